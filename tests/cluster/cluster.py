@@ -1,0 +1,46 @@
+"""Puts the parts together, and takes them down in the reverse order."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator
+
+from .api import Object
+from .control_plane import ControlPlane
+from .nodes import Nodes
+from .usher import Usher
+
+NODE_CAPACITY = {"cpu": "1000", "memory": "4Ti", "nvidia.com/gpu": "64", "pods": "1000"}
+
+
+def exit_on_signals() -> None:
+    """Makes a hang-up or SIGTERM unwind the stack, as Ctrl-C does, so that cleaning up runs."""
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+@contextlib.contextmanager
+def control_plane(bare: bool = False) -> Iterator[ControlPlane]:
+    with contextlib.closing(ControlPlane(bare)) as plane:
+        plane.start()
+        yield plane
+
+
+@contextlib.contextmanager
+def running(usher: Usher, settings: Object | None = None) -> Iterator[Usher]:
+    """Installs and starts Usher.  Leaving fails unless it exits cleanly."""
+    usher.install()
+    try:
+        usher.start(settings)
+        yield usher
+    finally:
+        usher.stop()
+
+
+@contextlib.contextmanager
+def workers(plane: ControlPlane) -> Iterator[Nodes]:
+    """Starts what runs jobs: the controllers, the scheduler, and one node with room for all."""
+    plane.start_controllers()
+    with contextlib.closing(Nodes(plane.api)) as nodes:
+        nodes.add("worker", NODE_CAPACITY)
+        yield nodes

@@ -1,0 +1,27 @@
+"""The kinds of object that the cluster and the tests handle."""
+
+from .api import Kind
+
+Event = Kind("v1", "Event")
+LimitRange = Kind("v1", "LimitRange")
+Namespace = Kind("v1", "Namespace")
+Node = Kind("v1", "Node")
+Pod = Kind("v1", "Pod")
+Secret = Kind("v1", "Secret")
+ServiceAccount = Kind("v1", "ServiceAccount")
+
+Deployment = Kind("apps/v1", "Deployment")
+Job = Kind("batch/v1", "Job")
+Lease = Kind("coordination.k8s.io/v1", "Lease")
+PriorityClass = Kind("scheduling.k8s.io/v1", "PriorityClass")
+RuntimeClass = Kind("node.k8s.io/v1", "RuntimeClass")
+
+_KUEUE = "kueue.x-k8s.io/v1beta2"
+AdmissionCheck = Kind(_KUEUE, "AdmissionCheck")
+ClusterQueue = Kind(_KUEUE, "ClusterQueue")
+Cohort = Kind(_KUEUE, "Cohort")
+LocalQueue = Kind(_KUEUE, "LocalQueue")
+ResourceFlavor = Kind(_KUEUE, "ResourceFlavor")
+Topology = Kind(_KUEUE, "Topology")
+Workload = Kind(_KUEUE, "Workload")
+WorkloadPriorityClass = Kind(_KUEUE, "WorkloadPriorityClass")
