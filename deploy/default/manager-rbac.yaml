@@ -1,0 +1,120 @@
+# What the daemon may do.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-manager-role
+rules:
+# Queues. The patch right is for finalizers.
+- apiGroups: [kueue.x-k8s.io]
+  resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
+  verbs: [get, list, watch, patch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [cohorts, localqueues, workloadpriorityclasses]
+  verbs: [get, list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+  verbs: [patch]
+
+# Jobs. Deletion is for objectRetentionPolicies. A Workload blocks its owner's deletion, and where
+# owner references are enforced that takes the right to update the owner's finalizers.
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [batch]
+  resources: [jobs/status]
+  verbs: [patch]
+- apiGroups: [batch]
+  resources: [jobs/finalizers]
+  verbs: [update]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets/finalizers]
+  verbs: [update]
+# To notice a job kind that is installed later.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [list, watch]
+
+# What decides a job's requests, priority and eligibility.
+- apiGroups: [""]
+  resources: [limitranges, namespaces]
+  verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [list, watch]
+
+# Topology: free capacity, lifting scheduling gates, and ending pods of failed nodes.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
+
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+
+# To publish the CA.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [kueue-mutating-webhook-configuration]
+  verbs: [list, watch, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  resourceNames: [kueue-validating-webhook-configuration]
+  verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kueue-manager-rolebinding
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kueue-manager-role}
+subjects:
+- {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kueue-leader-election-role
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kueue-leader-election-rolebinding
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kueue-leader-election-role}
+subjects:
+- {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kueue-manager-secrets-role
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [kueue-webhook-server-cert]
+  verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kueue-manager-secrets-rolebinding
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kueue-manager-secrets-role}
+subjects:
+- {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}
