@@ -19,21 +19,41 @@ UNIT_MAINS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=build/asan/%)
 
-.PHONY: all unit format clean help
+C_FILES = $(shell find include src tests -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts)
+
+# Debian's own, which sees the modules that apt installs.
+PYTHON ?= /usr/bin/python3
+RUFF = "$$($(PYTHON) -m tests.cluster.programs ruff)"
+JOBS ?= $(shell nproc)
+# Packages must be there before anything is compiled, so targets that install them build in a
+# make of their own.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+# Stops a local cluster even if make is killed.
+TETHER := setpriv --pdeathsig TERM
+
+.PHONY: all libraries demo test unit e2e lint format clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: build/usher ## Build build/usher, optimised
 
-build/release/%.o: %.c
+libraries:
+	@{ pkg-config --print-errors --short-errors --exists $(LIBRARIES) && \
+	   $(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null; } || { \
+	    echo "Usher needs a C compiler, pkg-config, uthash and: $(LIBRARIES)."; \
+	    echo "On Debian or Ubuntu, this installs them: scripts/install-packages build"; \
+	    exit 1; } >&2
+
+build/release/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
 
-build/asan/src/%.o: src/%.c
+build/asan/src/%.o: src/%.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-build/asan/tests/%.o: tests/%.c
+build/asan/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(SANITIZE) -MMD -MP -c $< -o $@
 
@@ -58,16 +78,40 @@ build/bench/%: tests/bench/%.c build/release/libusher.a
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(CFLAGS) $^ $(LINK) -o $@
 
+demo: ## Start a local cluster with Usher, play a short story on it, and leave it up to try
+	@scripts/install-packages demo
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
+	@$(TETHER) $(PYTHON) -m tests.cluster demo
+
+test: ## Install what is missing, and run the unit and end-to-end tests
+	@scripts/install-packages test
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS)
+	@$(TETHER) $(MAKE) --no-print-directory unit e2e
+
 unit: $(UNIT_TESTS) ## Run the unit and property tests under ASan and UBSan
 	@set -e; for test in $^; do $$test; done
 
-format: ## Format the C code
-	clang-format -i $(shell find include src tests -name '*.[ch]')
+e2e: build/asan/usher ## Run the end-to-end tests; PYTEST='-k lab' chooses some
+	$(TETHER) $(PYTHON) -m pytest $(PYTEST)
+
+lint: ## Install what is missing, and check the format and lint of all code
+	@scripts/install-packages lint
+	@clang-format --dry-run -Werror $(C_FILES)
+	$(RUFF) format --check --quiet
+	$(RUFF) check --quiet
+	$(PYTHON) -m mypy tests/cluster
+	shellcheck $(SCRIPTS)
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	    xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -Isrc -fno-caret-diagnostics
+
+format: ## Format the C and the Python
+	@clang-format -i $(C_FILES)
+	$(RUFF) format --quiet
 
 clean: ## Remove what was built
 	rm -rf build
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
 
 -include $(shell find build -name '*.d' 2>/dev/null)
