@@ -1,0 +1,27 @@
+/* atom.h: interned, counted strings.  Main thread only.
+ *
+ * An atom is an ordinary C string to read, and equal atoms are the same pointer.  Every function
+ * passes NULL through. */
+#ifndef USHER_BASE_ATOM_H
+#define USHER_BASE_ATOM_H
+
+#include "usher/base/util.h"
+
+typedef const char *atom_t;
+
+/* The caller owns one reference to the result. */
+atom_t atom_new(const char *string);
+atom_t atom_ref(atom_t atom);
+void atom_unref(atom_t atom);
+
+/* Returns the atom without taking a reference, or NULL if nothing holds one: then no table has it
+ * as a key, either. */
+atom_t atom_find(const char *string);
+
+/* Makes '*slot', which owns a reference or is NULL, hold 'string' instead. */
+void atom_set(atom_t *slot, const char *string);
+
+/* How many distinct atoms are alive. */
+size_t atom_count(void);
+
+#endif

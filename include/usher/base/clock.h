@@ -1,0 +1,16 @@
+/* clock.h: the two clocks. */
+#ifndef USHER_BASE_CLOCK_H
+#define USHER_BASE_CLOCK_H
+
+#include "usher/base/usec.h"
+
+/* For what is stored or shown.  It can jump. */
+usec_t clock_wall(void);
+
+/* The wall clock, nudged so that every call returns more than the one before: for arrival order. */
+usec_t clock_stamp(void);
+
+/* For timeouts and rates. */
+usec_t clock_monotonic(void);
+
+#endif

@@ -1,0 +1,81 @@
+/* json.h: the one wrapper around cJSON.  No other file calls cJSON's functions.
+ *
+ * It closes cJSON's traps: keys are case-sensitive, integers beyond 2^53 and "\u0000" survive a
+ * round trip, trailing junk is an error, and what is printed is always valid UTF-8.
+ *
+ * Readers accept NULL and values of the wrong type, and then return NULL or the fallback.  A
+ * 'path' is keys joined by dots, like "spec.template"; "" is the value itself.  JSON null reads as
+ * absent.  For a key that may contain dots, use json_member(). */
+#ifndef USHER_BASE_JSON_H
+#define USHER_BASE_JSON_H
+
+#include <cjson/cJSON.h>
+
+#include "usher/base/buf.h"
+#include "usher/base/usec.h"
+
+/* On failure returns NULL and, unless 'error' is NULL, a message that the caller frees.  Nesting
+ * is limited to 1000 levels. */
+cJSON *json_parse(const char *text, size_t size, char **error);
+cJSON *json_parse_string(const char *text); /* NULL for NULL, too. */
+cJSON *json_copy(const cJSON *json);
+void json_free(cJSON *json);
+
+void json_print(const cJSON *json, struct buf *out);
+void json_print_string(const char *string, struct buf *out); /* Quoted and escaped. */
+char *json_to_string(const cJSON *json);                     /* The caller frees it. */
+
+const cJSON *json_member(const cJSON *object, const char *key);
+const cJSON *json_get(const cJSON *json, const char *path);
+const char *json_string(const cJSON *json, const char *path);
+const char *json_member_string(const cJSON *object, const char *key);
+int64_t json_int(const cJSON *json, const char *path, int64_t fallback);   /* Saturates. */
+int32_t json_int32(const cJSON *json, const char *path, int32_t fallback); /* Saturates. */
+bool json_bool(const cJSON *json, const char *path, bool fallback);
+usec_t json_time(const cJSON *json, const char *path); /* 0 if absent. */
+size_t json_count(const cJSON *container);             /* Takes time in proportion. */
+
+bool json_is_object(const cJSON *json);
+bool json_is_array(const cJSON *json);
+bool json_is_string(const cJSON *json);
+bool json_is_number(const cJSON *json); /* json_print() gives its text. */
+bool json_is_bool(const cJSON *json);
+bool json_is_null(const cJSON *json);
+
+/* The order of an object's keys does not matter.  NULL equals only NULL. */
+bool json_equal(const cJSON *a, const cJSON *b);
+
+/* Declares 'item' and points it at each element or member; a member's key is 'item->string'. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */
+#define JSON_FOR_EACH(item, container)                                                             \
+    for (const cJSON *item = json_first(container); item; item = item->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+const cJSON *json_first(const cJSON *container);
+
+/* Building.  Each json_add*() appends a value to 'parent', under 'key' in an object or with a NULL
+ * key in an array, and returns it.  It does not look for an existing key: json_set() does.  With a
+ * NULL 'parent' the value stands alone and the caller owns it. */
+cJSON *json_new_object(void);
+cJSON *json_new_array(void);
+cJSON *json_add(cJSON *parent, const char *key, cJSON *value); /* Takes 'value'; skips NULL. */
+cJSON *json_add_object(cJSON *parent, const char *key);
+cJSON *json_add_array(cJSON *parent, const char *key);
+cJSON *json_add_string(cJSON *parent, const char *key, const char *value); /* Skips NULL. */
+cJSON *json_add_int(cJSON *parent, const char *key, int64_t value);
+cJSON *json_add_double(cJSON *parent, const char *key, double value);
+cJSON *json_add_bool(cJSON *parent, const char *key, bool value);
+cJSON *json_add_null(cJSON *parent, const char *key);
+cJSON *json_add_time(cJSON *parent, const char *key, usec_t time); /* To the second. */
+
+/* Editing.  json_set() and json_ensure() take a real object; json_remove() also NULL. */
+cJSON *json_set(cJSON *object, const char *key, cJSON *value);
+void json_remove(cJSON *object, const char *key);
+cJSON *json_edit(cJSON *json, const char *path);     /* json_get(), for a caller who owns it. */
+cJSON *json_ensure(cJSON *object, const char *path); /* The object there, made if need be. */
+
+/* JSON Patch.  Appends {op, path, value} to the array 'patch' and takes 'value', which may be
+ * NULL.  The path is 'pointer', followed by 'key', escaped, unless that is NULL. */
+void json_patch_add(cJSON *patch, const char *op, const char *pointer, const char *key,
+                    cJSON *value);
+
+#endif

@@ -1,0 +1,35 @@
+/* loop.h: the event loop: descriptors and timers, on one thread. */
+#ifndef USHER_BASE_LOOP_H
+#define USHER_BASE_LOOP_H
+
+#include "usher/base/usec.h"
+
+struct loop;
+
+struct loop *loop_create(void);
+void loop_destroy(struct loop *loop);
+
+/* Waits until a descriptor is ready or a timer is due, serves the descriptors, then the timers. */
+void loop_turn(struct loop *loop);
+
+/* Calls 'ready' with EPOLLIN, EPOLLOUT and so on, for as long as they hold.  Calling it again for
+ * the same descriptor replaces all three.  Forget a descriptor before closing it. */
+typedef void loop_ready_fn(void *aux, int fd, uint32_t events);
+void loop_watch(struct loop *loop, int fd, uint32_t events, loop_ready_fn *ready, void *aux);
+void loop_forget(struct loop *loop, int fd);
+
+/* A one-shot timer, embedded in its owner, who finds itself with CONTAINER_OF.  Zero it and set
+ * 'fire'.  Cancel it before freeing it. */
+struct timer {
+    void (*fire)(struct timer *timer);
+    usec_t due;  /* On the monotonic clock. */
+    size_t slot; /* Place in the loop's heap, from 1; 0 while idle. */
+};
+
+/* Arms or moves 'timer'.  With no delay it fires at the end of this turn or, if a timer arms it,
+ * of the next; so long work can yield by arming its own timer.  USEC_NEVER cancels. */
+void timer_start(struct loop *loop, struct timer *timer, usec_t delay);
+void timer_cancel(struct loop *loop, struct timer *timer);
+bool timer_is_armed(const struct timer *timer);
+
+#endif

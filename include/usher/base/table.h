@@ -1,0 +1,37 @@
+/* table.h: a hash table keyed by a pair of pointers, usually the atoms of a namespace and a name.
+ *
+ * Either half of a key may be NULL.  The table owns neither keys nor values: keep a key's atoms
+ * alive in its value.  A zeroed table is empty.  Iteration is in order of insertion. */
+#ifndef USHER_BASE_TABLE_H
+#define USHER_BASE_TABLE_H
+
+#include "usher/base/util.h"
+
+struct table_entry;
+
+struct table {
+    struct table_entry *entries;
+};
+
+void table_destroy(struct table *table);
+size_t table_count(const struct table *table);
+
+void *table_find(const struct table *table, const void *scope, const void *name);
+
+/* Both return the value that the key had, or NULL.  'value' is not NULL. */
+void *table_put(struct table *table, const void *scope, const void *name, const void *value);
+void *table_remove(struct table *table, const void *scope, const void *name);
+
+/* Returns the value at '*cursor' and steps on, or returns NULL at the end. */
+void *table_next(struct table_entry **cursor);
+
+/* Declares 'value' as a pointer to 'type' and sets it to each value in turn.  The body may remove
+ * that value's entry only. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot be bracketed. */
+#define TABLE_FOR_EACH(type, value, table)                                                         \
+    for (struct table_entry *value##_cursor = (table)->entries; value##_cursor;                    \
+         value##_cursor = NULL)                                                                    \
+        for (type *value = table_next(&value##_cursor); value; value = table_next(&value##_cursor))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

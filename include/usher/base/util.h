@@ -1,0 +1,52 @@
+/* util.h: allocation that cannot fail, and the small things that every file needs. */
+#ifndef USHER_BASE_UTIL_H
+#define USHER_BASE_UTIL_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define UNUSED __attribute__((unused))
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF_LIKE(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *) (void *) ((char *) (pointer) - (offsetof(type, member))))
+
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+/* -1, 0 or 1, for comparison functions. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* These abort when memory runs out, so callers have no such error path. */
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
+void *xcalloc(size_t n, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *block, size_t n, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *string) __attribute__((returns_nonnull));
+char *xstrndup(const char *string, size_t length) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0)
+    __attribute__((returns_nonnull));
+
+/* Either string may be NULL, which equals only NULL. */
+bool str_equal(const char *a, const char *b);
+bool str_has_prefix(const char *string, const char *prefix);
+const char *str_or(const char *string, const char *fallback);
+
+/* Parses the whole of 'text' as a decimal integer.  'text' may be NULL. */
+bool str_to_int64(const char *text, int64_t *value) MUST_USE;
+
+/* The length of the longest prefix of 'string', at most 'limit' bytes, that splits no character. */
+size_t utf8_prefix_length(const char *string, size_t limit);
+
+/* A quick hash, the same in every process.  It is not cryptographic. */
+uint64_t hash_bytes(const void *bytes, size_t size, uint64_t basis);
+uint64_t hash_string(const char *string, uint64_t basis);
+uint64_t hash_add(uint64_t hash, uint64_t value);
+
+#endif

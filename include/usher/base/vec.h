@@ -1,0 +1,44 @@
+/* vec.h: typed arrays.  A VEC grows and owns its memory; a SPAN is a read-only view.
+ * A zeroed one is empty.  The macros evaluate 'vec' more than once. */
+#ifndef USHER_BASE_VEC_H
+#define USHER_BASE_VEC_H
+
+#include <stdlib.h>
+
+#include "usher/base/util.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot be bracketed. */
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t n, capacity;                                                                        \
+    }
+
+#define SPAN(type)                                                                                 \
+    struct {                                                                                       \
+        type const *items;                                                                         \
+        size_t n;                                                                                  \
+    }
+
+/* Declares 'item' and points it at each element of a VEC or a SPAN in turn. */
+#define VEC_FOR_EACH(item, vec)                                                                    \
+    for (__typeof__((vec)->items) item = (vec)->items; (vec)->n && item < (vec)->items + (vec)->n; \
+         item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define VEC_PUSH(vec, ...)                                                                         \
+    do {                                                                                           \
+        if ((vec)->n == (vec)->capacity) {                                                         \
+            (vec)->capacity = 2 * (vec)->capacity + 4;                                             \
+            (vec)->items = xreallocarray((vec)->items, (vec)->capacity, sizeof *(vec)->items);     \
+        }                                                                                          \
+        (vec)->items[(vec)->n] = (__VA_ARGS__);                                                    \
+        (vec)->n++;                                                                                \
+    } while (0)
+
+#define VEC_SORT(vec, compare)                                                                     \
+    ((vec)->n > 1 ? qsort((vec)->items, (vec)->n, sizeof *(vec)->items, compare) : (void) 0)
+
+#define VEC_DESTROY(vec) (free((vec)->items), (vec)->items = NULL, (vec)->n = (vec)->capacity = 0)
+
+#endif

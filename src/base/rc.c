@@ -1,0 +1,152 @@
+#include "usher/base/rc.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "usher/base/table.h"
+
+/* Every part is 4-byte aligned, so its kind rides in the low bits of its address. */
+enum part_kind {
+    PART_BLOCK,
+    PART_ATOM,
+    PART_CHILD,
+    PART_KEY, /* The atom under which the owner is published. */
+};
+#define KIND_MASK 3
+#define FIRST_PARTS 4
+
+struct header {
+    uint32_t refs;
+    uint32_t n_parts;
+    const char **parts;
+    alignas(max_align_t) char object[];
+};
+
+static struct table published;
+
+static struct header *
+header_of(const void *object)
+{
+    return CONTAINER_OF(object, struct header, object);
+}
+
+static const void *
+attach(void *owner, const void *part, enum part_kind kind)
+{
+    if (!part) {
+        return NULL;
+    }
+    struct header *header = header_of(owner);
+    uint32_t n = header->n_parts++;
+    /* The capacity is not stored: the array doubles at each power of two. */
+    if (!n || (n >= FIRST_PARTS && !(n & (n - 1)))) {
+        header->parts =
+            xreallocarray(header->parts, MAX(2 * (size_t) n, FIRST_PARTS), sizeof *header->parts);
+    }
+    header->parts[n] = (const char *) part + kind;
+    return part;
+}
+
+static void
+release(const char *tagged)
+{
+    enum part_kind kind = (uintptr_t) tagged & KIND_MASK;
+    const char *part = tagged - kind;
+    switch (kind) {
+    case PART_BLOCK:
+        free((void *) part);
+        break;
+    case PART_KEY:
+        table_remove(&published, NULL, part);
+        atom_unref(part);
+        break;
+    case PART_ATOM:
+        atom_unref(part);
+        break;
+    case PART_CHILD:
+        rc_unref(part);
+        break;
+    }
+}
+
+void *
+rc_new(size_t size)
+{
+    struct header *header = xcalloc(1, sizeof *header + MAX(size, KIND_MASK));
+    header->refs = 1;
+    return header->object;
+}
+
+const void *
+rc_ref(const void *object)
+{
+    if (object) {
+        header_of(object)->refs++;
+    }
+    return object;
+}
+
+void
+rc_unref(const void *object)
+{
+    if (!object || --header_of(object)->refs) {
+        return;
+    }
+    struct header *header = header_of(object);
+    for (uint32_t i = 0; i < header->n_parts; i++) {
+        release(header->parts[i]);
+    }
+    free(header->parts);
+    free(header);
+}
+
+void *
+rc_array(void *owner, size_t n, size_t size)
+{
+    void *block = n ? xcalloc(n, MAX(size, KIND_MASK)) : NULL;
+    attach(owner, block, PART_BLOCK);
+    return block;
+}
+
+void *
+rc_copy(void *owner, const void *items, size_t n, size_t size)
+{
+    return n ? memcpy(rc_array(owner, n, size), items, n * size) : NULL;
+}
+
+atom_t
+rc_atom(void *owner, const char *string)
+{
+    return attach(owner, atom_new(string), PART_ATOM);
+}
+
+atom_t
+rc_printf(void *owner, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *string = xvasprintf(format, args);
+    va_end(args);
+    atom_t atom = rc_atom(owner, string);
+    free(string);
+    return atom;
+}
+
+const void *
+rc_adopt(void *owner, const void *child)
+{
+    return attach(owner, child, PART_CHILD);
+}
+
+void
+rc_publish(void *object, const char *key)
+{
+    table_put(&published, NULL, attach(object, atom_new(key), PART_KEY), object);
+}
+
+const void *
+rc_lookup(const char *key)
+{
+    return rc_ref(table_find(&published, NULL, atom_find(key)));
+}

@@ -1,0 +1,142 @@
+#include "usher/base/usec.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define LONGEST_DURATION (USEC_HOUR * 24 * 365 * 290)
+
+static size_t
+format_seconds(usec_t time, struct usec_text *out)
+{
+    time_t seconds = time / USEC_SECOND;
+    struct tm fields;
+    gmtime_r(&seconds, &fields);
+    return strftime(out->text, sizeof out->text, "%Y-%m-%dT%H:%M:%S", &fields);
+}
+
+struct usec_text
+usec_format(usec_t time)
+{
+    struct usec_text out = {0};
+    out.text[format_seconds(time, &out)] = 'Z';
+    return out;
+}
+
+struct usec_text
+usec_format_micro(usec_t time)
+{
+    struct usec_text out;
+    size_t length = format_seconds(time, &out);
+    snprintf(out.text + length, sizeof out.text - length, ".%06" PRId64 "Z", time % USEC_SECOND);
+    return out;
+}
+
+struct usec_text
+usec_format_duration(usec_t duration)
+{
+    struct usec_text out;
+    int64_t hours = duration / USEC_HOUR;
+    int minutes = (int) (duration % USEC_HOUR / USEC_MINUTE);
+    double seconds = (double) (duration % USEC_MINUTE) / USEC_SECOND;
+    if (hours) {
+        snprintf(out.text, sizeof out.text, "%" PRId64 "h%dm%gs", hours, minutes, seconds);
+    } else if (minutes) {
+        snprintf(out.text, sizeof out.text, "%dm%gs", minutes, seconds);
+    } else {
+        snprintf(out.text, sizeof out.text, "%gs", seconds);
+    }
+    return out;
+}
+
+/* Reads an optional ".digits" at '*text' as a number below 1. */
+static double
+read_fraction(const char **text)
+{
+    double fraction = 0;
+    if (**text == '.') {
+        double scale = 1;
+        for (++*text; isdigit((unsigned char) **text); ++*text) {
+            scale /= 10;
+            fraction += scale * (**text - '0');
+        }
+    }
+    return fraction;
+}
+
+static usec_t
+round_to_usec(double value)
+{
+    return (usec_t) (value + 0.5);
+}
+
+usec_t
+usec_parse(const char *text)
+{
+    struct tm fields = {0};
+    const char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &fields) : NULL;
+    if (!rest) {
+        return 0;
+    }
+    usec_t fraction = round_to_usec(read_fraction(&rest) * USEC_SECOND);
+    rest = strptime(rest, "%z", &fields);
+    if (!rest || *rest) {
+        return 0;
+    }
+    long offset = fields.tm_gmtoff;
+    return (timegm(&fields) - offset) * USEC_SECOND + fraction;
+}
+
+/* Reads a unit at '*text' and returns its length in microseconds, or 0. */
+static double
+read_unit(const char **text)
+{
+    static const struct {
+        const char *name;
+        double usec;
+    } units[] = {
+        {"ns", 1e-3}, {"us", 1},   {"µs", 1},     {"ms", 1e3},
+        {"s", 1e6},   {"m", 60e6}, {"h", 3600e6}, {"d", 86400e6},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+        if (str_has_prefix(*text, units[i].name)) {
+            *text += strlen(units[i].name);
+            return units[i].usec;
+        }
+    }
+    return 0;
+}
+
+bool
+usec_parse_duration(const char *text, usec_t *duration)
+{
+    if (!text) {
+        return false;
+    }
+    bool negative = *text == '-';
+    text += negative || *text == '+';
+    if (str_equal(text, "0")) {
+        *duration = 0;
+        return true;
+    }
+    double total = 0;
+    do {
+        if (!isdigit((unsigned char) text[*text == '.'])) {
+            return false;
+        }
+        double number = 0;
+        for (; isdigit((unsigned char) *text); text++) {
+            number = 10 * number + (*text - '0');
+        }
+        number += read_fraction(&text);
+        double unit = read_unit(&text);
+        total += number * unit;
+        if (unit == 0 || total > (double) LONGEST_DURATION) {
+            return false;
+        }
+    } while (*text);
+    *duration = negative ? -round_to_usec(total) : round_to_usec(total);
+    return true;
+}

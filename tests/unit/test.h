@@ -1,0 +1,16 @@
+/* test.h: cmocka, with the headers that it needs first. */
+#ifndef USHER_TESTS_TEST_H
+#define USHER_TESTS_TEST_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "usher/base/util.h"
+
+#define TEST(name) static void name(void **state UNUSED)
+
+#endif
