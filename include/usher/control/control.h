@@ -1,0 +1,48 @@
+/* control.h: keeps the cluster in step with the scheduler's decisions.
+ *
+ * It follows every object that admission depends on from the moment it is created, but decides
+ * and writes only while it leads. */
+#ifndef USHER_CONTROL_CONTROL_H
+#define USHER_CONTROL_CONTROL_H
+
+#include "usher/kube/client.h"
+#include "usher/model/cluster.h"
+#include "usher/model/config.h"
+#include "usher/model/queues.h"
+
+struct control;
+
+/* 'client' and 'config' outlive it. */
+struct control *control_create(struct kube_client *client, const struct config *config);
+void control_destroy(struct control *control);
+
+/* Starts deciding, once it has caught up with what an earlier leader wrote. */
+void control_lead(struct control *control);
+
+/* Starts no more writes, for good.  Those in flight go on. */
+void control_stop(struct control *control);
+
+/* Whether it has seen every object at least once. */
+bool control_is_synced(const struct control *control);
+
+/* What it has seen, for the webhooks.  Names are plain strings.  Results are NULL if there is no
+ * such object, and valid until the loop next turns. */
+const struct namespace_info *control_namespace(const struct control *control, const char *name);
+const struct cluster_queue *control_cluster_queue(const struct control *control, const char *name);
+const struct local_queue *control_local_queue(const struct control *control, const char *namespace,
+                                              const char *name);
+const struct priority_class *control_workload_priority_class(const struct control *control,
+                                                             const char *name);
+
+/* Append names, in no order. */
+typedef VEC(atom_t) atom_vec;
+void control_local_queue_names(const struct control *control, const char *namespace,
+                               atom_vec *names);
+void control_workload_priority_class_names(const struct control *control, atom_vec *names);
+
+/* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
+ * An owner of an enabled kind that has not been seen yet counts as one: it was only just made. */
+bool control_has_queued_ancestor(const struct control *control, const char *namespace,
+                                 const struct owner_ref *owner);
+
+#endif

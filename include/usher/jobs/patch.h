@@ -1,0 +1,33 @@
+/* patch.h: the patches that start and stop a job.
+ *
+ * Each is a JSON Patch that tests the job's UID and generation.  Its version would not do: that
+ * races with the status writes of the job's own controller. */
+#ifndef USHER_JOBS_PATCH_H
+#define USHER_JOBS_PATCH_H
+
+#include "usher/base/table.h"
+#include "usher/jobs/job.h"
+
+struct job_patch {
+    cJSON *body;
+    const char *subresource; /* "status" or NULL. */
+};
+
+/* Composes the next write towards running under the admission of 'workload': its flavors' node
+ * labels and tolerations, the labels, annotations and gates of a started job, its checks'
+ * podSetUpdates, and a partial admission's count.  'flavors' is keyed by (NULL, name) and has all
+ * that the admission names.  Returns NULL; or, if the template contradicts what must be added, a
+ * message that the caller frees. */
+char *job_start_patch(const struct job *job, const struct workload *workload,
+                      const struct table *flavors, struct job_patch *patch);
+
+/* Whether 'job' is suspended, and carries nothing from an earlier start.  It may still be active.
+ * 'original' is its Workload's pod sets, or NULL if that is gone.  Quick: it parses nothing. */
+bool job_is_stopped(const struct job *job, const struct pod_sets *original);
+
+/* Composes the next write towards that, for a job that is not stopped.  A batch Job needs up to
+ * three, and each leaves a state from which the rest can be worked out. */
+void job_stop_patch(const struct job *job, const struct pod_sets *original,
+                    struct job_patch *patch);
+
+#endif

@@ -1,0 +1,120 @@
+/* client.h: requests to the API server, many at once, on the event loop.
+ *
+ * Writes are scarce, so they wait in classes and are composed late.  The owner of an object embeds
+ * a writer and says in which class it wants a turn.  Only when a connection is free is it asked
+ * for the request, so any number of changes in between cost one write.
+ *
+ * No callback is ever made from inside a call to one of these functions. */
+#ifndef USHER_KUBE_CLIENT_H
+#define USHER_KUBE_CLIENT_H
+
+#include "usher/base/json.h"
+#include "usher/base/list.h"
+#include "usher/base/loop.h"
+
+struct kube_client;
+
+struct kube_options {
+    const char *kubeconfig; /* NULL: $KUBECONFIG, else the pod's account, else ~/.kube/config. */
+    double qps;             /* Negative for no limit. */
+    int burst;
+};
+
+/* On failure returns NULL and a message that the caller frees. */
+struct kube_client *kube_client_create(struct loop *loop, const struct kube_options *options,
+                                       char **error);
+void kube_client_destroy(struct kube_client *client);
+struct loop *kube_client_loop(const struct kube_client *client);
+
+struct kube_resource {
+    const char *group; /* "" for the core group. */
+    const char *version, *plural, *kind;
+};
+
+/* Appends the URL path, escaped.  Any of the last three may be NULL. */
+void kube_path(const struct kube_resource *resource, const char *namespace, const char *name,
+               const char *subresource, struct buf *path);
+
+/* An object's or a list's metadata.resourceVersion, or 0. */
+uint64_t kube_version(const cJSON *object);
+
+/* Earlier classes go first, but none starves.  The Lease has a connection to itself and is exempt
+ * from the rate limit. */
+enum kube_class {
+    KUBE_LEASE,
+    KUBE_URGENT, /* Starts and stops, and the writes that lead to them. */
+    KUBE_CREATE,
+    KUBE_STATUS,
+    KUBE_EVENT,
+    KUBE_N_CLASSES,
+};
+
+enum kube_verb {
+    KUBE_GET,
+    KUBE_POST,
+    KUBE_PUT,
+    KUBE_DELETE,
+    KUBE_MERGE_PATCH,
+    KUBE_JSON_PATCH,
+};
+
+/* The client takes both the path and the body. */
+struct kube_request {
+    enum kube_verb verb;
+    struct buf path;
+    cJSON *body; /* Or NULL. */
+};
+
+enum kube_outcome {
+    KUBE_OK,
+    KUBE_NOT_FOUND,
+    KUBE_CONFLICT, /* 409: the version is stale, or the name is taken. */
+    KUBE_INVALID,  /* 422: the object is invalid, or a JSON Patch does not apply. */
+    KUBE_REFUSED,  /* Any other 4xx but 401 and 429.  The same again will not help soon. */
+    KUBE_RETRY,    /* It had no effect and may work later: 401, 429, no connection. */
+    KUBE_UNKNOWN,  /* It may have had effect, or still may: 5xx, a timeout, a cut reply. */
+};
+
+struct kube_reply {
+    enum kube_outcome outcome;
+    int status;          /* 0 if none came. */
+    const cJSON *body;   /* Not NULL with KUBE_OK.  Valid during the callback. */
+    const char *message; /* For people.  Not NULL unless KUBE_OK. */
+    usec_t retry_after;  /* What the server asked for, or 0. */
+};
+
+/* The client itself slows all requests down while the server answers 429 or is unreachable.
+ * Whether and when to repeat one is up to its owner, for whom this gives a jittered delay that
+ * doubles with 'failures', from 1, and is at least the reply's 'retry_after'. */
+usec_t kube_backoff(unsigned failures, const struct kube_reply *reply);
+
+struct kube_writer;
+
+struct kube_writer_ops {
+    /* Fills in the zeroed 'request', or returns false if there is nothing to send after all. */
+    bool (*compose)(struct kube_writer *writer, struct kube_request *request);
+    /* The writer is idle again by now, and may be freed. */
+    void (*finish)(struct kube_writer *writer, const struct kube_reply *reply);
+};
+
+/* Zero it and set 'ops'.  It has at most one request in flight. */
+struct kube_writer {
+    const struct kube_writer_ops *ops;
+    struct list link;
+    void *transfer;
+    enum kube_class class;
+};
+
+/* Queues 'writer', which is not in flight.  If it already waits in 'class' it keeps its place. */
+void kube_writer_queue(struct kube_client *client, struct kube_writer *writer,
+                       enum kube_class class);
+
+/* Takes it out of the queue, or disowns its request in flight.  It gets no more calls. */
+void kube_writer_cancel(struct kube_client *client, struct kube_writer *writer);
+bool kube_writer_in_flight(const struct kube_writer *writer);
+
+/* How many wait in 'class', and how many requests are in flight in all. */
+size_t kube_client_waiting(const struct kube_client *client, enum kube_class class);
+size_t kube_client_in_flight(const struct kube_client *client);
+
+#endif

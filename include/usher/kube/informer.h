@@ -1,0 +1,48 @@
+/* informer.h: follows one kind of object, by list and then watch, for ever.
+ *
+ * It keeps no objects.  Its owner sees each object's versions in order, never an older one after a
+ * newer, whether they came from the watch or from the reply to a write.  When the watch cannot
+ * resume it lists again; the owner then drops whatever that list did not mention. */
+#ifndef USHER_KUBE_INFORMER_H
+#define USHER_KUBE_INFORMER_H
+
+#include "usher/kube/client.h"
+
+struct informer;
+
+/* Objects are valid during the call only, and may lack kind, apiVersion and managedFields. */
+struct informer_ops {
+    /* A list begins.  It can begin again without having ended. */
+    void (*listing)(void *aux);
+    /* Every object that exists has been through 'changed' since 'listing'. */
+    void (*listed)(void *aux);
+    void (*changed)(void *aux, const cJSON *object);
+    void (*deleted)(void *aux, const cJSON *object);
+};
+
+/* The strings are copied, and may be NULL. */
+struct informer_options {
+    const struct kube_resource *resource;
+    const char *namespace, *label_selector, *field_selector;
+
+    /* The kind's CRD may not be installed.  Then it lists as empty, and is picked up when the CRD
+     * appears.  Without this, a missing kind is an error that is logged until it is mended. */
+    bool optional;
+};
+
+struct informer *informer_create(struct kube_client *client, const struct informer_options *options,
+                                 const struct informer_ops *ops, void *aux);
+void informer_destroy(struct informer *informer);
+
+/* Whether it is between 'listed' and the next 'listing'. */
+bool informer_is_synced(const struct informer *informer);
+
+/* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */
+void informer_relist(struct informer *informer);
+
+/* Takes an object from the reply to a request, and passes it to 'changed' at once unless the watch
+ * is already past it.  The watch's own copy, and older versions, are then skipped.  During a list
+ * it is held back until just before 'listed'. */
+void informer_offer(struct informer *informer, const cJSON *object);
+
+#endif

@@ -1,0 +1,54 @@
+/* admission.h: the quota and the nodes that a workload was given. */
+#ifndef USHER_MODEL_ADMISSION_H
+#define USHER_MODEL_ADMISSION_H
+
+#include "usher/model/resources.h"
+
+/* A topology assignment: how many pods go to each leaf domain, in rank order.  Counted. */
+struct placement {
+    atom_span levels; /* Only the hostname label, if that is the topology's last level. */
+    size_t n_domains;
+    const atom_t *values; /* 'levels.n' for each domain. */
+    const int32_t *counts;
+};
+
+struct grant {
+    atom_t resource, flavor;
+    int64_t amount; /* For the whole pod set. */
+};
+
+struct assignment {
+    atom_t pod_set;
+    int32_t count;             /* -1 if a stored one leaves it out: then it is the pod set's. */
+    SPAN(struct grant) grants; /* Sorted by resource name. */
+    const struct placement *placement; /* NULL without topology. */
+};
+
+struct admission {
+    atom_t cluster_queue;
+    SPAN(struct assignment) assignments;
+    atom_t error; /* What could not be read of a stored one. */
+};
+
+/* To and from a Workload's status.admission.  Decoding NULL gives NULL. */
+const struct admission *admission_decode(const cJSON *json);
+cJSON *admission_encode(const struct admission *admission);
+
+bool admission_equal(const struct admission *a,
+                     const struct admission *b); /* Either may be NULL. */
+bool admission_has_flavor(const struct admission *admission, atom_t flavor);
+const struct assignment *admission_find(const struct admission *admission, atom_t pod_set);
+
+/* What is kept for a preemptor while its victims stop. */
+struct claim {
+    const struct admission *admission; /* What it will get. */
+    atom_span victims;                 /* As "<namespace>/<name>" of their Workloads. */
+    usec_t expires;
+};
+
+/* To and from the versioned, size-bounded text of usher/claim.  Decoding gives NULL for NULL and
+ * for text that it does not understand.  The caller frees the encoded text. */
+const struct claim *claim_decode(const char *text);
+char *claim_encode(const struct claim *claim);
+
+#endif

@@ -1,0 +1,99 @@
+/* config.h: the configuration file, which is Kueue's with a few more keys. */
+#ifndef USHER_MODEL_CONFIG_H
+#define USHER_MODEL_CONFIG_H
+
+#include "usher/model/labels.h"
+#include "usher/model/resources.h"
+
+struct transformation {
+    atom_t input, multiply_by;
+    bool replace;
+    quantity_span outputs;
+};
+
+struct resource_rules {
+    atom_span excluded_prefixes;
+    SPAN(struct transformation) transformations;
+};
+
+/* What the scheduler's decisions depend on. */
+struct sched_policy {
+    bool ignore_undeclared; /* resources.quotaCheckStrategy. */
+    bool block_admission;   /* waitForPodsReady.blockAdmission. */
+    bool partial_admission; /* The gate PartialAdmission. */
+    usec_t claim_timeout;   /* preemption.claimTimeout. */
+
+    bool fair_sharing;
+    bool final_share_strategy, initial_share_strategy; /* Tried in this order. */
+
+    bool admission_fair_sharing;
+    usec_t usage_half_life, usage_interval;
+    quantity_span resource_weights;
+};
+
+struct pods_ready_policy {
+    bool enabled;
+    usec_t timeout;
+    usec_t recovery_timeout; /* 0 for none. */
+    bool requeue_by_creation;
+    int32_t backoff_limit; /* -1 for none. */
+    usec_t backoff_base, backoff_max;
+};
+
+struct ignored_pods {
+    atom_t namespace;         /* NULL for any. */
+    struct selector selector; /* An absent one is stored as one that matches all. */
+};
+
+struct listen_address {
+    atom_t host; /* NULL for every interface. */
+    int port;    /* 0 for off. */
+};
+
+struct config {
+    atom_t namespace;
+    double qps; /* Negative for no limit. */
+    int burst;
+
+    bool manage_unlabelled_jobs;
+    struct selector managed_namespaces;
+    atom_span frameworks; /* Like "batch/job". */
+    atom_span label_keys_to_copy;
+
+    struct resource_rules resources;
+    struct sched_policy sched;
+    struct pods_ready_policy pods_ready;
+    usec_t keep_finished, keep_deactivated; /* USEC_NEVER if unset. */
+
+    bool reclaimable_pods;     /* The gate ReclaimablePods. */
+    bool short_workload_names; /* The gate ShortWorkloadNames. */
+
+    bool topology_aware;        /* The gate TopologyAwareScheduling. */
+    bool replace_failed_nodes;  /* The gate TASFailedNodeReplacement. */
+    bool replacement_fail_fast; /* The gate TASFailedNodeReplacementFailFast. */
+    SPAN(struct ignored_pods) ignored_pods;
+
+    struct {
+        bool enabled;
+        atom_t name, namespace;
+        usec_t duration, renew_deadline, retry_period;
+    } lease;
+
+    struct listen_address health, webhook;
+    atom_t readiness_path, liveness_path;
+    bool tls13_only;
+    bool manage_certificates;
+    atom_t cert_dir, webhook_service, webhook_secret;
+
+    /* One line for each of Kueue's settings in the file that Usher does not implement. */
+    atom_span warnings;
+};
+
+/* Reads 'path', or takes the defaults if it is NULL.  'gates' is the value of --feature-gates, or
+ * NULL.  Returns a counted object; or NULL and, in '*error', which the caller frees, a message
+ * with the file, line and key. */
+const struct config *config_load(const char *path, const char *gates, char **error);
+
+bool config_has_framework(const struct config *config, const char *framework);
+
+#endif

@@ -1,0 +1,44 @@
+/* demand.h: what a workload asks for, counted as Kubernetes will count its pods. */
+#ifndef USHER_MODEL_DEMAND_H
+#define USHER_MODEL_DEMAND_H
+
+#include "usher/base/table.h"
+#include "usher/model/cluster.h"
+#include "usher/model/config.h"
+#include "usher/model/pod_sets.h"
+
+struct pod_demand {
+    atom_t name;
+    int32_t count;     /* Less the reclaimable pods. */
+    int32_t min_count; /* At most 'count'; 0 without partial admission. */
+    amount_span quota; /* Per pod, after exclusions and transformations; without "pods". */
+    amount_span node;  /* Per pod, as a node sees it; without "pods". */
+    const struct pod_spec *spec;
+    const struct topology_request *topology;
+};
+
+/* Shared by value: workloads of one shape have the same pointer. */
+struct demand {
+    const struct pod_demand *items; /* One for each pod set, in order. */
+    size_t n;
+    atom_t error; /* Why it cannot be admitted, as the whole message for its owner; or NULL. */
+};
+
+struct demand_context {
+    const struct resource_rules *rules;
+    SPAN(const struct limit_range *) limit_ranges; /* Of the namespace, sorted by name. */
+    const struct table *runtime_classes;           /* By (NULL, name). */
+};
+
+const struct demand *demand_compute(const struct pod_sets *sets,
+                                    const reclaimable_span *reclaimable,
+                                    const struct demand_context *context);
+
+/* What an existing pod takes of its node, without "pods".  Shared by value. */
+struct pod_usage {
+    amount_span amounts;
+};
+
+const struct pod_usage *pod_usage_compute(const struct pod_spec *spec);
+
+#endif

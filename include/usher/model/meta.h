@@ -1,0 +1,59 @@
+/* meta.h: what every object has.
+ *
+ * All model objects are immutable and reference-counted (base/rc.h), and their strings are atoms;
+ * an absent or empty string is NULL.  Each X_decode() returns a new reference and never fails: an
+ * object that cannot be used has 'meta.error' set, and whatever else could be read.  Functions
+ * that take an 'owner' fill in a part of that object. */
+#ifndef USHER_MODEL_META_H
+#define USHER_MODEL_META_H
+
+#include "usher/base/json_fwd.h"
+#include "usher/base/rc.h"
+#include "usher/base/usec.h"
+#include "usher/base/vec.h"
+
+typedef SPAN(atom_t) atom_span;
+
+/* The first member of every object. */
+struct meta {
+    atom_t namespace, name, uid;
+    uint64_t version; /* The resourceVersion. */
+    int64_t generation;
+    usec_t created;
+    atom_span finalizers;
+    atom_t error; /* "<field path>: <cause>", for the first field that is wrong. */
+    bool deleting;
+};
+
+void meta_decode(void *owner, const cJSON *object, struct meta *meta);
+bool meta_has_finalizer(const struct meta *meta, const char *finalizer);
+
+/* An object's controller.  All NULL if it has none. */
+struct owner_ref {
+    atom_t api_version, kind, name, uid;
+};
+
+void owner_ref_decode(void *owner, const cJSON *object, struct owner_ref *ref);
+
+enum condition_status {
+    CONDITION_FALSE,
+    CONDITION_TRUE,
+    CONDITION_UNKNOWN,
+};
+
+struct condition {
+    atom_t type, reason, message;
+    usec_t since; /* lastTransitionTime. */
+    int64_t observed_generation;
+    enum condition_status status;
+};
+
+typedef SPAN(struct condition) condition_span;
+
+void conditions_decode(void *owner, const cJSON *array, condition_span *conditions);
+const struct condition *condition_find(const condition_span *conditions, const char *type);
+
+/* The condition if it is there and True, else NULL. */
+const struct condition *condition_if_true(const condition_span *conditions, const char *type);
+
+#endif

@@ -1,0 +1,51 @@
+/* names.h: the labels, annotations, gates and finalizers that users and other tools rely on. */
+#ifndef USHER_MODEL_NAMES_H
+#define USHER_MODEL_NAMES_H
+
+#define KUEUE_GROUP "kueue.x-k8s.io"
+#define KUEUE_VERSION "v1beta2"
+#define KUEUE_API_VERSION KUEUE_GROUP "/" KUEUE_VERSION
+
+/* Set by users, on jobs. */
+#define LABEL_QUEUE_NAME KUEUE_GROUP "/queue-name"
+#define LABEL_PRIORITY_CLASS KUEUE_GROUP "/priority-class"
+#define LABEL_MAX_EXEC_TIME KUEUE_GROUP "/max-exec-time-seconds"
+#define LABEL_PREBUILT_WORKLOAD KUEUE_GROUP "/prebuilt-workload-name"
+#define ANNOTATION_MIN_PARALLELISM KUEUE_GROUP "/job-min-parallelism"
+#define ANNOTATION_COMPLETIONS_EQUAL KUEUE_GROUP "/job-completions-equal-parallelism"
+#define ANNOTATION_ELASTIC KUEUE_GROUP "/elastic-job"
+#define ANNOTATION_GATED_BY KUEUE_GROUP "/admission-gated-by"
+#define ANNOTATION_HOLD "usher/hold"
+
+/* Set by users, on pod templates. */
+#define ANNOTATION_REQUIRED_TOPOLOGY KUEUE_GROUP "/podset-required-topology"
+#define ANNOTATION_PREFERRED_TOPOLOGY KUEUE_GROUP "/podset-preferred-topology"
+#define ANNOTATION_UNCONSTRAINED_TOPOLOGY KUEUE_GROUP "/podset-unconstrained-topology"
+#define ANNOTATION_SLICE_TOPOLOGY KUEUE_GROUP "/podset-slice-required-topology"
+#define ANNOTATION_SLICE_SIZE KUEUE_GROUP "/podset-slice-size"
+#define ANNOTATION_SLICE_CONSTRAINTS KUEUE_GROUP "/podset-slice-required-topology-constraints"
+#define ANNOTATION_GROUP_NAME KUEUE_GROUP "/podset-group-name"
+#define ANNOTATION_POD_INDEX_OFFSET KUEUE_GROUP "/pod-index-offset"
+
+/* Set by admins, on ClusterQueues and Cohorts. */
+#define ANNOTATION_PREEMPTION_FENCE "usher/preemption-fence"
+#define ANNOTATION_MIN_RUNTIME "usher/min-runtime"
+
+/* Set by Usher, on jobs and Workloads. */
+#define LABEL_JOB_UID KUEUE_GROUP "/job-uid"
+#define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
+#define ANNOTATION_QUEUED_AT "usher/queued-at"
+#define ANNOTATION_CLAIM "usher/claim"
+#define FINALIZER_IN_USE KUEUE_GROUP "/resource-in-use"
+
+/* Set by Usher, on the pod templates of a job that it starts. */
+#define LABEL_POD_SET KUEUE_GROUP "/podset"
+#define LABEL_LOCAL_QUEUE KUEUE_GROUP "/local-queue-name"
+#define LABEL_CLUSTER_QUEUE KUEUE_GROUP "/cluster-queue-name"
+#define ANNOTATION_WORKLOAD KUEUE_GROUP "/workload"
+#define GATE_TOPOLOGY KUEUE_GROUP "/topology"
+
+#define LABEL_HOSTNAME "kubernetes.io/hostname"
+#define DEFAULT_LOCAL_QUEUE "default"
+
+#endif

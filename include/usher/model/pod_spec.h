@@ -1,0 +1,41 @@
+/* pod_spec.h: what of a pod decides where it can run and what it costs. */
+#ifndef USHER_MODEL_POD_SPEC_H
+#define USHER_MODEL_POD_SPEC_H
+
+#include "usher/model/labels.h"
+#include "usher/model/resources.h"
+
+struct container_resources {
+    quantity_span requests, limits;
+    bool sidecar; /* An init container with restartPolicy: Always. */
+};
+
+/* One of the alternatives of a required node affinity.  An empty one matches nothing. */
+struct node_term {
+    requirement_span labels;
+    requirement_span fields; /* The only key is "metadata.name". */
+};
+
+/* Shared by value: specs that agree in all of this are one object, however many jobs use it. */
+struct pod_spec {
+    SPAN(struct container_resources) containers, init_containers;
+    const struct container_resources *pod_level; /* spec.resources, or NULL. */
+    quantity_span overhead;
+    atom_t runtime_class, priority_class;
+
+    label_span node_selector;
+    toleration_span tolerations;
+    bool has_affinity;
+    SPAN(struct node_term) affinity;
+
+    bool has_resource_claims;
+    atom_t error; /* "<path below the pod's spec>: <cause>". */
+};
+
+const struct pod_spec *pod_spec_decode(const cJSON *spec);
+
+/* Whether the required node affinity, if there is one, accepts a node. */
+bool pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,
+                               const label_span *node_labels);
+
+#endif

@@ -1,0 +1,119 @@
+/* queues.h: the objects with which an admin describes quota. */
+#ifndef USHER_MODEL_QUEUES_H
+#define USHER_MODEL_QUEUES_H
+
+#include "usher/model/labels.h"
+#include "usher/model/resources.h"
+
+struct flavor {
+    struct meta meta;
+    label_span node_labels;
+    taint_span taints;
+    toleration_span tolerations;
+    atom_t topology;
+};
+
+struct topology {
+    struct meta meta;
+    atom_span levels; /* Node labels, widest first. */
+};
+
+struct admission_check {
+    struct meta meta;
+    atom_t controller;
+    bool active;
+};
+
+#define LIMIT_UNSET (-1)
+
+struct quota {
+    int64_t nominal, borrowing_limit, lending_limit;
+};
+
+struct flavor_quotas {
+    atom_t flavor;
+    const struct quota *quotas; /* One for each of the group's resources, in that order. */
+};
+
+struct resource_group {
+    atom_span resources;
+    SPAN(struct flavor_quotas) flavors;
+};
+
+/* What a ClusterQueue and a Cohort have in common, as members of a tree. */
+struct tree_member {
+    atom_t parent; /* cohortName or parentName. */
+    SPAN(struct resource_group) groups;
+    double weight;
+    usec_t min_runtime; /* usher/min-runtime, or -1 to inherit. */
+};
+
+struct cohort {
+    struct meta meta;
+    struct tree_member member;
+    bool preemption_fence;
+};
+
+enum stop_policy {
+    STOP_NONE,
+    STOP_HOLD,
+    STOP_HOLD_AND_DRAIN,
+};
+
+enum preemption_policy {
+    PREEMPT_NEVER,
+    PREEMPT_LOWER_PRIORITY,
+    PREEMPT_LOWER_OR_NEWER_EQUAL,
+    PREEMPT_ANY,
+};
+
+struct check_rule {
+    atom_t check;
+    atom_span flavors; /* None means all. */
+};
+
+struct cluster_queue {
+    struct meta meta;
+    struct tree_member member;
+    struct selector namespaces;
+    bool strict_fifo;
+    bool usage_based_admission;
+    enum stop_policy stop_policy;
+
+    /* flavorFungibility. */
+    bool borrow_stops_search;  /* whenCanBorrow is MayStopSearch. */
+    bool preempt_stops_search; /* whenCanPreempt is MayStopSearch. */
+    bool prefer_preemption;    /* The preference is PreemptionOverBorrowing. */
+
+    enum preemption_policy within_queue, reclaim, borrow;
+    int32_t borrow_priority_threshold; /* INT32_MAX if unset. */
+
+    SPAN(struct check_rule) checks;
+};
+
+struct local_queue {
+    struct meta meta;
+    atom_t cluster_queue;
+    enum stop_policy stop_policy;
+    double weight;
+    quantity_span consumed; /* From the status, for admission fair sharing to resume from. */
+};
+
+/* A WorkloadPriorityClass or a PriorityClass. */
+struct priority_class {
+    struct meta meta;
+    int32_t value;
+    bool global_default;
+};
+
+const struct flavor *flavor_decode(const cJSON *object);
+const struct topology *topology_decode(const cJSON *object);
+const struct admission_check *admission_check_decode(const cJSON *object);
+const struct cohort *cohort_decode(const cJSON *object);
+const struct cluster_queue *cluster_queue_decode(const cJSON *object);
+const struct local_queue *local_queue_decode(const cJSON *object);
+const struct priority_class *priority_class_decode(const cJSON *object);
+
+bool cluster_queue_has_flavor(const struct cluster_queue *queue, atom_t flavor);
+
+#endif

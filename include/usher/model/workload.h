@@ -1,0 +1,84 @@
+/* workload.h: a Workload as stored. */
+#ifndef USHER_MODEL_WORKLOAD_H
+#define USHER_MODEL_WORKLOAD_H
+
+#include "usher/model/admission.h"
+#include "usher/model/pod_sets.h"
+
+#define WORKLOAD_QUOTA_RESERVED "QuotaReserved"
+#define WORKLOAD_ADMITTED "Admitted"
+#define WORKLOAD_PODS_READY "PodsReady"
+#define WORKLOAD_EVICTED "Evicted"
+#define WORKLOAD_PREEMPTED "Preempted"
+#define WORKLOAD_REQUEUED "Requeued"
+#define WORKLOAD_DEACTIVATION_TARGET "DeactivationTarget"
+#define WORKLOAD_FINISHED "Finished"
+#define WORKLOAD_STATE "State" /* Usher's own: its reason is the state in a word. */
+
+enum priority_source {
+    PRIORITY_NO_CLASS,
+    PRIORITY_WORKLOAD_CLASS,
+    PRIORITY_POD_CLASS,
+};
+
+struct priority {
+    enum priority_source source;
+    int32_t value;
+    atom_t class_name;
+};
+
+enum check_verdict {
+    CHECK_PENDING,
+    CHECK_READY,
+    CHECK_RETRY,
+    CHECK_REJECTED,
+};
+
+const char *check_verdict_name(enum check_verdict verdict);
+
+struct check_state {
+    atom_t name, message;
+    enum check_verdict verdict;
+    int32_t requeue_after_seconds, retry_count;
+    usec_t since;
+    atom_t json; /* The whole entry, with its podSetUpdates, to write back as it was. */
+};
+
+struct eviction_count {
+    atom_t reason, cause;
+    int32_t count;
+};
+
+struct workload {
+    struct meta meta;
+    struct owner_ref owner;
+    bool has_owners; /* Of any sort, not only a controller. */
+    atom_t job_uid;  /* From the label. */
+    atom_t gated_by;
+    usec_t queued_at;  /* From usher/queued-at, or 0. */
+    atom_t claim_text; /* usher/claim. */
+    bool held;         /* usher/hold: it is inactive because its job asked for that. */
+
+    /* spec */
+    atom_t queue_name;
+    struct priority priority;
+    bool active;
+    int32_t max_exec_seconds; /* 0 if unset. */
+    const struct pod_sets *pod_sets;
+
+    /* status */
+    condition_span conditions;
+    const struct admission *admission; /* Or NULL. */
+    SPAN(struct check_state) checks;
+    reclaimable_span reclaimable;
+    SPAN(struct eviction_count) evictions;
+    atom_span unhealthy_nodes;
+    int32_t requeue_count;
+    int32_t past_exec_seconds;
+    usec_t requeue_at;
+    bool has_resource_requests;
+};
+
+const struct workload *workload_decode(const cJSON *object);
+
+#endif

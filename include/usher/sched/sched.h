@@ -1,0 +1,117 @@
+/* sched.h: the scheduler.  No I/O, no JSON, no clock.
+ *
+ * Its caller tells it what exists and what time it is; it answers with decisions.  All that it
+ * keeps besides is a cache: a new scheduler that is told the same things decides the same.  It
+ * takes its own references to the model objects that it is given, in any order; they may name
+ * things that do not exist yet.
+ *
+ * A decision is in force from the moment that it is announced: quota is charged, victims count as
+ * evicted.  The caller's next sched_update() of that workload either agrees, or undoes it. */
+#ifndef USHER_SCHED_SCHED_H
+#define USHER_SCHED_SCHED_H
+
+#include "usher/base/buf.h"
+#include "usher/model/admission.h"
+#include "usher/model/cluster.h"
+#include "usher/model/demand.h"
+#include "usher/model/queues.h"
+
+struct sched;
+struct sched_entry; /* One workload, from sched_add() to sched_remove(). */
+
+struct sched_victim {
+    void *owner;
+    const char *reason; /* Of its Preempted condition, like "InClusterQueue". */
+    const char *message;
+};
+
+/* Callbacks must not call back into the scheduler.  Their arguments are valid during the call;
+ * 'owner' is what sched_add() was given.  Any callback may be NULL. */
+struct sched_listener {
+    /* From sched_pass() only.  Admission ends the workload's claim, if it has one. */
+    void (*admit)(void *aux, void *owner, const struct admission *admission);
+
+    /* From sched_pass() only.  'claim' replaces the workload's earlier one, and is NULL if that
+     * lapsed or was inherited.  'victims' are those that were not being evicted already. */
+    void (*claim)(void *aux, void *owner, const struct claim *claim,
+                  const struct sched_victim *victims, size_t n_victims);
+
+    /* From sched_pass() only.  A workload is first found to wait, or now waits for another cause;
+     * a change of amounts alone is none. */
+    void (*waits)(void *aux, void *owner);
+
+    /* From sched_pass() only.  The status of this queue or cohort may have changed. */
+    void (*cluster_queue_changed)(void *aux, atom_t name);
+    void (*local_queue_changed)(void *aux, atom_t namespace, atom_t name);
+    void (*cohort_changed)(void *aux, atom_t name);
+};
+
+/* 'policy' and 'listener' outlive the scheduler. */
+struct sched *sched_create(const struct sched_policy *policy, const struct sched_listener *listener,
+                           void *aux);
+void sched_destroy(struct sched *sched);
+
+/* Each adds or replaces the object of that name, or with NULL removes it.  A new version that
+ * differs only in its status costs next to nothing. */
+void sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *flavor);
+void sched_set_topology(struct sched *sched, atom_t name, const struct topology *topology);
+void sched_set_check(struct sched *sched, atom_t name, const struct admission_check *check);
+void sched_set_cohort(struct sched *sched, atom_t name, const struct cohort *cohort);
+void sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_queue *queue);
+void sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
+                           const struct local_queue *queue);
+void sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_info *namespace);
+void sched_set_node(struct sched *sched, atom_t name, const struct node *node);
+
+/* Counts one more ('delta' 1) or one fewer (-1) pod on a node that no placement accounts for. */
+void sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage, int delta);
+
+/* All that the scheduler knows of a workload that has not finished. */
+struct sched_workload {
+    atom_t namespace, name; /* Fixed for the entry's life. */
+    atom_t uid;             /* NULL until it is stored. */
+    atom_t job_uid, job_name;
+    atom_t local_queue;
+    int32_t priority;
+    usec_t queued_at;
+    const struct demand *demand;
+
+    /* While it waits. */
+    bool held;                 /* In backoff, say: it counts as pending, but is not tried. */
+    const struct claim *claim; /* Or NULL. */
+
+    /* While it holds quota.  A pod set is charged for no more pods than 'demand' counts. */
+    const struct admission *admission;
+    usec_t reserved_at;
+    usec_t admitted_at; /* 0 until its admission checks pass. */
+    bool evicted;
+    bool pods_ready;
+};
+
+struct sched_entry *sched_add(struct sched *sched, const struct sched_workload *workload,
+                              void *owner);
+/* Costs next to nothing if nothing changed. */
+void sched_update(struct sched *sched, struct sched_entry *entry,
+                  const struct sched_workload *workload);
+void sched_remove(struct sched *sched, struct sched_entry *entry);
+const struct sched_workload *sched_workload(const struct sched_entry *entry);
+
+/* Decides what can be decided, where something has changed.  It stops early after about
+ * 'max_admissions', which may be 0, or a few milliseconds' worth of work, and then returns true:
+ * the next call goes on from there, having first taken in what changed meanwhile. */
+bool sched_pass(struct sched *sched, usec_t now, size_t max_admissions);
+
+/* When a pass is due even if nothing changes, or USEC_NEVER. */
+usec_t sched_next_deadline(const struct sched *sched);
+
+/* Whether a workload that holds quota could be charged for 'demand' in place of its present one,
+ * which is smaller, and stay within every limit. */
+bool sched_can_regrow(struct sched *sched, const struct sched_entry *entry,
+                      const struct demand *demand);
+
+/* Returns a new reference to the workload's admission with the pods on 'failed_nodes' moved to
+ * free nodes, nearest first; or NULL if there is no room.  It changes nothing. */
+const struct admission *sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
+                                            const atom_span *failed_nodes);
+
+#endif

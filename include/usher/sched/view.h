@@ -1,0 +1,49 @@
+/* view.h: questions to the scheduler.  None changes a decision. */
+#ifndef USHER_SCHED_VIEW_H
+#define USHER_SCHED_VIEW_H
+
+#include "usher/sched/sched.h"
+
+/* Appends why a workload waits, with today's amounts, and returns the reason for its
+ * QuotaReserved condition: "Pending", "Inadmissible" or "Waiting".  Returns NULL, and appends
+ * nothing, if it holds quota, is held, or is only waiting for a pass to reach it. */
+const char *sched_explain(struct sched *sched, const struct sched_entry *entry, usec_t now,
+                          struct buf *message);
+
+/* Stores the owners of the first 'max' workloads that wait in a ClusterQueue, in the order in
+ * which they are tried, and returns how many.  The cost follows 'max', not the backlog. */
+size_t sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max);
+
+struct sched_usage {
+    atom_t flavor, resource;
+    int64_t nominal;
+    int64_t reserved; /* By workloads that hold quota. */
+    int64_t admitted; /* By those of them whose checks have passed. */
+};
+
+struct sched_queue_status {
+    const char *inactive_reason; /* For the Active condition.  NULL if the queue is active. */
+    struct buf message;          /* For that condition, either way. */
+    size_t n_pending, n_reserving, n_admitted;
+    VEC(struct sched_usage) usage; /* Every pair of the ClusterQueue, in the order of its spec. */
+
+    bool has_share; /* With fair sharing on, for ClusterQueues and Cohorts. */
+    int64_t weighted_share;
+
+    usec_t consumed_at; /* With admission fair sharing, for LocalQueues; else 0. */
+    VEC(struct quantity_entry) consumed;
+};
+
+/* Each fills in a zeroed 'status' for an object that the scheduler has been given. */
+void sched_cluster_queue_status(struct sched *sched, atom_t name,
+                                struct sched_queue_status *status);
+void sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name,
+                              struct sched_queue_status *status);
+void sched_cohort_status(struct sched *sched, atom_t name, struct sched_queue_status *status);
+void sched_queue_status_destroy(struct sched_queue_status *status);
+
+/* Recounts all usage from the workloads and repairs what differs.  Returns how many figures did:
+ * 0, unless there is a bug. */
+size_t sched_recount(struct sched *sched);
+
+#endif
