@@ -16,6 +16,7 @@ struct kube_client;
 
 struct kube_options {
     const char *kubeconfig; /* NULL: $KUBECONFIG, else the pod's account, else ~/.kube/config. */
+    const char *context;    /* NULL for the kubeconfig's current one. */
     double qps;             /* Negative for no limit. */
     int burst;
 };
@@ -25,6 +26,9 @@ struct kube_client *kube_client_create(struct loop *loop, const struct kube_opti
                                        char **error);
 void kube_client_destroy(struct kube_client *client);
 struct loop *kube_client_loop(const struct kube_client *client);
+
+/* The namespace of the pod or of the kubeconfig's context, or NULL if that names none. */
+const char *kube_client_namespace(const struct kube_client *client);
 
 struct kube_resource {
     const char *group; /* "" for the core group. */
@@ -97,9 +101,10 @@ struct kube_writer_ops {
     void (*finish)(struct kube_writer *writer, const struct kube_reply *reply);
 };
 
-/* Zero it and set 'ops'.  It has at most one request in flight. */
+/* Zero it and set 'ops', and perhaps 'any_replica'.  It has at most one request in flight. */
 struct kube_writer {
     const struct kube_writer_ops *ops;
+    bool any_replica; /* Its writes need no leadership: see lease.h. */
     struct list link;
     void *transfer;
     enum kube_class class;
