@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from . import cluster
+from .demo import demo
 from .process import ClusterError, tethered
 from .usher import ROOT, Usher
 
@@ -36,14 +37,19 @@ def run(args: argparse.Namespace) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m tests.cluster")
     commands = parser.add_subparsers(required=True)
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--usher", type=Path, default=ROOT / "build/usher", help="the binary")
+
+    summary = "play the lab and, on a terminal, stay up until Ctrl-C"
+    player = commands.add_parser("demo", parents=[common], help=summary, description=summary)
+    player.set_defaults(action=lambda args: demo(args.usher))
 
     summary = "run a command with KUBECONFIG, USHER_PID and USHER_LOG set for a fresh cluster"
-    runner = commands.add_parser("run", help=summary, description=summary)
+    runner = commands.add_parser("run", parents=[common], help=summary, description=summary)
     runner.set_defaults(action=run)
     runner.add_argument("--bare", action="store_true", help="no controllers, scheduler or nodes")
     runner.add_argument("--no-usher", action="store_true", help="install nothing")
     runner.add_argument("--config", type=Path, help="settings to merge into the shipped ones")
-    runner.add_argument("--usher", type=Path, default=ROOT / "build/usher", help="the binary")
     runner.add_argument("--log-level", default="info", help="Usher's log level")
     runner.add_argument("command", nargs="+", help="after --, the command and its arguments")
     return parser.parse_args()
@@ -53,7 +59,7 @@ def main() -> int:
     args = parse_arguments()
     cluster.exit_on_signals()
     try:
-        return int(args.action(args))
+        return args.action(args) or 0
     except KeyboardInterrupt:
         return 130
     except (ClusterError, OSError) as error:

@@ -77,9 +77,11 @@ class Process:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
+    def tail(self) -> str:
+        return "\n".join(self.output().splitlines()[-80:])
+
     def failure(self, what: str) -> ClusterError:
-        tail = "\n".join(self.output().splitlines()[-80:])
-        return ClusterError(f"{self.name} {what}; its log ends:\n{tail}")
+        return ClusterError(f"{self.name} {what}; its log ends:\n{self.tail()}")
 
     def wait_until(self, probe: Callable[[], bool], what: str) -> None:
         """Waits for `probe`, but not for a process that has died."""

@@ -84,7 +84,7 @@ class Usher:
         log = self._plane.directory / f"usher-{self._starts}.log"
         self.process = Process(self.command(self.settings), log)
         self.process.wait_until(lambda: answers(self.ports["health"], "/readyz"), "ready")
-        self.process.wait_until(self._webhooks_answer, "its webhooks called")
+        self.process.wait_until(self.webhooks_pass, "its webhooks called")
 
     def check(self) -> None:
         """Fails if Usher has ended by itself."""
@@ -130,7 +130,8 @@ class Usher:
             # An ExternalName maps no ports.
             webhook["clientConfig"]["service"]["port"] = self.ports["webhook"]
 
-    def _webhooks_answer(self) -> bool:
+    def webhooks_pass(self) -> bool:
+        """Whether a Job with a queue label can be created now."""
         pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
         labels = {"kueue.x-k8s.io/queue-name": "probe"}
         job = Job("probe", "default", metadata={"labels": labels}, spec={"template": {"spec": pod}})

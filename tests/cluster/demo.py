@@ -1,0 +1,97 @@
+"""Plays config/examples/lab, and leaves the cluster up for the user to try."""
+
+import contextlib
+import os
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from . import cluster
+from .api import Object, condition, is_true
+from .control_plane import ControlPlane
+from .kinds import Workload
+from .usher import ROOT, Usher
+from .wait import wait_for
+
+LAB = Path("config/examples/lab")
+SLEEP_SECONDS = 5
+
+# What to say once the Workload of a Job has a condition.
+TURNS = [
+    ("lab-job-1-low", "Admitted", "The first Job takes all 4 CPUs, and the others wait."),
+    ("lab-job-3-high", "Admitted", "Job 1 has ended.  Job 3 came last, but has the high priority."),
+    ("lab-job-2-low", "Admitted", "Job 3 has ended, and it is the turn of Job 2."),
+    ("lab-job-2-low", "Finished", "All three have run."),
+]
+
+
+def demo(binary: Path) -> None:
+    print("Starting etcd, the Kubernetes control plane, a simulated node and Usher.", flush=True)
+    with (
+        cluster.control_plane() as plane,
+        cluster.running(Usher(plane, binary)) as usher,
+        cluster.workers(plane),
+    ):
+        _play(plane)
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            with contextlib.suppress(KeyboardInterrupt):
+                _invite(plane, usher)
+                while True:
+                    time.sleep(1)
+                    usher.check()
+    print("\nThe cluster is gone.")
+
+
+def _show(plane: ControlPlane, command: str, stdin: str = "") -> None:
+    print(f"$ kubectl {command}", flush=True)
+    result = plane.kubectl(*command.split(), stdin=stdin)
+    print(result.stderr + result.stdout, end="", flush=True)
+
+
+def _play(plane: ControlPlane) -> None:
+    os.chdir(ROOT)
+    print("\nTwo teams share a quota of 4 CPUs.")
+    _show(plane, f"apply -f {LAB}/queues.yaml")
+    print(f"\nThey submit {LAB}/jobs.yaml: three Jobs of 4 CPUs, here of {SLEEP_SECONDS} s each.")
+    jobs = (LAB / "jobs.yaml").read_text().replace('"60"', f'"{SLEEP_SECONDS}"')
+    _show(plane, "create -f -", stdin=jobs)
+
+    for job, kind, story in TURNS:
+        workloads = _await_turn(plane, job, kind)
+        print(f"\n{story}")
+        _show(plane, "get workloads -A")
+        for name, workload in workloads.items():
+            if not is_true(workload, "QuotaReserved"):
+                print(f"{name} waits: {condition(workload, 'QuotaReserved')['message']}")
+
+
+def _await_turn(plane: ControlPlane, job: str, kind: str) -> dict[str, Object]:
+    """Returns the Workloads by Job, once each has a verdict and that of `job` has `kind`."""
+
+    def probe() -> dict[str, Object] | None:
+        items = plane.api.items(Workload)
+        workloads = {each["metadata"]["ownerReferences"][0]["name"]: each for each in items}
+        judged = all(condition(workloads.get(name), "QuotaReserved") for name, _, _ in TURNS)
+        return workloads if judged and is_true(workloads[job], kind) else None
+
+    return wait_for(probe, f"{job} to be {kind.lower()}")
+
+
+def _invite(plane: ControlPlane, usher: Usher) -> None:
+    script = plane.directory / "env"
+    variables = plane.variables().items()
+    script.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables))
+    jobs = shlex.quote(str(ROOT / LAB / "jobs.yaml"))
+    assert usher.process
+    print(f"""
+The cluster stays up until you press Ctrl-C.  To try it, in another terminal:
+
+    . {shlex.quote(str(script))}
+    kubectl replace --force -f {jobs}
+    kubectl get workloads -A --watch
+    kubectl describe workloads -n ai-team-b
+    kubectl describe clusterqueue shared-cluster-queue
+
+Pods run no container here: each lasts as long as its `sleep` says.
+Usher's log is {usher.process.log}""")

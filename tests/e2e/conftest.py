@@ -1,0 +1,100 @@
+"""One cluster serves the whole run.  Each test gets a namespace and queues of its own.
+
+Usher is restarted only for a test that stopped it, or whose `config` marker differs from the
+last one's:
+
+    @pytest.mark.config({"manageJobsWithoutQueueName": True})
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.cluster import cluster
+from tests.cluster.kinds import ClusterQueue, ResourceFlavor, Workload
+from tests.cluster.usher import ROOT, Usher
+from tests.cluster.wait import wait_for_value
+
+pytest.register_assert_rewrite("tests.e2e.team")
+
+from .team import Team  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "config(settings): merged into Usher's configuration")
+    cluster.exit_on_signals()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """Adds what the test's Jobs were doing, and Usher's log, to the report of a failure."""
+    report = (yield).get_result()
+    if report.failed and report.when == "call":
+        if team := item.funcargs.get("team"):
+            report.sections.append(("Jobs", team.summary()))
+        if (usher := item.funcargs.get("usher")) and usher.process:
+            report.sections.append(("Usher", usher.process.tail()))
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with cluster.control_plane() as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def api(plane):
+    return plane.api
+
+
+@pytest.fixture(scope="session")
+def installed(plane, binary):
+    with cluster.running(Usher(plane, binary)) as usher:
+        yield usher
+
+
+@pytest.fixture(scope="session")
+def nodes(plane, installed):
+    with cluster.workers(plane) as nodes:
+        yield nodes
+        # Every test has deleted what it made, so whatever is left has a stuck finalizer.
+        installed.restart()
+        kinds = (Workload, ClusterQueue, ResourceFlavor)
+        wait_for_value(
+            lambda: [each["metadata"]["name"] for k in kinds for each in plane.api.items(k)], []
+        )
+
+
+@pytest.fixture
+def usher(request, installed, nodes):
+    marker = request.node.get_closest_marker("config")
+    settings = marker.args[0] if marker else {}
+    if not installed.process or installed.settings != settings:
+        installed.restart(settings)
+    yield installed
+    installed.check()
+
+
+@pytest.fixture
+def new_team(api, nodes, usher):
+    """Makes a Team.  Its keyword argument `labels` is for the namespace."""
+    teams = []
+
+    def make(**options):
+        teams.append(Team(api, nodes, **options))
+        return teams[-1]
+
+    yield make
+    for team in teams:
+        team.close()
+
+
+@pytest.fixture
+def team(new_team):
+    return new_team()
