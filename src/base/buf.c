@@ -1,5 +1,6 @@
 #include "usher/base/buf.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,28 @@ buf_printf(struct buf *buf, const char *format, ...)
     va_start(args, format);
     buf_vprintf(buf, format, args);
     va_end(args);
+}
+
+bool
+buf_add_file(struct buf *buf, const char *path, size_t max_mib, char **error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        *error = xasprintf("%s: %s", path, strerror(errno));
+        return false;
+    }
+    size_t limit = buf->length + (max_mib << 20);
+    char chunk[16384];
+    while (buf->length <= limit && !feof(file) && !ferror(file)) {
+        buf_add(buf, chunk, fread(chunk, 1, sizeof chunk, file));
+    }
+    bool ok = !ferror(file) && buf->length <= limit;
+    if (!ok) {
+        *error = ferror(file) ? xasprintf("%s: %s", path, strerror(errno))
+                              : xasprintf("%s: larger than %zu MiB", path, max_mib);
+    }
+    fclose(file);
+    return ok;
 }
 
 void

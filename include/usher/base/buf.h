@@ -19,6 +19,10 @@ void buf_add_string(struct buf *buf, const char *string);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) PRINTF_LIKE(2, 0);
 
+/* Adds the contents of a file, which may be a pipe.  If it cannot be read or is larger than
+ * 'max_mib', returns false and a message that names it, which the caller frees. */
+bool buf_add_file(struct buf *buf, const char *path, size_t max_mib, char **error) MUST_USE;
+
 /* Adds 'separator' unless 'buf' is empty. */
 void buf_separate(struct buf *buf, const char *separator);
 
