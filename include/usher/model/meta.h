@@ -28,6 +28,16 @@ struct meta {
 void meta_decode(void *owner, const cJSON *object, struct meta *meta);
 bool meta_has_finalizer(const struct meta *meta, const char *finalizer);
 
+/* The text of a label or an annotation in 'object', or NULL if it is absent or empty. */
+const char *meta_label(const cJSON *object, const char *key);
+const char *meta_annotation(const cJSON *object, const char *key);
+
+/* Reads a boolean as Kubernetes spells one in a label or an annotation. */
+bool meta_parse_bool(const char *text, bool *value) MUST_USE;
+
+/* Sets '*error', a part of 'owner', unless it is set already: the first error stands. */
+void error_note(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /* An object's controller.  All NULL if it has none. */
 struct owner_ref {
     atom_t api_version, kind, name, uid;

@@ -43,6 +43,7 @@
 #define LABEL_LOCAL_QUEUE KUEUE_GROUP "/local-queue-name"
 #define LABEL_CLUSTER_QUEUE KUEUE_GROUP "/cluster-queue-name"
 #define ANNOTATION_WORKLOAD KUEUE_GROUP "/workload"
+#define ANNOTATION_ADDED "usher/added"
 #define GATE_TOPOLOGY KUEUE_GROUP "/topology"
 
 #define LABEL_HOSTNAME "kubernetes.io/hostname"

@@ -31,6 +31,14 @@ struct topology_request {
     int32_t subgroup_count;
 };
 
+/* Reads the request in a pod template's annotations, leaving the fields about ranks alone.  Its
+ * strings become atoms of 'owner'.  Returns NULL, or "<annotation>: <cause>" as another. */
+atom_t topology_request_parse(void *owner, const cJSON *annotations,
+                              struct topology_request *request);
+
+/* As a pod set's topologyRequest, or NULL if it is empty. */
+cJSON *topology_request_encode(const struct topology_request *request);
+
 struct pod_set {
     atom_t name;
     int32_t count;
@@ -38,15 +46,18 @@ struct pod_set {
     const struct pod_spec *spec;
     const struct topology_request *topology; /* Never NULL. */
 
-    /* The template's text is not kept.  This hash of its containers tells whether it changed.  It
-     * is blind to key order, the spelling of quantities, and defaults that a schema fills in. */
+    /* The template's text is not kept.  This hash of what its containers run and what the pod
+     * costs tells whether it changed.  It is blind to key order, the spelling of quantities, and
+     * whatever a schema fills in or prunes. */
     uint64_t containers_hash;
 
     /* The fields that starting a job changes and stopping it restores, as JSON with sorted keys:
-     * {annotations, labels, nodeSelector, schedulingGates, tolerations}. */
+     * {annotations, labels, nodeSelector, schedulingGates, tolerations}.  Empty ones are left out,
+     * and so are the labels with which the Job controller tells one Job's pods from another's. */
     atom_t overlay;
 };
 
+/* Shared by value, so that a waiting job and its Workload have the same one. */
 struct pod_sets {
     const struct pod_set *items;
     size_t n;
@@ -55,7 +66,24 @@ struct pod_sets {
 
 /* Decodes a Workload's spec.podSets. */
 const struct pod_sets *pod_sets_decode(const cJSON *array);
+
+struct pod_set_source {
+    const char *name;
+    int32_t count, min_count;
+    const cJSON *template;
+    struct topology_request topology;
+};
+
+/* The same, from templates that are somewhere else. */
+const struct pod_sets *pod_sets_create(const struct pod_set_source *sources, size_t n);
+
 const struct pod_set *pod_sets_find(const struct pod_sets *sets, atom_t name);
+
+/* Whether 'key' is one of the labels that an overlay leaves out. */
+bool pod_label_is_generated(const char *key);
+
+/* A copy of a pod template that a Workload can hold: no container sets a variable twice. */
+cJSON *pod_template_copy(const cJSON *template);
 
 /* Pods of a set that have finished and will not be replaced.  Sorted by name; no count is 0. */
 struct reclaimable {
@@ -65,6 +93,10 @@ struct reclaimable {
 
 typedef SPAN(struct reclaimable) reclaimable_span;
 
+/* Makes 'reclaimable' a part of 'owner' from 'n' entries in any order, with atoms that live as long
+ * as 'owner'.  Those without a name or a positive count are dropped. */
+void reclaimable_init(void *owner, const struct reclaimable *entries, size_t n,
+                      reclaimable_span *reclaimable);
 int32_t reclaimable_get(const reclaimable_span *reclaimable, atom_t pod_set);
 bool reclaimable_equal(const reclaimable_span *a, const reclaimable_span *b);
 

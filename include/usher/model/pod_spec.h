@@ -32,7 +32,7 @@ struct pod_spec {
     atom_t error; /* "<path below the pod's spec>: <cause>". */
 };
 
-const struct pod_spec *pod_spec_decode(const cJSON *spec);
+const struct pod_spec *pod_spec_decode(const cJSON *json);
 
 /* Whether the required node affinity, if there is one, accepts a node. */
 bool pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,

@@ -7,9 +7,14 @@
 /* A quantity in billionths, rounded up and saturated far beyond 2^63 whole units. */
 __extension__ typedef __int128 quantity_t;
 #define QUANTITY_ONE ((quantity_t) 1000000000)
+#define QUANTITY_MAX (100 * QUANTITY_ONE * QUANTITY_ONE * QUANTITY_ONE)
 
 bool quantity_parse(const char *text, quantity_t *quantity) MUST_USE;
 bool quantity_decode(const cJSON *string_or_number, quantity_t *quantity) MUST_USE;
+
+/* Both saturate at plus or minus QUANTITY_MAX, which the operands must not exceed. */
+quantity_t quantity_add(quantity_t a, quantity_t b);
+quantity_t quantity_multiply(quantity_t a, quantity_t b);
 
 /* An amount is millicores for "cpu" and whole units for the rest, rounded up.  It saturates at
  * AMOUNT_MAX, which as a quota means unlimited. */
@@ -47,7 +52,7 @@ struct amount {
 /* Sorted by resource name. */
 typedef SPAN(struct amount) amount_span;
 
-/* Returns NULL, or what is wrong, as an atom of 'owner'. */
+/* Returns NULL, or what is wrong, as an atom of 'owner'.  A negative amount is wrong. */
 atom_t amounts_decode(void *owner, const cJSON *map, amount_span *amounts);
 int64_t amounts_get(const amount_span *amounts, atom_t resource); /* 0 if absent. */
 bool amounts_equal(const amount_span *a, const amount_span *b);
@@ -60,6 +65,7 @@ struct quantity_entry {
 
 typedef SPAN(struct quantity_entry) quantity_span;
 
+/* Like amounts_decode(), but a quantity may be negative. */
 atom_t quantities_decode(void *owner, const cJSON *map, quantity_span *quantities);
 
 #endif

@@ -1,0 +1,18 @@
+/* share.h: sharing objects by value.
+ *
+ * A key spells out a value: its type's name, then numbers and pointers.  A pointer may stand for
+ * an atom or a shared object only if the keyed object keeps that alive. */
+#ifndef USHER_MODEL_SHARE_H
+#define USHER_MODEL_SHARE_H
+
+#include "usher/base/buf.h"
+
+struct buf share_key(const char *type);
+void share_key_number(struct buf *key, uint64_t number);
+void share_key_pointer(struct buf *key, const void *pointer);
+
+/* Takes a newly built 'object', and returns a reference to the one object that has this value.
+ * Destroys 'key'. */
+const void *share(void *object, struct buf *key);
+
+#endif

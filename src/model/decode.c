@@ -1,0 +1,104 @@
+#include "decode.h"
+
+#include <string.h>
+
+const char *
+decode_text(const cJSON *json, const char *path)
+{
+    const char *text = json_string(json, path);
+    return text && *text ? text : NULL;
+}
+
+atom_t
+decode_atom(void *owner, const cJSON *json, const char *path)
+{
+    return rc_atom(owner, decode_text(json, path));
+}
+
+const cJSON *
+decode_array(const cJSON *json, const char *path)
+{
+    json = json_get(json, path);
+    return json_is_array(json) ? json : NULL;
+}
+
+void
+decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms)
+{
+    array = decode_array(array, "");
+    atom_t *items = rc_array(owner, json_count(array), sizeof *items);
+    *atoms = (atom_span){.items = items};
+    JSON_FOR_EACH (element, array) {
+        atom_t atom = decode_atom(owner, element, path);
+        if (atom) {
+            items[atoms->n++] = atom;
+        }
+    }
+}
+
+bool
+atoms_contain(const atom_span *atoms, atom_t atom)
+{
+    VEC_FOR_EACH (item, atoms) {
+        if (*item == atom) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int
+decode_choice(const char *name, const char *const *names, size_t n)
+{
+    for (size_t i = 0; name && i < n; i++) {
+        if (str_equal(name, names[i])) {
+            return (int) i;
+        }
+    }
+    return -1;
+}
+
+static int
+compare_members(const void *a_, const void *b_)
+{
+    const struct member *a = a_, *b = b_;
+    int order = strcmp(a->key, b->key);
+    return order ? order : COMPARE(a->position, b->position);
+}
+
+void
+members_sort(member_vec *members)
+{
+    VEC_SORT(members, compare_members);
+    size_t n = 0;
+    VEC_FOR_EACH (member, members) {
+        if (!n || !str_equal(members->items[n - 1].key, member->key)) {
+            members->items[n++] = *member;
+        }
+    }
+    members->n = n;
+}
+
+member_vec
+decode_members(const cJSON *object)
+{
+    member_vec members = {0};
+    JSON_FOR_EACH (value, json_is_object(object) ? object : NULL) {
+        if (!json_is_null(value)) {
+            VEC_PUSH(&members, (struct member){value->string, value, members.n});
+        }
+    }
+    members_sort(&members);
+    return members;
+}
+
+bool
+decode_is_string_map(const cJSON *json)
+{
+    JSON_FOR_EACH (value, json) {
+        if (!json_is_string(value) && !json_is_null(value)) {
+            return false;
+        }
+    }
+    return !json || json_is_object(json);
+}

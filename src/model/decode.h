@@ -1,0 +1,47 @@
+/* decode.h: what the model's decoders have in common.  None trusts the type of any value. */
+#ifndef USHER_MODEL_DECODE_H
+#define USHER_MODEL_DECODE_H
+
+#include "usher/base/json.h"
+#include "usher/model/labels.h"
+#include "usher/model/resources.h"
+
+/* Each gives NULL for a value that is absent, of another type, or an empty string. */
+const char *decode_text(const cJSON *json, const char *path);
+atom_t decode_atom(void *owner, const cJSON *json, const char *path);
+const cJSON *decode_array(const cJSON *json, const char *path);
+
+/* The string at 'path' of each element of 'array' that has one. */
+void decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms);
+bool atoms_contain(const atom_span *atoms, atom_t atom);
+
+/* The index of 'name' among 'n' 'names', some of which may be NULL; or -1. */
+int decode_choice(const char *name, const char *const *names, size_t n);
+
+struct member {
+    const char *key;
+    const cJSON *value;
+    size_t position;
+};
+
+typedef VEC(struct member) member_vec;
+
+/* Sorts by key, and of equal keys keeps the one with the lowest position. */
+void members_sort(member_vec *members);
+
+/* The members of 'object' that are not null, sorted.  The caller destroys the result. */
+member_vec decode_members(const cJSON *object);
+
+/* Whether 'json' is absent, or an object of strings. */
+bool decode_is_string_map(const cJSON *json);
+
+/* Decodes a list of {key, operator, values}.  Returns NULL, or "[<index>].<field>: <cause>". */
+atom_t requirements_decode(void *owner, const cJSON *array, requirement_span *requirements);
+
+/* Returns NULL, or why 'json' is not a quantity of at least 0, and then stores 0. */
+const char *decode_size(const cJSON *json, quantity_t *quantity);
+
+/* quantities_decode(), for which a negative quantity is wrong too. */
+atom_t sizes_decode(void *owner, const cJSON *map, quantity_span *quantities);
+
+#endif

@@ -1,0 +1,150 @@
+#include "usher/model/demand.h"
+
+#include "pod_requests.h"
+#include "usher/model/share.h"
+
+static bool
+is_excluded(const struct resource_rules *rules, atom_t resource)
+{
+    VEC_FOR_EACH (prefix, &rules->excluded_prefixes) {
+        if (str_has_prefix(resource, *prefix)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct transformation *
+find_transformation(const struct resource_rules *rules, atom_t resource)
+{
+    VEC_FOR_EACH (transformation, &rules->transformations) {
+        if (transformation->input == resource) {
+            return transformation;
+        }
+    }
+    return NULL;
+}
+
+static void
+transform(const struct resource_rules *rules, const struct transformation *transformation,
+          const struct tally *requests, struct tally *generated)
+{
+    quantity_t input = tally_get(requests, transformation->input);
+    const quantity_t *factor = tally_find(requests, transformation->multiply_by);
+    if (factor && !is_excluded(rules, transformation->multiply_by)) {
+        input = quantity_multiply(input, *factor);
+    }
+    VEC_FOR_EACH (output, &transformation->outputs) {
+        tally_add(generated, output->resource, quantity_multiply(input, output->value));
+    }
+}
+
+/* Turns what a pod asks of its node into what it is charged. */
+static void
+apply_rules(const struct resource_rules *rules, const struct tally *requests, struct tally *quota)
+{
+    struct tally generated;
+    tally_init(&generated);
+    VEC_FOR_EACH (entry, requests) {
+        if (is_excluded(rules, entry->resource)) {
+            continue;
+        }
+        const struct transformation *transformation = find_transformation(rules, entry->resource);
+        if (transformation) {
+            transform(rules, transformation, requests, &generated);
+        }
+        if (!transformation || !transformation->replace) {
+            tally_set(quota, entry->resource, entry->value);
+        }
+    }
+    VEC_FOR_EACH (entry, &generated) {
+        tally_add(quota, entry->resource, MAX(entry->value, 0));
+    }
+    quota->overflowed |= generated.overflowed;
+}
+
+static void
+count_pod_set(struct demand *demand, const struct demand_context *context, struct pod_demand *item)
+{
+    static const struct resource_rules no_rules;
+    struct tally node, quota;
+    tally_init(&node);
+    tally_init(&quota);
+    char *error = pod_requests_count(item->spec, demand->n, context, &node);
+    apply_rules(context->rules ? context->rules : &no_rules, &node, &quota);
+    if (error) {
+        error_note(demand, &demand->error, "%s", error);
+        free(error);
+    } else if (quota.overflowed) {
+        error_note(demand, &demand->error,
+                   "resources validation failed: pod set %s is charged for more than %d resources",
+                   item->name, TALLY_CAPACITY);
+    }
+    tally_round(&node, demand, &item->node);
+    tally_round(&quota, demand, &item->quota);
+}
+
+static void
+key_amounts(struct buf *key, const amount_span *amounts)
+{
+    share_key_number(key, amounts->n);
+    VEC_FOR_EACH (amount, amounts) {
+        share_key_pointer(key, amount->resource);
+        share_key_number(key, (uint64_t) amount->value);
+    }
+}
+
+static const struct demand *
+share_demand(struct demand *demand)
+{
+    struct buf key = share_key("demand");
+    share_key_pointer(&key, demand->error);
+    VEC_FOR_EACH (item, demand) {
+        share_key_pointer(&key, item->name);
+        share_key_number(&key, (uint32_t) item->count);
+        share_key_number(&key, (uint32_t) item->min_count);
+        share_key_pointer(&key, item->spec);
+        share_key_pointer(&key, item->topology);
+        key_amounts(&key, &item->quota);
+        key_amounts(&key, &item->node);
+    }
+    return share(demand, &key);
+}
+
+const struct demand *
+demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
+               const struct demand_context *context)
+{
+    struct demand *demand = rc_new(sizeof *demand);
+    struct pod_demand *items = rc_array(demand, sets->n, sizeof *items);
+    demand->items = items;
+    if (sets->error) {
+        error_note(demand, &demand->error, "resources validation failed: %s", sets->error);
+    }
+    VEC_FOR_EACH (set, sets) {
+        struct pod_demand *item = &items[demand->n];
+        item->name = rc_atom(demand, set->name);
+        item->count = MAX(set->count - reclaimable_get(reclaimable, set->name), 0);
+        item->min_count = MIN(set->min_count, item->count);
+        item->spec = rc_adopt(demand, rc_ref(set->spec));
+        item->topology = rc_adopt(demand, rc_ref(set->topology));
+        count_pod_set(demand, context, item);
+        demand->n++;
+    }
+    return share_demand(demand);
+}
+
+const struct pod_usage *
+pod_usage_compute(const struct pod_spec *spec)
+{
+    /* The pod exists, so it has its defaults, and whatever is odd about it was allowed. */
+    struct tally total;
+    tally_init(&total);
+    free(pod_requests_count(spec, 0, &(struct demand_context){0}, &total));
+
+    struct pod_usage *usage = rc_new(sizeof *usage);
+    tally_round(&total, usage, &usage->amounts);
+    struct buf key = share_key("pod_usage");
+    key_amounts(&key, &usage->amounts);
+    return share(usage, &key);
+}

@@ -1,0 +1,133 @@
+#include "usher/model/meta.h"
+
+#include <ctype.h>
+
+#include "decode.h"
+
+/* Versions are opaque, so one that is not a number must still differ from the next. */
+static uint64_t
+parse_version(const char *text)
+{
+    if (!text) {
+        return 0;
+    }
+    char *end;
+    uint64_t version = strtoull(text, &end, 10);
+    return isdigit((unsigned char) *text) && !*end ? version : hash_string(text, 0);
+}
+
+void
+meta_decode(void *owner, const cJSON *object, struct meta *meta)
+{
+    const cJSON *json = json_member(object, "metadata");
+    *meta = (struct meta){
+        .namespace = decode_atom(owner, json, "namespace"),
+        .name = decode_atom(owner, json, "name"),
+        .uid = decode_atom(owner, json, "uid"),
+        .version = parse_version(decode_text(json, "resourceVersion")),
+        .generation = json_int(json, "generation", 0),
+        .created = json_time(json, "creationTimestamp"),
+        .deleting = json_member(json, "deletionTimestamp") != NULL,
+    };
+    decode_atoms(owner, json_member(json, "finalizers"), "", &meta->finalizers);
+}
+
+bool
+meta_has_finalizer(const struct meta *meta, const char *finalizer)
+{
+    return atoms_contain(&meta->finalizers, atom_find(finalizer));
+}
+
+const char *
+meta_label(const cJSON *object, const char *key)
+{
+    return decode_text(json_member(json_get(object, "metadata.labels"), key), "");
+}
+
+const char *
+meta_annotation(const cJSON *object, const char *key)
+{
+    return decode_text(json_member(json_get(object, "metadata.annotations"), key), "");
+}
+
+bool
+meta_parse_bool(const char *text, bool *value)
+{
+    static const char *const spellings[] = {
+        "false", "true", "False", "True", "FALSE", "TRUE", "f", "t", "F", "T", "0", "1",
+    };
+    int index = decode_choice(text, spellings, ARRAY_SIZE(spellings));
+    *value = index % 2 == 1;
+    return index >= 0;
+}
+
+void
+error_note(void *owner, atom_t *error, const char *format, ...)
+{
+    if (*error) {
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    *error = rc_atom(owner, text);
+    free(text);
+}
+
+void
+owner_ref_decode(void *owner, const cJSON *object, struct owner_ref *ref)
+{
+    *ref = (struct owner_ref){0};
+    JSON_FOR_EACH (json, decode_array(object, "metadata.ownerReferences")) {
+        if (json_bool(json, "controller", false)) {
+            ref->api_version = decode_atom(owner, json, "apiVersion");
+            ref->kind = decode_atom(owner, json, "kind");
+            ref->name = decode_atom(owner, json, "name");
+            ref->uid = decode_atom(owner, json, "uid");
+            return;
+        }
+    }
+}
+
+void
+conditions_decode(void *owner, const cJSON *array, condition_span *conditions)
+{
+    array = decode_array(array, "");
+    struct condition *items = rc_array(owner, json_count(array), sizeof *items);
+    *conditions = (condition_span){.items = items};
+    JSON_FOR_EACH (json, array) {
+        if (!decode_text(json, "type")) {
+            continue;
+        }
+        const char *status = json_string(json, "status");
+        items[conditions->n++] = (struct condition){
+            .type = decode_atom(owner, json, "type"),
+            .reason = decode_atom(owner, json, "reason"),
+            .message = decode_atom(owner, json, "message"),
+            .since = json_time(json, "lastTransitionTime"),
+            .observed_generation = json_int(json, "observedGeneration", 0),
+            .status = str_equal(status, "True")    ? CONDITION_TRUE
+                      : str_equal(status, "False") ? CONDITION_FALSE
+                                                   : CONDITION_UNKNOWN,
+        };
+    }
+}
+
+const struct condition *
+condition_find(const condition_span *conditions, const char *type)
+{
+    VEC_FOR_EACH (condition, conditions) {
+        if (str_equal(condition->type, type)) {
+            return condition;
+        }
+    }
+    return NULL;
+}
+
+const struct condition *
+condition_if_true(const condition_span *conditions, const char *type)
+{
+    const struct condition *condition = condition_find(conditions, type);
+    return condition && condition->status == CONDITION_TRUE ? condition : NULL;
+}

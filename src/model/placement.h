@@ -1,0 +1,19 @@
+/* placement.h: a placement as a topologyAssignment.
+ *
+ * That format cuts the domains into runs, which it calls slices.  Within a run it writes once what
+ * all the values of a level, or all the counts, have in common. */
+#ifndef USHER_MODEL_PLACEMENT_H
+#define USHER_MODEL_PLACEMENT_H
+
+#include "usher/model/admission.h"
+
+#define MAX_LEVELS 16
+
+/* Returns a new reference; or NULL, and the cause in '*error'. */
+const struct placement *placement_decode(const cJSON *json, const char **error);
+cJSON *placement_encode(const struct placement *placement);
+
+bool placement_equal(const struct placement *a,
+                     const struct placement *b); /* Either may be NULL. */
+
+#endif

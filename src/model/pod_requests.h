@@ -1,0 +1,13 @@
+/* pod_requests.h: what a pod will ask of its node, once the API server has filled in defaults. */
+#ifndef USHER_MODEL_POD_REQUESTS_H
+#define USHER_MODEL_POD_REQUESTS_H
+
+#include "tally.h"
+#include "usher/model/demand.h"
+
+/* Counts a pod of 'spec', which is that of pod set number 'index', into the empty 'total'.  Returns
+ * NULL, or why such a pod could not be created or charged, as a message that the caller frees. */
+char *pod_requests_count(const struct pod_spec *spec, size_t index,
+                         const struct demand_context *context, struct tally *total);
+
+#endif

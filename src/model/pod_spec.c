@@ -1,0 +1,223 @@
+#include "usher/model/pod_spec.h"
+
+#include "decode.h"
+#include "usher/model/share.h"
+
+#define REQUIRED_AFFINITY "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+
+#define FAIL(spec, ...) error_note(spec, &(spec)->error, __VA_ARGS__)
+
+static const cJSON *
+list_at(struct pod_spec *spec, const cJSON *json, const char *path)
+{
+    const cJSON *list = json_get(json, path);
+    if (list && !json_is_array(list)) {
+        FAIL(spec, "%s: must be a list", path);
+        return NULL;
+    }
+    return list;
+}
+
+/* Returns NULL, or what is wrong, with a path that starts at "resources". */
+static atom_t
+decode_resources(struct pod_spec *spec, const cJSON *json, struct container_resources *resources)
+{
+    if (json && !json_is_object(json)) {
+        return rc_atom(spec, "resources: must be an object");
+    }
+    atom_t requests = sizes_decode(spec, json_member(json, "requests"), &resources->requests);
+    atom_t limits = sizes_decode(spec, json_member(json, "limits"), &resources->limits);
+    return requests ? rc_printf(spec, "resources.requests: %s", requests)
+           : limits ? rc_printf(spec, "resources.limits: %s", limits)
+                    : NULL;
+}
+
+static const struct container_resources *
+decode_containers(struct pod_spec *spec, const cJSON *json, bool init, size_t *n)
+{
+    const char *key = init ? "initContainers" : "containers";
+    const cJSON *array = list_at(spec, json, key);
+    struct container_resources *items = rc_array(spec, json_count(array), sizeof *items);
+    JSON_FOR_EACH (container, array) {
+        atom_t error = decode_resources(spec, json_member(container, "resources"), &items[*n]);
+        if (error) {
+            FAIL(spec, "%s[%zu].%s", key, *n, error);
+        } else if (!json_is_object(container)) {
+            FAIL(spec, "%s[%zu]: must be an object", key, *n);
+        }
+        items[(*n)++].sidecar =
+            init && str_equal(json_string(container, "restartPolicy"), "Always");
+    }
+    return items;
+}
+
+static void
+decode_cost(struct pod_spec *spec, const cJSON *json)
+{
+    spec->containers.items = decode_containers(spec, json, false, &spec->containers.n);
+    spec->init_containers.items = decode_containers(spec, json, true, &spec->init_containers.n);
+
+    const cJSON *resources = json_member(json, "resources");
+    if (resources) {
+        struct container_resources level = {0};
+        atom_t error = decode_resources(spec, resources, &level);
+        if (error) {
+            FAIL(spec, "%s", error);
+        }
+        spec->pod_level = rc_copy(spec, &level, level.requests.n || level.limits.n, sizeof level);
+    }
+    atom_t error = sizes_decode(spec, json_member(json, "overhead"), &spec->overhead);
+    if (error) {
+        FAIL(spec, "overhead: %s", error);
+    }
+    spec->runtime_class = decode_atom(spec, json, "runtimeClassName");
+    spec->has_resource_claims = json_first(list_at(spec, json, "resourceClaims")) != NULL;
+}
+
+static void
+decode_term_part(struct pod_spec *spec, const cJSON *term, const char *key,
+                 requirement_span *requirements)
+{
+    atom_t error = requirements_decode(spec, json_member(term, key), requirements);
+    if (error) {
+        FAIL(spec, REQUIRED_AFFINITY ".nodeSelectorTerms[%zu].%s%s", spec->affinity.n, key, error);
+    }
+}
+
+static void
+decode_constraints(struct pod_spec *spec, const cJSON *json)
+{
+    const cJSON *selector = json_member(json, "nodeSelector");
+    labels_decode(spec, selector, &spec->node_selector);
+    if (!decode_is_string_map(selector)) {
+        FAIL(spec, "nodeSelector: must be a map of strings");
+    }
+    tolerations_decode(spec, list_at(spec, json, "tolerations"), &spec->tolerations);
+
+    spec->has_affinity = json_get(json, REQUIRED_AFFINITY) != NULL;
+    const cJSON *array = list_at(spec, json, REQUIRED_AFFINITY ".nodeSelectorTerms");
+    struct node_term *terms = rc_array(spec, json_count(array), sizeof *terms);
+    spec->affinity.items = terms;
+    JSON_FOR_EACH (term, array) {
+        decode_term_part(spec, term, "matchExpressions", &terms[spec->affinity.n].labels);
+        decode_term_part(spec, term, "matchFields", &terms[spec->affinity.n].fields);
+        spec->affinity.n++;
+    }
+}
+
+static void
+key_quantities(struct buf *key, const quantity_span *quantities)
+{
+    share_key_number(key, quantities->n);
+    VEC_FOR_EACH (entry, quantities) {
+        share_key_pointer(key, entry->resource);
+        share_key_number(key, (uint64_t) entry->value);
+        share_key_number(key, (uint64_t) (entry->value >> 64));
+    }
+}
+
+static void
+key_containers(struct buf *key, const struct container_resources *containers, size_t n)
+{
+    share_key_number(key, n);
+    for (size_t i = 0; i < n; i++) {
+        key_quantities(key, &containers[i].requests);
+        key_quantities(key, &containers[i].limits);
+        share_key_number(key, containers[i].sidecar);
+    }
+}
+
+static void
+key_requirements(struct buf *key, const requirement_span *requirements)
+{
+    share_key_number(key, requirements->n);
+    VEC_FOR_EACH (requirement, requirements) {
+        share_key_pointer(key, requirement->key);
+        share_key_number(key, requirement->op);
+        share_key_number(key, requirement->values.n);
+        VEC_FOR_EACH (value, &requirement->values) {
+            share_key_pointer(key, *value);
+        }
+    }
+}
+
+static void
+key_constraints(struct buf *key, const struct pod_spec *spec)
+{
+    share_key_number(key, spec->node_selector.n);
+    VEC_FOR_EACH (label, &spec->node_selector) {
+        share_key_pointer(key, label->key);
+        share_key_pointer(key, label->value);
+    }
+    share_key_number(key, spec->tolerations.n);
+    VEC_FOR_EACH (toleration, &spec->tolerations) {
+        share_key_pointer(key, toleration->key);
+        share_key_pointer(key, toleration->value);
+        share_key_number(key, toleration->op);
+        share_key_number(key, toleration->effect);
+        share_key_number(key, (uint64_t) toleration->seconds);
+    }
+    share_key_number(key, spec->has_affinity);
+    share_key_number(key, spec->affinity.n);
+    VEC_FOR_EACH (term, &spec->affinity) {
+        key_requirements(key, &term->labels);
+        key_requirements(key, &term->fields);
+    }
+}
+
+const struct pod_spec *
+pod_spec_decode(const cJSON *json)
+{
+    struct pod_spec *spec = rc_new(sizeof *spec);
+    decode_cost(spec, json);
+    decode_constraints(spec, json);
+    spec->priority_class = decode_atom(spec, json, "priorityClassName");
+
+    struct buf key = share_key("pod_spec");
+    key_containers(&key, spec->containers.items, spec->containers.n);
+    key_containers(&key, spec->init_containers.items, spec->init_containers.n);
+    key_containers(&key, spec->pod_level, spec->pod_level != NULL);
+    key_quantities(&key, &spec->overhead);
+    key_constraints(&key, spec);
+    share_key_pointer(&key, spec->runtime_class);
+    share_key_pointer(&key, spec->priority_class);
+    share_key_number(&key, spec->has_resource_claims);
+    share_key_pointer(&key, spec->error);
+    return share(spec, &key);
+}
+
+static bool
+field_matches(const struct requirement *field, const char *node_name)
+{
+    bool listed = decode_choice(node_name, field->values.items, field->values.n) >= 0;
+    return str_equal(field->key, "metadata.name") &&
+           field->op == (listed ? MATCH_IN : MATCH_NOT_IN);
+}
+
+static bool
+term_matches(const struct node_term *term, const char *node_name, const label_span *node_labels)
+{
+    VEC_FOR_EACH (requirement, &term->labels) {
+        if (!requirement_matches(requirement, node_labels)) {
+            return false;
+        }
+    }
+    VEC_FOR_EACH (field, &term->fields) {
+        if (!field_matches(field, node_name)) {
+            return false;
+        }
+    }
+    return term->labels.n || term->fields.n;
+}
+
+bool
+pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,
+                          const label_span *node_labels)
+{
+    VEC_FOR_EACH (term, &spec->affinity) {
+        if (term_matches(term, node_name, node_labels)) {
+            return true;
+        }
+    }
+    return !spec->has_affinity;
+}

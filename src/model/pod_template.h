@@ -1,0 +1,17 @@
+/* pod_template.h: what is kept of a pod template's text. */
+#ifndef USHER_MODEL_POD_TEMPLATE_H
+#define USHER_MODEL_POD_TEMPLATE_H
+
+#include "usher/base/buf.h"
+#include "usher/model/pod_sets.h"
+
+/* A pod set's 'containers_hash'.  'spec' was decoded from 'template'. */
+uint64_t pod_template_hash(const cJSON *template, const struct pod_spec *spec);
+
+/* Appends a pod set's 'overlay' to 'out', which is empty. */
+void pod_template_print_overlay(const cJSON *template, struct buf *out);
+
+/* Returns NULL, or "<path below the template>: <cause>" for what a pod_spec does not cover. */
+const char *pod_template_check(const cJSON *template);
+
+#endif

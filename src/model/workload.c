@@ -1,0 +1,137 @@
+#include "usher/model/workload.h"
+
+#include "decode.h"
+#include "usher/model/names.h"
+
+static const char *const verdicts[] = {
+    [CHECK_PENDING] = "Pending",
+    [CHECK_READY] = "Ready",
+    [CHECK_RETRY] = "Retry",
+    [CHECK_REJECTED] = "Rejected",
+};
+
+const char *
+check_verdict_name(enum check_verdict verdict)
+{
+    return verdicts[verdict];
+}
+
+static int32_t
+decode_count(const cJSON *json, const char *path)
+{
+    return MAX(json_int32(json, path, 0), 0);
+}
+
+static void
+decode_metadata(struct workload *workload, const cJSON *object)
+{
+    meta_decode(workload, object, &workload->meta);
+    owner_ref_decode(workload, object, &workload->owner);
+    workload->has_owners = json_first(json_get(object, "metadata.ownerReferences")) != NULL;
+    workload->job_uid = rc_atom(workload, meta_label(object, LABEL_JOB_UID));
+    workload->gated_by = rc_atom(workload, meta_annotation(object, ANNOTATION_GATED_BY));
+    workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
+    workload->claim_text = rc_atom(workload, meta_annotation(object, ANNOTATION_CLAIM));
+    bool held;
+    workload->held = meta_parse_bool(meta_annotation(object, ANNOTATION_HOLD), &held) && held;
+}
+
+static void
+decode_spec(struct workload *workload, const cJSON *spec)
+{
+    workload->queue_name = decode_atom(workload, spec, "queueName");
+    workload->active = json_bool(spec, "active", true);
+    workload->max_exec_seconds = decode_count(spec, "maximumExecutionTimeSeconds");
+    workload->pod_sets = rc_adopt(workload, pod_sets_decode(json_member(spec, "podSets")));
+    workload->meta.error = workload->pod_sets->error;
+
+    struct priority *priority = &workload->priority;
+    priority->value = json_int32(spec, "priority", 0);
+    priority->class_name = decode_atom(workload, spec, "priorityClassRef.name");
+    if (priority->class_name) {
+        bool of_pods = str_equal(json_string(spec, "priorityClassRef.kind"), "PriorityClass");
+        priority->source = of_pods ? PRIORITY_POD_CLASS : PRIORITY_WORKLOAD_CLASS;
+    }
+}
+
+static void
+decode_checks(struct workload *workload, const cJSON *array)
+{
+    struct check_state *checks = rc_array(workload, json_count(array), sizeof *checks);
+    workload->checks.items = checks;
+    JSON_FOR_EACH (json, array) {
+        if (!decode_text(json, "name")) {
+            continue;
+        }
+        int verdict = decode_choice(json_string(json, "state"), verdicts, ARRAY_SIZE(verdicts));
+        char *text = json_to_string(json);
+        checks[workload->checks.n++] = (struct check_state){
+            .name = decode_atom(workload, json, "name"),
+            .message = decode_atom(workload, json, "message"),
+            .verdict = verdict < 0 ? CHECK_PENDING : (enum check_verdict) verdict,
+            .requeue_after_seconds = decode_count(json, "requeueAfterSeconds"),
+            .retry_count = decode_count(json, "retryCount"),
+            .since = json_time(json, "lastTransitionTime"),
+            .json = rc_atom(workload, text),
+        };
+        free(text);
+    }
+}
+
+static void
+decode_reclaimable(struct workload *workload, const cJSON *array)
+{
+    VEC(struct reclaimable) entries = {0};
+    JSON_FOR_EACH (json, array) {
+        VEC_PUSH(&entries, (struct reclaimable){decode_atom(workload, json, "name"),
+                                                decode_count(json, "count")});
+    }
+    reclaimable_init(workload, entries.items, entries.n, &workload->reclaimable);
+    VEC_DESTROY(&entries);
+}
+
+static void
+decode_evictions(struct workload *workload, const cJSON *array)
+{
+    struct eviction_count *evictions = rc_array(workload, json_count(array), sizeof *evictions);
+    workload->evictions.items = evictions;
+    JSON_FOR_EACH (json, array) {
+        if (decode_text(json, "reason")) {
+            evictions[workload->evictions.n++] = (struct eviction_count){
+                .reason = decode_atom(workload, json, "reason"),
+                .cause = decode_atom(workload, json, "underlyingCause"),
+                .count = decode_count(json, "count"),
+            };
+        }
+    }
+}
+
+static void
+decode_status(struct workload *workload, const cJSON *status)
+{
+    conditions_decode(workload, json_member(status, "conditions"), &workload->conditions);
+    workload->admission = rc_adopt(workload, admission_decode(json_member(status, "admission")));
+    if (workload->admission && workload->admission->error) {
+        error_note(workload, &workload->meta.error, "status.admission.%s",
+                   workload->admission->error);
+    }
+    decode_checks(workload, decode_array(status, "admissionChecks"));
+    decode_reclaimable(workload, decode_array(status, "reclaimablePods"));
+    decode_evictions(workload, decode_array(status, "schedulingStats.evictions"));
+    decode_atoms(workload, json_member(status, "unhealthyNodes"), "name",
+                 &workload->unhealthy_nodes);
+    workload->requeue_count = decode_count(status, "requeueState.count");
+    workload->requeue_at = json_time(status, "requeueState.requeueAt");
+    workload->past_exec_seconds = decode_count(status, "accumulatedPastExecutionTimeSeconds");
+    workload->has_resource_requests = json_first(json_member(status, "resourceRequests")) != NULL;
+}
+
+const struct workload *
+workload_decode(const cJSON *object)
+{
+    struct workload *workload = rc_new(sizeof *workload);
+    decode_metadata(workload, object);
+    decode_spec(workload, json_member(object, "spec"));
+    decode_status(workload, json_member(object, "status"));
+    return workload;
+}
