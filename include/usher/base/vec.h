@@ -22,8 +22,8 @@
 
 /* Declares 'item' and points it at each element of a VEC or a SPAN in turn. */
 #define VEC_FOR_EACH(item, vec)                                                                    \
-    for (__typeof__((vec)->items) item = (vec)->items; (vec)->n && item < (vec)->items + (vec)->n; \
-         item++)
+    for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
+         (vec)->n && item < (vec)->items + (vec)->n; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define VEC_PUSH(vec, ...)                                                                         \
