@@ -1,0 +1,26 @@
+/* validate.h: the rules for Usher's own kinds that their CRDs do not express.  No I/O.
+ *
+ * Each function takes any JSON as 'object', and as 'old' the stored object for an update or NULL,
+ * and fills 'errors', which is empty.  An update is not blamed for what was wrong before it. */
+#ifndef USHER_MODEL_VALIDATE_H
+#define USHER_MODEL_VALIDATE_H
+
+#include "usher/model/resources.h"
+#include "usher/model/validate-field.h"
+
+void validate_cluster_queue(const cJSON *object, const cJSON *old, struct field_errors *errors);
+void validate_cohort(const cJSON *object, const cJSON *old, struct field_errors *errors);
+void validate_flavor(const cJSON *object, const cJSON *old, struct field_errors *errors);
+void validate_workload(const cJSON *object, const cJSON *old, struct field_errors *errors);
+
+/* The parts that kinds share. */
+
+/* Returns whether 'field' is there and is a quantity that is not negative, and records an error if
+ * it is anything else. */
+bool validate_quantity(const struct field *field, quantity_t *quantity);
+
+/* The annotation admission-gated-by, and a change to it.  'root' is a job or a Workload. */
+void validate_gated_by(const struct field *root);
+void validate_gated_by_update(const struct field *root, const cJSON *old);
+
+#endif

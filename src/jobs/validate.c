@@ -1,0 +1,227 @@
+#include "usher/jobs/validate.h"
+
+#include "usher/model/names.h"
+#include "usher/model/validate.h"
+#include "validate-topology.h"
+
+#define WHILE_RUNNING "while the job is not suspended"
+
+struct subject {
+    const struct job_kind *kind;
+    const struct job_setting *setting;
+};
+
+static bool
+is_batch_job(const struct job_kind *kind)
+{
+    return str_equal(kind->framework, "batch/job");
+}
+
+static const cJSON *
+label_of(const cJSON *object, const char *key)
+{
+    return json_member(json_get(object, "metadata.labels"), key);
+}
+
+static const cJSON *
+annotation_of(const cJSON *object, const char *key)
+{
+    return json_member(json_get(object, "metadata.annotations"), key);
+}
+
+static bool
+is_suspended(const struct job_kind *kind, const cJSON *object)
+{
+    return json_bool(object, kind->suspend_path, false) &&
+           !annotation_of(object, ANNOTATION_STOPPING);
+}
+
+static void
+check_labels(const struct field *root)
+{
+    struct field labels = field_get(root, "metadata.labels");
+    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+    struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
+    struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
+    field_check_subdomain(&queue);
+    field_check_subdomain(&prebuilt);
+
+    int64_t seconds;
+    if (limit.json &&
+        (!str_to_int64(field_string(&limit), &seconds) || seconds < 1 || seconds > INT32_MAX)) {
+        field_fail(&limit, FIELD_INVALID, "must be a whole number of seconds, from 1 to %d",
+                   INT32_MAX);
+    }
+}
+
+static void
+check_annotations(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field prebuilt = field_key(&annotations, LABEL_PREBUILT_WORKLOAD);
+    struct field hold = field_key(&annotations, ANNOTATION_HOLD);
+    struct field elastic = field_key(&annotations, ANNOTATION_ELASTIC);
+    field_check_subdomain(&prebuilt);
+    field_check_true_or_false(&hold);
+    validate_gated_by(root);
+    if (str_equal(field_string(&elastic), "true")) {
+        field_fail(&elastic, FIELD_FORBIDDEN,
+                   "Usher does not support elastic jobs; without this annotation, a job that is "
+                   "resized stops and queues again");
+    }
+}
+
+static void
+check_completions_equal(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field equal = field_key(&annotations, ANNOTATION_COMPLETIONS_EQUAL);
+    struct field completions = field_get(root, "spec.completions");
+    if (!validate_boolean(&equal)) {
+        return;
+    }
+    if (!str_equal(json_string(root->json, "spec.completionMode"), "Indexed")) {
+        field_fail(&equal, FIELD_INVALID, "needs spec.completionMode to be Indexed");
+    }
+    if (json_int(completions.json, "", 1) != json_int(root->json, "spec.parallelism", 1)) {
+        field_fail(&completions, FIELD_INVALID, "must be equal to parallelism when '%s' is true",
+                   equal.name);
+    }
+}
+
+static void
+check_templates(const struct field *root, const struct subject *subject)
+{
+    job_template_vec templates = {0};
+    subject->kind->templates(root->json, &templates);
+    if (templates.n > MAX_POD_SETS) {
+        struct field spec = field_get(root, "spec");
+        field_fail(&spec, FIELD_INVALID, "a queued job can have at most %d pod templates, not %zu",
+                   MAX_POD_SETS, templates.n);
+    } else if (subject->setting->topology_aware) {
+        validate_topology(root, &templates, !is_batch_job(subject->kind));
+    }
+    VEC_DESTROY(&templates);
+}
+
+static void
+check_job(const struct field *root, const void *aux)
+{
+    const struct subject *subject = aux;
+    check_labels(root);
+    check_annotations(root);
+    check_templates(root, subject);
+    if (is_batch_job(subject->kind)) {
+        check_completions_equal(root);
+    }
+}
+
+static void
+check_min_parallelism(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field field = field_key(&annotations, ANNOTATION_MIN_PARALLELISM);
+    int32_t parallelism = json_int32(root->json, "spec.parallelism", 1);
+    int32_t count = MIN(parallelism, json_int32(root->json, "spec.completions", parallelism));
+    int64_t least;
+    if (field.json &&
+        (!str_to_int64(field_string(&field), &least) || least < 1 || least >= count)) {
+        field_fail(&field, FIELD_INVALID,
+                   "must be a whole number, at least 1 and less than the job's %d pod(s)", count);
+    }
+}
+
+static void
+check_labels_update(const struct field *root, const cJSON *old, const struct subject *subject)
+{
+    struct field labels = field_get(root, "metadata.labels");
+    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+    struct field priority = field_key(&labels, LABEL_PRIORITY_CLASS);
+    struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
+    struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
+    bool running = !is_suspended(subject->kind, root->json);
+
+    if (running) {
+        field_check_unchanged(&queue, label_of(old, queue.name), WHILE_RUNNING);
+        field_check_unchanged(&prebuilt, label_of(old, prebuilt.name), WHILE_RUNNING);
+    } else if (!queue.json && label_of(old, queue.name) && subject->setting->has_default_queue) {
+        field_fail(&queue, FIELD_INVALID,
+                   "cannot be removed in a namespace that has a LocalQueue named default");
+    }
+    if (running || !is_suspended(subject->kind, old)) {
+        field_check_unchanged(&limit, label_of(old, limit.name), WHILE_RUNNING);
+    }
+
+    bool has_priority = *str_or(field_string(&priority), "");
+    bool had_priority = *str_or(json_string(label_of(old, priority.name), ""), "");
+    if (had_priority && !has_priority) {
+        field_fail(&priority, FIELD_INVALID, "cannot be removed, only changed");
+    } else if (has_priority && !had_priority && running) {
+        field_fail(&priority, FIELD_INVALID, "cannot be added " WHILE_RUNNING);
+    }
+}
+
+void
+job_validate_place(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    struct field root = field_root(object, errors);
+    struct field annotations = field_get(&root, "metadata.annotations");
+    struct field queued_at = field_key(&annotations, ANNOTATION_QUEUED_AT);
+
+    /* Dropping it, as kubectl replace does, gains the job nothing. */
+    if (queued_at.json && !json_equal(queued_at.json, annotation_of(old, queued_at.name))) {
+        field_fail(&queued_at, FIELD_FORBIDDEN,
+                   "is the job's place in the queue, which only Usher sets; leave it out");
+    }
+}
+
+static void
+check_annotations_update(const struct field *root, const cJSON *old, const struct job_kind *kind)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field prebuilt = field_key(&annotations, LABEL_PREBUILT_WORKLOAD);
+    if (!is_suspended(kind, root->json)) {
+        field_check_unchanged(&prebuilt, annotation_of(old, prebuilt.name), WHILE_RUNNING);
+    }
+    validate_gated_by_update(root, old);
+    job_validate_place(root->json, old, root->errors);
+}
+
+static void
+check_running_batch_job_update(const struct field *root, const cJSON *old)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field equal = field_key(&annotations, ANNOTATION_COMPLETIONS_EQUAL);
+    struct field parallelism = field_get(root, "spec.parallelism");
+    field_check_unchanged(&equal, annotation_of(old, equal.name), WHILE_RUNNING);
+    if (annotation_of(old, ANNOTATION_MIN_PARALLELISM) &&
+        json_int(parallelism.json, "", 1) != json_int(old, "spec.parallelism", 1)) {
+        field_fail(&parallelism, FIELD_FORBIDDEN,
+                   "cannot change in a job with partial admission, " WHILE_RUNNING);
+    }
+}
+
+void
+job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
+             const struct job_setting *setting, struct field_errors *errors)
+{
+    struct subject subject = {kind, setting};
+    bool was_managed = old && (setting->manages_unlabelled || label_of(old, LABEL_QUEUE_NAME));
+    field_validate(object, was_managed ? old : NULL, check_job, &subject, errors);
+
+    /* A partial admission may lower parallelism to the minimum, so that is checked only when new.
+     */
+    struct field root = field_root(object, errors);
+    if (is_batch_job(kind) &&
+        (!was_managed || !json_equal(annotation_of(object, ANNOTATION_MIN_PARALLELISM),
+                                     annotation_of(old, ANNOTATION_MIN_PARALLELISM)))) {
+        check_min_parallelism(&root);
+    }
+    if (old) {
+        check_labels_update(&root, old, &subject);
+        check_annotations_update(&root, old, kind);
+        if (is_batch_job(kind) && !json_bool(old, kind->suspend_path, false)) {
+            check_running_batch_job_update(&root, old);
+        }
+    }
+}

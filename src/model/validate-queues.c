@@ -1,0 +1,293 @@
+/* The rules for ClusterQueues, Cohorts and ResourceFlavors. */
+#include "usher/model/validate.h"
+
+#include "usher/model/names.h"
+
+/* The CRDs' limits.  Checking them again bounds the searches below for any input. */
+#define MAX_GROUPS 16
+#define MAX_LIST_LENGTH 64
+#define MAX_TAINTS 8
+
+#define MAX_NAMES_IN_ALL 256
+#define MAX_QUOTAS_PER_GROUP 512
+
+struct names {
+    VEC(const char *) list;
+};
+
+static bool
+names_contain(const struct names *names, const char *name)
+{
+    VEC_FOR_EACH (each, &names->list) {
+        if (str_equal(*each, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+names_add_unique(struct names *names, const struct field *name)
+{
+    if (names_contain(names, field_string(name))) {
+        field_fail(name, FIELD_DUPLICATE, "may appear only once, in one resource group");
+    }
+    VEC_PUSH(&names->list, field_string(name));
+}
+
+/* A ClusterQueue or a Cohort whose resource groups are being walked. */
+struct member {
+    bool is_cohort, has_parent;
+    struct names flavors, resources;
+};
+
+static bool
+check_limit(const struct member *member, const struct field *field, quantity_t *limit)
+{
+    if (field->json && !member->has_parent) {
+        field_fail(field, FIELD_INVALID, "must not be set without spec.%s",
+                   member->is_cohort ? "parentName" : "cohortName");
+    }
+    return validate_quantity(field, limit);
+}
+
+static void
+check_quota(const struct member *member, const struct field *quota)
+{
+    struct field nominal_field = field_get(quota, "nominalQuota");
+    struct field borrowing_field = field_get(quota, "borrowingLimit");
+    struct field lending_field = field_get(quota, "lendingLimit");
+    quantity_t nominal, borrowing, lending;
+
+    bool has_nominal = validate_quantity(&nominal_field, &nominal);
+    check_limit(member, &borrowing_field, &borrowing);
+    /* A cohort lends its members' quota as well as its own. */
+    if (check_limit(member, &lending_field, &lending) && has_nominal && lending > nominal &&
+        !member->is_cohort) {
+        field_fail(&lending_field, FIELD_INVALID, "must be less than or equal to the nominalQuota");
+    }
+}
+
+static void
+check_flavor_quotas(const struct member *member, const struct field *flavor, const cJSON *covered)
+{
+    struct field quotas = field_get(flavor, "resources");
+    if (json_count(quotas.json) != json_count(covered)) {
+        field_fail(&quotas, FIELD_INVALID, "must list exactly the coveredResources");
+        return;
+    }
+    const cJSON *expected = json_first(covered);
+    FIELD_FOR_EACH (quota, &quotas) {
+        struct field name = field_get(&quota, "name");
+        if (!json_equal(name.json, expected)) {
+            field_fail(&name, FIELD_INVALID, "must match the name in coveredResources[%zu]",
+                       quota.index);
+        }
+        check_quota(member, &quota);
+        expected = expected->next;
+    }
+}
+
+static void
+check_group(struct member *member, const struct field *group)
+{
+    struct field covered = field_get(group, "coveredResources");
+    struct field flavors = field_get(group, "flavors");
+    if (!field_check_length(&covered, MAX_LIST_LENGTH) ||
+        !field_check_length(&flavors, MAX_LIST_LENGTH)) {
+        return;
+    }
+    size_t n_quotas = json_count(covered.json) * json_count(flavors.json);
+    if (n_quotas > MAX_QUOTAS_PER_GROUP) {
+        field_fail(group, FIELD_INVALID,
+                   "must have at most %d pairs of flavor and resource, and has %zu",
+                   MAX_QUOTAS_PER_GROUP, n_quotas);
+    }
+
+    FIELD_FOR_EACH (resource, &covered) {
+        field_check_qualified_name(&resource);
+        names_add_unique(&member->resources, &resource);
+    }
+    FIELD_FOR_EACH (flavor, &flavors) {
+        struct field name = field_get(&flavor, "name");
+        names_add_unique(&member->flavors, &name);
+        check_flavor_quotas(member, &flavor, covered.json);
+    }
+}
+
+static void
+check_total(const struct field *groups, const struct names *names, const char *what)
+{
+    if (names->list.n > MAX_NAMES_IN_ALL) {
+        field_fail(groups, FIELD_INVALID, "must have at most %d %s in all, and has %zu",
+                   MAX_NAMES_IN_ALL, what, names->list.n);
+    }
+}
+
+static void
+check_weight(const struct field *root)
+{
+    struct field field = field_get(root, "spec.fairSharing.weight");
+    quantity_t billionths;
+    if (validate_quantity(&field, &billionths) && billionths == 1) {
+        field_fail(&field, FIELD_INVALID, "must be 0 or greater than 1n");
+    }
+}
+
+static void
+check_min_runtime(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field field = field_key(&annotations, ANNOTATION_MIN_RUNTIME);
+    usec_t duration;
+    if (field.json && (!usec_parse_duration(field_string(&field), &duration) || duration < 0)) {
+        field_fail(&field, FIELD_INVALID, "must be a duration, such as 90s, 10m or 1h30m");
+    }
+}
+
+static void
+check_member(struct member *member, const struct field *root)
+{
+    struct field groups = field_get(root, "spec.resourceGroups");
+    if (field_check_length(&groups, MAX_GROUPS)) {
+        FIELD_FOR_EACH (group, &groups) {
+            check_group(member, &group);
+        }
+    }
+    check_total(&groups, &member->flavors, "flavors");
+    check_total(&groups, &member->resources, "resources");
+    check_weight(root);
+    check_min_runtime(root);
+}
+
+static void
+member_destroy(struct member *member)
+{
+    VEC_DESTROY(&member->flavors.list);
+    VEC_DESTROY(&member->resources.list);
+}
+
+static void
+check_requirement(const struct field *requirement)
+{
+    struct field key = field_get(requirement, "key"), op = field_get(requirement, "operator");
+    struct field values = field_get(requirement, "values");
+    const char *name = field_string(&op);
+
+    field_check_qualified_name(&key);
+    if (str_equal(name, "In") || str_equal(name, "NotIn")) {
+        if (!json_first(values.json)) {
+            field_fail(&values, FIELD_REQUIRED, "must be set when the operator is %s", name);
+        }
+    } else if (!str_equal(name, "Exists") && !str_equal(name, "DoesNotExist")) {
+        field_fail(&op, FIELD_INVALID, "must be In, NotIn, Exists or DoesNotExist");
+    } else if (json_first(values.json)) {
+        field_fail(&values, FIELD_FORBIDDEN, "may not be set when the operator is %s", name);
+    }
+    FIELD_FOR_EACH (value, &values) {
+        field_check_label_value(&value);
+    }
+}
+
+static void
+check_selector(const struct field *selector)
+{
+    struct field labels = field_get(selector, "matchLabels");
+    struct field requirements = field_get(selector, "matchExpressions");
+    field_check_labels(&labels);
+    FIELD_FOR_EACH (requirement, &requirements) {
+        check_requirement(&requirement);
+    }
+}
+
+static void
+check_admission_checks(const struct field *checks, const struct names *flavors)
+{
+    if (!field_check_length(checks, MAX_LIST_LENGTH)) {
+        return;
+    }
+    FIELD_FOR_EACH (check, checks) {
+        struct field on_flavors = field_get(&check, "onFlavors");
+        if (!field_check_length(&on_flavors, MAX_LIST_LENGTH)) {
+            continue;
+        }
+        FIELD_FOR_EACH (flavor, &on_flavors) {
+            if (!names_contain(flavors, field_string(&flavor))) {
+                field_fail(&flavor, FIELD_UNSUPPORTED, "must be a flavor in spec.resourceGroups");
+            }
+        }
+    }
+}
+
+static void
+check_cluster_queue(const struct field *root, const void *aux UNUSED)
+{
+    struct member member = {.has_parent = json_string(root->json, "spec.cohortName") != NULL};
+    struct field selector = field_get(root, "spec.namespaceSelector");
+    struct field checks = field_get(root, "spec.admissionChecksStrategy.admissionChecks");
+    check_member(&member, root);
+    check_selector(&selector);
+    check_admission_checks(&checks, &member.flavors);
+    member_destroy(&member);
+}
+
+void
+validate_cluster_queue(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    field_validate(object, old, check_cluster_queue, NULL, errors);
+}
+
+static void
+check_cohort(const struct field *root, const void *aux UNUSED)
+{
+    struct member member = {.is_cohort = true,
+                            .has_parent = json_string(root->json, "spec.parentName") != NULL};
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field fence = field_key(&annotations, ANNOTATION_PREEMPTION_FENCE);
+    check_member(&member, root);
+    field_check_true_or_false(&fence);
+    member_destroy(&member);
+}
+
+void
+validate_cohort(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    field_validate(object, old, check_cohort, NULL, errors);
+}
+
+static void
+check_taint(const struct field *taint)
+{
+    struct field key = field_get(taint, "key"), value = field_get(taint, "value");
+    field_check_qualified_name(&key);
+    field_check_label_value(&value);
+    for (const cJSON *other = json_first(taint->parent->json); other != taint->json;
+         other = other->next) {
+        if (json_equal(json_get(other, "key"), key.json) &&
+            json_equal(json_get(other, "effect"), json_get(taint->json, "effect"))) {
+            field_fail(taint, FIELD_DUPLICATE, "taints must be unique by key and effect");
+            return;
+        }
+    }
+}
+
+static void
+check_flavor(const struct field *root, const void *aux UNUSED)
+{
+    struct field labels = field_get(root, "spec.nodeLabels");
+    struct field taints = field_get(root, "spec.nodeTaints");
+    struct field tolerations = field_get(root, "spec.tolerations");
+    field_check_labels(&labels);
+    if (field_check_length(&taints, MAX_TAINTS)) {
+        FIELD_FOR_EACH (taint, &taints) {
+            check_taint(&taint);
+        }
+    }
+    field_check_tolerations(&tolerations);
+}
+
+void
+validate_flavor(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    field_validate(object, old, check_flavor, NULL, errors);
+}

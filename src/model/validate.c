@@ -1,0 +1,111 @@
+/* The rules that several kinds share. */
+#include "usher/model/validate.h"
+
+#include <string.h>
+
+#include "usher/model/names.h"
+
+#define MAX_GATES 256
+#define MAX_GATE_LENGTH 63
+
+bool
+validate_quantity(const struct field *field, quantity_t *quantity)
+{
+    if (!field->json) {
+        return false;
+    }
+    if (!quantity_decode(field->json, quantity)) {
+        field_fail(field, FIELD_INVALID, "must be a quantity, such as 4, 500m or 8Gi");
+        return false;
+    }
+    if (*quantity < 0) {
+        field_fail(field, FIELD_INVALID, "must be greater than or equal to 0");
+        return false;
+    }
+    return true;
+}
+
+/* The entries of a comma-separated list.  It stops at one more than MAX_GATES. */
+struct gates {
+    char *text;
+    const char *names[MAX_GATES + 1];
+    size_t n;
+};
+
+static void
+gates_split(const cJSON *object, struct gates *gates)
+{
+    const cJSON *annotations = json_get(object, "metadata.annotations");
+    gates->text = xstrdup(str_or(json_member_string(annotations, ANNOTATION_GATED_BY), ""));
+    gates->n = 0;
+    for (char *rest = *gates->text ? gates->text : NULL; rest && gates->n <= MAX_GATES;) {
+        char *name = strsep(&rest, ",");
+        for (size_t length = strlen(name); length && name[length - 1] == ' '; length--) {
+            name[length - 1] = '\0';
+        }
+        gates->names[gates->n++] = name + strspn(name, " ");
+    }
+}
+
+/* Whether 'name' is among the first 'n'. */
+static bool
+gates_contain(const struct gates *gates, size_t n, const char *name)
+{
+    for (size_t i = 0; i < n; i++) {
+        if (str_equal(gates->names[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+is_gate_name(const char *name)
+{
+    static const char path_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                          "0123456789/-._~%!$&'()*+;=:";
+    const char *slash = strchr(name, '/');
+    return strlen(name) <= MAX_GATE_LENGTH && slash && slash[1] &&
+           name_is_subdomain(name, (size_t) (slash - name)) &&
+           !slash[strspn(slash, path_characters)];
+}
+
+void
+validate_gated_by(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
+    struct gates gates;
+    gates_split(root->json, &gates);
+    for (size_t i = 0; i < gates.n; i++) {
+        if (i == MAX_GATES) {
+            field_fail(&field, FIELD_INVALID, "must have at most %d gates", MAX_GATES);
+        } else if (!is_gate_name(gates.names[i])) {
+            field_fail(&field, FIELD_INVALID,
+                       "gate %zu must be a domain-prefixed name, such as example.com/approval, of "
+                       "at most %d characters",
+                       i + 1, MAX_GATE_LENGTH);
+        } else if (gates_contain(&gates, i, gates.names[i])) {
+            field_fail(&field, FIELD_INVALID, "duplicate gate %s", gates.names[i]);
+        }
+    }
+    free(gates.text);
+}
+
+void
+validate_gated_by_update(const struct field *root, const cJSON *old)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
+    struct gates before, after;
+    gates_split(old, &before);
+    gates_split(root->json, &after);
+    for (size_t i = 0; i < after.n; i++) {
+        if (!gates_contain(&before, before.n, after.names[i])) {
+            field_fail(&field, FIELD_FORBIDDEN, "after creation, gates can only be removed");
+            break;
+        }
+    }
+    free(before.text);
+    free(after.text);
+}
