@@ -1,0 +1,320 @@
+#include "certificates.h"
+
+#include <string.h>
+
+#include "cert-dir.h"
+#include "pki.h"
+#include "usher/base/base64.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+#include "watched.h"
+
+/* Time for every API server and every replica to see one step before the next is taken. */
+#define SETTLING_TIME (3 * USEC_SECOND)
+
+/* Timers do not follow the wall clock, which decides when a certificate expires. */
+#define LONGEST_SLEEP USEC_HOUR
+
+#define N_CONFIGURATIONS 2
+
+static const struct kube_resource secrets = {"", "v1", "secrets", "Secret"};
+
+static const struct {
+    struct kube_resource resource;
+    const char *name;
+} configurations[N_CONFIGURATIONS] = {
+    {{"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations",
+      "MutatingWebhookConfiguration"},
+     "kueue-mutating-webhook-configuration"},
+    {{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations",
+      "ValidatingWebhookConfiguration"},
+     "kueue-validating-webhook-configuration"},
+};
+
+struct certificates {
+    struct loop *loop;
+    struct http_server *server;
+    struct watched *configurations[N_CONFIGURATIONS];
+
+    /* One of these two is NULL. */
+    struct cert_dir *directory;
+    struct watched *secret;
+
+    char *host;
+    struct pki proposed; /* What we want the Secret to hold.  Empty if it is fine. */
+    struct pki stored;   /* What it held when it was last fine. */
+    char *served_certificate, *served_bundle;
+    bool may_trim; /* Published CAs that the Secret lacks are no longer in use. */
+    struct timer renewal, settling;
+};
+
+/* Returns the decoded text of a base64 string, which the caller frees, or NULL. */
+static char *
+decode(const cJSON *string)
+{
+    const char *text = json_string(string, "");
+    return text ? base64_decode(text, NULL) : NULL;
+}
+
+static cJSON *
+encode(const char *text)
+{
+    char *encoded = base64_encode(text, strlen(text));
+    cJSON *string = json_add_string(NULL, NULL, encoded);
+    free(encoded);
+    return string;
+}
+
+enum trust {
+    TRUST_LACKING,
+    TRUST_WIDER,
+    TRUST_EXACT,
+};
+
+/* How the CAs that one webhook entry trusts compare with 'bundle'. */
+static enum trust
+entry_trust(const cJSON *entry, const char *bundle)
+{
+    char *published = decode(json_get(entry, "clientConfig.caBundle"));
+    enum trust trust = !published || !strstr(published, bundle) ? TRUST_LACKING
+                       : str_equal(published, bundle)           ? TRUST_EXACT
+                                                                : TRUST_WIDER;
+    free(published);
+    return trust;
+}
+
+/* The least of that over all entries. */
+static enum trust
+cluster_trust(const struct certificates *certificates, const char *bundle)
+{
+    enum trust least = TRUST_EXACT;
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        const cJSON *configuration = watched_object(certificates->configurations[i]);
+        JSON_FOR_EACH (entry, json_get(configuration, "webhooks")) {
+            enum trust trust = entry_trust(entry, bundle);
+            least = MIN(least, trust);
+        }
+    }
+    return least;
+}
+
+static void
+compose_configuration(void *aux, const cJSON *configuration, cJSON *patch)
+{
+    const struct certificates *certificates = aux;
+    const char *stored = certificates->stored.ca_bundle;
+    const char *served = str_or(certificates->served_bundle, "");
+    char *bundle = xasprintf("%s%s", stored, strstr(stored, served) ? "" : served);
+
+    size_t index = 0;
+    JSON_FOR_EACH (entry, json_get(configuration, "webhooks")) {
+        enum trust trust = entry_trust(entry, stored);
+        if (trust == TRUST_LACKING || (trust == TRUST_WIDER && certificates->may_trim)) {
+            char *pointer = xasprintf("/webhooks/%zu/clientConfig", index);
+            json_patch_add(patch, "add", pointer, "caBundle", encode(bundle));
+            free(pointer);
+        }
+        index++;
+    }
+    free(bundle);
+}
+
+static void
+publish(struct certificates *certificates)
+{
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        watched_update(certificates->configurations[i]);
+    }
+}
+
+static bool
+serves_stored(const struct certificates *certificates)
+{
+    return str_equal(certificates->served_certificate, certificates->stored.certificate) &&
+           str_equal(certificates->served_bundle, certificates->stored.ca_bundle);
+}
+
+static void
+serve_stored(struct certificates *certificates)
+{
+    const struct pki *stored = &certificates->stored;
+    char *error =
+        http_server_set_certificate(certificates->server, stored->certificate, stored->key);
+    if (error) {
+        LOG_ERROR("cannot serve the certificate in the Secret", "error", error);
+        free(error);
+        return;
+    }
+    LOG_INFO("serving the certificate in the Secret", "host", certificates->host);
+    free(certificates->served_certificate);
+    free(certificates->served_bundle);
+    certificates->served_certificate = xstrdup(stored->certificate);
+    certificates->served_bundle = xstrdup(stored->ca_bundle);
+}
+
+/* Takes the step that can be taken at once, or starts the pause before the next. */
+static void
+advance(struct certificates *certificates)
+{
+    if (!certificates->stored.certificate) {
+        return;
+    }
+    if (!certificates->served_certificate) {
+        serve_stored(certificates);
+    }
+    enum trust trust = cluster_trust(certificates, certificates->stored.ca_bundle);
+    bool done = trust == TRUST_EXACT && serves_stored(certificates);
+    certificates->may_trim &= !done;
+    timer_start(certificates->loop, &certificates->settling,
+                done || trust == TRUST_LACKING ? USEC_NEVER : SETTLING_TIME);
+    if (trust == TRUST_LACKING) {
+        publish(certificates);
+    }
+}
+
+static void
+on_settled(struct timer *timer)
+{
+    struct certificates *certificates = CONTAINER_OF(timer, struct certificates, settling);
+    if (serves_stored(certificates)) {
+        certificates->may_trim = true;
+        publish(certificates);
+    } else {
+        serve_stored(certificates);
+        advance(certificates);
+    }
+}
+
+static void
+on_configuration(void *aux)
+{
+    advance(aux);
+}
+
+static void
+compose_secret(void *aux, const cJSON *secret, cJSON *patch)
+{
+    const struct pki *pki = &((const struct certificates *) aux)->proposed;
+    if (pki->certificate) {
+        if (!json_get(secret, "data")) {
+            json_patch_add(patch, "add", "", "data", json_new_object());
+        }
+        json_patch_add(patch, "add", "/data", "ca.crt", encode(pki->ca_bundle));
+        json_patch_add(patch, "add", "/data", "ca.key", encode(pki->ca_key));
+        json_patch_add(patch, "add", "/data", "tls.crt", encode(pki->certificate));
+        json_patch_add(patch, "add", "/data", "tls.key", encode(pki->key));
+    }
+}
+
+/* If the Secret goes, what it last held stays in use. */
+static void
+on_secret(void *aux)
+{
+    struct certificates *certificates = aux;
+    const cJSON *secret = watched_object(certificates->secret);
+    pki_destroy(&certificates->proposed);
+    if (!secret) {
+        LOG_INFO("there is no Secret for the webhooks' certificate", "host", certificates->host);
+        timer_cancel(certificates->loop, &certificates->renewal);
+        return;
+    }
+
+    const cJSON *data = json_get(secret, "data");
+    struct pki pki = {decode(json_member(data, "ca.crt")), decode(json_member(data, "ca.key")),
+                      decode(json_member(data, "tls.crt")), decode(json_member(data, "tls.key"))};
+    usec_t now = clock_wall(), due;
+    if (pki_renew(&pki, certificates->host, now, &due)) {
+        certificates->proposed = pki;
+        watched_update(certificates->secret);
+    } else {
+        pki_destroy(&certificates->stored);
+        certificates->stored = pki;
+        certificates->may_trim = false;
+        advance(certificates);
+    }
+    timer_start(certificates->loop, &certificates->renewal, MIN(due - now, LONGEST_SLEEP));
+}
+
+static void
+on_renewal(struct timer *timer)
+{
+    on_secret(CONTAINER_OF(timer, struct certificates, renewal));
+}
+
+struct certificates *
+certificates_create(struct kube_client *client, const struct config *config,
+                    struct http_server *server)
+{
+    static const struct watched_ops configuration_ops = {on_configuration, compose_configuration};
+    static const struct watched_ops secret_ops = {on_secret, compose_secret};
+
+    struct certificates *certificates = xmalloc(sizeof *certificates);
+    *certificates = (struct certificates){
+        .loop = kube_client_loop(client),
+        .server = server,
+        .host = xasprintf("%s.%s.svc", config->webhook_service, config->namespace),
+        .renewal.fire = on_renewal,
+        .settling.fire = on_settled,
+    };
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        certificates->configurations[i] =
+            watched_create(client, &configurations[i].resource, NULL, configurations[i].name,
+                           &configuration_ops, certificates);
+    }
+    if (config->manage_certificates) {
+        certificates->secret = watched_create(client, &secrets, config->namespace,
+                                              config->webhook_secret, &secret_ops, certificates);
+    } else {
+        certificates->directory = cert_dir_create(certificates->loop, config->cert_dir, server);
+    }
+    return certificates;
+}
+
+void
+certificates_destroy(struct certificates *certificates)
+{
+    if (!certificates) {
+        return;
+    }
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        watched_destroy(certificates->configurations[i]);
+    }
+    watched_destroy(certificates->secret);
+    cert_dir_destroy(certificates->directory);
+    timer_cancel(certificates->loop, &certificates->renewal);
+    timer_cancel(certificates->loop, &certificates->settling);
+    pki_destroy(&certificates->proposed);
+    pki_destroy(&certificates->stored);
+    free(certificates->served_certificate);
+    free(certificates->served_bundle);
+    free(certificates->host);
+    free(certificates);
+}
+
+const char *
+certificates_obstacle(const struct certificates *certificates)
+{
+    bool installed = false;
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        if (!watched_is_known(certificates->configurations[i])) {
+            return "the webhook configurations have not been read yet";
+        }
+        installed |= watched_object(certificates->configurations[i]) != NULL;
+    }
+    if (!installed) {
+        return NULL;
+    }
+    if (certificates->directory) {
+        return cert_dir_is_loaded(certificates->directory)
+                   ? NULL
+                   : "webhook.certDir has no usable tls.crt and tls.key";
+    }
+    if (!certificates->served_certificate) {
+        return "the Secret for the webhooks' certificate is missing or not filled yet";
+    }
+    /* Once the stored bundle is published, the served certificate is or soon will be one of its. */
+    return cluster_trust(certificates, certificates->served_bundle) == TRUST_LACKING &&
+                   cluster_trust(certificates, certificates->stored.ca_bundle) == TRUST_LACKING
+               ? "the CA is not in the webhook configurations yet"
+               : NULL;
+}

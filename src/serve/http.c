@@ -1,0 +1,462 @@
+#include "http.h"
+
+#include <errno.h>
+#include <gnutls/abstract.h>
+#include <gnutls/gnutls.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "usher/base/list.h"
+#include "usher/base/vec.h"
+
+/* Longer than the 90 s after which the API server drops an idle connection, so that we never close
+ * one just as it sends a request, which it would not retry. */
+#define IDLE_SECONDS 120U
+
+/* Bodies above SMALL_BODY_SIZE share a budget of LARGE_BODIES times the limit for one. */
+#define SMALL_BODY_SIZE ((size_t) 64 * 1024)
+#define LARGE_BODIES 8
+
+#define TLS13 "NORMAL:-VERS-ALL:+VERS-TLS1.3"
+#define TLS12_AND_13 TLS13 ":+VERS-TLS1.2"
+
+struct route {
+    char *method, *path;
+    http_handler_fn *handler;
+    void *aux;
+};
+
+/* A certificate and key, which must outlive every TLS session that uses them. */
+struct credentials {
+    gnutls_certificate_credentials_t tls;
+    unsigned references;
+};
+
+struct connection {
+    struct list link; /* In the server's 'connections', until it is evicted. */
+    int fd;
+    struct credentials *credentials;
+};
+
+/* A request whose body is arriving. */
+struct upload {
+    struct buf body;
+    unsigned refusal; /* A status.  Once it is set, the rest of the body is discarded. */
+};
+
+struct http_server {
+    struct loop *loop;
+    struct MHD_Daemon *daemon;
+    int epoll_fd;
+    struct timer timer;
+    uint16_t port;
+    VEC(struct route) routes;
+    struct credentials *credentials;
+
+    struct list connections; /* The one that has been of no use for longest comes first. */
+    unsigned n_connections, max_connections;
+    size_t buffered_size, max_body_size;
+};
+
+static void
+credentials_unref(struct credentials *credentials)
+{
+    if (credentials && !--credentials->references) {
+        gnutls_certificate_free_credentials(credentials->tls);
+        free(credentials);
+    }
+}
+
+/* libmicrohttpd insists on a certificate or a callback.  Only a session that was opened before the
+ * first certificate gets here: the others are given credentials of their own. */
+static int
+no_certificate(gnutls_session_t session UNUSED, const gnutls_datum_t *authorities UNUSED,
+               int n_authorities UNUSED, const gnutls_pk_algorithm_t *algorithms UNUSED,
+               int n_algorithms UNUSED, gnutls_pcert_st **chain UNUSED, unsigned *length UNUSED,
+               gnutls_privkey_t *key UNUSED)
+{
+    return -1;
+}
+
+static struct connection *
+connection_create(struct http_server *server, struct MHD_Connection *mhd)
+{
+    if (server->n_connections == server->max_connections) {
+        struct list *stalest = list_pop(&server->connections);
+        shutdown(CONTAINER_OF(stalest, struct connection, link)->fd, SHUT_RDWR);
+    } else {
+        server->n_connections++;
+    }
+
+    struct connection *connection = xcalloc(1, sizeof *connection);
+    connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    list_append(&server->connections, &connection->link);
+    if (server->credentials) {
+        connection->credentials = server->credentials;
+        connection->credentials->references++;
+        gnutls_credentials_set(
+            MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
+            GNUTLS_CRD_CERTIFICATE, connection->credentials->tls);
+    }
+    return connection;
+}
+
+static void
+connection_destroy(struct http_server *server, struct connection *connection)
+{
+    if (list_is_linked(&connection->link)) {
+        list_remove(&connection->link);
+        server->n_connections--;
+    }
+    credentials_unref(connection->credentials);
+    free(connection);
+}
+
+static void
+connection_mark_useful(struct http_server *server, struct MHD_Connection *mhd)
+{
+    struct connection *connection =
+        MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (list_is_linked(&connection->link)) {
+        list_remove(&connection->link);
+        list_append(&server->connections, &connection->link);
+    }
+}
+
+static void
+on_connection(void *server, struct MHD_Connection *mhd, void **connection,
+              enum MHD_ConnectionNotificationCode code)
+{
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        *connection = connection_create(server, mhd);
+    } else {
+        connection_destroy(server, *connection);
+    }
+}
+
+static void
+upload_discard(struct http_server *server, struct upload *upload)
+{
+    server->buffered_size -= upload->body.length;
+    buf_destroy(&upload->body);
+}
+
+static void
+upload_add(struct http_server *server, struct upload *upload, const char *bytes, size_t size)
+{
+    size_t total = upload->body.length + size;
+    if (upload->refusal) {
+        return;
+    }
+    if (total > server->max_body_size) {
+        upload->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
+        upload_discard(server, upload);
+    } else if (total > SMALL_BODY_SIZE &&
+               server->buffered_size + size > LARGE_BODIES * server->max_body_size) {
+        upload->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
+        upload_discard(server, upload);
+    } else {
+        buf_add(&upload->body, bytes, size);
+        server->buffered_size += size;
+    }
+}
+
+static void
+on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **upload,
+               enum MHD_RequestTerminationCode code UNUSED)
+{
+    if (*upload) {
+        upload_discard(server, *upload);
+        free(*upload);
+        *upload = NULL;
+    }
+}
+
+static enum MHD_Result
+send_response(struct MHD_Connection *mhd, struct http_response *response)
+{
+    size_t size = response->body.length;
+    char *body = buf_steal(&response->body);
+    struct MHD_Response *reply = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
+    if (!reply) {
+        free(body);
+        return MHD_NO;
+    }
+    MHD_add_response_header(reply, "Content-Type",
+                            str_or(response->content_type, "text/plain; charset=utf-8"));
+    MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
+    enum MHD_Result result = MHD_queue_response(mhd, response->status, reply);
+    MHD_destroy_response(reply);
+    return result;
+}
+
+static enum MHD_Result
+send_refusal(struct MHD_Connection *mhd, unsigned status)
+{
+    struct http_response response = {.status = status};
+    buf_printf(&response.body, "%s\n", MHD_get_reason_phrase_for(status));
+    return send_response(mhd, &response);
+}
+
+static bool
+route_has_path(const struct route *route, const char *path)
+{
+    size_t fixed = strcspn(route->path, "*");
+    return !strncmp(route->path, path, fixed) && (route->path[fixed] || !path[fixed]);
+}
+
+static enum MHD_Result
+dispatch(struct http_server *server, struct MHD_Connection *mhd, const char *method,
+         const struct http_request *request)
+{
+    unsigned refusal = MHD_HTTP_NOT_FOUND;
+    VEC_FOR_EACH (route, &server->routes) {
+        if (!route_has_path(route, request->path)) {
+            continue;
+        }
+        if (str_equal(route->method, str_equal(method, "HEAD") ? "GET" : method)) {
+            struct http_response response = {.status = MHD_HTTP_OK};
+            route->handler(route->aux, request, &response);
+            connection_mark_useful(server, mhd);
+            return send_response(mhd, &response);
+        }
+        refusal = MHD_HTTP_METHOD_NOT_ALLOWED;
+    }
+    return send_refusal(mhd, refusal);
+}
+
+static bool
+announces_too_much(const struct http_server *server, struct MHD_Connection *mhd)
+{
+    int64_t size;
+    return str_to_int64(MHD_lookup_connection_value(mhd, MHD_HEADER_KIND, "Content-Length"),
+                        &size) &&
+           (uint64_t) size > server->max_body_size;
+}
+
+/* Runs after the headers, for each piece of the body, and once more.  A reply on the first call
+ * closes the connection, and one in the middle is not possible. */
+static enum MHD_Result
+on_request(void *server, struct MHD_Connection *mhd, const char *path, const char *method,
+           const char *version UNUSED, const char *piece, size_t *piece_size, void **state)
+{
+    struct upload *upload = *state;
+    if (!upload) {
+        if (announces_too_much(server, mhd)) {
+            return send_refusal(mhd, MHD_HTTP_CONTENT_TOO_LARGE);
+        }
+        *state = xcalloc(1, sizeof *upload);
+        return MHD_YES;
+    }
+    if (*piece_size) {
+        upload_add(server, upload, piece, *piece_size);
+        *piece_size = 0;
+        return MHD_YES;
+    }
+    if (upload->refusal) {
+        return send_refusal(mhd, upload->refusal);
+    }
+    struct http_request request = {path, buf_string(&upload->body), upload->body.length};
+    return dispatch(server, mhd, method, &request);
+}
+
+static void
+run(struct http_server *server)
+{
+    MHD_run(server->daemon);
+    MHD_UNSIGNED_LONG_LONG ms;
+    bool has_deadline = MHD_get_timeout(server->daemon, &ms) == MHD_YES;
+    timer_start(server->loop, &server->timer, has_deadline ? (usec_t) ms * USEC_MS : USEC_NEVER);
+}
+
+static void
+on_ready(void *server, int fd UNUSED, uint32_t events UNUSED)
+{
+    run(server);
+}
+
+static void
+on_timer(struct timer *timer)
+{
+    run(CONTAINER_OF(timer, struct http_server, timer));
+}
+
+/* Returns a listening socket, or -1 and errno. */
+static int
+listen_at(const struct addrinfo *address)
+{
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return -1;
+    }
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (address->ai_family == AF_INET6) {
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    }
+    if (bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, SOMAXCONN)) {
+        int cause = errno;
+        close(fd);
+        errno = cause;
+        return -1;
+    }
+    return fd;
+}
+
+/* Returns a listening socket, or -1 and a constant string. */
+static int
+listen_on(const char *host, uint16_t port, const char **cause)
+{
+    char service[8];
+    snprintf(service, sizeof service, "%u", port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *addresses;
+    int failure = getaddrinfo(host, service, &hints, &addresses);
+    if (failure) {
+        *cause = gai_strerror(failure);
+        return -1;
+    }
+    int fd = -1;
+    for (const struct addrinfo *each = addresses; each && fd < 0; each = each->ai_next) {
+        fd = listen_at(each);
+    }
+    *cause = strerror(errno);
+    freeaddrinfo(addresses);
+    return fd;
+}
+
+static int
+open_listener(const struct http_options *options, char **error)
+{
+    bool everywhere = !options->host || !*options->host;
+    const char *cause;
+    int fd = listen_on(everywhere ? "::" : options->host, options->port, &cause);
+    if (fd < 0 && everywhere) {
+        fd = listen_on("0.0.0.0", options->port, &cause);
+    }
+    if (fd < 0) {
+        *error = xasprintf("cannot listen on %s:%u: %s", str_or(options->host, ""), options->port,
+                           cause);
+    }
+    return fd;
+}
+
+static uint16_t
+port_of(int fd)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {.v6 = {0}};
+    getsockname(fd, &address.any, &(socklen_t){sizeof address});
+    return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+}
+
+struct http_server *
+http_server_create(struct loop *loop, const struct http_options *options, char **error)
+{
+    int fd = open_listener(options, error);
+    if (fd < 0) {
+        return NULL;
+    }
+
+    struct http_server *server = xmalloc(sizeof *server);
+    *server = (struct http_server){
+        .loop = loop,
+        .timer.fire = on_timer,
+        .port = port_of(fd),
+        .max_connections = options->max_connections,
+        .max_body_size = options->max_body_size,
+    };
+    list_init(&server->connections);
+
+    struct MHD_OptionItem settings[] = {
+        {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
+        /* With room for evicted connections that are still closing. */
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t) options->max_connections + 32, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t) on_connection, server},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t) on_request_end, server},
+        /* The rest is for TLS only. */
+        {options->tls ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0,
+         options->tls13_only ? TLS13 : TLS12_AND_13},
+        {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, no_certificate},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | (options->tls ? MHD_USE_TLS : 0);
+    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY,
+                                      settings, MHD_OPTION_END);
+    if (!server->daemon) {
+        *error = xasprintf("cannot start a server on port %u", server->port);
+        close(fd);
+        free(server);
+        return NULL;
+    }
+    server->epoll_fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    loop_watch(loop, server->epoll_fd, EPOLLIN, on_ready, server);
+    return server;
+}
+
+void
+http_server_destroy(struct http_server *server)
+{
+    if (!server) {
+        return;
+    }
+    loop_forget(server->loop, server->epoll_fd);
+    timer_cancel(server->loop, &server->timer);
+    MHD_stop_daemon(server->daemon);
+    credentials_unref(server->credentials);
+    VEC_FOR_EACH (route, &server->routes) {
+        free(route->method);
+        free(route->path);
+    }
+    VEC_DESTROY(&server->routes);
+    free(server);
+}
+
+uint16_t
+http_server_port(const struct http_server *server)
+{
+    return server->port;
+}
+
+void
+http_server_route(struct http_server *server, const char *method, const char *path,
+                  http_handler_fn *handler, void *aux)
+{
+    VEC_PUSH(&server->routes, (struct route){xstrdup(method), xstrdup(path), handler, aux});
+}
+
+static gnutls_datum_t
+datum_of(const char *text)
+{
+    return (gnutls_datum_t){(unsigned char *) text, (unsigned) strlen(text)};
+}
+
+char *
+http_server_set_certificate(struct http_server *server, const char *chain, const char *key)
+{
+    gnutls_certificate_credentials_t tls;
+    int result = gnutls_certificate_allocate_credentials(&tls);
+    if (result < 0) {
+        return xstrdup(gnutls_strerror(result));
+    }
+    gnutls_datum_t chain_datum = datum_of(chain), key_datum = datum_of(key);
+    result =
+        gnutls_certificate_set_x509_key_mem(tls, &chain_datum, &key_datum, GNUTLS_X509_FMT_PEM);
+    if (result < 0) {
+        gnutls_certificate_free_credentials(tls);
+        return xstrdup(gnutls_strerror(result));
+    }
+
+    credentials_unref(server->credentials);
+    server->credentials = xmalloc(sizeof *server->credentials);
+    *server->credentials = (struct credentials){tls, 1};
+    return NULL;
+}

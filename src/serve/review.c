@@ -1,0 +1,124 @@
+#include "review.h"
+
+#include <string.h>
+
+#include "usher/base/base64.h"
+
+void
+review_set(struct review *review, const char *path, const char *key, cJSON *value)
+{
+    struct buf pointer = {0};
+    const cJSON *parent = review->object;
+    while (*path) {
+        size_t length = strcspn(path, ".");
+        char *name = xstrndup(path, length);
+        parent = json_member(parent, name);
+        if (!json_is_object(parent)) {
+            json_patch_add(review->patch, "add", buf_string(&pointer), name, json_new_object());
+        }
+        buf_printf(&pointer, "/%s", name);
+        free(name);
+        path += length + (path[length] == '.');
+    }
+    json_patch_add(review->patch, "add", buf_string(&pointer), key, value);
+    buf_destroy(&pointer);
+}
+
+void
+review_warn(struct review *review, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+
+    /* It travels in a header, and ends on a terminal. */
+    for (char *c = text; *c; c++) {
+        if (*c < ' ' || *c > '~') {
+            *c = '?';
+        }
+    }
+    json_add_string(review->warnings, NULL, text);
+    free(text);
+}
+
+static void
+add_refusal(cJSON *verdict, const struct field_errors *errors)
+{
+    struct buf message = {0};
+    field_errors_format(errors, &message);
+    cJSON *status = json_add_object(verdict, "status");
+    json_add_int(status, "code", 403);
+    json_add_string(status, "reason", "Forbidden");
+    json_add_string(status, "message", buf_string(&message));
+    buf_destroy(&message);
+}
+
+static void
+add_patch(cJSON *verdict, const cJSON *patch)
+{
+    char *text = json_to_string(patch);
+    char *encoded = base64_encode(text, strlen(text));
+    json_add_string(verdict, "patchType", "JSONPatch");
+    json_add_string(verdict, "patch", encoded);
+    free(encoded);
+    free(text);
+}
+
+static void
+print_reply(const char *uid, const struct review *review, struct buf *out)
+{
+    cJSON *reply = json_new_object();
+    json_add_string(reply, "apiVersion", "admission.k8s.io/v1");
+    json_add_string(reply, "kind", "AdmissionReview");
+    cJSON *verdict = json_add_object(reply, "response");
+    json_add_string(verdict, "uid", uid);
+    json_add_bool(verdict, "allowed", !review->errors.list.n);
+    if (review->errors.list.n) {
+        add_refusal(verdict, &review->errors);
+    } else if (json_first(review->patch)) {
+        add_patch(verdict, review->patch);
+    }
+    if (json_first(review->warnings)) {
+        json_add(verdict, "warnings", json_copy(review->warnings));
+    }
+    json_print(reply, out);
+    json_free(reply);
+}
+
+static void
+answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out)
+{
+    struct review review = {
+        .object = json_get(question, "object"),
+        .old = json_get(question, "oldObject"),
+        .namespace = str_or(json_string(question, "namespace"), ""),
+        .patch = json_new_array(),
+        .warnings = json_new_array(),
+    };
+    if (json_is_object(review.object)) {
+        judge(aux, &review);
+    }
+    print_reply(json_string(question, "uid"), &review, out);
+    field_errors_destroy(&review.errors);
+    json_free(review.patch);
+    json_free(review.warnings);
+}
+
+void
+review_serve(const struct http_request *request, review_judge_fn *judge, void *aux,
+             struct http_response *response)
+{
+    char *error = NULL;
+    cJSON *body = json_parse(request->body, request->body_size, &error);
+    if (json_string(body, "request.uid")) {
+        response->content_type = "application/json";
+        answer(json_get(body, "request"), judge, aux, &response->body);
+    } else {
+        response->status = 400;
+        buf_printf(&response->body, "not an AdmissionReview: %s\n",
+                   str_or(error, "request.uid is missing"));
+    }
+    json_free(body);
+    free(error);
+}

@@ -1,0 +1,30 @@
+/* review.h: one call of an admission webhook, from its AdmissionReview to the reply. */
+#ifndef USHER_SERVE_REVIEW_H
+#define USHER_SERVE_REVIEW_H
+
+#include "http.h"
+#include "usher/model/validate-field.h"
+
+struct review {
+    const cJSON *object;
+    const cJSON *old;      /* NULL unless it is an update. */
+    const char *namespace; /* Never NULL. */
+
+    struct field_errors errors; /* Any of these refuses the request. */
+    cJSON *patch;               /* The steps of a JSON Patch. */
+    cJSON *warnings;
+};
+
+/* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged. */
+typedef void review_judge_fn(void *aux, struct review *review);
+void review_serve(const struct http_request *request, review_judge_fn *judge, void *aux,
+                  struct http_response *response);
+
+/* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need
+ * be.  Two calls must not make the same object. */
+void review_set(struct review *review, const char *path, const char *key, cJSON *value);
+
+/* Adds a line for the client to show. */
+void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

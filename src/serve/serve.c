@@ -1,0 +1,117 @@
+#include "usher/serve/serve.h"
+
+#include "certificates.h"
+#include "webhooks.h"
+
+/* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
+#define MAX_REVIEW_SIZE ((size_t) 7 * 1024 * 1024)
+
+/* A connection carries one request at a time. */
+#define MAX_WEBHOOK_CONNECTIONS 512
+#define MAX_PROBE_CONNECTIONS 32
+
+struct serve {
+    const struct control *control;
+    struct http_server *health_server, *webhook_server; /* NULL if switched off. */
+    struct webhooks *webhooks;
+    struct certificates *certificates;
+
+    /* A later relist must not take the webhooks out of their Service. */
+    bool has_synced;
+};
+
+static void
+answer_liveness(void *aux UNUSED, const struct http_request *request UNUSED,
+                struct http_response *response)
+{
+    buf_add_string(&response->body, "ok");
+}
+
+static void
+answer_readiness(void *aux, const struct http_request *request UNUSED,
+                 struct http_response *response)
+{
+    struct serve *serve = aux;
+    serve->has_synced |= control_is_synced(serve->control);
+    const char *obstacle = !serve->has_synced    ? "the cluster's objects have not been read yet"
+                           : serve->certificates ? certificates_obstacle(serve->certificates)
+                                                 : NULL;
+    response->status = obstacle ? 503 : 200;
+    buf_add_string(&response->body, str_or(obstacle, "ok"));
+}
+
+static bool
+start_health(struct serve *serve, struct loop *loop, const struct config *config, char **error)
+{
+    struct http_options options = {
+        .host = config->health.host,
+        .port = (uint16_t) config->health.port,
+        .max_connections = MAX_PROBE_CONNECTIONS,
+    };
+    serve->health_server = http_server_create(loop, &options, error);
+    if (serve->health_server) {
+        http_server_route(serve->health_server, "GET", config->liveness_path, answer_liveness,
+                          NULL);
+        http_server_route(serve->health_server, "GET", config->readiness_path, answer_readiness,
+                          serve);
+    }
+    return serve->health_server != NULL;
+}
+
+static bool
+start_webhooks(struct serve *serve, struct kube_client *client, const struct config *config,
+               char **error)
+{
+    struct http_options options = {
+        .host = config->webhook.host,
+        .port = (uint16_t) config->webhook.port,
+        .tls = true,
+        .tls13_only = config->tls13_only,
+        .max_body_size = MAX_REVIEW_SIZE,
+        .max_connections = MAX_WEBHOOK_CONNECTIONS,
+    };
+    serve->webhook_server = http_server_create(kube_client_loop(client), &options, error);
+    if (serve->webhook_server) {
+        serve->webhooks = webhooks_create(serve->webhook_server, config, serve->control);
+        serve->certificates = certificates_create(client, config, serve->webhook_server);
+    }
+    return serve->webhook_server != NULL;
+}
+
+/* Destroys 'serve', and says in '*error' which setting to look at. */
+static struct serve *
+give_up(struct serve *serve, const char *key, char **error)
+{
+    char *cause = *error;
+    *error = xasprintf("%s: %s", key, cause);
+    free(cause);
+    serve_destroy(serve);
+    return NULL;
+}
+
+struct serve *
+serve_create(struct kube_client *client, const struct config *config, const struct control *control,
+             char **error)
+{
+    struct serve *serve = xcalloc(1, sizeof *serve);
+    serve->control = control;
+    if (config->health.port && !start_health(serve, kube_client_loop(client), config, error)) {
+        return give_up(serve, "health.healthProbeBindAddress", error);
+    }
+    if (config->webhook.port && !start_webhooks(serve, client, config, error)) {
+        return give_up(serve, "webhook.port", error);
+    }
+    return serve;
+}
+
+void
+serve_destroy(struct serve *serve)
+{
+    if (serve) {
+        certificates_destroy(serve->certificates);
+        http_server_destroy(serve->webhook_server);
+        http_server_destroy(serve->health_server);
+        webhooks_destroy(serve->webhooks);
+        free(serve);
+    }
+}

@@ -1,0 +1,30 @@
+/* watched.h: one object of the cluster, known by name, that any replica may patch. */
+#ifndef USHER_SERVE_WATCHED_H
+#define USHER_SERVE_WATCHED_H
+
+#include "usher/kube/client.h"
+
+struct watched;
+
+struct watched_ops {
+    /* The object has become known, changed or gone. */
+    void (*changed)(void *aux);
+    /* Appends to 'patch' the JSON Patch steps that 'object' needs, if any. */
+    void (*compose)(void *aux, const cJSON *object, cJSON *patch);
+};
+
+/* The arguments outlive it.  'namespace' may be NULL. */
+struct watched *watched_create(struct kube_client *client, const struct kube_resource *resource,
+                               const char *namespace, const char *name,
+                               const struct watched_ops *ops, void *aux);
+void watched_destroy(struct watched *watched);
+
+/* Whether the server has ever said if the object exists; and the object, or NULL. */
+bool watched_is_known(const struct watched *watched);
+const cJSON *watched_object(const struct watched *watched);
+
+/* Has 'compose' called soon if the object exists, and again until a patch succeeds or none is
+ * needed.  A patch applies only to the version that it was composed for. */
+void watched_update(struct watched *watched);
+
+#endif

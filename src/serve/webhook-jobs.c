@@ -1,0 +1,205 @@
+#include "webhook-jobs.h"
+
+#include <string.h>
+
+#include "usher/base/clock.h"
+#include "usher/jobs/validate.h"
+#include "usher/model/names.h"
+
+#define MAX_LISTED_NAMES 10
+
+static const char *
+label_of(const cJSON *object, const char *key)
+{
+    return json_member_string(json_get(object, "metadata.labels"), key);
+}
+
+/* A namespace that has not been seen was only just made.  Its name is all that is known of it. */
+static bool
+manages_namespace(const struct job_webhook *hook, const char *name)
+{
+    const struct selector *selector = &hook->config->managed_namespaces;
+    const struct namespace_info *namespace = control_namespace(hook->control, name);
+    if (namespace) {
+        return selector_matches(selector, &namespace->labels);
+    }
+    struct label label = {atom_new("kubernetes.io/metadata.name"), atom_new(name)};
+    bool matches = selector_matches(selector, &(label_span){&label, 1});
+    atom_unref(label.key);
+    atom_unref(label.value);
+    return matches;
+}
+
+static bool
+has_queued_ancestor(const struct job_webhook *hook, const struct review *review)
+{
+    struct owner_ref *owner = rc_new(sizeof *owner);
+    owner_ref_decode(owner, review->object, owner);
+    bool found =
+        owner->kind && control_has_queued_ancestor(hook->control, review->namespace, owner);
+    rc_unref(owner);
+    return found;
+}
+
+static struct job_setting
+setting_of(const struct job_webhook *hook, const char *namespace)
+{
+    bool managed = manages_namespace(hook, namespace);
+    return (struct job_setting){
+        .topology_aware = hook->config->topology_aware,
+        .has_default_queue =
+            managed && control_local_queue(hook->control, namespace, DEFAULT_LOCAL_QUEUE),
+        .manages_unlabelled = managed && hook->config->manage_unlabelled_jobs,
+    };
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const atom_t *) a, *(const atom_t *) b);
+}
+
+/* Returns a list for a message, which the caller frees, and destroys 'names'. */
+static char *
+list_names(atom_vec *names)
+{
+    struct buf list = {0};
+    VEC_SORT(names, compare_names);
+    for (size_t i = 0; i < MIN(names->n, MAX_LISTED_NAMES); i++) {
+        buf_separate(&list, ", ");
+        buf_add_string(&list, names->items[i]);
+    }
+    if (names->n > MAX_LISTED_NAMES) {
+        buf_printf(&list, " and %zu more", names->n - MAX_LISTED_NAMES);
+    }
+    buf_add_string(&list, names->n ? "" : "none");
+    VEC_DESTROY(names);
+    return buf_steal(&list);
+}
+
+static void
+warn_of_queue(const struct control *control, struct review *review, const char *queue)
+{
+    if (control_local_queue(control, review->namespace, queue)) {
+        return;
+    }
+    atom_vec names = {0};
+    control_local_queue_names(control, review->namespace, &names);
+    char *list = list_names(&names);
+    review_warn(review,
+                "LocalQueue \"%s\" does not exist in namespace \"%s\"%s, so the job will wait. "
+                "LocalQueues there: %s",
+                queue, review->namespace,
+                control_cluster_queue(control, queue) ? " (that is a ClusterQueue)" : "", list);
+    free(list);
+}
+
+static void
+warn_of_priority_class(const struct control *control, struct review *review, const char *class)
+{
+    if (control_workload_priority_class(control, class)) {
+        return;
+    }
+    atom_vec names = {0};
+    control_workload_priority_class_names(control, &names);
+    char *list = list_names(&names);
+    review_warn(review,
+                "WorkloadPriorityClass \"%.253s\" does not exist, so the job will wait. "
+                "WorkloadPriorityClasses: %s",
+                class, list);
+    free(list);
+}
+
+/* The value of a label that this request sets or changes, or NULL. */
+static const char *
+new_label(const struct review *review, const char *key)
+{
+    const char *value = label_of(review->object, key);
+    return value && *value && !str_equal(value, label_of(review->old, key)) ? value : NULL;
+}
+
+static void
+warn_of_labels(const struct job_webhook *hook, struct review *review)
+{
+    const char *queue = new_label(review, LABEL_QUEUE_NAME);
+    const char *class = new_label(review, LABEL_PRIORITY_CLASS);
+    if (queue && control_namespace(hook->control, review->namespace) &&
+        !manages_namespace(hook, review->namespace)) {
+        review_warn(review,
+                    "namespace \"%s\" does not match managedJobsNamespaceSelector, so the job will "
+                    "stay suspended",
+                    review->namespace);
+    } else if (queue) {
+        warn_of_queue(hook->control, review, queue);
+    }
+    if (class) {
+        warn_of_priority_class(hook->control, review, class);
+    }
+}
+
+static void
+judge(const struct job_webhook *hook, struct review *review, const struct job_setting *setting)
+{
+    job_validate(hook->kind, review->object, review->old, setting, &review->errors);
+    if (!review->errors.list.n && control_is_synced(hook->control)) {
+        warn_of_labels(hook, review);
+    }
+}
+
+static void
+suspend(const struct job_kind *kind, struct review *review)
+{
+    if (!json_bool(review->object, kind->suspend_path, false)) {
+        const char *dot = strrchr(kind->suspend_path, '.');
+        char *parent = xstrndup(kind->suspend_path, (size_t) (dot - kind->suspend_path));
+        review_set(review, parent, dot + 1, json_add_bool(NULL, NULL, true));
+        free(parent);
+    }
+}
+
+void
+job_webhook_mutate(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    if (review->old) {
+        return;
+    }
+    struct job_setting setting = setting_of(hook, review->namespace);
+
+    /* The label alone is enough, since the namespace's own labels may be newer than we know. */
+    bool labelled = label_of(review->object, LABEL_QUEUE_NAME) != NULL;
+    if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
+        has_queued_ancestor(hook, review)) {
+        /* It may be given a label later, and must not bring a place in the queue along. */
+        if (json_member(json_get(review->object, "metadata.annotations"), ANNOTATION_QUEUED_AT)) {
+            json_patch_add(review->patch, "remove", "/metadata/annotations", ANNOTATION_QUEUED_AT,
+                           NULL);
+        }
+        return;
+    }
+
+    if (!labelled && setting.has_default_queue) {
+        review_set(review, "metadata.labels", LABEL_QUEUE_NAME,
+                   json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
+    } else if (!labelled) {
+        review_warn(review, "the job will stay suspended until it has the label " LABEL_QUEUE_NAME);
+    }
+    suspend(hook->kind, review);
+    review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
+               json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
+    judge(hook, review, &setting);
+}
+
+void
+job_webhook_validate(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    struct job_setting setting = setting_of(hook, review->namespace);
+    bool labelled =
+        label_of(review->object, LABEL_QUEUE_NAME) || label_of(review->old, LABEL_QUEUE_NAME);
+    if ((labelled || setting.manages_unlabelled) && !has_queued_ancestor(hook, review)) {
+        judge(hook, review, &setting);
+    } else if (review->old) {
+        job_validate_place(review->object, review->old, &review->errors);
+    }
+}

@@ -1,0 +1,169 @@
+#include "webhooks.h"
+
+#include <ctype.h>
+
+#include "usher/model/names.h"
+#include "usher/model/validate.h"
+#include "webhook-jobs.h"
+
+/* What one path does.  Its judge's 'aux' is 'context', which has a kind only for jobs. */
+struct webhook {
+    review_judge_fn *judge;
+    struct job_webhook context;
+};
+
+struct webhooks {
+    VEC(struct webhook *) list;
+};
+
+/* Protects a new queue or flavor from its first moment, and saves a write. */
+static void
+add_finalizer(void *aux UNUSED, struct review *review)
+{
+    if (review->old) {
+        return;
+    }
+    cJSON *finalizers = json_new_array();
+    JSON_FOR_EACH (finalizer, json_get(review->object, "metadata.finalizers")) {
+        if (!str_equal(json_string(finalizer, ""), FINALIZER_IN_USE)) {
+            json_add(finalizers, NULL, json_copy(finalizer));
+        }
+    }
+    json_add_string(finalizers, NULL, FINALIZER_IN_USE);
+    review_set(review, "metadata", "finalizers", finalizers);
+}
+
+static void
+default_workload(void *aux, struct review *review)
+{
+    const struct job_webhook *context = aux;
+    if (review->old || context->config->sched.partial_admission) {
+        return;
+    }
+    size_t index = 0;
+    JSON_FOR_EACH (pod_set, json_get(review->object, "spec.podSets")) {
+        if (json_get(pod_set, "minCount")) {
+            char *pointer = xasprintf("/spec/podSets/%zu", index);
+            json_patch_add(review->patch, "remove", pointer, "minCount", NULL);
+            free(pointer);
+        }
+        index++;
+    }
+}
+
+static void
+judge_cluster_queue(void *aux UNUSED, struct review *review)
+{
+    validate_cluster_queue(review->object, review->old, &review->errors);
+    if (!json_get(review->object, "spec.namespaceSelector")) {
+        review_warn(review, "without spec.namespaceSelector the ClusterQueue admits nothing; {} "
+                            "selects every namespace");
+    }
+    if (json_member(json_get(review->object, "metadata.annotations"),
+                    ANNOTATION_PREEMPTION_FENCE)) {
+        review_warn(review, ANNOTATION_PREEMPTION_FENCE " has an effect only on a Cohort");
+    }
+}
+
+static void
+judge_cohort(void *aux UNUSED, struct review *review)
+{
+    validate_cohort(review->object, review->old, &review->errors);
+}
+
+static void
+judge_flavor(void *aux UNUSED, struct review *review)
+{
+    validate_flavor(review->object, review->old, &review->errors);
+}
+
+static void
+judge_workload(void *aux UNUSED, struct review *review)
+{
+    validate_workload(review->object, review->old, &review->errors);
+}
+
+/* For kinds that are not enabled or that Usher lacks, since Kueue's entries may still be there. */
+static void
+let_pass(void *aux UNUSED, struct review *review)
+{
+    if (!review->old &&
+        json_member(json_get(review->object, "metadata.labels"), LABEL_QUEUE_NAME)) {
+        review_warn(review,
+                    "Usher does not queue the kind %.63s here, so " LABEL_QUEUE_NAME
+                    " has no effect",
+                    str_or(json_string(review->object, "kind"), "of this object"));
+    }
+}
+
+static void
+serve_webhook(void *aux, const struct http_request *request, struct http_response *response)
+{
+    struct webhook *webhook = aux;
+    review_serve(request, webhook->judge, &webhook->context, response);
+}
+
+/* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
+static void
+add_route(struct webhooks *webhooks, struct http_server *server, char *path, struct webhook webhook)
+{
+    for (char *c = path; *c; c++) {
+        *c = (char) (*c == '.' ? '-' : tolower((unsigned char) *c));
+    }
+    struct webhook *copy = xmalloc(sizeof *copy);
+    *copy = webhook;
+    VEC_PUSH(&webhooks->list, copy);
+    http_server_route(server, "POST", path, serve_webhook, copy);
+    free(path);
+}
+
+struct webhooks *
+webhooks_create(struct http_server *server, const struct config *config,
+                const struct control *control)
+{
+    static const struct {
+        const char *verb, *kind;
+        review_judge_fn *judge;
+    } own[] = {
+        {"mutate", "ClusterQueue", add_finalizer},
+        {"mutate", "ResourceFlavor", add_finalizer},
+        {"mutate", "Workload", default_workload},
+        {"validate", "ClusterQueue", judge_cluster_queue},
+        {"validate", "Cohort", judge_cohort},
+        {"validate", "ResourceFlavor", judge_flavor},
+        {"validate", "Workload", judge_workload},
+    };
+    struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
+
+    for (const struct job_kind *const *each = job_kinds; *each; each++) {
+        const struct job_kind *kind = *each;
+        if (config_has_framework(config, kind->framework)) {
+            add_route(webhooks, server,
+                      xasprintf("/mutate-%s-%s-%s", kind->group, kind->version, kind->kind),
+                      (struct webhook){job_webhook_mutate, {kind, config, control}});
+            add_route(webhooks, server,
+                      xasprintf("/validate-%s-%s-%s", kind->group, kind->version, kind->kind),
+                      (struct webhook){job_webhook_validate, {kind, config, control}});
+        }
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+        add_route(webhooks, server,
+                  xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
+                  (struct webhook){own[i].judge, {NULL, config, control}});
+    }
+    add_route(webhooks, server, xstrdup("/mutate-*"), (struct webhook){.judge = let_pass});
+    add_route(webhooks, server, xstrdup("/validate-*"), (struct webhook){.judge = let_pass});
+    return webhooks;
+}
+
+void
+webhooks_destroy(struct webhooks *webhooks)
+{
+    if (webhooks) {
+        VEC_FOR_EACH (webhook, &webhooks->list) {
+            free(*webhook);
+        }
+        VEC_DESTROY(&webhooks->list);
+        free(webhooks);
+    }
+}
