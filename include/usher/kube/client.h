@@ -24,6 +24,7 @@ struct kube_options {
 /* On failure returns NULL and a message that the caller frees. */
 struct kube_client *kube_client_create(struct loop *loop, const struct kube_options *options,
                                        char **error);
+/* Its informers, lease and event sink must be gone, and its writers cancelled. */
 void kube_client_destroy(struct kube_client *client);
 struct loop *kube_client_loop(const struct kube_client *client);
 
@@ -66,7 +67,8 @@ enum kube_verb {
 struct kube_request {
     enum kube_verb verb;
     struct buf path;
-    cJSON *body; /* Or NULL. */
+    cJSON *body;    /* Or NULL. */
+    usec_t timeout; /* 0 for 30 s. */
 };
 
 enum kube_outcome {
@@ -87,9 +89,12 @@ struct kube_reply {
     usec_t retry_after;  /* What the server asked for, or 0. */
 };
 
+/* Whether the server gave 'reason', such as "NamespaceTerminating", as a cause of its refusal. */
+bool kube_reply_has_cause(const struct kube_reply *reply, const char *reason);
+
 /* The client itself slows all requests down while the server answers 429 or is unreachable.
  * Whether and when to repeat one is up to its owner, for whom this gives a jittered delay that
- * doubles with 'failures', from 1, and is at least the reply's 'retry_after'. */
+ * doubles with 'failures', from 1, and is at least the 'retry_after' of 'reply', if not NULL. */
 usec_t kube_backoff(unsigned failures, const struct kube_reply *reply);
 
 struct kube_writer;

@@ -24,7 +24,7 @@ struct event_subject {
 struct event_sink *event_sink_create(struct kube_client *client);
 void event_sink_destroy(struct event_sink *sink);
 
-/* The note is cut at 1 KiB. */
+/* The note is cut at 1 KiB.  A mere repeat within a minute is not written. */
 void event_emit(struct event_sink *sink, const struct event_subject *subject,
                 enum event_level level, const char *reason, const char *format, ...)
     PRINTF_LIKE(5, 6);

@@ -32,6 +32,7 @@ struct informer_options {
 
 struct informer *informer_create(struct kube_client *client, const struct informer_options *options,
                                  const struct informer_ops *ops, void *aux);
+/* Not from one of its own callbacks. */
 void informer_destroy(struct informer *informer);
 
 /* Whether it is between 'listed' and the next 'listing'. */
@@ -42,7 +43,8 @@ void informer_relist(struct informer *informer);
 
 /* Takes an object from the reply to a request, and passes it to 'changed' at once unless the watch
  * is already past it.  The watch's own copy, and older versions, are then skipped.  During a list
- * it is held back until just before 'listed'. */
+ * it is held back until just before 'listed'.  The object must match the selectors, or have
+ * matched them before the write: otherwise nothing would ever report it deleted. */
 void informer_offer(struct informer *informer, const cJSON *object);
 
 #endif

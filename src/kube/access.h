@@ -1,0 +1,47 @@
+/* access.h: where the API server is and how to prove who we are, as configured. */
+#ifndef USHER_KUBE_ACCESS_H
+#define USHER_KUBE_ACCESS_H
+
+#include "usher/base/json.h"
+#include "usher/base/vec.h"
+
+#define ACCESS_POD_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
+
+enum material_kind {
+    MATERIAL_TOKEN,
+    MATERIAL_CA,
+    MATERIAL_CERTIFICATE,
+    MATERIAL_KEY,
+    MATERIAL_N_KINDS,
+};
+
+struct material {
+    char *text; /* NULL if there is none. */
+    char *path; /* The file that it came from, and may change in, or NULL. */
+};
+
+/* Owns everything in it.  All but 'server' may be absent. */
+struct access {
+    char *server; /* An http or https URL that does not end in a slash. */
+    char *server_name, *proxy, *namespace;
+    bool insecure;
+    struct material materials[MATERIAL_N_KINDS];
+    VEC(char *) headers; /* For impersonation, as "Name: value". */
+    cJSON *exec;         /* A kubeconfig's stanza, checked, with its command resolved. */
+    cJSON *exec_cluster; /* What that plugin is told about the cluster, if it asks. */
+};
+
+/* Fills in the zeroed 'access' from 'kubeconfig' or, if that is NULL, from $KUBECONFIG, else the
+ * service account in 'pod_directory', else ~/.kube/config.  'context' may be NULL.  Returns NULL or
+ * a message that the caller frees.  Either way the caller destroys 'access'. */
+char *access_load(struct access *access, const char *kubeconfig, const char *context,
+                  const char *pod_directory) MUST_USE;
+void access_destroy(struct access *access);
+
+/* Reads a material's file again.  On failure keeps its text, and returns a message to free. */
+char *access_reread(struct access *access, enum material_kind kind, bool *changed) MUST_USE;
+
+/* Whether 'text' holds no control character, and so can be a header's value. */
+bool access_fits_header(const char *text);
+
+#endif

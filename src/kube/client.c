@@ -1,0 +1,419 @@
+/* A writer is idle, waits in one queue, or has a flight.  A flight belongs to the client, and
+ * outlives a writer that is cancelled, because its request may still take effect. */
+#include <stdio.h>
+
+#include "client_private.h"
+#include "pacer.h"
+#include "reply.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+#define DEFAULT_TIMEOUT (30 * USEC_SECOND)
+/* Keeps a turn of the loop short when many writers have nothing to say. */
+#define MAX_COMPOSED_PER_TURN 256
+
+struct queue {
+    struct list fenced, exempt;
+    size_t length;
+};
+
+struct kube_client {
+    struct loop *loop;
+    struct credentials credentials;
+    struct http *http;
+    struct pacer pacer;
+    struct timer pump;
+    usec_t fence;
+
+    struct queue queues[KUBE_N_CLASSES];
+    struct list readers; /* Those that wait to start. */
+    struct list flights;
+    size_t n_flights, n_fenced_flights;
+};
+
+struct flight {
+    struct list link;
+    struct kube_client *client;
+    struct kube_writer *writer; /* NULL once disowned. */
+    struct http_call *call;
+    enum kube_class class;
+    bool fenced;
+    usec_t sent_at;
+};
+
+static const struct {
+    const char *method, *content_type;
+    bool stores; /* The body is, or changes, an object. */
+} verbs[] = {
+    [KUBE_GET] = {"GET", "application/json", false},
+    [KUBE_POST] = {"POST", "application/json", true},
+    [KUBE_PUT] = {"PUT", "application/json", true},
+    [KUBE_DELETE] = {"DELETE", "application/json", false},
+    [KUBE_MERGE_PATCH] = {"PATCH", "application/merge-patch+json", true},
+    [KUBE_JSON_PATCH] = {"PATCH", "application/json-patch+json", true},
+};
+
+static void
+wake(struct kube_client *client)
+{
+    /* Moving a timer that is already due would put it behind those that came since. */
+    if (!timer_is_armed(&client->pump) || client->pump.due > clock_monotonic()) {
+        timer_start(client->loop, &client->pump, 0);
+    }
+}
+
+static void
+note_health(struct kube_client *client, const struct http_result *result, usec_t sent_at)
+{
+    if (!result->status || result->status == 429 || result->status == 503) {
+        pacer_set_back(&client->pacer, sent_at, clock_monotonic());
+    } else if (!result->error) {
+        pacer_answered(&client->pacer);
+    }
+}
+
+static void
+free_flight(struct flight *flight)
+{
+    struct kube_client *client = flight->client;
+    if (flight->writer) {
+        flight->writer->transfer = NULL;
+    }
+    pacer_ended(&client->pacer, flight->class);
+    client->n_flights--;
+    client->n_fenced_flights -= flight->fenced;
+    list_remove(&flight->link);
+    free(flight);
+}
+
+static void
+flight_done(void *aux, const struct http_result *result)
+{
+    struct flight *flight = aux;
+    struct kube_writer *writer = flight->writer;
+    note_health(flight->client, result, flight->sent_at);
+    wake(flight->client);
+    free_flight(flight);
+    if (writer) {
+        struct reply reply;
+        reply_init(&reply, result, false);
+        writer->ops->finish(writer, &reply.public);
+        reply_destroy(&reply);
+    }
+}
+
+static void
+launch(struct flight *flight, struct kube_request *request)
+{
+    struct kube_client *client = flight->client;
+    usec_t timeout = request->timeout ? request->timeout : DEFAULT_TIMEOUT;
+    if (verbs[request->verb].stores) {
+        kube_query(&request->path, "fieldManager", "usher");
+        /* By default the server decodes twice, to warn of fields that a CRD lacks. */
+        kube_query(&request->path, "fieldValidation", "Ignore");
+    }
+    /* So that the server gives up when we do. */
+    char text[32];
+    snprintf(text, sizeof text, "%lldms", (long long) MAX(timeout / USEC_MS, 1));
+    kube_query(&request->path, "timeout", text);
+
+    struct http_request http = {
+        .method = verbs[request->verb].method,
+        .path = request->path.data,
+        .timeout = timeout,
+        .send_by = flight->fenced ? &client->fence : NULL,
+        .done = flight_done,
+        .aux = flight,
+    };
+    if (request->body) {
+        http.content_type = verbs[request->verb].content_type;
+        json_print(request->body, &http.body);
+    }
+    LOG_DEBUG("request", "method", http.method, "path", http.path);
+    flight->call = http_start(client->http, &http);
+}
+
+static void
+dequeue(struct kube_client *client, struct kube_writer *writer)
+{
+    if (list_is_linked(&writer->link)) {
+        list_remove(&writer->link);
+        client->queues[writer->class].length--;
+    }
+}
+
+/* Asks 'writer' for its request, and sends it if there is one. */
+static void
+give_turn(struct kube_client *client, struct kube_writer *writer, usec_t now)
+{
+    enum kube_class class = writer->class;
+    struct kube_request request = {0};
+    dequeue(client, writer);
+    if (writer->ops->compose(writer, &request)) {
+        dequeue(client, writer);
+        struct flight *flight = xmalloc(sizeof *flight);
+        *flight = (struct flight){
+            .client = client,
+            .writer = writer,
+            .class = class,
+            .fenced = !writer->any_replica,
+            .sent_at = now,
+        };
+        writer->transfer = flight;
+        list_append(&client->flights, &flight->link);
+        client->n_flights++;
+        client->n_fenced_flights += flight->fenced;
+        pacer_sent(&client->pacer, class);
+        launch(flight, &request);
+    }
+    buf_destroy(&request.path);
+    json_free(request.body);
+}
+
+/* The first writer in 'class' that may send, or NULL. */
+static struct kube_writer *
+queue_front(struct kube_client *client, enum kube_class class, usec_t now)
+{
+    struct queue *queue = &client->queues[class];
+    struct list *list =
+        !list_is_empty(&queue->exempt) || now >= client->fence ? &queue->exempt : &queue->fenced;
+    return list_is_empty(list) ? NULL : CONTAINER_OF(list->next, struct kube_writer, link);
+}
+
+static struct kube_writer *
+next_paced_writer(struct kube_client *client, usec_t now)
+{
+    bool waiting[KUBE_N_CLASSES];
+    for (int i = 0; i < KUBE_N_CLASSES; i++) {
+        waiting[i] = queue_front(client, i, now);
+    }
+    enum kube_class class = pacer_choose(&client->pacer, waiting);
+    return class == KUBE_N_CLASSES ? NULL : queue_front(client, class, now);
+}
+
+static void
+reader_received(void *aux, const char *bytes, size_t size)
+{
+    struct kube_reader *reader = aux;
+    reader->received(reader, bytes, size);
+}
+
+static void
+reader_done(void *aux, const struct http_result *result)
+{
+    struct kube_reader *reader = aux;
+    reader->call = NULL;
+    note_health(reader->client, result, reader->sent_at);
+    struct reply reply;
+    reply_init(&reply, result, true);
+    reader->finish(reader, &reply.public);
+    reply_destroy(&reply);
+}
+
+static void
+launch_reader(struct kube_client *client, struct kube_reader *reader, usec_t now)
+{
+    list_remove(&reader->link);
+    reader->sent_at = now;
+    struct http_request request = {
+        .method = "GET",
+        .path = reader->path.data,
+        .accept = reader->accept,
+        .timeout = reader->timeout,
+        .received = reader_received,
+        .done = reader_done,
+        .aux = reader,
+    };
+    LOG_DEBUG("request", "method", request.method, "path", request.path);
+    reader->call = http_start(client->http, &request);
+}
+
+/* These two start what they can, and return how long to wait before trying again. */
+static usec_t
+start_readers(struct kube_client *client, usec_t now)
+{
+    usec_t delay = USEC_NEVER;
+    LIST_FOR_EACH (link, &client->readers) {
+        struct kube_reader *reader = CONTAINER_OF(link, struct kube_reader, link);
+        usec_t wait = reader->is_watch ? 0 : bucket_wait(&client->pacer.bucket, now);
+        if (wait) {
+            delay = wait;
+            continue;
+        }
+        if (!reader->is_watch) {
+            bucket_take(&client->pacer.bucket);
+        }
+        launch_reader(client, reader, now);
+    }
+    return delay;
+}
+
+static usec_t
+start_writers(struct kube_client *client, usec_t now)
+{
+    for (int i = 0; i < MAX_COMPOSED_PER_TURN; i++) {
+        struct kube_writer *writer = next_paced_writer(client, now);
+        usec_t wait = writer ? bucket_wait(&client->pacer.bucket, now) : USEC_NEVER;
+        if (wait) {
+            return wait;
+        }
+        give_turn(client, writer, now);
+    }
+    return 0;
+}
+
+static void
+pump(struct timer *timer)
+{
+    struct kube_client *client = CONTAINER_OF(timer, struct kube_client, pump);
+    usec_t now = clock_monotonic();
+    if (!credentials_prepare(&client->credentials, now)) {
+        return;
+    }
+    struct kube_writer *lease;
+    while (!client->pacer.in_flight[KUBE_LEASE] && (lease = queue_front(client, KUBE_LEASE, now))) {
+        give_turn(client, lease, now);
+    }
+    usec_t delay = pacer_pause(&client->pacer, now);
+    if (!delay) {
+        usec_t readers_delay = start_readers(client, now);
+        usec_t writers_delay = start_writers(client, now);
+        delay = MIN(readers_delay, writers_delay);
+    }
+    if (!timer_is_armed(timer)) {
+        timer_start(client->loop, timer, delay);
+    }
+    http_flush(client->http);
+}
+
+void
+kube_writer_queue(struct kube_client *client, struct kube_writer *writer, enum kube_class class)
+{
+    if (list_is_linked(&writer->link) && writer->class == class) {
+        return;
+    }
+    dequeue(client, writer);
+    struct queue *queue = &client->queues[class];
+    list_append(writer->any_replica ? &queue->exempt : &queue->fenced, &writer->link);
+    queue->length++;
+    writer->class = class;
+    wake(client);
+}
+
+void
+kube_writer_cancel(struct kube_client *client, struct kube_writer *writer)
+{
+    dequeue(client, writer);
+    struct flight *flight = writer->transfer;
+    if (flight) {
+        flight->writer = NULL;
+        writer->transfer = NULL;
+    }
+}
+
+bool
+kube_writer_in_flight(const struct kube_writer *writer)
+{
+    return writer->transfer != NULL;
+}
+
+void
+kube_reader_start(struct kube_client *client, struct kube_reader *reader)
+{
+    kube_reader_cancel(reader);
+    reader->client = client;
+    list_append(&client->readers, &reader->link);
+    wake(client);
+}
+
+void
+kube_reader_cancel(struct kube_reader *reader)
+{
+    list_remove(&reader->link);
+    if (reader->call) {
+        http_cancel(reader->call);
+        reader->call = NULL;
+    }
+}
+
+void
+kube_client_fence(struct kube_client *client, usec_t deadline)
+{
+    client->fence = deadline;
+    wake(client);
+}
+
+size_t
+kube_client_waiting(const struct kube_client *client, enum kube_class class)
+{
+    return client->queues[class].length;
+}
+
+size_t
+kube_client_in_flight(const struct kube_client *client)
+{
+    return client->n_flights;
+}
+
+size_t
+kube_client_fenced_in_flight(const struct kube_client *client)
+{
+    return client->n_fenced_flights;
+}
+
+struct loop *
+kube_client_loop(const struct kube_client *client)
+{
+    return client->loop;
+}
+
+const char *
+kube_client_namespace(const struct kube_client *client)
+{
+    return client->credentials.access.namespace;
+}
+
+struct kube_client *
+kube_client_create(struct loop *loop, const struct kube_options *options, char **error)
+{
+    struct kube_client *client = xcalloc(1, sizeof *client);
+    client->loop = loop;
+    client->credentials.loop = loop;
+    client->credentials.wake = &client->pump;
+    client->pump.fire = pump;
+    client->fence = USEC_NEVER;
+    pacer_init(&client->pacer, options->qps, options->burst);
+    list_init(&client->readers);
+    list_init(&client->flights);
+    for (int i = 0; i < KUBE_N_CLASSES; i++) {
+        list_init(&client->queues[i].fenced);
+        list_init(&client->queues[i].exempt);
+    }
+
+    *error = access_load(&client->credentials.access, options->kubeconfig, options->context,
+                         ACCESS_POD_DIRECTORY);
+    if (!*error) {
+        client->http = http_create(loop, &client->credentials, error);
+    }
+    if (!client->http) {
+        kube_client_destroy(client);
+        return NULL;
+    }
+    return client;
+}
+
+void
+kube_client_destroy(struct kube_client *client)
+{
+    if (client) {
+        LIST_FOR_EACH (link, &client->flights) {
+            struct flight *flight = CONTAINER_OF(link, struct flight, link);
+            http_cancel(flight->call);
+            free_flight(flight);
+        }
+        http_destroy(client->http);
+        credentials_destroy(&client->credentials);
+        timer_cancel(client->loop, &client->pump);
+        free(client);
+    }
+}

@@ -1,0 +1,89 @@
+#include "credentials.h"
+
+#include "exec_plugin.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+#define REREAD_INTERVAL USEC_MINUTE
+#define MIN_REREAD_INTERVAL (100 * USEC_MS)
+#define MIN_PLUGIN_INTERVAL USEC_SECOND
+/* So that a token does not expire on its way to the server. */
+#define EXPIRY_MARGIN (2 * USEC_SECOND)
+
+void
+credentials_destroy(struct credentials *credentials)
+{
+    exec_plugin_destroy(credentials->plugin);
+    free(credentials->error);
+    access_destroy(&credentials->access);
+}
+
+static void
+reread_files(struct credentials *credentials, usec_t now)
+{
+    bool changed = false;
+    for (enum material_kind kind = 0; kind < MATERIAL_N_KINDS; kind++) {
+        char *error = access_reread(&credentials->access, kind, &changed);
+        if (error) {
+            LOG_WARN("keeping the earlier credentials", "error", error);
+            free(error);
+        }
+    }
+    if (changed) {
+        LOG_DEBUG("credentials changed");
+        credentials->generation++;
+    }
+    credentials->reread_at = now;
+    credentials->reread_due = now + REREAD_INTERVAL;
+}
+
+static void
+set_material(struct credentials *credentials, enum material_kind kind, const char *text)
+{
+    struct material *material = &credentials->access.materials[kind];
+    free(material->text);
+    material->text = text && *text ? xstrdup(text) : NULL;
+}
+
+static void
+plugin_done(void *aux, const cJSON *status, const char *error)
+{
+    struct credentials *credentials = aux;
+    free(credentials->error);
+    credentials->error = error ? xstrdup(error) : NULL;
+    set_material(credentials, MATERIAL_TOKEN, json_string(status, "token"));
+    set_material(credentials, MATERIAL_CERTIFICATE, json_string(status, "clientCertificateData"));
+    set_material(credentials, MATERIAL_KEY, json_string(status, "clientKeyData"));
+    credentials->generation++;
+
+    usec_t now = clock_monotonic(), expiry = json_time(status, "expirationTimestamp");
+    usec_t life = error ? 0 : expiry - clock_wall() - EXPIRY_MARGIN;
+    credentials->plugin_ended_at = now;
+    credentials->plugin_due = error || expiry ? now + MAX(life, MIN_PLUGIN_INTERVAL) : USEC_NEVER;
+
+    timer_start(credentials->loop, credentials->wake, 0);
+    exec_plugin_destroy(credentials->plugin);
+    credentials->plugin = NULL;
+}
+
+bool
+credentials_prepare(struct credentials *credentials, usec_t now)
+{
+    if (now >= credentials->reread_due) {
+        reread_files(credentials, now);
+    }
+    if (credentials->access.exec && !credentials->plugin && now >= credentials->plugin_due) {
+        credentials->plugin =
+            exec_plugin_start(credentials->loop, &credentials->access, plugin_done, credentials);
+    }
+    return !credentials->plugin;
+}
+
+void
+credentials_refused(struct credentials *credentials, unsigned generation, bool unauthorized)
+{
+    credentials->reread_due = credentials->reread_at + MIN_REREAD_INTERVAL;
+    if (unauthorized && generation == credentials->generation) {
+        credentials->plugin_due = credentials->plugin_ended_at + MIN_PLUGIN_INTERVAL;
+    }
+}

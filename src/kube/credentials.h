@@ -1,0 +1,32 @@
+/* credentials.h: keeps the token, the certificates and the CA current.
+ *
+ * Nothing runs in the background.  Files are read again, and a plugin is run again, when a request
+ * is about to be sent and what we hold is old or has been refused. */
+#ifndef USHER_KUBE_CREDENTIALS_H
+#define USHER_KUBE_CREDENTIALS_H
+
+#include "access.h"
+#include "usher/base/loop.h"
+
+/* Zero it, load 'access', and set 'loop' and 'wake'.  Others only read the rest. */
+struct credentials {
+    struct access access;
+    struct loop *loop;
+    struct timer *wake; /* Started when the plugin has ended. */
+
+    unsigned generation; /* Changes whenever a material does. */
+    char *error;         /* Why the plugin last gave nothing, or NULL. */
+    usec_t reread_at, reread_due;
+    usec_t plugin_ended_at, plugin_due;
+    struct exec_plugin *plugin; /* While it runs. */
+};
+
+void credentials_destroy(struct credentials *credentials);
+
+/* Brings them up to date.  Returns false if requests must wait for the plugin. */
+bool credentials_prepare(struct credentials *credentials, usec_t now);
+
+/* Notes that a request made with 'generation' met a 401, or else a failure of TLS. */
+void credentials_refused(struct credentials *credentials, unsigned generation, bool unauthorized);
+
+#endif

@@ -1,0 +1,449 @@
+/* Decides which request an informer makes next; feed.c reads the replies.
+ *
+ * An informer has one request at a time, or waits on its timer to make the one that 'step' names.
+ * Only the timer starts a request, so the owner's callbacks may ask for a new list at any point. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "client_private.h"
+#include "feed.h"
+#include "pacer.h"
+#include "usher/base/atom.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+/* Items are decoded as they arrive, so this bounds the server's memory, not ours. */
+#define PAGE_SIZE "1000"
+#define LIST_TIMEOUT (70 * USEC_SECOND)
+#define MIN_WATCH_TIME USEC_MINUTE
+#define MAX_WATCH_TIME (2 * USEC_MINUTE)
+#define WATCH_GRACE (10 * USEC_SECOND)
+/* A watch that ends sooner than this with nothing to show has failed. */
+#define HEALTHY_WATCH_TIME USEC_SECOND
+/* A watch that stays silent this long after a write that it must report has stalled. */
+#define STALL_TIME (5 * USEC_SECOND)
+#define CRD_POLL_INTERVAL (30 * USEC_SECOND)
+/* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
+#define DENIALS_TO_BELIEVE 4
+/* Caps on the doubling of delays: about 2 s while the server is away, else about 7 s. */
+#define MAX_FAILURES_UNREACHABLE 6
+#define MAX_FAILURES 8
+
+#define METADATA_ONLY "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+enum step {
+    STEP_LIST,      /* The first page. */
+    STEP_NEXT_PAGE, /* A later one. */
+    STEP_WATCH,
+    STEP_CHECK,     /* Asks for the server's version, which a watch that is ahead never learns. */
+    STEP_AWAIT_CRD, /* Watches for the CRD of an optional kind that is not served. */
+    STEP_PROBE,     /* Asks whether it is served now. */
+};
+
+struct informer {
+    struct kube_client *client;
+    struct loop *loop;
+    struct kube_resource resource;
+    char *namespace, *label_selector, *field_selector;
+    bool optional;
+
+    struct feed feed;
+    struct kube_reader reader;
+    enum step step;
+    struct timer timer; /* While a watch runs, it looks for a stall. */
+    bool running;       /* Whether the request of 'step' has been made. */
+
+    bool served;       /* Whether the kind has been listed since it was last missing. */
+    bool unreachable;  /* Whether the last failure brought no answer. */
+    unsigned failures; /* Since the last healthy watch. */
+    unsigned denials;  /* Consecutive 404s. */
+    uint64_t watched_from;
+};
+
+static const struct kube_resource crds = {"apiextensions.k8s.io", "v1", "customresourcedefinitions",
+                                          "CustomResourceDefinition"};
+
+static void
+schedule(struct informer *informer, enum step step, usec_t delay)
+{
+    kube_reader_cancel(&informer->reader);
+    informer->running = false;
+    informer->step = step;
+    timer_start(informer->loop, &informer->timer, delay);
+}
+
+static void
+add_collection(struct informer *informer, struct buf *path)
+{
+    kube_path(&informer->resource, informer->namespace, NULL, NULL, path);
+    kube_query(path, "labelSelector", informer->label_selector);
+    kube_query(path, "fieldSelector", informer->field_selector);
+}
+
+static void
+make_watch(struct kube_reader *reader)
+{
+    usec_t time = pacer_jitter(MIN_WATCH_TIME, MAX_WATCH_TIME);
+    kube_query(&reader->path, "watch", "true");
+    buf_printf(&reader->path, "&timeoutSeconds=%" PRId64, time / USEC_SECOND);
+    reader->timeout = time + WATCH_GRACE;
+    reader->is_watch = true;
+}
+
+static void
+describe_request(struct informer *informer, struct kube_reader *reader)
+{
+    struct buf *path = &reader->path;
+    switch (informer->step) {
+    case STEP_LIST:
+    case STEP_NEXT_PAGE:
+        add_collection(informer, path);
+        kube_query(path, "limit", PAGE_SIZE);
+        kube_query(path, "continue", informer->feed.continue_token);
+        break;
+    case STEP_WATCH:
+        add_collection(informer, path);
+        make_watch(reader);
+        buf_printf(path, "&allowWatchBookmarks=true&resourceVersion=%" PRIu64,
+                   informer->feed.cursor);
+        break;
+    case STEP_CHECK:
+    case STEP_PROBE:
+        /* Selecting by name reads one key.  Our own selector may be all that RBAC allows. */
+        kube_path(&informer->resource, informer->namespace, NULL, NULL, path);
+        kube_query(path, "fieldSelector", str_or(informer->field_selector, "metadata.name=usher"));
+        kube_query(path, "limit", "1");
+        break;
+    case STEP_AWAIT_CRD:
+        kube_path(&crds, NULL, NULL, NULL, path);
+        kube_query(path, "fieldSelector", "metadata.name=");
+        buf_printf(path, "%s.%s", informer->resource.plural, informer->resource.group);
+        make_watch(reader);
+        reader->accept = METADATA_ONLY;
+        break;
+    }
+}
+
+static void
+start_request(struct informer *informer)
+{
+    feed_end_reply(&informer->feed);
+    if (informer->step == STEP_LIST) {
+        feed_begin_list(&informer->feed);
+        if (informer->feed.state != FEED_LISTING) {
+            return;
+        }
+    }
+    struct kube_reader *reader = &informer->reader;
+    buf_truncate(&reader->path, 0);
+    reader->accept = NULL;
+    reader->timeout = LIST_TIMEOUT;
+    reader->is_watch = false;
+    describe_request(informer, reader);
+    informer->running = true;
+    informer->watched_from = informer->feed.cursor;
+    kube_reader_start(informer->client, reader);
+}
+
+static void
+timer_fired(struct timer *timer)
+{
+    struct informer *informer = CONTAINER_OF(timer, struct informer, timer);
+    if (informer->running) {
+        LOG_WARN("the watch has stalled; opening another", "kind", informer->resource.kind);
+        schedule(informer, STEP_CHECK, 0);
+    } else {
+        start_request(informer);
+    }
+}
+
+static void
+relist(struct informer *informer, usec_t delay)
+{
+    feed_invalidate(&informer->feed);
+    schedule(informer, STEP_LIST, delay);
+}
+
+/* Counts a failure, and returns how long to wait. */
+static usec_t
+back_off(struct informer *informer, const struct kube_reply *reply)
+{
+    bool unreachable = !reply->status;
+    if (informer->unreachable && !unreachable) {
+        informer->failures = 0; /* The server is coming back. */
+    }
+    informer->unreachable = unreachable;
+    informer->failures++;
+    unsigned cap = unreachable ? MAX_FAILURES_UNREACHABLE : MAX_FAILURES;
+    return kube_backoff(MIN(informer->failures, cap), reply);
+}
+
+/* Watches get cut and versions expire in a healthy cluster, so one failure is not worth a warning.
+ * One that lasts is repeated less and less often, down to every few minutes. */
+static void
+log_failure(const struct informer *informer, const struct kube_reply *reply)
+{
+    unsigned n = informer->failures;
+    bool routine = reply->status == 200 || reply->status == 410 || informer->served;
+    bool loud = n == (routine ? 3 : 1) || n == 16 || n % 64 == 0;
+    const char *hint = reply->status == 404 ? "is its CRD installed?" : NULL;
+    enum log_level level = !loud ? LOG_LEVEL_DEBUG : hint ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN;
+    LOG_AT(level, "cannot follow a kind; will try again", "kind", informer->resource.kind, "error",
+           reply->message, "hint", hint);
+}
+
+static void
+optional_kind_denied(struct informer *informer)
+{
+    informer->denials++;
+    if (informer->served && informer->denials < DENIALS_TO_BELIEVE) {
+        relist(informer, kube_backoff(informer->denials, NULL));
+    } else if (informer->step == STEP_PROBE) {
+        schedule(informer, STEP_AWAIT_CRD, 0);
+    } else if (informer->step != STEP_LIST) {
+        relist(informer, 0);
+    } else {
+        if (informer->served) {
+            LOG_INFO("a kind is no longer served", "kind", informer->resource.kind);
+        }
+        informer->served = false;
+        informer->denials = 0;
+        schedule(informer, STEP_AWAIT_CRD, 0);
+        feed_end_list(&informer->feed);
+    }
+}
+
+static void
+fail(struct informer *informer, const struct kube_reply *reply)
+{
+    if (reply->status == 404 && informer->optional) {
+        optional_kind_denied(informer);
+        return;
+    }
+    usec_t delay = back_off(informer, reply);
+    log_failure(informer, reply);
+    enum step step = informer->step;
+    if (step == STEP_PROBE) {
+        schedule(informer, step, delay);
+    } else if (step == STEP_LIST || reply->status == 410 || reply->status == 404 ||
+               reply->status == 400 || kube_reply_has_cause(reply, "ResourceVersionTooLarge")) {
+        relist(informer, delay);
+    } else {
+        schedule(informer, step == STEP_NEXT_PAGE ? step : STEP_CHECK, delay);
+    }
+}
+
+static void
+fail_with(struct informer *informer, const char *message)
+{
+    fail(informer,
+         &(struct kube_reply){.outcome = KUBE_UNKNOWN, .status = 200, .message = message});
+}
+
+static void
+note_healthy_watch(struct informer *informer)
+{
+    if (informer->failures >= 3) {
+        LOG_INFO("following a kind again", "kind", informer->resource.kind);
+    }
+    informer->failures = 0;
+}
+
+static bool
+has_run_a_while(const struct informer *informer)
+{
+    return clock_monotonic() - informer->reader.sent_at >= HEALTHY_WATCH_TIME;
+}
+
+static void
+watch_received(struct informer *informer, const char *bytes, size_t size)
+{
+    timer_cancel(informer->loop, &informer->timer);
+    cJSON *status = feed_watch_bytes(&informer->feed, bytes, size);
+    if (!status && informer->feed.cursor > informer->watched_from) {
+        note_healthy_watch(informer);
+    } else if (status && informer->running) {
+        int64_t seconds = json_int32(status, "details.retryAfterSeconds", 0);
+        fail(informer, &(struct kube_reply){
+                           .outcome = KUBE_UNKNOWN,
+                           .status = json_int32(status, "code", 500),
+                           .body = status,
+                           .message = str_or(json_string(status, "message"), "the watch failed"),
+                           .retry_after = MIN(seconds, 60) * USEC_SECOND,
+                       });
+    }
+    json_free(status);
+}
+
+static void
+received(struct kube_reader *reader, const char *bytes, size_t size)
+{
+    struct informer *informer = CONTAINER_OF(reader, struct informer, reader);
+    switch (informer->step) {
+    case STEP_LIST:
+    case STEP_NEXT_PAGE:
+        feed_list_bytes(&informer->feed, bytes, size);
+        break;
+    case STEP_WATCH:
+        watch_received(informer, bytes, size);
+        break;
+    case STEP_CHECK:
+    case STEP_PROBE:
+        feed_skim_bytes(&informer->feed, bytes, size);
+        break;
+    case STEP_AWAIT_CRD:
+        /* The CRD exists.  It may not be established yet, or ever serve our version: then each new
+         * watch reports it at once, and the growing delay turns this into slow polling. */
+        schedule(informer, STEP_PROBE, kube_backoff(informer->denials, NULL));
+        break;
+    }
+}
+
+static void
+page_ended(struct informer *informer)
+{
+    if (!feed_end_page(&informer->feed)) {
+        fail_with(informer, "the reply is not a list with a numeric resourceVersion");
+    } else if (informer->feed.continue_token) {
+        schedule(informer, STEP_NEXT_PAGE, 0);
+    } else {
+        informer->served = true;
+        informer->denials = 0;
+        schedule(informer, STEP_WATCH, 0);
+        feed_end_list(&informer->feed);
+    }
+}
+
+static void
+check_ended(struct informer *informer)
+{
+    uint64_t version = feed_skimmed_version(&informer->feed);
+    if (version >= informer->feed.cursor) {
+        schedule(informer, STEP_WATCH, 0);
+    } else if (version) {
+        LOG_WARN("resource versions went backwards; listing again", "kind",
+                 informer->resource.kind);
+        relist(informer, 0);
+    } else {
+        fail_with(informer, "the reply is not a list with a numeric resourceVersion");
+    }
+}
+
+static void
+watch_ended(struct informer *informer, const struct kube_reply *reply)
+{
+    if (reply->status == 200 && has_run_a_while(informer)) {
+        note_healthy_watch(informer);
+    }
+    if (reply->outcome != KUBE_OK) {
+        fail(informer, reply);
+    } else if (has_run_a_while(informer) || informer->feed.cursor > informer->watched_from) {
+        offers_expire(&informer->feed.offers, informer->feed.cursor);
+        schedule(informer, STEP_WATCH, 0);
+    } else {
+        fail_with(informer, "the watch ended at once");
+    }
+}
+
+static void
+crd_watch_ended(struct informer *informer, const struct kube_reply *reply)
+{
+    if (reply->outcome == KUBE_REFUSED || reply->outcome == KUBE_NOT_FOUND) {
+        schedule(informer, STEP_PROBE, pacer_jitter(CRD_POLL_INTERVAL / 2, CRD_POLL_INTERVAL));
+    } else if (reply->status == 200 && has_run_a_while(informer)) {
+        informer->failures = informer->denials = 0;
+        schedule(informer, STEP_AWAIT_CRD, 0);
+    } else {
+        schedule(informer, STEP_AWAIT_CRD, back_off(informer, reply));
+    }
+}
+
+static void
+finish(struct kube_reader *reader, const struct kube_reply *reply)
+{
+    struct informer *informer = CONTAINER_OF(reader, struct informer, reader);
+    if (informer->step == STEP_WATCH) {
+        watch_ended(informer, reply);
+    } else if (informer->step == STEP_AWAIT_CRD) {
+        crd_watch_ended(informer, reply);
+    } else if (reply->outcome != KUBE_OK) {
+        fail(informer, reply);
+    } else if (informer->step == STEP_CHECK) {
+        check_ended(informer);
+    } else if (informer->step == STEP_PROBE) {
+        LOG_INFO("a kind is now served", "kind", informer->resource.kind);
+        relist(informer, 0);
+    } else {
+        page_ended(informer);
+    }
+}
+
+static char *
+copy_unless_empty(const char *string)
+{
+    return string && *string ? xstrdup(string) : NULL;
+}
+
+struct informer *
+informer_create(struct kube_client *client, const struct informer_options *options,
+                const struct informer_ops *ops, void *aux)
+{
+    const struct kube_resource *resource = options->resource;
+    struct informer *informer = xmalloc(sizeof *informer);
+    *informer = (struct informer){
+        .client = client,
+        .loop = kube_client_loop(client),
+        .resource = {atom_new(resource->group), atom_new(resource->version),
+                     atom_new(resource->plural), atom_new(resource->kind)},
+        .namespace = copy_unless_empty(options->namespace),
+        .label_selector = copy_unless_empty(options->label_selector),
+        .field_selector = copy_unless_empty(options->field_selector),
+        .optional = options->optional,
+        .feed = {.ops = ops, .aux = aux},
+        .reader = {.received = received, .finish = finish},
+        .timer.fire = timer_fired,
+    };
+    informer->feed.kind = informer->resource.kind;
+    relist(informer, 0);
+    return informer;
+}
+
+void
+informer_destroy(struct informer *informer)
+{
+    if (informer) {
+        kube_reader_cancel(&informer->reader);
+        timer_cancel(informer->loop, &informer->timer);
+        buf_destroy(&informer->reader.path);
+        feed_destroy(&informer->feed);
+        atom_unref(informer->resource.group);
+        atom_unref(informer->resource.version);
+        atom_unref(informer->resource.plural);
+        atom_unref(informer->resource.kind);
+        free(informer->namespace);
+        free(informer->label_selector);
+        free(informer->field_selector);
+        free(informer);
+    }
+}
+
+bool
+informer_is_synced(const struct informer *informer)
+{
+    return informer->feed.state == FEED_SYNCED;
+}
+
+void
+informer_relist(struct informer *informer)
+{
+    relist(informer, 0);
+}
+
+void
+informer_offer(struct informer *informer, const cJSON *object)
+{
+    if (feed_offer(&informer->feed, object) && informer->step == STEP_WATCH &&
+        !timer_is_armed(&informer->timer)) {
+        timer_start(informer->loop, &informer->timer, STALL_TIME);
+    }
+}

@@ -1,0 +1,81 @@
+#include "reply.h"
+
+#include <string.h>
+
+#include "scan.h"
+
+#define MAX_QUOTED_SIZE 200
+
+static enum kube_outcome
+classify(const struct http_result *result, bool has_body)
+{
+    int status = result->status;
+    if (!result->sent || status == 401 || status == 429) {
+        return KUBE_RETRY;
+    }
+    if (result->error || status >= 500) {
+        return KUBE_UNKNOWN;
+    }
+    if (status < 300) {
+        return has_body ? KUBE_OK : KUBE_UNKNOWN;
+    }
+    return status == 404   ? KUBE_NOT_FOUND
+           : status == 409 ? KUBE_CONFLICT
+           : status == 422 ? KUBE_INVALID
+                           : KUBE_REFUSED;
+}
+
+static char *
+explain(const struct http_result *result, const cJSON *body)
+{
+    const char *message = str_or(result->error, json_string(body, "message"));
+    if (message && *message) {
+        return xstrdup(message);
+    }
+    if (result->status < 300) {
+        return xstrdup("the reply is not a JSON object");
+    }
+    /* Priority and fairness, and proxies, answer in plain text. */
+    const char *text = buf_string(result->body);
+    size_t length = MIN(utf8_prefix_length(text, MAX_QUOTED_SIZE), strcspn(text, "\r\n"));
+    return xasprintf("HTTP status %d%s%.*s", result->status, length ? ": " : "", (int) length,
+                     text);
+}
+
+void
+reply_init(struct reply *reply, const struct http_result *result, bool streamed)
+{
+    *reply = (struct reply){0};
+    struct buf *text = result->body;
+    if (text->length && !result->error) {
+        scan_metadata((struct slice){text->data, text->data + text->length});
+        reply->body = json_parse(text->data, text->length, NULL);
+    }
+    enum kube_outcome outcome = classify(result, streamed || json_is_object(reply->body));
+    reply->message = outcome == KUBE_OK ? NULL : explain(result, reply->body);
+    reply->public = (struct kube_reply){
+        .outcome = outcome,
+        .status = result->status,
+        .body = reply->body,
+        .message = reply->message,
+        .retry_after = result->retry_after,
+    };
+}
+
+void
+reply_destroy(struct reply *reply)
+{
+    json_free(reply->body);
+    free(reply->message);
+}
+
+bool
+kube_reply_has_cause(const struct kube_reply *reply, const char *reason)
+{
+    JSON_FOR_EACH (cause, json_get(reply->body, "details.causes")) {
+        if (str_equal(json_string(cause, "reason"), reason)) {
+            return true;
+        }
+    }
+    return false;
+}

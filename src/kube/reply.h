@@ -1,0 +1,18 @@
+/* reply.h: what an HTTP result means to the owner of a request. */
+#ifndef USHER_KUBE_REPLY_H
+#define USHER_KUBE_REPLY_H
+
+#include "http.h"
+#include "usher/kube/client.h"
+
+struct reply {
+    struct kube_reply public;
+    cJSON *body;
+    char *message;
+};
+
+/* A 'streamed' success has no body. */
+void reply_init(struct reply *reply, const struct http_result *result, bool streamed);
+void reply_destroy(struct reply *reply);
+
+#endif

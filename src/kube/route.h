@@ -1,0 +1,23 @@
+/* route.h: sets libcurl up to reach the API server: its address, the proxy and TLS. */
+#ifndef USHER_KUBE_ROUTE_H
+#define USHER_KUBE_ROUTE_H
+
+#include <curl/curl.h>
+
+#include "access.h"
+
+struct route {
+    char *url;                     /* What paths are appended to. */
+    char *proxy;                   /* "" for none. */
+    struct curl_slist *connect_to; /* The real address, if 'url' has another name for TLS. */
+    bool may_authenticate;         /* A token would not cross a network in the clear. */
+};
+
+/* Returns NULL or a message that the caller frees.  Either way the caller destroys 'route'. */
+char *route_init(struct route *route, const struct access *access) MUST_USE;
+void route_destroy(struct route *route);
+
+/* A handle with every option that is the same for all requests.  'route' outlives it. */
+CURL *route_new_handle(const struct route *route, const struct access *access);
+
+#endif
