@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "usher/base/vec.h"
+
 #define LARGEST_EXACT INT64_C(999999999999999)
 
 /* With an allocator that cannot fail, no cJSON call can. */
@@ -139,6 +141,16 @@ json_int32(const cJSON *json, const char *path, int32_t fallback)
     return (int32_t) MAX(INT32_MIN, MIN(value, INT32_MAX));
 }
 
+double
+json_double(const cJSON *json, const char *path, double fallback)
+{
+    json = json_get(json, path);
+    if (!json_is_number(json)) {
+        return fallback;
+    }
+    return has_type(json, cJSON_Raw) ? strtod(json->valuestring, NULL) : json->valuedouble;
+}
+
 bool
 json_bool(const cJSON *json, const char *path, bool fallback)
 {
@@ -162,22 +174,54 @@ json_count(const cJSON *container)
     return n;
 }
 
+static int
+compare_keys(const void *a_, const void *b_)
+{
+    const cJSON *const *a = a_, *const *b = b_;
+    return strcmp((*a)->string, (*b)->string);
+}
+
+typedef VEC(const cJSON *) member_vec;
+
+static member_vec
+sorted_from(const cJSON *member)
+{
+    member_vec members = {0};
+    for (; member; member = member->next) {
+        VEC_PUSH(&members, member);
+    }
+    VEC_SORT(&members, compare_keys);
+    return members;
+}
+
+/* Compares two objects' members from 'a' and 'b' on, in any order. */
+static bool
+members_equal(const cJSON *a, const cJSON *b)
+{
+    member_vec as = sorted_from(a), bs = sorted_from(b);
+    bool equal = as.n == bs.n;
+    for (size_t i = 0; equal && i < as.n; i++) {
+        equal = !compare_keys(&as.items[i], &bs.items[i]) && json_equal(as.items[i], bs.items[i]);
+    }
+    VEC_DESTROY(&as);
+    VEC_DESTROY(&bs);
+    return equal;
+}
+
 /* cJSON_Compare() visits nested objects twice per level, which is exponential in their depth. */
 static bool
 children_equal(const cJSON *a, const cJSON *b)
 {
-    const cJSON *beside = b->child;
-    JSON_FOR_EACH (item, a) {
-        if (!beside) {
+    const cJSON *left = a->child, *right = b->child;
+    for (; left && right; left = left->next, right = right->next) {
+        if (json_is_object(a) && !str_equal(left->string, right->string)) {
+            return members_equal(left, right);
+        }
+        if (!json_equal(left, right)) {
             return false;
         }
-        bool aligned = json_is_array(a) || str_equal(item->string, beside->string);
-        if (!json_equal(item, aligned ? beside : find(b, item->string, strlen(item->string)))) {
-            return false;
-        }
-        beside = beside->next;
     }
-    return !beside;
+    return !left && !right;
 }
 
 bool
@@ -281,8 +325,11 @@ json_remove(cJSON *object, const char *key)
 cJSON *
 json_set(cJSON *object, const char *key, cJSON *value)
 {
-    json_remove(object, key);
-    return json_add(object, key, value);
+    /* The old member goes last, because 'key' may be its own. */
+    cJSON *old = find(object, key, strlen(key));
+    json_add(object, key, value);
+    json_free(cJSON_DetachItemViaPointer(object, old));
+    return value;
 }
 
 cJSON *

@@ -75,7 +75,7 @@ disguise_number(const char *text, const char *end, struct buf *out)
         next++;
     }
     int length = (int) (next - text);
-    if (n_digits > EXACT_DIGITS && next == digits + n_digits) {
+    if (n_digits > EXACT_DIGITS && next == digits + n_digits && *digits != '0') {
         buf_printf(out, "\"%c%.*s\"", BIG_MARK, length, text);
     } else {
         buf_add(out, text, (size_t) length);
@@ -181,6 +181,11 @@ print_special(const char *text, struct buf *out)
 {
     unsigned char c = (unsigned char) *text;
     size_t length = utf8_length((const unsigned char *) text);
+    if (length == 2 && c == 0xc2 && (unsigned char) text[1] < 0xa0) {
+        /* Terminals obey these controls, like the ones below a space. */
+        buf_printf(out, "\\u%04x", (unsigned char) text[1]);
+        return length;
+    }
     if (length) {
         buf_add(out, text, length);
         return length;

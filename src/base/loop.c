@@ -16,6 +16,7 @@
 struct watcher {
     loop_ready_fn *ready; /* NULL if the descriptor is not watched. */
     void *aux;
+    uint32_t generation; /* Tells this use of the descriptor's number from earlier ones. */
 };
 
 struct loop {
@@ -56,12 +57,14 @@ loop_watch(struct loop *loop, int fd, uint32_t events, loop_ready_fn *ready, voi
         VEC_PUSH(&loop->watchers, (struct watcher){0});
     }
     struct watcher *watcher = &loop->watchers.items[fd];
-    struct epoll_event event = {.events = events, .data.fd = fd};
+    struct epoll_event event = {.events = events,
+                                .data.u64 = (uint64_t) watcher->generation << 32 | (uint32_t) fd};
     if (epoll_ctl(loop->epoll, watcher->ready ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, &event)) {
         LOG_ERROR("cannot watch a descriptor", "error", strerror(errno));
         return;
     }
-    *watcher = (struct watcher){ready, aux};
+    watcher->ready = ready;
+    watcher->aux = aux;
 }
 
 void
@@ -70,6 +73,7 @@ loop_forget(struct loop *loop, int fd)
     if ((size_t) fd < loop->watchers.n && loop->watchers.items[fd].ready) {
         epoll_ctl(loop->epoll, EPOLL_CTL_DEL, fd, NULL);
         loop->watchers.items[fd].ready = NULL;
+        loop->watchers.items[fd].generation++;
     }
 }
 
@@ -156,9 +160,11 @@ loop_turn(struct loop *loop)
     struct epoll_event events[EVENTS_PER_TURN];
     int n = epoll_wait(loop->epoll, events, EVENTS_PER_TURN, timeout_ms(loop));
     for (int i = 0; i < n; i++) {
-        struct watcher watcher = loop->watchers.items[events[i].data.fd];
-        if (watcher.ready) {
-            watcher.ready(watcher.aux, events[i].data.fd, events[i].events);
+        /* An earlier callback may have closed the descriptor, and opened another in its place. */
+        int fd = (int) (events[i].data.u64 & UINT32_MAX);
+        struct watcher watcher = loop->watchers.items[fd];
+        if (watcher.ready && watcher.generation == events[i].data.u64 >> 32) {
+            watcher.ready(watcher.aux, fd, events[i].events);
         }
     }
     fire_timers(loop);

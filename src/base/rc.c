@@ -49,7 +49,7 @@ attach(void *owner, const void *part, enum part_kind kind)
 }
 
 static void
-release(const char *tagged)
+release(const void *owner, const char *tagged)
 {
     enum part_kind kind = (uintptr_t) tagged & KIND_MASK;
     const char *part = tagged - kind;
@@ -58,7 +58,10 @@ release(const char *tagged)
         free((void *) part);
         break;
     case PART_KEY:
-        table_remove(&published, NULL, part);
+        /* A later object may have taken the key over. */
+        if (table_find(&published, NULL, part) == owner) {
+            table_remove(&published, NULL, part);
+        }
         atom_unref(part);
         break;
     case PART_ATOM:
@@ -95,7 +98,7 @@ rc_unref(const void *object)
     }
     struct header *header = header_of(object);
     for (uint32_t i = 0; i < header->n_parts; i++) {
-        release(header->parts[i]);
+        release(object, header->parts[i]);
     }
     free(header->parts);
     free(header);

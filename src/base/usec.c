@@ -8,10 +8,17 @@
 
 #define LONGEST_DURATION (USEC_HOUR * 24 * 365 * 290)
 
+/* The microseconds since the whole second before 'time', which may be before 1970. */
+static usec_t
+fraction_of(usec_t time)
+{
+    return (time % USEC_SECOND + USEC_SECOND) % USEC_SECOND;
+}
+
 static size_t
 format_seconds(usec_t time, struct usec_text *out)
 {
-    time_t seconds = time / USEC_SECOND;
+    time_t seconds = time / USEC_SECOND - (time % USEC_SECOND < 0);
     struct tm fields;
     gmtime_r(&seconds, &fields);
     return strftime(out->text, sizeof out->text, "%Y-%m-%dT%H:%M:%S", &fields);
@@ -30,24 +37,28 @@ usec_format_micro(usec_t time)
 {
     struct usec_text out;
     size_t length = format_seconds(time, &out);
-    snprintf(out.text + length, sizeof out.text - length, ".%06" PRId64 "Z", time % USEC_SECOND);
+    snprintf(out.text + length, sizeof out.text - length, ".%06" PRId64 "Z", fraction_of(time));
     return out;
 }
 
 struct usec_text
 usec_format_duration(usec_t duration)
 {
-    struct usec_text out;
-    int64_t hours = duration / USEC_HOUR;
-    int minutes = (int) (duration % USEC_HOUR / USEC_MINUTE);
-    double seconds = (double) (duration % USEC_MINUTE) / USEC_SECOND;
-    if (hours) {
-        snprintf(out.text, sizeof out.text, "%" PRId64 "h%dm%gs", hours, minutes, seconds);
-    } else if (minutes) {
-        snprintf(out.text, sizeof out.text, "%dm%gs", minutes, seconds);
-    } else {
-        snprintf(out.text, sizeof out.text, "%gs", seconds);
+    uint64_t size = duration < 0 ? 0 - (uint64_t) duration : (uint64_t) duration;
+    unsigned rest = (unsigned) (size % USEC_HOUR);
+    struct usec_text out = {"-"};
+    char *next = out.text + (duration < 0), *end = out.text + sizeof out.text;
+    if (size >= USEC_HOUR) {
+        next += snprintf(next, (size_t) (end - next), "%" PRIu64 "h", size / USEC_HOUR);
     }
+    if (size >= USEC_MINUTE) {
+        next += snprintf(next, (size_t) (end - next), "%" PRId64 "m", rest / USEC_MINUTE);
+    }
+    next += snprintf(next, (size_t) (end - next), "%.6f", (double) (rest % USEC_MINUTE) / 1e6);
+    while (next[-1] == '0') {
+        next--;
+    }
+    memcpy(next - (next[-1] == '.'), "s", sizeof "s");
     return out;
 }
 

@@ -88,8 +88,12 @@ str_to_int64(const char *text, int64_t *value)
     }
     char *end;
     errno = 0;
-    *value = strtoll(text, &end, 10);
-    return !errno && !*end;
+    int64_t parsed = strtoll(text, &end, 10);
+    if (errno || *end) {
+        return false;
+    }
+    *value = parsed;
+    return true;
 }
 
 size_t

@@ -1,4 +1,5 @@
-/* buf.h: a string that grows.  A zeroed struct is an empty one. */
+/* buf.h: a string that grows.  A zeroed struct is an empty one.  What is added must not point into
+ * the buf itself. */
 #ifndef USHER_BASE_BUF_H
 #define USHER_BASE_BUF_H
 

@@ -31,6 +31,7 @@ const char *json_string(const cJSON *json, const char *path);
 const char *json_member_string(const cJSON *object, const char *key);
 int64_t json_int(const cJSON *json, const char *path, int64_t fallback);   /* Saturates. */
 int32_t json_int32(const cJSON *json, const char *path, int32_t fallback); /* Saturates. */
+double json_double(const cJSON *json, const char *path, double fallback);
 bool json_bool(const cJSON *json, const char *path, bool fallback);
 usec_t json_time(const cJSON *json, const char *path); /* 0 if absent. */
 size_t json_count(const cJSON *container);             /* Takes time in proportion. */

@@ -1,0 +1,21 @@
+/* spell.h: the known word that a mistyped one most likely stands for. */
+#ifndef USHER_BASE_SPELL_H
+#define USHER_BASE_SPELL_H
+
+#include "usher/base/buf.h"
+
+/* Zero it and set 'typed'. */
+struct spelling {
+    const char *typed;
+    const char *best; /* NULL while no word is near enough. */
+    size_t distance;
+};
+
+/* Makes 'word', which must outlive 'spelling', the best if it is near and the nearest so far.
+ * Case is ignored, and a third of the letters may be wrong, missing, extra or swapped. */
+void spell_consider(struct spelling *spelling, const char *word);
+
+/* Adds "; did you mean WORD?", if there is a best word. */
+void spell_suggest(const struct spelling *spelling, struct buf *out);
+
+#endif
