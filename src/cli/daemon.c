@@ -1,0 +1,195 @@
+#include "daemon.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "usher/base/log.h"
+#include "usher/kube/lease.h"
+#include "usher/serve/serve.h"
+
+/* Inside the 10 seconds that Kueue's Deployment gives a pod to end. */
+#define DRAIN_TIME (8 * USEC_SECOND)
+
+enum phase {
+    PHASE_RUNNING,
+    PHASE_DRAINING, /* Waiting for writes in flight, and for the Lease to be released. */
+    PHASE_DONE,
+};
+
+struct daemon {
+    enum phase phase;
+    int status;
+    int signals; /* A signalfd, or -1. */
+    struct timer drain_timer;
+
+    struct loop *loop;
+    struct kube_client *client;
+    struct lease *lease; /* NULL without leader election. */
+    struct control *control;
+    struct serve *serve;
+};
+
+static void
+give_up_draining(struct timer *timer)
+{
+    struct daemon *daemon = CONTAINER_OF(timer, struct daemon, drain_timer);
+    LOG_WARN("exiting without waiting longer for the API server", "requests",
+             log_int((int64_t) kube_client_in_flight(daemon->client)).text);
+    daemon->phase = PHASE_DONE;
+}
+
+static void
+begin_draining(struct daemon *daemon)
+{
+    daemon->phase = PHASE_DRAINING;
+    control_stop(daemon->control);
+    if (daemon->lease) {
+        lease_release(daemon->lease);
+    }
+    timer_start(daemon->loop, &daemon->drain_timer, DRAIN_TIME);
+}
+
+static bool
+is_drained(const struct daemon *daemon)
+{
+    return daemon->lease ? lease_is_released(daemon->lease)
+                         : !kube_client_in_flight(daemon->client);
+}
+
+/* A second signal cuts the draining short. */
+static void
+on_signal(void *daemon_, int fd, uint32_t events UNUSED)
+{
+    struct daemon *daemon = daemon_;
+    struct signalfd_siginfo info;
+    if (read(fd, &info, sizeof info) != sizeof info) {
+        return;
+    }
+    if (daemon->phase == PHASE_RUNNING) {
+        LOG_INFO("stopping", "signal", info.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
+        begin_draining(daemon);
+    } else {
+        daemon->phase = PHASE_DONE;
+    }
+}
+
+static bool
+watch_signals(struct daemon *daemon, char **error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (daemon->signals < 0) {
+        *error = xasprintf("cannot watch for signals: %s", strerror(errno));
+        return false;
+    }
+    loop_watch(daemon->loop, daemon->signals, EPOLLIN, on_signal, daemon);
+    return true;
+}
+
+static void
+on_lease_gained(void *daemon_)
+{
+    struct daemon *daemon = daemon_;
+    control_lead(daemon->control);
+}
+
+/* Another replica may lead at any moment, so nothing is waited for. */
+static void
+on_lease_lost(void *daemon_)
+{
+    struct daemon *daemon = daemon_;
+    LOG_ERROR("exiting, because the Lease is lost");
+    control_stop(daemon->control);
+    daemon->status = EXIT_FAILURE;
+    daemon->phase = PHASE_DONE;
+}
+
+static struct lease *
+campaign(struct daemon *daemon, const struct config *config)
+{
+    static const struct lease_ops ops = {.gained = on_lease_gained, .lost = on_lease_lost};
+    struct lease_options options = {
+        .namespace = config->lease.namespace,
+        .name = config->lease.name,
+        .duration = config->lease.duration,
+        .renew_deadline = config->lease.renew_deadline,
+        .retry_period = config->lease.retry_period,
+    };
+    return lease_create(daemon->client, &options, &ops, daemon);
+}
+
+static bool
+start(struct daemon *daemon, const struct config *config, const char *kubeconfig, char **error)
+{
+    if (!watch_signals(daemon, error)) {
+        return false;
+    }
+    struct kube_options options = {
+        .kubeconfig = kubeconfig,
+        .qps = config->qps,
+        .burst = config->burst,
+    };
+    daemon->client = kube_client_create(daemon->loop, &options, error);
+    if (!daemon->client) {
+        return false;
+    }
+    /* The Lease comes first, because it is what holds writes back on a standby. */
+    daemon->lease = config->lease.enabled ? campaign(daemon, config) : NULL;
+    daemon->control = control_create(daemon->client, config);
+    daemon->serve = serve_create(daemon->client, config, daemon->control, error);
+    if (!daemon->serve) {
+        return false;
+    }
+    LOG_INFO("started", "version", USHER_VERSION, "namespace", config->namespace);
+    if (!daemon->lease) {
+        control_lead(daemon->control);
+    }
+    return true;
+}
+
+static void
+destroy(struct daemon *daemon)
+{
+    serve_destroy(daemon->serve);
+    control_destroy(daemon->control);
+    lease_destroy(daemon->lease);
+    kube_client_destroy(daemon->client);
+    if (daemon->signals >= 0) {
+        loop_forget(daemon->loop, daemon->signals);
+        close(daemon->signals);
+    }
+    timer_cancel(daemon->loop, &daemon->drain_timer);
+    loop_destroy(daemon->loop);
+}
+
+int
+daemon_run(const struct config *config, const char *kubeconfig)
+{
+    struct daemon daemon = {
+        .signals = -1,
+        .drain_timer.fire = give_up_draining,
+        .loop = loop_create(),
+    };
+    char *error = NULL;
+    if (start(&daemon, config, kubeconfig, &error)) {
+        while (daemon.phase == PHASE_RUNNING ||
+               (daemon.phase == PHASE_DRAINING && !is_drained(&daemon))) {
+            loop_turn(daemon.loop);
+        }
+    } else {
+        daemon.status = command_fail(error);
+    }
+    destroy(&daemon);
+    return daemon.status;
+}

@@ -1,0 +1,95 @@
+/* usher run: its flags.  daemon.c does the rest. */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "command.h"
+#include "daemon.h"
+#include "usher/base/log.h"
+
+enum {
+    FLAG_KUBECONFIG,
+    FLAG_CONFIG,
+    FLAG_FEATURE_GATES,
+    FLAG_LOG_LEVEL,
+    FLAG_ZAP_LOG_LEVEL,
+    FIRST_IGNORED_FLAG,
+};
+
+static const struct flag flags[] = {
+    [FLAG_KUBECONFIG] = {"kubeconfig", "FILE",
+                         "Default: $KUBECONFIG, the pod's account, or ~/.kube/config", false},
+    [FLAG_CONFIG] = {"config", "FILE", "A Configuration, in Kueue's format", false},
+    [FLAG_FEATURE_GATES] = {"feature-gates", "LIST", "Like PartialAdmission=false,Other=true",
+                            true},
+    [FLAG_LOG_LEVEL] = {"log-level", "LEVEL", "debug, info (the default), warn or error", false},
+
+    /* Kueue's, so that its Deployment's arguments work. */
+    [FLAG_ZAP_LOG_LEVEL] = {.name = "zap-log-level", .argument = "LEVEL"},
+    [FIRST_IGNORED_FLAG] = {.name = "zap-devel"},
+    {.name = "zap-encoder", .argument = "NAME"},
+    {.name = "zap-stacktrace-level", .argument = "LEVEL"},
+    {.name = "zap-time-encoding", .argument = "NAME"},
+};
+
+/* Kueue is shipped with the verbosity 2, so that is the ordinary level. */
+static const char *
+level_from_zap(const char *level)
+{
+    int64_t verbosity;
+    if (str_to_int64(level, &verbosity)) {
+        return verbosity > 2 ? "debug" : "info";
+    }
+    return strcasecmp(level, "panic") ? level : "error";
+}
+
+static void
+log_ignored(const char *const *values, const struct config *config)
+{
+    for (size_t i = FIRST_IGNORED_FLAG; i < ARRAY_SIZE(flags); i++) {
+        if (values[i]) {
+            LOG_WARN("ignoring a flag that Usher does not implement", "flag", flags[i].name);
+        }
+    }
+    VEC_FOR_EACH (warning, &config->warnings) {
+        /* A site of its own for each, so that the rate limit drops none. */
+        if (log_is_enabled(LOG_LEVEL_WARN)) {
+            log_write(&(struct log_site){0}, LOG_LEVEL_WARN, "ignoring a setting", "detail",
+                      *warning, NULL);
+        }
+    }
+}
+
+/* As in Kueue, --config="" is no file. */
+static const char *
+file_name(const char *value)
+{
+    return value && *value ? value : NULL;
+}
+
+static int
+run(const char *const *values)
+{
+    const char *zap_level = str_or(values[FLAG_ZAP_LOG_LEVEL], "info");
+    const char *level = str_or(values[FLAG_LOG_LEVEL], level_from_zap(zap_level));
+    if (!log_set_level(level)) {
+        return command_misused(&run_command, "unknown log level", level, NULL);
+    }
+    char *error = NULL;
+    const struct config *config =
+        config_load(file_name(values[FLAG_CONFIG]), values[FLAG_FEATURE_GATES], &error);
+    if (!config) {
+        return command_fail(error);
+    }
+    log_ignored(values, config);
+    int status = daemon_run(config, file_name(values[FLAG_KUBECONFIG]));
+    rc_unref(config);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Manage a cluster's queues, until SIGTERM or SIGINT",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};
