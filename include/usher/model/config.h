@@ -71,6 +71,7 @@ struct config {
     bool topology_aware;        /* The gate TopologyAwareScheduling. */
     bool replace_failed_nodes;  /* The gate TASFailedNodeReplacement. */
     bool replacement_fail_fast; /* The gate TASFailedNodeReplacementFailFast. */
+    usec_t not_ready_timeout;   /* A node has failed once it is not ready for this long. */
     SPAN(struct ignored_pods) ignored_pods;
 
     struct {

@@ -1,0 +1,272 @@
+/* Kueue's feature gates, and what each means to Usher. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "config_reader.h"
+#include "usher/base/spell.h"
+
+enum gate_kind {
+    GATE_WORKS,  /* Both values are implemented. */
+    GATE_FIXED,  /* Usher acts as with 'value'.  The other gets a warning. */
+    GATE_LOCKED, /* Kueue refuses any but 'value', too. */
+    GATE_MOOT,   /* It chooses between internals of Kueue's, so either value will do. */
+};
+
+struct gate {
+    const char *name;
+    enum gate_kind kind;
+    bool value;        /* Unless it is set. */
+    const char *needs; /* The gate without which this one is off, or NULL. */
+};
+
+#define TAS "TopologyAwareScheduling"
+#define REPLACEMENT "TASFailedNodeReplacement"
+
+static const struct gate gates[] = {
+    {"AdmissionFairSharing", GATE_WORKS, true, NULL},
+    {"AdmissionGatedBy", GATE_FIXED, true, NULL},
+    {"AllAlpha", GATE_FIXED, false, NULL},
+    {"AllBeta", GATE_FIXED, true, NULL},
+    {"AssignQueueLabelsForPods", GATE_FIXED, true, NULL},
+    {"CleanupProvisioningRequestsOnEviction", GATE_FIXED, false, NULL},
+    {"ConcurrentAdmission", GATE_FIXED, false, NULL},
+    {"CustomMetricLabels", GATE_FIXED, false, NULL},
+    {"DeferRayServiceFinalizationForRedisCleanup", GATE_FIXED, false, NULL},
+    {"DisableWaitForPodsReady", GATE_WORKS, false, NULL},
+    {"ElasticJobsViaWorkloadSlices", GATE_FIXED, false, NULL},
+    {"ElasticJobsViaWorkloadSlicesWithTAS", GATE_FIXED, false, NULL},
+    {"FailureRecoveryPolicy", GATE_FIXED, false, NULL},
+    {"FairSharingPreemptWithinNominal", GATE_FIXED, true, NULL},
+    {"FairSharingPrioritizeNonBorrowing", GATE_FIXED, true, NULL},
+    {"FastQuotaReleaseInPodIntegration", GATE_FIXED, false, NULL},
+    {"FinishOrphanedWorkloads", GATE_FIXED, true, NULL},
+    {"FlavorFungibility", GATE_FIXED, true, NULL},
+    {"FlavorFungibilityPreserveScanProgress", GATE_FIXED, true, NULL},
+    {"HierarchicalCohorts", GATE_LOCKED, true, NULL},
+    {"KueueDRAIntegration", GATE_FIXED, false, NULL},
+    {"KueueDRAIntegrationConsumableCapacity", GATE_FIXED, false, NULL},
+    {"KueueDRAIntegrationExtendedResource", GATE_FIXED, false, NULL},
+    {"KueueDRAIntegrationPartitionableDevices", GATE_FIXED, false, NULL},
+    {"KueueDRARejectWorkloadsWhenDRADisabled", GATE_FIXED, false, NULL},
+    {"LocalQueueMetrics", GATE_FIXED, false, NULL},
+    {"LWSImmutableGroupSize", GATE_FIXED, false, NULL},
+    {"ManagedJobsNamespaceSelectorAlwaysRespected", GATE_LOCKED, true, NULL},
+    {"MetricForWorkloadCreationLatency", GATE_FIXED, false, NULL},
+    {"MetricsForCohorts", GATE_FIXED, false, NULL},
+    {"MultiKueue", GATE_FIXED, false, NULL},
+    {"MultiKueueAdaptersForCustomJobs", GATE_FIXED, false, NULL},
+    {"MultiKueueAllowInsecureKubeconfigs", GATE_LOCKED, false, NULL},
+    {"MultiKueueClusterProfile", GATE_FIXED, false, NULL},
+    {"MultiKueueIncrementalDispatcherConfig", GATE_FIXED, false, NULL},
+    {"MultiKueueIncrementalDispatcherRespectConfigOrder", GATE_FIXED, false, NULL},
+    {"MultiKueueKubeConfigPathValidation", GATE_FIXED, false, NULL},
+    {"MultiKueueManagerQuotaAutomation", GATE_FIXED, false, NULL},
+    {"MultiKueueOrchestratedPreemption", GATE_FIXED, false, NULL},
+    {"MultiKueueRedoAdmissionOnEvictionInWorker", GATE_LOCKED, true, NULL},
+    {"MultiKueueRemoteSpecSync", GATE_FIXED, false, NULL},
+    {"MultiKueueWaitForWorkloadAdmitted", GATE_LOCKED, true, NULL},
+    {"ObjectRetentionPolicies", GATE_LOCKED, true, NULL},
+    {"PartialAdmission", GATE_WORKS, true, NULL},
+    {"PodIntegrationValidateGroupOwner", GATE_FIXED, false, NULL},
+    {"PrioritizePreemptorWorkloads", GATE_FIXED, false, NULL},
+    {"PriorityBoost", GATE_FIXED, false, NULL},
+    {"PrioritySortingWithinCohort", GATE_FIXED, true, NULL},
+    {"PropagateBatchJobLabelsToWorkload", GATE_LOCKED, true, NULL},
+    {"QueueVisibility", GATE_FIXED, false, NULL},
+    {"QuotaCheckStrategy", GATE_WORKS, true, NULL},
+    {"ReclaimablePods", GATE_WORKS, true, NULL},
+    {"RecomputeAssignmentUponPreemptionTargetsOverlap", GATE_FIXED, false, NULL},
+    {"RejectUpdatesToCQWithInvalidOnFlavors", GATE_FIXED, false, NULL},
+    {"RemoveFinalizersWithStrictPatch", GATE_MOOT, true, NULL},
+    {"SchedulerLibraryIntegration", GATE_FIXED, false, NULL},
+    {"SchedulerLongRequeueInterval", GATE_FIXED, false, NULL},
+    {"SchedulerTimestampPreemptionBuffer", GATE_FIXED, false, NULL},
+    {"SchedulingEquivalenceHashing", GATE_MOOT, true, NULL},
+    {"ShortWorkloadNames", GATE_WORKS, false, NULL},
+    {"SkipAncestorCheckForDeletedWorkloads", GATE_FIXED, true, NULL},
+    {"SkipFinalizersForPodsSuspendedByParent", GATE_LOCKED, true, NULL},
+    {"SkipReassignmentForPodOwnedWorkloads", GATE_MOOT, true, NULL},
+    {"SparkApplicationIntegration", GATE_FIXED, false, NULL},
+    {"TASAssignmentsEncodingByHostnamePrefix", GATE_MOOT, true, NULL},
+    {"TASBalancedPlacement", GATE_FIXED, false, TAS},
+    {"TASCacheNodeMatchResults", GATE_MOOT, true, NULL},
+    {"TASCacheTopologyTree", GATE_MOOT, false, NULL},
+    {"TASCachingRemainingResources", GATE_MOOT, true, NULL},
+    {"TASFailedNodeReplacement", GATE_WORKS, true, TAS},
+    {"TASFailedNodeReplacementFailFast", GATE_WORKS, true, REPLACEMENT},
+    {"TASHandleOverlappingFlavors", GATE_FIXED, true, TAS},
+    {"TASMultiLayerTopology", GATE_FIXED, true, TAS},
+    {"TASProfileMixed", GATE_FIXED, true, TAS},
+    {"TASRecomputeAssignmentWithinSchedulingCycle", GATE_FIXED, true, TAS},
+    {"TASReplaceNodeDueToNotReadyOverFixedTime", GATE_FIXED, false, REPLACEMENT},
+    {"TASReplaceNodeOnNodeTaints", GATE_FIXED, true, TAS},
+    {"TASReplaceNodeOnPodTermination", GATE_FIXED, true, REPLACEMENT},
+    {"TASRespectNodeAffinityPreferred", GATE_FIXED, false, TAS},
+    {"TASValidateWorkloadSliceSize", GATE_FIXED, true, NULL},
+    {"TLSOptions", GATE_WORKS, true, NULL},
+    {"TopologyAwareScheduling", GATE_WORKS, true, NULL},
+    {"UnadmittedWorkloadsExplicitStatus", GATE_FIXED, false, NULL},
+    {"UnadmittedWorkloadsObservability", GATE_FIXED, false, NULL},
+    {"ValidateRayAndSparkJobUpdates", GATE_FIXED, false, NULL},
+    {"VectorizedResourceRequests", GATE_MOOT, true, NULL},
+    {"VisibilityOnDemand", GATE_FIXED, false, NULL},
+    {"WorkloadIdentifierAnnotations", GATE_FIXED, true, NULL},
+    {"WorkloadPriorityClassDefaulting", GATE_FIXED, false, NULL},
+    {"WorkloadRequestUseMergePatch", GATE_MOOT, false, NULL},
+    {"WorkloadValidateResourcesAreNonNegative", GATE_FIXED, true, NULL},
+    {"WorkloadValidationForPodSetMetadata", GATE_FIXED, true, NULL},
+};
+
+struct setting {
+    bool is_set, value;
+    const cJSON *source; /* NULL if it came from the flag. */
+};
+
+struct settings {
+    struct config_reader *reader;
+    struct setting of[ARRAY_SIZE(gates)];
+};
+
+/* An index into 'gates', or one past them. */
+static size_t
+find_gate(const char *name)
+{
+    size_t i = 0;
+    while (i < ARRAY_SIZE(gates) && !str_equal(gates[i].name, name)) {
+        i++;
+    }
+    return i;
+}
+
+static bool
+is_on(const struct settings *settings, const char *name)
+{
+    size_t i = find_gate(name);
+    assert(i < ARRAY_SIZE(gates));
+    return (settings->of[i].is_set ? settings->of[i].value : gates[i].value) &&
+           (!gates[i].needs || is_on(settings, gates[i].needs));
+}
+
+/* How a message about a gate starts.  One about the file's gets its place from 'source'. */
+static const char *
+subject(const struct settings *settings, const cJSON *source, const char *name)
+{
+    struct buf text = {0};
+    if (!source) {
+        buf_add_string(&text, "--feature-gates: ");
+        config_print_word(name, &text);
+        buf_add_string(&text, ": ");
+    }
+    atom_t atom = rc_atom(settings->reader->config, buf_string(&text));
+    buf_destroy(&text);
+    return atom;
+}
+
+static void
+set_gate(struct settings *settings, const char *name, bool value, const cJSON *source)
+{
+    size_t index = find_gate(name);
+    if (index < ARRAY_SIZE(gates)) {
+        settings->of[index] = (struct setting){true, value, source};
+        return;
+    }
+    struct spelling spelling = {.typed = name};
+    for (size_t i = 0; i < ARRAY_SIZE(gates); i++) {
+        spell_consider(&spelling, gates[i].name);
+    }
+    struct buf hint = {0};
+    spell_suggest(&spelling, &hint);
+    config_fail(settings->reader, source, "%sunknown feature gate%s",
+                subject(settings, source, name), buf_string(&hint));
+    buf_destroy(&hint);
+}
+
+static char *
+trim(char *text)
+{
+    text += strspn(text, " \t\r\n");
+    size_t length = strlen(text);
+    while (length && strchr(" \t\r\n", text[length - 1])) {
+        text[--length] = '\0';
+    }
+    return text;
+}
+
+/* Reads "Name=true". */
+static void
+set_from_pair(struct settings *settings, char *pair)
+{
+    const char *name = trim(strsep(&pair, "="));
+    const char *value = pair ? trim(pair) : "";
+    bool on = !strcasecmp(value, "true") || !strcasecmp(value, "t") || str_equal(value, "1");
+    if (on || !strcasecmp(value, "false") || !strcasecmp(value, "f") || str_equal(value, "0")) {
+        set_gate(settings, name, on, NULL);
+    } else if (*name || pair) {
+        config_fail(settings->reader, NULL, "%smust be followed by =true or =false",
+                    subject(settings, NULL, name));
+    }
+}
+
+static void
+read_settings(struct settings *settings, const char *flag)
+{
+    struct config_reader *reader = settings->reader;
+    const cJSON *map = json_get(reader->root, "featureGates");
+    if (*flag && json_first(map)) {
+        config_fail(reader, map, "cannot be used together with --feature-gates");
+    }
+    for (const cJSON *entry = json_first(map); entry && !reader->error; entry = entry->next) {
+        set_gate(settings, entry->string, json_bool(entry, "", false), entry);
+    }
+    char *pairs = xstrdup(flag);
+    for (char *rest = pairs; rest && !reader->error;) {
+        set_from_pair(settings, strsep(&rest, ","));
+    }
+    free(pairs);
+}
+
+static void
+check_setting(const struct settings *settings, const struct gate *gate,
+              const struct setting *setting)
+{
+    struct config_reader *reader = settings->reader;
+    const char *start = subject(settings, setting->source, gate->name);
+    const char *state = gate->value ? "on" : "off";
+    bool can_be_on = !gate->needs || is_on(settings, gate->needs);
+    if (setting->value && !can_be_on) {
+        config_fail(reader, setting->source, "%sneeds %s, which is off", start, gate->needs);
+    } else if (setting->value != gate->value && gate->kind == GATE_LOCKED) {
+        config_fail(reader, setting->source, "%sthis gate is locked %s", start, state);
+    } else if (setting->value != gate->value && gate->kind == GATE_FIXED && can_be_on) {
+        config_warn(reader, setting->source,
+                    "%sUsher does not implement this value, and acts as with the gate %s", start,
+                    state);
+    }
+}
+
+void
+config_apply_gates(struct config_reader *reader, const char *flag)
+{
+    struct settings settings = {.reader = reader};
+    read_settings(&settings, str_or(flag, ""));
+    for (size_t i = 0; i < ARRAY_SIZE(gates); i++) {
+        if (settings.of[i].is_set) {
+            check_setting(&settings, &gates[i], &settings.of[i]);
+        }
+    }
+
+    struct config *config = reader->config;
+    config->pods_ready.enabled &= !is_on(&settings, "DisableWaitForPodsReady");
+    config->sched.block_admission &= config->pods_ready.enabled;
+    config->sched.admission_fair_sharing &= is_on(&settings, "AdmissionFairSharing");
+    config->sched.ignore_undeclared &= is_on(&settings, "QuotaCheckStrategy");
+    config->sched.partial_admission = is_on(&settings, "PartialAdmission");
+    config->reclaimable_pods = is_on(&settings, "ReclaimablePods");
+    config->short_workload_names = is_on(&settings, "ShortWorkloadNames");
+    config->topology_aware = is_on(&settings, TAS);
+    config->replace_failed_nodes = is_on(&settings, REPLACEMENT);
+    config->replacement_fail_fast = is_on(&settings, "TASFailedNodeReplacementFailFast");
+    config->tls13_only &= is_on(&settings, "TLSOptions");
+}

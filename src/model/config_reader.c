@@ -1,0 +1,85 @@
+#include "config_reader.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "usher/base/yaml.h"
+
+#define LONGEST_SHOWN 100
+
+void
+config_print_word(const char *word, struct buf *out)
+{
+    size_t length = utf8_prefix_length(word, LONGEST_SHOWN), n_plain = 0;
+    while (n_plain < length && isgraph((unsigned char) word[n_plain])) {
+        n_plain++;
+    }
+    if (n_plain && !word[n_plain]) {
+        buf_add_string(out, word);
+        return;
+    }
+    char *cut = xasprintf("%.*s%s", (int) length, word, word[length] ? "..." : "");
+    json_print_string(cut, out);
+    free(cut);
+}
+
+/* Adds the way from 'from' down to 'target' to 'path', or returns false if there is none. */
+static bool
+find_path(const cJSON *from, const cJSON *target, struct buf *path)
+{
+    size_t length = path->length, index = 0;
+    JSON_FOR_EACH (item, from) {
+        if (json_is_array(from)) {
+            buf_printf(path, "[%zu]", index++);
+        } else {
+            buf_separate(path, ".");
+            config_print_word(item->string, path);
+        }
+        if (item == target || find_path(item, target, path)) {
+            return true;
+        }
+        buf_truncate(path, length);
+    }
+    return false;
+}
+
+static char *describe(const struct config_reader *reader, const cJSON *value, const char *format,
+                      va_list args) PRINTF_LIKE(3, 0);
+
+static char *
+describe(const struct config_reader *reader, const cJSON *value, const char *format, va_list args)
+{
+    struct buf message = {0}, path = {0};
+    if (value) {
+        buf_printf(&message, "%s:%d: ", reader->path, yaml_line(value));
+        if (find_path(reader->root, value, &path)) {
+            buf_printf(&message, "%s: ", buf_string(&path));
+        }
+    }
+    buf_vprintf(&message, format, args);
+    buf_destroy(&path);
+    return buf_steal(&message);
+}
+
+void
+config_fail(struct config_reader *reader, const cJSON *value, const char *format, ...)
+{
+    if (!reader->error) {
+        va_list args;
+        va_start(args, format);
+        reader->error = describe(reader, value, format, args);
+        va_end(args);
+    }
+}
+
+void
+config_warn(struct config_reader *reader, const cJSON *value, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *message = describe(reader, value, format, args);
+    va_end(args);
+    VEC_PUSH(&reader->warnings, rc_atom(reader->config, message));
+    free(message);
+}
