@@ -7,6 +7,7 @@
 #include "usher/model/workload.h"
 
 struct job;
+struct job_layout;
 
 /* One pod template inside a job's JSON. */
 struct job_template {
@@ -31,6 +32,19 @@ struct job_kind {
 
     /* Fills in what 'job' has under "status" below. */
     void (*read_status)(const cJSON *object, struct job *job);
+
+    /* The rest is optional. */
+
+    /* Labels that its controller adds to a template and that a Workload omits.  Ends with NULL. */
+    const char *const *stripped_labels;
+
+    /* Its template may change only while it is stored suspended, with no status.startTime. */
+    bool frozen_by_start_time;
+
+    /* For partial admission of its only pod set.  The first fills in 'job->size', and the second
+     * appends to 'patch' what makes that 'size'. */
+    void (*read_size)(const cJSON *object, struct job *job);
+    void (*resize)(const struct job *job, int32_t size, cJSON *patch);
 };
 
 /* Ends with NULL. */
@@ -53,20 +67,28 @@ struct job {
     struct owner_ref owner;
 
     atom_t queue_name, priority_class, prebuilt_workload, gated_by;
+    usec_t queued_at; /* From usher/queued-at; 0 if it has none, or one copied from an older job. */
     int32_t max_exec_seconds;
-    usec_t queued_at; /* From usher/queued-at, or 0. */
     bool hold;
 
     bool suspended;
     bool stopping;                   /* It carries the mark of a stop that is under way. */
+    bool started;                    /* Its templates carry the marks of a start. */
     const struct pod_sets *pod_sets; /* As they are now, with whatever a start has added. */
 
     /* status */
-    bool active; /* It has pods that are running or still ending. */
-    bool ready;
-    enum job_outcome outcome;
     atom_t outcome_message;
     reclaimable_span reclaimable;
+    enum job_outcome outcome;
+    bool active; /* It has pods that are running or still ending. */
+    bool ready;
+    bool has_start_time;
+
+    /* For composing patches. */
+    bool has_annotations;
+    const struct job_layout *layout;
+    int32_t size;            /* The figure that partial admission lowers. */
+    bool completions_follow; /* A batch Job's completions change with it. */
 };
 
 const struct job *job_decode(const struct job_kind *kind, const cJSON *object);
@@ -80,8 +102,9 @@ cJSON *job_compose_workload(const struct job *job, const cJSON *object,
                             const struct config *config);
 
 /* Whether 'workload' still describes 'job', allowing for what a start adds or changes.  While the
- * Workload has no admission and the job is fully stopped, any edit that bears on scheduling or on
- * what a stop restores is a mismatch.  Quick: it parses nothing. */
+ * job is fully stopped, any edit that bears on scheduling is a mismatch, and until the Workload has
+ * an admission, so is one to the labels, annotations or gates of a template.  A prebuilt Workload
+ * need only agree on counts and containers.  Quick: it parses nothing. */
 bool job_matches(const struct job *job, const struct workload *workload);
 
 #endif

@@ -1,7 +1,10 @@
 /* patch.h: the patches that start and stop a job.
  *
  * Each is a JSON Patch that tests the job's UID and generation.  Its version would not do: that
- * races with the status writes of the job's own controller. */
+ * races with the status writes of the job's own controller.
+ *
+ * A start records what it adds to a template in that template's annotation usher/added, and a stop
+ * takes away just that.  So neither loses anything of the user's, even without a Workload. */
 #ifndef USHER_JOBS_PATCH_H
 #define USHER_JOBS_PATCH_H
 
@@ -17,16 +20,17 @@ struct job_patch {
  * labels and tolerations, the labels, annotations and gates of a started job, its checks'
  * podSetUpdates, and a partial admission's count.  'flavors' is keyed by (NULL, name) and has all
  * that the admission names.  Returns NULL; or, if the template contradicts what must be added, a
- * message that the caller frees. */
+ * message that the caller frees.  A job that is left suspended by this write needs another. */
 char *job_start_patch(const struct job *job, const struct workload *workload,
                       const struct table *flavors, struct job_patch *patch);
 
 /* Whether 'job' is suspended, and carries nothing from an earlier start.  It may still be active.
- * 'original' is its Workload's pod sets, or NULL if that is gone.  Quick: it parses nothing. */
-bool job_is_stopped(const struct job *job, const struct pod_sets *original);
+ * Quick: it parses nothing. */
+bool job_is_stopped(const struct job *job);
 
 /* Composes the next write towards that, for a job that is not stopped.  A batch Job needs up to
- * three, and each leaves a state from which the rest can be worked out. */
+ * three, and each leaves a state from which the rest can be worked out.  'original' is its
+ * Workload's pod sets, or NULL if that is gone; it matters only for a job that Kueue started. */
 void job_stop_patch(const struct job *job, const struct pod_sets *original,
                     struct job_patch *patch);
 

@@ -1,0 +1,158 @@
+/* Decoding a job of any kind. */
+#include "usher/jobs/job.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "overlay.h"
+#include "usher/model/names.h"
+
+/* The stamp is made as the job is created, by a clock that may differ from the API server's. */
+#define MAX_STAMP_LEAD USEC_MINUTE
+
+#define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+
+static void
+read_labels(struct job *job, const cJSON *object)
+{
+    job->queue_name = rc_atom(job, meta_label(object, LABEL_QUEUE_NAME));
+    job->priority_class = rc_atom(job, meta_label(object, LABEL_PRIORITY_CLASS));
+    job->prebuilt_workload = rc_atom(job, str_or(meta_annotation(object, LABEL_PREBUILT_WORKLOAD),
+                                                 meta_label(object, LABEL_PREBUILT_WORKLOAD)));
+
+    const char *text = meta_label(object, LABEL_MAX_EXEC_TIME);
+    int64_t seconds;
+    if (str_to_int64(text, &seconds) && seconds >= 1 && seconds <= INT32_MAX) {
+        job->max_exec_seconds = (int32_t) seconds;
+    } else if (text) {
+        FAIL(job, "metadata.labels[" LABEL_MAX_EXEC_TIME "]: must be an integer from 1 to %d",
+             INT32_MAX);
+    }
+}
+
+static void
+read_annotations(struct job *job, const cJSON *object)
+{
+    job->has_annotations = json_is_object(json_get(object, "metadata.annotations"));
+    job->gated_by = rc_atom(job, meta_annotation(object, ANNOTATION_GATED_BY));
+    job->stopping = meta_annotation(object, ANNOTATION_STOPPING) != NULL;
+
+    usec_t stamp = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
+    job->queued_at = stamp >= job->meta.created - MAX_STAMP_LEAD ? stamp : 0;
+
+    const char *hold = meta_annotation(object, ANNOTATION_HOLD);
+    if (hold && !meta_parse_bool(hold, &job->hold)) {
+        FAIL(job, "metadata.annotations[" ANNOTATION_HOLD "]: must be \"true\" or \"false\"");
+    }
+    bool elastic;
+    if (meta_parse_bool(meta_annotation(object, ANNOTATION_ELASTIC), &elastic) && elastic) {
+        FAIL(job,
+             "metadata.annotations[" ANNOTATION_ELASTIC "]: Usher does not support elastic jobs");
+    }
+}
+
+/* Notes an error below 'part' of a template, with its pointer spelled as a field path. */
+static void
+fail_template(struct job *job, const struct job_template *template, const char *part,
+              const char *error)
+{
+    struct buf path = {0};
+    for (const char *next = template->pointer; *next == '/';) {
+        int length = (int) strcspn(++next, "/");
+        if (isdigit((unsigned char) *next)) {
+            buf_printf(&path, "[%.*s]", length, next);
+        } else {
+            buf_separate(&path, ".");
+            buf_printf(&path, "%.*s", length, next);
+        }
+        next += length;
+    }
+    FAIL(job, "%s%s%s", buf_string(&path), part, error);
+    buf_destroy(&path);
+}
+
+static atom_t
+pod_set_name(void *owner, const char *name)
+{
+    char *lower = xstrdup(name);
+    for (char *c = lower; *c; c++) {
+        *c = (char) tolower((unsigned char) *c);
+    }
+    atom_t atom = rc_atom(owner, *lower ? lower : NULL);
+    free(lower);
+    return atom;
+}
+
+/* The result's strings are parts of 'scratch'. */
+static struct pod_set_source
+read_template(struct job *job, const struct job_template *template, void *scratch)
+{
+    struct pod_set_source source = {
+        .name = pod_set_name(scratch, template->name),
+        .count = template->count,
+        .min_count = template->min_count,
+        .template = template->template,
+        .topology.index_label = template->index_label,
+        .topology.subgroup_label = template->subgroup_label,
+        .topology.subgroup_count = template->subgroup_count,
+    };
+    atom_t error = topology_request_parse(
+        scratch, json_get(template->template, "metadata.annotations"), &source.topology);
+    if (error) {
+        fail_template(job, template, ".metadata.annotations: ", error);
+    }
+    if (!json_is_object(json_member(template->template, "spec"))) {
+        fail_template(job, template, ".spec: ", "is required");
+    }
+    job->started |= template_has_marks(template->template);
+    return source;
+}
+
+static void
+read_templates(struct job *job, const cJSON *object)
+{
+    job_template_vec templates = {0};
+    job->kind->templates(object, &templates);
+    size_t n = MIN(templates.n, MAX_POD_SETS);
+    if (!n || n < templates.n) {
+        FAIL(job, "spec: must have 1 to %d pod templates, not %zu", MAX_POD_SETS, templates.n);
+    }
+
+    void *scratch = rc_new(0);
+    struct pod_set_source sources[MAX_POD_SETS];
+    for (size_t i = 0; i < n; i++) {
+        sources[i] = read_template(job, &templates.items[i], scratch);
+    }
+    job->pod_sets = rc_adopt(job, pod_sets_create(n ? sources : NULL, n));
+    job->layout = rc_adopt(job, job_layout_create(templates.items, n));
+    rc_unref(scratch);
+
+    for (size_t i = 0; i < n; i++) {
+        atom_t error = job->pod_sets->items[i].spec->error;
+        if (error) {
+            fail_template(job, &templates.items[i], ".spec.", error);
+        }
+    }
+    if (job->pod_sets->error) {
+        FAIL(job, "its Workload's %s", job->pod_sets->error);
+    }
+    VEC_DESTROY(&templates);
+}
+
+const struct job *
+job_decode(const struct job_kind *kind, const cJSON *object)
+{
+    struct job *job = rc_new(sizeof *job);
+    meta_decode(job, object, &job->meta);
+    owner_ref_decode(job, object, &job->owner);
+    job->kind = kind;
+    job->suspended = json_bool(object, kind->suspend_path, false);
+    read_labels(job, object);
+    read_annotations(job, object);
+    read_templates(job, object);
+    if (kind->read_size) {
+        kind->read_size(object, job);
+    }
+    kind->read_status(object, job);
+    return job;
+}

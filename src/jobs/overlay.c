@@ -1,0 +1,168 @@
+#include "overlay.h"
+
+#include "usher/model/names.h"
+
+static const struct field {
+    const char *parent, *name;
+    bool is_list;
+} fields[] = {
+    {"metadata", "annotations", false}, {"metadata", "labels", false},
+    {"spec", "nodeSelector", false},    {"spec", "schedulingGates", true},
+    {"spec", "tolerations", true},
+};
+
+static const struct mark {
+    const char *field, *key;
+} marks[] = {
+    {"annotations", ANNOTATION_WORKLOAD},
+    {"annotations", ANNOTATION_ADDED},
+    {"labels", LABEL_POD_SET},
+    {"labels", LABEL_LOCAL_QUEUE},
+    {"labels", LABEL_CLUSTER_QUEUE},
+};
+
+/* 'aux' is for the caller. */
+typedef bool element_test(const cJSON *element, const cJSON *aux);
+
+static bool
+is_our_gate(const cJSON *gate, const cJSON *aux UNUSED)
+{
+    return str_equal(json_string(gate, "name"), GATE_TOPOLOGY);
+}
+
+static bool
+is_among(const cJSON *element, const cJSON *list)
+{
+    JSON_FOR_EACH (other, list) {
+        if (json_equal(element, other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+remove_elements(cJSON *overlay, const char *field, element_test *unwanted, const cJSON *aux)
+{
+    cJSON *kept = json_new_array();
+    JSON_FOR_EACH (element, json_member(overlay, field)) {
+        if (!unwanted(element, aux)) {
+            json_add(kept, NULL, json_copy(element));
+        }
+    }
+    json_set(overlay, field, kept);
+}
+
+bool
+template_has_marks(const cJSON *template)
+{
+    const cJSON *metadata = json_member(template, "metadata");
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+        if (json_member(json_member(metadata, marks[i].field), marks[i].key)) {
+            return true;
+        }
+    }
+    const cJSON *gates = json_get(template, "spec.schedulingGates");
+    JSON_FOR_EACH (gate, json_is_array(gates) ? gates : NULL) {
+        if (is_our_gate(gate, NULL)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+overlay_remove_marks(cJSON *overlay)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+        json_remove(json_edit(overlay, marks[i].field), marks[i].key);
+    }
+    remove_elements(overlay, "schedulingGates", is_our_gate, NULL);
+}
+
+static void
+subtract_map(cJSON *map, const cJSON *other)
+{
+    JSON_FOR_EACH (entry, json_is_object(other) ? other : NULL) {
+        if (json_equal(json_member(map, entry->string), entry)) {
+            json_remove(map, entry->string);
+        }
+    }
+}
+
+void
+overlay_subtract(cJSON *overlay, const cJSON *other)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        const char *name = fields[i].name;
+        if (fields[i].is_list) {
+            remove_elements(overlay, name, is_among, json_member(other, name));
+        } else {
+            subtract_map(json_edit(overlay, name), json_member(other, name));
+        }
+    }
+}
+
+void
+overlay_put(cJSON *overlay, const char *field, const char *key, const char *value)
+{
+    json_set(json_ensure(overlay, field), key, json_add_string(NULL, NULL, value));
+}
+
+void
+overlay_append(cJSON *overlay, const char *field, cJSON *element)
+{
+    cJSON *list = json_edit(overlay, field);
+    json_add(list ? list : json_add_array(overlay, field), NULL, element);
+}
+
+/* Removes the entries that 'to' does not have in the same order, then adds the rest of 'to'. */
+static void
+patch_entries(const char *pointer, bool is_list, const cJSON *from, const cJSON *to, cJSON *patch)
+{
+    const cJSON *wanted = json_first(to);
+    size_t n_kept = 0;
+    JSON_FOR_EACH (entry, from) {
+        if (wanted && str_equal(entry->string, wanted->string) && json_equal(entry, wanted)) {
+            wanted = wanted->next;
+            n_kept++;
+        } else {
+            char *index = xasprintf("%zu", n_kept);
+            json_patch_add(patch, "remove", pointer, is_list ? index : entry->string, NULL);
+            free(index);
+        }
+    }
+    for (; wanted; wanted = wanted->next) {
+        json_patch_add(patch, "add", pointer, is_list ? "-" : wanted->string, json_copy(wanted));
+    }
+}
+
+static void
+patch_field(const struct template_layout *layout, const struct field *field, const cJSON *from,
+            const cJSON *to, cJSON *patch)
+{
+    char *pointer = xasprintf("%s/%s/%s", layout->pointer, field->parent, field->name);
+    if ((json_first(from) && json_first(to)) ||
+        (layout->has_generated_labels && str_equal(field->name, "labels"))) {
+        patch_entries(pointer, field->is_list, from, to, patch);
+    } else if (json_first(to)) {
+        json_patch_add(patch, "add", pointer, NULL, json_copy(to));
+    } else if (json_first(from)) {
+        json_patch_add(patch, "remove", pointer, NULL, NULL);
+    }
+    free(pointer);
+}
+
+void
+overlay_patch(const struct template_layout *layout, const cJSON *from, const cJSON *to,
+              cJSON *patch)
+{
+    if (!layout->has_metadata &&
+        (json_first(json_member(to, "labels")) || json_first(json_member(to, "annotations")))) {
+        json_patch_add(patch, "add", layout->pointer, "metadata", json_new_object());
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        const char *name = fields[i].name;
+        patch_field(layout, &fields[i], json_member(from, name), json_member(to, name), patch);
+    }
+}
