@@ -20,17 +20,12 @@ struct request {
 bool
 validate_boolean(const struct field *field)
 {
-    static const char *const spellings[] = {"0",     "1",    "f",     "t",    "F",     "T",
-                                            "false", "true", "False", "True", "FALSE", "TRUE"};
-    for (size_t i = 0; field->json && i < ARRAY_SIZE(spellings); i++) {
-        if (str_equal(field_string(field), spellings[i])) {
-            return i % 2;
-        }
-    }
-    if (field->json) {
+    bool value = false;
+    if (field->json && !meta_parse_bool(field_string(field), &value)) {
         field_fail(field, FIELD_INVALID, "must be a boolean value");
+        return false;
     }
-    return false;
+    return value;
 }
 
 static const cJSON *

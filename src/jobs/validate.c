@@ -152,8 +152,8 @@ check_labels_update(const struct field *root, const cJSON *old, const struct sub
         field_check_unchanged(&limit, label_of(old, limit.name), WHILE_RUNNING);
     }
 
-    bool has_priority = *str_or(field_string(&priority), "");
-    bool had_priority = *str_or(json_string(label_of(old, priority.name), ""), "");
+    bool has_priority = meta_label(root->json, priority.name) != NULL;
+    bool had_priority = meta_label(old, priority.name) != NULL;
     if (had_priority && !has_priority) {
         field_fail(&priority, FIELD_INVALID, "cannot be removed, only changed");
     } else if (has_priority && !had_priority && running) {

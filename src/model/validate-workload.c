@@ -120,11 +120,10 @@ check_pod_sets(const struct field *root)
         n_partial += json_get(pod_set.json, "minCount") != NULL;
     }
 
-    const cJSON *annotations = json_get(root->json, "metadata.annotations");
     if (n_partial > 1) {
         field_fail(&pod_sets, FIELD_INVALID, "at most one podSet can use minCount");
     }
-    if (n_partial && str_equal(json_member_string(annotations, ANNOTATION_ELASTIC), "true")) {
+    if (n_partial && str_equal(meta_annotation(root->json, ANNOTATION_ELASTIC), "true")) {
         field_fail(&pod_sets, FIELD_INVALID, "an elastic Workload cannot use minCount");
     }
 }

@@ -35,8 +35,7 @@ struct gates {
 static void
 gates_split(const cJSON *object, struct gates *gates)
 {
-    const cJSON *annotations = json_get(object, "metadata.annotations");
-    gates->text = xstrdup(str_or(json_member_string(annotations, ANNOTATION_GATED_BY), ""));
+    gates->text = xstrdup(str_or(meta_annotation(object, ANNOTATION_GATED_BY), ""));
     gates->n = 0;
     for (char *rest = *gates->text ? gates->text : NULL; rest && gates->n <= MAX_GATES;) {
         char *name = strsep(&rest, ",");

@@ -8,10 +8,11 @@
 
 #define MAX_LISTED_NAMES 10
 
-static const char *
-label_of(const cJSON *object, const char *key)
+/* An empty label counts, so that it is refused rather than ignored. */
+static bool
+has_queue_label(const cJSON *object)
 {
-    return json_member_string(json_get(object, "metadata.labels"), key);
+    return json_member(json_get(object, "metadata.labels"), LABEL_QUEUE_NAME) != NULL;
 }
 
 /* A namespace that has not been seen was only just made.  Its name is all that is known of it. */
@@ -114,8 +115,8 @@ warn_of_priority_class(const struct control *control, struct review *review, con
 static const char *
 new_label(const struct review *review, const char *key)
 {
-    const char *value = label_of(review->object, key);
-    return value && *value && !str_equal(value, label_of(review->old, key)) ? value : NULL;
+    const char *value = meta_label(review->object, key);
+    return str_equal(value, meta_label(review->old, key)) ? NULL : value;
 }
 
 static void
@@ -167,7 +168,7 @@ job_webhook_mutate(void *aux, struct review *review)
     struct job_setting setting = setting_of(hook, review->namespace);
 
     /* The label alone is enough, since the namespace's own labels may be newer than we know. */
-    bool labelled = label_of(review->object, LABEL_QUEUE_NAME) != NULL;
+    bool labelled = has_queue_label(review->object);
     if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
         has_queued_ancestor(hook, review)) {
         /* It may be given a label later, and must not bring a place in the queue along. */
@@ -195,8 +196,7 @@ job_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
     struct job_setting setting = setting_of(hook, review->namespace);
-    bool labelled =
-        label_of(review->object, LABEL_QUEUE_NAME) || label_of(review->old, LABEL_QUEUE_NAME);
+    bool labelled = has_queue_label(review->object) || has_queue_label(review->old);
     if ((labelled || setting.manages_unlabelled) && !has_queued_ancestor(hook, review)) {
         judge(hook, review, &setting);
     } else if (review->old) {

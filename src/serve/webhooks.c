@@ -59,8 +59,7 @@ judge_cluster_queue(void *aux UNUSED, struct review *review)
         review_warn(review, "without spec.namespaceSelector the ClusterQueue admits nothing; {} "
                             "selects every namespace");
     }
-    if (json_member(json_get(review->object, "metadata.annotations"),
-                    ANNOTATION_PREEMPTION_FENCE)) {
+    if (meta_annotation(review->object, ANNOTATION_PREEMPTION_FENCE)) {
         review_warn(review, ANNOTATION_PREEMPTION_FENCE " has an effect only on a Cohort");
     }
 }
@@ -87,8 +86,7 @@ judge_workload(void *aux UNUSED, struct review *review)
 static void
 let_pass(void *aux UNUSED, struct review *review)
 {
-    if (!review->old &&
-        json_member(json_get(review->object, "metadata.labels"), LABEL_QUEUE_NAME)) {
+    if (!review->old && meta_label(review->object, LABEL_QUEUE_NAME)) {
         review_warn(review,
                     "Usher does not queue the kind %.63s here, so " LABEL_QUEUE_NAME
                     " has no effect",

@@ -98,3 +98,10 @@ def new_team(api, nodes, usher):
 @pytest.fixture
 def team(new_team):
     return new_team()
+
+
+@pytest.fixture(scope="module")
+def spare_plane():
+    """A bare cluster for one module, whose tests may change the install or leave things behind."""
+    with cluster.control_plane(bare=True) as plane:
+        yield plane
