@@ -2,7 +2,7 @@
 
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
-#include "validate-topology.h"
+#include "validate_topology.h"
 
 #define WHILE_RUNNING "while the job is not suspended"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config_reader.h"
-#include "usher/model/validate-field.h"
+#include "usher/model/validate_field.h"
 
 #define MAX_PORT 65535
 #define MAX_DNS_LABEL 63

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cert-dir.h"
+#include "cert_dir.h"
 #include "pki.h"
 #include "usher/base/base64.h"
 #include "usher/base/clock.h"
@@ -33,7 +33,7 @@ static const struct {
 
 struct certificates {
     struct loop *loop;
-    struct http_server *server;
+    struct httpd *server;
     struct watched *configurations[N_CONFIGURATIONS];
 
     /* One of these two is NULL. */
@@ -138,8 +138,7 @@ static void
 serve_stored(struct certificates *certificates)
 {
     const struct pki *stored = &certificates->stored;
-    char *error =
-        http_server_set_certificate(certificates->server, stored->certificate, stored->key);
+    char *error = httpd_set_certificate(certificates->server, stored->certificate, stored->key);
     if (error) {
         LOG_ERROR("cannot serve the certificate in the Secret", "error", error);
         free(error);
@@ -242,8 +241,7 @@ on_renewal(struct timer *timer)
 }
 
 struct certificates *
-certificates_create(struct kube_client *client, const struct config *config,
-                    struct http_server *server)
+certificates_create(struct kube_client *client, const struct config *config, struct httpd *server)
 {
     static const struct watched_ops configuration_ops = {on_configuration, compose_configuration};
     static const struct watched_ops secret_ops = {on_secret, compose_secret};

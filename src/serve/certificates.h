@@ -9,7 +9,7 @@
 #ifndef USHER_SERVE_CERTIFICATES_H
 #define USHER_SERVE_CERTIFICATES_H
 
-#include "http.h"
+#include "httpd.h"
 #include "usher/kube/client.h"
 #include "usher/model/config.h"
 
@@ -17,7 +17,7 @@ struct certificates;
 
 /* The arguments outlive it. */
 struct certificates *certificates_create(struct kube_client *client, const struct config *config,
-                                         struct http_server *server);
+                                         struct httpd *server);
 void certificates_destroy(struct certificates *certificates);
 
 /* Why the API server could not call the webhooks.  NULL if it can, or if none are installed. */

@@ -106,8 +106,8 @@ answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out
 }
 
 void
-review_serve(const struct http_request *request, review_judge_fn *judge, void *aux,
-             struct http_response *response)
+review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+             struct httpd_response *response)
 {
     char *error = NULL;
     cJSON *body = json_parse(request->body, request->body_size, &error);

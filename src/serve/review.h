@@ -2,8 +2,8 @@
 #ifndef USHER_SERVE_REVIEW_H
 #define USHER_SERVE_REVIEW_H
 
-#include "http.h"
-#include "usher/model/validate-field.h"
+#include "httpd.h"
+#include "usher/model/validate_field.h"
 
 struct review {
     const cJSON *object;
@@ -17,8 +17,8 @@ struct review {
 
 /* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged. */
 typedef void review_judge_fn(void *aux, struct review *review);
-void review_serve(const struct http_request *request, review_judge_fn *judge, void *aux,
-                  struct http_response *response);
+void review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+                  struct httpd_response *response);
 
 /* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need
  * be.  Two calls must not make the same object. */

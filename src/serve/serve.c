@@ -12,7 +12,7 @@
 
 struct serve {
     const struct control *control;
-    struct http_server *health_server, *webhook_server; /* NULL if switched off. */
+    struct httpd *health_server, *webhook_server; /* NULL if switched off. */
     struct webhooks *webhooks;
     struct certificates *certificates;
 
@@ -21,15 +21,15 @@ struct serve {
 };
 
 static void
-answer_liveness(void *aux UNUSED, const struct http_request *request UNUSED,
-                struct http_response *response)
+answer_liveness(void *aux UNUSED, const struct httpd_request *request UNUSED,
+                struct httpd_response *response)
 {
     buf_add_string(&response->body, "ok");
 }
 
 static void
-answer_readiness(void *aux, const struct http_request *request UNUSED,
-                 struct http_response *response)
+answer_readiness(void *aux, const struct httpd_request *request UNUSED,
+                 struct httpd_response *response)
 {
     struct serve *serve = aux;
     serve->has_synced |= control_is_synced(serve->control);
@@ -43,17 +43,15 @@ answer_readiness(void *aux, const struct http_request *request UNUSED,
 static bool
 start_health(struct serve *serve, struct loop *loop, const struct config *config, char **error)
 {
-    struct http_options options = {
+    struct httpd_options options = {
         .host = config->health.host,
         .port = (uint16_t) config->health.port,
         .max_connections = MAX_PROBE_CONNECTIONS,
     };
-    serve->health_server = http_server_create(loop, &options, error);
+    serve->health_server = httpd_create(loop, &options, error);
     if (serve->health_server) {
-        http_server_route(serve->health_server, "GET", config->liveness_path, answer_liveness,
-                          NULL);
-        http_server_route(serve->health_server, "GET", config->readiness_path, answer_readiness,
-                          serve);
+        httpd_route(serve->health_server, "GET", config->liveness_path, answer_liveness, NULL);
+        httpd_route(serve->health_server, "GET", config->readiness_path, answer_readiness, serve);
     }
     return serve->health_server != NULL;
 }
@@ -62,7 +60,7 @@ static bool
 start_webhooks(struct serve *serve, struct kube_client *client, const struct config *config,
                char **error)
 {
-    struct http_options options = {
+    struct httpd_options options = {
         .host = config->webhook.host,
         .port = (uint16_t) config->webhook.port,
         .tls = true,
@@ -70,7 +68,7 @@ start_webhooks(struct serve *serve, struct kube_client *client, const struct con
         .max_body_size = MAX_REVIEW_SIZE,
         .max_connections = MAX_WEBHOOK_CONNECTIONS,
     };
-    serve->webhook_server = http_server_create(kube_client_loop(client), &options, error);
+    serve->webhook_server = httpd_create(kube_client_loop(client), &options, error);
     if (serve->webhook_server) {
         serve->webhooks = webhooks_create(serve->webhook_server, config, serve->control);
         serve->certificates = certificates_create(client, config, serve->webhook_server);
@@ -109,8 +107,8 @@ serve_destroy(struct serve *serve)
 {
     if (serve) {
         certificates_destroy(serve->certificates);
-        http_server_destroy(serve->webhook_server);
-        http_server_destroy(serve->health_server);
+        httpd_destroy(serve->webhook_server);
+        httpd_destroy(serve->health_server);
         webhooks_destroy(serve->webhooks);
         free(serve);
     }

@@ -4,7 +4,7 @@
 
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
-#include "webhook-jobs.h"
+#include "webhook_jobs.h"
 
 /* What one path does.  Its judge's 'aux' is 'context', which has a kind only for jobs. */
 struct webhook {
@@ -95,7 +95,7 @@ let_pass(void *aux UNUSED, struct review *review)
 }
 
 static void
-serve_webhook(void *aux, const struct http_request *request, struct http_response *response)
+serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
     review_serve(request, webhook->judge, &webhook->context, response);
@@ -103,7 +103,7 @@ serve_webhook(void *aux, const struct http_request *request, struct http_respons
 
 /* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
 static void
-add_route(struct webhooks *webhooks, struct http_server *server, char *path, struct webhook webhook)
+add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct webhook webhook)
 {
     for (char *c = path; *c; c++) {
         *c = (char) (*c == '.' ? '-' : tolower((unsigned char) *c));
@@ -111,13 +111,12 @@ add_route(struct webhooks *webhooks, struct http_server *server, char *path, str
     struct webhook *copy = xmalloc(sizeof *copy);
     *copy = webhook;
     VEC_PUSH(&webhooks->list, copy);
-    http_server_route(server, "POST", path, serve_webhook, copy);
+    httpd_route(server, "POST", path, serve_webhook, copy);
     free(path);
 }
 
 struct webhooks *
-webhooks_create(struct http_server *server, const struct config *config,
-                const struct control *control)
+webhooks_create(struct httpd *server, const struct config *config, const struct control *control)
 {
     static const struct {
         const char *verb, *kind;

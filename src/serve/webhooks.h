@@ -2,13 +2,13 @@
 #ifndef USHER_SERVE_WEBHOOKS_H
 #define USHER_SERVE_WEBHOOKS_H
 
-#include "http.h"
+#include "httpd.h"
 #include "usher/control/control.h"
 
 struct webhooks;
 
 /* Adds the routes to 'server', which must be destroyed first. */
-struct webhooks *webhooks_create(struct http_server *server, const struct config *config,
+struct webhooks *webhooks_create(struct httpd *server, const struct config *config,
                                  const struct control *control);
 void webhooks_destroy(struct webhooks *webhooks);
 

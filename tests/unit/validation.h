@@ -2,7 +2,7 @@
 #ifndef USHER_TESTS_VALIDATION_H
 #define USHER_TESTS_VALIDATION_H
 
-#include "usher/model/validate-field.h"
+#include "usher/model/validate_field.h"
 
 typedef void validation_fn(const cJSON *object, const cJSON *old, struct field_errors *errors);
 

@@ -3,7 +3,7 @@
 #define USHER_JOBS_VALIDATE_H
 
 #include "usher/jobs/job.h"
-#include "usher/model/validate-field.h"
+#include "usher/model/validate_field.h"
 
 /* What the rules depend on, outside the job. */
 struct job_setting {

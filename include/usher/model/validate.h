@@ -6,7 +6,7 @@
 #define USHER_MODEL_VALIDATE_H
 
 #include "usher/model/resources.h"
-#include "usher/model/validate-field.h"
+#include "usher/model/validate_field.h"
 
 void validate_cluster_queue(const cJSON *object, const cJSON *old, struct field_errors *errors);
 void validate_cohort(const cJSON *object, const cJSON *old, struct field_errors *errors);

@@ -1,4 +1,4 @@
-/* webhook-jobs.h: what the webhooks do to jobs of every kind. */
+/* webhook_jobs.h: what the webhooks do to jobs of every kind. */
 #ifndef USHER_SERVE_WEBHOOK_JOBS_H
 #define USHER_SERVE_WEBHOOK_JOBS_H
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "serve/http.h"
+#include "serve/httpd.h"
 #include "serve/pki.h"
 #include "usher/base/clock.h"
 
@@ -17,7 +17,7 @@
 #define MAX_CONNECTIONS 4
 
 static struct loop *loop;
-static struct http_server *server;
+static struct httpd *server;
 
 struct client {
     CURLM *multi;
@@ -27,29 +27,29 @@ struct client {
 };
 
 static void
-tell_size(void *aux, const struct http_request *request, struct http_response *response)
+tell_size(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     buf_printf(&response->body, "%s %s %zu", (const char *) aux, request->path, request->body_size);
 }
 
 static void
-start(struct http_options options)
+start(struct httpd_options options)
 {
     char *error;
     options.host = "127.0.0.1";
     options.max_body_size = MAX_BODY_SIZE;
     options.max_connections = MAX_CONNECTIONS;
     loop = loop_create();
-    server = http_server_create(loop, &options, &error);
+    server = httpd_create(loop, &options, &error);
     assert_non_null(server);
-    http_server_route(server, "GET", "/exact", tell_size, "exact");
-    http_server_route(server, "POST", "/any/*", tell_size, "any");
+    httpd_route(server, "GET", "/exact", tell_size, "exact");
+    httpd_route(server, "POST", "/any/*", tell_size, "any");
 }
 
 static int
 stop(void **state UNUSED)
 {
-    http_server_destroy(server);
+    httpd_destroy(server);
     loop_destroy(loop);
     return 0;
 }
@@ -105,8 +105,7 @@ call(struct client *client, const char *path, long size)
 {
     static char body[2 * MAX_BODY_SIZE];
     char url[100];
-    snprintf(url, sizeof url, "%s://localhost:%u%s", client->scheme, http_server_port(server),
-             path);
+    snprintf(url, sizeof url, "%s://localhost:%u%s", client->scheme, httpd_port(server), path);
     buf_truncate(&client->reply, 0);
     curl_easy_setopt(client->easy, CURLOPT_URL, url);
     curl_easy_setopt(client->easy, CURLOPT_WRITEDATA, &client->reply);
@@ -141,13 +140,13 @@ serve_new_certificate(void)
     struct pki pki = {0};
     usec_t due;
     pki_renew(&pki, "localhost", clock_wall(), &due);
-    assert_null(http_server_set_certificate(server, pki.certificate, pki.key));
+    assert_null(httpd_set_certificate(server, pki.certificate, pki.key));
     return pki;
 }
 
 TEST(routes_match_by_method_and_path_without_the_query)
 {
-    start((struct http_options){0});
+    start((struct httpd_options){0});
     struct client client = client_open(NULL);
     assert_int_equal(call(&client, "/exact?timeout=10s", 0), 200);
     assert_string_equal(client.reply.data, "exact /exact 0");
@@ -160,7 +159,7 @@ TEST(routes_match_by_method_and_path_without_the_query)
 
 TEST(a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced)
 {
-    start((struct http_options){0});
+    start((struct httpd_options){0});
     struct client client = client_open(NULL);
     assert_int_equal(call(&client, "/any/", MAX_BODY_SIZE + 1), 413);
     struct curl_slist *chunked = curl_slist_append(NULL, "Transfer-Encoding: chunked");
@@ -175,9 +174,8 @@ TEST(a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced)
 
 TEST(idle_connections_make_way_for_a_client_with_a_request)
 {
-    start((struct http_options){0});
-    struct sockaddr_in address = {
-        AF_INET, htons(http_server_port(server)), {htonl(INADDR_LOOPBACK)}};
+    start((struct httpd_options){0});
+    struct sockaddr_in address = {AF_INET, htons(httpd_port(server)), {htonl(INADDR_LOOPBACK)}};
     int idle[25 * MAX_CONNECTIONS];
     for (size_t i = 0; i < ARRAY_SIZE(idle); i++) {
         idle[i] = socket(AF_INET, SOCK_STREAM, 0);
@@ -195,10 +193,10 @@ TEST(idle_connections_make_way_for_a_client_with_a_request)
 
 TEST(a_port_that_is_taken_is_named)
 {
-    start((struct http_options){0});
+    start((struct httpd_options){0});
     char *error;
-    struct http_options options = {.host = "127.0.0.1", .port = http_server_port(server)};
-    assert_null(http_server_create(loop, &options, &error));
+    struct httpd_options options = {.host = "127.0.0.1", .port = httpd_port(server)};
+    assert_null(httpd_create(loop, &options, &error));
     assert_non_null(strstr(error, "cannot listen on 127.0.0.1:"));
     assert_non_null(strstr(error, "in use"));
     free(error);
@@ -206,7 +204,7 @@ TEST(a_port_that_is_taken_is_named)
 
 TEST(a_new_certificate_reaches_new_connections_and_spares_open_ones)
 {
-    start((struct http_options){.tls = true});
+    start((struct httpd_options){.tls = true});
     struct pki first = serve_new_certificate();
     struct client open = client_open(&first);
     assert_int_equal(call(&open, "/exact", 0), 200);
@@ -216,7 +214,7 @@ TEST(a_new_certificate_reaches_new_connections_and_spares_open_ones)
     assert_int_equal(call_once(&second, 0), 200);
     assert_int_equal(call(&open, "/exact", 0), 200);
 
-    char *error = http_server_set_certificate(server, first.certificate, second.key);
+    char *error = httpd_set_certificate(server, first.certificate, second.key);
     assert_non_null(error);
     assert_int_equal(call_once(&second, 0), 200);
     free(error);
@@ -227,12 +225,12 @@ TEST(a_new_certificate_reaches_new_connections_and_spares_open_ones)
 
 TEST(tls_needs_a_certificate_and_at_least_version_1_2)
 {
-    start((struct http_options){.tls = true});
+    start((struct httpd_options){.tls = true});
     struct pki pki = {0};
     usec_t due;
     pki_renew(&pki, "localhost", clock_wall(), &due);
     assert_int_equal(call_once(&pki, 0), 0);
-    assert_null(http_server_set_certificate(server, pki.certificate, pki.key));
+    assert_null(httpd_set_certificate(server, pki.certificate, pki.key));
     assert_int_equal(call_once(&pki, CURL_SSLVERSION_TLSv1_0 | CURL_SSLVERSION_MAX_TLSv1_1), 0);
     assert_int_equal(call_once(&pki, CURL_SSLVERSION_MAX_TLSv1_2), 200);
     pki_destroy(&pki);
@@ -240,7 +238,7 @@ TEST(tls_needs_a_certificate_and_at_least_version_1_2)
 
 TEST(tls_can_be_held_to_version_1_3)
 {
-    start((struct http_options){.tls = true, .tls13_only = true});
+    start((struct httpd_options){.tls = true, .tls13_only = true});
     struct pki pki = serve_new_certificate();
     assert_int_equal(call_once(&pki, CURL_SSLVERSION_MAX_TLSv1_2), 0);
     assert_int_equal(call_once(&pki, 0), 200);

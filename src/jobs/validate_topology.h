@@ -1,4 +1,4 @@
-/* validate-topology.h: the rules for the topology annotations of pod templates. */
+/* validate_topology.h: the rules for the topology annotations of pod templates. */
 #ifndef USHER_JOBS_VALIDATE_TOPOLOGY_H
 #define USHER_JOBS_VALIDATE_TOPOLOGY_H
 

@@ -1,4 +1,4 @@
-#include "http.h"
+#include "httpd.h"
 
 #include <errno.h>
 #include <gnutls/abstract.h>
@@ -28,7 +28,7 @@
 
 struct route {
     char *method, *path;
-    http_handler_fn *handler;
+    httpd_handler_fn *handler;
     void *aux;
 };
 
@@ -50,7 +50,7 @@ struct upload {
     unsigned refusal; /* A status.  Once it is set, the rest of the body is discarded. */
 };
 
-struct http_server {
+struct httpd {
     struct loop *loop;
     struct MHD_Daemon *daemon;
     int epoll_fd;
@@ -85,7 +85,7 @@ no_certificate(gnutls_session_t session UNUSED, const gnutls_datum_t *authoritie
 }
 
 static struct connection *
-connection_create(struct http_server *server, struct MHD_Connection *mhd)
+connection_create(struct httpd *server, struct MHD_Connection *mhd)
 {
     if (server->n_connections == server->max_connections) {
         struct list *stalest = list_pop(&server->connections);
@@ -108,7 +108,7 @@ connection_create(struct http_server *server, struct MHD_Connection *mhd)
 }
 
 static void
-connection_destroy(struct http_server *server, struct connection *connection)
+connection_destroy(struct httpd *server, struct connection *connection)
 {
     if (list_is_linked(&connection->link)) {
         list_remove(&connection->link);
@@ -119,7 +119,7 @@ connection_destroy(struct http_server *server, struct connection *connection)
 }
 
 static void
-connection_mark_useful(struct http_server *server, struct MHD_Connection *mhd)
+connection_mark_useful(struct httpd *server, struct MHD_Connection *mhd)
 {
     struct connection *connection =
         MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -141,14 +141,14 @@ on_connection(void *server, struct MHD_Connection *mhd, void **connection,
 }
 
 static void
-upload_discard(struct http_server *server, struct upload *upload)
+upload_discard(struct httpd *server, struct upload *upload)
 {
     server->buffered_size -= upload->body.length;
     buf_destroy(&upload->body);
 }
 
 static void
-upload_add(struct http_server *server, struct upload *upload, const char *bytes, size_t size)
+upload_add(struct httpd *server, struct upload *upload, const char *bytes, size_t size)
 {
     size_t total = upload->body.length + size;
     if (upload->refusal) {
@@ -179,7 +179,7 @@ on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **upload,
 }
 
 static enum MHD_Result
-send_response(struct MHD_Connection *mhd, struct http_response *response)
+send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 {
     size_t size = response->body.length;
     char *body = buf_steal(&response->body);
@@ -199,7 +199,7 @@ send_response(struct MHD_Connection *mhd, struct http_response *response)
 static enum MHD_Result
 send_refusal(struct MHD_Connection *mhd, unsigned status)
 {
-    struct http_response response = {.status = status};
+    struct httpd_response response = {.status = status};
     buf_printf(&response.body, "%s\n", MHD_get_reason_phrase_for(status));
     return send_response(mhd, &response);
 }
@@ -212,8 +212,8 @@ route_has_path(const struct route *route, const char *path)
 }
 
 static enum MHD_Result
-dispatch(struct http_server *server, struct MHD_Connection *mhd, const char *method,
-         const struct http_request *request)
+dispatch(struct httpd *server, struct MHD_Connection *mhd, const char *method,
+         const struct httpd_request *request)
 {
     unsigned refusal = MHD_HTTP_NOT_FOUND;
     VEC_FOR_EACH (route, &server->routes) {
@@ -221,7 +221,7 @@ dispatch(struct http_server *server, struct MHD_Connection *mhd, const char *met
             continue;
         }
         if (str_equal(route->method, str_equal(method, "HEAD") ? "GET" : method)) {
-            struct http_response response = {.status = MHD_HTTP_OK};
+            struct httpd_response response = {.status = MHD_HTTP_OK};
             route->handler(route->aux, request, &response);
             connection_mark_useful(server, mhd);
             return send_response(mhd, &response);
@@ -232,7 +232,7 @@ dispatch(struct http_server *server, struct MHD_Connection *mhd, const char *met
 }
 
 static bool
-announces_too_much(const struct http_server *server, struct MHD_Connection *mhd)
+announces_too_much(const struct httpd *server, struct MHD_Connection *mhd)
 {
     int64_t size;
     return str_to_int64(MHD_lookup_connection_value(mhd, MHD_HEADER_KIND, "Content-Length"),
@@ -262,12 +262,12 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
     if (upload->refusal) {
         return send_refusal(mhd, upload->refusal);
     }
-    struct http_request request = {path, buf_string(&upload->body), upload->body.length};
+    struct httpd_request request = {path, buf_string(&upload->body), upload->body.length};
     return dispatch(server, mhd, method, &request);
 }
 
 static void
-run(struct http_server *server)
+run(struct httpd *server)
 {
     MHD_run(server->daemon);
     MHD_UNSIGNED_LONG_LONG ms;
@@ -284,7 +284,7 @@ on_ready(void *server, int fd UNUSED, uint32_t events UNUSED)
 static void
 on_timer(struct timer *timer)
 {
-    run(CONTAINER_OF(timer, struct http_server, timer));
+    run(CONTAINER_OF(timer, struct httpd, timer));
 }
 
 /* Returns a listening socket, or -1 and errno. */
@@ -330,7 +330,7 @@ listen_on(const char *host, uint16_t port, const char **cause)
 }
 
 static int
-open_listener(const struct http_options *options, char **error)
+open_listener(const struct httpd_options *options, char **error)
 {
     bool everywhere = !options->host || !*options->host;
     const char *cause;
@@ -357,16 +357,16 @@ port_of(int fd)
     return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
 }
 
-struct http_server *
-http_server_create(struct loop *loop, const struct http_options *options, char **error)
+struct httpd *
+httpd_create(struct loop *loop, const struct httpd_options *options, char **error)
 {
     int fd = open_listener(options, error);
     if (fd < 0) {
         return NULL;
     }
 
-    struct http_server *server = xmalloc(sizeof *server);
-    *server = (struct http_server){
+    struct httpd *server = xmalloc(sizeof *server);
+    *server = (struct httpd){
         .loop = loop,
         .timer.fire = on_timer,
         .port = port_of(fd),
@@ -403,7 +403,7 @@ http_server_create(struct loop *loop, const struct http_options *options, char *
 }
 
 void
-http_server_destroy(struct http_server *server)
+httpd_destroy(struct httpd *server)
 {
     if (!server) {
         return;
@@ -421,14 +421,14 @@ http_server_destroy(struct http_server *server)
 }
 
 uint16_t
-http_server_port(const struct http_server *server)
+httpd_port(const struct httpd *server)
 {
     return server->port;
 }
 
 void
-http_server_route(struct http_server *server, const char *method, const char *path,
-                  http_handler_fn *handler, void *aux)
+httpd_route(struct httpd *server, const char *method, const char *path, httpd_handler_fn *handler,
+            void *aux)
 {
     VEC_PUSH(&server->routes, (struct route){xstrdup(method), xstrdup(path), handler, aux});
 }
@@ -440,7 +440,7 @@ datum_of(const char *text)
 }
 
 char *
-http_server_set_certificate(struct http_server *server, const char *chain, const char *key)
+httpd_set_certificate(struct httpd *server, const char *chain, const char *key)
 {
     gnutls_certificate_credentials_t tls;
     int result = gnutls_certificate_allocate_credentials(&tls);

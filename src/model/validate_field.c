@@ -1,4 +1,4 @@
-#include "usher/model/validate-field.h"
+#include "usher/model/validate_field.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* validate-field.h: walking a JSON object and recording what is wrong with it.
+/* validate_field.h: walking a JSON object and recording what is wrong with it.
  *
  * A 'struct field' is a value together with the way to it.  It points at its parent, so it lives
  * on the stack, and its path is spelled out only for an error. */

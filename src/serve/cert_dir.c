@@ -1,4 +1,4 @@
-#include "cert-dir.h"
+#include "cert_dir.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@
 struct cert_dir {
     struct loop *loop;
     const char *path;
-    struct http_server *server;
+    struct httpd *server;
     struct timer timer;
     uint64_t last_reading; /* A hash of the files, or of why they could not be read. */
     bool loaded;
@@ -41,7 +41,7 @@ reload(struct timer *timer)
     if (reading != directory->last_reading) {
         directory->last_reading = reading;
         if (key) {
-            error = http_server_set_certificate(directory->server, chain, key);
+            error = httpd_set_certificate(directory->server, chain, key);
         }
         if (error) {
             LOG_WARN("cannot load the certificate", "directory", directory->path, "error", error);
@@ -57,7 +57,7 @@ reload(struct timer *timer)
 }
 
 struct cert_dir *
-cert_dir_create(struct loop *loop, const char *path, struct http_server *server)
+cert_dir_create(struct loop *loop, const char *path, struct httpd *server)
 {
     struct cert_dir *directory = xmalloc(sizeof *directory);
     *directory = (struct cert_dir){loop, path, server, {.fire = reload}, 0, false};

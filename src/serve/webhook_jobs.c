@@ -1,4 +1,4 @@
-#include "webhook-jobs.h"
+#include "webhook_jobs.h"
 
 #include <string.h>
 

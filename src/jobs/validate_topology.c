@@ -1,4 +1,4 @@
-#include "validate-topology.h"
+#include "validate_topology.h"
 
 #include <ctype.h>
 #include <string.h>
