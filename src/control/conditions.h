@@ -1,0 +1,32 @@
+/* conditions.h: a working copy of an object's conditions.  Those of other writers pass through. */
+#ifndef USHER_CONTROL_CONDITIONS_H
+#define USHER_CONTROL_CONDITIONS_H
+
+#include "usher/base/json.h"
+#include "usher/model/meta.h"
+
+struct conditions {
+    VEC(struct condition) list;
+    void *strings; /* Owns the text of what was set. */
+    int64_t generation;
+    usec_t now;
+    bool changed;
+};
+
+/* 'stored' outlives the copy. */
+void conditions_init(struct conditions *conditions, const condition_span *stored,
+                     int64_t generation, usec_t now);
+void conditions_destroy(struct conditions *conditions);
+
+/* The results are valid until the next change; their strings, for the copy's life. */
+const struct condition *conditions_get(const struct conditions *conditions, const char *type);
+const struct condition *conditions_if_true(const struct conditions *conditions, const char *type);
+
+/* The message is cut at 32 KiB.  The transition time moves only if the status changes. */
+void conditions_set(struct conditions *conditions, const char *type, bool status,
+                    const char *reason, const char *format, ...) PRINTF_LIKE(5, 6);
+void conditions_remove(struct conditions *conditions, const char *type);
+
+cJSON *conditions_encode(const struct conditions *conditions);
+
+#endif

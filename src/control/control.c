@@ -1,0 +1,250 @@
+/* The life of the controller, and its turn. */
+#include "state.h"
+
+#include "crew.h"
+#include "defaults.h"
+#include "intake.h"
+#include "keeper.h"
+#include "kinds.h"
+#include "nodes.h"
+#include "unit.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+#include "writes.h"
+
+/* Decisions run this far ahead of their writes, so a new urgent job is never behind a long tail. */
+#define MAX_QUEUED_STARTS 32
+#define REVIEWS_PER_TURN 1000
+#define RECOUNT_PERIOD (10 * USEC_MINUTE)
+
+void
+control_wake(struct control *control)
+{
+    if (!timer_is_armed(&control->turn)) {
+        timer_start(control->loop, &control->turn, 0);
+    }
+}
+
+static bool
+any_store_is_listing(const struct control *control)
+{
+    for (size_t i = 0; i < N_STORES; i++) {
+        if (store_is_listing(&control->stores[i])) {
+            return true;
+        }
+    }
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        if (store_is_listing(&(*jobs)->store)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+control_may_write(struct control *control)
+{
+    control->active &= !any_store_is_listing(control);
+    return control->active;
+}
+
+/* Jobs are listed last: the text of one is kept until its Workload is known. */
+static bool
+caught_up(struct control *control)
+{
+    if (!control->synced && !any_store_is_listing(control)) {
+        VEC_FOR_EACH (jobs, &control->job_stores) {
+            store_start(&(*jobs)->store);
+        }
+    }
+    return !any_store_is_listing(control);
+}
+
+/* Nothing was reviewed while it was inactive, and writes that came up were passed over. */
+static void
+activate(struct control *control)
+{
+    LOG_INFO("admitting", "workloads",
+             log_int((int64_t) table_count(&control->units_by_name)).text);
+    control->active = true;
+    control->briefed = false;
+    intake_order_listed_jobs(control);
+    units_touch_if(control, NULL, NULL);
+    keepers_touch_all(control);
+}
+
+/* Returns false if there was more than one turn's worth. */
+static bool
+review_touched(struct control *control)
+{
+    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(&control->touched); i++) {
+        writes_review(CONTAINER_OF(list_pop(&control->touched), struct unit, touched));
+    }
+    intent_review_victims(control);
+    return list_is_empty(&control->touched);
+}
+
+static void
+decide(struct control *control)
+{
+    size_t queued = kube_client_waiting(control->client, KUBE_URGENT);
+    size_t room = MAX_QUEUED_STARTS - MIN(queued, MAX_QUEUED_STARTS);
+    usec_t now = clock_wall();
+    /* Without room, the end of a write brings the next turn. */
+    if (sched_pass(control->sched, now, room) && room) {
+        control_wake(control);
+    }
+    usec_t deadline = sched_next_deadline(control->sched);
+    timer_start(control->loop, &control->deadline,
+                deadline == USEC_NEVER ? USEC_NEVER : MAX(deadline - now, USEC_MS));
+}
+
+static void
+on_turn(struct timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, turn);
+    bool current = caught_up(control);
+    control->synced |= current;
+    if (!current || !control->leading) {
+        control->active = false;
+        units_sweep(control);
+        return;
+    }
+    if (!control->active) {
+        activate(control);
+    }
+    /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
+    if (review_touched(control)) {
+        control->briefed = true;
+        decide(control);
+    }
+    if (!review_touched(control)) {
+        control_wake(control);
+    }
+}
+
+static void
+on_deadline(struct timer *timer)
+{
+    control_wake(CONTAINER_OF(timer, struct control, deadline));
+}
+
+static void
+on_recount(struct timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, recount);
+    size_t repairs = sched_recount(control->sched);
+    if (repairs) {
+        LOG_ERROR("usage differed from a recount and was repaired", "figures",
+                  log_int((int64_t) repairs).text);
+        control_wake(control);
+    }
+    timer_start(control->loop, timer, RECOUNT_PERIOD);
+}
+
+static void
+on_waits(void *aux UNUSED, void *owner)
+{
+    unit_touch(owner);
+}
+
+static void
+on_cluster_queue(void *aux, atom_t name)
+{
+    keeper_touch(aux, STORE_CLUSTER_QUEUES, NULL, name);
+}
+
+static void
+on_local_queue(void *aux, atom_t namespace, atom_t name)
+{
+    keeper_touch(aux, STORE_LOCAL_QUEUES, namespace, name);
+}
+
+static void
+on_cohort(void *aux, atom_t name)
+{
+    keeper_touch(aux, STORE_COHORTS, NULL, name);
+}
+
+static const struct sched_listener listener = {
+    .admit = intent_admit,
+    .claim = intent_claim,
+    .waits = on_waits,
+    .cluster_queue_changed = on_cluster_queue,
+    .local_queue_changed = on_local_queue,
+    .cohort_changed = on_cohort,
+};
+
+struct control *
+control_create(struct kube_client *client, const struct config *config)
+{
+    struct control *control = xcalloc(1, sizeof *control);
+    control->client = client;
+    control->loop = kube_client_loop(client);
+    control->config = config;
+    control->events = event_sink_create(client);
+    control->sched = sched_create(&config->sched, &listener, control);
+    control->turn.fire = on_turn;
+    control->deadline.fire = on_deadline;
+    control->recount.fire = on_recount;
+    list_init(&control->units);
+    list_init(&control->touched);
+    list_init(&control->victims);
+
+    for (size_t i = 0; i < N_STORES; i++) {
+        store_init(&control->stores[i], control, &store_types[i]);
+        if (i < STORE_NODES) {
+            store_start(&control->stores[i]);
+        }
+    }
+    intake_init(control);
+    timer_start(control->loop, &control->recount, RECOUNT_PERIOD);
+    return control;
+}
+
+void
+control_destroy(struct control *control)
+{
+    if (!control) {
+        return;
+    }
+    units_destroy(control);
+    crews_destroy(control);
+    nodes_destroy(control);
+    keepers_destroy(control);
+    defaults_destroy(control);
+    intake_destroy(control);
+    for (size_t i = 0; i < N_STORES; i++) {
+        store_destroy(&control->stores[i]);
+    }
+    sched_destroy(control->sched);
+    event_sink_destroy(control->events);
+    timer_cancel(control->loop, &control->turn);
+    timer_cancel(control->loop, &control->deadline);
+    timer_cancel(control->loop, &control->recount);
+    free(control);
+}
+
+void
+control_lead(struct control *control)
+{
+    control->leading = true;
+    informer_relist(control->stores[STORE_WORKLOADS].informer);
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        if ((*jobs)->store.informer) {
+            informer_relist((*jobs)->store.informer);
+        }
+    }
+}
+
+void
+control_stop(struct control *control)
+{
+    control->leading = control->active = false;
+}
+
+bool
+control_is_synced(const struct control *control)
+{
+    return control->synced;
+}

@@ -1,0 +1,21 @@
+/* defaults.h: what the cluster's other objects make of a workload: its priority and its demand. */
+#ifndef USHER_CONTROL_DEFAULTS_H
+#define USHER_CONTROL_DEFAULTS_H
+
+#include "unit.h"
+
+void defaults_destroy(struct control *control);
+
+void defaults_limit_range_changed(struct control *control, const struct store_change *change);
+void defaults_runtime_class_changed(struct control *control, const struct store_change *change);
+void defaults_pod_class_changed(struct control *control, const struct store_change *change);
+void defaults_workload_class_changed(struct control *control, const struct store_change *change);
+
+/* Stores the priority that the unit's Workload should have.  Returns false if the job names a
+ * class that does not exist; 'priority' then says which. */
+bool defaults_priority(const struct unit *unit, struct priority *priority);
+
+/* Returns a new reference. */
+const struct demand *defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable);
+
+#endif

@@ -1,0 +1,293 @@
+#include "facts.h"
+
+#include "checks.h"
+#include "crew.h"
+#include "defaults.h"
+#include "lifecycle.h"
+#include "nodes.h"
+#include "usher/model/names.h"
+
+static bool
+has_gone_quiet(const struct unit *unit)
+{
+    const struct meta *meta = &unit->workload->meta;
+    return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) && unit_job_is_idle(unit);
+}
+
+bool
+facts_can_get_workload(const struct unit *unit)
+{
+    struct priority priority;
+    return unit->name && unit->managed && unit_job_is_live(unit) && !unit->job->meta.error &&
+           !unit->job->prebuilt_workload && unit_job_is_idle(unit) &&
+           defaults_priority(unit, &priority);
+}
+
+/* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
+static bool
+concerns_scheduler(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    if (!workload) {
+        return facts_can_get_workload(unit) && !unit->job->hold;
+    }
+    if (unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit)) {
+        return false;
+    }
+    if (workload->admission || intent_admission_in_doubt(unit)) {
+        return true;
+    }
+    bool job_is_over = (unit->job || unit->job_gone) && !unit_job_is_live(unit);
+    return workload->active && !workload->meta.deleting && !unit->workload_gone && !job_is_over;
+}
+
+static atom_t
+gated_by(const struct unit *unit)
+{
+    return unit->managed ? unit->job->gated_by : unit->workload ? unit->workload->gated_by : NULL;
+}
+
+const char *
+facts_obstacle(const struct unit *unit, struct buf *message)
+{
+    if (gated_by(unit)) {
+        buf_printf(message, "Admission is gated by: %s", gated_by(unit));
+        return "AdmissionGated";
+    }
+    if (unit->job && !unit->managed) {
+        buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
+                   unit->job->kind->kind, unit->job->meta.name);
+    } else if (unit->job && unit->job->meta.error) {
+        buf_printf(message, "%s %s: %s", unit->job->kind->kind, unit->job->meta.name,
+                   unit->job->meta.error);
+    } else if (unit->workload && unit->workload->meta.error) {
+        buf_add_string(message, unit->workload->meta.error);
+    } else {
+        return NULL;
+    }
+    return "Inadmissible";
+}
+
+/* The Workload is about to be changed, and must not be admitted as it is. */
+static bool
+awaits_update(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    if (unit_misses_job(unit) || unit_is(unit, WORKLOAD_DEACTIVATION_TARGET) ||
+        checks_have_failed(workload)) {
+        return true;
+    }
+    return unit->managed && (unit->job->hold || unit->job->queue_name != workload->queue_name ||
+                             !workload->owner.uid || unit_is_outdated(unit));
+}
+
+static bool
+is_held(const struct unit *unit, usec_t now)
+{
+    struct buf message = {0};
+    bool obstructed = facts_obstacle(unit, &message) != NULL;
+    buf_destroy(&message);
+    return obstructed || unit->refused ||
+           (unit->workload && (awaits_update(unit) || unit->workload->requeue_at > now));
+}
+
+static usec_t
+queue_time(const struct unit *unit)
+{
+    if (!unit->workload) {
+        return unit->queued_at;
+    }
+    const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
+    if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
+                    (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
+                     !unit->control->config->pods_ready.requeue_by_creation))) {
+        /* Behind all that came in that second. */
+        return evicted->since + USEC_SECOND - 1;
+    }
+    return unit->workload->queued_at ? unit->workload->queued_at : unit->workload->meta.created;
+}
+
+/* The demand of a running job that needs again pods that it had given back, as a JobSet does when
+ * it restarts; or NULL if it needs none, or must queue again for them. */
+static const struct demand *
+regrown_demand(struct unit *unit)
+{
+    struct reclaimable still[MAX_POD_SETS];
+    reclaimable_span span = {still, 0};
+    VEC_FOR_EACH (stored, &unit->workload->reclaimable) {
+        int32_t count = reclaimable_get(&unit->job->reclaimable, stored->pod_set);
+        if (count && span.n < MAX_POD_SETS) {
+            still[span.n++] = (struct reclaimable){stored->pod_set, MIN(count, stored->count)};
+        }
+    }
+    if (reclaimable_equal(&span, &unit->workload->reclaimable)) {
+        return NULL;
+    }
+    const struct demand *demand = defaults_demand(unit, &span);
+    if (demand == sched_workload(unit->entry)->demand ||
+        sched_can_regrow(unit->control->sched, unit->entry, demand)) {
+        return demand;
+    }
+    intent_evict(unit, &(struct eviction){
+                           EVICTION_JOB_RESTARTED, NULL,
+                           "The job restarted pods that had finished, and their quota is in use"});
+    rc_unref(demand);
+    return NULL;
+}
+
+static bool
+same_counts(const struct demand *a, const struct demand *b)
+{
+    for (size_t i = 0; i < a->n && a->n == b->n; i++) {
+        if (a->items[i].count != b->items[i].count) {
+            return false;
+        }
+    }
+    return a->n == b->n;
+}
+
+static const struct demand *
+current_demand(struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    bool reserved = workload && workload->admission;
+    if (!reserved) {
+        return defaults_demand(unit, lifecycle_reclaimable(unit));
+    }
+    const struct demand *demand = NULL;
+    if (unit->entry && unit_job_is_live(unit) && !unit->intent.eviction &&
+        !unit_is(unit, WORKLOAD_EVICTED)) {
+        demand = regrown_demand(unit);
+    }
+    if (!demand) {
+        demand = defaults_demand(unit, &workload->reclaimable);
+    }
+    /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
+    if (unit->entry && same_counts(demand, sched_workload(unit->entry)->demand)) {
+        RC_SET(demand, sched_workload(unit->entry)->demand);
+    }
+    return demand;
+}
+
+/* Takes back an admission that was decided on other facts than these. */
+static void
+reconsider(struct unit *unit, const struct sched_workload *facts)
+{
+    const struct sched_workload *known = sched_workload(unit->entry);
+    if (facts->held || unit->intent.eviction || facts->demand != known->demand ||
+        facts->local_queue != known->local_queue ||
+        unit->intent.quota_epoch != unit->control->quota_epoch) {
+        intent_withdraw_admission(unit);
+    }
+}
+
+/* Stored times are whole seconds, too coarse to tell which of two victims is the newer. */
+static usec_t
+refine(const struct unit *unit, const struct condition *condition)
+{
+    usec_t decided = unit->intent.decided_at;
+    return !condition || llabs(decided - condition->since) < 2 * USEC_SECOND ? decided
+                                                                             : condition->since;
+}
+
+static void
+describe_reservation(const struct unit *unit, struct sched_workload *facts)
+{
+    const struct admission *stored = unit->workload ? unit->workload->admission : NULL;
+    facts->admission = unit->intent.admission ? unit->intent.admission : stored;
+    if (!facts->admission) {
+        return;
+    }
+    facts->reserved_at = refine(unit, unit_is(unit, WORKLOAD_QUOTA_RESERVED));
+    if (stored ? unit_is(unit, WORKLOAD_ADMITTED) != NULL : !checks_apply(unit, facts->admission)) {
+        facts->admitted_at = refine(unit, unit_is(unit, WORKLOAD_ADMITTED));
+    }
+    facts->evicted = unit->intent.eviction || (stored && unit_is(unit, WORKLOAD_EVICTED));
+    facts->pods_ready = stored && unit_is(unit, WORKLOAD_PODS_READY);
+}
+
+static void
+describe(struct unit *unit, usec_t now, struct sched_workload *facts)
+{
+    const struct workload *workload = unit->workload;
+    struct priority priority;
+    if (!defaults_priority(unit, &priority) && workload) {
+        priority = workload->priority;
+    }
+    *facts = (struct sched_workload){
+        .namespace = unit->namespace,
+        .name = unit->name,
+        .uid = workload ? workload->meta.uid : NULL,
+        .job_uid = workload ? workload->job_uid : unit->job->meta.uid,
+        .job_name = unit->job ? unit->job->meta.name : workload->owner.name,
+        .local_queue = unit_queue_name(unit),
+        .priority = priority.value,
+        .queued_at = queue_time(unit),
+        .demand = current_demand(unit),
+        .held = !(workload && workload->admission) && is_held(unit, now),
+    };
+    if (unit->entry) {
+        reconsider(unit, facts);
+    }
+    describe_reservation(unit, facts);
+    if (facts->admission || facts->held) {
+        intent_set_claim(unit, NULL);
+    }
+    facts->claim = unit->intent.claim;
+}
+
+static void
+submit(struct unit *unit, usec_t now)
+{
+    struct sched_workload facts;
+    describe(unit, now, &facts);
+    if (unit->entry) {
+        sched_update(unit->control->sched, unit->entry, &facts);
+    } else {
+        unit->entry = sched_add(unit->control->sched, &facts, unit);
+    }
+    rc_unref(facts.demand);
+    crew_follow_charge(unit);
+}
+
+/* Picks up what an earlier leader left unfinished. */
+static void
+resume(struct unit *unit)
+{
+    const struct claim *claim = claim_decode(unit->workload->claim_text);
+    intent_set_claim(unit, claim);
+    rc_unref(claim);
+
+    const struct priority_class *class = control_get(unit->control, STORE_WORKLOAD_CLASSES, NULL,
+                                                     unit->workload->priority.class_name);
+    unit->class_edited |= class && class->meta.generation > 1;
+}
+
+void
+facts_report(struct unit *unit, usec_t now)
+{
+    if (!concerns_scheduler(unit)) {
+        facts_withdraw(unit);
+        intent_withdraw_admission(unit);
+        intent_set_claim(unit, NULL);
+        return;
+    }
+    if (!unit->entry && unit->workload) {
+        resume(unit);
+        submit(unit, now); /* Regrowth and failed nodes are judged against an entry. */
+    }
+    if (unit->entry) {
+        nodes_check(unit);
+    }
+    submit(unit, now);
+}
+
+void
+facts_withdraw(struct unit *unit)
+{
+    if (unit->entry) {
+        sched_remove(unit->control->sched, unit->entry);
+        unit->entry = NULL;
+        crew_follow_charge(unit);
+    }
+}

@@ -1,0 +1,17 @@
+/* facts.h: tells the scheduler what is stored about a unit, overlaid with what is decided. */
+#ifndef USHER_CONTROL_FACTS_H
+#define USHER_CONTROL_FACTS_H
+
+#include "unit.h"
+
+void facts_report(struct unit *unit, usec_t now);
+void facts_withdraw(struct unit *unit);
+
+/* Whether a Workload can be made for the job of a unit that has none. */
+bool facts_can_get_workload(const struct unit *unit);
+
+/* Why a Workload without quota is kept from its queue, if that is news to its owner; else NULL.
+ * Appends the message and returns the reason for its QuotaReserved condition. */
+const char *facts_obstacle(const struct unit *unit, struct buf *message);
+
+#endif

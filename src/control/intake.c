@@ -1,0 +1,313 @@
+#include "intake.h"
+
+#include "announce.h"
+#include "usher/base/clock.h"
+#include "writes.h"
+
+#define MAX_ANCESTORS 10
+
+/* How far the webhook's stamp may be from the job's creation: it can be edited afterwards. */
+#define STAMP_TOLERANCE (10 * USEC_SECOND)
+
+struct job_store *
+intake_kind_store(const struct control *control, const struct job_kind *kind)
+{
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        if ((*jobs)->kind == kind) {
+            return *jobs;
+        }
+    }
+    return NULL;
+}
+
+struct job_store *
+intake_owner_store(const struct control *control, const struct owner_ref *owner)
+{
+    return owner->uid ? intake_kind_store(control, job_kind_find(owner->api_version, owner->kind))
+                      : NULL;
+}
+
+struct job_store *
+intake_unit_store(const struct unit *unit)
+{
+    return unit->job ? intake_kind_store(unit->control, unit->job->kind)
+                     : intake_owner_store(unit->control, &unit->workload->owner);
+}
+
+static const struct job *
+find_owner(const struct job_store *jobs, atom_t namespace, const struct owner_ref *owner)
+{
+    const struct job *job = store_get(&jobs->store, namespace, atom_find(owner->name));
+    return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
+}
+
+static bool
+asks_for_queue(const struct control *control, const struct job *job)
+{
+    return job->queue_name || control->config->manage_unlabelled_jobs;
+}
+
+enum ancestry {
+    ANCESTRY_NONE,
+    ANCESTRY_QUEUED,
+    ANCESTRY_UNSEEN,
+};
+
+static enum ancestry
+trace_ancestry(const struct control *control, atom_t namespace, const struct owner_ref *owner)
+{
+    for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
+        const struct job_store *jobs = intake_owner_store(control, owner);
+        if (!jobs) {
+            break;
+        }
+        const struct job *parent = find_owner(jobs, namespace, owner);
+        if (!parent) {
+            return ANCESTRY_UNSEEN;
+        }
+        if (asks_for_queue(control, parent)) {
+            return ANCESTRY_QUEUED;
+        }
+        owner = &parent->owner;
+    }
+    return ANCESTRY_NONE;
+}
+
+bool
+control_has_queued_ancestor(const struct control *control, const char *namespace,
+                            const struct owner_ref *owner)
+{
+    return trace_ancestry(control, atom_find(namespace), owner) != ANCESTRY_NONE;
+}
+
+static bool
+manages_namespace(const struct control *control, const struct namespace_info *namespace)
+{
+    return namespace && selector_matches(&control->config->managed_namespaces, &namespace->labels);
+}
+
+/* Also notes a job whose answer must wait for its owner. */
+static bool
+manages_job(struct control *control, const struct job *job)
+{
+    table_remove(&control->awaiting_owner, NULL, job->meta.uid);
+    if (!asks_for_queue(control, job) ||
+        !manages_namespace(control,
+                           control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
+        return false;
+    }
+    enum ancestry ancestry = trace_ancestry(control, job->meta.namespace, &job->owner);
+    if (ancestry == ANCESTRY_UNSEEN) {
+        table_put(&control->awaiting_owner, NULL, job->meta.uid, job);
+    }
+    return ancestry == ANCESTRY_NONE;
+}
+
+static usec_t
+arrival_time(const struct control *control, const struct job *job)
+{
+    if (job->queued_at && llabs(job->queued_at - job->meta.created) <= STAMP_TOLERANCE) {
+        return job->queued_at;
+    }
+    return store_is_listing(&intake_kind_store(control, job->kind)->store) ? 0 : clock_stamp();
+}
+
+/* The unit of the Workload that 'job' should have, or a nameless one if that is another job's. */
+static struct unit *
+seat_job(struct control *control, const struct job *job)
+{
+    char *wanted = job->prebuilt_workload ? xstrdup(job->prebuilt_workload)
+                                          : job_workload_name(job, control->config);
+    atom_t name = atom_new(wanted);
+    struct unit *unit = unit_find(control, job->meta.namespace, name);
+    bool taken = unit && (unit->job || (unit->workload && unit->workload->owner.uid));
+    if (!unit || taken) {
+        unit = unit_create(control, job->meta.namespace, taken ? NULL : name);
+    }
+    atom_unref(name);
+    free(wanted);
+    unit_set_owner(unit, job->meta.uid);
+    unit->queued_at = arrival_time(control, job);
+    return unit;
+}
+
+/* 'json' is NULL when it is not the job itself that changed. */
+static void
+take_job(struct control *control, const struct job *job, const cJSON *json)
+{
+    bool managed = manages_job(control, job);
+    struct unit *unit = unit_find_by_owner(control, job->meta.uid);
+    if (unit && !unit->workload && unit->job &&
+        (!unit->name || unit->job->prebuilt_workload != job->prebuilt_workload)) {
+        unit_drop_job(unit);
+        unit = NULL;
+    }
+    if (!unit && managed && job->outcome == JOB_UNFINISHED && !job->meta.deleting) {
+        unit = seat_job(control, job);
+    }
+    if (unit) {
+        RC_SET(unit->job, job);
+        unit->managed = managed;
+        unit_set_draft(unit, json);
+        writes_wake(unit);
+    }
+}
+
+static void
+job_changed(struct control *control, const struct store_change *change)
+{
+    if (!change->new) {
+        table_remove(&control->awaiting_owner, NULL, change->meta->uid);
+        struct unit *unit = unit_find_by_owner(control, change->meta->uid);
+        if (unit) {
+            unit->job_gone = true;
+            writes_wake(unit);
+        }
+        return;
+    }
+    take_job(control, change->new, change->json);
+    if (!change->old && !((const struct job *) change->new)->kind->built_in) {
+        TABLE_FOR_EACH (const struct job, child, &control->awaiting_owner) {
+            if (child->owner.uid == change->meta->uid) {
+                take_job(control, child, NULL);
+            }
+        }
+    }
+}
+
+void
+intake_namespace_changed(struct control *control, const struct store_change *change)
+{
+    if (manages_namespace(control, change->old) == manages_namespace(control, change->new)) {
+        return;
+    }
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        TABLE_FOR_EACH (const struct job, job, &(*jobs)->store.objects) {
+            if (job->meta.namespace == change->meta->name) {
+                take_job(control, job, NULL);
+            }
+        }
+    }
+}
+
+/* A Workload belongs with the job that its owner reference names, whatever its own name.  Of two
+ * that name one job, the one with quota is kept. */
+static void
+pair_workload(struct unit *unit)
+{
+    struct control *control = unit->control;
+    const struct owner_ref *owner = &unit->workload->owner;
+    if (!owner->uid || owner->uid == unit->owner_uid) {
+        return;
+    }
+    const struct job *ousted = unit->job_gone ? NULL : rc_ref(unit->job);
+    unit_drop_job(unit);
+    if (ousted) {
+        take_job(control, ousted, NULL);
+        rc_unref(ousted);
+    }
+
+    const struct job_store *jobs = intake_owner_store(control, owner);
+    struct unit *rival = unit_find_by_owner(control, owner->uid);
+    if (!jobs ||
+        (rival && rival->workload && (rival->workload->admission || !unit->workload->admission))) {
+        return;
+    }
+    if (rival) {
+        unit_drop_job(rival);
+    }
+    unit_set_owner(unit, owner->uid);
+    const struct job *job = find_owner(jobs, unit->namespace, owner);
+    if (job) {
+        take_job(control, job, NULL);
+    }
+}
+
+void
+intake_workload_changed(struct control *control, const struct store_change *change)
+{
+    struct unit *unit = unit_find(control, change->meta->namespace, change->meta->name);
+    if (!unit) {
+        unit = unit_create(control, change->meta->namespace, change->meta->name);
+    }
+    if (!change->new) {
+        unit->workload_gone = true;
+    } else {
+        if (unit->workload_gone) {
+            unit_drop_workload(unit);
+        }
+        RC_SET(unit->workload, change->new);
+        pair_workload(unit);
+        intent_observe(unit, change->old);
+        announce_checks(unit, change->old);
+    }
+    writes_wake(unit);
+}
+
+static int
+compare_creation(const void *a, const void *b)
+{
+    const struct meta *x = &(*(struct unit *const *) a)->job->meta;
+    const struct meta *y = &(*(struct unit *const *) b)->job->meta;
+    return x->created != y->created ? COMPARE(x->created, y->created)
+                                    : COMPARE(x->version, y->version);
+}
+
+void
+intake_order_listed_jobs(struct control *control)
+{
+    VEC(struct unit *) listed = {0};
+    LIST_FOR_EACH (link, &control->units) {
+        struct unit *unit = CONTAINER_OF(link, struct unit, link);
+        if (unit->job && !unit->workload && !unit->queued_at) {
+            VEC_PUSH(&listed, unit);
+        }
+    }
+    VEC_SORT(&listed, compare_creation);
+
+    /* Late in their second, behind the jobs of that second that an earlier leader did see. */
+    usec_t previous = 0;
+    VEC_FOR_EACH (unit, &listed) {
+        usec_t late = (*unit)->job->meta.created + USEC_SECOND - USEC_MS;
+        usec_t now = clock_stamp();
+        (*unit)->queued_at = previous = MAX(previous + 1, MIN(late, now));
+    }
+    VEC_DESTROY(&listed);
+}
+
+static const void *
+decode_job(const struct store *store, const cJSON *object)
+{
+    return job_decode(CONTAINER_OF(store, struct job_store, store)->kind, object);
+}
+
+void
+intake_init(struct control *control)
+{
+    for (const struct job_kind *const *kind = job_kinds; *kind; kind++) {
+        if (!config_has_framework(control->config, (*kind)->framework)) {
+            continue;
+        }
+        struct job_store *jobs = xcalloc(1, sizeof *jobs);
+        jobs->kind = *kind;
+        jobs->type = (struct store_type){
+            .resource = {(*kind)->group, (*kind)->version, (*kind)->plural, (*kind)->kind},
+            .optional = !(*kind)->built_in,
+            .decode = decode_job,
+            .changed = job_changed,
+        };
+        store_init(&jobs->store, control, &jobs->type);
+        VEC_PUSH(&control->job_stores, jobs);
+    }
+}
+
+void
+intake_destroy(struct control *control)
+{
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        store_destroy(&(*jobs)->store);
+        free(*jobs);
+    }
+    VEC_DESTROY(&control->job_stores);
+    table_destroy(&control->awaiting_owner);
+}

@@ -1,0 +1,25 @@
+/* intake.h: follows jobs and Workloads, tells which jobs are Usher's, and pairs them into units. */
+#ifndef USHER_CONTROL_INTAKE_H
+#define USHER_CONTROL_INTAKE_H
+
+#include "unit.h"
+
+void intake_init(struct control *control);
+void intake_destroy(struct control *control);
+
+void intake_workload_changed(struct control *control, const struct store_change *change);
+void intake_namespace_changed(struct control *control, const struct store_change *change);
+
+/* The store for the kind of 'owner', or NULL if that is not an enabled job kind. */
+struct job_store *intake_owner_store(const struct control *control, const struct owner_ref *owner);
+
+/* The store for a kind, or NULL if it is not enabled. */
+struct job_store *intake_kind_store(const struct control *control, const struct job_kind *kind);
+
+/* The store of the unit's job, seen or not. */
+struct job_store *intake_unit_store(const struct unit *unit);
+
+/* Gives the jobs that came in a list, with no stamp of their arrival, their places in the queue. */
+void intake_order_listed_jobs(struct control *control);
+
+#endif

@@ -1,0 +1,184 @@
+#include "intent.h"
+
+#include "announce.h"
+#include "evict.h"
+#include "unit.h"
+#include "usher/base/clock.h"
+
+/* Counted only so that it can own its strings. */
+struct decided_eviction {
+    struct eviction eviction;
+    struct unit *victim;
+    struct list link; /* In the controller's victims, for a preemption. */
+    atom_t preemptor_namespace, preemptor_name;
+    bool ready;
+};
+
+static void
+drop_eviction(struct unit *unit)
+{
+    if (unit->intent.eviction) {
+        list_remove(&unit->intent.eviction->link);
+        rc_unref(unit->intent.eviction);
+        unit->intent.eviction = NULL;
+    }
+}
+
+void
+intent_evict(struct unit *unit, const struct eviction *eviction)
+{
+    if (unit->intent.eviction) {
+        return;
+    }
+    struct decided_eviction *decided = rc_new(sizeof *decided);
+    decided->eviction.reason = rc_atom(decided, eviction->reason);
+    decided->eviction.cause = rc_atom(decided, eviction->cause);
+    decided->eviction.message = rc_atom(decided, eviction->message);
+    decided->victim = unit;
+    decided->ready = true;
+    unit->intent.eviction = decided;
+}
+
+const struct eviction *
+intent_ready_eviction(const struct unit *unit)
+{
+    const struct decided_eviction *decided = unit->intent.eviction;
+    return decided && decided->ready ? &decided->eviction : NULL;
+}
+
+void
+intent_set_claim(struct unit *unit, const struct claim *claim)
+{
+    if (unit->intent.claim != claim) {
+        char *text = claim ? claim_encode(claim) : NULL;
+        RC_SET(unit->intent.claim, claim);
+        atom_set(&unit->intent.claim_text, text);
+        free(text);
+    }
+}
+
+void
+intent_admit(void *aux, void *owner, const struct admission *admission)
+{
+    const struct control *control = aux;
+    struct unit *unit = owner;
+    RC_SET(unit->intent.admission, admission);
+    unit->intent.decided_at = clock_stamp();
+    unit->intent.quota_epoch = control->quota_epoch;
+    unit->intent.replaces = false;
+    intent_set_claim(unit, NULL);
+    unit_touch(unit);
+}
+
+static void
+preempt(struct unit *victim, const struct unit *preemptor, const struct sched_victim *why)
+{
+    if (victim->intent.eviction) {
+        return;
+    }
+    intent_evict(victim, &(struct eviction){EVICTION_PREEMPTED, why->reason, why->message});
+    struct decided_eviction *decided = victim->intent.eviction;
+    decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
+    decided->preemptor_name = rc_atom(decided, preemptor->name);
+    decided->ready = false;
+    list_append(&victim->control->victims, &decided->link);
+    unit_touch(victim);
+}
+
+void
+intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
+             const struct sched_victim *victims, size_t n_victims)
+{
+    intent_set_claim(owner, claim);
+    unit_touch(owner);
+    for (size_t i = 0; i < n_victims; i++) {
+        preempt(victims[i].owner, owner, &victims[i]);
+    }
+}
+
+void
+intent_review_victims(struct control *control)
+{
+    LIST_FOR_EACH (link, &control->victims) {
+        struct decided_eviction *decided = CONTAINER_OF(link, struct decided_eviction, link);
+        const struct unit *preemptor =
+            unit_find(control, decided->preemptor_namespace, decided->preemptor_name);
+        if (!preemptor || !preemptor->intent.claim) {
+            unit_touch(decided->victim);
+            drop_eviction(decided->victim);
+        } else if (!decided->ready && preemptor->workload &&
+                   preemptor->workload->claim_text == preemptor->intent.claim_text) {
+            decided->ready = true;
+            announce_preemption(preemptor, decided->victim);
+            unit_touch(decided->victim);
+        }
+    }
+}
+
+static void
+observe_admission(struct unit *unit)
+{
+    const struct admission *stored = unit->workload->admission;
+    struct intent *intent = &unit->intent;
+    bool settled = intent->replaces ? !stored || unit_is(unit, WORKLOAD_EVICTED) ||
+                                          admission_equal(stored, intent->admission)
+                                    : stored != NULL;
+    if (settled) {
+        RC_SET(intent->admission, NULL);
+        intent->replaces = false;
+    }
+}
+
+void
+intent_observe(struct unit *unit, const struct workload *old)
+{
+    const struct workload *workload = unit->workload;
+    observe_admission(unit);
+    if (!old || !admission_equal(old->admission, workload->admission)) {
+        VEC_DESTROY(&unit->intent.failed_nodes);
+    }
+    bool evicted = workload->admission && unit_is(unit, WORKLOAD_EVICTED);
+    if (evicted || (!workload->admission && !unit->intent.admission)) {
+        drop_eviction(unit);
+    } else if (workload->admission && !workload->active) {
+        /* Remembered, so that it counts even if the Workload is active again before our write. */
+        evict_latch_deactivation(unit);
+    }
+    if (old && old->priority.value != workload->priority.value) {
+        unit->class_edited = false;
+    }
+}
+
+bool
+intent_admission_in_doubt(const struct unit *unit)
+{
+    return unit->intent.admission && unit->workload && !unit->workload_gone &&
+           unit->intent.doubted_version == unit->workload->meta.version;
+}
+
+bool
+intent_start_in_doubt(const struct unit *unit)
+{
+    return unit->intent.doubted_generation && unit_job_is_live(unit) &&
+           unit->intent.doubted_generation == unit->job->meta.generation;
+}
+
+void
+intent_withdraw_admission(struct unit *unit)
+{
+    if (unit->intent.admission && !unit->intent.replaces && !intent_admission_in_doubt(unit)) {
+        RC_SET(unit->intent.admission, NULL);
+        drop_eviction(unit);
+    }
+}
+
+void
+intent_clear(struct unit *unit)
+{
+    drop_eviction(unit);
+    intent_set_claim(unit, NULL);
+    rc_unref(unit->intent.admission);
+    VEC_DESTROY(&unit->intent.failed_nodes);
+    atom_unref(unit->intent.start_failure);
+    unit->intent = (struct intent){0};
+}

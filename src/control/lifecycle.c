@@ -1,0 +1,236 @@
+#include "lifecycle.h"
+
+#include "checks.h"
+#include "edit.h"
+#include "evict.h"
+#include "nodes.h"
+#include "pending.h"
+
+static const struct condition *
+is(const struct status_edit *edit, const char *type)
+{
+    return conditions_if_true(&edit->conditions, type);
+}
+
+bool
+status_edit_reached(struct status_edit *edit, usec_t time)
+{
+    if (time > edit->now) {
+        edit->deadline = MIN(edit->deadline, time);
+    }
+    return time <= edit->now;
+}
+
+static void
+finish_as(struct status_edit *edit, const char *reason, const char *message)
+{
+    conditions_set(&edit->conditions, WORKLOAD_FINISHED, true, reason, "%s", message);
+    edit->urgent = edit->admission != NULL;
+}
+
+static void
+finish(struct status_edit *edit)
+{
+    const struct unit *unit = edit->unit;
+    const struct job *job = unit->job;
+    if (job && job->outcome != JOB_UNFINISHED) {
+        finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
+                  str_or(job->outcome_message, ""));
+    } else if (unit->job_gone || (job && job->meta.deleting) ||
+               (!job && edit->workload->job_uid && !edit->workload->has_owners)) {
+        finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
+    } else if (unit->intent.start_failure) {
+        finish_as(edit, "FailedToStart", unit->intent.start_failure);
+    } else if (job && job->prebuilt_workload && unit_is_outdated(unit) && unit_job_is_idle(unit)) {
+        finish_as(edit, "OutOfSync", "The prebuilt workload does not match its job");
+    }
+}
+
+const reclaimable_span *
+lifecycle_reclaimable(const struct unit *unit)
+{
+    static const reclaimable_span none;
+    const struct workload *workload = unit->workload;
+    if (!unit->control->config->reclaimable_pods) {
+        return &none;
+    }
+    /* On its way out, a job keeps the charge that it has. */
+    bool leaving = workload && workload->admission &&
+                   (unit->intent.eviction || unit_is(unit, WORKLOAD_EVICTED));
+    return workload && (!unit->managed || leaving || unit_is_outdated(unit))
+               ? &workload->reclaimable
+               : &unit->job->reclaimable;
+}
+
+static void
+follow_reclaimable(struct status_edit *edit)
+{
+    const reclaimable_span *wanted = lifecycle_reclaimable(edit->unit);
+    if (reclaimable_equal(wanted, &edit->workload->reclaimable)) {
+        return;
+    }
+    cJSON *array = wanted->n ? json_new_array() : NULL;
+    VEC_FOR_EACH (pods, wanted) {
+        cJSON *json = json_add_object(array, NULL);
+        json_add_string(json, "name", pods->pod_set);
+        json_add_int(json, "count", pods->count);
+    }
+    edit_set(&edit->patch, "status", "reclaimablePods", array);
+    edit->urgent |= edit->admission != NULL;
+}
+
+static void
+store_admission(struct status_edit *edit)
+{
+    edit->admission = edit->unit->intent.admission;
+    edit_set(&edit->patch, "status", "admission", admission_encode(edit->admission));
+    edit->urgent = true;
+}
+
+static void
+put_behind(struct status_edit *edit, const char *type)
+{
+    const struct condition *condition = is(edit, type);
+    if (condition) {
+        conditions_set(&edit->conditions, type, false, WORKLOAD_QUOTA_RESERVED, "Previously: %s",
+                       str_or(condition->message, ""));
+    }
+}
+
+static void
+reserve(struct status_edit *edit)
+{
+    evict_requeue(edit);
+    store_admission(edit);
+    conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, true, WORKLOAD_QUOTA_RESERVED,
+                   "Quota reserved in ClusterQueue %s", edit->admission->cluster_queue);
+    put_behind(edit, WORKLOAD_EVICTED);
+    put_behind(edit, WORKLOAD_PREEMPTED);
+    if (edit->workload->has_resource_requests) {
+        edit_set(&edit->patch, "status", "resourceRequests", NULL);
+    }
+}
+
+/* Admission is not taken back when a check is added or goes back to Pending. */
+static void
+admit(struct status_edit *edit, bool checks_passed)
+{
+    if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED)) {
+        return;
+    }
+    if (checks_passed) {
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, true, WORKLOAD_ADMITTED,
+                       "The workload is admitted");
+        edit->urgent = true;
+    } else if (conditions_get(&edit->conditions, WORKLOAD_ADMITTED)) {
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, "UnsatisfiedChecks",
+                       "Some admission checks are not ready");
+    }
+}
+
+static void
+follow_readiness(struct status_edit *edit)
+{
+    const struct unit *unit = edit->unit;
+    if (!unit->managed || !unit->control->config->pods_ready.enabled) {
+        return;
+    }
+    const struct condition *was = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
+    bool was_ready = was && was->status == CONDITION_TRUE;
+    bool recovering = was && str_equal(was->reason, "WaitForRecovery");
+    bool admitted = is(edit, WORKLOAD_ADMITTED);
+    if (admitted && is(edit, WORKLOAD_EVICTED)) {
+        return; /* Its pods are meant to go. */
+    }
+    if (admitted && unit->job->ready && !unit->job->suspended) {
+        if (!was_ready) {
+            conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
+                           recovering ? "Recovered" : "Started", "All pods are ready or succeeded");
+            edit->urgent |= unit->control->config->sched.block_admission;
+        }
+    } else if (admitted && (was_ready || recovering)) {
+        conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForRecovery",
+                       "A pod is no longer ready");
+    } else if (was || !status_edit_is_empty(edit)) {
+        /* Not worth a write of its own. */
+        conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForStart",
+                       "Not all pods are ready or succeeded");
+    }
+}
+
+static const char *
+state_word(const struct status_edit *edit)
+{
+    if (is(edit, WORKLOAD_FINISHED)) {
+        return "Finished";
+    }
+    if (!edit->admission) {
+        return edit->workload->active ? "Pending" : "Inactive";
+    }
+    return is(edit, WORKLOAD_EVICTED)    ? "Evicting"
+           : is(edit, WORKLOAD_ADMITTED) ? "Admitted"
+                                         : "Reserved";
+}
+
+static void
+advance(struct status_edit *edit)
+{
+    const struct unit *unit = edit->unit;
+    bool evicted = false;
+    follow_reclaimable(edit);
+    if (unit->intent.admission && !edit->admission) {
+        reserve(edit);
+    } else {
+        if (unit->intent.admission) {
+            store_admission(edit);
+        }
+        evicted = evict_if_due(edit);
+        evict_release(edit);
+    }
+    bool checks_passed = checks_follow(edit, evicted);
+    nodes_report(edit);
+    if (edit->admission) {
+        admit(edit, checks_passed);
+    } else {
+        evict_requeue(edit);
+        pending_explain(edit);
+    }
+    follow_readiness(edit);
+}
+
+void
+lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
+{
+    const struct workload *workload = unit->workload;
+    *edit = (struct status_edit){
+        .unit = unit,
+        .workload = workload,
+        .now = now,
+        .admission = workload->admission,
+        .requeue_at = workload->requeue_at,
+        .deadline = USEC_NEVER,
+    };
+    conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);
+    if (!is(edit, WORKLOAD_FINISHED)) {
+        finish(edit);
+    }
+    if (!is(edit, WORKLOAD_FINISHED)) {
+        advance(edit);
+    }
+    if (edit->conditions.list.n) {
+        conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s", "");
+    }
+}
+
+void
+status_edit_destroy(struct status_edit *edit)
+{
+    conditions_destroy(&edit->conditions);
+    json_free(edit->patch);
+}
+
+bool
+status_edit_is_empty(const struct status_edit *edit)
+{
+    return !edit->patch && !edit->conditions.changed;
+}

@@ -1,0 +1,294 @@
+#include "nodes.h"
+
+#include "crew.h"
+#include "edit.h"
+#include "usher/model/names.h"
+
+#define MAX_UNHEALTHY_NODES 8 /* The CRD's limit. */
+#define RETRY_PERIOD (5 * USEC_SECOND)
+
+/* A node, as placements name it. */
+struct host {
+    struct control *control;
+    const struct node *node; /* The store keeps it alive. */
+    struct timer patience;   /* Runs while it is not ready. */
+    bool given_up;
+};
+
+static bool
+names_hosts(const struct placement *placement)
+{
+    return placement && placement->levels.n == 1 &&
+           str_equal(placement->levels.items[0], LABEL_HOSTNAME);
+}
+
+static bool
+lists(const atom_t *names, size_t n, atom_t name)
+{
+    for (size_t i = 0; i < n; i++) {
+        if (names[i] == name) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+depends_on_host(const struct unit *unit, const void *hostname)
+{
+    if (!unit->entry || !sched_workload(unit->entry)->admission) {
+        return false;
+    }
+    VEC_FOR_EACH (assignment, &sched_workload(unit->entry)->admission->assignments) {
+        const struct placement *placement = assignment->placement;
+        if (names_hosts(placement) && lists(placement->values, placement->n_domains, hostname)) {
+            return true;
+        }
+    }
+    return unit->intent.failed_nodes.n > 0; /* It may be the replacement. */
+}
+
+static atom_t
+hostname_of(const struct node *node)
+{
+    return node ? labels_get(&node->labels, LABEL_HOSTNAME) : NULL;
+}
+
+static void
+on_patience(struct timer *timer)
+{
+    struct host *host = CONTAINER_OF(timer, struct host, patience);
+    host->given_up = true;
+    units_touch_if(host->control, depends_on_host, hostname_of(host->node));
+    control_wake(host->control);
+}
+
+static void
+host_destroy(struct host *host)
+{
+    timer_cancel(host->control->loop, &host->patience);
+    free(host);
+}
+
+static void
+host_update(struct control *control, const struct node *node)
+{
+    struct host *host = table_find(&control->hosts, NULL, hostname_of(node));
+    if (!host) {
+        host = xmalloc(sizeof *host);
+        *host = (struct host){.control = control, .patience.fire = on_patience};
+        table_put(&control->hosts, NULL, hostname_of(node), host);
+    }
+    host->node = node;
+    if (node->ready) {
+        timer_cancel(control->loop, &host->patience);
+        host->given_up = false;
+    } else if (!host->given_up && !timer_is_armed(&host->patience)) {
+        timer_start(control->loop, &host->patience, control->config->not_ready_timeout);
+    }
+}
+
+void
+nodes_changed(struct control *control, const struct store_change *change)
+{
+    const struct node *old = change->old, *new = change->new;
+    if (hostname_of(new)) {
+        host_update(control, new);
+    }
+    const struct host *left = old ? table_find(&control->hosts, NULL, hostname_of(old)) : NULL;
+    if (left && left->node == old) {
+        host_destroy(table_remove(&control->hosts, NULL, hostname_of(old)));
+    }
+    if (!old || !new || !node_equal(old, new)) {
+        sched_set_node(control->sched, change->meta->name, new);
+        units_touch_if(control, depends_on_host, hostname_of(old ? old : new));
+    }
+}
+
+void
+nodes_destroy(struct control *control)
+{
+    TABLE_FOR_EACH (struct host, host, &control->hosts) {
+        host_destroy(host);
+    }
+    table_destroy(&control->hosts);
+}
+
+bool
+nodes_is_ready(const struct control *control, atom_t name)
+{
+    const struct node *node = control_get(control, STORE_NODES, NULL, name);
+    return node && node->ready;
+}
+
+static bool
+tolerates_for_good(const toleration_span *tolerations, const struct taint *taint)
+{
+    const struct toleration *toleration = tolerations_find(tolerations, taint);
+    return toleration && toleration->seconds < 0;
+}
+
+/* A started job's own templates also have the tolerations that its admission checks added. */
+static bool
+tolerates(const struct unit *unit, const struct assignment *assignment, const struct taint *taint)
+{
+    const struct pod_sets *sets = unit->job ? unit->job->pod_sets : unit->workload->pod_sets;
+    const struct pod_set *set = pod_sets_find(sets, assignment->pod_set);
+    if (!taint_repels(taint) || (set && tolerates_for_good(&set->spec->tolerations, taint))) {
+        return true;
+    }
+    VEC_FOR_EACH (grant, &assignment->grants) {
+        const struct flavor *flavor =
+            control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
+        if (flavor && tolerates_for_good(&flavor->tolerations, taint)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+accepts_pods(const struct unit *unit, const struct assignment *assignment, const struct node *node)
+{
+    VEC_FOR_EACH (taint, &node->taints) {
+        if (!tolerates(unit, assignment, taint)) {
+            return false;
+        }
+    }
+    return node->ready && !node->cordoned;
+}
+
+/* What a Workload's pods are doing about one node. */
+struct occupancy {
+    bool running;       /* One is live there. */
+    bool unschedulable; /* One was sent there, and does not fit. */
+    bool unbound;       /* One, anywhere, has no node yet. */
+};
+
+static struct occupancy
+survey(const struct unit *unit, const struct node *node)
+{
+    struct occupancy occupancy = {0};
+    const struct crew *crew = crew_find(unit);
+    if (!crew) {
+        return occupancy;
+    }
+    TABLE_FOR_EACH (const struct member, member, &crew->members) {
+        const struct pod *pod = member->pod;
+        if (!pod->meta.deleting) {
+            occupancy.running |= pod->node == node->meta.name;
+            occupancy.unbound |= !pod->node;
+            occupancy.unschedulable |=
+                pod->unschedulable &&
+                labels_get(&pod->node_selector, LABEL_HOSTNAME) == hostname_of(node);
+        }
+    }
+    return occupancy;
+}
+
+static bool
+has_failed(const struct unit *unit, const struct assignment *assignment, atom_t hostname)
+{
+    const struct host *host = table_find(&unit->control->hosts, NULL, hostname);
+    bool lost = !host || !host->node->reports_readiness || host->given_up;
+    if (!lost && accepts_pods(unit, assignment, host->node)) {
+        return sched_node_is_overbooked(unit->control->sched, host->node->meta.name) &&
+               survey(unit, host->node).unschedulable;
+    }
+    if (!host) {
+        return true;
+    }
+    struct occupancy pods = survey(unit, host->node);
+    if (pods.running) {
+        return lost;
+    }
+    /* A node whose pods have done their work is no loss, unless another pod needs their place. */
+    return pods.unbound || !reclaimable_get(&unit->workload->reclaimable, assignment->pod_set);
+}
+
+static void
+find_failed(const struct unit *unit, atom_vec *failed)
+{
+    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
+        const struct placement *placement = assignment->placement;
+        for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
+            atom_t hostname = placement->values[i];
+            if (has_failed(unit, assignment, hostname) &&
+                !lists(failed->items, failed->n, hostname)) {
+                VEC_PUSH(failed, hostname);
+            }
+        }
+    }
+}
+
+static void
+evict_unreplaced(struct unit *unit)
+{
+    struct buf names = {0};
+    VEC_FOR_EACH (hostname, &unit->intent.failed_nodes) {
+        buf_separate(&names, ", ");
+        buf_add_string(&names, str_or(*hostname, ""));
+    }
+    char *message = xasprintf(
+        "Workload was evicted as there was no replacement for unhealthy node(s): %s", names.data);
+    intent_evict(unit, &(struct eviction){EVICTION_NODE_FAILURES, NULL, message});
+    free(message);
+    buf_destroy(&names);
+}
+
+void
+nodes_check(struct unit *unit)
+{
+    struct control *control = unit->control;
+    struct intent *intent = &unit->intent;
+    VEC_DESTROY(&intent->failed_nodes);
+    if (!control->stores[STORE_NODES].informer || !control->config->replace_failed_nodes ||
+        intent->admission || intent->eviction || !unit_may_run(unit) ||
+        (unit->job && !unit_job_is_live(unit))) {
+        return;
+    }
+    find_failed(unit, &intent->failed_nodes);
+    if (!intent->failed_nodes.n) {
+        return;
+    }
+    atom_span failed = {intent->failed_nodes.items, intent->failed_nodes.n};
+    intent->admission = sched_replace_nodes(control->sched, unit->entry, &failed);
+    if (intent->admission) {
+        intent->replaces = true;
+        VEC_DESTROY(&intent->failed_nodes);
+    } else if (control->config->replacement_fail_fast) {
+        evict_unreplaced(unit);
+    }
+}
+
+bool
+nodes_is_unreplaced(const struct unit *unit, const struct placement *placement, size_t domain)
+{
+    const atom_vec *failed = &unit->intent.failed_nodes;
+    return failed->n && names_hosts(placement) &&
+           lists(failed->items, failed->n, placement->values[domain]);
+}
+
+void
+nodes_report(struct status_edit *edit)
+{
+    const atom_vec *failed = &edit->unit->intent.failed_nodes;
+    const atom_span *stored = &edit->workload->unhealthy_nodes;
+    bool evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
+    size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
+    bool same = n == stored->n;
+    for (size_t i = 0; i < n; i++) {
+        same &= lists(stored->items, stored->n, failed->items[i]);
+    }
+    if (n) {
+        /* Other workloads can free a node, and nothing would tell this one. */
+        status_edit_reached(edit, edit->now + RETRY_PERIOD);
+    }
+    if (!same) {
+        cJSON *array = n ? json_new_array() : NULL;
+        for (size_t i = 0; i < n; i++) {
+            json_add_string(json_add_object(array, NULL), "name", failed->items[i]);
+        }
+        edit_set(&edit->patch, "status", "unhealthyNodes", array);
+    }
+}

@@ -1,0 +1,13 @@
+/* pending.h: tells a waiting Workload why it waits. */
+#ifndef USHER_CONTROL_PENDING_H
+#define USHER_CONTROL_PENDING_H
+
+#include "lifecycle.h"
+
+/* The reason is rewritten when its cause changes; for new amounts, only at the front of a queue. */
+void pending_explain(struct status_edit *edit);
+
+/* Has the first few workloads of a ClusterQueue refresh the amounts in their reasons. */
+void pending_refresh_front(struct control *control, atom_t cluster_queue);
+
+#endif

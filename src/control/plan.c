@@ -1,0 +1,177 @@
+#include "plan.h"
+
+#include "edit.h"
+#include "facts.h"
+#include "lifecycle.h"
+#include "spec.h"
+#include "usher/jobs/patch.h"
+#include "usher/model/names.h"
+
+static struct plan
+take(const struct step *step, enum kube_class class)
+{
+    return (struct plan){.step = step, .class = class, .deadline = USEC_NEVER};
+}
+
+static struct plan
+rest(void)
+{
+    return take(NULL, KUBE_STATUS);
+}
+
+static struct plan
+take_patch(const struct step *step, enum kube_class class, cJSON *patch)
+{
+    struct plan plan = take(step, class);
+    plan.patch = patch;
+    return plan;
+}
+
+/* The job is in the queue already; once it is chosen, its Workload jumps the line of creations. */
+static struct plan
+plan_creation(const struct unit *unit)
+{
+    if (!facts_can_get_workload(unit)) {
+        return rest();
+    }
+    bool chosen = unit->intent.admission || unit->intent.claim;
+    return take(unit->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
+}
+
+/* The finalizer keeps the Workload, and with it the charge, until the job has stopped. */
+static struct plan
+plan_deletion(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    bool ours = unit->job || !workload->owner.uid || unit_misses_job(unit) || unit->job_gone;
+    if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE) ||
+        (unit->managed && !unit_job_is_idle(unit))) {
+        return rest();
+    }
+    cJSON *patch = NULL;
+    edit_finalizer(&patch, &workload->meta, false);
+    return take_patch(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS, patch);
+}
+
+/* What must be settled about which job this is, before the Workload is of any use. */
+static struct plan
+plan_pairing(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    if (unit_misses_job(unit)) {
+        bool duplicate = unit->owner_uid != workload->owner.uid &&
+                         unit_find_by_owner(unit->control, workload->owner.uid);
+        return take(duplicate ? &step_delete : &step_fetch_job, KUBE_CREATE);
+    }
+    if (unit->managed && unit_job_is_live(unit) && !workload->owner.uid) {
+        return take(&step_adopt, KUBE_CREATE);
+    }
+    if (!unit_is_outdated(unit) || unit->job->prebuilt_workload) {
+        return rest();
+    }
+    if (workload->admission) {
+        return unit_job_is_idle(unit) ? take(&step_delete, KUBE_URGENT) : rest();
+    }
+    return unit->draft || unit->job->meta.error ? rest() : take(&step_fetch_job, KUBE_CREATE);
+}
+
+static struct plan
+plan_retention(const struct unit *unit, struct status_edit *edit)
+{
+    const struct config *config = unit->control->config;
+    const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
+    const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
+    if (finished) {
+        if (config->keep_finished != USEC_NEVER &&
+            status_edit_reached(edit, finished->since + config->keep_finished)) {
+            return take(&step_delete, KUBE_STATUS);
+        }
+    } else if (evicted && str_has_prefix(evicted->reason, EVICTION_DEACTIVATED_DUE_TO) &&
+               !unit->workload->active && config->keep_deactivated != USEC_NEVER &&
+               status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
+        return take(unit->job ? &step_delete_job : &step_delete, KUBE_STATUS);
+    }
+    return rest();
+}
+
+static struct plan
+take_status(struct status_edit *edit)
+{
+    cJSON *patch = edit->patch;
+    edit->patch = NULL;
+    edit_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
+    return take_patch(&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch);
+}
+
+static struct plan
+plan_update(const struct unit *unit, cJSON *patch)
+{
+    bool urgent = unit->intent.claim || json_get(patch, "spec.active");
+    bool finished = unit_is(unit, WORKLOAD_FINISHED);
+    return take_patch(&step_update,
+                      urgent     ? KUBE_URGENT
+                      : finished ? KUBE_STATUS
+                                 : KUBE_CREATE,
+                      patch);
+}
+
+static struct plan
+plan_living(const struct unit *unit, struct status_edit *edit)
+{
+    if (edit->urgent) {
+        return take_status(edit);
+    }
+    cJSON *patch = spec_plan(unit);
+    if (unit->managed && unit_job_is_live(unit) && unit->job->suspended && unit_may_run(unit) &&
+        !unit->intent.eviction && !json_get(patch, "spec.active")) {
+        json_free(patch);
+        return take(&step_start, KUBE_URGENT);
+    }
+    if (patch) {
+        return plan_update(unit, patch);
+    }
+    return status_edit_is_empty(edit) ? plan_retention(unit, edit) : take_status(edit);
+}
+
+static struct plan
+plan_workload(const struct unit *unit, usec_t now)
+{
+    if (unit->workload_gone) {
+        return rest();
+    }
+    if (unit->workload->meta.deleting) {
+        return plan_deletion(unit);
+    }
+    struct plan plan = unit_is(unit, WORKLOAD_FINISHED) ? rest() : plan_pairing(unit);
+    if (!plan.step) {
+        struct status_edit edit;
+        lifecycle_plan(unit, now, &edit);
+        plan = plan_living(unit, &edit);
+        plan.deadline = edit.deadline;
+        status_edit_destroy(&edit);
+    }
+    return plan;
+}
+
+static bool
+must_stop(const struct unit *unit)
+{
+    return unit->managed && unit_job_is_live(unit) && !unit_may_run(unit) &&
+           !job_is_stopped(unit->job);
+}
+
+struct plan
+plan_next(const struct unit *unit, usec_t now)
+{
+    if (unit->refetch) {
+        return take(&step_fetch_job, KUBE_URGENT);
+    }
+    /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */
+    if (intent_start_in_doubt(unit) && unit->workload && unit->workload->admission) {
+        return take(&step_start, KUBE_URGENT);
+    }
+    if (must_stop(unit)) {
+        return take(&step_stop, KUBE_URGENT);
+    }
+    return unit->workload ? plan_workload(unit, now) : plan_creation(unit);
+}

@@ -1,0 +1,94 @@
+/* state.h: what the files of control/ share.
+ *
+ * A change never causes a write directly.  It updates a store and marks what it touches.  At the
+ * end of the loop's turn the marked units tell the scheduler their facts, the scheduler decides,
+ * and whoever then differs from what is stored queues for a write. */
+#ifndef USHER_CONTROL_STATE_H
+#define USHER_CONTROL_STATE_H
+
+#include "store.h"
+#include "usher/control/control.h"
+#include "usher/jobs/job.h"
+#include "usher/kube/events.h"
+#include "usher/sched/view.h"
+
+enum store_id {
+    STORE_NAMESPACES,
+    STORE_LIMIT_RANGES,
+    STORE_RUNTIME_CLASSES,
+    STORE_POD_CLASSES,
+    STORE_WORKLOAD_CLASSES,
+    STORE_FLAVORS,
+    STORE_TOPOLOGIES,
+    STORE_CHECKS,
+    STORE_COHORTS,
+    STORE_CLUSTER_QUEUES,
+    STORE_LOCAL_QUEUES,
+    STORE_WORKLOADS,
+
+    /* Started only once a flavor has a topology. */
+    STORE_NODES,
+    STORE_PODS,
+
+    N_STORES,
+};
+
+struct job_store {
+    struct store store;
+    struct store_type type;
+    const struct job_kind *kind;
+};
+
+struct control {
+    struct kube_client *client;
+    struct loop *loop;
+    const struct config *config;
+    struct event_sink *events;
+    struct sched *sched;
+
+    struct store stores[N_STORES];
+    VEC(struct job_store *) job_stores; /* One for each enabled kind. */
+
+    bool leading;
+    bool synced;  /* Every store has been listed once. */
+    bool active;  /* It leads and no store is listing, so it may decide and write. */
+    bool briefed; /* Since it became active, the scheduler has heard of every unit. */
+    struct timer turn, deadline, recount;
+
+    /* unit.c */
+    struct list units, touched;
+    struct table units_by_name;  /* By the Workload's namespace and name. */
+    struct table units_by_owner; /* By (NULL, the job's UID). */
+
+    /* intake.c */
+    struct table awaiting_owner; /* Jobs whose owner has not been seen, by (NULL, UID). */
+
+    /* intent.c */
+    struct list victims;  /* Preemptions that are decided and not yet stored. */
+    uint32_t quota_epoch; /* Counts edits of the queue objects. */
+
+    /* defaults.c */
+    struct table limit_ranges; /* By (NULL, namespace). */
+    const struct priority_class *default_pod_class;
+
+    /* keeper.c */
+    struct table keepers[N_STORES];
+
+    /* nodes.c, crew.c */
+    struct table hosts; /* By (NULL, hostname label). */
+    struct table crews; /* By the Workload's namespace and name. */
+};
+
+/* Asks for a turn. */
+void control_wake(struct control *control);
+
+/* Whether it leads, and what it knows is current. */
+bool control_may_write(struct control *control);
+
+static inline const void *
+control_get(const struct control *control, enum store_id id, atom_t namespace, atom_t name)
+{
+    return store_get(&control->stores[id], namespace, name);
+}
+
+#endif

@@ -1,0 +1,270 @@
+#include "steps.h"
+
+#include "announce.h"
+#include "edit.h"
+#include "intake.h"
+#include "kinds.h"
+#include "spec.h"
+#include "usher/jobs/patch.h"
+
+static const struct kube_resource *const workloads = &store_types[STORE_WORKLOADS].resource;
+
+static const struct kube_resource *
+jobs(const struct unit *unit)
+{
+    return &intake_unit_store(unit)->type.resource;
+}
+
+static bool
+is_refusal(const struct kube_reply *reply)
+{
+    return reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+}
+
+/* A write that succeeds and changes nothing would be planned again at once, for ever. */
+static bool
+took_effect(const struct unit *unit, const struct kube_reply *reply)
+{
+    return reply->outcome == KUBE_OK &&
+           (!unit->basis || kube_version(reply->body) != unit->basis->version);
+}
+
+static bool
+finish_plainly(struct unit *unit, const struct kube_reply *reply)
+{
+    return took_effect(unit, reply);
+}
+
+static bool
+compose_create(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    request->verb = KUBE_POST;
+    request->body = spec_compose(unit);
+    kube_path(workloads, unit->namespace, NULL, NULL, &request->path);
+    return true;
+}
+
+static bool
+finish_create(struct unit *unit, const struct kube_reply *reply)
+{
+    unit->refused = is_refusal(reply) || reply->outcome == KUBE_NOT_FOUND;
+    if (reply->outcome == KUBE_OK) {
+        announce_workload(unit, EVENT_ROUTINE, "Created");
+    }
+    return reply->outcome == KUBE_OK;
+}
+
+static bool
+compose_adopt(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    request->verb = KUBE_JSON_PATCH;
+    request->body = spec_adopt(unit);
+    kube_path(workloads, unit->namespace, unit->name, NULL, &request->path);
+    return true;
+}
+
+static bool
+compose_update(struct unit *unit, cJSON *patch, struct kube_request *request)
+{
+    edit_send(patch, workloads, &unit->workload->meta, NULL, request);
+    return true;
+}
+
+static bool
+finish_update(struct unit *unit, const struct kube_reply *reply)
+{
+    const struct workload *before = (const struct workload *) unit->basis;
+    unit->refused = is_refusal(reply);
+    if (!took_effect(unit, reply)) {
+        return false;
+    }
+    if (unit_job_is_live(unit) && !job_matches(unit->job, before) && !unit_is_outdated(unit)) {
+        announce_workload(unit, EVENT_NOTABLE, "Updated");
+    }
+    return true;
+}
+
+static bool
+compose_status(struct unit *unit, cJSON *patch, struct kube_request *request)
+{
+    if (unit->intent.admission) {
+        unit->intent.doubted_version = unit->workload->meta.version;
+    }
+    unit->at_front = false;
+    edit_send(patch, workloads, &unit->workload->meta, "status", request);
+    return true;
+}
+
+static bool
+finish_status(struct unit *unit, const struct kube_reply *reply)
+{
+    unit->refused = is_refusal(reply);
+    if (unit->refused) {
+        unit->intent.doubted_version = 0; /* An earlier try would be refused just the same. */
+    }
+    if (!took_effect(unit, reply)) {
+        return false;
+    }
+    announce_status(unit, (const struct workload *) unit->basis);
+    return true;
+}
+
+static bool
+compose_delete(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    edit_delete(workloads, &unit->workload->meta, request);
+    return true;
+}
+
+/* The reply to a deletion is not taken in: it may be the object's last state, or a mere Status.
+ * The watch tells, and ends the backoff. */
+static bool
+finish_delete(struct unit *unit, const struct kube_reply *reply)
+{
+    if (reply->outcome == KUBE_OK && unit_job_is_live(unit)) {
+        announce_workload(unit, EVENT_NOTABLE, "Deleted");
+    }
+    return false;
+}
+
+static bool
+compose_delete_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    edit_delete(jobs(unit), &unit->job->meta, request);
+    return true;
+}
+
+static bool
+finish_delete_job(struct unit *unit, const struct kube_reply *reply)
+{
+    if (reply->outcome == KUBE_OK) {
+        announce_on_job(unit, EVENT_NOTABLE, "Deleted",
+                        "Deleted, since the retention of its deactivated Workload is over");
+    }
+    return false;
+}
+
+static bool
+compose_fetch_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    request->verb = KUBE_GET;
+    kube_path(jobs(unit), unit->namespace,
+              unit->job ? unit->job->meta.name : unit->workload->owner.name, NULL, &request->path);
+    return true;
+}
+
+static bool
+finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
+{
+    if (reply->outcome != KUBE_OK && reply->outcome != KUBE_NOT_FOUND) {
+        return false;
+    }
+    unit->refetch = false;
+    unit->intent.doubted_generation = 0;
+    atom_t uid = unit->job        ? unit->job->meta.uid
+                 : unit->workload ? unit->workload->owner.uid
+                                  : NULL;
+    if (reply->outcome == KUBE_NOT_FOUND ||
+        !str_equal(uid, json_string(reply->body, "metadata.uid"))) {
+        unit->job_gone = true;
+        return true;
+    }
+    if (!unit->job || unit->job->meta.version != kube_version(reply->body)) {
+        return false;
+    }
+    unit_set_draft(unit, reply->body);
+    return true;
+}
+
+static void
+send_job_patch(const struct unit *unit, const struct job_patch *patch, struct kube_request *request)
+{
+    request->verb = KUBE_JSON_PATCH;
+    request->body = patch->body;
+    kube_path(jobs(unit), unit->namespace, unit->job->meta.name, patch->subresource,
+              &request->path);
+}
+
+static atom_t
+missing_flavor(const struct unit *unit)
+{
+    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            if (!control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor)) {
+                return str_or(grant->flavor, "");
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool
+compose_start(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    if (missing_flavor(unit)) {
+        announce_problem(unit, "FailedStart", "ResourceFlavor %s doesn't exist",
+                         missing_flavor(unit));
+        return false;
+    }
+    struct job_patch start = {0};
+    char *conflict = job_start_patch(unit->job, unit->workload,
+                                     &unit->control->stores[STORE_FLAVORS].objects, &start);
+    if (conflict) {
+        atom_set(&unit->intent.start_failure, conflict);
+        unit->intent.doubted_generation = 0;
+        free(conflict);
+        return false;
+    }
+    if (!start.subresource) {
+        unit->intent.doubted_generation = unit->job->meta.generation;
+    }
+    send_job_patch(unit, &start, request);
+    return true;
+}
+
+static bool
+finish_start(struct unit *unit, const struct kube_reply *reply)
+{
+    /* A failed test and an invalid patch look alike, and the former may mean that a try landed. */
+    unit->refetch = is_refusal(reply) && intent_start_in_doubt(unit);
+    if (!took_effect(unit, reply)) {
+        return false;
+    }
+    if (unit->job && !unit->job->suspended) {
+        announce_on_job(unit, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
+                        str_or(unit_cluster_queue_name(unit), ""));
+    }
+    return true;
+}
+
+static bool
+compose_stop(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    struct job_patch stop = {0};
+    job_stop_patch(unit->job, unit->workload ? unit->workload->pod_sets : NULL, &stop);
+    send_job_patch(unit, &stop, request);
+    return true;
+}
+
+static bool
+finish_stop(struct unit *unit, const struct kube_reply *reply)
+{
+    if (!took_effect(unit, reply)) {
+        return false;
+    }
+    if (!((const struct job *) unit->basis)->suspended) {
+        announce_stop(unit);
+    }
+    return true;
+}
+
+const struct step step_create = {"create the Workload", false, compose_create, finish_create};
+const struct step step_adopt = {"adopt the Workload", false, compose_adopt, finish_plainly};
+const struct step step_update = {"update the Workload", false, compose_update, finish_update};
+const struct step step_status = {"update the Workload's status", false, compose_status,
+                                 finish_status};
+const struct step step_delete = {"delete the Workload", false, compose_delete, finish_delete};
+const struct step step_fetch_job = {"read the job", true, compose_fetch_job, finish_fetch_job};
+const struct step step_start = {"start the job", true, compose_start, finish_start};
+const struct step step_stop = {"stop the job", true, compose_stop, finish_stop};
+const struct step step_delete_job = {"delete the job", true, compose_delete_job, finish_delete_job};

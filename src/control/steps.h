@@ -1,0 +1,22 @@
+/* steps.h: the requests that a unit can make. */
+#ifndef USHER_CONTROL_STEPS_H
+#define USHER_CONTROL_STEPS_H
+
+#include "unit.h"
+
+struct step {
+    const char *name; /* Completes "cannot ...". */
+    bool on_job;      /* Otherwise on the Workload. */
+
+    /* Takes the plan's 'patch'.  Returns false if the step turns out to be impossible. */
+    bool (*compose)(struct unit *unit, cJSON *patch, struct kube_request *request);
+
+    /* Called once the object in a successful reply has been taken in.  Returns whether the step
+     * achieved something; if not, the unit backs off. */
+    bool (*finish)(struct unit *unit, const struct kube_reply *reply);
+};
+
+extern const struct step step_create, step_adopt, step_update, step_status, step_delete;
+extern const struct step step_fetch_job, step_start, step_stop, step_delete_job;
+
+#endif

@@ -1,0 +1,13 @@
+/* ungate.h: sends an admitted Workload's pods to their domains, and ends those that are stuck in
+ * one that it no longer has. */
+#ifndef USHER_CONTROL_UNGATE_H
+#define USHER_CONTROL_UNGATE_H
+
+#include "crew.h"
+
+void ungate_review(const struct unit *unit);
+
+/* Gives up whatever was being done to the pod. */
+void ungate_cancel(struct member *member);
+
+#endif

@@ -1,0 +1,92 @@
+/* unit.h: a job and its Workload, and what has been decided about them.
+ *
+ * Either half may be missing.  A new job has no Workload yet, but already has its place in the
+ * queue.  A Workload has no job if it was made by hand or by another controller, or if its job has
+ * not been seen.  A unit lasts until it has neither and no write is in flight. */
+#ifndef USHER_CONTROL_UNIT_H
+#define USHER_CONTROL_UNIT_H
+
+#include "intent.h"
+#include "state.h"
+
+struct unit {
+    struct control *control;
+    struct list link, touched;
+
+    atom_t namespace;
+    atom_t name;      /* The Workload's.  NULL if the job's is taken by another's Workload. */
+    atom_t owner_uid; /* Its key in 'units_by_owner', or NULL. */
+    const struct job *job;
+    const struct workload *workload;
+
+    /* The text of the Workload that the job needs, while the stored one is missing or outdated. */
+    char *draft;
+    usec_t queued_at; /* For that Workload.  0 until a list has been put in order. */
+
+    struct sched_entry *entry;
+    struct intent intent;
+
+    /* writes.c */
+    struct kube_writer writer;
+    const struct step *step;  /* In flight. */
+    const struct meta *basis; /* The job or Workload that it was composed from. */
+    struct timer timer;
+    usec_t retry_at;    /* Monotonic.  0 unless it is backing off. */
+    uint32_t complaint; /* Hash of the last warning, which is not repeated. */
+    uint8_t failures;
+
+    bool managed;       /* Usher starts and stops the job. */
+    bool job_gone;      /* The job, seen or not, is known to be deleted. */
+    bool workload_gone; /* 'workload' is deleted, and is kept until its job has stopped. */
+    bool refused;       /* The API server refuses its Workload, so it must not block a queue. */
+    bool refetch;       /* The job must be read before anything else is done. */
+    bool class_edited;  /* The value of its priority class changed. */
+    bool at_front;      /* The amounts in its pending reason are due to be refreshed. */
+};
+
+struct unit *unit_create(struct control *control, atom_t namespace, atom_t name);
+struct unit *unit_find(const struct control *control, atom_t namespace, atom_t name);
+struct unit *unit_find_by_owner(const struct control *control, atom_t uid);
+void units_destroy(struct control *control);
+
+/* Drops what is no longer needed.  Returns false if that was the whole unit. */
+bool unit_tidy(struct unit *unit);
+
+/* Tidies the touched units without reviewing them, for a controller that is not active. */
+void units_sweep(struct control *control);
+
+/* Marks for review in this turn.  A NULL 'filter' takes all. */
+void unit_touch(struct unit *unit);
+void units_touch_if(struct control *control, bool (*filter)(const struct unit *, const void *aux),
+                    const void *aux);
+
+/* Makes 'uid', which may be NULL, lead to 'unit', and no other. */
+void unit_set_owner(struct unit *unit, atom_t uid);
+void unit_set_draft(struct unit *unit, const cJSON *job_json);
+void unit_drop_job(struct unit *unit);
+void unit_drop_workload(struct unit *unit);
+
+atom_t unit_queue_name(const struct unit *unit);
+const struct local_queue *unit_local_queue(const struct unit *unit);
+atom_t unit_cluster_queue_name(const struct unit *unit);
+const struct cluster_queue *unit_cluster_queue(const struct unit *unit);
+
+/* The Workload's condition, if there is a Workload and that is True. */
+const struct condition *unit_is(const struct unit *unit, const char *type);
+
+/* It has a job that is neither finished nor deleted. */
+bool unit_job_is_live(const struct unit *unit);
+
+/* The job has no pods, and will make none. */
+bool unit_job_is_idle(const struct unit *unit);
+
+/* The Workload names a job of a kind that Usher runs, which the unit does not have. */
+bool unit_misses_job(const struct unit *unit);
+
+/* The job was edited, so that its Workload no longer describes it. */
+bool unit_is_outdated(const struct unit *unit);
+
+/* What is stored lets the job run. */
+bool unit_may_run(const struct unit *unit);
+
+#endif

@@ -1,0 +1,15 @@
+/* writes.h: drives a unit: one request at a time, each planned from what the last one returned. */
+#ifndef USHER_CONTROL_WRITES_H
+#define USHER_CONTROL_WRITES_H
+
+#include "unit.h"
+
+void writes_init(struct unit *unit);
+
+/* Tells the scheduler the unit's facts and queues for its next write.  May destroy the unit. */
+void writes_review(struct unit *unit);
+
+/* Touches a unit whose job or Workload has changed, which is reason to end a backoff. */
+void writes_wake(struct unit *unit);
+
+#endif
