@@ -42,6 +42,9 @@ void sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name
 void sched_cohort_status(struct sched *sched, atom_t name, struct sched_queue_status *status);
 void sched_queue_status_destroy(struct sched_queue_status *status);
 
+/* Whether placements and other pods together take more than a node has. */
+bool sched_node_is_overbooked(struct sched *sched, atom_t node);
+
 /* Recounts all usage from the workloads and repairs what differs.  Returns how many figures did:
  * 0, unless there is a bug. */
 size_t sched_recount(struct sched *sched);
