@@ -35,6 +35,10 @@ member_vec decode_members(const cJSON *object);
 /* Whether 'json' is absent, or an object of strings. */
 bool decode_is_string_map(const cJSON *json);
 
+/* conditions_decode(), with 'items' as room for every element of 'array'. */
+void decode_conditions_into(void *owner, const cJSON *array, struct condition *items,
+                            condition_span *conditions);
+
 /* Decodes a list of {key, operator, values}.  Returns NULL, or "[<index>].<field>: <cause>". */
 atom_t requirements_decode(void *owner, const cJSON *array, requirement_span *requirements);
 

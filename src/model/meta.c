@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "decode.h"
+#include "usher/model/share.h"
 
 /* Versions are opaque, so one that is not a number must still differ from the next. */
 static uint64_t
@@ -14,6 +15,25 @@ parse_version(const char *text)
     char *end;
     uint64_t version = strtoull(text, &end, 10);
     return isdigit((unsigned char) *text) && !*end ? version : hash_string(text, 0);
+}
+
+/* Most objects of a kind have the same list, so it is shared. */
+static atom_span
+decode_finalizers(void *owner, const cJSON *array)
+{
+    if (!json_first(array)) {
+        return (atom_span){0};
+    }
+    atom_t *names = rc_new(json_count(array) * sizeof *names);
+    struct buf key = share_key("finalizers");
+    size_t n = 0;
+    JSON_FOR_EACH (element, array) {
+        if (decode_text(element, "")) {
+            names[n] = decode_atom(names, element, "");
+            share_key_pointer(&key, names[n++]);
+        }
+    }
+    return (atom_span){rc_adopt(owner, share(names, &key)), n};
 }
 
 void
@@ -28,8 +48,8 @@ meta_decode(void *owner, const cJSON *object, struct meta *meta)
         .generation = json_int(json, "generation", 0),
         .created = json_time(json, "creationTimestamp"),
         .deleting = json_member(json, "deletionTimestamp") != NULL,
+        .finalizers = decode_finalizers(owner, decode_array(json, "finalizers")),
     };
-    decode_atoms(owner, json_member(json, "finalizers"), "", &meta->finalizers);
 }
 
 bool
@@ -91,10 +111,9 @@ owner_ref_decode(void *owner, const cJSON *object, struct owner_ref *ref)
 }
 
 void
-conditions_decode(void *owner, const cJSON *array, condition_span *conditions)
+decode_conditions_into(void *owner, const cJSON *array, struct condition *items,
+                       condition_span *conditions)
 {
-    array = decode_array(array, "");
-    struct condition *items = rc_array(owner, json_count(array), sizeof *items);
     *conditions = (condition_span){.items = items};
     JSON_FOR_EACH (json, array) {
         if (!decode_text(json, "type")) {
@@ -112,6 +131,14 @@ conditions_decode(void *owner, const cJSON *array, condition_span *conditions)
                                                    : CONDITION_UNKNOWN,
         };
     }
+}
+
+void
+conditions_decode(void *owner, const cJSON *array, condition_span *conditions)
+{
+    array = decode_array(array, "");
+    struct condition *items = rc_array(owner, json_count(array), sizeof *items);
+    decode_conditions_into(owner, array, items, conditions);
 }
 
 const struct condition *

@@ -109,7 +109,6 @@ decode_evictions(struct workload *workload, const cJSON *array)
 static void
 decode_status(struct workload *workload, const cJSON *status)
 {
-    conditions_decode(workload, json_member(status, "conditions"), &workload->conditions);
     workload->admission = rc_adopt(workload, admission_decode(json_member(status, "admission")));
     if (workload->admission && workload->admission->error) {
         error_note(workload, &workload->meta.error, "status.admission.%s",
@@ -129,7 +128,12 @@ decode_status(struct workload *workload, const cJSON *status)
 const struct workload *
 workload_decode(const cJSON *object)
 {
-    struct workload *workload = rc_new(sizeof *workload);
+    /* Its conditions follow it in the same block. */
+    const cJSON *conditions = decode_array(object, "status.conditions");
+    size_t size = sizeof(struct workload) + json_count(conditions) * sizeof(struct condition);
+    struct workload *workload = rc_new(size);
+    decode_conditions_into(workload, conditions, (struct condition *) (workload + 1),
+                           &workload->conditions);
     decode_metadata(workload, object);
     decode_spec(workload, json_member(object, "spec"));
     decode_status(workload, json_member(object, "status"));

@@ -86,9 +86,9 @@ struct job {
 
     /* For composing patches. */
     bool has_annotations;
-    const struct job_layout *layout;
+    bool completions_follow; /* A batch Job's completions change with 'size'. */
     int32_t size;            /* The figure that partial admission lowers. */
-    bool completions_follow; /* A batch Job's completions change with it. */
+    const struct job_layout *layout;
 };
 
 const struct job *job_decode(const struct job_kind *kind, const cJSON *object);

@@ -52,18 +52,18 @@ struct eviction_count {
 struct workload {
     struct meta meta;
     struct owner_ref owner;
-    bool has_owners; /* Of any sort, not only a controller. */
-    atom_t job_uid;  /* From the label. */
+    atom_t job_uid; /* From the label. */
     atom_t gated_by;
     usec_t queued_at;  /* From usher/queued-at, or 0. */
     atom_t claim_text; /* usher/claim. */
     bool held;         /* usher/hold: it is inactive because its job asked for that. */
+    bool has_owners;   /* Of any sort, not only a controller. */
 
     /* spec */
-    atom_t queue_name;
-    struct priority priority;
     bool active;
     int32_t max_exec_seconds; /* 0 if unset. */
+    atom_t queue_name;
+    struct priority priority;
     const struct pod_sets *pod_sets;
 
     /* status */
