@@ -95,17 +95,41 @@ line_at_offset(const struct loader *loader, size_t offset)
     return line;
 }
 
+/* Names a character on 'line' or the one before that nobody can see there, or returns NULL.  They
+ * come from copying a web page, and from joining files. */
+static const char *
+find_invisible(const struct loader *loader, int line)
+{
+    int here = 1;
+    for (size_t i = 1; i + 2 < loader->size && here <= line; i++) {
+        here += loader->text[i] == '\n';
+        if (here >= line - 1 && !memcmp(loader->text + i, "\u00a0", 2)) {
+            return "a no-break space (U+00A0)";
+        }
+        if (here >= line - 1 && !memcmp(loader->text + i, "\ufeff", 3)) {
+            return "a byte order mark (U+FEFF)";
+        }
+    }
+    return NULL;
+}
+
 static void
 fail_syntax(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
     const char *problem = str_or(parser->problem, "out of memory");
     int line = line_of(parser->problem_mark);
+    const char *invisible = find_invisible(loader, line);
+    int next = parser->error == YAML_SCANNER_ERROR ? *parser->buffer.pointer : '\0';
     if (parser->error == YAML_READER_ERROR) {
         fail(loader, line_at_offset(loader, parser->problem_offset), "%s; save the file as UTF-8",
              problem);
-    } else if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t') {
+    } else if (next == '\t') {
         fail(loader, line, "YAML does not allow a tab here; use spaces");
+    } else if (next == '`' || next == '@') {
+        fail(loader, line, "YAML does not allow %c here; remove it, or quote the value", next);
+    } else if (invisible) {
+        fail(loader, line, "%s; this line or the one before has %s", problem, invisible);
     } else if (parser->context && line_of(parser->context_mark) != line) {
         fail(loader, line, "%s %s that starts on line %d", problem, parser->context,
              line_of(parser->context_mark));
@@ -141,7 +165,7 @@ charge_copy(struct loader *loader, int line, const cJSON *value, int depth)
     loader->copied +=
         sizeof *value + strlen(str_or(value->string, "")) + strlen(str_or(value->valuestring, ""));
     if (loader->copied > YAML_MAX_COPY_MIB * MIB) {
-        fail(loader, line, "anchors and aliases expand to more than %d MiB", YAML_MAX_COPY_MIB);
+        fail(loader, line, "aliases and merges expand to more than %d MiB", YAML_MAX_COPY_MIB);
     } else if (json_is_object(value) || json_is_array(value)) {
         check_depth(loader, line, depth);
     }
@@ -264,9 +288,9 @@ merge(struct loader *loader, struct map *map, const cJSON *source)
         fail(loader, yaml_line(source), "\"<<\" takes a map or a list of maps");
         return;
     }
-    JSON_FOR_EACH (member, source) {
+    for (const cJSON *member = source->child; member && !loader->error; member = member->next) {
         if (!named_find(&map->members, member->string)) {
-            add_member(map, member->string, json_copy(member));
+            add_member(map, member->string, copy(loader, yaml_line(source), member, 0));
         }
     }
 }

@@ -71,6 +71,11 @@ fail_type(struct config_reader *reader, const cJSON *json, const char *expected)
     if (json_is_string(json)) {
         buf_add_string(&found, "the string ");
         config_print_word(json_string(json, ""), &found);
+        cJSON *unquoted = json_parse_string(json_string(json, ""));
+        if (json_is_number(unquoted) || json_is_bool(unquoted)) {
+            buf_add_string(&found, ", in quotes");
+        }
+        json_free(unquoted);
     } else if (json_is_number(json) || json_is_bool(json)) {
         buf_add_string(&found, json_is_bool(json) ? "the boolean " : "the number ");
         json_print(json, &found);

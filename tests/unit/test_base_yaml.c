@@ -122,6 +122,9 @@ TEST(every_value_knows_its_line)
 TEST(errors_name_the_line_and_the_cause)
 {
     assert_refused("a: 1\nb: 2\na: 3", "f:3: the key \"a\" is already set on line 1");
+    assert_refused("```yaml\na: 1", "f:1: YAML does not allow ` here");
+    assert_refused("a:\u00a0x\nb: 1", "the one before has a no-break space");
+    assert_refused("a: 1\n\ufeff---\nb: 1", "has a byte order mark");
     assert_refused("a:\n\tb: 1", "f:2: YAML does not allow a tab here");
     assert_refused("a: 1\nb: 'x\nc: 2\n", "that starts on line 2");
     assert_refused("a: 1\nb: caf\xe9 x\n", "f:2: invalid trailing UTF-8 octet; save the file");
@@ -154,12 +157,22 @@ TEST(depth_is_limited_also_through_aliases)
     buf_destroy(&text);
 }
 
-TEST(aliases_cannot_expand_without_bound)
+TEST(aliases_and_merges_cannot_expand_without_bound)
 {
     struct buf text = {0};
     buf_printf(&text, "- &a0 x%01000d\n", 0);
     for (int i = 0; i < 40; i++) {
         buf_printf(&text, "- &a%d [*a%d, *a%d]\n", i + 1, i, i);
+    }
+    assert_refused(text.data, "expand to more than 128 MiB");
+
+    buf_truncate(&text, 0);
+    for (int i = 0; i < 90; i++) {
+        buf_add_string(&text, "{<<: ");
+    }
+    buf_printf(&text, "{a: x%02000000d}", 0);
+    for (int i = 0; i < 90; i++) {
+        buf_add_char(&text, '}');
     }
     assert_refused(text.data, "expand to more than 128 MiB");
     buf_destroy(&text);
@@ -193,7 +206,7 @@ main(void)
         cmocka_unit_test(every_value_knows_its_line),
         cmocka_unit_test(errors_name_the_line_and_the_cause),
         cmocka_unit_test(depth_is_limited_also_through_aliases),
-        cmocka_unit_test(aliases_cannot_expand_without_bound),
+        cmocka_unit_test(aliases_and_merges_cannot_expand_without_bound),
         cmocka_unit_test(a_file_that_cannot_be_read_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

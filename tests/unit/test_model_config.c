@@ -278,7 +278,7 @@ TEST(a_value_of_the_wrong_type_is_named)
     static const char *const cases[][2] = {
         {"webhook: 1", "webhook: must be a map, but is the number 1"},
         {"webhook: {port: '1'}",
-         "webhook.port: must be a port, from 1 to 65535, but is the string"},
+         "webhook.port: must be a port, from 1 to 65535, but is the string 1, in quotes"},
         {"webhook: {port: 65536}", "webhook.port: must be a port"},
         {"clientConnection: {burst: 1.5}", "burst: must be a whole number"},
         {"clientConnection: {burst: 4294967297}", "burst: must be a whole number"},

@@ -10,7 +10,7 @@
 
 #define YAML_MAX_MIB 32       /* The size of the text. */
 #define YAML_MAX_DEPTH 100    /* Levels of maps and lists, with aliases expanded. */
-#define YAML_MAX_COPY_MIB 128 /* The memory that anchors and aliases may add. */
+#define YAML_MAX_COPY_MIB 128 /* The memory that anchors, aliases and merges may add. */
 
 /* Return an array of the documents that are not empty, for json_free().  On failure they return
  * NULL and a message like "NAME:LINE: cause", which the caller frees. */
