@@ -7,7 +7,6 @@ import json
 import shutil
 import socket
 import ssl
-import subprocess
 
 import pytest
 
@@ -146,22 +145,17 @@ def test_emptying_the_secret_changes_the_ca_without_a_failed_request(install):
     assert old["ca.crt"] not in install.stored()["ca.crt"]
 
 
-def test_a_certificate_near_its_end_is_renewed_and_its_ca_stays_trusted(install, tmp_path):
-    authority, serving = issue(tmp_path, "old")
-    brief = tmp_path / "brief.crt"
-    signing = ["-CA", authority.certificate, "-CAkey", authority.key, "-days", "0"]
-    subprocess.run(
-        ["openssl", "x509", "-in", serving.certificate, "-out", brief, *signing], check=True
-    )
+def test_a_ca_near_its_end_gets_a_successor_and_what_it_signed_stays_in_use(install, tmp_path):
+    authority, serving = issue(tmp_path, "old")  # Both have a year left.
     files = {"ca.crt": authority.certificate, "ca.key": authority.key}
-    install.store(files | {"tls.crt": brief, "tls.key": serving.key})
+    install.store(files | {"tls.crt": serving.certificate, "tls.key": serving.key})
 
     install.usher.start()
     stored = install.stored()
     assert install.is_settled(install.usher)
-    assert stored["tls.crt"] != brief.read_text()
+    assert stored["tls.crt"] == serving.certificate.read_text()
     assert stored["ca.crt"].count("BEGIN") == 2
-    assert authority.certificate.read_text() in stored["ca.crt"]
+    assert stored["ca.crt"].endswith(authority.certificate.read_text())
 
 
 def test_usher_is_not_ready_until_its_secret_exists(install):

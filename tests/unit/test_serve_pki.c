@@ -70,7 +70,7 @@ TEST(over_forty_years_each_bundle_trusts_the_certificates_before_and_after_it)
     usec_t due;
     struct pki pki = fresh(&due);
     int n_new_cas = 0;
-    while (due < START + 40 * 365 * DAY) {
+    while (due < START + DAY * 365 * 40) {
         usec_t now = due;
         char *bundle = xstrdup(pki.ca_bundle), *certificate = xstrdup(pki.certificate);
         assert_true(pki_renew(&pki, HOST, now, &due));
