@@ -118,6 +118,8 @@ describe_request(struct informer *informer, struct kube_reader *reader)
         kube_path(&crds, NULL, NULL, NULL, path);
         kube_query(path, "fieldSelector", "metadata.name=");
         buf_printf(path, "%s.%s", informer->resource.plural, informer->resource.group);
+        /* Without a version, a server whose etcd sends no progress reports times out. */
+        kube_query(path, "resourceVersion", "0");
         make_watch(reader);
         reader->accept = METADATA_ONLY;
         break;
