@@ -150,12 +150,12 @@ add_substring(cJSON *parent, const char *key, const char *text, size_t length)
     }
 }
 
-/* Encodes 'n' values that lie 'stride' apart. */
-static void
-encode_level(const atom_t *values, size_t n, size_t stride, cJSON *json)
+/* Encodes 'n' values that lie 'stride' apart, and returns whether it listed them one by one. */
+static bool
+encode_level(const atom_t *values, size_t n, size_t stride, bool must_list, cJSON *json)
 {
     size_t length = strlen(values[0]), prefix = length, suffix = length, shortest = length;
-    bool universal = true;
+    bool universal = !must_list;
     for (size_t i = 1; i < n; i++) {
         atom_t value = values[i * stride];
         if (value != values[0]) {
@@ -167,7 +167,7 @@ encode_level(const atom_t *values, size_t n, size_t stride, cJSON *json)
     }
     if (universal) {
         json_add_string(json, "universal", values[0]);
-        return;
+        return false;
     }
     prefix = MIN(prefix, shortest - suffix);
     cJSON *individual = json_add_object(json, "individual");
@@ -178,6 +178,7 @@ encode_level(const atom_t *values, size_t n, size_t stride, cJSON *json)
         atom_t value = values[i * stride];
         add_substring(roots, NULL, value + prefix, strlen(value) - prefix - suffix);
     }
+    return true;
 }
 
 static void
@@ -207,9 +208,12 @@ encode_range(const struct placement *placement, size_t start, size_t end, cJSON 
         cJSON *run = json_add_object(runs, NULL);
         json_add_int(run, "domainCount", (int64_t) n);
         cJSON *levels = json_add_array(run, "valuesPerLevel");
+        bool listed = false;
         for (size_t i = 0; i < n_levels; i++) {
-            encode_level(&placement->values[start * n_levels + i], n, n_levels,
-                         json_add_object(levels, NULL));
+            /* Even one domain repeated needs a list, or the run could not be read back. */
+            bool must_list = n > 1 && !listed && i + 1 == n_levels;
+            listed |= encode_level(&placement->values[start * n_levels + i], n, n_levels, must_list,
+                                   json_add_object(levels, NULL));
         }
         encode_counts(&placement->counts[start], n, json_add_object(run, "podCounts"));
     }

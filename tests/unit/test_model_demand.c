@@ -1,0 +1,176 @@
+#include "sample.h"
+#include "usher/model/demand.h"
+
+#define ASKS(resources) "{resources: {requests: {" resources "}}}"
+#define SIDECAR(resources) "{restartPolicy: Always, resources: {requests: {" resources "}}}"
+
+static const struct pod_sets *
+sets_of(const char *spec)
+{
+    return sample_keep(pod_sets_decode(sample("[{count: 4, template: {spec: {%s}}}]", spec)));
+}
+
+static const struct demand *
+demand_in(const char *spec, const struct demand_context *context)
+{
+    return sample_keep(demand_compute(sets_of(spec), &(reclaimable_span){0}, context));
+}
+
+/* 'limits' is the list in the namespace's LimitRange. */
+static const struct demand *
+demand_of(const char *spec, const char *limits)
+{
+    const struct limit_range *range = sample_keep(
+        limit_range_decode(sample("{metadata: {name: lr}, spec: {limits: [%s]}}", limits)));
+    return demand_in(spec, &(struct demand_context){.limit_ranges = {&range, 1}});
+}
+
+static const char *
+show(const amount_span *amounts)
+{
+    struct buf text = {0};
+    VEC_FOR_EACH (amount, amounts) {
+        buf_separate(&text, " ");
+        buf_printf(&text, "%s=%s", amount->resource,
+                   amount_format(amount->resource, amount->value).text);
+    }
+    return sample_keep_text(buf_steal(&text));
+}
+
+TEST(a_pod_is_charged_what_it_will_ask)
+{
+    static const char *const cases[][3] = {
+        {"containers: [" ASKS("memory: 1Gi, cpu: 1") "," ASKS("cpu: 500m") "]", "",
+         "cpu=1500m memory=1Gi"},
+        {"containers: [" ASKS("cpu: 400u") "," ASKS("cpu: 400u") "]", "", "cpu=1m"},
+        {"containers: [" ASKS("memory: 7Ei") "," ASKS("memory: 7Ei") "]", "",
+         "memory=9223372036854775807"},
+        {"initContainers: [" SIDECAR("cpu: 1") "," ASKS("cpu: 5, gpu: 1") "," SIDECAR(
+             "cpu: 2") "], containers: [" ASKS("cpu: 1") "]",
+         "", "cpu=6 gpu=1"},
+        {"initContainers: [" ASKS("cpu: 3") "," SIDECAR("cpu: 2") "], containers: [" ASKS(
+             "cpu: 2") "]",
+         "", "cpu=4"},
+        {"containers: [{resources: {limits: {cpu: 3}}}]",
+         "{type: Container, defaultRequest: {cpu: 1}}", "cpu=3"},
+        {"containers: [{}, {}]", "{type: Container, default: {cpu: 2}, defaultRequest: {cpu: 1}}",
+         "cpu=2"},
+        {"containers: [{}]", "{type: Container, max: {cpu: 2}}", "cpu=2"},
+        {"resources: {requests: {cpu: 8}}, overhead: {cpu: 1}, containers: [" ASKS(
+             "cpu: 1, gpu: 1") "]",
+         "", "cpu=9 gpu=1"},
+        {"resources: {limits: {cpu: 8, memory: 1Gi}}, containers: [" ASKS("cpu: 1") "]",
+         "{type: Container, defaultRequest: {memory: 1Mi}}", "cpu=1 memory=1Gi"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        const struct demand *demand = demand_of(cases[i][0], cases[i][1]);
+        assert_null(demand->error);
+        assert_string_equal(show(&demand->items[0].quota), cases[i][2]);
+    }
+}
+
+TEST(a_pod_that_cannot_be_made_or_charged_says_why)
+{
+    static const char *const cases[][3] = {
+        {"containers: [{}, {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}]", "",
+         "resources validation failed: spec.podSets[0].template.spec.containers[1]: requests must "
+         "not exceed its limits: cpu is 2, limited to 1"},
+        {"containers: [" ASKS("cpu: 2") "]", "{type: Container, default: {cpu: 1}}",
+         "limited to 1"},
+        {"containers: [" ASKS("cpu: 2") "]", "{type: Container, max: {cpu: 1}}",
+         "resources didn't satisfy LimitRange constraints: "},
+        {"containers: [" ASKS("cpu: 1") "]", "{type: Container, min: {cpu: 2}}", "below"},
+        {"containers: [" ASKS("cpu: 1") "," ASKS("cpu: 1") "]", "{type: Pod, max: {cpu: 1}}",
+         "spec: requests must not be above the limitRange max: cpu is 2, and \"lr\" allows 1"},
+        {"containers: [" ASKS("cpu: -1") "]", "", "requests: cpu: must not be negative"},
+        {"containers: [" ASKS("cpu: lots") "]", "", "cpu: must be a quantity"},
+        {"containers: [" ASKS("pods: 1") "]", "", "\"pods\" is reserved"},
+        {"containers: {}", "", "containers: must be a list"},
+        {"runtimeClassName: kata", "", "RuntimeClass \"kata\" doesn't exist"},
+        {"resourceClaims: [{name: gpu}]", "", "Dynamic Resource Allocation"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        sample_expect_part(demand_of(cases[i][0], cases[i][1])->error, cases[i][2]);
+    }
+}
+
+TEST(too_many_resources_are_refused_rather_than_dropped)
+{
+    struct buf spec = {0};
+    buf_add_string(&spec, "containers: [");
+    for (int i = 0; i < 257; i++) {
+        buf_printf(&spec, ASKS("r%d: 1") ",", i);
+    }
+    buf_add_char(&spec, ']');
+    sample_expect_part(demand_of(sample_keep_text(buf_steal(&spec)), "")->error, "more than 256");
+}
+
+TEST(a_runtime_class_adds_its_overhead)
+{
+    const struct runtime_class *class = sample_keep(
+        runtime_class_decode(sample("{metadata: {name: kata}, overhead: {podFixed: {cpu: 1}}}")));
+    struct table classes = {0};
+    table_put(&classes, NULL, class->meta.name, class);
+    const struct demand *demand =
+        demand_in("runtimeClassName: kata, containers: [" ASKS("cpu: 1") "]",
+                  &(struct demand_context){.runtime_classes = &classes});
+    table_destroy(&classes);
+    assert_string_equal(show(&demand->items[0].node), "cpu=2");
+}
+
+TEST(rules_change_the_quota_but_not_what_a_node_gives)
+{
+    void *owner = (void *) sample_keep(rc_new(0));
+    struct transformation transformations[] = {
+        {.input = rc_atom(owner, "gpumem"), .multiply_by = rc_atom(owner, "gpu"), .replace = true},
+        {.input = rc_atom(owner, "cpu")},
+    };
+    quantities_decode(owner, sample("{credits: 500m}"), &transformations[0].outputs);
+    quantities_decode(owner, sample("{credits: 1, debt: -1}"), &transformations[1].outputs);
+    atom_t prefix = rc_atom(owner, "net/");
+    struct resource_rules rules = {{&prefix, 1}, {transformations, 2}};
+
+    const struct demand *demand =
+        demand_in("containers: [" ASKS("cpu: 3, gpu: 2, gpumem: 10, net/card: 1") "]",
+                  &(struct demand_context){.rules = &rules});
+    assert_string_equal(show(&demand->items[0].quota), "cpu=3 credits=13 debt=0 gpu=2");
+    assert_string_equal(show(&demand->items[0].node), "cpu=3 gpu=2 gpumem=10 net/card=1");
+}
+
+TEST(reclaimable_pods_are_not_counted)
+{
+    const struct pod_sets *sets = sets_of("");
+    for (int32_t n = 1; n < 7; n++) {
+        struct reclaimable entry = {sets->items[0].name, n};
+        const struct demand *demand = sample_keep(
+            demand_compute(sets, &(reclaimable_span){&entry, 1}, &(struct demand_context){0}));
+        assert_int_equal(demand->items[0].count, MAX(4 - n, 0));
+    }
+}
+
+TEST(one_shape_is_one_object)
+{
+    const char *a = "containers: [{image: a, resources: {requests: {cpu: 2, memory: 1Gi}}}]";
+    const char *b = "containers: [{image: b, resources: {requests: {memory: 1024Mi, cpu: 2000m}}}]";
+    assert_ptr_equal(demand_of(a, ""), demand_of(b, "{type: Pod, max: {cpu: 9}}"));
+    assert_ptr_not_equal(demand_of(a, ""), demand_of(a, "{type: Container, max: {gpu: 9}}"));
+    assert_ptr_not_equal(demand_of("", ""), demand_of("nodeSelector: {a: b}", ""));
+    assert_ptr_not_equal(sets_of(a), sets_of(b));
+    assert_ptr_equal(sample_keep(pod_usage_compute(sets_of(a)->items[0].spec)),
+                     sample_keep(pod_usage_compute(sets_of(b)->items[0].spec)));
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(a_pod_is_charged_what_it_will_ask),
+        SAMPLE_TEST(a_pod_that_cannot_be_made_or_charged_says_why),
+        SAMPLE_TEST(too_many_resources_are_refused_rather_than_dropped),
+        SAMPLE_TEST(a_runtime_class_adds_its_overhead),
+        SAMPLE_TEST(rules_change_the_quota_but_not_what_a_node_gives),
+        SAMPLE_TEST(reclaimable_pods_are_not_counted),
+        SAMPLE_TEST(one_shape_is_one_object),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
