@@ -93,8 +93,13 @@ struct topo_candidate {
 bool topo_prefer_victims(struct topo *topo, const struct topo_request *request,
                          struct topo_candidate *candidates, size_t n_candidates);
 
-/* Returns a new reference to the booking's admission with the pods on 'failed_nodes' moved to free
- * nodes, nearest first; or NULL if there is no room, or 'booking' is NULL.  Charges nothing. */
+/* Whether bookings and other pods together take more of some booked resource than the node with
+ * this hostname label has.  A claim overlaps its victims, so lift claims first. */
+bool topo_is_overbooked(const struct topo *topo, atom_t hostname);
+
+/* Returns a new reference to the booking's admission with the pods on 'failed_nodes', which are
+ * hostname labels, moved to free nodes, nearest first; or NULL if there is no room, or 'booking' is
+ * NULL.  Charges nothing. */
 const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
                                            const atom_span *failed_nodes);
 

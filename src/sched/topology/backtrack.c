@@ -1,0 +1,284 @@
+#include "backtrack.h"
+
+#include "greedy.h"
+#include "survey.h"
+#include "tally.h"
+
+/* Each of the two stages may take this many steps.  One is about the work of counting one node. */
+#define MAX_STEPS 1000000
+#define STEPS_PER_TRY 32
+
+/* The second stage passes over a domain with room on more nodes than this. */
+#define MAX_ENUMERATED_NODES 128
+
+/* A domain that holds a gang if no other gang is placed. */
+struct scope {
+    uint32_t domain;
+    int64_t units;
+};
+
+struct task {
+    struct gang *gang;
+    VEC(struct scope) scopes; /* The tightest first. */
+    double pressure;          /* The share of the room in its scopes that it needs. */
+};
+
+struct search {
+    struct task tasks[MAX_POD_SETS];
+    size_t n_tasks;
+    bool enumerating;
+    int64_t steps_left;
+};
+
+static bool place_from(struct search *search, size_t i);
+
+static int
+compare_scopes(const void *a_, const void *b_)
+{
+    const struct scope *a = a_;
+    const struct scope *b = b_;
+    return a->units != b->units ? COMPARE(a->units, b->units) : COMPARE(a->domain, b->domain);
+}
+
+static int
+compare_tasks(const void *a_, const void *b_)
+{
+    const struct task *a = a_;
+    const struct task *b = b_;
+    int order = COMPARE(b->gang->mode == TOPOLOGY_REQUIRED, a->gang->mode == TOPOLOGY_REQUIRED);
+    order = order ? order : COMPARE(b->pressure, a->pressure);
+    return order ? order : COMPARE(a->gang->workers.index, b->gang->workers.index);
+}
+
+static bool
+task_init(struct task *task, struct gang *gang)
+{
+    struct tally tally;
+    tally_init(&tally, gang, ROOT_DOMAIN, false);
+    struct range range = tally.domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+
+    int64_t pods = 1;
+    *task = (struct task){.gang = gang};
+    for (uint32_t domain = range.begin; domain < range.end; domain++) {
+        if (tally_holds(&tally, domain)) {
+            VEC_PUSH(&task->scopes, (struct scope){domain, tally.beside[domain].units});
+            pods += tally.alone[domain].pods;
+        }
+    }
+    VEC_SORT(&task->scopes, compare_scopes);
+    task->pressure = gang->workers.count / (double) pods;
+    return task->scopes.n;
+}
+
+static bool
+is_at_least(const struct pod_demand *larger, const struct pod_demand *pods)
+{
+    VEC_FOR_EACH (amount, &pods->node) {
+        if (amounts_get(&larger->node, amount->resource) < amount->value) {
+            return false;
+        }
+    }
+    return machine_judges_alike(larger->spec, pods->spec);
+}
+
+/* Each pod that is like the gang's workers, or larger, takes the room of one of them.  This spares
+ * the search in the commonest case, where the nodes are simply too full. */
+static bool
+is_outnumbered(const struct gangs *gangs, const struct gang *gang)
+{
+    int64_t spare = 0;
+    const struct survey *survey = survey_get(gang->tree, gang->workers.pods, gang->emptied);
+    for (size_t slot = 0; slot < gang->tree->slots.n; slot++) {
+        spare += survey->pods[slot];
+    }
+    VEC_FOR_EACH (other, gangs) {
+        if (other->tree == gang->tree && is_at_least(other->workers.pods, gang->workers.pods)) {
+            spare -= other->workers.count;
+        }
+    }
+    return spare < 0;
+}
+
+static bool
+spend(struct search *search, const struct gang *gang, uint32_t scope)
+{
+    struct range slots = gang->tree->domains.items[scope].slots;
+    search->steps_left -= STEPS_PER_TRY + (slots.end - slots.begin);
+    return search->steps_left > 0;
+}
+
+/* Sharing out one member's pods over the nodes of a scope. */
+struct enumeration {
+    struct search *search;
+    size_t task;
+    uint32_t scope;
+    struct member *member;
+    struct spot nodes[MAX_ENUMERATED_NODES]; /* With the most that each can take. */
+    size_t n_nodes;
+};
+
+static bool enumerate(struct search *search, size_t task, uint32_t scope, struct member *member);
+
+/* Whether the workers' spots so far, which are in the order of their slots, break no slice.  Unless
+ * they are 'complete', the last domain may yet get more. */
+static bool
+slices_hold(const struct gang *gang, bool complete)
+{
+    const struct spot *spots = gang->workers.spots.items;
+    size_t n = gang->workers.spots.n;
+    for (const struct layer *layer = gang->layers; layer < gang->layers + gang->n_layers; layer++) {
+        int64_t short_slice = gang->workers.count % layer->size;
+        int64_t count = 0;
+        for (size_t i = 0; i < n; i++) {
+            count += spots[i].count;
+            bool closes =
+                i + 1 == n ? complete
+                           : domain_tree_ancestor(gang->tree, spots[i].slot, layer->depth) !=
+                                 domain_tree_ancestor(gang->tree, spots[i + 1].slot, layer->depth);
+            if (closes && count % layer->size) {
+                if (count % layer->size != short_slice) {
+                    return false;
+                }
+                short_slice = count = 0;
+            }
+        }
+    }
+    return true;
+}
+
+/* Tries each way to put 'left' pods on the nodes from 'next' on, which have 'room' for that many.
+ */
+static bool
+share_out(struct enumeration *e, size_t next, int32_t left, int64_t room)
+{
+    struct search *search = e->search;
+    struct gang *gang = search->tasks[e->task].gang;
+    struct member *member = e->member;
+    if (member == &gang->workers && !slices_hold(gang, !left)) {
+        return false;
+    }
+    if (!left) {
+        return member == &gang->leader ? enumerate(search, e->task, e->scope, &gang->workers)
+                                       : place_from(search, e->task + 1);
+    }
+
+    for (; next < e->n_nodes && room >= left; next++) {
+        struct spot spot = e->nodes[next];
+        struct machine *machine = gang->tree->slots.items[spot.slot];
+        room -= spot.count;
+        for (spot.count = MIN(spot.count, left);
+             spot.count > 0 && left - spot.count <= room && search->steps_left > 0; spot.count--) {
+            search->steps_left -= STEPS_PER_TRY / 2;
+            VEC_PUSH(&member->spots, spot);
+            machine_charge_pods(machine, USE_FIXED, &member->pods->node, spot.count);
+            bool found = share_out(e, next + 1, left - spot.count, room);
+            machine_charge_pods(machine, USE_FIXED, &member->pods->node, -spot.count);
+            if (found) {
+                return true;
+            }
+            member->spots.n--;
+        }
+    }
+    return false;
+}
+
+static bool
+enumerate(struct search *search, size_t task, uint32_t scope, struct member *member)
+{
+    const struct gang *gang = search->tasks[task].gang;
+    const struct survey *survey = survey_get(gang->tree, member->pods, gang->emptied);
+    struct range slots = gang->tree->domains.items[scope].slots;
+    struct enumeration e = {search, task, scope, member, .n_nodes = 0};
+    int64_t room = 0;
+
+    for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
+        if (survey->pods[slot]) {
+            if (e.n_nodes == MAX_ENUMERATED_NODES) {
+                return false;
+            }
+            e.nodes[e.n_nodes++] = (struct spot){slot, survey->pods[slot]};
+            room += survey->pods[slot];
+        }
+    }
+    member->spots.n = 0;
+    return spend(search, gang, scope) && share_out(&e, 0, member->count, room);
+}
+
+static bool
+place_in(struct search *search, size_t i, uint32_t scope)
+{
+    struct gang *gang = search->tasks[i].gang;
+    if (search->enumerating && i + 1 < search->n_tasks) {
+        return greedy_fits(gang, scope) &&
+               enumerate(search, i, scope, gang->leader.pods ? &gang->leader : &gang->workers);
+    }
+    if (!greedy_place(gang, scope)) {
+        return false;
+    }
+    gang_occupy(gang, 1);
+    bool found = place_from(search, i + 1);
+    gang_occupy(gang, -1);
+    return found;
+}
+
+/* Whether each gang after the next would fit if it came next. */
+static bool
+later_ones_fit(struct search *search, size_t next)
+{
+    for (size_t i = next + 1; i < search->n_tasks; i++) {
+        const struct gang *gang = search->tasks[i].gang;
+        if (!spend(search, gang, ROOT_DOMAIN) || !greedy_fits(gang, ROOT_DOMAIN)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+place_from(struct search *search, size_t i)
+{
+    if (i == search->n_tasks) {
+        return true;
+    }
+    if (search->enumerating && !later_ones_fit(search, i)) {
+        return false;
+    }
+    const struct task *task = &search->tasks[i];
+    VEC_FOR_EACH (scope, &task->scopes) {
+        if (!spend(search, task->gang, scope->domain)) {
+            return false;
+        }
+        if (place_in(search, i, scope->domain)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+run_stage(struct search *search, bool enumerating)
+{
+    search->enumerating = enumerating;
+    search->steps_left = MAX_STEPS;
+    return place_from(search, 0);
+}
+
+bool
+backtrack_place(struct gangs *gangs)
+{
+    struct search search = {0};
+    bool possible = true;
+    for (size_t i = 0; possible && i < gangs->n; i++) {
+        struct gang *gang = &gangs->items[i];
+        possible = !is_outnumbered(gangs, gang) && task_init(&search.tasks[search.n_tasks++], gang);
+    }
+
+    if (possible) {
+        qsort(search.tasks, search.n_tasks, sizeof *search.tasks, compare_tasks);
+        possible = run_stage(&search, false) || run_stage(&search, true);
+    }
+    for (size_t i = 0; i < search.n_tasks; i++) {
+        VEC_DESTROY(&search.tasks[i].scopes);
+    }
+    return possible;
+}

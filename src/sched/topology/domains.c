@@ -1,0 +1,205 @@
+#include "domains.h"
+
+#include <string.h>
+
+#include "survey.h"
+#include "usher/model/names.h"
+
+struct domain_tree *
+domain_tree_create(const struct flavor *flavor)
+{
+    struct domain_tree *tree = xcalloc(1, sizeof *tree);
+    tree->flavor = rc_ref(flavor);
+    return tree;
+}
+
+void
+domain_tree_destroy(struct domain_tree *tree)
+{
+    if (tree) {
+        domain_tree_clear(tree);
+        rc_unref(tree->flavor);
+        rc_unref(tree->topology);
+        free(tree);
+    }
+}
+
+static struct seat *
+find_seat(const struct domain_tree *tree, const struct machine *machine)
+{
+    VEC_FOR_EACH (seat, &machine->seats) {
+        if (seat->tree == tree) {
+            return seat;
+        }
+    }
+    return NULL;
+}
+
+void
+domain_tree_clear(struct domain_tree *tree)
+{
+    VEC_FOR_EACH (slot, &tree->slots) {
+        struct machine *machine = *slot;
+        struct seat *seat = find_seat(tree, machine);
+        *seat = machine->seats.items[--machine->seats.n];
+    }
+    VEC_FOR_EACH (survey, &tree->surveys) {
+        survey_destroy(*survey);
+    }
+    VEC_DESTROY(&tree->surveys);
+    VEC_DESTROY(&tree->slots);
+    VEC_DESTROY(&tree->domains);
+    VEC_DESTROY(&tree->touched);
+    free(tree->rooms);
+    tree->rooms = NULL;
+}
+
+bool
+domain_tree_has(const struct domain_tree *tree, const struct node *node)
+{
+    if (!node || !tree->topology || !labels_contain(&node->labels, &tree->flavor->node_labels)) {
+        return false;
+    }
+    VEC_FOR_EACH (level, &tree->topology->levels) {
+        if (!labels_get(&node->labels, *level)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+domain_tree_same_place(const struct domain_tree *tree, const struct node *a, const struct node *b)
+{
+    bool has_a = domain_tree_has(tree, a);
+    bool same = has_a == domain_tree_has(tree, b);
+    for (size_t i = 0; same && has_a && i < tree->topology->levels.n; i++) {
+        atom_t level = tree->topology->levels.items[i];
+        same = labels_get(&a->labels, level) == labels_get(&b->labels, level);
+    }
+    return same;
+}
+
+/* A node's label values from the top level down, then its name. */
+struct path {
+    struct machine *machine;
+    const atom_t *values;
+    size_t n;
+};
+
+static int
+compare_paths(const void *a_, const void *b_)
+{
+    const struct path *a = a_;
+    const struct path *b = b_;
+    for (size_t i = 0; i < a->n; i++) {
+        if (a->values[i] != b->values[i]) {
+            return strcmp(a->values[i], b->values[i]);
+        }
+    }
+    return 0;
+}
+
+static void
+add_children(struct domain_tree *tree, uint32_t parent, const struct path *paths)
+{
+    struct range slots = tree->domains.items[parent].slots;
+    uint32_t depth = tree->domains.items[parent].depth + 1;
+    struct range children = {.begin = (uint32_t) tree->domains.n};
+
+    while (slots.begin < slots.end) {
+        atom_t value = paths[slots.begin].values[depth - 1];
+        uint32_t end = slots.begin + 1;
+        while (depth < tree->node_depth && end < slots.end &&
+               paths[end].values[depth - 1] == value) {
+            end++;
+        }
+        struct domain child = {value, parent, depth, .slots = {slots.begin, end}};
+        VEC_PUSH(&tree->domains, child);
+        slots.begin = end;
+    }
+    children.end = (uint32_t) tree->domains.n;
+    tree->domains.items[parent].children = children;
+}
+
+void
+domain_tree_build(struct domain_tree *tree, const struct table *machines)
+{
+    if (tree->domains.n) {
+        return;
+    }
+
+    const atom_span *levels = &tree->topology->levels;
+    tree->leaf_depth = (uint32_t) levels->n;
+    tree->node_depth = tree->leaf_depth + !str_equal(levels->items[levels->n - 1], LABEL_HOSTNAME);
+
+    size_t length = levels->n + 1;
+    atom_t *values = xcalloc(table_count(machines), length * sizeof *values);
+    struct path *paths = xcalloc(table_count(machines), sizeof *paths);
+    uint32_t n = 0;
+    TABLE_FOR_EACH (struct machine, machine, machines) {
+        if (domain_tree_has(tree, machine->node)) {
+            atom_t *path = &values[n * length];
+            for (size_t i = 0; i < levels->n; i++) {
+                path[i] = labels_get(&machine->node->labels, levels->items[i]);
+            }
+            path[levels->n] = machine->name;
+            paths[n++] = (struct path){machine, path, length};
+        }
+    }
+    qsort(paths, n, sizeof *paths, compare_paths);
+
+    for (uint32_t slot = 0; slot < n; slot++) {
+        VEC_PUSH(&tree->slots, paths[slot].machine);
+        VEC_PUSH(&paths[slot].machine->seats, (struct seat){tree, slot});
+    }
+    VEC_PUSH(&tree->domains, (struct domain){.parent = NO_DOMAIN, .slots = {0, n}});
+    for (uint32_t i = 0; i < tree->domains.n && tree->domains.items[i].depth < tree->node_depth;
+         i++) {
+        add_children(tree, i, paths);
+    }
+    tree->first_node = (uint32_t) tree->domains.n - n;
+    free(paths);
+    free(values);
+}
+
+void
+domain_tree_touch(struct domain_tree *tree, uint32_t slot)
+{
+    /* For a survey that is further behind, counting afresh is as cheap as catching up. */
+    if (tree->touched.n >= 2 * tree->slots.n) {
+        size_t half = tree->slots.n;
+        memcpy(tree->touched.items, tree->touched.items + half, half * sizeof(uint32_t));
+        tree->touched.n = half;
+        tree->n_forgotten += half;
+    }
+    VEC_PUSH(&tree->touched, slot);
+}
+
+uint32_t
+domain_tree_slot(const struct domain_tree *tree, const struct machine *machine)
+{
+    const struct seat *seat = find_seat(tree, machine);
+    return seat ? seat->slot : NO_SLOT;
+}
+
+uint32_t
+domain_tree_ancestor(const struct domain_tree *tree, uint32_t slot, uint32_t depth)
+{
+    uint32_t domain = tree->first_node + slot;
+    for (uint32_t i = tree->node_depth; i > depth; i--) {
+        domain = tree->domains.items[domain].parent;
+    }
+    return domain;
+}
+
+uint32_t
+domain_depth(const struct topology *topology, atom_t level)
+{
+    for (uint32_t i = 0; i < topology->levels.n; i++) {
+        if (topology->levels.items[i] == level) {
+            return i + 1;
+        }
+    }
+    return 0;
+}

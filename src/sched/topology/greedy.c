@@ -1,0 +1,314 @@
+#include "greedy.h"
+
+#include "tally.h"
+
+/* Whether to fill the roomiest domains first, which spans few, or the fullest, which plugs gaps. */
+enum fill_order {
+    LARGEST_FIRST,
+    SMALLEST_FIRST,
+};
+
+struct ranking {
+    const struct room *rooms;
+    enum fill_order order;
+};
+
+/* What a domain has been given. */
+struct pick {
+    uint32_t domain;
+    bool odd_part;
+    int64_t units;
+};
+
+typedef VEC(struct pick) pick_vec;
+typedef VEC(uint32_t) domain_vec;
+
+static bool
+precedes(struct ranking ranking, uint32_t a, uint32_t b)
+{
+    const struct room *x = &ranking.rooms[a];
+    const struct room *y = &ranking.rooms[b];
+    if (x->units != y->units) {
+        return (x->units > y->units) == (ranking.order == LARGEST_FIRST);
+    }
+    return x->pods != y->pods ? x->pods < y->pods : a < b;
+}
+
+/* Of 'domain' and 'best', which may be NO_DOMAIN, the one that holds 'need' with least to spare. */
+static uint32_t
+tighter(const struct room *rooms, int64_t need, uint32_t domain, uint32_t best)
+{
+    struct ranking ranking = {rooms, SMALLEST_FIRST};
+    return rooms[domain].units >= need && (best == NO_DOMAIN || precedes(ranking, domain, best))
+               ? domain
+               : best;
+}
+
+static void
+sift_down(domain_vec *heap, struct ranking ranking, size_t i)
+{
+    uint32_t *items = heap->items;
+    uint32_t sinking = items[i];
+    for (size_t child = 2 * i + 1; child < heap->n; i = child, child = 2 * i + 1) {
+        child += child + 1 < heap->n && precedes(ranking, items[child + 1], items[child]);
+        if (!precedes(ranking, items[child], sinking)) {
+            break;
+        }
+        items[i] = items[child];
+    }
+    items[i] = sinking;
+}
+
+/* Takes whole domains in order, until the next one could hold the rest; that goes to the tightest
+ * of those that are left.  A heap, since a small job needs only the first few of thousands. */
+static bool
+fill_units(domain_vec *list, struct ranking ranking, int64_t need, pick_vec *picks)
+{
+    for (size_t i = list->n / 2; i-- > 0;) {
+        sift_down(list, ranking, i);
+    }
+    while (need > 0 && list->n) {
+        uint32_t domain = list->items[0];
+        int64_t units = MIN(need, ranking.rooms[domain].units);
+        if (units == need && ranking.order == LARGEST_FIRST) {
+            VEC_FOR_EACH (other, list) {
+                domain = tighter(ranking.rooms, need, *other, domain);
+            }
+        }
+        if (units) {
+            VEC_PUSH(picks, (struct pick){domain, false, units});
+        }
+        need -= units;
+        list->items[0] = list->items[--list->n];
+        sift_down(list, ranking, 0);
+    }
+    return !need;
+}
+
+/* Returns the place in 'list' of the domain for the odd part, or the list's length if there is
+ * none: the first that leaves room for 'need' in all.  But if that one holds everything, the
+ * tightest. */
+static size_t
+choose_for_odd_part(const struct tally *tally, const domain_vec *list, struct ranking ranking,
+                    int64_t need)
+{
+    int64_t spare = -need;
+    VEC_FOR_EACH (domain, list) {
+        spare += tally->alone[*domain].units;
+    }
+
+    size_t first = list->n;
+    for (size_t i = 0; i < list->n; i++) {
+        uint32_t domain = list->items[i];
+        int64_t units = tally->beside[domain].units;
+        if (units >= 0 && tally->alone[domain].units - units <= spare &&
+            (first == list->n || precedes(ranking, domain, list->items[first]))) {
+            first = i;
+        }
+    }
+    if (first == list->n) {
+        return first;
+    }
+
+    size_t best = first;
+    for (size_t i = 0; i < list->n; i++) {
+        int64_t units = tally->beside[list->items[i]].units;
+        int64_t least = tally->beside[list->items[best]].units;
+        if (units >= need && (units < least || (units == least && precedes(ranking, list->items[i],
+                                                                           list->items[best])))) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+/* Shares 'load', whose domain is not read, among the domains of 'list', and empties that.
+ * 'odd_rooms' is what ranks them for the odd part. */
+static bool
+fill(const struct tally *tally, domain_vec *list, enum fill_order order,
+     const struct room *odd_rooms, struct pick load, pick_vec *picks)
+{
+    if (load.odd_part) {
+        size_t i = choose_for_odd_part(tally, list, (struct ranking){odd_rooms, order}, load.units);
+        if (i == list->n) {
+            return false;
+        }
+        uint32_t domain = list->items[i];
+        int64_t units = MIN(load.units, tally->beside[domain].units);
+        VEC_PUSH(picks, (struct pick){domain, true, units});
+        load.units -= units;
+        list->items[i] = list->items[--list->n];
+    }
+    bool filled = fill_units(list, (struct ranking){tally->alone, order}, load.units, picks);
+    list->n = 0;
+    return filled;
+}
+
+static void
+add_useful(const struct tally *tally, struct range range, domain_vec *list)
+{
+    for (uint32_t domain = range.begin; domain < range.end; domain++) {
+        if (tally->alone[domain].units ||
+            (tally->has_odd_part && tally->beside[domain].units >= 0)) {
+            VEC_PUSH(list, domain);
+        }
+    }
+}
+
+static enum fill_order
+order_of(const struct gang *gang)
+{
+    return gang->mode == TOPOLOGY_UNCONSTRAINED ? SMALLEST_FIRST : LARGEST_FIRST;
+}
+
+static uint32_t
+find_tightest(const struct tally *tally, uint32_t depth)
+{
+    uint32_t best = NO_DOMAIN;
+    for (uint32_t domain = tally->domains[depth].begin; domain < tally->domains[depth].end;
+         domain++) {
+        best = tighter(tally->beside, tally->need, domain, best);
+    }
+    return best;
+}
+
+/* The domains in hand on the way down, all of one depth. */
+struct descent {
+    const struct tally *tally;
+    uint32_t depth;
+    pick_vec picks;
+    domain_vec list; /* Working space. */
+};
+
+static struct pick
+whole_load(const struct tally *tally)
+{
+    return (struct pick){NO_DOMAIN, tally->has_odd_part, tally->need};
+}
+
+static bool
+choose_domains(struct descent *descent)
+{
+    const struct tally *tally = descent->tally;
+    const struct gang *gang = tally->gang;
+    uint32_t depth = tally_first_depth(tally);
+    uint32_t best = find_tightest(tally, depth);
+    while (best == NO_DOMAIN && gang->mode == TOPOLOGY_PREFERRED &&
+           depth > MAX(tally->scope_depth, 1)) {
+        best = find_tightest(tally, --depth);
+    }
+
+    descent->depth = depth;
+    if (best != NO_DOMAIN) {
+        VEC_PUSH(&descent->picks, (struct pick){best, tally->has_odd_part, tally->need});
+        return true;
+    }
+    if (gang->mode == TOPOLOGY_REQUIRED) {
+        return false;
+    }
+    add_useful(tally, tally->domains[depth], &descent->list);
+    return fill(tally, &descent->list, order_of(gang), tally->beside, whole_load(tally),
+                &descent->picks);
+}
+
+static int64_t
+count_pods(const struct descent *descent, const struct pick *pick)
+{
+    return pick->units * descent->tally->unit[descent->depth] +
+           (pick->odd_part ? descent->tally->odd_pods[descent->depth] : 0);
+}
+
+/* Down to the slices' level, the children of all domains in hand compete for the whole gang.  Below
+ * it, each domain keeps its pods. */
+static bool
+step_down(struct descent *descent)
+{
+    const struct tally *tally = descent->tally;
+    const struct domain *domains = tally->gang->tree->domains.items;
+    bool pooling = descent->depth < tally->slice_depth;
+    pick_vec next = {0};
+    bool filled = true;
+
+    VEC_FOR_EACH (pick, &descent->picks) {
+        add_useful(tally, domains[pick->domain].children, &descent->list);
+        if (!pooling && filled) {
+            struct pick load = *pick;
+            load.units = count_pods(descent, pick) / tally->unit[descent->depth + 1];
+            filled = fill(tally, &descent->list, SMALLEST_FIRST, tally->alone, load, &next);
+        }
+    }
+    if (pooling) {
+        filled = fill(tally, &descent->list, order_of(tally->gang), tally->alone, whole_load(tally),
+                      &next);
+    }
+
+    VEC_DESTROY(&descent->picks);
+    descent->picks = next;
+    descent->depth++;
+    return filled;
+}
+
+static void
+set_spots(struct gang *gang, const struct descent *descent)
+{
+    gang->workers.spots.n = gang->leader.spots.n = 0;
+    VEC_FOR_EACH (pick, &descent->picks) {
+        struct spot spot = {pick->domain - gang->tree->first_node,
+                            (int32_t) count_pods(descent, pick)};
+        if (spot.count) {
+            VEC_PUSH(&gang->workers.spots, spot);
+        }
+        if (pick->odd_part && gang->leader.pods) {
+            VEC_PUSH(&gang->leader.spots, (struct spot){spot.slot, 1});
+        }
+    }
+}
+
+static bool
+attempt(struct gang *gang, uint32_t scope, bool naive)
+{
+    struct tally tally;
+    tally_init(&tally, gang, scope, naive);
+
+    struct descent descent = {.tally = &tally};
+    bool placed = choose_domains(&descent);
+    while (placed && descent.depth < gang->tree->node_depth) {
+        placed = step_down(&descent);
+    }
+    if (placed) {
+        set_spots(gang, &descent);
+    }
+    VEC_DESTROY(&descent.picks);
+    VEC_DESTROY(&descent.list);
+    return placed;
+}
+
+static bool
+leader_binds(const struct gang *gang)
+{
+    const struct domain_tree *tree = gang->tree;
+    return !gang->leader.pods ||
+           machine_judge(tree->slots.items[gang->leader.spots.items[0].slot],
+                         gang->leader.pods->spec, tree->flavor) == VERDICT_ELIGIBLE;
+}
+
+bool
+greedy_place(struct gang *gang, uint32_t scope)
+{
+    /* Where the naive count differs, it goes first, and real nodes must then bear it out. */
+    bool differs = domain_tree_is_pooled(gang->tree) ||
+                   (gang->leader.pods &&
+                    !machine_judges_alike(gang->leader.pods->spec, gang->workers.pods->spec));
+    return (differs && attempt(gang, scope, true) && leader_binds(gang)) ||
+           attempt(gang, scope, false);
+}
+
+bool
+greedy_fits(const struct gang *gang, uint32_t scope)
+{
+    struct tally tally;
+    tally_init(&tally, gang, scope, false);
+    return gang->mode == TOPOLOGY_REQUIRED
+               ? find_tightest(&tally, tally_first_depth(&tally)) != NO_DOMAIN
+               : tally_holds(&tally, scope);
+}

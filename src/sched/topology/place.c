@@ -1,0 +1,80 @@
+/* place.c: places a whole request: in Kueue's order if that works, and else by search. */
+#include "backtrack.h"
+#include "greedy.h"
+#include "shortfall.h"
+
+/* Places the gangs in turn and returns how many fitted.  Those stay occupied, but for the very
+ * last, which nothing follows; and that gets its spots only if they are 'wanted'. */
+static size_t
+place_in_turn(struct gangs *gangs, bool wanted)
+{
+    for (size_t i = 0; i < gangs->n; i++) {
+        struct gang *gang = &gangs->items[i];
+        bool last = i + 1 == gangs->n;
+        if (last && !wanted ? !greedy_fits(gang, ROOT_DOMAIN) : !greedy_place(gang, ROOT_DOMAIN)) {
+            return i;
+        }
+        if (!last) {
+            gang_occupy(gang, 1);
+        }
+    }
+    return gangs->n;
+}
+
+static void
+vacate(const struct gangs *gangs, size_t n_placed)
+{
+    for (size_t i = 0; i < n_placed && i + 1 < gangs->n; i++) {
+        gang_occupy(&gangs->items[i], -1);
+    }
+}
+
+static void
+store_placements(struct gangs *gangs, size_t n_sets, const struct placement **placements)
+{
+    for (size_t i = 0; i < n_sets; i++) {
+        placements[i] = NULL;
+    }
+    VEC_FOR_EACH (gang, gangs) {
+        placements[gang->workers.index] = gang_placement(gang, &gang->workers);
+        if (gang->leader.pods) {
+            placements[gang->leader.index] = gang_placement(gang, &gang->leader);
+        }
+    }
+}
+
+bool
+topo_place(struct topo *topo, const struct topo_request *request,
+           const struct placement **placements)
+{
+    struct gangs gangs;
+    size_t blamed;
+    bool placed = gangs_init(&gangs, topo, request, &blamed, NULL);
+    if (placed) {
+        /* The first gang has all the room to itself, so no search can help it. */
+        size_t n_placed = place_in_turn(&gangs, placements != NULL);
+        vacate(&gangs, n_placed);
+        placed = n_placed == gangs.n || (n_placed && backtrack_place(&gangs));
+    }
+    if (placed && placements) {
+        store_placements(&gangs, request->n, placements);
+    }
+    gangs_destroy(&gangs);
+    return placed;
+}
+
+size_t
+topo_explain(struct topo *topo, const struct topo_request *request, struct buf *reason)
+{
+    struct gangs gangs;
+    size_t blamed = 0;
+    if (gangs_init(&gangs, topo, request, &blamed, reason)) {
+        size_t n_placed = place_in_turn(&gangs, false);
+        if (n_placed < gangs.n) {
+            blamed = shortfall_describe(&gangs.items[n_placed], reason);
+        }
+        vacate(&gangs, n_placed);
+    }
+    gangs_destroy(&gangs);
+    return blamed;
+}

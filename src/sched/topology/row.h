@@ -1,0 +1,50 @@
+/* row.h: what a pod set has lost with its failed nodes, and where each part of that may go.
+ *
+ * A placement is a row of ranks, in which each slice is a stretch.  The lost ranks are cut into
+ * pieces, each either whole slices of one layer, or loose pods.  A piece is confined to the domain
+ * of the survivors of the slice, or required pod set, that it is part of. */
+#ifndef USHER_SCHED_TOPOLOGY_ROW_H
+#define USHER_SCHED_TOPOLOGY_ROW_H
+
+#include "gang.h"
+
+/* Consecutive ranks on one host. */
+struct run {
+    int64_t rank;
+    int32_t count;
+    atom_t hostname;
+    uint32_t slot; /* NO_SLOT if the flavor has no such node now. */
+    bool lost;
+};
+
+typedef VEC(struct run) run_vec;
+
+/* One pod set. */
+struct row {
+    struct gang *gang;
+    struct member *member;
+    struct row *partner; /* In its group, or NULL. */
+    run_vec runs;        /* As they were. */
+    run_vec moved;       /* The new homes of the lost ranks. */
+};
+
+struct piece {
+    struct row *row;
+    int64_t rank;
+    int32_t count;
+    size_t first_layer; /* It is whole slices of this layer; past the last for loose pods. */
+    uint32_t origin;    /* A slot to be near to, or NO_SLOT. */
+    uint32_t bound;     /* The depth of the origin's domain that it must not leave. */
+    bool whole;         /* It is the whole gang, of which nothing survives. */
+    size_t order;
+};
+
+typedef VEC(struct piece) piece_vec;
+
+/* How many of its gang's layers apply: none do to a leader. */
+size_t row_count_layers(const struct row *row);
+
+/* Appends the pieces.  Returns false if one is confined to a domain that cannot be found. */
+bool row_cut_pieces(struct row *row, piece_vec *pieces);
+
+#endif

@@ -1,0 +1,194 @@
+#include "shortfall.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "survey.h"
+#include "tally.h"
+
+/* The alphabetically first resource of which a machine has too little for one pod, or NULL. */
+static const char *
+find_short_resource(const struct machine *machine, const amount_span *request, bool emptied)
+{
+    const char *name = machine_free(machine, POD_SLOTS, emptied) ? NULL : "pods";
+    VEC_FOR_EACH (amount, request) {
+        if (machine_free(machine, amount->resource, emptied) < amount->value) {
+            return name && strcmp(name, amount->resource) < 0 ? name : amount->resource;
+        }
+    }
+    return name;
+}
+
+/* The nodes that take no pod for one cause. */
+struct exclusion {
+    enum machine_verdict verdict; /* If eligible, they lack 'resource'. */
+    const char *resource;
+    struct taint taint;
+    size_t n_nodes;
+};
+
+typedef VEC(struct exclusion) exclusion_vec;
+
+static void
+count_exclusion(exclusion_vec *exclusions, const struct exclusion *new)
+{
+    VEC_FOR_EACH (old, exclusions) {
+        if (old->verdict == new->verdict && old->resource == new->resource &&
+            old->taint.key == new->taint.key && old->taint.value == new->taint.value &&
+            old->taint.effect == new->taint.effect) {
+            old->n_nodes++;
+            return;
+        }
+    }
+    VEC_PUSH(exclusions, *new);
+}
+
+static char *
+format_exclusion(const struct exclusion *exclusion)
+{
+    static const char *const names[] = {
+        [VERDICT_NOT_READY] = "notReady",
+        [VERDICT_CORDONED] = "cordoned",
+        [VERDICT_SELECTOR] = "nodeSelector",
+        [VERDICT_AFFINITY] = "affinity",
+    };
+    const struct taint *taint = &exclusion->taint;
+    const char *value = str_or(taint->value, "");
+
+    if (exclusion->verdict == VERDICT_ELIGIBLE) {
+        return xasprintf("resource \"%s\": %zu", exclusion->resource, exclusion->n_nodes);
+    }
+    if (exclusion->verdict == VERDICT_TAINT) {
+        return xasprintf("taint \"%s%s%s:%s\": %zu", str_or(taint->key, ""), *value ? "=" : "",
+                         value, taint_effect_name(taint->effect), exclusion->n_nodes);
+    }
+    return xasprintf("%s: %zu", names[exclusion->verdict], exclusion->n_nodes);
+}
+
+static int
+compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *) a, *(char *const *) b);
+}
+
+static void
+describe_exclusions(const struct gang *gang, struct buf *reason)
+{
+    struct domain_tree *tree = gang->tree;
+    const struct pod_demand *pods = gang->workers.pods;
+    const struct survey *survey = survey_get(tree, pods, gang->emptied);
+
+    exclusion_vec exclusions = {0};
+    for (size_t slot = 0; slot < tree->slots.n; slot++) {
+        if (survey->pods[slot]) {
+            continue;
+        }
+        const struct machine *machine = tree->slots.items[slot];
+        struct exclusion exclusion = {.verdict = survey->verdicts[slot], .n_nodes = 1};
+        if (exclusion.verdict == VERDICT_ELIGIBLE) {
+            exclusion.resource = find_short_resource(machine, &pods->node, gang->emptied);
+        } else if (exclusion.verdict == VERDICT_TAINT) {
+            exclusion.taint = *machine_repelling_taint(machine, pods->spec, tree->flavor);
+        }
+        count_exclusion(&exclusions, &exclusion);
+    }
+
+    VEC(char *) texts = {0};
+    VEC_FOR_EACH (exclusion, &exclusions) {
+        VEC_PUSH(&texts, format_exclusion(exclusion));
+    }
+    VEC_SORT(&texts, compare_texts);
+    if (texts.n) {
+        buf_printf(reason, ". Total nodes: %zu; excluded: ", tree->slots.n);
+    }
+    for (size_t i = 0; i < texts.n; i++) {
+        buf_printf(reason, "%s%s", i ? ", " : "", texts.items[i]);
+        free(texts.items[i]);
+    }
+    VEC_DESTROY(&texts);
+    VEC_DESTROY(&exclusions);
+}
+
+static uint32_t
+find_roomiest(const struct room *rooms, struct range range)
+{
+    uint32_t best = range.begin;
+    for (uint32_t domain = range.begin; domain < range.end; domain++) {
+        best = rooms[domain].units > rooms[best].units ? domain : best;
+    }
+    return best;
+}
+
+static int64_t
+count_slices(int64_t pods, int64_t size)
+{
+    return (pods + size - 1) / size;
+}
+
+static void
+describe_layers(const struct gang *gang, const struct tally *whole, struct buf *reason)
+{
+    uint32_t depth = gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 1;
+    struct tally tally;
+    tally_init(&tally, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
+
+    buf_add_string(reason, "doesn't allow to fit");
+    for (size_t i = 0; i < gang->n_layers; i++) {
+        const struct layer *layer = &gang->layers[i];
+        struct range range = tally.domains[layer->depth];
+        int64_t fitting = 0;
+        for (uint32_t domain = range.begin; domain < range.end; domain++) {
+            fitting += tally.alone[domain].units;
+        }
+        buf_printf(reason, "; %" PRId64 "/%" PRId64 " slice(s) fit on level %s", fitting,
+                   count_slices(gang->workers.count, layer->size),
+                   gang->tree->topology->levels.items[layer->depth - 1]);
+    }
+}
+
+static void
+describe_count(const struct gang *gang, const struct tally *tally, struct buf *reason)
+{
+    const struct room *rooms = gang->leader.pods ? tally->beside : tally->alone;
+    struct range range = tally->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+    int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, tally->need);
+    int64_t need = count_slices(gang->workers.count, tally->unit[0]);
+    const char *noun = tally->unit[0] == 1 ? "pod" : "slice";
+
+    if (fitting > 0) {
+        buf_printf(reason, "allows to fit only %" PRId64 " out of %" PRId64 " %s(s)", fitting, need,
+                   noun);
+    } else {
+        buf_printf(reason, "doesn't allow to fit any of %" PRId64 " %s(s)", need, noun);
+    }
+}
+
+size_t
+shortfall_describe(const struct gang *gang, struct buf *reason)
+{
+    const struct topology *topology = gang->tree->topology;
+    if (!gang->tree->slots.n) {
+        buf_printf(reason, "no topology domains at level: %s",
+                   topology->levels.items[gang->depth - 1]);
+        return gang->workers.index;
+    }
+
+    struct tally tally;
+    tally_init(&tally, gang, ROOT_DOMAIN, false);
+    if (gang->leader.pods && tally.beside[ROOT_DOMAIN].units < 0) {
+        struct gang leader = *gang;
+        leader.workers = gang->leader;
+        leader.leader = (struct member){0};
+        leader.n_layers = 0;
+        return shortfall_describe(&leader, reason);
+    }
+
+    buf_printf(reason, "topology \"%s\" ", topology->meta.name);
+    if (gang->n_layers > 1) {
+        describe_layers(gang, &tally, reason);
+    } else {
+        describe_count(gang, &tally, reason);
+    }
+    describe_exclusions(gang, reason);
+    return gang->workers.index;
+}

@@ -1,0 +1,125 @@
+#include "survey.h"
+
+#include <string.h>
+
+#define MAX_SURVEYS 64
+
+static void
+count_slot(struct survey *survey, const struct domain_tree *tree, size_t slot)
+{
+    survey->pods[slot] =
+        survey->verdicts[slot] == VERDICT_ELIGIBLE
+            ? machines_room(&tree->slots.items[slot], 1, &survey->request, NULL, survey->emptied)
+            : 0;
+}
+
+static void
+count_all(struct survey *survey, const struct domain_tree *tree)
+{
+    for (size_t slot = 0; slot < tree->slots.n; slot++) {
+        count_slot(survey, tree, slot);
+    }
+}
+
+static void
+judge_slot(struct survey *survey, const struct domain_tree *tree, size_t slot)
+{
+    survey->verdicts[slot] =
+        (uint8_t) machine_judge(tree->slots.items[slot], survey->spec, tree->flavor);
+}
+
+/* Matching labels is the costly part, and pods of many sizes have the same constraints. */
+static void
+judge_all(struct survey *survey, const struct domain_tree *tree)
+{
+    VEC_FOR_EACH (other, &tree->surveys) {
+        if (machine_judges_alike((*other)->spec, survey->spec)) {
+            memcpy(survey->verdicts, (*other)->verdicts, tree->slots.n);
+            return;
+        }
+    }
+    for (size_t slot = 0; slot < tree->slots.n; slot++) {
+        judge_slot(survey, tree, slot);
+    }
+}
+
+static struct survey *
+survey_create(const struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
+{
+    struct survey *survey = rc_new(sizeof *survey);
+    struct amount *request = rc_array(survey, pods->node.n, sizeof *request);
+    for (size_t i = 0; i < pods->node.n; i++) {
+        request[i].resource = rc_atom(survey, pods->node.items[i].resource);
+        request[i].value = pods->node.items[i].value;
+    }
+    survey->request = (amount_span){request, pods->node.n};
+    survey->spec = rc_adopt(survey, rc_ref(pods->spec));
+    survey->emptied = emptied;
+    survey->verdicts = xcalloc(tree->slots.n, sizeof *survey->verdicts);
+    survey->pods = xcalloc(tree->slots.n, sizeof *survey->pods);
+
+    judge_all(survey, tree);
+    count_all(survey, tree);
+    survey->n_seen = tree->n_forgotten + tree->touched.n;
+    return survey;
+}
+
+void
+survey_destroy(struct survey *survey)
+{
+    free(survey->verdicts);
+    free(survey->pods);
+    rc_unref(survey);
+}
+
+static void
+catch_up(struct survey *survey, const struct domain_tree *tree)
+{
+    if (survey->n_seen < tree->n_forgotten) {
+        count_all(survey, tree);
+    } else {
+        for (size_t i = survey->n_seen - tree->n_forgotten; i < tree->touched.n; i++) {
+            count_slot(survey, tree, tree->touched.items[i]);
+        }
+    }
+    survey->n_seen = tree->n_forgotten + tree->touched.n;
+}
+
+static bool
+serves(const struct survey *survey, const struct pod_demand *pods, bool emptied)
+{
+    return survey->emptied == emptied && amounts_equal(&survey->request, &pods->node) &&
+           (survey->spec == pods->spec || machine_judges_alike(survey->spec, pods->spec));
+}
+
+const struct survey *
+survey_get(struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
+{
+    size_t i = 0;
+    while (i < tree->surveys.n && !serves(tree->surveys.items[i], pods, emptied)) {
+        i++;
+    }
+    if (i == tree->surveys.n) {
+        struct survey *created = survey_create(tree, pods, emptied);
+        if (i == MAX_SURVEYS) {
+            survey_destroy(tree->surveys.items[--i]);
+            tree->surveys.n--;
+        }
+        VEC_PUSH(&tree->surveys, created);
+    }
+
+    struct survey *survey = tree->surveys.items[i];
+    memmove(tree->surveys.items + 1, tree->surveys.items, i * sizeof *tree->surveys.items);
+    tree->surveys.items[0] = survey;
+    catch_up(survey, tree);
+    return survey;
+}
+
+void
+survey_rejudge(struct domain_tree *tree, uint32_t slot)
+{
+    VEC_FOR_EACH (survey, &tree->surveys) {
+        judge_slot(*survey, tree, slot);
+        count_slot(*survey, tree, slot);
+    }
+}

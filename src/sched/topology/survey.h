@@ -1,0 +1,29 @@
+/* survey.h: how many pods of one kind each node of a tree can take.
+ *
+ * A tree caches the surveys that were used last, and brings one up to date by looking only at the
+ * nodes that changed since. */
+#ifndef USHER_SCHED_TOPOLOGY_SURVEY_H
+#define USHER_SCHED_TOPOLOGY_SURVEY_H
+
+#include "domains.h"
+#include "usher/model/demand.h"
+
+struct survey {
+    const struct pod_spec *spec;
+    amount_span request;
+    bool emptied;
+
+    uint64_t n_seen;   /* Of the tree's changes. */
+    uint8_t *verdicts; /* An enum machine_verdict for each slot. */
+    int32_t *pods;     /* For each slot; 0 unless it is eligible. */
+};
+
+/* The result is current until usage changes, and outlives the next few calls. */
+const struct survey *survey_get(struct domain_tree *tree, const struct pod_demand *pods,
+                                bool emptied);
+void survey_destroy(struct survey *survey);
+
+/* Tells all of a tree's surveys of a new version of a node. */
+void survey_rejudge(struct domain_tree *tree, uint32_t slot);
+
+#endif
