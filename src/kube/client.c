@@ -97,6 +97,10 @@ flight_done(void *aux, const struct http_result *result)
     if (writer) {
         struct reply reply;
         reply_init(&reply, result, false);
+        if (reply.message) {
+            LOG_DEBUG("request failed", "status", log_int(result->status).text, "error",
+                      reply.message);
+        }
         writer->ops->finish(writer, &reply.public);
         reply_destroy(&reply);
     }

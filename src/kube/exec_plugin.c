@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "usher/base/base64.h"
 #include "usher/base/clock.h"
 
 #define MAX_OUTPUT_SIZE ((size_t) 1 << 20)
@@ -56,9 +56,8 @@ describe_request(const struct access *access, bool interactive)
     cJSON *cluster = json_add(spec, "cluster", json_copy(access->exec_cluster));
     const char *ca = access->materials[MATERIAL_CA].text;
     if (cluster && ca) {
-        unsigned char *encoded = xmalloc(2 * strlen(ca) + 8);
-        EVP_EncodeBlock(encoded, (const unsigned char *) ca, (int) strlen(ca));
-        json_add_string(cluster, "certificate-authority-data", (char *) encoded);
+        char *encoded = base64_encode(ca, strlen(ca));
+        json_add_string(cluster, "certificate-authority-data", encoded);
         free(encoded);
     }
     char *text = json_to_string(request);

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include "route.h"
+#include "sockets.h"
 #include "usher/base/clock.h"
 #include "usher/base/list.h"
 
@@ -17,6 +18,7 @@ struct http {
     struct credentials *credentials;
     struct route route;
     CURLM *multi;
+    struct sockets sockets;
     struct timer timer;
     struct list news;               /* Calls with something to tell their owners. */
     VEC(struct http_call *) spares; /* Ended calls, kept for their handles. */
@@ -116,6 +118,7 @@ obtain_call(struct http *http)
     struct http_call *call = xmalloc(sizeof *call);
     CURL *easy = route_new_handle(&http->route, &http->credentials->access);
     *call = (struct http_call){http, easy, .generation = http->credentials->generation};
+    sockets_serve_easy(&http->sockets, easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->error);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_bytes);
@@ -311,20 +314,6 @@ socket_ready(void *aux, int fd, uint32_t events)
 }
 
 static int
-on_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *aux, void *socket_aux UNUSED)
-{
-    struct http *http = aux;
-    if (what == CURL_POLL_REMOVE) {
-        loop_forget(http->loop, fd);
-    } else {
-        uint32_t events =
-            (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
-        loop_watch(http->loop, fd, events, socket_ready, http);
-    }
-    return 0;
-}
-
-static int
 on_timeout(CURLM *multi UNUSED, long ms, void *aux)
 {
     struct http *http = aux;
@@ -345,8 +334,8 @@ http_create(struct loop *loop, struct credentials *credentials, char **error)
     http->timer.fire = timer_fired;
     list_init(&http->news);
     http->multi = curl_multi_init();
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+    http->sockets = (struct sockets){.loop = loop, .ready = socket_ready, .aux = http};
+    sockets_serve_multi(&http->sockets, http->multi);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, on_timeout);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
     curl_multi_setopt(http->multi, CURLMOPT_PIPELINING, (long) CURLPIPE_NOTHING);
@@ -371,6 +360,7 @@ http_destroy(struct http *http)
         VEC_DESTROY(&http->spares);
         curl_multi_cleanup(http->multi);
         timer_cancel(http->loop, &http->timer);
+        sockets_destroy(&http->sockets);
         route_destroy(&http->route);
         free(http);
         curl_global_cleanup();

@@ -1,12 +1,11 @@
 #include "kubeconfig.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 
+#include "usher/base/base64.h"
 #include "usher/base/yaml.h"
 
 #define EXEC_GROUP "client.authentication.k8s.io"
-#define MAX_DATA_SIZE ((size_t) 4 << 20)
 
 struct file {
     const char *path;
@@ -97,28 +96,6 @@ resolve(const struct entry *entry, const char *path)
                : xasprintf("%.*s/%s", (int) (slash - entry->path), entry->path, path);
 }
 
-static char *
-decode_base64(const char *text)
-{
-    size_t length = strlen(text);
-    if (length > MAX_DATA_SIZE) {
-        return NULL;
-    }
-    unsigned char *decoded = xcalloc(length + 4, 1);
-    EVP_ENCODE_CTX *decoder = EVP_ENCODE_CTX_new();
-    int size = 0, tail = 0;
-    EVP_DecodeInit(decoder);
-    bool valid = EVP_DecodeUpdate(decoder, decoded, &size, (const unsigned char *) text,
-                                  (int) length) >= 0 &&
-                 EVP_DecodeFinal(decoder, decoded + size, &tail) > 0;
-    EVP_ENCODE_CTX_free(decoder);
-    if (!valid || !strstr((char *) decoded, "-----BEGIN ")) {
-        free(decoded);
-        return NULL;
-    }
-    return (char *) decoded;
-}
-
 /* Reads 'field', which names a file, or its twin that holds the contents. */
 static bool
 read_pem(const struct entry *entry, const char *field, struct material *material)
@@ -128,9 +105,9 @@ read_pem(const struct entry *entry, const char *field, struct material *material
     if (data && path) {
         complain(entry, field, "and %s cannot both be set", data_field);
     } else if (data) {
-        material->text = decode_base64(data);
-        if (!material->text) {
-            complain(entry, data_field, "must be PEM text in base64, of at most 4 MiB");
+        material->text = base64_decode(data, NULL);
+        if (!material->text || !strstr(material->text, "-----BEGIN ")) {
+            complain(entry, data_field, "must be PEM text in base64");
         }
     } else if (path) {
         material->path = resolve(entry, path);
@@ -282,12 +259,14 @@ read_user(const struct entry *user, const struct entry *cluster, struct access *
 static struct entry
 find_entry(const struct files *files, const char *kind, const char *name, char **error)
 {
-    struct entry entry = {.kind = kind, .name = name, .error = error};
+    bool found = false;
+    struct entry entry = {.path = "", .kind = kind, .name = name, .error = error};
     char *plural = xasprintf("%ss", kind);
     struct buf searched = {0};
     VEC_FOR_EACH (file, &files->all) {
         JSON_FOR_EACH (item, json_member(file->json, plural)) {
-            if (!entry.path && str_equal(json_string(item, "name"), name)) {
+            if (!found && str_equal(json_string(item, "name"), name)) {
+                found = true;
                 entry.path = file->path;
                 entry.json = json_member(item, kind);
             }
@@ -295,7 +274,7 @@ find_entry(const struct files *files, const char *kind, const char *name, char *
         buf_separate(&searched, ", ");
         buf_add_string(&searched, file->path);
     }
-    if (!entry.path && !*error) {
+    if (!found && !*error) {
         *error = xasprintf("%s: there is no %s \"%s\"", buf_string(&searched), kind, name);
     }
     buf_destroy(&searched);

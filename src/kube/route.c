@@ -1,7 +1,6 @@
 #include "route.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <string.h>
 
 #define CONNECT_TIMEOUT_SECONDS 10L
@@ -112,14 +111,6 @@ set_tls(CURL *easy, const struct access *access)
     set_blob(easy, CURLOPT_SSLKEY_BLOB, &access->materials[MATERIAL_KEY]);
 }
 
-/* Or a credential plugin would inherit our connections. */
-static int
-close_on_exec(void *aux UNUSED, curl_socket_t fd, curlsocktype purpose UNUSED)
-{
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    return CURL_SOCKOPT_OK;
-}
-
 CURL *
 route_new_handle(const struct route *route, const struct access *access)
 {
@@ -132,7 +123,6 @@ route_new_handle(const struct route *route, const struct access *access)
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "usher/" USHER_VERSION);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, MAX_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -74,19 +74,18 @@ TEST(each_answer_has_its_outcome_and_one_connection_serves_all)
 {
     static const struct {
         int status;
-        const char *body;
         enum kube_outcome outcome;
-        const char *message;
+        const char *body, *message;
     } cases[] = {
-        {200, "{}", KUBE_OK, ""},
-        {200, "{'cut", KUBE_UNKNOWN, "the reply is not a JSON object"},
-        {401, "", KUBE_RETRY, "HTTP status 401"},
-        {403, "{'message':'no'}", KUBE_REFUSED, "no"},
-        {404, "{'message':'gone'}", KUBE_NOT_FOUND, "gone"},
-        {409, "{'message':'stale'}", KUBE_CONFLICT, "stale"},
-        {422, "{'message':'bad'}", KUBE_INVALID, "bad"},
-        {429, "Slow down\nnow", KUBE_RETRY, "HTTP status 429: Slow down"},
-        {500, "{'message':'etcd'}", KUBE_UNKNOWN, "etcd"},
+        {200, KUBE_OK, "{}", ""},
+        {200, KUBE_UNKNOWN, "{'cut", "the reply is not a JSON object"},
+        {401, KUBE_RETRY, "", "HTTP status 401"},
+        {403, KUBE_REFUSED, "{'message':'no'}", "no"},
+        {404, KUBE_NOT_FOUND, "{'message':'gone'}", "gone"},
+        {409, KUBE_CONFLICT, "{'message':'stale'}", "stale"},
+        {422, KUBE_INVALID, "{'message':'bad'}", "bad"},
+        {429, KUBE_RETRY, "Slow down\nnow", "HTTP status 429: Slow down"},
+        {500, KUBE_UNKNOWN, "{'message':'etcd'}", "etcd"},
     };
     struct server *server = *state;
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
