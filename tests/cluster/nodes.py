@@ -27,7 +27,7 @@ HEARTBEAT_SECONDS = 10
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def _now() -> str:
+def timestamp() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -50,19 +50,19 @@ def _script(pod: Object) -> tuple[float, int]:
 
 
 def _pod_status(pod: Object, ready: bool, exit_status: int | None = None) -> Object:
-    started = pod["status"].get("startTime", _now())
+    started = pod["status"].get("startTime", timestamp())
     phase = "Running"
     state: Object = {"running": {"startedAt": started}}
     if exit_status is not None:
         phase, reason = ("Failed", "Error") if exit_status else ("Succeeded", "Completed")
-        times = {"startedAt": started, "finishedAt": _now()}
+        times = {"startedAt": started, "finishedAt": timestamp()}
         state = {"terminated": {"exitCode": exit_status, "reason": reason} | times}
     conditions = {"Initialized": True, "ContainersReady": ready, "Ready": ready}
     return {
         "phase": phase,
         "startTime": started,
         "conditions": [
-            {"type": kind, "status": str(holds), "lastTransitionTime": _now()}
+            {"type": kind, "status": str(holds), "lastTransitionTime": timestamp()}
             for kind, holds in conditions.items()
         ],
         "containerStatuses": [
@@ -151,7 +151,7 @@ class Nodes:
         self._api.delete(Node(name))
 
     def _report(self, name: str, status: str, reason: str) -> None:
-        times = {"lastHeartbeatTime": _now(), "lastTransitionTime": _now()}
+        times = {"lastHeartbeatTime": timestamp(), "lastTransitionTime": timestamp()}
         ready = {"type": "Ready", "status": status, "reason": reason} | times
         self._api.patch(Node(name), {"status": {"conditions": [ready]}}, "status", STRATEGIC_PATCH)
 

@@ -6,12 +6,13 @@ last one's:
     @pytest.mark.config({"manageJobsWithoutQueueName": True})
 """
 
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 
-from tests.cluster import cluster
+from tests.cluster import cluster, jobset
 from tests.cluster.kinds import ClusterQueue, ResourceFlavor, Workload
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
@@ -19,6 +20,7 @@ from tests.cluster.wait import wait_for_value
 pytest.register_assert_rewrite("tests.e2e.team")
 
 from .team import Team  # noqa: E402
+from .training import TrainingTeam  # noqa: E402
 
 
 def pytest_configure(config):
@@ -45,6 +47,8 @@ def binary():
 @pytest.fixture(scope="session")
 def plane():
     with cluster.control_plane() as plane:
+        # First, because garbage collection takes up to 30 s to learn of a new kind.
+        jobset.install_crd(plane.api)
         yield plane
 
 
@@ -86,8 +90,8 @@ def new_team(api, nodes, usher):
     """Makes a Team.  Its keyword argument `labels` is for the namespace."""
     teams = []
 
-    def make(**options):
-        teams.append(Team(api, nodes, **options))
+    def make(kind=Team, **options):
+        teams.append(kind(api, nodes, **options))
         return teams[-1]
 
     yield make
@@ -98,6 +102,17 @@ def new_team(api, nodes, usher):
 @pytest.fixture
 def team(new_team):
     return new_team()
+
+
+@pytest.fixture(scope="session")
+def jobset_operator(api):
+    with contextlib.closing(jobset.JobSetOperator(api)):
+        yield
+
+
+@pytest.fixture
+def training_team(new_team, jobset_operator):
+    return new_team(TrainingTeam)
 
 
 @pytest.fixture(scope="module")

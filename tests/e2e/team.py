@@ -74,6 +74,12 @@ def verdict(obj, kind):
     return found.get("status"), found.get("reason")
 
 
+def evictions(workload):
+    """How often a Workload was evicted, by reason."""
+    counted = workload.get("status", {}).get("schedulingStats", {}).get("evictions", [])
+    return {each["reason"]: each["count"] for each in counted}
+
+
 def _state(job, workload):
     if not workload:
         return "without a Workload"
@@ -218,6 +224,9 @@ class Team:
     def job(self, name):
         return self.api.get(Job(name, self.name))
 
+    def jobs(self):
+        return self.api.items(Job, self.name)
+
     def workloads(self):
         """The Workloads, by the names of their Jobs."""
         return {
@@ -247,7 +256,7 @@ class Team:
 
     def states(self):
         workloads = self.workloads()
-        jobs = {job["metadata"]["name"]: job for job in self.api.items(Job, self.name)}
+        jobs = {job["metadata"]["name"]: job for job in self.jobs()}
         return {name: _state(job, workloads.get(name)) for name, job in jobs.items()}
 
     def reason(self, name):

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cluster import cluster
+from tests.cluster import cluster, jobset
 from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import ClusterQueue, Job, Pod
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
@@ -92,6 +92,7 @@ def test_an_invalid_object_that_is_stored_already_can_still_be_edited(spare_plan
 def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, spare_usher):
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
     assert examples
+    jobset.install_crd(spare_plane.api)
     for example in examples + examples:
         assert spare_plane.kubectl("apply", "-f", example).stderr == "", example
     assert spare_plane.api.get(ClusterQueue("gpus"))["metadata"]["finalizers"] == [IN_USE]
