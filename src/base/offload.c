@@ -1,0 +1,239 @@
+#include "usher/base/offload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The loop gets nine tenths of a core that the two share, and the child is still not starved. */
+#define NICENESS 10
+
+/* A child's pipe closes a moment before it can be waited for. */
+#define REAP_INTERVAL USEC_MS
+
+/* Where the child keeps the pipe: the first descriptor after the standard ones. */
+#define OUTPUT_FD 3
+
+struct offload {
+    struct loop *loop;
+    offload_done_fn *done;
+    void *aux;
+
+    pid_t pid; /* 0 if there is no child to wait for. */
+    int pipe;  /* -1 once all is read, or given up. */
+    struct buf output;
+    char *problem;
+    struct timer deadline, reaper;
+};
+
+static void
+close_from(int first)
+{
+    if (close_range((unsigned) first, ~0U, 0)) {
+        /* Linux before 5.9, or a sandbox.  Descriptors are handed out from the lowest. */
+        for (int fd = first, end = (int) MIN(sysconf(_SC_OPEN_MAX), 16384); fd < end; fd++) {
+            close(fd);
+        }
+    }
+}
+
+static bool
+write_all(int fd, const char *bytes, size_t size)
+{
+    while (size) {
+        ssize_t n = write(fd, bytes, size);
+        if (n < 0 && errno != EINTR) {
+            return false;
+        }
+        bytes += MAX(n, 0);
+        size -= (size_t) MAX(n, 0);
+    }
+    return true;
+}
+
+/* Leaves by _exit(), so that neither the parent's buffers are flushed nor its heap is checked for
+ * leaks a second time. */
+static _Noreturn void
+run_child(pid_t parent, int pipe, offload_work_fn *work, void *aux)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent || dup2(pipe, OUTPUT_FD) < 0) {
+        _exit(EXIT_FAILURE);
+    }
+    /* Before it slows down: a socket that the parent closes stays open while the child has it. */
+    close_from(OUTPUT_FD + 1);
+    setpriority(PRIO_PROCESS, 0, MAX(NICENESS, getpriority(PRIO_PROCESS, 0)));
+
+    struct buf output = {0};
+    work(aux, &output);
+    _exit(write_all(OUTPUT_FD, output.data, output.length) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static void
+close_pipe(struct offload *offload)
+{
+    if (offload->pipe >= 0) {
+        loop_forget(offload->loop, offload->pipe);
+        close(offload->pipe);
+        offload->pipe = -1;
+    }
+}
+
+static void
+stop_reading(struct offload *offload)
+{
+    close_pipe(offload);
+    timer_cancel(offload->loop, &offload->deadline);
+    timer_start(offload->loop, &offload->reaper, 0);
+}
+
+static void
+read_output(void *offload_, int fd, uint32_t events UNUSED)
+{
+    struct offload *offload = offload_;
+    char bytes[65536];
+    ssize_t n = read(fd, bytes, sizeof bytes);
+    if (n > 0) {
+        buf_add(&offload->output, bytes, (size_t) n);
+    } else if (!n) {
+        stop_reading(offload);
+    }
+}
+
+static void
+give_up(struct timer *timer)
+{
+    struct offload *offload = CONTAINER_OF(timer, struct offload, deadline);
+    offload->problem = xstrdup("it ran out of time");
+    kill(offload->pid, SIGKILL);
+    stop_reading(offload);
+}
+
+static void
+destroy(struct offload *offload)
+{
+    close_pipe(offload);
+    timer_cancel(offload->loop, &offload->deadline);
+    timer_cancel(offload->loop, &offload->reaper);
+    buf_destroy(&offload->output);
+    free(offload->problem);
+    free(offload);
+}
+
+static void
+reap(struct timer *timer)
+{
+    struct offload *offload = CONTAINER_OF(timer, struct offload, reaper);
+    int status = 0;
+    if (offload->pid && !waitpid(offload->pid, &status, WNOHANG)) {
+        timer_start(offload->loop, timer, REAP_INTERVAL);
+        return;
+    }
+    if (status && !offload->problem) {
+        offload->problem = WIFSIGNALED(status)
+                               ? xasprintf("it was ended by signal %d", WTERMSIG(status))
+                               : xasprintf("it exited with status %d", WEXITSTATUS(status));
+    }
+    if (offload->problem) {
+        buf_destroy(&offload->output);
+    }
+    offload->done(offload->aux, &offload->output, offload->problem);
+    destroy(offload);
+}
+
+/* Returns 0 or an errno. */
+static int
+spawn(struct offload *offload, offload_work_fn *work)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC)) {
+        return errno;
+    }
+    pid_t parent = getpid(), child = fork();
+    if (!child) {
+        run_child(parent, ends[1], work, offload->aux);
+    }
+    int cause = child < 0 ? errno : 0;
+    close(ends[1]);
+    offload->pid = MAX(child, 0);
+    offload->pipe = ends[0];
+    fcntl(offload->pipe, F_SETFL, O_NONBLOCK);
+    loop_watch(offload->loop, offload->pipe, EPOLLIN, read_output, offload);
+    return cause;
+}
+
+struct offload *
+offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
+              void *aux)
+{
+    struct offload *offload = xmalloc(sizeof *offload);
+    *offload = (struct offload){
+        .loop = loop,
+        .done = done,
+        .aux = aux,
+        .pipe = -1,
+        .deadline.fire = give_up,
+        .reaper.fire = reap,
+    };
+    int cause = spawn(offload, work);
+    if (cause) {
+        offload->problem = xasprintf("it could not be started: %s", strerror(cause));
+        stop_reading(offload);
+    } else {
+        timer_start(loop, &offload->deadline, time_limit);
+    }
+    return offload;
+}
+
+void
+offload_cancel(struct offload *offload)
+{
+    if (offload) {
+        if (offload->pid) {
+            kill(offload->pid, SIGKILL);
+            waitpid(offload->pid, NULL, 0);
+        }
+        destroy(offload);
+    }
+}
+
+struct call {
+    offload_work_fn *work;
+    void *aux;
+    struct buf *output;
+    bool ended, succeeded;
+};
+
+static void
+call_work(void *call_, struct buf *output)
+{
+    struct call *call = call_;
+    call->work(call->aux, output);
+}
+
+static void
+call_done(void *call_, struct buf *output, const char *problem)
+{
+    struct call *call = call_;
+    buf_add(call->output, buf_string(output), output->length);
+    call->ended = true;
+    call->succeeded = !problem;
+}
+
+bool
+offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output)
+{
+    struct call call = {.work = work, .aux = aux, .output = output};
+    struct loop *loop = loop_create();
+    offload_start(loop, time_limit, call_work, call_done, &call);
+    while (!call.ended) {
+        loop_turn(loop);
+    }
+    loop_destroy(loop);
+    return call.succeeded;
+}
