@@ -1,19 +1,15 @@
 #include "httpd.h"
 
-#include <errno.h>
 #include <gnutls/abstract.h>
 #include <gnutls/gnutls.h>
 #include <microhttpd.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "listener.h"
 #include "usher/base/list.h"
-#include "usher/base/vec.h"
 
 /* Longer than the 90 s after which the API server drops an idle connection, so that we never close
  * one just as it sends a request, which it would not retry. */
@@ -44,8 +40,20 @@ struct connection {
     struct credentials *credentials;
 };
 
-/* A request whose body is arriving. */
-struct upload {
+enum stage {
+    STAGE_RECEIVING,
+    STAGE_DEFERRED,  /* Its handler has not returned yet. */
+    STAGE_SUSPENDED, /* Its connection sleeps until httpd_reply(). */
+    STAGE_ANSWERED,
+};
+
+/* A request, from its headers until its response is sent. */
+struct exchange {
+    struct httpd_request request;
+    struct httpd_response response;
+    struct httpd *server;
+    struct MHD_Connection *mhd;
+    enum stage stage;
     struct buf body;
     unsigned refusal; /* A status.  Once it is set, the rest of the body is discarded. */
 };
@@ -58,6 +66,7 @@ struct httpd {
     uint16_t port;
     VEC(struct route) routes;
     struct credentials *credentials;
+    bool asks_for_certificates;
 
     struct list connections; /* The one that has been of no use for longest comes first. */
     unsigned n_connections, max_connections;
@@ -84,6 +93,12 @@ no_certificate(gnutls_session_t session UNUSED, const gnutls_datum_t *authoritie
     return -1;
 }
 
+static gnutls_session_t
+session_of(struct MHD_Connection *mhd)
+{
+    return MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+}
+
 static struct connection *
 connection_create(struct httpd *server, struct MHD_Connection *mhd)
 {
@@ -100,9 +115,11 @@ connection_create(struct httpd *server, struct MHD_Connection *mhd)
     if (server->credentials) {
         connection->credentials = server->credentials;
         connection->credentials->references++;
-        gnutls_credentials_set(
-            MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
-            GNUTLS_CRD_CERTIFICATE, connection->credentials->tls);
+        gnutls_credentials_set(session_of(mhd), GNUTLS_CRD_CERTIFICATE,
+                               connection->credentials->tls);
+        if (server->asks_for_certificates) {
+            gnutls_certificate_server_set_request(session_of(mhd), GNUTLS_CERT_REQUEST);
+        }
     }
     return connection;
 }
@@ -141,40 +158,52 @@ on_connection(void *server, struct MHD_Connection *mhd, void **connection,
 }
 
 static void
-upload_discard(struct httpd *server, struct upload *upload)
+upload_discard(struct httpd *server, struct exchange *exchange)
 {
-    server->buffered_size -= upload->body.length;
-    buf_destroy(&upload->body);
+    server->buffered_size -= exchange->body.length;
+    buf_destroy(&exchange->body);
 }
 
 static void
-upload_add(struct httpd *server, struct upload *upload, const char *bytes, size_t size)
+upload_add(struct httpd *server, struct exchange *exchange, const char *bytes, size_t size)
 {
-    size_t total = upload->body.length + size;
-    if (upload->refusal) {
+    size_t total = exchange->body.length + size;
+    if (exchange->refusal) {
         return;
     }
     if (total > server->max_body_size) {
-        upload->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
-        upload_discard(server, upload);
+        exchange->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
+        upload_discard(server, exchange);
     } else if (total > SMALL_BODY_SIZE &&
                server->buffered_size + size > LARGE_BODIES * server->max_body_size) {
-        upload->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
-        upload_discard(server, upload);
+        exchange->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
+        upload_discard(server, exchange);
     } else {
-        buf_add(&upload->body, bytes, size);
+        buf_add(&exchange->body, bytes, size);
         server->buffered_size += size;
     }
 }
 
 static void
-on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **upload,
+response_destroy(struct httpd_response *response)
+{
+    buf_destroy(&response->body);
+    VEC_FOR_EACH (header, &response->headers) {
+        free(header->value);
+    }
+    VEC_DESTROY(&response->headers);
+}
+
+static void
+on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **state,
                enum MHD_RequestTerminationCode code UNUSED)
 {
-    if (*upload) {
-        upload_discard(server, *upload);
-        free(*upload);
-        *upload = NULL;
+    struct exchange *exchange = *state;
+    if (exchange) {
+        upload_discard(server, exchange);
+        response_destroy(&exchange->response);
+        free(exchange);
+        *state = NULL;
     }
 }
 
@@ -191,6 +220,9 @@ send_response(struct MHD_Connection *mhd, struct httpd_response *response)
     MHD_add_response_header(reply, "Content-Type",
                             str_or(response->content_type, "text/plain; charset=utf-8"));
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
+    VEC_FOR_EACH (header, &response->headers) {
+        MHD_add_response_header(reply, header->name, header->value);
+    }
     enum MHD_Result result = MHD_queue_response(mhd, response->status, reply);
     MHD_destroy_response(reply);
     return result;
@@ -212,23 +244,38 @@ route_has_path(const struct route *route, const char *path)
 }
 
 static enum MHD_Result
-dispatch(struct httpd *server, struct MHD_Connection *mhd, const char *method,
-         const struct httpd_request *request)
+handle(struct exchange *exchange, const struct route *route)
+{
+    struct httpd_response response = {.status = MHD_HTTP_OK};
+    route->handler(route->aux, &exchange->request, &response);
+    connection_mark_useful(exchange->server, exchange->mhd);
+    if (exchange->stage == STAGE_RECEIVING) {
+        exchange->response = response;
+    } else {
+        response_destroy(&response);
+    }
+    if (exchange->stage == STAGE_DEFERRED) {
+        exchange->stage = STAGE_SUSPENDED;
+        MHD_suspend_connection(exchange->mhd);
+        return MHD_YES;
+    }
+    return send_response(exchange->mhd, &exchange->response);
+}
+
+static enum MHD_Result
+dispatch(struct exchange *exchange, const char *method)
 {
     unsigned refusal = MHD_HTTP_NOT_FOUND;
-    VEC_FOR_EACH (route, &server->routes) {
-        if (!route_has_path(route, request->path)) {
+    VEC_FOR_EACH (route, &exchange->server->routes) {
+        if (!route_has_path(route, exchange->request.path)) {
             continue;
         }
         if (str_equal(route->method, str_equal(method, "HEAD") ? "GET" : method)) {
-            struct httpd_response response = {.status = MHD_HTTP_OK};
-            route->handler(route->aux, request, &response);
-            connection_mark_useful(server, mhd);
-            return send_response(mhd, &response);
+            return handle(exchange, route);
         }
         refusal = MHD_HTTP_METHOD_NOT_ALLOWED;
     }
-    return send_refusal(mhd, refusal);
+    return send_refusal(exchange->mhd, refusal);
 }
 
 static bool
@@ -240,30 +287,36 @@ announces_too_much(const struct httpd *server, struct MHD_Connection *mhd)
            (uint64_t) size > server->max_body_size;
 }
 
-/* Runs after the headers, for each piece of the body, and once more.  A reply on the first call
- * closes the connection, and one in the middle is not possible. */
+/* Runs after the headers, for each piece of the body, once more, and again on resuming.  A reply on
+ * the first call closes the connection, and one in the middle is not possible. */
 static enum MHD_Result
 on_request(void *server, struct MHD_Connection *mhd, const char *path, const char *method,
            const char *version UNUSED, const char *piece, size_t *piece_size, void **state)
 {
-    struct upload *upload = *state;
-    if (!upload) {
+    struct exchange *exchange = *state;
+    if (!exchange) {
         if (announces_too_much(server, mhd)) {
             return send_refusal(mhd, MHD_HTTP_CONTENT_TOO_LARGE);
         }
-        *state = xcalloc(1, sizeof *upload);
+        exchange = xmalloc(sizeof *exchange);
+        *exchange = (struct exchange){.server = server, .mhd = mhd};
+        *state = exchange;
         return MHD_YES;
     }
     if (*piece_size) {
-        upload_add(server, upload, piece, *piece_size);
+        upload_add(server, exchange, piece, *piece_size);
         *piece_size = 0;
         return MHD_YES;
     }
-    if (upload->refusal) {
-        return send_refusal(mhd, upload->refusal);
+    if (exchange->refusal) {
+        return send_refusal(mhd, exchange->refusal);
     }
-    struct httpd_request request = {path, buf_string(&upload->body), upload->body.length};
-    return dispatch(server, mhd, method, &request);
+    if (exchange->stage == STAGE_ANSWERED) {
+        return send_response(mhd, &exchange->response);
+    }
+    exchange->request =
+        (struct httpd_request){path, buf_string(&exchange->body), exchange->body.length};
+    return dispatch(exchange, method);
 }
 
 static void
@@ -287,80 +340,10 @@ on_timer(struct timer *timer)
     run(CONTAINER_OF(timer, struct httpd, timer));
 }
 
-/* Returns a listening socket, or -1 and errno. */
-static int
-listen_at(const struct addrinfo *address)
-{
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0) {
-        return -1;
-    }
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (address->ai_family == AF_INET6) {
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    }
-    if (bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, SOMAXCONN)) {
-        int cause = errno;
-        close(fd);
-        errno = cause;
-        return -1;
-    }
-    return fd;
-}
-
-/* Returns a listening socket, or -1 and a constant string. */
-static int
-listen_on(const char *host, uint16_t port, const char **cause)
-{
-    char service[8];
-    snprintf(service, sizeof service, "%u", port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *addresses;
-    int failure = getaddrinfo(host, service, &hints, &addresses);
-    if (failure) {
-        *cause = gai_strerror(failure);
-        return -1;
-    }
-    int fd = -1;
-    for (const struct addrinfo *each = addresses; each && fd < 0; each = each->ai_next) {
-        fd = listen_at(each);
-    }
-    *cause = strerror(errno);
-    freeaddrinfo(addresses);
-    return fd;
-}
-
-static int
-open_listener(const struct httpd_options *options, char **error)
-{
-    bool everywhere = !options->host || !*options->host;
-    const char *cause;
-    int fd = listen_on(everywhere ? "::" : options->host, options->port, &cause);
-    if (fd < 0 && everywhere) {
-        fd = listen_on("0.0.0.0", options->port, &cause);
-    }
-    if (fd < 0) {
-        *error = xasprintf("cannot listen on %s:%u: %s", str_or(options->host, ""), options->port,
-                           cause);
-    }
-    return fd;
-}
-
-static uint16_t
-port_of(int fd)
-{
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } address = {.v6 = {0}};
-    getsockname(fd, &address.any, &(socklen_t){sizeof address});
-    return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
-}
-
 struct httpd *
 httpd_create(struct loop *loop, const struct httpd_options *options, char **error)
 {
-    int fd = open_listener(options, error);
+    int fd = listener_open(options->host, options->port, error);
     if (fd < 0) {
         return NULL;
     }
@@ -369,7 +352,8 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
     *server = (struct httpd){
         .loop = loop,
         .timer.fire = on_timer,
-        .port = port_of(fd),
+        .port = listener_port(fd),
+        .asks_for_certificates = options->asks_for_certificates,
         .max_connections = options->max_connections,
         .max_body_size = options->max_body_size,
     };
@@ -388,7 +372,7 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, no_certificate},
         {MHD_OPTION_END, 0, NULL},
     };
-    unsigned flags = MHD_USE_EPOLL | (options->tls ? MHD_USE_TLS : 0);
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (options->tls ? MHD_USE_TLS : 0);
     server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY,
                                       settings, MHD_OPTION_END);
     if (!server->daemon) {
@@ -431,6 +415,85 @@ httpd_route(struct httpd *server, const char *method, const char *path, httpd_ha
             void *aux)
 {
     VEC_PUSH(&server->routes, (struct route){xstrdup(method), xstrdup(path), handler, aux});
+}
+
+static struct exchange *
+exchange_of(const struct httpd_request *request)
+{
+    return CONTAINER_OF(request, struct exchange, request);
+}
+
+const char *
+httpd_header(const struct httpd_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(exchange_of(request)->mhd, MHD_HEADER_KIND, name);
+}
+
+const char *
+httpd_query(const struct httpd_request *request, const char *key)
+{
+    return MHD_lookup_connection_value(exchange_of(request)->mhd, MHD_GET_ARGUMENT_KIND, key);
+}
+
+struct visitor {
+    httpd_visit_fn *visit;
+    void *aux;
+};
+
+static enum MHD_Result
+visit_pair(void *visitor_, enum MHD_ValueKind kind UNUSED, const char *key, const char *value)
+{
+    const struct visitor *visitor = visitor_;
+    visitor->visit(visitor->aux, key, str_or(value, ""));
+    return MHD_YES;
+}
+
+void
+httpd_visit_headers(const struct httpd_request *request, httpd_visit_fn *visit, void *aux)
+{
+    MHD_get_connection_values(exchange_of(request)->mhd, MHD_HEADER_KIND, visit_pair,
+                              &(struct visitor){visit, aux});
+}
+
+void
+httpd_visit_query(const struct httpd_request *request, httpd_visit_fn *visit, void *aux)
+{
+    MHD_get_connection_values(exchange_of(request)->mhd, MHD_GET_ARGUMENT_KIND, visit_pair,
+                              &(struct visitor){visit, aux});
+}
+
+struct gnutls_session_int *
+httpd_tls_session(const struct httpd_request *request)
+{
+    return session_of(exchange_of(request)->mhd);
+}
+
+void
+httpd_add_header(struct httpd_response *response, const char *name, const char *value)
+{
+    VEC_PUSH(&response->headers, (struct httpd_field){name, xstrdup(value)});
+}
+
+void
+httpd_defer(const struct httpd_request *request)
+{
+    struct exchange *exchange = exchange_of(request);
+    if (exchange->stage == STAGE_RECEIVING) {
+        exchange->stage = STAGE_DEFERRED;
+    }
+}
+
+void
+httpd_reply(const struct httpd_request *request, struct httpd_response *response)
+{
+    struct exchange *exchange = exchange_of(request);
+    if (exchange->stage == STAGE_SUSPENDED) {
+        MHD_resume_connection(exchange->mhd);
+        timer_start(exchange->server->loop, &exchange->server->timer, 0);
+    }
+    exchange->stage = STAGE_ANSWERED;
+    exchange->response = *response;
+    *response = (struct httpd_response){0};
 }
 
 static gnutls_datum_t

@@ -1,13 +1,14 @@
 /* httpd.h: an HTTP or HTTPS server that runs on the event loop.
  *
- * Handlers see whole requests and answer at once.  No client can starve the others: bodies are
- * limited one by one and in total, and when connections run out, the one that has gone longest
+ * Handlers see whole requests and answer at once or later.  No client can starve the others: bodies
+ * are limited one by one and in total, and when connections run out, the one that has gone longest
  * without completing a request is closed. */
 #ifndef USHER_SERVE_HTTPD_H
 #define USHER_SERVE_HTTPD_H
 
 #include "usher/base/buf.h"
 #include "usher/base/loop.h"
+#include "usher/base/vec.h"
 
 struct httpd;
 
@@ -16,6 +17,7 @@ struct httpd_options {
     uint16_t port;    /* 0 for any free one. */
     bool tls;         /* Version 1.2 or later.  Handshakes fail until there is a certificate. */
     bool tls13_only;
+    bool asks_for_certificates; /* From clients.  It neither insists on one nor checks it. */
     size_t max_body_size;
     unsigned max_connections;
 };
@@ -26,10 +28,16 @@ struct httpd_request {
     size_t body_size;
 };
 
+struct httpd_field {
+    const char *name;
+    char *value;
+};
+
 /* A handler finds the status 200, plain text and an empty body. */
 struct httpd_response {
     unsigned status;
-    const char *content_type;
+    const char *content_type; /* A constant. */
+    VEC(struct httpd_field) headers;
     struct buf body;
 };
 
@@ -38,6 +46,7 @@ typedef void httpd_handler_fn(void *aux, const struct httpd_request *request,
 
 /* Starts to listen.  On failure returns NULL and a message that the caller frees. */
 struct httpd *httpd_create(struct loop *loop, const struct httpd_options *options, char **error);
+/* Every deferred request must have had its reply. */
 void httpd_destroy(struct httpd *server);
 
 uint16_t httpd_port(const struct httpd *server);
@@ -46,6 +55,26 @@ uint16_t httpd_port(const struct httpd *server);
  * route that matches wins, and "GET" serves HEAD too. */
 void httpd_route(struct httpd *server, const char *method, const char *path,
                  httpd_handler_fn *handler, void *aux);
+
+/* The first value, or NULL.  A query's keys and values are decoded. */
+const char *httpd_header(const struct httpd_request *request, const char *name);
+const char *httpd_query(const struct httpd_request *request, const char *key);
+
+typedef void httpd_visit_fn(void *aux, const char *key, const char *value);
+void httpd_visit_headers(const struct httpd_request *request, httpd_visit_fn *visit, void *aux);
+void httpd_visit_query(const struct httpd_request *request, httpd_visit_fn *visit, void *aux);
+
+/* Only for a server with TLS. */
+struct gnutls_session_int *httpd_tls_session(const struct httpd_request *request);
+
+/* 'name' is a constant, and 'value' is copied.  A value with a line break is left out. */
+void httpd_add_header(struct httpd_response *response, const char *name, const char *value);
+
+/* Called by a handler, sets its response aside.  The request then stays valid, even if its client
+ * leaves, until the one call to httpd_reply(), which may come before the handler returns and takes
+ * the contents of 'response'.  Nothing times out meanwhile. */
+void httpd_defer(const struct httpd_request *request);
+void httpd_reply(const struct httpd_request *request, struct httpd_response *response);
 
 /* Gives new connections this certificate chain and key, both PEM; open ones are left alone.
  * Returns NULL, or a message that the caller frees, and then keeps the certificate that it had. */

@@ -1,0 +1,327 @@
+#include "auth.h"
+
+#include <openssl/sha.h>
+#include <string.h>
+#include <strings.h>
+
+#include "status.h"
+#include "usher/base/atom.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+#include "usher/base/table.h"
+
+#define ANSWER_LIFE (10 * USEC_SECOND)
+#define REVIEW_TIME_LIMIT (10 * USEC_SECOND)
+#define MAX_ANSWERS 2048
+#define MAX_OPEN_REVIEWS 256
+
+/* Anyone who can reach a port can cause these. */
+#define MAX_TOKEN_REVIEWS_PER_SECOND 30
+
+static const struct kube_resource token_reviews = {"authentication.k8s.io", "v1", "tokenreviews",
+                                                   "TokenReview"};
+static const struct kube_resource access_reviews = {"authorization.k8s.io", "v1",
+                                                    "subjectaccessreviews", "SubjectAccessReview"};
+
+/* 'status' is the review's, or NULL if none came. */
+typedef void answer_fn(void *aux, const cJSON *status);
+
+struct waiter {
+    answer_fn *answer;
+    void *aux;
+};
+
+/* One question: open until it has a 'status', and then a cached answer. */
+struct review {
+    struct auth *auth;
+    atom_t key; /* A digest of the question, so that no token is kept. */
+    const struct kube_resource *resource;
+    cJSON *spec, *status;
+    VEC(struct waiter) waiters;
+    struct kube_writer writer;
+    struct timer timer; /* Ends the wait for the answer, and later the answer's life. */
+    struct list link;   /* In 'answers'. */
+};
+
+struct auth {
+    struct kube_client *client;
+    struct table reviews; /* By (NULL, key). */
+    struct list answers;  /* Oldest first. */
+    size_t n_answers;
+    usec_t second; /* The one in which 'n_token_reviews' were started. */
+    unsigned n_token_reviews;
+    bool closing;
+};
+
+static void
+notify(struct review *review)
+{
+    VEC_FOR_EACH (waiter, &review->waiters) {
+        waiter->answer(waiter->aux, review->status);
+    }
+    VEC_DESTROY(&review->waiters);
+}
+
+/* Those who still wait for it fail. */
+static void
+review_destroy(struct review *review)
+{
+    struct auth *auth = review->auth;
+    table_remove(&auth->reviews, NULL, review->key);
+    auth->n_answers -= list_is_linked(&review->link);
+    list_remove(&review->link);
+    kube_writer_cancel(auth->client, &review->writer);
+    timer_cancel(kube_client_loop(auth->client), &review->timer);
+    notify(review);
+    atom_unref(review->key);
+    json_free(review->spec);
+    json_free(review->status);
+    free(review);
+}
+
+static void
+review_expire(struct timer *timer)
+{
+    review_destroy(CONTAINER_OF(timer, struct review, timer));
+}
+
+static bool
+review_compose(struct kube_writer *writer, struct kube_request *request)
+{
+    struct review *review = CONTAINER_OF(writer, struct review, writer);
+    request->verb = KUBE_POST;
+    request->timeout = REVIEW_TIME_LIMIT;
+    request->body = json_new_object();
+    json_add(request->body, "spec", review->spec);
+    review->spec = NULL;
+    kube_path(review->resource, NULL, NULL, NULL, &request->path);
+    return true;
+}
+
+static void
+review_finish(struct kube_writer *writer, const struct kube_reply *reply)
+{
+    struct review *review = CONTAINER_OF(writer, struct review, writer);
+    struct auth *auth = review->auth;
+    const cJSON *status = reply->outcome == KUBE_OK ? json_get(reply->body, "status") : NULL;
+    if (!status) {
+        LOG_WARN("cannot check a caller", "kind", review->resource->kind, "error", reply->message);
+        review_destroy(review);
+        return;
+    }
+    if (auth->n_answers == MAX_ANSWERS) {
+        review_destroy(CONTAINER_OF(auth->answers.next, struct review, link));
+    }
+    review->status = json_copy(status);
+    list_append(&auth->answers, &review->link);
+    auth->n_answers++;
+    timer_start(kube_client_loop(auth->client), &review->timer, ANSWER_LIFE);
+    notify(review);
+}
+
+static atom_t
+digest_of(const cJSON *spec)
+{
+    struct buf text = {0};
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    json_print(spec, &text);
+    SHA256((const unsigned char *) text.data, text.length, digest);
+    buf_truncate(&text, 0);
+    for (size_t i = 0; i < sizeof digest; i++) {
+        buf_printf(&text, "%02x", digest[i]);
+    }
+    atom_t key = atom_new(text.data);
+    buf_destroy(&text);
+    return key;
+}
+
+static bool
+may_start(struct auth *auth, const struct kube_resource *resource)
+{
+    if (auth->closing || table_count(&auth->reviews) - auth->n_answers >= MAX_OPEN_REVIEWS) {
+        return false;
+    }
+    usec_t second = clock_monotonic() / USEC_SECOND;
+    if (second != auth->second) {
+        auth->second = second;
+        auth->n_token_reviews = 0;
+    }
+    return resource != &token_reviews || auth->n_token_reviews++ < MAX_TOKEN_REVIEWS_PER_SECOND;
+}
+
+static struct review *
+review_create(struct auth *auth, atom_t key, const struct kube_resource *resource,
+              const cJSON *spec)
+{
+    static const struct kube_writer_ops ops = {review_compose, review_finish};
+    struct review *review = xmalloc(sizeof *review);
+    *review = (struct review){
+        .auth = auth,
+        .key = atom_ref(key),
+        .resource = resource,
+        .spec = json_copy(spec),
+        .writer = {.ops = &ops, .any_replica = true},
+        .timer.fire = review_expire,
+    };
+    table_put(&auth->reviews, NULL, key, review);
+    timer_start(kube_client_loop(auth->client), &review->timer, REVIEW_TIME_LIMIT);
+    kube_writer_queue(auth->client, &review->writer, KUBE_STATUS);
+    return review;
+}
+
+/* Takes 'spec'. */
+static void
+ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, answer_fn *answer,
+    void *aux)
+{
+    atom_t key = digest_of(spec);
+    struct review *review = table_find(&auth->reviews, NULL, key);
+    if (!review && may_start(auth, resource)) {
+        review = review_create(auth, key, resource, spec);
+    }
+    atom_unref(key);
+    json_free(spec);
+
+    if (review && !review->status) {
+        VEC_PUSH(&review->waiters, (struct waiter){answer, aux});
+    } else {
+        answer(aux, review ? review->status : NULL);
+    }
+}
+
+struct auth *
+auth_create(struct kube_client *client)
+{
+    struct auth *auth = xcalloc(1, sizeof *auth);
+    auth->client = client;
+    list_init(&auth->answers);
+    return auth;
+}
+
+void
+auth_destroy(struct auth *auth)
+{
+    if (auth) {
+        auth->closing = true;
+        TABLE_FOR_EACH (struct review, review, &auth->reviews) {
+            review_destroy(review);
+        }
+        free(auth);
+    }
+}
+
+struct check {
+    auth_verdict_fn *done;
+    void *aux;
+};
+
+static void
+conclude_check(void *check_, const cJSON *status)
+{
+    struct check *check = check_;
+    check->done(check->aux, !status                               ? AUTH_FAILED
+                            : json_bool(status, "allowed", false) ? AUTH_ALLOWED
+                                                                  : AUTH_DENIED);
+    free(check);
+}
+
+void
+auth_check(struct auth *auth, const cJSON *user, const struct auth_target *target,
+           auth_verdict_fn *done, void *aux)
+{
+    cJSON *spec = json_new_object();
+    json_add_string(spec, "user", json_string(user, "username"));
+    json_add_string(spec, "uid", json_string(user, "uid"));
+    json_add(spec, "groups", json_copy(json_get(user, "groups")));
+    json_add(spec, "extra", json_copy(json_get(user, "extra")));
+
+    cJSON *attributes =
+        json_add_object(spec, target->path ? "nonResourceAttributes" : "resourceAttributes");
+    json_add_string(attributes, "verb", "get");
+    json_add_string(attributes, "path", target->path);
+    json_add_string(attributes, "group", target->group);
+    json_add_string(attributes, "version", target->version);
+    json_add_string(attributes, "namespace", target->namespace);
+    json_add_string(attributes, "resource", target->resource);
+    json_add_string(attributes, "subresource", target->subresource);
+    json_add_string(attributes, "name", target->name);
+
+    struct check *check = xmalloc(sizeof *check);
+    *check = (struct check){done, aux};
+    ask(auth, &access_reviews, spec, conclude_check, check);
+}
+
+/* A request on its way through auth_identify(), and then perhaps auth_guard(). */
+struct caller {
+    struct auth *auth;
+    const struct httpd_request *request;
+    auth_user_fn *known;
+    httpd_handler_fn *handler;
+    void *aux;
+};
+
+static void
+conclude_guard(void *caller_, enum auth_verdict verdict)
+{
+    struct caller *caller = caller_;
+    if (verdict == AUTH_ALLOWED) {
+        struct httpd_response response = {.status = 200};
+        caller->handler(caller->aux, caller->request, &response);
+        httpd_reply(caller->request, &response);
+    } else if (verdict == AUTH_DENIED) {
+        status_reply(caller->request, 403, "the caller may not get %s", caller->request->path);
+    } else {
+        status_reply(caller->request, 503, "the caller's rights cannot be checked just now");
+    }
+    free(caller);
+}
+
+static void
+conclude_token(void *caller_, const cJSON *status)
+{
+    struct caller *caller = caller_;
+    const cJSON *user = json_get(status, "user");
+    if (!status) {
+        status_reply(caller->request, 503, "the bearer token cannot be checked just now");
+    } else if (!json_bool(status, "authenticated", false) || !json_string(user, "username")) {
+        status_reply(caller->request, 401, "the bearer token is not valid");
+    } else if (caller->known) {
+        caller->known(caller->aux, caller->request, user);
+    } else {
+        struct auth_target target = {.path = caller->request->path};
+        auth_check(caller->auth, user, &target, conclude_guard, caller);
+        return;
+    }
+    free(caller);
+}
+
+static void
+review_token(struct caller details)
+{
+    static const char scheme[] = "Bearer ";
+    const char *header = str_or(httpd_header(details.request, "Authorization"), "");
+    if (strncasecmp(header, scheme, strlen(scheme)) != 0 || !header[strlen(scheme)]) {
+        status_reply(details.request, 401, "a Kubernetes bearer token is needed");
+        return;
+    }
+    struct caller *caller = xmalloc(sizeof *caller);
+    *caller = details;
+    cJSON *spec = json_new_object();
+    json_add_string(spec, "token", header + strlen(scheme));
+    httpd_defer(caller->request);
+    ask(caller->auth, &token_reviews, spec, conclude_token, caller);
+}
+
+void
+auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_fn *known,
+              void *aux)
+{
+    review_token((struct caller){.auth = auth, .request = request, .known = known, .aux = aux});
+}
+
+void
+auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
+           void *aux)
+{
+    review_token((struct caller){.auth = auth, .request = request, .handler = handler, .aux = aux});
+}

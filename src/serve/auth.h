@@ -1,0 +1,48 @@
+/* auth.h: asks the API server who a caller is, and what they may do.
+ *
+ * Answers are kept for ten seconds, and like questions share one review.  Reviews are limited in
+ * number, so that callers cannot use up the requests that admission needs.  Each callback is made
+ * exactly once, perhaps before the call returns, and within ten seconds.
+ *
+ * A 'user' is a Kubernetes UserInfo: {username, uid, groups, extra}. */
+#ifndef USHER_SERVE_AUTH_H
+#define USHER_SERVE_AUTH_H
+
+#include "httpd.h"
+#include "usher/kube/client.h"
+
+struct auth;
+
+struct auth *auth_create(struct kube_client *client);
+
+/* Fails what is still open, and so replies to those requests: destroy it before their servers. */
+void auth_destroy(struct auth *auth);
+
+enum auth_verdict {
+    AUTH_ALLOWED,
+    AUTH_DENIED,
+    AUTH_FAILED, /* The API server did not say, or too much is being asked. */
+};
+
+/* A "get" of either 'path', or of the rest, in which unused fields are NULL. */
+struct auth_target {
+    const char *path;
+    const char *group, *version, *namespace, *resource, *subresource, *name;
+};
+
+typedef void auth_verdict_fn(void *aux, enum auth_verdict verdict);
+void auth_check(struct auth *auth, const cJSON *user, const struct auth_target *target,
+                auth_verdict_fn *done, void *aux);
+
+/* For a handler: defers 'request' and reviews its bearer token.  Replies 401 or 503 itself, or
+ * else calls 'known', which must see to httpd_reply().  'user' is valid during that call. */
+typedef void auth_user_fn(void *aux, const struct httpd_request *request, const cJSON *user);
+void auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_fn *known,
+                   void *aux);
+
+/* The same, but also replies 403 unless the caller may "get" the request's path, as for /metrics.
+ * 'handler' fills in a response as an ordinary one does, and must not defer. */
+void auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
+                void *aux);
+
+#endif
