@@ -66,6 +66,14 @@ rules:
   resources: [events]
   verbs: [create, patch]
 
+# To check who reads metrics and views.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+
 # To publish the CA.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]

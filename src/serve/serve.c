@@ -1,5 +1,6 @@
 #include "usher/serve/serve.h"
 
+#include "auth.h"
 #include "certificates.h"
 #include "webhooks.h"
 
@@ -13,6 +14,7 @@
 struct serve {
     const struct control *control;
     struct httpd *health_server, *webhook_server; /* NULL if switched off. */
+    struct auth *auth;
     struct webhooks *webhooks;
     struct certificates *certificates;
 
@@ -93,6 +95,7 @@ serve_create(struct kube_client *client, const struct config *config, const stru
 {
     struct serve *serve = xcalloc(1, sizeof *serve);
     serve->control = control;
+    serve->auth = auth_create(client);
     if (config->health.port && !start_health(serve, kube_client_loop(client), config, error)) {
         return give_up(serve, "health.healthProbeBindAddress", error);
     }
@@ -106,6 +109,7 @@ void
 serve_destroy(struct serve *serve)
 {
     if (serve) {
+        auth_destroy(serve->auth);
         certificates_destroy(serve->certificates);
         httpd_destroy(serve->webhook_server);
         httpd_destroy(serve->health_server);
