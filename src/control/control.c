@@ -1,6 +1,7 @@
 /* The life of the controller, and its turn. */
 #include "state.h"
 
+#include "children.h"
 #include "crew.h"
 #include "defaults.h"
 #include "intake.h"
@@ -209,6 +210,7 @@ control_destroy(struct control *control)
         return;
     }
     units_destroy(control);
+    children_destroy(control);
     crews_destroy(control);
     nodes_destroy(control);
     keepers_destroy(control);

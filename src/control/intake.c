@@ -1,6 +1,7 @@
 #include "intake.h"
 
 #include "announce.h"
+#include "children.h"
 #include "usher/base/clock.h"
 #include "writes.h"
 
@@ -156,6 +157,7 @@ take_job(struct control *control, const struct job *job, const cJSON *json)
 static void
 job_changed(struct control *control, const struct store_change *change)
 {
+    children_job_changed(control, change);
     if (!change->new) {
         table_remove(&control->awaiting_owner, NULL, change->meta->uid);
         struct unit *unit = unit_find_by_owner(control, change->meta->uid);

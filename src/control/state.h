@@ -63,6 +63,9 @@ struct control {
     /* intake.c */
     struct table awaiting_owner; /* Jobs whose owner has not been seen, by (NULL, UID). */
 
+    /* children.c */
+    struct table broods; /* By (NULL, the owner's UID). */
+
     /* intent.c */
     struct list victims;  /* Preemptions that are decided and not yet stored. */
     uint32_t quota_epoch; /* Counts edits of the queue objects. */

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "children.h"
 #include "crew.h"
 #include "facts.h"
 #include "intake.h"
@@ -217,7 +218,8 @@ unit_job_is_idle(const struct unit *unit)
         return false;
     }
     enum crew_presence pods = crew_presence(unit);
-    return pods == CREW_STRANDED || (pods == CREW_ABSENT && !job->active);
+    return pods == CREW_STRANDED ||
+           (pods == CREW_ABSENT && !job->active && !children_are_busy(unit));
 }
 
 bool
