@@ -13,6 +13,7 @@ struct host {
     const struct node *node; /* The store keeps it alive. */
     struct timer patience;   /* Runs while it is not ready. */
     bool given_up;
+    bool shared; /* Another node has had its hostname, as while one machine replaces another. */
 };
 
 static bool
@@ -71,14 +72,9 @@ host_destroy(struct host *host)
 }
 
 static void
-host_update(struct control *control, const struct node *node)
+host_set_node(struct host *host, const struct node *node)
 {
-    struct host *host = table_find(&control->hosts, NULL, hostname_of(node));
-    if (!host) {
-        host = xmalloc(sizeof *host);
-        *host = (struct host){.control = control, .patience.fire = on_patience};
-        table_put(&control->hosts, NULL, hostname_of(node), host);
-    }
+    struct control *control = host->control;
     host->node = node;
     if (node->ready) {
         timer_cancel(control->loop, &host->patience);
@@ -88,16 +84,47 @@ host_update(struct control *control, const struct node *node)
     }
 }
 
+/* A node with this hostname, and a ready one if there is any; or NULL. */
+static const struct node *
+search_nodes(const struct control *control, atom_t hostname)
+{
+    const struct node *found = NULL;
+    TABLE_FOR_EACH (const struct node, node, &control->stores[STORE_NODES].objects) {
+        if (hostname_of(node) == hostname && (!found || !found->ready)) {
+            found = node;
+        }
+    }
+    return found;
+}
+
+/* 'node' now has 'hostname'; or is NULL, if the one that changed no longer does. */
+static void
+host_update(struct control *control, atom_t hostname, const struct node *node)
+{
+    struct host *host = table_find(&control->hosts, NULL, hostname);
+    if (!host) {
+        host = xmalloc(sizeof *host);
+        *host = (struct host){.control = control, .node = node, .patience.fire = on_patience};
+        table_put(&control->hosts, NULL, hostname, host);
+    }
+    host->shared |= node && node->meta.name != host->node->meta.name;
+    node = host->shared ? search_nodes(control, hostname) : node;
+    if (node) {
+        host_set_node(host, node);
+    } else {
+        host_destroy(table_remove(&control->hosts, NULL, hostname));
+    }
+}
+
 void
 nodes_changed(struct control *control, const struct store_change *change)
 {
     const struct node *old = change->old, *new = change->new;
     if (hostname_of(new)) {
-        host_update(control, new);
+        host_update(control, hostname_of(new), new);
     }
-    const struct host *left = old ? table_find(&control->hosts, NULL, hostname_of(old)) : NULL;
-    if (left && left->node == old) {
-        host_destroy(table_remove(&control->hosts, NULL, hostname_of(old)));
+    if (hostname_of(old) && hostname_of(old) != hostname_of(new)) {
+        host_update(control, hostname_of(old), NULL);
     }
     if (!old || !new || !node_equal(old, new)) {
         sched_set_node(control->sched, change->meta->name, new);
