@@ -95,7 +95,7 @@ set_admission(struct crew *crew, const struct admission *admission)
         }
     }
     TABLE_FOR_EACH (struct member, member, &crew->members) {
-        ungate_cancel(member);
+        ungate_recall(member);
         member_update(member, member->pod);
     }
 }

@@ -12,6 +12,9 @@
 #define TERMINATED_REASON "UnschedulableOnAssignedNode"
 #define TERMINATED_MESSAGE "The node that this pod was assigned to has failed"
 
+/* For each pod set, so that a job of thousands of pods does not hold up the starts of others. */
+#define MAX_UNGATING 16
+
 static const struct kube_resource *const pods = &store_types[STORE_PODS].resource;
 
 static void
@@ -91,10 +94,12 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         return;
     }
     crew->failures = 0;
-    if (member->action != POD_UNGATE) {
+    if (member->action == POD_FAIL || member->action == POD_DELETE) {
         struct event_subject subject = {pods, pod->namespace, pod->name, pod->uid};
         event_emit(crew->control->events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue",
                    TERMINATED_MESSAGE);
+    } else {
+        informer_offer(crew->control->stores[STORE_PODS].informer, reply->body);
     }
 }
 
@@ -104,6 +109,16 @@ ungate_cancel(struct member *member)
     kube_writer_cancel(member->crew->control->client, &member->writer);
     member->action = POD_LEAVE;
     member->failed = false;
+}
+
+void
+ungate_recall(struct member *member)
+{
+    if (member->pod->gate >= 0 && kube_writer_in_flight(&member->writer)) {
+        member->action = POD_LEAVE;
+    } else {
+        ungate_cancel(member);
+    }
 }
 
 static void
@@ -128,6 +143,8 @@ struct seating {
     const struct unit *unit;
     const struct placement *placement;
     int32_t *vacant; /* By domain. */
+    size_t n_ungating;
+    bool in_doubt; /* A pod is on its way to a domain of an earlier placement. */
     VEC(struct waiting_pod) waiting;
 };
 
@@ -174,7 +191,8 @@ static void
 seat(struct seating *seating, struct waiting_pod *pod, size_t domain)
 {
     seating->vacant[domain]--;
-    if (!is_unusable(seating, domain)) {
+    if (seating->n_ungating < MAX_UNGATING && !is_unusable(seating, domain)) {
+        seating->n_ungating++;
         pod->member->domain = domain;
         act(pod->member, POD_UNGATE);
     }
@@ -248,14 +266,19 @@ review_pod_set(struct crew *crew, const struct unit *unit, const struct pod_set 
             review_ungated(&seating, member);
         } else if (member->action == POD_UNGATE) {
             seating.vacant[member->domain]--;
+            seating.n_ungating++;
             act(member, POD_UNGATE);
+        } else if (kube_writer_in_flight(&member->writer)) {
+            seating.in_doubt = true;
         } else {
             VEC_PUSH(&seating.waiting, (struct waiting_pod){member, rank_of(pod, set)});
         }
     }
-    VEC_SORT(&seating.waiting, compare_ranks);
-    seat_by_rank(&seating);
-    seat_the_rest(&seating);
+    if (!seating.in_doubt && seating.n_ungating < MAX_UNGATING) {
+        VEC_SORT(&seating.waiting, compare_ranks);
+        seat_by_rank(&seating);
+        seat_the_rest(&seating);
+    }
     VEC_DESTROY(&seating.waiting);
     free(seating.vacant);
 }
@@ -270,7 +293,7 @@ ungate_review(const struct unit *unit)
     /* Pods follow only a placement that is stored. */
     if (!crew->admission || unit->intent.admission || !unit_may_run(unit)) {
         TABLE_FOR_EACH (struct member, member, &crew->members) {
-            ungate_cancel(member);
+            ungate_recall(member);
         }
         return;
     }

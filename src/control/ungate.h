@@ -10,4 +10,7 @@ void ungate_review(const struct unit *unit);
 /* Gives up whatever was being done to the pod. */
 void ungate_cancel(struct member *member);
 
+/* The same, but an ungating that is in flight is still waited for, since it takes a slot. */
+void ungate_recall(struct member *member);
+
 #endif
