@@ -180,13 +180,15 @@ back_off(struct informer *informer, const struct kube_reply *reply)
     return kube_backoff(MIN(informer->failures, cap), reply);
 }
 
-/* Watches get cut and versions expire in a healthy cluster, so one failure is not worth a warning.
- * One that lasts is repeated less and less often, down to every few minutes. */
+/* Watches get cut, versions expire and caches warm up in a healthy cluster, so one such failure is
+ * not worth a warning. One that lasts is repeated less and less often, down to every few minutes.
+ */
 static void
 log_failure(const struct informer *informer, const struct kube_reply *reply)
 {
     unsigned n = informer->failures;
-    bool routine = reply->status == 200 || reply->status == 410 || informer->served;
+    bool routine =
+        informer->served || reply->status == 200 || reply->status == 410 || reply->status == 429;
     bool loud = n == (routine ? 3 : 1) || n == 16 || n % 64 == 0;
     const char *hint = reply->status == 404 ? "is its CRD installed?" : NULL;
     enum log_level level = !loud ? LOG_LEVEL_DEBUG : hint ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN;

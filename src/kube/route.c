@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define CONNECT_TIMEOUT_SECONDS 10L
+/* The least allowed.  Each request has one, and the default is four times as large. */
+#define UPLOAD_BUFFER_SIZE 16384L
 #define KEEPALIVE_IDLE_SECONDS 15L
 #define KEEPALIVE_INTERVAL_SECONDS 3L
 /* Below the 90 s after which the API server closes an idle connection, which could cross a write.
@@ -123,6 +125,7 @@ route_new_handle(const struct route *route, const struct access *access)
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "usher/" USHER_VERSION);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, UPLOAD_BUFFER_SIZE);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, MAX_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
