@@ -55,7 +55,7 @@ def object_path(obj: Object, subresource: str = "") -> str:
 
 def condition(obj: Object | None, kind: str) -> Object:
     """The condition of type `kind`, or an empty one."""
-    conditions = (obj or {}).get("status", {}).get("conditions", [])
+    conditions = (obj or {}).get("status", {}).get("conditions") or []
     return next((each for each in conditions if each["type"] == kind), {})
 
 
