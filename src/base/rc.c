@@ -1,5 +1,6 @@
 #include "usher/base/rc.h"
 
+#include <limits.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,11 +16,17 @@ enum part_kind {
 };
 #define KIND_MASK 3
 #define FIRST_PARTS 4
+#define SEALED UINT32_MAX
 
 struct header {
     uint32_t refs;
-    uint32_t n_parts;
-    const char **parts;
+    uint32_t n_parts; /* Or SEALED. */
+    union {
+        const char **parts;
+        /* If sealed, two bytes for each part: the word of the object that points at it, and its
+         * kind, both counted from 1. */
+        atom_t map;
+    };
     alignas(max_align_t) char object[];
 };
 
@@ -73,6 +80,30 @@ release(const void *owner, const char *tagged)
     }
 }
 
+static const char *
+word_at(const void *object, size_t index)
+{
+    const char *word;
+    memcpy(&word, (const char *) object + index * sizeof word, sizeof word);
+    return word;
+}
+
+static void
+release_parts(struct header *header)
+{
+    if (header->n_parts == SEALED) {
+        for (const unsigned char *entry = (const void *) header->map; *entry; entry += 2) {
+            release(header->object, word_at(header->object, entry[0] - 1U) + entry[1] - 1);
+        }
+        atom_unref(header->map);
+        return;
+    }
+    for (uint32_t i = 0; i < header->n_parts; i++) {
+        release(header->object, header->parts[i]);
+    }
+    free(header->parts);
+}
+
 void *
 rc_new(size_t size)
 {
@@ -97,10 +128,7 @@ rc_unref(const void *object)
         return;
     }
     struct header *header = header_of(object);
-    for (uint32_t i = 0; i < header->n_parts; i++) {
-        release(object, header->parts[i]);
-    }
-    free(header->parts);
+    release_parts(header);
     free(header);
 }
 
@@ -152,4 +180,28 @@ const void *
 rc_lookup(const char *key)
 {
     return rc_ref(table_find(&published, NULL, atom_find(key)));
+}
+
+const void *
+rc_seal(void *object, size_t size)
+{
+    struct header *header = header_of(object);
+    size_t n_words = MIN(size / sizeof(void *), UCHAR_MAX), length = 0;
+    unsigned char map[2 * UCHAR_MAX + 1];
+    for (uint32_t i = 0; i < header->n_parts; i++) {
+        size_t kind = (uintptr_t) header->parts[i] & KIND_MASK, word = 0;
+        while (word < n_words && word_at(object, word) != header->parts[i] - kind) {
+            word++;
+        }
+        if (word == n_words || i == UCHAR_MAX) {
+            return object;
+        }
+        map[length++] = (unsigned char) (word + 1);
+        map[length++] = (unsigned char) (kind + 1);
+    }
+    map[length] = '\0';
+    free(header->parts);
+    header->n_parts = SEALED;
+    header->map = atom_new((const char *) map);
+    return object;
 }

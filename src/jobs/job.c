@@ -154,5 +154,5 @@ job_decode(const struct job_kind *kind, const cJSON *object)
         kind->read_size(object, job);
     }
     kind->read_status(object, job);
-    return job;
+    return rc_seal(job, sizeof *job);
 }

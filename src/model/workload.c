@@ -137,5 +137,5 @@ workload_decode(const cJSON *object)
     decode_metadata(workload, object);
     decode_spec(workload, json_member(object, "spec"));
     decode_status(workload, json_member(object, "status"));
-    return workload;
+    return rc_seal(workload, size);
 }

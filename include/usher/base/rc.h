@@ -39,6 +39,10 @@ atom_t rc_atom(void *owner, const char *string);
 atom_t rc_printf(void *owner, const char *format, ...) PRINTF_LIKE(2, 3);
 const void *rc_adopt(void *owner, const void *child);
 
+/* Ends the building of a numerous object, of 'size' bytes, and returns it.  If the object itself
+ * points at all its parts, their list gives way to a map that like objects share. */
+const void *rc_seal(void *object, size_t size);
+
 /* Sharing by value.  rc_publish() makes 'object' the one that rc_lookup() returns, with a new
  * reference, for 'key', until it dies.  The key must spell out the type and the whole value. */
 void rc_publish(void *object, const char *key);
