@@ -1,0 +1,272 @@
+#include "backlog.h"
+
+#include <string.h>
+
+#include "local.h"
+#include "notify.h"
+#include "plan.h"
+#include "tree.h"
+#include "usher/sched/view.h"
+
+int
+entries_compare_age(const struct sched_entry *a_, const struct sched_entry *b_)
+{
+    const struct sched_workload *a = &a_->workload, *b = &b_->workload;
+    if (a->queued_at != b->queued_at) {
+        return COMPARE(a->queued_at, b->queued_at);
+    }
+    if (a->namespace != b->namespace) {
+        return strcmp(a->namespace, b->namespace);
+    }
+    /* A workload that was deleted may for a moment share its name with the next. */
+    return a->name != b->name ? strcmp(a->name, b->name) : COMPARE((uintptr_t) a, (uintptr_t) b);
+}
+
+static bool
+entry_before(const void *a, const void *b)
+{
+    return entries_compare(a, b) < 0;
+}
+
+static void
+entry_moved(void *entry, size_t slot)
+{
+    ((struct sched_entry *) entry)->slot = (uint32_t) slot;
+}
+
+static const struct heap_order shape_order = {entry_before, entry_moved};
+
+static bool
+queued_before(const void *a, const void *b)
+{
+    double a_rank = ((const struct sched_entry *) a)->shape->plan->local->rank;
+    double b_rank = ((const struct sched_entry *) b)->shape->plan->local->rank;
+    return a_rank != b_rank ? a_rank < b_rank : entry_before(a, b);
+}
+
+/* Where 'shape' is or belongs in the backlog. */
+static size_t
+find_slot(const struct queue *queue, const struct shape *shape)
+{
+    size_t low = 0, high = queue->shapes.n;
+    if (high && queue->shapes.items[high - 1] == shape) {
+        return high - 1;
+    }
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (queued_before(shape_front(shape), shape_front(queue->shapes.items[middle]))) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* Notes that the shape with 'ahead' others before it came or went. */
+static void
+note_change(struct sched *sched, struct queue *queue, size_t ahead)
+{
+    if (queue->spec && queue->spec->strict_fifo) {
+        if (ahead > queue->n_passed) {
+            return;
+        }
+        /* The head may have changed, and with it what is kept from other queues. */
+        realm_wake(sched, queue->member.realm);
+    }
+    queue->n_passed = MIN(queue->n_passed, ahead);
+    queue_open(sched, queue);
+}
+
+static void
+insert_shape(struct sched *sched, struct shape *shape)
+{
+    if (shape->plan->local->feeds) {
+        struct queue *queue = shape->plan->local->queue;
+        size_t slot = find_slot(queue, shape), ahead = queue->shapes.n - slot;
+        VEC_PUSH(&queue->shapes, shape);
+        struct shape **place = &queue->shapes.items[slot];
+        memmove(place + 1, place, ahead * sizeof *place);
+        *place = shape;
+        note_change(sched, queue, ahead);
+    }
+}
+
+static void
+remove_shape(struct sched *sched, struct shape *shape)
+{
+    if (shape->plan->local->feeds) {
+        struct queue *queue = shape->plan->local->queue;
+        size_t slot = find_slot(queue, shape), ahead = --queue->shapes.n - slot;
+        struct shape **place = &queue->shapes.items[slot];
+        memmove(place, place + 1, ahead * sizeof *place);
+        note_change(sched, queue, ahead);
+    }
+}
+
+void
+backlog_insert_local(struct sched *sched, struct local *local)
+{
+    LIST_FOR_EACH (plan, &local->plans) {
+        LIST_FOR_EACH (link, &CONTAINER_OF(plan, struct plan, local_link)->shapes) {
+            insert_shape(sched, CONTAINER_OF(link, struct shape, plan_link));
+        }
+    }
+}
+
+void
+backlog_remove_local(struct sched *sched, struct local *local)
+{
+    LIST_FOR_EACH (plan, &local->plans) {
+        LIST_FOR_EACH (link, &CONTAINER_OF(plan, struct plan, local_link)->shapes) {
+            remove_shape(sched, CONTAINER_OF(link, struct shape, plan_link));
+        }
+    }
+}
+
+static const void *
+shape_key(int32_t priority, enum shape_state state)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): tables compare keys and never follow them. */
+    return (const void *) ((uintptr_t) (uint32_t) priority << 2 | state);
+}
+
+static struct shape *
+shape_get(struct sched *sched, struct plan *plan, int32_t priority, enum shape_state state)
+{
+    struct shape *shape = table_find(&sched->shapes, plan, shape_key(priority, state));
+    if (!shape) {
+        shape = xcalloc(1, sizeof *shape);
+        shape->plan = plan;
+        shape->priority = priority;
+        shape->state = state;
+        list_append(&plan->shapes, &shape->plan_link);
+        table_put(&sched->shapes, plan, shape_key(priority, state), shape);
+    }
+    return shape;
+}
+
+static void
+enter_shape(struct sched *sched, struct sched_entry *entry, struct plan *plan)
+{
+    const struct sched_workload *workload = &entry->workload;
+    enum shape_state state = workload->held    ? SHAPE_HELD
+                             : workload->claim ? SHAPE_CLAIMING
+                                               : SHAPE_READY;
+    struct shape *shape = shape_get(sched, plan, workload->priority, state);
+    bool leads = !shape->entries.n || entry_before(entry, shape_front(shape));
+    if (leads && shape->entries.n) {
+        remove_shape(sched, shape);
+    }
+    entry->shape = shape;
+    heap_push(&shape->entries, &shape_order, entry);
+    if (leads) {
+        shape->parked = 0; /* An older workload may preempt more. */
+        insert_shape(sched, shape);
+    }
+    notify_afresh(sched, entry);
+}
+
+/* Returns the plan, which may now have no shape. */
+static struct plan *
+exit_shape(struct sched *sched, struct sched_entry *entry)
+{
+    struct shape *shape = entry->shape;
+    struct plan *plan = shape->plan;
+    bool led = !entry->slot;
+    if (led) {
+        remove_shape(sched, shape);
+    }
+    heap_remove(&shape->entries, &shape_order, entry->slot);
+    entry->shape = NULL;
+    list_remove(&entry->untold_link);
+    if (!shape->entries.n) {
+        table_remove(&sched->shapes, plan, shape_key(shape->priority, shape->state));
+        list_remove(&shape->plan_link);
+        VEC_DESTROY(&shape->entries);
+        free(shape);
+    } else if (led) {
+        insert_shape(sched, shape);
+    }
+    return plan;
+}
+
+static void
+count_pending(struct sched *sched, struct local *local, int delta)
+{
+    local->n_pending += (size_t) delta;
+    notify_local(sched, local);
+    if (local->feeds) {
+        local->queue->n_pending += (size_t) delta;
+        notify_member(sched, &local->queue->member);
+    }
+}
+
+void
+backlog_join(struct sched *sched, struct sched_entry *entry)
+{
+    const struct sched_workload *workload = &entry->workload;
+    struct local *local = local_get(sched, workload->namespace, workload->local_queue);
+    enter_shape(sched, entry, plan_get(sched, local, workload->demand));
+    count_pending(sched, local, 1);
+}
+
+void
+backlog_leave(struct sched *sched, struct sched_entry *entry)
+{
+    struct plan *plan = exit_shape(sched, entry);
+    struct local *local = plan->local;
+    count_pending(sched, local, -1);
+    plan_release(sched, plan);
+    local_release(sched, local);
+}
+
+void
+backlog_rejoin(struct sched *sched, struct sched_entry *entry)
+{
+    enter_shape(sched, entry, exit_shape(sched, entry));
+}
+
+struct shape *
+backlog_head(struct queue *queue)
+{
+    for (; queue->n_passed < queue->shapes.n; queue->n_passed++) {
+        struct shape *shape = queue->shapes.items[queue->shapes.n - 1 - queue->n_passed];
+        if (!shape->plan->bar && shape->state != SHAPE_HELD &&
+            (queue->spec->strict_fifo ||
+             (shape->state == SHAPE_READY && shape->parked != queue->member.realm->sweep))) {
+            return shape;
+        }
+    }
+    return NULL;
+}
+
+size_t
+sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max)
+{
+    static const struct heap_order order = {queued_before, NULL};
+
+    sched_refresh(sched);
+    const struct queue *queue = table_find(&sched->queues, NULL, cluster_queue);
+    size_t n = 0, n_shapes = queue ? queue->shapes.n : 0;
+
+    /* Whoever is next is the front of the next shape, or a child in its heap of one listed. */
+    heap_t frontier = {0};
+    if (n_shapes) {
+        heap_push(&frontier, &order, shape_front(queue->shapes.items[--n_shapes]));
+    }
+    while (n < max && frontier.n) {
+        const struct sched_entry *entry = frontier.items[0];
+        const heap_t *peers = &entry->shape->entries;
+        heap_remove(&frontier, &order, 0);
+        owners[n++] = entry->owner;
+        if (!entry->slot && n_shapes) {
+            heap_push(&frontier, &order, shape_front(queue->shapes.items[--n_shapes]));
+        }
+        for (size_t i = 1; i <= 2 && 2 * (size_t) entry->slot + i < peers->n; i++) {
+            heap_push(&frontier, &order, peers->items[2 * (size_t) entry->slot + i]);
+        }
+    }
+    VEC_DESTROY(&frontier);
+    return n;
+}

@@ -1,0 +1,35 @@
+/* backlog.h: the order in which a ClusterQueue's waiting workloads are tried. */
+#ifndef USHER_SCHED_BACKLOG_H
+#define USHER_SCHED_BACKLOG_H
+
+#include "state.h"
+
+/* Earlier arrival first, then by namespace and name. */
+int entries_compare_age(const struct sched_entry *a, const struct sched_entry *b);
+
+/* Higher priority first, then by age. */
+static inline int
+entries_compare(const struct sched_entry *a, const struct sched_entry *b)
+{
+    int order = COMPARE(b->workload.priority, a->workload.priority);
+    return order ? order : entries_compare_age(a, b);
+}
+
+/* Puts a waiting workload in the shape for what it is now.  An entry must leave before its
+ * priority or queue time changes. */
+void backlog_join(struct sched *sched, struct sched_entry *entry);
+void backlog_leave(struct sched *sched, struct sched_entry *entry);
+
+/* Moves a workload to another shape after its claim began or ended. */
+void backlog_rejoin(struct sched *sched, struct sched_entry *entry);
+
+/* Put a LocalQueue's shapes in its ClusterQueue's order and take them out, if it feeds that queue.
+ * They must be out while its 'rank' changes. */
+void backlog_insert_local(struct sched *sched, struct local *local);
+void backlog_remove_local(struct sched *sched, struct local *local);
+
+/* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
+ * claiming one is returned too, since nothing may pass it. */
+struct shape *backlog_head(struct queue *queue);
+
+#endif

@@ -1,0 +1,200 @@
+/* Workloads, as the scheduler's caller adds, changes and removes them. */
+#include "state.h"
+
+#include "backlog.h"
+#include "claim.h"
+#include "holding.h"
+#include "notify.h"
+#include "plan.h"
+#include "tree.h"
+#include "usher/sched/view.h"
+
+static void
+unref_parts(const struct sched_workload *workload)
+{
+    atom_unref(workload->namespace);
+    atom_unref(workload->name);
+    atom_unref(workload->uid);
+    atom_unref(workload->job_uid);
+    atom_unref(workload->job_name);
+    atom_unref(workload->local_queue);
+    rc_unref(workload->demand);
+    rc_unref(workload->claim);
+    rc_unref(workload->admission);
+}
+
+static void
+assign(struct sched_entry *entry, const struct sched_workload *workload)
+{
+    struct sched_workload old = entry->workload;
+    entry->workload = *workload;
+    entry->workload.claim = workload->admission ? NULL : rc_ref(workload->claim);
+    atom_ref(workload->namespace);
+    atom_ref(workload->name);
+    atom_ref(workload->uid);
+    atom_ref(workload->job_uid);
+    atom_ref(workload->job_name);
+    atom_ref(workload->local_queue);
+    rc_ref(workload->demand);
+    rc_ref(workload->admission);
+    unref_parts(&old);
+}
+
+static void
+enter(struct sched *sched, struct sched_entry *entry)
+{
+    if (entry->workload.admission) {
+        entry->holding = holding_create(sched, entry);
+        return;
+    }
+    backlog_join(sched, entry);
+    if (entry->workload.claim) {
+        claimant_create(sched, entry);
+    }
+}
+
+/* 'for_good' is false if the workload will wait again. */
+static void
+leave(struct sched *sched, struct sched_entry *entry, bool for_good)
+{
+    if (entry->shape) {
+        claimant_destroy(sched, entry);
+        backlog_leave(sched, entry);
+        return;
+    }
+    struct holding *holding = entry->holding;
+    struct realm *realm = holding->queue->member.realm;
+    if (realm && for_good) {
+        table_destroy(&realm->ousted);
+    } else if (realm && holding->ousted_by) {
+        table_put(&realm->ousted, holding->ousted_by, entry, entry);
+    }
+    claim_drop_victim(sched, holding, false);
+    holding_destroy(sched, holding);
+    entry->holding = NULL;
+}
+
+struct sched_entry *
+sched_add(struct sched *sched, const struct sched_workload *workload, void *owner)
+{
+    struct sched_entry *entry = xcalloc(1, sizeof *entry);
+    entry->owner = owner;
+    assign(entry, workload);
+    enter(sched, entry);
+    return entry;
+}
+
+void
+sched_remove(struct sched *sched, struct sched_entry *entry)
+{
+    leave(sched, entry, true);
+    unref_parts(&entry->workload);
+    free(entry);
+}
+
+const struct sched_workload *
+sched_workload(const struct sched_entry *entry)
+{
+    return &entry->workload;
+}
+
+/* A claim that has been stored and read back may have lost its victims' names or its placement. */
+static bool
+same_claim(const struct claim *a, const struct claim *b)
+{
+    return a == b || (a && b && a->expires == b->expires);
+}
+
+static bool
+waits_alike(const struct sched_workload *a, const struct sched_workload *b)
+{
+    return a->local_queue == b->local_queue && a->demand == b->demand &&
+           a->priority == b->priority && a->queued_at == b->queued_at && a->held == b->held &&
+           same_claim(a->claim, b->claim);
+}
+
+static void
+update_holder(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
+{
+    const struct sched_workload *old = &entry->workload;
+    struct holding *holding = entry->holding;
+    bool recharged = old->demand != workload->demand || old->local_queue != workload->local_queue ||
+                     (old->admission != workload->admission &&
+                      !admission_equal(old->admission, workload->admission));
+    bool changed = old->priority != workload->priority || old->evicted != workload->evicted ||
+                   old->reserved_at != workload->reserved_at ||
+                   old->admitted_at != workload->admitted_at ||
+                   old->pods_ready != workload->pods_ready || old->queued_at != workload->queued_at;
+    if (old->evicted && !workload->evicted) {
+        claim_drop_victim(sched, holding, true);
+        holding->ousted_by = NULL;
+        holding->stuck = false;
+    }
+    assign(entry, workload);
+    if (changed) {
+        holding_update(sched, holding);
+    }
+    if (recharged) {
+        holding_recharge(sched, holding);
+    }
+}
+
+void
+sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
+{
+    if (!entry->shape && workload->admission) {
+        update_holder(sched, entry, workload);
+    } else if (entry->shape && !workload->admission && waits_alike(&entry->workload, workload)) {
+        struct sched_workload alike = *workload;
+        alike.claim = entry->workload.claim;
+        assign(entry, &alike);
+    } else {
+        leave(sched, entry, false);
+        assign(entry, workload);
+        enter(sched, entry);
+    }
+}
+
+/* Whether the admission was made for as many pods as 'demand' has, or could have been for fewer. */
+static bool
+covers_counts(const struct admission *admission, const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        const struct assignment *assignment = admission_find(admission, pods->name);
+        if (!assignment || (assignment->count >= 0 && assignment->count < pods->count &&
+                            (!pods->min_count || assignment->count < pods->min_count))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+sched_can_regrow(struct sched *sched, const struct sched_entry *entry, const struct demand *demand)
+{
+    const struct admission *admission = entry->workload.admission;
+    if (!admission || !covers_counts(admission, demand)) {
+        return false;
+    }
+    sched_refresh(sched);
+    claims_measure_gaps(entry->holding->queue->member.realm);
+
+    charge_vec growth = {0};
+    charges_of_admission(sched, admission, demand, &growth);
+    VEC_FOR_EACH (charge, &growth) {
+        charge->amount -= charges_find(&entry->holding->charges, charge->cell)->amount;
+        charge->amount = MAX(charge->amount, 0);
+    }
+    bool fits = charges_fit(&growth, LEDGER_PLANNED) && charges_fit(&growth, LEDGER_HELD);
+    VEC_DESTROY(&growth);
+    return fits;
+}
+
+const struct admission *
+sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
+                    const atom_span *failed_nodes)
+{
+    sched_refresh(sched);
+    return entry->shape ? NULL
+                        : topo_replace_nodes(sched->topo, entry->holding->booking, failed_nodes);
+}

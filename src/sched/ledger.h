@@ -1,0 +1,116 @@
+/* ledger.h: quota arithmetic.
+ *
+ * Each member of a tree has a cell for every (flavor, resource) pair that occurs at or below it.
+ * What a cell uses beyond its guarantee spills into its parent's cell.
+ *
+ * Usage is kept twice.  The HELD ledger counts what workloads hold now.  The PLANNED ledger counts
+ * what they will hold once every claim is met: claims are in it, and their victims are not.  Policy
+ * is applied to PLANNED, so decisions do not depend on how fast victims stop; a workload starts
+ * only if it fits both. */
+#ifndef USHER_SCHED_LEDGER_H
+#define USHER_SCHED_LEDGER_H
+
+#include "usher/model/queues.h"
+
+/* Sums are exact, because a saturated sum could not be subtracted from again. */
+__extension__ typedef __int128 wide_t;
+#define WIDE_UNLIMITED ((wide_t) 1 << 100)
+
+enum ledger {
+    LEDGER_HELD,
+    LEDGER_PLANNED,
+};
+
+struct cell {
+    struct cell *parent;
+    struct member *member;
+    wide_t used[2];    /* By ledger. */
+    wide_t guaranteed; /* The part of 'quota' that is not lent. */
+    wide_t maximum;    /* 'quota' plus the borrowing limit. */
+    wide_t quota;      /* Its own, plus what its children lend. */
+    wide_t capacity;   /* The most that it could use if nobody else used anything. */
+    wide_t extra;      /* Scratch, 0 between operations. */
+    atom_t flavor, resource;
+    double lendable; /* The parent's capacity for this resource, over all flavors. */
+
+    wide_t kept;      /* What claims have been promised of that which HELD shows as free. */
+    struct cell *top; /* The root's cell, which stands for the pair. */
+    uint64_t wanted;  /* In 'top': the last victim search that needed this pair. */
+    bool on_nodes;    /* Its flavor has a topology. */
+
+    /* In a ClusterQueue only. */
+    bool listed;      /* In the spec; otherwise only workloads keep the cell alive. */
+    size_t n_charges; /* Of holdings. */
+    wide_t admitted;
+};
+
+struct charge {
+    struct cell *cell; /* A ClusterQueue's. */
+    int64_t amount;
+    bool contested; /* It does not fit as things are. */
+};
+
+/* At most one for each cell. */
+typedef VEC(struct charge) charge_vec;
+
+/* A request that saturated exceeds every sum of quotas, unless one of them is unlimited. */
+static inline wide_t
+widen(int64_t amount)
+{
+    return amount == AMOUNT_MAX ? (wide_t) 1 << 78 : amount;
+}
+
+static inline int64_t
+narrow(wide_t amount)
+{
+    return (int64_t) MAX(MIN(amount, AMOUNT_MAX), -AMOUNT_MAX);
+}
+
+/* How much of 'amount' more would reach the parent. */
+static inline wide_t
+cell_spill(const struct cell *cell, wide_t amount)
+{
+    wide_t unused = cell->guaranteed - cell->used[LEDGER_PLANNED];
+    return unused > 0 ? MAX(amount - unused, 0) : amount;
+}
+
+static inline bool
+cell_borrows(const struct cell *cell)
+{
+    return cell->used[LEDGER_PLANNED] > cell->quota;
+}
+
+/* How much more a cell can take; negative if a limit is exceeded.  In HELD, what is kept for claims
+ * counts as used. */
+static inline wide_t
+cell_available(const struct cell *cell, enum ledger ledger)
+{
+    wide_t available = WIDE_UNLIMITED, below = 0;
+    for (; cell; cell = cell->parent) {
+        wide_t used = cell->used[ledger] + (ledger == LEDGER_HELD ? cell->kept : 0);
+        available = MIN(available, below + cell->maximum - used);
+        below += MAX(cell->guaranteed - used, 0);
+    }
+    return available;
+}
+
+/* Sets a cell's limits once its children have added what they lend to its 'quota'.  'quota' is NULL
+ * if its member does not list the pair. */
+void cell_set_limits(struct cell *cell, const struct quota *quota);
+
+void cell_add(struct cell *cell, enum ledger ledger, wide_t amount);
+
+/* The height of the lowest subtree whose own quota has room for 'amount' more, or of the whole tree
+ * if none has.  '*below_root' tells whether such a subtree was found under the root. */
+int cell_borrow_level(const struct cell *cell, wide_t amount, bool *below_root);
+
+/* The lowest cohort's cell, the root's aside, that 'amount' more would take past its maximum. */
+const struct cell *cell_find_cap(const struct cell *cell, wide_t amount);
+
+/* 'sign' is 1 or -1. */
+void charges_apply(const charge_vec *charges, enum ledger ledger, int sign);
+bool charges_fit(const charge_vec *charges, enum ledger ledger);
+struct charge *charges_find(const charge_vec *charges, const struct cell *cell);
+void charges_add(charge_vec *charges, struct cell *cell, int64_t amount, bool contested);
+
+#endif

@@ -1,0 +1,313 @@
+#include "objects.h"
+
+#include <string.h>
+
+#include "local.h"
+#include "notify.h"
+#include "plan.h"
+#include "share.h"
+#include "tree.h"
+#include "usher/sched/view.h"
+
+/* Whether two versions of an object have the same spec.  One that was read from a file has no
+ * generation to tell by. */
+static bool
+same_spec(const struct meta *a, const struct meta *b)
+{
+    return a == b || (a && b && a->generation && a->generation == b->generation &&
+                      a->uid == b->uid && a->deleting == b->deleting && a->error == b->error);
+}
+
+/* Stores a model object under its name, or with NULL removes it. */
+static void
+store(struct table *table, atom_t name, const struct meta *object)
+{
+    const void *old = table_remove(table, NULL, name);
+    if (object) {
+        table_put(table, NULL, object->name, rc_ref(object));
+    }
+    rc_unref(old);
+}
+
+void
+sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *flavor)
+{
+    const struct meta *meta = flavor ? &flavor->meta : NULL;
+    sched->stale |= !same_spec(table_find(&sched->flavors, NULL, name), meta);
+    topo_set_flavor(sched->topo, name, flavor);
+    store(&sched->flavors, name, meta);
+}
+
+void
+sched_set_topology(struct sched *sched, atom_t name, const struct topology *topology)
+{
+    const struct meta *meta = topology ? &topology->meta : NULL;
+    sched->stale |= !same_spec(table_find(&sched->topologies, NULL, name), meta);
+    topo_set_topology(sched->topo, name, topology);
+    store(&sched->topologies, name, meta);
+}
+
+void
+sched_set_check(struct sched *sched, atom_t name, const struct admission_check *check)
+{
+    const struct admission_check *old = table_find(&sched->checks, NULL, name);
+    sched->stale |= !old || !check || old->active != check->active;
+    store(&sched->checks, name, check ? &check->meta : NULL);
+}
+
+void
+sched_set_cohort(struct sched *sched, atom_t name, const struct cohort *cohort)
+{
+    struct member *member = cohort_get(sched, name);
+    const struct cohort *old = member->cohort;
+    if (old && cohort && same_spec(&old->meta, &cohort->meta) &&
+        old->member.min_runtime == cohort->member.min_runtime &&
+        old->preemption_fence == cohort->preemption_fence) {
+        return;
+    }
+    RC_SET(member->cohort, cohort);
+    member->spec = cohort ? &cohort->member : NULL;
+    notify_member(sched, member);
+    sched->stale = true;
+}
+
+static void
+notify_queue_and_locals(struct sched *sched, struct queue *queue)
+{
+    notify_member(sched, &queue->member);
+    LIST_FOR_EACH (link, &queue->locals) {
+        notify_local(sched, CONTAINER_OF(link, struct local, queue_link));
+    }
+}
+
+void
+sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_queue *spec)
+{
+    struct queue *queue = queue_get(sched, name);
+    const struct cluster_queue *old = queue->spec;
+    if (old && spec && same_spec(&old->meta, &spec->meta) &&
+        old->member.min_runtime == spec->member.min_runtime) {
+        return;
+    }
+    RC_SET(queue->spec, spec);
+    queue->member.spec = spec ? &spec->member : NULL;
+    notify_queue_and_locals(sched, queue);
+    sched->stale = true;
+}
+
+void
+sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_info *namespace)
+{
+    const struct namespace_info *old = table_find(&sched->namespaces, NULL, name);
+    bool same = old && namespace && labels_equal(&old->labels, &namespace->labels);
+    store(&sched->namespaces, name, namespace ? &namespace->meta : NULL);
+    if (same || sched->stale) {
+        return;
+    }
+    TABLE_FOR_EACH (struct local, local, &sched->locals) {
+        if (local->namespace == name && local->feeds && local->n_pending) {
+            plans_update(sched, local);
+            realm_wake(sched, local->queue->member.realm);
+        }
+    }
+}
+
+void
+sched_set_node(struct sched *sched, atom_t name, const struct node *node)
+{
+    topo_set_node(sched->topo, name, node);
+}
+
+void
+sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage, int delta)
+{
+    topo_count_pod(sched->topo, node, usage, delta);
+}
+
+bool
+sched_node_is_overbooked(struct sched *sched, atom_t node)
+{
+    return topo_is_overbooked(sched->topo, node);
+}
+
+void
+describe_broken_cohort(const struct sched *sched, const struct member *cohort, struct buf *text)
+{
+    if (cohort->cohort->meta.error) {
+        buf_printf(text, "is under Cohort %s, which is invalid: %s", cohort->name,
+                   cohort->cohort->meta.error);
+        return;
+    }
+    buf_printf(text, "is under a cycle of Cohorts: %s", cohort->name);
+    const struct member *member = cohort;
+    do {
+        member = table_find(&sched->cohorts, NULL, member->spec->parent);
+        buf_printf(text, " -> %s", member->name);
+    } while (member != cohort);
+}
+
+/* The causes for which a ClusterQueue cannot admit, of which the first gives the reason. */
+struct causes {
+    const char *reason;
+    struct buf text;
+};
+
+static struct buf *
+add_cause(struct causes *causes, const char *reason)
+{
+    causes->reason = str_or(causes->reason, reason);
+    buf_separate(&causes->text, ", ");
+    return &causes->text;
+}
+
+static void
+add_name(struct buf *names, atom_t name)
+{
+    buf_separate(names, ",");
+    buf_add_string(names, str_or(name, ""));
+}
+
+/* Empties 'names'. */
+static void
+add_references(struct causes *causes, const char *reason, const char *what, struct buf *names)
+{
+    if (names->length) {
+        buf_printf(add_cause(causes, reason), "references %s(s): %s", what, buf_string(names));
+    }
+    buf_destroy(names);
+}
+
+static void
+check_references(const struct sched *sched, const struct cluster_queue *spec, struct causes *causes)
+{
+    struct buf flavors = {0}, invalid = {0}, checks = {0}, inactive = {0};
+    VEC_FOR_EACH (group, &spec->member.groups) {
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            const struct flavor *flavor = table_find(&sched->flavors, NULL, quotas->flavor);
+            if (!flavor || flavor->meta.error) {
+                add_name(flavor ? &invalid : &flavors, quotas->flavor);
+            }
+        }
+    }
+    VEC_FOR_EACH (rule, &spec->checks) {
+        const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
+        if (!check || !check->active) {
+            add_name(check ? &inactive : &checks, rule->check);
+        }
+    }
+    add_references(causes, "FlavorNotFound", "missing ResourceFlavor", &flavors);
+    add_references(causes, "FlavorNotFound", "invalid ResourceFlavor", &invalid);
+    add_references(causes, "AdmissionCheckNotFound", "missing AdmissionCheck", &checks);
+    add_references(causes, "AdmissionCheckInactive", "inactive AdmissionCheck", &inactive);
+}
+
+static void
+check_topologies(const struct sched *sched, struct queue *queue, struct causes *causes)
+{
+    queue->all_on_nodes = queue->offers.n;
+    VEC_FOR_EACH (group, &queue->spec->member.groups) {
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            const struct flavor *flavor = table_find(&sched->flavors, NULL, quotas->flavor);
+            if (!flavor || !flavor->topology) {
+                queue->all_on_nodes = false;
+            } else if (!table_find(&sched->topologies, NULL, flavor->topology)) {
+                buf_printf(add_cause(causes, "TopologyNotFound"),
+                           "there is no Topology \"%s\" for TAS flavor \"%s\"", flavor->topology,
+                           quotas->flavor);
+            }
+        }
+    }
+}
+
+static void
+find_causes(const struct sched *sched, struct queue *queue, struct causes *causes)
+{
+    const struct cluster_queue *spec = queue->spec;
+    if (spec->stop_policy) {
+        buf_add_string(add_cause(causes, "Stopped"), "is stopped");
+    }
+    check_references(sched, spec, causes);
+    check_topologies(sched, queue, causes);
+    if (spec->meta.error) {
+        buf_printf(add_cause(causes, "Invalid"), "is invalid: %s", spec->meta.error);
+    }
+    VEC_FOR_EACH (group, &spec->member.groups) {
+        if (group->flavors.n > MAX_GROUP_FLAVORS) {
+            buf_printf(add_cause(causes, "Invalid"),
+                       "has a resource group with more than %d flavors", MAX_GROUP_FLAVORS);
+        }
+    }
+    const struct member *broken = queue->member.broken;
+    if (broken) {
+        const char *reason = broken->cohort->meta.error ? "CohortInvalid" : "CohortCycle";
+        describe_broken_cohort(sched, broken, add_cause(causes, reason));
+    }
+}
+
+static void
+update_queue(struct sched *sched, struct queue *queue)
+{
+    const struct cluster_queue *spec = queue->spec;
+    queue->unsorted |= queue->by_usage;
+    queue->by_usage = spec && spec->usage_based_admission && sched->policy->admission_fair_sharing;
+    if (!spec) {
+        return;
+    }
+
+    struct causes causes = {0};
+    find_causes(sched, queue, &causes);
+    char *message = spec->meta.deleting
+                        ? xstrdup("Can't admit new workloads; clusterQueue is terminating")
+                    : causes.reason ? xasprintf("Can't admit new workloads: %s.", causes.text.data)
+                                    : xstrdup("Can admit new workloads");
+    queue->inactive_reason = spec->meta.deleting ? "Terminating" : causes.reason;
+    if (!str_equal(message, queue->message)) {
+        atom_set(&queue->message, message);
+        notify_queue_and_locals(sched, queue);
+    }
+    free(message);
+    buf_destroy(&causes.text);
+}
+
+/* A change of quota anywhere in its tree can change a member's share. */
+static void
+update_share(struct sched *sched, struct member *member)
+{
+    int64_t share = sched->policy->fair_sharing ? share_published(member) : 0;
+    if (share != member->told_share) {
+        member->told_share = share;
+        notify_member(sched, member);
+    }
+}
+
+void
+objects_update(struct sched *sched)
+{
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        update_queue(sched, queue);
+        update_share(sched, &queue->member);
+    }
+    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+        update_share(sched, cohort);
+    }
+    TABLE_FOR_EACH (struct local, local, &sched->locals) {
+        plans_update(sched, local);
+        local_rank(sched, local);
+    }
+}
+
+void
+objects_destroy(struct sched *sched)
+{
+    TABLE_FOR_EACH (struct local, local, &sched->locals) {
+        sched_set_local_queue(sched, local->namespace, local->name, NULL);
+    }
+    struct table *tables[] = {&sched->flavors, &sched->topologies, &sched->checks,
+                              &sched->namespaces};
+    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+        TABLE_FOR_EACH (struct meta, object, tables[i]) {
+            rc_unref(object);
+        }
+        table_destroy(tables[i]);
+    }
+}

@@ -1,0 +1,20 @@
+/* order.h: the order in which the heads of one round are handled.
+ *
+ * Without fair sharing, those that borrow least go first.  With it, each cohort fields the head of
+ * the child that would have the lowest share, judged anew after each head by what it booked.  Ties
+ * go to priority, then age. */
+#ifndef USHER_SCHED_ORDER_H
+#define USHER_SCHED_ORDER_H
+
+#include "state.h"
+
+/* Enters the heads of 'sched->heads', which have their proposals. */
+void order_start(struct sched *sched);
+
+/* The queue whose head is next, or NULL. */
+struct queue *order_first(const struct sched *sched);
+
+/* Takes that queue out, once its head has been handled. */
+void order_advance(struct sched *sched);
+
+#endif

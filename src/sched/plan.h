@@ -1,0 +1,92 @@
+/* plan.h: what one demand needs of the ClusterQueue behind one LocalQueue.
+ *
+ * It holds all that can be worked out without looking at usage, so that trying a workload compares
+ * no names and matches no labels. */
+#ifndef USHER_SCHED_PLAN_H
+#define USHER_SCHED_PLAN_H
+
+#include "state.h"
+
+#define MAX_GROUP_FLAVORS 64
+
+/* Why a workload is not tried at all. */
+enum bar {
+    BAR_NONE,
+    BAR_NO_LOCAL_QUEUE,
+    BAR_LOCAL_QUEUE_INACTIVE,
+    BAR_NO_CLUSTER_QUEUE,
+    BAR_CLUSTER_QUEUE_INACTIVE,
+    BAR_NAMESPACE,
+    BAR_DEMAND,
+};
+
+struct need_item {
+    size_t index;    /* Of the resource in its group. */
+    int64_t fixed;   /* For the pod sets whose size is fixed. */
+    int64_t per_pod; /* For the one whose size is not. */
+};
+
+/* What a pod set, or a named group of them, asks of one resource group: it gets one flavor. */
+struct need {
+    uint64_t eligible;                  /* A bit for each flavor that its pods could run on. */
+    struct cell *const *offers;         /* The group's part of the queue's. */
+    size_t n_flavors, n_resources;      /* Of the group. */
+    size_t first_item, n_items;         /* In the plan's. */
+    uint32_t sets;                      /* A bit for each pod set. */
+    const struct resource_group *group; /* NULL if none covers 'resource'. */
+    atom_t resource;                    /* The first that it asks for. */
+};
+
+struct plan {
+    enum bar bar;
+    int elastic;     /* The pod set that may shrink, or -1. */
+    uint32_t placed; /* A bit for each pod set that is placed on nodes. */
+    VEC(struct need) needs;
+    VEC(struct need_item) items;
+    struct local *local;
+    const struct demand *demand;
+
+    /* The admission made last.  Workloads that get the same share it. */
+    const struct admission *admission;
+    flavor_vec admission_flavors;
+    int32_t admission_count;
+
+    uint64_t verdict; /* A hash of the lasting reasons for which its workloads may wait. */
+    struct list shapes, local_link;
+};
+
+/* Makes the plan if there is none.  plan_release() ends it if it has no shapes. */
+struct plan *plan_get(struct sched *sched, struct local *local, const struct demand *demand);
+void plan_release(struct sched *sched, struct plan *plan);
+
+/* Works out the plans of a LocalQueue again, after a change to what they depend on. */
+void plans_update(struct sched *sched, struct local *local);
+
+/* Whether the pods of 'need' could run on 'flavor'.  If not, appends why to 'reason', unless that
+ * is NULL. */
+bool need_accepts(const struct sched *sched, const struct plan *plan, const struct need *need,
+                  const struct flavor *flavor, struct buf *reason);
+
+static inline struct cell *
+need_cell(const struct need *need, size_t flavor, const struct need_item *item)
+{
+    return need->offers[flavor * need->n_resources + item->index];
+}
+
+/* 'count' is the size of the pod set that may shrink. */
+static inline int64_t
+need_amount(const struct need_item *item, int32_t count)
+{
+    return amount_add(item->fixed, amount_multiply(item->per_pod, count));
+}
+
+static inline int32_t
+plan_full_count(const struct plan *plan)
+{
+    return plan->elastic < 0 ? 0 : plan->demand->items[plan->elastic].count;
+}
+
+/* What one pod is charged, "pods" included; or -1 if it does not name the resource. */
+int64_t pod_demand_amount(const struct pod_demand *pods, atom_t resource);
+
+#endif

@@ -1,0 +1,210 @@
+#include "round.h"
+
+#include "backlog.h"
+#include "claim.h"
+#include "decide.h"
+#include "notify.h"
+#include "order.h"
+#include "plan.h"
+#include "tree.h"
+
+/* Scans that stopped early in several resource groups can take long to end together. */
+#define MAX_RESUMES MAX_GROUP_FLAVORS
+
+static bool
+is_parked(const struct queue *queue, const struct shape *shape)
+{
+    return shape->parked == queue->member.realm->sweep;
+}
+
+/* Returns the shape that 'queue' fields, if any, and closes it if there is nothing new to try. */
+static struct shape *
+find_head(struct queue *queue)
+{
+    struct shape *shape = queue->open || queue->standing ? backlog_head(queue) : NULL;
+    if (shape && shape->state == SHAPE_READY && (queue->standing || !is_parked(queue, shape))) {
+        return shape;
+    }
+    queue->open = queue->standing = false;
+    return NULL;
+}
+
+/* Lists the heads of a realm, unless all that it has have been tried. */
+static void
+gather_heads(struct sched *sched, struct realm *realm)
+{
+    size_t first = sched->heads.n, n = 0;
+    realm->open = false;
+    VEC_FOR_EACH (item, &realm->contenders) {
+        struct queue *queue = *item;
+        struct shape *shape = find_head(queue);
+        queue->contending = shape;
+        if (shape) {
+            if (queue->head.entry != shape_front(shape)) {
+                queue->n_resumes = 0;
+            }
+            queue->head.entry = shape_front(shape);
+            realm->contenders.items[n++] = queue;
+            realm->open |= queue->open;
+            VEC_PUSH(&sched->heads, queue);
+        }
+    }
+    realm->contenders.n = n;
+    realm->decided = realm->passing = false;
+    if (realm->open) {
+        claims_measure_gaps(realm);
+    } else {
+        sched->heads.n = first;
+    }
+}
+
+static void
+nominate(struct sched *sched, struct queue *queue)
+{
+    struct attempt attempt = {sched->now, .starts = queue->n_resumes ? &queue->cursor : NULL};
+    proposal_make(sched, queue->head.entry, &attempt, &queue->head);
+    realm_wake_at(sched, queue->member.realm, queue->head.protected_until);
+}
+
+/* Keeps later heads of this round from what a blocked head is waiting for, unless it could take
+ * that back from them in any case. */
+static void
+hold_capacity(struct sched *sched, struct queue *queue)
+{
+    const struct proposal *head = &queue->head;
+    struct realm *realm = queue->member.realm;
+    if (queue->spec->reclaim == PREEMPT_ANY) {
+        return;
+    }
+    VEC_FOR_EACH (charge, &head->charges) {
+        struct cell *cell = charge->cell;
+        wide_t limit = (head->level ? cell->maximum : cell->quota) - cell->used[LEDGER_PLANNED];
+        int64_t amount = MIN(charge->amount, narrow(limit));
+        if (amount > 0) {
+            VEC_PUSH(&realm->holds, (struct charge){cell, amount, false});
+            cell_add(cell, LEDGER_PLANNED, widen(amount));
+        }
+    }
+    if (head->entry->shape->plan->placed && realm->contenders.n > 1) {
+        const struct admission *admission = proposal_admission(sched, head, true);
+        if (admission) {
+            VEC_PUSH(&realm->node_holds,
+                     topo_book(sched->topo, admission, head->entry->workload.demand));
+        }
+        rc_unref(admission);
+    }
+    realm->passing |= !queue->spec->strict_fifo;
+}
+
+static void
+apply_holds(struct sched *sched, const struct realm *realm, int sign)
+{
+    charges_apply(&realm->holds, LEDGER_PLANNED, sign);
+    VEC_FOR_EACH (booking, &realm->node_holds) {
+        (sign > 0 ? topo_restore : topo_lift)(sched->topo, *booking);
+    }
+}
+
+static void
+release_holds(struct sched *sched, struct realm *realm)
+{
+    apply_holds(sched, realm, -1);
+    VEC_FOR_EACH (booking, &realm->node_holds) {
+        topo_unbook(sched->topo, *booking);
+    }
+    realm->holds.n = realm->node_holds.n = 0;
+}
+
+static void
+park(struct sched *sched, struct queue *queue, enum cause_kind kind, uint64_t detail)
+{
+    struct shape *shape = queue->head.entry->shape;
+    shape->parked = queue->member.realm->sweep;
+    notify_cause(sched, shape, kind, detail);
+    queue->n_resumes = 0;
+    if (queue->spec->strict_fifo) {
+        queue->open = false;
+        queue->standing = queue->head.outcome != OUTCOME_NO_FIT;
+    }
+}
+
+/* For a head that cannot start with the flavors that it has: it goes on to those that its scan did
+ * not reach, or else is parked. */
+static void
+give_up(struct sched *sched, struct queue *queue)
+{
+    const struct proposal *head = &queue->head;
+    if (head->resume.n && queue->n_resumes < MAX_RESUMES && !is_parked(queue, head->entry->shape)) {
+        flavors_copy(&queue->cursor, &head->resume);
+        queue->n_resumes++;
+        queue->member.realm->passing |= head->outcome < OUTCOME_PREEMPTS;
+        queue->was_kept_out =
+            (queue->n_resumes > 1 && queue->was_kept_out) || head->outcome >= OUTCOME_PREEMPTS;
+    } else if (head->outcome >= OUTCOME_PREEMPTS || (queue->n_resumes && queue->was_kept_out)) {
+        park(sched, queue, CAUSE_KEPT_FOR_HEAD, 0);
+    } else if (head->protected_until != USEC_NEVER) {
+        park(sched, queue, CAUSE_MIN_RUNTIME, (uint64_t) head->protected_until);
+    } else {
+        park(sched, queue, CAUSE_SHORT, head->shortage);
+    }
+}
+
+static bool
+try_preemption(struct sched *sched, struct queue *queue)
+{
+    struct realm *realm = queue->member.realm;
+    if (realm->decided) {
+        /* The victims may be gone, or no longer be the right ones. */
+        apply_holds(sched, realm, -1);
+        proposal_search(sched, &queue->head, sched->now);
+        apply_holds(sched, realm, 1);
+    }
+    return queue->head.outcome == OUTCOME_PREEMPTS && decide_preemption(sched, &queue->head);
+}
+
+static void
+handle_head(struct sched *sched, struct queue *queue)
+{
+    struct realm *realm = queue->member.realm;
+    enum outcome outcome = queue->head.outcome;
+    if (outcome < OUTCOME_PREEMPTS) {
+        if (outcome != OUTCOME_NO_FIT) {
+            hold_capacity(sched, queue);
+        }
+        give_up(sched, queue);
+    } else if (outcome == OUTCOME_FITS && sched_blocks_admission(sched)) {
+        sched->was_blocked = true;
+        park(sched, queue, CAUSE_PODS_READY, 0);
+        queue->open = queue->standing = false;
+    } else if (outcome == OUTCOME_FITS ? decide_admission(sched, &queue->head)
+                                       : try_preemption(sched, queue)) {
+        realm->decided = realm->passing = true;
+        queue->n_resumes = 0;
+        queue->standing = false;
+    } else if (realm->passing) {
+        queue->n_resumes = realm->decided ? 0 : queue->n_resumes;
+        queue->open = true;
+    } else {
+        /* Only a blocked StrictFIFO head is in the way, and will be again in the next round. */
+        give_up(sched, queue);
+    }
+}
+
+void
+round_run(struct sched *sched)
+{
+    sched->heads.n = 0;
+    LIST_FOR_EACH (link, &sched->busy) {
+        gather_heads(sched, CONTAINER_OF(link, struct realm, busy_link));
+    }
+    VEC_FOR_EACH (queue, &sched->heads) {
+        nominate(sched, *queue);
+    }
+    order_start(sched);
+    for (struct queue *queue; (queue = order_first(sched)); order_advance(sched)) {
+        handle_head(sched, queue);
+    }
+    LIST_FOR_EACH (link, &sched->busy) {
+        release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));
+    }
+}

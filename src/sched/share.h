@@ -1,0 +1,31 @@
+/* share.h: fair sharing's measure: how much of what its parent can lend a member borrows, in
+ * thousandths, for the resource where that is most, divided by its weight. */
+#ifndef USHER_SCHED_SHARE_H
+#define USHER_SCHED_SHARE_H
+
+#include "state.h"
+
+/* Sets the 'lendable' of a member's cells, once its parent's are set. */
+void share_prepare(struct member *member);
+
+/* Counts the cells' 'extra' as used.  Borrowing with weight 0 is above every other share. */
+double share_compute(const struct member *member, enum ledger ledger);
+
+static inline double
+share_of(struct member *member)
+{
+    if (!member->share_known) {
+        member->share = share_compute(member, LEDGER_PLANNED);
+        member->share_known = true;
+    }
+    return member->share;
+}
+
+/* The share if 'charges', of a ClusterQueue at or under 'member', were added.  '*borrows' tells
+ * whether the member would then borrow one of the pairs that they ask for. */
+double share_with(const struct member *member, const charge_vec *charges, bool *borrows);
+
+/* For status.fairSharing.weightedShare. */
+int64_t share_published(const struct member *member);
+
+#endif

@@ -1,0 +1,286 @@
+/* state.h: what the scheduler's modules share.
+ *
+ * A workload is in one of three states:
+ *
+ *   waiting    in a shape, which is in its ClusterQueue's backlog
+ *   claiming   still in a shape, but with a claimant, whose holding is charged to PLANNED
+ *   holding    in no shape, with a holding; once evicted for a claim, charged to HELD alone
+ *
+ * A change to a queue, cohort, flavor or check only sets 'sched->stale'.  Until sched_refresh()
+ * has run, no realm, plan or link between members is up to date, though all are safe to touch. */
+#ifndef USHER_SCHED_STATE_H
+#define USHER_SCHED_STATE_H
+
+#include "heap.h"
+#include "ledger.h"
+#include "proposal.h"
+#include "usher/base/list.h"
+#include "usher/base/table.h"
+#include "usher/sched/sched.h"
+
+/* What one placement counts for in 'sched->work'. */
+#define PLACEMENT_WORK 200
+
+/* A ClusterQueue or a cohort.  One that is only named has no 'spec'. */
+struct member {
+    struct member *parent;
+    struct realm *realm;
+    VEC(struct cell *) cells; /* Owned; sorted, so that those of one resource are adjacent. */
+    double weight;
+    double share; /* In PLANNED, if 'share_known'. */
+    bool share_known;
+    bool is_queue;
+    bool lowest_known;
+    int32_t lowest; /* The lowest priority of the holdings under it, if 'lowest_known'. */
+    int height, depth;
+    VEC(struct member *) children; /* By name. */
+
+    /* For the order of a round. */
+    uint64_t round;
+    heap_t rivals;        /* The children that still have heads. */
+    struct queue *winner; /* Whose head goes first among those under it. */
+    bool winner_borrows;
+    double winner_share;
+
+    /* For a victim search. */
+    uint64_t on_path, pruned;
+    struct member *toward; /* If it is on the preemptor's path: the child that is, too. */
+    bool capped;           /* If it is: whether its maximum blocks the request. */
+
+    atom_t name;
+    const struct tree_member *spec;
+    const struct cohort *cohort;
+    struct member *fence;  /* The subtree outside which its workloads never preempt. */
+    struct member *broken; /* A cohort, at or above it, that is invalid or on a cycle. */
+    usec_t min_runtime;
+    uint64_t visit;
+    int64_t told_share;
+    struct list changed_link;
+};
+
+/* How far a victim search has come through one ClusterQueue's holdings. */
+struct source {
+    uint64_t search;
+    size_t left;            /* The next to look at is 'holdings.items[left - 1]'. */
+    struct holding *next;   /* The candidate found last, until it is taken. */
+    struct holding *aside;  /* The first that failed the first fair-sharing strategy. */
+    struct member *meeting; /* The lowest ancestor shared with the preemptor. */
+    bool advantage;         /* The preemptor has the better right to the quota. */
+    int ring;               /* How many maxima that block the preemptor it lies outside of. */
+};
+
+struct queue {
+    struct member member;
+    const struct cluster_queue *spec;
+
+    /* The backlog, last to be tried first, so that an admission moves little. */
+    VEC(struct shape *) shapes;
+    size_t n_passed; /* So many shapes at the front need no look until the next wake-up. */
+    bool open;       /* It may have a head that has not been tried. */
+    bool standing;   /* Its blocked StrictFIFO head takes part in every round. */
+    bool contending; /* It is in its realm's 'contenders'. */
+    struct proposal head;
+    size_t n_resumes;  /* How often the head has gone on to later flavors, */
+    flavor_vec cursor; /* and where it is to go on next. */
+    bool was_kept_out; /* It passed over flavors that are kept for another queue's head. */
+
+    /* With its claims, last to be preempted first, unless 'unsorted'. */
+    VEC(struct holding *) holdings;
+    bool unsorted;
+    struct source source;
+
+    VEC(struct cell *) offers; /* Each pair of the spec, by group, then flavor, then resource. */
+    bool all_on_nodes;         /* Every flavor has a topology. */
+    bool by_usage;             /* Admission fair sharing orders it. */
+    const char *inactive_reason;
+    atom_t message; /* Of its Active condition. */
+
+    struct list locals;
+    size_t n_pending, n_reserving, n_admitted;
+};
+
+/* ClusterQueues whose decisions bear on each other: a tree, or all the trees that share nodes. */
+struct realm {
+    VEC(struct queue *) queues;
+    VEC(struct queue *) contenders; /* Those that are open or standing. */
+    struct list busy_link;
+    bool woken;     /* Everything in it is to be tried again. */
+    bool unsettled; /* It is to be woken once the present sweep ends. */
+    uint64_t sweep;
+    usec_t deadline; /* When a claim expires, or a minimum runtime that a search met ends. */
+
+    struct list claimants; /* Oldest first. */
+    bool gaps_known;       /* Its cells' 'kept' are right. */
+    VEC(struct cell *) kept_cells;
+
+    /* The pairs (preemptor, victim) since a job last ended.  None recurs, so that it settles. */
+    struct table ousted;
+
+    /* In the present round. */
+    bool decided;     /* Something was admitted or claimed. */
+    bool passing;     /* Something was booked that will not be there in the next round. */
+    bool open;        /* It had a head that had not been tried. */
+    charge_vec holds; /* What blocked heads keep from those after them. */
+    VEC(struct topo_booking *) node_holds;
+};
+
+struct local_usage {
+    struct cell *cell;
+    wide_t reserved, admitted;
+};
+
+struct consumption {
+    atom_t resource;
+    double value; /* In whole cores, bytes or units. */
+};
+
+/* A LocalQueue.  One that is only named has no 'spec'. */
+struct local {
+    atom_t namespace, name;
+    const struct local_queue *spec;
+    struct queue *queue; /* The one that 'spec' names. */
+    bool feeds;          /* Its shapes are in that queue's backlog. */
+    struct list queue_link, changed_link;
+    struct list plans;
+    size_t n_pending, n_reserving, n_admitted, n_holdings;
+    VEC(struct local_usage) usage;
+
+    /* Admission fair sharing. */
+    double rank; /* Lower goes first. */
+    VEC(struct consumption) consumed;
+    usec_t consumed_at;
+};
+
+enum shape_state {
+    SHAPE_READY,
+    SHAPE_HELD,
+    SHAPE_CLAIMING,
+};
+
+/* What keeps a workload waiting for the time being.  A cause is one of these plus details. */
+enum cause_kind {
+    CAUSE_UNKNOWN,
+    CAUSE_SHORT,
+    CAUSE_MIN_RUNTIME,
+    CAUSE_CLAIMING,
+    CAUSE_BEHIND,
+    CAUSE_KEPT_FOR_HEAD,
+    CAUSE_PODS_READY,
+    CAUSE_KINDS,
+};
+
+/* Waiting workloads that differ in nothing but age, so that only the oldest need be tried. */
+struct shape {
+    struct plan *plan;
+    uint64_t parked; /* The sweep in which it was found unable to start. */
+    enum shape_state state;
+    int32_t priority;
+    uint32_t cause;
+    heap_t entries;
+    struct list plan_link;
+};
+
+/* The quota and nodes of one admission or claim. */
+struct holding {
+    struct sched_entry *entry;
+    struct queue *queue;
+    struct local *local;
+    charge_vec charges;
+    struct topo_booking *booking;
+    int32_t priority;
+    bool evicted, admitted, ready;
+    bool is_claim;
+    bool stuck; /* It has outlasted a claim, so that no other counts on it. */
+    usec_t reserved_at;
+    struct claimant *claimed_by;
+    const struct sched_entry *ousted_by; /* Only a key: it may be gone. */
+    uint64_t preferred;                  /* The last victim search that was steered to it. */
+    struct list leaving_link;
+};
+
+struct claimant {
+    struct sched_entry *entry;
+    struct holding *holding;       /* NULL until the claim has been taken in, or if it is void. */
+    VEC(struct holding *) victims; /* Those that have not yet stopped. */
+    struct list link, realm_link, doubtful_link;
+};
+
+struct sched_entry {
+    struct sched_workload workload; /* Owns a reference to all that it points to. */
+    void *owner;
+    struct shape *shape;
+    union {
+        struct holding *holding;   /* Without a shape. */
+        struct claimant *claimant; /* With one; or NULL. */
+    };
+    struct list untold_link;
+    uint32_t slot; /* In the shape's heap. */
+    uint32_t told; /* The cause that the listener last heard of. */
+};
+
+struct sched {
+    const struct sched_policy *policy;
+    const struct sched_listener *listener;
+    void *aux;
+    usec_t now;
+    uint64_t stamp; /* The source of every number that marks a sweep, round or search. */
+
+    struct table flavors, topologies, checks, namespaces; /* Model objects. */
+    struct table cohorts, queues, locals;
+    struct table plans;  /* By (local, demand). */
+    struct table shapes; /* By (plan, priority and state). */
+    struct topo *topo;
+    bool stale;
+
+    VEC(struct realm *) realms;
+    struct realm *node_realm; /* The one whose flavors have a topology, or NULL. */
+    struct list busy;         /* Realms. */
+    usec_t deadline;          /* No later than any realm's. */
+    usec_t next_sample;       /* For admission fair sharing. */
+
+    struct list claimants;          /* Those that have been taken in, oldest first. */
+    struct list arrived_claimants;  /* The rest. */
+    struct list doubtful_claimants; /* Void, or with a victim that is not being evicted. */
+    struct list leaving;            /* Holdings that are evicted. */
+    size_t n_unready;               /* Holdings whose pods are not ready. */
+    bool was_blocked;               /* An admission has been put off for them. */
+
+    struct list untold; /* Entries. */
+    struct list changed_members, changed_locals;
+
+    /* In the present pass. */
+    bool deciding;
+    size_t n_admissions;
+    size_t work; /* In units of about 100 ns. */
+    VEC(struct queue *) heads;
+    heap_t rivals;
+
+    /* Buffers, kept to spare the allocator. */
+    struct proposal trial, probe;
+    charge_vec asked, ascent;
+    victim_vec oracle;
+    heap_t sources;
+};
+
+static inline struct queue *
+member_queue(const struct member *member)
+{
+    return CONTAINER_OF(member, struct queue, member);
+}
+
+static inline struct sched_entry *
+shape_front(const struct shape *shape)
+{
+    return shape->entries.items[0];
+}
+
+static inline bool
+sched_blocks_admission(const struct sched *sched)
+{
+    return sched->policy->block_admission && sched->n_unready;
+}
+
+/* Brings everything derived up to date.  Decides and announces nothing. */
+void sched_refresh(struct sched *sched);
+
+#endif

@@ -1,0 +1,70 @@
+/* victims.h: finding whom to preempt.
+ *
+ * A search works on PLANNED, where a claim is a holding like any other: to preempt it is to inherit
+ * it.  It takes candidates one by one until the request fits, then spares all that it can.  It
+ * looks at a ClusterQueue's holdings only as far as it must, and leaves everything as it was. */
+#ifndef USHER_SCHED_VICTIMS_H
+#define USHER_SCHED_VICTIMS_H
+
+#include "state.h"
+
+struct search {
+    struct sched *sched;
+    const struct sched_entry *entry;
+    const charge_vec *charges;        /* Victims must hold one of those that are contested. */
+    const struct topo_request *nodes; /* Or NULL. */
+    usec_t now;
+    bool peaceful; /* Take no victims: only tell whether it awaits. */
+    victim_vec *victims;
+    usec_t *protected_until; /* Lowered to the end of each minimum runtime that is met. */
+
+    /* The rest starts as zero. */
+    struct queue *queue;
+    uint64_t stamp;
+    uint64_t steered; /* If not 0, only holdings whose 'preferred' is this are candidates. */
+    bool strict;      /* The request must fit without borrowing. */
+    bool charged;     /* The request is in PLANNED. */
+};
+
+/* For a request that cannot start now.  Returns OUTCOME_PREEMPTS and fills in the victims, or
+ * returns OUTCOME_AWAITS or OUTCOME_BLOCKED and empties them. */
+enum outcome victims_find(struct search *search);
+
+void victims_lift(struct sched *sched, const victim_vec *victims);
+void victims_restore(struct sched *sched, const victim_vec *victims);
+
+/* When a holding has had its minimum runtime. */
+usec_t holding_protected_until(const struct holding *holding);
+
+bool nodes_fit(struct sched *sched, const struct topo_request *nodes);
+
+/* What the two kinds of search are built from.  Both leave their victims lifted. */
+
+bool classical_search(struct search *search);
+bool fair_search(struct search *search);
+
+/* Fills 'sched->sources' with the ClusterQueues that have a candidate, in no order. */
+void classical_collect(struct search *search);
+
+/* Makes every ClusterQueue's candidates available again. */
+void search_restart(struct search *search);
+
+/* A queue's first candidate that has been neither taken nor passed over, or NULL. */
+struct holding *search_peek(struct search *search, struct queue *queue);
+
+/* Makes a victim of a holding that has been lifted.  Returns whether the request then fits. */
+bool search_take(struct search *search, struct holding *holding, enum victim_reason reason);
+
+/* Whether a member borrows something that the search is after. */
+bool search_exposes(const struct search *search, const struct member *member);
+
+/* Whether priorities alone rule out everything under a member outside the preemptor's queue. */
+bool search_rules_out(const struct search *search, struct member *member);
+
+/* The request as it reaches each ancestor in turn, kept in 'sched->ascent'. */
+void ascent_start(const struct search *search);
+void ascent_step(const struct search *search);
+bool ascent_within_quota(const struct search *search);
+bool ascent_exceeds_maximum(const struct search *search);
+
+#endif

@@ -1,0 +1,199 @@
+/* The victim search under fair sharing: from the root down to whoever has the highest share. */
+#include "victims.h"
+
+#include "holding.h"
+#include "share.h"
+
+/* One walk over a subtree with one strategy. */
+struct walk {
+    struct search *search;
+    uint64_t stamp;
+    bool entitled;    /* The preemptor stays within its own quota, so no share need be compared. */
+    bool final_share; /* The strategy is LessThanOrEqualToFinalShare. */
+    bool second;      /* It looks again at what the first strategy set aside. */
+
+    /* The children of the lowest common ancestor of the preemptor and the target. */
+    struct member *ours, *theirs;
+};
+
+static struct holding *
+first_candidate(const struct walk *walk, struct queue *queue)
+{
+    struct holding *next = search_peek(walk->search, queue);
+    return walk->second && queue->source.aside ? queue->source.aside : next;
+}
+
+/* Whether 'a' is the better target of two that have the same share. */
+static bool
+wins_tie(const struct walk *walk, struct member *a, struct member *b)
+{
+    if (!a->is_queue || !b->is_queue) {
+        return b->is_queue;
+    }
+    const struct holding *x = first_candidate(walk, member_queue(a));
+    const struct holding *y = first_candidate(walk, member_queue(b));
+    bool x_own = x->queue == walk->search->queue, y_own = y->queue == walk->search->queue;
+    return x->evicted == y->evicted && x_own != y_own ? y_own : holdings_compare(x, y) < 0;
+}
+
+/* Returns the child of 'cohort' to take from next, or NULL.  'ours' is the one on the preemptor's
+ * side, if there is one. */
+static struct member *
+choose_child(const struct walk *walk, const struct member *cohort, struct member *ours)
+{
+    /* Once our own side has nothing left its share is final, and no lower one can yield to it. */
+    double floor = ours && ours->pruned == walk->stamp && !walk->entitled ? share_of(ours) : 0;
+    struct member *best = NULL;
+    walk->search->sched->work += 1 + cohort->children.n / 8;
+    VEC_FOR_EACH (item, &cohort->children) {
+        struct member *child = *item;
+        double share = share_of(child);
+        if (share < floor || child->pruned == walk->stamp ||
+            (child != ours && (share == 0 || search_rules_out(walk->search, child)))) {
+            continue;
+        }
+        if (child->is_queue && !first_candidate(walk, member_queue(child))) {
+            child->pruned = walk->stamp;
+        } else if (!best || share > floor || wins_tie(walk, child, best)) {
+            best = child;
+            floor = share;
+        }
+    }
+    return best;
+}
+
+/* Returns the next ClusterQueue under 'scope' to take from, or NULL. */
+static struct queue *
+choose_target(struct walk *walk, struct member *scope)
+{
+    struct member *member = scope;
+    while (!member->is_queue) {
+        struct member *ours = member->on_path == walk->search->stamp ? member->toward : NULL;
+        struct member *child = choose_child(walk, member, ours);
+        if (child) {
+            if (ours) {
+                walk->ours = ours;
+                walk->theirs = child;
+            }
+            member = child;
+        } else if (member == scope) {
+            return NULL;
+        } else {
+            /* No share has changed, so starting over would lead back to the parent. */
+            member->pruned = walk->stamp;
+            member = member->parent;
+        }
+    }
+    return first_candidate(walk, member_queue(member)) ? member_queue(member) : NULL;
+}
+
+/* Lifts a candidate of another ClusterQueue if the strategy allows that. */
+static bool
+try_lift(const struct walk *walk, struct holding *holding)
+{
+    double ours = share_of(walk->ours);
+    if (!walk->final_share && ours >= share_of(walk->theirs)) {
+        return false;
+    }
+    holding_lift(walk->search->sched, holding);
+    if (walk->final_share && ours > share_of(walk->theirs)) {
+        holding_restore(walk->search->sched, holding);
+        return false;
+    }
+    return true;
+}
+
+/* Takes the first candidate of 'queue' that passes.  Returns whether the request then fits. */
+static bool
+take_first(const struct walk *walk, struct queue *queue)
+{
+    struct search *search = walk->search;
+    struct source *source = &queue->source;
+    for (struct holding *holding; (holding = search_peek(search, queue));) {
+        source->next = NULL;
+        if (queue == search->queue || walk->entitled) {
+            holding_lift(search->sched, holding);
+            return search_take(search, holding,
+                               queue == search->queue ? VICTIM_IN_QUEUE : VICTIM_RECLAIMED);
+        }
+        if (try_lift(walk, holding)) {
+            return search_take(search, holding, VICTIM_FAIR_SHARING);
+        }
+        source->aside = source->aside ? source->aside : holding;
+    }
+    return false;
+}
+
+/* The second strategy takes at most one workload of each queue. */
+static bool
+take_second(const struct walk *walk, struct queue *queue)
+{
+    struct holding *holding = first_candidate(walk, queue);
+    queue->member.pruned = walk->stamp;
+    if (!try_lift(walk, holding)) {
+        return false;
+    }
+    queue->source = (struct source){.search = queue->source.search};
+    return search_take(walk->search, holding, VICTIM_FAIR_SHARING);
+}
+
+static bool
+run_walk(struct walk *walk, struct member *scope)
+{
+    walk->stamp = ++walk->search->sched->stamp;
+    for (struct queue *queue; (queue = choose_target(walk, scope));) {
+        if (walk->second ? take_second(walk, queue) : take_first(walk, queue)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+search_scope(struct search *search, struct member *scope, bool entitled)
+{
+    const struct sched_policy *policy = search->sched->policy;
+    struct walk first = {search, .entitled = entitled, .final_share = policy->final_share_strategy};
+    struct walk second = {search, .second = true};
+    return run_walk(&first, scope) ||
+           (!entitled && !scope->is_queue && policy->final_share_strategy &&
+            policy->initial_share_strategy && run_walk(&second, scope));
+}
+
+static bool
+is_entitled(const struct search *search)
+{
+    VEC_FOR_EACH (charge, search->charges) {
+        if (charge->contested &&
+            charge->cell->used[LEDGER_PLANNED] + widen(charge->amount) > charge->cell->quota) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+fair_search(struct search *search)
+{
+    struct member *own = &search->queue->member;
+    struct member *widest = search->queue->spec->reclaim ? own->fence : own;
+    bool entitled = is_entitled(search), found = false;
+
+    ascent_start(search);
+    for (struct member *from = own; from != widest; from = from->parent) {
+        ascent_step(search);
+        from->parent->on_path = search->stamp;
+        from->parent->toward = from;
+        from->parent->capped = ascent_exceeds_maximum(search);
+    }
+
+    /* Under each maximum that blocks the request, all is tried before anything outside it. */
+    charges_apply(search->charges, LEDGER_PLANNED, 1);
+    search->charged = true;
+    for (struct member *scope = own; !found && scope != widest->parent; scope = scope->parent) {
+        found = (scope == widest || scope->capped) && search_scope(search, scope, entitled);
+    }
+    search->charged = false;
+    charges_apply(search->charges, LEDGER_PLANNED, -1);
+    return found;
+}
