@@ -153,11 +153,18 @@ plan_workload(const struct unit *unit, usec_t now)
     return plan;
 }
 
+/* Its user resumed it between our admission and our start, so it lacks its flavors' selectors. */
+static bool
+jumped_the_start(const struct unit *unit)
+{
+    return unit->intent.decided_at && !unit->job->suspended && !unit->job->started;
+}
+
 static bool
 must_stop(const struct unit *unit)
 {
-    return unit->managed && unit_job_is_live(unit) && !unit_may_run(unit) &&
-           !job_is_stopped(unit->job);
+    return unit->managed && unit_job_is_live(unit) && !job_is_stopped(unit->job) &&
+           (!unit_may_run(unit) || jumped_the_start(unit));
 }
 
 struct plan
