@@ -1,8 +1,8 @@
 #include "backtrack.h"
 
+#include "census.h"
 #include "greedy.h"
 #include "survey.h"
-#include "tally.h"
 
 /* Each of the two stages may take this many steps.  One is about the work of counting one node. */
 #define MAX_STEPS 1000000
@@ -53,16 +53,16 @@ compare_tasks(const void *a_, const void *b_)
 static bool
 task_init(struct task *task, struct gang *gang)
 {
-    struct tally tally;
-    tally_init(&tally, gang, ROOT_DOMAIN, false);
-    struct range range = tally.domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+    struct census census;
+    census_init(&census, gang, ROOT_DOMAIN, false);
+    struct range range = census.domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
 
     int64_t pods = 1;
     *task = (struct task){.gang = gang};
     for (uint32_t domain = range.begin; domain < range.end; domain++) {
-        if (tally_holds(&tally, domain)) {
-            VEC_PUSH(&task->scopes, (struct scope){domain, tally.beside[domain].units});
-            pods += tally.alone[domain].pods;
+        if (census_holds(&census, domain)) {
+            VEC_PUSH(&task->scopes, (struct scope){domain, census.beside[domain].units});
+            pods += census.alone[domain].pods;
         }
     }
     VEC_SORT(&task->scopes, compare_scopes);

@@ -46,7 +46,7 @@ struct domain_tree {
     uint64_t n_forgotten;
 
     VEC(struct survey *) surveys; /* The most recently used first. */
-    struct room *rooms;           /* Working space for a tally: two for each domain. */
+    struct room *rooms;           /* Working space for a census: two for each domain. */
 };
 
 struct domain_tree *domain_tree_create(const struct flavor *flavor);

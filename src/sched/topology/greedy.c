@@ -1,6 +1,6 @@
 #include "greedy.h"
 
-#include "tally.h"
+#include "census.h"
 
 /* Whether to fill the roomiest domains first, which spans few, or the fullest, which plugs gaps. */
 enum fill_order {
@@ -89,19 +89,19 @@ fill_units(domain_vec *list, struct ranking ranking, int64_t need, pick_vec *pic
  * none: the first that leaves room for 'need' in all.  But if that one holds everything, the
  * tightest. */
 static size_t
-choose_for_odd_part(const struct tally *tally, const domain_vec *list, struct ranking ranking,
+choose_for_odd_part(const struct census *census, const domain_vec *list, struct ranking ranking,
                     int64_t need)
 {
     int64_t spare = -need;
     VEC_FOR_EACH (domain, list) {
-        spare += tally->alone[*domain].units;
+        spare += census->alone[*domain].units;
     }
 
     size_t first = list->n;
     for (size_t i = 0; i < list->n; i++) {
         uint32_t domain = list->items[i];
-        int64_t units = tally->beside[domain].units;
-        if (units >= 0 && tally->alone[domain].units - units <= spare &&
+        int64_t units = census->beside[domain].units;
+        if (units >= 0 && census->alone[domain].units - units <= spare &&
             (first == list->n || precedes(ranking, domain, list->items[first]))) {
             first = i;
         }
@@ -112,8 +112,8 @@ choose_for_odd_part(const struct tally *tally, const domain_vec *list, struct ra
 
     size_t best = first;
     for (size_t i = 0; i < list->n; i++) {
-        int64_t units = tally->beside[list->items[i]].units;
-        int64_t least = tally->beside[list->items[best]].units;
+        int64_t units = census->beside[list->items[i]].units;
+        int64_t least = census->beside[list->items[best]].units;
         if (units >= need && (units < least || (units == least && precedes(ranking, list->items[i],
                                                                            list->items[best])))) {
             best = i;
@@ -125,31 +125,32 @@ choose_for_odd_part(const struct tally *tally, const domain_vec *list, struct ra
 /* Shares 'load', whose domain is not read, among the domains of 'list', and empties that.
  * 'odd_rooms' is what ranks them for the odd part. */
 static bool
-fill(const struct tally *tally, domain_vec *list, enum fill_order order,
+fill(const struct census *census, domain_vec *list, enum fill_order order,
      const struct room *odd_rooms, struct pick load, pick_vec *picks)
 {
     if (load.odd_part) {
-        size_t i = choose_for_odd_part(tally, list, (struct ranking){odd_rooms, order}, load.units);
+        size_t i =
+            choose_for_odd_part(census, list, (struct ranking){odd_rooms, order}, load.units);
         if (i == list->n) {
             return false;
         }
         uint32_t domain = list->items[i];
-        int64_t units = MIN(load.units, tally->beside[domain].units);
+        int64_t units = MIN(load.units, census->beside[domain].units);
         VEC_PUSH(picks, (struct pick){domain, true, units});
         load.units -= units;
         list->items[i] = list->items[--list->n];
     }
-    bool filled = fill_units(list, (struct ranking){tally->alone, order}, load.units, picks);
+    bool filled = fill_units(list, (struct ranking){census->alone, order}, load.units, picks);
     list->n = 0;
     return filled;
 }
 
 static void
-add_useful(const struct tally *tally, struct range range, domain_vec *list)
+add_useful(const struct census *census, struct range range, domain_vec *list)
 {
     for (uint32_t domain = range.begin; domain < range.end; domain++) {
-        if (tally->alone[domain].units ||
-            (tally->has_odd_part && tally->beside[domain].units >= 0)) {
+        if (census->alone[domain].units ||
+            (census->has_odd_part && census->beside[domain].units >= 0)) {
             VEC_PUSH(list, domain);
         }
     }
@@ -162,60 +163,60 @@ order_of(const struct gang *gang)
 }
 
 static uint32_t
-find_tightest(const struct tally *tally, uint32_t depth)
+find_tightest(const struct census *census, uint32_t depth)
 {
     uint32_t best = NO_DOMAIN;
-    for (uint32_t domain = tally->domains[depth].begin; domain < tally->domains[depth].end;
+    for (uint32_t domain = census->domains[depth].begin; domain < census->domains[depth].end;
          domain++) {
-        best = tighter(tally->beside, tally->need, domain, best);
+        best = tighter(census->beside, census->need, domain, best);
     }
     return best;
 }
 
 /* The domains in hand on the way down, all of one depth. */
 struct descent {
-    const struct tally *tally;
+    const struct census *census;
     uint32_t depth;
     pick_vec picks;
     domain_vec list; /* Working space. */
 };
 
 static struct pick
-whole_load(const struct tally *tally)
+whole_load(const struct census *census)
 {
-    return (struct pick){NO_DOMAIN, tally->has_odd_part, tally->need};
+    return (struct pick){NO_DOMAIN, census->has_odd_part, census->need};
 }
 
 static bool
 choose_domains(struct descent *descent)
 {
-    const struct tally *tally = descent->tally;
-    const struct gang *gang = tally->gang;
-    uint32_t depth = tally_first_depth(tally);
-    uint32_t best = find_tightest(tally, depth);
+    const struct census *census = descent->census;
+    const struct gang *gang = census->gang;
+    uint32_t depth = census_first_depth(census);
+    uint32_t best = find_tightest(census, depth);
     while (best == NO_DOMAIN && gang->mode == TOPOLOGY_PREFERRED &&
-           depth > MAX(tally->scope_depth, 1)) {
-        best = find_tightest(tally, --depth);
+           depth > MAX(census->scope_depth, 1)) {
+        best = find_tightest(census, --depth);
     }
 
     descent->depth = depth;
     if (best != NO_DOMAIN) {
-        VEC_PUSH(&descent->picks, (struct pick){best, tally->has_odd_part, tally->need});
+        VEC_PUSH(&descent->picks, (struct pick){best, census->has_odd_part, census->need});
         return true;
     }
     if (gang->mode == TOPOLOGY_REQUIRED) {
         return false;
     }
-    add_useful(tally, tally->domains[depth], &descent->list);
-    return fill(tally, &descent->list, order_of(gang), tally->beside, whole_load(tally),
+    add_useful(census, census->domains[depth], &descent->list);
+    return fill(census, &descent->list, order_of(gang), census->beside, whole_load(census),
                 &descent->picks);
 }
 
 static int64_t
 count_pods(const struct descent *descent, const struct pick *pick)
 {
-    return pick->units * descent->tally->unit[descent->depth] +
-           (pick->odd_part ? descent->tally->odd_pods[descent->depth] : 0);
+    return pick->units * descent->census->unit[descent->depth] +
+           (pick->odd_part ? descent->census->odd_pods[descent->depth] : 0);
 }
 
 /* Down to the slices' level, the children of all domains in hand compete for the whole gang.  Below
@@ -223,23 +224,23 @@ count_pods(const struct descent *descent, const struct pick *pick)
 static bool
 step_down(struct descent *descent)
 {
-    const struct tally *tally = descent->tally;
-    const struct domain *domains = tally->gang->tree->domains.items;
-    bool pooling = descent->depth < tally->slice_depth;
+    const struct census *census = descent->census;
+    const struct domain *domains = census->gang->tree->domains.items;
+    bool pooling = descent->depth < census->slice_depth;
     pick_vec next = {0};
     bool filled = true;
 
     VEC_FOR_EACH (pick, &descent->picks) {
-        add_useful(tally, domains[pick->domain].children, &descent->list);
+        add_useful(census, domains[pick->domain].children, &descent->list);
         if (!pooling && filled) {
             struct pick load = *pick;
-            load.units = count_pods(descent, pick) / tally->unit[descent->depth + 1];
-            filled = fill(tally, &descent->list, SMALLEST_FIRST, tally->alone, load, &next);
+            load.units = count_pods(descent, pick) / census->unit[descent->depth + 1];
+            filled = fill(census, &descent->list, SMALLEST_FIRST, census->alone, load, &next);
         }
     }
     if (pooling) {
-        filled = fill(tally, &descent->list, order_of(tally->gang), tally->alone, whole_load(tally),
-                      &next);
+        filled = fill(census, &descent->list, order_of(census->gang), census->alone,
+                      whole_load(census), &next);
     }
 
     VEC_DESTROY(&descent->picks);
@@ -267,10 +268,10 @@ set_spots(struct gang *gang, const struct descent *descent)
 static bool
 attempt(struct gang *gang, uint32_t scope, bool naive)
 {
-    struct tally tally;
-    tally_init(&tally, gang, scope, naive);
+    struct census census;
+    census_init(&census, gang, scope, naive);
 
-    struct descent descent = {.tally = &tally};
+    struct descent descent = {.census = &census};
     bool placed = choose_domains(&descent);
     while (placed && descent.depth < gang->tree->node_depth) {
         placed = step_down(&descent);
@@ -306,9 +307,9 @@ greedy_place(struct gang *gang, uint32_t scope)
 bool
 greedy_fits(const struct gang *gang, uint32_t scope)
 {
-    struct tally tally;
-    tally_init(&tally, gang, scope, false);
+    struct census census;
+    census_init(&census, gang, scope, false);
     return gang->mode == TOPOLOGY_REQUIRED
-               ? find_tightest(&tally, tally_first_depth(&tally)) != NO_DOMAIN
-               : tally_holds(&tally, scope);
+               ? find_tightest(&census, census_first_depth(&census)) != NO_DOMAIN
+               : census_holds(&census, scope);
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "census.h"
 #include "survey.h"
-#include "tally.h"
 
 /* The alphabetically first resource of which a machine has too little for one pod, or NULL. */
 static const char *
@@ -126,19 +126,19 @@ count_slices(int64_t pods, int64_t size)
 }
 
 static void
-describe_layers(const struct gang *gang, const struct tally *whole, struct buf *reason)
+describe_layers(const struct gang *gang, const struct census *whole, struct buf *reason)
 {
     uint32_t depth = gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 1;
-    struct tally tally;
-    tally_init(&tally, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
+    struct census census;
+    census_init(&census, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
 
     buf_add_string(reason, "doesn't allow to fit");
     for (size_t i = 0; i < gang->n_layers; i++) {
         const struct layer *layer = &gang->layers[i];
-        struct range range = tally.domains[layer->depth];
+        struct range range = census.domains[layer->depth];
         int64_t fitting = 0;
         for (uint32_t domain = range.begin; domain < range.end; domain++) {
-            fitting += tally.alone[domain].units;
+            fitting += census.alone[domain].units;
         }
         buf_printf(reason, "; %" PRId64 "/%" PRId64 " slice(s) fit on level %s", fitting,
                    count_slices(gang->workers.count, layer->size),
@@ -147,13 +147,13 @@ describe_layers(const struct gang *gang, const struct tally *whole, struct buf *
 }
 
 static void
-describe_count(const struct gang *gang, const struct tally *tally, struct buf *reason)
+describe_count(const struct gang *gang, const struct census *census, struct buf *reason)
 {
-    const struct room *rooms = gang->leader.pods ? tally->beside : tally->alone;
-    struct range range = tally->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
-    int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, tally->need);
-    int64_t need = count_slices(gang->workers.count, tally->unit[0]);
-    const char *noun = tally->unit[0] == 1 ? "pod" : "slice";
+    const struct room *rooms = gang->leader.pods ? census->beside : census->alone;
+    struct range range = census->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+    int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, census->need);
+    int64_t need = count_slices(gang->workers.count, census->unit[0]);
+    const char *noun = census->unit[0] == 1 ? "pod" : "slice";
 
     if (fitting > 0) {
         buf_printf(reason, "allows to fit only %" PRId64 " out of %" PRId64 " %s(s)", fitting, need,
@@ -173,9 +173,9 @@ shortfall_describe(const struct gang *gang, struct buf *reason)
         return gang->workers.index;
     }
 
-    struct tally tally;
-    tally_init(&tally, gang, ROOT_DOMAIN, false);
-    if (gang->leader.pods && tally.beside[ROOT_DOMAIN].units < 0) {
+    struct census census;
+    census_init(&census, gang, ROOT_DOMAIN, false);
+    if (gang->leader.pods && census.beside[ROOT_DOMAIN].units < 0) {
         struct gang leader = *gang;
         leader.workers = gang->leader;
         leader.leader = (struct member){0};
@@ -185,9 +185,9 @@ shortfall_describe(const struct gang *gang, struct buf *reason)
 
     buf_printf(reason, "topology \"%s\" ", topology->meta.name);
     if (gang->n_layers > 1) {
-        describe_layers(gang, &tally, reason);
+        describe_layers(gang, &census, reason);
     } else {
-        describe_count(gang, &tally, reason);
+        describe_count(gang, &census, reason);
     }
     describe_exclusions(gang, reason);
     return gang->workers.index;

@@ -1,11 +1,11 @@
-/* tally.h: how much of a gang each domain inside a scope can hold.
+/* census.h: how much of a gang each domain inside a scope can hold.
  *
  * Workers are counted in units: the outermost slices down to their level, and below it the slices
  * of the next layer, or single pods.  What does not come in units is the gang's odd part: its
  * leader, or its short last slice.  So each domain has two figures: for units alone, and for units
  * beside the odd part. */
-#ifndef USHER_SCHED_TOPOLOGY_TALLY_H
-#define USHER_SCHED_TOPOLOGY_TALLY_H
+#ifndef USHER_SCHED_TOPOLOGY_CENSUS_H
+#define USHER_SCHED_TOPOLOGY_CENSUS_H
 
 #include "gang.h"
 
@@ -14,7 +14,7 @@ struct room {
     int64_t pods, units;
 };
 
-struct tally {
+struct census {
     const struct gang *gang;
     uint32_t scope_depth, slice_depth;
     int64_t need; /* Whole slices, or pods. */
@@ -25,26 +25,26 @@ struct tally {
     int64_t unit[MAX_DEPTH + 1];
     int64_t odd_pods[MAX_DEPTH + 1]; /* Of a short slice, those that only this depth confines. */
 
-    /* By domain, until the tree's next tally.  They are the same if there is no odd part. */
+    /* By domain, until the tree's next census.  They are the same if there is no odd part. */
     struct room *alone, *beside;
 };
 
-/* A 'naive' tally counts as Kueue does: a pool as one large node that takes any pod, and a leader
+/* A 'naive' census counts as Kueue does: a pool as one large node that takes any pod, and a leader
  * as having its workers' constraints.  An exact one is the most that can really be placed. */
-void tally_init(struct tally *tally, const struct gang *gang, uint32_t scope, bool naive);
+void census_init(struct census *census, const struct gang *gang, uint32_t scope, bool naive);
 
 /* Whether a domain that is no deeper than the slices holds the whole gang. */
 static inline bool
-tally_holds(const struct tally *tally, uint32_t domain)
+census_holds(const struct census *census, uint32_t domain)
 {
-    return tally->beside[domain].units >= tally->need;
+    return census->beside[domain].units >= census->need;
 }
 
 /* The domains among which one is looked for first. */
 static inline uint32_t
-tally_first_depth(const struct tally *tally)
+census_first_depth(const struct census *census)
 {
-    return MIN(MAX(tally->gang->depth, tally->scope_depth), tally->slice_depth);
+    return MIN(MAX(census->gang->depth, census->scope_depth), census->slice_depth);
 }
 
 #endif

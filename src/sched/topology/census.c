@@ -1,45 +1,45 @@
-#include "tally.h"
+#include "census.h"
 
 #include "survey.h"
 
 static const struct room NO_ROOM = {-1, -1};
 
 static void
-set_units(struct tally *tally)
+set_units(struct census *census)
 {
-    const struct gang *gang = tally->gang;
+    const struct gang *gang = census->gang;
     const struct layer *layer = gang->layers;
     const struct layer *end = layer + gang->n_layers;
     int64_t count = gang->workers.count;
 
     /* A layer above the scope cannot be broken from inside it. */
-    while (layer < end && layer->depth < tally->scope_depth) {
+    while (layer < end && layer->depth < census->scope_depth) {
         layer++;
     }
     int64_t size = layer < end ? layer->size : 1;
-    tally->slice_depth =
-        layer < end ? layer->depth : MAX(gang->tree->leaf_depth, tally->scope_depth);
-    tally->need = count / size;
-    tally->has_odd_part = gang->leader.pods || count % size;
+    census->slice_depth =
+        layer < end ? layer->depth : MAX(gang->tree->leaf_depth, census->scope_depth);
+    census->need = count / size;
+    census->has_odd_part = gang->leader.pods || count % size;
 
     for (uint32_t depth = 0; depth <= gang->tree->node_depth; depth++) {
-        tally->unit[depth] = layer < end ? layer->size : 1;
-        tally->odd_pods[depth] = 0;
+        census->unit[depth] = layer < end ? layer->size : 1;
+        census->odd_pods[depth] = 0;
         if (layer < end && layer->depth == depth) {
             layer++;
-            tally->odd_pods[depth] =
+            census->odd_pods[depth] =
                 count % layer[-1].size - (layer < end ? count % layer->size : 0);
         }
     }
 }
 
 static void
-set_ranges(struct tally *tally, uint32_t scope)
+set_ranges(struct census *census, uint32_t scope)
 {
-    const struct domain_tree *tree = tally->gang->tree;
+    const struct domain_tree *tree = census->gang->tree;
     struct range range = {scope, scope + 1};
-    for (uint32_t depth = tally->scope_depth; depth <= tree->node_depth; depth++) {
-        tally->domains[depth] = range;
+    for (uint32_t depth = census->scope_depth; depth <= tree->node_depth; depth++) {
+        census->domains[depth] = range;
         if (range.begin < range.end) {
             range = (struct range){tree->domains.items[range.begin].children.begin,
                                    tree->domains.items[range.end - 1].children.end};
@@ -79,19 +79,19 @@ count_beside_leader(const struct gang *gang, const struct survey *workers,
 }
 
 static void
-count_nodes(struct tally *tally, struct range slots, bool naive)
+count_nodes(struct census *census, struct range slots, bool naive)
 {
-    const struct gang *gang = tally->gang;
+    const struct gang *gang = census->gang;
     struct domain_tree *tree = gang->tree;
     const struct survey *workers = survey_get(tree, gang->workers.pods, gang->emptied);
-    int64_t unit = tally->unit[tree->node_depth];
+    int64_t unit = census->unit[tree->node_depth];
 
-    struct room *alone = &tally->alone[tree->first_node];
+    struct room *alone = &census->alone[tree->first_node];
     for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
         alone[slot] = room_of(is_barred(gang, slot) ? 0 : workers->pods[slot], unit);
     }
 
-    struct room *beside = &tally->beside[tree->first_node];
+    struct room *beside = &census->beside[tree->first_node];
     if (gang->leader.pods) {
         const struct survey *leader = naive && !domain_tree_is_pooled(tree)
                                           ? NULL
@@ -99,17 +99,17 @@ count_nodes(struct tally *tally, struct range slots, bool naive)
         for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
             beside[slot] = room_of(count_beside_leader(gang, workers, leader, slot), unit);
         }
-    } else if (tally->has_odd_part) {
+    } else if (census->has_odd_part) {
         for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
-            beside[slot] = room_of(alone[slot].pods - tally->odd_pods[tree->node_depth], unit);
+            beside[slot] = room_of(alone[slot].pods - census->odd_pods[tree->node_depth], unit);
         }
     }
 }
 
 static void
-count_pool_naively(struct tally *tally, uint32_t domain)
+count_pool_naively(struct census *census, uint32_t domain)
 {
-    const struct gang *gang = tally->gang;
+    const struct gang *gang = census->gang;
     const struct domain_tree *tree = gang->tree;
     struct range slots = tree->domains.items[domain].slots;
     VEC(struct machine *) usable = {0};
@@ -120,78 +120,78 @@ count_pool_naively(struct tally *tally, uint32_t domain)
     }
 
     const amount_span *request = &gang->workers.pods->node;
-    int64_t unit = tally->unit[tree->leaf_depth];
+    int64_t unit = census->unit[tree->leaf_depth];
     int64_t pods = machines_room(usable.items, usable.n, request, NULL, gang->emptied);
-    tally->alone[domain] = room_of(pods, unit);
+    census->alone[domain] = room_of(pods, unit);
     if (gang->leader.pods) {
         pods =
             machines_room(usable.items, usable.n, request, &gang->leader.pods->node, gang->emptied);
     }
-    tally->beside[domain] = room_of(pods - tally->odd_pods[tree->leaf_depth], unit);
+    census->beside[domain] = room_of(pods - census->odd_pods[tree->leaf_depth], unit);
     VEC_DESTROY(&usable);
 }
 
 /* What a domain at 'depth' has, given the sum of its children's room. */
 static struct room
-room_from_children(const struct tally *tally, uint32_t depth, struct room sum, int64_t odd_pods)
+room_from_children(const struct census *census, uint32_t depth, struct room sum, int64_t odd_pods)
 {
-    if (depth < tally->slice_depth) {
+    if (depth < census->slice_depth) {
         return sum;
     }
-    return room_of(sum.units * tally->unit[depth + 1] - odd_pods, tally->unit[depth]);
+    return room_of(sum.units * census->unit[depth + 1] - odd_pods, census->unit[depth]);
 }
 
 static void
-count_parent(struct tally *tally, uint32_t domain, uint32_t depth)
+count_parent(struct census *census, uint32_t domain, uint32_t depth)
 {
-    struct range children = tally->gang->tree->domains.items[domain].children;
+    struct range children = census->gang->tree->domains.items[domain].children;
     struct room sum = {0};
     for (uint32_t child = children.begin; child < children.end; child++) {
-        sum.pods += tally->alone[child].pods;
-        sum.units += tally->alone[child].units;
+        sum.pods += census->alone[child].pods;
+        sum.units += census->alone[child].units;
     }
-    tally->alone[domain] = room_from_children(tally, depth, sum, 0);
-    if (!tally->has_odd_part) {
+    census->alone[domain] = room_from_children(census, depth, sum, 0);
+    if (!census->has_odd_part) {
         return;
     }
 
     /* The odd part goes to the child where it displaces least. */
     struct room best = NO_ROOM;
     for (uint32_t child = children.begin; child < children.end; child++) {
-        const struct room *alone = &tally->alone[child];
-        const struct room *beside = &tally->beside[child];
+        const struct room *alone = &census->alone[child];
+        const struct room *beside = &census->beside[child];
         if (beside->units >= 0) {
             best.pods = MAX(best.pods, sum.pods - alone->pods + beside->pods);
             best.units = MAX(best.units, sum.units - alone->units + beside->units);
         }
     }
-    tally->beside[domain] =
-        best.units < 0 ? NO_ROOM : room_from_children(tally, depth, best, tally->odd_pods[depth]);
+    census->beside[domain] =
+        best.units < 0 ? NO_ROOM : room_from_children(census, depth, best, census->odd_pods[depth]);
 }
 
 void
-tally_init(struct tally *tally, const struct gang *gang, uint32_t scope, bool naive)
+census_init(struct census *census, const struct gang *gang, uint32_t scope, bool naive)
 {
     struct domain_tree *tree = gang->tree;
     if (!tree->rooms) {
         tree->rooms = xcalloc(2 * tree->domains.n, sizeof *tree->rooms);
     }
 
-    tally->gang = gang;
-    tally->scope_depth = tree->domains.items[scope].depth;
-    set_units(tally);
-    set_ranges(tally, scope);
-    tally->alone = tree->rooms;
-    tally->beside = tree->rooms + (tally->has_odd_part ? tree->domains.n : 0);
+    census->gang = gang;
+    census->scope_depth = tree->domains.items[scope].depth;
+    set_units(census);
+    set_ranges(census, scope);
+    census->alone = tree->rooms;
+    census->beside = tree->rooms + (census->has_odd_part ? tree->domains.n : 0);
 
-    count_nodes(tally, tree->domains.items[scope].slots, naive);
-    for (uint32_t depth = tree->node_depth; depth-- > tally->scope_depth;) {
-        struct range range = tally->domains[depth];
+    count_nodes(census, tree->domains.items[scope].slots, naive);
+    for (uint32_t depth = tree->node_depth; depth-- > census->scope_depth;) {
+        struct range range = census->domains[depth];
         for (uint32_t domain = range.begin; domain < range.end; domain++) {
             if (naive && depth == tree->leaf_depth) {
-                count_pool_naively(tally, domain);
+                count_pool_naively(census, domain);
             } else {
-                count_parent(tally, domain, depth);
+                count_parent(census, domain, depth);
             }
         }
     }
