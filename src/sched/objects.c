@@ -7,7 +7,6 @@
 #include "plan.h"
 #include "share.h"
 #include "tree.h"
-#include "usher/sched/view.h"
 
 /* Whether two versions of an object have the same spec.  One that was read from a file has no
  * generation to tell by. */
@@ -122,12 +121,6 @@ void
 sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage, int delta)
 {
     topo_count_pod(sched->topo, node, usage, delta);
-}
-
-bool
-sched_node_is_overbooked(struct sched *sched, atom_t node)
-{
-    return topo_is_overbooked(sched->topo, node);
 }
 
 void

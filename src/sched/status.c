@@ -106,3 +106,22 @@ sched_queue_status_destroy(struct sched_queue_status *status)
     VEC_DESTROY(&status->usage);
     VEC_DESTROY(&status->consumed);
 }
+
+static void
+set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_booking *))
+{
+    LIST_FOR_EACH (link, &sched->claimants) {
+        const struct holding *holding = CONTAINER_OF(link, struct claimant, link)->holding;
+        set(sched->topo, holding ? holding->booking : NULL);
+    }
+}
+
+bool
+sched_node_is_overbooked(struct sched *sched, atom_t node)
+{
+    /* A claim shares its nodes with its victims on purpose. */
+    set_claims_on_nodes(sched, topo_lift);
+    bool overbooked = topo_is_overbooked(sched->topo, node);
+    set_claims_on_nodes(sched, topo_restore);
+    return overbooked;
+}
