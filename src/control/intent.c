@@ -1,5 +1,7 @@
 #include "intent.h"
 
+#include <string.h>
+
 #include "announce.h"
 #include "evict.h"
 #include "unit.h"
@@ -96,6 +98,19 @@ intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
     }
 }
 
+/* The message was composed with a blank for the UID if the preemptor had no Workload yet. */
+static void
+fill_in_uid(struct decided_eviction *decided, atom_t uid)
+{
+    static const char blank[] = "(UID: UNKNOWN";
+    const char *message = decided->eviction.message;
+    const char *place = strstr(message, blank);
+    if (place) {
+        decided->eviction.message = rc_printf(decided, "%.*s(UID: %s%s", (int) (place - message),
+                                              message, uid, place + strlen(blank));
+    }
+}
+
 void
 intent_review_victims(struct control *control)
 {
@@ -109,6 +124,7 @@ intent_review_victims(struct control *control)
         } else if (!decided->ready && preemptor->workload &&
                    preemptor->workload->claim_text == preemptor->intent.claim_text) {
             decided->ready = true;
+            fill_in_uid(decided, preemptor->workload->meta.uid);
             announce_preemption(preemptor, decided->victim);
             unit_touch(decided->victim);
         }
