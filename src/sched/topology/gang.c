@@ -153,11 +153,17 @@ gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *re
 }
 
 void
+gang_destroy(struct gang *gang)
+{
+    VEC_DESTROY(&gang->workers.spots);
+    VEC_DESTROY(&gang->leader.spots);
+}
+
+void
 gangs_destroy(struct gangs *gangs)
 {
     VEC_FOR_EACH (gang, gangs) {
-        VEC_DESTROY(&gang->workers.spots);
-        VEC_DESTROY(&gang->leader.spots);
+        gang_destroy(gang);
     }
 }
 

@@ -48,6 +48,7 @@ struct gangs {
 bool gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *request,
                 size_t *blamed, struct buf *reason);
 void gangs_destroy(struct gangs *gangs);
+void gang_destroy(struct gang *gang);
 
 /* Makes its spots take room ('sign' 1), so that other gangs see them, or give it back (-1). */
 void gang_occupy(const struct gang *gang, int sign);

@@ -127,22 +127,22 @@ record_move(struct row *row, int64_t rank, const struct gang *gang, struct membe
         VEC_PUSH(&row->moved, (struct run){rank, spot->count, hostname, spot->slot, false});
         rank += spot->count;
     }
-    VEC_DESTROY(&member->spots);
 }
 
 static bool
 move_piece(const struct replacement *r, const struct piece *piece)
 {
     struct gang gang = gang_of_piece(piece);
-    if (!place_nearest(r, piece, &gang)) {
-        return false;
+    bool placed = place_nearest(r, piece, &gang);
+    if (placed) {
+        gang_occupy(&gang, 1);
+        record_move(piece->row, piece->rank, &gang, &gang.workers);
+        if (gang.leader.pods) {
+            record_move(piece->row->partner, 0, &gang, &gang.leader);
+        }
     }
-    gang_occupy(&gang, 1);
-    record_move(piece->row, piece->rank, &gang, &gang.workers);
-    if (gang.leader.pods) {
-        record_move(piece->row->partner, 0, &gang, &gang.leader);
-    }
-    return true;
+    gang_destroy(&gang);
+    return placed;
 }
 
 static int

@@ -1,0 +1,288 @@
+/* placement.c: times topology-aware placement on 10,000 nodes that are 70% full.
+ *
+ *     make build/bench/placement && build/bench/placement
+ *
+ * Times are the process's CPU time, so that other work on the machine does not count. */
+#include <stdio.h>
+#include <time.h>
+
+#include "sched/topology/topology.h"
+#include "usher/base/json.h"
+#include "usher/model/names.h"
+
+#define N_NODES 10000
+#define NODES_PER_RACK 20
+#define NODES_PER_BLOCK 2500
+#define GPUS_PER_NODE 8
+#define FULL_PERCENT 70
+
+#define N_REPEATS 21
+#define N_SMALL_JOBS 20000
+#define N_RUNNING 200
+
+struct bench {
+    struct topo *topo;
+    void *kept; /* Owns what lives to the end. */
+    atom_t flavor;
+    uint64_t random;
+};
+
+static int
+roll(struct bench *bench, int n)
+{
+    bench->random = bench->random * 6364136223846793005U + 1442695040888963407U;
+    return (int) ((bench->random >> 33) % (uint64_t) n);
+}
+
+static double
+cpu_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
+}
+
+static void
+check(bool condition, const char *what)
+{
+    if (!condition) {
+        fprintf(stderr, "placement: %s\n", what);
+        exit(1);
+    }
+}
+
+/* JSON with ' for ". */
+static cJSON *PRINTF_LIKE(1, 2) parse(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    for (char *c = text; *c; c++) {
+        *c = (char) (*c == '\'' ? '"' : *c);
+    }
+    cJSON *json = json_parse_string(text);
+    free(text);
+    check(json != NULL, "bad JSON");
+    return json;
+}
+
+/* The pods tolerate one of the two taints, and their affinity refuses a tenth of the nodes. */
+static const struct pod_spec *
+make_spec(struct bench *bench, int gpus, int millicores)
+{
+    cJSON *json =
+        parse("{'containers': [{'resources': {'requests':"
+              "   {'nvidia.com/gpu': '%d', 'cpu': '%dm', 'memory': '%dGi'}}}],"
+              " 'tolerations': [{'key': 'nvidia.com/gpu', 'operator': 'Exists'}],"
+              " 'affinity': {'nodeAffinity': {'requiredDuringSchedulingIgnoredDuringExecution':"
+              "   {'nodeSelectorTerms': [{'matchExpressions': ["
+              "     {'key': 'driver', 'operator': 'NotIn', 'values': ['v0', 'broken']},"
+              "     {'key': 'rack', 'operator': 'Exists'}]}]}}}}",
+              gpus, millicores, 64 * gpus);
+    const struct pod_spec *spec = rc_adopt(bench->kept, pod_spec_decode(json));
+    json_free(json);
+    return spec;
+}
+
+static atom_t
+add_node(struct bench *bench, int i)
+{
+    cJSON *json =
+        parse("{'metadata': {'name': 'node-%05d', 'labels': {'" LABEL_HOSTNAME "': 'node-%05d',"
+              "   'block': 'b%d', 'rack': 'r%d', 'pool': 'gpu', 'driver': 'v%d'}},"
+              " 'spec': {'unschedulable': %s, 'taints': [{'key': '%s', 'effect': 'NoSchedule'}]},"
+              " 'status': {'conditions': [{'type': 'Ready', 'status': 'True'}], 'allocatable':"
+              "   {'nvidia.com/gpu': '%d', 'cpu': '128', 'memory': '1Ti', 'pods': '110'}}}",
+              i, i, i / NODES_PER_BLOCK, i / NODES_PER_RACK, roll(bench, 10),
+              roll(bench, 100) ? "false" : "true", roll(bench, 20) ? "nvidia.com/gpu" : "repair",
+              GPUS_PER_NODE);
+    const struct node *node = rc_adopt(bench->kept, node_decode(json));
+    topo_set_node(bench->topo, node->meta.name, node);
+    json_free(json);
+    return node->meta.name;
+}
+
+/* Nodes arrive out of order, and pods of 1 to 8 GPUs land on them at random. */
+static void
+add_cluster(struct bench *bench)
+{
+    static atom_t names[N_NODES];
+    static int used[N_NODES];
+    for (int i = 0; i < N_NODES; i++) {
+        names[i] = add_node(bench, i * 7919 % N_NODES);
+    }
+
+    const struct pod_usage *usages[4];
+    for (int i = 0; i < 4; i++) {
+        usages[i] = rc_adopt(bench->kept, pod_usage_compute(make_spec(bench, 1 << i, 8000 << i)));
+    }
+    for (int total = 0; total * 100 < FULL_PERCENT * N_NODES * GPUS_PER_NODE;) {
+        int node = roll(bench, N_NODES);
+        int size = roll(bench, 4);
+        if (used[node] + (1 << size) <= GPUS_PER_NODE) {
+            topo_count_pod(bench->topo, names[node], usages[size], 1);
+            used[node] += 1 << size;
+            total += 1 << size;
+        }
+    }
+}
+
+/* Setting the flavor afresh also forgets all that was cached for it. */
+static void
+set_flavor(struct bench *bench)
+{
+    cJSON *json = parse("{'metadata': {'name': 'gpu'},"
+                        " 'spec': {'topologyName': 'net', 'nodeLabels': {'pool': 'gpu'}}}");
+    const struct flavor *flavor = rc_adopt(bench->kept, flavor_decode(json));
+    bench->flavor = flavor->meta.name;
+    topo_set_flavor(bench->topo, bench->flavor, NULL);
+    topo_set_flavor(bench->topo, bench->flavor, flavor);
+    json_free(json);
+}
+
+static void
+set_topology(struct bench *bench)
+{
+    cJSON *json = parse("{'metadata': {'name': 'net'}, 'spec': {'levels': [{'nodeLabel': 'block'},"
+                        " {'nodeLabel': 'rack'}, {'nodeLabel': '" LABEL_HOSTNAME "'}]}}");
+    const struct topology *topology = rc_adopt(bench->kept, topology_decode(json));
+    topo_set_topology(bench->topo, topology->meta.name, topology);
+    json_free(json);
+}
+
+static const struct demand *
+make_demand(struct bench *bench, const struct pod_spec *spec, struct topology_request request)
+{
+    const struct pod_usage *usage = rc_adopt(bench->kept, pod_usage_compute(spec));
+    struct pod_demand pods = {.name = rc_atom(bench->kept, "main"),
+                              .node = usage->amounts,
+                              .spec = spec,
+                              .topology = rc_copy(bench->kept, &request, 1, sizeof request)};
+    struct demand *demand = rc_new(sizeof *demand);
+    *demand = (struct demand){rc_copy(demand, &pods, 1, sizeof pods), 1};
+    return rc_adopt(bench->kept, demand);
+}
+
+static const struct placement *
+place(struct bench *bench, const struct demand *demand, int32_t count)
+{
+    struct topo_request request = {{{demand->items, bench->flavor, count}}, 1};
+    const struct placement *placement;
+    check(topo_place(bench->topo, &request, &placement), "a job did not fit");
+
+    for (size_t i = 0; i < placement->n_domains; i++) {
+        count -= placement->counts[i];
+    }
+    check(!count, "pods went missing");
+    return placement;
+}
+
+static int
+compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const double *) a, *(const double *) b);
+}
+
+static void
+report_median(const char *what, double *times)
+{
+    qsort(times, N_REPEATS, sizeof *times, compare_times);
+    printf("%-58s %8.2f ms\n", what, times[N_REPEATS / 2]);
+}
+
+static double
+time_large_job(struct bench *bench, const struct demand *demand)
+{
+    double start = cpu_ms();
+    rc_unref(place(bench, demand, 2000));
+    return cpu_ms() - start;
+}
+
+static void
+run_large_job(struct bench *bench)
+{
+    struct topology_request request = {
+        TOPOLOGY_PREFERRED, rc_atom(bench->kept, "block"), 2,
+        .layers = {{rc_atom(bench->kept, "rack"), 8}, {rc_atom(bench->kept, LABEL_HOSTNAME), 2}}};
+    const struct demand *demand = make_demand(bench, make_spec(bench, 2, 16000), request);
+
+    cJSON *json = parse("{'containers': [{}]}");
+    const struct pod_spec *bare = rc_adopt(bench->kept, pod_spec_decode(json));
+    struct topo_request other = {
+        {{make_demand(bench, bare, (struct topology_request){0})->items, bench->flavor, 1}}, 1};
+    json_free(json);
+
+    double first[N_REPEATS];
+    double again[N_REPEATS];
+    double cold[N_REPEATS];
+    for (int i = 0; i < N_REPEATS; i++) {
+        set_flavor(bench);
+        cold[i] = time_large_job(bench, demand);
+        set_flavor(bench);
+        topo_place(bench->topo, &other, NULL);
+        first[i] = time_large_job(bench, demand);
+        again[i] = time_large_job(bench, demand);
+    }
+    report_median("2,000 pods in nested slices, the first of their kind", first);
+    report_median("  the same again", again);
+    report_median("  with nothing cached, as after a node joins or leaves", cold);
+}
+
+static struct topo_booking *
+admit(struct bench *bench, const struct demand *demand, int32_t count)
+{
+    struct admission *admission = rc_new(sizeof *admission);
+    struct assignment assignment = {demand->items->name, count,
+                                    .placement = rc_adopt(admission, place(bench, demand, count))};
+    admission->assignments.items = rc_copy(admission, &assignment, 1, sizeof assignment);
+    admission->assignments.n = 1;
+
+    struct topo_booking *booking = topo_book(bench->topo, admission, demand);
+    rc_unref(admission);
+    return booking;
+}
+
+/* Jobs of 1 to 8 pods, in all three modes, are placed and booked while as many end. */
+static void
+run_small_jobs(struct bench *bench, int n_kinds)
+{
+    VEC(const struct demand *) demands = {0};
+    for (int i = 0; i < n_kinds; i++) {
+        struct topology_request request = {TOPOLOGY_REQUIRED + i % 3, rc_atom(bench->kept, "rack")};
+        VEC_PUSH(&demands, make_demand(bench, make_spec(bench, 1 << i % 2, 4000 + i), request));
+    }
+
+    struct topo_booking *running[N_RUNNING] = {0};
+    double start = cpu_ms();
+    for (int i = 0; i < N_SMALL_JOBS; i++) {
+        topo_unbook(bench->topo, running[i % N_RUNNING]);
+        running[i % N_RUNNING] =
+            admit(bench, demands.items[roll(bench, n_kinds)], 1 + roll(bench, 8));
+    }
+    printf("%-58s %8.0f a second\n", rc_printf(bench->kept, "Small jobs, of %d pod sizes", n_kinds),
+           N_SMALL_JOBS * 1e3 / (cpu_ms() - start));
+
+    for (int i = 0; i < N_RUNNING; i++) {
+        topo_unbook(bench->topo, running[i]);
+    }
+    VEC_DESTROY(&demands);
+}
+
+int
+main(void)
+{
+    struct bench bench = {topo_create(), rc_new(0), .random = 1};
+    set_topology(&bench);
+    set_flavor(&bench);
+    add_cluster(&bench);
+
+    run_large_job(&bench);
+    run_small_jobs(&bench, 30);
+    run_small_jobs(&bench, 1000);
+
+    check(!topo_recount(bench.topo), "a recount differs");
+    topo_destroy(bench.topo);
+    rc_unref(bench.kept);
+    return 0;
+}
