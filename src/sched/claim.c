@@ -278,7 +278,7 @@ inherit_victims(struct claimant *heir, struct claimant *loser)
         add_victim(heir, *victim);
     }
     loser->victims.n = 0;
-    table_put(&loser->holding->queue->member.realm->ousted, heir->entry, loser->entry, heir->entry);
+    loops_record(&loser->holding->queue->member.realm->loops, heir->entry, loser->entry);
 }
 
 static void

@@ -53,9 +53,8 @@ enter(struct sched *sched, struct sched_entry *entry)
     }
 }
 
-/* 'for_good' is false if the workload will wait again. */
 static void
-leave(struct sched *sched, struct sched_entry *entry, bool for_good)
+leave(struct sched *sched, struct sched_entry *entry)
 {
     if (entry->shape) {
         claimant_destroy(sched, entry);
@@ -64,10 +63,8 @@ leave(struct sched *sched, struct sched_entry *entry, bool for_good)
     }
     struct holding *holding = entry->holding;
     struct realm *realm = holding->queue->member.realm;
-    if (realm && for_good) {
-        table_destroy(&realm->ousted);
-    } else if (realm && holding->ousted_by) {
-        table_put(&realm->ousted, holding->ousted_by, entry, entry);
+    if (realm && holding->ousted_by) {
+        loops_record(&realm->loops, holding->ousted_by, entry);
     }
     claim_drop_victim(sched, holding, false);
     holding_destroy(sched, holding);
@@ -87,7 +84,13 @@ sched_add(struct sched *sched, const struct sched_workload *workload, void *owne
 void
 sched_remove(struct sched *sched, struct sched_entry *entry)
 {
-    leave(sched, entry, true);
+    const struct queue *queue =
+        entry->shape ? entry->shape->plan->local->queue : entry->holding->queue;
+    struct realm *realm = queue ? queue->member.realm : NULL;
+    leave(sched, entry);
+    if (realm && loops_job_ended(&realm->loops, entry, sched->now, sched->policy->claim_timeout)) {
+        realm_wake(sched, realm);
+    }
     unref_parts(&entry->workload);
     free(entry);
 }
@@ -149,7 +152,7 @@ sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_
         alike.claim = entry->workload.claim;
         assign(entry, &alike);
     } else {
-        leave(sched, entry, false);
+        leave(sched, entry);
         assign(entry, workload);
         enter(sched, entry);
     }

@@ -13,6 +13,7 @@
 
 #include "heap.h"
 #include "ledger.h"
+#include "loops.h"
 #include "proposal.h"
 #include "usher/base/list.h"
 #include "usher/base/table.h"
@@ -113,8 +114,7 @@ struct realm {
     bool gaps_known;       /* Its cells' 'kept' are right. */
     VEC(struct cell *) kept_cells;
 
-    /* The pairs (preemptor, victim) since a job last ended.  None recurs, so that it settles. */
-    struct table ousted;
+    struct loops loops;
 
     /* In the present round. */
     bool decided;     /* Something was admitted or claimed. */

@@ -143,7 +143,7 @@ realms_destroy(struct sched *sched)
         VEC_DESTROY(&realm->kept_cells);
         VEC_DESTROY(&realm->holds);
         VEC_DESTROY(&realm->node_holds);
-        table_destroy(&realm->ousted);
+        loops_destroy(&realm->loops);
         free(realm);
     }
     VEC_DESTROY(&sched->realms);

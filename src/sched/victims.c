@@ -153,8 +153,8 @@ is_candidate(const struct search *search, const struct holding *holding)
         !is_in_the_way(search, holding)) {
         return false;
     }
-    if (!holding->evicted &&
-        table_find(&search->queue->member.realm->ousted, search->entry, holding->entry)) {
+    if (!holding->evicted && loops_forbid(&search->queue->member.realm->loops, search->entry,
+                                          holding->entry, search->sched->now)) {
         return false;
     }
     usec_t until = holding_protected_until(holding);

@@ -7,6 +7,9 @@
 #define START_TIME (INT64_C(1800000000) * USEC_SECOND)
 #define MAX_TURNS 2000
 
+/* A new scheduler goes round a preemption loop once before it knows it for one. */
+#define MAX_RESTARTS 8
+
 static void
 on_admit(void *aux, void *owner, const struct admission *admission)
 {
@@ -410,7 +413,7 @@ bool
 stage_settle(struct stage *stage, enum stop_order order)
 {
     for (int turn = 0; turn < MAX_TURNS; turn++) {
-        if (order == STOP_WITH_RESTARTS) {
+        if (order == STOP_WITH_RESTARTS && turn < MAX_RESTARTS) {
             stage_restart(stage, (unsigned) turn);
         }
         if (!stage_pass(stage)) {

@@ -64,7 +64,7 @@ enum stop_order {
     STOP_TOGETHER,
     STOP_OLDEST_FIRST,
     STOP_NEWEST_FIRST,
-    STOP_WITH_RESTARTS, /* Oldest first, with a new scheduler at every turn. */
+    STOP_WITH_RESTARTS, /* Oldest first, with a new scheduler at each of the first turns. */
     N_STOP_ORDERS,
 };
 

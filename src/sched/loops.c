@@ -1,0 +1,39 @@
+#include "loops.h"
+
+void
+loops_destroy(struct loops *loops)
+{
+    table_destroy(&loops->pairs);
+    loops->found_at = 0;
+}
+
+void
+loops_record(struct loops *loops, const struct sched_entry *preemptor,
+             const struct sched_entry *victim)
+{
+    table_put(&loops->pairs, preemptor, victim, loops);
+    table_put(&loops->pairs, preemptor, NULL, loops);
+    table_put(&loops->pairs, victim, NULL, loops);
+}
+
+bool
+loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
+             const struct sched_entry *victim, usec_t now)
+{
+    bool recurs = table_find(&loops->pairs, preemptor, victim);
+    if (recurs && !loops->found_at) {
+        loops->found_at = now;
+    }
+    return recurs;
+}
+
+bool
+loops_job_ended(struct loops *loops, const struct sched_entry *entry, usec_t now, usec_t patience)
+{
+    bool found = loops->found_at;
+    if (found && now - loops->found_at < patience && !table_find(&loops->pairs, entry, NULL)) {
+        return false;
+    }
+    loops_destroy(loops);
+    return found;
+}

@@ -1,0 +1,31 @@
+/* loops.h: the end of preemption loops.
+ *
+ * Preemption policies can contradict each other, so that A evicts B, B evicts C and C evicts A for
+ * ever.  A realm therefore remembers who has evicted whom, and lets no pair recur.  It forgets when
+ * a job ends, since the same eviction may then lead somewhere new. */
+#ifndef USHER_SCHED_LOOPS_H
+#define USHER_SCHED_LOOPS_H
+
+#include "usher/base/table.h"
+#include "usher/base/usec.h"
+
+struct sched_entry;
+
+/* A zeroed one is empty.  Entries are only keys here, and may be gone. */
+struct loops {
+    struct table pairs; /* By (preemptor, victim), and by (either, NULL). */
+    usec_t found_at;    /* When a pair was first kept from recurring, or 0. */
+};
+
+void loops_destroy(struct loops *loops);
+void loops_record(struct loops *loops, const struct sched_entry *preemptor,
+                  const struct sched_entry *victim);
+bool loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
+                  const struct sched_entry *victim, usec_t now);
+
+/* A loop that was found is remembered for 'patience' unless the job that ended was part of it, or a
+ * busy cluster would go round it at every finish.  Returns whether one was forgotten. */
+bool loops_job_ended(struct loops *loops, const struct sched_entry *entry, usec_t now,
+                     usec_t patience);
+
+#endif
