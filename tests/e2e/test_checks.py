@@ -140,15 +140,16 @@ def test_a_retry_puts_the_job_behind_those_that_wait(team):
     team.expect(job=WAITING, next=RESERVED)
 
 
-def test_rejected_beats_retry_and_deactivates_until_the_job_is_reactivated(team, usher):
+def test_rejected_beats_retry_and_deactivates_until_the_job_is_reactivated(team):
     retrying, rejecting = Check(team, "retrying"), Check(team, "rejecting")
     checked_queue(team, retrying, rejecting)
     reserve(team)
-    usher.stop()
-    retrying.say("job", "Retry")
-    rejecting.say("job", "Rejected", "over budget")
-    usher.start()
     workload = team.workload("job")
+    verdicts = [
+        retrying.entry("job") | {"state": "Retry"},
+        rejecting.entry("job") | {"state": "Rejected", "message": "over budget"},
+    ]
+    team.api.patch(workload, {"status": {"admissionChecks": verdicts}}, "status")  # Both at once.
     team.expect_verdict(workload, "Evicted", "True", "DeactivatedDueToAdmissionCheck")
     team.expect_reason("job", "over budget")
     assert team.expect_event(workload, "AdmissionCheckRejected")["type"] == "Warning"
