@@ -206,6 +206,26 @@ describe_reservation(const struct unit *unit, struct sched_workload *facts)
     facts->pods_ready = stored && unit_is(unit, WORKLOAD_PODS_READY);
 }
 
+usec_t
+facts_time_limit(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    int64_t seconds = workload ? workload->max_exec_seconds : unit->job->max_exec_seconds;
+    if (seconds && workload) {
+        seconds = MAX(seconds - workload->past_exec_seconds, 1);
+    }
+    /* A job's own deadline counts afresh from each start. */
+    int32_t deadline = unit->job ? unit->job->deadline_seconds : 0;
+    return (deadline && (!seconds || deadline < seconds) ? deadline : seconds) * USEC_SECOND;
+}
+
+usec_t
+facts_expected_runtime(const struct unit *unit)
+{
+    return (unit->job ? unit->job->expected_seconds : unit->workload->expected_seconds) *
+           USEC_SECOND;
+}
+
 static void
 describe(struct unit *unit, usec_t now, struct sched_workload *facts)
 {
@@ -224,6 +244,8 @@ describe(struct unit *unit, usec_t now, struct sched_workload *facts)
         .priority = priority.value,
         .queued_at = queue_time(unit),
         .demand = current_demand(unit),
+        .time_limit = facts_time_limit(unit),
+        .expected_runtime = facts_expected_runtime(unit),
         .held = !(workload && workload->admission) && is_held(unit, now),
     };
     if (unit->entry) {

@@ -128,6 +128,7 @@ const struct job_kind batch_job_kind = {
     .suspend_path = "spec.suspend",
     .templates = list_templates,
     .read_status = read_status,
+    .deadline_path = "spec.activeDeadlineSeconds",
     .stripped_labels = (const char *const[]){"job-name", "controller-uid",
                                              "batch.kubernetes.io/controller-uid", NULL},
     .frozen_by_start_time = true,

@@ -72,6 +72,8 @@ add_annotations(const struct job *job, const cJSON *object, cJSON *annotations)
     }
     json_add_string(annotations, ANNOTATION_GATED_BY, job->gated_by);
     json_add_string(annotations, ANNOTATION_HOLD, job->hold ? "true" : NULL);
+    json_add_string(annotations, ANNOTATION_EXPECTED_RUNTIME,
+                    meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));
 }
 
 static void

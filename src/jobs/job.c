@@ -36,6 +36,8 @@ read_annotations(struct job *job, const cJSON *object)
     job->has_annotations = json_is_object(json_get(object, "metadata.annotations"));
     job->gated_by = rc_atom(job, meta_annotation(object, ANNOTATION_GATED_BY));
     job->stopping = meta_annotation(object, ANNOTATION_STOPPING) != NULL;
+    job->expected_seconds =
+        meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));
 
     usec_t stamp = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
     job->queued_at = stamp >= job->meta.created - MAX_STAMP_LEAD ? stamp : 0;
@@ -147,6 +149,9 @@ job_decode(const struct job_kind *kind, const cJSON *object)
     owner_ref_decode(job, object, &job->owner);
     job->kind = kind;
     job->suspended = json_bool(object, kind->suspend_path, false);
+    if (kind->deadline_path) {
+        job->deadline_seconds = MAX(json_int32(object, kind->deadline_path, 0), 0);
+    }
     read_labels(job, object);
     read_annotations(job, object);
     read_templates(job, object);

@@ -61,8 +61,12 @@ check_annotations(const struct field *root)
     struct field prebuilt = field_key(&annotations, LABEL_PREBUILT_WORKLOAD);
     struct field hold = field_key(&annotations, ANNOTATION_HOLD);
     struct field elastic = field_key(&annotations, ANNOTATION_ELASTIC);
+    struct field runtime = field_key(&annotations, ANNOTATION_EXPECTED_RUNTIME);
     field_check_subdomain(&prebuilt);
     field_check_true_or_false(&hold);
+    if (runtime.json && !meta_parse_seconds(field_string(&runtime))) {
+        field_fail(&runtime, FIELD_INVALID, "must be a positive duration, like 90m or 2h");
+    }
     validate_gated_by(root);
     if (str_equal(field_string(&elastic), "true")) {
         field_fail(&elastic, FIELD_FORBIDDEN,

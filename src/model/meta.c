@@ -81,6 +81,16 @@ meta_parse_bool(const char *text, bool *value)
     return index >= 0;
 }
 
+int32_t
+meta_parse_seconds(const char *text)
+{
+    usec_t duration;
+    return usec_parse_duration(text, &duration) && duration > 0 &&
+                   duration <= INT32_MAX * USEC_SECOND
+               ? (int32_t) ((duration + USEC_SECOND - 1) / USEC_SECOND)
+               : 0;
+}
+
 void
 error_note(void *owner, atom_t *error, const char *format, ...)
 {

@@ -32,6 +32,8 @@ decode_metadata(struct workload *workload, const cJSON *object)
     workload->gated_by = rc_atom(workload, meta_annotation(object, ANNOTATION_GATED_BY));
     workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
     workload->claim_text = rc_atom(workload, meta_annotation(object, ANNOTATION_CLAIM));
+    workload->expected_seconds =
+        meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));
     bool held;
     workload->held = meta_parse_bool(meta_annotation(object, ANNOTATION_HOLD), &held) && held;
 }

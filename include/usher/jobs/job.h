@@ -35,6 +35,9 @@ struct job_kind {
 
     /* The rest is optional. */
 
+    /* To the seconds after a start at which its own controller fails it. */
+    const char *deadline_path;
+
     /* Labels that its controller adds to a template and that a Workload omits.  Ends with NULL. */
     const char *const *stripped_labels;
 
@@ -68,7 +71,7 @@ struct job {
 
     atom_t queue_name, priority_class, prebuilt_workload, gated_by;
     usec_t queued_at; /* From usher/queued-at; 0 if it has none, or one copied from an older job. */
-    int32_t max_exec_seconds;
+    int32_t max_exec_seconds, deadline_seconds, expected_seconds; /* 0 if unset. */
     bool hold;
 
     bool suspended;

@@ -35,6 +35,9 @@ const char *meta_annotation(const cJSON *object, const char *key);
 /* Reads a boolean as Kubernetes spells one in a label or an annotation. */
 bool meta_parse_bool(const char *text, bool *value) MUST_USE;
 
+/* Reads a duration like "2h" as seconds, rounded up.  0 unless it is positive and fits. */
+int32_t meta_parse_seconds(const char *text);
+
 /* Sets '*error', a part of 'owner', unless it is set already: the first error stands. */
 void error_note(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -16,6 +16,7 @@
 #define ANNOTATION_ELASTIC KUEUE_GROUP "/elastic-job"
 #define ANNOTATION_GATED_BY KUEUE_GROUP "/admission-gated-by"
 #define ANNOTATION_HOLD "usher/hold"
+#define ANNOTATION_EXPECTED_RUNTIME "usher/expected-runtime"
 
 /* Set by users, on pod templates. */
 #define ANNOTATION_REQUIRED_TOPOLOGY KUEUE_GROUP "/podset-required-topology"

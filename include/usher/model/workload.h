@@ -54,10 +54,11 @@ struct workload {
     struct owner_ref owner;
     atom_t job_uid; /* From the label. */
     atom_t gated_by;
-    usec_t queued_at;  /* From usher/queued-at, or 0. */
-    atom_t claim_text; /* usher/claim. */
-    bool held;         /* usher/hold: it is inactive because its job asked for that. */
-    bool has_owners;   /* Of any sort, not only a controller. */
+    usec_t queued_at;         /* From usher/queued-at, or 0. */
+    atom_t claim_text;        /* usher/claim. */
+    int32_t expected_seconds; /* usher/expected-runtime, or 0. */
+    bool held;                /* usher/hold: it is inactive because its job asked for that. */
+    bool has_owners;          /* Of any sort, not only a controller. */
 
     /* spec */
     bool active;

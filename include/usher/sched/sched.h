@@ -76,6 +76,10 @@ struct sched_workload {
     usec_t queued_at;
     const struct demand *demand;
 
+    /* Both count from 'admitted_at', or from the next admission, and are 0 for none. */
+    usec_t time_limit;       /* It is stopped after this long.  Earlier runs are taken off. */
+    usec_t expected_runtime; /* Its owner's word, which nothing enforces. */
+
     /* While it waits. */
     bool held;                 /* In backoff, say: it counts as pending, but is not tried. */
     const struct claim *claim; /* Or NULL. */
