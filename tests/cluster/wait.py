@@ -1,5 +1,6 @@
 """Waiting for a state of the cluster, never for a fixed time."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -7,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Only a failure waits this long, so it allows for a slow and busy machine.
-PATIENCE = 30.0
+PATIENCE = float(os.environ.get("USHER_PATIENCE", 30))
 
 
 def attempts(timeout: float) -> Iterator[None]:

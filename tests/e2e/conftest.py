@@ -59,7 +59,7 @@ def api(plane):
 
 @pytest.fixture(scope="session")
 def installed(plane, binary):
-    with cluster.running(Usher(plane, binary)) as usher:
+    with cluster.running(Usher(plane, binary, ["--log-level=debug"])) as usher:
         yield usher
 
 
