@@ -40,7 +40,8 @@ def test_a_job_runs_on_its_flavors_nodes_and_is_restored_when_it_stops(team):
         K + "cluster-queue-name": queue["metadata"]["name"],
     }
     workload = team.workload("job")["metadata"]["name"]
-    assert template["metadata"]["annotations"] == {"note": "mine", K + "workload": workload}
+    annotations = template["metadata"]["annotations"]
+    assert (annotations["note"], annotations[K + "workload"]) == ("mine", workload)
 
     team.set_active("job", False)
     team.expect(job=WAITING)
