@@ -13,7 +13,8 @@ COMPILE = -std=gnu11 -D_GNU_SOURCE -DUSHER_VERSION='"$(VERSION)"' -Iinclude \
 LINK = $(LDFLAGS) -Wl,-z,relro,-z,now $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 MAIN := src/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort))
+SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c
+PAGES := $(sort $(wildcard src/serve/pages/*))
 # Each tests/unit/test_*.c is a program; the other files there are what those programs share.
 UNIT_MAINS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
@@ -49,13 +50,21 @@ build/release/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
 
-build/asan/src/%.o: src/%.c | libraries
+build/asan/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 build/asan/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(SANITIZE) -MMD -MP -c $< -o $@
+
+# The dashboard's files, as C strings.  The directory's own time shows that one was removed.
+build/page_data.c: $(PAGES) src/serve/pages/.
+	@mkdir -p $(@D)
+	@{ echo '#include "../src/serve/pages.h"'; echo 'const struct page pages[] = {'; \
+	   for page in $(PAGES); do \
+	       echo "{\"$${page##*/}\","; od -An -v -tx1 $$page | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
+	   done; echo '{0}};'; } >$@
 
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)
 build/asan/libusher.a: $(SOURCES:%.c=build/asan/%.o)

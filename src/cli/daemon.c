@@ -1,14 +1,12 @@
 #include "daemon.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "command.h"
+#include "signals.h"
 #include "usher/base/log.h"
 #include "usher/kube/lease.h"
 #include "usher/serve/serve.h"
@@ -79,24 +77,6 @@ on_signal(void *daemon_, int fd, uint32_t events UNUSED)
     }
 }
 
-static bool
-watch_signals(struct daemon *daemon, char **error)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    signal(SIGPIPE, SIG_IGN);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (daemon->signals < 0) {
-        *error = xasprintf("cannot watch for signals: %s", strerror(errno));
-        return false;
-    }
-    loop_watch(daemon->loop, daemon->signals, EPOLLIN, on_signal, daemon);
-    return true;
-}
-
 static void
 on_lease_gained(void *daemon_)
 {
@@ -132,7 +112,8 @@ campaign(struct daemon *daemon, const struct config *config)
 static bool
 start(struct daemon *daemon, const struct config *config, const char *kubeconfig, char **error)
 {
-    if (!watch_signals(daemon, error)) {
+    daemon->signals = signals_watch(daemon->loop, on_signal, daemon, error);
+    if (daemon->signals < 0) {
         return false;
     }
     struct kube_options options = {
@@ -165,10 +146,7 @@ destroy(struct daemon *daemon)
     control_destroy(daemon->control);
     lease_destroy(daemon->lease);
     kube_client_destroy(daemon->client);
-    if (daemon->signals >= 0) {
-        loop_forget(daemon->loop, daemon->signals);
-        close(daemon->signals);
-    }
+    signals_forget(daemon->loop, daemon->signals);
     timer_cancel(daemon->loop, &daemon->drain_timer);
     loop_destroy(daemon->loop);
 }

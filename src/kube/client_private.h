@@ -4,9 +4,6 @@
 
 #include "usher/kube/client.h"
 
-/* Appends a query parameter, escaped, unless 'value' is NULL. */
-void kube_query(struct buf *path, const char *key, const char *value);
-
 /* Writers that are not 'any_replica' get turns only before 'deadline', on the monotonic clock. */
 void kube_client_fence(struct kube_client *client, usec_t deadline);
 size_t kube_client_fenced_in_flight(const struct kube_client *client);

@@ -47,7 +47,7 @@ kube_query(struct buf *path, const char *key, const char *value)
 {
     if (value) {
         buf_add_char(path, strchr(buf_string(path), '?') ? '&' : '?');
-        buf_add_string(path, key);
+        add_escaped(path, key);
         buf_add_char(path, '=');
         add_escaped(path, value);
     }

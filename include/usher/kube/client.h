@@ -40,6 +40,9 @@ struct kube_resource {
 void kube_path(const struct kube_resource *resource, const char *namespace, const char *name,
                const char *subresource, struct buf *path);
 
+/* Appends a query parameter, escaped, unless 'value' is NULL. */
+void kube_query(struct buf *path, const char *key, const char *value);
+
 /* An object's or a list's metadata.resourceVersion, or 0. */
 uint64_t kube_version(const cJSON *object);
 

@@ -1,0 +1,77 @@
+/* usher dashboard: serves the dashboard on loopback until it is interrupted. */
+#include <stdlib.h>
+
+#include "command.h"
+#include "signals.h"
+#include "usher/serve/local_dashboard.h"
+
+enum {
+    FLAG_KUBECONFIG,
+    FLAG_CONTEXT,
+    FLAG_PORT,
+};
+
+static const struct flag flags[] = {
+    [FLAG_KUBECONFIG] = {"kubeconfig", "FILE", "Default: $KUBECONFIG, or ~/.kube/config", false},
+    [FLAG_CONTEXT] = {"context", "NAME", "Default: the kubeconfig's current one", false},
+    [FLAG_PORT] = {"port", "PORT", "Where to listen on 127.0.0.1. Default: any free port", false},
+};
+
+static void
+on_signal(void *stopped, int fd UNUSED, uint32_t events UNUSED)
+{
+    *(bool *) stopped = true;
+}
+
+static int
+serve(struct kube_client *client, uint16_t port)
+{
+    struct loop *loop = kube_client_loop(client);
+    bool stopped = false;
+    char *error = NULL;
+    int signals = signals_watch(loop, on_signal, &stopped, &error);
+    struct local_dashboard *dashboard =
+        signals < 0 ? NULL : local_dashboard_create(client, port, &error);
+    if (dashboard) {
+        puts(local_dashboard_url(dashboard));
+        fflush(stdout);
+        fputs("Open this address in a browser, and keep it to yourself. Ctrl-C stops serving it.\n",
+              stderr);
+        while (!stopped) {
+            loop_turn(loop);
+        }
+    }
+    local_dashboard_destroy(dashboard);
+    signals_forget(loop, signals);
+    return error ? command_fail(error) : EXIT_SUCCESS;
+}
+
+static int
+run(const char *const *values)
+{
+    int64_t port;
+    if (!str_to_int64(str_or(values[FLAG_PORT], "0"), &port) || port < 0 || port > UINT16_MAX) {
+        return command_misused(&dashboard_command, "--port must be from 0 to 65535, not",
+                               values[FLAG_PORT], NULL);
+    }
+    struct kube_options options = {
+        .kubeconfig = values[FLAG_KUBECONFIG],
+        .context = values[FLAG_CONTEXT],
+        .qps = -1,
+    };
+    struct loop *loop = loop_create();
+    char *error = NULL;
+    struct kube_client *client = kube_client_create(loop, &options, &error);
+    int status = client ? serve(client, (uint16_t) port) : command_fail(error);
+    kube_client_destroy(client);
+    loop_destroy(loop);
+    return status;
+}
+
+const struct command dashboard_command = {
+    .name = "dashboard",
+    .summary = "Serve the dashboard on this machine, with your own rights",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};

@@ -1,0 +1,111 @@
+// Reads the views of docs/visibility.md, in the widest scope that the viewer has.
+
+import { queryOf } from "./route.js";
+
+const MAX_NAMESPACES = 33; // One in the path, and 32 in `also`.
+const TIMEOUT_MS = 30_000;
+const SLOW_VIEW_MS = 20_000;
+
+export class ViewError extends Error {
+  /** `status` is 0 if no answer came. */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Sends "answer" when a slow view has something new. */
+export const slowViews = new EventTarget();
+
+let access = null; // A promise.
+let clockOffset = 0;
+const slow = new Map();
+
+/** The server's time in milliseconds: the viewer's own clock may be wrong. */
+export const now = () => Date.now() + clockOffset;
+
+async function get(path, parameters) {
+  let reply;
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    reply = await fetch(`api/${path}${queryOf(parameters)}`, { signal, redirect: "error" });
+  } catch {
+    throw new ViewError(0, "The dashboard's server does not answer.");
+  }
+  const body = await reply.json().catch(() => null);
+  if (!reply.ok || !body) {
+    throw new ViewError(reply.status, body?.message ?? `The answer was HTTP ${reply.status}.`);
+  }
+  // The server's time may be cut to whole seconds, and following each step would make plots shake.
+  const offset = Date.parse(body.now) - Date.now();
+  if (Math.abs(offset - clockOffset) > 3000) clockOffset = offset;
+  return body;
+}
+
+async function learnAccess() {
+  let page = await get("views/access", {});
+  const namespaces = [...page.namespaces];
+  while (!page.all && page.next && namespaces.length <= MAX_NAMESPACES) {
+    page = await get("views/access", { offset: page.next });
+    namespaces.push(...page.namespaces);
+  }
+  return {
+    user: page.user,
+    all: page.all,
+    namespaces: namespaces.slice(0, MAX_NAMESPACES),
+    hasMore: namespaces.length > MAX_NAMESPACES,
+  };
+}
+
+/** Who is looking, and at which namespaces. */
+export function viewer() {
+  access ??= learnAccess().catch((error) => {
+    access = null;
+    throw error;
+  });
+  return access;
+}
+
+async function getInScope(name, parameters) {
+  const { user, all, namespaces } = await viewer();
+  if (all) return get(`views/${name}`, parameters);
+  const first = parameters.namespace || namespaces[0];
+  if (!first) throw new ViewError(403, `${user} may see no namespace that has a LocalQueue.`);
+  const also = namespaces.filter((each) => each !== first).slice(0, MAX_NAMESPACES - 1);
+  const path = `namespaces/${encodeURIComponent(first)}/views/${name}`;
+  return get(path, { ...parameters, also: also.join(",") });
+}
+
+export async function view(name, parameters = {}) {
+  try {
+    return await getInScope(name, parameters);
+  } catch (error) {
+    if (error.status === 401 || error.status === 403) access = null; // Rights change.
+    throw error;
+  }
+}
+
+/** For a view that is costly or changes slowly, and that must not hold a page up.  Returns the
+ * last {answer} or {error}, or {} at first, and asks again if that is old or `version` is new. */
+export function slowView(name, parameters, version) {
+  const key = name + queryOf(parameters);
+  const entry = slow.get(key) ?? { due: 0 };
+  slow.set(key, entry);
+  if (!entry.isAsking && (Date.now() >= entry.due || version !== entry.version)) {
+    Object.assign(entry, { isAsking: true, version });
+    view(name, parameters)
+      .then(
+        (answer) => ({ answer, error: null, due: Date.now() + SLOW_VIEW_MS }),
+        (error) => ({ answer: null, error, due: Date.now() + SLOW_VIEW_MS / 10 }),
+      )
+      .then((outcome) => {
+        Object.assign(entry, outcome, { isAsking: false });
+        slowViews.dispatchEvent(new Event("answer"));
+      });
+  }
+  return entry;
+}
+
+export function forgetSlowViews() {
+  slow.clear();
+}

@@ -1,0 +1,51 @@
+// What surrounds every page: navigation, who is looking, and the theme.
+
+import { h, patch } from "./dom.js";
+import { count } from "./format.js";
+
+// Each with the pages that lie under it.
+const TABS = [
+  ["Overview", "", "cohort", "queue"],
+  ["Jobs", "jobs", "workload"],
+  ["Timeline", "timeline"],
+  ["Usage", "usage"],
+  ["Topology", "topology"],
+];
+const THEMES = ["auto", "light", "dark"];
+const THEME_KEY = "usher-theme";
+
+export function drawTabs([page = ""]) {
+  const tab = ([text, ...pages]) =>
+    h("a", { href: `#/${pages[0]}`, "aria-current": pages.includes(page) && "page" }, text);
+  patch(document.querySelector("header nav"), TABS.map(tab));
+}
+
+export function drawViewer({ user, all, namespaces, hasMore }) {
+  const number = `${hasMore ? "the first " : ""}${count(namespaces.length, "namespace")}`;
+  const scope = all ? "all namespaces" : namespaces.length === 1 ? namespaces[0] : number;
+  const text = h("span", { title: all ? null : namespaces.join(", ") }, `${user} · ${scope}`);
+  patch(document.getElementById("viewer"), text);
+}
+
+/** A browser that is told to keep nothing throws on any use of its storage. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+export function setUpTheme() {
+  const button = document.getElementById("theme");
+  const root = document.documentElement;
+  const show = (theme) => {
+    root.dataset.theme = theme;
+    button.textContent = `Theme: ${theme}`;
+  };
+  show(THEMES.find((each) => each === withStorage((storage) => storage[THEME_KEY])) ?? "auto");
+  button.addEventListener("click", () => {
+    show(THEMES[(THEMES.indexOf(root.dataset.theme) + 1) % THEMES.length]);
+    withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
+  });
+}

@@ -1,0 +1,58 @@
+// Plots of usage and effective weight over time.
+
+import { now, slowView } from "./api.js";
+import { h } from "./dom.js";
+import { amount, number, resourceNames, sum, unitOf } from "./format.js";
+import { choice, cohortLink, empty, pager, queueLink, whenAnswered } from "./parts.js";
+import { plot } from "./plot.js";
+
+const SERIES_PER_PAGE = 8;
+const PERIODS = [
+  ["", "Whole window"],
+  ["1h", "Last hour"],
+  ["6h", "Last 6 hours"],
+  ["24h", "Last day"],
+  ["168h", "Last week"],
+];
+
+export const historyIsOff = () =>
+  empty("Usher keeps no history. The setting ", h("code", "usageHistory"), " turns it on.");
+
+function seriesOf(item, valueOf) {
+  const name = item.namespace ? `${item.namespace} / ${item.name}` : item.name;
+  const label = { Cohort: cohortLink, ClusterQueue: queueLink }[item.kind]?.(name) ?? name;
+  const points = item.points.map((each) => ({ time: Date.parse(each.time), value: valueOf(each) }));
+  return { name: `${item.kind} ${name}`, label, points };
+}
+
+function plots(items, resource) {
+  const used = ({ usage }) => sum(usage, (each) => (each.resource === resource ? each.used : 0));
+  const usage = items.map((item) => seriesOf(item, used));
+  const weights = items.map((item) => seriesOf(item, (each) => each.effectiveWeight ?? item.weight));
+  const format = (value) => amount(resource, value);
+  const unitFor = (value) => unitOf(resource, value).size;
+  return h(
+    "div.plots",
+    plot(`Use of ${resource}`, usage, { to: now(), format, unitFor }),
+    plot("Effective weight", weights, { to: now(), format: number }),
+  );
+}
+
+/** Returns the plots, the fields that choose what they show, and the resource that is chosen. */
+export function history(route, filter) {
+  const { since, resource: wanted } = route.parameters;
+  const offset = route.offset("series");
+  const result = slowView("history", { ...filter, since, offset, limit: SERIES_PER_PAGE });
+  const items = result.answer?.items ?? [];
+  const resources = resourceNames(items.flatMap((item) => item.points.flatMap((p) => p.usage)));
+  const resource = resources.includes(wanted) ? wanted : resources[0];
+  const body = whenAnswered(result, ({ enabled, total }) => [
+    !enabled ? historyIsOff() : resource ? plots(items, resource) : empty("Nothing has been used yet."),
+    pager(route, "series", SERIES_PER_PAGE, total),
+  ]);
+  const fields = [
+    resource && choice("Resource", "resource", resources, resource),
+    result.answer?.enabled !== false && choice("Period", "since", PERIODS, since),
+  ];
+  return { body, fields, resource };
+}

@@ -1,0 +1,123 @@
+// Draws the page that the address names, and keeps it up to date.
+
+import { forgetSlowViews, slowViews, viewer, ViewError } from "./api.js";
+import { h, patch } from "./dom.js";
+import { clock } from "./format.js";
+import { drawTabs, drawViewer, setUpTheme } from "./frame.js";
+import { jobsPage } from "./page-jobs.js";
+import { cohortPage, overviewPage } from "./page-overview.js";
+import { problemPage } from "./page-problem.js";
+import { queuePage } from "./page-queue.js";
+import { timelinePage } from "./page-timeline.js";
+import { topologyPage } from "./page-topology.js";
+import { usagePage } from "./page-usage.js";
+import { workloadPage } from "./page-workload.js";
+import { currentRoute, href } from "./route.js";
+
+const INTERVAL_MS = 2000;
+const PAGES = new Map([
+  [undefined, overviewPage],
+  ["cohort", cohortPage],
+  ["queue", queuePage],
+  ["jobs", jobsPage],
+  ["workload", workloadPage],
+  ["timeline", timelinePage],
+  ["usage", usagePage],
+  ["topology", topologyPage],
+]);
+
+const main = document.querySelector("main");
+const trouble = document.getElementById("trouble");
+const liveButton = document.getElementById("live");
+
+let isPaused = false;
+let timer;
+let latestRefresh = 0; // Only the latest may draw.
+let drawnPath;
+let lastGood; // {hash, time} of what is drawn, unless that is a problem.
+
+function draw(route, content) {
+  const path = href(route.path);
+  patch(main, h("div.page", { key: path }, content));
+  document.title = `${main.querySelector("h1").textContent} · Usher`;
+  if (drawnPath && path !== drawnPath) {
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+  drawnPath = path;
+}
+
+/** Through an outage the last figures stay up, marked as old.  A refusal takes them away. */
+function drawFailure(route, error) {
+  if (!(error instanceof ViewError)) console.error(error);
+  const isRefusal = [400, 401, 403, 404].includes(error.status);
+  if (!isRefusal && lastGood?.hash === location.hash) {
+    patch(trouble, h("p", `Not up to date since ${clock(lastGood.time)}. ${error.message}`));
+  } else {
+    lastGood = null;
+    patch(trouble, []);
+    draw(route, problemPage(error));
+  }
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const serial = ++latestRefresh;
+  const began = performance.now();
+  const route = currentRoute();
+  drawTabs(route.path);
+  try {
+    const page = PAGES.get(route.path[0]);
+    if (!page) throw new ViewError(400, `There is no page “${route.path[0]}”.`);
+    drawViewer(await viewer());
+    const content = await page(route);
+    if (serial !== latestRefresh) return;
+    draw(route, content);
+    patch(trouble, []);
+    lastGood = { hash: location.hash, time: Date.now() };
+  } catch (error) {
+    if (serial !== latestRefresh) return;
+    drawFailure(route, error);
+  }
+  main.removeAttribute("aria-busy");
+  // A slow server is asked less often.
+  const delay = Math.min(INTERVAL_MS + 4 * (performance.now() - began), 5 * INTERVAL_MS);
+  timer = setTimeout(refreshIfLive, delay);
+}
+
+function refreshIfLive() {
+  if (!isPaused && !document.hidden) refresh();
+}
+
+/** A form's fields replace the page's parameters, so that every list starts from its top. */
+function applyFilters() {
+  const forms = [...main.querySelectorAll("form:not(.finder)")];
+  const fields = Object.fromEntries(forms.flatMap((form) => [...new FormData(form)]));
+  location.hash = href(currentRoute().path, fields);
+}
+
+main.addEventListener("change", (event) => {
+  if (!event.target.closest(".finder")) applyFilters();
+});
+main.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { job } = event.target.elements;
+  if (job) location.hash = href(["workload", ...job.value.trim().split("/")]);
+  else applyFilters();
+});
+liveButton.addEventListener("click", () => {
+  isPaused = liveButton.classList.toggle("paused");
+  liveButton.textContent = isPaused ? "Paused" : "Live";
+  refreshIfLive();
+});
+addEventListener("hashchange", () => {
+  if (href(currentRoute().path) !== drawnPath) forgetSlowViews();
+  main.setAttribute("aria-busy", "true");
+  refresh();
+});
+document.getElementById("skip").addEventListener("click", () => main.focus());
+document.addEventListener("visibilitychange", refreshIfLive);
+slowViews.addEventListener("answer", refresh);
+
+setUpTheme();
+refresh();

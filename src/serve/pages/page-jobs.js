@@ -1,0 +1,34 @@
+// What waits and runs across queues, and the way to one job by its name.
+
+import { view } from "./api.js";
+import { h } from "./dom.js";
+import { choice, filters, heading, textField } from "./parts.js";
+import { queueChoice } from "./tree.js";
+import { workloadLists } from "./workloads.js";
+
+export async function jobsPage(route) {
+  const { clusterQueue, namespace } = route.parameters;
+  const localQueue = namespace && route.parameters.localQueue;
+  const filter = { clusterQueue, namespace, localQueue };
+  const [tree, lists] = await Promise.all([view("tree"), workloadLists(route, filter)]);
+  const queues = Map.groupBy(tree.localQueues, (each) => each.namespace);
+  const options = (names, chosen) => [["", "All"], ...new Set([...names, chosen].filter(Boolean))];
+  const locals = (queues.get(namespace) ?? []).map((each) => each.name);
+  const tools = filters(
+    queueChoice(tree, clusterQueue),
+    choice("Namespace", "namespace", options(queues.keys(), namespace), namespace),
+    namespace && choice("LocalQueue", "localQueue", options(locals, localQueue), localQueue),
+  );
+  const finder = h(
+    "form.filters.finder",
+    { key: "finder", "aria-label": "Go to a job" },
+    textField("Go to the job", "job", namespace && `${namespace}/`, {
+      placeholder: "namespace/name",
+      pattern: "\\s*[^\\/]+/.+",
+      title: "namespace/name",
+      required: true,
+    }),
+    h("button", "Go"),
+  );
+  return [heading("Jobs", { tools: h("div.tools", tools, finder) }), lists];
+}

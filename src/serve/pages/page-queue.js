@@ -1,0 +1,69 @@
+// One ClusterQueue: its quota, its line, what it runs, and its LocalQueues.
+
+import { view, ViewError } from "./api.js";
+import { h } from "./dom.js";
+import { number, requests } from "./format.js";
+import { history } from "./history.js";
+import * as ui from "./parts.js";
+import { quotaSection } from "./quota.js";
+import { href } from "./route.js";
+import { queueBadge, trailTo, weightOf } from "./tree.js";
+import { workloadLists } from "./workloads.js";
+
+const PAGE_SIZE = 50;
+
+function usageOf({ resources }) {
+  const totals = {};
+  for (const { resource, used } of resources) {
+    if (used) totals[resource] = (totals[resource] ?? 0) + used;
+  }
+  return requests(totals) || ui.muted("–");
+}
+
+function localQueues(route, tree) {
+  const jobsOf = ({ namespace, name }) => href(["jobs"], { namespace, localQueue: name });
+  const columns = [
+    ["Namespace", "name", (queue) => queue.namespace],
+    ["Name", "name", (queue) => [ui.link(jobsOf(queue), queue.name), queueBadge(queue)]],
+    ["In use", "asks", usageOf],
+    ["Running", "number", (queue) => number(queue.reserving)],
+    ["Waiting", "number", (queue) => number(queue.pending)],
+    tree.usageHistory && ["Effective weight", "number", weightOf],
+  ];
+  const offset = route.offset("local");
+  const rows = tree.localQueues.slice(offset, offset + PAGE_SIZE);
+  const body = tree.localQueues.length
+    ? ui.table(columns, rows, (queue) => `${queue.namespace}/${queue.name}`)
+    : ui.empty("No LocalQueue that you can see leads here.");
+  return ui.section("LocalQueues", body, ui.pager(route, "local", PAGE_SIZE, tree.localQueues.length));
+}
+
+export async function queuePage(route) {
+  const [, name = ""] = route.path;
+  const filter = { clusterQueue: name };
+  const [tree, lists] = await Promise.all([view("tree", filter), workloadLists(route, filter)]);
+  const queue = tree.clusterQueues.find((each) => each.name === name);
+  if (!queue) throw new ViewError(404, `There is no ClusterQueue “${name}”.`);
+  const past = tree.usageHistory && history(route, filter);
+  const checking = queue.reserving - queue.admitted;
+  return [
+    ui.heading(name, {
+      trail: trailTo(tree, queue),
+      badges: [ui.badge("ClusterQueue"), ui.badge(queue.strategy), queueBadge(queue)],
+      tools: h("a.button", { href: href(["timeline"], filter) }, "Timeline"),
+    }),
+    queue.message && ui.notice("bad", queue.message),
+    ui.figures([
+      ["Running", number(queue.admitted), checking > 0 && `and ${number(checking)} in admission checks`],
+      ["Waiting", number(queue.pending)],
+      queue.effectiveWeight == null
+        ? tree.fairSharing && ["Weight", number(queue.weight)]
+        : ["Effective weight", number(queue.effectiveWeight), `of ${number(queue.weight)}`],
+      queue.weightedShare != null && ["Weighted share", number(queue.weightedShare)],
+    ]),
+    quotaSection(queue),
+    lists,
+    past && ui.section("History", past.body, ui.filters(past.fields)),
+    localQueues(route, tree),
+  ];
+}

@@ -1,0 +1,79 @@
+// A plot of values over time.  The lines stretch with the page, and the labels, which must not,
+// are HTML around them.
+
+import { h } from "./dom.js";
+import { moment, percent, timeTicks } from "./format.js";
+
+const WIDTH = 1000;
+const HEIGHT = 200;
+const DASHES = ["none", "7 3", "2 3"]; // So that colour is not all that tells lines apart.
+const HOVER_BANDS = 100;
+
+/** Round values from 0 to at least `most`, in steps of 1, 2 or 5 times `unit` and a power of 10. */
+function valueTicks(most, unit) {
+  const least = (most || unit) / unit / 4;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = [1, 2, 5, 10].find((n) => n * power >= least) * power * unit;
+  return Array.from({ length: Math.ceil((most || unit) / step) + 1 }, (_, i) => i * step);
+}
+
+function stroke(i) {
+  const style = { stroke: `var(--series-${i % 8})` };
+  return { style, "stroke-dasharray": DASHES[i % DASHES.length] };
+}
+
+function hoverBands(series, from, to, format) {
+  return Array.from({ length: HOVER_BANDS }, (_, i) => {
+    const time = from + ((i + 0.5) / HOVER_BANDS) * (to - from);
+    const lines = series.map(({ name, points }) => {
+      const point = points.findLast((each) => each.time <= time);
+      return `${name}: ${point ? format(point.value) : "–"}`;
+    });
+    const width = WIDTH / HOVER_BANDS;
+    const title = h("title", [moment(time), ...lines].join("\n"));
+    return h("rect", { x: i * width, width, height: HEIGHT }, title);
+  });
+}
+
+/** Each of `series` is {name, label, points: [{time, value}]}, and one at least has a point.  A
+ * value holds until the next, and the last until `to`. */
+export function plot(title, series, { to, format, unitFor = () => 1 }) {
+  const all = series.flatMap((each) => each.points);
+  const from = Math.min(to - 1000, ...all.map((point) => point.time));
+  const most = Math.max(...all.map((point) => point.value));
+  const levels = valueTicks(most, unitFor(most));
+  const ticks = timeTicks(from, to);
+  const across = (time) => (time - from) / (to - from);
+  const down = (value) => 1 - value / levels.at(-1);
+  const x = (time) => (WIDTH * across(time)).toFixed(1);
+  const y = (value) => (HEIGHT * down(value)).toFixed(1);
+
+  const line = ({ points }, i) => {
+    const steps = points.map(({ time, value }, n) =>
+      n ? `H${x(time)}V${y(value)}` : `M${x(time)} ${y(value)}`,
+    );
+    return points.length > 0 && h("path.line", { d: `${steps.join("")}H${WIDTH}`, ...stroke(i) });
+  };
+  const key = ({ name, label, points }, i) => {
+    const sample = h("svg", { width: 22, height: 8 }, h("path.line", { d: "M0 4H22", ...stroke(i) }));
+    return h("li", { key: name }, sample, label, h("b", format(points.at(-1)?.value ?? 0)));
+  };
+  const canvas = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img" };
+  return h(
+    "figure.plot",
+    h("figcaption", title),
+    h(
+      "div.canvas",
+      levels.map((value) => h("span.level", { style: { top: percent(down(value)) } }, format(value))),
+      ticks.map(({ time, label }) => h("span.tick", { style: { left: percent(across(time)) } }, label)),
+      h(
+        "svg",
+        { ...canvas, "aria-label": title },
+        h("path.grid", { d: levels.map((value) => `M0 ${y(value)}H${WIDTH}`).join("") }),
+        series.map(line),
+        hoverBands(series, from, to, format),
+      ),
+    ),
+    h("ul", { "aria-label": "Latest values" }, series.map(key)),
+  );
+}
