@@ -4,7 +4,11 @@
 
 #include "backlog.h"
 #include "holding.h"
+#include "plan.h"
 #include "tree.h"
+
+/* How long after a preemption its victims are expected to stop together. */
+#define PAUSE_FOR_VICTIMS (2 * USEC_SECOND)
 
 void
 claimant_create(struct sched *sched, struct sched_entry *entry)
@@ -391,4 +395,24 @@ claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate)
             (vacate ? topo_lift : topo_restore)(sched->topo, (*victim)->booking);
         }
     }
+}
+
+usec_t
+claims_pause(const struct sched *sched, const struct sched_entry *entry)
+{
+    const struct plan *plan = entry->shape->plan;
+    const struct queue *queue = plan->local->queue;
+    if (!plan->placed) {
+        return 0;
+    }
+    LIST_FOR_EACH (link, &queue->member.realm->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
+        const struct claim *claim = claimant->entry->workload.claim;
+        usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
+        if (claimant->holding->queue == queue && claimant->holding->booking && sched->now < until &&
+            claimant->victims.n < claim->victims.n && entries_compare(claimant->entry, entry) < 0) {
+            return until;
+        }
+    }
+    return 0;
 }

@@ -42,6 +42,11 @@ void claim_count_gap(const struct claimant *claimant, int sign);
 /* Takes the claims' victims off their nodes, or puts them back. */
 void claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate);
 
+/* Victims that stop a moment apart should return to the nodes in their queue's order, and after
+ * their preemptor: the first back could otherwise take what a more important one evicts it for
+ * again.  Returns until when a waiting workload gives way for that reason, or 0. */
+usec_t claims_pause(const struct sched *sched, const struct sched_entry *entry);
+
 /* From claim_review.c. */
 
 /* Decides afresh for the claims that could not be taken in whole. */

@@ -167,7 +167,11 @@ handle_head(struct sched *sched, struct queue *queue)
 {
     struct realm *realm = queue->member.realm;
     enum outcome outcome = queue->head.outcome;
-    if (outcome < OUTCOME_PREEMPTS) {
+    usec_t pause = outcome < OUTCOME_PREEMPTS ? 0 : claims_pause(sched, queue->head.entry);
+    if (pause) {
+        realm_wake_at(sched, realm, pause);
+        queue->open = queue->standing = false;
+    } else if (outcome < OUTCOME_PREEMPTS) {
         if (outcome != OUTCOME_NO_FIT) {
             hold_capacity(sched, queue);
         }
