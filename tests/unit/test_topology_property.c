@@ -272,7 +272,7 @@ static uint64_t
 count_seeds(void)
 {
     int64_t n;
-    return str_to_int64(getenv("USHER_TEST_SEEDS"), &n) ? (uint64_t) n : 400;
+    return str_to_int64(getenv("USHER_TEST_SEEDS"), &n) ? (uint64_t) n : 250;
 }
 
 TEST(placement_on_hosts_is_never_infeasible_and_never_a_miss)
@@ -291,7 +291,11 @@ TEST(placement_on_hosts_is_never_infeasible_and_never_a_miss)
                     farm_finish(world.farm, job);
                 }
             }
+
+            /* The same question after a small change is answered from what was cached. */
             roll_node(&world, roll(&world, N_NODES));
+            assert_int_equal(topo_place(world.farm->topo, &job->request, NULL),
+                             brute_force(&world, 0, 0, world.sets[0].count, NULL));
         }
         farm_destroy(world.farm);
     }

@@ -1,6 +1,36 @@
 #include "census.h"
 
+#include <string.h>
+
 #include "survey.h"
+
+#define MAX_SHEETS 4
+
+/* Catching up with one changed node costs about as much as counting this many afresh. */
+#define NODES_PER_CHANGE 64
+
+/* All that the figures of a census depend on, besides the nodes.  It has no padding. */
+struct sheet_key {
+    uint64_t workers, leader; /* The IDs of their surveys. */
+    uint64_t slice_depth;
+    int64_t unit[MAX_DEPTH + 1], odd_pods[MAX_DEPTH + 1];
+};
+
+/* The memory for a census.  A victim search asks one question after each small change, so the
+ * figures for a whole tree are kept, and mended along the paths of the nodes that changed. */
+struct sheet {
+    struct sheet_key key; /* All zero if the figures are of no further use. */
+    uint64_t n_seen;      /* Of the tree's changes. */
+    struct room rooms[];  /* Two for each domain. */
+};
+
+/* A census while it is being taken. */
+struct count {
+    struct census *census;
+    const struct survey *workers;
+    const struct survey *leader; /* NULL without one, or if its own constraints are ignored. */
+    bool naive;
+};
 
 static const struct room NO_ROOM = {-1, -1};
 
@@ -79,11 +109,12 @@ count_beside_leader(const struct gang *gang, const struct survey *workers,
 }
 
 static void
-count_nodes(struct census *census, struct range slots, bool naive)
+count_nodes(const struct count *count, struct range slots)
 {
+    const struct census *census = count->census;
     const struct gang *gang = census->gang;
-    struct domain_tree *tree = gang->tree;
-    const struct survey *workers = survey_get(tree, gang->workers.pods, gang->emptied);
+    const struct domain_tree *tree = gang->tree;
+    const struct survey *workers = count->workers;
     int64_t unit = census->unit[tree->node_depth];
 
     struct room *alone = &census->alone[tree->first_node];
@@ -93,11 +124,8 @@ count_nodes(struct census *census, struct range slots, bool naive)
 
     struct room *beside = &census->beside[tree->first_node];
     if (gang->leader.pods) {
-        const struct survey *leader = naive && !domain_tree_is_pooled(tree)
-                                          ? NULL
-                                          : survey_get(tree, gang->leader.pods, gang->emptied);
         for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
-            beside[slot] = room_of(count_beside_leader(gang, workers, leader, slot), unit);
+            beside[slot] = room_of(count_beside_leader(gang, workers, count->leader, slot), unit);
         }
     } else if (census->has_odd_part) {
         for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
@@ -169,30 +197,104 @@ count_parent(struct census *census, uint32_t domain, uint32_t depth)
         best.units < 0 ? NO_ROOM : room_from_children(census, depth, best, census->odd_pods[depth]);
 }
 
-void
-census_init(struct census *census, const struct gang *gang, uint32_t scope, bool naive)
+static void
+count_scope(const struct count *count, uint32_t scope)
 {
-    struct domain_tree *tree = gang->tree;
-    if (!tree->rooms) {
-        tree->rooms = xcalloc(2 * tree->domains.n, sizeof *tree->rooms);
-    }
-
-    census->gang = gang;
-    census->scope_depth = tree->domains.items[scope].depth;
-    set_units(census);
-    set_ranges(census, scope);
-    census->alone = tree->rooms;
-    census->beside = tree->rooms + (census->has_odd_part ? tree->domains.n : 0);
-
-    count_nodes(census, tree->domains.items[scope].slots, naive);
+    struct census *census = count->census;
+    const struct domain_tree *tree = census->gang->tree;
+    count_nodes(count, tree->domains.items[scope].slots);
     for (uint32_t depth = tree->node_depth; depth-- > census->scope_depth;) {
         struct range range = census->domains[depth];
         for (uint32_t domain = range.begin; domain < range.end; domain++) {
-            if (naive && depth == tree->leaf_depth) {
+            if (count->naive && depth == tree->leaf_depth) {
                 count_pool_naively(census, domain);
             } else {
                 count_parent(census, domain, depth);
             }
         }
     }
+}
+
+static void
+count_changes(const struct count *count, uint64_t n_seen)
+{
+    const struct domain_tree *tree = count->census->gang->tree;
+    for (size_t i = n_seen - tree->n_forgotten; i < tree->touched.n; i++) {
+        uint32_t slot = tree->touched.items[i];
+        uint32_t domain = tree->first_node + slot;
+        count_nodes(count, (struct range){slot, slot + 1});
+        for (uint32_t depth = tree->node_depth; depth-- > 0;) {
+            domain = tree->domains.items[domain].parent;
+            count_parent(count->census, domain, depth);
+        }
+    }
+}
+
+static bool
+has_key(const struct sheet *sheet, const struct sheet_key *key)
+{
+    return memcmp(&sheet->key, key, sizeof *key) == 0;
+}
+
+/* The sheet with 'key', or else a new one, or the one that has been idle longest. */
+static struct sheet *
+take_sheet(struct domain_tree *tree, const struct sheet_key *key)
+{
+    size_t i = 0;
+    while (i < tree->sheets.n && !has_key(tree->sheets.items[i], key)) {
+        i++;
+    }
+    if (i == MAX_SHEETS) {
+        i--;
+    } else if (i == tree->sheets.n) {
+        size_t size = sizeof(struct sheet) + 2 * tree->domains.n * sizeof(struct room);
+        VEC_PUSH(&tree->sheets, xcalloc(1, size));
+    }
+
+    struct sheet *sheet = tree->sheets.items[i];
+    memmove(tree->sheets.items + 1, tree->sheets.items, i * sizeof *tree->sheets.items);
+    tree->sheets.items[0] = sheet;
+    return sheet;
+}
+
+static bool
+is_nearly_current(const struct sheet *sheet, const struct domain_tree *tree)
+{
+    return sheet->key.workers && sheet->n_seen >= tree->n_forgotten &&
+           domain_tree_version(tree) - sheet->n_seen <= 2 + tree->slots.n / NODES_PER_CHANGE;
+}
+
+void
+census_init(struct census *census, const struct gang *gang, uint32_t scope, bool naive)
+{
+    struct domain_tree *tree = gang->tree;
+    *census = (struct census){gang, .scope_depth = tree->domains.items[scope].depth};
+    set_units(census);
+    set_ranges(census, scope);
+
+    struct count count = {census, survey_get(tree, gang->workers.pods, gang->emptied),
+                          .naive = naive};
+    if (gang->leader.pods && (!naive || domain_tree_is_pooled(tree))) {
+        count.leader = survey_get(tree, gang->leader.pods, gang->emptied);
+    }
+
+    struct sheet_key key = {0};
+    if (scope == ROOT_DOMAIN && !naive && !gang->barred) {
+        key.workers = count.workers->id;
+        key.leader = count.leader ? count.leader->id : 0;
+        key.slice_depth = census->slice_depth;
+        memcpy(key.unit, census->unit, sizeof key.unit);
+        memcpy(key.odd_pods, census->odd_pods, sizeof key.odd_pods);
+    }
+    struct sheet *sheet = take_sheet(tree, &key);
+    census->alone = sheet->rooms;
+    census->beside = sheet->rooms + (census->has_odd_part ? tree->domains.n : 0);
+
+    if (has_key(sheet, &key) && is_nearly_current(sheet, tree)) {
+        count_changes(&count, sheet->n_seen);
+    } else {
+        count_scope(&count, scope);
+    }
+    sheet->key = key;
+    sheet->n_seen = domain_tree_version(tree);
 }

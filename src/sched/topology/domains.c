@@ -46,12 +46,14 @@ domain_tree_clear(struct domain_tree *tree)
     VEC_FOR_EACH (survey, &tree->surveys) {
         survey_destroy(*survey);
     }
+    VEC_FOR_EACH (sheet, &tree->sheets) {
+        free(*sheet);
+    }
+    VEC_DESTROY(&tree->sheets);
     VEC_DESTROY(&tree->surveys);
     VEC_DESTROY(&tree->slots);
     VEC_DESTROY(&tree->domains);
     VEC_DESTROY(&tree->touched);
-    free(tree->rooms);
-    tree->rooms = NULL;
 }
 
 bool

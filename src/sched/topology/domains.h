@@ -45,8 +45,10 @@ struct domain_tree {
     VEC(uint32_t) touched;
     uint64_t n_forgotten;
 
-    VEC(struct survey *) surveys; /* The most recently used first. */
-    struct room *rooms;           /* Working space for a census: two for each domain. */
+    /* Caches, the most recently used first. */
+    VEC(struct survey *) surveys;
+    uint64_t n_surveys_made;
+    VEC(struct sheet *) sheets; /* See census.c.  Each is one block of memory. */
 };
 
 struct domain_tree *domain_tree_create(const struct flavor *flavor);
@@ -68,6 +70,13 @@ uint32_t domain_tree_slot(const struct domain_tree *tree, const struct machine *
 
 /* The domain at 'depth' that contains a slot. */
 uint32_t domain_tree_ancestor(const struct domain_tree *tree, uint32_t slot, uint32_t depth);
+
+/* How many changes of free capacity there have been. */
+static inline uint64_t
+domain_tree_version(const struct domain_tree *tree)
+{
+    return tree->n_forgotten + tree->touched.n;
+}
 
 /* Whether the last level's domains pool several nodes. */
 static inline bool

@@ -44,7 +44,7 @@ judge_all(struct survey *survey, const struct domain_tree *tree)
 }
 
 static struct survey *
-survey_create(const struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
+survey_create(struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
 {
     struct survey *survey = rc_new(sizeof *survey);
     struct amount *request = rc_array(survey, pods->node.n, sizeof *request);
@@ -55,12 +55,13 @@ survey_create(const struct domain_tree *tree, const struct pod_demand *pods, boo
     survey->request = (amount_span){request, pods->node.n};
     survey->spec = rc_adopt(survey, rc_ref(pods->spec));
     survey->emptied = emptied;
+    survey->id = ++tree->n_surveys_made;
     survey->verdicts = xcalloc(tree->slots.n, sizeof *survey->verdicts);
     survey->pods = xcalloc(tree->slots.n, sizeof *survey->pods);
 
     judge_all(survey, tree);
     count_all(survey, tree);
-    survey->n_seen = tree->n_forgotten + tree->touched.n;
+    survey->n_seen = domain_tree_version(tree);
     return survey;
 }
 
@@ -82,7 +83,7 @@ catch_up(struct survey *survey, const struct domain_tree *tree)
             count_slot(survey, tree, tree->touched.items[i]);
         }
     }
-    survey->n_seen = tree->n_forgotten + tree->touched.n;
+    survey->n_seen = domain_tree_version(tree);
 }
 
 static bool

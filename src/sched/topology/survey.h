@@ -9,6 +9,7 @@
 #include "usher/model/demand.h"
 
 struct survey {
+    uint64_t id; /* Not 0, and never used again in its tree. */
     const struct pod_spec *spec;
     amount_span request;
     bool emptied;
