@@ -87,10 +87,10 @@ build/bench/%: tests/bench/%.c build/release/libusher.a
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(CFLAGS) $^ $(LINK) -o $@
 
-demo: ## Start a local cluster with Usher, play a short story on it, and leave it up to try
+demo: ## Start a local cluster with Usher, play a short story, and leave it up; BUSY=1 fills it
 	@scripts/install-packages demo
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
-	@$(TETHER) $(PYTHON) -m tests.cluster demo
+	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy)
 
 test: ## Install what is missing, and run the unit and end-to-end tests
 	@scripts/install-packages test

@@ -42,7 +42,8 @@ def parse_arguments() -> argparse.Namespace:
 
     summary = "play the lab and, on a terminal, stay up until Ctrl-C"
     player = commands.add_parser("demo", parents=[common], help=summary, description=summary)
-    player.set_defaults(action=lambda args: demo(args.usher))
+    player.set_defaults(action=lambda args: demo(args.usher, args.busy))
+    player.add_argument("--busy", action="store_true", help="five busy teams in place of the lab")
 
     summary = "run a command with KUBECONFIG, USHER_PID and USHER_LOG set for a fresh cluster"
     runner = commands.add_parser("run", parents=[common], help=summary, description=summary)

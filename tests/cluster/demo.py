@@ -1,4 +1,4 @@
-"""Plays config/examples/lab, and leaves the cluster up for the user to try."""
+"""Plays config/examples/lab, or busy teams, and leaves the cluster up for the user to try."""
 
 import contextlib
 import os
@@ -7,10 +7,12 @@ import sys
 import time
 from pathlib import Path
 
-from . import cluster
+from . import busy, cluster
 from .api import Object, condition, is_true
 from .control_plane import ControlPlane
+from .dashboard import dashboard
 from .kinds import Workload
+from .nodes import Nodes
 from .usher import ROOT, Usher
 from .wait import wait_for
 
@@ -25,21 +27,40 @@ TURNS = [
     ("lab-job-2-low", "Finished", "All three have run."),
 ]
 
+LAB_COMMANDS = f"""\
+    kubectl replace --force -f {shlex.quote(str(ROOT / LAB / "jobs.yaml"))}
+    kubectl get workloads -A --watch
+    kubectl describe workloads -n ai-team-b
+    kubectl describe clusterqueue shared-cluster-queue
+"""
+BUSY_COMMANDS = """\
+    kubectl get workloads -A
+    kubectl describe clusterqueue vision
+    kubectl cordon gpu-1a1
+"""
 
-def demo(binary: Path) -> None:
+
+def demo(binary: Path, is_busy: bool) -> None:
     print("Starting etcd, the Kubernetes control plane, a simulated node and Usher.", flush=True)
     with (
         cluster.control_plane() as plane,
-        cluster.running(Usher(plane, binary)) as usher,
-        cluster.workers(plane),
+        cluster.running(Usher(plane, binary), busy.SETTINGS if is_busy else None) as usher,
+        cluster.workers(plane) as nodes,
+        dashboard(usher.binary, plane.kubeconfig) as address,
     ):
-        _play(plane)
+        print(f"The dashboard is at {address}", flush=True)
+        if is_busy:
+            teams = _fill(plane, nodes)
+        else:
+            _play(plane)
         if sys.stdin.isatty() and sys.stdout.isatty():
             with contextlib.suppress(KeyboardInterrupt):
-                _invite(plane, usher)
+                _invite(plane, usher, address, BUSY_COMMANDS if is_busy else LAB_COMMANDS)
                 while True:
                     time.sleep(1)
                     usher.check()
+                    if is_busy:
+                        teams.top_up()
     print("\nThe cluster is gone.")
 
 
@@ -66,6 +87,14 @@ def _play(plane: ControlPlane) -> None:
                 print(f"{name} waits: {condition(workload, 'QuotaReserved')['message']}")
 
 
+def _fill(plane: ControlPlane, nodes: Nodes) -> busy.BusyCluster:
+    print("\nFive teams in two departments share 96 GPUs in six racks, and keep submitting.")
+    teams = busy.BusyCluster(plane.api, nodes)
+    teams.fill()
+    _show(plane, "get workloads -A")
+    return teams
+
+
 def _await_turn(plane: ControlPlane, job: str, kind: str) -> dict[str, Object]:
     """Returns the Workloads by Job, once each has a verdict and that of `job` has `kind`."""
 
@@ -78,20 +107,16 @@ def _await_turn(plane: ControlPlane, job: str, kind: str) -> dict[str, Object]:
     return wait_for(probe, f"{job} to be {kind.lower()}")
 
 
-def _invite(plane: ControlPlane, usher: Usher) -> None:
+def _invite(plane: ControlPlane, usher: Usher, address: str, commands: str) -> None:
     script = plane.directory / "env"
     variables = plane.variables().items()
     script.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables))
-    jobs = shlex.quote(str(ROOT / LAB / "jobs.yaml"))
     assert usher.process
     print(f"""
 The cluster stays up until you press Ctrl-C.  To try it, in another terminal:
 
     . {shlex.quote(str(script))}
-    kubectl replace --force -f {jobs}
-    kubectl get workloads -A --watch
-    kubectl describe workloads -n ai-team-b
-    kubectl describe clusterqueue shared-cluster-queue
-
+{commands}
 Pods run no container here: each lasts as long as its `sleep` says.
-Usher's log is {usher.process.log}""")
+Usher's log is {usher.process.log}
+The dashboard is at {address}""")

@@ -11,10 +11,10 @@ function standing(workload) {
   const { state, position, estimate, startedAt, expectedEnd } = workload;
   const isInLine = state === "Pending" && position != null;
   const range = estimate?.earliest < estimate?.latest && [
+    "likely ",
     ui.until(estimate.earliest),
-    " at best, ",
-    ui.until(estimate.latest),
-    " at worst",
+    " to ",
+    ui.until(estimate.latest, ""),
   ];
   return ui.figures([
     isInLine && ["Place in line", number(position + 1), ["in ", ui.queueLink(workload.clusterQueue)]],

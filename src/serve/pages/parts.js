@@ -112,9 +112,9 @@ const timeElement = (time, text) =>
 
 export const since = (time) => time && timeElement(time, duration(now() - Date.parse(time)));
 
-export function until(time) {
+export function until(time, prefix = "in ") {
   const left = Date.parse(time) - now();
-  return timeElement(time, left >= 1000 ? `in ${duration(left)}` : "any moment");
+  return timeElement(time, left >= 1000 ? prefix + duration(left) : "any moment");
 }
 
 /** Draws the answer of a slowView(), or says why there is none. */

@@ -35,8 +35,8 @@ function hoverBands(series, from, to, format) {
   });
 }
 
-/** Each of `series` is {name, label, points: [{time, value}]}, and one at least has a point.  A
- * value holds until the next, and the last until `to`. */
+/** Each of `series` is {name, label, points: [{time, value}]}, and one at least has a point.  The
+ * last value holds until `to`. */
 export function plot(title, series, { to, format, unitFor = () => 1 }) {
   const all = series.flatMap((each) => each.points);
   const from = Math.min(to - 1000, ...all.map((point) => point.time));
@@ -49,10 +49,8 @@ export function plot(title, series, { to, format, unitFor = () => 1 }) {
   const y = (value) => (HEIGHT * down(value)).toFixed(1);
 
   const line = ({ points }, i) => {
-    const steps = points.map(({ time, value }, n) =>
-      n ? `H${x(time)}V${y(value)}` : `M${x(time)} ${y(value)}`,
-    );
-    return points.length > 0 && h("path.line", { d: `${steps.join("")}H${WIDTH}`, ...stroke(i) });
+    const corners = points.map(({ time, value }) => `${x(time)} ${y(value)}`).join("L");
+    return corners && h("path.line", { d: `M${corners}H${WIDTH}`, ...stroke(i) });
   };
   const key = ({ name, label, points }, i) => {
     const sample = h("svg", { width: 22, height: 8 }, h("path.line", { d: "M0 4H22", ...stroke(i) }));

@@ -30,6 +30,12 @@ function jobCell(workload) {
   return [workloadLink(workload), isUnusual && stateBadge(workload), h("small", place)];
 }
 
+/** Two lines show, so the opening words that nearly all reasons share are left out. */
+function reasonCell({ message = "" }) {
+  const gist = message.replace(/^couldn't assign flavors to pod set main: /, "");
+  return h("span", { title: message }, gist);
+}
+
 const commonColumns = (filter) => [
   ["Job", "job", jobCell],
   !filter.clusterQueue && ["ClusterQueue", "name", (each) => queueLink(each.clusterQueue)],
@@ -42,7 +48,7 @@ const waitingColumns = (filter) => [
   ...commonColumns(filter),
   ["Waited", "time", (each) => since(each.queuedAt)],
   ["Starts", "time", estimatedStart],
-  ["Why it waits", "reason", ({ message }) => h("span", { title: message }, message)],
+  ["Why it waits", "reason", reasonCell],
 ];
 
 const runningColumns = (filter) => [

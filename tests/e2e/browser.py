@@ -1,0 +1,98 @@
+"""Headless Chromium, in the words that the dashboard's tests use."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
+
+from tests.cluster.process import ClusterError
+from tests.cluster.wait import wait_for, wait_for_value
+
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
+)
+
+# Each reading is one script, so that no update can fall in the middle of it.
+ROWS = """
+    const table = document.querySelector(`section[aria-label="${arguments[0]}"] table`);
+    const text = (row) => [...row.cells].map((cell) => cell.innerText.trim());
+    const [names, ...rows] = table ? [...table.rows].map(text) : [];
+    return rows.map((cells) => Object.fromEntries(cells.map((cell, i) => [names[i], cell])));
+"""
+TEXTS = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
+
+
+def _program(*names):
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    raise ClusterError(f"{names[0]} is not on PATH: run scripts/install-packages test")
+
+
+class Browser:
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = _program("chromium", "chromium-browser", "google-chrome")
+        for flag in FLAGS.split():
+            options.add_argument(flag)
+        if os.geteuid() == 0:
+            options.add_argument("--no-sandbox")  # It refuses to run as root otherwise.
+        options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+        self.driver = webdriver.Chrome(service=Service(_program("chromedriver")), options=options)
+
+    def close(self):
+        self.driver.quit()
+
+    def run(self, script, *args):
+        return self.driver.execute_script(script, *args)
+
+    def devtools(self, command, **parameters):
+        return self.driver.execute_cdp_cmd(command, parameters)
+
+    def leave(self):
+        """Leaves the page, and returns its script errors and breaches of its security policy."""
+        self.driver.get("about:blank")
+        log = self.driver.get_log("browser")
+        return [each["message"] for each in log if each["source"] != "network"]
+
+    def open(self, url, heading):
+        self.driver.get(url)
+        self.expect_heading(heading)
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def tab_to(self, text):
+        """Presses Tab until the focus is on a link, button or field that starts with `text`."""
+        for _ in range(200):
+            self.press(Keys.TAB)
+            if self.focus().startswith(text):
+                return
+        raise AssertionError(f"Tab does not reach {text!r}")
+
+    def focus(self):
+        return self.run("""
+            const element = document.activeElement;
+            return element === document.body ? "" : (element.labels?.[0] ?? element).innerText;
+        """)
+
+    def texts(self, selector):
+        return self.run(TEXTS, selector)
+
+    def rows(self, section):
+        """The table of a section, as a dictionary for each row."""
+        return self.run(ROWS, section)
+
+    def jobs(self, section):
+        return [row["Job"].splitlines()[0] for row in self.rows(section)]
+
+    def expect_heading(self, heading):
+        wait_for_value(lambda: self.texts("h1"), [heading])
+
+    def expect_jobs(self, section, jobs):
+        wait_for_value(lambda: self.jobs(section), jobs)
+
+    def expect_text(self, text, selector="main"):
+        wait_for(lambda: any(text in each for each in self.texts(selector)), f"{text!r} to show")
