@@ -23,6 +23,20 @@ on_signal(void *stopped, int fd UNUSED, uint32_t events UNUSED)
     *(bool *) stopped = true;
 }
 
+/* The pages start from 'namespace' if the user may not see the whole cluster. */
+static void
+print_address(const struct local_dashboard *dashboard, const char *namespace)
+{
+    struct buf address = {0};
+    buf_add_string(&address, local_dashboard_url(dashboard));
+    kube_query(&address, "namespace", namespace);
+    puts(address.data);
+    fflush(stdout);
+    fputs("Open this address in a browser, and keep it to yourself. Ctrl-C stops serving it.\n",
+          stderr);
+    buf_destroy(&address);
+}
+
 static int
 serve(struct kube_client *client, uint16_t port)
 {
@@ -33,10 +47,7 @@ serve(struct kube_client *client, uint16_t port)
     struct local_dashboard *dashboard =
         signals < 0 ? NULL : local_dashboard_create(client, port, &error);
     if (dashboard) {
-        puts(local_dashboard_url(dashboard));
-        fflush(stdout);
-        fputs("Open this address in a browser, and keep it to yourself. Ctrl-C stops serving it.\n",
-              stderr);
+        print_address(dashboard, kube_client_namespace(client));
         while (!stopped) {
             loop_turn(loop);
         }

@@ -66,6 +66,7 @@ struct httpd {
     uint16_t port;
     VEC(struct route) routes;
     struct credentials *credentials;
+    const struct httpd *certificate_source; /* Most often itself. */
     bool asks_for_certificates;
 
     struct list connections; /* The one that has been of no use for longest comes first. */
@@ -112,8 +113,8 @@ connection_create(struct httpd *server, struct MHD_Connection *mhd)
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     list_append(&server->connections, &connection->link);
-    if (server->credentials) {
-        connection->credentials = server->credentials;
+    connection->credentials = server->certificate_source->credentials;
+    if (connection->credentials) {
         connection->credentials->references++;
         gnutls_credentials_set(session_of(mhd), GNUTLS_CRD_CERTIFICATE,
                                connection->credentials->tls);
@@ -353,6 +354,7 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         .loop = loop,
         .timer.fire = on_timer,
         .port = listener_port(fd),
+        .certificate_source = options->certificate_source ? options->certificate_source : server,
         .asks_for_certificates = options->asks_for_certificates,
         .max_connections = options->max_connections,
         .max_body_size = options->max_body_size,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .process import Process
 
-ADDRESS = re.compile(r"http://\S+/(?=\n)")
+ADDRESS = re.compile(r"http://\S+(?=\n)")
 
 
 @contextlib.contextmanager

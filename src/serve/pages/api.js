@@ -1,7 +1,9 @@
 // Reads the views of docs/visibility.md, in the widest scope that the viewer has.
 
-import { queryOf } from "./route.js";
+import { recall, remember } from "./memory.js";
+import { currentRoute, queryOf } from "./route.js";
 
+export const NAMESPACE = /^[a-z0-9\-]+$/;
 const MAX_NAMESPACES = 33; // One in the path, and 32 in `also`.
 const TIMEOUT_MS = 30_000;
 const SLOW_VIEW_MS = 20_000;
@@ -42,19 +44,45 @@ async function get(path, parameters) {
   return body;
 }
 
-async function learnAccess() {
-  let page = await get("views/access", {});
-  const namespaces = [...page.namespaces];
-  while (!page.all && page.next && namespaces.length <= MAX_NAMESPACES) {
-    page = await get("views/access", { offset: page.next });
-    namespaces.push(...page.namespaces);
-  }
+const viewPath = (name, namespace) =>
+  namespace ? `namespaces/${encodeURIComponent(namespace)}/views/${name}` : `views/${name}`;
+
+/** Asks in `home`, or in the whole cluster if that is null. */
+async function accessFrom(home) {
+  const namespaces = new Set(home && [home]);
+  let page = {};
+  do {
+    page = await get(viewPath("access", home), { offset: page.next });
+    page.namespaces.forEach((each) => namespaces.add(each));
+  } while (!page.all && page.next && namespaces.size <= MAX_NAMESPACES);
   return {
     user: page.user,
     all: page.all,
-    namespaces: namespaces.slice(0, MAX_NAMESPACES),
-    hasMore: namespaces.length > MAX_NAMESPACES,
+    namespaces: [...namespaces].slice(0, MAX_NAMESPACES),
+    hasMore: namespaces.size > MAX_NAMESPACES,
   };
+}
+
+/** Without cluster-wide rights one must know one namespace of one's own to learn the others. */
+async function learnAccess() {
+  const { path, parameters } = currentRoute();
+  const guesses = [
+    new URLSearchParams(location.search).get("namespace"),
+    path[0] === "workload" ? path[1] : parameters.namespace,
+    recall("namespace"),
+  ];
+  let refusal;
+  for (const home of [null, ...guesses.filter((each) => NAMESPACE.test(each ?? ""))]) {
+    try {
+      const found = await accessFrom(home);
+      if (home) remember("namespace", home);
+      return found;
+    } catch (error) {
+      if (error.status !== 403) throw error;
+      refusal = error;
+    }
+  }
+  throw Object.assign(refusal, { needsNamespace: true });
 }
 
 /** Who is looking, and at which namespaces. */
@@ -67,13 +95,11 @@ export function viewer() {
 }
 
 async function getInScope(name, parameters) {
-  const { user, all, namespaces } = await viewer();
-  if (all) return get(`views/${name}`, parameters);
+  const { all, namespaces } = await viewer();
+  if (all) return get(viewPath(name), parameters);
   const first = parameters.namespace || namespaces[0];
-  if (!first) throw new ViewError(403, `${user} may see no namespace that has a LocalQueue.`);
   const also = namespaces.filter((each) => each !== first).slice(0, MAX_NAMESPACES - 1);
-  const path = `namespaces/${encodeURIComponent(first)}/views/${name}`;
-  return get(path, { ...parameters, also: also.join(",") });
+  return get(viewPath(name, first), { ...parameters, also: also.join(",") });
 }
 
 export async function view(name, parameters = {}) {

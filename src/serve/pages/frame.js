@@ -2,6 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { count } from "./format.js";
+import { recall, remember } from "./memory.js";
 
 // Each with the pages that lie under it.
 const TABS = [
@@ -12,7 +13,6 @@ const TABS = [
   ["Topology", "topology"],
 ];
 const THEMES = ["auto", "light", "dark"];
-const THEME_KEY = "usher-theme";
 
 export function drawTabs([page = ""]) {
   const tab = ([text, ...pages]) =>
@@ -27,15 +27,6 @@ export function drawViewer({ user, all, namespaces, hasMore }) {
   patch(document.getElementById("viewer"), text);
 }
 
-/** A browser that is told to keep nothing throws on any use of its storage. */
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
-  }
-}
-
 export function setUpTheme() {
   const button = document.getElementById("theme");
   const root = document.documentElement;
@@ -43,9 +34,9 @@ export function setUpTheme() {
     root.dataset.theme = theme;
     button.textContent = `Theme: ${theme}`;
   };
-  show(THEMES.find((each) => each === withStorage((storage) => storage[THEME_KEY])) ?? "auto");
+  show(THEMES.find((each) => each === recall("theme")) ?? "auto");
   button.addEventListener("click", () => {
     show(THEMES[(THEMES.indexOf(root.dataset.theme) + 1) % THEMES.length]);
-    withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
+    remember("theme", root.dataset.theme);
   });
 }

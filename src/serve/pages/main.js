@@ -4,6 +4,7 @@ import { forgetSlowViews, slowViews, viewer, ViewError } from "./api.js";
 import { h, patch } from "./dom.js";
 import { clock } from "./format.js";
 import { drawTabs, drawViewer, setUpTheme } from "./frame.js";
+import { remember } from "./memory.js";
 import { jobsPage } from "./page-jobs.js";
 import { cohortPage, overviewPage } from "./page-overview.js";
 import { problemPage } from "./page-problem.js";
@@ -89,21 +90,28 @@ function refreshIfLive() {
   if (!isPaused && !document.hidden) refresh();
 }
 
-/** A form's fields replace the page's parameters, so that every list starts from its top. */
+/** A form's fields replace the page's parameters, so that every list starts from its top.
+ * A form of the class `direct` acts only when it is submitted. */
 function applyFilters() {
-  const forms = [...main.querySelectorAll("form:not(.finder)")];
+  const forms = [...main.querySelectorAll("form:not(.direct)")];
   const fields = Object.fromEntries(forms.flatMap((form) => [...new FormData(form)]));
   location.hash = href(currentRoute().path, fields);
 }
 
 main.addEventListener("change", (event) => {
-  if (!event.target.closest(".finder")) applyFilters();
+  if (!event.target.closest(".direct")) applyFilters();
 });
 main.addEventListener("submit", (event) => {
   event.preventDefault();
-  const { job } = event.target.elements;
-  if (job) location.hash = href(["workload", ...job.value.trim().split("/")]);
-  else applyFilters();
+  const { job, home } = event.target.elements;
+  if (job) {
+    location.hash = href(["workload", ...job.value.trim().split("/")]);
+  } else if (home) {
+    remember("namespace", home.value);
+    refresh();
+  } else {
+    applyFilters();
+  }
 });
 liveButton.addEventListener("click", () => {
   isPaused = liveButton.classList.toggle("paused");

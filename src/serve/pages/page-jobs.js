@@ -20,7 +20,7 @@ export async function jobsPage(route) {
     namespace && choice("LocalQueue", "localQueue", options(locals, localQueue), localQueue),
   );
   const finder = h(
-    "form.filters.finder",
+    "form.filters.direct",
     { key: "finder", "aria-label": "Go to a job" },
     textField("Go to the job", "job", namespace && `${namespace}/`, {
       placeholder: "namespace/name",

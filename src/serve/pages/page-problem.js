@@ -1,7 +1,8 @@
 // What stands in for a page that cannot be shown.
 
+import { NAMESPACE } from "./api.js";
 import { h } from "./dom.js";
-import { link } from "./parts.js";
+import { link, textField } from "./parts.js";
 
 const code = (text) => h("code", text);
 
@@ -17,7 +18,20 @@ const PROBLEMS = {
 };
 const OTHER = ["Usher does not answer", "It may be starting. This page tries again by itself."];
 
+function namespacePage(error) {
+  const field = textField("Namespace", "home", "", { pattern: NAMESPACE.source, required: true });
+  return h(
+    "div.problem",
+    h("h1", "Which namespace is yours?"),
+    h("p.cause", "You may not see the whole cluster. Name one namespace in which you run jobs, and the dashboard finds the others."),
+    h("form.filters.direct", field, h("button", "Continue")),
+    h("p", error.message),
+    h("p", PROBLEMS[403][1]),
+  );
+}
+
 export function problemPage(error) {
+  if (error.needsNamespace) return namespacePage(error);
   const [title, advice] = PROBLEMS[error.status] ?? OTHER;
   return h(
     "div.problem",
