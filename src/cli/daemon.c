@@ -23,6 +23,7 @@ enum phase {
 struct daemon {
     enum phase phase;
     int status;
+    bool shadow; /* It takes no Lease, serves nothing and writes nothing. */
     int signals; /* A signalfd, or -1. */
     struct timer drain_timer;
 
@@ -125,6 +126,11 @@ start(struct daemon *daemon, const struct config *config, const char *kubeconfig
     if (!daemon->client) {
         return false;
     }
+    if (daemon->shadow) {
+        daemon->control = control_create(daemon->client, config);
+        control_shadow(daemon->control);
+        return true;
+    }
     /* The Lease comes first, because it is what holds writes back on a standby. */
     daemon->lease = config->lease.enabled ? campaign(daemon, config) : NULL;
     daemon->control = control_create(daemon->client, config);
@@ -152,9 +158,10 @@ destroy(struct daemon *daemon)
 }
 
 int
-daemon_run(const struct config *config, const char *kubeconfig)
+daemon_run(const struct config *config, const char *kubeconfig, bool shadow)
 {
     struct daemon daemon = {
+        .shadow = shadow,
         .signals = -1,
         .drain_timer.fire = give_up_draining,
         .loop = loop_create(),

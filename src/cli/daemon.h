@@ -6,6 +6,6 @@
 
 /* Runs until a signal asks it to stop or it loses the Lease, and returns the exit status.
  * 'kubeconfig' may be NULL. */
-int daemon_run(const struct config *config, const char *kubeconfig);
+int daemon_run(const struct config *config, const char *kubeconfig, bool shadow);
 
 #endif

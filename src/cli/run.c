@@ -11,6 +11,7 @@ enum {
     FLAG_CONFIG,
     FLAG_FEATURE_GATES,
     FLAG_LOG_LEVEL,
+    FLAG_SHADOW,
     FLAG_ZAP_LOG_LEVEL,
     FIRST_IGNORED_FLAG,
 };
@@ -22,6 +23,7 @@ static const struct flag flags[] = {
     [FLAG_FEATURE_GATES] = {"feature-gates", "LIST", "Like PartialAdmission=false,Other=true",
                             true},
     [FLAG_LOG_LEVEL] = {"log-level", "LEVEL", "debug, info (the default), warn or error", false},
+    [FLAG_SHADOW] = {"shadow", NULL, "Write nothing; log where Kueue decides otherwise", false},
 
     /* Kueue's, so that its Deployment's arguments work. */
     [FLAG_ZAP_LOG_LEVEL] = {.name = "zap-log-level", .argument = "LEVEL"},
@@ -81,7 +83,8 @@ run(const char *const *values)
         return command_fail(error);
     }
     log_ignored(values, config);
-    int status = daemon_run(config, file_name(values[FLAG_KUBECONFIG]));
+    int status =
+        daemon_run(config, file_name(values[FLAG_KUBECONFIG]), values[FLAG_SHADOW] != NULL);
     rc_unref(config);
     return status;
 }

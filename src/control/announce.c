@@ -230,7 +230,7 @@ said_before(const struct workload *before, const struct check_state *state)
 void
 announce_checks(const struct unit *unit, const struct workload *before)
 {
-    if (!unit->control->active || !before || !unit->workload->admission ||
+    if (!control_may_write(unit->control) || !before || !unit->workload->admission ||
         unit_is(unit, WORKLOAD_EVICTED)) {
         return;
     }

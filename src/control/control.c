@@ -4,10 +4,12 @@
 #include "children.h"
 #include "crew.h"
 #include "defaults.h"
+#include "facts.h"
 #include "intake.h"
 #include "keeper.h"
 #include "kinds.h"
 #include "nodes.h"
+#include "shadow.h"
 #include "unit.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -42,11 +44,19 @@ any_store_is_listing(const struct control *control)
     return false;
 }
 
+static void
+stop_tracking(struct control *control)
+{
+    control->tracking = control->active = false;
+}
+
 bool
 control_may_write(struct control *control)
 {
-    control->active &= !any_store_is_listing(control);
-    return control->active;
+    if (any_store_is_listing(control)) {
+        stop_tracking(control);
+    }
+    return control->active && !control->shadow;
 }
 
 /* Jobs are listed last: the text of one is kept until its Workload is known. */
@@ -61,15 +71,38 @@ caught_up(struct control *control)
     return !any_store_is_listing(control);
 }
 
-/* Nothing was reviewed while it was inactive, and writes that came up were passed over. */
+/* Nothing was reviewed during the lists, and writes that came up were passed over. */
+static void
+start_tracking(struct control *control)
+{
+    control->synced = control->tracking = true;
+    control->briefed = false;
+    intake_order_listed_jobs(control);
+    units_touch_if(control, NULL, NULL);
+}
+
+/* The marker vouches for Workloads only, so a job is read afresh before its quota is freed. */
+static void
+take_charge(struct control *control)
+{
+    LIST_FOR_EACH (link, &control->units) {
+        struct unit *unit = CONTAINER_OF(link, struct unit, link);
+        facts_resume(unit);
+        unit->refetch = unit->job && unit->workload && unit->workload->admission &&
+                        unit_is(unit, WORKLOAD_EVICTED);
+    }
+    control->in_charge = true;
+}
+
 static void
 activate(struct control *control)
 {
-    LOG_INFO("admitting", "workloads",
+    LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads",
              log_int((int64_t) table_count(&control->units_by_name)).text);
+    if (!control->in_charge) {
+        take_charge(control);
+    }
     control->active = true;
-    control->briefed = false;
-    intake_order_listed_jobs(control);
     units_touch_if(control, NULL, NULL);
     keepers_touch_all(control);
 }
@@ -104,23 +137,36 @@ static void
 on_turn(struct timer *timer)
 {
     struct control *control = CONTAINER_OF(timer, struct control, turn);
-    bool current = caught_up(control);
-    control->synced |= current;
-    if (!current || !control->leading) {
-        control->active = false;
+    if (!caught_up(control)) {
+        stop_tracking(control);
         units_sweep(control);
         return;
     }
-    if (!control->active) {
+    if (!control->tracking) {
+        start_tracking(control);
+    }
+    if (!control->active && control->leading && !control->succession.marker) {
         activate(control);
     }
     /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
     if (review_touched(control)) {
         control->briefed = true;
-        decide(control);
+        if (control->active) {
+            decide(control);
+        }
     }
     if (!review_touched(control)) {
         control_wake(control);
+    }
+}
+
+void
+control_settle(struct control *control)
+{
+    bool more = true;
+    while (!review_touched(control) || more) {
+        more = !list_is_empty(&control->touched) ||
+               sched_pass(control->sched, clock_wall(), MAX_QUEUED_STARTS);
     }
 }
 
@@ -209,6 +255,8 @@ control_destroy(struct control *control)
     if (!control) {
         return;
     }
+    shadow_destroy(control->shadow);
+    succession_destroy(control);
     units_destroy(control);
     children_destroy(control);
     crews_destroy(control);
@@ -231,12 +279,14 @@ void
 control_lead(struct control *control)
 {
     control->leading = true;
-    informer_relist(control->stores[STORE_WORKLOADS].informer);
-    VEC_FOR_EACH (jobs, &control->job_stores) {
-        if ((*jobs)->store.informer) {
-            informer_relist((*jobs)->store.informer);
-        }
-    }
+    succession_begin(control);
+}
+
+void
+control_shadow(struct control *control)
+{
+    control->leading = true;
+    control->shadow = shadow_create(control);
 }
 
 void

@@ -57,7 +57,8 @@ mark_requeued(struct status_edit *edit)
     const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
     bool at_once = str_equal(evicted->reason, EVICTION_PREEMPTED) ||
                    str_equal(evicted->reason, EVICTION_NODE_FAILURES) ||
-                   str_equal(evicted->reason, EVICTION_JOB_RESTARTED);
+                   str_equal(evicted->reason, EVICTION_JOB_RESTARTED) ||
+                   str_equal(evicted->reason, EVICTION_REVOKED);
     conditions_set(&edit->conditions, WORKLOAD_REQUEUED, at_once, evicted->reason, "%s",
                    str_or(evicted->message, ""));
 }

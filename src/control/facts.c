@@ -87,7 +87,7 @@ is_held(const struct unit *unit, usec_t now)
     struct buf message = {0};
     bool obstructed = facts_obstacle(unit, &message) != NULL;
     buf_destroy(&message);
-    return obstructed || unit->refused ||
+    return obstructed || unit->refused || unit->passed_over ||
            (unit->workload && (awaits_update(unit) || unit->workload->requeue_at > now));
 }
 
@@ -272,17 +272,20 @@ submit(struct unit *unit, usec_t now)
     crew_follow_charge(unit);
 }
 
-/* Picks up what an earlier leader left unfinished. */
-static void
-resume(struct unit *unit)
+void
+facts_resume(struct unit *unit)
 {
-    const struct claim *claim = claim_decode(unit->workload->claim_text);
-    intent_set_claim(unit, claim);
-    rc_unref(claim);
-
+    if (!unit->workload) {
+        return;
+    }
+    if (unit->workload->claim_text != unit->intent.claim_text) {
+        const struct claim *claim = claim_decode(unit->workload->claim_text);
+        intent_set_claim(unit, claim);
+        rc_unref(claim);
+    }
     const struct priority_class *class = control_get(unit->control, STORE_WORKLOAD_CLASSES, NULL,
                                                      unit->workload->priority.class_name);
-    unit->class_edited |= class && class->meta.generation > 1;
+    unit->class_edited = class && class->meta.generation > 1;
 }
 
 void
@@ -294,14 +297,21 @@ facts_report(struct unit *unit, usec_t now)
         intent_set_claim(unit, NULL);
         return;
     }
-    if (!unit->entry && unit->workload) {
-        resume(unit);
+    if (!unit->control->in_charge) {
+        facts_resume(unit);
+        submit(unit, now);
+        return;
+    }
+    if (!unit->entry && unit->workload && unit->workload->admission) {
         submit(unit, now); /* Regrowth and failed nodes are judged against an entry. */
     }
     if (unit->entry) {
         nodes_check(unit);
     }
     submit(unit, now);
+    if (succession_revoke(unit)) {
+        submit(unit, now);
+    }
 }
 
 void

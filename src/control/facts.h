@@ -7,6 +7,9 @@
 void facts_report(struct unit *unit, usec_t now);
 void facts_withdraw(struct unit *unit);
 
+/* Picks up what another leader has stored and not finished. */
+void facts_resume(struct unit *unit);
+
 /* Whether a Workload can be made for the job of a unit that has none. */
 bool facts_can_get_workload(const struct unit *unit);
 

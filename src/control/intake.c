@@ -2,6 +2,7 @@
 
 #include "announce.h"
 #include "children.h"
+#include "shadow.h"
 #include "usher/base/clock.h"
 #include "writes.h"
 
@@ -228,6 +229,9 @@ pair_workload(struct unit *unit)
 void
 intake_workload_changed(struct control *control, const struct store_change *change)
 {
+    if (control->shadow && change->old && change->new) {
+        shadow_compare(control->shadow, change->old, change->new);
+    }
     struct unit *unit = unit_find(control, change->meta->namespace, change->meta->name);
     if (!unit) {
         unit = unit_create(control, change->meta->namespace, change->meta->name);
@@ -239,6 +243,7 @@ intake_workload_changed(struct control *control, const struct store_change *chan
             unit_drop_workload(unit);
         }
         RC_SET(unit->workload, change->new);
+        succession_observe(unit, change->old);
         pair_workload(unit);
         intent_observe(unit, change->old);
         announce_checks(unit, change->old);

@@ -29,7 +29,7 @@ drop_eviction(struct unit *unit)
 void
 intent_evict(struct unit *unit, const struct eviction *eviction)
 {
-    if (unit->intent.eviction) {
+    if (unit->intent.eviction || !unit->control->in_charge) {
         return;
     }
     struct decided_eviction *decided = rc_new(sizeof *decided);
@@ -91,10 +91,12 @@ void
 intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
              const struct sched_victim *victims, size_t n_victims)
 {
-    intent_set_claim(owner, claim);
-    unit_touch(owner);
+    struct unit *unit = owner;
+    intent_set_claim(unit, claim);
+    unit->intent.decided_at = clock_stamp();
+    unit_touch(unit);
     for (size_t i = 0; i < n_victims; i++) {
-        preempt(victims[i].owner, owner, &victims[i]);
+        preempt(victims[i].owner, unit, &victims[i]);
     }
 }
 
@@ -129,6 +131,19 @@ intent_review_victims(struct control *control)
             unit_touch(decided->victim);
         }
     }
+}
+
+bool
+intent_has_victims(const struct unit *preemptor)
+{
+    LIST_FOR_EACH (link, &preemptor->control->victims) {
+        const struct decided_eviction *decided = CONTAINER_OF(link, struct decided_eviction, link);
+        if (decided->preemptor_namespace == preemptor->namespace &&
+            decided->preemptor_name == preemptor->name) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void

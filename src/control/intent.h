@@ -19,7 +19,7 @@ struct eviction {
 struct intent {
     /* A first reservation; or the stored one, with failed nodes replaced. */
     const struct admission *admission;
-    usec_t decided_at;
+    usec_t decided_at; /* Of the last admission or claim. */
     uint32_t quota_epoch;
     bool replaces;
 
@@ -45,7 +45,7 @@ void intent_claim(void *aux, void *owner, const struct claim *claim,
 /* Takes a reference to 'claim', which may be NULL. */
 void intent_set_claim(struct unit *unit, const struct claim *claim);
 
-/* Copies 'eviction'.  Does nothing if one is decided already. */
+/* Copies 'eviction'.  Does nothing if one is decided already, or on a standby. */
 void intent_evict(struct unit *unit, const struct eviction *eviction);
 
 /* The eviction that may be written now, or NULL.  A preemption waits for its claim to be stored. */
@@ -53,6 +53,9 @@ const struct eviction *intent_ready_eviction(const struct unit *unit);
 
 /* Touches the victims whose claim is stored by now, and spares those whose claim is gone. */
 void intent_review_victims(struct control *control);
+
+/* Whether a preemption that was decided for this unit is not stored yet. */
+bool intent_has_victims(const struct unit *preemptor);
 
 /* Ends what the unit's new Workload has fulfilled.  'old' is the one before, or NULL. */
 void intent_observe(struct unit *unit, const struct workload *old);

@@ -26,7 +26,7 @@ struct keeper {
 static void
 schedule(struct keeper *keeper)
 {
-    if (!timer_is_armed(&keeper->timer) && keeper->control->active) {
+    if (!timer_is_armed(&keeper->timer) && control_may_write(keeper->control)) {
         usec_t wait = keeper->not_before - clock_monotonic();
         timer_start(keeper->control->loop, &keeper->timer, MAX(wait, SETTLE_TIME));
     }

@@ -15,6 +15,7 @@
 #define EVICTION_LOCAL_QUEUE_STOPPED "LocalQueueStopped"
 #define EVICTION_NODE_FAILURES "NodeFailures"
 #define EVICTION_JOB_RESTARTED "JobRestarted"
+#define EVICTION_REVOKED "AdmissionRevoked"
 #define EVICTION_DEACTIVATED "Deactivated"
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
 

@@ -58,6 +58,9 @@ static struct plan
 plan_pairing(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
+    if (succession_is_marker(unit->control, workload)) {
+        return take(&step_delete, KUBE_CREATE);
+    }
     if (unit_misses_job(unit)) {
         bool duplicate = unit->owner_uid != workload->owner.uid &&
                          unit_find_by_owner(unit->control, workload->owner.uid);

@@ -7,6 +7,7 @@
 #define USHER_CONTROL_STATE_H
 
 #include "store.h"
+#include "succession.h"
 #include "usher/control/control.h"
 #include "usher/jobs/job.h"
 #include "usher/kube/events.h"
@@ -49,10 +50,14 @@ struct control {
     struct store stores[N_STORES];
     VEC(struct job_store *) job_stores; /* One for each enabled kind. */
 
-    bool leading;
-    bool synced;  /* Every store has been listed once. */
-    bool active;  /* It leads and no store is listing, so it may decide and write. */
-    bool briefed; /* Since it became active, the scheduler has heard of every unit. */
+    bool synced;    /* Every store has been listed once. */
+    bool tracking;  /* No store is listing, so changes are reviewed.  A standby does that too. */
+    bool briefed;   /* Since it began tracking, the scheduler has heard of every unit. */
+    bool leading;   /* It holds the Lease, or needs none. */
+    bool in_charge; /* It has caught up with its predecessor, so intents are its own to form. */
+    bool active;    /* All of these hold, so it decides. */
+    struct succession succession;
+    struct shadow *shadow; /* If decisions are only to be compared with another manager's. */
     struct timer turn, deadline, recount;
 
     /* unit.c */
@@ -84,6 +89,9 @@ struct control {
 
 /* Asks for a turn. */
 void control_wake(struct control *control);
+
+/* Reviews and decides now, for as long as there is anything to decide. */
+void control_settle(struct control *control);
 
 /* Whether it leads, and what it knows is current. */
 bool control_may_write(struct control *control);

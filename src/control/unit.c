@@ -155,8 +155,8 @@ void
 units_touch_if(struct control *control, bool (*filter)(const struct unit *, const void *aux),
                const void *aux)
 {
-    if (!control->active) {
-        return; /* Activation touches all. */
+    if (!control->tracking) {
+        return; /* All are touched when it starts to. */
     }
     LIST_FOR_EACH (link, &control->units) {
         struct unit *unit = CONTAINER_OF(link, struct unit, link);

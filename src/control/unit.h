@@ -41,7 +41,9 @@ struct unit {
     bool refused;       /* The API server refuses its Workload, so it must not block a queue. */
     bool refetch;       /* The job must be read before anything else is done. */
     bool class_edited;  /* The value of its priority class changed. */
-    bool at_front;      /* The amounts in its pending reason are due to be refreshed. */
+    bool admitted_elsewhere; /* Its admission is news, and has yet to be checked. */
+    bool passed_over; /* In shadow mode, the other manager did not act as Usher would have. */
+    bool at_front;    /* The amounts in its pending reason are due to be refreshed. */
 };
 
 struct unit *unit_create(struct control *control, atom_t namespace, atom_t name);
@@ -52,7 +54,7 @@ void units_destroy(struct control *control);
 /* Drops what is no longer needed.  Returns false if that was the whole unit. */
 bool unit_tidy(struct unit *unit);
 
-/* Tidies the touched units without reviewing them, for a controller that is not active. */
+/* Tidies the touched units without reviewing them, for a controller that is not tracking. */
 void units_sweep(struct control *control);
 
 /* Marks for review in this turn.  A NULL 'filter' takes all. */

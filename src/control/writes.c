@@ -164,6 +164,9 @@ writes_review(struct unit *unit)
     }
     usec_t now = clock_wall();
     facts_report(unit, now);
+    if (!unit->control->active || unit->control->shadow) {
+        return;
+    }
     ungate_review(unit);
     if (kube_writer_in_flight(&unit->writer)) {
         return;

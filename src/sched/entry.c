@@ -193,6 +193,35 @@ sched_can_regrow(struct sched *sched, const struct sched_entry *entry, const str
     return fits;
 }
 
+static bool
+overbooks_a_node(struct sched *sched, const struct placement *placement)
+{
+    for (size_t i = 0; placement && placement->levels.n == 1 && i < placement->n_domains; i++) {
+        if (sched_node_is_overbooked(sched, placement->values[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry)
+{
+    sched_refresh(sched);
+    claims_measure_gaps(entry->holding->queue->member.realm);
+    VEC_FOR_EACH (charge, &entry->holding->charges) {
+        if (charge->amount && cell_available(charge->cell, LEDGER_HELD) < 0) {
+            return true;
+        }
+    }
+    VEC_FOR_EACH (assignment, &entry->workload.admission->assignments) {
+        if (overbooks_a_node(sched, assignment->placement)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct admission *
 sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
                     const atom_span *failed_nodes)

@@ -19,6 +19,9 @@ void control_destroy(struct control *control);
 /* Starts deciding, once it has caught up with what an earlier leader wrote. */
 void control_lead(struct control *control);
 
+/* Decides as if it led, but writes nothing, and logs where the manager that does lead differs. */
+void control_shadow(struct control *control);
+
 /* Starts no more writes, for good.  Those in flight go on. */
 void control_stop(struct control *control);
 

@@ -113,6 +113,10 @@ usec_t sched_next_deadline(const struct sched *sched);
 bool sched_can_regrow(struct sched *sched, const struct sched_entry *entry,
                       const struct demand *demand);
 
+/* Whether a workload that holds quota is among those that take a queue, a cohort or a node past its
+ * limit. */
+bool sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry);
+
 /* Returns a new reference to the workload's admission with the pods on 'failed_nodes' moved to
  * free nodes, nearest first; or NULL if there is no room.  It changes nothing. */
 const struct admission *sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,

@@ -1,0 +1,138 @@
+#include "shadow.h"
+
+#include "facts.h"
+#include "lifecycle.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+/* Kueue waits a second or two before it looks at its parked workloads again. */
+#define GRACE (5 * USEC_SECOND)
+
+struct shadow {
+    struct control *control;
+    struct timer timer;
+    int64_t n_agreed, n_differed;
+};
+
+/* These lines are the product, so each gets a site of its own, past the rate limit. */
+static void
+report(struct shadow *shadow, const struct unit *unit, const char *kueue, const char *usher,
+       const char *detail)
+{
+    shadow->n_differed++;
+    log_write(&(struct log_site){0}, LOG_LEVEL_WARN, "decision differs", "namespace",
+              unit->namespace, "workload", unit->name, "kueue", kueue, "usher", usher, "detail",
+              detail, NULL);
+}
+
+static void
+compare_admission(struct shadow *shadow, const struct unit *unit, const struct admission *theirs)
+{
+    const struct admission *ours = unit->intent.admission;
+    struct buf detail = {0};
+    if (unit->passed_over || admission_equal(ours, theirs)) {
+        shadow->n_agreed++;
+    } else if (ours) {
+        cJSON *json = admission_encode(ours);
+        json_print(json, &detail);
+        json_free(json);
+        report(shadow, unit, "admitted", "would admit otherwise", detail.data);
+    } else {
+        if (!facts_obstacle(unit, &detail) && unit->entry) {
+            sched_explain(shadow->control->sched, unit->entry, clock_wall(), &detail);
+        }
+        report(shadow, unit, "admitted", "would wait", detail.data);
+    }
+    buf_destroy(&detail);
+}
+
+static bool
+is_preempted(const struct workload *workload)
+{
+    const struct condition *evicted = condition_if_true(&workload->conditions, WORKLOAD_EVICTED);
+    return evicted && str_equal(evicted->reason, EVICTION_PREEMPTED);
+}
+
+void
+shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next)
+{
+    struct unit *unit = unit_find(shadow->control, old->meta.namespace, old->meta.name);
+    if (!shadow->control->active) {
+        return;
+    }
+    if (next->admission && !old->admission) {
+        control_settle(shadow->control);
+        compare_admission(shadow, unit, next->admission);
+        unit->passed_over = false;
+    } else if (old->admission && is_preempted(next) && !is_preempted(old)) {
+        control_settle(shadow->control);
+        if (unit->intent.eviction) {
+            shadow->n_agreed++;
+        } else {
+            report(shadow, unit, "preempted", "would spare",
+                   condition_if_true(&next->conditions, WORKLOAD_EVICTED)->message);
+        }
+    }
+}
+
+static void
+report_victims(struct shadow *shadow, const struct unit *preemptor)
+{
+    struct buf victims = {0};
+    VEC_FOR_EACH (victim, &preemptor->intent.claim->victims) {
+        buf_separate(&victims, ", ");
+        buf_add_string(&victims, *victim);
+    }
+    report(shadow, preemptor, "waits", "would preempt", victims.data);
+    buf_destroy(&victims);
+}
+
+static void
+expire(struct shadow *shadow, struct unit *unit, usec_t now)
+{
+    const struct intent *intent = &unit->intent;
+    if (now - intent->decided_at < GRACE) {
+        return;
+    }
+    if (intent->admission && !intent->replaces) {
+        report(shadow, unit, "waits", "would admit", intent->admission->cluster_queue);
+    } else if (intent->claim && intent_has_victims(unit)) {
+        report_victims(shadow, unit);
+    } else {
+        return;
+    }
+    unit->passed_over = true;
+    unit_touch(unit);
+    control_wake(shadow->control);
+}
+
+static void
+on_timer(struct timer *timer)
+{
+    struct shadow *shadow = CONTAINER_OF(timer, struct shadow, timer);
+    usec_t now = clock_wall();
+    LIST_FOR_EACH (link, &shadow->control->units) {
+        expire(shadow, CONTAINER_OF(link, struct unit, link), now);
+    }
+    timer_start(shadow->control->loop, timer, USEC_SECOND);
+}
+
+struct shadow *
+shadow_create(struct control *control)
+{
+    struct shadow *shadow = xmalloc(sizeof *shadow);
+    *shadow = (struct shadow){.control = control, .timer.fire = on_timer};
+    timer_start(control->loop, &shadow->timer, USEC_SECOND);
+    return shadow;
+}
+
+void
+shadow_destroy(struct shadow *shadow)
+{
+    if (shadow) {
+        LOG_INFO("compared", "agreed", log_int(shadow->n_agreed).text, "differed",
+                 log_int(shadow->n_differed).text);
+        timer_cancel(shadow->control->loop, &shadow->timer);
+        free(shadow);
+    }
+}

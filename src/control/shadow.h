@@ -1,0 +1,17 @@
+/* shadow.h: deciding beside another queue manager, and reporting where the two differ.
+ *
+ * Decisions stay intents, which are never written.  The other manager's write either fulfils one or
+ * contradicts it.  One that it does not act on for some seconds is reported and dropped, so that
+ * what the scheduler believes keeps returning to what is so. */
+#ifndef USHER_CONTROL_SHADOW_H
+#define USHER_CONTROL_SHADOW_H
+
+#include "unit.h"
+
+struct shadow *shadow_create(struct control *control);
+void shadow_destroy(struct shadow *shadow);
+
+/* Judges the other manager's write, before the Workload's unit takes it in. */
+void shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next);
+
+#endif

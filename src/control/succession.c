@@ -1,0 +1,125 @@
+#include "succession.h"
+
+#include <inttypes.h>
+
+#include "edit.h"
+#include "lifecycle.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+#include "usher/model/names.h"
+
+#define MARKER_PREFIX "usher-catch-up-"
+#define PATIENCE (3 * USEC_SECOND)
+
+static void
+end(struct control *control)
+{
+    struct succession *succession = &control->succession;
+    kube_writer_cancel(control->client, &succession->writer);
+    timer_cancel(control->loop, &succession->patience);
+    atom_set(&succession->marker, NULL);
+    control_wake(control);
+}
+
+/* Slow with a long queue, but it needs no write. */
+static void
+catch_up_by_listing(struct control *control)
+{
+    informer_relist(control->stores[STORE_WORKLOADS].informer);
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        if ((*jobs)->store.informer) {
+            informer_relist((*jobs)->store.informer);
+        }
+    }
+    end(control);
+}
+
+static bool
+compose(struct kube_writer *writer, struct kube_request *request)
+{
+    struct control *control = CONTAINER_OF(writer, struct control, succession.writer);
+    request->verb = KUBE_POST;
+    request->body = json_parse_string(
+        "{\"apiVersion\":\"" KUEUE_API_VERSION
+        "\",\"kind\":\"Workload\",\"spec\":{\"active\":false,"
+        "\"podSets\":[{\"name\":\"main\",\"count\":0,\"template\":{\"spec\":{\"containers\":[]}}}]}}");
+    edit_set_string(&request->body, "metadata", "name", control->succession.marker);
+    kube_path(&control->stores[STORE_WORKLOADS].type->resource, control->config->namespace, NULL,
+              NULL, &request->path);
+    return true;
+}
+
+static void
+finish(struct kube_writer *writer, const struct kube_reply *reply)
+{
+    if (reply->outcome != KUBE_OK) {
+        LOG_INFO("cannot write a marker; catching up by listing", "error", reply->message);
+        catch_up_by_listing(CONTAINER_OF(writer, struct control, succession.writer));
+    }
+}
+
+static void
+on_patience(struct timer *timer)
+{
+    LOG_INFO("the watch has not brought the marker; catching up by listing");
+    catch_up_by_listing(CONTAINER_OF(timer, struct control, succession.patience));
+}
+
+void
+succession_begin(struct control *control)
+{
+    static const struct kube_writer_ops ops = {compose, finish};
+    struct succession *succession = &control->succession;
+    if (store_is_listing(&control->stores[STORE_WORKLOADS])) {
+        catch_up_by_listing(control);
+        return;
+    }
+    char *name = xasprintf(MARKER_PREFIX "%" PRIx64, (uint64_t) clock_stamp());
+    atom_set(&succession->marker, name);
+    free(name);
+    succession->writer.ops = &ops;
+    succession->patience.fire = on_patience;
+    kube_writer_queue(control->client, &succession->writer, KUBE_URGENT);
+    timer_start(control->loop, &succession->patience, PATIENCE);
+}
+
+void
+succession_destroy(struct control *control)
+{
+    end(control);
+}
+
+bool
+succession_is_marker(const struct control *control, const struct workload *workload)
+{
+    return workload->meta.namespace == control->config->namespace && !workload->active &&
+           !workload->has_owners && str_has_prefix(workload->meta.name, MARKER_PREFIX);
+}
+
+void
+succession_observe(struct unit *unit, const struct workload *old)
+{
+    struct control *control = unit->control;
+    const struct workload *workload = unit->workload;
+    if (workload->meta.name == control->succession.marker) {
+        end(control);
+    }
+    unit->admitted_elsewhere |= control->in_charge && workload->admission &&
+                                !(old && old->admission) &&
+                                !admission_equal(workload->admission, unit->intent.admission);
+}
+
+bool
+succession_revoke(struct unit *unit)
+{
+    bool suspect = unit->admitted_elsewhere && unit->workload && unit->workload->admission &&
+                   unit->managed && unit_job_is_idle(unit);
+    unit->admitted_elsewhere = false;
+    if (!suspect || !sched_is_overdrawn(unit->control->sched, unit->entry)) {
+        return false;
+    }
+    intent_evict(unit, &(struct eviction){EVICTION_REVOKED, NULL,
+                                          "An earlier leader admitted the workload too late, to "
+                                          "quota or nodes that had been given to another"});
+    return true;
+}
