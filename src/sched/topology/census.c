@@ -257,13 +257,6 @@ take_sheet(struct domain_tree *tree, const struct sheet_key *key)
     return sheet;
 }
 
-static bool
-is_nearly_current(const struct sheet *sheet, const struct domain_tree *tree)
-{
-    return sheet->key.workers && sheet->n_seen >= tree->n_forgotten &&
-           domain_tree_version(tree) - sheet->n_seen <= 2 + tree->slots.n / NODES_PER_CHANGE;
-}
-
 void
 census_init(struct census *census, const struct gang *gang, uint32_t scope, bool naive)
 {
@@ -290,7 +283,8 @@ census_init(struct census *census, const struct gang *gang, uint32_t scope, bool
     census->alone = sheet->rooms;
     census->beside = sheet->rooms + (census->has_odd_part ? tree->domains.n : 0);
 
-    if (has_key(sheet, &key) && is_nearly_current(sheet, tree)) {
+    if (key.workers && has_key(sheet, &key) &&
+        domain_tree_changed_little(tree, sheet->n_seen, NODES_PER_CHANGE)) {
         count_changes(&count, sheet->n_seen);
     } else {
         count_scope(&count, scope);

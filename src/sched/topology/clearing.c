@@ -51,6 +51,10 @@ lift_first(struct clearing *clearing, const victim_vec *victims, size_t n, size_
 static bool
 reduce(struct clearing *clearing, victim_vec *victims)
 {
+    if (!victims->n) {
+        return fits(clearing);
+    }
+
     size_t n_lifted = 0;
     size_t low = 0;
     size_t high = victims->n + 1;

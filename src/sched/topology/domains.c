@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "column.h"
 #include "survey.h"
 #include "usher/model/names.h"
 
@@ -49,6 +50,10 @@ domain_tree_clear(struct domain_tree *tree)
     VEC_FOR_EACH (sheet, &tree->sheets) {
         free(*sheet);
     }
+    VEC_FOR_EACH (column, &tree->columns) {
+        column_destroy(*column);
+    }
+    VEC_DESTROY(&tree->columns);
     VEC_DESTROY(&tree->sheets);
     VEC_DESTROY(&tree->surveys);
     VEC_DESTROY(&tree->slots);
@@ -56,14 +61,16 @@ domain_tree_clear(struct domain_tree *tree)
     VEC_DESTROY(&tree->touched);
 }
 
-bool
-domain_tree_has(const struct domain_tree *tree, const struct node *node)
+/* Stores the node's value for each level, if it belongs. */
+static bool
+read_path(const struct domain_tree *tree, const struct node *node, atom_t *values)
 {
     if (!node || !tree->topology || !labels_contain(&node->labels, &tree->flavor->node_labels)) {
         return false;
     }
-    VEC_FOR_EACH (level, &tree->topology->levels) {
-        if (!labels_get(&node->labels, *level)) {
+    for (size_t i = 0; i < tree->topology->levels.n; i++) {
+        values[i] = labels_get(&node->labels, tree->topology->levels.items[i]);
+        if (!values[i]) {
             return false;
         }
     }
@@ -71,15 +78,19 @@ domain_tree_has(const struct domain_tree *tree, const struct node *node)
 }
 
 bool
+domain_tree_has(const struct domain_tree *tree, const struct node *node)
+{
+    atom_t values[MAX_LEVELS];
+    return read_path(tree, node, values);
+}
+
+bool
 domain_tree_same_place(const struct domain_tree *tree, const struct node *a, const struct node *b)
 {
-    bool has_a = domain_tree_has(tree, a);
-    bool same = has_a == domain_tree_has(tree, b);
-    for (size_t i = 0; same && has_a && i < tree->topology->levels.n; i++) {
-        atom_t level = tree->topology->levels.items[i];
-        same = labels_get(&a->labels, level) == labels_get(&b->labels, level);
-    }
-    return same;
+    atom_t x[MAX_LEVELS] = {0};
+    atom_t y[MAX_LEVELS] = {0};
+    bool has_a = read_path(tree, a, x);
+    return has_a == read_path(tree, b, y) && (!has_a || memcmp(x, y, sizeof x) == 0);
 }
 
 /* A node's label values from the top level down, then its name. */
@@ -140,11 +151,8 @@ domain_tree_build(struct domain_tree *tree, const struct table *machines)
     struct path *paths = xcalloc(table_count(machines), sizeof *paths);
     uint32_t n = 0;
     TABLE_FOR_EACH (struct machine, machine, machines) {
-        if (domain_tree_has(tree, machine->node)) {
-            atom_t *path = &values[n * length];
-            for (size_t i = 0; i < levels->n; i++) {
-                path[i] = labels_get(&machine->node->labels, levels->items[i]);
-            }
+        atom_t *path = &values[n * length];
+        if (read_path(tree, machine->node, path)) {
             path[levels->n] = machine->name;
             paths[n++] = (struct path){machine, path, length};
         }

@@ -45,7 +45,8 @@ struct domain_tree {
     VEC(uint32_t) touched;
     uint64_t n_forgotten;
 
-    /* Caches, the most recently used first. */
+    /* Caches.  Surveys and sheets are in the order of their last use, the latest first. */
+    VEC(struct column *) columns;
     VEC(struct survey *) surveys;
     uint64_t n_surveys_made;
     VEC(struct sheet *) sheets; /* See census.c.  Each is one block of memory. */
@@ -76,6 +77,15 @@ static inline uint64_t
 domain_tree_version(const struct domain_tree *tree)
 {
     return tree->n_forgotten + tree->touched.n;
+}
+
+/* Whether the changes since 'version' are all still listed, and about one in 'ratio' nodes or
+ * fewer. */
+static inline bool
+domain_tree_changed_little(const struct domain_tree *tree, uint64_t version, size_t ratio)
+{
+    return version >= tree->n_forgotten &&
+           domain_tree_version(tree) - version <= 2 + tree->slots.n / ratio;
 }
 
 /* Whether the last level's domains pool several nodes. */

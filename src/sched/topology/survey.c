@@ -2,7 +2,12 @@
 
 #include <string.h>
 
+#include "column.h"
+
 #define MAX_SURVEYS 64
+
+/* Visiting one changed machine costs about as much as counting this many from the columns. */
+#define NODES_PER_CHANGE 16
 
 static void
 count_slot(struct survey *survey, const struct domain_tree *tree, size_t slot)
@@ -14,10 +19,22 @@ count_slot(struct survey *survey, const struct domain_tree *tree, size_t slot)
 }
 
 static void
-count_all(struct survey *survey, const struct domain_tree *tree)
+count_all(struct survey *survey, struct domain_tree *tree)
 {
-    for (size_t slot = 0; slot < tree->slots.n; slot++) {
-        count_slot(survey, tree, slot);
+    int32_t *pods = survey->pods;
+    size_t n = tree->slots.n;
+    const int64_t *spare = column_get(tree, POD_SLOTS, survey->emptied);
+    for (size_t slot = 0; slot < n; slot++) {
+        int32_t most = (int32_t) MIN(spare[slot], INT32_MAX);
+        pods[slot] = survey->verdicts[slot] == VERDICT_ELIGIBLE ? most : 0;
+    }
+
+    VEC_FOR_EACH (amount, &survey->request) {
+        spare = column_get(tree, amount->resource, survey->emptied);
+        for (size_t slot = 0; amount->value > 0 && slot < n; slot++) {
+            int64_t most = spare[slot] / amount->value;
+            pods[slot] = (int32_t) MIN(most, pods[slot]);
+        }
     }
 }
 
@@ -74,9 +91,9 @@ survey_destroy(struct survey *survey)
 }
 
 static void
-catch_up(struct survey *survey, const struct domain_tree *tree)
+catch_up(struct survey *survey, struct domain_tree *tree)
 {
-    if (survey->n_seen < tree->n_forgotten) {
+    if (!domain_tree_changed_little(tree, survey->n_seen, NODES_PER_CHANGE)) {
         count_all(survey, tree);
     } else {
         for (size_t i = survey->n_seen - tree->n_forgotten; i < tree->touched.n; i++) {
