@@ -16,7 +16,8 @@ const isBytes = (resource) => /^(memory|ephemeral-storage|hugepages-.*)$/.test(r
 
 /** The power of 1024 in which `value` of `resource` is written. */
 export function unitOf(resource, value) {
-  const power = isBytes(resource) && value >= 1 ? Math.min(Math.floor(Math.log2(value) / 10), 6) : 0;
+  const power =
+    isBytes(resource) && value >= 1 ? Math.min(Math.floor(Math.log2(value) / 10), 6) : 0;
   return { size: 1024 ** power, suffix: power ? `${"KMGTPE"[power - 1]}i` : "" };
 }
 
@@ -27,7 +28,7 @@ export function amount(resource, value) {
 
 /** Accelerators and other extended resources are the scarce ones, so they come first. */
 export function byScarcity(a, b) {
-  const rank = (name) => (name.includes("/") ? 0 : { cpu: 1, memory: 2 }[name] ?? 3);
+  const rank = (name) => (name.includes("/") ? 0 : ({ cpu: 1, memory: 2 }[name] ?? 3));
   return rank(a) - rank(b) || a.localeCompare(b);
 }
 

@@ -28,7 +28,9 @@ function seriesOf(item, valueOf) {
 function plots(items, resource) {
   const used = ({ usage }) => sum(usage, (each) => (each.resource === resource ? each.used : 0));
   const usage = items.map((item) => seriesOf(item, used));
-  const weights = items.map((item) => seriesOf(item, (each) => each.effectiveWeight ?? item.weight));
+  const weights = items.map((item) =>
+    seriesOf(item, (each) => each.effectiveWeight ?? item.weight),
+  );
   const format = (value) => amount(resource, value);
   const unitFor = (value) => unitOf(resource, value).size;
   return h(
@@ -47,7 +49,11 @@ export function history(route, filter) {
   const resources = resourceNames(items.flatMap((item) => item.points.flatMap((p) => p.usage)));
   const resource = resources.includes(wanted) ? wanted : resources[0];
   const body = whenAnswered(result, ({ enabled, total }) => [
-    !enabled ? historyIsOff() : resource ? plots(items, resource) : empty("Nothing has been used yet."),
+    !enabled
+      ? historyIsOff()
+      : resource
+        ? plots(items, resource)
+        : empty("Nothing has been used yet."),
     pager(route, "series", SERIES_PER_PAGE, total),
   ]);
   const fields = [

@@ -19,19 +19,28 @@ function totals(nodes, resource) {
       .map((each) => ({ ...each, quota: isCohort ? each.capacity : each.nominal })),
   );
   const total = (field) => sum(entries, (each) => each[field] ?? 0);
-  return entries.length > 0 && { used: total("used"), borrowed: total("borrowed"), quota: total("quota") };
+  return (
+    entries.length > 0 && {
+      used: total("used"),
+      borrowed: total("borrowed"),
+      quota: total("quota"),
+    }
+  );
 }
 
 function usageCell(node, resource) {
   const total = totals([node], resource);
   if (!total) return ui.muted("–");
   const text = [amount(resource, total.used), ui.muted(` / ${amount(resource, total.quota)}`)];
-  const borrowed = total.borrowed > 0 && h("span.extra", `${amount(resource, total.borrowed)} borrowed`);
+  const borrowed =
+    total.borrowed > 0 && h("span.extra", `${amount(resource, total.borrowed)} borrowed`);
   return [h("span.reading", h("span", text), borrowed), ui.meter(total)];
 }
 
 function nameCell(node) {
-  const name = node.isCohort ? [ui.cohortLink(node.name), ui.muted("cohort")] : ui.queueLink(node.name);
+  const name = node.isCohort
+    ? [ui.cohortLink(node.name), ui.muted("cohort")]
+    : ui.queueLink(node.name);
   const properties = { class: node.isCohort && "cohort", style: { "--depth": node.depth } };
   return h("span.node", properties, name, queueBadge(node));
 }
@@ -85,7 +94,11 @@ export async function overviewPage(route) {
   const none = () =>
     ui.section(
       "Cohorts and ClusterQueues",
-      ui.empty("There is no ClusterQueue yet. ", h("code", "config/examples"), " has some to start from."),
+      ui.empty(
+        "There is no ClusterQueue yet. ",
+        h("code", "config/examples"),
+        " has some to start from.",
+      ),
     );
   return [ui.heading("Overview"), rows.length ? contents(route, tree, rows) : none()];
 }

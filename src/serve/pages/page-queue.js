@@ -35,7 +35,11 @@ function localQueues(route, tree) {
   const body = tree.localQueues.length
     ? ui.table(columns, rows, (queue) => `${queue.namespace}/${queue.name}`)
     : ui.empty("No LocalQueue that you can see leads here.");
-  return ui.section("LocalQueues", body, ui.pager(route, "local", PAGE_SIZE, tree.localQueues.length));
+  return ui.section(
+    "LocalQueues",
+    body,
+    ui.pager(route, "local", PAGE_SIZE, tree.localQueues.length),
+  );
 }
 
 export async function queuePage(route) {
@@ -54,7 +58,11 @@ export async function queuePage(route) {
     }),
     queue.message && ui.notice("bad", queue.message),
     ui.figures([
-      ["Running", number(queue.admitted), checking > 0 && `and ${number(checking)} in admission checks`],
+      [
+        "Running",
+        number(queue.admitted),
+        checking > 0 && `and ${number(checking)} in admission checks`,
+      ],
       ["Waiting", number(queue.pending)],
       queue.effectiveWeight == null
         ? tree.fairSharing && ["Weight", number(queue.weight)]

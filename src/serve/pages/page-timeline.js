@@ -8,7 +8,13 @@ import { queueChoice } from "./tree.js";
 import { keyOf, workloadLink } from "./workloads.js";
 
 const LIMIT = 100;
-const HORIZONS = [["", "To fit"], ["1", "1 hour"], ["6", "6 hours"], ["24", "1 day"], ["168", "1 week"]];
+const HORIZONS = [
+  ["", "To fit"],
+  ["1", "1 hour"],
+  ["6", "6 hours"],
+  ["24", "1 day"],
+  ["168", "1 week"],
+];
 
 /** Times that are not known are NaN. */
 function spanOf(workload) {
@@ -77,7 +83,17 @@ function chart(spans, hours) {
     ticks.map(({ time, label }) => rule("div", time, label)),
     rule("div.now", axis.present, "Now"),
   );
-  return h("div.scroller", h("div.timeline", rules, h("ol", spans.map((span) => row(span, axis)))));
+  return h(
+    "div.scroller",
+    h(
+      "div.timeline",
+      rules,
+      h(
+        "ol",
+        spans.map((span) => row(span, axis)),
+      ),
+    ),
+  );
 }
 
 export async function timelinePage(route) {
@@ -91,9 +107,17 @@ export async function timelinePage(route) {
   const body = [
     spans.length ? chart(spans, Number(hours)) : empty("Nothing runs, and no start is forecast."),
     running.length + forecast.length < totalRunning + totalForecast &&
-      h("p.footnote", `Shown: ${part(running, totalRunning)} running, and ${part(forecast, totalForecast)} forecast.`),
+      h(
+        "p.footnote",
+        `Shown: ${part(running, totalRunning)} running, and ${part(forecast, totalForecast)} forecast.`,
+      ),
   ];
   const tools = filters(queueChoice(tree, clusterQueue), choice("Ahead", "hours", HORIZONS, hours));
-  const key = legend(["own", "Running"], ["forecast", "Forecast"], ["range", "Likely start"], ["open", "End unknown"]);
+  const key = legend(
+    ["own", "Running"],
+    ["forecast", "Forecast"],
+    ["range", "Likely start"],
+    ["open", "End unknown"],
+  );
   return [heading("Timeline", { tools }), section("Running and forecast", body, key)];
 }

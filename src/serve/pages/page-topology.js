@@ -34,14 +34,20 @@ function card(domain, address) {
         address && ui.muted(" ", count(domain.nodes, "node")),
       ),
     ),
-    resources.sort(byScarcity).slice(0, MAX_RESOURCES).map((each) => freeCapacity(domain, each)),
+    resources
+      .sort(byScarcity)
+      .slice(0, MAX_RESOURCES)
+      .map((each) => freeCapacity(domain, each)),
   );
 }
 
 function trail(flavor, within) {
   const values = within.split(",");
   const above = (n) => href(["topology"], { flavor, within: values.slice(0, n).join() });
-  return [ui.link(above(0), flavor), ...values.slice(0, -1).map((each, i) => ui.link(above(i + 1), each))];
+  return [
+    ui.link(above(0), flavor),
+    ...values.slice(0, -1).map((each, i) => ui.link(above(i + 1), each)),
+  ];
 }
 
 export async function topologyPage(route) {
@@ -62,7 +68,14 @@ export async function topologyPage(route) {
     level !== levels.at(-1) && href(["topology"], { flavor, within: values.join() });
   const tools = h(
     "div.tools",
-    ui.filters(ui.choice("Flavor", "flavor", flavors.map((each) => each.name), flavor)),
+    ui.filters(
+      ui.choice(
+        "Flavor",
+        "flavor",
+        flavors.map((each) => each.name),
+        flavor,
+      ),
+    ),
     h(
       "nav.pager",
       { "aria-label": "Levels" },
@@ -74,7 +87,10 @@ export async function topologyPage(route) {
   );
   const body = [
     items.length
-      ? h("ul.domains", items.map((domain) => card(domain, inside(domain))))
+      ? h(
+          "ul.domains",
+          items.map((domain) => card(domain, inside(domain))),
+        )
       : ui.empty("There are no nodes here."),
     ui.pager(route, "domain", PAGE_SIZE, total),
   ];

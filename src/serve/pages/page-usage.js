@@ -6,7 +6,12 @@ import { history, historyIsOff } from "./history.js";
 import * as ui from "./parts.js";
 
 const PAGE_SIZE = 50;
-const DAYS = [["", "7 days"], ["1d", "1 day"], ["30d", "30 days"], ["90d", "90 days"]];
+const DAYS = [
+  ["", "7 days"],
+  ["1d", "1 day"],
+  ["30d", "30 days"],
+  ["90d", "90 days"],
+];
 
 function hoursTable(route, { items, others = [], from, to }, wanted) {
   const entries = [...items, ...others];
@@ -14,7 +19,8 @@ function hoursTable(route, { items, others = [], from, to }, wanted) {
   const resources = resourceNames(entries);
   const first = resources.includes(wanted) ? wanted : resources[0];
   const keyOf = (each) => `${each.namespace}/${each.localQueue}/${each.clusterQueue}`;
-  const hours = (group, resource) => sum(group, (each) => (each.resource === resource ? each.hours : 0));
+  const hours = (group, resource) =>
+    sum(group, (each) => (each.resource === resource ? each.hours : 0));
   const rows = [...Map.groupBy(entries, keyOf).values()]
     .map((group) => ({ ...group[0], group, size: hours(group, first) }))
     .sort((a, b) => b.size - a.size);

@@ -17,7 +17,11 @@ function standing(workload) {
     ui.until(estimate.latest, ""),
   ];
   return ui.figures([
-    isInLine && ["Place in line", number(position + 1), ["in ", ui.queueLink(workload.clusterQueue)]],
+    isInLine && [
+      "Place in line",
+      number(position + 1),
+      ["in ", ui.queueLink(workload.clusterQueue)],
+    ],
     state === "Pending" && ["Starts", estimatedStart(workload), range || estimate?.message],
     !startedAt && state !== "Finished" && ["Waited", ui.since(workload.queuedAt)],
     startedAt && ["Has run", ui.since(startedAt)],
@@ -75,7 +79,9 @@ function remedyList({ remedies = [], complete }) {
       changes.map(({ command }) => command && h("pre", command)),
     );
   return [
-    remedies.length ? h("ul.remedies", remedies.map(remedy)) : ui.empty("No small change was found."),
+    remedies.length
+      ? h("ul.remedies", remedies.map(remedy))
+      : ui.empty("No small change was found."),
     complete === false && h("p.footnote", "The search ran out of time, so there may be others."),
   ];
 }
@@ -91,7 +97,11 @@ function podSetTable(podSets) {
   ];
   const columns = [
     ["Name", "name", (set) => set.name],
-    ["Pods", "number", (set) => [number(set.count), set.minCount && h("small", `at least ${set.minCount}`)]],
+    [
+      "Pods",
+      "number",
+      (set) => [number(set.count), set.minCount && h("small", `at least ${set.minCount}`)],
+    ],
     ["Each requests", "asks", (set) => requests(set.requests)],
     ["Topology", "name", topology],
     ["Placed on", "text", placement],
@@ -101,7 +111,11 @@ function podSetTable(podSets) {
 
 const CHECK_COLUMNS = [
   ["Check", "name", (row) => row.name],
-  ["State", "name", ({ state }) => ui.badge(state, { Ready: "good", Rejected: "bad" }[state] ?? "warn")],
+  [
+    "State",
+    "name",
+    ({ state }) => ui.badge(state, { Ready: "good", Rejected: "bad" }[state] ?? "warn"),
+  ],
   ["Message", "text", (row) => row.message],
 ];
 
@@ -116,7 +130,14 @@ const CONDITION_COLUMNS = [
 export async function workloadPage(route) {
   const [, namespace, ...names] = route.path;
   const target = { namespace, name: names.join("/") };
-  const { workload, podSets, conditions, checks, needs = [], holders = [] } = await view("workload", target);
+  const {
+    workload,
+    podSets,
+    conditions,
+    checks,
+    needs = [],
+    holders = [],
+  } = await view("workload", target);
   const { state, message, clusterQueue, localQueue } = workload;
   const waits = state === "Pending" || state === "Inactive" || state === "Reserved";
   const trail = [
@@ -125,17 +146,27 @@ export async function workloadPage(route) {
     localQueue && ui.link(href(["jobs"], { namespace, localQueue }), localQueue),
   ];
   const badges = [ui.badge(workload.job?.kind ?? "Workload"), stateBadge(workload)];
-  const tools = clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue");
+  const tools =
+    clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue");
   const why = [message && h("p.verdict", message), needs.length > 0 && needsTable(needs)];
-  const remedies = () => ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
+  const remedies = () =>
+    ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
   return [
     ui.heading(nameOf(workload), { trail: trail.filter(Boolean), badges, tools }),
     standing(workload),
     waits && ui.section("Why it waits", why),
     waits && ui.section("What would start it now", remedies()),
     holders.length > 0 && ui.section("Who holds what it needs", holdersTable(holders)),
-    checks.length > 0 && ui.section("Admission checks", ui.table(CHECK_COLUMNS, checks, (row) => row.name)),
+    checks.length > 0 &&
+      ui.section(
+        "Admission checks",
+        ui.table(CHECK_COLUMNS, checks, (row) => row.name),
+      ),
     ui.section("Pod sets", podSetTable(podSets), ui.muted(`Workload ${workload.name}`)),
-    conditions.length > 0 && ui.section("Conditions", ui.table(CONDITION_COLUMNS, conditions, (row) => row.type)),
+    conditions.length > 0 &&
+      ui.section(
+        "Conditions",
+        ui.table(CONDITION_COLUMNS, conditions, (row) => row.type),
+      ),
   ];
 }

@@ -22,7 +22,11 @@ export function heading(title, { trail = [], badges, tools } = {}) {
     { key: "heading" },
     h(
       "div",
-      trail.length > 0 && h("p.trail", trail.map((each) => h("span", each))),
+      trail.length > 0 &&
+        h(
+          "p.trail",
+          trail.map((each) => h("span", each)),
+        ),
       h("div.title", h("h1", title), badges),
     ),
     tools,
@@ -49,8 +53,17 @@ export function table(columns, rows, keyOf) {
     "div.scroller",
     h(
       "table",
-      h("thead", h("tr", shown.map(([name, kind]) => h("th", { class: kind, scope: "col" }, name)))),
-      h("tbody", rows.map((row) => h("tr", { key: keyOf(row) }, cells(row)))),
+      h(
+        "thead",
+        h(
+          "tr",
+          shown.map(([name, kind]) => h("th", { class: kind, scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", { key: keyOf(row) }, cells(row))),
+      ),
     ),
   );
 }
@@ -62,7 +75,11 @@ export function pager(route, name, size, total) {
   const last = Math.max(0, Math.ceil(total / size) - 1) * size;
   const step = (text, wanted) => {
     const to = Math.max(0, Math.min(wanted, last));
-    return h("a.button", { href: route.with({ [name]: to }), "aria-disabled": `${to === offset}` }, text);
+    return h(
+      "a.button",
+      { href: route.with({ [name]: to }), "aria-disabled": `${to === offset}` },
+      text,
+    );
   };
   const range = `${number(offset + 1)}–${number(Math.min(offset + size, total))}`;
   return h(
@@ -82,7 +99,11 @@ export const filters = (...fields) => h("form.filters", fields);
 /** Each of `options` is a value, or [value, text]. */
 export function choice(label, name, options, value = "") {
   const option = ([key, text = key]) => h("option", { key, value: key }, text);
-  const select = h("select", { name, value }, options.map((each) => option([each].flat())));
+  const select = h(
+    "select",
+    { name, value },
+    options.map((each) => option([each].flat())),
+  );
   return h("label", { key: name }, label, select);
 }
 
@@ -105,7 +126,10 @@ export function meter({ used, borrowed = 0, quota, scale = Math.max(used, quota)
 
 /** Each of `entries` is [class of the sample, text]. */
 export const legend = (...entries) =>
-  h("p.legend", entries.map(([kind, text]) => h("span", h("i", { class: kind }), text)));
+  h(
+    "p.legend",
+    entries.map(([kind, text]) => h("span", h("i", { class: kind }), text)),
+  );
 
 const timeElement = (time, text) =>
   h("time", { datetime: time, title: moment(Date.parse(time)) }, text);

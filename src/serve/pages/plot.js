@@ -53,7 +53,11 @@ export function plot(title, series, { to, format, unitFor = () => 1 }) {
     return corners && h("path.line", { d: `M${corners}H${WIDTH}`, ...stroke(i) });
   };
   const key = ({ name, label, points }, i) => {
-    const sample = h("svg", { width: 22, height: 8 }, h("path.line", { d: "M0 4H22", ...stroke(i) }));
+    const sample = h(
+      "svg",
+      { width: 22, height: 8 },
+      h("path.line", { d: "M0 4H22", ...stroke(i) }),
+    );
     return h("li", { key: name }, sample, label, h("b", format(points.at(-1)?.value ?? 0)));
   };
   const canvas = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img" };
@@ -62,8 +66,12 @@ export function plot(title, series, { to, format, unitFor = () => 1 }) {
     h("figcaption", title),
     h(
       "div.canvas",
-      levels.map((value) => h("span.level", { style: { top: percent(down(value)) } }, format(value))),
-      ticks.map(({ time, label }) => h("span.tick", { style: { left: percent(across(time)) } }, label)),
+      levels.map((value) =>
+        h("span.level", { style: { top: percent(down(value)) } }, format(value)),
+      ),
+      ticks.map(({ time, label }) =>
+        h("span.tick", { style: { left: percent(across(time)) } }, label),
+      ),
       h(
         "svg",
         { ...canvas, "aria-label": title },

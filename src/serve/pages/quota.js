@@ -15,7 +15,12 @@ export function quotaSection({ resources, isCohort }) {
   ];
   const ifAny = (title, field) => rows.some((row) => row[field] != null) && column(title, field);
   const bar = ({ used, borrowed, nominal, capacity }) =>
-    meter({ used, borrowed, quota: isCohort ? capacity : nominal, scale: Math.max(used, capacity) });
+    meter({
+      used,
+      borrowed,
+      quota: isCohort ? capacity : nominal,
+      scale: Math.max(used, capacity),
+    });
   const columns = [
     ["Flavor", "name", (row) => row.flavor],
     ["Resource", "name", (row) => row.resource],

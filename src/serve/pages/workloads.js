@@ -3,7 +3,18 @@
 import { view } from "./api.js";
 import { h } from "./dom.js";
 import { count, number, requests, sum } from "./format.js";
-import { badge, empty, link, muted, pager, queueLink, section, since, table, until } from "./parts.js";
+import {
+  badge,
+  empty,
+  link,
+  muted,
+  pager,
+  queueLink,
+  section,
+  since,
+  table,
+  until,
+} from "./parts.js";
 import { href } from "./route.js";
 
 const PAGE_SIZE = 50;
