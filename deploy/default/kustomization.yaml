@@ -9,6 +9,7 @@ resources:
 - manager-rbac.yaml
 - user-rbac.yaml
 - webhooks.yaml
+- ../visibility
 labels:
 - pairs:
     app.kubernetes.io/name: kueue

@@ -73,6 +73,10 @@ rules:
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [extension-apiserver-authentication]
+  verbs: [list, watch]
 
 # To publish the CA.
 - apiGroups: [admissionregistration.k8s.io]

@@ -61,6 +61,7 @@ spec:
         - --config=/etc/usher/controller_manager_config.yaml
         ports:
         - {name: webhook-server, containerPort: 9443}
+        - {name: visibility, containerPort: 8082}
         - {name: health, containerPort: 8081}
         livenessProbe:
           httpGet: {path: /healthz, port: health}

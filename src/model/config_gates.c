@@ -74,7 +74,7 @@ static const struct gate gates[] = {
     {"PriorityBoost", GATE_FIXED, false, NULL},
     {"PrioritySortingWithinCohort", GATE_FIXED, true, NULL},
     {"PropagateBatchJobLabelsToWorkload", GATE_LOCKED, true, NULL},
-    {"QueueVisibility", GATE_FIXED, false, NULL},
+    {"QueueVisibility", GATE_WORKS, true, NULL},
     {"QuotaCheckStrategy", GATE_WORKS, true, NULL},
     {"ReclaimablePods", GATE_WORKS, true, NULL},
     {"RecomputeAssignmentUponPreemptionTargetsOverlap", GATE_FIXED, false, NULL},
@@ -111,7 +111,7 @@ static const struct gate gates[] = {
     {"UnadmittedWorkloadsObservability", GATE_FIXED, false, NULL},
     {"ValidateRayAndSparkJobUpdates", GATE_FIXED, false, NULL},
     {"VectorizedResourceRequests", GATE_MOOT, true, NULL},
-    {"VisibilityOnDemand", GATE_FIXED, false, NULL},
+    {"VisibilityOnDemand", GATE_WORKS, true, NULL},
     {"WorkloadIdentifierAnnotations", GATE_FIXED, true, NULL},
     {"WorkloadPriorityClassDefaulting", GATE_FIXED, false, NULL},
     {"WorkloadRequestUseMergePatch", GATE_MOOT, false, NULL},
@@ -268,5 +268,7 @@ config_apply_gates(struct config_reader *reader, const char *flag)
     config->topology_aware = is_on(&settings, TAS);
     config->replace_failed_nodes = is_on(&settings, REPLACEMENT);
     config->replacement_fail_fast = is_on(&settings, "TASFailedNodeReplacementFailFast");
+    config->visibility.port *= is_on(&settings, "VisibilityOnDemand");
+    config->pending_list.max_count *= is_on(&settings, "QueueVisibility");
     config->tls13_only &= is_on(&settings, "TLSOptions");
 }

@@ -62,9 +62,10 @@ struct config_type {
 };
 
 extern const struct config_type type_section, type_selector, type_anything, type_bool, type_integer,
-    type_count, type_port, type_number, type_weight, type_quantity, type_duration, type_timeout,
-    type_seconds, type_text, type_url_path, type_dns_label, type_subdomain, type_label_key,
-    type_address, type_timestamp, type_quota_check, type_strategy, type_tls_version, type_lock;
+    type_count, type_list_size, type_port, type_number, type_weight, type_quantity, type_duration,
+    type_timeout, type_seconds, type_text, type_url_path, type_dns_label, type_subdomain,
+    type_label_key, type_address, type_timestamp, type_quota_check, type_strategy, type_tls_version,
+    type_lock;
 
 struct config_key {
     const char *path; /* Keys joined by dots.  A list's entries add nothing to it. */

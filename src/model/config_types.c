@@ -153,6 +153,7 @@ TYPE(type_weight, "a number, 0 or more", read_number, 0, INFINITY);
 TYPE(type_quantity, "a quantity like 2, 500m or 5Gi", read_quantity);
 TYPE(type_duration, "a duration like 90s or 1h30m, 0s or more", read_duration, 0, INFINITY);
 TYPE(type_timeout, "a duration like 90s or 1h30m, more than 0s", read_duration, 1, INFINITY);
+TYPE(type_list_size, "a whole number from 0 to 4000", read_integer, 0, 4000);
 TYPE(type_seconds, "a whole number of seconds, 0 or more", read_seconds, 0, INT32_MAX * 1e6);
 TYPE(type_text, "a string", read_text);
 TYPE(type_url_path, "a path like /healthz", read_url_path);

@@ -2,6 +2,7 @@
 
 #include "auth.h"
 #include "certificates.h"
+#include "visibility.h"
 #include "webhooks.h"
 
 /* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
@@ -15,6 +16,7 @@ struct serve {
     const struct control *control;
     struct httpd *health_server, *webhook_server; /* NULL if switched off. */
     struct auth *auth;
+    struct visibility *visibility;
     struct webhooks *webhooks;
     struct certificates *certificates;
 
@@ -90,12 +92,13 @@ give_up(struct serve *serve, const char *key, char **error)
 }
 
 struct serve *
-serve_create(struct kube_client *client, const struct config *config, const struct control *control,
+serve_create(struct kube_client *client, const struct config *config, struct control *control,
              char **error)
 {
     struct serve *serve = xcalloc(1, sizeof *serve);
     serve->control = control;
     serve->auth = auth_create(client);
+    serve->visibility = visibility_create(client, config, control, serve->auth);
     if (config->health.port && !start_health(serve, kube_client_loop(client), config, error)) {
         return give_up(serve, "health.healthProbeBindAddress", error);
     }
@@ -110,6 +113,7 @@ serve_destroy(struct serve *serve)
 {
     if (serve) {
         auth_destroy(serve->auth);
+        visibility_destroy(serve->visibility);
         certificates_destroy(serve->certificates);
         httpd_destroy(serve->webhook_server);
         httpd_destroy(serve->health_server);

@@ -15,6 +15,7 @@ from .wait import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 NAMESPACE = "kueue-system"
+VISIBILITY = "/apis/visibility.kueue.x-k8s.io"
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:")
 
 
@@ -52,7 +53,8 @@ class Usher:
 
     def install(self) -> None:
         for manifest in self.manifests:
-            self._api.apply(manifest)
+            if manifest["kind"] != "APIService":
+                self._api.apply(manifest)
         crds = [each for each in self.manifests if each["kind"] == "CustomResourceDefinition"]
         wait_for(lambda: all(is_true(self._api.get(c), "Established") for c in crds), "the CRDs")
 
@@ -85,6 +87,7 @@ class Usher:
         self.process = Process(self.command(self.settings), log)
         self.process.wait_until(lambda: answers(self.ports["health"], "/readyz"), "ready")
         self.process.wait_until(self.webhooks_pass, "its webhooks called")
+        self._register_apis()
 
     def check(self) -> None:
         """Fails if Usher has ended by itself."""
@@ -112,6 +115,26 @@ class Usher:
         self.stop()
         self.start(settings)
 
+    def _register_apis(self) -> None:
+        """Each start edits the APIServices, or the API server might not look again for 30 s."""
+        assert self.process
+        for manifest in self.manifests:
+            if manifest["kind"] == "APIService":
+                manifest["metadata"]["annotations"] = {"started": str(self._starts)}
+                self._api.apply(manifest)
+        if self.settings.get("featureGates", {}).get("VisibilityOnDemand", True):
+            self.process.wait_until(self._views_pass, "its visibility API called")
+
+    def _views_pass(self) -> bool:
+        try:
+            self._api.text("GET", f"{VISIBILITY}/v1beta1")
+            self._api.text("GET", f"{VISIBILITY}/v1beta2/views/access")
+        except ApiError as error:
+            if error.status not in (401, 404, 503):
+                raise
+            return False
+        return True
+
     def _addresses(self) -> Object:
         return {
             "webhook": {"host": LOOPBACK, "port": self.ports["webhook"]},
@@ -126,6 +149,8 @@ class Usher:
             manifest["spec"]["replicas"] = 0
         elif manifest["kind"] == "Service":
             manifest["spec"] = {"type": "ExternalName", "externalName": LOOPBACK}
+        elif manifest["kind"] == "APIService":
+            manifest["spec"]["service"]["port"] = self.ports["visibility"]
         for webhook in manifest.get("webhooks", []):
             # An ExternalName maps no ports.
             webhook["clientConfig"]["service"]["port"] = self.ports["webhook"]

@@ -81,10 +81,17 @@ struct config {
     } lease;
 
     struct listen_address health, webhook;
+    struct listen_address visibility;
     atom_t readiness_path, liveness_path;
     bool tls13_only;
     bool manage_certificates;
     atom_t cert_dir, webhook_service, webhook_secret;
+
+    /* queueVisibility. */
+    struct {
+        int32_t max_count; /* 0 for off. */
+        usec_t interval;
+    } pending_list;
 
     /* One line for each of Kueue's settings in the file that Usher does not implement. */
     atom_span warnings;

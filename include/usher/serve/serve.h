@@ -1,4 +1,4 @@
-/* serve.h: what the daemon answers over HTTP: health probes and admission webhooks. */
+/* serve.h: what the daemon answers over HTTP: health probes, admission webhooks and views. */
 #ifndef USHER_SERVE_SERVE_H
 #define USHER_SERVE_SERVE_H
 
@@ -9,7 +9,7 @@ struct serve;
 /* Starts listening.  The arguments outlive it.  On failure, as when a port is taken, returns NULL
  * and a message that the caller frees. */
 struct serve *serve_create(struct kube_client *client, const struct config *config,
-                           const struct control *control, char **error);
+                           struct control *control, char **error);
 void serve_destroy(struct serve *serve);
 
 #endif

@@ -9,6 +9,7 @@
 #include "usher/model/admission.h"
 #include "usher/model/demand.h"
 #include "usher/model/queues.h"
+#include "usher/sched/inventory.h"
 
 struct topo;
 
@@ -102,6 +103,10 @@ bool topo_is_overbooked(const struct topo *topo, atom_t hostname);
  * NULL.  Charges nothing. */
 const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
                                            const atom_span *failed_nodes);
+
+/* See inventory_domains(). */
+void topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_domain_fn *visit,
+                        void *aux);
 
 /* Recounts each node's usage from the bookings and repairs it.  Returns how many figures were
  * wrong: 0, unless there is a bug. */

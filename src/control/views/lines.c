@@ -1,0 +1,244 @@
+/* The views that list workloads. */
+#include <string.h>
+
+#include "item.h"
+#include "usher/sched/inventory.h"
+
+/* The workloads that a request asks for, and how many it may not see. */
+struct listing {
+    struct view *view;
+    item_vec items;
+    cJSON *others;
+};
+
+static struct listing
+listing_create(struct view *view)
+{
+    return (struct listing){.view = view, .others = json_new_array()};
+}
+
+static void
+listing_destroy(struct listing *listing)
+{
+    VEC_DESTROY(&listing->items);
+    json_free(listing->others);
+}
+
+/* Takes those that are wanted of 'items', which all belong to 'cluster_queue'. */
+static void
+listing_add(struct listing *listing, atom_t cluster_queue, const struct item *items, size_t n)
+{
+    int64_t n_hidden = 0;
+    for (size_t i = 0; i < n; i++) {
+        const struct unit *unit = items[i].unit;
+        n_hidden += !view_may_show(listing->view, unit->namespace);
+        if (view_wants(listing->view, unit->namespace, unit_queue_name(unit))) {
+            VEC_PUSH(&listing->items, items[i]);
+        }
+    }
+    if (n_hidden && cluster_queue) {
+        cJSON *json = json_add_object(listing->others, NULL);
+        json_add_string(json, "clusterQueue", cluster_queue);
+        json_add_int(json, "count", n_hidden);
+    }
+}
+
+static int
+compare_names(const struct unit *a, const struct unit *b)
+{
+    int order = strcmp(a->namespace, b->namespace);
+    return order ? order : strcmp(str_or(a->name, ""), str_or(b->name, ""));
+}
+
+static int
+compare_arrivals(const void *a_, const void *b_)
+{
+    const struct unit *a = ((const struct item *) a_)->unit, *b = ((const struct item *) b_)->unit;
+    int order = COMPARE(item_queued_at(a), item_queued_at(b));
+    return order ? order : compare_names(a, b);
+}
+
+static void
+list_out_of_line(struct listing *listing)
+{
+    const struct view *view = listing->view;
+    item_vec items = {0};
+    LIST_FOR_EACH (link, &view->control->units) {
+        const struct unit *unit = CONTAINER_OF(link, struct unit, link);
+        if (!(unit->entry && inventory_line(unit->entry)) && item_state(unit) <= ITEM_INACTIVE &&
+            (!view->cluster_queue || unit_cluster_queue_name(unit) == view->cluster_queue)) {
+            VEC_PUSH(&items, (struct item){.unit = unit});
+        }
+    }
+    VEC_SORT(&items, compare_arrivals);
+    listing_add(listing, NULL, items.items, items.n);
+    VEC_DESTROY(&items);
+}
+
+static void
+list_lines(struct listing *listing)
+{
+    const struct view *view = listing->view;
+    meta_vec queues = {0};
+    item_vec line = {0};
+    view_list(view->control, STORE_CLUSTER_QUEUES, &queues);
+    VEC_FOR_EACH (queue, &queues) {
+        if (!view->cluster_queue || (*queue)->name == view->cluster_queue) {
+            line.n = 0;
+            items_in_line(view->control, (*queue)->name, &line);
+            listing_add(listing, (*queue)->name, line.items, line.n);
+        }
+    }
+    VEC_DESTROY(&line);
+    VEC_DESTROY(&queues);
+}
+
+static atom_t
+charged_queue(const struct item *item)
+{
+    return str_or(item_admission(item->unit)->cluster_queue, "");
+}
+
+static int
+compare_queues(const void *a, const void *b)
+{
+    return strcmp(charged_queue(a), charged_queue(b));
+}
+
+static int
+compare_starts(const void *a_, const void *b_)
+{
+    const struct unit *a = ((const struct item *) a_)->unit, *b = ((const struct item *) b_)->unit;
+    int order = COMPARE(item_started_at(a), item_started_at(b));
+    return order ? order : compare_names(a, b);
+}
+
+static void
+list_running(struct listing *listing)
+{
+    const struct view *view = listing->view;
+    item_vec items = {0};
+    LIST_FOR_EACH (link, &view->control->units) {
+        struct item item = {.unit = CONTAINER_OF(link, struct unit, link)};
+        if (item_admission(item.unit) &&
+            (!view->cluster_queue || charged_queue(&item) == view->cluster_queue)) {
+            VEC_PUSH(&items, item);
+        }
+    }
+    VEC_SORT(&items, compare_queues);
+    for (size_t first = 0, end = 0; first < items.n; first = end) {
+        while (end < items.n && !compare_queues(&items.items[first], &items.items[end])) {
+            end++;
+        }
+        listing_add(listing, charged_queue(&items.items[first]), &items.items[first], end - first);
+    }
+    VEC_SORT(&listing->items, compare_starts);
+    VEC_DESTROY(&items);
+}
+
+static void
+add_page(const struct listing *listing)
+{
+    struct view *view = listing->view;
+    json_add_int(view->json, "total", (int64_t) listing->items.n);
+    json_add(view->json, "others", json_copy(listing->others));
+    cJSON *page = view_add_page(view);
+    for (size_t i = view->offset; i < listing->items.n && view_page_has(view, i); i++) {
+        const struct item *item = &listing->items.items[i];
+        item_add_reason(view, item_add(view, page, NULL, item), item->unit);
+    }
+}
+
+void
+render_pending(struct view *view)
+{
+    struct listing listing = listing_create(view);
+    list_lines(&listing);
+    list_out_of_line(&listing);
+    add_page(&listing);
+    listing_destroy(&listing);
+}
+
+void
+render_running(struct view *view)
+{
+    struct listing listing = listing_create(view);
+    list_running(&listing);
+    add_page(&listing);
+    listing_destroy(&listing);
+}
+
+static void
+add_first(const struct listing *listing, const char *key, const char *total_key)
+{
+    struct view *view = listing->view;
+    cJSON *array = json_add_array(view->json, key);
+    for (size_t i = 0; i < MIN(listing->items.n, view->limit); i++) {
+        item_add(view, array, NULL, &listing->items.items[i]);
+    }
+    json_add_int(view->json, total_key, (int64_t) listing->items.n);
+}
+
+void
+render_timeline(struct view *view)
+{
+    struct listing running = listing_create(view), forecast = listing_create(view);
+    list_running(&running);
+    add_first(&running, "running", "totalRunning");
+    add_first(&forecast, "forecast", "totalForecast");
+    listing_destroy(&running);
+    listing_destroy(&forecast);
+}
+
+static void
+print_pending_workload(const struct item *item, struct buf *out)
+{
+    const struct unit *unit = item->unit;
+    const struct sched_workload *facts = sched_workload(unit->entry);
+    cJSON *json = json_new_object();
+    cJSON *metadata = json_add_object(json, "metadata");
+    json_add_string(metadata, "name", unit->name);
+    json_add_string(metadata, "namespace", unit->namespace);
+    json_add_time(metadata, "creationTimestamp",
+                  unit->workload ? unit->workload->meta.created : unit->job->meta.created);
+    if (unit->workload && unit->workload->owner.name) {
+        const struct owner_ref *ref = &unit->workload->owner;
+        cJSON *owner = json_add_object(json_add_array(metadata, "ownerReferences"), NULL);
+        json_add_string(owner, "apiVersion", ref->api_version);
+        json_add_string(owner, "kind", ref->kind);
+        json_add_string(owner, "name", ref->name);
+        json_add_string(owner, "uid", ref->uid);
+    }
+    json_add_int(json, "priority", facts->priority);
+    json_add_string(json, "localQueueName", facts->local_queue);
+    json_add_int(json, "positionInClusterQueue", (int64_t) item->position);
+    json_add_int(json, "positionInLocalQueue", (int64_t) item->local_position);
+    json_print(json, out);
+    json_free(json);
+}
+
+/* Printed item by item, because a tree of 100,000 would take ten times the memory of its text. */
+void
+render_pending_workloads(struct view *view)
+{
+    if (view->local_queue) {
+        const struct local_queue *queue =
+            control_get(view->control, STORE_LOCAL_QUEUES, view->namespace, view->local_queue);
+        if (!queue) {
+            view_fail(view, 404, "LocalQueue \"%s\" not found", view->local_queue);
+            return;
+        }
+        view->cluster_queue = queue->cluster_queue;
+    }
+    struct listing listing = listing_create(view);
+    list_lines(&listing);
+    buf_add_string(view->out, "{\"kind\":\"PendingWorkloadsSummary\",\"apiVersion\":");
+    json_print_string(view_parameter(view, "apiVersion"), view->out);
+    buf_add_string(view->out, ",\"metadata\":{},\"items\":[");
+    for (size_t i = view->offset; i < listing.items.n && view_page_has(view, i); i++) {
+        buf_add_string(view->out, i > view->offset ? "," : "");
+        print_pending_workload(&listing.items.items[i], view->out);
+    }
+    buf_add_string(view->out, "]}");
+    listing_destroy(&listing);
+}

@@ -1,0 +1,142 @@
+/* The view of cohorts, ClusterQueues and LocalQueues. */
+#include "usher/sched/inventory.h"
+#include "view.h"
+
+static void
+add_counts(cJSON *json, size_t n_pending, size_t n_reserving, size_t n_admitted)
+{
+    json_add_int(json, "pending", (int64_t) n_pending);
+    json_add_int(json, "reserving", (int64_t) n_reserving);
+    json_add_int(json, "admitted", (int64_t) n_admitted);
+}
+
+static void
+add_activity(cJSON *json, const struct sched_queue_status *status, enum stop_policy stop_policy)
+{
+    static const char *const policies[] = {
+        [STOP_NONE] = "None", [STOP_HOLD] = "Hold", [STOP_HOLD_AND_DRAIN] = "HoldAndDrain"};
+    json_add_bool(json, "active", !status->inactive_reason);
+    if (status->inactive_reason) {
+        json_add_string(json, "reason", status->inactive_reason);
+        json_add_string(json, "message", buf_string(&status->message));
+    }
+    json_add_string(json, "stopPolicy", policies[stop_policy]);
+}
+
+static void
+add_pair(cJSON *array, const struct inventory_pair *pair)
+{
+    cJSON *json = view_add_pair(array, pair->flavor, pair->resource);
+    view_add_amount(json, "nominal", pair->resource, pair->own.nominal);
+    if (pair->own.borrowing_limit != LIMIT_UNSET) {
+        view_add_amount(json, "borrowingLimit", pair->resource, pair->own.borrowing_limit);
+    }
+    if (pair->own.lending_limit != LIMIT_UNSET) {
+        view_add_amount(json, "lendingLimit", pair->resource, pair->own.lending_limit);
+    }
+    view_add_amount(json, "capacity", pair->resource, pair->capacity);
+    view_add_amount(json, "used", pair->resource, pair->used);
+    view_add_amount(json, "borrowed", pair->resource, pair->borrowed);
+}
+
+static void
+add_member(const struct view *view, cJSON *array, const struct inventory_member *member)
+{
+    cJSON *json = json_add_object(array, NULL);
+    json_add_string(json, "name", member->name);
+    json_add_string(json, "parent", member->parent);
+    json_add_double(json, "weight", member->weight);
+
+    struct sched_queue_status status = {0};
+    if (member->is_queue) {
+        const struct cluster_queue *queue =
+            control_get(view->control, STORE_CLUSTER_QUEUES, NULL, member->name);
+        sched_cluster_queue_status(view->control->sched, member->name, &status);
+        add_activity(json, &status, queue->stop_policy);
+        json_add_string(json, "strategy", queue->strict_fifo ? "StrictFIFO" : "BestEffortFIFO");
+    } else {
+        sched_cohort_status(view->control->sched, member->name, &status);
+    }
+    if (status.has_share) {
+        json_add_int(json, "weightedShare", status.weighted_share);
+    }
+    sched_queue_status_destroy(&status);
+
+    add_counts(json, member->n_pending, member->n_reserving, member->n_admitted);
+    cJSON *resources = json_add_array(json, "resources");
+    VEC_FOR_EACH (pair, &member->pairs) {
+        add_pair(resources, pair);
+    }
+}
+
+static void
+add_local_queue(const struct view *view, cJSON *array, const struct local_queue *queue)
+{
+    struct sched_queue_status status = {0};
+    sched_local_queue_status(view->control->sched, queue->meta.namespace, queue->meta.name,
+                             &status);
+    cJSON *json = json_add_object(array, NULL);
+    json_add_string(json, "namespace", queue->meta.namespace);
+    json_add_string(json, "name", queue->meta.name);
+    json_add_string(json, "clusterQueue", queue->cluster_queue);
+    json_add_double(json, "weight", queue->weight);
+    add_activity(json, &status, queue->stop_policy);
+    add_counts(json, status.n_pending, status.n_reserving, status.n_admitted);
+    cJSON *resources = json_add_array(json, "resources");
+    VEC_FOR_EACH (usage, &status.usage) {
+        view_add_amount(view_add_pair(resources, usage->flavor, usage->resource), "used",
+                        usage->resource, usage->reserved);
+    }
+    sched_queue_status_destroy(&status);
+}
+
+/* Puts in 'above' the names of the cohorts over a ClusterQueue, which may form a cycle. */
+static void
+find_ancestors(const struct control *control, atom_t cluster_queue, struct table *above)
+{
+    const struct cluster_queue *queue =
+        control_get(control, STORE_CLUSTER_QUEUES, NULL, cluster_queue);
+    atom_t name = queue ? queue->member.parent : NULL;
+    while (name && !table_put(above, NULL, name, name)) {
+        const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, name);
+        name = cohort ? cohort->member.parent : NULL;
+    }
+}
+
+static void
+add_members(struct view *view)
+{
+    cJSON *cohorts = json_add_array(view->json, "cohorts");
+    cJSON *queues = json_add_array(view->json, "clusterQueues");
+    struct table above = {0};
+    find_ancestors(view->control, view->cluster_queue, &above);
+    inventory_member_vec members = {0};
+    inventory_members(view->control->sched, &members);
+    VEC_FOR_EACH (member, &members) {
+        if (!view->cluster_queue || (member->is_queue ? member->name == view->cluster_queue
+                                                      : !!table_find(&above, NULL, member->name))) {
+            add_member(view, member->is_queue ? queues : cohorts, member);
+        }
+    }
+    inventory_members_destroy(&members);
+    table_destroy(&above);
+}
+
+void
+render_tree(struct view *view)
+{
+    json_add_bool(view->json, "fairSharing", view->control->config->sched.fair_sharing);
+    add_members(view);
+
+    cJSON *array = json_add_array(view->json, "localQueues");
+    meta_vec queues = {0};
+    view_list(view->control, STORE_LOCAL_QUEUES, &queues);
+    VEC_FOR_EACH (item, &queues) {
+        const struct local_queue *queue = (const struct local_queue *) *item;
+        if (view_wants(view, queue->meta.namespace, queue->meta.name) &&
+            (!view->cluster_queue || queue->cluster_queue == view->cluster_queue)) {
+            add_local_queue(view, array, queue);
+        }
+    }
+    VEC_DESTROY(&queues);
+}

@@ -1,0 +1,64 @@
+/* inventory.c: what each domain has, and has free. */
+#include <string.h>
+
+#include "state.h"
+
+static void
+add_stock(struct inventory_domain *inventory, const struct machine *machine,
+          const struct amount *amount)
+{
+    size_t i = 0;
+    while (i < inventory->stocks.n && inventory->stocks.items[i].resource != amount->resource) {
+        i++;
+    }
+    if (i == inventory->stocks.n) {
+        VEC_PUSH(&inventory->stocks, (struct inventory_stock){.resource = amount->resource});
+    }
+    struct inventory_stock *stock = &inventory->stocks.items[i];
+    atom_t key = strcmp(amount->resource, "pods") ? amount->resource : POD_SLOTS;
+    stock->capacity = amount_add(stock->capacity, amount->value);
+    stock->free = amount_add(stock->free, machine_free(machine, key, false));
+}
+
+static void
+count_domain(const struct domain_tree *tree, const struct domain *domain,
+             struct inventory_domain *inventory)
+{
+    inventory->n_nodes = domain->slots.end - domain->slots.begin;
+    for (uint32_t slot = domain->slots.begin; slot < domain->slots.end; slot++) {
+        const struct machine *machine = tree->slots.items[slot];
+        if (!machine_is_usable(machine)) {
+            inventory->n_unavailable++;
+            continue;
+        }
+        VEC_FOR_EACH (amount, &machine->node->allocatable) {
+            if (amount->value) {
+                add_stock(inventory, machine, amount);
+            }
+        }
+    }
+}
+
+void
+topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_domain_fn *visit,
+                   void *aux)
+{
+    const struct domain_tree *tree = topo_tree(topo, flavor);
+    if (!tree || level >= tree->leaf_depth) {
+        return;
+    }
+    pool_pack_all(topo);
+    VEC_FOR_EACH (domain, &tree->domains) {
+        if (domain->depth != level + 1) {
+            continue;
+        }
+        atom_t path[MAX_LEVELS];
+        for (const struct domain *at = domain; at->depth; at = &tree->domains.items[at->parent]) {
+            path[at->depth - 1] = at->value;
+        }
+        struct inventory_domain inventory = {.path = {path, domain->depth}};
+        count_domain(tree, domain, &inventory);
+        visit(aux, &inventory);
+        VEC_DESTROY(&inventory.stocks);
+    }
+}

@@ -1,0 +1,10 @@
+/* discovery.h: what the API server asks of an aggregated API about itself. */
+#ifndef USHER_SERVE_DISCOVERY_H
+#define USHER_SERVE_DISCOVERY_H
+
+#include "usher/base/json.h"
+
+/* The document at 'path', which the caller frees; or NULL. */
+cJSON *discovery_find(const char *path);
+
+#endif
