@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../remedies/remedies.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
 
@@ -336,5 +337,6 @@ render_explain(struct view *view)
     struct unit *unit = find_unit(view);
     if (unit) {
         describe(view, unit);
+        remedies_find(view, unit);
     }
 }

@@ -1,0 +1,259 @@
+/* The least quota to add to a workload's ClusterQueue. */
+#include "remedy.h"
+
+#include <stdio.h>
+
+#include "usher/sched/inventory.h"
+
+#define MAX_FLAVORS_TRIED 4
+
+/* So many times the request is as good as no limit, for whatever is ahead in the queue. */
+#define AMPLE 1000000
+
+#define NEW_FLAVOR "default-flavor"
+
+/* More quota for one pair. */
+struct raise {
+    struct inventory_need need;
+    int64_t amount;
+};
+
+typedef VEC(struct raise) raise_vec;
+
+static cJSON *
+patch_queue(const struct remedy *remedy, const struct cluster_queue *queue, cJSON *patch)
+{
+    return remedy_patch(remedy_resource(remedy, STORE_CLUSTER_QUEUES), &queue->meta, NULL, patch);
+}
+
+/* Gives the draft a group of its own to change, with flavors of its own. */
+static struct resource_group *
+draft_group(const struct remedy *remedy, struct cluster_queue *draft, size_t index,
+            struct flavor_quotas **flavors)
+{
+    struct resource_group *groups = REMEDY_COPY_ITEMS(remedy, &draft->member.groups, 1);
+    draft->member.groups.items = groups;
+    groups[index].flavors.items = *flavors = REMEDY_COPY_ITEMS(remedy, &groups[index].flavors, 1);
+    return &groups[index];
+}
+
+static void
+add_quota(struct remedy *remedy, const struct raise *raise)
+{
+    const struct inventory_need *need = &raise->need;
+    struct cluster_queue *draft =
+        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, unit_cluster_queue(remedy->search->unit));
+    struct flavor_quotas *flavors;
+    const struct resource_group *group = draft_group(remedy, draft, need->group_index, &flavors);
+    struct quota *quotas = remedy_copy_items(remedy, flavors[need->flavor_index].quotas,
+                                             group->resources.n, 0, sizeof *quotas);
+    flavors[need->flavor_index].quotas = quotas;
+    int64_t *nominal = &quotas[need->resource_index].nominal;
+    *nominal = amount_add(*nominal, raise->amount);
+
+    char pointer[128];
+    cJSON *patch = json_new_array();
+    int length = snprintf(pointer, sizeof pointer, "/spec/resourceGroups/%zu/flavors/%zu",
+                          need->group_index, need->flavor_index);
+    json_patch_add(patch, "test", pointer, "name", json_add_string(NULL, NULL, need->flavor));
+    snprintf(pointer + length, sizeof pointer - (size_t) length, "/resources/%zu",
+             need->resource_index);
+    json_patch_add(patch, "test", pointer, "name", json_add_string(NULL, NULL, need->resource));
+    json_patch_add(patch, "replace", pointer, "nominalQuota",
+                   json_add_string(NULL, NULL, amount_format(need->resource, *nominal).text));
+    remedy_note(remedy, "Quota", BY_ADMIN, patch_queue(remedy, draft, patch),
+                "give ClusterQueue %s %s more %s in flavor %s", draft->meta.name,
+                amount_format(need->resource, raise->amount).text, need->resource, need->flavor);
+}
+
+static bool
+raises_work(const struct remedy *base, const raise_vec *raises, struct remedy *best)
+{
+    struct remedy remedy = *base;
+    VEC_FOR_EACH (raise, raises) {
+        if (raise->amount) {
+            add_quota(&remedy, raise);
+        }
+    }
+    bool works = remedy.notes != base->notes && remedy_works(&remedy);
+    *best = works ? remedy : *best;
+    return works;
+}
+
+static int64_t
+shortfall(const struct inventory_need *need)
+{
+    return MAX(need->requested - need->available, 0);
+}
+
+/* Lowers a raise that works to the least that does: doubling from the shortfall, then halving. */
+static void
+trim(const struct remedy *base, raise_vec *raises, struct raise *raise, struct remedy *best)
+{
+    int64_t floor = shortfall(&raise->need), ample = raise->amount;
+    int64_t step = remedy_step(raise->need.resource, raise->need.requested);
+    int64_t bad = -1, good = (ample - floor) / step;
+    bool bounded = false;
+    while (bad + 1 < good && base->search->complete) {
+        int64_t n = bounded || bad >= good / 2 ? bad + (good - bad) / 2 : MAX(2 * bad + 1, 0);
+        raise->amount = floor + n * step;
+        if (raises_work(base, raises, best)) {
+            good = n;
+            ample = raise->amount;
+            bounded = true;
+        } else {
+            bad = n;
+        }
+    }
+    raise->amount = ample;
+}
+
+static bool
+try_raises(const struct remedy *base, raise_vec *raises)
+{
+    struct remedy best = *base;
+    if (raises_work(base, raises, &best)) {
+        remedy_offer(&best);
+        return true;
+    }
+    /* Workloads ahead of it take what is added first. */
+    VEC_FOR_EACH (raise, raises) {
+        raise->amount = amount_multiply(raise->need.requested, AMPLE);
+    }
+    if (!raises_work(base, raises, &best)) {
+        return false;
+    }
+    VEC_FOR_EACH (raise, raises) {
+        trim(base, raises, raise, &best);
+    }
+    if (base->search->complete) {
+        remedy_offer(&best);
+    }
+    return true;
+}
+
+/* How far a flavor is from fitting: its shortfalls, as fractions of the request. */
+static double
+distance(const inventory_need_vec *needs, atom_t flavor)
+{
+    double sum = 0;
+    VEC_FOR_EACH (need, needs) {
+        if (need->flavor == flavor && need->requested) {
+            sum += (double) shortfall(need) / (double) need->requested;
+        }
+    }
+    return sum;
+}
+
+/* The flavor of a group that is nearest to fitting, of those that are not in 'tried'. */
+static atom_t
+nearest_flavor(const inventory_need_vec *needs, size_t group, const struct table *tried)
+{
+    atom_t nearest = NULL;
+    VEC_FOR_EACH (need, needs) {
+        if (need->flavor && need->group_index == group && !table_find(tried, NULL, need->flavor) &&
+            (!nearest || distance(needs, need->flavor) < distance(needs, nearest))) {
+            nearest = need->flavor;
+        }
+    }
+    return nearest;
+}
+
+/* Takes the next flavor of each group that has one.  Returns false if none has. */
+static bool
+choose_raises(const inventory_need_vec *needs, size_t n_groups, struct table *tried,
+              raise_vec *raises)
+{
+    size_t n_tried = table_count(tried);
+    raises->n = 0;
+    for (size_t group = 0; group < n_groups; group++) {
+        atom_t flavor = str_or(nearest_flavor(needs, group, tried),
+                               nearest_flavor(needs, group, &(struct table){0}));
+        VEC_FOR_EACH (need, needs) {
+            if (flavor && need->flavor == flavor) {
+                VEC_PUSH(raises, (struct raise){*need, shortfall(need)});
+                table_put(tried, NULL, flavor, flavor);
+            }
+        }
+    }
+    return table_count(tried) > n_tried;
+}
+
+/* For a queue with no quota at all. */
+static void
+add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch)
+{
+    atom_t flavor = rc_atom(remedy->search->view->owner, NEW_FLAVOR);
+    if (!control_get(remedy->search->control, STORE_FLAVORS, NULL, flavor)) {
+        remedy_create(remedy, STORE_FLAVORS, remedy_new_object(remedy, STORE_FLAVORS, NULL, flavor),
+                      "");
+    }
+    struct flavor_quotas *flavors;
+    draft_group(remedy, draft, 0, &flavors)->flavors.n = draft->member.groups.n = 1;
+    flavors->flavor = flavor;
+    json_patch_add(
+        patch, "add", "/spec", "resourceGroups",
+        json_parse_string("[{\"coveredResources\":[],\"flavors\":[{\"name\":\"" NEW_FLAVOR
+                          "\",\"resources\":[]}]}]"));
+}
+
+/* Adds a resource to the first group, with as much as is asked for in each flavor. */
+static void
+cover(struct remedy *remedy, const struct inventory_need *need)
+{
+    struct cluster_queue *draft =
+        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, unit_cluster_queue(remedy->search->unit));
+    cJSON *patch = json_new_array();
+    if (!draft->member.groups.n) {
+        add_first_group(remedy, draft, patch);
+    }
+    struct flavor_quotas *flavors;
+    struct resource_group *group = draft_group(remedy, draft, 0, &flavors);
+    struct amount_text amount = amount_format(need->resource, need->requested);
+    size_t n = group->resources.n;
+    for (size_t i = 0; i < group->flavors.n; i++) {
+        struct quota *quotas = remedy_copy_items(remedy, flavors[i].quotas, n, 1, sizeof *quotas);
+        quotas[n] = (struct quota){need->requested, LIMIT_UNSET, LIMIT_UNSET};
+        flavors[i].quotas = quotas;
+
+        char pointer[64];
+        snprintf(pointer, sizeof pointer, "/spec/resourceGroups/0/flavors/%zu/resources", i);
+        cJSON *entry = json_new_object();
+        json_add_string(entry, "name", need->resource);
+        json_add_string(entry, "nominalQuota", amount.text);
+        json_patch_add(patch, "add", pointer, "-", entry);
+    }
+    atom_t *resources = REMEDY_COPY_ITEMS(remedy, &group->resources, 1);
+    resources[n] = need->resource;
+    group->resources = (atom_span){resources, n + 1};
+    json_patch_add(patch, "add", "/spec/resourceGroups/0/coveredResources", "-",
+                   json_add_string(NULL, NULL, need->resource));
+    remedy_note(remedy, "Quota", BY_ADMIN, patch_queue(remedy, draft, patch),
+                "give ClusterQueue %s a quota of %s %s", draft->meta.name, amount.text,
+                need->resource);
+}
+
+void
+try_more_quota(const struct remedy *base)
+{
+    const struct unit *unit = base->search->unit;
+    struct remedy covered = *base;
+    inventory_need_vec needs = {0};
+    inventory_needs(unit->control->sched, unit->entry, &needs);
+    VEC_FOR_EACH (need, &needs) {
+        if (!need->flavor) {
+            cover(&covered, need);
+        }
+    }
+    bool found = covered.notes != base->notes && remedy_try(&covered);
+
+    struct table tried = {0};
+    raise_vec raises = {0};
+    size_t n_groups = unit_cluster_queue(unit)->member.groups.n;
+    for (int i = 0; i < MAX_FLAVORS_TRIED && !found; i++) {
+        found = !choose_raises(&needs, n_groups, &tried, &raises) || try_raises(&covered, &raises);
+    }
+    VEC_DESTROY(&raises);
+    table_destroy(&tried);
+    VEC_DESTROY(&needs);
+}

@@ -1,0 +1,174 @@
+/* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
+#include "../defaults.h"
+#include "remedy.h"
+#include "usher/model/names.h"
+
+#define MAX_QUEUES_TRIED 32
+#define MAX_QUEUES_OFFERED 3
+#define MAX_PRIORITIES_TRIED 16
+
+struct drafts {
+    struct job *job;
+    struct workload *workload;
+};
+
+/* What the unit lacks is a blank that nothing reads, so that callers can change both. */
+static struct drafts
+draft_unit(struct remedy *remedy)
+{
+    static const struct job no_job;
+    static const struct workload no_workload;
+    struct drafts drafts = {
+        REMEDY_COPY(remedy, remedy->job ? remedy->job : &no_job),
+        REMEDY_COPY(remedy, remedy->workload ? remedy->workload : &no_workload),
+    };
+    remedy->job = remedy->job ? drafts.job : NULL;
+    remedy->workload = remedy->workload ? drafts.workload : NULL;
+    return drafts;
+}
+
+static cJSON *
+patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patch)
+{
+    return remedy_patch(remedy_resource(remedy, STORE_WORKLOADS), &remedy->workload->meta,
+                        subresource, patch);
+}
+
+/* On the job, or else on the Workload.  A NULL 'value' removes the key. */
+static cJSON *
+patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
+{
+    cJSON *patch = remedy_merge(path, key, json_add_string(NULL, NULL, value));
+    if (!remedy->job) {
+        return patch_workload(remedy, NULL, patch);
+    }
+    const struct job_kind *kind = remedy->job->kind;
+    struct kube_resource resource = {kind->group, kind->version, kind->plural, kind->kind};
+    return remedy_patch(&resource, &remedy->job->meta, NULL, patch);
+}
+
+static void
+repair_activity(struct remedy *remedy)
+{
+    struct drafts drafts = draft_unit(remedy);
+    bool follows_hold = drafts.job->hold && drafts.workload->held;
+    if (drafts.job->hold) {
+        remedy_note(remedy, "Resume", BY_USER,
+                    patch_metadata(remedy, "metadata.annotations", ANNOTATION_HOLD, NULL),
+                    "lift the hold on it");
+    }
+    if (remedy->workload && !drafts.workload->active && !follows_hold) {
+        cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, true));
+        remedy_note(remedy, "Activate", BY_ADMIN, patch_workload(remedy, NULL, patch),
+                    "reactivate its Workload");
+    } else if (drafts.workload->requeue_at > remedy->search->view->now) {
+        cJSON *patch = remedy_merge("status.requeueState", "requeueAt",
+                                    json_add_time(NULL, NULL, remedy->search->view->now));
+        remedy_note(remedy, "EndBackoff", BY_ADMIN, patch_workload(remedy, "status", patch),
+                    "end its backoff");
+    }
+    if (drafts.job->gated_by || (!remedy->job && drafts.workload->gated_by)) {
+        remedy_note(remedy, "Ungate", BY_USER,
+                    patch_metadata(remedy, "metadata.annotations", ANNOTATION_GATED_BY, NULL),
+                    "remove the admission gate %s",
+                    str_or(drafts.job->gated_by, drafts.workload->gated_by));
+    }
+    drafts.job->hold = drafts.workload->held = false;
+    drafts.job->gated_by = drafts.workload->gated_by = NULL;
+    drafts.workload->active = true;
+    drafts.workload->requeue_at = 0;
+}
+
+static void
+repair_priority(struct remedy *remedy)
+{
+    struct priority priority;
+    if (remedy->workload || defaults_priority(remedy->search->unit, &priority)) {
+        return;
+    }
+    enum store_id id =
+        priority.source == PRIORITY_POD_CLASS ? STORE_POD_CLASSES : STORE_WORKLOAD_CLASSES;
+    cJSON *class = remedy_new_object(remedy, id, NULL, priority.class_name);
+    json_add_int(class, "value", 0);
+    remedy_create(remedy, id, class, ", with the value 0");
+}
+
+void
+repair_job(struct remedy *remedy)
+{
+    repair_activity(remedy);
+    repair_priority(remedy);
+    remedy_adopt(remedy);
+}
+
+static bool
+try_queue(const struct remedy *base, atom_t name)
+{
+    struct remedy remedy = *base;
+    struct drafts drafts = draft_unit(&remedy);
+    drafts.job->queue_name = drafts.workload->queue_name = name;
+    cJSON *change =
+        remedy.job
+            ? patch_metadata(&remedy, "metadata.labels", LABEL_QUEUE_NAME, name)
+            : patch_workload(&remedy, NULL,
+                             remedy_merge("spec", "queueName", json_add_string(NULL, NULL, name)));
+    remedy_note(&remedy, "QueueName", BY_USER, change, "move it to LocalQueue %s", name);
+    return remedy_try(&remedy);
+}
+
+void
+try_other_queues(const struct remedy *base)
+{
+    const struct unit *unit = base->search->unit;
+    atom_t own = unit->job ? unit->job->queue_name : unit_queue_name(unit);
+    size_t n_tried = 0, n_offered = 0;
+    meta_vec queues = {0};
+    view_list(unit->control, STORE_LOCAL_QUEUES, &queues);
+    VEC_FOR_EACH (queue, &queues) {
+        if ((*queue)->namespace == unit->namespace && (*queue)->name != own &&
+            n_tried++ < MAX_QUEUES_TRIED && n_offered < MAX_QUEUES_OFFERED) {
+            n_offered += try_queue(base, (*queue)->name);
+        }
+    }
+    VEC_DESTROY(&queues);
+}
+
+static int32_t
+value_of(const struct meta *const *class)
+{
+    return ((const struct priority_class *) *class)->value;
+}
+
+static int
+compare_values(const void *a, const void *b)
+{
+    return COMPARE(value_of(a), value_of(b));
+}
+
+static bool
+try_priority(const struct remedy *base, atom_t class)
+{
+    struct remedy remedy = *base;
+    draft_unit(&remedy).job->priority_class = class;
+    remedy_note(&remedy, "Priority", BY_USER,
+                patch_metadata(&remedy, "metadata.labels", LABEL_PRIORITY_CLASS, class),
+                "give it the WorkloadPriorityClass %s", class);
+    return remedy_try(&remedy);
+}
+
+void
+try_priorities(const struct remedy *base)
+{
+    int32_t own = sched_workload(base->search->unit->entry)->priority;
+    size_t n_tried = 0;
+    meta_vec classes = {0};
+    view_list(base->search->control, STORE_WORKLOAD_CLASSES, &classes);
+    VEC_SORT(&classes, compare_values);
+    VEC_FOR_EACH (class, &classes) {
+        if (base->job && value_of(class) > own &&
+            (n_tried++ == MAX_PRIORITIES_TRIED || try_priority(base, (*class)->name))) {
+            break;
+        }
+    }
+    VEC_DESTROY(&classes);
+}

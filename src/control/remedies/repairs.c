@@ -1,0 +1,319 @@
+/* Repairs of the queue objects between a workload and its quota. */
+#include "remedy.h"
+
+#include <string.h>
+
+#include "usher/model/names.h"
+
+#define MAX_QUEUES_TRIED 32
+#define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
+
+static cJSON *
+patch_spec(const struct remedy *remedy, enum store_id id, const struct meta *object,
+           const char *key, cJSON *value)
+{
+    return remedy_patch(remedy_resource(remedy, id), object, NULL,
+                        remedy_merge("spec", key, value));
+}
+
+static bool
+selects(const struct cluster_queue *queue, const struct unit *unit)
+{
+    const struct namespace_info *namespace =
+        control_get(unit->control, STORE_NAMESPACES, NULL, unit->namespace);
+    return namespace && selector_matches(&queue->namespaces, &namespace->labels);
+}
+
+static struct remedy
+with_local_queue(const struct remedy *base, atom_t cluster_queue)
+{
+    const struct unit *unit = base->search->unit;
+    struct remedy remedy = *base;
+    cJSON *queue =
+        remedy_new_object(base, STORE_LOCAL_QUEUES, unit->namespace, unit_queue_name(unit));
+    json_add_string(json_add_object(queue, "spec"), "clusterQueue", cluster_queue);
+    remedy_create(&remedy, STORE_LOCAL_QUEUES, queue,
+                  rc_printf(base->search->view->owner, ", for ClusterQueue %s", cluster_queue));
+    return remedy;
+}
+
+/* It leads to the first ClusterQueue that would start the workload, or else that would take it. */
+static void
+create_local_queue(struct remedy *remedy)
+{
+    const struct remedy base = *remedy;
+    size_t n_tried = 0;
+    meta_vec queues = {0};
+    view_list(base.search->control, STORE_CLUSTER_QUEUES, &queues);
+    for (size_t i = 0; i < queues.n && n_tried < MAX_QUEUES_TRIED; i++) {
+        if (selects((const struct cluster_queue *) queues.items[i], base.search->unit)) {
+            struct remedy candidate = with_local_queue(&base, queues.items[i]->name);
+            bool works = remedy_works(&candidate);
+            if (!n_tried++ || works) {
+                *remedy = candidate;
+            }
+            if (works) {
+                break;
+            }
+        }
+    }
+    VEC_DESTROY(&queues);
+}
+
+static void
+repair_local_queue(struct remedy *remedy)
+{
+    const struct local_queue *queue = unit_local_queue(remedy->search->unit);
+    if (!queue && unit_queue_name(remedy->search->unit)) {
+        create_local_queue(remedy);
+    } else if (queue && queue->stop_policy) {
+        struct local_queue *draft = REMEDY_DRAFT(remedy, STORE_LOCAL_QUEUES, queue);
+        draft->stop_policy = STOP_NONE;
+        remedy_note(remedy, "ResumeLocalQueue", BY_ADMIN,
+                    patch_spec(remedy, STORE_LOCAL_QUEUES, &queue->meta, "stopPolicy",
+                               json_add_string(NULL, NULL, "None")),
+                    "lift the stop policy of LocalQueue %s", queue->meta.name);
+    }
+}
+
+/* It has no quota yet: that is found as for any other queue. */
+static void
+create_cluster_queue(struct remedy *remedy, atom_t name)
+{
+    cJSON *queue = remedy_new_object(remedy, STORE_CLUSTER_QUEUES, NULL, name);
+    json_add_string(json_ensure(queue, "spec.namespaceSelector.matchLabels"), LABEL_NAMESPACE_NAME,
+                    remedy->search->unit->namespace);
+    remedy_create(remedy, STORE_CLUSTER_QUEUES, queue, "");
+}
+
+/* With the levels that the workload names, widest first. */
+static void
+create_topology(struct remedy *remedy, atom_t name)
+{
+    const struct topology_request *request = item_pod_sets(remedy->search->unit)->items[0].topology;
+    atom_t names[MAX_SLICE_LAYERS + 2] = {request->level};
+    for (size_t i = 0; i < request->n_layers; i++) {
+        names[i + 1] = request->layers[i].level;
+    }
+    cJSON *topology = remedy_new_object(remedy, STORE_TOPOLOGIES, NULL, name);
+    cJSON *levels = json_add_array(json_add_object(topology, "spec"), "levels");
+    for (size_t i = 0; i <= request->n_layers; i++) {
+        if (names[i] && names[i] != names[i + 1] && !str_equal(names[i], LABEL_HOSTNAME)) {
+            json_add_string(json_add_object(levels, NULL), "nodeLabel", names[i]);
+        }
+    }
+    json_add_string(json_add_object(levels, NULL), "nodeLabel", LABEL_HOSTNAME);
+    remedy_create(remedy, STORE_TOPOLOGIES, topology, "");
+}
+
+static void
+repair_flavor(struct remedy *remedy, atom_t name)
+{
+    const struct control *control = remedy->search->control;
+    const struct flavor *flavor = control_get(control, STORE_FLAVORS, NULL, name);
+    if (!flavor) {
+        remedy_create(remedy, STORE_FLAVORS, remedy_new_object(remedy, STORE_FLAVORS, NULL, name),
+                      "");
+    } else if (flavor->topology && item_pod_sets(remedy->search->unit)->n &&
+               !control_get(control, STORE_TOPOLOGIES, NULL, flavor->topology)) {
+        create_topology(remedy, flavor->topology);
+        remedy_adopt(remedy); /* Other flavors may have the same. */
+    }
+}
+
+static void
+add_strings(cJSON *parent, const char *key, const atom_span *strings)
+{
+    cJSON *array = strings->n ? json_add_array(parent, key) : NULL;
+    VEC_FOR_EACH (string, strings) {
+        json_add_string(array, NULL, *string);
+    }
+}
+
+static void
+drop_dead_checks(struct remedy *remedy, const struct cluster_queue *queue)
+{
+    struct check_rule *kept = REMEDY_COPY_ITEMS(remedy, &queue->checks, 0);
+    cJSON *strategy = json_new_object(), *rules = json_add_array(strategy, "admissionChecks");
+    struct buf dropped = {0};
+    size_t n = 0;
+    VEC_FOR_EACH (rule, &queue->checks) {
+        const struct admission_check *check =
+            control_get(remedy->search->control, STORE_CHECKS, NULL, rule->check);
+        if (check && check->active) {
+            cJSON *json = json_add_object(rules, NULL);
+            json_add_string(json, "name", rule->check);
+            add_strings(json, "onFlavors", &rule->flavors);
+            kept[n++] = *rule;
+        } else {
+            buf_separate(&dropped, ", ");
+            buf_add_string(&dropped, rule->check);
+        }
+    }
+    if (dropped.length) {
+        struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+        draft->checks.items = kept;
+        draft->checks.n = n;
+        remedy_note(remedy, "DropCheck", BY_ADMIN,
+                    patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta,
+                               "admissionChecksStrategy", n ? json_copy(strategy) : NULL),
+                    "take AdmissionCheck %s off ClusterQueue %s", dropped.data, queue->meta.name);
+    }
+    json_free(strategy);
+    buf_destroy(&dropped);
+}
+
+static void
+break_cycle(struct remedy *remedy, const struct cluster_queue *queue)
+{
+    const struct control *control = remedy->search->control;
+    struct table seen = {0};
+    const struct cohort *last = NULL;
+    const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, queue->member.parent);
+    while (cohort && !table_put(&seen, NULL, cohort, cohort)) {
+        last = cohort;
+        cohort = control_get(control, STORE_COHORTS, NULL, cohort->member.parent);
+    }
+    table_destroy(&seen);
+    if (cohort && last) {
+        struct cohort *draft = REMEDY_DRAFT(remedy, STORE_COHORTS, last);
+        draft->member.parent = NULL;
+        remedy_note(remedy, "BreakCycle", BY_ADMIN,
+                    patch_spec(remedy, STORE_COHORTS, &last->meta, "parentName", NULL),
+                    "remove the parentName of Cohort %s", last->meta.name);
+    }
+}
+
+static cJSON *
+encode_requirements(const requirement_span *requirements)
+{
+    static const char *const operators[] = {
+        [MATCH_IN] = "In",         [MATCH_NOT_IN] = "NotIn",
+        [MATCH_EXISTS] = "Exists", [MATCH_DOES_NOT_EXIST] = "DoesNotExist",
+        [MATCH_GT] = "Gt",         [MATCH_LT] = "Lt",
+    };
+    cJSON *selector = json_new_object(), *array = json_add_array(selector, "matchExpressions");
+    json_add_null(selector, "matchLabels");
+    VEC_FOR_EACH (requirement, requirements) {
+        cJSON *json = json_add_object(array, NULL);
+        json_add_string(json, "key", requirement->key);
+        json_add_string(json, "operator", operators[requirement->op]);
+        add_strings(json, "values", &requirement->values);
+    }
+    return selector;
+}
+
+/* For a queue that selects nothing, or by name.  A selector that names namespaces may name other
+ * teams', so only an admin is shown it. */
+static void
+widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
+{
+    const struct view *view = remedy->search->view;
+    if (queue->namespaces.present && view->scope.n) {
+        return;
+    }
+    struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+    requirement_span *span = &draft->namespaces.requirements;
+    struct requirement *requirements = REMEDY_COPY_ITEMS(remedy, span, 1);
+    if (!draft->namespaces.present) {
+        requirements[span->n++].key = rc_atom(view->owner, LABEL_NAMESPACE_NAME);
+    }
+    for (size_t i = 0; i < span->n; i++) {
+        if (requirements[i].op == MATCH_IN &&
+            str_equal(requirements[i].key, LABEL_NAMESPACE_NAME)) {
+            atom_t *values = REMEDY_COPY_ITEMS(remedy, &requirements[i].values, 1);
+            values[requirements[i].values.n++] = remedy->search->unit->namespace;
+            requirements[i].values.items = values;
+        }
+    }
+    span->items = requirements;
+    draft->namespaces.present = true;
+    remedy_note(remedy, "NamespaceSelector", BY_ADMIN,
+                patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta, "namespaceSelector",
+                           encode_requirements(span)),
+                "let ClusterQueue %s select namespace %s", queue->meta.name,
+                remedy->search->unit->namespace);
+}
+
+static void
+label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
+                const struct requirement *requirement)
+{
+    const char *value = requirement->op == MATCH_EXISTS ? "true"
+                        : requirement->op == MATCH_IN && requirement->values.n
+                            ? requirement->values.items[0]
+                            : NULL;
+    struct namespace_info *draft = REMEDY_DRAFT(remedy, STORE_NAMESPACES, namespace);
+    cJSON *labels = json_new_object();
+    json_add_string(labels, requirement->key, value);
+    VEC_FOR_EACH (label, &draft->labels) {
+        json_add_string(labels, label->key, label->key == requirement->key ? NULL : label->value);
+    }
+    labels_decode(draft, labels, &draft->labels);
+    json_free(labels);
+
+    cJSON *patch =
+        remedy_merge("metadata.labels", requirement->key, json_add_string(NULL, NULL, value));
+    remedy_note(
+        remedy, "NamespaceLabel", BY_ADMIN,
+        remedy_patch(remedy_resource(remedy, STORE_NAMESPACES), &namespace->meta, NULL, patch),
+        "label namespace %s with %s%s%s", namespace->meta.name, requirement->key, value ? "=" : "-",
+        str_or(value, ""));
+}
+
+static void
+repair_selector(struct remedy *remedy, const struct cluster_queue *queue)
+{
+    const struct unit *unit = remedy->search->unit;
+    const struct namespace_info *namespace =
+        control_get(unit->control, STORE_NAMESPACES, NULL, unit->namespace);
+    bool lacks_name = !queue->namespaces.present;
+    VEC_FOR_EACH (requirement, &queue->namespaces.requirements) {
+        if (!namespace || requirement_matches(requirement, &namespace->labels)) {
+            continue;
+        }
+        if (str_equal(requirement->key, LABEL_NAMESPACE_NAME)) {
+            lacks_name = true;
+        } else {
+            label_namespace(remedy, namespace, requirement);
+        }
+    }
+    if (lacks_name) {
+        widen_selector(remedy, queue);
+    }
+}
+
+static void
+repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
+{
+    if (queue->stop_policy) {
+        struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+        draft->stop_policy = STOP_NONE;
+        remedy_note(remedy, "ResumeClusterQueue", BY_ADMIN,
+                    patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta, "stopPolicy",
+                               json_add_string(NULL, NULL, "None")),
+                    "lift the stop policy of ClusterQueue %s", queue->meta.name);
+    }
+    drop_dead_checks(remedy, queue);
+    break_cycle(remedy, queue);
+    repair_selector(remedy, queue);
+    VEC_FOR_EACH (group, &queue->member.groups) {
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            repair_flavor(remedy, quotas->flavor);
+        }
+    }
+}
+
+void
+repair_queues(struct remedy *remedy)
+{
+    const struct unit *unit = remedy->search->unit;
+    repair_local_queue(remedy);
+    remedy_adopt(remedy);
+    if (unit_cluster_queue(unit)) {
+        repair_cluster_queue(remedy, unit_cluster_queue(unit));
+    } else if (unit_cluster_queue_name(unit)) {
+        create_cluster_queue(remedy, unit_cluster_queue_name(unit));
+    }
+    remedy_adopt(remedy);
+}

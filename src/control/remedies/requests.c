@@ -1,0 +1,265 @@
+/* Changes to how much a workload asks for. */
+#include "resubmit.h"
+
+#include "usher/sched/inventory.h"
+
+#define SCALE_STEPS 32
+#define ABSENT (-1)
+
+static int64_t
+find_amount(const quantity_span *span, atom_t resource)
+{
+    VEC_FOR_EACH (entry, span) {
+        if (entry->resource == resource) {
+            return quantity_to_amount(resource, entry->value);
+        }
+    }
+    return ABSENT;
+}
+
+/* A limit stands in for a request that is not given. */
+static int64_t
+request_of(const struct container_resources *container, atom_t resource)
+{
+    int64_t request = find_amount(&container->requests, resource);
+    return request != ABSENT ? request : find_amount(&container->limits, resource);
+}
+
+/* Sets or removes a resource in 'span', and in the map 'key' of 'change'. */
+static void
+set_amount(const struct remedy *remedy, quantity_span *span, cJSON *change, const char *key,
+           struct amount amount)
+{
+    cJSON *map = json_new_object(), *told = json_add_object(change, key);
+    VEC_FOR_EACH (entry, span) {
+        if (entry->resource != amount.resource) {
+            json_add_string(map, entry->resource, quantity_format(entry->value).text);
+        }
+    }
+    if (amount.value == ABSENT) {
+        json_add_null(told, amount.resource);
+    } else {
+        json_add_string(map, amount.resource, amount_format(amount.resource, amount.value).text);
+        json_add_string(told, amount.resource, amount_format(amount.resource, amount.value).text);
+    }
+    quantities_decode(remedy->search->view->owner, map, span);
+    json_free(map);
+}
+
+/* One resource of one container. */
+struct slot {
+    size_t set, container;
+    atom_t resource;
+    int64_t amount;
+};
+
+static void
+change_request(struct remedy *remedy, const struct slot *slot, int64_t value, bool adds_limit)
+{
+    struct pod_spec *spec = resubmit_draft_spec(remedy, slot->set);
+    struct container_resources *containers = REMEDY_COPY_ITEMS(remedy, &spec->containers, 0);
+    struct container_resources *container = &containers[slot->container];
+    spec->containers.items = containers;
+
+    struct amount amount = {slot->resource, value};
+    cJSON *change = resubmit_change(remedy, slot->set);
+    json_add_int(change, "container", (int64_t) slot->container);
+    set_amount(remedy, &container->requests, change, "requests", amount);
+    if (adds_limit || find_amount(&container->limits, slot->resource) != ABSENT) {
+        set_amount(remedy, &container->limits, change, "limits", amount);
+    }
+    const char *where = resubmit_where(remedy, slot->set);
+    if (value == ABSENT) {
+        remedy_note(remedy, "Request", BY_USER, change, "ask for no %s%s", slot->resource, where);
+    } else if (adds_limit) {
+        remedy_note(remedy, "Request", BY_USER, change, "set the request and limit of %s to %s%s",
+                    slot->resource, amount_format(slot->resource, value).text, where);
+    } else {
+        remedy_note(remedy, "Request", BY_USER, change, "ask for %s %s per pod instead of %s%s",
+                    amount_format(slot->resource, value).text, slot->resource,
+                    amount_format(slot->resource, slot->amount).text, where);
+    }
+}
+
+/* Brings a request within one item of a LimitRange, with a limit of its own that allows it. */
+static void
+obey_range(struct remedy *remedy, struct slot slot, const struct limit_range_item *range)
+{
+    const struct container_resources *container =
+        &resubmit_pod_sets(remedy)->items[slot.set].spec->containers.items[slot.container];
+    int64_t max = find_amount(&range->max, slot.resource);
+    int64_t limit = find_amount(&container->limits, slot.resource);
+    limit = limit != ABSENT ? limit : find_amount(&range->default_limits, slot.resource);
+    slot.amount = request_of(container, slot.resource);
+    max = max != ABSENT ? max : AMOUNT_MAX;
+
+    int64_t value = MIN(MAX(slot.amount, find_amount(&range->min, slot.resource)), max);
+    if (slot.amount != ABSENT &&
+        (value != slot.amount || (limit != ABSENT && (limit < value || limit > max)))) {
+        change_request(remedy, &slot, value, true);
+    }
+}
+
+static void
+obey_ranges(struct remedy *remedy, struct slot slot)
+{
+    const struct unit *unit = remedy->search->unit;
+    TABLE_FOR_EACH (const struct limit_range, range,
+                    &unit->control->stores[STORE_LIMIT_RANGES].objects) {
+        VEC_FOR_EACH (item, &range->items) {
+            if (range->meta.namespace == unit->namespace && !item->for_pod) {
+                obey_range(remedy, slot, item);
+            }
+        }
+    }
+    obey_range(remedy, slot, &(struct limit_range_item){0});
+}
+
+static void
+drop_field(struct remedy *remedy, size_t set, const char *type, const char *field)
+{
+    cJSON *change = resubmit_change(remedy, set);
+    json_add_null(json_add_object(change, "spec"), field);
+    remedy_note(remedy, type, BY_USER, change, "remove the pods' %s%s", field,
+                resubmit_where(remedy, set));
+}
+
+static void
+repair_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
+{
+    const struct pod_spec *spec = pods->spec;
+    if (spec->runtime_class &&
+        !control_get(remedy->search->control, STORE_RUNTIME_CLASSES, NULL, spec->runtime_class)) {
+        resubmit_draft_spec(remedy, set)->runtime_class = NULL;
+        drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
+    }
+    if (spec->has_resource_claims) {
+        resubmit_draft_spec(remedy, set)->has_resource_claims = false;
+        drop_field(remedy, set, "ResourceClaims", "resourceClaims");
+    }
+    for (size_t container = 0; container < spec->containers.n; container++) {
+        VEC_FOR_EACH (amount, &pods->node) {
+            obey_ranges(remedy, (struct slot){set, container, amount->resource, 0});
+        }
+    }
+}
+
+void
+repair_requests(struct remedy *remedy)
+{
+    const struct demand *demand = item_demand(remedy->search->unit);
+    for (size_t set = 0; demand->error && set < demand->n; set++) {
+        repair_pod_set(remedy, set, &demand->items[set]);
+    }
+    rc_unref(demand);
+    remedy_adopt(remedy);
+}
+
+/* Pods come in whole slices, and in whole replicas of a JobSet's Job. */
+static int32_t
+pod_step(const struct pod_set *set)
+{
+    const struct topology_request *request = set->topology;
+    int32_t replica = request->subgroup_count > 1 ? set->count / request->subgroup_count : 1;
+    return MAX(MAX(replica, 1), request->n_layers ? request->layers[0].size : 1);
+}
+
+static void
+build_count(struct remedy *remedy, const void *index, int64_t n)
+{
+    size_t set = *(const size_t *) index;
+    struct pod_set *draft = resubmit_draft(remedy, set);
+    int32_t old = draft->count;
+    draft->count = (int32_t) n * pod_step(draft);
+    draft->min_count = MIN(draft->min_count, draft->count);
+    cJSON *change = resubmit_change(remedy, set);
+    json_add_int(change, "count", draft->count);
+    remedy_note(remedy, "PodCount", BY_USER, change, "ask for %d pod%s instead of %d%s",
+                draft->count, draft->count == 1 ? "" : "s", old, resubmit_where(remedy, set));
+}
+
+void
+try_fewer_pods(const struct remedy *base)
+{
+    const struct pod_sets *sets = resubmit_pod_sets(base);
+    for (size_t set = 0; set < sets->n; set++) {
+        remedy_try_greatest(base, (sets->items[set].count - 1) / pod_step(&sets->items[set]),
+                            build_count, &set);
+    }
+}
+
+typedef VEC(struct slot) slot_vec;
+
+/* For each resource of each pod set, the container that asks for most of it. */
+static void
+find_slots(const struct demand *demand, slot_vec *slots)
+{
+    for (size_t set = 0; set < demand->n; set++) {
+        const struct pod_demand *pods = &demand->items[set];
+        VEC_FOR_EACH (amount, &pods->node) {
+            struct slot slot = {.set = set, .resource = amount->resource};
+            for (size_t i = 0; i < pods->spec->containers.n; i++) {
+                int64_t request = request_of(&pods->spec->containers.items[i], slot.resource);
+                if (request > slot.amount) {
+                    slot.container = i;
+                    slot.amount = request;
+                }
+            }
+            if (slot.amount) {
+                VEC_PUSH(slots, slot);
+            }
+        }
+    }
+}
+
+static void
+build_request(struct remedy *remedy, const void *slot_, int64_t n)
+{
+    const struct slot *slot = slot_;
+    change_request(remedy, slot, n * remedy_step(slot->resource, slot->amount), false);
+}
+
+static void
+build_scaled(struct remedy *remedy, const void *slots, int64_t n)
+{
+    VEC_FOR_EACH (slot, (const slot_vec *) slots) {
+        int64_t step = remedy_step(slot->resource, slot->amount);
+        int64_t value = MAX(amount_multiply(slot->amount / step, n) / SCALE_STEPS, 1) * step;
+        if (value < slot->amount) {
+            change_request(remedy, slot, value, false);
+        }
+    }
+}
+
+static bool
+try_without_uncovered(const struct remedy *base, const slot_vec *slots)
+{
+    struct remedy remedy = *base;
+    inventory_need_vec needs = {0};
+    inventory_needs(base->search->control->sched, base->search->unit->entry, &needs);
+    VEC_FOR_EACH (need, &needs) {
+        VEC_FOR_EACH (slot, slots) {
+            if (!need->flavor && need->resource == slot->resource) {
+                change_request(&remedy, slot, ABSENT, false);
+            }
+        }
+    }
+    VEC_DESTROY(&needs);
+    return remedy.notes != base->notes && remedy_try(&remedy);
+}
+
+void
+try_smaller_requests(const struct remedy *base)
+{
+    slot_vec slots = {0};
+    find_slots(sched_workload(base->search->unit->entry)->demand, &slots);
+    bool found = try_without_uncovered(base, &slots);
+    VEC_FOR_EACH (slot, &slots) {
+        int64_t most = (slot->amount - 1) / remedy_step(slot->resource, slot->amount);
+        found |= remedy_try_greatest(base, most, build_request, slot);
+    }
+    if (!found && slots.n > 1) {
+        remedy_try_greatest(base, SCALE_STEPS - 1, build_scaled, &slots);
+    }
+    VEC_DESTROY(&slots);
+}

@@ -1,0 +1,20 @@
+/* resubmit.h: changes to a pod set, for which the job must be submitted again. */
+#ifndef USHER_CONTROL_REMEDIES_RESUBMIT_H
+#define USHER_CONTROL_REMEDIES_RESUBMIT_H
+
+#include "remedy.h"
+
+/* The pod sets as the remedy leaves them. */
+const struct pod_sets *resubmit_pod_sets(const struct remedy *remedy);
+
+/* Drafts of the pod set with this index, and of its pods' spec. */
+struct pod_set *resubmit_draft(struct remedy *remedy, size_t set);
+struct pod_spec *resubmit_draft_spec(struct remedy *remedy, size_t set);
+
+/* Starts the change "resubmit". */
+cJSON *resubmit_change(const struct remedy *remedy, size_t set);
+
+/* " in pod set NAME", or "" if there is only one. */
+const char *resubmit_where(const struct remedy *remedy, size_t set);
+
+#endif

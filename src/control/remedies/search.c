@@ -1,0 +1,129 @@
+/* The order of the search.  What is plainly broken is repaired first, and stays repaired while the
+ * changes that need trying are tried, one at a time. */
+#include "remedies.h"
+
+#include <string.h>
+
+#include "remedy.h"
+#include "usher/base/clock.h"
+
+#define MAX_BLOCKERS 4
+
+/* The workloads that the reason names, and those for whose pods all admission waits. */
+typedef VEC(struct unit *) unit_vec;
+
+static void
+find_blockers(const struct search *search, unit_vec *blockers)
+{
+    struct buf message = {0};
+    const char *reason =
+        sched_explain(search->control->sched, search->unit->entry, search->view->now, &message);
+    char *text = buf_steal(&message);
+    for (char *rest = text; rest;) {
+        char *name = strsep(&rest, " ,");
+        atom_t namespace = atom_find(strsep(&name, "/"));
+        if (name && *name && name[strlen(name) - 1] == '.') {
+            name[strlen(name) - 1] = '\0';
+        }
+        struct unit *unit = unit_find(search->control, namespace, atom_find(name));
+        if (unit) {
+            VEC_PUSH(blockers, unit);
+        }
+    }
+    free(text);
+    LIST_FOR_EACH (link, &search->control->units) {
+        struct unit *unit = CONTAINER_OF(link, struct unit, link);
+        if (str_equal(reason, "Waiting") && item_admission(unit) &&
+            !sched_workload(unit->entry)->pods_ready) {
+            VEC_PUSH(blockers, unit);
+        }
+    }
+}
+
+static void
+try_stopping_others(const struct remedy *base)
+{
+    unit_vec blockers = {0};
+    find_blockers(base->search, &blockers);
+    for (size_t i = 0; i < MIN(blockers.n, MAX_BLOCKERS); i++) {
+        struct remedy remedy = *base;
+        struct unit *other = remedy.stopped = blockers.items[i];
+        if (other->workload && view_may_show(base->search->view, other->namespace) &&
+            item_state(other) != ITEM_EVICTING) {
+            cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, false));
+            remedy_note(&remedy, "DeactivateOther", BY_ADMIN,
+                        remedy_patch(remedy_resource(base, STORE_WORKLOADS), &other->workload->meta,
+                                     NULL, patch),
+                        "deactivate Workload %s/%s%s", other->namespace, other->name,
+                        item_admission(other) ? ", which stops it" : "");
+            remedy_try(&remedy);
+        }
+    }
+    VEC_DESTROY(&blockers);
+}
+
+static void
+try_best_effort(const struct remedy *base)
+{
+    const struct cluster_queue *queue = unit_cluster_queue(base->search->unit);
+    if (queue->strict_fifo) {
+        struct remedy remedy = *base;
+        struct cluster_queue *draft = REMEDY_DRAFT(&remedy, STORE_CLUSTER_QUEUES, queue);
+        draft->strict_fifo = false;
+        cJSON *patch =
+            remedy_merge("spec", "queueingStrategy", json_add_string(NULL, NULL, "BestEffortFIFO"));
+        remedy_note(
+            &remedy, "Strategy", BY_ADMIN,
+            remedy_patch(remedy_resource(base, STORE_CLUSTER_QUEUES), &queue->meta, NULL, patch),
+            "let jobs pass the head of ClusterQueue %s, with BestEffortFIFO", queue->meta.name);
+        remedy_try(&remedy);
+    }
+}
+
+/* Offers the repairs so far if 'repair' adds some, and they are enough. */
+static bool
+is_cured_by(struct remedy *remedy, void (*repair)(struct remedy *))
+{
+    const struct note *before = remedy->notes;
+    repair(remedy);
+    return remedy->notes != before && remedy_try(remedy);
+}
+
+static void
+search_waiting(struct remedy *base)
+{
+    const struct unit *unit = base->search->unit;
+    if (remedy_works(base) || is_cured_by(base, repair_job) || is_cured_by(base, repair_requests)) {
+        return;
+    }
+    try_other_queues(base);
+    if (is_cured_by(base, repair_queues) || !unit->entry || !unit_cluster_queue(unit)) {
+        return;
+    }
+    try_looser_topology(base);
+    try_fewer_pods(base);
+    try_smaller_requests(base);
+    try_more_nodes(base);
+    try_more_quota(base);
+    try_priorities(base);
+    try_best_effort(base);
+    try_stopping_others(base);
+}
+
+void
+remedies_find(struct view *view, struct unit *unit)
+{
+    struct search search = {
+        .view = view,
+        .control = view->control,
+        .unit = unit,
+        .deadline = clock_monotonic() + VIEW_SEARCH_TIME,
+        .complete = true,
+        .found = json_add_array(view->json, "remedies"),
+    };
+    struct remedy base = {.search = &search, .job = unit->job, .workload = unit->workload};
+    if (item_state(unit) <= ITEM_INACTIVE) {
+        search_waiting(&base);
+    }
+    json_add_bool(view->json, "complete", search.complete);
+}
