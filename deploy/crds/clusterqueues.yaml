@@ -314,6 +314,32 @@ spec:
                 description: How many Workloads wait for quota.
                 type: integer
                 format: int32
+              pendingWorkloadsStatus:
+                description: The front of the line, while anything waits.
+                type: object
+                properties:
+                  clusterQueuePendingWorkload:
+                    description: The first Workloads that wait, in the order in which they are tried.
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    items:
+                      type: object
+                      required: [name, namespace]
+                      properties:
+                        name:
+                          description: The Workload's name.
+                          type: string
+                        namespace:
+                          description: The Workload's namespace.
+                          type: string
+                        estimatedStart:
+                          description: Roughly when it should start. Absent if that is unknown.
+                          type: string
+                          format: date-time
+                  lastChangeTime:
+                    description: When the list last changed.
+                    type: string
+                    format: date-time
               reservingWorkloads:
                 description: How many unfinished Workloads hold quota, admitted or not.
                 type: integer

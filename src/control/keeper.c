@@ -2,6 +2,7 @@
 
 #include "edit.h"
 #include "pending.h"
+#include "pending_list.h"
 #include "queue_status.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -21,6 +22,7 @@ struct keeper {
     usec_t not_before; /* Monotonic. */
     unsigned failures;
     bool writing_status;
+    struct pending_list list; /* A ClusterQueue's. */
 };
 
 static void
@@ -101,6 +103,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
     keeper->writing_status = !patch;
     if (!patch) {
         patch = queue_status_plan(control, keeper->id, keeper->object, keeper->status);
+        pending_list_plan(&keeper->list, control, keeper->object->name, keeper->status, &patch);
     }
     if (patch) {
         edit_send(patch, &control->stores[keeper->id].type->resource, keeper->object,
@@ -115,6 +118,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     struct keeper *keeper = CONTAINER_OF(writer, struct keeper, writer);
     struct store *store = &keeper->control->stores[keeper->id];
     usec_t now = clock_monotonic();
+    pending_list_finish(&keeper->list, keeper->control, reply);
     if (reply->outcome == KUBE_OK) {
         keeper->failures = 0;
         keeper->not_before = keeper->writing_status ? now + MIN_INTERVAL : 0;
@@ -182,6 +186,7 @@ keeper_observe(struct control *control, const struct store_change *change)
         struct keeper *keeper = table_find(keepers, meta->namespace, meta->name);
         char *status = json_to_string(json_get(change->json, "status"));
         keeper->object = meta;
+        keeper->list.hash = 0;
         atom_set(&keeper->status, status);
         free(status);
         schedule(keeper);
@@ -202,9 +207,23 @@ keeper_touch(struct control *control, enum store_id id, atom_t namespace, atom_t
     }
 }
 
+static void
+poll_lists(struct timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, list_timer);
+    TABLE_FOR_EACH (struct keeper, keeper, &control->keepers[STORE_CLUSTER_QUEUES]) {
+        if (control->active && pending_list_poll(&keeper->list, control, keeper->object->name)) {
+            schedule(keeper);
+        }
+    }
+    timer_start(control->loop, timer, control->config->pending_list.interval);
+}
+
 void
 keepers_touch_all(struct control *control)
 {
+    control->list_timer.fire = poll_lists;
+    timer_start(control->loop, &control->list_timer, control->config->pending_list.interval);
     for (size_t id = 0; id < N_STORES; id++) {
         TABLE_FOR_EACH (struct keeper, keeper, &control->keepers[id]) {
             schedule(keeper);
@@ -215,6 +234,7 @@ keepers_touch_all(struct control *control)
 void
 keepers_destroy(struct control *control)
 {
+    timer_cancel(control->loop, &control->list_timer);
     for (size_t id = 0; id < N_STORES; id++) {
         TABLE_FOR_EACH (struct keeper, keeper, &control->keepers[id]) {
             keeper_destroy(keeper);

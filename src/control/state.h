@@ -81,6 +81,8 @@ struct control {
 
     /* keeper.c */
     struct table keepers[N_STORES];
+    struct timer list_timer;
+    bool list_pruned; /* The CRD of ClusterQueues has no place for the pending list. */
 
     /* nodes.c, crew.c */
     struct table hosts; /* By (NULL, hostname label). */

@@ -87,7 +87,6 @@ class Usher:
         self.process = Process(self.command(self.settings), log)
         self.process.wait_until(lambda: answers(self.ports["health"], "/readyz"), "ready")
         self.process.wait_until(self.webhooks_pass, "its webhooks called")
-        self._register_apis()
 
     def check(self) -> None:
         """Fails if Usher has ended by itself."""
@@ -115,7 +114,7 @@ class Usher:
         self.stop()
         self.start(settings)
 
-    def _register_apis(self) -> None:
+    def register_apis(self) -> None:
         """Each start edits the APIServices, or the API server might not look again for 30 s."""
         assert self.process
         for manifest in self.manifests:

@@ -266,7 +266,7 @@ def test_free_capacity_is_shown_by_domain(admin, team):
     team.create(Topology(team.unique("racks"), spec={"levels": levels}))
     flavor = team.flavor(nodeLabels={"pool": team.name}, topologyName=team.unique("racks"))
     nodes = [
-        team.node(name, labels={"pool": team.name, rack: name[0]}, allocatable={GPU: 8})
+        team.node(name, labels={"pool": team.name, rack: name[0]}, capacity={GPU: "8"})
         for name in ("a1", "a2", "b1")
     ]
     team.api.patch(Kind("v1", "Node")(nodes[2]), {"spec": {"unschedulable": True}})
