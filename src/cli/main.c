@@ -3,7 +3,8 @@
 #include "command.h"
 #include "usher/base/spell.h"
 
-static const struct command *const commands[] = {&run_command, &dashboard_command};
+static const struct command *const commands[] = {&run_command, &dashboard_command,
+                                                 &simulate_command};
 
 static void
 print_help(FILE *out)

@@ -290,3 +290,15 @@ sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
     notify_local(sched, local);
     local_release(sched, local);
 }
+
+void
+local_copy(struct sched *sched, const struct local *original)
+{
+    sched_set_local_queue(sched, original->namespace, original->name, original->spec);
+    struct local *local = local_get(sched, original->namespace, original->name);
+    forget_consumption(local);
+    VEC_FOR_EACH (consumed, &original->consumed) {
+        consume(local, consumed->resource, consumed->value);
+    }
+    local->consumed_at = original->consumed_at;
+}

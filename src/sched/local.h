@@ -8,6 +8,9 @@
 struct local *local_get(struct sched *sched, atom_t namespace, atom_t name);
 void local_release(struct sched *sched, struct local *local);
 
+/* Gives 'sched' a LocalQueue of another scheduler, with what it has consumed. */
+void local_copy(struct sched *sched, const struct local *original);
+
 /* Adds ('sign' 1) or takes away (-1) an admission's part of the counts and usage. */
 void local_count(struct local *local, const struct holding *holding, int sign);
 

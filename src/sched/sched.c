@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include "claim.h"
+#include "copy.h"
 #include "local.h"
 #include "notify.h"
 #include "objects.h"
@@ -37,19 +38,8 @@ sched_destroy(struct sched *sched)
     if (!sched) {
         return;
     }
-    VEC(struct sched_entry *) entries = {0};
-    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
-        for (size_t i = 0; i < shape->entries.n; i++) {
-            VEC_PUSH(&entries, shape->entries.items[i]);
-        }
-    }
-    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (holding, &queue->holdings) {
-            if (!(*holding)->is_claim) {
-                VEC_PUSH(&entries, (*holding)->entry);
-            }
-        }
-    }
+    entry_vec entries = {0};
+    sched_list_entries(sched, &entries);
     while (entries.n) {
         sched_remove(sched, entries.items[--entries.n]);
     }

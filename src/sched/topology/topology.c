@@ -140,6 +140,21 @@ topo_count_pod(struct topo *topo, atom_t node, const struct pod_usage *usage, in
     forget_if_blank(topo, machine);
 }
 
+size_t
+topo_copy_nodes(struct topo *topo, const struct topo *original)
+{
+    TABLE_FOR_EACH (const struct machine, machine, &original->machines) {
+        if (machine->node) {
+            topo_set_node(topo, machine->name, machine->node);
+            struct machine *copy = ensure_machine(topo, machine->name);
+            VEC_FOR_EACH (stock, &machine->stocks) {
+                machine_charge(copy, USE_FIXED, stock->resource, stock->used[USE_FIXED]);
+            }
+        }
+    }
+    return table_count(&topo->machines);
+}
+
 static bool
 places_alike(const struct flavor *a, const struct flavor *b)
 {

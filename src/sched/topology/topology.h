@@ -25,6 +25,9 @@ void topo_set_topology(struct topo *topo, atom_t name, const struct topology *to
 /* Counts one more ('delta' 1) or one fewer (-1) pod on a node that no booking accounts for. */
 void topo_count_pod(struct topo *topo, atom_t node, const struct pod_usage *usage, int delta);
 
+/* Gives a new 'topo' the nodes of 'original', and the pods counted on them.  Returns how many. */
+size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
+
 /* Returns the name of a flavor in which something may fit that did not, and forgets that; or NULL
  * if there are no more.  Call it in a loop before each pass. */
 atom_t topo_next_grown(struct topo *topo);

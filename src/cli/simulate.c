@@ -1,0 +1,158 @@
+/* usher simulate: its flags.  simulate/ does the rest. */
+#include <errno.h>
+#include <string.h>
+
+#include "command.h"
+#include "simulate/summary.h"
+
+enum {
+    FLAG_QUEUES,
+    FLAG_TRACE,
+    FLAG_CONFIG,
+    FLAG_OUTPUT,
+    FLAG_O,
+    FLAG_JOBS,
+    FLAG_INTERVAL,
+    FLAG_RESOURCE,
+    FLAG_COLUMN,
+    FLAG_ROUTE_BY,
+    FLAG_ROUTE,
+};
+
+static const struct flag flags[] = {
+    [FLAG_QUEUES] = {"queues", "FILE", "Queue YAML, as for kubectl apply (required)", false},
+    [FLAG_TRACE] = {"trace", "FILE", "Jobs, as SWF or CSV; - is standard input (required)", false},
+    [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
+    [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json; also -o", false},
+    [FLAG_O] = {.name = "o", .argument = "FORMAT"},
+    [FLAG_JOBS] = {"jobs", "FILE", "Also write each job's start and wait there, as CSV", false},
+    [FLAG_INTERVAL] = {"interval", "DURATION", "The period of the shares over time, like 1d",
+                       false},
+    [FLAG_RESOURCE] = {"resource", "NAME", "What they are shares of; default: the busiest", false},
+    [FLAG_COLUMN] = {"column", "NAME=HEADER", "What a CSV column means, like memory=mem:Gi", true},
+    [FLAG_ROUTE_BY] = {"route-by", "FIELD", "user (the default) or group picks a LocalQueue",
+                       false},
+    [FLAG_ROUTE] = {"route", "WHO=QUEUE", "Like ana=vision/main; * stands for all others", true},
+};
+
+struct simulation {
+    const char *const *values;
+    struct trace_options trace;
+    struct summary_options summary;
+    bool json;
+};
+
+static char *
+write_jobs(const struct replay *replay, const char *path)
+{
+    struct buf text = {0};
+    summary_print_jobs(replay, &text);
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(text.data, file) != EOF;
+    written = file && !fclose(file) && written;
+    char *error = written ? NULL : xasprintf("%s: %s", path, strerror(errno));
+    buf_destroy(&text);
+    return error;
+}
+
+static char *
+report(const struct simulation *simulation, const struct replay *replay)
+{
+    char *error = NULL;
+    cJSON *summary = summary_create(replay, &simulation->summary, &error);
+    if (!summary) {
+        return error;
+    }
+    struct buf text = {0};
+    if (simulation->json) {
+        json_print(summary, &text);
+        buf_add_char(&text, '\n');
+    } else {
+        summary_print(summary, &text);
+    }
+    if (fputs(text.data, stdout) == EOF || fflush(stdout)) {
+        error = xasprintf("standard output: %s", strerror(errno));
+    } else if (simulation->values[FLAG_JOBS]) {
+        error = write_jobs(replay, simulation->values[FLAG_JOBS]);
+    }
+    buf_destroy(&text);
+    json_free(summary);
+    return error;
+}
+
+static void
+print_notes(const char *notes)
+{
+    while (*notes) {
+        int length = (int) strcspn(notes, "\n");
+        fprintf(stderr, "usher: note: %.*s\n", length, notes);
+        notes += length + 1;
+    }
+}
+
+/* Returns NULL, or what went wrong. */
+static char *
+simulate(const struct simulation *simulation)
+{
+    const char *const *values = simulation->values;
+    char *error = NULL;
+    const struct config *config = config_load(values[FLAG_CONFIG], NULL, &error);
+    struct setting *setting = config ? setting_load(values[FLAG_QUEUES], config, &error) : NULL;
+    struct trace *trace = setting ? trace_load(setting, &simulation->trace, &error) : NULL;
+    if (trace) {
+        VEC_FOR_EACH (warning, &config->warnings) {
+            fprintf(stderr, "usher: note: %s\n", *warning);
+        }
+        print_notes(buf_string(&trace->notes));
+        struct replay *replay = replay_run(setting, trace);
+        error = report(simulation, replay);
+        replay_destroy(replay);
+    }
+    trace_destroy(trace);
+    setting_destroy(setting);
+    rc_unref(config);
+    return error;
+}
+
+static int
+misused(const char *problem, const char *word)
+{
+    return command_misused(&simulate_command, problem, word, NULL);
+}
+
+static int
+run(const char *const *values)
+{
+    const char *output = str_or(values[FLAG_OUTPUT], str_or(values[FLAG_O], "table"));
+    const char *route_by = str_or(values[FLAG_ROUTE_BY], "user"), *interval = values[FLAG_INTERVAL];
+    struct simulation simulation = {
+        .values = values,
+        .trace = {values[FLAG_TRACE], values[FLAG_COLUMN], values[FLAG_ROUTE],
+                  str_equal(route_by, "group")},
+        .summary.resource = values[FLAG_RESOURCE],
+        .json = str_equal(output, "json"),
+    };
+    if (!values[FLAG_QUEUES] || !values[FLAG_TRACE]) {
+        return misused("missing the flag", values[FLAG_QUEUES] ? "--trace" : "--queues");
+    }
+    if (!simulation.json && !str_equal(output, "table")) {
+        return misused("the output is table or json, not", output);
+    }
+    if (!simulation.trace.by_group && !str_equal(route_by, "user")) {
+        return misused("--route-by is user or group, not", route_by);
+    }
+    if (interval && (!usec_parse_duration(interval, &simulation.summary.interval) ||
+                     simulation.summary.interval <= 0)) {
+        return misused("--interval is a duration like 6h or 7d, not", interval);
+    }
+    char *error = simulate(&simulation);
+    return error ? command_fail(error) : EXIT_SUCCESS;
+}
+
+const struct command simulate_command = {
+    .name = "simulate",
+    .summary = "Play a trace of jobs against queues, with no cluster",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};

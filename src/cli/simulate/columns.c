@@ -1,0 +1,248 @@
+#include "columns.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "usher/base/spell.h"
+
+static const char *const role_names[N_ROLES] = {
+    [ROLE_NAME] = "name",
+    [ROLE_SUBMIT] = "submit",
+    [ROLE_START] = "start",
+    [ROLE_END] = "end",
+    [ROLE_RUNTIME] = "runtime",
+    [ROLE_LIMIT] = "limit",
+    [ROLE_EXPECTED] = "expected",
+    [ROLE_NAMESPACE] = "namespace",
+    [ROLE_QUEUE] = "queue",
+    [ROLE_USER] = "user",
+    [ROLE_GROUP] = "group",
+    [ROLE_PRIORITY] = "priority",
+    [ROLE_PODS] = "pods",
+    [ROLE_REQUIRED_TOPOLOGY] = "required_topology",
+    [ROLE_PREFERRED_TOPOLOGY] = "preferred_topology",
+    [ROLE_POD_SETS] = "pod_sets",
+};
+
+#define GPU "nvidia.com/gpu"
+
+static const struct alias {
+    const char *header, *meaning, *unit;
+} aliases[] = {
+    {"job", "name", NULL},
+    {"job_id", "name", NULL},
+    {"submit_time", "submit", NULL},
+    {"creation_time", "submit", NULL},
+    {"arrival", "submit", NULL},
+    {"start_time", "start", NULL},
+    {"scheduled_time", "start", NULL},
+    {"end_time", "end", NULL},
+    {"deletion_time", "end", NULL},
+    {"duration", "runtime", NULL},
+    {"elapsed", "runtime", NULL},
+    {"time_limit", "limit", NULL},
+    {"expected_runtime", "expected", NULL},
+    {"local_queue", "queue", NULL},
+    {"account", "group", NULL},
+    {"cpu", "cpu", NULL},
+    {"cpus", "cpu", NULL},
+    {"cpu_milli", "cpu", "m"},
+    {"memory", "memory", NULL},
+    {"memory_mib", "memory", "Mi"},
+    {"ephemeral-storage", "ephemeral-storage", NULL},
+    {"gpu", GPU, NULL},
+    {"gpus", GPU, NULL},
+    {"num_gpu", GPU, NULL},
+};
+
+/* Blind to case, spaces, dashes and underscores. */
+static bool
+same_header(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " _-");
+        b += strspn(b, " _-");
+        if (!*a || tolower((unsigned char) *a) != tolower((unsigned char) *b)) {
+            return !*a && !*b;
+        }
+    }
+}
+
+static bool
+is_resource(const struct trace *trace, const char *name)
+{
+    return strchr(name, '/') || str_has_prefix(name, "hugepages-") ||
+           setting_covers(trace->setting, name);
+}
+
+/* What a header means by itself. */
+static struct column
+read_header(const struct trace *trace, const char *header)
+{
+    for (size_t i = 0; i < N_ROLES; i++) {
+        if (same_header(header, role_names[i])) {
+            return (struct column){.meaning = role_names[i]};
+        }
+    }
+    if (is_resource(trace, header)) {
+        return (struct column){.meaning = header};
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
+        if (same_header(header, aliases[i].header)) {
+            return (struct column){.meaning = aliases[i].meaning, .unit = aliases[i].unit};
+        }
+    }
+    return (struct column){0};
+}
+
+typedef VEC(struct column) column_vec;
+
+/* The values of --column, as columns without a number.  One that lacks "=" has no header. */
+static column_vec
+parse_choices(struct trace *trace)
+{
+    column_vec choices = {0};
+    const char *option = trace->options->columns;
+    char *text = option ? rc_copy(trace->parts, option, strlen(option) + 1, 1) : NULL;
+    for (char *rest; (rest = strsep(&text, ","));) {
+        const char *name = strsep(&rest, "="), *header = strsep(&rest, ":");
+        const char *meaning = read_header(trace, name).meaning;
+        VEC_PUSH(&choices,
+                 (struct column){.header = header, .meaning = str_or(meaning, name), .unit = rest});
+    }
+    return choices;
+}
+
+static struct column
+interpret(const struct trace *trace, const column_vec *choices, const char *header)
+{
+    struct column column = read_header(trace, header);
+    VEC_FOR_EACH (choice, choices) {
+        if (choice->header && *choice->header && same_header(choice->header, header)) {
+            return *choice;
+        }
+        if (str_equal(choice->meaning, column.meaning)) {
+            column.meaning = NULL;
+        }
+    }
+    return column;
+}
+
+bool
+columns_is_header(struct trace *trace, const csv_row *row)
+{
+    column_vec choices = parse_choices(trace);
+    bool found = false;
+    VEC_FOR_EACH (cell, row) {
+        found |= str_equal(interpret(trace, &choices, *cell).meaning, "submit") ||
+                 str_equal(read_header(trace, *cell).meaning, "submit");
+    }
+    VEC_DESTROY(&choices);
+    return found;
+}
+
+/* Where a column of that meaning is kept. */
+static struct column *
+place_of(struct columns *columns, const char *meaning)
+{
+    for (size_t i = 0; i < N_ROLES; i++) {
+        if (str_equal(meaning, role_names[i])) {
+            return &columns->roles[i];
+        }
+    }
+    VEC_FOR_EACH (column, &columns->resources) {
+        if (str_equal(meaning, column->meaning)) {
+            return column;
+        }
+    }
+    VEC_PUSH(&columns->resources, (struct column){0});
+    return &columns->resources.items[columns->resources.n - 1];
+}
+
+static bool
+check_choice(struct trace *trace, int line, const csv_row *header, const struct column *choice)
+{
+    if (!choice->header || !read_header(trace, choice->meaning).meaning) {
+        trace->error = xasprintf("--column: \"%s\" must be a known column or resource, followed by "
+                                 "=HEADER or =HEADER:UNIT",
+                                 choice->meaning);
+        return false;
+    }
+    struct spelling spelling = {.typed = choice->header};
+    VEC_FOR_EACH (cell, header) {
+        if (!*choice->header || same_header(*cell, choice->header)) {
+            return true;
+        }
+        spell_consider(&spelling, *cell);
+    }
+    struct buf hint = {0};
+    spell_suggest(&spelling, &hint);
+    trace_fail(trace, line, 0, "there is no column \"%s\"%s", choice->header, buf_string(&hint));
+    buf_destroy(&hint);
+    return false;
+}
+
+static bool
+assign(struct trace *trace, int line, const csv_row *header, const column_vec *choices,
+       struct columns *columns)
+{
+    struct buf ignored = {0};
+    for (size_t i = 0; i < header->n && !trace->error; i++) {
+        struct column column = interpret(trace, choices, header->items[i]);
+        column.number = i + 1;
+        column.header = header->items[i];
+        struct column *place = column.meaning ? place_of(columns, column.meaning) : NULL;
+        if (place && place->number) {
+            trace_fail(trace, line, i + 1,
+                       "\"%s\" and \"%s\" both give %s; choose with --column %s=HEADER",
+                       place->header, column.header, column.meaning, column.meaning);
+        } else if (place) {
+            *place = column;
+        } else if (*column.header) {
+            buf_separate(&ignored, ", ");
+            buf_printf(&ignored, "%.40s", column.header);
+        }
+    }
+    if (ignored.length) {
+        buf_printf(&trace->notes, "ignoring the columns %s\n", ignored.data);
+    }
+    buf_destroy(&ignored);
+    return !trace->error;
+}
+
+static bool
+check_complete(struct trace *trace, int line, const struct columns *columns)
+{
+    const struct column *roles = columns->roles;
+    const char *missing = NULL;
+    if (!roles[ROLE_SUBMIT].number) {
+        missing = "submit";
+    } else if (!roles[ROLE_RUNTIME].number &&
+               !(roles[ROLE_START].number && roles[ROLE_END].number)) {
+        missing = "runtime, nor start and end";
+    } else if (!columns->resources.n && !roles[ROLE_POD_SETS].number) {
+        missing = "for a resource, such as cpu";
+    }
+    return !missing ||
+           trace_fail(trace, line, 0, "there is no column %s; name one with --column", missing);
+}
+
+bool
+columns_parse(struct trace *trace, int line, const csv_row *header, struct columns *columns)
+{
+    column_vec choices = parse_choices(trace);
+    bool ok = true;
+    VEC_FOR_EACH (choice, &choices) {
+        ok = ok && check_choice(trace, line, header, choice);
+    }
+    ok = ok && assign(trace, line, header, &choices, columns) &&
+         check_complete(trace, line, columns);
+    VEC_DESTROY(&choices);
+    return ok;
+}
+
+void
+columns_destroy(struct columns *columns)
+{
+    VEC_DESTROY(&columns->resources);
+}

@@ -1,0 +1,47 @@
+/* columns.h: what the columns of a CSV trace mean. */
+#ifndef USHER_CLI_SIMULATE_COLUMNS_H
+#define USHER_CLI_SIMULATE_COLUMNS_H
+
+#include "../csv.h"
+#include "trace.h"
+
+enum role {
+    ROLE_NAME,
+    ROLE_SUBMIT,
+    ROLE_START,
+    ROLE_END,
+    ROLE_RUNTIME,
+    ROLE_LIMIT,
+    ROLE_EXPECTED,
+    ROLE_NAMESPACE,
+    ROLE_QUEUE,
+    ROLE_USER,
+    ROLE_GROUP,
+    ROLE_PRIORITY,
+    ROLE_PODS,
+    ROLE_REQUIRED_TOPOLOGY,
+    ROLE_PREFERRED_TOPOLOGY,
+    ROLE_POD_SETS,
+    N_ROLES,
+};
+
+struct column {
+    size_t number;      /* From 1; 0 if there is no such column. */
+    const char *header; /* As in the file. */
+    const char *meaning;
+    const char *unit; /* The suffix that a bare number lacks, or NULL. */
+};
+
+struct columns {
+    struct column roles[N_ROLES];
+    VEC(struct column) resources; /* Their meaning is the resource's name. */
+};
+
+/* Whether 'row' names a column of submit times, and so is the header. */
+bool columns_is_header(struct trace *trace, const csv_row *row);
+
+/* Fills in the zeroed 'columns', which the caller destroys in any case, or fails the trace. */
+bool columns_parse(struct trace *trace, int line, const csv_row *header, struct columns *columns);
+void columns_destroy(struct columns *columns);
+
+#endif

@@ -1,0 +1,42 @@
+/* replay.h: what happens when a trace is played. */
+#ifndef USHER_CLI_SIMULATE_REPLAY_H
+#define USHER_CLI_SIMULATE_REPLAY_H
+
+#include "trace.h"
+#include "usher/sched/player.h"
+
+/* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
+struct fate {
+    struct player_job player;
+    const struct trace_job *job;
+    usec_t submitted, first_start, finished;
+    usec_t waiting_since;
+    usec_t wait; /* All of it, also after evictions. */
+    int evictions;
+    atom_t never; /* Why it never ran to its end, or NULL. */
+};
+
+/* One stretch for which a job held quota. */
+struct stint {
+    const struct fate *fate;
+    const struct admission *admission;
+    usec_t start, end;
+    bool evicted;
+};
+
+struct replay {
+    const struct setting *setting;
+    const struct trace *trace;
+    usec_t begin, end;  /* The first submission, and the last finish. */
+    usec_t shift;       /* From the trace's clock to the simulation's. */
+    struct fate *fates; /* One for each job of the trace. */
+    VEC(struct stint) stints;
+    size_t n_finished;
+    void *parts;
+};
+
+/* Shows its progress on standard error, if that is a terminal. */
+struct replay *replay_run(const struct setting *setting, const struct trace *trace);
+void replay_destroy(struct replay *replay);
+
+#endif

@@ -1,0 +1,264 @@
+#include "setting.h"
+
+#include <string.h>
+
+#include "usher/base/spell.h"
+#include "usher/base/yaml.h"
+#include "usher/model/names.h"
+#include "usher/model/validate.h"
+
+struct loader {
+    struct setting *setting;
+    const char *path;
+    struct table namespaces;
+};
+
+#define KEEP(loader, object) rc_adopt((loader)->setting->objects, object)
+
+static const void *
+load_flavor(struct loader *loader, cJSON *json)
+{
+    const struct flavor *flavor = KEEP(loader, flavor_decode(json));
+    sched_set_flavor(loader->setting->sched, flavor->meta.name, flavor);
+    return flavor;
+}
+
+static const void *
+load_topology(struct loader *loader, cJSON *json)
+{
+    const struct topology *topology = KEEP(loader, topology_decode(json));
+    sched_set_topology(loader->setting->sched, topology->meta.name, topology);
+    return topology;
+}
+
+static const void *
+load_cohort(struct loader *loader, cJSON *json)
+{
+    const struct cohort *cohort = KEEP(loader, cohort_decode(json));
+    sched_set_cohort(loader->setting->sched, cohort->meta.name, cohort);
+    table_put(&loader->setting->cohorts, NULL, cohort->meta.name, cohort);
+    return cohort;
+}
+
+/* No controller is there to answer an admission check, so a simulation has none. */
+static const void *
+load_cluster_queue(struct loader *loader, cJSON *json)
+{
+    json_remove(json_edit(json, "spec"), "admissionChecksStrategy");
+    const struct cluster_queue *queue = KEEP(loader, cluster_queue_decode(json));
+    sched_set_cluster_queue(loader->setting->sched, queue->meta.name, queue);
+    table_put(&loader->setting->cluster_queues, NULL, queue->meta.name, queue);
+    return queue;
+}
+
+static const void *
+load_namespace(struct loader *loader, cJSON *json)
+{
+    json_set(json_ensure(json, "metadata.labels"), "kubernetes.io/metadata.name",
+             json_copy(json_get(json, "metadata.name")));
+    const struct namespace_info *namespace = KEEP(loader, namespace_decode(json));
+    sched_set_namespace(loader->setting->sched, namespace->meta.name, namespace);
+    table_put(&loader->namespaces, NULL, namespace->meta.name, namespace);
+    return namespace;
+}
+
+static const void *
+load_local_queue(struct loader *loader, cJSON *json)
+{
+    if (!json_string(json, "metadata.namespace")) {
+        json_set(json_edit(json, "metadata"), "namespace", json_add_string(NULL, NULL, "default"));
+    }
+    json_remove(json, "status");
+    const struct local_queue *queue = KEEP(loader, local_queue_decode(json));
+    const struct meta *meta = &queue->meta;
+    sched_set_local_queue(loader->setting->sched, meta->namespace, meta->name, queue);
+    table_put(&loader->setting->local_queues, meta->namespace, meta->name, queue);
+    if (!table_find(&loader->namespaces, NULL, meta->namespace)) {
+        cJSON *namespace = json_new_object();
+        json_add_string(json_add_object(namespace, "metadata"), "name", meta->namespace);
+        load_namespace(loader, namespace);
+        json_free(namespace);
+    }
+    return queue;
+}
+
+static const void *
+load_priority_class(struct loader *loader, cJSON *json)
+{
+    const struct priority_class *class = KEEP(loader, priority_class_decode(json));
+    table_put(&loader->setting->priority_classes, NULL, class->meta.name, class);
+    return class;
+}
+
+/* Fills in what a kubelet would, for a node that was written by hand. */
+static const void *
+load_node(struct loader *loader, cJSON *json)
+{
+    cJSON *status = json_ensure(json, "status"), *labels = json_ensure(json, "metadata.labels");
+    if (!json_member(labels, LABEL_HOSTNAME)) {
+        json_set(labels, LABEL_HOSTNAME, json_copy(json_get(json, "metadata.name")));
+    }
+    if (!json_member(status, "conditions")) {
+        json_set(status, "conditions",
+                 json_parse_string("[{\"type\": \"Ready\", \"status\": \"True\"}]"));
+    }
+    if (!json_get(status, "allocatable.pods")) {
+        json_set(json_ensure(status, "allocatable"), "pods", json_add_int(NULL, NULL, 110));
+    }
+    const struct node *node = KEEP(loader, node_decode(json));
+    sched_set_node(loader->setting->sched, node->meta.name, node);
+    return node;
+}
+
+static const struct kind {
+    const char *name;
+    const void *(*load)(struct loader *, cJSON *);
+    void (*validate)(const cJSON *, const cJSON *, struct field_errors *);
+} kinds[] = {
+    {"ResourceFlavor", load_flavor, validate_flavor},
+    {"Topology", load_topology, NULL},
+    {"Cohort", load_cohort, validate_cohort},
+    {"ClusterQueue", load_cluster_queue, validate_cluster_queue},
+    {"LocalQueue", load_local_queue, NULL},
+    {"WorkloadPriorityClass", load_priority_class, NULL},
+    {"PriorityClass", load_priority_class, NULL},
+    {"Namespace", load_namespace, NULL},
+    {"Node", load_node, NULL},
+};
+
+/* Appends what is wrong with an object of a known kind, if anything is. */
+static void
+load_known(struct loader *loader, const struct kind *kind, const cJSON *object, struct buf *problem)
+{
+    const char *version = json_string(object, "apiVersion");
+    if (version && str_has_prefix(version, KUEUE_GROUP "/") &&
+        !str_equal(version, KUEUE_API_VERSION)) {
+        buf_add_string(problem, "apiVersion: must be " KUEUE_API_VERSION);
+        return;
+    }
+    if (!*str_or(json_string(object, "metadata.name"), "")) {
+        buf_add_string(problem, "metadata.name: must be a string, and is required");
+        return;
+    }
+    if (kind->validate) {
+        struct field_errors errors = {0};
+        kind->validate(object, NULL, &errors);
+        if (errors.list.n) {
+            field_errors_format(&errors, problem);
+        }
+        field_errors_destroy(&errors);
+    }
+    if (!problem->length) {
+        cJSON *copy = json_copy(object);
+        json_remove(json_edit(copy, "metadata"), "generation"); /* A later copy replaces it. */
+        const struct meta *meta = kind->load(loader, copy);
+        buf_add_string(problem, str_or(meta->error, ""));
+        json_free(copy);
+    }
+}
+
+/* Kinds that do not bear on admission are passed over, unless they look like a slip. */
+static void
+load_object(struct loader *loader, const cJSON *object, const char *name, struct buf *problem)
+{
+    struct spelling spelling = {.typed = name};
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (str_equal(kinds[i].name, name)) {
+            load_known(loader, &kinds[i], object, problem);
+            return;
+        }
+        spell_consider(&spelling, kinds[i].name);
+    }
+    if (spelling.best &&
+        str_has_prefix(str_or(json_string(object, "apiVersion"), ""), KUEUE_GROUP)) {
+        buf_add_string(problem, "unknown kind");
+        spell_suggest(&spelling, problem);
+    }
+}
+
+static char *
+load_all(struct loader *loader, const cJSON *objects)
+{
+    char *error = NULL;
+    for (const cJSON *object = json_first(objects); object && !error; object = object->next) {
+        const char *kind = json_string(object, "kind");
+        const cJSON *items = json_is_array(object) ? object : json_member(object, "items");
+        if (json_is_array(items)) {
+            error = load_all(loader, items);
+        } else if (!kind) {
+            error = xasprintf("%s:%d: expected a Kubernetes object, with a kind", loader->path,
+                              yaml_line(object));
+        } else {
+            struct buf problem = {0};
+            load_object(loader, object, kind, &problem);
+            if (problem.length) {
+                error = xasprintf("%s:%d: %s %s: %s", loader->path, yaml_line(object), kind,
+                                  str_or(json_string(object, "metadata.name"), "without a name"),
+                                  problem.data);
+            }
+            buf_destroy(&problem);
+        }
+    }
+    return error;
+}
+
+struct setting *
+setting_load(const char *path, const struct config *config, char **error)
+{
+    cJSON *documents = yaml_load_file(path, error);
+    if (!documents) {
+        return NULL;
+    }
+    static const struct sched_listener nobody;
+    struct setting *setting = xcalloc(1, sizeof *setting);
+    setting->config = config;
+    setting->sched = sched_create(&config->sched, &nobody, NULL);
+    setting->objects = rc_new(0);
+
+    struct loader loader = {.setting = setting, .path = path};
+    *error = load_all(&loader, documents);
+    table_destroy(&loader.namespaces);
+    json_free(documents);
+    if (!*error && !table_count(&setting->local_queues)) {
+        *error = xasprintf("%s: there is no LocalQueue to send jobs to", path);
+    }
+    if (*error) {
+        setting_destroy(setting);
+        return NULL;
+    }
+    return setting;
+}
+
+void
+setting_destroy(struct setting *setting)
+{
+    if (setting) {
+        sched_destroy(setting->sched);
+        table_destroy(&setting->cohorts);
+        table_destroy(&setting->cluster_queues);
+        table_destroy(&setting->local_queues);
+        table_destroy(&setting->priority_classes);
+        rc_unref(setting->objects);
+        free(setting);
+    }
+}
+
+bool
+setting_covers(const struct setting *setting, const char *resource)
+{
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+        VEC_FOR_EACH (group, &queue->member.groups) {
+            VEC_FOR_EACH (covered, &group->resources) {
+                if (!strcmp(*covered, resource)) {
+                    return true;
+                }
+            }
+        }
+    }
+    VEC_FOR_EACH (transformation, &setting->config->resources.transformations) {
+        if (!strcmp(transformation->input, resource)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,23 @@
+/* setting.h: the cluster that a simulation is played on, read from YAML. */
+#ifndef USHER_CLI_SIMULATE_SETTING_H
+#define USHER_CLI_SIMULATE_SETTING_H
+
+#include "usher/base/table.h"
+#include "usher/sched/sched.h"
+
+/* The tables hold model objects, by (namespace or NULL, name). */
+struct setting {
+    const struct config *config;
+    struct sched *sched; /* It has been told of every object, and of no workload. */
+    struct table cohorts, cluster_queues, local_queues, priority_classes;
+    void *objects; /* Owns them. */
+};
+
+/* On failure returns NULL and a message with file and line, which the caller frees. */
+struct setting *setting_load(const char *path, const struct config *config, char **error);
+void setting_destroy(struct setting *setting);
+
+/* Whether a ClusterQueue lists 'resource', or a transformation takes it. */
+bool setting_covers(const struct setting *setting, const char *resource);
+
+#endif

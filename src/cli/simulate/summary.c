@@ -1,0 +1,179 @@
+#include "summary.h"
+
+#include <math.h>
+
+#include "../csv.h"
+
+#define MAX_REASONS 20
+
+struct waits {
+    VEC(usec_t) times;
+    int64_t evictions;
+};
+
+static void
+waits_add(struct waits *waits, const struct fate *fate)
+{
+    VEC_PUSH(&waits->times, fate->wait);
+    waits->evictions += fate->evictions;
+}
+
+static int
+compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const usec_t *) a, *(const usec_t *) b);
+}
+
+/* By the nearest rank. */
+static double
+percentile(const struct waits *waits, size_t percent)
+{
+    size_t n = waits->times.n;
+    return n ? to_seconds(waits->times.items[(n * percent + 99) / 100 - 1]) : 0;
+}
+
+/* Consumes 'waits'. */
+static void
+add_waits(cJSON *entry, struct waits *waits)
+{
+    double total = 0;
+    VEC_SORT(&waits->times, compare_times);
+    VEC_FOR_EACH (time, &waits->times) {
+        total += to_seconds(*time);
+    }
+    json_add_int(entry, "jobs", (int64_t) waits->times.n);
+    json_add_double(entry, "meanWaitSeconds",
+                    round(1000 * total / (double) MAX(waits->times.n, 1)) / 1000);
+    json_add_double(entry, "medianWaitSeconds", percentile(waits, 50));
+    json_add_double(entry, "p95WaitSeconds", percentile(waits, 95));
+    json_add_double(entry, "maxWaitSeconds", percentile(waits, 100));
+    json_add_int(entry, "evictions", waits->evictions);
+    VEC_DESTROY(&waits->times);
+}
+
+static struct waits *
+waits_of(struct table *table, const void *queue)
+{
+    struct waits *waits = table_find(table, NULL, queue);
+    if (!waits) {
+        table_put(table, NULL, queue, waits = xcalloc(1, sizeof *waits));
+    }
+    return waits;
+}
+
+static cJSON *
+add_queue(cJSON *array, const struct meta *queue, atom_t cluster_queue, struct table *waits)
+{
+    cJSON *entry = json_add_object(array, NULL);
+    json_add_string(entry, "namespace", cluster_queue ? queue->namespace : NULL);
+    json_add_string(entry, "name", queue->name);
+    json_add_string(entry, "clusterQueue", cluster_queue);
+    add_waits(entry, waits_of(waits, queue));
+    free(table_remove(waits, NULL, queue));
+    return entry;
+}
+
+static void
+add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries)
+{
+    const struct setting *setting = replay->setting;
+    struct waits all = {0};
+    struct table waits = {0};
+    for (size_t i = 0; i < replay->trace->jobs.n; i++) {
+        const struct fate *fate = &replay->fates[i];
+        const struct local_queue *queue = fate->job->queue;
+        if (fate->finished) {
+            const void *above = table_find(&setting->cluster_queues, NULL, queue->cluster_queue);
+            waits_add(&all, fate);
+            waits_add(waits_of(&waits, queue), fate);
+            waits_add(waits_of(&waits, above), fate);
+        }
+    }
+    add_waits(summary, &all);
+    json_add_double(summary, "durationSeconds", to_seconds(replay->end - replay->begin));
+    json_add_int(summary, "skippedRows", (int64_t) replay->trace->n_skipped);
+    json_add_int(summary, "neverFit", (int64_t) (replay->trace->jobs.n - replay->n_finished));
+
+    cJSON *array = json_add_array(summary, "clusterQueues");
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+        table_put(entries, NULL, queue, add_queue(array, &queue->meta, NULL, &waits));
+    }
+    array = json_add_array(summary, "localQueues");
+    TABLE_FOR_EACH (const struct local_queue, queue, &setting->local_queues) {
+        table_put(entries, NULL, queue,
+                  add_queue(array, &queue->meta, str_or(queue->cluster_queue, ""), &waits));
+    }
+    table_destroy(&waits);
+}
+
+static void
+add_reasons(const struct replay *replay, cJSON *array)
+{
+    struct table reasons = {0};
+    for (size_t i = 0; i < replay->trace->jobs.n; i++) {
+        const struct fate *fate = &replay->fates[i];
+        cJSON *entry = fate->never ? table_find(&reasons, NULL, fate->never) : NULL;
+        if (fate->never && !entry && table_count(&reasons) < MAX_REASONS) {
+            table_put(&reasons, NULL, fate->never, entry = json_add_object(array, NULL));
+            json_add_string(entry, "reason", fate->never);
+            json_add_int(entry, "firstLine", fate->job->line);
+        }
+        if (entry) {
+            json_set(entry, "jobs", json_add_int(NULL, NULL, json_int(entry, "jobs", 0) + 1));
+        }
+    }
+    table_destroy(&reasons);
+}
+
+cJSON *
+summary_create(const struct replay *replay, const struct summary_options *options, char **error)
+{
+    cJSON *summary = json_new_object();
+    struct table entries = {0};
+    json_add_int(summary, "version", 1);
+    add_all_waits(replay, summary, &entries);
+    add_reasons(replay, json_add_array(summary, "neverFitReasons"));
+    *error = summary_add_usage(replay, options, &entries, summary);
+    table_destroy(&entries);
+    if (*error) {
+        json_free(summary);
+        return NULL;
+    }
+    return summary;
+}
+
+/* Appends a cell with a time on the trace's own clock. */
+static void
+add_time(const struct replay *replay, usec_t time, struct buf *out)
+{
+    buf_add_char(out, ',');
+    if (time) {
+        buf_printf(out, "%.13g", to_seconds(time - replay->shift));
+    }
+}
+
+void
+summary_print_jobs(const struct replay *replay, struct buf *out)
+{
+    buf_add_string(out, "line,name,namespace,queue,submit,start,end,wait,evictions,never_fit\n");
+    for (size_t i = 0; i < replay->trace->jobs.n; i++) {
+        const struct fate *fate = &replay->fates[i];
+        const struct trace_job *job = fate->job;
+        const char *texts[] = {job->name, job->queue->meta.namespace, job->queue->meta.name};
+        buf_printf(out, "%d", job->line);
+        for (size_t j = 0; j < ARRAY_SIZE(texts); j++) {
+            buf_add_char(out, ',');
+            csv_add_text(out, texts[j]);
+        }
+        add_time(replay, fate->submitted, out);
+        add_time(replay, fate->first_start, out);
+        add_time(replay, fate->finished, out);
+        buf_add_char(out, ',');
+        if (fate->finished) {
+            buf_printf(out, "%.13g", to_seconds(fate->wait));
+        }
+        buf_printf(out, ",%d,", fate->evictions);
+        csv_add_text(out, fate->never);
+        buf_add_char(out, '\n');
+    }
+}

@@ -1,0 +1,234 @@
+/* A summary, for people to read. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "summary.h"
+#include "usher/base/util.h"
+
+/* More queues than this do not fit side by side. */
+#define MAX_SHARE_COLUMNS 12
+
+/* Lines of cells that are parted by tabs, until grid_flush() lines them up. */
+struct grid {
+    struct buf text;
+    size_t widths[MAX_SHARE_COLUMNS + 1];
+    size_t column;
+};
+
+static void PRINTF_LIKE(2, 3) grid_add(struct grid *grid, const char *format, ...)
+{
+    size_t start = grid->text.length;
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&grid->text, format, args);
+    va_end(args);
+    for (char *c = grid->text.data + start; *c; c++) {
+        *c = (char) ((unsigned char) *c < ' ' ? '?' : *c);
+    }
+    grid->widths[grid->column] = MAX(grid->widths[grid->column], grid->text.length - start);
+    grid->column++;
+    buf_add_char(&grid->text, '\t');
+}
+
+static void
+grid_end_row(struct grid *grid)
+{
+    grid->text.data[grid->text.length - 1] = '\n';
+    grid->column = 0;
+}
+
+static void
+grid_add_headers(struct grid *grid, const char *const *headers)
+{
+    for (; *headers; headers++) {
+        grid_add(grid, "%s", *headers);
+    }
+    grid_end_row(grid);
+}
+
+static void
+grid_flush(struct grid *grid, struct buf *out)
+{
+    size_t column = 0;
+    for (const char *cell = buf_string(&grid->text); *cell;) {
+        int length = (int) strcspn(cell, "\t\n");
+        bool last = cell[length] == '\n';
+        buf_printf(out, "%-*.*s%s", last ? 0 : (int) grid->widths[column] + 3, length, cell,
+                   last ? "\n" : "");
+        column = last ? 0 : column + 1;
+        cell += length + 1;
+    }
+    buf_destroy(&grid->text);
+}
+
+/* With its two largest units, like "3d4h". */
+static struct usec_text
+brief(double seconds)
+{
+    static const struct {
+        int64_t size;
+        char name;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+    int64_t whole = llround(seconds);
+    size_t i = 0;
+    while (i + 1 < ARRAY_SIZE(units) && whole < units[i].size) {
+        i++;
+    }
+    struct usec_text out;
+    int n =
+        snprintf(out.text, sizeof out.text, "%" PRId64 "%c", whole / units[i].size, units[i].name);
+    int64_t rest = i + 1 < ARRAY_SIZE(units) ? whole % units[i].size / units[i + 1].size : 0;
+    if (rest) {
+        snprintf(out.text + n, sizeof out.text - (size_t) n, "%" PRId64 "%c", rest,
+                 units[i + 1].name);
+    }
+    return out;
+}
+
+static struct usec_text
+brief_at(const cJSON *json, const char *path)
+{
+    return brief(json_double(json, path, 0));
+}
+
+static void
+add_percent(struct grid *grid, const cJSON *json, const char *path)
+{
+    grid_add(grid, "%.1f%%", 100 * json_double(json, path, 0));
+}
+
+static void
+add_name(struct grid *grid, const cJSON *queue)
+{
+    const char *namespace = json_string(queue, "namespace");
+    grid_add(grid, "%s%s%s", str_or(namespace, ""), namespace ? "/" : "",
+             str_or(json_string(queue, "name"), "(all)"));
+}
+
+static void
+add_waits(struct grid *grid, const cJSON *queue)
+{
+    static const char *const keys[] = {"meanWaitSeconds", "medianWaitSeconds", "p95WaitSeconds",
+                                       "maxWaitSeconds"};
+    add_name(grid, queue);
+    grid_add(grid, "%" PRId64, json_int(queue, "jobs", 0));
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+        grid_add(grid, "%s", brief_at(queue, keys[i]).text);
+    }
+    grid_add(grid, "%" PRId64, json_int(queue, "evictions", 0));
+    if (json_member(queue, "share")) {
+        add_percent(grid, queue, "share");
+    }
+    grid_end_row(grid);
+}
+
+/* 'total' is for a last row, and may be NULL. */
+static void
+print_queues(const char *title, const cJSON *queues, const cJSON *total, struct buf *out)
+{
+    struct grid grid = {0};
+    grid_add_headers(&grid, (const char *const[]){title, "JOBS", "MEAN WAIT", "MEDIAN", "95%",
+                                                  "LONGEST", "EVICTIONS", "SHARE", NULL});
+    JSON_FOR_EACH (queue, queues) {
+        add_waits(&grid, queue);
+    }
+    if (total && json_count(queues) > 1) {
+        add_waits(&grid, total);
+    }
+    buf_add_char(out, '\n');
+    grid_flush(&grid, out);
+}
+
+static void
+print_resources(const cJSON *resources, struct buf *out)
+{
+    struct grid grid = {0};
+    grid_add_headers(&grid, (const char *const[]){"FLAVOR", "RESOURCE", "QUOTA", "UTILISATION",
+                                                  "LOST TO EVICTIONS", NULL});
+    JSON_FOR_EACH (pair, resources) {
+        const char *resource = json_string(pair, "resource");
+        double amount = json_double(pair, "quota", 0) * (str_equal(resource, "cpu") ? 1000 : 1);
+        grid_add(&grid, "%s", json_string(pair, "flavor"));
+        grid_add(&grid, "%s", resource);
+        grid_add(&grid, "%s",
+                 amount_format(resource, amount < 0x1p63 ? llround(amount) : AMOUNT_MAX).text);
+        add_percent(&grid, pair, "utilisation");
+        add_percent(&grid, pair, "lostToEvictions");
+        grid_end_row(&grid);
+    }
+    buf_add_char(out, '\n');
+    grid_flush(&grid, out);
+}
+
+static void
+print_shares(const cJSON *summary, const cJSON *queues, struct buf *out)
+{
+    const cJSON *points[MAX_SHARE_COLUMNS] = {0};
+    size_t n = 0;
+    struct grid grid = {0};
+    buf_printf(out, "\nShares of the quota of %s",
+               str_or(json_string(summary, "shareResource"), "-"));
+    if (json_count(queues) > MAX_SHARE_COLUMNS) {
+        buf_printf(out, ", for the first %d queues; -o json has all", MAX_SHARE_COLUMNS);
+    }
+    buf_add_string(out, ":\n");
+    grid_add(&grid, "FROM");
+    for (const cJSON *queue = json_first(queues); queue && n < MAX_SHARE_COLUMNS;
+         queue = queue->next) {
+        add_name(&grid, queue);
+        points[n++] = json_first(json_member(queue, "shares"));
+    }
+    grid_end_row(&grid);
+    for (int period = 0; points[0]; period++) {
+        grid_add(&grid, "%s", brief(period * json_double(summary, "intervalSeconds", 0)).text);
+        for (size_t i = 0; i < n; points[i] = points[i]->next, i++) {
+            add_percent(&grid, points[i], "");
+        }
+        grid_end_row(&grid);
+    }
+    grid_flush(&grid, out);
+}
+
+static void
+print_never(const cJSON *summary, struct buf *out)
+{
+    struct grid grid = {0};
+    buf_printf(out, "\n%" PRId64 " job(s) can never fit, and were left out:\n",
+               json_int(summary, "neverFit", 0));
+    grid_add_headers(&grid, (const char *const[]){"JOBS", "FIRST LINE", "REASON", NULL});
+    JSON_FOR_EACH (reason, json_member(summary, "neverFitReasons")) {
+        grid_add(&grid, "%" PRId64, json_int(reason, "jobs", 0));
+        grid_add(&grid, "%" PRId64, json_int(reason, "firstLine", 0));
+        grid_add(&grid, "%s", json_string(reason, "reason"));
+        grid_end_row(&grid);
+    }
+    grid_flush(&grid, out);
+}
+
+void
+summary_print(const cJSON *summary, struct buf *out)
+{
+    const cJSON *cluster_queues = json_member(summary, "clusterQueues");
+    const cJSON *local_queues = json_member(summary, "localQueues");
+    bool shared = json_count(local_queues) > json_count(cluster_queues);
+    buf_printf(out, "%" PRId64 " job(s) ran in %s.", json_int(summary, "jobs", 0),
+               brief_at(summary, "durationSeconds").text);
+    if (json_int(summary, "skippedRows", 0)) {
+        buf_printf(out, " %" PRId64 " row(s) have no run time or no size.",
+                   json_int(summary, "skippedRows", 0));
+    }
+    buf_add_char(out, '\n');
+    print_queues("CLUSTERQUEUE", cluster_queues, summary, out);
+    if (shared) {
+        print_queues("LOCALQUEUE", local_queues, NULL, out);
+    }
+    print_resources(json_member(summary, "resources"), out);
+    if (json_int(summary, "jobs", 0)) {
+        print_shares(summary, shared ? local_queues : cluster_queues, out);
+    }
+    if (json_int(summary, "neverFit", 0)) {
+        print_never(summary, out);
+    }
+}

@@ -1,0 +1,242 @@
+/* How much of the quota was used, and by whom over time. */
+#include <math.h>
+
+#include "summary.h"
+
+#define USUAL_PERIODS 30
+#define MAX_POINTS 2000000
+
+/* A flavor and a resource. */
+struct pair {
+    atom_t flavor, resource;
+    double quota;      /* Of all queues and cohorts. */
+    double used, lost; /* Amounts times seconds; the second by runs that were evicted. */
+};
+
+/* One queue's use of the chosen resource.  Whole periods are kept as steps, so that a long run
+ * costs no more than a short one. */
+struct series {
+    double *parts; /* Amounts times seconds. */
+    double *steps; /* Changes of the amount that is held throughout a period. */
+    double total;
+};
+
+struct usage {
+    const struct replay *replay;
+    struct table pairs;  /* By (flavor, resource). */
+    struct table series; /* By (NULL, the queue's model object). */
+    const char *resource;
+    double quota;
+    usec_t interval;
+    size_t n_periods;
+};
+
+static double
+in_units(const char *resource, double amount)
+{
+    return str_equal(resource, "cpu") ? amount / 1000 : amount;
+}
+
+static double
+ratio(double part, double whole)
+{
+    return whole > 0 ? MAX(round(1e4 * part / whole), 0.0) / 1e4 : 0;
+}
+
+static struct pair *
+pair_get(struct usage *usage, atom_t flavor, atom_t resource)
+{
+    struct pair *pair = table_find(&usage->pairs, flavor, resource);
+    if (!pair) {
+        pair = xmalloc(sizeof *pair);
+        *pair = (struct pair){.flavor = flavor, .resource = resource};
+        table_put(&usage->pairs, flavor, resource, pair);
+    }
+    return pair;
+}
+
+static void
+count_quota(struct usage *usage, const struct tree_member *member)
+{
+    VEC_FOR_EACH (group, &member->groups) {
+        VEC_FOR_EACH (flavor, &group->flavors) {
+            for (size_t i = 0; i < group->resources.n; i++) {
+                pair_get(usage, flavor->flavor, group->resources.items[i])->quota +=
+                    (double) flavor->quotas[i].nominal;
+            }
+        }
+    }
+}
+
+static void
+count_pairs(struct usage *usage)
+{
+    const struct setting *setting = usage->replay->setting;
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+        count_quota(usage, &queue->member);
+    }
+    TABLE_FOR_EACH (const struct cohort, cohort, &setting->cohorts) {
+        count_quota(usage, &cohort->member);
+    }
+    VEC_FOR_EACH (stint, &usage->replay->stints) {
+        VEC_FOR_EACH (assignment, &stint->admission->assignments) {
+            VEC_FOR_EACH (grant, &assignment->grants) {
+                struct pair *pair = pair_get(usage, grant->flavor, grant->resource);
+                double used = (double) grant->amount * to_seconds(stint->end - stint->start);
+                pair->used += used;
+                pair->lost += stint->evicted ? used : 0;
+            }
+        }
+    }
+}
+
+static void
+add_pairs(const struct usage *usage, cJSON *array)
+{
+    double duration = to_seconds(usage->replay->end - usage->replay->begin);
+    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+        cJSON *entry = json_add_object(array, NULL);
+        json_add_string(entry, "flavor", pair->flavor);
+        json_add_string(entry, "resource", pair->resource);
+        json_add_double(entry, "quota", in_units(pair->resource, pair->quota));
+        json_add_double(entry, "hours", ratio(in_units(pair->resource, pair->used), 3600));
+        json_add_double(entry, "utilisation", ratio(pair->used, pair->quota * duration));
+        json_add_double(entry, "lostToEvictions", ratio(pair->lost, pair->quota * duration));
+    }
+}
+
+/* Without a choice, it is the resource of the busiest pair. */
+static bool
+choose_resource(struct usage *usage, const char *choice)
+{
+    double busiest = -1;
+    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+        double load = pair->quota > 0 ? pair->used / pair->quota : 0;
+        if (choice ? str_equal(choice, pair->resource) : load > busiest) {
+            usage->resource = pair->resource;
+            busiest = load;
+        }
+    }
+    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+        usage->quota += pair->resource == usage->resource ? pair->quota : 0;
+    }
+    return usage->resource || !choice;
+}
+
+static usec_t
+choose_interval(usec_t duration)
+{
+    static const int minutes[] = {1, 5, 15, 60, 3 * 60, 6 * 60, 24 * 60, 7 * 24 * 60, 28 * 24 * 60};
+    usec_t interval = USEC_SECOND;
+    for (size_t i = 0; duration / USUAL_PERIODS > interval; i++) {
+        interval = i < ARRAY_SIZE(minutes) ? minutes[i] * USEC_MINUTE : 13 * interval;
+    }
+    return interval;
+}
+
+static struct series *
+series_get(struct usage *usage, const void *queue)
+{
+    struct series *series = table_find(&usage->series, NULL, queue);
+    if (!series) {
+        series = xcalloc(1, sizeof *series);
+        series->parts = xcalloc(usage->n_periods + 1, sizeof *series->parts);
+        series->steps = xcalloc(usage->n_periods + 1, sizeof *series->steps);
+        table_put(&usage->series, NULL, queue, series);
+    }
+    return series;
+}
+
+/* Adds 'amount' from 'time' on. */
+static void
+series_step(const struct usage *usage, struct series *series, usec_t time, double amount)
+{
+    usec_t offset = time - usage->replay->begin;
+    series->steps[offset / usage->interval] += amount;
+    series->parts[offset / usage->interval] -= amount * to_seconds(offset % usage->interval);
+}
+
+static void
+count_stint(struct usage *usage, const struct stint *stint)
+{
+    double amount = 0;
+    VEC_FOR_EACH (assignment, &stint->admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            amount += grant->resource == usage->resource ? (double) grant->amount : 0;
+        }
+    }
+    const void *queues[] = {
+        stint->fate->job->queue,
+        table_find(&usage->replay->setting->cluster_queues, NULL, stint->admission->cluster_queue),
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
+        struct series *series = series_get(usage, queues[i]);
+        series_step(usage, series, stint->start, amount);
+        series_step(usage, series, stint->end, -amount);
+        series->total += amount * to_seconds(stint->end - stint->start);
+    }
+}
+
+static void
+add_series(struct usage *usage, const struct table *queues, const struct table *entries)
+{
+    usec_t duration = usage->replay->end - usage->replay->begin;
+    TABLE_FOR_EACH (const struct meta, queue, queues) {
+        cJSON *entry = table_find(entries, NULL, queue);
+        struct series *series = series_get(usage, queue);
+        json_add_double(entry, "share", ratio(series->total, usage->quota * to_seconds(duration)));
+        cJSON *shares = json_add_array(entry, "shares");
+        double held = 0;
+        for (size_t i = 0; i < usage->n_periods; i++) {
+            usec_t length = MIN(usage->interval, duration - (usec_t) i * usage->interval);
+            held += series->steps[i];
+            json_add_double(shares, NULL,
+                            ratio(held * to_seconds(usage->interval) + series->parts[i],
+                                  usage->quota * to_seconds(length)));
+        }
+        free(series->parts);
+        free(series->steps);
+        free(table_remove(&usage->series, NULL, queue));
+    }
+}
+
+static char *
+add_shares(struct usage *usage, const struct summary_options *options, const struct table *entries,
+           cJSON *summary)
+{
+    const struct replay *replay = usage->replay;
+    usec_t duration = replay->end - replay->begin;
+    if (!choose_resource(usage, options->resource)) {
+        return xasprintf("--resource: no queue has quota for \"%s\"", options->resource);
+    }
+    usage->interval = options->interval ? options->interval : choose_interval(duration);
+    usage->n_periods = (size_t) ((duration + usage->interval - 1) / usage->interval);
+    if (usage->n_periods > MAX(MAX_POINTS / table_count(entries), USUAL_PERIODS + 1)) {
+        return xasprintf("--interval: %zu periods for %zu queues are more than %d shares",
+                         usage->n_periods, table_count(entries), MAX_POINTS);
+    }
+    json_add_string(summary, "shareResource", usage->resource);
+    json_add_double(summary, "intervalSeconds", to_seconds(usage->interval));
+    VEC_FOR_EACH (stint, &replay->stints) {
+        count_stint(usage, stint);
+    }
+    add_series(usage, &replay->setting->cluster_queues, entries);
+    add_series(usage, &replay->setting->local_queues, entries);
+    return NULL;
+}
+
+char *
+summary_add_usage(const struct replay *replay, const struct summary_options *options,
+                  const struct table *entries, cJSON *summary)
+{
+    struct usage usage = {.replay = replay};
+    count_pairs(&usage);
+    add_pairs(&usage, json_add_array(summary, "resources"));
+    char *error = add_shares(&usage, options, entries, summary);
+    TABLE_FOR_EACH (struct pair, pair, &usage.pairs) {
+        free(pair);
+    }
+    table_destroy(&usage.pairs);
+    table_destroy(&usage.series);
+    return error;
+}

@@ -1,0 +1,67 @@
+#include "copy.h"
+
+#include "local.h"
+
+#define OBJECT_WORK 20
+
+static void
+copy_queues(struct sched *copy, const struct sched *sched)
+{
+    TABLE_FOR_EACH (const struct member, cohort, &sched->cohorts) {
+        if (cohort->cohort) {
+            sched_set_cohort(copy, cohort->name, cohort->cohort);
+        }
+    }
+    TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
+        if (queue->spec) {
+            sched_set_cluster_queue(copy, queue->member.name, queue->spec);
+        }
+    }
+    TABLE_FOR_EACH (const struct local, local, &sched->locals) {
+        if (local->spec) {
+            local_copy(copy, local);
+        }
+    }
+}
+
+struct sched *
+sched_copy_setting(struct sched *sched, const struct sched_listener *listener, void *aux)
+{
+    struct sched *copy = sched_create(sched->policy, listener, aux);
+    copy->now = sched->now;
+    size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
+    TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {
+        sched_set_topology(copy, topology->meta.name, topology);
+    }
+    TABLE_FOR_EACH (const struct flavor, flavor, &sched->flavors) {
+        sched_set_flavor(copy, flavor->meta.name, flavor);
+    }
+    TABLE_FOR_EACH (const struct admission_check, check, &sched->checks) {
+        sched_set_check(copy, check->meta.name, check);
+    }
+    TABLE_FOR_EACH (const struct namespace_info, namespace, &sched->namespaces) {
+        sched_set_namespace(copy, namespace->meta.name, namespace);
+    }
+    copy_queues(copy, sched);
+    sched_refresh(copy);
+    copy->next_sample = MIN(copy->next_sample, sched->next_sample);
+    copy->work = OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->locals));
+    return copy;
+}
+
+void
+sched_list_entries(const struct sched *sched, entry_vec *entries)
+{
+    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
+        for (size_t i = 0; i < shape->entries.n; i++) {
+            VEC_PUSH(entries, shape->entries.items[i]);
+        }
+    }
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (holding, &queue->holdings) {
+            if (!(*holding)->is_claim) {
+                VEC_PUSH(entries, (*holding)->entry);
+            }
+        }
+    }
+}
