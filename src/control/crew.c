@@ -164,7 +164,7 @@ leave(struct control *control, const struct pod *pod)
         return;
     }
     struct member *member = table_remove(&crew_of(control, pod)->members, NULL, pod->meta.name);
-    ungate_cancel(member);
+    ungate_pod_gone(member);
     member_update(member, NULL);
     free(member);
 }

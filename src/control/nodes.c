@@ -193,7 +193,7 @@ struct occupancy {
 };
 
 static struct occupancy
-survey(const struct unit *unit, const struct node *node)
+survey(const struct unit *unit, atom_t hostname)
 {
     struct occupancy occupancy = {0};
     const struct crew *crew = crew_find(unit);
@@ -203,11 +203,10 @@ survey(const struct unit *unit, const struct node *node)
     TABLE_FOR_EACH (const struct member, member, &crew->members) {
         const struct pod *pod = member->pod;
         if (!pod->meta.deleting) {
-            occupancy.running |= pod->node == node->meta.name;
+            bool sent_there = labels_get(&pod->node_selector, LABEL_HOSTNAME) == hostname;
+            occupancy.running |= sent_there && pod->node;
+            occupancy.unschedulable |= sent_there && pod->unschedulable;
             occupancy.unbound |= !pod->node;
-            occupancy.unschedulable |=
-                pod->unschedulable &&
-                labels_get(&pod->node_selector, LABEL_HOSTNAME) == hostname_of(node);
         }
     }
     return occupancy;
@@ -220,12 +219,9 @@ has_failed(const struct unit *unit, const struct assignment *assignment, atom_t 
     bool lost = !host || !host->node->reports_readiness || host->given_up;
     if (!lost && accepts_pods(unit, assignment, host->node)) {
         return sched_node_is_overbooked(unit->control->sched, host->node->meta.name) &&
-               survey(unit, host->node).unschedulable;
+               survey(unit, hostname).unschedulable;
     }
-    if (!host) {
-        return true;
-    }
-    struct occupancy pods = survey(unit, host->node);
+    struct occupancy pods = survey(unit, hostname);
     if (pods.running) {
         return lost;
     }

@@ -78,6 +78,21 @@ compose(struct kube_writer *writer, struct kube_request *request)
     return true;
 }
 
+static bool
+is_being_terminated(const struct member *member)
+{
+    return member->action == POD_FAIL || member->action == POD_DELETE;
+}
+
+static void
+announce_termination(const struct member *member)
+{
+    const struct meta *pod = &member->pod->meta;
+    struct event_subject subject = {pods, pod->namespace, pod->name, pod->uid};
+    event_emit(member->crew->control->events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue",
+               TERMINATED_MESSAGE);
+}
+
 /* A pod keeps its action, and so its slot, until it is seen to have changed. */
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
@@ -94,10 +109,8 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         return;
     }
     crew->failures = 0;
-    if (member->action == POD_FAIL || member->action == POD_DELETE) {
-        struct event_subject subject = {pods, pod->namespace, pod->name, pod->uid};
-        event_emit(crew->control->events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue",
-                   TERMINATED_MESSAGE);
+    if (is_being_terminated(member)) {
+        announce_termination(member);
     } else {
         informer_offer(crew->control->stores[STORE_PODS].informer, reply->body);
     }
@@ -109,6 +122,15 @@ ungate_cancel(struct member *member)
     kube_writer_cancel(member->crew->control->client, &member->writer);
     member->action = POD_LEAVE;
     member->failed = false;
+}
+
+void
+ungate_pod_gone(struct member *member)
+{
+    if (is_being_terminated(member) && kube_writer_in_flight(&member->writer)) {
+        announce_termination(member); /* The watch was quicker than the reply. */
+    }
+    ungate_cancel(member);
 }
 
 void
@@ -290,8 +312,10 @@ ungate_review(const struct unit *unit)
     if (!crew) {
         return;
     }
-    /* Pods follow only a placement that is stored. */
-    if (!crew->admission || unit->intent.admission || !unit_may_run(unit)) {
+    /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
+     * left to its suspension, which does not count them as failures. */
+    if (!crew->admission || unit->intent.admission || unit->intent.eviction ||
+        !unit_may_run(unit)) {
         TABLE_FOR_EACH (struct member, member, &crew->members) {
             ungate_recall(member);
         }

@@ -13,4 +13,7 @@ void ungate_cancel(struct member *member);
 /* The same, but an ungating that is in flight is still waited for, since it takes a slot. */
 void ungate_recall(struct member *member);
 
+/* The same as ungate_cancel(), for a pod that has ended or is gone. */
+void ungate_pod_gone(struct member *member);
+
 #endif
