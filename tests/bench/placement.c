@@ -19,6 +19,7 @@
 #define N_REPEATS 21
 #define N_SMALL_JOBS 20000
 #define N_RUNNING 200
+#define N_VICTIMS 5000
 
 struct bench {
     struct topo *topo;
@@ -269,6 +270,31 @@ run_small_jobs(struct bench *bench, int n_kinds)
     VEC_DESTROY(&demands);
 }
 
+/* Asks whether a job fits a rack after each of many bookings is lifted, as a victim search does. */
+static void
+run_victim_search(struct bench *bench)
+{
+    static struct topo_booking *running[N_VICTIMS];
+    struct topology_request rack = {TOPOLOGY_REQUIRED, rc_atom(bench->kept, "rack")};
+    const struct demand *small = make_demand(bench, make_spec(bench, 1, 4000), rack);
+    for (int i = 0; i < N_VICTIMS; i++) {
+        running[i] = admit(bench, small, 1 + roll(bench, 4));
+    }
+
+    const struct demand *large = make_demand(bench, make_spec(bench, GPUS_PER_NODE, 4000), rack);
+    struct topo_request request = {{{large->items, bench->flavor, NODES_PER_RACK}}, 1};
+    double start = cpu_ms();
+    for (int i = 0; i < N_VICTIMS; i++) {
+        topo_lift(bench->topo, running[i]);
+        check(!topo_place(bench->topo, &request, NULL), "a whole rack was free");
+    }
+    printf("%-58s %8.2f ms\n", "Trying 5,000 victims one by one", cpu_ms() - start);
+
+    for (int i = 0; i < N_VICTIMS; i++) {
+        topo_unbook(bench->topo, running[i]);
+    }
+}
+
 int
 main(void)
 {
@@ -280,6 +306,7 @@ main(void)
     run_large_job(&bench);
     run_small_jobs(&bench, 30);
     run_small_jobs(&bench, 1000);
+    run_victim_search(&bench);
 
     check(!topo_recount(bench.topo), "a recount differs");
     topo_destroy(bench.topo);
