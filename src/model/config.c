@@ -14,6 +14,7 @@
 #define POD_NAMESPACE_FILE "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 #define NAMESPACE_LABEL "kubernetes.io/metadata.name"
 
+#define MIN_UPDATES_PER_WINDOW 20
 #define FINAL_SHARE "LessThanOrEqualToFinalShare"
 #define INITIAL_SHARE "LessThanInitialShare"
 
@@ -286,6 +287,27 @@ read_admission_fair_sharing(struct config_reader *reader)
 }
 
 static void
+read_usage_history(struct config_reader *reader)
+{
+    struct sched_policy *policy = &reader->config->sched;
+    struct history_policy *history = &policy->history;
+    const cJSON *json = json_get(reader->root, "usageHistory");
+    if (!json_is_object(json)) {
+        *history = (struct history_policy){0};
+        return;
+    }
+    if (history->window < USEC_SECOND) {
+        config_fail(reader, json_get(json, "window"), "must be at least 1s");
+    }
+    /* A short window needs more updates than the default gives, but each costs a write. */
+    history->interval = MIN(history->interval, history->window / MIN_UPDATES_PER_WINDOW);
+    history->interval = MAX(history->interval / USEC_SECOND, 1) * USEC_SECOND;
+    if (!policy->fair_sharing) {
+        policy->fair_sharing = policy->final_share_strategy = policy->initial_share_strategy = true;
+    }
+}
+
+static void
 read_ignored_pods(struct config_reader *reader)
 {
     struct config *config = reader->config;
@@ -319,6 +341,7 @@ read_settings(struct config_reader *reader, const char *gates)
         read_pods_ready,
         read_fair_sharing,
         read_admission_fair_sharing,
+        read_usage_history,
         read_ignored_pods,
     };
     /* The defaults that a file cannot spell. */

@@ -87,6 +87,11 @@ const struct config_key config_keys[] = {
     STORE("admissionFairSharing.usageSamplingInterval", timeout, KEY_ZERO_UNSET, "5m",
           sched.usage_interval),
     CHECK("admissionFairSharing.resourceWeights", weight, KEY_MAP),
+    CHECK("usageHistory", section, 0),
+    STORE("usageHistory.window", timeout, 0, "168h", sched.history.window),
+    STORE("usageHistory.halfLife", duration, 0, "0s", sched.history.half_life),
+    STORE("usageHistory.strength", weight, 0, "0.5", sched.history.strength),
+    STORE("usageHistory.interval", timeout, 0, "5m", sched.history.interval),
 
     CHECK("preemption", section, 0),
     STORE("preemption.claimTimeout", timeout, 0, "10m", sched.claim_timeout),

@@ -16,6 +16,14 @@ struct resource_rules {
     SPAN(struct transformation) transformations;
 };
 
+/* usageHistory. */
+struct history_policy {
+    usec_t window;    /* 0 if history is off. */
+    usec_t half_life; /* 0 for none. */
+    usec_t interval;  /* Between updates of the weights, and between writes. */
+    double strength;
+};
+
 /* What the scheduler's decisions depend on. */
 struct sched_policy {
     bool ignore_undeclared; /* resources.quotaCheckStrategy. */
@@ -29,6 +37,8 @@ struct sched_policy {
     bool admission_fair_sharing;
     usec_t usage_half_life, usage_interval;
     quantity_span resource_weights;
+
+    struct history_policy history;
 };
 
 struct pods_ready_policy {

@@ -1,0 +1,121 @@
+/* history.h: fair usage over time: what queues have held, and what that does to their weights.
+ *
+ * The scheduler keeps the books itself, in sched_pass(), if its policy has a history window.
+ * Without one every query answers with nothing.  Amounts are in the resource's own unit: cores,
+ * bytes, GPUs.  Atoms in an answer are valid until the scheduler is next called. */
+#ifndef USHER_SCHED_HISTORY_H
+#define USHER_SCHED_HISTORY_H
+
+#include "usher/sched/sched.h"
+
+#define HISTORY_DAY (24 * USEC_HOUR)
+#define HISTORY_DAYS_KEPT 400
+#define HISTORY_MAX_POINTS 200
+
+enum history_kind {
+    HISTORY_COHORT,
+    HISTORY_CLUSTER_QUEUE,
+    HISTORY_LOCAL_QUEUE,
+    HISTORY_N_KINDS,
+};
+
+struct history_subject {
+    enum history_kind kind;
+    atom_t namespace; /* NULL except for a LocalQueue. */
+    atom_t name;
+};
+
+struct history_standing {
+    double weight, effective_weight;
+    double used;   /* Over the window, as a fraction of what it shares with its siblings. */
+    double target; /* Its fraction of the weights of the siblings that were active, or 0. */
+
+    /* For a ClusterQueue whose tree leaves history no quota to share out: the root's name. */
+    atom_t barren_root;
+};
+
+/* Returns false if history is off or the subject does not exist. */
+bool sched_history_standing(struct sched *sched, const struct history_subject *subject,
+                            struct history_standing *standing);
+
+struct history_amount {
+    atom_t flavor, resource;
+    double used;
+};
+
+/* Averages from 'time' to the next point's.  A cohort's usage is that of all below it. */
+struct history_point {
+    usec_t time;
+    double effective_weight;
+    VEC(struct history_amount) usage;
+};
+
+typedef VEC(struct history_point) history_series;
+
+/* Fills in a zeroed 'series' with the points that end after 'since', oldest first. */
+void sched_history_series(struct sched *sched, const struct history_subject *subject, usec_t since,
+                          history_series *series);
+void history_series_destroy(history_series *series);
+
+struct history_day {
+    usec_t start; /* Midnight, UTC. */
+    double hours;
+};
+
+struct history_total {
+    atom_t namespace, local_queue, cluster_queue, flavor, resource;
+    double hours;
+    SPAN(struct history_day) days; /* Those with any use, oldest first. */
+};
+
+/* Visits, in no order, each LocalQueue, flavor and resource that was used on the UTC days from the
+ * one that holds 'from' to the one that holds 'to'.  Deleted queues are among them. */
+void sched_history_totals(struct sched *sched, usec_t from, usec_t to,
+                          void (*visit)(void *aux, const struct history_total *total), void *aux);
+
+/* Storage.  History is two tracks of records, each a versioned text.  A track's last record is
+ * open, and grows; the others never change.  Every record tells the time that it covers, and a
+ * track goes on from the end of its last, so no time is charged twice. */
+
+enum history_track {
+    HISTORY_PERIODS, /* They make up the window. */
+    HISTORY_DAYS,
+    HISTORY_N_TRACKS,
+};
+
+struct history_span {
+    enum history_track track;
+    bool open;
+    usec_t start, end;
+};
+
+enum history_verdict {
+    HISTORY_SOUND,
+    HISTORY_DAMAGED,
+    HISTORY_NEWER, /* In a later version of the format. */
+};
+
+/* Takes in a stored record.  They may come in any order, and again.  From the first pass on the
+ * scheduler knows better, and only checks the text.  Sets '*span' if the record is sound, and
+ * otherwise '*problem', to static text. */
+enum history_verdict sched_history_load(struct sched *sched, const char *text,
+                                        struct history_span *span, const char **problem);
+
+/* Before the first pass, which charges the workloads that hold quota for the time that no record
+ * covers: tells of one that ended at 'end'.  'entry' is its entry if it still has one; if that is
+ * NULL, 'workload' describes it, with its admission. */
+void sched_history_add_end(struct sched *sched, struct sched_entry *entry,
+                           const struct sched_workload *workload, usec_t end);
+
+/* Before the first pass: what ended before this time needs no sched_history_add_end(). */
+usec_t sched_history_gap_start(const struct sched *sched, usec_t now);
+
+/* Finds the track's oldest record that starts at 'from' or later, and that has something in it.
+ * The open one ends at the last pass.  Appends its text to 'text', unless that is NULL. */
+bool sched_history_record(struct sched *sched, enum history_track track, usec_t from,
+                          struct history_span *span, struct buf *text);
+
+/* A track's records that end at this time or before are of no more use. */
+usec_t sched_history_horizon(const struct sched *sched, enum history_track track, usec_t now);
+
+#endif
