@@ -152,6 +152,9 @@ const struct config_key config_keys[] = {
     STORE("queueVisibility.updateIntervalSeconds", seconds, KEY_ZERO_UNSET, "5",
           pending_list.interval),
 
+    CHECK("dashboard", section, 0),
+    STORE("dashboard.bindAddress", address, 0, "0", dashboard),
+
     WARN("pprofBindAddress", address, 0, "0"),
     CHECK("controller", section, 0),
     WARN("controller.groupKindConcurrency", count, KEY_MAP, NULL),

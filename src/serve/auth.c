@@ -295,19 +295,25 @@ conclude_token(void *caller_, const cJSON *status)
     free(caller);
 }
 
-static void
-review_token(struct caller details)
+static const char *
+bearer_token(const struct httpd_request *request)
 {
     static const char scheme[] = "Bearer ";
-    const char *header = str_or(httpd_header(details.request, "Authorization"), "");
-    if (strncasecmp(header, scheme, strlen(scheme)) != 0 || !header[strlen(scheme)]) {
+    const char *header = str_or(httpd_header(request, "Authorization"), "");
+    return strncasecmp(header, scheme, strlen(scheme)) ? NULL : header + strlen(scheme);
+}
+
+static void
+review_token(const char *token, struct caller details)
+{
+    if (!token || !*token) {
         status_reply(details.request, 401, "a Kubernetes bearer token is needed");
         return;
     }
     struct caller *caller = xmalloc(sizeof *caller);
     *caller = details;
     cJSON *spec = json_new_object();
-    json_add_string(spec, "token", header + strlen(scheme));
+    json_add_string(spec, "token", token);
     httpd_defer(caller->request);
     ask(caller->auth, &token_reviews, spec, conclude_token, caller);
 }
@@ -316,12 +322,15 @@ void
 auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_fn *known,
               void *aux)
 {
-    review_token((struct caller){.auth = auth, .request = request, .known = known, .aux = aux});
+    const char *forwarded = httpd_header(request, "X-Forwarded-Access-Token");
+    review_token(str_or(bearer_token(request), forwarded),
+                 (struct caller){.auth = auth, .request = request, .known = known, .aux = aux});
 }
 
 void
 auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
            void *aux)
 {
-    review_token((struct caller){.auth = auth, .request = request, .handler = handler, .aux = aux});
+    review_token(bearer_token(request),
+                 (struct caller){.auth = auth, .request = request, .handler = handler, .aux = aux});
 }

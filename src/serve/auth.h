@@ -34,13 +34,14 @@ typedef void auth_verdict_fn(void *aux, enum auth_verdict verdict);
 void auth_check(struct auth *auth, const cJSON *user, const struct auth_target *target,
                 auth_verdict_fn *done, void *aux);
 
-/* For a handler: defers 'request' and reviews its bearer token.  Replies 401 or 503 itself, or
- * else calls 'known', which must see to httpd_reply().  'user' is valid during that call. */
+/* For a handler: defers 'request' and reviews its bearer token, or else the one that an OAuth
+ * proxy put in X-Forwarded-Access-Token.  Replies 401 or 503 itself, or else calls 'known', which
+ * must see to httpd_reply().  'user' is valid during that call. */
 typedef void auth_user_fn(void *aux, const struct httpd_request *request, const cJSON *user);
 void auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_fn *known,
                    void *aux);
 
-/* The same, but also replies 403 unless the caller may "get" the request's path, as for /metrics.
+/* Takes only a bearer token, and replies 403 unless its user may "get" the path, as for /metrics.
  * 'handler' fills in a response as an ordinary one does, and must not defer. */
 void auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
                 void *aux);

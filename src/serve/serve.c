@@ -2,6 +2,7 @@
 
 #include "auth.h"
 #include "certificates.h"
+#include "shared_dashboard.h"
 #include "visibility.h"
 #include "webhooks.h"
 
@@ -19,6 +20,7 @@ struct serve {
     struct visibility *visibility;
     struct webhooks *webhooks;
     struct certificates *certificates;
+    struct shared_dashboard *dashboard;
 
     /* A later relist must not take the webhooks out of their Service. */
     bool has_synced;
@@ -105,6 +107,14 @@ serve_create(struct kube_client *client, const struct config *config, struct con
     if (config->webhook.port && !start_webhooks(serve, client, config, error)) {
         return give_up(serve, "webhook.port", error);
     }
+    if (config->dashboard.port) {
+        serve->dashboard =
+            shared_dashboard_create(kube_client_loop(client), config, serve->webhook_server,
+                                    serve->auth, serve->visibility, error);
+        if (!serve->dashboard) {
+            return give_up(serve, "dashboard.bindAddress", error);
+        }
+    }
     return serve;
 }
 
@@ -114,6 +124,7 @@ serve_destroy(struct serve *serve)
     if (serve) {
         auth_destroy(serve->auth);
         visibility_destroy(serve->visibility);
+        shared_dashboard_destroy(serve->dashboard);
         certificates_destroy(serve->certificates);
         httpd_destroy(serve->webhook_server);
         httpd_destroy(serve->health_server);

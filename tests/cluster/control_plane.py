@@ -43,7 +43,8 @@ class ControlPlane:
         """Starts etcd and the API server, and returns once they serve."""
         (self.directory / "bin").mkdir()
         (self.directory / "bin/kubectl").symlink_to(programs.find("kubectl"))
-        apiserver = self._start_apiserver(self._start_etcd())
+        self.etcd = self._start_etcd()
+        apiserver = self._start_apiserver(self.etcd)
         apiserver.wait_until(self._serves, "ready")
 
     def start_controllers(self) -> None:

@@ -5,6 +5,7 @@ import shutil
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from tests.cluster.process import ClusterError
@@ -60,6 +61,10 @@ class Browser:
     def open(self, url, heading):
         self.driver.get(url)
         self.expect_heading(heading)
+
+    def click(self, text):
+        """Clicks the first link that reads `text`, once there is one."""
+        wait_for(lambda: self.driver.find_elements(By.LINK_TEXT, text), text)[0].click()
 
     def press(self, *keys):
         webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()

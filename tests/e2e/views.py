@@ -46,11 +46,17 @@ def bind(team, account, role="kueue-batch-user-role", cluster_wide=False):
     team.create(kind(team.unique(account), None if cluster_wide else team.name, **fields))
 
 
+def token_of(plane, team):
+    """A token of the team's ServiceAccount "user"."""
+    path = object_path(ServiceAccount("user", team.name), "token")
+    return plane.api.call("POST", path, {"spec": {}})["status"]["token"]
+
+
 def user_of(plane, team, role="kueue-batch-user-role", cluster_wide=False):
     """A Viewer who has only this role, once that is in force."""
-    account = team.create(ServiceAccount("user", team.name))
+    team.create(ServiceAccount("user", team.name))
     bind(team, team.name, role, cluster_wide)
-    token = plane.api.call("POST", object_path(account, "token"), {"spec": {}})["status"]["token"]
+    token = token_of(plane, team)
     api = Api(plane.api.connect().port, plane.directory / "cluster-ca.crt", token)
     viewer = Viewer(api, None if cluster_wide else team.name)
     wait_for(lambda: viewer.status("access") == 200, "the user's rights")

@@ -90,7 +90,7 @@ struct config {
         usec_t duration, renew_deadline, retry_period;
     } lease;
 
-    struct listen_address health, webhook;
+    struct listen_address health, webhook, dashboard;
     struct listen_address visibility;
     atom_t readiness_path, liveness_path;
     bool tls13_only;

@@ -12,6 +12,10 @@ import { workloadLists } from "./workloads.js";
 
 const PAGE_SIZE = 50;
 
+/** A queue of weight 0 that borrows has the largest share that there is. */
+const shareOf = ({ weightedShare }) =>
+  Number.isSafeInteger(weightedShare) ? number(weightedShare) : "∞";
+
 function usageOf({ resources }) {
   const totals = {};
   for (const { resource, used } of resources) {
@@ -67,7 +71,7 @@ export async function queuePage(route) {
       queue.effectiveWeight == null
         ? tree.fairSharing && ["Weight", number(queue.weight)]
         : ["Effective weight", number(queue.effectiveWeight), `of ${number(queue.weight)}`],
-      queue.weightedShare != null && ["Weighted share", number(queue.weightedShare)],
+      queue.weightedShare != null && ["Weighted share", shareOf(queue)],
     ]),
     quotaSection(queue),
     lists,
