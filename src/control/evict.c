@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "edit.h"
+#include "time_limit.h"
 
 #define MAX_EVICTION_COUNTS 256
 
@@ -173,10 +174,8 @@ evict_for_drain(struct status_edit *edit)
 static bool
 out_of_time(struct status_edit *edit, usec_t admitted_at)
 {
-    const struct workload *workload = edit->workload;
-    int64_t left = (int64_t) workload->max_exec_seconds - workload->past_exec_seconds;
-    return workload->max_exec_seconds &&
-           status_edit_reached(edit, admitted_at + left * USEC_SECOND);
+    usec_t limit = time_limit_enforced(edit->unit);
+    return limit && status_edit_reached(edit, admitted_at + limit);
 }
 
 /* The phase in which the pods have overstayed, or NULL. */

@@ -5,6 +5,7 @@
 #include "defaults.h"
 #include "lifecycle.h"
 #include "nodes.h"
+#include "time_limit.h"
 #include "usher/model/names.h"
 
 static bool
@@ -62,7 +63,7 @@ facts_obstacle(const struct unit *unit, struct buf *message)
                    unit->job->meta.error);
     } else if (unit->workload && unit->workload->meta.error) {
         buf_add_string(message, unit->workload->meta.error);
-    } else {
+    } else if (!time_limit_is_excessive(unit, message)) {
         return NULL;
     }
     return "Inadmissible";
@@ -207,19 +208,6 @@ describe_reservation(const struct unit *unit, struct sched_workload *facts)
 }
 
 usec_t
-facts_time_limit(const struct unit *unit)
-{
-    const struct workload *workload = unit->workload;
-    int64_t seconds = workload ? workload->max_exec_seconds : unit->job->max_exec_seconds;
-    if (seconds && workload) {
-        seconds = MAX(seconds - workload->past_exec_seconds, 1);
-    }
-    /* A job's own deadline counts afresh from each start. */
-    int32_t deadline = unit->job ? unit->job->deadline_seconds : 0;
-    return (deadline && (!seconds || deadline < seconds) ? deadline : seconds) * USEC_SECOND;
-}
-
-usec_t
 facts_expected_runtime(const struct unit *unit)
 {
     return (unit->job ? unit->job->expected_seconds : unit->workload->expected_seconds) *
@@ -244,7 +232,7 @@ describe(struct unit *unit, usec_t now, struct sched_workload *facts)
         .priority = priority.value,
         .queued_at = queue_time(unit),
         .demand = current_demand(unit),
-        .time_limit = facts_time_limit(unit),
+        .time_limit = time_limit_left(unit),
         .expected_runtime = facts_expected_runtime(unit),
         .held = !(workload && workload->admission) && is_held(unit, now),
     };

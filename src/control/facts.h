@@ -18,7 +18,6 @@ bool facts_can_get_workload(const struct unit *unit);
 const char *facts_obstacle(const struct unit *unit, struct buf *message);
 
 /* As in struct sched_workload, for a unit that has a job or a Workload. */
-usec_t facts_time_limit(const struct unit *unit);
 usec_t facts_expected_runtime(const struct unit *unit);
 
 #endif

@@ -69,7 +69,8 @@ is_in_cluster_queue(const struct unit *unit, const void *name)
 static bool
 acts_on_workloads(const struct cluster_queue *queue)
 {
-    return queue && (queue->checks.n || queue->stop_policy != STOP_NONE);
+    return queue && (queue->checks.n || queue->stop_policy != STOP_NONE || queue->default_runtime ||
+                     queue->max_runtime);
 }
 
 static void
@@ -77,8 +78,11 @@ cluster_queue_changed(struct control *control, const struct store_change *change
 {
     sched_set_cluster_queue(control->sched, change->meta->name, change->new);
     queue_object_changed(control, change);
-    if (store_change_is_material(change) &&
-        (acts_on_workloads(change->old) || acts_on_workloads(change->new))) {
+    const struct cluster_queue *old = change->old, *new = change->new;
+    bool edited = store_change_is_material(change) ||
+                  old->default_runtime != new->default_runtime ||
+                  old->max_runtime != new->max_runtime;
+    if (edited && (acts_on_workloads(old) || acts_on_workloads(new))) {
         units_touch_if(control, is_in_cluster_queue, change->meta->name);
     }
 }

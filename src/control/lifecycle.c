@@ -5,6 +5,7 @@
 #include "evict.h"
 #include "nodes.h"
 #include "pending.h"
+#include "time_limit.h"
 
 static const struct condition *
 is(const struct status_edit *edit, const char *type)
@@ -104,6 +105,7 @@ reserve(struct status_edit *edit)
     store_admission(edit);
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, true, WORKLOAD_QUOTA_RESERVED,
                    "Quota reserved in ClusterQueue %s", edit->admission->cluster_queue);
+    time_limit_record(edit);
     put_behind(edit, WORKLOAD_EVICTED);
     put_behind(edit, WORKLOAD_PREEMPTED);
     if (edit->workload->has_resource_requests) {

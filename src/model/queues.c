@@ -256,6 +256,37 @@ decode_check_rules(struct cluster_queue *queue, const cJSON *object)
     }
 }
 
+static usec_t
+decode_runtime(struct meta *meta, const cJSON *object, const char *key)
+{
+    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
+    int32_t seconds = meta_parse_seconds(json_string(json, ""));
+    if (json && !seconds) {
+        FAIL(meta, "metadata.annotations[%s]: must be a positive duration, like 30m or 12h", key);
+    }
+    return seconds * USEC_SECOND;
+}
+
+static void
+decode_backfill(struct cluster_queue *queue, const cJSON *object)
+{
+    const cJSON *json = json_member(json_get(object, "metadata.annotations"), ANNOTATION_BACKFILL);
+    if (json && !meta_parse_bool(json_string(json, ""), &queue->backfill)) {
+        FAIL(&queue->meta,
+             "metadata.annotations[" ANNOTATION_BACKFILL "]: must be \"true\" or \"false\"");
+    }
+    queue->default_runtime = decode_runtime(&queue->meta, object, ANNOTATION_DEFAULT_RUNTIME);
+    queue->max_runtime = decode_runtime(&queue->meta, object, ANNOTATION_MAX_RUNTIME);
+}
+
+usec_t
+cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
+{
+    limit = limit ? limit : queue->default_runtime;
+    return queue->max_runtime && (!limit || limit > queue->max_runtime) ? queue->max_runtime
+                                                                        : limit;
+}
+
 const struct cluster_queue *
 cluster_queue_decode(const cJSON *object)
 {
@@ -276,6 +307,7 @@ cluster_queue_decode(const cJSON *object)
     decode_fungibility(queue, object);
     decode_preemption(queue, object);
     decode_check_rules(queue, object);
+    decode_backfill(queue, object);
     return queue;
 }
 

@@ -1,6 +1,7 @@
 /* The rules for ClusterQueues, Cohorts and ResourceFlavors. */
 #include "usher/model/validate.h"
 
+#include "usher/model/meta.h"
 #include "usher/model/names.h"
 
 /* The CRDs' limits.  Checking them again bounds the searches below for any input. */
@@ -219,6 +220,30 @@ check_admission_checks(const struct field *checks, const struct names *flavors)
     }
 }
 
+static int32_t
+check_runtime(const struct field *field)
+{
+    int32_t seconds = meta_parse_seconds(field_string(field));
+    if (field->json && !seconds) {
+        field_fail(field, FIELD_INVALID, "must be a positive duration, such as 30m or 12h");
+    }
+    return seconds;
+}
+
+static void
+check_backfill(const struct field *root)
+{
+    struct field annotations = field_get(root, "metadata.annotations");
+    struct field backfill = field_key(&annotations, ANNOTATION_BACKFILL);
+    struct field usual = field_key(&annotations, ANNOTATION_DEFAULT_RUNTIME);
+    struct field most = field_key(&annotations, ANNOTATION_MAX_RUNTIME);
+    field_check_true_or_false(&backfill);
+    int32_t usual_seconds = check_runtime(&usual), most_seconds = check_runtime(&most);
+    if (most_seconds && usual_seconds > most_seconds) {
+        field_fail(&usual, FIELD_INVALID, "must not exceed " ANNOTATION_MAX_RUNTIME);
+    }
+}
+
 static void
 check_cluster_queue(const struct field *root, const void *aux UNUSED)
 {
@@ -226,6 +251,7 @@ check_cluster_queue(const struct field *root, const void *aux UNUSED)
     struct field selector = field_get(root, "spec.namespaceSelector");
     struct field checks = field_get(root, "spec.admissionChecksStrategy.admissionChecks");
     check_member(&member, root);
+    check_backfill(root);
     check_selector(&selector);
     check_admission_checks(&checks, &member.flavors);
     member_destroy(&member);

@@ -67,7 +67,7 @@ find_slot(const struct queue *queue, const struct shape *shape)
 static void
 note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
-    if (queue->spec && queue->spec->strict_fifo) {
+    if (queue->spec && queue_blocks(queue)) {
         if (ahead > queue->n_passed) {
             return;
         }
@@ -164,6 +164,9 @@ enter_shape(struct sched *sched, struct sched_entry *entry, struct plan *plan)
         shape->parked = 0; /* An older workload may preempt more. */
         insert_shape(sched, shape);
     }
+    if (plan->local->feeds && plan->local->queue->spec && plan->local->queue->spec->backfill) {
+        realm_wake(sched, plan->local->queue->member.realm); /* It may be able to pass the head. */
+    }
     notify_afresh(sched, entry);
 }
 
@@ -227,14 +230,23 @@ backlog_rejoin(struct sched *sched, struct sched_entry *entry)
     enter_shape(sched, entry, exit_shape(sched, entry));
 }
 
+static bool
+can_be_head(const struct queue *queue, const struct shape *shape)
+{
+    uint64_t sweep = queue->member.realm->sweep;
+    if (queue->spec->backfill) {
+        return shape->state == SHAPE_READY && shape->hopeless != sweep;
+    }
+    return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
+                                    : shape->state == SHAPE_READY && shape->parked != sweep;
+}
+
 struct shape *
 backlog_head(struct queue *queue)
 {
     for (; queue->n_passed < queue->shapes.n; queue->n_passed++) {
         struct shape *shape = queue->shapes.items[queue->shapes.n - 1 - queue->n_passed];
-        if (!shape->plan->bar && shape->state != SHAPE_HELD &&
-            (queue->spec->strict_fifo ||
-             (shape->state == SHAPE_READY && shape->parked != queue->member.realm->sweep))) {
+        if (!shape->plan->bar && can_be_head(queue, shape)) {
             return shape;
         }
     }

@@ -31,6 +31,8 @@ void
 admit(struct sched *sched, struct sched_entry *entry, const struct admission *admission)
 {
     struct sched_workload *workload = &entry->workload;
+    workload->time_limit =
+        cluster_queue_time_limit(entry->shape->plan->local->queue->spec, workload->time_limit);
     claimant_destroy(sched, entry);
     backlog_leave(sched, entry);
     RC_SET(workload->claim, NULL);

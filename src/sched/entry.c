@@ -113,7 +113,7 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
 {
     return a->local_queue == b->local_queue && a->demand == b->demand &&
            a->priority == b->priority && a->queued_at == b->queued_at && a->held == b->held &&
-           same_claim(a->claim, b->claim);
+           a->time_limit == b->time_limit && same_claim(a->claim, b->claim);
 }
 
 static void
@@ -132,6 +132,9 @@ update_holder(struct sched *sched, struct sched_entry *entry, const struct sched
         claim_drop_victim(sched, holding, true);
         holding->ousted_by = NULL;
         holding->stuck = false;
+    }
+    if (old->time_limit != workload->time_limit) {
+        realm_wake(sched, holding->queue->member.realm); /* A reservation may have moved. */
     }
     assign(entry, workload);
     if (changed) {

@@ -211,6 +211,34 @@ add_standing_heads(const struct queue *queue, struct buf *text)
     }
 }
 
+static void
+add_reservation(const struct queue *queue, struct buf *text)
+{
+    if (queue->backfilled != queue->member.realm->sweep) {
+        return;
+    }
+    if (queue->reserved_until == USEC_NEVER) {
+        buf_add_string(text, ", with no date, since workloads without a time limit are in the way");
+    } else {
+        buf_printf(text, ", for %s", usec_format(queue->reserved_until).text);
+    }
+}
+
+static void
+add_head(const struct queue *queue, const struct sched_entry *head, struct buf *text)
+{
+    buf_separate(text, ". ");
+    buf_add_string(text, "Waiting behind ");
+    add_name(text, head, 0);
+    if (queue->spec->backfill) {
+        buf_printf(text, ", which holds the backfill reservation of ClusterQueue %s",
+                   queue->member.name);
+        add_reservation(queue, text);
+    } else {
+        buf_printf(text, ", the head of StrictFIFO ClusterQueue %s", queue->member.name);
+    }
+}
+
 static const char *
 explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, struct reasons *reasons,
                 struct buf *text)
@@ -233,16 +261,18 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
         return explain_pods_ready(text);
     }
 
-    const struct shape *head = queue->spec->strict_fifo ? backlog_head(queue) : NULL;
+    const struct shape *head = queue_blocks(queue) && shape->hopeless != queue->member.realm->sweep
+                                   ? backlog_head(queue)
+                                   : NULL;
     if (head && shape_front(head) != entry) {
         if (head->state == SHAPE_READY && head->parked != queue->member.realm->sweep &&
             could_start) {
             return NULL;
         }
-        buf_separate(text, ". ");
-        buf_add_string(text, "Waiting behind ");
-        add_name(text, shape_front(head), 0);
-        buf_printf(text, ", the head of StrictFIFO ClusterQueue %s", queue->member.name);
+        add_head(queue, shape_front(head), text);
+    } else if (head && !could_start && queue->spec->backfill) {
+        buf_add_string(text, ". It holds the backfill reservation");
+        add_reservation(queue, text);
     } else if (could_start && shape_cause(shape) == CAUSE_KEPT_FOR_HEAD &&
                shape->parked == queue->member.realm->sweep) {
         add_standing_heads(queue, text);

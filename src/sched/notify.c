@@ -61,7 +61,7 @@ present_cause(const struct sched_entry *entry)
         return CAUSE_CLAIMING;
     }
     struct queue *queue = shape->plan->local->queue;
-    if (queue->spec->strict_fifo && (entry->slot || backlog_head(queue) != shape)) {
+    if (queue_blocks(queue) && (entry->slot || backlog_head(queue) != shape)) {
         return CAUSE_BEHIND;
     }
     return shape->cause;

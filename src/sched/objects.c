@@ -85,7 +85,8 @@ sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_q
     struct queue *queue = queue_get(sched, name);
     const struct cluster_queue *old = queue->spec;
     if (old && spec && same_spec(&old->meta, &spec->meta) &&
-        old->member.min_runtime == spec->member.min_runtime) {
+        old->member.min_runtime == spec->member.min_runtime && old->backfill == spec->backfill &&
+        old->default_runtime == spec->default_runtime && old->max_runtime == spec->max_runtime) {
         return;
     }
     RC_SET(queue->spec, spec);

@@ -269,7 +269,7 @@ hash_verdict(const struct plan *plan)
     if (plan->bar) {
         return hash_add(hash, queue && queue->member.broken);
     }
-    hash = hash_add(hash, queue->spec->strict_fifo);
+    hash = hash_add(hash_add(hash, queue->spec->strict_fifo), queue->spec->backfill);
     VEC_FOR_EACH (need, &plan->needs) {
         hash = hash_add(hash, need->n_flavors);
         for (uint64_t left = need->eligible; left; left &= left - 1) {

@@ -83,6 +83,24 @@ try_size(struct sched *sched, const struct attempt *attempt, int32_t count,
     return proposal->outcome > OUTCOME_BLOCKED;
 }
 
+/* Only whole slices can be placed. */
+static int32_t
+size_step(const struct pod_demand *pods)
+{
+    return pods->topology->n_layers ? MAX(pods->topology->layers[0].size, 1) : 1;
+}
+
+static int32_t
+smallest_count(const struct plan *plan)
+{
+    if (plan->elastic < 0) {
+        return 0;
+    }
+    const struct pod_demand *pods = &plan->demand->items[plan->elastic];
+    int64_t step = size_step(pods), rounded = (pods->min_count + step - 1) / step * step;
+    return (int32_t) MIN(rounded, pods->count);
+}
+
 /* Replaces a proposal that failed by the largest smaller one that a bisection finds. */
 static void
 shrink(struct sched *sched, const struct attempt *attempt, struct proposal *proposal)
@@ -92,8 +110,7 @@ shrink(struct sched *sched, const struct attempt *attempt, struct proposal *prop
     struct attempt quiet = {.now = attempt->now, .starts = attempt->starts};
     struct proposal *probe = &sched->probe;
 
-    /* Only whole slices can be placed. */
-    int32_t step = pods->topology->n_layers ? MAX(pods->topology->layers[0].size, 1) : 1;
+    int32_t step = size_step(pods);
     int32_t most = pods->count / step, least = (pods->min_count - 1) / step + 1;
     for (int32_t low = 0, high = most - least + 1; low < high;) {
         int32_t cut = low + (high - low) / 2, count = (most - cut) * step;
@@ -118,8 +135,8 @@ proposal_make(struct sched *sched, struct sched_entry *entry, const struct attem
     const struct plan *plan = entry->shape->plan;
     proposal->entry = entry;
     proposal->protected_until = USEC_NEVER;
-    if (!try_size(sched, attempt, plan_full_count(plan), proposal) && plan->elastic >= 0 &&
-        !attempt->peaceful) {
+    int32_t count = attempt->smallest ? smallest_count(plan) : plan_full_count(plan);
+    if (!try_size(sched, attempt, count, proposal) && plan->elastic >= 0 && !attempt->peaceful) {
         shrink(sched, attempt, proposal);
     }
 }

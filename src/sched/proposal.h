@@ -53,6 +53,7 @@ struct attempt {
     usec_t now;               /* For minimum runtimes. */
     const flavor_vec *starts; /* An earlier proposal's 'resume', or NULL. */
     bool peaceful;            /* Look for no victims, and for no smaller size. */
+    bool smallest;            /* Try the smallest size in place of the full one. */
     struct reasons *reasons;  /* Gets why the full size does not fit; or NULL. */
 };
 

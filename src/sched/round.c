@@ -1,5 +1,6 @@
 #include "round.h"
 
+#include "backfill.h"
 #include "backlog.h"
 #include "claim.h"
 #include "decide.h"
@@ -93,7 +94,7 @@ hold_capacity(struct sched *sched, struct queue *queue)
         }
         rc_unref(admission);
     }
-    realm->passing |= !queue->spec->strict_fifo;
+    realm->passing |= !queue_blocks(queue);
 }
 
 static void
@@ -122,7 +123,7 @@ park(struct sched *sched, struct queue *queue, enum cause_kind kind, uint64_t de
     shape->parked = queue->member.realm->sweep;
     notify_cause(sched, shape, kind, detail);
     queue->n_resumes = 0;
-    if (queue->spec->strict_fifo) {
+    if (queue_blocks(queue) && shape->hopeless != shape->parked) {
         queue->open = false;
         queue->standing = queue->head.outcome != OUTCOME_NO_FIT;
     }
@@ -162,6 +163,45 @@ try_preemption(struct sched *sched, struct queue *queue)
     return queue->head.outcome == OUTCOME_PREEMPTS && decide_preemption(sched, &queue->head);
 }
 
+/* Returns true if another workload was admitted in place of the blocked head. */
+static bool
+try_backfill(struct sched *sched, struct queue *queue)
+{
+    struct realm *realm = queue->member.realm;
+    if (!queue->spec->backfill || queue->backfilled == realm->sweep) {
+        return false;
+    }
+    struct reservation reservation;
+    apply_holds(sched, realm, -1);
+    bool reserved = reservation_make(sched, queue->head.entry, &reservation);
+    apply_holds(sched, realm, 1);
+    bool admitted = reserved && reservation_backfill(&reservation);
+    if (admitted) {
+        realm->decided = realm->passing = queue->open = true;
+        queue->n_resumes = 0;
+    } else if (reserved) {
+        queue->backfilled = realm->sweep;
+        queue->reserved_until = reservation.time;
+    } else {
+        queue->head.entry->shape->hopeless = realm->sweep;
+    }
+    reservation_destroy(&reservation);
+    return admitted;
+}
+
+static void
+handle_blocked_head(struct sched *sched, struct queue *queue)
+{
+    if (try_backfill(sched, queue)) {
+        return;
+    }
+    if (queue->head.outcome != OUTCOME_NO_FIT &&
+        queue->head.entry->shape->hopeless != queue->member.realm->sweep) {
+        hold_capacity(sched, queue);
+    }
+    give_up(sched, queue);
+}
+
 static void
 handle_head(struct sched *sched, struct queue *queue)
 {
@@ -172,10 +212,7 @@ handle_head(struct sched *sched, struct queue *queue)
         realm_wake_at(sched, realm, pause);
         queue->open = queue->standing = false;
     } else if (outcome < OUTCOME_PREEMPTS) {
-        if (outcome != OUTCOME_NO_FIT) {
-            hold_capacity(sched, queue);
-        }
-        give_up(sched, queue);
+        handle_blocked_head(sched, queue);
     } else if (outcome == OUTCOME_FITS && sched_blocks_admission(sched)) {
         sched->was_blocked = true;
         park(sched, queue, CAUSE_PODS_READY, 0);

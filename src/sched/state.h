@@ -81,9 +81,11 @@ struct queue {
     bool standing;   /* Its blocked StrictFIFO head takes part in every round. */
     bool contending; /* It is in its realm's 'contenders'. */
     struct proposal head;
-    size_t n_resumes;  /* How often the head has gone on to later flavors, */
-    flavor_vec cursor; /* and where it is to go on next. */
-    bool was_kept_out; /* It passed over flavors that are kept for another queue's head. */
+    size_t n_resumes;      /* How often the head has gone on to later flavors, */
+    flavor_vec cursor;     /* and where it is to go on next. */
+    uint64_t backfilled;   /* The last sweep in which nobody more could pass its blocked head, */
+    usec_t reserved_until; /* and the time of that head's reservation. */
+    bool was_kept_out;     /* It passed over flavors that are kept for another queue's head. */
 
     /* With its claims, last to be preempted first, unless 'unsorted'. */
     VEC(struct holding *) holdings;
@@ -172,7 +174,8 @@ enum cause_kind {
 /* Waiting workloads that differ in nothing but age, so that only the oldest need be tried. */
 struct shape {
     struct plan *plan;
-    uint64_t parked; /* The sweep in which it was found unable to start. */
+    uint64_t parked;   /* The sweep in which it was found unable to start. */
+    uint64_t hopeless; /* With backfill: the sweep in which no reservation could be made for it. */
     enum shape_state state;
     int32_t priority;
     uint32_t cause;
@@ -266,6 +269,13 @@ static inline struct queue *
 member_queue(const struct member *member)
 {
     return CONTAINER_OF(member, struct queue, member);
+}
+
+/* Whether a head that cannot start keeps the rest of the queue from being tried in order. */
+static inline bool
+queue_blocks(const struct queue *queue)
+{
+    return queue->spec->strict_fifo || queue->spec->backfill;
 }
 
 static inline struct sched_entry *

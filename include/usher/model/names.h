@@ -31,6 +31,9 @@
 /* Set by admins, on ClusterQueues and Cohorts. */
 #define ANNOTATION_PREEMPTION_FENCE "usher/preemption-fence"
 #define ANNOTATION_MIN_RUNTIME "usher/min-runtime"
+#define ANNOTATION_BACKFILL "usher/backfill"
+#define ANNOTATION_DEFAULT_RUNTIME "usher/default-runtime"
+#define ANNOTATION_MAX_RUNTIME "usher/max-runtime"
 
 /* Set by Usher, on jobs and Workloads. */
 #define LABEL_JOB_UID KUEUE_GROUP "/job-uid"

@@ -77,6 +77,8 @@ struct cluster_queue {
     struct tree_member member;
     struct selector namespaces;
     bool strict_fifo;
+    bool backfill;
+    usec_t default_runtime, max_runtime; /* 0 if unset. */
     bool usage_based_admission;
     enum stop_policy stop_policy;
 
@@ -113,6 +115,9 @@ const struct cohort *cohort_decode(const cJSON *object);
 const struct cluster_queue *cluster_queue_decode(const cJSON *object);
 const struct local_queue *local_queue_decode(const cJSON *object);
 const struct priority_class *priority_class_decode(const cJSON *object);
+
+/* The time limit that a workload gets in this queue, if its own is 'limit'.  0 is none. */
+usec_t cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit);
 
 bool cluster_queue_has_flavor(const struct cluster_queue *queue, atom_t flavor);
 

@@ -13,6 +13,8 @@
 #define WORKLOAD_REQUEUED "Requeued"
 #define WORKLOAD_DEACTIVATION_TARGET "DeactivationTarget"
 #define WORKLOAD_FINISHED "Finished"
+#define WORKLOAD_TIME_LIMIT                                                                        \
+    "TimeLimit"                /* Usher's own: its message is the limit that a queue gave. */
 #define WORKLOAD_STATE "State" /* Usher's own: its reason is the state in a word. */
 
 enum priority_source {

@@ -1,0 +1,75 @@
+#include "time_limit.h"
+
+#include "usher/model/names.h"
+
+static usec_t
+max_exec_time(const struct unit *unit)
+{
+    return (unit->workload ? unit->workload->max_exec_seconds : unit->job->max_exec_seconds) *
+           USEC_SECOND;
+}
+
+/* The job's own controller enforces it, afresh from each start. */
+static usec_t
+deadline(const struct unit *unit)
+{
+    return unit->job ? unit->job->deadline_seconds * USEC_SECOND : 0;
+}
+
+static usec_t
+shorter(usec_t a, usec_t b)
+{
+    return a && b ? MIN(a, b) : MAX(a, b);
+}
+
+static usec_t
+from_queue(const struct unit *unit)
+{
+    if (unit->workload && unit->workload->admission) {
+        const struct condition *recorded = unit_is(unit, WORKLOAD_TIME_LIMIT);
+        return recorded ? meta_parse_seconds(recorded->message) * USEC_SECOND : 0;
+    }
+    const struct cluster_queue *queue = unit_cluster_queue(unit);
+    return queue && !max_exec_time(unit) && !deadline(unit) ? cluster_queue_time_limit(queue, 0)
+                                                            : 0;
+}
+
+usec_t
+time_limit_enforced(const struct unit *unit)
+{
+    usec_t limit = shorter(max_exec_time(unit), from_queue(unit));
+    usec_t past = unit->workload ? unit->workload->past_exec_seconds * USEC_SECOND : 0;
+    return limit ? MAX(limit - past, USEC_SECOND) : 0;
+}
+
+usec_t
+time_limit_left(const struct unit *unit)
+{
+    return shorter(time_limit_enforced(unit), deadline(unit));
+}
+
+bool
+time_limit_is_excessive(const struct unit *unit, struct buf *message)
+{
+    usec_t own = shorter(max_exec_time(unit), deadline(unit));
+    const struct cluster_queue *queue = own ? unit_cluster_queue(unit) : NULL;
+    if (!queue || !queue->max_runtime || own <= queue->max_runtime) {
+        return false;
+    }
+    buf_printf(message, "time limit %s exceeds " ANNOTATION_MAX_RUNTIME " %s of ClusterQueue %s",
+               usec_format_duration(own).text, usec_format_duration(queue->max_runtime).text,
+               queue->meta.name);
+    return true;
+}
+
+void
+time_limit_record(struct status_edit *edit)
+{
+    usec_t limit = from_queue(edit->unit);
+    if (limit) {
+        conditions_set(&edit->conditions, WORKLOAD_TIME_LIMIT, true, "ClusterQueueDefault", "%s",
+                       usec_format_duration(limit).text);
+    } else {
+        conditions_remove(&edit->conditions, WORKLOAD_TIME_LIMIT);
+    }
+}

@@ -1,0 +1,21 @@
+/* time_limit.h: how long a workload may run.
+ *
+ * One that sets no limit gets its ClusterQueue's.  That is recorded with the reservation, so
+ * editing a queue never ends what already runs. */
+#ifndef USHER_CONTROL_TIME_LIMIT_H
+#define USHER_CONTROL_TIME_LIMIT_H
+
+#include "lifecycle.h"
+
+/* Both count from its admission, present or next, and are 0 for no limit.  The first is what Usher
+ * enforces; the second also knows the job's own deadline. */
+usec_t time_limit_enforced(const struct unit *unit);
+usec_t time_limit_left(const struct unit *unit);
+
+/* If a waiting workload asks for more than usher/max-runtime, appends that and returns true. */
+bool time_limit_is_excessive(const struct unit *unit, struct buf *message);
+
+/* For an edit that reserves quota. */
+void time_limit_record(struct status_edit *edit);
+
+#endif
