@@ -155,6 +155,7 @@ struct stream {
     usec_t ends[200]; /* By the number in a job's name.  0 until it starts. */
     int head;         /* The job with the reservation, or -1. */
     usec_t promised;
+    usec_t tick; /* Whole minutes.  The stage's own clock creeps on within one. */
 };
 
 static int
@@ -193,8 +194,8 @@ observe(struct stream *stream)
             head = head < 0 ? number_of(actor) : head;
         } else if (!*end) {
             int limit = actor->facts.time_limit ? actor->facts.time_limit / USEC_MINUTE : 90;
-            *end = the_stage->now +
-                   (draw(stream, 0, 1) ? limit : draw(stream, 1, limit)) * USEC_MINUTE;
+            int minutes = draw(stream, 0, 1) ? limit : draw(stream, 1, limit);
+            *end = stream->tick + minutes * USEC_MINUTE;
             stream->n_passed += head >= 0;
         }
     }
@@ -227,12 +228,11 @@ play(struct stream *stream)
         add_nodes(2, 3, 4);
     }
     backfill_queue(stream->on_nodes ? "f gpu=22" : "f gpu=16", "");
-    for (usec_t time = the_stage->now; stream->n_jobs < 200 || the_stage->actors.n;) {
-        the_stage->now = time += USEC_MINUTE;
+    for (stream->tick = the_stage->now; stream->n_jobs < 200 || the_stage->actors.n;) {
+        the_stage->now = stream->tick += USEC_MINUTE;
         end_due_jobs(stream);
         if (stream->n_jobs < 200 && !draw(stream, 0, 3)) {
             arrive(stream);
-            the_stage->now = time;
         }
         assert_true(stage_pass(the_stage));
         observe(stream);
