@@ -87,6 +87,7 @@ class Usher:
         self.process = Process(self.command(self.settings), log)
         self.process.wait_until(lambda: answers(self.ports["health"], "/readyz"), "ready")
         self.process.wait_until(self.webhooks_pass, "its webhooks called")
+        self.register_apis()
 
     def check(self) -> None:
         """Fails if Usher has ended by itself."""

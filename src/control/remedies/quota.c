@@ -10,6 +10,9 @@
 /* So many times the request is as good as no limit, for whatever is ahead in the queue. */
 #define AMPLE 1000000
 
+/* A large raise is found to one part in so many: a trial of it admits much, and so takes long. */
+#define PRECISION 64
+
 #define NEW_FLAVOR "default-flavor"
 
 /* More quota for one pair. */
@@ -94,7 +97,7 @@ trim(const struct remedy *base, raise_vec *raises, struct raise *raise, struct r
     int64_t step = remedy_step(raise->need.resource, raise->need.requested);
     int64_t bad = -1, good = (ample - floor) / step;
     bool bounded = false;
-    while (bad + 1 < good && base->search->complete) {
+    while (bad + 1 + bad / PRECISION < good && base->search->complete) {
         int64_t n = bounded || bad >= good / 2 ? bad + (good - bad) / 2 : MAX(2 * bad + 1, 0);
         raise->amount = floor + n * step;
         if (raises_work(base, raises, best)) {
@@ -189,7 +192,8 @@ add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch
                       "");
     }
     struct flavor_quotas *flavors;
-    draft_group(remedy, draft, 0, &flavors)->flavors.n = draft->member.groups.n = 1;
+    draft_group(remedy, draft, 0, &flavors)->flavors.n = 1;
+    draft->member.groups.n = 1;
     flavors->flavor = flavor;
     json_patch_add(
         patch, "add", "/spec", "resourceGroups",

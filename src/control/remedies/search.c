@@ -104,10 +104,10 @@ search_waiting(struct remedy *base)
     try_fewer_pods(base);
     try_smaller_requests(base);
     try_more_nodes(base);
-    try_more_quota(base);
     try_priorities(base);
     try_best_effort(base);
     try_stopping_others(base);
+    try_more_quota(base); /* Last, because far back in a long queue it takes longest. */
 }
 
 void
