@@ -213,12 +213,25 @@ survey(const struct unit *unit, atom_t hostname)
 }
 
 static bool
-has_failed(const struct unit *unit, const struct assignment *assignment, atom_t hostname)
+any_unschedulable(const struct crew *crew)
+{
+    TABLE_FOR_EACH (const struct member, member, &crew->members) {
+        if (member->pod->unschedulable) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
+static bool
+has_failed(const struct unit *unit, const struct assignment *assignment, atom_t hostname,
+           bool stuck)
 {
     const struct host *host = table_find(&unit->control->hosts, NULL, hostname);
     bool lost = !host || !host->node->reports_readiness || host->given_up;
     if (!lost && accepts_pods(unit, assignment, host->node)) {
-        return sched_node_is_overbooked(unit->control->sched, host->node->meta.name) &&
+        return stuck && sched_node_is_overbooked(unit->control->sched, hostname) &&
                survey(unit, hostname).unschedulable;
     }
     struct occupancy pods = survey(unit, hostname);
@@ -232,11 +245,13 @@ has_failed(const struct unit *unit, const struct assignment *assignment, atom_t 
 static void
 find_failed(const struct unit *unit, atom_vec *failed)
 {
+    const struct crew *crew = crew_find(unit);
+    bool stuck = crew && any_unschedulable(crew);
     VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(unit, assignment, hostname) &&
+            if (has_failed(unit, assignment, hostname, stuck) &&
                 !lists(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
