@@ -281,6 +281,7 @@ main(int argc, char **argv)
         fprintf(stderr, "usage: %s [WAITING], with at least %d waiting\n", argv[0], N_QUEUES);
         return 2;
     }
+    setlinebuf(stdout);
     int roomy = (int) (n_jobs / N_QUEUES + 1) << N_SIZES;
     return !(run("Roomy", roomy, (size_t) n_jobs) && run("Full", 36, (size_t) n_jobs));
 }
