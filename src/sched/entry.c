@@ -81,16 +81,29 @@ sched_add(struct sched *sched, const struct sched_workload *workload, void *owne
     return entry;
 }
 
-void
-sched_remove(struct sched *sched, struct sched_entry *entry)
+static struct realm *
+realm_of(const struct sched_entry *entry)
 {
     const struct queue *queue =
         entry->shape ? entry->shape->plan->local->queue : entry->holding->queue;
-    struct realm *realm = queue ? queue->member.realm : NULL;
-    leave(sched, entry);
-    if (realm && loops_job_ended(&realm->loops, entry, sched->now, sched->policy->claim_timeout)) {
+    return queue ? queue->member.realm : NULL;
+}
+
+static void
+note_outside_change(struct sched *sched, struct realm *realm, const struct sched_entry *entry)
+{
+    if (realm &&
+        loops_job_changed(&realm->loops, entry, sched->now, sched->policy->claim_timeout)) {
         realm_wake(sched, realm);
     }
+}
+
+void
+sched_remove(struct sched *sched, struct sched_entry *entry)
+{
+    struct realm *realm = realm_of(entry);
+    leave(sched, entry);
+    note_outside_change(sched, realm, entry);
     unref_parts(&entry->workload);
     free(entry);
 }
@@ -145,9 +158,26 @@ update_holder(struct sched *sched, struct sched_entry *entry, const struct sched
     }
 }
 
+/* Whether an update is more than agreement with a decision, or a victim's stopping in good time. */
+static bool
+is_outside_change(const struct sched_entry *entry, const struct sched_workload *workload)
+{
+    const struct sched_workload *old = &entry->workload;
+    if (old->priority != workload->priority || old->local_queue != workload->local_queue ||
+        old->demand != workload->demand) {
+        return true;
+    }
+    if (entry->shape) {
+        return !old->held && workload->held;
+    }
+    return workload->admission ? workload->evicted && !old->evicted
+                               : !old->evicted || entry->holding->stuck;
+}
+
 void
 sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
+    struct realm *disturbed = is_outside_change(entry, workload) ? realm_of(entry) : NULL;
     if (!entry->shape && workload->admission) {
         update_holder(sched, entry, workload);
     } else if (entry->shape && !workload->admission && waits_alike(&entry->workload, workload)) {
@@ -159,6 +189,7 @@ sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_
         assign(entry, workload);
         enter(sched, entry);
     }
+    note_outside_change(sched, disturbed, entry);
 }
 
 /* Whether the admission was made for as many pods as 'demand' has, or could have been for fewer. */

@@ -114,6 +114,12 @@ is_better(const struct queue *queue, struct rating a, struct rating b)
     return by_level || a.mode == b.mode ? a.mode && a.level < b.level : a.mode > b.mode;
 }
 
+static bool
+has_choice(const struct need *need)
+{
+    return need->eligible & (need->eligible - 1);
+}
+
 /* Runs a victim search for the charges in 'sched->asked' alone. */
 static enum mode
 consult(const struct scan *scan, const struct topo_request *nodes)
@@ -151,6 +157,11 @@ rate_preemption(const struct scan *scan, struct cell *cell, int64_t amount)
     if (widen(amount) > cell->quota && !below_root && !spec->borrow &&
         !(sched->policy->fair_sharing && spec->reclaim)) {
         return rating;
+    }
+
+    if (sched->policy->fair_sharing && !has_choice(scan->need)) {
+        /* Nothing is chosen or ordered by this rating. */
+        return (struct rating){MODE_NO_CANDIDATES, rating.level};
     }
 
     sched->asked.n = 0;
@@ -274,7 +285,7 @@ rate_nodes(const struct scan *scan, struct option *option)
     nodes.emptied = false;
     option->contested = UINT64_MAX;
     enum mode mode = MODE_NO_CANDIDATES;
-    if (option->rating.mode > mode && scan->need->eligible & (scan->need->eligible - 1)) {
+    if (option->rating.mode > mode && has_choice(scan->need)) {
         sched->asked.n = 0;
         add_charges(scan, option, &sched->asked);
         mode = consult(scan, &nodes);

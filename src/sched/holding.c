@@ -142,6 +142,41 @@ member_lowest_priority(struct member *member)
     return member->lowest = lowest;
 }
 
+static int64_t
+least_in_queue(const struct queue *queue, const struct cell *cell)
+{
+    int64_t least = AMOUNT_MAX;
+    for (size_t i = 0; i < queue->holdings.n && least; i++) {
+        const struct charge *charge = charges_find(&queue->holdings.items[i]->charges, cell);
+        least = charge ? MIN(least, charge->amount) : 0;
+    }
+    return least;
+}
+
+void
+member_measure_least(struct member *member)
+{
+    if (member->least_known) {
+        return;
+    }
+    VEC_FOR_EACH (cell, &member->cells) {
+        (*cell)->least =
+            member->is_queue ? least_in_queue(member_queue(member), *cell) : AMOUNT_MAX;
+    }
+    VEC_FOR_EACH (child, &member->children) {
+        if ((*child)->is_queue && !member_queue(*child)->holdings.n) {
+            continue;
+        }
+        member_measure_least(*child);
+        VEC_FOR_EACH (item, &member->cells) {
+            struct cell *cell = *item;
+            const struct cell *below = member_find_cell(*child, cell->flavor, cell->resource);
+            cell->least = below && !below->guaranteed ? MIN(cell->least, below->least) : 0;
+        }
+    }
+    member->least_known = true;
+}
+
 /* Adds or takes away everything that depends on the state of a holding but not on its place in
  * the ledgers. */
 static void
@@ -149,8 +184,8 @@ count(struct sched *sched, struct holding *holding, int sign)
 {
     struct queue *queue = holding->queue;
     (sign > 0 ? insert_in_order : remove_from_order)(holding);
-    for (struct member *up = &queue->member; up && up->lowest_known; up = up->parent) {
-        up->lowest_known = false;
+    for (struct member *up = &queue->member; up; up = up->parent) {
+        up->lowest_known = up->least_known = false;
     }
     if (holding->is_claim) {
         return;

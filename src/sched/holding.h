@@ -31,4 +31,7 @@ void holding_restore(struct sched *sched, struct holding *holding);
 /* The lowest priority among the holdings under a member, or INT32_MAX. */
 int32_t member_lowest_priority(struct member *member);
 
+/* Brings the 'least' of a member's cells up to date. */
+void member_measure_least(struct member *member);
+
 #endif

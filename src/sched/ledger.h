@@ -37,6 +37,7 @@ struct cell {
     struct cell *top; /* The root's cell, which stands for the pair. */
     uint64_t wanted;  /* In 'top': the last victim search that needed this pair. */
     bool on_nodes;    /* Its flavor has a topology. */
+    int64_t least;    /* What any one holding under it frees of it at least, if 'least_known'. */
 
     /* In a ClusterQueue only. */
     bool listed;      /* In the spec; otherwise only workloads keep the cell alive. */

@@ -28,7 +28,7 @@ loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
 }
 
 bool
-loops_job_ended(struct loops *loops, const struct sched_entry *entry, usec_t now, usec_t patience)
+loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now, usec_t patience)
 {
     bool found = loops->found_at;
     if (found && now - loops->found_at < patience && !table_find(&loops->pairs, entry, NULL)) {

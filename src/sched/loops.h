@@ -2,7 +2,7 @@
  *
  * Preemption policies can contradict each other, so that A evicts B, B evicts C and C evicts A for
  * ever.  A realm therefore remembers who has evicted whom, and lets no pair recur.  It forgets when
- * a job ends, since the same eviction may then lead somewhere new. */
+ * a job ends or is changed from outside, since the same eviction may then lead somewhere new. */
 #ifndef USHER_SCHED_LOOPS_H
 #define USHER_SCHED_LOOPS_H
 
@@ -23,9 +23,9 @@ void loops_record(struct loops *loops, const struct sched_entry *preemptor,
 bool loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
                   const struct sched_entry *victim, usec_t now);
 
-/* A loop that was found is remembered for 'patience' unless the job that ended was part of it, or a
+/* A loop that was found is remembered for 'patience' unless the job was part of it, or a
  * busy cluster would go round it at every finish.  Returns whether one was forgotten. */
-bool loops_job_ended(struct loops *loops, const struct sched_entry *entry, usec_t now,
-                     usec_t patience);
+bool loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now,
+                       usec_t patience);
 
 #endif

@@ -31,7 +31,7 @@ struct member {
     double share; /* In PLANNED, if 'share_known'. */
     bool share_known;
     bool is_queue;
-    bool lowest_known;
+    bool lowest_known, least_known;
     int32_t lowest; /* The lowest priority of the holdings under it, if 'lowest_known'. */
     int height, depth;
     VEC(struct member *) children; /* By name. */

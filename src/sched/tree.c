@@ -104,7 +104,7 @@ member_reset(struct member *member)
     member->realm = NULL;
     member->height = 0;
     member->visit = 0;
-    member->share_known = member->lowest_known = false;
+    member->share_known = member->lowest_known = member->least_known = false;
 }
 
 static void

@@ -4,6 +4,9 @@
 #include "holding.h"
 #include "share.h"
 
+/* Two sides of a large tree are never exactly level, and each eviction tips them the other way. */
+#define SHARE_TOLERANCE 1.01
+
 /* One walk over a subtree with one strategy. */
 struct walk {
     struct search *search;
@@ -62,6 +65,33 @@ choose_child(const struct walk *walk, const struct member *cohort, struct member
     return best;
 }
 
+/* Whether the strategy is sure to spare everything under 'member', which is on the other side. */
+static bool
+spares_all(const struct walk *walk, struct member *member)
+{
+    double ours = share_of(walk->ours), theirs = share_of(walk->theirs);
+    if (theirs > ours && theirs < ours * SHARE_TOLERANCE) {
+        return true;
+    }
+    if (!walk->final_share || theirs < ours) {
+        return theirs <= ours;
+    }
+    member_measure_least(member);
+    VEC_FOR_EACH (item, &member->cells) {
+        struct cell *cell = *item;
+        int64_t least = cell->least;
+        for (; cell->member != walk->theirs; cell = cell->parent) {
+            least = cell->guaranteed ? 0 : least;
+        }
+        cell->extra = -least;
+    }
+    double share = share_compute(walk->theirs, LEDGER_PLANNED);
+    VEC_FOR_EACH (cell, &walk->theirs->cells) {
+        (*cell)->extra = 0;
+    }
+    return share < ours;
+}
+
 /* Returns the next ClusterQueue under 'scope' to take from, or NULL. */
 static struct queue *
 choose_target(struct walk *walk, struct member *scope)
@@ -75,7 +105,11 @@ choose_target(struct walk *walk, struct member *scope)
                 walk->ours = ours;
                 walk->theirs = child;
             }
-            member = child;
+            if (!walk->entitled && child != ours && spares_all(walk, child)) {
+                child->pruned = walk->stamp;
+            } else {
+                member = child;
+            }
         } else if (member == scope) {
             return NULL;
         } else {
@@ -92,9 +126,6 @@ static bool
 try_lift(const struct walk *walk, struct holding *holding)
 {
     double ours = share_of(walk->ours);
-    if (!walk->final_share && ours >= share_of(walk->theirs)) {
-        return false;
-    }
     holding_lift(walk->search->sched, holding);
     if (walk->final_share && ours > share_of(walk->theirs)) {
         holding_restore(walk->search->sched, holding);
@@ -129,10 +160,7 @@ static bool
 take_second(const struct walk *walk, struct queue *queue)
 {
     struct holding *holding = first_candidate(walk, queue);
-    queue->member.pruned = walk->stamp;
-    if (!try_lift(walk, holding)) {
-        return false;
-    }
+    holding_lift(walk->search->sched, holding);
     queue->source = (struct source){.search = queue->source.search};
     return search_take(walk->search, holding, VICTIM_FAIR_SHARING);
 }

@@ -6,8 +6,8 @@
  * ends one running workload at a time, while the rest wait. */
 #include <malloc.h>
 #include <stdio.h>
+#include <time.h>
 
-#include "usher/base/clock.h"
 #include "usher/base/json.h"
 #include "usher/sched/view.h"
 
@@ -208,14 +208,23 @@ submit(struct bench *bench, size_t n_jobs)
     return (mallinfo2().uordblks - before) / n_jobs;
 }
 
+/* Processor time, which other work on the machine disturbs least. */
+static usec_t
+cpu_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * USEC_SECOND + now.tv_nsec / 1000;
+}
+
 /* Runs passes to their end, and returns how long that took. */
 static usec_t
 pass(struct bench *bench)
 {
-    usec_t start = clock_monotonic();
+    usec_t start = cpu_time();
     while (sched_pass(bench->sched, ++bench->now, SIZE_MAX)) {
     }
-    return clock_monotonic() - start;
+    return cpu_time() - start;
 }
 
 static usec_t
