@@ -79,10 +79,10 @@ async function learnAccess() {
       return found;
     } catch (error) {
       if (error.status !== 403) throw error;
-      refusal = error;
+      refusal = Object.assign(error, { needsNamespace: true, triedNamespace: home });
     }
   }
-  throw Object.assign(refusal, { needsNamespace: true });
+  throw refusal;
 }
 
 /** Who is looking, and at which namespaces. */

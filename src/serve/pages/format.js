@@ -35,12 +35,13 @@ export function byScarcity(a, b) {
 export const resourceNames = (entries) =>
   [...new Set(entries.map((each) => each.resource))].sort(byScarcity);
 
-/** Like "8 gpu · 32 cpu". */
-export function requests(amounts = {}) {
+/** Like ["8 gpu", "32 cpu"]. */
+export function requestList(amounts = {}) {
   const names = Object.keys(amounts).sort(byScarcity);
-  const parts = names.map((name) => `${amount(name, amounts[name])}\u00a0${name.split("/").pop()}`);
-  return parts.join(" · ");
+  return names.map((name) => `${amount(name, amounts[name])}\u00a0${name.split("/").pop()}`);
 }
+
+export const requests = (amounts) => requestList(amounts).join("\u00a0· ");
 
 export function duration(ms) {
   const both = (unit, name, part, partName) => {

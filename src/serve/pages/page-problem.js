@@ -39,8 +39,7 @@ function namespacePage(error) {
       "You may not see the whole cluster. Name one namespace in which you run jobs, and the dashboard finds the others.",
     ),
     h("form.filters.direct", field, h("button", "Continue")),
-    h("p", error.message),
-    h("p", PROBLEMS[403][1]),
+    error.triedNamespace && [h("p", error.message), h("p", PROBLEMS[403][1])],
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { now, view } from "./api.js";
 import { h } from "./dom.js";
-import { HOUR, MINUTE, moment, number, percent, requests, timeTicks } from "./format.js";
+import { HOUR, MINUTE, moment, number, percent, requestList, timeTicks } from "./format.js";
 import { choice, empty, filters, heading, legend, section } from "./parts.js";
 import { queueChoice } from "./tree.js";
 import { keyOf, workloadLink } from "./workloads.js";
@@ -60,7 +60,7 @@ function row(span, axis) {
     "li",
     { key: keyOf(workload), class: isForecast ? "forecast" : "running" },
     h("span.label", workloadLink(workload), h("small", workload.namespace)),
-    h("span.label.muted", requests(workload.requests).split(" · ")[0]),
+    h("span.label.muted", requestList(workload.requests)[0]),
     h(
       "span.track",
       { role: "img", title: text, "aria-label": text },

@@ -2,7 +2,7 @@
 
 import { view } from "./api.js";
 import { h } from "./dom.js";
-import { count, number, requests, sum } from "./format.js";
+import { count, number, requestList, sum } from "./format.js";
 import {
   badge,
   empty,
@@ -41,6 +41,11 @@ function jobCell(workload) {
   return [workloadLink(workload), isUnusual && stateBadge(workload), h("small", place)];
 }
 
+function requestsCell({ requests, pods }) {
+  const [scarcest = "Nothing", ...others] = requestList(requests);
+  return [scarcest, muted(` in ${count(pods, "pod")}`), h("small", others.join("\u00a0· "))];
+}
+
 /** Two lines show, so the opening words that nearly all reasons share are left out. */
 function reasonCell({ message = "" }) {
   const gist = message.replace(/^couldn't assign flavors to pod set main: /, "");
@@ -51,7 +56,7 @@ const commonColumns = (filter) => [
   ["Job", "job", jobCell],
   !filter.clusterQueue && ["ClusterQueue", "name", (each) => queueLink(each.clusterQueue)],
   ["Priority", "number", (each) => number(each.priority ?? 0)],
-  ["Requests", "asks", (each) => [requests(each.requests), h("small", count(each.pods, "pod"))]],
+  ["Requests", "asks", requestsCell],
 ];
 
 const waitingColumns = (filter) => [
