@@ -20,6 +20,7 @@ static void
 read_all(struct column *column, const struct domain_tree *tree)
 {
     for (size_t slot = 0; slot < tree->slots.n; slot++) {
+        machines_prefetch_stocks(tree->slots.items, tree->slots.n, slot);
         read_slot(column, tree, slot);
     }
     column->n_seen = domain_tree_version(tree);

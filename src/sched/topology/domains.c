@@ -135,6 +135,32 @@ add_children(struct domain_tree *tree, uint32_t parent, const struct path *paths
     tree->domains.items[parent].children = children;
 }
 
+/* Fills in a path for each machine that belongs, with its text in 'values'.  Returns how many. */
+static uint32_t
+read_paths(const struct domain_tree *tree, const struct table *machines, atom_t *values,
+           struct path *paths)
+{
+    VEC(struct machine *) all = {0};
+    TABLE_FOR_EACH (struct machine, machine, machines) {
+        if (machine->node) {
+            VEC_PUSH(&all, machine);
+        }
+    }
+
+    size_t n_levels = tree->topology->levels.n;
+    uint32_t n = 0;
+    for (size_t i = 0; i < all.n; i++) {
+        machines_prefetch_nodes(all.items, all.n, i);
+        if (read_path(tree, all.items[i]->node, values)) {
+            values[n_levels] = all.items[i]->name;
+            paths[n++] = (struct path){all.items[i], values, n_levels + 1};
+            values += n_levels + 1;
+        }
+    }
+    VEC_DESTROY(&all);
+    return n;
+}
+
 void
 domain_tree_build(struct domain_tree *tree, const struct table *machines)
 {
@@ -146,17 +172,9 @@ domain_tree_build(struct domain_tree *tree, const struct table *machines)
     tree->leaf_depth = (uint32_t) levels->n;
     tree->node_depth = tree->leaf_depth + !str_equal(levels->items[levels->n - 1], LABEL_HOSTNAME);
 
-    size_t length = levels->n + 1;
-    atom_t *values = xcalloc(table_count(machines), length * sizeof *values);
+    atom_t *values = xcalloc(table_count(machines), (levels->n + 1) * sizeof *values);
     struct path *paths = xcalloc(table_count(machines), sizeof *paths);
-    uint32_t n = 0;
-    TABLE_FOR_EACH (struct machine, machine, machines) {
-        atom_t *path = &values[n * length];
-        if (read_path(tree, machine->node, path)) {
-            path[levels->n] = machine->name;
-            paths[n++] = (struct path){machine, path, length};
-        }
-    }
+    uint32_t n = read_paths(tree, machines, values, paths);
     qsort(paths, n, sizeof *paths, compare_paths);
 
     for (uint32_t slot = 0; slot < n; slot++) {

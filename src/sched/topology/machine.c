@@ -4,6 +4,9 @@
 
 #include "domains.h"
 
+/* How many machines ahead each link of a chain of pointers is loaded. */
+#define PREFETCH_STEP ((size_t) 8)
+
 struct machine *
 machine_create(atom_t name)
 {
@@ -176,6 +179,33 @@ machines_room(struct machine *const *machines, size_t n, const amount_span *requ
         }
     }
     return (int32_t) MIN(room, INT32_MAX);
+}
+
+void
+machines_prefetch_stocks(struct machine *const *machines, size_t n, size_t i)
+{
+    if (i + 2 * PREFETCH_STEP < n) {
+        __builtin_prefetch(&machines[i + 2 * PREFETCH_STEP]->stocks);
+        VEC_FOR_EACH (stock, &machines[i + PREFETCH_STEP]->stocks) {
+            __builtin_prefetch(stock);
+        }
+    }
+}
+
+void
+machines_prefetch_nodes(struct machine *const *machines, size_t n, size_t i)
+{
+    if (i + 3 * PREFETCH_STEP < n) {
+        const struct node *later = machines[i + 2 * PREFETCH_STEP]->node;
+        const struct node *soon = machines[i + PREFETCH_STEP]->node;
+        __builtin_prefetch(&machines[i + 3 * PREFETCH_STEP]->node);
+        __builtin_prefetch(&later->labels);
+        __builtin_prefetch(&later->ready);
+        __builtin_prefetch(soon->taints.items);
+        VEC_FOR_EACH (label, &soon->labels) {
+            __builtin_prefetch(label);
+        }
+    }
 }
 
 bool

@@ -62,6 +62,11 @@ int64_t machine_free(const struct machine *machine, atom_t resource, bool emptie
 int32_t machines_room(struct machine *const *machines, size_t n, const amount_span *request,
                       const amount_span *leader, bool emptied);
 
+/* For a walk over thousands of 'machines' that is at index 'i', which would otherwise spend most of
+ * its time waiting for memory: start to load the stocks, or the nodes, of those that come soon. */
+void machines_prefetch_stocks(struct machine *const *machines, size_t n, size_t i);
+void machines_prefetch_nodes(struct machine *const *machines, size_t n, size_t i);
+
 /* The first reason for which a node takes no such pod, however empty it is. */
 enum machine_verdict {
     VERDICT_ELIGIBLE,

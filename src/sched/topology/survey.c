@@ -56,6 +56,7 @@ judge_all(struct survey *survey, const struct domain_tree *tree)
         }
     }
     for (size_t slot = 0; slot < tree->slots.n; slot++) {
+        machines_prefetch_nodes(tree->slots.items, tree->slots.n, slot);
         judge_slot(survey, tree, slot);
     }
 }
