@@ -11,6 +11,7 @@ enum {
     FLAG_CONFIG,
     FLAG_OUTPUT,
     FLAG_O,
+    FLAG_ESTIMATES,
     FLAG_JOBS,
     FLAG_INTERVAL,
     FLAG_RESOURCE,
@@ -25,6 +26,8 @@ static const struct flag flags[] = {
     [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
     [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json; also -o", false},
     [FLAG_O] = {.name = "o", .argument = "FORMAT"},
+    [FLAG_ESTIMATES] = {"estimates", NULL, "Measure start estimates; with =N, for one job in N",
+                        false},
     [FLAG_JOBS] = {"jobs", "FILE", "Also write each job's start and wait there, as CSV", false},
     [FLAG_INTERVAL] = {"interval", "DURATION", "The period of the shares over time, like 1d",
                        false},
@@ -39,6 +42,7 @@ struct simulation {
     const char *const *values;
     struct trace_options trace;
     struct summary_options summary;
+    int64_t estimate_every;
     bool json;
 };
 
@@ -104,7 +108,7 @@ simulate(const struct simulation *simulation)
             fprintf(stderr, "usher: note: %s\n", *warning);
         }
         print_notes(buf_string(&trace->notes));
-        struct replay *replay = replay_run(setting, trace);
+        struct replay *replay = replay_run(setting, trace, (size_t) simulation->estimate_every);
         error = report(simulation, replay);
         replay_destroy(replay);
     }
@@ -144,6 +148,11 @@ run(const char *const *values)
     if (interval && (!usec_parse_duration(interval, &simulation.summary.interval) ||
                      simulation.summary.interval <= 0)) {
         return misused("--interval is a duration like 6h or 7d, not", interval);
+    }
+    const char *every = str_equal(values[FLAG_ESTIMATES], "true") ? "1" : values[FLAG_ESTIMATES];
+    if (every &&
+        (!str_to_int64(every, &simulation.estimate_every) || simulation.estimate_every < 1)) {
+        return misused("--estimates takes a whole number from 1, not", every);
     }
     char *error = simulate(&simulation);
     return error ? command_fail(error) : EXIT_SUCCESS;

@@ -13,6 +13,13 @@ struct table {
     struct table_entry *entries;
 };
 
+/* A number as half of a key. */
+static inline const void *
+table_number(uint64_t number)
+{
+    return (const void *) (uintptr_t) number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 void table_destroy(struct table *table);
 size_t table_count(const struct table *table);
 

@@ -1,5 +1,6 @@
 #include "replay.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -23,17 +24,27 @@ struct game {
     struct gauge *gauge;
     size_t n_submitted;
     usec_t last_queued;
+
+    struct runtimes *runtimes; /* Of the jobs that have finished so far. */
+    struct accuracy *accuracy;
+    size_t n_waited;
+    struct table asking; /* The fates that want an estimate now, by (NULL, entry). */
+    usec_t now;
+
     usec_t progress_due; /* On the monotonic clock. */
     bool progress_shown;
 };
 
 static void
-on_started(void *game UNUSED, struct player_job *job, usec_t now)
+on_started(void *game_, struct player_job *job, usec_t now)
 {
+    struct game *game = game_;
     struct fate *fate = CONTAINER_OF(job, struct fate, player);
     fate->wait += now - fate->waiting_since;
     if (!fate->first_start) {
         fate->first_start = now;
+        fate->in_range =
+            fate->promise.made_at && accuracy_score(game->accuracy, &fate->promise, now);
     }
 }
 
@@ -53,7 +64,23 @@ on_stopped(void *game_, struct player_job *job, usec_t now, bool evicted)
     } else {
         fate->finished = now;
         replay->n_finished++;
+        if (replay->estimate_every) {
+            runtimes_learn(game->runtimes, workload, now);
+        }
     }
+}
+
+/* Jobs count as alike by the stem of their name.  A trace's user says more, and as a number it is
+ * all stem. */
+static atom_t
+likeness(const struct trace_job *job)
+{
+    if (!job->user) {
+        return atom_ref(job->name);
+    }
+    char number[32];
+    snprintf(number, sizeof number, "%" PRIu64, hash_string(job->user, 0));
+    return atom_new(number);
 }
 
 /* A job that can never fit stays out, so that it blocks no queue. */
@@ -67,7 +94,7 @@ submit(struct game *game, struct fate *fate)
     struct sched_workload workload = {
         .namespace = job->queue->meta.namespace,
         .name = atom_new(name),
-        .job_name = job->name,
+        .job_name = likeness(job),
         .local_queue = job->queue->meta.name,
         .priority = job->priority,
         .queued_at = game->last_queued,
@@ -80,17 +107,64 @@ submit(struct game *game, struct fate *fate)
         player_submit(game->player, &fate->player, &workload);
     }
     atom_unref(workload.name);
+    atom_unref(workload.job_name);
 }
 
 static void
-show_progress(struct game *game, usec_t now)
+on_estimate(void *game_, const struct sched_entry *entry, const struct estimate *estimate)
+{
+    struct game *game = game_;
+    struct fate *fate = table_find(&game->asking, NULL, entry);
+    if (fate && estimate->state == ESTIMATE_KNOWN) {
+        struct estimate corrected = *estimate;
+        fate->promise = accuracy_promise(game->accuracy, game->now, &corrected);
+    }
+}
+
+static void
+on_estimate_by_limits(void *game_, const struct sched_entry *entry, const struct estimate *estimate)
+{
+    struct game *game = game_;
+    struct fate *fate = table_find(&game->asking, NULL, entry);
+    if (fate) {
+        fate->start_by_limits = estimate->start;
+    }
+}
+
+/* For the jobs from 'first' on, which have just come.  The forecast sees the scheduler and what has
+ * finished, and so nothing of the future. */
+static void
+estimate_arrivals(struct game *game, size_t first)
+{
+    struct replay *replay = game->replay;
+    struct forecast_request request = {game->now, USEC_NEVER, game->runtimes, on_estimate, game};
+    for (struct fate *fate = &replay->fates[first]; fate < &replay->fates[game->n_submitted];
+         fate++) {
+        const struct sched_entry *entry = fate->player.entry;
+        if (entry && !fate->first_start && game->n_waited++ % replay->estimate_every == 0) {
+            fate->asked = true;
+            table_put(&game->asking, NULL, entry, fate);
+            request.queued_since = MIN(request.queued_since, sched_workload(entry)->queued_at);
+        }
+    }
+    if (table_count(&game->asking)) {
+        forecast_run(player_sched(game->player), &request);
+        request.runtimes = NULL;
+        request.visit = on_estimate_by_limits;
+        forecast_run(player_sched(game->player), &request);
+        table_destroy(&game->asking);
+    }
+}
+
+static void
+show_progress(struct game *game)
 {
     const struct replay *replay = game->replay;
     if (game->progress_due != USEC_NEVER && clock_monotonic() >= game->progress_due) {
         size_t n = replay->trace->jobs.n;
         fprintf(stderr, "\r%3zu%%  day %.0f, %zu of %zu jobs finished\033[K",
-                100 * replay->n_finished / n, (double) (now - replay->begin) / (24 * USEC_HOUR),
-                replay->n_finished, n);
+                100 * replay->n_finished / n,
+                (double) (game->now - replay->begin) / (24 * USEC_HOUR), replay->n_finished, n);
         game->progress_shown = true;
         game->progress_due = clock_monotonic() + PROGRESS_INTERVAL;
     }
@@ -104,34 +178,37 @@ next_arrival(const struct game *game)
                                                      : USEC_NEVER;
 }
 
-/* Returns the time at which nothing more could happen. */
-static usec_t
+static void
 play(struct game *game)
 {
-    for (usec_t now = game->replay->begin;;) {
-        player_advance(game->player, now);
-        while (next_arrival(game) == now) {
+    for (game->now = game->replay->begin;;) {
+        size_t first = game->n_submitted;
+        player_advance(game->player, game->now);
+        while (next_arrival(game) == game->now) {
             submit(game, &game->replay->fates[game->n_submitted++]);
         }
         player_decide(game->player);
-        show_progress(game, now);
+        if (game->replay->estimate_every) {
+            estimate_arrivals(game, first);
+        }
+        show_progress(game);
 
         usec_t arrival = next_arrival(game), event = player_next_event(game->player);
         if (arrival == USEC_NEVER && (player_is_idle(game->player) || event > END_OF_TIME)) {
-            return now;
+            return;
         }
-        now = MIN(arrival, event);
+        game->now = MIN(arrival, event);
     }
 }
 
 static void
-explain_leftovers(struct game *game, usec_t now)
+explain_leftovers(struct game *game)
 {
     struct replay *replay = game->replay;
     for (struct fate *fate = replay->fates; fate < replay->fates + replay->trace->jobs.n; fate++) {
         if (fate->player.entry) {
             struct buf text = {0};
-            sched_explain(player_sched(game->player), fate->player.entry, now, &text);
+            sched_explain(player_sched(game->player), fate->player.entry, game->now, &text);
             fate->never = rc_atom(replay->parts, str_or(text.data, "the simulation ended first"));
             buf_destroy(&text);
         }
@@ -159,22 +236,28 @@ replay_create(const struct setting *setting, const struct trace *trace)
 }
 
 struct replay *
-replay_run(const struct setting *setting, const struct trace *trace)
+replay_run(const struct setting *setting, const struct trace *trace, size_t estimate_every)
 {
     static const struct player_listener listener = {on_started, on_stopped};
     struct replay *replay = replay_create(setting, trace);
     struct game game = {
         .replay = replay,
         .gauge = gauge_create(setting->sched, replay->begin),
+        .runtimes = runtimes_create(),
+        .accuracy = accuracy_create(),
         .progress_due = isatty(STDERR_FILENO) ? clock_monotonic() + PROGRESS_DELAY : USEC_NEVER,
     };
     game.player = player_create(setting->sched, replay->begin, &listener, &game);
-    explain_leftovers(&game, play(&game));
+    replay->estimate_every = estimate_every;
+    play(&game);
+    explain_leftovers(&game);
     if (game.progress_shown) {
         fputs("\r\033[K", stderr);
     }
     player_destroy(game.player);
     gauge_destroy(game.gauge);
+    runtimes_destroy(game.runtimes);
+    accuracy_destroy(game.accuracy);
     return replay;
 }
 

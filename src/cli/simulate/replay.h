@@ -3,6 +3,7 @@
 #define USHER_CLI_SIMULATE_REPLAY_H
 
 #include "trace.h"
+#include "usher/sched/accuracy.h"
 #include "usher/sched/player.h"
 
 /* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
@@ -14,6 +15,12 @@ struct fate {
     usec_t wait; /* All of it, also after evictions. */
     int evictions;
     atom_t never; /* Why it never ran to its end, or NULL. */
+
+    /* If it had to wait, and was given an estimate when it came. */
+    bool asked;
+    bool in_range;
+    struct promise promise;
+    usec_t start_by_limits; /* What trusting the time limits foretold, or 0. */
 };
 
 /* One stretch for which a job held quota. */
@@ -32,11 +39,14 @@ struct replay {
     struct fate *fates; /* One for each job of the trace. */
     VEC(struct stint) stints;
     size_t n_finished;
+    size_t estimate_every;
     void *parts;
 };
 
-/* Shows its progress on standard error, if that is a terminal. */
-struct replay *replay_run(const struct setting *setting, const struct trace *trace);
+/* Estimates the start of one in 'estimate_every' of the jobs that wait, or with 0 of none.  Shows
+ * its progress on standard error, if that is a terminal. */
+struct replay *replay_run(const struct setting *setting, const struct trace *trace,
+                          size_t estimate_every);
 void replay_destroy(struct replay *replay);
 
 #endif

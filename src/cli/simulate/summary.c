@@ -125,6 +125,50 @@ add_reasons(const struct replay *replay, cJSON *array)
     table_destroy(&reasons);
 }
 
+/* Consumes 'errors'. */
+static void
+add_median(cJSON *entry, const char *key, struct waits *errors)
+{
+    VEC_SORT(&errors->times, compare_times);
+    if (errors->times.n) {
+        json_add_double(entry, key, round(percentile(errors, 50)));
+    }
+    VEC_DESTROY(&errors->times);
+}
+
+static void
+add_estimates(const struct replay *replay, cJSON *entry)
+{
+    struct waits waits = {0}, errors = {0}, widths = {0}, errors_by_limits = {0};
+    int64_t n_unknown = 0, n_in_range = 0;
+    for (const struct fate *fate = replay->fates; fate < replay->fates + replay->trace->jobs.n;
+         fate++) {
+        const struct promise *promise = &fate->promise;
+        if (!promise->made_at || !fate->first_start) {
+            n_unknown += fate->asked && fate->first_start;
+            continue;
+        }
+        usec_t wait = fate->first_start - fate->submitted;
+        n_in_range += fate->in_range;
+        VEC_PUSH(&waits.times, wait);
+        VEC_PUSH(&errors.times, llround(fabsf((float) to_seconds(wait) - promise->wait) * 1e6));
+        VEC_PUSH(&widths.times, llround((promise->most - promise->least) * 1e6));
+        if (fate->start_by_limits) {
+            VEC_PUSH(&errors_by_limits.times, llabs(fate->first_start - fate->start_by_limits));
+        }
+    }
+    json_add_int(entry, "jobs", (int64_t) errors.times.n);
+    json_add_int(entry, "unknown", n_unknown);
+    if (errors.times.n) {
+        json_add_double(entry, "coverage",
+                        round(1e4 * (double) n_in_range / (double) errors.times.n) / 1e4);
+    }
+    add_median(entry, "medianWaitSeconds", &waits);
+    add_median(entry, "medianErrorSeconds", &errors);
+    add_median(entry, "medianRangeSeconds", &widths);
+    add_median(entry, "medianErrorByLimitsSeconds", &errors_by_limits);
+}
+
 cJSON *
 summary_create(const struct replay *replay, const struct summary_options *options, char **error)
 {
@@ -133,6 +177,9 @@ summary_create(const struct replay *replay, const struct summary_options *option
     json_add_int(summary, "version", 1);
     add_all_waits(replay, summary, &entries);
     add_reasons(replay, json_add_array(summary, "neverFitReasons"));
+    if (replay->estimate_every) {
+        add_estimates(replay, json_add_object(summary, "estimates"));
+    }
     *error = summary_add_usage(replay, options, &entries, summary);
     table_destroy(&entries);
     if (*error) {
@@ -155,7 +202,8 @@ add_time(const struct replay *replay, usec_t time, struct buf *out)
 void
 summary_print_jobs(const struct replay *replay, struct buf *out)
 {
-    buf_add_string(out, "line,name,namespace,queue,submit,start,end,wait,evictions,never_fit\n");
+    buf_add_string(out, "line,name,namespace,queue,submit,start,end,wait,evictions,"
+                        "estimate,earliest,latest,never_fit\n");
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
         const struct fate *fate = &replay->fates[i];
         const struct trace_job *job = fate->job;
@@ -172,7 +220,14 @@ summary_print_jobs(const struct replay *replay, struct buf *out)
         if (fate->finished) {
             buf_printf(out, "%.13g", to_seconds(fate->wait));
         }
-        buf_printf(out, ",%d,", fate->evictions);
+        buf_printf(out, ",%d", fate->evictions);
+        const struct promise *promise = &fate->promise;
+        const float waits[] = {promise->wait, promise->least, promise->most};
+        for (size_t j = 0; j < ARRAY_SIZE(waits); j++) {
+            add_time(replay, promise->made_at ? promise->made_at + llround(waits[j] * 1e6) : 0,
+                     out);
+        }
+        buf_add_char(out, ',');
         csv_add_text(out, fate->never);
         buf_add_char(out, '\n');
     }

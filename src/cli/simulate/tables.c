@@ -207,6 +207,29 @@ print_never(const cJSON *summary, struct buf *out)
     grid_flush(&grid, out);
 }
 
+static void
+print_estimates(const cJSON *estimates, struct buf *out)
+{
+    buf_printf(out,
+               "\n%" PRId64 " job(s) that had to wait got an estimate, and %" PRId64 " none.\n",
+               json_int(estimates, "jobs", 0), json_int(estimates, "unknown", 0));
+    if (!json_int(estimates, "jobs", 0)) {
+        return;
+    }
+    static const char *const keys[] = {"medianWaitSeconds", "medianErrorSeconds",
+                                       "medianErrorByLimitsSeconds", "medianRangeSeconds"};
+    struct grid grid = {0};
+    grid_add_headers(&grid, (const char *const[]){"MEDIAN WAIT", "ERROR", "ERROR BY LIMITS",
+                                                  "RANGE", "IN RANGE", NULL});
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+        grid_add(&grid, "%s",
+                 json_member(estimates, keys[i]) ? brief_at(estimates, keys[i]).text : "-");
+    }
+    add_percent(&grid, estimates, "coverage");
+    grid_end_row(&grid);
+    grid_flush(&grid, out);
+}
+
 void
 summary_print(const cJSON *summary, struct buf *out)
 {
@@ -227,6 +250,9 @@ summary_print(const cJSON *summary, struct buf *out)
     print_resources(json_member(summary, "resources"), out);
     if (json_int(summary, "jobs", 0)) {
         print_shares(summary, shared ? local_queues : cluster_queues, out);
+    }
+    if (json_member(summary, "estimates")) {
+        print_estimates(json_member(summary, "estimates"), out);
     }
     if (json_int(summary, "neverFit", 0)) {
         print_never(summary, out);

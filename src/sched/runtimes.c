@@ -1,0 +1,264 @@
+#include "usher/sched/runtimes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "usher/base/list.h"
+#include "usher/base/table.h"
+
+#define MAX_CLASSES 4096
+#define MAX_RUNS 32
+
+/* Nothing is foretold to last longer, so that sums of times are safe. */
+#define LONGEST (100 * 365 * 24 * USEC_HOUR)
+
+/* What a run counts for beside the next later one, and a class beside the next narrower one.  The
+ * declared time decides only where next to nothing else speaks. */
+#define OLDER_RUN_WEIGHT 0.85
+#define WIDER_CLASS_WEIGHT 0.25
+#define DECLARED_WEIGHT 0.001
+
+/* Classes, narrowest first. */
+enum {
+    SAME_JOB,         /* Stem, declared times and demand. */
+    SAME_DECLARATION, /* Stem and declared times. */
+    SAME_STEM,
+    SAME_SCALE, /* Any stem, and a declared time within a factor of two or so. */
+    N_LEVELS,
+};
+
+struct run {
+    float ratio;       /* To the declared time, or else to a second. */
+    uint32_t finished; /* In seconds. */
+};
+
+struct class
+{
+    uint64_t key;
+    struct list link;
+    size_t n_runs;
+    struct run runs[MAX_RUNS]; /* Latest first. */
+};
+
+struct runtimes {
+    struct table classes;
+    struct list by_age; /* The one that learnt last is last. */
+};
+
+struct runtimes *
+runtimes_create(void)
+{
+    struct runtimes *runtimes = xcalloc(1, sizeof *runtimes);
+    list_init(&runtimes->by_age);
+    return runtimes;
+}
+
+void
+runtimes_destroy(struct runtimes *runtimes)
+{
+    if (runtimes) {
+        TABLE_FOR_EACH (struct class, class, &runtimes->classes) {
+            free(class);
+        }
+        table_destroy(&runtimes->classes);
+        free(runtimes);
+    }
+}
+
+/* Leaves out what counters and generated suffixes add: "train-7" and "train-xk2pq" are "train". */
+static uint64_t
+hash_stem(const char *name, uint64_t hash)
+{
+    size_t length = strcspn(name, "-."), letters = length;
+    while (letters && strchr("0123456789", name[letters - 1])) {
+        letters--;
+    }
+    hash = hash_bytes(name, letters ? letters : length, hash);
+    while (name[length]) {
+        name += length + 1;
+        length = strcspn(name, "-.");
+        if (strcspn(name, "0123456789") >= length && strcspn(name, "aeiouy") < length) {
+            hash = hash_bytes(name, length, hash);
+        }
+    }
+    return hash;
+}
+
+/* By value, for a demand is forgotten with its last workload. */
+static uint64_t
+hash_demand(const struct demand *demand, uint64_t hash)
+{
+    VEC_FOR_EACH (pods, demand) {
+        hash = hash_add(hash, (uint64_t) pods->count);
+        VEC_FOR_EACH (amount, &pods->node) {
+            hash = hash_add(hash_string(amount->resource, hash), (uint64_t) amount->value);
+        }
+    }
+    return hash;
+}
+
+/* What its owner said of its run time, or 0. */
+static usec_t
+declared(const struct sched_workload *workload)
+{
+    return workload->expected_runtime ? workload->expected_runtime : workload->time_limit;
+}
+
+static void
+compute_keys(const struct sched_workload *workload, uint64_t keys[N_LEVELS])
+{
+    uint64_t team = hash_string(str_or(workload->local_queue, ""),
+                                hash_string(str_or(workload->namespace, ""), 0));
+    team = hash_add(team, workload->expected_runtime ? 2 : workload->time_limit ? 1 : 0);
+    uint64_t scale = (uint64_t) __builtin_clzll((uint64_t) declared(workload) | 1);
+    keys[SAME_SCALE] = hash_add(team, scale);
+    keys[SAME_STEM] = hash_stem(str_or(workload->job_name, workload->name), team);
+    keys[SAME_DECLARATION] = hash_add(hash_add(keys[SAME_STEM], (uint64_t) workload->time_limit),
+                                      (uint64_t) workload->expected_runtime);
+    keys[SAME_JOB] = hash_demand(workload->demand, keys[SAME_DECLARATION]);
+}
+
+uint64_t
+runtimes_class(const struct sched_workload *workload)
+{
+    uint64_t keys[N_LEVELS];
+    compute_keys(workload, keys);
+    return keys[SAME_JOB];
+}
+
+static struct class *
+class_get(struct runtimes *runtimes, uint64_t key)
+{
+    struct class *class = table_find(&runtimes->classes, NULL, table_number(key));
+    if (class) {
+        return class;
+    }
+    if (table_count(&runtimes->classes) == MAX_CLASSES) {
+        const struct class *oldest = CONTAINER_OF(list_pop(&runtimes->by_age), struct class, link);
+        free(table_remove(&runtimes->classes, NULL, table_number(oldest->key)));
+    }
+    class = xcalloc(1, sizeof *class);
+    class->key = key;
+    table_put(&runtimes->classes, NULL, table_number(key), class);
+    return class;
+}
+
+static void
+class_add(struct class *class, struct run run)
+{
+    size_t slot = 0;
+    while (slot<class->n_runs &&class->runs[slot].finished> run.finished) {
+        slot++;
+    }
+    if (slot < MAX_RUNS) {
+        class->n_runs = MIN(class->n_runs + 1, MAX_RUNS);
+        memmove(&class->runs[slot + 1], &class->runs[slot],
+                (class->n_runs - 1 - slot) * sizeof run);
+        class->runs[slot] = run;
+    }
+}
+
+static double
+unit_of(const struct sched_workload *workload)
+{
+    return (double) (declared(workload) ? declared(workload) : USEC_SECOND);
+}
+
+void
+runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload, usec_t finished_at)
+{
+    usec_t runtime = MAX(finished_at - workload->admitted_at, 0);
+    if (workload->time_limit && runtime >= workload->time_limit) {
+        runtime = MAX(workload->time_limit, workload->expected_runtime); /* It was cut short. */
+    }
+    struct run run = {(float) ((double) runtime / unit_of(workload)),
+                      (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX)};
+    uint64_t keys[N_LEVELS];
+    compute_keys(workload, keys);
+    for (size_t level = 0; level < N_LEVELS; level++) {
+        struct class *class = class_get(runtimes, keys[level]);
+        class_add(class, run);
+        list_remove(&class->link);
+        list_append(&runtimes->by_age, &class->link);
+    }
+}
+
+/* The run times that are still possible, shortest first, and how much speaks for each. */
+struct evidence {
+    struct guess {
+        double runtime, weight;
+    } guesses[N_LEVELS * MAX_RUNS + 1];
+    size_t n;
+    double total;
+    double elapsed, limit;
+    bool any; /* There was some, even if it has all been outlived. */
+};
+
+static void
+evidence_add(struct evidence *evidence, double runtime, double weight)
+{
+    evidence->any = true;
+    runtime = MIN(runtime, evidence->limit);
+    if (runtime > evidence->elapsed) {
+        size_t slot = evidence->n++;
+        for (; slot && evidence->guesses[slot - 1].runtime > runtime; slot--) {
+            evidence->guesses[slot] = evidence->guesses[slot - 1];
+        }
+        evidence->guesses[slot] = (struct guess){runtime, weight};
+        evidence->total += weight;
+    }
+}
+
+static void
+gather(const struct runtimes *runtimes, const struct sched_workload *workload,
+       struct evidence *evidence)
+{
+    uint64_t keys[N_LEVELS];
+    compute_keys(workload, keys);
+    double level_weight = 1;
+    for (size_t level = 0; level < N_LEVELS; level++, level_weight *= WIDER_CLASS_WEIGHT) {
+        const struct class *class = table_find(&runtimes->classes, NULL, table_number(keys[level]));
+        double weight = level_weight;
+        for (size_t i = 0; class && i < class->n_runs; i++, weight *= OLDER_RUN_WEIGHT) {
+            evidence_add(evidence, class->runs[i].ratio * unit_of(workload), weight);
+        }
+    }
+    if (declared(workload)) {
+        evidence_add(evidence, unit_of(workload), DECLARED_WEIGHT);
+    }
+}
+
+/* For a run that has outlived all evidence: it is as likely as not to overrun as much again. */
+static double
+overrun(const struct sched_workload *workload, const struct evidence *evidence, double fraction)
+{
+    double excess =
+        MAX(evidence->elapsed - (double) workload->expected_runtime, (double) USEC_SECOND);
+    return MIN(evidence->elapsed + excess * fraction / (1 - fraction), evidence->limit);
+}
+
+bool
+runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload, usec_t now,
+                 struct runtime_spread *spread)
+{
+    struct evidence evidence;
+    evidence.n = 0;
+    evidence.total = 0;
+    evidence.any = false;
+    evidence.elapsed = workload->admitted_at ? (double) (now - workload->admitted_at) : -1;
+    evidence.limit = (double) (workload->time_limit ? workload->time_limit : LONGEST);
+    gather(runtimes, workload, &evidence);
+
+    size_t next = 0;
+    double passed = 0;
+    for (size_t i = 0; evidence.any && i < RUNTIME_STRATA; i++) {
+        double fraction = ((double) i + 0.5) / RUNTIME_STRATA;
+        while (next + 1 < evidence.n &&
+               passed + evidence.guesses[next].weight < fraction * evidence.total) {
+            passed += evidence.guesses[next++].weight;
+        }
+        spread->strata[i] = llround(evidence.n ? evidence.guesses[next].runtime
+                                               : overrun(workload, &evidence, fraction));
+    }
+    return evidence.any;
+}
