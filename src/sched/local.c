@@ -144,7 +144,9 @@ local_rank(struct sched *sched, struct local *local)
         local->rank = rank;
         backlog_insert_local(sched, local);
         if (local->queue) {
+            /* Victims now fall in another order, in which a search may succeed. */
             local->queue->unsorted = true;
+            realm_wake(sched, local->queue->member.realm);
         }
     }
     if (is_by_usage(local) && !local->consumed_at) {

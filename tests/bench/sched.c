@@ -2,8 +2,9 @@
  *
  *   build/bench/sched [WAITING]
  *
- * "Roomy" has quota for every workload.  "Full" has quota for about ten in each queue, and then
- * ends one running workload at a time, while the rest wait. */
+ * "Roomy" has quota for every workload.  "Full" has quota for about ten in each queue, and
+ * workloads of one kind.  "Contested" is as full, with twelve kinds, so that fair sharing and
+ * priorities preempt against each other.  Each then ends one running workload at a time. */
 #include <malloc.h>
 #include <stdio.h>
 #include <time.h>
@@ -14,7 +15,8 @@
 #define N_QUEUES 2000
 #define N_SIZES 4
 #define N_PRIORITIES 3
-#define N_FINISHES 2000
+#define N_FINISHES 200
+#define PATIENCE (10 * USEC_SECOND)
 
 /* The root has 5 divisions of 5 departments of 8 groups of 10 queues. */
 static const int queues_per_cohort[] = {10, 80, 400, N_QUEUES};
@@ -160,7 +162,7 @@ make_demand(int cores)
 }
 
 static void
-set_up(struct bench *bench, int cores, size_t n_jobs)
+set_up(struct bench *bench, int cores, bool mixed, size_t n_jobs)
 {
     static const struct sched_policy policy = {
         .claim_timeout = USEC_HOUR,
@@ -189,9 +191,9 @@ set_up(struct bench *bench, int cores, size_t n_jobs)
             .namespace = bench->namespaces[i % N_QUEUES],
             .name = atom_new(name),
             .local_queue = bench->local_queue,
-            .priority = rand_r(&bench->seed) % N_PRIORITIES,
+            .priority = mixed ? rand_r(&bench->seed) % N_PRIORITIES : 0,
             .queued_at = ++bench->now,
-            .demand = bench->demands[rand_r(&bench->seed) % N_SIZES],
+            .demand = bench->demands[mixed ? rand_r(&bench->seed) % N_SIZES : 2],
         };
         free(name);
     }
@@ -217,28 +219,20 @@ cpu_time(void)
     return now.tv_sec * USEC_SECOND + now.tv_nsec / 1000;
 }
 
-/* Runs passes to their end, and returns how long that took. */
-static usec_t
-pass(struct bench *bench)
-{
-    usec_t start = cpu_time();
-    while (sched_pass(bench->sched, ++bench->now, SIZE_MAX)) {
-    }
-    return cpu_time() - start;
-}
-
+/* Runs passes, with victims stopping at once, until nothing moves or PATIENCE is up.  Returns how
+ * long that took. */
 static usec_t
 settle(struct bench *bench)
 {
-    usec_t time = pass(bench);
-    while (bench->evicted.n) {
+    usec_t start = cpu_time();
+    for (bool more = true; more && cpu_time() - start < PATIENCE;) {
+        more = sched_pass(bench->sched, ++bench->now, SIZE_MAX) || bench->evicted.n;
         VEC_FOR_EACH (job, &bench->evicted) {
             sched_update(bench->sched, (*job)->entry, &(*job)->facts);
         }
         bench->evicted.n = 0;
-        time += pass(bench);
     }
-    return time;
+    return cpu_time() - start;
 }
 
 static int
