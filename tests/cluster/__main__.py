@@ -58,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    cluster.exit_on_signals()
+    cluster.interrupt_on_signals()
     try:
         return args.action(args) or 0
     except KeyboardInterrupt:

@@ -2,7 +2,6 @@
 
 import contextlib
 import signal
-import sys
 from collections.abc import Iterator
 
 from .api import Object
@@ -13,10 +12,10 @@ from .usher import Usher
 NODE_CAPACITY = {"cpu": "1000", "memory": "4Ti", "nvidia.com/gpu": "64", "pods": "1000"}
 
 
-def exit_on_signals() -> None:
-    """Makes a hang-up or SIGTERM unwind the stack, as Ctrl-C does, so that cleaning up runs."""
+def interrupt_on_signals() -> None:
+    """Makes a hang-up or SIGTERM act as Ctrl-C, which cleans up, and ends a pytest run too."""
     for number in (signal.SIGHUP, signal.SIGTERM):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+        signal.signal(number, signal.default_int_handler)
 
 
 @contextlib.contextmanager

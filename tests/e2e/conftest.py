@@ -25,7 +25,7 @@ from .training import TrainingTeam  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "config(settings): merged into Usher's configuration")
-    cluster.exit_on_signals()
+    cluster.interrupt_on_signals()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -64,9 +64,11 @@ def installed(plane, binary):
 
 
 @pytest.fixture(scope="session")
-def nodes(plane, installed):
+def nodes(request, plane, installed):
     with cluster.workers(plane) as nodes:
         yield nodes
+        if request.session.testsfailed:
+            return  # A test that failed may not have cleaned up.
         # Every test has deleted what it made, so whatever is left has a stuck finalizer.
         installed.restart()
         kinds = (Workload, ClusterQueue, ResourceFlavor)

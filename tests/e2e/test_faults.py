@@ -14,7 +14,7 @@ from tests.cluster.kinds import (
     Workload,
 )
 from tests.cluster.usher import NAMESPACE
-from tests.cluster.wait import wait_for, wait_for_value
+from tests.cluster.wait import PATIENCE, wait_for, wait_for_value
 
 from .team import FINISHED, RUNNING, SLOW_TO_END, WAITING, K, amount, group
 
@@ -158,12 +158,13 @@ def test_the_longest_legal_names_work(team):
 
 def test_a_namespace_with_running_and_waiting_jobs_can_be_deleted(team):
     queue = team.queue()
-    team.submit("running")
+    # The namespace controller looks again only after half the pods' grace period.
+    team.submit("running", pod={"terminationGracePeriodSeconds": 1})
     team.submit("waiting")
     team.submit("lost", queue="absent")
     team.expect(running=RUNNING, waiting=WAITING, lost=WAITING)
     team.api.delete(Namespace(team.name))
-    team.expect_gone(Namespace(team.name))
+    wait_for(lambda: not team.api.find(Namespace(team.name)), "the namespace to go", 2 * PATIENCE)
     wait_for_value(lambda: team.usage(queue), {})
 
 
@@ -198,5 +199,5 @@ def test_a_workload_that_makes_no_sense_affects_only_itself(api, team, usher):
         usher.start()
         team.submit("job", suspend=True)
         team.expect(job=RUNNING)
-        wait_for(lambda: "lots" in team.reason("bad"), "the bad Workload's reason")
+        wait_for(lambda: "must be a quantity" in team.reason("bad"), "the bad Workload's reason")
         api.delete(bad)
