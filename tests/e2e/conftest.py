@@ -19,6 +19,7 @@ from tests.cluster.wait import wait_for_value
 
 pytest.register_assert_rewrite("tests.e2e.team")
 
+from .sites import own_plane, proxy, site  # noqa: E402, F401
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402
 

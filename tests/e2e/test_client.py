@@ -1,203 +1,34 @@
-"""Usher's connection to the API server: credentials, watches, pacing and the Lease.
+"""Usher's connection to the API server: credentials, watches and pacing.
 
-These tests restart the API server, so they have one of their own, with no controllers or webhooks.
+These tests restart the API server, so they have one of their own.
 """
 
 import base64
 import contextlib
-import http.client
-import itertools
 import json
-import os
-import signal
 import subprocess
 import time
 
 import pytest
 
 from tests.cluster import pki
-from tests.cluster.api import Kind, object_path
-from tests.cluster.control_plane import ControlPlane
 from tests.cluster.kinds import (
-    ClusterQueue,
-    Job,
-    Lease,
-    LocalQueue,
-    Namespace,
-    ResourceFlavor,
     Secret,
-    ServiceAccount,
     Workload,
 )
-from tests.cluster.process import LOOPBACK, Process, answers, free_port
-from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher
-from tests.cluster.wait import wait_for, wait_for_value
+from tests.cluster.process import LOOPBACK
+from tests.cluster.usher import NAMESPACE
+from tests.cluster.wait import wait_for
 
-from .fault_proxy import LOSE_REPLY, FaultProxy, Tunnel
-from .team import QUEUE, container, group
-
-ACCOUNT = ServiceAccount("kueue-controller-manager", NAMESPACE)
-LEASE = Lease("c1f6bfd2.kueue.x-k8s.io", NAMESPACE)
-Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-
-NO_LEASE = {"leaderElection": {"leaderElect": False}}
-SHORT_LEASE = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "200ms"}
-# So long that a test which waited for it to lapse would fail.
-LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "200ms"}
-
-serial = itertools.count(1)
-
-
-class Plane(ControlPlane):
-    """One whose API server can be restarted, and whose etcd can be compacted."""
-
-    def _spawn(self, name, flags):
-        process = super()._spawn(name, flags)
-        if name == "kube-apiserver":
-            self._apiserver, self._flags = process, flags
-        return process
-
-    @property
-    def address(self):
-        return self._port, self._authority
-
-    def restart_apiserver(self, flags):
-        self._apiserver.kill()
-        self._spawn("kube-apiserver", self._flags | flags).wait_until(self._serves, "ready")
-
-    def compact(self):
-        _, revision = self.api.snapshot(Namespace)
-        address = self._flags["etcd-servers"].removeprefix("http://")
-        with contextlib.closing(http.client.HTTPConnection(address)) as etcd:
-            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": revision}))
-            assert etcd.getresponse().status == 200
-
-
-class Site:
-    """A test's namespace, with a queue, and the daemons that it starts."""
-
-    def __init__(self, plane, binary, directory):
-        self.plane, self.api, self.directory = plane, plane.api, directory
-        self.port, self.authority = plane.address
-        self.name, self._binary, self.daemons = f"site{next(serial)}", binary, []
-        self.api.create(Namespace(self.name))
-        spec = {"namespaceSelector": {}, "resourceGroups": [group({"any": {"cpu": 100}})]}
-        self.api.create(ClusterQueue(self.name, spec=spec))
-        self.api.create(LocalQueue("main", self.name, spec={"clusterQueue": self.name}))
-
-    def close(self):
-        try:
-            for daemon in self.daemons:
-                assert daemon.status is not None or daemon.terminate() == 0, daemon.tail()
-                assert not SANITIZER_REPORT.search(daemon.output()), daemon.tail()
-        finally:
-            for daemon in self.daemons:
-                print(daemon.tail())
-                daemon.kill()
-            self.api.call("DELETE", Job.path(self.name), {"propagationPolicy": "Background"})
-            self.api.call("DELETE", Workload.path(self.name))
-            self.api.delete(LEASE)
-
-    def token(self):
-        path = object_path(ACCOUNT, "token")
-        return self.api.call("POST", path, {"spec": {}})["status"]["token"]
-
-    def save(self, name, text):
-        """Replaces a file in one step, as the kubelet does."""
-        (draft := self.directory / "draft").write_text(text)
-        return draft.replace(self.directory / name)
-
-    def kubeconfig(self, cluster=None, user=None):
-        direct = {
-            "server": f"https://{LOOPBACK}:{self.port}",
-            "certificate-authority": str(self.authority.certificate),
-        }
-        config = {
-            "clusters": [{"name": "c", "cluster": direct | (cluster or {})}],
-            "users": [{"name": "u", "user": user or {"token": self.token()}}],
-            "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
-            "current-context": "x",
-        }
-        return self.save(f"kubeconfig{next(serial)}", json.dumps(config))
-
-    def spawn(self, variables, settings=NO_LEASE, wrapper=()):
-        health = free_port()
-        config = {
-            "apiVersion": "config.kueue.x-k8s.io/v1beta2",
-            "kind": "Configuration",
-            "webhook": {"host": LOOPBACK, "port": free_port()},
-            "health": {"healthProbeBindAddress": f"{LOOPBACK}:{health}"},
-            "metrics": {"bindAddress": "0"},
-            "visibilityServer": {"bindAddress": LOOPBACK, "bindPort": free_port()},
-        }
-        path = self.save(f"config{health}", json.dumps(config | settings))
-        command = [*wrapper, self._binary, "run", f"--config={path}", "--log-level=debug"]
-        variables = {"PATH": os.environ["PATH"]} | variables
-        daemon = Process(command, self.directory / f"log{health}", variables)
-        daemon.health = health
-        self.daemons.append(daemon)
-        return daemon
-
-    def start(self, cluster=None, user=None, settings=NO_LEASE):
-        daemon = self.spawn({"KUBECONFIG": str(self.kubeconfig(cluster, user))}, settings)
-        daemon.wait_until(lambda: answers(daemon.health, "/readyz"), "ready")
-        return daemon
-
-    def submit(self, cpu=1):
-        pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
-        spec = {"suspend": True, "template": {"spec": pod}}
-        metadata = {"labels": {QUEUE: "main"}}
-        return self.api.create(Job(f"job{next(serial)}", self.name, metadata=metadata, spec=spec))
-
-    def runs(self, job):
-        return not self.api.get(job)["spec"]["suspend"]
-
-    def expect_running(self, *jobs):
-        wait_for(lambda: all(map(self.runs, jobs)), "the jobs to start")
-
-    def expect_service(self):
-        self.expect_running(self.submit())
-
-    def holder(self):
-        return (self.api.find(LEASE) or {}).get("spec", {}).get("holderIdentity")
-
-
-def expect_log(daemon, text):
-    wait_for(lambda: text in daemon.output(), f"{text!r} in the log")
-
-
-def serving_pair(authority):
-    return pki.issue(authority, "proxy", f"subjectAltName=IP:{LOOPBACK}")
-
-
-@pytest.fixture(scope="module")
-def own_plane(binary):
-    with contextlib.closing(Plane(bare=True)) as plane:
-        plane.start()
-        usher = Usher(plane, binary)
-        usher.manifests = [each for each in usher.manifests if "webhooks" not in each]
-        usher.install()
-        plane.api.create(ResourceFlavor("any"))
-        yield plane
-
-
-@pytest.fixture
-def site(own_plane, binary, tmp_path):
-    with contextlib.closing(Site(own_plane, binary.absolute(), tmp_path)) as site:
-        yield site
-
-
-@pytest.fixture
-def proxy(site):
-    """Its attribute `cluster` is the kubeconfig's entry that leads through it."""
-    authority = pki.authority(site.directory, "proxy-ca")
-    with contextlib.closing(FaultProxy(site.api, serving_pair(authority))) as proxy:
-        proxy.cluster = {
-            "server": f"https://{LOOPBACK}:{proxy.port}",
-            "certificate-authority": str(authority.certificate),
-        }
-        yield proxy
-
+from .fault_proxy import LOSE_REPLY, Tunnel
+from .sites import (
+    ACCOUNT,
+    NO_LEASE,
+    Definition,
+    expect_log,
+    serving_pair,
+    writes,
+)
 
 # Credentials.
 
@@ -338,10 +169,6 @@ def test_a_restart_of_the_api_server_and_a_compaction_lose_nothing(site, proxy):
 # Pacing.
 
 
-def writes(proxy):
-    return [each for each in proxy.requests if each.is_write]
-
-
 def test_requests_keep_within_qps_and_burst(site, proxy):
     qps, burst = 40, 5
     site.start(
@@ -390,64 +217,3 @@ def test_connections_that_were_closed_while_idle_cost_no_failed_write(site, prox
     earlier = len(daemon.output())
     site.expect_service()
     assert "closed before a reply" not in daemon.output()[earlier:]
-
-
-# The Lease.
-
-
-def test_a_standby_writes_nothing_and_takes_over_when_the_leader_exits(site, proxy):
-    settings = {"leaderElection": LONG_LEASE}
-    leader = site.start(settings=settings)
-    first = wait_for(site.holder, "a leader")
-    expect_log(site.start(proxy.cluster, settings=settings), "another process holds the Lease")
-    site.expect_service()
-    assert site.holder() == first
-    assert not [each for each in writes(proxy) if "/secrets" not in each.path]
-
-    assert leader.terminate() == 0
-    site.expect_service()
-    assert site.api.get(LEASE)["spec"]["leaseTransitions"] == 1
-    assert "holder has exited" not in site.daemons[1].output()
-
-
-def test_a_process_does_not_wait_for_its_killed_predecessor(site):
-    settings = {"leaderElection": LONG_LEASE}
-    predecessor = site.start(settings=settings)
-    wait_for(site.holder, "a leader")
-    predecessor.kill()
-    site.start(settings=settings)
-    site.expect_service()
-
-
-def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes(site, proxy):
-    settings = {"leaderElection": SHORT_LEASE}
-    frozen = site.start(proxy.cluster, settings=settings)
-    site.expect_service()
-    site.start(settings=settings)
-    os.kill(frozen.pid, signal.SIGSTOP)
-    site.expect_service()
-    site.submit()
-    proxy.requests.clear()
-    os.kill(frozen.pid, signal.SIGCONT)
-    wait_for_value(lambda: frozen.status, 1)
-    assert "lost the Lease" in frozen.output()
-    assert not writes(proxy)
-
-
-def test_a_lease_that_another_program_holds_is_taken_only_once_it_lapses(site):
-    spec = {"holderIdentity": "kueue_1", "leaseDurationSeconds": 2, "leaseTransitions": 4}
-    site.api.create(LEASE | {"spec": spec})
-    began = time.monotonic()
-    site.start(settings={"leaderElection": LONG_LEASE})
-    wait_for(lambda: site.holder() != "kueue_1", "the takeover")
-    assert time.monotonic() - began >= 2
-    assert site.api.get(LEASE)["spec"]["leaseTransitions"] == 5
-
-
-def test_without_its_namespace_usher_leads_and_takes_the_lease_once_it_can(site):
-    settings = {"namespace": "later", "leaderElection": LONG_LEASE}
-    daemon = site.spawn({"KUBECONFIG": str(site.plane.kubeconfig)}, settings)
-    site.expect_service()
-    site.api.create(Namespace("later"))
-    wait_for(lambda: site.api.items(Lease, "later"), "the Lease")
-    assert daemon.output().count("leading without a Lease") == 1
