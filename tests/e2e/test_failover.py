@@ -83,10 +83,8 @@ def test_without_its_namespace_usher_leads_and_takes_the_lease_once_it_can(site)
 def workload_of(site, job):
     def probe():
         workloads = site.api.items(Workload, site.name)
-        uid = job["metadata"]["uid"]
-        return next(
-            (w for w in workloads if w["metadata"]["ownerReferences"][0]["uid"] == uid), None
-        )
+        by_job = {each["metadata"]["ownerReferences"][0]["uid"]: each for each in workloads}
+        return by_job.get(job["metadata"]["uid"])
 
     return wait_for(probe, "the job's Workload")
 
