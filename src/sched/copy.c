@@ -1,5 +1,6 @@
 #include "copy.h"
 
+#include "history/accounting.h"
 #include "local.h"
 
 #define OBJECT_WORK 20
@@ -29,6 +30,7 @@ sched_copy_setting(struct sched *sched, const struct sched_listener *listener, v
 {
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;
+    history_copy(copy, sched);
     size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
     TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {
         sched_set_topology(copy, topology->meta.name, topology);

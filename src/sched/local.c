@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backlog.h"
+#include "history/accounting.h"
 #include "notify.h"
 #include "plan.h"
 #include "tree.h"
@@ -39,6 +40,7 @@ void
 local_release(struct sched *sched, struct local *local)
 {
     if (!local->spec && !local->n_holdings && list_is_empty(&local->plans)) {
+        history_forget_local(sched, local);
         table_remove(&sched->locals, local->namespace, local->name);
         list_remove(&local->changed_link);
         forget_consumption(local);
@@ -80,6 +82,13 @@ static bool
 is_by_usage(const struct local *local)
 {
     return local->queue && local->queue->by_usage;
+}
+
+/* Usage history, if it is on, takes the place of admission fair sharing. */
+static bool
+is_sampled(const struct sched *sched, const struct local *local)
+{
+    return is_by_usage(local) && !sched->history;
 }
 
 static double
@@ -138,7 +147,9 @@ compute_rank(const struct sched_policy *policy, const struct local *local)
 void
 local_rank(struct sched *sched, struct local *local)
 {
-    double rank = is_by_usage(local) ? compute_rank(sched->policy, local) : 0;
+    double rank = !is_by_usage(local) ? 0
+                  : sched->history    ? history_rank(sched, local)
+                                      : compute_rank(sched->policy, local);
     if (rank != local->rank) {
         backlog_remove_local(sched, local);
         local->rank = rank;
@@ -149,7 +160,7 @@ local_rank(struct sched *sched, struct local *local)
             realm_wake(sched, local->queue->member.realm);
         }
     }
-    if (is_by_usage(local) && !local->consumed_at) {
+    if (is_sampled(sched, local) && !local->consumed_at) {
         sched->next_sample = 0;
     }
 }
@@ -194,7 +205,7 @@ sample(struct sched *sched, struct local *local, usec_t now)
 void
 local_settle(struct sched *sched, const struct holding *holding, usec_t admitted_at)
 {
-    if (is_by_usage(holding->local)) {
+    if (is_sampled(sched, holding->local)) {
         sample(sched, holding->local, MAX(admitted_at, sched->now));
         VEC_FOR_EACH (charge, &holding->charges) {
             atom_t resource = charge->cell->resource;
@@ -212,7 +223,7 @@ locals_sample(struct sched *sched)
     usec_t interval = sched->policy->usage_interval;
     sched->next_sample = USEC_NEVER;
     TABLE_FOR_EACH (struct local, local, &sched->locals) {
-        if (!is_by_usage(local)) {
+        if (!is_sampled(sched, local)) {
             continue;
         }
         /* An idle LocalQueue is left alone, so that its status is not rewritten for ever. */

@@ -243,7 +243,8 @@ update_queue(struct sched *sched, struct queue *queue)
 {
     const struct cluster_queue *spec = queue->spec;
     queue->unsorted |= queue->by_usage;
-    queue->by_usage = spec && spec->usage_based_admission && sched->policy->admission_fair_sharing;
+    queue->by_usage = spec && spec->usage_based_admission &&
+                      (sched->policy->admission_fair_sharing || sched->history);
     if (!spec) {
         return;
     }

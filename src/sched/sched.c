@@ -3,6 +3,7 @@
 
 #include "claim.h"
 #include "copy.h"
+#include "history/accounting.h"
 #include "local.h"
 #include "notify.h"
 #include "objects.h"
@@ -29,6 +30,7 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->untold);
     list_init(&sched->changed_members);
     list_init(&sched->changed_locals);
+    history_create(sched);
     return sched;
 }
 
@@ -47,6 +49,7 @@ sched_destroy(struct sched *sched)
 
     objects_destroy(sched);
     trees_destroy(sched);
+    history_destroy(sched);
     topo_destroy(sched->topo);
     proposal_destroy(&sched->trial);
     proposal_destroy(&sched->probe);
@@ -64,6 +67,7 @@ sched_refresh(struct sched *sched)
 {
     if (sched->stale) {
         trees_rebuild(sched);
+        history_relink(sched);
         objects_update(sched);
         claims_relink(sched);
     }
@@ -140,6 +144,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
     sched->now = now;
     sched->n_admissions = sched->work = 0;
     sched_refresh(sched);
+    history_before_pass(sched);
     wake_realms(sched);
 
     sched->deciding = true;
@@ -156,6 +161,7 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
         sched->work++;
     }
     sched->deciding = false;
+    history_after_pass(sched);
 
     bool more = has_work(sched);
     if (!more) {
@@ -168,5 +174,5 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 usec_t
 sched_next_deadline(const struct sched *sched)
 {
-    return MIN(sched->deadline, sched->next_sample);
+    return MIN(MIN(sched->deadline, sched->next_sample), history_deadline(sched));
 }

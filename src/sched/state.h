@@ -27,8 +27,9 @@ struct member {
     struct member *parent;
     struct realm *realm;
     VEC(struct cell *) cells; /* Owned; sorted, so that those of one resource are adjacent. */
-    double weight;
-    double share; /* In PLANNED, if 'share_known'. */
+    double weight;            /* The effective one. */
+    double risen, fallen; /* By what part it has drifted from its lowest, and from its highest. */
+    double share;         /* In PLANNED, if 'share_known'. */
     bool share_known;
     bool is_queue;
     bool lowest_known, least_known;
@@ -94,7 +95,7 @@ struct queue {
 
     VEC(struct cell *) offers; /* Each pair of the spec, by group, then flavor, then resource. */
     bool all_on_nodes;         /* Every flavor has a topology. */
-    bool by_usage;             /* Admission fair sharing orders it. */
+    bool by_usage;             /* Admission fair sharing or usage history orders it. */
     const char *inactive_reason;
     atom_t message; /* Of its Active condition. */
 
@@ -233,6 +234,7 @@ struct sched {
     struct table plans;  /* By (local, demand). */
     struct table shapes; /* By (plan, priority and state). */
     struct topo *topo;
+    struct history *history; /* NULL if it is off. */
     bool stale;
 
     VEC(struct realm *) realms;

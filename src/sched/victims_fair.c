@@ -65,11 +65,18 @@ choose_child(const struct walk *walk, const struct member *cohort, struct member
     return best;
 }
 
+/* The preemptor's side's share, less any advantage that it has from the drift of weights. */
+static double
+our_share(const struct walk *walk)
+{
+    return share_of(walk->ours) * (1 + walk->ours->risen) / (1 - walk->theirs->fallen);
+}
+
 /* Whether the strategy is sure to spare everything under 'member', which is on the other side. */
 static bool
 spares_all(const struct walk *walk, struct member *member)
 {
-    double ours = share_of(walk->ours), theirs = share_of(walk->theirs);
+    double ours = our_share(walk), theirs = share_of(walk->theirs);
     if (theirs > ours && theirs < ours * SHARE_TOLERANCE) {
         return true;
     }
@@ -125,7 +132,7 @@ choose_target(struct walk *walk, struct member *scope)
 static bool
 try_lift(const struct walk *walk, struct holding *holding)
 {
-    double ours = share_of(walk->ours);
+    double ours = our_share(walk);
     holding_lift(walk->search->sched, holding);
     if (walk->final_share && ours > share_of(walk->theirs)) {
         holding_restore(walk->search->sched, holding);

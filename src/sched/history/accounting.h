@@ -1,0 +1,33 @@
+/* accounting.h: how the scheduler keeps its usage history.  With history off, nothing here does
+ * anything.
+ *
+ * Changes to workloads carry no time, so they count from the next pass, which follows at once. */
+#ifndef USHER_SCHED_HISTORY_ACCOUNTING_H
+#define USHER_SCHED_HISTORY_ACCOUNTING_H
+
+#include "../state.h"
+
+void history_create(struct sched *sched);
+void history_destroy(struct sched *sched);
+
+/* For a scheduler that has only just been created. */
+void history_copy(struct sched *copy, const struct sched *sched);
+
+/* After the trees were rebuilt, which gave their members the weights of their specs. */
+void history_relink(struct sched *sched);
+
+/* Before a pass decides: charges the time since the last, and updates weights if that is due. */
+void history_before_pass(struct sched *sched);
+
+/* After it, while the queues that changed are still listed. */
+void history_after_pass(struct sched *sched);
+
+usec_t history_deadline(const struct sched *sched);
+
+/* For a LocalQueue that is about to be freed. */
+void history_forget_local(struct sched *sched, const struct local *local);
+
+/* A LocalQueue's place in a ClusterQueue that is ordered by usage.  Lower goes first. */
+double history_rank(const struct sched *sched, const struct local *local);
+
+#endif
