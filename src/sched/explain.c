@@ -246,7 +246,9 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
     const struct shape *shape = entry->shape;
     struct queue *queue = shape->plan->local->queue;
     struct proposal *proposal = &sched->trial;
-    proposal_make(sched, entry, &(struct attempt){.now = now, .reasons = reasons}, proposal);
+    /* A pass tries only the oldest of a shape, so its fate is that of all. */
+    proposal_make(sched, shape_front(shape), &(struct attempt){.now = now, .reasons = reasons},
+                  proposal);
 
     bool could_start = proposal->outcome >= OUTCOME_PREEMPTS;
     if (!could_start) {

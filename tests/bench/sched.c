@@ -251,8 +251,7 @@ time_finishes(struct bench *bench)
         struct job *job = bench->running.items[(size_t) rand_r(&bench->seed) % bench->running.n];
         stop_running(bench, job);
         sched_remove(bench->sched, job->entry);
-        times[i] = pass(bench);
-        settle(bench);
+        times[i] = settle(bench);
     }
     qsort(times, n, sizeof *times, compare_times);
     printf("  a pass after one finish: median %ld us, 90%% %ld us, 99%% %ld us"
@@ -262,15 +261,19 @@ time_finishes(struct bench *bench)
 }
 
 static bool
-run(const char *title, int cores, size_t n_jobs)
+run(const char *title, int cores, bool mixed, size_t n_jobs)
 {
     static struct bench bench;
-    set_up(&bench, cores, n_jobs);
+    set_up(&bench, cores, mixed, n_jobs);
     size_t bytes = submit(&bench, n_jobs);
     usec_t time = settle(&bench);
     printf("%s: %zu waiting, %zu bytes each\n  %zu admitted and %zu evicted in %ld ms\n", title,
            n_jobs, bytes, bench.n_admitted, bench.n_evicted, (long) (time / USEC_MS));
-    time_finishes(&bench);
+    if (time < PATIENCE) {
+        time_finishes(&bench);
+    } else {
+        puts("  still preempting");
+    }
     bool right = !sched_recount(bench.sched);
     sched_destroy(bench.sched);
     return right;
@@ -284,7 +287,9 @@ main(int argc, char **argv)
         fprintf(stderr, "usage: %s [WAITING], with at least %d waiting\n", argv[0], N_QUEUES);
         return 2;
     }
-    setlinebuf(stdout);
     int roomy = (int) (n_jobs / N_QUEUES + 1) << N_SIZES;
-    return !(run("Roomy", roomy, (size_t) n_jobs) && run("Full", 36, (size_t) n_jobs));
+    setlinebuf(stdout);
+    return !(run("Roomy", roomy, true, (size_t) n_jobs) &&
+             run("Full", 36, false, (size_t) n_jobs) &&
+             run("Contested", 36, true, (size_t) n_jobs));
 }
