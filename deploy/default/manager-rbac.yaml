@@ -4,12 +4,12 @@ kind: ClusterRole
 metadata:
   name: kueue-manager-role
 rules:
-# Queues. The patch right is for finalizers.
+# Queues. The patch right is for finalizers, and for the annotations of usage history.
 - apiGroups: [kueue.x-k8s.io]
-  resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
+  resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies]
   verbs: [get, list, watch, patch]
 - apiGroups: [kueue.x-k8s.io]
-  resources: [cohorts, localqueues, workloadpriorityclasses]
+  resources: [workloadpriorityclasses]
   verbs: [get, list, watch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
@@ -128,5 +128,23 @@ kind: RoleBinding
 metadata:
   name: kueue-manager-secrets-rolebinding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kueue-manager-secrets-role}
+subjects:
+- {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}
+---
+# Usage history. Its records' names are not known in advance.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kueue-manager-history-role
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kueue-manager-history-rolebinding
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kueue-manager-history-role}
 subjects:
 - {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}

@@ -1,6 +1,7 @@
 /* The life of the controller, and its turn. */
 #include "state.h"
 
+#include "archive.h"
 #include "children.h"
 #include "crew.h"
 #include "defaults.h"
@@ -68,7 +69,7 @@ caught_up(struct control *control)
             store_start(&(*jobs)->store);
         }
     }
-    return !any_store_is_listing(control);
+    return !any_store_is_listing(control) && !archive_is_loading(control->archive);
 }
 
 /* Nothing was reviewed during the lists, and writes that came up were passed over. */
@@ -124,10 +125,12 @@ decide(struct control *control)
     size_t queued = kube_client_waiting(control->client, KUBE_URGENT);
     size_t room = MAX_QUEUED_STARTS - MIN(queued, MAX_QUEUED_STARTS);
     usec_t now = clock_wall();
+    archive_before_pass(control->archive, now);
     /* Without room, the end of a write brings the next turn. */
     if (sched_pass(control->sched, now, room) && room) {
         control_wake(control);
     }
+    archive_after_pass(control->archive, now);
     usec_t deadline = sched_next_deadline(control->sched);
     timer_start(control->loop, &control->deadline,
                 deadline == USEC_NEVER ? USEC_NEVER : MAX(deadline - now, USEC_MS));
@@ -245,6 +248,7 @@ control_create(struct kube_client *client, const struct config *config)
         }
     }
     intake_init(control);
+    control->archive = archive_create(control);
     timer_start(control->loop, &control->recount, RECOUNT_PERIOD);
     return control;
 }
@@ -257,6 +261,7 @@ control_destroy(struct control *control)
     }
     shadow_destroy(control->shadow);
     succession_destroy(control);
+    archive_destroy(control->archive);
     units_destroy(control);
     children_destroy(control);
     crews_destroy(control);

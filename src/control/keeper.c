@@ -4,6 +4,7 @@
 #include "pending.h"
 #include "pending_list.h"
 #include "queue_status.h"
+#include "standing.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 #include "usher/model/names.h"
@@ -17,6 +18,7 @@ struct keeper {
     enum store_id id;
     const struct meta *object; /* The store keeps it alive. */
     atom_t status;             /* The text of the stored one. */
+    struct standing standing;
     struct kube_writer writer;
     struct timer timer;
     usec_t not_before; /* Monotonic. */
@@ -100,6 +102,10 @@ compose(struct kube_writer *writer, struct kube_request *request)
         return false;
     }
     cJSON *patch = plan_finalizer(keeper);
+    /* After a failure the status gets its turn, even if the annotations are refused for good. */
+    if (!patch && keeper->failures % 2 == 0) {
+        patch = standing_plan(control, keeper->id, keeper->object, &keeper->standing);
+    }
     keeper->writing_status = !patch;
     if (!patch) {
         patch = queue_status_plan(control, keeper->id, keeper->object, keeper->status);
@@ -108,6 +114,10 @@ compose(struct kube_writer *writer, struct kube_request *request)
     if (patch) {
         edit_send(patch, &control->stores[keeper->id].type->resource, keeper->object,
                   keeper->writing_status ? "status" : NULL, request);
+    }
+    if (!patch && keeper->failures % 2) {
+        keeper->failures++;
+        schedule(keeper);
     }
     return patch != NULL;
 }
@@ -153,6 +163,7 @@ keeper_destroy(struct keeper *keeper)
     kube_writer_cancel(keeper->control->client, &keeper->writer);
     timer_cancel(keeper->control->loop, &keeper->timer);
     atom_unref(keeper->status);
+    standing_read(&keeper->standing, NULL);
     free(keeper);
 }
 
@@ -189,6 +200,7 @@ keeper_observe(struct control *control, const struct store_change *change)
         keeper->list.hash = 0;
         atom_set(&keeper->status, status);
         free(status);
+        standing_read(&keeper->standing, change->json);
         schedule(keeper);
     } else {
         keeper_destroy(table_remove(keepers, meta->namespace, meta->name));

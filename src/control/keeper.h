@@ -1,4 +1,4 @@
-/* keeper.h: keeps the statuses and finalizers of the queue objects.
+/* keeper.h: keeps the statuses, annotations and finalizers of the queue objects.
  *
  * Their counters change with every job, so each object is written at most once a second. */
 #ifndef USHER_CONTROL_KEEPER_H

@@ -57,7 +57,8 @@ struct control {
     bool in_charge; /* It has caught up with its predecessor, so intents are its own to form. */
     bool active;    /* All of these hold, so it decides. */
     struct succession succession;
-    struct shadow *shadow; /* If decisions are only to be compared with another manager's. */
+    struct archive *archive; /* NULL without usage history. */
+    struct shadow *shadow;   /* If decisions are only to be compared with another manager's. */
     struct timer turn, deadline, recount;
 
     /* unit.c */

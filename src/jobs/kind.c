@@ -37,6 +37,7 @@ kind_read_outcome(const cJSON *object, const char *succeeded, const char *failed
             str_equal(json_string(condition, "status"), "True")) {
             const char *message = json_string(condition, "message");
             job->outcome = str_equal(type, failed) ? JOB_FAILED : JOB_SUCCEEDED;
+            job->finished_at = json_time(condition, "lastTransitionTime");
             job->outcome_message = rc_atom(job, message && *message ? message : NULL);
             return;
         }

@@ -31,6 +31,7 @@ decode_metadata(struct workload *workload, const cJSON *object)
     workload->job_uid = rc_atom(workload, meta_label(object, LABEL_JOB_UID));
     workload->gated_by = rc_atom(workload, meta_annotation(object, ANNOTATION_GATED_BY));
     workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
+    workload->deleted_at = json_time(object, "metadata.deletionTimestamp");
     workload->claim_text = rc_atom(workload, meta_annotation(object, ANNOTATION_CLAIM));
     workload->expected_seconds =
         meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));

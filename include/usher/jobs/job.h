@@ -81,6 +81,7 @@ struct job {
 
     /* status */
     atom_t outcome_message;
+    usec_t finished_at; /* 0 if it has not, or does not say when. */
     reclaimable_span reclaimable;
     enum job_outcome outcome;
     bool active; /* It has pods that are running or still ending. */

@@ -35,6 +35,11 @@
 #define ANNOTATION_DEFAULT_RUNTIME "usher/default-runtime"
 #define ANNOTATION_MAX_RUNTIME "usher/max-runtime"
 
+/* Set by Usher, on queues and cohorts. */
+#define ANNOTATION_EFFECTIVE_WEIGHT "usher/effective-weight"
+#define ANNOTATION_PAST_USAGE "usher/past-usage"
+#define ANNOTATION_USAGE_WARNING "usher/usage-warning"
+
 /* Set by Usher, on jobs and Workloads. */
 #define LABEL_JOB_UID KUEUE_GROUP "/job-uid"
 #define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
