@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -16,7 +17,7 @@ from tests.cluster import nodes as simulator
 from tests.cluster import programs
 from tests.cluster.api import is_true
 from tests.cluster.kinds import Node
-from tests.cluster.process import ClusterError, tethered
+from tests.cluster.process import ClusterError, answers, tethered
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -55,7 +56,7 @@ def test_the_demo_plays_the_lab_and_stays_up_until_ctrl_c(launch, binary, tmp_pa
     os.close(terminal)
     with open(master) as screen:
         story = ""
-        while "Usher's log is" not in story:
+        while story.count("The dashboard is at") < 2:
             story += screen.readline()
         assert story.count("$ kubectl get workloads -A") == 4
         assert story.rpartition("All three have run")[2].count("Finished") == 3
@@ -63,6 +64,9 @@ def test_the_demo_plays_the_lab_and_stays_up_until_ctrl_c(launch, binary, tmp_pa
         (source,) = (line for line in story.splitlines() if line.startswith("    . "))
         command = f"{source} && kubectl get clusterqueues -o name"
         assert "shared-cluster-queue" in subprocess.check_output(command, shell=True, text=True)
+
+        address = urlsplit(story.split()[-1])
+        wait_for(lambda: answers(address.port, address.path + "api/views/tree"), "the dashboard")
 
         demo.send_signal(signal.SIGINT)
         assert demo.wait(60) == 0
