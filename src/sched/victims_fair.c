@@ -72,12 +72,18 @@ our_share(const struct walk *walk)
     return share_of(walk->ours) * (1 + walk->ours->risen) / (1 - walk->theirs->fallen);
 }
 
+static bool
+is_tolerated(double ours, double theirs)
+{
+    return theirs > ours && theirs < ours * SHARE_TOLERANCE;
+}
+
 /* Whether the strategy is sure to spare everything under 'member', which is on the other side. */
 static bool
 spares_all(const struct walk *walk, struct member *member)
 {
     double ours = our_share(walk), theirs = share_of(walk->theirs);
-    if (theirs > ours && theirs < ours * SHARE_TOLERANCE) {
+    if (is_tolerated(ours, theirs)) {
         return true;
     }
     if (!walk->final_share || theirs < ours) {
@@ -207,12 +213,33 @@ is_entitled(const struct search *search)
     return true;
 }
 
+/* Whether, at some level, a sibling's share is high enough to lose a first victim.  In a tree at
+ * rest none is, and this finds that out without disturbing the shares that are known. */
+static bool
+has_richer_sibling(const struct search *search, const struct member *widest)
+{
+    for (struct member *ours = &search->queue->member; ours != widest; ours = ours->parent) {
+        bool borrows;
+        double share = share_with(ours, search->charges, &borrows);
+        VEC_FOR_EACH (sibling, &ours->parent->children) {
+            if (*sibling != ours && share_of(*sibling) >= share &&
+                !is_tolerated(share, share_of(*sibling))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool
 fair_search(struct search *search)
 {
     struct member *own = &search->queue->member;
     struct member *widest = search->queue->spec->reclaim ? own->fence : own;
     bool entitled = is_entitled(search), found = false;
+    if (!entitled && !search_peek(search, search->queue) && !has_richer_sibling(search, widest)) {
+        return false;
+    }
 
     ascent_start(search);
     for (struct member *from = own; from != widest; from = from->parent) {
