@@ -94,7 +94,16 @@ void
 claims_relink(struct sched *sched)
 {
     LIST_FOR_EACH (link, &sched->claimants) {
-        link_to_realm(CONTAINER_OF(link, struct claimant, link));
+        struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
+        link_to_realm(claimant);
+
+        /* A victim whose queue has moved away frees nothing here, and must count where it is. */
+        for (size_t i = claimant->victims.n; i--;) {
+            struct holding *victim = claimant->victims.items[i];
+            if (victim->queue->member.realm != claimant->holding->queue->member.realm) {
+                claim_drop_victim(sched, victim, false);
+            }
+        }
     }
 }
 

@@ -124,6 +124,18 @@ TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap)
     EXPECT_RUNNING("big");
 }
 
+TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota)
+{
+    script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
+    script_queue("guest", "f cpu=0", "cohortName: c");
+    script_run("victim", "guest", 0, "cpu: 4")->lingers = true;
+    script_run("rightful", "owner", 0, "cpu: 4");
+    script_queue("guest", "f cpu=4", "");
+    script_submit("eager", "guest", 0, "cpu: 4", "");
+    script_settle();
+    EXPECT_RUNNING("victim! rightful");
+}
+
 TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim)
 {
     script_queue("small", "f cpu=1", "cohortName: c, " RECLAIM);
@@ -316,6 +328,7 @@ main(void)
         STAGE_TEST(a_claim_lapses_when_its_workload_is_held),
         STAGE_TEST(a_claim_lapses_when_it_can_no_longer_be_met),
         STAGE_TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap),
+        STAGE_TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota),
         STAGE_TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim),
         STAGE_TEST(the_pods_quota_is_freed_too),
         STAGE_TEST(a_workload_that_loses_a_flavor_to_a_rival_can_still_preempt_in_it),
