@@ -1,0 +1,259 @@
+"""Fair usage over time, and its records in the cluster."""
+
+import time
+from collections import Counter
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.cluster.api import Kind, condition, is_true, object_path
+from tests.cluster.kinds import ClusterQueue, Cohort, Event, Job, LocalQueue, Namespace, Workload
+from tests.cluster.usher import NAMESPACE
+from tests.cluster.wait import wait_for, wait_for_value
+
+from .sites import LONG_LEASE, NO_LEASE, expect_log, writes
+from .team import QUEUE, container, group
+
+ConfigMap = Kind("v1", "ConfigMap")
+LABEL = "usher/history"
+QUICK = {"usageHistory": {"window": "20s"}}  # A record for each second.
+WEIGHT, USAGE, WARNING = "usher/effective-weight", "usher/past-usage", "usher/usage-warning"
+
+
+@pytest.fixture(autouse=True)
+def no_records(site):
+    site.api.call("DELETE", f"{ConfigMap.path(NAMESPACE)}?labelSelector={LABEL}")
+
+
+def stored(site, label=LABEL):
+    found = site.api.items(ConfigMap, NAMESPACE, labelSelector=label)
+    return {each["metadata"]["name"]: each for each in found}
+
+
+def days(site):
+    """The day records that are in use, as their start, their end and their lines."""
+    everything = stored(site)
+    for each in everything.values():
+        if each["metadata"]["labels"] == {LABEL: "day"}:
+            parts = [everything[name] for name in each["data"].get("parts", "").split()]
+            lines = "".join(part["data"]["record"] for part in [each, *parts]).splitlines()
+            start, end = (int(word) / 1e6 for word in lines[1].split()[2:])
+            yield start, end, lines
+
+
+def recorded(site):
+    """The time that the day records reach, and the site's core-seconds in them."""
+    reach = total = 0
+    for start, end, lines in days(site):
+        reach = max(reach, end)
+        for line in lines:
+            if line.startswith(f"L {site.name} main "):
+                total += float(line.rpartition("=")[2]) * (end - start)
+    return reach, total
+
+
+def record_past(site, moment):
+    return wait_for(lambda: (now := recorded(site))[0] > moment and now, "a newer record")
+
+
+def sealed(text):
+    checksum = 0xCBF29CE484222325
+    for byte in text.encode():
+        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    return f"{text}sum {checksum:016x}\n"
+
+
+def store(site, name, label, **data):
+    site.api.create(ConfigMap(name, NAMESPACE, metadata={"labels": {LABEL: label}}, data=data))
+
+
+def notes(site, obj):
+    return site.api.get(obj)["metadata"].get("annotations", {})
+
+
+def workload_of(site, job):
+    by_job = {
+        each["metadata"]["ownerReferences"][0]["uid"]: each
+        for each in site.api.items(Workload, site.name)
+    }
+    return by_job[job["metadata"]["uid"]]
+
+
+def start_of(site, job):
+    """Kubernetes cuts times to the second, so this is up to a second early."""
+    site.expect_running(job)
+    since = condition(workload_of(site, job), "QuotaReserved")["lastTransitionTime"]
+    return datetime.fromisoformat(since).timestamp()
+
+
+def end(site, job):
+    """Does the Job controller's part, and returns the time that it gives for the end."""
+    moment = datetime.now(UTC).replace(microsecond=0)
+    now = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+    conditions = [
+        {"type": kind, "status": "True", "lastTransitionTime": now}
+        for kind in ("SuccessCriteriaMet", "Complete")
+    ]
+    status = {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
+    site.api.call("PUT", object_path(job, "status"), site.api.get(job) | {"status": status})
+    return moment.timestamp()
+
+
+def pause_until(moment):
+    """For time that must pass because it is what is being accounted."""
+    time.sleep(max(moment - time.time(), 0))
+
+
+def team_queue(site, team, cohort, quota):
+    spec = {
+        "cohortName": cohort,
+        "namespaceSelector": {},
+        "preemption": {"reclaimWithinCohort": "Any"},
+        "resourceGroups": [group({"any": {"cpu": quota}})],
+    }
+    queue = site.api.create(ClusterQueue(f"{site.name}-{team}", spec=spec))
+    spec = {"clusterQueue": queue["metadata"]["name"]}
+    site.api.create(LocalQueue(team, site.name, spec=spec))
+    return queue
+
+
+def submit(site, team, name, cpu=1):
+    pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
+    spec = {"suspend": True, "template": {"spec": pod}}
+    metadata = {"labels": {QUEUE: team}}
+    return site.api.create(Job(f"{team}-{name}", site.name, metadata=metadata, spec=spec))
+
+
+def running(site):
+    jobs = site.api.items(Job, site.name)
+    return Counter(job["metadata"]["labels"][QUEUE] for job in jobs if not job["spec"]["suspend"])
+
+
+def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(site):
+    settings = NO_LEASE | {"usageHistory": {"window": "1m"}}
+    quota = {"resourceGroups": [group({"any": {"cpu": 20}})]}
+    site.api.create(Cohort(site.name, spec=quota))
+    queues = {team: team_queue(site, team, site.name, 0) for team in "abcd"}
+    daemon = site.start(settings=settings)
+    first = submit(site, "a", "first", 20)
+    began = start_of(site, first)
+    for i in range(20):
+        submit(site, "a", i)
+
+    # Only the records will know of the first half.
+    pause_until(began + 28)
+    workload = workload_of(site, first)
+    ended = end(site, first)
+    wait_for(lambda: is_true(site.api.get(workload), "Finished"), "the first job to finish")
+    site.api.delete(first, propagationPolicy="Background")
+    site.api.delete(workload)
+    record_past(site, ended + 2)
+    wait_for_value(lambda: running(site), {"a": 20})
+    daemon.kill()
+
+    for team in "bcd":
+        for i in range(8):
+            submit(site, team, i)
+    pause_until(began + 59)
+    site.start(settings=settings)
+    wait_for_value(lambda: running(site), {"a": 2, "b": 6, "c": 6, "d": 6})
+    wait_for(lambda: float(notes(site, queues["a"])[WEIGHT]) < 0.45, "a third of the weight")
+    assert float(notes(site, queues["a"])[USAGE]) > 0.6
+    assert WARNING not in notes(site, queues["a"])
+
+    wait_for(lambda: len(stored(site, f"{LABEL}=period")) <= 22, "old periods to be deleted")
+    for name, each in stored(site).items():
+        assert each["immutable"] == (not name.endswith("-open")), name
+
+
+def test_every_second_is_charged_once_across_failover_and_downtime(site):
+    settings = QUICK | {"leaderElection": LONG_LEASE}
+    leader = site.start(settings=settings)
+    short, long = site.submit(1), site.submit(1)
+    starts = start_of(site, short) + start_of(site, long)
+    standby = site.start(settings=settings)
+    record_past(site, time.time() + 2)
+    assert leader.terminate() == 0
+    record_past(site, time.time() + 1)
+    standby.kill()
+
+    pause_until(time.time() + 3)
+    ended = end(site, short)
+    pause_until(ended + 4)
+    site.start(settings=settings)
+    reach, total = record_past(site, time.time())
+    assert -2.01 < total - (ended + reach - starts) < 0.01
+
+
+def test_unusable_records_are_reported_and_left_as_they_are(site):
+    now = int(time.time() * 1e6)
+    text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nL {site.name} main a=1\n")
+    bad = {
+        "usher-usage-day-open": ("damaged", text.replace("a=1", "a=2")),
+        "usher-usage-period-open": ("newer-version", "usher-usage 2\nof things to come\n"),
+    }
+    for name, (_, record) in bad.items():
+        store(site, name, name.split("-")[2], record=record)
+    daemon = site.start(settings=NO_LEASE | QUICK)
+    site.expect_service()
+
+    def state():
+        found = stored(site, "usher/set-aside")
+        return {
+            name: (each["metadata"]["labels"]["usher/set-aside"], each["data"]["record"])
+            for name, each in found.items()
+        }
+
+    wait_for_value(state, bad)
+    record_past(site, time.time())
+    assert state() == bad
+    expect_log(daemon, "its checksum does not match")
+    selector = "reason=HistorySetAside"
+    wait_for_value(lambda: len(site.api.items(Event, NAMESPACE, fieldSelector=selector)), 2)
+
+
+def test_a_record_of_over_a_mebibyte_is_kept_in_parts(site):
+    now = int(time.time() * 1e6)
+    names = {f"gone-{i}-{'x' * 200}" for i in range(5000)}
+    lines = "".join(f"L old {name} in old h0=1\n" for name in names)
+    text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nP any cpu\n{lines}")
+    store(site, "z-rest", "part", record=text[600_000:])
+    store(site, "usher-usage-day-open", "day", record=text[:600_000], parts="z-rest")
+    daemon = site.start(settings=NO_LEASE | {"usageHistory": {"window": "1m"}})
+    wait_for(lambda: "z-rest" not in stored(site, f"{LABEL}=part"), "the old part to go")
+    assert daemon.terminate() == 0
+
+    kept = {line.split()[2] for *_, lines in days(site) for line in lines if line[:6] == "L old "}
+    assert kept == names
+    assert all(len(each["data"]["record"]) < 2**20 for each in stored(site).values())
+
+
+def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(site):
+    queue = team_queue(site, "a", site.name, 5)
+    daemon = site.start(settings=NO_LEASE | QUICK)
+    warning = wait_for(lambda: notes(site, queue).get(WARNING), "the warning")
+    assert f"Cohort {site.name}" in warning
+    expect_log(daemon, "no quota to share out")
+    cohort = Cohort(site.name, spec={"resourceGroups": [group({"any": {"cpu": 5}})]})
+    site.api.create(cohort)
+    for obj in (queue, cohort, LocalQueue("a", site.name)):
+        wait_for_value(lambda obj=obj: notes(site, obj), {WEIGHT: "1", USAGE: "0"})
+
+
+def test_without_history_no_record_is_read_or_written_and_old_figures_go(site, proxy):
+    queue = site.api.patch(ClusterQueue(site.name), {"metadata": {"annotations": {WEIGHT: "0.5"}}})
+    site.start(proxy.cluster)
+    site.expect_service()
+    wait_for_value(lambda: notes(site, queue), {})
+    assert writes(proxy)
+    assert not [each for each in proxy.requests if "usher%2Fhistory" in each.path]
+    assert not stored(site)
+
+
+def test_without_its_namespace_history_waits_in_memory(site):
+    settings = NO_LEASE | QUICK | {"namespace": "not-yet"}
+    daemon = site.spawn({"KUBECONFIG": str(site.plane.kubeconfig)}, settings)
+    site.expect_service()
+    expect_log(daemon, "usage history cannot be stored")
+    site.api.create(Namespace("not-yet"))
+    wait_for(lambda: site.api.items(ConfigMap, "not-yet", labelSelector=LABEL), "a record")
