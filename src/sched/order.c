@@ -88,12 +88,12 @@ order_first(const struct sched *sched)
 }
 
 void
-order_advance(struct sched *sched)
+order_advance(struct sched *sched, bool stays)
 {
     for (struct member *member = &order_first(sched)->member; member;
          member = parent_in_order(sched, member)) {
         heap_t *rivals = rivals_of(sched, member);
-        if (member->is_queue || !member->rivals.n) {
+        if (member->is_queue ? !stays : !member->rivals.n) {
             heap_remove(rivals, &rival_order, 0);
         } else {
             field_winner(sched, member);

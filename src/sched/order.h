@@ -14,7 +14,7 @@ void order_start(struct sched *sched);
 /* The queue whose head is next, or NULL. */
 struct queue *order_first(const struct sched *sched);
 
-/* Takes that queue out, once its head has been handled. */
-void order_advance(struct sched *sched);
+/* Once its head has been handled, takes that queue out or, if it 'stays', enters its new head. */
+void order_advance(struct sched *sched, bool stays);
 
 #endif

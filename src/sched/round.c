@@ -231,6 +231,38 @@ handle_head(struct sched *sched, struct queue *queue)
     }
 }
 
+/* Replaces a head that was just admitted by the next of its queue, if that fits as things are. */
+static bool
+field_next(struct sched *sched, struct queue *queue)
+{
+    struct shape *shape = find_head(queue);
+    if (!shape) {
+        return false;
+    }
+    queue->head.entry = shape_front(shape);
+    apply_holds(sched, queue->member.realm, -1);
+    nominate(sched, queue);
+    apply_holds(sched, queue->member.realm, 1);
+    return queue->head.outcome == OUTCOME_FITS;
+}
+
+/* One head each would split what comes free at one moment evenly, whatever the weights.  So with
+ * usage history a queue goes on for as long as it has the lowest share.  Heads that the round does
+ * not reach stay open for the next. */
+static void
+handle_heads(struct sched *sched)
+{
+    size_t turns_left = sched->heads.n;
+    for (struct queue *queue; turns_left && (queue = order_first(sched));) {
+        size_t n_admissions = sched->n_admissions;
+        handle_head(sched, queue);
+        bool stays = sched->history && queue->member.parent && sched->n_admissions > n_admissions &&
+                     queue->head.outcome == OUTCOME_FITS && field_next(sched, queue);
+        turns_left -= stays;
+        order_advance(sched, stays);
+    }
+}
+
 void
 round_run(struct sched *sched)
 {
@@ -242,9 +274,7 @@ round_run(struct sched *sched)
         nominate(sched, *queue);
     }
     order_start(sched);
-    for (struct queue *queue; (queue = order_first(sched)); order_advance(sched)) {
-        handle_head(sched, queue);
-    }
+    handle_heads(sched);
     LIST_FOR_EACH (link, &sched->busy) {
         release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));
     }

@@ -1,6 +1,7 @@
-/* The scheduler alone: 2,000 ClusterQueues in a tree four deep, with fair sharing and preemption.
+/* The scheduler alone: 2,000 ClusterQueues in a tree four deep, with fair sharing, usage history
+ * and preemption.
  *
- *   build/bench/sched [WAITING]
+ *   build/bench/sched [WAITING | week]
  *
  * "Roomy" has quota for every workload.  "Full" has quota for about ten in each queue, and
  * workloads of one kind.  "Contested" is as full, with twelve kinds, so that fair sharing and
@@ -10,9 +11,12 @@
 #include <time.h>
 
 #include "usher/base/json.h"
+#include "usher/sched/history.h"
 #include "usher/sched/view.h"
 
 #define N_QUEUES 2000
+#define WINDOW (168 * USEC_HOUR)
+#define INTERVAL (5 * USEC_MINUTE)
 #define N_SIZES 4
 #define N_PRIORITIES 3
 #define N_FINISHES 200
@@ -169,6 +173,7 @@ set_up(struct bench *bench, int cores, bool mixed, size_t n_jobs)
         .fair_sharing = true,
         .final_share_strategy = true,
         .initial_share_strategy = true,
+        .history = {.window = WINDOW, .interval = INTERVAL, .strength = 0.5},
     };
     static const struct sched_listener listener = {.admit = on_admit, .claim = on_claim};
     *bench = (struct bench){.now = USEC_HOUR, .seed = 1};
@@ -279,12 +284,62 @@ run(const char *title, int cores, bool mixed, size_t n_jobs)
     return right;
 }
 
+static void
+print_track(struct bench *bench, const char *title, enum history_track track)
+{
+    struct history_span span = {0};
+    size_t n = 0, total = 0, open = 0;
+    struct buf text = {0};
+    usec_t start = clock_monotonic();
+    while (!span.open && sched_history_record(bench->sched, track, span.end, &span, &text)) {
+        n += !span.open;
+        *(span.open ? &open : &total) += text.length;
+        buf_truncate(&text, 0);
+    }
+    printf("  %s: %zu closed of %zu bytes each, an open one of %zu, each printed in %ld us\n",
+           title, n, total / n, open, (long) (clock_monotonic() - start) / (long) (n + 1));
+    buf_destroy(&text);
+}
+
+/* A week and a little in which every queue has work, and 20 jobs end in each interval. */
+static void
+run_week(size_t n_jobs)
+{
+    static struct bench bench;
+    static usec_t times[WINDOW / INTERVAL + 2];
+    set_up(&bench, 36, false, n_jobs);
+    submit(&bench, n_jobs);
+    settle(&bench);
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+        bench.now = sched_next_deadline(bench.sched);
+        times[i] = settle(&bench);
+        for (size_t j = 0; j < 20 && bench.running.n; j++) {
+            struct job *job = bench.running.items[(size_t) rand_r(&bench.seed) % bench.running.n];
+            stop_running(&bench, job);
+            sched_remove(bench.sched, job->entry);
+        }
+        bench.now += (usec_t) rand_r(&bench.seed) % (INTERVAL / 2);
+        settle(&bench);
+    }
+    qsort(times, ARRAY_SIZE(times), sizeof *times, compare_times);
+    printf("A week:\n  an update of all weights, with its passes: median %ld us\n",
+           (long) times[ARRAY_SIZE(times) / 2]);
+    print_track(&bench, "periods", HISTORY_PERIODS);
+    print_track(&bench, "days", HISTORY_DAYS);
+    sched_destroy(bench.sched);
+}
+
 int
 main(int argc, char **argv)
 {
     int64_t n_jobs = 100000;
+    if (argc == 2 && str_equal(argv[1], "week")) {
+        run_week((size_t) n_jobs);
+        return 0;
+    }
     if (argc > 2 || (argc == 2 && (!str_to_int64(argv[1], &n_jobs) || n_jobs < N_QUEUES))) {
-        fprintf(stderr, "usage: %s [WAITING], with at least %d waiting\n", argv[0], N_QUEUES);
+        fprintf(stderr, "usage: %s [WAITING | week], with at least %d waiting\n", argv[0],
+                N_QUEUES);
         return 2;
     }
     int roomy = (int) (n_jobs / N_QUEUES + 1) << N_SIZES;

@@ -400,7 +400,8 @@ TEST(the_time_after_the_last_record_is_charged_once)
 
     restart_from(stage, &texts);
     stage->now = MONDAY + 50 * USEC_HOUR;
-    sched_history_add_end(stage->sched, stage->actors.items[1]->entry, NULL, MONDAY + 30 * USEC_HOUR);
+    sched_history_add_end(stage->sched, stage->actors.items[1]->entry, NULL,
+                          MONDAY + 30 * USEC_HOUR);
     struct sched_workload finished = stage->actors.items[0]->facts;
     finished.reserved_at = MONDAY + 5 * USEC_HOUR;
     sched_history_add_end(stage->sched, NULL, &finished, MONDAY + 12 * USEC_HOUR);
