@@ -5,6 +5,7 @@
 #include "children.h"
 #include "crew.h"
 #include "defaults.h"
+#include "estimates.h"
 #include "facts.h"
 #include "intake.h"
 #include "keeper.h"
@@ -157,6 +158,7 @@ on_turn(struct timer *timer)
         if (control->active) {
             decide(control);
         }
+        estimates_review(control->estimates);
     }
     if (!review_touched(control)) {
         control_wake(control);
@@ -234,6 +236,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->config = config;
     control->events = event_sink_create(client);
     control->sched = sched_create(&config->sched, &listener, control);
+    control->estimates = estimates_create(control);
     control->turn.fire = on_turn;
     control->deadline.fire = on_deadline;
     control->recount.fire = on_recount;
@@ -262,6 +265,7 @@ control_destroy(struct control *control)
     shadow_destroy(control->shadow);
     succession_destroy(control);
     archive_destroy(control->archive);
+    estimates_destroy(control->estimates);
     units_destroy(control);
     children_destroy(control);
     crews_destroy(control);

@@ -61,6 +61,8 @@ struct control {
     struct shadow *shadow;   /* If decisions are only to be compared with another manager's. */
     struct timer turn, deadline, recount;
 
+    struct estimates *estimates;
+
     /* unit.c */
     struct list units, touched;
     struct table units_by_name;  /* By the Workload's namespace and name. */

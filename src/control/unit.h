@@ -44,6 +44,7 @@ struct unit {
     bool admitted_elsewhere; /* Its admission is news, and has yet to be checked. */
     bool passed_over; /* In shadow mode, the other manager did not act as Usher would have. */
     bool at_front;    /* The amounts in its pending reason are due to be refreshed. */
+    bool start_scored, run_learnt; /* estimates.c has taken note of them. */
 };
 
 struct unit *unit_create(struct control *control, atom_t namespace, atom_t name);

@@ -1,6 +1,7 @@
 #include "writes.h"
 
 #include "announce.h"
+#include "estimates.h"
 #include "facts.h"
 #include "intake.h"
 #include "plan.h"
@@ -164,6 +165,7 @@ writes_review(struct unit *unit)
     }
     usec_t now = clock_wall();
     facts_report(unit, now);
+    estimates_observe(unit);
     if (!unit->control->active || unit->control->shadow) {
         return;
     }

@@ -142,3 +142,17 @@ workload_decode(const cJSON *object)
     decode_status(workload, json_member(object, "status"));
     return rc_seal(workload, size);
 }
+
+bool
+workload_last_run(const struct workload *workload, usec_t *start, usec_t *end)
+{
+    const struct condition *finished = condition_if_true(&workload->conditions, WORKLOAD_FINISHED);
+    const struct condition *admitted = condition_if_true(&workload->conditions, WORKLOAD_ADMITTED);
+    if (!finished || !admitted || !admitted->since ||
+        !(str_equal(finished->reason, "Succeeded") || str_equal(finished->reason, "Failed"))) {
+        return false;
+    }
+    *start = admitted->since;
+    *end = MAX(finished->since, *start);
+    return true;
+}

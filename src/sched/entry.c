@@ -43,6 +43,7 @@ assign(struct sched_entry *entry, const struct sched_workload *workload)
 static void
 enter(struct sched *sched, struct sched_entry *entry)
 {
+    sched->version++;
     if (entry->workload.admission) {
         entry->holding = holding_create(sched, entry);
         return;
@@ -56,6 +57,7 @@ enter(struct sched *sched, struct sched_entry *entry)
 static void
 leave(struct sched *sched, struct sched_entry *entry)
 {
+    sched->version++;
     if (entry->shape) {
         claimant_destroy(sched, entry);
         backlog_leave(sched, entry);
@@ -178,6 +180,8 @@ void
 sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
     struct realm *disturbed = is_outside_change(entry, workload) ? realm_of(entry) : NULL;
+    sched->version += workload->expected_runtime != entry->workload.expected_runtime ||
+                      workload->admitted_at != entry->workload.admitted_at;
     if (!entry->shape && workload->admission) {
         update_holder(sched, entry, workload);
     } else if (entry->shape && !workload->admission && waits_alike(&entry->workload, workload)) {

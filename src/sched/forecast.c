@@ -219,3 +219,20 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
     table_destroy(&forecast.spreads);
     rc_unref(forecast.memory);
 }
+
+size_t
+forecast_backlog(const struct sched *sched)
+{
+    size_t n = 0;
+    TABLE_FOR_EACH (const struct local, local, &sched->locals) {
+        n += local->n_pending;
+    }
+    return n;
+}
+
+uint64_t
+forecast_version(struct sched *sched)
+{
+    sched_refresh(sched);
+    return sched->version;
+}

@@ -7,7 +7,6 @@
 struct verdict {
     struct verdict *next; /* For the same demand and namespace. */
     atom_t local_queue;
-    usec_t time_limit;
     atom_t reason;
 };
 
@@ -66,16 +65,13 @@ gauge_check(struct gauge *gauge, const struct sched_workload *workload)
     while (verdict && verdict->local_queue != workload->local_queue) {
         verdict = verdict->next;
     }
-    if (verdict && verdict->time_limit == workload->time_limit) {
-        return verdict->reason;
-    }
     if (!verdict) {
         verdict = rc_array(gauge->parts, 1, sizeof *verdict);
         verdict->next = first;
         verdict->local_queue = rc_atom(gauge->parts, workload->local_queue);
         table_put(&gauge->verdicts, rc_adopt(gauge->parts, rc_ref(workload->demand)),
                   rc_atom(gauge->parts, workload->namespace), verdict);
+        verdict->reason = try_alone(gauge, workload);
     }
-    verdict->time_limit = workload->time_limit;
-    return verdict->reason = try_alone(gauge, workload);
+    return verdict->reason;
 }

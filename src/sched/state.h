@@ -227,7 +227,8 @@ struct sched {
     const struct sched_listener *listener;
     void *aux;
     usec_t now;
-    uint64_t stamp; /* The source of every number that marks a sweep, round or search. */
+    uint64_t version; /* Counts the changes that bear on a forecast. */
+    uint64_t stamp;   /* The source of every number that marks a sweep, round or search. */
 
     struct table flavors, topologies, checks, namespaces; /* Model objects. */
     struct table cohorts, queues, locals;

@@ -376,6 +376,7 @@ void
 realm_wake(struct sched *sched, struct realm *realm)
 {
     if (realm) {
+        sched->version++;
         *(sched->deciding ? &realm->unsettled : &realm->woken) = true;
         realm_make_busy(sched, realm);
     }

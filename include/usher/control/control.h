@@ -9,6 +9,7 @@
 #include "usher/model/cluster.h"
 #include "usher/model/config.h"
 #include "usher/model/queues.h"
+#include "usher/sched/accuracy.h"
 
 struct control;
 
@@ -27,6 +28,9 @@ void control_stop(struct control *control);
 
 /* Whether it has seen every object at least once. */
 bool control_is_synced(const struct control *control);
+
+/* How its first estimate of each workload compared with the real start. */
+struct accuracy_figures control_estimate_accuracy(const struct control *control);
 
 /* What it has seen, for the webhooks.  Names are plain strings.  Results are NULL if there is no
  * such object, and valid until the loop next turns. */

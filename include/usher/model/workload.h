@@ -85,4 +85,7 @@ struct workload {
 
 const struct workload *workload_decode(const cJSON *object);
 
+/* If its job ran until it succeeded or failed, stores when that run began and ended. */
+bool workload_last_run(const struct workload *workload, usec_t *start, usec_t *end);
+
 #endif

@@ -36,6 +36,6 @@ void forecast_run(struct sched *sched, const struct forecast_request *request);
 
 /* How many workloads wait, and a number that changes whenever a forecast could. */
 size_t forecast_backlog(const struct sched *sched);
-uint64_t forecast_version(const struct sched *sched);
+uint64_t forecast_version(struct sched *sched);
 
 #endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "usher/base/clock.h"
+#include "usher/model/names.h"
 #include "usher/sched/gauge.h"
 #include "usher/sched/view.h"
 
@@ -88,6 +89,15 @@ static void
 submit(struct game *game, struct fate *fate)
 {
     const struct trace_job *job = fate->job;
+    const struct cluster_queue *queue =
+        table_find(&game->replay->setting->cluster_queues, NULL, job->queue->cluster_queue);
+    if (queue && queue->max_runtime && job->limit > queue->max_runtime) {
+        fate->never =
+            rc_printf(game->replay->parts,
+                      "its time limit exceeds " ANNOTATION_MAX_RUNTIME " of ClusterQueue %s",
+                      queue->meta.name);
+        return;
+    }
     char name[32];
     snprintf(name, sizeof name, "line-%d", job->line);
     game->last_queued = MAX(game->last_queued + 1, fate->submitted);
@@ -99,7 +109,7 @@ submit(struct game *game, struct fate *fate)
         .priority = job->priority,
         .queued_at = game->last_queued,
         .demand = job->demand,
-        .time_limit = job->limit,
+        .time_limit = queue ? cluster_queue_time_limit(queue, job->limit) : job->limit,
         .expected_runtime = job->expected,
     };
     fate->never = rc_atom(game->replay->parts, gauge_check(game->gauge, &workload));

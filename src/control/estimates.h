@@ -1,0 +1,26 @@
+/* estimates.h: when waiting workloads will start.
+ *
+ * The forecast runs in a child, after a change or once an estimate has passed, and at a bounded
+ * share of the CPU.  Its result stays in memory: nothing is written for it. */
+#ifndef USHER_CONTROL_ESTIMATES_H
+#define USHER_CONTROL_ESTIMATES_H
+
+#include "unit.h"
+#include "usher/sched/forecast.h"
+
+struct estimates *estimates_create(struct control *control);
+void estimates_destroy(struct estimates *estimates);
+
+/* At the end of a turn in which the scheduler has heard of every unit. */
+void estimates_review(struct estimates *estimates);
+
+/* Takes note of a unit's start or finish. */
+void estimates_observe(struct unit *unit);
+
+/* For a unit that holds no quota.  The message is valid until the loop next turns. */
+struct estimate estimates_get(const struct unit *unit);
+
+/* When a unit that holds quota, or has a known start, is expected to end; or 0. */
+usec_t estimates_end(const struct unit *unit, usec_t now);
+
+#endif
