@@ -103,6 +103,18 @@ buf_add_file(struct buf *buf, const char *path, size_t max_mib, char **error)
     return ok;
 }
 
+bool
+buf_write_file(const struct buf *buf, const char *path, char **error)
+{
+    FILE *file = fopen(path, "we");
+    bool written = file && fwrite(buf_string(buf), 1, buf->length, file) == buf->length;
+    written = file && !fclose(file) && written;
+    if (!written) {
+        *error = xasprintf("%s: %s", path, strerror(errno));
+    }
+    return written;
+}
+
 void
 buf_separate(struct buf *buf, const char *separator)
 {

@@ -26,7 +26,7 @@ struct command {
     int (*run)(const char *const *values);
 };
 
-extern const struct command run_command, dashboard_command, simulate_command;
+extern const struct command run_command, dashboard_command, simulate_command, export_command;
 
 /* Parses the arguments that follow the command's name, runs it, and returns the exit status.  A
  * flag has one dash or two, and its value follows "=" or is the next argument. */

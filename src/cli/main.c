@@ -4,7 +4,7 @@
 #include "usher/base/spell.h"
 
 static const struct command *const commands[] = {&run_command, &dashboard_command,
-                                                 &simulate_command};
+                                                 &simulate_command, &export_command};
 
 static void
 print_help(FILE *out)

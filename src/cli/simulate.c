@@ -51,12 +51,10 @@ write_jobs(const struct replay *replay, const char *path)
 {
     struct buf text = {0};
     summary_print_jobs(replay, &text);
-    FILE *file = fopen(path, "w");
-    bool written = file && fputs(text.data, file) != EOF;
-    written = file && !fclose(file) && written;
-    char *error = written ? NULL : xasprintf("%s: %s", path, strerror(errno));
+    char *error = NULL;
+    bool written = buf_write_file(&text, path, &error);
     buf_destroy(&text);
-    return error;
+    return written ? NULL : error;
 }
 
 static char *

@@ -12,6 +12,9 @@
 #define USUAL_WORK 2000000
 #define MIN_PLAYS 3
 
+/* The index of one more play, which only widens the ranges. */
+#define HOPEFUL_PLAY SIZE_MAX
+
 /* One workload, through all plays. */
 struct part {
     struct player_job job;
@@ -29,7 +32,8 @@ struct forecast {
     size_t n_parts, n_wanted;
     struct table spreads; /* Those of waiting workloads, by class. */
     void *memory;
-    bool varies; /* Some run time is uncertain. */
+    bool varies;  /* Some run time is uncertain. */
+    bool hopeful; /* Some run time is only a limit. */
 
     size_t n_plays;
     usec_t *starts;     /* 'n_plays' for each wanted part. */
@@ -48,6 +52,7 @@ predict(struct forecast *forecast, const struct sched_workload *workload)
         return known;
     }
     forecast->varies |= spread.strata[0] != spread.strata[RUNTIME_STRATA - 1];
+    forecast->hopeful |= spread.hopeful != runtime_median(&spread);
     known = rc_copy(forecast->memory, &spread, 1, sizeof spread);
     if (class) {
         table_put(&forecast->spreads, NULL, class, known);
@@ -89,9 +94,12 @@ on_started(void *forecast_, struct player_job *job, usec_t now)
 static usec_t
 draw(const struct part *part, size_t index)
 {
+    if (!part->spread || index == HOPEFUL_PLAY) {
+        return part->spread ? part->spread->hopeful : USEC_NEVER;
+    }
     size_t step = index % 2 ? (index + 1) / 2 : RUNTIME_STRATA - index / 2;
     size_t stratum = (RUNTIME_STRATA / 2 + step * part->stride) % RUNTIME_STRATA;
-    return part->spread ? part->spread->strata[stratum] : USEC_NEVER;
+    return part->spread->strata[stratum];
 }
 
 /* Sets each part's 'start', and returns the work that it took. */
@@ -149,6 +157,9 @@ play_all(struct forecast *forecast)
         play(forecast, i);
         record_starts(forecast, i);
     }
+    if (forecast->hopeful) {
+        play(forecast, HOPEFUL_PLAY);
+    }
 }
 
 /* Why somebody must act before a workload is even tried, or NULL. */
@@ -196,6 +207,8 @@ report(const struct forecast *forecast)
                                         MIN(starts[n - 1 - tail], request->now + HORIZON), NULL};
             if (estimate.start == USEC_NEVER) {
                 estimate = excuse(forecast, &gauge, part->entry);
+            } else if (forecast->hopeful) {
+                estimate.earliest = MIN(estimate.earliest, part->start);
             }
             request->visit(request->aux, part->entry, &estimate);
             starts += n;

@@ -18,6 +18,9 @@
 #define WIDER_CLASS_WEIGHT 0.25
 #define DECLARED_WEIGHT 0.001
 
+/* Of what is left of a limit. */
+#define HOPEFUL_PART 0.25
+
 /* Classes, narrowest first. */
 enum {
     SAME_JOB,         /* Stem, declared times and demand. */
@@ -260,5 +263,12 @@ runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *w
         spread->strata[i] = llround(evidence.n ? evidence.guesses[next].runtime
                                                : overrun(workload, &evidence, fraction));
     }
-    return evidence.any;
+    if (!evidence.any) {
+        return false;
+    }
+    bool only_limit = evidence.n == 1 && workload->time_limit && !workload->expected_runtime;
+    double elapsed = MAX(evidence.elapsed, 0);
+    spread->hopeful = only_limit ? llround(elapsed + HOPEFUL_PART * (evidence.limit - elapsed))
+                                 : runtime_median(spread);
+    return true;
 }

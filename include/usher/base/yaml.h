@@ -21,4 +21,7 @@ cJSON *yaml_load_text(const char *name, const char *text, size_t size, char **er
  * the line of the key.  0 for NULL. */
 int yaml_line(const cJSON *value);
 
+/* Appends one document, which reads back as 'json'. */
+void yaml_print(const cJSON *json, struct buf *out);
+
 #endif

@@ -15,6 +15,9 @@
 /* Run times that are equally likely, shortest first. */
 struct runtime_spread {
     usec_t strata[RUNTIME_STRATA];
+
+    /* The median; or, with nothing but a limit to go by, how much sooner it may well be over. */
+    usec_t hopeful;
 };
 
 static inline usec_t

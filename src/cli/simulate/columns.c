@@ -68,13 +68,6 @@ same_header(const char *a, const char *b)
     }
 }
 
-static bool
-is_resource(const struct trace *trace, const char *name)
-{
-    return strchr(name, '/') || str_has_prefix(name, "hugepages-") ||
-           setting_covers(trace->setting, name);
-}
-
 /* What a header means by itself. */
 static struct column
 read_header(const struct trace *trace, const char *header)
@@ -84,8 +77,9 @@ read_header(const struct trace *trace, const char *header)
             return (struct column){.meaning = role_names[i]};
         }
     }
-    if (is_resource(trace, header)) {
-        return (struct column){.meaning = header};
+    atom_t resource = setting_resource(trace->setting, header);
+    if (resource || strchr(header, '/') || str_has_prefix(header, "hugepages-")) {
+        return (struct column){.meaning = str_or(resource, header)};
     }
     for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
         if (same_header(header, aliases[i].header)) {

@@ -243,22 +243,22 @@ setting_destroy(struct setting *setting)
     }
 }
 
-bool
-setting_covers(const struct setting *setting, const char *resource)
+atom_t
+setting_resource(const struct setting *setting, const char *name)
 {
     TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
         VEC_FOR_EACH (group, &queue->member.groups) {
             VEC_FOR_EACH (covered, &group->resources) {
-                if (!strcmp(*covered, resource)) {
-                    return true;
+                if (!strcasecmp(*covered, name)) {
+                    return *covered;
                 }
             }
         }
     }
     VEC_FOR_EACH (transformation, &setting->config->resources.transformations) {
-        if (!strcmp(transformation->input, resource)) {
-            return true;
+        if (!strcasecmp(transformation->input, name)) {
+            return transformation->input;
         }
     }
-    return false;
+    return NULL;
 }

@@ -17,7 +17,8 @@ struct setting {
 struct setting *setting_load(const char *path, const struct config *config, char **error);
 void setting_destroy(struct setting *setting);
 
-/* Whether a ClusterQueue lists 'resource', or a transformation takes it. */
-bool setting_covers(const struct setting *setting, const char *resource);
+/* The resource of that name, in any case, that a ClusterQueue lists or a transformation takes; or
+ * NULL. */
+atom_t setting_resource(const struct setting *setting, const char *name);
 
 #endif
