@@ -1,12 +1,13 @@
 #include "pending_list.h"
 
 #include "edit.h"
-#include "unit.h"
+#include "estimates.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 #define FIELD "pendingWorkloadsStatus"
 #define ITEMS "clusterQueuePendingWorkload"
+#define START "estimatedStart"
 
 struct front {
     void **units;
@@ -22,6 +23,14 @@ front_create(struct control *control, atom_t cluster_queue)
     return front;
 }
 
+/* 0 if it is not known. */
+static usec_t
+expected_start(const struct unit *unit)
+{
+    struct estimate estimate = estimates_get(unit);
+    return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
+}
+
 static uint64_t
 front_hash(const struct front *front)
 {
@@ -29,6 +38,7 @@ front_hash(const struct front *front)
     for (size_t i = 0; i < front->n; i++) {
         const struct unit *unit = front->units[i];
         hash = hash_string(unit->name, hash_string(unit->namespace, hash));
+        hash = hash_add(hash, (uint64_t) (expected_start(unit) / USEC_MINUTE));
     }
     return hash | 1;
 }
@@ -42,17 +52,42 @@ pending_list_poll(struct pending_list *list, struct control *control, atom_t clu
     return list->due;
 }
 
+/* Coarser the further off it is.  What is shown stays while it is within a step, or an estimate
+ * near a boundary would flip at every forecast. */
+static usec_t
+round_start(usec_t start, usec_t shown, usec_t now)
+{
+    usec_t wait = start - now;
+    usec_t step = wait < 15 * USEC_MINUTE ? USEC_MINUTE
+                  : wait < USEC_HOUR      ? 5 * USEC_MINUTE
+                  : wait < 6 * USEC_HOUR  ? 15 * USEC_MINUTE
+                                          : USEC_HOUR;
+    return llabs(start - shown) <= step ? shown : (start + step / 2) / step * step;
+}
+
 /* NULL if nothing waits. */
 static cJSON *
-encode_items(const struct front *front)
+encode_items(const struct front *front, const cJSON *stored)
 {
+    struct table shown = {0};
+    JSON_FOR_EACH (item, stored) {
+        table_put(&shown, atom_find(json_string(item, "namespace")),
+                  atom_find(json_string(item, "name")), item);
+    }
+    usec_t now = clock_wall();
     cJSON *items = front->n ? json_new_array() : NULL;
     for (size_t i = 0; i < front->n; i++) {
         const struct unit *unit = front->units[i];
         cJSON *json = json_add_object(items, NULL);
         json_add_string(json, "name", unit->name);
         json_add_string(json, "namespace", unit->namespace);
+        usec_t start = expected_start(unit);
+        if (start) {
+            usec_t old = json_time(table_find(&shown, unit->namespace, unit->name), START);
+            json_add_time(json, START, round_start(start, old, now));
+        }
     }
+    table_destroy(&shown);
     return items;
 }
 
@@ -64,8 +99,9 @@ pending_list_plan(struct pending_list *list, struct control *control, atom_t clu
         return;
     }
     struct front front = front_create(control, cluster_queue);
-    cJSON *status = json_parse_string(stored), *items = encode_items(&front);
+    cJSON *status = json_parse_string(stored);
     const cJSON *old = json_member(status, FIELD);
+    cJSON *items = encode_items(&front, json_member(old, ITEMS));
     list->due = false;
     list->hash = front_hash(&front);
     if (old && !items) {

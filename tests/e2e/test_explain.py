@@ -13,7 +13,7 @@ from tests.cluster.kinds import AdmissionCheck, Cohort, LimitRange, LocalQueue
 from tests.cluster.usher import merged
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .team import GPU, RUNNING, SLOW_TO_END, WAITING, K, container, group
+from .team import GPU, QUEUE, RUNNING, SLOW_TO_END, WAITING, K, container, group
 from .training import BLOCK, HOST, LAYERS, PREFERRED, RACK, REQUIRED, SIZE, SLICE, TrainingTeam
 from .views import Viewer, user_of
 
@@ -198,6 +198,44 @@ def gated(team):
     team.queue()
     team.submit("job", annotations={K + "admission-gated-by": "example.com/gate"})
     return "gated by"
+
+
+@case(QueueName="to LocalQueue main")
+def queue_label_removed(team):
+    team.queue()
+    team.submit("job", queue="missing")
+    team.expect(job=WAITING)
+    team.edit("job", metadata={"labels": {QUEUE: None}})
+    return "has no queue label"
+
+
+@case(TimeLimit="1h0m0s")
+def time_limit_too_long(team):
+    team.api.patch(team.queue(), {"metadata": {"annotations": {"usher/max-runtime": "1h"}}})
+    team.settle()
+    team.submit("job", activeDeadlineSeconds=7200)
+    return "exceeds usher/max-runtime"
+
+
+@case(DropCheck="-silent")
+def unanswered_check(team):
+    check = team.create(AdmissionCheck(team.unique("silent"), spec={"controllerName": "a.b/c"}))
+    active = {"type": "Active", "status": "True", "reason": "Active", "message": ""}
+    active["lastTransitionTime"] = check["metadata"]["creationTimestamp"]
+    team.api.patch(check, {"status": {"conditions": [active]}}, "status")
+    team.queue(admissionChecksStrategy={"admissionChecks": [{"name": team.unique("silent")}]})
+    team.submit("job")
+    team.expect(job="holding quota")
+    return ""
+
+
+@case(ResumeClusterQueue="stop policy")
+def drained(team):
+    queue = team.queue()
+    team.run("job")
+    team.api.patch(queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+    team.expect(job=WAITING)
+    return "is inactive"
 
 
 @case(Resume="hold")
@@ -459,6 +497,17 @@ def kept_for_another_queues_head(team):
     return "kept for the blocked StrictFIFO head"
 
 
+@case(TimeLimit="run time to 5")
+def behind_a_backfill_reservation(team):
+    queue = team.queue({"cpu": 2})
+    team.api.patch(queue, {"metadata": {"annotations": {"usher/backfill": "true"}}})
+    team.run("first", activeDeadlineSeconds=3840)
+    team.submit("large", {"cpu": 2})
+    team.expect_reason("large", "holds the backfill reservation")
+    team.submit("job")
+    return "which holds the backfill reservation"
+
+
 @case(DeactivateOther="which stops it")
 def minimum_runtime(team):
     queue = team.queue(**PREEMPTS)
@@ -476,6 +525,27 @@ def victim_that_lingers(team):
     team.submit("job", priority=1)
     wait_for(lambda: condition(team.workload("first"), "Evicted"), "the eviction")
     return "Pending the preemption"
+
+
+@case(Quota="more cpu")
+def kept_for_a_preemptor(team):
+    team.queue({"cpu": 2}, **PREEMPTS)
+    team.run("first", pod_annotations=SLOW_TO_END)
+    team.running_pods("first")
+    team.submit("urgent", {"cpu": 2}, priority=1)
+    team.expect_reason("urgent", "Pending the preemption")
+    team.submit("job")
+    return "Freed quota is kept for"
+
+
+@case(Priority="-p2")
+def preempted(team):
+    team.queue(**PREEMPTS)
+    team.priority(2)
+    team.run("job")
+    team.run("urgent", priority=1)
+    team.expect(job=WAITING)
+    return "1 more needed"
 
 
 def check(plane, team, setup, kind, summary):

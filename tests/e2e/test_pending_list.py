@@ -1,6 +1,7 @@
 """The pending list in a ClusterQueue's status."""
 
 import copy
+from datetime import datetime
 
 import pytest
 
@@ -19,6 +20,10 @@ def listed(team, queue):
     status = team.api.get(queue).get("status", {}).get(FIELD, {})
     jobs = {each["metadata"]["name"]: job for job, each in team.workloads().items()}
     return [jobs.get(each["name"]) for each in status.get("clusterQueuePendingWorkload", [])]
+
+
+def seconds(time):
+    return datetime.fromisoformat(time).timestamp()
 
 
 def writes(api):
@@ -70,6 +75,33 @@ def test_the_list_follows_the_front_and_is_not_rewritten(api, team, new_team):
     clock.delete("tick")
     wait_for(lambda: FIELD not in api.get(clock_queue)["status"], "the list to go")
     assert api.get(queue)["metadata"]["resourceVersion"] == version
+
+
+@pytest.mark.config(QUICK)
+def test_estimates_are_exact_in_the_api_and_rounded_in_the_status(api, team):
+    queue = team.queue()
+    for name in ("runs", "next", "last"):
+        team.submit(name, annotations={"usher/expected-runtime": "2h"})
+    team.submit("huge", {"cpu": 2})
+    viewer = Viewer(api, team.name)
+
+    def states():
+        return [each["estimate"]["state"] for each in viewer("pending")["items"]]
+
+    wait_for_value(states, ["Known", "Known", "Never"])
+    timeline = viewer("timeline")
+    assert [each["job"]["name"] for each in timeline["forecast"]] == ["next", "last"]
+    began = seconds(timeline["running"][0]["startedAt"])
+    exact = [seconds(each["estimate"]["start"]) for each in timeline["forecast"]]
+    assert exact == pytest.approx([began + 7200, began + 14400], abs=60)
+    assert seconds(timeline["running"][0]["expectedEnd"]) == pytest.approx(exact[0], abs=60)
+
+    def shown():
+        items = api.get(queue)["status"].get(FIELD, {}).get("clusterQueuePendingWorkload", [])
+        return [seconds(each["estimatedStart"]) for each in items if "estimatedStart" in each]
+
+    wait_for_value(shown, pytest.approx(exact, abs=960))
+    assert [start % 900 for start in shown()] == [0, 0]
 
 
 @pytest.mark.config(QUICK)

@@ -1,5 +1,6 @@
 """The visibility API, through the real API server's aggregator."""
 
+import contextlib
 import http.client
 import json
 import ssl
@@ -9,8 +10,8 @@ import pytest
 from tests.cluster import pki
 from tests.cluster.api import Kind
 from tests.cluster.kinds import Cohort, Topology
-from tests.cluster.process import LOOPBACK
-from tests.cluster.usher import VISIBILITY
+from tests.cluster.process import LOOPBACK, Process, answers
+from tests.cluster.usher import VISIBILITY, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import GPU, RUNNING, WAITING, K, group
@@ -100,7 +101,7 @@ def test_a_batch_user_sees_other_teams_only_as_totals(plane, shared):
         }
     ]
     assert user("access")["namespaces"] == [team.name]
-    for view in ("tree", "pending", "running", "workload", "explain", "timeline", "topology"):
+    for view in ("tree", "pending", "running", "workload", "explain", "timeline", "usage"):
         text = json.dumps(user(view, name="a", clusterQueue=queue))
         assert "secret" not in text and f'"{other.name}"' not in text, view
 
@@ -136,8 +137,8 @@ def test_the_batch_admin_role_sees_all(plane, shared):
     assert status_of(user.api, f"{API}/clusterqueues/{queue}/pendingworkloads") == 200
 
 
-def direct(usher, pair=None, user="admin", groups="system:masters", path="views/pending"):
-    """The status of a request to Usher's own port, with the front proxy's headers."""
+def ask_directly(usher, pair=None, user="admin", groups="system:masters", path="views/pending"):
+    """Asks Usher's own port, with the front proxy's headers."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     if pair:
@@ -145,10 +146,13 @@ def direct(usher, pair=None, user="admin", groups="system:masters", path="views/
     connection = http.client.HTTPSConnection(LOOPBACK, usher.ports["visibility"], context=tls)
     headers = {"X-Remote-User": user, "X-Remote-Group": groups} if user else {}
     connection.request("GET", f"{API}/{path}", headers=headers)
-    reply = connection.getresponse()
-    assert json.load(reply)["kind"] == ("View" if reply.status == 200 else "Status")
-    connection.close()
-    return reply.status
+    with contextlib.closing(connection):
+        return json.load(connection.getresponse())
+
+
+def direct(*args, **options):
+    answer = ask_directly(*args, **options)
+    return 200 if answer["kind"] == "View" else answer["code"]
 
 
 def key_pair(plane, name):
@@ -166,6 +170,32 @@ def test_identity_headers_count_only_from_the_front_proxy(plane, usher, tmp_path
     namesake = pki.issue(pki.authority(tmp_path, "front-proxy-ca"), "front-proxy-client", client)
     misnamed = pki.issue(key_pair(plane, "front-proxy-ca"), "somebody-else", client)
     assert direct(usher, namesake) == direct(usher, misnamed) == 401
+
+
+def test_a_standby_gives_the_same_answers(plane, binary, admin, shared):
+    team, _, queue = shared
+    standby = Usher(plane, binary)
+    process = Process(standby.command({}), plane.directory / "standby.log")
+    try:
+        process.wait_until(lambda: answers(standby.ports["health"], "/readyz"), "ready")
+        team.submit("c")
+        team.expect(c=WAITING)
+
+        def ask(view):
+            return ask_directly(
+                standby, key_pair(plane, "front-proxy-client"), path=f"views/{view}"
+            )
+
+        def line(answer):
+            return [(each["name"], each.get("message")) for each in answer.get("items", [])]
+
+        expected = line(admin("pending", clusterQueue=queue))
+        assert len(expected) == 5
+        wait_for_value(lambda: line(ask(f"pending?clusterQueue={queue}")), expected)
+        remedies = ask(f"explain?namespace={team.name}&name=a")["remedies"]
+        assert remedies and remedies == admin("explain", namespace=team.name, name="a")["remedies"]
+    finally:
+        assert process.terminate() == 0
 
 
 def test_a_caller_without_credentials_gets_nothing_from_the_api_server(api, usher):
@@ -188,6 +218,36 @@ def test_a_new_front_proxy_authority_is_followed(plane, api, usher, tmp_path):
     wait_for_value(lambda: direct(usher, client), 200)
     api.patch(config_map, {"data": {key: old}})
     wait_for_value(lambda: direct(usher, client), 401)
+
+
+@pytest.mark.config({"usageHistory": {"window": "1m", "interval": "1s"}})
+def test_history_and_usage_show_other_teams_only_as_totals(admin, api, shared):
+    team, other, queue = shared
+    user = Viewer(api, team.name)
+    (own,) = wait_for(lambda: admin("usage", clusterQueue=queue, daily="true")["items"], "usage")
+    assert (own["namespace"], own["localQueue"], own["resource"]) == (other.name, "main", "cpu")
+    assert own["hours"] == pytest.approx(sum(day["hours"] for day in own["days"]))
+    usage = user("usage", clusterQueue=queue)
+    assert usage["items"] == [] and usage["others"][0]["hours"] >= own["hours"] > 0
+    assert set(usage["others"][0]) == {"clusterQueue", "flavor", "resource", "hours"}
+    assert (
+        admin("usage", clusterQueue=queue, **{"from": "2001-01-01", "to": "2001-01-02"})["items"]
+        == []
+    )
+    assert admin.status("usage", to="yesterday") == admin.status("history", since="x") == 400
+
+    def used():
+        points = user("history", clusterQueue=queue)["items"][0]["points"]
+        return [round(each["used"], 2) for point in points[-1:] for each in point["usage"]]
+
+    wait_for_value(used, [1.5])
+    series = user("history", clusterQueue=queue)["items"]
+    assert [each.get("namespace") for each in series] == [None, team.name]
+    weights = {
+        each["namespace"]: each["effectiveWeight"]
+        for each in admin("tree", clusterQueue=queue)["localQueues"]
+    }
+    assert weights[other.name] < weights[team.name] == 1
 
 
 def test_bad_requests_get_a_status(api, admin, team):
@@ -283,6 +343,5 @@ def test_free_capacity_is_shown_by_domain(admin, team):
     wait_for_value(domains, [(["a"], 2, 0, 13), (["b"], 1, 1, None)])
     assert domains(within="a") == [(["a", nodes[0]], 1, 0, 5), (["a", nodes[1]], 1, 0, 8)]
     assert domains(level=host, offset=2) == [(["b", nodes[2]], 1, 1, None)]
-    assert wait_for(lambda: admin("workload", namespace=team.name, name="train"), "the view")[
-        "podSets"
-    ][0]["domains"] == [{"values": [nodes[0]], "count": 1}]
+    (pod_set,) = admin("workload", namespace=team.name, name="train")["podSets"]
+    assert pod_set["domains"] == [{"values": [nodes[0]], "count": 1}]

@@ -1,11 +1,13 @@
 /* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
 #include "../defaults.h"
+#include "../time_limit.h"
 #include "remedy.h"
 #include "usher/model/names.h"
 
 #define MAX_QUEUES_TRIED 32
 #define MAX_QUEUES_OFFERED 3
 #define MAX_PRIORITIES_TRIED 16
+#define MAX_BACKFILL_TIME (USEC_HOUR * 24 * 14)
 
 struct drafts {
     struct job *job;
@@ -99,6 +101,54 @@ repair_job(struct remedy *remedy)
     repair_activity(remedy);
     repair_priority(remedy);
     remedy_adopt(remedy);
+}
+
+/* To 'n' times the duration at 'step'. */
+static void
+limit_time(struct remedy *remedy, const void *step, int64_t n)
+{
+    int32_t seconds = (int32_t) MIN(n * *(const usec_t *) step / USEC_SECOND, INT32_MAX);
+    struct drafts drafts = draft_unit(remedy);
+    drafts.job->max_exec_seconds = drafts.workload->max_exec_seconds = seconds;
+    cJSON *change = remedy->job
+                        ? patch_metadata(remedy, "metadata.labels", LABEL_MAX_EXEC_TIME,
+                                         rc_printf(remedy->search->view->owner, "%d", seconds))
+                        : patch_workload(remedy, NULL,
+                                         remedy_merge("spec", "maximumExecutionTimeSeconds",
+                                                      json_add_int(NULL, NULL, seconds)));
+    remedy_note(remedy, "TimeLimit", BY_USER, change, "limit its run time to %s",
+                usec_format_duration(seconds * USEC_SECOND).text);
+}
+
+void
+repair_time_limit(struct remedy *remedy)
+{
+    const struct unit *unit = remedy->search->unit;
+    struct buf message = {0};
+    if (time_limit_is_excessive(unit, &message)) {
+        limit_time(remedy, &unit_cluster_queue(unit)->max_runtime, 1);
+        remedy_adopt(remedy);
+    }
+    buf_destroy(&message);
+}
+
+/* The gap before a reservation shrinks while the user reads, so the limit that is offered is a step
+ * short of the longest that fits. */
+void
+try_backfilling(const struct remedy *base)
+{
+    static const usec_t step = 5 * USEC_MINUTE;
+    const struct unit *unit = base->search->unit;
+    usec_t own = time_limit_left(unit) ? time_limit_left(unit) : MAX_BACKFILL_TIME;
+    struct remedy longest;
+    int64_t n = unit_cluster_queue(unit)->backfill
+                    ? remedy_find_greatest(base, (own - 1) / step, limit_time, &step, &longest)
+                    : 0;
+    if (n) {
+        struct remedy remedy = *base;
+        limit_time(&remedy, &step, MAX(n - 1, 1));
+        remedy_try(&remedy);
+    }
 }
 
 static bool

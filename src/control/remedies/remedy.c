@@ -5,6 +5,7 @@
 
 #include "../edit.h"
 #include "../facts.h"
+#include "../lifecycle.h"
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 
@@ -265,10 +266,19 @@ remedy_adopt(struct remedy *remedy)
     remedy->resubmitted = NULL;
 }
 
+/* One that waited must get its quota, and one that had it must get past its checks. */
 static bool
-has_started(const struct unit *unit)
+has_started(const struct search *search)
 {
-    return unit->intent.admission || item_state(unit) == ITEM_RUNNING;
+    const struct unit *unit = search->unit;
+    if (!unit->workload || !unit->workload->admission) {
+        return unit->intent.admission != NULL;
+    }
+    struct status_edit edit;
+    lifecycle_plan(unit, search->view->now, &edit);
+    bool admitted = conditions_if_true(&edit.conditions, WORKLOAD_ADMITTED) != NULL;
+    status_edit_destroy(&edit);
+    return admitted;
 }
 
 /* Ends the workloads that 'unit' has just preempted, and returns how many.  One that was evicted
@@ -301,13 +311,13 @@ run_trial(void *remedy_, struct buf *output)
     const struct search *search = remedy->search;
     int64_t n_victims = 0;
     remedy_adopt(remedy);
-    for (bool more = true; more && !has_started(search->unit);) {
+    for (bool more = true; more && !has_started(search);) {
         more = sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS);
         int64_t n = stop_victims(search->unit);
         n_victims += n;
         more |= n > 0;
     }
-    if (has_started(search->unit)) {
+    if (has_started(search)) {
         buf_printf(output, "%lld", (long long) n_victims);
     }
 }
@@ -334,9 +344,11 @@ remedy_offer(const struct remedy *remedy)
     cJSON *changes = json_new_array();
     struct buf summary = {0};
     bool by_admin = false;
+    const char *type = NULL;
     while (notes.n) {
         const struct note *note = notes.items[--notes.n];
         json_add(changes, NULL, json_parse_string(note->change));
+        type = note->type;
         by_admin |= note->author == BY_ADMIN;
         if (note->summary) {
             buf_separate(&summary, ", and ");
@@ -348,7 +360,7 @@ remedy_offer(const struct remedy *remedy)
     }
 
     cJSON *json = json_add_object(remedy->search->found, NULL);
-    json_add_string(json, "type", remedy->notes->type);
+    json_add_string(json, "type", type);
     json_add_string(json, "by", by_admin ? "admin" : "user");
     json_add_bool(json, "verified", true);
     json_add_string(json, "summary", buf_string(&summary));
@@ -370,27 +382,35 @@ remedy_try(struct remedy *remedy)
     return works;
 }
 
-bool
-remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
-                    const void *aux)
+int64_t
+remedy_find_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
+                     const void *aux, struct remedy *best)
 {
-    struct remedy best = {0};
     int64_t good = 0, bad = most + 1;
     while (good + 1 < bad) {
         int64_t n = good ? good + (bad - good) / 2 : 1;
         struct remedy remedy = *base;
         build(&remedy, aux, n);
         if (remedy_works(&remedy)) {
-            best = remedy;
+            *best = remedy;
             good = n;
         } else {
             bad = n;
         }
     }
-    if (good) {
+    return good;
+}
+
+bool
+remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
+                    const void *aux)
+{
+    struct remedy best = *base;
+    bool found = remedy_find_greatest(base, most, build, aux, &best) > 0;
+    if (found) {
         remedy_offer(&best);
     }
-    return good > 0;
+    return found;
 }
 
 int64_t

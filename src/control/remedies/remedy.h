@@ -83,22 +83,30 @@ bool remedy_try(struct remedy *remedy);
 /* Makes the drafts the facts of this process, for the search to go on from.  The notes stay. */
 void remedy_adopt(struct remedy *remedy);
 
-/* Offers the remedy that 'build' makes of 'base' for the greatest n from 1 to 'most' that works, if
- * any does, taking it that a smaller one is never harder to start. */
+/* Finds the greatest n from 1 to 'most' for which 'build' makes of 'base' a remedy that works,
+ * taking it that a smaller one is never harder to start.  The first returns n, or 0; the second
+ * offers that remedy, and tells whether there was one. */
 typedef void remedy_build_fn(struct remedy *remedy, const void *aux, int64_t n);
+int64_t remedy_find_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
+                             const void *aux, struct remedy *best);
 bool remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
                          const void *aux);
 
 /* The step in which people would count 'amount' of a resource. */
 int64_t remedy_step(atom_t resource, int64_t amount);
 
-/* repairs.c: each adds the changes without which the workload is not even tried, and adopts them.
- */
-void repair_job(struct remedy *remedy);
-void repair_queues(struct remedy *remedy);
+/* Each repair_*() adds changes without which the workload cannot start, and adopts them.  Each
+ * try_*() offers what it finds. */
 
-/* relabel.c: each offers what it finds. */
+/* repairs.c */
+void repair_queues(struct remedy *remedy);
+void try_without_open_checks(const struct remedy *base);
+
+/* relabel.c */
+void repair_job(struct remedy *remedy);
+void repair_time_limit(struct remedy *remedy);
 void try_other_queues(const struct remedy *base);
+void try_backfilling(const struct remedy *base);
 void try_priorities(const struct remedy *base);
 
 /* requests.c */

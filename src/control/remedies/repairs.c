@@ -130,17 +130,34 @@ add_strings(cJSON *parent, const char *key, const atom_span *strings)
     }
 }
 
+static bool
+check_is_active(const struct unit *unit, atom_t name)
+{
+    const struct admission_check *check = control_get(unit->control, STORE_CHECKS, NULL, name);
+    return check && check->active;
+}
+
+static bool
+check_is_no_obstacle(const struct unit *unit, atom_t name)
+{
+    VEC_FOR_EACH (state, &unit->workload->checks) {
+        if (state->name == name) {
+            return state->verdict == CHECK_READY;
+        }
+    }
+    return true;
+}
+
 static void
-drop_dead_checks(struct remedy *remedy, const struct cluster_queue *queue)
+drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
+            bool (*may_stay)(const struct unit *unit, atom_t name))
 {
     struct check_rule *kept = REMEDY_COPY_ITEMS(remedy, &queue->checks, 0);
     cJSON *strategy = json_new_object(), *rules = json_add_array(strategy, "admissionChecks");
     struct buf dropped = {0};
     size_t n = 0;
     VEC_FOR_EACH (rule, &queue->checks) {
-        const struct admission_check *check =
-            control_get(remedy->search->control, STORE_CHECKS, NULL, rule->check);
-        if (check && check->active) {
+        if (may_stay(remedy->search->unit, rule->check)) {
             cJSON *json = json_add_object(rules, NULL);
             json_add_string(json, "name", rule->check);
             add_strings(json, "onFlavors", &rule->flavors);
@@ -161,6 +178,19 @@ drop_dead_checks(struct remedy *remedy, const struct cluster_queue *queue)
     }
     json_free(strategy);
     buf_destroy(&dropped);
+}
+
+void
+try_without_open_checks(const struct remedy *base)
+{
+    const struct cluster_queue *queue = unit_cluster_queue(base->search->unit);
+    struct remedy remedy = *base;
+    if (queue && base->workload) {
+        drop_checks(&remedy, queue, check_is_no_obstacle);
+    }
+    if (remedy.notes != base->notes) {
+        remedy_try(&remedy);
+    }
 }
 
 static void
@@ -294,7 +324,7 @@ repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
                                json_add_string(NULL, NULL, "None")),
                     "lift the stop policy of ClusterQueue %s", queue->meta.name);
     }
-    drop_dead_checks(remedy, queue);
+    drop_checks(remedy, queue, check_is_active);
     break_cycle(remedy, queue);
     repair_selector(remedy, queue);
     VEC_FOR_EACH (group, &queue->member.groups) {

@@ -97,9 +97,11 @@ search_waiting(struct remedy *base)
         return;
     }
     try_other_queues(base);
-    if (is_cured_by(base, repair_queues) || !unit->entry || !unit_cluster_queue(unit)) {
+    if (is_cured_by(base, repair_queues) || is_cured_by(base, repair_time_limit) || !unit->entry ||
+        !unit_cluster_queue(unit)) {
         return;
     }
+    try_backfilling(base);
     try_looser_topology(base);
     try_fewer_pods(base);
     try_smaller_requests(base);
@@ -124,6 +126,8 @@ remedies_find(struct view *view, struct unit *unit)
     struct remedy base = {.search = &search, .job = unit->job, .workload = unit->workload};
     if (item_state(unit) <= ITEM_INACTIVE) {
         search_waiting(&base);
+    } else if (item_state(unit) == ITEM_RESERVED) {
+        try_without_open_checks(&base);
     }
     json_add_bool(view->json, "complete", search.complete);
 }

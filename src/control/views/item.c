@@ -1,6 +1,7 @@
 #include "item.h"
 
 #include "../defaults.h"
+#include "../estimates.h"
 #include "../facts.h"
 
 const struct admission *
@@ -22,7 +23,8 @@ item_state(const struct unit *unit)
         ((unit->job || !workload) && !unit_job_is_live(unit))) {
         return ITEM_FINISHED;
     }
-    return (workload ? !workload->active : unit->job->hold) ? ITEM_INACTIVE : ITEM_PENDING;
+    bool inactive = workload ? !workload->active : unit->job && unit->job->hold;
+    return inactive ? ITEM_INACTIVE : ITEM_PENDING;
 }
 
 usec_t
@@ -161,8 +163,25 @@ priority_of(const struct unit *unit)
     return defaults_priority(unit, &priority) ? priority.value : 0;
 }
 
+static void
+add_estimate(cJSON *parent, const struct unit *unit)
+{
+    static const char *const names[] = {
+        [ESTIMATE_UNKNOWN] = "Unknown", [ESTIMATE_KNOWN] = "Known", [ESTIMATE_NEVER] = "Never"};
+    struct estimate estimate = estimates_get(unit);
+    cJSON *json = json_add_object(parent, "estimate");
+    json_add_string(json, "state", names[estimate.state]);
+    if (estimate.state == ESTIMATE_KNOWN) {
+        json_add_time(json, "start", estimate.start);
+        json_add_time(json, "earliest", estimate.earliest);
+        json_add_time(json, "latest", estimate.latest);
+    } else {
+        json_add_string(json, "message", estimate.message);
+    }
+}
+
 cJSON *
-item_add(const struct view *view UNUSED, cJSON *parent, const char *key, const struct item *item)
+item_add(const struct view *view, cJSON *parent, const char *key, const struct item *item)
 {
     static const char *const state_names[] = {
         [ITEM_PENDING] = "Pending", [ITEM_INACTIVE] = "Inactive", [ITEM_RESERVED] = "Reserved",
@@ -188,6 +207,12 @@ item_add(const struct view *view UNUSED, cJSON *parent, const char *key, const s
     if (admission) {
         json_add_time(json, "startedAt", item_started_at(unit));
         item_add_flavors(json, admission->assignments.items, admission->assignments.n);
+    } else if (item_state(unit) != ITEM_FINISHED) {
+        add_estimate(json, unit);
+    }
+    usec_t end = unit->entry ? estimates_end(unit, view->now) : 0;
+    if (end) {
+        json_add_time(json, "expectedEnd", end);
     }
     return json;
 }

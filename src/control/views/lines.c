@@ -1,6 +1,7 @@
 /* The views that list workloads. */
 #include <string.h>
 
+#include "../estimates.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
 
@@ -168,6 +169,38 @@ render_running(struct view *view)
     listing_destroy(&listing);
 }
 
+struct dated_item {
+    usec_t start;
+    size_t index; /* In the order of the lines, which breaks ties. */
+    struct item item;
+};
+
+static int
+compare_dates(const void *a_, const void *b_)
+{
+    const struct dated_item *a = a_, *b = b_;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->index, b->index);
+}
+
+static void
+list_forecast(struct listing *listing)
+{
+    VEC(struct dated_item) dated = {0};
+    list_lines(listing);
+    VEC_FOR_EACH (item, &listing->items) {
+        struct estimate estimate = estimates_get(item->unit);
+        if (estimate.state == ESTIMATE_KNOWN) {
+            VEC_PUSH(&dated, (struct dated_item){estimate.start, dated.n, *item});
+        }
+    }
+    VEC_SORT(&dated, compare_dates);
+    listing->items.n = 0;
+    VEC_FOR_EACH (each, &dated) {
+        VEC_PUSH(&listing->items, each->item);
+    }
+    VEC_DESTROY(&dated);
+}
+
 static void
 add_first(const struct listing *listing, const char *key, const char *total_key)
 {
@@ -184,14 +217,15 @@ render_timeline(struct view *view)
 {
     struct listing running = listing_create(view), forecast = listing_create(view);
     list_running(&running);
+    list_forecast(&forecast);
     add_first(&running, "running", "totalRunning");
     add_first(&forecast, "forecast", "totalForecast");
     listing_destroy(&running);
     listing_destroy(&forecast);
 }
 
-static void
-print_pending_workload(const struct item *item, struct buf *out)
+static cJSON *
+encode_pending_workload(const struct item *item)
 {
     const struct unit *unit = item->unit;
     const struct sched_workload *facts = sched_workload(unit->entry);
@@ -213,11 +247,9 @@ print_pending_workload(const struct item *item, struct buf *out)
     json_add_string(json, "localQueueName", facts->local_queue);
     json_add_int(json, "positionInClusterQueue", (int64_t) item->position);
     json_add_int(json, "positionInLocalQueue", (int64_t) item->local_position);
-    json_print(json, out);
-    json_free(json);
+    return json;
 }
 
-/* Printed item by item, because a tree of 100,000 would take ten times the memory of its text. */
 void
 render_pending_workloads(struct view *view)
 {
@@ -232,13 +264,14 @@ render_pending_workloads(struct view *view)
     }
     struct listing listing = listing_create(view);
     list_lines(&listing);
-    buf_add_string(view->out, "{\"kind\":\"PendingWorkloadsSummary\",\"apiVersion\":");
-    json_print_string(view_parameter(view, "apiVersion"), view->out);
-    buf_add_string(view->out, ",\"metadata\":{},\"items\":[");
+    json_free(view->json);
+    view->json = json_new_object();
+    json_add_string(view->json, "kind", "PendingWorkloadsSummary");
+    json_add_string(view->json, "apiVersion", view_parameter(view, "apiVersion"));
+    json_add_object(view->json, "metadata");
     for (size_t i = view->offset; i < listing.items.n && view_page_has(view, i); i++) {
-        buf_add_string(view->out, i > view->offset ? "," : "");
-        print_pending_workload(&listing.items.items[i], view->out);
+        view_print_item(view, encode_pending_workload(&listing.items.items[i]));
     }
-    buf_add_string(view->out, "]}");
+    view_end_items(view);
     listing_destroy(&listing);
 }

@@ -1,4 +1,5 @@
 /* The view of cohorts, ClusterQueues and LocalQueues. */
+#include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 #include "view.h"
 
@@ -8,6 +9,16 @@ add_counts(cJSON *json, size_t n_pending, size_t n_reserving, size_t n_admitted)
     json_add_int(json, "pending", (int64_t) n_pending);
     json_add_int(json, "reserving", (int64_t) n_reserving);
     json_add_int(json, "admitted", (int64_t) n_admitted);
+}
+
+static void
+add_weights(const struct view *view, cJSON *json, double weight, struct history_subject subject)
+{
+    struct history_standing standing;
+    json_add_double(json, "weight", weight);
+    if (sched_history_standing(view->control->sched, &subject, &standing)) {
+        json_add_double(json, "effectiveWeight", standing.effective_weight);
+    }
 }
 
 static void
@@ -45,7 +56,8 @@ add_member(const struct view *view, cJSON *array, const struct inventory_member 
     cJSON *json = json_add_object(array, NULL);
     json_add_string(json, "name", member->name);
     json_add_string(json, "parent", member->parent);
-    json_add_double(json, "weight", member->weight);
+    enum history_kind kind = member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
+    add_weights(view, json, member->weight, (struct history_subject){kind, NULL, member->name});
 
     struct sched_queue_status status = {0};
     if (member->is_queue) {
@@ -79,7 +91,9 @@ add_local_queue(const struct view *view, cJSON *array, const struct local_queue 
     json_add_string(json, "namespace", queue->meta.namespace);
     json_add_string(json, "name", queue->meta.name);
     json_add_string(json, "clusterQueue", queue->cluster_queue);
-    json_add_double(json, "weight", queue->weight);
+    add_weights(
+        view, json, queue->weight,
+        (struct history_subject){HISTORY_LOCAL_QUEUE, queue->meta.namespace, queue->meta.name});
     add_activity(json, &status, queue->stop_policy);
     add_counts(json, status.n_pending, status.n_reserving, status.n_admitted);
     cJSON *resources = json_add_array(json, "resources");
@@ -126,6 +140,7 @@ void
 render_tree(struct view *view)
 {
     json_add_bool(view->json, "fairSharing", view->control->config->sched.fair_sharing);
+    json_add_bool(view->json, "usageHistory", view->control->config->sched.history.window != 0);
     add_members(view);
 
     cJSON *array = json_add_array(view->json, "localQueues");

@@ -7,17 +7,20 @@
 /* With so few workloads, queues and nodes, any view takes a few milliseconds at most. */
 #define FEW_OBJECTS 500
 
-#define PAGED 100, 1000
-
 static const struct view_type types[] = {
-    {"tree", render_tree, PAGED, false},         {"pending", render_pending, PAGED, false},
-    {"running", render_running, PAGED, false},   {"workload", render_workload, PAGED, false},
-    {"explain", render_explain, PAGED, true},    {"timeline", render_timeline, PAGED, false},
-    {"topology", render_topology, PAGED, false},
+    {"tree", render_tree, 0, 0, VIEW_QUICK},
+    {"pending", render_pending, 100, 1000, VIEW_QUICK},
+    {"running", render_running, 100, 1000, VIEW_QUICK},
+    {"workload", render_workload, 0, 0, VIEW_QUICK},
+    {"explain", render_explain, 0, 0, VIEW_SEARCH},
+    {"history", render_history, 100, 200, VIEW_SLOW},
+    {"usage", render_usage, 0, 0, VIEW_SLOW},
+    {"timeline", render_timeline, 100, 1000, VIEW_QUICK},
+    {"topology", render_topology, 100, 1000, VIEW_QUICK},
 };
 
 const struct view_type view_pending_workloads = {NULL, render_pending_workloads, 1000, 100000,
-                                                 false};
+                                                 VIEW_QUICK};
 
 const struct view_type *
 views_find(const char *name)
@@ -38,7 +41,7 @@ views_cost(const struct control *control, const struct view_type *type)
                   table_count(&control->stores[STORE_LOCAL_QUEUES].objects) +
                   table_count(&control->stores[STORE_COHORTS].objects) +
                   table_count(&control->stores[STORE_NODES].objects);
-    return type->searches ? VIEW_SEARCH : size > FEW_OBJECTS ? VIEW_SLOW : VIEW_QUICK;
+    return type->least_cost == VIEW_QUICK && size > FEW_OBJECTS ? VIEW_SLOW : type->least_cost;
 }
 
 void
@@ -114,11 +117,10 @@ views_render(struct control *control, const struct view_type *type, const cJSON 
         view_fail(&view, 503, "Usher has not read all workloads yet");
     }
     read_parameters(&view, type);
-    size_t start = out->length;
     if (view.status == 200) {
         type->render(&view);
     }
-    if (view.status == 200 && out->length == start) {
+    if (view.status == 200 && view.json) {
         json_print(view.json, out);
     }
     json_free(view.json);
@@ -156,6 +158,40 @@ view_add_page(struct view *view)
 {
     json_add_int(view->json, "offset", (int64_t) view->offset);
     return json_add_array(view->json, "items");
+}
+
+/* Prints what comes before the items, unless that is done.  Returns whether it did. */
+static bool
+begin_items(struct view *view)
+{
+    if (!view->json) {
+        return false;
+    }
+    json_add_array(view->json, "items");
+    json_print(view->json, view->out);
+    buf_truncate(view->out, view->out->length - strlen("]}"));
+    json_free(view->json);
+    view->json = NULL;
+    return true;
+}
+
+void
+view_print_item(struct view *view, cJSON *item)
+{
+    if (view->status == 200) {
+        buf_add_string(view->out, begin_items(view) ? "" : ",");
+        json_print(item, view->out);
+    }
+    json_free(item);
+}
+
+void
+view_end_items(struct view *view)
+{
+    if (view->status == 200) {
+        begin_items(view);
+        buf_add_string(view->out, "]}");
+    }
 }
 
 /* Whether a word of a message is "NAMESPACE/NAME" with a namespace that is out of scope.  One that

@@ -16,7 +16,7 @@ struct view {
     atom_t cluster_queue, namespace, local_queue;
     size_t offset, limit;
 
-    cJSON *json; /* The answer, unless it is written to 'out' as text. */
+    cJSON *json; /* The answer, until it is printed to 'out'. */
     struct buf *out;
     unsigned status;
 };
@@ -25,7 +25,7 @@ struct view_type {
     const char *name;
     void (*render)(struct view *view);
     size_t default_limit, max_limit;
-    bool searches;
+    enum view_cost least_cost;
 };
 
 /* Makes the answer this status and message.  Only the first failure counts. */
@@ -42,6 +42,11 @@ bool view_wants(const struct view *view, atom_t namespace, atom_t local_queue);
 /* Whether the item with this index is on the page.  view_add_page() returns the array for those. */
 bool view_page_has(const struct view *view, size_t index);
 cJSON *view_add_page(struct view *view);
+
+/* For "items" whose tree would take too much memory.  Once the rest of the answer is complete, each
+ * is printed, and taken.  Both do nothing after a failure. */
+void view_print_item(struct view *view, cJSON *item);
+void view_end_items(struct view *view);
 
 /* Adds a message, without the names of workloads that are out of scope.  Skips NULL. */
 void view_add_message(const struct view *view, cJSON *parent, const char *key, const char *message);

@@ -1,0 +1,262 @@
+/* The views of usage history. */
+#include <string.h>
+
+#include "usher/sched/history.h"
+#include "usher/sched/inventory.h"
+#include "view.h"
+
+#define DEFAULT_PERIOD (7 * HISTORY_DAY)
+#define MAX_DAILY_FIGURES 500000
+#define DAY_LENGTH 10 /* Of "2026-03-02". */
+
+static usec_t
+read_since(struct view *view, usec_t fallback)
+{
+    const char *text = view_parameter(view, "since");
+    usec_t duration = fallback;
+    if (text && (!usec_parse_duration(text, &duration) || duration < 0)) {
+        view_fail(view, 400, "since must be a duration like 90m, 12h or 7d");
+    }
+    return MAX(view->now - duration, 0);
+}
+
+struct subject {
+    struct history_subject id;
+    atom_t parent;
+};
+
+typedef VEC(struct subject) subject_vec;
+
+static void
+list_members(struct view *view, subject_vec *subjects)
+{
+    const char *cohort = view_parameter(view, "cohort");
+    bool found = !cohort;
+    inventory_member_vec members = {0};
+    inventory_members(view->control->sched, &members);
+    VEC_FOR_EACH (member, &members) {
+        found |= !member->is_queue && str_equal(member->name, cohort);
+        if (view->cluster_queue ? member->is_queue && member->name == view->cluster_queue
+                                : !cohort || str_equal(member->parent, cohort)) {
+            enum history_kind kind = member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
+            VEC_PUSH(subjects, (struct subject){{kind, NULL, member->name}, member->parent});
+        }
+    }
+    inventory_members_destroy(&members);
+    if (!found) {
+        view_fail(view, 404, "Cohort \"%s\" not found", cohort);
+    }
+}
+
+static void
+list_local_queues(const struct view *view, subject_vec *subjects)
+{
+    meta_vec queues = {0};
+    view_list(view->control, STORE_LOCAL_QUEUES, &queues);
+    VEC_FOR_EACH (item, &queues) {
+        const struct meta *meta = *item;
+        if (((const struct local_queue *) meta)->cluster_queue == view->cluster_queue &&
+            view_wants(view, meta->namespace, meta->name)) {
+            VEC_PUSH(subjects, (struct subject){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
+                                                view->cluster_queue});
+        }
+    }
+    VEC_DESTROY(&queues);
+}
+
+static void
+add_point(cJSON *points, const struct history_point *point)
+{
+    cJSON *json = json_add_object(points, NULL);
+    json_add_time(json, "time", point->time);
+    json_add_double(json, "effectiveWeight", point->effective_weight);
+    cJSON *usage = json_add_array(json, "usage");
+    VEC_FOR_EACH (amount, &point->usage) {
+        json_add_double(view_add_pair(usage, amount->flavor, amount->resource), "used",
+                        amount->used);
+    }
+}
+
+static cJSON *
+encode_series(const struct view *view, const struct subject *subject, usec_t since)
+{
+    static const char *const kinds[] = {
+        [HISTORY_COHORT] = "Cohort",
+        [HISTORY_CLUSTER_QUEUE] = "ClusterQueue",
+        [HISTORY_LOCAL_QUEUE] = "LocalQueue",
+    };
+    cJSON *json = json_new_object();
+    json_add_string(json, "kind", kinds[subject->id.kind]);
+    json_add_string(json, "namespace", subject->id.namespace);
+    json_add_string(json, "name", subject->id.name);
+    json_add_string(json, "parent", subject->parent);
+    struct history_standing standing;
+    if (sched_history_standing(view->control->sched, &subject->id, &standing)) {
+        json_add_double(json, "weight", standing.weight);
+        json_add_double(json, "effectiveWeight", standing.effective_weight);
+    }
+    cJSON *points = json_add_array(json, "points");
+    history_series series = {0};
+    sched_history_series(view->control->sched, &subject->id, since, &series);
+    VEC_FOR_EACH (point, &series) {
+        add_point(points, point);
+    }
+    history_series_destroy(&series);
+    return json;
+}
+
+void
+render_history(struct view *view)
+{
+    usec_t window = view->control->config->sched.history.window;
+    usec_t since = read_since(view, window);
+    subject_vec subjects = {0};
+    list_members(view, &subjects);
+    if (view->cluster_queue) {
+        list_local_queues(view, &subjects);
+    }
+    subjects.n = window ? subjects.n : 0;
+
+    json_add_bool(view->json, "enabled", window != 0);
+    json_add_int(view->json, "windowSeconds", window / USEC_SECOND);
+    json_add_int(view->json, "offset", (int64_t) view->offset);
+    json_add_int(view->json, "total", (int64_t) subjects.n);
+    for (size_t i = view->offset; i < subjects.n && view_page_has(view, i); i++) {
+        view_print_item(view, encode_series(view, &subjects.items[i], since));
+    }
+    view_end_items(view);
+    VEC_DESTROY(&subjects);
+}
+
+static usec_t
+read_day(struct view *view, const char *key, usec_t fallback)
+{
+    const char *text = view_parameter(view, key);
+    if (!text) {
+        return fallback;
+    }
+    usec_t noon = usec_parse(rc_printf(view->owner, "%sT12:00:00Z", text));
+    if (noon <= 0) {
+        view_fail(view, 400, "%s must be a day like 2026-03-02", key);
+    }
+    return noon;
+}
+
+static void
+add_day(cJSON *parent, const char *key, usec_t time)
+{
+    struct usec_text day = usec_format(time);
+    day.text[DAY_LENGTH] = '\0';
+    json_add_string(parent, key, day.text);
+}
+
+typedef VEC(struct history_total) total_vec;
+
+struct report {
+    const struct view *view;
+    bool daily;
+    size_t n_days;
+    total_vec shown, hidden; /* The latter without the names of their LocalQueues. */
+};
+
+static void
+keep_total(void *report_, const struct history_total *total)
+{
+    struct report *report = report_;
+    const struct view *view = report->view;
+    if (view->cluster_queue && total->cluster_queue != view->cluster_queue) {
+        return;
+    }
+    struct history_total kept = *total;
+    kept.days.n = 0;
+    if (!view_may_show(view, total->namespace)) {
+        kept.namespace = kept.local_queue = NULL;
+        VEC_PUSH(&report->hidden, kept);
+    } else if (view_wants(view, total->namespace, total->local_queue)) {
+        report->n_days += report->daily ? total->days.n : 0;
+        if (report->daily && report->n_days <= MAX_DAILY_FIGURES) {
+            kept.days.n = total->days.n;
+            kept.days.items =
+                rc_copy(view->owner, total->days.items, total->days.n, sizeof *total->days.items);
+        }
+        VEC_PUSH(&report->shown, kept);
+    }
+}
+
+static int
+compare_totals(const void *a_, const void *b_)
+{
+    const struct history_total *a = a_, *b = b_;
+    const char *x[] = {a->namespace, a->local_queue, a->cluster_queue, a->flavor, a->resource};
+    const char *y[] = {b->namespace, b->local_queue, b->cluster_queue, b->flavor, b->resource};
+    int order = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(x) && !order; i++) {
+        order = strcmp(str_or(x[i], ""), str_or(y[i], ""));
+    }
+    return order;
+}
+
+static cJSON *
+encode_total(const struct history_total *total, bool daily)
+{
+    cJSON *json = json_new_object();
+    json_add_string(json, "namespace", total->namespace);
+    json_add_string(json, "localQueue", total->local_queue);
+    json_add_string(json, "clusterQueue", total->cluster_queue);
+    json_add_string(json, "flavor", total->flavor);
+    json_add_string(json, "resource", total->resource);
+    json_add_double(json, "hours", total->hours);
+    cJSON *days = daily ? json_add_array(json, "days") : NULL;
+    VEC_FOR_EACH (day, &total->days) {
+        cJSON *entry = json_add_object(days, NULL);
+        add_day(entry, "day", day->start);
+        json_add_double(entry, "hours", day->hours);
+    }
+    return json;
+}
+
+static void
+add_others(struct view *view, total_vec *hidden)
+{
+    cJSON *others = json_add_array(view->json, "others");
+    VEC_SORT(hidden, compare_totals);
+    for (size_t i = 0; i < hidden->n; i++) {
+        struct history_total *total = &hidden->items[i];
+        if (i + 1 < hidden->n && !compare_totals(total, total + 1)) {
+            total[1].hours += total->hours;
+        } else {
+            json_add(others, NULL, encode_total(total, false));
+        }
+    }
+}
+
+void
+render_usage(struct view *view)
+{
+    usec_t from = read_day(view, "from", read_since(view, DEFAULT_PERIOD));
+    usec_t to = read_day(view, "to", view->now);
+    if (from / HISTORY_DAY > to / HISTORY_DAY) {
+        view_fail(view, 400, "the period ends before it begins");
+    }
+    struct report report = {.view = view,
+                            .daily = str_equal(view_parameter(view, "daily"), "true")};
+    if (view->status == 200) {
+        sched_history_totals(view->control->sched, from, to, keep_total, &report);
+    }
+    if (report.n_days > MAX_DAILY_FIGURES) {
+        view_fail(view, 400, "that is more than %d daily figures; ask for fewer days or queues",
+                  MAX_DAILY_FIGURES);
+    }
+
+    json_add_bool(view->json, "enabled", view->control->config->sched.history.window != 0);
+    add_day(view->json, "from", from);
+    add_day(view->json, "to", to);
+    add_others(view, &report.hidden);
+    VEC_SORT(&report.shown, compare_totals);
+    VEC_FOR_EACH (total, &report.shown) {
+        view_print_item(view, encode_total(total, report.daily));
+    }
+    view_end_items(view);
+    VEC_DESTROY(&report.shown);
+    VEC_DESTROY(&report.hidden);
+}
