@@ -213,7 +213,7 @@ evict_unready(struct status_edit *edit, const char *phase)
     const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
     int64_t attempt = MIN((int64_t) edit->workload->requeue_count + 1, INT32_MAX);
     if (policy->backoff_limit >= 0 && attempt > policy->backoff_limit) {
-        target_for_deactivation(edit, "RequeuingLimitExceeded",
+        target_for_deactivation(edit, CAUSE_RETRY_LIMIT,
                                 "exceeding the maximum number of re-queuing retries");
         return false;
     }

@@ -17,9 +17,6 @@
 #define EVICTION_JOB_RESTARTED "JobRestarted"
 #define EVICTION_REVOKED "AdmissionRevoked"
 #define EVICTION_DEACTIVATED "Deactivated"
-#define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
-
-#define CAUSE_TIME_LIMIT "MaximumExecutionTimeExceeded"
 
 struct status_edit {
     const struct unit *unit;

@@ -90,7 +90,8 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
             return take(&step_delete, KUBE_STATUS);
         }
     } else if (evicted && str_has_prefix(evicted->reason, EVICTION_DEACTIVATED_DUE_TO) &&
-               !unit->workload->active && config->keep_deactivated != USEC_NEVER &&
+               !unit->workload->active && !unit->workload->held &&
+               config->keep_deactivated != USEC_NEVER &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
         return take(unit->job ? &step_delete_job : &step_delete, KUBE_STATUS);
     }

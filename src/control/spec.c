@@ -86,7 +86,7 @@ follow_job(const struct unit *unit, cJSON **patch)
 {
     const struct workload *workload = unit->workload;
     const struct job *job = unit->job;
-    if (job->hold ? workload->active : workload->held) {
+    if (job->hold ? workload->active || workload_is_past_limit(workload) : workload->held) {
         set_held(patch, job->hold);
     }
     if (job->gated_by != workload->gated_by) {

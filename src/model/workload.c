@@ -156,3 +156,12 @@ workload_last_run(const struct workload *workload, usec_t *start, usec_t *end)
     *end = MAX(finished->since, *start);
     return true;
 }
+
+bool
+workload_is_past_limit(const struct workload *workload)
+{
+    const struct condition *evicted = condition_if_true(&workload->conditions, WORKLOAD_EVICTED);
+    return !workload->active && !workload->held && evicted &&
+           (str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT) ||
+            str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_RETRY_LIMIT));
+}

@@ -17,6 +17,11 @@
     "TimeLimit"                /* Usher's own: its message is the limit that a queue gave. */
 #define WORKLOAD_STATE "State" /* Usher's own: its reason is the state in a word. */
 
+/* The reason of an eviction for which Usher itself deactivated a Workload, and two of its ends. */
+#define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
+#define CAUSE_TIME_LIMIT "MaximumExecutionTimeExceeded"
+#define CAUSE_RETRY_LIMIT "RequeuingLimitExceeded"
+
 enum priority_source {
     PRIORITY_NO_CLASS,
     PRIORITY_WORKLOAD_CLASS,
@@ -84,6 +89,10 @@ struct workload {
 };
 
 const struct workload *workload_decode(const cJSON *object);
+
+/* Whether it is inactive because it reached its time limit or its retry limit, and is not held.
+ * Unlike an admin's or an admission check's decision, this is one that its job's owner may undo. */
+bool workload_is_past_limit(const struct workload *workload);
 
 /* If its job ran until it succeeded or failed, stores when that run began and ended. */
 bool workload_last_run(const struct workload *workload, usec_t *start, usec_t *end);
