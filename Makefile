@@ -13,7 +13,9 @@ COMPILE = -std=gnu11 -D_GNU_SOURCE -DUSHER_VERSION='"$(VERSION)"' -Iinclude \
 LINK = $(LDFLAGS) -Wl,-z,relro,-z,now $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 MAIN := src/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c
+SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c build/crd_data.c
+CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/*.yaml)))
+PLUGIN_NAMES := build/kubectl-usher build/kubectl_complete-usher
 PAGES := $(sort $(wildcard src/serve/pages/*))
 # Each tests/unit/test_*.c is a program; the other files there are what those programs share.
 UNIT_MAINS := $(wildcard tests/unit/test_*.c)
@@ -37,7 +39,7 @@ TETHER := setpriv --pdeathsig TERM
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: build/usher ## Build build/usher, optimised
+all: build/usher $(PLUGIN_NAMES) ## Build build/usher, optimised, and link the kubectl plugin to it
 
 libraries:
 	@{ pkg-config --print-errors --short-errors --exists $(LIBRARIES) && \
@@ -66,6 +68,13 @@ build/page_data.c: $(PAGES) src/serve/pages/.
 	       echo "{\"$${page##*/}\","; od -An -v -tx1 $$page | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
 	   done; echo '{0}};'; } >$@
 
+# The schemas that `usher check` holds objects to.
+build/crd_data.c: $(CRDS)
+	@mkdir -p $(@D)
+	@{ echo '#include "../src/cli/check/schema.h"'; echo 'const char schema_crds[] ='; \
+	   for crd in $^; do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
+	   echo ';'; } >$@
+
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)
 build/asan/libusher.a: $(SOURCES:%.c=build/asan/%.o)
 build/asan/libtests.a: $(UNIT_SUPPORT:%.c=build/asan/%.o)
@@ -75,6 +84,9 @@ build/%.a:
 
 build/usher: build/release/$(MAIN:.c=.o) build/release/libusher.a
 	$(CC) $(CFLAGS) $^ $(LINK) -o $@
+
+$(PLUGIN_NAMES): | build/usher
+	ln -sf usher $@
 
 build/asan/usher: build/asan/$(MAIN:.c=.o) build/asan/libusher.a
 	$(CC) $(SANITIZE) $^ $(LINK) -o $@

@@ -1,17 +1,31 @@
 #include "command.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "term.h"
 #include "usher/base/json.h"
 #include "usher/base/spell.h"
 
-#define HELP_COLUMN 27
+#define HELP_COLUMN 36
+
+typedef VEC(char *) value_vec;
+
+bool command_is_plugin;
+
+const char *
+command_program(void)
+{
+    return command_is_plugin ? "kubectl usher" : "usher";
+}
 
 int
 command_fail(char *message)
 {
-    fprintf(stderr, "usher: %s\n", message);
+    fflush(stdout);
+    fputs(command_is_plugin ? "error: " : "usher: ", stderr);
+    for (char *rest = message; rest;) {
+        term_line(stderr, "%s", strsep(&rest, "\n"));
+    }
     free(message);
     return EXIT_FAILURE;
 }
@@ -24,7 +38,7 @@ command_misused(const struct command *command, const char *problem, const char *
     buf_printf(&text, "%s ", problem);
     json_print_string(word, &text);
     spell_suggest(&(struct spelling){.best = instead}, &text);
-    buf_printf(&text, "\nSee 'usher %s%s--help'.", command ? command->name : "",
+    buf_printf(&text, "\nSee '%s %s%s--help'.", command_program(), command ? command->name : "",
                command ? " " : "");
     command_fail(buf_steal(&text));
     return EXIT_USAGE;
@@ -37,83 +51,205 @@ command_is_help(const char *argument)
            str_equal(argument, "-h");
 }
 
+/* '\0' if it has none. */
+static char
+letter_of(const struct flag *flag)
+{
+    static const struct {
+        const char *name;
+        char letter;
+    } letters[] = {{"all-namespaces", 'A'},
+                   {"filename", 'f'},
+                   {"namespace", 'n'},
+                   {"output", 'o'},
+                   {"recursive", 'R'}};
+    for (size_t i = 0; i < ARRAY_SIZE(letters); i++) {
+        if (str_equal(letters[i].name, flag->name)) {
+            return letters[i].letter;
+        }
+    }
+    return '\0';
+}
+
 static void
 print_help(const struct command *command)
 {
-    printf("%s.\n\nUsage: usher %s [flags]\n\nFlags:\n", command->summary, command->name);
+    printf("%s.\n\nUsage: %s %s%s%s%s\n", command->summary, command_program(), command->name,
+           command->operand ? " " : "", str_or(command->operand, ""),
+           command->n_flags ? " [flags]" : "");
+    if (command->details) {
+        printf("\n%s\n", command->details);
+    }
+    fputs(command->n_flags ? "\nFlags:\n" : "", stdout);
     for (size_t i = 0; i < command->n_flags; i++) {
         const struct flag *flag = &command->flags[i];
         if (flag->help) {
-            int width = printf("  --%s %s", flag->name, str_or(flag->argument, ""));
+            int width = letter_of(flag) ? printf("  -%c, ", letter_of(flag)) : printf("%6s", "");
+            width += printf("--%s %s", flag->name, str_or(flag->argument, ""));
             printf("%*s %s\n", MAX(HELP_COLUMN - width, 0), "", flag->help);
         }
     }
 }
 
-/* The flag that an argument like "--name=value" gives, or NULL after saying that there is none. */
-static const struct flag *
-find_flag(const struct command *command, const char *argument)
+const struct flag *
+command_flag(const struct command *command, const char *argument, const char **value)
 {
-    char *typed = xstrndup(argument, strcspn(argument, "="));
-    struct spelling spelling = {.typed = typed + 1 + (typed[1] == '-')};
-    const struct flag *found = NULL;
+    *value = NULL;
+    if (argument[0] != '-' || !argument[1]) {
+        return NULL;
+    }
+    const char *name = argument + 1 + (argument[1] == '-');
+    size_t length = strcspn(name, "=");
+    const struct flag *by_letter = NULL;
     for (size_t i = 0; i < command->n_flags; i++) {
-        if (str_equal(command->flags[i].name, spelling.typed)) {
-            found = &command->flags[i];
+        const struct flag *flag = &command->flags[i];
+        if (strlen(flag->name) == length && !strncmp(flag->name, name, length)) {
+            *value = name[length] ? name + length + 1 : NULL;
+            return flag;
         }
-        spell_consider(&spelling, command->flags[i].name);
+        if (letter_of(flag) == argument[1] && (flag->argument || length == 1)) {
+            by_letter = flag;
+        }
     }
-    if (!found) {
-        char *instead = spelling.best ? xasprintf("--%s", spelling.best) : NULL;
-        command_misused(command, "unknown flag", typed, instead);
-        free(instead);
-    }
-    free(typed);
-    return found;
+    *value = by_letter && argument[2] ? argument + 2 + (argument[2] == '=') : NULL;
+    return by_letter;
 }
 
-static void
-set_value(const struct flag *flag, const char *value, char **slot)
+/* The index of the first word that is neither a flag nor its value. */
+static int
+skip_flags(const struct command *command, int n_words, char **words)
 {
-    char *old = *slot;
-    *slot = old && flag->accumulates ? xasprintf("%s,%s", old, value) : xstrdup(value);
-    free(old);
+    int i = 0;
+    const char *value;
+    for (const struct flag *flag;
+         i < n_words && (flag = command_flag(command, words[i], &value));) {
+        i += flag->argument && !value ? 2 : 1;
+    }
+    return i;
+}
+
+const struct command *
+command_find(int n_words, char **words)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        int i = skip_flags(*command, n_words, words);
+        if (i < n_words && str_equal(words[i], (*command)->name)) {
+            char *name = words[i];
+            memmove(words + 1, words, (size_t) i * sizeof *words);
+            words[0] = name;
+            return *command;
+        }
+    }
+    return NULL;
 }
 
 static int
-parse_and_run(const struct command *command, int argc, char **argv, char **values)
+refuse_flag(const struct command *command, const char *argument)
 {
+    char *typed = xstrndup(argument, strcspn(argument, "="));
+    struct spelling spelling = {.typed = typed + 1 + (typed[1] == '-')};
+    for (size_t i = 0; i < command->n_flags; i++) {
+        spell_consider(&spelling, command->flags[i].name);
+    }
+    char *instead = spelling.best ? xasprintf("--%s", spelling.best) : NULL;
+    int status = command_misused(command, "unknown flag", typed, instead);
+    free(instead);
+    free(typed);
+    return status;
+}
+
+static bool
+takes(const struct flag *flag, const char *value)
+{
+    if (!flag->argument || !strchr(flag->argument, '|')) {
+        return true;
+    }
+    char *choices = xasprintf("|%s|", flag->argument), *choice = xasprintf("|%s|", value);
+    bool found = !strchr(value, '|') && strstr(choices, choice);
+    free(choice);
+    free(choices);
+    return found;
+}
+
+static int
+set_value(const struct command *command, const struct flag *flag, const char *value, char **slot)
+{
+    if (!takes(flag, value)) {
+        char *problem = xasprintf("--%s takes %s, not", flag->name, flag->argument);
+        int status = command_misused(command, problem, value, NULL);
+        free(problem);
+        return status;
+    }
+    char *old = *slot;
+    *slot = !flag->argument && str_equal(value, "false") ? NULL
+            : old && flag->accumulates                   ? xasprintf("%s,%s", old, value)
+                                                         : xstrdup(value);
+    free(old);
+    return EXIT_SUCCESS;
+}
+
+static int
+parse(const struct command *command, int argc, char **argv, value_vec *values)
+{
+    bool flags_ended = false;
     for (int i = 0; i < argc; i++) {
-        const char *argument = argv[i];
-        if (command_is_help(argument)) {
-            print_help(command);
-            return EXIT_SUCCESS;
+        const char *argument = argv[i], *value;
+        if (flags_ended || *argument != '-') {
+            VEC_PUSH(values, xstrdup(argument));
+            continue;
         }
-        if (*argument != '-') {
-            return command_misused(command, "unexpected argument", argument, NULL);
+        if (str_equal(argument, "--")) {
+            flags_ended = true;
+            continue;
         }
-        const struct flag *flag = find_flag(command, argument);
+        const struct flag *flag = command_flag(command, argument, &value);
         if (!flag) {
-            return EXIT_USAGE;
+            return refuse_flag(command, argument);
         }
-        const char *equals = strchr(argument, '=');
-        if (!equals && flag->argument && i + 1 == argc) {
+        if (!value && flag->argument && i + 1 == argc) {
             return command_misused(command, "a value must follow", argument, NULL);
         }
-        const char *value = equals ? equals + 1 : flag->argument ? argv[++i] : "true";
-        set_value(flag, value, &values[flag - command->flags]);
+        value = value ? value : flag->argument ? argv[++i] : "true";
+        if (set_value(command, flag, value, &values->items[flag - command->flags])) {
+            return EXIT_USAGE;
+        }
     }
-    return command->run((const char *const *) values);
+    return EXIT_SUCCESS;
+}
+
+static int
+check_operands(const struct command *command, const value_vec *values)
+{
+    size_t n = values->n - command->n_flags;
+    size_t most = !command->operand ? 0 : strstr(command->operand, "...") ? SIZE_MAX : 1;
+    if (n > most) {
+        return command_misused(command, "unexpected argument",
+                               values->items[command->n_flags + most], NULL);
+    }
+    return most && !n ? command_misused(command, "missing the argument", command->operand, NULL)
+                      : EXIT_SUCCESS;
 }
 
 int
 command_execute(const struct command *command, int argc, char **argv)
 {
-    char **values = xcalloc(command->n_flags, sizeof *values);
-    int status = parse_and_run(command, argc, argv, values);
-    for (size_t i = 0; i < command->n_flags; i++) {
-        free(values[i]);
+    for (int i = 0; i < argc; i++) {
+        if (command_is_help(argv[i])) {
+            print_help(command);
+            return EXIT_SUCCESS;
+        }
     }
-    free(values);
+    value_vec values = {0};
+    while (values.n < command->n_flags) {
+        VEC_PUSH(&values, NULL);
+    }
+    int status = parse(command, argc, argv, &values);
+    status = status ? status : check_operands(command, &values);
+    VEC_PUSH(&values, NULL);
+    status = status ? status : command->run((const char *const *) values.items);
+    VEC_FOR_EACH (value, &values) {
+        free(*value);
+    }
+    VEC_DESTROY(&values);
     return status;
 }

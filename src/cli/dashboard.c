@@ -1,19 +1,16 @@
 /* usher dashboard: serves the dashboard on loopback until it is interrupted. */
 #include <stdlib.h>
 
-#include "command.h"
+#include "remote.h"
 #include "signals.h"
 #include "usher/serve/local_dashboard.h"
 
 enum {
-    FLAG_KUBECONFIG,
-    FLAG_CONTEXT,
-    FLAG_PORT,
+    FLAG_PORT = N_REMOTE_FLAGS,
 };
 
 static const struct flag flags[] = {
-    [FLAG_KUBECONFIG] = {"kubeconfig", "FILE", "Default: $KUBECONFIG, or ~/.kube/config", false},
-    [FLAG_CONTEXT] = {"context", "NAME", "Default: the kubeconfig's current one", false},
+    REMOTE_FLAGS,
     [FLAG_PORT] = {"port", "PORT", "Where to listen on 127.0.0.1. Default: any free port", false},
 };
 
@@ -38,16 +35,22 @@ print_address(const struct local_dashboard *dashboard, const char *namespace)
 }
 
 static int
-serve(struct kube_client *client, uint16_t port)
+serve(struct remote *remote, const char *const *values)
 {
-    struct loop *loop = kube_client_loop(client);
+    int64_t port;
+    if (!str_to_int64(str_or(values[FLAG_PORT], "0"), &port) || port < 0 || port > UINT16_MAX) {
+        return command_misused(&dashboard_command, "--port must be from 0 to 65535, not",
+                               values[FLAG_PORT], NULL);
+    }
+    struct loop *loop = kube_client_loop(remote->client);
     bool stopped = false;
     char *error = NULL;
     int signals = signals_watch(loop, on_signal, &stopped, &error);
     struct local_dashboard *dashboard =
-        signals < 0 ? NULL : local_dashboard_create(client, port, &error);
+        signals < 0 ? NULL : local_dashboard_create(remote->client, (uint16_t) port, &error);
     if (dashboard) {
-        print_address(dashboard, kube_client_namespace(client));
+        print_address(dashboard,
+                      str_or(values[FLAG_NAMESPACE], kube_client_namespace(remote->client)));
         while (!stopped) {
             loop_turn(loop);
         }
@@ -60,23 +63,7 @@ serve(struct kube_client *client, uint16_t port)
 static int
 run(const char *const *values)
 {
-    int64_t port;
-    if (!str_to_int64(str_or(values[FLAG_PORT], "0"), &port) || port < 0 || port > UINT16_MAX) {
-        return command_misused(&dashboard_command, "--port must be from 0 to 65535, not",
-                               values[FLAG_PORT], NULL);
-    }
-    struct kube_options options = {
-        .kubeconfig = values[FLAG_KUBECONFIG],
-        .context = values[FLAG_CONTEXT],
-        .qps = -1,
-    };
-    struct loop *loop = loop_create();
-    char *error = NULL;
-    struct kube_client *client = kube_client_create(loop, &options, &error);
-    int status = client ? serve(client, (uint16_t) port) : command_fail(error);
-    kube_client_destroy(client);
-    loop_destroy(loop);
-    return status;
+    return remote_run(&dashboard_command, values, serve);
 }
 
 const struct command dashboard_command = {

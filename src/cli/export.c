@@ -1,33 +1,30 @@
 /* usher export: writes a cluster's queues and finished Workloads as input for usher simulate. */
 #include <stdlib.h>
 
-#include "command.h"
 #include "export/rows.h"
+#include "remote.h"
 #include "usher/base/clock.h"
 #include "usher/base/yaml.h"
-#include "usher/kube/client.h"
 #include "usher/model/names.h"
 
 #define PAGE_SIZE "500"
 
 enum {
-    FLAG_QUEUES,
+    FLAG_QUEUES = N_REMOTE_FLAGS,
     FLAG_TRACE,
     FLAG_SINCE,
-    FLAG_KUBECONFIG,
-    FLAG_CONTEXT,
 };
 
 static const struct flag flags[] = {
+    REMOTE_FLAGS_WITH("Only its LocalQueues and jobs. Default: all"),
     [FLAG_QUEUES] = {"queues", "FILE", "Where to write the queues, as YAML (required)", false},
     [FLAG_TRACE] = {"trace", "FILE", "Where to write the finished jobs, as CSV (required)", false},
     [FLAG_SINCE] = {"since", "DURATION", "Only jobs that were queued since then, like 7d", false},
-    [FLAG_KUBECONFIG] = {"kubeconfig", "FILE", "Default: $KUBECONFIG, or ~/.kube/config", false},
-    [FLAG_CONTEXT] = {"context", "NAME", "Default: the kubeconfig's current one", false},
 };
 
 struct source {
     struct kube_resource resource;
+    bool namespaced;
     void (*add_row)(struct rows *rows, const cJSON *object); /* NULL if it goes with the queues. */
 };
 
@@ -37,25 +34,24 @@ struct source {
     }
 
 static const struct source sources[] = {
-    {KUEUE_KIND("topologies", "Topology"), NULL},
-    {KUEUE_KIND("resourceflavors", "ResourceFlavor"), NULL},
-    {KUEUE_KIND("cohorts", "Cohort"), NULL},
-    {KUEUE_KIND("clusterqueues", "ClusterQueue"), NULL},
-    {KUEUE_KIND("localqueues", "LocalQueue"), NULL},
-    {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), NULL},
-    {{"", "v1", "namespaces", "Namespace"}, NULL},
-    {{"", "v1", "nodes", "Node"}, NULL},
-    {{"", "v1", "limitranges", "LimitRange"}, rows_add_limit_range},
-    {{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"}, rows_add_runtime_class},
-    {{"batch", "v1", "jobs", "Job"}, rows_add_job},
-    {KUEUE_KIND("workloads", "Workload"), rows_add_workload},
+    {KUEUE_KIND("topologies", "Topology"), false, NULL},
+    {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, NULL},
+    {KUEUE_KIND("cohorts", "Cohort"), false, NULL},
+    {KUEUE_KIND("clusterqueues", "ClusterQueue"), false, NULL},
+    {KUEUE_KIND("localqueues", "LocalQueue"), true, NULL},
+    {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, NULL},
+    {{"", "v1", "namespaces", "Namespace"}, false, NULL},
+    {{"", "v1", "nodes", "Node"}, false, NULL},
+    {{"", "v1", "limitranges", "LimitRange"}, true, rows_add_limit_range},
+    {{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"}, false, rows_add_runtime_class},
+    {{"batch", "v1", "jobs", "Job"}, true, rows_add_job},
+    {KUEUE_KIND("workloads", "Workload"), true, rows_add_workload},
 };
 
 struct exporter {
-    struct kube_writer writer;
+    struct remote *remote;
+    const char *namespace; /* NULL for all. */
     const struct source *source;
-    char *next_page; /* The token that continues the list, or NULL. */
-    bool replied;
     char *error;
 
     struct buf queues;
@@ -130,52 +126,44 @@ add_queue_object(struct exporter *exporter, const cJSON *object)
     json_free(copy);
 }
 
-static bool
-compose(struct kube_writer *writer, struct kube_request *request)
+/* Takes the token that continues the list, or NULL, and returns the next. */
+static char *
+read_page(struct exporter *exporter, char *token)
 {
-    const struct exporter *exporter = CONTAINER_OF(writer, struct exporter, writer);
-    request->verb = KUBE_GET;
-    kube_path(&exporter->source->resource, NULL, NULL, NULL, &request->path);
-    kube_query(&request->path, "limit", PAGE_SIZE);
-    kube_query(&request->path, "continue", exporter->next_page);
-    return true;
-}
-
-static void
-finish(struct kube_writer *writer, const struct kube_reply *reply)
-{
-    struct exporter *exporter = CONTAINER_OF(writer, struct exporter, writer);
-    exporter->replied = true;
-    free(exporter->next_page);
-    exporter->next_page = NULL;
-    if (reply->outcome != KUBE_OK) {
+    const struct source *source = exporter->source;
+    struct buf path = {0};
+    kube_path(&source->resource, source->namespaced ? exporter->namespace : NULL, NULL, NULL,
+              &path);
+    kube_query(&path, "limit", PAGE_SIZE);
+    kube_query(&path, "continue", token);
+    free(token);
+    cJSON *page = remote_call(exporter->remote, KUBE_GET, path.data, NULL);
+    buf_destroy(&path);
+    if (!page) {
         exporter->error =
-            xasprintf("cannot list %s: %s", exporter->source->resource.plural, reply->message);
-        return;
+            xasprintf("cannot list %s: %s", source->resource.plural, exporter->remote->error);
     }
-    JSON_FOR_EACH (object, json_member(reply->body, "items")) {
-        if (exporter->source->add_row) {
-            exporter->source->add_row(exporter->rows, object);
+    JSON_FOR_EACH (object, json_member(page, "items")) {
+        if (source->add_row) {
+            source->add_row(exporter->rows, object);
         } else {
             add_queue_object(exporter, object);
         }
     }
-    const char *token = json_string(reply->body, "metadata.continue");
-    exporter->next_page = token && *token ? xstrdup(token) : NULL;
+    const char *next = json_string(page, "metadata.continue");
+    token = next && *next ? xstrdup(next) : NULL;
+    json_free(page);
+    return token;
 }
 
 static void
-read_cluster(struct exporter *exporter, struct kube_client *client)
+read_cluster(struct exporter *exporter)
 {
-    static const struct kube_writer_ops ops = {compose, finish};
-    exporter->writer.ops = &ops;
     for (size_t i = 0; i < ARRAY_SIZE(sources) && !exporter->error; i++) {
         exporter->source = &sources[i];
-        bool wanted = exporter->has_topology || !str_equal(sources[i].resource.kind, "Node");
-        for (bool more = wanted; more; more = exporter->next_page) {
-            kube_writer_queue(client, &exporter->writer, KUBE_URGENT);
-            for (exporter->replied = false; !exporter->replied;) {
-                loop_turn(kube_client_loop(client));
+        if (exporter->has_topology || !str_equal(sources[i].resource.kind, "Node")) {
+            for (char *token = read_page(exporter, NULL); token;) {
+                token = read_page(exporter, token);
             }
         }
     }
@@ -194,6 +182,26 @@ write_files(struct exporter *exporter, const char *const *values)
     buf_destroy(&trace);
 }
 
+static int export(struct remote *remote, const char *const *values)
+{
+    usec_t period;
+    bool is_recent = usec_parse_duration(values[FLAG_SINCE], &period);
+    struct exporter exporter = {
+        .remote = remote,
+        .namespace = values[FLAG_NAMESPACE],
+        .rows = rows_create(is_recent ? clock_wall() - period : 0),
+        .namespaces = json_new_object(),
+    };
+    read_cluster(&exporter);
+    if (!exporter.error) {
+        write_files(&exporter, values);
+    }
+    rows_destroy(exporter.rows);
+    json_free(exporter.namespaces);
+    buf_destroy(&exporter.queues);
+    return exporter.error ? command_fail(exporter.error) : EXIT_SUCCESS;
+}
+
 static int
 run(const char *const *values)
 {
@@ -206,29 +214,7 @@ run(const char *const *values)
         return command_misused(&export_command, "--since is a duration like 7d, not",
                                values[FLAG_SINCE], NULL);
     }
-    struct kube_options options = {
-        .kubeconfig = values[FLAG_KUBECONFIG],
-        .context = values[FLAG_CONTEXT],
-        .qps = -1,
-    };
-    struct exporter exporter = {
-        .rows = rows_create(period ? clock_wall() - period : 0),
-        .namespaces = json_new_object(),
-    };
-    struct loop *loop = loop_create();
-    struct kube_client *client = kube_client_create(loop, &options, &exporter.error);
-    if (client) {
-        read_cluster(&exporter, client);
-    }
-    if (!exporter.error) {
-        write_files(&exporter, values);
-    }
-    kube_client_destroy(client);
-    loop_destroy(loop);
-    rows_destroy(exporter.rows);
-    json_free(exporter.namespaces);
-    buf_destroy(&exporter.queues);
-    return exporter.error ? command_fail(exporter.error) : EXIT_SUCCESS;
+    return remote_run(&export_command, values, export);
 }
 
 const struct command export_command = {

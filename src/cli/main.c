@@ -1,57 +1,75 @@
-#include <stdlib.h>
+/* One binary under three names: usher, kubectl-usher and kubectl_complete-usher. */
+#include <errno.h>
+#include <string.h>
 
 #include "command.h"
+#include "complete.h"
 #include "usher/base/spell.h"
-
-static const struct command *const commands[] = {&run_command, &dashboard_command,
-                                                 &simulate_command, &export_command};
 
 static void
 print_help(FILE *out)
 {
-    fputs("Usher queues Kubernetes jobs and starts them when their quota allows.\n\n"
-          "Usage: usher COMMAND [flags]\n"
-          "       usher --version\n\n"
-          "Commands:\n",
-          out);
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    const char *program = command_program();
+    fprintf(out,
+            "Usher queues Kubernetes jobs and starts them when their quota allows.\n\n"
+            "Usage: %s COMMAND [flags]\n"
+            "       %s --version\n\n"
+            "Commands:\n",
+            program, program);
+    for (const struct command *const *command = commands; *command; command++) {
+        fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);
     }
-    fputs("\n'usher COMMAND --help' lists a command's flags.\n", out);
+    fprintf(out, "\n'%s COMMAND --help' lists a command's flags.\n", program);
 }
 
 static int
-execute(const char *name, int argc, char **argv)
+execute(int n_words, char **words)
 {
-    struct spelling spelling = {.typed = name};
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (str_equal(commands[i]->name, name)) {
-            return command_execute(commands[i], argc, argv);
-        }
-        spell_consider(&spelling, commands[i]->name);
+    const struct command *found = command_find(n_words, words);
+    if (found) {
+        return command_execute(found, n_words - 1, words + 1);
     }
-    return command_misused(NULL, *name == '-' ? "a command must come before" : "unknown command",
-                           name, spelling.best);
+    struct spelling spelling = {.typed = *words};
+    for (const struct command *const *command = commands; *command; command++) {
+        spell_consider(&spelling, (*command)->name);
+    }
+    return command_misused(NULL, **words == '-' ? "a command must come before" : "unknown command",
+                           *words, spelling.best);
+}
+
+static int
+dispatch(int n_words, char **words)
+{
+    if (n_words < 1) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (str_equal(*words, COMPLETE_WORD)) {
+        return complete(n_words - 1, words + 1);
+    }
+    if (str_equal(*words, "help") && n_words > 1) {
+        return execute(2, (char *[]){words[1], "--help"});
+    }
+    if (str_equal(*words, "help") || command_is_help(*words)) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (str_equal(*words, "version") || str_equal(*words, "--version")) {
+        puts("usher " USHER_VERSION);
+        return EXIT_SUCCESS;
+    }
+    return execute(n_words, words);
 }
 
 int
 main(int argc, char **argv)
 {
-    if (argc < 2) {
-        print_help(stderr);
-        return EXIT_USAGE;
+    const char *name = program_invocation_short_name;
+    command_is_plugin = str_has_prefix(name, "kubectl-");
+    int status = str_has_prefix(name, "kubectl_complete-") ? complete(argc - 1, argv + 1)
+                                                           : dispatch(argc - 1, argv + 1);
+    if (!status && (fflush(stdout) || ferror(stdout))) {
+        return command_fail(xasprintf("standard output: %s", strerror(errno)));
     }
-    const char *first = argv[1];
-    if (str_equal(first, "help") && argc > 2) {
-        return execute(argv[2], 1, (char *[]){"--help"});
-    }
-    if (str_equal(first, "help") || command_is_help(first)) {
-        print_help(stdout);
-        return EXIT_SUCCESS;
-    }
-    if (str_equal(first, "version") || str_equal(first, "--version")) {
-        puts("usher " USHER_VERSION);
-        return EXIT_SUCCESS;
-    }
-    return execute(first, argc - 2, argv + 2);
+    return status;
 }

@@ -10,7 +10,6 @@ enum {
     FLAG_TRACE,
     FLAG_CONFIG,
     FLAG_OUTPUT,
-    FLAG_O,
     FLAG_ESTIMATES,
     FLAG_JOBS,
     FLAG_INTERVAL,
@@ -24,8 +23,7 @@ static const struct flag flags[] = {
     [FLAG_QUEUES] = {"queues", "FILE", "Queue YAML, as for kubectl apply (required)", false},
     [FLAG_TRACE] = {"trace", "FILE", "Jobs, as SWF or CSV; - is standard input (required)", false},
     [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
-    [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json; also -o", false},
-    [FLAG_O] = {.name = "o", .argument = "FORMAT"},
+    [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json", false},
     [FLAG_ESTIMATES] = {"estimates", NULL, "Measure start estimates; with =N, for one job in N",
                         false},
     [FLAG_JOBS] = {"jobs", "FILE", "Also write each job's start and wait there, as CSV", false},
@@ -125,7 +123,7 @@ misused(const char *problem, const char *word)
 static int
 run(const char *const *values)
 {
-    const char *output = str_or(values[FLAG_OUTPUT], str_or(values[FLAG_O], "table"));
+    const char *output = str_or(values[FLAG_OUTPUT], "table");
     const char *route_by = str_or(values[FLAG_ROUTE_BY], "user"), *interval = values[FLAG_INTERVAL];
     struct simulation simulation = {
         .values = values,

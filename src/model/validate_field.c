@@ -182,10 +182,26 @@ shown_value(const cJSON *json)
     return text.data;
 }
 
+static const cJSON *
+find_nearest(const struct field *field)
+{
+    if (field->json || !field->parent) {
+        return field->json;
+    }
+    const cJSON *found = NULL;
+    char *path = xstrdup(field->is_key ? "" : field->name);
+    for (char *dot; !found && (dot = strrchr(path, '.'));) {
+        *dot = '\0';
+        found = json_get(field->parent->json, path);
+    }
+    free(path);
+    return found ? found : find_nearest(field->parent);
+}
+
 void
 field_fail(const struct field *field, enum field_error_type type, const char *format, ...)
 {
-    struct field_error error = {.type = type};
+    struct field_error error = {.type = type, .nearest = find_nearest(field)};
     struct buf path = {0};
     field_print_path(field, &path);
     error.path = buf_steal(&path);

@@ -22,6 +22,7 @@ struct field_error {
     char *path;   /* Like "spec.podSets[0].count" or "metadata.labels[usher/hold]". */
     char *value;  /* As JSON, cut if long.  NULL unless it is a scalar that the type shows. */
     char *detail; /* May be empty. */
+    const cJSON *nearest; /* In the object: the value, or else the last one on the way to it. */
 };
 
 /* A zeroed one is empty. */

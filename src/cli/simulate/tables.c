@@ -4,93 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../grid.h"
+#include "../term.h"
 #include "summary.h"
 #include "usher/base/util.h"
 
 /* More queues than this do not fit side by side. */
 #define MAX_SHARE_COLUMNS 12
 
-/* Lines of cells that are parted by tabs, until grid_flush() lines them up. */
-struct grid {
-    struct buf text;
-    size_t widths[MAX_SHARE_COLUMNS + 1];
-    size_t column;
-};
-
-static void PRINTF_LIKE(2, 3) grid_add(struct grid *grid, const char *format, ...)
-{
-    size_t start = grid->text.length;
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&grid->text, format, args);
-    va_end(args);
-    for (char *c = grid->text.data + start; *c; c++) {
-        *c = (char) ((unsigned char) *c < ' ' ? '?' : *c);
-    }
-    grid->widths[grid->column] = MAX(grid->widths[grid->column], grid->text.length - start);
-    grid->column++;
-    buf_add_char(&grid->text, '\t');
-}
-
-static void
-grid_end_row(struct grid *grid)
-{
-    grid->text.data[grid->text.length - 1] = '\n';
-    grid->column = 0;
-}
-
-static void
-grid_add_headers(struct grid *grid, const char *const *headers)
-{
-    for (; *headers; headers++) {
-        grid_add(grid, "%s", *headers);
-    }
-    grid_end_row(grid);
-}
-
-static void
-grid_flush(struct grid *grid, struct buf *out)
-{
-    size_t column = 0;
-    for (const char *cell = buf_string(&grid->text); *cell;) {
-        int length = (int) strcspn(cell, "\t\n");
-        bool last = cell[length] == '\n';
-        buf_printf(out, "%-*.*s%s", last ? 0 : (int) grid->widths[column] + 3, length, cell,
-                   last ? "\n" : "");
-        column = last ? 0 : column + 1;
-        cell += length + 1;
-    }
-    buf_destroy(&grid->text);
-}
-
-/* With its two largest units, like "3d4h". */
-static struct usec_text
-brief(double seconds)
-{
-    static const struct {
-        int64_t size;
-        char name;
-    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
-    int64_t whole = llround(seconds);
-    size_t i = 0;
-    while (i + 1 < ARRAY_SIZE(units) && whole < units[i].size) {
-        i++;
-    }
-    struct usec_text out;
-    int n =
-        snprintf(out.text, sizeof out.text, "%" PRId64 "%c", whole / units[i].size, units[i].name);
-    int64_t rest = i + 1 < ARRAY_SIZE(units) ? whole % units[i].size / units[i + 1].size : 0;
-    if (rest) {
-        snprintf(out.text + n, sizeof out.text - (size_t) n, "%" PRId64 "%c", rest,
-                 units[i + 1].name);
-    }
-    return out;
-}
-
 static struct usec_text
 brief_at(const cJSON *json, const char *path)
 {
-    return brief(json_double(json, path, 0));
+    return term_duration(json_double(json, path, 0));
 }
 
 static void
@@ -182,7 +107,8 @@ print_shares(const cJSON *summary, const cJSON *queues, struct buf *out)
     }
     grid_end_row(&grid);
     for (int period = 0; points[0]; period++) {
-        grid_add(&grid, "%s", brief(period * json_double(summary, "intervalSeconds", 0)).text);
+        grid_add(&grid, "%s",
+                 term_duration(period * json_double(summary, "intervalSeconds", 0)).text);
         for (size_t i = 0; i < n; points[i] = points[i]->next, i++) {
             add_percent(&grid, points[i], "");
         }

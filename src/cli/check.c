@@ -1,0 +1,167 @@
+/* usher check: its flags and its output.  check/ does the rest. */
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "check/audit.h"
+#include "command.h"
+#include "print.h"
+#include "term.h"
+
+enum {
+    FLAG_FILENAME,
+    FLAG_RECURSIVE,
+    FLAG_PARTIAL,
+    FLAG_OUTPUT,
+};
+
+static const struct flag flags[] = {
+    [FLAG_FILENAME] = {"filename", "FILE", "A file or a directory; - is standard input", true},
+    [FLAG_RECURSIVE] = {"recursive", NULL, "Read directories inside directories too", false},
+    [FLAG_PARTIAL] = {"partial", NULL, "Assume that what the files name but lack exists", false},
+    [FLAG_OUTPUT] = {"output", "json|yaml", "Print the findings for a program", false},
+};
+
+static const char *const severities[] = {
+    [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
+
+static bool
+is_manifest(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return str_equal(suffix, ".yaml") || str_equal(suffix, ".yml") || str_equal(suffix, ".json");
+}
+
+/* Links to directories are followed only if they were named, so there are no loops. */
+static void
+add_path(struct audit *audit, const char *path, bool recursive)
+{
+    struct dirent **entries;
+    int n = str_equal(path, "-") ? -1 : scandir(path, &entries, NULL, alphasort);
+    if (n < 0) {
+        audit_add_file(audit, path);
+        return;
+    }
+    for (int i = 0; i < n; i++) {
+        const char *name = entries[i]->d_name;
+        char *inner = xasprintf("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", name);
+        struct stat info;
+        if (!lstat(inner, &info) && S_ISDIR(info.st_mode)) {
+            if (recursive && *name != '.') {
+                add_path(audit, inner, true);
+            }
+        } else if (is_manifest(name)) {
+            audit_add_file(audit, inner);
+        }
+        free(inner);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static cJSON *
+encode(const struct audit *audit)
+{
+    cJSON *json = json_new_object();
+    json_add_int(json, "objects", (int64_t) audit->objects.n);
+    cJSON *findings = json_add_array(json, "findings");
+    VEC_FOR_EACH (finding, &audit->findings) {
+        cJSON *item = json_add_object(findings, NULL);
+        json_add_string(item, "file", finding->file);
+        json_add_int(item, "line", finding->line);
+        json_add_string(item, "severity", severities[finding->severity]);
+        json_add_string(item, "object", finding->object);
+        json_add_string(item, "field", finding->path);
+        json_add_string(item, "message", finding->message);
+    }
+    return json;
+}
+
+/* As a compiler does, so that editors can go to the line. */
+static void
+print_finding(const struct finding *finding)
+{
+    struct buf place = {0};
+    buf_add_string(&place, finding->file);
+    if (finding->line) {
+        buf_printf(&place, ":%d", finding->line);
+    }
+    buf_printf(&place, ": %s", severities[finding->severity]);
+    if (finding->object) {
+        buf_printf(&place, ": %s: %s", finding->object, finding->path);
+    }
+    term_line(stdout, "%s: %s", place.data, finding->message);
+    buf_destroy(&place);
+}
+
+static void
+add_count(struct buf *text, size_t n, const char *noun)
+{
+    buf_separate(text, ", ");
+    buf_printf(text, "%zu %s%s", n, noun, n == 1 ? "" : "s");
+}
+
+static void
+print_text(const struct audit *audit, const size_t counts[N_SEVERITIES])
+{
+    struct buf objects = {0}, tally = {0};
+    VEC_FOR_EACH (finding, &audit->findings) {
+        print_finding(finding);
+    }
+    for (size_t i = 0; i < N_SEVERITIES; i++) {
+        if (counts[i]) {
+            add_count(&tally, counts[i], severities[i]);
+        }
+    }
+    add_count(&objects, audit->objects.n, "object");
+    printf("Checked %s%s: %s.\n", objects.data, audit->config ? " and a Configuration" : "",
+           str_or(tally.data, "nothing to mend"));
+    buf_destroy(&tally);
+    buf_destroy(&objects);
+}
+
+static int
+report(const struct audit *audit, const char *format)
+{
+    size_t counts[N_SEVERITIES] = {0};
+    VEC_FOR_EACH (finding, &audit->findings) {
+        counts[finding->severity]++;
+    }
+    cJSON *json = format ? encode(audit) : NULL;
+    if (!print_document(json, format)) {
+        print_text(audit, counts);
+    }
+    json_free(json);
+    return counts[SEVERITY_ERROR] || counts[SEVERITY_WARNING] ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int
+run(const char *const *values)
+{
+    if (!values[FLAG_FILENAME] || !*values[FLAG_FILENAME]) {
+        return command_misused(&check_command, "missing the flag", "-f", NULL);
+    }
+    struct audit *audit = audit_create(values[FLAG_PARTIAL]);
+    char *paths = xstrdup(values[FLAG_FILENAME]);
+    for (char *rest = paths; rest;) {
+        add_path(audit, strsep(&rest, ","), values[FLAG_RECURSIVE]);
+    }
+    audit_finish(audit);
+    int status = audit->n_files
+                     ? report(audit, values[FLAG_OUTPUT])
+                     : command_fail(xasprintf("there is no .yaml, .yml or .json file in %s",
+                                              values[FLAG_FILENAME]));
+    free(paths);
+    audit_destroy(audit);
+    return status;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Find mistakes in queue YAML, with no cluster",
+    .details = "Repeat -f to check files together. An error is what a cluster would refuse, and a\n"
+               "warning is legal but useless; either makes the exit status 1. A note does not.",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};

@@ -1,0 +1,242 @@
+#include "audit.h"
+
+#include <string.h>
+
+#include "usher/base/yaml.h"
+#include "usher/jobs/job.h"
+#include "usher/model/names.h"
+
+struct audit *
+audit_create(bool partial)
+{
+    struct audit *audit = xcalloc(1, sizeof *audit);
+    audit->partial = partial;
+    audit->owner = rc_new(0);
+    audit->schemas = schemas_create();
+    audit->documents = json_new_array();
+    return audit;
+}
+
+void
+audit_destroy(struct audit *audit)
+{
+    if (audit) {
+        VEC_DESTROY(&audit->findings);
+        VEC_DESTROY(&audit->objects);
+        table_destroy(&audit->blamed);
+        table_destroy(&audit->index);
+        json_free(audit->documents);
+        schemas_destroy(audit->schemas);
+        rc_unref(audit->config);
+        rc_unref(audit->owner);
+        free(audit);
+    }
+}
+
+static void
+add_finding(struct audit *audit, struct finding finding)
+{
+    finding.serial = audit->findings.n;
+    VEC_PUSH(&audit->findings, finding);
+}
+
+static void
+blame_file(struct audit *audit, enum severity severity, atom_t file, int line, const char *message)
+{
+    add_finding(audit, (struct finding){.severity = severity,
+                                        .file = file,
+                                        .file_number = audit->n_files,
+                                        .line = line,
+                                        .message = rc_atom(audit->owner, message)});
+}
+
+/* For a message like "PATH:LINE: cause" or "PATH: cause". */
+static void
+blame_as_told(struct audit *audit, enum severity severity, atom_t file, const char *path,
+              const char *message)
+{
+    long line = 0;
+    if (str_has_prefix(message, path) && message[strlen(path)] == ':') {
+        char *end;
+        line = strtol(message + strlen(path) + 1, &end, 10);
+        message = end + strspn(end, ": ");
+    }
+    blame_file(audit, severity, file, (int) line, message);
+}
+
+static atom_t
+describe(struct audit *audit, const struct object *object)
+{
+    return rc_printf(audit->owner, "%.100s%s%.100s%s%.253s", object->kind, object->name ? " " : "",
+                     object->name ? str_or(object->namespace, "") : "",
+                     object->name && object->namespace ? "/" : "", str_or(object->name, ""));
+}
+
+void
+audit_blame(struct audit *audit, const struct object *object, enum severity severity,
+            struct field_errors *errors)
+{
+    VEC_FOR_EACH (error, &errors->list) {
+        atom_t path = rc_atom(audit->owner, error->path);
+        if (table_put(&audit->blamed, object, path, object)) {
+            continue;
+        }
+        const char *detail = *error->detail ? error->detail : "is required";
+        add_finding(audit,
+                    (struct finding){
+                        .severity = severity,
+                        .file = object->file,
+                        .file_number = object->file_number,
+                        .line = yaml_line(error->nearest),
+                        .object = describe(audit, object),
+                        .path = path,
+                        .message = rc_printf(audit->owner, "%s%s%s", str_or(error->value, ""),
+                                             error->value ? " " : "", detail),
+                    });
+    }
+    field_errors_destroy(errors);
+}
+
+static atom_t
+scope_of(struct audit *audit, const char *kind, const char *namespace)
+{
+    return rc_printf(audit->owner, "%s/%s", kind, str_or(namespace, ""));
+}
+
+struct object *
+audit_find(struct audit *audit, const char *kind, const char *namespace, const char *name)
+{
+    return table_find(&audit->index, scope_of(audit, kind, namespace), atom_find(name));
+}
+
+static void
+index_object(struct audit *audit, struct object *object)
+{
+    atom_t scope = scope_of(audit, object->kind, object->namespace);
+    const struct object *earlier = table_put(&audit->index, scope, object->name, object);
+    if (earlier) {
+        struct field_errors errors = {0};
+        struct field root = field_root(object->json, &errors);
+        struct field name = field_get(&root, "metadata.name");
+        field_fail(&name, FIELD_DUPLICATE, "is also defined at %s:%d, which this replaces",
+                   earlier->file, yaml_line(earlier->json));
+        audit_blame(audit, object, SEVERITY_WARNING, &errors);
+    }
+}
+
+/* Other projects have kinds with the same names, but a slip in Usher's group is likelier. */
+static bool
+is_ushers(const struct audit *audit, const char *api_version, const char *kind)
+{
+    return str_has_prefix(api_version, KUEUE_GROUP) ||
+           (schemas_have_kind(audit->schemas, kind) &&
+            (!strchr(api_version, '/') || strcasestr(api_version, "ueue")));
+}
+
+static void
+add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind)
+{
+    const char *api_version = str_or(json_string(json, "apiVersion"), "");
+    bool is_own = is_ushers(audit, api_version, kind), is_job = job_kind_find(api_version, kind);
+    if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
+        return;
+    }
+    struct object *object = rc_array(audit->owner, 1, sizeof *object);
+    *object = (struct object){
+        .json = json,
+        .file = file,
+        .file_number = audit->n_files,
+        .kind = rc_atom(audit->owner, kind),
+        .name = rc_atom(audit->owner, json_string(json, "metadata.name")),
+        .is_job = is_job,
+    };
+    if (is_job || str_equal(kind, "LocalQueue") || str_equal(kind, "Workload")) {
+        object->namespace = rc_atom(audit->owner, json_string(json, "metadata.namespace"));
+    }
+    struct field_errors errors = {0};
+    struct field root = field_root(json, &errors);
+    bool is_known = !is_own || schemas_check(audit->schemas, &root);
+    audit_blame(audit, object, SEVERITY_ERROR, &errors);
+    if (is_known) {
+        rules_check(audit, object);
+        VEC_PUSH(&audit->objects, object);
+    }
+    if (object->name) {
+        index_object(audit, object);
+    }
+}
+
+static void
+add_config(struct audit *audit, atom_t file, const char *path)
+{
+    char *error = NULL;
+    RC_MOVE(audit->config, config_load(path, NULL, &error));
+    if (error) {
+        blame_as_told(audit, SEVERITY_ERROR, file, path, error);
+        free(error);
+        return;
+    }
+    VEC_FOR_EACH (warning, &audit->config->warnings) {
+        blame_as_told(audit, SEVERITY_WARNING, file, path, *warning);
+    }
+}
+
+/* 'path' is NULL if the file cannot be read again. */
+static void
+add_all(struct audit *audit, atom_t file, const char *path, const cJSON *list)
+{
+    JSON_FOR_EACH (json, list) {
+        const char *kind = json_string(json, "kind");
+        const cJSON *items = json_is_array(json) ? json : json_member(json, "items");
+        if (json_is_array(items) && (!kind || strstr(kind, "List"))) {
+            add_all(audit, file, NULL, items);
+        } else if (!kind) {
+            blame_file(audit, SEVERITY_ERROR, file, yaml_line(json),
+                       "expected a Kubernetes object, with apiVersion and kind");
+        } else if (!str_equal(kind, "Configuration") ||
+                   !strstr(str_or(json_string(json, "apiVersion"), ""), KUEUE_GROUP)) {
+            add_object(audit, file, json, kind);
+        } else if (path) {
+            add_config(audit, file, path);
+        } else {
+            blame_file(audit, SEVERITY_ERROR, file, yaml_line(json),
+                       "a Configuration must be a file of its own");
+        }
+    }
+}
+
+void
+audit_add_file(struct audit *audit, const char *path)
+{
+    bool is_stdin = str_equal(path, "-");
+    atom_t file = rc_atom(audit->owner, is_stdin ? "<stdin>" : path);
+    path = is_stdin ? "/dev/stdin" : path;
+    audit->n_files++;
+
+    char *error = NULL;
+    cJSON *documents = json_add(audit->documents, NULL, yaml_load_file(path, &error));
+    if (error) {
+        blame_as_told(audit, SEVERITY_ERROR, file, path, error);
+        free(error);
+    } else if (!json_first(documents)) {
+        blame_file(audit, SEVERITY_WARNING, file, 0, "the file has no objects");
+    }
+    add_all(audit, file, is_stdin ? NULL : path, documents);
+}
+
+static int
+compare_findings(const void *a_, const void *b_)
+{
+    const struct finding *a = a_, *b = b_;
+    return a->file_number != b->file_number ? COMPARE(a->file_number, b->file_number)
+           : a->line != b->line             ? COMPARE(a->line, b->line)
+                                            : COMPARE(a->serial, b->serial);
+}
+
+void
+audit_finish(struct audit *audit)
+{
+    references_check(audit);
+    policies_check(audit);
+    VEC_SORT(&audit->findings, compare_findings);
+}

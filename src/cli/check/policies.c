@@ -1,0 +1,369 @@
+/* Settings that can have no effect, and trees of cohorts that cannot work. */
+#include <string.h>
+
+#include "audit.h"
+#include "usher/base/spell.h"
+#include "usher/model/names.h"
+
+#define MAX_NAMES_IN_CYCLE 8
+
+/* A cohort, whether or not an object defines it. */
+struct node {
+    atom_t name;
+    struct node *parent;
+    const struct node *root;   /* In or under a cycle, one of the cycle's. */
+    const struct node *walker; /* The node from which the search for roots reached it. */
+    bool in_cycle;
+};
+
+struct forest {
+    struct audit *audit;
+    struct table nodes;
+    struct table lenders; /* By root and "FLAVOR RESOURCE": a member that has some quota. */
+    struct table shared;  /* The same, where more than one has. */
+};
+
+/* What is being looked at. */
+struct subject {
+    struct forest *forest;
+    const struct object *object;
+    const struct node *root; /* Of its tree.  NULL for a ClusterQueue without a cohort. */
+    struct field top, spec;
+};
+
+static bool
+is_kind(const struct object *object, const char *kind)
+{
+    return str_equal(object->kind, kind);
+}
+
+static struct node *
+get_node(struct forest *forest, const char *name)
+{
+    void *owner = forest->audit->owner;
+    struct node *node = table_find(&forest->nodes, NULL, atom_find(name));
+    if (name && !node) {
+        node = rc_copy(owner, &(struct node){.name = rc_atom(owner, name)}, 1, sizeof *node);
+        table_put(&forest->nodes, NULL, node->name, node);
+    }
+    return node;
+}
+
+static struct node *
+node_of(struct forest *forest, const struct object *object)
+{
+    return is_kind(object, "Cohort") ? get_node(forest, object->name)
+           : is_kind(object, "ClusterQueue")
+               ? get_node(forest, json_string(object->json, "spec.cohortName"))
+               : NULL;
+}
+
+static void
+find_root(struct node *start)
+{
+    struct node *top = start;
+    for (; top->parent && !top->walker; top = top->parent) {
+        top->walker = start;
+    }
+    for (struct node *node = top; node->walker == start && !node->in_cycle; node = node->parent) {
+        node->in_cycle = true;
+    }
+    const struct node *root = top->root ? top->root : top;
+    for (struct node *node = start; node && !node->root; node = node->parent) {
+        node->root = root;
+    }
+}
+
+typedef void quota_fn(const struct subject *subject, const struct field *quota, atom_t pair);
+
+static void
+visit_quotas(const struct subject *subject, quota_fn *visit)
+{
+    struct field groups = field_get(&subject->spec, "resourceGroups");
+    FIELD_FOR_EACH (group, &groups) {
+        struct field flavors = field_get(&group, "flavors");
+        FIELD_FOR_EACH (flavor, &flavors) {
+            struct field quotas = field_get(&flavor, "resources");
+            FIELD_FOR_EACH (quota, &quotas) {
+                visit(subject, &quota,
+                      rc_printf(subject->forest->audit->owner, "%s %s",
+                                str_or(json_string(flavor.json, "name"), ""),
+                                str_or(json_string(quota.json, "name"), "")));
+            }
+        }
+    }
+}
+
+static bool
+is_zero(const struct field *field)
+{
+    quantity_t quantity;
+    return field->json && quantity_decode(field->json, &quantity) && !quantity;
+}
+
+static void
+count_lender(const struct subject *subject, const struct field *quota, atom_t pair)
+{
+    struct field nominal = field_get(quota, "nominalQuota");
+    struct field limit = field_get(quota, "lendingLimit");
+    bool keeps_all = is_kind(subject->object, "ClusterQueue") && is_zero(&limit);
+    if (subject->root && !is_zero(&nominal) && !keeps_all &&
+        table_put(&subject->forest->lenders, subject->root, pair, subject->object)) {
+        table_put(&subject->forest->shared, subject->root, pair, subject->object);
+    }
+}
+
+static bool
+can_borrow(const struct subject *subject, atom_t pair)
+{
+    const struct object *lender = table_find(&subject->forest->lenders, subject->root, pair);
+    return subject->root && (subject->forest->audit->partial ||
+                             table_find(&subject->forest->shared, subject->root, pair) ||
+                             (lender && lender != subject->object));
+}
+
+static void
+check_resource_name(const struct field *name)
+{
+    static const char *const natives[] = {"cpu", "memory", "ephemeral-storage", "pods"};
+    const char *text = str_or(field_string(name), "cpu");
+    struct spelling spelling = {.typed = text};
+    for (size_t i = 0; i < ARRAY_SIZE(natives); i++) {
+        spell_consider(&spelling, natives[i]);
+    }
+    spelling.best = !strcasecmp(text, "gpu") ? "nvidia.com/gpu" : spelling.best;
+    if (spelling.best && !str_equal(spelling.best, text)) {
+        field_fail(name, FIELD_INVALID, "is nothing that a pod can request; did you mean %s?",
+                   spelling.best);
+    }
+}
+
+static void
+check_quota(const struct subject *subject, const struct field *quota, atom_t pair)
+{
+    struct field name = field_get(quota, "name"), nominal = field_get(quota, "nominalQuota");
+    struct field limit = field_get(quota, "borrowingLimit");
+    quantity_t amount;
+    check_resource_name(&name);
+    if (str_equal(field_string(&name), "memory") && nominal.json &&
+        quantity_decode(nominal.json, &amount) && amount > 0 && amount < 1024 * QUANTITY_ONE) {
+        field_fail(&nominal, FIELD_INVALID, "is in bytes; add a unit, such as Gi");
+    }
+    if (limit.json && !is_zero(&limit) && !can_borrow(subject, pair)) {
+        field_fail(&limit, FIELD_FORBIDDEN,
+                   "has no effect: nobody else in the cohort lends this flavor and resource");
+    }
+}
+
+static void
+note_quota(const struct subject *subject, const struct field *quota, atom_t pair)
+{
+    struct field nominal = field_get(quota, "nominalQuota");
+    struct field limit = field_get(quota, "borrowingLimit");
+    if (is_zero(&nominal) && (is_zero(&limit) || !can_borrow(subject, pair))) {
+        field_fail(&nominal, FIELD_FORBIDDEN,
+                   "is 0 and none can be borrowed, so no job that asks for it can start here");
+    }
+}
+
+/* Blames the field at 'path' of the spec, if it is set to something other than 'usual'. */
+static void
+blame_setting(const struct subject *subject, const char *path, const char *usual, const char *why)
+{
+    struct field field = field_get(&subject->spec, path);
+    if (field.json && (!usual || !str_equal(field_string(&field), usual))) {
+        field_fail(&field, FIELD_FORBIDDEN, "has no effect %s", why);
+    }
+}
+
+static void
+check_weight(const struct subject *subject, const char *parent_key)
+{
+    const struct config *config = subject->forest->audit->config;
+    quantity_t weight;
+    const cJSON *json = json_get(subject->spec.json, "fairSharing.weight");
+    if (!json || !quantity_decode(json, &weight) || weight == QUANTITY_ONE) {
+        return;
+    }
+    if (!json_get(subject->spec.json, parent_key)) {
+        blame_setting(subject, "fairSharing.weight", NULL, "on what is in no cohort");
+    } else if (config && !config->sched.fair_sharing && !config->sched.history.window) {
+        blame_setting(subject, "fairSharing.weight", NULL,
+                      "unless the Configuration has fairSharing or usageHistory");
+    }
+}
+
+static bool
+has_choice_of_flavors(const cJSON *spec)
+{
+    JSON_FOR_EACH (group, json_get(spec, "resourceGroups")) {
+        if (json_count(json_get(group, "flavors")) > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+check_cluster_queue(const struct subject *subject)
+{
+    const cJSON *spec = subject->spec.json;
+    const struct config *config = subject->forest->audit->config;
+    struct field selector = field_get(&subject->spec, "namespaceSelector");
+    struct field groups = field_get(&subject->spec, "resourceGroups");
+    if (!selector.json) {
+        field_fail(&selector, FIELD_REQUIRED,
+                   "is missing, so the queue admits nothing; {} selects every namespace");
+    }
+    if (!json_first(groups.json)) {
+        field_fail(&groups, FIELD_REQUIRED,
+                   "lists no flavor, so no job that asks for a resource can start");
+    }
+    if (!subject->root) {
+        blame_setting(subject, "preemption.reclaimWithinCohort", "Never", "without a cohortName");
+        blame_setting(subject, "preemption.borrowWithinCohort.policy", "Never",
+                      "without a cohortName");
+        blame_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch",
+                      "without a cohortName");
+    }
+    if (str_equal(str_or(json_string(spec, "preemption.borrowWithinCohort.policy"), "Never"),
+                  "Never")) {
+        blame_setting(subject, "preemption.borrowWithinCohort.maxPriorityThreshold", NULL,
+                      "while the policy is Never");
+    }
+    if (!has_choice_of_flavors(spec)) {
+        const char *why = "where no resource group has two flavors";
+        blame_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch", why);
+        blame_setting(subject, "flavorFungibility.whenCanPreempt", "TryNextFlavor", why);
+    }
+    if (config && !config->sched.admission_fair_sharing && !config->sched.history.window) {
+        blame_setting(subject, "admissionScope.admissionMode", "NoAdmissionFairSharing",
+                      "unless the Configuration has admissionFairSharing or usageHistory");
+    }
+    blame_setting(subject, "concurrentAdmissionPolicy", NULL, "in Usher");
+    check_weight(subject, "cohortName");
+}
+
+static void
+check_cohort(const struct subject *subject)
+{
+    const struct node *start = node_of(subject->forest, subject->object);
+    check_weight(subject, "parentName");
+    if (!start || !start->in_cycle) {
+        return;
+    }
+    struct field parent = field_get(&subject->spec, "parentName");
+    struct buf names = {0};
+    const struct node *node = start->parent;
+    for (size_t n = 1; node != start && n < MAX_NAMES_IN_CYCLE; node = node->parent, n++) {
+        buf_printf(&names, "%s -> ", node->name);
+    }
+    field_fail(&parent, FIELD_FORBIDDEN,
+               "makes a cycle, under which nothing is admitted: %s -> %s%s%s", start->name,
+               buf_string(&names), node == start ? "" : "... -> ", start->name);
+    buf_destroy(&names);
+}
+
+static void
+check_annotation(const struct object *object, const struct field *annotation)
+{
+    static const struct {
+        const char *key, *kinds;
+    } known[] = {
+        {ANNOTATION_PREEMPTION_FENCE, "Cohort"},
+        {ANNOTATION_MIN_RUNTIME, "ClusterQueue or Cohort"},
+        {ANNOTATION_BACKFILL, "ClusterQueue"},
+        {ANNOTATION_DEFAULT_RUNTIME, "ClusterQueue"},
+        {ANNOTATION_MAX_RUNTIME, "ClusterQueue"},
+        {ANNOTATION_HOLD, "job or Workload"},
+        {ANNOTATION_EXPECTED_RUNTIME, "job or Workload"},
+    };
+    struct spelling spelling = {.typed = annotation->name};
+    for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+        if (str_equal(known[i].key, annotation->name)) {
+            if (!strstr(known[i].kinds, object->is_job ? "job" : object->kind)) {
+                field_fail(annotation, FIELD_FORBIDDEN, "has an effect only on a %s",
+                           known[i].kinds);
+            } else if (!str_equal(annotation->parent->name, "metadata.annotations")) {
+                field_fail(annotation, FIELD_FORBIDDEN, "has an effect only as an annotation");
+            }
+            return;
+        }
+        spell_consider(&spelling, known[i].key);
+    }
+    if (spelling.best && str_has_prefix(annotation->name, "usher")) {
+        field_fail(annotation, FIELD_FORBIDDEN, "means nothing to Usher; did you mean %s?",
+                   spelling.best);
+    }
+}
+
+static void
+check_marks(const struct subject *subject, const char *path)
+{
+    struct field map = field_get(&subject->top, path);
+    FIELD_FOR_EACH (entry, &map) {
+        if (entry.name) {
+            check_annotation(subject->object, &entry);
+        }
+    }
+}
+
+static void
+judge(const struct subject *subject)
+{
+    struct audit *audit = subject->forest->audit;
+    check_marks(subject, "metadata.annotations");
+    check_marks(subject, "metadata.labels");
+    visit_quotas(subject, check_quota);
+    if (is_kind(subject->object, "Cohort")) {
+        check_cohort(subject);
+    } else if (is_kind(subject->object, "ClusterQueue")) {
+        check_cluster_queue(subject);
+    }
+    audit_blame(audit, subject->object, SEVERITY_WARNING, subject->top.errors);
+    if (is_kind(subject->object, "ClusterQueue")) {
+        visit_quotas(subject, note_quota);
+        audit_blame(audit, subject->object, SEVERITY_NOTE, subject->top.errors);
+    }
+}
+
+static void
+count_lenders(const struct subject *subject)
+{
+    visit_quotas(subject, count_lender);
+}
+
+static void
+visit_subjects(struct forest *forest, void (*visit)(const struct subject *))
+{
+    VEC_FOR_EACH (object, &forest->audit->objects) {
+        const struct node *node = node_of(forest, *object);
+        struct field_errors errors = {0};
+        struct subject subject = {.forest = forest,
+                                  .object = *object,
+                                  .root = node ? node->root : NULL,
+                                  .top = field_root((*object)->json, &errors)};
+        subject.spec = field_get(&subject.top, "spec");
+        visit(&subject);
+    }
+}
+
+void
+policies_check(struct audit *audit)
+{
+    struct forest forest = {.audit = audit};
+    VEC_FOR_EACH (object, &audit->objects) {
+        struct node *node = node_of(&forest, *object);
+        if (node && is_kind(*object, "Cohort")) {
+            node->parent = get_node(&forest, json_string((*object)->json, "spec.parentName"));
+        }
+    }
+    TABLE_FOR_EACH (struct node, node, &forest.nodes) {
+        find_root(node);
+    }
+    visit_subjects(&forest, count_lenders);
+    visit_subjects(&forest, judge);
+    table_destroy(&forest.shared);
+    table_destroy(&forest.lenders);
+    table_destroy(&forest.nodes);
+}

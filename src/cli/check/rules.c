@@ -1,0 +1,124 @@
+/* What a cluster refuses in an object that fits its schema.
+ *
+ * The webhooks' own functions say most of it.  The rest is in the CRDs as CEL,
+ * which Usher cannot run; the tests compare these copies with a real API server. */
+#include <string.h>
+
+#include "audit.h"
+#include "usher/jobs/validate.h"
+#include "usher/model/names.h"
+#include "usher/model/validate.h"
+
+#define MAX_LEVELS 16
+
+static bool
+is(const struct field *parent, const char *path, const char *fallback, const char *value)
+{
+    return str_equal(str_or(json_string(parent->json, path), fallback), value);
+}
+
+static void
+refuse_if(bool wrong, const struct field *parent, const char *path, const char *detail)
+{
+    struct field field = field_get(parent, path);
+    if (wrong) {
+        field_fail(&field, FIELD_FORBIDDEN, "%s", detail);
+    }
+}
+
+static void
+check_cluster_queue(const struct field *spec)
+{
+    refuse_if(json_get(spec->json, "flavorFungibility.preference") &&
+                  !(is(spec, "flavorFungibility.whenCanBorrow", "", "TryNextFlavor") &&
+                    is(spec, "flavorFungibility.whenCanPreempt", "TryNextFlavor", "TryNextFlavor")),
+              spec, "flavorFungibility.preference",
+              "needs both whenCanBorrow and whenCanPreempt to be TryNextFlavor");
+    refuse_if(is(spec, "preemption.reclaimWithinCohort", "Never", "Never") &&
+                  !is(spec, "preemption.borrowWithinCohort.policy", "Never", "Never"),
+              spec, "preemption.borrowWithinCohort.policy",
+              "needs a reclaimWithinCohort other than Never");
+}
+
+static void
+check_flavor(const struct field *spec)
+{
+    refuse_if(json_get(spec->json, "topologyName") &&
+                  !json_first(json_get(spec->json, "nodeLabels")),
+              spec, "topologyName", "needs at least one entry in nodeLabels");
+    struct field tolerations = field_get(spec, "tolerations");
+    FIELD_FOR_EACH (toleration, &tolerations) {
+        bool exists = is(&toleration, "operator", "", "Exists");
+        refuse_if(!exists && !json_get(toleration.json, "key"), &toleration, "operator",
+                  "must be Exists in a toleration without a key");
+        refuse_if(exists && json_get(toleration.json, "value"), &toleration, "value",
+                  "does not go with the operator Exists");
+        refuse_if(json_get(toleration.json, "tolerationSeconds") &&
+                      !is(&toleration, "effect", "", "NoExecute"),
+                  &toleration, "tolerationSeconds", "needs the effect NoExecute");
+    }
+}
+
+static void
+check_topology(const struct field *spec)
+{
+    struct field levels = field_get(spec, "levels");
+    if (json_count(levels.json) > MAX_LEVELS) {
+        return;
+    }
+    FIELD_FOR_EACH (level, &levels) {
+        refuse_if(level.json->next && is(&level, "nodeLabel", "", LABEL_HOSTNAME), &level,
+                  "nodeLabel", LABEL_HOSTNAME " can only be the last level");
+        for (const cJSON *other = json_first(levels.json); other != level.json;
+             other = other->next) {
+            refuse_if(json_equal(other, level.json), &level, "nodeLabel", "is already a level");
+        }
+    }
+}
+
+static void
+check_local_queue(const struct field *spec)
+{
+    struct field weight = field_get(spec, "fairSharing.weight");
+    validate_quantity(&weight, &(quantity_t){0});
+}
+
+static void
+check_job(struct audit *audit, const struct object *object, struct field_errors *errors)
+{
+    const struct config *config = audit->config;
+    struct job_setting setting = {.topology_aware = !config || config->topology_aware};
+    job_validate(job_kind_find(json_string(object->json, "apiVersion"), object->kind), object->json,
+                 NULL, &setting, errors);
+}
+
+void
+rules_check(struct audit *audit, const struct object *object)
+{
+    static const struct {
+        const char *kind;
+        void (*webhook)(const cJSON *, const cJSON *, struct field_errors *);
+        void (*check_spec)(const struct field *);
+    } kinds[] = {
+        {"ClusterQueue", validate_cluster_queue, check_cluster_queue},
+        {"Cohort", validate_cohort, NULL},
+        {"LocalQueue", NULL, check_local_queue},
+        {"ResourceFlavor", validate_flavor, check_flavor},
+        {"Topology", NULL, check_topology},
+        {"Workload", validate_workload, NULL},
+    };
+    struct field_errors errors = {0};
+    struct field root = field_root(object->json, &errors), spec = field_get(&root, "spec");
+    if (object->is_job) {
+        check_job(audit, object, &errors);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (kinds[i].webhook && str_equal(kinds[i].kind, object->kind)) {
+            kinds[i].webhook(object->json, NULL, &errors);
+        }
+        if (kinds[i].check_spec && str_equal(kinds[i].kind, object->kind)) {
+            kinds[i].check_spec(&spec);
+        }
+    }
+    audit_blame(audit, object, SEVERITY_ERROR, &errors);
+}

@@ -1,0 +1,27 @@
+/* grid.h: tables like kubectl's.  Cells go through term_add(). */
+#ifndef USHER_CLI_GRID_H
+#define USHER_CLI_GRID_H
+
+#include "usher/base/buf.h"
+#include "usher/base/vec.h"
+
+/* A zeroed one is empty. */
+struct grid {
+    const char *indent; /* Or NULL. */
+    size_t max_width;   /* The last column is cut to fit this, within reason.  0 for no limit. */
+
+    struct buf text; /* Lines of cells that are parted by tabs. */
+    VEC(size_t) widths;
+    size_t column;
+};
+
+void grid_add(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
+void grid_add_all(struct grid *grid, const char *const *cells); /* Up to NULL. */
+void grid_end_row(struct grid *grid);                           /* It must have a cell. */
+void grid_add_headers(struct grid *grid, const char *const *headers);
+
+/* Both line the cells up and destroy 'grid'.  The second writes to standard output. */
+void grid_flush(struct grid *grid, struct buf *out);
+void grid_print(struct grid *grid);
+
+#endif

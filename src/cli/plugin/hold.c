@@ -1,0 +1,317 @@
+/* usher hold, resume and readmit.
+ *
+ * A batch user may edit a job and only read its Workload, so these set the job's usher/hold and
+ * watch the Workload follow.  A Workload that has no job, or that someone else deactivated, is
+ * edited itself, which takes an admin's rights. */
+#include <ctype.h>
+#include <string.h>
+
+#include "../term.h"
+#include "usher/base/clock.h"
+#include "usher/jobs/job.h"
+#include "usher/model/names.h"
+#include "views.h"
+
+#define POLL_INTERVAL (200 * USEC_MS)
+
+enum {
+    FLAG_TIMEOUT = N_REMOTE_FLAGS,
+    FIRST_OPERAND,
+};
+
+static const struct flag flags[] = {
+    REMOTE_FLAGS,
+    [FLAG_TIMEOUT] = {"timeout", "DURATION", "How long to wait for each job. Default: 5m", false},
+};
+
+struct target {
+    struct remote *remote;
+    usec_t deadline;
+    struct buf name;     /* As kubectl prints it, like "job.batch/train". */
+    struct buf job_path; /* Empty if there is no job of a kind that Usher runs. */
+    struct buf workload_path;
+    const struct workload *workload; /* As last read.  NULL if there is none yet. */
+};
+
+typedef bool action_fn(struct target *target);
+
+static bool
+read_workload(struct target *target)
+{
+    cJSON *json = remote_call(target->remote, KUBE_GET, target->workload_path.data, NULL);
+    rc_unref(target->workload);
+    target->workload = json ? workload_decode(json) : NULL;
+    json_free(json);
+    return target->workload || target->remote->status == 404;
+}
+
+static void
+aim(struct target *target, const cJSON *item)
+{
+    static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads",
+                                                   "Workload"};
+    const char *namespace = target->remote->namespace, *name = views_text(item, "name");
+    const struct job_kind *kind =
+        job_kind_find(views_text(item, "job.apiVersion"), views_text(item, "job.kind"));
+    struct kube_resource resource = workloads;
+    kube_path(&workloads, namespace, name, NULL, &target->workload_path);
+    if (kind) {
+        resource = (struct kube_resource){kind->group, kind->version, kind->plural, kind->kind};
+        name = views_text(item, "job.name");
+        kube_path(&resource, namespace, name, NULL, &target->job_path);
+    }
+    for (const char *c = resource.kind; *c; c++) {
+        buf_add_char(&target->name, (char) tolower((unsigned char) *c));
+    }
+    buf_printf(&target->name, "%s%s/%s", *resource.group ? "." : "", resource.group, name);
+}
+
+static bool
+find(struct target *target, const char *name)
+{
+    cJSON *view =
+        views_get(target->remote, false, "workload", (const char *const[]){"name", name, NULL});
+    if (!view) {
+        return false;
+    }
+    aim(target, json_get(view, "workload"));
+    bool finished = str_equal(json_string(view, "workload.state"), "Finished");
+    json_free(view);
+    if (finished) {
+        remote_set_error(target->remote, "%s has finished", target->name.data);
+    }
+    return !finished;
+}
+
+/* Takes 'value'. */
+static bool
+patch(struct target *target, const struct buf *path, const char *map, const char *key, cJSON *value)
+{
+    cJSON *body = json_new_object();
+    json_add(json_ensure(body, map), key, value);
+    cJSON *reply = remote_call(target->remote, KUBE_MERGE_PATCH, path->data, body);
+    json_free(reply);
+    json_free(body);
+    return !target->remote->error;
+}
+
+static bool
+set_active(struct target *target, bool active)
+{
+    return patch(target, &target->workload_path, "spec", "active",
+                 json_add_bool(NULL, NULL, active));
+}
+
+static bool
+set_hold(struct target *target, bool hold)
+{
+    if (!target->job_path.length) {
+        return set_active(target, !hold);
+    }
+    return patch(target, &target->job_path, "metadata.annotations", ANNOTATION_HOLD,
+                 hold ? json_add_string(NULL, NULL, "true") : json_add_null(NULL, NULL));
+}
+
+/* 'otherwise' says how things stand if the time runs out. */
+static bool
+await(struct target *target, bool (*has_come)(const struct workload *), const char *otherwise)
+{
+    while (read_workload(target)) {
+        if (!target->workload || has_come(target->workload)) {
+            return true;
+        }
+        if (clock_monotonic() >= target->deadline) {
+            remote_set_error(target->remote, "timed out: %s %s", target->name.data, otherwise);
+            return false;
+        }
+        remote_sleep(target->remote, POLL_INTERVAL);
+    }
+    return false;
+}
+
+static bool
+is_held(const struct workload *workload)
+{
+    return workload->held;
+}
+
+static bool
+is_released(const struct workload *workload)
+{
+    return !workload->held;
+}
+
+static bool
+has_stopped(const struct workload *workload)
+{
+    return !workload->admission &&
+           (!workload->active || condition_if_true(&workload->conditions, WORKLOAD_FINISHED));
+}
+
+/* Usher takes three writes to deactivate a Workload, and only the last says why. */
+static bool
+is_settled(const struct workload *workload)
+{
+    return !condition_if_true(&workload->conditions, WORKLOAD_DEACTIVATION_TARGET);
+}
+
+static bool
+report(const struct target *target, const char *outcome)
+{
+    term_line(stdout, "%s %s", target->name.data, outcome);
+    fflush(stdout);
+    return true;
+}
+
+static bool
+hold(struct target *target)
+{
+    return set_hold(target, true) && report(target, "held");
+}
+
+/* For one that no hold of its job deactivated. */
+static bool
+reactivate(struct target *target)
+{
+    if (set_active(target, true)) {
+        return true;
+    }
+    const struct condition *evicted =
+        condition_if_true(&target->workload->conditions, WORKLOAD_EVICTED);
+    if (target->remote->status == 403) {
+        struct buf why = {0};
+        term_add(&why, str_or(evicted ? evicted->message : NULL, "The workload is deactivated"));
+        remote_set_error(
+            target->remote,
+            "%s is not held, and only someone who may edit Workloads can resume it\n%s",
+            target->name.data, why.data);
+        buf_destroy(&why);
+    }
+    return false;
+}
+
+static bool
+resume(struct target *target)
+{
+    if (!await(target, is_settled, "is still being deactivated")) {
+        return false;
+    }
+    /* Usher lets a hold take over from a limit, and lifting that hold then reactivates. */
+    if (target->job_path.length && target->workload && workload_is_past_limit(target->workload) &&
+        !(set_hold(target, true) && await(target, is_held, "is held; try again"))) {
+        return false;
+    }
+    if (!set_hold(target, false) || !await(target, is_released, "is not yet back in its queue")) {
+        return false;
+    }
+    return (!target->workload || target->workload->active || reactivate(target)) &&
+           report(target, "resumed");
+}
+
+static bool
+readmit(struct target *target)
+{
+    return hold(target) &&
+           await(target, has_stopped, "still has its quota, and stays held until you resume it") &&
+           resume(target);
+}
+
+/* As in kubectl, one failure does not keep the other jobs from their turn. */
+static int
+act_on_each(const struct command *command, struct remote *remote, const char *const *values,
+            action_fn *action)
+{
+    usec_t timeout;
+    if (!usec_parse_duration(str_or(values[FLAG_TIMEOUT], "5m"), &timeout) || timeout < 0 ||
+        timeout > USEC_NEVER / 2) {
+        return command_misused(command, "--timeout is a duration like 90s, not",
+                               values[FLAG_TIMEOUT], NULL);
+    }
+    int status = EXIT_SUCCESS;
+    for (const char *const *name = values + FIRST_OPERAND; *name; name++) {
+        struct target target = {.remote = remote, .deadline = clock_monotonic() + timeout};
+        if (!find(&target, *name) || !action(&target)) {
+            status = remote_fail(remote);
+        }
+        rc_unref(target.workload);
+        buf_destroy(&target.workload_path);
+        buf_destroy(&target.job_path);
+        buf_destroy(&target.name);
+    }
+    return status;
+}
+
+static bool
+hold_and_wait(struct target *target)
+{
+    return set_hold(target, true) &&
+           await(target, has_stopped, "is held, but has its quota until its pods end") &&
+           report(target, "held");
+}
+
+static int
+hold_each(struct remote *remote, const char *const *values)
+{
+    return act_on_each(&hold_command, remote, values, values[FLAG_TIMEOUT] ? hold_and_wait : hold);
+}
+
+static int
+resume_each(struct remote *remote, const char *const *values)
+{
+    return act_on_each(&resume_command, remote, values, resume);
+}
+
+static int
+readmit_each(struct remote *remote, const char *const *values)
+{
+    return act_on_each(&readmit_command, remote, values, readmit);
+}
+
+static int
+run_hold(const char *const *values)
+{
+    return remote_run(&hold_command, values, hold_each);
+}
+
+static int
+run_resume(const char *const *values)
+{
+    return remote_run(&resume_command, values, resume_each);
+}
+
+static int
+run_readmit(const char *const *values)
+{
+    return remote_run(&readmit_command, values, readmit_each);
+}
+
+const struct command hold_command = {
+    .name = "hold",
+    .summary = "Stop jobs, and take them out of their queues",
+    .operand = "JOB...",
+    .details = "A running job loses its pods. Only with --timeout does this wait for them to end.",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run_hold,
+};
+
+const struct command resume_command = {
+    .name = "resume",
+    .summary = "Put jobs back in their queues",
+    .operand = "JOB...",
+    .details = "This undoes a hold, and a deactivation at a time limit or a retry limit.",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run_resume,
+};
+
+const struct command readmit_command = {
+    .name = "readmit",
+    .summary = "Stop jobs and queue them again, to choose flavors and nodes afresh",
+    .operand = "JOB...",
+    .details = "Each is held until its quota is free, and then resumed. If you interrupt this,\n"
+               "resume the job yourself.",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run_readmit,
+};

@@ -1,0 +1,169 @@
+#include "remote.h"
+
+#include "term.h"
+
+#define MAX_TRIES 5
+
+struct call {
+    struct kube_writer writer;
+    struct remote *remote;
+    enum kube_verb verb;
+    const char *path;
+    const cJSON *body;
+
+    bool done;
+    cJSON *reply;
+};
+
+struct nap {
+    struct timer timer;
+    bool over;
+};
+
+/* As in kubectl, a bare number is seconds. */
+static bool
+parse_timeout(const char *text, usec_t *timeout)
+{
+    int64_t seconds;
+    if (str_to_int64(text, &seconds) && seconds >= 0 && seconds <= INT32_MAX) {
+        *timeout = seconds * USEC_SECOND;
+        return true;
+    }
+    return !text || (usec_parse_duration(text, timeout) && *timeout >= 0);
+}
+
+static const char *
+unless_empty(const char *text)
+{
+    return text && *text ? text : NULL;
+}
+
+bool
+remote_open(struct remote *remote, const char *const *values)
+{
+    struct kube_options options = {
+        .kubeconfig = unless_empty(values[FLAG_KUBECONFIG]),
+        .context = unless_empty(values[FLAG_CONTEXT]),
+        .qps = -1,
+    };
+    struct loop *loop = loop_create();
+    *remote = (struct remote){0};
+    remote->client = kube_client_create(loop, &options, &remote->error);
+    if (!remote->client) {
+        loop_destroy(loop);
+        return false;
+    }
+    remote->namespace = str_or(unless_empty(values[FLAG_NAMESPACE]),
+                               str_or(kube_client_namespace(remote->client), "default"));
+    return true;
+}
+
+void
+remote_close(struct remote *remote)
+{
+    if (remote->client) {
+        struct loop *loop = kube_client_loop(remote->client);
+        kube_client_destroy(remote->client);
+        loop_destroy(loop);
+    }
+    free(remote->error);
+}
+
+int
+remote_run(const struct command *command, const char *const *values, remote_work_fn *work)
+{
+    usec_t timeout = 0;
+    if (!parse_timeout(values[FLAG_REQUEST_TIMEOUT], &timeout)) {
+        return command_misused(command, "--request-timeout is a duration like 10s, not",
+                               values[FLAG_REQUEST_TIMEOUT], NULL);
+    }
+    struct remote remote;
+    bool opened = remote_open(&remote, values);
+    remote.timeout = timeout;
+    int status = opened ? work(&remote, values) : remote_fail(&remote);
+    remote_close(&remote);
+    return status;
+}
+
+static bool
+compose(struct kube_writer *writer, struct kube_request *request)
+{
+    const struct call *call = CONTAINER_OF(writer, struct call, writer);
+    request->verb = call->verb;
+    buf_add_string(&request->path, call->path);
+    request->body = json_copy(call->body);
+    request->timeout = call->remote->timeout;
+    return true;
+}
+
+static void
+finish(struct kube_writer *writer, const struct kube_reply *reply)
+{
+    struct call *call = CONTAINER_OF(writer, struct call, writer);
+    struct remote *remote = call->remote;
+    call->done = true;
+    remote->status = reply->status;
+    free(remote->error);
+    remote->error = NULL;
+    if (reply->outcome == KUBE_OK) {
+        call->reply = json_copy(reply->body);
+        return;
+    }
+    struct buf error = {0};
+    buf_add_string(&error, !reply->status         ? "no answer from the cluster: "
+                           : reply->status == 401 ? "you must be logged in to the cluster: "
+                                                  : "");
+    term_add(&error, reply->message);
+    remote->error = buf_steal(&error);
+}
+
+cJSON *
+remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body)
+{
+    static const struct kube_writer_ops ops = {compose, finish};
+    for (unsigned tries = 1;; tries++) {
+        struct call call = {{.ops = &ops}, remote, verb, path, body, false, NULL};
+        kube_writer_queue(remote->client, &call.writer, KUBE_URGENT);
+        while (!call.done) {
+            loop_turn(kube_client_loop(remote->client));
+        }
+        if (remote->status != 429 || tries == MAX_TRIES) {
+            return call.reply;
+        }
+        remote_sleep(remote, USEC_SECOND);
+    }
+}
+
+void
+remote_set_error(struct remote *remote, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *error = xvasprintf(format, args);
+    va_end(args);
+    free(remote->error);
+    remote->error = error;
+}
+
+int
+remote_fail(const struct remote *remote)
+{
+    return command_fail(xstrdup(remote->error));
+}
+
+static void
+wake(struct timer *timer)
+{
+    CONTAINER_OF(timer, struct nap, timer)->over = true;
+}
+
+void
+remote_sleep(struct remote *remote, usec_t duration)
+{
+    struct loop *loop = kube_client_loop(remote->client);
+    struct nap nap = {.timer.fire = wake};
+    timer_start(loop, &nap.timer, duration);
+    while (!nap.over) {
+        loop_turn(loop);
+    }
+}

@@ -1,0 +1,56 @@
+/* remote.h: the cluster, for a command that asks one thing at a time with its user's rights. */
+#ifndef USHER_CLI_REMOTE_H
+#define USHER_CLI_REMOTE_H
+
+#include "command.h"
+#include "usher/kube/client.h"
+
+/* The first flags of each such command. */
+enum {
+    FLAG_KUBECONFIG,
+    FLAG_CONTEXT,
+    FLAG_NAMESPACE,
+    FLAG_REQUEST_TIMEOUT,
+    N_REMOTE_FLAGS,
+};
+
+/* clang-format off */
+#define REMOTE_FLAGS REMOTE_FLAGS_WITH("Default: the context's")
+#define REMOTE_FLAGS_WITH(namespace_help)                                                          \
+    {"kubeconfig", "FILE", "Default: $KUBECONFIG, or ~/.kube/config", false},                      \
+    {"context", "CONTEXT", "Default: the kubeconfig's current one", false},                        \
+    {"namespace", "NAMESPACE", namespace_help, false},                                             \
+    {"request-timeout", "DURATION", "How long to wait for an answer. Default: 30s", false}
+/* clang-format on */
+
+struct remote {
+    struct kube_client *client;
+    const char *namespace;
+    usec_t timeout; /* 0 for the client's own. */
+
+    /* Of the last call. */
+    int status;  /* 0 if no reply came. */
+    char *error; /* NULL if it succeeded. */
+};
+
+/* Connects as the flags in 'values' say, and returns the exit status of 'work'. */
+typedef int remote_work_fn(struct remote *remote, const char *const *values);
+int remote_run(const struct command *command, const char *const *values, remote_work_fn *work);
+
+/* The same in steps, and silently.  Close 'remote' whether or not it opens. */
+bool remote_open(struct remote *remote, const char *const *values) MUST_USE;
+void remote_close(struct remote *remote);
+
+/* Returns the reply, which the caller frees, or NULL.  It asks again for a few seconds while the
+ * server says that it is busy.  'body' may be NULL. */
+cJSON *remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body);
+
+/* Replaces the error, which the arguments may quote. */
+void remote_set_error(struct remote *remote, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints the error, and returns the exit status. */
+int remote_fail(const struct remote *remote);
+
+void remote_sleep(struct remote *remote, usec_t duration);
+
+#endif
