@@ -83,14 +83,6 @@ sched_add(struct sched *sched, const struct sched_workload *workload, void *owne
     return entry;
 }
 
-static struct realm *
-realm_of(const struct sched_entry *entry)
-{
-    const struct queue *queue =
-        entry->shape ? entry->shape->plan->local->queue : entry->holding->queue;
-    return queue ? queue->member.realm : NULL;
-}
-
 static void
 note_outside_change(struct sched *sched, struct realm *realm, const struct sched_entry *entry)
 {
@@ -103,7 +95,7 @@ note_outside_change(struct sched *sched, struct realm *realm, const struct sched
 void
 sched_remove(struct sched *sched, struct sched_entry *entry)
 {
-    struct realm *realm = realm_of(entry);
+    struct realm *realm = entry_realm(entry);
     leave(sched, entry);
     note_outside_change(sched, realm, entry);
     unref_parts(&entry->workload);
@@ -179,7 +171,7 @@ is_outside_change(const struct sched_entry *entry, const struct sched_workload *
 void
 sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
-    struct realm *disturbed = is_outside_change(entry, workload) ? realm_of(entry) : NULL;
+    struct realm *disturbed = is_outside_change(entry, workload) ? entry_realm(entry) : NULL;
     sched->version += workload->expected_runtime != entry->workload.expected_runtime ||
                       workload->admitted_at != entry->workload.admitted_at;
     if (!entry->shape && workload->admission) {

@@ -36,9 +36,9 @@ struct forecast {
     bool hopeful; /* Some run time is only a limit. */
 
     size_t n_plays;
-    usec_t *starts;     /* 'n_plays' for each wanted part. */
-    size_t n_unstarted; /* Wanted parts, in the present play. */
-    bool cut_short;     /* The first play ended with more to come. */
+    usec_t *starts;         /* 'n_plays' for each wanted part. */
+    size_t n_unstarted;     /* Wanted parts, in the present play. */
+    struct table unsettled; /* The realms in which the first play ended with more to come. */
 };
 
 static const struct runtime_spread *
@@ -102,6 +102,16 @@ draw(const struct part *part, size_t index)
     return part->spread->strata[stratum];
 }
 
+static void
+note_unsettled(struct forecast *forecast)
+{
+    for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
+        if (player_job_will_end(&part->job)) {
+            table_put(&forecast->unsettled, NULL, entry_realm(part->entry), part);
+        }
+    }
+}
+
 /* Sets each part's 'start', and returns the work that it took. */
 static uint64_t
 play(struct forecast *forecast, size_t index)
@@ -123,7 +133,9 @@ play(struct forecast *forecast, size_t index)
         }
         now = player_next_event(player);
     }
-    forecast->cut_short |= !index && !player_is_idle(player);
+    if (!index) {
+        note_unsettled(forecast);
+    }
     uint64_t work = player_work(player);
     player_destroy(player);
     return work;
@@ -187,7 +199,7 @@ excuse(const struct forecast *forecast, struct gauge **gauge, const struct sched
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
     return (struct estimate){
-        .message = forecast->cut_short
+        .message = table_find(&forecast->unsettled, NULL, entry_realm(entry))
                        ? "It starts later than the forecast reaches"
                        : "It waits for jobs that can never start, or that have no time limit, no "
                          "expected run time and no like jobs that have finished",
@@ -230,6 +242,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
     free(forecast.parts);
     free(forecast.starts);
     table_destroy(&forecast.spreads);
+    table_destroy(&forecast.unsettled);
     rc_unref(forecast.memory);
 }
 

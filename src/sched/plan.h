@@ -67,6 +67,15 @@ void plans_update(struct sched *sched, struct local *local);
 bool need_accepts(const struct sched *sched, const struct plan *plan, const struct need *need,
                   const struct flavor *flavor, struct buf *reason);
 
+/* NULL for a workload whose LocalQueue leads nowhere. */
+static inline struct realm *
+entry_realm(const struct sched_entry *entry)
+{
+    const struct queue *queue =
+        entry->shape ? entry->shape->plan->local->queue : entry->holding->queue;
+    return queue ? queue->member.realm : NULL;
+}
+
 static inline struct cell *
 need_cell(const struct need *need, size_t flavor, const struct need_item *item)
 {

@@ -21,6 +21,13 @@ struct player_job {
     size_t slot; /* Place among those that will end, from 1; or 0. */
 };
 
+/* Whether it runs, and has an end. */
+static inline bool
+player_job_will_end(const struct player_job *job)
+{
+    return job->slot;
+}
+
 /* Either callback may be NULL.  Neither may call the player. */
 struct player_listener {
     void (*started)(void *aux, struct player_job *job, usec_t now);

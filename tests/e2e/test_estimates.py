@@ -1,0 +1,144 @@
+"""Start estimates and usher export, on the real API server."""
+
+import csv
+import json
+import subprocess
+from datetime import datetime
+
+import pytest
+
+from tests.cluster.api import ApiError, condition
+from tests.cluster.kinds import LimitRange
+from tests.cluster.wait import wait_for, wait_for_value
+
+from .team import FINISHED, RUNNING, TIME_LIMIT, WAITING, container
+from .views import Viewer
+
+EXPECTED = "usher/expected-runtime"
+
+
+def seconds(time):
+    return datetime.fromisoformat(time).timestamp()
+
+
+def since(team, name, kind):
+    return seconds(condition(team.workload(name), kind)["lastTransitionTime"])
+
+
+def view(team, name):
+    return Viewer(team.api, team.name)("workload", name=name)["workload"]
+
+
+def expect_estimate(team, name, state, part=""):
+    def probe():
+        estimate = view(team, name).get("estimate", {})
+        found = estimate.get("state") == state and part in estimate.get("message", "")
+        return estimate if found else None
+
+    team.workload(name)
+    return wait_for(probe, f"the estimate {state} for {name}")
+
+
+def test_a_job_starts_within_seconds_of_its_estimate(team):
+    team.queue()
+    team.submit("first", labels={TIME_LIMIT: "12"})
+    team.expect(first=RUNNING)
+    team.submit("second", annotations={EXPECTED: "2h"})
+    team.submit("third")
+    second = expect_estimate(team, "second", "Known")
+    third = expect_estimate(team, "third", "Known")
+    assert second["earliest"] <= second["start"] <= second["latest"]
+    assert seconds(third["start"]) - seconds(second["start"]) == 7200
+    team.expect(second=RUNNING, third=WAITING)
+    assert since(team, "second", "Admitted") == pytest.approx(seconds(second["start"]), abs=8)
+
+
+def test_estimates_follow_what_is_known_and_write_nothing(team):
+    team.queue()
+    team.submit("first")
+    team.expect(first=RUNNING)
+    team.submit("second")
+    team.submit("large", {"cpu": 2})
+    team.expect(second=WAITING, large=WAITING)
+    expect_estimate(team, "second", "Unknown", "no time limit")
+    expect_estimate(team, "large", "Never", "maximum capacity (1)")
+    version = team.workload("second")["metadata"]["resourceVersion"]
+
+    began = since(team, "first", "Admitted")
+    team.edit("first", spec={"activeDeadlineSeconds": 7200})
+    start = seconds(expect_estimate(team, "second", "Known")["start"])
+    assert start == pytest.approx(began + 7200, abs=2)
+    team.edit("first", metadata={"annotations": {EXPECTED: "1h"}})
+    wait_for_value(lambda: seconds(view(team, "second")["estimate"]["start"]), start - 3600)
+    assert seconds(view(team, "first")["expectedEnd"]) == start - 3600
+    assert team.workload("second")["metadata"]["resourceVersion"] == version
+
+
+def test_finished_jobs_are_a_basis_also_after_a_restart(team, usher):
+    team.queue()
+    team.submit("train1", annotations={EXPECTED: "10h"})
+    team.finish("train1")
+    team.expect(train1=FINISHED)
+    usher.restart()
+    team.submit("train2", annotations={EXPECTED: "10h"})
+    team.submit("train3", annotations={EXPECTED: "10h"})
+    team.submit("other")
+    team.expect(train2=RUNNING, train3=WAITING)
+    third = seconds(expect_estimate(team, "train3", "Known")["start"])
+    other = seconds(expect_estimate(team, "other", "Known")["start"])
+    took = since(team, "train1", "Finished") - since(team, "train1", "Admitted")
+    assert other - third == pytest.approx(took, abs=30)
+
+
+def test_a_bad_expected_run_time_is_refused(team):
+    with pytest.raises(ApiError, match="must be a positive duration"):
+        team.submit("job", annotations={EXPECTED: "soon"})
+
+
+def test_an_export_replays_as_it_ran(team, plane, binary, tmp_path):
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "500m"}}]
+    team.create(LimitRange("defaults", team.name, spec={"limits": limits}))
+    team.queue(
+        {"cpu": 2}, namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": team.name}}
+    )
+    sleeper = {"containers": [container({"cpu": 1}, command="sleep 2")]}
+    team.submit("pair", pods=2, pod=sleeper, activeDeadlineSeconds=600, priority=7)
+    tolerant = {
+        "containers": [container(command="sleep 1")],
+        "tolerations": [{"operator": "Exists"}],
+    }
+    team.submit("late", pod=tolerant, annotations={EXPECTED: "1m"})
+    team.submit("unfinished", {"cpu": 3})
+    team.expect(pair=FINISHED, late=FINISHED, unfinished=WAITING)
+
+    def usher(*args):
+        files = ["--queues", tmp_path / "queues.yaml", "--trace", tmp_path / "trace.csv"]
+        return subprocess.run([binary, *args, *files], check=True, stdout=subprocess.PIPE).stdout
+
+    def rows(name):
+        with (tmp_path / name).open() as file:
+            return {r["name"]: r for r in csv.DictReader(file) if r["namespace"] == team.name}
+
+    usher("export", "--kubeconfig", plane.kubeconfig, "--since=1h")
+    pair, late = rows("trace.csv").values()
+    assert [pair[key] for key in ("pods", "cpu", "limit", "priority")] == ["2", "1", "600", "7"]
+    assert late["expected"] == "60"
+    assert json.loads(late["pod_sets"])[0]["template"]["spec"] == {
+        "tolerations": [{"operator": "Exists"}],
+        "containers": [{"resources": {"requests": {"cpu": "500m"}}}],
+    }
+
+    # Jobs of earlier tests may linger without their queues.
+    header, *lines = (tmp_path / "trace.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "trace.csv").write_text(header + "".join(x for x in lines if f",{team.name}," in x))
+    usher("simulate", "--jobs", tmp_path / "jobs.csv")
+    played = rows("jobs.csv")
+    took = since(team, "pair", "Finished") - since(team, "pair", "Admitted")
+    assert float(played["pair"]["wait"]) == 0
+    assert float(played["late"]["start"]) == pytest.approx(
+        max(seconds(pair["submit"]) + took, seconds(late["submit"])), abs=0.01
+    )
+
+    usher("export", "--kubeconfig", plane.kubeconfig, "--since=1ms")
+    assert not rows("trace.csv")
+    plane.kubectl("apply", "--dry-run=server", "-f", str(tmp_path / "queues.yaml"))
