@@ -120,7 +120,7 @@ lint: ## Install what is missing, and check the format and lint of all code
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(RUFF) format --check --quiet
 	$(RUFF) check --quiet
-	$(PYTHON) -m mypy tests/cluster
+	$(PYTHON) -m mypy tests/cluster tests/bench
 	shellcheck $(SCRIPTS)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -Isrc -fno-caret-diagnostics

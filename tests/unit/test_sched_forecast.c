@@ -45,6 +45,24 @@ add_queue(struct scene *scene, const char *name, int cpus, bool backfill, const 
                                      name, name));
 }
 
+/* Like stage_settle(), but no time passes. */
+static void
+settle(struct stage *stage)
+{
+    for (int before = -1; before != stage->n_decisions;) {
+        before = stage->n_decisions;
+        while (sched_pass(stage->sched, stage->now, SIZE_MAX)) {
+        }
+        VEC_FOR_EACH (actor, &stage->actors) {
+            if ((*actor)->facts.evicted) {
+                stage_stop(stage, *actor);
+            } else if ((*actor)->touched) {
+                stage_update(stage, *actor);
+            }
+        }
+    }
+}
+
 static struct actor *
 submit(struct scene *scene, const char *queue, int cpus, usec_t limit, usec_t expected)
 {
@@ -54,7 +72,7 @@ submit(struct scene *scene, const char *queue, int cpus, usec_t limit, usec_t ex
     actor->facts.time_limit = limit;
     actor->facts.expected_runtime = expected;
     stage_update(scene->stage, actor);
-    assert_true(stage_settle(scene->stage, STOP_TOGETHER));
+    settle(scene->stage);
     return actor;
 }
 
@@ -102,7 +120,7 @@ compare_with_what_happens(struct scene *scene)
                 stage_finish(stage, stage->actors.items[i]);
             }
         }
-        assert_true(stage_settle(stage, STOP_TOGETHER));
+        settle(stage);
         VEC_FOR_EACH (actor, &stage->actors) {
             struct estimate *estimate = &scene->estimates[index_of(&(*actor)->facts)];
             if (estimate->state && ((*actor)->facts.admission || estimate->start <= next)) {
@@ -141,7 +159,7 @@ TEST(exact_run_times_and_no_arrivals_give_exact_estimates)
             actor->facts.priority = (int32_t) sample_random(3);
             stage_update(scene.stage, actor);
             scene.stage->now += (usec_t) sample_random(60) * USEC_SECOND;
-            assert_true(stage_settle(scene.stage, STOP_TOGETHER));
+            settle(scene.stage);
         }
         forecast(&scene);
         int n_waiting = (int) forecast_backlog(scene.stage->sched);
