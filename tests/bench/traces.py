@@ -5,11 +5,11 @@ python3 -m tests.bench.traces DIRECTORY
 
 import csv
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -58,17 +58,21 @@ def simulate(trace: Path, policy: str, *flags: str) -> Any:
     return json.loads(subprocess.check_output([*command, "-o=json", *flags], input=text, text=True))
 
 
+def cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def check_waits(trace: Path, policy: str) -> bool:
     with tempfile.NamedTemporaryFile("r") as jobs:
-        began = time.monotonic()
+        began = cpu_seconds()
         summary = simulate(trace, policy, f"--jobs={jobs.name}")
-        took = time.monotonic() - began
+        took = cpu_seconds() - began
         waits = {int(job["line"]): float(job["wait"]) for job in csv.DictReader(jobs)}
     lines = trace.read_text().splitlines()
     large = statistics.mean(w for line, w in waits.items() if int(lines[line - 1].split()[7]) > 50)
     figures = (summary["meanWaitSeconds"], summary["maxWaitSeconds"], large)
     print(policy, "mean {:.0f} s, longest {:.0f} s, large {:.0f} s".format(*figures), end="")
-    print(f", simulated in {took:.2f} s")
+    print(f", simulated in {took:.2f} s of CPU")
     if summary["jobs"] != 28_481:
         return False
     if policy == "backfill":

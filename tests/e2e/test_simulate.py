@@ -193,6 +193,7 @@ def test_a_bad_trace_is_refused_with_its_place(simulate, trace, message):
     [
         ("nominalQuota: 4", "nominalQuota: lots", "queues.yaml:6: ClusterQueue a: spec.resource"),
         ("v1beta2", "v1beta1", "queues.yaml:1: ResourceFlavor f: apiVersion: must be"),
+        ("name: main", "name: Main", "LocalQueue Main: metadata.name: must be"),
         ("kind: LocalQueue", "kind: LocalQeue", "did you mean LocalQueue?"),
         ("kind: LocalQueue", "kind: ConfigMap", "there is no LocalQueue"),
     ],

@@ -136,8 +136,9 @@ load_known(struct loader *loader, const struct kind *kind, const cJSON *object, 
         buf_add_string(problem, "apiVersion: must be " KUEUE_API_VERSION);
         return;
     }
-    if (!*str_or(json_string(object, "metadata.name"), "")) {
-        buf_add_string(problem, "metadata.name: must be a string, and is required");
+    const char *name = str_or(json_string(object, "metadata.name"), "");
+    if (!name_is_subdomain(name, strlen(name))) {
+        buf_add_string(problem, "metadata.name: must be lower-case letters, digits, - and .");
         return;
     }
     if (kind->validate) {
