@@ -10,7 +10,7 @@
 #define MAX_RUNS 32
 
 /* Nothing is foretold to last longer, so that sums of times are safe. */
-#define LONGEST (100 * 365 * 24 * USEC_HOUR)
+#define LONGEST (USEC_HOUR * 24 * 365 * 100)
 
 /* What a run counts for beside the next later one, and a class beside the next narrower one.  The
  * declared time decides only where next to nothing else speaks. */

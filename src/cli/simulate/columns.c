@@ -153,6 +153,18 @@ place_of(struct columns *columns, const char *meaning)
     return &columns->resources.items[columns->resources.n - 1];
 }
 
+static void
+add_column(struct trace *trace, int line, const struct column *column, struct columns *columns)
+{
+    struct column *place = place_of(columns, column->meaning);
+    if (place->number) {
+        trace_fail(trace, line, column->number,
+                   "\"%s\" and \"%s\" both give %s; choose with --column %s=HEADER", place->header,
+                   column->header, column->meaning, column->meaning);
+    }
+    *place = *column;
+}
+
 static bool
 check_choice(struct trace *trace, int line, const csv_row *header, const struct column *choice)
 {
@@ -185,13 +197,8 @@ assign(struct trace *trace, int line, const csv_row *header, const column_vec *c
         struct column column = interpret(trace, choices, header->items[i]);
         column.number = i + 1;
         column.header = header->items[i];
-        struct column *place = column.meaning ? place_of(columns, column.meaning) : NULL;
-        if (place && place->number) {
-            trace_fail(trace, line, i + 1,
-                       "\"%s\" and \"%s\" both give %s; choose with --column %s=HEADER",
-                       place->header, column.header, column.meaning, column.meaning);
-        } else if (place) {
-            *place = column;
+        if (column.meaning) {
+            add_column(trace, line, &column, columns);
         } else if (*column.header) {
             buf_separate(&ignored, ", ");
             buf_printf(&ignored, "%.40s", column.header);
