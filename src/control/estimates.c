@@ -304,8 +304,10 @@ estimates_observe(struct unit *unit)
     if (!unit->start_scored && unit->entry && unit_is(unit, WORKLOAD_ADMITTED)) {
         const struct record *record = find_record(estimates, unit->entry);
         if (record && record->promise.made_at) {
-            accuracy_score(estimates->accuracy, &record->promise,
-                           sched_workload(unit->entry)->admitted_at);
+            bool in_range = accuracy_score(estimates->accuracy, &record->promise,
+                                           sched_workload(unit->entry)->admitted_at);
+            LOG_DEBUG("compared a start with its estimate", "namespace", unit->namespace,
+                      "workload", unit->name, "inRange", in_range ? "true" : "false");
         }
         unit->start_scored = true;
     }

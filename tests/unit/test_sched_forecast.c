@@ -196,7 +196,7 @@ TEST(no_basis_is_unknown_and_no_fit_is_never)
     submit(&scene, "q", 5, HOUR, 0);
     submit(&scene, "missing", 1, HOUR, 0);
     submit(&scene, "stopped", 1, HOUR, 0);
-    submit(&scene, "slow", 4, 0, (FORECAST_HORIZON_DAYS + 1) * 24 * HOUR);
+    submit(&scene, "slow", 4, 0, HOUR * 24 * (FORECAST_HORIZON_DAYS + 1));
     submit(&scene, "slow", 4, HOUR, 0);
     forecast(&scene);
 
@@ -307,7 +307,7 @@ TEST(the_latest_runs_count_in_whatever_order_they_are_learnt)
         for (int i = 0; i < 101; i++) {
             int day = i * stride % 101;
             learn(runtimes, job_like("q", "train", 0), day > 90 ? HOUR : 5 * HOUR,
-                  (day + 1) * 24 * HOUR);
+                  HOUR * 24 * (day + 1));
         }
         assert_int_equal(predict(runtimes, job_like("q", "train", 0), 0), 60);
         runtimes_destroy(runtimes);
