@@ -39,7 +39,7 @@ def expect_estimate(team, name, state, part=""):
     return wait_for(probe, f"the estimate {state} for {name}")
 
 
-def test_a_job_starts_within_seconds_of_its_estimate(team):
+def test_a_job_starts_within_seconds_of_its_estimate(team, usher):
     team.queue()
     team.submit("first", labels={TIME_LIMIT: "12"})
     team.expect(first=RUNNING)
@@ -51,6 +51,9 @@ def test_a_job_starts_within_seconds_of_its_estimate(team):
     assert seconds(third["start"]) - seconds(second["start"]) == 7200
     team.expect(second=RUNNING, third=WAITING)
     assert since(team, "second", "Admitted") == pytest.approx(seconds(second["start"]), abs=8)
+    name = team.workload("second")["metadata"]["name"]
+    lines = usher.process.output().splitlines()
+    assert sum("compared a start" in line and name in line for line in lines) == 1
 
 
 def test_estimates_follow_what_is_known_and_write_nothing(team):
