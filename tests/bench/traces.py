@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def check_waits(trace: Path, policy: str) -> bool:
 
 def check_estimates(trace: Path, policy: str, every: int) -> bool:
     figures = simulate(trace, policy, f"--estimates={every}")["estimates"]
-    print(trace.name, policy, figures)
+    print(f"{trace.name} {policy} {figures}\n", end="")
     bound = (
         figures["medianErrorByLimitsSeconds"] / 2
         if trace.name == KTH
@@ -97,9 +98,11 @@ def main(directory: Path) -> None:
     failed = [
         policy for policy in (*TEXTBOOK, "backfill") if not check_waits(directory / KTH, policy)
     ]
-    for name, policy, every in SAMPLES:
-        if not check_estimates(directory / name, policy, every):
-            failed.append(f"estimates on {name} with {policy}")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = pool.map(lambda s: check_estimates(directory / s[0], *s[1:]), SAMPLES)
+        for (name, policy, _), passed in zip(SAMPLES, verdicts, strict=True):
+            if not passed:
+                failed.append(f"estimates on {name} with {policy}")
     if failed:
         sys.exit("Out of bounds: " + ", ".join(failed))
 
