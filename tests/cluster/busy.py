@@ -55,8 +55,9 @@ TEAMS = (
 SHAPES = ((1, 1), (1, 2), (1, 4), (1, 4), (1, 8), (2, 4), (2, 8))  # Pods, and the GPUs of each.
 
 
-def _resources(gpus: int) -> dict[str, str]:
-    return {GPU: str(gpus), "cpu": str(6 * gpus), "memory": f"{48 * gpus}Gi"}
+def _resources(gpus: int, cores_each: int = 12) -> dict[str, str]:
+    cores = cores_each * gpus
+    return {GPU: str(gpus), "cpu": str(cores), "memory": f"{8 * cores}Gi"}
 
 
 def _quota(gpus: dict[str, int]) -> list[Object]:
@@ -128,7 +129,7 @@ class BusyCluster:
             "name": "main",
             "image": "busybox",
             "command": ["sleep", str(seconds)],
-            "resources": {"limits": _resources(gpus)},
+            "resources": {"limits": _resources(gpus, cores_each=self._random.choice((2, 4, 8)))},
         }
         template = {
             "metadata": {"annotations": {K + "podset-required-topology": RACK}},

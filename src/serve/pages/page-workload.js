@@ -50,8 +50,11 @@ function needsTable(needs) {
 }
 
 function holdersTable(holders) {
-  const held = ({ flavor, resource, used }) =>
-    h("div", requests({ [resource]: used }), ui.muted(` in ${flavor}`));
+  const held = ({ holds }) =>
+    [...Map.groupBy(holds, (each) => each.flavor)].map(([flavor, entries]) => {
+      const amounts = Object.fromEntries(entries.map((each) => [each.resource, each.used]));
+      return h("div", requests(amounts), ui.muted(` in ${flavor}`));
+    });
   const jobs = ({ workloads, count: all }) => [
     workloads.map((each) => h("span", { key: keyOf(each) }, workloadLink(each))),
     all > workloads.length &&
@@ -59,7 +62,7 @@ function holdersTable(holders) {
   ];
   const columns = [
     ["ClusterQueue", "name", (row) => ui.queueLink(row.clusterQueue)],
-    ["Holds", "asks", (row) => row.holds.map(held)],
+    ["Holds", "asks", held],
     ["Jobs", "list", jobs],
   ];
   return ui.table(columns, holders, (row) => row.clusterQueue);
