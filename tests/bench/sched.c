@@ -290,40 +290,46 @@ print_track(struct bench *bench, const char *title, enum history_track track)
     struct history_span span = {0};
     size_t n = 0, total = 0, open = 0;
     struct buf text = {0};
-    usec_t start = clock_monotonic();
+    usec_t start = cpu_time();
     while (!span.open && sched_history_record(bench->sched, track, span.end, &span, &text)) {
         n += !span.open;
         *(span.open ? &open : &total) += text.length;
         buf_truncate(&text, 0);
     }
     printf("  %s: %zu closed of %zu bytes each, an open one of %zu, each printed in %ld us\n",
-           title, n, total / n, open, (long) (clock_monotonic() - start) / (long) (n + 1));
+           title, n, total / n, open, (long) (cpu_time() - start) / (long) (n + 1));
     buf_destroy(&text);
 }
 
-/* A week and a little in which every queue has work, and 20 jobs end in each interval. */
+/* A week and a little in which every queue has about eight jobs running, which come and go. */
 static void
-run_week(size_t n_jobs)
+run_week(void)
 {
     static struct bench bench;
     static usec_t times[WINDOW / INTERVAL + 2];
+    const size_t n_jobs = (size_t) 8 * N_QUEUES, turnover = 200;
     set_up(&bench, 36, false, n_jobs);
     submit(&bench, n_jobs);
     settle(&bench);
+    size_t before = mallinfo2().uordblks;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
         bench.now = sched_next_deadline(bench.sched);
         times[i] = settle(&bench);
-        for (size_t j = 0; j < 20 && bench.running.n; j++) {
-            struct job *job = bench.running.items[(size_t) rand_r(&bench.seed) % bench.running.n];
+        struct job *jobs = &bench.jobs[i * turnover % n_jobs];
+        for (struct job *job = jobs; job < jobs + turnover; job++) {
             stop_running(&bench, job);
             sched_remove(bench.sched, job->entry);
         }
+        settle(&bench);
         bench.now += (usec_t) rand_r(&bench.seed) % (INTERVAL / 2);
+        for (struct job *job = jobs; job < jobs + turnover; job++) {
+            job->entry = sched_add(bench.sched, &job->facts, job);
+        }
         settle(&bench);
     }
     qsort(times, ARRAY_SIZE(times), sizeof *times, compare_times);
-    printf("A week:\n  an update of all weights, with its passes: median %ld us\n",
-           (long) times[ARRAY_SIZE(times) / 2]);
+    printf("A week: the heap grew by %zu KiB\n  an update of all weights: median %ld us\n",
+           (mallinfo2().uordblks - before) >> 10, (long) times[ARRAY_SIZE(times) / 2]);
     print_track(&bench, "periods", HISTORY_PERIODS);
     print_track(&bench, "days", HISTORY_DAYS);
     sched_destroy(bench.sched);
@@ -334,7 +340,7 @@ main(int argc, char **argv)
 {
     int64_t n_jobs = 100000;
     if (argc == 2 && str_equal(argv[1], "week")) {
-        run_week((size_t) n_jobs);
+        run_week();
         return 0;
     }
     if (argc > 2 || (argc == 2 && (!str_to_int64(argv[1], &n_jobs) || n_jobs < N_QUEUES))) {

@@ -42,14 +42,14 @@ def days(site):
 
 
 def recorded(site):
-    """The time that the day records reach, and the site's core-seconds in them."""
-    reach = total = 0
+    """The time that the day records reach, and the core-seconds of the site's LocalQueues."""
+    reach, totals = 0, Counter()
     for start, end, lines in days(site):
         reach = max(reach, end)
         for line in lines:
-            if line.startswith(f"L {site.name} main "):
-                total += float(line.rpartition("=")[2]) * (end - start)
-    return reach, total
+            if line.startswith(f"L {site.name} "):
+                totals[line.split()[2]] += float(line.rpartition("=")[2]) * (end - start)
+    return reach, totals
 
 
 def record_past(site, moment):
@@ -80,7 +80,6 @@ def workload_of(site, job):
 
 
 def start_of(site, job):
-    """Kubernetes cuts times to the second, so this is up to a second early."""
     site.expect_running(job)
     since = condition(workload_of(site, job), "QuotaReserved")["lastTransitionTime"]
     return datetime.fromisoformat(since).timestamp()
@@ -154,7 +153,7 @@ def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(si
     for team in "bcd":
         for i in range(8):
             submit(site, team, i)
-    pause_until(began + 59)
+    pause_until(began + 58)
     site.start(settings=settings)
     wait_for_value(lambda: running(site), {"a": 2, "b": 6, "c": 6, "d": 6})
     wait_for(lambda: float(notes(site, queues["a"])[WEIGHT]) < 0.45, "a third of the weight")
@@ -169,20 +168,27 @@ def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(si
 def test_every_second_is_charged_once_across_failover_and_downtime(site):
     settings = QUICK | {"leaderElection": LONG_LEASE}
     leader = site.start(settings=settings)
-    short, long = site.submit(1), site.submit(1)
-    starts = start_of(site, short) + start_of(site, long)
+    team_queue(site, "short", site.name, 1)
+    short = submit(site, "short", "job")
+    site.expect_running(short, site.submit())
     standby = site.start(settings=settings)
-    record_past(site, time.time() + 2)
+    first, before = record_past(site, time.time() + 1)
     assert leader.terminate() == 0
     record_past(site, time.time() + 1)
     standby.kill()
 
-    pause_until(time.time() + 3)
+    pause_until(time.time() + 2)
     ended = end(site, short)
-    pause_until(ended + 4)
+    pause_until(ended + 3)
+    restarted = time.time()
     site.start(settings=settings)
-    reach, total = record_past(site, time.time())
-    assert -2.01 < total - (ended + reach - starts) < 0.01
+    wait_for(lambda: is_true(workload_of(site, short), "Finished"), "the job to finish")
+    noticed = time.time()
+    last, after = record_past(site, noticed)
+    assert after["main"] - before["main"] == pytest.approx(last - first, abs=0.01)
+    # It holds its quota again from the restart until its Workload is marked.
+    excess = after["short"] - before["short"] - (ended - first)
+    assert -0.01 < excess < noticed - restarted
 
 
 def test_unusable_records_are_reported_and_left_as_they_are(site):

@@ -416,6 +416,10 @@ play_tree(unsigned seed)
     struct stage *stage = world.stage = stage_create(below(2));
     stage->policy.admission_fair_sharing = true;
     stage->policy.usage_half_life = stage->policy.usage_interval = USEC_MINUTE;
+    if (stage->policy.fair_sharing && seed % 2) {
+        stage->policy.history = (struct history_policy){USEC_HOUR, 0, USEC_MINUTE, 0.5};
+        stage_restart(stage, seed);
+    }
     stage->before_admit = judge_admission;
     stage->before_claim = judge_claim;
     for (int i = 0; i < N_FLAVORS; i++) {
