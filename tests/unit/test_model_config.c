@@ -189,6 +189,22 @@ TEST(the_policy_settings_are_read)
     rc_unref(c);
 }
 
+TEST(usage_history_switches_fair_sharing_on_and_suits_its_interval_to_its_window)
+{
+    const struct config *config = load(V2 "usageHistory: {}", NULL);
+    assert_true(config->sched.fair_sharing && config->sched.initial_share_strategy);
+    assert_int_equal(config->sched.history.window, 168 * USEC_HOUR);
+    assert_int_equal(config->sched.history.interval, 5 * USEC_MINUTE);
+    assert_true(config->sched.history.strength == 0.5);
+    RC_MOVE(config, load(V2 "usageHistory: {window: 1m}", NULL));
+    assert_int_equal(config->sched.history.interval, 3 * USEC_SECOND);
+    RC_MOVE(config, load(V2, NULL));
+    assert_int_equal(config->sched.history.window, 0);
+    rc_unref(config);
+    assert_refused(V2 "usageHistory: {window: 5ms}", "usageHistory.window: must be at least 1s");
+    assert_refused(V2 "usageHistory: {strength: -1}", "usageHistory.strength");
+}
+
 TEST(lists_are_read)
 {
     const struct config *c = load(
@@ -405,6 +421,8 @@ main(void)
         cmocka_unit_test(the_manual_names_every_key_that_is_stored_or_warned_about),
         cmocka_unit_test(the_daemons_settings_are_read),
         cmocka_unit_test(the_policy_settings_are_read),
+        cmocka_unit_test(
+            usage_history_switches_fair_sharing_on_and_suits_its_interval_to_its_window),
         cmocka_unit_test(lists_are_read),
         cmocka_unit_test(empty_values_are_defaults_and_zero_turns_things_off),
         cmocka_unit_test(a_v1beta1_file_has_its_own_defaults),

@@ -257,6 +257,7 @@ sched_history_load(struct sched *sched, const char *text, struct history_span *s
     if (follows && verdict == HISTORY_SOUND) {
         /* A replica may stand by for years. */
         book_expire(&history->book, span->end);
+        book_sweep(&history->book, exists, sched);
         history->loaded = true;
     }
     return verdict;
