@@ -4,6 +4,7 @@
  * Only the timer starts a request, so the owner's callbacks may ask for a new list at any point. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client_private.h"
 #include "feed.h"
@@ -177,7 +178,10 @@ back_off(struct informer *informer, const struct kube_reply *reply)
     informer->unreachable = unreachable;
     informer->failures++;
     unsigned cap = unreachable ? MAX_FAILURES_UNREACHABLE : MAX_FAILURES;
-    return kube_backoff(MIN(informer->failures, cap), reply);
+    /* A new CRD's cache is warm within moments, though the server says to wait a second.  Jobs
+     * that came in that second would be judged together, not as they arrived. */
+    bool warming = reply->status == 429 && strstr(reply->message, "(re)initializing");
+    return kube_backoff(MIN(informer->failures, cap), warming ? NULL : reply);
 }
 
 /* Watches get cut, versions expire and caches warm up in a healthy cluster, so one such failure is
