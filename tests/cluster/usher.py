@@ -9,7 +9,7 @@ import yaml
 
 from .api import ApiError, Object, is_true, object_path
 from .control_plane import ControlPlane
-from .kinds import Job, Lease, ServiceAccount
+from .kinds import Job, Lease, ResourceFlavor, ServiceAccount
 from .process import LOOPBACK, ClusterError, Process, answers, free_port
 from .wait import wait_for
 
@@ -156,12 +156,14 @@ class Usher:
             webhook["clientConfig"]["service"]["port"] = self.ports["webhook"]
 
     def webhooks_pass(self) -> bool:
-        """Whether a Job with a queue label can be created now."""
+        """Whether a Job with a queue label, and a queue object, can be created now."""
         pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
         labels = {"kueue.x-k8s.io/queue-name": "probe"}
         job = Job("probe", "default", metadata={"labels": labels}, spec={"template": {"spec": pod}})
         try:
             self._api.create(job, dry_run=True)
+            # A new Job meets only the mutating webhooks, and the others get their CA separately.
+            self._api.create(ResourceFlavor("probe"), dry_run=True)
         except ApiError as error:
             if error.status != 500:
                 raise
