@@ -341,9 +341,12 @@ choose_flavor(const struct scan *scan, size_t start, uint8_t *resume)
     const struct need *need = scan->need;
     struct option best = {0};
     *resume = 0;
-    if (!need->group && scan->attempt->reasons) {
-        add_reason(scan, need->sets,
-                   xasprintf("resource %s unavailable in ClusterQueue", need->resource));
+    if (!need->group) {
+        if (scan->attempt->reasons) {
+            add_reason(scan, need->sets,
+                       xasprintf("resource %s unavailable in ClusterQueue", need->resource));
+        }
+        return best;
     }
     for (size_t i = start; i < need->n_flavors; i++) {
         if (!(need->eligible >> i & 1)) {

@@ -177,6 +177,14 @@ member_measure_least(struct member *member)
     member->least_known = true;
 }
 
+static void
+forget_summaries(struct member *member)
+{
+    do {
+        member->lowest_known = member->least_known = false;
+    } while ((member = member->parent));
+}
+
 /* Adds or takes away everything that depends on the state of a holding but not on its place in
  * the ledgers. */
 static void
@@ -184,9 +192,7 @@ count(struct sched *sched, struct holding *holding, int sign)
 {
     struct queue *queue = holding->queue;
     (sign > 0 ? insert_in_order : remove_from_order)(holding);
-    for (struct member *up = &queue->member; up; up = up->parent) {
-        up->lowest_known = up->least_known = false;
-    }
+    forget_summaries(&queue->member);
     if (holding->is_claim) {
         return;
     }

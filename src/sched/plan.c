@@ -266,7 +266,7 @@ hash_verdict(const struct plan *plan)
 {
     const struct queue *queue = plan->local->queue;
     uint64_t hash = hash_add(plan->bar, queue ? hash_string(queue->member.name, 0) : 0);
-    if (plan->bar) {
+    if (plan->bar || !queue) {
         return hash_add(hash, queue && queue->member.broken);
     }
     hash = hash_add(hash_add(hash, queue->spec->strict_fifo), queue->spec->backfill);

@@ -101,6 +101,22 @@ smallest_count(const struct plan *plan)
     return (int32_t) MIN(rounded, pods->count);
 }
 
+/* Like try_size(), but goes on to later flavors if the scan stopped at one without victims. */
+static bool
+try_every_flavor(struct sched *sched, struct attempt attempt, int32_t count,
+                 struct proposal *proposal)
+{
+    flavor_vec starts = {0};
+    bool found = try_size(sched, &attempt, count, proposal);
+    for (int i = 0; !found && proposal->resume.n && i < MAX_GROUP_FLAVORS; i++) {
+        flavors_copy(&starts, &proposal->resume);
+        attempt.starts = &starts;
+        found = try_size(sched, &attempt, count, proposal);
+    }
+    VEC_DESTROY(&starts);
+    return found;
+}
+
 /* Replaces a proposal that failed by the largest smaller one that a bisection finds. */
 static void
 shrink(struct sched *sched, const struct attempt *attempt, struct proposal *proposal)
@@ -116,7 +132,9 @@ shrink(struct sched *sched, const struct attempt *attempt, struct proposal *prop
         int32_t cut = low + (high - low) / 2, count = (most - cut) * step;
         probe->entry = proposal->entry;
         probe->protected_until = proposal->protected_until;
-        if (count < pods->count && try_size(sched, &quiet, count, probe)) {
+        bool last_chance = most - cut == least && !proposal->resume.n;
+        if (count < pods->count && (last_chance ? try_every_flavor(sched, quiet, count, probe)
+                                                : try_size(sched, &quiet, count, probe))) {
             struct proposal failed = *proposal;
             *proposal = *probe;
             *probe = failed;

@@ -118,7 +118,7 @@ choose_target(struct walk *walk, struct member *scope)
                 walk->ours = ours;
                 walk->theirs = child;
             }
-            if (!walk->entitled && child != ours && spares_all(walk, child)) {
+            if (!walk->entitled && child != ours && walk->ours && spares_all(walk, child)) {
                 child->pruned = walk->stamp;
             } else {
                 member = child;

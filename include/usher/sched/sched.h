@@ -57,9 +57,9 @@ void sched_set_flavor(struct sched *sched, atom_t name, const struct flavor *fla
 void sched_set_topology(struct sched *sched, atom_t name, const struct topology *topology);
 void sched_set_check(struct sched *sched, atom_t name, const struct admission_check *check);
 void sched_set_cohort(struct sched *sched, atom_t name, const struct cohort *cohort);
-void sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_queue *queue);
+void sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_queue *spec);
 void sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
-                           const struct local_queue *queue);
+                           const struct local_queue *spec);
 void sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_info *namespace);
 void sched_set_node(struct sched *sched, atom_t name, const struct node *node);
 
