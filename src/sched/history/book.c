@@ -192,7 +192,7 @@ book_open_record(const struct book *book, enum history_track track, struct recor
     *record = (struct record){.start = book->tracks[track].start, .end = track_end(book, track)};
     VEC_FOR_EACH (meter, &book->meters) {
         float mean = *meter ? (float) meter_open_mean(book, *meter, track) : 0;
-        if (mean > 0) {
+        if (*meter && mean > 0) {
             VEC_PUSH(&record->rows, (struct row){(*meter)->id, mean});
         }
     }
