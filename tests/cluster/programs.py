@@ -22,6 +22,7 @@ from .process import ClusterError
 KUBERNETES = "1.34.3"
 ETCD = "3.5.21"
 OPENSHIFT = "4.20.2"
+PROMETHEUS = "2.34.0"
 RUFF = "0.16.9"
 
 MACHINE = platform.machine()
@@ -41,6 +42,7 @@ def _sources() -> dict[str, Source]:
     kubernetes = f"https://dl.k8s.io/release/v{KUBERNETES}/bin/linux/{GO_MACHINE}"
     etcd = f"https://github.com/etcd-io/etcd/releases/download/v{ETCD}"
     oc = f"https://mirror.openshift.com/pub/openshift-v4/{MACHINE}/clients/ocp/{OPENSHIFT}"
+    prometheus = f"https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS}"
     ruff = f"https://github.com/astral-sh/ruff/releases/download/{RUFF}"
     ruff += f"/ruff-{MACHINE}-unknown-linux-gnu.tar.gz"
     parts = {
@@ -65,6 +67,11 @@ def _sources() -> dict[str, Source]:
             f"openshift-cli={OPENSHIFT}",
             f"{oc}/openshift-client-linux-{OPENSHIFT}.tar.gz",
             f"{oc}/sha256sum.txt",
+        ),
+        "prometheus": Source(
+            f"prometheus={PROMETHEUS}",
+            f"{prometheus}/prometheus-{PROMETHEUS}.linux-{GO_MACHINE}.tar.gz",
+            f"{prometheus}/sha256sums.txt",
         ),
         "ruff": Source(f"ruff={RUFF}", ruff, f"{ruff}.sha256"),
     }
