@@ -72,6 +72,16 @@ leaderElection:
 health:
   healthProbeBindAddress: ":8081"
 
+# /metrics for Prometheus, over TLS. "0" is off.
+metrics:
+  bindAddress: ":8443"
+  # Quota and usage by ClusterQueue, flavor and resource, which the Grafana dashboard plots.
+  enableClusterQueueResources: true
+  # localQueueMetrics:
+  #   enable: true
+  #   localQueueSelector:
+  #     matchLabels: {metrics: "true"}
+
 webhook:
   port: 9443
   # Holds tls.crt and tls.key when internalCertManagement is off. Changes are picked up.

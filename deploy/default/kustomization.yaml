@@ -7,6 +7,7 @@ resources:
 - ../../config
 - manager.yaml
 - manager-rbac.yaml
+- metrics.yaml
 - user-rbac.yaml
 - webhooks.yaml
 - ../visibility

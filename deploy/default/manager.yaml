@@ -62,6 +62,7 @@ spec:
         ports:
         - {name: webhook-server, containerPort: 9443}
         - {name: visibility, containerPort: 8082}
+        - {name: metrics, containerPort: 8443}
         - {name: health, containerPort: 8081}
         livenessProbe:
           httpGet: {path: /healthz, port: health}

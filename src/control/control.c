@@ -10,6 +10,7 @@
 #include "intake.h"
 #include "keeper.h"
 #include "kinds.h"
+#include "metrics/record.h"
 #include "nodes.h"
 #include "shadow.h"
 #include "unit.h"
@@ -127,8 +128,11 @@ decide(struct control *control)
     size_t room = MAX_QUEUED_STARTS - MIN(queued, MAX_QUEUED_STARTS);
     usec_t now = clock_wall();
     archive_before_pass(control->archive, now);
+    usec_t began = clock_monotonic();
+    bool more = sched_pass(control->sched, now, room);
+    record_pass(control, clock_monotonic() - began);
     /* Without room, the end of a write brings the next turn. */
-    if (sched_pass(control->sched, now, room) && room) {
+    if (more && room) {
         control_wake(control);
     }
     archive_after_pass(control->archive, now);
@@ -187,6 +191,7 @@ on_recount(struct timer *timer)
     struct control *control = CONTAINER_OF(timer, struct control, recount);
     size_t repairs = sched_recount(control->sched);
     if (repairs) {
+        control->n_repairs += repairs;
         LOG_ERROR("usage differed from a recount and was repaired", "figures",
                   log_int((int64_t) repairs).text);
         control_wake(control);
@@ -277,6 +282,7 @@ control_destroy(struct control *control)
         store_destroy(&control->stores[i]);
     }
     sched_destroy(control->sched);
+    tallies_destroy(&control->tallies);
     event_sink_destroy(control->events);
     timer_cancel(control->loop, &control->turn);
     timer_cancel(control->loop, &control->deadline);

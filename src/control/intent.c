@@ -4,6 +4,7 @@
 
 #include "announce.h"
 #include "evict.h"
+#include "metrics/record.h"
 #include "unit.h"
 #include "usher/base/clock.h"
 
@@ -128,6 +129,7 @@ intent_review_victims(struct control *control)
             decided->ready = true;
             fill_in_uid(decided, preemptor->workload->meta.uid);
             announce_preemption(preemptor, decided->victim);
+            record_preemption(preemptor, decided->eviction.cause);
             unit_touch(decided->victim);
         }
     }

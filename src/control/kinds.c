@@ -5,6 +5,7 @@
 #include "defaults.h"
 #include "intake.h"
 #include "keeper.h"
+#include "metrics/record.h"
 #include "nodes.h"
 #include "unit.h"
 #include "usher/model/names.h"
@@ -20,6 +21,7 @@ static void
 queue_object_changed(struct control *control, const struct store_change *change)
 {
     keeper_observe(control, change);
+    record_queue_change(control, change);
     if (change->old && store_change_is_material(change)) {
         control->quota_epoch++;
         units_touch_if(control, has_unwritten_admission, NULL);
@@ -111,6 +113,13 @@ namespace_changed(struct control *control, const struct store_change *change)
     intake_namespace_changed(control, change);
 }
 
+static void
+workload_changed(struct control *control, const struct store_change *change)
+{
+    intake_workload_changed(control, change);
+    record_workload_change(control, change);
+}
+
 #define DECODER(type)                                                                              \
     static const void *decode_##type(const struct store *store UNUSED, const cJSON *object)        \
     {                                                                                              \
@@ -160,7 +169,7 @@ const struct store_type store_types[N_STORES] = {
                                          cluster_queue_changed)},
     [STORE_LOCAL_QUEUES] = {KUEUE_KIND("localqueues", "LocalQueue", local_queue,
                                        local_queue_changed)},
-    [STORE_WORKLOADS] = {KUEUE_KIND("workloads", "Workload", workload, intake_workload_changed)},
+    [STORE_WORKLOADS] = {KUEUE_KIND("workloads", "Workload", workload, workload_changed)},
     [STORE_NODES] = {CORE_KIND("nodes", "Node", node, nodes_changed)},
     [STORE_PODS] = {CORE_KIND("pods", "Pod", pod, crews_pod_changed),
                     .field_selector = "status.phase!=Succeeded,status.phase!=Failed"},

@@ -6,6 +6,7 @@
 #ifndef USHER_CONTROL_STATE_H
 #define USHER_CONTROL_STATE_H
 
+#include "metrics/tally.h"
 #include "store.h"
 #include "succession.h"
 #include "usher/control/control.h"
@@ -62,6 +63,10 @@ struct control {
     struct timer turn, deadline, recount;
 
     struct estimates *estimates;
+
+    /* metrics/ */
+    struct tallies tallies;
+    uint64_t n_repairs;
 
     /* unit.c */
     struct list units, touched;

@@ -29,6 +29,7 @@ struct kube_client {
     struct list readers; /* Those that wait to start. */
     struct list flights;
     size_t n_flights, n_fenced_flights;
+    uint64_t n_ended[KUBE_N_CLASSES][KUBE_N_OUTCOMES];
 };
 
 struct flight {
@@ -93,17 +94,18 @@ flight_done(void *aux, const struct http_result *result)
     struct kube_writer *writer = flight->writer;
     note_health(flight->client, result, flight->sent_at);
     wake(flight->client);
+    struct reply reply;
+    reply_init(&reply, result, false);
+    flight->client->n_ended[flight->class][reply.public.outcome]++;
     free_flight(flight);
     if (writer) {
-        struct reply reply;
-        reply_init(&reply, result, false);
         if (reply.message) {
             LOG_DEBUG("request failed", "status", log_int(result->status).text, "error",
                       reply.message);
         }
         writer->ops->finish(writer, &reply.public);
-        reply_destroy(&reply);
     }
+    reply_destroy(&reply);
 }
 
 static void
@@ -357,6 +359,13 @@ size_t
 kube_client_in_flight(const struct kube_client *client)
 {
     return client->n_flights;
+}
+
+uint64_t
+kube_client_ended(const struct kube_client *client, enum kube_class class,
+                  enum kube_outcome outcome)
+{
+    return client->n_ended[class][outcome];
 }
 
 size_t

@@ -45,6 +45,7 @@ struct event_sink {
     char instance[128];
     struct list queue;
     size_t n_queued;
+    uint64_t n_shed[2]; /* Indexed by is_routine(). */
     struct bucket routine_bucket;
     struct sender senders[N_SENDERS];
     struct recent recent[N_RECENT]; /* A cache: a collision only lets a repeat through. */
@@ -259,6 +260,7 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
 {
     usec_t now = clock_monotonic();
     if (!has_room(sink, level, now)) {
+        sink->n_shed[is_routine(level)]++;
         return;
     }
     va_list args;
@@ -277,6 +279,12 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
         enqueue(sink, subject, level, reason, note);
     }
     free(note);
+}
+
+uint64_t
+event_sink_n_shed(const struct event_sink *sink, bool routine)
+{
+    return sink->n_shed[routine];
 }
 
 struct event_sink *

@@ -329,6 +329,15 @@ read_ignored_pods(struct config_reader *reader)
 }
 
 static void
+read_metrics(struct config_reader *reader)
+{
+    const cJSON *selector = json_get(reader->root, "metrics.localQueueMetrics.localQueueSelector");
+    if (json_is_object(selector)) {
+        read_selector(reader, selector, &reader->config->metrics.local_queue_selector);
+    }
+}
+
+static void
 read_settings(struct config_reader *reader, const char *gates)
 {
     static void (*const steps[])(struct config_reader *) = {
@@ -343,6 +352,7 @@ read_settings(struct config_reader *reader, const char *gates)
         read_admission_fair_sharing,
         read_usage_history,
         read_ignored_pods,
+        read_metrics,
     };
     /* The defaults that a file cannot spell. */
     struct config *config = reader->config;

@@ -50,11 +50,11 @@ static const struct gate gates[] = {
     {"KueueDRAIntegrationExtendedResource", GATE_FIXED, false, NULL},
     {"KueueDRAIntegrationPartitionableDevices", GATE_FIXED, false, NULL},
     {"KueueDRARejectWorkloadsWhenDRADisabled", GATE_FIXED, false, NULL},
-    {"LocalQueueMetrics", GATE_FIXED, false, NULL},
+    {"LocalQueueMetrics", GATE_WORKS, true, NULL},
     {"LWSImmutableGroupSize", GATE_FIXED, false, NULL},
     {"ManagedJobsNamespaceSelectorAlwaysRespected", GATE_LOCKED, true, NULL},
-    {"MetricForWorkloadCreationLatency", GATE_FIXED, false, NULL},
-    {"MetricsForCohorts", GATE_FIXED, false, NULL},
+    {"MetricForWorkloadCreationLatency", GATE_WORKS, true, NULL},
+    {"MetricsForCohorts", GATE_WORKS, true, NULL},
     {"MultiKueue", GATE_FIXED, false, NULL},
     {"MultiKueueAdaptersForCustomJobs", GATE_FIXED, false, NULL},
     {"MultiKueueAllowInsecureKubeconfigs", GATE_LOCKED, false, NULL},
@@ -270,5 +270,8 @@ config_apply_gates(struct config_reader *reader, const char *flag)
     config->replacement_fail_fast = is_on(&settings, "TASFailedNodeReplacementFailFast");
     config->visibility.port *= is_on(&settings, "VisibilityOnDemand");
     config->pending_list.max_count *= is_on(&settings, "QueueVisibility");
+    config->metrics.local_queues &= is_on(&settings, "LocalQueueMetrics");
+    config->metrics.cohorts = is_on(&settings, "MetricsForCohorts");
+    config->metrics.creation_latency = is_on(&settings, "MetricForWorkloadCreationLatency");
     config->tls13_only &= is_on(&settings, "TLSOptions");
 }

@@ -315,6 +315,7 @@ const struct local_queue *
 local_queue_decode(const cJSON *object)
 {
     struct local_queue *queue = object_create(object, sizeof *queue);
+    labels_decode(queue, json_get(object, "metadata.labels"), &queue->labels);
     queue->cluster_queue = required_name(&queue->meta, object, "spec.clusterQueue");
     queue->stop_policy = decode_stop_policy(&queue->meta, object);
     queue->weight = decode_weight(&queue->meta, object);

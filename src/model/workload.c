@@ -165,3 +165,11 @@ workload_is_past_limit(const struct workload *workload)
            (str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT) ||
             str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_RETRY_LIMIT));
 }
+
+usec_t
+workload_waits_since(const struct workload *workload)
+{
+    const struct condition *requeued = condition_find(&workload->conditions, WORKLOAD_REQUEUED);
+    usec_t queued = workload->queued_at ? workload->queued_at : workload->meta.created;
+    return requeued ? MAX(requeued->since, queued) : queued;
+}

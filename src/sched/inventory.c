@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan.h"
+#include "share.h"
 #include "topology/topology.h"
 
 static struct quota
@@ -35,17 +36,29 @@ pair_of(const struct cell *cell)
         .own = own_quota(cell),
         .capacity = is_queue ? narrow(cell->capacity) : 0,
         .used = is_queue ? narrow(cell->used[LEDGER_HELD]) : 0,
+        .admitted = is_queue ? narrow(cell->admitted) : 0,
         .borrowed = narrow(MAX(cell->used[LEDGER_HELD] - cell->quota, 0)),
     };
 }
 
+static atom_t
+root_of(const struct member *member)
+{
+    while (member->parent) {
+        member = member->parent;
+    }
+    return member->is_queue ? NULL : member->name;
+}
+
 static struct inventory_member
-describe(const struct member *member)
+describe(const struct sched *sched, const struct member *member)
 {
     struct inventory_member inventory = {
         .name = member->name,
         .parent = member->spec ? member->spec->parent : NULL,
+        .root = root_of(member),
         .is_queue = member->is_queue,
+        .share = sched->policy->fair_sharing ? share_compute(member, LEDGER_HELD) : 0,
         .weight = member->spec ? member->spec->weight : 1,
     };
     if (!member->is_queue) {
@@ -55,6 +68,7 @@ describe(const struct member *member)
         return inventory;
     }
     const struct queue *queue = member_queue(member);
+    inventory.active = !queue->inactive_reason;
     inventory.n_pending = queue->n_pending;
     inventory.n_reserving = queue->n_reserving;
     inventory.n_admitted = queue->n_admitted;
@@ -103,7 +117,7 @@ inventory_members(struct sched *sched, inventory_member_vec *members)
     sched_refresh(sched);
     size_t index = members->n;
     TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
-        VEC_PUSH(members, describe(cohort));
+        VEC_PUSH(members, describe(sched, cohort));
     }
     struct table totals = {0};
     TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
@@ -123,7 +137,7 @@ inventory_members(struct sched *sched, inventory_member_vec *members)
 
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         if (queue->spec) {
-            VEC_PUSH(members, describe(&queue->member));
+            VEC_PUSH(members, describe(sched, &queue->member));
         }
     }
     VEC_SORT(members, compare_members);
@@ -143,6 +157,19 @@ inventory_line(const struct sched_entry *entry)
 {
     const struct local *local = entry->shape ? entry->shape->plan->local : NULL;
     return local && local->feeds && local->queue->spec ? local->queue->member.name : NULL;
+}
+
+bool
+inventory_is_inadmissible(const struct sched_entry *entry)
+{
+    const struct shape *shape = entry->shape;
+    if (!inventory_line(entry) || shape->state == SHAPE_HELD) {
+        return true;
+    }
+    const struct queue *queue = shape->plan->local->queue;
+    bool parked = shape->parked && shape->parked == queue->member.realm->sweep;
+    return queue->inactive_reason || shape->plan->bar ||
+           (parked && shape->state == SHAPE_READY && !queue->spec->strict_fifo);
 }
 
 /* Pod sets that could use the same pair add up. */

@@ -273,6 +273,7 @@ round_run(struct sched *sched)
     VEC_FOR_EACH (queue, &sched->heads) {
         nominate(sched, *queue);
     }
+    sched->n_tried += sched->heads.n;
     order_start(sched);
     handle_heads(sched);
     LIST_FOR_EACH (link, &sched->busy) {

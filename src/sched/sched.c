@@ -142,7 +142,7 @@ bool
 sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 {
     sched->now = now;
-    sched->n_admissions = sched->work = 0;
+    sched->n_tried = sched->n_admissions = sched->work = 0;
     sched_refresh(sched);
     history_before_pass(sched);
     wake_realms(sched);

@@ -256,7 +256,7 @@ struct sched {
 
     /* In the present pass. */
     bool deciding;
-    size_t n_admissions;
+    size_t n_tried, n_admissions;
     size_t work; /* In units of about 100 ns. */
     VEC(struct queue *) heads;
     heap_t rivals;

@@ -91,6 +91,8 @@ sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name,
         VEC_PUSH(&status->usage, pair_usage(*cell, found.reserved, found.admitted));
     }
     if (local->queue->by_usage) {
+        status->has_rank = true;
+        status->rank = local->rank;
         status->consumed_at = local->consumed_at;
         VEC_FOR_EACH (consumed, &local->consumed) {
             quantity_t value = (quantity_t) (consumed->value * (double) QUANTITY_ONE + 0.5);
@@ -105,6 +107,12 @@ sched_queue_status_destroy(struct sched_queue_status *status)
     buf_destroy(&status->message);
     VEC_DESTROY(&status->usage);
     VEC_DESTROY(&status->consumed);
+}
+
+struct sched_effort
+sched_last_effort(const struct sched *sched)
+{
+    return (struct sched_effort){sched->n_tried, sched->n_admissions};
 }
 
 static void

@@ -256,7 +256,7 @@ struct caller {
     struct auth *auth;
     const struct httpd_request *request;
     auth_user_fn *known;
-    httpd_handler_fn *handler;
+    auth_allowed_fn *allowed;
     void *aux;
 };
 
@@ -265,9 +265,7 @@ conclude_guard(void *caller_, enum auth_verdict verdict)
 {
     struct caller *caller = caller_;
     if (verdict == AUTH_ALLOWED) {
-        struct httpd_response response = {.status = 200};
-        caller->handler(caller->aux, caller->request, &response);
-        httpd_reply(caller->request, &response);
+        caller->allowed(caller->aux, caller->request);
     } else if (verdict == AUTH_DENIED) {
         status_reply(caller->request, 403, "the caller may not get %s", caller->request->path);
     } else {
@@ -328,9 +326,9 @@ auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_
 }
 
 void
-auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
+auth_guard(struct auth *auth, const struct httpd_request *request, auth_allowed_fn *allowed,
            void *aux)
 {
     review_token(bearer_token(request),
-                 (struct caller){.auth = auth, .request = request, .handler = handler, .aux = aux});
+                 (struct caller){.auth = auth, .request = request, .allowed = allowed, .aux = aux});
 }

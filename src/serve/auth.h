@@ -42,8 +42,9 @@ void auth_identify(struct auth *auth, const struct httpd_request *request, auth_
                    void *aux);
 
 /* Takes only a bearer token, and replies 403 unless its user may "get" the path, as for /metrics.
- * 'handler' fills in a response as an ordinary one does, and must not defer. */
-void auth_guard(struct auth *auth, const struct httpd_request *request, httpd_handler_fn *handler,
+ * Otherwise calls 'allowed', which must see to httpd_reply(). */
+typedef void auth_allowed_fn(void *aux, const struct httpd_request *request);
+void auth_guard(struct auth *auth, const struct httpd_request *request, auth_allowed_fn *allowed,
                 void *aux);
 
 #endif

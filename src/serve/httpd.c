@@ -113,7 +113,8 @@ connection_create(struct httpd *server, struct MHD_Connection *mhd)
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     list_append(&server->connections, &connection->link);
-    connection->credentials = server->certificate_source->credentials;
+    struct credentials *shared = server->certificate_source->credentials;
+    connection->credentials = shared ? shared : server->credentials;
     if (connection->credentials) {
         connection->credentials->references++;
         gnutls_credentials_set(session_of(mhd), GNUTLS_CRD_CERTIFICATE,

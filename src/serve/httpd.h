@@ -18,7 +18,7 @@ struct httpd_options {
     bool tls;         /* Version 1.2 or later.  Handshakes fail until there is a certificate. */
     bool tls13_only;
     bool asks_for_certificates; /* From clients.  It neither insists on one nor checks it. */
-    const struct httpd *certificate_source; /* If set, it shows that server's certificate. */
+    const struct httpd *certificate_source; /* If set, its certificate is preferred. */
     size_t max_body_size;
     unsigned max_connections;
 };

@@ -2,6 +2,7 @@
 
 #include "auth.h"
 #include "certificates.h"
+#include "metrics_server.h"
 #include "shared_dashboard.h"
 #include "visibility.h"
 #include "webhooks.h"
@@ -21,6 +22,7 @@ struct serve {
     struct webhooks *webhooks;
     struct certificates *certificates;
     struct shared_dashboard *dashboard;
+    struct metrics_server *metrics;
 
     /* A later relist must not take the webhooks out of their Service. */
     bool has_synced;
@@ -107,6 +109,13 @@ serve_create(struct kube_client *client, const struct config *config, struct con
     if (config->webhook.port && !start_webhooks(serve, client, config, error)) {
         return give_up(serve, "webhook.port", error);
     }
+    if (config->metrics.address.port) {
+        serve->metrics = metrics_server_create(kube_client_loop(client), config,
+                                               serve->webhook_server, serve->auth, control, error);
+        if (!serve->metrics) {
+            return give_up(serve, "metrics.bindAddress", error);
+        }
+    }
     if (config->dashboard.port) {
         serve->dashboard =
             shared_dashboard_create(kube_client_loop(client), config, serve->webhook_server,
@@ -125,6 +134,7 @@ serve_destroy(struct serve *serve)
         auth_destroy(serve->auth);
         visibility_destroy(serve->visibility);
         shared_dashboard_destroy(serve->dashboard);
+        metrics_server_destroy(serve->metrics);
         certificates_destroy(serve->certificates);
         httpd_destroy(serve->webhook_server);
         httpd_destroy(serve->health_server);

@@ -350,13 +350,13 @@ TEST(values_must_agree_with_each_other)
 
 TEST(what_usher_lacks_gets_one_warning_by_name)
 {
-    const struct config *c = load(V2 "metrics: {bindAddress: ':8443'}\n"
+    const struct config *c = load(V2 "pprofBindAddress: ':8083'\n"
                                      "multiKueue: {gcInterval: 1m, origin: x}\n"
                                      "integrations: {frameworks: [batch/job, pod]}\n"
                                      "featureGates: {MultiKueue: true, FlavorFungibility: false}\n",
                                   NULL);
     static const char *const expected[] = {
-        ":3: metrics.bindAddress: ",     ":4: multiKueue: ",
+        ":3: pprofBindAddress: ",        ":4: multiKueue: ",
         "does not implement pod",        ":6: featureGates.FlavorFungibility: ",
         ":6: featureGates.MultiKueue: ",
     };

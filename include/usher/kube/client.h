@@ -84,6 +84,8 @@ enum kube_outcome {
     KUBE_UNKNOWN,  /* It may have had effect, or still may: 5xx, a timeout, a cut reply. */
 };
 
+#define KUBE_N_OUTCOMES (KUBE_UNKNOWN + 1)
+
 struct kube_reply {
     enum kube_outcome outcome;
     int status;          /* 0 if none came. */
@@ -129,5 +131,9 @@ bool kube_writer_in_flight(const struct kube_writer *writer);
 /* How many wait in 'class', and how many requests are in flight in all. */
 size_t kube_client_waiting(const struct kube_client *client, enum kube_class class);
 size_t kube_client_in_flight(const struct kube_client *client);
+
+/* How many requests of writers have ended so. */
+uint64_t kube_client_ended(const struct kube_client *client, enum kube_class class,
+                           enum kube_outcome outcome);
 
 #endif

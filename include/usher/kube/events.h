@@ -29,4 +29,7 @@ void event_emit(struct event_sink *sink, const struct event_subject *subject,
                 enum event_level level, const char *reason, const char *format, ...)
     PRINTF_LIKE(5, 6);
 
+/* How many routine events, or how many others, found no room. */
+uint64_t event_sink_n_shed(const struct event_sink *sink, bool routine);
+
 #endif

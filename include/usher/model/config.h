@@ -97,6 +97,14 @@ struct config {
     bool manage_certificates;
     atom_t cert_dir, webhook_service, webhook_secret;
 
+    struct {
+        struct listen_address address;
+        bool resources; /* enableClusterQueueResources. */
+        bool local_queues;
+        struct selector local_queue_selector; /* An absent one selects all. */
+        bool cohorts, creation_latency;       /* Their gates. */
+    } metrics;
+
     /* queueVisibility. */
     struct {
         int32_t max_count; /* 0 for off. */

@@ -95,6 +95,7 @@ struct cluster_queue {
 
 struct local_queue {
     struct meta meta;
+    label_span labels;
     atom_t cluster_queue;
     enum stop_policy stop_policy;
     double weight;

@@ -90,6 +90,9 @@ struct workload {
 
 const struct workload *workload_decode(const cJSON *object);
 
+/* When it was queued, or last requeued. */
+usec_t workload_waits_since(const struct workload *workload);
+
 /* Whether it is inactive because it reached its time limit or its retry limit, and is not held.
  * Unlike an admin's or an admission check's decision, this is one that its job's owner may undo. */
 bool workload_is_past_limit(const struct workload *workload);

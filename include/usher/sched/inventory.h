@@ -13,13 +13,17 @@ struct inventory_pair {
     struct quota own; /* A cohort that does not list the pair has 0, and no limits. */
     int64_t capacity; /* The most that a ClusterQueue could hold; all quota under a cohort. */
     int64_t used, borrowed;
+    int64_t admitted; /* What of a ClusterQueue's 'used' has passed its checks. */
 };
 
 /* A ClusterQueue, or a cohort with all that is under it.  A cohort may be only named. */
 struct inventory_member {
     atom_t name, parent;
+    atom_t root; /* The topmost cohort at or above it, or NULL. */
     bool is_queue;
+    bool active; /* For a ClusterQueue. */
     double weight;
+    double share; /* With fair sharing: its weightedShare, not rounded. */
     size_t n_pending, n_reserving, n_admitted;
     VEC(struct inventory_pair) pairs;
 };
@@ -32,6 +36,10 @@ void inventory_members_destroy(inventory_member_vec *members);
 
 /* The ClusterQueue whose sched_pending() lists the workload, or NULL. */
 atom_t inventory_line(const struct sched_entry *entry);
+
+/* Whether a waiting workload is set aside until something changes: it is held, its queue is not
+ * active, or it was found unable to start in a queue where others may pass it. */
+bool inventory_is_inadmissible(const struct sched_entry *entry);
 
 /* A pair that a waiting workload could use, or a resource for which its queue has no quota. */
 struct inventory_need {

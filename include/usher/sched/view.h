@@ -32,6 +32,8 @@ struct sched_queue_status {
 
     usec_t consumed_at; /* With admission fair sharing, for LocalQueues; else 0. */
     VEC(struct quantity_entry) consumed;
+    bool has_rank; /* Likewise. */
+    double rank;   /* Usage over weight.  The lowest goes first. */
 };
 
 /* Each fills in a zeroed 'status' for an object that the scheduler has been given. */
@@ -41,6 +43,13 @@ void sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name
                               struct sched_queue_status *status);
 void sched_cohort_status(struct sched *sched, atom_t name, struct sched_queue_status *status);
 void sched_queue_status_destroy(struct sched_queue_status *status);
+
+/* What the last pass did.  Of workloads that are alike, it tries only the first. */
+struct sched_effort {
+    size_t n_tried, n_admitted;
+};
+
+struct sched_effort sched_last_effort(const struct sched *sched);
 
 /* Whether placements and other pods together take more than a node has. */
 bool sched_node_is_overbooked(struct sched *sched, atom_t node);

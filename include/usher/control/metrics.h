@@ -1,0 +1,15 @@
+/* metrics.h: the controller's state and past, for Prometheus.
+ *
+ * Counters and histograms grow as things happen.  Gauges are worked out only for a scrape. */
+#ifndef USHER_CONTROL_METRICS_H
+#define USHER_CONTROL_METRICS_H
+
+#include "usher/control/control.h"
+
+/* Whether there is so little that metrics_render() may run on the loop, and not on a copy. */
+bool metrics_are_quick(const struct control *control);
+
+/* Appends Prometheus's text format.  Changes no decision. */
+void metrics_render(struct control *control, struct buf *text);
+
+#endif
