@@ -1,0 +1,73 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: usher
+spec:
+  groups:
+  - name: usher-daemon
+    rules:
+    - alert: UsherNotAdmitting
+      expr: absent(usher_admitting == 1)
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: No replica of Usher is admitting jobs, or none can be scraped.
+        description: Running jobs go on, but no queued job starts. Read the pods' logs and the Lease.
+    - alert: UsherRestarting
+      expr: changes(process_start_time_seconds{job="kueue-controller-manager-metrics-service"}[30m]) > 2
+      labels: {severity: warning}
+      annotations:
+        summary: Usher keeps restarting.
+        description: Read the log of the previous container, and check its memory limit.
+    - alert: UsherUsageRepaired
+      expr: increase(usher_recount_repairs_total[1h]) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: A recount found that Usher's usage figures were wrong.
+        description: They have been repaired, but this is a bug. Please report it with the log.
+    - alert: UsherRequestsFailing
+      expr: |
+        sum(rate(usher_api_requests_total{class!="event", outcome=~"invalid|refused|retry|unknown"}[5m]))
+          / sum(rate(usher_api_requests_total{class!="event"}[5m])) > 0.1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: '{{ $value | humanizePercentage }} of Usher''s requests to the API server fail.'
+        description: Usher's log has the API server's messages.
+    - alert: UsherWritesBehind
+      expr: usher_api_requests_waiting{class="urgent"} > 20
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: Starts and stops of jobs are waiting for the API server.
+        description: Raise clientConnection.qps, or look at the API server's latency.
+    - alert: UsherEventsLost
+      expr: increase(usher_events_shed_total{level="notable"}[15m]) > 0
+      labels: {severity: info}
+      annotations:
+        summary: Usher dropped events about evictions or problems.
+        description: The Workloads' conditions still tell what happened.
+  - name: usher-queues
+    rules:
+    - alert: UsherClusterQueueInactive
+      expr: |
+        sum by (cluster_queue) (kueue_pending_workloads{replica_role!="follower"}) > 0
+          and on (cluster_queue) kueue_cluster_queue_status{status="active", replica_role!="follower"} == 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: '{{ $value }} workloads wait in ClusterQueue {{ $labels.cluster_queue }}, which is not active.'
+        description: Its Active condition says why.
+    - alert: UsherLongWait
+      expr: max by (cluster_queue) (usher_cluster_queue_longest_wait_seconds{replica_role!="follower"}) > 86400
+      for: 15m
+      labels: {severity: info}
+      annotations:
+        summary: A workload has waited {{ $value | humanizeDuration }} in ClusterQueue {{ $labels.cluster_queue }}.
+        description: '"kubectl usher explain" tells why, and what would start it.'
+    - alert: UsherPodsNotStarting
+      expr: sum by (cluster_queue) (increase(kueue_evicted_workloads_total{reason="PodsReadyTimeout"}[2h])) > 3
+      labels: {severity: warning}
+      annotations:
+        summary: Jobs in ClusterQueue {{ $labels.cluster_queue }} are admitted, but their pods do not become ready.
+        description: The quota may promise more than the nodes have, or images may fail to pull.
