@@ -1,55 +1,14 @@
 /* Times the views of one ClusterQueue in which 50,000 Workloads wait, in 50 namespaces.
  *
- * The controller is handed its objects directly, and its loop never turns, so it sends nothing.
  * Each view is rendered as the daemon does it, on a copy of the process. */
-#include <stdio.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include "control/facts.h"
-#include "serve/listener.h"
-#include "usher/base/clock.h"
-#include "usher/base/offload.h"
 #include "usher/control/views.h"
+#include "offline.h"
+#include "usher/base/offload.h"
 
 #define N_WAITING 50000
 #define N_RUNNING 1000
 #define N_NAMESPACES 50
 #define N_RUNS 3
-
-static struct control *control;
-
-static void PRINTF_LIKE(2, 3) put(enum store_id id, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    cJSON *json = json_parse_string(text);
-    struct store *store = &control->stores[id];
-    const struct meta *meta = store->type->decode(store, json);
-    table_put(&store->objects, meta->namespace, meta->name, meta);
-    store->type->changed(control, &(struct store_change){store, meta, NULL, meta, json});
-    json_free(json);
-    free(text);
-}
-
-static void
-create_control(struct loop *loop)
-{
-    char *error, path[] = "/tmp/usher-bench-XXXXXX";
-    int fd = mkstemp(path);
-    dprintf(fd,
-            "{current-context: c, contexts: [{name: c, context: {cluster: c, user: c}}],"
-            " users: [{name: c, user: {token: t}}],"
-            " clusters: [{name: c, cluster: {server: 'https://127.0.0.1:%u'}}]}",
-            listener_port(listener_open("127.0.0.1", 0, &error)));
-    close(fd);
-    struct kube_client *client =
-        kube_client_create(loop, &(struct kube_options){.kubeconfig = path, .qps = -1}, &error);
-    unlink(path);
-    control = control_create(client, config_load(NULL, NULL, &error));
-}
 
 static void
 populate(void)
@@ -75,12 +34,7 @@ populate(void)
             "\"resources\":{\"requests\":{\"cpu\":2}}}]}}}]}}",
             i, i % N_NAMESPACES, i, usec_format((1700000000 + i) * USEC_SECOND).text, 1 + i % 8);
     }
-    LIST_FOR_EACH (link, &control->units) {
-        facts_report(CONTAINER_OF(link, struct unit, link), clock_wall());
-    }
-    while (sched_pass(control->sched, clock_wall(), SIZE_MAX)) {
-    }
-    control->briefed = true;
+    brief();
 }
 
 struct question {
@@ -107,15 +61,6 @@ finish(void *question_, struct buf *output UNUSED, const char *problem)
         exit(EXIT_FAILURE);
     }
     ((struct question *) question_)->view = NULL;
-}
-
-static usec_t
-processor_time(int who)
-{
-    struct rusage usage;
-    getrusage(who, &usage);
-    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * USEC_SECOND + usage.ru_utime.tv_usec +
-           usage.ru_stime.tv_usec;
 }
 
 static void
@@ -154,7 +99,8 @@ main(void)
         {"explain", "{\"name\":\"w40007\"}", "[\"ns7\"]"},
         {"pendingworkloads", "{\"apiVersion\":\"v\",\"limit\":\"100000\"}"},
     };
-    create_control(loop_create());
+    char *error;
+    create_control(loop_create(), config_load(NULL, NULL, &error));
     populate();
     printf("Processor time in ms, the best of %d runs.\n   loop    copy\n", N_RUNS);
     for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {

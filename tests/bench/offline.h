@@ -1,0 +1,70 @@
+/* offline.h: a controller that is handed its objects directly.  Its loop never turns, so it sends
+ * nothing. */
+#ifndef USHER_BENCH_OFFLINE_H
+#define USHER_BENCH_OFFLINE_H
+
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "control/facts.h"
+#include "serve/listener.h"
+#include "usher/base/clock.h"
+
+static struct control *control;
+
+static inline void PRINTF_LIKE(2, 3) put(enum store_id id, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    cJSON *json = json_parse_string(text);
+    struct store *store = &control->stores[id];
+    const struct meta *meta = store->type->decode(store, json);
+    const struct meta *old = table_put(&store->objects, meta->namespace, meta->name, meta);
+    store->type->changed(control, &(struct store_change){store, meta, old, meta, json});
+    rc_unref(old);
+    json_free(json);
+    free(text);
+}
+
+static inline void
+create_control(struct loop *loop, const struct config *config)
+{
+    char *error, path[] = "/tmp/usher-bench-XXXXXX";
+    int fd = mkstemp(path);
+    dprintf(fd,
+            "{current-context: c, contexts: [{name: c, context: {cluster: c, user: c}}],"
+            " users: [{name: c, user: {token: t}}],"
+            " clusters: [{name: c, cluster: {server: 'https://127.0.0.1:%u'}}]}",
+            listener_port(listener_open("127.0.0.1", 0, &error)));
+    close(fd);
+    struct kube_client *client =
+        kube_client_create(loop, &(struct kube_options){.kubeconfig = path, .qps = -1}, &error);
+    unlink(path);
+    control = control_create(client, config);
+}
+
+static inline usec_t
+processor_time(int who)
+{
+    struct rusage usage;
+    getrusage(who, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * USEC_SECOND + usage.ru_utime.tv_usec +
+           usage.ru_stime.tv_usec;
+}
+
+/* Tells the scheduler of every Workload, and lets it settle. */
+static inline void
+brief(void)
+{
+    LIST_FOR_EACH (link, &control->units) {
+        facts_report(CONTAINER_OF(link, struct unit, link), clock_wall());
+    }
+    while (sched_pass(control->sched, clock_wall(), SIZE_MAX)) {
+    }
+    control->briefed = true;
+}
+
+#endif
