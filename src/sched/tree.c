@@ -302,6 +302,7 @@ realm_for_root(struct sched *sched, const struct member *root)
         return sched->node_realm;
     }
     struct realm *realm = xcalloc(1, sizeof *realm);
+    realm->sweep = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
     realm->deadline = USEC_NEVER;
     list_init(&realm->claimants);
     VEC_PUSH(&sched->realms, realm);

@@ -9,7 +9,7 @@ import pytest
 
 from tests.cluster import pki
 from tests.cluster.api import Kind
-from tests.cluster.kinds import Cohort, Topology
+from tests.cluster.kinds import ClusterQueue, Cohort, Topology
 from tests.cluster.process import LOOPBACK, Process, answers
 from tests.cluster.usher import VISIBILITY, Usher
 from tests.cluster.wait import wait_for, wait_for_value
@@ -243,11 +243,14 @@ def test_history_and_usage_show_other_teams_only_as_totals(admin, api, shared):
     wait_for_value(used, [1.5])
     series = user("history", clusterQueue=queue)["items"]
     assert [each.get("namespace") for each in series] == [None, team.name]
-    weights = {
-        each["namespace"]: each["effectiveWeight"]
-        for each in admin("tree", clusterQueue=queue)["localQueues"]
-    }
-    assert weights[other.name] < weights[team.name] == 1
+
+    def discounted():
+        queues = admin("tree", clusterQueue=queue)["localQueues"]
+        return [each["namespace"] for each in queues if each["effectiveWeight"] < 1]
+
+    scope = {"admissionMode": "UsageBasedAdmissionFairSharing"}
+    api.patch(ClusterQueue(queue), {"spec": {"admissionScope": scope}})
+    wait_for_value(discounted, [other.name])
 
 
 def test_bad_requests_get_a_status(api, admin, team):
