@@ -6,6 +6,7 @@ import subprocess
 from datetime import datetime
 
 import pytest
+import yaml
 
 from tests.cluster.api import ApiError, condition
 from tests.cluster.kinds import LimitRange
@@ -41,7 +42,7 @@ def expect_estimate(team, name, state, part=""):
 
 def test_a_job_starts_within_seconds_of_its_estimate(team, usher):
     team.queue()
-    team.submit("first", labels={TIME_LIMIT: "12"})
+    team.submit("first", labels={TIME_LIMIT: "15"})
     team.expect(first=RUNNING)
     team.submit("second", annotations={EXPECTED: "2h"})
     team.submit("third")
@@ -87,8 +88,9 @@ def test_finished_jobs_are_a_basis_also_after_a_restart(team, usher):
     team.submit("train3", annotations={EXPECTED: "10h"})
     team.submit("other")
     team.expect(train2=RUNNING, train3=WAITING)
-    third = seconds(expect_estimate(team, "train3", "Known")["start"])
-    other = seconds(expect_estimate(team, "other", "Known")["start"])
+    expect_estimate(team, "other", "Known")
+    pending = Viewer(team.api, team.name)("pending")["items"]
+    third, other = (seconds(item["estimate"]["start"]) for item in pending)
     took = since(team, "train1", "Finished") - since(team, "train1", "Admitted")
     assert other - third == pytest.approx(took, abs=30)
 
@@ -101,7 +103,7 @@ def test_a_bad_expected_run_time_is_refused(team):
 def test_an_export_replays_as_it_ran(team, plane, binary, tmp_path):
     limits = [{"type": "Container", "defaultRequest": {"cpu": "500m"}}]
     team.create(LimitRange("defaults", team.name, spec={"limits": limits}))
-    team.queue(
+    queue = team.queue(
         {"cpu": 2}, namespaceSelector={"matchLabels": {"kubernetes.io/metadata.name": team.name}}
     )
     sleeper = {"containers": [container({"cpu": 1}, command="sleep 2")]}
@@ -144,4 +146,5 @@ def test_an_export_replays_as_it_ran(team, plane, binary, tmp_path):
 
     usher("export", "--kubeconfig", plane.kubeconfig, "--since=1ms")
     assert not rows("trace.csv")
-    plane.kubectl("apply", "--dry-run=server", "-f", str(tmp_path / "queues.yaml"))
+    exported = yaml.safe_load_all((tmp_path / "queues.yaml").read_text())
+    assert queue["spec"] in [each.get("spec") for each in exported]
