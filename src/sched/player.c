@@ -152,6 +152,9 @@ static void
 carry_out(struct player *player)
 {
     VEC_FOR_EACH (job, &player->decided) {
+        if (!(*job)->entry) {
+            continue; /* It came evicted for reaching its limit, and so has ended. */
+        }
         const struct sched_workload *workload = sched_workload((*job)->entry);
         if (workload->evicted) {
             requeue(player, *job);

@@ -185,6 +185,22 @@ TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier)
     scene_destroy(&scene);
 }
 
+TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up)
+{
+    for (int hours = 1; hours <= 2; hours++) {
+        struct scene scene = scene_create(false);
+        add_queue(&scene, "q", 4, false, "");
+        struct actor *leaving = submit(&scene, "q", 4, 2 * HOUR, 0);
+        submit(&scene, "q", 4, 0, 0);
+        scene.stage->now += hours * HOUR;
+        leaving->facts.evicted = true;
+        stage_update(scene.stage, leaving);
+        forecast(&scene);
+        assert_int_equal(scene.estimates[1].start, scene.stage->now + (hours < 2 ? 2 * HOUR : 0));
+        scene_destroy(&scene);
+    }
+}
+
 TEST(no_basis_is_unknown_and_no_fit_is_never)
 {
     struct scene scene = scene_create(false);
@@ -362,6 +378,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(exact_run_times_and_no_arrivals_give_exact_estimates),
         SAMPLE_TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier),
+        SAMPLE_TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up),
         SAMPLE_TEST(no_basis_is_unknown_and_no_fit_is_never),
         SAMPLE_TEST(the_version_follows_changes_and_not_forecasts),
         SAMPLE_TEST(like_jobs_of_the_same_queue_tell_the_run_time),
