@@ -20,12 +20,12 @@ read_since(struct view *view, usec_t fallback)
     return MAX(view->now - duration, 0);
 }
 
-struct subject {
+struct plotted {
     struct history_subject id;
     atom_t parent;
 };
 
-typedef VEC(struct subject) subject_vec;
+typedef VEC(struct plotted) subject_vec;
 
 static void
 list_members(struct view *view, subject_vec *subjects)
@@ -39,7 +39,7 @@ list_members(struct view *view, subject_vec *subjects)
         if (view->cluster_queue ? member->is_queue && member->name == view->cluster_queue
                                 : !cohort || str_equal(member->parent, cohort)) {
             enum history_kind kind = member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
-            VEC_PUSH(subjects, (struct subject){{kind, NULL, member->name}, member->parent});
+            VEC_PUSH(subjects, (struct plotted){{kind, NULL, member->name}, member->parent});
         }
     }
     inventory_members_destroy(&members);
@@ -57,7 +57,7 @@ list_local_queues(const struct view *view, subject_vec *subjects)
         const struct meta *meta = *item;
         if (((const struct local_queue *) meta)->cluster_queue == view->cluster_queue &&
             view_wants(view, meta->namespace, meta->name)) {
-            VEC_PUSH(subjects, (struct subject){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
+            VEC_PUSH(subjects, (struct plotted){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
                                                 view->cluster_queue});
         }
     }
@@ -78,7 +78,7 @@ add_point(cJSON *points, const struct history_point *point)
 }
 
 static cJSON *
-encode_series(const struct view *view, const struct subject *subject, usec_t since)
+encode_series(const struct view *view, const struct plotted *subject, usec_t since)
 {
     static const char *const kinds[] = {
         [HISTORY_COHORT] = "Cohort",
