@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define DRAIN_SIZE ((size_t) 64 * 1024)
+
 void
 exposition_begin(struct exposition *out, const char *name, const char *type, const char *help)
 {
@@ -108,6 +110,9 @@ add_line(struct exposition *out, const char *suffix, const struct buf *labels, d
     buf_add_char(text, ' ');
     add_value(text, value);
     buf_add_char(text, '\n');
+    if (out->drain && text->length >= DRAIN_SIZE) {
+        out->drain(out->aux, text);
+    }
 }
 
 void

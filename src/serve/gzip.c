@@ -9,6 +9,11 @@
 #define MEMORY_LEVEL 8
 #define CHUNK_SIZE ((size_t) 16 * 1024)
 
+struct gzip {
+    z_stream stream;
+    struct buf *output;
+};
+
 bool
 gzip_is_accepted(const char *header)
 {
@@ -23,22 +28,44 @@ gzip_is_accepted(const char *header)
     return false;
 }
 
-void
-gzip_compress(const struct buf *input, struct buf *output)
+struct gzip *
+gzip_start(struct buf *output)
 {
-    z_stream stream = {.next_in = (Bytef *) input->data};
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+    struct gzip *gzip = xcalloc(1, sizeof *gzip);
+    gzip->output = output;
+    if (deflateInit2(&gzip->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
         abort(); /* Out of memory. */
     }
-    for (int status = Z_OK; status == Z_OK;) {
-        Bytef chunk[CHUNK_SIZE];
-        size_t left = input->length - stream.total_in;
-        stream.avail_in = (uInt) MIN(left, CHUNK_SIZE);
-        stream.next_out = chunk;
-        stream.avail_out = sizeof chunk;
-        status = deflate(&stream, left <= CHUNK_SIZE ? Z_FINISH : Z_NO_FLUSH);
-        buf_add(output, chunk, sizeof chunk - stream.avail_out);
-    }
-    deflateEnd(&stream);
+    return gzip;
+}
+
+static void
+pump(struct gzip *gzip, int flush)
+{
+    Bytef chunk[CHUNK_SIZE];
+    do {
+        gzip->stream.next_out = chunk;
+        gzip->stream.avail_out = sizeof chunk;
+        deflate(&gzip->stream, flush);
+        buf_add(gzip->output, chunk, sizeof chunk - gzip->stream.avail_out);
+    } while (!gzip->stream.avail_out);
+}
+
+void
+gzip_drain(void *gzip_, struct buf *input)
+{
+    struct gzip *gzip = gzip_;
+    gzip->stream.next_in = (Bytef *) input->data;
+    gzip->stream.avail_in = (uInt) input->length;
+    pump(gzip, Z_NO_FLUSH);
+    buf_truncate(input, 0);
+}
+
+void
+gzip_finish(struct gzip *gzip)
+{
+    pump(gzip, Z_FINISH);
+    deflateEnd(&gzip->stream);
+    free(gzip);
 }

@@ -7,7 +7,13 @@
 /* Whether this Accept-Encoding header, which may be NULL, asks for gzip by name. */
 bool gzip_is_accepted(const char *header);
 
-/* Appends to 'output', favouring speed over size. */
-void gzip_compress(const struct buf *input, struct buf *output);
+struct gzip;
+
+/* The stream is appended to 'output', and is whole after gzip_finish(), which frees 'gzip'. */
+struct gzip *gzip_start(struct buf *output);
+void gzip_finish(struct gzip *gzip);
+
+/* Empties 'input' into a struct gzip.  It can be an exposition's drain. */
+void gzip_drain(void *gzip, struct buf *input);
 
 #endif

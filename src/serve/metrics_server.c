@@ -36,14 +36,18 @@ static void
 render(void *metrics_, struct buf *output)
 {
     struct metrics_server *metrics = metrics_;
-    struct buf text = {0};
-    struct buf *target = metrics->current.gzip ? &text : output;
-    buf_add(target, metrics->head.data, metrics->head.length);
-    metrics_render(metrics->control, target);
-    if (metrics->current.gzip) {
-        gzip_compress(&text, output);
+    if (!metrics->current.gzip) {
+        buf_add_string(output, buf_string(&metrics->head));
+        metrics_render(metrics->control, &(struct exposition){.text = output});
+        return;
     }
-    buf_destroy(&text);
+    /* The text can be tens of megabytes, and is never held whole. */
+    struct gzip *gzip = gzip_start(output);
+    struct buf *text = &metrics->head;
+    metrics_render(metrics->control,
+                   &(struct exposition){.text = text, .drain = gzip_drain, .aux = gzip});
+    gzip_drain(gzip, text);
+    gzip_finish(gzip);
 }
 
 static void

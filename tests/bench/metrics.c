@@ -80,18 +80,28 @@ measure_jobs(void)
            (double) (processor_time(RUSAGE_SELF) - began) / (N_QUEUES * N_JOBS_EACH));
 }
 
+static size_t n_lines, n_bytes;
+
+static void
+drain(void *gzip, struct buf *text)
+{
+    for (const char *end = buf_string(text); (end = strchr(end, '\n')); end++) {
+        n_lines++;
+    }
+    n_bytes += text->length;
+    gzip_drain(gzip, text);
+}
+
 static void
 render(void *aux UNUSED, struct buf *output)
 {
     struct buf text = {0};
-    metrics_render(control, &text);
-    size_t n_lines = 0;
-    for (const char *end = text.data; (end = strchr(end, '\n')); end++) {
-        n_lines++;
-    }
-    gzip_compress(&text, output);
+    struct gzip *gzip = gzip_start(output);
+    metrics_render(control, &(struct exposition){.text = &text, .drain = drain, .aux = gzip});
+    drain(gzip, &text);
+    gzip_finish(gzip);
     fprintf(stderr, "A scrape: %zu lines, %.1f MB, %.1f MB compressed\n", n_lines,
-            (double) text.length / 1e6, (double) output->length / 1e6);
+            (double) n_bytes / 1e6, (double) output->length / 1e6);
 }
 
 static void

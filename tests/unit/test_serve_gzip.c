@@ -24,7 +24,15 @@ TEST(what_is_compressed_comes_back_whole)
         while (input.length < sizes[i]) {
             buf_add_char(&input, (char) (hash_add(i, input.length) >> 32)); /* It cannot shrink. */
         }
-        gzip_compress(&input, &output);
+        struct gzip *gzip = gzip_start(&output);
+        struct buf part = {0};
+        for (size_t done = 0; done < input.length; done += 100000) {
+            buf_add(&part, input.data + done, MIN(input.length - done, 100000));
+            gzip_drain(gzip, &part);
+        }
+        gzip_drain(gzip, &part);
+        gzip_finish(gzip);
+        buf_destroy(&part);
 
         Bytef *back = xmalloc(sizes[i] + 1);
         z_stream stream = {.next_in = (Bytef *) output.data,

@@ -23,9 +23,12 @@ struct exposition_labels {
 /* As in LABELS({"flavor", flavor}, {"resource", resource}). */
 #define LABELS(...) (&(const struct exposition_labels){{__VA_ARGS__}})
 
-/* Zero it and set 'text'. */
+/* Zero it, and set 'text' and perhaps 'drain'. */
 struct exposition {
     struct buf *text;
+    void (*drain)(void *aux, struct buf *text); /* Called now and then, to empty 'text'. */
+    void *aux;
+
     struct exposition_label common;     /* Added to every sample. */
     struct exposition_label subject[2]; /* Likewise, until the next metric begins. */
 

@@ -4,12 +4,13 @@
 #ifndef USHER_CONTROL_METRICS_H
 #define USHER_CONTROL_METRICS_H
 
+#include "usher/base/exposition.h"
 #include "usher/control/control.h"
 
 /* Whether there is so little that metrics_render() may run on the loop, and not on a copy. */
 bool metrics_are_quick(const struct control *control);
 
-/* Appends Prometheus's text format.  Changes no decision. */
-void metrics_render(struct control *control, struct buf *text);
+/* Changes no decision.  Sets the common label of 'out'. */
+void metrics_render(struct control *control, struct exposition *out);
 
 #endif

@@ -93,15 +93,15 @@ render_estimates(const struct control *control, struct exposition *out)
 }
 
 void
-metrics_render(struct control *control, struct buf *text)
+metrics_render(struct control *control, struct exposition *out)
 {
-    struct exposition out = {.text = text, .common = {"replica_role", replica_role(control)}};
+    out->common = (struct exposition_label){"replica_role", replica_role(control)};
     /* Until then, every queue would look empty. */
     if (control->briefed) {
-        gauges_render(control, &out);
+        gauges_render(control, out);
     }
-    tallies_render(&control->tallies, &out);
-    render_requests(control->client, &out);
-    render_health(control, &out);
-    render_estimates(control, &out);
+    tallies_render(&control->tallies, out);
+    render_requests(control->client, out);
+    render_health(control, out);
+    render_estimates(control, out);
 }
