@@ -114,8 +114,11 @@ print_text(const struct audit *audit, const size_t counts[N_SEVERITIES])
         }
     }
     add_count(&objects, audit->objects.n, "object");
-    printf("Checked %s%s: %s.\n", objects.data, audit->config ? " and a Configuration" : "",
-           str_or(tally.data, "nothing to mend"));
+    buf_add_string(&objects, audit->config ? " and a Configuration" : "");
+    if (audit->n_passed_over) {
+        buf_printf(&objects, ", and passed over %zu of other kinds", audit->n_passed_over);
+    }
+    printf("Checked %s: %s.\n", objects.data, str_or(tally.data, "nothing to mend"));
     buf_destroy(&tally);
     buf_destroy(&objects);
 }

@@ -86,7 +86,9 @@ print_help(const struct command *command)
         if (flag->help) {
             int width = letter_of(flag) ? printf("  -%c, ", letter_of(flag)) : printf("%6s", "");
             width += printf("--%s %s", flag->name, str_or(flag->argument, ""));
-            printf("%*s %s\n", MAX(HELP_COLUMN - width, 0), "", flag->help);
+            bool fits = width <= HELP_COLUMN;
+            printf("%s%*s %s\n", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "",
+                   flag->help);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "usher/base/spell.h"
 #include "usher/base/yaml.h"
 #include "usher/jobs/job.h"
 #include "usher/model/names.h"
@@ -91,7 +92,7 @@ audit_blame(struct audit *audit, const struct object *object, enum severity seve
                         .object = describe(audit, object),
                         .path = path,
                         .message = rc_printf(audit->owner, "%s%s%s", str_or(error->value, ""),
-                                             error->value ? " " : "", detail),
+                                             error->value ? ": " : "", detail),
                     });
     }
     field_errors_destroy(errors);
@@ -118,7 +119,7 @@ index_object(struct audit *audit, struct object *object)
         struct field_errors errors = {0};
         struct field root = field_root(object->json, &errors);
         struct field name = field_get(&root, "metadata.name");
-        field_fail(&name, FIELD_DUPLICATE, "is also defined at %s:%d, which this replaces",
+        field_fail(&name, FIELD_FORBIDDEN, "is also defined at %s:%d, which this replaces",
                    earlier->file, yaml_line(earlier->json));
         audit_blame(audit, object, SEVERITY_WARNING, &errors);
     }
@@ -133,12 +134,35 @@ is_ushers(const struct audit *audit, const char *api_version, const char *kind)
             (!strchr(api_version, '/') || strcasestr(api_version, "ueue")));
 }
 
+/* Any other kind is no business of Usher's, unless it looks like a slip. */
+static void
+pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_version,
+          const char *kind)
+{
+    struct spelling spelling = {.typed = kind};
+    if (str_equal(api_version, "v1")) {
+        spell_consider(&spelling, "Namespace");
+    }
+    for (const struct job_kind *const *job = job_kinds; *job; job++) {
+        if (job_kind_find(api_version, (*job)->kind)) {
+            spell_consider(&spelling, (*job)->kind);
+        }
+    }
+    if (spelling.best) {
+        blame_file(audit, SEVERITY_ERROR, file, yaml_line(json_get(json, "kind")),
+                   rc_printf(audit->owner, "unknown kind; did you mean %s?", spelling.best));
+    } else {
+        audit->n_passed_over++;
+    }
+}
+
 static void
 add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind)
 {
     const char *api_version = str_or(json_string(json, "apiVersion"), "");
     bool is_own = is_ushers(audit, api_version, kind), is_job = job_kind_find(api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
+        pass_over(audit, file, json, api_version, kind);
         return;
     }
     struct object *object = rc_array(audit->owner, 1, sizeof *object);

@@ -41,7 +41,7 @@ struct audit {
     struct schemas *schemas;
     const struct config *config; /* If one of the files is a Configuration. */
     cJSON *documents;
-    size_t n_files;
+    size_t n_files, n_passed_over;
     VEC(struct object *) objects;
     struct table index;  /* Of the objects that have names. */
     struct table blamed; /* The paths of each object that have a finding. */

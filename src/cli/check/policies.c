@@ -133,8 +133,7 @@ check_resource_name(const struct field *name)
     }
     spelling.best = !strcasecmp(text, "gpu") ? "nvidia.com/gpu" : spelling.best;
     if (spelling.best && !str_equal(spelling.best, text)) {
-        field_fail(name, FIELD_INVALID, "is nothing that a pod can request; did you mean %s?",
-                   spelling.best);
+        field_fail(name, FIELD_INVALID, "no pod can request this; did you mean %s?", spelling.best);
     }
 }
 
@@ -147,7 +146,7 @@ check_quota(const struct subject *subject, const struct field *quota, atom_t pai
     check_resource_name(&name);
     if (str_equal(field_string(&name), "memory") && nominal.json &&
         quantity_decode(nominal.json, &amount) && amount > 0 && amount < 1024 * QUANTITY_ONE) {
-        field_fail(&nominal, FIELD_INVALID, "is in bytes; add a unit, such as Gi");
+        field_fail(&nominal, FIELD_INVALID, "this is in bytes; add a unit, such as Gi");
     }
     if (limit.json && !is_zero(&limit) && !can_borrow(subject, pair)) {
         field_fail(&limit, FIELD_FORBIDDEN,

@@ -41,7 +41,8 @@ follow(struct linker *linker, const struct field *field, const char *kind, const
     } else if (name && !linker->audit->partial) {
         struct buf hint = {0};
         suggest(linker, name, kind, namespace, &hint);
-        field_fail(field, FIELD_NOT_FOUND, "is no %s in these files%s", kind, buf_string(&hint));
+        field_fail(field, FIELD_FORBIDDEN, "these files have no %s \"%.253s\"%s", kind, name,
+                   buf_string(&hint));
         buf_destroy(&hint);
     }
     return object;
@@ -75,7 +76,7 @@ link_parent(struct linker *linker, const struct field *root, const char *path)
     }
     if (hint.length) {
         field_fail(&parent, FIELD_NOT_FOUND,
-                   "is no Cohort in these files, so it starts a new one%s", hint.data);
+                   "these files have no such Cohort, so this starts a new one%s", hint.data);
     }
     buf_destroy(&hint);
 }
@@ -121,7 +122,7 @@ link_local_queue(struct linker *linker, const struct object *object, const struc
     if (!selects(follow(linker, &name, "ClusterQueue", NULL),
                  audit_find(linker->audit, "Namespace", NULL, object->namespace))) {
         field_fail(&name, FIELD_INVALID,
-                   "has a namespaceSelector that leaves out namespace %s, so no job here can start",
+                   "its namespaceSelector leaves out namespace %s, so no job here can start",
                    object->namespace);
     }
 }

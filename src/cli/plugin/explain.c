@@ -3,6 +3,7 @@
 
 #include "../print.h"
 #include "../term.h"
+#include "usher/model/workload.h"
 #include "views.h"
 
 #define INDENT "  "
@@ -226,6 +227,25 @@ print_remedies(const cJSON *view)
     }
 }
 
+/* The remedy for a limit edits the Workload, which the job's owner cannot. */
+static void
+print_way_back(const cJSON *view, const cJSON *item)
+{
+    JSON_FOR_EACH (condition, json_get(view, "conditions")) {
+        const char *reason = json_string(condition, "reason");
+        if (str_equal(json_string(item, "state"), "Inactive") && json_get(item, "job") &&
+            str_equal(json_string(condition, "type"), WORKLOAD_EVICTED) &&
+            (str_equal(reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT) ||
+             str_equal(reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_RETRY_LIMIT))) {
+            char *name = views_job_name(item);
+            puts("\nTo queue it again yourself:");
+            term_line(stdout, INDENT "%s resume %s -n %s", command_program(), name,
+                      views_text(item, "namespace"));
+            free(name);
+        }
+    }
+}
+
 static void
 print_explanation(const cJSON *view, bool wide)
 {
@@ -242,6 +262,7 @@ print_explanation(const cJSON *view, bool wide)
         (const char *const[]){"flavor", "resource", "requested", "available", "capacity", NULL});
     print_holders(view);
     print_remedies(view);
+    print_way_back(view, json_get(view, "workload"));
 }
 
 static int
