@@ -1,7 +1,9 @@
 #include "crew.h"
 
+#include "metrics/record.h"
 #include "nodes.h"
 #include "ungate.h"
+#include "usher/model/names.h"
 
 #define GATHER_TIME (5 * USEC_MS)
 
@@ -187,6 +189,10 @@ crews_pod_changed(struct control *control, const struct store_change *change)
 {
     const struct pod *old = change->old, *new = change->new;
     if (old && new && old->workload == new->workload) {
+        if (old->gate >= 0 && new->gate < 0 && new->workload) {
+            record_ungating(unit_find(control, new->meta.namespace, new->workload), GATE_TOPOLOGY,
+                            false);
+        }
         if (new->workload) {
             member_update(table_find(&crew_of(control, new)->members, NULL, new->meta.name), new);
         } else {

@@ -4,7 +4,6 @@
 
 #include "edit.h"
 #include "kinds.h"
-#include "metrics/record.h"
 #include "nodes.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -113,8 +112,6 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     if (is_being_terminated(member)) {
         announce_termination(member);
     } else {
-        record_ungating(unit_find(crew->control, crew->namespace, crew->name), GATE_TOPOLOGY,
-                        false);
         informer_offer(crew->control->stores[STORE_PODS].informer, reply->body);
     }
 }
