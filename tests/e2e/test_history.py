@@ -244,6 +244,9 @@ def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(site
     site.api.create(cohort)
     for obj in (queue, cohort, LocalQueue("a", site.name)):
         wait_for_value(lambda obj=obj: notes(site, obj), {WEIGHT: "1", USAGE: "0"})
+    columns = f"custom-columns=USED:.metadata.annotations.{USAGE},W:.metadata.annotations.{WEIGHT}"
+    table = site.plane.kubectl("get", "clusterqueue", queue["metadata"]["name"], "-o", columns)
+    assert table.stdout.split() == ["USED", "W", "0", "1"]
 
 
 def test_without_history_no_record_is_read_or_written_and_old_figures_go(site, proxy):
