@@ -65,8 +65,10 @@ find_root(struct node *start)
     for (; top->parent && !top->walker; top = top->parent) {
         top->walker = start;
     }
-    for (struct node *node = top; node->walker == start && !node->in_cycle; node = node->parent) {
-        node->in_cycle = true;
+    if (top->walker == start) { /* The walk has come round to its own trail. */
+        for (struct node *node = top; node && !node->in_cycle; node = node->parent) {
+            node->in_cycle = true;
+        }
     }
     const struct node *root = top->root ? top->root : top;
     for (struct node *node = start; node && !node->root; node = node->parent) {

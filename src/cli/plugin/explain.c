@@ -79,6 +79,9 @@ print_forecast(const cJSON *view, const cJSON *item)
     } else if (json_get(estimate, "start")) {
         print_field("Starts:", "in about %s, at %s", until(view, estimate, "start").text,
                     views_text(estimate, "start"));
+    } else if (str_equal(json_string(estimate, "state"), "Never") &&
+               str_equal(message, json_string(item, "message"))) {
+        print_field("Starts:", "never, unless something is changed");
     } else if (estimate) {
         print_field("Starts:", "%s%s%s",
                     str_equal(json_string(estimate, "state"), "Never") ? "never" : "unknown",

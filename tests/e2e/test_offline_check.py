@@ -1,0 +1,256 @@
+"""usher check, and the command line itself.  Only the comparison with a server needs a cluster."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.cluster.api import ApiError, Kind
+from tests.cluster.usher import ROOT
+
+from .plugin import CONTROLS
+
+HEAD = "apiVersion: kueue.x-k8s.io/v1beta2\n"
+GROUPS = """\
+  resourceGroups:
+  - coveredResources: [cpu]
+    flavors:
+    - name: f
+      resources:
+"""
+QUOTA = GROUPS + "      - name: cpu\n        nominalQuota: 4\n"
+
+
+def obj(kind, name, rest=""):
+    return f"---\n{HEAD}kind: {kind}\nmetadata: {{name: {name}}}\n{rest}\n"
+
+
+def queue(rest="", quota=QUOTA, name="q"):
+    return obj("ClusterQueue", name, f"spec:\n  namespaceSelector: {{}}\n{quota}{rest}")
+
+
+def spec(kind, text, name="x"):
+    return obj(kind, name, f"spec: {text}")
+
+
+FLAVOR = obj("ResourceFlavor", "f")
+
+# Each marks the line to blame with "#!" and a part of the message.
+REFUSED = [
+    queue("  queingStrategy: StrictFIFO #! did you mean queueingStrategy?"),
+    queue("  queueingStrategy: strictfifo #! did you mean StrictFIFO?"),
+    queue("  cohort: lab #! did you mean cohortName?"),
+    queue("  withinClusterQueue: Never #! did you mean preemption.withinClusterQueue?"),
+    queue("  cohortName: Lab_1 #! lower case"),
+    queue("  cohortName: 7 #! put it in quotes"),
+    queue("  preemption: [Never] #! must be a map"),
+    queue("  fairSharing: {weight: 0.5} #! write a fraction in quotes"),
+    queue("        lendingLimit: 1 #! without spec.cohortName"),
+    queue("        borrowingLimit: 1 #! without spec.cohortName"),
+    queue("        lendingLimit: 5 #! less than or equal\n  cohortName: lab"),
+    queue("  preemption: {borrowWithinCohort: {policy: LowerPriority}} #! other than Never"),
+    queue("  flavorFungibility: {preference: PreemptionOverBorrowing} #! TryNextFlavor"),
+    queue(quota=GROUPS + "      - name: cpu #! nominalQuota: is required"),
+    queue(quota=GROUPS + "      - {name: cpu, nominalQuota: 8GB} #! must be a quantity"),
+    queue(quota=GROUPS + "      - {name: cpu, nominalQuota: -1} #! greater than or equal to 0"),
+    queue(quota=GROUPS + "      - {name: memory, nominalQuota: 1Gi} #! coveredResources[0]"),
+    queue("    - {name: f, resources: [{name: cpu, nominalQuota: 1}]} #! is already on line"),
+    obj("Cohort", "x, annotations: {usher/min-runtime: soon}").replace("}}", "}} #! a duration"),
+    obj("Cohort", "x, label: {a: b}").replace("}}", "}} #! did you mean labels?"),
+    obj("Cohort", "X").replace("}", "} #! lower case"),
+    obj("WorkloadPriorityClass", "x", "value: '10' #! without quotes"),
+    spec("ResourceFlavor", "{nodeLabels: {gpu: true}} #! put it in quotes"),
+    spec("ResourceFlavor", "{topologyName: t} #! nodeLabels"),
+    spec("ResourceFlavor", "{tolerations: [{value: a}]} #! must be Exists"),
+    spec("ResourceFlavor", "{tolerations: [{operator: Exists, value: a}]} #! does not go with"),
+    spec("ResourceFlavor", "{tolerations: [{key: a, tolerationSeconds: 1}]} #! NoExecute"),
+    spec("Topology", "{levels: []} #! at least 1"),
+    spec("Topology", "{levels: [{nodeLabel: a}, {nodeLabel: a}]} #! already a level"),
+    spec("Topology", "{levels: [{nodeLabel: kubernetes.io/hostname}, {nodeLabel: a}]} #! last"),
+]
+
+JOB = """---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: j
+  labels:
+    kueue.x-k8s.io/queue-name: """
+NAMESPACE = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n"
+
+USELESS = [
+    obj("ClusterQueue", "q", "spec: #! admits nothing\n" + QUOTA),
+    obj("ClusterQueue", "q", "spec: {namespaceSelector: {}} #! lists no flavor"),
+    queue().replace("name: f", "name: gone #! have no ResourceFlavor"),
+    queue().replace("cpu]", "cpus]").replace("name: cpu", "name: cpus #! did you mean cpu?"),
+    queue().replace("cpu", "memory").replace(": 4", ": 4 #! is in bytes"),
+    queue("  admissionChecksStrategy: {admissionChecks: [{name: c}]} #! have no AdmissionCheck"),
+    queue("  preemption: {reclaimWithinCohort: Any} #! without a cohortName"),
+    queue("  preemption: {borrowWithinCohort: {maxPriorityThreshold: 1}} #! policy is Never"),
+    queue("  flavorFungibility: {whenCanPreempt: MayStopSearch} #! two flavors"),
+    queue("  fairSharing: {weight: 2} #! in no cohort"),
+    queue("        borrowingLimit: 1 #! nobody else\n  cohortName: lab"),
+    queue("  cohortName: resarch #! did you mean research?") + obj("Cohort", "research"),
+    queue(name="main") + spec("LocalQueue", "{clusterQueue: mian} #! did you mean main?"),
+    spec("LocalQueue", "{} #! leads nowhere"),
+    queue().replace("{}", "{matchLabels: {team: b}}")
+    + NAMESPACE
+    + spec("LocalQueue", "{clusterQueue: q} #! leaves out namespace a", "x, namespace: a"),
+    queue() + spec("LocalQueue", "{clusterQueue: q}") + JOB + "other #! have no LocalQueue",
+    spec("ResourceFlavor", "{topologyName: t, nodeLabels: {a: b}} #! have no Topology"),
+    spec("Cohort", "{parentName: b} #! a -> b -> a", "a")
+    + spec("Cohort", "{parentName: a}", "under")
+    + spec("Cohort", "{parentName: a} #! b -> a -> b", "b"),
+    obj("Cohort", "x, annotations: {usher/backfill: 'true'}").replace("}}", "}} #! ClusterQueue"),
+    obj("Cohort", "x, annotations: {usher/min-runtme: 1m}").replace("}}", "}} #! did you mean"),
+    FLAVOR.replace("}", "} #! also defined at"),
+]
+
+
+def run(binary, *args, stdin=b""):
+    result = subprocess.run([binary, *args], input=stdin, capture_output=True, check=False)
+    out, err = result.stdout.decode(), result.stderr.decode()
+    assert "Sanitizer" not in err
+    assert not CONTROLS.search(out + err)
+    return result.returncode, out, err
+
+
+def expect_findings(binary, text, severity):
+    status, out, _ = run(binary, "check", "-f", "-", "-ojson", stdin=text.encode())
+    found = [each for each in json.loads(out)["findings"] if each["severity"] == severity]
+    marks = {
+        number: line.split("#! ")[1]
+        for number, line in enumerate(text.splitlines(), 1)
+        if "#!" in line
+    }
+    assert status == 1
+    assert {each["line"] for each in found} == set(marks), out
+    for number, part in marks.items():
+        assert any(part in f"{f['field']}: {f['message']}" for f in found if f["line"] == number), (
+            out
+        )
+
+
+def mark_of(text):
+    return text.split("#! ")[1].splitlines()[0]
+
+
+@pytest.mark.parametrize("text", REFUSED, ids=mark_of)
+def test_an_error_has_its_line(binary, text):
+    expect_findings(binary, text + "\n" + FLAVOR, "error")
+
+
+@pytest.mark.parametrize("text", USELESS, ids=mark_of)
+def test_a_warning_has_its_line(binary, text):
+    expect_findings(binary, FLAVOR + text, "warning")
+
+
+def test_a_real_server_refuses_the_errors_and_accepts_the_warnings(api, usher):
+    def accepts(each):
+        namespace = "default" if each["kind"] == "LocalQueue" else None
+        each["metadata"]["namespace"] = namespace
+        path = Kind(each["apiVersion"], each["kind"]).path(namespace)
+        try:
+            api.call("POST", f"{path}?dryRun=All&fieldValidation=Strict", each)
+        except ApiError as error:
+            assert error.status in (400, 403, 422), error
+            return False
+        return True
+
+    assert [text for text in REFUSED if accepts(yaml.safe_load(text))] == []
+    legal = [each for text in USELESS for each in yaml.safe_load_all(text)]
+    assert [each for each in legal if "kueue" in each["apiVersion"] and not accepts(each)] == []
+
+
+def test_every_file_in_config_is_clean(binary):
+    paths = [*(ROOT / "config").rglob("*.yaml"), ROOT / "config/examples/lab"]
+    assert len(paths) > 5
+    for path in paths:
+        status, out, _ = run(binary, "check", "-f", path)
+        assert (status, out.count("\n")) == (0, 1), out
+
+
+def test_no_value_of_a_wrong_shape_stops_the_check(binary):
+    def damaged(value):
+        """Each way to replace one part of `value`."""
+        yield from (None, [], {}, "", 1e300, [None], {"name": 1})
+        if isinstance(value, dict):
+            yield from (value | {key: new} for key in value for new in damaged(value[key]))
+        elif isinstance(value, list) and value:
+            yield from ([new, *value[1:]] for new in damaged(value[0]))
+
+    examples = [ROOT / "config/examples" / name for name in ("topology.yaml", "backfill.yaml")]
+    objects = [each for path in examples for each in yaml.safe_load_all(path.read_text())]
+    text = json.dumps([new for each in objects for new in damaged(each)])
+    status, out, err = run(binary, "check", "-f", "-", stdin=text.encode())
+    assert (status, err) == (1, "")
+    assert out.splitlines()[-1].startswith("Checked ")
+
+
+def test_files_and_lists_are_checked_together(binary, tmp_path):
+    queues, rest = tmp_path / "queues.yaml", tmp_path / "more" / "rest.json"
+    queues.write_bytes(b"\xef\xbb\xbf" + queue().replace("\n", "\r\n").encode())
+    items = list(yaml.safe_load_all(FLAVOR + spec("LocalQueue", "{clusterQueue: q}")))
+    rest.parent.mkdir()
+    rest.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+
+    status, out, _ = run(binary, "check", "-f", queues)
+    assert status == 1
+    assert f"{queues}:10: warning: ClusterQueue q: spec.resourceGroups[0].flavors[0].name" in out
+    assert run(binary, "check", "--partial", "-f", queues)[0] == 0
+    clean = (0, "Checked 3 objects: nothing to mend.\n", "")
+    assert run(binary, "check", "-f", queues, "-f", rest) == clean
+    assert run(binary, "check", "-R", "-f", tmp_path) == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a: b\n\tc: d", ":2: error: "),
+        ("# Nothing.", "has no objects"),
+        ("- 1", ":1: error: expected a Kubernetes object"),
+        (obj("ClusterQeue", "q"), "did you mean ClusterQueue?"),
+        (NAMESPACE.replace("Namespace", "namespace"), "did you mean Namespace?"),
+        (obj("WorkloadPriorityClass", "x", "value: 3000000000"), "at most 2147483647"),
+        (FLAVOR.replace("v1beta2", "v2"), ":2: error: "),
+        (JOB + "Not_A_Name", ":7: error: Job j: metadata.labels[kueue.x-k8s.io/queue-name]"),
+        (obj("Cohort", '"\\e[2J\\u009b"', '"\\e[H": 1'), r"\u001b[2J\u009b"),
+        ("apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\nhelth: {}", ":3: error"),
+    ],
+)
+def test_a_bad_file_is_a_finding(binary, tmp_path, text, expected):
+    (tmp_path / "f.yaml").write_text(text)
+    status, out, _ = run(binary, "check", "-f", tmp_path / "f.yaml")
+    assert status == 1
+    assert expected in out
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        (["pendng"], "did you mean pending?"),
+        (["pending", "--contxt=a"], "did you mean --context?"),
+        (["pending", "-o", "xml"], "wide|json|yaml"),
+        (["pending", "-n"], "a value must follow"),
+        (["pending", "extra"], "unexpected argument"),
+        (["explain"], "missing the argument"),
+        (["explain", "a", "b"], "unexpected argument"),
+        (["usage", "--since", "week"], "like 36h or 7d"),
+        (["check"], "-f"),
+    ],
+)
+def test_a_wrong_command_line_is_refused_before_any_request(binary, args, expected):
+    status, out, err = run(binary, *args)
+    assert (status, out) == (2, "")
+    assert expected in err
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("usher ex", "explain export"), ("usher pending --output=y", "yaml"), ("usher check -f ", "")],
+)
+def test_the_bash_script_completes(binary, line, expected):
+    script = """source <("$0" completion bash); COMP_LINE=$1 COMP_POINT=${#1}
+                _usher "$0"; echo "${COMPREPLY[*]}" """
+    assert run("bash", "-c", script, binary, line)[1] == expected + "\n"
