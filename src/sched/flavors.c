@@ -360,6 +360,7 @@ choose_flavor(const struct scan *scan, size_t start, uint8_t *resume)
             *resume = i + 1 < need->n_flavors ? (uint8_t) (i + 1) : 0;
             return option;
         }
+        scan->proposal->saw_fit |= option.rating.mode == MODE_FIT;
         if (is_better(scan->queue, option.rating, best.rating)) {
             best = option;
         }
@@ -433,6 +434,7 @@ flavors_assign(struct sched *sched, const struct attempt *attempt, struct propos
     proposal->outcome = OUTCOME_FITS;
     proposal->level = 0;
     proposal->shortage = 0;
+    proposal->saw_fit = false;
     proposal->charges.n = proposal->flavors.n = proposal->victims.n = proposal->resume.n = 0;
     sched->work += 2;
 

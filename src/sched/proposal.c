@@ -71,6 +71,26 @@ proposal_search(struct sched *sched, struct proposal *proposal, usec_t now)
     search_for(sched, proposal, now, false);
 }
 
+/* A flavor can look better than one that fits, resource by resource, and yet have no victims for
+ * the whole.  Replaces such a proposal by one that needs no victims, if there is one. */
+static void
+fall_back(struct sched *sched, struct proposal *proposal)
+{
+    struct proposal plain = {
+        .entry = proposal->entry,
+        .count = proposal->count,
+        .protected_until = proposal->protected_until,
+    };
+    flavors_assign(sched, &(struct attempt){.peaceful = true}, &plain);
+    if (plain.outcome == OUTCOME_FITS) {
+        plain.resume.n = 0;
+        proposal_destroy(proposal);
+        *proposal = plain;
+    } else {
+        proposal_destroy(&plain);
+    }
+}
+
 static bool
 try_size(struct sched *sched, const struct attempt *attempt, int32_t count,
          struct proposal *proposal)
@@ -79,6 +99,10 @@ try_size(struct sched *sched, const struct attempt *attempt, int32_t count,
     flavors_assign(sched, attempt, proposal);
     if (proposal->outcome == OUTCOME_BLOCKED) {
         search_for(sched, proposal, attempt->now, attempt->peaceful);
+    }
+    if (proposal->outcome <= OUTCOME_BLOCKED && !proposal->resume.n &&
+        (proposal->saw_fit || attempt->starts)) {
+        fall_back(sched, proposal);
     }
     return proposal->outcome > OUTCOME_BLOCKED;
 }

@@ -45,6 +45,7 @@ struct proposal {
     victim_vec victims;
 
     flavor_vec resume; /* Where another attempt would go on.  Empty if all flavors were seen. */
+    bool saw_fit;      /* The scan went past a flavor that fits. */
     uint64_t shortage; /* A hash of what is short. */
     usec_t protected_until; /* The first end of a minimum runtime that it met, or USEC_NEVER. */
 };
