@@ -362,7 +362,8 @@ judge_state(void)
     judge_statuses();
     world.n_rests += at_rest;
 
-    if (at_rest && !remembers && !below(4)) {
+    /* The stage stores no usage history, so with it a new scheduler is not told the same. */
+    if (at_rest && !remembers && !stage->policy.history.window && !below(4)) {
         int n_decisions = stage->n_decisions;
         stage_restart(stage, (unsigned) below(1000));
         LAW(stage_pass(stage) && stage->n_decisions == n_decisions);
