@@ -153,17 +153,21 @@ on_turn(struct timer *timer)
     if (!control->tracking) {
         start_tracking(control);
     }
-    if (!control->active && control->leading && !control->succession.marker) {
+    intake_settle(control);
+    /* Whatever is decided depends on all that holds quota, so the briefing comes first. */
+    control->briefed |= review_touched(control);
+    if (!control->active && control->briefed && control->leading && !control->succession.marker) {
         activate(control);
     }
     /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
-    if (review_touched(control)) {
-        control->briefed = true;
-        if (control->active) {
-            decide(control);
-        }
-        estimates_review(control->estimates);
+    if (!list_is_empty(&control->touched)) {
+        control_wake(control);
+        return;
     }
+    if (control->active) {
+        decide(control);
+    }
+    estimates_review(control->estimates);
     if (!review_touched(control)) {
         control_wake(control);
     }

@@ -160,6 +160,21 @@ label_applies(const struct unit *unit)
            (workload->priority.source == PRIORITY_WORKLOAD_CLASS || !workload->admission);
 }
 
+/* For a Workload that Usher did not make, only an edit that this process saw can be told. */
+bool
+defaults_class_is_edited(const struct unit *unit)
+{
+    const struct priority *stored = &unit->workload->priority;
+    struct priority current;
+    if (stored->source != PRIORITY_WORKLOAD_CLASS ||
+        !resolve(unit->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, &current)) {
+        return false;
+    }
+    int64_t applied;
+    return str_to_int64(unit->workload->class_value, &applied) ? applied != current.value
+                                                               : unit->class_edited;
+}
+
 bool
 defaults_priority(const struct unit *unit, struct priority *priority)
 {
@@ -172,9 +187,9 @@ defaults_priority(const struct unit *unit, struct priority *priority)
         return resolve(unit->control, PRIORITY_WORKLOAD_CLASS, unit->job->priority_class, priority);
     }
     /* Otherwise a value that differs from its class's is an admin's own edit, and stays. */
-    if (!has_class || !unit->class_edited ||
-        !resolve(unit->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority)) {
-        *priority = *stored;
+    if (defaults_class_is_edited(unit)) {
+        return resolve(unit->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority);
     }
+    *priority = *stored;
     return true;
 }

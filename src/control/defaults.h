@@ -15,6 +15,9 @@ void defaults_workload_class_changed(struct control *control, const struct store
  * class that does not exist; 'priority' then says which. */
 bool defaults_priority(const struct unit *unit, struct priority *priority);
 
+/* Whether the value of the Workload's WorkloadPriorityClass changed since it was applied. */
+bool defaults_class_is_edited(const struct unit *unit);
+
 /* Returns a new reference. */
 const struct demand *defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable);
 

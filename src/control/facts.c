@@ -156,8 +156,8 @@ current_demand(struct unit *unit)
         return defaults_demand(unit, lifecycle_reclaimable(unit));
     }
     const struct demand *demand = NULL;
-    if (unit->entry && unit_job_is_live(unit) && !unit->intent.eviction &&
-        !unit_is(unit, WORKLOAD_EVICTED)) {
+    if (unit->control->in_charge && unit->entry && unit_job_is_live(unit) &&
+        !unit->intent.eviction && !unit_is(unit, WORKLOAD_EVICTED)) {
         demand = regrown_demand(unit);
     }
     if (!demand) {
@@ -263,17 +263,11 @@ submit(struct unit *unit, usec_t now)
 void
 facts_resume(struct unit *unit)
 {
-    if (!unit->workload) {
-        return;
-    }
-    if (unit->workload->claim_text != unit->intent.claim_text) {
+    if (unit->workload && unit->workload->claim_text != unit->intent.claim_text) {
         const struct claim *claim = claim_decode(unit->workload->claim_text);
         intent_set_claim(unit, claim);
         rc_unref(claim);
     }
-    const struct priority_class *class = control_get(unit->control, STORE_WORKLOAD_CLASSES, NULL,
-                                                     unit->workload->priority.class_name);
-    unit->class_edited = class && class->meta.generation > 1;
 }
 
 void

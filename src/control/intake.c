@@ -92,7 +92,7 @@ manages_namespace(const struct control *control, const struct namespace_info *na
 static bool
 manages_job(struct control *control, const struct job *job)
 {
-    table_remove(&control->awaiting_owner, NULL, job->meta.uid);
+    table_remove(&control->unsettled_jobs, NULL, job->meta.uid);
     if (!asks_for_queue(control, job) ||
         !manages_namespace(control,
                            control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
@@ -100,7 +100,7 @@ manages_job(struct control *control, const struct job *job)
     }
     enum ancestry ancestry = trace_ancestry(control, job->meta.namespace, &job->owner);
     if (ancestry == ANCESTRY_UNSEEN) {
-        table_put(&control->awaiting_owner, NULL, job->meta.uid, job);
+        table_put(&control->unsettled_jobs, NULL, job->meta.uid, job);
     }
     return ancestry == ANCESTRY_NONE;
 }
@@ -114,20 +114,32 @@ arrival_time(const struct control *control, const struct job *job)
     return store_is_listing(&intake_kind_store(control, job->kind)->store) ? 0 : clock_stamp();
 }
 
-/* The unit of the Workload that 'job' should have, or a nameless one if that is another job's. */
-static struct unit *
-seat_job(struct control *control, const struct job *job)
+/* Returns a new reference to the name of the Workload that 'job' should have, or NULL if that is
+ * another job's. */
+static atom_t
+free_name(const struct control *control, const struct job *job)
 {
     char *wanted = job->prebuilt_workload ? xstrdup(job->prebuilt_workload)
                                           : job_workload_name(job, control->config);
-    atom_t name = atom_new(wanted);
-    struct unit *unit = unit_find(control, job->meta.namespace, name);
+    const struct unit *unit = unit_find(control, job->meta.namespace, atom_find(wanted));
     bool taken = unit && (unit->job || (unit->workload && unit->workload->owner.uid));
-    if (!unit || taken) {
-        unit = unit_create(control, job->meta.namespace, taken ? NULL : name);
+    atom_t name = taken ? NULL : atom_new(wanted);
+    free(wanted);
+    return name;
+}
+
+static struct unit *
+seat_job(struct control *control, const struct job *job)
+{
+    atom_t name = free_name(control, job);
+    struct unit *unit = unit_find(control, job->meta.namespace, name);
+    if (!unit) {
+        unit = unit_create(control, job->meta.namespace, name);
+    }
+    if (!name) {
+        table_put(&control->unsettled_jobs, NULL, job->meta.uid, job);
     }
     atom_unref(name);
-    free(wanted);
     unit_set_owner(unit, job->meta.uid);
     unit->queued_at = arrival_time(control, job);
     return unit;
@@ -150,6 +162,7 @@ take_job(struct control *control, const struct job *job, const cJSON *json)
     if (unit) {
         RC_SET(unit->job, job);
         unit->managed = managed;
+        unit->job_gone = false;
         unit_set_draft(unit, json);
         writes_wake(unit);
     }
@@ -160,7 +173,7 @@ job_changed(struct control *control, const struct store_change *change)
 {
     children_job_changed(control, change);
     if (!change->new) {
-        table_remove(&control->awaiting_owner, NULL, change->meta->uid);
+        table_remove(&control->unsettled_jobs, NULL, change->meta->uid);
         struct unit *unit = unit_find_by_owner(control, change->meta->uid);
         if (unit) {
             unit->job_gone = true;
@@ -169,13 +182,37 @@ job_changed(struct control *control, const struct store_change *change)
         return;
     }
     take_job(control, change->new, change->json);
-    if (!change->old && !((const struct job *) change->new)->kind->built_in) {
-        TABLE_FOR_EACH (const struct job, child, &control->awaiting_owner) {
-            if (child->owner.uid == change->meta->uid) {
-                take_job(control, child, NULL);
-            }
+}
+
+static bool
+can_settle(const struct control *control, const struct job *job)
+{
+    if (trace_ancestry(control, job->meta.namespace, &job->owner) == ANCESTRY_UNSEEN) {
+        return false;
+    }
+    const struct unit *unit = unit_find_by_owner(control, job->meta.uid);
+    if (!unit || unit->name) {
+        return true;
+    }
+    atom_t name = free_name(control, job);
+    bool is_free = name != NULL;
+    atom_unref(name);
+    return is_free;
+}
+
+void
+intake_settle(struct control *control)
+{
+    VEC(const struct job *) ready = {0};
+    TABLE_FOR_EACH (const struct job, job, &control->unsettled_jobs) {
+        if (can_settle(control, job)) {
+            VEC_PUSH(&ready, job);
         }
     }
+    VEC_FOR_EACH (job, &ready) {
+        take_job(control, *job, NULL);
+    }
+    VEC_DESTROY(&ready);
 }
 
 void
@@ -241,6 +278,9 @@ intake_workload_changed(struct control *control, const struct store_change *chan
     } else {
         if (unit->workload_gone) {
             unit_drop_workload(unit);
+            if (unit->job_gone) {
+                unit_drop_job(unit);
+            }
         }
         RC_SET(unit->workload, change->new);
         succession_observe(unit, change->old);
@@ -316,5 +356,5 @@ intake_destroy(struct control *control)
         free(*jobs);
     }
     VEC_DESTROY(&control->job_stores);
-    table_destroy(&control->awaiting_owner);
+    table_destroy(&control->unsettled_jobs);
 }

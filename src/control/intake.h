@@ -19,6 +19,9 @@ struct job_store *intake_kind_store(const struct control *control, const struct 
 /* The store of the unit's job, seen or not. */
 struct job_store *intake_unit_store(const struct unit *unit);
 
+/* Takes in the jobs whose owner has been seen by now, or whose Workload's name has come free. */
+void intake_settle(struct control *control);
+
 /* Gives the jobs that came in a list, with no stamp of their arrival, their places in the queue. */
 void intake_order_listed_jobs(struct control *control);
 

@@ -177,9 +177,6 @@ intent_observe(struct unit *unit, const struct workload *old)
         /* Remembered, so that it counts even if the Workload is active again before our write. */
         evict_latch_deactivation(unit);
     }
-    if (old && old->priority.value != workload->priority.value) {
-        unit->class_edited = false;
-    }
 }
 
 bool

@@ -85,7 +85,8 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
     const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
     const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
     if (finished) {
-        if (config->keep_finished != USEC_NEVER &&
+        /* A job that failed to start would only get a new Workload, and fail again. */
+        if (config->keep_finished != USEC_NEVER && !(unit->managed && unit_job_is_live(unit)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return take(&step_delete, KUBE_STATUS);
         }

@@ -30,6 +30,11 @@ static void
 set_priority(cJSON **patch, const struct priority *priority)
 {
     edit_set_int(patch, "spec", "priority", priority->value);
+    if (priority->source == PRIORITY_WORKLOAD_CLASS) {
+        char *value = xasprintf("%" PRId32, priority->value);
+        annotate(patch, ANNOTATION_CLASS_VALUE, value);
+        free(value);
+    }
     if (priority->source != PRIORITY_NO_CLASS) {
         bool of_pods = priority->source == PRIORITY_POD_CLASS;
         const char *path = "spec.priorityClassRef";
@@ -63,7 +68,7 @@ follow_priority(const struct unit *unit, cJSON **patch)
     const struct priority *stored = &unit->workload->priority;
     struct priority wanted;
     if (defaults_priority(unit, &wanted) &&
-        (wanted.value != stored->value || wanted.source != stored->source ||
+        (defaults_class_is_edited(unit) || wanted.source != stored->source ||
          wanted.class_name != stored->class_name)) {
         set_priority(patch, &wanted);
     }

@@ -74,7 +74,7 @@ struct control {
     struct table units_by_owner; /* By (NULL, the job's UID). */
 
     /* intake.c */
-    struct table awaiting_owner; /* Jobs whose owner has not been seen, by (NULL, UID). */
+    struct table unsettled_jobs; /* With an owner not seen or a name taken, by (NULL, UID). */
 
     /* children.c */
     struct table broods; /* By (NULL, the owner's UID). */

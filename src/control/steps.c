@@ -156,7 +156,9 @@ compose_fetch_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *r
 static bool
 finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
 {
-    if (reply->outcome != KUBE_OK && reply->outcome != KUBE_NOT_FOUND) {
+    /* A 404 that names no object says only that the kind is not being served just now. */
+    bool missing = reply->outcome == KUBE_NOT_FOUND && json_string(reply->body, "details.name");
+    if (reply->outcome != KUBE_OK && !missing) {
         return false;
     }
     unit->refetch = false;
@@ -164,8 +166,7 @@ finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
     atom_t uid = unit->job        ? unit->job->meta.uid
                  : unit->workload ? unit->workload->owner.uid
                                   : NULL;
-    if (reply->outcome == KUBE_NOT_FOUND ||
-        !str_equal(uid, json_string(reply->body, "metadata.uid"))) {
+    if (missing || !str_equal(uid, json_string(reply->body, "metadata.uid"))) {
         unit->job_gone = true;
         return true;
     }

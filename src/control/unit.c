@@ -126,6 +126,7 @@ unit_tidy(struct unit *unit)
         unit_drop_workload(unit);
     }
     if (!unit->workload && !(unit->managed && unit_job_is_live(unit))) {
+        control_wake(unit->control); /* Another job may be waiting for its name. */
         unit_destroy(unit);
         return false;
     }

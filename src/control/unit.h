@@ -40,7 +40,7 @@ struct unit {
     bool workload_gone; /* 'workload' is deleted, and is kept until its job has stopped. */
     bool refused;       /* The API server refuses its Workload, so it must not block a queue. */
     bool refetch;       /* The job must be read before anything else is done. */
-    bool class_edited;  /* The value of its priority class changed. */
+    bool class_edited;  /* This process saw the value of its priority class change. */
     bool admitted_elsewhere; /* Its admission is news, and has yet to be checked. */
     bool passed_over; /* In shadow mode, the other manager did not act as Usher would have. */
     bool at_front;    /* The amounts in its pending reason are due to be refreshed. */

@@ -32,6 +32,7 @@ decode_metadata(struct workload *workload, const cJSON *object)
     workload->gated_by = rc_atom(workload, meta_annotation(object, ANNOTATION_GATED_BY));
     workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
     workload->deleted_at = json_time(object, "metadata.deletionTimestamp");
+    workload->class_value = rc_atom(workload, meta_annotation(object, ANNOTATION_CLASS_VALUE));
     workload->claim_text = rc_atom(workload, meta_annotation(object, ANNOTATION_CLAIM));
     workload->expected_seconds =
         meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));

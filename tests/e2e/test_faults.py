@@ -201,3 +201,17 @@ def test_a_workload_that_makes_no_sense_affects_only_itself(api, team, usher):
         team.expect(job=RUNNING)
         wait_for(lambda: "must be a quantity" in team.reason("bad"), "the bad Workload's reason")
         api.delete(bad)
+
+
+def test_a_job_that_is_listed_before_its_unqueued_owner_is_still_queued(team, usher):
+    team.queue()
+    owner = team.submit("z-launcher", queue=None, suspend=True)["metadata"]
+    reference = {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
+    child = team.manifest("child", suspend=True)
+    child["metadata"]["ownerReferences"] = [reference | {k: owner[k] for k in ("name", "uid")}]
+    team.submit("first")
+    team.api.create(child)
+    team.expect(first=RUNNING, child=WAITING)
+    usher.restart()
+    team.finish("first")
+    team.expect(child=RUNNING)

@@ -105,6 +105,23 @@ def test_a_classs_new_value_reaches_its_workloads_even_running_ones(team):
     team.expect_still(running=RUNNING, waiting=WAITING)
 
 
+def test_a_priority_set_by_hand_outlasts_a_restart_but_not_an_edit_of_its_class(team, usher):
+    team.queue()
+    kind = WorkloadPriorityClass(team.priority(10))
+    team.api.patch(kind, {"value": 20})
+    team.settle()
+    team.submit("job", priority=10)
+    team.api.patch(team.workload("job"), {"spec": {"priority": 99}})
+    usher.restart()
+    team.expect_still(job=RUNNING)
+    assert team.workload("job")["spec"]["priority"] == 99
+
+    usher.stop()
+    team.api.patch(kind, {"value": 30})
+    usher.start()
+    wait_for_value(lambda: team.workload("job")["spec"]["priority"], 30)
+
+
 def test_a_job_waits_for_its_priority_class_to_exist(team):
     team.queue()
     team.submit("job", labels={K + "priority-class": team.unique("late")})

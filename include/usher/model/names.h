@@ -44,6 +44,7 @@
 #define LABEL_JOB_UID KUEUE_GROUP "/job-uid"
 #define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
 #define ANNOTATION_QUEUED_AT "usher/queued-at"
+#define ANNOTATION_CLASS_VALUE "usher/class-value"
 #define ANNOTATION_CLAIM "usher/claim"
 #define FINALIZER_IN_USE KUEUE_GROUP "/resource-in-use"
 

@@ -63,6 +63,7 @@ struct workload {
     atom_t gated_by;
     usec_t queued_at;         /* From usher/queued-at, or 0. */
     usec_t deleted_at;        /* Its deletionTimestamp, or 0. */
+    atom_t class_value;       /* usher/class-value: what its priority class gave it last. */
     atom_t claim_text;        /* usher/claim. */
     int32_t expected_seconds; /* usher/expected-runtime, or 0. */
     bool held;                /* usher/hold: it is inactive because its job asked for that. */
