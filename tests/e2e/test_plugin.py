@@ -228,6 +228,21 @@ def test_readmit_waits_for_the_pods_to_end_and_the_flavor_is_chosen_afresh(team,
     team.delete("job")
 
 
+def test_a_jobset_is_named_by_its_kind(plane, binary, training_team, tmp_path):
+    team = training_team
+    user = User(plane, binary, team, tmp_path)
+    team.queue({"cpu": 0})
+    team.submit_set("set", team.replicated("workers"))
+    team.expect(set=WAITING)
+    assert column(user("pending")) == ["jobset/set"]
+    assert user("readmit", "jobset/set").splitlines() == [
+        "jobset.jobset.x-k8s.io/set held",
+        "jobset.jobset.x-k8s.io/set resumed",
+    ]
+    assert evictions(team.workload("set")) == {"Deactivated": 1}
+    assert team.workload("set")["spec"]["active"]
+
+
 def test_resume_does_not_undo_an_admins_deactivation(team, user):
     team.queue()
     team.submit("job", **NOBODY)
