@@ -16,12 +16,12 @@ import uuid
 
 from tests.cluster import cluster
 from tests.cluster.api import Object, condition
+from tests.cluster.browser import Browser
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.dashboard import dashboard
 from tests.cluster.kinds import Workload
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
-from tests.e2e.browser import Browser
 
 TRIES = 3
 PUTS_PER_TRANSACTION = 128

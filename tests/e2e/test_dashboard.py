@@ -9,12 +9,12 @@ from selenium.webdriver.common.keys import Keys
 
 from tests.cluster import nodes as simulator
 from tests.cluster.api import ApiError
+from tests.cluster.browser import Browser
 from tests.cluster.dashboard import dashboard
 from tests.cluster.kinds import Cohort, Pod
 from tests.cluster.process import LOOPBACK, free_port
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .browser import Browser
 from .stand_in import StandIn
 from .team import GPU, RUNNING, WAITING
 from .test_checks import Check, checked_queue, reserve

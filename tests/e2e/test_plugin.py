@@ -9,11 +9,11 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
+from tests.cluster.browser import Browser
 from tests.cluster.dashboard import dashboard
 from tests.cluster.kinds import Cohort
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .browser import Browser
 from .plugin import User, table
 from .stand_in import StandIn
 from .team import GPU, RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING, evictions, group, verdict

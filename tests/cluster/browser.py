@@ -2,14 +2,15 @@
 
 import os
 import shutil
+from typing import Any
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from tests.cluster.process import ClusterError
-from tests.cluster.wait import wait_for, wait_for_value
+from .process import ClusterError
+from .wait import wait_for, wait_for_value
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -26,14 +27,15 @@ ROWS = """
 TEXTS = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
 
 
-def _program(*names):
-    if path := next(filter(None, map(shutil.which, names)), None):
-        return path
+def _program(*names: str) -> str:
+    for name in names:
+        if path := shutil.which(name):
+            return path
     raise ClusterError(f"{names[0]} is not on PATH: run scripts/install-packages test")
 
 
 class Browser:
-    def __init__(self):
+    def __init__(self) -> None:
         options = webdriver.ChromeOptions()
         options.binary_location = _program("chromium", "chromium-browser", "google-chrome")
         for flag in FLAGS.split():
@@ -43,33 +45,33 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
         self.driver = webdriver.Chrome(service=Service(_program("chromedriver")), options=options)
 
-    def close(self):
+    def close(self) -> None:
         self.driver.quit()
 
-    def run(self, script, *args):
+    def run(self, script: str, *args: Any) -> Any:
         return self.driver.execute_script(script, *args)
 
-    def devtools(self, command, **parameters):
+    def devtools(self, command: str, **parameters: Any) -> Any:
         return self.driver.execute_cdp_cmd(command, parameters)
 
-    def leave(self):
+    def leave(self) -> list[str]:
         """Leaves the page, and returns its script errors and breaches of its security policy."""
         self.driver.get("about:blank")
         log = self.driver.get_log("browser")
         return [each["message"] for each in log if each["source"] != "network"]
 
-    def open(self, url, heading):
+    def open(self, url: str, heading: str) -> None:
         self.driver.get(url)
         self.expect_heading(heading)
 
-    def click(self, text):
+    def click(self, text: str) -> None:
         """Clicks the first link that reads `text`, once there is one."""
-        wait_for(lambda: self.driver.find_elements(By.LINK_TEXT, text), text)[0].click()
+        wait_for(lambda: list(self.driver.find_elements(By.LINK_TEXT, text)), text)[0].click()
 
-    def press(self, *keys):
+    def press(self, *keys: str) -> None:
         webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
 
-    def tab_to(self, text):
+    def tab_to(self, text: str) -> None:
         """Presses Tab until the focus is on a link, button or field that starts with `text`."""
         for _ in range(200):
             self.press(Keys.TAB)
@@ -77,27 +79,27 @@ class Browser:
                 return
         raise AssertionError(f"Tab does not reach {text!r}")
 
-    def focus(self):
+    def focus(self) -> Any:
         return self.run("""
             const element = document.activeElement;
             return element === document.body ? "" : (element.labels?.[0] ?? element).innerText;
         """)
 
-    def texts(self, selector):
-        return self.run(TEXTS, selector)
+    def texts(self, selector: str) -> list[str]:
+        return list(self.run(TEXTS, selector))
 
-    def rows(self, section):
+    def rows(self, section: str) -> list[dict[str, str]]:
         """The table of a section, as a dictionary for each row."""
-        return self.run(ROWS, section)
+        return list(self.run(ROWS, section))
 
-    def jobs(self, section):
+    def jobs(self, section: str) -> list[str]:
         return [row["Job"].splitlines()[0] for row in self.rows(section)]
 
-    def expect_heading(self, heading):
+    def expect_heading(self, heading: str) -> None:
         wait_for_value(lambda: self.texts("h1"), [heading])
 
-    def expect_jobs(self, section, jobs):
+    def expect_jobs(self, section: str, jobs: list[str]) -> None:
         wait_for_value(lambda: self.jobs(section), jobs)
 
-    def expect_text(self, text, selector="main"):
+    def expect_text(self, text: str, selector: str = "main") -> None:
         wait_for(lambda: any(text in each for each in self.texts(selector)), f"{text!r} to show")
