@@ -175,11 +175,13 @@ compose(struct kube_writer *writer, struct kube_request *request)
     if (!control_may_write(archive->control) || !informer_is_synced(archive->informer)) {
         return false;
     }
-    if (consign(archive)) {
+    /* What was refused may need the room that expired records take. */
+    bool cleaning = archive->failures % 2 && compose_upkeep(archive, request);
+    if (!cleaning && consign(archive)) {
         const struct consignment *consignment = &archive->consignment;
         (consignment->n_written < consignment->n_parts ? compose_part : compose_record)(archive,
                                                                                         request);
-    } else if (!compose_upkeep(archive, request)) {
+    } else if (!cleaning && !compose_upkeep(archive, request)) {
         return false;
     }
     archive->verb = request->verb;

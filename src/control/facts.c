@@ -78,8 +78,8 @@ awaits_update(const struct unit *unit)
         checks_have_failed(workload)) {
         return true;
     }
-    return unit->managed && (unit->job->hold || unit->job->queue_name != workload->queue_name ||
-                             !workload->owner.uid || unit_is_outdated(unit));
+    return unit->job && (unit->job->hold || unit->job->queue_name != workload->queue_name ||
+                         !workload->owner.uid || unit_is_outdated(unit));
 }
 
 static bool

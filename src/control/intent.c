@@ -27,19 +27,24 @@ drop_eviction(struct unit *unit)
     }
 }
 
-void
-intent_evict(struct unit *unit, const struct eviction *eviction)
+static struct decided_eviction *
+decide_eviction(struct unit *unit, const struct eviction *eviction)
 {
-    if (unit->intent.eviction || !unit->control->in_charge) {
-        return;
-    }
     struct decided_eviction *decided = rc_new(sizeof *decided);
     decided->eviction.reason = rc_atom(decided, eviction->reason);
     decided->eviction.cause = rc_atom(decided, eviction->cause);
     decided->eviction.message = rc_atom(decided, eviction->message);
     decided->victim = unit;
     decided->ready = true;
-    unit->intent.eviction = decided;
+    return unit->intent.eviction = decided;
+}
+
+void
+intent_evict(struct unit *unit, const struct eviction *eviction)
+{
+    if (!unit->intent.eviction && unit->control->in_charge) {
+        decide_eviction(unit, eviction);
+    }
 }
 
 const struct eviction *
@@ -79,8 +84,8 @@ preempt(struct unit *victim, const struct unit *preemptor, const struct sched_vi
     if (victim->intent.eviction) {
         return;
     }
-    intent_evict(victim, &(struct eviction){EVICTION_PREEMPTED, why->reason, why->message});
-    struct decided_eviction *decided = victim->intent.eviction;
+    struct decided_eviction *decided =
+        decide_eviction(victim, &(struct eviction){EVICTION_PREEMPTED, why->reason, why->message});
     decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
     decided->preemptor_name = rc_atom(decided, preemptor->name);
     decided->ready = false;

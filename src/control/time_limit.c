@@ -23,23 +23,43 @@ shorter(usec_t a, usec_t b)
 }
 
 static usec_t
+time_run(const struct unit *unit)
+{
+    return unit->workload ? unit->workload->past_exec_seconds * USEC_SECOND : 0;
+}
+
+/* What the queue would hold a workload to if it were admitted now, earlier runs included.  A job's
+ * deadline can be raised while it runs, so a queue that depends on it keeps a copy. */
+static usec_t
+offered_by_queue(const struct unit *unit)
+{
+    const struct cluster_queue *queue = unit_cluster_queue(unit);
+    if (!queue) {
+        return 0;
+    }
+    if (deadline(unit)) {
+        return queue->backfill || queue->max_runtime ? time_run(unit) + deadline(unit) : 0;
+    }
+    return max_exec_time(unit) ? 0 : cluster_queue_time_limit(queue, 0);
+}
+
+static usec_t
 from_queue(const struct unit *unit)
 {
-    if (unit->workload && unit->workload->admission) {
-        const struct condition *recorded = unit_is(unit, WORKLOAD_TIME_LIMIT);
-        return recorded ? meta_parse_seconds(recorded->message) * USEC_SECOND : 0;
+    if (!unit->workload || !unit->workload->admission) {
+        return offered_by_queue(unit);
     }
-    const struct cluster_queue *queue = unit_cluster_queue(unit);
-    return queue && !max_exec_time(unit) && !deadline(unit) ? cluster_queue_time_limit(queue, 0)
-                                                            : 0;
+    const struct condition *recorded = unit_is(unit, WORKLOAD_TIME_LIMIT);
+    usec_t limit = recorded ? meta_parse_seconds(recorded->message) * USEC_SECOND : 0;
+    bool job_ends_itself = deadline(unit) && time_run(unit) + deadline(unit) <= limit;
+    return job_ends_itself ? 0 : limit;
 }
 
 usec_t
 time_limit_enforced(const struct unit *unit)
 {
     usec_t limit = shorter(max_exec_time(unit), from_queue(unit));
-    usec_t past = unit->workload ? unit->workload->past_exec_seconds * USEC_SECOND : 0;
-    return limit ? MAX(limit - past, USEC_SECOND) : 0;
+    return limit ? MAX(limit - time_run(unit), USEC_SECOND) : 0;
 }
 
 usec_t
@@ -65,9 +85,9 @@ time_limit_is_excessive(const struct unit *unit, struct buf *message)
 void
 time_limit_record(struct status_edit *edit)
 {
-    usec_t limit = from_queue(edit->unit);
+    usec_t limit = offered_by_queue(edit->unit);
     if (limit) {
-        conditions_set(&edit->conditions, WORKLOAD_TIME_LIMIT, true, "ClusterQueueDefault", "%s",
+        conditions_set(&edit->conditions, WORKLOAD_TIME_LIMIT, true, "SetAtReservation", "%s",
                        usec_format_duration(limit).text);
     } else {
         conditions_remove(&edit->conditions, WORKLOAD_TIME_LIMIT);

@@ -99,6 +99,9 @@ unit_set_draft(struct unit *unit, const cJSON *job_json)
 void
 unit_drop_job(struct unit *unit)
 {
+    if (!unit->workload) {
+        facts_withdraw(unit); /* No view may meet an entry with nothing behind it. */
+    }
     RC_SET(unit->job, NULL);
     unit->managed = unit->job_gone = unit->refetch = false;
     unit_set_owner(unit, NULL);

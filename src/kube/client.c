@@ -14,6 +14,7 @@
 
 struct queue {
     struct list fenced, exempt;
+    bool fenced_is_next; /* The two take turns. */
     size_t length;
 };
 
@@ -181,8 +182,9 @@ static struct kube_writer *
 queue_front(struct kube_client *client, enum kube_class class, usec_t now)
 {
     struct queue *queue = &client->queues[class];
-    struct list *list =
-        !list_is_empty(&queue->exempt) || now >= client->fence ? &queue->exempt : &queue->fenced;
+    bool fenced = now < client->fence && !list_is_empty(&queue->fenced) &&
+                  (queue->fenced_is_next || list_is_empty(&queue->exempt));
+    struct list *list = fenced ? &queue->fenced : &queue->exempt;
     return list_is_empty(list) ? NULL : CONTAINER_OF(list->next, struct kube_writer, link);
 }
 
@@ -194,7 +196,12 @@ next_paced_writer(struct kube_client *client, usec_t now)
         waiting[i] = queue_front(client, i, now);
     }
     enum kube_class class = pacer_choose(&client->pacer, waiting);
-    return class == KUBE_N_CLASSES ? NULL : queue_front(client, class, now);
+    if (class == KUBE_N_CLASSES) {
+        return NULL;
+    }
+    struct kube_writer *writer = queue_front(client, class, now);
+    client->queues[class].fenced_is_next = writer->any_replica;
+    return writer;
 }
 
 static void

@@ -13,7 +13,8 @@
 #define ANSWER_LIFE (10 * USEC_SECOND)
 #define REVIEW_TIME_LIMIT (10 * USEC_SECOND)
 #define MAX_ANSWERS 2048
-#define MAX_OPEN_REVIEWS 256
+#define MAX_OPEN_REVIEWS 2048
+#define MAX_OPEN_REVIEWS_PER_USER 256 /* So that nobody can crowd the others out. */
 
 /* Anyone who can reach a port can cause these. */
 #define MAX_TOKEN_REVIEWS_PER_SECOND 30
@@ -36,17 +37,19 @@ struct review {
     struct auth *auth;
     atom_t key; /* A digest of the question, so that no token is kept. */
     const struct kube_resource *resource;
+    atom_t user; /* Whom an access review is about. */
     cJSON *spec, *status;
     VEC(struct waiter) waiters;
     struct kube_writer writer;
     struct timer timer; /* Ends the wait for the answer, and later the answer's life. */
-    struct list link;   /* In 'answers'. */
+    struct list link;   /* In 'open', then in 'answers'. */
 };
 
 struct auth {
     struct kube_client *client;
     struct table reviews; /* By (NULL, key). */
-    struct list answers;  /* Oldest first. */
+    struct list open;
+    struct list answers; /* Oldest first. */
     size_t n_answers;
     usec_t second; /* The one in which 'n_token_reviews' were started. */
     unsigned n_token_reviews;
@@ -68,12 +71,13 @@ review_destroy(struct review *review)
 {
     struct auth *auth = review->auth;
     table_remove(&auth->reviews, NULL, review->key);
-    auth->n_answers -= list_is_linked(&review->link);
+    auth->n_answers -= review->status != NULL;
     list_remove(&review->link);
     kube_writer_cancel(auth->client, &review->writer);
     timer_cancel(kube_client_loop(auth->client), &review->timer);
     notify(review);
     atom_unref(review->key);
+    atom_unref(review->user);
     json_free(review->spec);
     json_free(review->status);
     free(review);
@@ -113,6 +117,7 @@ review_finish(struct kube_writer *writer, const struct kube_reply *reply)
         review_destroy(CONTAINER_OF(auth->answers.next, struct review, link));
     }
     review->status = json_copy(status);
+    list_remove(&review->link);
     list_append(&auth->answers, &review->link);
     auth->n_answers++;
     timer_start(kube_client_loop(auth->client), &review->timer, ANSWER_LIFE);
@@ -135,10 +140,21 @@ digest_of(const cJSON *spec)
     return key;
 }
 
-static bool
-may_start(struct auth *auth, const struct kube_resource *resource)
+static size_t
+count_open(const struct auth *auth, const char *user)
 {
-    if (auth->closing || table_count(&auth->reviews) - auth->n_answers >= MAX_OPEN_REVIEWS) {
+    size_t n = 0;
+    LIST_FOR_EACH (link, &auth->open) {
+        n += str_equal(CONTAINER_OF(link, struct review, link)->user, user);
+    }
+    return n;
+}
+
+static bool
+may_start(struct auth *auth, const struct kube_resource *resource, const cJSON *spec)
+{
+    if (auth->closing || table_count(&auth->reviews) - auth->n_answers >= MAX_OPEN_REVIEWS ||
+        count_open(auth, json_string(spec, "user")) >= MAX_OPEN_REVIEWS_PER_USER) {
         return false;
     }
     usec_t second = clock_monotonic() / USEC_SECOND;
@@ -159,11 +175,13 @@ review_create(struct auth *auth, atom_t key, const struct kube_resource *resourc
         .auth = auth,
         .key = atom_ref(key),
         .resource = resource,
+        .user = atom_new(json_string(spec, "user")),
         .spec = json_copy(spec),
         .writer = {.ops = &ops, .any_replica = true},
         .timer.fire = review_expire,
     };
     table_put(&auth->reviews, NULL, key, review);
+    list_append(&auth->open, &review->link);
     timer_start(kube_client_loop(auth->client), &review->timer, REVIEW_TIME_LIMIT);
     kube_writer_queue(auth->client, &review->writer, KUBE_STATUS);
     return review;
@@ -176,7 +194,7 @@ ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, answer
 {
     atom_t key = digest_of(spec);
     struct review *review = table_find(&auth->reviews, NULL, key);
-    if (!review && may_start(auth, resource)) {
+    if (!review && may_start(auth, resource, spec)) {
         review = review_create(auth, key, resource, spec);
     }
     atom_unref(key);
@@ -194,6 +212,7 @@ auth_create(struct kube_client *client)
 {
     struct auth *auth = xcalloc(1, sizeof *auth);
     auth->client = client;
+    list_init(&auth->open);
     list_init(&auth->answers);
     return auth;
 }

@@ -249,7 +249,7 @@ static void
 run_small_jobs(struct bench *bench, int n_kinds)
 {
     VEC(const struct demand *) demands = {0};
-    for (int i = 0; i < n_kinds; i++) {
+    for (int i = 0; i == 0 || i < n_kinds; i++) {
         struct topology_request request = {TOPOLOGY_REQUIRED + i % 3, rc_atom(bench->kept, "rack")};
         VEC_PUSH(&demands, make_demand(bench, make_spec(bench, 1 << i % 2, 4000 + i), request));
     }

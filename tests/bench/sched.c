@@ -297,7 +297,7 @@ print_track(struct bench *bench, const char *title, enum history_track track)
         buf_truncate(&text, 0);
     }
     printf("  %s: %zu closed of %zu bytes each, an open one of %zu, each printed in %ld us\n",
-           title, n, total / n, open, (long) (cpu_time() - start) / (long) (n + 1));
+           title, n, total / MAX(n, 1), open, (long) (cpu_time() - start) / (long) (n + 1));
     buf_destroy(&text);
 }
 

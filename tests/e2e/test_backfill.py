@@ -5,10 +5,11 @@ import pytest
 from tests.cluster.api import ApiError, condition
 
 from .team import FINISHED, RUNNING, TIME_LIMIT, WAITING
-from .training import RACK, REQUIRED
+from .training import NOBODY, RACK, REQUIRED
 
 BACKFILL, DEFAULT, MAXIMUM = "usher/backfill", "usher/default-runtime", "usher/max-runtime"
 RESERVED = "It holds the backfill reservation"
+TIMED_OUT = "DeactivatedDueToMaximumExecutionTimeExceeded"
 BEHIND = "which holds the backfill reservation"
 
 
@@ -76,10 +77,17 @@ def test_the_queues_default_ends_new_jobs_but_not_those_that_already_run(team):
     team.expect(before=RUNNING)
     annotate(team, queue, {DEFAULT: "2s"})
     team.submit("after")
-    cause = "DeactivatedDueToMaximumExecutionTimeExceeded"
-    team.expect_verdict(team.workload("after"), "Evicted", "True", cause)
+    team.expect_verdict(team.workload("after"), "Evicted", "True", TIMED_OUT)
     assert condition(team.workload("after"), "TimeLimit")["message"] == "2s"
     team.expect(before=RUNNING, after=WAITING)
+
+
+def test_a_running_job_cannot_escape_the_maximum_by_raising_its_deadline(team):
+    annotate(team, team.queue(), {MAXIMUM: "1h"})
+    team.submit("job", activeDeadlineSeconds=3, managedBy=NOBODY)
+    team.expect_verdict(team.workload("job"), "TimeLimit", "True", "SetAtReservation")
+    team.edit("job", spec={"activeDeadlineSeconds": 10**6})
+    team.expect_verdict(team.workload("job"), "Evicted", "True", TIMED_OUT)
 
 
 def test_a_job_that_asks_for_more_than_the_maximum_waits_until_that_is_raised(team):

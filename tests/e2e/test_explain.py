@@ -106,6 +106,13 @@ def missing_pod_priority_class(team):
     return "doesn't exist"
 
 
+@case(CreateWorkloadPriorityClass="")
+def missing_workload_priority_class(team):
+    team.queue()
+    team.submit("job", labels={K + "priority-class": team.unique("class")})
+    return "doesn't exist"
+
+
 # Queues.
 
 

@@ -193,7 +193,8 @@ observe(struct stream *stream)
         if (!actor->facts.admission) {
             head = head < 0 ? number_of(actor) : head;
         } else if (!*end) {
-            int limit = actor->facts.time_limit ? actor->facts.time_limit / USEC_MINUTE : 90;
+            int limit =
+                actor->facts.time_limit ? (int) (actor->facts.time_limit / USEC_MINUTE) : 90;
             int minutes = draw(stream, 0, 1) ? limit : draw(stream, 1, limit);
             *end = stream->tick + minutes * USEC_MINUTE;
             stream->n_passed += head >= 0;

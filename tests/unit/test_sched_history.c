@@ -455,7 +455,7 @@ TEST(version_1_loads_and_is_written_back_alike)
     text_vec texts = {0};
     save(stage->sched, &texts);
     assert_int_equal(texts.n, 2);
-    assert_string_equal(texts.items[0], period);
+    assert_string_equal(texts.n ? texts.items[0] : "", period);
     assert_string_equal(texts.items[1], day);
     assert_float_equal(team_standing(stage, 0).used, 3.0 / 168, 1e-6);
     assert_float_equal(total_hours(stage->sched, MONDAY, MONDAY), 2500 * 12, 1e-3);
@@ -496,7 +496,7 @@ TEST(any_damage_is_found_and_none_of_the_record_counts)
 
     /* Nonsense under a right checksum may be taken or refused, but does no harm. */
     for (int i = 0; i < 3000; i++) {
-        strcpy(text, sound);
+        memcpy(text, sound, strlen(sound) + 1);
         for (int j = 0; j < 3; j++) {
             text[sample_random(strlen(sound))] = " \n%=09-ehLP"[sample_random(11)];
         }
