@@ -138,17 +138,6 @@ spec_plan(const struct unit *unit)
 cJSON *
 spec_adopt(const struct unit *unit)
 {
-    const struct job *job = unit->job;
-    char *api_version = xasprintf("%s/%s", job->kind->group, job->kind->version);
-    cJSON *reference = json_new_object();
-    json_add_string(reference, "apiVersion", api_version);
-    json_add_string(reference, "kind", job->kind->kind);
-    json_add_string(reference, "name", job->meta.name);
-    json_add_string(reference, "uid", job->meta.uid);
-    json_add_bool(reference, "controller", true);
-    json_add_bool(reference, "blockOwnerDeletion", true);
-    free(api_version);
-
     char *version = xasprintf("%" PRIu64, unit->workload->meta.version);
     cJSON *patch = json_new_array();
     json_patch_add(patch, "replace", "/metadata/resourceVersion", NULL,
@@ -157,6 +146,7 @@ spec_adopt(const struct unit *unit)
     if (!unit->workload->has_owners) {
         json_patch_add(patch, "add", "/metadata/ownerReferences", NULL, json_new_array());
     }
-    json_patch_add(patch, "add", "/metadata/ownerReferences/-", NULL, reference);
+    json_patch_add(patch, "add", "/metadata/ownerReferences/-", NULL,
+                   job_owner_reference(unit->job));
     return patch;
 }

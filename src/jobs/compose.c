@@ -36,10 +36,10 @@ job_workload_name(const struct job *job, const struct config *config)
     return buf_steal(&name);
 }
 
-static void
-add_owner(const struct job *job, cJSON *metadata)
+cJSON *
+job_owner_reference(const struct job *job)
 {
-    cJSON *owner = json_add_object(json_add_array(metadata, "ownerReferences"), NULL);
+    cJSON *owner = json_new_object();
     char *api_version = xasprintf("%s/%s", job->kind->group, job->kind->version);
     json_add_string(owner, "apiVersion", api_version);
     json_add_string(owner, "kind", job->kind->kind);
@@ -48,6 +48,7 @@ add_owner(const struct job *job, cJSON *metadata)
     json_add_bool(owner, "controller", true);
     json_add_bool(owner, "blockOwnerDeletion", true);
     free(api_version);
+    return owner;
 }
 
 static void
@@ -84,7 +85,7 @@ add_metadata(const struct job *job, const cJSON *object, const struct config *co
     json_add_string(metadata, "name", name);
     free(name);
     json_add_string(metadata, "namespace", job->meta.namespace);
-    add_owner(job, metadata);
+    json_add(json_add_array(metadata, "ownerReferences"), NULL, job_owner_reference(job));
     json_add_string(json_add_array(metadata, "finalizers"), NULL, FINALIZER_IN_USE);
     add_labels(job, object, config, json_add_object(metadata, "labels"));
     add_annotations(job, object, json_add_object(metadata, "annotations"));

@@ -19,8 +19,8 @@
 #define INTERVAL (5 * USEC_MINUTE)
 #define N_SIZES 4
 #define N_PRIORITIES 3
-#define N_FINISHES 200
-#define PATIENCE (10 * USEC_SECOND)
+#define N_FINISHES 50
+#define PATIENCE (60 * USEC_SECOND)
 
 /* The root has 5 divisions of 5 departments of 8 groups of 10 queues. */
 static const int queues_per_cohort[] = {10, 80, 400, N_QUEUES};

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.cluster.api import condition
-from tests.cluster.kinds import Job
+from tests.cluster.kinds import Job, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import (
@@ -280,3 +280,16 @@ def test_retention_deletes_a_job_that_usher_deactivated_but_not_one_that_is_held
     team.expect(held=WAITING)
     team.expect_gone(team.submit("overdue", labels={TIME_LIMIT: "1"}))
     team.expect_still(held=WAITING)
+
+
+def test_a_job_waits_for_its_prebuilt_workload_and_adopts_it(team):
+    team.queue()
+    job = team.submit("job", labels={K + "prebuilt-workload-name": "ready-made"})
+    assert "ready-made doesn't exist" in team.expect_event(job, "ErrWorkloadCompose")["message"]
+    pod_set = {"name": "main", "count": 1, "template": {"spec": job["spec"]["template"]["spec"]}}
+    spec = {"queueName": "main", "podSets": [pod_set]}
+    team.api.create(Workload("ready-made", team.name, spec=spec))
+    team.expect(job=RUNNING)
+    assert team.workload("job")["metadata"]["name"] == "ready-made"
+    team.finish("job")
+    team.expect(job=FINISHED)

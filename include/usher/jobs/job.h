@@ -100,6 +100,9 @@ const struct job *job_decode(const struct job_kind *kind, const cJSON *object);
 /* The name for its Workload.  The caller frees it. */
 char *job_workload_name(const struct job *job, const struct config *config);
 
+/* What makes 'job' a Workload's controller. */
+cJSON *job_owner_reference(const struct job *job);
+
 /* The Workload for 'job', which was decoded from 'object', whole but for its priority and
  * usher/queued-at. */
 cJSON *job_compose_workload(const struct job *job, const cJSON *object,
