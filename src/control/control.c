@@ -315,6 +315,17 @@ control_stop(struct control *control)
 }
 
 bool
+control_is_watching(const struct control *control)
+{
+    for (size_t i = 0; i < N_STORES; i++) {
+        if (control->stores[i].informer && !informer_is_watching(control->stores[i].informer)) {
+            return false;
+        }
+    }
+    return control->synced;
+}
+
+bool
 control_is_synced(const struct control *control)
 {
     return control->synced;

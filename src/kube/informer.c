@@ -23,6 +23,7 @@
 #define HEALTHY_WATCH_TIME USEC_SECOND
 /* A watch that stays silent this long after a write that it must report has stalled. */
 #define STALL_TIME (5 * USEC_SECOND)
+#define REFUSAL_TIME (100 * USEC_MS)
 #define CRD_POLL_INTERVAL (30 * USEC_SECOND)
 /* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
 #define DENIALS_TO_BELIEVE 4
@@ -439,6 +440,16 @@ bool
 informer_is_synced(const struct informer *informer)
 {
     return informer->feed.state == FEED_SYNCED;
+}
+
+bool
+informer_is_watching(const struct informer *informer)
+{
+    if (!informer->served) {
+        return informer_is_synced(informer);
+    }
+    return informer->step == STEP_WATCH && informer->running &&
+           clock_monotonic() - informer->reader.sent_at >= REFUSAL_TIME;
 }
 
 void

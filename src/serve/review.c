@@ -86,7 +86,7 @@ print_reply(const char *uid, const struct review *review, struct buf *out)
     json_free(reply);
 }
 
-static void
+static bool
 answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out)
 {
     struct review review = {
@@ -100,20 +100,23 @@ answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out
         judge(aux, &review);
     }
     print_reply(json_string(question, "uid"), &review, out);
+    bool warned = json_first(review.warnings) != NULL;
     field_errors_destroy(&review.errors);
     json_free(review.patch);
     json_free(review.warnings);
+    return warned;
 }
 
-void
+bool
 review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
              struct httpd_response *response)
 {
+    bool warned = false;
     char *error = NULL;
     cJSON *body = json_parse(request->body, request->body_size, &error);
     if (json_string(body, "request.uid")) {
         response->content_type = "application/json";
-        answer(json_get(body, "request"), judge, aux, &response->body);
+        warned = answer(json_get(body, "request"), judge, aux, &response->body);
     } else {
         response->status = 400;
         buf_printf(&response->body, "not an AdmissionReview: %s\n",
@@ -121,4 +124,5 @@ review_serve(const struct httpd_request *request, review_judge_fn *judge, void *
     }
     json_free(body);
     free(error);
+    return warned;
 }

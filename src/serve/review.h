@@ -15,9 +15,10 @@ struct review {
     cJSON *warnings;
 };
 
-/* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged. */
+/* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged.
+ * Returns whether the answer has warnings. */
 typedef void review_judge_fn(void *aux, struct review *review);
-void review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+bool review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
                   struct httpd_response *response);
 
 /* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need

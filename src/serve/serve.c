@@ -40,7 +40,7 @@ answer_readiness(void *aux, const struct httpd_request *request UNUSED,
                  struct httpd_response *response)
 {
     struct serve *serve = aux;
-    serve->has_synced |= control_is_synced(serve->control);
+    serve->has_synced |= control_is_watching(serve->control);
     const char *obstacle = !serve->has_synced    ? "the cluster's objects have not been read yet"
                            : serve->certificates ? certificates_obstacle(serve->certificates)
                                                  : NULL;
@@ -78,7 +78,8 @@ start_webhooks(struct serve *serve, struct kube_client *client, const struct con
     };
     serve->webhook_server = httpd_create(kube_client_loop(client), &options, error);
     if (serve->webhook_server) {
-        serve->webhooks = webhooks_create(serve->webhook_server, config, serve->control);
+        serve->webhooks = webhooks_create(kube_client_loop(client), serve->webhook_server, config,
+                                          serve->control);
         serve->certificates = certificates_create(client, config, serve->webhook_server);
     }
     return serve->webhook_server != NULL;
@@ -136,9 +137,9 @@ serve_destroy(struct serve *serve)
         shared_dashboard_destroy(serve->dashboard);
         metrics_server_destroy(serve->metrics);
         certificates_destroy(serve->certificates);
+        webhooks_destroy(serve->webhooks);
         httpd_destroy(serve->webhook_server);
         httpd_destroy(serve->health_server);
-        webhooks_destroy(serve->webhooks);
         free(serve);
     }
 }

@@ -6,14 +6,28 @@
 #include "usher/model/validate.h"
 #include "webhook_jobs.h"
 
+/* A queue or class that was applied just before its job may not have come down the watch yet. */
+#define SECOND_LOOK_DELAY (50 * USEC_MS)
+
 /* What one path does.  Its judge's 'aux' is 'context', which has a kind only for jobs. */
 struct webhook {
     review_judge_fn *judge;
     struct job_webhook context;
+    struct webhooks *all;
 };
 
 struct webhooks {
     VEC(struct webhook *) list;
+    struct loop *loop;
+    struct list second_looks;
+};
+
+/* A job that drew a warning, and is judged once more before it gets that. */
+struct second_look {
+    struct webhook *webhook;
+    const struct httpd_request *request;
+    struct timer timer;
+    struct list link;
 };
 
 /* Protects a new queue or flavor from its first moment, and saves a write. */
@@ -95,10 +109,31 @@ let_pass(void *aux UNUSED, struct review *review)
 }
 
 static void
+look_again(struct timer *timer)
+{
+    struct second_look *look = CONTAINER_OF(timer, struct second_look, timer);
+    struct httpd_response response = {.status = 200};
+    review_serve(look->request, look->webhook->judge, &look->webhook->context, &response);
+    httpd_reply(look->request, &response);
+    timer_cancel(look->webhook->all->loop, timer);
+    list_remove(&look->link);
+    free(look);
+}
+
+static void
 serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
-    review_serve(request, webhook->judge, &webhook->context, response);
+    if (!review_serve(request, webhook->judge, &webhook->context, response) ||
+        !webhook->context.kind) {
+        return;
+    }
+    buf_destroy(&response->body);
+    httpd_defer(request);
+    struct second_look *look = xmalloc(sizeof *look);
+    *look = (struct second_look){webhook, request, .timer.fire = look_again};
+    list_append(&webhook->all->second_looks, &look->link);
+    timer_start(webhook->all->loop, &look->timer, SECOND_LOOK_DELAY);
 }
 
 /* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
@@ -110,13 +145,15 @@ add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct we
     }
     struct webhook *copy = xmalloc(sizeof *copy);
     *copy = webhook;
+    copy->all = webhooks;
     VEC_PUSH(&webhooks->list, copy);
     httpd_route(server, "POST", path, serve_webhook, copy);
     free(path);
 }
 
 struct webhooks *
-webhooks_create(struct httpd *server, const struct config *config, const struct control *control)
+webhooks_create(struct loop *loop, struct httpd *server, const struct config *config,
+                const struct control *control)
 {
     static const struct {
         const char *verb, *kind;
@@ -131,22 +168,24 @@ webhooks_create(struct httpd *server, const struct config *config, const struct 
         {"validate", "Workload", judge_workload},
     };
     struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
+    webhooks->loop = loop;
+    list_init(&webhooks->second_looks);
 
     for (const struct job_kind *const *each = job_kinds; *each; each++) {
         const struct job_kind *kind = *each;
         if (config_has_framework(config, kind->framework)) {
             add_route(webhooks, server,
                       xasprintf("/mutate-%s-%s-%s", kind->group, kind->version, kind->kind),
-                      (struct webhook){job_webhook_mutate, {kind, config, control}});
+                      (struct webhook){job_webhook_mutate, .context = {kind, config, control}});
             add_route(webhooks, server,
                       xasprintf("/validate-%s-%s-%s", kind->group, kind->version, kind->kind),
-                      (struct webhook){job_webhook_validate, {kind, config, control}});
+                      (struct webhook){job_webhook_validate, .context = {kind, config, control}});
         }
     }
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].judge, {NULL, config, control}});
+                  (struct webhook){own[i].judge, .context = {NULL, config, control}});
     }
     add_route(webhooks, server, xstrdup("/mutate-*"), (struct webhook){.judge = let_pass});
     add_route(webhooks, server, xstrdup("/validate-*"), (struct webhook){.judge = let_pass});
@@ -157,6 +196,9 @@ void
 webhooks_destroy(struct webhooks *webhooks)
 {
     if (webhooks) {
+        LIST_FOR_EACH (link, &webhooks->second_looks) {
+            look_again(&CONTAINER_OF(link, struct second_look, link)->timer);
+        }
         VEC_FOR_EACH (webhook, &webhooks->list) {
             free(*webhook);
         }

@@ -7,9 +7,9 @@
 
 struct webhooks;
 
-/* Adds the routes to 'server', which must be destroyed first. */
-struct webhooks *webhooks_create(struct httpd *server, const struct config *config,
-                                 const struct control *control);
+/* Adds the routes to 'server', which is destroyed just after them. */
+struct webhooks *webhooks_create(struct loop *loop, struct httpd *server,
+                                 const struct config *config, const struct control *control);
 void webhooks_destroy(struct webhooks *webhooks);
 
 #endif

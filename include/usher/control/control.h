@@ -29,6 +29,9 @@ void control_stop(struct control *control);
 /* Whether it has seen every object at least once. */
 bool control_is_synced(const struct control *control);
 
+/* Whether, besides, every watch is open.  That of a CRD that is new is refused at first. */
+bool control_is_watching(const struct control *control);
+
 /* How its first estimate of each workload compared with the real start. */
 struct accuracy_figures control_estimate_accuracy(const struct control *control);
 

@@ -38,6 +38,10 @@ void informer_destroy(struct informer *informer);
 /* Whether it is between 'listed' and the next 'listing'. */
 bool informer_is_synced(const struct informer *informer);
 
+/* Whether changes reach it now, as far as it can tell: the watch has been open for long enough to
+ * have been refused. */
+bool informer_is_watching(const struct informer *informer);
+
 /* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */
 void informer_relist(struct informer *informer);
 
