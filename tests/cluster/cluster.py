@@ -14,7 +14,8 @@ NODE_CAPACITY = {"cpu": "1000", "memory": "4Ti", "nvidia.com/gpu": "64", "pods":
 
 def interrupt_on_signals() -> None:
     """Makes a hang-up or SIGTERM act as Ctrl-C, which cleans up, and ends a pytest run too."""
-    for number in (signal.SIGHUP, signal.SIGTERM):
+    # SIGINT too, because a shell has its background jobs ignore it.
+    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.default_int_handler)
 
 
