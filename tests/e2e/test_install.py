@@ -7,7 +7,7 @@ import pytest
 
 from tests.cluster import cluster, jobset
 from tests.cluster.api import ApiError, Kind
-from tests.cluster.kinds import ClusterQueue, Job, Pod
+from tests.cluster.kinds import ClusterQueue, Job, LocalQueue, Pod
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for
 
@@ -93,8 +93,12 @@ def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, 
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
     assert examples
     jobset.install_crd(spare_plane.api)
-    for example in examples + examples:
-        assert spare_plane.kubectl("apply", "-f", example).stderr == "", example
+    for example in examples:
+        for _ in range(2):
+            assert spare_plane.kubectl("apply", "-f", example).stderr == "", example
+        if example.name.startswith("fair-usage-"):  # Two layouts for the same four teams.
+            for team in "abcd":
+                spare_plane.api.delete(LocalQueue("main", f"team-{team}"))
     assert spare_plane.api.get(ClusterQueue("gpus"))["metadata"]["finalizers"] == [IN_USE]
 
     template = {"spec": {"restartPolicy": "Never", "containers": [container()]}}
