@@ -79,6 +79,31 @@ intent_admit(void *aux, void *owner, const struct admission *admission)
 }
 
 static void
+await_claim(struct decided_eviction *decided, const struct unit *preemptor)
+{
+    decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
+    decided->preemptor_name = rc_atom(decided, preemptor->name);
+    decided->ready = false;
+}
+
+/* A claim that is inherited brings along the victims whose eviction is not stored yet. */
+static void
+inherit_victims(const struct unit *heir)
+{
+    VEC_FOR_EACH (path, &heir->intent.claim->victims) {
+        const char *slash = strchrnul(*path, '/');
+        char *namespace = xstrndup(*path, (size_t) (slash - *path));
+        const struct unit *victim =
+            *slash ? unit_find(heir->control, atom_find(namespace), atom_find(slash + 1)) : NULL;
+        struct decided_eviction *decided = victim ? victim->intent.eviction : NULL;
+        if (decided && list_is_linked(&decided->link)) {
+            await_claim(decided, heir);
+        }
+        free(namespace);
+    }
+}
+
+static void
 preempt(struct unit *victim, const struct unit *preemptor, const struct sched_victim *why)
 {
     if (victim->intent.eviction) {
@@ -86,9 +111,7 @@ preempt(struct unit *victim, const struct unit *preemptor, const struct sched_vi
     }
     struct decided_eviction *decided =
         decide_eviction(victim, &(struct eviction){EVICTION_PREEMPTED, why->reason, why->message});
-    decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
-    decided->preemptor_name = rc_atom(decided, preemptor->name);
-    decided->ready = false;
+    await_claim(decided, preemptor);
     list_append(&victim->control->victims, &decided->link);
     unit_touch(victim);
 }
@@ -101,6 +124,9 @@ intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
     intent_set_claim(unit, claim);
     unit->intent.decided_at = clock_stamp();
     unit_touch(unit);
+    if (claim) {
+        inherit_victims(unit);
+    }
     for (size_t i = 0; i < n_victims; i++) {
         preempt(victims[i].owner, unit, &victims[i]);
     }

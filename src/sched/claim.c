@@ -406,20 +406,39 @@ claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate)
     }
 }
 
+/* Whether a victim that is yet to stop will come back ahead of 'entry', in a queue that it blocks.
+ */
+static bool
+has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
+{
+    const struct queue *queue = entry->shape->plan->local->queue;
+    VEC_FOR_EACH (victim, &claimant->victims) {
+        if ((*victim)->queue == queue && queue_blocks(queue) &&
+            entries_compare((*victim)->entry, entry) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 usec_t
 claims_pause(const struct sched *sched, const struct sched_entry *entry)
 {
     const struct plan *plan = entry->shape->plan;
     const struct queue *queue = plan->local->queue;
-    if (!plan->placed) {
+    if (!plan->placed && !queue_blocks(queue)) {
         return 0;
     }
     LIST_FOR_EACH (link, &queue->member.realm->claimants) {
         const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
         const struct claim *claim = claimant->entry->workload.claim;
         usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
-        if (claimant->holding->queue == queue && claimant->holding->booking && sched->now < until &&
-            claimant->victims.n < claim->victims.n && entries_compare(claimant->entry, entry) < 0) {
+        if (sched->now < until && has_victim_ahead(claimant, entry)) {
+            return until;
+        }
+        if (plan->placed && claimant->holding->queue == queue && claimant->holding->booking &&
+            sched->now < until && claimant->victims.n < claim->victims.n &&
+            entries_compare(claimant->entry, entry) < 0) {
             return until;
         }
     }

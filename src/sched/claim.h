@@ -44,7 +44,8 @@ void claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate);
 
 /* Victims that stop a moment apart should return to the nodes in their queue's order, and after
  * their preemptor: the first back could otherwise take what a more important one evicts it for
- * again.  Returns until when a waiting workload gives way for that reason, or 0. */
+ * again.  Likewise a victim that is about to return to the head of a StrictFIFO queue should not be
+ * passed.  Returns until when a waiting workload gives way for either reason, or 0. */
 usec_t claims_pause(const struct sched *sched, const struct sched_entry *entry);
 
 /* From claim_review.c. */

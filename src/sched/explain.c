@@ -266,7 +266,9 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
     const struct shape *head = queue_blocks(queue) && shape->hopeless != queue->member.realm->sweep
                                    ? backlog_head(queue)
                                    : NULL;
-    if (head && shape_front(head) != entry) {
+    if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
+        buf_add_string(text, "Waiting a moment for preempted workloads to return to the queue");
+    } else if (head && shape_front(head) != entry) {
         if (head->state == SHAPE_READY && head->parked != queue->member.realm->sweep &&
             could_start) {
             return NULL;

@@ -29,6 +29,19 @@ TEST(the_gap_is_kept_for_the_preemptor)
     assert_int_equal(the_stage->n_evictions, 2);
 }
 
+TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue)
+{
+    script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
+    script_queue("q", "f cpu=1", "cohortName: c, queueingStrategy: StrictFIFO");
+    script_run("victim", "q", 20, "cpu: 3")->lingers = true;
+    script_run("big", "owner", 0, "cpu: 4");
+    script_run("small", "q", 1, "cpu: 1");
+    EXPECT_RUNNING("victim!");
+    EXPECT_WHY("small", "Waiting a moment for preempted workloads");
+    script_stop("victim");
+    EXPECT_RUNNING("big");
+}
+
 TEST(a_victim_learns_who_took_its_place)
 {
     start_claim("f cpu=4");
@@ -320,6 +333,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGE_TEST(the_gap_is_kept_for_the_preemptor),
+        STAGE_TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue),
         STAGE_TEST(a_victim_learns_who_took_its_place),
         STAGE_TEST(a_stuck_victim_is_named_and_holds_up_nobody_else),
         STAGE_TEST(a_claim_survives_a_restart),
