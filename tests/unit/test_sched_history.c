@@ -455,8 +455,8 @@ TEST(version_1_loads_and_is_written_back_alike)
     text_vec texts = {0};
     save(stage->sched, &texts);
     assert_int_equal(texts.n, 2);
-    assert_string_equal(texts.n ? texts.items[0] : "", period);
-    assert_string_equal(texts.items[1], day);
+    assert_true(texts.n == 2 && str_equal(texts.items[0], period));
+    assert_true(texts.n == 2 && str_equal(texts.items[1], day));
     assert_float_equal(team_standing(stage, 0).used, 3.0 / 168, 1e-6);
     assert_float_equal(total_hours(stage->sched, MONDAY, MONDAY), 2500 * 12, 1e-3);
     VEC_DESTROY(&texts);
