@@ -42,9 +42,8 @@ TETHER := setpriv --pdeathsig TERM
 all: build/usher $(PLUGIN_NAMES) ## Build build/usher, optimised, and link the kubectl plugin to it
 
 libraries:
-	@{ pkg-config --print-errors --short-errors --exists $(LIBRARIES) && \
-	   $(CC) $(CPPFLAGS) -E -include uthash.h - </dev/null >/dev/null; } || { \
-	    echo "Usher needs a C compiler, pkg-config, uthash and: $(LIBRARIES)."; \
+	@pkg-config --print-errors --short-errors --exists $(LIBRARIES) || { \
+	    echo "Usher needs a C compiler, pkg-config and: $(LIBRARIES)."; \
 	    echo "On Debian or Ubuntu, this installs them: scripts/install-packages build"; \
 	    exit 1; } >&2
 

@@ -104,6 +104,35 @@ TEST(a_table_is_walked_in_order_while_entries_go)
     table_destroy(&table);
 }
 
+TEST(a_table_agrees_with_an_array_through_growth_and_reuse)
+{
+    /* When each key was put in, or 0. */
+    static uint64_t stamps[300];
+    struct table table = {0};
+    for (uint64_t step = 1; step < 20000; step++) {
+        uint64_t draw = hash_add(7, step), *stamp = &stamps[draw % ARRAY_SIZE(stamps)];
+        bool filling = step / 2500 % 2 == 0;
+        void *expected = *stamp ? stamp : NULL;
+        assert_ptr_equal(table_find(&table, stamp, NULL), expected);
+        if (filling && (draw >> 32) % 4) {
+            assert_ptr_equal(table_put(&table, stamp, NULL, stamp), expected);
+            *stamp = *stamp ? *stamp : step;
+        } else {
+            assert_ptr_equal(table_remove(&table, stamp, NULL), expected);
+            *stamp = 0;
+        }
+        uint64_t previous = 0;
+        size_t n = 0;
+        TABLE_FOR_EACH (uint64_t, value, &table) {
+            assert_true(*value > previous);
+            previous = *value;
+            n++;
+        }
+        assert_int_equal(table_count(&table), n);
+    }
+    table_destroy(&table);
+}
+
 TEST(a_list_is_walked_in_order_while_links_go)
 {
     struct list head, links[3] = {0};
@@ -157,6 +186,7 @@ main(void)
         cmocka_unit_test(the_latest_object_published_is_found_until_it_dies),
         cmocka_unit_test(both_halves_of_a_key_count),
         cmocka_unit_test(a_table_is_walked_in_order_while_entries_go),
+        cmocka_unit_test(a_table_agrees_with_an_array_through_growth_and_reuse),
         cmocka_unit_test(a_list_is_walked_in_order_while_links_go),
         cmocka_unit_test(a_vector_grows_sorts_and_is_walked_as_a_const_span),
     };

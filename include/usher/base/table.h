@@ -7,10 +7,13 @@
 
 #include "usher/base/util.h"
 
-struct table_entry;
-
 struct table {
-    struct table_entry *entries;
+    struct table_body *body; /* NULL while it is empty. */
+};
+
+struct table_cursor {
+    const struct table *owner;
+    uint32_t index;
 };
 
 /* A number as half of a key. */
@@ -29,15 +32,16 @@ void *table_find(const struct table *table, const void *scope, const void *name)
 void *table_put(struct table *table, const void *scope, const void *name, const void *value);
 void *table_remove(struct table *table, const void *scope, const void *name);
 
-/* Returns the value at '*cursor' and steps on, or returns NULL at the end. */
-void *table_next(struct table_entry **cursor);
+/* The second returns the value at 'cursor' and steps on, or returns NULL at the end. */
+struct table_cursor table_begin(const struct table *table);
+void *table_next(struct table_cursor *cursor);
 
 /* Declares 'value' as a pointer to 'type' and sets it to each value in turn.  The body may remove
  * that value's entry only. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): types and declared names cannot be bracketed. */
 #define TABLE_FOR_EACH(type, value, table)                                                         \
-    for (struct table_entry *value##_cursor = (table)->entries; value##_cursor;                    \
-         value##_cursor = NULL)                                                                    \
+    for (struct table_cursor value##_cursor = table_begin(table); value##_cursor.index;            \
+         value##_cursor.index = 0)                                                                 \
         for (type *value = table_next(&value##_cursor); value; value = table_next(&value##_cursor))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
