@@ -3,11 +3,14 @@
 import contextlib
 import signal
 from collections.abc import Iterator
+from typing import TypeVar
 
 from .api import Object
 from .control_plane import ControlPlane
+from .manager import Manager
 from .nodes import Nodes
-from .usher import Usher
+
+M = TypeVar("M", bound=Manager)
 
 NODE_CAPACITY = {"cpu": "1000", "memory": "4Ti", "nvidia.com/gpu": "64", "pods": "1000"}
 
@@ -27,14 +30,14 @@ def control_plane(bare: bool = False) -> Iterator[ControlPlane]:
 
 
 @contextlib.contextmanager
-def running(usher: Usher, settings: Object | None = None) -> Iterator[Usher]:
-    """Installs and starts Usher.  Leaving fails unless it exits cleanly."""
-    usher.install()
+def running(manager: M, settings: Object | None = None) -> Iterator[M]:
+    """Installs and starts Usher or a peer.  Leaving fails unless it exits cleanly."""
+    manager.install()
     try:
-        usher.start(settings)
-        yield usher
+        manager.start(settings)
+        yield manager
     finally:
-        usher.stop()
+        manager.stop()
 
 
 @contextlib.contextmanager

@@ -1,119 +1,36 @@
-"""Usher as deploy/default installs it, but with the Deployment's process on this host."""
+"""Usher as deploy/default installs it."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from .api import ApiError, Object, is_true, object_path
+from .api import ApiError, Object
 from .control_plane import ControlPlane
-from .kinds import Job, Lease, ResourceFlavor, ServiceAccount
-from .process import LOOPBACK, ClusterError, Process, answers, free_port
-from .wait import wait_for
+from .manager import NAMESPACE, SANITIZER_REPORT, Manager, merged
+
+__all__ = ["NAMESPACE", "ROOT", "SANITIZER_REPORT", "VISIBILITY", "Usher", "merged"]
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMESPACE = "kueue-system"
 VISIBILITY = "/apis/visibility.kueue.x-k8s.io"
-SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:")
 
 
-def merged(base: Any, patch: Any) -> Any:
-    """`base` after the JSON merge patch `patch`."""
-    if not isinstance(patch, dict):
-        return patch
-    base = base if isinstance(base, dict) else {}
-    result = base | {key: merged(base.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in result.items() if value is not None}
+class Usher(Manager):
+    name = "usher"
 
+    def __init__(
+        self,
+        plane: ControlPlane,
+        binary: Path,
+        extra_args: Sequence[str] = (),
+        overlay: Path = ROOT / "deploy/default",
+    ) -> None:
+        super().__init__(plane, binary, plane.kubectl("kustomize", overlay).stdout, extra_args)
 
-class Usher:
-    """One replica.  It can be stopped and started again, with another configuration."""
-
-    def __init__(self, plane: ControlPlane, binary: Path, extra_args: Sequence[str] = ()) -> None:
-        if not binary.is_file():
-            raise ClusterError(f"{binary} does not exist: run make first")
-        self._plane, self._api = plane, plane.api
-        self.binary, self._extra_args = binary.absolute(), list(extra_args)
-        self.ports = {name: free_port() for name in ("webhook", "health", "metrics", "visibility")}
-        self.process: Process | None = None
-        self.settings: Object = {}  # What the last start changed in the shipped configuration.
-        self._starts = 0
-
-        rendered = plane.kubectl("kustomize", ROOT / "deploy/default").stdout
-        self.manifests: list[Object] = list(yaml.load_all(rendered, yaml.CSafeLoader))
-        for manifest in self.manifests:
-            self._adapt(manifest)
-
-    def manifest(self, kind: str) -> Object:
-        """The install's only object of `kind`."""
-        (found,) = (each for each in self.manifests if each["kind"] == kind)
-        return found
-
-    def install(self) -> None:
-        for manifest in self.manifests:
-            if manifest["kind"] != "APIService":
-                self._api.apply(manifest)
-        crds = [each for each in self.manifests if each["kind"] == "CustomResourceDefinition"]
-        wait_for(lambda: all(is_true(self._api.get(c), "Established") for c in crds), "the CRDs")
-
-    def command(self, settings: Object) -> list[str]:
-        """The Deployment's command line.  `settings` is merged into its configuration file."""
-        pod = self.manifest("Deployment")["spec"]["template"]["spec"]
-        account = ServiceAccount(pod["serviceAccountName"], NAMESPACE)
-        request = {"spec": {"expirationSeconds": 30 * 86400}}
-        token = self._api.call("POST", object_path(account, "token"), request)["status"]["token"]
-        kubeconfig = self._plane.write_kubeconfig("usher", token)
-
-        ((name, shipped),) = self.manifest("ConfigMap")["data"].items()
-        config = merged(merged(yaml.safe_load(shipped), settings), self._addresses())
-        directory = self._plane.directory
-        (directory / name).write_text(yaml.safe_dump(config))
-
-        (container,) = pod["containers"]
-        args = [arg.replace("/etc/usher", str(directory)) for arg in container["args"]]
-        return [str(self.binary), *args, f"--kubeconfig={kubeconfig}", *self._extra_args]
+    def _arguments(self, args: list[str], config: Path) -> list[str]:
+        return [arg.replace("/etc/usher", str(config.parent)) for arg in args]
 
     def start(self, settings: Object | None = None) -> None:
-        """Returns once Usher is ready and the API server can call its webhooks."""
-        assert not self.process
-        self.settings = settings or {}
-        # No other replica can hold the Lease, so there is no need to wait for it to lapse.
-        for lease in self._api.items(Lease, NAMESPACE):
-            self._api.delete(lease)
-        self._starts += 1
-        log = self._plane.directory / f"usher-{self._starts}.log"
-        self.process = Process(self.command(self.settings), log)
-        self.process.wait_until(lambda: answers(self.ports["health"], "/readyz"), "ready")
-        self.process.wait_until(self.webhooks_pass, "its webhooks called")
+        super().start(settings)
         self.register_apis()
-
-    def check(self) -> None:
-        """Fails if Usher has ended by itself."""
-        if self.process and self.process.status is not None:
-            process, self.process = self.process, None
-            raise process.failure(f"ended by itself with status {process.status}")
-
-    def stop(self) -> None:
-        """Sends SIGTERM, if Usher was started, and fails unless it exits cleanly."""
-        self.check()
-        process, self.process = self.process, None
-        if process and (status := process.terminate()):
-            raise process.failure(f"exited with status {status} on SIGTERM")
-        if process and SANITIZER_REPORT.search(process.output()):
-            raise process.failure("has a sanitizer report")
-
-    def kill(self) -> None:
-        """Sends SIGKILL."""
-        self.check()
-        process, self.process = self.process, None
-        assert process
-        process.kill()
-
-    def restart(self, settings: Object | None = None) -> None:
-        self.stop()
-        self.start(settings)
 
     def register_apis(self) -> None:
         """Each start edits the APIServices, or the API server might not look again for 30 s."""
@@ -131,41 +48,6 @@ class Usher:
             self._api.text("GET", f"{VISIBILITY}/v1beta2/views/access")
         except ApiError as error:
             if error.status not in (401, 404, 503):
-                raise
-            return False
-        return True
-
-    def _addresses(self) -> Object:
-        return {
-            "webhook": {"host": LOOPBACK, "port": self.ports["webhook"]},
-            "health": {"healthProbeBindAddress": f"{LOOPBACK}:{self.ports['health']}"},
-            "metrics": {"bindAddress": f"{LOOPBACK}:{self.ports['metrics']}"},
-            "visibilityServer": {"bindAddress": LOOPBACK, "bindPort": self.ports["visibility"]},
-        }
-
-    def _adapt(self, manifest: Object) -> None:
-        """Leads the API server to this host.  It still checks the Service's name in TLS."""
-        if manifest["kind"] == "Deployment":
-            manifest["spec"]["replicas"] = 0
-        elif manifest["kind"] == "Service":
-            manifest["spec"] = {"type": "ExternalName", "externalName": LOOPBACK}
-        elif manifest["kind"] == "APIService":
-            manifest["spec"]["service"]["port"] = self.ports["visibility"]
-        for webhook in manifest.get("webhooks", []):
-            # An ExternalName maps no ports.
-            webhook["clientConfig"]["service"]["port"] = self.ports["webhook"]
-
-    def webhooks_pass(self) -> bool:
-        """Whether a Job with a queue label, and a queue object, can be created now."""
-        pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}
-        labels = {"kueue.x-k8s.io/queue-name": "probe"}
-        job = Job("probe", "default", metadata={"labels": labels}, spec={"template": {"spec": pod}})
-        try:
-            self._api.create(job, dry_run=True)
-            # A new Job meets only the mutating webhooks, and the others get their CA separately.
-            self._api.create(ResourceFlavor("probe"), dry_run=True)
-        except ApiError as error:
-            if error.status != 500:
                 raise
             return False
         return True
