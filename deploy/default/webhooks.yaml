@@ -3,6 +3,10 @@
 # serve the LocalQueue named default and manageJobsWithoutQueueName. Set those to Fail if no job
 # may ever start unseen.
 #
+# The four *job.kb.io entries serve every kind that has a suspend field; one more kind is one more
+# rule in each. They also list RayService, TrainJob and SparkApplication, which Usher does not
+# queue, so that those are refused if they have a queue label.
+#
 # Usher fills in each caBundle.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -13,9 +17,16 @@ webhooks:
 # webhook edits the job.
 - name: mjob.kb.io
   clientConfig: &job-service
-    service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-batch-v1-job}
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-job}
   rules: &job-rules
   - {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
+  - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+  - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs]}
+  - {operations: [CREATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices]}
+  - {operations: [CREATE], apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers]}
+  - {operations: [CREATE], apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs]}
+  - {operations: [CREATE], apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications]}
   namespaceSelector: &job-namespaces
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kueue-system]}
@@ -33,27 +44,6 @@ webhooks:
   objectSelector: &unlabelled
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
-  failurePolicy: Ignore
-  timeoutSeconds: 5
-  reinvocationPolicy: IfNeeded
-  sideEffects: None
-  admissionReviewVersions: [v1]
-- name: mjobset.kb.io
-  clientConfig: &jobset-service
-    service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-jobset-x-k8s-io-v1alpha2-jobset}
-  rules: &jobset-rules
-  - {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
-  namespaceSelector: *job-namespaces
-  objectSelector: *labelled
-  failurePolicy: Fail
-  reinvocationPolicy: IfNeeded
-  sideEffects: None
-  admissionReviewVersions: [v1]
-- name: unlabelled.mjobset.kb.io
-  clientConfig: *jobset-service
-  rules: *jobset-rules
-  namespaceSelector: *job-namespaces
-  objectSelector: *unlabelled
   failurePolicy: Ignore
   timeoutSeconds: 5
   reinvocationPolicy: IfNeeded
@@ -96,9 +86,16 @@ webhooks:
 # removed while Usher is down. A new job with usher/queued-at was validated by the mutator.
 - name: vjob.kb.io
   clientConfig: &job-service
-    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-batch-v1-job}
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-job}
   rules:
   - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices]}
+  - {operations: [CREATE, UPDATE], apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers]}
+  - {operations: [CREATE, UPDATE], apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications]}
   namespaceSelector: &job-namespaces
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kueue-system]}
@@ -121,32 +118,17 @@ webhooks:
   clientConfig: *job-service
   rules:
   - {operations: [UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
+  - {operations: [UPDATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+  - {operations: [UPDATE], apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs]}
+  - {operations: [UPDATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices]}
+  - {operations: [UPDATE], apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers]}
+  - {operations: [UPDATE], apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs]}
+  - {operations: [UPDATE], apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications]}
   namespaceSelector: *job-namespaces
   objectSelector: &unlabelled
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
-  matchConditions: *job-conditions
-  failurePolicy: Ignore
-  timeoutSeconds: 5
-  sideEffects: None
-  admissionReviewVersions: [v1]
-- name: vjobset.kb.io
-  clientConfig: &jobset-service
-    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-jobset-x-k8s-io-v1alpha2-jobset}
-  rules:
-  - {operations: [CREATE, UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
-  namespaceSelector: *job-namespaces
-  objectSelector: *labelled
-  matchConditions: *job-conditions
-  failurePolicy: Fail
-  sideEffects: None
-  admissionReviewVersions: [v1]
-- name: unlabelled.vjobset.kb.io
-  clientConfig: *jobset-service
-  rules:
-  - {operations: [UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
-  namespaceSelector: *job-namespaces
-  objectSelector: *unlabelled
   matchConditions: *job-conditions
   failurePolicy: Ignore
   timeoutSeconds: 5

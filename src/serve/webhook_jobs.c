@@ -139,9 +139,10 @@ warn_of_labels(const struct job_webhook *hook, struct review *review)
 }
 
 static void
-judge(const struct job_webhook *hook, struct review *review, const struct job_setting *setting)
+judge(const struct job_webhook *hook, const struct job_kind *kind, struct review *review,
+      const struct job_setting *setting)
 {
-    job_validate(hook->kind, review->object, review->old, setting, &review->errors);
+    job_validate(kind, review->object, review->old, setting, &review->errors);
     if (!review->errors.list.n && control_is_synced(hook->control)) {
         warn_of_labels(hook, review);
     }
@@ -158,11 +159,34 @@ suspend(const struct job_kind *kind, struct review *review)
     }
 }
 
+/* Returns the object's kind if that is queued.  If not, a new queue label is refused, since the
+ * object would run at once, outside the quota that its user asked for. */
+static const struct job_kind *
+require_kind(const struct job_webhook *hook, struct review *review)
+{
+    const char *name = str_or(json_string(review->object, "kind"), "");
+    const struct job_kind *kind = job_kind_find(json_string(review->object, "apiVersion"), name);
+    if (kind && config_has_framework(hook->config, kind->framework)) {
+        return kind;
+    }
+    if (new_label(review, LABEL_QUEUE_NAME) && !has_queued_ancestor(hook, review)) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field labels = field_get(&root, "metadata.labels");
+        struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+        field_fail(&queue, FIELD_FORBIDDEN,
+                   "Usher does not queue the kind %.63s here, so it would run outside quota%s%s",
+                   name, kind ? "; integrations.frameworks lacks " : "",
+                   kind ? kind->framework : "");
+    }
+    return NULL;
+}
+
 void
 job_webhook_mutate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    if (review->old) {
+    const struct job_kind *kind = require_kind(hook, review);
+    if (!kind || review->old) {
         return;
     }
     struct job_setting setting = setting_of(hook, review->namespace);
@@ -185,20 +209,24 @@ job_webhook_mutate(void *aux, struct review *review)
     } else if (!labelled) {
         review_warn(review, "the job will stay suspended until it has the label " LABEL_QUEUE_NAME);
     }
-    suspend(hook->kind, review);
+    suspend(kind, review);
     review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
                json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
-    judge(hook, review, &setting);
+    judge(hook, kind, review, &setting);
 }
 
 void
 job_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
+    const struct job_kind *kind = require_kind(hook, review);
+    if (!kind) {
+        return;
+    }
     struct job_setting setting = setting_of(hook, review->namespace);
     bool labelled = has_queue_label(review->object) || has_queue_label(review->old);
     if ((labelled || setting.manages_unlabelled) && !has_queued_ancestor(hook, review)) {
-        judge(hook, review, &setting);
+        judge(hook, kind, review, &setting);
     } else if (review->old) {
         job_validate_place(review->object, review->old, &review->errors);
     }

@@ -9,10 +9,11 @@
 /* A queue or class that was applied just before its job may not have come down the watch yet. */
 #define SECOND_LOOK_DELAY (50 * USEC_MS)
 
-/* What one path does.  Its judge's 'aux' is 'context', which has a kind only for jobs. */
+/* What one path does.  Its judge's 'aux' is 'context'. */
 struct webhook {
     review_judge_fn *judge;
     struct job_webhook context;
+    bool for_jobs;
     struct webhooks *all;
 };
 
@@ -96,18 +97,6 @@ judge_workload(void *aux UNUSED, struct review *review)
     validate_workload(review->object, review->old, &review->errors);
 }
 
-/* For kinds that are not enabled or that Usher lacks, since Kueue's entries may still be there. */
-static void
-let_pass(void *aux UNUSED, struct review *review)
-{
-    if (!review->old && meta_label(review->object, LABEL_QUEUE_NAME)) {
-        review_warn(review,
-                    "Usher does not queue the kind %.63s here, so " LABEL_QUEUE_NAME
-                    " has no effect",
-                    str_or(json_string(review->object, "kind"), "of this object"));
-    }
-}
-
 static void
 look_again(struct timer *timer)
 {
@@ -124,8 +113,7 @@ static void
 serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
-    if (!review_serve(request, webhook->judge, &webhook->context, response) ||
-        !webhook->context.kind) {
+    if (!review_serve(request, webhook->judge, &webhook->context, response) || !webhook->for_jobs) {
         return;
     }
     buf_destroy(&response->body);
@@ -171,24 +159,17 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
     webhooks->loop = loop;
     list_init(&webhooks->second_looks);
 
-    for (const struct job_kind *const *each = job_kinds; *each; each++) {
-        const struct job_kind *kind = *each;
-        if (config_has_framework(config, kind->framework)) {
-            add_route(webhooks, server,
-                      xasprintf("/mutate-%s-%s-%s", kind->group, kind->version, kind->kind),
-                      (struct webhook){job_webhook_mutate, .context = {kind, config, control}});
-            add_route(webhooks, server,
-                      xasprintf("/validate-%s-%s-%s", kind->group, kind->version, kind->kind),
-                      (struct webhook){job_webhook_validate, .context = {kind, config, control}});
-        }
-    }
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].judge, .context = {NULL, config, control}});
+                  (struct webhook){own[i].judge, .context = {config, control}});
     }
-    add_route(webhooks, server, xstrdup("/mutate-*"), (struct webhook){.judge = let_pass});
-    add_route(webhooks, server, xstrdup("/validate-*"), (struct webhook){.judge = let_pass});
+
+    /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
+    add_route(webhooks, server, xstrdup("/mutate-*"),
+              (struct webhook){job_webhook_mutate, {config, control}, .for_jobs = true});
+    add_route(webhooks, server, xstrdup("/validate-*"),
+              (struct webhook){job_webhook_validate, {config, control}, .for_jobs = true});
     return webhooks;
 }
 
