@@ -19,6 +19,7 @@ from tests.cluster.wait import wait_for_value
 
 pytest.register_assert_rewrite("tests.e2e.team")
 
+from .history import History  # noqa: E402
 from .sites import own_plane, proxy, site  # noqa: E402, F401
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402
@@ -105,6 +106,13 @@ def new_team(api, nodes, usher):
 @pytest.fixture
 def team(new_team):
     return new_team()
+
+
+@pytest.fixture
+def history(team):
+    """The History of the team's Workloads."""
+    with contextlib.closing(History(team.api, Workload, team.name)) as history:
+        yield history
 
 
 @pytest.fixture(scope="session")

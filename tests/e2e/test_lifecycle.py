@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.cluster.api import condition
+from tests.cluster.api import condition, is_true
 from tests.cluster.kinds import Job, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -263,11 +263,10 @@ RETENTION = {"workloads": {"afterFinished": "1s", "afterDeactivatedByKueue": "1s
 
 
 @pytest.mark.config({"objectRetentionPolicies": RETENTION})
-def test_retention_deletes_a_finished_workload_and_keeps_its_job(team):
+def test_retention_deletes_a_finished_workload_and_keeps_its_job(team, history):
     team.queue()
     team.submit("job", pod={"containers": [container(command="sleep 0")]})
-    team.expect(job=FINISHED)
-    team.expect_gone(team.workload("job"))
+    team.expect_gone(history.first(lambda each: is_true(each, "Finished"), "the job to finish"))
     team.expect_still(job="without a Workload")
 
 

@@ -1,6 +1,5 @@
 """Sharing quota between queues: borrowing, preemption, claims and fair sharing."""
 
-import contextlib
 import math
 import re
 import time
@@ -8,8 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.cluster.api import Watch, condition, is_true
-from tests.cluster.kinds import Cohort, LocalQueue, Workload
+from tests.cluster.api import condition, is_true
+from tests.cluster.kinds import Cohort, LocalQueue
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import RUNNING, SLOW_TO_END, WAITING, evictions, group, verdict
@@ -27,15 +26,6 @@ fair = pytest.mark.config(
         "admissionFairSharing": {"usageHalfLifeTime": "10m", "usageSamplingInterval": "1s"},
     }
 )
-
-
-@pytest.fixture
-def history(team):
-    """Every version of the team's Workloads, in the order in which they were stored."""
-    versions = []
-    watch = Watch(team.api, Workload, lambda _, workload: versions.append(workload), team.name)
-    with contextlib.closing(watch):
-        yield versions
 
 
 def cohort(team, name, parent=None, quota=None, annotations=None):
@@ -129,7 +119,7 @@ def test_what_victims_free_is_kept_for_their_preemptor(team, usher, history, hal
     team.expect(big=RUNNING, slow=WAITING, quick=WAITING, newcomer=WAITING)
     for name in ("slow", "quick"):
         assert evictions(team.workload(name)) == {"Preempted": 1}
-    first = next(each for each in history if claim_of(each) or is_true(each, "Evicted"))
+    first = history.first(lambda each: claim_of(each) or is_true(each, "Evicted"), "the claim")
     assert first["metadata"]["name"] == team.workload("big")["metadata"]["name"]
 
 
