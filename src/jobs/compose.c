@@ -3,7 +3,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "usher/jobs/job.h"
+#include "parts.h"
 #include "usher/model/names.h"
 
 /* With a dash and five digits, these make the longest name and the longest label value. */
@@ -40,7 +40,8 @@ cJSON *
 job_owner_reference(const struct job *job)
 {
     cJSON *owner = json_new_object();
-    char *api_version = xasprintf("%s/%s", job->kind->group, job->kind->version);
+    char *api_version =
+        xasprintf("%s%s%s", job->kind->group, *job->kind->group ? "/" : "", job->kind->version);
     json_add_string(owner, "apiVersion", api_version);
     json_add_string(owner, "kind", job->kind->kind);
     json_add_string(owner, "name", job->meta.name);
@@ -92,11 +93,10 @@ add_metadata(const struct job *job, const cJSON *object, const struct config *co
 }
 
 static void
-add_pod_sets(const struct job *job, const cJSON *object, const struct config *config, cJSON *array)
+add_pod_sets(const struct job *job, const job_template_vec *templates, const struct config *config,
+             cJSON *array)
 {
-    job_template_vec templates = {0};
-    job->kind->templates(object, &templates);
-    for (size_t i = 0; i < MIN(job->pod_sets->n, templates.n); i++) {
+    for (size_t i = 0; i < MIN(job->pod_sets->n, templates->n); i++) {
         const struct pod_set *set = &job->pod_sets->items[i];
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "name", set->name);
@@ -108,16 +108,16 @@ add_pod_sets(const struct job *job, const cJSON *object, const struct config *co
             json_add(json, "topologyRequest", topology_request_encode(set->topology));
         }
         cJSON *template =
-            json_add(json, "template", pod_template_copy(templates.items[i].template));
+            json_add(json, "template", pod_template_copy(templates->items[i].template));
         for (const char *const *key = job->kind->stripped_labels; key && *key; key++) {
             json_remove(json_edit(template, "metadata.labels"), *key);
         }
     }
-    VEC_DESTROY(&templates);
 }
 
 cJSON *
-job_compose_workload(const struct job *job, const cJSON *object, const struct config *config)
+job_compose_from(const struct job *job, const cJSON *object, const job_template_vec *templates,
+                 const struct config *config)
 {
     cJSON *workload = json_new_object();
     json_add_string(workload, "apiVersion", KUEUE_API_VERSION);
@@ -130,6 +130,16 @@ job_compose_workload(const struct job *job, const cJSON *object, const struct co
     if (job->max_exec_seconds) {
         json_add_int(spec, "maximumExecutionTimeSeconds", job->max_exec_seconds);
     }
-    add_pod_sets(job, object, config, json_add_array(spec, "podSets"));
+    add_pod_sets(job, templates, config, json_add_array(spec, "podSets"));
+    return workload;
+}
+
+cJSON *
+job_compose_workload(const struct job *job, const cJSON *object, const struct config *config)
+{
+    job_template_vec templates = {0};
+    job->kind->templates(object, &templates);
+    cJSON *workload = job_compose_from(job, object, &templates, config);
+    VEC_DESTROY(&templates);
     return workload;
 }

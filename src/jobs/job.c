@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "overlay.h"
+#include "parts.h"
 #include "usher/model/names.h"
 
 /* The stamp is made as the job is created, by a clock that may differ from the API server's. */
@@ -69,7 +70,7 @@ fail_template(struct job *job, const struct job_template *template, const char *
         }
         next += length;
     }
-    FAIL(job, "%s%s%s", buf_string(&path), part, error);
+    FAIL(job, "%s%s%s", buf_string(&path), part + !path.length, error);
     buf_destroy(&path);
 }
 
@@ -111,50 +112,56 @@ read_template(struct job *job, const struct job_template *template, void *scratc
 }
 
 static void
-read_templates(struct job *job, const cJSON *object)
+read_templates(struct job *job, const job_template_vec *templates)
 {
-    job_template_vec templates = {0};
-    job->kind->templates(object, &templates);
-    size_t n = MIN(templates.n, MAX_POD_SETS);
-    if (!n || n < templates.n) {
-        FAIL(job, "spec: must have 1 to %d pod templates, not %zu", MAX_POD_SETS, templates.n);
+    size_t n = MIN(templates->n, MAX_POD_SETS);
+    if (!n || n < templates->n) {
+        FAIL(job, "spec: must have 1 to %d pod templates, not %zu", MAX_POD_SETS, templates->n);
     }
 
     void *scratch = rc_new(0);
     struct pod_set_source sources[MAX_POD_SETS];
     for (size_t i = 0; i < n; i++) {
-        sources[i] = read_template(job, &templates.items[i], scratch);
+        sources[i] = read_template(job, &templates->items[i], scratch);
     }
     job->pod_sets = rc_adopt(job, pod_sets_create(n ? sources : NULL, n));
-    job->layout = rc_adopt(job, job_layout_create(templates.items, n));
+    job->layout = rc_adopt(job, job_layout_create(templates->items, n));
     rc_unref(scratch);
 
     for (size_t i = 0; i < n; i++) {
         atom_t error = job->pod_sets->items[i].spec->error;
         if (error) {
-            fail_template(job, &templates.items[i], ".spec.", error);
+            fail_template(job, &templates->items[i], ".spec.", error);
         }
     }
     if (job->pod_sets->error) {
         FAIL(job, "its Workload's %s", job->pod_sets->error);
     }
-    VEC_DESTROY(&templates);
+}
+
+void
+job_read(struct job *job, const cJSON *object, const job_template_vec *templates)
+{
+    meta_decode(job, object, &job->meta);
+    owner_ref_decode(job, object, &job->owner);
+    read_labels(job, object);
+    read_annotations(job, object);
+    read_templates(job, templates);
 }
 
 const struct job *
 job_decode(const struct job_kind *kind, const cJSON *object)
 {
     struct job *job = rc_new(sizeof *job);
-    meta_decode(job, object, &job->meta);
-    owner_ref_decode(job, object, &job->owner);
     job->kind = kind;
     job->suspended = json_bool(object, kind->suspend_path, false);
     if (kind->deadline_path) {
         job->deadline_seconds = MAX(json_int32(object, kind->deadline_path, 0), 0);
     }
-    read_labels(job, object);
-    read_annotations(job, object);
-    read_templates(job, object);
+    job_template_vec templates = {0};
+    kind->templates(object, &templates);
+    job_read(job, object, &templates);
+    VEC_DESTROY(&templates);
     if (kind->read_size) {
         kind->read_size(object, job);
     }

@@ -1,5 +1,6 @@
 #include "usher/jobs/validate.h"
 
+#include "parts.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 #include "validate_topology.h"
@@ -75,6 +76,13 @@ check_annotations(const struct field *root)
     }
 }
 
+void
+job_check_metadata(const struct field *root)
+{
+    check_labels(root);
+    check_annotations(root);
+}
+
 static void
 check_completions_equal(const struct field *root)
 {
@@ -112,8 +120,7 @@ static void
 check_job(const struct field *root, const void *aux)
 {
     const struct subject *subject = aux;
-    check_labels(root);
-    check_annotations(root);
+    job_check_metadata(root);
     check_templates(root, subject);
     if (is_batch_job(subject->kind)) {
         check_completions_equal(root);

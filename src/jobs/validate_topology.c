@@ -247,7 +247,8 @@ annotations_path(const char *pointer)
         }
         pointer += length;
     }
-    buf_add_string(&path, ".metadata.annotations");
+    buf_separate(&path, ".");
+    buf_add_string(&path, "metadata.annotations");
     return buf_steal(&path);
 }
 

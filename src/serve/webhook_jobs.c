@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "usher/base/clock.h"
-#include "usher/jobs/validate.h"
 #include "usher/model/names.h"
 
 #define MAX_LISTED_NAMES 10
@@ -31,8 +30,8 @@ manages_namespace(const struct job_webhook *hook, const char *name)
     return matches;
 }
 
-static bool
-has_queued_ancestor(const struct job_webhook *hook, const struct review *review)
+bool
+job_webhook_is_child(const struct job_webhook *hook, const struct review *review)
 {
     struct owner_ref *owner = rc_new(sizeof *owner);
     owner_ref_decode(owner, review->object, owner);
@@ -42,8 +41,8 @@ has_queued_ancestor(const struct job_webhook *hook, const struct review *review)
     return found;
 }
 
-static struct job_setting
-setting_of(const struct job_webhook *hook, const char *namespace)
+struct job_setting
+job_webhook_setting(const struct job_webhook *hook, const char *namespace)
 {
     bool managed = manages_namespace(hook, namespace);
     return (struct job_setting){
@@ -119,9 +118,12 @@ new_label(const struct review *review, const char *key)
     return str_equal(value, meta_label(review->old, key)) ? NULL : value;
 }
 
-static void
-warn_of_labels(const struct job_webhook *hook, struct review *review)
+void
+job_webhook_warn(const struct job_webhook *hook, struct review *review)
 {
+    if (review->errors.list.n || !control_is_synced(hook->control)) {
+        return;
+    }
     const char *queue = new_label(review, LABEL_QUEUE_NAME);
     const char *class = new_label(review, LABEL_PRIORITY_CLASS);
     if (queue && control_namespace(hook->control, review->namespace) &&
@@ -143,9 +145,7 @@ judge(const struct job_webhook *hook, const struct job_kind *kind, struct review
       const struct job_setting *setting)
 {
     job_validate(kind, review->object, review->old, setting, &review->errors);
-    if (!review->errors.list.n && control_is_synced(hook->control)) {
-        warn_of_labels(hook, review);
-    }
+    job_webhook_warn(hook, review);
 }
 
 static void
@@ -169,7 +169,7 @@ require_kind(const struct job_webhook *hook, struct review *review)
     if (kind && config_has_framework(hook->config, kind->framework)) {
         return kind;
     }
-    if (new_label(review, LABEL_QUEUE_NAME) && !has_queued_ancestor(hook, review)) {
+    if (new_label(review, LABEL_QUEUE_NAME) && !job_webhook_is_child(hook, review)) {
         struct field root = field_root(review->object, &review->errors);
         struct field labels = field_get(&root, "metadata.labels");
         struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
@@ -189,12 +189,12 @@ job_webhook_mutate(void *aux, struct review *review)
     if (!kind || review->old) {
         return;
     }
-    struct job_setting setting = setting_of(hook, review->namespace);
+    struct job_setting setting = job_webhook_setting(hook, review->namespace);
 
     /* The label alone is enough, since the namespace's own labels may be newer than we know. */
     bool labelled = has_queue_label(review->object);
     if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
-        has_queued_ancestor(hook, review)) {
+        job_webhook_is_child(hook, review)) {
         /* It may be given a label later, and must not bring a place in the queue along. */
         if (json_member(json_get(review->object, "metadata.annotations"), ANNOTATION_QUEUED_AT)) {
             json_patch_add(review->patch, "remove", "/metadata/annotations", ANNOTATION_QUEUED_AT,
@@ -223,9 +223,9 @@ job_webhook_validate(void *aux, struct review *review)
     if (!kind) {
         return;
     }
-    struct job_setting setting = setting_of(hook, review->namespace);
+    struct job_setting setting = job_webhook_setting(hook, review->namespace);
     bool labelled = has_queue_label(review->object) || has_queue_label(review->old);
-    if ((labelled || setting.manages_unlabelled) && !has_queued_ancestor(hook, review)) {
+    if ((labelled || setting.manages_unlabelled) && !job_webhook_is_child(hook, review)) {
         judge(hook, kind, review, &setting);
     } else if (review->old) {
         job_validate_place(review->object, review->old, &review->errors);

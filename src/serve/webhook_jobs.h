@@ -4,7 +4,7 @@
 
 #include "review.h"
 #include "usher/control/control.h"
-#include "usher/jobs/job.h"
+#include "usher/jobs/validate.h"
 
 struct job_webhook {
     const struct config *config;
@@ -16,5 +16,13 @@ struct job_webhook {
  * install can spare a new job the second call. */
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
+
+struct job_setting job_webhook_setting(const struct job_webhook *hook, const char *namespace);
+
+/* Whether the object belongs to a queued job. */
+bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);
+
+/* Unless the object is refused, warns of a queue or a priority class that it names in vain. */
+void job_webhook_warn(const struct job_webhook *hook, struct review *review);
 
 #endif
