@@ -5,6 +5,7 @@ namespace: kueue-system
 resources:
 - ../crds
 - ../../config
+- flow-schemas.yaml
 - manager.yaml
 - manager-rbac.yaml
 - metrics.yaml
@@ -17,3 +18,11 @@ labels:
 images:
 - name: usher
   newName: usher
+# kustomize does not know that FlowSchemas have no namespace. Transformers run after it gives them one.
+transformers:
+- |-
+  apiVersion: builtin
+  kind: PatchTransformer
+  metadata: {name: cluster-wide-flow-schemas}
+  target: {kind: FlowSchema}
+  patch: '[{"op": "remove", "path": "/metadata/namespace"}]'

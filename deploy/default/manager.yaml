@@ -36,17 +36,36 @@ metadata:
   labels:
     control-plane: controller-manager
 spec:
-  replicas: 1
+  replicas: 2
+  # An old pod goes only once the Services have had time to learn of its successor.
+  minReadySeconds: 5
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  # A selector cannot be changed. This is the one in Kueue's release, so either applies over the other.
   selector:
-    matchLabels: &pod-labels
-      app.kubernetes.io/name: kueue
+    matchLabels:
       control-plane: controller-manager
   template:
     metadata:
-      labels: *pod-labels
+      labels: &pod-labels
+        app.kubernetes.io/name: kueue
+        control-plane: controller-manager
     spec:
       serviceAccountName: kueue-controller-manager
-      terminationGracePeriodSeconds: 15
+      terminationGracePeriodSeconds: 30
+      # Preferences, so that a cluster of one node runs both.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: kubernetes.io/hostname
+              labelSelector: {matchLabels: *pod-labels}
+          - weight: 50
+            podAffinityTerm:
+              topologyKey: topology.kubernetes.io/zone
+              labelSelector: {matchLabels: *pod-labels}
       # No runAsUser: OpenShift assigns one, and elsewhere the image's applies.
       securityContext:
         runAsNonRoot: true
@@ -59,6 +78,7 @@ spec:
         args:
         - run
         - --config=/etc/usher/controller_manager_config.yaml
+        - --shutdown-delay=5s
         ports:
         - {name: webhook-server, containerPort: 9443}
         - {name: visibility, containerPort: 8082}
@@ -72,6 +92,7 @@ spec:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 5
           timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
         resources:
           requests: {cpu: 200m, memory: 128Mi}
           limits: {memory: 1Gi}
@@ -86,3 +107,16 @@ spec:
       - name: config
         configMap:
           name: kueue-manager-config
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: kueue-manager-pdb
+spec:
+  maxUnavailable: 1
+  # A replica that is broken anyway must not hold up a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kueue
+      control-plane: controller-manager

@@ -11,57 +11,71 @@
 #include "usher/kube/lease.h"
 #include "usher/serve/serve.h"
 
-/* Inside the 10 seconds that Kueue's Deployment gives a pod to end. */
+/* Counted from the end of the shutdown delay.  Without one, this is inside the 10 seconds that
+ * Kueue's Deployment gives a pod to end. */
 #define DRAIN_TIME (8 * USEC_SECOND)
 
 enum phase {
     PHASE_RUNNING,
-    PHASE_DRAINING, /* Waiting for writes in flight, and for the Lease to be released. */
+    PHASE_LINGERING, /* No longer leading, but Services may still send calls here. */
+    PHASE_DRAINING,  /* Waiting for writes and calls under way, and for the Lease's release. */
     PHASE_DONE,
 };
 
 struct daemon {
     enum phase phase;
     int status;
-    bool shadow; /* It takes no Lease, serves nothing and writes nothing. */
+    const struct daemon_options *options;
     int signals; /* A signalfd, or -1. */
-    struct timer drain_timer;
+    struct timer phase_timer;
 
     struct loop *loop;
     struct kube_client *client;
     struct lease *lease; /* NULL without leader election. */
     struct control *control;
-    struct serve *serve;
+    struct serve *serve; /* NULL in a shadow. */
 };
 
 static void
-give_up_draining(struct timer *timer)
+end_phase(struct timer *timer)
 {
-    struct daemon *daemon = CONTAINER_OF(timer, struct daemon, drain_timer);
+    struct daemon *daemon = CONTAINER_OF(timer, struct daemon, phase_timer);
+    if (daemon->phase == PHASE_LINGERING) {
+        daemon->phase = PHASE_DRAINING;
+        timer_start(daemon->loop, timer, DRAIN_TIME);
+        return;
+    }
     LOG_WARN("exiting without waiting longer for the API server", "requests",
              log_int((int64_t) kube_client_in_flight(daemon->client)).text);
     daemon->phase = PHASE_DONE;
 }
 
+/* The Lease goes at once, so that admissions do not wait for the shutdown delay. */
 static void
-begin_draining(struct daemon *daemon)
+begin_stopping(struct daemon *daemon)
 {
-    daemon->phase = PHASE_DRAINING;
+    daemon->phase = PHASE_LINGERING;
     control_stop(daemon->control);
     if (daemon->lease) {
         lease_release(daemon->lease);
     }
-    timer_start(daemon->loop, &daemon->drain_timer, DRAIN_TIME);
+    if (daemon->serve) {
+        serve_retire(daemon->serve);
+    }
+    timer_start(daemon->loop, &daemon->phase_timer, daemon->options->shutdown_delay);
 }
 
 static bool
 is_drained(const struct daemon *daemon)
 {
+    if (daemon->serve && serve_is_busy(daemon->serve)) {
+        return false;
+    }
     return daemon->lease ? lease_is_released(daemon->lease)
                          : !kube_client_in_flight(daemon->client);
 }
 
-/* A second signal cuts the draining short. */
+/* A second signal cuts the stopping short. */
 static void
 on_signal(void *daemon_, int fd, uint32_t events UNUSED)
 {
@@ -72,7 +86,7 @@ on_signal(void *daemon_, int fd, uint32_t events UNUSED)
     }
     if (daemon->phase == PHASE_RUNNING) {
         LOG_INFO("stopping", "signal", info.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
-        begin_draining(daemon);
+        begin_stopping(daemon);
     } else {
         daemon->phase = PHASE_DONE;
     }
@@ -111,14 +125,14 @@ campaign(struct daemon *daemon, const struct config *config)
 }
 
 static bool
-start(struct daemon *daemon, const struct config *config, const char *kubeconfig, char **error)
+start(struct daemon *daemon, const struct config *config, char **error)
 {
     daemon->signals = signals_watch(daemon->loop, on_signal, daemon, error);
     if (daemon->signals < 0) {
         return false;
     }
     struct kube_options options = {
-        .kubeconfig = kubeconfig,
+        .kubeconfig = daemon->options->kubeconfig,
         .qps = config->qps,
         .burst = config->burst,
     };
@@ -126,7 +140,7 @@ start(struct daemon *daemon, const struct config *config, const char *kubeconfig
     if (!daemon->client) {
         return false;
     }
-    if (daemon->shadow) {
+    if (daemon->options->shadow) {
         daemon->control = control_create(daemon->client, config);
         control_shadow(daemon->control);
         return true;
@@ -153,23 +167,23 @@ destroy(struct daemon *daemon)
     lease_destroy(daemon->lease);
     kube_client_destroy(daemon->client);
     signals_forget(daemon->loop, daemon->signals);
-    timer_cancel(daemon->loop, &daemon->drain_timer);
+    timer_cancel(daemon->loop, &daemon->phase_timer);
     loop_destroy(daemon->loop);
 }
 
 int
-daemon_run(const struct config *config, const char *kubeconfig, bool shadow)
+daemon_run(const struct config *config, const struct daemon_options *options)
 {
     struct daemon daemon = {
-        .shadow = shadow,
+        .options = options,
         .signals = -1,
-        .drain_timer.fire = give_up_draining,
+        .phase_timer.fire = end_phase,
         .loop = loop_create(),
     };
     char *error = NULL;
-    if (start(&daemon, config, kubeconfig, &error)) {
-        while (daemon.phase == PHASE_RUNNING ||
-               (daemon.phase == PHASE_DRAINING && !is_drained(&daemon))) {
+    if (start(&daemon, config, &error)) {
+        while (daemon.phase != PHASE_DONE &&
+               !(daemon.phase == PHASE_DRAINING && is_drained(&daemon))) {
             loop_turn(daemon.loop);
         }
     } else {

@@ -4,8 +4,13 @@
 
 #include "usher/model/config.h"
 
-/* Runs until a signal asks it to stop or it loses the Lease, and returns the exit status.
- * 'kubeconfig' may be NULL. */
-int daemon_run(const struct config *config, const char *kubeconfig, bool shadow);
+struct daemon_options {
+    const char *kubeconfig; /* Or NULL. */
+    bool shadow;            /* It takes no Lease, serves nothing and writes nothing. */
+    usec_t shutdown_delay;  /* How long it goes on serving after a signal. */
+};
+
+/* Runs until a signal asks it to stop or it loses the Lease, and returns the exit status. */
+int daemon_run(const struct config *config, const struct daemon_options *options);
 
 #endif

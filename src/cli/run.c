@@ -12,6 +12,7 @@ enum {
     FLAG_FEATURE_GATES,
     FLAG_LOG_LEVEL,
     FLAG_SHADOW,
+    FLAG_SHUTDOWN_DELAY,
     FLAG_ZAP_LOG_LEVEL,
     FIRST_IGNORED_FLAG,
 };
@@ -24,6 +25,8 @@ static const struct flag flags[] = {
                             true},
     [FLAG_LOG_LEVEL] = {"log-level", "LEVEL", "debug, info (the default), warn or error", false},
     [FLAG_SHADOW] = {"shadow", NULL, "Write nothing; log where Kueue decides otherwise", false},
+    [FLAG_SHUTDOWN_DELAY] = {"shutdown-delay", "DURATION",
+                             "How long to answer webhooks after SIGTERM. Default: 0s", false},
 
     /* Kueue's, so that its Deployment's arguments work. */
     [FLAG_ZAP_LOG_LEVEL] = {.name = "zap-log-level", .argument = "LEVEL"},
@@ -76,6 +79,16 @@ run(const char *const *values)
     if (!log_set_level(level)) {
         return command_misused(&run_command, "unknown log level", level, NULL);
     }
+    struct daemon_options options = {
+        .kubeconfig = file_name(values[FLAG_KUBECONFIG]),
+        .shadow = values[FLAG_SHADOW] != NULL,
+    };
+    const char *delay = str_or(values[FLAG_SHUTDOWN_DELAY], "0s");
+    if (!usec_parse_duration(delay, &options.shutdown_delay) || options.shutdown_delay < 0 ||
+        options.shutdown_delay > USEC_HOUR) {
+        return command_misused(&run_command, "--shutdown-delay is a duration from 0s to 1h, not",
+                               delay, NULL);
+    }
     char *error = NULL;
     const struct config *config =
         config_load(file_name(values[FLAG_CONFIG]), values[FLAG_FEATURE_GATES], &error);
@@ -83,8 +96,7 @@ run(const char *const *values)
         return command_fail(error);
     }
     log_ignored(values, config);
-    int status =
-        daemon_run(config, file_name(values[FLAG_KUBECONFIG]), values[FLAG_SHADOW] != NULL);
+    int status = daemon_run(config, &options);
     rc_unref(config);
     return status;
 }

@@ -68,9 +68,10 @@ struct httpd {
     struct credentials *credentials;
     const struct httpd *certificate_source; /* Most often itself. */
     bool asks_for_certificates;
+    bool retired;
 
     struct list connections; /* The one that has been of no use for longest comes first. */
-    unsigned n_connections, max_connections;
+    unsigned n_connections, max_connections, n_exchanges;
     size_t buffered_size, max_body_size;
 };
 
@@ -204,6 +205,7 @@ on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **state,
     if (exchange) {
         upload_discard(server, exchange);
         response_destroy(&exchange->response);
+        exchange->server->n_exchanges--;
         free(exchange);
         *state = NULL;
     }
@@ -228,6 +230,15 @@ send_response(struct MHD_Connection *mhd, struct httpd_response *response)
     enum MHD_Result result = MHD_queue_response(mhd, response->status, reply);
     MHD_destroy_response(reply);
     return result;
+}
+
+static enum MHD_Result
+send_answer(struct exchange *exchange)
+{
+    if (exchange->server->retired) {
+        httpd_add_header(&exchange->response, "Connection", "close");
+    }
+    return send_response(exchange->mhd, &exchange->response);
 }
 
 static enum MHD_Result
@@ -261,7 +272,7 @@ handle(struct exchange *exchange, const struct route *route)
         MHD_suspend_connection(exchange->mhd);
         return MHD_YES;
     }
-    return send_response(exchange->mhd, &exchange->response);
+    return send_answer(exchange);
 }
 
 static enum MHD_Result
@@ -302,6 +313,7 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
         }
         exchange = xmalloc(sizeof *exchange);
         *exchange = (struct exchange){.server = server, .mhd = mhd};
+        exchange->server->n_exchanges++;
         *state = exchange;
         return MHD_YES;
     }
@@ -314,7 +326,7 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
         return send_refusal(mhd, exchange->refusal);
     }
     if (exchange->stage == STAGE_ANSWERED) {
-        return send_response(mhd, &exchange->response);
+        return send_answer(exchange);
     }
     exchange->request =
         (struct httpd_request){path, buf_string(&exchange->body), exchange->body.length};
@@ -411,6 +423,18 @@ uint16_t
 httpd_port(const struct httpd *server)
 {
     return server->port;
+}
+
+void
+httpd_retire(struct httpd *server)
+{
+    server->retired = true;
+}
+
+bool
+httpd_is_busy(const struct httpd *server)
+{
+    return server->n_exchanges > 0;
 }
 
 void

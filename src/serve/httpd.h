@@ -52,6 +52,12 @@ void httpd_destroy(struct httpd *server);
 
 uint16_t httpd_port(const struct httpd *server);
 
+/* From now on each response of a handler closes its connection, so that clients move elsewhere
+ * without losing a request. */
+void httpd_retire(struct httpd *server);
+/* Whether a request is being received or answered. */
+bool httpd_is_busy(const struct httpd *server);
+
 /* Sends requests for 'path' to 'handler'.  A final "*" in the path matches any rest.  The first
  * route that matches wins, and "GET" serves HEAD too. */
 void httpd_route(struct httpd *server, const char *method, const char *path,

@@ -26,6 +26,7 @@ struct serve {
 
     /* A later relist must not take the webhooks out of their Service. */
     bool has_synced;
+    bool retired;
 };
 
 static void
@@ -41,7 +42,8 @@ answer_readiness(void *aux, const struct httpd_request *request UNUSED,
 {
     struct serve *serve = aux;
     serve->has_synced |= control_is_watching(serve->control);
-    const char *obstacle = !serve->has_synced    ? "the cluster's objects have not been read yet"
+    const char *obstacle = serve->retired        ? "this replica is stopping"
+                           : !serve->has_synced  ? "the cluster's objects have not been read yet"
                            : serve->certificates ? certificates_obstacle(serve->certificates)
                                                  : NULL;
     response->status = obstacle ? 503 : 200;
@@ -142,4 +144,19 @@ serve_destroy(struct serve *serve)
         httpd_destroy(serve->health_server);
         free(serve);
     }
+}
+
+void
+serve_retire(struct serve *serve)
+{
+    serve->retired = true;
+    if (serve->webhook_server) {
+        httpd_retire(serve->webhook_server);
+    }
+}
+
+bool
+serve_is_busy(const struct serve *serve)
+{
+    return serve->webhook_server && httpd_is_busy(serve->webhook_server);
 }

@@ -26,7 +26,9 @@ class Usher(Manager):
         super().__init__(plane, binary, plane.kubectl("kustomize", overlay).stdout, extra_args)
 
     def _arguments(self, args: list[str], config: Path) -> list[str]:
-        return [arg.replace("/etc/usher", str(config.parent)) for arg in args]
+        local = [arg.replace("/etc/usher", str(config.parent)) for arg in args]
+        # No other replica could take this one's calls, so it has no reason to linger.
+        return [*local, "--shutdown-delay=0s"]
 
     def start(self, settings: Object | None = None) -> None:
         super().start(settings)
