@@ -35,7 +35,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 # Stops a local cluster even if make is killed.
 TETHER := setpriv --pdeathsig TERM
 
-.PHONY: all libraries demo test unit e2e lint format clean help
+.PHONY: all libraries demo test-programs test unit e2e lint format clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -103,16 +103,28 @@ demo: ## Start a local cluster with Usher, play a short story, and leave it up; 
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
 	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy)
 
-test: ## Install what is missing, and run the unit and end-to-end tests
+test-programs:
 	@scripts/install-packages test
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS)
+
+test: test-programs ## Install what is missing, and run the unit and end-to-end tests
 	@$(TETHER) $(MAKE) --no-print-directory unit e2e
 
 unit: $(UNIT_TESTS) ## Run the unit and property tests under ASan and UBSan
 	@set -e; for test in $^; do $$test; done
 
-e2e: build/asan/usher ## Run the end-to-end tests; PYTEST='-k lab' chooses some
-	$(TETHER) $(PYTHON) -m pytest $(PYTEST)
+# See tests/e2e/lanes.py.  Tests that are chosen by hand run one at a time, unless LANES is given.
+LANES ?= $(if $(PYTEST),all,$(if $(KUBERNETES),,offline) together alone)
+WORKERS ?= 6
+define run_lane
+$(TETHER) $(PYTHON) -m pytest --lane=$1 $(if $(filter together,$1),-n $(WORKERS)) \
+    $(or $(PYTEST),$(if $(KUBERNETES),-m main))
+
+endef
+
+e2e: export USHER_KUBERNETES := $(KUBERNETES)
+e2e: build/asan/usher ## Run the end-to-end tests; PYTEST='-k lab' or KUBERNETES=1.29 chooses some
+	$(foreach lane,$(LANES),$(call run_lane,$(lane)))
 
 lint: ## Install what is missing, and check the format and lint of all code
 	@scripts/install-packages lint

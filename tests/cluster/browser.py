@@ -1,10 +1,12 @@
 """Headless Chromium, in the words that the dashboard's tests use."""
 
+import contextlib
 import os
 import shutil
 from typing import Any
 
 from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -66,7 +68,15 @@ class Browser:
 
     def click(self, text: str) -> None:
         """Clicks the first link that reads `text`, once there is one."""
-        wait_for(lambda: list(self.driver.find_elements(By.LINK_TEXT, text)), text)[0].click()
+
+        def clicked() -> bool:
+            with contextlib.suppress(StaleElementReferenceException):  # An update replaced it.
+                for link in self.driver.find_elements(By.LINK_TEXT, text):
+                    link.click()
+                    return True
+            return False
+
+        wait_for(clicked, f"the link {text}")
 
     def press(self, *keys: str) -> None:
         webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()

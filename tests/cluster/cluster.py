@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from .api import Object
-from .control_plane import ControlPlane
+from .control_plane import DEFAULT_NODE, ControlPlane
 from .manager import Manager
 from .nodes import Nodes
 
@@ -45,5 +45,5 @@ def workers(plane: ControlPlane) -> Iterator[Nodes]:
     """Starts what runs jobs: the controllers, the scheduler, and one node with room for all."""
     plane.start_controllers()
     with contextlib.closing(Nodes(plane.api)) as nodes:
-        nodes.add("worker", NODE_CAPACITY)
+        nodes.add(DEFAULT_NODE, NODE_CAPACITY)
         yield nodes

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from . import pki, programs
 from .api import Api, ApiError
@@ -21,6 +22,9 @@ CONTROLLERS = (
     "podgc,replicaset,resourcequota,serviceaccount,statefulset,taint-eviction-controller,"
     "ttl-after-finished"
 )
+
+# The node for pods that ask for none in particular, so that they keep off those of other tests.
+DEFAULT_NODE = "worker"
 
 
 class ControlPlane:
@@ -49,19 +53,18 @@ class ControlPlane:
 
     def start_controllers(self) -> None:
         """Install CRDs first: the garbage collector looks for new kinds only twice a minute."""
-        common = {
+        self._spawn("kube-scheduler", {"config": self._write_scheduler_config(), "secure-port": 0})
+        flags = {
             "kubeconfig": self.kubeconfig,
             "leader-elect": "false",
             "secure-port": 0,
             "kube-api-qps": 1000,
             "kube-api-burst": 1000,
+            "controllers": CONTROLLERS,
+            "node-monitor-period": "1s",
+            "node-eviction-rate": 100,
         }
-        self._spawn("kube-scheduler", common)
-        manager = self._spawn(
-            "kube-controller-manager",
-            common
-            | {"controllers": CONTROLLERS, "node-monitor-period": "1s", "node-eviction-rate": 100},
-        )
+        manager = self._spawn("kube-controller-manager", flags)
         account = ServiceAccount("default", "default")
         manager.wait_until(lambda: bool(self.api.find(account)), "ready")
 
@@ -114,10 +117,27 @@ class ControlPlane:
         path.write_text(json.dumps(config, indent=2))
         return path
 
+    def _write_scheduler_config(self) -> Path:
+        is_default = {"key": "kubernetes.io/hostname", "operator": "In", "values": [DEFAULT_NODE]}
+        wish = {"weight": 100, "preference": {"matchExpressions": [is_default]}}
+        affinity = {"addedAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}}
+        config = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 1000, "burst": 1000},
+            "leaderElection": {"leaderElect": False},
+            "profiles": [{"pluginConfig": [{"name": "NodeAffinity", "args": affinity}]}],
+        }
+        path = self.directory / "kube-scheduler.json"
+        path.write_text(json.dumps(config))
+        return path
+
     def _spawn(self, name: str, flags: dict[str, object]) -> Process:
         command = [str(programs.find(name)), *(f"--{flag}={flags[flag]}" for flag in flags)]
         # etcd reads its flags from the environment too, where they could name the user's own.
         env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if programs.GO_MACHINE == "arm64" else {}
+        # Memory is ample and cores are few, so collect garbage less often.
+        env["GOGC"] = "400"
         self._processes.append(Process(command, self.directory / f"{name}.log", env))
         return self._processes[-1]
 
@@ -184,3 +204,14 @@ class ControlPlane:
             return bool(self.api.find(Namespace("default")))
         except (OSError, http.client.HTTPException, ApiError):
             return False
+
+
+class JoinedPlane(ControlPlane):
+    """A control plane that another process has started in `directory`, and will close."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory, self.kubeconfig = directory, directory / "admin.kubeconfig"
+        config = json.loads(self.kubeconfig.read_text())
+        self._port = urlsplit(config["clusters"][0]["cluster"]["server"]).port
+        self._authority = pki.KeyPair(directory / "cluster-ca.crt", directory / "cluster-ca.key")
+        self.api = Api(self._port, self._authority.certificate, config["users"][0]["user"]["token"])

@@ -6,32 +6,42 @@ import random
 import signal
 import socket
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .wait import PATIENCE, wait_for
 
 LOOPBACK = "127.0.0.1"
 
-_handed_out: set[int] = set()
+PORTS_PER_BLOCK = 50
 
 
 class ClusterError(Exception):
     """A failure whose message is all that the user needs."""
 
 
-def free_port() -> int:
-    """A port below the ephemeral range, so that no connection takes it during a restart."""
-    while True:
-        port = random.SystemRandom().randrange(20000, 32000)
-        with socket.socket() as probe:
+def _own_ports() -> Iterator[int]:
+    """Ports from blocks that no other process which uses this module has, while this one lives."""
+    blocks = range(20000, 32000, PORTS_PER_BLOCK)
+    with contextlib.ExitStack() as claims:
+        for first in random.SystemRandom().sample(blocks, len(blocks)):
             try:
-                probe.bind((LOOPBACK, port))
+                claims.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0usher-ports-{first}")
             except OSError:
                 continue
-        if port not in _handed_out:
-            _handed_out.add(port)
+            yield from range(first, first + PORTS_PER_BLOCK)
+
+
+_ports = _own_ports()
+
+
+def free_port() -> int:
+    """A port below the ephemeral range, so that no connection takes it during a restart."""
+    for port in _ports:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind((LOOPBACK, port))
             return port
+    raise ClusterError("no port is free")
 
 
 def answers(port: int, path: str) -> bool:

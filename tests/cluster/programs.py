@@ -1,6 +1,7 @@
 """Finds the programs that Debian does not package, and fetches those that are missing.
 
-`python3 -m tests.cluster.programs NAME...` prints their paths.
+`python3 -m tests.cluster.programs NAME...` prints their paths.  $USHER_KUBERNETES chooses a
+version of Kubernetes, like 1.29.
 """
 
 import fcntl
@@ -19,7 +20,11 @@ from typing import IO
 
 from .process import ClusterError
 
-KUBERNETES = "1.34.3"
+KUBERNETES_RELEASES = {"1.29": "1.29.4", "1.30": "1.30.3", "1.34": "1.34.3"}
+CHOSEN_KUBERNETES = os.environ.get("USHER_KUBERNETES", "")
+if CHOSEN_KUBERNETES not in ("", *KUBERNETES_RELEASES):
+    sys.exit(f"Kubernetes {CHOSEN_KUBERNETES} is not one of {', '.join(KUBERNETES_RELEASES)}")
+KUBERNETES = KUBERNETES_RELEASES[CHOSEN_KUBERNETES or "1.34"]
 ETCD = "3.5.21"
 OPENSHIFT = "4.20.2"
 PROMETHEUS = "2.34.0"
@@ -80,13 +85,21 @@ def _sources() -> dict[str, Source]:
 SOURCES = _sources()
 
 
-def find(name: str) -> Path:
-    """The program `name`: from $KUBEBUILDER_ASSETS, $PATH or the cache, which it may fill."""
-    for search in filter(None, (os.environ.get("KUBEBUILDER_ASSETS"), os.environ.get("PATH"))):
-        if found := shutil.which(name, path=search):
-            return Path(found).absolute()
+def kubernetes_is_at_least(version: str) -> bool:
+    return [*map(int, KUBERNETES.split("."))] >= [*map(int, version.split("."))]
 
+
+def find(name: str) -> Path:
+    """The program `name`: from $KUBEBUILDER_ASSETS, $PATH or the cache, which it may fill.
+
+    Only the cache is known to have a version of Kubernetes that was chosen.
+    """
     source = SOURCES[name]
+    if not (CHOSEN_KUBERNETES and source.package.startswith("kubernetes-")):
+        for search in filter(None, map(os.environ.get, ("KUBEBUILDER_ASSETS", "PATH"))):
+            if found := shutil.which(name, path=search):
+                return Path(found).absolute()
+
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "usher"
     home = cache / source.package.replace("=", "-")
     program = home / name  # Appears only once it is whole.

@@ -4,30 +4,27 @@ Usher is restarted only for a test that stopped it, or whose `config` marker dif
 last one's:
 
     @pytest.mark.config({"manageJobsWithoutQueueName": True})
+
+In a worker of the lane `together` the cluster and Usher are another process's: see lanes.py.
 """
 
 import contextlib
-import os
 from pathlib import Path
 
 import pytest
 
 from tests.cluster import cluster, jobset
-from tests.cluster.kinds import ClusterQueue, ResourceFlavor, Workload
-from tests.cluster.usher import ROOT, Usher
-from tests.cluster.wait import wait_for_value
+from tests.cluster.control_plane import JoinedPlane
+from tests.cluster.kinds import Workload
+from tests.cluster.nodes import Nodes
 
-pytest.register_assert_rewrite("tests.e2e.team")
+pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
+from . import lanes  # noqa: E402
 from .history import History  # noqa: E402
 from .sites import own_plane, proxy, site  # noqa: E402, F401
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "config(settings): merged into Usher's configuration")
-    cluster.interrupt_on_signals()
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -37,20 +34,21 @@ def pytest_runtest_makereport(item):
     if report.failed and report.when == "call":
         if team := item.funcargs.get("team"):
             report.sections.append(("Jobs", team.summary()))
-        if (usher := item.funcargs.get("usher")) and usher.process:
-            report.sections.append(("Usher", usher.process.tail()))
+        if log := item.funcargs.get("usher_log"):
+            report.sections.append(("Usher", "\n".join(log().splitlines()[-80:])))
 
 
 @pytest.fixture(scope="session")
 def binary():
-    return Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
+    return lanes.BINARY
 
 
 @pytest.fixture(scope="session")
-def plane():
-    with cluster.control_plane() as plane:
-        # First, because garbage collection takes up to 30 s to learn of a new kind.
-        jobset.install_crd(plane.api)
+def plane(pytestconfig):
+    if hosted := lanes.hosted(pytestconfig):
+        yield JoinedPlane(Path(hosted["directory"]))
+        return
+    with lanes.main_plane() as plane:
         yield plane
 
 
@@ -60,37 +58,52 @@ def api(plane):
 
 
 @pytest.fixture(scope="session")
-def installed(plane, binary):
-    with cluster.running(Usher(plane, binary, ["--log-level=debug"])) as usher:
+def installed(plane):
+    with lanes.main_usher(plane) as usher:
         yield usher
 
 
 @pytest.fixture(scope="session")
-def nodes(request, plane, installed):
+def nodes(request, plane):
+    if lanes.hosted(request.config):
+        with contextlib.closing(Nodes(plane.api)) as nodes:
+            yield nodes
+        return
+    installed = request.getfixturevalue("installed")
     with cluster.workers(plane) as nodes:
         yield nodes
-        if request.session.testsfailed:
-            return  # A test that failed may not have cleaned up.
-        # Every test has deleted what it made, so whatever is left has a stuck finalizer.
-        installed.restart()
-        kinds = (Workload, ClusterQueue, ResourceFlavor)
-        wait_for_value(
-            lambda: [each["metadata"]["name"] for k in kinds for each in plane.api.items(k)], []
-        )
+        if not request.session.testsfailed:  # A test that failed may not have cleaned up.
+            lanes.expect_nothing_left(plane.api, installed)
 
 
 @pytest.fixture
-def usher(request, installed, nodes):
-    marker = request.node.get_closest_marker("config")
-    settings = marker.args[0] if marker else {}
-    if not installed.process or installed.settings != settings:
-        installed.restart(settings)
-    yield installed
-    installed.check()
+def usher_log(request, nodes):
+    """Has Usher run with the test's configuration, and gives a function that reads its log."""
+    if hosted := lanes.hosted(request.config):
+        yield lambda: Path(hosted["log"]).read_text(errors="replace")
+        return
+    usher, settings = request.getfixturevalue("installed"), lanes.settings_of(request.node)
+    if not usher.process or usher.settings != settings:
+        usher.restart(settings)
+    yield lambda: usher.process.output() if usher.process else ""
+    usher.check()
 
 
 @pytest.fixture
-def new_team(api, nodes, usher):
+def usher(installed, usher_log):
+    """Usher itself, to stop and start.  A test that takes it runs alone."""
+    return installed
+
+
+@pytest.fixture
+def fresh_usher(usher):
+    """One that has just started.  It sheds routine events only once it has sent hundreds."""
+    usher.restart(usher.settings)
+    return usher
+
+
+@pytest.fixture
+def new_team(api, nodes, usher_log):
     """Makes a Team.  Its keyword argument `labels` is for the namespace."""
     teams = []
 
@@ -116,7 +129,10 @@ def history(team):
 
 
 @pytest.fixture(scope="session")
-def jobset_operator(api):
+def jobset_operator(pytestconfig, api):
+    if lanes.hosted(pytestconfig):
+        yield
+        return
     with contextlib.closing(jobset.JobSetOperator(api)):
         yield
 

@@ -1,6 +1,7 @@
 """A namespace with its queues and Jobs, in the words that the tests use."""
 
 import itertools
+import os
 import re
 from fractions import Fraction
 
@@ -34,6 +35,7 @@ WAITING, RUNNING, FINISHED = "waiting", "running", "finished"
 SLOW_TO_END = {simulator.TERMINATION: "infinity"}
 
 _serial = itertools.count(1)
+_WORKER = os.environ.get("PYTEST_XDIST_WORKER", "")
 
 
 def amount(quantity):
@@ -100,7 +102,7 @@ class Team:
 
     def __init__(self, api, nodes, labels=None):
         self.api, self._nodes = api, nodes
-        self.name = f"team{next(_serial)}"
+        self.name = f"team{next(_serial)}{_WORKER}"
         self._cluster_wide, self._node_names = [], []
         api.create(Namespace(self.name, metadata={"labels": labels or {}}))
 
@@ -302,8 +304,15 @@ class Team:
 
     def expect_verdict(self, obj, kind, status, reason):
         """Waits for a condition of any object, and returns its message."""
-        wait_for_value(lambda: verdict(self.api.get(obj), kind), (status, reason))
-        return condition(self.api.get(obj), kind)["message"]
+        seen = obj
+
+        def probe():
+            nonlocal seen
+            seen = self.api.get(obj)
+            return verdict(seen, kind)
+
+        wait_for_value(probe, (status, reason))
+        return condition(seen, kind)["message"]
 
     def expect_event(self, obj, reason):
         def probe():

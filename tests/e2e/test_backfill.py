@@ -7,6 +7,8 @@ from tests.cluster.api import ApiError, condition
 from .team import FINISHED, RUNNING, TIME_LIMIT, WAITING
 from .training import NOBODY, RACK, REQUIRED
 
+pytestmark = pytest.mark.together
+
 BACKFILL, DEFAULT, MAXIMUM = "usher/backfill", "usher/default-runtime", "usher/max-runtime"
 RESERVED = "It holds the backfill reservation"
 TIMED_OUT = "DeactivatedDueToMaximumExecutionTimeExceeded"

@@ -2,12 +2,16 @@
 
 import time
 
+import pytest
+
 from tests.cluster.api import object_path
 from tests.cluster.kinds import AdmissionCheck, Workload
 from tests.cluster.nodes import timestamp
 from tests.cluster.wait import wait_for_value
 
 from .team import RUNNING, WAITING, evictions, group, verdict
+
+pytestmark = pytest.mark.together
 
 RESERVED = "holding quota"
 
@@ -60,7 +64,7 @@ def reserve(team, name="job", **options):
     return job
 
 
-def test_a_job_holds_quota_and_starts_only_when_every_check_is_ready(team):
+def test_a_job_holds_quota_and_starts_only_when_every_check_is_ready(team, fresh_usher):
     budget, capacity = Check(team, "budget"), Check(team, "capacity")
     queue = checked_queue(team, capacity, budget)
     job = reserve(team)
@@ -127,7 +131,7 @@ def test_retry_evicts_undoes_the_checks_updates_and_waits_as_long_as_it_asks(tea
 
     flaky.say("job", "Retry")
     wait_for_value(lambda: flaky.entry("job")["retryCount"], 2)
-    assert evictions(team.workload("job")) == {"AdmissionCheck": 2}
+    wait_for_value(lambda: evictions(team.workload("job")), {"AdmissionCheck": 2})
 
 
 def test_a_retry_puts_the_job_behind_those_that_wait(team):

@@ -17,6 +17,8 @@ from tests.cluster.usher import ROOT, merged
 
 from .team import container, group
 
+pytestmark = pytest.mark.main
+
 Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 POD_SET = {"template": {"spec": {"containers": [container()]}}}

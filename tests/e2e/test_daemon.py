@@ -13,6 +13,8 @@ from tests.cluster.usher import ROOT
 
 from .team import RUNNING, WAITING, Team
 
+pytestmark = pytest.mark.offline
+
 HEADER = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
 
 
@@ -97,6 +99,7 @@ def test_sigterm_ends_usher_cleanly_and_running_jobs_run_on(team, usher):
     assert team.running_pods("first") == [pod]
 
 
+@pytest.mark.alone
 def test_with_only_the_crds_installed_suspended_jobs_are_admitted(binary, tmp_path):
     health = free_port()
     addresses = {

@@ -48,6 +48,7 @@ def local(binary, tmp_path):
             yield Local(url, upstream)
 
 
+@pytest.mark.offline
 def test_nothing_is_served_without_the_whole_secret(local):
     assert local(local.secret + "api/views/tree").status == 200
     wrong = local.secret[:-2] + ("0" if local.secret[-2] != "0" else "1") + "/"
@@ -57,12 +58,14 @@ def test_nothing_is_served_without_the_whole_secret(local):
     assert len(local.upstream.paths) == 1
 
 
+@pytest.mark.offline
 def test_each_start_has_a_secret_of_its_own(local, binary):
     with dashboard(binary, local.upstream.kubeconfig) as url:
         assert len(local.secret) == 34
         assert urlsplit(url).path != local.secret
 
 
+@pytest.mark.offline
 def test_only_a_loopback_host_is_served(local):
     def status(host):
         return local(local.secret, {"Host": host}).status
@@ -72,6 +75,7 @@ def test_only_a_loopback_host_is_served(local):
         assert status(host) == 403
 
 
+@pytest.mark.offline
 def test_only_the_reading_of_views_reaches_the_api_server(local):
     for path in (
         "api/v1/secrets",
@@ -93,6 +97,7 @@ def test_only_the_reading_of_views_reaches_the_api_server(local):
     assert path.startswith(f"{API}/namespaces/a/views/explain?name=b%26c%0D%0Ad&e%20f=g")
 
 
+@pytest.mark.offline
 def test_every_file_is_embedded_as_it_is_and_may_load_nothing_from_elsewhere(local):
     for file in (ROOT / "src/serve/pages").iterdir():
         reply = local(local.secret + file.name)
@@ -104,6 +109,7 @@ def test_every_file_is_embedded_as_it_is_and_may_load_nothing_from_elsewhere(loc
         assert {word for each in policy for word in each[1:]} == {"'none'", "'self'", "'script'"}
 
 
+@pytest.mark.offline
 def test_a_server_that_is_away_is_reported_to_the_page(local):
     local.upstream.close()
     reply = local(local.secret + "api/views/tree")
@@ -111,6 +117,7 @@ def test_a_server_that_is_away_is_reported_to_the_page(local):
     assert str(local.upstream.server_port) in json.loads(reply.text)["message"]
 
 
+@pytest.mark.offline
 def test_a_port_that_is_wrong_or_taken_ends_the_command(local, binary):
     def run(port):
         command = [binary, "dashboard", f"--kubeconfig={local.upstream.kubeconfig}", "--port", port]

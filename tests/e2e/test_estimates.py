@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 from datetime import datetime
 
@@ -14,6 +15,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import FINISHED, RUNNING, TIME_LIMIT, WAITING, container
 from .views import Viewer
+
+pytestmark = pytest.mark.together
 
 EXPECTED = "usher/expected-runtime"
 
@@ -40,7 +43,7 @@ def expect_estimate(team, name, state, part=""):
     return wait_for(probe, f"the estimate {state} for {name}")
 
 
-def test_a_job_starts_within_seconds_of_its_estimate(team, usher):
+def test_a_job_starts_within_seconds_of_its_estimate(team, usher_log):
     team.queue()
     team.submit("first", labels={TIME_LIMIT: "15"})
     team.expect(first=RUNNING)
@@ -53,8 +56,7 @@ def test_a_job_starts_within_seconds_of_its_estimate(team, usher):
     team.expect(second=RUNNING, third=WAITING)
     assert since(team, "second", "Admitted") == pytest.approx(seconds(second["start"]), abs=8)
     name = team.workload("second")["metadata"]["name"]
-    lines = usher.process.output().splitlines()
-    assert sum("compared a start" in line and name in line for line in lines) == 1
+    wait_for_value(lambda: len(re.findall(f"compared a start.*{name}", usher_log())), 1)
 
 
 def test_estimates_follow_what_is_known_and_write_nothing(team):
@@ -100,6 +102,7 @@ def test_a_bad_expected_run_time_is_refused(team):
         team.submit("job", annotations={EXPECTED: "soon"})
 
 
+@pytest.mark.alone
 def test_an_export_replays_as_it_ran(team, plane, binary, tmp_path):
     limits = [{"type": "Container", "defaultRequest": {"cpu": "500m"}}]
     team.create(LimitRange("defaults", team.name, spec={"limits": limits}))

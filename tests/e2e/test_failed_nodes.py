@@ -12,6 +12,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 from .team import GPU, RUNNING, WAITING, evictions
 from .training import GATE, HOST, NOBODY, PREFERRED, RACK, REQUIRED
 
+pytestmark = pytest.mark.together
+
 OWN_GATE = {"name": "example.com/later"}
 
 patient = pytest.mark.config(

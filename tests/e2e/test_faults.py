@@ -18,6 +18,8 @@ from tests.cluster.wait import PATIENCE, wait_for, wait_for_value
 
 from .team import FINISHED, RUNNING, SLOW_TO_END, WAITING, K, amount, group
 
+pytestmark = pytest.mark.together
+
 
 @contextlib.contextmanager
 def without_webhooks(api, usher):
@@ -141,7 +143,7 @@ def test_an_indexed_job_holds_no_quota_for_indexes_that_are_over(team):
     team.expect(job=RUNNING)
 
 
-def test_the_longest_legal_names_work(team):
+def test_the_longest_legal_names_work(team, fresh_usher):
     def longest(word, length):
         return team.unique(word).ljust(length, "x")
 
@@ -172,6 +174,8 @@ def test_with_usher_down_only_queued_work_is_refused(api, team, usher):
     queue = team.queue()
     team.submit("queued")
     team.expect(queued=RUNNING)
+    guarded = (team.workload("queued"), queue, ResourceFlavor(team.flavor()))
+    wait_for(lambda: all("finalizers" in api.get(o)["metadata"] for o in guarded), "finalizers")
     usher.kill()
 
     with pytest.raises(ApiError, match="failed calling webhook"):
@@ -183,7 +187,7 @@ def test_with_usher_down_only_queued_work_is_refused(api, team, usher):
 
     # What Usher guards can be deleted by hand.
     team.delete("queued")
-    for obj in (team.workload("queued"), queue, ResourceFlavor(team.flavor())):
+    for obj in guarded:
         api.delete(obj)
         api.patch(obj, {"metadata": {"finalizers": None}})
         team.expect_gone(obj)

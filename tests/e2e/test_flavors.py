@@ -6,6 +6,8 @@ from tests.cluster.wait import wait_for_value
 
 from .team import GPU, RUNNING, WAITING, K, group
 
+pytestmark = pytest.mark.together
+
 TAINT = {"key": "spot", "value": "true", "effect": "NoSchedule"}
 TOLERATION = TAINT | {"operator": "Equal"}
 
@@ -46,7 +48,9 @@ def test_a_job_runs_on_its_flavors_nodes_and_is_restored_when_it_stops(team):
     team.set_active("job", False)
     team.expect(job=WAITING)
     wait_for_value(lambda: team.job("job")["spec"]["template"], submitted)
-    assert K + "stopping" not in team.job("job")["metadata"].get("annotations", {})
+    wait_for_value(
+        lambda: team.job("job")["metadata"].get("annotations", {}).get(K + "stopping"), None
+    )
 
 
 def test_a_stopped_job_can_start_again_on_another_flavor(team):

@@ -14,6 +14,8 @@ from tests.cluster.wait import wait_for_value
 from .team import FINISHED, GPU, QUEUE, RUNNING, SLOW_TO_END, WAITING, K, amounts, evictions
 from .training import BLOCK, GROUP, HOST, RACK, REQUIRED, SIZE, SLICE
 
+pytestmark = pytest.mark.together
+
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 
 
@@ -90,6 +92,7 @@ def test_an_evicted_jobset_holds_its_quota_until_its_pods_are_gone_and_no_longer
     assert [pod["spec"]["nodeSelector"] for pod in pods] == 2 * [{HOST: "worker"}]
 
     team.submit("urgent", {"cpu": 2}, priority=2)
+    team.expect(set="admitted but suspended", urgent=WAITING)
     wait_for_value(lambda: team.job("set")["status"]["replicatedJobsStatus"][0]["active"], 0)
     team.expect_still(set="admitted but suspended", urgent=WAITING)
     assert templates(team.job("set")) == templates(submitted)

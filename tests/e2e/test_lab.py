@@ -12,6 +12,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import RUNNING, WAITING
 
+pytestmark = [pytest.mark.together, pytest.mark.main]
+
 LAB = ROOT / "config/examples/lab"
 JOBS = ("lab-job-1-low", "lab-job-2-low", "lab-job-3-high")
 
@@ -40,6 +42,7 @@ def lab(api, usher):
 
 
 @pytest.mark.parametrize("program", ["kubectl", "oc"])
+@pytest.mark.alone
 def test_the_high_priority_job_that_came_last_runs_second(lab, plane, api, program):
     def run(*args):
         return plane.kubectl(*args, program=program).stdout
@@ -101,6 +104,7 @@ def test_get_shows_kueues_columns_then_priority_and_state(plane, team):
     assert get("wpc", team.priority(7)) == [{"NAME": team.priority(7), "VALUE": "7"}]
 
 
-def test_explain_describes_a_field(plane, installed):
-    text = plane.kubectl("explain", "clusterqueue.spec.queueingStrategy").stdout
+def test_explain_describes_a_field(plane, usher_log):
+    command = ("explain", "clusterqueue.spec.queueingStrategy")
+    text = wait_for(lambda: plane.kubectl(*command, check=False).stdout, "the published schema")
     assert "StrictFIFO" in text.partition("DESCRIPTION:")[2]

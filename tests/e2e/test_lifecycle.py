@@ -1,5 +1,6 @@
 """A Job from submission to its end, and all that its owner can do to it on the way."""
 
+import contextlib
 import hashlib
 import time
 
@@ -9,6 +10,7 @@ from tests.cluster.api import condition, is_true
 from tests.cluster.kinds import Job, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
+from .history import History
 from .team import (
     FINISHED,
     IN_USE,
@@ -21,6 +23,8 @@ from .team import (
     container,
     verdict,
 )
+
+pytestmark = [pytest.mark.together, pytest.mark.main]
 
 
 def uid(obj):
@@ -111,8 +115,8 @@ def test_a_job_whose_workload_is_deleted_stops_and_gets_another(team):
     team.running_pods("first")
     old = team.workload("first")
     team.api.delete(old)
+    wait_for(lambda: uid(team.workload("first")) != uid(old), "another Workload")
     team.expect(first=WAITING, second=RUNNING)
-    assert uid(team.workload("first")) != uid(old)
     wait_for_value(lambda: team.pods("first"), [])
 
 
@@ -212,7 +216,9 @@ def test_partial_admission_does_not_go_below_the_minimum(team):
 
 def test_a_job_past_its_time_limit_is_deactivated_and_can_be_reactivated(team):
     submitted = time.monotonic()
-    one_runs_and_one_waits(team, labels={TIME_LIMIT: "3"})
+    team.queue()
+    team.submit("first", labels={TIME_LIMIT: "3"})
+    team.submit("second")
     team.expect(first=WAITING, second=RUNNING)
     assert time.monotonic() - submitted >= 2  # Stored times are cut to whole seconds.
     workload = team.workload("first")
@@ -223,8 +229,9 @@ def test_a_job_past_its_time_limit_is_deactivated_and_can_be_reactivated(team):
 
     team.delete("second")
     team.expect_still(first=WAITING)
-    team.set_active("first", True)
-    team.expect(first=RUNNING)
+    with contextlib.closing(History(team.api, Job, team.name)) as jobs:
+        team.set_active("first", True)
+        jobs.first(lambda job: not job["spec"]["suspend"], "the job to run again")
 
 
 def hold_by_workload(team, name, held):

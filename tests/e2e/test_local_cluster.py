@@ -83,6 +83,7 @@ def test_a_killed_cluster_leaves_no_process(launch, tmp_path):
     wait_for_value(lambda: processes_under(tmp_path), [])
 
 
+@pytest.mark.together
 def test_a_pod_can_be_kept_from_turning_ready(team):
     team.submit("job", queue=None, pod_annotations={simulator.READY: "false"})
     (pod,) = team.running_pods("job")
@@ -91,6 +92,7 @@ def test_a_pod_can_be_kept_from_turning_ready(team):
     wait_for(lambda: is_true(team.api.get(pod), "Ready"), "the pod to turn ready")
 
 
+@pytest.mark.together
 def test_a_lost_node_is_tainted_and_keeps_its_pods_until_it_is_back(team, nodes):
     name = team.node("frail")
     team.submit("job", queue=None, pod={"nodeSelector": {"kubernetes.io/hostname": name}})
@@ -104,6 +106,7 @@ def test_a_lost_node_is_tainted_and_keeps_its_pods_until_it_is_back(team, nodes)
 
 
 @pytest.mark.parametrize("archived", [False, True])
+@pytest.mark.offline
 def test_a_download_is_kept_only_with_its_published_checksum(tmp_path, archived):
     release = tmp_path / "release"
     release.write_text("the program")

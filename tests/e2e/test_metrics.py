@@ -56,6 +56,7 @@ def play(team):
     name = team.workload("preempted")["metadata"]["name"]
     view = Viewer(team.api, team.name)
     wait_for(lambda: "start" in view("workload", name=name)["workload"]["estimate"], "a forecast")
+    team.expect_verdict(team.workload("finished"), "PodsReady", "True", "Started")
     team.finish("finished")
     team.expect(finished=FINISHED, preempted=RUNNING)
     team.expect_verdict(team.workload("preempted"), "PodsReady", "True", "Started")

@@ -11,6 +11,8 @@ from tests.cluster.usher import ROOT
 
 from .plugin import CONTROLS
 
+pytestmark = pytest.mark.offline
+
 HEAD = "apiVersion: kueue.x-k8s.io/v1beta2\n"
 GROUPS = """\
   resourceGroups:

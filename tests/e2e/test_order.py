@@ -10,6 +10,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import FINISHED, PRIORITY, RUNNING, WAITING, K
 
+pytestmark = pytest.mark.together
+
 # Kubernetes' Job controller, which takes over a second to see a Job end, leaves such a Job alone.
 BY_HAND = {"managedBy": "example.com/by-hand"}
 
@@ -76,6 +78,7 @@ def test_a_pod_priority_class_counts_unless_the_job_has_a_workload_priority_clas
     assert team.running_pods("both")[0]["spec"]["priority"] == 500
 
 
+@pytest.mark.alone
 def test_the_global_default_priority_class_applies_to_the_rest(team):
     team.create(PriorityClass(team.unique("default"), value=3, globalDefault=True))
     team.queue({"cpu": 0})

@@ -11,6 +11,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 from .team import RUNNING, WAITING
 from .views import API, Viewer
 
+pytestmark = pytest.mark.together
+
 FIELD = "pendingWorkloadsStatus"
 QUICK = {"queueVisibility": {"clusterQueues": {"maxCount": 3}, "updateIntervalSeconds": "1s"}}
 

@@ -299,6 +299,7 @@ def stand_in(tmp_path):
         yield server
 
 
+@pytest.mark.offline
 def test_a_long_list_is_read_page_by_page(binary, stand_in):
     items = [{"job": {"kind": "Job", "name": f"j{i}"}, "position": i} for i in range(2500)]
 
@@ -313,6 +314,7 @@ def test_a_long_list_is_read_page_by_page(binary, stand_in):
         assert column(out) == [f"j{i}" for i in range(n)]
 
 
+@pytest.mark.offline
 def test_usage_adds_up_and_no_cell_of_its_csv_is_a_formula(binary, stand_in):
     hours = [("cpu", 1), ("cpu", 2), (GPU, 4), ("amd.com/gpu", 8), ("memory", 2**31), ("pods", 5)]
     items = [{"namespace": '=A1,"x"', "resource": name, "hours": n} for name, n in hours]
@@ -323,6 +325,7 @@ def test_usage_adds_up_and_no_cell_of_its_csv_is_a_formula(binary, stand_in):
     assert list(csv.DictReader(out.splitlines())) == [{"namespace": '\'=A1,"x"', **period, **sums}]
 
 
+@pytest.mark.offline
 def test_a_server_that_does_not_answer_is_an_error(binary, stand_in):
     stand_in.shutdown()  # Its port stays open.
     flags = ["--kubeconfig", stand_in.kubeconfig, "--request-timeout=200ms"]

@@ -1,13 +1,11 @@
 """waitForPodsReady: a job whose pods do not all turn ready gives its quota back."""
 
-import contextlib
 from datetime import datetime
 
 import pytest
 
 from tests.cluster import nodes as simulator
-from tests.cluster.api import Watch, condition
-from tests.cluster.kinds import Workload
+from tests.cluster.api import condition
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import RUNNING, WAITING, evictions, verdict
@@ -40,26 +38,23 @@ def end_backoff(team, name):
 
 
 @policy(timeout="1s", requeuingStrategy={"backoffBaseSeconds": 1, "backoffLimitCount": 2})
-def test_pods_that_never_turn_ready_are_retried_then_deactivated_and_can_be_reactivated(team):
-    delays = {}
-
-    def note(_, workload):
-        if "requeueAt" in requeue_state(workload):
-            delays[requeue_state(workload)["count"]] = delay(workload)
-
+def test_pods_that_never_turn_ready_are_retried_then_deactivated_and_can_be_reactivated(
+    team, history
+):
     team.queue()
-    with contextlib.closing(Watch(team.api, Workload, note, team.name)):
-        team.submit("job", pod_annotations=NEVER_READY)
-        workload = team.workload("job")
-        team.expect_verdict(workload, "Evicted", "True", "DeactivatedDueToRequeuingLimitExceeded")
+    team.submit("job", pod_annotations=NEVER_READY)
+    workload = team.workload("job")
+    team.expect_verdict(workload, "Evicted", "True", "DeactivatedDueToRequeuingLimitExceeded")
     team.expect_reason("job", "exceeding the maximum number of re-queuing retries")
-    assert delays == {1: 1, 2: 2}
+    history.first(lambda each: not each["spec"]["active"], "the deactivation")
+    backoffs = [each for each in history.versions if "requeueAt" in requeue_state(each)]
+    assert {requeue_state(each)["count"]: delay(each) for each in backoffs} == {1: 1, 2: 2}
     assert evictions(team.workload("job")) == {"PodsReadyTimeout": 2, "Deactivated": 1}
     assert team.workload("job")["spec"]["active"] is False
 
     team.set_active("job", True)
-    wait_for(lambda: evictions(team.workload("job"))["PodsReadyTimeout"] > 2, "another try")
-    assert team.workload("job")["spec"]["active"]
+    again = history.first(lambda each: evictions(each).get("PodsReadyTimeout") == 3, "another try")
+    assert again["spec"]["active"]
 
 
 @pytest.mark.parametrize(
@@ -76,9 +71,10 @@ def test_pods_that_never_turn_ready_are_retried_then_deactivated_and_can_be_reac
     ],
 )
 def test_the_timestamp_setting_decides_where_an_unready_job_queues_again(team, first):
-    queue = team.queue()
+    queue = team.queue({"cpu": 0})
     team.submit("unready", pod_annotations=NEVER_READY)
     team.submit("later", {"cpu": 2}, pod_annotations=NEVER_READY)
+    team.set_quota(queue, {"cpu": 1})
     team.expect_reason("unready", "Exceeded the PodsReady timeout", "It queues again at")
     assert verdict(team.workload("unready"), "Requeued") == ("False", "PodsReadyTimeout")
     assert delay(team.workload("unready")) == BACKOFF
@@ -100,12 +96,7 @@ def test_the_timestamp_setting_decides_where_an_unready_job_queues_again(team, f
     assert min(("unready", "later"), key=evicted_at) == first
 
 
-blocking = policy(
-    timeout="1h",
-    recoveryTimeout="4s",
-    blockAdmission=True,
-    requeuingStrategy={"backoffBaseSeconds": BACKOFF, "backoffMaxSeconds": 60},
-)
+blocking = policy(timeout="1h", recoveryTimeout="1h", blockAdmission=True)
 
 
 @blocking
@@ -123,7 +114,7 @@ def test_block_admission_starts_jobs_one_at_a_time_in_all_queues(team, new_team)
 
 
 @blocking
-def test_a_job_that_loses_a_pod_may_recover_and_is_evicted_if_it_does_not(team):
+def test_a_job_that_loses_a_pod_may_recover(team):
     team.queue()
     team.submit("job")
     workload = team.workload("job")
@@ -132,6 +123,17 @@ def test_a_job_that_loses_a_pod_may_recover_and_is_evicted_if_it_does_not(team):
     team.expect_verdict(workload, "PodsReady", "False", "WaitForRecovery")
     set_ready(team, "job", True)
     team.expect_verdict(workload, "PodsReady", "True", "Recovered")
+
+
+@policy(
+    timeout="1h",
+    recoveryTimeout="1s",
+    requeuingStrategy={"backoffBaseSeconds": BACKOFF, "backoffMaxSeconds": 60},
+)
+def test_a_job_that_does_not_recover_is_evicted(team):
+    team.queue()
+    team.submit("job")
+    team.expect_verdict(team.workload("job"), "PodsReady", "True", "Started")
 
     set_ready(team, "job", False)
     team.expect(job=WAITING)

@@ -13,6 +13,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import RUNNING, SLOW_TO_END, WAITING, evictions, group, verdict
 
+pytestmark = [pytest.mark.together, pytest.mark.main]
+
 CLAIM, FENCE, MIN_RUNTIME = "usher/claim", "usher/preemption-fence", "usher/min-runtime"
 WITHIN = {"withinClusterQueue": "LowerPriority"}
 RECLAIM = {"reclaimWithinCohort": "Any"}

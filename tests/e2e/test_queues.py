@@ -13,6 +13,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import IN_USE, QUEUE, RUNNING, WAITING, amounts, group, verdict
 
+pytestmark = pytest.mark.together
+
 ONLY_LABELLED = {"managedJobsNamespaceSelector": {"matchLabels": {"managed": "true"}}}
 
 
@@ -51,6 +53,7 @@ def test_nothing_is_written_while_nothing_changes(team, usher):
     objects = [queue, LocalQueue("main", team.name), *team.workloads().values()]
     for each in objects[:2]:
         wait_for_value(lambda each=each: counts(team, each), [1, 1, 1])
+    wait_for(lambda: "pendingWorkloadsStatus" in team.api.get(queue)["status"], "the pending list")
     before = [team.api.get(each) for each in objects]
     usher.restart()
     team.settle()

@@ -7,6 +7,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import FINISHED, GPU, RUNNING, WAITING, amounts, verdict
 
+pytestmark = pytest.mark.together
+
 
 def test_the_reason_follows_its_cause_until_the_job_starts(team):
     team.submit("job", {"cpu": 2})
@@ -67,7 +69,7 @@ def test_a_deactivated_job_says_so(team):
     wait_for(lambda: "activ" in team.reason("job"), "a reason that speaks of deactivation")
 
 
-def test_events_tell_of_waiting_starting_stopping_and_finishing(team):
+def test_events_tell_of_waiting_starting_stopping_and_finishing(team, fresh_usher):
     queue = team.queue({"cpu": 0})
     job = team.submit("job")
     workload = team.workload("job")

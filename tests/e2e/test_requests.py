@@ -6,6 +6,8 @@ from tests.cluster.kinds import LimitRange, RuntimeClass
 
 from .team import GPU, RUNNING, WAITING, amounts, container
 
+pytestmark = pytest.mark.together
+
 PLENTY = {"cpu": 100, "memory": "100Gi", GPU: 8}
 
 

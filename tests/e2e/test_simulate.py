@@ -13,6 +13,8 @@ from tests.cluster.usher import ROOT
 
 from .team import GPU, group
 
+pytestmark = pytest.mark.offline
+
 EXAMPLE = ROOT / "config/examples/simulate"
 PLAIN = "submit,runtime,cpu\n0,100,3\n10,100,2\n20,50,1\n"
 

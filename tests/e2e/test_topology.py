@@ -25,6 +25,8 @@ from .training import (
     SLICE,
 )
 
+pytestmark = [pytest.mark.together, pytest.mark.main]
+
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 
 

@@ -17,6 +17,8 @@ from tests.cluster.wait import wait_for, wait_for_value
 from .team import GPU, RUNNING, WAITING, K, group
 from .views import API, Viewer, bind, status_of, user_of
 
+pytestmark = [pytest.mark.together, pytest.mark.main]
+
 
 def name_of(obj):
     return obj["metadata"]["name"]
@@ -172,6 +174,7 @@ def test_identity_headers_count_only_from_the_front_proxy(plane, usher, tmp_path
     assert direct(usher, namesake) == direct(usher, misnamed) == 401
 
 
+@pytest.mark.alone
 def test_a_standby_gives_the_same_answers(plane, binary, admin, shared):
     team, _, queue = shared
     standby = Usher(plane, binary)

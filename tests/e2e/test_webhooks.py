@@ -13,6 +13,8 @@ from tests.cluster.wait import wait_for
 
 from .team import PRIORITY, QUEUE, RUNNING, TIME_LIMIT, WAITING, K, container, group
 
+pytestmark = [pytest.mark.together, pytest.mark.main]
+
 REQUIRED, PREFERRED, UNCONSTRAINED, SLICE = (
     f"{K}podset-{mode}-topology"
     for mode in ("required", "preferred", "unconstrained", "slice-required")
@@ -21,7 +23,7 @@ SIZE, LAYERS, GROUP = K + "podset-slice-size", f"{SLICE}-constraints", K + "pods
 
 
 @pytest.fixture
-def kubectl(plane, usher):
+def kubectl(plane, usher_log):
     """Returns kubectl's standard error, having checked whether it `succeeds`."""
 
     def run(*args, obj=None, succeeds):
