@@ -17,3 +17,10 @@ class History:
     def first(self, holds, what):
         """Waits for a version of which `holds` is true, and returns the earliest."""
         return wait_for(lambda: next(filter(holds, self.versions), None), what)
+
+    def states(self):
+        """Yields the latest version of each object, as that stood after each change so far."""
+        latest = {}
+        for each in self.versions:
+            latest[each["metadata"]["uid"]] = each
+            yield list(latest.values())

@@ -33,7 +33,7 @@ LEASE = Lease("c1f6bfd2.kueue.x-k8s.io", NAMESPACE)
 Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 NO_LEASE = {"leaderElection": {"leaderElect": False}}
-SHORT_LEASE = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "200ms"}
+SHORT_LEASE = {"leaseDuration": "6s", "renewDeadline": "5s", "retryPeriod": "200ms"}
 # So long that a test which waited for it to lapse would fail.
 LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "200ms"}
 

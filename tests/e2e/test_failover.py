@@ -47,7 +47,7 @@ def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes(site, prox
     settings = {"leaderElection": SHORT_LEASE}
     frozen = site.start(proxy.cluster, settings=settings)
     site.expect_service()
-    site.start(settings=settings)
+    site.start(settings={"leaderElection": LONG_LEASE})  # It goes by the duration that is stored.
     os.kill(frozen.pid, signal.SIGSTOP)
     site.expect_service()
     site.submit()

@@ -1,5 +1,6 @@
 """Fair usage over time, and its records in the cluster."""
 
+import contextlib
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from tests.cluster.kinds import ClusterQueue, Cohort, Event, Job, LocalQueue, Na
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for, wait_for_value
 
+from .history import History
 from .sites import LONG_LEASE, NO_LEASE, expect_log, writes
 from .team import QUEUE, container, group
 
@@ -123,8 +125,8 @@ def submit(site, team, name, cpu=1):
     return site.api.create(Job(f"{team}-{name}", site.name, metadata=metadata, spec=spec))
 
 
-def running(site):
-    jobs = site.api.items(Job, site.name)
+def by_team(jobs):
+    """How many of each team's Jobs run."""
     return Counter(job["metadata"]["labels"][QUEUE] for job in jobs if not job["spec"]["suspend"])
 
 
@@ -147,17 +149,28 @@ def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(si
     site.api.delete(first, propagationPolicy="Background")
     site.api.delete(workload)
     record_past(site, ended + 2)
-    wait_for_value(lambda: running(site), {"a": 20})
+    wait_for_value(lambda: by_team(site.api.items(Job, site.name)), {"a": 20})
     daemon.kill()
 
     for team in "bcd":
         for i in range(8):
             submit(site, team, i)
     pause_until(began + 58)
-    site.start(settings=settings)
-    wait_for_value(lambda: running(site), {"a": 2, "b": 6, "c": 6, "d": 6})
-    wait_for(lambda: float(notes(site, queues["a"])[WEIGHT]) < 0.45, "a third of the weight")
-    assert float(notes(site, queues["a"])[USAGE]) > 0.6
+    # The shares move on as the window does, so they are read from a record.
+    with (
+        contextlib.closing(History(site.api, Job, site.name)) as jobs,
+        contextlib.closing(History(site.api, ClusterQueue)) as statuses,
+    ):
+        site.start(settings=settings)
+        tenth = {"a": 2, "b": 6, "c": 6, "d": 6}
+        wait_for(lambda: tenth in map(by_team, jobs.states()), f"the shares {tenth}")
+
+        def is_discounted(queue):
+            figures = queue["metadata"].get("annotations", {})
+            is_a = queue["metadata"]["uid"] == queues["a"]["metadata"]["uid"]
+            return is_a and float(figures[WEIGHT]) < 0.45 and float(figures[USAGE]) > 0.6
+
+        statuses.first(is_discounted, "a third of the weight")
     assert WARNING not in notes(site, queues["a"])
 
     wait_for(lambda: len(stored(site, f"{LABEL}=period")) <= 22, "old periods to be deleted")
