@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import programs
 from .api import ApiError, Object
 from .control_plane import ControlPlane
 from .manager import NAMESPACE, SANITIZER_REPORT, Manager, merged
@@ -10,6 +11,8 @@ from .manager import NAMESPACE, SANITIZER_REPORT, Manager, merged
 __all__ = ["NAMESPACE", "ROOT", "SANITIZER_REPORT", "VISIBILITY", "Usher", "merged"]
 
 ROOT = Path(__file__).resolve().parents[2]
+HAS_SELECTABLE_FIELDS = programs.kubernetes_is_at_least("1.30")
+INSTALL = ROOT / ("deploy/default" if HAS_SELECTABLE_FIELDS else "deploy/kubernetes-1.29")
 VISIBILITY = "/apis/visibility.kueue.x-k8s.io"
 
 
@@ -21,7 +24,7 @@ class Usher(Manager):
         plane: ControlPlane,
         binary: Path,
         extra_args: Sequence[str] = (),
-        overlay: Path = ROOT / "deploy/default",
+        overlay: Path = INSTALL,
     ) -> None:
         super().__init__(plane, binary, plane.kubectl("kustomize", overlay).stdout, extra_args)
 

@@ -1,6 +1,7 @@
 """What the CRDs do by themselves, with no Usher and no webhooks."""
 
 import pytest
+import yaml
 
 from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import (
@@ -13,7 +14,7 @@ from tests.cluster.kinds import (
     Workload,
     WorkloadPriorityClass,
 )
-from tests.cluster.usher import ROOT, merged
+from tests.cluster.usher import HAS_SELECTABLE_FIELDS, INSTALL, ROOT, merged
 
 from .team import container, group
 
@@ -30,7 +31,11 @@ TAS = {"topologyName": "racks", "nodeLabels": {"pool": "a"}}
 
 @pytest.fixture(scope="module")
 def api(spare_plane):
-    spare_plane.kubectl("apply", "--server-side", "-k", ROOT / "deploy/crds")
+    source = ROOT / "deploy/crds" if HAS_SELECTABLE_FIELDS else INSTALL
+    rendered = yaml.load_all(spare_plane.kubectl("kustomize", source).stdout, yaml.CSafeLoader)
+    for each in rendered:
+        if each["kind"] == Definition.name:
+            spare_plane.api.apply(each)
     spare_plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
     return spare_plane.api
 
@@ -103,6 +108,7 @@ def test_defaults_are_filled_in(make):
     }
 
 
+@pytest.mark.since("1.31")
 def test_a_workload_is_listed_with_its_priority_and_state_and_found_by_its_queue(
     admitted, spare_plane
 ):

@@ -9,7 +9,7 @@ from tests.cluster import cluster, jobset
 from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import ClusterQueue, Job, LocalQueue, Pod
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
-from tests.cluster.wait import wait_for
+from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import IN_USE, QUEUE, RUNNING, Team, container
 
@@ -38,6 +38,7 @@ def webhook_calls(api):
     return calls
 
 
+@pytest.mark.main
 def test_a_queued_job_costs_one_webhook_call_from_creation_to_start(spare_team):
     spare_team.queue()
     before = webhook_calls(spare_team.api)
@@ -46,6 +47,7 @@ def test_a_queued_job_costs_one_webhook_call_from_creation_to_start(spare_team):
     assert webhook_calls(spare_team.api) - before == {"mjob.kb.io": 1}
 
 
+@pytest.mark.main
 def test_jobs_are_stamped_in_order_and_cannot_choose_their_place(spare_team):
     forged = {QUEUED_AT: "2001-01-01T00:00:00.000000Z"}
     jobs = [spare_team.submit(f"job-{i}", annotations=forged) for i in range(5)]
@@ -65,6 +67,7 @@ def test_a_job_in_a_namespace_made_a_moment_ago_is_suspended(spare_plane, spare_
         assert Team(spare_plane.api, nodes=None).submit("job")["spec"]["suspend"]
 
 
+@pytest.mark.main
 def test_an_invalid_object_that_is_stored_already_can_still_be_edited(spare_plane, spare_usher):
     def refusal(obj):
         try:
@@ -89,6 +92,7 @@ def test_an_invalid_object_that_is_stored_already_can_still_be_edited(spare_plan
         spare_plane.api.patch(queue, worse)
 
 
+@pytest.mark.main
 def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, spare_usher):
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
     assert examples
@@ -106,6 +110,7 @@ def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, 
     assert (job["metadata"]["labels"][QUEUE], job["spec"]["suspend"]) == ("default", True)
 
 
+@pytest.mark.main
 def test_the_pod_meets_the_restricted_level(spare_plane, spare_usher):
     pod = spare_usher.manifest("Deployment")["spec"]["template"]["spec"]
     spare_plane.api.create(Pod("manager", NAMESPACE, spec=pod), dry_run=True)
@@ -119,6 +124,7 @@ def can(plane, user, namespace, *action):
     return answer.stdout.strip() == "yes"
 
 
+@pytest.mark.main
 def test_usher_may_touch_no_secret_or_webhook_but_its_own(spare_plane, spare_usher):
     assert can(spare_plane, USHER, NAMESPACE, "patch", "secret/kueue-webhook-server-cert")
     for action in (
@@ -142,4 +148,4 @@ def test_a_batch_user_submits_jobs_and_only_an_admin_edits_queues(plane, team):
         return [can(plane, user, team.name, *action.split()) for action in actions]
 
     wait_for(lambda: all(rights("batch-admin")), "the roles to be aggregated")
-    assert rights("batch-user") == [True, True, False, False]
+    wait_for_value(lambda: rights("batch-user"), [True, True, False, False])
