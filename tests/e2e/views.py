@@ -30,7 +30,15 @@ class Viewer:
         return f"{API}{scope}/views/{view}?{urlencode(query)}"
 
     def __call__(self, view, **query):
-        return self.api.call("GET", self.path(view, **query))
+        def answer():
+            try:
+                return self.api.call("GET", self.path(view, **query))
+            except ApiError as error:
+                if error.status != 429:  # Usher makes only a few costly views at once.
+                    raise
+                return None
+
+        return wait_for(answer, f"a turn at the view {view}")
 
     def status(self, view, **query):
         return status_of(self.api, self.path(view, **query))
