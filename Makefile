@@ -35,7 +35,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 # Stops a local cluster even if make is killed.
 TETHER := setpriv --pdeathsig TERM
 
-.PHONY: all libraries demo test-programs test unit e2e lint format clean help
+.PHONY: all libraries demo test unit e2e lint format clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -103,11 +103,9 @@ demo: ## Start a local cluster with Usher, play a short story, and leave it up; 
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
 	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy)
 
-test-programs:
+test: ## Install what is missing, and run the unit and end-to-end tests
 	@scripts/install-packages test
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS)
-
-test: test-programs ## Install what is missing, and run the unit and end-to-end tests
 	@$(TETHER) $(MAKE) --no-print-directory unit e2e
 
 unit: $(UNIT_TESTS) ## Run the unit and property tests under ASan and UBSan

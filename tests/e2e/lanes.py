@@ -114,6 +114,8 @@ def pytest_configure(config):
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
     cluster.interrupt_on_signals()
+    # Usher forks for each remedy that it tries, and a fork's cost grows with the quarantine.
+    os.environ.setdefault("ASAN_OPTIONS", "quarantine_size_mb=32")
     if config.getoption("numprocesses", None):
         if config.getoption("lane") != "together":
             raise pytest.UsageError("-n needs --lane=together")

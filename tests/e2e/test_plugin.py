@@ -26,12 +26,7 @@ from .views import API, bind
 NOBODY = {"managedBy": "example.com/nobody"}
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\x7f\nforged"
 
-pytestmark = pytest.mark.config(
-    {
-        "queueVisibility": {"updateIntervalSeconds": 1},
-        "usageHistory": {"window": "168h", "interval": "1s"},
-    }
-)
+pytestmark = pytest.mark.together
 
 
 @pytest.fixture
@@ -127,6 +122,7 @@ def test_namespaces_and_contexts_work_as_in_kubectl(team, new_team, user):
     assert column(user("pending", "--kubeconfig", user.kubeconfig)) == ["mine"]
 
 
+@pytest.mark.alone  # The plugin tries only a few times while others ask for remedies.
 def test_json_and_yaml_are_the_view_and_text_cannot_drive_the_terminal(team, user):
     check = Check(team, "check")
     checked_queue(team, check)
@@ -143,6 +139,7 @@ def test_json_and_yaml_are_the_view_and_text_cannot_drive_the_terminal(team, use
     assert "\nforged" not in user.refused("explain", HOSTILE)
 
 
+@pytest.mark.alone  # The plugin tries only a few times while others ask for remedies.
 def test_explain_names_the_cause_the_holder_and_a_command_that_starts_the_job(team, user):
     team.queue({"cpu": 2})
     team.queue({"cpu": 8}, "roomy")
@@ -166,6 +163,7 @@ def test_explain_names_the_cause_the_holder_and_a_command_that_starts_the_job(te
     assert 'no Workload or queued job "third"' in user.refused("explain", "third")
 
 
+@pytest.mark.config({"usageHistory": {"window": "168h", "interval": "1s"}})
 def test_usage_sums_gpu_and_core_hours_and_hides_other_teams(team, new_team, user):
     queue = team.queue({"cpu": 40000, GPU: 10000})
     other = new_team()

@@ -7,6 +7,7 @@ import ssl
 
 import pytest
 
+from tests.cluster.api import ApiError
 from tests.cluster.kinds import ClusterQueue, Cohort, ResourceFlavor, Workload
 from tests.cluster.process import LOOPBACK
 from tests.cluster.wait import wait_for
@@ -124,10 +125,11 @@ def layers(*pairs):
         ({REQUIRED: "rack", GROUP: "pair", SLICE: "host", SIZE: "2"}, "may not be set when"),
     ],
 )
-def test_bad_topology_annotations_are_refused(team, refusal, annotations, message):
-    error = refusal(team.manifest("job", pods=8, pod_annotations=annotations))
-    assert "spec.template.metadata.annotations" in error
-    assert message in error
+def test_bad_topology_annotations_are_refused(team, annotations, message):
+    with pytest.raises(ApiError) as refused:
+        team.submit("job", pods=8, pod_annotations=annotations)
+    assert "spec.template.metadata.annotations" in str(refused.value)
+    assert message in str(refused.value)
 
 
 def test_sound_topology_annotations_are_accepted(team, warnings):
