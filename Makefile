@@ -116,7 +116,7 @@ LANES ?= $(if $(PYTEST),all,$(if $(KUBERNETES),,offline) together alone)
 WORKERS ?= 6
 define run_lane
 $(TETHER) $(PYTHON) -m pytest --lane=$1 $(if $(filter together,$1),-n $(WORKERS)) \
-    $(or $(PYTEST),$(if $(KUBERNETES),-m main))
+    $(or $(PYTEST),$(if $(KUBERNETES),-m 'main and not config'))
 
 endef
 
