@@ -13,7 +13,8 @@ COMPILE = -std=gnu11 -D_GNU_SOURCE -DUSHER_VERSION='"$(VERSION)"' -Iinclude \
 LINK = $(LDFLAGS) -Wl,-z,relro,-z,now $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 MAIN := src/cli/main.c
-SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c build/crd_data.c
+SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page_data.c build/crd_data.c \
+           build/kind_data.c
 CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/*.yaml)))
 PLUGIN_NAMES := build/kubectl-usher build/kubectl_complete-usher
 PAGES := $(sort $(wildcard src/serve/pages/*))
@@ -73,6 +74,12 @@ build/crd_data.c: $(CRDS)
 	@{ echo '#include "../src/cli/check/schema.h"'; echo 'const char schema_crds[] ='; \
 	   for crd in $^; do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
 	   echo ';'; } >$@
+
+# The kinds of job that are rows of data.
+build/kind_data.c: src/jobs/kinds.yaml
+	@mkdir -p $(@D)
+	@{ echo '#include "../src/jobs/kind.h"'; echo 'const char kind_rows[] ='; \
+	   od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } >$@
 
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)
 build/asan/libusher.a: $(SOURCES:%.c=build/asan/%.o)

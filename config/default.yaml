@@ -9,6 +9,17 @@ integrations:
   frameworks:
   - batch/job
   - jobset.x-k8s.io/jobset
+  - kubeflow.org/mpijob
+  - ray.io/raycluster
+  - ray.io/rayjob
+  - workload.codeflare.dev/appwrapper
+  # Off, as in Kueue. A job of a kind that is off is refused if it has a queue label.
+  # - kubeflow.org/jaxjob
+  # - kubeflow.org/paddlejob
+  # - kubeflow.org/pytorchjob
+  # - kubeflow.org/tfjob
+  # - kubeflow.org/xgboostjob
+  # Any other kind with a suspend field goes under `kinds`: see docs/kinds.md.
   # Example: job labels to copy to the Workload.
   # labelKeysToCopy: [team]
 

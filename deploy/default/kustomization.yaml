@@ -10,6 +10,7 @@ resources:
 - manager-rbac.yaml
 - metrics.yaml
 - user-rbac.yaml
+- kind-rbac.yaml
 - webhooks.yaml
 - ../visibility
 labels:

@@ -35,6 +35,30 @@ rules:
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets/finalizers]
   verbs: [update]
+- apiGroups: [kubeflow.org]
+  resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [kubeflow.org]
+  resources:
+  - jaxjobs/finalizers
+  - mpijobs/finalizers
+  - paddlejobs/finalizers
+  - pytorchjobs/finalizers
+  - tfjobs/finalizers
+  - xgboostjobs/finalizers
+  verbs: [update]
+- apiGroups: [ray.io]
+  resources: [rayclusters, rayjobs]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [ray.io]
+  resources: [rayclusters/finalizers, rayjobs/finalizers]
+  verbs: [update]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [workload.codeflare.dev]
+  resources: [appwrappers/finalizers]
+  verbs: [update]
 # To notice a job kind that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

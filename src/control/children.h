@@ -13,4 +13,8 @@ void children_destroy(struct control *control);
 /* Whether any child of the unit's job has pods, or may make some. */
 bool children_are_busy(const struct unit *unit);
 
+/* A child that is not suspended although the unit's job is, and holds no quota; or NULL.  While
+ * quota is held, stopping the children is left to the job's own controller. */
+const struct job *children_find_stray(const struct unit *unit);
+
 #endif

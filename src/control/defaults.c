@@ -138,6 +138,9 @@ initial_priority(const struct control *control, const struct job *job, struct pr
     if (job->priority_class) {
         return resolve(control, PRIORITY_WORKLOAD_CLASS, job->priority_class, priority);
     }
+    if (job->pod_class) {
+        return resolve(control, PRIORITY_POD_CLASS, job->pod_class, priority);
+    }
     VEC_FOR_EACH (set, job->pod_sets) {
         if (set->spec->priority_class) {
             return resolve(control, PRIORITY_POD_CLASS, set->spec->priority_class, priority);

@@ -22,10 +22,17 @@ intake_kind_store(const struct control *control, const struct job_kind *kind)
     return NULL;
 }
 
+const struct job_kind *
+control_job_kind(const struct control *control, const char *api_version, const char *kind)
+{
+    return job_catalog_find(control->catalog, api_version, kind);
+}
+
 struct job_store *
 intake_owner_store(const struct control *control, const struct owner_ref *owner)
 {
-    return owner->uid ? intake_kind_store(control, job_kind_find(owner->api_version, owner->kind))
+    return owner->uid ? intake_kind_store(
+                            control, control_job_kind(control, owner->api_version, owner->kind))
                       : NULL;
 }
 
@@ -46,7 +53,7 @@ find_owner(const struct job_store *jobs, atom_t namespace, const struct owner_re
 static bool
 asks_for_queue(const struct control *control, const struct job *job)
 {
-    return job->queue_name || control->config->manage_unlabelled_jobs;
+    return (job->queue_name || control->config->manage_unlabelled_jobs) && !job->ignored;
 }
 
 enum ancestry {
@@ -331,15 +338,16 @@ decode_job(const struct store *store, const cJSON *object)
 void
 intake_init(struct control *control)
 {
-    for (const struct job_kind *const *kind = job_kinds; *kind; kind++) {
-        if (!config_has_framework(control->config, (*kind)->framework)) {
+    control->catalog = job_catalog_create(control->config);
+    VEC_FOR_EACH (kind, &control->catalog->kinds) {
+        if (!config_has_framework(control->config, kind->framework)) {
             continue;
         }
         struct job_store *jobs = xcalloc(1, sizeof *jobs);
-        jobs->kind = *kind;
+        jobs->kind = kind;
         jobs->type = (struct store_type){
-            .resource = {(*kind)->group, (*kind)->version, (*kind)->plural, (*kind)->kind},
-            .optional = !(*kind)->built_in,
+            .resource = {kind->group, kind->version, kind->plural, kind->kind},
+            .optional = !kind->built_in,
             .decode = decode_job,
             .changed = job_changed,
         };
@@ -356,5 +364,6 @@ intake_destroy(struct control *control)
         free(*jobs);
     }
     VEC_DESTROY(&control->job_stores);
+    job_catalog_destroy(control->catalog);
     table_destroy(&control->unsettled_jobs);
 }

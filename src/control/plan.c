@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include "children.h"
 #include "edit.h"
 #include "facts.h"
 #include "lifecycle.h"
@@ -184,6 +185,9 @@ plan_next(const struct unit *unit, usec_t now)
     }
     if (must_stop(unit)) {
         return take(&step_stop, KUBE_URGENT);
+    }
+    if (children_find_stray(unit)) {
+        return take(&step_stop_child, KUBE_URGENT);
     }
     return unit->workload ? plan_workload(unit, now) : plan_creation(unit);
 }

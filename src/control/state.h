@@ -10,7 +10,7 @@
 #include "store.h"
 #include "succession.h"
 #include "usher/control/control.h"
-#include "usher/jobs/job.h"
+#include "usher/jobs/catalog.h"
 #include "usher/kube/events.h"
 #include "usher/sched/view.h"
 
@@ -49,6 +49,7 @@ struct control {
     struct sched *sched;
 
     struct store stores[N_STORES];
+    struct job_catalog *catalog;
     VEC(struct job_store *) job_stores; /* One for each enabled kind. */
 
     bool synced;    /* Every store has been listed once. */

@@ -17,6 +17,6 @@ struct step {
 };
 
 extern const struct step step_create, step_adopt, step_update, step_status, step_delete;
-extern const struct step step_fetch_job, step_start, step_stop, step_delete_job;
+extern const struct step step_fetch_job, step_start, step_stop, step_stop_child, step_delete_job;
 
 #endif

@@ -59,9 +59,9 @@ take_in(struct unit *unit, const cJSON *object)
         informer_offer(unit->control->stores[STORE_WORKLOADS].informer, object);
         return;
     }
-    const struct job_store *jobs =
-        intake_kind_store(unit->control, job_kind_find(json_string(object, "apiVersion"),
-                                                       json_string(object, "kind")));
+    const struct job_store *jobs = intake_kind_store(
+        unit->control, control_job_kind(unit->control, json_string(object, "apiVersion"),
+                                        json_string(object, "kind")));
     if (jobs) {
         informer_offer(jobs->store.informer, object);
     }

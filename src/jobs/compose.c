@@ -137,9 +137,9 @@ job_compose_from(const struct job *job, const cJSON *object, const job_template_
 cJSON *
 job_compose_workload(const struct job *job, const cJSON *object, const struct config *config)
 {
-    job_template_vec templates = {0};
-    job->kind->templates(object, &templates);
+    job_template_vec templates;
+    job_templates_list(job->kind, object, &templates);
     cJSON *workload = job_compose_from(job, object, &templates, config);
-    VEC_DESTROY(&templates);
+    job_templates_destroy(&templates);
     return workload;
 }

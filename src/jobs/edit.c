@@ -165,6 +165,15 @@ add_check_updates(struct adder *adder, const struct workload *workload)
 }
 
 static void
+add_annotation(struct adder *adder, const char *key, const char *value)
+{
+    if (!json_member(json_member(adder->edit->wanted, "annotations"), key)) {
+        overlay_put(adder->edit->wanted, "annotations", key, value);
+        overlay_put(adder->record, "annotations", key, value);
+    }
+}
+
+static void
 add_topology(struct adder *adder)
 {
     cJSON *gate = json_new_object();
@@ -173,10 +182,11 @@ add_topology(struct adder *adder)
 
     const cJSON *annotations = json_member(adder->edit->wanted, "annotations");
     if (!json_member(annotations, ANNOTATION_REQUIRED_TOPOLOGY) &&
-        !json_member(annotations, ANNOTATION_PREFERRED_TOPOLOGY) &&
-        !json_member(annotations, ANNOTATION_UNCONSTRAINED_TOPOLOGY)) {
-        overlay_put(adder->edit->wanted, "annotations", ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
-        overlay_put(adder->record, "annotations", ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
+        !json_member(annotations, ANNOTATION_PREFERRED_TOPOLOGY)) {
+        add_annotation(adder, ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
+    }
+    if (adder->edit->job->layout->items[adder->edit->index].ranks_from_one) {
+        add_annotation(adder, ANNOTATION_POD_INDEX_OFFSET, "1");
     }
 }
 

@@ -6,12 +6,26 @@
 
 #include "overlay.h"
 #include "parts.h"
+#include "row.h"
+#include "usher/model/field_path.h"
 #include "usher/model/names.h"
 
 /* The stamp is made as the job is created, by a clock that may differ from the API server's. */
 #define MAX_STAMP_LEAD USEC_MINUTE
 
 #define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+
+static void
+read_suspend(struct job *job, const cJSON *object)
+{
+    const char *path = job->kind->suspend_path;
+    job->suspended = json_bool(object, path, false);
+    for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
+        char *parent = xstrndup(path, (size_t) (dot - path));
+        job->suspend_depth += json_is_object(json_get(object, parent));
+        free(parent);
+    }
+}
 
 static void
 read_labels(struct job *job, const cJSON *object)
@@ -54,22 +68,12 @@ read_annotations(struct job *job, const cJSON *object)
     }
 }
 
-/* Notes an error below 'part' of a template, with its pointer spelled as a field path. */
+/* Notes an error below 'part' of what 'pointer' leads to. */
 static void
-fail_template(struct job *job, const struct job_template *template, const char *part,
-              const char *error)
+fail_at(struct job *job, const char *pointer, const char *part, const char *error)
 {
     struct buf path = {0};
-    for (const char *next = template->pointer; *next == '/';) {
-        int length = (int) strcspn(++next, "/");
-        if (isdigit((unsigned char) *next)) {
-            buf_printf(&path, "[%.*s]", length, next);
-        } else {
-            buf_separate(&path, ".");
-            buf_printf(&path, "%.*s", length, next);
-        }
-        next += length;
-    }
+    field_path_from_pointer(pointer, &path);
     FAIL(job, "%s%s%s", buf_string(&path), part + !path.length, error);
     buf_destroy(&path);
 }
@@ -102,12 +106,14 @@ read_template(struct job *job, const struct job_template *template, void *scratc
     atom_t error = topology_request_parse(
         scratch, json_get(template->template, "metadata.annotations"), &source.topology);
     if (error) {
-        fail_template(job, template, ".metadata.annotations: ", error);
+        fail_at(job, template->pointer, ".metadata.annotations: ", error);
     }
     if (!json_is_object(json_member(template->template, "spec"))) {
-        fail_template(job, template, ".spec: ", "is required");
+        fail_at(job, template->pointer, ".spec: ", "is required");
     }
-    job->started |= template_has_marks(template->template);
+    job->started |= template->injection == INJECT_INTO_TEMPLATE
+                        ? template_has_marks(template->template)
+                        : template->has_list;
     return source;
 }
 
@@ -115,7 +121,9 @@ static void
 read_templates(struct job *job, const job_template_vec *templates)
 {
     size_t n = MIN(templates->n, MAX_POD_SETS);
-    if (!n || n < templates->n) {
+    if (templates->refusal) {
+        fail_at(job, templates->refused_pointer, ": ", templates->refusal);
+    } else if ((!n && !job->ignored) || n < templates->n) {
         FAIL(job, "spec: must have 1 to %d pod templates, not %zu", MAX_POD_SETS, templates->n);
     }
 
@@ -131,10 +139,10 @@ read_templates(struct job *job, const job_template_vec *templates)
     for (size_t i = 0; i < n; i++) {
         atom_t error = job->pod_sets->items[i].spec->error;
         if (error) {
-            fail_template(job, &templates->items[i], ".spec.", error);
+            fail_at(job, templates->items[i].pointer, ".spec.", error);
         }
     }
-    if (job->pod_sets->error) {
+    if (job->pod_sets->error && !job->ignored) {
         FAIL(job, "its Workload's %s", job->pod_sets->error);
     }
 }
@@ -154,17 +162,26 @@ job_decode(const struct job_kind *kind, const cJSON *object)
 {
     struct job *job = rc_new(sizeof *job);
     job->kind = kind;
-    job->suspended = json_bool(object, kind->suspend_path, false);
+    job->ignored = job_is_ignored(kind, object);
+    read_suspend(job, object);
+    if (kind->pod_class_path) {
+        const char *name = json_string(object, kind->pod_class_path);
+        job->pod_class = rc_atom(job, name && *name ? name : NULL);
+    }
     if (kind->deadline_path) {
         job->deadline_seconds = MAX(json_int32(object, kind->deadline_path, 0), 0);
     }
-    job_template_vec templates = {0};
-    kind->templates(object, &templates);
+    job_template_vec templates;
+    job_templates_list(kind, object, &templates);
     job_read(job, object, &templates);
-    VEC_DESTROY(&templates);
+    job_templates_destroy(&templates);
     if (kind->read_size) {
         kind->read_size(object, job);
     }
-    kind->read_status(object, job);
+    if (kind->row) {
+        row_read_status(kind->row, object, job);
+    } else {
+        kind->read_status(object, job);
+    }
     return rc_seal(job, sizeof *job);
 }

@@ -1,24 +1,91 @@
 #include "kind.h"
 
+#include <stdio.h>
 #include <string.h>
 
-const struct job_kind *const job_kinds[] = {&batch_job_kind, &jobset_kind, NULL};
+#include "row.h"
+#include "usher/model/names.h"
 
-const struct job_kind *
-job_kind_find(const char *api_version, const char *kind)
+bool
+job_is_ignored(const struct job_kind *kind, const cJSON *object)
 {
-    if (!api_version) {
-        return NULL;
+    return kind->row && row_holds(kind->row, "ignore", object);
+}
+
+/* Its own controller would leave such a job alone, while it held quota. */
+static void
+refuse_multikueue(const cJSON *object, job_template_vec *templates)
+{
+    const char *cause = "Usher does not implement MultiKueue, so nothing would run this job";
+    if (str_equal(json_string(object, "spec.managedBy"), CONTROLLER_MULTIKUEUE)) {
+        job_templates_refuse(templates, "/spec/managedBy", cause);
+    } else if (str_equal(json_string(object, "spec.runPolicy.managedBy"), CONTROLLER_MULTIKUEUE)) {
+        job_templates_refuse(templates, "/spec/runPolicy/managedBy", cause);
     }
-    const char *slash = strchr(api_version, '/');
-    size_t length = slash ? (size_t) (slash - api_version) : 0;
-    for (const struct job_kind *const *row = job_kinds; *row; row++) {
-        if (str_equal((*row)->kind, kind) && strlen((*row)->group) == length &&
-            str_has_prefix(api_version, (*row)->group)) {
-            return *row;
-        }
+}
+
+void
+job_templates_list(const struct job_kind *kind, const cJSON *object, job_template_vec *templates)
+{
+    *templates = (job_template_vec){0};
+    if (job_is_ignored(kind, object)) {
+        return;
     }
-    return NULL;
+    refuse_multikueue(object, templates);
+    if (kind->row) {
+        row_templates(kind->row, object, templates);
+    }
+    if (kind->templates) {
+        kind->templates(object, templates);
+    }
+}
+
+void
+job_templates_destroy(job_template_vec *templates)
+{
+    json_free(templates->made);
+    VEC_DESTROY(templates);
+}
+
+void
+job_templates_add(job_template_vec *templates, const char *pointer, struct job_template template)
+{
+    if (strlen(pointer) >= sizeof template.pointer) {
+        job_templates_refuse(templates, "/spec",
+                             "the path to one of its pod templates is too long");
+    }
+    snprintf(template.pointer, sizeof template.pointer, "%s", pointer);
+    VEC_PUSH(templates, template);
+}
+
+void
+job_templates_refuse(job_template_vec *templates, const char *pointer, const char *cause)
+{
+    if (!templates->refusal) {
+        templates->refused_pointer = job_templates_printf(templates, "%s", pointer);
+        templates->refusal = job_templates_printf(templates, "%s", cause);
+    }
+}
+
+cJSON *
+job_templates_keep(job_template_vec *templates, cJSON *json)
+{
+    if (!templates->made) {
+        templates->made = json_new_array();
+    }
+    return json_add(templates->made, NULL, json);
+}
+
+const char *
+job_templates_printf(job_template_vec *templates, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    const cJSON *kept = job_templates_keep(templates, json_add_string(NULL, NULL, text));
+    free(text);
+    return json_string(kept, "");
 }
 
 int32_t
@@ -28,18 +95,40 @@ kind_count(const cJSON *json, const char *path, int32_t fallback)
     return MAX(count, 0);
 }
 
+bool
+kind_is_count(const cJSON *value)
+{
+    return json_double(value, "", -1) == kind_count(value, "", 0);
+}
+
+const cJSON *
+kind_true_condition(const cJSON *object, const char *type)
+{
+    JSON_FOR_EACH (condition, json_get(object, "status.conditions")) {
+        if (str_equal(json_string(condition, "type"), type) &&
+            str_equal(json_string(condition, "status"), "True")) {
+            return condition;
+        }
+    }
+    return NULL;
+}
+
+void
+kind_set_outcome(struct job *job, enum job_outcome outcome, const cJSON *message, const cJSON *time)
+{
+    const char *text = json_string(message, "");
+    job->outcome = outcome;
+    job->finished_at = json_time(time, "");
+    job->outcome_message = rc_atom(job, text && *text ? text : NULL);
+}
+
 void
 kind_read_outcome(const cJSON *object, const char *succeeded, const char *failed, struct job *job)
 {
-    JSON_FOR_EACH (condition, json_get(object, "status.conditions")) {
-        const char *type = json_string(condition, "type");
-        if ((str_equal(type, succeeded) || str_equal(type, failed)) &&
-            str_equal(json_string(condition, "status"), "True")) {
-            const char *message = json_string(condition, "message");
-            job->outcome = str_equal(type, failed) ? JOB_FAILED : JOB_SUCCEEDED;
-            job->finished_at = json_time(condition, "lastTransitionTime");
-            job->outcome_message = rc_atom(job, message && *message ? message : NULL);
-            return;
-        }
+    const cJSON *failure = kind_true_condition(object, failed);
+    const cJSON *condition = failure ? failure : kind_true_condition(object, succeeded);
+    if (condition) {
+        kind_set_outcome(job, failure ? JOB_FAILED : JOB_SUCCEEDED, json_get(condition, "message"),
+                         json_get(condition, "lastTransitionTime"));
     }
 }

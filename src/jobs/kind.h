@@ -1,4 +1,4 @@
-/* kind.h: the kinds of job, and what their rows have in common. */
+/* kind.h: the kinds of job that take code, and what all kinds have in common. */
 #ifndef USHER_JOBS_KIND_H
 #define USHER_JOBS_KIND_H
 
@@ -6,10 +6,41 @@
 
 #define LABEL_COMPLETION_INDEX "batch.kubernetes.io/job-completion-index"
 
-extern const struct job_kind batch_job_kind, jobset_kind;
+#define RAY_SUBMITTER_POINTER "/spec/submitterPodTemplate"
+
+#define KIND_NO_COUNT "must be a whole number, 0 or more"
+
+extern const struct job_kind batch_job_kind, jobset_kind, app_wrapper_kind;
+
+/* The text of kinds.yaml. */
+extern const char kind_rows[];
+
+/* These amend the templates that a row has listed. */
+void ray_job_add_submitter(const cJSON *object, job_template_vec *templates);
+void mpi_job_shift_ranks(const cJSON *object, job_template_vec *templates);
+
+/* Appends 'template', with 'pointer' filled in. */
+void job_templates_add(job_template_vec *templates, const char *pointer,
+                       struct job_template template);
+
+/* Notes why the job cannot be queued, at the JSON Pointer of the field.  The first note stands. */
+void job_templates_refuse(job_template_vec *templates, const char *pointer, const char *cause);
+
+/* These return what lives as long as 'templates'.  The first takes 'json'. */
+cJSON *job_templates_keep(job_template_vec *templates, cJSON *json);
+const char *job_templates_printf(job_template_vec *templates, const char *format, ...)
+    PRINTF_LIKE(2, 3);
 
 /* The number at 'path', or 'fallback'; never negative. */
 int32_t kind_count(const cJSON *json, const char *path, int32_t fallback);
+bool kind_is_count(const cJSON *value);
+
+/* The condition of this type in the status of 'object', if it is true. */
+const cJSON *kind_true_condition(const cJSON *object, const char *type);
+
+/* 'message' and 'time' are JSON strings, or NULL. */
+void kind_set_outcome(struct job *job, enum job_outcome outcome, const cJSON *message,
+                      const cJSON *time);
 
 /* Sets the outcome of 'job' if one of these two condition types is true in its status. */
 void kind_read_outcome(const cJSON *object, const char *succeeded, const char *failed,

@@ -13,6 +13,25 @@ has_generated_labels(const cJSON *template)
     return false;
 }
 
+static void
+describe(struct job_layout *layout, const struct job_template *template,
+         struct template_layout *item)
+{
+    bool listed = template->injection == INJECT_INTO_LIST;
+    char *implied = template->implied ? json_to_string(template->template) : NULL;
+    *item = (struct template_layout){
+        .pointer = rc_atom(layout, listed ? template->list_pointer : template->pointer),
+        .implied = rc_atom(layout, implied),
+        .injection = template->injection,
+        .has_list = template->has_list,
+        .ranks_from_one = template->ranks_from_one,
+        .has_metadata = json_is_object(json_member(template->template, "metadata")),
+        .has_generated_labels = has_generated_labels(template->template),
+    };
+    item->opens_list = listed && (item == layout->items || item[-1].pointer != item->pointer);
+    free(implied);
+}
+
 const struct job_layout *
 job_layout_create(const struct job_template *templates, size_t n)
 {
@@ -21,10 +40,12 @@ job_layout_create(const struct job_template *templates, size_t n)
     layout->n = n;
     for (size_t i = 0; i < n; i++) {
         struct template_layout *item = &layout->items[i];
-        item->pointer = rc_atom(layout, templates[i].pointer);
-        item->has_metadata = json_is_object(json_member(templates[i].template, "metadata"));
-        item->has_generated_labels = has_generated_labels(templates[i].template);
+        describe(layout, &templates[i], item);
         share_key_pointer(&key, item->pointer);
+        share_key_pointer(&key, item->implied);
+        share_key_number(&key, item->injection);
+        share_key_number(&key, item->has_list);
+        share_key_number(&key, item->ranks_from_one);
         share_key_number(&key, item->has_metadata);
         share_key_number(&key, item->has_generated_labels);
     }

@@ -153,10 +153,13 @@ patch_field(const struct template_layout *layout, const struct field *field, con
     free(pointer);
 }
 
-void
-overlay_patch(const struct template_layout *layout, const cJSON *from, const cJSON *to,
-              cJSON *patch)
+static void
+patch_template(const struct template_layout *layout, const cJSON *from, const cJSON *to,
+               cJSON *patch)
 {
+    if (layout->implied && json_first(json_member(to, "annotations"))) {
+        json_patch_add(patch, "add", layout->pointer, NULL, json_parse_string(layout->implied));
+    }
     if (!layout->has_metadata &&
         (json_first(json_member(to, "labels")) || json_first(json_member(to, "annotations")))) {
         json_patch_add(patch, "add", layout->pointer, "metadata", json_new_object());
@@ -164,5 +167,38 @@ overlay_patch(const struct template_layout *layout, const cJSON *from, const cJS
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
         const char *name = fields[i].name;
         patch_field(layout, &fields[i], json_member(from, name), json_member(to, name), patch);
+    }
+}
+
+/* Every start adds something to every template, so the list is either written whole or removed. */
+static void
+patch_list(const struct template_layout *layout, const cJSON *from, const cJSON *to, cJSON *patch)
+{
+    cJSON *entry = json_copy(to);
+    overlay_subtract(entry, from);
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        if (!json_first(json_member(entry, fields[i].name))) {
+            json_remove(entry, fields[i].name);
+        }
+    }
+    if (json_first(entry)) {
+        if (layout->opens_list) {
+            json_patch_add(patch, "add", layout->pointer, NULL, json_new_array());
+        }
+        json_patch_add(patch, "add", layout->pointer, "-", json_copy(entry));
+    } else if (layout->opens_list && layout->has_list) {
+        json_patch_add(patch, "remove", layout->pointer, NULL, NULL);
+    }
+    json_free(entry);
+}
+
+void
+overlay_patch(const struct template_layout *layout, const cJSON *from, const cJSON *to,
+              cJSON *patch)
+{
+    if (layout->injection == INJECT_INTO_TEMPLATE) {
+        patch_template(layout, from, to, patch);
+    } else if (layout->injection == INJECT_INTO_LIST) {
+        patch_list(layout, from, to, patch);
     }
 }

@@ -21,7 +21,12 @@ static void
 set_suspend(const struct job *job, bool suspend, cJSON *body)
 {
     char *pointer = xasprintf("/%s", job->kind->suspend_path);
+    size_t depth = 0;
     for (char *dot = strchr(pointer, '.'); dot; dot = strchr(dot, '.')) {
+        if (++depth > job->suspend_depth) {
+            *dot = '\0';
+            json_patch_add(body, "add", pointer, NULL, json_new_object());
+        }
         *dot = '/';
     }
     json_patch_add(body, "add", pointer, NULL, json_add_bool(NULL, NULL, suspend));
@@ -92,6 +97,13 @@ bool
 job_is_stopped(const struct job *job)
 {
     return job->suspended && !job->stopping && !job->started;
+}
+
+void
+job_suspend_patch(const struct job *job, struct job_patch *patch)
+{
+    *patch = begin_patch(job, NULL);
+    set_suspend(job, true, patch->body);
 }
 
 void

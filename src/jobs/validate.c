@@ -1,6 +1,9 @@
 #include "usher/jobs/validate.h"
 
 #include "parts.h"
+#include <strings.h>
+
+#include "usher/model/field_path.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 #include "validate_topology.h"
@@ -102,18 +105,58 @@ check_completions_equal(const struct field *root)
 }
 
 static void
+fail_at(const struct field *root, const char *pointer, enum field_error_type type,
+        const char *cause)
+{
+    struct buf path = {0};
+    field_path_from_pointer(pointer, &path);
+    struct field field = field_get(root, buf_string(&path));
+    field.json = field_path_get(root->json, field.name);
+    field_fail(&field, type, "%s", cause);
+    buf_destroy(&path);
+}
+
+/* The API server's own checks do not reach into a CRD's templates. */
+static void
+check_pod_sets(const struct field *root, const job_template_vec *templates)
+{
+    if (!templates->n) {
+        fail_at(root, "/spec", FIELD_REQUIRED, "a queued job needs a pod template");
+    }
+    VEC_FOR_EACH (template, templates) {
+        if (!json_is_object(json_get(template->template, "spec"))) {
+            fail_at(root, template->pointer, FIELD_REQUIRED, "must be a pod template, with a spec");
+        }
+        for (const struct job_template *other = templates->items; other < template; other++) {
+            if (!strcasecmp(other->name, template->name)) {
+                char *cause = xasprintf("another pod set is named %.63s", other->name);
+                fail_at(root, template->pointer, FIELD_FORBIDDEN, cause);
+                free(cause);
+            }
+        }
+    }
+}
+
+static void
 check_templates(const struct field *root, const struct subject *subject)
 {
-    job_template_vec templates = {0};
-    subject->kind->templates(root->json, &templates);
-    if (templates.n > MAX_POD_SETS) {
+    job_template_vec templates;
+    job_templates_list(subject->kind, root->json, &templates);
+    if (templates.refusal) {
+        fail_at(root, templates.refused_pointer, FIELD_FORBIDDEN, templates.refusal);
+    } else if (templates.n > MAX_POD_SETS) {
         struct field spec = field_get(root, "spec");
         field_fail(&spec, FIELD_INVALID, "a queued job can have at most %d pod templates, not %zu",
                    MAX_POD_SETS, templates.n);
-    } else if (subject->setting->topology_aware) {
-        validate_topology(root, &templates, !is_batch_job(subject->kind));
+    } else {
+        if (!subject->kind->built_in) {
+            check_pod_sets(root, &templates);
+        }
+        if (subject->setting->topology_aware) {
+            validate_topology(root, &templates, !is_batch_job(subject->kind));
+        }
     }
-    VEC_DESTROY(&templates);
+    job_templates_destroy(&templates);
 }
 
 static void
@@ -216,6 +259,9 @@ void
 job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
              const struct job_setting *setting, struct field_errors *errors)
 {
+    if (job_is_ignored(kind, object)) {
+        return;
+    }
     struct subject subject = {kind, setting};
     bool was_managed = old && (setting->manages_unlabelled || label_of(old, LABEL_QUEUE_NAME));
     field_validate(object, was_managed ? old : NULL, check_job, &subject, errors);

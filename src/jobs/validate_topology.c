@@ -1,8 +1,8 @@
 #include "validate_topology.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "usher/model/field_path.h"
 #include "usher/model/names.h"
 
 /* A Workload has no room for longer ones. */
@@ -231,22 +231,11 @@ check_group(const struct request *request, const struct request *all, size_t n)
     }
 }
 
-/* Turns "/spec/replicatedJobs/0/template" into "spec.replicatedJobs[0].template", and goes on to
- * the annotations. */
 static char *
 annotations_path(const char *pointer)
 {
     struct buf path = {0};
-    while (*pointer++) {
-        int length = (int) strcspn(pointer, "/");
-        if (isdigit((unsigned char) *pointer)) {
-            buf_printf(&path, "[%.*s]", length, pointer);
-        } else {
-            buf_separate(&path, ".");
-            buf_printf(&path, "%.*s", length, pointer);
-        }
-        pointer += length;
-    }
+    field_path_from_pointer(pointer, &path);
     buf_separate(&path, ".");
     buf_add_string(&path, "metadata.annotations");
     return buf_steal(&path);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "config_reader.h"
-#include "usher/base/spell.h"
 #include "usher/base/table.h"
 #include "usher/base/yaml.h"
 
@@ -17,31 +16,6 @@
 #define MIN_UPDATES_PER_WINDOW 20
 #define FINAL_SHARE "LessThanOrEqualToFinalShare"
 #define INITIAL_SHARE "LessThanInitialShare"
-
-/* The first is the default. */
-static const struct framework {
-    const char *name;
-    bool implemented;
-} frameworks[] = {
-    {"batch/job", true},
-    {"jobset.x-k8s.io/jobset", true},
-    {"pod", false},
-    {"deployment", false},
-    {"statefulset", false},
-    {"leaderworkerset.x-k8s.io/leaderworkerset", false},
-    {"kubeflow.org/jaxjob", false},
-    {"kubeflow.org/mpijob", false},
-    {"kubeflow.org/paddlejob", false},
-    {"kubeflow.org/pytorchjob", false},
-    {"kubeflow.org/tfjob", false},
-    {"kubeflow.org/xgboostjob", false},
-    {"trainer.kubeflow.org/trainjob", false},
-    {"ray.io/raycluster", false},
-    {"ray.io/rayjob", false},
-    {"ray.io/rayservice", false},
-    {"sparkoperator.k8s.io/sparkapplication", false},
-    {"workload.codeflare.dev/appwrapper", false},
-};
 
 /* The value at 'path' if there is one, else 'fallback': the best place for a message. */
 static const cJSON *
@@ -149,53 +123,6 @@ read_managed_namespaces(struct config_reader *reader)
             config_fail(reader, json, "must not match the namespace %s", spared[i]);
         }
     }
-}
-
-static const struct framework *
-find_framework(struct config_reader *reader, const cJSON *item)
-{
-    struct spelling spelling = {.typed = json_string(item, "")};
-    for (size_t i = 0; i < ARRAY_SIZE(frameworks); i++) {
-        if (str_equal(frameworks[i].name, spelling.typed)) {
-            return &frameworks[i];
-        }
-        spell_consider(&spelling, frameworks[i].name);
-    }
-    struct buf text = {0};
-    config_print_word(spelling.typed, &text);
-    spell_suggest(&spelling, &text);
-    config_fail(reader, item, "unknown framework %s", buf_string(&text));
-    buf_destroy(&text);
-    return NULL;
-}
-
-static void
-read_frameworks(struct config_reader *reader)
-{
-    struct config *config = reader->config;
-    atom_t *names = rc_array(config, ARRAY_SIZE(frameworks), sizeof *names);
-    size_t n = 0;
-    bool listed[ARRAY_SIZE(frameworks)] = {0};
-    const cJSON *first = json_first(json_get(reader->root, "integrations.frameworks"));
-    for (const cJSON *item = first; item && !reader->error; item = item->next) {
-        const struct framework *framework = find_framework(reader, item);
-        if (!framework) {
-            break;
-        }
-        if (listed[framework - frameworks]) {
-            config_fail(reader, item, "%s is listed twice", framework->name);
-        } else if (framework->implemented) {
-            names[n++] = rc_atom(config, framework->name);
-        } else {
-            config_warn(reader, item, "Usher does not implement %s, and leaves such jobs alone",
-                        framework->name);
-        }
-        listed[framework - frameworks] = true;
-    }
-    if (!first) {
-        names[n++] = rc_atom(config, frameworks[0].name);
-    }
-    config->frameworks = (atom_span){names, n};
 }
 
 static void
@@ -345,7 +272,7 @@ read_settings(struct config_reader *reader, const char *gates)
         check_client,
         read_lease,
         read_managed_namespaces,
-        read_frameworks,
+        config_read_kinds,
         read_resources,
         read_pods_ready,
         read_fair_sharing,

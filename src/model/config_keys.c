@@ -20,6 +20,7 @@
         path, &type_##type, KEY_IGNORED | (flags), harmless, 0, 0                                  \
     }
 
+#define KINDS "integrations.kinds"
 #define REQUEUE "waitForPodsReady.requeuingStrategy"
 #define RETENTION "objectRetentionPolicies.workloads"
 
@@ -43,6 +44,40 @@ const struct config_key config_keys[] = {
     WARN("integrations.podOptions", section, KEY_V1BETA1, NULL),
     CHECK("integrations.podOptions.namespaceSelector", selector, 0),
     CHECK("integrations.podOptions.podSelector", selector, 0),
+
+    CHECK(KINDS, section, KEY_LIST),
+    CHECK(KINDS ".apiVersion", api_version, KEY_REQUIRED),
+    CHECK(KINDS ".kind", kind, KEY_REQUIRED),
+    CHECK(KINDS ".resource", dns_label, KEY_REQUIRED),
+    CHECK(KINDS ".suspend", plain_path, KEY_REQUIRED),
+    CHECK(KINDS ".podSets", section, KEY_LIST | KEY_REQUIRED),
+    CHECK(KINDS ".podSets.name", dns_label, 0),
+    CHECK(KINDS ".podSets.forEach", path, 0),
+    CHECK(KINDS ".podSets.nameFrom", path, 0),
+    CHECK(KINDS ".podSets.order", text, KEY_LIST),
+    CHECK(KINDS ".podSets.template", path, 0),
+    CHECK(KINDS ".podSets.optional", bool, 0),
+    CHECK(KINDS ".podSets.count", section, 0),
+    CHECK(KINDS ".podSets.count.path", path, 0),
+    CHECK(KINDS ".podSets.count.default", count, 0),
+    CHECK(KINDS ".podSets.count.atLeast", path, 0),
+    CHECK(KINDS ".podSets.count.atMost", path, 0),
+    CHECK(KINDS ".podSets.count.times", path, 0),
+    CHECK(KINDS ".podSets.rankLabel", label_key, 0),
+    CHECK(KINDS ".podSets.subRankLabel", label_key, 0),
+    CHECK(KINDS ".succeeded", test, 0),
+    CHECK(KINDS ".failed", test, 0),
+    CHECK(KINDS ".message", path, 0),
+    CHECK(KINDS ".endTime", path, 0),
+    CHECK(KINDS ".ready", test, 0),
+    CHECK(KINDS ".active", test, 0),
+    CHECK(KINDS ".priorityClass", plain_path, 0),
+    CHECK(KINDS ".deadlineSeconds", plain_path, 0),
+    CHECK(KINDS ".ignore", test, 0),
+    CHECK(KINDS ".refuse", section, KEY_LIST),
+    CHECK(KINDS ".refuse.when", test, KEY_REQUIRED),
+    CHECK(KINDS ".refuse.field", path, KEY_REQUIRED),
+    CHECK(KINDS ".refuse.message", text, KEY_REQUIRED),
 
     CHECK("waitForPodsReady", section, 0),
     CHECK("waitForPodsReady.enable", bool, KEY_V1BETA1),
@@ -172,6 +207,13 @@ const struct config_key config_keys[] = {
     CHECK("multiKueue.clusterProfile", section, KEY_V1BETA2),
     CHECK("multiKueue.clusterProfile.accessProviders", anything, KEY_LIST),
     CHECK("multiKueue.clusterProfile.credentialsProviders", anything, KEY_LIST),
+
+    CHECK("<test>.path", star_path, 0),
+    CHECK("<test>.in", text, KEY_LIST),
+    CHECK("<test>.condition", text, 0),
+    CHECK("<test>.all", test, KEY_LIST),
+    CHECK("<test>.any", test, KEY_LIST),
+    CHECK("<test>.not", test, 0),
 
     CHECK("<selector>.matchLabels", text, KEY_MAP),
     CHECK("<selector>.matchExpressions", section, KEY_LIST),

@@ -2,7 +2,8 @@
  *
  * config_keys.c has a row for every key, with its type, default and place in struct config, and
  * config_gates.c one for every feature gate.  config_walk.c holds a file against the keys, with
- * the types of config_types.c.  config.c adds the rules that involve more than one value. */
+ * the types of config_types.c.  config.c adds the rules that involve more than one value, and
+ * config_kinds.c those for the kinds of job. */
 #ifndef USHER_MODEL_CONFIG_READER_H
 #define USHER_MODEL_CONFIG_READER_H
 
@@ -65,7 +66,7 @@ extern const struct config_type type_section, type_selector, type_anything, type
     type_count, type_list_size, type_port, type_number, type_weight, type_quantity, type_duration,
     type_timeout, type_seconds, type_text, type_url_path, type_dns_label, type_subdomain,
     type_label_key, type_address, type_timestamp, type_quota_check, type_strategy, type_tls_version,
-    type_lock;
+    type_lock, type_api_version, type_kind, type_path, type_star_path, type_plain_path, type_test;
 
 struct config_key {
     const char *path; /* Keys joined by dots.  A list's entries add nothing to it. */
@@ -80,6 +81,9 @@ extern const struct config_key config_keys[];
 
 /* Stores every key's default, and then checks and stores what the file has. */
 void config_walk(struct config_reader *reader);
+
+/* Reads integrations.frameworks and integrations.kinds, which have been walked. */
+void config_read_kinds(struct config_reader *reader);
 
 /* Applies the gates of 'flag', or else of the file, to the settings, which are complete. */
 void config_apply_gates(struct config_reader *reader, const char *flag);

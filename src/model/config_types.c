@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "config_reader.h"
+#include "usher/model/field_path.h"
 #include "usher/model/validate_field.h"
 
 #define MAX_PORT 65535
 #define MAX_DNS_LABEL 63
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 static bool
 is_in_range(const struct config_type *type, double number)
@@ -138,6 +140,42 @@ is_dns_label(const char *text)
     return is_subdomain(text) && !strchr(text, '.') && strlen(text) <= MAX_DNS_LABEL;
 }
 
+/* Of a CRD, whose group must have a dot. */
+static bool
+is_api_version(const char *text)
+{
+    size_t length = strcspn(text, "/");
+    return text[length] && name_is_subdomain(text, length) && memchr(text, '.', length) &&
+           is_dns_label(text + length + 1);
+}
+
+static bool
+is_kind(const char *text)
+{
+    size_t length = strspn(text, ALPHANUMERIC);
+    return *text >= 'A' && *text <= 'Z' && !text[length] && length <= MAX_DNS_LABEL;
+}
+
+static bool
+is_path(const char *text)
+{
+    return field_path_is_valid(text, false);
+}
+
+static bool
+is_star_path(const char *text)
+{
+    return field_path_is_valid(text, true);
+}
+
+/* Below "spec", since only a change there moves the generation, which guards Usher's patches. */
+static bool
+is_plain_path(const char *text)
+{
+    return is_path(text) && str_has_prefix(text, "spec.") &&
+           !text[strspn(text, ALPHANUMERIC "._-")];
+}
+
 #define TYPE(name, what, ...) const struct config_type name = {.expected = what, __VA_ARGS__}
 #define CHOICE(name, no, yes) TYPE(name, no " or " yes, read_choice, .words = {no, yes})
 
@@ -165,6 +203,15 @@ TYPE(type_label_key, "a name like team or example.com/gpu", read_text,
      .is_valid = name_is_qualified);
 TYPE(type_address, "an address like \":8081\" or \"127.0.0.1:8081\", or \"0\" for none",
      read_address);
+TYPE(type_api_version, "a CRD's group and version, like example.com/v1", read_text,
+     .is_valid = is_api_version);
+TYPE(type_kind, "a kind like RayJob", read_text, .is_valid = is_kind);
+TYPE(type_path, "a path like spec.workers[0].template, with no *", read_text, .is_valid = is_path);
+TYPE(type_star_path, "a path like status.roles.*.active", read_text, .is_valid = is_star_path);
+TYPE(type_plain_path, "a path like spec.runPolicy.suspend, in spec and with no [ or *", read_text,
+     .is_valid = is_plain_path);
+TYPE(type_test, "a test like {condition: Ready} or {path: status.phase, in: [Running]}",
+     .rows = "<test>");
 TYPE(type_lock, "leases", read_choice, .words = {"leases"});
 CHOICE(type_timestamp, "Eviction", "Creation");
 CHOICE(type_quota_check, "BlockUndeclared", "IgnoreUndeclared");

@@ -131,7 +131,9 @@ admission_check_decode(const cJSON *object)
     check->controller = required_name(&check->meta, object, "spec.controllerName");
     condition_span conditions;
     conditions_decode(check, json_get(object, "status.conditions"), &conditions);
-    check->active = condition_if_true(&conditions, "Active") != NULL;
+    check->orphaned = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
+                      str_equal(check->controller, CONTROLLER_MULTIKUEUE);
+    check->active = condition_if_true(&conditions, "Active") && !check->orphaned;
     return check;
 }
 

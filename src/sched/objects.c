@@ -50,7 +50,8 @@ void
 sched_set_check(struct sched *sched, atom_t name, const struct admission_check *check)
 {
     const struct admission_check *old = table_find(&sched->checks, NULL, name);
-    sched->stale |= !old || !check || old->active != check->active;
+    sched->stale |=
+        !old || !check || old->active != check->active || old->orphaned != check->orphaned;
     store(&sched->checks, name, check ? &check->meta : NULL);
 }
 
@@ -185,7 +186,11 @@ check_references(const struct sched *sched, const struct cluster_queue *spec, st
     }
     VEC_FOR_EACH (rule, &spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
-        if (!check || !check->active) {
+        if (check && check->orphaned) {
+            buf_printf(add_cause(causes, "AdmissionCheckInactive"),
+                       "AdmissionCheck %s needs the controller %s, which Usher does not implement",
+                       rule->check, check->controller);
+        } else if (!check || !check->active) {
             add_name(check ? &inactive : &checks, rule->check);
         }
     }

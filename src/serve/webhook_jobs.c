@@ -165,9 +165,10 @@ static const struct job_kind *
 require_kind(const struct job_webhook *hook, struct review *review)
 {
     const char *name = str_or(json_string(review->object, "kind"), "");
-    const struct job_kind *kind = job_kind_find(json_string(review->object, "apiVersion"), name);
+    const struct job_kind *kind =
+        control_job_kind(hook->control, json_string(review->object, "apiVersion"), name);
     if (kind && config_has_framework(hook->config, kind->framework)) {
-        return kind;
+        return job_is_ignored(kind, review->object) ? NULL : kind;
     }
     if (new_label(review, LABEL_QUEUE_NAME) && !job_webhook_is_child(hook, review)) {
         struct field root = field_root(review->object, &review->errors);

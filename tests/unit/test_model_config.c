@@ -352,19 +352,21 @@ TEST(what_usher_lacks_gets_one_warning_by_name)
 {
     const struct config *c = load(V2 "pprofBindAddress: ':8083'\n"
                                      "multiKueue: {gcInterval: 1m, origin: x}\n"
-                                     "integrations: {frameworks: [batch/job, pod]}\n"
+                                     "integrations: {frameworks: [batch/job, ray.io/rayservice]}\n"
                                      "featureGates: {MultiKueue: true, FlavorFungibility: false}\n",
                                   NULL);
     static const char *const expected[] = {
-        ":3: pprofBindAddress: ",        ":4: multiKueue: ",
-        "does not implement pod",        ":6: featureGates.FlavorFungibility: ",
+        ":3: pprofBindAddress: ",
+        ":4: multiKueue: ",
+        "does not implement ray.io/rayservice",
+        ":6: featureGates.FlavorFungibility: ",
         ":6: featureGates.MultiKueue: ",
     };
     assert_int_equal(c->warnings.n, ARRAY_SIZE(expected));
     for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
         assert_contains(c->warnings.items[i], expected[i]);
     }
-    assert_false(config_has_framework(c, "pod"));
+    assert_false(config_has_framework(c, "ray.io/rayservice"));
     rc_unref(c);
 }
 

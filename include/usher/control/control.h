@@ -12,6 +12,7 @@
 #include "usher/sched/accuracy.h"
 
 struct control;
+struct job_kind;
 
 /* 'client' and 'config' outlive it. */
 struct control *control_create(struct kube_client *client, const struct config *config);
@@ -49,6 +50,10 @@ typedef VEC(atom_t) atom_vec;
 void control_local_queue_names(const struct control *control, const char *namespace,
                                atom_vec *names);
 void control_workload_priority_class_names(const struct control *control, atom_vec *names);
+
+/* A kind of job that is built in or configured, enabled or not; or NULL. */
+const struct job_kind *control_job_kind(const struct control *control, const char *api_version,
+                                        const char *kind);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
  * An owner of an enabled kind that has not been seen yet counts as one: it was only just made. */

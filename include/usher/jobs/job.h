@@ -9,17 +9,36 @@
 struct job;
 struct job_layout;
 
+/* Where a start writes what it adds to a template. */
+enum job_injection {
+    INJECT_INTO_TEMPLATE,
+    INJECT_INTO_LIST, /* As an entry of a list, which the job's controller applies. */
+    INJECT_NOWHERE,
+};
+
 /* One pod template inside a job's JSON. */
 struct job_template {
     const char *name;      /* Of its pod set. */
-    char pointer[96];      /* To the template, like "/spec/template". */
+    char pointer[160];     /* To the template, like "/spec/template". */
     const cJSON *template; /* Or NULL, if the job lacks it. */
     int32_t count, min_count;
     const char *index_label, *subgroup_label;
     int32_t subgroup_count;
+    bool ranks_from_one;
+    bool implied; /* Its controller's default, which a start must first write into the job. */
+
+    enum job_injection injection;
+    const char *list_pointer; /* To that list, which templates that are neighbours may share. */
+    bool has_list;
 };
 
-typedef VEC(struct job_template) job_template_vec;
+/* A VEC, and more. */
+typedef struct {
+    struct job_template *items;
+    size_t n, capacity;
+    const char *refusal, *refused_pointer; /* Why and where the job cannot be queued, or NULL. */
+    cJSON *made;                           /* Owns what all this points to outside the job. */
+} job_template_vec;
 
 struct job_kind {
     const char *framework; /* Its name in integrations.frameworks. */
@@ -27,7 +46,11 @@ struct job_kind {
     bool built_in;            /* Otherwise it comes from a CRD, which may be absent. */
     const char *suspend_path; /* Like "spec.suspend". */
 
-    /* Lists the pod templates, which point into 'object'. */
+    /* Its row of data, like one of integrations.kinds.  Then 'templates' is optional,
+     * and 'read_status' unused. */
+    const cJSON *row;
+
+    /* Lists the pod templates, after those of the row. */
     void (*templates)(const cJSON *object, job_template_vec *templates);
 
     /* Fills in what 'job' has under "status" below. */
@@ -37,6 +60,9 @@ struct job_kind {
 
     /* To the seconds after a start at which its own controller fails it. */
     const char *deadline_path;
+
+    /* To the name of a PriorityClass that goes before those of its templates. */
+    const char *pod_class_path;
 
     /* Labels that its controller adds to a template and that a Workload omits.  Ends with NULL. */
     const char *const *stripped_labels;
@@ -50,11 +76,17 @@ struct job_kind {
     void (*resize)(const struct job *job, int32_t size, cJSON *patch);
 };
 
-/* Ends with NULL. */
-extern const struct job_kind *const job_kinds[];
-
-/* By the group of 'api_version', whatever its version.  NULL if unknown. */
+/* A built-in kind, by the group of 'api_version', whatever its version.  NULL if unknown.
+ * catalog.h has those of the configuration too. */
 const struct job_kind *job_kind_find(const char *api_version, const char *kind);
+
+/* Whether 'object' is no job to queue, whatever its labels say. */
+bool job_is_ignored(const struct job_kind *kind, const cJSON *object);
+
+/* The templates may point into 'object'. */
+void job_templates_list(const struct job_kind *kind, const cJSON *object,
+                        job_template_vec *templates);
+void job_templates_destroy(job_template_vec *templates);
 
 enum job_outcome {
     JOB_UNFINISHED,
@@ -70,9 +102,11 @@ struct job {
     struct owner_ref owner;
 
     atom_t queue_name, priority_class, prebuilt_workload, gated_by;
+    atom_t pod_class; /* From the kind's 'pod_class_path'. */
     usec_t queued_at; /* From usher/queued-at; 0 if it has none, or one copied from an older job. */
     int32_t max_exec_seconds, deadline_seconds, expected_seconds; /* 0 if unset. */
     bool hold;
+    bool ignored; /* As job_is_ignored(). */
 
     bool suspended;
     bool stopping;                   /* It carries the mark of a stop that is under way. */
@@ -90,6 +124,7 @@ struct job {
 
     /* For composing patches. */
     bool has_annotations;
+    uint8_t suspend_depth;   /* How many of the objects on the way to 'suspend' it has. */
     bool completions_follow; /* A batch Job's completions change with 'size'. */
     int32_t size;            /* The figure that partial admission lowers. */
     const struct job_layout *layout;

@@ -34,4 +34,7 @@ bool job_is_stopped(const struct job *job);
 void job_stop_patch(const struct job *job, const struct pod_sets *original,
                     struct job_patch *patch);
 
+/* Composes the write that only suspends a job, for one whose templates are its owner's business. */
+void job_suspend_patch(const struct job *job, struct job_patch *patch);
+
 #endif

@@ -67,7 +67,8 @@ struct config {
 
     bool manage_unlabelled_jobs;
     struct selector managed_namespaces;
-    atom_span frameworks; /* Like "batch/job". */
+    atom_span frameworks; /* Like "batch/job".  Those of 'kinds' are among them. */
+    atom_span kinds;      /* The rows of integrations.kinds, as JSON. */
     atom_span label_keys_to_copy;
 
     struct resource_rules resources;
@@ -121,5 +122,8 @@ struct config {
 const struct config *config_load(const char *path, const char *gates, char **error);
 
 bool config_has_framework(const struct config *config, const char *framework);
+
+/* A kind's name in integrations.frameworks, which the caller frees. */
+char *config_framework_name(const char *api_version, const char *kind);
 
 #endif

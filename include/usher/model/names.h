@@ -56,6 +56,10 @@
 #define ANNOTATION_ADDED "usher/added"
 #define GATE_TOPOLOGY KUEUE_GROUP "/topology"
 
+/* Controllers of Kueue's that Usher lacks. */
+#define CONTROLLER_MULTIKUEUE KUEUE_GROUP "/multikueue"
+#define CONTROLLER_PROVISIONING KUEUE_GROUP "/provisioning-request"
+
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 #define DEFAULT_LOCAL_QUEUE "default"
 

@@ -21,6 +21,7 @@ struct topology {
 struct admission_check {
     struct meta meta;
     atom_t controller;
+    bool orphaned; /* Its controller is a part of Kueue, so nothing will ever answer it. */
     bool active;
 };
 

@@ -4,7 +4,6 @@
 
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
-#include "usher/jobs/job.h"
 #include "usher/model/names.h"
 
 struct audit *
@@ -14,6 +13,7 @@ audit_create(bool partial)
     audit->partial = partial;
     audit->owner = rc_new(0);
     audit->schemas = schemas_create();
+    audit->catalog = job_catalog_create(NULL);
     audit->documents = json_new_array();
     return audit;
 }
@@ -24,6 +24,8 @@ audit_destroy(struct audit *audit)
     if (audit) {
         VEC_DESTROY(&audit->findings);
         VEC_DESTROY(&audit->objects);
+        VEC_DESTROY(&audit->strangers);
+        job_catalog_destroy(audit->catalog);
         table_destroy(&audit->blamed);
         table_destroy(&audit->index);
         json_free(audit->documents);
@@ -143,9 +145,9 @@ pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_v
     if (str_equal(api_version, "v1")) {
         spell_consider(&spelling, "Namespace");
     }
-    for (const struct job_kind *const *job = job_kinds; *job; job++) {
-        if (job_kind_find(api_version, (*job)->kind)) {
-            spell_consider(&spelling, (*job)->kind);
+    VEC_FOR_EACH (job, &audit->catalog->kinds) {
+        if (job_catalog_find(audit->catalog, api_version, job->kind)) {
+            spell_consider(&spelling, job->kind);
         }
     }
     if (spelling.best) {
@@ -160,9 +162,10 @@ static void
 add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind)
 {
     const char *api_version = str_or(json_string(json, "apiVersion"), "");
-    bool is_own = is_ushers(audit, api_version, kind), is_job = job_kind_find(api_version, kind);
+    bool is_own = is_ushers(audit, api_version, kind);
+    bool is_job = job_catalog_find(audit->catalog, api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
-        pass_over(audit, file, json, api_version, kind);
+        VEC_PUSH(&audit->strangers, (struct object){json, file, audit->n_files, .kind = kind});
         return;
     }
     struct object *object = rc_array(audit->owner, 1, sizeof *object);
@@ -200,6 +203,8 @@ add_config(struct audit *audit, atom_t file, const char *path)
         free(error);
         return;
     }
+    job_catalog_destroy(audit->catalog);
+    audit->catalog = job_catalog_create(audit->config);
     VEC_FOR_EACH (warning, &audit->config->warnings) {
         blame_as_told(audit, SEVERITY_WARNING, file, path, *warning);
     }
@@ -257,9 +262,27 @@ compare_findings(const void *a_, const void *b_)
                                             : COMPARE(a->serial, b->serial);
 }
 
+/* Looks at them again, each as a part of its own file, now that every kind is known. */
+static void
+place_strangers(struct audit *audit)
+{
+    size_t n_files = audit->n_files;
+    VEC_FOR_EACH (object, &audit->strangers) {
+        const char *api_version = str_or(json_string(object->json, "apiVersion"), "");
+        audit->n_files = object->file_number;
+        if (job_catalog_find(audit->catalog, api_version, object->kind)) {
+            add_object(audit, object->file, object->json, object->kind);
+        } else {
+            pass_over(audit, object->file, object->json, api_version, object->kind);
+        }
+    }
+    audit->n_files = n_files;
+}
+
 void
 audit_finish(struct audit *audit)
 {
+    place_strangers(audit);
     references_check(audit);
     policies_check(audit);
     VEC_SORT(&audit->findings, compare_findings);

@@ -7,7 +7,7 @@
 
 #include "schema.h"
 #include "usher/base/table.h"
-#include "usher/model/config.h"
+#include "usher/jobs/catalog.h"
 
 enum severity {
     SEVERITY_ERROR,   /* A cluster would refuse it. */
@@ -40,6 +40,8 @@ struct audit {
     void *owner;  /* Of the objects and of all strings. */
     struct schemas *schemas;
     const struct config *config; /* If one of the files is a Configuration. */
+    struct job_catalog *catalog;
+    VEC(struct object) strangers; /* Of kinds that a Configuration may yet define. */
     cJSON *documents;
     size_t n_files, n_passed_over;
     VEC(struct object *) objects;

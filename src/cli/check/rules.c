@@ -88,8 +88,9 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
 {
     const struct config *config = audit->config;
     struct job_setting setting = {.topology_aware = !config || config->topology_aware};
-    job_validate(job_kind_find(json_string(object->json, "apiVersion"), object->kind), object->json,
-                 NULL, &setting, errors);
+    job_validate(
+        job_catalog_find(audit->catalog, json_string(object->json, "apiVersion"), object->kind),
+        object->json, NULL, &setting, errors);
 }
 
 void

@@ -51,12 +51,15 @@ aim(struct target *target, const cJSON *item)
     static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads",
                                                    "Workload"};
     const char *namespace = target->remote->namespace, *name = views_text(item, "name");
-    const struct job_kind *kind =
-        job_kind_find(views_text(item, "job.apiVersion"), views_text(item, "job.kind"));
+    const char *api_version = views_text(item, "job.apiVersion");
+    const char *kind_name = views_text(item, "job.kind"), *slash = strchr(api_version, '/');
+    const struct job_kind *kind = job_kind_find(api_version, kind_name);
+    const char *plural = str_or(json_string(item, "job.resource"), kind ? kind->plural : NULL);
+    char *group = xstrndup(api_version, strcspn(api_version, "/"));
     struct kube_resource resource = workloads;
     kube_path(&workloads, namespace, name, NULL, &target->workload_path);
-    if (kind) {
-        resource = (struct kube_resource){kind->group, kind->version, kind->plural, kind->kind};
+    if (plural && slash) {
+        resource = (struct kube_resource){group, slash + 1, plural, kind_name};
         name = views_text(item, "job.name");
         kube_path(&resource, namespace, name, NULL, &target->job_path);
     }
@@ -64,6 +67,7 @@ aim(struct target *target, const cJSON *item)
         buf_add_char(&target->name, (char) tolower((unsigned char) *c));
     }
     buf_printf(&target->name, "%s%s/%s", *resource.group ? "." : "", resource.group, name);
+    free(group);
 }
 
 static bool

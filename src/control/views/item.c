@@ -105,6 +105,10 @@ add_job(cJSON *json, const struct unit *unit)
         json_add_string(job, "name", unit->job->meta.name);
         free(version);
     }
+    /* A client cannot know the kinds of the configuration. */
+    if (unit->job && unit->job->kind->row) {
+        json_add_string(json_edit(json, "job"), "resource", unit->job->kind->plural);
+    }
 }
 
 /* With partial admission, fewer pods run than were asked for. */

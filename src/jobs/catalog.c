@@ -1,0 +1,127 @@
+#include "usher/jobs/catalog.h"
+
+#include <string.h>
+
+#include "kind.h"
+#include "usher/base/yaml.h"
+
+static const struct job_kind *const coded_kinds[] = {&batch_job_kind, &jobset_kind,
+                                                     &app_wrapper_kind};
+
+/* What a row cannot say. */
+static const struct {
+    const char *framework;
+    void (*templates)(const cJSON *object, job_template_vec *templates);
+} amendments[] = {
+    {"ray.io/rayjob", ray_job_add_submitter},
+    {"kubeflow.org/mpijob", mpi_job_shift_ranks},
+};
+
+/* Takes 'text'. */
+static const char *
+keep(struct job_catalog *catalog, char *text)
+{
+    const cJSON *kept = json_add_string(catalog->texts, NULL, text);
+    free(text);
+    return json_string(kept, "");
+}
+
+static void
+add_kind(struct job_catalog *catalog, const struct job_kind *kind)
+{
+    VEC_FOR_EACH (other, &catalog->kinds) {
+        if (str_equal(other->framework, kind->framework)) {
+            return;
+        }
+    }
+    VEC_PUSH(&catalog->kinds, *kind);
+}
+
+static void
+add_row(struct job_catalog *catalog, const cJSON *row)
+{
+    const char *api_version = json_string(row, "apiVersion");
+    size_t group_length = strcspn(api_version, "/");
+    struct job_kind kind = {
+        .framework = keep(catalog, config_framework_name(api_version, json_string(row, "kind"))),
+        .group = keep(catalog, xstrndup(api_version, group_length)),
+        .version = api_version + group_length + 1,
+        .plural = json_string(row, "resource"),
+        .kind = json_string(row, "kind"),
+        .suspend_path = json_string(row, "suspend"),
+        .row = row,
+        .deadline_path = json_string(row, "deadlineSeconds"),
+        .pod_class_path = json_string(row, "priorityClass"),
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(amendments); i++) {
+        if (str_equal(amendments[i].framework, kind.framework)) {
+            kind.templates = amendments[i].templates;
+        }
+    }
+    add_kind(catalog, &kind);
+}
+
+static const struct job_catalog *
+built_in(void)
+{
+    static struct job_catalog catalog;
+    if (!catalog.texts) {
+        char *error = NULL;
+        catalog.texts = yaml_load_text("kinds.yaml", kind_rows, strlen(kind_rows), &error);
+        free(error);
+        for (size_t i = 0; i < ARRAY_SIZE(coded_kinds); i++) {
+            add_kind(&catalog, coded_kinds[i]);
+        }
+        JSON_FOR_EACH (row, json_get(json_first(catalog.texts), "integrations.kinds")) {
+            add_row(&catalog, row);
+        }
+    }
+    return &catalog;
+}
+
+struct job_catalog *
+job_catalog_create(const struct config *config)
+{
+    struct job_catalog *catalog = xcalloc(1, sizeof *catalog);
+    catalog->texts = json_new_array();
+    for (size_t i = 0; config && i < config->kinds.n; i++) {
+        add_row(catalog, json_add(catalog->texts, NULL, json_parse_string(config->kinds.items[i])));
+    }
+    VEC_FOR_EACH (kind, &built_in()->kinds) {
+        add_kind(catalog, kind);
+    }
+    return catalog;
+}
+
+void
+job_catalog_destroy(struct job_catalog *catalog)
+{
+    if (catalog) {
+        VEC_DESTROY(&catalog->kinds);
+        json_free(catalog->texts);
+        free(catalog);
+    }
+}
+
+const struct job_kind *
+job_catalog_find(const struct job_catalog *catalog, const char *api_version, const char *kind)
+{
+    if (!api_version) {
+        return NULL;
+    }
+    const char *slash = strchr(api_version, '/');
+    size_t length = slash ? (size_t) (slash - api_version) : 0;
+    VEC_FOR_EACH (each, &catalog->kinds) {
+        if (str_equal(each->kind, kind) && strlen(each->group) == length &&
+            str_has_prefix(api_version, each->group)) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+const struct job_kind *
+job_kind_find(const char *api_version, const char *kind)
+{
+    return job_catalog_find(built_in(), api_version, kind);
+}

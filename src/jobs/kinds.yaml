@@ -1,0 +1,118 @@
+# The kinds that Usher knows as data, in the form in which an admin adds one: see docs/kinds.md.
+# This file is compiled in. A row of the admin's for the same group and kind takes the place of one.
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+integrations:
+  kinds:
+  - apiVersion: ray.io/v1
+    kind: RayCluster
+    resource: rayclusters
+    suspend: spec.suspend
+    podSets:
+    - name: head
+      template: spec.headGroupSpec.template
+    - &ray-workers
+      forEach: spec.workerGroupSpecs
+      nameFrom: groupName
+      template: template
+      count: {path: replicas, atLeast: minReplicas, atMost: maxReplicas, times: numOfHosts}
+      rankLabel: ray.io/worker-group-replica-index
+      subRankLabel: ray.io/replica-host-index
+    ready: {path: status.state, in: [ready]}
+    active:
+      any:
+      - {path: status.state, in: [ready]}
+      - {path: status.availableWorkerReplicas}
+      - {condition: RayClusterSuspending}
+    refuse:
+    - when: {path: spec.enableInTreeAutoscaling}
+      field: spec.enableInTreeAutoscaling
+      message: &autoscaling Usher does not support elastic jobs, so a queued Ray cluster cannot autoscale
+
+  # The submitter is added by ray_job.c.
+  - apiVersion: ray.io/v1
+    kind: RayJob
+    resource: rayjobs
+    suspend: spec.suspend
+    podSets:
+    - name: head
+      template: spec.rayClusterSpec.headGroupSpec.template
+    - <<: *ray-workers
+      forEach: spec.rayClusterSpec.workerGroupSpecs
+    succeeded:
+      all:
+      - {path: status.jobDeploymentStatus, in: [Complete, Failed]}
+      - {path: status.jobStatus, in: [SUCCEEDED]}
+    failed: {path: status.jobDeploymentStatus, in: [Complete, Failed, ValidationFailed]}
+    message: status.message
+    endTime: status.endTime
+    ready: {path: status.rayClusterStatus.state, in: [ready]}
+    active:
+      all:
+      - {path: status.jobDeploymentStatus}
+      - not: {path: status.jobDeploymentStatus, in: [Suspended]}
+    deadlineSeconds: spec.activeDeadlineSeconds
+    ignore:
+      all:
+      - {path: spec.clusterSelector}
+      - not: {path: spec.rayClusterSpec}
+    refuse:
+    - when: {path: spec.clusterSelector}
+      field: spec.clusterSelector
+      message: a RayJob with a cluster of its own cannot also select one
+    - when: {not: {path: spec.shutdownAfterJobFinishes}}
+      field: spec.shutdownAfterJobFinishes
+      message: must be true in a queued RayJob, or its cluster would run on outside quota
+    - when: {path: spec.rayClusterSpec.enableInTreeAutoscaling}
+      field: spec.rayClusterSpec.enableInTreeAutoscaling
+      message: *autoscaling
+
+  - &kubeflow
+    apiVersion: kubeflow.org/v1
+    kind: XGBoostJob
+    resource: xgboostjobs
+    suspend: spec.runPolicy.suspend
+    podSets:
+    - &replicas
+      forEach: spec.xgbReplicaSpecs
+      order: [Launcher, Chief, Master, PS, Worker, Evaluator]
+      template: template
+      count: {path: replicas}
+      rankLabel: training.kubeflow.org/replica-index
+    succeeded: {condition: Succeeded}
+    failed: {condition: Failed}
+    ready: {condition: Running}
+    active: {path: status.replicaStatuses.*.active}
+    priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
+    deadlineSeconds: spec.runPolicy.activeDeadlineSeconds
+
+  - <<: *kubeflow
+    kind: PyTorchJob
+    resource: pytorchjobs
+    podSets: [{<<: *replicas, forEach: spec.pytorchReplicaSpecs}]
+    refuse:
+    - when: {path: spec.elasticPolicy.metrics}
+      field: spec.elasticPolicy.metrics
+      message: Usher does not support elastic jobs, so a queued job cannot autoscale
+
+  - <<: *kubeflow
+    kind: TFJob
+    resource: tfjobs
+    podSets: [{<<: *replicas, forEach: spec.tfReplicaSpecs}]
+
+  - <<: *kubeflow
+    kind: PaddleJob
+    resource: paddlejobs
+    podSets: [{<<: *replicas, forEach: spec.paddleReplicaSpecs}]
+
+  - <<: *kubeflow
+    kind: JAXJob
+    resource: jaxjobs
+    podSets: [{<<: *replicas, forEach: spec.jaxReplicaSpecs}]
+
+  # The ranks under runLauncherAsWorker are shifted by mpi_job.c.
+  - <<: *kubeflow
+    apiVersion: kubeflow.org/v2beta1
+    kind: MPIJob
+    resource: mpijobs
+    podSets: [{<<: *replicas, forEach: spec.mpiReplicaSpecs}]
