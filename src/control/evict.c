@@ -292,7 +292,8 @@ clear_admission(struct status_edit *edit, const char *reason, const char *messag
     edit->urgent = true;
 }
 
-/* A reservation that waits for its checks does not outlast its queue being stopped. */
+/* A reservation that waits for its checks does not outlast its queue being stopped, or the
+ * controller of a check. */
 static void
 release_from_stopped_queue(struct status_edit *edit)
 {
@@ -305,6 +306,8 @@ release_from_stopped_queue(struct status_edit *edit)
     } else if (!cluster || cluster->meta.deleting || cluster->stop_policy != STOP_NONE) {
         buf_printf(&message, "ClusterQueue %s %s", str_or(edit->admission->cluster_queue, ""),
                    cluster ? "is stopped" : "doesn't exist");
+    } else {
+        checks_describe_orphan(edit->unit, &message);
     }
     if (message.length) {
         clear_admission(edit, "Inadmissible", message.data);

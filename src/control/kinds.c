@@ -50,8 +50,12 @@ topology_changed(struct control *control, const struct store_change *change)
 static void
 check_changed(struct control *control, const struct store_change *change)
 {
-    sched_set_check(control->sched, change->meta->name, change->new);
+    const struct admission_check *check = change->new;
+    sched_set_check(control->sched, change->meta->name, check);
     queue_object_changed(control, change);
+    if (check && check->orphaned && !change->old) {
+        units_touch_if(control, NULL, NULL);
+    }
 }
 
 static void

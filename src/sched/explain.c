@@ -15,6 +15,19 @@
 #define MAX_NAMED 10
 #define MAX_RUNTIME_PROBES 16
 
+/* Unlike a queue's other troubles, this one has no end that its users could wait for. */
+static void
+describe_orphaned_check(const struct sched *sched, const struct queue *queue, struct buf *message)
+{
+    VEC_FOR_EACH (rule, &queue->spec->checks) {
+        const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
+        if (check && check->orphaned) {
+            buf_printf(message, ": " ORPHANED_CHECK_FORMAT, rule->check, check->controller);
+            return;
+        }
+    }
+}
+
 static const char *
 explain_bar(const struct sched *sched, const struct plan *plan, struct buf *message)
 {
@@ -34,6 +47,8 @@ explain_bar(const struct sched *sched, const struct plan *plan, struct buf *mess
         if (local->queue->member.broken) {
             buf_add_string(message, ": it ");
             describe_broken_cohort(sched, local->queue->member.broken, message);
+        } else {
+            describe_orphaned_check(sched, local->queue, message);
         }
         break;
     case BAR_NAMESPACE:

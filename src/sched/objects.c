@@ -187,8 +187,7 @@ check_references(const struct sched *sched, const struct cluster_queue *spec, st
     VEC_FOR_EACH (rule, &spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
         if (check && check->orphaned) {
-            buf_printf(add_cause(causes, "AdmissionCheckInactive"),
-                       "AdmissionCheck %s needs the controller %s, which Usher does not implement",
+            buf_printf(add_cause(causes, "AdmissionCheckInactive"), ORPHANED_CHECK_FORMAT,
                        rule->check, check->controller);
         } else if (!check || !check->active) {
             add_name(check ? &inactive : &checks, rule->check);

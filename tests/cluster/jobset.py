@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from .api import Api, ApiError, Object, Watch, is_true
+from .crds import schemaless_crd
 from .kinds import Job, JobSet
 from .nodes import timestamp
 from .usher import merged
@@ -22,32 +23,11 @@ SET_NAME, REPLICATED_JOB, JOB_INDEX = J + "jobset-name", J + "replicatedjob-name
 ATTEMPT = J + "restart-attempt"
 RETRY_SECONDS = 0.1
 
-_ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-_MINIMAL_CRD = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "jobsets.jobset.x-k8s.io"},
-    "spec": {
-        "group": "jobset.x-k8s.io",
-        "scope": "Namespaced",
-        "names": {"kind": "JobSet", "plural": "jobsets"},
-        "versions": [
-            {
-                "name": "v1alpha2",
-                "served": True,
-                "storage": True,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": _ANYTHING},
-            }
-        ],
-    },
-}
-
 
 def install_crd(api: Api) -> None:
     """Installs the CRD in the file $JOBSET_CRD, or else one that accepts any JobSet."""
     path = os.environ.get("JOBSET_CRD")
-    crd = yaml.load(Path(path).read_bytes(), yaml.CSafeLoader) if path else _MINIMAL_CRD
+    crd = yaml.load(Path(path).read_bytes(), yaml.CSafeLoader) if path else schemaless_crd(JobSet)
     api.apply(crd)
     wait_for(lambda: is_true(api.get(crd), "Established"), "the JobSet CRD")
 

@@ -95,6 +95,7 @@ def test_an_invalid_object_that_is_stored_already_can_still_be_edited(spare_plan
 @pytest.mark.main
 def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, spare_usher):
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
+    examples = [path for path in examples if path.parent.name != "kinds"]  # See test_kinds.py.
     assert examples
     jobset.install_crd(spare_plane.api)
     for example in examples:

@@ -1,4 +1,5 @@
 /* The kinds that are rows of data, AppWrapper, and rows that an admin writes. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "sample_jobs.h"

@@ -172,13 +172,15 @@ TEST(a_group_is_one_leader_and_its_workers_at_one_level)
          "consistent with 'spec.replicatedJobs[1].template.spec.template.metadata.annotations'"});
 }
 
-#define SIX "{}, {}, {}, {}, {}, {}, "
+#define THREE(name) SET(name "a", "1", "") SET(name "b", "1", "") SET(name "c", "1", "")
+#define SIX(name) THREE(name "a") THREE(name "b")
+#define EIGHTEEN SIX("a") SIX("b") SIX("c")
 
 TEST(a_job_set_counts_the_pods_of_all_replicas_and_has_at_most_18_sets)
 {
     VALIDATION_EXPECT(validate_job_set, {JOB_SET(SET("a", "4", SLICE SIZE("4")))},
                       {JOB_SET(SET("a", "4", SLICE SIZE("5"))), "pod set count 4"},
-                      {JOB_SET(SIX SIX SIX)}, {JOB_SET(SIX SIX SIX "{}"), "at most 18"});
+                      {JOB_SET(EIGHTEEN)}, {JOB_SET(EIGHTEEN "{}"), "at most 18"});
 }
 
 int

@@ -25,6 +25,10 @@ struct admission_check {
     bool active;
 };
 
+/* Takes the names of an orphaned check and of its controller. */
+#define ORPHANED_CHECK_FORMAT                                                                      \
+    "AdmissionCheck %s needs the controller %s, which Usher does not implement"
+
 #define LIMIT_UNSET (-1)
 
 struct quota {
