@@ -107,7 +107,7 @@ TEST(old_errors_are_forgiven_only_in_a_job_that_was_managed)
                        JOB(QUEUE, "usher/hold: x", "suspend: true")});
 }
 
-#define PODS(annotations) "template: {metadata: {annotations: {" annotations "}}}"
+#define PODS(annotations) "template: {spec: {}, metadata: {annotations: {" annotations "}}}"
 #define EIGHT(annotations) JOB("", "", "parallelism: 8, " PODS(annotations))
 #define REQUIRED(level) K "podset-required-topology: " level ", "
 #define PREFERRED(level) K "podset-preferred-topology: " level ", "
