@@ -23,12 +23,24 @@ UNIT_MAINS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=build/asan/%)
 
+PREFIX ?= /usr/local
+OVERLAY ?= deploy/default
+PACKAGE = usher-$(VERSION)-linux-$(shell uname -m)
+# What comes with the program.
+SHIPPED := LICENSE README.md config deploy docs scripts/deploy scripts/undeploy
+
+# The chart adapts renderings of these directories of deploy/.
+CHART_SOURCES := default monitoring
+render = { echo "\# Written by 'make chart' from deploy/$(1). Do not edit."; \
+           $(LOCAL_KUBECTL) kustomize deploy/$(1); }
+
 C_FILES = $(shell find include src tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts)
 
 # Debian's own, which sees the modules that apt installs.
 PYTHON ?= /usr/bin/python3
 RUFF = "$$($(PYTHON) -m tests.cluster.programs ruff)"
+LOCAL_KUBECTL = "$$($(PYTHON) -m tests.cluster.programs kubectl)"
 JOBS ?= $(shell nproc)
 # Packages must be there before anything is compiled, so targets that install them build in a
 # make of their own.
@@ -37,6 +49,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 TETHER := setpriv --pdeathsig TERM
 
 .PHONY: all libraries demo test unit e2e lint format clean help
+.PHONY: install dist image deploy undeploy chart
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -105,6 +118,35 @@ build/bench/%: tests/bench/%.c build/release/libusher.a
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(CFLAGS) $^ $(LINK) -o $@
 
+# $(call lay_out,DIRECTORY FOR PROGRAMS,DIRECTORY FOR THE REST)
+define lay_out
+install -d "$(1)" "$(2)"
+install -s build/usher "$(1)"
+cp -Pf $(PLUGIN_NAMES) "$(1)"
+tar -c --mode=u=rwX,go=rX $(SHIPPED) | tar -xp --no-same-owner -C "$(2)"
+endef
+
+install: all ## Install the program, plugin links, manifests and manual under DESTDIR and PREFIX
+	$(call lay_out,$(DESTDIR)$(PREFIX)/bin,$(DESTDIR)$(PREFIX)/share/usher)
+
+dist: all ## Pack the same as build/usher-VERSION-linux-MACHINE.tar.gz
+	rm -rf build/dist
+	$(call lay_out,build/dist/$(PACKAGE)/bin,build/dist/$(PACKAGE))
+	tar -cz --sort=name --owner=0 --group=0 -f build/$(PACKAGE).tar.gz -C build/dist $(PACKAGE)
+
+image: build/usher ## Write the OCI archive build/usher-image.tar, with no container engine
+	scripts/image $< $(VERSION) build/usher-image.tar
+
+deploy: ## Install on the current cluster: IMAGE=NAME, and perhaps OVERLAY=deploy/openshift
+	@scripts/deploy '$(IMAGE)' '$(OVERLAY)'
+
+undeploy: build/usher ## Remove Usher from the current cluster, but keep CRDs, queues and history
+	@scripts/undeploy '$(OVERLAY)'
+
+chart: ## Bring the Helm chart up to date after a change in deploy/ or config/default.yaml
+	@set -e; for source in $(CHART_SOURCES); do \
+	    $(call render,$$source) >deploy/helm/generated/$$source.yaml; done
+
 demo: ## Start a local cluster with Usher, play a short story, and leave it up; BUSY=1 fills it
 	@scripts/install-packages demo
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
@@ -138,6 +180,9 @@ lint: ## Install what is missing, and check the format and lint of all code
 	$(RUFF) check --quiet
 	$(PYTHON) -m mypy tests/cluster tests/bench
 	shellcheck $(SCRIPTS)
+	@for source in $(CHART_SOURCES); do \
+	    $(call render,$$source) | cmp -s - deploy/helm/generated/$$source.yaml || \
+	    { echo "The chart is behind deploy/$$source: run make chart." >&2; exit 1; }; done
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -Isrc -fno-caret-diagnostics
 

@@ -26,6 +26,7 @@ if CHOSEN_KUBERNETES not in ("", *KUBERNETES_RELEASES):
     sys.exit(f"Kubernetes {CHOSEN_KUBERNETES} is not one of {', '.join(KUBERNETES_RELEASES)}")
 KUBERNETES = KUBERNETES_RELEASES[CHOSEN_KUBERNETES or "1.34"]
 ETCD = "3.5.21"
+HELM = "3.19.0"
 OPENSHIFT = "4.20.2"
 PROMETHEUS = "2.34.0"
 RUFF = "0.16.9"
@@ -46,6 +47,7 @@ class Source:
 def _sources() -> dict[str, Source]:
     kubernetes = f"https://dl.k8s.io/release/v{KUBERNETES}/bin/linux/{GO_MACHINE}"
     etcd = f"https://github.com/etcd-io/etcd/releases/download/v{ETCD}"
+    helm = f"https://get.helm.sh/helm-v{HELM}-linux-{GO_MACHINE}.tar.gz"
     oc = f"https://mirror.openshift.com/pub/openshift-v4/{MACHINE}/clients/ocp/{OPENSHIFT}"
     prometheus = f"https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS}"
     ruff = f"https://github.com/astral-sh/ruff/releases/download/{RUFF}"
@@ -68,6 +70,7 @@ def _sources() -> dict[str, Source]:
         "etcd": Source(
             "etcd", f"{etcd}/etcd-v{ETCD}-linux-{GO_MACHINE}.tar.gz", f"{etcd}/SHA256SUMS"
         ),
+        "helm": Source(f"kubernetes-helm={HELM}", helm, f"{helm}.sha256sum"),
         "oc": Source(
             f"openshift-cli={OPENSHIFT}",
             f"{oc}/openshift-client-linux-{OPENSHIFT}.tar.gz",

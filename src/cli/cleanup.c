@@ -1,0 +1,242 @@
+/* usher cleanup: once Usher is gone, removes what would wait for it for ever. */
+#include "remote.h"
+#include "usher/model/names.h"
+
+#define FIELD_MANAGER "usher-cleanup"
+#define MAX_FIELD_MANAGERS 16
+#define PAGE_SIZE "200"
+#define MAX_PASSES 5
+
+#define WEBHOOKS "kueue-mutating-webhook-configuration"
+#define WEBHOOKS_PATH                                                                              \
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/" WEBHOOKS
+#define DEFINITIONS_PATH "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
+
+static const struct flag flags[] = {REMOTE_FLAGS_WITH(NULL)};
+
+/* The last is Kueue's alone, but its CRD sends conversions to Usher after a takeover. */
+static const char *const own_plurals[] = {
+    "workloads",  "localqueues",     "clusterqueues",   "cohorts",
+    "topologies", "resourceflavors", "admissionchecks", "multikueueclusters",
+};
+
+static bool
+succeeds(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body)
+{
+    json_free(remote_call(remote, verb, path, body));
+    return !remote->error;
+}
+
+/* Removes the array element at 'pointer', provided that it, or its 'member', is 'value'. */
+static bool
+remove_element(struct remote *remote, const char *path, const char *pointer, const char *member,
+               const char *value)
+{
+    cJSON *patch = json_new_array();
+    json_patch_add(patch, "test", pointer, member, json_add_string(NULL, NULL, value));
+    json_patch_add(patch, "remove", pointer, NULL, NULL);
+    bool removed = succeeds(remote, KUBE_JSON_PATCH, path, patch);
+    json_free(patch);
+    return removed;
+}
+
+/* Fields that a patch has changed would make the next server-side apply conflict.  The client drops
+ * managedFields from replies, so each place in the list is tried. */
+static void
+disown_fields(struct remote *remote, const char *path)
+{
+    bool done = false;
+    for (int i = 0; i < MAX_FIELD_MANAGERS && !done; i++) {
+        char *pointer = xasprintf("/metadata/managedFields/%d", i);
+        done = remove_element(remote, path, pointer, "manager", FIELD_MANAGER);
+        free(pointer);
+    }
+}
+
+/* Without the webhook other versions would come out wrong, so only the stored one stays served. */
+static cJSON *
+compose_no_conversion(const cJSON *definition)
+{
+    cJSON *patch = json_new_array();
+    json_patch_add(patch, "add", "/spec", "conversion",
+                   json_parse_string("{\"strategy\":\"None\"}"));
+    size_t index = 0;
+    JSON_FOR_EACH (version, json_get(definition, "spec.versions")) {
+        char *pointer = xasprintf("/spec/versions/%zu", index++);
+        json_patch_add(patch, "add", pointer, "served",
+                       json_add_bool(NULL, NULL, json_bool(version, "storage", false)));
+        free(pointer);
+    }
+    return patch;
+}
+
+static bool
+end_conversion(struct remote *remote, const char *path, const cJSON *definition)
+{
+    const char *name = json_string(definition, "metadata.name");
+    if (!str_equal(json_string(definition, "spec.conversion.strategy"), "Webhook")) {
+        return true;
+    }
+    if (json_count(json_get(definition, "status.storedVersions")) > 1) {
+        remote_set_error(remote,
+                         "%s may have objects stored in an older version, which would lose fields "
+                         "without conversion; install Usher again and migrate them first",
+                         name);
+        return false;
+    }
+    cJSON *patch = compose_no_conversion(definition);
+    char *as_us = xasprintf("%s?fieldManager=" FIELD_MANAGER, path);
+    bool ended = succeeds(remote, KUBE_JSON_PATCH, as_us, patch);
+    free(as_us);
+    json_free(patch);
+    if (ended) {
+        disown_fields(remote, path);
+        printf("%s: conversion switched off\n", name);
+    }
+    return ended;
+}
+
+struct sweep {
+    struct kube_resource resource;
+    const char *finalizer;
+    size_t n_freed;
+};
+
+static bool
+free_object(struct remote *remote, struct sweep *sweep, const cJSON *object)
+{
+    size_t index = 0;
+    const cJSON *finalizer = json_first(json_get(object, "metadata.finalizers"));
+    for (; finalizer && !str_equal(json_string(finalizer, ""), sweep->finalizer); index++) {
+        finalizer = finalizer->next;
+    }
+    if (!finalizer) {
+        return true;
+    }
+    struct buf path = {0};
+    kube_path(&sweep->resource, json_string(object, "metadata.namespace"),
+              json_string(object, "metadata.name"), NULL, &path);
+    char *pointer = xasprintf("/metadata/finalizers/%zu", index);
+    bool freed = remove_element(remote, buf_string(&path), pointer, NULL, sweep->finalizer);
+    sweep->n_freed += freed;
+    if (!freed) {
+        remote_set_error(remote, "%s: %s", buf_string(&path), remote->error);
+    }
+    free(pointer);
+    buf_destroy(&path);
+    return freed || remote->status == 404;
+}
+
+/* Goes over every object once, whichever fail.  Returns the last error, which the caller frees. */
+static char *
+sweep_once(struct remote *remote, struct sweep *sweep)
+{
+    char *error = NULL;
+    cJSON *page = NULL;
+    const char *next = NULL;
+    do {
+        struct buf path = {0};
+        kube_path(&sweep->resource, NULL, NULL, NULL, &path);
+        kube_query(&path, "limit", PAGE_SIZE);
+        kube_query(&path, "continue", next);
+        json_free(page);
+        page = remote_call(remote, KUBE_GET, buf_string(&path), NULL);
+        buf_destroy(&path);
+        if (!page) {
+            free(error);
+            return xasprintf("%s: %s", sweep->resource.plural, remote->error);
+        }
+        JSON_FOR_EACH (object, json_get(page, "items")) {
+            if (!free_object(remote, sweep, object)) {
+                free(error);
+                error = xstrdup(remote->error);
+            }
+        }
+        next = json_string(page, "metadata.continue");
+    } while (next && *next);
+    json_free(page);
+    return error;
+}
+
+/* A pass can fail because an object changed under it, or because an API server has not yet noticed
+ * that the webhooks are gone. */
+static int
+remove_finalizers(struct remote *remote, struct sweep *sweep)
+{
+    char *error = sweep_once(remote, sweep);
+    for (int pass = 1; error && pass < MAX_PASSES; pass++) {
+        free(error);
+        remote_sleep(remote, USEC_SECOND);
+        error = sweep_once(remote, sweep);
+    }
+    if (sweep->n_freed) {
+        printf("%s: finalizer removed from %zu\n", sweep->resource.plural, sweep->n_freed);
+    }
+    return error ? command_fail(error) : EXIT_SUCCESS;
+}
+
+static const char *
+stored_version(const cJSON *definition)
+{
+    JSON_FOR_EACH (version, json_get(definition, "spec.versions")) {
+        if (json_bool(version, "storage", false)) {
+            return json_string(version, "name");
+        }
+    }
+    return "";
+}
+
+static int
+clean_own_kind(struct remote *remote, const char *plural)
+{
+    char *path = xasprintf(DEFINITIONS_PATH "%s." KUEUE_GROUP, plural);
+    cJSON *definition = remote_call(remote, KUBE_GET, path, NULL);
+    int status = EXIT_SUCCESS;
+    if (definition) {
+        status = end_conversion(remote, path, definition) ? EXIT_SUCCESS : remote_fail(remote);
+        struct sweep sweep = {
+            .resource = {KUEUE_GROUP, stored_version(definition), plural, NULL},
+            .finalizer = FINALIZER_IN_USE,
+        };
+        status |= remove_finalizers(remote, &sweep);
+    } else if (remote->status != 404) {
+        status = remote_fail(remote);
+    }
+    json_free(definition);
+    free(path);
+    return status;
+}
+
+static int
+clean_up(struct remote *remote, const char *const *values UNUSED)
+{
+    if (succeeds(remote, KUBE_GET, WEBHOOKS_PATH, NULL)) {
+        remote_set_error(remote, "Usher or Kueue is still installed, since " WEBHOOKS
+                                 " exists; remove the install first");
+    }
+    if (remote->status != 404) {
+        return remote_fail(remote);
+    }
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < ARRAY_SIZE(own_plurals); i++) {
+        status |= clean_own_kind(remote, own_plurals[i]);
+    }
+    struct sweep pods = {.resource = {"", "v1", "pods", "Pod"},
+                         .finalizer = KUEUE_GROUP "/managed"};
+    return status | remove_finalizers(remote, &pods);
+}
+
+static int
+run(const char *const *values)
+{
+    return remote_run(&cleanup_command, values, clean_up);
+}
+
+const struct command cleanup_command = {
+    .name = "cleanup",
+    .summary = "After Usher's removal, drop its finalizers and conversion webhooks",
+    .details = "'make undeploy' and 'helm uninstall' run this. It starts no job.",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};
