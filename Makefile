@@ -24,6 +24,8 @@ UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=build/asan/%)
 
 PREFIX ?= /usr/local
+# Not every shell expands the tilde in PREFIX=~/.local.
+INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 OVERLAY ?= deploy/default
 PACKAGE = usher-$(VERSION)-linux-$(shell uname -m)
 # What comes with the program.
@@ -127,7 +129,7 @@ tar -c --mode=u=rwX,go=rX $(SHIPPED) | tar -xp --no-same-owner -C "$(2)"
 endef
 
 install: all ## Install the program, plugin links, manifests and manual under DESTDIR and PREFIX
-	$(call lay_out,$(DESTDIR)$(PREFIX)/bin,$(DESTDIR)$(PREFIX)/share/usher)
+	$(call lay_out,$(INSTALLED)/bin,$(INSTALLED)/share/usher)
 
 dist: all ## Pack the same as build/usher-VERSION-linux-MACHINE.tar.gz
 	rm -rf build/dist

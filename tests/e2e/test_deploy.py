@@ -113,17 +113,20 @@ def test_every_rendering_passes_a_dry_run_at_the_restricted_level(admin):
         admin.api.create(crd)
         wait_for(lambda crd=crd: is_true(admin.api.get(crd), "Established"), "the CRD")
 
+    overlays = ("default", "openshift", "no-crds", "kubernetes-1.29")
+    seen = []  # The renderings have most of their objects in common.
     everything = {"enableCertManager": True, "enablePrometheus": True}
     for namespace, rendered in [
-        *((NAMESPACE, kustomize(each)) for each in ("default", "openshift", "no-crds")),
+        *((NAMESPACE, kustomize(each)) for each in overlays),
         (NAMESPACE, chart()),
         ("strict", chart(everything, "strict")),
     ]:
         admin.api.apply(Namespace(namespace, metadata={"labels": RESTRICTED}))
-        flags = ["--server-side", "--dry-run=server", "--warnings-as-errors"]
-        admin.plane.kubectl(
-            "apply", *flags, "-f", "-", stdin=yaml.dump_all(rendered, Dumper=yaml.CSafeDumper)
-        )
+        unseen = [each for each in rendered if each not in seen]
+        seen += unseen
+        if unseen:
+            flags = ["--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"]
+            admin.plane.kubectl("apply", *flags, stdin="\n".join(map(json.dumps, unseen)))
         for owner in of_kind(rendered, "Deployment") + of_kind(rendered, "Job"):
             admin.api.create(Pod("pod", namespace, spec=owner["spec"]["template"]["spec"]), True)
     with pytest.raises(ApiError, match="PodSecurity"):
@@ -327,7 +330,7 @@ def test_a_rolling_restart_under_load_fails_no_request_and_starts_each_job_once(
 
 
 def populate(admin):
-    """Returns a team with a running and a waiting Job, and an object with each of the finalizers."""
+    """Returns a team with a running and a waiting Job, and objects that have finalizers."""
     team = Team(admin.api, None)
     queue = team.queue()
     team.submit("first")

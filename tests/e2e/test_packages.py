@@ -24,6 +24,8 @@ from .shipping import (
     webhook_entries,
 )
 
+pytestmark = pytest.mark.offline
+
 SPARED = {"key": "kubernetes.io/metadata.name", "operator": "NotIn"}
 
 
@@ -113,6 +115,15 @@ def test_switches_leave_out_their_objects_and_no_others():
 
     default = kustomize("default")
     assert kustomize("no-crds") == [o for o in default if o["kind"] != "CustomResourceDefinition"]
+
+
+def test_for_kubernetes_1_29_the_chart_makes_the_crds_that_the_overlay_does():
+    def specs(manifests):
+        return {
+            key: o["spec"] for key, o in by_name(manifests).items() if key[0].startswith("Custom")
+        }
+
+    assert specs(chart(flags=["--kube-version=1.29.4"])) == specs(kustomize("kubernetes-1.29"))
 
 
 def test_cert_manager_issues_what_the_pod_mounts_and_every_caller_gets_its_ca():

@@ -14,6 +14,9 @@
 {{- define "usher.definition" }}
   {{- $_ := merge .object.metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
   {{- if (.object.spec.conversion).webhook }}{{ include "usher.injectCA" . }}{{ end }}
+  {{- if semverCompare "<1.30.0-0" .root.Capabilities.KubeVersion.Version }}
+    {{- range .object.spec.versions }}{{ $_ := unset . "selectableFields" }}{{ end }}
+  {{- end }}
   {{- if not .values.crds.install }}{{ include "usher.omit" . }}{{ end }}
 {{- end }}
 
