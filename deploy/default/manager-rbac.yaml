@@ -75,7 +75,7 @@ rules:
   resources: [priorityclasses]
   verbs: [list, watch]
 
-# Topology: free capacity, lifting scheduling gates, and ending pods of failed nodes.
+# Queued pods, and topology: free capacity, lifting scheduling gates, and ending pods.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
@@ -85,6 +85,9 @@ rules:
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
+- apiGroups: [""]
+  resources: [pods/finalizers]
+  verbs: [update]
 
 - apiGroups: [events.k8s.io]
   resources: [events]

@@ -4,6 +4,7 @@
 #include "defaults.h"
 #include "intake.h"
 #include "kinds.h"
+#include "pods/pods.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -22,14 +23,19 @@ workload_subject(const struct unit *unit)
 static struct event_subject
 job_subject(const struct unit *unit)
 {
-    return subject_of(&intake_unit_store(unit)->type.resource, &unit->job->meta);
+    if (!job_is_of_pods(unit->job)) {
+        return subject_of(&intake_unit_store(unit)->type.resource, &unit->job->meta);
+    }
+    const struct queued_pod *leader = pods_leader(unit);
+    return leader ? subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta)
+                  : workload_subject(unit);
 }
 
 void
 announce_on_job(const struct unit *unit, enum event_level level, const char *reason,
                 const char *format, ...)
 {
-    if (!unit->job) {
+    if (!unit->job || (!unit->workload && job_is_of_pods(unit->job) && !pods_leader(unit))) {
         return;
     }
     va_list args;

@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include "archive.h"
+#include "bystanders.h"
 #include "children.h"
 #include "crew.h"
 #include "defaults.h"
@@ -12,6 +13,7 @@
 #include "kinds.h"
 #include "metrics/record.h"
 #include "nodes.h"
+#include "pods/pods.h"
 #include "shadow.h"
 #include "unit.h"
 #include "usher/base/clock.h"
@@ -70,6 +72,9 @@ caught_up(struct control *control)
         VEC_FOR_EACH (jobs, &control->job_stores) {
             store_start(&(*jobs)->store);
         }
+        if (pods_are_queued(control->config)) {
+            store_start(&control->stores[STORE_QUEUED_PODS]);
+        }
     }
     return !any_store_is_listing(control) && !archive_is_loading(control->archive);
 }
@@ -91,8 +96,8 @@ take_charge(struct control *control)
     LIST_FOR_EACH (link, &control->units) {
         struct unit *unit = CONTAINER_OF(link, struct unit, link);
         facts_resume(unit);
-        unit->refetch = unit->job && unit->workload && unit->workload->admission &&
-                        unit_is(unit, WORKLOAD_EVICTED);
+        unit->refetch = unit->job && !job_is_of_pods(unit->job) && unit->workload &&
+                        unit->workload->admission && unit_is(unit, WORKLOAD_EVICTED);
     }
     control->in_charge = true;
 }
@@ -107,6 +112,7 @@ activate(struct control *control)
     }
     control->active = true;
     units_touch_if(control, NULL, NULL);
+    pods_touch(control, NULL);
     keepers_touch_all(control);
 }
 
@@ -154,13 +160,17 @@ on_turn(struct timer *timer)
         start_tracking(control);
     }
     intake_settle(control);
+    if (!pods_settle(control)) {
+        control_wake(control);
+        return;
+    }
     /* Whatever is decided depends on all that holds quota, so the briefing comes first. */
     control->briefed |= review_touched(control);
     if (!control->active && control->briefed && control->leading && !control->succession.marker) {
         activate(control);
     }
     /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
-    if (!list_is_empty(&control->touched)) {
+    if (!list_is_empty(&control->touched) || !list_is_empty(&control->touched_groups)) {
         control_wake(control);
         return;
     }
@@ -245,6 +255,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->config = config;
     control->events = event_sink_create(client);
     control->sched = sched_create(&config->sched, &listener, control);
+    control->bystanders = bystanders_create(control->sched, config);
     control->estimates = estimates_create(control);
     control->turn.fire = on_turn;
     control->deadline.fire = on_deadline;
@@ -252,10 +263,11 @@ control_create(struct kube_client *client, const struct config *config)
     list_init(&control->units);
     list_init(&control->touched);
     list_init(&control->victims);
+    list_init(&control->touched_groups);
 
     for (size_t i = 0; i < N_STORES; i++) {
         store_init(&control->stores[i], control, &store_types[i]);
-        if (i < STORE_NODES) {
+        if (i <= STORE_WORKLOADS) {
             store_start(&control->stores[i]);
         }
     }
@@ -275,6 +287,7 @@ control_destroy(struct control *control)
     succession_destroy(control);
     archive_destroy(control->archive);
     estimates_destroy(control->estimates);
+    pods_destroy(control);
     units_destroy(control);
     children_destroy(control);
     crews_destroy(control);
@@ -286,6 +299,7 @@ control_destroy(struct control *control)
         store_destroy(&control->stores[i]);
     }
     sched_destroy(control->sched);
+    bystanders_destroy(control->bystanders);
     tallies_destroy(&control->tallies);
     event_sink_destroy(control->events);
     timer_cancel(control->loop, &control->turn);

@@ -3,7 +3,7 @@
 #include "metrics/record.h"
 #include "nodes.h"
 #include "ungate.h"
-#include "usher/model/names.h"
+#include "usher/jobs/pod.h"
 
 #define GATHER_TIME (5 * USEC_MS)
 
@@ -161,10 +161,6 @@ crew_of(struct control *control, const struct pod *pod)
 static void
 leave(struct control *control, const struct pod *pod)
 {
-    if (!pod->workload) {
-        recount(control, pod, NULL);
-        return;
-    }
     struct member *member = table_remove(&crew_of(control, pod)->members, NULL, pod->meta.name);
     ungate_pod_gone(member);
     member_update(member, NULL);
@@ -174,10 +170,6 @@ leave(struct control *control, const struct pod *pod)
 static void
 join(struct control *control, const struct pod *pod)
 {
-    if (!pod->workload) {
-        recount(control, NULL, pod);
-        return;
-    }
     struct member *member = xcalloc(1, sizeof *member);
     member->crew = crew_of(control, pod);
     table_put(&member->crew->members, NULL, pod->meta.name, member);
@@ -189,15 +181,12 @@ crews_pod_changed(struct control *control, const struct store_change *change)
 {
     const struct pod *old = change->old, *new = change->new;
     if (old && new && old->workload == new->workload) {
-        if (old->gate >= 0 && new->gate < 0 && new->workload) {
-            record_ungating(unit_find(control, new->meta.namespace, new->workload), GATE_TOPOLOGY,
-                            false);
+        if (old->gate >= 0 && new->gate < 0) {
+            const struct unit *unit = unit_find(control, new->meta.namespace, new->workload);
+            record_ungating(unit, GATE_TOPOLOGY,
+                            unit && unit->job && unit->job->kind == &pod_group_kind);
         }
-        if (new->workload) {
-            member_update(table_find(&crew_of(control, new)->members, NULL, new->meta.name), new);
-        } else {
-            recount(control, old, new);
-        }
+        member_update(table_find(&crew_of(control, new)->members, NULL, new->meta.name), new);
         return;
     }
     if (old) {

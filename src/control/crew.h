@@ -1,7 +1,7 @@
-/* crew.h: the pods of each Workload, and the room that all pods take on their nodes.
+/* crew.h: the pods of each Workload, and the room that they take on their nodes.
  *
  * A pod in a domain of its Workload's placement is paid for by that placement.  Every other bound
- * pod is counted against its node, whatever its annotations say. */
+ * one is counted against its node, whatever its annotations say. */
 #ifndef USHER_CONTROL_CREW_H
 #define USHER_CONTROL_CREW_H
 

@@ -3,6 +3,7 @@
 #include "checks.h"
 #include "edit.h"
 #include "time_limit.h"
+#include "usher/jobs/pod.h"
 
 #define MAX_EVICTION_COUNTS 256
 
@@ -319,6 +320,9 @@ release_from_stopped_queue(struct status_edit *edit)
 static bool
 has_stopped(const struct status_edit *edit)
 {
+    if (job_is_of_pods(edit->unit->job) && edit->unit->managed && unit_may_run(edit->unit)) {
+        return false; /* Until the eviction is stored, one more may start. */
+    }
     if (edit->unit->job) {
         return unit_job_is_idle(edit->unit);
     }

@@ -5,6 +5,7 @@
 #include "defaults.h"
 #include "lifecycle.h"
 #include "nodes.h"
+#include "pods/pods.h"
 #include "time_limit.h"
 #include "usher/model/names.h"
 
@@ -21,7 +22,7 @@ facts_can_get_workload(const struct unit *unit)
     struct priority priority;
     return unit->name && unit->managed && unit_job_is_live(unit) && !unit->job->meta.error &&
            !unit->job->prebuilt_workload && unit_job_is_idle(unit) &&
-           defaults_priority(unit, &priority);
+           (unit->draft || !job_is_of_pods(unit->job)) && defaults_priority(unit, &priority);
 }
 
 /* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
@@ -79,7 +80,7 @@ awaits_update(const struct unit *unit)
         return true;
     }
     return unit->job && (unit->job->hold || unit->job->queue_name != workload->queue_name ||
-                         !workload->owner.uid || unit_is_outdated(unit));
+                         unit_awaits_adoption(unit) || unit_is_outdated(unit));
 }
 
 static bool

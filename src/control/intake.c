@@ -2,6 +2,7 @@
 
 #include "announce.h"
 #include "children.h"
+#include "pods/pods.h"
 #include "shadow.h"
 #include "usher/base/clock.h"
 #include "writes.h"
@@ -89,8 +90,8 @@ control_has_queued_ancestor(const struct control *control, const char *namespace
     return trace_ancestry(control, atom_find(namespace), owner) != ANCESTRY_NONE;
 }
 
-static bool
-manages_namespace(const struct control *control, const struct namespace_info *namespace)
+bool
+intake_manages_namespace(const struct control *control, const struct namespace_info *namespace)
 {
     return namespace && selector_matches(&control->config->managed_namespaces, &namespace->labels);
 }
@@ -101,8 +102,8 @@ manages_job(struct control *control, const struct job *job)
 {
     table_remove(&control->unsettled_jobs, NULL, job->meta.uid);
     if (!asks_for_queue(control, job) ||
-        !manages_namespace(control,
-                           control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
+        !intake_manages_namespace(
+            control, control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
         return false;
     }
     enum ancestry ancestry = trace_ancestry(control, job->meta.namespace, &job->owner);
@@ -112,13 +113,13 @@ manages_job(struct control *control, const struct job *job)
     return ancestry == ANCESTRY_NONE;
 }
 
-static usec_t
-arrival_time(const struct control *control, const struct job *job)
+usec_t
+intake_arrival_time(const struct job *job, const struct store *store)
 {
     if (job->queued_at && llabs(job->queued_at - job->meta.created) <= STAMP_TOLERANCE) {
         return job->queued_at;
     }
-    return store_is_listing(&intake_kind_store(control, job->kind)->store) ? 0 : clock_stamp();
+    return store_is_listing(store) ? 0 : clock_stamp();
 }
 
 /* Returns a new reference to the name of the Workload that 'job' should have, or NULL if that is
@@ -148,7 +149,7 @@ seat_job(struct control *control, const struct job *job)
     }
     atom_unref(name);
     unit_set_owner(unit, job->meta.uid);
-    unit->queued_at = arrival_time(control, job);
+    unit->queued_at = intake_arrival_time(job, &intake_kind_store(control, job->kind)->store);
     return unit;
 }
 
@@ -225,7 +226,12 @@ intake_settle(struct control *control)
 void
 intake_namespace_changed(struct control *control, const struct store_change *change)
 {
-    if (manages_namespace(control, change->old) == manages_namespace(control, change->new)) {
+    bool toggled = intake_manages_namespace(control, change->old) !=
+                   intake_manages_namespace(control, change->new);
+    if (toggled || change->meta->deleting) {
+        pods_touch(control, change->meta->name);
+    }
+    if (!toggled) {
         return;
     }
     VEC_FOR_EACH (jobs, &control->job_stores) {
@@ -282,6 +288,7 @@ intake_workload_changed(struct control *control, const struct store_change *chan
     }
     if (!change->new) {
         unit->workload_gone = true;
+        pods_workload_changed(unit, NULL);
     } else {
         if (unit->workload_gone) {
             unit_drop_workload(unit);
@@ -291,7 +298,9 @@ intake_workload_changed(struct control *control, const struct store_change *chan
         }
         RC_SET(unit->workload, change->new);
         succession_observe(unit, change->old);
-        pair_workload(unit);
+        if (!pods_workload_changed(unit, change->json)) {
+            pair_workload(unit);
+        }
         intent_observe(unit, change->old);
         announce_checks(unit, change->old);
     }

@@ -19,6 +19,13 @@ struct job_store *intake_kind_store(const struct control *control, const struct 
 /* The store of the unit's job, seen or not. */
 struct job_store *intake_unit_store(const struct unit *unit);
 
+/* 'namespace' may be NULL. */
+bool intake_manages_namespace(const struct control *control,
+                              const struct namespace_info *namespace);
+
+/* The place in the queue of a job that 'store' has just seen, or 0 if only a list tells of it. */
+usec_t intake_arrival_time(const struct job *job, const struct store *store);
+
 /* Takes in the jobs whose owner has been seen by now, or whose Workload's name has come free. */
 void intake_settle(struct control *control);
 

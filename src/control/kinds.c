@@ -7,6 +7,7 @@
 #include "keeper.h"
 #include "metrics/record.h"
 #include "nodes.h"
+#include "pods/pods.h"
 #include "unit.h"
 #include "usher/model/names.h"
 
@@ -141,6 +142,7 @@ DECODER(cohort)
 DECODER(cluster_queue)
 DECODER(local_queue)
 DECODER(workload)
+DECODER(queued_pod)
 DECODER(node)
 
 static const void *
@@ -174,7 +176,10 @@ const struct store_type store_types[N_STORES] = {
     [STORE_LOCAL_QUEUES] = {KUEUE_KIND("localqueues", "LocalQueue", local_queue,
                                        local_queue_changed)},
     [STORE_WORKLOADS] = {KUEUE_KIND("workloads", "Workload", workload, workload_changed)},
+    [STORE_QUEUED_PODS] = {CORE_KIND("pods", "Pod", queued_pod, pods_changed),
+                           .label_selector = LABEL_MANAGED "=true"},
     [STORE_NODES] = {CORE_KIND("nodes", "Node", node, nodes_changed)},
     [STORE_PODS] = {CORE_KIND("pods", "Pod", pod, crews_pod_changed),
-                    .field_selector = "status.phase!=Succeeded,status.phase!=Failed"},
+                    .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
+                    .has_bystanders = true},
 };

@@ -5,6 +5,7 @@
 #include "evict.h"
 #include "nodes.h"
 #include "pending.h"
+#include "pods/pods.h"
 #include "time_limit.h"
 
 static const struct condition *
@@ -198,6 +199,7 @@ advance(struct status_edit *edit)
         pending_explain(edit);
     }
     follow_readiness(edit);
+    pods_report(edit);
 }
 
 void

@@ -2,6 +2,7 @@
 
 #include "crew.h"
 #include "edit.h"
+#include "pods/pods.h"
 #include "usher/model/names.h"
 
 #define MAX_UNHEALTHY_NODES 8 /* The CRD's limit. */
@@ -274,6 +275,14 @@ evict_unreplaced(struct unit *unit)
     buf_destroy(&names);
 }
 
+/* Nothing would take the place of a plain Pod, so another node is of no use to it. */
+static bool
+is_bound_for_good(const struct unit *unit)
+{
+    return unit->job && unit->job->kind == &pod_kind && pods_leader(unit) &&
+           pods_leader(unit)->bound;
+}
+
 void
 nodes_check(struct unit *unit)
 {
@@ -282,7 +291,7 @@ nodes_check(struct unit *unit)
     VEC_DESTROY(&intent->failed_nodes);
     if (!control->stores[STORE_NODES].informer || !control->config->replace_failed_nodes ||
         intent->admission || intent->eviction || !unit_may_run(unit) ||
-        (unit->job && !unit_job_is_live(unit))) {
+        (unit->job && !unit_job_is_live(unit)) || is_bound_for_good(unit)) {
         return;
     }
     find_failed(unit, &intent->failed_nodes);

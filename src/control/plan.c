@@ -4,6 +4,7 @@
 #include "edit.h"
 #include "facts.h"
 #include "lifecycle.h"
+#include "pods/pods.h"
 #include "spec.h"
 #include "usher/jobs/patch.h"
 #include "usher/model/names.h"
@@ -26,6 +27,13 @@ take_patch(const struct step *step, enum kube_class class, cJSON *patch)
     struct plan plan = take(step, class);
     plan.patch = patch;
     return plan;
+}
+
+/* Pods are written one by one, by their group, and go when their Workload is deleted. */
+static bool
+is_written_here(const struct unit *unit)
+{
+    return unit->job && !job_is_of_pods(unit->job);
 }
 
 /* The job is in the queue already; once it is chosen, its Workload jumps the line of creations. */
@@ -67,7 +75,7 @@ plan_pairing(const struct unit *unit)
                          unit_find_by_owner(unit->control, workload->owner.uid);
         return take(duplicate ? &step_delete : &step_fetch_job, KUBE_CREATE);
     }
-    if (unit->managed && unit_job_is_live(unit) && !workload->owner.uid) {
+    if (unit->managed && unit_job_is_live(unit) && unit_awaits_adoption(unit)) {
         return take(&step_adopt, KUBE_CREATE);
     }
     if (!unit_is_outdated(unit) || unit->job->prebuilt_workload) {
@@ -85,6 +93,9 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
     const struct config *config = unit->control->config;
     const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
     const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
+    if (finished && job_is_of_pods(unit->job) && pods_outlived_workload(unit)) {
+        return take(&step_delete, KUBE_CREATE);
+    }
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
         if (config->keep_finished != USEC_NEVER && !(unit->managed && unit_job_is_live(unit)) &&
@@ -95,7 +106,7 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
                !unit->workload->active && !unit->workload->held &&
                config->keep_deactivated != USEC_NEVER &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
-        return take(unit->job ? &step_delete_job : &step_delete, KUBE_STATUS);
+        return take(is_written_here(unit) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }
     return rest();
 }
@@ -128,8 +139,8 @@ plan_living(const struct unit *unit, struct status_edit *edit)
         return take_status(edit);
     }
     cJSON *patch = spec_plan(unit);
-    if (unit->managed && unit_job_is_live(unit) && unit->job->suspended && unit_may_run(unit) &&
-        !unit->intent.eviction && !json_get(patch, "spec.active")) {
+    if (unit->managed && unit_job_is_live(unit) && is_written_here(unit) && unit->job->suspended &&
+        unit_may_run(unit) && !unit->intent.eviction && !json_get(patch, "spec.active")) {
         json_free(patch);
         return take(&step_start, KUBE_URGENT);
     }
@@ -169,8 +180,8 @@ jumped_the_start(const struct unit *unit)
 static bool
 must_stop(const struct unit *unit)
 {
-    return unit->managed && unit_job_is_live(unit) && !job_is_stopped(unit->job) &&
-           (!unit_may_run(unit) || jumped_the_start(unit));
+    return unit->managed && unit_job_is_live(unit) && is_written_here(unit) &&
+           !job_is_stopped(unit->job) && (!unit_may_run(unit) || jumped_the_start(unit));
 }
 
 struct plan

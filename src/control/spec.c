@@ -4,6 +4,7 @@
 
 #include "defaults.h"
 #include "edit.h"
+#include "pods/pods.h"
 #include "usher/model/names.h"
 
 static void
@@ -59,6 +60,7 @@ spec_compose(const struct unit *unit)
     if (unit->job->hold) {
         set_held(&workload, true);
     }
+    pods_plan_owners(unit, &workload);
     return workload;
 }
 
@@ -97,7 +99,8 @@ follow_job(const struct unit *unit, cJSON **patch)
     if (job->gated_by != workload->gated_by) {
         annotate(patch, ANNOTATION_GATED_BY, job->gated_by);
     }
-    if (job->meta.uid != workload->job_uid) {
+    pods_plan_owners(unit, patch);
+    if (job->meta.uid != workload->job_uid && job->kind != &pod_group_kind) {
         edit_set_string(patch, "metadata.labels", LABEL_JOB_UID, job->meta.uid);
     }
     if (workload->admission) {
@@ -126,7 +129,9 @@ spec_plan(const struct unit *unit)
         return patch;
     }
     follow_priority(unit, &patch);
-    if (unit->managed && unit_job_is_live(unit) && !unit->job->meta.error) {
+    /* The error of a group is mostly that pods are missing, and the others still have a say. */
+    if (unit->managed && unit_job_is_live(unit) &&
+        (!unit->job->meta.error || job_is_of_pods(unit->job))) {
         follow_job(unit, &patch);
     }
     if (workload->active && unit_is(unit, WORKLOAD_DEACTIVATION_TARGET)) {

@@ -27,6 +27,7 @@ enum store_id {
     STORE_CLUSTER_QUEUES,
     STORE_LOCAL_QUEUES,
     STORE_WORKLOADS,
+    STORE_QUEUED_PODS, /* Started with the jobs, if pods are queued. */
 
     /* Started only once a flavor has a topology. */
     STORE_NODES,
@@ -93,7 +94,12 @@ struct control {
     struct timer list_timer;
     bool list_pruned; /* The CRD of ClusterQueues has no place for the pending list. */
 
+    /* pods/ */
+    struct table groups; /* By the Workload's namespace and name. */
+    struct list touched_groups;
+
     /* nodes.c, crew.c */
+    struct bystanders *bystanders;
     struct table hosts; /* By (NULL, hostname label). */
     struct table crews; /* By the Workload's namespace and name. */
 };

@@ -187,25 +187,12 @@ send_job_patch(const struct unit *unit, const struct job_patch *patch, struct ku
               &request->path);
 }
 
-static atom_t
-missing_flavor(const struct unit *unit)
-{
-    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
-        VEC_FOR_EACH (grant, &assignment->grants) {
-            if (!control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor)) {
-                return str_or(grant->flavor, "");
-            }
-        }
-    }
-    return NULL;
-}
-
 static bool
 compose_start(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
 {
-    if (missing_flavor(unit)) {
+    if (unit_missing_flavor(unit)) {
         announce_problem(unit, "FailedStart", "ResourceFlavor %s doesn't exist",
-                         missing_flavor(unit));
+                         unit_missing_flavor(unit));
         return false;
     }
     struct job_patch start = {0};

@@ -1,5 +1,6 @@
 #include "store.h"
 
+#include "bystanders.h"
 #include "state.h"
 #include "usher/base/log.h"
 
@@ -39,6 +40,13 @@ on_changed(void *aux, const cJSON *object)
         drop(store, old);
         old = NULL;
     }
+    if (store->type->has_bystanders && bystanders_take(store->control->bystanders, object)) {
+        if (old) {
+            drop(store, old);
+        }
+        control_wake(store->control);
+        return;
+    }
     if (old) {
         table_remove(&store->unconfirmed, old->namespace, old->name);
         if (old->version == kube_version(object)) {
@@ -58,9 +66,13 @@ on_changed(void *aux, const cJSON *object)
 static void
 on_deleted(void *aux, const cJSON *object)
 {
-    const struct meta *old = find(aux, object);
+    struct store *store = aux;
+    const struct meta *old = find(store, object);
     if (old && str_equal(old->uid, json_string(object, "metadata.uid"))) {
-        drop(aux, old);
+        drop(store, old);
+    } else if (store->type->has_bystanders) {
+        bystanders_forget(store->control->bystanders, object);
+        control_wake(store->control);
     }
 }
 
@@ -68,6 +80,9 @@ static void
 on_listing(void *aux)
 {
     struct store *store = aux;
+    if (store->type->has_bystanders) {
+        bystanders_begin_list(store->control->bystanders);
+    }
     TABLE_FOR_EACH (const struct meta, object, &store->objects) {
         table_put(&store->unconfirmed, object->namespace, object->name, object);
     }
@@ -77,6 +92,9 @@ static void
 on_listed(void *aux)
 {
     struct store *store = aux;
+    if (store->type->has_bystanders) {
+        bystanders_end_list(store->control->bystanders);
+    }
     TABLE_FOR_EACH (const struct meta, object, &store->unconfirmed) {
         drop(store, object);
     }
@@ -114,6 +132,7 @@ store_start(struct store *store)
     if (!store->informer) {
         struct informer_options options = {
             .resource = &store->type->resource,
+            .label_selector = store->type->label_selector,
             .field_selector = store->type->field_selector,
             .optional = store->type->optional,
         };

@@ -20,7 +20,8 @@ struct store_change {
 struct store_type {
     struct kube_resource resource;
     bool optional;
-    const char *field_selector;
+    const char *label_selector, *field_selector;
+    bool has_bystanders; /* Those among its pods go to the controller's, and are not stored. */
 
     /* Returns a counted object that begins with a struct meta. */
     const void *(*decode)(const struct store *store, const cJSON *object);

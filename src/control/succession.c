@@ -70,6 +70,10 @@ succession_begin(struct control *control)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     struct succession *succession = &control->succession;
+    /* The marker vouches for Workloads only, and pods are too many to read one by one. */
+    if (control->stores[STORE_QUEUED_PODS].informer) {
+        informer_relist(control->stores[STORE_QUEUED_PODS].informer);
+    }
     if (store_is_listing(&control->stores[STORE_WORKLOADS])) {
         catch_up_by_listing(control);
         return;

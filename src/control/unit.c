@@ -4,6 +4,7 @@
 #include "crew.h"
 #include "facts.h"
 #include "intake.h"
+#include "pods/pods.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/patch.h"
 #include "writes.h"
@@ -34,6 +35,7 @@ unit_destroy(struct unit *unit)
     unit_set_owner(unit, NULL);
     if (unit->name) {
         table_remove(&control->units_by_name, unit->namespace, unit->name);
+        pods_touch_name(control, unit->namespace, unit->name);
     }
     list_remove(&unit->link);
     list_remove(&unit->touched);
@@ -117,6 +119,7 @@ unit_drop_workload(struct unit *unit)
     RC_SET(unit->workload, NULL);
     unit->workload_gone = false;
     unit->queued_at = clock_stamp(); /* Its successor queues afresh. */
+    pods_touch_name(unit->control, unit->namespace, unit->name);
 }
 
 bool
@@ -218,6 +221,9 @@ unit_job_is_idle(const struct unit *unit)
         return true;
     }
     const struct job *job = unit->job;
+    if (job_is_of_pods(job)) {
+        return !job->active;
+    }
     if (intent_start_in_doubt(unit) || !(unit->managed ? job_is_stopped(job) : job->suspended)) {
         return false;
     }
@@ -231,6 +237,25 @@ unit_misses_job(const struct unit *unit)
 {
     return unit->workload && !unit->job && !unit->job_gone &&
            intake_owner_store(unit->control, &unit->workload->owner);
+}
+
+bool
+unit_awaits_adoption(const struct unit *unit)
+{
+    return unit->job && !unit->workload->owner.uid && unit->job->kind != &pod_group_kind;
+}
+
+atom_t
+unit_missing_flavor(const struct unit *unit)
+{
+    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            if (!control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor)) {
+                return str_or(grant->flavor, "");
+            }
+        }
+    }
+    return NULL;
 }
 
 bool

@@ -86,6 +86,12 @@ bool unit_job_is_idle(const struct unit *unit);
 /* The Workload names a job of a kind that Usher runs, which the unit does not have. */
 bool unit_misses_job(const struct unit *unit);
 
+/* The job is to be made the controller of the unit's Workload, which has none. */
+bool unit_awaits_adoption(const struct unit *unit);
+
+/* A flavor in the stored admission that does not exist, or NULL. */
+atom_t unit_missing_flavor(const struct unit *unit);
+
 /* The job was edited, so that its Workload no longer describes it. */
 bool unit_is_outdated(const struct unit *unit);
 

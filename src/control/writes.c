@@ -5,6 +5,7 @@
 #include "facts.h"
 #include "intake.h"
 #include "plan.h"
+#include "pods/pods.h"
 #include "ungate.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -169,6 +170,7 @@ writes_review(struct unit *unit)
     if (!unit->control->active || unit->control->shadow) {
         return;
     }
+    pods_follow(unit);
     ungate_review(unit);
     if (kube_writer_in_flight(&unit->writer)) {
         return;

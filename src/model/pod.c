@@ -4,17 +4,18 @@
 #include "usher/model/names.h"
 
 static bool
-is_ignored(const cJSON *object, atom_t namespace, const struct config *config)
+is_ignored(const cJSON *object, const struct config *config)
 {
     if (!config->ignored_pods.n) {
         return false;
     }
+    const char *namespace = json_string(object, "metadata.namespace");
     void *scratch = rc_new(0);
     label_span labels = {0};
     labels_decode(scratch, json_get(object, "metadata.labels"), &labels);
     bool ignored = false;
     VEC_FOR_EACH (rule, &config->ignored_pods) {
-        ignored |= (!rule->namespace || rule->namespace == namespace) &&
+        ignored |= (!rule->namespace || str_equal(rule->namespace, namespace)) &&
                    selector_matches(&rule->selector, &labels);
     }
     rc_unref(scratch);
@@ -48,13 +49,8 @@ is_unschedulable(const cJSON *object)
 static void
 decode_membership(struct pod *pod, const cJSON *object)
 {
-    const char *workload = meta_annotation(object, ANNOTATION_WORKLOAD);
-    const char *pod_set = meta_label(object, LABEL_POD_SET);
-    if (!workload || !pod_set) {
-        return;
-    }
-    pod->workload = rc_atom(pod, workload);
-    pod->pod_set = rc_atom(pod, pod_set);
+    pod->workload = rc_atom(pod, meta_annotation(object, ANNOTATION_WORKLOAD));
+    pod->pod_set = rc_atom(pod, meta_label(object, LABEL_POD_SET));
     labels_decode(pod, json_get(object, "metadata.labels"), &pod->labels);
     labels_decode(pod, json_get(object, "spec.nodeSelector"), &pod->node_selector);
     pod->gate = find_gate(object);
@@ -66,17 +62,31 @@ decode_membership(struct pod *pod, const cJSON *object)
     }
 }
 
+bool
+pod_names_workload(const cJSON *object)
+{
+    return meta_annotation(object, ANNOTATION_WORKLOAD) && meta_label(object, LABEL_POD_SET);
+}
+
+const struct pod_usage *
+pod_room(const cJSON *object, const struct config *config)
+{
+    if (!*str_or(json_string(object, "spec.nodeName"), "") || is_ignored(object, config)) {
+        return NULL;
+    }
+    const struct pod_spec *spec = pod_spec_decode(json_get(object, "spec"));
+    const struct pod_usage *usage = pod_usage_compute(spec);
+    rc_unref(spec);
+    return usage;
+}
+
 const struct pod *
 pod_decode(const cJSON *object, const struct config *config)
 {
     struct pod *pod = rc_new(sizeof *pod);
     meta_decode(pod, object, &pod->meta);
     pod->node = rc_atom(pod, json_string(object, "spec.nodeName"));
-    if (pod->node && !is_ignored(object, pod->meta.namespace, config)) {
-        const struct pod_spec *spec = pod_spec_decode(json_get(object, "spec"));
-        pod->usage = rc_adopt(pod, pod_usage_compute(spec));
-        rc_unref(spec);
-    }
+    pod->usage = rc_adopt(pod, pod_room(object, config));
     decode_membership(pod, object);
     return pod;
 }

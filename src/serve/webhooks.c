@@ -2,9 +2,10 @@
 
 #include <ctype.h>
 
+#include "usher/jobs/pod.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
-#include "webhook_jobs.h"
+#include "webhook_pods.h"
 
 /* A queue or class that was applied just before its job may not have come down the watch yet. */
 #define SECOND_LOOK_DELAY (50 * USEC_MS)
@@ -163,6 +164,13 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
                   (struct webhook){own[i].judge, .context = {config, control}});
+    }
+
+    if (pods_are_queued(config)) {
+        add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
+                  (struct webhook){pod_webhook_mutate, {config, control}, .for_jobs = true});
+        add_route(webhooks, server, xstrdup("/validate--v1-pod"),
+                  (struct webhook){pod_webhook_validate, {config, control}, .for_jobs = true});
     }
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */

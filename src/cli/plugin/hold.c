@@ -8,7 +8,7 @@
 
 #include "../term.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/job.h"
+#include "usher/jobs/pod.h"
 #include "usher/model/names.h"
 #include "views.h"
 
@@ -30,6 +30,7 @@ struct target {
     struct buf name;     /* As kubectl prints it, like "job.batch/train". */
     struct buf job_path; /* Empty if there is no job of a kind that Usher runs. */
     struct buf workload_path;
+    bool is_plain_pod;
     const struct workload *workload; /* As last read.  NULL if there is none yet. */
 };
 
@@ -58,9 +59,13 @@ aim(struct target *target, const cJSON *item)
     char *group = xstrndup(api_version, strcspn(api_version, "/"));
     struct kube_resource resource = workloads;
     kube_path(&workloads, namespace, name, NULL, &target->workload_path);
-    if (plural && slash) {
-        resource = (struct kube_resource){group, slash + 1, plural, kind_name};
-        name = views_text(item, "job.name");
+    const char *pod = json_string(item, "job.pod"); /* A group is held through one of its pods. */
+    target->is_plain_pod = !slash && str_equal(kind_name, pod_kind.kind);
+    bool of_pods = pod || target->is_plain_pod;
+    if (of_pods || (plural && slash)) {
+        resource = of_pods ? (struct kube_resource){"", "v1", pod_kind.plural, pod_kind.kind}
+                           : (struct kube_resource){group, slash + 1, plural, kind_name};
+        name = str_or(pod, views_text(item, "job.name"));
         kube_path(&resource, namespace, name, NULL, &target->job_path);
     }
     for (const char *c = resource.kind; *c; c++) {
@@ -215,6 +220,11 @@ resume(struct target *target)
 static bool
 readmit(struct target *target)
 {
+    if (target->is_plain_pod) {
+        remote_set_error(target->remote, "%s would be deleted, and cannot start again",
+                         target->name.data);
+        return false;
+    }
     return hold(target) &&
            await(target, has_stopped, "still has its quota, and stays held until you resume it") &&
            resume(target);

@@ -1,6 +1,7 @@
 #include "record.h"
 
 #include "usher/base/clock.h"
+#include "usher/jobs/pod.h"
 
 static const struct subject daemon_subject = {.kind = SUBJECT_DAEMON};
 
@@ -158,7 +159,10 @@ count_creation(struct control *control, const struct workload *workload)
         unit->job->meta.generation <= 1) {
         usec_t latency = clock_wall() - workload->queued_at;
         tallies_count(&control->tallies, &daemon_subject,
-                      &(struct tally_event){TALLY_CREATION_TIME, {workload->owner.kind}, latency});
+                      &(struct tally_event){
+                          TALLY_CREATION_TIME,
+                          {job_is_of_pods(unit->job) ? pod_kind.kind : workload->owner.kind},
+                          latency});
     }
 }
 

@@ -1,5 +1,6 @@
 /* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
 #include "../defaults.h"
+#include "../pods/pods.h"
 #include "../time_limit.h"
 #include "remedy.h"
 #include "usher/model/names.h"
@@ -36,10 +37,34 @@ patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patc
                         subresource, patch);
 }
 
+/* The keys and values that remedies set need no quoting. */
+static cJSON *
+relabel_group(const struct unit *unit, const char *path, const char *key, const char *value)
+{
+    const char *verb = str_equal(path, "metadata.labels") ? "label" : "annotate";
+    struct buf command = {0};
+    buf_printf(&command, "kubectl %s pods -n %s", verb, unit->namespace);
+    pods_print_selection(unit, &command);
+    buf_printf(&command, " --overwrite %s%s%s", key, value ? "=" : "-", str_or(value, ""));
+
+    cJSON *change = json_new_object();
+    json_add_string(change, "action", verb);
+    json_add_string(change, "namespace", unit->namespace);
+    json_add_string(change, "podGroup", unit->name);
+    json_add_string(change, "key", key);
+    json_add_string(change, "value", value);
+    json_add_string(change, "command", command.data);
+    buf_destroy(&command);
+    return change;
+}
+
 /* On the job, or else on the Workload.  A NULL 'value' removes the key. */
 static cJSON *
 patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
 {
+    if (remedy->job && remedy->job->kind == &pod_group_kind) {
+        return relabel_group(remedy->search->unit, path, key, value);
+    }
     cJSON *patch = remedy_merge(path, key, json_add_string(NULL, NULL, value));
     if (!remedy->job) {
         return patch_workload(remedy, NULL, patch);

@@ -3,6 +3,7 @@
 #include "../defaults.h"
 #include "../estimates.h"
 #include "../facts.h"
+#include "../pods/pods.h"
 
 const struct admission *
 item_admission(const struct unit *unit)
@@ -103,6 +104,9 @@ add_job(cJSON *json, const struct unit *unit)
         json_add_string(job, "apiVersion", version);
         json_add_string(job, "kind", kind->kind);
         json_add_string(job, "name", unit->job->meta.name);
+        if (kind == &pod_group_kind && pods_speak_for_themselves(unit) && pods_leader(unit)) {
+            json_add_string(job, "pod", pods_leader(unit)->job.meta.name);
+        }
         free(version);
     }
     /* A client cannot know the kinds of the configuration. */

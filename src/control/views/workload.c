@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../pods/pods.h"
 #include "../remedies/remedies.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
@@ -49,7 +50,12 @@ search(const struct view *view, atom_t namespace, const char *text)
         (!kind_length || is_kind(text, kind_length, "Workload"))) {
         return found;
     }
-    found = NULL;
+    /* A pod leads to its group. */
+    found = pods_unit_of(view->control, namespace, name);
+    if (found && kind_length && is_kind(text, kind_length, pod_kind.kind)) {
+        return found;
+    }
+    found = kind_length ? NULL : found;
     LIST_FOR_EACH (link, &view->control->units) {
         struct unit *unit = CONTAINER_OF(link, struct unit, link);
         if (unit->namespace == namespace && has_job(unit, text, kind_length, name) &&

@@ -1,0 +1,170 @@
+#include "bystanders.h"
+
+#include "usher/base/json.h"
+#include "usher/model/pod.h"
+
+#define MIN_SLOTS 64
+#define UNCONFIRMED 1U
+
+/* A pod is known by 63 bits of a hash of its UID.  Among a million pods, the odds that any two
+ * agree are one in ten million, and then one goes uncounted until it next changes. */
+struct slot {
+    uint64_t key; /* The lowest bit is UNCONFIRMED. */
+    atom_t node;  /* NULL if the slot is free. */
+    const struct pod_usage *usage;
+};
+
+/* Linear probing, between 4/7 and 6/7 full while it grows. */
+struct bystanders {
+    struct sched *sched;
+    const struct config *config;
+    struct slot *slots;
+    size_t n_slots, n;
+};
+
+static uint64_t
+key_of(const cJSON *pod)
+{
+    return hash_add(hash_string(json_string(pod, "metadata.uid"), 0), 0) << 1;
+}
+
+static size_t
+home_of(const struct bystanders *all, uint64_t key)
+{
+    return (key >> 1) % all->n_slots;
+}
+
+/* The slot that has the key, or else the free one that would. */
+static struct slot *
+probe(const struct bystanders *all, uint64_t key)
+{
+    size_t i = home_of(all, key);
+    while (all->slots[i].node && all->slots[i].key >> 1 != key >> 1) {
+        i = (i + 1) % all->n_slots;
+    }
+    return &all->slots[i];
+}
+
+static void
+resize(struct bystanders *all, size_t n_slots)
+{
+    struct slot *old = all->slots;
+    size_t n_old = all->n_slots;
+    all->n_slots = MAX(n_slots, MIN_SLOTS);
+    all->slots = xcalloc(all->n_slots, sizeof *all->slots);
+    for (size_t i = 0; i < n_old; i++) {
+        if (old[i].node) {
+            *probe(all, old[i].key) = old[i];
+        }
+    }
+    free(old);
+}
+
+static void
+refit(struct bystanders *all)
+{
+    if (all->n * 7 > all->n_slots * 6 || (all->n * 4 < all->n_slots && all->n_slots > MIN_SLOTS)) {
+        resize(all, all->n * 7 / 4);
+    }
+}
+
+static void
+uncount(const struct bystanders *all, const struct slot *slot)
+{
+    sched_count_pod(all->sched, slot->node, slot->usage, -1);
+    atom_unref(slot->node);
+    rc_unref(slot->usage);
+}
+
+/* Closes the gap with the slots after it that a probe would no longer reach. */
+static void
+vacate(struct bystanders *all, struct slot *slot)
+{
+    uncount(all, slot);
+    size_t n = all->n_slots, gap = (size_t) (slot - all->slots);
+    for (size_t i = (gap + 1) % n; all->slots[i].node; i = (i + 1) % n) {
+        if ((i + n - home_of(all, all->slots[i].key)) % n >= (i + n - gap) % n) {
+            all->slots[gap] = all->slots[i];
+            gap = i;
+        }
+    }
+    all->slots[gap] = (struct slot){0};
+    all->n--;
+}
+
+void
+bystanders_forget(struct bystanders *all, const cJSON *pod)
+{
+    struct slot *slot = probe(all, key_of(pod));
+    if (slot->node) {
+        vacate(all, slot);
+        refit(all);
+    }
+}
+
+bool
+bystanders_take(struct bystanders *all, const cJSON *pod)
+{
+    bool is_bystander = !pod_names_workload(pod);
+    const struct pod_usage *usage = is_bystander ? pod_room(pod, all->config) : NULL;
+    if (!usage) {
+        bystanders_forget(all, pod);
+        return is_bystander;
+    }
+    struct slot new = {key_of(pod), atom_new(json_string(pod, "spec.nodeName")), usage};
+    struct slot *slot = probe(all, new.key), old = *slot;
+    *slot = new;
+    /* Most changes of a pod are to its status, and must not wake the scheduler. */
+    if (old.node == new.node && old.usage == new.usage) {
+        atom_unref(old.node);
+        rc_unref(old.usage);
+        return true;
+    }
+    sched_count_pod(all->sched, new.node, new.usage, 1);
+    if (old.node) {
+        uncount(all, &old);
+    } else {
+        all->n++;
+        refit(all);
+    }
+    return true;
+}
+
+void
+bystanders_begin_list(struct bystanders *all)
+{
+    for (size_t i = 0; i < all->n_slots; i++) {
+        all->slots[i].key |= UNCONFIRMED;
+    }
+}
+
+void
+bystanders_end_list(struct bystanders *all)
+{
+    for (size_t i = 0; i < all->n_slots; i++) {
+        while (all->slots[i].node && (all->slots[i].key & UNCONFIRMED)) {
+            vacate(all, &all->slots[i]);
+        }
+    }
+    refit(all);
+}
+
+struct bystanders *
+bystanders_create(struct sched *sched, const struct config *config)
+{
+    struct bystanders *all = xmalloc(sizeof *all);
+    *all = (struct bystanders){.sched = sched, .config = config};
+    resize(all, MIN_SLOTS);
+    return all;
+}
+
+void
+bystanders_destroy(struct bystanders *all)
+{
+    for (size_t i = 0; i < all->n_slots; i++) {
+        atom_unref(all->slots[i].node);
+        rc_unref(all->slots[i].usage);
+    }
+    free(all->slots);
+    free(all);
+}

@@ -1,0 +1,24 @@
+/* bystanders.h: the pods that are of no Workload, as far as they take room on a node.
+ *
+ * They are most of a cluster's pods, so they are no objects of the store.  Each is one slot of a
+ * hash table, or nothing at all while it has no node. */
+#ifndef USHER_CONTROL_BYSTANDERS_H
+#define USHER_CONTROL_BYSTANDERS_H
+
+#include "usher/model/config.h"
+#include "usher/sched/sched.h"
+
+struct bystanders;
+
+struct bystanders *bystanders_create(struct sched *sched, const struct config *config);
+void bystanders_destroy(struct bystanders *bystanders);
+
+/* Counts 'pod' against its node and returns true; or, if it is of a Workload, forgets it. */
+bool bystanders_take(struct bystanders *bystanders, const cJSON *pod);
+void bystanders_forget(struct bystanders *bystanders, const cJSON *pod);
+
+/* The second forgets the pods that were not taken again since the first. */
+void bystanders_begin_list(struct bystanders *bystanders);
+void bystanders_end_list(struct bystanders *bystanders);
+
+#endif

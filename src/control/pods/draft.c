@@ -1,0 +1,136 @@
+#include "draft.h"
+
+#include <string.h>
+
+#include "samples.h"
+
+#define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+
+struct plan_role {
+    struct group_member *first;
+    int32_t count;
+};
+
+struct roster {
+    struct plan_role roles[MAX_POD_SETS];
+    size_t n_roles;
+    int32_t size;
+    usec_t whole_at;
+};
+
+static bool
+is_candidate(const struct census *census, const struct group_member *member)
+{
+    return (member->standing == STANDING_GATED || member->standing == STANDING_MISFIT) &&
+           member->pod->job.suspended && census->named == (member->pod->group != NULL);
+}
+
+static atom_t
+role_of(const struct group_member *member)
+{
+    return queued_pod_set(member->pod)->name;
+}
+
+static void
+check_agreement(struct job *job, const struct queued_pod *leader, const struct queued_pod *pod)
+{
+    const char *name = pod->job.meta.name;
+    if (pod->job.meta.error && pod->group) {
+        FAIL(job, "pod %s: %s", name, pod->job.meta.error);
+    } else if (pod->job.meta.error) {
+        FAIL(job, "%s", pod->job.meta.error);
+    } else if (pod->job.queue_name != leader->job.queue_name || pod->total != leader->total) {
+        FAIL(job, "pods %s and %s differ in %s", leader->job.meta.name, name,
+             pod->total != leader->total ? ANNOTATION_POD_GROUP_TOTAL : LABEL_QUEUE_NAME);
+    }
+}
+
+static void
+enrol(struct roster *roster, struct group_member *member, struct job *job)
+{
+    struct plan_role *role = roster->roles;
+    while (role < roster->roles + roster->n_roles && role_of(role->first) != role_of(member)) {
+        role++;
+    }
+    if (role == roster->roles + MAX_POD_SETS) {
+        FAIL(job, "its pods have more than %d shapes, and a Workload has no more pod sets",
+             MAX_POD_SETS);
+        return;
+    }
+    if (role == roster->roles + roster->n_roles) {
+        roster->roles[roster->n_roles++].first = member;
+    } else if (role->first->pod->usage != member->pod->usage) {
+        FAIL(job, "pods %s and %s have the role %s, but ask for different resources",
+             role->first->pod->job.meta.name, member->pod->job.meta.name, role_of(member));
+    }
+    role->count++;
+    roster->size++;
+    roster->whole_at = member->arrived;
+}
+
+static void
+gather(struct group *group, const struct census *census, struct job *job, struct roster *roster)
+{
+    const struct queued_pod *leader = census->leader->pod;
+    int32_t needed = leader->fast_admission ? 1 : leader->total;
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        if (is_candidate(census, member) && roster->size < needed && !job->meta.error) {
+            check_agreement(job, leader, member->pod);
+            enrol(roster, member, job);
+        }
+    }
+    if (roster->size < needed && census->named) {
+        FAIL(job, "it needs %d pods that can run, and has fewer", leader->total);
+    } else if (roster->size < needed) {
+        FAIL(job, "it has started without quota");
+    } else if (leader->fast_admission) {
+        roster->roles[0].count = leader->total;
+    }
+}
+
+static int
+compare_roles(const void *a, const void *b)
+{
+    return strcmp(role_of(((const struct plan_role *) a)->first),
+                  role_of(((const struct plan_role *) b)->first));
+}
+
+static cJSON *
+compose(const struct group *group, const struct roster *roster, const struct job *job)
+{
+    cJSON *objects = json_new_array();
+    struct pod_role roles[MAX_POD_SETS];
+    for (size_t i = 0; i < roster->n_roles; i++) {
+        const struct queued_pod *pod = roster->roles[i].first->pod;
+        cJSON *object = json_add(objects, NULL, json_parse_string(samples_find(group, pod)));
+        roles[i] = (struct pod_role){pod, object, roster->roles[i].count};
+    }
+    cJSON *workload = pods_compose_workload(job, roles, roster->n_roles, group->control->config);
+    json_free(objects);
+    return workload;
+}
+
+struct draft_result
+draft_compose(struct group *group, struct census *census, struct job *job)
+{
+    struct roster roster = {0};
+    gather(group, census, job, &roster);
+    for (size_t i = 0; i < roster.n_roles && !job->meta.error; i++) {
+        if (!samples_find(group, roster.roles[i].first->pod)) {
+            census->unread[census->n_unread++] = roster.roles[i].first;
+        }
+    }
+    if (census->n_unread) {
+        FAIL(job, "it has changed, and is being read again");
+    }
+    if (job->meta.error) {
+        return (struct draft_result){0};
+    }
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        if (is_candidate(census, member) && roster.size-- > 0) {
+            member->standing = STANDING_GATED;
+        }
+    }
+    qsort(roster.roles, roster.n_roles, sizeof *roster.roles, compare_roles);
+    return (struct draft_result){compose(group, &roster, job), roster.whole_at};
+}

@@ -1,0 +1,16 @@
+/* draft.h: the Workload that a group's gated pods call for. */
+#ifndef USHER_CONTROL_PODS_DRAFT_H
+#define USHER_CONTROL_PODS_DRAFT_H
+
+#include "census.h"
+
+struct draft_result {
+    cJSON *workload; /* The caller frees it.  NULL if the job now has an error that says why. */
+    usec_t whole_at; /* When the last pod that it needs arrived. */
+};
+
+/* 'job', which is under construction, has the leader's metadata.  Gives places to the pods that the
+ * draft counts, and notes in 'census' those whose text is lacking. */
+struct draft_result draft_compose(struct group *group, struct census *census, struct job *job);
+
+#endif

@@ -1,0 +1,181 @@
+#include "duties.h"
+
+#include "errands.h"
+
+bool
+duties_may_start(const struct unit *unit)
+{
+    return unit && unit->managed && unit_job_is_live(unit) && unit_may_run(unit) &&
+           !unit->intent.eviction && !unit->intent.start_failure;
+}
+
+/* What one review of a group goes by. */
+struct review {
+    struct group *group;
+    struct census *census;
+    bool may_run;
+    bool warned;
+};
+
+static enum errand
+stop(const struct group_member *member)
+{
+    return errands_should_condemn(member) ? ERRAND_CONDEMN : ERRAND_DELETE;
+}
+
+/* A start that may have landed is repeated, since only that tells whether it has. */
+static enum errand
+errand_if_started(const struct review *review, const struct group_member *member)
+{
+    if (member->pod->job.suspended && review->census->workload &&
+        review->census->workload->admission) {
+        return ERRAND_START;
+    }
+    return review->may_run || !review->census->managed ? ERRAND_NONE : stop(member);
+}
+
+/* A pod that is on its way out keeps its share of the quota until it has stopped. */
+static enum errand
+errand_if_gated(const struct review *review, const struct group_member *member)
+{
+    struct role *role = census_role(review->census, member->pod);
+    if (!review->group->may_start || !role ||
+        role->occupied + role->succeeded >= role->set->count) {
+        return ERRAND_NONE;
+    }
+    role->occupied++;
+    return ERRAND_START;
+}
+
+static enum errand
+errand_if_misfit(struct review *review, const struct group_member *member)
+{
+    struct census *census = review->census;
+    if (census_may_run(census, member)) {
+        return stop(member);
+    }
+    if (census->named && member->pod->group && !census->n_missing && !census->parented) {
+        return ERRAND_DELETE;
+    }
+    if (census->workload->admission && !review->warned) {
+        review->warned = true;
+        group_warn(review->group, member->pod, "ErrWorkloadCompose",
+                   "Pod %s cannot start under Workload %s: %s", member->pod->job.meta.name,
+                   review->group->name, census_misfit(census, member));
+    }
+    return ERRAND_NONE;
+}
+
+/* Of the lost pods of a role, the newest stand in for those that are missing. */
+static bool
+awaits_replacement(const struct review *review, const struct group_member *member)
+{
+    struct role *role = census_role(review->census, member->pod);
+    bool replaced = !role || role->lost-- > role->set->count - role->succeeded - role->placed;
+    usec_t until = census_awaits_until(review->census, member);
+    if (until <= review->census->now || (replaced && !member->pod->job.hold)) {
+        return false;
+    }
+    if (until != USEC_NEVER) {
+        group_touch_after(review->group, until - review->census->now);
+    }
+    return true;
+}
+
+/* A pod that has ended is the only record of that until the Workload has its outcome.  And without
+ * its owners, a Workload would be collected from under the pods that remain. */
+static enum errand
+errand_if_ended(const struct review *review, const struct group_member *member)
+{
+    const struct census *census = review->census;
+    bool awaited = member->standing == STANDING_SUCCEEDED || awaits_replacement(review, member);
+    bool needed = census->n_roles &&
+                  (awaited || census->over || (member->listed && review->group->lacks_owners));
+    if (!member->pod->has_finalizer ||
+        (needed && !(census->closing && member->pod->job.meta.deleting))) {
+        return ERRAND_NONE;
+    }
+    return ERRAND_RELEASE;
+}
+
+static enum errand
+errand_if_leaving(const struct review *review, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    if (!pod->job.meta.deleting) {
+        return review->census->managed ? stop(member) : ERRAND_DELETE;
+    }
+    group_touch_after(review->group, pod->killed_at - review->census->now);
+    return ERRAND_NONE;
+}
+
+static enum errand
+errand_for(struct review *review, const struct group_member *member)
+{
+    switch (member->standing) {
+    case STANDING_GATED:
+        return errand_if_gated(review, member);
+    case STANDING_STARTED:
+        return errand_if_started(review, member);
+    case STANDING_LEAVING:
+        return errand_if_leaving(review, member);
+    case STANDING_SURPLUS:
+        return review->census->managed ? ERRAND_DELETE : ERRAND_NONE;
+    case STANDING_MISFIT:
+        return review->census->managed ? errand_if_misfit(review, member) : ERRAND_NONE;
+    case STANDING_SUCCEEDED:
+    case STANDING_LOST:
+        return errand_if_ended(review, member);
+    default:
+        return ERRAND_NONE;
+    }
+}
+
+/* A gang that cannot start whole must not start in part. */
+static void
+try_roles(struct unit *unit, const struct census *census)
+{
+    for (size_t i = 0; i < census->n_roles && !unit->intent.start_failure; i++) {
+        const struct queued_pod *pod = census->roles[i].first_gated;
+        cJSON *patch = NULL;
+        char *conflict = pod ? errands_start_patch(unit, pod, &patch) : NULL;
+        atom_set(&unit->intent.start_failure, conflict);
+        json_free(patch);
+        free(conflict);
+    }
+}
+
+static bool
+is_unread(const struct census *census, const struct group_member *member)
+{
+    for (size_t i = 0; i < census->n_unread; i++) {
+        if (census->unread[i] == member) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+duties_assign(struct group *group, struct census *census)
+{
+    const struct control *control = group->control;
+    if (!control->active || control->shadow) {
+        return;
+    }
+    struct unit *unit = group_unit(group);
+    if (duties_may_start(unit) && !census->n_running && !census->parented &&
+        !unit_missing_flavor(unit)) {
+        try_roles(unit, census);
+    }
+    group->may_start = duties_may_start(unit);
+    if (census->conflict && census->n[STANDING_GATED]) {
+        group_warn(group, census->leader->pod, "WorkloadNameConflict",
+                   "The Workload %s exists, and is not a pod group's", group->name);
+    }
+    struct review review = {group, census, .may_run = unit && unit_may_run(unit)};
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        errands_set(member, is_unread(census, member) ? ERRAND_READ : errand_for(&review, member));
+    }
+    errands_send(group);
+}

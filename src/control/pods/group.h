@@ -1,0 +1,104 @@
+/* group.h: the queued pods that share one Workload.  A plain Pod is a group of one.
+ *
+ * A group is found by its Workload's name, like a unit, and lasts while it has a pod or a Workload
+ * of pods.  A change only marks it.  A review then starts afresh, in time linear in its size:
+ *
+ *   census.c   gives each pod its standing, against the roles of the Workload;
+ *   summary.c  makes of that the unit's job, and a draft if the Workload is missing or outdated;
+ *   duties.c   gives each pod the errand that it needs, and errands.c sends those, a few at a time.
+ *
+ * The larger a group, the longer changes of its pods gather before a review.  A change of its
+ * Workload is reviewed at once, so a unit never plans from a job that predates its Workload.
+ *
+ * A Workload with an owner that is not a Pod is 'parented', as a StatefulSet's is.  Its spec and
+ * its life are its maker's business: the group only runs pods under it. */
+#ifndef USHER_CONTROL_PODS_GROUP_H
+#define USHER_CONTROL_PODS_GROUP_H
+
+#include "pods.h"
+
+enum standing {
+    STANDING_GATED,     /* It has a place in its role, and waits to start. */
+    STANDING_STARTED,   /* It has a place, and has lost its gate or may be about to. */
+    STANDING_SUCCEEDED, /* It keeps its place for good. */
+    STANDING_LEAVING,   /* It has given up its place, but may still run or has yet to be deleted. */
+    STANDING_LOST,      /* It has failed, or is deleted and has stopped. */
+    STANDING_SURPLUS,   /* Its role is full. */
+    STANDING_MISFIT,    /* The Workload does not describe it. */
+    STANDING_RETIRED,   /* It has ended and no longer counts. */
+    N_STANDINGS,
+};
+
+enum errand {
+    ERRAND_NONE,
+    ERRAND_READ, /* For the text of its role. */
+    ERRAND_START,
+    ERRAND_CONDEMN, /* Says in its status why it is about to be deleted. */
+    ERRAND_DELETE,
+    ERRAND_RELEASE, /* Removes the finalizer. */
+};
+
+struct group_member {
+    struct group *group;
+    const struct queued_pod *pod; /* The store keeps it alive. */
+    usec_t arrived;
+    enum standing standing;
+    bool listed; /* As an owner of the Workload. */
+
+    /* errands.c */
+    bool excess; /* Its errand is to delete a pod too many. */
+    uint8_t failures;
+    enum errand errand;
+    struct list link; /* In 'waiting'. */
+    struct kube_writer writer;
+    uint64_t sent_version;    /* Of the pod, in its last request.  Kept if that succeeded. */
+    uint64_t doubted_version; /* A start of this version may land, or may have. */
+    usec_t retry_at;          /* Monotonic. */
+};
+
+struct group {
+    struct control *control;
+    atom_t namespace, name;
+    struct table members; /* By (NULL, UID), in order of arrival unless 'shuffled'. */
+    struct table samples; /* samples.c */
+
+    struct list touched;
+    struct timer timer;
+    usec_t rested_at; /* Monotonic: changes of pods wait until then. */
+    usec_t last_arrival;
+
+    /* Of the Workload that was last seen under its name. */
+    struct table owners; /* The UIDs of its Pods, unless one is its controller. */
+    bool declared;       /* It says that it is a group's. */
+    bool has_pod_owner, has_other_owner;
+
+    /* Since the last review. */
+    bool shuffled, workload_changed;
+
+    /* As of the last review. */
+    bool parented, may_start;
+    bool lacks_owners, outlived, needs_replacements;
+    const struct queued_pod *leader; /* Counted. */
+    uint32_t complaint;              /* Hash of the last warning, which is not repeated. */
+
+    /* errands.c */
+    uint32_t n_sending;
+    struct list waiting;
+};
+
+struct group *group_find(const struct control *control, atom_t namespace, atom_t name);
+
+/* The unit whose job stands for the group, or NULL. */
+struct unit *group_unit(const struct group *group);
+
+/* Marks for review: soon, or once 'delay' has passed. */
+void group_touch(struct group *group);
+void group_touch_after(struct group *group, usec_t delay);
+
+/* A warning on 'pod', unless it is the same as the group's last one. */
+void group_warn(struct group *group, const struct queued_pod *pod, const char *reason,
+                const char *format, ...) PRINTF_LIKE(4, 5);
+
+struct event_subject group_subject(const struct queued_pod *pod);
+
+#endif

@@ -1,0 +1,26 @@
+/* owners.h: the Pods that own a group's Workload, so that it is collected once they are gone. */
+#ifndef USHER_CONTROL_PODS_OWNERS_H
+#define USHER_CONTROL_PODS_OWNERS_H
+
+#include "group.h"
+
+/* Every write of the Workload carries the whole list, and the garbage collector rewrites it for
+ * each pod that goes, so a large group names only so many. */
+#define MAX_OWNERS 128
+
+/* Whether a Workload says that it is a group's, or has a Pod among its owners. */
+bool owners_speak_of_pods(const cJSON *workload);
+
+void owners_read(struct group *group, const struct workload *workload, const cJSON *json);
+void owners_clear(struct group *group);
+
+bool owners_include(const struct group *group, const struct workload *workload,
+                    const struct queued_pod *pod);
+
+/* Whether the pod should be one, as of the last census. */
+bool owners_want(const struct group_member *member);
+
+/* Sets the list in a Workload or a merge patch. */
+void owners_write(const struct group *group, cJSON **patch);
+
+#endif

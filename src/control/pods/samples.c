@@ -1,0 +1,83 @@
+#include "samples.h"
+
+struct sample {
+    const struct queued_pod *pod; /* Keeps the key alive. */
+    char *text;
+};
+
+static struct sample *
+find(const struct group *group, const struct queued_pod *pod)
+{
+    const struct pod_set *set = queued_pod_set(pod);
+    return table_find(&group->samples, set->name, set->spec);
+}
+
+static char *
+print_essentials(const cJSON *pod)
+{
+    struct buf text = {0};
+    cJSON *metadata = json_new_object();
+    json_add(metadata, "labels", json_copy(json_get(pod, "metadata.labels")));
+    json_add(metadata, "annotations", json_copy(json_get(pod, "metadata.annotations")));
+    buf_add_string(&text, "{\"metadata\":");
+    json_print(metadata, &text);
+    if (json_get(pod, "spec")) {
+        buf_add_string(&text, ",\"spec\":");
+        json_print(json_get(pod, "spec"), &text);
+    }
+    buf_add_char(&text, '}');
+    json_free(metadata);
+    return buf_steal(&text);
+}
+
+void
+samples_keep(struct group *group, const struct queued_pod *pod, const cJSON *json)
+{
+    struct sample *sample = find(group, pod);
+    if (!sample) {
+        sample = xcalloc(1, sizeof *sample);
+        table_put(&group->samples, queued_pod_set(pod)->name, queued_pod_set(pod)->spec, sample);
+    }
+    RC_SET(sample->pod, pod);
+    free(sample->text);
+    sample->text = print_essentials(json);
+}
+
+static bool
+is_described(const struct group *group, const struct queued_pod *pod)
+{
+    const struct workload *workload =
+        control_get(group->control, STORE_WORKLOADS, group->namespace, group->name);
+    const struct pod_set *set = queued_pod_set(pod);
+    const struct pod_set *stored = workload ? pod_sets_find(workload->pod_sets, set->name) : NULL;
+    return stored && stored->spec == set->spec && !workload->meta.deleting &&
+           !condition_if_true(&workload->conditions, WORKLOAD_FINISHED);
+}
+
+void
+samples_offer(struct group *group, const struct queued_pod *pod, const cJSON *json)
+{
+    const struct sample *sample = find(group, pod);
+    if (pod->job.suspended && !pod->job.meta.deleting && !pod->job.prebuilt_workload &&
+        (sample ? sample->pod->job.meta.uid == pod->job.meta.uid : !is_described(group, pod))) {
+        samples_keep(group, pod, json);
+    }
+}
+
+const char *
+samples_find(const struct group *group, const struct queued_pod *pod)
+{
+    const struct sample *sample = find(group, pod);
+    return sample ? sample->text : NULL;
+}
+
+void
+samples_clear(struct group *group)
+{
+    TABLE_FOR_EACH (struct sample, sample, &group->samples) {
+        rc_unref(sample->pod);
+        free(sample->text);
+        free(sample);
+    }
+    table_destroy(&group->samples);
+}

@@ -1,0 +1,97 @@
+#include "webhook_pods.h"
+
+#include "usher/base/clock.h"
+#include "usher/jobs/pod.h"
+
+/* An empty label counts, so that it is refused rather than ignored. */
+static bool
+has_label(const cJSON *object, const char *key)
+{
+    return json_member(json_get(object, "metadata.labels"), key) != NULL;
+}
+
+static bool
+is_paid_for(const struct job_webhook *hook, const struct review *review)
+{
+    return pod_is_of_started_job(review->object) || job_webhook_is_child(hook, review);
+}
+
+static bool
+needs_queue(const struct job_webhook *hook, const struct review *review,
+            const struct job_setting *setting)
+{
+    const cJSON *pod = review->object;
+    if (meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT)) {
+        return true;
+    }
+    /* A mirror only reports a pod that its node runs whatever the API server says. */
+    bool capturable = config_has_framework(hook->config, pod_kind.framework) &&
+                      !meta_annotation(pod, "kubernetes.io/config.mirror");
+    return (has_label(pod, LABEL_QUEUE_NAME) ||
+            (capturable && (setting->has_default_queue || setting->manages_unlabelled))) &&
+           !is_paid_for(hook, review);
+}
+
+static void
+add_differences(struct review *review, const cJSON *edited)
+{
+    static const struct {
+        const char *path, *pointer;
+    } parts[] = {
+        {"metadata.labels", "/metadata/labels"},
+        {"metadata.annotations", "/metadata/annotations"},
+        {"metadata.finalizers", "/metadata/finalizers"},
+        {"spec.schedulingGates", "/spec/schedulingGates"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        const cJSON *part = json_get(edited, parts[i].path);
+        if (part && !json_equal(part, json_get(review->object, parts[i].path))) {
+            json_patch_add(review->patch, "add", parts[i].pointer, NULL, json_copy(part));
+        }
+    }
+}
+
+void
+pod_webhook_mutate(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    if (review->old || !needs_queue(hook, review, &setting)) {
+        return;
+    }
+    cJSON *pod = json_copy(review->object);
+    if (!has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
+        json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
+                 json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
+    } else if (!has_label(pod, LABEL_QUEUE_NAME)) {
+        review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
+    }
+    pod_validate(review->object, NULL, &setting, &review->errors);
+    pod_enlist(pod, setting.topology_aware);
+    json_set(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
+             json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
+    add_differences(review, pod);
+    json_free(pod);
+    job_webhook_warn(hook, review);
+}
+
+void
+pod_webhook_validate(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    if (job_webhook_is_child(hook, review) && !has_label(review->old, LABEL_MANAGED)) {
+        return;
+    }
+    if (has_label(review->old ? review->old : review->object, LABEL_MANAGED)) {
+        pod_validate(review->object, review->old, &setting, &review->errors);
+        job_webhook_warn(hook, review);
+    } else if (review->old) {
+        pod_validate_unqueued(review->object, review->old, &review->errors);
+    } else if (has_label(review->object, LABEL_QUEUE_NAME) && !is_paid_for(hook, review)) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field gates = field_get(&root, "spec.schedulingGates");
+        field_fail(&gates, FIELD_REQUIRED,
+                   "the pod got its queue label too late for Usher's mutating webhook to gate it");
+    }
+}

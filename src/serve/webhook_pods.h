@@ -1,0 +1,11 @@
+/* webhook_pods.h: what the webhooks do to Pods. */
+#ifndef USHER_SERVE_WEBHOOK_PODS_H
+#define USHER_SERVE_WEBHOOK_PODS_H
+
+#include "webhook_jobs.h"
+
+/* Judges, like those of jobs. */
+void pod_webhook_mutate(void *aux, struct review *review);
+void pod_webhook_validate(void *aux, struct review *review);
+
+#endif
