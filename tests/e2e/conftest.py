@@ -9,6 +9,7 @@ In a worker of the lane `together` the cluster and Usher are another process's: 
 """
 
 import contextlib
+import socket
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from tests.cluster import cluster, jobset
 from tests.cluster.control_plane import JoinedPlane
 from tests.cluster.kinds import Workload
 from tests.cluster.nodes import Nodes
+from tests.cluster.process import LOOPBACK
 
 pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
@@ -80,6 +82,8 @@ def nodes(request, plane):
 def usher_log(request, nodes):
     """Has Usher run with the test's configuration, and gives a function that reads its log."""
     if hosted := lanes.hosted(request.config):
+        # If Usher has died, each test fails at once rather than by waiting.
+        socket.create_connection((LOOPBACK, hosted["port"])).close()
         yield lambda: Path(hosted["log"]).read_text(errors="replace")
         return
     usher, settings = request.getfixturevalue("installed"), lanes.settings_of(request.node)

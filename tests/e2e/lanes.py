@@ -89,8 +89,11 @@ class Host:
         enter(contextlib.closing(jobset.JobSetOperator(self._plane.api)))
 
     def pytest_configure_node(self, node):
-        directory, log = self._plane.directory, self._usher.process.log
-        node.workerinput["cluster"] = {"directory": str(directory), "log": str(log)}
+        node.workerinput["cluster"] = {
+            "directory": str(self._plane.directory),
+            "log": str(self._usher.process.log),
+            "port": self._usher.ports["health"],
+        }
 
     def pytest_sessionfinish(self, session):
         try:
