@@ -49,6 +49,15 @@ gated_by(const struct unit *unit)
     return unit->managed ? unit->job->gated_by : unit->workload ? unit->workload->gated_by : NULL;
 }
 
+/* Kueue left such a Workload behind.  Nothing would start its job, or give its quota back. */
+static bool
+owner_is_not_queued(const struct unit *unit)
+{
+    const struct owner_ref *owner = unit->workload && !unit->job ? &unit->workload->owner : NULL;
+    return owner && owner->api_version && owner->kind &&
+           config_lacks_kind(unit->control->config, owner->api_version, owner->kind);
+}
+
 const char *
 facts_obstacle(const struct unit *unit, struct buf *message)
 {
@@ -64,6 +73,8 @@ facts_obstacle(const struct unit *unit, struct buf *message)
                    unit->job->meta.error);
     } else if (unit->workload && unit->workload->meta.error) {
         buf_add_string(message, unit->workload->meta.error);
+    } else if (owner_is_not_queued(unit)) {
+        buf_printf(message, "Usher does not queue the kind %s here", unit->workload->owner.kind);
     } else if (!time_limit_is_excessive(unit, message)) {
         return NULL;
     }

@@ -171,7 +171,9 @@ add_component(struct component *component)
         refuse(component, "/template", "has more pod templates than a Workload can hold");
         return;
     }
-    for (const cJSON *set = declared; set; set = set->next) {
+    /* Each is a copy, and one too many is enough to have the job refused. */
+    for (const cJSON *set = declared; set && component->templates->n <= MAX_POD_SETS;
+         set = set->next) {
         add_declared(component, set);
     }
     VEC_FOR_EACH (own, &component->own) {

@@ -41,6 +41,18 @@ config_framework_name(const char *api_version, const char *kind)
     return name;
 }
 
+bool
+config_lacks_kind(const struct config *config, const char *api_version, const char *kind)
+{
+    char *name = config_framework_name(api_version, kind);
+    bool lacks = false;
+    for (size_t i = 0; i < ARRAY_SIZE(frameworks); i++) {
+        lacks |= str_equal(frameworks[i].name, name) && !config_has_framework(config, name);
+    }
+    free(name);
+    return lacks;
+}
+
 static void
 check_test(struct config_reader *reader, const cJSON *test)
 {

@@ -316,6 +316,16 @@ def test_what_would_run_outside_quota_is_refused(bare):
         bare.api.patch(unlabelled, {"metadata": labelled})
 
 
+def test_a_workload_that_kueue_made_for_a_kind_that_usher_lacks_waits_and_says_why(bare):
+    bare.queue()
+    owner = {"apiVersion": TrainJob.api_version, "kind": TrainJob.name, "controller": True}
+    metadata = {"ownerReferences": [owner | {"name": "train", "uid": "1"}]}
+    spec = {"queueName": "main", "podSets": [{"template": bare.manifest("j")["spec"]["template"]}]}
+    workload = bare.api.create(Workload("left", bare.name, metadata=metadata, spec=spec))
+    message = bare.expect_verdict(workload, "QuotaReserved", "False", "Inadmissible")
+    assert message == "Usher does not queue the kind TrainJob here"
+
+
 def test_a_ray_job_on_an_existing_cluster_is_left_alone(bare):
     selector = {"ray.io/cluster": "shared"}
     job = bare.api.create(example(bare, "rayjob", rayClusterSpec=None, clusterSelector=selector))

@@ -1,5 +1,6 @@
 /* Feeds damaged objects to every decoder, and what they make of them to whatever comes next. */
 #include "sample_jobs.h"
+#include "usher/base/yaml.h"
 #include "usher/jobs/patch.h"
 #include "usher/model/demand.h"
 #include "usher/model/queues.h"
@@ -248,6 +249,28 @@ TEST(no_damage_to_a_job_does_harm)
     assert_in_range(feed(jobset, use_jobset), ROUNDS / 4, ROUNDS - 1);
 }
 
+static const struct job_kind *damaged_kind;
+
+static bool
+use_damaged_kind(const cJSON *json)
+{
+    return use_job(damaged_kind, json);
+}
+
+TEST(no_damage_to_another_projects_job_does_harm)
+{
+    static const char *const examples[] = {"rayjob", "mpijob", "appwrapper"};
+    for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+        char *error = NULL;
+        const char *path =
+            sample_keep_text(xasprintf("config/examples/kinds/%s.yaml", examples[i]));
+        cJSON *job = (cJSON *) json_first(sample_keep_json(yaml_load_file(path, &error)));
+        assert_null(error);
+        damaged_kind = job_kind_find(json_string(job, "apiVersion"), json_string(job, "kind"));
+        assert_in_range(feed(job, use_damaged_kind), ROUNDS / 4, ROUNDS - 1);
+    }
+}
+
 int
 main(void)
 {
@@ -255,6 +278,7 @@ main(void)
         SAMPLE_TEST(no_damage_to_a_queue_or_a_node_does_harm),
         SAMPLE_TEST(no_damage_to_a_workload_does_harm),
         SAMPLE_TEST(no_damage_to_a_job_does_harm),
+        SAMPLE_TEST(no_damage_to_another_projects_job_does_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
