@@ -6,15 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "json_pool.h"
 #include "usher/base/vec.h"
 
 #define LARGEST_EXACT INT64_C(999999999999999)
 
-/* With an allocator that cannot fail, no cJSON call can. */
+/* NULL unless ASan's run time is linked in. */
+void __asan_init(void) __attribute__((weak)); /* NOLINT: the name is not ours to choose. */
+
+/* With an allocator that cannot fail, no cJSON call can.  ASan has to see each block by itself. */
 __attribute__((constructor)) static void
-use_xmalloc(void)
+choose_allocator(void)
 {
-    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = xmalloc, .free_fn = free});
+    cJSON_InitHooks(__asan_init ? &(cJSON_Hooks){xmalloc, free}
+                                : &(cJSON_Hooks){json_pool_alloc, json_pool_free});
 }
 
 static bool

@@ -1,0 +1,14 @@
+/* json_pool.h: memory for JSON trees.  Main thread only.
+ *
+ * A tree is hundreds of small blocks that live for microseconds.  Through malloc() they are
+ * scattered among the objects that stay, and were an eighth of the daemon's time. */
+#ifndef USHER_BASE_JSON_POOL_H
+#define USHER_BASE_JSON_POOL_H
+
+#include <stddef.h>
+
+/* Cannot fail. */
+void *json_pool_alloc(size_t size);
+void json_pool_free(void *block);
+
+#endif
