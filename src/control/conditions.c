@@ -53,7 +53,7 @@ set(struct conditions *conditions, const char *type, enum condition_status statu
                  (struct condition){.type = keep(conditions, type), .status = CONDITION_UNKNOWN});
         condition = &conditions->list.items[conditions->list.n - 1];
     }
-    condition->observed_generation = conditions->generation;
+    condition->observed_generation = (int32_t) MIN(conditions->generation, INT32_MAX);
     if (condition->status != status) {
         condition->since = conditions->now - conditions->now % USEC_SECOND;
     } else if (str_equal(condition->reason, reason) &&

@@ -169,7 +169,7 @@ current_demand(struct unit *unit)
     }
     const struct demand *demand = NULL;
     if (unit->control->in_charge && unit->entry && unit_job_is_live(unit) &&
-        !unit->intent.eviction && !unit_is(unit, WORKLOAD_EVICTED)) {
+        !unit->intent->eviction && !unit_is(unit, WORKLOAD_EVICTED)) {
         demand = regrown_demand(unit);
     }
     if (!demand) {
@@ -187,9 +187,9 @@ static void
 reconsider(struct unit *unit, const struct sched_workload *facts)
 {
     const struct sched_workload *known = sched_workload(unit->entry);
-    if (facts->held || unit->intent.eviction || facts->demand != known->demand ||
+    if (facts->held || unit->intent->eviction || facts->demand != known->demand ||
         facts->local_queue != known->local_queue ||
-        unit->intent.quota_epoch != unit->control->quota_epoch) {
+        unit->intent->quota_epoch != unit->control->quota_epoch) {
         intent_withdraw_admission(unit);
     }
 }
@@ -198,7 +198,7 @@ reconsider(struct unit *unit, const struct sched_workload *facts)
 static usec_t
 refine(const struct unit *unit, const struct condition *condition)
 {
-    usec_t decided = unit->intent.decided_at;
+    usec_t decided = unit->intent->decided_at;
     return !condition || llabs(decided - condition->since) < 2 * USEC_SECOND ? decided
                                                                              : condition->since;
 }
@@ -207,7 +207,7 @@ static void
 describe_reservation(const struct unit *unit, struct sched_workload *facts)
 {
     const struct admission *stored = unit->workload ? unit->workload->admission : NULL;
-    facts->admission = unit->intent.admission ? unit->intent.admission : stored;
+    facts->admission = unit->intent->admission ? unit->intent->admission : stored;
     if (!facts->admission) {
         return;
     }
@@ -215,7 +215,7 @@ describe_reservation(const struct unit *unit, struct sched_workload *facts)
     if (stored ? unit_is(unit, WORKLOAD_ADMITTED) != NULL : !checks_apply(unit, facts->admission)) {
         facts->admitted_at = refine(unit, unit_is(unit, WORKLOAD_ADMITTED));
     }
-    facts->evicted = unit->intent.eviction || (stored && unit_is(unit, WORKLOAD_EVICTED));
+    facts->evicted = unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED));
     facts->pods_ready = stored && unit_is(unit, WORKLOAD_PODS_READY);
 }
 
@@ -255,7 +255,7 @@ describe(struct unit *unit, usec_t now, struct sched_workload *facts)
     if (facts->admission || facts->held) {
         intent_set_claim(unit, NULL);
     }
-    facts->claim = unit->intent.claim;
+    facts->claim = unit->intent->claim;
 }
 
 static void
@@ -275,7 +275,7 @@ submit(struct unit *unit, usec_t now)
 void
 facts_resume(struct unit *unit)
 {
-    if (unit->workload && unit->workload->claim_text != unit->intent.claim_text) {
+    if (unit->workload && unit->workload->claim_text != unit->intent->claim_text) {
         const struct claim *claim = claim_decode(unit->workload->claim_text);
         intent_set_claim(unit, claim);
         rc_unref(claim);

@@ -17,13 +17,24 @@ struct decided_eviction {
     bool ready;
 };
 
+const struct intent intent_none;
+
+struct intent *
+intent_edit(struct unit *unit)
+{
+    if (unit->intent == &intent_none) {
+        unit->intent = xcalloc(1, sizeof *unit->intent);
+    }
+    return (struct intent *) unit->intent;
+}
+
 static void
 drop_eviction(struct unit *unit)
 {
-    if (unit->intent.eviction) {
-        list_remove(&unit->intent.eviction->link);
-        rc_unref(unit->intent.eviction);
-        unit->intent.eviction = NULL;
+    if (unit->intent->eviction) {
+        list_remove(&unit->intent->eviction->link);
+        rc_unref(unit->intent->eviction);
+        intent_edit(unit)->eviction = NULL;
     }
 }
 
@@ -36,13 +47,13 @@ decide_eviction(struct unit *unit, const struct eviction *eviction)
     decided->eviction.message = rc_atom(decided, eviction->message);
     decided->victim = unit;
     decided->ready = true;
-    return unit->intent.eviction = decided;
+    return intent_edit(unit)->eviction = decided;
 }
 
 void
 intent_evict(struct unit *unit, const struct eviction *eviction)
 {
-    if (!unit->intent.eviction && unit->control->in_charge) {
+    if (!unit->intent->eviction && unit->control->in_charge) {
         decide_eviction(unit, eviction);
     }
 }
@@ -50,17 +61,17 @@ intent_evict(struct unit *unit, const struct eviction *eviction)
 const struct eviction *
 intent_ready_eviction(const struct unit *unit)
 {
-    const struct decided_eviction *decided = unit->intent.eviction;
+    const struct decided_eviction *decided = unit->intent->eviction;
     return decided && decided->ready ? &decided->eviction : NULL;
 }
 
 void
 intent_set_claim(struct unit *unit, const struct claim *claim)
 {
-    if (unit->intent.claim != claim) {
+    if (unit->intent->claim != claim) {
         char *text = claim ? claim_encode(claim) : NULL;
-        RC_SET(unit->intent.claim, claim);
-        atom_set(&unit->intent.claim_text, text);
+        RC_SET(intent_edit(unit)->claim, claim);
+        atom_set(&intent_edit(unit)->claim_text, text);
         free(text);
     }
 }
@@ -70,10 +81,11 @@ intent_admit(void *aux, void *owner, const struct admission *admission)
 {
     const struct control *control = aux;
     struct unit *unit = owner;
-    RC_SET(unit->intent.admission, admission);
-    unit->intent.decided_at = clock_stamp();
-    unit->intent.quota_epoch = control->quota_epoch;
-    unit->intent.replaces = false;
+    struct intent *intent = intent_edit(unit);
+    RC_SET(intent->admission, admission);
+    intent->decided_at = clock_stamp();
+    intent->quota_epoch = control->quota_epoch;
+    intent->replaces = false;
     intent_set_claim(unit, NULL);
     unit_touch(unit);
 }
@@ -90,12 +102,12 @@ await_claim(struct decided_eviction *decided, const struct unit *preemptor)
 static void
 inherit_victims(const struct unit *heir)
 {
-    VEC_FOR_EACH (path, &heir->intent.claim->victims) {
+    VEC_FOR_EACH (path, &heir->intent->claim->victims) {
         const char *slash = strchrnul(*path, '/');
         char *namespace = xstrndup(*path, (size_t) (slash - *path));
         const struct unit *victim =
             *slash ? unit_find(heir->control, atom_find(namespace), atom_find(slash + 1)) : NULL;
-        struct decided_eviction *decided = victim ? victim->intent.eviction : NULL;
+        struct decided_eviction *decided = victim ? victim->intent->eviction : NULL;
         if (decided && list_is_linked(&decided->link)) {
             await_claim(decided, heir);
         }
@@ -106,7 +118,7 @@ inherit_victims(const struct unit *heir)
 static void
 preempt(struct unit *victim, const struct unit *preemptor, const struct sched_victim *why)
 {
-    if (victim->intent.eviction) {
+    if (victim->intent->eviction) {
         return;
     }
     struct decided_eviction *decided =
@@ -122,7 +134,7 @@ intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
 {
     struct unit *unit = owner;
     intent_set_claim(unit, claim);
-    unit->intent.decided_at = clock_stamp();
+    intent_edit(unit)->decided_at = clock_stamp();
     unit_touch(unit);
     if (claim) {
         inherit_victims(unit);
@@ -152,11 +164,11 @@ intent_review_victims(struct control *control)
         struct decided_eviction *decided = CONTAINER_OF(link, struct decided_eviction, link);
         const struct unit *preemptor =
             unit_find(control, decided->preemptor_namespace, decided->preemptor_name);
-        if (!preemptor || !preemptor->intent.claim) {
+        if (!preemptor || !preemptor->intent->claim) {
             unit_touch(decided->victim);
             drop_eviction(decided->victim);
         } else if (!decided->ready && preemptor->workload &&
-                   preemptor->workload->claim_text == preemptor->intent.claim_text) {
+                   preemptor->workload->claim_text == preemptor->intent->claim_text) {
             decided->ready = true;
             fill_in_uid(decided, preemptor->workload->meta.uid);
             announce_preemption(preemptor, decided->victim);
@@ -179,17 +191,25 @@ intent_has_victims(const struct unit *preemptor)
     return false;
 }
 
+void
+intent_forget_failed_nodes(struct unit *unit)
+{
+    if (unit->intent->failed_nodes.items) {
+        VEC_DESTROY(&intent_edit(unit)->failed_nodes);
+    }
+}
+
 static void
 observe_admission(struct unit *unit)
 {
     const struct admission *stored = unit->workload->admission;
-    struct intent *intent = &unit->intent;
+    const struct intent *intent = unit->intent;
     bool settled = intent->replaces ? !stored || unit_is(unit, WORKLOAD_EVICTED) ||
                                           admission_equal(stored, intent->admission)
                                     : stored != NULL;
-    if (settled) {
-        RC_SET(intent->admission, NULL);
-        intent->replaces = false;
+    if (intent->admission && settled) {
+        RC_SET(intent_edit(unit)->admission, NULL);
+        intent_edit(unit)->replaces = false;
     }
 }
 
@@ -199,10 +219,10 @@ intent_observe(struct unit *unit, const struct workload *old)
     const struct workload *workload = unit->workload;
     observe_admission(unit);
     if (!old || !admission_equal(old->admission, workload->admission)) {
-        VEC_DESTROY(&unit->intent.failed_nodes);
+        intent_forget_failed_nodes(unit);
     }
     bool evicted = workload->admission && unit_is(unit, WORKLOAD_EVICTED);
-    if (evicted || (!workload->admission && !unit->intent.admission)) {
+    if (evicted || (!workload->admission && !unit->intent->admission)) {
         drop_eviction(unit);
     } else if (workload->admission && !workload->active) {
         /* Remembered, so that it counts even if the Workload is active again before our write. */
@@ -213,22 +233,22 @@ intent_observe(struct unit *unit, const struct workload *old)
 bool
 intent_admission_in_doubt(const struct unit *unit)
 {
-    return unit->intent.admission && unit->workload && !unit->workload_gone &&
-           unit->intent.doubted_version == unit->workload->meta.version;
+    return unit->intent->admission && unit->workload && !unit->workload_gone &&
+           unit->intent->doubted_version == unit->workload->meta.version;
 }
 
 bool
 intent_start_in_doubt(const struct unit *unit)
 {
-    return unit->intent.doubted_generation && unit_job_is_live(unit) &&
-           unit->intent.doubted_generation == unit->job->meta.generation;
+    return unit->intent->doubted_generation && unit_job_is_live(unit) &&
+           unit->intent->doubted_generation == unit->job->meta.generation;
 }
 
 void
 intent_withdraw_admission(struct unit *unit)
 {
-    if (unit->intent.admission && !unit->intent.replaces && !intent_admission_in_doubt(unit)) {
-        RC_SET(unit->intent.admission, NULL);
+    if (unit->intent->admission && !unit->intent->replaces && !intent_admission_in_doubt(unit)) {
+        RC_SET(intent_edit(unit)->admission, NULL);
         drop_eviction(unit);
     }
 }
@@ -236,10 +256,14 @@ intent_withdraw_admission(struct unit *unit)
 void
 intent_clear(struct unit *unit)
 {
+    if (unit->intent == &intent_none) {
+        return;
+    }
     drop_eviction(unit);
     intent_set_claim(unit, NULL);
-    rc_unref(unit->intent.admission);
-    VEC_DESTROY(&unit->intent.failed_nodes);
-    atom_unref(unit->intent.start_failure);
-    unit->intent = (struct intent){0};
+    rc_unref(unit->intent->admission);
+    intent_forget_failed_nodes(unit);
+    atom_unref(unit->intent->start_failure);
+    free(intent_edit(unit));
+    unit->intent = &intent_none;
 }

@@ -37,6 +37,10 @@ struct intent {
     int64_t doubted_generation;
 };
 
+/* Most units only wait, and share this one until intent_edit() gives them their own. */
+extern const struct intent intent_none;
+struct intent *intent_edit(struct unit *unit);
+
 /* The scheduler's listener. */
 void intent_admit(void *aux, void *owner, const struct admission *admission);
 void intent_claim(void *aux, void *owner, const struct claim *claim,
@@ -56,6 +60,8 @@ void intent_review_victims(struct control *control);
 
 /* Whether a preemption that was decided for this unit is not stored yet. */
 bool intent_has_victims(const struct unit *preemptor);
+
+void intent_forget_failed_nodes(struct unit *unit);
 
 /* Ends what the unit's new Workload has fulfilled.  'old' is the one before, or NULL. */
 void intent_observe(struct unit *unit, const struct workload *old);

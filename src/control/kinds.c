@@ -14,7 +14,7 @@
 static bool
 has_unwritten_admission(const struct unit *unit, const void *aux UNUSED)
 {
-    return unit->intent.admission != NULL;
+    return unit->intent->admission != NULL;
 }
 
 /* Admissions that were decided under the old quota, and are not on their way yet, are redone. */

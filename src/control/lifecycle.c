@@ -41,8 +41,8 @@ finish(struct status_edit *edit)
     } else if (unit->job_gone || (job && job->meta.deleting) ||
                (!job && edit->workload->job_uid && !edit->workload->has_owners)) {
         finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
-    } else if (unit->intent.start_failure) {
-        finish_as(edit, "FailedToStart", unit->intent.start_failure);
+    } else if (unit->intent->start_failure) {
+        finish_as(edit, "FailedToStart", unit->intent->start_failure);
     } else if (job && job->prebuilt_workload && unit_is_outdated(unit) && unit_job_is_idle(unit)) {
         finish_as(edit, "OutOfSync", "The prebuilt workload does not match its job");
     }
@@ -58,7 +58,7 @@ lifecycle_reclaimable(const struct unit *unit)
     }
     /* On its way out, a job keeps the charge that it has. */
     bool leaving = workload && workload->admission &&
-                   (unit->intent.eviction || unit_is(unit, WORKLOAD_EVICTED));
+                   (unit->intent->eviction || unit_is(unit, WORKLOAD_EVICTED));
     return workload && (!unit->managed || leaving || unit_is_outdated(unit))
                ? &workload->reclaimable
                : &unit->job->reclaimable;
@@ -84,7 +84,7 @@ follow_reclaimable(struct status_edit *edit)
 static void
 store_admission(struct status_edit *edit)
 {
-    edit->admission = edit->unit->intent.admission;
+    edit->admission = edit->unit->intent->admission;
     edit_set(&edit->patch, "status", "admission", admission_encode(edit->admission));
     edit->urgent = true;
 }
@@ -181,10 +181,10 @@ advance(struct status_edit *edit)
     const struct unit *unit = edit->unit;
     bool evicted = false;
     follow_reclaimable(edit);
-    if (unit->intent.admission && !edit->admission) {
+    if (unit->intent->admission && !edit->admission) {
         reserve(edit);
     } else {
-        if (unit->intent.admission) {
+        if (unit->intent->admission) {
             store_admission(edit);
         }
         evicted = evict_if_due(edit);

@@ -47,7 +47,7 @@ depends_on_host(const struct unit *unit, const void *hostname)
             return true;
         }
     }
-    return unit->intent.failed_nodes.n > 0; /* It may be the replacement. */
+    return unit->intent->failed_nodes.n > 0; /* It may be the replacement. */
 }
 
 static atom_t
@@ -264,7 +264,7 @@ static void
 evict_unreplaced(struct unit *unit)
 {
     struct buf names = {0};
-    VEC_FOR_EACH (hostname, &unit->intent.failed_nodes) {
+    VEC_FOR_EACH (hostname, &unit->intent->failed_nodes) {
         buf_separate(&names, ", ");
         buf_add_string(&names, str_or(*hostname, ""));
     }
@@ -287,13 +287,13 @@ void
 nodes_check(struct unit *unit)
 {
     struct control *control = unit->control;
-    struct intent *intent = &unit->intent;
-    VEC_DESTROY(&intent->failed_nodes);
+    intent_forget_failed_nodes(unit);
     if (!control->stores[STORE_NODES].informer || !control->config->replace_failed_nodes ||
-        intent->admission || intent->eviction || !unit_may_run(unit) ||
+        unit->intent->admission || unit->intent->eviction || !unit_may_run(unit) ||
         (unit->job && !unit_job_is_live(unit)) || is_bound_for_good(unit)) {
         return;
     }
+    struct intent *intent = intent_edit(unit);
     find_failed(unit, &intent->failed_nodes);
     if (!intent->failed_nodes.n) {
         return;
@@ -302,7 +302,7 @@ nodes_check(struct unit *unit)
     intent->admission = sched_replace_nodes(control->sched, unit->entry, &failed);
     if (intent->admission) {
         intent->replaces = true;
-        VEC_DESTROY(&intent->failed_nodes);
+        intent_forget_failed_nodes(unit);
     } else if (control->config->replacement_fail_fast) {
         evict_unreplaced(unit);
     }
@@ -311,7 +311,7 @@ nodes_check(struct unit *unit)
 bool
 nodes_is_unreplaced(const struct unit *unit, const struct placement *placement, size_t domain)
 {
-    const atom_vec *failed = &unit->intent.failed_nodes;
+    const atom_vec *failed = &unit->intent->failed_nodes;
     return failed->n && names_hosts(placement) &&
            lists(failed->items, failed->n, placement->values[domain]);
 }
@@ -319,7 +319,7 @@ nodes_is_unreplaced(const struct unit *unit, const struct placement *placement, 
 void
 nodes_report(struct status_edit *edit)
 {
-    const atom_vec *failed = &edit->unit->intent.failed_nodes;
+    const atom_vec *failed = &edit->unit->intent->failed_nodes;
     const atom_span *stored = &edit->workload->unhealthy_nodes;
     bool evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);

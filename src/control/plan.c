@@ -43,7 +43,7 @@ plan_creation(const struct unit *unit)
     if (!facts_can_get_workload(unit)) {
         return rest();
     }
-    bool chosen = unit->intent.admission || unit->intent.claim;
+    bool chosen = unit->intent->admission || unit->intent->claim;
     return take(unit->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
 }
 
@@ -123,7 +123,7 @@ take_status(struct status_edit *edit)
 static struct plan
 plan_update(const struct unit *unit, cJSON *patch)
 {
-    bool urgent = unit->intent.claim || json_get(patch, "spec.active");
+    bool urgent = unit->intent->claim || json_get(patch, "spec.active");
     bool finished = unit_is(unit, WORKLOAD_FINISHED);
     return take_patch(&step_update,
                       urgent     ? KUBE_URGENT
@@ -140,7 +140,7 @@ plan_living(const struct unit *unit, struct status_edit *edit)
     }
     cJSON *patch = spec_plan(unit);
     if (unit->managed && unit_job_is_live(unit) && is_written_here(unit) && unit->job->suspended &&
-        unit_may_run(unit) && !unit->intent.eviction && !json_get(patch, "spec.active")) {
+        unit_may_run(unit) && !unit->intent->eviction && !json_get(patch, "spec.active")) {
         json_free(patch);
         return take(&step_start, KUBE_URGENT);
     }
@@ -174,7 +174,7 @@ plan_workload(const struct unit *unit, usec_t now)
 static bool
 jumped_the_start(const struct unit *unit)
 {
-    return unit->intent.decided_at && !unit->job->suspended && !unit->job->started;
+    return unit->intent->decided_at && !unit->job->suspended && !unit->job->started;
 }
 
 static bool

@@ -28,7 +28,7 @@ report(struct shadow *shadow, const struct unit *unit, const char *kueue, const 
 static void
 compare_admission(struct shadow *shadow, const struct unit *unit, const struct admission *theirs)
 {
-    const struct admission *ours = unit->intent.admission;
+    const struct admission *ours = unit->intent->admission;
     struct buf detail = {0};
     if (unit->passed_over || admission_equal(ours, theirs)) {
         shadow->n_agreed++;
@@ -66,7 +66,7 @@ shadow_compare(struct shadow *shadow, const struct workload *old, const struct w
         unit->passed_over = false;
     } else if (old->admission && is_preempted(next) && !is_preempted(old)) {
         control_settle(shadow->control);
-        if (unit->intent.eviction) {
+        if (unit->intent->eviction) {
             shadow->n_agreed++;
         } else {
             report(shadow, unit, "preempted", "would spare",
@@ -79,7 +79,7 @@ static void
 report_victims(struct shadow *shadow, const struct unit *preemptor)
 {
     struct buf victims = {0};
-    VEC_FOR_EACH (victim, &preemptor->intent.claim->victims) {
+    VEC_FOR_EACH (victim, &preemptor->intent->claim->victims) {
         buf_separate(&victims, ", ");
         buf_add_string(&victims, *victim);
     }
@@ -90,7 +90,7 @@ report_victims(struct shadow *shadow, const struct unit *preemptor)
 static void
 expire(struct shadow *shadow, struct unit *unit, usec_t now)
 {
-    const struct intent *intent = &unit->intent;
+    const struct intent *intent = unit->intent;
     if (now - intent->decided_at < GRACE) {
         return;
     }

@@ -54,8 +54,8 @@ spec_compose(const struct unit *unit)
     set_priority(&workload, &priority);
     edit_set_string(&workload, "metadata", "name", unit->name);
     annotate(&workload, ANNOTATION_QUEUED_AT, usec_format_micro(unit->queued_at).text);
-    if (unit->intent.claim_text) {
-        annotate(&workload, ANNOTATION_CLAIM, unit->intent.claim_text);
+    if (unit->intent->claim_text) {
+        annotate(&workload, ANNOTATION_CLAIM, unit->intent->claim_text);
     }
     if (unit->job->hold) {
         set_held(&workload, true);
@@ -119,8 +119,8 @@ spec_plan(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
     cJSON *patch = NULL;
-    if (workload->claim_text != unit->intent.claim_text) {
-        annotate(&patch, ANNOTATION_CLAIM, unit->intent.claim_text);
+    if (workload->claim_text != unit->intent->claim_text) {
+        annotate(&patch, ANNOTATION_CLAIM, unit->intent->claim_text);
     }
     if (unit_is(unit, WORKLOAD_FINISHED)) {
         if (meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {

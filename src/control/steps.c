@@ -88,8 +88,8 @@ finish_update(struct unit *unit, const struct kube_reply *reply)
 static bool
 compose_status(struct unit *unit, cJSON *patch, struct kube_request *request)
 {
-    if (unit->intent.admission) {
-        unit->intent.doubted_version = unit->workload->meta.version;
+    if (unit->intent->admission) {
+        intent_edit(unit)->doubted_version = unit->workload->meta.version;
     }
     unit->at_front = false;
     edit_send(patch, workloads, &unit->workload->meta, "status", request);
@@ -101,7 +101,7 @@ finish_status(struct unit *unit, const struct kube_reply *reply)
 {
     unit->refused = is_refusal(reply);
     if (unit->refused) {
-        unit->intent.doubted_version = 0; /* An earlier try would be refused just the same. */
+        intent_edit(unit)->doubted_version = 0; /* An earlier try would be refused just the same. */
     }
     if (!took_effect(unit, reply)) {
         return false;
@@ -163,7 +163,7 @@ finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
         return false;
     }
     unit->refetch = false;
-    unit->intent.doubted_generation = 0;
+    intent_edit(unit)->doubted_generation = 0;
     atom_t uid = unit->job        ? unit->job->meta.uid
                  : unit->workload ? unit->workload->owner.uid
                                   : NULL;
@@ -199,13 +199,13 @@ compose_start(struct unit *unit, cJSON *patch UNUSED, struct kube_request *reque
     char *conflict = job_start_patch(unit->job, unit->workload,
                                      &unit->control->stores[STORE_FLAVORS].objects, &start);
     if (conflict) {
-        atom_set(&unit->intent.start_failure, conflict);
-        unit->intent.doubted_generation = 0;
+        atom_set(&intent_edit(unit)->start_failure, conflict);
+        intent_edit(unit)->doubted_generation = 0;
         free(conflict);
         return false;
     }
     if (!start.subresource) {
-        unit->intent.doubted_generation = unit->job->meta.generation;
+        intent_edit(unit)->doubted_generation = unit->job->meta.generation;
     }
     send_job_patch(unit, &start, request);
     return true;

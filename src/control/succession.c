@@ -110,7 +110,7 @@ succession_observe(struct unit *unit, const struct workload *old)
     }
     unit->admitted_elsewhere |= control->in_charge && workload->admission &&
                                 !(old && old->admission) &&
-                                !admission_equal(workload->admission, unit->intent.admission);
+                                !admission_equal(workload->admission, unit->intent->admission);
 }
 
 bool

@@ -314,7 +314,7 @@ ungate_review(const struct unit *unit)
     }
     /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
      * left to its suspension, which does not count them as failures. */
-    if (!crew->admission || unit->intent.admission || unit->intent.eviction ||
+    if (!crew->admission || unit->intent->admission || unit->intent->eviction ||
         !unit_may_run(unit)) {
         TABLE_FOR_EACH (struct member, member, &crew->members) {
             ungate_recall(member);

@@ -16,6 +16,7 @@ unit_create(struct control *control, atom_t namespace, atom_t name)
     unit->control = control;
     unit->namespace = atom_ref(namespace);
     unit->name = atom_ref(name);
+    unit->intent = &intent_none;
     writes_init(unit);
     list_append(&control->units, &unit->link);
     if (name) {

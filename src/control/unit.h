@@ -24,7 +24,7 @@ struct unit {
     usec_t queued_at; /* For that Workload.  0 until a list has been put in order. */
 
     struct sched_entry *entry;
-    struct intent intent;
+    const struct intent *intent; /* Never NULL. */
 
     /* writes.c */
     struct kube_writer writer;

@@ -45,7 +45,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
         RC_SET(unit->basis, target_of(unit, plan.step));
         return true;
     }
-    if (plan.step && !unit->intent.start_failure) {
+    if (plan.step && !unit->intent->start_failure) {
         back_off(unit, &(struct kube_reply){0});
     }
     unit_touch(unit);

@@ -135,7 +135,7 @@ decode_conditions_into(void *owner, const cJSON *array, struct condition *items,
             .reason = decode_atom(owner, json, "reason"),
             .message = decode_atom(owner, json, "message"),
             .since = json_time(json, "lastTransitionTime"),
-            .observed_generation = json_int(json, "observedGeneration", 0),
+            .observed_generation = json_int32(json, "observedGeneration", 0),
             .status = str_equal(status, "True")    ? CONDITION_TRUE
                       : str_equal(status, "False") ? CONDITION_FALSE
                                                    : CONDITION_UNKNOWN,

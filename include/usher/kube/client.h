@@ -114,10 +114,10 @@ struct kube_writer_ops {
 /* Zero it and set 'ops', and perhaps 'any_replica'.  It has at most one request in flight. */
 struct kube_writer {
     const struct kube_writer_ops *ops;
-    bool any_replica; /* Its writes need no leadership: see lease.h. */
     struct list link;
     void *transfer;
     enum kube_class class;
+    bool any_replica; /* Its writes need no leadership: see lease.h. */
 };
 
 /* Queues 'writer', which is not in flight.  If it already waits in 'class' it keeps its place. */

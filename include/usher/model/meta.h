@@ -57,7 +57,7 @@ enum condition_status {
 struct condition {
     atom_t type, reason, message;
     usec_t since; /* lastTransitionTime. */
-    int64_t observed_generation;
+    int32_t observed_generation;
     enum condition_status status;
 };
 

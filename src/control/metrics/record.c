@@ -291,7 +291,7 @@ record_ungating(const struct unit *unit, const char *gate, bool is_group)
     const struct condition *admitted = unit ? unit_is(unit, WORKLOAD_ADMITTED) : NULL;
     if (admitted && is_counting(unit->control)) {
         /* A condition's time is cut to the second, which is long for these buckets. */
-        usec_t since = MAX(admitted->since, unit->intent.decided_at);
+        usec_t since = MAX(admitted->since, unit->intent->decided_at);
         count_for_cluster_queue(unit->control, unit_cluster_queue(unit),
                                 (struct tally_event){TALLY_UNGATE_TIME,
                                                      {gate, is_group ? "true" : "false"},

@@ -6,7 +6,7 @@ bool
 duties_may_start(const struct unit *unit)
 {
     return unit && unit->managed && unit_job_is_live(unit) && unit_may_run(unit) &&
-           !unit->intent.eviction && !unit->intent.start_failure;
+           !unit->intent->eviction && !unit->intent->start_failure;
 }
 
 /* What one review of a group goes by. */
@@ -135,11 +135,11 @@ errand_for(struct review *review, const struct group_member *member)
 static void
 try_roles(struct unit *unit, const struct census *census)
 {
-    for (size_t i = 0; i < census->n_roles && !unit->intent.start_failure; i++) {
+    for (size_t i = 0; i < census->n_roles && !unit->intent->start_failure; i++) {
         const struct queued_pod *pod = census->roles[i].first_gated;
         cJSON *patch = NULL;
         char *conflict = pod ? errands_start_patch(unit, pod, &patch) : NULL;
-        atom_set(&unit->intent.start_failure, conflict);
+        atom_set(&intent_edit(unit)->start_failure, conflict);
         json_free(patch);
         free(conflict);
     }

@@ -272,7 +272,7 @@ has_started(const struct search *search)
 {
     const struct unit *unit = search->unit;
     if (!unit->workload || !unit->workload->admission) {
-        return unit->intent.admission != NULL;
+        return unit->intent->admission != NULL;
     }
     struct status_edit edit;
     lifecycle_plan(unit, search->view->now, &edit);
@@ -287,8 +287,8 @@ static int64_t
 stop_victims(const struct unit *unit)
 {
     int64_t n = 0;
-    for (size_t i = 0; unit->intent.claim && i < unit->intent.claim->victims.n; i++) {
-        char *text = xstrdup(unit->intent.claim->victims.items[i]), *name = text;
+    for (size_t i = 0; unit->intent->claim && i < unit->intent->claim->victims.n; i++) {
+        char *text = xstrdup(unit->intent->claim->victims.items[i]), *name = text;
         atom_t namespace = atom_find(strsep(&name, "/"));
         struct unit *victim = unit_find(unit->control, namespace, atom_find(name));
         if (victim && item_admission(victim) && !unit_is(victim, WORKLOAD_EVICTED)) {
