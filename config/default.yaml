@@ -8,6 +8,7 @@ kind: Configuration
 integrations:
   frameworks:
   - batch/job
+  - pod
   - jobset.x-k8s.io/jobset
   - kubeflow.org/mpijob
   - ray.io/raycluster

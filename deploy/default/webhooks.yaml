@@ -49,6 +49,35 @@ webhooks:
   reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
+# The pods of a job that Usher has started cost no call, and are made even while it is down.
+- name: mpod.kb.io
+  clientConfig: &pod-service
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate--v1-pod}
+  rules: &pod-rules
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions: &pod-conditions
+  - name: not-of-a-started-job
+    expression: >-
+      !object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() ||
+      object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
+      !object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
+- name: unlabelled.mpod.kb.io
+  clientConfig: *pod-service
+  rules: *pod-rules
+  namespaceSelector: *job-namespaces
+  objectSelector: *unlabelled
+  matchConditions: *pod-conditions
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
 - name: mclusterqueue.kb.io
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue}
@@ -132,6 +161,45 @@ webhooks:
   matchConditions: *job-conditions
   failurePolicy: Ignore
   timeoutSeconds: 5
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# Many parties edit pods, so these see only an edit of the gates or of Usher's own keys.
+- name: vpod.kb.io
+  clientConfig: &pod-service
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate--v1-pod}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions: &pod-conditions
+  - name: unchecked-and-not-usher
+    expression: >-
+      request.operation == 'CREATE'
+      ? !object.metadata.?annotations[?'usher/queued-at'].hasValue() &&
+      !object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue()
+      : request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
+      (object.spec.?schedulingGates != oldObject.spec.?schedulingGates ||
+      [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m,
+      m[0].?labels.orValue({}).exists(k,
+      k.startsWith('kueue.x-k8s.io/') && m[0].labels[?k] != m[1].?labels[?k]) ||
+      m[0].?annotations.orValue({}).exists(k,
+      (k.startsWith('kueue.x-k8s.io/') || k.startsWith('usher/')) &&
+      m[0].annotations[?k] != m[1].?annotations[?k])))
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
+- name: unlabelled.vpod.kb.io
+  clientConfig: *pod-service
+  rules:
+  - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector: *job-namespaces
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
+    - {key: kueue.x-k8s.io/managed, operator: Exists}
+  matchConditions: *pod-conditions
+  failurePolicy: Ignore
+  timeoutSeconds: 2
   sideEffects: None
   admissionReviewVersions: [v1]
 - name: vclusterqueue.kb.io

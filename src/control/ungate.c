@@ -7,8 +7,9 @@
 #include "nodes.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
-#include "usher/model/names.h"
+#include "usher/jobs/pod.h"
 
+#define LABEL_WORKER_INDEX "leaderworkerset.sigs.k8s.io/worker-index"
 #define TERMINATED_REASON "UnschedulableOnAssignedNode"
 #define TERMINATED_MESSAGE "The node that this pod was assigned to has failed"
 
@@ -177,12 +178,30 @@ read_index(const struct pod *pod, atom_t label, int64_t *index)
            *index <= INT32_MAX;
 }
 
+/* The pods of a pod group are numbered as one, so workers come after a leader that is placed with
+ * them.  Those of a job's pod sets are each numbered from 0. */
 static int64_t
-rank_of(const struct pod *pod, const struct pod_set *set)
+first_index(const struct pod_sets *sets, const struct pod_set *set)
 {
     const struct topology_request *request = set->topology;
-    int64_t index, subgroup = 0;
-    if (!read_index(pod, request->index_label, &index) || index < pod->index_offset) {
+    if (request->group && (str_equal(request->index_label, LABEL_POD_GROUP_INDEX) ||
+                           str_equal(request->index_label, LABEL_WORKER_INDEX))) {
+        VEC_FOR_EACH (other, sets) {
+            if (other != set && other->topology->group == request->group &&
+                (other->count < set->count || (other->count == set->count && other < set))) {
+                return other->count;
+            }
+        }
+    }
+    return 0;
+}
+
+static int64_t
+rank_of(const struct pod *pod, const struct pod_set *set, int64_t first)
+{
+    const struct topology_request *request = set->topology;
+    int64_t index, subgroup = 0, offset = first + pod->index_offset;
+    if (!read_index(pod, request->index_label, &index) || index < offset) {
         return INT64_MAX;
     }
     if (request->subgroup_label && request->subgroup_count > 0) {
@@ -191,7 +210,7 @@ rank_of(const struct pod *pod, const struct pod_set *set)
         }
         subgroup *= set->count / request->subgroup_count;
     }
-    return subgroup + index - pod->index_offset;
+    return subgroup + index - offset;
 }
 
 static int
@@ -279,6 +298,7 @@ review_pod_set(struct crew *crew, const struct unit *unit, const struct pod_set 
     size_t size = placement->n_domains * sizeof *placement->counts;
     struct seating seating = {unit, placement, xmalloc(size), .waiting = {0}};
     memcpy(seating.vacant, placement->counts, size);
+    int64_t first = first_index(unit->workload->pod_sets, set);
     TABLE_FOR_EACH (struct member, member, &crew->members) {
         const struct pod *pod = member->pod;
         if (pod->pod_set != set->name || pod->meta.deleting) {
@@ -293,7 +313,7 @@ review_pod_set(struct crew *crew, const struct unit *unit, const struct pod_set 
         } else if (kube_writer_in_flight(&member->writer)) {
             seating.in_doubt = true;
         } else {
-            VEC_PUSH(&seating.waiting, (struct waiting_pod){member, rank_of(pod, set)});
+            VEC_PUSH(&seating.waiting, (struct waiting_pod){member, rank_of(pod, set, first)});
         }
     }
     if (!seating.in_doubt && seating.n_ungating < MAX_UNGATING) {

@@ -51,7 +51,9 @@ def bind(team, account, role="kueue-batch-user-role", cluster_wide=False):
         "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": account}],
     }
     kind = Kind(f"{RBAC}/v1", "ClusterRoleBinding" if cluster_wide else "RoleBinding")
-    team.create(kind(team.unique(account), None if cluster_wide else team.name, **fields))
+    team.create(
+        kind(team.unique(f"{account}-{role}"), None if cluster_wide else team.name, **fields)
+    )
 
 
 def token_of(plane, team):

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "audit.h"
-#include "usher/jobs/validate.h"
+#include "usher/jobs/pod.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 
@@ -88,9 +88,13 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
 {
     const struct config *config = audit->config;
     struct job_setting setting = {.topology_aware = !config || config->topology_aware};
-    job_validate(
-        job_catalog_find(audit->catalog, json_string(object->json, "apiVersion"), object->kind),
-        object->json, NULL, &setting, errors);
+    const struct job_kind *kind =
+        job_catalog_find(audit->catalog, json_string(object->json, "apiVersion"), object->kind);
+    if (kind) {
+        job_validate(kind, object->json, NULL, &setting, errors);
+    } else {
+        pod_validate(object->json, NULL, &setting, errors);
+    }
 }
 
 void

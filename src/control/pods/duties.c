@@ -66,6 +66,14 @@ errand_if_misfit(struct review *review, const struct group_member *member)
     return ERRAND_NONE;
 }
 
+/* A parent would only make the pod again. */
+static enum errand
+errand_if_surplus(const struct census *census, const struct group_member *member)
+{
+    bool harmless = census->parented && !census_may_run(census, member);
+    return census->managed && !harmless ? ERRAND_DELETE : ERRAND_NONE;
+}
+
 /* Of the lost pods of a role, the newest stand in for those that are missing. */
 static bool
 awaits_replacement(const struct review *review, const struct group_member *member)
@@ -120,7 +128,7 @@ errand_for(struct review *review, const struct group_member *member)
     case STANDING_LEAVING:
         return errand_if_leaving(review, member);
     case STANDING_SURPLUS:
-        return review->census->managed ? ERRAND_DELETE : ERRAND_NONE;
+        return errand_if_surplus(review->census, member);
     case STANDING_MISFIT:
         return review->census->managed ? errand_if_misfit(review, member) : ERRAND_NONE;
     case STANDING_SUCCEEDED:

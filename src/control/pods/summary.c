@@ -244,7 +244,9 @@ note_findings(struct group *group, const struct census *census, const struct sur
                       census->n[STANDING_GATED] && !census->n[STANDING_LOST] &&
                       !census->n_running && !survey->listed_lives;
     group->parented = census->parented;
-    group->needs_replacements = lacks_pods(census);
+    bool still_coming = census->prebuilt && !census->n[STANDING_LOST] && census->workload &&
+                        !condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
+    group->needs_replacements = lacks_pods(census) && !still_coming;
     RC_SET(group->leader, survey->holder   ? survey->holder
                           : census->leader ? census->leader->pod
                                            : NULL);
