@@ -17,7 +17,7 @@ spec:
     storage: true
     subresources:
       status: {}
-    schema:
+    schema: &schema
       openAPIV3Schema:
         description: >-
           An AdmissionCheck lets another controller approve Workloads after they reserve quota and
@@ -25,7 +25,7 @@ spec:
           status.admissionChecks.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
+          apiVersion: {type: string, description: The API group and version.}
           kind: {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
@@ -41,6 +41,10 @@ spec:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: controllerName is immutable
+              retryDelayMinutes:
+                description: Stored so that v1beta1 manifests apply. It has no effect.
+                type: integer
+                format: int64
               parameters:
                 description: An object that holds settings for the controller. Usher does not read it.
                 type: object
@@ -108,3 +112,10 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    schema: *schema

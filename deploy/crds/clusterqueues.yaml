@@ -11,6 +11,12 @@ spec:
     plural: clusterqueues
     singular: clusterqueue
     shortNames: [cq]
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig:
+        service: {namespace: kueue-system, name: kueue-webhook-service, path: /convert}
   versions:
   - name: v1beta2
     served: true
@@ -29,8 +35,8 @@ spec:
           through a LocalQueue in their own namespace.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
-          kind: {type: string, description: The name of this kind.}
+          apiVersion: &api-version {type: string, description: The API group and version.}
+          kind: &kind {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
             description: The quota, who may use it, and in what order.
@@ -42,14 +48,14 @@ spec:
                 f.resources.all(r, !has(r.borrowingLimit))))
               message: a borrowingLimit needs a cohortName
             properties:
-              cohortName:
+              cohortName: &cohort-name
                 description: >-
                   The cohort to join. Its members borrow each other's idle quota. No Cohort
                   object need exist.
                 type: string
                 maxLength: 253
                 pattern: &subdomain '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-              fairSharing:
+              fairSharing: &fair-sharing
                 description: This queue's standing in its cohort, when fair sharing is on.
                 type: object
                 properties:
@@ -60,7 +66,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     pattern: &quantity '^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
                     default: 1
-              resourceGroups:
+              resourceGroups: &resource-groups
                 description: >-
                   The quota. A pod set takes all resources of one group from the same flavor. A
                   resource or a flavor may appear in one group only, and a Workload that asks for a
@@ -130,7 +136,7 @@ spec:
                                     idle. No limit if left out. Needs cohortName.
                                   x-kubernetes-int-or-string: true
                                   pattern: *quantity
-              namespaceSelector:
+              namespaceSelector: &namespace-selector
                 description: >-
                   The namespaces whose Workloads may be admitted. Write {} for all of them: if
                   the field is left out, none may.
@@ -160,7 +166,7 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                           items: {type: string}
-              queueingStrategy:
+              queueingStrategy: &queueing-strategy
                 description: >-
                   Workloads line up by priority, then by arrival. Under StrictFIFO one that does
                   not fit holds up all behind it; under BestEffortFIFO they may pass it.
@@ -171,7 +177,7 @@ spec:
                 description: Whether to settle for a flavor that needs borrowing or preemption.
                 type: object
                 default: {}
-                x-kubernetes-validations:
+                x-kubernetes-validations: &fungibility-rules
                 - rule: >-
                     !has(self.preference) ||
                     (self.whenCanBorrow == 'TryNextFlavor' && self.whenCanPreempt == 'TryNextFlavor')
@@ -191,13 +197,13 @@ spec:
                     type: string
                     enum: [MayStopSearch, TryNextFlavor]
                     default: TryNextFlavor
-                  preference:
+                  preference: &preference
                     description: >-
                       Which to choose when one flavor needs borrowing and another preemption.
                       Borrowing, if left out.
                     type: string
                     enum: [BorrowingOverPreemption, PreemptionOverBorrowing]
-              preemption:
+              preemption: &preemption
                 description: Whom a waiting Workload of this queue may evict to make room.
                 type: object
                 default: {}
@@ -237,7 +243,7 @@ spec:
                         description: Workloads above this priority are spared.
                         type: integer
                         format: int32
-              admissionChecksStrategy:
+              admissionChecksStrategy: &admission-checks-strategy
                 description: Approvals that a Workload needs between reserving quota and starting.
                 type: object
                 required: [admissionChecks]
@@ -265,14 +271,14 @@ spec:
                           maxItems: 64
                           x-kubernetes-list-type: set
                           items: {type: string, maxLength: 253, pattern: *subdomain}
-              stopPolicy:
+              stopPolicy: &stop-policy
                 description: >-
                   Hold admits nothing more and cancels reservations that have not become
                   admissions. HoldAndDrain also evicts what runs. None lets the queue work.
                 type: string
                 enum: [None, Hold, HoldAndDrain]
                 default: None
-              admissionScope:
+              admissionScope: &admission-scope
                 description: How the LocalQueues that feed this queue take turns.
                 type: object
                 required: [admissionMode]
@@ -283,7 +289,7 @@ spec:
                       least. NoAdmissionFairSharing keeps one line for all.
                     type: string
                     enum: [UsageBasedAdmissionFairSharing, NoAdmissionFairSharing]
-              concurrentAdmissionPolicy:
+              concurrentAdmissionPolicy: &concurrent-admission-policy
                 description: Stored so that Kueue's manifests apply. Usher does not act on it.
                 type: object
                 required: [migration]
@@ -306,7 +312,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: *subdomain
-          status:
+          status: &status
             description: What waits and what is in use. Usher writes it.
             type: object
             properties:
@@ -443,3 +449,71 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - {name: Cohort, type: string, jsonPath: .spec.cohort}
+    - {name: Strategy, type: string, jsonPath: .spec.queueingStrategy, priority: 1}
+    - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
+    - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads, priority: 1}
+    schema:
+      openAPIV3Schema:
+        description: The older form of a ClusterQueue, which Usher converts to and from v1beta2.
+        type: object
+        properties:
+          apiVersion: *api-version
+          kind: *kind
+          metadata: {type: object}
+          spec:
+            description: The quota, who may use it, and in what order.
+            type: object
+            x-kubernetes-validations:
+            - rule: >-
+                has(self.cohort) || !has(self.resourceGroups) ||
+                self.resourceGroups.all(g, g.flavors.all(f,
+                f.resources.all(r, !has(r.borrowingLimit))))
+              message: a borrowingLimit needs a cohort
+            properties:
+              cohort: *cohort-name
+              fairSharing: *fair-sharing
+              resourceGroups: *resource-groups
+              namespaceSelector: *namespace-selector
+              queueingStrategy: *queueing-strategy
+              preemption: *preemption
+              admissionChecksStrategy: *admission-checks-strategy
+              stopPolicy: *stop-policy
+              admissionScope: *admission-scope
+              concurrentAdmissionPolicy: *concurrent-admission-policy
+              admissionChecks:
+                description: >-
+                  AdmissionChecks for all flavors. Unless it is empty, this list replaces
+                  admissionChecksStrategy.
+                type: array
+                maxItems: 64
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - rule: self.all(a, self.exists_one(b, a == b))
+                  message: each check may be named once
+                items: {type: string, minLength: 1, maxLength: 316}
+              flavorFungibility:
+                description: Whether to settle for a flavor that needs borrowing or preemption.
+                type: object
+                default: {}
+                x-kubernetes-validations: *fungibility-rules
+                properties:
+                  whenCanBorrow:
+                    description: As in v1beta2. Borrow is an older word for MayStopSearch.
+                    type: string
+                    enum: [MayStopSearch, TryNextFlavor, Borrow]
+                    default: MayStopSearch
+                  whenCanPreempt:
+                    description: As in v1beta2. Preempt is an older word for MayStopSearch.
+                    type: string
+                    enum: [MayStopSearch, TryNextFlavor, Preempt]
+                    default: TryNextFlavor
+                  preference: *preference
+          status: *status

@@ -17,14 +17,14 @@ spec:
     storage: true
     subresources:
       status: {}
-    schema:
+    schema: &schema
       openAPIV3Schema:
         description: >-
           A Cohort is a group of ClusterQueues and other Cohorts that lend each other idle quota.
           The object is needed only to give the group a parent, quota of its own or a weight.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
+          apiVersion: {type: string, description: The API group and version.}
           kind: {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
@@ -134,3 +134,10 @@ spec:
                       in thousandths, divided by the weight. 0 when nothing is borrowed.
                     type: integer
                     format: int64
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    schema: *schema

@@ -11,13 +11,19 @@ spec:
     plural: localqueues
     singular: localqueue
     shortNames: [queue, queues, lq]
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig:
+        service: {namespace: kueue-system, name: kueue-webhook-service, path: /convert}
   versions:
   - name: v1beta2
     served: true
     storage: true
     subresources:
       status: {}
-    additionalPrinterColumns:
+    additionalPrinterColumns: &columns
     - {name: ClusterQueue, type: string, jsonPath: .spec.clusterQueue}
     - {name: Pending Workloads, type: integer, jsonPath: .status.pendingWorkloads}
     - {name: Admitted Workloads, type: integer, jsonPath: .status.admittedWorkloads}
@@ -28,10 +34,10 @@ spec:
           kueue.x-k8s.io/queue-name. One called default takes the jobs that have no such label.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
-          kind: {type: string, description: The name of this kind.}
+          apiVersion: &api-version {type: string, description: The API group and version.}
+          kind: &kind {type: string, description: The name of this kind.}
           metadata: {type: object}
-          spec:
+          spec: &spec
             description: Where the queue leads.
             type: object
             properties:
@@ -65,19 +71,19 @@ spec:
             description: This queue's part of the ClusterQueue's figures. Usher writes it.
             type: object
             properties:
-              pendingWorkloads:
+              pendingWorkloads: &pending-workloads
                 description: How many Workloads wait for quota.
                 type: integer
                 format: int32
-              reservingWorkloads:
+              reservingWorkloads: &reserving-workloads
                 description: How many unfinished Workloads hold quota, admitted or not.
                 type: integer
                 format: int32
-              admittedWorkloads:
+              admittedWorkloads: &admitted-workloads
                 description: How many unfinished Workloads are admitted.
                 type: integer
                 format: int32
-              flavorsReservation:
+              flavorsReservation: &flavors-reservation
                 description: The quota that reserving Workloads hold.
                 type: array
                 maxItems: 64
@@ -109,14 +115,14 @@ spec:
                             description: All that is held, borrowed or not.
                             x-kubernetes-int-or-string: true
                             pattern: *quantity
-              flavorsUsage:
+              flavorsUsage: &flavors-usage
                 description: The quota that admitted Workloads hold.
                 type: array
                 maxItems: 64
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [name]
                 items: *flavor-usage
-              fairSharing:
+              fairSharing: &fair-sharing
                 description: Present while the ClusterQueue orders its LocalQueues by past usage.
                 type: object
                 required: [weightedShare]
@@ -138,7 +144,7 @@ spec:
                         description: When consumedResources was computed.
                         type: string
                         format: date-time
-              conditions:
+              conditions: &conditions
                 description: >-
                   Active is True while the queue can admit, and False when it is stopped or its
                   ClusterQueue is missing or inactive.
@@ -179,3 +185,30 @@ spec:
                       type: integer
                       format: int64
                       minimum: 0
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    additionalPrinterColumns: *columns
+    schema:
+      openAPIV3Schema:
+        description: The older form of a LocalQueue, which Usher converts to and from v1beta2.
+        type: object
+        properties:
+          apiVersion: *api-version
+          kind: *kind
+          metadata: {type: object}
+          spec: *spec
+          status:
+            description: This queue's part of the ClusterQueue's figures. Usher writes it.
+            type: object
+            properties:
+              pendingWorkloads: *pending-workloads
+              reservingWorkloads: *reserving-workloads
+              admittedWorkloads: *admitted-workloads
+              flavorsReservation: *flavors-reservation
+              flavorUsage: *flavors-usage
+              fairSharing: *fair-sharing
+              conditions: *conditions

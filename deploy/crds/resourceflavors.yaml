@@ -15,7 +15,7 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    schema:
+    schema: &schema
       openAPIV3Schema:
         description: >-
           A ResourceFlavor names one kind of node, such as a GPU model or spot machines.
@@ -23,7 +23,7 @@ spec:
           nodes. A flavor without a spec stands for any node.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
+          apiVersion: {type: string, description: The API group and version.}
           kind: {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
@@ -120,3 +120,8 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    schema: *schema

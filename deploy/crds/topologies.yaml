@@ -15,7 +15,7 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    schema:
+    schema: &schema
       openAPIV3Schema:
         description: >-
           A Topology says which node labels tell how close two nodes are, for example block, rack
@@ -23,7 +23,7 @@ spec:
           to have their pods placed together.
         type: object
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
+          apiVersion: {type: string, description: The API group and version.}
           kind: {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
@@ -58,3 +58,8 @@ spec:
                       minLength: 1
                       maxLength: 316
                       pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$'
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    schema: *schema

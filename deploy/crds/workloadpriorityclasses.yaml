@@ -15,9 +15,9 @@ spec:
   - name: v1beta2
     served: true
     storage: true
-    additionalPrinterColumns:
+    additionalPrinterColumns: &columns
     - {name: Value, type: integer, jsonPath: .value}
-    schema:
+    schema: &schema
       openAPIV3Schema:
         description: >-
           A WorkloadPriorityClass is a named priority for queueing and preemption. A job names it
@@ -26,7 +26,7 @@ spec:
         type: object
         required: [value]
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
+          apiVersion: {type: string, description: The API group and version.}
           kind: {type: string, description: The name of this kind.}
           metadata: {type: object}
           value:
@@ -39,3 +39,9 @@ spec:
             description: Advice to users on when to choose this class.
             type: string
             maxLength: 2048
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    additionalPrinterColumns: *columns
+    schema: *schema

@@ -15,6 +15,12 @@ spec:
     plural: workloads
     singular: workload
     shortNames: [wl, kwl, kueueworkload, kueueworkloads]
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig:
+        service: {namespace: kueue-system, name: kueue-webhook-service, path: /convert}
   versions:
   - name: v1beta2
     served: true
@@ -23,7 +29,7 @@ spec:
       status: {}
     selectableFields:
     - jsonPath: .status.admission.clusterQueue
-    additionalPrinterColumns:
+    additionalPrinterColumns: &columns
     - {name: Queue, type: string, jsonPath: .spec.queueName}
     - {name: Reserved in, type: string, jsonPath: .status.admission.clusterQueue}
     - {name: Admitted, type: string, jsonPath: '.status.conditions[?(@.type=="Admitted")].status'}
@@ -38,14 +44,16 @@ spec:
           waits. Usher makes one for each queued job.
         type: object
         x-kubernetes-validations:
-        - rule: >-
+        - &assignments-rule
+          rule: >-
             !has(self.status) || !has(self.status.admission) ||
             (has(self.status.admission.podSetAssignments) &&
             self.status.admission.podSetAssignments.size() == self.spec.podSets.size()) ||
             !has(self.status.conditions) ||
             !self.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')
           message: status.admission must have one podSetAssignment for each pod set
-        - rule: >-
+        - &queue-rule
+          rule: >-
             !has(self.spec) || !has(oldSelf.spec) ||
             (has(self.spec.queueName) ? self.spec.queueName : '') ==
             (has(oldSelf.spec.queueName) ? oldSelf.spec.queueName : '') ||
@@ -65,7 +73,8 @@ spec:
           message: >-
             spec.priorityClassRef is immutable while quota is reserved, except for the name of a
             WorkloadPriorityClass
-        - rule: >-
+        - &time-rule
+          rule: >-
             !has(self.spec) || !has(oldSelf.spec) ||
             (has(self.spec.maximumExecutionTimeSeconds) ? self.spec.maximumExecutionTimeSeconds : 0) ==
             (has(oldSelf.spec.maximumExecutionTimeSeconds) ? oldSelf.spec.maximumExecutionTimeSeconds : 0) ||
@@ -73,8 +82,8 @@ spec:
             !oldSelf.status.conditions.exists(c, c.type == 'Admitted' && c.status == 'True')
           message: spec.maximumExecutionTimeSeconds is immutable while the Workload is admitted
         properties:
-          apiVersion: {type: string, description: "Always kueue.x-k8s.io/v1beta2."}
-          kind: {type: string, description: The name of this kind.}
+          apiVersion: &api-version {type: string, description: The API group and version.}
+          kind: &kind {type: string, description: The name of this kind.}
           metadata: {type: object}
           spec:
             description: What the job needs, and where it queues.
@@ -83,18 +92,18 @@ spec:
             - rule: has(self.priority) || !has(self.priorityClassRef)
               message: priorityClassRef needs priority
             properties:
-              queueName:
+              queueName: &queue-name
                 description: The LocalQueue, in the same namespace. Frozen while quota is reserved.
                 type: string
                 maxLength: 253
                 pattern: &subdomain '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
-              active:
+              active: &active
                 description: >-
                   Set this to false to stop the job and take it out of the queue, and to true to
                   queue it again.
                 type: boolean
                 default: true
-              priority:
+              priority: &priority
                 description: Higher goes first, and may preempt lower.
                 type: integer
                 format: int32
@@ -123,14 +132,14 @@ spec:
                     minLength: 1
                     maxLength: 253
                     pattern: *subdomain
-              maximumExecutionTimeSeconds:
+              maximumExecutionTimeSeconds: &maximum-execution-time-seconds
                 description: >-
                   The Workload is deactivated once it has been admitted for this long, over all of
                   its runs. Frozen while admitted.
                 type: integer
                 format: int32
                 minimum: 1
-              podSets:
+              podSets: &pod-sets
                 description: >-
                   The job's pods, in sets of like pods. All sets are admitted together. Frozen
                   while quota is reserved, except that a count may fall.
@@ -237,7 +246,7 @@ spec:
                           description: How many subgroups there are.
                           type: integer
                           format: int32
-              preemptionGates:
+              preemptionGates: &preemption-gates
                 description: Stored so that Kueue's manifests apply. Usher does not act on it.
                 type: array
                 maxItems: 8
@@ -255,7 +264,7 @@ spec:
           status:
             description: What the Workload was given, or why it waits.
             type: object
-            x-kubernetes-validations:
+            x-kubernetes-validations: &status-rules
             - rule: >-
                 !has(self.clusterName) || !has(oldSelf.clusterName) ||
                 self.clusterName == oldSelf.clusterName
@@ -265,7 +274,7 @@ spec:
                 self.nominatedClusterNames.size() == 0
               message: clusterName and nominatedClusterNames exclude each other
             properties:
-              conditions:
+              conditions: &conditions
                 description: >-
                   QuotaReserved says whether the Workload holds quota, and if not, why. Admitted
                   lets the job start. PodsReady, Evicted, Preempted, Requeued and Finished follow
@@ -313,7 +322,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 properties:
-                  clusterQueue:
+                  clusterQueue: &cluster-queue
                     description: The ClusterQueue that is charged.
                     type: string
                     maxLength: 253
@@ -327,28 +336,28 @@ spec:
                     items:
                       type: object
                       properties:
-                        name:
+                        name: &assigned-name
                           description: The pod set.
                           type: string
                           maxLength: 63
                           pattern: *dns-label
                           default: main
-                        count:
+                        count: &assigned-count
                           description: How many pods were admitted; with minCount, maybe not all.
                           type: integer
                           format: int32
                           minimum: 0
-                        flavors:
+                        flavors: &assigned-flavors
                           description: The flavor that each resource is taken from.
                           type: object
                           additionalProperties: {type: string, maxLength: 253, pattern: *subdomain}
-                        resourceUsage:
+                        resourceUsage: &assigned-resource-usage
                           description: The charge for the whole set, per resource.
                           type: object
                           additionalProperties: &quantity
                             x-kubernetes-int-or-string: true
                             pattern: '^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
-                        delayedTopologyRequest:
+                        delayedTopologyRequest: &assigned-delayed-topology-request
                           description: Pending while placement waits for an admission check.
                           type: string
                           enum: [Pending, Ready]
@@ -360,7 +369,7 @@ spec:
                           - rule: self.slices.all(s, s.valuesPerLevel.size() == self.levels.size())
                             message: each slice needs one entry in valuesPerLevel for each level
                           properties:
-                            levels:
+                            levels: &levels
                               description: The node labels that together identify a domain.
                               type: array
                               minItems: 1
@@ -444,7 +453,7 @@ spec:
                                         maxItems: 100000
                                         x-kubernetes-list-type: atomic
                                         items: {type: integer, format: int32, minimum: 1}
-              resourceRequests:
+              resourceRequests: &resource-requests
                 description: What a waiting Workload would be charged, after defaults and overhead.
                 type: array
                 maxItems: 18
@@ -464,7 +473,7 @@ spec:
                       description: The amount for the whole set, per resource.
                       type: object
                       additionalProperties: *quantity
-              reclaimablePods:
+              reclaimablePods: &reclaimable-pods
                 description: Pods that are done and will not be replaced, whose quota is given back.
                 type: array
                 maxItems: 18
@@ -480,7 +489,7 @@ spec:
                       type: integer
                       format: int32
                       minimum: 0
-              admissionChecks:
+              admissionChecks: &admission-checks
                 description: The verdicts of the ClusterQueue's checks. Each check's controller writes its own.
                 type: array
                 maxItems: 8
@@ -574,7 +583,7 @@ spec:
                                   description: How long a pod stays on a node after a NoExecute taint appears.
                                   type: integer
                                   format: int64
-              requeueState:
+              requeueState: &requeue-state
                 description: The backoff after an eviction.
                 type: object
                 properties:
@@ -587,11 +596,11 @@ spec:
                     description: When the Workload joins the queue again.
                     type: string
                     format: date-time
-              accumulatedPastExecutionTimeSeconds:
+              accumulatedPastExecutionTimeSeconds: &accumulated-past-execution-time-seconds
                 description: The time spent admitted in earlier runs.
                 type: integer
                 format: int32
-              schedulingStats:
+              schedulingStats: &scheduling-stats
                 description: The Workload's history, in numbers.
                 type: object
                 properties:
@@ -618,7 +627,7 @@ spec:
                           type: integer
                           format: int32
                           minimum: 0
-              unhealthyNodes:
+              unhealthyNodes: &unhealthy-nodes
                 description: Nodes of the topologyAssignment that have failed and await replacement.
                 type: array
                 maxItems: 8
@@ -632,7 +641,7 @@ spec:
                       description: The node.
                       type: string
                       maxLength: 63
-              preemptionGates:
+              preemptionGates: &status-preemption-gates
                 description: Stored so that Kueue's clients work. Usher does not act on it.
                 type: array
                 maxItems: 8
@@ -651,13 +660,130 @@ spec:
                       description: When position took its present value.
                       type: string
                       format: date-time
-              clusterName:
+              clusterName: &cluster-name
                 description: The cluster that MultiKueue chose. Usher does not set it.
                 type: string
                 maxLength: 256
-              nominatedClusterNames:
+              nominatedClusterNames: &nominated-cluster-names
                 description: The clusters that MultiKueue is trying. Usher does not set it.
                 type: array
                 maxItems: 20
                 x-kubernetes-list-type: atomic
                 items: {type: string, maxLength: 256}
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    additionalPrinterColumns: *columns
+    schema:
+      openAPIV3Schema:
+        description: The older form of a Workload, which Usher converts to and from v1beta2.
+        type: object
+        x-kubernetes-validations:
+        - *assignments-rule
+        - *queue-rule
+        - *time-rule
+        - rule: >-
+            !has(self.spec) || !has(oldSelf.spec) ||
+            !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
+            !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True') ||
+            (self.spec.priorityClassSource ==
+            (has(oldSelf.spec.priorityClassSource) ? oldSelf.spec.priorityClassSource : '') &&
+            has(self.spec.priorityClassName) == has(oldSelf.spec.priorityClassName) &&
+            (self.spec.priorityClassSource != 'scheduling.k8s.io/priorityclass' ||
+            !has(self.spec.priorityClassName) ||
+            self.spec.priorityClassName == oldSelf.spec.priorityClassName))
+          message: >-
+            the priority class is immutable while quota is reserved, except for the name of a
+            WorkloadPriorityClass
+        properties:
+          apiVersion: *api-version
+          kind: *kind
+          metadata: {type: object}
+          spec:
+            description: What the job needs, and where it queues.
+            type: object
+            x-kubernetes-validations:
+            - rule: has(self.priority) || !has(self.priorityClassName)
+              message: priorityClassName needs priority
+            properties:
+              queueName: *queue-name
+              active: *active
+              priority: *priority
+              maximumExecutionTimeSeconds: *maximum-execution-time-seconds
+              podSets: *pod-sets
+              preemptionGates: *preemption-gates
+              priorityClassName:
+                description: The class that priority came from.
+                type: string
+                maxLength: 253
+                pattern: *subdomain
+              priorityClassSource:
+                description: The kind of that class. Without this, the name has no effect.
+                type: string
+                enum: [kueue.x-k8s.io/workloadpriorityclass, scheduling.k8s.io/priorityclass, ""]
+                default: ""
+          status:
+            description: What the Workload was given, or why it waits.
+            type: object
+            x-kubernetes-validations: *status-rules
+            properties:
+              conditions: *conditions
+              resourceRequests: *resource-requests
+              reclaimablePods: *reclaimable-pods
+              admissionChecks: *admission-checks
+              requeueState: *requeue-state
+              accumulatedPastExexcutionTimeSeconds: *accumulated-past-execution-time-seconds
+              schedulingStats: *scheduling-stats
+              unhealthyNodes: *unhealthy-nodes
+              clusterName: *cluster-name
+              nominatedClusterNames: *nominated-cluster-names
+              preemptionGates: *status-preemption-gates
+              admission:
+                description: The quota that the Workload holds. It stays on record after the finish.
+                type: object
+                x-kubernetes-map-type: atomic
+                properties:
+                  clusterQueue: *cluster-queue
+                  podSetAssignments:
+                    description: What each pod set was given.
+                    type: array
+                    maxItems: 18
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [name]
+                    items:
+                      type: object
+                      properties:
+                        name: *assigned-name
+                        count: *assigned-count
+                        flavors: *assigned-flavors
+                        resourceUsage: *assigned-resource-usage
+                        delayedTopologyRequest: *assigned-delayed-topology-request
+                        topologyAssignment:
+                          description: How many pods go to each topology domain.
+                          type: object
+                          required: [levels, domains]
+                          properties:
+                            levels: *levels
+                            domains:
+                              description: The domains, in rank order.
+                              type: array
+                              x-kubernetes-list-type: atomic
+                              items:
+                                type: object
+                                required: [values, count]
+                                properties:
+                                  values:
+                                    description: The domain's label value for each level.
+                                    type: array
+                                    minItems: 1
+                                    maxItems: 16
+                                    x-kubernetes-list-type: atomic
+                                    items: {type: string, maxLength: 63}
+                                  count:
+                                    description: The number of pods.
+                                    type: integer
+                                    format: int32
+                                    minimum: 1

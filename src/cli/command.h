@@ -36,7 +36,7 @@ struct command {
 
 extern const struct command run_command, dashboard_command, simulate_command, queues_command,
     pending_command, explain_command, usage_command, hold_command, resume_command, readmit_command,
-    check_command, export_command, cleanup_command, completion_command;
+    check_command, export_command, handback_command, cleanup_command, completion_command;
 
 /* All of them.  Ends with NULL. */
 extern const struct command *const commands[];

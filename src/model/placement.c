@@ -8,7 +8,8 @@
 
 #define MAX_RUNS 1000
 #define MAX_RUN_LENGTH 100000
-#define MAX_VALUE_SIZE 254 /* With its NUL. */
+#define MAX_UNFOLDED_VALUES 250000 /* Slices can say in a megabyte what would list as hundreds. */
+#define MAX_VALUE_SIZE 254         /* With its NUL. */
 
 /* The number of domains in 'run', or 0 if its lists disagree about that.  Domains differ, so
  * several need a list: a short text cannot claim millions. */
@@ -335,6 +336,77 @@ placement_encode(const struct placement *placement)
         }
     }
     return json;
+}
+
+static bool
+decode_listed_domains(struct placement *placement, const cJSON *domains)
+{
+    size_t n_levels = placement->levels.n;
+    placement->n_domains = json_count(domains);
+    atom_t *values = rc_array(placement, placement->n_domains * n_levels, sizeof *values);
+    int32_t *counts = rc_array(placement, placement->n_domains, sizeof *counts);
+    placement->values = values;
+    placement->counts = counts;
+    JSON_FOR_EACH (domain, domains) {
+        *counts = json_int32(domain, "count", -1);
+        if (*counts++ < 0 || json_count(decode_array(domain, "values")) != n_levels) {
+            return false;
+        }
+        JSON_FOR_EACH (value, json_get(domain, "values")) {
+            *values = rc_atom(placement, json_string(value, ""));
+            if (!*values++) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+const char *
+placement_fold(cJSON *json)
+{
+    const cJSON *domains = decode_array(json, "domains");
+    if (!domains) {
+        return NULL;
+    }
+    struct placement *placement = rc_new(sizeof *placement);
+    decode_atoms(placement, json_member(json, "levels"), "", &placement->levels);
+    bool is_valid = placement->levels.n && placement->levels.n <= MAX_LEVELS &&
+                    decode_listed_domains(placement, domains);
+    if (is_valid) {
+        cJSON *folded = placement_encode(placement);
+        json_set(json, "slices", json_copy(json_member(folded, "slices")));
+        json_remove(json, "domains");
+        json_free(folded);
+    }
+    rc_unref(placement);
+    return is_valid ? NULL
+                    : "topologyAssignment: needs 1 to 16 levels, and in each domain a count and "
+                      "one value for each level";
+}
+
+const char *
+placement_unfold(cJSON *json)
+{
+    const char *error = NULL;
+    const struct placement *placement = placement_decode(json, &error);
+    if (placement && placement->n_domains * placement->levels.n > MAX_UNFOLDED_VALUES) {
+        error = "slices: too many domains to list";
+    } else if (placement) {
+        cJSON *domains = json_set(json, "domains", json_new_array());
+        const atom_t *value = placement->values;
+        for (size_t i = 0; i < placement->n_domains; i++) {
+            cJSON *domain = json_add_object(domains, NULL);
+            cJSON *values = json_add_array(domain, "values");
+            for (size_t level = 0; level < placement->levels.n; level++) {
+                json_add_string(values, NULL, *value++);
+            }
+            json_add_int(domain, "count", placement->counts[i]);
+        }
+        json_remove(json, "slices");
+    }
+    rc_unref(placement);
+    return error;
 }
 
 static bool

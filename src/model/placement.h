@@ -13,6 +13,11 @@
 const struct placement *placement_decode(const cJSON *json, const char **error);
 cJSON *placement_encode(const struct placement *placement);
 
+/* Change a topologyAssignment from v1beta1's plain list of domains to slices, and back.  They
+ * return NULL, or why they left it as it was. */
+const char *placement_fold(cJSON *json);
+const char *placement_unfold(cJSON *json);
+
 bool placement_equal(const struct placement *a,
                      const struct placement *b); /* Either may be NULL. */
 

@@ -7,6 +7,7 @@
 #include "usher/base/base64.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
+#include "usher/model/names.h"
 #include "watched.h"
 
 /* Time for every API server and every replica to see one step before the next is taken. */
@@ -15,26 +16,40 @@
 /* Timers do not follow the wall clock, which decides when a certificate expires. */
 #define LONGEST_SLEEP USEC_HOUR
 
+#define SERVICE_SUFFIX "-webhook-service"
+#define ADMISSION_GROUP "admissionregistration.k8s.io"
 #define N_CONFIGURATIONS 2
 
 static const struct kube_resource secrets = {"", "v1", "secrets", "Secret"};
+static const struct kube_resource definitions = {
+    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition"};
 
 static const struct {
     struct kube_resource resource;
-    const char *name;
+    const char *verb;
 } configurations[N_CONFIGURATIONS] = {
-    {{"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations",
-      "MutatingWebhookConfiguration"},
-     "kueue-mutating-webhook-configuration"},
-    {{"admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations",
-      "ValidatingWebhookConfiguration"},
-     "kueue-validating-webhook-configuration"},
+    {{ADMISSION_GROUP, "v1", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration"},
+     "mutating"},
+    {{ADMISSION_GROUP, "v1", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration"},
+     "validating"},
+};
+
+/* The CRDs that may have a conversion webhook.  The last is there only if Kueue left it. */
+static const char *const converted[] = {
+    "clusterqueues." KUEUE_GROUP,      "cohorts." KUEUE_GROUP,
+    "localqueues." KUEUE_GROUP,        "workloads." KUEUE_GROUP,
+    "multikueueclusters." KUEUE_GROUP,
 };
 
 struct certificates {
     struct loop *loop;
     struct httpd *server;
-    struct watched *configurations[N_CONFIGURATIONS];
+    const struct config *config;
+
+    /* The objects that have the API server call us: the configurations, and then the CRDs. */
+    struct watched *callers[N_CONFIGURATIONS + ARRAY_SIZE(converted)];
+    size_t n_callers;
+    char *configuration_names[N_CONFIGURATIONS];
 
     /* One of these two is NULL. */
     struct cert_dir *directory;
@@ -83,47 +98,76 @@ entry_trust(const cJSON *entry, const char *bundle)
     return trust;
 }
 
-/* The least of that over all entries. */
+/* The conversion webhook of a CRD, unless it has none or calls someone else. */
+static const cJSON *
+own_conversion(const struct certificates *certificates, const cJSON *caller)
+{
+    const cJSON *entry = json_get(caller, "spec.conversion.webhook");
+    const cJSON *service = json_get(entry, "clientConfig.service");
+    return str_equal(json_string(service, "name"), certificates->config->webhook_service) &&
+                   str_equal(json_string(service, "namespace"), certificates->config->namespace)
+               ? entry
+               : NULL;
+}
+
+/* The least trust over all entries. */
 static enum trust
 cluster_trust(const struct certificates *certificates, const char *bundle)
 {
     enum trust least = TRUST_EXACT;
-    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
-        const cJSON *configuration = watched_object(certificates->configurations[i]);
-        JSON_FOR_EACH (entry, json_get(configuration, "webhooks")) {
-            enum trust trust = entry_trust(entry, bundle);
+    for (size_t i = 0; i < certificates->n_callers; i++) {
+        const cJSON *caller = watched_object(certificates->callers[i]);
+        const cJSON *conversion = own_conversion(certificates, caller);
+        enum trust trust = conversion ? entry_trust(conversion, bundle) : TRUST_EXACT;
+        least = MIN(least, trust);
+        JSON_FOR_EACH (entry, json_get(caller, "webhooks")) {
+            trust = entry_trust(entry, bundle);
             least = MIN(least, trust);
         }
     }
     return least;
 }
 
+/* 'pointer' leads to the clientConfig of 'entry'. */
+static void
+compose_entry(const struct certificates *certificates, const cJSON *entry, const char *pointer,
+              cJSON *patch)
+{
+    const char *stored = certificates->stored.ca_bundle;
+    const char *served = str_or(certificates->served_bundle, "");
+    enum trust trust = entry_trust(entry, stored);
+    if (trust == TRUST_LACKING || (trust == TRUST_WIDER && certificates->may_trim)) {
+        char *bundle = xasprintf("%s%s", stored, strstr(stored, served) ? "" : served);
+        json_patch_add(patch, "add", pointer, "caBundle", encode(bundle));
+        free(bundle);
+    }
+}
+
 static void
 compose_configuration(void *aux, const cJSON *configuration, cJSON *patch)
 {
-    const struct certificates *certificates = aux;
-    const char *stored = certificates->stored.ca_bundle;
-    const char *served = str_or(certificates->served_bundle, "");
-    char *bundle = xasprintf("%s%s", stored, strstr(stored, served) ? "" : served);
-
     size_t index = 0;
     JSON_FOR_EACH (entry, json_get(configuration, "webhooks")) {
-        enum trust trust = entry_trust(entry, stored);
-        if (trust == TRUST_LACKING || (trust == TRUST_WIDER && certificates->may_trim)) {
-            char *pointer = xasprintf("/webhooks/%zu/clientConfig", index);
-            json_patch_add(patch, "add", pointer, "caBundle", encode(bundle));
-            free(pointer);
-        }
-        index++;
+        char *pointer = xasprintf("/webhooks/%zu/clientConfig", index++);
+        compose_entry(aux, entry, pointer, patch);
+        free(pointer);
     }
-    free(bundle);
+}
+
+static void
+compose_definition(void *aux, const cJSON *definition, cJSON *patch)
+{
+    const cJSON *entry = own_conversion(aux, definition);
+    if (entry) {
+        compose_entry(aux, entry, "/spec/conversion/webhook/clientConfig", patch);
+    }
 }
 
 static void
 publish(struct certificates *certificates)
 {
-    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
-        watched_update(certificates->configurations[i]);
+    for (size_t i = 0; i < certificates->n_callers; i++) {
+        watched_update(certificates->callers[i]);
     }
 }
 
@@ -185,7 +229,7 @@ on_settled(struct timer *timer)
 }
 
 static void
-on_configuration(void *aux)
+on_caller(void *aux)
 {
     advance(aux);
 }
@@ -240,25 +284,52 @@ on_renewal(struct timer *timer)
     on_secret(CONTAINER_OF(timer, struct certificates, renewal));
 }
 
+/* The configurations share the Service's prefix, which a Helm release may have changed. */
+static char *
+name_configuration(const char *service, const char *verb)
+{
+    const char *suffix = strstr(service, SERVICE_SUFFIX);
+    return str_equal(suffix, SERVICE_SUFFIX)
+               ? xasprintf("%.*s-%s-webhook-configuration", (int) (suffix - service), service, verb)
+               : xasprintf("kueue-%s-webhook-configuration", verb);
+}
+
+static void
+watch_callers(struct certificates *certificates, struct kube_client *client)
+{
+    static const struct watched_ops configuration_ops = {on_caller, compose_configuration, NULL};
+    static const struct watched_ops definition_ops = {on_caller, compose_definition, "conversion"};
+
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
+        char *name =
+            name_configuration(certificates->config->webhook_service, configurations[i].verb);
+        certificates->configuration_names[i] = name;
+        certificates->callers[certificates->n_callers++] = watched_create(
+            client, &configurations[i].resource, NULL, name, &configuration_ops, certificates);
+    }
+    /* There is nothing to learn from a CRD unless we publish to it. */
+    for (size_t i = 0; certificates->config->manage_certificates && i < ARRAY_SIZE(converted);
+         i++) {
+        certificates->callers[certificates->n_callers++] =
+            watched_create(client, &definitions, NULL, converted[i], &definition_ops, certificates);
+    }
+}
+
 struct certificates *
 certificates_create(struct kube_client *client, const struct config *config, struct httpd *server)
 {
-    static const struct watched_ops configuration_ops = {on_configuration, compose_configuration};
-    static const struct watched_ops secret_ops = {on_secret, compose_secret};
+    static const struct watched_ops secret_ops = {on_secret, compose_secret, NULL};
 
     struct certificates *certificates = xmalloc(sizeof *certificates);
     *certificates = (struct certificates){
         .loop = kube_client_loop(client),
         .server = server,
+        .config = config,
         .host = xasprintf("%s.%s.svc", config->webhook_service, config->namespace),
         .renewal.fire = on_renewal,
         .settling.fire = on_settled,
     };
-    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
-        certificates->configurations[i] =
-            watched_create(client, &configurations[i].resource, NULL, configurations[i].name,
-                           &configuration_ops, certificates);
-    }
+    watch_callers(certificates, client);
     if (config->manage_certificates) {
         certificates->secret = watched_create(client, &secrets, config->namespace,
                                               config->webhook_secret, &secret_ops, certificates);
@@ -274,8 +345,11 @@ certificates_destroy(struct certificates *certificates)
     if (!certificates) {
         return;
     }
+    for (size_t i = 0; i < certificates->n_callers; i++) {
+        watched_destroy(certificates->callers[i]);
+    }
     for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
-        watched_destroy(certificates->configurations[i]);
+        free(certificates->configuration_names[i]);
     }
     watched_destroy(certificates->secret);
     cert_dir_destroy(certificates->directory);
@@ -293,11 +367,11 @@ const char *
 certificates_obstacle(const struct certificates *certificates)
 {
     bool installed = false;
-    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
-        if (!watched_is_known(certificates->configurations[i])) {
-            return "the webhook configurations have not been read yet";
+    for (size_t i = 0; i < certificates->n_callers; i++) {
+        if (!watched_is_known(certificates->callers[i])) {
+            return "the webhook configurations and CRDs have not been read yet";
         }
-        installed |= watched_object(certificates->configurations[i]) != NULL;
+        installed |= i < N_CONFIGURATIONS && watched_object(certificates->callers[i]);
     }
     if (!installed) {
         return NULL;
@@ -313,6 +387,6 @@ certificates_obstacle(const struct certificates *certificates)
     /* Once the stored bundle is published, the served certificate is or soon will be one of its. */
     return cluster_trust(certificates, certificates->served_bundle) == TRUST_LACKING &&
                    cluster_trust(certificates, certificates->stored.ca_bundle) == TRUST_LACKING
-               ? "the CA is not in the webhook configurations yet"
+               ? "the CA is not in the webhook configurations and CRDs yet"
                : NULL;
 }

@@ -25,11 +25,23 @@ struct watched {
     unsigned failures;
 };
 
+static cJSON *
+abridge(const cJSON *object, const char *key)
+{
+    cJSON *copy = json_new_object();
+    json_add_string(json_add_object(copy, "metadata"), "resourceVersion",
+                    json_string(object, "metadata.resourceVersion"));
+    json_add(json_add_object(copy, "spec"), key,
+             json_copy(json_member(json_get(object, "spec"), key)));
+    return copy;
+}
+
 static void
 replace_object(struct watched *watched, const cJSON *object)
 {
     json_free(watched->object);
-    watched->object = json_copy(object);
+    const char *key = watched->ops->only_member;
+    watched->object = object && key ? abridge(object, key) : json_copy(object);
     watched->known = true;
     watched->ops->changed(watched->aux);
 }

@@ -11,6 +11,8 @@ struct watched_ops {
     void (*changed)(void *aux);
     /* Appends to 'patch' the JSON Patch steps that 'object' needs, if any. */
     void (*compose)(void *aux, const cJSON *object, cJSON *patch);
+    /* Unless NULL, the one member of the spec that is kept of a large object. */
+    const char *only_member;
 };
 
 /* The arguments outlive it.  'namespace' may be NULL. */

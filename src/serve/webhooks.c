@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "conversion.h"
 #include "usher/jobs/pod.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
@@ -178,6 +179,7 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
               (struct webhook){job_webhook_mutate, {config, control}, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
               (struct webhook){job_webhook_validate, {config, control}, .for_jobs = true});
+    httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }
 

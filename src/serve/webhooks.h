@@ -1,4 +1,4 @@
-/* webhooks.h: the admission webhooks, at Kueue's paths. */
+/* webhooks.h: the admission and conversion webhooks, at Kueue's paths. */
 #ifndef USHER_SERVE_WEBHOOKS_H
 #define USHER_SERVE_WEBHOOKS_H
 

@@ -36,10 +36,16 @@ def spec(kind, text, name="x"):
     return obj(kind, name, f"spec: {text}")
 
 
+def older(text):
+    return text.replace("v1beta2", "v1beta1")
+
+
 FLAVOR = obj("ResourceFlavor", "f")
 
 # Each marks the line to blame with "#!" and a part of the message.
 REFUSED = [
+    older(queue("  cohortName: lab #! cohortName: unknown field")),
+    older(queue("        lendingLimit: 5 #! less than or equal to\n  cohort: lab")),
     queue("  queingStrategy: StrictFIFO #! did you mean queueingStrategy?"),
     queue("  queueingStrategy: strictfifo #! did you mean StrictFIFO?"),
     queue("  cohort: lab #! did you mean cohortName?"),
@@ -82,6 +88,7 @@ metadata:
 NAMESPACE = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n"
 
 USELESS = [
+    older(queue("  admissionChecks:\n  - absent #! absent")),
     obj("ClusterQueue", "q", "spec: #! admits nothing\n" + QUOTA),
     obj("ClusterQueue", "q", "spec: {namespaceSelector: {}} #! lists no flavor"),
     queue().replace("name: f", "name: gone #! have no ResourceFlavor"),

@@ -75,6 +75,12 @@ def test_the_strategy_decides_the_waits(simulate, strategy, waits):
     assert summary["resources"][0]["utilisation"] == 550 / 800
 
 
+def test_queues_may_be_v1beta1(simulate):
+    text = yaml.safe_dump_all(queues("a", "b", cohort="all")).replace("v1beta2", "v1beta1")
+    simulate("submit,runtime,cpu,queue\n0,100,8,a\n", objects=text)
+    assert simulate.column("wait") == [0]
+
+
 def test_finishes_come_before_starts_at_one_instant(simulate):
     simulate("submit,runtime,cpu\n0,10,3\n1,10,4\n10,10,1\n")
     assert simulate.column("start") == [0, 10, 20]
@@ -194,7 +200,7 @@ def test_a_bad_trace_is_refused_with_its_place(simulate, trace, message):
     ("old", "new", "message"),
     [
         ("nominalQuota: 4", "nominalQuota: lots", "queues.yaml:6: ClusterQueue a: spec.resource"),
-        ("v1beta2", "v1beta1", "queues.yaml:1: ResourceFlavor f: apiVersion: must be"),
+        ("v1beta2", "v1alpha1", "queues.yaml:1: ResourceFlavor f: apiVersion: must be"),
         ("name: main", "name: Main", "LocalQueue Main: metadata.name: must be"),
         ("kind: LocalQueue", "kind: LocalQeue", "did you mean LocalQueue?"),
         ("kind: LocalQueue", "kind: ConfigMap", "there is no LocalQueue"),

@@ -5,6 +5,7 @@
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
 #include "usher/jobs/pod.h"
+#include "usher/model/convert.h"
 
 struct audit *
 audit_create(bool partial)
@@ -158,6 +159,19 @@ pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_v
     }
 }
 
+/* The checks that follow the schema's know only v1beta2.  Copied values keep their lines. */
+static const cJSON *
+in_current_version(struct audit *audit, const cJSON *json)
+{
+    if (!str_equal(json_string(json, "apiVersion"), KUEUE_OLD_API_VERSION)) {
+        return json;
+    }
+    cJSON *copy = json_add(audit->documents, NULL, json_copy(json));
+    json_remove(copy, "status"); /* It is not checked, and nothing else can fail to convert. */
+    convert_object(copy, KUEUE_API_VERSION);
+    return copy;
+}
+
 static void
 add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind)
 {
@@ -187,6 +201,7 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     bool is_known = !is_own || schemas_check(audit->schemas, &root);
     audit_blame(audit, object, SEVERITY_ERROR, &errors);
     if (is_known) {
+        object->json = in_current_version(audit, json);
         rules_check(audit, object);
         VEC_PUSH(&audit->objects, object);
     }

@@ -370,7 +370,7 @@ schemas_check(struct schemas *schemas, const struct field *root)
         field_fail(&kind, FIELD_UNSUPPORTED, "Usher has no such kind%s", buf_string(&hint));
         buf_destroy(&hint);
     } else if (!schema) {
-        field_fail(&version, FIELD_UNSUPPORTED, "must be " KUEUE_API_VERSION);
+        field_fail(&version, FIELD_UNSUPPORTED, "must be " KUEUE_API_VERSION ", or v1beta1");
     } else {
         check_value(schemas, root, schema);
         check_metadata(root, crd);

@@ -4,7 +4,7 @@
 
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
-#include "usher/model/names.h"
+#include "usher/model/convert.h"
 #include "usher/model/validate.h"
 
 struct loader {
@@ -128,12 +128,12 @@ static const struct kind {
 
 /* Appends what is wrong with an object of a known kind, if anything is. */
 static void
-load_known(struct loader *loader, const struct kind *kind, const cJSON *object, struct buf *problem)
+load_known(struct loader *loader, const struct kind *kind, cJSON *object, struct buf *problem)
 {
-    const char *version = json_string(object, "apiVersion");
-    if (version && str_has_prefix(version, KUEUE_GROUP "/") &&
-        !str_equal(version, KUEUE_API_VERSION)) {
-        buf_add_string(problem, "apiVersion: must be " KUEUE_API_VERSION);
+    bool is_own = str_has_prefix(str_or(json_string(object, "apiVersion"), ""), KUEUE_GROUP "/");
+    const char *error = is_own ? convert_object(object, KUEUE_API_VERSION) : NULL;
+    if (error) {
+        buf_add_string(problem, error);
         return;
     }
     const char *name = str_or(json_string(object, "metadata.name"), "");
@@ -150,11 +150,9 @@ load_known(struct loader *loader, const struct kind *kind, const cJSON *object, 
         field_errors_destroy(&errors);
     }
     if (!problem->length) {
-        cJSON *copy = json_copy(object);
-        json_remove(json_edit(copy, "metadata"), "generation"); /* A later copy replaces it. */
-        const struct meta *meta = kind->load(loader, copy);
+        json_remove(json_edit(object, "metadata"), "generation"); /* A later copy replaces it. */
+        const struct meta *meta = kind->load(loader, object);
         buf_add_string(problem, str_or(meta->error, ""));
-        json_free(copy);
     }
 }
 
@@ -165,7 +163,9 @@ load_object(struct loader *loader, const cJSON *object, const char *name, struct
     struct spelling spelling = {.typed = name};
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
         if (str_equal(kinds[i].name, name)) {
-            load_known(loader, &kinds[i], object, problem);
+            cJSON *copy = json_copy(object);
+            load_known(loader, &kinds[i], copy, problem);
+            json_free(copy);
             return;
         }
         spell_consider(&spelling, kinds[i].name);

@@ -1,0 +1,198 @@
+/* `usher handback`: makes what Usher stored Kueue's to change.
+ *
+ * Kueue clears a field of a Workload's status by leaving it out of a server-side apply, which works
+ * only if no other field manager owns it.  Without this command, an admission that Usher wrote
+ * would outlast its eviction, and Kueue's webhook would refuse the next one. */
+#include <stdlib.h>
+
+#include "remote.h"
+#include "usher/model/names.h"
+#include "usher/model/workload.h"
+
+#define PAGE_SIZE "100"
+#define MAX_SWEEPS 5
+#define RECLAIMABLE "f:reclaimablePods"
+
+static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads", "Workload"};
+
+struct tally {
+    size_t n_found; /* In the last sweep. */
+    size_t n_patched;
+    bool failed;
+};
+
+static bool
+is_status_entry(const cJSON *entry, const char *manager, const char *operation)
+{
+    return str_equal(json_string(entry, "manager"), manager) &&
+           str_equal(json_string(entry, "operation"), operation) &&
+           str_equal(json_string(entry, "subresource"), "status");
+}
+
+static const cJSON *
+find_entry(const cJSON *entries, const char *manager, const char *operation)
+{
+    JSON_FOR_EACH (entry, entries) {
+        if (is_status_entry(entry, manager, operation)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static const cJSON *
+own_entry(const cJSON *workload)
+{
+    return find_entry(json_get(workload, "metadata.managedFields"), "usher", "Update");
+}
+
+/* Adds the fields under 'more' to 'set'.  An empty set stands for the field itself, which needs
+ * the member "." once it has company. */
+static void
+unite(cJSON *set, const cJSON *more)
+{
+    cJSON *present = (cJSON *) json_member(set, more->string);
+    if (!present) {
+        json_add(set, more->string, json_copy(more));
+        return;
+    }
+    if (!json_first(present) != !json_first(more) && !json_member(present, ".")) {
+        json_add_object(present, ".");
+    }
+    JSON_FOR_EACH (field, more) {
+        unite(present, field);
+    }
+}
+
+/* The status fields that 'manager' has applied, as a set to add to. */
+static cJSON *
+applied_by(cJSON *entries, const char *manager)
+{
+    cJSON *entry = (cJSON *) find_entry(entries, manager, "Apply");
+    if (!entry) {
+        entry = json_add_object(entries, NULL);
+        json_add_string(entry, "manager", manager);
+        json_add_string(entry, "operation", "Apply");
+        json_add_string(entry, "subresource", "status");
+        json_add_string(entry, "fieldsType", "FieldsV1");
+    }
+    json_set(entry, "apiVersion", json_add_string(NULL, NULL, KUEUE_API_VERSION));
+    return json_ensure(entry, "fieldsV1.f:status");
+}
+
+static cJSON *
+compose_patch(const cJSON *workload)
+{
+    const cJSON *own = own_entry(workload);
+    cJSON *patch = json_new_object(), *metadata = json_add_object(patch, "metadata");
+    json_add_string(metadata, "resourceVersion", json_string(workload, "metadata.resourceVersion"));
+    cJSON *entries = json_add_array(metadata, "managedFields");
+    JSON_FOR_EACH (entry, json_get(workload, "metadata.managedFields")) {
+        if (entry != own) {
+            json_add(entries, NULL, json_copy(entry));
+        }
+    }
+    JSON_FOR_EACH (field, json_get(own, "fieldsV1.f:status")) {
+        bool is_reclaimable = str_equal(field->string, RECLAIMABLE);
+        unite(applied_by(entries, is_reclaimable ? "kueue-reclaimable-pods" : "kueue-admission"),
+              field);
+    }
+    return patch;
+}
+
+static bool
+needs_handing_back(const cJSON *workload)
+{
+    JSON_FOR_EACH (condition, json_get(workload, "status.conditions")) {
+        if (str_equal(json_string(condition, "type"), WORKLOAD_FINISHED) &&
+            str_equal(json_string(condition, "status"), "True")) {
+            return false;
+        }
+    }
+    return own_entry(workload) != NULL;
+}
+
+static void
+hand_back(struct remote *remote, const cJSON *workload, struct tally *tally)
+{
+    const char *namespace = str_or(json_string(workload, "metadata.namespace"), "");
+    const char *name = str_or(json_string(workload, "metadata.name"), "");
+    struct buf path = {0};
+    kube_path(&workloads, namespace, name, NULL, &path);
+    cJSON *patch = compose_patch(workload);
+    json_free(remote_call(remote, KUBE_MERGE_PATCH, path.data, patch));
+    json_free(patch);
+    buf_destroy(&path);
+
+    tally->n_found++;
+    if (!remote->error) {
+        tally->n_patched++;
+    } else if (remote->status != 404 && remote->status != 409) {
+        tally->failed = true;
+        command_fail(xasprintf("Workload %s/%s: %s", namespace, name, remote->error));
+    }
+}
+
+static void
+sweep(struct remote *remote, const char *namespace, struct tally *tally)
+{
+    cJSON *page = NULL;
+    const char *next = NULL;
+    tally->n_found = 0;
+    do {
+        struct buf path = {0};
+        kube_path(&workloads, namespace, NULL, NULL, &path);
+        kube_query(&path, "limit", PAGE_SIZE);
+        kube_query(&path, "continue", next);
+        json_free(page);
+        page = remote_call(remote, KUBE_GET, path.data, NULL);
+        buf_destroy(&path);
+        JSON_FOR_EACH (workload, json_get(page, "items")) {
+            if (needs_handing_back(workload)) {
+                hand_back(remote, workload, tally);
+            }
+        }
+        next = json_string(page, "metadata.continue");
+    } while (next && *next);
+
+    /* The rest of a list expires in some minutes, and is then left to the next sweep. */
+    if (!page && !(remote->status == 410 && tally->n_found)) {
+        tally->failed = true;
+        remote_fail(remote);
+    }
+    json_free(page);
+}
+
+/* The server ignores managedFields that it cannot take, so only an empty sweep proves success. */
+static int
+hand_back_all(struct remote *remote, const char *const *values)
+{
+    struct tally tally = {0};
+    for (int i = 0; i < MAX_SWEEPS && !tally.failed; i++) {
+        sweep(remote, values[FLAG_NAMESPACE] ? remote->namespace : NULL, &tally);
+        if (!tally.n_found && !tally.failed) {
+            printf("%zu Workload(s) handed back\n", tally.n_patched);
+            return EXIT_SUCCESS;
+        }
+    }
+    return tally.failed ? EXIT_FAILURE
+                        : command_fail(xasprintf("Usher still owns the status of %zu Workload(s); "
+                                                 "has it stopped?",
+                                                 tally.n_found));
+}
+
+static int
+run(const char *const *values)
+{
+    return remote_run(&handback_command, values, hand_back_all);
+}
+
+static const struct flag flags[] = {REMOTE_FLAGS_WITH("Default: all namespaces")};
+
+const struct command handback_command = {
+    .name = "handback",
+    .summary = "Prepare Workloads for Kueue, once Usher has stopped",
+    .flags = flags,
+    .n_flags = ARRAY_SIZE(flags),
+    .run = run,
+};

@@ -1,0 +1,311 @@
+#include "usher/model/convert.h"
+
+#include "decode.h"
+#include "placement.h"
+
+#define ANNOTATION_V1BETA1 "usher/v1beta1"
+#define NOTE_VERSION 1
+#define MAX_KEYS 2
+
+/* A few members of one map that the versions spell differently.  The functions add to 'to' what
+ * 'from' means in the other version.  Without them, the first key is only renamed. */
+struct difference {
+    const char *kind, *parent;
+    const char *old_keys[MAX_KEYS], *new_keys[MAX_KEYS];
+    void (*to_new)(const cJSON *from, cJSON *to);
+    void (*to_old)(const cJSON *from, cJSON *to);
+    bool is_list; /* The first old key has a list of strings, not one string. */
+};
+
+static const struct {
+    const char *source, *group, *kind;
+} class_kinds[] = {
+    {KUEUE_GROUP "/workloadpriorityclass", KUEUE_GROUP, "WorkloadPriorityClass"},
+    {"scheduling.k8s.io/priorityclass", "scheduling.k8s.io", "PriorityClass"},
+};
+
+static void
+copy_member(const cJSON *from, const char *key, cJSON *to)
+{
+    json_add(to, key, json_copy(json_member(from, key)));
+}
+
+static void
+checks_to_new(const cJSON *from, cJSON *to)
+{
+    const cJSON *names = decode_array(from, "admissionChecks");
+    if (json_first(names)) {
+        cJSON *checks =
+            json_add_array(json_add_object(to, "admissionChecksStrategy"), "admissionChecks");
+        JSON_FOR_EACH (name, names) {
+            json_add(json_add_object(checks, NULL), "name", json_copy(name));
+        }
+    } else if (json_first(json_get(from, "admissionChecksStrategy.admissionChecks"))) {
+        copy_member(from, "admissionChecksStrategy", to);
+    }
+}
+
+static void
+keep_all(const cJSON *from, cJSON *to)
+{
+    JSON_FOR_EACH (member, from) {
+        json_add(to, member->string, json_copy(member));
+    }
+}
+
+static void
+fungibility_to_new(const cJSON *from, cJSON *to)
+{
+    JSON_FOR_EACH (member, from) {
+        const char *old = str_equal(member->string, "whenCanBorrow") ? "Borrow" : "Preempt";
+        json_add(to, member->string,
+                 str_equal(json_string(member, ""), old)
+                     ? json_add_string(NULL, NULL, "MayStopSearch")
+                     : json_copy(member));
+    }
+}
+
+static void
+class_to_new(const cJSON *from, cJSON *to)
+{
+    const cJSON *name = json_member(from, "priorityClassName");
+    for (size_t i = 0; decode_text(name, "") && i < ARRAY_SIZE(class_kinds); i++) {
+        if (str_equal(json_string(from, "priorityClassSource"), class_kinds[i].source)) {
+            cJSON *reference = json_add_object(to, "priorityClassRef");
+            json_add_string(reference, "group", class_kinds[i].group);
+            json_add_string(reference, "kind", class_kinds[i].kind);
+            json_add(reference, "name", json_copy(name));
+        }
+    }
+}
+
+static void
+class_to_old(const cJSON *from, cJSON *to)
+{
+    json_add_string(to, "priorityClassName", json_string(from, "priorityClassRef.name"));
+    for (size_t i = 0; i < ARRAY_SIZE(class_kinds); i++) {
+        if (str_equal(json_string(from, "priorityClassRef.kind"), class_kinds[i].kind)) {
+            json_add_string(to, "priorityClassSource", class_kinds[i].source);
+        }
+    }
+}
+
+static void
+source_to_new(const cJSON *from, cJSON *to)
+{
+    if (json_first(from)) {
+        json_add(to, "clusterSource", json_copy(from));
+    }
+}
+
+static void
+source_to_old(const cJSON *from, cJSON *to)
+{
+    copy_member(json_member(from, "clusterSource"), "kubeConfig", to);
+    copy_member(json_member(from, "clusterSource"), "clusterProfileRef", to);
+}
+
+/* clang-format off */
+static const struct difference differences[] = {
+    {"ClusterQueue", "spec", {"cohort"}, .new_keys = {"cohortName"}},
+    {"ClusterQueue", "spec", {"admissionChecks", "admissionChecksStrategy"},
+     {"admissionChecksStrategy"}, checks_to_new, keep_all, true},
+    {"ClusterQueue", "spec.flavorFungibility", {"whenCanBorrow"}, {"whenCanBorrow"},
+     .to_new = fungibility_to_new},
+    {"ClusterQueue", "spec.flavorFungibility", {"whenCanPreempt"}, {"whenCanPreempt"},
+     .to_new = fungibility_to_new},
+    {"LocalQueue", "status", {"flavorUsage"}, .new_keys = {"flavorsUsage"}},
+    {"Workload", "spec", {"priorityClassName", "priorityClassSource"}, {"priorityClassRef"},
+     class_to_new, .to_old = class_to_old},
+    {"Workload", "status", {"accumulatedPastExexcutionTimeSeconds"}, /* Sic. */
+     .new_keys = {"accumulatedPastExecutionTimeSeconds"}},
+    /* Usher does not act on this kind, but Kueue's CRD for it calls the same Service. */
+    {"MultiKueueCluster", "spec", {"kubeConfig", "clusterProfileRef"}, {"clusterSource"},
+     source_to_new, .to_old = source_to_old},
+};
+/* clang-format on */
+
+/* Moves the members with 'keys' from 'parent' to a new map. */
+static cJSON *
+take_members(cJSON *parent, const char *const *keys)
+{
+    cJSON *taken = json_new_object();
+    for (size_t i = 0; i < MAX_KEYS && keys[i]; i++) {
+        copy_member(parent, keys[i], taken);
+        json_remove(parent, keys[i]);
+    }
+    return taken;
+}
+
+static cJSON *
+respell(const cJSON *from, void (*convert)(const cJSON *, cJSON *), const char *renamed)
+{
+    cJSON *to = json_new_object();
+    if (convert) {
+        convert(from, to);
+    } else {
+        json_add(to, renamed, json_copy(json_first(from)));
+    }
+    return to;
+}
+
+static cJSON *
+spell_new(const struct difference *difference, const cJSON *old)
+{
+    return respell(old, difference->to_new, difference->new_keys[0]);
+}
+
+static cJSON *
+spell_old(const struct difference *difference, const cJSON *new)
+{
+    return respell(new, difference->to_old, difference->old_keys[0]);
+}
+
+static void
+put_members(cJSON *parent, const cJSON *members)
+{
+    JSON_FOR_EACH (member, members) {
+        json_set(parent, member->string, json_copy(member));
+    }
+}
+
+/* Anyone can edit the note, and a value of another type would break the lists of typed clients. */
+static bool
+has_own_type(const struct difference *difference, const cJSON *value)
+{
+    JSON_FOR_EACH (item, value) {
+        if (!json_is_string(item)) {
+            return false;
+        }
+    }
+    return difference->is_list ? json_is_array(value) : json_is_string(value);
+}
+
+/* Adds to 'note' what the way back could not work out. */
+static void
+renew_members(const struct difference *difference, cJSON *parent, cJSON *note)
+{
+    const char *key = difference->old_keys[0];
+    cJSON *old = take_members(parent, difference->old_keys);
+    cJSON *new = spell_new(difference, old), *back = spell_old(difference, new);
+    if (!json_equal(json_member(old, key), json_member(back, key))) {
+        copy_member(old, key, note);
+    }
+    put_members(parent, new);
+    json_free(old);
+    json_free(new);
+    json_free(back);
+}
+
+/* A noted spelling is used only while it still means what the object says. */
+static void
+age_members(const struct difference *difference, cJSON *parent, cJSON *note)
+{
+    const char *key = difference->old_keys[0];
+    cJSON *new = take_members(parent, difference->new_keys);
+    cJSON *plain = spell_old(difference, new), *noted = json_new_object();
+    copy_member(note, key, noted);
+    cJSON *meaning = spell_new(difference, noted);
+    bool holds = has_own_type(difference, json_first(noted)) && json_equal(meaning, new);
+    put_members(parent, holds ? noted : plain);
+    json_free(new);
+    json_free(plain);
+    json_free(noted);
+    json_free(meaning);
+}
+
+static void
+convert_members(cJSON *object, void (*convert)(const struct difference *, cJSON *, cJSON *),
+                cJSON *note)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(differences); i++) {
+        cJSON *parent = json_edit(object, differences[i].parent);
+        if (str_equal(json_string(object, "kind"), differences[i].kind) && json_is_object(parent)) {
+            convert(&differences[i], parent, note);
+        }
+    }
+}
+
+/* Removes the note from 'object', and returns it if it can be read. */
+static cJSON *
+take_note(cJSON *object)
+{
+    cJSON *annotations = json_edit(object, "metadata.annotations");
+    if (!json_member(annotations, ANNOTATION_V1BETA1)) {
+        return NULL;
+    }
+    cJSON *note = json_parse_string(json_member_string(annotations, ANNOTATION_V1BETA1));
+    json_remove(annotations, ANNOTATION_V1BETA1);
+    if (!json_first(annotations)) {
+        json_remove(json_edit(object, "metadata"), "annotations");
+    }
+    if (json_int(note, "version", 0) != NOTE_VERSION) {
+        json_free(note);
+        return NULL;
+    }
+    return note;
+}
+
+static const char *
+convert_placements(cJSON *object, const char *(*convert)(cJSON *) )
+{
+    const char *error = NULL;
+    JSON_FOR_EACH (each, decode_array(object, "status.admission.podSetAssignments")) {
+        cJSON *assignment = json_edit((cJSON *) each, "topologyAssignment");
+        if (json_is_object(assignment)) {
+            error = str_or(convert(assignment), error);
+        }
+    }
+    return error;
+}
+
+static const char *
+renew(cJSON *object)
+{
+    json_free(take_note(object));
+    cJSON *note = json_new_object();
+    json_add_int(note, "version", NOTE_VERSION);
+    convert_members(object, renew_members, note);
+    if (json_count(note) > 1) {
+        char *text = json_to_string(note);
+        json_add_string(json_ensure(object, "metadata.annotations"), ANNOTATION_V1BETA1, text);
+        free(text);
+    }
+    json_free(note);
+    return convert_placements(object, placement_fold);
+}
+
+static void
+age(cJSON *object)
+{
+    cJSON *note = take_note(object);
+    convert_members(object, age_members, note);
+    json_free(note);
+    /* A failure would fail every list.  An assignment without domains cannot be written back. */
+    convert_placements(object, placement_unfold);
+}
+
+static bool
+is_served(const char *api_version)
+{
+    return str_equal(api_version, KUEUE_API_VERSION) ||
+           str_equal(api_version, KUEUE_OLD_API_VERSION);
+}
+
+const char *
+convert_object(cJSON *object, const char *api_version)
+{
+    const char *present = json_string(object, "apiVersion");
+    if (!is_served(present) || !is_served(api_version)) {
+        return "apiVersion: must be " KUEUE_API_VERSION ", or v1beta1";
+    }
+    if (str_equal(present, api_version)) {
+        return NULL;
+    }
+    json_set(object, "apiVersion", json_add_string(NULL, NULL, api_version));
+    if (str_equal(api_version, KUEUE_API_VERSION)) {
+        return renew(object);
+    }
+    age(object);
+    return NULL;
+}

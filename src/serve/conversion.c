@@ -1,0 +1,59 @@
+#include "conversion.h"
+
+#include <stdlib.h>
+
+#include "usher/base/json.h"
+#include "usher/model/convert.h"
+
+/* Returns NULL, or what is wrong with the first object that cannot be converted. */
+static char *
+convert_all(const cJSON *question, cJSON *converted)
+{
+    JSON_FOR_EACH (original, json_get(question, "objects")) {
+        cJSON *object = json_add(converted, NULL, json_copy(original));
+        const char *error = convert_object(object, json_string(question, "desiredAPIVersion"));
+        if (error) {
+            return xasprintf("%s %s: %s", str_or(json_string(object, "kind"), "an object"),
+                             str_or(json_string(object, "metadata.name"), "without a name"), error);
+        }
+    }
+    return NULL;
+}
+
+static void
+answer(const cJSON *question, struct buf *out)
+{
+    cJSON *reply = json_new_object();
+    json_add_string(reply, "apiVersion", "apiextensions.k8s.io/v1");
+    json_add_string(reply, "kind", "ConversionReview");
+    cJSON *response = json_add_object(reply, "response");
+    json_add_string(response, "uid", json_string(question, "uid"));
+    char *error = convert_all(question, json_add_array(response, "convertedObjects"));
+    if (error) {
+        json_remove(response, "convertedObjects");
+    }
+    cJSON *result = json_add_object(response, "result");
+    json_add_string(result, "status", error ? "Failure" : "Success");
+    json_add_string(result, "message", error);
+    json_print(reply, out);
+    json_free(reply);
+    free(error);
+}
+
+void
+conversion_serve(void *aux UNUSED, const struct httpd_request *request,
+                 struct httpd_response *response)
+{
+    char *error = NULL;
+    cJSON *body = json_parse(request->body, request->body_size, &error);
+    if (json_string(body, "request.uid")) {
+        response->content_type = "application/json";
+        answer(json_get(body, "request"), &response->body);
+    } else {
+        response->status = 400;
+        buf_printf(&response->body, "not a ConversionReview: %s\n",
+                   str_or(error, "request.uid is missing"));
+    }
+    json_free(body);
+    free(error);
+}

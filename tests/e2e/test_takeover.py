@@ -1,0 +1,338 @@
+"""Taking over from Kueue in place, going back, and deciding in its shadow.
+
+incumbents.py says how to choose Kueue's CRDs, or the real Kueue.
+"""
+
+import contextlib
+import json
+import subprocess
+
+import pytest
+
+from tests.cluster import cluster, jobset, pki
+from tests.cluster.api import Api, Kind, is_true, object_path
+from tests.cluster.kinds import ClusterQueue, ResourceFlavor
+from tests.cluster.nodes import timestamp
+from tests.cluster.process import LOOPBACK, Process
+from tests.cluster.usher import ROOT, Usher
+from tests.cluster.wait import wait_for
+
+from .fault_proxy import FaultProxy
+from .incumbents import (
+    ELECTION,
+    begin_stop,
+    drop_webhooks,
+    incumbent,
+    mark_preempted,
+    route_conversion,
+)
+from .sites import ACCOUNT, LEASE, Definition, Plane, expect_log, serving_pair
+from .team import GPU, RUNNING, WAITING, K, evictions, group
+from .training import HOST, NOBODY, RACK, REQUIRED, TrainingTeam
+
+HOSTS = ("n1", "n2")
+PREEMPTS = {"withinClusterQueue": "LowerPriority"}
+
+
+class Stage:
+    """A cluster that passes between Kueue and Usher."""
+
+    def __init__(self, plane, binary):
+        self.plane, self.api = plane, plane.api
+        self.usher = Usher(plane, binary, ["--log-level=debug"], ROOT / "deploy/no-crds")
+        self.kueue = incumbent(plane, self.usher)
+        # Usher runs with Kueue's configuration file where there is one.
+        if peer := getattr(self.kueue, "peer", None):
+            self.usher.shipped_config = peer.shipped_config
+
+    def install_usher(self):
+        self.usher.install()
+        route_conversion(self.api, self.usher.ports["webhook"])
+
+    def start_usher(self):
+        self.usher.launch(ELECTION).wait_until(self.usher.webhooks_pass, "its webhooks called")
+
+    def take_over(self):
+        self.kueue.stop()
+        self.install_usher()
+        self.start_usher()
+
+    def as_manager(self):
+        """A client with the manager's account, which Usher's webhooks let pass."""
+        token = self.api.call("POST", object_path(ACCOUNT, "token"), {"spec": {}})["status"][
+            "token"
+        ]
+        port, authority = self.plane.address
+        return Api(port, authority.certificate, token)
+
+    def hand_back(self):
+        command = [self.usher.binary, "handback", f"--kubeconfig={self.plane.kubeconfig}"]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def holder(self):
+        return self.api.get(LEASE)["spec"].get("holderIdentity")
+
+
+@pytest.fixture(scope="module")
+def own_stage(binary):
+    with contextlib.ExitStack() as stack:
+        plane = stack.enter_context(contextlib.closing(Plane()))
+        plane.start()
+        jobset.install_crd(plane.api)
+        stage = Stage(plane, binary)
+        stage.nodes = stack.enter_context(cluster.workers(plane))
+        stack.enter_context(contextlib.closing(jobset.JobSetOperator(plane.api)))
+        yield stage
+
+
+@pytest.fixture
+def stage(own_stage):
+    """Kueue is in charge."""
+    own_stage.kueue.start()
+    yield own_stage
+    for manager in (own_stage.usher, getattr(own_stage.kueue, "peer", None)):
+        if manager and manager.process:
+            print(manager.process.tail())
+    own_stage.usher.stop()
+    own_stage.kueue.stop()
+
+
+@pytest.fixture
+def team(stage):
+    """Has the queues `main` and `second`, of one CPU each, and `racks`, of two nodes."""
+    with contextlib.closing(TrainingTeam(stage.api, stage.nodes)) as team:
+        team.plain = stage.api.get(ResourceFlavor(team.flavor(nodeLabels={HOST: "worker"})))
+        team.racked = stage.api.get(ResourceFlavor(team.topology_flavor()))
+        for host in HOSTS:
+            team.host(f"b/r/{host}", 1)
+        for name in ("main", "second"):
+            team.local_queue(team.cluster_queue(name=name, preemption=PREEMPTS), name)
+        quota = [group({team.racked["metadata"]["name"]: {GPU: 8}})]
+        team.local_queue(team.cluster_queue(name="racks", resourceGroups=quota), "racks")
+        yield team
+
+
+def submit(team, name, **options):
+    return team.submit(name, suspend=True, **options)
+
+
+def submit_training(team, name):
+    options = {"completionMode": "Indexed", "pod_annotations": {REQUIRED: RACK}}
+    workers = team.replicated("worker", {GPU: 1}, replicas=len(HOSTS), **options)
+    return team.submit_set(name, workers, queue="racks", suspend=True)
+
+
+def footprint(team, name, n_pods):
+    """All that would change if the job were disturbed."""
+    wait_for(lambda: len(team.pods(name)) == n_pods, f"the pods of {name}")
+    workload = team.workload(name)
+    return {
+        "job": team.job(name)["metadata"]["generation"],
+        "pods": {
+            (pod["metadata"]["uid"], pod["metadata"].get("deletionTimestamp"))
+            for pod in team.pods(name)
+        },
+        "workload": (workload["metadata"]["uid"], workload["metadata"]["generation"]),
+        "admission": workload["status"]["admission"],
+        "evictions": evictions(workload),
+    }
+
+
+def footprints(team):
+    return [footprint(team, "running", 1), footprint(team, "training", len(HOSTS))]
+
+
+def expect_restored(team, name):
+    """Waits until the job has given up its quota, and all that its start added."""
+    team.expect(**{name: WAITING})
+    text = json.dumps(team.job(name)["spec"])
+    for added in ("nodeSelector", "schedulingGates", K + "workload", "-queue-name", "usher/added"):
+        assert added not in text
+
+
+def test_usher_leaves_kueues_jobs_running_and_keeps_its_order(stage, team):
+    submit(team, "running")
+    stage.kueue.run(team, "running", team.plain)
+    submit_training(team, "training")
+    stage.kueue.run(team, "training", team.racked, HOSTS)
+    submit_training(team, "next")
+    stage.kueue.park(team, "next")
+    names = [f"w{i}" for i in range(5)]
+    for name in names:
+        submit(team, name, managedBy=NOBODY)
+    for name in reversed(names):
+        stage.kueue.park(team, name)
+    metadata = {name: team.workload(name)["metadata"] for name in names}
+    names.sort(key=lambda name: (metadata[name]["creationTimestamp"], metadata[name]["uid"]))
+    before = footprints(team)
+
+    stage.take_over()
+    team.expect_bound("training", n1=1, n2=1)
+    submit(team, "newcomer", managedBy=NOBODY)
+    team.expect(running=RUNNING, training=RUNNING, next=WAITING, newcomer=WAITING)
+    assert footprints(team) == before
+
+    team.set_active("running", False)
+    expect_restored(team, "running")
+    for name in [*names, "newcomer"]:
+        team.expect(**{name: RUNNING})
+        assert name == "newcomer" or team.workload(name)["metadata"]["uid"] == metadata[name]["uid"]
+        team.delete(name)
+    team.set_active("training", False)
+    expect_restored(team, "training")
+    team.expect_bound("next", n1=1, n2=1)
+
+
+def test_usher_completes_the_evictions_that_kueue_began(stage, team):
+    team.set_quota(ClusterQueue(team.unique("main")), {"cpu": 2})
+    for name in ("marked", "stopping"):
+        submit(team, name)
+        stage.kueue.run(team, name, team.plain)
+    pods = {name: team.running_pods(name)[0] for name in ("marked", "stopping")}
+    # No controller ends its pod, so Kueue has to wait with the last write.
+    victim = submit(team, "victim", queue="second", managedBy=NOBODY)
+    stage.kueue.run(team, "victim", team.plain)
+    team.api.patch(victim, {"status": {"active": 1, "startTime": timestamp()}}, "status")
+    submit(team, "urgent", queue="second", priority=9)
+    stage.kueue.preempt(team, "victim", "urgent")
+
+    stage.kueue.stop()
+    stage.install_usher()
+    manager = stage.as_manager()
+    for name in pods:
+        mark_preempted(manager, team.workload(name))
+    begin_stop(manager, team.job("stopping"))
+    stage.start_usher()
+
+    for name, pod in pods.items():
+        team.expect_gone(pod)
+        team.running_pods(name)
+        assert not is_true(team.workload(name), "Evicted")
+        assert K + "stopping" not in team.job(name)["metadata"].get("annotations", {})
+    team.expect(marked=RUNNING, stopping=RUNNING, urgent=WAITING)
+    assert "admission" in team.workload("victim")["status"]
+
+    team.api.patch(victim, {"status": {"active": 0}}, "status")
+    team.expect(urgent=RUNNING)
+    expect_restored(team, "victim")
+    for name in ("victim", *pods):
+        assert evictions(team.workload(name)) == {"Preempted": 1}
+
+
+def test_kueue_takes_back_what_usher_started_and_can_evict_it(stage, team):
+    stage.take_over()
+    submit(team, "running", priority=1)
+    submit_training(team, "training")
+    submit(team, "waiting")
+    team.expect(running=RUNNING, training=RUNNING, waiting=WAITING)
+    team.expect_bound("training", n1=1, n2=1)
+    before = footprints(team)
+
+    stage.usher.stop()
+    assert not stage.hand_back().startswith("0 ")
+    assert stage.hand_back() == "0 Workload(s) handed back\n"
+    stage.api.patch(stage.usher.manifest("Secret"), {"data": None})
+    stage.kueue.start()
+    submit(team, "newcomer", queue="second")
+    stage.kueue.run(team, "newcomer", team.plain)
+    assert footprints(team) == before
+
+    for name in ("running", "training"):
+        team.set_active(name, False)
+        stage.kueue.evict(team, name)
+        expect_restored(team, name)
+    stage.kueue.run(team, "waiting", team.plain)
+    team.expect(waiting=RUNNING)
+
+
+def test_usher_and_kueue_take_turns_with_the_lease(stage, team):
+    kueue = wait_for(stage.holder, "Kueue to lead")
+    # Not the webhooks, which stay Kueue's while it leads.
+    for manifest in stage.usher.manifests:
+        if "Role" in manifest["kind"] or manifest["kind"] == "ServiceAccount":
+            stage.api.apply(renamed(manifest))
+    expect_log(stage.usher.launch(ELECTION), "another process holds the Lease")
+    submit(team, "first")
+    stage.kueue.run(team, "first", team.plain)
+    assert stage.holder() == kueue
+    assert '"step"' not in stage.usher.process.output()
+
+    stage.kueue.stop()
+    stage.install_usher()
+    stage.usher.process.wait_until(stage.usher.webhooks_pass, "its webhooks called")
+    submit(team, "second", queue="second")
+    team.expect(second=RUNNING)
+    usher = stage.holder()
+    assert usher != kueue
+
+    stage.kueue.stand_by()
+    assert stage.holder() == usher
+    stage.usher.stop()
+    stage.kueue.expect_leading()
+    assert stage.holder() not in ("", usher)
+
+
+def renamed(manifest):
+    """A role or binding of Usher's, which then does not replace Kueue's of that name."""
+    if manifest["kind"] == "ServiceAccount":
+        return manifest
+    manifest = json.loads(json.dumps(manifest))
+    manifest["metadata"]["name"] += "-too"
+    if manifest.get("roleRef", {}).get("name", "").startswith("kueue-"):
+        manifest["roleRef"]["name"] += "-too"
+    return manifest
+
+
+def test_a_shadow_of_kueue_writes_nothing_and_agrees(stage, team, binary, tmp_path):
+    authority = pki.authority(tmp_path, "proxy-ca")
+    config = tmp_path / "config.yaml"
+    config.write_text(json.dumps(stage.usher.shipped_config()))
+    with contextlib.closing(FaultProxy(stage.api, serving_pair(authority))) as proxy:
+        access = json.loads(stage.plane.kubeconfig.read_text())
+        server = f"https://{LOOPBACK}:{proxy.port}"
+        access["clusters"][0]["cluster"] = {
+            "server": server,
+            "certificate-authority": str(authority.certificate),
+        }
+        (kubeconfig := tmp_path / "kubeconfig").write_text(json.dumps(access))
+        command = [binary, "run", "--shadow", f"--config={config}", f"--kubeconfig={kubeconfig}"]
+        shadow = Process(command, tmp_path / "shadow.log")
+        try:
+            expect_log(shadow, "shadowing")
+            submit_training(team, "training")
+            stage.kueue.run(team, "training", team.racked, HOSTS)
+            submit(team, "victim")
+            stage.kueue.run(team, "victim", team.plain)
+            submit(team, "urgent", priority=9)
+            stage.kueue.preempt(team, "victim", "urgent")
+            stage.kueue.release(team, "victim")
+            stage.kueue.run(team, "urgent", team.plain)
+            # That Kueue never answers this one shows that the shadow has seen all before it.
+            stage.kueue.stop()
+            drop_webhooks(stage.api)
+            last = submit(team, "ignored", queue="second")
+            expect_log(shadow, "decision differs")
+        finally:
+            print(shadow.tail())
+            assert shadow.terminate() == 0
+    assert {each.method for each in proxy.requests} == {"GET"}
+    (difference,) = (line for line in shadow.output().splitlines() if "decision differs" in line)
+    assert last["metadata"]["name"] in difference and "would admit" in difference
+    assert '"agreed":"4","differed":"1"' in shadow.output()
+
+
+def test_v1beta1_is_served_under_the_crds_that_are_there(stage, team):
+    stage.take_over()
+    queue = ClusterQueue(team.unique("old"), spec={"cohort": "a", "admissionChecks": ["b"]})
+    team.create(queue | {"apiVersion": K + "v1beta1"})
+    assert team.api.get(queue)["spec"]["cohortName"] == "a"
+    seen = team.api.get(queue | {"apiVersion": K + "v1beta1"})
+    assert queue["spec"].items() <= seen["spec"].items()
+
+    if team.api.find(Definition("multikueueclusters." + K[:-1])):
+        older, newer = (
+            Kind(K + version, "MultiKueueCluster") for version in ("v1beta1", "v1beta2")
+        )
+        team.create(older(team.name, spec={"kubeConfig": {"location": "far"}}))
+        source = team.api.get(newer(team.name))["spec"]["clusterSource"]
+        assert source["kubeConfig"]["location"] == "far"
