@@ -15,6 +15,10 @@ entries_compare_age(const struct sched_entry *a_, const struct sched_entry *b_)
     if (a->queued_at != b->queued_at) {
         return COMPARE(a->queued_at, b->queued_at);
     }
+    /* Only what Kueue queued has whole seconds, and it is to keep the order that Kueue gave it. */
+    if (a->queued_at % USEC_SECOND == 0 && a->uid != b->uid) {
+        return strcmp(str_or(a->uid, ""), str_or(b->uid, ""));
+    }
     if (a->namespace != b->namespace) {
         return strcmp(a->namespace, b->namespace);
     }

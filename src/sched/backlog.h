@@ -4,7 +4,7 @@
 
 #include "state.h"
 
-/* Earlier arrival first, then by namespace and name. */
+/* Earlier arrival first.  Ties go by UID at a whole second, and else by namespace and name. */
 int entries_compare_age(const struct sched_entry *a, const struct sched_entry *b);
 
 /* Higher priority first, then by age. */

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from .process import LOOPBACK
+from .wait import PATIENCE
 
 Object = dict[str, Any]
 
@@ -110,10 +111,16 @@ class Api:
         if not hasattr(self._local, "connection"):
             self._local.connection = self.connect()
         connection = self._local.connection
+        deadline = time.monotonic() + PATIENCE
         while True:
             reused = connection.sock is not None
             try:
                 return self.send(connection, method, path, body, content_type).read().decode()
+            except ApiError as error:
+                # A change to a CRD, such as a new CA, has its cache filled again.
+                if "storage is (re)initializing" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
             except (OSError, http.client.HTTPException) as error:
                 connection.close()
                 # The server closes idle connections, and we learn of it only now.

@@ -172,6 +172,8 @@ def own_plane(binary):
         plane.start()
         usher = Usher(plane, binary)
         usher.manifests = [each for each in usher.manifests if "webhooks" not in each]
+        for each in usher.manifests:
+            each.get("spec", {}).pop("conversion", None)
         usher.install()
         plane.api.create(ResourceFlavor("any"))
         yield plane
