@@ -12,9 +12,12 @@ import pytest
 
 from tests.cluster import pki
 from tests.cluster.kinds import ResourceFlavor
+from tests.cluster.manager import callers
 from tests.cluster.process import LOOPBACK, Process, answers
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
+
+from .sites import Definition
 
 HOST = "kueue-webhook-service.kueue-system.svc"
 CONFIGURATIONS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
@@ -63,7 +66,9 @@ class Install:
 
     def is_settled(self, *replicas):
         stored = self.stored()
-        return self.published() == {stored.get("ca.crt")} and all(
+        converting = [caller for crd in self.api.items(Definition) for caller in callers(crd)]
+        bundles = {base64.b64decode(each.get("caBundle", "")).decode() for each in converting}
+        return self.published() == bundles == {stored.get("ca.crt")} and all(
             served(each, stored["ca.crt"]) == stored["tls.crt"] for each in replicas
         )
 
