@@ -71,6 +71,7 @@ find_slot(const struct queue *queue, const struct shape *shape)
 static void
 note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
+    member_forget_sums(&queue->member);
     if (queue->spec && queue_blocks(queue)) {
         if (ahead > queue->n_passed) {
             return;
@@ -237,12 +238,11 @@ backlog_rejoin(struct sched *sched, struct sched_entry *entry)
 static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
 {
-    uint64_t sweep = queue->member.realm->sweep;
     if (queue->spec->backfill) {
-        return shape->state == SHAPE_READY && shape->hopeless != sweep;
+        return shape->state == SHAPE_READY && shape->hopeless != queue->member.realm->sweep;
     }
     return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
-                                    : shape->state == SHAPE_READY && shape->parked != sweep;
+                                    : shape->state == SHAPE_READY && !shape_is_parked(shape, queue);
 }
 
 struct shape *

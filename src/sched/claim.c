@@ -15,6 +15,7 @@ claimant_create(struct sched *sched, struct sched_entry *entry)
 {
     struct claimant *claimant = entry->claimant = xcalloc(1, sizeof *claimant);
     claimant->entry = entry;
+    table_put(&sched->ousters, NULL, entry, entry);
     list_append(&sched->arrived_claimants, &claimant->link);
 }
 
@@ -24,6 +25,7 @@ add_victim(struct claimant *claimant, struct holding *holding)
     VEC_PUSH(&claimant->victims, holding);
     holding->claimed_by = claimant;
     holding->ousted_by = claimant->entry;
+    member_forget_sums(&holding->queue->member);
     charges_apply(&holding->charges, LEDGER_PLANNED, -1);
 }
 
@@ -31,6 +33,7 @@ static void
 release_victim(struct holding *holding)
 {
     holding->claimed_by = NULL;
+    member_forget_sums(&holding->queue->member);
     charges_apply(&holding->charges, LEDGER_PLANNED, 1);
 }
 
@@ -53,6 +56,17 @@ claimant_destroy(struct sched *sched, struct sched_entry *entry)
     VEC_DESTROY(&claimant->victims);
     free(claimant);
     entry->claimant = NULL;
+}
+
+void
+claims_forget_ouster(struct sched *sched, const struct sched_entry *entry)
+{
+    if (table_remove(&sched->ousters, NULL, entry)) {
+        LIST_FOR_EACH (link, &sched->leaving) {
+            struct holding *holding = CONTAINER_OF(link, struct holding, leaving_link);
+            holding->ousted_by = holding->ousted_by == entry ? NULL : holding->ousted_by;
+        }
+    }
 }
 
 static void

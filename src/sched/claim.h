@@ -17,6 +17,9 @@ void claimant_create(struct sched *sched, struct sched_entry *entry);
 /* Does nothing if the waiting workload has no claimant.  Its victims stay evicted. */
 void claimant_destroy(struct sched *sched, struct sched_entry *entry);
 
+/* For an entry that is about to be freed, so that the next at its address is not taken for it. */
+void claims_forget_ouster(struct sched *sched, const struct sched_entry *entry);
+
 void claims_take_in(struct sched *sched);
 
 /* Lists each claimant in its realm, after the realms were rebuilt. */

@@ -30,6 +30,8 @@ sched_copy_setting(struct sched *sched, const struct sched_listener *listener, v
 {
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;
+    copy->exhaustive = sched->exhaustive;
+    copy->tireless = sched->tireless;
     history_copy(copy, sched);
     size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
     TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {

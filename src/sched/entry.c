@@ -67,6 +67,10 @@ leave(struct sched *sched, struct sched_entry *entry)
     struct realm *realm = holding->queue->member.realm;
     if (realm && holding->ousted_by) {
         loops_record(&realm->loops, holding->ousted_by, entry);
+        for (size_t i = 0; !holding->claimed_by && i < realm->queues.n; i++) {
+            /* The preemptor has lost its claim, and may be waiting anywhere. */
+            member_forget_sums(&realm->queues.items[i]->member);
+        }
     }
     claim_drop_victim(sched, holding, false);
     holding_destroy(sched, holding);
@@ -98,6 +102,7 @@ sched_remove(struct sched *sched, struct sched_entry *entry)
     struct realm *realm = entry_realm(entry);
     leave(sched, entry);
     note_outside_change(sched, realm, entry);
+    claims_forget_ouster(sched, entry);
     unref_parts(&entry->workload);
     free(entry);
 }

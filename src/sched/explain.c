@@ -214,7 +214,7 @@ add_standing_heads(const struct queue *queue, struct buf *text)
 {
     size_t n = 0;
     buf_add_string(text, "Workload no longer fits after processing another workload");
-    VEC_FOR_EACH (item, &queue->member.realm->contenders) {
+    VEC_FOR_EACH (item, &queue->member.realm->queues) {
         struct queue *other = *item;
         const struct shape *head = other->standing && other != queue ? backlog_head(other) : NULL;
         if (head && other->spec->reclaim != PREEMPT_ANY &&
@@ -284,8 +284,7 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
     if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         buf_add_string(text, "Waiting a moment for preempted workloads to return to the queue");
     } else if (head && shape_front(head) != entry) {
-        if (head->state == SHAPE_READY && head->parked != queue->member.realm->sweep &&
-            could_start) {
+        if (head->state == SHAPE_READY && !shape_is_parked(head, queue) && could_start) {
             return NULL;
         }
         add_head(queue, shape_front(head), text);
@@ -293,7 +292,7 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
         buf_add_string(text, ". It holds the backfill reservation");
         add_reservation(queue, text);
     } else if (could_start && shape_cause(shape) == CAUSE_KEPT_FOR_HEAD &&
-               shape->parked == queue->member.realm->sweep) {
+               shape_is_parked(shape, queue)) {
         add_standing_heads(queue, text);
     }
     return text->length ? "Pending" : NULL;

@@ -180,8 +180,10 @@ member_measure_least(struct member *member)
 static void
 forget_summaries(struct member *member)
 {
+    member_forget_sums(member);
     do {
         member->lowest_known = member->least_known = false;
+        member_forget_share(member); /* For its guard, which depends on 'least'. */
     } while ((member = member->parent));
 }
 

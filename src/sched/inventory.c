@@ -167,9 +167,9 @@ inventory_is_inadmissible(const struct sched_entry *entry)
         return true;
     }
     const struct queue *queue = shape->plan->local->queue;
-    bool parked = shape->parked && shape->parked == queue->member.realm->sweep;
     return queue->inactive_reason || shape->plan->bar ||
-           (parked && shape->state == SHAPE_READY && !queue->spec->strict_fifo);
+           (shape_is_parked(shape, queue) && shape->state == SHAPE_READY &&
+            !queue->spec->strict_fifo);
 }
 
 /* Pod sets that could use the same pair add up. */

@@ -35,7 +35,7 @@ cell_add(struct cell *cell, enum ledger ledger, wide_t amount)
         cell->used[ledger] += amount;
         amount = MAX(over + amount, 0) - MAX(over, 0);
         if (ledger == LEDGER_PLANNED) {
-            cell->member->share_known = false;
+            member_forget_share(cell->member);
         }
     }
 }

@@ -21,6 +21,10 @@ enum ledger {
     LEDGER_PLANNED,
 };
 
+struct room_range {
+    wide_t low, high;
+};
+
 struct cell {
     struct cell *parent;
     struct member *member;
@@ -43,6 +47,13 @@ struct cell {
     bool listed;      /* In the spec; otherwise only workloads keep the cell alive. */
     size_t n_charges; /* Of holdings. */
     wide_t admitted;
+
+    /* Of the workloads that wait under it, if 'sums_known'.  See rest.h. */
+    int64_t lack;   /* The least net of those for which this cell is the obstacle, or 0. */
+    int64_t relief; /* The most that any could free of it in its own queue. */
+
+    struct room_range steady[2]; /* By ledger, if 'causes_known'.  See causes.h. */
+    wide_t lineup_room;          /* In a cohort that is 'lined_up': room that was enough. */
 };
 
 struct charge {

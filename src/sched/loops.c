@@ -28,6 +28,12 @@ loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
 }
 
 bool
+loops_may_find(const struct loops *loops, const struct sched_entry *preemptor)
+{
+    return !loops->found_at && table_find(&loops->pairs, preemptor, NULL);
+}
+
+bool
 loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now, usec_t patience)
 {
     bool found = loops->found_at;

@@ -23,6 +23,10 @@ void loops_record(struct loops *loops, const struct sched_entry *preemptor,
 bool loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
                   const struct sched_entry *victim, usec_t now);
 
+/* Whether a search for 'preemptor' could be the first to come upon a loop.  Even one that is bound
+ * to fail must then be made. */
+bool loops_may_find(const struct loops *loops, const struct sched_entry *preemptor);
+
 /* A loop that was found is remembered for 'patience' unless the job was part of it, or a
  * busy cluster would go round it at every finish.  Returns whether one was forgotten. */
 bool loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now,

@@ -2,6 +2,7 @@
 
 #include "backlog.h"
 #include "plan.h"
+#include "tree.h"
 
 /* For how many shapes of each queue passing causes are kept up to date. */
 #define FRONT_SHAPES 16
@@ -42,7 +43,11 @@ notify_afresh(struct sched *sched, struct sched_entry *entry)
 void
 notify_cause(struct sched *sched, struct shape *shape, enum cause_kind kind, uint64_t detail)
 {
-    shape->cause = (uint32_t) (detail % (1 << 24)) * CAUSE_KINDS + kind;
+    uint32_t cause = cause_make(kind, detail);
+    if (shape->cause != cause) {
+        shape->cause = cause;
+        member_forget_sums(&shape->plan->local->queue->member);
+    }
     struct sched_entry *entry = shape_front(shape);
     if (entry->told != shape->cause &&
         (shape->plan->local->queue->n_passed < FRONT_SHAPES || kind == CAUSE_MIN_RUNTIME)) {

@@ -17,6 +17,12 @@ void notify_afresh(struct sched *sched, struct sched_entry *entry);
 /* Records why the front of 'shape', which is its queue's head, did not start. */
 void notify_cause(struct sched *sched, struct shape *shape, enum cause_kind kind, uint64_t detail);
 
+static inline uint32_t
+cause_make(enum cause_kind kind, uint64_t detail)
+{
+    return (uint32_t) (detail % (1 << 24)) * CAUSE_KINDS + kind;
+}
+
 static inline enum cause_kind
 shape_cause(const struct shape *shape)
 {

@@ -1,6 +1,7 @@
 #include "order.h"
 
 #include "backlog.h"
+#include "lineup.h"
 #include "share.h"
 
 static bool
@@ -31,9 +32,8 @@ rivals_of(struct sched *sched, const struct member *member)
     return parent ? &parent->rivals : &sched->rivals;
 }
 
-/* Measures a member with its winner. */
-static void
-field_winner(const struct sched *sched, struct member *member)
+void
+order_field_winner(const struct sched *sched, struct member *member)
 {
     member->winner = member->is_queue ? member_queue(member)
                                       : ((struct member *) member->rivals.items[0])->winner;
@@ -46,6 +46,12 @@ field_winner(const struct sched *sched, struct member *member)
     }
 }
 
+void
+order_enter(heap_t *rivals, struct member *member)
+{
+    heap_push(rivals, &rival_order, member);
+}
+
 static void
 rank_rivals(const struct sched *sched, heap_t *rivals)
 {
@@ -55,7 +61,7 @@ rank_rivals(const struct sched *sched, heap_t *rivals)
         if (!member->is_queue) {
             rank_rivals(sched, &member->rivals);
         }
-        field_winner(sched, member);
+        order_field_winner(sched, member);
         heap_fix(rivals, &rival_order, rivals->n++);
     }
 }
@@ -90,13 +96,14 @@ order_first(const struct sched *sched)
 void
 order_advance(struct sched *sched, bool stays)
 {
+    lineup_break(&order_first(sched)->member);
     for (struct member *member = &order_first(sched)->member; member;
          member = parent_in_order(sched, member)) {
         heap_t *rivals = rivals_of(sched, member);
         if (member->is_queue ? !stays : !member->rivals.n) {
             heap_remove(rivals, &rival_order, 0);
         } else {
-            field_winner(sched, member);
+            order_field_winner(sched, member);
             heap_fix(rivals, &rival_order, 0);
         }
     }

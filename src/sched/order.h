@@ -17,4 +17,9 @@ struct queue *order_first(const struct sched *sched);
 /* Once its head has been handled, takes that queue out or, if it 'stays', enters its new head. */
 void order_advance(struct sched *sched, bool stays);
 
+/* What order_start() is built from: measuring a member with the first head under it, once its own
+ * rivals are ranked, and then ranking it among its siblings. */
+void order_field_winner(const struct sched *sched, struct member *member);
+void order_enter(heap_t *rivals, struct member *member);
+
 #endif

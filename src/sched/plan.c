@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "notify.h"
+#include "tree.h"
 
 static bool
 is_pods(atom_t resource)
@@ -310,6 +311,9 @@ plan_update(struct sched *sched, struct plan *plan)
 void
 plans_update(struct sched *sched, struct local *local)
 {
+    if (local->queue) {
+        member_forget_sums(&local->queue->member);
+    }
     if (!sched->stale) {
         LIST_FOR_EACH (link, &local->plans) {
             plan_update(sched, CONTAINER_OF(link, struct plan, local_link));

@@ -4,49 +4,84 @@
 #include "backlog.h"
 #include "claim.h"
 #include "decide.h"
+#include "lineup.h"
 #include "notify.h"
 #include "order.h"
 #include "plan.h"
+#include "rest.h"
 #include "tree.h"
-
-/* Scans that stopped early in several resource groups can take long to end together. */
-#define MAX_RESUMES MAX_GROUP_FLAVORS
-
-static bool
-is_parked(const struct queue *queue, const struct shape *shape)
-{
-    return shape->parked == queue->member.realm->sweep;
-}
 
 /* Returns the shape that 'queue' fields, if any, and closes it if there is nothing new to try. */
 static struct shape *
 find_head(struct queue *queue)
 {
     struct shape *shape = queue->open || queue->standing ? backlog_head(queue) : NULL;
-    if (shape && shape->state == SHAPE_READY && (queue->standing || !is_parked(queue, shape))) {
+    if (shape && shape->state == SHAPE_READY &&
+        (queue->standing || !shape_is_parked(shape, queue))) {
         return shape;
     }
     queue->open = queue->standing = false;
     return NULL;
 }
 
+static bool
+field_head(struct queue *queue)
+{
+    struct shape *shape = find_head(queue);
+    lineup_break(&queue->member);
+    if (shape && queue->head.entry != shape_front(shape)) {
+        queue->n_resumes = 0;
+        queue->head.entry = shape_front(shape);
+    }
+    return shape;
+}
+
+/* Ends a sweep that can decide nothing more.  It has decided something, so another follows, which
+ * parks what this one has not. */
+static void
+cut_short(struct realm *realm)
+{
+    VEC_FOR_EACH (queue, &realm->contenders) {
+        (*queue)->open = (*queue)->standing = (*queue)->contending = false;
+    }
+    realm->contenders.n = 0;
+    realm->open = false;
+}
+
+static bool
+has_come_to_rest(struct sched *sched, struct realm *realm)
+{
+    if (!realm->unsettled || realm->looked || sched->work < sched->next_look) {
+        return false;
+    }
+    size_t work = sched->work;
+    bool at_rest = rest_is_certain(sched, realm);
+    realm->looked = !at_rest;
+
+    /* Looking in vain gets no more than a third of the time. */
+    sched->next_look = at_rest ? 0 : sched->work + 2 * (sched->work - work);
+    return at_rest;
+}
+
 /* Lists the heads of a realm, unless all that it has have been tried. */
 static void
-gather_heads(struct sched *sched, struct realm *realm)
+gather_heads(struct sched *sched, struct realm *realm, bool lined_up)
 {
     size_t first = sched->heads.n, n = 0;
     realm->open = false;
+    if (realm->unsettled && !realm->looked && realm->contenders.n) {
+        claims_measure_gaps(realm);
+        if (has_come_to_rest(sched, realm)) {
+            cut_short(realm);
+        }
+    }
     VEC_FOR_EACH (item, &realm->contenders) {
         struct queue *queue = *item;
-        struct shape *shape = find_head(queue);
-        queue->contending = shape;
-        if (shape) {
-            if (queue->head.entry != shape_front(shape)) {
-                queue->n_resumes = 0;
-            }
-            queue->head.entry = shape_front(shape);
+        queue->contending = (lined_up && queue->member.lined_up) || field_head(queue);
+        if (queue->contending) {
             realm->contenders.items[n++] = queue;
             realm->open |= queue->open;
+            queue->has_turn = true;
             VEC_PUSH(&sched->heads, queue);
         }
     }
@@ -135,7 +170,8 @@ static void
 give_up(struct sched *sched, struct queue *queue)
 {
     const struct proposal *head = &queue->head;
-    if (head->resume.n && queue->n_resumes < MAX_RESUMES && !is_parked(queue, head->entry->shape)) {
+    if (head->resume.n && queue->n_resumes < MAX_RESUMES &&
+        !shape_is_parked(head->entry->shape, queue)) {
         flavors_copy(&queue->cursor, &head->resume);
         queue->n_resumes++;
         queue->member.realm->passing |= head->outcome < OUTCOME_PREEMPTS;
@@ -235,15 +271,40 @@ handle_head(struct sched *sched, struct queue *queue)
 static bool
 field_next(struct sched *sched, struct queue *queue)
 {
-    struct shape *shape = find_head(queue);
-    if (!shape) {
+    if (!field_head(queue)) {
         return false;
     }
-    queue->head.entry = shape_front(shape);
     apply_holds(sched, queue->member.realm, -1);
     nominate(sched, queue);
     apply_holds(sched, queue->member.realm, 1);
     return queue->head.outcome == OUTCOME_FITS;
+}
+
+/* Whether neither the heads that remain in this round nor any later ones can start. */
+static bool
+is_round_spent(struct sched *sched, struct realm *realm)
+{
+    /* What is kept for claims is measured only between rounds. */
+    if (!realm->decided || realm->looked || !list_is_empty(&realm->claimants)) {
+        return false;
+    }
+    apply_holds(sched, realm, -1);
+    bool spent = has_come_to_rest(sched, realm);
+
+    /* These proposals are from before the decision.  One that fitted needs a look only if its queue
+     * was in doubt, since otherwise no choice of flavors fits. */
+    for (size_t i = 0; spent && i < sched->doubted.n; i++) {
+        struct queue *queue = sched->doubted.items[i];
+        spent = !queue->contending || !queue->has_turn || rest_defeats(sched, &queue->head);
+    }
+    for (size_t i = 0; spent && i < sched->heads.n; i++) {
+        struct queue *queue = sched->heads.items[i];
+        spent = !queue->has_turn || queue->head.outcome != OUTCOME_PREEMPTS ||
+                rest_defeats(sched, &queue->head);
+    }
+    realm->looked |= !spent && !sched->next_look;
+    apply_holds(sched, realm, 1);
+    return spent;
 }
 
 /* One head each would split what comes free at one moment evenly, whatever the weights.  So with
@@ -255,10 +316,18 @@ handle_heads(struct sched *sched)
     size_t turns_left = sched->heads.n;
     for (struct queue *queue; turns_left && (queue = order_first(sched));) {
         size_t n_admissions = sched->n_admissions;
+        struct realm *realm = queue->member.realm;
+        bool fits = queue->head.outcome == OUTCOME_FITS &&
+                    charges_fit(&queue->head.charges, LEDGER_PLANNED);
+        if (!fits && is_round_spent(sched, realm)) {
+            cut_short(realm);
+            return;
+        }
         handle_head(sched, queue);
         bool stays = sched->history && queue->member.parent && sched->n_admissions > n_admissions &&
                      queue->head.outcome == OUTCOME_FITS && field_next(sched, queue);
         turns_left -= stays;
+        queue->has_turn = stays;
         order_advance(sched, stays);
     }
 }
@@ -266,15 +335,25 @@ handle_heads(struct sched *sched)
 void
 round_run(struct sched *sched)
 {
+    struct realm *lined_up = NULL;
     sched->heads.n = 0;
     LIST_FOR_EACH (link, &sched->busy) {
-        gather_heads(sched, CONTAINER_OF(link, struct realm, busy_link));
+        struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);
+        lined_up = realm->all_open && lineup_review(sched, realm) ? realm : NULL;
+        realm->all_open = false;
+        gather_heads(sched, realm, lined_up);
     }
     VEC_FOR_EACH (queue, &sched->heads) {
-        nominate(sched, *queue);
+        if (!(*queue)->member.lined_up) {
+            nominate(sched, *queue);
+        }
     }
     sched->n_tried += sched->heads.n;
-    order_start(sched);
+    if (lined_up) {
+        lineup_rank(sched, lined_up);
+    } else {
+        order_start(sched);
+    }
     handle_heads(sched);
     LIST_FOR_EACH (link, &sched->busy) {
         release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));

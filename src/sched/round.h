@@ -8,6 +8,9 @@
 
 #include "state.h"
 
+/* Scans that stopped early in several resource groups can take long to end together. */
+#define MAX_RESUMES MAX_GROUP_FLAVORS
+
 /* Runs a round over the busy realms.  Afterwards each one's 'open' tells whether it needs more. */
 void round_run(struct sched *sched);
 

@@ -1,12 +1,14 @@
 /* The scheduler's life, and its pass: sweeps of rounds over each realm that was woken. */
 #include "state.h"
 
+#include "causes.h"
 #include "claim.h"
 #include "copy.h"
 #include "history/accounting.h"
 #include "local.h"
 #include "notify.h"
 #include "objects.h"
+#include "rest.h"
 #include "round.h"
 #include "tree.h"
 
@@ -47,6 +49,7 @@ sched_destroy(struct sched *sched)
     }
     VEC_DESTROY(&entries);
 
+    table_destroy(&sched->ousters);
     objects_destroy(sched);
     trees_destroy(sched);
     history_destroy(sched);
@@ -57,6 +60,8 @@ sched_destroy(struct sched *sched)
     VEC_DESTROY(&sched->rivals);
     VEC_DESTROY(&sched->asked);
     VEC_DESTROY(&sched->ascent);
+    VEC_DESTROY(&sched->net);
+    VEC_DESTROY(&sched->doubted);
     VEC_DESTROY(&sched->oracle);
     VEC_DESTROY(&sched->sources);
     free(sched);
@@ -100,21 +105,45 @@ wake_realms(struct sched *sched)
 }
 
 static void
+reopen(struct sched *sched, struct queue *queue)
+{
+    queue->parked_since = queue->member.realm->sweep;
+    queue->n_passed = 0;
+    if (queue->shapes.n) {
+        queue_open(sched, queue);
+    }
+}
+
+/* A sweep that is sure to decide nothing leaves out the queues in which it would only park every
+ * shape again, for the cause that it has. */
+static void
 start_sweep(struct sched *sched, struct realm *realm)
 {
     realm->woken = realm->unsettled = false;
+    realm->sweeping = true;
     realm->sweep = ++sched->stamp;
     realm->deadline = USEC_NEVER;
     claims_review(sched, realm);
     VEC_FOR_EACH (item, &realm->queues) {
         struct queue *queue = *item;
-        queue->n_passed = queue->n_resumes = 0;
+        queue->parked_since = 1;
+        queue->n_passed = queue->shapes.n;
+        queue->n_resumes = 0;
         queue->standing = false;
-        if (queue->shapes.n) {
-            queue_open(sched, queue);
-        }
     }
     sched->work += realm->queues.n / 4;
+
+    claims_measure_gaps(realm);
+    bool at_rest = rest_is_certain(sched, realm);
+    realm->looked = true;
+    realm->all_open = !at_rest;
+    if (at_rest) {
+        causes_list_stale(realm, &sched->doubted);
+    }
+    const queue_vec *queues = at_rest ? &sched->doubted : &realm->queues;
+    VEC_FOR_EACH (queue, queues) {
+        reopen(sched, *queue);
+    }
 }
 
 /* A decision can let a parked workload preempt, so only a sweep that decides nothing is the last.
@@ -127,6 +156,10 @@ end_sweeps(struct sched *sched)
         if (!realm->open && realm->unsettled) {
             realm->woken = true;
         } else if (!realm->open) {
+            if (realm->sweeping) {
+                causes_record(realm);
+            }
+            realm->sweeping = false;
             list_remove(link);
         }
     }
@@ -142,13 +175,14 @@ bool
 sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 {
     sched->now = now;
-    sched->n_tried = sched->n_admissions = sched->work = 0;
+    sched->n_tried = sched->n_admissions = sched->work = sched->next_look = 0;
     sched_refresh(sched);
     history_before_pass(sched);
     wake_realms(sched);
 
     sched->deciding = true;
-    while (has_work(sched) && sched->n_admissions < max_admissions && sched->work < PASS_WORK) {
+    while (has_work(sched) && sched->n_admissions < max_admissions &&
+           (sched->work < PASS_WORK || sched->tireless)) {
         claims_review_doubtful(sched);
         LIST_FOR_EACH (link, &sched->busy) {
             struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "holding.h"
+
 /* Stands for dividing by weight 0, and keeps such shares in the order of their ratios. */
 #define ZERO_WEIGHT_FACTOR 1e200
 
@@ -69,6 +71,25 @@ share_with(const struct member *member, const charge_vec *charges, bool *borrows
         }
         cell->extra = amount;
         *borrows |= charge->amount && cell->used[LEDGER_PLANNED] + amount > cell->quota;
+    }
+    double share = share_compute(member, LEDGER_PLANNED);
+    VEC_FOR_EACH (cell, &member->cells) {
+        (*cell)->extra = 0;
+    }
+    return share;
+}
+
+double
+share_after_loss(const struct member *member, struct member *loser)
+{
+    member_measure_least(loser);
+    VEC_FOR_EACH (item, &loser->cells) {
+        struct cell *cell = *item;
+        int64_t least = cell->least;
+        for (; cell->member != member; cell = cell->parent) {
+            least = cell->guaranteed ? 0 : least;
+        }
+        cell->extra = -least;
     }
     double share = share_compute(member, LEDGER_PLANNED);
     VEC_FOR_EACH (cell, &member->cells) {

@@ -5,6 +5,9 @@
 
 #include "state.h"
 
+/* Two sides of a large tree are never exactly level, and each eviction tips them the other way. */
+#define SHARE_TOLERANCE 1.01
+
 /* Sets the 'lendable' of a member's cells, once its parent's are set. */
 void share_prepare(struct member *member);
 
@@ -24,6 +27,10 @@ share_of(struct member *member)
 /* The share if 'charges', of a ClusterQueue at or under 'member', were added.  '*borrows' tells
  * whether the member would then borrow one of the pairs that they ask for. */
 double share_with(const struct member *member, const charge_vec *charges, bool *borrows);
+
+/* The highest share that 'member' can have after losing one holding under 'loser', which is at or
+ * under it. */
+double share_after_loss(const struct member *member, struct member *loser);
 
 /* For status.fairSharing.weightedShare. */
 int64_t share_published(const struct member *member);

@@ -22,6 +22,13 @@
 /* What one placement counts for in 'sched->work'. */
 #define PLACEMENT_WORK 200
 
+/* The two highest guards among a cohort's children.  See reach.c. */
+struct guards {
+    bool known;
+    double highest, second;
+    const struct member *richest;
+};
+
 /* A ClusterQueue or a cohort.  One that is only named has no 'spec'. */
 struct member {
     struct member *parent;
@@ -30,8 +37,9 @@ struct member {
     double weight;            /* The effective one. */
     double risen, fallen; /* By what part it has drifted from its lowest, and from its highest. */
     double share;         /* In PLANNED, if 'share_known'. */
-    bool share_known;
+    bool share_known, guard_known;
     bool is_queue;
+    bool lined_up; /* See lineup.h. */
     bool lowest_known, least_known;
     int32_t lowest; /* The lowest priority of the holdings under it, if 'lowest_known'. */
     int height, depth;
@@ -43,6 +51,12 @@ struct member {
     struct queue *winner; /* Whose head goes first among those under it. */
     bool winner_borrows;
     double winner_share;
+
+    /* For knowing what need not be tried. */
+    bool sums_known, sums_whole, causes_known;
+    bool reclaims; /* If 'sums_known': something that waits under it may preempt in other queues. */
+    double guard;
+    struct guards guards;
 
     /* For a victim search. */
     uint64_t on_path, pruned;
@@ -77,10 +91,12 @@ struct queue {
 
     /* The backlog, last to be tried first, so that an admission moves little. */
     VEC(struct shape *) shapes;
-    size_t n_passed; /* So many shapes at the front need no look until the next wake-up. */
-    bool open;       /* It may have a head that has not been tried. */
-    bool standing;   /* Its blocked StrictFIFO head takes part in every round. */
-    bool contending; /* It is in its realm's 'contenders'. */
+    size_t n_passed;       /* So many shapes at the front need no look until the next wake-up. */
+    uint64_t parked_since; /* Shapes that were parked in this sweep or a later one still are. */
+    bool open;             /* It may have a head that has not been tried. */
+    bool standing;         /* Its blocked StrictFIFO head takes part in every round. */
+    bool contending;       /* It is in its realm's 'contenders'. */
+    bool has_turn;         /* Its head is yet to be handled in this round. */
     struct proposal head;
     size_t n_resumes;      /* How often the head has gone on to later flavors, */
     flavor_vec cursor;     /* and where it is to go on next. */
@@ -103,13 +119,19 @@ struct queue {
     size_t n_pending, n_reserving, n_admitted;
 };
 
+typedef VEC(struct queue *) queue_vec;
+
 /* ClusterQueues whose decisions bear on each other: a tree, or all the trees that share nodes. */
 struct realm {
-    VEC(struct queue *) queues;
-    VEC(struct queue *) contenders; /* Those that are open or standing. */
+    VEC(struct member *) roots;
+    queue_vec queues;
+    queue_vec contenders; /* Those that are open or standing. */
     struct list busy_link;
     bool woken;     /* Everything in it is to be tried again. */
     bool unsettled; /* It is to be woken once the present sweep ends. */
+    bool sweeping;  /* Not all has been tried since it was last woken. */
+    bool looked;    /* It was found not to be at rest, and nothing has been decided since. */
+    bool all_open;  /* Its next round is the first of a sweep that leaves no queue out. */
     uint64_t sweep;
     usec_t deadline; /* When a claim expires, or a minimum runtime that a search met ends. */
 
@@ -197,7 +219,7 @@ struct holding {
     bool stuck; /* It has outlasted a claim, so that no other counts on it. */
     usec_t reserved_at;
     struct claimant *claimed_by;
-    const struct sched_entry *ousted_by; /* Only a key: it may be gone. */
+    const struct sched_entry *ousted_by; /* Its preemptor, even once the claim has ended. */
     uint64_t preferred;                  /* The last victim search that was steered to it. */
     struct list leaving_link;
 };
@@ -238,6 +260,10 @@ struct sched {
     struct history *history; /* NULL if it is off. */
     bool stale;
 
+    /* For tests, which compare the decisions. */
+    bool exhaustive; /* Take no shortcut. */
+    bool tireless;   /* Never yield for the work done, which shortcuts alter. */
+
     VEC(struct realm *) realms;
     struct realm *node_realm; /* The one whose flavors have a topology, or NULL. */
     struct list busy;         /* Realms. */
@@ -248,6 +274,7 @@ struct sched {
     struct list arrived_claimants;  /* The rest. */
     struct list doubtful_claimants; /* Void, or with a victim that is not being evicted. */
     struct list leaving;            /* Holdings that are evicted. */
+    struct table ousters;           /* By (NULL, entry): those that have had a claim. */
     size_t n_unready;               /* Holdings whose pods are not ready. */
     bool was_blocked;               /* An admission has been put off for them. */
 
@@ -257,13 +284,15 @@ struct sched {
     /* In the present pass. */
     bool deciding;
     size_t n_tried, n_admissions;
-    size_t work; /* In units of about 100 ns. */
-    VEC(struct queue *) heads;
+    size_t work;      /* In units of about 100 ns. */
+    size_t next_look; /* The 'work' before which a sweep does not ask whether it can end. */
+    queue_vec heads;
     heap_t rivals;
 
     /* Buffers, kept to spare the allocator. */
     struct proposal trial, probe;
-    charge_vec asked, ascent;
+    charge_vec asked, ascent, net;
+    queue_vec doubted;
     victim_vec oracle;
     heap_t sources;
 };
@@ -272,6 +301,15 @@ static inline struct queue *
 member_queue(const struct member *member)
 {
     return CONTAINER_OF(member, struct queue, member);
+}
+
+static inline void
+member_forget_share(struct member *member)
+{
+    member->share_known = member->guard_known = false;
+    if (member->parent) {
+        member->parent->guards.known = false;
+    }
 }
 
 /* Whether a head that cannot start keeps the rest of the queue from being tried in order. */
@@ -285,6 +323,20 @@ static inline struct sched_entry *
 shape_front(const struct shape *shape)
 {
     return shape->entries.items[0];
+}
+
+/* Whether a shape of 'queue' is known to be unable to start, until its realm is next woken. */
+static inline bool
+shape_is_parked(const struct shape *shape, const struct queue *queue)
+{
+    return shape->parked >= queue->parked_since;
+}
+
+/* The heads of all busy realms share a round and its turns, so only a lone one may do less. */
+static inline bool
+sched_may_shortcut(const struct sched *sched)
+{
+    return !sched->exhaustive && sched->busy.next == sched->busy.prev;
 }
 
 static inline bool

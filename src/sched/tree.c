@@ -80,6 +80,14 @@ member_get_cell(struct sched *sched, struct member *member, atom_t flavor, atom_
     return cell;
 }
 
+void
+member_forget_sums(struct member *member)
+{
+    for (; member; member = member->parent) {
+        member->sums_known = member->causes_known = member->lined_up = false;
+    }
+}
+
 /* Cuts a member loose and clears its limits.  Only cells that holdings refer to remain. */
 static void
 member_reset(struct member *member)
@@ -104,7 +112,9 @@ member_reset(struct member *member)
     member->realm = NULL;
     member->height = 0;
     member->visit = 0;
-    member->share_known = member->lowest_known = member->least_known = false;
+    member->lowest_known = member->least_known = member->guards.known = false;
+    member_forget_share(member);
+    member_forget_sums(member);
 }
 
 static void
@@ -138,6 +148,7 @@ realms_destroy(struct sched *sched)
         struct realm *realm = *item;
         while (list_pop(&realm->claimants)) {
         }
+        VEC_DESTROY(&realm->roots);
         VEC_DESTROY(&realm->queues);
         VEC_DESTROY(&realm->contenders);
         VEC_DESTROY(&realm->kept_cells);
@@ -341,7 +352,11 @@ inherit(struct sched *sched, struct member *member)
     } else if (parent) {
         member->broken = parent->broken;
     }
+    if (!parent) {
+        VEC_PUSH(&member->realm->roots, member);
+    }
     if (member->is_queue) {
+        member_queue(member)->parked_since = member->realm->sweep;
         VEC_PUSH(&member->realm->queues, member_queue(member));
     }
 }
@@ -378,6 +393,7 @@ realm_wake(struct sched *sched, struct realm *realm)
 {
     if (realm) {
         sched->version++;
+        realm->looked = false;
         *(sched->deciding ? &realm->unsettled : &realm->woken) = true;
         realm_make_busy(sched, realm);
     }

@@ -13,6 +13,9 @@ struct cell *member_find_cell(const struct member *member, atom_t flavor, atom_t
 struct cell *member_get_cell(struct sched *sched, struct member *member, atom_t flavor,
                              atom_t resource);
 
+/* For a change to what waits or is held in 'member', or to its weight. */
+void member_forget_sums(struct member *member);
+
 /* Derives links, limits, cohorts' usage and realms from the specs and ClusterQueues' usage.  The
  * new realms are awake and have no claimants. */
 void trees_rebuild(struct sched *sched);

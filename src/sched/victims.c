@@ -3,6 +3,7 @@
 #include "claim.h"
 #include "holding.h"
 #include "plan.h"
+#include "reach.h"
 
 void
 victims_lift(struct sched *sched, const victim_vec *victims)
@@ -124,16 +125,6 @@ is_in_the_way(const struct search *search, const struct holding *holding)
             topo_competes(search->sched->topo, holding->booking, search->nodes));
 }
 
-static bool
-policy_allows(enum preemption_policy policy, const struct sched_workload *preemptor,
-              const struct holding *holding)
-{
-    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && holding->priority == preemptor->priority) {
-        return holding->entry->workload.queued_at > preemptor->queued_at;
-    }
-    return policy == PREEMPT_ANY || holding->priority < preemptor->priority;
-}
-
 usec_t
 holding_protected_until(const struct holding *holding)
 {
@@ -186,9 +177,8 @@ search_peek(struct search *search, struct queue *queue)
         search->sched->work++;
         if (policy_allows(policy, preemptor, holding)) {
             source->next = is_candidate(search, holding) ? holding : NULL;
-        } else if (!holding->evicted && !queue->by_usage &&
-                   (policy == PREEMPT_LOWER_PRIORITY || holding->priority > preemptor->priority)) {
-            source->left = 0; /* The rest have no lower priority. */
+        } else if (policy_spares_rest(policy, preemptor, holding)) {
+            source->left = 0;
         }
     }
     return source->next;
@@ -330,6 +320,8 @@ victims_find(struct search *search)
     if (!list_is_empty(&realm->claimants) && search_fits(search)) {
         outcome = OUTCOME_AWAITS;
     } else if (!search->peaceful && (queue->spec->within_queue || queue->spec->reclaim) &&
+               (search->sched->exhaustive ||
+                !reach_falls_short(search->sched, search->entry, search->charges)) &&
                run(search)) {
         outcome = OUTCOME_PREEMPTS;
         if (search->nodes && search->victims->n > 1) {

@@ -33,6 +33,25 @@ enum outcome victims_find(struct search *search);
 void victims_lift(struct sched *sched, const victim_vec *victims);
 void victims_restore(struct sched *sched, const victim_vec *victims);
 
+static inline bool
+policy_allows(enum preemption_policy policy, const struct sched_workload *preemptor,
+              const struct holding *holding)
+{
+    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && holding->priority == preemptor->priority) {
+        return holding->entry->workload.queued_at > preemptor->queued_at;
+    }
+    return policy == PREEMPT_ANY || holding->priority < preemptor->priority;
+}
+
+/* For a holding that policy spares: whether it spares all that fall after it in its queue, too. */
+static inline bool
+policy_spares_rest(enum preemption_policy policy, const struct sched_workload *preemptor,
+                   const struct holding *holding)
+{
+    return !holding->evicted && !holding->queue->by_usage &&
+           (policy == PREEMPT_LOWER_PRIORITY || holding->priority > preemptor->priority);
+}
+
 /* When a holding has had its minimum runtime. */
 usec_t holding_protected_until(const struct holding *holding);
 

@@ -4,9 +4,6 @@
 #include "holding.h"
 #include "share.h"
 
-/* Two sides of a large tree are never exactly level, and each eviction tips them the other way. */
-#define SHARE_TOLERANCE 1.01
-
 /* One walk over a subtree with one strategy. */
 struct walk {
     struct search *search;
@@ -89,20 +86,7 @@ spares_all(const struct walk *walk, struct member *member)
     if (!walk->final_share || theirs < ours) {
         return theirs <= ours;
     }
-    member_measure_least(member);
-    VEC_FOR_EACH (item, &member->cells) {
-        struct cell *cell = *item;
-        int64_t least = cell->least;
-        for (; cell->member != walk->theirs; cell = cell->parent) {
-            least = cell->guaranteed ? 0 : least;
-        }
-        cell->extra = -least;
-    }
-    double share = share_compute(walk->theirs, LEDGER_PLANNED);
-    VEC_FOR_EACH (cell, &walk->theirs->cells) {
-        (*cell)->extra = 0;
-    }
-    return share < ours;
+    return share_after_loss(walk->theirs, member) < ours;
 }
 
 /* Returns the next ClusterQueue under 'scope' to take from, or NULL. */

@@ -2,12 +2,9 @@
  *
  *     make build/bench/placement && build/bench/placement
  *
- * Times are the process's CPU time, so that other work on the machine does not count. */
-#include <stdio.h>
-#include <time.h>
-
+ * Each line is a label, a value and a unit.  Times are CPU time. */
+#include "bench.h"
 #include "sched/topology/topology.h"
-#include "usher/base/json.h"
 #include "usher/model/names.h"
 
 #define N_NODES 10000
@@ -33,39 +30,6 @@ roll(struct bench *bench, int n)
 {
     bench->random = bench->random * 6364136223846793005U + 1442695040888963407U;
     return (int) ((bench->random >> 33) % (uint64_t) n);
-}
-
-static double
-cpu_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
-}
-
-static void
-check(bool condition, const char *what)
-{
-    if (!condition) {
-        fprintf(stderr, "placement: %s\n", what);
-        exit(1);
-    }
-}
-
-/* JSON with ' for ". */
-static cJSON *PRINTF_LIKE(1, 2) parse(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    for (char *c = text; *c; c++) {
-        *c = (char) (*c == '\'' ? '"' : *c);
-    }
-    cJSON *json = json_parse_string(text);
-    free(text);
-    check(json != NULL, "bad JSON");
-    return json;
 }
 
 /* The pods tolerate one of the two taints, and their affinity refuses a tenth of the nodes. */
@@ -179,19 +143,6 @@ place(struct bench *bench, const struct demand *demand, int32_t count)
     return placement;
 }
 
-static int
-compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const double *) a, *(const double *) b);
-}
-
-static void
-report_median(const char *what, double *times)
-{
-    qsort(times, N_REPEATS, sizeof *times, compare_times);
-    printf("%-58s %8.2f ms\n", what, times[N_REPEATS / 2]);
-}
-
 static double
 time_large_job(struct bench *bench, const struct demand *demand)
 {
@@ -216,18 +167,27 @@ run_large_job(struct bench *bench)
 
     double first[N_REPEATS];
     double again[N_REPEATS];
-    double cold[N_REPEATS];
+    double joined[N_REPEATS];
+    atom_t newcomer = NULL;
     for (int i = 0; i < N_REPEATS; i++) {
-        set_flavor(bench);
-        cold[i] = time_large_job(bench, demand);
         set_flavor(bench);
         topo_place(bench->topo, &other, NULL);
         first[i] = time_large_job(bench, demand);
         again[i] = time_large_job(bench, demand);
+
+        double start = cpu_ms();
+        if (i % 2) {
+            topo_set_node(bench->topo, newcomer, NULL);
+        } else {
+            newcomer = add_node(bench, N_NODES + i);
+        }
+        time_large_job(bench, demand);
+        joined[i] = cpu_ms() - start;
     }
-    report_median("2,000 pods in nested slices, the first of their kind", first);
-    report_median("  the same again", again);
-    report_median("  with nothing cached, as after a node joins or leaves", cold);
+    report(percentile(first, N_REPEATS, 50), "ms", "Place 2,000 pods, the first of their kind");
+    report(percentile(again, N_REPEATS, 50), "ms", "Place 2,000 pods again");
+    report(percentile(joined, N_REPEATS, 50), "ms",
+           "Place 2,000 pods after a node joins or leaves");
 }
 
 static struct topo_booking *
@@ -261,8 +221,8 @@ run_small_jobs(struct bench *bench, int n_kinds)
         running[i % N_RUNNING] =
             admit(bench, demands.items[roll(bench, n_kinds)], 1 + roll(bench, 8));
     }
-    printf("%-58s %8.0f a second\n", rc_printf(bench->kept, "Small jobs, of %d pod sizes", n_kinds),
-           N_SMALL_JOBS * 1e3 / (cpu_ms() - start));
+    report(N_SMALL_JOBS * 1e3 / (cpu_ms() - start), "jobs/s", "Place small jobs of %d pod sizes",
+           n_kinds);
 
     for (int i = 0; i < N_RUNNING; i++) {
         topo_unbook(bench->topo, running[i]);
@@ -288,7 +248,7 @@ run_victim_search(struct bench *bench)
         topo_lift(bench->topo, running[i]);
         check(!topo_place(bench->topo, &request, NULL), "a whole rack was free");
     }
-    printf("%-58s %8.2f ms\n", "Trying 5,000 victims one by one", cpu_ms() - start);
+    report(cpu_ms() - start, "ms", "Try 5,000 victims one by one");
 
     for (int i = 0; i < N_VICTIMS; i++) {
         topo_unbook(bench->topo, running[i]);

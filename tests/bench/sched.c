@@ -1,16 +1,14 @@
 /* The scheduler alone: 2,000 ClusterQueues in a tree four deep, with fair sharing, usage history
  * and preemption.
  *
- *   build/bench/sched [WAITING | week]
+ *   build/bench/sched [CASE | week]
  *
- * "Roomy" has quota for every workload.  "Full" has quota for about ten in each queue, and
- * workloads of one kind.  "Contested" is as full, with twelve kinds, so that fair sharing and
- * priorities preempt against each other.  Each then ends one running workload at a time. */
+ * Each case submits all its workloads, runs until nothing moves, and then ends one running workload
+ * at a time.  Each line is a label, a value and a unit.  Times are CPU time. */
 #include <malloc.h>
-#include <stdio.h>
-#include <time.h>
 
-#include "usher/base/json.h"
+#include "bench.h"
+#include "usher/model/names.h"
 #include "usher/sched/history.h"
 #include "usher/sched/view.h"
 
@@ -19,8 +17,31 @@
 #define INTERVAL (5 * USEC_MINUTE)
 #define N_SIZES 4
 #define N_PRIORITIES 3
-#define N_FINISHES 50
-#define PATIENCE (60 * USEC_SECOND)
+#define N_MODES 3
+#define N_FINISHES 100
+#define N_NODES 10000
+
+/* Cores for each queue: enough for 50 workloads of any kind, and for about ten. */
+#define ROOMY 816
+#define FULL 36
+
+struct setting {
+    const char *name, *label;
+    int n_queues, cores;
+    size_t n_jobs;
+    bool mixed;    /* Four sizes and three priorities, in place of one of each. */
+    bool on_nodes; /* A third each of the jobs require a rack, prefer one, and go anywhere. */
+};
+
+/* A full tree gets so many that 100,000 still wait once it has filled. */
+static const struct setting settings[] = {
+    {"roomy", "room for all", N_QUEUES, ROOMY, 100000, .mixed = true},
+    {"full", "full with one shape", N_QUEUES, FULL, 118000},
+    {"contested", "full with twelve shapes", N_QUEUES, FULL, 121000, .mixed = true},
+    {"topology", "room for all on 10,000 nodes", N_QUEUES, ROOMY, 100000, true, true},
+    {"short", "20 full queues and 5,000 jobs", 20, FULL, 5000},
+    {"long", "20 full queues and 50,000 jobs", 20, FULL, 50000},
+};
 
 /* The root has 5 divisions of 5 departments of 8 groups of 10 queues. */
 static const int queues_per_cohort[] = {10, 80, 400, N_QUEUES};
@@ -32,9 +53,10 @@ struct job {
 };
 
 struct bench {
+    const struct setting *setting;
     struct sched *sched;
     usec_t now;
-    const struct demand *demands[N_SIZES];
+    const struct demand *demands[N_MODES][N_SIZES];
     atom_t namespaces[N_QUEUES], local_queue;
     struct job *jobs;
     VEC(struct job *) running, evicted;
@@ -72,23 +94,6 @@ on_claim(void *aux, void *owner UNUSED, const struct claim *claim UNUSED,
     }
 }
 
-static cJSON *parse(const char *format, ...) PRINTF_LIKE(1, 2);
-
-static cJSON *
-parse(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    for (char *c = text; *c; c++) {
-        *c = (char) (*c == '\'' ? '"' : *c);
-    }
-    cJSON *json = json_parse_string(text);
-    free(text);
-    return json;
-}
-
 /* Decodes 'json', which it takes, and hands the object to the scheduler. */
 #define GIVE(sched, kind, json)                                                                    \
     do {                                                                                           \
@@ -103,7 +108,7 @@ static void
 add_cohorts(struct bench *bench)
 {
     for (size_t level = 0; level + 1 < ARRAY_SIZE(queues_per_cohort); level++) {
-        for (int first = 0; first < N_QUEUES; first += queues_per_cohort[level]) {
+        for (int first = 0; first < bench->setting->n_queues; first += queues_per_cohort[level]) {
             GIVE(bench->sched, cohort,
                  parse("{'metadata': {'name': 'c%zu-%d'}, 'spec': {'parentName': 'c%zu-%d'}}",
                        level, first / queues_per_cohort[level], level + 1,
@@ -114,9 +119,9 @@ add_cohorts(struct bench *bench)
 
 /* Every other queue has no quota of its own, and lives on what its neighbours lend. */
 static void
-add_queue(struct bench *bench, int index, int cores)
+add_queue(struct bench *bench, int index)
 {
-    int own = index % 2 ? 0 : 2 * cores;
+    int own = index % 2 ? 0 : 2 * bench->setting->cores;
     GIVE(bench->sched, cluster_queue,
          parse("{'metadata': {'name': 'q%d'}, 'spec': {'cohortName': 'c0-%d',"
                " 'namespaceSelector': {}, 'preemption': {'withinClusterQueue': 'LowerPriority',"
@@ -139,24 +144,46 @@ add_queue(struct bench *bench, int index, int cores)
 
 /* The rest of the quota belongs to the root, and is shared out by fair sharing. */
 static void
-add_root(struct bench *bench, int cores)
+add_root(struct bench *bench)
 {
+    int cores = bench->setting->cores * bench->setting->n_queues;
     GIVE(bench->sched, cohort,
          parse("{'metadata': {'name': 'c3-0'}, 'spec': {'resourceGroups': [{'coveredResources':"
                " ['cpu', 'memory'], 'flavors': [{'name': 'default', 'resources': ["
                " {'name': 'cpu', 'nominalQuota': %d},"
                " {'name': 'memory', 'nominalQuota': '%dGi'}]}]}]}}",
-               3 * cores / 4 * N_QUEUES, 3 * cores * N_QUEUES));
+               3 * cores / 4, 3 * cores));
+}
+
+static void
+add_nodes(struct bench *bench)
+{
+    GIVE(bench->sched, topology,
+         parse("{'metadata': {'name': 'net'}, 'spec': {'levels': [{'nodeLabel': 'block'},"
+               " {'nodeLabel': 'rack'}, {'nodeLabel': '" LABEL_HOSTNAME "'}]}}"));
+    for (int i = 0; i < N_NODES; i++) {
+        GIVE(bench->sched, node,
+             parse("{'metadata': {'name': 'n%d', 'labels': {'" LABEL_HOSTNAME "': 'n%d',"
+                   " 'block': 'b%d', 'rack': 'r%d', 'pool': 'all'}}, 'status': {'conditions':"
+                   " [{'type': 'Ready', 'status': 'True'}],"
+                   " 'allocatable': {'cpu': '128', 'memory': '1Ti', 'pods': '110'}}}",
+                   i, i, i / 2500, i / 20));
+    }
 }
 
 static const struct demand *
-make_demand(int cores)
+make_demand(int cores, int mode)
 {
+    static const char *const modes[N_MODES] = {
+        "'count': 1",
+        "'count': 2, 'topologyRequest': {'preferred': 'rack'}",
+        "'count': 4, 'topologyRequest': {'required': 'rack'}",
+    };
     static const struct resource_rules rules;
     static const struct table classes;
-    cJSON *json = parse("[{'name': 'main', 'count': 1, 'template': {'spec': {'containers': [{"
+    cJSON *json = parse("[{'name': 'main', %s, 'template': {'spec': {'containers': [{"
                         "'resources': {'requests': {'cpu': %d, 'memory': '%dGi'}}}]}}}]",
-                        cores, 2 * cores);
+                        modes[mode], cores, 2 * cores);
     const struct pod_sets *sets = pod_sets_decode(json);
     struct demand_context context = {.rules = &rules, .runtime_classes = &classes};
     const struct demand *demand = demand_compute(sets, &(reclaimable_span){0}, &context);
@@ -166,7 +193,7 @@ make_demand(int cores)
 }
 
 static void
-set_up(struct bench *bench, int cores, bool mixed, size_t n_jobs)
+set_up(struct bench *bench, const struct setting *setting)
 {
     static const struct sched_policy policy = {
         .claim_timeout = USEC_HOUR,
@@ -176,112 +203,123 @@ set_up(struct bench *bench, int cores, bool mixed, size_t n_jobs)
         .history = {.window = WINDOW, .interval = INTERVAL, .strength = 0.5},
     };
     static const struct sched_listener listener = {.admit = on_admit, .claim = on_claim};
-    *bench = (struct bench){.now = USEC_HOUR, .seed = 1};
+    *bench = (struct bench){setting, .now = USEC_HOUR, .seed = 1};
     bench->sched = sched_create(&policy, &listener, bench);
-    GIVE(bench->sched, flavor, parse("{'metadata': {'name': 'default'}}"));
-    add_root(bench, cores);
-    add_cohorts(bench);
-    for (int i = 0; i < N_QUEUES; i++) {
-        add_queue(bench, i, cores);
+    GIVE(bench->sched, flavor,
+         parse("{'metadata': {'name': 'default'}, 'spec': {%s}}",
+               setting->on_nodes ? "'topologyName': 'net', 'nodeLabels': {'pool': 'all'}" : ""));
+    if (setting->on_nodes) {
+        add_nodes(bench);
     }
-    for (int i = 0; i < N_SIZES; i++) {
-        bench->demands[i] = make_demand(1 << i);
+    add_root(bench);
+    add_cohorts(bench);
+    for (int i = 0; i < setting->n_queues; i++) {
+        add_queue(bench, i);
+    }
+    for (int i = 0; i < N_MODES * N_SIZES; i++) {
+        bench->demands[i / N_SIZES][i % N_SIZES] = make_demand(1 << i % N_SIZES, i / N_SIZES);
     }
     sched_pass(bench->sched, bench->now, SIZE_MAX);
+}
 
-    bench->jobs = xcalloc(n_jobs, sizeof *bench->jobs);
-    for (size_t i = 0; i < n_jobs; i++) {
+static void
+make_jobs(struct bench *bench)
+{
+    const struct setting *setting = bench->setting;
+    bench->jobs = xcalloc(setting->n_jobs, sizeof *bench->jobs);
+    for (size_t i = 0; i < setting->n_jobs; i++) {
         char *name = xasprintf("job-%zu", i);
+        int priority = setting->mixed ? rand_r(&bench->seed) % N_PRIORITIES : 0;
+        int size = setting->mixed ? rand_r(&bench->seed) % N_SIZES : 2;
+        int mode = setting->on_nodes ? rand_r(&bench->seed) % N_MODES : 0;
         bench->jobs[i].facts = (struct sched_workload){
-            .namespace = bench->namespaces[i % N_QUEUES],
+            .namespace = bench->namespaces[i % (size_t) setting->n_queues],
             .name = atom_new(name),
             .local_queue = bench->local_queue,
-            .priority = mixed ? rand_r(&bench->seed) % N_PRIORITIES : 0,
+            .priority = priority,
             .queued_at = ++bench->now,
-            .demand = bench->demands[mixed ? rand_r(&bench->seed) % N_SIZES : 2],
+            .demand = bench->demands[mode][size],
         };
         free(name);
     }
 }
 
-/* Returns the bytes that each waiting workload takes. */
-static size_t
-submit(struct bench *bench, size_t n_jobs)
+static double
+heap_bytes(void)
 {
-    size_t before = mallinfo2().uordblks;
-    for (size_t i = 0; i < n_jobs; i++) {
+    struct mallinfo2 info = mallinfo2();
+    return (double) (info.uordblks + info.hblkhd);
+}
+
+/* Returns the bytes that each waiting workload takes. */
+static double
+submit(struct bench *bench)
+{
+    make_jobs(bench);
+    double before = heap_bytes();
+    for (size_t i = 0; i < bench->setting->n_jobs; i++) {
         bench->jobs[i].entry = sched_add(bench->sched, &bench->jobs[i].facts, &bench->jobs[i]);
     }
-    return (mallinfo2().uordblks - before) / n_jobs;
+    return (heap_bytes() - before) / (double) bench->setting->n_jobs;
 }
 
-/* Processor time, which other work on the machine disturbs least. */
-static usec_t
-cpu_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * USEC_SECOND + now.tv_nsec / 1000;
-}
-
-/* Runs passes, with victims stopping at once, until nothing moves or PATIENCE is up.  Returns how
- * long that took. */
-static usec_t
+/* Runs passes, with victims stopping at once, until nothing moves.  Returns how long that took. */
+static double
 settle(struct bench *bench)
 {
-    usec_t start = cpu_time();
-    for (bool more = true; more && cpu_time() - start < PATIENCE;) {
+    double start = cpu_ms();
+    for (bool more = true; more;) {
         more = sched_pass(bench->sched, ++bench->now, SIZE_MAX) || bench->evicted.n;
         VEC_FOR_EACH (job, &bench->evicted) {
             sched_update(bench->sched, (*job)->entry, &(*job)->facts);
         }
         bench->evicted.n = 0;
     }
-    return cpu_time() - start;
-}
-
-static int
-compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const usec_t *) a, *(const usec_t *) b);
+    return cpu_ms() - start;
 }
 
 static void
 time_finishes(struct bench *bench)
 {
-    static usec_t times[N_FINISHES];
-    size_t n = MIN(N_FINISHES, bench->running.n / 2);
+    const char *label = bench->setting->label;
+    double times[N_FINISHES];
     bench->n_admitted = bench->n_evicted = 0;
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; i < N_FINISHES; i++) {
         struct job *job = bench->running.items[(size_t) rand_r(&bench->seed) % bench->running.n];
         stop_running(bench, job);
+        double start = cpu_ms();
         sched_remove(bench->sched, job->entry);
-        times[i] = settle(bench);
+        settle(bench);
+        times[i] = cpu_ms() - start;
     }
-    qsort(times, n, sizeof *times, compare_times);
-    printf("  a pass after one finish: median %ld us, 90%% %ld us, 99%% %ld us"
-           " (%zu finishes, %zu admissions, %zu evictions)\n",
-           (long) times[n / 2], (long) times[n * 9 / 10], (long) times[n * 99 / 100], n,
-           bench->n_admitted, bench->n_evicted);
+    report(percentile(times, N_FINISHES, 50), "ms", "Scheduler, %s: after a finish, median", label);
+    report(percentile(times, N_FINISHES, 90), "ms",
+           "Scheduler, %s: after a finish, 90th percentile", label);
+    if (bench->n_evicted) {
+        report((double) (bench->n_admitted + bench->n_evicted) / N_FINISHES, "decisions",
+               "Scheduler, %s: starts and evictions per finish", label);
+    }
 }
 
-static bool
-run(const char *title, int cores, bool mixed, size_t n_jobs)
+static void
+run(const struct setting *setting)
 {
     static struct bench bench;
-    set_up(&bench, cores, mixed, n_jobs);
-    size_t bytes = submit(&bench, n_jobs);
-    usec_t time = settle(&bench);
-    printf("%s: %zu waiting, %zu bytes each\n  %zu admitted and %zu evicted in %ld ms\n", title,
-           n_jobs, bytes, bench.n_admitted, bench.n_evicted, (long) (time / USEC_MS));
-    if (time < PATIENCE) {
-        time_finishes(&bench);
+    const char *label = setting->label;
+    set_up(&bench, setting);
+    report(submit(&bench), "bytes", "Scheduler, %s: memory per waiting job", label);
+    double time = settle(&bench);
+    report(time, "ms", "Scheduler, %s: until nothing moves", label);
+    if (setting->cores == ROOMY) {
+        check(bench.running.n == setting->n_jobs, "a job that has room still waits");
+        report((double) setting->n_jobs * 1e3 / time, "jobs/s", "Scheduler, %s: admitted", label);
     } else {
-        puts("  still preempting");
+        report((double) (setting->n_jobs - bench.running.n), "jobs", "Scheduler, %s: still waiting",
+               label);
+        time_finishes(&bench);
     }
-    bool right = !sched_recount(bench.sched);
+    check(!sched_recount(bench.sched), "a recount differs");
     sched_destroy(bench.sched);
-    return right;
 }
 
 static void
@@ -290,14 +328,16 @@ print_track(struct bench *bench, const char *title, enum history_track track)
     struct history_span span = {0};
     size_t n = 0, total = 0, open = 0;
     struct buf text = {0};
-    usec_t start = cpu_time();
+    double start = cpu_ms();
     while (!span.open && sched_history_record(bench->sched, track, span.end, &span, &text)) {
         n += !span.open;
         *(span.open ? &open : &total) += text.length;
         buf_truncate(&text, 0);
     }
-    printf("  %s: %zu closed of %zu bytes each, an open one of %zu, each printed in %ld us\n",
-           title, n, total / MAX(n, 1), open, (long) (cpu_time() - start) / (long) (n + 1));
+    report((cpu_ms() - start) / (double) (n + 1), "ms", "History, %s: printing a record", title);
+    report((double) n, "records", "History, %s: closed", title);
+    report((double) total / (double) MAX(n, 1), "bytes", "History, %s: a closed record", title);
+    report((double) open, "bytes", "History, %s: the open record", title);
     buf_destroy(&text);
 }
 
@@ -306,12 +346,14 @@ static void
 run_week(void)
 {
     static struct bench bench;
-    static usec_t times[WINDOW / INTERVAL + 2];
-    const size_t n_jobs = (size_t) 8 * N_QUEUES, turnover = 200;
-    set_up(&bench, 36, false, n_jobs);
-    submit(&bench, n_jobs);
+    static double times[WINDOW / INTERVAL + 2];
+    static const struct setting week = {
+        .n_queues = N_QUEUES, .cores = FULL, .n_jobs = (size_t) 8 * N_QUEUES};
+    const size_t n_jobs = week.n_jobs, turnover = 200;
+    set_up(&bench, &week);
+    submit(&bench);
     settle(&bench);
-    size_t before = mallinfo2().uordblks;
+    double before = heap_bytes();
     for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
         bench.now = sched_next_deadline(bench.sched);
         times[i] = settle(&bench);
@@ -327,9 +369,8 @@ run_week(void)
         }
         settle(&bench);
     }
-    qsort(times, ARRAY_SIZE(times), sizeof *times, compare_times);
-    printf("A week: the heap grew by %zu KiB\n  an update of all weights: median %ld us\n",
-           (mallinfo2().uordblks - before) >> 10, (long) times[ARRAY_SIZE(times) / 2]);
+    report((heap_bytes() - before) / 1024, "KiB", "History: the heap's growth in a week");
+    report(percentile(times, ARRAY_SIZE(times), 50), "ms", "History: an update of all weights");
     print_track(&bench, "periods", HISTORY_PERIODS);
     print_track(&bench, "days", HISTORY_DAYS);
     sched_destroy(bench.sched);
@@ -338,19 +379,23 @@ run_week(void)
 int
 main(int argc, char **argv)
 {
-    int64_t n_jobs = 100000;
     if (argc == 2 && str_equal(argv[1], "week")) {
         run_week();
         return 0;
     }
-    if (argc > 2 || (argc == 2 && (!str_to_int64(argv[1], &n_jobs) || n_jobs < N_QUEUES))) {
-        fprintf(stderr, "usage: %s [WAITING | week], with at least %d waiting\n", argv[0],
-                N_QUEUES);
-        return 2;
+    bool ran = false;
+    for (size_t i = 0; argc <= 2 && i < ARRAY_SIZE(settings); i++) {
+        if (argc == 1 || str_equal(argv[1], settings[i].name)) {
+            run(&settings[i]);
+            ran = true;
+        }
     }
-    int roomy = (int) (n_jobs / N_QUEUES + 1) << N_SIZES;
-    setlinebuf(stdout);
-    return !(run("Roomy", roomy, true, (size_t) n_jobs) &&
-             run("Full", 36, false, (size_t) n_jobs) &&
-             run("Contested", 36, true, (size_t) n_jobs));
+    if (!ran) {
+        fprintf(stderr, "usage: %s [", argv[0]);
+        for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+            fprintf(stderr, "%s | ", settings[i].name);
+        }
+        fputs("week]\n", stderr);
+    }
+    return ran ? 0 : 2;
 }

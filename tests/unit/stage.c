@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sched/state.h"
 #include "usher/model/pod_sets.h"
 
 #define START_TIME (INT64_C(1800000000) * USEC_SECOND)
@@ -378,6 +379,8 @@ stage_finish(struct stage *stage, struct actor *actor)
 bool
 stage_pass(struct stage *stage)
 {
+    stage->sched->exhaustive = stage->exhaustive;
+    stage->sched->tireless = stage->tireless;
     for (int turn = 0; turn < MAX_TURNS; turn++) {
         int before = stage->n_decisions;
         bool more = sched_pass(stage->sched, ++stage->now, 1);

@@ -22,6 +22,7 @@ struct actor {
 struct stage {
     struct sched_policy policy;
     struct sched *sched;
+    bool exhaustive, tireless; /* Given to the scheduler before each pass. */
     usec_t now;
     atom_t namespace; /* Of objects and jobs that name none. */
     VEC(cJSON *) objects;

@@ -170,7 +170,8 @@ apply_weight(struct sched *sched, struct member *member, struct account *account
         member->weight = weight;
         member->risen = risen;
         member->fallen = fallen;
-        member->share_known = false;
+        member_forget_share(member);
+        member_forget_sums(member);
         realm_wake(sched, member->realm);
     }
     if (is_news(account)) {

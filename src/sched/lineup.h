@@ -1,0 +1,27 @@
+/* lineup.h: keeping the first round's proposals and order from one sweep to the next.
+ *
+ * When a finish makes room for any of thousands of heads, one is admitted and the round ends.  The
+ * next finish finds the others as they were.  A member's 'lined_up' says that each head under it is
+ * the first of its queue and has a proposal that fits and has no alternative, and that its rivals
+ * are ranked with those proposals.  Under fair sharing that ranking depends on nothing outside the
+ * member, and the proposals only on there being room.  Whatever changes a queue, or its proposal or
+ * place in the order, ends this for it and its ancestors. */
+#ifndef USHER_SCHED_LINEUP_H
+#define USHER_SCHED_LINEUP_H
+
+#include "state.h"
+
+/* For a realm whose queues have all just been opened.  If it returns true, the round leaves alone
+ * the heads of those that are still 'lined_up', and calls lineup_rank() for order_start(). */
+bool lineup_review(const struct sched *sched, const struct realm *realm);
+void lineup_rank(struct sched *sched, const struct realm *realm);
+
+static inline void
+lineup_break(struct member *member)
+{
+    for (; member && member->lined_up; member = member->parent) {
+        member->lined_up = false;
+    }
+}
+
+#endif
