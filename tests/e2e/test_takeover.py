@@ -5,6 +5,7 @@ incumbents.py says how to choose Kueue's CRDs, or the real Kueue.
 
 import contextlib
 import json
+import os
 import subprocess
 
 import pytest
@@ -26,9 +27,10 @@ from .incumbents import (
     mark_preempted,
     route_conversion,
 )
+from .pods import GATED, PodTeam
 from .sites import ACCOUNT, LEASE, Definition, Plane, expect_log, serving_pair
 from .team import GPU, RUNNING, WAITING, K, evictions, group
-from .training import HOST, NOBODY, RACK, REQUIRED, TrainingTeam
+from .training import HOST, NOBODY, RACK, REQUIRED
 
 HOSTS = ("n1", "n2")
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
@@ -65,9 +67,16 @@ class Stage:
         port, authority = self.plane.address
         return Api(port, authority.certificate, token)
 
-    def hand_back(self):
+    def _hand_back(self):
         command = [self.usher.binary, "handback", f"--kubeconfig={self.plane.kubeconfig}"]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def go_back(self):
+        self.usher.stop()
+        assert not self._hand_back().startswith("0 ")
+        assert self._hand_back() == "0 Workload(s) handed back\n"
+        self.api.patch(self.usher.manifest("Secret"), {"data": None})
+        self.kueue.start()
 
     def holder(self):
         return self.api.get(LEASE)["spec"].get("holderIdentity")
@@ -100,7 +109,7 @@ def stage(own_stage):
 @pytest.fixture
 def team(stage):
     """Has the queues `main` and `second`, of one CPU each, and `racks`, of two nodes."""
-    with contextlib.closing(TrainingTeam(stage.api, stage.nodes)) as team:
+    with contextlib.closing(PodTeam(stage.api, stage.nodes)) as team:
         team.plain = stage.api.get(ResourceFlavor(team.flavor(nodeLabels={HOST: "worker"})))
         team.racked = stage.api.get(ResourceFlavor(team.topology_flavor()))
         for host in HOSTS:
@@ -228,11 +237,7 @@ def test_kueue_takes_back_what_usher_started_and_can_evict_it(stage, team):
     team.expect_bound("training", n1=1, n2=1)
     before = footprints(team)
 
-    stage.usher.stop()
-    assert not stage.hand_back().startswith("0 ")
-    assert stage.hand_back() == "0 Workload(s) handed back\n"
-    stage.api.patch(stage.usher.manifest("Secret"), {"data": None})
-    stage.kueue.start()
+    stage.go_back()
     submit(team, "newcomer", queue="second")
     stage.kueue.run(team, "newcomer", team.plain)
     assert footprints(team) == before
@@ -243,6 +248,41 @@ def test_kueue_takes_back_what_usher_started_and_can_evict_it(stage, team):
         expect_restored(team, name)
     stage.kueue.run(team, "waiting", team.plain)
     team.expect(waiting=RUNNING)
+
+
+@pytest.mark.skipif("KUEUE_BINARY" not in os.environ, reason="needs the real Kueue")
+def test_pods_and_their_groups_pass_to_usher_and_back(stage, team):
+    def holdings(*names):
+        workloads = [team.workload(name) for name in names]
+        return [(w["metadata"]["uid"], w["status"]["admission"], evictions(w)) for w in workloads]
+
+    team.set_quota(ClusterQueue(team.unique("main")), {"cpu": 3})
+    team.launch("alone")
+    team.launch_group("pair", "a", "b")
+    team.expect_pods(alone="Running", a="Running", b="Running")
+    team.launch_group("next", "c", "d")
+    team.workload("next")
+    before = holdings("alone", "pair")
+
+    stage.take_over()
+    team.launch("ours", queue="second")
+    team.expect_pods(alone="Running", a="Running", b="Running", c=GATED, ours="Running")
+    assert holdings("alone", "pair") == before
+    team.end("a")
+    team.end("b")
+    team.expect_pods(c="Running", d="Running")
+    team.expect_released("a", "b")
+    team.launch("last", queue="second")
+    team.workload("last")
+    before = holdings("alone", "next", "ours")
+
+    stage.go_back()
+    team.launch("probe", {"cpu": 9})
+    team.expect_waiting("probe", "insufficient")
+    assert holdings("alone", "next", "ours") == before
+    team.end("ours")
+    team.expect_pods(alone="Running", c="Running", d="Running", last="Running")
+    team.expect_released("ours")
 
 
 def test_usher_and_kueue_take_turns_with_the_lease(stage, team):
