@@ -3,7 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: kueue-system
 resources:
-- ../crds
+- ../crds/all
 - ../../config
 - flow-schemas.yaml
 - manager.yaml

@@ -102,7 +102,7 @@ class Scripted:
     def __init__(self, plane, usher):
         self._api = plane.api
         path = os.environ.get("KUEUE_CRDS")
-        own = None if path else plane.kubectl("kustomize", ROOT / "deploy/crds").stdout
+        own = None if path else plane.kubectl("kustomize", ROOT / "deploy/crds/all").stdout
         documents = list(yaml.load_all(own or Path(path).read_text(), yaml.CSafeLoader))
         for definition in documents[0].get("items", documents):
             for caller in callers(definition):

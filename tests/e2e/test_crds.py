@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+import yaml
 
 from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import (
@@ -84,6 +85,17 @@ def test_every_field_is_explained(api):
     for each in definitions:
         schema = each["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         assert list(unexplained(schema, each["metadata"]["name"])) == []
+
+
+def test_only_a_whole_install_has_workloads_converted(spare_plane):
+    def versions(directory):
+        crds = yaml.load_all(spare_plane.kubectl("kustomize", directory).stdout, yaml.CSafeLoader)
+        specs = [each["spec"] for each in crds if each["kind"] == Definition.name]
+        return {spec["names"]["kind"]: len(spec["versions"]) for spec in specs}
+
+    whole = versions(INSTALL)
+    assert list(whole.values()) == [2] * 8
+    assert versions(ROOT / "deploy/crds") == whole | {"Workload": 1}
 
 
 def test_short_names_work(api, spare_plane):
