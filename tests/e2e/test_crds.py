@@ -2,7 +2,6 @@
 
 import pytest
 import yaml
-import yaml
 
 from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import (
