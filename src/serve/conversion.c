@@ -7,9 +7,11 @@
 
 /* Returns NULL, or what is wrong with the first object that cannot be converted. */
 static char *
-convert_all(const cJSON *question, cJSON *converted)
+convert_all(cJSON *question, cJSON *converted)
 {
     JSON_FOR_EACH (original, json_get(question, "objects")) {
+        /* The API server puts back all metadata but labels and annotations, and this is half. */
+        json_remove(json_edit((cJSON *) original, "metadata"), "managedFields");
         cJSON *object = json_add(converted, NULL, json_copy(original));
         const char *error = convert_object(object, json_string(question, "desiredAPIVersion"));
         if (error) {
@@ -21,7 +23,7 @@ convert_all(const cJSON *question, cJSON *converted)
 }
 
 static void
-answer(const cJSON *question, struct buf *out)
+answer(cJSON *question, struct buf *out)
 {
     cJSON *reply = json_new_object();
     json_add_string(reply, "apiVersion", "apiextensions.k8s.io/v1");
@@ -48,7 +50,7 @@ conversion_serve(void *aux UNUSED, const struct httpd_request *request,
     cJSON *body = json_parse(request->body, request->body_size, &error);
     if (json_string(body, "request.uid")) {
         response->content_type = "application/json";
-        answer(json_get(body, "request"), &response->body);
+        answer(json_edit(body, "request"), &response->body);
     } else {
         response->status = 400;
         buf_printf(&response->body, "not a ConversionReview: %s\n",
