@@ -12,6 +12,8 @@
 /* A short wait lets the starts that caused a change go first, and gathers their effects. */
 #define SETTLE_TIME (100 * USEC_MS)
 #define MIN_INTERVAL USEC_SECOND
+/* While starts wait for a connection.  With twenty queues, statuses would be a fifth of all. */
+#define BUSY_INTERVAL (5 * USEC_SECOND)
 
 struct keeper {
     struct control *control;
@@ -21,7 +23,7 @@ struct keeper {
     struct standing standing;
     struct kube_writer writer;
     struct timer timer;
-    usec_t not_before; /* Monotonic. */
+    usec_t not_before, yields_until; /* Monotonic. */
     unsigned failures;
     bool writing_status;
     struct pending_list list; /* A ClusterQueue's. */
@@ -132,6 +134,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     if (reply->outcome == KUBE_OK) {
         keeper->failures = 0;
         keeper->not_before = keeper->writing_status ? now + MIN_INTERVAL : 0;
+        keeper->yields_until = keeper->writing_status ? now + BUSY_INTERVAL : 0;
         informer_offer(store->informer, reply->body);
         return;
     }
@@ -146,7 +149,10 @@ static void
 on_timer(struct timer *timer)
 {
     struct keeper *keeper = CONTAINER_OF(timer, struct keeper, timer);
-    if (kube_writer_in_flight(&keeper->writer) || clock_monotonic() < keeper->not_before) {
+    usec_t now = clock_monotonic();
+    bool busy = kube_client_waiting(keeper->control->client, KUBE_URGENT) > 0;
+    if (kube_writer_in_flight(&keeper->writer) || now < keeper->not_before ||
+        (busy && now < keeper->yields_until)) {
         schedule(keeper);
         return;
     }
