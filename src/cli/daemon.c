@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -14,6 +15,8 @@
 /* Counted from the end of the shutdown delay.  Without one, this is inside the 10 seconds that
  * Kueue's Deployment gives a pod to end. */
 #define DRAIN_TIME (8 * USEC_SECOND)
+
+#define MMAP_THRESHOLD (128 * 1024)
 
 enum phase {
     PHASE_RUNNING,
@@ -180,6 +183,8 @@ daemon_run(const struct config *config, const struct daemon_options *options)
         .phase_timer.fire = end_phase,
         .loop = loop_create(),
     };
+    /* Left to itself, glibc raises this, and then keeps large buffers after they are freed. */
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     char *error = NULL;
     if (start(&daemon, config, &error)) {
         while (daemon.phase != PHASE_DONE &&

@@ -1,6 +1,8 @@
 /* The life of the controller, and its turn. */
 #include "state.h"
 
+#include <malloc.h>
+
 #include "archive.h"
 #include "bystanders.h"
 #include "children.h"
@@ -210,6 +212,8 @@ on_recount(struct timer *timer)
                   log_int((int64_t) repairs).text);
         control_wake(control);
     }
+    malloc_trim(
+        0); /* Gives back what a backlog that has gone left between the objects that stay. */
     timer_start(control->loop, timer, RECOUNT_PERIOD);
 }
 
