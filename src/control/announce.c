@@ -225,7 +225,7 @@ announce_preemption(const struct unit *preemptor, const struct unit *victim)
 static bool
 said_before(const struct workload *before, const struct check_state *state)
 {
-    VEC_FOR_EACH (old, &before->checks) {
+    VEC_FOR_EACH (old, &before->extras->checks) {
         if (old->name == state->name && old->message == state->message) {
             return true;
         }
@@ -240,7 +240,7 @@ announce_checks(const struct unit *unit, const struct workload *before)
         unit_is(unit, WORKLOAD_EVICTED)) {
         return;
     }
-    VEC_FOR_EACH (state, &unit->workload->checks) {
+    VEC_FOR_EACH (state, &unit->workload->extras->checks) {
         if (state->verdict == CHECK_PENDING && state->message && !said_before(before, state)) {
             announce_on_job(unit, EVENT_ROUTINE, "UpdatedAdmissionCheck", "%s: %s",
                             str_or(state->name, ""), state->message);

@@ -193,7 +193,8 @@ run_end(const struct unit *unit)
     if (finished) {
         return finished->since;
     }
-    return !unit->job && unit->workload->deleted_at ? unit->workload->deleted_at : USEC_NEVER;
+    return !unit->job && unit->workload->extras->deleted_at ? unit->workload->extras->deleted_at
+                                                            : USEC_NEVER;
 }
 
 static void

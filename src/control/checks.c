@@ -77,7 +77,7 @@ list_checks(const struct unit *unit, const struct admission *admission, atom_vec
             }
         }
     } else if (unit->workload) {
-        VEC_FOR_EACH (state, &unit->workload->checks) {
+        VEC_FOR_EACH (state, &unit->workload->extras->checks) {
             VEC_PUSH(names, str_or(state->name, ""));
         }
     }
@@ -97,7 +97,7 @@ checks_apply(const struct unit *unit, const struct admission *admission)
 static const struct check_state *
 find_state(const struct workload *workload, atom_t name)
 {
-    VEC_FOR_EACH (state, &workload->checks) {
+    VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->name == name) {
             return state;
         }
@@ -148,7 +148,7 @@ checks_follow(struct status_edit *edit, bool reset)
 {
     atom_vec names = {0};
     list_checks(edit->unit, edit->admission, &names);
-    bool changed = names.n != edit->workload->checks.n;
+    bool changed = names.n != edit->workload->extras->checks.n;
     bool ready = true;
     VEC_FOR_EACH (name, &names) {
         const struct check_state *state = find_state(edit->workload, *name);
@@ -165,7 +165,7 @@ checks_follow(struct status_edit *edit, bool reset)
 bool
 checks_have_failed(const struct workload *workload)
 {
-    VEC_FOR_EACH (state, &workload->checks) {
+    VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->verdict == CHECK_RETRY || state->verdict == CHECK_REJECTED) {
             return true;
         }
@@ -177,7 +177,7 @@ bool
 checks_describe(const struct workload *workload, enum check_verdict verdict, struct buf *message)
 {
     bool any = false;
-    VEC_FOR_EACH (state, &workload->checks) {
+    VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->verdict == verdict) {
             buf_printf(message, "%sAdmissionCheck %s in state %s%s%s", any ? "; " : "",
                        str_or(state->name, ""), check_verdict_name(verdict),
@@ -192,7 +192,7 @@ usec_t
 checks_retry_time(const struct workload *workload)
 {
     usec_t latest = 0;
-    VEC_FOR_EACH (state, &workload->checks) {
+    VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->verdict == CHECK_RETRY && state->requeue_after_seconds > 0) {
             latest = MAX(latest, state->since + state->requeue_after_seconds * USEC_SECOND);
         }
@@ -203,7 +203,7 @@ checks_retry_time(const struct workload *workload)
 void
 checks_describe_orphan(const struct unit *unit, struct buf *message)
 {
-    VEC_FOR_EACH (state, &unit->workload->checks) {
+    VEC_FOR_EACH (state, &unit->workload->extras->checks) {
         const struct admission_check *check =
             control_get(unit->control, STORE_CHECKS, NULL, state->name);
         if (check && check->orphaned && state->verdict == CHECK_PENDING) {

@@ -33,12 +33,12 @@ count_eviction(struct status_edit *edit, const char *reason, const char *cause)
 {
     cJSON *counts = json_new_array();
     bool counted = false;
-    VEC_FOR_EACH (old, &edit->workload->evictions) {
+    VEC_FOR_EACH (old, &edit->workload->extras->evictions) {
         bool same = str_equal(old->reason, reason) && str_equal(old->cause, cause);
         add_count(counts, old->reason, old->cause, (int64_t) old->count + same);
         counted |= same;
     }
-    if (!counted && edit->workload->evictions.n < MAX_EVICTION_COUNTS) {
+    if (!counted && edit->workload->extras->evictions.n < MAX_EVICTION_COUNTS) {
         add_count(counts, reason, cause, 1);
     }
     edit_set(&edit->patch, "status.schedulingStats", "evictions", counts);
@@ -212,7 +212,7 @@ static bool
 evict_unready(struct status_edit *edit, const char *phase)
 {
     const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
-    int64_t attempt = MIN((int64_t) edit->workload->requeue_count + 1, INT32_MAX);
+    int64_t attempt = MIN((int64_t) edit->workload->extras->requeue_count + 1, INT32_MAX);
     if (policy->backoff_limit >= 0 && attempt > policy->backoff_limit) {
         target_for_deactivation(edit, CAUSE_RETRY_LIMIT,
                                 "exceeding the maximum number of re-queuing retries");
@@ -275,7 +275,7 @@ account_run_time(struct status_edit *edit)
     } else if (admitted) {
         int64_t seconds = MAX(edit->now - admitted->since, 0) / USEC_SECOND;
         edit_set_int(&edit->patch, "status", field,
-                     MIN(edit->workload->past_exec_seconds + seconds, INT32_MAX));
+                     MIN(edit->workload->extras->past_exec_seconds + seconds, INT32_MAX));
     }
 }
 

@@ -46,7 +46,9 @@ concerns_scheduler(const struct unit *unit)
 static atom_t
 gated_by(const struct unit *unit)
 {
-    return unit->managed ? unit->job->gated_by : unit->workload ? unit->workload->gated_by : NULL;
+    return unit->managed    ? unit->job->gated_by
+           : unit->workload ? unit->workload->extras->gated_by
+                            : NULL;
 }
 
 /* Kueue left such a Workload behind.  Nothing would start its job, or give its quota back. */
@@ -101,7 +103,7 @@ is_held(const struct unit *unit, usec_t now)
     bool obstructed = facts_obstacle(unit, &message) != NULL;
     buf_destroy(&message);
     return obstructed || unit->refused || unit->passed_over ||
-           (unit->workload && (awaits_update(unit) || unit->workload->requeue_at > now));
+           (unit->workload && (awaits_update(unit) || unit->workload->extras->requeue_at > now));
 }
 
 static usec_t
@@ -127,13 +129,13 @@ regrown_demand(struct unit *unit)
 {
     struct reclaimable still[MAX_POD_SETS];
     reclaimable_span span = {still, 0};
-    VEC_FOR_EACH (stored, &unit->workload->reclaimable) {
+    VEC_FOR_EACH (stored, &unit->workload->extras->reclaimable) {
         int32_t count = reclaimable_get(&unit->job->reclaimable, stored->pod_set);
         if (count && span.n < MAX_POD_SETS) {
             still[span.n++] = (struct reclaimable){stored->pod_set, MIN(count, stored->count)};
         }
     }
-    if (reclaimable_equal(&span, &unit->workload->reclaimable)) {
+    if (reclaimable_equal(&span, &unit->workload->extras->reclaimable)) {
         return NULL;
     }
     const struct demand *demand = defaults_demand(unit, &span);
@@ -173,7 +175,7 @@ current_demand(struct unit *unit)
         demand = regrown_demand(unit);
     }
     if (!demand) {
-        demand = defaults_demand(unit, &workload->reclaimable);
+        demand = defaults_demand(unit, &workload->extras->reclaimable);
     }
     /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
     if (unit->entry && same_counts(demand, sched_workload(unit->entry)->demand)) {
@@ -275,8 +277,8 @@ submit(struct unit *unit, usec_t now)
 void
 facts_resume(struct unit *unit)
 {
-    if (unit->workload && unit->workload->claim_text != unit->intent->claim_text) {
-        const struct claim *claim = claim_decode(unit->workload->claim_text);
+    if (unit->workload && unit->workload->extras->claim_text != unit->intent->claim_text) {
+        const struct claim *claim = claim_decode(unit->workload->extras->claim_text);
         intent_set_claim(unit, claim);
         rc_unref(claim);
     }

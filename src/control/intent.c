@@ -168,7 +168,7 @@ intent_review_victims(struct control *control)
             unit_touch(decided->victim);
             drop_eviction(decided->victim);
         } else if (!decided->ready && preemptor->workload &&
-                   preemptor->workload->claim_text == preemptor->intent->claim_text) {
+                   preemptor->workload->extras->claim_text == preemptor->intent->claim_text) {
             decided->ready = true;
             fill_in_uid(decided, preemptor->workload->meta.uid);
             announce_preemption(preemptor, decided->victim);

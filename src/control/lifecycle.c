@@ -60,7 +60,7 @@ lifecycle_reclaimable(const struct unit *unit)
     bool leaving = workload && workload->admission &&
                    (unit->intent->eviction || unit_is(unit, WORKLOAD_EVICTED));
     return workload && (!unit->managed || leaving || unit_is_outdated(unit))
-               ? &workload->reclaimable
+               ? &workload->extras->reclaimable
                : &unit->job->reclaimable;
 }
 
@@ -68,7 +68,7 @@ static void
 follow_reclaimable(struct status_edit *edit)
 {
     const reclaimable_span *wanted = lifecycle_reclaimable(edit->unit);
-    if (reclaimable_equal(wanted, &edit->workload->reclaimable)) {
+    if (reclaimable_equal(wanted, &edit->workload->extras->reclaimable)) {
         return;
     }
     cJSON *array = wanted->n ? json_new_array() : NULL;
@@ -211,7 +211,7 @@ lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
         .workload = workload,
         .now = now,
         .admission = workload->admission,
-        .requeue_at = workload->requeue_at,
+        .requeue_at = workload->extras->requeue_at,
         .deadline = USEC_NEVER,
     };
     conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);

@@ -240,7 +240,8 @@ has_failed(const struct unit *unit, const struct assignment *assignment, atom_t 
         return lost;
     }
     /* A node whose pods have done their work is no loss, unless another pod needs their place. */
-    return pods.unbound || !reclaimable_get(&unit->workload->reclaimable, assignment->pod_set);
+    return pods.unbound ||
+           !reclaimable_get(&unit->workload->extras->reclaimable, assignment->pod_set);
 }
 
 static void
@@ -320,7 +321,7 @@ void
 nodes_report(struct status_edit *edit)
 {
     const atom_vec *failed = &edit->unit->intent->failed_nodes;
-    const atom_span *stored = &edit->workload->unhealthy_nodes;
+    const atom_span *stored = &edit->workload->extras->unhealthy_nodes;
     bool evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
     bool same = n == stored->n;

@@ -96,7 +96,7 @@ follow_job(const struct unit *unit, cJSON **patch)
     if (job->hold ? workload->active || workload_is_past_limit(workload) : workload->held) {
         set_held(patch, job->hold);
     }
-    if (job->gated_by != workload->gated_by) {
+    if (job->gated_by != workload->extras->gated_by) {
         annotate(patch, ANNOTATION_GATED_BY, job->gated_by);
     }
     pods_plan_owners(unit, patch);
@@ -119,7 +119,7 @@ spec_plan(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
     cJSON *patch = NULL;
-    if (workload->claim_text != unit->intent->claim_text) {
+    if (workload->extras->claim_text != unit->intent->claim_text) {
         annotate(&patch, ANNOTATION_CLAIM, unit->intent->claim_text);
     }
     if (unit_is(unit, WORKLOAD_FINISHED)) {

@@ -25,7 +25,7 @@ shorter(usec_t a, usec_t b)
 static usec_t
 time_run(const struct unit *unit)
 {
-    return unit->workload ? unit->workload->past_exec_seconds * USEC_SECOND : 0;
+    return unit->workload ? unit->workload->extras->past_exec_seconds * USEC_SECOND : 0;
 }
 
 /* What the queue would hold a workload to if it were admitted now, earlier runs included.  A job's

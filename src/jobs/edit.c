@@ -153,7 +153,7 @@ add_update(struct adder *adder, const cJSON *update, atom_t check)
 static void
 add_check_updates(struct adder *adder, const struct workload *workload)
 {
-    VEC_FOR_EACH (check, &workload->checks) {
+    VEC_FOR_EACH (check, &workload->extras->checks) {
         cJSON *json = json_parse_string(check->json);
         JSON_FOR_EACH (update, json_member(json, "podSetUpdates")) {
             if (str_equal(json_string(update, "name"), adder->pod_set)) {

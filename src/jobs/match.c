@@ -10,7 +10,7 @@ match_running_count(const struct workload *workload, const struct pod_set *store
         return stored->count;
     }
     /* An admission that lacks only pods that have finished is a whole one. */
-    int32_t needed = stored->count - reclaimable_get(&workload->reclaimable, stored->name);
+    int32_t needed = stored->count - reclaimable_get(&workload->extras->reclaimable, stored->name);
     return assignment->count < needed || assignment->count == count ? assignment->count
                                                                     : stored->count;
 }

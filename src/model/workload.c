@@ -1,5 +1,7 @@
 #include "usher/model/workload.h"
 
+#include <string.h>
+
 #include "decode.h"
 #include "usher/model/names.h"
 
@@ -29,11 +31,8 @@ decode_metadata(struct workload *workload, const cJSON *object)
     owner_ref_decode(workload, object, &workload->owner);
     workload->has_owners = json_first(json_get(object, "metadata.ownerReferences")) != NULL;
     workload->job_uid = rc_atom(workload, meta_label(object, LABEL_JOB_UID));
-    workload->gated_by = rc_atom(workload, meta_annotation(object, ANNOTATION_GATED_BY));
     workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
-    workload->deleted_at = json_time(object, "metadata.deletionTimestamp");
     workload->class_value = rc_atom(workload, meta_annotation(object, ANNOTATION_CLASS_VALUE));
-    workload->claim_text = rc_atom(workload, meta_annotation(object, ANNOTATION_CLAIM));
     workload->expected_seconds =
         meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));
     bool held;
@@ -59,55 +58,79 @@ decode_spec(struct workload *workload, const cJSON *spec)
 }
 
 static void
-decode_checks(struct workload *workload, const cJSON *array)
+decode_checks(struct workload_extras *extras, const cJSON *array)
 {
-    struct check_state *checks = rc_array(workload, json_count(array), sizeof *checks);
-    workload->checks.items = checks;
+    struct check_state *checks = rc_array(extras, json_count(array), sizeof *checks);
+    extras->checks.items = checks;
     JSON_FOR_EACH (json, array) {
         if (!decode_text(json, "name")) {
             continue;
         }
         int verdict = decode_choice(json_string(json, "state"), verdicts, ARRAY_SIZE(verdicts));
         char *text = json_to_string(json);
-        checks[workload->checks.n++] = (struct check_state){
-            .name = decode_atom(workload, json, "name"),
-            .message = decode_atom(workload, json, "message"),
+        checks[extras->checks.n++] = (struct check_state){
+            .name = decode_atom(extras, json, "name"),
+            .message = decode_atom(extras, json, "message"),
             .verdict = verdict < 0 ? CHECK_PENDING : (enum check_verdict) verdict,
             .requeue_after_seconds = decode_count(json, "requeueAfterSeconds"),
             .retry_count = decode_count(json, "retryCount"),
             .since = json_time(json, "lastTransitionTime"),
-            .json = rc_atom(workload, text),
+            .json = rc_atom(extras, text),
         };
         free(text);
     }
 }
 
 static void
-decode_reclaimable(struct workload *workload, const cJSON *array)
+decode_reclaimable(struct workload_extras *extras, const cJSON *array)
 {
     VEC(struct reclaimable) entries = {0};
     JSON_FOR_EACH (json, array) {
-        VEC_PUSH(&entries, (struct reclaimable){decode_atom(workload, json, "name"),
+        VEC_PUSH(&entries, (struct reclaimable){decode_atom(extras, json, "name"),
                                                 decode_count(json, "count")});
     }
-    reclaimable_init(workload, entries.items, entries.n, &workload->reclaimable);
+    reclaimable_init(extras, entries.items, entries.n, &extras->reclaimable);
     VEC_DESTROY(&entries);
 }
 
 static void
-decode_evictions(struct workload *workload, const cJSON *array)
+decode_evictions(struct workload_extras *extras, const cJSON *array)
 {
-    struct eviction_count *evictions = rc_array(workload, json_count(array), sizeof *evictions);
-    workload->evictions.items = evictions;
+    struct eviction_count *evictions = rc_array(extras, json_count(array), sizeof *evictions);
+    extras->evictions.items = evictions;
     JSON_FOR_EACH (json, array) {
         if (decode_text(json, "reason")) {
-            evictions[workload->evictions.n++] = (struct eviction_count){
-                .reason = decode_atom(workload, json, "reason"),
-                .cause = decode_atom(workload, json, "underlyingCause"),
+            evictions[extras->evictions.n++] = (struct eviction_count){
+                .reason = decode_atom(extras, json, "reason"),
+                .cause = decode_atom(extras, json, "underlyingCause"),
                 .count = decode_count(json, "count"),
             };
         }
     }
+}
+
+static const struct workload_extras *
+decode_extras(struct workload *workload, const cJSON *object)
+{
+    static const struct workload_extras none;
+    struct workload_extras *extras = rc_new(sizeof *extras);
+    extras->gated_by = rc_atom(extras, meta_annotation(object, ANNOTATION_GATED_BY));
+    extras->claim_text = rc_atom(extras, meta_annotation(object, ANNOTATION_CLAIM));
+    extras->deleted_at = json_time(object, "metadata.deletionTimestamp");
+
+    const cJSON *status = json_member(object, "status");
+    decode_checks(extras, decode_array(status, "admissionChecks"));
+    decode_reclaimable(extras, decode_array(status, "reclaimablePods"));
+    decode_evictions(extras, decode_array(status, "schedulingStats.evictions"));
+    decode_atoms(extras, json_member(status, "unhealthyNodes"), "name", &extras->unhealthy_nodes);
+    extras->requeue_count = decode_count(status, "requeueState.count");
+    extras->requeue_at = json_time(status, "requeueState.requeueAt");
+    extras->past_exec_seconds = decode_count(status, "accumulatedPastExecutionTimeSeconds");
+    if (memcmp(extras, &none, sizeof none) != 0) {
+        return rc_adopt(workload, extras);
+    }
+    rc_unref(extras);
+    return &none;
 }
 
 static void
@@ -118,14 +141,6 @@ decode_status(struct workload *workload, const cJSON *status)
         error_note(workload, &workload->meta.error, "status.admission.%s",
                    workload->admission->error);
     }
-    decode_checks(workload, decode_array(status, "admissionChecks"));
-    decode_reclaimable(workload, decode_array(status, "reclaimablePods"));
-    decode_evictions(workload, decode_array(status, "schedulingStats.evictions"));
-    decode_atoms(workload, json_member(status, "unhealthyNodes"), "name",
-                 &workload->unhealthy_nodes);
-    workload->requeue_count = decode_count(status, "requeueState.count");
-    workload->requeue_at = json_time(status, "requeueState.requeueAt");
-    workload->past_exec_seconds = decode_count(status, "accumulatedPastExecutionTimeSeconds");
     workload->has_resource_requests = json_first(json_member(status, "resourceRequests")) != NULL;
 }
 
@@ -141,6 +156,7 @@ workload_decode(const cJSON *object)
     decode_metadata(workload, object);
     decode_spec(workload, json_member(object, "spec"));
     decode_status(workload, json_member(object, "status"));
+    workload->extras = decode_extras(workload, object);
     return rc_seal(workload, size);
 }
 

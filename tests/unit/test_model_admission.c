@@ -193,9 +193,9 @@ TEST(a_workload_is_read_with_its_defaults)
     assert_int_equal(workload->pod_sets->items[0].count, 1);
     assert_non_null(condition_if_true(&workload->conditions, WORKLOAD_ADMITTED));
     assert_null(condition_if_true(&workload->conditions, WORKLOAD_EVICTED));
-    assert_int_equal(workload->checks.items[0].verdict, CHECK_RETRY);
-    assert_int_equal(workload->reclaimable.n, 2);
-    assert_string_equal(workload->reclaimable.items[0].pod_set, "a");
+    assert_int_equal(workload->extras->checks.items[0].verdict, CHECK_RETRY);
+    assert_int_equal(workload->extras->reclaimable.n, 2);
+    assert_string_equal(workload->extras->reclaimable.items[0].pod_set, "a");
 
     const struct assignment *assignment = admission_find(workload->admission, atom_find("main"));
     assert_int_equal(assignment->count, -1);

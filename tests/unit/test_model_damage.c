@@ -160,7 +160,8 @@ static bool
 use_workload(const cJSON *json)
 {
     const struct workload *workload = workload_decode(json);
-    bool failed = check_demand(workload->pod_sets, &workload->reclaimable) || workload->meta.error;
+    bool failed =
+        check_demand(workload->pod_sets, &workload->extras->reclaimable) || workload->meta.error;
     if (workload->admission) {
         cJSON *encoded = admission_encode(workload->admission);
         const struct admission *again = admission_decode(encoded);

@@ -56,29 +56,13 @@ struct eviction_count {
     int32_t count;
 };
 
-struct workload {
-    struct meta meta;
-    struct owner_ref owner;
-    atom_t job_uid; /* From the label. */
+/* What most Workloads lack.  Those share an empty one. */
+struct workload_extras {
     atom_t gated_by;
-    usec_t queued_at;         /* From usher/queued-at, or 0. */
-    usec_t deleted_at;        /* Its deletionTimestamp, or 0. */
-    atom_t class_value;       /* usher/class-value: what its priority class gave it last. */
-    atom_t claim_text;        /* usher/claim. */
-    int32_t expected_seconds; /* usher/expected-runtime, or 0. */
-    bool held;                /* usher/hold: it is inactive because its job asked for that. */
-    bool has_owners;          /* Of any sort, not only a controller. */
-
-    /* spec */
-    bool active;
-    int32_t max_exec_seconds; /* 0 if unset. */
-    atom_t queue_name;
-    struct priority priority;
-    const struct pod_sets *pod_sets;
+    atom_t claim_text; /* usher/claim. */
+    usec_t deleted_at; /* Its deletionTimestamp, or 0. */
 
     /* status */
-    condition_span conditions;
-    const struct admission *admission; /* Or NULL. */
     SPAN(struct check_state) checks;
     reclaimable_span reclaimable;
     SPAN(struct eviction_count) evictions;
@@ -86,7 +70,30 @@ struct workload {
     int32_t requeue_count;
     int32_t past_exec_seconds;
     usec_t requeue_at;
+};
+
+struct workload {
+    struct meta meta;
+    struct owner_ref owner;
+    const struct workload_extras *extras;
+    atom_t job_uid;           /* From the label. */
+    usec_t queued_at;         /* From usher/queued-at, or 0. */
+    atom_t class_value;       /* usher/class-value: what its priority class gave it last. */
+    int32_t expected_seconds; /* usher/expected-runtime, or 0. */
+    bool held;                /* usher/hold: it is inactive because its job asked for that. */
+    bool has_owners;          /* Of any sort, not only a controller. */
+
+    /* spec */
+    atom_t queue_name;
+    struct priority priority;
+    const struct pod_sets *pod_sets;
+    int32_t max_exec_seconds; /* 0 if unset. */
+    bool active;
+
+    /* status */
     bool has_resource_requests;
+    condition_span conditions;
+    const struct admission *admission; /* Or NULL. */
 };
 
 const struct workload *workload_decode(const cJSON *object);

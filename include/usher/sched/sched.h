@@ -73,6 +73,8 @@ struct sched_workload {
     atom_t job_uid, job_name;
     atom_t local_queue;
     int32_t priority;
+    bool held;                /* In backoff, say: it counts as pending, but is not tried. */
+    bool evicted, pods_ready; /* While it holds quota. */
     usec_t queued_at;
     const struct demand *demand;
 
@@ -80,16 +82,12 @@ struct sched_workload {
     usec_t time_limit;       /* It is stopped after this long.  Earlier runs are taken off. */
     usec_t expected_runtime; /* Its owner's word, which nothing enforces. */
 
-    /* While it waits. */
-    bool held;                 /* In backoff, say: it counts as pending, but is not tried. */
-    const struct claim *claim; /* Or NULL. */
+    const struct claim *claim; /* While it waits; or NULL. */
 
     /* While it holds quota.  A pod set is charged for no more pods than 'demand' counts. */
     const struct admission *admission;
     usec_t reserved_at;
     usec_t admitted_at; /* 0 until its admission checks pass. */
-    bool evicted;
-    bool pods_ready;
 };
 
 struct sched_entry *sched_add(struct sched *sched, const struct sched_workload *workload,

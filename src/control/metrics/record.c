@@ -95,7 +95,7 @@ count_progress(const struct transition *transition)
     if (became(transition, WORKLOAD_ADMITTED)) {
         count_step(transition, TALLY_ADMITTED, 0);
         count_step(transition, TALLY_ADMITTED_WAIT, queued);
-        if (workload->checks.n) {
+        if (workload->extras->checks.n) {
             count_step(transition, TALLY_CHECKS_WAIT,
                        true_since(transition, WORKLOAD_QUOTA_RESERVED));
         }
@@ -113,7 +113,7 @@ count_progress(const struct transition *transition)
 static int32_t
 times_evicted(const struct workload *workload, const struct eviction_count *kind)
 {
-    VEC_FOR_EACH (known, &workload->evictions) {
+    VEC_FOR_EACH (known, &workload->extras->evictions) {
         if (known->reason == kind->reason && known->cause == kind->cause) {
             return known->count;
         }
@@ -125,7 +125,7 @@ times_evicted(const struct workload *workload, const struct eviction_count *kind
 static void
 count_evictions(const struct transition *transition)
 {
-    VEC_FOR_EACH (kind, &transition->new->evictions) {
+    VEC_FOR_EACH (kind, &transition->new->extras->evictions) {
         int32_t before = times_evicted(transition->old, kind);
         if (kind->count <= before) {
             continue;

@@ -76,7 +76,7 @@ goes_with_workload(const struct census *census, const struct group_member *membe
     const struct meta *pod = &member->pod->job.meta;
     return census->deleted && !census->finished && !pod->deleting &&
            (member->listed || !is_gated(member) ||
-            (census->named && pod->created < census->workload->deleted_at));
+            (census->named && pod->created < census->workload->extras->deleted_at));
 }
 
 static enum standing
@@ -180,7 +180,7 @@ count_ended(struct group *group, struct census *census)
         }
     }
     for (struct role *role = census->roles; role < census->roles + census->n_roles; role++) {
-        int32_t stored = reclaimable_get(&census->workload->reclaimable, role->set->name);
+        int32_t stored = reclaimable_get(&census->workload->extras->reclaimable, role->set->name);
         role->succeeded = MIN(MAX(role->succeeded, stored), role->set->count);
     }
 }

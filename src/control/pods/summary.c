@@ -95,7 +95,7 @@ mirror_workload(struct job *job, const struct workload *workload)
 {
     job->queue_name = workload->queue_name;
     job->priority_class = NULL;
-    job->gated_by = workload->gated_by;
+    job->gated_by = workload->extras->gated_by;
     job->hold = workload->held && !workload->active;
     job->expected_seconds = workload->expected_seconds;
 }

@@ -13,6 +13,7 @@
 struct drafts {
     struct job *job;
     struct workload *workload;
+    struct workload_extras *extras;
 };
 
 /* What the unit lacks is a blank that nothing reads, so that callers can change both. */
@@ -20,11 +21,15 @@ static struct drafts
 draft_unit(struct remedy *remedy)
 {
     static const struct job no_job;
-    static const struct workload no_workload;
+    static const struct workload_extras no_extras;
+    static const struct workload no_workload = {.extras = &no_extras};
+    const struct workload *workload = remedy->workload ? remedy->workload : &no_workload;
     struct drafts drafts = {
         REMEDY_COPY(remedy, remedy->job ? remedy->job : &no_job),
-        REMEDY_COPY(remedy, remedy->workload ? remedy->workload : &no_workload),
+        REMEDY_COPY(remedy, workload),
+        REMEDY_COPY(remedy, workload->extras),
     };
+    drafts.workload->extras = drafts.extras;
     remedy->job = remedy->job ? drafts.job : NULL;
     remedy->workload = remedy->workload ? drafts.workload : NULL;
     return drafts;
@@ -88,22 +93,22 @@ repair_activity(struct remedy *remedy)
         cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, true));
         remedy_note(remedy, "Activate", BY_ADMIN, patch_workload(remedy, NULL, patch),
                     "reactivate its Workload");
-    } else if (drafts.workload->requeue_at > remedy->search->view->now) {
+    } else if (drafts.extras->requeue_at > remedy->search->view->now) {
         cJSON *patch = remedy_merge("status.requeueState", "requeueAt",
                                     json_add_time(NULL, NULL, remedy->search->view->now));
         remedy_note(remedy, "EndBackoff", BY_ADMIN, patch_workload(remedy, "status", patch),
                     "end its backoff");
     }
-    if (drafts.job->gated_by || (!remedy->job && drafts.workload->gated_by)) {
+    if (drafts.job->gated_by || (!remedy->job && drafts.extras->gated_by)) {
         remedy_note(remedy, "Ungate", BY_USER,
                     patch_metadata(remedy, "metadata.annotations", ANNOTATION_GATED_BY, NULL),
                     "remove the admission gate %s",
-                    str_or(drafts.job->gated_by, drafts.workload->gated_by));
+                    str_or(drafts.job->gated_by, drafts.extras->gated_by));
     }
     drafts.job->hold = drafts.workload->held = false;
-    drafts.job->gated_by = drafts.workload->gated_by = NULL;
+    drafts.job->gated_by = drafts.extras->gated_by = NULL;
     drafts.workload->active = true;
-    drafts.workload->requeue_at = 0;
+    drafts.extras->requeue_at = 0;
 }
 
 static void

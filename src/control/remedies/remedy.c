@@ -237,8 +237,10 @@ resubmit(struct remedy *remedy)
         struct workload *workload = REMEDY_COPY(remedy, remedy->workload);
         workload->pod_sets = remedy->resubmitted;
         workload->queued_at = unit->queued_at;
-        workload->conditions.n = workload->reclaimable.n = 0;
-        workload->claim_text = NULL;
+        struct workload_extras *extras = REMEDY_COPY(remedy, workload->extras);
+        workload->conditions.n = extras->reclaimable.n = 0;
+        extras->claim_text = NULL;
+        workload->extras = extras;
         remedy->workload = workload;
     }
 }

@@ -140,7 +140,7 @@ check_is_active(const struct unit *unit, atom_t name)
 static bool
 check_is_no_obstacle(const struct unit *unit, atom_t name)
 {
-    VEC_FOR_EACH (state, &unit->workload->checks) {
+    VEC_FOR_EACH (state, &unit->workload->extras->checks) {
         if (state->name == name) {
             return state->verdict == CHECK_READY;
         }

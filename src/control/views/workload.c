@@ -182,7 +182,7 @@ add_status(struct view *view, const struct workload *workload)
         view_add_message(view, json, "message", condition->message);
         json_add_time(json, "since", condition->since);
     }
-    VEC_FOR_EACH (check, &workload->checks) {
+    VEC_FOR_EACH (check, &workload->extras->checks) {
         cJSON *json = json_add_object(checks, NULL);
         json_add_string(json, "name", check->name);
         json_add_string(json, "state", check_verdict_name(check->verdict));
