@@ -50,7 +50,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 # Stops a local cluster even if make is killed.
 TETHER := setpriv --pdeathsig TERM
 
-.PHONY: all libraries demo test unit e2e lint format clean help
+.PHONY: all libraries demo bench test unit e2e lint format clean help
 .PHONY: install dist image deploy undeploy chart
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -153,6 +153,11 @@ demo: ## Start a local cluster with Usher, play a short story, and leave it up; 
 	@scripts/install-packages demo
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher
 	@$(TETHER) $(PYTHON) -m tests.cluster demo $(if $(BUSY),--busy)
+
+bench: ## Measure speed and memory; BENCH='--peer BINARY MANIFESTS' adds a peer, and --help says more
+	@scripts/install-packages bench
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/bench/sched build/bench/placement
+	@$(TETHER) $(PYTHON) -m tests.bench $(BENCH)
 
 test: ## Install what is missing, and run the unit and end-to-end tests
 	@scripts/install-packages test

@@ -1,0 +1,1 @@
+"""Benchmarks.  `make bench` runs __main__.py, and docs/performance.md gives the method."""

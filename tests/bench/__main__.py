@@ -1,0 +1,93 @@
+"""Measures Usher, and a peer if one is given, and prints a table."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.cluster import cluster
+from tests.cluster.peer import Peer
+from tests.cluster.process import ClusterError
+from tests.cluster.usher import ROOT, Usher
+
+from . import daemon, floor, plot
+from .report import LIMIT, PEER, USHER, Figures, Report, Row
+from .rig import ManagerMaker
+
+PARTS = ("load", "scale", "friction", "scheduler")
+BUILD = ROOT / "build"
+
+
+def numbers(text: str) -> list[int]:
+    return sorted(int(word) for word in text.split(","))
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m tests.bench",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
+    add("--usher", type=Path, default=BUILD / "usher", help="the binary")
+    add("--peer", type=Path, nargs=2, metavar=("BINARY", "MANIFESTS"), help="another manager")
+    add("--jobs", type=int, default=1000, help="in the burst of load; the others have a third")
+    add("--backlog", type=int, default=5000, help="jobs that wait in load")
+    add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
+    add("--peer-depth", type=int, default=5000, help="the deepest of them that a peer gets")
+    return parser.parse_args()
+
+
+def managers(args: argparse.Namespace) -> dict[str, ManagerMaker]:
+    makers: dict[str, ManagerMaker] = {USHER: lambda plane: Usher(plane, args.usher)}
+    if args.peer:
+        makers[PEER] = lambda plane: Peer(plane, *args.peer)
+    return makers
+
+
+def program(name: str) -> Figures:
+    """A benchmark in C prints a label, a value and a unit on each line, with tabs between."""
+    output = subprocess.run([BUILD / "bench" / name], stdout=subprocess.PIPE, text=True, check=True)
+    for line in output.stdout.splitlines():
+        label, value, unit = line.split("\t")
+        yield Row(label, unit), float(value)
+
+
+def run(args: argparse.Namespace, report: Report) -> None:
+    if "load" in args.only:
+        for column, make in managers(args).items():
+            report.collect("Load", column, daemon.load(make, args.jobs, args.backlog))
+        report.collect("Load", LIMIT, floor.measure(args.jobs))
+    if "scale" in args.only:
+        for column, make in managers(args).items():
+            depths = [each for each in args.depths if column == USHER or each <= args.peer_depth]
+            if depths:
+                report.collect("Scale", column, daemon.scale(make, args.jobs // 3, depths))
+        (BUILD / "backlog.svg").write_text(plot.draw(report.sections["Scale"], args.depths))
+    if "friction" in args.only:
+        for column, make in managers(args).items():
+            report.collect("Friction", column, daemon.friction(make, args.jobs // 3))
+    if "scheduler" in args.only:
+        report.collect("The scheduler alone", USHER, program("sched"))
+        report.collect("Placement", USHER, program("placement"))
+
+
+def main() -> int:
+    args, report = parse_arguments(), Report()
+    cluster.interrupt_on_signals()
+    try:
+        run(args, report)
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (ClusterError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    finally:
+        # What was measured before a failure is still worth its minutes.
+        print(report.table())
+        report.save(BUILD / "bench.json")
+
+
+sys.exit(main())

@@ -1,0 +1,96 @@
+"""The measurements of a running manager.  Each has a control plane of its own."""
+
+import time
+from collections.abc import Sequence
+
+from tests.cluster.kinds import Pod
+from tests.cluster.wait import wait_for
+
+from . import gauges, labels, restart
+from .load import SPACE, in_parallel
+from .report import Figures, Row
+from .rig import ManagerMaker, Rig, rig
+
+IDLE_SECONDS = 60
+ROUND_TRIP = 0.02
+
+
+def whole_lives(bench: Rig, jobs: int) -> tuple[float, float, float]:
+    """Runs a burst to its end.  Returns its rate, and the CPU (ms) and writes of one job."""
+    api = bench.plane.api
+    writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
+    names, rate = bench.load.burst(jobs)
+    in_parallel(bench.load.finish, names)
+    # Two of each job's writes were the load's own.
+    writes = gauges.writes_once_quiet(api).total() - writes - 2 * jobs
+    return rate, 1000 * (gauges.cpu_seconds(bench.pid) - cpu) / jobs, writes / jobs
+
+
+def shares(before: dict[str, float], after: dict[str, float]) -> Figures:
+    spent = {name: after[name] - before[name] for name in after}
+    for name, seconds in spent.items():
+        yield Row(f"Of the drain's CPU time, {name}", "%"), 100 * seconds / sum(spent.values())
+
+
+def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
+    with rig(make) as bench:
+        yield Row("Memory, no jobs", "MB"), gauges.megabytes(bench.pid)
+        yield labels.START, bench.load.start_ms()
+        rate, cpu, writes = whole_lives(bench, jobs)
+        yield labels.BURST, rate
+        yield Row("Manager's CPU per job", "ms"), cpu
+        yield Row("API writes per job, events included", "writes"), writes
+        bench.load.fill(waiting)
+        yield labels.memory(waiting), gauges.megabytes(bench.pid)
+        yield labels.handoff(waiting), bench.load.handoff_ms()
+        before = bench.cpu_seconds()
+        yield labels.DRAIN, bench.load.drain()
+        yield from shares(before, bench.cpu_seconds())
+        yield Row("Peak memory", "MB"), gauges.megabytes(bench.pid, "VmHWM")
+
+
+def idle(bench: Rig) -> Figures:
+    bench.load.block_a_strict_queue()
+    time.sleep(IDLE_SECONDS / 4)  # For the last pending list and forecast.
+    api, waiting = bench.plane.api, f"{bench.load.waiting:,} waiting"
+    writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
+    time.sleep(IDLE_SECONDS)
+    share = (gauges.cpu_seconds(bench.pid) - cpu) / IDLE_SECONDS
+    yield Row(f"CPU at rest, {waiting}", "% of a core"), 100 * share
+    yield Row("Writes at rest, but for the Lease", "a minute"), gauges.writes(api).total() - writes
+
+
+def scale(make: ManagerMaker, jobs: int, depths: Sequence[int]) -> Figures:
+    with rig(make) as bench:
+        for waiting in depths:
+            bench.load.fill(waiting)
+            yield labels.memory(waiting), gauges.megabytes(bench.pid)
+            yield labels.handoff(waiting), bench.load.handoff_ms()
+            yield labels.cpu(waiting), whole_lives(bench, jobs)[1]
+        bench.load.fill(depths[-1])
+        yield from idle(bench)
+        yield from restart.measure(bench)
+
+
+def conflicts(bench: Rig) -> int:
+    """A patch whose test fails gets 422.  The Job controller writes statuses and Pods only."""
+    ours = ("jobs", "workloads", "workloads/status")
+    counts = gauges.writes_once_quiet(bench.plane.api)
+    return sum(counts[resource, code] for resource in ours for code in ("409", "422"))
+
+
+def friction(make: ManagerMaker, jobs: int) -> Figures:
+    with rig(make, distant=True) as bench:
+        assert bench.plane.relay
+        bench.plane.start_job_controller()
+        bench.load.burst(1)
+        wait_for(lambda: bench.plane.api.items(Pod, SPACE), "the Job controller")
+        for case, delay in (("with the Job controller", 0), ("20 ms away as well", ROUND_TRIP)):
+            bench.plane.relay.round_trip = delay
+            yield Row(f"Create to unsuspended, {case}", "ms"), bench.load.start_ms()
+            before = conflicts(bench)
+            yield Row(f"Burst, {case}", "jobs/s"), bench.load.burst(jobs)[1]
+            yield (
+                Row(f"Conflicts, {case}", "per 100 jobs"),
+                (conflicts(bench) - before) * 100 / jobs,
+            )

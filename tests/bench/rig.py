@@ -1,0 +1,81 @@
+"""A fresh control plane with one manager on it, and a load to apply."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.cluster import cluster
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.manager import Manager
+from tests.cluster.process import Process
+
+from . import gauges
+from .delay import DelayRelay
+from .load import Load
+
+NO_REQUEST_LIMIT = {"clientConnection": {"qps": 10**6, "burst": 10**6}}
+
+ManagerMaker = Callable[[ControlPlane], Manager]
+
+
+class Plane(ControlPlane):
+    """A bare one.  If it is `distant`, the manager reaches it through a relay."""
+
+    def __init__(self, distant: bool) -> None:
+        self.relay = None
+        super().__init__(bare=True)
+        self.relay = DelayRelay(self._port) if distant else None
+
+    def write_kubeconfig(self, user: str, token: str) -> Path:
+        path = super().write_kubeconfig(user, token)
+        if self.relay:
+            path.write_text(path.read_text().replace(f':{self._port}"', f':{self.relay.port}"'))
+        return path
+
+    def start_job_controller(self) -> None:
+        flags = {"kubeconfig": self.kubeconfig, "leader-elect": "false", "secure-port": 0}
+        limits = {"kube-api-qps": 1000, "kube-api-burst": 1000}
+        self._spawn("kube-controller-manager", flags | limits | {"controllers": "job"})
+
+    def curl(self, path: str) -> list[str]:
+        """A command that reads `path` as the administrator."""
+        return [
+            *("curl", "--silent", "--fail", "--noproxy", "*", "--output", os.devnull),
+            *("--cacert", str(self._authority.certificate)),
+            *("--header", f"Authorization: Bearer {self._token}"),
+            f"https://127.0.0.1:{self._port}{path}",
+        ]
+
+    @property
+    def servers(self) -> list[Process]:
+        return self._processes
+
+
+class Rig(NamedTuple):
+    plane: Plane
+    manager: Manager
+    load: Load
+
+    @property
+    def pid(self) -> int:
+        assert self.manager.process
+        return self.manager.process.pid
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """Of everything that shares the machine."""
+        pids = {server.name: server.pid for server in self.plane.servers}
+        pids |= {"the manager": self.pid, "the load": os.getpid()}
+        return {name: gauges.cpu_seconds(pid) for name, pid in pids.items()}
+
+
+@contextlib.contextmanager
+def rig(make: ManagerMaker, distant: bool = False) -> Iterator[Rig]:
+    with contextlib.closing(Plane(distant)) as plane:
+        plane.start()
+        with (
+            cluster.running(make(plane), NO_REQUEST_LIMIT) as manager,
+            contextlib.closing(Load(plane.api)) as load,
+        ):
+            yield Rig(plane, manager, load)
