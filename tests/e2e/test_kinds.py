@@ -220,7 +220,7 @@ def test_every_kind_queues_starts_is_evicted_outlives_a_restart_and_finishes(
     play.report("running")
     play.report("done")
     play.expect_verdicts("Finished", "True", "Succeeded", everyone - {"raycluster"})
-    wait_for_value(lambda: bare.usage(queue)["cpu"], BY_EXAMPLE["raycluster"].cpus)
+    wait_for_value(lambda: bare.usage(queue).get("cpu"), BY_EXAMPLE["raycluster"].cpus)
     api.delete(play.jobs["raycluster"])
     wait_for_value(lambda: bare.usage(queue), {})
 
