@@ -397,7 +397,7 @@ CODED = {
 }
 
 
-@pytest.mark.skipif("PEER_CRDS" not in os.environ, reason="needs the published CRDs")
+@pytest.mark.skipif(not os.environ.get("PEER_CRDS"), reason="needs the published CRDs")
 @pytest.mark.parametrize("name", sorted(set(BY_EXAMPLE) - {"simulation"}))
 def test_every_path_is_in_the_published_crd(name):
     kind = Kind.of(BY_EXAMPLE[name].manifest())
