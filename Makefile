@@ -22,6 +22,10 @@ PAGES := $(sort $(wildcard src/serve/pages/*))
 UNIT_MAINS := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=build/asan/%)
+# Each tests/fuzz/fuzz_*.c is a program too.  Its seeds are its own and, if it reads YAML, config/.
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,text json feed history requests),,config)
+SECONDS ?= 120
 
 PREFIX ?= /usr/local
 # Not every shell expands the tilde in PREFIX=~/.local.
@@ -43,6 +47,7 @@ SCRIPTS = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts)
 PYTHON ?= /usr/bin/python3
 RUFF = "$$($(PYTHON) -m tests.cluster.programs ruff)"
 LOCAL_KUBECTL = "$$($(PYTHON) -m tests.cluster.programs kubectl)"
+CLANG ?= clang
 JOBS ?= $(shell nproc)
 # Packages must be there before anything is compiled, so targets that install them build in a
 # make of their own.
@@ -51,6 +56,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 TETHER := setpriv --pdeathsig TERM
 
 .PHONY: all libraries demo bench test unit e2e lint format clean help
+.PHONY: seeds fuzz faults planted
 .PHONY: install dist image deploy undeploy chart
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -75,6 +81,11 @@ build/asan/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -Isrc -Wall $(SANITIZE) -MMD -MP -c $< -o $@
 
+# Only clang has libFuzzer.
+build/fuzz/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	$(CLANG) $(COMPILE) -Isrc $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
 # The dashboard's files, as C strings.  The directory's own time shows that one was removed.
 build/page_data.c: $(PAGES) src/serve/pages/.
 	@mkdir -p $(@D)
@@ -98,6 +109,7 @@ build/kind_data.c: src/jobs/kinds.yaml
 
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)
 build/asan/libusher.a: $(SOURCES:%.c=build/asan/%.o)
+build/fuzz/libusher.a: $(SOURCES:%.c=build/fuzz/%.o)
 build/asan/libtests.a: $(UNIT_SUPPORT:%.c=build/asan/%.o)
 build/%.a:
 	@rm -f $@
@@ -114,6 +126,12 @@ build/asan/usher: build/asan/$(MAIN:.c=.o) build/asan/libusher.a
 
 build/asan/test_%: build/asan/tests/unit/test_%.o build/asan/libtests.a build/asan/libusher.a
 	$(CC) $(SANITIZE) $^ $(LINK) -lcmocka -o $@
+
+build/fuzz/fuzz_%: $(addprefix build/fuzz/,tests/fuzz/fuzz_%.o tests/fuzz/support.o tests/fuzz/mutate.o libusher.a)
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LINK) -o $@
+
+build/asan/fuzz_%: $(addprefix build/asan/,tests/fuzz/fuzz_%.o tests/fuzz/support.o tests/fuzz/replay.o libusher.a)
+	$(CC) $(SANITIZE) $^ $(LINK) -o $@
 
 # tests/bench/NAME.c becomes build/bench/NAME, optimised like the product.
 build/bench/%: tests/bench/%.c build/release/libusher.a
@@ -161,8 +179,8 @@ bench: ## Measure speed and memory; BENCH='--peer BINARY MANIFESTS' adds a peer,
 
 test: ## Install what is missing, and run the unit and end-to-end tests
 	@scripts/install-packages test
-	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS)
-	@$(TETHER) $(MAKE) --no-print-directory unit e2e
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS) $(FUZZ:%=build/asan/fuzz_%)
+	@$(TETHER) $(MAKE) --no-print-directory unit seeds e2e
 
 unit: $(UNIT_TESTS) ## Run the unit and property tests under ASan and UBSan
 	@set -e; for test in $^; do $$test; done
@@ -179,6 +197,21 @@ endef
 e2e: export USHER_KUBERNETES := $(KUBERNETES)
 e2e: build/asan/usher ## Run the end-to-end tests; PYTEST='-k lab' or KUBERNETES=1.29 chooses some
 	$(foreach lane,$(LANES),$(call run_lane,$(lane)))
+
+seeds: $(FUZZ:%=seeds-%) ## Run each fuzz target on its seeds, with no need of clang
+
+seeds-%: build/asan/fuzz_%
+	@$< $$(find $(FUZZ_SEEDS) -type f)
+
+fuzz: ## Fuzz each parser for SECONDS=120; FUZZ='json yaml' chooses some
+	@scripts/install-packages fuzz
+	@$(MAKE) $(SUBMAKE_FLAGS) -s $(FUZZ:%=build/fuzz/fuzz_%)
+	@$(MAKE) --no-print-directory $(FUZZ:%=fuzz-%)
+
+fuzz-%: build/fuzz/fuzz_%
+	@mkdir -p build/fuzz/corpus/$*
+	$< -max_total_time=$(SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_final_stats=1 \
+	    -artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(FUZZ_SEEDS)
 
 lint: ## Install what is missing, and check the format and lint of all code
 	@scripts/install-packages lint

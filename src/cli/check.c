@@ -144,7 +144,8 @@ run(const char *const *values)
     if (!values[FLAG_FILENAME] || !*values[FLAG_FILENAME]) {
         return command_misused(&check_command, "missing the flag", "-f", NULL);
     }
-    struct audit *audit = audit_create(values[FLAG_PARTIAL]);
+    struct schemas *schemas = schemas_create();
+    struct audit *audit = audit_create(schemas, values[FLAG_PARTIAL]);
     char *paths = xstrdup(values[FLAG_FILENAME]);
     for (char *rest = paths; rest;) {
         add_path(audit, strsep(&rest, ","), values[FLAG_RECURSIVE]);
@@ -156,6 +157,7 @@ run(const char *const *values)
                                               values[FLAG_FILENAME]));
     free(paths);
     audit_destroy(audit);
+    schemas_destroy(schemas);
     return status;
 }
 

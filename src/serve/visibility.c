@@ -192,9 +192,8 @@ close_question(struct call *call)
     call_destroy(call);
 }
 
-/* Cuts "VERSION[/namespaces/NAMESPACE]/RESOURCE/NAME[/SUBRESOURCE]" up. */
-static bool
-parse_path(char *path, struct auth_target *target)
+bool
+visibility_parse_path(char *path, struct auth_target *target)
 {
     const char *parts[MAX_SEGMENTS + 2] = {0};
     size_t n = 0;
@@ -249,7 +248,7 @@ route(struct call *call, const char *path)
         return false;
     }
     call->path = xstrdup(path + strlen(prefix));
-    if (!parse_path(call->path, &call->target)) {
+    if (!visibility_parse_path(call->path, &call->target)) {
         return false;
     }
     if (target->subresource) {

@@ -21,4 +21,8 @@ void visibility_destroy(struct visibility *visibility);
 void visibility_serve(struct visibility *visibility, const struct httpd_request *request,
                       const cJSON *user, const char *path);
 
+/* Cuts up "VERSION[/namespaces/NAMESPACE]/RESOURCE/NAME[/SUBRESOURCE]", which 'target' then points
+ * into. */
+bool visibility_parse_path(char *path, struct auth_target *target) MUST_USE;
+
 #endif

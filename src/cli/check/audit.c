@@ -8,13 +8,13 @@
 #include "usher/model/convert.h"
 
 struct audit *
-audit_create(bool partial)
+audit_create(struct schemas *schemas, bool partial)
 {
     struct audit *audit = xcalloc(1, sizeof *audit);
     audit->partial = partial;
     audit->owner = rc_new(0);
-    audit->schemas = schemas_create();
     audit->catalog = job_catalog_create(NULL);
+    audit->schemas = schemas;
     audit->documents = json_new_array();
     return audit;
 }
@@ -30,7 +30,6 @@ audit_destroy(struct audit *audit)
         table_destroy(&audit->blamed);
         table_destroy(&audit->index);
         json_free(audit->documents);
-        schemas_destroy(audit->schemas);
         rc_unref(audit->config);
         rc_unref(audit->owner);
         free(audit);

@@ -50,7 +50,8 @@ struct audit {
     VEC(struct finding) findings;
 };
 
-struct audit *audit_create(bool partial);
+/* 'schemas' outlives it. */
+struct audit *audit_create(struct schemas *schemas, bool partial);
 void audit_destroy(struct audit *audit);
 
 /* "-" is standard input.  A file that cannot be read is a finding. */

@@ -16,8 +16,8 @@ static const char *const kind_words[HISTORY_N_KINDS] = {"C", "Q", "L"};
 static const char measure_letters[N_MEASURES + 1] = "hbad";
 
 /* FNV-1a.  It is part of the format, so it is not the program's own hash, which may change. */
-static uint64_t
-checksum(const char *text, size_t size)
+uint64_t
+record_checksum(const char *text, size_t size)
 {
     uint64_t sum = UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < size; i++) {
@@ -133,7 +133,8 @@ record_print(const struct book *book, const struct history_span *span, const str
             print_account(&printer, account, span->open && span->track == HISTORY_PERIODS);
         }
     }
-    buf_printf(text, "sum %016" PRIx64 "\n", checksum(text->data + start, text->length - start));
+    buf_printf(text, "sum %016" PRIx64 "\n",
+               record_checksum(text->data + start, text->length - start));
     table_destroy(&printer.pairs);
     free(printer.numbers);
     free(printer.means);
@@ -346,7 +347,7 @@ record_read(struct book *book, const char *text, struct history_span *span, cons
     size -= MIN(size, TRAILER_SIZE);
     char trailer[TRAILER_SIZE + 1];
     snprintf(trailer, sizeof trailer, "sum %016" PRIx64 "\n",
-             checksum(text, (size_t) (body - text) + size));
+             record_checksum(text, (size_t) (body - text) + size));
     if (strcmp(body + size, trailer) != 0) {
         *problem = "its checksum does not match: it was edited, or a part of it is missing";
         return HISTORY_DAMAGED;

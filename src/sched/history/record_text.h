@@ -4,6 +4,9 @@
 
 #include "book.h"
 
+/* Of all that comes before a record's last line. */
+uint64_t record_checksum(const char *text, size_t size);
+
 void record_print(const struct book *book, const struct history_span *span,
                   const struct record *record, struct buf *text);
 

@@ -1,0 +1,155 @@
+/* Decoding and validation of every kind, with the selectors, claims and annotations in them. */
+#include "fuzz.h"
+#include "usher/jobs/patch.h"
+#include "usher/jobs/validate.h"
+#include "usher/model/pod.h"
+#include "usher/model/queues.h"
+#include "usher/model/validate.h"
+
+const bool fuzz_takes_documents = true;
+
+static void
+report(struct field_errors *errors)
+{
+    struct buf message = {0};
+    field_errors_format(errors, &message);
+    buf_destroy(&message);
+    field_errors_destroy(errors);
+    *errors = (struct field_errors){0};
+}
+
+static void
+read_plain_kinds(const cJSON *json, const cJSON *old)
+{
+    const struct cluster_queue *queue = cluster_queue_decode(json);
+    const struct node *node = node_decode(json);
+    REQUIRE(node_equal(node, node));
+    selector_matches(&queue->namespaces, &node->labels);
+    const void *objects[] = {
+        queue,
+        node,
+        cohort_decode(json),
+        flavor_decode(json),
+        topology_decode(json),
+        admission_check_decode(json),
+        local_queue_decode(json),
+        priority_class_decode(json),
+        namespace_decode(json),
+        limit_range_decode(json),
+        runtime_class_decode(json),
+        pod_decode(json, fuzz_config()),
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(objects); i++) {
+        rc_unref(objects[i]);
+    }
+    static void (*const validators[])(const cJSON *, const cJSON *, struct field_errors *) = {
+        validate_cluster_queue,
+        validate_cohort,
+        validate_flavor,
+        validate_workload,
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(validators); i++) {
+        struct field_errors errors = {0};
+        validators[i](json, old, &errors);
+        report(&errors);
+    }
+}
+
+static void
+read_demand(const struct pod_sets *sets, const reclaimable_span *reclaimable)
+{
+    const struct demand *demand = demand_compute(sets, reclaimable, &(struct demand_context){0});
+    VEC_FOR_EACH (item, demand) {
+        REQUIRE(0 <= item->min_count && item->min_count <= item->count);
+        VEC_FOR_EACH (amount, &item->quota) {
+            REQUIRE(amount->value >= 0);
+        }
+        pod_spec_affinity_matches(item->spec, "a", &item->spec->node_selector);
+    }
+    rc_unref(demand);
+}
+
+static void
+read_claim(const char *text)
+{
+    const struct claim *claim = claim_decode(text);
+    char *encoded = claim ? claim_encode(claim) : NULL;
+    rc_unref(claim_decode(encoded));
+    free(encoded);
+    rc_unref(claim);
+}
+
+static void
+read_workload(const cJSON *json)
+{
+    const struct workload *workload = workload_decode(json);
+    read_demand(workload->pod_sets, &workload->reclaimable);
+    if (workload->admission && !workload->admission->error) {
+        cJSON *encoded = admission_encode(workload->admission);
+        const struct admission *again = admission_decode(encoded);
+        REQUIRE(admission_equal(workload->admission, again));
+        rc_unref(again);
+        json_free(encoded);
+    }
+    read_claim(workload->claim_text);
+    rc_unref(workload);
+}
+
+static void
+start_and_stop(const struct job *job, cJSON *composed)
+{
+    cJSON *admission = json_ensure(composed, "status.admission");
+    json_add_string(admission, "clusterQueue", "q");
+    cJSON *assignments = json_add_array(admission, "podSetAssignments");
+    for (size_t i = 0; i < job->pod_sets->n; i++) {
+        json_add_string(json_add_object(assignments, NULL), "name", job->pod_sets->items[i].name);
+    }
+    const struct workload *admitted = workload_decode(composed);
+    struct job_patch start = {0}, stop = {0};
+    free(job_start_patch(job, admitted, &(struct table){0}, &start));
+    if (!job_is_stopped(job)) {
+        job_stop_patch(job, admitted->pod_sets, &stop);
+    }
+    json_free(start.body);
+    json_free(stop.body);
+    rc_unref(admitted);
+}
+
+static void
+read_job(const struct job_kind *kind, const cJSON *json, const cJSON *old)
+{
+    struct field_errors errors = {0};
+    job_validate(kind, json, old, &(struct job_setting){.topology_aware = true}, &errors);
+    report(&errors);
+
+    const struct job *job = job_decode(kind, json);
+    read_demand(job->pod_sets, &job->reclaimable);
+    if (!job->meta.error) {
+        cJSON *composed = job_compose_workload(job, json, fuzz_config());
+        const struct workload *pending = workload_decode(composed);
+        /* Or its Workload would be rewritten for ever. */
+        REQUIRE(job_matches(job, pending));
+        start_and_stop(job, composed);
+        rc_unref(pending);
+        json_free(composed);
+    }
+    rc_unref(job);
+}
+
+void
+fuzz_one(char *text, size_t size)
+{
+    cJSON *documents = fuzz_documents(text, size);
+    const cJSON *old = NULL;
+    JSON_FOR_EACH (json, documents) {
+        const struct job_kind *kind =
+            job_kind_find(json_string(json, "apiVersion"), json_string(json, "kind"));
+        if (kind) {
+            read_job(kind, json, old);
+        }
+        read_plain_kinds(json, old);
+        read_workload(json);
+        old = json;
+    }
+    json_free(documents);
+}

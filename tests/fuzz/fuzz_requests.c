@@ -1,0 +1,91 @@
+/* What the servers are asked: admission reviews, and views with their query parameters. */
+#include "../bench/offline.h"
+#include "fuzz.h"
+#include "serve/webhook_jobs.h"
+#include "usher/control/views.h"
+
+const bool fuzz_takes_documents = true;
+
+static void
+populate(void)
+{
+    create_control(loop_create(), fuzz_config());
+    put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"a\"}}");
+    put(STORE_FLAVORS, "{\"metadata\":{\"name\":\"f\"}}");
+    put(STORE_CLUSTER_QUEUES,
+        "{\"metadata\":{\"name\":\"q\"},\"spec\":{\"namespaceSelector\":{},\"cohortName\":\"c\","
+        "\"resourceGroups\":[{\"coveredResources\":[\"cpu\"],\"flavors\":[{\"name\":\"f\","
+        "\"resources\":[{\"name\":\"cpu\",\"nominalQuota\":2}]}]}]}}");
+    put(STORE_LOCAL_QUEUES, "{\"metadata\":{\"name\":\"default\",\"namespace\":\"a\"},"
+                            "\"spec\":{\"clusterQueue\":\"q\"}}");
+    for (int i = 0; i < 3; i++) {
+        put(STORE_WORKLOADS,
+            "{\"metadata\":{\"name\":\"w%d\",\"namespace\":\"a\",\"uid\":\"u%d\"},\"spec\":{"
+            "\"queueName\":\"default\",\"podSets\":[{\"name\":\"main\",\"count\":1,\"template\":{"
+            "\"spec\":{\"containers\":[{\"resources\":{\"requests\":{\"cpu\":2}}}]}}}]}}",
+            i, i);
+    }
+    brief();
+}
+
+static void
+require_json(unsigned status, const struct buf *body)
+{
+    cJSON *json = json_parse(body->data, body->length, NULL);
+    REQUIRE(status != 200 || json);
+    json_free(json);
+}
+
+static void
+ask_review(const cJSON *review)
+{
+    const cJSON *object = json_get(review, "request.object");
+    const struct job_kind *kind =
+        job_kind_find(json_string(object, "apiVersion"), json_string(object, "kind"));
+    struct job_webhook webhook = {kind ? kind : job_kinds[0], fuzz_config(), control};
+    char *body = json_to_string(review);
+    review_judge_fn *const judges[] = {job_webhook_mutate, job_webhook_validate};
+    for (size_t i = 0; i < ARRAY_SIZE(judges); i++) {
+        struct httpd_response response = {.status = 200};
+        review_serve(&(struct httpd_request){"/", body, strlen(body)}, judges[i], &webhook,
+                     &response);
+        require_json(response.status, &response.body);
+        buf_destroy(&response.body);
+    }
+    free(body);
+}
+
+static void
+ask_view(const cJSON *question)
+{
+    const struct view_type *type = views_find(json_string(question, "view"));
+    type = type ? type : &view_pending_workloads;
+    if (views_cost(control, type) == VIEW_SEARCH) {
+        return; /* It would spoil the controller, so the daemon gives it a copy. */
+    }
+    cJSON *parameters = json_new_object(), *scope = json_parse_string("[\"a\"]");
+    JSON_FOR_EACH (parameter, question) {
+        json_add_string(parameters, parameter->string, json_string(parameter, ""));
+    }
+    json_set(parameters, "apiVersion", json_add_string(NULL, NULL, VIEWS_GROUP "/" VIEWS_VERSION));
+    struct buf body = {0};
+    require_json(
+        views_render(control, type, parameters, json_get(question, "all") ? NULL : scope, &body),
+        &body);
+    buf_destroy(&body);
+    json_free(scope);
+    json_free(parameters);
+}
+
+void
+fuzz_one(char *text, size_t size)
+{
+    if (!control) {
+        populate();
+    }
+    cJSON *documents = fuzz_documents(text, size);
+    JSON_FOR_EACH (document, documents) {
+        (json_string(document, "view") ? ask_view : ask_review)(document);
+    }
+    json_free(documents);
+}
