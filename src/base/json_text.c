@@ -179,11 +179,18 @@ utf8_length(const unsigned char *s)
 static size_t
 print_special(const char *text, struct buf *out)
 {
-    unsigned char c = (unsigned char) *text;
-    size_t length = utf8_length((const unsigned char *) text);
-    if (length == 2 && c == 0xc2 && (unsigned char) text[1] < 0xa0) {
+    const unsigned char *bytes = (const unsigned char *) text, c = *bytes;
+    size_t length = utf8_length(bytes);
+    if (length == 2 && c == 0xc2 && bytes[1] < 0xa0) {
         /* Terminals obey these controls, like the ones below a space. */
-        buf_printf(out, "\\u%04x", (unsigned char) text[1]);
+        buf_printf(out, "\\u%04x", bytes[1]);
+        return length;
+    }
+    unsigned code =
+        length == 3 ? (c & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU) : 0;
+    if (code == 0x2028 || code == 0x2029 || code >= 0xfffe) {
+        /* YAML, which quotes its strings with this too, breaks lines at two and forbids two. */
+        buf_printf(out, "\\u%04x", code);
         return length;
     }
     if (length) {

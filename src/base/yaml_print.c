@@ -4,6 +4,9 @@
 #include <ctype.h>
 #include <string.h>
 
+/* YAML finds a key without its "?" only within 1024 characters. */
+#define MAX_SIMPLE_KEY 1000
+
 /* Whether every YAML reader takes 'text' for this string even without quotes. */
 static bool
 is_plain(const char *text)
@@ -33,6 +36,19 @@ print_string(const char *text, struct buf *out)
     }
 }
 
+static void
+print_key(const char *key, int indent, struct buf *out)
+{
+    struct buf text = {0};
+    print_string(key, &text);
+    if (text.length > MAX_SIMPLE_KEY) {
+        buf_printf(out, "? %s\n%*s", text.data, indent, "");
+    } else {
+        buf_add(out, text.data, text.length);
+    }
+    buf_destroy(&text);
+}
+
 /* The line on which it begins is indented already. */
 static void
 print_value(const cJSON *json, int indent, struct buf *out)
@@ -50,7 +66,7 @@ print_value(const cJSON *json, int indent, struct buf *out)
         if (json_is_array(json)) {
             buf_add_string(out, "- ");
         } else {
-            print_string(item->string, out);
+            print_key(item->string, indent, out);
             inner = json_is_array(item) ? indent : inner;
             buf_printf(out, json_first(item) ? ":\n%*s" : ": %*s", json_first(item) ? inner : 0,
                        "");
