@@ -5,15 +5,13 @@
 #include <microhttpd.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "listener.h"
-#include "usher/base/list.h"
+#include "slots.h"
 
-/* Longer than the 90 s after which the API server drops an idle connection, so that we never close
- * one just as it sends a request, which it would not retry. */
-#define IDLE_SECONDS 120U
+/* From a request's first line to the end of its body.  The API server gives up as soon. */
+#define REQUEST_TIME (10 * USEC_SECOND)
 
 /* Bodies above SMALL_BODY_SIZE share a budget of LARGE_BODIES times the limit for one. */
 #define SMALL_BODY_SIZE ((size_t) 64 * 1024)
@@ -35,8 +33,7 @@ struct credentials {
 };
 
 struct connection {
-    struct list link; /* In the server's 'connections', until it is evicted. */
-    int fd;
+    struct slot slot;
     struct credentials *credentials;
 };
 
@@ -70,8 +67,9 @@ struct httpd {
     bool asks_for_certificates;
     bool retired;
 
-    struct list connections; /* The one that has been of no use for longest comes first. */
-    unsigned n_connections, max_connections, n_exchanges;
+    struct slots slots;
+    usec_t request_time;
+    unsigned n_exchanges;
     size_t buffered_size, max_body_size;
 };
 
@@ -104,16 +102,9 @@ session_of(struct MHD_Connection *mhd)
 static struct connection *
 connection_create(struct httpd *server, struct MHD_Connection *mhd)
 {
-    if (server->n_connections == server->max_connections) {
-        struct list *stalest = list_pop(&server->connections);
-        shutdown(CONTAINER_OF(stalest, struct connection, link)->fd, SHUT_RDWR);
-    } else {
-        server->n_connections++;
-    }
-
     struct connection *connection = xcalloc(1, sizeof *connection);
-    connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    list_append(&server->connections, &connection->link);
+    slot_open(&connection->slot, &server->slots,
+              MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     struct credentials *shared = server->certificate_source->credentials;
     connection->credentials = shared ? shared : server->credentials;
     if (connection->credentials) {
@@ -128,25 +119,19 @@ connection_create(struct httpd *server, struct MHD_Connection *mhd)
 }
 
 static void
-connection_destroy(struct httpd *server, struct connection *connection)
+connection_destroy(struct connection *connection)
 {
-    if (list_is_linked(&connection->link)) {
-        list_remove(&connection->link);
-        server->n_connections--;
-    }
+    slot_close(&connection->slot);
     credentials_unref(connection->credentials);
     free(connection);
 }
 
-static void
-connection_mark_useful(struct httpd *server, struct MHD_Connection *mhd)
+static struct slot *
+slot_of(struct MHD_Connection *mhd)
 {
     struct connection *connection =
         MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    if (list_is_linked(&connection->link)) {
-        list_remove(&connection->link);
-        list_append(&server->connections, &connection->link);
-    }
+    return &connection->slot;
 }
 
 static void
@@ -156,7 +141,7 @@ on_connection(void *server, struct MHD_Connection *mhd, void **connection,
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         *connection = connection_create(server, mhd);
     } else {
-        connection_destroy(server, *connection);
+        connection_destroy(*connection);
     }
 }
 
@@ -197,10 +182,19 @@ response_destroy(struct httpd_response *response)
     VEC_DESTROY(&response->headers);
 }
 
+static void *
+on_request_line(void *server_, const char *target UNUSED, struct MHD_Connection *mhd)
+{
+    const struct httpd *server = server_;
+    slot_allow(slot_of(mhd), server->request_time);
+    return NULL;
+}
+
 static void
-on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **state,
+on_request_end(void *server, struct MHD_Connection *mhd, void **state,
                enum MHD_RequestTerminationCode code UNUSED)
 {
+    slot_allow(slot_of(mhd), SLOT_IDLE_TIME);
     struct exchange *exchange = *state;
     if (exchange) {
         upload_discard(server, exchange);
@@ -214,6 +208,7 @@ on_request_end(void *server, struct MHD_Connection *mhd UNUSED, void **state,
 static enum MHD_Result
 send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 {
+    slot_allow(slot_of(mhd), SLOT_IDLE_TIME); /* To read all of it. */
     size_t size = response->body.length;
     char *body = buf_steal(&response->body);
     struct MHD_Response *reply = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
@@ -261,7 +256,7 @@ handle(struct exchange *exchange, const struct route *route)
 {
     struct httpd_response response = {.status = MHD_HTTP_OK};
     route->handler(route->aux, &exchange->request, &response);
-    connection_mark_useful(exchange->server, exchange->mhd);
+    slot_mark_useful(slot_of(exchange->mhd));
     if (exchange->stage == STAGE_RECEIVING) {
         exchange->response = response;
     } else {
@@ -269,6 +264,7 @@ handle(struct exchange *exchange, const struct route *route)
     }
     if (exchange->stage == STAGE_DEFERRED) {
         exchange->stage = STAGE_SUSPENDED;
+        slot_allow(slot_of(exchange->mhd), USEC_NEVER);
         MHD_suspend_connection(exchange->mhd);
         return MHD_YES;
     }
@@ -369,16 +365,16 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         .port = listener_port(fd),
         .certificate_source = options->certificate_source ? options->certificate_source : server,
         .asks_for_certificates = options->asks_for_certificates,
-        .max_connections = options->max_connections,
+        .request_time = options->request_time ? options->request_time : REQUEST_TIME,
         .max_body_size = options->max_body_size,
     };
-    list_init(&server->connections);
+    slots_init(&server->slots, loop, options->max_connections);
 
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
         /* With room for evicted connections that are still closing. */
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t) options->max_connections + 32, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t) on_request_line, server},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t) on_connection, server},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t) on_request_end, server},
         /* The rest is for TLS only. */

@@ -1,8 +1,8 @@
 /* httpd.h: an HTTP or HTTPS server that runs on the event loop.
  *
  * Handlers see whole requests and answer at once or later.  No client can starve the others: bodies
- * are limited one by one and in total, and when connections run out, the one that has gone longest
- * without completing a request is closed. */
+ * are limited one by one and in total, a request has a deadline, and when connections run out one
+ * is closed, as slots.h tells. */
 #ifndef USHER_SERVE_HTTPD_H
 #define USHER_SERVE_HTTPD_H
 
@@ -21,6 +21,7 @@ struct httpd_options {
     const struct httpd *certificate_source; /* If set, its certificate is preferred. */
     size_t max_body_size;
     unsigned max_connections;
+    usec_t request_time; /* In which a request must arrive whole.  0 for 10 s. */
 };
 
 struct httpd_request {

@@ -4,6 +4,10 @@
 
 #include "usher/base/base64.h"
 
+/* A value can take two bytes as text, and a hundred as a tree.  Real objects spend over a dozen
+ * bytes on each, so two of the largest that etcd stores have fewer. */
+#define MAX_VALUES 400000
+
 void
 review_set(struct review *review, const char *path, const char *key, cJSON *value)
 {
@@ -107,10 +111,35 @@ answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out
     return warned;
 }
 
+static bool
+has_too_many_values(const char *text, size_t size)
+{
+    if (size < 2 * (size_t) MAX_VALUES) {
+        return false;
+    }
+    size_t n_values = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < size && n_values <= MAX_VALUES; i++) {
+        if (text[i] == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            i += text[i] == '\\';
+        } else {
+            n_values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+        }
+    }
+    return n_values > MAX_VALUES;
+}
+
 bool
 review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
              struct httpd_response *response)
 {
+    if (has_too_many_values(request->body, request->body_size)) {
+        response->status = 413;
+        buf_printf(&response->body, "a review may hold %d JSON values\n", MAX_VALUES);
+        return false;
+    }
     bool warned = false;
     char *error = NULL;
     cJSON *body = json_parse(request->body, request->body_size, &error);

@@ -172,16 +172,49 @@ TEST(a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced)
     curl_slist_free_all(chunked);
 }
 
-TEST(idle_connections_make_way_for_a_client_with_a_request)
+static int
+dial(const char *text)
+{
+    struct sockaddr_in address = {AF_INET, htons(httpd_port(server)), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(connect(fd, (struct sockaddr *) &address, sizeof address), 0);
+    assert_int_equal(send(fd, text, strlen(text), 0), strlen(text));
+    return fd;
+}
+
+TEST(a_request_that_trickles_is_cut_off_at_its_deadline)
+{
+    start((struct httpd_options){.request_time = 50 * USEC_MS});
+    static const char *const beginnings[] = {
+        "GET /exact HTTP/1.1\r\nEndless: ",
+        "POST /any/ HTTP/1.1\r\nContent-Length: 99999\r\n\r\n",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(beginnings); i++) {
+        int fd = dial(beginnings[i]);
+        for (int sent = 0; send(fd, "x", 1, 0) == 1; sent++) {
+            assert_true(sent < 5000);
+            usleep(1000);
+            turn();
+        }
+        close(fd);
+    }
+}
+
+TEST(idle_connections_make_way_for_a_new_client_and_displace_no_regular_one)
 {
     start((struct httpd_options){0});
-    struct sockaddr_in address = {AF_INET, htons(httpd_port(server)), {htonl(INADDR_LOOPBACK)}};
+    struct client regular = client_open(NULL);
+    assert_int_equal(call(&regular, "/exact", 0), 200);
     int idle[25 * MAX_CONNECTIONS];
     for (size_t i = 0; i < ARRAY_SIZE(idle); i++) {
-        idle[i] = socket(AF_INET, SOCK_STREAM, 0);
-        assert_int_equal(connect(idle[i], (struct sockaddr *) &address, sizeof address), 0);
+        idle[i] = dial("");
     }
     assert_int_equal(call_once(NULL, 0), 200);
+    assert_int_equal(call(&regular, "/exact", 0), 200);
+    long n_connects;
+    curl_easy_getinfo(regular.easy, CURLINFO_NUM_CONNECTS, &n_connects);
+    assert_int_equal(n_connects, 0);
+    client_close(&regular);
 
     size_t n_open = 0;
     for (size_t i = 0; i < ARRAY_SIZE(idle); i++) {
@@ -252,7 +285,9 @@ main(void)
         cmocka_unit_test_teardown(routes_match_by_method_and_path_without_the_query, stop),
         cmocka_unit_test_teardown(
             a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced, stop),
-        cmocka_unit_test_teardown(idle_connections_make_way_for_a_client_with_a_request, stop),
+        cmocka_unit_test_teardown(a_request_that_trickles_is_cut_off_at_its_deadline, stop),
+        cmocka_unit_test_teardown(
+            idle_connections_make_way_for_a_new_client_and_displace_no_regular_one, stop),
         cmocka_unit_test_teardown(a_port_that_is_taken_is_named, stop),
         cmocka_unit_test_teardown(a_new_certificate_reaches_new_connections_and_spares_open_ones,
                                   stop),
