@@ -133,6 +133,15 @@ build/fuzz/fuzz_%: $(addprefix build/fuzz/,tests/fuzz/fuzz_%.o tests/fuzz/suppor
 build/asan/fuzz_%: $(addprefix build/asan/,tests/fuzz/fuzz_%.o tests/fuzz/support.o tests/fuzz/replay.o libusher.a)
 	$(CC) $(SANITIZE) $^ $(LINK) -o $@
 
+# For tests/faults/planted.py: $(PLANTED)/bug.c takes the place of a file in $(PLANTED_IN).
+ifdef PLANTED
+$(PLANTED)/usher: $(PLANTED)/bug.c build/release/$(MAIN:.c=.o) build/release/libusher.a
+	$(CC) $(COMPILE) -I$(PLANTED_IN) $^ $(LINK) -o $@
+
+$(PLANTED)/test_%: $(PLANTED)/bug.c build/asan/tests/unit/test_%.o build/asan/libtests.a build/asan/libusher.a
+	$(CC) $(COMPILE) -I$(PLANTED_IN) $(SANITIZE) $^ $(LINK) -lcmocka -o $@
+endif
+
 # tests/bench/NAME.c becomes build/bench/NAME, optimised like the product.
 build/bench/%: tests/bench/%.c build/release/libusher.a
 	@mkdir -p $(@D)
@@ -213,12 +222,18 @@ fuzz-%: build/fuzz/fuzz_%
 	$< -max_total_time=$(SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_final_stats=1 \
 	    -artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(FUZZ_SEEDS)
 
+faults: build/usher ## Play 1,000 faults on a local cluster; FAULTS='--seed 2' changes the run
+	$(TETHER) $(PYTHON) -m tests.faults $(FAULTS)
+
+planted: ## Show that the fault run and the property tests catch bugs planted for them
+	$(TETHER) $(PYTHON) -m tests.faults.planted
+
 lint: ## Install what is missing, and check the format and lint of all code
 	@scripts/install-packages lint
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(RUFF) format --check --quiet
 	$(RUFF) check --quiet
-	$(PYTHON) -m mypy tests/cluster tests/bench
+	$(PYTHON) -m mypy tests/cluster tests/bench tests/faults
 	shellcheck $(SCRIPTS)
 	@for source in $(CHART_SOURCES); do \
 	    $(call render,$$source) | cmp -s - deploy/helm/generated/$$source.yaml || \

@@ -1,16 +1,15 @@
 """A control plane with no controllers or webhooks, and daemons that a test starts on it itself."""
 
 import contextlib
-import http.client
 import itertools
 import json
 import os
 
 import pytest
 
-from tests.cluster import pki
 from tests.cluster.api import Kind, object_path
-from tests.cluster.control_plane import ControlPlane
+from tests.cluster.fault_proxy import FaultProxy
+from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
     ClusterQueue,
     Job,
@@ -25,7 +24,6 @@ from tests.cluster.process import LOOPBACK, Process, answers, free_port
 from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher
 from tests.cluster.wait import wait_for
 
-from .fault_proxy import FaultProxy
 from .team import QUEUE, container, group
 
 ACCOUNT = ServiceAccount("kueue-controller-manager", NAMESPACE)
@@ -38,31 +36,6 @@ SHORT_LEASE = {"leaseDuration": "6s", "renewDeadline": "5s", "retryPeriod": "200
 LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "200ms"}
 
 serial = itertools.count(1)
-
-
-class Plane(ControlPlane):
-    """One whose API server can be restarted, and whose etcd can be compacted."""
-
-    def _spawn(self, name, flags):
-        process = super()._spawn(name, flags)
-        if name == "kube-apiserver":
-            self._apiserver, self._flags = process, flags
-        return process
-
-    @property
-    def address(self):
-        return self._port, self._authority
-
-    def restart_apiserver(self, flags):
-        self._apiserver.kill()
-        self._spawn("kube-apiserver", self._flags | flags).wait_until(self._serves, "ready")
-
-    def compact(self):
-        _, revision = self.api.snapshot(Namespace)
-        address = self._flags["etcd-servers"].removeprefix("http://")
-        with contextlib.closing(http.client.HTTPConnection(address)) as etcd:
-            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": revision}))
-            assert etcd.getresponse().status == 200
 
 
 class Site:
@@ -162,13 +135,9 @@ def expect_log(daemon, text):
     wait_for(lambda: text in daemon.output(), f"{text!r} in the log")
 
 
-def serving_pair(authority):
-    return pki.issue(authority, "proxy", f"subjectAltName=IP:{LOOPBACK}")
-
-
 @pytest.fixture(scope="module")
 def own_plane(binary):
-    with contextlib.closing(Plane(bare=True)) as plane:
+    with contextlib.closing(FragilePlane()) as plane:
         plane.start()
         usher = Usher(plane, binary)
         usher.manifests = [each for each in usher.manifests if "webhooks" not in each]
@@ -187,11 +156,5 @@ def site(own_plane, binary, tmp_path):
 
 @pytest.fixture
 def proxy(site):
-    """Its attribute `cluster` is the kubeconfig's entry that leads through it."""
-    authority = pki.authority(site.directory, "proxy-ca")
-    with contextlib.closing(FaultProxy(site.api, serving_pair(authority))) as proxy:
-        proxy.cluster = {
-            "server": f"https://{LOOPBACK}:{proxy.port}",
-            "certificate-authority": str(authority.certificate),
-        }
+    with contextlib.closing(FaultProxy(site.api, site.directory)) as proxy:
         yield proxy

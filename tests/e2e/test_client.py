@@ -12,6 +12,7 @@ import time
 import pytest
 
 from tests.cluster import pki
+from tests.cluster.fault_proxy import LOSE_REPLY, Tunnel, serving_pair
 from tests.cluster.kinds import (
     Secret,
     Workload,
@@ -20,13 +21,11 @@ from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
-from .fault_proxy import LOSE_REPLY, Tunnel
 from .sites import (
     ACCOUNT,
     NO_LEASE,
     Definition,
     expect_log,
-    serving_pair,
     writes,
 )
 
@@ -159,7 +158,7 @@ def test_a_restart_of_the_api_server_and_a_compaction_lose_nothing(site, proxy):
     proxy.cut_all()
     site.api.delete(hog)
     site.api.create(Secret("filler", site.name))
-    site.plane.compact()
+    assert site.plane.compact()
     proxy.requests.clear()
     proxy.rule = lambda request: None
     site.expect_running(next_in_line)

@@ -1,0 +1,1 @@
+"""The fault run: jobs through two replicas while everything around them breaks."""
