@@ -91,7 +91,8 @@ start_tracking(struct control *control)
     units_touch_if(control, NULL, NULL);
 }
 
-/* The marker vouches for Workloads only, so a job is read afresh before its quota is freed. */
+/* The marker vouches for Workloads only.  A job that holds quota and seems to be stopped may have
+ * been started unseen, so it is read afresh before anything can free that quota. */
 static void
 take_charge(struct control *control)
 {
@@ -99,7 +100,8 @@ take_charge(struct control *control)
         struct unit *unit = CONTAINER_OF(link, struct unit, link);
         facts_resume(unit);
         unit->refetch = unit->job && !job_is_of_pods(unit->job) && unit->workload &&
-                        unit->workload->admission && unit_is(unit, WORKLOAD_EVICTED);
+                        unit->workload->admission && !unit_is(unit, WORKLOAD_FINISHED) &&
+                        (unit->job->suspended || unit_is(unit, WORKLOAD_EVICTED));
     }
     control->in_charge = true;
 }

@@ -21,17 +21,39 @@ end(struct control *control)
     control_wake(control);
 }
 
-/* Slow with a long queue, but it needs no write. */
 static void
-catch_up_by_listing(struct control *control)
+relist_jobs(struct control *control)
 {
-    informer_relist(control->stores[STORE_WORKLOADS].informer);
     VEC_FOR_EACH (jobs, &control->job_stores) {
         if ((*jobs)->store.informer) {
             informer_relist((*jobs)->store.informer);
         }
     }
+}
+
+/* Slow with a long queue, but it needs no write. */
+static void
+catch_up_by_listing(struct control *control)
+{
+    informer_relist(control->stores[STORE_WORKLOADS].informer);
+    relist_jobs(control);
     end(control);
+}
+
+/* A Workload whose job is unknown shows that the jobs' watch lags.  Such jobs would be read one by
+ * one, and start in the order of the replies, and ahead of older ones that have no Workload yet. */
+static void
+catch_up_on_jobs(struct control *control)
+{
+    LIST_FOR_EACH (link, &control->units) {
+        const struct unit *unit = CONTAINER_OF(link, struct unit, link);
+        if (unit_misses_job(unit) && !unit->workload->meta.deleting &&
+            !unit_is(unit, WORKLOAD_FINISHED)) {
+            LOG_INFO("the watch has not brought every job; listing them");
+            relist_jobs(control);
+            return;
+        }
+    }
 }
 
 static bool
@@ -106,6 +128,7 @@ succession_observe(struct unit *unit, const struct workload *old)
     struct control *control = unit->control;
     const struct workload *workload = unit->workload;
     if (workload->meta.name == control->succession.marker) {
+        catch_up_on_jobs(control);
         end(control);
     }
     unit->admitted_elsewhere |= control->in_charge && workload->admission &&

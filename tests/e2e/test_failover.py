@@ -142,6 +142,45 @@ def test_a_standby_whose_watch_lags_admits_nothing_until_it_has_caught_up(site, 
     assert "catching up by listing" in site.daemons[1].output()
 
 
+def blind_standby(site, proxy):
+    """Starts one that sees no more of what happens to jobs."""
+    standby = site.start(proxy.cluster, settings={"leaderElection": LONG_LEASE})
+    wait_for(lambda: proxy.watches("/v1/jobs"), "the standby's watch")[0].stalled = True
+    return standby
+
+
+def test_a_successor_that_missed_a_start_frees_no_quota_before_the_job_has_stopped(site, proxy):
+    leader = site.start(settings={"leaderElection": LONG_LEASE})
+    site.expect_running(first := site.submit(60))
+    expect_waiting(site, job := site.submit(60))
+    standby = blind_standby(site, proxy)
+    site.api.patch(workload_of(site, first), {"spec": {"active": False}})
+    site.expect_running(job)
+    site.api.patch(job, {"status": {"active": 1}}, "status")
+
+    os.kill(standby.pid, signal.SIGSTOP)
+    assert leader.terminate() == 0
+    site.api.patch(workload_of(site, job), {"spec": {"active": False}})
+    os.kill(standby.pid, signal.SIGCONT)
+    wait_for(lambda: is_true(workload_of(site, job), "Evicted"), "the eviction")
+    assert is_true(workload_of(site, job), "QuotaReserved")
+    wait_for(lambda: not site.runs(job), "the job to be stopped")
+
+
+def test_a_successor_that_missed_a_job_lists_jobs_before_it_admits(site, proxy):
+    leader = site.start(settings={"leaderElection": LONG_LEASE})
+    site.expect_running(first := site.submit(60))
+    blind_standby(site, proxy)
+    expect_waiting(site, older := site.submit(60))
+    expect_waiting(site, newer := site.submit(60))
+    proxy.rule = lambda request: 500 if request.path.endswith(older["metadata"]["name"]) else None
+    assert leader.terminate() == 0
+
+    site.api.patch(workload_of(site, first), {"spec": {"active": False}})
+    wait_for(lambda: site.runs(older) or site.runs(newer), "a job to start")
+    assert not site.runs(newer)
+
+
 def test_a_late_admission_that_breaks_the_quota_is_revoked_before_its_job_starts(site):
     site.start()
     site.expect_running(site.submit(60))
