@@ -21,7 +21,7 @@ from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
 
 BINARY = Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
-OWN_CLUSTER = {"spare_plane", "own_plane"}
+OWN_CLUSTER = {"spare_plane", "own_plane", "fault_run"}
 USHERS_PROCESS = {"usher", "installed"}
 
 MARKERS = (

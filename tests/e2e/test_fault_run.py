@@ -2,16 +2,23 @@
 
 import contextlib
 
+import pytest
+
 from tests.faults.mischief import SHARES
 from tests.faults.run import Run
 
 
-def test_the_laws_hold_through_every_kind_of_fault_and_every_job_finishes(binary):
+@pytest.fixture
+def fault_run(binary):
     with contextlib.ExitStack() as stack:
-        run = Run(stack, binary, seed=1)
-        run.play(n_faults=25, n_jobs=110)
-    assert not run.observer.violations
-    assert set(run.mischief.done) == set(SHARES)
-    assert run.observer.seen["late admissions"] < run.observer.seen["admissions"] / 4
+        yield Run(stack, binary, seed=1)
+
+
+def test_the_laws_hold_through_every_kind_of_fault_and_every_job_finishes(fault_run):
+    fault_run.play(n_faults=25, n_jobs=110)
+    seen = fault_run.observer.seen
+    assert not fault_run.observer.violations
+    assert set(fault_run.mischief.done) == set(SHARES)
+    assert seen["late admissions"] < seen["admissions"] / 4, "too much was excused"
     for proof in ("evictions: Preempted", "placements", "turns in single file"):
-        assert run.observer.seen[proof], f"there were no {proof}"
+        assert seen[proof], f"there were no {proof}"

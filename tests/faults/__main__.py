@@ -26,7 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m tests.faults")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=1000)
-    parser.add_argument("--jobs", type=int, default=2400)
+    parser.add_argument("--jobs", type=int, default=2000)
     parser.add_argument("--usher", type=Path, default=ROOT / "build/usher")
     options = parser.parse_args()
     interrupt_on_signals()

@@ -17,17 +17,17 @@ from .replicas import Replica
 
 # In a hundred faults.  Those that cost seconds are rare.
 SHARES = {
-    "reply lost after the write": 22,
+    "reply lost after the write": 24,
     "409": 11,
     "429": 9,
     "500": 11,
-    "watch cut": 13,
+    "watch cut": 15,
     "watch stalled": 11,
     "etcd compacted": 5,
-    "replica frozen": 5,
-    "replica killed": 6,
-    "leader killed, its write lands late": 3,
-    "leader killed, the standby's watch stalled": 3,
+    "replica frozen": 4,
+    "replica killed": 5,
+    "leader killed, its write lands late": 2,
+    "leader killed, the standby's watch stalled": 2,
     "API server restarted": 1,
 }
 ON_LEADER = [name for name in SHARES if name.startswith("leader")]

@@ -1,6 +1,8 @@
 /* Decoding and validation of every kind, with the selectors, claims and annotations in them. */
 #include "fuzz.h"
+#include "usher/jobs/catalog.h"
 #include "usher/jobs/patch.h"
+#include "usher/jobs/pod.h"
 #include "usher/jobs/validate.h"
 #include "usher/model/pod.h"
 #include "usher/model/queues.h"
@@ -136,20 +138,52 @@ read_job(const struct job_kind *kind, const cJSON *json, const cJSON *old)
     rc_unref(job);
 }
 
+static void
+read_pod(const cJSON *json, const cJSON *old)
+{
+    struct field_errors errors = {0};
+    pod_validate(json, old, &(struct job_setting){.topology_aware = true}, &errors);
+    report(&errors);
+    const struct queued_pod *pod = queued_pod_decode(json);
+    if (!pod->job.meta.error) {
+        json_free(
+            pods_compose_workload(&pod->job, &(struct pod_role){pod, json, 1}, 1, fuzz_config()));
+    }
+    rc_unref(pod);
+}
+
+/* Its rows say how to read further kinds.  NULL if 'json' is no configuration that is in order. */
+static const struct config *
+read_config(const cJSON *json)
+{
+    char *text = json_to_string(json), *error = NULL;
+    const struct config *config = config_load(fuzz_file(text, strlen(text)), NULL, &error);
+    free(error);
+    free(text);
+    return config;
+}
+
 void
 fuzz_one(char *text, size_t size)
 {
     cJSON *documents = fuzz_documents(text, size);
-    const cJSON *old = NULL;
+    const cJSON *old = NULL, *first = json_first(documents);
+    const struct config *config = json_get(first, "integrations") ? read_config(first) : NULL;
+    struct job_catalog *catalog = config ? job_catalog_create(config) : NULL;
     JSON_FOR_EACH (json, documents) {
+        const char *version = json_string(json, "apiVersion"), *name = json_string(json, "kind");
         const struct job_kind *kind =
-            job_kind_find(json_string(json, "apiVersion"), json_string(json, "kind"));
+            catalog ? job_catalog_find(catalog, version, name) : job_kind_find(version, name);
         if (kind) {
             read_job(kind, json, old);
+        } else if (str_equal(name, "Pod")) {
+            read_pod(json, old);
         }
         read_plain_kinds(json, old);
         read_workload(json);
         old = json;
     }
+    job_catalog_destroy(catalog);
+    rc_unref(config);
     json_free(documents);
 }

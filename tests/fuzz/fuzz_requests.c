@@ -2,6 +2,7 @@
 #include "../bench/offline.h"
 #include "fuzz.h"
 #include "serve/webhook_jobs.h"
+#include "serve/webhook_pods.h"
 #include "usher/control/views.h"
 
 const bool fuzz_takes_documents = true;
@@ -39,12 +40,10 @@ require_json(unsigned status, const struct buf *body)
 static void
 ask_review(const cJSON *review)
 {
-    const cJSON *object = json_get(review, "request.object");
-    const struct job_kind *kind =
-        job_kind_find(json_string(object, "apiVersion"), json_string(object, "kind"));
-    struct job_webhook webhook = {kind ? kind : job_kinds[0], fuzz_config(), control};
+    struct job_webhook webhook = {fuzz_config(), control};
     char *body = json_to_string(review);
-    review_judge_fn *const judges[] = {job_webhook_mutate, job_webhook_validate};
+    review_judge_fn *const judges[] = {job_webhook_mutate, job_webhook_validate, pod_webhook_mutate,
+                                       pod_webhook_validate};
     for (size_t i = 0; i < ARRAY_SIZE(judges); i++) {
         struct httpd_response response = {.status = 200};
         review_serve(&(struct httpd_request){"/", body, strlen(body)}, judges[i], &webhook,

@@ -7,6 +7,7 @@
 #include "serve/visibility.h"
 #include "usher/base/base64.h"
 #include "usher/base/spell.h"
+#include "usher/model/field_path.h"
 
 const bool fuzz_takes_documents = false;
 
@@ -65,6 +66,22 @@ read_base64(const char *text, size_t size)
 }
 
 static void
+read_field_path(const char *text)
+{
+    struct buf pointer = {0}, path = {0};
+    if (field_path_is_valid(text, false)) {
+        cJSON *json = json_parse_string("{\"a\":[{\"b.c\":1}]}");
+        field_path_to_pointer(text, &pointer);
+        field_path_from_pointer(buf_string(&pointer), &path);
+        REQUIRE(!field_path_get(json, text) ||
+                field_path_get(json, text) == field_path_get(json, buf_string(&path)));
+        json_free(json);
+    }
+    buf_destroy(&path);
+    buf_destroy(&pointer);
+}
+
+static void
 read_arguments(const char *text)
 {
     struct spelling spelling = {.typed = text};
@@ -86,6 +103,7 @@ fuzz_one(char *text, size_t size)
     read_times(text);
     read_cells(text);
     read_base64(text, size);
+    read_field_path(text);
     read_arguments(text);
     gzip_is_accepted(text);
     struct auth_target target;

@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 #include "usher/base/log.h"
-#include "usher/jobs/job.h"
+#include "usher/jobs/catalog.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -55,10 +55,12 @@ fuzz_config(void)
     if (!config) {
         struct buf text = {0};
         buf_add_string(&text, "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration,"
-                              " usageHistory: {window: 24h}, integrations: {frameworks: [");
-        for (const struct job_kind *const *kind = job_kinds; *kind; kind++) {
-            buf_printf(&text, "%s,", (*kind)->framework);
+                              " usageHistory: {window: 24h}, integrations: {frameworks: [pod,");
+        struct job_catalog *catalog = job_catalog_create(NULL);
+        VEC_FOR_EACH (kind, &catalog->kinds) {
+            buf_printf(&text, "%s,", kind->framework);
         }
+        job_catalog_destroy(catalog);
         buf_add_string(&text, "]}}");
         char *error;
         config = config_load(fuzz_file(text.data, text.length), NULL, &error);
