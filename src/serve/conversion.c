@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "usher/base/json.h"
+#include "review.h"
 #include "usher/model/convert.h"
 
 /* Returns NULL, or what is wrong with the first object that cannot be converted. */
@@ -46,16 +46,9 @@ void
 conversion_serve(void *aux UNUSED, const struct httpd_request *request,
                  struct httpd_response *response)
 {
-    char *error = NULL;
-    cJSON *body = json_parse(request->body, request->body_size, &error);
-    if (json_string(body, "request.uid")) {
-        response->content_type = "application/json";
+    cJSON *body = review_parse(request, response);
+    if (body) {
         answer(json_edit(body, "request"), &response->body);
-    } else {
-        response->status = 400;
-        buf_printf(&response->body, "not a ConversionReview: %s\n",
-                   str_or(error, "request.uid is missing"));
     }
     json_free(body);
-    free(error);
 }

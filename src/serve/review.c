@@ -5,8 +5,8 @@
 #include "usher/base/base64.h"
 
 /* A value can take two bytes as text, and a hundred as a tree.  Real objects spend over a dozen
- * bytes on each, so two of the largest that etcd stores have fewer. */
-#define MAX_VALUES 400000
+ * bytes on each, so the largest body that is taken has fewer. */
+#define MAX_VALUES 600000
 
 void
 review_set(struct review *review, const char *path, const char *key, cJSON *value)
@@ -131,27 +131,33 @@ has_too_many_values(const char *text, size_t size)
     return n_values > MAX_VALUES;
 }
 
-bool
-review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
-             struct httpd_response *response)
+cJSON *
+review_parse(const struct httpd_request *request, struct httpd_response *response)
 {
     if (has_too_many_values(request->body, request->body_size)) {
         response->status = 413;
         buf_printf(&response->body, "a review may hold %d JSON values\n", MAX_VALUES);
-        return false;
+        return NULL;
     }
-    bool warned = false;
     char *error = NULL;
     cJSON *body = json_parse(request->body, request->body_size, &error);
     if (json_string(body, "request.uid")) {
         response->content_type = "application/json";
-        warned = answer(json_get(body, "request"), judge, aux, &response->body);
-    } else {
-        response->status = 400;
-        buf_printf(&response->body, "not an AdmissionReview: %s\n",
-                   str_or(error, "request.uid is missing"));
+        return body;
     }
+    response->status = 400;
+    buf_printf(&response->body, "not a review: %s\n", str_or(error, "request.uid is missing"));
     json_free(body);
     free(error);
+    return NULL;
+}
+
+bool
+review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+             struct httpd_response *response)
+{
+    cJSON *body = review_parse(request, response);
+    bool warned = body && answer(json_get(body, "request"), judge, aux, &response->body);
+    json_free(body);
     return warned;
 }

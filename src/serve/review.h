@@ -15,6 +15,9 @@ struct review {
     cJSON *warnings;
 };
 
+/* The body of a review of any sort, which the caller frees; or NULL, and 'response' says why. */
+cJSON *review_parse(const struct httpd_request *request, struct httpd_response *response);
+
 /* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged.
  * Returns whether the answer has warnings. */
 typedef void review_judge_fn(void *aux, struct review *review);

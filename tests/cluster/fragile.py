@@ -12,10 +12,7 @@ from .process import Process
 
 
 class FragilePlane(ControlPlane):
-    """It is bare, and stores every kind as JSON."""
-
-    def __init__(self) -> None:
-        super().__init__(bare=True)
+    """It stores every kind as JSON."""
 
     def _spawn(self, name: str, flags: dict[str, object]) -> Process:
         if name != "kube-apiserver":

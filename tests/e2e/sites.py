@@ -137,7 +137,7 @@ def expect_log(daemon, text):
 
 @pytest.fixture(scope="module")
 def own_plane(binary):
-    with contextlib.closing(FragilePlane()) as plane:
+    with contextlib.closing(FragilePlane(bare=True)) as plane:
         plane.start()
         usher = Usher(plane, binary)
         usher.manifests = [each for each in usher.manifests if "webhooks" not in each]

@@ -52,7 +52,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(dial):
     ("body", "status", "message"),
     [
         (b"[" * 100_000, 400, b"too deeply nested"),
-        (b"[" + b"0," * 3 * MIB + b"0]", 413, b"400000 JSON values"),
+        (b"[" + b"0," * 3 * MIB + b"0]", 413, b"600000 JSON values"),
         (b'{"request": {"uid": "\\"' + b"," * 3 * MIB + b'"}}', 200, b'"allowed":true'),
     ],
     ids=["deep", "wide", "long"],

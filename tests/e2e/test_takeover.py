@@ -10,15 +10,16 @@ import subprocess
 
 import pytest
 
-from tests.cluster import cluster, jobset, pki
+from tests.cluster import cluster, jobset
 from tests.cluster.api import Api, Kind, is_true, object_path
+from tests.cluster.fault_proxy import FaultProxy
+from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import ClusterQueue, ResourceFlavor
 from tests.cluster.nodes import timestamp
-from tests.cluster.process import LOOPBACK, Process
+from tests.cluster.process import Process
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for
 
-from .fault_proxy import FaultProxy
 from .incumbents import (
     ELECTION,
     begin_stop,
@@ -28,7 +29,7 @@ from .incumbents import (
     route_conversion,
 )
 from .pods import GATED, PodTeam
-from .sites import ACCOUNT, LEASE, Definition, Plane, expect_log, serving_pair
+from .sites import ACCOUNT, LEASE, Definition, expect_log
 from .team import GPU, RUNNING, WAITING, K, evictions, group
 from .training import HOST, NOBODY, RACK, REQUIRED
 
@@ -85,7 +86,7 @@ class Stage:
 @pytest.fixture(scope="module")
 def own_stage(binary):
     with contextlib.ExitStack() as stack:
-        plane = stack.enter_context(contextlib.closing(Plane()))
+        plane = stack.enter_context(contextlib.closing(FragilePlane()))
         plane.start()
         jobset.install_crd(plane.api)
         stage = Stage(plane, binary)
@@ -324,16 +325,11 @@ def renamed(manifest):
 
 
 def test_a_shadow_of_kueue_writes_nothing_and_agrees(stage, team, binary, tmp_path):
-    authority = pki.authority(tmp_path, "proxy-ca")
     config = tmp_path / "config.yaml"
     config.write_text(json.dumps(stage.usher.shipped_config()))
-    with contextlib.closing(FaultProxy(stage.api, serving_pair(authority))) as proxy:
+    with contextlib.closing(FaultProxy(stage.api, tmp_path)) as proxy:
         access = json.loads(stage.plane.kubeconfig.read_text())
-        server = f"https://{LOOPBACK}:{proxy.port}"
-        access["clusters"][0]["cluster"] = {
-            "server": server,
-            "certificate-authority": str(authority.certificate),
-        }
+        access["clusters"][0]["cluster"] = proxy.cluster
         (kubeconfig := tmp_path / "kubeconfig").write_text(json.dumps(access))
         command = [binary, "run", "--shadow", f"--config={config}", f"--kubeconfig={kubeconfig}"]
         shadow = Process(command, tmp_path / "shadow.log")

@@ -43,7 +43,7 @@ class Run:
         self._jobs = world.jobs(random.Random(f"jobs {seed}"))
         self.n_jobs = 0
         self.samples: list[Sample] = []
-        self._plane = stack.enter_context(contextlib.closing(FragilePlane()))
+        self._plane = stack.enter_context(contextlib.closing(FragilePlane(bare=True)))
         self._plane.start()
         self._api = self._plane.api
         self.observer = Observer()
