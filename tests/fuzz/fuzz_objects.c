@@ -85,7 +85,7 @@ static void
 read_workload(const cJSON *json)
 {
     const struct workload *workload = workload_decode(json);
-    read_demand(workload->pod_sets, &workload->reclaimable);
+    read_demand(workload->pod_sets, &workload->extras->reclaimable);
     if (workload->admission && !workload->admission->error) {
         cJSON *encoded = admission_encode(workload->admission);
         const struct admission *again = admission_decode(encoded);
@@ -93,7 +93,7 @@ read_workload(const cJSON *json)
         rc_unref(again);
         json_free(encoded);
     }
-    read_claim(workload->claim_text);
+    read_claim(workload->extras->claim_text);
     rc_unref(workload);
 }
 
