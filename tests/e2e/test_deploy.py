@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from tests.cluster import cluster
 from tests.cluster.api import ApiError, Kind, Watch, is_true
 from tests.cluster.kinds import (
     AdmissionCheck,
@@ -27,12 +28,12 @@ from tests.cluster.kinds import (
     Workload,
 )
 from tests.cluster.process import LOOPBACK
-from tests.cluster.usher import NAMESPACE, ROOT
+from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .installation import WEBHOOK_KINDS, ConfigMap, Definition, Installation
 from .shipping import CHART, chart, helm, kustomize, of_kind, run
-from .team import IN_USE, QUEUE, RUNNING, WAITING, K, Team, container
+from .team import FINISHED, IN_USE, QUEUE, RUNNING, WAITING, K, Team, container
 
 APIService = Kind("apiregistration.k8s.io/v1", "APIService")
 IMAGE = "registry.example.com:5000/ai/usher:1.0"
@@ -384,6 +385,10 @@ def test_undeploy_keeps_queues_and_history_and_leaves_nothing_that_waits_for_ush
 
     # The fields that the removal changed are no obstacle to the next install.
     admin.run("scripts/deploy", IMAGE, "deploy/default", "--dry-run=server")
+    with cluster.running(Usher(admin.plane, binary)):
+        complete(admin.api, team.job("first"))
+        team.expect(first=FINISHED, second=RUNNING)
+        wait_for(lambda: admin.api.get(guarded[0])["metadata"].get("finalizers"), "the finalizer")
 
 
 def play_hook(admin, installation, binary):
