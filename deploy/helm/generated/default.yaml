@@ -32,7 +32,7 @@ spec:
           in each Workload's status.admissionChecks.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -78,6 +78,10 @@ spec:
                 - kind
                 - name
                 type: object
+              retryDelayMinutes:
+                description: Stored so that v1beta1 manifests apply. It has no effect.
+                format: int64
+                type: integer
             required:
             - controllerName
             type: object
@@ -140,6 +144,127 @@ spec:
     storage: true
     subresources:
       status: {}
+  - deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: An AdmissionCheck lets another controller approve Workloads after
+          they reserve quota and before they start. That controller gives its verdict
+          in each Workload's status.admissionChecks.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who decides, and with what settings.
+            properties:
+              controllerName:
+                description: The name that the deciding controller answers to. It
+                  cannot be changed.
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: controllerName is immutable
+                  rule: self == oldSelf
+              parameters:
+                description: An object that holds settings for the controller. Usher
+                  does not read it.
+                properties:
+                  apiGroup:
+                    description: The object's API group.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                    type: string
+                  name:
+                    description: The object's name.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
+              retryDelayMinutes:
+                description: Stored so that v1beta1 manifests apply. It has no effect.
+                format: int64
+                type: integer
+            required:
+            - controllerName
+            type: object
+          status:
+            description: Whether the check works. Its controller writes this.
+            properties:
+              conditions:
+                description: A ClusterQueue that uses the check admits nothing until
+                  Active is True.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -148,6 +273,16 @@ metadata:
     app.kubernetes.io/name: kueue
   name: clusterqueues.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: kueue-webhook-service
+          namespace: kueue-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: ClusterQueue
@@ -180,7 +315,7 @@ spec:
           for it. Jobs reach it through a LocalQueue in their own namespace.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -703,6 +838,565 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cohort
+      name: Cohort
+      type: string
+    - jsonPath: .spec.queueingStrategy
+      name: Strategy
+      priority: 1
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      priority: 1
+      type: integer
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The older form of a ClusterQueue, which Usher converts to and
+          from v1beta2.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The quota, who may use it, and in what order.
+            properties:
+              admissionChecks:
+                description: AdmissionChecks for all flavors. Unless it is empty,
+                  this list replaces admissionChecksStrategy.
+                items:
+                  maxLength: 316
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: each check may be named once
+                  rule: self.all(a, self.exists_one(b, a == b))
+              admissionChecksStrategy:
+                description: Approvals that a Workload needs between reserving quota
+                  and starting.
+                properties:
+                  admissionChecks:
+                    description: The checks, all of which must turn Ready.
+                    items:
+                      properties:
+                        name:
+                          description: The name of an AdmissionCheck.
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                        onFlavors:
+                          description: Limits the check to Workloads that were given
+                            one of these flavors.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: set
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - admissionChecks
+                type: object
+              admissionScope:
+                description: How the LocalQueues that feed this queue take turns.
+                properties:
+                  admissionMode:
+                    description: UsageBasedAdmissionFairSharing serves first the LocalQueue
+                      that has used least. NoAdmissionFairSharing keeps one line for
+                      all.
+                    enum:
+                    - UsageBasedAdmissionFairSharing
+                    - NoAdmissionFairSharing
+                    type: string
+                required:
+                - admissionMode
+                type: object
+              cohort:
+                description: The cohort to join. Its members borrow each other's idle
+                  quota. No Cohort object need exist.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              concurrentAdmissionPolicy:
+                description: Stored so that Kueue's manifests apply. Usher does not
+                  act on it.
+                properties:
+                  migration:
+                    description: Whether a running Workload would move to an earlier
+                      flavor.
+                    properties:
+                      constraints:
+                        description: Bounds on such a move.
+                        properties:
+                          lastAcceptableFlavorName:
+                            description: The last flavor in the list that is worth
+                              moving to.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        type: object
+                      mode:
+                        description: Move when an earlier flavor frees up, or stay.
+                        enum:
+                        - TryPreferredFlavors
+                        - RetainFirstAdmission
+                        type: string
+                    required:
+                    - mode
+                    type: object
+                required:
+                - migration
+                type: object
+              fairSharing:
+                description: This queue's standing in its cohort, when fair sharing
+                  is on.
+                properties:
+                  weight:
+                    default: 1
+                    description: A weight of 2 earns twice the share of a weight of
+                      1. With 0, every other contender comes first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              flavorFungibility:
+                default: {}
+                description: Whether to settle for a flavor that needs borrowing or
+                  preemption.
+                properties:
+                  preference:
+                    description: Which to choose when one flavor needs borrowing and
+                      another preemption. Borrowing, if left out.
+                    enum:
+                    - BorrowingOverPreemption
+                    - PreemptionOverBorrowing
+                    type: string
+                  whenCanBorrow:
+                    default: MayStopSearch
+                    description: As in v1beta2. Borrow is an older word for MayStopSearch.
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Borrow
+                    type: string
+                  whenCanPreempt:
+                    default: TryNextFlavor
+                    description: As in v1beta2. Preempt is an older word for MayStopSearch.
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Preempt
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: preference needs both whenCanBorrow and whenCanPreempt
+                    to be TryNextFlavor
+                  rule: '!has(self.preference) || (self.whenCanBorrow == ''TryNextFlavor''
+                    && self.whenCanPreempt == ''TryNextFlavor'')'
+              namespaceSelector:
+                description: 'The namespaces whose Workloads may be admitted. Write
+                  {} for all of them: if the field is left out, none may.'
+                properties:
+                  matchExpressions:
+                    description: Tests that a namespace's labels must all pass.
+                    items:
+                      properties:
+                        key:
+                          description: The label to test.
+                          type: string
+                        operator:
+                          description: One of In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a namespace must all have.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              preemption:
+                default: {}
+                description: Whom a waiting Workload of this queue may evict to make
+                  room.
+                properties:
+                  borrowWithinCohort:
+                    default: {}
+                    description: Whether a Workload that must itself borrow may evict
+                      other borrowers. Fair sharing has its own rules and ignores
+                      this.
+                    properties:
+                      maxPriorityThreshold:
+                        description: Workloads above this priority are spared.
+                        format: int32
+                        type: integer
+                      policy:
+                        default: Never
+                        description: Evict none of them, or those of lower priority.
+                        enum:
+                        - Never
+                        - LowerPriority
+                        type: string
+                    type: object
+                  reclaimWithinCohort:
+                    default: Never
+                    description: 'Workloads of other queues in the cohort that are
+                      borrowing: none, those of lower priority, or any.'
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - Any
+                    type: string
+                  withinClusterQueue:
+                    default: Never
+                    description: 'Workloads of this queue: none, those of lower priority,
+                      or also those of equal priority that arrived later.'
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - LowerOrNewerEqualPriority
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: borrowWithinCohort needs a reclaimWithinCohort other than
+                    Never
+                  rule: self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort)
+                    || self.borrowWithinCohort.policy == 'Never'
+              queueingStrategy:
+                default: BestEffortFIFO
+                description: Workloads line up by priority, then by arrival. Under
+                  StrictFIFO one that does not fit holds up all behind it; under BestEffortFIFO
+                  they may pass it.
+                enum:
+                - StrictFIFO
+                - BestEffortFIFO
+                type: string
+              resourceGroups:
+                description: The quota. A pod set takes all resources of one group
+                  from the same flavor. A resource or a flavor may appear in one group
+                  only, and a Workload that asks for a resource which no group covers
+                  is not admitted.
+                items:
+                  properties:
+                    coveredResources:
+                      description: The resources of this group, such as cpu, memory
+                        and nvidia.com/gpu. The name pods counts one for each pod.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    flavors:
+                      description: The flavors that offer these resources, in the
+                        order to try them.
+                      items:
+                        properties:
+                          name:
+                            description: The name of a ResourceFlavor.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: A quota for each covered resource, in the
+                              same order.
+                            items:
+                              properties:
+                                borrowingLimit:
+                                  description: The most that it may use beyond its
+                                    own quota. No limit if left out. Needs cohortName.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  description: The most of its own quota that others
+                                    may use while it is idle. No limit if left out.
+                                    Needs cohortName.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  description: The resource.
+                                  type: string
+                                nominalQuota:
+                                  description: The amount that this queue owns, such
+                                    as 4 or 8Gi.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: each flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(f, f.resources.size() == self.coveredResources.size())
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              stopPolicy:
+                default: None
+                description: Hold admits nothing more and cancels reservations that
+                  have not become admissions. HoldAndDrain also evicts what runs.
+                  None lets the queue work.
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: a borrowingLimit needs a cohort
+              rule: has(self.cohort) || !has(self.resourceGroups) || self.resourceGroups.all(g,
+                g.flavors.all(f, f.resources.all(r, !has(r.borrowingLimit))))
+          status:
+            description: What waits and what is in use. Usher writes it.
+            properties:
+              admittedWorkloads:
+                description: How many unfinished Workloads are admitted.
+                format: int32
+                type: integer
+              conditions:
+                description: Active is True while the queue can admit. When False,
+                  its message gives every cause, such as a missing flavor.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                description: Present while fair sharing is on.
+                properties:
+                  weightedShare:
+                    description: The largest part of any one resource of the cohort
+                      that is borrowed here, in thousandths, divided by the weight.
+                      0 when nothing is borrowed.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorsReservation:
+                description: The quota that reserving Workloads hold.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource of the flavor.
+                      items:
+                        properties:
+                          borrowed:
+                            description: The part of total that exceeds the nominal
+                              quota.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            description: All that is held, borrowed or not.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                description: The quota that admitted Workloads hold.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource of the flavor.
+                      items:
+                        properties:
+                          borrowed:
+                            description: The part of total that exceeds the nominal
+                              quota.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            description: All that is held, borrowed or not.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                description: How many Workloads wait for quota.
+                format: int32
+                type: integer
+              pendingWorkloadsStatus:
+                description: The front of the line, while anything waits.
+                properties:
+                  clusterQueuePendingWorkload:
+                    description: The first Workloads that wait, in the order in which
+                      they are tried.
+                    items:
+                      properties:
+                        estimatedStart:
+                          description: Roughly when it should start. Absent if that
+                            is unknown.
+                          format: date-time
+                          type: string
+                        name:
+                          description: The Workload's name.
+                          type: string
+                        namespace:
+                          description: The Workload's namespace.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastChangeTime:
+                    description: When the list last changed.
+                    format: date-time
+                    type: string
+                type: object
+              reservingWorkloads:
+                description: How many unfinished Workloads hold quota, admitted or
+                  not.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -729,7 +1423,7 @@ spec:
           quota of its own or a weight.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -859,6 +1553,145 @@ spec:
     storage: true
     subresources:
       status: {}
+  - deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A Cohort is a group of ClusterQueues and other Cohorts that lend
+          each other idle quota. The object is needed only to give the group a parent,
+          quota of its own or a weight.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The cohort's place in the tree, and its own quota.
+            properties:
+              fairSharing:
+                description: This cohort's standing among its siblings, when fair
+                  sharing is on.
+                properties:
+                  weight:
+                    default: 1
+                    description: A weight of 2 earns twice the share of a weight of
+                      1. With 0, every other contender comes first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              parentName:
+                description: The cohort above this one; a root has none. If parents
+                  form a cycle, the queues below admit nothing until it is broken.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                description: Quota that the members share on top of their own, and
+                  limits on what the whole subtree borrows and lends. A member can
+                  use a flavor and resource only if it lists them itself, if only
+                  with a quota of 0.
+                items:
+                  properties:
+                    coveredResources:
+                      description: The resources of this group, such as cpu, memory
+                        and nvidia.com/gpu. The name pods counts one for each pod.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    flavors:
+                      description: The flavors that offer these resources, in the
+                        order to try them.
+                      items:
+                        properties:
+                          name:
+                            description: The name of a ResourceFlavor.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: A quota for each covered resource, in the
+                              same order.
+                            items:
+                              properties:
+                                borrowingLimit:
+                                  description: The most that it may use beyond its
+                                    own quota. No limit if left out. Needs parentName.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  description: The most of its own quota that others
+                                    may use while it is idle. No limit if left out.
+                                    Needs parentName.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  description: The resource.
+                                  type: string
+                                nominalQuota:
+                                  description: The amount that this cohort owns, such
+                                    as 4 or 8Gi.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: each flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(f, f.resources.size() == self.coveredResources.size())
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+          status:
+            description: The cohort's present standing. Usher writes it.
+            properties:
+              fairSharing:
+                description: Present while fair sharing is on.
+                properties:
+                  weightedShare:
+                    description: The largest part of any one resource of the cohort
+                      that is borrowed here, in thousandths, divided by the weight.
+                      0 when nothing is borrowed.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -867,6 +1700,16 @@ metadata:
     app.kubernetes.io/name: kueue
   name: localqueues.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: kueue-webhook-service
+          namespace: kueue-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: LocalQueue
@@ -897,7 +1740,7 @@ spec:
           jobs that have no such label.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -1114,6 +1957,241 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterQueue
+      name: ClusterQueue
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      type: integer
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The older form of a LocalQueue, which Usher converts to and from
+          v1beta2.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Where the queue leads.
+            properties:
+              clusterQueue:
+                description: The ClusterQueue whose quota the jobs use. It cannot
+                  be changed.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                x-kubernetes-validations:
+                - message: clusterQueue is immutable
+                  rule: self == oldSelf
+              fairSharing:
+                description: This queue's standing in a ClusterQueue that orders by
+                  past usage.
+                properties:
+                  weight:
+                    default: 1
+                    description: A weight of 2 earns twice the share of a weight of
+                      1. With 0, every other contender comes first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              stopPolicy:
+                default: None
+                description: Hold admits nothing more and cancels reservations that
+                  have not become admissions. HoldAndDrain also evicts what runs.
+                  None lets the queue work.
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+          status:
+            description: This queue's part of the ClusterQueue's figures. Usher writes
+              it.
+            properties:
+              admittedWorkloads:
+                description: How many unfinished Workloads are admitted.
+                format: int32
+                type: integer
+              conditions:
+                description: Active is True while the queue can admit, and False when
+                  it is stopped or its ClusterQueue is missing or inactive.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                description: Present while the ClusterQueue orders its LocalQueues
+                  by past usage.
+                properties:
+                  admissionFairSharingStatus:
+                    description: The usage on record.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        description: Usage per resource, averaged so that older use
+                          counts less.
+                        type: object
+                      lastUpdate:
+                        description: When consumedResources was computed.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                  weightedShare:
+                    description: The queue's share, divided by its weight.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorUsage:
+                description: The quota that admitted Workloads hold.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource of the flavor.
+                      items:
+                        properties:
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            description: All that is held, borrowed or not.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsReservation:
+                description: The quota that reserving Workloads hold.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource of the flavor.
+                      items:
+                        properties:
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            description: All that is held, borrowed or not.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                description: How many Workloads wait for quota.
+                format: int32
+                type: integer
+              reservingWorkloads:
+                description: How many unfinished Workloads hold quota, admitted or
+                  not.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1143,7 +2221,7 @@ spec:
           any node.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -1263,6 +2341,136 @@ spec:
         type: object
     served: true
     storage: true
+  - deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A ResourceFlavor names one kind of node, such as a GPU model
+          or spot machines. ClusterQueues give quota per flavor, and a job admitted
+          on a flavor is steered to its nodes. A flavor without a spec stands for
+          any node.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which nodes the flavor stands for.
+            properties:
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: Labels that the flavor's nodes carry. A job gets the
+                  flavor only if its selector and affinity agree with them, and they
+                  join its nodeSelector when it starts.
+                maxProperties: 8
+                type: object
+                x-kubernetes-map-type: atomic
+              nodeTaints:
+                description: Taints that the flavor's nodes carry. A job gets the
+                  flavor only if it tolerates those with the effect NoSchedule or
+                  NoExecute.
+                items:
+                  properties:
+                    effect:
+                      description: What the taint does to pods that do not tolerate
+                        it.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: The taint's key.
+                      type: string
+                    timeAdded:
+                      description: Accepted so that a node's taint can be pasted in.
+                        Not used.
+                      format: date-time
+                      type: string
+                    value:
+                      description: The taint's value.
+                      type: string
+                  required:
+                  - key
+                  - effect
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
+              tolerations:
+                description: Tolerations that a job's pods are given when it starts
+                  on this flavor.
+                items:
+                  properties:
+                    effect:
+                      description: The taint's effect. Leave it out to tolerate all
+                        three.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: The taint's key. Leave it out to tolerate every
+                        taint.
+                      type: string
+                    operator:
+                      description: Equal, the default, compares the value; Exists
+                        takes any value.
+                      enum:
+                      - Equal
+                      - Exists
+                      type: string
+                    tolerationSeconds:
+                      description: How long a pod stays on a node after a NoExecute
+                        taint appears.
+                      format: int64
+                      type: integer
+                    value:
+                      description: The taint's value.
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a toleration without a key needs the operator Exists
+                    rule: has(self.key) || (has(self.operator) && self.operator ==
+                      'Exists')
+                  - message: the operator Exists takes no value
+                    rule: '!has(self.value) || !has(self.operator) || self.operator
+                      != ''Exists'''
+                  - message: tolerationSeconds needs the effect NoExecute
+                    rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect
+                      == ''NoExecute'')'
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
+              topologyName:
+                description: The Topology by which pods are placed on the flavor's
+                  nodes. Setting it freezes this field, nodeLabels and tolerations.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: a flavor with a topologyName needs at least one entry in nodeLabels
+              rule: '!has(self.topologyName) || (has(self.nodeLabels) && self.nodeLabels.size()
+                > 0)'
+            - message: topologyName is immutable once set
+              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName
+                == oldSelf.topologyName)'
+            - message: nodeLabels is immutable in a flavor with a topologyName
+              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) && self.nodeLabels
+                == oldSelf.nodeLabels)'
+            - message: tolerations is immutable in a flavor with a topologyName
+              rule: '!has(oldSelf.topologyName) || (has(oldSelf.tolerations) ? has(self.tolerations)
+                && self.tolerations == oldSelf.tolerations : !has(self.tolerations))'
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1289,7 +2497,7 @@ spec:
           and jobs on that flavor can then ask to have their pods placed together.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -1332,6 +2540,58 @@ spec:
         type: object
     served: true
     storage: true
+  - deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A Topology says which node labels tell how close two nodes are,
+          for example block, rack and host. A ResourceFlavor names it in topologyName,
+          and jobs on that flavor can then ask to have their pods placed together.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The hierarchy.
+            properties:
+              levels:
+                description: The levels, widest first. Only nodes that carry every
+                  level's label are used. The list cannot be changed.
+                items:
+                  properties:
+                    nodeLabel:
+                      description: The label whose value names a node's domain at
+                        this level.
+                      maxLength: 316
+                      minLength: 1
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - nodeLabel
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: levels is immutable
+                  rule: self == oldSelf
+                - message: levels must be unique
+                  rule: self.all(a, self.exists_one(b, b.nodeLabel == a.nodeLabel))
+                - message: kubernetes.io/hostname can only be the last level
+                  rule: self.all(l, l.nodeLabel != 'kubernetes.io/hostname') || self[self.size()
+                    - 1].nodeLabel == 'kubernetes.io/hostname'
+            required:
+            - levels
+            type: object
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1362,7 +2622,7 @@ spec:
           priority of the job's pods is not affected.
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           description:
             description: Advice to users on when to choose this class.
@@ -1383,6 +2643,40 @@ spec:
         type: object
     served: true
     storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .value
+      name: Value
+      type: integer
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A WorkloadPriorityClass is a named priority for queueing and
+          preemption. A job names it in the label kueue.x-k8s.io/priority-class. The
+          priority of the job's pods is not affected.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          description:
+            description: Advice to users on when to choose this class.
+            maxLength: 2048
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          value:
+            description: The priority; higher goes first. A change reaches all Workloads
+              of this class, running ones too.
+            format: int32
+            type: integer
+        required:
+        - value
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1391,6 +2685,16 @@ metadata:
     app.kubernetes.io/name: kueue
   name: workloads.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: kueue-webhook-service
+          namespace: kueue-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: Workload
@@ -1433,7 +2737,7 @@ spec:
           what it was given or why it waits. Usher makes one for each queued job.'
         properties:
           apiVersion:
-            description: Always kueue.x-k8s.io/v1beta2.
+            description: The API group and version.
             type: string
           kind:
             description: The name of this kind.
@@ -2174,6 +3478,691 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.queueName
+      name: Queue
+      type: string
+    - jsonPath: .status.admission.clusterQueue
+      name: Reserved in
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Admitted")].status
+      name: Admitted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Finished")].status
+      name: Finished
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.priority
+      name: Priority
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="State")].reason
+      name: State
+      type: string
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The older form of a Workload, which Usher converts to and from
+          v1beta2.
+        properties:
+          apiVersion:
+            description: The API group and version.
+            type: string
+          kind:
+            description: The name of this kind.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What the job needs, and where it queues.
+            properties:
+              active:
+                default: true
+                description: Set this to false to stop the job and take it out of
+                  the queue, and to true to queue it again.
+                type: boolean
+              maximumExecutionTimeSeconds:
+                description: The Workload is deactivated once it has been admitted
+                  for this long, over all of its runs. Frozen while admitted.
+                format: int32
+                minimum: 1
+                type: integer
+              podSets:
+                description: The job's pods, in sets of like pods. All sets are admitted
+                  together. Frozen while quota is reserved, except that a count may
+                  fall.
+                items:
+                  properties:
+                    count:
+                      default: 1
+                      description: How many pods run at once.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    minCount:
+                      description: The fewest pods to start with if count does not
+                        fit. Only one set may have it.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    name:
+                      default: main
+                      description: The name of the set.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    template:
+                      description: The pod template, as the job had it before it started.
+                        For its fields, see kubectl explain podtemplate.template.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyRequest:
+                      description: How close together the pods must be. A level is
+                        the node label of one of a Topology's levels.
+                      properties:
+                        podIndexLabel:
+                          description: The pod label that holds a pod's rank.
+                          maxLength: 317
+                          type: string
+                        podSetGroupName:
+                          description: A leader and its workers share this name to
+                            be placed together.
+                          maxLength: 256
+                          type: string
+                        podSetSliceRequiredTopology:
+                          description: Each slice must lie within one domain of this
+                            level.
+                          maxLength: 63
+                          type: string
+                        podSetSliceSize:
+                          description: How many pods make a slice.
+                          format: int32
+                          type: integer
+                        podsetSliceRequiredTopologyConstraints:
+                          description: Slices within slices, outermost first.
+                          items:
+                            properties:
+                              size:
+                                description: How many pods make a slice at that level.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              topology:
+                                description: The level whose domains each hold whole
+                                  slices.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - topology
+                            - size
+                            type: object
+                          maxItems: 3
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        preferred:
+                          description: One domain of this level if possible, else
+                            one of a wider level, else several.
+                          maxLength: 63
+                          type: string
+                        required:
+                          description: All pods must share one domain of this level.
+                          maxLength: 63
+                          type: string
+                        subGroupCount:
+                          description: How many subgroups there are.
+                          format: int32
+                          type: integer
+                        subGroupIndexLabel:
+                          description: The pod label that holds the number of a pod's
+                            subgroup, such as a JobSet's Job.
+                          maxLength: 317
+                          type: string
+                        unconstrained:
+                          description: The pods may go anywhere, and fill gaps first.
+                          type: boolean
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  required:
+                  - template
+                  type: object
+                  x-kubernetes-validations:
+                  - message: minCount must not exceed count
+                    rule: '!has(self.minCount) || self.minCount <= self.count'
+                maxItems: 18
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              preemptionGates:
+                description: Stored so that Kueue's manifests apply. Usher does not
+                  act on it.
+                items:
+                  properties:
+                    name:
+                      description: The name of the gate.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              priority:
+                description: Higher goes first, and may preempt lower.
+                format: int32
+                type: integer
+              priorityClassName:
+                description: The class that priority came from.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              priorityClassSource:
+                default: ""
+                description: The kind of that class. Without this, the name has no
+                  effect.
+                enum:
+                - kueue.x-k8s.io/workloadpriorityclass
+                - scheduling.k8s.io/priorityclass
+                - ""
+                type: string
+              queueName:
+                description: The LocalQueue, in the same namespace. Frozen while quota
+                  is reserved.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: priorityClassName needs priority
+              rule: has(self.priority) || !has(self.priorityClassName)
+          status:
+            description: What the Workload was given, or why it waits.
+            properties:
+              accumulatedPastExexcutionTimeSeconds:
+                description: The time spent admitted in earlier runs.
+                format: int32
+                type: integer
+              admission:
+                description: The quota that the Workload holds. It stays on record
+                  after the finish.
+                properties:
+                  clusterQueue:
+                    description: The ClusterQueue that is charged.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podSetAssignments:
+                    description: What each pod set was given.
+                    items:
+                      properties:
+                        count:
+                          description: How many pods were admitted; with minCount,
+                            maybe not all.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        delayedTopologyRequest:
+                          description: Pending while placement waits for an admission
+                            check.
+                          enum:
+                          - Pending
+                          - Ready
+                          type: string
+                        flavors:
+                          additionalProperties:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          description: The flavor that each resource is taken from.
+                          type: object
+                        name:
+                          default: main
+                          description: The pod set.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        resourceUsage:
+                          additionalProperties:
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          description: The charge for the whole set, per resource.
+                          type: object
+                        topologyAssignment:
+                          description: How many pods go to each topology domain.
+                          properties:
+                            domains:
+                              description: The domains, in rank order.
+                              items:
+                                properties:
+                                  count:
+                                    description: The number of pods.
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  values:
+                                    description: The domain's label value for each
+                                      level.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - values
+                                - count
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            levels:
+                              description: The node labels that together identify
+                                a domain.
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - levels
+                          - domains
+                          type: object
+                      type: object
+                    maxItems: 18
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+                x-kubernetes-map-type: atomic
+              admissionChecks:
+                description: The verdicts of the ClusterQueue's checks. Each check's
+                  controller writes its own.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When state took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The controller's explanation.
+                      maxLength: 32768
+                      type: string
+                    name:
+                      description: The AdmissionCheck.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                    podSetUpdates:
+                      description: Additions to the job's pod templates, made when
+                        it starts.
+                      items:
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations to add.
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels to add.
+                            type: object
+                          name:
+                            description: The pod set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            description: Entries to add to the nodeSelector.
+                            type: object
+                          tolerations:
+                            description: Tolerations to add.
+                            items:
+                              properties:
+                                effect:
+                                  description: The taint's effect. Leave it out to
+                                    tolerate all three.
+                                  enum:
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                  - NoExecute
+                                  type: string
+                                key:
+                                  description: The taint's key. Leave it out to tolerate
+                                    every taint.
+                                  type: string
+                                operator:
+                                  description: Equal, the default, compares the value;
+                                    Exists takes any value.
+                                  enum:
+                                  - Equal
+                                  - Exists
+                                  type: string
+                                tolerationSeconds:
+                                  description: How long a pod stays on a node after
+                                    a NoExecute taint appears.
+                                  format: int64
+                                  type: integer
+                                value:
+                                  description: The taint's value.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: a toleration without a key needs the operator
+                                  Exists
+                                rule: has(self.key) || (has(self.operator) && self.operator
+                                  == 'Exists')
+                              - message: the operator Exists takes no value
+                                rule: '!has(self.value) || !has(self.operator) ||
+                                  self.operator != ''Exists'''
+                              - message: tolerationSeconds needs the effect NoExecute
+                                rule: '!has(self.tolerationSeconds) || (has(self.effect)
+                                  && self.effect == ''NoExecute'')'
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - name
+                        type: object
+                      maxItems: 18
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    requeueAfterSeconds:
+                      description: With Retry, how long after lastTransitionTime to
+                        queue again.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    retryCount:
+                      description: How many times in a row the check has said Retry.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    state:
+                      description: Pending keeps the quota and waits. Ready approves.
+                        Retry gives the quota back and queues again. Rejected deactivates
+                        the Workload.
+                      enum:
+                      - Pending
+                      - Ready
+                      - Retry
+                      - Rejected
+                      type: string
+                  required:
+                  - name
+                  - state
+                  - message
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              clusterName:
+                description: The cluster that MultiKueue chose. Usher does not set
+                  it.
+                maxLength: 256
+                type: string
+              conditions:
+                description: 'QuotaReserved says whether the Workload holds quota,
+                  and if not, why. Admitted lets the job start. PodsReady, Evicted,
+                  Preempted, Requeued and Finished follow its life. The reason of
+                  State sums them up: Pending, Reserved, Admitted, Evicting, Inactive
+                  or Finished.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status took its present value.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause in full, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when the condition was
+                        written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nominatedClusterNames:
+                description: The clusters that MultiKueue is trying. Usher does not
+                  set it.
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              preemptionGates:
+                description: Stored so that Kueue's clients work. Usher does not act
+                  on it.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When position took its present value.
+                      format: date-time
+                      type: string
+                    name:
+                      description: The name of the gate.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    position:
+                      description: The state of the gate.
+                      enum:
+                      - Closed
+                      - Open
+                      type: string
+                  required:
+                  - name
+                  - position
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              reclaimablePods:
+                description: Pods that are done and will not be replaced, whose quota
+                  is given back.
+                items:
+                  properties:
+                    count:
+                      description: How many of its pods no longer need quota.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: The pod set.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - count
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              requeueState:
+                description: The backoff after an eviction.
+                properties:
+                  count:
+                    description: How often the pods have failed to turn ready in time.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  requeueAt:
+                    description: When the Workload joins the queue again.
+                    format: date-time
+                    type: string
+                type: object
+              resourceRequests:
+                description: What a waiting Workload would be charged, after defaults
+                  and overhead.
+                items:
+                  properties:
+                    name:
+                      description: The pod set.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    resources:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: The amount for the whole set, per resource.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              schedulingStats:
+                description: The Workload's history, in numbers.
+                properties:
+                  evictions:
+                    description: Evictions, counted by cause.
+                    items:
+                      properties:
+                        count:
+                          description: How often it happened.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: The reason of the Evicted condition.
+                          maxLength: 316
+                          type: string
+                        underlyingCause:
+                          description: A finer cause, or the empty string.
+                          maxLength: 316
+                          type: string
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+                    x-kubernetes-list-type: map
+                type: object
+              unhealthyNodes:
+                description: Nodes of the topologyAssignment that have failed and
+                  await replacement.
+                items:
+                  properties:
+                    name:
+                      description: The node.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+            x-kubernetes-validations:
+            - message: clusterName may be cleared but not changed
+              rule: '!has(self.clusterName) || !has(oldSelf.clusterName) || self.clusterName
+                == oldSelf.clusterName'
+            - message: clusterName and nominatedClusterNames exclude each other
+              rule: '!has(self.clusterName) || !has(self.nominatedClusterNames) ||
+                self.nominatedClusterNames.size() == 0'
+        type: object
+        x-kubernetes-validations:
+        - message: status.admission must have one podSetAssignment for each pod set
+          rule: '!has(self.status) || !has(self.status.admission) || (has(self.status.admission.podSetAssignments)
+            && self.status.admission.podSetAssignments.size() == self.spec.podSets.size())
+            || !has(self.status.conditions) || !self.status.conditions.exists(c, c.type
+            == ''QuotaReserved'' && c.status == ''True'')'
+        - message: spec.queueName is immutable while quota is reserved
+          rule: '!has(self.spec) || !has(oldSelf.spec) || (has(self.spec.queueName)
+            ? self.spec.queueName : '''') == (has(oldSelf.spec.queueName) ? oldSelf.spec.queueName
+            : '''') || !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
+            !oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status
+            == ''True'')'
+        - message: spec.maximumExecutionTimeSeconds is immutable while the Workload
+            is admitted
+          rule: '!has(self.spec) || !has(oldSelf.spec) || (has(self.spec.maximumExecutionTimeSeconds)
+            ? self.spec.maximumExecutionTimeSeconds : 0) == (has(oldSelf.spec.maximumExecutionTimeSeconds)
+            ? oldSelf.spec.maximumExecutionTimeSeconds : 0) || !has(oldSelf.status)
+            || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''Admitted'' && c.status == ''True'')'
+        - message: the priority class is immutable while quota is reserved, except
+            for the name of a WorkloadPriorityClass
+          rule: '!has(self.spec) || !has(oldSelf.spec) || !has(oldSelf.status) ||
+            !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') || (self.spec.priorityClassSource
+            == (has(oldSelf.spec.priorityClassSource) ? oldSelf.spec.priorityClassSource
+            : '''') && has(self.spec.priorityClassName) == has(oldSelf.spec.priorityClassName)
+            && (self.spec.priorityClassSource != ''scheduling.k8s.io/priorityclass''
+            || !has(self.spec.priorityClassName) || self.spec.priorityClassName ==
+            oldSelf.spec.priorityClassName))'
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -2843,6 +4832,12 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - pods/finalizers
+  verbs:
+  - update
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -2889,6 +4884,18 @@ rules:
   verbs:
   - list
   - watch
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - clusterqueues.kueue.x-k8s.io
+  - cohorts.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
+  - multikueueclusters.kueue.x-k8s.io
+  - workloads.kueue.x-k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3534,6 +5541,7 @@ data:
     integrations:
       frameworks:
       - batch/job
+      - pod
       - jobset.x-k8s.io/jobset
       - kubeflow.org/mpijob
       - ray.io/raycluster
@@ -4097,6 +6105,79 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /mutate--v1-pod
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue()
+      || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue() || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false))'
+    name: not-of-a-started-job
+  name: mpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate--v1-pod
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue()
+      || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue() || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false))'
+    name: not-of-a-started-job
+  name: unlabelled.mpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue
   failurePolicy: Fail
   name: mclusterqueue.kb.io
@@ -4366,6 +6447,90 @@ webhooks:
     - sparkapplications
   sideEffects: None
   timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate--v1-pod
+  failurePolicy: Fail
+  matchConditions:
+  - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
+      && !object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue() :
+      request.userInfo.username != ''system:serviceaccount:kueue-system:kueue-controller-manager''
+      && (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [[object.metadata,
+      oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
+      k.startsWith(''kueue.x-k8s.io/'') && m[0].labels[?k] != m[1].?labels[?k]) ||
+      m[0].?annotations.orValue({}).exists(k, (k.startsWith(''kueue.x-k8s.io/'') ||
+      k.startsWith(''usher/'')) && m[0].annotations[?k] != m[1].?annotations[?k])))'
+    name: unchecked-and-not-usher
+  name: vpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate--v1-pod
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
+      && !object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue() :
+      request.userInfo.username != ''system:serviceaccount:kueue-system:kueue-controller-manager''
+      && (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [[object.metadata,
+      oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
+      k.startsWith(''kueue.x-k8s.io/'') && m[0].labels[?k] != m[1].?labels[?k]) ||
+      m[0].?annotations.orValue({}).exists(k, (k.startsWith(''kueue.x-k8s.io/'') ||
+      k.startsWith(''usher/'')) && m[0].annotations[?k] != m[1].?annotations[?k])))'
+    name: unchecked-and-not-usher
+  name: unlabelled.vpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+    - key: kueue.x-k8s.io/managed
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods
+  sideEffects: None
+  timeoutSeconds: 2
 - admissionReviewVersions:
   - v1
   clientConfig:
