@@ -1,11 +1,11 @@
 """What the API server allows: the fewest writes that start a Job, with no manager, no webhook and
 no schema for Workloads."""
 
+import contextlib
 import statistics
 import time
 from collections.abc import Callable
 
-from tests.cluster import cluster
 from tests.cluster.api import Api, Kind, is_true
 from tests.cluster.kinds import Job, Namespace, Workload
 from tests.cluster.wait import wait_for
@@ -13,6 +13,7 @@ from tests.cluster.wait import wait_for
 from . import labels
 from .load import REQUESTS, SPACE, WIDE, in_parallel, job
 from .report import Figures
+from .rig import Plane
 
 Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
@@ -67,7 +68,8 @@ def one_start(api: Api, name: str) -> float:
 
 
 def measure(jobs: int) -> Figures:
-    with cluster.control_plane(bare=True) as plane:
+    with contextlib.closing(Plane()) as plane:
+        plane.start()
         api = plane.api
         api.create(Namespace(SPACE))
         define_workloads(api)

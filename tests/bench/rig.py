@@ -23,7 +23,9 @@ ManagerMaker = Callable[[ControlPlane], Manager]
 class Plane(ControlPlane):
     """A bare one.  If it is `distant`, the manager reaches it through a relay."""
 
-    def __init__(self, distant: bool) -> None:
+    go_gc = "100"  # As on a real cluster.
+
+    def __init__(self, distant: bool = False) -> None:
         self.relay = None
         super().__init__(bare=True)
         self.relay = DelayRelay(self._port) if distant else None

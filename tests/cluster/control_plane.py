@@ -33,6 +33,8 @@ class ControlPlane:
     A `bare` one is for use without controllers: it takes Pods and Nodes as they are written.
     """
 
+    go_gc = "400"  # Memory is ample and cores are few, so the servers collect garbage less often.
+
     def __init__(self, bare: bool = False) -> None:
         self.directory = Path(tempfile.mkdtemp(prefix="usher-cluster-"))
         self._bare = bare
@@ -136,8 +138,7 @@ class ControlPlane:
         command = [str(programs.find(name)), *(f"--{flag}={flags[flag]}" for flag in flags)]
         # etcd reads its flags from the environment too, where they could name the user's own.
         env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if programs.GO_MACHINE == "arm64" else {}
-        # Memory is ample and cores are few, so collect garbage less often.
-        env["GOGC"] = "400"
+        env["GOGC"] = self.go_gc
         self._processes.append(Process(command, self.directory / f"{name}.log", env))
         return self._processes[-1]
 
