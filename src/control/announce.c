@@ -26,6 +26,12 @@ job_subject(const struct unit *unit)
     if (!job_is_of_pods(unit->job)) {
         return subject_of(&intake_unit_store(unit)->type.resource, &unit->job->meta);
     }
+    const struct job *parent = unit->job->kind == &pod_group_kind ? pods_parent(unit) : NULL;
+    if (parent) {
+        const struct job_store *parents =
+            &unit->control->parent_stores[parent->kind - parent_kinds];
+        return subject_of(&parents->type.resource, &parent->meta);
+    }
     const struct queued_pod *leader = pods_leader(unit);
     return leader ? subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta)
                   : workload_subject(unit);
@@ -35,7 +41,8 @@ void
 announce_on_job(const struct unit *unit, enum event_level level, const char *reason,
                 const char *format, ...)
 {
-    if (!unit->job || (!unit->workload && job_is_of_pods(unit->job) && !pods_leader(unit))) {
+    if (!unit->job || (!unit->workload && job_is_of_pods(unit->job) && !pods_leader(unit) &&
+                       !pods_parent(unit))) {
         return;
     }
     va_list args;

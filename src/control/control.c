@@ -43,6 +43,11 @@ any_store_is_listing(const struct control *control)
             return true;
         }
     }
+    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
+        if (store_is_listing(&control->parent_stores[i].store)) {
+            return true;
+        }
+    }
     VEC_FOR_EACH (jobs, &control->job_stores) {
         if (store_is_listing(&(*jobs)->store)) {
             return true;
@@ -76,6 +81,7 @@ caught_up(struct control *control)
         }
         if (pods_are_queued(control->config)) {
             store_start(&control->stores[STORE_QUEUED_PODS]);
+            parents_start(control);
         }
     }
     return !any_store_is_listing(control) && !archive_is_loading(control->archive);
@@ -294,6 +300,7 @@ control_destroy(struct control *control)
     archive_destroy(control->archive);
     estimates_destroy(control->estimates);
     pods_destroy(control);
+    parents_destroy(control);
     units_destroy(control);
     children_destroy(control);
     crews_destroy(control);

@@ -2,8 +2,8 @@
 
 #include "checks.h"
 #include "edit.h"
+#include "pods/pods.h"
 #include "time_limit.h"
-#include "usher/jobs/pod.h"
 
 #define MAX_EVICTION_COUNTS 256
 
@@ -329,6 +329,23 @@ has_stopped(const struct status_edit *edit)
     return !is(edit, WORKLOAD_ADMITTED) || (!edit->workload->active && !edit->workload->has_owners);
 }
 
+/* In two writes, so that one that lands late cannot take the quota from under new pods. */
+static void
+release_from_empty_set(struct status_edit *edit)
+{
+    if (!unit_job_is_idle(edit->unit)) {
+        return;
+    }
+    if (is(edit, WORKLOAD_ADMITTED)) {
+        account_run_time(edit);
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, ON_HOLD_REASON,
+                       ON_HOLD_MESSAGE);
+        edit->urgent = true;
+    } else {
+        clear_admission(edit, ON_HOLD_REASON, ON_HOLD_MESSAGE);
+    }
+}
+
 void
 evict_release(struct status_edit *edit)
 {
@@ -342,6 +359,8 @@ evict_release(struct status_edit *edit)
             clear_admission(edit, "Pending", str_or(evicted->message, ""));
             mark_requeued(edit);
         }
+    } else if (pods_are_scaled_to_zero(unit)) {
+        release_from_empty_set(edit);
     } else if (unit->job && !unit->managed && has_stopped(edit)) {
         clear_admission(edit, "Inadmissible", "The job is no longer managed");
     } else if (!is(edit, WORKLOAD_ADMITTED)) {

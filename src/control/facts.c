@@ -40,7 +40,8 @@ concerns_scheduler(const struct unit *unit)
         return true;
     }
     bool job_is_over = (unit->job || unit->job_gone) && !unit_job_is_live(unit);
-    return workload->active && !workload->meta.deleting && !unit->workload_gone && !job_is_over;
+    return workload->active && !workload->meta.deleting && !unit->workload_gone && !job_is_over &&
+           !pods_are_scaled_to_zero(unit);
 }
 
 static atom_t
@@ -63,6 +64,10 @@ owner_is_not_queued(const struct unit *unit)
 const char *
 facts_obstacle(const struct unit *unit, struct buf *message)
 {
+    if (pods_are_scaled_to_zero(unit)) {
+        buf_add_string(message, ON_HOLD_MESSAGE);
+        return ON_HOLD_REASON;
+    }
     if (gated_by(unit)) {
         buf_printf(message, "Admission is gated by: %s", gated_by(unit));
         return "AdmissionGated";
@@ -71,8 +76,9 @@ facts_obstacle(const struct unit *unit, struct buf *message)
         buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
                    unit->job->kind->kind, unit->job->meta.name);
     } else if (unit->job && unit->job->meta.error) {
-        buf_printf(message, "%s %s: %s", unit->job->kind->kind, unit->job->meta.name,
-                   unit->job->meta.error);
+        const struct job *job = pods_parent(unit);
+        job = job && job->meta.error ? job : unit->job;
+        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, unit->job->meta.error);
     } else if (unit->workload && unit->workload->meta.error) {
         buf_add_string(message, unit->workload->meta.error);
     } else if (owner_is_not_queued(unit)) {
@@ -89,7 +95,7 @@ awaits_update(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
     if (unit_misses_job(unit) || unit_is(unit, WORKLOAD_DEACTIVATION_TARGET) ||
-        checks_have_failed(workload)) {
+        checks_have_failed(workload) || pods_outlived_workload(unit)) {
         return true;
     }
     return unit->job && (unit->job->hold || unit->job->queue_name != workload->queue_name ||

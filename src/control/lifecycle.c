@@ -118,7 +118,8 @@ reserve(struct status_edit *edit)
 static void
 admit(struct status_edit *edit, bool checks_passed)
 {
-    if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED)) {
+    if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED) ||
+        pods_are_scaled_to_zero(edit->unit)) {
         return;
     }
     if (checks_passed) {

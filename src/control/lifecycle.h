@@ -18,6 +18,9 @@
 #define EVICTION_REVOKED "AdmissionRevoked"
 #define EVICTION_DEACTIVATED "Deactivated"
 
+#define ON_HOLD_REASON "OnHold"
+#define ON_HOLD_MESSAGE "Its StatefulSet is scaled to zero"
+
 struct status_edit {
     const struct unit *unit;
     const struct workload *workload;

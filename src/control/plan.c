@@ -70,6 +70,9 @@ plan_pairing(const struct unit *unit)
     if (succession_is_marker(unit->control, workload)) {
         return take(&step_delete, KUBE_CREATE);
     }
+    if (pods_outlived_workload(unit)) {
+        return take(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
+    }
     if (unit_misses_job(unit)) {
         bool duplicate = unit->owner_uid != workload->owner.uid &&
                          unit_find_by_owner(unit->control, workload->owner.uid);
@@ -93,7 +96,7 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
     const struct config *config = unit->control->config;
     const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
     const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
-    if (finished && job_is_of_pods(unit->job) && pods_outlived_workload(unit)) {
+    if (finished && pods_outlived_workload(unit)) {
         return take(&step_delete, KUBE_CREATE);
     }
     if (finished) {
@@ -104,7 +107,7 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
         }
     } else if (evicted && str_has_prefix(evicted->reason, EVICTION_DEACTIVATED_DUE_TO) &&
                !unit->workload->active && !unit->workload->held &&
-               config->keep_deactivated != USEC_NEVER &&
+               config->keep_deactivated != USEC_NEVER && !pods_parent(unit) &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
         return take(is_written_here(unit) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }

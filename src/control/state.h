@@ -11,6 +11,7 @@
 #include "succession.h"
 #include "usher/control/control.h"
 #include "usher/jobs/catalog.h"
+#include "usher/jobs/parent.h"
 #include "usher/kube/events.h"
 #include "usher/sched/view.h"
 
@@ -97,6 +98,8 @@ struct control {
     /* pods/ */
     struct table groups; /* By the Workload's namespace and name. */
     struct list touched_groups;
+    struct job_store parent_stores[N_PARENT_KINDS]; /* Zeroed unless the kind is enabled. */
+    struct table claimants; /* The UIDs of the queued parents that have groups. */
 
     /* nodes.c, crew.c */
     struct bystanders *bystanders;

@@ -125,6 +125,7 @@ queued_pod_decode(const cJSON *object)
     pod->has_finalizer = meta_has_finalizer(&job->meta, FINALIZER_MANAGED);
     pod->bound = json_string(object, "spec.nodeName") != NULL;
     pod->has_topology_gate = pod_has_gate(object, GATE_TOPOLOGY);
+    pod->of_parent = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
     pod->ours = is_ours(pod, object);
     if (job->meta.deleting) {
         bool graceful = json_int(object, "metadata.deletionGracePeriodSeconds", 0) > 0;

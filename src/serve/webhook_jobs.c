@@ -159,8 +159,21 @@ suspend(const struct job_kind *kind, struct review *review)
     }
 }
 
-/* Returns the object's kind if that is queued.  If not, a new queue label is refused, since the
- * object would run at once, outside the quota that its user asked for. */
+void
+job_webhook_refuse_label(struct review *review, const struct job_kind *kind)
+{
+    if (new_label(review, LABEL_QUEUE_NAME)) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field labels = field_get(&root, "metadata.labels");
+        struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+        field_fail(&queue, FIELD_FORBIDDEN,
+                   "Usher does not queue the kind %.63s here, so it would run outside quota%s%s",
+                   str_or(json_string(review->object, "kind"), ""),
+                   kind ? "; integrations.frameworks lacks " : "", kind ? kind->framework : "");
+    }
+}
+
+/* Returns the object's kind if that is queued.  If not, a new queue label is refused. */
 static const struct job_kind *
 require_kind(const struct job_webhook *hook, struct review *review)
 {
@@ -170,14 +183,8 @@ require_kind(const struct job_webhook *hook, struct review *review)
     if (kind && config_has_framework(hook->config, kind->framework)) {
         return job_is_ignored(kind, review->object) ? NULL : kind;
     }
-    if (new_label(review, LABEL_QUEUE_NAME) && !job_webhook_is_child(hook, review)) {
-        struct field root = field_root(review->object, &review->errors);
-        struct field labels = field_get(&root, "metadata.labels");
-        struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-        field_fail(&queue, FIELD_FORBIDDEN,
-                   "Usher does not queue the kind %.63s here, so it would run outside quota%s%s",
-                   name, kind ? "; integrations.frameworks lacks " : "",
-                   kind ? kind->framework : "");
+    if (!job_webhook_is_child(hook, review)) {
+        job_webhook_refuse_label(review, kind);
     }
     return NULL;
 }

@@ -22,6 +22,10 @@ struct job_setting job_webhook_setting(const struct job_webhook *hook, const cha
 /* Whether the object belongs to a queued job. */
 bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);
 
+/* For an object whose 'kind' is off, or NULL if it is unknown: it would run at once, outside the
+ * quota that its user asked for. */
+void job_webhook_refuse_label(struct review *review, const struct job_kind *kind);
+
 /* Unless the object is refused, warns of a queue or a priority class that it names in vain. */
 void job_webhook_warn(const struct job_webhook *hook, struct review *review);
 

@@ -2,6 +2,7 @@
 
 #include "usher/base/clock.h"
 #include "usher/jobs/pod.h"
+#include "webhook_parents.h"
 
 /* An empty label counts, so that it is refused rather than ignored. */
 static bool
@@ -60,13 +61,14 @@ pod_webhook_mutate(void *aux, struct review *review)
         return;
     }
     cJSON *pod = json_copy(review->object);
+    pod_validate(review->object, NULL, &setting, &review->errors);
+    parent_webhook_adopt(hook, review, pod);
     if (!has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
         json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
                  json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
     } else if (!has_label(pod, LABEL_QUEUE_NAME)) {
         review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
-    pod_validate(review->object, NULL, &setting, &review->errors);
     pod_enlist(pod, setting.topology_aware);
     json_set(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
              json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));

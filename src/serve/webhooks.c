@@ -6,6 +6,7 @@
 #include "usher/jobs/pod.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
+#include "webhook_parents.h"
 #include "webhook_pods.h"
 
 /* A queue or class that was applied just before its job may not have come down the watch yet. */
@@ -174,11 +175,14 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
                   (struct webhook){pod_webhook_validate, {config, control}, .for_jobs = true});
     }
 
+    add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
+              (struct webhook){parent_webhook_validate_scale, .context = {config, control}});
+
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
     add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){job_webhook_mutate, {config, control}, .for_jobs = true});
+              (struct webhook){parent_webhook_mutate, {config, control}, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
-              (struct webhook){job_webhook_validate, {config, control}, .for_jobs = true});
+              (struct webhook){parent_webhook_validate, {config, control}, .for_jobs = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }

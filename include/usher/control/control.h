@@ -13,6 +13,7 @@
 
 struct control;
 struct job_kind;
+struct parent;
 
 /* 'client' and 'config' outlive it. */
 struct control *control_create(struct kube_client *client, const struct config *config);
@@ -54,6 +55,14 @@ void control_workload_priority_class_names(const struct control *control, atom_v
 /* A kind of job that is built in or configured, enabled or not; or NULL. */
 const struct job_kind *control_job_kind(const struct control *control, const char *api_version,
                                         const char *kind);
+
+/* A queued object of one of 'parent_kinds' that is not being deleted, or NULL. */
+const struct parent *control_parent(const struct control *control, const struct job_kind *kind,
+                                    const char *namespace, const char *name);
+
+/* The name of the Workload of one of its groups.  The caller frees it. */
+char *control_parent_workload(const struct control *control, const struct parent *parent,
+                              int32_t index);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
  * An owner of an enabled kind that has not been seen yet counts as one: it was only just made. */

@@ -49,6 +49,7 @@ struct queued_pod {
     bool group_is_label, fast_admission, serving, unretriable;
 
     bool ours;          /* It has been gated, and is not waiting for its parent to name a group. */
+    bool of_parent;     /* It is from the template of a Deployment or the like. */
     bool has_finalizer; /* Usher's. */
     bool has_topology_gate, has_conditions, bound;
     bool condemned;   /* It has the condition TerminationTarget. */

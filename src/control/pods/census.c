@@ -26,7 +26,7 @@ is_own_workload(const struct group *group, const struct unit *unit, const struct
         return false;
     }
     if (group->declared) {
-        return pod || workload->has_owners;
+        return pod || workload->has_owners || group->parent;
     }
     if (group->has_pod_owner && workload->owner.uid) {
         return workload->job_uid == workload->owner.uid ||
@@ -52,7 +52,7 @@ find_workload(const struct group *group, const struct queued_pod *pod, struct ce
         census->named = group->declared;
     }
     census->parented =
-        census->named && workload->has_owners && (group->has_other_owner || !group->has_pod_owner);
+        census->named && workload->has_owners && (group->other_owner || !group->has_pod_owner);
 }
 
 static bool
@@ -270,6 +270,9 @@ census_take(struct group *group, struct census *census)
     const struct control *control = group->control;
     *census = (struct census){.now = clock_wall()};
     find_workload(group, newest_pod(group), census);
+    if (group->parent) {
+        census->named = census->parented = true;
+    }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         member->listed = owners_include(group, census->workload, member->pod);
         member->standing = standing_alone(census, member);

@@ -2,11 +2,15 @@
 
 #include "errands.h"
 
+/* Long enough for a parent that is new to be seen. */
+#define STRAY_PATIENCE USEC_MINUTE
+
 bool
 duties_may_start(const struct unit *unit)
 {
     return unit && unit->managed && unit_job_is_live(unit) && unit_may_run(unit) &&
-           !unit->intent->eviction && !unit->intent->start_failure;
+           !unit->intent->eviction && !unit->intent->start_failure &&
+           !pods_are_scaled_to_zero(unit) && !pods_outlived_workload(unit);
 }
 
 /* What one review of a group goes by. */
@@ -34,10 +38,26 @@ errand_if_started(const struct review *review, const struct group_member *member
     return review->may_run || !review->census->managed ? ERRAND_NONE : stop(member);
 }
 
+/* A pod that was put in a group which its parent does not have is deleted, and so made anew. */
+static enum errand
+errand_if_stray(const struct review *review, const struct group_member *member)
+{
+    usec_t wait = member->pod->job.meta.created + STRAY_PATIENCE - review->census->now;
+    if (wait > 0) {
+        group_touch_after(review->group, wait);
+    }
+    return wait > 0 ? ERRAND_NONE : ERRAND_DELETE;
+}
+
 /* A pod that is on its way out keeps its share of the quota until it has stopped. */
 static enum errand
 errand_if_gated(const struct review *review, const struct group_member *member)
 {
+    const struct census *census = review->census;
+    if (member->pod->of_parent && census->named && census->managed && !census->workload &&
+        !review->group->parent) {
+        return errand_if_stray(review, member);
+    }
     struct role *role = census_role(review->census, member->pod);
     if (!review->group->may_start || !role ||
         role->occupied + role->succeeded >= role->set->count) {

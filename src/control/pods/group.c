@@ -29,8 +29,8 @@ group_unit(const struct group *group)
     return unit && job_is_of_pods(unit->job) ? unit : NULL;
 }
 
-static void
-touch_now(struct group *group)
+void
+group_touch_now(struct group *group)
 {
     if (!list_is_linked(&group->touched)) {
         list_append(&group->control->touched_groups, &group->touched);
@@ -53,17 +53,17 @@ group_touch(struct group *group)
     if (rest > USEC_MS) {
         group_touch_after(group, rest);
     } else {
-        touch_now(group);
+        group_touch_now(group);
     }
 }
 
 static void
 on_timer(struct timer *timer)
 {
-    touch_now(CONTAINER_OF(timer, struct group, timer));
+    group_touch_now(CONTAINER_OF(timer, struct group, timer));
 }
 
-static struct group *
+struct group *
 group_ensure(struct control *control, atom_t namespace, atom_t name)
 {
     struct group *group = group_find(control, namespace, name);
@@ -93,6 +93,7 @@ group_destroy(struct group *group)
     samples_clear(group);
     owners_clear(group);
     rc_unref(group->leader);
+    rc_unref(group->parent);
     atom_unref(group->namespace);
     atom_unref(group->name);
     free(group);
@@ -211,7 +212,7 @@ pods_workload_changed(struct unit *unit, const cJSON *json)
     }
     group = group_ensure(control, unit->namespace, unit->name);
     group->workload_changed = true;
-    touch_now(group);
+    group_touch_now(group);
     if (json) {
         owners_read(group, unit->workload, json);
     }
@@ -229,7 +230,7 @@ pods_touch(struct control *control, atom_t namespace)
 {
     TABLE_FOR_EACH (struct group, group, &control->groups) {
         if (!namespace || group->namespace == namespace) {
-            touch_now(group);
+            group_touch_now(group);
         }
     }
 }
@@ -239,7 +240,7 @@ pods_touch_name(struct control *control, atom_t namespace, atom_t name)
 {
     struct group *group = group_find(control, namespace, name);
     if (group) {
-        touch_now(group);
+        group_touch_now(group);
     }
 }
 
@@ -285,7 +286,7 @@ review(struct group *group)
     size_t n = table_count(&group->members);
     group->rested_at = clock_monotonic() + (usec_t) n * REST_PER_POD;
     const struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    if (!n && !(unit && unit->workload) && !group_unit(group)) {
+    if (!n && !(unit && unit->workload) && !group_unit(group) && !group->parent) {
         group_destroy(group);
     }
 }
@@ -314,7 +315,7 @@ pods_follow(const struct unit *unit)
     }
     struct group *group = group_of(unit);
     if (group->may_start != duties_may_start(unit)) {
-        touch_now(group);
+        group_touch_now(group);
     } else {
         errands_send(group);
     }
@@ -359,13 +360,14 @@ pods_print_selection(const struct unit *unit, struct buf *out)
 bool
 pods_outlived_workload(const struct unit *unit)
 {
-    return group_of(unit)->outlived;
+    return job_is_of_pods(unit->job) && group_of(unit)->outlived;
 }
 
 void
 pods_plan_owners(const struct unit *unit, cJSON **patch)
 {
-    if (unit->job->kind == &pod_group_kind && (!unit->workload || group_of(unit)->lacks_owners)) {
+    if (unit->job->kind == &pod_group_kind && !group_of(unit)->parented &&
+        (!unit->workload || group_of(unit)->lacks_owners)) {
         owners_write(group_of(unit), patch);
     }
 }

@@ -10,8 +10,8 @@
  * The larger a group, the longer changes of its pods gather before a review.  A change of its
  * Workload is reviewed at once, so a unit never plans from a job that predates its Workload.
  *
- * A Workload with an owner that is not a Pod is 'parented', as a StatefulSet's is.  Its spec and
- * its life are its maker's business: the group only runs pods under it. */
+ * A Workload with an owner that is not a Pod is 'parented', and its pods have no say in its spec or
+ * its life.  Those follow the parent that has claimed the group, if one has: see parents.h. */
 #ifndef USHER_CONTROL_PODS_GROUP_H
 #define USHER_CONTROL_PODS_GROUP_H
 
@@ -70,13 +70,19 @@ struct group {
     /* Of the Workload that was last seen under its name. */
     struct table owners; /* The UIDs of its Pods, unless one is its controller. */
     bool declared;       /* It says that it is a group's. */
-    bool has_pod_owner, has_other_owner;
+    bool has_pod_owner;
+    atom_t other_owner; /* The UID of an owner that is not a Pod, or NULL. */
+
+    /* parents.c */
+    const struct parent *parent; /* Counted.  The one that has claimed it, or NULL. */
+    int32_t index;               /* Among that one's groups. */
+    usec_t claimed_at;
 
     /* Since the last review. */
     bool shuffled, workload_changed;
 
     /* As of the last review. */
-    bool parented, may_start;
+    bool parented, scaled_to_zero, may_start;
     bool lacks_owners, outlived, needs_replacements;
     const struct queued_pod *leader; /* Counted. */
     uint32_t complaint;              /* Hash of the last warning, which is not repeated. */
@@ -87,11 +93,13 @@ struct group {
 };
 
 struct group *group_find(const struct control *control, atom_t namespace, atom_t name);
+struct group *group_ensure(struct control *control, atom_t namespace, atom_t name);
 
 /* The unit whose job stands for the group, or NULL. */
 struct unit *group_unit(const struct group *group);
 
-/* Marks for review: soon, or once 'delay' has passed. */
+/* Marks for review: in this turn, soon, or once 'delay' has passed. */
+void group_touch_now(struct group *group);
 void group_touch(struct group *group);
 void group_touch_after(struct group *group, usec_t delay);
 

@@ -33,6 +33,7 @@ owners_clear(struct group *group)
         atom_unref(uid);
     }
     table_destroy(&group->owners);
+    atom_set(&group->other_owner, NULL);
 }
 
 void
@@ -40,12 +41,13 @@ owners_read(struct group *group, const struct workload *workload, const cJSON *j
 {
     owners_clear(group);
     group->declared = is_declared(json);
-    group->has_pod_owner = group->has_other_owner = false;
+    group->has_pod_owner = false;
     JSON_FOR_EACH (owner, json_get(json, "metadata.ownerReferences")) {
         const char *text = json_string(owner, "uid");
         group->has_pod_owner |= is_pod(owner);
-        group->has_other_owner |= !is_pod(owner);
-        if (is_pod(owner) && !str_equal(text, workload->owner.uid)) {
+        if (!is_pod(owner)) {
+            atom_set(&group->other_owner, text);
+        } else if (!str_equal(text, workload->owner.uid)) {
             atom_t uid = atom_new(text);
             atom_unref(table_put(&group->owners, NULL, uid, uid));
         }

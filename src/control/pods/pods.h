@@ -12,6 +12,10 @@
 void pods_changed(struct control *control, const struct store_change *change);
 void pods_destroy(struct control *control);
 
+/* Follows the enabled kinds of jobs/parent.h.  A second start does nothing. */
+void parents_start(struct control *control);
+void parents_destroy(struct control *control);
+
 /* Returns whether the unit's new Workload may be one of pods, and so is not to be paired with
  * another job.  'json' is NULL if it was deleted. */
 bool pods_workload_changed(struct unit *unit, const cJSON *json);
@@ -37,6 +41,16 @@ void pods_report(struct status_edit *edit);
 /* The unit of a queued pod, or NULL. */
 struct unit *pods_unit_of(const struct control *control, atom_t namespace, atom_t pod);
 
+/* The queued Deployment, StatefulSet or LeaderWorkerSet of the unit's pods, or NULL. */
+const struct job *pods_parent(const struct unit *unit);
+
+/* Its StatefulSet has no replicas, so the Workload is to have no quota and not to ask for any. */
+bool pods_are_scaled_to_zero(const struct unit *unit);
+
+/* The Workload is to be deleted: it has finished and new pods need its name, or its parent has no
+ * more use for it. */
+bool pods_outlived_workload(const struct unit *unit);
+
 /* The rest is for a unit whose job is of pods. */
 
 /* The pod that speaks for them all, as the subject of events and holds; or NULL. */
@@ -47,8 +61,5 @@ bool pods_speak_for_themselves(const struct unit *unit);
 
 /* Appends the arguments by which kubectl selects the pods. */
 void pods_print_selection(const struct unit *unit, struct buf *out);
-
-/* The Workload has finished, and a new generation of pods needs its name. */
-bool pods_outlived_workload(const struct unit *unit);
 
 #endif

@@ -5,6 +5,7 @@
 #include "../writes.h"
 #include "draft.h"
 #include "owners.h"
+#include "parents.h"
 #include "samples.h"
 
 #define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
@@ -63,13 +64,16 @@ survey_pods(const struct group *group, const struct census *census)
     return survey;
 }
 
-/* The job points into the leader and the Workload, and so keeps both. */
+/* The job points into the parent or the leader and into the Workload, and so keeps both. */
 static struct job *
 begin_job(const struct group *group, const struct census *census)
 {
     const struct workload *workload = census->workload;
     struct job *job = rc_new(sizeof *job);
-    if (census->leader) {
+    if (group->parent) {
+        *job = group->parent->job;
+        rc_adopt(job, rc_ref(group->parent));
+    } else if (census->leader) {
         *job = census->leader->pod->job;
         rc_adopt(job, rc_ref(census->leader->pod));
     } else {
@@ -197,6 +201,10 @@ describe_pods(struct group *group, struct census *census, struct job *job)
 {
     const struct workload *workload = census->workload;
     struct draft_result draft = {0};
+    if (group->parent) {
+        samples_clear(group);
+        return parents_describe(group, census, job);
+    }
     if (census->managed && !census->over && !census->prebuilt &&
         (!workload || needs_rewrite(group, census, job))) {
         draft = draft_compose(group, census, job);
@@ -217,18 +225,23 @@ static struct job *
 derive_job(const struct group *group, struct census *census, const struct survey *survey)
 {
     struct job *job = begin_job(group, census);
+    job->suspended = !census->n_running;
+    job->active = census->n_running || census->n[STANDING_LEAVING];
+    job->ready = census->n_roles && census->n_ready + census->n_succeeded >= census->size;
+    if (group->parent) {
+        census->over = group->parent->scaled_to_zero && !census->workload;
+        return job;
+    }
     job->hold = survey->holder != NULL;
     job->gated_by = survey->gated_by;
     if (census->parented || !census->leader) {
         mirror_workload(job, census->workload);
     }
-    job->suspended = !census->n_running;
-    job->active = census->n_running || census->n[STANDING_LEAVING];
-    job->ready = census->n_roles && census->n_ready + census->n_succeeded >= census->size;
     if (census->named) {
         judge_group(job, census, survey);
     } else {
         judge_plain_pod(job, census, survey);
+        parents_lend(group, census, job);
     }
     census->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
     return job;
@@ -243,10 +256,12 @@ note_findings(struct group *group, const struct census *census, const struct sur
     group->outlived = owned_by_pods && census->finished && !census->prebuilt &&
                       census->n[STANDING_GATED] && !census->n[STANDING_LOST] &&
                       !census->n_running && !survey->listed_lives;
+    group->outlived |= parents_reject_workload(group, census);
     group->parented = census->parented;
     bool still_coming = census->prebuilt && !census->n[STANDING_LOST] && census->workload &&
                         !condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
     group->needs_replacements = lacks_pods(census) && !still_coming;
+    group->scaled_to_zero = group->parent && group->parent->scaled_to_zero;
     RC_SET(group->leader, survey->holder   ? survey->holder
                           : census->leader ? census->leader->pod
                                            : NULL);
@@ -278,7 +293,7 @@ summary_update(struct group *group, struct census *census)
     struct survey survey = survey_pods(group, census);
     struct job *job = NULL;
     struct draft_result draft = {0};
-    if (!census->conflict && (census->leader || census->workload)) {
+    if (!census->conflict && (census->leader || census->workload || group->parent)) {
         job = derive_job(group, census, &survey);
         draft = describe_pods(group, census, job);
     }

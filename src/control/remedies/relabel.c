@@ -63,20 +63,31 @@ relabel_group(const struct unit *unit, const char *path, const char *key, const 
     return change;
 }
 
-/* On the job, or else on the Workload.  A NULL 'value' removes the key. */
+/* A Deployment's labels are frozen while it serves, but those of its gated pods are not. */
+static const struct job *
+parent_to_patch(const struct unit *unit, const char *path)
+{
+    const struct job *parent = pods_parent(unit);
+    bool lent = parent && (parent->hold || parent->gated_by) && !str_equal(path, "metadata.labels");
+    return parent && (unit->job->kind == &pod_group_kind || lent) ? parent : NULL;
+}
+
+/* On the job or its parent, or else on the Workload.  A NULL 'value' removes the key. */
 static cJSON *
 patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
 {
-    if (remedy->job && remedy->job->kind == &pod_group_kind) {
+    const struct job *parent = parent_to_patch(remedy->search->unit, path);
+    const struct job *job = parent ? parent : remedy->job;
+    if (job && job->kind == &pod_group_kind) {
         return relabel_group(remedy->search->unit, path, key, value);
     }
     cJSON *patch = remedy_merge(path, key, json_add_string(NULL, NULL, value));
-    if (!remedy->job) {
+    if (!job) {
         return patch_workload(remedy, NULL, patch);
     }
-    const struct job_kind *kind = remedy->job->kind;
+    const struct job_kind *kind = job->kind;
     struct kube_resource resource = {kind->group, kind->version, kind->plural, kind->kind};
-    return remedy_patch(&resource, &remedy->job->meta, NULL, patch);
+    return remedy_patch(&resource, &job->meta, NULL, patch);
 }
 
 static void

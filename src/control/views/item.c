@@ -25,7 +25,7 @@ item_state(const struct unit *unit)
         return ITEM_FINISHED;
     }
     bool inactive = workload ? !workload->active : unit->job && unit->job->hold;
-    return inactive ? ITEM_INACTIVE : ITEM_PENDING;
+    return inactive || pods_are_scaled_to_zero(unit) ? ITEM_INACTIVE : ITEM_PENDING;
 }
 
 usec_t
@@ -88,30 +88,40 @@ items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
     sched_queue_status_destroy(&status);
 }
 
+/* A client cannot know the kinds of the configuration, so it is told their resources. */
+cJSON *
+item_set_job(cJSON *json, const struct job *job)
+{
+    const struct job_kind *kind = job->kind;
+    char *version = xasprintf("%s%s%s", kind->group, *kind->group ? "/" : "", kind->version);
+    cJSON *reference = json_set(json, "job", json_new_object());
+    json_add_string(reference, "apiVersion", version);
+    json_add_string(reference, "kind", kind->kind);
+    json_add_string(reference, "name", job->meta.name);
+    if (!job_is_of_pods(job) && (kind->row || !job_kind_find(version, kind->kind))) {
+        json_add_string(reference, "resource", kind->plural);
+    }
+    free(version);
+    return reference;
+}
+
 static void
 add_job(cJSON *json, const struct unit *unit)
 {
-    if (unit->workload && unit->workload->owner.name) {
+    if (unit->job && unit->job->kind != &pod_group_kind) {
+        item_set_job(json, unit->job);
+    } else if (unit->job) {
+        const struct job *parent = pods_parent(unit);
+        cJSON *job = item_set_job(json, parent ? parent : unit->job);
+        if (pods_speak_for_themselves(unit) && pods_leader(unit)) {
+            json_add_string(job, "pod", pods_leader(unit)->job.meta.name);
+        }
+    } else if (unit->workload && unit->workload->owner.name) {
         const struct owner_ref *owner = &unit->workload->owner;
         cJSON *job = json_add_object(json, "job");
         json_add_string(job, "apiVersion", owner->api_version);
         json_add_string(job, "kind", owner->kind);
         json_add_string(job, "name", owner->name);
-    } else if (unit->job) {
-        const struct job_kind *kind = unit->job->kind;
-        char *version = xasprintf("%s%s%s", kind->group, *kind->group ? "/" : "", kind->version);
-        cJSON *job = json_add_object(json, "job");
-        json_add_string(job, "apiVersion", version);
-        json_add_string(job, "kind", kind->kind);
-        json_add_string(job, "name", unit->job->meta.name);
-        if (kind == &pod_group_kind && pods_speak_for_themselves(unit) && pods_leader(unit)) {
-            json_add_string(job, "pod", pods_leader(unit)->job.meta.name);
-        }
-        free(version);
-    }
-    /* A client cannot know the kinds of the configuration. */
-    if (unit->job && unit->job->kind->row) {
-        json_add_string(json_edit(json, "job"), "resource", unit->job->kind->plural);
     }
 }
 

@@ -43,4 +43,7 @@ void item_add_reason(const struct view *view, cJSON *json, const struct unit *un
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void item_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);
 
+/* Makes 'job' the job of an item's 'json', and returns that part. */
+cJSON *item_set_job(cJSON *json, const struct job *job);
+
 #endif

@@ -20,6 +20,16 @@ is_kind(const char *kind, size_t length, const char *actual)
            !strncasecmp(kind, actual, own);
 }
 
+/* 'text' is NAME or KIND/NAME. */
+static bool
+names_parent(const struct unit *unit, const char *text)
+{
+    const struct job *parent = pods_parent(unit);
+    const char *slash = strchr(text, '/');
+    return parent && str_equal(parent->meta.name, slash ? slash + 1 : text) &&
+           (!slash || is_kind(text, (size_t) (slash - text), parent->kind->kind));
+}
+
 static bool
 has_job(const struct unit *unit, const char *kind, size_t kind_length, atom_t name)
 {
@@ -31,12 +41,21 @@ has_job(const struct unit *unit, const char *kind, size_t kind_length, atom_t na
            (!kind_length || is_kind(kind, kind_length, str_or(owner->kind, "")));
 }
 
-/* Of namesakes, one that has not finished is meant, and then the newest. */
+/* Of namesakes, one that has not finished is meant, and then the newest.  Of the Workloads of one
+ * parent, it is the first that waits. */
 static bool
 is_likelier(const struct unit *a, const struct unit *b)
 {
     bool a_is_over = item_state(a) == ITEM_FINISHED, b_is_over = item_state(b) == ITEM_FINISHED;
-    return a_is_over != b_is_over ? b_is_over : item_queued_at(a) > item_queued_at(b);
+    if (a_is_over != b_is_over) {
+        return b_is_over;
+    }
+    if (!pods_parent(a) || !pods_parent(b) ||
+        pods_parent(a)->meta.uid != pods_parent(b)->meta.uid) {
+        return item_queued_at(a) > item_queued_at(b);
+    }
+    bool a_waits = !item_admission(a), b_waits = !item_admission(b);
+    return a_waits != b_waits ? a_waits : item_queued_at(a) < item_queued_at(b);
 }
 
 static struct unit *
@@ -58,7 +77,8 @@ search(const struct view *view, atom_t namespace, const char *text)
     found = kind_length ? NULL : found;
     LIST_FOR_EACH (link, &view->control->units) {
         struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (unit->namespace == namespace && has_job(unit, text, kind_length, name) &&
+        if (unit->namespace == namespace &&
+            (has_job(unit, text, kind_length, name) || names_parent(unit, text)) &&
             (!found || is_likelier(unit, found))) {
             found = unit;
         }
@@ -321,7 +341,11 @@ static void
 describe(struct view *view, const struct unit *unit)
 {
     struct item item = locate(view, unit);
-    item_add_reason(view, item_add(view, view->json, "workload", &item), unit);
+    cJSON *json = item_add(view, view->json, "workload", &item);
+    if (names_parent(unit, view_parameter(view, "name"))) {
+        item_set_job(json, pods_parent(unit)); /* Rather than one pod of a Deployment. */
+    }
+    item_add_reason(view, json, unit);
     add_pod_sets(view, unit);
     add_status(view, unit->workload);
     add_needs(view, unit);

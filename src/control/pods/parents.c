@@ -1,0 +1,226 @@
+#include "parents.h"
+
+#include "usher/base/clock.h"
+
+static bool
+is_queued(const struct parent *parent)
+{
+    return parent && !parent->job.ignored && !parent->job.meta.deleting;
+}
+
+const struct parent *
+control_parent(const struct control *control, const struct job_kind *kind, const char *namespace,
+               const char *name)
+{
+    const struct store *store = &control->parent_stores[kind - parent_kinds].store;
+    const struct parent *parent = store_get(store, atom_find(namespace), atom_find(name));
+    return is_queued(parent) ? parent : NULL;
+}
+
+static struct group *
+find_own_group(const struct control *control, const struct parent *parent, const char *name)
+{
+    atom_t uid = parent->job.meta.uid;
+    struct group *group = group_find(control, parent->job.meta.namespace, atom_find(name));
+    bool own = group && (group->parent ? group->parent->job.meta.uid : group->other_owner) == uid;
+    return own ? group : NULL;
+}
+
+char *
+control_parent_workload(const struct control *control, const struct parent *parent, int32_t index)
+{
+    char *name = parent_workload_name(parent, index, control->config);
+    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET) &&
+        !find_own_group(control, parent, name)) {
+        char *old = parent_old_workload_name(parent, control->config);
+        bool in_use = find_own_group(control, parent, old) != NULL;
+        free(in_use ? name : old);
+        name = in_use ? old : name;
+    }
+    return name;
+}
+
+static struct group *
+group_at(struct control *control, const struct parent *parent, int32_t index)
+{
+    char *text = control_parent_workload(control, parent, index);
+    atom_t name = atom_new(text);
+    struct group *group = group_ensure(control, parent->job.meta.namespace, name);
+    atom_unref(name);
+    free(text);
+    return group;
+}
+
+/* Of one that was made while nobody watched, only the second is known. */
+static usec_t
+arrival_time(const struct store *store, const struct parent *parent, int32_t index)
+{
+    const struct meta *meta = &parent->job.meta;
+    usec_t now = clock_stamp();
+    return store_is_listing(store) && meta->generation <= 1
+               ? MIN(meta->created + USEC_SECOND - USEC_MS + index, now)
+               : now;
+}
+
+static void
+claim(struct control *control, const struct store *store, const struct parent *parent,
+      int32_t index)
+{
+    struct group *group = group_at(control, parent, index);
+    if (!group->parent || group->parent->scaled_to_zero) {
+        group->claimed_at = arrival_time(store, parent, index);
+    }
+    RC_SET(group->parent, parent);
+    group->index = index;
+    group_touch_now(group);
+}
+
+static void
+parent_changed(struct control *control, const struct store_change *change)
+{
+    const struct parent *old = is_queued(change->old) ? change->old : NULL;
+    const struct parent *new = is_queued(change->new) ? change->new : NULL;
+    if (old ? new &&parent_equal(old, new) : !new) {
+        return;
+    }
+    const struct job *job = &(new ? new : old)->job;
+    if (parent_kind_is(job->kind, PARENT_DEPLOYMENT)) {
+        bool had_a_say = old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
+        if (had_a_say || job->hold || job->gated_by || job->expected_seconds) {
+            pods_touch(control, job->meta.namespace);
+        }
+        return;
+    }
+    table_remove(&control->claimants, NULL, job->meta.uid);
+    if (new) {
+        table_put(&control->claimants, NULL, job->meta.uid, job->meta.uid);
+    }
+    int32_t n = new ? new->n_groups : 0;
+    for (int32_t i = 0; i < n; i++) {
+        claim(control, change->store, new, i);
+    }
+    for (int32_t i = n; old && i < old->n_groups; i++) {
+        struct group *group = group_at(control, old, i);
+        RC_SET(group->parent, NULL);
+        group_touch_now(group);
+    }
+}
+
+static const void *
+decode(const struct store *store, const cJSON *object)
+{
+    return parent_decode(CONTAINER_OF(store, struct job_store, store)->kind, object,
+                         store->control->config);
+}
+
+void
+parents_start(struct control *control)
+{
+    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
+        const struct job_kind *kind = &parent_kinds[i];
+        struct job_store *parents = &control->parent_stores[i];
+        if (parents->kind || !config_has_framework(control->config, kind->framework)) {
+            continue;
+        }
+        parents->kind = kind;
+        parents->type = (struct store_type){
+            .resource = {kind->group, kind->version, kind->plural, kind->kind},
+            .optional = !kind->built_in,
+            .label_selector = control->config->manage_unlabelled_jobs ? NULL : LABEL_QUEUE_NAME,
+            .decode = decode,
+            .changed = parent_changed,
+        };
+        store_init(&parents->store, control, &parents->type);
+        store_start(&parents->store);
+    }
+}
+
+void
+parents_destroy(struct control *control)
+{
+    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
+        store_destroy(&control->parent_stores[i].store);
+    }
+    table_destroy(&control->claimants);
+}
+
+const struct parent *
+parents_of_pod(const struct control *control, const struct queued_pod *pod)
+{
+    char *name = pod ? parent_deployment_name(pod) : NULL;
+    const struct parent *parent = name ? control_parent(control, &parent_kinds[PARENT_DEPLOYMENT],
+                                                        pod->job.meta.namespace, name)
+                                       : NULL;
+    free(name);
+    return parent;
+}
+
+const struct job *
+pods_parent(const struct unit *unit)
+{
+    if (!job_is_of_pods(unit->job)) {
+        return NULL;
+    }
+    const struct group *group = group_find(unit->control, unit->namespace, unit->name);
+    const struct parent *parent =
+        group->parent ? group->parent : parents_of_pod(unit->control, group->leader);
+    return parent ? &parent->job : NULL;
+}
+
+bool
+pods_are_scaled_to_zero(const struct unit *unit)
+{
+    return unit->job && unit->job->kind == &pod_group_kind &&
+           group_find(unit->control, unit->namespace, unit->name)->scaled_to_zero;
+}
+
+void
+parents_lend(const struct group *group, const struct census *census, struct job *job)
+{
+    const struct parent *parent =
+        parents_of_pod(group->control, census->leader ? census->leader->pod : NULL);
+    if (parent) {
+        rc_adopt(job, rc_ref(parent));
+        job->hold |= parent->job.hold;
+        job->gated_by = str_or(job->gated_by, job->suspended ? parent->job.gated_by : NULL);
+        if (!job->expected_seconds) {
+            job->expected_seconds = parent->job.expected_seconds;
+        }
+    }
+}
+
+struct draft_result
+parents_describe(const struct group *group, const struct census *census, struct job *job)
+{
+    const struct parent *parent = group->parent;
+    const struct workload *workload = census->workload;
+    job->meta.error = parent->job.meta.error;
+    if (!census->managed || !parent->draft || parent->scaled_to_zero ||
+        (workload && parent_fits(parent, workload))) {
+        if (workload) {
+            job->pod_sets = workload->pod_sets;
+            job->max_exec_seconds = workload->max_exec_seconds;
+        }
+        return (struct draft_result){0};
+    }
+    /* The successor of a deleted Workload queues afresh. */
+    const struct unit *unit = group_unit(group);
+    struct draft_result draft = {parent_compose_workload(parent, group->index),
+                                 MAX(group->claimed_at, unit ? unit->queued_at : 0)};
+    job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
+    return draft;
+}
+
+bool
+parents_reject_workload(const struct group *group, const struct census *census)
+{
+    const struct workload *workload = census->workload;
+    if (!workload || !census->managed) {
+        return false;
+    }
+    if (!group->parent) {
+        return table_find(&group->control->claimants, NULL, group->other_owner) != NULL;
+    }
+    return census->finished ||
+           (workload->admission && workload->queue_name != group->parent->job.queue_name);
+}

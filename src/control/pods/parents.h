@@ -1,0 +1,25 @@
+/* parents.h: follows the Deployments, StatefulSets and LeaderWorkerSets that have a queue label.
+ *
+ * A parent claims a group for each Workload that it calls for, and that group's job is then made
+ * from the parent.  So nothing is written here: the unit creates and edits the Workload, as it does
+ * a Job's.  A Deployment claims nothing, and only lends its annotations to each of its pods. */
+#ifndef USHER_CONTROL_PODS_PARENTS_H
+#define USHER_CONTROL_PODS_PARENTS_H
+
+#include "draft.h"
+
+/* The Deployment of a pod, or NULL. */
+const struct parent *parents_of_pod(const struct control *control, const struct queued_pod *pod);
+
+/* Adds to the job of a plain Pod what its Deployment says, if it has one. */
+void parents_lend(const struct group *group, const struct census *census, struct job *job);
+
+/* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
+struct draft_result parents_describe(const struct group *group, const struct census *census,
+                                     struct job *job);
+
+/* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
+ */
+bool parents_reject_workload(const struct group *group, const struct census *census);
+
+#endif

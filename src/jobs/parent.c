@@ -1,0 +1,306 @@
+/* Reading a parent, the Workloads that it calls for, and which of them a pod belongs to. */
+#include "usher/jobs/parent.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "kind.h"
+#include "parts.h"
+
+#define LWS_PREFIX "leaderworkerset.sigs.k8s.io/"
+#define LABEL_SET_NAME LWS_PREFIX "name"
+#define LABEL_GROUP_INDEX LWS_PREFIX "group-index"
+#define LABEL_WORKER_INDEX LWS_PREFIX "worker-index"
+#define ANNOTATION_LEADER_NAME LWS_PREFIX "leader-name"
+#define LABEL_ORDINAL "apps.kubernetes.io/pod-index"
+
+#define ANNOTATION_OWNER_KIND KUEUE_GROUP "/job-owner-gvk"
+#define ANNOTATION_OWNER_NAME KUEUE_GROUP "/job-owner-name"
+#define ANNOTATION_WORKLOAD_INDEX KUEUE_GROUP "/component-workload-index"
+
+#define MAX_LABEL_LENGTH 63
+
+static void
+list_only_template(const cJSON *object, job_template_vec *templates)
+{
+    job_templates_add(templates, "/spec/template",
+                      (struct job_template){.name = "main",
+                                            .template = json_get(object, "spec.template"),
+                                            .count = kind_count(object, "spec.replicas", 1),
+                                            .index_label = LABEL_ORDINAL});
+}
+
+static void
+list_leader_and_workers(const cJSON *object, job_template_vec *templates)
+{
+    const cJSON *group = json_get(object, "spec.leaderWorkerTemplate");
+    const cJSON *leader = json_get(group, "leaderTemplate");
+    int32_t size = MAX(kind_count(group, "size", 1), 1);
+    if (leader) {
+        job_templates_add(templates, "/spec/leaderWorkerTemplate/leaderTemplate",
+                          (struct job_template){.name = "leader", .template = leader, .count = 1});
+    }
+    job_templates_add(templates, "/spec/leaderWorkerTemplate/workerTemplate",
+                      (struct job_template){.name = leader ? "worker" : "main",
+                                            .template = json_get(group, "workerTemplate"),
+                                            .count = leader ? size - 1 : size,
+                                            .index_label = LABEL_WORKER_INDEX});
+}
+
+const struct job_kind parent_kinds[N_PARENT_KINDS] = {
+    [PARENT_DEPLOYMENT] = {"deployment", "apps", "v1", "deployments", "Deployment",
+                           .built_in = true, .templates = list_only_template},
+    [PARENT_STATEFUL_SET] = {"statefulset", "apps", "v1", "statefulsets", "StatefulSet",
+                             .built_in = true, .templates = list_only_template},
+    [PARENT_LEADER_WORKER_SET] = {"leaderworkerset.x-k8s.io/leaderworkerset",
+                                  "leaderworkerset.x-k8s.io", "v1", "leaderworkersets",
+                                  "LeaderWorkerSet", .templates = list_leader_and_workers},
+};
+
+const struct job_kind *
+parent_kind_of(const cJSON *object)
+{
+    const char *api_version = json_string(object, "apiVersion");
+    for (const struct job_kind *kind = parent_kinds; kind < parent_kinds + N_PARENT_KINDS; kind++) {
+        if (str_equal(json_string(object, "kind"), kind->kind) && api_version &&
+            str_has_prefix(api_version, kind->group) && api_version[strlen(kind->group)] == '/') {
+            return kind;
+        }
+    }
+    return NULL;
+}
+
+bool
+parent_is_part(const struct job_kind *kind, const cJSON *object)
+{
+    return parent_kind_is(kind, PARENT_STATEFUL_SET) && meta_label(object, LABEL_SET_NAME);
+}
+
+/* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */
+static void
+count_groups(struct parent *parent, const cJSON *object)
+{
+    int32_t replicas = kind_count(object, "spec.replicas", 1);
+    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
+        parent->n_groups = 1;
+        parent->scaled_to_zero = !replicas;
+    } else if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+        replicas = MAX(replicas, kind_count(object, "status.replicas", 0));
+        parent->n_groups = MIN(replicas, MAX_PARENT_GROUPS);
+    }
+}
+
+static atom_t
+compose_draft(struct parent *parent, const cJSON *object, const job_template_vec *templates,
+              const struct config *config)
+{
+    const struct job *job = &parent->job;
+    cJSON *workload = job_compose_from(job, object, templates, config);
+    cJSON *owner = json_edit(workload, "metadata.ownerReferences")->child;
+    json_remove(owner, "controller");
+    json_remove(owner, "blockOwnerDeletion");
+
+    cJSON *annotations = json_ensure(workload, "metadata.annotations");
+    char *kind = xasprintf("%s/%s, Kind=%s", job->kind->group, job->kind->version, job->kind->kind);
+    json_add_string(annotations, ANNOTATION_GROUP_WORKLOAD, "true");
+    json_add_string(annotations, ANNOTATION_OWNER_KIND, kind);
+    json_add_string(annotations, ANNOTATION_OWNER_NAME, job->meta.name);
+    free(kind);
+
+    char *text = json_to_string(workload);
+    atom_t draft = rc_atom(parent, text);
+    free(text);
+    json_free(workload);
+    return draft;
+}
+
+const struct parent *
+parent_decode(const struct job_kind *kind, const cJSON *object, const struct config *config)
+{
+    struct parent *parent = rc_new(sizeof *parent);
+    struct job *job = &parent->job;
+    bool marked = parent_is_marked(kind, object);
+    job->kind = kind;
+    job->ignored =
+        parent_is_part(kind, object) || !(marked || meta_label(object, LABEL_QUEUE_NAME));
+    if (job->ignored) {
+        meta_decode(parent, object, &job->meta);
+        return parent;
+    }
+    job_template_vec templates = {0};
+    kind->templates(object, &templates);
+    job_read(job, object, &templates);
+    job->prebuilt_workload = NULL;
+    job->started = job->stopping = false;
+    if (!marked && !job->owner.uid) {
+        error_note(parent, &job->meta.error,
+                   "it was stored without Usher's webhook, so its pods are not gated; edit any of "
+                   "its annotations to have them replaced");
+    }
+    job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole has made it. */
+    count_groups(parent, object);
+    if (parent->n_groups && !job->meta.error && !job->ignored) {
+        parent->draft = compose_draft(parent, object, &templates, config);
+    }
+    job_templates_destroy(&templates);
+    return parent;
+}
+
+bool
+parent_equal(const struct parent *a, const struct parent *b)
+{
+    const struct job *x = &a->job, *y = &b->job;
+    return a->n_groups == b->n_groups && a->scaled_to_zero == b->scaled_to_zero &&
+           x->queue_name == y->queue_name && a->draft == b->draft &&
+           x->meta.error == y->meta.error && x->priority_class == y->priority_class &&
+           x->hold == y->hold && x->gated_by == y->gated_by &&
+           x->expected_seconds == y->expected_seconds;
+}
+
+char *
+parent_workload_name(const struct parent *parent, int32_t index, const struct config *config)
+{
+    struct job job = parent->job;
+    char *replica = xasprintf("%s-%" PRId32, job.meta.name, index);
+    if (parent_kind_is(job.kind, PARENT_LEADER_WORKER_SET)) {
+        job.meta.name = replica;
+    }
+    char *name = job_workload_name(&job, config);
+    free(replica);
+    return name;
+}
+
+char *
+parent_old_workload_name(const struct parent *parent, const struct config *config)
+{
+    struct job job = parent->job;
+    job.meta.uid = NULL;
+    return job_workload_name(&job, config);
+}
+
+static void
+set_text(cJSON *map, const char *key, const char *value)
+{
+    json_set(map, key, json_add_string(NULL, NULL, value));
+}
+
+static void
+set_number(cJSON *map, const char *key, int64_t value)
+{
+    char *text = xasprintf("%" PRId64, value);
+    set_text(map, key, text);
+    free(text);
+}
+
+cJSON *
+parent_compose_workload(const struct parent *parent, int32_t index)
+{
+    cJSON *workload = json_parse_string(parent->draft);
+    if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+        set_number(json_ensure(workload, "metadata.annotations"), ANNOTATION_WORKLOAD_INDEX, index);
+    }
+    return workload;
+}
+
+static bool
+cost_the_same(const struct pod_set *a, const struct pod_set *b)
+{
+    const struct pod_usage *x = pod_usage_compute(a->spec), *y = pod_usage_compute(b->spec);
+    bool same = a->name == b->name && a->count == b->count && x == y;
+    rc_unref(x);
+    rc_unref(y);
+    return same;
+}
+
+bool
+parent_fits(const struct parent *parent, const struct workload *workload)
+{
+    const struct pod_sets *own = parent->job.pod_sets, *stored = workload->pod_sets;
+    bool fits = own->n == stored->n && parent->job.max_exec_seconds == workload->max_exec_seconds;
+    for (size_t i = 0; fits && i < own->n; i++) {
+        fits = cost_the_same(&own->items[i], &stored->items[i]);
+    }
+    return fits;
+}
+
+/* A ReplicaSet has its Deployment's name, a dash and a hash. */
+char *
+parent_deployment_name(const struct queued_pod *pod)
+{
+    const struct owner_ref *owner = &pod->job.owner;
+    const char *dash = owner->name ? strrchr(owner->name, '-') : NULL;
+    return dash && pod->of_parent && str_equal(owner->kind, "ReplicaSet")
+               ? xstrndup(owner->name, (size_t) (dash - owner->name))
+               : NULL;
+}
+
+static void
+link_to_controller(const cJSON *pod, struct parent_link *link)
+{
+    JSON_FOR_EACH (owner, json_get(pod, "metadata.ownerReferences")) {
+        if (json_bool(owner, "controller", false) && parent_kind_of(owner) == link->kind) {
+            link->name = json_string(owner, "name");
+            link->uid = json_string(owner, "uid");
+        }
+    }
+}
+
+/* A leader gets its label from a webhook that may come after ours, but its name has the same. */
+static int32_t
+group_index(const cJSON *pod)
+{
+    const char *text = meta_label(pod, LABEL_GROUP_INDEX);
+    const char *dash = strrchr(str_or(json_string(pod, "metadata.name"), ""), '-');
+    if (!text && dash && !meta_annotation(pod, ANNOTATION_LEADER_NAME)) {
+        text = dash + 1;
+    }
+    int64_t index;
+    return str_to_int64(text, &index) && index >= 0 && index < MAX_PARENT_GROUPS ? (int32_t) index
+                                                                                 : -1;
+}
+
+bool
+parent_link_read(const cJSON *pod, struct parent_link *link)
+{
+    const char *mark = meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT);
+    *link = (struct parent_link){0};
+    if (str_equal(mark, parent_kinds[PARENT_STATEFUL_SET].framework)) {
+        link->kind = &parent_kinds[PARENT_STATEFUL_SET];
+        link_to_controller(pod, link);
+    } else if (str_equal(mark, parent_kinds[PARENT_LEADER_WORKER_SET].framework)) {
+        link->kind = &parent_kinds[PARENT_LEADER_WORKER_SET];
+        link->name = meta_label(pod, LABEL_SET_NAME);
+        link->index = group_index(pod);
+    }
+    return link->kind != NULL;
+}
+
+void
+parent_adopt(const struct parent *parent, const char *workload, cJSON *pod)
+{
+    cJSON *labels = json_ensure(pod, "metadata.labels");
+    cJSON *annotations = json_ensure(pod, "metadata.annotations");
+    if (parent->job.queue_name) {
+        set_text(labels, LABEL_QUEUE_NAME, parent->job.queue_name);
+    }
+    if (strlen(workload) <= MAX_LABEL_LENGTH) {
+        set_text(labels, LABEL_POD_GROUP, workload);
+    }
+    set_text(annotations, LABEL_POD_GROUP, workload);
+    set_text(annotations, LABEL_PREBUILT_WORKLOAD, workload);
+    set_text(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
+    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
+        set_text(annotations, ANNOTATION_POD_GROUP_FAST, "true");
+    }
+
+    const struct pod_sets *sets = parent->job.pod_sets;
+    bool follows = meta_annotation(pod, ANNOTATION_LEADER_NAME) != NULL;
+    int64_t size = 0;
+    VEC_FOR_EACH (set, sets) {
+        size += set->count;
+        if (set == sets->items || follows) {
+            set_text(annotations, ANNOTATION_ROLE, set->name);
+        }
+    }
+    set_number(annotations, ANNOTATION_POD_GROUP_TOTAL, MAX(size, 1));
+}

@@ -1,0 +1,146 @@
+#include "webhook_parents.h"
+
+#include "usher/jobs/parent.h"
+
+/* An empty label counts, so that it is refused rather than ignored. */
+static bool
+is_labelled(const cJSON *object)
+{
+    return json_member(json_get(object, "metadata.labels"), LABEL_QUEUE_NAME) != NULL;
+}
+
+/* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
+static bool
+is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
+    if (parent_is_part(kind, review->object) || job_webhook_is_child(hook, review)) {
+        return false;
+    }
+    bool enabled = config_has_framework(hook->config, kind->framework);
+    if (!enabled) {
+        job_webhook_refuse_label(review, kind);
+    }
+    return enabled;
+}
+
+/* A manifest that never had the label may be stored again, as by kubectl replace. */
+static bool
+takes_default_queue(const struct review *review, const struct job_setting *setting)
+{
+    return setting->has_default_queue && !is_labelled(review->object) &&
+           (!review->old ||
+            str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
+}
+
+static void
+patch_templates(const struct job_kind *kind, struct review *review, const cJSON *edited)
+{
+    job_template_vec before = {0}, after = {0};
+    kind->templates(review->object, &before);
+    kind->templates(edited, &after);
+    for (size_t i = 0; i < after.n; i++) {
+        const cJSON *metadata = json_get(after.items[i].template, "metadata");
+        if (!json_equal(metadata, json_get(before.items[i].template, "metadata"))) {
+            json_patch_add(review->patch, "add", after.items[i].pointer, "metadata",
+                           json_copy(metadata));
+        }
+    }
+    job_templates_destroy(&before);
+    job_templates_destroy(&after);
+}
+
+static void
+mutate(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
+    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    cJSON *object = json_copy(review->object);
+    if (takes_default_queue(review, &setting)) {
+        cJSON *queue = json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE);
+        json_set(json_ensure(object, "metadata.labels"), LABEL_QUEUE_NAME, json_copy(queue));
+        review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
+    }
+    bool captured =
+        setting.manages_unlabelled && (!review->old || parent_is_marked(kind, review->old));
+    if (is_labelled(object) || captured) {
+        parent_mark(kind, object, review->old, &setting);
+        patch_templates(kind, review, object);
+    }
+    /* The validating webhook sees only those with a label. */
+    if (!is_labelled(object) && captured) {
+        parent_validate(kind, object, review->old, &setting, &review->errors);
+        review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
+    }
+    json_free(object);
+}
+
+void
+parent_webhook_mutate(void *aux, struct review *review)
+{
+    const struct job_kind *kind = parent_kind_of(review->object);
+    if (!kind) {
+        job_webhook_mutate(aux, review);
+    } else if (is_eligible(aux, kind, review)) {
+        mutate(aux, kind, review);
+    }
+}
+
+void
+parent_webhook_validate(void *aux, struct review *review)
+{
+    const struct job_kind *kind = parent_kind_of(review->object);
+    if (!kind) {
+        job_webhook_validate(aux, review);
+    } else if ((is_labelled(review->object) || is_labelled(review->old)) &&
+               is_eligible(aux, kind, review)) {
+        struct job_setting setting = job_webhook_setting(aux, review->namespace);
+        parent_validate(kind, review->object, review->old, &setting, &review->errors);
+        job_webhook_warn(aux, review);
+    }
+}
+
+void
+parent_webhook_validate_scale(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    if (control_parent(hook->control, &parent_kinds[PARENT_STATEFUL_SET], review->namespace,
+                       json_string(review->object, "metadata.name"))) {
+        parent_validate_scaling(review->object, review->old, &review->errors);
+    }
+}
+
+static void
+refuse_pod(struct review *review, const struct parent_link *link)
+{
+    struct field root = field_root(review->object, &review->errors);
+    struct field annotations = field_get(&root, "metadata.annotations");
+    struct field mark = field_key(&annotations, ANNOTATION_SUSPENDING_PARENT);
+    if (!link->name || link->index < 0) {
+        field_fail(&mark, FIELD_FORBIDDEN, "the pod is of no replica of a queued %s",
+                   link->kind->kind);
+        return;
+    }
+    field_fail(&mark, FIELD_FORBIDDEN,
+               "Usher knows no queued %s %.253s; give that a queue label, or take this annotation "
+               "off its template",
+               link->kind->kind, link->name);
+    /* A warning earns the pod a second look. */
+    review_warn(review, "a %s that was only just made may not have been seen", link->kind->kind);
+}
+
+void
+parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
+{
+    struct parent_link link;
+    if (!parent_link_read(review->object, &link)) {
+        return;
+    }
+    const struct parent *parent =
+        control_parent(hook->control, link.kind, review->namespace, link.name);
+    if (!parent || link.index < 0 || (link.uid && !str_equal(link.uid, parent->job.meta.uid))) {
+        refuse_pod(review, &link);
+        return;
+    }
+    char *workload = control_parent_workload(hook->control, parent, link.index);
+    parent_adopt(parent, workload, pod);
+    free(workload);
+}

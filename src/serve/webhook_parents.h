@@ -1,0 +1,18 @@
+/* webhook_parents.h: what the webhooks do to Deployments, StatefulSets and LeaderWorkerSets. */
+#ifndef USHER_SERVE_WEBHOOK_PARENTS_H
+#define USHER_SERVE_WEBHOOK_PARENTS_H
+
+#include "webhook_jobs.h"
+
+/* Judges, whose 'aux' is a job_webhook.  They pass any other kind on to those for jobs. */
+void parent_webhook_mutate(void *aux, struct review *review);
+void parent_webhook_validate(void *aux, struct review *review);
+
+/* For the Scale of a StatefulSet. */
+void parent_webhook_validate_scale(void *aux, struct review *review);
+
+/* Puts 'pod', a copy of the new pod under review, in its parent's group if it is to be in one.
+ * Refuses it if that parent is not queued, since it would be gated for ever. */
+void parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod);
+
+#endif
