@@ -59,6 +59,13 @@ rules:
 - apiGroups: [workload.codeflare.dev]
   resources: [appwrappers/finalizers]
   verbs: [update]
+# These are queued through their pods, and never written.
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list, watch]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list, watch]
 # To notice a job kind that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "audit.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/parent.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 
@@ -92,6 +92,12 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
         job_catalog_find(audit->catalog, json_string(object->json, "apiVersion"), object->kind);
     if (kind) {
         job_validate(kind, object->json, NULL, &setting, errors);
+    } else if (parent_kind_of(object->json)) {
+        kind = parent_kind_of(object->json);
+        /* Findings point into the copy, whose values keep their lines. */
+        cJSON *marked = json_add(audit->documents, NULL, json_copy(object->json));
+        parent_mark(kind, marked, NULL, &setting);
+        parent_validate(kind, marked, NULL, &setting, errors);
     } else {
         pod_validate(object->json, NULL, &setting, errors);
     }
