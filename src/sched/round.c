@@ -307,11 +307,28 @@ is_round_spent(struct sched *sched, struct realm *realm)
     return spent;
 }
 
+static bool
+may_decide(const struct queue *queue)
+{
+    return queue->head.outcome >= OUTCOME_PREEMPTS || queue->spec->backfill;
+}
+
+/* The order of heads that are all blocked bears only on what they keep from each other. */
+static void
+handle_in_any_order(struct sched *sched)
+{
+    VEC_FOR_EACH (queue, &sched->heads) {
+        if ((*queue)->has_turn) {
+            handle_blocked_head(sched, *queue);
+        }
+    }
+}
+
 /* One head each would split what comes free at one moment evenly, whatever the weights.  So with
  * usage history a queue goes on for as long as it has the lowest share.  Heads that the round does
  * not reach stay open for the next. */
 static void
-handle_heads(struct sched *sched)
+handle_heads(struct sched *sched, size_t n_deciders)
 {
     size_t turns_left = sched->heads.n;
     for (struct queue *queue; turns_left && (queue = order_first(sched));) {
@@ -323,10 +340,16 @@ handle_heads(struct sched *sched)
             cut_short(realm);
             return;
         }
+        if (!n_deciders && !sched->exhaustive) {
+            handle_in_any_order(sched);
+            return;
+        }
+        n_deciders -= may_decide(queue);
         handle_head(sched, queue);
         bool stays = sched->history && queue->member.parent && sched->n_admissions > n_admissions &&
                      queue->head.outcome == OUTCOME_FITS && field_next(sched, queue);
         turns_left -= stays;
+        n_deciders += stays;
         queue->has_turn = stays;
         order_advance(sched, stays);
     }
@@ -343,18 +366,20 @@ round_run(struct sched *sched)
         realm->all_open = false;
         gather_heads(sched, realm, lined_up);
     }
+    size_t n_deciders = 0;
     VEC_FOR_EACH (queue, &sched->heads) {
         if (!(*queue)->member.lined_up) {
             nominate(sched, *queue);
         }
+        n_deciders += may_decide(*queue);
     }
     sched->n_tried += sched->heads.n;
-    if (lined_up) {
-        lineup_rank(sched, lined_up);
+    if (!n_deciders && !sched->exhaustive) {
+        handle_in_any_order(sched);
     } else {
-        order_start(sched);
+        lined_up ? lineup_rank(sched, lined_up) : order_start(sched);
+        handle_heads(sched, n_deciders);
     }
-    handle_heads(sched);
     LIST_FOR_EACH (link, &sched->busy) {
         release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));
     }

@@ -206,6 +206,36 @@ TEST(a_recount_repairs_what_is_wrong)
     farm_destroy(farm);
 }
 
+TEST(a_tree_that_followed_nodes_as_they_moved_is_as_if_built_afresh)
+{
+    struct farm *farm = farm_create("block rack " HOST);
+    unsigned seed = 1;
+    for (int step = 0; step < 2000; step++) {
+        const char *name = rc_printf(farm->kept, "n%d", rand_r(&seed) % (2 + step / 100));
+        int rack = rand_r(&seed) % 6;
+        if (rack < 4) {
+            const char *path = rc_printf(farm->kept, "b%d/r%d/%s", rack % 2, rack, name);
+            farm_set_node(farm, &(struct farm_node){path, .gpus = 1});
+        } else {
+            farm_remove_node(farm, name);
+        }
+        if (rand_r(&seed) % 4) {
+            continue;
+        }
+        const struct domain_tree *tree = topo_tree(farm->topo, farm->flavor->meta.name);
+        struct domain_tree *fresh = domain_tree_create(tree->flavor);
+        fresh->topology = rc_ref(tree->topology);
+        domain_tree_build(fresh, &farm->topo->machines);
+        assert_int_equal(tree->domains.n, fresh->domains.n);
+        assert_int_equal(tree->slots.n, fresh->slots.n);
+        for (size_t slot = 0; slot < tree->slots.n; slot++) {
+            assert_ptr_equal(tree->slots.items[slot], fresh->slots.items[slot]);
+        }
+        domain_tree_destroy(fresh);
+    }
+    farm_destroy(farm);
+}
+
 int
 main(void)
 {
@@ -220,6 +250,7 @@ main(void)
         cmocka_unit_test(pods_that_a_shrunken_pool_cannot_hold_still_count),
         cmocka_unit_test(more_kinds_of_pod_than_are_cached_are_all_counted_right),
         cmocka_unit_test(huge_amounts_neither_wrap_nor_stick),
+        cmocka_unit_test(a_tree_that_followed_nodes_as_they_moved_is_as_if_built_afresh),
         cmocka_unit_test(a_recount_repairs_what_is_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

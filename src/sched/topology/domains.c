@@ -59,6 +59,38 @@ domain_tree_clear(struct domain_tree *tree)
     VEC_DESTROY(&tree->slots);
     VEC_DESTROY(&tree->domains);
     VEC_DESTROY(&tree->touched);
+    VEC_DESTROY(&tree->waiting);
+    tree->n_in_order = 0;
+}
+
+void
+domain_tree_move(struct domain_tree *tree, struct machine *machine, const struct node *node)
+{
+    if (tree->domains.n) {
+        __typeof__(tree->waiting) order = {0};
+        VEC_FOR_EACH (slot, &tree->slots) {
+            VEC_PUSH(&order, *slot);
+        }
+        domain_tree_clear(tree);
+        tree->waiting = order;
+        tree->n_in_order = order.n;
+    }
+    if (!tree->n_in_order) {
+        VEC_DESTROY(&tree->waiting); /* No order is left to keep. */
+        return;
+    }
+    if (domain_tree_has(tree, machine->node)) {
+        size_t i = 0;
+        while (tree->waiting.items[i] != machine) {
+            i++;
+        }
+        struct machine **place = &tree->waiting.items[i];
+        memmove(place, place + 1, (--tree->waiting.n - i) * sizeof *place);
+        tree->n_in_order -= i < tree->n_in_order;
+    }
+    if (domain_tree_has(tree, node)) {
+        VEC_PUSH(&tree->waiting, machine);
+    }
 }
 
 /* Stores the node's value for each level, if it belongs. */
@@ -135,30 +167,38 @@ add_children(struct domain_tree *tree, uint32_t parent, const struct path *paths
     tree->domains.items[parent].children = children;
 }
 
-/* Fills in a path for each machine that belongs, with its text in 'values'.  Returns how many. */
+/* Fills in a path for each waiting machine that belongs, with its text in 'values'.  Returns how
+ * many. */
 static uint32_t
-read_paths(const struct domain_tree *tree, const struct table *machines, atom_t *values,
-           struct path *paths)
+read_paths(const struct domain_tree *tree, atom_t *values, struct path *paths)
 {
-    VEC(struct machine *) all = {0};
-    TABLE_FOR_EACH (struct machine, machine, machines) {
-        if (machine->node) {
-            VEC_PUSH(&all, machine);
-        }
-    }
-
+    struct machine *const *all = tree->waiting.items;
     size_t n_levels = tree->topology->levels.n;
     uint32_t n = 0;
-    for (size_t i = 0; i < all.n; i++) {
-        machines_prefetch_nodes(all.items, all.n, i);
-        if (read_path(tree, all.items[i]->node, values)) {
-            values[n_levels] = all.items[i]->name;
-            paths[n++] = (struct path){all.items[i], values, n_levels + 1};
+    for (size_t i = 0; i < tree->waiting.n; i++) {
+        machines_prefetch_nodes(all, tree->waiting.n, i);
+        if (read_path(tree, all[i]->node, values)) {
+            values[n_levels] = all[i]->name;
+            paths[n++] = (struct path){all[i], values, n_levels + 1};
             values += n_levels + 1;
         }
     }
-    VEC_DESTROY(&all);
     return n;
+}
+
+/* Sorts those after the first 'n_in_order', and merges them in from the back. */
+static void
+sort_paths(struct path *paths, size_t n, size_t n_in_order)
+{
+    size_t n_new = n - n_in_order;
+    struct path *later = xcalloc(n_new + 1, sizeof *later);
+    memcpy(later, paths + n_in_order, n_new * sizeof *later);
+    qsort(later, n_new, sizeof *later, compare_paths);
+    while (n_new) {
+        bool old_last = n_in_order && compare_paths(&paths[n_in_order - 1], &later[n_new - 1]) > 0;
+        paths[--n] = old_last ? paths[--n_in_order] : later[--n_new];
+    }
+    free(later);
 }
 
 void
@@ -174,8 +214,17 @@ domain_tree_build(struct domain_tree *tree, const struct table *machines)
 
     atom_t *values = xcalloc(table_count(machines), (levels->n + 1) * sizeof *values);
     struct path *paths = xcalloc(table_count(machines), sizeof *paths);
-    uint32_t n = read_paths(tree, machines, values, paths);
-    qsort(paths, n, sizeof *paths, compare_paths);
+    if (!tree->waiting.n) {
+        TABLE_FOR_EACH (struct machine, machine, machines) {
+            if (machine->node) {
+                VEC_PUSH(&tree->waiting, machine);
+            }
+        }
+    }
+    uint32_t n = read_paths(tree, values, paths);
+    sort_paths(paths, n, tree->n_in_order);
+    VEC_DESTROY(&tree->waiting);
+    tree->n_in_order = 0;
 
     for (uint32_t slot = 0; slot < n; slot++) {
         VEC_PUSH(&tree->slots, paths[slot].machine);

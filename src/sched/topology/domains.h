@@ -41,6 +41,11 @@ struct domain_tree {
     uint32_t first_node;        /* The domain of slot 0. */
     VEC(struct machine *) slots;
 
+    /* Until it is built again after nodes moved: the machines that belong.  The first 'n_in_order'
+     * are in the order that they had. */
+    VEC(struct machine *) waiting;
+    size_t n_in_order;
+
     /* The slots whose free capacity changed lately; 'n_forgotten' such changes came before. */
     VEC(uint32_t) touched;
     uint64_t n_forgotten;
@@ -58,6 +63,9 @@ void domain_tree_destroy(struct domain_tree *tree);
 /* Builds a tree that has a topology from those of 'machines' that belong, unless it is built. */
 void domain_tree_build(struct domain_tree *tree, const struct table *machines);
 void domain_tree_clear(struct domain_tree *tree);
+
+/* For a machine whose node is about to come, go or move.  'node' is the new one, or NULL. */
+void domain_tree_move(struct domain_tree *tree, struct machine *machine, const struct node *node);
 
 /* Whether 'node', which may be NULL, has the flavor's labels and one for each level. */
 bool domain_tree_has(const struct domain_tree *tree, const struct node *node);

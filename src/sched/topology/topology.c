@@ -109,8 +109,8 @@ topo_set_node(struct topo *topo, atom_t name, const struct node *node)
     }
 
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
-        if (tree->domains.n && !domain_tree_same_place(tree, machine->node, node)) {
-            domain_tree_clear(tree);
+        if (!domain_tree_same_place(tree, machine->node, node)) {
+            domain_tree_move(tree, machine, node);
         }
     }
 
