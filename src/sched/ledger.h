@@ -98,11 +98,11 @@ static inline wide_t
 cell_available(const struct cell *cell, enum ledger ledger)
 {
     wide_t available = WIDE_UNLIMITED, below = 0;
-    for (; cell; cell = cell->parent) {
+    do {
         wide_t used = cell->used[ledger] + (ledger == LEDGER_HELD ? cell->kept : 0);
         available = MIN(available, below + cell->maximum - used);
         below += MAX(cell->guaranteed - used, 0);
-    }
+    } while ((cell = cell->parent));
     return available;
 }
 

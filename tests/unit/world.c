@@ -183,9 +183,9 @@ bool
 world_change(void)
 {
     struct stage *stage = world.stage;
+    size_t max_jobs = world.crowded ? 2 * MAX_JOBS : MAX_JOBS;
     int what = world_below(100);
-    if (!stage->actors.n ||
-        (what < (world.crowded ? 65 : 55) && stage->actors.n < MAX_JOBS * (1U + world.crowded))) {
+    if (!stage->actors.n || (what < (world.crowded ? 65 : 55) && stage->actors.n < max_jobs)) {
         submit();
     } else if (what < 93) {
         change_job(stage->actors.items[world_below((int) stage->actors.n)]);
