@@ -163,12 +163,12 @@ webhooks:
   timeoutSeconds: 5
   sideEffects: None
   admissionReviewVersions: [v1]
-# Many parties edit pods, so these see only an edit of the gates or of Usher's own keys.
+# Many parties edit pods, so these see only a resize, or an edit of the gates or of Usher's own keys.
 - name: vpod.kb.io
   clientConfig: &pod-service
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate--v1-pod}
   rules:
-  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize]}
   namespaceSelector: *job-namespaces
   objectSelector: *labelled
   matchConditions: &pod-conditions
@@ -178,7 +178,8 @@ webhooks:
       ? !object.metadata.?annotations[?'usher/queued-at'].hasValue() &&
       !object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue()
       : request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
-      (object.spec.?schedulingGates != oldObject.spec.?schedulingGates ||
+      (request.?subResource.orValue('') == 'resize' ||
+      object.spec.?schedulingGates != oldObject.spec.?schedulingGates ||
       [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m,
       m[0].?labels.orValue({}).exists(k,
       k.startsWith('kueue.x-k8s.io/') && m[0].labels[?k] != m[1].?labels[?k]) ||

@@ -276,7 +276,7 @@ learn(struct unit *unit)
     struct sched_workload facts = {
         .namespace = unit->namespace,
         .name = unit->name,
-        .job_name = workload->owner.name,
+        .job_name = unit->job ? unit->job->meta.name : workload->owner.name,
         .local_queue = workload->queue_name,
     };
     usec_t end;

@@ -135,6 +135,18 @@ queued_pod_decode(const cJSON *object)
     return rc_seal(pod, sizeof *pod);
 }
 
+bool
+pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other)
+{
+    for (size_t i = 0; usage != other && i < other->amounts.n; i++) {
+        const struct amount *amount = &other->amounts.items[i];
+        if (amount->value > amounts_get(&usage->amounts, amount->resource)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void
 lift_gates(cJSON *overlay)
 {

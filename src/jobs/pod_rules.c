@@ -200,11 +200,34 @@ check_labels_update(const struct field *root, const cJSON *old)
     }
 }
 
+static const struct pod_usage *
+usage_of(const cJSON *object)
+{
+    const struct pod_spec *spec = pod_spec_decode(json_get(object, "spec"));
+    const struct pod_usage *usage = pod_usage_compute(spec);
+    rc_unref(spec);
+    return usage;
+}
+
+static void
+check_resize(const struct field *root, const cJSON *old)
+{
+    const struct pod_usage *before = usage_of(old), *after = usage_of(root->json);
+    if (!pod_has_gate(old, GATE_ADMISSION) && !pod_usage_covers(before, after)) {
+        struct field containers = field_get(root, "spec.containers");
+        field_fail(&containers, FIELD_FORBIDDEN,
+                   "cannot ask for more " ONCE_STARTED ", since it would outgrow its quota");
+    }
+    rc_unref(before);
+    rc_unref(after);
+}
+
 static void
 check_update(const struct field *root, const cJSON *old)
 {
     check_identity_kept(root, old);
     check_labels_update(root, old);
+    check_resize(root, old);
     validate_gated_by_update(root, old);
     job_validate_place(root->json, old, root->errors);
 

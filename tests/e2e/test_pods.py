@@ -35,6 +35,12 @@ def owners(workload):
     return sorted(each["name"] for each in workload["metadata"]["ownerReferences"])
 
 
+def submit_with_labelled_pods(team, name, queue):
+    job = team.manifest(name, queue=queue)
+    job["spec"]["template"]["metadata"] = {"labels": {QUEUE: queue}}
+    team.api.create(job)
+
+
 def test_a_pod_waits_starts_on_its_flavor_and_frees_its_quota(plane, usher, team):
     taint = {"key": "example.com/spot", "operator": "Exists"}
     flavor = team.flavor(nodeLabels={"kubernetes.io/hostname": "worker"}, tolerations=[taint])
@@ -131,11 +137,36 @@ def test_a_pod_cannot_slip_out_of_its_quota(team):
         team.launch("bound", pod={"nodeName": "worker"})
 
 
+@pytest.mark.since("1.33")
+def test_a_running_pod_may_shrink_but_not_grow(team):
+    def resize(cpu):
+        spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}
+        team.api.patch(pod, {"spec": spec}, "resize", simulator.STRATEGIC_PATCH)
+
+    team.queue()
+    pod = team.launch("runs")
+    team.expect_pods(runs="Running")
+    (status,) = team.pod("runs")["status"]["containerStatuses"]
+    resizable = status | {"resources": {"requests": {"cpu": 1}}}
+    team.api.patch(pod, {"status": {"containerStatuses": [resizable]}}, "status")
+    with pytest.raises(ApiError, match="would outgrow its quota"):
+        resize(2)
+    resize("500m")
+    team.expect_pods_still(runs="Running")
+
+
+def test_the_longest_legal_names_work(team):
+    team.queue({"cpu": 2})
+    alone, member, name = "a" * 253, "m" * 253, "g" * 253
+    team.launch(alone)
+    team.launch(member, total=1, annotations={GROUP_NAME: name})
+    team.expect_pods(**{alone: "Running", member: "Running"})
+    assert owners(team.workload(name)) == [member]
+
+
 def test_a_default_queue_takes_bare_pods_but_not_those_of_a_job(team):
     team.queue({"cpu": 2}, name="default")
-    job = team.manifest("job", queue="default")
-    job["spec"]["template"]["metadata"] = {"labels": {QUEUE: "default"}}
-    team.api.create(job)
+    submit_with_labelled_pods(team, "job", "default")
     (pod,) = team.running_pods("job")
     assert MANAGED not in pod["metadata"]["labels"]
     assert team.launch("bare", queue=None)["metadata"]["labels"][QUEUE] == "default"
@@ -204,6 +235,9 @@ def test_a_replacement_waits_until_the_pod_that_it_replaces_has_stopped(team):
 
 def test_a_preempted_group_queues_again_once_replaced_even_across_restarts(team, usher):
     queue = team.queue({"cpu": 2}, preemption=PREEMPTS)
+    team.queue(name="other")
+    submit_with_labelled_pods(team, "job", "other")
+    team.running_pods("job")
     team.launch_group("low", "a", "b", **LINGERS)
     team.expect_pods(a="Running", b="Running")
     team.launch_group("high", "x", "y", priority=10)
@@ -219,6 +253,13 @@ def test_a_preempted_group_queues_again_once_replaced_even_across_restarts(team,
     team.launch("free", queue=None)
     team.edit_pod("y", metadata={"finalizers": None})
     team.expect_pods(free="Running", x=GATED)
+    team.edit_pod("x", metadata={"labels": {"note": "edited"}})
+    (first,) = team.running_pods("job")
+    team.api.delete(first)
+    wait_for(
+        lambda: team.running_pods("job")[0]["metadata"]["uid"] != first["metadata"]["uid"],
+        "a new pod",
+    )
     usher.start()
     team.expect_pods(x="Running", y="Running")
 
@@ -301,7 +342,7 @@ def test_kubectl_usher_explains_holds_and_resumes_pods(plane, binary, team, tmp_
     team.expect_waiting("pair", "insufficient")
     assert "insufficient unused quota" in user("explain", "pod/waits")
     assert "needs 2 pods" in user("explain", "pod/c")
-    assert f"{GROUP_NAME}=pair" in user("explain", "pod/b")
+    assert f"-l {GROUP_NAME}=pair --overwrite {QUEUE}=large" in user("explain", "pod/b")
     assert {"podgroup/pair", "pod/waits"} <= set(user("pending").split())
 
     bind(team, team.name, "edit")

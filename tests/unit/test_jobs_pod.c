@@ -189,7 +189,9 @@ TEST(an_update_cannot_take_a_pod_out_of_its_terms)
                       {POD(LABEL_QUEUE_NAME ": r, " LABEL_MANAGED ": 'true'", "", ""),
                        "has started", POD(QUEUED, "", "")},
                       {POD(LABEL_QUEUE_NAME ": q", "", ""), "is queued", POD(QUEUED, "", "")},
-                      {POD(IN_GROUP, OF_TWO, GATES), "is queued", POD(QUEUED, "", GATES)},
+                      {POD(QUEUED, "", "overhead: {cpu: 1}"), "outgrow its quota", POD(QUEUED, "", "")},
+        {POD(QUEUED, "", ""), NULL, POD(QUEUED, "", "overhead: {cpu: 1}")},
+        {POD(IN_GROUP, OF_TWO, GATES), "is queued", POD(QUEUED, "", GATES)},
                       {POD(IN_GROUP, OF_TWO, GATES), "can't be converted",
                        POD(IN_GROUP, OF_TWO ", " ANNOTATION_RETRIABLE ": 'false'", GATES)});
 }

@@ -64,6 +64,9 @@ queued_pod_set(const struct queued_pod *pod)
     return &pod->job.pod_sets->items[0];
 }
 
+/* Whether 'other' is no more of anything than 'usage'. */
+bool pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other);
+
 /* Composes the JSON Patch that adds what job_start_patch() does and lifts the admission gate, in
  * this version of the pod and no other.  The topology gate goes too, unless there is a placement.
  * Returns NULL; or, with no patch, a message that the caller frees. */
