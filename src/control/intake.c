@@ -91,6 +91,13 @@ control_has_queued_ancestor(const struct control *control, const char *namespace
 }
 
 bool
+control_has_unseen_ancestor(const struct control *control, const char *namespace,
+                            const struct owner_ref *owner)
+{
+    return trace_ancestry(control, atom_find(namespace), owner) == ANCESTRY_UNSEEN;
+}
+
+bool
 intake_manages_namespace(const struct control *control, const struct namespace_info *namespace)
 {
     return namespace && selector_matches(&control->config->managed_namespaces, &namespace->labels);

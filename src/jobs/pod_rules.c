@@ -213,10 +213,10 @@ static void
 check_resize(const struct field *root, const cJSON *old)
 {
     const struct pod_usage *before = usage_of(old), *after = usage_of(root->json);
-    if (!pod_has_gate(old, GATE_ADMISSION) && !pod_usage_covers(before, after)) {
+    if (!pod_usage_covers(before, after)) {
         struct field containers = field_get(root, "spec.containers");
         field_fail(&containers, FIELD_FORBIDDEN,
-                   "cannot ask for more " ONCE_STARTED ", since it would outgrow its quota");
+                   "cannot ask for more " ONCE_QUEUED ", since it would outgrow its quota");
     }
     rc_unref(before);
     rc_unref(after);

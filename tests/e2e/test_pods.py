@@ -164,6 +164,21 @@ def test_the_longest_legal_names_work(team):
     assert owners(team.workload(name)) == [member]
 
 
+def test_the_labelled_pods_of_an_unqueued_job_are_queued_one_by_one(team):
+    team.queue()
+    # A Job with no labels at all would be given its template's.
+    job = team.manifest("job", queue=None, pods=2, labels={"app": "sweep"})
+    job["spec"]["template"]["metadata"] = {"labels": {QUEUE: "main"}}
+    team.api.create(job)
+    wait_for_value(lambda: sorted(team.pod_states().values()), ["Running", GATED])
+
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "new", "uid": "u", "controller": True}
+    early = team.pod_manifest("early")
+    early["metadata"]["ownerReferences"] = [owner]
+    with pytest.raises(ApiError, match="cannot tell yet"):
+        team.api.create(early)
+
+
 def test_a_default_queue_takes_bare_pods_but_not_those_of_a_job(team):
     team.queue({"cpu": 2}, name="default")
     submit_with_labelled_pods(team, "job", "default")

@@ -174,7 +174,8 @@ patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
 static const char *
 plural_in(const char *path)
 {
-    static const char *const written[] = {"pods", "workloads", "localqueues", "clusterqueues"};
+    static const char *const written[] = {"pods", "workloads", "localqueues", "clusterqueues",
+                                          "admissionchecks"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         if (strstr(path, written[i])) {
             return written[i];

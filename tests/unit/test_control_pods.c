@@ -110,6 +110,181 @@ TEST(a_parents_workload_is_admitted_without_pods_and_outlasts_them)
     close_cluster();
 }
 
+static void
+edit(const char *plural, const char *name, const char *patch)
+{
+    merge(get(plural, name), sample("%s", patch));
+    commit(find(plural, name));
+}
+
+TEST(a_pod_that_outgrows_its_charge_is_stopped)
+{
+    open_cluster(QUOTA);
+    launch("p", NULL, 1, "low");
+    settle();
+    edit("pods", "p", "{spec: {overhead: {cpu: 1}}}");
+    settle();
+    assert_int_equal(count("pods") + count("workloads"), 0);
+    close_cluster();
+}
+
+TEST(a_pod_waits_for_its_prebuilt_workload_and_adopts_it)
+{
+    open_cluster(QUOTA);
+    launch("p", NULL, 1, "low");
+    set_text(get("pods", "p"), "metadata.labels", LABEL_PREBUILT_WORKLOAD, xstrdup("w"));
+    commit(find("pods", "p"));
+    settle();
+    assert_int_equal(count("workloads"), 0);
+    create("workloads", sample("{metadata: {namespace: ns, name: w}, spec: {queueName: q, podSets:"
+                               " [{name: main, count: 1, template: {spec: {containers:"
+                               " [{name: c, resources: {requests: {cpu: 1}}}]}}}]}}"));
+    settle();
+    assert_int_equal(count_running("w"), 1);
+    delete_all("pods");
+    settle();
+    assert_int_equal(count("pods") + count("workloads"), 0);
+    close_cluster();
+}
+
+TEST(what_another_manager_left_is_finalized)
+{
+    open_cluster(QUOTA);
+    launch("deleted", NULL, 1, "low");
+    delete_object(find("pods", "deleted"));
+    launch("ended", NULL, 1, "low");
+    set_phase(find("pods", "ended"), "Succeeded");
+    launch("member", "gone", 2, "low");
+    set_phase(find("pods", "member"), "Failed");
+    settle();
+    assert_int_equal(count("pods"), 2);
+    assert_int_equal(count("workloads"), 0);
+    FOR_EACH(pod, "pods")
+    {
+        assert_null(json_first(json_get(pod->object, "metadata.finalizers")));
+    }
+    close_cluster();
+}
+
+TEST(a_hold_on_a_running_group_outlasts_the_replacement_of_its_pods)
+{
+    open_cluster(QUOTA);
+    launch_group("g", "old", 2, "low");
+    settle();
+    set_text(get("pods", "old0"), "metadata.annotations", ANNOTATION_HOLD, xstrdup("true"));
+    commit(find("pods", "old0"));
+    settle();
+    launch_group("g", "new", 2, "low");
+    now += USEC_HOUR;
+    settle();
+    assert_int_equal(total_charge(), 0);
+    json_remove(json_edit(get("pods", "old0"), "metadata.annotations"), ANNOTATION_HOLD);
+    commit(find("pods", "old0"));
+    settle();
+    assert_int_equal(count_running("g"), 2);
+    assert_int_equal(count("pods"), 2);
+    close_cluster();
+}
+
+TEST(a_group_starts_no_pod_if_one_contradicts_its_flavor)
+{
+    open_cluster(QUOTA);
+    edit("resourceflavors", "f", "{spec: {nodeLabels: {pool: a}}}");
+    settle();
+    launch_group("g", "p", 3, "low");
+    edit("pods", "p2", "{spec: {nodeSelector: {pool: b}}}");
+    settle();
+    assert_true(has_condition(get("workloads", "g"), "Finished"));
+    FOR_EACH(pod, "pods")
+    {
+        assert_true(pod_has_gate(pod->object, GATE_ADMISSION));
+    }
+    assert_int_equal(count("pods"), 3);
+    close_cluster();
+}
+
+TEST(a_waiting_group_whose_pods_differ_in_queue_gets_no_quota)
+{
+    open_cluster(QUOTA);
+    launch_group("first", "f", QUOTA, "low");
+    settle();
+    launch_group("g", "p", 2, "low");
+    settle();
+    edit("pods", "p1", "{metadata: {labels: {" LABEL_QUEUE_NAME ": other}}}");
+    delete_object(find("workloads", "first"));
+    settle();
+    assert_int_equal(total_charge(), 0);
+    edit("pods", "p1", "{metadata: {labels: {" LABEL_QUEUE_NAME ": q}}}");
+    settle();
+    assert_int_equal(count_running("g"), 2);
+    close_cluster();
+}
+
+TEST(a_pod_that_changes_its_queue_too_late_starts_on_the_quota_that_it_has)
+{
+    open_cluster(QUOTA);
+    create("admissionchecks", sample("{metadata: {name: c}, spec: {controllerName: c}, status:"
+                                     " {conditions: [{type: Active, status: 'True'}]}}"));
+    edit("clusterqueues", "q", "{spec: {admissionChecksStrategy: {admissionChecks: [{name: c}]}}}");
+    launch_group("g", "p", 2, "low");
+    settle();
+    assert_int_equal(total_charge() - count_running(NULL), 2);
+    edit("pods", "p1", "{metadata: {labels: {" LABEL_QUEUE_NAME ": other}}}");
+    edit("workloads", "g", "{status: {admissionChecks: [{name: c, state: Ready}]}}");
+    settle();
+    assert_int_equal(count_running("g"), 2);
+    close_cluster();
+}
+
+TEST(the_next_run_of_a_group_may_come_before_the_last_is_seen_to_finish)
+{
+    open_cluster(QUOTA);
+    launch_group("g", "old", 2, "low");
+    settle();
+    set_phase(find("pods", "old0"), "Succeeded");
+    set_phase(find("pods", "old1"), "Succeeded");
+    launch_group("g", "new", 2, "low");
+    settle();
+    assert_int_equal(count_running("g"), 2);
+    close_cluster();
+}
+
+TEST(a_pod_keeps_its_workload_when_short_names_are_switched_on)
+{
+    static const char name[] =
+        "a-pod-whose-name-is-too-long-for-a-label-once-it-has-a-hash-after-it";
+    open_cluster(QUOTA);
+    launch(name, NULL, 1, "low");
+    settle();
+    crash();
+    config.short_workload_names = true;
+    boot();
+    settle();
+    assert_int_equal(count_running(NULL), 1);
+    delete_all("pods");
+    settle();
+    assert_int_equal(count("pods") + count("workloads"), 0);
+    close_cluster();
+}
+
+TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated)
+{
+    open_cluster(QUOTA);
+    launch_group("g", "p", 1, "low");
+    const cJSON *gated = sample_keep_json(json_copy(get("pods", "p0")));
+    settle();
+    crash();
+    edit("workloads", "g", "{spec: {active: false}}");
+    control = control_create(NULL, &config);
+    settle();
+    struct informer *pods = control->stores[STORE_QUEUED_PODS].informer;
+    pods->ops->changed(pods->aux, gated);
+    control_lead(control);
+    settle();
+    assert_int_equal(total_charge() + count_running(NULL), 0);
+    close_cluster();
+}
+
 /* Each of four groups has a size and a priority of its own. */
 static void
 act_as_user(size_t serial)
@@ -179,6 +354,16 @@ main(void)
         SAMPLE_TEST(evicted_pods_that_nobody_replaces_go_in_the_end_with_their_workload),
         SAMPLE_TEST(a_large_group_outlives_the_pods_that_first_owned_its_workload),
         SAMPLE_TEST(a_parents_workload_is_admitted_without_pods_and_outlasts_them),
+        SAMPLE_TEST(a_pod_that_outgrows_its_charge_is_stopped),
+        SAMPLE_TEST(a_pod_waits_for_its_prebuilt_workload_and_adopts_it),
+        SAMPLE_TEST(what_another_manager_left_is_finalized),
+        SAMPLE_TEST(a_hold_on_a_running_group_outlasts_the_replacement_of_its_pods),
+        SAMPLE_TEST(a_group_starts_no_pod_if_one_contradicts_its_flavor),
+        SAMPLE_TEST(a_waiting_group_whose_pods_differ_in_queue_gets_no_quota),
+        SAMPLE_TEST(a_pod_that_changes_its_queue_too_late_starts_on_the_quota_that_it_has),
+        SAMPLE_TEST(the_next_run_of_a_group_may_come_before_the_last_is_seen_to_finish),
+        SAMPLE_TEST(a_pod_keeps_its_workload_when_short_names_are_switched_on),
+        SAMPLE_TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,4 +69,8 @@ char *control_parent_workload(const struct control *control, const struct parent
 bool control_has_queued_ancestor(const struct control *control, const char *namespace,
                                  const struct owner_ref *owner);
 
+/* Whether that answer rests on an owner that has not been seen. */
+bool control_has_unseen_ancestor(const struct control *control, const char *namespace,
+                                 const struct owner_ref *owner);
+
 #endif

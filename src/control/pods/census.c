@@ -113,17 +113,12 @@ census_role(struct census *census, const struct queued_pod *pod)
     return NULL;
 }
 
-bool
-census_covers(const struct pod_usage *usage, const struct queued_pod *pod)
+/* Quota that was reserved for a pod stays its own, whatever becomes of its labels. */
+static bool
+has_reservation(const struct census *census, const struct group_member *member)
 {
-    if (usage != pod->usage) {
-        VEC_FOR_EACH (amount, &pod->usage->amounts) {
-            if (amount->value > amounts_get(&usage->amounts, amount->resource)) {
-                return false;
-            }
-        }
-    }
-    return true;
+    return census->workload->admission &&
+           (member->listed || member->pod->job.meta.created < census->workload->meta.created);
 }
 
 const char *
@@ -140,10 +135,10 @@ census_misfit(struct census *census, const struct group_member *member)
         return "it has no pod set for the pod's role";
     }
     /* A parent's template lacks what admission adds to a pod, as a Job's does. */
-    if (!census->parented && !census_covers(role->usage, pod)) {
+    if (!census->parented && !pod_usage_covers(role->usage, pod->usage)) {
         return "the pod asks for more than its pod set does";
     }
-    if (!is_gated(member) || census->parented) {
+    if (!is_gated(member) || census->parented || has_reservation(census, member)) {
         return NULL;
     }
     if (pod->total != census->size && !pod->job.prebuilt_workload) {

@@ -50,9 +50,6 @@ struct role *census_role(struct census *census, const struct queued_pod *pod);
 /* Whether the pod runs, or could without another write of ours. */
 bool census_may_run(const struct census *census, const struct group_member *member);
 
-/* Whether 'pod' asks for no more of anything than 'usage'. */
-bool census_covers(const struct pod_usage *usage, const struct queued_pod *pod);
-
 /* Why the Workload does not describe a pod that has not ended, or NULL if it does. */
 const char *census_misfit(struct census *census, const struct group_member *member);
 

@@ -31,8 +31,9 @@ role_of(const struct group_member *member)
     return queued_pod_set(member->pod)->name;
 }
 
-static void
-check_agreement(struct job *job, const struct queued_pod *leader, const struct queued_pod *pod)
+void
+draft_check_agreement(struct job *job, const struct queued_pod *leader,
+                      const struct queued_pod *pod)
 {
     const char *name = pod->job.meta.name;
     if (pod->job.meta.error && pod->group) {
@@ -75,7 +76,7 @@ gather(struct group *group, const struct census *census, struct job *job, struct
     int32_t needed = leader->fast_admission ? 1 : leader->total;
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         if (is_candidate(census, member) && roster->size < needed && !job->meta.error) {
-            check_agreement(job, leader, member->pod);
+            draft_check_agreement(job, leader, member->pod);
             enrol(roster, member, job);
         }
     }

@@ -13,4 +13,8 @@ struct draft_result {
  * draft counts, and notes in 'census' those whose text is lacking. */
 struct draft_result draft_compose(struct group *group, struct census *census, struct job *job);
 
+/* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */
+void draft_check_agreement(struct job *job, const struct queued_pod *leader,
+                           const struct queued_pod *pod);
+
 #endif

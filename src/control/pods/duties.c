@@ -67,6 +67,14 @@ errand_if_gated(const struct review *review, const struct group_member *member)
     return ERRAND_START;
 }
 
+/* A parent would only make the pod again.  And once the group is over, it is of the next run. */
+static enum errand
+errand_if_surplus(const struct census *census, const struct group_member *member)
+{
+    bool spared = (census->parented || census->over) && !census_may_run(census, member);
+    return census->managed && !spared ? ERRAND_DELETE : ERRAND_NONE;
+}
+
 static enum errand
 errand_if_misfit(struct review *review, const struct group_member *member)
 {
@@ -75,7 +83,7 @@ errand_if_misfit(struct review *review, const struct group_member *member)
         return stop(member);
     }
     if (census->named && member->pod->group && !census->n_missing && !census->parented) {
-        return ERRAND_DELETE;
+        return errand_if_surplus(census, member);
     }
     if (census->workload->admission && !review->warned) {
         review->warned = true;
@@ -84,14 +92,6 @@ errand_if_misfit(struct review *review, const struct group_member *member)
                    review->group->name, census_misfit(census, member));
     }
     return ERRAND_NONE;
-}
-
-/* A parent would only make the pod again. */
-static enum errand
-errand_if_surplus(const struct census *census, const struct group_member *member)
-{
-    bool harmless = census->parented && !census_may_run(census, member);
-    return census->managed && !harmless ? ERRAND_DELETE : ERRAND_NONE;
 }
 
 /* Of the lost pods of a role, the newest stand in for those that are missing. */
@@ -161,16 +161,22 @@ errand_for(struct review *review, const struct group_member *member)
 
 /* A gang that cannot start whole must not start in part. */
 static void
-try_roles(struct unit *unit, const struct census *census)
+try_shapes(const struct group *group, struct unit *unit)
 {
-    for (size_t i = 0; i < census->n_roles && !unit->intent->start_failure; i++) {
-        const struct queued_pod *pod = census->roles[i].first_gated;
+    struct table tried = {0};
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        const struct pod_set *set = queued_pod_set(member->pod);
+        if (member->standing != STANDING_GATED || unit->intent->start_failure ||
+            table_put(&tried, set->name, set->spec, member)) {
+            continue;
+        }
         cJSON *patch = NULL;
-        char *conflict = pod ? errands_start_patch(unit, pod, &patch) : NULL;
+        char *conflict = errands_start_patch(unit, member->pod, &patch);
         atom_set(&intent_edit(unit)->start_failure, conflict);
         json_free(patch);
         free(conflict);
     }
+    table_destroy(&tried);
 }
 
 static bool
@@ -194,7 +200,7 @@ duties_assign(struct group *group, struct census *census)
     struct unit *unit = group_unit(group);
     if (duties_may_start(unit) && !census->n_running && !census->parented &&
         !unit_missing_flavor(unit)) {
-        try_roles(unit, census);
+        try_shapes(group, unit);
     }
     group->may_start = duties_may_start(unit);
     if (census->conflict && census->n[STANDING_GATED]) {

@@ -1,5 +1,7 @@
 #include "group.h"
 
+#include <string.h>
+
 #include "../intake.h"
 #include "../kinds.h"
 #include "../metrics/record.h"
@@ -12,7 +14,10 @@
 
 #define REVIEWS_PER_TURN 1000
 
-/* A group rests this long for each pod between two reviews, some hundred times what a review takes.
+/* A pod with a shorter name has only one spelling of its Workload's. */
+#define SHORT_ENOUGH 50
+
+/* A group rests this long for each pod between two reviews, some fifty times what a review takes.
  * So a burst of changes to all its pods costs a bounded share of the CPU, whatever its size. */
 #define REST_PER_POD 20
 
@@ -132,6 +137,23 @@ group_warn(struct group *group, const struct queued_pod *pod, const char *reason
     free(note);
 }
 
+static atom_t
+spell_name(const struct queued_pod *pod, bool short_names)
+{
+    char *text =
+        job_workload_name(&pod->job, &(struct config){.short_workload_names = short_names});
+    atom_t name = atom_new(text);
+    free(text);
+    return name;
+}
+
+static bool
+is_member(const struct control *control, atom_t name, const struct queued_pod *pod)
+{
+    const struct group *group = group_find(control, pod->job.meta.namespace, name);
+    return group && table_find(&group->members, NULL, pod->job.meta.uid);
+}
+
 /* Returns a new reference, or NULL if there is no such pod to queue. */
 static atom_t
 workload_name(const struct control *control, const struct queued_pod *pod)
@@ -142,10 +164,18 @@ workload_name(const struct control *control, const struct queued_pod *pod)
     if (pod->group || pod->job.prebuilt_workload) {
         return atom_ref(str_or(pod->group, pod->job.prebuilt_workload));
     }
-    char *text = job_workload_name(&pod->job, control->config);
-    atom_t name = atom_new(text);
-    free(text);
-    return name;
+    atom_t name = spell_name(pod, control->config->short_workload_names);
+    if (strlen(str_or(pod->job.meta.name, "")) < SHORT_ENOUGH || is_member(control, name, pod)) {
+        return name;
+    }
+    /* Its Workload may have been named before ShortWorkloadNames was switched. */
+    atom_t other = spell_name(pod, !control->config->short_workload_names);
+    const struct workload *stored =
+        control_get(control, STORE_WORKLOADS, pod->job.meta.namespace, other);
+    bool is_older =
+        is_member(control, other, pod) || (stored && stored->owner.uid == pod->job.meta.uid);
+    atom_unref(is_older ? name : other);
+    return is_older ? other : name;
 }
 
 static struct group_member *

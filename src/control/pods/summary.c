@@ -165,7 +165,6 @@ needs_rewrite(const struct group *group, const struct census *census, const stru
         }
     }
     return (census->n[STANDING_MISFIT] && census->n_missing) ||
-           census->leader->pod->job.meta.error ||
            job->max_exec_seconds != census->workload->max_exec_seconds;
 }
 
@@ -181,12 +180,20 @@ lacks_pods(const struct census *census)
 
 /* Quota would sit idle if it were given to a Workload whose pods are not there to use it. */
 static void
-note_obstacle(struct job *job, struct census *census)
+note_obstacle(const struct group *group, struct census *census, struct job *job)
 {
-    if (census->workload->admission || census->parented || !census->n_missing) {
+    if (census->workload->admission || census->parented) {
         return;
     }
     const struct group_member *leader = census->leader;
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        if (member->standing == STANDING_GATED && census->n_roles) {
+            draft_check_agreement(job, leader->pod, member->pod);
+        }
+    }
+    if (!census->n_missing) {
+        return;
+    }
     if (leader && leader->standing == STANDING_MISFIT) {
         FAIL(job, "its Workload does not describe pod %s: %s", leader->pod->job.meta.name,
              census_misfit(census, leader));
@@ -216,7 +223,7 @@ describe_pods(struct group *group, struct census *census, struct job *job)
     } else if (workload) {
         job->pod_sets = workload->pod_sets;
         job->max_exec_seconds = workload->max_exec_seconds;
-        note_obstacle(job, census);
+        note_obstacle(group, census, job);
     }
     return draft;
 }
