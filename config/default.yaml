@@ -9,7 +9,10 @@ integrations:
   frameworks:
   - batch/job
   - pod
+  - deployment
+  - statefulset
   - jobset.x-k8s.io/jobset
+  - leaderworkerset.x-k8s.io/leaderworkerset
   - kubeflow.org/mpijob
   - ray.io/raycluster
   - ray.io/rayjob

@@ -78,6 +78,47 @@ webhooks:
   reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
+# Kueue leaves the queue label off a StatefulSet's template.
+- name: parented.mpod.kb.io
+  clientConfig: *pod-service
+  rules: *pod-rules
+  namespaceSelector: *job-namespaces
+  objectSelector: *unlabelled
+  matchConditions:
+  - name: of-a-queued-parent
+    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# These mark the pod templates, on every edit too.
+- name: mserving.kb.io
+  clientConfig: *job-service
+  rules: &serving-rules
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], resources: [leaderworkersets]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions: &serving-conditions
+  - name: new-or-edited
+    expression: >-
+      request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels ||
+      object.metadata.?annotations != oldObject.metadata.?annotations
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
+- name: unlabelled.mserving.kb.io
+  clientConfig: *job-service
+  rules: *serving-rules
+  namespaceSelector: *job-namespaces
+  objectSelector: *unlabelled
+  matchConditions: *serving-conditions
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions: [v1]
 - name: mclusterqueue.kb.io
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue}
@@ -199,6 +240,33 @@ webhooks:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
     - {key: kueue.x-k8s.io/managed, operator: Exists}
   matchConditions: *pod-conditions
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions: [v1]
+- name: vserving.kb.io
+  clientConfig: *job-service
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], resources: [leaderworkersets]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions:
+  - name: new-or-edited
+    expression: >-
+      request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels ||
+      object.metadata.?annotations != oldObject.metadata.?annotations
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# A Scale has no labels to select by. A StatefulSet that is resized unseen stops and queues again.
+- name: scale.vserving.kb.io
+  clientConfig:
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-apps-v1-statefulset-scale}
+  rules:
+  - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets/scale]}
+  namespaceSelector: *job-namespaces
   failurePolicy: Ignore
   timeoutSeconds: 2
   sideEffects: None

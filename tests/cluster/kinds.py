@@ -13,9 +13,11 @@ ServiceAccount = Kind("v1", "ServiceAccount")
 Deployment = Kind("apps/v1", "Deployment")
 Job = Kind("batch/v1", "Job")
 JobSet = Kind("jobset.x-k8s.io/v1alpha2", "JobSet")
+LeaderWorkerSet = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet")
 Lease = Kind("coordination.k8s.io/v1", "Lease")
 PriorityClass = Kind("scheduling.k8s.io/v1", "PriorityClass")
 RuntimeClass = Kind("node.k8s.io/v1", "RuntimeClass")
+StatefulSet = Kind("apps/v1", "StatefulSet")
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
 AdmissionCheck = Kind(_KUEUE, "AdmissionCheck")

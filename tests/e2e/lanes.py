@@ -15,10 +15,12 @@ from pathlib import Path
 import pytest
 
 from tests.cluster import cluster, jobset, programs
-from tests.cluster.kinds import ClusterQueue, ResourceFlavor, Workload
+from tests.cluster.kinds import ClusterQueue, LeaderWorkerSet, ResourceFlavor, Workload
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
+
+from .operators import install_crds
 
 BINARY = Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
 OWN_CLUSTER = {"spare_plane", "own_plane", "fault_run"}
@@ -39,6 +41,7 @@ def main_plane():
     with cluster.control_plane() as plane:
         # First, because garbage collection takes up to 30 s to learn of a new kind.
         jobset.install_crd(plane.api)
+        install_crds(plane.api, [LeaderWorkerSet])
         yield plane
 
 

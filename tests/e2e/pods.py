@@ -16,7 +16,7 @@ ADMISSION_GATE = {"name": K + "admission"}
 GATED, TERMINATING, GONE = "gated", "terminating", "gone"
 
 
-def _state(pod):
+def state_of(pod):
     if "deletionTimestamp" in pod["metadata"]:
         return TERMINATING
     gated = ADMISSION_GATE in pod["spec"].get("schedulingGates", [])
@@ -64,7 +64,7 @@ class PodTeam(TrainingTeam):
         return {key(each): each for each in self.api.items(Workload, self.name)}
 
     def pod_states(self, *names):
-        found = {pod["metadata"]["name"]: _state(pod) for pod in self.api.items(Pod, self.name)}
+        found = {pod["metadata"]["name"]: state_of(pod) for pod in self.api.items(Pod, self.name)}
         return {name: found.get(name, GONE) for name in names or found}
 
     def summary(self):
