@@ -41,6 +41,21 @@ job_webhook_is_child(const struct job_webhook *hook, const struct review *review
     return found;
 }
 
+void
+job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *review)
+{
+    struct owner_ref *owner = rc_new(sizeof *owner);
+    owner_ref_decode(owner, review->object, owner);
+    if (control_has_unseen_ancestor(hook->control, review->namespace, owner)) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field owners = field_get(&root, "metadata.ownerReferences");
+        field_fail(&owners, FIELD_FORBIDDEN,
+                   "Usher cannot tell yet whether its owner is queued; try again");
+        review_warn(review, "Usher has not seen its owner, or that one's");
+    }
+    rc_unref(owner);
+}
+
 struct job_setting
 job_webhook_setting(const struct job_webhook *hook, const char *namespace)
 {

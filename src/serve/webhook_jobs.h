@@ -22,6 +22,11 @@ struct job_setting job_webhook_setting(const struct job_webhook *hook, const cha
 /* Whether the object belongs to a queued job. */
 bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);
 
+/* Refuses the object if that cannot be told yet.  A job can be taken in later, but a pod that is
+ * let through can never be gated.  A warning earns it a second look; then its controller tries
+ * again. */
+void job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *review);
+
 /* For an object whose 'kind' is off, or NULL if it is unknown: it would run at once, outside the
  * quota that its user asked for. */
 void job_webhook_refuse_label(struct review *review, const struct job_kind *kind);

@@ -13,7 +13,13 @@ is_labelled(const cJSON *object)
 static bool
 is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    if (parent_is_part(kind, review->object) || job_webhook_is_child(hook, review)) {
+    if (parent_is_part(kind, review->object)) {
+        return false;
+    }
+    if (job_webhook_is_child(hook, review)) {
+        if (!review->old && is_labelled(review->object)) {
+            job_webhook_require_seen_owner(hook, review);
+        }
         return false;
     }
     bool enabled = config_has_framework(hook->config, kind->framework);

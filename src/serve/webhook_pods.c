@@ -17,23 +17,6 @@ is_paid_for(const struct job_webhook *hook, const struct review *review)
     return pod_is_of_started_job(review->object) || job_webhook_is_child(hook, review);
 }
 
-/* A job can be taken in later, but a pod that is let through can never be gated.  The warning earns
- * the request a second look, and after that its controller tries again. */
-static void
-refuse_if_owner_is_unseen(const struct job_webhook *hook, struct review *review)
-{
-    struct owner_ref *owner = rc_new(sizeof *owner);
-    owner_ref_decode(owner, review->object, owner);
-    if (control_has_unseen_ancestor(hook->control, review->namespace, owner)) {
-        struct field root = field_root(review->object, &review->errors);
-        struct field owners = field_get(&root, "metadata.ownerReferences");
-        field_fail(&owners, FIELD_FORBIDDEN,
-                   "Usher cannot tell yet whether the pod's owner is queued; try again");
-        review_warn(review, "Usher has not seen the pod's owner, or that one's");
-    }
-    rc_unref(owner);
-}
-
 static bool
 needs_queue(const struct job_webhook *hook, struct review *review,
             const struct job_setting *setting)
@@ -50,7 +33,7 @@ needs_queue(const struct job_webhook *hook, struct review *review,
           (capturable && (setting->has_default_queue || setting->manages_unlabelled)))) {
         return false;
     }
-    refuse_if_owner_is_unseen(hook, review);
+    job_webhook_require_seen_owner(hook, review);
     return !job_webhook_is_child(hook, review);
 }
 

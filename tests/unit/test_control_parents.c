@@ -181,6 +181,21 @@ TEST(a_workload_under_the_older_name_is_kept)
     close_cluster();
 }
 
+TEST(a_workload_outlasts_a_switch_to_short_names)
+{
+    open_cluster(QUOTA);
+    declare(sets, "a-name-that-is-long-enough-to-be-cut-once-names-are-short", 2, "low");
+    settle();
+    crash();
+    n_writes = 0;
+    config.short_workload_names = true;
+    boot();
+    settle();
+    assert_int_equal(n_writes, 0);
+    assert_int_equal(charge_of(only_workload()), 2);
+    close_cluster();
+}
+
 TEST(a_surge_has_a_workload_while_it_lasts)
 {
     open_cluster(QUOTA);
@@ -286,6 +301,7 @@ main(void)
         SAMPLE_TEST(at_zero_a_statefulset_keeps_its_workload_and_no_quota),
         SAMPLE_TEST(a_new_image_and_a_restart_cost_no_write),
         SAMPLE_TEST(a_workload_under_the_older_name_is_kept),
+        SAMPLE_TEST(a_workload_outlasts_a_switch_to_short_names),
         SAMPLE_TEST(a_surge_has_a_workload_while_it_lasts),
         SAMPLE_TEST(a_pod_that_was_given_to_a_namesake_of_its_parent_is_made_anew),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),

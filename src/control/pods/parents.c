@@ -17,27 +17,34 @@ control_parent(const struct control *control, const struct job_kind *kind, const
     return is_queued(parent) ? parent : NULL;
 }
 
-static struct group *
-find_own_group(const struct control *control, const struct parent *parent, const char *name)
+/* Returns 'name' if the parent has a group by it.  Otherwise frees it, and returns NULL. */
+static char *
+if_in_use(const struct control *control, const struct parent *parent, char *name)
 {
-    atom_t uid = parent->job.meta.uid;
-    struct group *group = group_find(control, parent->job.meta.namespace, atom_find(name));
-    bool own = group && (group->parent ? group->parent->job.meta.uid : group->other_owner) == uid;
-    return own ? group : NULL;
+    const struct meta *meta = &parent->job.meta;
+    const struct group *group = group_find(control, meta->namespace, atom_find(name));
+    if (group && (group->parent ? group->parent->job.meta.uid : group->other_owner) == meta->uid) {
+        return name;
+    }
+    free(name);
+    return NULL;
 }
 
+/* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue. */
 char *
 control_parent_workload(const struct control *control, const struct parent *parent, int32_t index)
 {
-    char *name = parent_workload_name(parent, index, control->config);
-    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET) &&
-        !find_own_group(control, parent, name)) {
-        char *old = parent_old_workload_name(parent, control->config);
-        bool in_use = find_own_group(control, parent, old) != NULL;
-        free(in_use ? name : old);
-        name = in_use ? old : name;
+    const struct config *config = control->config;
+    struct config switched = *config;
+    switched.short_workload_names = !config->short_workload_names;
+    char *name = if_in_use(control, parent, parent_workload_name(parent, index, config));
+    if (!name) {
+        name = if_in_use(control, parent, parent_workload_name(parent, index, &switched));
     }
-    return name;
+    if (!name && parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
+        name = if_in_use(control, parent, parent_old_workload_name(parent, config));
+    }
+    return name ? name : parent_workload_name(parent, index, config);
 }
 
 static struct group *
