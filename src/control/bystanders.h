@@ -11,14 +11,14 @@
 struct bystanders;
 
 struct bystanders *bystanders_create(struct sched *sched, const struct config *config);
-void bystanders_destroy(struct bystanders *bystanders);
+void bystanders_destroy(struct bystanders *all);
 
 /* Counts 'pod' against its node and returns true; or, if it is of a Workload, forgets it. */
-bool bystanders_take(struct bystanders *bystanders, const cJSON *pod);
-void bystanders_forget(struct bystanders *bystanders, const cJSON *pod);
+bool bystanders_take(struct bystanders *all, const cJSON *pod);
+void bystanders_forget(struct bystanders *all, const cJSON *pod);
 
 /* The second forgets the pods that were not taken again since the first. */
-void bystanders_begin_list(struct bystanders *bystanders);
-void bystanders_end_list(struct bystanders *bystanders);
+void bystanders_begin_list(struct bystanders *all);
+void bystanders_end_list(struct bystanders *all);
 
 #endif

@@ -207,21 +207,21 @@ pods_compose_workload(const struct job *job, const struct pod_role *roles, size_
                       const struct config *config)
 {
     cJSON *texts = json_new_array();
-    struct job_template templates[MAX_POD_SETS];
+    job_template_vec templates = {0};
     struct pod_set sets[MAX_POD_SETS];
     for (size_t i = 0; i < n; i++) {
         cJSON *template = json_add_object(texts, NULL);
         json_add(template, "spec", json_copy(json_get(roles[i].object, "spec")));
         json_remove(json_edit(template, "spec"), "schedulingGates");
-        templates[i] = (struct job_template){.template = template};
+        VEC_PUSH(&templates, (struct job_template){.template = template});
         sets[i] = *queued_pod_set(roles[i].pod);
         sets[i].count = roles[i].count;
     }
     struct pod_sets pod_sets = {.items = sets, .n = n};
     struct job whole = *job;
     whole.pod_sets = &pod_sets;
-    cJSON *workload = job_compose_from(&whole, roles[0].object,
-                                       &(job_template_vec){.items = templates, .n = n}, config);
+    cJSON *workload = job_compose_from(&whole, roles[0].object, &templates, config);
+    VEC_DESTROY(&templates);
     json_free(texts);
     if (job->kind == &pod_group_kind) {
         make_group_workload(workload, job->meta.name);

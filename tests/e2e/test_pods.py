@@ -136,6 +136,10 @@ def test_a_pod_cannot_slip_out_of_its_quota(team):
     with pytest.raises(ApiError, match="cannot wait if it is bound"):
         team.launch("bound", pod={"nodeName": "worker"})
 
+    as_if_started = {"annotations": {K + "workload": team.workload("runs")["metadata"]["name"]}}
+    team.edit_pod("waits", metadata=as_if_started, spec={"schedulingGates": None})
+    team.expect_pods(waits=GONE, runs="Running")
+
 
 @pytest.mark.since("1.33")
 def test_a_running_pod_may_shrink_but_not_grow(team):

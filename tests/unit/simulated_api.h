@@ -389,7 +389,7 @@ advance(size_t index)
 /* No events, and no forecasts. */
 
 struct offload *
-offload_start(struct loop *on, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
+offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
               void *aux)
 {
     return NULL;

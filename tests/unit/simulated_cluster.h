@@ -142,8 +142,7 @@ static int64_t
 count_running(const char *workload)
 {
     int64_t n = 0;
-    FOR_EACH(pod, "pods")
-    {
+    FOR_EACH (pod, "pods") {
         n += can_run(pod->object) &&
              (!workload || str_equal(meta_annotation(pod->object, ANNOTATION_WORKLOAD), workload));
     }
@@ -154,8 +153,7 @@ static int64_t
 total_charge(void)
 {
     int64_t charged = 0;
-    FOR_EACH(workload, "workloads")
-    {
+    FOR_EACH (workload, "workloads") {
         charged += charge_of(workload->object);
     }
     return charged;
@@ -165,8 +163,7 @@ static void
 check_laws(void)
 {
     int64_t covered = 0;
-    FOR_EACH(workload, "workloads")
-    {
+    FOR_EACH (workload, "workloads") {
         if (has_condition(workload->object, "Finished")) {
             continue;
         }
@@ -212,8 +209,7 @@ static size_t
 count(const char *plural)
 {
     size_t n = 0;
-    FOR_EACH(entry, plural)
-    {
+    FOR_EACH (entry, plural) {
         n++;
     }
     return n;
@@ -267,8 +263,7 @@ close_cluster(void)
 static void
 delete_all(const char *plural)
 {
-    FOR_EACH(entry, plural)
-    {
+    FOR_EACH (entry, plural) {
         delete_object(entry);
     }
 }

@@ -103,8 +103,7 @@ only_workload(void)
 {
     const cJSON *found = NULL;
     assert_int_equal(count("workloads"), 1);
-    FOR_EACH(workload, "workloads")
-    {
+    FOR_EACH (workload, "workloads") {
         found = workload->object;
     }
     return found;
@@ -222,8 +221,7 @@ TEST(a_pod_that_was_given_to_a_namesake_of_its_parent_is_made_anew)
     keep_all_pods();
     crash();
     delete_all("workloads");
-    FOR_EACH(workload, "workloads")
-    {
+    FOR_EACH (workload, "workloads") {
         json_remove(json_edit(workload->object, "metadata"), "finalizers");
         commit(workload);
     }

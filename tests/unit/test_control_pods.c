@@ -159,8 +159,7 @@ TEST(what_another_manager_left_is_finalized)
     settle();
     assert_int_equal(count("pods"), 2);
     assert_int_equal(count("workloads"), 0);
-    FOR_EACH(pod, "pods")
-    {
+    FOR_EACH (pod, "pods") {
         assert_null(json_first(json_get(pod->object, "metadata.finalizers")));
     }
     close_cluster();
@@ -195,8 +194,7 @@ TEST(a_group_starts_no_pod_if_one_contradicts_its_flavor)
     edit("pods", "p2", "{spec: {nodeSelector: {pool: b}}}");
     settle();
     assert_true(has_condition(get("workloads", "g"), "Finished"));
-    FOR_EACH(pod, "pods")
-    {
+    FOR_EACH (pod, "pods") {
         assert_true(pod_has_gate(pod->object, GATE_ADMISSION));
     }
     assert_int_equal(count("pods"), 3);
@@ -285,6 +283,44 @@ TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated)
     close_cluster();
 }
 
+/* Plays until a request about a pod has been sent, and takes that one off the wire. */
+static struct flight *
+intercept_pod_request(void)
+{
+    for (size_t steps = 0;; steps++) {
+        assert_in_range(steps, 0, MAX_STEPS);
+        VEC_FOR_EACH (informer, &informers) {
+            watch_until(*informer, journal.n);
+        }
+        turn();
+        if (!list_is_empty(&queue)) {
+            send_next();
+        }
+        if (flights.n && strstr(flights.items[0]->request.path.data, "/pods/")) {
+            return flights.items[--flights.n];
+        }
+        while (flights.n) {
+            advance(0);
+        }
+    }
+}
+
+TEST(a_start_that_may_still_land_keeps_its_quota)
+{
+    open_cluster(QUOTA);
+    settle();
+    launch_group("g", "p", 1, "low");
+    struct flight *start = intercept_pod_request();
+    edit("workloads", "g", "{spec: {active: false}}");
+    settle();
+    assert_int_equal(total_charge(), 1);
+    VEC_PUSH(&flights, start);
+    settle();
+    assert_true(is_deleting(get("pods", "p0")));
+    assert_int_equal(total_charge(), 0);
+    close_cluster();
+}
+
 /* Each of four groups has a size and a priority of its own. */
 static void
 act_as_user(size_t serial)
@@ -321,8 +357,7 @@ TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind)
             }
         }
         settle();
-        FOR_EACH(workload, "workloads")
-        {
+        FOR_EACH (workload, "workloads") {
             const cJSON *object = workload->object;
             if (!has_condition(object, "WaitingForReplacementPods")) {
                 assert_int_equal(count_running(json_string(object, "metadata.name")),
@@ -364,6 +399,7 @@ main(void)
         SAMPLE_TEST(the_next_run_of_a_group_may_come_before_the_last_is_seen_to_finish),
         SAMPLE_TEST(a_pod_keeps_its_workload_when_short_names_are_switched_on),
         SAMPLE_TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated),
+        SAMPLE_TEST(a_start_that_may_still_land_keeps_its_quota),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

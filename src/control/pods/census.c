@@ -74,7 +74,7 @@ static bool
 goes_with_workload(const struct census *census, const struct group_member *member)
 {
     const struct meta *pod = &member->pod->job.meta;
-    return census->deleted && !census->finished && !pod->deleting &&
+    return census->workload && census->deleted && !census->finished && !pod->deleting &&
            (member->listed || !is_gated(member) ||
             (census->named && pod->created < census->workload->extras->deleted_at));
 }
