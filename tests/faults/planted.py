@@ -65,8 +65,9 @@ BUGS = [
     Bug("starts-before-storing", "control/plan.c",
         "    if (must_stop(unit)) {",
         "    if (unit->job && unit->job->suspended && unit->workload &&"
-        " !unit->workload->admission && unit->intent->admission) {\n"
-        "        RC_SET(((struct workload *) unit->workload)->admission, unit->intent->admission);\n"
+        " !unit_is(unit, WORKLOAD_ADMITTED) && unit->intent->admission) {\n"
+        "        RC_SET(((struct workload *) unit->workload)->admission,"
+        " unit->intent->admission);\n"
         "        return take(&step_start, KUBE_URGENT);\n"
         "    }\n    if (must_stop(unit)) {",
         OBSERVER, "law 2, .* no stored admission"),
