@@ -1,4 +1,6 @@
 /* usher cleanup: once Usher is gone, removes what would wait for it for ever. */
+#include <string.h>
+
 #include "remote.h"
 #include "usher/model/names.h"
 
@@ -7,9 +9,9 @@
 #define PAGE_SIZE "200"
 #define MAX_PASSES 5
 
-#define WEBHOOKS "kueue-mutating-webhook-configuration"
 #define WEBHOOKS_PATH                                                                              \
-    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/" WEBHOOKS
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/"                         \
+    "kueue-mutating-webhook-configuration"
 #define DEFINITIONS_PATH "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 
 static const struct flag flags[] = {REMOTE_FLAGS_WITH(NULL)};
@@ -207,14 +209,42 @@ clean_own_kind(struct remote *remote, const char *plural)
     return status;
 }
 
+/* Whether the object at 'path', which is part of an install, is known not to exist. */
+static bool
+is_gone(struct remote *remote, const char *path)
+{
+    if (succeeds(remote, KUBE_GET, path, NULL)) {
+        remote_set_error(
+            remote, "Usher or Kueue is still installed, since %s exists; remove the install first",
+            strrchr(path, '/') + 1);
+    }
+    return remote->status == 404;
+}
+
+/* This finds a Kueue whose objects have other names, as its chart can give them. */
+static bool
+converter_is_gone(struct remote *remote)
+{
+    static const struct kube_resource services = {"", "v1", "services", "Service"};
+    cJSON *definition =
+        remote_call(remote, KUBE_GET, DEFINITIONS_PATH "workloads." KUEUE_GROUP, NULL);
+    const cJSON *service = json_get(definition, "spec.conversion.webhook.clientConfig.service");
+    bool gone = definition || remote->status == 404;
+    if (service) {
+        struct buf path = {0};
+        kube_path(&services, json_string(service, "namespace"), json_string(service, "name"), NULL,
+                  &path);
+        gone = is_gone(remote, buf_string(&path));
+        buf_destroy(&path);
+    }
+    json_free(definition);
+    return gone;
+}
+
 static int
 clean_up(struct remote *remote, const char *const *values UNUSED)
 {
-    if (succeeds(remote, KUBE_GET, WEBHOOKS_PATH, NULL)) {
-        remote_set_error(remote, "Usher or Kueue is still installed, since " WEBHOOKS
-                                 " exists; remove the install first");
-    }
-    if (remote->status != 404) {
+    if (!is_gone(remote, WEBHOOKS_PATH) || !converter_is_gone(remote)) {
         return remote_fail(remote);
     }
     int status = EXIT_SUCCESS;

@@ -31,7 +31,7 @@ from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .installation import WEBHOOK_KINDS, ConfigMap, Definition, Installation
+from .installation import WEBHOOK_KINDS, ConfigMap, Definition, Installation, Service
 from .shipping import CHART, chart, helm, kustomize, of_kind, run
 from .team import FINISHED, IN_USE, QUEUE, RUNNING, WAITING, K, Team, container
 
@@ -189,8 +189,13 @@ def test_on_openshift_only_labelled_namespaces_are_managed(admin, binary):
     assert not outside.workloads()
     assert not outside.job("job")["spec"]["suspend"]
 
+    # An upgrade that forgets the overlay must not widen that.
+    error = admin.run("make", "deploy", "IMAGE=next", succeeds=False)
+    assert "managedJobsNamespaceSelector" in error
+    assert "REPLACE_CONFIG" in error
 
-def test_deploy_wants_an_image_and_leaves_kueues_crds_alone(admin):
+
+def test_deploy_wants_an_image_and_no_command_harms_an_install_of_kueue(admin, binary):
     assert "IMAGE=" in admin.run("make", "deploy", succeeds=False)
     theirs = schemaless_crd("kueue.x-k8s.io", "Workload")
     theirs["metadata"]["annotations"] = {
@@ -198,11 +203,25 @@ def test_deploy_wants_an_image_and_leaves_kueues_crds_alone(admin):
         "meta.helm.sh/release-name": "kueue",
         "meta.helm.sh/release-namespace": NAMESPACE,
     }
+    converter = {"namespace": "default", "name": "other-prefix"}
+    webhook = {"conversionReviewVersions": ["v1"], "clientConfig": {"service": converter}}
+    theirs["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
+    admin.api.apply(Service(**converter, spec={"type": "ExternalName", "externalName": LOOPBACK}))
     admin.api.create(theirs)
+    assert "other-prefix exists" in admin.run(binary, "cleanup", succeeds=False)
     assert "deploy/no-crds" in admin.run("make", "deploy", f"IMAGE={IMAGE}", succeeds=False)
     over_kueue = ["template", "kueue", CHART, "-n", NAMESPACE, "--dry-run=server"]
     assert "Helm would delete them" in admin.helm(*over_kueue, succeeds=False)
     assert not admin.api.items(Deployment)
+
+    (kueue,) = of_kind(kustomize("default"), "Deployment")
+    kueue["spec"]["template"]["spec"]["containers"][0]["args"] = ["--config=kueue.yaml"]
+    admin.api.apply(Namespace(NAMESPACE))
+    admin.api.create(kueue)
+    try:
+        assert "does not run Usher" in admin.run("scripts/undeploy", succeeds=False)
+    finally:
+        admin.api.delete(kueue)
 
 
 # With Usher down.
@@ -378,7 +397,12 @@ def test_undeploy_keeps_queues_and_history_and_leaves_nothing_that_waits_for_ush
     assert "still installed" in admin.run(binary, "cleanup", succeeds=False)
     assert replica.terminate() == 0
 
-    admin.run("scripts/undeploy")
+    # The cluster is named by kubectl's flag alone.
+    flagged = {
+        "KUBECTL": f"kubectl --kubeconfig={admin.plane.kubeconfig}",
+        "KUBECONFIG": os.devnull,
+    }
+    run("scripts/undeploy", variables=admin.variables | flagged)
     expect_removed(admin, team, guarded)
     assert admin.api.get(history)
     assert "finalizer" not in admin.run("scripts/undeploy")

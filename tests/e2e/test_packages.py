@@ -149,6 +149,7 @@ def test_cert_manager_issues_what_the_pod_mounts_and_every_caller_gets_its_ca():
         ("leaderElection: {leaderElect: false}", "set controllerManager.replicas to 1"),
         ("internalCertManagement: {enable: false}", "set enableCertManager"),
         ("namespace: elsewhere", "must be the release's"),
+        ("internalCertManagement: {webhookSecretName: mine}", "must be kueue-webhook-server-cert"),
         ("a: [", "is not YAML"),
     ],
 )

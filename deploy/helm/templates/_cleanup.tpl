@@ -31,6 +31,9 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, patch]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

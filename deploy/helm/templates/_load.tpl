@@ -53,13 +53,22 @@
   {{- if and (not .values.enableCertManager) (eq (toString (.config.internalCertManagement).enable) "false") }}
     {{- fail "with internalCertManagement off nothing would make a certificate: set enableCertManager" }}
   {{- end }}
+  {{- range $key, $name := dict "webhookServiceName" "kueue-webhook-service" "webhookSecretName" "kueue-webhook-server-cert" }}
+    {{- if ne (get ($.config.internalCertManagement | default dict) $key | default $name) $name }}
+      {{- fail (printf "internalCertManagement.%s must be %s, as the chart names it" $key $name) }}
+    {{- end }}
+  {{- end }}
 
-  {{- $stored := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "workloads.kueue.x-k8s.io" }}
-  {{- $annotations := ($stored.metadata).annotations | default dict }}
-  {{- if and (eq (get $annotations "meta.helm.sh/release-name") $release.Name)
-             (eq (get $annotations "meta.helm.sh/release-namespace") $release.Namespace)
-             (ne (get $annotations "helm.sh/resource-policy") "keep") }}
-    {{- fail "this release owns Kueue's CRDs, and Helm would delete them with every Workload: first annotate each with helm.sh/resource-policy=keep" }}
+  {{- range list "admissionchecks" "clusterqueues" "cohorts" "localqueues" "multikueueclusters" "multikueueconfigs"
+                 "provisioningrequestconfigs" "resourceflavors" "topologies" "workloadpriorityclasses" "workloads" }}
+    {{- $name := printf "%s.kueue.x-k8s.io" . }}
+    {{- $stored := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
+    {{- $annotations := ($stored.metadata).annotations | default dict }}
+    {{- if and (eq (get $annotations "meta.helm.sh/release-name") $release.Name)
+               (eq (get $annotations "meta.helm.sh/release-namespace") $release.Namespace)
+               (ne (get $annotations "helm.sh/resource-policy") "keep") }}
+      {{- fail (printf "this release owns Kueue's CRDs, and Helm would delete them with their objects: first annotate %s with helm.sh/resource-policy=keep" $name) }}
+    {{- end }}
   {{- end }}
 {{- end }}
 
