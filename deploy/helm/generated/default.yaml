@@ -4589,6 +4589,55 @@ metadata:
   labels:
     app.kubernetes.io/name: kueue
     rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+  name: kueue-leaderworkerset-editor-role
+rules:
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.kueue.x-k8s.io/batch-user: "true"
+  name: kueue-leaderworkerset-viewer-role
+rules:
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: kueue
+    rbac.kueue.x-k8s.io/batch-admin: "true"
   name: kueue-localqueue-editor-role
 rules:
 - apiGroups:
@@ -4778,6 +4827,21 @@ rules:
   - appwrappers/finalizers
   verbs:
   - update
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - statefulsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - apiextensions.k8s.io
   resources:
@@ -5542,7 +5606,10 @@ data:
       frameworks:
       - batch/job
       - pod
+      - deployment
+      - statefulset
       - jobset.x-k8s.io/jobset
+      - leaderworkerset.x-k8s.io/leaderworkerset
       - kubeflow.org/mpijob
       - ray.io/raycluster
       - ray.io/rayjob
@@ -6178,6 +6245,134 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /mutate--v1-pod
+  failurePolicy: Fail
+  matchConditions:
+  - expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
+    name: of-a-queued-parent
+  name: parented.mpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-job
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations
+      != oldObject.metadata.?annotations
+    name: new-or-edited
+  name: mserving.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - leaderworkersets
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-job
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations
+      != oldObject.metadata.?annotations
+    name: new-or-edited
+  name: unlabelled.mserving.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - leaderworkersets
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue
   failurePolicy: Fail
   name: mclusterqueue.kb.io
@@ -6459,8 +6654,9 @@ webhooks:
   - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
       && !object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue() :
       request.userInfo.username != ''system:serviceaccount:kueue-system:kueue-controller-manager''
-      && (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [[object.metadata,
-      oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
+      && (request.?subResource.orValue('''') == ''resize'' || object.spec.?schedulingGates
+      != oldObject.spec.?schedulingGates || [[object.metadata, oldObject.metadata],
+      [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
       k.startsWith(''kueue.x-k8s.io/'') && m[0].labels[?k] != m[1].?labels[?k]) ||
       m[0].?annotations.orValue({}).exists(k, (k.startsWith(''kueue.x-k8s.io/'') ||
       k.startsWith(''usher/'')) && m[0].annotations[?k] != m[1].?annotations[?k])))'
@@ -6487,6 +6683,7 @@ webhooks:
     - UPDATE
     resources:
     - pods
+    - pods/resize
   sideEffects: None
 - admissionReviewVersions:
   - v1
@@ -6500,8 +6697,9 @@ webhooks:
   - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
       && !object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue() :
       request.userInfo.username != ''system:serviceaccount:kueue-system:kueue-controller-manager''
-      && (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [[object.metadata,
-      oldObject.metadata], [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
+      && (request.?subResource.orValue('''') == ''resize'' || object.spec.?schedulingGates
+      != oldObject.spec.?schedulingGates || [[object.metadata, oldObject.metadata],
+      [oldObject.metadata, object.metadata]].exists(m, m[0].?labels.orValue({}).exists(k,
       k.startsWith(''kueue.x-k8s.io/'') && m[0].labels[?k] != m[1].?labels[?k]) ||
       m[0].?annotations.orValue({}).exists(k, (k.startsWith(''kueue.x-k8s.io/'') ||
       k.startsWith(''usher/'')) && m[0].annotations[?k] != m[1].?annotations[?k])))'
@@ -6529,6 +6727,79 @@ webhooks:
     - UPDATE
     resources:
     - pods
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-job
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
+      object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations
+      != oldObject.metadata.?annotations
+    name: new-or-edited
+  name: vserving.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - leaderworkersets
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-apps-v1-statefulset-scale
+  failurePolicy: Ignore
+  name: scale.vserving.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets/scale
   sideEffects: None
   timeoutSeconds: 2
 - admissionReviewVersions:
