@@ -15,6 +15,8 @@
 /* After a forecast there is none for so many times its CPU time, which makes it 2.5% of a core. */
 #define REST_FACTOR 40
 #define MIN_REST USEC_SECOND
+/* While nothing changes, 0.02%. */
+#define IDLE_REST_FACTOR 5000
 
 /* Changes come in bursts, and most new jobs start before an estimate would be of use. */
 #define SETTLING_TIME (250 * USEC_MS)
@@ -154,6 +156,7 @@ schedule(struct estimates *estimates)
         /* An estimate that keeps slipping while nothing happens is renewed ever more rarely. */
         delay = MAX(estimates->result->first_start - clock_wall(), 0) + MIN_REST;
         delay = MAX(delay, (now - estimates->changed_at) / 4);
+        delay = MAX(delay, IDLE_REST_FACTOR * estimates->result->cpu_time);
     }
     timer_start(estimates->control->loop, &estimates->timer,
                 MAX(delay, estimates->rest_until - now));
