@@ -14,7 +14,14 @@ from tests.cluster import cluster, jobset
 from tests.cluster.api import Api, Kind, is_true, object_path
 from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.fragile import FragilePlane
-from tests.cluster.kinds import ClusterQueue, ResourceFlavor
+from tests.cluster.kinds import (
+    ClusterQueue,
+    Deployment,
+    LeaderWorkerSet,
+    Pod,
+    ResourceFlavor,
+    StatefulSet,
+)
 from tests.cluster.nodes import timestamp
 from tests.cluster.process import Process
 from tests.cluster.usher import ROOT, Usher
@@ -28,7 +35,9 @@ from .incumbents import (
     mark_preempted,
     route_conversion,
 )
-from .pods import GATED, PodTeam
+from .operators import install_crds
+from .pods import GATED
+from .serving import ServingTeam
 from .sites import ACCOUNT, LEASE, Definition, expect_log
 from .team import GPU, RUNNING, WAITING, K, evictions, group
 from .training import HOST, NOBODY, RACK, REQUIRED
@@ -89,6 +98,7 @@ def own_stage(binary):
         plane = stack.enter_context(contextlib.closing(FragilePlane()))
         plane.start()
         jobset.install_crd(plane.api)
+        install_crds(plane.api, [LeaderWorkerSet])
         stage = Stage(plane, binary)
         stage.nodes = stack.enter_context(cluster.workers(plane))
         stack.enter_context(contextlib.closing(jobset.JobSetOperator(plane.api)))
@@ -110,7 +120,7 @@ def stage(own_stage):
 @pytest.fixture
 def team(stage):
     """Has the queues `main` and `second`, of one CPU each, and `racks`, of two nodes."""
-    with contextlib.closing(PodTeam(stage.api, stage.nodes)) as team:
+    with contextlib.closing(ServingTeam(stage.api, stage.nodes)) as team:
         team.plain = stage.api.get(ResourceFlavor(team.flavor(nodeLabels={HOST: "worker"})))
         team.racked = stage.api.get(ResourceFlavor(team.topology_flavor()))
         for host in HOSTS:
@@ -249,6 +259,30 @@ def test_kueue_takes_back_what_usher_started_and_can_evict_it(stage, team):
         expect_restored(team, name)
     stage.kueue.run(team, "waiting", team.plain)
     team.expect(waiting=RUNNING)
+
+
+@pytest.mark.skipif("KUEUE_BINARY" not in os.environ, reason="needs the real Kueue")
+def test_servers_keep_their_pods_and_their_workloads(stage, team):
+    def identities():
+        objects = team.api.items(Pod, team.name) + list(team.workloads().values())
+        return {each["metadata"]["uid"] for each in objects}
+
+    team.set_quota(ClusterQueue(team.unique("main")), {"cpu": 5})
+    web, db = team.serve(Deployment, "web", 1), team.serve(StatefulSet, "db", 2)
+    llm = team.serve_groups("llm", 1, 2, leader={"cpu": 1})
+    for parent, pods in ((web, 1), (db, 2), (llm, 2)):
+        team.expect_replicas(parent, Running=pods)
+    before = identities()
+
+    stage.take_over()
+    team.api.patch(db, {"metadata": {"annotations": {"usher/expected-runtime": "1h"}}})
+    team.settle()
+    assert identities() == before
+    team.delete_pod("db-1", gracePeriodSeconds=0)
+    team.delete_pod("llm-0-1", gracePeriodSeconds=0)
+    team.expect_replicas(db, Running=2)
+    team.expect_replicas(llm, Running=2)
+    team.expect_workloads(admitted=3)
 
 
 @pytest.mark.skipif("KUEUE_BINARY" not in os.environ, reason="needs the real Kueue")
