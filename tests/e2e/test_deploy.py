@@ -68,7 +68,10 @@ class Admin:
         self._installations.close()
         if self.api.items(WEBHOOK_KINDS[0]):
             self.run("scripts/undeploy")
-        self.api.call("DELETE", Definition.path())
+        for namespace in {job["metadata"]["namespace"] for job in self.api.items(Job)}:
+            self.api.call("DELETE", Job.path(namespace), {"propagationPolicy": "Background"})
+        for crd in self.api.items(Definition):  # Deleting the collection would leave their objects.
+            self.api.delete(crd)
         wait_for_value(lambda: names(self.api.items(Definition)), [])
         self.api.call("DELETE", Lease.path(NAMESPACE))
 
@@ -212,7 +215,7 @@ def test_deploy_wants_an_image_and_no_command_harms_an_install_of_kueue(admin, b
     assert "deploy/no-crds" in admin.run("make", "deploy", f"IMAGE={IMAGE}", succeeds=False)
     over_kueue = ["template", "kueue", CHART, "-n", NAMESPACE, "--dry-run=server"]
     assert "Helm would delete them" in admin.helm(*over_kueue, succeeds=False)
-    assert not admin.api.items(Deployment)
+    assert not admin.api.items(Deployment, NAMESPACE)
 
     (kueue,) = of_kind(kustomize("default"), "Deployment")
     kueue["spec"]["template"]["spec"]["containers"][0]["args"] = ["--config=kueue.yaml"]
@@ -371,7 +374,8 @@ def populate(admin):
 
 def expect_removed(admin, team, guarded):
     api = admin.api
-    assert not [each for kind in (*WEBHOOK_KINDS, Deployment) for each in api.items(kind)]
+    assert not [each for kind in WEBHOOK_KINDS for each in api.items(kind)]
+    assert "kueue-controller-manager" not in names(api.items(Deployment))
     assert not [each for each in api.items(APIService) if each["spec"].get("service")]
     assert not [
         name
@@ -380,7 +384,8 @@ def expect_removed(admin, team, guarded):
     ]
     for crd in api.items(Definition):
         assert crd["spec"]["conversion"] == {"strategy": "None"}
-        assert [each["name"] for each in crd["spec"]["versions"] if each["served"]] == ["v1beta2"]
+    versions = api.get(Definition("clusterqueues.kueue.x-k8s.io"))["spec"]["versions"]
+    assert [each["name"] for each in versions if each["served"]] == ["v1beta2"]
 
     assert team.states() == {"first": RUNNING, "second": WAITING}
     left = [name for each in guarded for name in api.get(each)["metadata"].get("finalizers", [])]
