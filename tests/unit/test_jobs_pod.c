@@ -181,19 +181,20 @@ TEST(a_new_pod_must_make_sense)
 
 TEST(an_update_cannot_take_a_pod_out_of_its_terms)
 {
-    VALIDATION_EXPECT(validate,
-                      {POD(LABEL_QUEUE_NAME ": r, " LABEL_MANAGED ": 'true'", "", GATES), NULL,
-                       POD(QUEUED, "", GATES)},
-                      {POD(QUEUED, ANNOTATION_WORKLOAD ": w", ""), NULL, POD(QUEUED, "", GATES)},
-                      {POD(QUEUED, "", ""), "once the pod has quota", POD(QUEUED, "", GATES)},
-                      {POD(LABEL_QUEUE_NAME ": r, " LABEL_MANAGED ": 'true'", "", ""),
-                       "has started", POD(QUEUED, "", "")},
-                      {POD(LABEL_QUEUE_NAME ": q", "", ""), "is queued", POD(QUEUED, "", "")},
-                      {POD(QUEUED, "", "overhead: {cpu: 1}"), "outgrow its quota", POD(QUEUED, "", "")},
+    VALIDATION_EXPECT(
+        validate,
+        {POD(LABEL_QUEUE_NAME ": r, " LABEL_MANAGED ": 'true'", "", GATES), NULL,
+         POD(QUEUED, "", GATES)},
+        {POD(QUEUED, ANNOTATION_WORKLOAD ": w", ""), NULL, POD(QUEUED, "", GATES)},
+        {POD(QUEUED, "", ""), "once the pod has quota", POD(QUEUED, "", GATES)},
+        {POD(LABEL_QUEUE_NAME ": r, " LABEL_MANAGED ": 'true'", "", ""), "has started",
+         POD(QUEUED, "", "")},
+        {POD(LABEL_QUEUE_NAME ": q", "", ""), "is queued", POD(QUEUED, "", "")},
+        {POD(QUEUED, "", "overhead: {cpu: 1}"), "outgrow its quota", POD(QUEUED, "", "")},
         {POD(QUEUED, "", ""), NULL, POD(QUEUED, "", "overhead: {cpu: 1}")},
         {POD(IN_GROUP, OF_TWO, GATES), "is queued", POD(QUEUED, "", GATES)},
-                      {POD(IN_GROUP, OF_TWO, GATES), "can't be converted",
-                       POD(IN_GROUP, OF_TWO ", " ANNOTATION_RETRIABLE ": 'false'", GATES)});
+        {POD(IN_GROUP, OF_TWO, GATES), "can't be converted",
+         POD(IN_GROUP, OF_TWO ", " ANNOTATION_RETRIABLE ": 'false'", GATES)});
 }
 
 int
