@@ -1,5 +1,6 @@
 #include "sockets.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -31,14 +32,19 @@ open_connection(void *aux, curlsocktype purpose UNUSED, struct curl_sockaddr *ad
     return fd;
 }
 
-static int
-close_connection(void *aux, curl_socket_t fd)
+static void
+forget(struct sockets *sockets, int fd)
 {
-    struct sockets *sockets = aux;
     if (is_connection(sockets, fd)) {
         sockets->is_connection.items[fd] = false;
     }
     loop_forget(sockets->loop, fd);
+}
+
+static int
+close_connection(void *sockets, curl_socket_t fd)
+{
+    forget(sockets, fd);
     return close(fd);
 }
 
@@ -62,10 +68,11 @@ change_interest(CURL *easy UNUSED, curl_socket_t fd, int what, void *aux, void *
         uint32_t events =
             (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
         loop_watch(sockets->loop, fd, events, sockets->ready, sockets->aux);
-    } else if (is_connection(sockets, fd)) {
+    } else if (is_connection(sockets, fd) && fcntl(fd, F_GETFD) >= 0) {
         loop_watch(sockets->loop, fd, EPOLLRDHUP, idle_connection_ready, sockets);
     } else {
-        loop_forget(sockets->loop, fd);
+        /* libcurl 7.88 closes a connection that is not yet established without telling us. */
+        forget(sockets, fd);
     }
     return 0;
 }

@@ -143,6 +143,23 @@ TEST(a_reused_descriptor_gets_no_events_of_the_old_one)
     close(pair.fds[1]);
 }
 
+TEST(a_number_that_was_closed_unannounced_can_be_watched_again)
+{
+    struct loop *loop = loop_create();
+    int fd = eventfd(0, 0), successor = eventfd(1, 0), calls = 0;
+    loop_watch(loop, fd, EPOLLIN, count_call, &calls);
+    dup2(successor, fd);
+    loop_watch(loop, fd, EPOLLIN, count_call, &calls);
+    run = (__typeof__(run)){.loop = loop};
+    struct timer timer = {.fire = yield};
+    timer_start(loop, &timer, 0);
+    loop_turn(loop);
+    assert_int_equal(calls, 1);
+    loop_destroy(loop);
+    close(fd);
+    close(successor);
+}
+
 int
 main(void)
 {
@@ -150,6 +167,7 @@ main(void)
         cmocka_unit_test(timers_fire_once_in_order_and_never_early_while_callbacks_move_them),
         cmocka_unit_test(a_timer_that_yields_lets_descriptors_be_served),
         cmocka_unit_test(a_reused_descriptor_gets_no_events_of_the_old_one),
+        cmocka_unit_test(a_number_that_was_closed_unannounced_can_be_watched_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
