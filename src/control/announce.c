@@ -20,6 +20,7 @@ workload_subject(const struct unit *unit)
     return subject_of(&store_types[STORE_WORKLOADS].resource, &unit->workload->meta);
 }
 
+/* Has no resource for a group of which neither a pod nor a Workload is left. */
 static struct event_subject
 job_subject(const struct unit *unit)
 {
@@ -33,23 +34,24 @@ job_subject(const struct unit *unit)
         return subject_of(&parents->type.resource, &parent->meta);
     }
     const struct queued_pod *leader = pods_leader(unit);
-    return leader ? subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta)
-                  : workload_subject(unit);
+    if (leader) {
+        return subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta);
+    }
+    return unit->workload ? workload_subject(unit) : (struct event_subject){0};
 }
 
 void
 announce_on_job(const struct unit *unit, enum event_level level, const char *reason,
                 const char *format, ...)
 {
-    if (!unit->job || (!unit->workload && job_is_of_pods(unit->job) && !pods_leader(unit) &&
-                       !pods_parent(unit))) {
+    struct event_subject job = unit->job ? job_subject(unit) : (struct event_subject){0};
+    if (!job.resource) {
         return;
     }
     va_list args;
     va_start(args, format);
     char *note = xvasprintf(format, args);
     va_end(args);
-    struct event_subject job = job_subject(unit);
     event_emit(unit->control->events, &job, level, reason, "%s", note);
     free(note);
 }
@@ -72,7 +74,9 @@ announce_problem(struct unit *unit, const char *reason, const char *format, ...)
     uint32_t complaint = (uint32_t) hash_string(note, 0);
     if (complaint != unit->complaint && (unit->job || unit->workload)) {
         struct event_subject subject = unit->job ? job_subject(unit) : workload_subject(unit);
-        event_emit(unit->control->events, &subject, EVENT_WARNING, reason, "%s", note);
+        if (subject.resource) {
+            event_emit(unit->control->events, &subject, EVENT_WARNING, reason, "%s", note);
+        }
         unit->complaint = complaint;
     }
     free(note);

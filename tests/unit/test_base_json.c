@@ -192,7 +192,8 @@ TEST(the_pool_hands_out_no_block_twice_and_goes_on_when_it_is_full)
             blocks[i].bytes = NULL;
         } else if (!emptying) {
             blocks[i].size = 1 + step % 80;
-            blocks[i].bytes = memset(json_pool_alloc(blocks[i].size), i % 251, blocks[i].size);
+            blocks[i].bytes =
+                memset(json_pool_alloc(blocks[i].size), (int) (i % 251), blocks[i].size);
         }
     }
 }
