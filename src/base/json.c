@@ -229,9 +229,23 @@ children_equal(const cJSON *a, const cJSON *b)
     return !left && !right;
 }
 
+/* Such as 1e18, and the same integer kept as text. */
+static bool
+print_alike(const cJSON *a, const cJSON *b)
+{
+    char *x = json_to_string(a), *y = json_to_string(b);
+    bool alike = str_equal(x, y);
+    free(x);
+    free(y);
+    return alike;
+}
+
 bool
 json_equal(const cJSON *a, const cJSON *b)
 {
+    if (json_is_number(a) && json_is_number(b) && a->type != b->type) {
+        return print_alike(a, b);
+    }
     if (!a || !b || a->type != b->type) {
         return a == b;
     }
