@@ -43,6 +43,7 @@ def expect_estimate(team, name, state, part=""):
     return wait_for(probe, f"the estimate {state} for {name}")
 
 
+@pytest.mark.alone  # A busy Usher forecasts rarely, and the first job ends soon.
 def test_a_job_starts_within_seconds_of_its_estimate(team, usher_log):
     team.queue()
     team.submit("first", labels={TIME_LIMIT: "15"})

@@ -94,6 +94,7 @@ def test_queues_draws_the_tree_with_use_against_quota(team, user):
     assert "stopped" in err
 
 
+@pytest.mark.alone  # It counts what waits in all other namespaces.
 def test_namespaces_and_contexts_work_as_in_kubectl(team, new_team, user):
     queue = team.queue({"cpu": 0})
     friend, stranger = new_team(), new_team()
