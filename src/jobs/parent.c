@@ -73,7 +73,18 @@ parent_kind_of(const cJSON *object)
 bool
 parent_is_part(const struct job_kind *kind, const cJSON *object)
 {
-    return parent_kind_is(kind, PARENT_STATEFUL_SET) && meta_label(object, LABEL_SET_NAME);
+    if (parent_kind_is(kind, PARENT_LEADER_WORKER_SET) || !meta_label(object, LABEL_SET_NAME)) {
+        return false;
+    }
+    /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
+    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
+        const char *owner_kind = json_string(owner, "kind");
+        if (json_bool(owner, "controller", false) &&
+            (str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod"))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */

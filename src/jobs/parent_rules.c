@@ -120,6 +120,8 @@ parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
             continue;
         }
         put(template, "metadata.annotations", ANNOTATION_SUSPENDING_PARENT, kind->framework);
+        /* Copied from a started job, it would take the pods past the webhook. */
+        json_remove(json_edit(template, "metadata.annotations"), ANNOTATION_WORKLOAD);
         hand_down(template, object, old, LABEL_QUEUE_NAME);
         if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
             put(template, "metadata.labels", LABEL_MANAGED, "true");

@@ -211,6 +211,20 @@ TEST(a_surge_has_a_workload_while_it_lasts)
     close_cluster();
 }
 
+TEST(a_replica_that_runs_outlasts_a_dip_in_the_count)
+{
+    open_cluster(QUOTA);
+    declare(serving, "c", 2, "low");
+    converge();
+    edit(serving, "c", sample("{spec: {replicas: 1}, status: {replicas: 1}}"));
+    settle();
+    assert_int_equal(count_running(NULL), 2 * GROUP_SIZE);
+    assert_int_equal(total_charge(), 2 * GROUP_SIZE);
+    converge();
+    assert_int_equal(charge_of(only_workload()), GROUP_SIZE);
+    close_cluster();
+}
+
 TEST(a_pod_that_was_given_to_a_namesake_of_its_parent_is_made_anew)
 {
     open_cluster(QUOTA);
@@ -301,6 +315,7 @@ main(void)
         SAMPLE_TEST(a_workload_under_the_older_name_is_kept),
         SAMPLE_TEST(a_workload_outlasts_a_switch_to_short_names),
         SAMPLE_TEST(a_surge_has_a_workload_while_it_lasts),
+        SAMPLE_TEST(a_replica_that_runs_outlasts_a_dip_in_the_count),
         SAMPLE_TEST(a_pod_that_was_given_to_a_namesake_of_its_parent_is_made_anew),
         SAMPLE_TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind),
     };

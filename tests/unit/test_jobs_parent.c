@@ -85,12 +85,22 @@ TEST(workloads_have_the_names_and_pod_sets_that_kueue_gives_them)
 TEST(only_what_is_queued_and_gated_calls_for_a_workload)
 {
     assert_true(decode(set, submit(set, NULL, UNQUEUED))->job.ignored);
-    assert_true(decode(set, submit(set, NULL, LABEL(LWS "name", "whole")))->job.ignored);
+    cJSON *part = submit(set, NULL, LABEL(LWS "name", "whole"));
+    assert_false(decode(set, part)->job.ignored);
+    overlay(part, sample("{metadata: {ownerReferences: [{kind: Pod, uid: p, controller: true}]}}"));
+    assert_true(decode(set, part)->job.ignored);
     cJSON *unseen = overlay(submit(set, NULL, UNQUEUED), sample(LABEL(LABEL_QUEUE_NAME, "q")));
     assert_null(decode(set, unseen)->draft);
     sample_expect_part(decode(set, unseen)->job.meta.error, "without Usher's webhook");
     assert_int_equal(decode(lws, submit(lws, NULL, "{spec: {replicas: 2000000000}}"))->n_groups,
                      MAX_PARENT_GROUPS);
+}
+
+TEST(a_template_that_was_copied_from_a_started_job_loses_its_pass)
+{
+    const cJSON *copy =
+        submit(set, NULL, TEMPLATE("{metadata: {annotations: {" ANNOTATION_WORKLOAD ": w}}}"));
+    assert_null(meta_annotation(json_get(copy, "spec.template"), ANNOTATION_WORKLOAD));
 }
 
 TEST(a_deployment_hands_its_labels_down_and_keeps_its_marks)
@@ -202,6 +212,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(workloads_have_the_names_and_pod_sets_that_kueue_gives_them),
         SAMPLE_TEST(only_what_is_queued_and_gated_calls_for_a_workload),
+        SAMPLE_TEST(a_template_that_was_copied_from_a_started_job_loses_its_pass),
         SAMPLE_TEST(a_deployment_hands_its_labels_down_and_keeps_its_marks),
         SAMPLE_TEST(a_template_that_kueue_marked_is_not_rolled_out_by_a_hold),
         SAMPLE_TEST(a_pod_finds_its_replica_and_its_role),

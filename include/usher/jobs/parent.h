@@ -61,7 +61,7 @@ char *parent_deployment_name(const struct queued_pod *pod);
 
 /* The rest is for the webhooks, and takes any JSON. */
 
-/* Whether it is one of the StatefulSets that a LeaderWorkerSet is made of. */
+/* Whether it is one of the StatefulSets or Deployments that a LeaderWorkerSet is made of. */
 bool parent_is_part(const struct job_kind *kind, const cJSON *object);
 
 /* Whether all its templates make pods that are gated. */

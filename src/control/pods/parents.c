@@ -226,7 +226,9 @@ parents_reject_workload(const struct group *group, const struct census *census)
         return false;
     }
     if (!group->parent) {
-        return table_find(&group->control->claimants, NULL, group->other_owner) != NULL;
+        /* The count of replicas dips during a rollout, so only the pods tell that one is over. */
+        return table_find(&group->control->claimants, NULL, group->other_owner) &&
+               !census->n[STANDING_STARTED] && !census->n[STANDING_GATED];
     }
     return census->finished ||
            (workload->admission && workload->queue_name != group->parent->job.queue_name);
