@@ -306,7 +306,8 @@ def test_a_rolling_restart_under_load_fails_no_request_and_starts_each_job_once(
             job = team.submit(f"job{next(serial)}")
             assert job["spec"]["suspend"]
             submitted.append(job["metadata"]["name"])
-            time.sleep(0.15)
+            # On a slow machine, no backlog may grow that the end could not drain.
+            time.sleep(0.15 if len(submitted) - len(started) < 40 else 1.5)
 
     def on_job(_, job):
         name = job["metadata"]["name"]

@@ -60,6 +60,7 @@ def test_a_job_starts_within_seconds_of_its_estimate(team, usher_log):
     wait_for_value(lambda: len(re.findall(f"compared a start.*{name}", usher_log())), 1)
 
 
+@pytest.mark.alone  # It waits for several forecasts.
 def test_estimates_follow_what_is_known_and_write_nothing(team):
     team.queue()
     team.submit("first")
