@@ -15,7 +15,11 @@ from . import gauges
 from .delay import DelayRelay
 from .load import Load
 
-NO_REQUEST_LIMIT = {"clientConnection": {"qps": 10**6, "burst": 10**6}}
+# With no limit, a manager's own writes can hold up its Lease for longer than the default allows.
+NO_REQUEST_LIMIT = {
+    "clientConnection": {"qps": 10**6, "burst": 10**6},
+    "leaderElection": {"leaseDuration": "10m", "renewDeadline": "9m"},
+}
 
 ManagerMaker = Callable[[ControlPlane], Manager]
 
