@@ -9,7 +9,6 @@
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 
-#define ADMISSIONS_PER_PASS 64
 #define MIB (INT64_C(1) << 20)
 
 struct note {

@@ -11,6 +11,8 @@
 
 #include "../views/item.h"
 
+#define ADMISSIONS_PER_PASS 64
+
 struct search {
     struct view *view;
     struct control *control;

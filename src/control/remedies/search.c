@@ -112,6 +112,16 @@ search_waiting(struct remedy *base)
     try_more_quota(base); /* Last, because far back in a long queue it takes longest. */
 }
 
+/* Who stands in the way is known only after a pass.  None has run on a standby, or just after any
+ * queue was edited. */
+static void
+finish_passes(const struct search *search)
+{
+    while (sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS) &&
+           clock_monotonic() < search->deadline) {
+    }
+}
+
 void
 remedies_find(struct view *view, struct unit *unit)
 {
@@ -125,6 +135,7 @@ remedies_find(struct view *view, struct unit *unit)
     };
     struct remedy base = {.search = &search, .job = unit->job, .workload = unit->workload};
     if (item_state(unit) <= ITEM_INACTIVE) {
+        finish_passes(&search);
         search_waiting(&base);
     } else if (item_state(unit) == ITEM_RESERVED) {
         try_without_open_checks(&base);
