@@ -103,15 +103,12 @@ static void
 inherit_victims(const struct unit *heir)
 {
     VEC_FOR_EACH (path, &heir->intent->claim->victims) {
-        const char *slash = strchrnul(*path, '/');
-        char *namespace = xstrndup(*path, (size_t) (slash - *path));
-        const struct unit *victim =
-            *slash ? unit_find(heir->control, atom_find(namespace), atom_find(slash + 1)) : NULL;
+        struct victim_key key = sched_victim_key(*path);
+        const struct unit *victim = unit_find(heir->control, key.namespace, key.name);
         struct decided_eviction *decided = victim ? victim->intent->eviction : NULL;
         if (decided && list_is_linked(&decided->link)) {
             await_claim(decided, heir);
         }
-        free(namespace);
     }
 }
 

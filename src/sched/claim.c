@@ -129,18 +129,17 @@ activate(struct sched *sched, struct claimant *claimant)
     link_to_realm(claimant);
 }
 
-/* 'admitted' has the holdings of admissions by namespace and name. */
-static struct holding *
-find_victim(const struct table *admitted, const char *path)
+struct victim_key
+sched_victim_key(const char *path)
 {
     const char *slash = strchr(path, '/');
     if (!slash) {
-        return NULL;
+        return (struct victim_key){0};
     }
     char *namespace = xstrndup(path, (size_t) (slash - path));
-    struct holding *holding = table_find(admitted, atom_find(namespace), atom_find(slash + 1));
+    struct victim_key key = {atom_find(namespace), atom_find(slash + 1)};
     free(namespace);
-    return holding;
+    return key;
 }
 
 /* Whether it names only pairs that the workload asks for. */
@@ -162,6 +161,7 @@ has_only_cells(const struct admission *admission, const struct proposal *proposa
     return true;
 }
 
+/* 'admitted' has the holdings of admissions by namespace and name. */
 static void
 take_in(struct sched *sched, struct claimant *claimant, const struct table *admitted)
 {
@@ -176,7 +176,8 @@ take_in(struct sched *sched, struct claimant *claimant, const struct table *admi
     claimant->holding = holding_create(sched, entry);
     activate(sched, claimant);
     VEC_FOR_EACH (path, &claim->victims) {
-        struct holding *holding = find_victim(admitted, *path);
+        struct victim_key key = sched_victim_key(*path);
+        struct holding *holding = table_find(admitted, key.namespace, key.name);
         if (!holding || holding->claimed_by ||
             holding->queue->member.realm != claimant->holding->queue->member.realm) {
             continue;

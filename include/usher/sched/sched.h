@@ -25,6 +25,14 @@ struct sched_victim {
     const char *message;
 };
 
+struct victim_key {
+    atom_t namespace, name;
+};
+
+/* Splits one of a claim's 'victims', to look it up.  Takes no references: each part is as
+ * atom_find() gives it, and both are NULL if there is no slash. */
+struct victim_key sched_victim_key(const char *path);
+
 /* Callbacks must not call back into the scheduler.  Their arguments are valid during the call;
  * 'owner' is what sched_add() was given.  Any callback may be NULL. */
 struct sched_listener {

@@ -289,9 +289,8 @@ stop_victims(const struct unit *unit)
 {
     int64_t n = 0;
     for (size_t i = 0; unit->intent->claim && i < unit->intent->claim->victims.n; i++) {
-        char *text = xstrdup(unit->intent->claim->victims.items[i]), *name = text;
-        atom_t namespace = atom_find(strsep(&name, "/"));
-        struct unit *victim = unit_find(unit->control, namespace, atom_find(name));
+        struct victim_key key = sched_victim_key(unit->intent->claim->victims.items[i]);
+        struct unit *victim = unit_find(unit->control, key.namespace, key.name);
         if (victim && item_admission(victim) && !unit_is(victim, WORKLOAD_EVICTED)) {
             struct sched_workload facts = *sched_workload(victim->entry);
             facts.admission = NULL;
@@ -299,7 +298,6 @@ stop_victims(const struct unit *unit)
             sched_update(unit->control->sched, victim->entry, &facts);
             n++;
         }
-        free(text);
     }
     return n;
 }
