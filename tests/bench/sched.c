@@ -282,7 +282,7 @@ static void
 time_finishes(struct bench *bench)
 {
     const char *label = bench->setting->label;
-    double times[N_FINISHES];
+    double times[N_FINISHES], total = 0;
     bench->n_admitted = bench->n_evicted = 0;
     for (size_t i = 0; i < N_FINISHES; i++) {
         struct job *job = bench->running.items[(size_t) rand_r(&bench->seed) % bench->running.n];
@@ -291,13 +291,16 @@ time_finishes(struct bench *bench)
         sched_remove(bench->sched, job->entry);
         settle(bench);
         times[i] = cpu_ms() - start;
+        total += times[i];
     }
     report(percentile(times, N_FINISHES, 50), "ms", "Scheduler, %s: after a finish, median", label);
     report(percentile(times, N_FINISHES, 90), "ms",
            "Scheduler, %s: after a finish, 90th percentile", label);
     if (bench->n_evicted) {
-        report((double) (bench->n_admitted + bench->n_evicted) / N_FINISHES, "decisions",
+        double n_decisions = (double) (bench->n_admitted + bench->n_evicted);
+        report(n_decisions / N_FINISHES, "decisions",
                "Scheduler, %s: starts and evictions per finish", label);
+        report(total / n_decisions, "ms", "Scheduler, %s: per start or eviction, mean", label);
     }
 }
 
