@@ -6,7 +6,6 @@
 
 #define FIELD_MANAGER "usher-cleanup"
 #define MAX_FIELD_MANAGERS 16
-#define PAGE_SIZE "200"
 #define MAX_PASSES 5
 
 #define WEBHOOKS_PATH                                                                              \
@@ -99,82 +98,70 @@ end_conversion(struct remote *remote, const char *path, const cJSON *definition)
 }
 
 struct sweep {
+    struct remote *remote;
     struct kube_resource resource;
     const char *finalizer;
     size_t n_freed;
+    char *error; /* The last of this pass, or NULL. */
 };
 
-static bool
-free_object(struct remote *remote, struct sweep *sweep, const cJSON *object)
+static void
+note_failure(struct sweep *sweep, const char *subject)
 {
+    free(sweep->error);
+    sweep->error = xasprintf("%s: %s", subject, sweep->remote->error);
+}
+
+static void
+free_object(void *sweep_, const cJSON *object)
+{
+    struct sweep *sweep = sweep_;
     size_t index = 0;
     const cJSON *finalizer = json_first(json_get(object, "metadata.finalizers"));
     for (; finalizer && !str_equal(json_string(finalizer, ""), sweep->finalizer); index++) {
         finalizer = finalizer->next;
     }
     if (!finalizer) {
-        return true;
+        return;
     }
     struct buf path = {0};
     kube_path(&sweep->resource, json_string(object, "metadata.namespace"),
               json_string(object, "metadata.name"), NULL, &path);
     char *pointer = xasprintf("/metadata/finalizers/%zu", index);
-    bool freed = remove_element(remote, buf_string(&path), pointer, NULL, sweep->finalizer);
-    sweep->n_freed += freed;
-    if (!freed) {
-        remote_set_error(remote, "%s: %s", buf_string(&path), remote->error);
+    if (remove_element(sweep->remote, buf_string(&path), pointer, NULL, sweep->finalizer)) {
+        sweep->n_freed++;
+    } else if (sweep->remote->status != 404) {
+        note_failure(sweep, buf_string(&path));
     }
     free(pointer);
     buf_destroy(&path);
-    return freed || remote->status == 404;
 }
 
-/* Goes over every object once, whichever fail.  Returns the last error, which the caller frees. */
-static char *
-sweep_once(struct remote *remote, struct sweep *sweep)
+/* Goes over every object once, whichever fail. */
+static bool
+sweep_once(struct sweep *sweep)
 {
-    char *error = NULL;
-    cJSON *page = NULL;
-    const char *next = NULL;
-    do {
-        struct buf path = {0};
-        kube_path(&sweep->resource, NULL, NULL, NULL, &path);
-        kube_query(&path, "limit", PAGE_SIZE);
-        kube_query(&path, "continue", next);
-        json_free(page);
-        page = remote_call(remote, KUBE_GET, buf_string(&path), NULL);
-        buf_destroy(&path);
-        if (!page) {
-            free(error);
-            return xasprintf("%s: %s", sweep->resource.plural, remote->error);
-        }
-        JSON_FOR_EACH (object, json_get(page, "items")) {
-            if (!free_object(remote, sweep, object)) {
-                free(error);
-                error = xstrdup(remote->error);
-            }
-        }
-        next = json_string(page, "metadata.continue");
-    } while (next && *next);
-    json_free(page);
-    return error;
+    free(sweep->error);
+    sweep->error = NULL;
+    if (!remote_list(sweep->remote, &sweep->resource, NULL, free_object, sweep)) {
+        note_failure(sweep, sweep->resource.plural);
+    }
+    return !sweep->error;
 }
 
 /* A pass can fail because an object changed under it, or because an API server has not yet noticed
  * that the webhooks are gone. */
 static int
-remove_finalizers(struct remote *remote, struct sweep *sweep)
+remove_finalizers(struct remote *remote, struct kube_resource resource, const char *finalizer)
 {
-    char *error = sweep_once(remote, sweep);
-    for (int pass = 1; error && pass < MAX_PASSES; pass++) {
-        free(error);
+    struct sweep sweep = {remote, resource, .finalizer = finalizer};
+    for (int pass = 1; !sweep_once(&sweep) && pass < MAX_PASSES; pass++) {
         remote_sleep(remote, USEC_SECOND);
-        error = sweep_once(remote, sweep);
     }
-    if (sweep->n_freed) {
-        printf("%s: finalizer removed from %zu\n", sweep->resource.plural, sweep->n_freed);
+    if (sweep.n_freed) {
+        printf("%s: finalizer removed from %zu\n", resource.plural, sweep.n_freed);
     }
-    return error ? command_fail(error) : EXIT_SUCCESS;
+    return sweep.error ? command_fail(sweep.error) : EXIT_SUCCESS;
 }
 
 static const char *
@@ -196,11 +183,8 @@ clean_own_kind(struct remote *remote, const char *plural)
     int status = EXIT_SUCCESS;
     if (definition) {
         status = end_conversion(remote, path, definition) ? EXIT_SUCCESS : remote_fail(remote);
-        struct sweep sweep = {
-            .resource = {KUEUE_GROUP, stored_version(definition), plural, NULL},
-            .finalizer = FINALIZER_IN_USE,
-        };
-        status |= remove_finalizers(remote, &sweep);
+        struct kube_resource resource = {KUEUE_GROUP, stored_version(definition), plural, NULL};
+        status |= remove_finalizers(remote, resource, FINALIZER_IN_USE);
     } else if (remote->status != 404) {
         status = remote_fail(remote);
     }
@@ -251,9 +235,8 @@ clean_up(struct remote *remote, const char *const *values UNUSED)
     for (size_t i = 0; i < ARRAY_SIZE(own_plurals); i++) {
         status |= clean_own_kind(remote, own_plurals[i]);
     }
-    struct sweep pods = {.resource = {"", "v1", "pods", "Pod"},
-                         .finalizer = KUEUE_GROUP "/managed"};
-    return status | remove_finalizers(remote, &pods);
+    static const struct kube_resource pods = {"", "v1", "pods", "Pod"};
+    return status | remove_finalizers(remote, pods, KUEUE_GROUP "/managed");
 }
 
 static int

@@ -7,8 +7,6 @@
 #include "usher/base/yaml.h"
 #include "usher/model/names.h"
 
-#define PAGE_SIZE "500"
-
 enum {
     FLAG_QUEUES = N_REMOTE_FLAGS,
     FLAG_TRACE,
@@ -126,45 +124,28 @@ add_queue_object(struct exporter *exporter, const cJSON *object)
     json_free(copy);
 }
 
-/* Takes the token that continues the list, or NULL, and returns the next. */
-static char *
-read_page(struct exporter *exporter, char *token)
+static void
+add_object(void *exporter_, const cJSON *object)
 {
-    const struct source *source = exporter->source;
-    struct buf path = {0};
-    kube_path(&source->resource, source->namespaced ? exporter->namespace : NULL, NULL, NULL,
-              &path);
-    kube_query(&path, "limit", PAGE_SIZE);
-    kube_query(&path, "continue", token);
-    free(token);
-    cJSON *page = remote_call(exporter->remote, KUBE_GET, path.data, NULL);
-    buf_destroy(&path);
-    if (!page) {
-        exporter->error =
-            xasprintf("cannot list %s: %s", source->resource.plural, exporter->remote->error);
+    struct exporter *exporter = exporter_;
+    if (exporter->source->add_row) {
+        exporter->source->add_row(exporter->rows, object);
+    } else {
+        add_queue_object(exporter, object);
     }
-    JSON_FOR_EACH (object, json_member(page, "items")) {
-        if (source->add_row) {
-            source->add_row(exporter->rows, object);
-        } else {
-            add_queue_object(exporter, object);
-        }
-    }
-    const char *next = json_string(page, "metadata.continue");
-    token = next && *next ? xstrdup(next) : NULL;
-    json_free(page);
-    return token;
 }
 
 static void
 read_cluster(struct exporter *exporter)
 {
     for (size_t i = 0; i < ARRAY_SIZE(sources) && !exporter->error; i++) {
-        exporter->source = &sources[i];
-        if (exporter->has_topology || !str_equal(sources[i].resource.kind, "Node")) {
-            for (char *token = read_page(exporter, NULL); token;) {
-                token = read_page(exporter, token);
-            }
+        const struct source *source = exporter->source = &sources[i];
+        bool needed = exporter->has_topology || !str_equal(source->resource.kind, "Node");
+        if (needed &&
+            !remote_list(exporter->remote, &source->resource,
+                         source->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
+            exporter->error =
+                xasprintf("cannot list %s: %s", source->resource.plural, exporter->remote->error);
         }
     }
 }

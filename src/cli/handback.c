@@ -9,13 +9,13 @@
 #include "usher/model/names.h"
 #include "usher/model/workload.h"
 
-#define PAGE_SIZE "100"
 #define MAX_SWEEPS 5
 #define RECLAIMABLE "f:reclaimablePods"
 
 static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads", "Workload"};
 
 struct tally {
+    struct remote *remote;
     size_t n_found; /* In the last sweep. */
     size_t n_patched;
     bool failed;
@@ -113,8 +113,13 @@ needs_handing_back(const cJSON *workload)
 }
 
 static void
-hand_back(struct remote *remote, const cJSON *workload, struct tally *tally)
+hand_back(void *tally_, const cJSON *workload)
 {
+    if (!needs_handing_back(workload)) {
+        return;
+    }
+    struct tally *tally = tally_;
+    struct remote *remote = tally->remote;
     const char *namespace = str_or(json_string(workload, "metadata.namespace"), "");
     const char *name = str_or(json_string(workload, "metadata.name"), "");
     struct buf path = {0};
@@ -134,42 +139,24 @@ hand_back(struct remote *remote, const cJSON *workload, struct tally *tally)
 }
 
 static void
-sweep(struct remote *remote, const char *namespace, struct tally *tally)
+sweep(struct tally *tally, const char *namespace)
 {
-    cJSON *page = NULL;
-    const char *next = NULL;
     tally->n_found = 0;
-    do {
-        struct buf path = {0};
-        kube_path(&workloads, namespace, NULL, NULL, &path);
-        kube_query(&path, "limit", PAGE_SIZE);
-        kube_query(&path, "continue", next);
-        json_free(page);
-        page = remote_call(remote, KUBE_GET, path.data, NULL);
-        buf_destroy(&path);
-        JSON_FOR_EACH (workload, json_get(page, "items")) {
-            if (needs_handing_back(workload)) {
-                hand_back(remote, workload, tally);
-            }
-        }
-        next = json_string(page, "metadata.continue");
-    } while (next && *next);
-
     /* The rest of a list expires in some minutes, and is then left to the next sweep. */
-    if (!page && !(remote->status == 410 && tally->n_found)) {
+    if (!remote_list(tally->remote, &workloads, namespace, hand_back, tally) &&
+        !(tally->remote->status == 410 && tally->n_found)) {
         tally->failed = true;
-        remote_fail(remote);
+        remote_fail(tally->remote);
     }
-    json_free(page);
 }
 
 /* The server ignores managedFields that it cannot take, so only an empty sweep proves success. */
 static int
 hand_back_all(struct remote *remote, const char *const *values)
 {
-    struct tally tally = {0};
+    struct tally tally = {.remote = remote};
     for (int i = 0; i < MAX_SWEEPS && !tally.failed; i++) {
-        sweep(remote, values[FLAG_NAMESPACE] ? remote->namespace : NULL, &tally);
+        sweep(&tally, values[FLAG_NAMESPACE] ? remote->namespace : NULL);
         if (!tally.n_found && !tally.failed) {
             printf("%zu Workload(s) handed back\n", tally.n_patched);
             return EXIT_SUCCESS;

@@ -3,6 +3,7 @@
 #include "term.h"
 
 #define MAX_TRIES 5
+#define PAGE_SIZE "200"
 
 struct call {
     struct kube_writer writer;
@@ -132,6 +133,30 @@ remote_call(struct remote *remote, enum kube_verb verb, const char *path, const 
         }
         remote_sleep(remote, USEC_SECOND);
     }
+}
+
+bool
+remote_list(struct remote *remote, const struct kube_resource *resource, const char *namespace,
+            remote_visit_fn *visit, void *aux)
+{
+    cJSON *page = NULL;
+    const char *next = NULL;
+    do {
+        struct buf path = {0};
+        kube_path(resource, namespace, NULL, NULL, &path);
+        kube_query(&path, "limit", PAGE_SIZE);
+        kube_query(&path, "continue", next);
+        json_free(page);
+        page = remote_call(remote, KUBE_GET, path.data, NULL);
+        buf_destroy(&path);
+        JSON_FOR_EACH (object, json_get(page, "items")) {
+            visit(aux, object);
+        }
+        next = unless_empty(json_string(page, "metadata.continue"));
+    } while (next);
+    bool whole = page != NULL;
+    json_free(page);
+    return whole;
 }
 
 void

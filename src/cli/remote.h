@@ -45,6 +45,12 @@ void remote_close(struct remote *remote);
  * server says that it is busy.  'body' may be NULL. */
 cJSON *remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body);
 
+/* Visits each object of a kind, in 'namespace' unless that is NULL.  Returns false if a page could
+ * not be read.  'visit' may make calls of its own. */
+typedef void remote_visit_fn(void *aux, const cJSON *object);
+bool remote_list(struct remote *remote, const struct kube_resource *resource, const char *namespace,
+                 remote_visit_fn *visit, void *aux);
+
 /* Replaces the error, which the arguments may quote. */
 void remote_set_error(struct remote *remote, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -64,6 +64,12 @@ meta_label(const cJSON *object, const char *key)
     return decode_text(json_member(json_get(object, "metadata.labels"), key), "");
 }
 
+bool
+meta_has_label(const cJSON *object, const char *key)
+{
+    return json_member(json_get(object, "metadata.labels"), key) != NULL;
+}
+
 const char *
 meta_annotation(const cJSON *object, const char *key)
 {

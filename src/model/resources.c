@@ -27,21 +27,16 @@ check_map(void *owner, const cJSON *map)
 atom_t
 amounts_decode(void *owner, const cJSON *map, amount_span *amounts)
 {
-    atom_t error = check_map(owner, map);
-    member_vec members = decode_members(map);
-    struct amount *items = rc_array(owner, members.n, sizeof *items);
+    void *scratch = rc_new(0);
+    quantity_span sizes;
+    atom_t error = rc_atom(owner, sizes_decode(scratch, map, &sizes));
+    struct amount *items = rc_array(owner, sizes.n, sizeof *items);
     *amounts = (amount_span){.items = items};
-    VEC_FOR_EACH (member, &members) {
-        quantity_t value;
-        const char *cause = decode_size(member->value, &value);
-        if (cause) {
-            error_note(owner, &error, "%s: %s", member->key, cause);
-        } else {
-            items[amounts->n++] = (struct amount){rc_atom(owner, member->key),
-                                                  quantity_to_amount(member->key, value)};
-        }
+    VEC_FOR_EACH (size, &sizes) {
+        items[amounts->n++] = (struct amount){rc_atom(owner, size->resource),
+                                              quantity_to_amount(size->resource, size->value)};
     }
-    VEC_DESTROY(&members);
+    rc_unref(scratch);
     return error;
 }
 

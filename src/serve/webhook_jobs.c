@@ -7,13 +7,6 @@
 
 #define MAX_LISTED_NAMES 10
 
-/* An empty label counts, so that it is refused rather than ignored. */
-static bool
-has_queue_label(const cJSON *object)
-{
-    return json_member(json_get(object, "metadata.labels"), LABEL_QUEUE_NAME) != NULL;
-}
-
 /* A namespace that has not been seen was only just made.  Its name is all that is known of it. */
 static bool
 manages_namespace(const struct job_webhook *hook, const char *name)
@@ -215,7 +208,7 @@ job_webhook_mutate(void *aux, struct review *review)
     struct job_setting setting = job_webhook_setting(hook, review->namespace);
 
     /* The label alone is enough, since the namespace's own labels may be newer than we know. */
-    bool labelled = has_queue_label(review->object);
+    bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME);
     if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
         job_webhook_is_child(hook, review)) {
         /* It may be given a label later, and must not bring a place in the queue along. */
@@ -247,7 +240,8 @@ job_webhook_validate(void *aux, struct review *review)
         return;
     }
     struct job_setting setting = job_webhook_setting(hook, review->namespace);
-    bool labelled = has_queue_label(review->object) || has_queue_label(review->old);
+    bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME) ||
+                    meta_has_label(review->old, LABEL_QUEUE_NAME);
     if ((labelled || setting.manages_unlabelled) && !job_webhook_is_child(hook, review)) {
         judge(hook, kind, review, &setting);
     } else if (review->old) {

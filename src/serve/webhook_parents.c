@@ -3,12 +3,6 @@
 #include "usher/jobs/parent.h"
 
 /* An empty label counts, so that it is refused rather than ignored. */
-static bool
-is_labelled(const cJSON *object)
-{
-    return json_member(json_get(object, "metadata.labels"), LABEL_QUEUE_NAME) != NULL;
-}
-
 /* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
 static bool
 is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
@@ -17,7 +11,7 @@ is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct 
         return false;
     }
     if (job_webhook_is_child(hook, review)) {
-        if (!review->old && is_labelled(review->object)) {
+        if (!review->old && meta_has_label(review->object, LABEL_QUEUE_NAME)) {
             job_webhook_require_seen_owner(hook, review);
         }
         return false;
@@ -33,7 +27,7 @@ is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct 
 static bool
 takes_default_queue(const struct review *review, const struct job_setting *setting)
 {
-    return setting->has_default_queue && !is_labelled(review->object) &&
+    return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
            (!review->old ||
             str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
 }
@@ -67,12 +61,12 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
     }
     bool captured =
         setting.manages_unlabelled && (!review->old || parent_is_marked(kind, review->old));
-    if (is_labelled(object) || captured) {
+    if (meta_has_label(object, LABEL_QUEUE_NAME) || captured) {
         parent_mark(kind, object, review->old, &setting);
         patch_templates(kind, review, object);
     }
     /* The validating webhook sees only those with a label. */
-    if (!is_labelled(object) && captured) {
+    if (!meta_has_label(object, LABEL_QUEUE_NAME) && captured) {
         parent_validate(kind, object, review->old, &setting, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
@@ -96,7 +90,8 @@ parent_webhook_validate(void *aux, struct review *review)
     const struct job_kind *kind = parent_kind_of(review->object);
     if (!kind) {
         job_webhook_validate(aux, review);
-    } else if ((is_labelled(review->object) || is_labelled(review->old)) &&
+    } else if ((meta_has_label(review->object, LABEL_QUEUE_NAME) ||
+                meta_has_label(review->old, LABEL_QUEUE_NAME)) &&
                is_eligible(aux, kind, review)) {
         struct job_setting setting = job_webhook_setting(aux, review->namespace);
         parent_validate(kind, review->object, review->old, &setting, &review->errors);

@@ -6,12 +6,6 @@
 
 /* An empty label counts, so that it is refused rather than ignored. */
 static bool
-has_label(const cJSON *object, const char *key)
-{
-    return json_member(json_get(object, "metadata.labels"), key) != NULL;
-}
-
-static bool
 is_paid_for(const struct job_webhook *hook, const struct review *review)
 {
     return pod_is_of_started_job(review->object) || job_webhook_is_child(hook, review);
@@ -29,7 +23,7 @@ needs_queue(const struct job_webhook *hook, struct review *review,
     bool capturable = config_has_framework(hook->config, pod_kind.framework) &&
                       !meta_annotation(pod, "kubernetes.io/config.mirror");
     if (pod_is_of_started_job(pod) ||
-        !(has_label(pod, LABEL_QUEUE_NAME) ||
+        !(meta_has_label(pod, LABEL_QUEUE_NAME) ||
           (capturable && (setting->has_default_queue || setting->manages_unlabelled)))) {
         return false;
     }
@@ -67,10 +61,10 @@ pod_webhook_mutate(void *aux, struct review *review)
     cJSON *pod = json_copy(review->object);
     pod_validate(review->object, NULL, &setting, &review->errors);
     parent_webhook_adopt(hook, review, pod);
-    if (!has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
+    if (!meta_has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
         json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
                  json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
-    } else if (!has_label(pod, LABEL_QUEUE_NAME)) {
+    } else if (!meta_has_label(pod, LABEL_QUEUE_NAME)) {
         review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
     pod_enlist(pod, setting.topology_aware);
@@ -86,15 +80,15 @@ pod_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
     struct job_setting setting = job_webhook_setting(hook, review->namespace);
-    if (job_webhook_is_child(hook, review) && !has_label(review->old, LABEL_MANAGED)) {
+    if (job_webhook_is_child(hook, review) && !meta_has_label(review->old, LABEL_MANAGED)) {
         return;
     }
-    if (has_label(review->old ? review->old : review->object, LABEL_MANAGED)) {
+    if (meta_has_label(review->old ? review->old : review->object, LABEL_MANAGED)) {
         pod_validate(review->object, review->old, &setting, &review->errors);
         job_webhook_warn(hook, review);
     } else if (review->old) {
         pod_validate_unqueued(review->object, review->old, &review->errors);
-    } else if (has_label(review->object, LABEL_QUEUE_NAME) && !is_paid_for(hook, review)) {
+    } else if (meta_has_label(review->object, LABEL_QUEUE_NAME) && !is_paid_for(hook, review)) {
         struct field root = field_root(review->object, &review->errors);
         struct field gates = field_get(&root, "spec.schedulingGates");
         field_fail(&gates, FIELD_REQUIRED,

@@ -6,7 +6,8 @@ import statistics
 import time
 from collections.abc import Callable
 
-from tests.cluster.api import Api, Kind, is_true
+from tests.cluster.api import Api, is_true
+from tests.cluster.crds import schemaless_crd
 from tests.cluster.kinds import Job, Namespace, Workload
 from tests.cluster.wait import wait_for
 
@@ -15,20 +16,9 @@ from .load import REQUESTS, SPACE, WIDE, in_parallel, job
 from .report import Figures
 from .rig import Plane
 
-Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-
 
 def define_workloads(api: Api) -> None:
-    group, version = Workload.api_version.split("/")
-    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
-    spec = {
-        "group": group,
-        "scope": "Namespaced",
-        "names": {"kind": Workload.name, "plural": "workloads"},
-        "versions": [served | {"schema": {"openAPIV3Schema": anything}}],
-    }
-    definition = api.create(Definition(f"workloads.{group}", spec=spec))
+    definition = api.create(schemaless_crd(Workload))
     wait_for(lambda: is_true(api.get(definition), "Established"), "the CRD")
     time.sleep(6)  # For its first five seconds, the API server delays each creation.
 

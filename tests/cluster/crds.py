@@ -1,6 +1,7 @@
 """CRDs that stand in for other projects'."""
 
 from .api import Kind, Object
+from .kinds import Definition
 
 
 def schemaless_crd(kind: Kind) -> Object:
@@ -15,5 +16,4 @@ def schemaless_crd(kind: Kind) -> Object:
         "names": {"kind": kind.name, "plural": plural},
         "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
     }
-    definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-    return definition(f"{plural}.{group}", spec=spec)
+    return Definition(f"{plural}.{group}", spec=spec)

@@ -10,6 +10,7 @@ Pod = Kind("v1", "Pod")
 Secret = Kind("v1", "Secret")
 ServiceAccount = Kind("v1", "ServiceAccount")
 
+Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 Deployment = Kind("apps/v1", "Deployment")
 Job = Kind("batch/v1", "Job")
 JobSet = Kind("jobset.x-k8s.io/v1alpha2", "JobSet")

@@ -12,14 +12,14 @@ import yaml
 
 from tests.cluster.api import Kind, is_true, object_path
 from tests.cluster.jobset import JOB_INDEX
-from tests.cluster.kinds import Namespace, Workload
+from tests.cluster.kinds import Definition, Namespace, Workload
 from tests.cluster.manager import NAMESPACE, callers, merged
 from tests.cluster.nodes import timestamp
 from tests.cluster.peer import Peer
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for
 
-from .sites import LEASE, Definition
+from .sites import LEASE
 from .team import IN_USE, PRIORITY, QUEUE, RUNNING, WAITING, K, amount, evictions
 from .training import GATE, HOST, INDEX, REQUIRED
 

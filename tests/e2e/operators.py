@@ -8,7 +8,7 @@ import yaml
 
 from tests.cluster.api import Kind, is_true
 from tests.cluster.crds import schemaless_crd
-from tests.cluster.kinds import Job
+from tests.cluster.kinds import Definition, Job
 from tests.cluster.nodes import timestamp
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for
@@ -108,5 +108,5 @@ def published_crd(kind):
 
 def install_crds(api, kinds):
     crds = [api.create(published_crd(kind) or schemaless_crd(kind))["metadata"] for kind in kinds]
-    stubs = [Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")(c["name"]) for c in crds]
+    stubs = [Definition(c["name"]) for c in crds]
     wait_for(lambda: all(is_true(api.get(each), "Established") for each in stubs), "the CRDs")

@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from tests.cluster.api import Kind, object_path
+from tests.cluster.api import object_path
 from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
@@ -28,7 +28,6 @@ from .team import QUEUE, container, group
 
 ACCOUNT = ServiceAccount("kueue-controller-manager", NAMESPACE)
 LEASE = Lease("c1f6bfd2.kueue.x-k8s.io", NAMESPACE)
-Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 NO_LEASE = {"leaderElection": {"leaderElect": False}}
 SHORT_LEASE = {"leaseDuration": "6s", "renewDeadline": "5s", "retryPeriod": "200ms"}

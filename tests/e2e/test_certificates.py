@@ -11,13 +11,11 @@ import ssl
 import pytest
 
 from tests.cluster import pki
-from tests.cluster.kinds import ResourceFlavor
+from tests.cluster.kinds import Definition, ResourceFlavor
 from tests.cluster.manager import callers
 from tests.cluster.process import LOOPBACK, Process, answers
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
-
-from .sites import Definition
 
 HOST = "kueue-webhook-service.kueue-system.svc"
 CONFIGURATIONS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

@@ -3,11 +3,12 @@
 import pytest
 import yaml
 
-from tests.cluster.api import ApiError, Kind
+from tests.cluster.api import ApiError
 from tests.cluster.kinds import (
     AdmissionCheck,
     ClusterQueue,
     Cohort,
+    Definition,
     LocalQueue,
     ResourceFlavor,
     Topology,
@@ -20,7 +21,6 @@ from .team import container, group
 
 pytestmark = pytest.mark.main
 
-Definition = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 POD_SET = {"template": {"spec": {"containers": [container()]}}}
 ADMISSION = {"clusterQueue": "queue", "podSetAssignments": [{"name": "main"}]}

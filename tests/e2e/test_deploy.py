@@ -18,6 +18,7 @@ from tests.cluster.api import ApiError, Kind, Watch, is_true
 from tests.cluster.kinds import (
     AdmissionCheck,
     ClusterQueue,
+    Definition,
     Deployment,
     Job,
     Lease,
@@ -31,7 +32,7 @@ from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .installation import WEBHOOK_KINDS, ConfigMap, Definition, Installation, Service
+from .installation import WEBHOOK_KINDS, ConfigMap, Installation, Service
 from .shipping import CHART, chart, helm, kustomize, of_kind, run
 from .team import FINISHED, IN_USE, QUEUE, RUNNING, WAITING, K, Team, container
 

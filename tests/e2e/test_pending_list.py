@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.cluster.api import Kind
+from tests.cluster.kinds import Definition
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import RUNNING, WAITING
@@ -108,8 +108,7 @@ def test_estimates_are_exact_in_the_api_and_rounded_in_the_status(api, team):
 
 @pytest.mark.config(QUICK)
 def test_a_crd_that_prunes_the_list_gets_no_writes_for_it(api, usher, team):
-    kind = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-    crd = api.get(kind("clusterqueues.kueue.x-k8s.io"))
+    crd = api.get(Definition("clusterqueues.kueue.x-k8s.io"))
     versions = copy.deepcopy(crd["spec"]["versions"])
     for version in versions:
         version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"].pop(FIELD, None)

@@ -16,6 +16,7 @@ from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
     ClusterQueue,
+    Definition,
     Deployment,
     LeaderWorkerSet,
     Pod,
@@ -38,7 +39,7 @@ from .incumbents import (
 from .operators import install_crds
 from .pods import GATED
 from .serving import ServingTeam
-from .sites import ACCOUNT, LEASE, Definition, expect_log
+from .sites import ACCOUNT, LEASE, expect_log
 from .team import GPU, RUNNING, WAITING, K, evictions, group
 from .training import HOST, NOBODY, RACK, REQUIRED
 

@@ -32,6 +32,9 @@ bool meta_has_finalizer(const struct meta *meta, const char *finalizer);
 const char *meta_label(const cJSON *object, const char *key);
 const char *meta_annotation(const cJSON *object, const char *key);
 
+/* An empty label counts here, so that a webhook can refuse it rather than ignore it. */
+bool meta_has_label(const cJSON *object, const char *key);
+
 /* Reads a boolean as Kubernetes spells one in a label or an annotation. */
 bool meta_parse_bool(const char *text, bool *value) MUST_USE;
 
