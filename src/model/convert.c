@@ -239,7 +239,7 @@ take_note(cJSON *object)
     if (!json_first(annotations)) {
         json_remove(json_edit(object, "metadata"), "annotations");
     }
-    if (json_int(note, "version", 0) != NOTE_VERSION) {
+    if (json_int(note, "v", 0) != NOTE_VERSION) {
         json_free(note);
         return NULL;
     }
@@ -264,7 +264,7 @@ renew(cJSON *object)
 {
     json_free(take_note(object));
     cJSON *note = json_new_object();
-    json_add_int(note, "version", NOTE_VERSION);
+    json_add_int(note, "v", NOTE_VERSION);
     convert_members(object, renew_members, note);
     if (json_count(note) > 1) {
         char *text = json_to_string(note);

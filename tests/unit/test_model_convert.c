@@ -3,7 +3,7 @@
 
 #define OLD "apiVersion: " KUEUE_OLD_API_VERSION ", "
 #define NEW "apiVersion: " KUEUE_API_VERSION ", "
-#define NOTE(members) "metadata: {annotations: {usher/v1beta1: '{\"version\":1," members "}'}}, "
+#define NOTE(members) "metadata: {annotations: {usher/v1beta1: '{\"v\":1," members "}'}}, "
 #define PLACED(assignment)                                                                         \
     "kind: Workload, status: {admission: {podSetAssignments: [{name: a},"                          \
     " {name: b, topologyAssignment: {levels: [rack, host], " assignment "}}]}}"
