@@ -81,7 +81,7 @@ free_flight(struct flight *flight)
     if (flight->writer) {
         flight->writer->transfer = NULL;
     }
-    pacer_ended(&client->pacer, flight->class);
+    pacer_ended(&client->pacer, flight->class, clock_monotonic());
     client->n_flights--;
     client->n_fenced_flights -= flight->fenced;
     list_remove(&flight->link);
@@ -170,7 +170,7 @@ give_turn(struct kube_client *client, struct kube_writer *writer, usec_t now)
         list_append(&client->flights, &flight->link);
         client->n_flights++;
         client->n_fenced_flights += flight->fenced;
-        pacer_sent(&client->pacer, class);
+        pacer_sent(&client->pacer, class, now);
         launch(flight, &request);
     }
     buf_destroy(&request.path);
@@ -191,8 +191,9 @@ queue_front(struct kube_client *client, enum kube_class class, usec_t now)
 static struct kube_writer *
 next_paced_writer(struct kube_client *client, usec_t now)
 {
-    bool waiting[KUBE_N_CLASSES];
-    for (int i = 0; i < KUBE_N_CLASSES; i++) {
+    bool waiting[KUBE_N_CLASSES] = {0};
+    int n_classes = pacer_right_of_way(&client->pacer, now) ? KUBE_STATUS : KUBE_N_CLASSES;
+    for (int i = 0; i < n_classes; i++) {
         waiting[i] = queue_front(client, i, now);
     }
     enum kube_class class = pacer_choose(&client->pacer, waiting);
@@ -266,7 +267,11 @@ start_writers(struct kube_client *client, usec_t now)
 {
     for (int i = 0; i < MAX_COMPOSED_PER_TURN; i++) {
         struct kube_writer *writer = next_paced_writer(client, now);
-        usec_t wait = writer ? bucket_wait(&client->pacer.bucket, now) : USEC_NEVER;
+        if (!writer) {
+            usec_t stand_back = pacer_right_of_way(&client->pacer, now);
+            return stand_back ? stand_back : USEC_NEVER;
+        }
+        usec_t wait = bucket_wait(&client->pacer.bucket, now);
         if (wait) {
             return wait;
         }

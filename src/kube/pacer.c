@@ -8,6 +8,10 @@
 #define MAX_PAUSE USEC_SECOND
 #define FIRST_BACKOFF (50 * USEC_MS)
 #define MAX_BACKOFF (30 * USEC_SECOND)
+/* Enough for the reply to one urgent write to lead to the next. */
+#define RUSH_GAP (3 * USEC_MS)
+/* A longer rush is a backlog, and the classes share by their strides. */
+#define MAX_RIGHT_OF_WAY (100 * USEC_MS)
 
 static const struct {
     unsigned stride;  /* Under contention, a class gets turns in inverse proportion to this. */
@@ -57,6 +61,19 @@ pacer_pause(const struct pacer *pacer, usec_t now)
 }
 
 static bool
+is_rushing(const struct pacer *pacer, usec_t now)
+{
+    return pacer->in_flight[KUBE_URGENT] || now < pacer->rush_ends;
+}
+
+usec_t
+pacer_right_of_way(const struct pacer *pacer, usec_t now)
+{
+    usec_t rush_ends = pacer->in_flight[KUBE_URGENT] ? USEC_NEVER : pacer->rush_ends;
+    return MAX(MIN(rush_ends, pacer->rush_began + MAX_RIGHT_OF_WAY) - now, 0);
+}
+
+static bool
 has_room(const struct pacer *pacer, enum kube_class class)
 {
     unsigned at_or_below = 0;
@@ -90,8 +107,11 @@ pacer_choose(const struct pacer *pacer, const bool waiting[KUBE_N_CLASSES])
 }
 
 void
-pacer_sent(struct pacer *pacer, enum kube_class class)
+pacer_sent(struct pacer *pacer, enum kube_class class, usec_t now)
 {
+    if (class == KUBE_URGENT && !is_rushing(pacer, now)) {
+        pacer->rush_began = now;
+    }
     pacer->in_flight[class]++;
     if (class != KUBE_LEASE) {
         bucket_take(&pacer->bucket);
@@ -101,9 +121,12 @@ pacer_sent(struct pacer *pacer, enum kube_class class)
 }
 
 void
-pacer_ended(struct pacer *pacer, enum kube_class class)
+pacer_ended(struct pacer *pacer, enum kube_class class, usec_t now)
 {
     pacer->in_flight[class]--;
+    if (class == KUBE_URGENT) {
+        pacer->rush_ends = now + RUSH_GAP;
+    }
 }
 
 void

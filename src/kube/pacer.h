@@ -31,6 +31,9 @@ struct pacer {
     unsigned window;   /* How many may be in flight. */
     unsigned setbacks; /* Since the last answer that was not one. */
     usec_t set_back_at, paused_until;
+
+    /* A rush is a run of urgent writes with no pause between them. */
+    usec_t rush_began, rush_ends;
 };
 
 void pacer_init(struct pacer *pacer, double qps, int burst);
@@ -38,10 +41,14 @@ void pacer_init(struct pacer *pacer, double qps, int burst);
 /* How long until the slow-down allows a request, or 0. */
 usec_t pacer_pause(const struct pacer *pacer, usec_t now);
 
+/* How much longer statuses and events should stand back, or 0.  A start is a few urgent writes in a
+ * row, and each is slower for anything that the API server does beside it. */
+usec_t pacer_right_of_way(const struct pacer *pacer, usec_t now);
+
 /* Of the classes that are 'waiting' and have room, the one whose turn it is, or KUBE_N_CLASSES. */
 enum kube_class pacer_choose(const struct pacer *pacer, const bool waiting[KUBE_N_CLASSES]);
-void pacer_sent(struct pacer *pacer, enum kube_class class);
-void pacer_ended(struct pacer *pacer, enum kube_class class);
+void pacer_sent(struct pacer *pacer, enum kube_class class, usec_t now);
+void pacer_ended(struct pacer *pacer, enum kube_class class, usec_t now);
 
 /* The server coped with a request, or it answered 429 or could not be reached. */
 void pacer_answered(struct pacer *pacer);

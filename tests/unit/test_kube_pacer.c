@@ -10,7 +10,7 @@ fill(struct pacer *pacer, const bool waiting[KUBE_N_CLASSES])
 {
     unsigned n = 0;
     for (enum kube_class class; (class = pacer_choose(pacer, waiting)) != KUBE_N_CLASSES; n++) {
-        pacer_sent(pacer, class);
+        pacer_sent(pacer, class, 0);
     }
     return n;
 }
@@ -51,8 +51,8 @@ TEST(under_contention_classes_share_by_weight)
     unsigned turns[KUBE_N_CLASSES] = {0};
     for (int i = 0; i < 1500; i++) {
         enum kube_class class = pacer_choose(&pacer, everyone);
-        pacer_sent(&pacer, class);
-        pacer_ended(&pacer, class);
+        pacer_sent(&pacer, class, 0);
+        pacer_ended(&pacer, class, 0);
         turns[class]++;
     }
     assert_memory_equal(turns, ((unsigned[]){0, 800, 400, 200, 100}), sizeof turns);
@@ -64,10 +64,43 @@ TEST(a_new_urgent_write_goes_next)
     pacer_init(&pacer, -1, 0);
     for (int i = 0; i < 100; i++) {
         enum kube_class class = pacer_choose(&pacer, (bool[]){false, false, true, true, true});
-        pacer_sent(&pacer, class);
-        pacer_ended(&pacer, class);
+        pacer_sent(&pacer, class, 0);
+        pacer_ended(&pacer, class, 0);
         assert_int_equal(pacer_choose(&pacer, everyone), KUBE_URGENT);
     }
+}
+
+TEST(a_few_urgent_writes_in_a_row_have_the_right_of_way)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, -1, 0);
+    usec_t now = USEC_HOUR;
+    assert_int_equal(pacer_right_of_way(&pacer, now), 0);
+    for (int i = 0; i < 3; i++) {
+        pacer_sent(&pacer, KUBE_URGENT, now);
+        now += 10 * USEC_MS;
+        assert_true(pacer_right_of_way(&pacer, now) > 0);
+        pacer_ended(&pacer, KUBE_URGENT, now);
+        now += USEC_MS;
+        assert_in_range(pacer_right_of_way(&pacer, now), 1, 5 * USEC_MS);
+    }
+    assert_int_equal(pacer_right_of_way(&pacer, now + 5 * USEC_MS), 0);
+}
+
+TEST(endless_urgent_writes_lose_the_right_of_way_until_they_pause)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, -1, 0);
+    usec_t now = USEC_HOUR;
+    for (int i = 0; i < 100; i++) {
+        pacer_sent(&pacer, KUBE_URGENT, now);
+        assert_int_equal(pacer_right_of_way(&pacer, now) > 0, i < 10);
+        now += 10 * USEC_MS;
+        pacer_ended(&pacer, KUBE_URGENT, now);
+    }
+    now += USEC_SECOND;
+    pacer_sent(&pacer, KUBE_URGENT, now);
+    assert_true(pacer_right_of_way(&pacer, now) > 0);
 }
 
 TEST(setbacks_slow_everything_down_until_the_server_copes)
@@ -110,6 +143,8 @@ main(void)
         cmocka_unit_test(every_class_leaves_room_for_those_above_it),
         cmocka_unit_test(under_contention_classes_share_by_weight),
         cmocka_unit_test(a_new_urgent_write_goes_next),
+        cmocka_unit_test(a_few_urgent_writes_in_a_row_have_the_right_of_way),
+        cmocka_unit_test(endless_urgent_writes_lose_the_right_of_way_until_they_pause),
         cmocka_unit_test(setbacks_slow_everything_down_until_the_server_copes),
         cmocka_unit_test(backoff_doubles_to_a_limit_and_honours_the_server),
     };
