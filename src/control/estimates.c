@@ -50,6 +50,8 @@ struct estimates {
 
     uint64_t version; /* Of the scheduler, when it last looked. */
     bool outdated;    /* Something has changed since the last forecast began. */
+    bool brings_news; /* The child's forecast is for a change, and not just for a later time. */
+    uint64_t edition;
     struct offload *child;
     struct timer timer;
     unsigned n_deferrals;
@@ -168,6 +170,7 @@ on_result(void *estimates_, struct buf *output, const char *problem)
     struct estimates *estimates = estimates_;
     usec_t rest = CHILD_TIME_LIMIT;
     estimates->child = NULL;
+    estimates->edition += estimates->brings_news;
     free(estimates->result);
     estimates->result = NULL;
     if (problem) {
@@ -198,6 +201,7 @@ on_timer(struct timer *timer)
         return;
     }
     estimates->n_deferrals = 0;
+    estimates->brings_news = estimates->outdated;
     estimates->outdated = false;
     if (!forecast_backlog(control->sched)) {
         free(estimates->result);
@@ -345,6 +349,12 @@ estimates_get(const struct unit *unit)
     const char *messages = (const char *) &estimates->result->records[estimates->result->n_records];
     return (struct estimate){record->state, record->start, record->earliest, record->latest,
                              record->state == ESTIMATE_KNOWN ? NULL : messages + record->message};
+}
+
+uint64_t
+estimates_edition(const struct estimates *estimates)
+{
+    return estimates->edition;
 }
 
 usec_t

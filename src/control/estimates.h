@@ -20,6 +20,10 @@ void estimates_observe(struct unit *unit);
 /* For a unit that holds no quota.  The message is valid until the loop next turns. */
 struct estimate estimates_get(const struct unit *unit);
 
+/* Counts the forecasts that followed a change, and not those that only the passing of time caused.
+ */
+uint64_t estimates_edition(const struct estimates *estimates);
+
 /* When a unit that holds quota, or has a known start, is expected to end; or 0. */
 usec_t estimates_end(const struct unit *unit, usec_t now);
 

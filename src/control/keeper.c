@@ -203,7 +203,7 @@ keeper_observe(struct control *control, const struct store_change *change)
         struct keeper *keeper = table_find(keepers, meta->namespace, meta->name);
         char *status = json_to_string(json_get(change->json, "status"));
         keeper->object = meta;
-        keeper->list.hash = 0;
+        pending_list_doubt(&keeper->list);
         atom_set(&keeper->status, status);
         free(status);
         standing_read(&keeper->standing, change->json);

@@ -31,23 +31,42 @@ expected_start(const struct unit *unit)
     return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
 }
 
-static uint64_t
-front_hash(const struct front *front)
+static struct front_digest
+front_digest(const struct front *front, const struct control *control)
 {
-    uint64_t hash = 0;
+    struct front_digest digest = {.edition = estimates_edition(control->estimates)};
     for (size_t i = 0; i < front->n; i++) {
         const struct unit *unit = front->units[i];
-        hash = hash_string(unit->name, hash_string(unit->namespace, hash));
-        hash = hash_add(hash, (uint64_t) (expected_start(unit) / USEC_MINUTE));
+        digest.names = hash_string(unit->name, hash_string(unit->namespace, digest.names));
+        digest.starts = hash_add(digest.starts, (uint64_t) (expected_start(unit) / USEC_MINUTE));
     }
-    return hash | 1;
+    digest.names |= 1;
+    return digest;
+}
+
+/* Estimates slip for as long as a job overruns, and a cluster at rest is to get no writes. */
+static bool
+is_news(struct front_digest now, struct front_digest before)
+{
+    return now.names != before.names ||
+           (now.starts != before.starts && now.edition != before.edition);
+}
+
+void
+pending_list_doubt(struct pending_list *list)
+{
+    list->compared = (struct front_digest){0};
 }
 
 bool
 pending_list_poll(struct pending_list *list, struct control *control, atom_t cluster_queue)
 {
     struct front front = front_create(control, cluster_queue);
-    list->due = front_hash(&front) != list->hash;
+    struct front_digest digest = front_digest(&front, control);
+    list->due = is_news(digest, list->compared);
+    if (!list->due) {
+        list->compared.edition = digest.edition;
+    }
     free(front.units);
     return list->due;
 }
@@ -103,7 +122,7 @@ pending_list_plan(struct pending_list *list, struct control *control, atom_t clu
     const cJSON *old = json_member(status, FIELD);
     cJSON *items = encode_items(&front, json_member(old, ITEMS));
     list->due = false;
-    list->hash = front_hash(&front);
+    list->compared = front_digest(&front, control);
     if (old && !items) {
         edit_set(patch, "status", FIELD, NULL);
     } else if (!json_equal(json_member(old, ITEMS), items) && (*patch || !control->list_pruned)) {
@@ -121,7 +140,7 @@ pending_list_finish(struct pending_list *list, struct control *control,
                     const struct kube_reply *reply)
 {
     if (reply->outcome != KUBE_OK) {
-        list->hash = 0;
+        pending_list_doubt(list);
     } else if (list->sent) {
         bool pruned = !json_get(reply->body, "status." FIELD);
         if (pruned && !control->list_pruned) {

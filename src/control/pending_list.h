@@ -8,12 +8,21 @@
 
 #include "state.h"
 
+/* A zeroed one stands for no front. */
+struct front_digest {
+    uint64_t names, starts; /* Hashes. */
+    uint64_t edition;       /* Of the estimates. */
+};
+
 /* One ClusterQueue's.  Zero it. */
 struct pending_list {
-    uint64_t hash; /* Of what was last compared with the stored one; 0 to compare again. */
+    struct front_digest compared; /* With the stored list. */
     bool due;
     bool sent; /* In the write that is in flight. */
 };
+
+/* For when the stored list may have changed. */
+void pending_list_doubt(struct pending_list *list);
 
 /* For each interval.  Returns whether the queue's status must be planned. */
 bool pending_list_poll(struct pending_list *list, struct control *control, atom_t cluster_queue);
