@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tests.cluster.kinds import Pod
 from tests.cluster.wait import wait_for
@@ -15,15 +16,25 @@ IDLE_SECONDS = 60
 ROUND_TRIP = 0.02
 
 
-def whole_lives(bench: Rig, jobs: int) -> tuple[float, float, float]:
-    """Runs a burst to its end.  Returns its rate, and the CPU (ms) and writes of one job."""
-    api = bench.plane.api
-    writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
+class Lives(NamedTuple):
+    """Of a burst that has run to its end.  All but the rate are for one job."""
+
+    rate: float
+    own_cpu_ms: float
+    cpu_ms: float
+    writes: float
+
+
+def whole_lives(bench: Rig, jobs: int) -> Lives:
+    api, pid = bench.plane.api, bench.pid
+    writes = gauges.writes(api).total()
+    own_cpu, cpu = gauges.own_cpu_seconds(pid), gauges.cpu_seconds(pid)
     names, rate = bench.load.burst(jobs)
     in_parallel(bench.load.finish, names)
     # Two of each job's writes were the load's own.
     writes = gauges.writes_once_quiet(api).total() - writes - 2 * jobs
-    return rate, 1000 * (gauges.cpu_seconds(bench.pid) - cpu) / jobs, writes / jobs
+    own_cpu, cpu = gauges.own_cpu_seconds(pid) - own_cpu, gauges.cpu_seconds(pid) - cpu
+    return Lives(rate, 1000 * own_cpu / jobs, 1000 * cpu / jobs, writes / jobs)
 
 
 def shares(before: dict[str, float], after: dict[str, float]) -> Figures:
@@ -36,10 +47,10 @@ def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
     with rig(make) as bench:
         yield Row("Memory, no jobs", "MB"), gauges.megabytes(bench.pid)
         yield labels.START, bench.load.start_ms()
-        rate, cpu, writes = whole_lives(bench, jobs)
-        yield labels.BURST, rate
-        yield Row("Manager's CPU per job", "ms"), cpu
-        yield Row("API writes per job, events included", "writes"), writes
+        lives = whole_lives(bench, jobs)
+        yield labels.BURST, lives.rate
+        yield Row("Manager's CPU per job, with its children", "ms"), lives.cpu_ms
+        yield Row("API writes per job, events included", "writes"), lives.writes
         bench.load.fill(waiting)
         yield labels.memory(waiting), gauges.megabytes(bench.pid)
         yield labels.handoff(waiting), bench.load.handoff_ms()
@@ -50,8 +61,7 @@ def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
 
 
 def idle(bench: Rig) -> Figures:
-    bench.load.block_a_strict_queue()
-    time.sleep(IDLE_SECONDS / 4)  # For the last pending list and forecast.
+    time.sleep(IDLE_SECONDS / 4)  # For the first forecast, and the pending lists that show it.
     api, waiting = bench.plane.api, f"{bench.load.waiting:,} waiting"
     writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
     time.sleep(IDLE_SECONDS)
@@ -66,10 +76,14 @@ def scale(make: ManagerMaker, jobs: int, depths: Sequence[int]) -> Figures:
             bench.load.fill(waiting)
             yield labels.memory(waiting), gauges.megabytes(bench.pid)
             yield labels.handoff(waiting), bench.load.handoff_ms()
-            yield labels.cpu(waiting), whole_lives(bench, jobs)[1]
+            lives = whole_lives(bench, jobs)
+            yield labels.cpu(waiting), lives.own_cpu_ms
+            yield Row(f"The same with its children, {waiting:,} waiting", "ms"), lives.cpu_ms
         bench.load.fill(depths[-1])
-        yield from idle(bench)
+        bench.load.block_a_strict_queue()
         yield from restart.measure(bench)
+        # A restart brings forward the forecast that was still due, which can take minutes.
+        yield from idle(bench)
 
 
 def conflicts(bench: Rig) -> int:

@@ -14,12 +14,15 @@ WRITE_VERBS = {"POST", "PUT", "PATCH", "APPLY", "DELETE"}
 QUIET_SECONDS = 3
 
 
+def own_cpu_seconds(pid: int) -> float:
+    """Of all its threads.  The clock's id is made as clock_getcpuclockid() does."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, and of the children that it has waited for."""
+    """With the children that it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    children = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-    # The process's own clock is finer than ticks.  Its id is made as clock_getcpuclockid() does.
-    return time.clock_gettime(~pid << 3 | 2) + children
+    return own_cpu_seconds(pid) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(pid: int, field: str = "VmRSS") -> float:

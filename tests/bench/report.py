@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LIMIT, PEER, USHER = COLUMNS = ("Limit", "Peer", "Usher")
+LIMIT, PEER, USHER = COLUMNS = ("No manager", "Peer", "Usher")
 
 
 class Row(NamedTuple):
@@ -45,7 +45,7 @@ class Report:
 
     def table(self) -> str:
         """In Markdown, aligned for a terminal, without the columns that are empty."""
-        lines = [["", "Unit", *COLUMNS, "Lead"]]
+        lines = [["", "Unit", *COLUMNS, "Times better"]]
         for section, rows in self.sections.items():
             lines.append([f"**{section}**", *[""] * (len(lines[0]) - 1)])
             for row, cells in rows.items():
