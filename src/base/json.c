@@ -332,13 +332,17 @@ json_add_time(cJSON *parent, const char *key, usec_t time)
     return json_add_string(parent, key, usec_format(time).text);
 }
 
+cJSON *
+json_take(cJSON *object, const char *key)
+{
+    cJSON *item = find(object, key, strlen(key));
+    return item ? cJSON_DetachItemViaPointer(object, item) : NULL;
+}
+
 void
 json_remove(cJSON *object, const char *key)
 {
-    cJSON *item = find(object, key, strlen(key));
-    if (item) {
-        json_free(cJSON_DetachItemViaPointer(object, item));
-    }
+    json_free(json_take(object, key));
 }
 
 cJSON *

@@ -7,13 +7,13 @@
 
 /* Returns NULL, or what is wrong with the first object that cannot be converted. */
 static char *
-convert_all(cJSON *question, cJSON *converted)
+convert_all(cJSON *objects, const char *api_version)
 {
-    JSON_FOR_EACH (original, json_get(question, "objects")) {
+    JSON_FOR_EACH (each, objects) {
+        cJSON *object = (cJSON *) each;
         /* The API server puts back all metadata but labels and annotations, and this is half. */
-        json_remove(json_edit((cJSON *) original, "metadata"), "managedFields");
-        cJSON *object = json_add(converted, NULL, json_copy(original));
-        const char *error = convert_object(object, json_string(question, "desiredAPIVersion"));
+        json_remove(json_edit(object, "metadata"), "managedFields");
+        const char *error = convert_object(object, api_version);
         if (error) {
             return xasprintf("%s %s: %s", str_or(json_string(object, "kind"), "an object"),
                              str_or(json_string(object, "metadata.name"), "without a name"), error);
@@ -30,7 +30,11 @@ answer(cJSON *question, struct buf *out)
     json_add_string(reply, "kind", "ConversionReview");
     cJSON *response = json_add_object(reply, "response");
     json_add_string(response, "uid", json_string(question, "uid"));
-    char *error = convert_all(question, json_add_array(response, "convertedObjects"));
+    cJSON *objects = json_is_array(json_member(question, "objects"))
+                         ? json_take(question, "objects")
+                         : json_new_array();
+    char *error = convert_all(json_add(response, "convertedObjects", objects),
+                              json_string(question, "desiredAPIVersion"));
     if (error) {
         json_remove(response, "convertedObjects");
     }

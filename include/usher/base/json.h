@@ -71,6 +71,7 @@ cJSON *json_add_time(cJSON *parent, const char *key, usec_t time); /* To the sec
 /* Editing.  json_set() and json_ensure() take a real object; json_remove() also NULL. */
 cJSON *json_set(cJSON *object, const char *key, cJSON *value);
 void json_remove(cJSON *object, const char *key);
+cJSON *json_take(cJSON *object, const char *key);    /* Removes it, and hands it to the caller. */
 cJSON *json_edit(cJSON *json, const char *path);     /* json_get(), for a caller who owns it. */
 cJSON *json_ensure(cJSON *object, const char *path); /* The object there, made if need be. */
 
