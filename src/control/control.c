@@ -1,8 +1,6 @@
 /* The life of the controller, and its turn. */
 #include "state.h"
 
-#include <malloc.h>
-
 #include "archive.h"
 #include "bystanders.h"
 #include "children.h"
@@ -25,7 +23,6 @@
 /* Decisions run this far ahead of their writes, so a new urgent job is never behind a long tail. */
 #define MAX_QUEUED_STARTS 32
 #define REVIEWS_PER_TURN 1000
-#define RECOUNT_PERIOD (10 * USEC_MINUTE)
 
 void
 control_wake(struct control *control)
@@ -132,6 +129,7 @@ review_touched(struct control *control)
 {
     for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(&control->touched); i++) {
         writes_review(CONTAINER_OF(list_pop(&control->touched), struct unit, touched));
+        upkeep_note_review(control);
     }
     intent_review_victims(control);
     return list_is_empty(&control->touched);
@@ -210,22 +208,6 @@ on_deadline(struct timer *timer)
 }
 
 static void
-on_recount(struct timer *timer)
-{
-    struct control *control = CONTAINER_OF(timer, struct control, recount);
-    size_t repairs = sched_recount(control->sched);
-    if (repairs) {
-        control->n_repairs += repairs;
-        LOG_ERROR("usage differed from a recount and was repaired", "figures",
-                  log_int((int64_t) repairs).text);
-        control_wake(control);
-    }
-    malloc_trim(
-        0); /* Gives back what a backlog that has gone left between the objects that stay. */
-    timer_start(control->loop, timer, RECOUNT_PERIOD);
-}
-
-static void
 on_waits(void *aux UNUSED, void *owner)
 {
     unit_touch(owner);
@@ -271,7 +253,6 @@ control_create(struct kube_client *client, const struct config *config)
     control->estimates = estimates_create(control);
     control->turn.fire = on_turn;
     control->deadline.fire = on_deadline;
-    control->recount.fire = on_recount;
     list_init(&control->units);
     list_init(&control->touched);
     list_init(&control->victims);
@@ -285,7 +266,7 @@ control_create(struct kube_client *client, const struct config *config)
     }
     intake_init(control);
     control->archive = archive_create(control);
-    timer_start(control->loop, &control->recount, RECOUNT_PERIOD);
+    upkeep_start(control);
     return control;
 }
 
@@ -317,7 +298,7 @@ control_destroy(struct control *control)
     event_sink_destroy(control->events);
     timer_cancel(control->loop, &control->turn);
     timer_cancel(control->loop, &control->deadline);
-    timer_cancel(control->loop, &control->recount);
+    upkeep_stop(control);
     free(control);
 }
 

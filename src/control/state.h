@@ -9,6 +9,7 @@
 #include "metrics/tally.h"
 #include "store.h"
 #include "succession.h"
+#include "upkeep.h"
 #include "usher/control/control.h"
 #include "usher/jobs/catalog.h"
 #include "usher/jobs/parent.h"
@@ -63,7 +64,8 @@ struct control {
     struct succession succession;
     struct archive *archive; /* NULL without usage history. */
     struct shadow *shadow;   /* If decisions are only to be compared with another manager's. */
-    struct timer turn, deadline, recount;
+    struct timer turn, deadline;
+    struct upkeep upkeep;
 
     struct estimates *estimates;
 

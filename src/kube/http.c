@@ -11,7 +11,7 @@
 #define MAX_REPLY_SIZE ((size_t) 32 << 20)
 #define MAX_RETRY_AFTER_SECONDS 60
 #define MAX_CONNECTIONS_KEPT 128L
-#define MAX_SPARE_CALLS 32
+#define MAX_SPARE_CALLS 8
 
 struct http {
     struct loop *loop;

@@ -1,0 +1,56 @@
+#include "upkeep.h"
+
+#include <malloc.h>
+
+#include "state.h"
+#include "usher/base/log.h"
+
+#define RECOUNT_PERIOD (10 * USEC_MINUTE)
+
+/* A burst is at least so many reviews, and is over when the next so many take this long. */
+#define BURST_REVIEWS 256
+#define LULL (2 * USEC_SECOND)
+
+/* A burst, or a backlog that has gone, leaves holes between the objects that stay. */
+static void
+give_memory_back(struct timer *timer UNUSED)
+{
+    malloc_trim(0);
+}
+
+static void
+recount(struct timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, upkeep.recount);
+    size_t repairs = sched_recount(control->sched);
+    if (repairs) {
+        control->n_repairs += repairs;
+        LOG_ERROR("usage differed from a recount and was repaired", "figures",
+                  log_int((int64_t) repairs).text);
+        control_wake(control);
+    }
+    give_memory_back(NULL);
+    timer_start(control->loop, timer, RECOUNT_PERIOD);
+}
+
+void
+upkeep_start(struct control *control)
+{
+    control->upkeep = (struct upkeep){.recount.fire = recount, .lull.fire = give_memory_back};
+    timer_start(control->loop, &control->upkeep.recount, RECOUNT_PERIOD);
+}
+
+void
+upkeep_stop(struct control *control)
+{
+    timer_cancel(control->loop, &control->upkeep.recount);
+    timer_cancel(control->loop, &control->upkeep.lull);
+}
+
+void
+upkeep_note_review(struct control *control)
+{
+    if (++control->upkeep.n_reviews % BURST_REVIEWS == 0) {
+        timer_start(control->loop, &control->upkeep.lull, LULL);
+    }
+}

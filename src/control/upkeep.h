@@ -1,0 +1,20 @@
+/* upkeep.h: the controller's housework: recounting usage, and giving memory back. */
+#ifndef USHER_CONTROL_UPKEEP_H
+#define USHER_CONTROL_UPKEEP_H
+
+#include "usher/base/loop.h"
+
+struct control;
+
+struct upkeep {
+    struct timer recount, lull;
+    size_t n_reviews;
+};
+
+void upkeep_start(struct control *control);
+void upkeep_stop(struct control *control);
+
+/* For each review of a unit. */
+void upkeep_note_review(struct control *control);
+
+#endif
