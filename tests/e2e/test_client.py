@@ -13,21 +13,12 @@ import pytest
 
 from tests.cluster import pki
 from tests.cluster.fault_proxy import LOSE_REPLY, Tunnel, serving_pair
-from tests.cluster.kinds import (
-    Secret,
-    Workload,
-)
+from tests.cluster.kinds import Definition, Secret, Workload
 from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
-from .sites import (
-    ACCOUNT,
-    NO_LEASE,
-    Definition,
-    expect_log,
-    writes,
-)
+from .sites import ACCOUNT, NO_LEASE, expect_log, writes
 
 # Credentials.
 
