@@ -3,7 +3,7 @@
 #include "notify.h"
 #include "plan.h"
 
-static bool
+bool
 causes_hold(const struct member *member)
 {
     if (!member->causes_known) {

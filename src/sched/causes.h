@@ -11,6 +11,9 @@
 /* For a realm whose sweep has just parked everything, and decided nothing. */
 void causes_record(struct realm *realm);
 
+/* Whether what was recorded still holds for all that is under 'member'. */
+bool causes_hold(const struct member *member);
+
 /* Appends the queues for which what was recorded no longer holds. */
 void causes_list_stale(const struct realm *realm, queue_vec *queues);
 

@@ -59,13 +59,8 @@ can_line_up(const struct queue *queue)
         return !queue->shapes.n;
     }
     const struct plan *plan = queue->head.entry->shape->plan;
-    VEC_FOR_EACH (need, &plan->needs) {
-        if (need->n_flavors != 1) {
-            return false;
-        }
-    }
-    return queue->head.outcome == OUTCOME_FITS && !queue->n_passed && !plan->placed &&
-           plan->elastic < 0;
+    return queue->head.outcome == OUTCOME_FITS && !queue->n_passed && plan_has_one_way(plan) &&
+           !plan->placed && plan->elastic < 0;
 }
 
 /* Enters a member among 'rivals', if it has a head. */

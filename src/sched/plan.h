@@ -95,6 +95,18 @@ plan_full_count(const struct plan *plan)
     return plan->elastic < 0 ? 0 : plan->demand->items[plan->elastic].count;
 }
 
+/* Whether there is exactly one flavor for each need. */
+static inline bool
+plan_has_one_way(const struct plan *plan)
+{
+    VEC_FOR_EACH (need, &plan->needs) {
+        if (need->n_flavors != 1) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* What one pod is charged, "pods" included; or -1 if it does not name the resource. */
 int64_t pod_demand_amount(const struct pod_demand *pods, atom_t resource);
 

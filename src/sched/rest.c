@@ -118,8 +118,10 @@ static bool
 sum_queue(struct sched *sched, struct queue *queue)
 {
     size_t n_passed = 0;
+    queue->has_choices = false;
     for (const struct shape *shape; (shape = next_contender(queue, &n_passed));) {
         queue->member.reclaims = queue->spec->reclaim;
+        queue->has_choices |= !plan_has_one_way(shape->plan);
         if (!sum_shape(sched, shape)) {
             return false;
         }
@@ -187,8 +189,8 @@ sum_up(struct sched *sched, struct member *member)
     return member->sums_whole;
 }
 
-static bool
-is_out_of_reach(struct sched *sched, struct member *member)
+bool
+rest_covers(struct sched *sched, struct member *member)
 {
     if (!sum_up(sched, member)) {
         return false;
@@ -241,7 +243,7 @@ try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
 static bool
 is_at_rest(struct sched *sched, struct member *member, size_t *tries_left)
 {
-    if (is_out_of_reach(sched, member)) {
+    if (rest_covers(sched, member)) {
         return true;
     }
     VEC_FOR_EACH (child, &member->children) {

@@ -15,6 +15,9 @@
  * decision.  No holds may be applied, and the gaps of any claims must be known. */
 bool rest_is_certain(struct sched *sched, struct realm *realm);
 
+/* Whether the sums alone show the same for all that waits under 'member'. */
+bool rest_covers(struct sched *sched, struct member *member);
+
 /* Whether a proposal, however it was made, would not be carried out as things now are. */
 bool rest_defeats(struct sched *sched, struct proposal *proposal);
 

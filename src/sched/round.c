@@ -6,6 +6,7 @@
 #include "decide.h"
 #include "lineup.h"
 #include "notify.h"
+#include "onlookers.h"
 #include "order.h"
 #include "plan.h"
 #include "rest.h"
@@ -63,6 +64,21 @@ has_come_to_rest(struct sched *sched, struct realm *realm)
     return at_rest;
 }
 
+/* Gives a queue a turn in this round, if it has a head. */
+static bool
+enlist(struct sched *sched, struct queue *queue, bool lined_up)
+{
+    bool onlooker = queue->onlooker;
+    queue->onlooker = false;
+    queue->contending = onlooker ? find_head(queue) != NULL
+                                 : (lined_up && queue->member.lined_up) || field_head(queue);
+    if (queue->contending) {
+        queue->has_turn = true;
+        VEC_PUSH(onlooker ? &sched->onlookers : &sched->heads, queue);
+    }
+    return queue->contending;
+}
+
 /* Lists the heads of a realm, unless all that it has have been tried. */
 static void
 gather_heads(struct sched *sched, struct realm *realm, bool lined_up)
@@ -75,18 +91,17 @@ gather_heads(struct sched *sched, struct realm *realm, bool lined_up)
             cut_short(realm);
         }
     }
+    onlookers_find(sched, realm, lined_up);
     VEC_FOR_EACH (item, &realm->contenders) {
         struct queue *queue = *item;
-        queue->contending = (lined_up && queue->member.lined_up) || field_head(queue);
-        if (queue->contending) {
+        if (enlist(sched, queue, lined_up)) {
             realm->contenders.items[n++] = queue;
             realm->open |= queue->open;
-            queue->has_turn = true;
-            VEC_PUSH(&sched->heads, queue);
         }
     }
     realm->contenders.n = n;
-    realm->decided = realm->passing = false;
+    realm->n_decisions = 0;
+    realm->passing = false;
     if (realm->open) {
         claims_measure_gaps(realm);
     } else {
@@ -95,11 +110,16 @@ gather_heads(struct sched *sched, struct realm *realm, bool lined_up)
 }
 
 static void
-nominate(struct sched *sched, struct queue *queue)
+nominate(struct sched *sched, struct queue *queue, bool peaceful)
 {
-    struct attempt attempt = {sched->now, .starts = queue->n_resumes ? &queue->cursor : NULL};
+    struct attempt attempt = {
+        .now = sched->now,
+        .starts = queue->n_resumes ? &queue->cursor : NULL,
+        .peaceful = peaceful,
+    };
     proposal_make(sched, queue->head.entry, &attempt, &queue->head);
     realm_wake_at(sched, queue->member.realm, queue->head.protected_until);
+    queue->stake = head_stake(queue);
 }
 
 /* Keeps later heads of this round from what a blocked head is waiting for, unless it could take
@@ -190,7 +210,7 @@ static bool
 try_preemption(struct sched *sched, struct queue *queue)
 {
     struct realm *realm = queue->member.realm;
-    if (realm->decided) {
+    if (realm->n_decisions) {
         /* The victims may be gone, or no longer be the right ones. */
         apply_holds(sched, realm, -1);
         proposal_search(sched, &queue->head, sched->now);
@@ -213,7 +233,8 @@ try_backfill(struct sched *sched, struct queue *queue)
     apply_holds(sched, realm, 1);
     bool admitted = reserved && reservation_backfill(&reservation);
     if (admitted) {
-        realm->decided = realm->passing = queue->open = true;
+        realm->n_decisions++;
+        realm->passing = queue->open = true;
         queue->n_resumes = 0;
     } else if (reserved) {
         queue->backfilled = realm->sweep;
@@ -255,11 +276,12 @@ handle_head(struct sched *sched, struct queue *queue)
         queue->open = queue->standing = false;
     } else if (outcome == OUTCOME_FITS ? decide_admission(sched, &queue->head)
                                        : try_preemption(sched, queue)) {
-        realm->decided = realm->passing = true;
+        realm->n_decisions++;
+        realm->passing = true;
         queue->n_resumes = 0;
         queue->standing = false;
     } else if (realm->passing) {
-        queue->n_resumes = realm->decided ? 0 : queue->n_resumes;
+        queue->n_resumes = realm->n_decisions ? 0 : queue->n_resumes;
         queue->open = true;
     } else {
         /* Only a blocked StrictFIFO head is in the way, and will be again in the next round. */
@@ -275,7 +297,7 @@ field_next(struct sched *sched, struct queue *queue)
         return false;
     }
     apply_holds(sched, queue->member.realm, -1);
-    nominate(sched, queue);
+    nominate(sched, queue, false);
     apply_holds(sched, queue->member.realm, 1);
     return queue->head.outcome == OUTCOME_FITS;
 }
@@ -285,7 +307,7 @@ static bool
 is_round_spent(struct sched *sched, struct realm *realm)
 {
     /* What is kept for claims is measured only between rounds. */
-    if (!realm->decided || realm->looked || !list_is_empty(&realm->claimants)) {
+    if (!realm->n_decisions || realm->looked || !list_is_empty(&realm->claimants)) {
         return false;
     }
     apply_holds(sched, realm, -1);
@@ -313,13 +335,31 @@ may_decide(const struct queue *queue)
     return queue->head.outcome >= OUTCOME_PREEMPTS || queue->spec->backfill;
 }
 
+/* Of the heads that are yet to be handled. */
+struct tally {
+    int n_deciders, stakes;
+};
+
+static void
+tally_head(struct tally *tally, const struct queue *queue, int sign)
+{
+    tally->n_deciders += sign * may_decide(queue);
+    tally->stakes += sign * queue->stake;
+}
+
 /* The order of heads that are all blocked bears only on what they keep from each other. */
+static bool
+needs_order(const struct sched *sched, struct tally tally)
+{
+    return sched->exhaustive || (tally.n_deciders && tally.stakes >= STAKES_FOR_ORDER);
+}
+
 static void
 handle_in_any_order(struct sched *sched)
 {
     VEC_FOR_EACH (queue, &sched->heads) {
         if ((*queue)->has_turn) {
-            handle_blocked_head(sched, *queue);
+            handle_head(sched, *queue);
         }
     }
 }
@@ -328,7 +368,7 @@ handle_in_any_order(struct sched *sched)
  * usage history a queue goes on for as long as it has the lowest share.  Heads that the round does
  * not reach stay open for the next. */
 static void
-handle_heads(struct sched *sched, size_t n_deciders)
+handle_heads(struct sched *sched, struct tally tally)
 {
     size_t turns_left = sched->heads.n;
     for (struct queue *queue; turns_left && (queue = order_first(sched));) {
@@ -340,18 +380,42 @@ handle_heads(struct sched *sched, size_t n_deciders)
             cut_short(realm);
             return;
         }
-        if (!n_deciders && !sched->exhaustive) {
+        if (!needs_order(sched, tally)) {
             handle_in_any_order(sched);
             return;
         }
-        n_deciders -= may_decide(queue);
+        tally_head(&tally, queue, -1);
         handle_head(sched, queue);
         bool stays = sched->history && queue->member.parent && sched->n_admissions > n_admissions &&
                      queue->head.outcome == OUTCOME_FITS && field_next(sched, queue);
         turns_left -= stays;
-        n_deciders += stays;
+        tally_head(&tally, queue, stays);
         queue->has_turn = stays;
         order_advance(sched, stays);
+    }
+}
+
+static struct tally
+nominate_heads(struct sched *sched)
+{
+    struct tally tally = {0};
+    VEC_FOR_EACH (queue, &sched->heads) {
+        if (!(*queue)->member.lined_up) {
+            nominate(sched, *queue, false);
+        }
+        tally_head(&tally, *queue, 1);
+    }
+    return tally;
+}
+
+/* Makes heads of the onlookers that remain.  They are known to have no victims, and no stake. */
+static void
+nominate_onlookers(struct sched *sched)
+{
+    VEC_FOR_EACH (queue, &sched->onlookers) {
+        field_head(*queue);
+        nominate(sched, *queue, true);
+        VEC_PUSH(&sched->heads, *queue);
     }
 }
 
@@ -359,26 +423,24 @@ void
 round_run(struct sched *sched)
 {
     struct realm *lined_up = NULL;
-    sched->heads.n = 0;
+    sched->heads.n = sched->onlookers.n = 0;
     LIST_FOR_EACH (link, &sched->busy) {
         struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);
         lined_up = realm->all_open && lineup_review(sched, realm) ? realm : NULL;
         realm->all_open = false;
         gather_heads(sched, realm, lined_up);
     }
-    size_t n_deciders = 0;
-    VEC_FOR_EACH (queue, &sched->heads) {
-        if (!(*queue)->member.lined_up) {
-            nominate(sched, *queue);
-        }
-        n_deciders += may_decide(*queue);
+    sched->n_tried += sched->heads.n + sched->onlookers.n;
+    struct tally tally = nominate_heads(sched);
+    if (onlookers_dismiss(sched, needs_order(sched, tally))) {
+        lined_up = NULL; /* A lineup has a place for every head. */
     }
-    sched->n_tried += sched->heads.n;
-    if (!n_deciders && !sched->exhaustive) {
+    nominate_onlookers(sched);
+    if (!needs_order(sched, tally)) {
         handle_in_any_order(sched);
     } else {
         lined_up ? lineup_rank(sched, lined_up) : order_start(sched);
-        handle_heads(sched, n_deciders);
+        handle_heads(sched, tally);
     }
     LIST_FOR_EACH (link, &sched->busy) {
         release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));

@@ -57,6 +57,7 @@ sched_destroy(struct sched *sched)
     proposal_destroy(&sched->trial);
     proposal_destroy(&sched->probe);
     VEC_DESTROY(&sched->heads);
+    VEC_DESTROY(&sched->onlookers);
     VEC_DESTROY(&sched->rivals);
     VEC_DESTROY(&sched->asked);
     VEC_DESTROY(&sched->ascent);

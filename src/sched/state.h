@@ -50,7 +50,9 @@ struct member {
     heap_t rivals;        /* The children that still have heads. */
     struct queue *winner; /* Whose head goes first among those under it. */
     bool winner_borrows;
+    bool ways_meet; /* If 'staked' is the present mark: more than one child has it, too. */
     double winner_share;
+    uint64_t staked; /* Marks that a head under it has a stake.  See onlookers.h. */
 
     /* For knowing what need not be tried. */
     bool sums_known, sums_whole, causes_known;
@@ -97,6 +99,9 @@ struct queue {
     bool standing;         /* Its blocked StrictFIFO head takes part in every round. */
     bool contending;       /* It is in its realm's 'contenders'. */
     bool has_turn;         /* Its head is yet to be handled in this round. */
+    bool onlooker;         /* Only until it is next asked for its head.  See onlookers.h. */
+    bool has_choices;      /* If 'sums_whole': a shape has other than one flavor for a need. */
+    int stake;             /* See head_stake(). */
     struct proposal head;
     size_t n_resumes;      /* How often the head has gone on to later flavors, */
     flavor_vec cursor;     /* and where it is to go on next. */
@@ -142,10 +147,10 @@ struct realm {
     struct loops loops;
 
     /* In the present round. */
-    bool decided;     /* Something was admitted or claimed. */
-    bool passing;     /* Something was booked that will not be there in the next round. */
-    bool open;        /* It had a head that had not been tried. */
-    charge_vec holds; /* What blocked heads keep from those after them. */
+    size_t n_decisions; /* Admissions and claims. */
+    bool passing;       /* Something was booked that will not be there in the next round. */
+    bool open;          /* It had a head that had not been tried. */
+    charge_vec holds;   /* What blocked heads keep from those after them. */
     VEC(struct topo_booking *) node_holds;
 };
 
@@ -263,6 +268,7 @@ struct sched {
     /* For tests, which compare the decisions. */
     bool exhaustive; /* Take no shortcut. */
     bool tireless;   /* Never yield for the work done, which shortcuts alter. */
+    size_t n_unseen; /* Onlookers that were parked without a try. */
 
     VEC(struct realm *) realms;
     struct realm *node_realm; /* The one whose flavors have a topology, or NULL. */
@@ -286,7 +292,7 @@ struct sched {
     size_t n_tried, n_admissions;
     size_t work;      /* In units of about 100 ns. */
     size_t next_look; /* The 'work' before which a sweep does not ask whether it can end. */
-    queue_vec heads;
+    queue_vec heads, onlookers;
     heap_t rivals;
 
     /* Buffers, kept to spare the allocator. */

@@ -3,6 +3,7 @@
  * SEED is the first seed, and STEPS the number of events in all. */
 #include <stdio.h>
 
+#include "sample.h"
 #include "sched/notify.h"
 #include "sched/plan.h"
 #include "sched/tree.h"
@@ -10,8 +11,13 @@
 #include "usher/sched/inventory.h"
 #include "world.h"
 
+#define FULL_COHORTS 7
+#define FULL_QUEUES 16
+#define FULL_JOBS 64
+
 static struct buf story; /* All that was decided and said in the present step. */
-static long n_left_out;
+static long n_left_out, n_unseen;
+static bool in_full_tree;
 
 static void
 tell_admission(struct stage *stage UNUSED, struct actor *actor, const struct admission *admission)
@@ -75,6 +81,74 @@ tell_waiting(const struct stage *stage)
     }
 }
 
+static const char *
+plain_flavor(int index, int amount)
+{
+    return sample_keep_text(xasprintf("{name: f%d, resources: [{name: cpu, nominalQuota: %d},"
+                                      " {name: gpu, nominalQuota: %d}]}",
+                                      index, amount, amount));
+}
+
+/* Now and then the tree is in two parts, which are one realm if they share nodes. */
+static void
+add_plain_cohort(int index)
+{
+    bool root = !index || (index == 2 && !world_below(3));
+    stage_apply(world.stage,
+                sample("{kind: Cohort, metadata: {name: c%d}, spec: {%s resourceGroups:"
+                       " [{coveredResources: [cpu, gpu], flavors: [%s]}]}}",
+                       index,
+                       root ? "" : sample_keep_text(xasprintf("parentName: c%d,", (index - 1) / 2)),
+                       plain_flavor(0, root ? 8 + world_below(32) : 0)));
+}
+
+static void
+add_plain_queue(int index)
+{
+    int cohort = FULL_COHORTS / 2 + world_below(FULL_COHORTS / 2 + 1);
+    const char *reclaim = world_below(8) ? "Any" : "LowerPriority";
+    const char *first = plain_flavor(0, world_below(3));
+    const char *second = world_below(5) ? "" : plain_flavor(1, world_below(4));
+    stage_apply(world.stage,
+                sample("{kind: ClusterQueue, metadata: {name: q%d}, spec: {cohortName: c%d,"
+                       " namespaceSelector: {}, flavorFungibility: {whenCanPreempt: MayStopSearch},"
+                       " preemption: {withinClusterQueue: LowerPriority, reclaimWithinCohort: %s},"
+                       " resourceGroups: [{coveredResources: [cpu, gpu], flavors: [%s, %s]}]}}",
+                       index, cohort, reclaim, first, second));
+    stage_apply(world.stage, sample("{kind: LocalQueue, metadata: {name: q%d, namespace: ns},"
+                                    " spec: {clusterQueue: q%d}}",
+                                    index, index));
+}
+
+static void
+submit_plain_job(int serial)
+{
+    int queue = world_below(FULL_QUEUES), priority = world_below(3), cpus = 1 << world_below(3);
+    stage_submit(world.stage,
+                 sample("{name: k%d, queue: q%d, priority: %d, pods: 1, requests: {cpu: %d}}",
+                        serial, queue, priority, cpus));
+}
+
+/* Onlookers need what random trees seldom have: depth, and a backlog in many queues that reclaim.
+ * A few queues stay as they are, and the world's changes make more of them random. */
+static void
+fill_tree(void)
+{
+    world.stage->policy.fair_sharing = true;
+    stage_restart(world.stage, world.seed);
+    for (int i = 0; i < FULL_COHORTS; i++) {
+        add_plain_cohort(i);
+    }
+    for (int i = world_below(MIN(world.n_queues, 3) + 1); i < FULL_QUEUES; i++) {
+        add_plain_queue(i);
+    }
+    world.n_cohorts = FULL_COHORTS;
+    world.n_queues = FULL_QUEUES;
+    for (int i = 0; i < FULL_JOBS; i++) {
+        submit_plain_job(i);
+    }
+}
+
 /* Returns the story of each step in 'stories'. */
 static void
 play(unsigned seed, bool exhaustive, char **stories)
@@ -85,6 +159,9 @@ play(unsigned seed, bool exhaustive, char **stories)
     stage->tireless = true;
     stage->before_admit = tell_admission;
     stage->before_claim = tell_claim;
+    if (in_full_tree) {
+        fill_tree();
+    }
     bool passed = false;
     for (world.step = 0; world.step < STEPS_PER_TREE; world.step++) {
         /* Only a search that was made sets a timer for a minimum runtime.  Timers go off first, so
@@ -94,6 +171,9 @@ play(unsigned seed, bool exhaustive, char **stories)
             realms_wake(stage->sched); /* Such a timer also moves an overdue reservation. */
         }
         assert_true(!passed || stage_pass(stage));
+        if (in_full_tree && stage->actors.n < FULL_JOBS) {
+            submit_plain_job(FULL_JOBS + world.step);
+        }
         world_change();
         passed = world_below(5);
         if (passed) {
@@ -102,6 +182,8 @@ play(unsigned seed, bool exhaustive, char **stories)
             tell_waiting(stage);
         }
         stories[world.step] = buf_steal(&story);
+        n_unseen += (long) stage->sched->n_unseen;
+        stage->sched->n_unseen = 0;
     }
     stage_destroy(stage);
 }
@@ -129,11 +211,21 @@ TEST(shortcuts_change_no_decision_and_no_explanation)
     assert_true(n_left_out > 0);
 }
 
+TEST(nor_do_they_in_a_deep_tree_that_is_full)
+{
+    in_full_tree = true;
+    n_unseen = 0;
+    world_play_seeds(play_both_ways, 2400);
+    printf("%ld heads were parked unseen\n", n_unseen);
+    assert_true(n_unseen > 0);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortcuts_change_no_decision_and_no_explanation),
+        SAMPLE_TEST(nor_do_they_in_a_deep_tree_that_is_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
