@@ -165,8 +165,11 @@ play(unsigned seed, bool exhaustive, char **stories)
     bool passed = false;
     for (world.step = 0; world.step < STEPS_PER_TREE; world.step++) {
         /* Only a search that was made sets a timer for a minimum runtime.  Timers go off first, so
-         * that one which can help nobody does not reorder what the next change brings about. */
-        world_let_time_pass();
+         * that one which can help nobody does not reorder what the next change brings about.  For
+         * the same reason time stands still while a change awaits its pass. */
+        if (passed) {
+            world_let_time_pass();
+        }
         if (passed && world.exotic) {
             realms_wake(stage->sched); /* Such a timer also moves an overdue reservation. */
         }
