@@ -12,6 +12,7 @@ from .load import SPACE, in_parallel
 from .report import Figures, Row
 from .rig import ManagerMaker, Rig, rig
 
+FEW_JOBS = 20
 IDLE_SECONDS = 60
 ROUND_TRIP = 0.02
 
@@ -46,18 +47,20 @@ def shares(before: dict[str, float], after: dict[str, float]) -> Figures:
 def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
     with rig(make) as bench:
         yield Row("Memory, no jobs", "MB"), gauges.megabytes(bench.pid)
+        few = whole_lives(bench, FEW_JOBS)  # So few that Usher sheds none of their events.
+        yield Row(f"API writes per job, of only {FEW_JOBS}", "writes"), few.writes
         yield labels.START, bench.load.start_ms()
         lives = whole_lives(bench, jobs)
         yield labels.BURST, lives.rate
-        yield Row("Manager's CPU per job, with its children", "ms"), lives.cpu_ms
-        yield Row("API writes per job, events included", "writes"), lives.writes
+        yield Row("CPU per job of the burst, with children", "ms"), lives.cpu_ms
+        yield Row("API writes per job of the burst", "writes"), lives.writes
         bench.load.fill(waiting)
         yield labels.memory(waiting), gauges.megabytes(bench.pid)
         yield labels.handoff(waiting), bench.load.handoff_ms()
         before = bench.cpu_seconds()
         yield labels.DRAIN, bench.load.drain()
         yield from shares(before, bench.cpu_seconds())
-        yield Row("Peak memory", "MB"), gauges.megabytes(bench.pid, "VmHWM")
+        yield Row("Peak memory, without children", "MB"), gauges.megabytes(bench.pid, "VmHWM")
 
 
 def idle(bench: Rig) -> Figures:
@@ -67,7 +70,8 @@ def idle(bench: Rig) -> Figures:
     time.sleep(IDLE_SECONDS)
     share = (gauges.cpu_seconds(bench.pid) - cpu) / IDLE_SECONDS
     yield Row(f"CPU at rest, {waiting}", "% of a core"), 100 * share
-    yield Row("Writes at rest, but for the Lease", "a minute"), gauges.writes(api).total() - writes
+    writes = gauges.writes(api).total() - writes
+    yield Row(f"Writes at rest but for the Lease, {waiting}", "a minute"), writes
 
 
 def scale(make: ManagerMaker, jobs: int, depths: Sequence[int]) -> Figures:
@@ -78,7 +82,7 @@ def scale(make: ManagerMaker, jobs: int, depths: Sequence[int]) -> Figures:
             yield labels.handoff(waiting), bench.load.handoff_ms()
             lives = whole_lives(bench, jobs)
             yield labels.cpu(waiting), lives.own_cpu_ms
-            yield Row(f"The same with its children, {waiting:,} waiting", "ms"), lives.cpu_ms
+            yield Row(f"CPU per job with children, {waiting:,} waiting", "ms"), lives.cpu_ms
         bench.load.fill(depths[-1])
         bench.load.block_a_strict_queue()
         yield from restart.measure(bench)
@@ -104,7 +108,7 @@ def friction(make: ManagerMaker, jobs: int) -> Figures:
             yield Row(f"Create to unsuspended, {case}", "ms"), bench.load.start_ms()
             before = conflicts(bench)
             yield Row(f"Burst, {case}", "jobs/s"), bench.load.burst(jobs)[1]
-            yield (
-                Row(f"Conflicts, {case}", "per 100 jobs"),
-                (conflicts(bench) - before) * 100 / jobs,
-            )
+            bench.load.fill(jobs)
+            yield Row(f"Drain, {case}", "jobs/s"), bench.load.drain()
+            per_hundred = (conflicts(bench) - before) * 100 / (2 * jobs)
+            yield Row(f"Conflicts, {case}", "per 100 jobs"), per_hundred

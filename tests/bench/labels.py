@@ -12,7 +12,7 @@ def handoff(waiting: int) -> Row:
 
 
 def cpu(waiting: int) -> Row:
-    return Row(f"Manager's CPU per job, {waiting:,} waiting", "ms")
+    return Row(f"CPU per job without children, {waiting:,} waiting", "ms")
 
 
 def memory(waiting: int) -> Row:

@@ -101,6 +101,9 @@ class Load:
         if not self._holders:
             in_parallel(self.api.create, [self._next_job(name) for name in FULL])
             self._holders = self._await_starts(len(FULL))[0]
+        elif not self.waiting:
+            self._set_quota(1)
+            gauges.writes_once_quiet(self.api)
         queues = itertools.islice(itertools.cycle(FULL), waiting - self.waiting)
         in_parallel(self.api.create, [self._next_job(name) for name in queues])
         self.waiting = waiting
@@ -124,8 +127,7 @@ class Load:
     def drain(self) -> float:
         """Opens quota for all that wait, and returns how many started per second."""
         began, count = time.monotonic(), self.waiting
-        for name in FULL:
-            self.api.patch(ClusterQueue(name), {"spec": quota(PLENTY)})
+        self._set_quota(PLENTY)
         self.waiting = 0
         return count / (self._await_starts(count)[1] - began)
 
@@ -136,6 +138,10 @@ class Load:
             self.api.create(self._next_job("strict"))
         self._await_starts(1)
         gauges.writes_once_quiet(self.api)
+
+    def _set_quota(self, cpus: int) -> None:
+        for name in FULL:
+            self.api.patch(ClusterQueue(name), {"spec": quota(cpus)})
 
     def _add_queue(self, name: str, spec: Object) -> None:
         self.api.create(ClusterQueue(name, spec=spec | {"namespaceSelector": {}}))

@@ -8,7 +8,7 @@ from .report import PEER, USHER, Row, spell
 
 PANELS: list[tuple[str, Callable[[int], Row]]] = [
     ("Finish to next start, ms", labels.handoff),
-    ("CPU per job, ms", labels.cpu),
+    ("CPU per job without children, ms", labels.cpu),
     ("Memory, MB", labels.memory),
 ]
 COLOURS = {USHER: "#0b62a4", PEER: "#b4530a"}

@@ -91,6 +91,7 @@ def measure(rig: Rig) -> Figures:
             done.set()
     yield Row(f"Restart to ready, {waiting}", "s"), readiness.result()
     slow = statistics.quantiles(webhook.result(), n=100, method="inclusive")[-1]
-    yield Row("The webhook meanwhile, 99th percentile", "ms"), 1000 * slow
-    yield Row("Peak memory since the restart", "MB"), gauges.megabytes(rig.pid, "VmHWM")
-    yield Row("Memory of its children, at most", "MB"), children
+    yield Row(f"The webhook meanwhile, 99th percentile, {waiting}", "ms"), 1000 * slow
+    yield Row(f"The webhook meanwhile, slowest, {waiting}", "ms"), 1000 * max(webhook.result())
+    yield Row(f"Peak memory since then, {waiting}", "MB"), gauges.megabytes(rig.pid, "VmHWM")
+    yield Row(f"Memory of children, at most, {waiting}", "MB"), children

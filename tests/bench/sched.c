@@ -255,7 +255,6 @@ heap_bytes(void)
 static double
 submit(struct bench *bench)
 {
-    make_jobs(bench);
     double before = heap_bytes();
     for (size_t i = 0; i < bench->setting->n_jobs; i++) {
         bench->jobs[i].entry = sched_add(bench->sched, &bench->jobs[i].facts, &bench->jobs[i]);
@@ -276,6 +275,19 @@ settle(struct bench *bench)
         bench->evicted.n = 0;
     }
     return cpu_ms() - start;
+}
+
+/* Lets an hour pass, so that past use bears on the weights. */
+static void
+gather_history(struct bench *bench)
+{
+    double times[USEC_HOUR / INTERVAL];
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+        bench->now += INTERVAL;
+        times[i] = settle(bench);
+    }
+    report(percentile(times, ARRAY_SIZE(times), 50), "ms",
+           "Scheduler, %s: after an update of the weights, median", bench->setting->label);
 }
 
 static void
@@ -310,8 +322,11 @@ run(const struct setting *setting)
     static struct bench bench;
     const char *label = setting->label;
     set_up(&bench, setting);
+    make_jobs(&bench);
+    double start = cpu_ms();
     report(submit(&bench), "bytes", "Scheduler, %s: memory per waiting job", label);
-    double time = settle(&bench);
+    settle(&bench);
+    double time = cpu_ms() - start;
     report(time, "ms", "Scheduler, %s: until nothing moves", label);
     if (setting->cores == ROOMY) {
         check(bench.running.n == setting->n_jobs, "a job that has room still waits");
@@ -319,6 +334,7 @@ run(const struct setting *setting)
     } else {
         report((double) (setting->n_jobs - bench.running.n), "jobs", "Scheduler, %s: still waiting",
                label);
+        gather_history(&bench);
         time_finishes(&bench);
     }
     check(!sched_recount(bench.sched), "a recount differs");
@@ -354,6 +370,7 @@ run_week(void)
         .n_queues = N_QUEUES, .cores = FULL, .n_jobs = (size_t) 8 * N_QUEUES};
     const size_t n_jobs = week.n_jobs, turnover = 200;
     set_up(&bench, &week);
+    make_jobs(&bench);
     submit(&bench);
     settle(&bench);
     double before = heap_bytes();
