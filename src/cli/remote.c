@@ -3,7 +3,7 @@
 #include "term.h"
 
 #define MAX_TRIES 5
-#define PAGE_SIZE "200"
+#define PAGE_SIZE "100"
 
 struct call {
     struct kube_writer writer;

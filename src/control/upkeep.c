@@ -3,11 +3,12 @@
 #include <malloc.h>
 
 #include "state.h"
+#include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 #define RECOUNT_PERIOD (10 * USEC_MINUTE)
 
-/* A burst is at least so many reviews, and is over when the next so many take this long. */
+/* A burst lasts while so many reviews take less than LULL. */
 #define BURST_REVIEWS 256
 #define LULL (2 * USEC_SECOND)
 
@@ -50,7 +51,12 @@ upkeep_stop(struct control *control)
 void
 upkeep_note_review(struct control *control)
 {
-    if (++control->upkeep.n_reviews % BURST_REVIEWS == 0) {
-        timer_start(control->loop, &control->upkeep.lull, LULL);
+    struct upkeep *upkeep = &control->upkeep;
+    if (++upkeep->n_reviews % BURST_REVIEWS == 0) {
+        usec_t now = clock_monotonic();
+        if (now - upkeep->counted_at < LULL) {
+            timer_start(control->loop, &upkeep->lull, LULL);
+        }
+        upkeep->counted_at = now;
     }
 }

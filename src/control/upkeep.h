@@ -9,6 +9,7 @@ struct control;
 struct upkeep {
     struct timer recount, lull;
     size_t n_reviews;
+    usec_t counted_at; /* When that last reached a round number.  Monotonic. */
 };
 
 void upkeep_start(struct control *control);

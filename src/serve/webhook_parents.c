@@ -2,7 +2,6 @@
 
 #include "usher/jobs/parent.h"
 
-/* An empty label counts, so that it is refused rather than ignored. */
 /* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
 static bool
 is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)

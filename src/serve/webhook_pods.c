@@ -4,7 +4,6 @@
 #include "usher/jobs/pod.h"
 #include "webhook_parents.h"
 
-/* An empty label counts, so that it is refused rather than ignored. */
 static bool
 is_paid_for(const struct job_webhook *hook, const struct review *review)
 {
