@@ -201,8 +201,10 @@ on_timer(struct timer *timer)
         return;
     }
     estimates->n_deferrals = 0;
-    estimates->brings_news = estimates->outdated;
+    uint64_t version = forecast_version(control->sched);
+    estimates->brings_news = estimates->outdated || version != estimates->version;
     estimates->outdated = false;
+    estimates->version = version;
     if (!forecast_backlog(control->sched)) {
         free(estimates->result);
         estimates->result = NULL;

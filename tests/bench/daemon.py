@@ -64,7 +64,7 @@ def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
 
 
 def idle(bench: Rig) -> Figures:
-    time.sleep(IDLE_SECONDS / 4)  # For the first forecast, and the pending lists that show it.
+    time.sleep(IDLE_SECONDS)  # For the first forecasts, and the pending lists that show it.
     api, waiting = bench.plane.api, f"{bench.load.waiting:,} waiting"
     writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
     time.sleep(IDLE_SECONDS)
