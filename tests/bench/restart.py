@@ -2,9 +2,9 @@
 
 import http.client
 import json
+import re
 import ssl
 import statistics
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -15,10 +15,11 @@ from tests.cluster.process import LOOPBACK, answers
 from . import gauges
 from .load import SPACE, WIDE, job
 from .report import Figures, Row
-from .rig import NO_REQUEST_LIMIT, Rig
+from .rig import NO_REQUEST_LIMIT, Plane, Rig
 
 PAUSE = 0.02
 AFTERMATH_SECONDS = 8
+CONTINUE = re.compile(rb'"continue":"([^"]+)"')
 
 
 def review() -> bytes:
@@ -72,13 +73,20 @@ def largest_children(pid: int) -> float:
     return largest
 
 
+def time_listing(plane: Plane) -> float:
+    """In pages as large as Usher asks for: the API server gives a request one minute."""
+    began = time.monotonic()
+    for kind in (Workload, Job):
+        first = path = f"{kind.path()}?limit=1000"
+        while more := CONTINUE.search(plane.curl(path)):
+            path = f"{first}&continue={more[1].decode()}"
+    return time.monotonic() - began
+
+
 def measure(rig: Rig) -> Figures:
     manager, waiting = rig.manager, f"{rig.load.waiting:,} waiting"
     manager.stop()
-    began = time.monotonic()
-    for kind in (Workload, Job):
-        subprocess.run(rig.plane.curl(kind.path()), check=True)
-    yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), time.monotonic() - began
+    yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), time_listing(rig.plane)
 
     done = Event()
     with ThreadPoolExecutor() as pool:

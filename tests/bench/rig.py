@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from tests.cluster import cluster
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.manager import Manager
-from tests.cluster.process import Process
+from tests.cluster.process import ClusterError, Process
 
 from . import gauges
 from .delay import DelayRelay
@@ -45,14 +46,18 @@ class Plane(ControlPlane):
         limits = {"kube-api-qps": 1000, "kube-api-burst": 1000}
         self._spawn("kube-controller-manager", flags | limits | {"controllers": "job"})
 
-    def curl(self, path: str) -> list[str]:
-        """A command that reads `path` as the administrator."""
-        return [
-            *("curl", "--silent", "--fail", "--noproxy", "*", "--output", os.devnull),
+    def curl(self, path: str) -> bytes:
+        """Reads `path` as the administrator."""
+        command = [
+            *("curl", "--silent", "--show-error", "--fail", "--noproxy", "*"),
             *("--cacert", str(self._authority.certificate)),
             *("--header", f"Authorization: Bearer {self._token}"),
             f"https://127.0.0.1:{self._port}{path}",
         ]
+        result = subprocess.run(command, capture_output=True, check=False)
+        if result.returncode:
+            raise ClusterError(f"GET {path}: {result.stderr.decode().strip()}")
+        return result.stdout
 
     @property
     def servers(self) -> list[Process]:
