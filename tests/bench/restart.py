@@ -19,6 +19,7 @@ from .rig import NO_REQUEST_LIMIT, Plane, Rig
 
 PAUSE = 0.02
 AFTERMATH_SECONDS = 8
+PAGE_SIZE = 1000
 CONTINUE = re.compile(rb'"continue":"([^"]+)"')
 
 
@@ -73,20 +74,24 @@ def largest_children(pid: int) -> float:
     return largest
 
 
-def time_listing(plane: Plane) -> float:
-    """In pages as large as Usher asks for: the API server gives a request one minute."""
+def time_listing(plane: Plane, waiting: int) -> float:
+    """In pages, as Usher lists, and without the indentation that curl gets by default."""
     began = time.monotonic()
     for kind in (Workload, Job):
-        first = path = f"{kind.path()}?limit=1000"
+        first = path = f"{kind.path()}?limit={PAGE_SIZE}&pretty=false"
+        pages = 1
         while more := CONTINUE.search(plane.curl(path)):
             path = f"{first}&continue={more[1].decode()}"
+            pages += 1
+        assert pages * PAGE_SIZE >= waiting, "the listing stopped short"
     return time.monotonic() - began
 
 
 def measure(rig: Rig) -> Figures:
     manager, waiting = rig.manager, f"{rig.load.waiting:,} waiting"
     manager.stop()
-    yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), time_listing(rig.plane)
+    listing = time_listing(rig.plane, rig.load.waiting)
+    yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), listing
 
     done = Event()
     with ThreadPoolExecutor() as pool:
