@@ -7,14 +7,21 @@
 #include <string.h>
 #include <strings.h>
 
+#include "usher/base/clock.h"
 #include "watched.h"
 
 #define MAX_CHAIN 8
+
+/* The API server probes twice a minute, on many new connections at once.  Verifying each would be
+ * a sixth of all CPU time at rest. */
+#define VERDICT_LIFE USEC_SECOND
 
 struct front_proxy {
     struct watched *config_map;
     gnutls_x509_trust_list_t authorities; /* NULL while there are none. */
     cJSON *settings;                      /* The ConfigMap's lists, parsed, by short names. */
+    struct buf accepted;                  /* The last certificate that was, in DER. */
+    usec_t accepted_until;                /* Monotonic. */
 };
 
 static void
@@ -26,6 +33,7 @@ forget(struct front_proxy *proxy)
     }
     json_free(proxy->settings);
     proxy->settings = NULL;
+    proxy->accepted_until = 0;
 }
 
 static void
@@ -75,6 +83,7 @@ front_proxy_destroy(struct front_proxy *proxy)
     if (proxy) {
         watched_destroy(proxy->config_map);
         forget(proxy);
+        buf_destroy(&proxy->accepted);
         free(proxy);
     }
 }
@@ -107,14 +116,12 @@ is_trusted(const struct front_proxy *proxy, gnutls_x509_crt_t *chain, unsigned l
            !faults && has_allowed_name(proxy, chain[0]);
 }
 
-/* The handshake has shown only that the client holds the first certificate's key. */
 static bool
-is_from_proxy(const struct front_proxy *proxy, const struct httpd_request *request)
+verify(const struct front_proxy *proxy, const gnutls_datum_t *peers, unsigned length)
 {
-    unsigned length = 0, n = 0;
-    const gnutls_datum_t *peers = gnutls_certificate_get_peers(httpd_tls_session(request), &length);
     gnutls_x509_crt_t chain[MAX_CHAIN];
-    bool readable = peers && length && length <= MAX_CHAIN;
+    unsigned n = 0;
+    bool readable = length <= MAX_CHAIN;
     while (readable && n < length && !gnutls_x509_crt_init(&chain[n])) {
         readable = !gnutls_x509_crt_import(chain[n], &peers[n], GNUTLS_X509_FMT_DER);
         n++;
@@ -124,6 +131,35 @@ is_from_proxy(const struct front_proxy *proxy, const struct httpd_request *reque
         gnutls_x509_crt_deinit(chain[--n]);
     }
     return trusted;
+}
+
+static bool
+was_just_accepted(const struct front_proxy *proxy, const gnutls_datum_t *certificate)
+{
+    return clock_monotonic() < proxy->accepted_until &&
+           certificate->size == proxy->accepted.length &&
+           !memcmp(certificate->data, buf_string(&proxy->accepted), certificate->size);
+}
+
+/* The handshake has shown only that the client holds the first certificate's key. */
+static bool
+is_from_proxy(struct front_proxy *proxy, const struct httpd_request *request)
+{
+    unsigned length = 0;
+    const gnutls_datum_t *peers = gnutls_certificate_get_peers(httpd_tls_session(request), &length);
+    if (!peers || !length) {
+        return false;
+    }
+    if (was_just_accepted(proxy, peers)) {
+        return true;
+    }
+    if (!verify(proxy, peers, length)) {
+        return false;
+    }
+    buf_truncate(&proxy->accepted, 0);
+    buf_add(&proxy->accepted, peers->data, peers->size);
+    proxy->accepted_until = clock_monotonic() + VERDICT_LIFE;
+    return true;
 }
 
 struct reading {
@@ -174,7 +210,7 @@ read_first(const struct reading *reading, const struct httpd_request *request, c
 }
 
 cJSON *
-front_proxy_identify(const struct front_proxy *proxy, const struct httpd_request *request,
+front_proxy_identify(struct front_proxy *proxy, const struct httpd_request *request,
                      const char **cause)
 {
     if (!proxy->authorities) {

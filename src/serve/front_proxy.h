@@ -14,7 +14,7 @@ struct front_proxy *front_proxy_create(struct kube_client *client);
 void front_proxy_destroy(struct front_proxy *proxy);
 
 /* Returns a UserInfo, which the caller frees; or NULL, and in '*cause' a constant. */
-cJSON *front_proxy_identify(const struct front_proxy *proxy, const struct httpd_request *request,
+cJSON *front_proxy_identify(struct front_proxy *proxy, const struct httpd_request *request,
                             const char **cause);
 
 #endif

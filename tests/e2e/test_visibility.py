@@ -171,7 +171,9 @@ def test_identity_headers_count_only_from_the_front_proxy(plane, usher, tmp_path
 
     namesake = pki.issue(pki.authority(tmp_path, "front-proxy-ca"), "front-proxy-client", client)
     misnamed = pki.issue(key_pair(plane, "front-proxy-ca"), "somebody-else", client)
-    assert direct(usher, namesake) == direct(usher, misnamed) == 401
+    for impostor in (namesake, misnamed):
+        assert direct(usher, proxy) == 200  # Its verdict is kept for a moment.
+        assert direct(usher, impostor) == direct(usher, impostor) == 401
 
 
 @pytest.mark.alone
