@@ -89,10 +89,11 @@ def time_listing(plane: Plane, waiting: int) -> float:
 
 def measure(rig: Rig) -> Figures:
     manager, waiting = rig.manager, f"{rig.load.waiting:,} waiting"
-    manager.stop()
+    # With the manager up, or the API server may be busy retrying conversions.
     listing = time_listing(rig.plane, rig.load.waiting)
     yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), listing
 
+    manager.stop()
     done = Event()
     with ThreadPoolExecutor() as pool:
         readiness = pool.submit(time_readiness, manager.ports["health"])
