@@ -1,7 +1,7 @@
 /* front_proxy.h: who is behind a request that the API server has passed on.
  *
  * The API server names the user in headers.  They count only on a connection whose client
- * certificate is one that kube-system/extension-apiserver-authentication accepts just now. */
+ * certificate is one that kube-system/extension-apiserver-authentication accepts. */
 #ifndef USHER_SERVE_FRONT_PROXY_H
 #define USHER_SERVE_FRONT_PROXY_H
 
