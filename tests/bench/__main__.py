@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--backlog", type=int, default=5000, help="jobs that wait in load")
     add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
     add("--peer-depth", type=int, default=5000, help="the deepest of them that a peer gets")
+    add("--cache-checks", action="store_true", help="leave the API server's on in scale too")
     return parser.parse_args()
 
 
@@ -63,7 +64,8 @@ def run(args: argparse.Namespace, report: Report) -> None:
         for column, make in managers(args).items():
             depths = [each for each in args.depths if column == USHER or each <= args.peer_depth]
             if depths:
-                report.collect("Scale", column, daemon.scale(make, args.jobs // 3, depths))
+                figures = daemon.scale(make, args.jobs // 3, depths, args.cache_checks)
+                report.collect("Scale", column, figures)
         (BUILD / "backlog.svg").write_text(plot.draw(report.sections["Scale"], args.depths))
     if "friction" in args.only:
         for column, make in managers(args).items():

@@ -74,8 +74,8 @@ def idle(bench: Rig) -> Figures:
     yield Row(f"Writes at rest but for the Lease, {waiting}", "a minute"), writes
 
 
-def scale(make: ManagerMaker, jobs: int, depths: Sequence[int]) -> Figures:
-    with rig(make) as bench:
+def scale(make: ManagerMaker, jobs: int, depths: Sequence[int], cache_checks: bool) -> Figures:
+    with rig(make, cache_checks=cache_checks) as bench:
         for waiting in depths:
             bench.load.fill(waiting)
             yield labels.memory(waiting), gauges.megabytes(bench.pid)

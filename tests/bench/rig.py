@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.cluster import cluster
+from tests.cluster import cluster, programs
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.manager import Manager
 from tests.cluster.process import ClusterError, Process
@@ -40,6 +40,11 @@ class Plane(ControlPlane):
         if self.relay:
             path.write_text(path.read_text().replace(f':{self._port}"', f':{self.relay.port}"'))
         return path
+
+    def skip_cache_checks(self) -> None:
+        """Call before start().  With 50,000 jobs a check takes minutes, and skews what it meets."""
+        if programs.kubernetes_is_at_least("1.34"):
+            self.apiserver_flags["feature-gates"] = "DetectCacheInconsistency=false"
 
     def start_job_controller(self) -> None:
         flags = {"kubeconfig": self.kubeconfig, "leader-elect": "false", "secure-port": 0}
@@ -82,8 +87,10 @@ class Rig(NamedTuple):
 
 
 @contextlib.contextmanager
-def rig(make: ManagerMaker, distant: bool = False) -> Iterator[Rig]:
+def rig(make: ManagerMaker, distant: bool = False, cache_checks: bool = True) -> Iterator[Rig]:
     with contextlib.closing(Plane(distant)) as plane:
+        if not cache_checks:
+            plane.skip_cache_checks()
         plane.start()
         with (
             cluster.running(make(plane), NO_REQUEST_LIMIT) as manager,

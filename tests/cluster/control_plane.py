@@ -37,7 +37,10 @@ class ControlPlane:
 
     def __init__(self, bare: bool = False) -> None:
         self.directory = Path(tempfile.mkdtemp(prefix="usher-cluster-"))
-        self._bare = bare
+        self.apiserver_flags: dict[str, object] = {}  # Beyond those that every test needs.
+        if bare:
+            left_out = "ServiceAccount,TaintNodesByCondition"
+            self.apiserver_flags["disable-admission-plugins"] = left_out
         self._processes: list[Process] = []
         self._port = free_port()
         self._token = secrets.token_hex(16)
@@ -195,9 +198,7 @@ class ControlPlane:
             "requestheader-group-headers": "X-Remote-Group",
             "requestheader-extra-headers-prefix": "X-Remote-Extra-",
         }
-        if self._bare:
-            flags["disable-admission-plugins"] = "ServiceAccount,TaintNodesByCondition"
-        return self._spawn("kube-apiserver", flags)
+        return self._spawn("kube-apiserver", flags | self.apiserver_flags)
 
     def _serves(self) -> bool:
         try:
