@@ -30,21 +30,19 @@ class Plane(ControlPlane):
 
     go_gc = "100"  # As on a real cluster.
 
-    def __init__(self, distant: bool = False) -> None:
+    def __init__(self, distant: bool = False, cache_checks: bool = True) -> None:
         self.relay = None
         super().__init__(bare=True)
         self.relay = DelayRelay(self._port) if distant else None
+        # With 50,000 jobs a check takes minutes, and skews what it meets.
+        if not cache_checks and programs.kubernetes_is_at_least("1.34"):
+            self.apiserver_flags["feature-gates"] = "DetectCacheInconsistency=false"
 
     def write_kubeconfig(self, user: str, token: str) -> Path:
         path = super().write_kubeconfig(user, token)
         if self.relay:
             path.write_text(path.read_text().replace(f':{self._port}"', f':{self.relay.port}"'))
         return path
-
-    def skip_cache_checks(self) -> None:
-        """Call before start().  With 50,000 jobs a check takes minutes, and skews what it meets."""
-        if programs.kubernetes_is_at_least("1.34"):
-            self.apiserver_flags["feature-gates"] = "DetectCacheInconsistency=false"
 
     def start_job_controller(self) -> None:
         flags = {"kubeconfig": self.kubeconfig, "leader-elect": "false", "secure-port": 0}
@@ -88,9 +86,7 @@ class Rig(NamedTuple):
 
 @contextlib.contextmanager
 def rig(make: ManagerMaker, distant: bool = False, cache_checks: bool = True) -> Iterator[Rig]:
-    with contextlib.closing(Plane(distant)) as plane:
-        if not cache_checks:
-            plane.skip_cache_checks()
+    with contextlib.closing(Plane(distant, cache_checks)) as plane:
         plane.start()
         with (
             cluster.running(make(plane), NO_REQUEST_LIMIT) as manager,
