@@ -186,7 +186,7 @@ readiness_overdue(struct status_edit *edit, usec_t admitted_at)
     const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
     const struct condition *ready = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
     const struct job *job = edit->unit->job;
-    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || (job && job->ready)) {
+    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || (job && job->ready == JOB_SAYS_YES)) {
         return NULL;
     }
     if (ready && str_equal(ready->reason, "WaitForRecovery")) {

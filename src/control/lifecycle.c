@@ -146,7 +146,7 @@ follow_readiness(struct status_edit *edit)
     if (admitted && is(edit, WORKLOAD_EVICTED)) {
         return; /* Its pods are meant to go. */
     }
-    if (admitted && unit->job->ready && !unit->job->suspended) {
+    if (admitted && unit->job->ready == JOB_SAYS_YES && !unit->job->suspended) {
         if (!was_ready) {
             conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
                            recovering ? "Recovered" : "Started", "All pods are ready or succeeded");

@@ -219,7 +219,7 @@ read_status(const cJSON *object, struct job *job)
         const cJSON *cause = kind_true_condition(object, "Unhealthy");
         kind_set_outcome(job, JOB_FAILED, json_get(cause, "message"), NULL);
     }
-    job->ready = kind_true_condition(object, "PodsReady") != NULL;
+    job->ready = job_says(kind_true_condition(object, "PodsReady"));
     job->active = kind_true_condition(object, "QuotaReserved") != NULL;
 }
 

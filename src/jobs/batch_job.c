@@ -96,6 +96,8 @@ read_status(const cJSON *object, struct job *job)
     const cJSON *status = json_member(object, "status");
     kind_read_outcome(object, "Complete", "Failed", job);
     job->has_start_time = json_member(status, "startTime") != NULL;
+    job->stopped =
+        job_says(kind_true_condition(object, "Suspended") && !kind_count(status, "active", 0));
     job->active = kind_count(status, "active", 0) || kind_count(status, "terminating", 0);
 
     /* An index that has failed for good is as done as one that succeeded: it never runs again. */
@@ -109,7 +111,8 @@ read_status(const cJSON *object, struct job *job)
     }
 
     size_t uncounted = json_count(json_get(status, "uncountedTerminatedPods.succeeded"));
-    job->ready = kind_count(status, "ready", 0) + done + (int64_t) uncounted >= set->count;
+    job->ready =
+        job_says(kind_count(status, "ready", 0) + done + (int64_t) uncounted >= set->count);
 
     int64_t left = MAX(completions - done, 0);
     if (set->count > 1 && left < set->count) {
@@ -132,6 +135,7 @@ const struct job_kind batch_job_kind = {
     .stripped_labels = (const char *const[]){"job-name", "controller-uid",
                                              "batch.kubernetes.io/controller-uid", NULL},
     .frozen_by_start_time = true,
+    .counts_pods = true,
     .read_size = read_size,
     .resize = resize,
 };

@@ -69,15 +69,17 @@ read_status(const cJSON *object, struct job *job)
 
     struct reclaimable entries[MAX_POD_SETS];
     const cJSON *replicated = json_first(replicated_jobs(object));
-    job->ready = true;
+    bool ready = true;
     for (size_t i = 0; i < job->pod_sets->n; i++, replicated = replicated->next) {
         const cJSON *status = find_status(statuses, replicated);
         int32_t replicas = replicas_of(replicated);
         int32_t succeeded = kind_count(status, "succeeded", 0);
-        job->ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas;
+        ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas;
         entries[i].pod_set = job->pod_sets->items[i].name;
         entries[i].count = succeeded <= replicas ? pods_in(replicated, succeeded) : 0;
     }
+    job->ready = job_says(ready);
+    job->stopped = job_says(kind_true_condition(object, "Suspended"));
     reclaimable_init(job, entries, job->pod_sets->n, &job->reclaimable);
 }
 

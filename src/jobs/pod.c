@@ -84,7 +84,9 @@ read_status(struct queued_pod *pod, const cJSON *status)
     JSON_FOR_EACH (condition, json_get(status, "conditions")) {
         const char *type = json_string(condition, "type");
         bool is_true = str_equal(json_string(condition, "status"), "True");
-        job->ready |= is_true && str_equal(type, "Ready");
+        if (str_equal(type, "Ready")) {
+            job->ready = job_says(is_true);
+        }
         pod->condemned |= is_true && str_equal(type, POD_TERMINATION_TARGET);
         pod->has_conditions = true;
     }

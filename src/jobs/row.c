@@ -66,13 +66,20 @@ read_outcome(const cJSON *row, const char *key, enum job_outcome outcome, const 
     return true;
 }
 
+static enum job_report
+read_report(const cJSON *row, const char *key, const cJSON *object)
+{
+    return json_get(row, key) ? job_says(row_holds(row, key, object)) : JOB_SILENT;
+}
+
 void
 row_read_status(const cJSON *row, const cJSON *object, struct job *job)
 {
     if (!read_outcome(row, "succeeded", JOB_SUCCEEDED, object, job)) {
         read_outcome(row, "failed", JOB_FAILED, object, job);
     }
-    job->ready = json_get(row, "ready") ? row_holds(row, "ready", object) : !job->suspended;
+    job->ready = read_report(row, "ready", object);
+    job->stopped = read_report(row, "stopped", object);
     job->active = row_holds(row, "active", object);
 }
 

@@ -70,6 +70,7 @@ const struct config_key config_keys[] = {
     CHECK(KINDS ".message", path, 0),
     CHECK(KINDS ".endTime", path, 0),
     CHECK(KINDS ".ready", test, 0),
+    CHECK(KINDS ".stopped", test, 0),
     CHECK(KINDS ".active", test, 0),
     CHECK(KINDS ".priorityClass", plain_path, 0),
     CHECK(KINDS ".deadlineSeconds", plain_path, 0),

@@ -112,7 +112,8 @@ refuse_empty_strings(struct config_reader *reader, const cJSON *json)
 static void
 check_row(struct config_reader *reader, const cJSON *row)
 {
-    static const char *const tests[] = {"succeeded", "failed", "ready", "active", "ignore"};
+    static const char *const tests[] = {"succeeded", "failed", "ready",
+                                        "stopped",   "active", "ignore"};
     refuse_empty_strings(reader, row);
     const cJSON *sets = json_get(row, "podSets");
     if (!json_first(sets) || json_count(sets) > MAX_POD_SETS) {

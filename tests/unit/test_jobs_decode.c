@@ -177,9 +177,12 @@ TEST(only_pods_that_will_not_be_replaced_are_reclaimable)
 TEST(a_job_is_ready_when_no_pod_is_missing)
 {
     cJSON *job = sample_job("", "parallelism: 3, completions: 3, completionMode: Indexed");
-    assert_false(with_status(job, "{ready: 1, succeeded: 1}")->ready);
-    assert_true(with_status(job, "{ready: 1, succeeded: 1, failedIndexes: '2'}")->ready);
-    assert_true(with_status(job, "{ready: 2, uncountedTerminatedPods: {succeeded: [u]}}")->ready);
+    assert_int_equal(with_status(job, "{ready: 1, succeeded: 1}")->ready, JOB_SAYS_NO);
+    assert_int_equal(with_status(job, "{ready: 1, succeeded: 1, failedIndexes: '2'}")->ready,
+                     JOB_SAYS_YES);
+    assert_int_equal(
+        with_status(job, "{ready: 2, uncountedTerminatedPods: {succeeded: [u]}}")->ready,
+        JOB_SAYS_YES);
 }
 
 TEST(a_restart_takes_back_a_jobsets_reclaimable_pods)
@@ -187,10 +190,10 @@ TEST(a_restart_takes_back_a_jobsets_reclaimable_pods)
     const struct job *job =
         with_status(sample_jobset(), "{replicatedJobsStatus: [{name: Leader, ready: 1},"
                                      " {name: workers, succeeded: 2, ready: 1, active: 1}]}");
-    assert_true(job->ready && job->active);
+    assert_true(job->ready == JOB_SAYS_YES && job->active);
     assert_int_equal(reclaimable(job, "workers"), 4);
     job = with_status(sample_jobset(), "{restarts: 1, replicatedJobsStatus: [{name: workers}]}");
-    assert_false(job->ready || job->active || job->reclaimable.n);
+    assert_false(job->ready == JOB_SAYS_YES || job->active || job->reclaimable.n);
 }
 
 TEST(a_workload_matches_however_a_schema_or_kueue_spelled_it)

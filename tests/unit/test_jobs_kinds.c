@@ -357,7 +357,7 @@ TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one)
     cJSON *json = make("example.com/v1", "Sim", POD ", parts: [{spec: {" SAMPLE_CONTAINERS "}}]");
     const struct job *job = sample_keep(job_decode(kind, json));
     assert_string_equal(shape_of(job), "pair:2 part-0:1");
-    assert_true(job->ready && !job->active && job->outcome == JOB_UNFINISHED);
+    assert_true(job->ready == JOB_SILENT && !job->active && job->outcome == JOB_UNFINISHED);
     sample_set(json, "status", "errors", "[lost]");
     job = sample_keep(job_decode(kind, json));
     assert_int_equal(job->outcome, JOB_FAILED);

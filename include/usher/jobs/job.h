@@ -70,6 +70,10 @@ struct job_kind {
     /* Its template may change only while it is stored suspended, with no status.startTime. */
     bool frozen_by_start_time;
 
+    /* Its controller has counted every pod that it made in the status that reports a stop or the
+     * end, so that status needs no second look at the pods. */
+    bool counts_pods;
+
     /* For partial admission of its only pod set.  The first fills in 'job->size', and the second
      * appends to 'patch' what makes that 'size'. */
     void (*read_size)(const cJSON *object, struct job *job);
@@ -87,6 +91,19 @@ bool job_is_ignored(const struct job_kind *kind, const cJSON *object);
 void job_templates_list(const struct job_kind *kind, const cJSON *object,
                         job_template_vec *templates);
 void job_templates_destroy(job_template_vec *templates);
+
+/* What a job's status says on a question.  Some kinds have no way to say. */
+enum job_report {
+    JOB_SILENT,
+    JOB_SAYS_NO,
+    JOB_SAYS_YES,
+};
+
+static inline enum job_report
+job_says(bool yes)
+{
+    return yes ? JOB_SAYS_YES : JOB_SAYS_NO;
+}
 
 enum job_outcome {
     JOB_UNFINISHED,
@@ -118,8 +135,11 @@ struct job {
     usec_t finished_at; /* 0 if it has not, or does not say when. */
     reclaimable_span reclaimable;
     enum job_outcome outcome;
-    bool active; /* It has pods that are running or still ending. */
-    bool ready;
+    /* Its controller has seen a suspension, and makes no more pods.  Just after a start, this can
+     * still be the answer to the suspension before. */
+    enum job_report stopped;
+    enum job_report ready; /* All its pods are.  If it is silent, the pods themselves tell. */
+    bool active;           /* It has pods that are running or still ending. */
     bool has_start_time;
 
     /* For composing patches. */

@@ -251,7 +251,8 @@ tally(struct group *group, struct census *census)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         census->n[member->standing]++;
-        census->n_ready += member->standing == STANDING_STARTED && member->pod->job.ready;
+        census->n_ready +=
+            member->standing == STANDING_STARTED && member->pod->job.ready == JOB_SAYS_YES;
         census->n_running += census_may_run(census, member);
         if (!census->leader || rank_of(census, member) < rank_of(census, census->leader)) {
             census->leader = member;

@@ -234,7 +234,7 @@ derive_job(const struct group *group, struct census *census, const struct survey
     struct job *job = begin_job(group, census);
     job->suspended = !census->n_running;
     job->active = census->n_running || census->n[STANDING_LEAVING];
-    job->ready = census->n_roles && census->n_ready + census->n_succeeded >= census->size;
+    job->ready = job_says(census->n_roles && census->n_ready + census->n_succeeded >= census->size);
     if (group->parent) {
         census->over = group->parent->scaled_to_zero && !census->workload;
         return job;
