@@ -23,6 +23,7 @@ from tests.cluster.process import LOOPBACK
 pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
 from . import lanes  # noqa: E402
+from .held import Held  # noqa: E402
 from .history import History  # noqa: E402
 from .sites import own_plane, proxy, site  # noqa: E402, F401
 from .team import Team  # noqa: E402
@@ -130,6 +131,13 @@ def history(team):
     """The History of the team's Workloads."""
     with contextlib.closing(History(team.api, Workload, team.name)) as history:
         yield history
+
+
+@pytest.fixture
+def held(team):
+    """What the team's pods hold on nodes."""
+    with contextlib.closing(Held(team.api, team.name)) as held:
+        yield held
 
 
 @pytest.fixture(scope="session")
