@@ -133,7 +133,9 @@ errand_if_leaving(const struct review *review, const struct group_member *member
     if (!pod->job.meta.deleting) {
         return review->census->managed ? stop(member) : ERRAND_DELETE;
     }
-    group_touch_after(review->group, pod->killed_at - review->census->now);
+    if (pod->killed_at > review->census->now) {
+        group_touch_after(review->group, pod->killed_at - review->census->now);
+    }
     return ERRAND_NONE;
 }
 
