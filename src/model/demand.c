@@ -1,5 +1,6 @@
 #include "usher/model/demand.h"
 
+#include "pod_held.h"
 #include "pod_requests.h"
 #include "usher/model/share.h"
 
@@ -26,12 +27,12 @@ find_transformation(const struct resource_rules *rules, atom_t resource)
 }
 
 static void
-transform(const struct resource_rules *rules, const struct transformation *transformation,
-          const struct tally *requests, struct tally *generated)
+transform(const struct transformation *transformation, const struct tally *requests,
+          struct tally *generated)
 {
     quantity_t input = tally_get(requests, transformation->input);
     const quantity_t *factor = tally_find(requests, transformation->multiply_by);
-    if (factor && !is_excluded(rules, transformation->multiply_by)) {
+    if (factor) {
         input = quantity_multiply(input, *factor);
     }
     VEC_FOR_EACH (output, &transformation->outputs) {
@@ -43,6 +44,8 @@ transform(const struct resource_rules *rules, const struct transformation *trans
 static void
 apply_rules(const struct resource_rules *rules, const struct tally *requests, struct tally *quota)
 {
+    static const struct resource_rules no_rules;
+    rules = rules ? rules : &no_rules;
     struct tally generated;
     tally_init(&generated);
     VEC_FOR_EACH (entry, requests) {
@@ -51,7 +54,7 @@ apply_rules(const struct resource_rules *rules, const struct tally *requests, st
         }
         const struct transformation *transformation = find_transformation(rules, entry->resource);
         if (transformation) {
-            transform(rules, transformation, requests, &generated);
+            transform(transformation, requests, &generated);
         }
         if (!transformation || !transformation->replace) {
             tally_set(quota, entry->resource, entry->value);
@@ -66,12 +69,11 @@ apply_rules(const struct resource_rules *rules, const struct tally *requests, st
 static void
 count_pod_set(struct demand *demand, const struct demand_context *context, struct pod_demand *item)
 {
-    static const struct resource_rules no_rules;
     struct tally node, quota;
     tally_init(&node);
     tally_init(&quota);
     char *error = pod_requests_count(item->spec, demand->n, context, &node);
-    apply_rules(context->rules ? context->rules : &no_rules, &node, &quota);
+    apply_rules(context->rules, &node, &quota);
     if (error) {
         error_note(demand, &demand->error, "%s", error);
         free(error);
@@ -134,17 +136,36 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
     return share_demand(demand);
 }
 
+static const struct pod_usage *
+count_usage(const struct pod_spec *spec, const struct resource_rules *rules)
+{
+    /* Whether such a pod could be created is not the question here. */
+    struct tally node, quota;
+    tally_init(&node);
+    tally_init(&quota);
+    free(pod_requests_count(spec, 0, &(struct demand_context){0}, &node));
+    apply_rules(rules, &node, &quota);
+
+    struct pod_usage *usage = rc_new(sizeof *usage);
+    tally_round(&node, usage, &usage->amounts);
+    tally_round(&quota, usage, &usage->quota);
+    struct buf key = share_key("pod_usage");
+    key_amounts(&key, &usage->amounts);
+    key_amounts(&key, &usage->quota);
+    return share(usage, &key);
+}
+
+const struct pod_usage *
+pod_usage_decode(const cJSON *pod, const struct resource_rules *rules)
+{
+    const struct pod_spec *held = pod_held_decode(pod);
+    const struct pod_usage *usage = count_usage(held, rules);
+    rc_unref(held);
+    return usage;
+}
+
 const struct pod_usage *
 pod_usage_compute(const struct pod_spec *spec)
 {
-    /* The pod exists, so it has its defaults, and whatever is odd about it was allowed. */
-    struct tally total;
-    tally_init(&total);
-    free(pod_requests_count(spec, 0, &(struct demand_context){0}, &total));
-
-    struct pod_usage *usage = rc_new(sizeof *usage);
-    tally_round(&total, usage, &usage->amounts);
-    struct buf key = share_key("pod_usage");
-    key_amounts(&key, &usage->amounts);
-    return share(usage, &key);
+    return count_usage(spec, NULL);
 }

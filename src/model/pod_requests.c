@@ -157,11 +157,8 @@ count_containers(struct counter *counter, struct tally *total)
 
     counter->list = NULL;
     total->overflowed |= peak.overflowed;
-    VEC_FOR_EACH (entry, &peak) {
-        if (entry->value >= tally_get(total, entry->resource)) {
-            tally_set(total, entry->resource, entry->value);
-        }
-    }
+    quantity_span peaks = tally_span(&peak);
+    tally_raise(total, &peaks);
 }
 
 static bool

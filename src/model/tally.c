@@ -61,6 +61,16 @@ tally_add_all(struct tally *tally, const quantity_span *quantities)
 }
 
 void
+tally_raise(struct tally *tally, const quantity_span *quantities)
+{
+    VEC_FOR_EACH (entry, quantities) {
+        if (entry->value >= tally_get(tally, entry->resource)) {
+            tally_set(tally, entry->resource, entry->value);
+        }
+    }
+}
+
+void
 tally_fill(struct tally *tally, const quantity_span *quantities)
 {
     VEC_FOR_EACH (entry, quantities) {

@@ -22,6 +22,9 @@ void tally_set(struct tally *tally, atom_t resource, quantity_t value);
 void tally_add(struct tally *tally, atom_t resource, quantity_t value);
 void tally_add_all(struct tally *tally, const quantity_span *quantities);
 
+/* Raises each entry to that of 'quantities', and sets those that 'tally' lacks. */
+void tally_raise(struct tally *tally, const quantity_span *quantities);
+
 /* Sets those of 'quantities' that 'tally' lacks. */
 void tally_fill(struct tally *tally, const quantity_span *quantities);
 

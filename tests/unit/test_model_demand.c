@@ -137,6 +137,67 @@ TEST(rules_change_the_quota_but_not_what_a_node_gives)
     assert_string_equal(show(&demand->items[0].node), "cpu=3 gpu=2 gpumem=10 net/card=1");
 }
 
+TEST(an_excluded_resource_still_multiplies)
+{
+    void *owner = (void *) sample_keep(rc_new(0));
+    struct transformation by_slice = {.input = rc_atom(owner, "cores"),
+                                      .multiply_by = rc_atom(owner, "v/slice"),
+                                      .replace = true};
+    quantities_decode(owner, sample("{total: 1}"), &by_slice.outputs);
+    atom_t prefix = rc_atom(owner, "v/");
+    struct resource_rules rules = {{&prefix, 1}, {&by_slice, 1}};
+
+    const char *spec = "containers: [" ASKS("cores: 20, v/slice: 2") "]";
+    const struct demand *demand = demand_in(spec, &(struct demand_context){.rules = &rules});
+    assert_string_equal(show(&demand->items[0].quota), "total=40");
+    const struct pod_usage *usage =
+        sample_keep(pod_usage_decode(sample("{spec: {%s}}", spec), &rules));
+    assert_string_equal(show(&usage->quota), "total=40");
+    assert_string_equal(show(&usage->amounts), "cores=20 v/slice=2");
+}
+
+#define NAMED(name, cpu) "{name: " name ", resources: {requests: {cpu: " cpu "}}}"
+#define GIVEN(name, allocated, applied)                                                            \
+    "{name: " name ", allocatedResources: {cpu: " allocated                                        \
+    "}, resources: {requests: {cpu: " applied "}}}"
+#define RESIZE(reason) ", conditions: [{type: PodResizePending, reason: " reason "}]"
+
+TEST(a_pod_being_resized_takes_the_larger_size)
+{
+    static const char *const cases[][3] = {
+        {"containers: [" NAMED("a", "1") "]", "", "cpu=1"},
+        {"containers: [" NAMED("a", "1") "]", "containerStatuses: [{name: a}]", "cpu=1"},
+        {"containers: [" NAMED("a", "1") "]", "containerStatuses: [" GIVEN("a", "4", "4") "]",
+         "cpu=4"},
+        {"containers: [" NAMED("a", "1") "]", "containerStatuses: [" GIVEN("a", "1", "4") "]",
+         "cpu=4"},
+        {"containers: [" NAMED("a", "1") "]", "containerStatuses: [" GIVEN("a", "4", "2") "]",
+         "cpu=4"},
+        {"containers: [" NAMED("a", "1") "]", "containerStatuses: [" GIVEN("a", "1", "1") "]",
+         "cpu=1"},
+        {"containers: [" NAMED("a", "8") "]",
+         "containerStatuses: [" GIVEN("a", "2", "2") "]" RESIZE("Deferred"), "cpu=8"},
+        {"containers: [" NAMED("a", "8") "]",
+         "containerStatuses: [" GIVEN("a", "2", "2") "]" RESIZE("Infeasible"), "cpu=2"},
+        {"containers: [" NAMED("a", "8") "]",
+         "containerStatuses: [" GIVEN("a", "2", "2") "], resize: Infeasible", "cpu=2"},
+        {"containers: [" NAMED("a", "8") "]", "containerStatuses: [{name: a}]" RESIZE("Infeasible"),
+         "cpu=8"},
+        {"containers: [" NAMED("b", "1") "," NAMED("a", "3") "]",
+         "containerStatuses: [" GIVEN("a", "1", "1") "," GIVEN("b", "3", "3") "]", "cpu=6"},
+        {"initContainers: [{name: s, restartPolicy: Always}], containers: [" NAMED("a", "1") "]",
+         "initContainerStatuses: [" GIVEN("s", "2", "2") "]", "cpu=3"},
+        {"resources: {requests: {cpu: 2}}, overhead: {cpu: 1}, containers: [{name: a}]",
+         "allocatedResources: {cpu: 3}, resources: {requests: {cpu: 5}}", "cpu=5"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        const cJSON *pod = sample("{spec: {%s}, status: {%s}}", cases[i][0], cases[i][1]);
+        const struct pod_usage *usage = sample_keep(pod_usage_decode(pod, NULL));
+        assert_string_equal(show(&usage->amounts), cases[i][2]);
+        assert_string_equal(show(&usage->quota), cases[i][2]);
+    }
+}
+
 TEST(reclaimable_pods_are_not_counted)
 {
     const struct pod_sets *sets = sets_of("");
@@ -169,6 +230,8 @@ main(void)
         SAMPLE_TEST(too_many_resources_are_refused_rather_than_dropped),
         SAMPLE_TEST(a_runtime_class_adds_its_overhead),
         SAMPLE_TEST(rules_change_the_quota_but_not_what_a_node_gives),
+        SAMPLE_TEST(an_excluded_resource_still_multiplies),
+        SAMPLE_TEST(a_pod_being_resized_takes_the_larger_size),
         SAMPLE_TEST(reclaimable_pods_are_not_counted),
         SAMPLE_TEST(one_shape_is_one_object),
     };

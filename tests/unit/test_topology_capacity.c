@@ -184,7 +184,7 @@ TEST(huge_amounts_neither_wrap_nor_stick)
     struct farm *farm = farm_create(LEVELS);
     farm_nodes(farm, "b1/r1/n1=8");
     struct amount huge = {farm_atom(farm, "gpu"), AMOUNT_MAX};
-    struct pod_usage usage = {{&huge, 1}};
+    struct pod_usage usage = {.amounts = {&huge, 1}};
     for (int i = 0; i < 4; i++) {
         topo_count_pod(farm->topo, farm_atom(farm, "n1"), &usage, i < 2 ? 1 : -1);
         assert_int_equal(count_free(farm, "gpu", false), i < 3 ? 0 : 8);

@@ -34,11 +34,17 @@ const struct demand *demand_compute(const struct pod_sets *sets,
                                     const reclaimable_span *reclaimable,
                                     const struct demand_context *context);
 
-/* What an existing pod takes of its node, without "pods".  Shared by value. */
+/* What one pod takes, without "pods".  Shared by value. */
 struct pod_usage {
-    amount_span amounts;
+    amount_span amounts; /* Of its node. */
+    amount_span quota;   /* After exclusions and transformations. */
 };
 
+/* Counts a pod that exists.  During a resize in place it takes the larger of what it asks and what
+ * the kubelet has given it, as it does for kube-scheduler.  'rules' may be NULL. */
+const struct pod_usage *pod_usage_decode(const cJSON *pod, const struct resource_rules *rules);
+
+/* Counts a template as it stands: no LimitRange, RuntimeClass or resource rule applies. */
 const struct pod_usage *pod_usage_compute(const struct pod_spec *spec);
 
 #endif
