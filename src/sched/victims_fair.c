@@ -11,6 +11,7 @@ struct walk {
     bool entitled;    /* The preemptor stays within its own quota, so no share need be compared. */
     bool final_share; /* The strategy is LessThanOrEqualToFinalShare. */
     bool second;      /* It looks again at what the first strategy set aside. */
+    bool tied;        /* The way to the present target depends on which candidate is its next. */
 
     /* The children of the lowest common ancestor of the preemptor and the target. */
     struct member *ours, *theirs;
@@ -23,43 +24,83 @@ first_candidate(const struct walk *walk, struct queue *queue)
     return walk->second && queue->source.aside ? queue->source.aside : next;
 }
 
-/* Whether 'a' is the better target of two that have the same share. */
-static bool
-wins_tie(const struct walk *walk, struct member *a, struct member *b)
+static struct member *choose_child(struct walk *walk, const struct member *cohort);
+
+/* The candidate that the walk would come to next under 'member'.  Without one, prunes 'member' and
+ * returns NULL. */
+static const struct holding *
+next_under(struct walk *walk, struct member *member)
 {
-    if (!a->is_queue || !b->is_queue) {
-        return b->is_queue;
+    const struct holding *next = NULL;
+    if (member->is_queue) {
+        next = first_candidate(walk, member_queue(member));
+    } else {
+        for (struct member *child; !next && (child = choose_child(walk, member));) {
+            next = next_under(walk, child);
+        }
     }
-    const struct holding *x = first_candidate(walk, member_queue(a));
-    const struct holding *y = first_candidate(walk, member_queue(b));
-    bool x_own = x->queue == walk->search->queue, y_own = y->queue == walk->search->queue;
-    return x->evicted == y->evicted && x_own != y_own ? y_own : holdings_compare(x, y) < 0;
+    if (!next) {
+        member->pruned = walk->stamp;
+    }
+    return next;
 }
 
-/* Returns the child of 'cohort' to take from next, or NULL.  'ours' is the one on the preemptor's
- * side, if there is one. */
+/* Whether 'a' is the better victim of two whose sides have the same share. */
+static bool
+wins_tie(const struct walk *walk, const struct holding *a, const struct holding *b)
+{
+    bool a_own = a->queue == walk->search->queue, b_own = b->queue == walk->search->queue;
+    return a->evicted == b->evicted && a_own != b_own ? b_own : holdings_compare(a, b) < 0;
+}
+
+/* Equal shares can differ in their last bits, when they come from different weights. */
+static bool
+is_above(double a, double b)
+{
+    return a > b * (1 + 1e-12);
+}
+
+/* The child of 'cohort' that is on the preemptor's side, or NULL. */
 static struct member *
-choose_child(const struct walk *walk, const struct member *cohort, struct member *ours)
+our_child(const struct walk *walk, const struct member *cohort)
+{
+    return cohort->on_path == walk->search->stamp ? cohort->toward : NULL;
+}
+
+/* Returns the child of 'cohort' to take from next, or NULL. */
+static struct member *
+choose_child(struct walk *walk, const struct member *cohort)
 {
     /* Once our own side has nothing left its share is final, and no lower one can yield to it. */
+    struct member *ours = our_child(walk, cohort);
     double floor = ours && ours->pruned == walk->stamp && !walk->entitled ? share_of(ours) : 0;
     struct member *best = NULL;
+    const struct holding *best_next = NULL; /* Looked for only once there is a tie. */
     walk->search->sched->work += 1 + cohort->children.n / 8;
     VEC_FOR_EACH (item, &cohort->children) {
         struct member *child = *item;
         double share = share_of(child);
-        if (share < floor || child->pruned == walk->stamp ||
-            (child != ours && (share == 0 || search_rules_out(walk->search, child)))) {
+        if (share < floor || (best && is_above(share_of(best), share)) ||
+            child->pruned == walk->stamp ||
+            (child != ours && (share == 0 || search_rules_out(walk->search, child))) ||
+            (child->is_queue && !next_under(walk, child))) {
             continue;
         }
-        if (child->is_queue && !first_candidate(walk, member_queue(child))) {
-            child->pruned = walk->stamp;
-        } else if (!best || share > floor || wins_tie(walk, child, best)) {
+        if (!best || is_above(share, share_of(best))) {
             best = child;
-            floor = share;
+            best_next = NULL;
+            continue;
+        }
+        walk->tied = true;
+        best_next = best_next ? best_next : next_under(walk, best);
+        const struct holding *next = next_under(walk, child);
+        if (next && (!best_next || wins_tie(walk, next, best_next))) {
+            best = child;
+            best_next = next;
         }
     }
-    return best;
+    /* If all with the highest share turned out to have no candidate, lower shares come next. */
+    return best && best->pruned == walk->stamp ? choose_child(walk, cohort) : best;
 }
 
 /* The preemptor's side's share, less any advantage that it has from the drift of weights. */
@@ -95,8 +136,8 @@ choose_target(struct walk *walk, struct member *scope)
 {
     struct member *member = scope;
     while (!member->is_queue) {
-        struct member *ours = member->on_path == walk->search->stamp ? member->toward : NULL;
-        struct member *child = choose_child(walk, member, ours);
+        walk->tied &= member != scope;
+        struct member *ours = our_child(walk, member), *child = choose_child(walk, member);
         if (child) {
             if (ours) {
                 walk->ours = ours;
@@ -104,15 +145,16 @@ choose_target(struct walk *walk, struct member *scope)
             }
             if (!walk->entitled && child != ours && walk->ours && spares_all(walk, child)) {
                 child->pruned = walk->stamp;
+                member = walk->tied ? scope : member;
             } else {
                 member = child;
             }
         } else if (member == scope) {
             return NULL;
         } else {
-            /* No share has changed, so starting over would lead back to the parent. */
+            /* No share has changed, so without a tie starting over leads back to the parent. */
             member->pruned = walk->stamp;
-            member = member->parent;
+            member = walk->tied ? scope : member->parent;
         }
     }
     return first_candidate(walk, member_queue(member)) ? member_queue(member) : NULL;
@@ -148,6 +190,9 @@ take_first(const struct walk *walk, struct queue *queue)
             return search_take(search, holding, VICTIM_FAIR_SHARING);
         }
         source->aside = source->aside ? source->aside : holding;
+        if (walk->tied) {
+            break; /* The next candidate may lose the tie that this one won. */
+        }
     }
     return false;
 }

@@ -294,6 +294,73 @@ TEST(fair_sharing_evicts_nobody_over_less_than_a_percent)
     EXPECT_RUNNING("p1 p2 q1");
 }
 
+/* Cohorts "a" and "b" each borrow 2 of 12 for one job, and then "owner" takes its quota back. */
+static void
+reclaim_from_equal_cohorts(int priority_a, int priority_b, const char *parent_of_b)
+{
+    the_stage->policy.fair_sharing = true;
+    script_cohort("a", "f gpu=2", "parentName: root");
+    script_cohort("b", "f gpu=2", parent_of_b);
+    script_cohort("c", "", "parentName: root");
+    script_queue("qa", "f gpu=0", "cohortName: a");
+    script_queue("qb", "f gpu=0", "cohortName: b");
+    script_queue("qc", "f gpu=0", "cohortName: c");
+    script_queue("owner", "f gpu=8", "cohortName: c, " RECLAIM);
+    script_run("ja", "qa", priority_a, "gpu: 4");
+    script_run("jb", "qb", priority_b, "gpu: 4");
+    script_run("jc", "qc", 1, "gpu: 4");
+    script_run("own", "owner", 0, "gpu: 4");
+}
+
+TEST(at_equal_shares_the_lower_priority_goes)
+{
+    reclaim_from_equal_cohorts(9, 5, "parentName: root");
+    EXPECT_RUNNING("ja jc own");
+}
+
+TEST(at_equal_shares_the_lower_priority_goes_though_it_is_older)
+{
+    reclaim_from_equal_cohorts(5, 9, "parentName: root");
+    EXPECT_RUNNING("jb jc own");
+}
+
+TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is)
+{
+    script_cohort("outer", "", "parentName: root");
+    reclaim_from_equal_cohorts(9, 5, "parentName: outer");
+    EXPECT_RUNNING("ja jc own");
+}
+
+TEST(at_equal_shares_a_queue_and_a_cohort_are_alike)
+{
+    the_stage->policy.fair_sharing = true;
+    script_cohort("team", "", "parentName: root");
+    script_queue("inner", "f gpu=0", "cohortName: team");
+    script_queue("lone", "f gpu=0", "cohortName: root, fairSharing: {weight: 7}");
+    script_queue("owner", "f gpu=9", "cohortName: root, " RECLAIM);
+    script_run("low", "lone", 1, "gpu: 7");
+    script_run("high", "inner", 9, "gpu: 1");
+    script_run("own", "owner", 0, "gpu: 2");
+    EXPECT_RUNNING("high own");
+}
+
+/* "large" has the lowest priority, but its queue would be left with too small a share. */
+TEST(a_candidate_that_is_spared_does_not_settle_a_tie)
+{
+    the_stage->policy.fair_sharing = true;
+    script_cohort("root", "f gpu=12", "");
+    script_queue("a", "f gpu=0", "cohortName: root");
+    script_queue("b", "f gpu=0", "cohortName: root");
+    script_queue("late", "f gpu=0", "cohortName: root, " RECLAIM);
+    script_run("large", "a", 1, "gpu: 5");
+    script_run("high", "a", 9, "gpu: 1");
+    script_run("steady", "b", 9, "gpu: 4");
+    script_run("normal", "b", 5, "gpu: 2");
+    script_queue("idle", "f gpu=1", "cohortName: root");
+    script_run("new", "late", 0, "gpu: 2");
+    EXPECT_RUNNING("large high steady new");
+}
+
 TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again)
 {
     script_queue("q", "f cpu=4", WITHIN);
@@ -353,6 +420,11 @@ main(void)
         STAGE_TEST(a_minimum_runtime_delays_preemption_and_then_lets_it_happen),
         STAGE_TEST(fair_sharing_evicts_once_and_comes_to_rest),
         STAGE_TEST(fair_sharing_evicts_nobody_over_less_than_a_percent),
+        STAGE_TEST(at_equal_shares_the_lower_priority_goes),
+        STAGE_TEST(at_equal_shares_the_lower_priority_goes_though_it_is_older),
+        STAGE_TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is),
+        STAGE_TEST(at_equal_shares_a_queue_and_a_cohort_are_alike),
+        STAGE_TEST(a_candidate_that_is_spared_does_not_settle_a_tie),
         STAGE_TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again),
         STAGE_TEST(a_loop_is_gone_round_once_and_not_again_at_every_finish),
     };
