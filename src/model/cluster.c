@@ -39,6 +39,7 @@ limit_range_decode(const cJSON *object)
             decode_bounds(range, json, index, "max", &item->max);
             decode_bounds(range, json, index, "default", &item->default_limits);
             decode_bounds(range, json, index, "defaultRequest", &item->default_requests);
+            decode_bounds(range, json, index, "maxLimitRequestRatio", &item->max_ratios);
         }
         index++;
     }
@@ -53,6 +54,11 @@ runtime_class_decode(const cJSON *object)
     atom_t error = sizes_decode(class, json_get(object, "overhead.podFixed"), &class->overhead);
     if (error) {
         error_note(class, &class->meta.error, "overhead.podFixed: %s", error);
+    }
+    labels_decode(class, json_get(object, "scheduling.nodeSelector"), &class->node_selector);
+    tolerations_decode(class, json_get(object, "scheduling.tolerations"), &class->tolerations);
+    if (!decode_is_string_map(json_get(object, "scheduling.nodeSelector"))) {
+        error_note(class, &class->meta.error, "scheduling.nodeSelector: must be a map of strings");
     }
     return class;
 }

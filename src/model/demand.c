@@ -67,12 +67,13 @@ apply_rules(const struct resource_rules *rules, const struct tally *requests, st
 }
 
 static void
-count_pod_set(struct demand *demand, const struct demand_context *context, struct pod_demand *item)
+count_pod_set(struct demand *demand, const struct demand_context *context,
+              const struct pod_spec *spec, struct pod_demand *item)
 {
     struct tally node, quota;
     tally_init(&node);
     tally_init(&quota);
-    char *error = pod_requests_count(item->spec, demand->n, context, &node);
+    char *error = pod_requests_count(spec, demand->n, context, &node);
     apply_rules(context->rules, &node, &quota);
     if (error) {
         error_note(demand, &demand->error, "%s", error);
@@ -113,6 +114,14 @@ share_demand(struct demand *demand)
     return share(demand, &key);
 }
 
+static const struct pod_spec *
+spec_as_created(const struct pod_spec *spec, const struct demand_context *context)
+{
+    const struct runtime_class *class = pod_runtime_class(spec, context);
+    return class ? pod_spec_constrain(spec, &class->node_selector, &class->tolerations)
+                 : rc_ref(spec);
+}
+
 const struct demand *
 demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
                const struct demand_context *context)
@@ -128,9 +137,9 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
         item->name = rc_atom(demand, set->name);
         item->count = MAX(set->count - reclaimable_get(reclaimable, set->name), 0);
         item->min_count = MIN(set->min_count, item->count);
-        item->spec = rc_adopt(demand, rc_ref(set->spec));
+        item->spec = rc_adopt(demand, spec_as_created(set->spec, context));
         item->topology = rc_adopt(demand, rc_ref(set->topology));
-        count_pod_set(demand, context, item);
+        count_pod_set(demand, context, set->spec, item);
         demand->n++;
     }
     return share_demand(demand);
@@ -139,11 +148,10 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
 static const struct pod_usage *
 count_usage(const struct pod_spec *spec, const struct resource_rules *rules)
 {
-    /* Whether such a pod could be created is not the question here. */
     struct tally node, quota;
     tally_init(&node);
     tally_init(&quota);
-    free(pod_requests_count(spec, 0, &(struct demand_context){0}, &node));
+    free(pod_requests_count(spec, 0, &(struct demand_context){.pods_exist = true}, &node));
     apply_rules(rules, &node, &quota);
 
     struct pod_usage *usage = rc_new(sizeof *usage);

@@ -54,17 +54,28 @@ check_limits(struct counter *counter, const struct tally *requests, const quanti
     }
 }
 
+/* Of one container, or of the whole pod. */
+struct sizes {
+    struct tally requests, limits;
+};
+
 static void
-check_item(struct counter *counter, const struct limit_range *range,
-           const struct limit_range_item *item, const char *what, const struct tally *values)
+sizes_init(struct sizes *sizes)
 {
-    const char *name = str_or(range->meta.name, "");
+    tally_init(&sizes->requests);
+    tally_init(&sizes->limits);
+}
+
+static void
+check_bounds(struct counter *counter, const char *range, const struct limit_range_item *item,
+             const char *what, const struct tally *values)
+{
     VEC_FOR_EACH (min, &item->min) {
         const quantity_t *value = tally_find(values, min->resource);
         if (value && *value < min->value) {
             fail(counter, OUT_OF_RANGE,
                  "%s must not be below the limitRange min: %s is %s, and \"%s\" asks for %s", what,
-                 min->resource, show(min->resource, *value).text, name,
+                 min->resource, show(min->resource, *value).text, range,
                  show(min->resource, min->value).text);
         }
     }
@@ -73,19 +84,78 @@ check_item(struct counter *counter, const struct limit_range *range,
         if (value > max->value) {
             fail(counter, OUT_OF_RANGE,
                  "%s must not be above the limitRange max: %s is %s, and \"%s\" allows %s", what,
-                 max->resource, show(max->resource, value).text, name,
+                 max->resource, show(max->resource, value).text, range,
                  show(max->resource, max->value).text);
         }
     }
 }
 
+/* A min needs a request, and a max a limit.  Only an item for pods can find one missing, because
+ * an item for containers supplies them as defaults. */
 static void
-check_ranges(struct counter *counter, const char *what, const struct tally *values)
+check_presence(struct counter *counter, const char *range, const struct limit_range_item *item,
+               const struct sizes *sizes)
+{
+    VEC_FOR_EACH (min, &item->min) {
+        if (!tally_find(&sizes->requests, min->resource)) {
+            fail(counter, OUT_OF_RANGE,
+                 "requests must be set for the limitRange min: %s has none, and \"%s\" asks for %s",
+                 min->resource, range, show(min->resource, min->value).text);
+        }
+    }
+    VEC_FOR_EACH (max, &item->max) {
+        if (!tally_find(&sizes->limits, max->resource)) {
+            fail(counter, OUT_OF_RANGE,
+                 "limits must be set for the limitRange max: %s has none, and \"%s\" allows %s",
+                 max->resource, range, show(max->resource, max->value).text);
+        }
+    }
+}
+
+static double
+thousandths(quantity_t quantity)
+{
+    quantity_t step = QUANTITY_ONE / 1000, rounded_up = (quantity + step - 1) / step;
+    return (double) rounded_up;
+}
+
+/* The API server divides in floating point, and so refuses some ratios that are exactly at the
+ * bound.  Exact arithmetic here would admit those jobs, to run with no pods. */
+static void
+check_ratios(struct counter *counter, const char *range, const struct limit_range_item *item,
+             const struct sizes *sizes)
+{
+    VEC_FOR_EACH (ratio, &item->max_ratios) {
+        atom_t resource = ratio->resource;
+        quantity_t request = tally_get(&sizes->requests, resource);
+        quantity_t limit = tally_get(&sizes->limits, resource);
+        double allowed = thousandths(ratio->value);
+        if (!request || !limit) {
+            fail(counter, OUT_OF_RANGE,
+                 "%s must be above 0 for the limitRange maxLimitRequestRatio: %s has none, and "
+                 "\"%s\" allows a limit of %g times the request",
+                 request ? "limits" : "requests", resource, range, allowed / 1000);
+        } else if (thousandths(limit) / thousandths(request) * 1000 > allowed) {
+            fail(counter, OUT_OF_RANGE,
+                 "limits must not be above the limitRange maxLimitRequestRatio: %s has a request "
+                 "of %s and a limit of %s, and \"%s\" allows a limit of %g times the request",
+                 resource, show(resource, request).text, show(resource, limit).text, range,
+                 allowed / 1000);
+        }
+    }
+}
+
+static void
+check_ranges(struct counter *counter, const struct sizes *sizes)
 {
     VEC_FOR_EACH (range, &counter->context->limit_ranges) {
+        const char *name = str_or((*range)->meta.name, "");
         VEC_FOR_EACH (item, &(*range)->items) {
             if (item->for_pod == !counter->list) {
-                check_item(counter, *range, item, what, values);
+                check_bounds(counter, name, item, "requests", &sizes->requests);
+                check_bounds(counter, name, item, "limits", &sizes->limits);
+                check_presence(counter, name, item, sizes);
+                check_ratios(counter, name, item, sizes);
             }
         }
     }
@@ -95,19 +165,18 @@ check_ranges(struct counter *counter, const char *what, const struct tally *valu
  * The chain after that is how it completes a LimitRange, which one read from a file still needs. */
 static void
 count_container(struct counter *counter, const struct container_resources *container,
-                struct tally *requests)
+                struct sizes *sizes)
 {
-    struct tally limits;
-    tally_init(&limits);
-    tally_init(requests);
-    tally_fill(&limits, &container->limits);
+    struct tally *requests = &sizes->requests, *limits = &sizes->limits;
+    sizes_init(sizes);
+    tally_fill(limits, &container->limits);
     tally_fill(requests, &container->requests);
     tally_fill(requests, &container->limits);
     VEC_FOR_EACH (range, &counter->context->limit_ranges) {
         VEC_FOR_EACH (item, &(*range)->items) {
             if (!item->for_pod) {
-                tally_fill(&limits, &item->default_limits);
-                tally_fill(&limits, &item->max);
+                tally_fill(limits, &item->default_limits);
+                tally_fill(limits, &item->max);
                 tally_fill(requests, &item->default_requests);
                 tally_fill(requests, &item->default_limits);
                 tally_fill(requests, &item->max);
@@ -115,50 +184,60 @@ count_container(struct counter *counter, const struct container_resources *conta
             }
         }
     }
-    quantity_span all_limits = tally_span(&limits);
-    check_ranges(counter, "requests", requests);
-    check_ranges(counter, "limits", &limits);
+    quantity_span all_limits = tally_span(limits);
+    check_ranges(counter, sizes);
     check_limits(counter, requests, &all_limits);
+}
+
+/* A container that 'stays' adds to what is 'running'.  Any other runs beside that and then ends,
+ * so it can only raise the 'peak'. */
+static void
+add_container(const struct tally *container, bool stays, struct tally *running, struct tally *peak)
+{
+    running->overflowed |= container->overflowed;
+    VEC_FOR_EACH (entry, container) {
+        quantity_t sum = quantity_add(tally_get(running, entry->resource), entry->value);
+        if (stays) {
+            tally_set(running, entry->resource, sum);
+        } else if (sum >= tally_get(peak, entry->resource)) {
+            tally_set(peak, entry->resource, sum);
+        }
+    }
+}
+
+static void
+count_list(struct counter *counter, bool init, struct sizes *running, struct sizes *peak)
+{
+    const struct pod_spec *spec = counter->spec;
+    const struct container_resources *items =
+        init ? spec->init_containers.items : spec->containers.items;
+    size_t n = init ? spec->init_containers.n : spec->containers.n;
+    counter->list = init ? "initContainers" : "containers";
+    for (size_t i = 0; i < n; i++) {
+        struct sizes sizes;
+        bool stays = !init || items[i].sidecar;
+        counter->container = i;
+        count_container(counter, &items[i], &sizes);
+        add_container(&sizes.requests, stays, &running->requests, &peak->requests);
+        add_container(&sizes.limits, stays, &running->limits, &peak->limits);
+    }
+    counter->list = NULL;
 }
 
 /* The larger of everything that runs together, and of each init container with the sidecars that
  * started before it. */
 static void
-count_containers(struct counter *counter, struct tally *total)
+count_containers(struct counter *counter, struct sizes *total)
 {
-    const struct pod_spec *spec = counter->spec;
-    struct tally requests, peak;
-    tally_init(&peak);
+    struct sizes peak;
+    sizes_init(&peak);
+    count_list(counter, true, total, &peak);
+    count_list(counter, false, total, &peak);
 
-    counter->list = "initContainers";
-    for (counter->container = 0; counter->container < spec->init_containers.n;
-         counter->container++) {
-        const struct container_resources *init = &spec->init_containers.items[counter->container];
-        count_container(counter, init, &requests);
-        total->overflowed |= requests.overflowed;
-        VEC_FOR_EACH (entry, &requests) {
-            quantity_t sum = quantity_add(tally_get(total, entry->resource), entry->value);
-            if (init->sidecar) {
-                tally_set(total, entry->resource, sum);
-            } else if (sum >= tally_get(&peak, entry->resource)) {
-                tally_set(&peak, entry->resource, sum);
-            }
-        }
-    }
-
-    counter->list = "containers";
-    for (counter->container = 0; counter->container < spec->containers.n; counter->container++) {
-        count_container(counter, &spec->containers.items[counter->container], &requests);
-        total->overflowed |= requests.overflowed;
-        VEC_FOR_EACH (entry, &requests) {
-            tally_add(total, entry->resource, entry->value);
-        }
-    }
-
-    counter->list = NULL;
-    total->overflowed |= peak.overflowed;
-    quantity_span peaks = tally_span(&peak);
-    tally_raise(total, &peaks);
+    quantity_span requests = tally_span(&peak.requests), limits = tally_span(&peak.limits);
+    tally_raise(&total->requests, &requests);
+    tally_raise(&total->limits, &limits);
+    total->requests.overflowed |= peak.requests.overflowed;
 }
 
 static bool
@@ -184,8 +263,9 @@ list_named(const struct container_resources *containers, size_t n, struct tally 
 
 /* A pod's own limit stands in for its request only where no container gives a figure. */
 static void
-apply_pod_level(struct counter *counter, struct tally *total)
+apply_pod_level(struct counter *counter, struct sizes *sizes)
 {
+    struct tally *total = &sizes->requests;
     const struct pod_spec *spec = counter->spec;
     struct tally named;
     tally_init(&named);
@@ -197,6 +277,9 @@ apply_pod_level(struct counter *counter, struct tally *total)
             (is_cpu_or_memory(limit->resource) && !tally_find(&named, limit->resource))) {
             tally_set(total, limit->resource, limit->value);
         }
+        if (is_cpu_or_memory(limit->resource)) {
+            tally_set(&sizes->limits, limit->resource, limit->value);
+        }
     }
     VEC_FOR_EACH (request, &spec->pod_level->requests) {
         if (is_hugepages(request->resource) || is_cpu_or_memory(request->resource)) {
@@ -206,21 +289,49 @@ apply_pod_level(struct counter *counter, struct tally *total)
     check_limits(counter, total, &spec->pod_level->limits);
 }
 
+const struct runtime_class *
+pod_runtime_class(const struct pod_spec *spec, const struct demand_context *context)
+{
+    return spec->runtime_class && context->runtime_classes && !context->pods_exist
+               ? table_find(context->runtime_classes, NULL, spec->runtime_class)
+               : NULL;
+}
+
+static bool
+quantities_equal(const quantity_span *a, const quantity_span *b)
+{
+    for (size_t i = 0; a->n == b->n && i < a->n; i++) {
+        if (a->items[i].resource != b->items[i].resource ||
+            a->items[i].value != b->items[i].value) {
+            return false;
+        }
+    }
+    return a->n == b->n;
+}
+
 static void
-add_overhead(struct counter *counter, struct tally *total)
+check_runtime_class(struct counter *counter, const struct runtime_class *class)
 {
     const struct pod_spec *spec = counter->spec;
-    const struct table *classes = counter->context->runtime_classes;
-    if (spec->overhead.n || !spec->runtime_class) {
-        tally_add_all(total, &spec->overhead);
+    if (!class) {
+        if (spec->runtime_class) {
+            fail(counter, INVALID, "RuntimeClass \"%s\" doesn't exist", spec->runtime_class);
+        } else if (spec->overhead.n) {
+            fail(counter, INVALID, "overhead must not be set without a RuntimeClass");
+        }
         return;
     }
-    const struct runtime_class *class =
-        classes ? table_find(classes, NULL, spec->runtime_class) : NULL;
-    if (class) {
-        tally_add_all(total, &class->overhead);
-    } else {
-        fail(counter, INVALID, "RuntimeClass \"%s\" doesn't exist", spec->runtime_class);
+    if (spec->overhead.n && !quantities_equal(&spec->overhead, &class->overhead)) {
+        fail(counter, INVALID, "overhead differs from that of RuntimeClass \"%s\"",
+             spec->runtime_class);
+    }
+    VEC_FOR_EACH (label, &class->node_selector) {
+        atom_t own = labels_get(&spec->node_selector, label->key);
+        if (own && own != label->value) {
+            fail(counter, INVALID,
+                 "conflict in the nodeSelector: %s is \"%s\", but RuntimeClass \"%s\" needs \"%s\"",
+                 label->key, own, spec->runtime_class, label->value);
+        }
     }
 }
 
@@ -228,13 +339,25 @@ char *
 pod_requests_count(const struct pod_spec *spec, size_t index, const struct demand_context *context,
                    struct tally *total)
 {
-    struct counter counter = {.spec = spec, .context = context, .pod_set = index};
-    count_containers(&counter, total);
+    static const struct demand_context no_defaults;
+    struct counter counter = {
+        .spec = spec, .context = context->pods_exist ? &no_defaults : context, .pod_set = index};
+    struct sizes sizes;
+    sizes_init(&sizes);
+    count_containers(&counter, &sizes);
     if (spec->pod_level) {
-        apply_pod_level(&counter, total);
+        apply_pod_level(&counter, &sizes);
     }
-    check_ranges(&counter, "requests", total);
-    add_overhead(&counter, total);
+    check_ranges(&counter, &sizes);
+
+    const struct runtime_class *class = pod_runtime_class(spec, context);
+    if (!context->pods_exist) {
+        check_runtime_class(&counter, class);
+    }
+    quantity_span requests = tally_span(&sizes.requests);
+    tally_add_all(total, &requests);
+    tally_add_all(total, class ? &class->overhead : &spec->overhead);
+    total->overflowed |= sizes.requests.overflowed;
 
     if (spec->has_resource_claims) {
         fail(&counter, INVALID,

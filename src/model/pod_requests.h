@@ -10,4 +10,8 @@
 char *pod_requests_count(const struct pod_spec *spec, size_t index,
                          const struct demand_context *context, struct tally *total);
 
+/* The RuntimeClass that the API server will apply to a pod of 'spec', or NULL. */
+const struct runtime_class *pod_runtime_class(const struct pod_spec *spec,
+                                              const struct demand_context *context);
+
 #endif

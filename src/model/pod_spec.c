@@ -1,5 +1,7 @@
 #include "usher/model/pod_spec.h"
 
+#include <string.h>
+
 #include "decode.h"
 #include "usher/model/share.h"
 
@@ -184,6 +186,67 @@ pod_spec_decode(const cJSON *json)
     share_key_number(&key, spec->has_resource_claims);
     share_key_pointer(&key, spec->error);
     return share(spec, &key);
+}
+
+static int
+compare_labels(const void *a, const void *b)
+{
+    return strcmp(((const struct label *) a)->key, ((const struct label *) b)->key);
+}
+
+static void
+add_selector(struct pod_spec *spec, const label_span *more)
+{
+    label_span own = spec->node_selector;
+    struct label *items = rc_array(spec, own.n + more->n, sizeof *items);
+    size_t n = 0;
+    VEC_FOR_EACH (label, &own) {
+        items[n++] = *label;
+    }
+    VEC_FOR_EACH (label, more) {
+        if (!labels_get(&own, label->key)) {
+            items[n++] = (struct label){rc_atom(spec, label->key), rc_atom(spec, label->value)};
+        }
+    }
+    if (n > 1) {
+        qsort(items, n, sizeof *items, compare_labels);
+    }
+    spec->node_selector = (label_span){items, n};
+}
+
+static void
+add_tolerations(struct pod_spec *spec, const toleration_span *more)
+{
+    struct toleration *items = rc_array(spec, spec->tolerations.n + more->n, sizeof *items);
+    size_t n = 0;
+    VEC_FOR_EACH (toleration, &spec->tolerations) {
+        items[n++] = *toleration;
+    }
+    VEC_FOR_EACH (toleration, more) {
+        items[n] = *toleration;
+        items[n].key = rc_atom(spec, toleration->key);
+        items[n++].value = rc_atom(spec, toleration->value);
+    }
+    spec->tolerations = (toleration_span){items, n};
+}
+
+const struct pod_spec *
+pod_spec_constrain(const struct pod_spec *spec, const label_span *selector,
+                   const toleration_span *tolerations)
+{
+    if (!selector->n && !tolerations->n) {
+        return rc_ref(spec);
+    }
+    struct pod_spec *result = rc_new(sizeof *result);
+    *result = *spec;
+    rc_adopt(result, rc_ref(spec));
+    add_selector(result, selector);
+    add_tolerations(result, tolerations);
+
+    struct buf key = share_key("constrained pod_spec");
+    share_key_pointer(&key, spec);
+    key_constraints(&key, result);
+    return share(result, &key);
 }
 
 static bool

@@ -2,6 +2,9 @@
 #include "usher/model/demand.h"
 
 #define ASKS(resources) "{resources: {requests: {" resources "}}}"
+#define SIZED(request, limit)                                                                      \
+    "{resources: {requests: {cpu: " request "}, limits: {cpu: " limit "}}}"
+#define RATIO(type, ratio) "{type: " type ", maxLimitRequestRatio: {cpu: " ratio "}}"
 #define SIDECAR(resources) "{restartPolicy: Always, resources: {requests: {" resources "}}}"
 
 static const struct pod_sets *
@@ -56,9 +59,16 @@ TEST(a_pod_is_charged_what_it_will_ask)
         {"containers: [{}, {}]", "{type: Container, default: {cpu: 2}, defaultRequest: {cpu: 1}}",
          "cpu=2"},
         {"containers: [{}]", "{type: Container, max: {cpu: 2}}", "cpu=2"},
-        {"resources: {requests: {cpu: 8}}, overhead: {cpu: 1}, containers: [" ASKS(
-             "cpu: 1, gpu: 1") "]",
-         "", "cpu=9 gpu=1"},
+        {"resources: {requests: {cpu: 8}}, containers: [" ASKS("cpu: 1, gpu: 1") "]", "",
+         "cpu=8 gpu=1"},
+        {"containers: [" SIZED("1", "2") "]", RATIO("Container", "2"), "cpu=1"},
+        {"containers: [" SIZED("1", "3") "," SIZED("1", "1") "]", RATIO("Pod", "2"), "cpu=2"},
+        {"containers: [" ASKS("cpu: 1") "]",
+         "{type: Container, default: {cpu: 2}, maxLimitRequestRatio: {cpu: 2}}", "cpu=1"},
+        {"containers: [" SIZED("1", "2") ", {}]", "{type: Pod, min: {cpu: 1}, max: {cpu: 2}}",
+         "cpu=1"},
+        {"resources: {limits: {cpu: 2}}, containers: [" ASKS("cpu: 1") "]",
+         "{type: Pod, max: {cpu: 2}}", "cpu=1"},
         {"resources: {limits: {cpu: 8, memory: 1Gi}}, containers: [" ASKS("cpu: 1") "]",
          "{type: Container, defaultRequest: {memory: 1Mi}}", "cpu=1 memory=1Gi"},
     };
@@ -82,6 +92,28 @@ TEST(a_pod_that_cannot_be_made_or_charged_says_why)
         {"containers: [" ASKS("cpu: 1") "]", "{type: Container, min: {cpu: 2}}", "below"},
         {"containers: [" ASKS("cpu: 1") "," ASKS("cpu: 1") "]", "{type: Pod, max: {cpu: 1}}",
          "spec: requests must not be above the limitRange max: cpu is 2, and \"lr\" allows 1"},
+        {"containers: [" SIZED("1", "2") "," SIZED("1", "2") "]", "{type: Pod, max: {cpu: 3}}",
+         "spec: limits must not be above the limitRange max: cpu is 4"},
+        {"initContainers: [" SIZED("1", "5") "], containers: [" SIZED("1", "2") "]",
+         "{type: Pod, max: {cpu: 3}}", "limits must not be above the limitRange max: cpu is 5"},
+        {"resources: {limits: {cpu: 4}}, containers: [" SIZED("1", "2") "]",
+         "{type: Pod, max: {cpu: 3}}", "limits must not be above the limitRange max: cpu is 4"},
+        {"containers: [" ASKS("cpu: 3") "," SIZED("1", "1") "]", "{type: Pod, min: {cpu: 2}}",
+         "limits must not be below the limitRange min: cpu is 1"},
+        {"containers: [" ASKS("cpu: 1") "]", "{type: Pod, max: {cpu: 3}}",
+         "limits must be set for the limitRange max: cpu has none, and \"lr\" allows 3"},
+        {"containers: [{}]", "{type: Pod, min: {cpu: 1}}",
+         "requests must be set for the limitRange min: cpu has none"},
+        {"containers: [" SIZED("1", "4") "]", RATIO("Container", "2.5"),
+         "containers[0]: limits must not be above the limitRange maxLimitRequestRatio: cpu has a request of 1 and a limit of 4, and \"lr\" allows a limit of 2.5 times the request"},
+        {"initContainers: [" SIZED("1", "4") "]", RATIO("Container", "2"), "initContainers[0]"},
+        {"containers: [" SIZED("1", "4") "," SIZED("1", "1") "]", RATIO("Pod", "2"),
+         "spec: limits must not be above the limitRange maxLimitRequestRatio"},
+        {"containers: [" ASKS("cpu: 1") "]", RATIO("Container", "2"), "limits must be above 0"},
+        {"containers: [" SIZED("0", "1") "]", RATIO("Container", "2"), "requests must be above 0"},
+        {"containers: [{}]", RATIO("Pod", "2"), "requests must be above 0"},
+        {"overhead: {cpu: 1}", "", "overhead must not be set without a RuntimeClass"},
+        {"runtimeClassName: kata, overhead: {cpu: 1}", "", "doesn't exist"},
         {"containers: [" ASKS("cpu: -1") "]", "", "requests: cpu: must not be negative"},
         {"containers: [" ASKS("cpu: lots") "]", "", "cpu: must be a quantity"},
         {"containers: [" ASKS("pods: 1") "]", "", "\"pods\" is reserved"},
@@ -105,17 +137,64 @@ TEST(too_many_resources_are_refused_rather_than_dropped)
     sample_expect_part(demand_of(sample_keep_text(buf_steal(&spec)), "")->error, "more than 256");
 }
 
-TEST(a_runtime_class_adds_its_overhead)
+/* Of a pod that names a RuntimeClass with the fields 'class'. */
+static const struct demand *
+demand_with_class(const char *spec, const char *class)
 {
-    const struct runtime_class *class = sample_keep(
-        runtime_class_decode(sample("{metadata: {name: kata}, overhead: {podFixed: {cpu: 1}}}")));
+    const struct runtime_class *kata =
+        sample_keep(runtime_class_decode(sample("{metadata: {name: kata}, %s}", class)));
     struct table classes = {0};
-    table_put(&classes, NULL, class->meta.name, class);
+    table_put(&classes, NULL, kata->meta.name, kata);
     const struct demand *demand =
-        demand_in("runtimeClassName: kata, containers: [" ASKS("cpu: 1") "]",
+        demand_in(sample_keep_text(xasprintf("runtimeClassName: kata, %s", spec)),
                   &(struct demand_context){.runtime_classes = &classes});
     table_destroy(&classes);
+    return demand;
+}
+
+TEST(a_runtime_class_adds_its_overhead)
+{
+    const char *class = "overhead: {podFixed: {cpu: 1}}";
+    const struct demand *demand = demand_with_class("containers: [" ASKS("cpu: 1") "]", class);
     assert_string_equal(show(&demand->items[0].node), "cpu=2");
+
+    demand = demand_with_class("overhead: {cpu: 1000m}", class);
+    assert_null(demand->error);
+    assert_string_equal(show(&demand->items[0].node), "cpu=1");
+    sample_expect_part(demand_with_class("overhead: {cpu: 2}", class)->error,
+                       "overhead differs from that of RuntimeClass \"kata\"");
+    sample_expect_part(demand_with_class("overhead: {cpu: 2}", "")->error, "overhead differs");
+}
+
+TEST(a_runtime_class_adds_its_selector_and_tolerations)
+{
+    const char *class = "scheduling: {nodeSelector: {a: x, c: z}, tolerations: [{key: vm}]}";
+    const char *own = "nodeSelector: {b: v, c: z}, tolerations: [{key: gpu}]";
+    const struct demand *demand = demand_with_class(own, class);
+    const struct pod_spec *spec = demand->items[0].spec;
+    assert_null(demand->error);
+    assert_true(
+        labels_equal(&spec->node_selector,
+                     &sets_of("nodeSelector: {a: x, b: v, c: z}")->items[0].spec->node_selector));
+    assert_int_equal(spec->tolerations.n, 2);
+    assert_string_equal(spec->tolerations.items[1].key, "vm");
+    assert_ptr_equal(demand, demand_with_class(own, class));
+    assert_ptr_not_equal(demand, demand_with_class(own, "scheduling: {nodeSelector: {a: x}}"));
+
+    sample_expect_part(
+        demand_with_class("nodeSelector: {a: w}", class)->error,
+        "conflict in the nodeSelector: a is \"w\", but RuntimeClass \"kata\" needs \"x\"");
+}
+
+TEST(pods_that_exist_are_taken_as_they_are)
+{
+    const struct limit_range *range = sample_keep(limit_range_decode(sample(
+        "{metadata: {name: lr}, spec: {limits: [{type: Container, max: {cpu: 1, memory: 1Gi}}]}}")));
+    const struct demand *demand =
+        demand_in("runtimeClassName: gone, overhead: {cpu: 1}, containers: [" ASKS("cpu: 2") "]",
+                  &(struct demand_context){.limit_ranges = {&range, 1}, .pods_exist = true});
+    assert_null(demand->error);
+    assert_string_equal(show(&demand->items[0].quota), "cpu=3");
 }
 
 TEST(rules_change_the_quota_but_not_what_a_node_gives)
@@ -213,7 +292,7 @@ TEST(one_shape_is_one_object)
 {
     const char *a = "containers: [{image: a, resources: {requests: {cpu: 2, memory: 1Gi}}}]";
     const char *b = "containers: [{image: b, resources: {requests: {memory: 1024Mi, cpu: 2000m}}}]";
-    assert_ptr_equal(demand_of(a, ""), demand_of(b, "{type: Pod, max: {cpu: 9}}"));
+    assert_ptr_equal(demand_of(a, ""), demand_of(b, "{type: Pod, min: {cpu: 1}}"));
     assert_ptr_not_equal(demand_of(a, ""), demand_of(a, "{type: Container, max: {gpu: 9}}"));
     assert_ptr_not_equal(demand_of("", ""), demand_of("nodeSelector: {a: b}", ""));
     assert_ptr_not_equal(sets_of(a), sets_of(b));
@@ -229,6 +308,8 @@ main(void)
         SAMPLE_TEST(a_pod_that_cannot_be_made_or_charged_says_why),
         SAMPLE_TEST(too_many_resources_are_refused_rather_than_dropped),
         SAMPLE_TEST(a_runtime_class_adds_its_overhead),
+        SAMPLE_TEST(a_runtime_class_adds_its_selector_and_tolerations),
+        SAMPLE_TEST(pods_that_exist_are_taken_as_they_are),
         SAMPLE_TEST(rules_change_the_quota_but_not_what_a_node_gives),
         SAMPLE_TEST(an_excluded_resource_still_multiplies),
         SAMPLE_TEST(a_pod_being_resized_takes_the_larger_size),

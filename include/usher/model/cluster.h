@@ -12,6 +12,7 @@ struct namespace_info {
 struct limit_range_item {
     bool for_pod; /* Otherwise for containers; items of other types are left out. */
     quantity_span min, max, default_limits, default_requests;
+    quantity_span max_ratios; /* Of limit to request. */
 };
 
 struct limit_range {
@@ -22,6 +23,8 @@ struct limit_range {
 struct runtime_class {
     struct meta meta;
     quantity_span overhead;
+    label_span node_selector;
+    toleration_span tolerations;
 };
 
 struct node {

@@ -13,7 +13,7 @@ struct pod_demand {
     int32_t min_count; /* At most 'count'; 0 without partial admission. */
     amount_span quota; /* Per pod, after exclusions and transformations; without "pods". */
     amount_span node;  /* Per pod, as a node sees it; without "pods". */
-    const struct pod_spec *spec;
+    const struct pod_spec *spec; /* With the selector and tolerations of its RuntimeClass. */
     const struct topology_request *topology;
 };
 
@@ -28,6 +28,10 @@ struct demand_context {
     const struct resource_rules *rules;
     SPAN(const struct limit_range *) limit_ranges; /* Of the namespace, sorted by name. */
     const struct table *runtime_classes;           /* By (NULL, name). */
+
+    /* The templates are those of pods that the API server has already accepted and completed, so
+     * no LimitRange or RuntimeClass applies to them again. */
+    bool pods_exist;
 };
 
 const struct demand *demand_compute(const struct pod_sets *sets,

@@ -34,6 +34,11 @@ struct pod_spec {
 
 const struct pod_spec *pod_spec_decode(const cJSON *json);
 
+/* Returns 'spec' with more node selectors and tolerations.  Where both select by one key, the value
+ * in 'spec' stays. */
+const struct pod_spec *pod_spec_constrain(const struct pod_spec *spec, const label_span *selector,
+                                          const toleration_span *tolerations);
+
 /* Whether the required node affinity, if there is one, accepts a node. */
 bool pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,
                                const label_span *node_labels);

@@ -90,6 +90,14 @@ load_priority_class(struct loader *loader, cJSON *json)
     return class;
 }
 
+static const void *
+load_runtime_class(struct loader *loader, cJSON *json)
+{
+    const struct runtime_class *class = KEEP(loader, runtime_class_decode(json));
+    table_put(&loader->setting->runtime_classes, NULL, class->meta.name, class);
+    return class;
+}
+
 /* Fills in what a kubelet would, for a node that was written by hand. */
 static const void *
 load_node(struct loader *loader, cJSON *json)
@@ -122,6 +130,7 @@ static const struct kind {
     {"LocalQueue", load_local_queue, NULL},
     {"WorkloadPriorityClass", load_priority_class, NULL},
     {"PriorityClass", load_priority_class, NULL},
+    {"RuntimeClass", load_runtime_class, NULL},
     {"Namespace", load_namespace, NULL},
     {"Node", load_node, NULL},
 };
@@ -239,6 +248,7 @@ setting_destroy(struct setting *setting)
         table_destroy(&setting->cluster_queues);
         table_destroy(&setting->local_queues);
         table_destroy(&setting->priority_classes);
+        table_destroy(&setting->runtime_classes);
         rc_unref(setting->objects);
         free(setting);
     }

@@ -9,7 +9,7 @@
 struct setting {
     const struct config *config;
     struct sched *sched; /* It has been told of every object, and of no workload. */
-    struct table cohorts, cluster_queues, local_queues, priority_classes;
+    struct table cohorts, cluster_queues, local_queues, priority_classes, runtime_classes;
     void *objects; /* Owns them. */
 };
 

@@ -31,7 +31,7 @@ trace_demand(struct trace *trace, const char *pod_sets)
         const struct pod_sets *sets = pod_sets_decode(json);
         struct demand_context context = {
             .rules = &trace->setting->config->resources,
-            .runtime_classes = &(struct table){0},
+            .runtime_classes = &trace->setting->runtime_classes,
         };
         demand = rc_adopt(trace->parts, demand_compute(sets, &(reclaimable_span){0}, &context));
         table_put(&trace->demands, NULL, rc_atom(trace->parts, pod_sets), demand);
