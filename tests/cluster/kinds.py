@@ -20,6 +20,16 @@ PriorityClass = Kind("scheduling.k8s.io/v1", "PriorityClass")
 RuntimeClass = Kind("node.k8s.io/v1", "RuntimeClass")
 StatefulSet = Kind("apps/v1", "StatefulSet")
 
+AppWrapper = Kind("workload.codeflare.dev/v1beta2", "AppWrapper")
+JAXJob = Kind("kubeflow.org/v1", "JAXJob")
+MPIJob = Kind("kubeflow.org/v2beta1", "MPIJob")
+PaddleJob = Kind("kubeflow.org/v1", "PaddleJob")
+PyTorchJob = Kind("kubeflow.org/v1", "PyTorchJob")
+RayCluster = Kind("ray.io/v1", "RayCluster")
+RayJob = Kind("ray.io/v1", "RayJob")
+TFJob = Kind("kubeflow.org/v1", "TFJob")
+XGBoostJob = Kind("kubeflow.org/v1", "XGBoostJob")
+
 _KUEUE = "kueue.x-k8s.io/v1beta2"
 AdmissionCheck = Kind(_KUEUE, "AdmissionCheck")
 ClusterQueue = Kind(_KUEUE, "ClusterQueue")

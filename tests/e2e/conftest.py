@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster import cluster, jobset
+from tests.cluster import cluster, operators
 from tests.cluster.control_plane import JoinedPlane
 from tests.cluster.kinds import Workload
 from tests.cluster.nodes import Nodes
@@ -141,16 +141,16 @@ def held(team):
 
 
 @pytest.fixture(scope="session")
-def jobset_operator(pytestconfig, api):
+def running_operators(pytestconfig, api):
     if lanes.hosted(pytestconfig):
         yield
         return
-    with contextlib.closing(jobset.JobSetOperator(api)):
+    with contextlib.closing(operators.run(api)):
         yield
 
 
 @pytest.fixture
-def training_team(new_team, jobset_operator):
+def training_team(new_team, running_operators):
     return new_team(TrainingTeam)
 
 

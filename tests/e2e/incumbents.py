@@ -11,10 +11,10 @@ from pathlib import Path
 import yaml
 
 from tests.cluster.api import Kind, is_true, object_path
-from tests.cluster.jobset import JOB_INDEX
 from tests.cluster.kinds import Definition, Namespace, Workload
 from tests.cluster.manager import NAMESPACE, callers, merged
 from tests.cluster.nodes import timestamp
+from tests.cluster.operators.jobset import JOB_INDEX
 from tests.cluster.peer import Peer
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for

@@ -14,13 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster import cluster, jobset, programs
+from tests.cluster import cluster, crds, operators, programs
 from tests.cluster.kinds import ClusterQueue, LeaderWorkerSet, ResourceFlavor, Workload
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
-
-from .operators import install_crds
 
 BINARY = Path(os.environ.get("USHER_BINARY", ROOT / "build/asan/usher"))
 OWN_CLUSTER = {"spare_plane", "own_plane", "fault_run"}
@@ -40,8 +38,7 @@ MARKERS = (
 def main_plane():
     with cluster.control_plane() as plane:
         # First, because garbage collection takes up to 30 s to learn of a new kind.
-        jobset.install_crd(plane.api)
-        install_crds(plane.api, [LeaderWorkerSet])
+        crds.install(plane.api, [*operators.KINDS, LeaderWorkerSet])
         yield plane
 
 
@@ -89,7 +86,7 @@ class Host:
         self._plane = enter(main_plane())
         self._usher = enter(main_usher(self._plane))
         enter(cluster.workers(self._plane))
-        enter(contextlib.closing(jobset.JobSetOperator(self._plane.api)))
+        enter(contextlib.closing(operators.run(self._plane.api)))
 
     def pytest_configure_node(self, node):
         node.workerinput["cluster"] = {

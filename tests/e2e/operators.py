@@ -1,20 +1,14 @@
 """Other projects' job kinds: their CRDs, and what their operators write, for a test to play."""
 
-import os
-from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
-from tests.cluster.api import Kind, is_true
-from tests.cluster.crds import schemaless_crd
-from tests.cluster.kinds import Definition, Job
+from tests.cluster.kinds import Job, RayCluster
 from tests.cluster.nodes import timestamp
 from tests.cluster.usher import ROOT
-from tests.cluster.wait import wait_for
 
 EXAMPLES = ROOT / "config/examples/kinds"
-RayCluster = Kind("ray.io/v1", "RayCluster")
 
 
 def conditions(**states):
@@ -97,16 +91,3 @@ OPERATORS = [
         {"phase": "Done"},
     ),
 ]
-
-
-def published_crd(kind):
-    """The project's own CRD, if the directory $PEER_CRDS has it as PLURAL.GROUP.yaml."""
-    directory = os.environ.get("PEER_CRDS")
-    path = Path(directory or "") / f"{schemaless_crd(kind)['metadata']['name']}.yaml"
-    return yaml.load(path.read_bytes(), yaml.CSafeLoader) if directory and path.exists() else None
-
-
-def install_crds(api, kinds):
-    crds = [api.create(published_crd(kind) or schemaless_crd(kind))["metadata"] for kind in kinds]
-    stubs = [Definition(c["name"]) for c in crds]
-    wait_for(lambda: all(is_true(api.get(each), "Established") for each in stubs), "the CRDs")

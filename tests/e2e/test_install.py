@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from tests.cluster import cluster, jobset
+from tests.cluster import cluster, crds
 from tests.cluster.api import ApiError, Kind
-from tests.cluster.kinds import ClusterQueue, Job, LocalQueue, Pod
+from tests.cluster.kinds import ClusterQueue, Job, JobSet, LocalQueue, Pod
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -97,7 +97,7 @@ def test_every_example_applies_without_a_warning_and_applies_again(spare_plane, 
     examples = sorted((ROOT / "config/examples").rglob("*.yaml"), reverse=True)  # Queues first.
     examples = [path for path in examples if path.parent.name != "kinds"]  # See test_kinds.py.
     assert examples
-    jobset.install_crd(spare_plane.api)
+    crds.install(spare_plane.api, [JobSet])
     for example in examples:
         for _ in range(2):
             assert spare_plane.kubectl("apply", "-f", example).stderr == "", example

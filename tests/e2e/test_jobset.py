@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.cluster import cluster, jobset
+from tests.cluster import cluster, crds
 from tests.cluster.api import ApiError
 from tests.cluster.kinds import Job, JobSet
 from tests.cluster.nodes import Nodes
@@ -184,7 +184,7 @@ def test_a_running_jobset_cannot_change_its_queue(team):
 def test_a_crd_installed_later_is_picked_up_and_the_example_is_admitted(spare_plane, binary):
     api = spare_plane.api
     with cluster.running(Usher(spare_plane, binary)), contextlib.closing(Nodes(api)) as nodes:
-        jobset.install_crd(api)
+        crds.install(api, [JobSet])
         for name in ("a", "b"):
             nodes.add(name, {GPU: "16"}, {"example.com/pool": "gpu", BLOCK: "b1", RACK: name})
         spare_plane.kubectl("apply", "-f", ROOT / "config/examples/jobset.yaml")

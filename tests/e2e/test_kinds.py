@@ -12,7 +12,7 @@ import subprocess
 import pytest
 import yaml
 
-from tests.cluster import cluster
+from tests.cluster import cluster, crds
 from tests.cluster.api import MERGE_PATCH, ApiError, Kind, collection_path, is_true, object_path
 from tests.cluster.kinds import (
     AdmissionCheck,
@@ -28,7 +28,7 @@ from tests.cluster.kinds import (
 from tests.cluster.usher import ROOT, Usher, merged
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .operators import EXAMPLES, OPERATORS, conditions, install_crds, published_crd
+from .operators import EXAMPLES, OPERATORS, conditions
 from .team import QUEUE, K, Team, amount, group, verdict
 from .test_offline_check import run
 from .training import GATE, HOST, NOBODY
@@ -67,7 +67,7 @@ def overlay(tmp_path_factory):
 def manager(spare_plane, binary, overlay):
     """JobSet is off."""
     kinds = [Kind.of(operator.manifest()) for operator in OPERATORS]
-    install_crds(spare_plane.api, [*kinds, TrainJob, JobSet])
+    crds.install(spare_plane.api, [*kinds, TrainJob, JobSet])
     names = [f"{kind.api_version.split('/')[0]}/{kind.name.lower()}" for kind in kinds]
     settings = {"integrations": {"frameworks": ["batch/job", *names]}}
     with cluster.running(Usher(spare_plane, binary, overlay=overlay), settings) as usher:
@@ -404,7 +404,7 @@ def test_every_path_is_in_the_published_crd(name):
     rows = yaml.safe_load((ROOT / "src/jobs/kinds.yaml").read_text())["integrations"]["kinds"]
     paths = [path for row in rows if row["kind"] == kind.name for path in row_paths(row)]
     paths += CODED.get(kind.name, [])
-    versions = {each["name"]: each for each in published_crd(kind)["spec"]["versions"]}
+    versions = {each["name"]: each for each in crds.published_crd(kind)["spec"]["versions"]}
 
     def is_known(path):
         schema = versions[kind.api_version.split("/")[1]]["schema"]["openAPIV3Schema"]

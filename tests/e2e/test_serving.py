@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.cluster import cluster
+from tests.cluster import cluster, crds
 from tests.cluster import nodes as simulator
 from tests.cluster.api import ApiError, collection_path, is_true
 from tests.cluster.kinds import Deployment, LeaderWorkerSet, StatefulSet, Workload
@@ -11,7 +11,7 @@ from tests.cluster.leader_worker_set import WORKER_INDEX
 from tests.cluster.usher import Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .operators import EXAMPLES, install_crds
+from .operators import EXAMPLES
 from .plugin import User
 from .pods import GATED, GROUP_NAME, MANAGED
 from .serving import ServingTeam, workload_name
@@ -295,7 +295,7 @@ def test_a_crd_that_is_installed_later_is_picked_up(spare_plane, binary):
     api = spare_plane.api
     with cluster.running(Usher(spare_plane, binary)) as usher:
         spare_plane.kubectl("apply", "-f", EXAMPLES / "queues.yaml")
-        install_crds(api, [LeaderWorkerSet])
+        crds.install(api, [LeaderWorkerSet])
         example = yaml.safe_load((EXAMPLES / "leaderworkerset.yaml").read_text())
         llm = api.call("POST", collection_path(example) + "?fieldValidation=Strict", example)
         for replica in range(2):

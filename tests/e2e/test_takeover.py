@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from tests.cluster import cluster, jobset
+from tests.cluster import cluster, crds, operators
 from tests.cluster.api import Api, Kind, is_true, object_path
 from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.fragile import FragilePlane
@@ -18,6 +18,7 @@ from tests.cluster.kinds import (
     ClusterQueue,
     Definition,
     Deployment,
+    JobSet,
     LeaderWorkerSet,
     Pod,
     ResourceFlavor,
@@ -36,7 +37,6 @@ from .incumbents import (
     mark_preempted,
     route_conversion,
 )
-from .operators import install_crds
 from .pods import GATED
 from .serving import ServingTeam
 from .sites import ACCOUNT, LEASE, expect_log
@@ -98,11 +98,10 @@ def own_stage(binary):
     with contextlib.ExitStack() as stack:
         plane = stack.enter_context(contextlib.closing(FragilePlane()))
         plane.start()
-        jobset.install_crd(plane.api)
-        install_crds(plane.api, [LeaderWorkerSet])
+        crds.install(plane.api, [JobSet, LeaderWorkerSet])
         stage = Stage(plane, binary)
         stage.nodes = stack.enter_context(cluster.workers(plane))
-        stack.enter_context(contextlib.closing(jobset.JobSetOperator(plane.api)))
+        stack.enter_context(contextlib.closing(operators.run(plane.api, [JobSet])))
         yield stage
 
 

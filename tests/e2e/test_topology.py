@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.cluster.api import ApiError
-from tests.cluster.jobset import JOB_INDEX
 from tests.cluster.kinds import Topology
+from tests.cluster.operators.jobset import JOB_INDEX
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import GPU, RUNNING, SLOW_TO_END, WAITING, K, evictions, group

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from tests.cluster.api import is_true
-from tests.cluster.jobset import SET_NAME
 from tests.cluster.kinds import Job, JobSet, Node, Pod, Topology
+from tests.cluster.operators.jobset import SET_NAME
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import GPU, K, Team, group
