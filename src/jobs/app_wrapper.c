@@ -220,6 +220,7 @@ read_status(const cJSON *object, struct job *job)
         kind_set_outcome(job, JOB_FAILED, json_get(cause, "message"), NULL);
     }
     job->ready = job_says(kind_true_condition(object, "PodsReady"));
+    job->stopped = job_says(!phase || str_equal(phase, "Suspended"));
     job->active = kind_true_condition(object, "QuotaReserved") != NULL;
 }
 

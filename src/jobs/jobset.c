@@ -79,7 +79,11 @@ read_status(const cJSON *object, struct job *job)
         entries[i].count = succeeded <= replicas ? pods_in(replicated, succeeded) : 0;
     }
     job->ready = job_says(ready);
-    job->stopped = job_says(kind_true_condition(object, "Suspended"));
+
+    /* Under an InOrder startup policy, the condition outlasts a resumption until every stage has
+     * started. */
+    job->stopped =
+        job_says(!statuses || (kind_true_condition(object, "Suspended") && !job->active));
     reclaimable_init(job, entries, job->pod_sets->n, &job->reclaimable);
 }
 

@@ -1,5 +1,8 @@
 # The kinds that Usher knows as data, in the form in which an admin adds one: see docs/kinds.md.
 # This file is compiled in. A row of the admin's for the same group and kind takes the place of one.
+#
+# No row has `ready`, because these operators' statuses say less than the pods do. A job with no
+# status yet counts as `stopped`, so that one which its operator never takes up can be evicted.
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 integrations:
@@ -18,7 +21,15 @@ integrations:
       count: {path: replicas, atLeast: minReplicas, atMost: maxReplicas, times: numOfHosts}
       rankLabel: ray.io/worker-group-replica-index
       subRankLabel: ray.io/replica-host-index
-    ready: {path: status.state, in: [ready]}
+    stopped:
+      any:
+      - {condition: RayClusterSuspending}
+      - {condition: RayClusterSuspended}
+      - not: {path: status}
+      # Before KubeRay 1.3. The state stays `suspended` after a resumption until all pods are ready.
+      - all:
+        - not: {path: status.conditions.*.type, in: [RayClusterSuspended]}
+        - {path: status.state, in: [suspended]}
     active:
       any:
       - {path: status.state, in: [ready]}
@@ -46,7 +57,10 @@ integrations:
     failed: {path: status.jobDeploymentStatus, in: [Complete, Failed, ValidationFailed]}
     message: status.message
     endTime: status.endTime
-    ready: {path: status.rayClusterStatus.state, in: [ready]}
+    stopped:
+      any:
+      - {path: status.jobDeploymentStatus, in: [Suspended]}
+      - not: {path: status.jobDeploymentStatus}
     active:
       all:
       - {path: status.jobDeploymentStatus}
@@ -81,7 +95,10 @@ integrations:
       rankLabel: training.kubeflow.org/replica-index
     succeeded: {condition: Succeeded}
     failed: {condition: Failed}
-    ready: {condition: Running}
+    stopped:
+      any:
+      - {condition: Suspended}
+      - not: {path: status.conditions}
     active: {path: status.replicaStatuses.*.active}
     priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
     deadlineSeconds: spec.runPolicy.activeDeadlineSeconds
@@ -116,3 +133,8 @@ integrations:
     kind: MPIJob
     resource: mpijobs
     podSets: [{<<: *replicas, forEach: spec.mpiReplicaSpecs}]
+    # An evicted worker sets the condition too, but the operator goes on until the launcher ends.
+    failed:
+      all:
+      - {condition: Failed}
+      - {path: status.completionTime}
