@@ -191,7 +191,7 @@ serve(const struct kube_request *request, cJSON **body)
     const char *plural = plural_in(request->path.data);
     const char *rest = strstr(request->path.data, plural) + strlen(plural);
     char *name = request->verb == KUBE_POST ? xstrdup(json_string(request->body, "metadata.name"))
-                                            : xstrndup(rest + 1, strcspn(rest + 1, "/"));
+                                            : xstrndup(rest + 1, strcspn(rest + 1, "/?"));
     struct change *entry = find(plural, name);
     free(name);
     const char *uid = json_string(request->body, "preconditions.uid");
@@ -206,7 +206,7 @@ serve(const struct kube_request *request, cJSON **body)
         outcome = KUBE_CONFLICT;
     } else if (request->verb == KUBE_DELETE) {
         delete_object(entry);
-    } else if (request->verb != KUBE_GET) {
+    } else if (request->verb != KUBE_GET && !strstr(rest, "dryRun")) {
         outcome = patch_object(entry, request->verb, request->body);
     }
     *body = outcome == KUBE_OK ? json_copy(entry->object) : NULL;

@@ -1,6 +1,7 @@
 #include "duties.h"
 
 #include "errands.h"
+#include "refusals.h"
 
 /* Long enough for a parent that is new to be seen. */
 #define STRAY_PATIENCE USEC_MINUTE
@@ -18,6 +19,7 @@ struct review {
     struct group *group;
     struct census *census;
     bool may_run;
+    bool trying; /* No pod starts until each has passed a dry run. */
     bool warned;
 };
 
@@ -27,11 +29,12 @@ stop(const struct group_member *member)
     return errands_should_condemn(member) ? ERRAND_CONDEMN : ERRAND_DELETE;
 }
 
-/* A start that may have landed is repeated, since only that tells whether it has. */
+/* A start that may have landed is repeated, since only that tells whether it has.  If no clear
+ * answer ever comes, the pod is deleted. */
 static enum errand
 errand_if_started(const struct review *review, const struct group_member *member)
 {
-    if (member->pod->job.suspended && review->census->workload &&
+    if (member->pod->job.suspended && !member->given_up && review->census->workload &&
         review->census->workload->admission) {
         return ERRAND_START;
     }
@@ -57,6 +60,9 @@ errand_if_gated(const struct review *review, const struct group_member *member)
     if (member->pod->of_parent && census->named && census->managed && !census->workload &&
         !review->group->parent) {
         return errand_if_stray(review, member);
+    }
+    if (review->trying) {
+        return member->tried ? ERRAND_NONE : ERRAND_TRY;
     }
     struct role *role = census_role(review->census, member->pod);
     if (!review->group->may_start || !role ||
@@ -161,7 +167,7 @@ errand_for(struct review *review, const struct group_member *member)
     }
 }
 
-/* A gang that cannot start whole must not start in part. */
+/* Pods that contradict their flavor can never start, since a gated pod keeps its selectors. */
 static void
 try_shapes(const struct group *group, struct unit *unit)
 {
@@ -179,6 +185,19 @@ try_shapes(const struct group *group, struct unit *unit)
         free(conflict);
     }
     table_destroy(&tried);
+}
+
+/* A gang that cannot start whole must not start in part, and only the API server can tell whether
+ * its size limits and the cluster's policies allow each start. */
+static bool
+needs_dry_runs(const struct group *group, const struct census *census)
+{
+    bool untried = false;
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        untried |= member->standing == STANDING_GATED && !member->tried;
+    }
+    return untried && group->may_start && census->n[STANDING_GATED] > 1 &&
+           !census->n[STANDING_STARTED];
 }
 
 static bool
@@ -209,8 +228,12 @@ duties_assign(struct group *group, struct census *census)
         group_warn(group, census->leader->pod, "WorkloadNameConflict",
                    "The Workload %s exists, and is not a pod group's", group->name);
     }
-    struct review review = {group, census, .may_run = unit && unit_may_run(unit)};
+    struct review review = {group, census, .may_run = unit && unit_may_run(unit),
+                            .trying = needs_dry_runs(group, census)};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        if (member->standing == STANDING_GATED && !group->may_start) {
+            refusals_forget(member);
+        }
         errands_set(member, is_unread(census, member) ? ERRAND_READ : errand_for(&review, member));
     }
     errands_send(group);

@@ -4,23 +4,19 @@
 #include "../kinds.h"
 #include "../steps.h"
 #include "duties.h"
+#include "refusals.h"
 #include "samples.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 #define MAX_SENDING 16
 
-/* The first few failures are mostly races, which the watch is about to explain. */
-#define ROUTINE_FAILURES 2
-
 static const struct kube_resource *const pods = &store_types[STORE_QUEUED_PODS].resource;
 
 static const char *const errand_names[] = {
-    [ERRAND_READ] = "read the pod",
-    [ERRAND_START] = "start the pod",
-    [ERRAND_CONDEMN] = "mark the pod for termination",
-    [ERRAND_DELETE] = "delete the pod",
-    [ERRAND_RELEASE] = "remove the pod's finalizer",
+    [ERRAND_READ] = "read the pod",     [ERRAND_TRY] = "start the pod",
+    [ERRAND_START] = "start the pod",   [ERRAND_CONDEMN] = "mark the pod for termination",
+    [ERRAND_DELETE] = "delete the pod", [ERRAND_RELEASE] = "remove the pod's finalizer",
 };
 
 static bool
@@ -80,11 +76,14 @@ compose_start(struct group_member *member, struct kube_request *request)
     char *conflict = errands_start_patch(unit, member->pod, &request->body);
     if (conflict) {
         group_warn(member->group, member->pod, "FailedStart", "%s", conflict);
-        free(conflict);
         back_off(member, NULL);
+        refusals_note(member, &(struct kube_reply){.outcome = KUBE_INVALID, .message = conflict});
+        free(conflict);
         return false;
     }
-    member->doubted_version = member->pod->job.meta.version;
+    if (member->errand == ERRAND_START) {
+        member->doubted_version = member->pod->job.meta.version;
+    }
     return true;
 }
 
@@ -158,6 +157,7 @@ compose_errand(struct group_member *member, struct kube_request *request)
     const struct meta *pod = &member->pod->job.meta;
     request->verb = KUBE_JSON_PATCH;
     switch (member->errand) {
+    case ERRAND_TRY:
     case ERRAND_START:
         if (!compose_start(member, request)) {
             return false;
@@ -177,6 +177,7 @@ compose_errand(struct group_member *member, struct kube_request *request)
     }
     kube_path(pods, pod->namespace, pod->name, member->errand == ERRAND_CONDEMN ? "status" : NULL,
               &request->path);
+    kube_query(&request->path, "dryRun", member->errand == ERRAND_TRY ? "All" : NULL);
     return true;
 }
 
@@ -234,6 +235,9 @@ fail(struct group_member *member, enum errand errand, const struct kube_reply *r
     }
     member->sent_version = 0;
     back_off(member, reply);
+    if (errand == ERRAND_TRY || errand == ERRAND_START) {
+        refusals_note(member, reply);
+    }
     bool lasting = member->failures > ROUTINE_FAILURES || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step",
            errand_names[errand], "namespace", pod->namespace, "pod", pod->name, "error",
@@ -267,7 +271,12 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         fail(member, errand, reply);
     } else if (errand == ERRAND_READ) {
         take_sample(member, reply);
+    } else if (errand == ERRAND_TRY) {
+        refusals_forget(member);
+        member->tried = true;
+        member->sent_version = 0;
     } else {
+        refusals_forget(member);
         announce(member, errand, reply->body);
         member->failures = 0;
         if (errand != ERRAND_DELETE) {

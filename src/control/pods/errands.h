@@ -7,6 +7,9 @@
 
 #include "group.h"
 
+/* The first few failures are mostly races, which the watch is about to explain. */
+#define ROUTINE_FAILURES 2
+
 /* Replaces the pod's errand, unless that is in flight. */
 void errands_set(struct group_member *member, enum errand errand);
 

@@ -8,6 +8,7 @@
 #include "duties.h"
 #include "errands.h"
 #include "owners.h"
+#include "refusals.h"
 #include "samples.h"
 #include "summary.h"
 #include "usher/base/clock.h"
@@ -402,14 +403,11 @@ pods_plan_owners(const struct unit *unit, cJSON **patch)
     }
 }
 
-void
-pods_report(struct status_edit *edit)
+static void
+report_missing_pods(struct status_edit *edit)
 {
     static const char type[] = "WaitingForReplacementPods";
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
-    if (!job_is_of_pods(edit->unit->job)) {
-        return;
-    }
     if (!group_of(edit->unit)->needs_replacements) {
         if (conditions_get(&edit->conditions, type)) {
             conditions_set(&edit->conditions, type, false, WORKLOAD_PODS_READY,
@@ -421,5 +419,14 @@ pods_report(struct status_edit *edit)
     } else {
         conditions_set(&edit->conditions, type, true, "PodsFailed",
                        "Some Failed pods need replacement");
+    }
+}
+
+void
+pods_report(struct status_edit *edit)
+{
+    if (job_is_of_pods(edit->unit->job)) {
+        refusals_report(edit);
+        report_missing_pods(edit);
     }
 }

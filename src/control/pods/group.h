@@ -32,6 +32,7 @@ enum standing {
 enum errand {
     ERRAND_NONE,
     ERRAND_READ, /* For the text of its role. */
+    ERRAND_TRY,  /* A dry run of its start. */
     ERRAND_START,
     ERRAND_CONDEMN, /* Says in its status why it is about to be deleted. */
     ERRAND_DELETE,
@@ -54,6 +55,11 @@ struct group_member {
     uint64_t sent_version;    /* Of the pod, in its last request.  Kept if that succeeded. */
     uint64_t doubted_version; /* A start of this version may land, or may have. */
     usec_t retry_at;          /* Monotonic. */
+
+    /* Under the present admission. */
+    usec_t failing_since; /* Monotonic: its start has failed since then.  Or 0. */
+    bool tried;           /* A dry run of its start has succeeded. */
+    bool given_up;        /* Its start has failed for so long that the Workload is evicted. */
 };
 
 struct group {

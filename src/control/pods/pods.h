@@ -35,7 +35,7 @@ void pods_follow(const struct unit *unit);
 /* Adds to a group's Workload, or to a merge patch of it, the owners that it lacks. */
 void pods_plan_owners(const struct unit *unit, cJSON **patch);
 
-/* Keeps a group's condition WaitingForReplacementPods. */
+/* Keeps a group's condition WaitingForReplacementPods, and the delays that only pods have. */
 void pods_report(struct status_edit *edit);
 
 /* The unit of a queued pod, or NULL. */
