@@ -222,7 +222,7 @@ fuzz-%: build/fuzz/fuzz_%
 	$< -max_total_time=$(SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_final_stats=1 \
 	    -artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* $(FUZZ_SEEDS)
 
-faults: build/usher ## Play 1,000 faults on a local cluster; FAULTS='--seed 2' changes the run
+faults: build/usher ## Play 2,000 faults on a local cluster; FAULTS='--seed 2' changes the run
 	$(TETHER) $(PYTHON) -m tests.faults $(FAULTS)
 
 planted: ## Show that the fault run and the property tests catch bugs planted for them

@@ -137,6 +137,7 @@ class Relay(http.server.BaseHTTPRequestHandler):
             while self.stalled:
                 time.sleep(0.05)
             self._send(piece)
+            self.server.on_reply(self.current, reply.status, piece)
         reply.close()
         self._send(b"")
 
@@ -163,7 +164,8 @@ class FaultProxy(_Server):
     """Ends TLS, records each request, and asks `rule` what to do with it.
 
     `cluster` is the kubeconfig's entry that leads through it.  What new connections write is stored
-    with `writer` as its field manager.
+    with `writer` as its field manager.  `on_reply` is given the request, the status and each piece
+    of the API server's reply, once that piece has been passed on.
     """
 
     def __init__(self, api: Api, directory: Path) -> None:
@@ -171,6 +173,7 @@ class FaultProxy(_Server):
         self.requests: list[Request] = []
         self.relays: set[Relay] = set()
         self.rule: Callable[[Request], Verdict] = lambda request: None
+        self.on_reply: Callable[[Request, int, bytes], None] = lambda request, status, piece: None
         authority = pki.authority(directory, "proxy-ca")
         self.present(serving_pair(authority))
         super().__init__(Relay)

@@ -1,4 +1,4 @@
-"""A control plane whose API server can be restarted, and whose etcd can be compacted and read."""
+"""A control plane whose servers can be restarted, and whose etcd can be compacted and read."""
 
 import contextlib
 import http.client
@@ -14,20 +14,28 @@ from .process import Process
 class FragilePlane(ControlPlane):
     """It stores every kind as JSON."""
 
+    def __init__(self, bare: bool = False) -> None:
+        super().__init__(bare)
+        self._servers: dict[str, Process] = {}
+
     def _spawn(self, name: str, flags: dict[str, object]) -> Process:
-        if name != "kube-apiserver":
-            return super()._spawn(name, flags)
-        self._flags = flags | {"storage-media-type": "application/json"}
-        self._apiserver = super()._spawn(name, self._flags)
-        return self._apiserver
+        if name == "kube-apiserver":
+            flags = self._flags = flags | {"storage-media-type": "application/json"}
+        self._servers[name] = super()._spawn(name, flags)
+        return self._servers[name]
 
     @property
     def address(self) -> tuple[int, KeyPair]:
         return self._port, self._authority
 
     def restart_apiserver(self, flags: dict[str, object]) -> None:
-        self._apiserver.kill()
+        self._servers["kube-apiserver"].kill()
         self._spawn("kube-apiserver", self._flags | flags).wait_until(self._serves, "ready")
+
+    def kill_controllers(self) -> None:
+        """Undoes start_controllers()."""
+        for name in ("kube-controller-manager", "kube-scheduler"):
+            self._servers[name].kill()
 
     def ask_etcd(self, path: str, request: Object) -> http.client.HTTPConnection:
         """The caller reads the reply, and closes the connection."""

@@ -4,21 +4,26 @@ import contextlib
 
 import pytest
 
+from tests.faults.jobs import KINDS
 from tests.faults.mischief import SHARES
+from tests.faults.options import Options
 from tests.faults.run import Run
+
+SHORT = Options(n_faults=10, pace=0.3, crowd=len(KINDS), seconds=(0.5, 1.5))
 
 
 @pytest.fixture
 def fault_run(binary):
     with contextlib.ExitStack() as stack:
-        yield Run(stack, binary, seed=1)
+        yield Run(stack, binary, SHORT)
 
 
-def test_the_laws_hold_through_every_kind_of_fault_and_every_job_finishes(fault_run):
-    fault_run.play(n_faults=25, n_jobs=110)
-    seen = fault_run.observer.seen
+def test_the_laws_hold_through_every_kind_of_fault_and_nothing_is_left(fault_run):
+    fault_run.play()
+    counts = fault_run.observer.counts
     assert not fault_run.observer.violations
     assert set(fault_run.mischief.done) == set(SHARES)
-    assert seen["late admissions"] < seen["admissions"] / 4, "too much was excused"
-    for proof in ("evictions: Preempted", "placements", "turns in single file"):
-        assert seen[proof], f"there were no {proof}"
+    assert set(fault_run.users.submitted) == set(KINDS)
+    assert counts["late admissions"] < counts["admissions"] / 4, "too much was excused"
+    for proof in ("pods bound", "evictions: Preempted", "placements", "turns in single file"):
+        assert counts[proof], f"there were no {proof}"

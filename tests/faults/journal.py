@@ -14,12 +14,11 @@ from tests.cluster.api import Object
 from tests.cluster.fragile import FragilePlane
 
 PREFIX = b"/registry/"
-GROUP = "kueue.x-k8s.io/"
 
 
 class Change(NamedTuple):
     revision: int
-    resource: str  # Like "jobs".  Nodes are "minions".
+    resource: str  # Like "jobs", with no group.
     name: str  # Like "namespace/name".
     obj: Object | None  # None if it was deleted.
 
@@ -30,8 +29,10 @@ def _changes(line: bytes) -> Iterator[Change]:
         raise RuntimeError(f"etcd ended the watch: {result}")
     for event in result.get("events", []):
         pair = event["kv"]
-        key = base64.b64decode(pair["key"]).removeprefix(PREFIX).decode().removeprefix(GROUP)
-        resource, _, name = key.partition("/")
+        resource, _, name = base64.b64decode(pair["key"])[len(PREFIX) :].decode().partition("/")
+        if "." in resource:
+            resource, _, name = name.partition("/")
+        resource = "nodes" if resource == "minions" else resource
         value = base64.b64decode(pair.get("value", ""))
         obj = json.loads(value) if value.startswith(b"{") else None
         yield Change(int(pair["mod_revision"]), resource, name, obj)

@@ -1,6 +1,8 @@
 """The faults.  One on a request counts only once a request has met it."""
 
+import http.client
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -8,27 +10,36 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from tests.cluster.api import ApiError
 from tests.cluster.fault_proxy import LOSE_REPLY, Balancer, Relay, Request, Verdict
-from tests.cluster.fragile import FragilePlane
+from tests.cluster.kinds import ClusterQueue, Cohort
 
+from . import world
 from .journal import Journal
+from .knowledge import Knowledge
 from .observer import Observer
+from .options import Options
 from .replicas import Replica
+from .site import Site
 
-# In a hundred faults.  Those that cost seconds are rare.
+# In two hundred faults.  Those that cost seconds are rare.
 SHARES = {
-    "reply lost after the write": 24,
-    "409": 11,
-    "429": 9,
-    "500": 11,
-    "watch cut": 15,
-    "watch stalled": 11,
-    "etcd compacted": 5,
-    "replica frozen": 4,
-    "replica killed": 5,
-    "leader killed, its write lands late": 2,
-    "leader killed, the standby's watch stalled": 2,
-    "API server restarted": 1,
+    "reply lost after the write": 44,
+    "409": 20,
+    "429": 16,
+    "500": 20,
+    "watch cut": 26,
+    "watch stalled": 17,
+    "watch of pods stalled": 8,
+    "etcd compacted": 8,
+    "replica frozen": 8,
+    "replica killed": 8,
+    "leader killed, its write lands late": 4,
+    "leader killed, the standby's watch stalled": 4,
+    "control plane restarted": 1,
+    "quota edited": 10,
+    "node lost": 4,
+    "node not ready": 2,
 }
 ON_LEADER = [name for name in SHARES if name.startswith("leader")]
 VERDICTS: dict[str, Verdict] = {
@@ -37,12 +48,22 @@ VERDICTS: dict[str, Verdict] = {
     "429": 429,
     "500": 500,
 }
-ADMITS, STARTS = b'"clusterQueue"', b'"/spec/suspend","value":false'
+ADMITS, STARTS = b'"clusterQueue"', b'/suspend","value":false'
+JOB_PATH = re.compile(r"/(\w*jobs|jobsets|rayclusters|appwrappers)/")
+# Words in the paths of the watches to cut or stall.  The last is in all.
+WATCHES = ("/workloads?", "/v1/jobs?", "/pods?", "")
+# With more, the node controller would suspect its own network, and evict no pods.
+MOST_FAILED_NODES = 3
 
 
-def deck(dice: random.Random, size: int) -> list[str]:
-    """At least `size` faults, and each at least once.  The first half kills no leader by name."""
-    names = [name for name, share in SHARES.items() for _ in range(-(-share * size // 100))]
+def deck(dice: random.Random, options: Options) -> list[str]:
+    """At least as many faults as asked for, and each at least once.
+
+    The first half kills no leader by name.
+    """
+    shares = {name: SHARES[name] for name in options.faults or SHARES}
+    size, total = options.n_faults, sum(shares.values())
+    names = [name for name, share in shares.items() for _ in range(-(-share * size // total))]
     others = [name for name in names if name not in ON_LEADER]
     dice.shuffle(others)
     second = others[len(names) // 2 :] + [name for name in names if name in ON_LEADER]
@@ -59,14 +80,16 @@ class Trap(NamedTuple):
 class Mischief:
     def __init__(
         self,
-        plane: FragilePlane,
+        site: Site,
         replicas: list[Replica],
         service: Balancer,
         journal: Journal,
         observer: Observer,
+        knowledge: Knowledge,
     ) -> None:
-        self._plane, self._replicas, self._service = plane, replicas, service
-        self._journal, self._observer = journal, observer
+        self._site, self._replicas, self._service = site, replicas, service
+        self._journal, self._observer, self._knowledge = journal, observer, knowledge
+        self._failed_nodes: set[str] = set()
         self.spared: Replica | None = None  # It is not killed, and not frozen past its Lease.
         self.done: Counter[str] = Counter()
         self.traps: list[Trap] = []
@@ -79,6 +102,9 @@ class Mischief:
         for deed in [each for each in self._later if each[0] < time.monotonic()]:
             self._later.remove(deed)
             deed[1]()
+
+    def _after(self, seconds: float, deed: Callable[[], object]) -> None:
+        self._later.append((time.monotonic() + seconds, deed))
 
     def cause(self, fault: str, dice: random.Random) -> bool:
         """Returns False if there is nothing to do it to just now."""
@@ -98,7 +124,8 @@ class Mischief:
             return Trap(fault, lambda request: mark in request.body, dice.uniform(0.5, 3))
         aims: list[Callable[[Request], bool]] = [
             lambda request: ADMITS in request.body,
-            lambda request: request.is_write and "/jobs/" in request.path,
+            lambda request: request.is_write and bool(JOB_PATH.search(request.path)),
+            lambda request: request.is_write and "/pods/" in request.path,
             lambda request: request.is_write and "/workloads" in request.path,
             lambda request: request.method == "POST" and "/workloads" in request.path,
             lambda request: request.method != "GET" or fault in ("429", "500"),
@@ -106,22 +133,30 @@ class Mischief:
         return Trap(fault, dice.choice(aims))
 
     def _judge(self, replica: Replica, request: Request) -> Verdict:
+        self._knowledge.on_request(replica.name, replica.delivery, request)
         with self._lock:
             if not (trap := next((each for each in self.traps if each.matches(request)), None)):
                 return None
             self.traps.remove(trap)
             self.done[trap.fault] += 1
+        self._observer.note_fault(f"{trap.fault}: {replica.name} {request.method}", request.path)
         if trap.fault in ON_LEADER:
             replica.process.kill()
             time.sleep(trap.seconds)
         return VERDICTS.get(trap.fault)
 
     def _strike(self, fault: str, dice: random.Random) -> bool:
-        if fault == "API server restarted":
-            self._plane.restart_apiserver({})
+        if fault == "control plane restarted":
+            self._observer.note("FAULT: the control plane is killed")
+            self._site.restart()
+            self._observer.note("the control plane is back")
             return True
         if fault == "etcd compacted":
-            return self._plane.compact(self._journal.revision)
+            return self._site.plane.compact(self._journal.revision)
+        if fault == "quota edited":
+            return self._edit_quota(dice)
+        if fault.startswith("node"):
+            return self._fail_node(fault, dice)
         leader, standby = sorted(
             self._replicas, key=lambda each: each.name != self._observer.leader
         )
@@ -131,32 +166,81 @@ class Mischief:
         if not victim.serves:
             return False
         if fault == "replica killed":
+            self._observer.note(f"FAULT: {victim.name} is killed")
             victim.process.kill()
         elif fault == "replica frozen":
-            victim.freeze(dice.uniform(0.1, 1) if victim is self.spared else dice.uniform(0.5, 4.5))
+            seconds = dice.uniform(0.1, 1) if victim is self.spared else dice.uniform(0.5, 4.5)
+            self._observer.note(f"FAULT: {victim.name} is frozen for {seconds:.1f} s")
+            victim.freeze(seconds)
             self._service.cut(victim.webhook_port)
         elif fault in ON_LEADER:
             return standby.serves and self._blind_successor(leader, standby, dice)
-        elif not (watch := self._watch(victim, dice)):
-            return False
-        elif fault == "watch cut":
+        elif fault == "watch of pods stalled":
+            return self._stall(leader, "/pods?", dice.uniform(1, 4), dice)
+        elif fault == "watch stalled":
+            return self._stall(victim, dice.choice(WATCHES), dice.uniform(0.2, 2), dice)
+        elif watch := self._watch(victim, dice.choice(WATCHES), dice):
             watch.cut()
         else:
-            self._stall(watch, dice.uniform(0.2, 2), dice)
+            return False
         return True
 
     def _blind_successor(self, leader: Replica, standby: Replica, dice: random.Random) -> bool:
-        if not (watch := self._watch(standby, dice)):
+        if not self._stall(standby, dice.choice(WATCHES), dice.uniform(2, 4), dice):
             return False
-        self._stall(watch, dice.uniform(2, 4), dice)
-        self._later.append((time.monotonic() + 1, leader.process.kill))
+        self._after(1, leader.process.kill)
         return True
 
-    def _watch(self, replica: Replica, dice: random.Random) -> Relay | None:
-        watches = replica.proxy.watches(dice.choice(["/workloads?", "/v1/jobs?"] * 2 + [""]))
+    def _watch(self, replica: Replica, word: str, dice: random.Random) -> Relay | None:
+        watches = [each for each in replica.proxy.watches(word) if not each.stalled]
         return watches[int(dice.random() * len(watches))] if watches else None
 
-    def _stall(self, watch: Relay, seconds: float, dice: random.Random) -> None:
+    def _stall(self, replica: Replica, word: str, seconds: float, dice: random.Random) -> bool:
+        if not (watch := self._watch(replica, word, dice)) or not (request := watch.current):
+            return False
+        resource = request.path.partition("?")[0].rpartition("/")[2]
+        self._observer.note(f"FAULT: {replica.name} sees no {resource} for {seconds:.1f} s")
         watch.stalled = True
-        end = watch.cut if dice.random() < 0.3 else watch.resume
-        self._later.append((time.monotonic() + seconds, end))
+        self._after(seconds, watch.cut if dice.random() < 0.3 else watch.resume)
+        return True
+
+    def _edit_quota(self, dice: random.Random) -> bool:
+        name = dice.choice([*world.TEAMS, "site"])
+        if not self._set_quota(name, dice.choice([-3, -2, -1, 2])):
+            return False
+        self._after(dice.uniform(2, 6), partial(self._restore_quota, name))
+        return True
+
+    def _restore_quota(self, name: str) -> None:
+        if not self._set_quota(name, 0):
+            self._after(0.2, partial(self._restore_quota, name))
+
+    def _set_quota(self, name: str, change: int) -> bool:
+        """False if the webhook did not answer."""
+        member = (ClusterQueue if name in world.TEAMS else Cohort)(name)
+        try:
+            self._site.api.patch(member, {"spec": world.quotas(name, change)})
+        except ApiError as error:
+            if error.status < 429:
+                raise
+            return False
+        except (OSError, http.client.HTTPException):
+            return False
+        return True
+
+    def _fail_node(self, fault: str, dice: random.Random) -> bool:
+        """The kubelet of a node that is only not ready still ends its pods."""
+        name = dice.choice(list(world.NODES))
+        if name in self._failed_nodes or len(self._failed_nodes) >= MOST_FAILED_NODES:
+            return False
+        self._failed_nodes.add(name)
+        if fault == "node lost":
+            self._site.nodes.lose(name)
+        else:
+            self._site.nodes.set_ready(name, False)
+        self._after(dice.uniform(3, 9), partial(self._revive, name))
+        return True
+
+    def _revive(self, name: str) -> None:
+        self._site.nodes.set_ready(name, True)
+        self._failed_nodes.remove(name)

@@ -1,73 +1,59 @@
-"""Checks laws 1, 2 and 7 on every change.  It shares no code with Usher and asks it nothing.
+"""Checks laws 1, 2, 4 and 7 on every change.  It shares no code with Usher and asks it nothing.
 
-A Lease does not fence, so one thing is excused: a *late* write, stored when its writer no longer
-held the Lease.  The writer is the field manager, which the proxies set for each process.  A late
-admission counts against the limits only once a leader starts its job, and a job that was started
-late must be stopped unless it has an admission.
+Only what no manager could know or prevent is excused:
+
+- A Lease does not fence, so a write can be *late*: stored when its writer no longer held the Lease.
+  The writer is the field manager, which the proxies set for each process.  A late admission counts
+  against the limits only once a leader starts its job.  A job that was started late may run with
+  no admission until a leader has seen that.
+- A write is not held to an edit of a quota, to a node's recovery, or to pods beyond their job's
+  charge, unless its writer had seen them (see knowledge.py).
+
+Nothing else that a replica has not seen excuses freeing quota under a pod.
 """
 
+import re
+import time
 from collections import Counter, deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from tests.cluster.api import Object, condition, is_true
 
 from .journal import Change
-from .limits import NODE, Limits, Usage, charge
+from .knowledge import Knowledge, Seen
+from .limits import NODE, Limits, Usage, charge, quota_part, requests, spell
+from .preemptions import Preemptions
+from .records import (
+    GATED,
+    QUEUE,
+    JobRecord,
+    PodRecord,
+    Subject,
+    describe,
+    has_ended,
+    is_deleted,
+    is_gated,
+    is_suspended,
+    subject_of_pod,
+    subject_of_workload,
+    suspend_path,
+)
+from .world import LANES, NAMESPACE, POOL
 
 QUEUED_AT = "usher/queued-at"
-# On a ClusterQueue that has room for one job at a time, so that its order is beyond doubt.
-SINGLE_FILE = "faults.usher/single-file"
-QUEUE = "kueue.x-k8s.io/queue-name"
+# In the namespace, but of no job.
+UNRELATED = ("events", "localqueues", "serviceaccounts")
+# A user's actions that stop a job, and those of them that replace its Workload.
+PAUSES = ("hold", "deactivate")
+REQUEUES = ("delete the Workload", "resize")
 
 
-@dataclass
-class Story:
-    """One job and its Workload."""
-
-    job: Object
-    revision: int  # Of the job.
-    workload: Object | None = None
-    deleted: bool = False
-    had_workload: bool = False
-    was_admitted: bool = False
-    was_paused: bool = False
-    admitted_late: bool = False
-    started_late: bool = False
-    charge: Usage = field(default_factory=Counter)
-    log: deque[str] = field(default_factory=lambda: deque(maxlen=16))
-
-    @property
-    def name(self) -> str:
-        return str(self.job["metadata"]["name"])
-
-    @property
-    def admission(self) -> Object | None:
-        """The one that holds quota."""
-        if not self.workload or is_true(self.workload, "Finished"):
-            return None
-        return dict(self.workload.get("status", {}).get("admission") or {}) or None
-
-    @property
-    def is_over(self) -> bool:
-        return self.deleted or is_true(self.job, "Complete")
-
-    @property
-    def runs(self) -> bool:
-        """Whether it has pods, or may get them at any moment."""
-        has_pods = bool(self.job.get("status", {}).get("active"))
-        return not self.is_over and (has_pods or not self.job["spec"]["suspend"])
-
-    def __str__(self) -> str:
-        conditions = (self.workload or {}).get("status", {}).get("conditions", [])
-        true = [
-            f"{each['type']}={each['reason']}" for each in conditions if each["status"] == "True"
-        ]
-        state = (
-            "over" if self.is_over else "suspended" if self.job["spec"]["suspend"] else "started"
-        )
-        pods = self.job.get("status", {}).get("active", 0)
-        return f"{state}, {pods} pods, {' '.join(true) if self.workload else 'no Workload'}"
+class Violation(NamedTuple):
+    heading: str
+    jobs: list[str]
+    history: list[str]
 
 
 def _writer(obj: Object, *path: str) -> str | None:
@@ -84,153 +70,402 @@ def _stamp(obj: Object) -> str | None:
     return str(obj["metadata"].get("annotations", {}).get(QUEUED_AT, "")) or None
 
 
+def _grants(admission: Object | None) -> object:
+    """An admission without its nodes, which change when one fails."""
+    return admission and [
+        (admission["clusterQueue"], each["name"], each["count"], each["flavors"])
+        for each in admission["podSetAssignments"]
+    ]
+
+
 class Observer:
-    def __init__(self) -> None:
-        self.stories: dict[str, Story] = {}  # Of what still exists, in order of arrival.
-        self.orphans: dict[str, Object] = {}  # Workloads made just as their jobs were deleted.
-        self.violations: list[str] = []
-        self.seen: Counter[str] = Counter()
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.jobs: dict[str, JobRecord] = {}
+        self.present: dict[str, JobRecord] = {}  # Those with an object left, in order of arrival.
+        self.violations: list[Violation] = []
+        self.counts: Counter[str] = Counter()
+        self.kinds_bound: Counter[str] = Counter()  # Pods, by their job's kind.
         self.leader: str | None = None
+        self._knowledge = knowledge
         self._deposed: set[str] = set()
         self._limits = Limits()
-        self._flavors: dict[str, Object] = {}
-        self._owners: dict[str, Story] = {}  # By the Workload's name.
+        self._recovered: dict[str, int] = {}  # The revision at which each node last did.
+        self._preemptions = Preemptions()
+        self._by_uid: dict[str, Subject] = {}  # Of the Workload.
+        self._surroundings: deque[tuple[int, str]] = deque(maxlen=400)
         self._revision = 0
+
+    def record(self, name: str) -> JobRecord:
+        return self.jobs.setdefault(name, JobRecord(name))
+
+    def note(self, text: str, job: JobRecord | None = None) -> None:
+        """Adds a line to the history of `job`, or of all jobs."""
+        line = f"{datetime.now(UTC).strftime('%H:%M:%S.%f')[:-4]} {self._revision} {text}"
+        (job.history if job else self._surroundings).append((self._revision, line))
+
+    def note_fault(self, text: str, path: str) -> None:
+        """Adds a fault on a request to the history of the job that `path` names, if any."""
+        target = path.partition("?")[0].partition(f"/{NAMESPACE}/")[2]
+        for word in re.split("[/-]", target):
+            if word in self.jobs:
+                self.note(f"FAULT: {text} {target}", self.jobs[word])
+
+    def history(self, *jobs: JobRecord) -> list[str]:
+        own = sorted(line for job in jobs for line in job.history.copy())
+        around = [each for each in self._surroundings.copy() if own and each >= own[0]]
+        return [line for _, line in sorted(own + around[-30:])]
+
+    def on_reconfiguration(self) -> None:
+        self._preemptions = Preemptions()
 
     def on_change(self, change: Change) -> None:
         self._revision, obj = change.revision, change.obj
-        if change.resource == "jobs":
-            self._on_job(change.name.split("/")[1], obj)
-        elif change.resource == "workloads":
-            self._on_workload(change.name, obj)
+        namespace, _, name = change.name.partition("/")
+        if namespace == NAMESPACE and name and change.resource not in UNRELATED:
+            self._on_object(change.resource, name, obj)
         elif not obj:
             return
         elif change.resource == "leases" and change.name.endswith(".kueue.x-k8s.io"):
-            held = obj["spec"].get("holderIdentity")
-            leader = _writer(obj, "spec", "holderIdentity") if held else None
-            if self.leader and leader != self.leader:
-                self._deposed.add(self.leader)
-                self.seen["changes of leader"] += 1
-            self.leader = leader
+            self._on_lease(obj)
+        elif change.resource == "nodes":
+            self._on_node(change.name, obj)
         elif change.resource in ("clusterqueues", "cohorts"):
-            self._limits.members[change.name] = obj
-        elif change.resource == "minions":
-            self._limits.nodes[change.name] = obj
-        elif change.resource == "resourceflavors":
-            self._flavors[change.name] = obj
+            self._on_member(change.resource, change.name, obj)
 
-    def _require(self, holds: object, law: int, story: Story, otherwise: str) -> None:
+    def _require(
+        self, holds: object, law: int, subject: Subject, otherwise: str, *others: JobRecord
+    ) -> None:
         if not holds:
-            heading = f"law {law}, revision {self._revision}: {story.name} {otherwise}"
-            self.violations.append("\n    ".join([heading, *story.log]))
+            heading = f"law {law}, revision {self._revision}: {subject.name} {otherwise}"
+            jobs = subject.job, *others
+            names = [each.name for each in jobs]
+            self.violations.append(Violation(heading, names, self.history(*jobs)))
 
-    def _is_late(self, obj: Object, *path: str) -> bool:
-        return _writer(obj, *path) in self._deposed - {self.leader}
+    # Queues, leaders and nodes.
 
-    def _note(self, story: Story) -> None:
-        self.seen["changes"] += 1
-        story.log.append(f"{self._revision} under {self.leader}: {story}")
-        if story.deleted and not story.workload:
-            self.stories.pop(story.name, None)
+    def _on_member(self, resource: str, name: str, member: Object) -> None:
+        if self._limits.store(resource, self._revision, member):
+            self.note(f"the spec of {resource}/{name} is stored")
+            self._preemptions.on_outside_change(self._limits.root(name))
 
-    def _on_job(self, name: str, job: Object | None) -> None:
-        if job and name not in self.stories:
-            self.stories[name] = Story(job, self._revision)
-            self._require(job["spec"]["suspend"], 2, self.stories[name], "was created running")
-        story = self.stories[name]
-        old, story.job, story.deleted = story.job, job or story.job, not job
-        story.revision = self._revision
-        self._note(story)
-        self.seen["completed"] += is_true(job, "Complete") and not is_true(old, "Complete")
-        if old["spec"]["suspend"] and not story.job["spec"]["suspend"]:
-            self._on_start(story)
-        elif story.job["spec"]["suspend"] and not old["spec"]["suspend"]:
+    def _on_lease(self, lease: Object) -> None:
+        held = lease["spec"].get("holderIdentity")
+        leader = _writer(lease, "spec", "holderIdentity") if held else None
+        if leader != self.leader:
+            self.note(f"the leader is {leader}")
+            if self.leader:
+                self._deposed.add(self.leader)
+                self.counts["changes of leader"] += 1
+        self.leader = leader
+
+    def _is_late(self, writer: str | None) -> bool:
+        return writer in self._deposed and writer != self.leader
+
+    def _on_node(self, name: str, node: Object) -> None:
+        old = self._limits.nodes.get(name)
+        if is_true(node, "Ready") != is_true(old, "Ready"):
+            self.note(f"node {name} is Ready={condition(node, 'Ready')['status']}")
+            if is_true(node, "Ready"):
+                self._write_off_pods()
+                self._recovered[name] = self._revision
+        self._limits.nodes[name] = node
+
+    def _write_off_pods(self, seen: Seen | None = None) -> None:
+        """A deleted pod on a node that is not ready stops counting after its grace period."""
+        lost = {name for name, node in self._limits.nodes.items() if not is_true(node, "Ready")}
+        if seen is not None:
+            lost |= {name for name, since in self._recovered.items() if since > seen["nodes"]}
+        now = time.time()
+        for subject in self._subjects() if lost else ():
+            for name, each in subject.pods.items():
+                if (
+                    each.is_on_node
+                    and each.pod["spec"]["nodeName"] in lost
+                    and each.is_overdue(now)
+                ):
+                    each.written_off = True
+                    self.counts["pods written off on a failed node"] += 1
+                    self.note(f"pod {name} stops counting", subject.job)
+
+    # Jobs.
+
+    def _subjects(self) -> Iterator[Subject]:
+        return (each for job in self.present.values() for each in job.subjects.values())
+
+    def _on_object(self, resource: str, name: str, obj: Object | None) -> None:
+        subject = subject_of_workload(name) if resource == "workloads" else name
+        job = self.record(subject.partition("-")[0])
+        old = job.objects.get((resource, name))
+        if obj:
+            job.objects[resource, name] = obj
+            job.queue = job.queue or obj["metadata"].get("labels", {}).get(QUEUE, "")
+            self.present[job.name] = job
+        else:
+            job.objects.pop((resource, name), None)
+        self.counts["changes"] += 1
+        if (state := describe(obj)) != describe(old):
+            self.note(f"{resource}/{name}: {state}", job)
+        if resource == "workloads":
+            self._on_workload(job.subject(subject), obj)
+        elif resource == "pods":
+            self._on_pod(job.subject(subject_of_pod(name)), name, obj)
+        elif (resource, name) == (job.resource, job.name) and job.kind not in GATED:
+            self._on_job(job.subject(name), old, obj)
+        if not job.objects:
+            self.present.pop(job.name, None)
+
+    def _on_job(self, subject: Subject, old: Object | None, job: Object | None) -> None:
+        if not old or not job or is_deleted(job) != is_deleted(old):
+            self._on_outside_change(subject)
+        if not job:
+            return
+        if not old:
+            self._require(is_suspended(job), 2, subject, "was created running")
+        elif is_suspended(old) and not is_suspended(job):
+            if self._on_start(subject, _writer(job, *suspend_path(job))):
+                self._write_off_pods(self._knowledge.of(self.leader).seen)
+                left = [name for name, each in subject.pods.items() if each.is_on_node]
+                self._require(not left, 1, subject, f"was resumed over its pods {', '.join(left)}")
+        elif is_suspended(job) and not is_suspended(old):
             has_cause = (
-                not story.admission or is_true(story.workload, "Evicted") or story.was_paused
+                not subject.admission
+                or is_true(subject.workload, "Evicted")
+                or subject.job.action in (*PAUSES, *REQUEUES, "suspend")
+                or subject.job.is_over
+                or subject.started_late
             )
-            self._require(has_cause or story.started_late, 7, story, "was stopped for no reason")
-        story.started_late &= story.runs
+            self._require(has_cause, 7, subject, "was stopped for no reason")
+        elif has_ended(job) and not has_ended(old):
+            self._on_outside_change(subject)
 
-    def _on_start(self, story: Story) -> None:
-        story.started_late = self._is_late(story.job, "spec", "suspend")
-        self.seen["late starts"] += story.started_late
-        if story.started_late:
-            return
-        is_admitted = story.admission and is_true(story.workload, "Admitted")
-        self._require(is_admitted, 2, story, "started with no stored admission")
-        selector = story.job["spec"]["template"]["spec"].get("nodeSelector", {})
-        for place, flavor, _ in story.charge:
-            labels = {} if place == NODE else self._flavors[flavor]["spec"].get("nodeLabels", {})
-            self._require(labels.items() <= selector.items(), 1, story, f"runs outside {flavor}")
-        story.admitted_late = False
-        self._check_limits(story, "started")
+    def _on_start(self, subject: Subject, writer: str | None) -> bool:
+        """Returns False if the start is late."""
+        subject.job.has_started = True
+        if self._is_late(writer):
+            self.counts["late starts"] += 1
+            self.note("that start is late", subject.job)
+            subject.started_late = self._revision
+            subject.ran_uncharged |= not subject.admission
+            return False
+        is_admitted = subject.admission and is_true(subject.workload, "Admitted")
+        self._require(is_admitted, 2, subject, "started with no stored admission")
+        subject.started_late, subject.ran_uncharged = 0, False
+        if (seen := subject.admitted_late) is not None:
+            subject.admitted_late = None
+            self._check_limits(subject, Counter(), seen, "started")
+        return True
 
-    def _on_workload(self, name: str, workload: Object | None) -> None:
-        self.orphans.pop(name, None)
-        if workload and name not in self._owners:
-            if not (owners := workload["metadata"].get("ownerReferences")):
-                return  # A new leader's marker.
-            if not (story := self.stories.get(owners[0]["name"])):
-                self.orphans[name] = workload
-                return
-            self._require(
-                story.is_over or not story.had_workload, 7, story, "got a second Workload"
-            )
-            story.had_workload, self._owners[name] = True, story
-        if not (story := self._owners.get(name) if workload else self._owners.pop(name, None)):
+    # Pods.
+
+    def _on_pod(self, subject: Subject, name: str, pod: Object | None) -> None:
+        if not pod:
+            subject.pods.pop(name, None)
             return
-        old, held = story.workload, story.admission
-        story.workload = workload
-        self._note(story)
-        self._require(workload or story.is_over, 7, story, "lost its Workload")
+        if name not in subject.pods and subject.job.kind in GATED:
+            self._require(is_gated(pod), 2, subject, f"got the pod {name} with no gate")
+        record = subject.pods.setdefault(name, PodRecord(pod))
+        old, record.pod = record.pod, pod
+        if is_gated(old) and not is_gated(pod):
+            self._on_start(subject, _writer(pod, "spec", "nodeSelector"))
+        if "nodeName" in pod["spec"] and not record.bound_at:
+            record.bound_at = self._revision
+            self._on_binding(subject, name)
+
+    def _on_binding(self, subject: Subject, name: str) -> None:
+        self.counts["pods bound"] += 1
+        self.kinds_bound[subject.job.kind] += 1
+        if subject.ran_uncharged:
+            self.counts["pods bound after a late start, with no admission"] += 1
+            return
+        # A controller may replace a pod that is terminating.
+        staying = [each for each in subject.pods.values() if not is_deleted(each.pod)]
+        held = quota_part(self._held(subject, staying))
+        self._require(
+            held <= subject.quota,
+            1,
+            subject,
+            f"got a node for {name}: its pods hold {spell(held)}, "
+            f"and it is charged {spell(subject.quota)}",
+        )
+        overlaps = not quota_part(self._held(subject, subject.pods.values())) <= subject.quota
+        self.counts["pods bound beside those that they replace"] += overlaps
+
+    def _held(self, subject: Subject, pods: Iterable[PodRecord]) -> Usage:
+        """A pod's flavor is that of its node.  LocalQueues are named as their ClusterQueues."""
+        usage: Usage = Counter()
+        for spec in (each.pod["spec"] for each in pods if each.is_on_node):
+            flavor = self._limits.nodes[spec["nodeName"]]["metadata"]["labels"][POOL]
+            for resource, amount in requests(spec).items():
+                usage[subject.job.queue, flavor, resource] += amount
+                usage[NODE, spec["nodeName"], resource] += amount
+        return usage
+
+    def _held_as_seen(self, subject: Subject, seen: Seen) -> Usage:
+        pods = subject.pods.values()
+        return self._held(subject, (each for each in pods if each.bound_at <= seen["pods"]))
+
+    # Workloads.
+
+    def _on_workload(self, subject: Subject, workload: Object | None) -> None:
+        old, was_admitted_as, was_charged = subject.workload, subject.admission, subject.charge
+        attempts = self._knowledge.take_attempts(subject.revision)
+        seen = self._knowledge.of(self.leader).seen
+        for attempt in attempts:
+            seen = seen & attempt.seen
+        subject.workload, subject.revision = workload, self._revision
+        subject.charge = charge(workload) if workload and subject.admission else Counter()
+
+        if subject.job.kind not in GATED and subject.name == subject.job.name:
+            self._check_pairing(subject, old)
         if workload:
-            self._require(_stamp(workload) == _stamp(story.job), 7, story, "lost its place")
-            story.was_paused |= not workload["spec"].get("active", True)
-        if is_true(workload, "Finished"):
-            self._require(story.is_over, 7, story, "was called finished")
+            self._by_uid[workload["metadata"]["uid"]] = subject
+        if not old or not workload or is_true(workload, "Finished") != is_true(old, "Finished"):
+            self._on_outside_change(subject)
         if is_true(workload, "Evicted") and not is_true(old, "Evicted"):
-            self._on_eviction(story, condition(workload, "Evicted")["reason"])
-        if held and held != story.admission:
-            has_stopped = not story.runs or story.started_late
-            self._require(has_stopped, 2, story, "lost its admission before it had stopped")
-            story.charge = Counter()
-        if workload and story.admission and held != story.admission:
-            story.admitted_late = self._is_late(workload, "status", "admission")
-            self._on_admission(story, story.admission)
+            self._on_eviction(subject, condition(workload, "Evicted"))
 
-    def _on_eviction(self, story: Story, reason: str) -> None:
-        self.seen[f"evictions: {reason}"] += 1
+        is_same = _grants(was_admitted_as) == _grants(subject.admission)
+        if was_admitted_as and not is_same:
+            self._on_release(subject, seen)
+        elif not quota_part(was_charged) <= subject.quota:
+            self._on_shrinking(subject, seen)
+        if workload and subject.admission and not is_same:
+            is_late = self._is_late(_writer(workload, "status", "admission"))
+            self._on_admission(subject, seen, is_late)
+        elif subject.admission and subject.admission != was_admitted_as:
+            self.counts["moves to other nodes"] += 1
+            if any(self._is_late(each.writer) for each in attempts):
+                subject.admitted_late = seen
+            else:
+                self._check_limits(subject, was_charged, seen, "was moved")
+
+    def _check_pairing(self, subject: Subject, old: Object | None) -> None:
+        job, workload = subject.job, subject.workload
+        had_workload, subject.had_workload = subject.had_workload, True
+        if job.is_over or not job.obj:
+            return
+        self._require(not is_true(workload, "Finished"), 7, subject, "was called finished")
+        if job.action in REQUEUES:
+            return
+        self._require(workload, 7, subject, "lost its Workload")
+        if workload:
+            is_first = old["metadata"]["uid"] == workload["metadata"]["uid"] if old else None
+            self._require(is_first or not had_workload, 7, subject, "got a second Workload")
+            self._require(_stamp(workload) == _stamp(job.obj), 7, subject, "lost its place")
+
+    def _on_outside_change(self, subject: Subject) -> None:
+        self._preemptions.on_outside_change(self._limits.root(subject.job.queue))
+
+    def _on_eviction(self, subject: Subject, evicted: Object) -> None:
+        reason = evicted["reason"]
+        self.counts[f"evictions: {reason}"] += 1
         causes = {
             "Preempted": True,
-            "Deactivated": story.was_paused,
-            "AdmissionRevoked": story.admitted_late,
+            "Deactivated": subject.job.action in PAUSES,
+            "AdmissionRevoked": subject.admitted_late is not None,
+            "NodeFailures": any(place == NODE for place, _, _ in subject.charge),
         }
-        self._require(causes.get(reason), 7, story, f"was evicted as {reason}")
+        self._require(causes.get(reason), 7, subject, f"was evicted as {reason}")
+        named = re.search(r"\(UID: ([^,]+),", evicted["message"])
+        if not (preemptor := named and self._by_uid.get(named[1])):
+            self._on_outside_change(subject)
+            return
+        self.note(f"{preemptor.name} preempts {subject.name}: {evicted['message']}", subject.job)
+        tree = self._limits.root(subject.job.queue)
+        self.counts[f"preemptions under the cohort {tree}"] += 1
+        changes = self._preemptions.on_preemption(tree, preemptor.name, subject.name)
+        self.counts["preemptions of a former preemptor"] += changes is not None
+        otherwise = f"and {preemptor.name} preempted each other, with no change in between"
+        rivals = [each for each in self.present.values() if self._limits.root(each.queue) == tree]
+        rivals = [each for each in rivals if each is not subject.job]
+        self._require(changes != 0, 4, subject, otherwise, *rivals)
 
-    def _on_admission(self, story: Story, admission: Object) -> None:
-        story.charge = charge(story.job, admission)
-        self.seen["admissions"] += 1
-        self.seen["placements"] += any(place == NODE for place, _, _ in story.charge)
-        self.seen["late admissions"] += story.admitted_late
-        self._check_limits(story, "was admitted")
-        queue = self._limits.members[admission["clusterQueue"]]
-        if SINGLE_FILE in queue["metadata"].get("annotations", {}):
-            self.seen["turns in single file"] += 1
-            passed = [each.name for each in self._ahead_of(story) if not each.was_admitted]
-            self._require(not passed, 7, story, f"overtook {', '.join(passed)}")
-        story.was_admitted = True
+    def _on_release(self, subject: Subject, seen: Seen) -> None:
+        self.counts["releases"] += 1
+        subject.admitted_late = None
+        if subject.started_late > seen[subject.job.resource] or subject.ran_uncharged:
+            subject.ran_uncharged = True
+            return
+        if subject.job.kind not in GATED:
+            has_stopped = not subject.job.may_make_pods
+            self._require(has_stopped, 2, subject, "lost its admission before it had stopped")
+        self._write_off_pods(seen)
+        left = ", ".join(name for name, each in subject.pods.items() if each.is_on_node)
+        self._require(not left, 1, subject, f"had its quota released under its pods {left}")
 
-    def _ahead_of(self, story: Story) -> Iterable[Story]:
-        for other in self.stories.values():
-            if other is story:
+    def _on_shrinking(self, subject: Subject, seen: Seen) -> None:
+        self.counts["partial releases"] += 1
+        self._write_off_pods(seen)
+        pods = subject.pods.values()
+        if subject.job.may_make_pods:
+            staying = self._held(subject, (each for each in pods if not is_deleted(each.pod)))
+            held = quota_part(staying | self._held_as_seen(subject, seen))
+        else:
+            held = quota_part(self._held(subject, pods))
+        self._require(
+            held <= subject.quota or subject.ran_uncharged,
+            1,
+            subject,
+            f"had its charge cut to {spell(subject.quota)}, under pods that hold {spell(held)}",
+        )
+
+    def _on_admission(self, subject: Subject, seen: Seen, is_late: bool) -> None:
+        self.counts["admissions"] += 1
+        self.counts["placements"] += any(place == NODE for place, _, _ in subject.charge)
+        if is_late:
+            self.counts["late admissions"] += 1
+            self.note("that admission is late", subject.job)
+            subject.admitted_late = seen
+        else:
+            self._check_limits(subject, Counter(), seen, "was admitted")
+            self._check_late_starts(seen)
+        if subject.job.queue in LANES:
+            self.counts["turns in single file"] += 1
+            passed = [each.name for each in self._ahead_of(subject.job) if not each.was_admitted]
+            self._require(not passed, 7, subject, f"overtook {', '.join(passed)}")
+        subject.was_admitted = True
+
+    def _ahead_of(self, job: JobRecord) -> Iterator[Subject]:
+        for other in self.present.values():
+            if other is job:
                 return
-            if other.job["metadata"]["labels"][QUEUE] == story.job["metadata"]["labels"][QUEUE]:
-                yield other
+            if other.queue == job.queue and not other.is_over:
+                yield other.subject(other.name)
 
-    def _check_limits(self, story: Story, deed: str) -> None:
-        usage: Usage = Counter()
-        for each in self.stories.values():
-            if not each.admitted_late and not each.is_over:
-                usage.update(each.charge)
-        breaches = self._limits.breaches(usage)
-        self._require(not breaches, 1, story, f"{deed}, and {'; '.join(breaches)}")
+    def _check_late_starts(self, seen: Seen) -> None:
+        """A leader that can admit a job can also try to stop one."""
+        unanswered = self._knowledge.of(self.leader).unanswered
+        for each in self._subjects():
+            job = each.job
+            if each.ran_uncharged and job.kind not in GATED and not each.admission:
+                is_known = each.started_late <= seen[job.resource]
+                is_ignored = is_known and (job.resource, job.name) not in unanswered
+                otherwise = "was left to run with no stored admission"
+                self._require(not (job.may_make_pods and is_ignored), 2, each, otherwise)
+
+    def _check_limits(self, subject: Subject, before: Usage, seen: Seen, deed: str) -> None:
+        """Each other Workload counts with the larger of its charge and its pods on nodes."""
+        self._write_off_pods(seen)
+        others = before & subject.charge
+        beyond_charge = []
+        for each in self._subjects():
+            if each is subject or not each.admission or each.admitted_late is not None:
+                continue
+            held = Counter() if each.ran_uncharged else self._held_as_seen(each, seen)
+            # The nodes of a job that is over are booked only by its pods.
+            is_over = each.job.kind != "podgroup" and each.job.is_over
+            booked = each.quota if is_over else each.charge
+            others += booked | held
+            if not quota_part(held) <= booked:
+                beyond_charge.append(each.job)
+        self.counts["admissions beside pods beyond a charge"] += bool(beyond_charge)
+        if breaches := self._limits.breaches(others, subject.charge - before, seen):
+            holders = [
+                f"{each.name} has {spell(each.charge | self._held_as_seen(each, seen))} "
+                f"in {each.job.queue}"
+                for each in self._subjects()
+                if each.admission
+            ]
+            beyond = ", ".join(each.name for each in beyond_charge) or "no job"
+            otherwise = f"{deed}, and {'; '.join(breaches)}, with {beyond} beyond its charge"
+            self._require(False, 1, subject, "\n    ".join([otherwise, *holders]), *beyond_charge)

@@ -17,6 +17,7 @@ from tests.cluster.cluster import interrupt_on_signals
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import ROOT
 
+from .options import Options
 from .run import Run
 
 OBSERVER = "the observer"
@@ -108,7 +109,7 @@ def complaint(bug: Bug, program: Path) -> str:
         return test.stdout + test.stderr if test.returncode else ""
     try:
         with contextlib.ExitStack() as stack:
-            Run(stack, program, seed=1).play(n_faults=25, n_jobs=110)
+            Run(stack, program, Options(n_faults=25)).play()
     except ClusterError as error:
         return str(error)
     return ""

@@ -7,12 +7,13 @@ import signal
 import time
 from pathlib import Path
 
-from tests.cluster.api import Object, object_path
+from tests.cluster.api import Object
 from tests.cluster.fault_proxy import FaultProxy
-from tests.cluster.fragile import FragilePlane
-from tests.cluster.kinds import ServiceAccount
 from tests.cluster.process import LOOPBACK, Process, answers, free_port
-from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher, merged
+from tests.cluster.usher import SANITIZER_REPORT, merged
+
+from .knowledge import Delivery
+from .site import Site
 
 SHORT_LEASE = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "400ms"}
 # It outlasts a restart of the API server.
@@ -20,18 +21,20 @@ LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "400
 
 
 class Replica:
-    def __init__(self, plane: FragilePlane, install: Usher, letter: str, lease: Object) -> None:
-        self._install, self._letter, self._lives = install, letter, 0
-        self._directory = plane.directory / letter
+    """Each process has `settings` merged into its configuration, as they are when it starts."""
+
+    def __init__(self, site: Site, letter: str, lease: Object, settings: Object) -> None:
+        self._install, self._letter, self._lives = site.install, letter, 0
+        self.settings = settings
+        self._directory = site.plane.directory / letter
         self._directory.mkdir()
-        self.proxy = FaultProxy(plane.api, self._directory)
+        self.proxy = FaultProxy(site.api, self._directory)
+        self.delivery = Delivery()
+        self.proxy.on_reply = self.delivery.on_reply
         self.webhook_port, self._health_port = free_port(), free_port()
-        account = ServiceAccount("kueue-controller-manager", NAMESPACE)
-        request = {"spec": {"expirationSeconds": 86400}}
-        token = plane.api.call("POST", object_path(account, "token"), request)["status"]["token"]
         kubeconfig = {
             "clusters": [{"name": "c", "cluster": self.proxy.cluster}],
-            "users": [{"name": "u", "user": {"token": token}}],
+            "users": [{"name": "u", "user": {"token": site.ushers_token()}}],
             "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
             "current-context": "x",
         }
@@ -50,7 +53,7 @@ class Replica:
     def _start(self, lease: Object) -> None:
         self._lives += 1
         self._is_ready, self._frozen_until = False, 0.0
-        settings = {
+        settings = self.settings | {
             "leaderElection": lease,
             "webhook": {"host": LOOPBACK, "port": self.webhook_port},
             "health": {"healthProbeBindAddress": f"{LOOPBACK}:{self._health_port}"},
@@ -67,6 +70,7 @@ class Replica:
     def tend(self) -> None:
         """Fails if the process has ended for any reason but a kill or the loss of the Lease."""
         self.proxy.requests.clear()
+        self.delivery.tick(is_running=not self._frozen_until)
         if self.process.status is not None:
             self._check_end(-signal.SIGKILL)
             for watch in self.proxy.watches():
@@ -88,6 +92,15 @@ class Replica:
         own = Path(f"/proc/{self.process.pid}")
         (kib,) = re.findall(r"VmRSS:\s+(\d+)", (own / "status").read_text())
         return int(kib) / 1024, len(os.listdir(own / "fd"))
+
+    def log_lines(self, word: str) -> list[str]:
+        """What any of this replica's processes has logged about `word`."""
+        return [
+            f"{line} ({log.stem})"
+            for log in self._directory.glob("*.log")
+            for line in log.read_text(errors="replace").splitlines()
+            if word in line
+        ]
 
     def stop(self) -> None:
         self.process.terminate()

@@ -8,23 +8,26 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.cluster import operators
 from tests.cluster.api import ApiError, Object
 from tests.cluster.fault_proxy import Balancer
-from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import ClusterQueue
 from tests.cluster.process import ClusterError
-from tests.cluster.usher import Usher
 from tests.cluster.wait import PATIENCE
 
 from . import world
 from .journal import Journal
+from .knowledge import Knowledge
 from .mischief import Mischief, deck
-from .observer import Observer
-from .players import CROWD, Players
+from .observer import Observer, Violation
+from .options import Options
 from .replicas import LONG_LEASE, SHORT_LEASE, Replica
+from .site import Site
+from .users import Users
 
-MOST_UNFINISHED = CROWD + 20
 N_SAMPLES = 10
+MOST_TRAPS = 8  # Faults that wait for a request to meet them.
+FAIR_SHARING = {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}
 
 
 class Sample(NamedTuple):
@@ -36,94 +39,112 @@ class Sample(NamedTuple):
 
 
 class Run:
-    """play() raises ClusterError at the first violation."""
+    """play() raises ClusterError if there is a violation."""
 
-    def __init__(self, stack: contextlib.ExitStack, binary: Path, seed: int) -> None:
-        self._seed, self._began = seed, time.monotonic()
-        self._jobs = world.jobs(random.Random(f"jobs {seed}"))
-        self.n_jobs = 0
+    def __init__(self, stack: contextlib.ExitStack, binary: Path, options: Options) -> None:
+        self._options, self._began = options, time.monotonic()
         self.samples: list[Sample] = []
-        self._plane = stack.enter_context(contextlib.closing(FragilePlane(bare=True)))
-        self._plane.start()
-        self._api = self._plane.api
-        self.observer = Observer()
-        self._journal = Journal(self._plane, self.observer.on_change)
-        self._install = Usher(self._plane, binary)
-        self._install.install()
+        self._site = Site(stack, binary)
+        knowledge = Knowledge()
+        self.observer = Observer(knowledge)
+        self._journal = Journal(self._site.plane, self.observer.on_change)
 
         self._replicas: list[Replica] = []
-        service = Balancer(self._install.ports["webhook"], self._choose_replica)
+        service = Balancer(self._site.install.ports["webhook"], self._choose_replica)
         stack.callback(service.close)
+        settings = self._settings(fair=options.fair_sharing == "always")
         for letter, lease in (("a", LONG_LEASE), ("b", SHORT_LEASE)):
-            self._replicas.append(Replica(self._plane, self._install, letter, lease))
+            self._replicas.append(Replica(self._site, letter, lease, settings))
             stack.callback(self._replicas[-1].close)
             self._replicas[-1].process.wait_until(lambda: bool(self.observer.leader), "the Lease")
-        self.mischief = Mischief(self._plane, self._replicas, service, self._journal, self.observer)
-        self._players = Players(self._api, self.observer, seed)
-        stack.callback(self._players.close)
+        self.mischief = Mischief(
+            self._site, self._replicas, service, self._journal, self.observer, knowledge
+        )
+        self.users = Users(self._site.api, self._site.api_past_webhooks(), self.observer, options)
+        stack.callback(self.users.close)
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
-    def play(self, n_faults: int, n_jobs: int) -> None:
+    def play(self) -> None:
+        options = self._options
         for each in world.objects():
             self._create(each)
-        faults = deck(random.Random(f"faults {self._seed}"), n_faults)
-        half, first = len(faults) // 2, self._replicas[0]
+        self.users.start()
+        faults = deck(random.Random(f"faults {options.seed}"), options)
+        half, first, start = len(faults) // 2, self._replicas[0], self.seconds
         self.mischief.spared = first
         for i, fault in enumerate(faults):
-            while self.n_jobs < CROWD + (n_jobs - CROWD) * (i + 1) / len(faults):
-                self._submit()
+            self._await_turn(start + (i + 1) * options.pace)
             if i <= half and i % max(half // N_SAMPLES, 1) == 0:
                 self._sample(first)
             if i == half:
-                self.mischief.spared = None
-                first.process.kill()
-            self._cause(fault, random.Random(f"fault {self._seed} {i}"))
-        while self.mischief.traps:
-            self._submit()
+                self._begin_second_half()
+            self._cause(fault, random.Random(f"fault {options.seed} {i}"))
+        self._until(lambda: not self.mischief.traps, "requests to meet the last faults")
         self._drain()
+        self._check_violations()
+
+    def _settings(self, fair: bool) -> Object:
+        shipped = self._site.install.shipped_config()["integrations"]["frameworks"]
+        frameworks = sorted({*shipped, *operators.FRAMEWORKS})
+        return {"integrations": {"frameworks": frameworks}} | (
+            {"fairSharing": FAIR_SHARING} if fair else {}
+        )
+
+    def _begin_second_half(self) -> None:
+        self.mischief.spared = None
+        settings = self._settings(fair=self._options.fair_sharing != "never")
+        self.observer.on_reconfiguration()
+        for replica in self._replicas:
+            replica.settings = settings
+            replica.process.kill()
+
+    def _await_turn(self, due: float) -> None:
+        # Faults that have fallen behind catch up gradually.
+        due = max(due, self.seconds + self._options.pace / 2)
+        self._until(
+            lambda: self.seconds >= due and len(self.mischief.traps) < MOST_TRAPS,
+            "requests to meet the faults",
+        )
 
     def _sample(self, first: Replica) -> None:
         if first.name != "a1":
             raise ClusterError("the first leader did not live through its half")
-        counts = self.mischief.done.total(), self.n_jobs
+        counts = self.mischief.done.total(), self.users.submitted.total()
         self.samples.append(Sample(self.seconds, *counts, *first.footprint()))
 
     def _cause(self, fault: str, dice: random.Random) -> None:
         self._until(lambda: self.mischief.cause(fault, dice), f"a chance for: {fault}")
 
     def _drain(self) -> None:
-        self._players.draining = True
-        observer = self.observer
+        self.users.draining = True
         self._until(
-            lambda: not (observer.stories or observer.orphans), "every job to finish and go"
+            lambda: self.users.have_left and not self.observer.present,
+            "every job to finish and go, with its Workloads and pods",
         )
-        self._until(self._queues_are_empty, "the queues to report no workloads")
+        self._until(self._queues_are_empty, "the queues to report no workloads and no usage")
         self._until(lambda: all(each.serves for each in self._replicas), "both replicas")
         for replica in self._replicas:
             replica.stop()
 
     def _queues_are_empty(self) -> bool:
-        counts = ("pendingWorkloads", "reservingWorkloads")
-        queues = self._api.items(ClusterQueue)
-        return not any(each.get("status", {}).get(key) for each in queues for key in counts)
+        for queue in self._site.api.items(ClusterQueue):
+            status = queue.get("status", {})
+            flavors = status.get("flavorsReservation", []) + status.get("flavorsUsage", [])
+            totals = {each["total"] for flavor in flavors for each in flavor["resources"]}
+            if status.get("pendingWorkloads") or status.get("reservingWorkloads") or totals - {"0"}:
+                return False
+        return True
 
     def _choose_replica(self) -> int:
         return random.choice([each for each in self._replicas if each.serves]).webhook_port
 
-    def _submit(self) -> None:
-        self._until(lambda: self._players.unfinished() < MOST_UNFINISHED, "jobs to finish")
-        self._create(next(self._jobs))
-        self.n_jobs += 1
-
     def _create(self, obj: Object) -> None:
-        """One at a time, so that the order of arrival is beyond doubt."""
-
         def attempt() -> bool:
             try:
-                self._api.create(obj)
+                self._site.api.create(obj)
             except ApiError as error:
                 if error.status not in (404, 409, 429, 500, 503, 504):
                     raise
@@ -135,19 +156,22 @@ class Run:
         self._until(attempt, f"{obj['kind']} {obj['metadata']['name']} to be accepted")
 
     def _until(self, probe: Callable[[], bool], what: str) -> None:
-        for _ in self._while_jobs_finish():
+        for _ in self._while_jobs_go():
             if probe():
                 return
-        left = [f"{each.name}: {each}" for each in list(self.observer.stories.values())]
-        logs = [each.process.tail() for each in self._replicas]
-        raise ClusterError("\n".join([f"stuck: waited in vain for {what}", *left, *logs]))
+        left = list(self.observer.present.values())
+        stuck = [Violation(f"stuck: waited in vain for {what}", [], [])]
+        stuck += [
+            Violation(f"{job.name} is left", [job.name], self.observer.history(job)) for job in left
+        ]
+        raise ClusterError("\n".join(map(self._explain, self.observer.violations + stuck)))
 
-    def _while_jobs_finish(self) -> Iterator[None]:
-        completed, deadline = -1, 0.0
+    def _while_jobs_go(self) -> Iterator[None]:
+        n_gone, deadline = -1, 0.0
         while True:
             self._tend()
-            if completed != self.observer.seen["completed"]:
-                completed, deadline = self.observer.seen["completed"], self.seconds + 3 * PATIENCE
+            if n_gone != self.users.n_gone:
+                n_gone, deadline = self.users.n_gone, self.seconds + 3 * PATIENCE
             if self.seconds > deadline:
                 return
             yield
@@ -155,8 +179,20 @@ class Run:
 
     def _tend(self) -> None:
         self._journal.check()
-        if self.observer.violations:
-            raise ClusterError("\n".join(self.observer.violations))
+        self._site.check()
+        self.users.check()
+        if not self._options.keep_going:
+            self._check_violations()
         self.mischief.tend()
         for replica in self._replicas:
             replica.tend()
+
+    def _check_violations(self) -> None:
+        if self.observer.violations:
+            raise ClusterError("\n".join(map(self._explain, list(self.observer.violations))))
+
+    def _explain(self, violation: Violation) -> str:
+        lines = list(violation.history)
+        for name in violation.jobs[:1]:
+            lines += sorted(line for each in self._replicas for line in each.log_lines(name))[-30:]
+        return "\n    ".join([violation.heading, *lines])

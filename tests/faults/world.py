@@ -1,33 +1,44 @@
-"""The queues, nodes and jobs of a run.  Limits are tight, so that each of them often binds."""
+"""The queues and nodes of a run.  Limits are tight, so that each of them often binds."""
 
-import random
 from collections.abc import Iterator
 
 from tests.cluster.api import Object
 from tests.cluster.kinds import (
     ClusterQueue,
     Cohort,
-    Job,
     LocalQueue,
-    Namespace,
-    Node,
     ResourceFlavor,
     Topology,
     WorkloadPriorityClass,
 )
 
-from .observer import QUEUE, SINGLE_FILE
-
 NAMESPACE = "faults"
 GPU, RACK, POOL, HOST = "nvidia.com/gpu", "example.com/rack", "pool", "kubernetes.io/hostname"
 PRIORITIES = {"low": 0, "middle": 10, "high": 20}
-LANES = {"strict": "StrictFIFO", "lenient": "BestEffortFIFO"}
-# Each team's cohort, and the limits on its CPUs.
+
+# Each node's labels.  Its pool is its flavor.  There are 16 GPUs and quota for 20, so that nodes
+# are a limit of their own.
+NODES = {f"gpu{i}": {POOL: "racked", RACK: f"rack{i // 2}"} for i in range(4)} | {
+    f"{pool}{i}": {POOL: pool} for pool in ("owned", "spot") for i in range(2)
+}
+GPUS_PER_NODE = 4
+
+# The busy cohort tree: each team's cohort, and the limits on its CPUs.
 TEAMS: dict[str, tuple[str, Object]] = {
-    "a": ("east", {"borrowingLimit": 4}),
+    "a": ("east", {"borrowingLimit": 3}),
     "b": ("east", {}),
     "c": ("west", {"lendingLimit": 2}),
-    "d": ("west", {"borrowingLimit": 2, "lendingLimit": 3}),
+    "d": ("west", {"borrowingLimit": 2, "lendingLimit": 2}),
+}
+# These have room for one job at a time, so that their order is beyond doubt.
+LANES = {"strict": "StrictFIFO", "lenient": "BestEffortFIFO"}
+# The calm cohort tree, whose jobs seldom change: each queue's cohort, quota and weight.
+CALM = {"e": ("north", 1, 1), "f": ("north", 0, 2), "g": ("south", 2, 1), "h": ("calm", 0, 1)}
+
+PREEMPTION = {
+    "withinClusterQueue": "LowerPriority",
+    "reclaimWithinCohort": "Any",
+    "borrowWithinCohort": {"policy": "LowerPriority"},
 }
 
 
@@ -36,22 +47,29 @@ def _group(resource: str, quotas: dict[str, Object]) -> Object:
     return {"coveredResources": [resource], "flavors": flavors}
 
 
-def _queue(name: str, spec: Object, annotations: dict[str, str]) -> Iterator[Object]:
-    metadata = {"annotations": annotations}
-    yield ClusterQueue(name, metadata=metadata, spec={"namespaceSelector": {}, **spec})
+def _cpus(flavor: str, nominal: int, **limits: int) -> list[Object]:
+    return [_group("cpu", {flavor: {"nominalQuota": nominal, **limits}})]
+
+
+def _queue(name: str, **spec: object) -> Iterator[Object]:
+    yield ClusterQueue(name, spec={"namespaceSelector": {}, **spec})
     yield LocalQueue(name, NAMESPACE, spec={"clusterQueue": name})
 
 
+def quotas(name: str, change: int = 0) -> Object:
+    """The part of a team's or the cohort site's spec that an admin edits, `change` from usual."""
+    if name == "site":
+        return {"resourceGroups": _cpus("spot", max(2 + change, 0))}
+    nominal = max(3 + change, 0)
+    limits = dict(TEAMS[name][1])
+    if "lendingLimit" in limits:
+        limits["lendingLimit"] = min(limits["lendingLimit"], nominal)
+    cpus = {"owned": {"nominalQuota": nominal, **limits}, "spot": {"nominalQuota": 1}}
+    gpus = {"racked": {"nominalQuota": 5 + change}}
+    return {"resourceGroups": [_group("cpu", cpus), _group(GPU, gpus)]}
+
+
 def objects() -> Iterator[Object]:
-    yield Namespace(NAMESPACE)
-    # 24 GPUs, and quota for 32: nodes are a limit of their own.
-    for i in range(6):
-        labels = {HOST: f"node{i}", RACK: f"rack{i // 2}", POOL: "racked"}
-        status = {
-            "allocatable": {GPU: "4", "pods": "110"},
-            "conditions": [{"type": "Ready", "status": "True"}],
-        }
-        yield Node(f"node{i}", metadata={"labels": labels}, status=status)
     yield Topology("racks", spec={"levels": [{"nodeLabel": RACK}, {"nodeLabel": HOST}]})
     yield ResourceFlavor("racked", spec={"topologyName": "racks", "nodeLabels": {POOL: "racked"}})
     for name in ("owned", "spot"):
@@ -59,52 +77,23 @@ def objects() -> Iterator[Object]:
     for name, value in PRIORITIES.items():
         yield WorkloadPriorityClass(name, value=value)
 
-    yield Cohort("site", spec={"resourceGroups": [_group("cpu", {"spot": {"nominalQuota": 4}})]})
-    capped = _group("cpu", {"owned": {"nominalQuota": 0, "borrowingLimit": 2}})
-    yield Cohort("east", spec={"parentName": "site", "resourceGroups": [capped]})
+    yield Cohort("site", spec=quotas("site"))
+    capped = _cpus("owned", 0, borrowingLimit=2)
+    yield Cohort("east", spec={"parentName": "site", "resourceGroups": capped})
     yield Cohort("west", spec={"parentName": "site"})
-    preemption = {
-        "withinClusterQueue": "LowerPriority",
-        "reclaimWithinCohort": "Any",
-        "borrowWithinCohort": {"policy": "LowerPriority"},
-    }
-    for name, (cohort, limits) in TEAMS.items():
-        cpus = _group("cpu", {"owned": {"nominalQuota": 4, **limits}, "spot": {"nominalQuota": 1}})
-        groups = [cpus, _group(GPU, {"racked": {"nominalQuota": 8}})]
-        spec = {"cohortName": cohort, "preemption": preemption, "resourceGroups": groups}
-        yield from _queue(name, spec, {})
+    yield Cohort("calm", spec={"resourceGroups": _cpus("owned", 5)})
+    for name in ("north", "south"):
+        yield Cohort(name, spec={"parentName": "calm"})
+
+    for name, (cohort, _) in TEAMS.items():
+        yield from _queue(name, cohortName=cohort, preemption=PREEMPTION, **quotas(name))
     for name, strategy in LANES.items():
-        groups = [_group("cpu", {"owned": {"nominalQuota": 1}})]
-        spec = {"queueingStrategy": strategy, "resourceGroups": groups}
-        yield from _queue(name, spec, {SINGLE_FILE: ""})
-
-
-def _job(name: str, labels: Object, pods: int, requests: Object, annotations: Object) -> Object:
-    resources = {"requests": requests, "limits": requests}
-    container = {"name": "main", "image": "none", "resources": resources}
-    template = {
-        "metadata": {"annotations": annotations},
-        "spec": {"restartPolicy": "Never", "containers": [container]},
-    }
-    spec = {"parallelism": pods, "completions": pods, "template": template}
-    return Job(name, NAMESPACE, metadata={"labels": labels}, spec=spec)
-
-
-def jobs(dice: random.Random) -> Iterator[Object]:
-    """Without end.  Their names tell nothing of their order."""
-
-    def name(queue: str) -> str:
-        return f"{queue}-{dice.getrandbits(48):012x}"
-
-    while True:
-        if dice.random() < 0.07:
-            lane = dice.choice(list(LANES))
-            yield from (_job(name(lane), {QUEUE: lane}, 1, {"cpu": 1}, {}) for _ in range(4))
-        team = dice.choice(list(TEAMS))
-        labels = {QUEUE: team, "kueue.x-k8s.io/priority-class": dice.choice(list(PRIORITIES))}
-        if dice.random() < 0.6:
-            yield _job(name(team), labels, dice.randint(1, 2), {"cpu": dice.randint(1, 2)}, {})
-        else:
-            wish = f"kueue.x-k8s.io/podset-{dice.choice(['required', 'preferred'])}-topology"
-            gpus = {GPU: dice.choice([1, 2, 4])}
-            yield _job(name(team), labels, dice.randint(1, 2), gpus, {wish: RACK})
+        yield from _queue(name, queueingStrategy=strategy, resourceGroups=_cpus("owned", 1))
+    for name, (cohort, nominal, weight) in CALM.items():
+        yield from _queue(
+            name,
+            cohortName=cohort,
+            preemption={"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"},
+            fairSharing={"weight": weight},
+            resourceGroups=_cpus("owned", nominal),
+        )

@@ -1,0 +1,176 @@
+"""What the observer remembers of each job, its Workloads and its pods.
+
+Objects are paired by name, since Usher's own marks are under test.  A job is named by its kind and
+six digits, and all that is made for it has that name up to the first hyphen.
+"""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tests.cluster.api import Object, is_true
+
+from .limits import Usage, charge, quota_part, spell
+
+K = "kueue.x-k8s.io/"
+QUEUE, IN_USE = K + "queue-name", K + "resource-in-use"
+# The kinds that are queued by a gate on each pod, where others have a suspend field.
+GATED = ("pod", "podgroup", "deployment", "statefulset", "leaderworkerset")
+ENDS = ("Complete", "Completed", "Succeeded", "Failed", "SuccessCriteriaMet", "FailureTarget")
+HISTORY_LINES = 80
+
+
+def kind_of(job_name: str) -> str:
+    return job_name[:-6]
+
+
+def subject_of_workload(name: str) -> str:
+    """What the Workload stands for: a job, a pod, or a replica of a LeaderWorkerSet."""
+    return name.partition("-")[2].rpartition("-")[0] or name
+
+
+def subject_of_pod(name: str) -> str:
+    words = name.split("-")
+    if kind_of(words[0]) == "deployment":
+        return name
+    return "-".join(words[: 2 if kind_of(words[0]) == "leaderworkerset" else 1])
+
+
+def is_deleted(obj: Object | None) -> bool:
+    return not obj or "deletionTimestamp" in obj["metadata"]
+
+
+def has_ended(job: Object) -> bool:
+    status = job.get("status", {})
+    states = {status.get("phase"), status.get("jobDeploymentStatus")}
+    return any(each in states or is_true(job, each) for each in ENDS)
+
+
+def suspend_path(job: Object) -> tuple[str, ...]:
+    is_kubeflow = job["apiVersion"].startswith("kubeflow.org/")
+    return ("spec", "runPolicy", "suspend") if is_kubeflow else ("spec", "suspend")
+
+
+def is_suspended(job: Object) -> bool:
+    spec = job.get("spec", {})
+    return bool(spec.get("runPolicy", spec).get("suspend"))
+
+
+def is_gated(pod: Object) -> bool:
+    return {"name": K + "admission"} in pod["spec"].get("schedulingGates", [])
+
+
+def admission_of(workload: Object | None) -> Object | None:
+    """The admission, for as long as it holds quota."""
+    if not workload or is_true(workload, "Finished"):
+        return None
+    if is_deleted(workload) and IN_USE not in workload["metadata"].get("finalizers", []):
+        return None
+    return dict(workload.get("status", {}).get("admission") or {}) or None
+
+
+def describe(obj: Object | None) -> str:
+    """For a job's history: the fields that the laws turn on."""
+    if not obj:
+        return "gone"
+    metadata, spec, status = obj["metadata"], obj.get("spec", {}), obj.get("status", {})
+    words = [status[key] for key in ("phase", "state", "jobDeploymentStatus") if status.get(key)]
+    if obj["kind"] == "Pod":
+        words += [f"on {spec['nodeName']}"] if "nodeName" in spec else []
+        words += [f"gate {each['name']}" for each in spec.get("schedulingGates", [])]
+    else:
+        true = [each for each in status.get("conditions") or [] if each["status"] == "True"]
+        words += [f"{each['type']}={each.get('reason')}" for each in true]
+        words += ["suspend"] * is_suspended(obj) + ["inactive"] * (spec.get("active") is False)
+        words += [f"{key} {status[key]}" for key in ("active", "terminating") if status.get(key)]
+    if admission := admission_of(obj):
+        words.append(f"holds {spell(charge(obj))} in {admission['clusterQueue']}")
+    words += ["no owner"] * (not metadata.get("ownerReferences") and "-" in metadata["name"])
+    if is_deleted(obj):
+        words.append(f"deleted, due {metadata['deletionTimestamp'][11:19]}")
+        words += metadata.get("finalizers", [])
+    return ", ".join(words)
+
+
+@dataclass
+class PodRecord:
+    pod: Object
+    bound_at: int = 0  # The revision.
+    written_off: bool = False  # It was past its grace period on a node that was not ready.
+
+    @property
+    def is_on_node(self) -> bool:
+        has_ended = self.pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+        return bool(self.bound_at) and not has_ended and not self.written_off
+
+    def is_overdue(self, now: float) -> bool:
+        due = self.pod["metadata"].get("deletionTimestamp")
+        return bool(due) and datetime.fromisoformat(due).timestamp() <= now
+
+
+@dataclass
+class Subject:
+    """What one Workload at a time stands for."""
+
+    name: str
+    job: "JobRecord"
+    workload: Object | None = None
+    revision: int = 0  # Of the Workload.
+    charge: Usage = field(default_factory=Counter)
+    pods: dict[str, PodRecord] = field(default_factory=dict)
+    had_workload: bool = False
+    was_admitted: bool = False
+    admitted_late: Counter[str] | None = None  # What its deposed leader had seen.
+    started_late: int = 0  # The revision.
+    ran_uncharged: bool = False  # A late start has left its pods with no admission.
+
+    @property
+    def admission(self) -> Object | None:
+        return admission_of(self.workload)
+
+    @property
+    def quota(self) -> Usage:
+        return quota_part(self.charge)
+
+
+@dataclass
+class JobRecord:
+    """One job as its user submitted it, and all that was made for it."""
+
+    name: str
+    queue: str = ""
+    objects: dict[tuple[str, str], Object] = field(default_factory=dict)  # By resource and name.
+    subjects: dict[str, Subject] = field(default_factory=dict)
+    action: str | None = None  # What its user has done to it.
+    has_started: bool = False
+    history: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=HISTORY_LINES))
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.name)
+
+    @property
+    def resource(self) -> str:
+        return f"{self.kind}s"
+
+    @property
+    def obj(self) -> Object | None:
+        """None once it is gone, and always for a group of pods."""
+        return self.objects.get((self.resource, self.name))
+
+    @property
+    def is_over(self) -> bool:
+        obj = self.obj
+        return not obj or is_deleted(obj) or has_ended(obj)
+
+    @property
+    def may_make_pods(self) -> bool:
+        """For a kind with a suspend field."""
+        obj = self.obj
+        return bool(obj and not self.is_over and not is_suspended(obj))
+
+    def all_of(self, resource: str) -> list[Object]:
+        return [obj for (its, _), obj in self.objects.copy().items() if its == resource]
+
+    def subject(self, name: str) -> Subject:
+        return self.subjects.setdefault(name, Subject(name, self))

@@ -1,0 +1,311 @@
+"""The jobs' owners: they submit jobs, disturb some of them, and delete what has ended.
+
+Each owner is a generator that yields while it waits.  All take turns on one thread, and read the
+cluster from the observer's records.
+"""
+
+import http.client
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+
+from tests.cluster.api import MERGE_PATCH, Api, ApiError, Object, is_true, object_path
+
+from . import jobs
+from .jobs import SERVERS, Order
+from .observer import Observer
+from .options import Options
+from .records import GATED, JobRecord, admission_of, has_ended, is_deleted, suspend_path
+from .world import LANES
+
+Steps = Generator[None, None, None]
+
+SUSPENDABLE = tuple(kind for kind in jobs.KINDS if kind not in GATED)
+ALL = tuple(jobs.KINDS)
+# The kinds that each action is taken on.
+ACTIONS = {
+    "hold": ALL,
+    "deactivate": ALL,
+    "delete in the background": ALL,
+    "delete in the foreground": ALL,
+    "delete, orphaning": ALL,
+    "delete the Workload": ALL,
+    "delete a pod": ALL,
+    "suspend": SUSPENDABLE,
+    "resize": ("job", "deployment", "statefulset", "leaderworkerset", "raycluster", "pytorchjob"),
+}
+POLICIES = {
+    "delete in the background": "Background",
+    "delete in the foreground": "Foreground",
+    "delete, orphaning": "Orphan",
+}
+HOLD = "usher/hold"
+
+CALM_JOBS, CALM_SECONDS = 6, 5  # One of them is replaced this often.
+LANE_JOBS, LANE_SECONDS = 3, 12  # So many come together, this long after the last have gone.
+MOST_REPLACEMENTS = 3  # Of the pods of one group.
+TRANSIENT = (429, 500, 503, 504)
+
+
+def _wait(probe: Callable[[], object], seconds: float = float("inf")) -> Steps:
+    deadline = time.monotonic() + seconds
+    while not probe() and time.monotonic() < deadline:
+        yield
+
+
+def _pause(seconds: float) -> Steps:
+    return _wait(lambda: False, seconds)
+
+
+def _insist(request: Callable[[], object]) -> Generator[None, None, ApiError | None]:
+    """Repeats `request` until it gets an answer, and returns that if it is a refusal."""
+    while True:
+        try:
+            request()
+            return None
+        except ApiError as error:
+            if error.status not in TRANSIENT:
+                return error
+        except (OSError, http.client.HTTPException):
+            pass
+        yield from _pause(0.2)
+
+
+def _phase(pod: Object) -> str:
+    return str(pod["status"]["phase"])
+
+
+def _resized(order: Order, dice: random.Random) -> Object:
+    size = order.size + 1 if order.size == 1 or dice.random() < 0.7 else order.size - 1
+    specs: dict[str, Object] = {
+        "job": {"parallelism": size},
+        "leaderworkerset": {"replicas": 2},
+        "raycluster": {
+            "workerGroupSpecs": jobs.ray_cluster_spec(order, size - 1)["workerGroupSpecs"]
+        },
+        "pytorchjob": {"pytorchReplicaSpecs": {"Worker": {"replicas": size}}},
+        "statefulset": {"replicas": 0},
+    }
+    return {"spec": specs.get(order.kind, {"replicas": size})}
+
+
+class Owner:
+    """Of one job.  What `unseen_api` writes, Usher's webhooks do not see."""
+
+    def __init__(self, api: Api, unseen_api: Api, observer: Observer, order: Order) -> None:
+        self._api, self._unseen_api, self._observer = api, unseen_api, observer
+        self._order, self._dice = order, random.Random(order.name)
+        self.job: JobRecord = observer.record(order.name)
+        self._n_members = order.size  # That were made, of a group of pods.
+
+    def submit(self) -> Steps:
+        for obj in self._order.objects():
+            refusal = yield from _insist(partial(self._api.create, obj))
+            if refusal and refusal.status != 409:
+                raise refusal
+        yield from _wait(lambda: self.job.queue)
+
+    def disturb(self, options: Options, taken: Counter[str]) -> Steps:
+        dice, job = self._dice, self.job
+        possible = [each for each in options.actions or ACTIONS if job.kind in ACTIONS[each]]
+        if dice.random() >= options.disturbed or not possible:
+            return
+        action, moment = dice.choice(possible), dice.random()
+        # One in ten does not wait for the start.
+        if moment < 0.9 or options.at_start == 1:
+            yield from _wait(lambda: job.has_started or not job.objects)
+        if moment >= options.at_start:
+            yield from _pause(dice.uniform(0.2, self._order.seconds))
+        job.action = action
+        self._observer.note(f"USER: {action}", job)
+        refusal = yield from self._act(action)
+        if refusal and refusal.status != 404:
+            self._observer.note(f"USER is refused: {refusal}", job)
+            action += " (refused)"
+        taken[action] += 1
+
+    def see_through(self) -> Steps:
+        """Returns when the job has done its work, or will do no more."""
+        job = self.job
+        if job.kind == "podgroup":
+            yield from self._replace_members()
+        elif job.kind in SERVERS:
+            yield from _wait(lambda: job.has_started or job.is_over or job.action == "resize")
+            yield from _wait(lambda: job.is_over, self._order.seconds + 1)
+        else:
+            yield from _wait(lambda: job.is_over)
+        # Pods that run on keep the Workload from finishing.
+        if job.kind == "podgroup" or (job.obj and has_ended(job.obj)):
+            yield from _wait(self._has_finished, self._dice.uniform(1, 4))
+
+    def clear_away(self) -> Steps:
+        """Deletes the job, and then only what the garbage collector leaves to its user."""
+        job = self.job
+        for obj in self._roots():
+            if not is_deleted(obj):
+                yield from _insist(partial(self._api.delete, obj))
+        while job.objects:
+            if job.action == "delete, orphaning" and not self._roots():
+                yield from _wait(lambda: not job.objects, self._dice.uniform(1, 3))
+                for obj in self._orphans():
+                    yield from _insist(partial(self._api.delete, obj))
+            yield
+
+    def _roots(self) -> list[Object]:
+        obj = self.job.obj
+        return self.job.all_of("pods") if self.job.kind == "podgroup" else [obj] if obj else []
+
+    def _orphans(self) -> Iterator[Object]:
+        """A Workload that holds quota is left for Usher to finish."""
+        for obj in self.job.objects.copy().values():
+            if not (obj["metadata"].get("ownerReferences") or is_deleted(obj) or admission_of(obj)):
+                yield obj
+
+    def _has_finished(self) -> bool:
+        return all(is_true(each, "Finished") for each in self.job.all_of("workloads"))
+
+    def _replace_members(self) -> Steps:
+        size = self._order.size
+        while self.job.action not in (*POLICIES, "delete the Workload"):
+            phases = [_phase(pod) for pod in self.job.all_of("pods") if not is_deleted(pod)]
+            if phases.count("Succeeded") >= size:
+                return
+            if len(phases) - phases.count("Failed") < size:
+                if self._n_members >= size + MOST_REPLACEMENTS or self._order.fails:
+                    return
+                member = jobs.group_member(self._order, self._n_members)
+                self._n_members += 1
+                yield from _insist(partial(self._api.create, member))
+            yield from _pause(0.5)
+
+    def _act(self, action: str) -> Generator[None, None, ApiError | None]:
+        api, roots = self._api, self._roots()
+        targets = {
+            "deactivate": self.job.all_of("workloads"),
+            "delete the Workload": self.job.all_of("workloads"),
+            "delete a pod": self.job.all_of("pods"),
+        }.get(action, roots)
+        if not targets:
+            return None
+        target = self._dice.choice(targets)
+        if action in POLICIES:
+            for obj in roots:
+                yield from _insist(partial(api.delete, obj, propagationPolicy=POLICIES[action]))
+            return None
+        if action in ("hold", "deactivate"):
+            return (yield from self._pause_job(action, target))
+        if action == "resize":
+            patch = _resized(self._order, self._dice)
+            return (yield from _insist(partial(api.patch, target, patch)))
+        if action == "suspend":
+            return (yield from self._suspend(target))
+        if action == "delete a pod" and self.job.kind not in GATED:
+            # Without its finalizer a Job's pod counts as no failure, and is replaced at once.
+            yield from _insist(partial(api.patch, target, {"metadata": {"finalizers": None}}))
+        return (yield from _insist(partial(api.delete, target)))
+
+    def _pause_job(self, action: str, target: Object) -> Generator[None, None, ApiError | None]:
+        def patch(paused: bool) -> Object:
+            if action == "deactivate":
+                return self._api.patch(target, {"spec": {"active": not paused}})
+            hold = {HOLD: "true" if paused else None}
+            return self._api.patch(target, {"metadata": {"annotations": hold}})
+
+        if refusal := (yield from _insist(partial(patch, True))):
+            return refusal
+        yield from _pause(self._dice.uniform(0.5, 3))
+        self._observer.note("USER: resume", self.job)
+        return (yield from _insist(partial(patch, False)))
+
+    def _suspend(self, job: Object) -> Generator[None, None, ApiError | None]:
+        patch: Object = {"suspend": True}
+        for key in reversed(suspend_path(job)[:-1]):
+            patch = {key: patch}
+        api = self._unseen_api if self._dice.random() < 0.7 else self._api
+        path = f"{object_path(job)}?fieldManager=user"
+        return (yield from _insist(partial(api.call, "PATCH", path, patch, MERGE_PATCH)))
+
+
+class Users:
+    """They keep the queues full until `draining` is set."""
+
+    def __init__(self, api: Api, unseen_api: Api, observer: Observer, options: Options) -> None:
+        self._new_owner = partial(Owner, api, unseen_api, observer)
+        self._options = options
+        self.draining = False
+        self.submitted: Counter[str] = Counter()  # By kind.
+        self.actions: Counter[str] = Counter()
+        self.n_gone = 0
+        orders = jobs.busy_orders(options)
+        self._turns = [self._keep_busy(orders) for _ in range(options.crowd)]
+        self._turns += [self._keep_lane(lane) for lane in LANES]
+        self._turns += [self._keep_calm(i) for i in range(CALM_JOBS)]
+        self._error: Exception | None = None
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    @property
+    def have_left(self) -> bool:
+        return not self._turns
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            while not self._closed.wait(0.05):
+                for turn in list(self._turns):
+                    if next(turn, "done"):
+                        self._turns.remove(turn)
+        except Exception as error:
+            self._error = error
+
+    def _submit(self, order: Order) -> Generator[None, None, Owner]:
+        owner = self._new_owner(order)
+        yield from owner.submit()
+        self.submitted[order.kind] += 1
+        return owner
+
+    def _clear_away(self, owner: Owner) -> Steps:
+        yield from owner.clear_away()
+        self.n_gone += 1
+
+    def _keep_busy(self, orders: Iterator[Order]) -> Steps:
+        while not self.draining:
+            owner = yield from self._submit(next(orders))
+            yield from owner.disturb(self._options, self.actions)
+            yield from owner.see_through()
+            self._turns.append(self._clear_away(owner))
+
+    def _keep_lane(self, lane: str) -> Steps:
+        dice = random.Random(f"{lane} {self._options.seed}")
+        while not self.draining:
+            owners = []
+            # One at a time, so that the order of arrival is beyond doubt.
+            for _ in range(LANE_JOBS):
+                owners.append((yield from self._submit(jobs.lane_order(lane, dice))))
+            for owner in owners:
+                yield from owner.see_through()
+                yield from self._clear_away(owner)
+            yield from _wait(lambda: self.draining, LANE_SECONDS)
+
+    def _keep_calm(self, place: int) -> Steps:
+        dice = random.Random(f"calm {place} {self._options.seed}")
+        due = time.monotonic() + (place + 1) * CALM_SECONDS
+        while not self.draining:
+            owner = yield from self._submit(jobs.calm_order(dice))
+            yield from _wait(lambda: self.draining, due - time.monotonic())
+            due += CALM_JOBS * CALM_SECONDS
+            self._turns.append(self._clear_away(owner))
