@@ -24,6 +24,10 @@ add_victim(struct claimant *claimant, struct holding *holding)
 {
     VEC_PUSH(&claimant->victims, holding);
     holding->claimed_by = claimant;
+    if (holding->ousted_by && holding->ousted_by != claimant->entry) {
+        /* The workload that evicted it is about to be forgotten. */
+        loops_record(&holding->queue->member.realm->loops, holding->ousted_by, holding->entry);
+    }
     holding->ousted_by = claimant->entry;
     member_forget_sums(&holding->queue->member);
     charges_apply(&holding->charges, LEDGER_PLANNED, -1);

@@ -68,6 +68,18 @@ can_be_met(struct sched *sched, struct sched_entry *entry)
     return fits;
 }
 
+/* Under fair sharing a claimant does not borrow for more pods than it claimed: its victims were
+ * weighed against the share that those gave it, and could take back any more. */
+static bool
+outgrows_claim(const struct sched *sched, const struct proposal *proposal)
+{
+    int elastic = proposal->entry->shape->plan->elastic;
+    const struct admission *claimed = proposal->entry->workload.claim->admission;
+    return sched->policy->fair_sharing && elastic >= 0 && proposal->level &&
+           (size_t) elastic < claimed->assignments.n &&
+           proposal->count > claimed->assignments.items[elastic].count;
+}
+
 /* Admits a claimant if it fits now: as it would choose if it came anew, or else, as it claimed.
  * The cells' 'kept' must leave out its own gap. */
 static bool
@@ -79,7 +91,9 @@ try_start(struct sched *sched, struct sched_entry *entry, bool anew)
     holding_lift(sched, holding);
     if (anew) {
         proposal_make(sched, entry, &(struct attempt){.peaceful = true}, proposal);
-        admission = proposal->outcome == OUTCOME_FITS ? admission_if_fits(sched, proposal) : NULL;
+        if (proposal->outcome == OUTCOME_FITS && !outgrows_claim(sched, proposal)) {
+            admission = admission_if_fits(sched, proposal);
+        }
     }
     if (!admission && proposal_adopt(proposal, entry, entry->workload.claim->admission)) {
         admission = admission_if_fits(sched, proposal);

@@ -1,8 +1,9 @@
 /* loops.h: the end of preemption loops.
  *
  * Preemption policies can contradict each other, so that A evicts B, B evicts C and C evicts A for
- * ever.  A realm therefore remembers who has evicted whom, and lets no pair recur.  It forgets when
- * a job ends or is changed from outside, since the same eviction may then lead somewhere new. */
+ * ever.  A realm therefore remembers who has evicted whom, and lets no pair recur; under fair
+ * sharing, not in reverse either.  It forgets when a job ends or is changed from outside, since the
+ * same eviction may then lead somewhere new. */
 #ifndef USHER_SCHED_LOOPS_H
 #define USHER_SCHED_LOOPS_H
 

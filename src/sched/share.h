@@ -8,6 +8,13 @@
 /* Two sides of a large tree are never exactly level, and each eviction tips them the other way. */
 #define SHARE_TOLERANCE 1.01
 
+/* Whether 'theirs' is above 'ours' by too little to evict for. */
+static inline bool
+share_is_tolerated(double ours, double theirs)
+{
+    return theirs > ours && theirs < ours * SHARE_TOLERANCE;
+}
+
 /* Sets the 'lendable' of a member's cells, once its parent's are set. */
 void share_prepare(struct member *member);
 

@@ -137,15 +137,36 @@ holding_protected_until(const struct holding *holding)
 }
 
 static bool
+is_exempt(const struct search *search, const struct holding *holding)
+{
+    for (size_t i = 0; i < search->n_exempt; i++) {
+        if (search->exempt[i] == holding) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Under fair sharing a victim does not evict its preemptor either, unless for its own quota. */
+static bool
+would_loop(const struct search *search, const struct holding *holding)
+{
+    struct loops *loops = &search->queue->member.realm->loops;
+    const struct sched *sched = search->sched;
+    return loops_forbid(loops, search->entry, holding->entry, sched->now) ||
+           (sched->policy->fair_sharing && !search->entitled && holding->queue != search->queue &&
+            loops_forbid(loops, holding->entry, search->entry, sched->now));
+}
+
+static bool
 is_candidate(const struct search *search, const struct holding *holding)
 {
-    if (holding->claimed_by || holding->stuck ||
+    if (holding->claimed_by || holding->stuck || is_exempt(search, holding) ||
         (search->steered && holding->preferred != search->steered) ||
         !is_in_the_way(search, holding)) {
         return false;
     }
-    if (!holding->evicted && loops_forbid(&search->queue->member.realm->loops, search->entry,
-                                          holding->entry, search->sched->now)) {
+    if (!holding->evicted && would_loop(search, holding)) {
         return false;
     }
     usec_t until = holding_protected_until(holding);
@@ -224,17 +245,26 @@ minimise(struct search *search)
 static bool
 run(struct search *search)
 {
-    search->victims->n = 0;
-    search->strict = false;
-    search_restart(search);
-    bool found =
-        search->sched->policy->fair_sharing ? fair_search(search) : classical_search(search);
-    if (found) {
-        minimise(search);
+    bool fair = search->sched->policy->fair_sharing;
+    for (search->n_exempt = 0;;) {
+        search->victims->n = 0;
+        search->strict = false;
+        search_restart(search);
+        bool found = fair ? fair_search(search) : classical_search(search);
+        if (found) {
+            minimise(search);
+        }
+        const struct holding *returning = found && fair ? fair_find_returning(search) : NULL;
+        victims_restore(search->sched, search->victims);
+        if (found && !returning) {
+            return true;
+        }
+        if (!found || search->n_exempt == MAX_EXEMPT) {
+            search->victims->n = 0;
+            return false;
+        }
+        search->exempt[search->n_exempt++] = returning;
     }
-    victims_restore(search->sched, search->victims);
-    search->victims->n = found ? search->victims->n : 0;
-    return found;
 }
 
 struct ranked {

@@ -8,6 +8,9 @@
 
 #include "state.h"
 
+/* How often a search starts over without a victim that would preempt the preemptor in turn. */
+#define MAX_EXEMPT 8
+
 struct search {
     struct sched *sched;
     const struct sched_entry *entry;
@@ -24,6 +27,9 @@ struct search {
     uint64_t steered; /* If not 0, only holdings whose 'preferred' is this are candidates. */
     bool strict;      /* The request must fit without borrowing. */
     bool charged;     /* The request is in PLANNED. */
+    bool entitled;    /* Under fair sharing: what is contested fits in its queue's own quota. */
+    const struct holding *exempt[MAX_EXEMPT]; /* No candidates; see fair_find_returning(). */
+    size_t n_exempt;
 };
 
 /* For a request that cannot start now.  Returns OUTCOME_PREEMPTS and fills in the victims, or
@@ -61,6 +67,10 @@ bool nodes_fit(struct sched *sched, const struct topo_request *nodes);
 
 bool classical_search(struct search *search);
 bool fair_search(struct search *search);
+
+/* After a fair search, with its victims lifted: a victim that could at once preempt the preemptor
+ * in turn, or NULL. */
+struct holding *fair_find_returning(const struct search *search);
 
 /* Fills 'sched->sources' with the ClusterQueues that have a candidate, in no order. */
 void classical_collect(struct search *search);

@@ -110,18 +110,12 @@ our_share(const struct walk *walk)
     return share_of(walk->ours) * (1 + walk->ours->risen) / (1 - walk->theirs->fallen);
 }
 
-static bool
-is_tolerated(double ours, double theirs)
-{
-    return theirs > ours && theirs < ours * SHARE_TOLERANCE;
-}
-
 /* Whether the strategy is sure to spare everything under 'member', which is on the other side. */
 static bool
 spares_all(const struct walk *walk, struct member *member)
 {
     double ours = our_share(walk), theirs = share_of(walk->theirs);
-    if (is_tolerated(ours, theirs)) {
+    if (share_is_tolerated(ours, theirs)) {
         return true;
     }
     if (!walk->final_share || theirs < ours) {
@@ -252,7 +246,7 @@ has_richer_sibling(const struct search *search, const struct member *widest)
         double share = share_with(ours, search->charges, &borrows);
         VEC_FOR_EACH (sibling, &ours->parent->children) {
             if (*sibling != ours && share_of(*sibling) >= share &&
-                !is_tolerated(share, share_of(*sibling))) {
+                !share_is_tolerated(share, share_of(*sibling))) {
                 return true;
             }
         }
@@ -265,7 +259,7 @@ fair_search(struct search *search)
 {
     struct member *own = &search->queue->member;
     struct member *widest = search->queue->spec->reclaim ? own->fence : own;
-    bool entitled = is_entitled(search), found = false;
+    bool entitled = search->entitled = is_entitled(search), found = false;
     if (!entitled && !search_peek(search, search->queue) && !has_richer_sibling(search, widest)) {
         return false;
     }

@@ -11,7 +11,7 @@ from tests.cluster.api import condition, is_true
 from tests.cluster.kinds import Cohort, LocalQueue
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .team import RUNNING, SLOW_TO_END, WAITING, evictions, group, verdict
+from .team import GPU, RUNNING, SLOW_TO_END, WAITING, evictions, group, verdict
 
 pytestmark = [pytest.mark.together, pytest.mark.main]
 
@@ -241,6 +241,60 @@ def test_fair_sharing_evicts_what_evens_the_shares_and_then_rests(team):
     evicted = {name: evictions(each) for name, each in team.workloads().items() if evictions(each)}
     assert evicted == {"p3": {"Preempted": 1}, "p4": {"Preempted": 1}}
     assert verdict(team.workload("p4"), "Preempted") == ("True", "InCohortFairSharing")
+
+
+def gpu_cohort(team, name, parent=None, **quota):
+    spec = {"parentName": team.unique(parent)} if parent else {}
+    spec["resourceGroups"] = [group({team.flavor(): {"cpu": 0, GPU: 0} | quota})]
+    team.create(Cohort(team.unique(name), spec=spec))
+
+
+def gpu_member(team, name, of, quota=None, **spec):
+    team.queue({"cpu": 0, GPU: 0} | (quota or {}), name, cohortName=team.unique(of), **spec)
+
+
+def start(team, name, requests, **options):
+    team.submit(name, requests, **options)
+    return team.running_pods(name)[0]["metadata"]["uid"]
+
+
+def still_runs(team, name, uid):
+    return [pod["metadata"]["uid"] for pod in team.running_pods(name)] == [uid]
+
+
+@fair
+@pytest.mark.parametrize(("high", "normal"), ["ab", "ba"])
+def test_at_equal_shares_the_cohort_with_the_lower_priority_loses(team, held, high, normal):
+    pods = {}
+    for name, own in (("a", 2), ("b", 2), ("c", 0)):
+        gpu_cohort(team, f"{name}s", "root", **{GPU: own})
+        gpu_member(team, name, f"{name}s")
+    gpu_member(team, "owner", "cs", {GPU: 8}, preemption=RECLAIM)
+    for name, priority in ((high, 3), (normal, 2), ("c", 1)):
+        pods[name] = start(team, name, {GPU: 4}, queue=name, priority=priority)
+
+    start(team, "owner", {GPU: 4}, queue="owner")
+    team.expect(**{normal: WAITING})
+    assert still_runs(team, high, pods[high])
+    assert still_runs(team, "c", pods["c"])
+    assert held.peak(GPU) == 12
+
+
+@fair
+def test_a_borrower_evicts_no_job_that_would_evict_it_in_turn(team):
+    """A borrowed GPU keeps the share of p high, though its quota of CPUs is its own."""
+    gpu_cohort(team, "pool", cpu=6, **{GPU: 1})
+    gpu_member(team, "p", "pool", {"cpu": 3}, preemption=RECLAIM, fairSharing={"weight": "0.1"})
+    gpu_member(team, "q", "pool", preemption=RECLAIM)
+    start(team, "gpu", {GPU: 1}, queue="p")
+    own = start(team, "own", {"cpu": 3}, queue="p", priority=2)
+    start(team, "extra", {"cpu": 6}, queue="p", priority=1)
+
+    team.submit("big", {"cpu": 9}, queue="q")
+    team.expect(big=WAITING)
+    start(team, "modest", {"cpu": 6}, queue="q")
+    assert still_runs(team, "own", own)
+    assert team.pods("big") == []
 
 
 @fair

@@ -361,6 +361,40 @@ TEST(a_candidate_that_is_spared_does_not_settle_a_tie)
     EXPECT_RUNNING("large high steady new");
 }
 
+/* GPUs keep the share of "p" high even without the jobs that "big" would evict. */
+TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place)
+{
+    the_stage->policy.fair_sharing = true;
+    script_cohort("c", "f cpu=6 gpu=1", "");
+    script_queue("p", "f cpu=3 gpu=0", "cohortName: c, fairSharing: {weight: 0.1}, " RECLAIM);
+    script_queue("q", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
+    script_run("gpu", "p", 9, "gpu: 1");
+    script_run("own", "p", 5, "cpu: 3");
+    script_run("extra", "p", 1, "cpu: 6");
+    script_run("big", "q", 0, "cpu: 9");
+    assert_int_equal(the_stage->n_evictions, 0);
+    script_run("modest", "q", 0, "cpu: 6");
+    EXPECT_RUNNING("gpu own modest");
+    assert_int_equal(the_stage->n_evictions, 1);
+}
+
+/* GPUs set both shares, so neither would change if a job of CPUs went. */
+TEST(level_shares_do_not_trade_a_resource_that_sets_neither)
+{
+    the_stage->policy.fair_sharing = true;
+    script_cohort("c", "f cpu=10 gpu=8", "");
+    script_queue("p", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
+    script_queue("q", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
+    script_queue("filler", "f cpu=10 gpu=0", "cohortName: c");
+    script_run("pg", "p", 0, "gpu: 4");
+    script_run("qg", "q", 0, "gpu: 4");
+    script_run("fill", "filler", 0, "cpu: 16");
+    script_run("pc", "p", 0, "cpu: 4");
+    script_run("qc", "q", 0, "cpu: 4");
+    EXPECT_RUNNING("pg qg fill pc");
+    assert_int_equal(the_stage->n_evictions, 0);
+}
+
 TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again)
 {
     script_queue("q", "f cpu=4", WITHIN);
@@ -425,6 +459,8 @@ main(void)
         STAGE_TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is),
         STAGE_TEST(at_equal_shares_a_queue_and_a_cohort_are_alike),
         STAGE_TEST(a_candidate_that_is_spared_does_not_settle_a_tie),
+        STAGE_TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place),
+        STAGE_TEST(level_shares_do_not_trade_a_resource_that_sets_neither),
         STAGE_TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again),
         STAGE_TEST(a_loop_is_gone_round_once_and_not_again_at_every_finish),
     };
