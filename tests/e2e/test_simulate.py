@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 
-from tests.cluster.kinds import ClusterQueue, LocalQueue, Node, ResourceFlavor
+from tests.cluster.kinds import ClusterQueue, LocalQueue, Node, ResourceFlavor, RuntimeClass
 from tests.cluster.usher import ROOT
 
 from .team import GPU, group
@@ -245,3 +245,17 @@ def test_a_long_run_shows_progress_on_a_terminal(binary, tmp_path):
         process.kill()
     os.close(terminal)
     assert b"of 20000 jobs finished" in shown
+
+
+def test_a_runtime_class_in_the_file_steers_the_choice_of_flavor(simulate):
+    flavors = group({"plain": {"cpu": 9}, "vm": {"cpu": 1}})
+    objects = [
+        RuntimeClass("vm", handler="vm", scheduling={"nodeSelector": {"runtime": "vm"}}),
+        *(ResourceFlavor(name, spec={"nodeLabels": {"runtime": name}}) for name in ("plain", "vm")),
+        ClusterQueue("a", spec={"namespaceSelector": {}, "resourceGroups": [flavors]}),
+        LocalQueue("main", "a", spec={"clusterQueue": "a"}),
+    ]
+    spec = {"runtimeClassName": "vm", "containers": [{"resources": {"requests": {"cpu": 1}}}]}
+    sets = json.dumps([{"name": "main", "count": 1, "template": {"spec": spec}}]).replace('"', '""')
+    simulate("submit,runtime,pod_sets\n" + f'0,100,"{sets}"\n' * 2, objects=objects)
+    assert simulate.column("wait") == [0, 100]
