@@ -73,7 +73,9 @@ announce_problem(struct unit *unit, const char *reason, const char *format, ...)
     va_end(args);
     uint32_t complaint = (uint32_t) hash_string(note, 0);
     if (complaint != unit->complaint && (unit->job || unit->workload)) {
-        struct event_subject subject = unit->job ? job_subject(unit) : workload_subject(unit);
+        struct event_subject subject = unit->job && !(unit->job_gone && unit->workload)
+                                           ? job_subject(unit)
+                                           : workload_subject(unit);
         if (subject.resource) {
             event_emit(unit->control->events, &subject, EVENT_WARNING, reason, "%s", note);
         }

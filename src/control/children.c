@@ -2,58 +2,73 @@
 
 #include "intake.h"
 
-/* The busy children of one job. */
-struct brood {
+/* The children of one job. */
+struct child_jobs {
     atom_t owner_uid;
     struct table jobs; /* By (NULL, UID). */
 };
 
-/* NULL unless 'job' is a busy child. */
+typedef VEC(const struct job *) job_vec;
+
+/* NULL unless 'job' is a child. */
 static atom_t
-busy_under(const struct control *control, const struct job *job)
+owner_of(const struct control *control, const struct job *job)
 {
-    bool busy = job && job->outcome == JOB_UNFINISHED && (!job->suspended || job->active);
-    return busy && intake_owner_store(control, &job->owner) ? job->owner.uid : NULL;
+    return job && intake_owner_store(control, &job->owner) ? job->owner.uid : NULL;
 }
 
 static void
-brood_destroy(struct control *control, struct brood *brood)
+child_jobs_destroy(struct control *control, struct child_jobs *children)
 {
-    table_remove(&control->broods, NULL, brood->owner_uid);
-    table_destroy(&brood->jobs);
-    atom_unref(brood->owner_uid);
-    free(brood);
-}
-
-static void
-touch_owner(struct control *control, atom_t owner_uid)
-{
-    struct unit *unit = unit_find_by_owner(control, owner_uid);
-    if (unit) {
-        unit_touch(unit);
-    }
+    table_remove(&control->child_jobs, NULL, children->owner_uid);
+    table_destroy(&children->jobs);
+    atom_unref(children->owner_uid);
+    free(children);
 }
 
 static void
 add_child(struct control *control, const struct job *job)
 {
-    struct brood *brood = table_find(&control->broods, NULL, job->owner.uid);
-    if (!brood) {
-        brood = xcalloc(1, sizeof *brood);
-        brood->owner_uid = atom_ref(job->owner.uid);
-        table_put(&control->broods, NULL, brood->owner_uid, brood);
+    struct child_jobs *children = table_find(&control->child_jobs, NULL, job->owner.uid);
+    if (!children) {
+        children = xcalloc(1, sizeof *children);
+        children->owner_uid = atom_ref(job->owner.uid);
+        table_put(&control->child_jobs, NULL, children->owner_uid, children);
     }
-    table_put(&brood->jobs, NULL, job->meta.uid, job);
+    table_put(&children->jobs, NULL, job->meta.uid, job);
 }
 
 static void
 remove_child(struct control *control, const struct job *job)
 {
-    struct brood *brood = table_find(&control->broods, NULL, job->owner.uid);
-    table_remove(&brood->jobs, NULL, job->meta.uid);
-    if (!table_count(&brood->jobs)) {
-        touch_owner(control, brood->owner_uid);
-        brood_destroy(control, brood);
+    struct child_jobs *children = table_find(&control->child_jobs, NULL, job->owner.uid);
+    table_remove(&children->jobs, NULL, job->meta.uid);
+    if (!table_count(&children->jobs)) {
+        child_jobs_destroy(control, children);
+    }
+}
+
+static bool
+is_running(const struct job *job)
+{
+    return job->outcome == JOB_UNFINISHED && !job->suspended && !job->meta.deleting;
+}
+
+static bool
+state_differs(const struct job *a, const struct job *b)
+{
+    return !a || !b || a->meta.generation != b->meta.generation || a->owner.uid != b->owner.uid ||
+           a->meta.deleting != b->meta.deleting || a->outcome != b->outcome ||
+           a->stopped != b->stopped || a->active != b->active || a->lacks_pods != b->lacks_pods;
+}
+
+static void
+touch_ancestor(struct control *control, const struct job *child)
+{
+    const struct job *top;
+    struct unit *unit = intake_find_ancestor(control, child->meta.namespace, &child->owner, &top);
+    if (unit) {
+        unit_touch(unit);
     }
 }
 
@@ -61,47 +76,99 @@ void
 children_job_changed(struct control *control, const struct store_change *change)
 {
     const struct job *old = change->old, *new = change->new;
-    atom_t was = busy_under(control, old), is = busy_under(control, new);
+    atom_t was = owner_of(control, old), is = owner_of(control, new);
     if (was && was != is) {
         remove_child(control, old);
     }
     if (is) {
         add_child(control, new);
-        if (!new->suspended && (was != is || old->suspended)) {
-            touch_owner(control, is);
-        }
+    }
+    if ((was || is) && state_differs(old, new)) {
+        touch_ancestor(control, was ? old : new);
     }
 }
 
 void
 children_destroy(struct control *control)
 {
-    TABLE_FOR_EACH (struct brood, brood, &control->broods) {
-        brood_destroy(control, brood);
+    TABLE_FOR_EACH (struct child_jobs, children, &control->child_jobs) {
+        child_jobs_destroy(control, children);
     }
 }
 
-bool
-children_are_busy(const struct unit *unit)
+static void
+add_descendants(const struct unit *unit, atom_t owner_uid, int depth, job_vec *jobs)
 {
-    return table_find(&unit->control->broods, NULL, unit->job->meta.uid) != NULL;
+    const struct child_jobs *children = table_find(&unit->control->child_jobs, NULL, owner_uid);
+    if (!children || depth == MAX_ANCESTORS) {
+        return;
+    }
+    TABLE_FOR_EACH (const struct job, job, &children->jobs) {
+        /* Anybody can write an owner reference, and it counts only within a namespace. */
+        if (job->meta.namespace == unit->namespace) {
+            if (job->outcome == JOB_UNFINISHED) {
+                VEC_PUSH(jobs, job);
+            }
+            add_descendants(unit, job->meta.uid, depth + 1, jobs);
+        }
+    }
+}
+
+/* Those that have not ended.  The caller destroys the result. */
+static job_vec
+list_descendants(const struct unit *unit)
+{
+    job_vec jobs = {0};
+    add_descendants(unit, unit->owner_uid, 0, &jobs);
+    return jobs;
+}
+
+struct children_state
+children_survey(const struct unit *unit)
+{
+    struct children_state state = {0};
+    job_vec jobs = list_descendants(unit);
+    VEC_FOR_EACH (each, &jobs) {
+        const struct job *job = *each;
+        state.running |= is_running(job);
+        state.resuming |= is_running(job) && job->stopped == JOB_SAYS_YES;
+        state.lacks_pods |= is_running(job) && job->lacks_pods;
+        if (!job->meta.deleting) {
+            state.unanswered |= job->suspended && job->started && job->stopped == JOB_SAYS_NO;
+            state.active |= job->active;
+        }
+    }
+    VEC_DESTROY(&jobs);
+    return state;
+}
+
+int64_t
+children_count_pods(const struct unit *unit, atom_t pod_set)
+{
+    int64_t count = 0;
+    job_vec jobs = list_descendants(unit);
+    VEC_FOR_EACH (job, &jobs) {
+        VEC_FOR_EACH (set, (*job)->pod_sets) {
+            bool meant =
+                set->name == pod_set || !pod_sets_find(unit->workload->pod_sets, set->name);
+            count += meant && is_running(*job) ? set->count : 0;
+        }
+    }
+    VEC_DESTROY(&jobs);
+    return count;
 }
 
 const struct job *
 children_find_stray(const struct unit *unit)
 {
-    if (!unit->managed || !unit_job_is_live(unit) || !unit->job->suspended ||
-        (unit->workload && unit->workload->admission && !unit_is(unit, WORKLOAD_FINISHED))) {
-        return NULL;
+    bool must_stop = unit_job_is_over(unit)
+                         ? unit_must_end_pods(unit)
+                         : unit->managed && unit->job->suspended && !unit_holds_quota(unit);
+    const struct job *stray = NULL;
+    job_vec jobs = must_stop ? list_descendants(unit) : (job_vec){0};
+    VEC_FOR_EACH (job, &jobs) {
+        stray = !stray && is_running(*job) ? *job : stray;
     }
-    const struct brood *brood = table_find(&unit->control->broods, NULL, unit->job->meta.uid);
-    if (brood) {
-        TABLE_FOR_EACH (const struct job, job, &brood->jobs) {
-            /* Anybody can write an owner reference, and it counts only within a namespace. */
-            if (!job->suspended && !job->meta.deleting && job->meta.namespace == unit->namespace) {
-                return job;
-            }
-        }
-    }
-    return NULL;
+    VEC_DESTROY(&jobs);
+    return stray;
 }

@@ -1,7 +1,7 @@
-/* children.h: whether the jobs that a job owns, such as a JobSet's Jobs, have stopped.
+/* children.h: the jobs that a job owns, such as a JobSet's Jobs, and those that they own in turn.
  *
- * The owner's own status cannot tell.  It lags behind its children's, and it counts a child as
- * inactive while that child's pods are still ending. */
+ * The owner's own status cannot tell whether they have stopped.  It lags behind its children's, and
+ * it counts a child as inactive while that child's pods are still ending. */
 #ifndef USHER_CONTROL_CHILDREN_H
 #define USHER_CONTROL_CHILDREN_H
 
@@ -10,11 +10,24 @@
 void children_job_changed(struct control *control, const struct store_change *change);
 void children_destroy(struct control *control);
 
-/* Whether any child of the unit's job has pods, or may make some. */
-bool children_are_busy(const struct unit *unit);
+/* Each is true if it is for any child that has not ended. */
+struct children_state {
+    bool running;    /* It is neither suspended nor deleted. */
+    bool resuming;   /* Likewise, but its status still answers the suspension before. */
+    bool unanswered; /* It is suspended, and its controller has yet to say so. */
+    bool active;     /* Its status shows pods. */
+    bool lacks_pods; /* Its controller is about to make one. */
+};
 
-/* A child that is not suspended although the unit's job is, and holds no quota; or NULL.  While
- * quota is held, stopping the children is left to the job's own controller. */
+struct children_state children_survey(const struct unit *unit);
+
+/* How many pods of one of the Workload's pod sets the running children call for.  A pod template
+ * that names no pod set of the Workload counts for all of them. */
+int64_t children_count_pods(const struct unit *unit, atom_t pod_set);
+
+/* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
+ * holds no quota, and of an ended job that is evicted.  Otherwise stopping the children is left to
+ * the job's own controller. */
 const struct job *children_find_stray(const struct unit *unit);
 
 #endif

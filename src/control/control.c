@@ -2,9 +2,7 @@
 #include "state.h"
 
 #include "archive.h"
-#include "bystanders.h"
 #include "children.h"
-#include "crew.h"
 #include "defaults.h"
 #include "estimates.h"
 #include "facts.h"
@@ -24,6 +22,9 @@
 #define MAX_QUEUED_STARTS 32
 #define REVIEWS_PER_TURN 1000
 
+/* Nothing tells of a list that keeps failing, so lists are looked at this often. */
+#define LIST_CHECK_PERIOD (500 * USEC_MS)
+
 void
 control_wake(struct control *control)
 {
@@ -33,20 +34,20 @@ control_wake(struct control *control)
 }
 
 static bool
-any_store_is_listing(const struct control *control)
+any_store_is_awaited(struct control *control)
 {
     for (size_t i = 0; i < N_STORES; i++) {
-        if (store_is_listing(&control->stores[i])) {
+        if (store_is_awaited(&control->stores[i])) {
             return true;
         }
     }
     for (size_t i = 0; i < N_PARENT_KINDS; i++) {
-        if (store_is_listing(&control->parent_stores[i].store)) {
+        if (store_is_awaited(&control->parent_stores[i].store)) {
             return true;
         }
     }
     VEC_FOR_EACH (jobs, &control->job_stores) {
-        if (store_is_listing(&(*jobs)->store)) {
+        if (store_is_awaited(&(*jobs)->store)) {
             return true;
         }
     }
@@ -59,29 +60,39 @@ stop_tracking(struct control *control)
     control->tracking = control->active = false;
 }
 
+void
+control_review_all(struct control *control)
+{
+    stop_tracking(control);
+    control_wake(control);
+}
+
 bool
 control_may_write(struct control *control)
 {
-    if (any_store_is_listing(control)) {
+    if (any_store_is_awaited(control)) {
         stop_tracking(control);
     }
     return control->active && !control->shadow;
 }
 
-/* Jobs are listed last: the text of one is kept until its Workload is known. */
+/* Jobs are listed after Workloads, because the text of one is kept until its Workload is known.
+ * Pods come last, because their owners tell whose they are. */
 static bool
 caught_up(struct control *control)
 {
-    if (!control->synced && !any_store_is_listing(control)) {
+    if (!control->synced && !any_store_is_awaited(control)) {
         VEC_FOR_EACH (jobs, &control->job_stores) {
             store_start(&(*jobs)->store);
         }
         if (pods_are_queued(control->config)) {
-            store_start(&control->stores[STORE_QUEUED_PODS]);
             parents_start(control);
         }
     }
-    return !any_store_is_listing(control) && !archive_is_loading(control->archive);
+    if (!control->synced && !any_store_is_awaited(control)) {
+        store_start(&control->stores[STORE_QUEUED_PODS]);
+    }
+    return !any_store_is_awaited(control) && !archive_is_loading(control->archive);
 }
 
 /* Nothing was reviewed during the lists, and writes that came up were passed over. */
@@ -162,6 +173,7 @@ on_turn(struct timer *timer)
     if (!caught_up(control)) {
         stop_tracking(control);
         units_sweep(control);
+        timer_start(control->loop, &control->deadline, LIST_CHECK_PERIOD);
         return;
     }
     if (!control->tracking) {
@@ -174,7 +186,7 @@ on_turn(struct timer *timer)
     }
     /* Whatever is decided depends on all that holds quota, so the briefing comes first. */
     control->briefed |= review_touched(control);
-    if (!control->active && control->briefed && control->leading && !control->succession.marker) {
+    if (!control->active && control->briefed && control->leading && succession_is_over(control)) {
         activate(control);
     }
     /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
@@ -249,7 +261,6 @@ control_create(struct kube_client *client, const struct config *config)
     control->config = config;
     control->events = event_sink_create(client);
     control->sched = sched_create(&config->sched, &listener, control);
-    control->bystanders = bystanders_create(control->sched, config);
     control->estimates = estimates_create(control);
     control->turn.fire = on_turn;
     control->deadline.fire = on_deadline;
@@ -284,7 +295,7 @@ control_destroy(struct control *control)
     parents_destroy(control);
     units_destroy(control);
     children_destroy(control);
-    crews_destroy(control);
+    pod_index_destroy(control);
     nodes_destroy(control);
     keepers_destroy(control);
     defaults_destroy(control);
@@ -293,7 +304,6 @@ control_destroy(struct control *control)
         store_destroy(&control->stores[i]);
     }
     sched_destroy(control->sched);
-    bystanders_destroy(control->bystanders);
     tallies_destroy(&control->tallies);
     event_sink_destroy(control->events);
     timer_cancel(control->loop, &control->turn);

@@ -65,6 +65,12 @@ defaults_runtime_class_changed(struct control *control, const struct store_chang
     units_touch_if(control, NULL, NULL);
 }
 
+bool
+defaults_can_change(const struct unit *unit, const struct pod_spec *spec)
+{
+    return spec->runtime_class || table_find(&unit->control->limit_ranges, NULL, unit->namespace);
+}
+
 const struct demand *
 defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable)
 {

@@ -18,6 +18,9 @@ bool defaults_priority(const struct unit *unit, struct priority *priority);
 /* Whether the value of the Workload's WorkloadPriorityClass changed since it was applied. */
 bool defaults_class_is_edited(const struct unit *unit);
 
+/* Whether an object that can be edited has a say in what such a pod of the unit's asks for. */
+bool defaults_can_change(const struct unit *unit, const struct pod_spec *spec);
+
 /* Returns a new reference. */
 const struct demand *defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable);
 

@@ -3,6 +3,8 @@
 #include "checks.h"
 #include "edit.h"
 #include "pods/pods.h"
+#include "readiness.h"
+#include "release.h"
 #include "time_limit.h"
 
 #define MAX_EVICTION_COUNTS 256
@@ -60,6 +62,7 @@ mark_requeued(struct status_edit *edit)
     bool at_once = str_equal(evicted->reason, EVICTION_PREEMPTED) ||
                    str_equal(evicted->reason, EVICTION_NODE_FAILURES) ||
                    str_equal(evicted->reason, EVICTION_JOB_RESTARTED) ||
+                   str_equal(evicted->reason, EVICTION_REQUESTS_CHANGED) ||
                    str_equal(evicted->reason, EVICTION_REVOKED);
     conditions_set(&edit->conditions, WORKLOAD_REQUEUED, at_once, evicted->reason, "%s",
                    str_or(evicted->message, ""));
@@ -185,8 +188,9 @@ readiness_overdue(struct status_edit *edit, usec_t admitted_at)
 {
     const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
     const struct condition *ready = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
-    const struct job *job = edit->unit->job;
-    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || (job && job->ready == JOB_SAYS_YES)) {
+    const struct unit *unit = edit->unit;
+    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || unit_job_is_over(unit) ||
+        unit_misses_job(unit) || (unit->job && readiness_holds(unit))) {
         return NULL;
     }
     if (ready && str_equal(ready->reason, "WaitForRecovery")) {
@@ -323,17 +327,15 @@ has_stopped(const struct status_edit *edit)
     if (job_is_of_pods(edit->unit->job) && edit->unit->managed && unit_may_run(edit->unit)) {
         return false; /* Until the eviction is stored, one more may start. */
     }
-    if (edit->unit->job) {
-        return unit_job_is_idle(edit->unit);
-    }
-    return !is(edit, WORKLOAD_ADMITTED) || (!edit->workload->active && !edit->workload->has_owners);
+    return release_is_due(edit->unit) && (edit->unit->job || !is(edit, WORKLOAD_ADMITTED) ||
+                                          (!edit->workload->active && !edit->workload->has_owners));
 }
 
 /* In two writes, so that one that lands late cannot take the quota from under new pods. */
 static void
 release_from_empty_set(struct status_edit *edit)
 {
-    if (!unit_job_is_idle(edit->unit)) {
+    if (!release_is_due(edit->unit)) {
         return;
     }
     if (is(edit, WORKLOAD_ADMITTED)) {

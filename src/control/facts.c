@@ -1,11 +1,15 @@
 #include "facts.h"
 
+#include "charge.h"
 #include "checks.h"
-#include "crew.h"
 #include "defaults.h"
+#include "intake.h"
 #include "lifecycle.h"
+#include "lingering.h"
 #include "nodes.h"
+#include "pod_index/node_room.h"
 #include "pods/pods.h"
+#include "release.h"
 #include "time_limit.h"
 #include "usher/model/names.h"
 
@@ -13,7 +17,8 @@ static bool
 has_gone_quiet(const struct unit *unit)
 {
     const struct meta *meta = &unit->workload->meta;
-    return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) && unit_job_is_idle(unit);
+    return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) &&
+           (!unit_is_ours(unit) || release_is_due(unit));
 }
 
 bool
@@ -21,7 +26,7 @@ facts_can_get_workload(const struct unit *unit)
 {
     struct priority priority;
     return unit->name && unit->managed && unit_job_is_live(unit) && !unit->job->meta.error &&
-           !unit->job->prebuilt_workload && unit_job_is_idle(unit) &&
+           !unit->job->prebuilt_workload && !intake_list_error(unit) && release_is_due(unit) &&
            (unit->draft || !job_is_of_pods(unit->job)) && defaults_priority(unit, &priority);
 }
 
@@ -33,7 +38,11 @@ concerns_scheduler(const struct unit *unit)
     if (!workload) {
         return facts_can_get_workload(unit) && !unit->job->hold;
     }
-    if (unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit)) {
+    if (unit_is(unit, WORKLOAD_FINISHED)) {
+        /* Another manager finished it and left pods running, or a pod came after all. */
+        return workload->admission && workload_pods_count(workload_pods_find(unit)).holding;
+    }
+    if (has_gone_quiet(unit)) {
         return false;
     }
     if (workload->admission || intent_admission_in_doubt(unit)) {
@@ -72,7 +81,12 @@ facts_obstacle(const struct unit *unit, struct buf *message)
         buf_printf(message, "Admission is gated by: %s", gated_by(unit));
         return "AdmissionGated";
     }
-    if (unit->job && !unit->managed) {
+    if (intake_list_error(unit)) {
+        buf_printf(message, "Usher cannot list the kind %s: %s",
+                   intake_unit_store(unit)->kind->kind, intake_list_error(unit));
+    } else if (unit->refusal && !unit->workload) {
+        buf_printf(message, "Its Workload cannot be stored: %s", unit->refusal);
+    } else if (unit->job && !unit->managed) {
         buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
                    unit->job->kind->kind, unit->job->meta.name);
     } else if (unit->job && unit->job->meta.error) {
@@ -108,7 +122,7 @@ is_held(const struct unit *unit, usec_t now)
     struct buf message = {0};
     bool obstructed = facts_obstacle(unit, &message) != NULL;
     buf_destroy(&message);
-    return obstructed || unit->refused || unit->passed_over ||
+    return obstructed || unit->refusal || unit->passed_over ||
            (unit->workload && (awaits_update(unit) || unit->workload->extras->requeue_at > now));
 }
 
@@ -126,68 +140,6 @@ queue_time(const struct unit *unit)
         return evicted->since + USEC_SECOND - 1;
     }
     return unit->workload->queued_at ? unit->workload->queued_at : unit->workload->meta.created;
-}
-
-/* The demand of a running job that needs again pods that it had given back, as a JobSet does when
- * it restarts; or NULL if it needs none, or must queue again for them. */
-static const struct demand *
-regrown_demand(struct unit *unit)
-{
-    struct reclaimable still[MAX_POD_SETS];
-    reclaimable_span span = {still, 0};
-    VEC_FOR_EACH (stored, &unit->workload->extras->reclaimable) {
-        int32_t count = reclaimable_get(&unit->job->reclaimable, stored->pod_set);
-        if (count && span.n < MAX_POD_SETS) {
-            still[span.n++] = (struct reclaimable){stored->pod_set, MIN(count, stored->count)};
-        }
-    }
-    if (reclaimable_equal(&span, &unit->workload->extras->reclaimable)) {
-        return NULL;
-    }
-    const struct demand *demand = defaults_demand(unit, &span);
-    if (demand == sched_workload(unit->entry)->demand ||
-        sched_can_regrow(unit->control->sched, unit->entry, demand)) {
-        return demand;
-    }
-    intent_evict(unit, &(struct eviction){
-                           EVICTION_JOB_RESTARTED, NULL,
-                           "The job restarted pods that had finished, and their quota is in use"});
-    rc_unref(demand);
-    return NULL;
-}
-
-static bool
-same_counts(const struct demand *a, const struct demand *b)
-{
-    for (size_t i = 0; i < a->n && a->n == b->n; i++) {
-        if (a->items[i].count != b->items[i].count) {
-            return false;
-        }
-    }
-    return a->n == b->n;
-}
-
-static const struct demand *
-current_demand(struct unit *unit)
-{
-    const struct workload *workload = unit->workload;
-    bool reserved = workload && workload->admission;
-    if (!reserved) {
-        return defaults_demand(unit, lifecycle_reclaimable(unit));
-    }
-    const struct demand *demand = NULL;
-    if (unit->control->in_charge && unit->entry && unit_job_is_live(unit) &&
-        !unit->intent->eviction && !unit_is(unit, WORKLOAD_EVICTED)) {
-        demand = regrown_demand(unit);
-    }
-    if (!demand) {
-        demand = defaults_demand(unit, &workload->extras->reclaimable);
-    }
-    /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
-    if (unit->entry && same_counts(demand, sched_workload(unit->entry)->demand)) {
-        RC_SET(demand, sched_workload(unit->entry)->demand);
-    }
-    return demand;
 }
 
 /* Takes back an admission that was decided on other facts than these. */
@@ -223,8 +175,11 @@ describe_reservation(const struct unit *unit, struct sched_workload *facts)
     if (stored ? unit_is(unit, WORKLOAD_ADMITTED) != NULL : !checks_apply(unit, facts->admission)) {
         facts->admitted_at = refine(unit, unit_is(unit, WORKLOAD_ADMITTED));
     }
-    facts->evicted = unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED));
-    facts->pods_ready = stored && unit_is(unit, WORKLOAD_PODS_READY);
+    facts->evicted = unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED)) ||
+                     release_is_under_way(unit);
+    facts->ending = stored && lingering_is_ending(unit);
+    facts->pods_ready = stored && (unit_is(unit, WORKLOAD_PODS_READY) || facts->ending);
+    facts->excess = charge_excess(unit, facts->admission, facts->demand);
 }
 
 usec_t
@@ -251,7 +206,7 @@ describe(struct unit *unit, usec_t now, struct sched_workload *facts)
         .local_queue = unit_queue_name(unit),
         .priority = priority.value,
         .queued_at = queue_time(unit),
-        .demand = current_demand(unit),
+        .demand = charge_demand(unit),
         .time_limit = time_limit_left(unit),
         .expected_runtime = facts_expected_runtime(unit),
         .held = !(workload && workload->admission) && is_held(unit, now),
@@ -267,6 +222,15 @@ describe(struct unit *unit, usec_t now, struct sched_workload *facts)
 }
 
 static void
+follow_charge(const struct unit *unit)
+{
+    struct workload_pods *pods = workload_pods_find(unit);
+    if (pods) {
+        node_room_follow_charge(pods, unit);
+    }
+}
+
+static void
 submit(struct unit *unit, usec_t now)
 {
     struct sched_workload facts;
@@ -277,7 +241,8 @@ submit(struct unit *unit, usec_t now)
         unit->entry = sched_add(unit->control->sched, &facts, unit);
     }
     rc_unref(facts.demand);
-    crew_follow_charge(unit);
+    rc_unref(facts.excess);
+    follow_charge(unit);
 }
 
 void
@@ -322,6 +287,6 @@ facts_withdraw(struct unit *unit)
     if (unit->entry) {
         sched_remove(unit->control->sched, unit->entry);
         unit->entry = NULL;
-        crew_follow_charge(unit);
+        follow_charge(unit);
     }
 }

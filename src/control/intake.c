@@ -7,8 +7,6 @@
 #include "usher/base/clock.h"
 #include "writes.h"
 
-#define MAX_ANCESTORS 10
-
 /* How far the webhook's stamp may be from the job's creation: it can be edited afterwards. */
 #define STAMP_TOLERANCE (10 * USEC_SECOND)
 
@@ -42,6 +40,13 @@ intake_unit_store(const struct unit *unit)
 {
     return unit->job ? intake_kind_store(unit->control, unit->job->kind)
                      : intake_owner_store(unit->control, &unit->workload->owner);
+}
+
+const char *
+intake_list_error(const struct unit *unit)
+{
+    const struct job_store *jobs = unit->job || unit->workload ? intake_unit_store(unit) : NULL;
+    return jobs ? jobs->store.list_error : NULL;
 }
 
 static const struct job *
@@ -81,6 +86,27 @@ trace_ancestry(const struct control *control, atom_t namespace, const struct own
         owner = &parent->owner;
     }
     return ANCESTRY_NONE;
+}
+
+struct unit *
+intake_find_ancestor(const struct control *control, atom_t namespace, const struct owner_ref *owner,
+                     const struct job **top)
+{
+    *top = NULL;
+    for (int depth = 0; depth < MAX_ANCESTORS && owner->uid; depth++) {
+        struct unit *unit = unit_find_by_owner(control, owner->uid);
+        if (unit && unit->namespace == namespace && (unit->managed || unit->workload)) {
+            return unit;
+        }
+        const struct job_store *jobs = intake_owner_store(control, owner);
+        const struct job *job = jobs ? find_owner(jobs, namespace, owner) : NULL;
+        if (!job) {
+            break;
+        }
+        *top = job;
+        owner = &job->owner;
+    }
+    return NULL;
 }
 
 bool
@@ -364,6 +390,7 @@ intake_init(struct control *control)
         jobs->type = (struct store_type){
             .resource = {kind->group, kind->version, kind->plural, kind->kind},
             .optional = !kind->built_in,
+            .dispensable = true,
             .decode = decode_job,
             .changed = job_changed,
         };

@@ -4,6 +4,9 @@
 
 #include "unit.h"
 
+/* How far a chain of owners is followed. */
+#define MAX_ANCESTORS 10
+
 void intake_init(struct control *control);
 void intake_destroy(struct control *control);
 
@@ -18,6 +21,14 @@ struct job_store *intake_kind_store(const struct control *control, const struct 
 
 /* The store of the unit's job, seen or not. */
 struct job_store *intake_unit_store(const struct unit *unit);
+
+/* The unit of the job that 'owner' is or leads to.  If there is none, '*top' is the last job of the
+ * chain that has been seen, or NULL. */
+struct unit *intake_find_ancestor(const struct control *control, atom_t namespace,
+                                  const struct owner_ref *owner, const struct job **top);
+
+/* Why the kind of the unit's job cannot be listed, or NULL.  Its job is then unknown or stale. */
+const char *intake_list_error(const struct unit *unit);
 
 /* 'namespace' may be NULL. */
 bool intake_manages_namespace(const struct control *control,

@@ -1,7 +1,6 @@
 /* Each kind's place in the API, and what follows from a change of the queue objects. */
 #include "kinds.h"
 
-#include "crew.h"
 #include "defaults.h"
 #include "intake.h"
 #include "keeper.h"
@@ -37,7 +36,7 @@ flavor_changed(struct control *control, const struct store_change *change)
     queue_object_changed(control, change);
     if (flavor && flavor->topology && control->config->topology_aware) {
         store_start(&control->stores[STORE_NODES]);
-        store_start(&control->stores[STORE_PODS]);
+        pod_index_count_bystanders(control);
     }
 }
 
@@ -145,10 +144,10 @@ DECODER(workload)
 DECODER(queued_pod)
 DECODER(node)
 
-static const void *
-decode_pod(const struct store *store, const cJSON *object)
+static bool
+is_queued_pod(const struct control *control, const cJSON *object)
 {
-    return pod_decode(object, store->control->config);
+    return str_equal(meta_label(object, LABEL_MANAGED), "true") && pods_are_queued(control->config);
 }
 
 #define KIND(group, version, plural, kind, type, on_change)                                        \
@@ -177,9 +176,6 @@ const struct store_type store_types[N_STORES] = {
                                        local_queue_changed)},
     [STORE_WORKLOADS] = {KUEUE_KIND("workloads", "Workload", workload, workload_changed)},
     [STORE_QUEUED_PODS] = {CORE_KIND("pods", "Pod", queued_pod, pods_changed),
-                           .label_selector = LABEL_MANAGED "=true"},
+                           .observer = &pod_index_ops, .keeps = is_queued_pod},
     [STORE_NODES] = {CORE_KIND("nodes", "Node", node, nodes_changed)},
-    [STORE_PODS] = {CORE_KIND("pods", "Pod", pod, crews_pod_changed),
-                    .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
-                    .has_bystanders = true},
 };

@@ -1,11 +1,15 @@
 #include "lifecycle.h"
 
+#include "charge.h"
 #include "checks.h"
 #include "edit.h"
 #include "evict.h"
+#include "lingering.h"
 #include "nodes.h"
 #include "pending.h"
 #include "pods/pods.h"
+#include "readiness.h"
+#include "release.h"
 #include "time_limit.h"
 
 static const struct condition *
@@ -38,36 +42,20 @@ finish(struct status_edit *edit)
     if (job && job->outcome != JOB_UNFINISHED) {
         finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
                   str_or(job->outcome_message, ""));
-    } else if (unit->job_gone || (job && job->meta.deleting) ||
-               (!job && edit->workload->job_uid && !edit->workload->has_owners)) {
+    } else if (unit_job_is_deleted(unit)) {
         finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
     } else if (unit->intent->start_failure) {
         finish_as(edit, "FailedToStart", unit->intent->start_failure);
-    } else if (job && job->prebuilt_workload && unit_is_outdated(unit) && unit_job_is_idle(unit)) {
+    } else if (job && job->prebuilt_workload && unit_is_outdated(unit) && release_is_due(unit)) {
         finish_as(edit, "OutOfSync", "The prebuilt workload does not match its job");
     }
-}
-
-const reclaimable_span *
-lifecycle_reclaimable(const struct unit *unit)
-{
-    static const reclaimable_span none;
-    const struct workload *workload = unit->workload;
-    if (!unit->control->config->reclaimable_pods) {
-        return &none;
-    }
-    /* On its way out, a job keeps the charge that it has. */
-    bool leaving = workload && workload->admission &&
-                   (unit->intent->eviction || unit_is(unit, WORKLOAD_EVICTED));
-    return workload && (!unit->managed || leaving || unit_is_outdated(unit))
-               ? &workload->extras->reclaimable
-               : &unit->job->reclaimable;
 }
 
 static void
 follow_reclaimable(struct status_edit *edit)
 {
-    const reclaimable_span *wanted = lifecycle_reclaimable(edit->unit);
+    struct reclaimable_buffer buffer;
+    const reclaimable_span *wanted = charge_reclaimable(edit->unit, &buffer);
     if (reclaimable_equal(wanted, &edit->workload->extras->reclaimable)) {
         return;
     }
@@ -146,7 +134,7 @@ follow_readiness(struct status_edit *edit)
     if (admitted && is(edit, WORKLOAD_EVICTED)) {
         return; /* Its pods are meant to go. */
     }
-    if (admitted && unit->job->ready == JOB_SAYS_YES && !unit->job->suspended) {
+    if (admitted && readiness_holds(unit)) {
         if (!was_ready) {
             conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
                            recovering ? "Recovered" : "Started", "All pods are ready or succeeded");
@@ -170,6 +158,9 @@ state_word(const struct status_edit *edit)
     }
     if (!edit->admission) {
         return edit->workload->active ? "Pending" : "Inactive";
+    }
+    if (lingering_is_ending(edit->unit)) {
+        return "Ending";
     }
     return is(edit, WORKLOAD_EVICTED)    ? "Evicting"
            : is(edit, WORKLOAD_ADMITTED) ? "Admitted"
@@ -203,6 +194,26 @@ advance(struct status_edit *edit)
     pods_report(edit);
 }
 
+/* The job is over or its Workload deleted, and pods remain.  An eviction is how to end those. */
+static void
+wind_down(struct status_edit *edit)
+{
+    follow_reclaimable(edit);
+    evict_if_due(edit);
+}
+
+static void
+report_state(struct status_edit *edit)
+{
+    struct buf message = {0};
+    if (edit->admission && !is(edit, WORKLOAD_FINISHED)) {
+        lingering_describe(edit->unit, &message);
+    }
+    conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s",
+                   buf_string(&message));
+    buf_destroy(&message);
+}
+
 void
 lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
 {
@@ -216,14 +227,17 @@ lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
         .deadline = USEC_NEVER,
     };
     conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);
-    if (!is(edit, WORKLOAD_FINISHED)) {
+    bool ending = unit_job_is_over(unit) || unit_workload_is_deleted(unit);
+    if (ending && unit_holds_quota(unit) && !release_is_due(unit)) {
+        wind_down(edit);
+    } else if (!is(edit, WORKLOAD_FINISHED)) {
         finish(edit);
-    }
-    if (!is(edit, WORKLOAD_FINISHED)) {
-        advance(edit);
+        if (!is(edit, WORKLOAD_FINISHED)) {
+            advance(edit);
+        }
     }
     if (edit->conditions.list.n) {
-        conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s", "");
+        report_state(edit);
     }
 }
 

@@ -15,6 +15,7 @@
 #define EVICTION_LOCAL_QUEUE_STOPPED "LocalQueueStopped"
 #define EVICTION_NODE_FAILURES "NodeFailures"
 #define EVICTION_JOB_RESTARTED "JobRestarted"
+#define EVICTION_REQUESTS_CHANGED "RequestsChanged"
 #define EVICTION_REVOKED "AdmissionRevoked"
 #define EVICTION_DEACTIVATED "Deactivated"
 
@@ -43,8 +44,5 @@ bool status_edit_is_empty(const struct status_edit *edit);
 
 /* Whether 'time' has come.  If not, the edit is looked at again when it does. */
 bool status_edit_reached(struct status_edit *edit, usec_t time);
-
-/* The reclaimable pods that the Workload should show. */
-const reclaimable_span *lifecycle_reclaimable(const struct unit *unit);
 
 #endif

@@ -1,7 +1,7 @@
 #include "nodes.h"
 
-#include "crew.h"
 #include "edit.h"
+#include "pod_index/workload_pods.h"
 #include "pods/pods.h"
 #include "usher/model/names.h"
 
@@ -149,6 +149,15 @@ nodes_is_ready(const struct control *control, atom_t name)
     return node && node->ready;
 }
 
+bool
+nodes_is_lost(struct control *control, atom_t name)
+{
+    struct store *store = &control->stores[STORE_NODES];
+    store_start(store);
+    bool known = !store_is_listing(store) || store_get(store, NULL, name);
+    return known && !nodes_is_ready(control, name);
+}
+
 static bool
 tolerates_for_good(const toleration_span *tolerations, const struct taint *taint)
 {
@@ -197,14 +206,14 @@ static struct occupancy
 survey(const struct unit *unit, atom_t hostname)
 {
     struct occupancy occupancy = {0};
-    const struct crew *crew = crew_find(unit);
-    if (!crew) {
+    const struct workload_pods *pods = workload_pods_find(unit);
+    if (!pods) {
         return occupancy;
     }
-    TABLE_FOR_EACH (const struct member, member, &crew->members) {
-        const struct pod *pod = member->pod;
-        if (!pod->meta.deleting) {
-            bool sent_there = labels_get(&pod->node_selector, LABEL_HOSTNAME) == hostname;
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        const struct pod *pod = &tracked->pod;
+        if (pod->phase == POD_LIVE && !pod->killed_at) {
+            bool sent_there = labels_get(pod->node_selector, LABEL_HOSTNAME) == hostname;
             occupancy.running |= sent_there && pod->node;
             occupancy.unschedulable |= sent_there && pod->unschedulable;
             occupancy.unbound |= !pod->node;
@@ -214,10 +223,10 @@ survey(const struct unit *unit, atom_t hostname)
 }
 
 static bool
-any_unschedulable(const struct crew *crew)
+any_unschedulable(const struct workload_pods *pods)
 {
-    TABLE_FOR_EACH (const struct member, member, &crew->members) {
-        if (member->pod->unschedulable) {
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (tracked->pod.unschedulable) {
             return true;
         }
     }
@@ -247,8 +256,8 @@ has_failed(const struct unit *unit, const struct assignment *assignment, atom_t 
 static void
 find_failed(const struct unit *unit, atom_vec *failed)
 {
-    const struct crew *crew = crew_find(unit);
-    bool stuck = crew && any_unschedulable(crew);
+    const struct workload_pods *pods = workload_pods_find(unit);
+    bool stuck = pods && any_unschedulable(pods);
     VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
@@ -289,9 +298,9 @@ nodes_check(struct unit *unit)
 {
     struct control *control = unit->control;
     intent_forget_failed_nodes(unit);
-    if (!control->stores[STORE_NODES].informer || !control->config->replace_failed_nodes ||
+    if (!control->pod_index.bystanders || !control->config->replace_failed_nodes ||
         unit->intent->admission || unit->intent->eviction || !unit_may_run(unit) ||
-        (unit->job && !unit_job_is_live(unit)) || is_bound_for_good(unit)) {
+        unit_job_is_over(unit) || is_bound_for_good(unit)) {
         return;
     }
     struct intent *intent = intent_edit(unit);

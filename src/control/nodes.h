@@ -9,6 +9,9 @@ void nodes_destroy(struct control *control);
 
 bool nodes_is_ready(const struct control *control, atom_t name);
 
+/* Whether the node is known to be gone or not ready.  The first call begins to follow nodes. */
+bool nodes_is_lost(struct control *control, atom_t name);
+
 /* Decides what to do about the failed nodes of a unit that the scheduler knows. */
 void nodes_check(struct unit *unit);
 

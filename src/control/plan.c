@@ -3,10 +3,11 @@
 #include "children.h"
 #include "edit.h"
 #include "facts.h"
+#include "intake.h"
 #include "lifecycle.h"
 #include "pods/pods.h"
+#include "release.h"
 #include "spec.h"
-#include "usher/jobs/patch.h"
 #include "usher/model/names.h"
 
 static struct plan
@@ -47,14 +48,12 @@ plan_creation(const struct unit *unit)
     return take(unit->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
 }
 
-/* The finalizer keeps the Workload, and with it the charge, until the job has stopped. */
 static struct plan
-plan_deletion(const struct unit *unit)
+plan_finalizer_removal(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
     bool ours = unit->job || !workload->owner.uid || unit_misses_job(unit) || unit->job_gone;
-    if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE) ||
-        (unit->managed && !unit_job_is_idle(unit))) {
+    if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return rest();
     }
     cJSON *patch = NULL;
@@ -73,6 +72,9 @@ plan_pairing(const struct unit *unit)
     if (pods_outlived_workload(unit)) {
         return take(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
     }
+    if (intake_list_error(unit)) {
+        return rest();
+    }
     if (unit_misses_job(unit)) {
         bool duplicate = unit->owner_uid != workload->owner.uid &&
                          unit_find_by_owner(unit->control, workload->owner.uid);
@@ -85,7 +87,9 @@ plan_pairing(const struct unit *unit)
         return rest();
     }
     if (workload->admission) {
-        return unit_job_is_idle(unit) ? take(&step_delete, KUBE_URGENT) : rest();
+        return release_is_due(unit) && !unit_job_is_unstopped(unit)
+                   ? take(&step_delete, KUBE_URGENT)
+                   : rest();
     }
     return unit->draft || unit->job->meta.error ? rest() : take(&step_fetch_job, KUBE_CREATE);
 }
@@ -101,7 +105,8 @@ plan_retention(const struct unit *unit, struct status_edit *edit)
     }
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
-        if (config->keep_finished != USEC_NEVER && !(unit->managed && unit_job_is_live(unit)) &&
+        if (config->keep_finished != USEC_NEVER && !unit->entry &&
+            !(unit->managed && unit_job_is_live(unit)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return take(&step_delete, KUBE_STATUS);
         }
@@ -135,6 +140,15 @@ plan_update(const struct unit *unit, cJSON *patch)
                       patch);
 }
 
+/* A job that somebody else suspended as it ran is resumed only once its pods are gone. */
+static bool
+must_start(const struct unit *unit)
+{
+    return unit->managed && unit_job_is_live(unit) && is_written_here(unit) &&
+           unit->job->suspended && unit_may_run(unit) && !unit->intent->eviction &&
+           release_is_due(unit);
+}
+
 static struct plan
 plan_living(const struct unit *unit, struct status_edit *edit)
 {
@@ -142,8 +156,7 @@ plan_living(const struct unit *unit, struct status_edit *edit)
         return take_status(edit);
     }
     cJSON *patch = spec_plan(unit);
-    if (unit->managed && unit_job_is_live(unit) && is_written_here(unit) && unit->job->suspended &&
-        unit_may_run(unit) && !unit->intent->eviction && !json_get(patch, "spec.active")) {
+    if (must_start(unit) && !json_get(patch, "spec.active")) {
         json_free(patch);
         return take(&step_start, KUBE_URGENT);
     }
@@ -159,10 +172,12 @@ plan_workload(const struct unit *unit, usec_t now)
     if (unit->workload_gone) {
         return rest();
     }
-    if (unit->workload->meta.deleting) {
-        return plan_deletion(unit);
+    /* The finalizer keeps a deleted Workload, and with it the charge, until release is due. */
+    bool deleting = unit->workload->meta.deleting;
+    if (deleting && (!unit_holds_quota(unit) || !unit_is_ours(unit) || release_is_due(unit))) {
+        return plan_finalizer_removal(unit);
     }
-    struct plan plan = unit_is(unit, WORKLOAD_FINISHED) ? rest() : plan_pairing(unit);
+    struct plan plan = unit_is(unit, WORKLOAD_FINISHED) || deleting ? rest() : plan_pairing(unit);
     if (!plan.step) {
         struct status_edit edit;
         lifecycle_plan(unit, now, &edit);
@@ -183,14 +198,17 @@ jumped_the_start(const struct unit *unit)
 static bool
 must_stop(const struct unit *unit)
 {
-    return unit->managed && unit_job_is_live(unit) && is_written_here(unit) &&
-           !job_is_stopped(unit->job) && (!unit_may_run(unit) || jumped_the_start(unit));
+    return unit_job_is_unstopped(unit) && (!unit_may_run(unit) || jumped_the_start(unit)) &&
+           release_allows_stop(unit);
 }
 
 struct plan
 plan_next(const struct unit *unit, usec_t now)
 {
-    if (unit->refetch) {
+    /* Whether the job of a deleted Workload is deleted too decides who is to stop its pods. */
+    bool job_unknown = unit_misses_job(unit) && unit_workload_is_deleted(unit) &&
+                       unit_holds_quota(unit) && !intake_list_error(unit);
+    if (unit->refetch || job_unknown) {
         return take(&step_fetch_job, KUBE_URGENT);
     }
     /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */

@@ -103,6 +103,11 @@ follow_job(const struct unit *unit, cJSON **patch)
     if (job->meta.uid != workload->job_uid && job->kind != &pod_group_kind) {
         edit_set_string(patch, "metadata.labels", LABEL_JOB_UID, job->meta.uid);
     }
+    /* A prebuilt Workload comes without the finalizer that keeps its charge if it is deleted. */
+    if (job->prebuilt_workload && !workload->meta.deleting &&
+        !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
+        edit_finalizer(patch, &workload->meta, true);
+    }
     if (workload->admission) {
         return;
     }
@@ -133,6 +138,8 @@ spec_plan(const struct unit *unit)
     if (unit->managed && unit_job_is_live(unit) &&
         (!unit->job->meta.error || job_is_of_pods(unit->job))) {
         follow_job(unit, &patch);
+    } else if (unit->managed && unit->job->hold && unit->release && workload->active) {
+        set_held(&patch, true); /* That ends the pods that the job has left running. */
     }
     if (workload->active && unit_is(unit, WORKLOAD_DEACTIVATION_TARGET)) {
         set_active(&patch, false);

@@ -7,6 +7,7 @@
 #define USHER_CONTROL_STATE_H
 
 #include "metrics/tally.h"
+#include "pod_index/pod_index.h"
 #include "store.h"
 #include "succession.h"
 #include "upkeep.h"
@@ -29,11 +30,12 @@ enum store_id {
     STORE_CLUSTER_QUEUES,
     STORE_LOCAL_QUEUES,
     STORE_WORKLOADS,
-    STORE_QUEUED_PODS, /* Started with the jobs, if pods are queued. */
 
-    /* Started only once a flavor has a topology. */
+    /* Its watch brings every pod, for the pod index too.  It keeps those that Usher has gated. */
+    STORE_QUEUED_PODS,
+
+    /* Started only once a flavor has a topology, or a pod outlasts its grace period. */
     STORE_NODES,
-    STORE_PODS,
 
     N_STORES,
 };
@@ -82,7 +84,7 @@ struct control {
     struct table unsettled_jobs; /* With an owner not seen or a name taken, by (NULL, UID). */
 
     /* children.c */
-    struct table broods; /* By (NULL, the owner's UID). */
+    struct table child_jobs; /* By (NULL, the owner's UID). */
 
     /* intent.c */
     struct list victims;  /* Preemptions that are decided and not yet stored. */
@@ -103,14 +105,17 @@ struct control {
     struct job_store parent_stores[N_PARENT_KINDS]; /* Zeroed unless the kind is enabled. */
     struct table claimants; /* The UIDs of the queued parents that have groups. */
 
-    /* nodes.c, crew.c */
-    struct bystanders *bystanders;
+    struct pod_index pod_index;
+
+    /* nodes.c */
     struct table hosts; /* By (NULL, hostname label). */
-    struct table crews; /* By the Workload's namespace and name. */
 };
 
 /* Asks for a turn. */
 void control_wake(struct control *control);
+
+/* Decides nothing more until every unit has been reviewed, as after a list. */
+void control_review_all(struct control *control);
 
 /* Reviews and decides now, for as long as there is anything to decide. */
 void control_settle(struct control *control);

@@ -8,6 +8,9 @@
 #include "spec.h"
 #include "usher/jobs/patch.h"
 
+/* So many errors of the server in a row are about the object, whatever they say. */
+#define HOPELESS_FAILURES 6
+
 static const struct kube_resource *const workloads = &store_types[STORE_WORKLOADS].resource;
 
 static const struct kube_resource *
@@ -20,6 +23,12 @@ static bool
 is_refusal(const struct kube_reply *reply)
 {
     return reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+}
+
+static void
+set_refused(struct unit *unit, bool refused, const struct kube_reply *reply)
+{
+    atom_set(&unit->refusal, refused ? reply->message : NULL);
 }
 
 /* A write that succeeds and changes nothing would be planned again at once, for ever. */
@@ -48,7 +57,8 @@ compose_create(struct unit *unit, cJSON *patch UNUSED, struct kube_request *requ
 static bool
 finish_create(struct unit *unit, const struct kube_reply *reply)
 {
-    unit->refused = is_refusal(reply) || reply->outcome == KUBE_NOT_FOUND;
+    bool hopeless = reply->status >= 500 && unit->failures >= HOPELESS_FAILURES;
+    set_refused(unit, is_refusal(reply) || reply->outcome == KUBE_NOT_FOUND || hopeless, reply);
     if (reply->outcome == KUBE_OK) {
         announce_workload(unit, EVENT_ROUTINE, "Created");
     }
@@ -75,7 +85,7 @@ static bool
 finish_update(struct unit *unit, const struct kube_reply *reply)
 {
     const struct workload *before = (const struct workload *) unit->basis;
-    unit->refused = is_refusal(reply);
+    set_refused(unit, is_refusal(reply), reply);
     if (!took_effect(unit, reply)) {
         return false;
     }
@@ -99,8 +109,8 @@ compose_status(struct unit *unit, cJSON *patch, struct kube_request *request)
 static bool
 finish_status(struct unit *unit, const struct kube_reply *reply)
 {
-    unit->refused = is_refusal(reply);
-    if (unit->refused) {
+    set_refused(unit, is_refusal(reply), reply);
+    if (unit->refusal) {
         intent_edit(unit)->doubted_version = 0; /* An earlier try would be refused just the same. */
     }
     if (!took_effect(unit, reply)) {
@@ -219,7 +229,11 @@ finish_start(struct unit *unit, const struct kube_reply *reply)
     if (!took_effect(unit, reply)) {
         return false;
     }
-    if (unit->job && !unit->job->suspended) {
+    if (unit->job && !unit->job->suspended && unit->release) {
+        announce_problem(unit, "Resumed",
+                         "Somebody suspended the job while it held quota, so it was started again. "
+                         "To pause it, set the annotation usher/hold, or use kubectl usher hold");
+    } else if (unit->job && !unit->job->suspended) {
         announce_on_job(unit, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
                         str_or(unit_cluster_queue_name(unit), ""));
     }

@@ -1,6 +1,5 @@
 #include "store.h"
 
-#include "bystanders.h"
 #include "state.h"
 #include "usher/base/log.h"
 
@@ -35,16 +34,18 @@ static void
 on_changed(void *aux, const cJSON *object)
 {
     struct store *store = aux;
+    if (store->type->observer) {
+        store->type->observer->changed(store->control, object);
+    }
     const struct meta *old = find(store, object);
     if (old && !str_equal(old->uid, json_string(object, "metadata.uid"))) {
         drop(store, old);
         old = NULL;
     }
-    if (store->type->has_bystanders && bystanders_take(store->control->bystanders, object)) {
+    if (store->type->keeps && !store->type->keeps(store->control, object)) {
         if (old) {
             drop(store, old);
         }
-        control_wake(store->control);
         return;
     }
     if (old) {
@@ -67,12 +68,12 @@ static void
 on_deleted(void *aux, const cJSON *object)
 {
     struct store *store = aux;
+    if (store->type->observer) {
+        store->type->observer->deleted(store->control, object);
+    }
     const struct meta *old = find(store, object);
     if (old && str_equal(old->uid, json_string(object, "metadata.uid"))) {
         drop(store, old);
-    } else if (store->type->has_bystanders) {
-        bystanders_forget(store->control->bystanders, object);
-        control_wake(store->control);
     }
 }
 
@@ -80,9 +81,10 @@ static void
 on_listing(void *aux)
 {
     struct store *store = aux;
-    if (store->type->has_bystanders) {
-        bystanders_begin_list(store->control->bystanders);
+    if (store->type->observer) {
+        store->type->observer->listing(store->control);
     }
+    control_wake(store->control);
     TABLE_FOR_EACH (const struct meta, object, &store->objects) {
         table_put(&store->unconfirmed, object->namespace, object->name, object);
     }
@@ -92,8 +94,13 @@ static void
 on_listed(void *aux)
 {
     struct store *store = aux;
-    if (store->type->has_bystanders) {
-        bystanders_end_list(store->control->bystanders);
+    if (store->type->observer) {
+        store->type->observer->listed(store->control);
+    }
+    if (store->list_error) {
+        LOG_INFO("a kind can be listed again", "kind", store->type->resource.kind);
+        atom_set(&store->list_error, NULL);
+        control_review_all(store->control);
     }
     TABLE_FOR_EACH (const struct meta, object, &store->unconfirmed) {
         drop(store, object);
@@ -118,6 +125,7 @@ store_destroy(struct store *store)
     }
     table_destroy(&store->objects);
     table_destroy(&store->unconfirmed);
+    atom_unref(store->list_error);
 }
 
 void
@@ -133,7 +141,6 @@ store_start(struct store *store)
         struct informer_options options = {
             .resource = &store->type->resource,
             .label_selector = store->type->label_selector,
-            .field_selector = store->type->field_selector,
             .optional = store->type->optional,
         };
         store->informer = informer_create(store->control->client, &options, &ops, store);
@@ -144,6 +151,21 @@ bool
 store_is_listing(const struct store *store)
 {
     return store->informer && !informer_is_synced(store->informer);
+}
+
+bool
+store_is_awaited(struct store *store)
+{
+    if (!store_is_listing(store) || store->list_error) {
+        return false;
+    }
+    const char *error = store->type->dispensable ? informer_list_error(store->informer) : NULL;
+    if (error) {
+        LOG_ERROR("a kind cannot be listed; its jobs wait, and other kinds go on", "kind",
+                  store->type->resource.kind, "error", error);
+        atom_set(&store->list_error, error);
+    }
+    return !error;
 }
 
 const void *

@@ -20,8 +20,15 @@ struct store_change {
 struct store_type {
     struct kube_resource resource;
     bool optional;
-    const char *label_selector, *field_selector;
-    bool has_bystanders; /* Those among its pods go to the controller's, and are not stored. */
+    const char *label_selector;
+
+    /* Its failure to be listed stops only what is of its own kind. */
+    bool dispensable;
+
+    /* If set, the first hears all that the informer says, before the store does, and the store
+     * keeps only the objects that the second accepts. */
+    const struct informer_ops *observer;
+    bool (*keeps)(const struct control *control, const cJSON *object);
 
     /* Returns a counted object that begins with a struct meta. */
     const void *(*decode)(const struct store *store, const cJSON *object);
@@ -34,6 +41,7 @@ struct store {
     struct informer *informer; /* NULL until it is started. */
     struct table objects;      /* By namespace and name. */
     struct table unconfirmed;  /* During a list, the objects that it has yet to mention. */
+    atom_t list_error;         /* Why a dispensable kind cannot be listed, until it has been. */
 };
 
 void store_init(struct store *store, struct control *control, const struct store_type *type);
@@ -44,6 +52,9 @@ void store_start(struct store *store);
 
 /* Whether it has been started, and is in the middle of a list. */
 bool store_is_listing(const struct store *store);
+
+/* Whether that list must end before anything is decided.  Sets 'list_error' if it need not. */
+bool store_is_awaited(struct store *store);
 
 const void *store_get(const struct store *store, atom_t namespace, atom_t name);
 

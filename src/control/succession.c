@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "edit.h"
+#include "intake.h"
 #include "lifecycle.h"
+#include "release.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
-#include "usher/model/names.h"
+#include "usher/jobs/pod.h"
 
 #define MARKER_PREFIX "usher-catch-up-"
 #define PATIENCE (3 * USEC_SECOND)
@@ -47,7 +49,7 @@ catch_up_on_jobs(struct control *control)
 {
     LIST_FOR_EACH (link, &control->units) {
         const struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (unit_misses_job(unit) && !unit->workload->meta.deleting &&
+        if (unit_misses_job(unit) && !intake_list_error(unit) && !unit->workload->meta.deleting &&
             !unit_is(unit, WORKLOAD_FINISHED)) {
             LOG_INFO("the watch has not brought every job; listing them");
             relist_jobs(control);
@@ -87,15 +89,33 @@ on_patience(struct timer *timer)
     catch_up_by_listing(CONTAINER_OF(timer, struct control, succession.patience));
 }
 
+static void
+on_pods_caught_up(void *aux)
+{
+    struct control *control = aux;
+    control->succession.pods = NULL;
+    control_wake(control);
+}
+
+/* The marker vouches for Workloads only, and the predecessor may have started queued pods. */
+static void
+catch_up_on_pods(struct control *control)
+{
+    const struct store *store = &control->stores[STORE_QUEUED_PODS];
+    struct informer_options queued = {&store->type->resource,
+                                      .label_selector = LABEL_MANAGED "=true"};
+    if (store->informer && pods_are_queued(control->config)) {
+        control->succession.pods =
+            catch_up_start(control->client, store->informer, &queued, on_pods_caught_up, control);
+    }
+}
+
 void
 succession_begin(struct control *control)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     struct succession *succession = &control->succession;
-    /* The marker vouches for Workloads only, and pods are too many to read one by one. */
-    if (control->stores[STORE_QUEUED_PODS].informer) {
-        informer_relist(control->stores[STORE_QUEUED_PODS].informer);
-    }
+    catch_up_on_pods(control);
     if (store_is_listing(&control->stores[STORE_WORKLOADS])) {
         catch_up_by_listing(control);
         return;
@@ -112,7 +132,14 @@ succession_begin(struct control *control)
 void
 succession_destroy(struct control *control)
 {
+    catch_up_cancel(control->succession.pods);
     end(control);
+}
+
+bool
+succession_is_over(const struct control *control)
+{
+    return !control->succession.marker && !control->succession.pods;
 }
 
 bool
@@ -140,7 +167,7 @@ bool
 succession_revoke(struct unit *unit)
 {
     bool suspect = unit->admitted_elsewhere && unit->workload && unit->workload->admission &&
-                   unit->managed && unit_job_is_idle(unit);
+                   unit->managed && release_is_due(unit);
     unit->admitted_elsewhere = false;
     if (!suspect || !sched_is_overdrawn(unit->control->sched, unit->entry)) {
         return false;

@@ -5,7 +5,7 @@
 #ifndef USHER_CONTROL_SUCCESSION_H
 #define USHER_CONTROL_SUCCESSION_H
 
-#include "usher/kube/client.h"
+#include "usher/kube/catch_up.h"
 #include "usher/model/workload.h"
 
 struct control;
@@ -15,10 +15,12 @@ struct succession {
     atom_t marker; /* Its name, until it has been seen. */
     struct kube_writer writer;
     struct timer patience;
+    struct catch_up *pods; /* Until the queued pods have been read. */
 };
 
 void succession_begin(struct control *control);
 void succession_destroy(struct control *control);
+bool succession_is_over(const struct control *control);
 
 /* Whether it is any leader's marker, which is of no use once it is seen. */
 bool succession_is_marker(const struct control *control, const struct workload *workload);

@@ -2,163 +2,19 @@
 
 #include <string.h>
 
-#include "edit.h"
-#include "kinds.h"
 #include "nodes.h"
-#include "usher/base/clock.h"
-#include "usher/base/log.h"
+#include "pod_index/node_room.h"
+#include "pod_index/pod_writes.h"
 #include "usher/jobs/pod.h"
 
 #define LABEL_WORKER_INDEX "leaderworkerset.sigs.k8s.io/worker-index"
-#define TERMINATED_REASON "UnschedulableOnAssignedNode"
-#define TERMINATED_MESSAGE "The node that this pod was assigned to has failed"
 
 /* For each pod set, so that a job of thousands of pods does not hold up the starts of others. */
 #define MAX_UNGATING 16
 
-static const struct kube_resource *const pods = &store_types[STORE_PODS].resource;
-
-static void
-compose_ungate(const struct member *member, struct kube_request *request)
-{
-    const struct pod *pod = member->pod;
-    const struct placement *placement = crew_placement(member->crew, pod->pod_set);
-    char *gate = xasprintf("/spec/schedulingGates/%d", pod->gate);
-    cJSON *patch = json_new_array();
-    json_patch_add(patch, "test", "/metadata/uid", NULL,
-                   json_add_string(NULL, NULL, pod->meta.uid));
-    json_patch_add(patch, "test", gate, "name", json_add_string(NULL, NULL, GATE_TOPOLOGY));
-    json_patch_add(patch, "remove", gate, NULL, NULL);
-    free(gate);
-    if (!pod->node_selector.n) {
-        json_patch_add(patch, "add", "/spec/nodeSelector", NULL, json_new_object());
-    }
-    const atom_t *value = &placement->values[member->domain * placement->levels.n];
-    VEC_FOR_EACH (level, &placement->levels) {
-        json_patch_add(patch, "add", "/spec/nodeSelector", *level,
-                       json_add_string(NULL, NULL, str_or(*value++, "")));
-    }
-    request->verb = KUBE_JSON_PATCH;
-    request->body = patch;
-    kube_path(pods, pod->meta.namespace, pod->meta.name, NULL, &request->path);
-}
-
-/* DisruptionTarget lets a Job's podFailurePolicy tell that the pod was not at fault. */
-static void
-compose_fail(const struct pod *pod, struct kube_request *request)
-{
-    struct conditions conditions;
-    conditions_init(&conditions, &(condition_span){0}, 0, clock_wall());
-    conditions_set(&conditions, "TerminatedByKueue", true, TERMINATED_REASON, TERMINATED_MESSAGE);
-    conditions_set(&conditions, "DisruptionTarget", true, TERMINATED_REASON, TERMINATED_MESSAGE);
-    cJSON *patch = NULL;
-    edit_set_string(&patch, "status", "phase", "Failed");
-    edit_set(&patch, "status", "conditions", conditions_encode(&conditions));
-    conditions_destroy(&conditions);
-    edit_send(patch, pods, &pod->meta, "status", request);
-}
-
-static bool
-compose(struct kube_writer *writer, struct kube_request *request)
-{
-    struct member *member = CONTAINER_OF(writer, struct member, writer);
-    const struct pod *pod = member->pod;
-    bool overtaken = (member->action == POD_UNGATE && pod->gate < 0) ||
-                     (member->action == POD_FAIL && pod->node);
-    if (overtaken || !control_may_write(member->crew->control)) {
-        ungate_cancel(member);
-        return false;
-    }
-    if (member->action == POD_UNGATE) {
-        compose_ungate(member, request);
-    } else if (member->action == POD_FAIL) {
-        compose_fail(pod, request);
-    } else {
-        edit_delete(pods, &pod->meta, request);
-    }
-    return true;
-}
-
-static bool
-is_being_terminated(const struct member *member)
-{
-    return member->action == POD_FAIL || member->action == POD_DELETE;
-}
-
-static void
-announce_termination(const struct member *member)
-{
-    const struct meta *pod = &member->pod->meta;
-    struct event_subject subject = {pods, pod->namespace, pod->name, pod->uid};
-    event_emit(member->crew->control->events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue",
-               TERMINATED_MESSAGE);
-}
-
-/* A pod keeps its action, and so its slot, until it is seen to have changed. */
-static void
-finish(struct kube_writer *writer, const struct kube_reply *reply)
-{
-    struct member *member = CONTAINER_OF(writer, struct member, writer);
-    struct crew *crew = member->crew;
-    const struct meta *pod = &member->pod->meta;
-    if (reply->outcome != KUBE_OK) {
-        crew->failures += !timer_is_armed(&crew->timer) || !crew->failures;
-        LOG_AT(crew->failures > 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "kind",
-               pods->kind, "namespace", pod->namespace, "name", pod->name, "error", reply->message);
-        member->failed = true;
-        timer_start(crew->control->loop, &crew->timer, kube_backoff(crew->failures, reply));
-        return;
-    }
-    crew->failures = 0;
-    if (is_being_terminated(member)) {
-        announce_termination(member);
-    } else {
-        informer_offer(crew->control->stores[STORE_PODS].informer, reply->body);
-    }
-}
-
-void
-ungate_cancel(struct member *member)
-{
-    kube_writer_cancel(member->crew->control->client, &member->writer);
-    member->action = POD_LEAVE;
-    member->failed = false;
-}
-
-void
-ungate_pod_gone(struct member *member)
-{
-    if (is_being_terminated(member) && kube_writer_in_flight(&member->writer)) {
-        announce_termination(member); /* The watch was quicker than the reply. */
-    }
-    ungate_cancel(member);
-}
-
-void
-ungate_recall(struct member *member)
-{
-    if (member->pod->gate >= 0 && kube_writer_in_flight(&member->writer)) {
-        member->action = POD_LEAVE;
-    } else {
-        ungate_cancel(member);
-    }
-}
-
-static void
-act(struct member *member, enum pod_action action)
-{
-    static const struct kube_writer_ops ops = {compose, finish};
-    if ((member->action != action || member->failed) && !kube_writer_in_flight(&member->writer)) {
-        member->writer.ops = &ops;
-        member->action = action;
-        member->failed = false;
-        kube_writer_queue(member->crew->control->client, &member->writer, KUBE_URGENT);
-    }
-}
-
 struct waiting_pod {
-    struct member *member; /* NULL once it has a slot. */
-    int64_t rank;          /* INT64_MAX if it has none. */
+    struct tracked_pod *tracked; /* NULL once it has a slot. */
+    int64_t rank;                /* INT64_MAX if it has none. */
 };
 
 /* The slots of one pod set: each domain of the placement in turn, as many as it has pods. */
@@ -174,7 +30,7 @@ struct seating {
 static bool
 read_index(const struct pod *pod, atom_t label, int64_t *index)
 {
-    return label && str_to_int64(labels_get(&pod->labels, label), index) && *index >= 0 &&
+    return label && str_to_int64(labels_get(&pod->gate->labels, label), index) && *index >= 0 &&
            *index <= INT32_MAX;
 }
 
@@ -200,7 +56,7 @@ static int64_t
 rank_of(const struct pod *pod, const struct pod_set *set, int64_t first)
 {
     const struct topology_request *request = set->topology;
-    int64_t index, subgroup = 0, offset = first + pod->index_offset;
+    int64_t index, subgroup = 0, offset = first + pod->gate->index_offset;
     if (!read_index(pod, request->index_label, &index) || index < offset) {
         return INT64_MAX;
     }
@@ -218,7 +74,7 @@ compare_ranks(const void *a, const void *b)
 {
     const struct waiting_pod *x = a, *y = b;
     return x->rank != y->rank ? COMPARE(x->rank, y->rank)
-                              : strcmp(x->member->pod->meta.name, y->member->pod->meta.name);
+                              : strcmp(tracked_pod_name(x->tracked), tracked_pod_name(y->tracked));
 }
 
 static bool
@@ -234,10 +90,9 @@ seat(struct seating *seating, struct waiting_pod *pod, size_t domain)
     seating->vacant[domain]--;
     if (seating->n_ungating < MAX_UNGATING && !is_unusable(seating, domain)) {
         seating->n_ungating++;
-        pod->member->domain = domain;
-        act(pod->member, POD_UNGATE);
+        pod_writes_set(pod->tracked, POD_UNGATE, domain);
     }
-    pod->member = NULL;
+    pod->tracked = NULL;
 }
 
 static void
@@ -266,54 +121,63 @@ seat_the_rest(struct seating *seating)
                (seating->vacant[domain] <= 0 || is_unusable(seating, domain))) {
             domain++;
         }
-        if (pod->member && domain < seating->placement->n_domains) {
+        if (pod->tracked && domain < seating->placement->n_domains) {
             seat(seating, pod, domain);
         }
     }
 }
 
+/* A pod that is being deleted keeps its slot until it has ended, so that its replacement does not
+ * run beside it. */
 static void
-review_ungated(struct seating *seating, struct member *member)
+review_ungated(struct seating *seating, struct tracked_pod *tracked)
 {
-    const struct pod *pod = member->pod;
+    const struct pod *pod = &tracked->pod;
     size_t domain;
-    bool placed = crew_locate(member->crew, pod, &domain);
+    bool placed = node_room_locate(tracked, &domain);
     if (placed) {
         seating->vacant[domain]--;
     }
+    if (pod->killed_at || pod_writes_action(tracked) == POD_DELETE_LEFTOVER) {
+        return;
+    }
     if (placed && !is_unusable(seating, domain)) {
-        ungate_cancel(member);
+        pod_writes_cancel(tracked);
     } else if (!pod->node) {
-        act(member, POD_FAIL);
-    } else if (!nodes_is_ready(member->crew->control, pod->node)) {
-        act(member, POD_DELETE);
+        pod_writes_set(tracked, POD_FAIL, 0);
+    } else if (!nodes_is_ready(seating->unit->control, pod->node)) {
+        pod_writes_set(tracked, POD_DELETE, 0);
     }
 }
 
-/* A pod that is being deleted gives up its slot, since its job replaces it at once. */
 static void
-review_pod_set(struct crew *crew, const struct unit *unit, const struct pod_set *set,
+review_gated(struct seating *seating, struct tracked_pod *tracked, int64_t rank)
+{
+    if (pod_writes_action(tracked) == POD_UNGATE) {
+        seating->vacant[pod_writes_domain(tracked)]--;
+        seating->n_ungating++;
+        pod_writes_set(tracked, POD_UNGATE, pod_writes_domain(tracked));
+    } else if (pod_writes_in_flight(tracked)) {
+        seating->in_doubt = true;
+    } else {
+        VEC_PUSH(&seating->waiting, (struct waiting_pod){tracked, rank});
+    }
+}
+
+static void
+review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct pod_set *set,
                const struct placement *placement)
 {
     size_t size = placement->n_domains * sizeof *placement->counts;
     struct seating seating = {unit, placement, xmalloc(size), .waiting = {0}};
     memcpy(seating.vacant, placement->counts, size);
     int64_t first = first_index(unit->workload->pod_sets, set);
-    TABLE_FOR_EACH (struct member, member, &crew->members) {
-        const struct pod *pod = member->pod;
-        if (pod->pod_set != set->name || pod->meta.deleting) {
-            continue;
-        }
-        if (pod->gate < 0) {
-            review_ungated(&seating, member);
-        } else if (member->action == POD_UNGATE) {
-            seating.vacant[member->domain]--;
-            seating.n_ungating++;
-            act(member, POD_UNGATE);
-        } else if (kube_writer_in_flight(&member->writer)) {
-            seating.in_doubt = true;
-        } else {
-            VEC_PUSH(&seating.waiting, (struct waiting_pod){member, rank_of(pod, set, first)});
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        const struct pod *pod = &tracked->pod;
+        if (pod->pod_set == set->name && tracked_pod_holds_node(tracked)) {
+            review_ungated(&seating, tracked);
+        } else if (pod->pod_set == set->name && pod->gate && !pod->killed_at) {
+            review_gated(&seating, tracked, rank_of(pod, set, first));
         }
     }
     if (!seating.in_doubt && seating.n_ungating < MAX_UNGATING) {
@@ -328,23 +192,23 @@ review_pod_set(struct crew *crew, const struct unit *unit, const struct pod_set 
 void
 ungate_review(const struct unit *unit)
 {
-    struct crew *crew = crew_find(unit);
-    if (!crew) {
+    struct workload_pods *pods = workload_pods_find(unit);
+    if (!pods) {
         return;
     }
     /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
      * left to its suspension, which does not count them as failures. */
-    if (!crew->admission || unit->intent->admission || unit->intent->eviction ||
+    if (!pods->admission || unit->intent->admission || unit->intent->eviction ||
         !unit_may_run(unit)) {
-        TABLE_FOR_EACH (struct member, member, &crew->members) {
-            ungate_recall(member);
+        WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+            pod_writes_recall(tracked);
         }
         return;
     }
-    VEC_FOR_EACH (assignment, &crew->admission->assignments) {
+    VEC_FOR_EACH (assignment, &pods->admission->assignments) {
         const struct pod_set *set = pod_sets_find(unit->workload->pod_sets, assignment->pod_set);
         if (set && assignment->placement && assignment->placement->n_domains) {
-            review_pod_set(crew, unit, set, assignment->placement);
+            review_pod_set(pods, unit, set, assignment->placement);
         }
     }
 }

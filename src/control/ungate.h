@@ -3,17 +3,8 @@
 #ifndef USHER_CONTROL_UNGATE_H
 #define USHER_CONTROL_UNGATE_H
 
-#include "crew.h"
+#include "unit.h"
 
 void ungate_review(const struct unit *unit);
-
-/* Gives up whatever was being done to the pod. */
-void ungate_cancel(struct member *member);
-
-/* The same, but an ungating that is in flight is still waited for, since it takes a slot. */
-void ungate_recall(struct member *member);
-
-/* The same as ungate_cancel(), for a pod that has ended or is gone. */
-void ungate_pod_gone(struct member *member);
 
 #endif

@@ -1,10 +1,9 @@
 #include "unit.h"
 
-#include "children.h"
-#include "crew.h"
 #include "facts.h"
 #include "intake.h"
 #include "pods/pods.h"
+#include "release.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/patch.h"
 #include "writes.h"
@@ -31,6 +30,7 @@ unit_destroy(struct unit *unit)
     struct control *control = unit->control;
     kube_writer_cancel(control->client, &unit->writer);
     timer_cancel(control->loop, &unit->timer);
+    release_destroy(unit);
     facts_withdraw(unit);
     intent_clear(unit);
     unit_set_owner(unit, NULL);
@@ -45,6 +45,7 @@ unit_destroy(struct unit *unit)
     rc_unref(unit->basis);
     atom_unref(unit->namespace);
     atom_unref(unit->name);
+    atom_unref(unit->refusal);
     free(unit->draft);
     free(unit);
 }
@@ -105,6 +106,7 @@ unit_drop_job(struct unit *unit)
     if (!unit->workload) {
         facts_withdraw(unit); /* No view may meet an entry with nothing behind it. */
     }
+    release_destroy(unit);
     RC_SET(unit->job, NULL);
     unit->managed = unit->job_gone = unit->refetch = false;
     unit_set_owner(unit, NULL);
@@ -117,6 +119,7 @@ unit_drop_workload(struct unit *unit)
 {
     facts_withdraw(unit);
     intent_clear(unit);
+    release_destroy(unit);
     RC_SET(unit->workload, NULL);
     unit->workload_gone = false;
     unit->queued_at = clock_stamp(); /* Its successor queues afresh. */
@@ -129,7 +132,8 @@ unit_tidy(struct unit *unit)
     if (kube_writer_in_flight(&unit->writer)) {
         return true;
     }
-    if (unit->workload_gone && (!unit->managed || unit_job_is_idle(unit))) {
+    if (unit->workload_gone &&
+        (!unit_is_ours(unit) || (release_is_due(unit) && !unit_job_is_unstopped(unit)))) {
         unit_drop_workload(unit);
     }
     if (!unit->workload && !(unit->managed && unit_job_is_live(unit))) {
@@ -216,21 +220,60 @@ unit_job_is_live(const struct unit *unit)
 }
 
 bool
-unit_job_is_idle(const struct unit *unit)
+unit_job_is_unstopped(const struct unit *unit)
 {
-    if (!unit_job_is_live(unit)) {
-        return true;
+    return unit->managed && unit_job_is_live(unit) && !job_is_of_pods(unit->job) &&
+           !job_is_stopped(unit->job);
+}
+
+bool
+unit_job_is_deleted(const struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    if (unit->job) {
+        return unit->job_gone || unit->job->meta.deleting;
     }
-    const struct job *job = unit->job;
-    if (job_is_of_pods(job)) {
-        return !job->active;
+    /* A deletion that orphans what the job owns takes the Workload's owner reference away. */
+    return unit->job_gone || (workload && workload->job_uid && !workload->has_owners);
+}
+
+bool
+unit_job_is_over(const struct unit *unit)
+{
+    return unit_job_is_deleted(unit) || (unit->job && unit->job->outcome != JOB_UNFINISHED);
+}
+
+bool
+unit_workload_is_deleted(const struct unit *unit)
+{
+    return unit->workload && (unit->workload_gone || unit->workload->meta.deleting);
+}
+
+bool
+unit_holds_quota(const struct unit *unit)
+{
+    return unit->workload && unit->workload->admission && !unit_is(unit, WORKLOAD_FINISHED);
+}
+
+bool
+unit_is_ours(const struct unit *unit)
+{
+    return unit->managed || unit_job_is_over(unit) || unit_misses_job(unit);
+}
+
+/* The Workload of a deleted job goes by itself, and that is no wish to end pods that it orphaned.
+ */
+bool
+unit_must_end_pods(const struct unit *unit)
+{
+    if (!unit_job_is_over(unit)) {
+        return unit->managed;
     }
-    if (intent_start_in_doubt(unit) || !(unit->managed ? job_is_stopped(job) : job->suspended)) {
-        return false;
-    }
-    enum crew_presence pods = crew_presence(unit);
-    return pods == CREW_STRANDED ||
-           (pods == CREW_ABSENT && !job->active && !children_are_busy(unit));
+    bool evicted = unit_holds_quota(unit) && !unit->workload_gone
+                       ? unit_is(unit, WORKLOAD_EVICTED) != NULL
+                       : unit->entry && intent_ready_eviction(unit);
+    return evicted ||
+           (unit_holds_quota(unit) && unit_workload_is_deleted(unit) && !unit_job_is_deleted(unit));
 }
 
 bool

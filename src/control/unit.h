@@ -26,21 +26,26 @@ struct unit {
     struct sched_entry *entry;
     const struct intent *intent; /* Never NULL. */
 
+    /* release.c */
+    struct release *release; /* NULL unless its job holds quota, and is stopping or over. */
+    usec_t pod_seen_at;      /* Monotonic: when a new pod of its last appeared, or 0. */
+
     /* writes.c */
     struct kube_writer writer;
     const struct step *step;  /* In flight. */
     const struct meta *basis; /* The job or Workload that it was composed from. */
     struct timer timer;
+    atom_t refusal;     /* Why the API server refuses its Workload, which must not block a queue. */
     usec_t retry_at;    /* Monotonic.  0 unless it is backing off. */
     uint32_t complaint; /* Hash of the last warning, which is not repeated. */
     uint8_t failures;
 
-    bool managed;       /* Usher starts and stops the job. */
-    bool job_gone;      /* The job, seen or not, is known to be deleted. */
-    bool workload_gone; /* 'workload' is deleted, and is kept until its job has stopped. */
-    bool refused;       /* The API server refuses its Workload, so it must not block a queue. */
-    bool refetch;       /* The job must be read before anything else is done. */
-    bool class_edited;  /* This process saw the value of its priority class change. */
+    bool managed;            /* Usher starts and stops the job. */
+    bool job_gone;           /* The job, seen or not, is known to be deleted. */
+    bool workload_gone;      /* 'workload' is deleted, and is kept until its job has stopped. */
+    bool start_acknowledged; /* Since its start, its status has ceased to say that it stopped. */
+    bool refetch;            /* The job must be read before anything else is done. */
+    bool class_edited;       /* This process saw the value of its priority class change. */
     bool admitted_elsewhere; /* Its admission is news, and has yet to be checked. */
     bool passed_over; /* In shadow mode, the other manager did not act as Usher would have. */
     bool at_front;    /* The amounts in its pending reason are due to be refreshed. */
@@ -80,8 +85,23 @@ const struct condition *unit_is(const struct unit *unit, const char *type);
 /* It has a job that is neither finished nor deleted. */
 bool unit_job_is_live(const struct unit *unit);
 
-/* The job has no pods, and will make none. */
-bool unit_job_is_idle(const struct unit *unit);
+/* Its job is one that Usher suspends, and it runs or still has the marks of a start. */
+bool unit_job_is_unstopped(const struct unit *unit);
+
+/* Its job is deleted, or is being deleted; or, for the second, has ended. */
+bool unit_job_is_deleted(const struct unit *unit);
+bool unit_job_is_over(const struct unit *unit);
+
+bool unit_workload_is_deleted(const struct unit *unit);
+
+/* What is stored gives it quota, which release.h may or may not let go of yet. */
+bool unit_holds_quota(const struct unit *unit);
+
+/* Usher stops its job, or that is over: so waiting for the pods to end is of use. */
+bool unit_is_ours(const struct unit *unit);
+
+/* Its pods are to end even if its job's controller would leave them running. */
+bool unit_must_end_pods(const struct unit *unit);
 
 /* The Workload names a job of a kind that Usher runs, which the unit does not have. */
 bool unit_misses_job(const struct unit *unit);

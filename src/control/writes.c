@@ -4,8 +4,10 @@
 #include "estimates.h"
 #include "facts.h"
 #include "intake.h"
+#include "lingering.h"
 #include "plan.h"
 #include "pods/pods.h"
+#include "release.h"
 #include "ungate.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -99,7 +101,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
             report_failure(unit, reply);
         }
     } else {
-        unit->refused = false; /* It was judged on an object that has changed since. */
+        atom_set(&unit->refusal, NULL); /* It was judged on an object that has changed since. */
     }
     unit->step = NULL;
     RC_SET(unit->basis, NULL);
@@ -127,7 +129,7 @@ static void
 end_backoff(struct unit *unit)
 {
     unit->retry_at = 0;
-    unit->refused = false;
+    atom_set(&unit->refusal, NULL);
 }
 
 void
@@ -157,6 +159,7 @@ queue_next(struct unit *unit, usec_t now)
 void
 writes_review(struct unit *unit)
 {
+    release_observe(unit);
     if (!unit_tidy(unit)) {
         return;
     }
@@ -172,6 +175,7 @@ writes_review(struct unit *unit)
     }
     pods_follow(unit);
     ungate_review(unit);
+    lingering_review(unit);
     if (kube_writer_in_flight(&unit->writer)) {
         return;
     }

@@ -95,6 +95,10 @@ read_status(const cJSON *object, struct job *job)
 {
     const cJSON *status = json_member(object, "status");
     kind_read_outcome(object, "Complete", "Failed", job);
+    /* The controller reports the end only once every pod has, which on a lost node is never. */
+    if (!job->outcome && !kind_count(status, "active", 0) && kind_count(status, "terminating", 0)) {
+        kind_read_outcome(object, "SuccessCriteriaMet", "FailureTarget", job);
+    }
     job->has_start_time = json_member(status, "startTime") != NULL;
     job->stopped =
         job_says(kind_true_condition(object, "Suspended") && !kind_count(status, "active", 0));
@@ -114,7 +118,13 @@ read_status(const cJSON *object, struct job *job)
     job->ready =
         job_says(kind_count(status, "ready", 0) + done + (int64_t) uncounted >= set->count);
 
-    int64_t left = MAX(completions - done, 0);
+    /* Without completions, the first success tells the controller to make no more pods. */
+    int64_t left = MAX(completions - done, 0), active = kind_count(status, "active", 0);
+    bool draining = done && !json_get(object, "spec.completions");
+    if (draining) {
+        left = MIN(left, active + kind_count(status, "terminating", 0));
+    }
+    job->lacks_pods = !draining && active + (int64_t) uncounted < MIN(left, set->count);
     if (set->count > 1 && left < set->count) {
         struct reclaimable entry = {set->name, set->count - (int32_t) left};
         reclaimable_init(job, &entry, 1, &job->reclaimable);

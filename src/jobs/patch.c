@@ -120,6 +120,9 @@ job_stop_patch(const struct job *job, const struct pod_sets *original, struct jo
             mark_stopping(job, patch->body);
             return;
         }
+        if (job->started) {
+            return;
+        }
     }
     for (size_t i = 0; i < job->pod_sets->n; i++) {
         struct edit edit;

@@ -7,9 +7,7 @@
 #include "overlay.h"
 #include "parts.h"
 #include "pod_role.h"
-
-/* A deletion time is cut to the second, and the kubelet needs a moment to kill. */
-#define KILL_MARGIN (2 * USEC_SECOND)
+#include "usher/model/pod.h"
 
 const struct job_kind pod_kind = {
     .framework = "pod", .group = "", .version = "v1", .plural = "pods", .kind = "Pod"};
@@ -73,13 +71,14 @@ read_group(struct queued_pod *pod, const cJSON *object)
 }
 
 static void
-read_status(struct queued_pod *pod, const cJSON *status)
+read_status(struct queued_pod *pod, const cJSON *object)
 {
     struct job *job = &pod->job;
-    const char *phase = json_string(status, "phase");
-    job->outcome = str_equal(phase, "Succeeded") ? JOB_SUCCEEDED
-                   : str_equal(phase, "Failed")  ? JOB_FAILED
-                                                 : JOB_UNFINISHED;
+    const cJSON *status = json_get(object, "status");
+    enum pod_phase phase = pod_read_phase(object);
+    job->outcome = phase == POD_SUCCEEDED ? JOB_SUCCEEDED
+                   : phase == POD_FAILED  ? JOB_FAILED
+                                          : JOB_UNFINISHED;
     job->outcome_message = rc_atom(pod, json_string(status, "message"));
     JSON_FOR_EACH (condition, json_get(status, "conditions")) {
         const char *type = json_string(condition, "type");
@@ -121,7 +120,7 @@ queued_pod_decode(const cJSON *object)
     job->started = job->stopping = false;
     job->suspended = pod_has_gate(object, GATE_ADMISSION);
     read_group(pod, object);
-    read_status(pod, json_get(object, "status"));
+    read_status(pod, object);
 
     pod->usage = rc_adopt(pod, pod_usage_compute(queued_pod_set(pod)->spec));
     pod->has_finalizer = meta_has_finalizer(&job->meta, FINALIZER_MANAGED);
@@ -129,11 +128,7 @@ queued_pod_decode(const cJSON *object)
     pod->has_topology_gate = pod_has_gate(object, GATE_TOPOLOGY);
     pod->of_parent = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
     pod->ours = is_ours(pod, object);
-    if (job->meta.deleting) {
-        bool graceful = json_int(object, "metadata.deletionGracePeriodSeconds", 0) > 0;
-        pod->killed_at =
-            json_time(object, "metadata.deletionTimestamp") + (graceful ? KILL_MARGIN : 0);
-    }
+    pod->killed_at = pod_read_killed_at(object);
     return rc_seal(pod, sizeof *pod);
 }
 

@@ -24,6 +24,9 @@
 /* A watch that stays silent this long after a write that it must report has stalled. */
 #define STALL_TIME (5 * USEC_SECOND)
 #define REFUSAL_TIME (100 * USEC_MS)
+/* A list is failing once it has been refused for this long, or has been silent for the second. */
+#define LIST_REFUSAL_TIME (3 * USEC_SECOND)
+#define LIST_SILENCE_TIME (15 * USEC_SECOND)
 #define CRD_POLL_INTERVAL (30 * USEC_SECOND)
 /* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
 #define DENIALS_TO_BELIEVE 4
@@ -60,6 +63,10 @@ struct informer {
     unsigned failures; /* Since the last healthy watch. */
     unsigned denials;  /* Consecutive 404s. */
     uint64_t watched_from;
+
+    usec_t heard_at;   /* When the request was made, or its reply last went on. */
+    usec_t refused_at; /* When the list first failed with an answer, or 0. */
+    atom_t list_error; /* That of the last such failure. */
 };
 
 static const struct kube_resource crds = {"apiextensions.k8s.io", "v1", "customresourcedefinitions",
@@ -145,6 +152,7 @@ start_request(struct informer *informer)
     reader->is_watch = false;
     describe_request(informer, reader);
     informer->running = true;
+    informer->heard_at = clock_monotonic();
     informer->watched_from = informer->feed.cursor;
     kube_reader_start(informer->client, reader);
 }
@@ -202,6 +210,15 @@ log_failure(const struct informer *informer, const struct kube_reply *reply)
 }
 
 static void
+note_list_error(struct informer *informer, const char *error)
+{
+    atom_set(&informer->list_error, error);
+    if (!error || !informer->refused_at) {
+        informer->refused_at = error ? clock_monotonic() : 0;
+    }
+}
+
+static void
 optional_kind_denied(struct informer *informer)
 {
     informer->denials++;
@@ -215,6 +232,7 @@ optional_kind_denied(struct informer *informer)
         if (informer->served) {
             LOG_INFO("a kind is no longer served", "kind", informer->resource.kind);
         }
+        note_list_error(informer, NULL);
         informer->served = false;
         informer->denials = 0;
         schedule(informer, STEP_AWAIT_CRD, 0);
@@ -232,6 +250,9 @@ fail(struct informer *informer, const struct kube_reply *reply)
     usec_t delay = back_off(informer, reply);
     log_failure(informer, reply);
     enum step step = informer->step;
+    if (step == STEP_LIST || step == STEP_NEXT_PAGE) {
+        note_list_error(informer, reply->status ? reply->message : NULL);
+    }
     if (step == STEP_PROBE) {
         schedule(informer, step, delay);
     } else if (step == STEP_LIST || reply->status == 410 || reply->status == 404 ||
@@ -291,6 +312,7 @@ received(struct kube_reader *reader, const char *bytes, size_t size)
     switch (informer->step) {
     case STEP_LIST:
     case STEP_NEXT_PAGE:
+        informer->heard_at = clock_monotonic();
         feed_list_bytes(&informer->feed, bytes, size);
         break;
     case STEP_WATCH:
@@ -316,6 +338,7 @@ page_ended(struct informer *informer)
     } else if (informer->feed.continue_token) {
         schedule(informer, STEP_NEXT_PAGE, 0);
     } else {
+        note_list_error(informer, NULL);
         informer->served = true;
         informer->denials = 0;
         schedule(informer, STEP_WATCH, 0);
@@ -429,6 +452,7 @@ informer_destroy(struct informer *informer)
         atom_unref(informer->resource.version);
         atom_unref(informer->resource.plural);
         atom_unref(informer->resource.kind);
+        atom_unref(informer->list_error);
         free(informer->namespace);
         free(informer->label_selector);
         free(informer->field_selector);
@@ -450,6 +474,27 @@ informer_is_watching(const struct informer *informer)
     }
     return informer->step == STEP_WATCH && informer->running &&
            clock_monotonic() - informer->reader.sent_at >= REFUSAL_TIME;
+}
+
+uint64_t
+informer_version(const struct informer *informer)
+{
+    return informer_is_synced(informer) ? informer->feed.cursor : 0;
+}
+
+const char *
+informer_list_error(const struct informer *informer)
+{
+    usec_t now = clock_monotonic();
+    if (informer_is_synced(informer)) {
+        return NULL;
+    }
+    if (informer->refused_at && now - informer->refused_at >= LIST_REFUSAL_TIME) {
+        return informer->list_error;
+    }
+    return informer->running && now - informer->heard_at >= LIST_SILENCE_TIME
+               ? "the API server does not answer"
+               : NULL;
 }
 
 void

@@ -6,15 +6,24 @@
 
 #define MAX_QUOTED_SIZE 200
 
+/* The API server passes on the refusal of etcd, or of its own etcd client, as an internal error. */
+static bool
+is_too_large(const cJSON *body)
+{
+    const char *message = str_or(json_string(body, "message"), "");
+    return strstr(message, "etcdserver: request is too large") ||
+           strstr(message, "trying to send message larger than max");
+}
+
 static enum kube_outcome
-classify(const struct http_result *result, bool has_body)
+classify(const struct http_result *result, const cJSON *body, bool has_body)
 {
     int status = result->status;
     if (!result->sent || status == 401 || status == 429) {
         return KUBE_RETRY;
     }
     if (result->error || status >= 500) {
-        return KUBE_UNKNOWN;
+        return is_too_large(body) ? KUBE_REFUSED : KUBE_UNKNOWN;
     }
     if (status < 300) {
         return has_body ? KUBE_OK : KUBE_UNKNOWN;
@@ -51,7 +60,8 @@ reply_init(struct reply *reply, const struct http_result *result, bool streamed)
         scan_metadata((struct slice){text->data, text->data + text->length});
         reply->body = json_parse(text->data, text->length, NULL);
     }
-    enum kube_outcome outcome = classify(result, streamed || json_is_object(reply->body));
+    enum kube_outcome outcome =
+        classify(result, reply->body, streamed || json_is_object(reply->body));
     reply->message = outcome == KUBE_OK ? NULL : explain(result, reply->body);
     reply->public = (struct kube_reply){
         .outcome = outcome,

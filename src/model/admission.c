@@ -177,3 +177,14 @@ admission_find(const struct admission *admission, atom_t pod_set)
     }
     return NULL;
 }
+
+const struct grant *
+assignment_find(const struct assignment *assignment, atom_t resource)
+{
+    VEC_FOR_EACH (grant, &assignment->grants) {
+        if (grant->resource == resource) {
+            return grant;
+        }
+    }
+    return NULL;
+}

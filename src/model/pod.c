@@ -2,6 +2,33 @@
 
 #include "usher/base/json.h"
 #include "usher/model/names.h"
+#include "usher/model/share.h"
+
+enum pod_phase
+pod_read_phase(const cJSON *object)
+{
+    const char *phase = json_string(object, "status.phase");
+    return str_equal(phase, "Succeeded") ? POD_SUCCEEDED
+           : str_equal(phase, "Failed")  ? POD_FAILED
+                                         : POD_LIVE;
+}
+
+usec_t
+pod_read_killed_at(const cJSON *object)
+{
+    if (!json_string(object, "metadata.deletionTimestamp")) {
+        return 0;
+    }
+    bool graceful = json_int(object, "metadata.deletionGracePeriodSeconds", 0) > 0;
+    usec_t deleted_at = json_time(object, "metadata.deletionTimestamp");
+    return MAX(deleted_at, 1) + (graceful ? POD_KILL_MARGIN : 0);
+}
+
+const char *
+pod_read_workload(const cJSON *object)
+{
+    return meta_label(object, LABEL_POD_SET) ? meta_annotation(object, ANNOTATION_WORKLOAD) : NULL;
+}
 
 static bool
 is_ignored(const cJSON *object, const struct config *config)
@@ -22,71 +49,101 @@ is_ignored(const cJSON *object, const struct config *config)
     return ignored;
 }
 
-static int32_t
-find_gate(const cJSON *object)
+static const label_span *
+decode_node_selector(const cJSON *object)
+{
+    label_span *selector = rc_new(sizeof *selector);
+    labels_decode(selector, json_get(object, "spec.nodeSelector"), selector);
+    struct buf key = share_key("node_selector");
+    VEC_FOR_EACH (label, selector) {
+        share_key_pointer(&key, label->key);
+        share_key_pointer(&key, label->value);
+    }
+    return share(selector, &key);
+}
+
+static const struct pod_gate *
+decode_gate(const cJSON *object)
 {
     int32_t index = 0;
-    JSON_FOR_EACH (gate, json_get(object, "spec.schedulingGates")) {
-        if (str_equal(json_string(gate, "name"), GATE_TOPOLOGY)) {
-            return index;
+    JSON_FOR_EACH (entry, json_get(object, "spec.schedulingGates")) {
+        if (str_equal(json_string(entry, "name"), GATE_TOPOLOGY)) {
+            struct pod_gate *gate = rc_new(sizeof *gate);
+            labels_decode(gate, json_get(object, "metadata.labels"), &gate->labels);
+            gate->index = index;
+            int64_t offset;
+            if (str_to_int64(meta_annotation(object, ANNOTATION_POD_INDEX_OFFSET), &offset) &&
+                offset >= 0 && offset <= INT32_MAX) {
+                gate->index_offset = (int32_t) offset;
+            }
+            return gate;
         }
         index++;
     }
-    return -1;
-}
-
-static bool
-is_unschedulable(const cJSON *object)
-{
-    JSON_FOR_EACH (condition, json_get(object, "status.conditions")) {
-        if (str_equal(json_string(condition, "type"), "PodScheduled")) {
-            return str_equal(json_string(condition, "reason"), "Unschedulable");
-        }
-    }
-    return false;
+    return NULL;
 }
 
 static void
-decode_membership(struct pod *pod, const cJSON *object)
+read_conditions(struct pod *pod, const cJSON *object)
 {
-    pod->workload = rc_atom(pod, meta_annotation(object, ANNOTATION_WORKLOAD));
-    pod->pod_set = rc_atom(pod, meta_label(object, LABEL_POD_SET));
-    labels_decode(pod, json_get(object, "metadata.labels"), &pod->labels);
-    labels_decode(pod, json_get(object, "spec.nodeSelector"), &pod->node_selector);
-    pod->gate = find_gate(object);
-    pod->unschedulable = !pod->node && is_unschedulable(object);
-    int64_t offset;
-    if (str_to_int64(meta_annotation(object, ANNOTATION_POD_INDEX_OFFSET), &offset) &&
-        offset >= 0 && offset <= INT32_MAX) {
-        pod->index_offset = (int32_t) offset;
+    JSON_FOR_EACH (condition, json_get(object, "status.conditions")) {
+        const char *type = json_string(condition, "type");
+        if (str_equal(type, "Ready")) {
+            pod->ready = str_equal(json_string(condition, "status"), "True");
+        } else if (str_equal(type, "PodScheduled") && !pod->node) {
+            pod->unschedulable = str_equal(json_string(condition, "reason"), "Unschedulable");
+        }
     }
+}
+
+void
+pod_init(struct pod *pod, const cJSON *object, const struct config *config)
+{
+    const char *node = json_string(object, "spec.nodeName");
+    *pod = (struct pod){
+        .node = atom_new(node && *node ? node : NULL),
+        .pod_set = atom_new(meta_label(object, LABEL_POD_SET)),
+        .killed_at = pod_read_killed_at(object),
+        .phase = (uint8_t) pod_read_phase(object),
+    };
+    if (pod->phase == POD_LIVE) {
+        pod->usage = pod_usage_decode(object, &config->resources);
+        pod->node_selector = decode_node_selector(object);
+        pod->gate = decode_gate(object);
+        pod->ignored = is_ignored(object, config);
+        read_conditions(pod, object);
+    }
+}
+
+void
+pod_destroy(struct pod *pod)
+{
+    rc_unref(pod->usage);
+    rc_unref(pod->node_selector);
+    rc_unref(pod->gate);
+    atom_unref(pod->node);
+    atom_unref(pod->pod_set);
+}
+
+static bool
+gates_equal(const struct pod_gate *a, const struct pod_gate *b)
+{
+    return a && b ? a->index == b->index && a->index_offset == b->index_offset &&
+                        labels_equal(&a->labels, &b->labels)
+                  : a == b;
 }
 
 bool
-pod_names_workload(const cJSON *object)
+pod_equal(const struct pod *a, const struct pod *b)
 {
-    return meta_annotation(object, ANNOTATION_WORKLOAD) && meta_label(object, LABEL_POD_SET);
+    return a->usage == b->usage && a->node_selector == b->node_selector && a->node == b->node &&
+           a->pod_set == b->pod_set && a->killed_at == b->killed_at && a->phase == b->phase &&
+           a->ready == b->ready && a->unschedulable == b->unschedulable &&
+           a->ignored == b->ignored && gates_equal(a->gate, b->gate);
 }
 
 const struct pod_usage *
-pod_room(const cJSON *object, const struct config *config)
+pod_room(const struct pod *pod)
 {
-    if (!*str_or(json_string(object, "spec.nodeName"), "") || is_ignored(object, config)) {
-        return NULL;
-    }
-    const struct pod_spec *spec = pod_spec_decode(json_get(object, "spec"));
-    const struct pod_usage *usage = pod_usage_compute(spec);
-    rc_unref(spec);
-    return usage;
-}
-
-const struct pod *
-pod_decode(const cJSON *object, const struct config *config)
-{
-    struct pod *pod = rc_new(sizeof *pod);
-    meta_decode(pod, object, &pod->meta);
-    pod->node = rc_atom(pod, json_string(object, "spec.nodeName"));
-    pod->usage = rc_adopt(pod, pod_room(object, config));
-    decode_membership(pod, object);
-    return pod;
+    return pod->node && !pod->ignored ? pod->usage : NULL;
 }

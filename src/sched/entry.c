@@ -21,6 +21,7 @@ unref_parts(const struct sched_workload *workload)
     rc_unref(workload->demand);
     rc_unref(workload->claim);
     rc_unref(workload->admission);
+    rc_unref(workload->excess);
 }
 
 static void
@@ -29,6 +30,7 @@ assign(struct sched_entry *entry, const struct sched_workload *workload)
     struct sched_workload old = entry->workload;
     entry->workload = *workload;
     entry->workload.claim = workload->admission ? NULL : rc_ref(workload->claim);
+    entry->workload.excess = workload->admission ? rc_ref(workload->excess) : NULL;
     atom_ref(workload->namespace);
     atom_ref(workload->name);
     atom_ref(workload->uid);
@@ -128,16 +130,28 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
            a->time_limit == b->time_limit && same_claim(a->claim, b->claim);
 }
 
+/* The reasons at the front of these queues may have to name a workload, or cease to. */
+static void
+notify_waiting_queues(struct sched *sched, const struct realm *realm)
+{
+    for (size_t i = 0; realm && i < realm->queues.n; i++) {
+        if (realm->queues.items[i]->n_pending) {
+            notify_member(sched, &realm->queues.items[i]->member);
+        }
+    }
+}
+
 static void
 update_holder(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
     const struct sched_workload *old = &entry->workload;
     struct holding *holding = entry->holding;
-    bool recharged = old->demand != workload->demand || old->local_queue != workload->local_queue ||
+    bool recharged = old->excess != workload->excess || old->demand != workload->demand ||
+                     old->local_queue != workload->local_queue ||
                      (old->admission != workload->admission &&
                       !admission_equal(old->admission, workload->admission));
-    bool changed = old->priority != workload->priority || old->evicted != workload->evicted ||
-                   old->reserved_at != workload->reserved_at ||
+    bool changed = old->ending != workload->ending || old->priority != workload->priority ||
+                   old->evicted != workload->evicted || old->reserved_at != workload->reserved_at ||
                    old->admitted_at != workload->admitted_at ||
                    old->pods_ready != workload->pods_ready || old->queued_at != workload->queued_at;
     if (old->evicted && !workload->evicted) {
@@ -147,6 +161,9 @@ update_holder(struct sched *sched, struct sched_entry *entry, const struct sched
     }
     if (old->time_limit != workload->time_limit) {
         realm_wake(sched, holding->queue->member.realm); /* A reservation may have moved. */
+    }
+    if (old->ending != workload->ending || !old->excess != !workload->excess) {
+        notify_waiting_queues(sched, holding->queue->member.realm);
     }
     assign(entry, workload);
     if (changed) {

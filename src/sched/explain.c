@@ -15,6 +15,8 @@
 #define MAX_NAMED 10
 #define MAX_RUNTIME_PROBES 16
 
+#define PODS_MUST_END ", whose pods must end first"
+
 /* Unlike a queue's other troubles, this one has no end that its users could wait for. */
 static void
 describe_orphaned_check(const struct sched *sched, const struct queue *queue, struct buf *message)
@@ -118,6 +120,22 @@ holds_lacking(const struct holding *holding, const struct reasons *reasons)
     return false;
 }
 
+/* Names the holders of what is short that are over, or else those that run more than is theirs. */
+static size_t
+add_overstaying(const struct sched *sched, bool ending, const struct reasons *reasons,
+                const char *lead, struct buf *text)
+{
+    size_t n = 0;
+    TABLE_FOR_EACH (const struct holding, holding, &sched->overstaying) {
+        if (n <= MAX_NAMED && holding->entry->workload.ending == ending &&
+            (ending || !holding->evicted) && holds_lacking(holding, reasons)) {
+            buf_add_string(text, n ? "" : lead);
+            add_name(text, holding->entry, n++);
+        }
+    }
+    return n;
+}
+
 /* Names the evicted workloads that still hold what is short, and those for whom it is kept. */
 static void
 add_others(const struct sched *sched, const struct realm *realm, const struct reasons *reasons,
@@ -126,11 +144,16 @@ add_others(const struct sched *sched, const struct realm *realm, const struct re
     size_t n = 0;
     LIST_FOR_EACH (link, &sched->leaving) {
         const struct holding *holding = CONTAINER_OF(link, struct holding, leaving_link);
-        if (n <= MAX_NAMED && holds_lacking(holding, reasons)) {
+        if (n <= MAX_NAMED && !holding->entry->workload.ending && holds_lacking(holding, reasons)) {
             buf_add_string(text, n ? "" : ". Evicted but not yet stopped: ");
             add_name(text, holding->entry, n++);
         }
     }
+    buf_add_string(text, n ? PODS_MUST_END : "");
+    if (add_overstaying(sched, true, reasons, ". Waiting for the pods of ", text)) {
+        buf_add_string(text, " to end");
+    }
+    add_overstaying(sched, false, reasons, ". Charged for pods beyond their admission: ", text);
     n = 0;
     LIST_FOR_EACH (link, &realm->claimants) {
         const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
@@ -202,6 +225,7 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct reasons 
         for (size_t i = 0; i < claimant->victims.n; i++) {
             add_name(text, claimant->victims.items[i]->entry, i);
         }
+        buf_add_string(text, PODS_MUST_END);
     } else if (text->length) {
         add_others(sched, claimant->holding->queue->member.realm, reasons, text);
     }

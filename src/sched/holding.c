@@ -8,9 +8,9 @@
 #include "plan.h"
 #include "tree.h"
 
-static int64_t
-charged_amount(const struct assignment *assignment, const struct grant *grant,
-               const struct demand *demand)
+int64_t
+sched_charged_amount(const struct assignment *assignment, const struct grant *grant,
+                     const struct demand *demand)
 {
     int64_t amount = MAX(grant->amount, 0);
     VEC_FOR_EACH (pods, demand) {
@@ -37,8 +37,23 @@ charges_of_admission(struct sched *sched, const struct admission *admission,
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             charges_add(charges, member_get_cell(sched, member, grant->flavor, grant->resource),
-                        charged_amount(assignment, grant, demand), false);
+                        sched_charged_amount(assignment, grant, demand), false);
         }
+    }
+}
+
+void
+charges_of_holding(struct sched *sched, const struct holding *holding, charge_vec *charges)
+{
+    const struct sched_workload *workload = &holding->entry->workload;
+    const struct admission *admission =
+        holding->is_claim ? workload->claim->admission : workload->admission;
+    charges_of_admission(sched, admission, workload->demand, charges);
+    for (size_t i = 0; workload->excess && i < workload->excess->n; i++) {
+        const struct grant *extra = &workload->excess->items[i];
+        struct member *member = &queue_get(sched, admission->cluster_queue)->member;
+        charges_add(charges, member_get_cell(sched, member, extra->flavor, extra->resource),
+                    extra->amount, false);
     }
 }
 
@@ -211,6 +226,12 @@ count(struct sched *sched, struct holding *holding, int sign)
     if (holding->evicted && sign > 0) {
         list_append(&sched->leaving, &holding->leaving_link);
     }
+    const struct sched_workload *workload = &holding->entry->workload;
+    if (sign > 0 && (workload->ending || workload->excess)) {
+        table_put(&sched->overstaying, NULL, holding, holding);
+    } else {
+        table_remove(&sched->overstaying, NULL, holding);
+    }
     local_count(holding->local, holding, sign);
     notify_local(sched, holding->local);
     notify_member(sched, &queue->member);
@@ -259,7 +280,7 @@ attach(struct sched *sched, struct holding *holding)
     holding->queue = queue_get(sched, admission->cluster_queue);
     holding->local = local_get(sched, workload->namespace, workload->local_queue);
     holding->local->n_holdings++;
-    charges_of_admission(sched, admission, workload->demand, &holding->charges);
+    charges_of_holding(sched, holding, &holding->charges);
     holding->booking = topo_book(sched->topo, admission, workload->demand);
     read_state(holding);
     charge(sched, holding, 1);

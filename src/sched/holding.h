@@ -8,6 +8,9 @@
 void charges_of_admission(struct sched *sched, const struct admission *admission,
                           const struct demand *demand, charge_vec *charges);
 
+/* Appends all that a holding should be charged: its admission or claim, and any excess. */
+void charges_of_holding(struct sched *sched, const struct holding *holding, charge_vec *charges);
+
 /* Charges the entry's admission, or its claim if it has none. */
 struct holding *holding_create(struct sched *sched, struct sched_entry *entry);
 

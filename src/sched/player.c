@@ -156,7 +156,9 @@ carry_out(struct player *player)
             continue; /* It came evicted for reaching its limit, and so has ended. */
         }
         const struct sched_workload *workload = sched_workload((*job)->entry);
-        if (workload->evicted) {
+        if (workload->evicted && workload->ending) {
+            player_withdraw(player, *job);
+        } else if (workload->evicted) {
             requeue(player, *job);
         } else if (workload->admission) {
             start(player, *job);

@@ -29,12 +29,9 @@ counts_in(const struct holding *holding, enum tally tally)
 static size_t
 recount_holding(struct sched *sched, struct holding *holding)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
     size_t n = 0;
     sched->asked.n = 0;
-    charges_of_admission(sched,
-                         holding->is_claim ? workload->claim->admission : workload->admission,
-                         workload->demand, &sched->asked);
+    charges_of_holding(sched, holding, &sched->asked);
     VEC_FOR_EACH (charge, &holding->charges) {
         const struct charge *right = charges_find(&sched->asked, charge->cell);
         REPAIR(n, charge->amount, right ? right->amount : 0);

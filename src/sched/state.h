@@ -280,6 +280,7 @@ struct sched {
     struct list arrived_claimants;  /* The rest. */
     struct list doubtful_claimants; /* Void, or with a victim that is not being evicted. */
     struct list leaving;            /* Holdings that are evicted. */
+    struct table overstaying;       /* Holdings that are ending or have an excess, by address. */
     struct table ousters;           /* By (NULL, entry): those that have had a claim. */
     size_t n_unready;               /* Holdings whose pods are not ready. */
     bool was_blocked;               /* An admission has been put off for them. */

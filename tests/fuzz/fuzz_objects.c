@@ -39,8 +39,10 @@ read_plain_kinds(const cJSON *json, const cJSON *old)
         namespace_decode(json),
         limit_range_decode(json),
         runtime_class_decode(json),
-        pod_decode(json, fuzz_config()),
     };
+    struct pod pod;
+    pod_init(&pod, json, fuzz_config());
+    pod_destroy(&pod);
     for (size_t i = 0; i < ARRAY_SIZE(objects); i++) {
         rc_unref(objects[i]);
     }

@@ -12,6 +12,7 @@
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 #include "usher/base/vec.h"
+#include "usher/kube/catch_up.h"
 #include "usher/kube/events.h"
 #include "usher/kube/informer.h"
 
@@ -253,6 +254,18 @@ informer_is_watching(const struct informer *informer)
     return informer->synced;
 }
 
+uint64_t
+informer_version(const struct informer *informer)
+{
+    return informer->synced ? informer->cursor : 0;
+}
+
+const char *
+informer_list_error(const struct informer *informer)
+{
+    return NULL;
+}
+
 void
 informer_relist(struct informer *informer)
 {
@@ -383,6 +396,48 @@ advance(size_t index)
     } else {
         flight->outcome = serve(&flight->request, &flight->body);
         flight->landed = true;
+    }
+}
+
+/* Catching up takes a turn of the loop. */
+
+struct catch_up {
+    struct timer timer;
+    struct informer *informer;
+    void (*done)(void *aux);
+    void *aux;
+};
+
+static void
+on_catch_up(struct timer *timer)
+{
+    struct catch_up own = *CONTAINER_OF(timer, struct catch_up, timer);
+    catch_up_cancel(CONTAINER_OF(timer, struct catch_up, timer));
+    watch_until(own.informer, journal.n);
+    for (size_t i = 0; own.informer->synced && i < objects.n; i++) {
+        if (!objects.items[i].deleted && str_equal(objects.items[i].plural, own.informer->plural)) {
+            own.informer->ops->changed(own.informer->aux, objects.items[i].object);
+        }
+    }
+    own.done(own.aux);
+}
+
+struct catch_up *
+catch_up_start(struct kube_client *client, struct informer *informer,
+               const struct informer_options *options, void (*done)(void *aux), void *aux)
+{
+    struct catch_up *catch_up = xmalloc(sizeof *catch_up);
+    *catch_up = (struct catch_up){{.fire = on_catch_up}, informer, done, aux};
+    timer_start(loop, &catch_up->timer, 0);
+    return catch_up;
+}
+
+void
+catch_up_cancel(struct catch_up *catch_up)
+{
+    if (catch_up) {
+        timer_cancel(loop, &catch_up->timer);
+        free(catch_up);
     }
 }
 

@@ -1,7 +1,6 @@
 /* The pods of no Workload, against a plain array.  This file stands in for the scheduler. */
-#include "control/bystanders.h"
+#include "control/pod_index/bystanders.h"
 #include "sample.h"
-#include "usher/model/names.h"
 
 #define N_PODS 400
 #define N_NODES 5
@@ -20,14 +19,12 @@ struct truth {
 };
 
 static cJSON *
-make_pod(size_t index, const struct truth *truth, bool bound, bool of_workload)
+make_pod(size_t index, const struct truth *truth, bool bound)
 {
     char *text =
-        xasprintf("{\"metadata\":{\"uid\":\"u%zu\",\"labels\":{\"" LABEL_POD_SET "\":\"main\"},"
-                  "\"annotations\":{\"%s\":\"w\"}},\"spec\":{\"%s\":\"n%d\",\"containers\":"
+        xasprintf("{\"metadata\":{\"uid\":\"u%zu\"},\"spec\":{\"%s\":\"n%d\",\"containers\":"
                   "[{\"resources\":{\"requests\":{\"cpu\":\"%dm\"}}}]}}",
-                  index, of_workload ? ANNOTATION_WORKLOAD : "other",
-                  bound ? "nodeName" : "hostname", truth->node, (int) truth->millicores);
+                  index, bound ? "nodeName" : "hostname", truth->node, (int) truth->millicores);
     cJSON *pod = json_parse_string(text);
     free(text);
     return pod;
@@ -38,16 +35,14 @@ change_one(struct bystanders *all, struct truth *pods, uint64_t odds_of_deletion
 {
     size_t index = sample_random(N_PODS);
     struct truth *truth = &pods[index];
+    struct truth old = *truth;
     *truth = (struct truth){(int) sample_random(N_NODES), 1 + (int64_t) sample_random(3)};
-    bool bound = sample_random(10), of_workload = !sample_random(10);
-    bool deleted = sample_random(10) < odds_of_deletion;
-    cJSON *pod = make_pod(index, truth, bound, of_workload);
-    if (deleted) {
-        bystanders_forget(all, pod);
-    } else {
-        assert_int_equal(bystanders_take(all, pod), !of_workload);
-    }
-    truth->millicores *= bound && !of_workload && !deleted;
+    bool bound = sample_random(10), deleted = sample_random(10) < odds_of_deletion;
+    cJSON *pod = make_pod(index, truth, bound);
+    bool changed = deleted ? bystanders_forget(all, pod) : bystanders_take(all, pod);
+    truth->millicores *= bound && !deleted;
+    assert_int_equal(changed, old.millicores != truth->millicores ||
+                                  (old.millicores && old.node != truth->node));
     json_free(pod);
 }
 
@@ -58,7 +53,7 @@ list_some(struct bystanders *all, struct truth *pods)
     for (size_t i = 0; i < N_PODS; i++) {
         pods[i].millicores *= sample_random(3) > 0;
         if (pods[i].millicores) {
-            cJSON *pod = make_pod(i, &pods[i], true, false);
+            cJSON *pod = make_pod(i, &pods[i], true);
             bystanders_take(all, pod);
             json_free(pod);
         }

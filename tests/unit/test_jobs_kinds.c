@@ -110,9 +110,11 @@ start(cJSON *job)
 static void
 stop(cJSON *job, const struct workload *workload)
 {
-    struct job_patch patch;
-    job_stop_patch(sample_decode(job), workload->pod_sets, &patch);
-    assert_true(sample_apply(job, sample_keep_json(patch.body)));
+    for (int write = 0; write < 2 && !job_is_stopped(sample_decode(job)); write++) {
+        struct job_patch patch;
+        job_stop_patch(sample_decode(job), workload->pod_sets, &patch);
+        assert_true(sample_apply(job, sample_keep_json(patch.body)));
+    }
     assert_true(job_is_stopped(sample_decode(job)) && job_matches(sample_decode(job), workload));
 }
 

@@ -163,7 +163,7 @@ TEST(a_stop_restores_any_job_exactly_with_or_without_its_workload)
         const char *extra[] = {"", PLACED, "count: 3"};
         cJSON *workload = admit(job, extra[sample_random(3)]);
         start(job, workload);
-        assert_int_equal(stop(job, sample_random(2) ? workload : NULL), is_set ? 1 : 3);
+        assert_int_equal(stop(job, sample_random(2) ? workload : NULL), is_set ? 2 : 3);
         sample_expect_json(json_get(job, "spec"), spec);
         json_remove(workload, "status");
         assert_true(job_matches(sample_decode(job), stored(workload)));

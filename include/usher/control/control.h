@@ -56,6 +56,11 @@ void control_workload_priority_class_names(const struct control *control, atom_v
 const struct job_kind *control_job_kind(const struct control *control, const char *api_version,
                                         const char *kind);
 
+/* Whether a LimitRange or a RuntimeClass has changed since the Workload was admitted, so that a new
+ * pod of its job would ask for more than it is charged. */
+bool control_charge_is_outgrown(const struct control *control, const char *namespace,
+                                const char *workload);
+
 /* A queued object of one of 'parent_kinds' that is not being deleted, or NULL. */
 const struct parent *control_parent(const struct control *control, const struct job_kind *kind,
                                     const char *namespace, const char *name);

@@ -140,6 +140,7 @@ struct job {
     enum job_report stopped;
     enum job_report ready; /* All its pods are.  If it is silent, the pods themselves tell. */
     bool active;           /* It has pods that are running or still ending. */
+    bool lacks_pods;       /* Its status shows that its controller is about to make a pod. */
     bool has_start_time;
 
     /* For composing patches. */

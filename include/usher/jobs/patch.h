@@ -28,8 +28,9 @@ char *job_start_patch(const struct job *job, const struct workload *workload,
  * Quick: it parses nothing. */
 bool job_is_stopped(const struct job *job);
 
-/* Composes the next write towards that, for a job that is not stopped.  A batch Job needs up to
- * three, and each leaves a state from which the rest can be worked out.  'original' is its
+/* Composes the next write towards that, for a job that is not stopped.  The first only suspends a
+ * started job, and the last restores its templates; between them a batch Job loses its start time.
+ * Each leaves a state from which the rest can be worked out.  'original' is its
  * Workload's pod sets, or NULL if that is gone; it matters only for a job that Kueue started. */
 void job_stop_patch(const struct job *job, const struct pod_sets *original,
                     struct job_patch *patch);

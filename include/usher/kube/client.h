@@ -79,7 +79,7 @@ enum kube_outcome {
     KUBE_NOT_FOUND,
     KUBE_CONFLICT, /* 409: the version is stale, or the name is taken. */
     KUBE_INVALID,  /* 422: the object is invalid, or a JSON Patch does not apply. */
-    KUBE_REFUSED,  /* Any other 4xx but 401 and 429.  The same again will not help soon. */
+    KUBE_REFUSED,  /* Any other 4xx but 401 and 429, or too large.  A retry will not help soon. */
     KUBE_RETRY,    /* It had no effect and may work later: 401, 429, no connection. */
     KUBE_UNKNOWN,  /* It may have had effect, or still may: 5xx, a timeout, a cut reply. */
 };

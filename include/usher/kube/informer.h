@@ -42,6 +42,13 @@ bool informer_is_synced(const struct informer *informer);
  * have been refused. */
 bool informer_is_watching(const struct informer *informer);
 
+/* The version up to which it has passed on every change, or 0 if it is not synced. */
+uint64_t informer_version(const struct informer *informer);
+
+/* Why the list that is under way has been failing for some seconds, although the API server
+ * answers; or NULL. */
+const char *informer_list_error(const struct informer *informer);
+
 /* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */
 void informer_relist(struct informer *informer);
 

@@ -38,6 +38,16 @@ bool admission_equal(const struct admission *a,
                      const struct admission *b); /* Either may be NULL. */
 bool admission_has_flavor(const struct admission *admission, atom_t flavor);
 const struct assignment *admission_find(const struct admission *admission, atom_t pod_set);
+const struct grant *assignment_find(const struct assignment *assignment, atom_t resource);
+
+/* What a workload's pods ask beyond its charge, by flavor and resource.  Shared by value. */
+struct excess {
+    const struct grant *items;
+    size_t n;
+};
+
+/* Takes the positive amounts of 'sums', and returns NULL if there are none. */
+const struct excess *excess_create(const struct grant *sums, size_t n);
 
 /* What is kept for a preemptor while its victims stop. */
 struct claim {

@@ -1,29 +1,52 @@
-/* pod.h: a Pod of a Workload that has not ended, as far as topology depends on it. */
+/* pod.h: a Pod, as far as quota, topology and readiness depend on it.
+ *
+ * There can be very many, so unlike the other objects this one is a plain value that its holder
+ * embeds, and it has no name.  What like pods have in common is shared. */
 #ifndef USHER_MODEL_POD_H
 #define USHER_MODEL_POD_H
 
 #include "usher/model/demand.h"
 
-struct pod {
-    struct meta meta;
-    atom_t node; /* NULL until it is bound. */
-    const struct pod_usage
-        *usage; /* NULL if it takes no room: unbound, or in topology.ignorePods. */
+/* A deletion time is cut to the second, and the kubelet needs a moment to kill. */
+#define POD_KILL_MARGIN (2 * USEC_SECOND)
 
-    atom_t workload, pod_set;
-    label_span labels;
-    label_span node_selector;
-    int32_t gate;         /* The index of the topology gate among its gates, or -1. */
-    int32_t index_offset; /* What to take from its index to get its rank. */
-    bool unschedulable;
+enum pod_phase {
+    POD_LIVE, /* Pending or running. */
+    POD_SUCCEEDED,
+    POD_FAILED,
 };
 
-/* Whether a pod says which Workload it is of.  Only one that does is decoded. */
-bool pod_names_workload(const cJSON *object);
+/* What it takes to rank a pod that waits behind the topology gate, and to lift that.  Counted. */
+struct pod_gate {
+    label_span labels;
+    int32_t index;        /* Among the pod's scheduling gates. */
+    int32_t index_offset; /* What to take from the pod's index label to get its rank. */
+};
 
-/* A new reference to what any pod takes of its node, or NULL as above. */
-const struct pod_usage *pod_room(const cJSON *object, const struct config *config);
+struct pod {
+    const struct pod_usage *usage;   /* NULL unless it is live. */
+    const label_span *node_selector; /* Likewise. */
+    const struct pod_gate *gate;     /* NULL unless it is live and has the topology gate. */
+    atom_t node;                     /* NULL until it is bound. */
+    atom_t pod_set;                  /* NULL if a start did not mark its template. */
+    usec_t killed_at; /* If it is being deleted, when its grace period is over; else 0. */
+    uint8_t phase;    /* An enum pod_phase. */
+    bool ready, unschedulable;
+    bool ignored; /* topology.ignorePods says that it takes no room on its node. */
+};
 
-const struct pod *pod_decode(const cJSON *object, const struct config *config);
+void pod_init(struct pod *pod, const cJSON *object, const struct config *config);
+void pod_destroy(struct pod *pod);
+bool pod_equal(const struct pod *a, const struct pod *b);
+
+/* What it takes of its node, or NULL if it is unbound, has ended or is ignored. */
+const struct pod_usage *pod_room(const struct pod *pod);
+
+/* These read one fact of a pod's JSON. */
+enum pod_phase pod_read_phase(const cJSON *object);
+usec_t pod_read_killed_at(const cJSON *object);
+
+/* The Workload that the marks of a start name, or NULL. */
+const char *pod_read_workload(const cJSON *object);
 
 #endif

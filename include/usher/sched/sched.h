@@ -83,6 +83,7 @@ struct sched_workload {
     int32_t priority;
     bool held;                /* In backoff, say: it counts as pending, but is not tried. */
     bool evicted, pods_ready; /* While it holds quota. */
+    bool ending;              /* Likewise: it is over, and only waits for its pods to end. */
     usec_t queued_at;
     const struct demand *demand;
 
@@ -94,6 +95,7 @@ struct sched_workload {
 
     /* While it holds quota.  A pod set is charged for no more pods than 'demand' counts. */
     const struct admission *admission;
+    const struct excess *excess; /* Charged on top of that; or NULL. */
     usec_t reserved_at;
     usec_t admitted_at; /* 0 until its admission checks pass. */
 };
@@ -105,6 +107,10 @@ void sched_update(struct sched *sched, struct sched_entry *entry,
                   const struct sched_workload *workload);
 void sched_remove(struct sched *sched, struct sched_entry *entry);
 const struct sched_workload *sched_workload(const struct sched_entry *entry);
+
+/* What a workload is charged for one grant of its admission, for no more pods than 'demand' has. */
+int64_t sched_charged_amount(const struct assignment *assignment, const struct grant *grant,
+                             const struct demand *demand);
 
 /* Decides what can be decided, where something has changed.  It stops early after about
  * 'max_admissions', which may be 0, or a few milliseconds' worth of work, and then returns true:

@@ -57,10 +57,9 @@ add_admitted(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
 }
 
 static void
-add_finished(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
-             struct exposition *out)
+add_count(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out)
 {
-    exposition_add(out, NULL, (double) entry->n_finished);
+    exposition_add(out, NULL, (double) FIELD(size_t, entry, gauge));
 }
 
 static void
@@ -168,6 +167,7 @@ add_standing(const struct gauge *gauge, const struct roll_entry *entry, struct e
 #define COHORT(stem) {[SUBJECT_COHORT] = "kueue_cohort_" stem}
 #define PAIRS(field) add_pairs, offsetof(struct inventory_pair, field)
 #define LOCAL_PAIRS(field) add_local_pairs, offsetof(struct sched_usage, field)
+#define COUNT(field) add_count, offsetof(struct roll_entry, field)
 #define STANDING(field) add_standing, offsetof(struct history_standing, field)
 
 static const struct gauge gauges[] = {
@@ -177,11 +177,16 @@ static const struct gauge gauges[] = {
      .help = "Workloads that hold quota."},
     {TWINS("admitted_active_workloads"), add_admitted,
      .help = "Workloads that are admitted and have not finished."},
-    {TWINS("finished_workloads"), add_finished,
+    {TWINS("finished_workloads"), COUNT(n_finished),
      .help = "Finished Workloads that still exist."},
     {{"usher_cluster_queue_longest_wait_seconds", "usher_local_queue_longest_wait_seconds"},
      add_longest_wait,
      .help = "The longest that a workload which still waits has waited."},
+    {{"usher_cluster_queue_stuck_pods", "usher_local_queue_stuck_pods"}, COUNT(n_stuck_pods),
+     .help = "Deleted pods that hold quota long past their grace period."},
+    {{"usher_cluster_queue_leftover_pods", "usher_local_queue_leftover_pods"},
+     COUNT(n_leftover_pods),
+     .help = "Pods that run on and hold quota although their job has ended or stopped."},
 
     {{"kueue_cluster_queue_status"}, add_status,
      .help = "1 for the ClusterQueue's status, and 0 for the others."},

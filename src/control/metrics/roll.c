@@ -1,5 +1,6 @@
 #include "roll.h"
 
+#include "../lingering.h"
 #include "../unit.h"
 #include "usher/base/clock.h"
 
@@ -84,11 +85,25 @@ count_waiting(struct roll_entry *queue, const struct unit *unit, usec_t now)
 }
 
 static void
+count_lingering(struct roll_entry *queue, struct lingering_counts counts)
+{
+    if (queue) {
+        queue->n_stuck_pods += (size_t) counts.stuck;
+        queue->n_leftover_pods += (size_t) counts.leftover;
+    }
+}
+
+static void
 count_unit(struct roll *roll, const struct unit *unit, usec_t now)
 {
     const struct table *cluster_queues = &roll->entries[SUBJECT_CLUSTER_QUEUE];
     struct roll_entry *local =
         table_find(&roll->entries[SUBJECT_LOCAL_QUEUE], unit->namespace, unit_queue_name(unit));
+    if (unit->entry && sched_workload(unit->entry)->admission) {
+        struct lingering_counts counts = lingering_count(unit);
+        count_lingering(table_find(cluster_queues, NULL, unit_cluster_queue_name(unit)), counts);
+        count_lingering(local, counts);
+    }
     if (unit->entry && !sched_workload(unit->entry)->admission) {
         count_waiting(table_find(cluster_queues, NULL, inventory_line(unit->entry)), unit, now);
         count_waiting(local, unit, now);

@@ -18,6 +18,7 @@ struct roll_entry {
 
     /* For queues. */
     size_t n_active, n_inadmissible, n_finished;
+    size_t n_stuck_pods, n_leftover_pods;
     usec_t longest_wait;
     VEC(struct amount) requested; /* By those that wait in a ClusterQueue. */
 };

@@ -66,7 +66,8 @@ census_may_run(const struct census *census, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
     return !is_gated(member) && pod->job.outcome == JOB_UNFINISHED &&
-           (!pod->job.meta.deleting || (pod->bound && pod->killed_at > census->now));
+           (!pod->job.meta.deleting || (pod->bound && pod->killed_at > census->now) ||
+            pod_index_holds_node(member->group->control, pod->job.meta.uid));
 }
 
 /* Pods that came after the deletion of a Workload are the next generation. */

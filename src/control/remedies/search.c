@@ -49,7 +49,8 @@ try_stopping_others(const struct remedy *base)
         struct remedy remedy = *base;
         struct unit *other = remedy.stopped = blockers.items[i];
         if (other->workload && view_may_show(base->search->view, other->namespace) &&
-            item_state(other) != ITEM_EVICTING) {
+            !(other->entry && sched_workload(other->entry)->evicted) &&
+            !unit_is(other, WORKLOAD_FINISHED)) {
             cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, false));
             remedy_note(&remedy, "DeactivateOther", BY_ADMIN,
                         remedy_patch(remedy_resource(base, STORE_WORKLOADS), &other->workload->meta,

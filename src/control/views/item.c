@@ -16,6 +16,9 @@ item_state(const struct unit *unit)
 {
     if (item_admission(unit)) {
         const struct sched_workload *facts = sched_workload(unit->entry);
+        if (facts->ending) {
+            return ITEM_ENDING;
+        }
         return facts->evicted ? ITEM_EVICTING : facts->admitted_at ? ITEM_RUNNING : ITEM_RESERVED;
     }
     const struct workload *workload = unit->workload;
@@ -202,8 +205,9 @@ cJSON *
 item_add(const struct view *view, cJSON *parent, const char *key, const struct item *item)
 {
     static const char *const state_names[] = {
-        [ITEM_PENDING] = "Pending", [ITEM_INACTIVE] = "Inactive", [ITEM_RESERVED] = "Reserved",
-        [ITEM_RUNNING] = "Running", [ITEM_EVICTING] = "Evicting", [ITEM_FINISHED] = "Finished",
+        [ITEM_PENDING] = "Pending",   [ITEM_INACTIVE] = "Inactive", [ITEM_RESERVED] = "Reserved",
+        [ITEM_RUNNING] = "Running",   [ITEM_EVICTING] = "Evicting", [ITEM_ENDING] = "Ending",
+        [ITEM_FINISHED] = "Finished",
     };
     const struct unit *unit = item->unit;
     const struct admission *admission = item_admission(unit);
@@ -263,7 +267,7 @@ find_stored_reason(const struct unit *unit, enum item_state state)
     static const char *const types[] = {
         [ITEM_PENDING] = WORKLOAD_QUOTA_RESERVED, [ITEM_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
         [ITEM_RESERVED] = WORKLOAD_STATE,         [ITEM_EVICTING] = WORKLOAD_EVICTED,
-        [ITEM_FINISHED] = WORKLOAD_FINISHED,
+        [ITEM_ENDING] = WORKLOAD_STATE,           [ITEM_FINISHED] = WORKLOAD_FINISHED,
     };
     return unit->workload && types[state]
                ? condition_find(&unit->workload->conditions, types[state])

@@ -10,6 +10,7 @@ enum item_state {
     ITEM_RESERVED,
     ITEM_RUNNING,
     ITEM_EVICTING,
+    ITEM_ENDING,
     ITEM_FINISHED,
 };
 

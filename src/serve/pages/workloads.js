@@ -18,7 +18,7 @@ import {
 import { href } from "./route.js";
 
 const PAGE_SIZE = 50;
-const TONES = { Running: "good", Pending: "warn", Reserved: "warn", Evicting: "bad" };
+const TONES = { Running: "good", Pending: "warn", Reserved: "warn", Evicting: "bad", Ending: "warn" };
 
 export const keyOf = (workload) => `${workload.namespace}/${workload.name}`;
 export const nameOf = (workload) => workload.job?.name ?? workload.name;

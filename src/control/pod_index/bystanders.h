@@ -1,7 +1,7 @@
 /* bystanders.h: the pods that are of no Workload, as far as they take room on a node.
  *
- * They are most of a cluster's pods, so they are no objects of the store.  Each is one slot of a
- * hash table, or nothing at all while it has no node. */
+ * They are most of a cluster's pods, so each is only one slot of a hash table, or nothing at all
+ * while it has no node. */
 #ifndef USHER_CONTROL_BYSTANDERS_H
 #define USHER_CONTROL_BYSTANDERS_H
 
@@ -13,9 +13,10 @@ struct bystanders;
 struct bystanders *bystanders_create(struct sched *sched, const struct config *config);
 void bystanders_destroy(struct bystanders *all);
 
-/* Counts 'pod' against its node and returns true; or, if it is of a Workload, forgets it. */
-bool bystanders_take(struct bystanders *all, const cJSON *pod);
-void bystanders_forget(struct bystanders *all, const cJSON *pod);
+/* The first counts a pod against its node, if it has one.  Both return whether the room on any node
+ * has changed. */
+bool bystanders_take(struct bystanders *all, const cJSON *object);
+bool bystanders_forget(struct bystanders *all, const cJSON *pod);
 
 /* The second forgets the pods that were not taken again since the first. */
 void bystanders_begin_list(struct bystanders *all);

@@ -92,33 +92,36 @@ vacate(struct bystanders *all, struct slot *slot)
     all->n--;
 }
 
-void
+bool
 bystanders_forget(struct bystanders *all, const cJSON *pod)
 {
     struct slot *slot = probe(all, key_of(pod));
-    if (slot->node) {
-        vacate(all, slot);
-        refit(all);
+    if (!slot->node) {
+        return false;
     }
+    vacate(all, slot);
+    refit(all);
+    return true;
 }
 
 bool
-bystanders_take(struct bystanders *all, const cJSON *pod)
+bystanders_take(struct bystanders *all, const cJSON *object)
 {
-    bool is_bystander = !pod_names_workload(pod);
-    const struct pod_usage *usage = is_bystander ? pod_room(pod, all->config) : NULL;
-    if (!usage) {
-        bystanders_forget(all, pod);
-        return is_bystander;
+    struct pod pod;
+    pod_init(&pod, object, all->config);
+    if (!pod_room(&pod)) {
+        pod_destroy(&pod);
+        return bystanders_forget(all, object);
     }
-    struct slot new = {key_of(pod), atom_new(json_string(pod, "spec.nodeName")), usage};
+    struct slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_room(&pod))};
+    pod_destroy(&pod);
     struct slot *slot = probe(all, new.key), old = *slot;
     *slot = new;
     /* Most changes of a pod are to its status, and must not wake the scheduler. */
     if (old.node == new.node && old.usage == new.usage) {
         atom_unref(old.node);
         rc_unref(old.usage);
-        return true;
+        return false;
     }
     sched_count_pod(all->sched, new.node, new.usage, 1);
     if (old.node) {
@@ -161,6 +164,9 @@ bystanders_create(struct sched *sched, const struct config *config)
 void
 bystanders_destroy(struct bystanders *all)
 {
+    if (!all) {
+        return;
+    }
     for (size_t i = 0; i < all->n_slots; i++) {
         atom_unref(all->slots[i].node);
         rc_unref(all->slots[i].usage);

@@ -1,0 +1,21 @@
+/* catch_up.h: makes sure that an informer has seen some of its objects as they are now.
+ *
+ * A watch cannot show that it has nothing more to tell.  So this lists those objects, a page at a
+ * time, and offers each to the informer.  A deletion is still only told by the watch. */
+#ifndef USHER_KUBE_CATCH_UP_H
+#define USHER_KUBE_CATCH_UP_H
+
+#include "usher/kube/informer.h"
+
+struct catch_up;
+
+/* 'options' select among the objects of 'informer'.  It tries until it has succeeded, destroys
+ * itself, and then calls 'done'. */
+struct catch_up *catch_up_start(struct kube_client *client, struct informer *informer,
+                                const struct informer_options *options, void (*done)(void *aux),
+                                void *aux);
+
+/* Accepts NULL. */
+void catch_up_cancel(struct catch_up *catch_up);
+
+#endif

@@ -1,0 +1,333 @@
+#include "charge.h"
+
+#include <string.h>
+
+#include "children.h"
+#include "defaults.h"
+#include "lifecycle.h"
+#include "pod_index/workload_pods.h"
+#include "release.h"
+#include "usher/jobs/pod.h"
+
+/* Most pods end sooner than this, and their job's quota is then released in one write. */
+#define SHRINK_AFTER (2 * USEC_SECOND)
+
+static int
+compare_pod_sets(const void *a, const void *b)
+{
+    return strcmp(((const struct reclaimable *) a)->pod_set,
+                  ((const struct reclaimable *) b)->pod_set);
+}
+
+/* 'reclaim' gives the count for one of the Workload's pod sets. */
+static const reclaimable_span *
+fill(struct reclaimable_buffer *buffer, const struct unit *unit,
+     int64_t (*reclaim)(const struct unit *, const struct pod_set *))
+{
+    size_t n = 0;
+    VEC_FOR_EACH (set, unit->workload->pod_sets) {
+        int64_t count = reclaim(unit, set);
+        if (count > 0 && set->name && n < MAX_POD_SETS) {
+            buffer->items[n++] = (struct reclaimable){set->name, (int32_t) MIN(count, set->count)};
+        }
+    }
+    qsort(buffer->items, n, sizeof *buffer->items, compare_pod_sets);
+    buffer->span = (reclaimable_span){buffer->items, n};
+    return &buffer->span;
+}
+
+static int64_t
+as_stored(const struct unit *unit, const struct pod_set *set)
+{
+    return reclaimable_get(&unit->workload->extras->reclaimable, set->name);
+}
+
+/* After a partial admission the job counts from fewer pods than its Workload does. */
+static int64_t
+as_job_says(const struct unit *unit, const struct pod_set *set)
+{
+    const struct pod_set *own = pod_sets_find(unit->job->pod_sets, set->name);
+    int64_t done = reclaimable_get(&unit->job->reclaimable, set->name);
+    return done && own ? done + set->count - own->count : 0;
+}
+
+static int64_t
+still_reclaimed(const struct unit *unit, const struct pod_set *set)
+{
+    int64_t stored = as_stored(unit, set), wanted = as_job_says(unit, set);
+    return MIN(stored, wanted);
+}
+
+static int64_t
+all_but_remaining(const struct unit *unit, const struct pod_set *set)
+{
+    const struct workload_pods *pods = workload_pods_find(unit);
+    struct pod_counts own = workload_pods_count_set(pods, set->name);
+    int64_t remaining = own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding;
+    int64_t to_come = children_count_pods(unit, set->name), stored = as_stored(unit, set);
+    return MAX(set->count - MAX(remaining, to_come), stored);
+}
+
+/* Whether the job's own controller makes no more pods, and those that remain may last. */
+static bool
+only_pods_remain(const struct unit *unit)
+{
+    if (unit_is(unit, WORKLOAD_FINISHED)) {
+        return true;
+    }
+    const struct workload_pods *pods = workload_pods_find(unit);
+    struct pod_counts counts = workload_pods_count(pods);
+    bool lasting = counts.stuck || (unit_job_is_over(unit) && counts.holding > counts.terminating);
+    return lasting && release_has_taken(unit, SHRINK_AFTER) && release_job_is_done(unit);
+}
+
+const reclaimable_span *
+charge_reclaimable(const struct unit *unit, struct reclaimable_buffer *buffer)
+{
+    static const reclaimable_span none;
+    const struct workload *workload = unit->workload;
+    if (!unit->control->config->reclaimable_pods) {
+        return &none;
+    }
+    if (!workload) {
+        return &unit->job->reclaimable;
+    }
+    if (workload->admission && only_pods_remain(unit)) {
+        return fill(buffer, unit, all_but_remaining);
+    }
+    /* On its way out, a job keeps the charge that it has. */
+    bool leaving = workload->admission &&
+                   (unit->release || unit->intent->eviction || unit_is(unit, WORKLOAD_EVICTED));
+    return !unit->managed || leaving || unit_is_outdated(unit) ? &workload->extras->reclaimable
+                                                               : fill(buffer, unit, as_job_says);
+}
+
+/* The demand of a running job that needs again pods that it had given back, as a JobSet does when
+ * it restarts; or NULL if it needs none, or must queue again for them. */
+static const struct demand *
+regrown_demand(struct unit *unit)
+{
+    struct reclaimable_buffer buffer;
+    const reclaimable_span *still = fill(&buffer, unit, still_reclaimed);
+    if (reclaimable_equal(still, &unit->workload->extras->reclaimable)) {
+        return NULL;
+    }
+    const struct demand *demand = defaults_demand(unit, still);
+    if (demand == sched_workload(unit->entry)->demand ||
+        sched_can_regrow(unit->control->sched, unit->entry, demand)) {
+        return demand;
+    }
+    intent_evict(unit, &(struct eviction){
+                           EVICTION_JOB_RESTARTED, NULL,
+                           "The job restarted pods that had finished, and their quota is in use"});
+    rc_unref(demand);
+    return NULL;
+}
+
+static int32_t
+count_admitted(const struct assignment *assignment, const struct pod_demand *pods)
+{
+    return assignment && assignment->count >= 0 ? assignment->count : pods->count;
+}
+
+static bool
+pods_exceed_grants(const struct assignment *assignment, const struct pod_demand *pods)
+{
+    VEC_FOR_EACH (amount, &pods->quota) {
+        const struct grant *grant = assignment_find(assignment, amount->resource);
+        if (amount_multiply(amount->value, count_admitted(assignment, pods)) >
+            (grant ? grant->amount : 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a new pod would ask for more than the admission allowed for, under 'demand'. */
+static bool
+is_outgrown(const struct unit *unit, const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        const struct assignment *assignment = admission_find(unit->workload->admission, pods->name);
+        if (assignment && pods->count && defaults_can_change(unit, pods->spec) &&
+            pods_exceed_grants(assignment, pods)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+control_charge_is_outgrown(const struct control *control, const char *namespace,
+                           const char *workload)
+{
+    const struct unit *unit = unit_find(control, atom_find(namespace), atom_find(workload));
+    if (!unit || !unit_holds_quota(unit) || !unit->managed || job_is_of_pods(unit->job)) {
+        return false;
+    }
+    const struct demand *demand = defaults_demand(unit, &unit->workload->extras->reclaimable);
+    bool outgrown = is_outgrown(unit, demand);
+    rc_unref(demand);
+    return outgrown;
+}
+
+static bool
+is_about_to_make_pods(const struct unit *unit, const struct demand *demand)
+{
+    const struct job *job = unit->job;
+    if (job->suspended || job->lacks_pods || children_survey(unit).lacks_pods) {
+        return true;
+    }
+    VEC_FOR_EACH (pods, demand) {
+        struct pod_counts own = workload_pods_count_set(workload_pods_find(unit), pods->name);
+        if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
+            own.wanted + own.succeeded < pods->count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The pods that a job has keep their size, so it runs on until it needs another. */
+static void
+evict_if_outgrown(struct unit *unit, const struct demand *demand)
+{
+    if (unit->managed && !job_is_of_pods(unit->job) && is_outgrown(unit, demand) &&
+        (sched_workload(unit->entry)->excess || is_about_to_make_pods(unit, demand))) {
+        intent_evict(unit, &(struct eviction){
+                               EVICTION_REQUESTS_CHANGED, NULL,
+                               "A LimitRange or RuntimeClass has changed, so that the job's next "
+                               "pods would ask for more than it is charged"});
+    }
+}
+
+static bool
+same_counts(const struct demand *a, const struct demand *b)
+{
+    for (size_t i = 0; i < a->n && a->n == b->n; i++) {
+        if (a->items[i].count != b->items[i].count) {
+            return false;
+        }
+    }
+    return a->n == b->n;
+}
+
+const struct demand *
+charge_demand(struct unit *unit)
+{
+    const struct workload *workload = unit->workload;
+    if (!workload || !workload->admission || unit_is(unit, WORKLOAD_FINISHED)) {
+        struct reclaimable_buffer buffer;
+        return defaults_demand(unit, charge_reclaimable(unit, &buffer));
+    }
+    bool running = unit->control->in_charge && unit->entry && unit_job_is_live(unit) &&
+                   !unit->intent->eviction && !unit_is(unit, WORKLOAD_EVICTED) &&
+                   !release_is_under_way(unit);
+    const struct demand *demand = running ? regrown_demand(unit) : NULL;
+    if (!demand) {
+        demand = defaults_demand(unit, &workload->extras->reclaimable);
+    }
+    if (running) {
+        evict_if_outgrown(unit, demand);
+    }
+    /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
+    if (unit->entry && same_counts(demand, sched_workload(unit->entry)->demand)) {
+        RC_SET(demand, sched_workload(unit->entry)->demand);
+    }
+    return demand;
+}
+
+typedef VEC(struct grant) grant_vec;
+
+static struct grant *
+find_pair(const grant_vec *sums, atom_t flavor, atom_t resource)
+{
+    VEC_FOR_EACH (sum, sums) {
+        if (sum->flavor == flavor && sum->resource == resource) {
+            return sum;
+        }
+    }
+    return NULL;
+}
+
+/* Of the queue's flavors for 'resource', one that the admission has, or else the first; or NULL. */
+static atom_t
+flavor_in_queue(const struct cluster_queue *queue, const struct admission *admission,
+                atom_t resource)
+{
+    atom_t found = NULL;
+    VEC_FOR_EACH (group, &queue->member.groups) {
+        VEC_FOR_EACH (covered, &group->resources) {
+            for (size_t i = 0; *covered == resource && i < group->flavors.n; i++) {
+                atom_t flavor = group->flavors.items[i].flavor;
+                found = !found || admission_has_flavor(admission, flavor) ? flavor : found;
+            }
+        }
+    }
+    return found;
+}
+
+/* The flavor that a pod of this pod set takes 'resource' from.  Its template may not have asked
+ * for that, or the pod may have no marks to say which its pod set is. */
+static atom_t
+find_flavor(const struct unit *unit, const struct admission *admission, atom_t pod_set,
+            atom_t resource)
+{
+    const struct assignment *own = admission_find(admission, pod_set);
+    const struct grant *grant = own ? assignment_find(own, resource) : NULL;
+    for (size_t i = 0; !grant && i < admission->assignments.n; i++) {
+        grant = assignment_find(&admission->assignments.items[i], resource);
+    }
+    if (grant) {
+        return grant->flavor;
+    }
+    const struct cluster_queue *queue =
+        control_get(unit->control, STORE_CLUSTER_QUEUES, NULL, admission->cluster_queue);
+    return queue ? flavor_in_queue(queue, admission, resource) : NULL;
+}
+
+static void
+add_asked(const struct unit *unit, const struct admission *admission, const struct pod_tally *tally,
+          struct amount per_pod, grant_vec *sums)
+{
+    atom_t flavor = find_flavor(unit, admission, tally->pod_set, per_pod.resource);
+    if (!flavor) {
+        return;
+    }
+    if (!find_pair(sums, flavor, per_pod.resource)) {
+        VEC_PUSH(sums, (struct grant){per_pod.resource, flavor, 0});
+    }
+    struct grant *sum = find_pair(sums, flavor, per_pod.resource);
+    sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, tally->counts.holding));
+}
+
+const struct excess *
+charge_excess(const struct unit *unit, const struct admission *admission,
+              const struct demand *demand)
+{
+    const struct workload_pods *pods = workload_pods_find(unit);
+    if (!pods) {
+        return NULL;
+    }
+    grant_vec sums = {0};
+    VEC_FOR_EACH (tally, &pods->tallies) {
+        if (tally->counts.holding) {
+            VEC_FOR_EACH (amount, &tally->usage->quota) {
+                add_asked(unit, admission, tally, *amount, &sums);
+            }
+            add_asked(unit, admission, tally, (struct amount){atom_find("pods"), 1}, &sums);
+        }
+    }
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            struct grant *sum = find_pair(&sums, grant->flavor, grant->resource);
+            if (sum) {
+                int64_t charged = sched_charged_amount(assignment, grant, demand);
+                sum->amount = MAX(sum->amount - charged, 0);
+            }
+        }
+    }
+    const struct excess *excess = excess_create(sums.items, sums.n);
+    VEC_DESTROY(&sums);
+    return excess;
+}

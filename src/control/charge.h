@@ -1,0 +1,28 @@
+/* charge.h: how much of its admission a Workload is charged, and what its pods take beyond that.
+ *
+ * A pod set is charged for the pods that it has or can still run.  The rest are 'reclaimable', and
+ * come free once that is stored.  Whatever the pods ask beyond the charge is added at once. */
+#ifndef USHER_CONTROL_CHARGE_H
+#define USHER_CONTROL_CHARGE_H
+
+#include "unit.h"
+
+/* Room for a result, whose atoms are the unit's. */
+struct reclaimable_buffer {
+    struct reclaimable items[MAX_POD_SETS];
+    reclaimable_span span;
+};
+
+/* The reclaimable pods that the Workload should show. */
+const reclaimable_span *charge_reclaimable(const struct unit *unit,
+                                           struct reclaimable_buffer *buffer);
+
+/* Returns a new reference to what the scheduler should count.  It may decide an eviction, if a
+ * running job now needs more than it can be charged. */
+const struct demand *charge_demand(struct unit *unit);
+
+/* Returns a new reference to what the pods ask beyond the charge, or NULL if that is nothing. */
+const struct excess *charge_excess(const struct unit *unit, const struct admission *admission,
+                                   const struct demand *demand);
+
+#endif

@@ -1,0 +1,128 @@
+#include "lingering.h"
+
+#include "announce.h"
+#include "pod_index/pod_writes.h"
+#include "release.h"
+
+/* Time for the job's controller, or the garbage collector, to delete the pods itself. */
+#define LEFTOVER_AFTER (5 * USEC_SECOND)
+
+/* A controller that is well has answered by then. */
+#define SILENT_AFTER (30 * USEC_SECOND)
+
+#define MAX_NAMED 5
+
+/* So that a job of thousands of pods does not hold up the starts of others. */
+#define MAX_DELETING 16
+
+static bool
+is_stuck(const struct tracked_pod *tracked)
+{
+    return tracked->stuck;
+}
+
+static bool
+is_undeleted(const struct tracked_pod *tracked)
+{
+    return tracked_pod_holds_node(tracked) && !tracked->pod.killed_at;
+}
+
+struct lingering_counts
+lingering_count(const struct unit *unit)
+{
+    struct pod_counts pods = workload_pods_count(workload_pods_find(unit));
+    int32_t undeleted = pods.holding - pods.terminating;
+    bool left =
+        undeleted && (unit_is(unit, WORKLOAD_FINISHED) ||
+                      (release_has_taken(unit, LEFTOVER_AFTER) && release_job_is_done(unit)));
+    return (struct lingering_counts){pods.stuck, left ? undeleted : 0};
+}
+
+bool
+lingering_is_ending(const struct unit *unit)
+{
+    if (unit_is(unit, WORKLOAD_FINISHED)) {
+        return unit->entry != NULL;
+    }
+    return (unit_job_is_over(unit) || unit_workload_is_deleted(unit)) &&
+           release_has_taken(unit, LINGERING_AFTER);
+}
+
+static void
+add_names(const struct unit *unit, bool (*is_meant)(const struct tracked_pod *), int32_t count,
+          struct buf *message)
+{
+    int32_t n = 0;
+    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(unit)) {
+        if (n < MAX_NAMED && is_meant(tracked)) {
+            buf_printf(message, "%s%s", n++ ? ", " : "", tracked_pod_name(tracked));
+        }
+    }
+    if (count > n) {
+        buf_printf(message, " and %d more", count - n);
+    }
+}
+
+/* Returns the reason for an event, or NULL if it appended nothing. */
+static const char *
+describe_problem(const struct unit *unit, struct buf *message)
+{
+    struct lingering_counts counts = lingering_count(unit);
+    if (counts.stuck) {
+        buf_add_string(message, "These pods are past their grace period, and hold quota until they "
+                                "end: ");
+        add_names(unit, is_stuck, counts.stuck, message);
+        return "PodsStuck";
+    }
+    if (counts.leftover) {
+        buf_printf(message, "The job %s, but these pods run on and hold quota: ",
+                   unit_job_is_deleted(unit) ? "was deleted"
+                   : unit_job_is_live(unit)  ? "has stopped"
+                                             : "has ended");
+        add_names(unit, is_undeleted, counts.leftover, message);
+        return "PodsLeftRunning";
+    }
+    if (release_wait(unit) == RELEASE_AWAITS_CONTROLLER && release_has_taken(unit, SILENT_AFTER)) {
+        buf_add_string(message, "The job's controller has not acknowledged the stop, so it may "
+                                "still make pods, and its quota is held");
+        return "StopUnacknowledged";
+    }
+    return NULL;
+}
+
+void
+lingering_describe(const struct unit *unit, struct buf *message)
+{
+    if (unit_holds_quota(unit) && !describe_problem(unit, message) && lingering_is_ending(unit)) {
+        buf_add_string(message, "It holds quota until its pods have ended");
+    }
+}
+
+static void
+delete_leftovers(const struct unit *unit)
+{
+    size_t n = 0;
+    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(unit)) {
+        if (is_undeleted(tracked) && n++ < MAX_DELETING) {
+            pod_writes_set(tracked, POD_DELETE_LEFTOVER, 0);
+        }
+    }
+}
+
+void
+lingering_review(struct unit *unit)
+{
+    if (!unit->entry || !unit->workload || !unit->workload->admission) {
+        return;
+    }
+    if (lingering_count(unit).leftover && unit_must_end_pods(unit)) {
+        delete_leftovers(unit);
+        return;
+    }
+    struct buf message = {0};
+    const char *reason = describe_problem(unit, &message);
+    if (reason) {
+        announce_problem(unit, reason, "%s", message.data);
+    }
+    buf_destroy(&message);
+}

@@ -1,0 +1,25 @@
+/* node_room.h: the room that a Workload's pods take on their nodes.
+ *
+ * A pod in a domain of its Workload's placement is paid for by that placement.  Every other bound
+ * one is counted against its node, whatever its annotations say. */
+#ifndef USHER_CONTROL_NODE_ROOM_H
+#define USHER_CONTROL_NODE_ROOM_H
+
+#include "workload_pods.h"
+
+/* Recounts the pods if the scheduler now charges 'unit', which may be NULL, for another admission.
+ */
+void node_room_follow_charge(struct workload_pods *pods, const struct unit *unit);
+
+/* Follows a change of the pod, which was 'old' before. */
+void node_room_recount(struct tracked_pod *tracked, const struct pod *old);
+
+/* Recounts every pod, for when the first flavor with a topology has come. */
+void node_room_recount_all(struct control *control);
+
+const struct placement *node_room_placement(const struct workload_pods *pods, atom_t pod_set);
+
+/* Finds the domain of its pod set's placement that a pod selects. */
+bool node_room_locate(const struct tracked_pod *tracked, size_t *domain);
+
+#endif

@@ -1,0 +1,163 @@
+#include "pod_index.h"
+
+#include "../intake.h"
+#include "../pods/unqueued.h"
+#include "bystanders.h"
+#include "node_room.h"
+#include "usher/jobs/pod.h"
+#include "workload_pods.h"
+
+static struct tracked_pod *
+find(const struct control *control, const char *uid)
+{
+    return table_find(&control->pod_index.pods, NULL, tracked_pod_key(uid));
+}
+
+static struct owner_ref
+read_controller(const cJSON *pod)
+{
+    JSON_FOR_EACH (owner, json_get(pod, "metadata.ownerReferences")) {
+        if (json_bool(owner, "controller", false)) {
+            return (struct owner_ref){json_string(owner, "apiVersion"), json_string(owner, "kind"),
+                                      json_string(owner, "name"),
+                                      atom_find(json_string(owner, "uid"))};
+        }
+    }
+    return (struct owner_ref){0};
+}
+
+/* The name of the pod's Workload, or NULL. */
+static const char *
+attribute(const struct control *control, const cJSON *pod)
+{
+    const char *marked = pod_read_workload(pod);
+    if (meta_has_label(pod, LABEL_MANAGED)) {
+        return marked;
+    }
+    atom_t namespace = atom_find(json_string(pod, "metadata.namespace"));
+    struct owner_ref controller = read_controller(pod);
+    const struct job *top;
+    const struct unit *unit = intake_find_ancestor(control, namespace, &controller, &top);
+    if (unit) {
+        return unit->name;
+    }
+    /* A job that is not queued may be a copy of one that is, with the marks still on its template.
+     * If the marked job was deleted, this is rather a child that it left behind. */
+    unit =
+        marked && top && !top->owner.uid ? unit_find(control, namespace, atom_find(marked)) : NULL;
+    return unit && unit->job && !unit_job_is_deleted(unit) ? NULL : marked;
+}
+
+/* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */
+static bool
+is_of_interest(const struct control *control, const cJSON *pod, const char *workload)
+{
+    enum pod_phase phase = pod_read_phase(pod);
+    if (phase != POD_SUCCEEDED) {
+        return phase == POD_LIVE;
+    }
+    const struct unit *unit =
+        unit_find(control, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
+    return unit && unit->job && unit->job->ready == JOB_SILENT && unit_holds_quota(unit);
+}
+
+static void
+on_changed(void *aux, const cJSON *pod)
+{
+    struct control *control = aux;
+    struct bystanders *bystanders = control->pod_index.bystanders;
+    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
+    const char *workload = tracked ? tracked->siblings->name : attribute(control, pod);
+    if (!workload) {
+        if (bystanders && bystanders_take(bystanders, pod)) {
+            control_wake(control);
+        }
+        pods_observe_unqueued(control, pod);
+        return;
+    }
+    if (!tracked && bystanders) {
+        bystanders_forget(bystanders, pod);
+    }
+    if (is_of_interest(control, pod, workload)) {
+        tracked_pod_update(tracked ? tracked : tracked_pod_create(control, workload, pod), pod);
+    } else if (tracked) {
+        tracked_pod_destroy(tracked);
+    }
+}
+
+static void
+on_deleted(void *aux, const cJSON *pod)
+{
+    struct control *control = aux;
+    struct bystanders *bystanders = control->pod_index.bystanders;
+    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
+    if (tracked) {
+        tracked_pod_destroy(tracked);
+    } else if (bystanders && bystanders_forget(bystanders, pod)) {
+        control_wake(control);
+    }
+}
+
+static void
+on_listing(void *aux)
+{
+    struct pod_index *index = &((struct control *) aux)->pod_index;
+    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
+        tracked->unlisted = true;
+    }
+    if (index->bystanders) {
+        bystanders_begin_list(index->bystanders);
+    }
+}
+
+static void
+on_listed(void *aux)
+{
+    struct pod_index *index = &((struct control *) aux)->pod_index;
+    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
+        if (tracked->unlisted) {
+            tracked_pod_destroy(tracked);
+        }
+    }
+    if (index->bystanders) {
+        bystanders_end_list(index->bystanders);
+    }
+}
+
+const struct informer_ops pod_index_ops = {on_listing, on_listed, on_changed, on_deleted};
+
+void
+pod_index_destroy(struct control *control)
+{
+    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
+        workload_pods_destroy(pods);
+    }
+    bystanders_destroy(control->pod_index.bystanders);
+}
+
+void
+pod_index_count_bystanders(struct control *control)
+{
+    struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
+    if (!control->pod_index.bystanders) {
+        control->pod_index.bystanders = bystanders_create(control->sched, control->config);
+        node_room_recount_all(control);
+        if (informer) {
+            informer_relist(informer);
+        }
+    }
+}
+
+bool
+pod_index_is_synced(const struct control *control)
+{
+    const struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
+    return informer && informer_is_synced(informer);
+}
+
+bool
+pod_index_holds_node(const struct control *control, const char *uid)
+{
+    const struct tracked_pod *tracked = find(control, uid);
+    return tracked && tracked_pod_holds_node(tracked);
+}

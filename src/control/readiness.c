@@ -1,0 +1,25 @@
+#include "readiness.h"
+
+#include "pod_index/workload_pods.h"
+
+/* Pods without marks, such as those whose controller drops a template's labels, fill any gap. */
+static bool
+pods_are_ready(const struct unit *unit)
+{
+    const struct workload_pods *pods = workload_pods_find(unit);
+    int64_t missing = 0;
+    VEC_FOR_EACH (set, unit->job->pod_sets) {
+        struct pod_counts own = workload_pods_count_set(pods, set->name);
+        missing += MAX(set->count - own.ready - own.succeeded, 0);
+    }
+    struct pod_counts unmarked = workload_pods_count_set(pods, NULL);
+    return missing <= unmarked.ready + unmarked.succeeded;
+}
+
+bool
+readiness_holds(const struct unit *unit)
+{
+    const struct job *job = unit->job;
+    return !job->suspended &&
+           (job->ready == JOB_SILENT ? pods_are_ready(unit) : job->ready == JOB_SAYS_YES);
+}
