@@ -71,3 +71,12 @@ spec:
       annotations:
         summary: Jobs in ClusterQueue {{ $labels.cluster_queue }} are admitted, but their pods do not become ready.
         description: The quota may promise more than the nodes have, or images may fail to pull.
+    - alert: UsherPodsNotEnding
+      expr: |
+        max by (cluster_queue) (usher_cluster_queue_stuck_pods{replica_role!="follower"}
+          + usher_cluster_queue_leftover_pods{replica_role!="follower"}) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: '{{ $value }} pods hold quota in ClusterQueue {{ $labels.cluster_queue }}, although they should have ended.'
+        description: The events PodsStuck and PodsLeftRunning name them.

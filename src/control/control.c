@@ -9,6 +9,7 @@
 #include "intake.h"
 #include "keeper.h"
 #include "kinds.h"
+#include "lost_workloads.h"
 #include "metrics/record.h"
 #include "nodes.h"
 #include "pods/pods.h"
@@ -102,6 +103,7 @@ start_tracking(struct control *control)
     control->synced = control->tracking = true;
     control->briefed = false;
     intake_order_listed_jobs(control);
+    lost_workloads_recover(control);
     units_touch_if(control, NULL, NULL);
 }
 

@@ -262,18 +262,27 @@ unit_is_ours(const struct unit *unit)
 }
 
 /* The Workload of a deleted job goes by itself, and that is no wish to end pods that it orphaned.
- */
+ * But a deletion in the foreground waits for the Workload, and would never come back to a pod that
+ * was made as it began. */
+static bool
+deletion_asks_for_end(const struct unit *unit)
+{
+    return unit_job_is_deleted(unit)
+               ? unit->job && meta_has_finalizer(&unit->job->meta, "foregroundDeletion")
+               : unit_workload_is_deleted(unit);
+}
+
 bool
 unit_must_end_pods(const struct unit *unit)
 {
     if (!unit_job_is_over(unit)) {
         return unit->managed;
     }
+    /* An eviction cannot be stored in a Workload that is finished or gone. */
     bool evicted = unit_holds_quota(unit) && !unit->workload_gone
                        ? unit_is(unit, WORKLOAD_EVICTED) != NULL
                        : unit->entry && intent_ready_eviction(unit);
-    return evicted ||
-           (unit_holds_quota(unit) && unit_workload_is_deleted(unit) && !unit_job_is_deleted(unit));
+    return evicted || (unit_holds_quota(unit) && deletion_asks_for_end(unit));
 }
 
 bool

@@ -279,7 +279,7 @@ spec:
                   QuotaReserved says whether the Workload holds quota, and if not, why. Admitted
                   lets the job start. PodsReady, Evicted, Preempted, Requeued and Finished follow
                   its life. The reason of State sums them up: Pending, Reserved, Admitted,
-                  Evicting, Inactive or Finished.
+                  Evicting, Ending, Inactive or Finished.
                 type: array
                 maxItems: 16
                 x-kubernetes-list-type: map

@@ -3236,8 +3236,8 @@ spec:
                 description: 'QuotaReserved says whether the Workload holds quota,
                   and if not, why. Admitted lets the job start. PodsReady, Evicted,
                   Preempted, Requeued and Finished follow its life. The reason of
-                  State sums them up: Pending, Reserved, Admitted, Evicting, Inactive
-                  or Finished.'
+                  State sums them up: Pending, Reserved, Admitted, Evicting, Ending,
+                  Inactive or Finished.'
                 items:
                   properties:
                     lastTransitionTime:
@@ -3922,8 +3922,8 @@ spec:
                 description: 'QuotaReserved says whether the Workload holds quota,
                   and if not, why. Admitted lets the job start. PodsReady, Evicted,
                   Preempted, Requeued and Finished follow its life. The reason of
-                  State sums them up: Pending, Reserved, Admitted, Evicting, Inactive
-                  or Finished.'
+                  State sums them up: Pending, Reserved, Admitted, Evicting, Ending,
+                  Inactive or Finished.'
                 items:
                   properties:
                     lastTransitionTime:

@@ -449,6 +449,17 @@ spec:
         > 3
       labels:
         severity: warning
+    - alert: UsherPodsNotEnding
+      annotations:
+        description: The events PodsStuck and PodsLeftRunning name them.
+        summary: '{{ $value }} pods hold quota in ClusterQueue {{ $labels.cluster_queue
+          }}, although they should have ended.'
+      expr: |
+        max by (cluster_queue) (usher_cluster_queue_stuck_pods{replica_role!="follower"}
+          + usher_cluster_queue_leftover_pods{replica_role!="follower"}) > 0
+      for: 15m
+      labels:
+        severity: warning
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -184,14 +184,17 @@ workload_pods_find(const struct unit *unit)
 }
 
 static struct workload_pods *
-workload_pods_ensure(struct control *control, const char *namespace, const char *name)
+workload_pods_ensure(struct control *control, const char *name, const cJSON *pod)
 {
+    const char *namespace = json_string(pod, "metadata.namespace");
     struct table *all = &control->pod_index.by_workload;
     struct workload_pods *pods = table_find(all, atom_find(namespace), atom_find(name));
     if (!pods) {
         pods = xmalloc(sizeof *pods);
         *pods = (struct workload_pods){control, atom_new(namespace), atom_new(name),
                                        .next_overdue = USEC_NEVER, .timer.fire = on_timer};
+        pods->local_queue = atom_new(meta_label(pod, LABEL_LOCAL_QUEUE));
+        pods->cluster_queue = atom_new(meta_label(pod, LABEL_CLUSTER_QUEUE));
         list_init(&pods->all);
         table_put(all, pods->namespace, pods->name, pods);
         node_room_follow_charge(pods, unit_find(control, pods->namespace, pods->name));
@@ -211,6 +214,8 @@ workload_pods_destroy(struct workload_pods *pods)
     VEC_DESTROY(&pods->tallies);
     atom_unref(pods->namespace);
     atom_unref(pods->name);
+    atom_unref(pods->local_queue);
+    atom_unref(pods->cluster_queue);
     free(pods);
 }
 
@@ -234,8 +239,7 @@ tracked_pod_create(struct control *control, const char *workload, const cJSON *o
     struct tracked_pod *tracked = xcalloc(1, MAX(size, sizeof *tracked));
     memcpy(tracked->uid, uid, uid_size);
     memcpy(tracked->uid + uid_size, name, name_size);
-    tracked->siblings =
-        workload_pods_ensure(control, json_string(object, "metadata.namespace"), workload);
+    tracked->siblings = workload_pods_ensure(control, workload, object);
     list_append(&tracked->siblings->all, &tracked->link);
     table_put(&control->pod_index.pods, NULL, tracked_pod_key(uid), tracked);
     count(tracked, 1);

@@ -43,6 +43,7 @@ struct pod_tally {
 struct workload_pods {
     struct control *control;
     atom_t namespace, name;
+    atom_t local_queue, cluster_queue; /* As the labels of its first pod have them; or NULL. */
     struct list all;
     VEC(struct pod_tally) tallies;
     usec_t next_overdue; /* When 'stranded' and 'stuck' are next worked out, or USEC_NEVER. */
