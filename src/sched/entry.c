@@ -174,13 +174,14 @@ update_holder(struct sched *sched, struct sched_entry *entry, const struct sched
     }
 }
 
-/* Whether an update is more than agreement with a decision, or a victim's stopping in good time. */
+/* Whether an update is more than agreement with a decision, or a victim's stopping in good time.
+ * A victim's demand changes as its pods end, and again when it queues. */
 static bool
 is_outside_change(const struct sched_entry *entry, const struct sched_workload *workload)
 {
     const struct sched_workload *old = &entry->workload;
     if (old->priority != workload->priority || old->local_queue != workload->local_queue ||
-        old->demand != workload->demand) {
+        (old->demand != workload->demand && !old->evicted)) {
         return true;
     }
     if (entry->shape) {

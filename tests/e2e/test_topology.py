@@ -5,11 +5,11 @@ import json
 import pytest
 
 from tests.cluster.api import ApiError
-from tests.cluster.kinds import Topology
+from tests.cluster.kinds import Pod, RuntimeClass, Topology
 from tests.cluster.operators.jobset import JOB_INDEX
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .team import GPU, RUNNING, SLOW_TO_END, WAITING, K, evictions, group
+from .team import GPU, RUNNING, SLOW_TO_END, WAITING, K, container, evictions, group
 from .training import (
     BLOCK,
     GATE,
@@ -258,3 +258,41 @@ def test_a_pod_that_ignore_pods_matches_leaves_its_node_free(team):
     team.end_pod(check)
     team.expect_bound("job", a=1)
     assert evictions(team.workload("job")) == {}
+
+
+def test_placement_obeys_the_selector_and_tolerations_of_a_runtime_class(team):
+    taint, label = {"key": "example.com/vm", "effect": "NoSchedule"}, {"example.com/vm": "yes"}
+    scheduling = {"nodeSelector": label, "tolerations": [taint | {"operator": "Exists"}]}
+    team.create(RuntimeClass(team.unique("vm"), handler="vm", scheduling=scheduling))
+    team.racks({"b1/r1/plain": 1})
+    team.host("b1/r2/vm", 2, label, taints=[taint])
+    team.train("job", 1, pod={"runtimeClassName": team.unique("vm")})
+    team.expect_bound("job", vm=1)
+
+
+@pytest.mark.since("1.33")
+def test_a_pod_that_is_shrunk_keeps_its_room_until_the_kubelet_has_applied_that(team):
+    def report(allocated, applied):
+        status = {"name": "main", "image": "busybox", "imageID": "", "ready": True}
+        status |= {"restartCount": 0, "allocatedResources": {"cpu": allocated}}
+        status |= {"resources": {"requests": {"cpu": applied}}}
+        team.api.patch(pod, {"status": {"containerStatuses": [status]}}, "status")
+
+    team.racks({})
+    labels = {"example.com/pool": team.unique("pool"), BLOCK: "b1", RACK: "r1"}
+    node = team.node("a", capacity={"cpu": "4"}, labels=labels)
+    spec = {"nodeName": node, "containers": [container({"cpu": 4})]}
+    pod = team.create(Pod("shrunk", team.name, spec=spec))
+    team.expect_verdict(pod, "Ready", "True", None)
+    report("4", "4")
+    team.submit("job", {"cpu": 3})
+    team.expect(job=WAITING)
+
+    smaller = {"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "1"}
+    team.api.patch(pod, [smaller], "resize", "application/json-patch+json")
+    team.expect_still(job=WAITING)
+    report("1", "4")
+    team.expect_still(job=WAITING)
+    assert team.pods("job") == []
+    report("1", "1")
+    team.expect_bound("job", a=1)
