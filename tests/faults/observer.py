@@ -370,7 +370,7 @@ class Observer:
         if not (preemptor := named and self._by_uid.get(named[1])):
             self._on_outside_change(subject)
             return
-        self.note(f"{preemptor.name} preempts {subject.name}: {evicted['message']}", subject.job)
+        self.note(f"{preemptor.name} of {preemptor.job.queue} preempts it", subject.job)
         tree = self._limits.root(subject.job.queue)
         self.counts[f"preemptions under the cohort {tree}"] += 1
         changes = self._preemptions.on_preemption(tree, preemptor.name, subject.name)
