@@ -1,0 +1,13 @@
+"""`make planted` is too slow for every change, but its bugs must keep up with the source."""
+
+import pytest
+
+from tests.cluster.usher import ROOT
+from tests.faults.bugs import BUGS
+
+pytestmark = pytest.mark.offline
+
+
+def test_every_planted_bug_still_changes_its_source():
+    for bug in BUGS:
+        assert bug.apply() != (ROOT / "src" / bug.source).read_text(), bug.name

@@ -1,0 +1,146 @@
+"""The bugs that planted.py plants.  Each is an edit to one source file."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from tests.cluster.process import ClusterError
+from tests.cluster.usher import ROOT
+
+from .options import Options
+
+OBSERVER = "the observer"
+LAWS = "test_sched_laws"
+N_FAULTS = 60  # A run ends at its first violation, which mostly comes far sooner.
+
+UNDER_PODS = "law 1, .* under (its )?pods"
+BEYOND_CHARGE = f"{UNDER_PODS}|law 1, .* got a node|law 2, .* before it had stopped"
+
+
+class Bug(NamedTuple):
+    name: str
+    source: str
+    old: str
+    new: str
+    catcher: str
+    symptom: str  # A pattern for the catcher's complaint.
+    options: Options = Options(n_faults=N_FAULTS)
+
+    def apply(self) -> str:
+        """Returns the text of the source file, with the bug in it."""
+        text = (ROOT / "src" / self.source).read_text()
+        if text.count(self.old) != 1:
+            raise ClusterError(f"{self.name} no longer applies to {self.source}")
+        return text.replace(self.old, self.new)
+
+
+def doing(*actions: str, **changes: Any) -> Options:
+    """A run in which users do only these things, and do one of them to every Job."""
+    plain = Options(n_faults=N_FAULTS, kinds=("job",), actions=actions, disturbed=1)
+    return replace(plain, **{"terminations": ("slow",)} | changes)
+
+
+BUGS = [
+    Bug("no-lending-limit", "sched/ledger.c",
+        "quota->lending_limit != LIMIT_UNSET", "false",
+        LAWS, "oracle_fits|oracle_used"),
+    Bug("no-borrowing-limit", "sched/ledger.c",
+        "quota->borrowing_limit == LIMIT_UNSET", "true",
+        LAWS, "oracle_fits"),
+    Bug("parent-not-refunded", "sched/ledger.c",
+        "amount = MAX(over + amount, 0) - MAX(over, 0);",
+        "amount = MAX(MAX(over + amount, 0) - MAX(over, 0), 0);",
+        LAWS, "sched_recount|fits_some_flavor"),
+    Bug("needless-victims", "sched/victims.c",
+        "if (search_fits(search)) {\n            victims->items[i] =",
+        "if (false) {\n            victims->items[i] =",
+        LAWS, "others_claim"),
+    Bug("nodes-not-booked", "sched/topology/booking.c",
+        "if (!n_domains) {", "if (true) {",
+        OBSERVER, "law 1, .* node "),
+    Bug("uncharged-until-stored", "control/facts.c",
+        "if (!facts->admission) {\n        return;",
+        "if (!(facts->admission = stored)) {\n        return;",
+        OBSERVER, "law 1, "),
+    Bug("freed-on-eviction", "control/facts.c",
+        "unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit)",
+        "unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit) ||"
+        " (workload->admission && unit_is(unit, WORKLOAD_EVICTED))",
+        OBSERVER, "law 1, "),
+    Bug("cleared-while-pods-end", "control/release.c",
+        "if (has_pods || (reported && !counts.stranded)) {", "if (false) {",
+        OBSERVER, UNDER_PODS, doing("hold", "deactivate")),
+    Bug("status-taken-for-pods", "control/release.c",
+        "if (has_pods || (reported", "if ((reported",
+        OBSERVER, UNDER_PODS, doing("delete in the background", "delete, orphaning")),
+    Bug("stop-not-acknowledged", "control/release.c",
+        "release_wait(const struct unit *unit)\n{",
+        "release_wait(const struct unit *unit)\n{\n"
+        "if (unit_job_is_live(unit) && unit->job->suspended && !job_is_of_pods(unit->job) &&"
+        " !unit->job->active && !workload_pods_count(workload_pods_find(unit)).holding) {\n"
+        "return RELEASE_DUE;\n}",
+        OBSERVER, BEYOND_CHARGE, doing("hold", at_start=1, slow_creation=1)),
+    Bug("deleted-job-makes-no-pods", "control/release.c",
+        "#define QUIET_TIME (2 * USEC_SECOND)", "#define QUIET_TIME 0",
+        OBSERVER, BEYOND_CHARGE, doing("delete, orphaning", at_start=1, slow_creation=1)),
+    Bug("watch-never-lags", "control/release.c",
+        "return release && !watch_has_caught_up(unit) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;",
+        "return RELEASE_DUE;",
+        OBSERVER, UNDER_PODS,
+        doing("delete, orphaning", at_start=1, faults=("watch of pods stalled",))),
+    Bug("finished-under-pods", "control/lifecycle.c",
+        "ending && unit_holds_quota(unit) && !release_is_due(unit)",
+        "unit_workload_is_deleted(unit) && unit_holds_quota(unit) && !release_is_due(unit)",
+        OBSERVER, UNDER_PODS, Options(n_faults=N_FAULTS, kinds=("mpijob", "rayjob"), disturbed=0)),
+    Bug("workload-goes-at-once", "control/plan.c",
+        "!unit_is_ours(unit) || release_is_due(unit))) {", "true)) {",
+        OBSERVER, BEYOND_CHARGE, doing("delete the Workload")),
+    Bug("resumed-over-its-pods", "control/plan.c",
+        "!unit->intent->eviction &&\n           release_is_due(unit);", "!unit->intent->eviction;",
+        OBSERVER, "law 1, .* resumed over", doing("suspend")),
+    Bug("deleted-pods-are-gone", "control/pod_index/workload_pods.c",
+        "pod->node ? !tracked->stranded :", "pod->node ? !pod->killed_at :",
+        OBSERVER, UNDER_PODS, doing("delete in the background")),
+    Bug("grace-period-trusted", "control/pod_index/workload_pods.c",
+        "nodes_is_lost(pods->control, pod->node)", "true",
+        OBSERVER, UNDER_PODS, doing("delete in the background", terminations=("stuck",))),
+    Bug("lost-node-frees-at-once", "control/pod_index/workload_pods.c",
+        "    if (pod->killed_at <= now) {",
+        "    tracked->stranded = nodes_is_lost(pods->control, pod->node);\n"
+        "    if (pod->killed_at <= now) {",
+        OBSERVER, UNDER_PODS,
+        doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),
+    Bug("restart-forgets-pods", "control/pod_index/pod_index.c",
+        "if (is_of_interest(control, pod, workload)) {",
+        "if (is_of_interest(control, pod, workload) && pod_index_is_synced(control)) {",
+        OBSERVER, UNDER_PODS,
+        doing("delete in the background", faults=("replica killed",), terminations=("stuck",))),
+    Bug("overlap-not-charged", "control/charge.c",
+        "if (tally->counts.holding) {", "if (false) {",
+        OBSERVER, "law 1, .* was admitted", doing("delete a pod", terminations=("stuck",))),
+    Bug("shrinks-under-pods", "control/charge.c",
+        "own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding", "0",
+        OBSERVER, "law 1, .* charge cut", doing("delete, orphaning")),
+    Bug("starts-before-storing", "control/plan.c",
+        "    if (must_stop(unit)) {",
+        "    if (unit->job && unit->job->suspended && unit->workload &&"
+        " !unit_is(unit, WORKLOAD_ADMITTED) && unit->intent->admission) {\n"
+        "        RC_SET(((struct workload *) unit->workload)->admission,"
+        " unit->intent->admission);\n"
+        "        return take(&step_start, KUBE_URGENT);\n"
+        "    }\n    if (must_stop(unit)) {",
+        OBSERVER, "law 2, .* no stored admission"),
+    Bug("stamp-not-kept", "control/spec.c",
+        "usec_format_micro(unit->queued_at)", "usec_format(unit->queued_at)",
+        OBSERVER, "law 7, .* lost its place"),
+    Bug("order-by-whole-seconds", "control/facts.c",
+        "unit->workload->queued_at ? unit->workload->queued_at : ", "",
+        OBSERVER, "law 7, .* overtook"),
+    Bug("successor-revokes-all", "control/control.c",
+        "facts_resume(unit);",
+        "facts_resume(unit);\n"
+        "control->in_charge = true;\n"
+        "if (unit->workload && unit->workload->admission) {\n"
+        '    intent_evict(unit, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
+        "}",
+        OBSERVER, "law 7, .* was evicted"),
+]  # fmt: skip
