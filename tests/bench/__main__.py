@@ -1,20 +1,22 @@
 """Measures Usher, and a peer if one is given, and prints a table."""
 
 import argparse
+import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.cluster import cluster
 from tests.cluster.peer import Peer
 from tests.cluster.process import ClusterError
-from tests.cluster.usher import ROOT, Usher
+from tests.cluster.usher import INSTALL, ROOT, Usher
 
 from . import daemon, floor, plot
-from .report import LIMIT, PEER, USHER, Figures, Report, Row
+from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
 from .rig import ManagerMaker
 
-PARTS = ("load", "scale", "friction", "scheduler")
+PARTS = ("load", "scale", "friction", "scheduler", "pods")
 BUILD = ROOT / "build"
 
 
@@ -32,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
     add("--usher", type=Path, default=BUILD / "usher", help="the binary")
     add("--peer", type=Path, nargs=2, metavar=("BINARY", "MANIFESTS"), help="another manager")
+    add("--baseline", metavar="REVISION", help="an earlier Usher, built from the git history")
     add("--jobs", type=int, default=1000, help="in the burst of load; the others have a third")
     add("--backlog", type=int, default=5000, help="jobs that wait in load")
     add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
@@ -40,10 +43,22 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def managers(args: argparse.Namespace) -> dict[str, ManagerMaker]:
+def build_revision(revision: str, tree: Path) -> None:
+    """Unpacks the project as it was at `revision` into `tree`, and builds the program there."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", revision])
+    subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
+    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", tree, "build/usher"], check=True)
+
+
+def managers(args: argparse.Namespace, tree: Path) -> dict[str, ManagerMaker]:
     makers: dict[str, ManagerMaker] = {USHER: lambda plane: Usher(plane, args.usher)}
     if args.peer:
         makers[PEER] = lambda plane: Peer(plane, *args.peer)
+    if args.baseline:
+        build_revision(args.baseline, tree)
+        makers[BASELINE] = lambda plane: Usher(
+            plane, tree / "build/usher", overlay=tree / INSTALL.relative_to(ROOT)
+        )
     return makers
 
 
@@ -55,35 +70,38 @@ def program(name: str) -> Figures:
         yield Row(label, unit), float(value)
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Report) -> None:
     if "load" in args.only:
-        for column, make in managers(args).items():
+        for column, make in makers.items():
             report.collect("Load", column, daemon.load(make, args.jobs, args.backlog))
         report.collect("Load", LIMIT, floor.measure(args.jobs))
     if "scale" in args.only:
-        for column, make in managers(args).items():
-            depths = [each for each in args.depths if column == USHER or each <= args.peer_depth]
+        for column, make in makers.items():
+            depths = [each for each in args.depths if column != PEER or each <= args.peer_depth]
             if depths:
                 figures = daemon.scale(make, args.jobs // 3, depths, args.cache_checks)
                 report.collect("Scale", column, figures)
         (BUILD / "backlog.svg").write_text(plot.draw(report.sections["Scale"], args.depths))
     if "friction" in args.only:
-        for column, make in managers(args).items():
+        for column, make in makers.items():
             report.collect("Friction", column, daemon.friction(make, args.jobs // 3))
     if "scheduler" in args.only:
         report.collect("The scheduler alone", USHER, program("sched"))
         report.collect("Placement", USHER, program("placement"))
+    if "pods" in args.only:
+        report.collect("Pods", USHER, program("pods"))
 
 
 def main() -> int:
     args, report = parse_arguments(), Report()
     cluster.interrupt_on_signals()
     try:
-        run(args, report)
+        with tempfile.TemporaryDirectory() as scratch:
+            run(args, managers(args, Path(scratch)), report)
         return 0
     except KeyboardInterrupt:
         return 130
-    except (ClusterError, OSError) as error:
+    except (ClusterError, OSError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 1
     finally:

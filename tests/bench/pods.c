@@ -1,10 +1,14 @@
-/* The memory that a pod takes, queued or not, and the time that the review of a group takes. */
+/* The memory and time that pods take: those of started jobs, those of no queue, and groups. */
 #include <malloc.h>
 
-#include "control/bystanders.h"
+#include "bench.h"
+#include "control/pod_index/pod_index.h"
+#include "control/pod_index/workload_pods.h"
 #include "control/pods/pods.h"
 #include "offline.h"
 
+#define N_PODS 100000
+#define N_UPDATES 20000
 #define N_NODES 5000
 #define N_SHAPES 200
 #define N_REVIEWS 50
@@ -20,31 +24,96 @@ heap_bytes(void)
     return (double) (heap.uordblks + heap.hblkhd);
 }
 
-static void
-add_bystanders(int from, int to)
+/* A running pod of a started Job, with what the API server and the kubelet add to it. */
+static char *
+job_pod(int i, int job, int version)
 {
-    for (int i = from; i < to; i++) {
-        char *text = xasprintf("{\"metadata\":{\"name\":\"web-%d\",\"namespace\":\"ns\","
-                               "\"uid\":\"%036d\"}," SPEC("\"nodeName\":\"node-%d\"") "}",
-                               i, i, i % N_NODES, 100 + i % N_SHAPES);
+    return xasprintf(
+        "{\"metadata\":{\"name\":\"training-%06d-%05d\",\"namespace\":\"ns\",\"uid\":\"%036d\","
+        "\"resourceVersion\":\"%d\",\"labels\":{\"" LABEL_POD_SET "\":\"main\","
+        "\"batch.kubernetes.io/job-name\":\"training-%06d\"},"
+        "\"annotations\":{\"" ANNOTATION_WORKLOAD "\":\"job-training-%06d-abcde\"},"
+        "\"ownerReferences\":[{\"apiVersion\":\"batch/v1\",\"kind\":\"Job\","
+        "\"name\":\"training-%06d\",\"uid\":\"j%035d\",\"controller\":true}]}," SPEC(
+            "\"nodeName\":\"node-%d\",\"nodeSelector\":{\"pool\":\"gpu\"}") ","
+                                                                            "\"status\":{\"phase\":\"Running\",\"podIP\":\"10.0.0.1\",\"conditions\":["
+                                                                            "{\"type\":\"Initialized\",\"status\":\"True\"},{\"type\":\"Ready\",\"status\":\"True\"},"
+                                                                            "{\"type\":\"PodScheduled\",\"status\":\"True\"}],"
+                                                                            "\"containerStatuses\":[{\"name\":\"main\",\"ready\":true,\"restartCount\":%d}]}}",
+        job, i % 100000, i, version, job, job, job, job, i % N_NODES, 100 + job % N_SHAPES,
+        version);
+}
+
+static void
+deliver(char *text, void (*handle)(void *, const cJSON *))
+{
+    cJSON *pod = json_parse_string(text);
+    handle(control, pod);
+    json_free(pod);
+    free(text);
+}
+
+static size_t
+count_reviews_due(void)
+{
+    size_t n = 0;
+    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
+        n += timer_is_armed(&pods->timer);
+        timer_cancel(control->loop, &pods->timer);
+    }
+    return n;
+}
+
+static void
+measure_updates(int job_size)
+{
+    double parsing = 0, following = 0;
+    count_reviews_due();
+    for (int i = 0; i < N_UPDATES; i++) {
+        char *text = job_pod(i, i / job_size, 2);
+        usec_t began = clock_monotonic();
         cJSON *pod = json_parse_string(text);
-        bystanders_take(control->bystanders, pod);
+        usec_t parsed = clock_monotonic();
+        pod_index_ops.changed(control, pod);
+        following += (double) (clock_monotonic() - parsed);
+        parsing += (double) (parsed - began);
         json_free(pod);
         free(text);
     }
+    check(!count_reviews_due(), "an update of no interest had its Workload reviewed");
+    report(following / N_UPDATES, "us", "A pod update of no interest");
+    report(parsing / N_UPDATES, "us", "Parsing that update");
 }
 
-/* The first pod of each node brings what is kept for that node and for its shape. */
+static void
+measure_started(int job_size)
+{
+    double before = heap_bytes();
+    for (int i = 0; i < N_PODS; i++) {
+        deliver(job_pod(i, i / job_size, 1), pod_index_ops.changed);
+    }
+    check(table_count(&control->pod_index.pods) == N_PODS, "not every pod is followed");
+    report((heap_bytes() - before) / 1e6, "MB", "Following 100,000 pods, in jobs of %d", job_size);
+    if (job_size == 100) {
+        measure_updates(job_size);
+    }
+    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
+        workload_pods_destroy(pods);
+    }
+}
+
 static void
 measure_bystanders(void)
 {
-    add_bystanders(0, N_NODES);
+    pod_index_count_bystanders(control);
     double before = heap_bytes();
-    for (int from = N_NODES, to = 50000; to <= 200000; from = to, to += 50000) {
-        add_bystanders(from, to);
-        printf("%6d pods of no queue on %d nodes: %4.0f bytes each\n", to, N_NODES,
-               (heap_bytes() - before) / (to - N_NODES));
+    for (int i = 0; i < N_PODS; i++) {
+        deliver(xasprintf("{\"metadata\":{\"name\":\"web-%d\",\"namespace\":\"ns\","
+                          "\"uid\":\"%036d\"}," SPEC("\"nodeName\":\"node-%d\"") "}",
+                          i, i, i % N_NODES, 100 + i % N_SHAPES),
+                pod_index_ops.changed);
     }
+    report((heap_bytes() - before) / 1e6, "MB", "100,000 pods of no queue, under a topology");
 }
 
 static void
@@ -70,8 +139,9 @@ measure_group(int size)
         pods_touch_name(control, atom_find("ns"), atom_find(name));
         pods_settle(control);
     }
-    printf("a waiting group of %5d pods: %4.0f bytes each, %5.2f ms for a review\n", size,
-           bytes / size, (double) (processor_time(RUSAGE_SELF) - began) / N_REVIEWS / USEC_MS);
+    double spent = (double) (processor_time(RUSAGE_SELF) - began);
+    report(bytes / size, "bytes", "A waiting group of %d pods, each", size);
+    report(spent / N_REVIEWS / USEC_MS, "ms", "A waiting group of %d pods, one review", size);
 }
 
 int
@@ -80,6 +150,9 @@ main(void)
     char *error;
     create_control(loop_create(), config_load(NULL, NULL, &error));
     put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"ns\"}}");
+    measure_started(100);
+    measure_started(10);
+    measure_started(1);
     measure_bystanders();
     for (int size = 100; size <= 10000; size *= 10) {
         measure_group(size);

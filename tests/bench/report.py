@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LIMIT, PEER, USHER = COLUMNS = ("No manager", "Peer", "Usher")
+LIMIT, PEER, BASELINE, USHER = COLUMNS = ("No manager", "Peer", "Baseline", "Usher")
 
 
 class Row(NamedTuple):

@@ -59,6 +59,11 @@ tally_of(struct workload_pods *pods, const struct pod *pod)
             return tally;
         }
     }
+    if (!pods->tallies.capacity) {
+        /* Most Workloads need no more, and there can be as many of them as there are pods. */
+        pods->tallies.items = xmalloc(sizeof *pods->tallies.items);
+        pods->tallies.capacity = 1;
+    }
     VEC_PUSH(&pods->tallies, (struct pod_tally){.pod_set = pod->pod_set, .usage = pod->usage});
     return &pods->tallies.items[pods->tallies.n - 1];
 }
