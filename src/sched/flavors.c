@@ -222,12 +222,16 @@ add_charges(const struct scan *scan, const struct option *option, charge_vec *ch
 }
 
 static void
-describe_nodes(const struct scan *scan, const struct topo_request *nodes)
+describe_nodes(const struct scan *scan, size_t flavor, const struct topo_request *nodes)
 {
     struct buf text = {0};
     size_t set = topo_explain(scan->sched->topo, nodes, &text);
     add_reason(scan, UINT32_C(1) << set, buf_steal(&text));
-    VEC_PUSH(&scan->attempt->reasons->lacking, scan->need->offers[0]->top);
+    const struct need *need = scan->need;
+    for (size_t i = 0; i < need->n_items; i++) {
+        const struct need_item *item = &scan->plan->items.items[need->first_item + i];
+        VEC_PUSH(&scan->attempt->reasons->lacking, need_cell(need, flavor, item)->top);
+    }
 }
 
 /* Whether an earlier need has put the same pods on the nodes of another flavor. */
@@ -270,13 +274,13 @@ rate_nodes(const struct scan *scan, struct option *option)
     if (has_quota) {
         scan->proposal->shortage++;
         if (scan->attempt->reasons) {
-            describe_nodes(scan, &nodes);
+            describe_nodes(scan, option->flavor, &nodes);
         }
     }
     nodes.emptied = true;
     if (!nodes_fit(sched, &nodes)) {
         if (!has_quota && scan->attempt->reasons) {
-            describe_nodes(scan, &nodes);
+            describe_nodes(scan, option->flavor, &nodes);
         }
         option->rating.mode = MODE_NO_FIT;
         return;

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cluster.api import ApiError
+from tests.cluster.api import ApiError, is_true
 from tests.cluster.kinds import Pod, RuntimeClass, Topology
 from tests.cluster.operators.jobset import JOB_INDEX
 from tests.cluster.wait import wait_for, wait_for_value
@@ -178,8 +178,9 @@ def test_a_deleted_jobs_nodes_are_taken_until_its_pods_are_gone(team):
     team.train("old", 1, SLOW_TO_END)
     team.running_pods("old")
     team.train("new", 1)
+    old = team.workload("old")["metadata"]["name"]
     team.delete("old")
-    team.expect(new=WAITING)
+    team.expect_reason("new", f"Waiting for the pods of {team.name}/{old} to end")
     team.expect_still(new=WAITING)
     team.release("old")
     team.expect_bound("new", a=1)
@@ -283,7 +284,7 @@ def test_a_pod_that_is_shrunk_keeps_its_room_until_the_kubelet_has_applied_that(
     node = team.node("a", capacity={"cpu": "4"}, labels=labels)
     spec = {"nodeName": node, "containers": [container({"cpu": 4})]}
     pod = team.create(Pod("shrunk", team.name, spec=spec))
-    team.expect_verdict(pod, "Ready", "True", None)
+    wait_for(lambda: is_true(team.api.get(pod), "Ready"), "the pod to run")
     report("4", "4")
     team.submit("job", {"cpu": 3})
     team.expect(job=WAITING)
