@@ -158,52 +158,75 @@ nodes_is_lost(struct control *control, atom_t name)
     return known && !nodes_is_ready(control, name);
 }
 
-static bool
-tolerates_for_good(const toleration_span *tolerations, const struct taint *taint)
+/* How long a pod may be on a node, from worst to best. */
+enum tolerance {
+    NOT_TOLERATED,
+    TOLERATED_FOR_A_TIME,
+    TOLERATED,
+};
+
+static enum tolerance
+tolerance_in(const toleration_span *tolerations, const struct taint *taint)
 {
     const struct toleration *toleration = tolerations_find(tolerations, taint);
-    return toleration && toleration->seconds < 0;
+    if (!toleration) {
+        return NOT_TOLERATED;
+    }
+    return toleration->seconds < 0 ? TOLERATED : TOLERATED_FOR_A_TIME;
 }
 
-/* A started job's own templates also have the tolerations that its admission checks added. */
-static bool
-tolerates(const struct unit *unit, const struct assignment *assignment, const struct taint *taint)
+/* This must count every toleration that placement does, or a job would be evicted from a node and
+ * placed on it again without end.  A started job's own templates also have those that its admission
+ * checks added. */
+static enum tolerance
+tolerance_of(const struct unit *unit, const struct assignment *assignment,
+             const struct taint *taint)
 {
     const struct pod_sets *sets = unit->job ? unit->job->pod_sets : unit->workload->pod_sets;
     const struct pod_set *set = pod_sets_find(sets, assignment->pod_set);
-    if (!taint_repels(taint) || (set && tolerates_for_good(&set->spec->tolerations, taint))) {
-        return true;
+    enum tolerance best = set ? tolerance_in(&set->spec->tolerations, taint) : NOT_TOLERATED;
+    VEC_FOR_EACH (pods, sched_workload(unit->entry)->demand) {
+        if (pods->name == assignment->pod_set) {
+            best = MAX(best, tolerance_in(&pods->spec->tolerations, taint));
+        }
     }
     VEC_FOR_EACH (grant, &assignment->grants) {
         const struct flavor *flavor =
             control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
-        if (flavor && tolerates_for_good(&flavor->tolerations, taint)) {
-            return true;
+        if (flavor) {
+            best = MAX(best, tolerance_in(&flavor->tolerations, taint));
         }
     }
-    return false;
+    return best;
 }
 
-static bool
-accepts_pods(const struct unit *unit, const struct assignment *assignment, const struct node *node)
+static enum tolerance
+tolerance_of_node(const struct unit *unit, const struct assignment *assignment,
+                  const struct node *node)
 {
+    enum tolerance worst = node->ready && !node->cordoned ? TOLERATED : NOT_TOLERATED;
     VEC_FOR_EACH (taint, &node->taints) {
-        if (!tolerates(unit, assignment, taint)) {
-            return false;
+        if (taint_repels(taint)) {
+            worst = MIN(worst, tolerance_of(unit, assignment, taint));
         }
     }
-    return node->ready && !node->cordoned;
+    return worst;
 }
 
 /* What a Workload's pods are doing about one node. */
 struct occupancy {
     bool running;       /* One is live there. */
+    bool terminating;   /* One is being deleted there. */
     bool unschedulable; /* One was sent there, and does not fit. */
     bool unbound;       /* One, anywhere, has no node yet. */
+
+    /* Of one pod set. */
+    int32_t n_bound; /* Those that are on the node. */
+    bool wants_in;   /* One was sent there and is not bound, or has yet to be sent anywhere. */
 };
 
 static struct occupancy
-survey(const struct unit *unit, atom_t hostname)
+survey(const struct unit *unit, atom_t pod_set, atom_t hostname)
 {
     struct occupancy occupancy = {0};
     const struct workload_pods *pods = workload_pods_find(unit);
@@ -212,11 +235,19 @@ survey(const struct unit *unit, atom_t hostname)
     }
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
         const struct pod *pod = &tracked->pod;
-        if (pod->phase == POD_LIVE && !pod->killed_at) {
-            bool sent_there = labels_get(pod->node_selector, LABEL_HOSTNAME) == hostname;
+        if (pod->phase != POD_LIVE) {
+            continue;
+        }
+        bool sent_there = labels_get(pod->node_selector, LABEL_HOSTNAME) == hostname;
+        occupancy.n_bound += pod->pod_set == pod_set && sent_there && pod->node;
+        if (pod->killed_at) {
+            occupancy.terminating |= sent_there && pod->node;
+        } else {
             occupancy.running |= sent_there && pod->node;
             occupancy.unschedulable |= sent_there && pod->unschedulable;
             occupancy.unbound |= !pod->node;
+            occupancy.wants_in |=
+                pod->pod_set == pod_set && !pod->node && (sent_there || pod->gate);
         }
     }
     return occupancy;
@@ -233,28 +264,45 @@ any_unschedulable(const struct workload_pods *pods)
     return false;
 }
 
-/* Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
+typedef VEC(struct staying_pods) staying_vec;
+
+/* Whether the places of a pod set in one domain must move.  If some of them need not, appends their
+ * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
-has_failed(const struct unit *unit, const struct assignment *assignment, atom_t hostname,
-           bool stuck)
+has_failed(const struct unit *unit, const struct assignment *assignment, size_t domain, bool stuck,
+           staying_vec *staying)
 {
+    atom_t hostname = assignment->placement->values[domain];
     const struct host *host = table_find(&unit->control->hosts, NULL, hostname);
     bool lost = !host || !host->node->reports_readiness || host->given_up;
-    if (!lost && accepts_pods(unit, assignment, host->node)) {
-        return stuck && sched_node_is_overbooked(unit->control->sched, hostname) &&
-               survey(unit, hostname).unschedulable;
+    enum tolerance tolerance =
+        lost ? NOT_TOLERATED : tolerance_of_node(unit, assignment, host->node);
+    bool crowded = !lost && stuck && sched_node_is_overbooked(unit->control->sched, hostname);
+    if (tolerance == TOLERATED && !crowded) {
+        return false;
     }
-    struct occupancy pods = survey(unit, hostname);
-    if (pods.running) {
+    struct occupancy pods = survey(unit, assignment->pod_set, hostname);
+    if (tolerance != NOT_TOLERATED) {
+        return (crowded && pods.unschedulable) ||
+               (tolerance == TOLERATED_FOR_A_TIME && pods.terminating && !pods.running);
+    }
+    if (!pods.running) {
+        /* A node whose pods have done their work is no loss, unless another pod needs their place.
+         */
+        return pods.unbound ||
+               !reclaimable_get(&unit->workload->extras->reclaimable, assignment->pod_set);
+    }
+    if (lost || !host->node->ready) {
         return lost;
     }
-    /* A node whose pods have done their work is no loss, unless another pod needs their place. */
-    return pods.unbound ||
-           !reclaimable_get(&unit->workload->extras->reclaimable, assignment->pod_set);
+    int32_t n_places = assignment->placement->counts[domain];
+    int32_t n_staying = pods.wants_in ? pods.n_bound : n_places;
+    VEC_PUSH(staying, (struct staying_pods){assignment->pod_set, hostname, n_staying});
+    return n_staying < n_places;
 }
 
 static void
-find_failed(const struct unit *unit, atom_vec *failed)
+find_failed(const struct unit *unit, atom_vec *failed, staying_vec *staying)
 {
     const struct workload_pods *pods = workload_pods_find(unit);
     bool stuck = pods && any_unschedulable(pods);
@@ -262,7 +310,7 @@ find_failed(const struct unit *unit, atom_vec *failed)
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(unit, assignment, hostname, stuck) &&
+            if (has_failed(unit, assignment, i, stuck, staying) &&
                 !lists(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
@@ -285,6 +333,19 @@ evict_unreplaced(struct unit *unit)
     buf_destroy(&names);
 }
 
+static void
+replace(struct unit *unit, const struct node_failures *failures)
+{
+    struct intent *intent = intent_edit(unit);
+    intent->admission = sched_replace_nodes(unit->control->sched, unit->entry, failures);
+    if (intent->admission) {
+        intent->replaces = true;
+        intent_forget_failed_nodes(unit);
+    } else if (unit->control->config->replacement_fail_fast) {
+        evict_unreplaced(unit);
+    }
+}
+
 /* Nothing would take the place of a plain Pod, so another node is of no use to it. */
 static bool
 is_bound_for_good(const struct unit *unit)
@@ -303,19 +364,14 @@ nodes_check(struct unit *unit)
         unit_job_is_over(unit) || is_bound_for_good(unit)) {
         return;
     }
-    struct intent *intent = intent_edit(unit);
-    find_failed(unit, &intent->failed_nodes);
-    if (!intent->failed_nodes.n) {
-        return;
+    atom_vec *failed = &intent_edit(unit)->failed_nodes;
+    staying_vec staying = {0};
+    find_failed(unit, failed, &staying);
+    if (failed->n) {
+        replace(unit,
+                &(struct node_failures){{failed->items, failed->n}, {staying.items, staying.n}});
     }
-    atom_span failed = {intent->failed_nodes.items, intent->failed_nodes.n};
-    intent->admission = sched_replace_nodes(control->sched, unit->entry, &failed);
-    if (intent->admission) {
-        intent->replaces = true;
-        intent_forget_failed_nodes(unit);
-    } else if (control->config->replacement_fail_fast) {
-        evict_unreplaced(unit);
-    }
+    VEC_DESTROY(&staying);
 }
 
 bool

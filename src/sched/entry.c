@@ -277,9 +277,8 @@ sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry)
 
 const struct admission *
 sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
-                    const atom_span *failed_nodes)
+                    const struct node_failures *failures)
 {
     sched_refresh(sched);
-    return entry->shape ? NULL
-                        : topo_replace_nodes(sched->topo, entry->holding->booking, failed_nodes);
+    return entry->shape ? NULL : topo_replace_nodes(sched->topo, entry->holding->booking, failures);
 }

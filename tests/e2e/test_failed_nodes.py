@@ -9,7 +9,7 @@ from tests.cluster.api import condition
 from tests.cluster.kinds import Node
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .team import GPU, RUNNING, WAITING, evictions
+from .team import GPU, RUNNING, SLOW_TO_END, WAITING, evictions
 from .training import GATE, HOST, NOBODY, PREFERRED, RACK, REQUIRED
 
 pytestmark = pytest.mark.together
@@ -100,6 +100,44 @@ def test_a_cordon_under_running_pods_moves_nothing_and_hinders_no_replacement(te
     nodes.remove(team.unique("b"))
     team.expect_placement("job", a=1, spare=1)
     assert evictions(team.workload("job")) == {}
+
+
+def taint(team, node, **fields):
+    team.api.patch(Node(team.unique(node)), {"spec": {"taints": [{"key": "repair"} | fields]}})
+
+
+@pytest.mark.parametrize("closed_by", ["taint", "cordon"])
+def test_a_replacement_leaves_a_closed_node_where_another_pod_runs_on(team, closed_by):
+    team.racks({"b1/r1/a": 2})
+    team.train("job", 2, {REQUIRED: RACK})
+    fails, survivor = sorted(team.running_pods("job"), key=lambda pod: pod["metadata"]["name"])
+    team.host("b1/r1/spare", 1)
+    if closed_by == "taint":
+        taint(team, "a", effect="NoSchedule")
+    else:
+        team.cordon("a")
+    team.settle()
+    assert team.placement("job") == {"a": 2}
+
+    team.end_pod(fails, 1)
+    wait_for_value(lambda: team.placement("job"), {"a": 1, "spare": 1}, timeout=60)
+    team.expect_bound("job", a=1, spare=1)
+    assert team.api.get(survivor)["status"]["phase"] == "Running"
+    assert (team.job("job")["status"]["failed"], evictions(team.workload("job"))) == (1, {})
+
+
+def test_a_taint_that_is_tolerated_for_a_time_fails_a_node_only_once_it_evicts(team):
+    toleration = {"key": "repair", "operator": "Exists", "tolerationSeconds": 3600}
+    team.racks({"b1/r1/a": 1})
+    taint(team, "a", effect="NoExecute")
+    tolerant = {"tolerations": [toleration | {"effect": "NoExecute"}]}
+    team.train("job", 1, SLOW_TO_END, pod=tolerant)
+    (pod,) = team.running_pods("job")
+    team.host("b1/r1/spare", 1)
+    team.api.delete(pod)
+    team.expect_placement("job", spare=1)
+    assert evictions(team.workload("job")) == {}
+    team.release("job")
 
 
 def test_a_node_that_is_not_ready_has_failed_once_its_pods_are_deleted(team, nodes):

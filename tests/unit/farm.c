@@ -314,7 +314,8 @@ const char *
 farm_replace(struct farm *farm, struct farm_job *job, const char *failed)
 {
     atom_span names = split(farm, failed, " ");
-    const struct admission *admission = topo_replace_nodes(farm->topo, job->booking, &names);
+    const struct admission *admission =
+        topo_replace_nodes(farm->topo, job->booking, &(struct node_failures){names});
     if (!admission) {
         return "no room";
     }

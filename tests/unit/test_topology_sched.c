@@ -345,7 +345,7 @@ TEST(a_blocked_head_does_not_stall_the_replacement_of_a_node)
     settle(stage);
     atom_t failed = atom_new("n1");
     const struct admission *admission =
-        sched_replace_nodes(stage->sched, job->entry, &(atom_span){&failed, 1});
+        sched_replace_nodes(stage->sched, job->entry, &(struct node_failures){{&failed, 1}});
     assert_placed(admission, "n3:1 n2:1");
     rc_unref(admission);
     atom_unref(failed);

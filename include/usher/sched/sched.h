@@ -129,9 +129,21 @@ bool sched_can_regrow(struct sched *sched, const struct sched_entry *entry,
  * limit. */
 bool sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry);
 
-/* Returns a new reference to the workload's admission with the pods on 'failed_nodes' moved to
- * free nodes, nearest first; or NULL if there is no room.  It changes nothing. */
+/* Pods that run on, on a node that takes no new ones. */
+struct staying_pods {
+    atom_t pod_set, hostname;
+    int32_t count;
+};
+
+struct node_failures {
+    atom_span hostnames;
+    SPAN(struct staying_pods) staying;
+};
+
+/* Returns a new reference to the workload's admission with the places on the failed nodes moved to
+ * free nodes, nearest first, except those of pods that stay; or NULL if there is no room.  It
+ * changes nothing. */
 const struct admission *sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
-                                            const atom_span *failed_nodes);
+                                            const struct node_failures *failures);
 
 #endif

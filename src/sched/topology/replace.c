@@ -3,24 +3,31 @@
 #include "greedy.h"
 #include "row.h"
 #include "state.h"
+#include "usher/sched/sched.h"
 
 struct replacement {
     struct topo *topo;
-    const atom_span *failed;
+    const struct node_failures *failures;
     struct row rows[MAX_POD_SETS];
     size_t n_rows;
     piece_vec pieces;
 };
 
-static bool
-is_among(const atom_span *names, atom_t name)
+/* How many of a pod set's 'count' places on a host are not lost. */
+static int32_t
+count_kept(const struct node_failures *failures, atom_t pod_set, atom_t hostname, int32_t count)
 {
-    VEC_FOR_EACH (each, names) {
-        if (*each == name) {
-            return true;
+    VEC_FOR_EACH (pods, &failures->staying) {
+        if (pods->pod_set == pod_set && pods->hostname == hostname) {
+            return MIN(pods->count, count);
         }
     }
-    return false;
+    VEC_FOR_EACH (each, &failures->hostnames) {
+        if (*each == hostname) {
+            return 0;
+        }
+    }
+    return count;
 }
 
 static void
@@ -30,14 +37,17 @@ read_runs(const struct replacement *r, struct row *row, const struct placement *
     int64_t rank = 0;
     for (size_t i = 0; i < placement->n_domains; i++) {
         atom_t hostname = placement->values[(i + 1) * placement->levels.n - 1];
-        struct run run = {rank, placement->counts[i], hostname, NO_SLOT,
-                          is_among(r->failed, hostname)};
         const struct machine *machine = site_find_host(r->topo, hostname);
-        run.slot = machine ? domain_tree_slot(tree, machine) : NO_SLOT;
-        if (run.count > 0) {
-            VEC_PUSH(&row->runs, run);
-            rank += run.count;
+        uint32_t slot = machine ? domain_tree_slot(tree, machine) : NO_SLOT;
+        int32_t count = MAX(placement->counts[i], 0);
+        int32_t kept = count_kept(r->failures, row->member->pods->name, hostname, count);
+        if (kept) {
+            VEC_PUSH(&row->runs, (struct run){rank, kept, hostname, slot, false});
         }
+        if (kept < count) {
+            VEC_PUSH(&row->runs, (struct run){rank + kept, count - kept, hostname, slot, true});
+        }
+        rank += count;
     }
 }
 
@@ -80,7 +90,7 @@ static bool *
 list_barred(const struct replacement *r, const struct domain_tree *tree, const struct row *row)
 {
     bool *barred = xcalloc(tree->slots.n, sizeof *barred);
-    VEC_FOR_EACH (name, r->failed) {
+    VEC_FOR_EACH (name, &r->failures->hostnames) {
         const struct machine *machine = site_find_host(r->topo, *name);
         bar(barred, machine ? domain_tree_slot(tree, machine) : NO_SLOT);
     }
@@ -315,14 +325,14 @@ row_destroy(struct row *row)
 
 const struct admission *
 topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
-                   const atom_span *failed_nodes)
+                   const struct node_failures *failures)
 {
     struct topo_request request = {0};
     if (!booking || !recall_request(topo, booking, &request)) {
         return NULL;
     }
 
-    struct replacement r = {.topo = topo, .failed = failed_nodes};
+    struct replacement r = {.topo = topo, .failures = failures};
     const struct admission *admission = NULL;
     struct gangs gangs;
     size_t blamed;

@@ -101,11 +101,10 @@ bool topo_prefer_victims(struct topo *topo, const struct topo_request *request,
  * this hostname label has.  A claim overlaps its victims, so lift claims first. */
 bool topo_is_overbooked(const struct topo *topo, atom_t hostname);
 
-/* Returns a new reference to the booking's admission with the pods on 'failed_nodes', which are
- * hostname labels, moved to free nodes, nearest first; or NULL if there is no room, or 'booking' is
- * NULL.  Charges nothing. */
+/* As sched_replace_nodes().  Returns NULL if 'booking' is NULL. */
+struct node_failures;
 const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
-                                           const atom_span *failed_nodes);
+                                           const struct node_failures *failures);
 
 /* See inventory_domains(). */
 void topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_domain_fn *visit,
