@@ -26,8 +26,9 @@ def report(site, job, kind, holds=True):
 
 def workload_of(site, job):
     selector = f"kueue.x-k8s.io/job-uid={job['metadata']['uid']}"
+    # For up to 30 s after a CRD is installed, the API server accepts no owner of its kind.
     return wait_for(
-        lambda: site.api.items(Workload, site.name, labelSelector=selector), "a Workload"
+        lambda: site.api.items(Workload, site.name, labelSelector=selector), "a Workload", 90
     )[0]
 
 
@@ -54,6 +55,7 @@ def jobsets(site):
 def test_an_answer_from_before_the_start_frees_nothing(site):
     daemon = site.start()
     blocker, job, following = site.submit(100), site.submit(100), site.submit(100)
+    site.expect_running(blocker)
     report(site, job, "Suspended")
     site.api.patch(workload_of(site, blocker), {"spec": {"active": False}})
     wait_for(lambda: not site.runs(blocker), "the stop")
@@ -75,8 +77,10 @@ def test_an_answer_from_before_the_start_frees_nothing(site):
 
 def test_a_pod_that_the_watch_has_not_brought_keeps_the_quota(site, proxy, jobsets):
     site.start(proxy.cluster, settings=WITH_JOBSETS)
-    job, following = submit_set(site, "set", 100), site.submit(100)
+    job = submit_set(site, "set", 100)
+    workload_of(site, job)
     site.expect_running(job)
+    following = site.submit(100)
     (watch,) = wait_for(lambda: proxy.watches("/pods"), "the watch of pods")
     watch.stalled = True
     template = site.api.get(job)["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
@@ -98,8 +102,9 @@ def test_a_pod_that_the_watch_has_not_brought_keeps_the_quota(site, proxy, jobse
 def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(site, proxy, jobsets):
     daemon = site.start(settings=WITH_JOBSETS)
     running, waiting = submit_set(site, "running", 60), submit_set(site, "waiting", 60)
-    site.expect_running(running)
+    workload_of(site, running)
     workload_of(site, waiting)
+    site.expect_running(running)
     daemon.kill()
 
     proxy.rule = lambda request: 500 if "/jobsets" in request.path else None

@@ -62,9 +62,8 @@ BUGS = [
         "if (!(facts->admission = stored)) {\n        return;",
         OBSERVER, "law 1, "),
     Bug("freed-on-eviction", "control/facts.c",
-        "unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit)",
-        "unit_is(unit, WORKLOAD_FINISHED) || has_gone_quiet(unit) ||"
-        " (workload->admission && unit_is(unit, WORKLOAD_EVICTED))",
+        "if (has_gone_quiet(unit)) {",
+        "if (has_gone_quiet(unit) || (workload->admission && unit_is(unit, WORKLOAD_EVICTED))) {",
         OBSERVER, "law 1, "),
     Bug("cleared-while-pods-end", "control/release.c",
         "if (has_pods || (reported && !counts.stranded)) {", "if (false) {",
