@@ -87,6 +87,7 @@ job_catalog_create(const struct config *config)
     for (size_t i = 0; config && i < config->kinds.n; i++) {
         add_row(catalog, json_add(catalog->texts, NULL, json_parse_string(config->kinds.items[i])));
     }
+    catalog->n_configured = catalog->kinds.n;
     VEC_FOR_EACH (kind, &built_in()->kinds) {
         add_kind(catalog, kind);
     }
@@ -103,8 +104,8 @@ job_catalog_destroy(struct job_catalog *catalog)
     }
 }
 
-const struct job_kind *
-job_catalog_find(const struct job_catalog *catalog, const char *api_version, const char *kind)
+static const struct job_kind *
+find_in_any_version(const struct job_catalog *catalog, const char *api_version, const char *kind)
 {
     if (!api_version) {
         return NULL;
@@ -120,8 +121,25 @@ job_catalog_find(const struct job_catalog *catalog, const char *api_version, con
     return NULL;
 }
 
+bool
+job_kind_has_version(const struct job_kind *kind, const char *api_version)
+{
+    const char *slash = strchr(api_version, '/');
+    return str_equal(slash ? slash + 1 : api_version, kind->version);
+}
+
+const struct job_kind *
+job_catalog_find(const struct job_catalog *catalog, const char *api_version, const char *kind)
+{
+    const struct job_kind *found = find_in_any_version(catalog, api_version, kind);
+    return found && (found < catalog->kinds.items + catalog->n_configured ||
+                     job_kind_has_version(found, api_version))
+               ? found
+               : NULL;
+}
+
 const struct job_kind *
 job_kind_find(const char *api_version, const char *kind)
 {
-    return job_catalog_find(built_in(), api_version, kind);
+    return find_in_any_version(built_in(), api_version, kind);
 }
