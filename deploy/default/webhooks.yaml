@@ -3,9 +3,13 @@
 # serve the LocalQueue named default and manageJobsWithoutQueueName. Set those to Fail if no job
 # may ever start unseen.
 #
-# The four *job.kb.io entries serve every kind that has a suspend field; one more kind is one more
-# rule in each. They also list RayService, TrainJob and SparkApplication, which Usher does not
-# queue, so that those are refused if they have a queue label.
+# The first two entries of each configuration serve every kind that has a suspend field; one more
+# kind is one more rule in each. They also list RayService, TrainJob and SparkApplication, which
+# Usher does not queue, so that those are refused if they have a queue label.
+#
+# A later webhook may add the queue label, and the API server then calls again only the entries that
+# it called before and that still match. So the mutating unlabelled.* entries have no objectSelector.
+# A condition keeps them from what the entry before them has dealt with.
 #
 # Usher fills in each caBundle.
 apiVersion: admissionregistration.k8s.io/v1
@@ -13,26 +17,44 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: kueue-mutating-webhook-configuration
 webhooks:
-# The job mutators validate too, so that a new job costs one call. They are called again if a later
-# webhook edits the job.
+# These validate a new job too, so that it costs one call. On an update they keep what Usher has set,
+# and suspend a running job whose pods change. The children of a started job cost no call, and are
+# made even while Usher is down.
 - name: mjob.kb.io
   clientConfig: &job-service
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-job}
   rules: &job-rules
-  - {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
-  - {operations: [CREATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
-  - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
-  - {operations: [CREATE], apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs]}
-  - {operations: [CREATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices]}
-  - {operations: [CREATE], apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers]}
-  - {operations: [CREATE], apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs]}
-  - {operations: [CREATE], apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kubeflow.org], apiVersions: [v2beta1], resources: [mpijobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices]}
+  - {operations: [CREATE, UPDATE], apiGroups: [workload.codeflare.dev], apiVersions: [v1beta2], resources: [appwrappers]}
+  - {operations: [CREATE, UPDATE], apiGroups: [trainer.kubeflow.org], apiVersions: [v1alpha1], resources: [trainjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [sparkoperator.k8s.io], apiVersions: [v1beta2], resources: [sparkapplications]}
   namespaceSelector: &job-namespaces
     matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kueue-system]}
   objectSelector: &labelled
     matchExpressions:
     - {key: kueue.x-k8s.io/queue-name, operator: Exists}
+  matchConditions:
+  - &new-or-edited-job
+    name: new-or-edited-and-not-by-usher
+    expression: >-
+      request.operation == 'CREATE' ||
+      request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
+      (object.?spec != oldObject.?spec ||
+      object.metadata.?labels[?'kueue.x-k8s.io/queue-name'] !=
+      oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
+  - &no-new-child
+    name: no-new-child-of-a-started-job
+    expression: >-
+      request.operation != 'CREATE' ||
+      !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob', 'RayJob']) ||
+      ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
   failurePolicy: Fail
   reinvocationPolicy: IfNeeded
   sideEffects: None
@@ -41,15 +63,21 @@ webhooks:
   clientConfig: *job-service
   rules: *job-rules
   namespaceSelector: *job-namespaces
-  objectSelector: &unlabelled
-    matchExpressions:
-    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
+  matchConditions:
+  - *new-or-edited-job
+  - *no-new-child
+  - name: not-dealt-with
+    expression: >-
+      request.operation == 'CREATE'
+      ? !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ||
+      !object.metadata.?annotations[?'usher/queued-at'].hasValue()
+      : !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
   failurePolicy: Ignore
   timeoutSeconds: 5
   reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
-# The pods of a job that Usher has started cost no call, and are made even while it is down.
+# The pods of a job that Usher has started cost no call here, and are made even while it is down.
 - name: mpod.kb.io
   clientConfig: &pod-service
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate--v1-pod}
@@ -57,8 +85,9 @@ webhooks:
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   namespaceSelector: *job-namespaces
   objectSelector: *labelled
-  matchConditions: &pod-conditions
-  - name: not-of-a-started-job
+  matchConditions:
+  - &not-of-a-started-job
+    name: not-of-a-started-job
     expression: >-
       !object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() ||
       object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue() ||
@@ -71,8 +100,12 @@ webhooks:
   clientConfig: *pod-service
   rules: *pod-rules
   namespaceSelector: *job-namespaces
-  objectSelector: *unlabelled
-  matchConditions: *pod-conditions
+  matchConditions:
+  - *not-of-a-started-job
+  - name: not-dealt-with
+    expression: >-
+      !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ||
+      !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/admission')
   failurePolicy: Ignore
   timeoutSeconds: 2
   reinvocationPolicy: IfNeeded
@@ -83,7 +116,9 @@ webhooks:
   clientConfig: *pod-service
   rules: *pod-rules
   namespaceSelector: *job-namespaces
-  objectSelector: *unlabelled
+  objectSelector:
+    matchExpressions:
+    - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
   matchConditions:
   - name: of-a-queued-parent
     expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue()
@@ -99,8 +134,9 @@ webhooks:
   - {operations: [CREATE, UPDATE], apiGroups: [leaderworkerset.x-k8s.io], apiVersions: [v1], resources: [leaderworkersets]}
   namespaceSelector: *job-namespaces
   objectSelector: *labelled
-  matchConditions: &serving-conditions
-  - name: new-or-edited
+  matchConditions:
+  - &new-or-edited
+    name: new-or-edited
     expression: >-
       request.operation == 'CREATE' || object.?spec != oldObject.?spec ||
       object.metadata.?labels != oldObject.metadata.?labels ||
@@ -113,10 +149,18 @@ webhooks:
   clientConfig: *job-service
   rules: *serving-rules
   namespaceSelector: *job-namespaces
-  objectSelector: *unlabelled
-  matchConditions: *serving-conditions
+  matchConditions:
+  - *new-or-edited
+  - name: not-dealt-with
+    expression: >-
+      !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue() ||
+      ![object.?spec.?template, object.?spec.?leaderWorkerTemplate.?workerTemplate].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() &&
+      t.?metadata.?labels[?'kueue.x-k8s.io/queue-name'] ==
+      object.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
   failurePolicy: Ignore
   timeoutSeconds: 2
+  reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
 - name: mclusterqueue.kb.io
@@ -181,6 +225,14 @@ webhooks:
       (object.metadata.generation != oldObject.metadata.generation ||
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations != oldObject.metadata.?annotations)
+  - &no-new-child
+    name: no-new-child-of-a-started-job
+    expression: >-
+      request.operation != 'CREATE' ||
+      !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob', 'RayJob']) ||
+      ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
@@ -202,6 +254,40 @@ webhooks:
   matchConditions: *job-conditions
   failurePolicy: Ignore
   timeoutSeconds: 5
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# The entries above miss a version that the API server cannot convert to the one that they list, such
+# as the training operator's MPIJob. Usher would never see that job, so its queue label is refused.
+- name: version.vjob.kb.io
+  clientConfig: *job-service
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [ray.io], apiVersions: ["*"], resources: [rayclusters, rayjobs, rayservices]}
+  - {operations: [CREATE, UPDATE], apiGroups: [workload.codeflare.dev], apiVersions: ["*"], resources: [appwrappers]}
+  - {operations: [CREATE, UPDATE], apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [sparkoperator.k8s.io], apiVersions: ["*"], resources: [sparkapplications]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions:
+  - name: unchecked-or-newly-labelled
+    expression: >-
+      request.operation == 'CREATE'
+      ? !object.metadata.?annotations[?'usher/queued-at'].hasValue()
+      : !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
+  - *no-new-child
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# A Scale has no labels to select by, and cannot suspend its job.
+- name: scale.vjob.kb.io
+  clientConfig:
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-job-scale}
+  rules:
+  - {operations: [UPDATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs/scale, paddlejobs/scale, pytorchjobs/scale, tfjobs/scale, xgboostjobs/scale]}
+  namespaceSelector: *job-namespaces
+  failurePolicy: Ignore
+  timeoutSeconds: 2
   sideEffects: None
   admissionReviewVersions: [v1]
 # Many parties edit pods, so these see only a resize, or an edit of the gates or of Usher's own keys.
@@ -240,6 +326,50 @@ webhooks:
     - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
     - {key: kueue.x-k8s.io/managed, operator: Exists}
   matchConditions: *pod-conditions
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# The pods of a started job, of any kind: only a resize, or an edit of the topology gate or the marks.
+- name: started.vpod.kb.io
+  clientConfig: &started-pod-service
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-started-pod}
+  rules:
+  - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/resize]}
+  namespaceSelector: *job-namespaces
+  objectSelector: &started
+    matchExpressions:
+    - {key: kueue.x-k8s.io/podset, operator: Exists}
+  matchConditions:
+  - name: resized-or-unmarked-and-not-by-usher
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
+      (request.?subResource.orValue('') == 'resize' ||
+      object.spec.containers.map(c, c.?resources.orValue({})) !=
+      oldObject.spec.containers.map(c, c.?resources.orValue({})) ||
+      object.metadata.?labels[?'kueue.x-k8s.io/podset'] !=
+      oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'] ||
+      object.metadata.?annotations[?'kueue.x-k8s.io/workload'] !=
+      oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] ||
+      oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology') &&
+      !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology'))
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# An edit of a LimitRange or a RuntimeClass can make a started job's next pods larger than its charge.
+# Leave this at Ignore, so that a running job can make its pods while Usher is down.
+- name: defaulted.vpod.kb.io
+  clientConfig: *started-pod-service
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *started
+  matchConditions:
+  - name: given-defaults-or-overhead
+    expression: >-
+      object.metadata.?annotations[?'kubernetes.io/limit-ranger'].hasValue() ||
+      has(object.spec.overhead)
   failurePolicy: Ignore
   timeoutSeconds: 2
   sideEffects: None

@@ -10,6 +10,7 @@
 #define MAX_ROLE_LENGTH 63
 #define ONCE_STARTED "once the pod has started"
 #define ONCE_QUEUED "once the pod is queued"
+#define IN_QUEUED_JOB "in a pod of a queued job"
 
 static bool
 has_controller(const cJSON *object)
@@ -210,13 +211,13 @@ usage_of(const cJSON *object)
 }
 
 static void
-check_resize(const struct field *root, const cJSON *old)
+check_resize(const struct field *root, const cJSON *old, const char *when)
 {
     const struct pod_usage *before = usage_of(old), *after = usage_of(root->json);
     if (!pod_usage_covers(before, after)) {
         struct field containers = field_get(root, "spec.containers");
         field_fail(&containers, FIELD_FORBIDDEN,
-                   "cannot ask for more " ONCE_QUEUED ", since it would outgrow its quota");
+                   "cannot ask for more %s, since it would outgrow its quota", when);
     }
     rc_unref(before);
     rc_unref(after);
@@ -227,7 +228,7 @@ check_update(const struct field *root, const cJSON *old)
 {
     check_identity_kept(root, old);
     check_labels_update(root, old);
-    check_resize(root, old);
+    check_resize(root, old, ONCE_QUEUED);
     validate_gated_by_update(root, old);
     job_validate_place(root->json, old, root->errors);
 
@@ -274,5 +275,23 @@ pod_validate_unqueued(const cJSON *object, const cJSON *old, struct field_errors
             field_fail(&label, FIELD_FORBIDDEN,
                        "a pod can be queued only as it is created; create it again with a queue");
         }
+    }
+}
+
+void
+pod_validate_started(const cJSON *object, const cJSON *old, struct field_errors *errors)
+{
+    if (!meta_label(old, LABEL_POD_SET)) {
+        return;
+    }
+    struct field root = field_root(object, errors);
+    check_kept(&root, old, "metadata.labels", LABEL_POD_SET, IN_QUEUED_JOB);
+    check_kept(&root, old, "metadata.annotations", ANNOTATION_WORKLOAD, IN_QUEUED_JOB);
+    check_resize(&root, old, IN_QUEUED_JOB);
+
+    struct field gates = field_get(&root, "spec.schedulingGates");
+    if (pod_has_gate(old, GATE_TOPOLOGY) && !pod_has_gate(object, GATE_TOPOLOGY)) {
+        field_fail(&gates, FIELD_FORBIDDEN,
+                   "Usher lifts " GATE_TOPOLOGY " once it has given the pod its place");
     }
 }

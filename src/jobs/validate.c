@@ -1,14 +1,16 @@
 #include "usher/jobs/validate.h"
 
-#include "parts.h"
 #include <strings.h>
 
+#include "kind.h"
+#include "parts.h"
+#include "usher/jobs/catalog.h"
 #include "usher/model/field_path.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 #include "validate_topology.h"
 
-#define WHILE_RUNNING "while the job is not suspended"
+#define WHILE_RUNNING "while the job is not suspended; " ANNOTATION_HOLD " suspends it"
 
 struct subject {
     const struct job_kind *kind;
@@ -159,6 +161,25 @@ check_templates(const struct field *root, const struct subject *subject)
     job_templates_destroy(&templates);
 }
 
+/* An AppWrapper's controller finds the pod templates of one version of each kind, as Usher does. */
+static void
+check_wrapped_versions(const struct field *root)
+{
+    struct field components = field_get(root, "spec.components");
+    FIELD_FOR_EACH (component, &components) {
+        const char *api_version = json_string(component.json, "template.apiVersion");
+        const struct job_kind *kind =
+            job_kind_find(api_version, json_string(component.json, "template.kind"));
+        struct field pod_sets = field_get(&component, "podSets");
+        if (kind && !job_kind_has_version(kind, api_version) && !json_first(pod_sets.json)) {
+            field_fail(&pod_sets, FIELD_REQUIRED,
+                       "must list the component's pod templates, since those of a %s are found "
+                       "only in %s/%s",
+                       kind->kind, kind->group, kind->version);
+        }
+    }
+}
+
 static void
 check_job(const struct field *root, const void *aux)
 {
@@ -167,6 +188,8 @@ check_job(const struct field *root, const void *aux)
     check_templates(root, subject);
     if (is_batch_job(subject->kind)) {
         check_completions_equal(root);
+    } else if (str_equal(subject->kind->framework, app_wrapper_kind.framework)) {
+        check_wrapped_versions(root);
     }
 }
 
@@ -226,6 +249,18 @@ job_validate_place(const cJSON *object, const cJSON *old, struct field_errors *e
     if (queued_at.json && !json_equal(queued_at.json, annotation_of(old, queued_at.name))) {
         field_fail(&queued_at, FIELD_FORBIDDEN,
                    "is the job's place in the queue, which only Usher sets; leave it out");
+    }
+}
+
+void
+job_validate_version(const struct job_kind *kind, const cJSON *object, struct field_errors *errors)
+{
+    struct field root = field_root(object, errors);
+    struct field api_version = field_get(&root, "apiVersion");
+    if (!job_is_ignored(kind, object)) {
+        field_fail(&api_version, FIELD_INVALID,
+                   "Usher queues the kind %s only in %s/%s, so this one would run outside quota",
+                   kind->kind, kind->group, kind->version);
     }
 }
 

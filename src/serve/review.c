@@ -29,6 +29,12 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
 }
 
 void
+review_ask_again(struct review *review)
+{
+    review->doubtful = true;
+}
+
+void
 review_warn(struct review *review, const char *format, ...)
 {
     va_list args;
@@ -44,6 +50,7 @@ review_warn(struct review *review, const char *format, ...)
     }
     json_add_string(review->warnings, NULL, text);
     free(text);
+    review_ask_again(review);
 }
 
 static void
@@ -94,6 +101,7 @@ static bool
 answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out)
 {
     struct review review = {
+        .request = question,
         .object = json_get(question, "object"),
         .old = json_get(question, "oldObject"),
         .namespace = str_or(json_string(question, "namespace"), ""),
@@ -104,11 +112,10 @@ answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out
         judge(aux, &review);
     }
     print_reply(json_string(question, "uid"), &review, out);
-    bool warned = json_first(review.warnings) != NULL;
     field_errors_destroy(&review.errors);
     json_free(review.patch);
     json_free(review.warnings);
-    return warned;
+    return review.doubtful;
 }
 
 static bool
@@ -157,7 +164,7 @@ review_serve(const struct httpd_request *request, review_judge_fn *judge, void *
              struct httpd_response *response)
 {
     cJSON *body = review_parse(request, response);
-    bool warned = body && answer(json_get(body, "request"), judge, aux, &response->body);
+    bool doubtful = body && answer(json_get(body, "request"), judge, aux, &response->body);
     json_free(body);
-    return warned;
+    return doubtful;
 }

@@ -6,6 +6,7 @@
 #include "usher/model/validate_field.h"
 
 struct review {
+    const cJSON *request; /* All of the AdmissionRequest. */
     const cJSON *object;
     const cJSON *old;      /* NULL unless it is an update. */
     const char *namespace; /* Never NULL. */
@@ -13,13 +14,14 @@ struct review {
     struct field_errors errors; /* Any of these refuses the request. */
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
+    bool doubtful; /* The verdict may rest on a cache that is behind. */
 };
 
 /* The body of a review of any sort, which the caller frees; or NULL, and 'response' says why. */
 cJSON *review_parse(const struct httpd_request *request, struct httpd_response *response);
 
 /* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged.
- * Returns whether the answer has warnings. */
+ * Returns whether the answer is doubtful. */
 typedef void review_judge_fn(void *aux, struct review *review);
 bool review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
                   struct httpd_response *response);
@@ -28,7 +30,11 @@ bool review_serve(const struct httpd_request *request, review_judge_fn *judge, v
  * be.  Two calls must not make the same object. */
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
 
-/* Adds a line for the client to show. */
+/* Has the request judged once more, a moment later, before it gets this answer. */
+void review_ask_again(struct review *review);
+
+/* Adds a line for the client to show.  Most tell of something that Usher has not seen, so this asks
+ * again too. */
 void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

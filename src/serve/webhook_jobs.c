@@ -4,8 +4,10 @@
 
 #include "usher/base/clock.h"
 #include "usher/model/names.h"
+#include "webhook_updates.h"
 
 #define MAX_LISTED_NAMES 10
+#define OWN_FIELD_MANAGER "usher"
 
 /* A namespace that has not been seen was only just made.  Its name is all that is known of it. */
 static bool
@@ -21,6 +23,17 @@ manages_namespace(const struct job_webhook *hook, const char *name)
     atom_unref(label.key);
     atom_unref(label.value);
     return matches;
+}
+
+bool
+job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review)
+{
+    char *accounts = xasprintf("system:serviceaccount:%s:", hook->config->namespace);
+    bool own =
+        str_equal(json_string(review->request, "options.fieldManager"), OWN_FIELD_MANAGER) ||
+        str_has_prefix(str_or(json_string(review->request, "userInfo.username"), ""), accounts);
+    free(accounts);
+    return own;
 }
 
 bool
@@ -148,21 +161,13 @@ job_webhook_warn(const struct job_webhook *hook, struct review *review)
     }
 }
 
-static void
-judge(const struct job_webhook *hook, const struct job_kind *kind, struct review *review,
-      const struct job_setting *setting)
+void
+job_webhook_set_suspend(const struct job_kind *kind, struct review *review, bool suspend)
 {
-    job_validate(kind, review->object, review->old, setting, &review->errors);
-    job_webhook_warn(hook, review);
-}
-
-static void
-suspend(const struct job_kind *kind, struct review *review)
-{
-    if (!json_bool(review->object, kind->suspend_path, false)) {
+    if (json_bool(review->object, kind->suspend_path, false) != suspend) {
         const char *dot = strrchr(kind->suspend_path, '.');
         char *parent = xstrndup(kind->suspend_path, (size_t) (dot - kind->suspend_path));
-        review_set(review, parent, dot + 1, json_add_bool(NULL, NULL, true));
+        review_set(review, parent, dot + 1, json_add_bool(NULL, NULL, suspend));
         free(parent);
     }
 }
@@ -185,26 +190,34 @@ job_webhook_refuse_label(struct review *review, const struct job_kind *kind)
 static const struct job_kind *
 require_kind(const struct job_webhook *hook, struct review *review)
 {
+    const char *api_version = json_string(review->object, "apiVersion");
     const char *name = str_or(json_string(review->object, "kind"), "");
-    const struct job_kind *kind =
-        control_job_kind(hook->control, json_string(review->object, "apiVersion"), name);
+    const struct job_kind *kind = control_job_kind(hook->control, api_version, name);
     if (kind && config_has_framework(hook->config, kind->framework)) {
         return job_is_ignored(kind, review->object) ? NULL : kind;
     }
-    if (!job_webhook_is_child(hook, review)) {
+    if (job_webhook_is_child(hook, review)) {
+        return NULL;
+    }
+    const struct job_kind *namesake = kind ? NULL : job_kind_find(api_version, name);
+    if (!namesake) {
         job_webhook_refuse_label(review, kind);
+    } else if (new_label(review, LABEL_QUEUE_NAME)) {
+        job_validate_version(namesake, review->object, &review->errors);
     }
     return NULL;
 }
 
-void
-job_webhook_mutate(void *aux, struct review *review)
+static void
+set_default_queue(struct review *review)
 {
-    const struct job_webhook *hook = aux;
-    const struct job_kind *kind = require_kind(hook, review);
-    if (!kind || review->old) {
-        return;
-    }
+    review_set(review, "metadata.labels", LABEL_QUEUE_NAME,
+               json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
+}
+
+static void
+mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
     struct job_setting setting = job_webhook_setting(hook, review->namespace);
 
     /* The label alone is enough, since the namespace's own labels may be newer than we know. */
@@ -220,15 +233,72 @@ job_webhook_mutate(void *aux, struct review *review)
     }
 
     if (!labelled && setting.has_default_queue) {
-        review_set(review, "metadata.labels", LABEL_QUEUE_NAME,
-                   json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
+        set_default_queue(review);
     } else if (!labelled) {
         review_warn(review, "the job will stay suspended until it has the label " LABEL_QUEUE_NAME);
     }
-    suspend(kind, review);
+    job_webhook_set_suspend(kind, review, true);
     review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
                json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
-    judge(hook, kind, review, &setting);
+    job_validate(kind, review->object, NULL, &setting, &review->errors);
+    job_webhook_warn(hook, review);
+}
+
+static bool
+is_queued(const struct job_webhook *hook, const struct review *review, const cJSON *object)
+{
+    return (meta_has_label(object, LABEL_QUEUE_NAME) || hook->config->manage_unlabelled_jobs) &&
+           manages_namespace(hook, review->namespace);
+}
+
+static void
+mutate_update(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
+    if (job_webhook_is_child(hook, review)) {
+        update_webhook_mutate_child(hook, kind, review);
+        return;
+    }
+
+    /* A manifest that never had the label may be stored again, as by kubectl replace. */
+    bool takes_default =
+        !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
+        str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE) &&
+        job_webhook_setting(hook, review->namespace).has_default_queue;
+    if (takes_default) {
+        set_default_queue(review);
+    }
+
+    /* The validator refuses a queue label for a job that runs without one. */
+    if ((takes_default || is_queued(hook, review, review->object)) &&
+        (is_queued(hook, review, review->old) ||
+         json_bool(review->old, kind->suspend_path, false))) {
+        update_webhook_mutate(kind, review);
+    }
+}
+
+void
+job_webhook_mutate(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    const struct job_kind *kind = require_kind(hook, review);
+    if (kind && !review->old) {
+        mutate_creation(hook, kind, review);
+    } else if (kind && !job_webhook_is_own_write(hook, review)) {
+        mutate_update(hook, kind, review);
+    }
+}
+
+static void
+require_suspended(const struct job_kind *kind, struct review *review)
+{
+    struct field root = field_root(review->object, &review->errors);
+    struct field suspend = field_get(&root, kind->suspend_path);
+    if (!review->errors.list.n && !json_bool(suspend.json, "", false)) {
+        field_fail(&suspend, FIELD_REQUIRED,
+                   "must be true, since Usher's mutating webhook did not see the job with its "
+                   "queue label; the label came too late, or the webhook has no rule for %.253s",
+                   str_or(json_string(review->object, "apiVersion"), ""));
+    }
 }
 
 void
@@ -236,15 +306,25 @@ job_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
     const struct job_kind *kind = require_kind(hook, review);
-    if (!kind) {
+    if (!kind || (review->old && job_webhook_is_own_write(hook, review))) {
         return;
     }
     struct job_setting setting = job_webhook_setting(hook, review->namespace);
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME) ||
                     meta_has_label(review->old, LABEL_QUEUE_NAME);
-    if ((labelled || setting.manages_unlabelled) && !job_webhook_is_child(hook, review)) {
-        judge(hook, kind, review, &setting);
+    bool is_child = job_webhook_is_child(hook, review);
+    if (!is_child && (labelled || setting.manages_unlabelled)) {
+        job_validate(kind, review->object, review->old, &setting, &review->errors);
+        if (!review->old) {
+            require_suspended(kind, review);
+        } else if (is_queued(hook, review, review->object)) {
+            update_webhook_validate(kind, review);
+        }
+        job_webhook_warn(hook, review);
     } else if (review->old) {
         job_validate_place(review->object, review->old, &review->errors);
+        if (is_child) {
+            update_webhook_validate_child(hook, kind, review);
+        }
     }
 }

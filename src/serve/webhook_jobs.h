@@ -12,12 +12,18 @@ struct job_webhook {
 };
 
 /* Judges, whose 'aux' is a job_webhook.  They take any kind, and refuse a queue label on one that
- * is not queued.  The mutator validates too, and marks the job with usher/queued-at, so that the
- * install can spare a new job the second call. */
+ * is not queued.  The mutator validates a new job too, and marks it with usher/queued-at, so that
+ * the install can spare it the second call. */
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
 
 struct job_setting job_webhook_setting(const struct job_webhook *hook, const char *namespace);
+
+/* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The install spares
+ * its own ServiceAccount most calls, but Usher may run under another identity. */
+bool job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review);
+
+void job_webhook_set_suspend(const struct job_kind *kind, struct review *review, bool suspend);
 
 /* Whether the object belongs to a queued job. */
 bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);

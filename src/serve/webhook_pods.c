@@ -94,3 +94,29 @@ pod_webhook_validate(void *aux, struct review *review)
                    "the pod got its queue label too late for Usher's mutating webhook to gate it");
     }
 }
+
+static void
+refuse_if_outgrown(const struct job_webhook *hook, struct review *review)
+{
+    const char *workload = meta_annotation(review->object, ANNOTATION_WORKLOAD);
+    if (workload && control_charge_is_outgrown(hook->control, review->namespace, workload)) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field spec = field_get(&root, "spec");
+        field_fail(&spec, FIELD_FORBIDDEN,
+                   "a LimitRange or RuntimeClass has changed, so that new pods ask for more than "
+                   "Workload %.253s is charged; its job will queue again",
+                   workload);
+        review_ask_again(review);
+    }
+}
+
+void
+pod_webhook_validate_started(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    if (!review->old) {
+        refuse_if_outgrown(hook, review);
+    } else if (!job_webhook_is_own_write(hook, review)) {
+        pod_validate_started(review->object, review->old, &review->errors);
+    }
+}

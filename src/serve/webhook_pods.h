@@ -8,4 +8,7 @@
 void pod_webhook_mutate(void *aux, struct review *review);
 void pod_webhook_validate(void *aux, struct review *review);
 
+/* For a pod of a job that Usher has started, of any kind. */
+void pod_webhook_validate_started(void *aux, struct review *review);
+
 #endif

@@ -3,11 +3,12 @@
 #include <ctype.h>
 
 #include "conversion.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/parent.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 #include "webhook_parents.h"
 #include "webhook_pods.h"
+#include "webhook_updates.h"
 
 /* A queue or class that was applied just before its job may not have come down the watch yet. */
 #define SECOND_LOOK_DELAY (50 * USEC_MS)
@@ -26,7 +27,7 @@ struct webhooks {
     struct list second_looks;
 };
 
-/* A job that drew a warning, and is judged once more before it gets that. */
+/* A request whose answer was doubtful, and that is judged once more before it gets one. */
 struct second_look {
     struct webhook *webhook;
     const struct httpd_request *request;
@@ -98,6 +99,17 @@ static void
 judge_workload(void *aux UNUSED, struct review *review)
 {
     validate_workload(review->object, review->old, &review->errors);
+}
+
+static void
+mutate_any_job(void *aux, struct review *review)
+{
+    /* No validating entry sees a Deployment or StatefulSet without a queue label. */
+    const struct job_kind *kind = parent_kind_of(review->object);
+    if (kind && kind->built_in && review->old && job_webhook_is_child(aux, review)) {
+        update_webhook_validate_child(aux, kind, review);
+    }
+    parent_webhook_mutate(aux, review);
 }
 
 static void
@@ -175,12 +187,16 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
                   (struct webhook){pod_webhook_validate, {config, control}, .for_jobs = true});
     }
 
+    add_route(webhooks, server, xstrdup("/validate-started-pod"),
+              (struct webhook){pod_webhook_validate_started, {config, control}, .for_jobs = true});
+    add_route(webhooks, server, xstrdup("/validate-job-scale"),
+              (struct webhook){update_webhook_validate_scale, {config, control}, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
               (struct webhook){parent_webhook_validate_scale, .context = {config, control}});
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
     add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){parent_webhook_mutate, {config, control}, .for_jobs = true});
+              (struct webhook){mutate_any_job, {config, control}, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
               (struct webhook){parent_webhook_validate, {config, control}, .for_jobs = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);

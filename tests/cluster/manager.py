@@ -49,6 +49,7 @@ class Manager(abc.ABC):
         self.ports = {name: free_port() for name in ("webhook", "health", "metrics", "visibility")}
         self.process: Process | None = None
         self.settings: Object = {}  # What the last start changed in the shipped configuration.
+        self.kubeconfig: Path | None = None  # To run under, in place of its ServiceAccount.
         self._starts = 0
         self.manifests: list[Object] = list(filter(None, yaml.load_all(rendered, yaml.CSafeLoader)))
         for manifest in self.manifests:
@@ -81,7 +82,7 @@ class Manager(abc.ABC):
         account = ServiceAccount(pod["serviceAccountName"], NAMESPACE)
         request = {"spec": {"expirationSeconds": 30 * 86400}}
         token = self._api.call("POST", object_path(account, "token"), request)["status"]["token"]
-        kubeconfig = self._plane.write_kubeconfig(self.name, token)
+        kubeconfig = self.kubeconfig or self._plane.write_kubeconfig(self.name, token)
 
         (name,) = self.manifest("ConfigMap")["data"]
         path = self._plane.directory / self.name / name

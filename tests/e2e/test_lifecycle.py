@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.cluster.api import condition, is_true
+from tests.cluster.api import MERGE_PATCH, condition, is_true, object_path
 from tests.cluster.kinds import Job, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -120,16 +120,22 @@ def test_a_job_whose_workload_is_deleted_stops_and_gets_another(team):
     wait_for_value(lambda: team.pods("first"), [])
 
 
-def test_a_waiting_job_that_its_owner_resumes_is_stopped(team):
+def set_suspend_past_the_webhook(team, name, suspend):
+    """The webhook takes a write by this field manager for Usher's own."""
+    path = f"{object_path(Job(name, team.name))}?fieldManager=usher"
+    return team.api.call("PATCH", path, {"spec": {"suspend": suspend}}, MERGE_PATCH)
+
+
+def test_a_waiting_job_that_is_resumed_past_the_webhook_is_stopped(team):
     one_runs_and_one_waits(team)
-    job = team.edit("second", spec={"suspend": False})
+    job = set_suspend_past_the_webhook(team, "second", False)
     assert "Not admitted by cluster queue" in team.expect_event(job, "Stopped")["message"]
     team.expect(first=RUNNING, second=WAITING)
 
 
-def test_a_running_job_that_its_owner_suspends_is_resumed(team):
+def test_a_running_job_that_is_suspended_past_the_webhook_is_resumed(team):
     one_runs_and_one_waits(team)
-    assert team.edit("first", spec={"suspend": True})["spec"]["suspend"]
+    assert set_suspend_past_the_webhook(team, "first", True)["spec"]["suspend"]
     team.expect(first=RUNNING, second=WAITING)
     team.running_pods("first")
 

@@ -5987,6 +5987,16 @@ webhooks:
       namespace: kueue-system
       path: /mutate-job
   failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
+      && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
+      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
+    name: new-or-edited-and-not-by-usher
+  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
+      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+    name: no-new-child-of-a-started-job
   name: mjob.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6007,6 +6017,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jobs
   - apiGroups:
@@ -6015,6 +6026,7 @@ webhooks:
     - v1alpha2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jobsets
   - apiGroups:
@@ -6023,6 +6035,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jaxjobs
     - paddlejobs
@@ -6035,6 +6048,7 @@ webhooks:
     - v2beta1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - mpijobs
   - apiGroups:
@@ -6043,6 +6057,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - rayclusters
     - rayjobs
@@ -6053,6 +6068,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - appwrappers
   - apiGroups:
@@ -6061,6 +6077,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - trainjobs
   - apiGroups:
@@ -6069,6 +6086,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - sparkapplications
   sideEffects: None
@@ -6080,6 +6098,19 @@ webhooks:
       namespace: kueue-system
       path: /mutate-job
   failurePolicy: Ignore
+  matchConditions:
+  - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
+      && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
+      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
+    name: new-or-edited-and-not-by-usher
+  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
+      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+    name: no-new-child-of-a-started-job
+  - expression: 'request.operation == ''CREATE'' ? !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()
+      || !object.metadata.?annotations[?''usher/queued-at''].hasValue() : !oldObject.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()'
+    name: not-dealt-with
   name: unlabelled.mjob.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6088,10 +6119,6 @@ webhooks:
       values:
       - kube-system
       - kueue-system
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: DoesNotExist
   reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
@@ -6100,6 +6127,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jobs
   - apiGroups:
@@ -6108,6 +6136,7 @@ webhooks:
     - v1alpha2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jobsets
   - apiGroups:
@@ -6116,6 +6145,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - jaxjobs
     - paddlejobs
@@ -6128,6 +6158,7 @@ webhooks:
     - v2beta1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - mpijobs
   - apiGroups:
@@ -6136,6 +6167,7 @@ webhooks:
     - v1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - rayclusters
     - rayjobs
@@ -6146,6 +6178,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - appwrappers
   - apiGroups:
@@ -6154,6 +6187,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - trainjobs
   - apiGroups:
@@ -6162,6 +6196,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - sparkapplications
   sideEffects: None
@@ -6215,6 +6250,9 @@ webhooks:
       || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue() || !object.metadata.?ownerReferences.orValue([]).exists(o,
       o.?controller.orValue(false))'
     name: not-of-a-started-job
+  - expression: '!object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()
+      || !object.spec.?schedulingGates.orValue([]).exists(g, g.name == ''kueue.x-k8s.io/admission'')'
+    name: not-dealt-with
   name: unlabelled.mpod.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6223,10 +6261,6 @@ webhooks:
       values:
       - kube-system
       - kueue-system
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: DoesNotExist
   reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
@@ -6333,6 +6367,11 @@ webhooks:
       object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations
       != oldObject.metadata.?annotations
     name: new-or-edited
+  - expression: '!object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()
+      || ![object.?spec.?template, object.?spec.?leaderWorkerTemplate.?workerTemplate].exists(t,
+      t.?metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue()
+      && t.?metadata.?labels[?''kueue.x-k8s.io/queue-name''] == object.metadata.?labels[?''kueue.x-k8s.io/queue-name''])'
+    name: not-dealt-with
   name: unlabelled.mserving.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6341,10 +6380,7 @@ webhooks:
       values:
       - kube-system
       - kueue-system
-  objectSelector:
-    matchExpressions:
-    - key: kueue.x-k8s.io/queue-name
-      operator: DoesNotExist
+  reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
     - apps
@@ -6450,6 +6486,11 @@ webhooks:
       != oldObject.metadata.generation || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations)'
     name: unchecked-and-not-usher
+  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
+      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+    name: no-new-child-of-a-started-job
   name: vjob.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6557,6 +6598,11 @@ webhooks:
       != oldObject.metadata.generation || object.metadata.?labels != oldObject.metadata.?labels
       || object.metadata.?annotations != oldObject.metadata.?annotations)'
     name: unchecked-and-not-usher
+  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
+      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+    name: no-new-child-of-a-started-job
   name: unlabelled.vjob.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6648,6 +6694,129 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /validate-job
+  failurePolicy: Fail
+  matchConditions:
+  - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
+      : !oldObject.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()'
+    name: unchecked-or-newly-labelled
+  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
+      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+    name: no-new-child-of-a-started-job
+  name: version.vjob.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobsets
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jaxjobs
+    - mpijobs
+    - paddlejobs
+    - pytorchjobs
+    - tfjobs
+    - xgboostjobs
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rayclusters
+    - rayjobs
+    - rayservices
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - appwrappers
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - trainjobs
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - sparkapplications
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-job-scale
+  failurePolicy: Ignore
+  name: scale.vjob.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - jaxjobs/scale
+    - paddlejobs/scale
+    - pytorchjobs/scale
+    - tfjobs/scale
+    - xgboostjobs/scale
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /validate--v1-pod
   failurePolicy: Fail
   matchConditions:
@@ -6725,6 +6894,82 @@ webhooks:
     - v1
     operations:
     - UPDATE
+    resources:
+    - pods
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-started-pod
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
+      && (request.?subResource.orValue('') == 'resize' || object.spec.containers.map(c,
+      c.?resources.orValue({})) != oldObject.spec.containers.map(c, c.?resources.orValue({}))
+      || object.metadata.?labels[?'kueue.x-k8s.io/podset'] != oldObject.metadata.?labels[?'kueue.x-k8s.io/podset']
+      || object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload']
+      || oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology')
+      && !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology'))
+    name: resized-or-unmarked-and-not-by-usher
+  name: started.vpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods
+    - pods/resize
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-started-pod
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.metadata.?annotations[?'kubernetes.io/limit-ranger'].hasValue()
+      || has(object.spec.overhead)
+    name: given-defaults-or-overhead
+  name: defaulted.vpod.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
     resources:
     - pods
   sideEffects: None

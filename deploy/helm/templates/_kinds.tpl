@@ -52,7 +52,8 @@
 {{- end }}
 
 {{- /* The entries for jobs and pods are those with a namespaceSelector. It is only ever narrowed, so
-that kube-system and Usher's own namespace stay out of it. */}}
+that kube-system and Usher's own namespace stay out of it. The entry for a running job's new pods
+always fails open. */}}
 {{- define "usher.webhooks" }}
   {{- include "usher.injectCA" . }}
   {{- $managed := .config.managedJobsNamespaceSelector | default dict }}
@@ -62,7 +63,7 @@ that kube-system and Usher's own namespace stay out of it. */}}
       {{- with $managed.matchExpressions }}
         {{- $_ := set $selector "matchExpressions" (concat $selector.matchExpressions . | uniq) }}
       {{- end }}
-      {{- if eq $entry.failurePolicy "Ignore" }}
+      {{- if and (eq $entry.failurePolicy "Ignore") (ne $entry.name "defaulted.vpod.kb.io") }}
         {{- $_ := set $entry "failurePolicy" $.values.webhooks.unlabelledFailurePolicy }}
       {{- end }}
     {{- end }}

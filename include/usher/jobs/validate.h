@@ -21,4 +21,11 @@ void job_validate(const struct job_kind *kind, const cJSON *object, const cJSON 
  * place in the queue. */
 void job_validate_place(const cJSON *object, const cJSON *old, struct field_errors *errors);
 
+/* Refuses to queue 'object', which has the group and name of 'kind' but another version. */
+void job_validate_version(const struct job_kind *kind, const cJSON *object,
+                          struct field_errors *errors);
+
+/* The rules for an update of a pod that was made from a started template, or started itself. */
+void pod_validate_started(const cJSON *object, const cJSON *old, struct field_errors *errors);
+
 #endif

@@ -146,7 +146,8 @@ pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_v
         spell_consider(&spelling, "Namespace");
     }
     VEC_FOR_EACH (job, &audit->catalog->kinds) {
-        if (job_catalog_find(audit->catalog, api_version, job->kind)) {
+        if (!job_kind_find(api_version, kind) &&
+            job_catalog_find(audit->catalog, api_version, job->kind)) {
             spell_consider(&spelling, job->kind);
         }
     }
@@ -171,14 +172,15 @@ in_current_version(struct audit *audit, const cJSON *json)
     return copy;
 }
 
+/* 'known_job' is for an object that was a stranger at first. */
 static void
-add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind)
+add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind, bool known_job)
 {
     const char *api_version = str_or(json_string(json, "apiVersion"), "");
     bool is_own = is_ushers(audit, api_version, kind);
     bool is_pod = str_equal(api_version, pod_kind.version) && str_equal(kind, pod_kind.kind);
     bool is_gated = (is_pod || parent_kind_of(json)) && meta_label(json, LABEL_QUEUE_NAME);
-    bool is_job = is_gated || job_catalog_find(audit->catalog, api_version, kind);
+    bool is_job = known_job || is_gated || job_catalog_find(audit->catalog, api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
         VEC_PUSH(&audit->strangers, (struct object){json, file, audit->n_files, .kind = kind});
         return;
@@ -240,7 +242,7 @@ add_all(struct audit *audit, atom_t file, const char *path, const cJSON *list)
                        "expected a Kubernetes object, with apiVersion and kind");
         } else if (!str_equal(kind, "Configuration") ||
                    !strstr(str_or(json_string(json, "apiVersion"), ""), KUEUE_GROUP)) {
-            add_object(audit, file, json, kind);
+            add_object(audit, file, json, kind, false);
         } else if (path) {
             add_config(audit, file, path);
         } else {
@@ -286,8 +288,10 @@ place_strangers(struct audit *audit)
     VEC_FOR_EACH (object, &audit->strangers) {
         const char *api_version = str_or(json_string(object->json, "apiVersion"), "");
         audit->n_files = object->file_number;
-        if (job_catalog_find(audit->catalog, api_version, object->kind)) {
-            add_object(audit, object->file, object->json, object->kind);
+        if (job_catalog_find(audit->catalog, api_version, object->kind) ||
+            (job_kind_find(api_version, object->kind) &&
+             meta_label(object->json, LABEL_QUEUE_NAME))) {
+            add_object(audit, object->file, object->json, object->kind, true);
         } else {
             pass_over(audit, object->file, object->json, api_version, object->kind);
         }

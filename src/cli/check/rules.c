@@ -11,6 +11,9 @@
 
 #define MAX_LEVELS 16
 
+/* KubeRay's CRDs serve this beside the version that Usher watches, and the API server converts. */
+#define OLDER_RAY_VERSION "ray.io/v1alpha1"
+
 static bool
 is(const struct field *parent, const char *path, const char *fallback, const char *value)
 {
@@ -88,10 +91,13 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
 {
     const struct config *config = audit->config;
     struct job_setting setting = {.topology_aware = !config || config->topology_aware};
-    const struct job_kind *kind =
-        job_catalog_find(audit->catalog, json_string(object->json, "apiVersion"), object->kind);
-    if (kind) {
-        job_validate(kind, object->json, NULL, &setting, errors);
+    const char *api_version = json_string(object->json, "apiVersion");
+    const struct job_kind *kind = job_catalog_find(audit->catalog, api_version, object->kind);
+    const struct job_kind *namesake = job_kind_find(api_version, object->kind);
+    if (kind || (namesake && str_equal(api_version, OLDER_RAY_VERSION))) {
+        job_validate(kind ? kind : namesake, object->json, NULL, &setting, errors);
+    } else if (namesake) {
+        job_validate_version(namesake, object->json, errors);
     } else if (parent_kind_of(object->json)) {
         kind = parent_kind_of(object->json);
         /* Findings point into the copy, whose values keep their lines. */

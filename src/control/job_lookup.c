@@ -1,0 +1,26 @@
+#include "usher/control/job_lookup.h"
+
+#include "intake.h"
+
+const struct job *
+control_find_job(const struct control *control, const char *group, const char *plural,
+                 const char *namespace, const char *name)
+{
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        const struct job_kind *kind = (*jobs)->kind;
+        if (str_equal(kind->group, group) && str_equal(kind->plural, plural)) {
+            return store_get(&(*jobs)->store, atom_find(namespace), atom_find(name));
+        }
+    }
+    return NULL;
+}
+
+const struct job *
+control_find_owner(const struct control *control, const char *namespace,
+                   const struct owner_ref *owner)
+{
+    const struct job_store *jobs = intake_owner_store(control, owner);
+    const struct job *job =
+        jobs ? store_get(&jobs->store, atom_find(namespace), atom_find(owner->name)) : NULL;
+    return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
+}
