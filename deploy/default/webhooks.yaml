@@ -273,19 +273,25 @@ webhooks:
   - name: unchecked-or-newly-labelled
     expression: >-
       request.operation == 'CREATE'
-      ? !object.metadata.?annotations[?'usher/queued-at'].hasValue()
+      ? !object.metadata.?annotations[?'usher/queued-at'].hasValue() ||
+      request.kind.kind == 'MPIJob' && request.kind.version != 'v2beta1'
       : !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()
   - *no-new-child
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
-# A Scale has no labels to select by, and cannot suspend its job.
+# A Scale has no labels to select by, and cannot suspend its job. An AppWrapper may wrap the kinds
+# of apps.
 - name: scale.vjob.kb.io
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-job-scale}
   rules:
   - {operations: [UPDATE], apiGroups: [kubeflow.org], apiVersions: [v1], resources: [jaxjobs/scale, paddlejobs/scale, pytorchjobs/scale, tfjobs/scale, xgboostjobs/scale]}
+  - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments/scale, statefulsets/scale]}
   namespaceSelector: *job-namespaces
+  matchConditions:
+  - name: raised
+    expression: object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
   failurePolicy: Ignore
   timeoutSeconds: 2
   sideEffects: None

@@ -53,7 +53,8 @@ certManager:
   issuerRef: {} # By default the chart makes a CA.
 
 webhooks:
-  # For jobs and pods without a queue label. With Fail, none can be created while Usher is down.
+  # For jobs and pods without a queue label. With Fail, none can be created while Usher is down,
+  # no started job's pod can be resized, and no Deployment, StatefulSet or job can be scaled up.
   unlabelledFailurePolicy: Ignore
 
 cleanup:

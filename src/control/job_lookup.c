@@ -1,6 +1,7 @@
 #include "usher/control/job_lookup.h"
 
 #include "intake.h"
+#include "usher/jobs/update.h"
 
 const struct job *
 control_find_job(const struct control *control, const char *group, const char *plural,
@@ -23,4 +24,22 @@ control_find_owner(const struct control *control, const char *namespace,
     const struct job *job =
         jobs ? store_get(&jobs->store, atom_find(namespace), atom_find(owner->name)) : NULL;
     return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
+}
+
+const struct job *
+control_find_wrapper(const struct control *control, const char *plural, const char *namespace,
+                     const char *name)
+{
+    VEC_FOR_EACH (jobs, &control->job_stores) {
+        if (!str_equal((*jobs)->kind->kind, "AppWrapper")) {
+            continue;
+        }
+        TABLE_FOR_EACH (const struct job, job, &(*jobs)->store.objects) {
+            if (job->started && str_equal(job->meta.namespace, namespace) &&
+                job_find_wrapped(job, plural, name)) {
+                return job;
+            }
+        }
+    }
+    return NULL;
 }

@@ -16,6 +16,7 @@
 
 struct component {
     const cJSON *json, *wrapped;
+    const cJSON *status; /* Has the name of 'wrapped', if that was generated. */
     const char *pointer;
     job_template_vec own; /* Of 'wrapped', as Usher reads them.  Pointers start there. */
     bool inferred;        /* The controller would find them too. */
@@ -51,9 +52,15 @@ read_wrapped(struct component *component)
                           (struct job_template){.template = wrapped, .count = 1});
     } else if (wraps(component, "apps/v1", "Deployment") ||
                wraps(component, "apps/v1", "StatefulSet")) {
+        const char *scalable = job_templates_printf(
+            component->templates, "%s/%s",
+            wraps(component, "apps/v1", "Deployment") ? "deployments" : "statefulsets",
+            str_or(json_string(wrapped, "metadata.name"),
+                   str_or(json_string(component->status, "name"), "")));
         job_templates_add(&component->own, "/spec/template",
                           (struct job_template){.template = json_get(wrapped, "spec.template"),
-                                                .count = kind_count(wrapped, "spec.replicas", 1)});
+                                                .count = kind_count(wrapped, "spec.replicas", 1),
+                                                .scalable = scalable});
     } else if (kind && str_equal(kind->framework, app_wrapper_kind.framework)) {
         refuse(component, "/template", "an AppWrapper cannot wrap another");
     } else if (kind) {
@@ -195,16 +202,19 @@ list_templates(const cJSON *object, job_template_vec *templates)
         *dot = '-';
     }
     size_t index = 0;
+    const cJSON *status = json_first(json_get(object, "status.componentStatus"));
     JSON_FOR_EACH (json, json_get(object, "spec.components")) {
         struct component component = {
             .json = json,
             .wrapped = json_get(json, "template"),
+            .status = status,
             .pointer = job_templates_printf(templates, "/spec/components/%zu", index++),
             .name_prefix = prefix,
             .templates = templates,
         };
         add_component(&component);
         job_templates_destroy(&component.own);
+        status = status ? status->next : NULL;
     }
     free(prefix);
 }

@@ -22,6 +22,7 @@ describe(struct job_layout *layout, const struct job_template *template,
     *item = (struct template_layout){
         .pointer = rc_atom(layout, listed ? template->list_pointer : template->pointer),
         .implied = rc_atom(layout, implied),
+        .scalable = rc_atom(layout, template->scalable),
         .injection = template->injection,
         .has_list = template->has_list,
         .ranks_from_one = template->ranks_from_one,
@@ -43,6 +44,7 @@ job_layout_create(const struct job_template *templates, size_t n)
         describe(layout, &templates[i], item);
         share_key_pointer(&key, item->pointer);
         share_key_pointer(&key, item->implied);
+        share_key_pointer(&key, item->scalable);
         share_key_number(&key, item->injection);
         share_key_number(&key, item->has_list);
         share_key_number(&key, item->ranks_from_one);

@@ -5,8 +5,9 @@
 #include "usher/jobs/job.h"
 
 struct template_layout {
-    atom_t pointer; /* To the template, or to the list that it is injected through. */
-    atom_t implied; /* The template as JSON, if it has yet to be written. */
+    atom_t pointer;  /* To the template, or to the list that it is injected through. */
+    atom_t implied;  /* The template as JSON, if it has yet to be written. */
+    atom_t scalable; /* As in struct job_template. */
     enum job_injection injection;
     bool opens_list, has_list; /* The first: the list's first entry is this template's. */
     bool ranks_from_one;

@@ -154,6 +154,20 @@ job_calls_for(const struct job *owner, const struct job *child, const cJSON *obj
     return called_for;
 }
 
+const struct pod_set *
+job_find_wrapped(const struct job *wrapper, const char *plural, const char *name)
+{
+    char *scalable = xasprintf("%s/%s", plural, name);
+    const struct pod_set *found = NULL;
+    for (size_t i = 0; i < wrapper->pod_sets->n; i++) {
+        if (str_equal(wrapper->layout->items[i].scalable, scalable)) {
+            found = &wrapper->pod_sets->items[i];
+        }
+    }
+    free(scalable);
+    return found;
+}
+
 const struct job *
 job_decode_pods(const struct job_kind *kind, const cJSON *object)
 {

@@ -28,10 +28,15 @@ manages_namespace(const struct job_webhook *hook, const char *name)
 bool
 job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review)
 {
+    const char *user = str_or(json_string(review->request, "userInfo.username"), "");
     char *accounts = xasprintf("system:serviceaccount:%s:", hook->config->namespace);
+
+    /* A person may run Usher under their own name, and anyone can choose a field manager. */
+    const char *own_name = own_user_name(hook->own_user);
     bool own =
-        str_equal(json_string(review->request, "options.fieldManager"), OWN_FIELD_MANAGER) ||
-        str_has_prefix(str_or(json_string(review->request, "userInfo.username"), ""), accounts);
+        str_has_prefix(user, accounts) ||
+        (str_equal(json_string(review->request, "options.fieldManager"), OWN_FIELD_MANAGER) &&
+         (!own_name || str_equal(user, own_name)));
     free(accounts);
     return own;
 }

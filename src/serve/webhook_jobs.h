@@ -2,6 +2,7 @@
 #ifndef USHER_SERVE_WEBHOOK_JOBS_H
 #define USHER_SERVE_WEBHOOK_JOBS_H
 
+#include "own_user.h"
 #include "review.h"
 #include "usher/control/control.h"
 #include "usher/jobs/validate.h"
@@ -9,6 +10,7 @@
 struct job_webhook {
     const struct config *config;
     const struct control *control;
+    const struct own_user *own_user;
 };
 
 /* Judges, whose 'aux' is a job_webhook.  They take any kind, and refuse a queue label on one that

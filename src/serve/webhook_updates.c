@@ -123,6 +123,13 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
             review_ask_again(review);
         }
     }
+    if (owner && owner->suspended && update.old->suspended && !child->suspended) {
+        struct field root = field_root(review->object, &review->errors);
+        struct field suspend = field_get(&root, kind->suspend_path);
+        field_fail(&suspend, FIELD_FORBIDDEN, "must stay true until Usher starts its %.63s %.253s",
+                   owner->kind->kind, owner->meta.name);
+        review_ask_again(review);
+    }
     update_destroy(&update);
 }
 
@@ -133,34 +140,53 @@ is_newer(const cJSON *scale, const struct job *job)
     return kube_version(scale) > job->meta.version;
 }
 
-void
-update_webhook_validate_scale(void *aux, struct review *review)
+static void
+refuse_child_scale(const struct field *replicas, const char *owner_kind, const char *owner_name)
 {
-    const struct job_webhook *hook = aux;
-    const struct job *job =
-        control_find_job(hook->control, json_string(review->request, "resource.group"),
-                         json_string(review->request, "resource.resource"), review->namespace,
-                         json_string(review->object, "metadata.name"));
-    if (!job ||
-        json_int(review->object, "spec.replicas", 0) <= json_int(review->old, "spec.replicas", 0)) {
-        return;
-    }
-    struct field root = field_root(review->object, &review->errors);
-    struct field replicas = field_get(&root, "spec.replicas");
+    field_fail(replicas, FIELD_FORBIDDEN,
+               "cannot rise above what its queued %.63s %.253s is charged for; edit that",
+               owner_kind, owner_name);
+}
+
+static void
+check_job_scale(const struct job_webhook *hook, const struct job *job, const struct field *replicas,
+                const struct review *review)
+{
     bool queued =
         job->queue_name || job_webhook_setting(hook, review->namespace).manages_unlabelled;
     if (control_has_queued_ancestor(hook->control, review->namespace, &job->owner)) {
-        field_fail(&replicas, FIELD_FORBIDDEN,
-                   "cannot rise above what its queued %.63s %.253s is charged for; edit that",
-                   job->owner.kind, job->owner.name);
+        refuse_child_scale(replicas, job->owner.kind, job->owner.name);
     } else if (queued && is_running(job)) {
-        field_fail(&replicas, FIELD_FORBIDDEN,
+        field_fail(replicas, FIELD_FORBIDDEN,
                    "cannot rise through the scale subresource while the job runs; edit the %s "
                    "itself, which stops it and queues it again",
                    job->kind->kind);
     } else if (queued && job->suspended && is_newer(review->old, job)) {
-        field_fail(&replicas, FIELD_FORBIDDEN,
+        field_fail(replicas, FIELD_FORBIDDEN,
                    "Usher cannot tell yet whether the job has started; try again");
+    }
+}
+
+void
+update_webhook_validate_scale(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    struct field root = field_root(review->object, &review->errors);
+    struct field replicas = field_get(&root, "spec.replicas");
+    int64_t wanted = json_int(review->object, "spec.replicas", 0);
+    if (wanted <= json_int(review->old, "spec.replicas", 0)) {
+        return;
+    }
+    const char *group = json_string(review->request, "resource.group");
+    const char *plural = str_or(json_string(review->request, "resource.resource"), "");
+    const char *name = str_or(json_string(review->object, "metadata.name"), "");
+    const struct job *job = control_find_job(hook->control, group, plural, review->namespace, name);
+    const struct job *wrapper =
+        control_find_wrapper(hook->control, plural, review->namespace, name);
+    if (job) {
+        check_job_scale(hook, job, &replicas, review);
+    } else if (wrapper && wanted > job_find_wrapped(wrapper, plural, name)->count) {
+        refuse_child_scale(&replicas, wrapper->kind->kind, wrapper->meta.name);
     }
     if (review->errors.list.n) {
         review_ask_again(review);

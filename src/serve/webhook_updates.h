@@ -18,7 +18,7 @@ void update_webhook_mutate_child(const struct job_webhook *hook, const struct jo
 void update_webhook_validate_child(const struct job_webhook *hook, const struct job_kind *kind,
                                    struct review *review);
 
-/* A judge for the Scale of a job, whose 'aux' is a job_webhook. */
+/* A judge for the Scale of a job or of what an AppWrapper wraps, whose 'aux' is a job_webhook. */
 void update_webhook_validate_scale(void *aux, struct review *review);
 
 #endif

@@ -24,6 +24,7 @@ struct webhook {
 struct webhooks {
     VEC(struct webhook *) list;
     struct loop *loop;
+    struct own_user *own_user;
     struct list second_looks;
 };
 
@@ -155,7 +156,7 @@ add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct we
 }
 
 struct webhooks *
-webhooks_create(struct loop *loop, struct httpd *server, const struct config *config,
+webhooks_create(struct kube_client *client, struct httpd *server, const struct config *config,
                 const struct control *control)
 {
     static const struct {
@@ -171,34 +172,36 @@ webhooks_create(struct loop *loop, struct httpd *server, const struct config *co
         {"validate", "Workload", judge_workload},
     };
     struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
-    webhooks->loop = loop;
+    webhooks->loop = kube_client_loop(client);
+    webhooks->own_user = own_user_create(client);
     list_init(&webhooks->second_looks);
+    const struct job_webhook context = {config, control, webhooks->own_user};
 
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].judge, .context = {config, control}});
+                  (struct webhook){own[i].judge, .context = context});
     }
 
     if (pods_are_queued(config)) {
         add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
-                  (struct webhook){pod_webhook_mutate, {config, control}, .for_jobs = true});
+                  (struct webhook){pod_webhook_mutate, context, .for_jobs = true});
         add_route(webhooks, server, xstrdup("/validate--v1-pod"),
-                  (struct webhook){pod_webhook_validate, {config, control}, .for_jobs = true});
+                  (struct webhook){pod_webhook_validate, context, .for_jobs = true});
     }
 
     add_route(webhooks, server, xstrdup("/validate-started-pod"),
-              (struct webhook){pod_webhook_validate_started, {config, control}, .for_jobs = true});
+              (struct webhook){pod_webhook_validate_started, context, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-job-scale"),
-              (struct webhook){update_webhook_validate_scale, {config, control}, .for_jobs = true});
+              (struct webhook){update_webhook_validate_scale, context, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
-              (struct webhook){parent_webhook_validate_scale, .context = {config, control}});
+              (struct webhook){parent_webhook_validate_scale, .context = context});
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
     add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){mutate_any_job, {config, control}, .for_jobs = true});
+              (struct webhook){mutate_any_job, context, .for_jobs = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
-              (struct webhook){parent_webhook_validate, {config, control}, .for_jobs = true});
+              (struct webhook){parent_webhook_validate, context, .for_jobs = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }
@@ -214,6 +217,7 @@ webhooks_destroy(struct webhooks *webhooks)
             free(*webhook);
         }
         VEC_DESTROY(&webhooks->list);
+        own_user_destroy(webhooks->own_user);
         free(webhooks);
     }
 }

@@ -8,7 +8,7 @@
 struct webhooks;
 
 /* Adds the routes to 'server', which is destroyed just after them. */
-struct webhooks *webhooks_create(struct loop *loop, struct httpd *server,
+struct webhooks *webhooks_create(struct kube_client *client, struct httpd *server,
                                  const struct config *config, const struct control *control);
 void webhooks_destroy(struct webhooks *webhooks);
 

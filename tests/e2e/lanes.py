@@ -48,7 +48,9 @@ def main_usher(plane):
 
 def expect_nothing_left(api, usher):
     """Every test has deleted what it made, so whatever stays has a stuck finalizer."""
-    usher.restart()
+    # Usher leaves the Workloads of a kind that is off alone.
+    frameworks = {*usher.shipped_config()["integrations"]["frameworks"], *operators.FRAMEWORKS}
+    usher.restart({"integrations": {"frameworks": sorted(frameworks)}})
     kinds = (Workload, ClusterQueue, ResourceFlavor)
     wait_for_value(lambda: [each["metadata"]["name"] for k in kinds for each in api.items(k)], [])
 

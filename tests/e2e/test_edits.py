@@ -20,6 +20,7 @@ from tests.cluster.kinds import (
     RayCluster,
     RayJob,
     RuntimeClass,
+    StatefulSet,
 )
 from tests.cluster.usher import merged
 from tests.cluster.wait import wait_for, wait_for_value
@@ -156,18 +157,26 @@ def test_the_child_of_a_running_job_cannot_grow(team, held, kind, child_kind, su
     assert (team.running_uids("job", 2), held.peak()) == (pods, 2)
 
 
-def test_a_wrapped_deployment_cannot_grow(team, held):
+@pytest.mark.main
+@pytest.mark.parametrize("kind", [Deployment, StatefulSet], ids=lambda kind: kind.name)
+def test_a_wrapped_server_cannot_grow(team, held, kind):
     team.queue({"cpu": 2})
     labels = {"app": "web"}
     template = merged(
         team.template(pod={"restartPolicy": "Always"}), {"metadata": {"labels": labels}}
     )
     spec = {"replicas": 2, "selector": {"matchLabels": labels}, "template": template}
-    wrapped = Deployment("job-web", team.name, spec=spec)
+    if kind == StatefulSet:
+        spec["serviceName"] = "web"
+    wrapped = kind("job-web", team.name, spec=spec)
     team.launch(AppWrapper, "job", components=[{"template": wrapped}])
     team.running_pods("job", 2)
-    with pytest.raises(ApiError, match="than its queued AppWrapper job is charged for"):
-        team.api.patch(wrapped, {"spec": {"replicas": 30}})
+    for subresource in ("", "scale"):
+        with pytest.raises(ApiError, match="its queued AppWrapper job is charged for"):
+            team.api.patch(wrapped, {"spec": {"replicas": 30}}, subresource)
+    for replicas in (0, 1):
+        team.api.patch(wrapped, {"spec": {"replicas": replicas}}, "scale")
+        team.expect_on_nodes(job=replicas)
     assert held.peak() == 2
 
 
@@ -179,6 +188,16 @@ def test_the_child_of_a_waiting_job_grows_only_with_it(team):
         team.api.patch(child, {"spec": {"parallelism": 3, "completions": 3}})
     team.api.patch(job, {"spec": team.job_of(JobSet, "job", pods=4)["spec"]})
     team.api.patch(child, {"spec": {"parallelism": 3, "completions": 3}})
+
+
+@pytest.mark.main
+def test_the_child_of_a_waiting_job_cannot_be_resumed(team, held):
+    team.queue({"cpu": 0})
+    child = child_of(team, team.submit_object(team.job_of(JobSet, "job")), Job, "workers")
+    with pytest.raises(ApiError, match="until Usher starts its JobSet job"):
+        team.api.patch(child, {"spec": {"suspend": False}})
+    team.settle()
+    assert held.peak() == 0
 
 
 def test_a_child_that_gets_its_owners_new_size_first_is_suspended_with_it(team, held):
@@ -300,6 +319,15 @@ def test_a_job_that_runs_without_a_queue_is_its_owners_to_suspend_but_not_to_que
 
 
 @pytest.mark.main
+def test_a_person_who_uses_ushers_field_manager_is_not_taken_for_usher(team, held, plane):
+    start(team, Job)
+    patch = ["patch", "-n", team.name, "job/job", "-p", '{"spec": {"parallelism": 30}}']
+    assert "stops and queues again" in plane.kubectl(*patch, "--field-manager=usher").stderr
+    team.expect_on_nodes(job=0)
+    assert held.peak() == 2
+
+
+@pytest.mark.main
 def test_usher_starts_and_stops_jobs_under_another_identity(team, held, usher, plane):
     usher.stop()
     usher.kubeconfig = plane.kubeconfig
@@ -319,7 +347,7 @@ def test_usher_starts_and_stops_jobs_under_another_identity(team, held, usher, p
 
 
 @pytest.mark.since("1.33")
-@kinds(*SHIPPED)
+@kinds()
 def test_the_pod_of_a_started_job_may_shrink_but_not_grow(team, held, kind):
     def resize(cpu):
         spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}
@@ -438,13 +466,32 @@ def test_a_job_whose_next_pods_would_outgrow_its_charge_queues_again(
 
     grow()
     expect_new_pods_to_ask(team, pod, 8)
-    for each in pods:
-        with contextlib.suppress(ApiError):  # The eviction may have deleted it.
-            team.end_pod(each) if finishes else team.api.delete(each)
+    if finishes:
+        team.end_pod(pods[0])
+    else:
+        team.api.delete(pods[0])
     wait_for(lambda: "insufficient quota" in team.reason("job"), "the job to queue again")
     assert held.peak() == 2
     team.set_quota(queue, {"cpu": 16})
     team.running_pods("job", 2)
+
+
+@kinds()
+def test_a_new_pod_that_would_outgrow_the_charge_is_refused(team, held, kind):
+    team.queue({"cpu": 2})
+    pod, grow = default_request(team)
+    expect_new_pods_to_ask(team, pod, 1)
+    team.submit_object(team.job_of(kind, "job", requests={}))
+    metadata = team.running_pods("job", 2)[0]["metadata"]
+    marks = {key: metadata[key] for key in ("labels", "annotations", "ownerReferences")}
+    another = Pod("another", team.name, metadata=marks, spec=team.template({})["spec"])
+    team.api.create(another, dry_run=True)
+
+    grow()
+    expect_new_pods_to_ask(team, pod, 8)
+    with pytest.raises(ApiError, match="its job will queue again"):
+        team.api.create(another)
+    assert held.peak() == 2
 
 
 # With Usher down.

@@ -2,11 +2,12 @@
 
 import contextlib
 import hashlib
+import json
 import time
 
 import pytest
 
-from tests.cluster.api import MERGE_PATCH, condition, is_true, object_path
+from tests.cluster.api import condition, is_true
 from tests.cluster.kinds import Job, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -120,22 +121,24 @@ def test_a_job_whose_workload_is_deleted_stops_and_gets_another(team):
     wait_for_value(lambda: team.pods("first"), [])
 
 
-def set_suspend_past_the_webhook(team, name, suspend):
-    """The webhook takes a write by this field manager for Usher's own."""
-    path = f"{object_path(Job(name, team.name))}?fieldManager=usher"
-    return team.api.call("PATCH", path, {"spec": {"suspend": suspend}}, MERGE_PATCH)
+def set_suspend_past_the_webhook(plane, team, name, suspend):
+    """The webhooks are not called for the writes of Usher's ServiceAccount."""
+    account = "--as=system:serviceaccount:kueue-system:kueue-controller-manager"
+    patch = json.dumps({"spec": {"suspend": suspend}})
+    command = ["patch", account, "-n", team.name, f"job/{name}", "-p", patch, "-o", "json"]
+    return json.loads(plane.kubectl(*command).stdout)
 
 
-def test_a_waiting_job_that_is_resumed_past_the_webhook_is_stopped(team):
+def test_a_waiting_job_that_is_resumed_past_the_webhook_is_stopped(plane, team):
     one_runs_and_one_waits(team)
-    job = set_suspend_past_the_webhook(team, "second", False)
+    job = set_suspend_past_the_webhook(plane, team, "second", False)
     assert "Not admitted by cluster queue" in team.expect_event(job, "Stopped")["message"]
     team.expect(first=RUNNING, second=WAITING)
 
 
-def test_a_running_job_that_is_suspended_past_the_webhook_is_resumed(team):
+def test_a_running_job_that_is_suspended_past_the_webhook_is_resumed(plane, team):
     one_runs_and_one_waits(team)
-    assert set_suspend_past_the_webhook(team, "first", True)["spec"]["suspend"]
+    assert set_suspend_past_the_webhook(plane, team, "first", True)["spec"]["suspend"]
     team.expect(first=RUNNING, second=WAITING)
     team.running_pods("first")
 

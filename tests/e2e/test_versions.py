@@ -60,6 +60,9 @@ def check(binary, directory, obj):
 def test_its_queue_label_is_refused(bare, binary, tmp_path):
     with pytest.raises(ApiError, match=REFUSAL):
         bare.api.create(mpi_job(bare))
+    copied = {"metadata": {"annotations": {"usher/queued-at": "2025-01-01T00:00:00.000000Z"}}}
+    with pytest.raises(ApiError, match=REFUSAL):
+        bare.api.create(merged(mpi_job(bare), copied))
     status, out = check(binary, tmp_path, mpi_job(bare))
     assert (status, REFUSAL in out) == (1, True), out
 

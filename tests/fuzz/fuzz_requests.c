@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "serve/webhook_jobs.h"
 #include "serve/webhook_pods.h"
+#include "serve/webhook_updates.h"
 #include "usher/control/views.h"
 
 const bool fuzz_takes_documents = true;
@@ -40,10 +41,11 @@ require_json(unsigned status, const struct buf *body)
 static void
 ask_review(const cJSON *review)
 {
-    struct job_webhook webhook = {fuzz_config(), control};
+    struct job_webhook webhook = {fuzz_config(), control, NULL};
     char *body = json_to_string(review);
-    review_judge_fn *const judges[] = {job_webhook_mutate, job_webhook_validate, pod_webhook_mutate,
-                                       pod_webhook_validate};
+    review_judge_fn *const judges[] = {job_webhook_mutate,           job_webhook_validate,
+                                       pod_webhook_mutate,           pod_webhook_validate,
+                                       pod_webhook_validate_started, update_webhook_validate_scale};
     for (size_t i = 0; i < ARRAY_SIZE(judges); i++) {
         struct httpd_response response = {.status = 200};
         review_serve(&(struct httpd_request){"/", body, strlen(body)}, judges[i], &webhook,

@@ -117,6 +117,22 @@ TEST(a_child_of_a_jobset_gets_its_share_of_the_pod_set)
     assert_false(jobset_calls_for("others", "parallelism: 1"));
 }
 
+TEST(a_wrapped_deployment_is_found_by_its_given_or_generated_name)
+{
+    const char *spec = "{replicas: 2, template: {spec: {containers: [{name: c}]}}}";
+    const struct job *wrapper = sample_decode(sample(
+        "{apiVersion: workload.codeflare.dev/v1beta2, kind: AppWrapper, metadata: {name: w},"
+        " spec: {components: ["
+        "  {template: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: %s}},"
+        "  {template: {apiVersion: apps/v1, kind: Deployment, spec: %s}}]},"
+        " status: {componentStatus: [{name: a}, {name: b-x7k2p}]}}",
+        spec, spec));
+    assert_ptr_equal(job_find_wrapped(wrapper, "deployments", "a"), &wrapper->pod_sets->items[0]);
+    assert_ptr_equal(job_find_wrapped(wrapper, "deployments", "b-x7k2p"),
+                     &wrapper->pod_sets->items[1]);
+    assert_null(job_find_wrapped(wrapper, "statefulsets", "a"));
+}
+
 TEST(the_catalog_has_a_built_in_kind_in_one_version)
 {
     struct job_catalog *catalog = job_catalog_create(NULL);
@@ -134,6 +150,7 @@ main(void)
         cmocka_unit_test(a_job_that_kueue_started_keeps_its_whole_overlay),
         cmocka_unit_test(another_count_or_container_changes_the_pods_and_only_more_is_growth),
         cmocka_unit_test(a_child_of_a_jobset_gets_its_share_of_the_pod_set),
+        cmocka_unit_test(a_wrapped_deployment_is_found_by_its_given_or_generated_name),
         cmocka_unit_test(the_catalog_has_a_built_in_kind_in_one_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

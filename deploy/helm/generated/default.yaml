@@ -6698,7 +6698,8 @@ webhooks:
   failurePolicy: Fail
   matchConditions:
   - expression: 'request.operation == ''CREATE'' ? !object.metadata.?annotations[?''usher/queued-at''].hasValue()
-      : !oldObject.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()'
+      || request.kind.kind == ''MPIJob'' && request.kind.version != ''v2beta1'' :
+      !oldObject.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue()'
     name: unchecked-or-newly-labelled
   - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
       o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
@@ -6788,6 +6789,9 @@ webhooks:
       namespace: kueue-system
       path: /validate-job-scale
   failurePolicy: Ignore
+  matchConditions:
+  - expression: object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+    name: raised
   name: scale.vjob.kb.io
   namespaceSelector:
     matchExpressions:
@@ -6809,6 +6813,15 @@ webhooks:
     - pytorchjobs/scale
     - tfjobs/scale
     - xgboostjobs/scale
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - deployments/scale
+    - statefulsets/scale
   sideEffects: None
   timeoutSeconds: 2
 - admissionReviewVersions:

@@ -14,4 +14,8 @@ const struct job *control_find_job(const struct control *control, const char *gr
 const struct job *control_find_owner(const struct control *control, const char *namespace,
                                      const struct owner_ref *owner);
 
+/* The started AppWrapper that has made a Deployment or a StatefulSet. */
+const struct job *control_find_wrapper(const struct control *control, const char *plural,
+                                       const char *namespace, const char *name);
+
 #endif

@@ -30,6 +30,10 @@ struct job_template {
     enum job_injection injection;
     const char *list_pointer; /* To that list, which templates that are neighbours may share. */
     bool has_list;
+
+    /* The object that an AppWrapper makes of it, like "deployments/web", if Usher does not watch
+     * that kind and a Scale can resize it. */
+    const char *scalable;
 };
 
 /* A VEC, and more. */

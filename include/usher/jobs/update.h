@@ -22,6 +22,10 @@ bool job_update_grows(const struct job *job, const struct job *old, size_t index
 bool job_calls_for(const struct job *owner, const struct job *child, const cJSON *object,
                    size_t index);
 
+/* The pod set for the Deployment or StatefulSet that 'wrapper' makes under this name, or NULL. */
+const struct pod_set *job_find_wrapped(const struct job *wrapper, const char *plural,
+                                       const char *name);
+
 /* The pod sets of a Deployment or a StatefulSet, as a job that has nothing else but metadata. */
 const struct job *job_decode_pods(const struct job_kind *kind, const cJSON *object);
 
