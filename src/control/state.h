@@ -103,7 +103,10 @@ struct control {
     struct table groups; /* By the Workload's namespace and name. */
     struct list touched_groups;
     struct job_store parent_stores[N_PARENT_KINDS]; /* Zeroed unless the kind is enabled. */
-    struct table claimants; /* The UIDs of the queued parents that have groups. */
+    struct table claimants;    /* The UIDs of the queued parents that have groups. */
+    struct table backoffs;     /* By (NULL, a ReplicaSet's UID). */
+    struct table replicas;     /* Groups, by their parent and index: see pods/owners.h. */
+    struct unqueued *unqueued; /* NULL until parents are followed. */
 
     struct pod_index pod_index;
 
