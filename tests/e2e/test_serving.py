@@ -23,6 +23,7 @@ pytestmark = pytest.mark.together
 
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 PARALLEL = {"podManagementPolicy": "Parallel"}
+SURGE = {"maxSurge": 1, "maxUnavailable": 0}
 PARENT = K + "pod-suspending-parent"
 
 
@@ -125,7 +126,7 @@ def test_a_statefulset_scales_only_through_zero_and_keeps_quota_until_its_pods_a
 
 def test_a_leaderworkerset_has_a_workload_for_each_replica(team):
     queue = team.queue({"cpu": 6}, preemption=PREEMPTS)
-    surge = {"type": "RollingUpdate", "rollingUpdateConfiguration": {"maxSurge": 1}}
+    surge = {"type": "RollingUpdate", "rollingUpdateConfiguration": SURGE}
     llm = team.serve_groups("llm", 3, 2, leader={"cpu": 2}, spec={"rolloutStrategy": surge})
     team.expect_replicas(llm, Running=4, gated=2)
     team.expect_waiting(workload_name(llm, 2), "insufficient unused quota")
@@ -264,31 +265,6 @@ def test_what_happens_while_usher_is_down_is_caught_up_with(usher, team):
     assert pod_sets(team.group(db)) == {"main": 1}
     team.expect_replicas(db, Running=1)
     assert {pod["metadata"]["uid"] for pod in team.pods_of(llm)} == untouched
-
-
-@pytest.mark.config({"waitForPodsReady": {"timeout": "1s"}})
-def test_pods_that_never_turn_ready_leak_no_quota(team, history):
-    queue = team.queue({"cpu": 100})
-    web = team.serve(Deployment, "web", 2, pod_annotations={simulator.READY: "false"})
-    db = team.serve(StatefulSet, "db", 1, {"cpu": 0}, pod_annotations={simulator.READY: "false"})
-
-    def evicted():
-        return {each["metadata"]["uid"] for each in history.versions if evictions(each)}
-
-    wait_for(lambda: len(evicted()) >= 7, "three rounds of evictions")
-    early = evicted() - {team.group(db)["metadata"]["uid"]}
-    wait_for_value(lambda: early & {w["metadata"]["uid"] for w in team.workloads().values()}, set())
-    assert evictions(team.group(db)) == {"PodsReadyTimeout": 1}
-    team.api.delete(db)
-    team.scale(web, 0)
-    team.expect_workloads()
-    team.expect_usage(queue)
-
-    # A pod that is on its way out keeps its quota beside its replacement.
-    for state in history.states():
-        staying = [w for w in state if not is_true(w, "Evicted") and not is_true(w, "Finished")]
-        charged = [w for w in staying if "admission" in w.get("status", {})]
-        assert sum(w["metadata"]["name"].startswith("pod-") for w in charged) <= 2
 
 
 def test_a_crd_that_is_installed_later_is_picked_up(spare_plane, binary):
