@@ -59,13 +59,17 @@ rules:
 - apiGroups: [workload.codeflare.dev]
   resources: [appwrappers/finalizers]
   verbs: [update]
-# These are queued through their pods, and never written.
+# These are queued through their pods. The patch right is to mark the pod templates of one that got
+# its queue label with no webhook in place, or that has adopted a ReplicaSet.
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
-  verbs: [list, watch]
+  verbs: [list, watch, patch]
+- apiGroups: [apps]
+  resources: [replicasets]
+  verbs: [list, patch]
 - apiGroups: [leaderworkerset.x-k8s.io]
   resources: [leaderworkersets]
-  verbs: [list, watch]
+  verbs: [list, watch, patch]
 # To notice a job kind that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

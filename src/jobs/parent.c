@@ -70,6 +70,17 @@ parent_kind_of(const cJSON *object)
     return NULL;
 }
 
+const cJSON *
+parent_controller(const cJSON *object)
+{
+    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
+        if (json_bool(owner, "controller", false)) {
+            return owner;
+        }
+    }
+    return NULL;
+}
+
 bool
 parent_is_part(const struct job_kind *kind, const cJSON *object)
 {
@@ -77,14 +88,8 @@ parent_is_part(const struct job_kind *kind, const cJSON *object)
         return false;
     }
     /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
-    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
-        const char *owner_kind = json_string(owner, "kind");
-        if (json_bool(owner, "controller", false) &&
-            (str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod"))) {
-            return true;
-        }
-    }
-    return false;
+    const char *owner_kind = json_string(parent_controller(object), "kind");
+    return str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod");
 }
 
 /* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */
@@ -125,6 +130,23 @@ compose_draft(struct parent *parent, const cJSON *object, const job_template_vec
     return draft;
 }
 
+/* It leaves out matchExpressions, and so may select the pods of others too. */
+static atom_t
+read_selector(struct parent *parent, const cJSON *object)
+{
+    if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+        return rc_printf(parent, LABEL_SET_NAME "=%s", str_or(parent->job.meta.name, ""));
+    }
+    struct buf text = {0};
+    JSON_FOR_EACH (label, json_get(object, "spec.selector.matchLabels")) {
+        buf_separate(&text, ",");
+        buf_printf(&text, "%s=%s", str_or(label->string, ""), str_or(json_string(label, ""), ""));
+    }
+    atom_t selector = rc_atom(parent, buf_string(&text));
+    buf_destroy(&text);
+    return selector;
+}
+
 const struct parent *
 parent_decode(const struct job_kind *kind, const cJSON *object, const struct config *config)
 {
@@ -132,8 +154,9 @@ parent_decode(const struct job_kind *kind, const cJSON *object, const struct con
     struct job *job = &parent->job;
     bool marked = parent_is_marked(kind, object);
     job->kind = kind;
-    job->ignored =
-        parent_is_part(kind, object) || !(marked || meta_label(object, LABEL_QUEUE_NAME));
+    parent->marked = marked;
+    parent->labelled = meta_label(object, LABEL_QUEUE_NAME) && !parent_is_part(kind, object);
+    job->ignored = !parent->labelled && (!marked || parent_is_part(kind, object));
     if (job->ignored) {
         meta_decode(parent, object, &job->meta);
         return parent;
@@ -143,10 +166,15 @@ parent_decode(const struct job_kind *kind, const cJSON *object, const struct con
     job_read(job, object, &templates);
     job->prebuilt_workload = NULL;
     job->started = job->stopping = false;
+    parent->selector = read_selector(parent, object);
+    if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+        parent->n_outdated = kind_count(object, "status.replicas", 0) -
+                             kind_count(object, "status.updatedReplicas", 0);
+    }
     if (!marked && !job->owner.uid) {
         error_note(parent, &job->meta.error,
-                   "it was stored without Usher's webhook, so its pods are not gated; edit any of "
-                   "its annotations to have them replaced");
+                   "it was stored without Usher's webhook, so its pods are not gated; Usher marks "
+                   "its templates once the webhook is in place");
     }
     job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole has made it. */
     count_groups(parent, object);
@@ -235,25 +263,53 @@ parent_fits(const struct parent *parent, const struct workload *workload)
 }
 
 /* A ReplicaSet has its Deployment's name, a dash and a hash. */
+static char *
+strip_hash(const char *name)
+{
+    const char *dash = name ? strrchr(name, '-') : NULL;
+    return dash ? xstrndup(name, (size_t) (dash - name)) : NULL;
+}
+
 char *
 parent_deployment_name(const struct queued_pod *pod)
 {
     const struct owner_ref *owner = &pod->job.owner;
-    const char *dash = owner->name ? strrchr(owner->name, '-') : NULL;
-    return dash && pod->of_parent && str_equal(owner->kind, "ReplicaSet")
-               ? xstrndup(owner->name, (size_t) (dash - owner->name))
-               : NULL;
+    return pod->of_parent && str_equal(owner->kind, "ReplicaSet") ? strip_hash(owner->name) : NULL;
 }
 
-static void
-link_to_controller(const cJSON *pod, struct parent_link *link)
+char *
+parent_name_in_pod(const struct job_kind *kind, const cJSON *pod)
 {
-    JSON_FOR_EACH (owner, json_get(pod, "metadata.ownerReferences")) {
-        if (json_bool(owner, "controller", false) && parent_kind_of(owner) == link->kind) {
-            link->name = json_string(owner, "name");
-            link->uid = json_string(owner, "uid");
-        }
+    const cJSON *owner = parent_controller(pod);
+    const char *name = json_string(owner, "name");
+    if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+        return str_equal(json_string(owner, "kind"), "ReplicaSet") ? strip_hash(name) : NULL;
     }
+    if (!name || !parent_kind_is(parent_kind_of(owner), PARENT_STATEFUL_SET)) {
+        return NULL;
+    }
+    if (parent_kind_is(kind, PARENT_STATEFUL_SET)) {
+        return xstrdup(name);
+    }
+    const char *set = meta_label(pod, LABEL_SET_NAME);
+    return set && str_has_prefix(name, set) ? xstrdup(set) : NULL;
+}
+
+bool
+pod_runs_unqueued(const cJSON *pod)
+{
+    const char *phase = json_string(pod, "status.phase");
+    if (pod_has_gate(pod, GATE_ADMISSION) || json_get(pod, "metadata.deletionTimestamp") ||
+        str_equal(phase, "Succeeded") || str_equal(phase, "Failed")) {
+        return false;
+    }
+    if (!str_equal(meta_label(pod, LABEL_MANAGED), "true")) {
+        return true;
+    }
+    const struct queued_pod *queued = queued_pod_decode(pod);
+    bool ours = queued->ours;
+    rc_unref(queued);
+    return !ours;
 }
 
 /* A leader gets its label from a webhook that may come after ours, but its name has the same. */
@@ -270,18 +326,29 @@ group_index(const cJSON *pod)
                                                                                  : -1;
 }
 
+void
+parent_link_read_as(const struct job_kind *kind, const cJSON *pod, struct parent_link *link)
+{
+    const cJSON *owner = parent_controller(pod);
+    *link = (struct parent_link){.kind = kind};
+    if (parent_kind_is(kind, PARENT_LEADER_WORKER_SET)) {
+        link->name = meta_label(pod, LABEL_SET_NAME);
+        link->index = group_index(pod);
+    } else if (parent_kind_of(owner) == kind) {
+        link->name = json_string(owner, "name");
+        link->uid = json_string(owner, "uid");
+    }
+}
+
 bool
 parent_link_read(const cJSON *pod, struct parent_link *link)
 {
     const char *mark = meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT);
     *link = (struct parent_link){0};
-    if (str_equal(mark, parent_kinds[PARENT_STATEFUL_SET].framework)) {
-        link->kind = &parent_kinds[PARENT_STATEFUL_SET];
-        link_to_controller(pod, link);
-    } else if (str_equal(mark, parent_kinds[PARENT_LEADER_WORKER_SET].framework)) {
-        link->kind = &parent_kinds[PARENT_LEADER_WORKER_SET];
-        link->name = meta_label(pod, LABEL_SET_NAME);
-        link->index = group_index(pod);
+    for (size_t i = PARENT_STATEFUL_SET; i < N_PARENT_KINDS; i++) {
+        if (str_equal(mark, parent_kinds[i].framework)) {
+            parent_link_read_as(&parent_kinds[i], pod, link);
+        }
     }
     return link->kind != NULL;
 }
@@ -291,6 +358,7 @@ parent_adopt(const struct parent *parent, const char *workload, cJSON *pod)
 {
     cJSON *labels = json_ensure(pod, "metadata.labels");
     cJSON *annotations = json_ensure(pod, "metadata.annotations");
+    set_text(annotations, ANNOTATION_SUSPENDING_PARENT, parent->job.kind->framework);
     if (parent->job.queue_name) {
         set_text(labels, LABEL_QUEUE_NAME, parent->job.queue_name);
     }

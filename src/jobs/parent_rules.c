@@ -138,6 +138,62 @@ parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
     job_templates_destroy(&templates);
 }
 
+cJSON *
+parent_probe_patch(const struct parent *parent)
+{
+    bool has_roles = parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET);
+    const char *path = has_roles ? "spec.leaderWorkerTemplate.workerTemplate" : "spec.template";
+    cJSON *patch = json_new_object();
+    put(patch, "metadata", "uid", parent->job.meta.uid);
+    put(json_ensure(patch, path), "metadata.annotations", ANNOTATION_SUSPENDING_PARENT, "none");
+    return patch;
+}
+
+static void
+add_test(cJSON *patch, const cJSON *object, const char *key)
+{
+    json_patch_add(patch, "test", "/metadata", key,
+                   json_copy(json_member(json_get(object, "metadata"), key)));
+}
+
+static void
+add_marks(cJSON *patch, const struct job_kind *kind, const cJSON *marked)
+{
+    job_template_vec templates = templates_of(kind, marked);
+    VEC_FOR_EACH (each, &templates) {
+        json_patch_add(patch, "add", each->pointer, "metadata",
+                       json_copy(json_get(each->template, "metadata")));
+    }
+    job_templates_destroy(&templates);
+}
+
+cJSON *
+parent_mark_patch(const struct parent *parent, const cJSON *marked)
+{
+    cJSON *patch = json_new_array();
+    add_test(patch, marked, "uid");
+    /* The dry run has counted as one edit. */
+    json_patch_add(patch, "test", "/metadata/generation", NULL,
+                   json_add_int(NULL, NULL, json_int(marked, "metadata.generation", 1) - 1));
+    add_marks(patch, parent->job.kind, marked);
+    return patch;
+}
+
+cJSON *
+parent_replica_set_patch(const cJSON *marked, const cJSON *replica_set)
+{
+    const struct job_kind *kind = &parent_kinds[PARENT_DEPLOYMENT];
+    cJSON *earlier = json_copy(marked), *patch = json_new_array();
+    json_set(json_ensure(earlier, "spec"), "template",
+             json_copy(json_get(replica_set, "spec.template")));
+    parent_mark(kind, earlier, NULL, &(struct job_setting){0});
+    add_test(patch, replica_set, "uid");
+    add_test(patch, replica_set, "ownerReferences");
+    add_marks(patch, kind, earlier);
+    json_free(earlier);
+    return patch;
+}
+
 /* 'part' is a path below the template. */
 static void
 forbid(const struct field *root, const struct job_template *template, const char *part,

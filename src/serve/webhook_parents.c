@@ -127,16 +127,50 @@ refuse_pod(struct review *review, const struct parent_link *link)
     review_warn(review, "a %s that was only just made may not have been seen", link->kind->kind);
 }
 
+/* Returns NULL unless the parent is queued and has such a group. */
+static const struct parent *
+find_parent(const struct job_webhook *hook, const struct review *review,
+            const struct parent_link *link)
+{
+    const struct parent *parent =
+        control_parent(hook->control, link->kind, review->namespace, link->name);
+    return parent && link->index >= 0 && (!link->uid || str_equal(link->uid, parent->job.meta.uid))
+               ? parent
+               : NULL;
+}
+
+static bool
+link_by_owner(const struct job_webhook *hook, const struct review *review, struct parent_link *link)
+{
+    for (size_t i = PARENT_STATEFUL_SET; i < N_PARENT_KINDS; i++) {
+        char *name = parent_name_in_pod(&parent_kinds[i], review->object);
+        parent_link_read_as(&parent_kinds[i], review->object, link);
+        const struct parent *parent = name ? find_parent(hook, review, link) : NULL;
+        free(name);
+        if (parent && parent->labelled && parent->marked) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *review)
+{
+    struct parent_link link;
+    return meta_annotation(review->object, ANNOTATION_SUSPENDING_PARENT) ||
+           link_by_owner(hook, review, &link);
+}
+
 void
 parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
 {
     struct parent_link link;
-    if (!parent_link_read(review->object, &link)) {
+    if (!parent_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
         return;
     }
-    const struct parent *parent =
-        control_parent(hook->control, link.kind, review->namespace, link.name);
-    if (!parent || link.index < 0 || (link.uid && !str_equal(link.uid, parent->job.meta.uid))) {
+    const struct parent *parent = find_parent(hook, review, &link);
+    if (!parent) {
         refuse_pod(review, &link);
         return;
     }

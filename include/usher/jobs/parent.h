@@ -37,6 +37,12 @@ struct parent {
     int32_t n_groups;    /* 0 for a Deployment. */
     bool scaled_to_zero; /* A StatefulSet, which keeps its Workload meanwhile. */
     atom_t draft;        /* The text of a group's Workload, unless it has no groups or an error. */
+
+    /* Even if it is 'ignored'. */
+    bool labelled;      /* It has a queue label, and is no part of a LeaderWorkerSet. */
+    bool marked;        /* As parent_is_marked(). */
+    atom_t selector;    /* Of labels that its pods and their controllers have, or NULL. */
+    int32_t n_outdated; /* A Deployment's pods that are from another template than its own. */
 };
 
 const struct parent *parent_decode(const struct job_kind *kind, const cJSON *object,
@@ -71,6 +77,24 @@ bool parent_is_marked(const struct job_kind *kind, const cJSON *object);
 void parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
                  const struct job_setting *setting);
 
+/* A merge patch for a dry run, after which the parent is marked only if the webhook marks it. */
+cJSON *parent_probe_patch(const struct parent *parent);
+
+/* JSON Patches that give 'parent', or one of its ReplicaSets, the marks that 'marked' has.  That is
+ * the result of the dry run. */
+cJSON *parent_mark_patch(const struct parent *parent, const cJSON *marked);
+cJSON *parent_replica_set_patch(const cJSON *marked, const cJSON *replica_set);
+
+/* The owner reference of any object's controller, or NULL. */
+const cJSON *parent_controller(const cJSON *object);
+
+/* Returns the name of the object of 'kind' that a pod seems to be of, which the caller frees; or
+ * NULL. */
+char *parent_name_in_pod(const struct job_kind *kind, const cJSON *pod);
+
+/* Whether a pod has no gate, is not followed as a queued pod, and is neither over nor deleted. */
+bool pod_runs_unqueued(const cJSON *pod);
+
 /* As job_validate(). */
 void parent_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
                      const struct job_setting *setting, struct field_errors *errors);
@@ -88,6 +112,9 @@ struct parent_link {
 
 /* Returns false unless the pod is from a marked template of a kind that has groups. */
 bool parent_link_read(const cJSON *pod, struct parent_link *link);
+
+/* Reads the link to a parent of 'kind', which has groups, whether or not the pod is marked. */
+void parent_link_read_as(const struct job_kind *kind, const cJSON *pod, struct parent_link *link);
 
 /* Makes a new pod a member of the parent's group, whose Workload is named 'workload'. */
 void parent_adopt(const struct parent *parent, const char *workload, cJSON *pod);

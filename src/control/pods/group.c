@@ -5,12 +5,14 @@
 #include "../intake.h"
 #include "../kinds.h"
 #include "../metrics/record.h"
+#include "backoff.h"
 #include "duties.h"
 #include "errands.h"
 #include "owners.h"
 #include "refusals.h"
 #include "samples.h"
 #include "summary.h"
+#include "unqueued.h"
 #include "usher/base/clock.h"
 
 #define REVIEWS_PER_TURN 1000
@@ -96,6 +98,7 @@ group_destroy(struct group *group)
     timer_cancel(group->control->loop, &group->timer);
     list_remove(&group->touched);
     table_destroy(&group->members);
+    backoff_leave(group);
     samples_clear(group);
     owners_clear(group);
     rc_unref(group->leader);
@@ -111,6 +114,7 @@ pods_destroy(struct control *control)
     TABLE_FOR_EACH (struct group, group, &control->groups) {
         group_destroy(group);
     }
+    backoffs_destroy(control);
 }
 
 struct event_subject
@@ -212,6 +216,10 @@ update(struct group *group, const struct queued_pod *pod, const cJSON *json)
     } else if (member->pod->job.suspended && !pod->job.suspended) {
         record_ungating(group_unit(group), GATE_ADMISSION, pod->group != NULL);
     }
+    if (pod->job.ready == JOB_SAYS_YES && member->pod && member->pod->job.ready != JOB_SAYS_YES &&
+        !pod->condemned) {
+        backoff_end(group);
+    }
     member->pod = pod;
     errands_pod_changed(member);
     samples_offer(group, pod, json);
@@ -259,6 +267,7 @@ pods_workload_changed(struct unit *unit, const cJSON *json)
 void
 pods_touch(struct control *control, atom_t namespace)
 {
+    unqueued_resume(control, namespace);
     TABLE_FOR_EACH (struct group, group, &control->groups) {
         if (!namespace || group->namespace == namespace) {
             group_touch_now(group);
@@ -427,6 +436,7 @@ pods_report(struct status_edit *edit)
 {
     if (job_is_of_pods(edit->unit->job)) {
         refusals_report(edit);
+        backoff_report(group_of(edit->unit), edit);
         report_missing_pods(edit);
     }
 }

@@ -84,6 +84,10 @@ struct group {
     int32_t index;               /* Among that one's groups. */
     usec_t claimed_at;
 
+    /* backoff.c */
+    struct backoff *backoff; /* Or NULL. */
+    bool eviction_counted;
+
     /* Since the last review. */
     bool shuffled, workload_changed;
 

@@ -1,5 +1,6 @@
 #include "parents.h"
 
+#include "unqueued.h"
 #include "usher/base/clock.h"
 
 static bool
@@ -85,6 +86,7 @@ claim(struct control *control, const struct store *store, const struct parent *p
 static void
 parent_changed(struct control *control, const struct store_change *change)
 {
+    unqueued_parent_changed(control, change);
     const struct parent *old = is_queued(change->old) ? change->old : NULL;
     const struct parent *new = is_queued(change->new) ? change->new : NULL;
     if (old ? new &&parent_equal(old, new) : !new) {
@@ -123,6 +125,7 @@ decode(const struct store *store, const cJSON *object)
 void
 parents_start(struct control *control)
 {
+    unqueued_start(control);
     for (size_t i = 0; i < N_PARENT_KINDS; i++) {
         const struct job_kind *kind = &parent_kinds[i];
         struct job_store *parents = &control->parent_stores[i];
@@ -149,6 +152,7 @@ parents_destroy(struct control *control)
         store_destroy(&control->parent_stores[i].store);
     }
     table_destroy(&control->claimants);
+    unqueued_destroy(control);
 }
 
 const struct parent *

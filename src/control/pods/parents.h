@@ -1,8 +1,9 @@
 /* parents.h: follows the Deployments, StatefulSets and LeaderWorkerSets that have a queue label.
  *
  * A parent claims a group for each Workload that it calls for, and that group's job is then made
- * from the parent.  So nothing is written here: the unit creates and edits the Workload, as it does
- * a Job's.  A Deployment claims nothing, and only lends its annotations to each of its pods. */
+ * from the parent.  So no Workload is written here: the unit creates and edits the Workload, as it
+ * does a Job's.  A Deployment claims nothing, and only lends its annotations to each of its pods.
+ */
 #ifndef USHER_CONTROL_PODS_PARENTS_H
 #define USHER_CONTROL_PODS_PARENTS_H
 

@@ -16,6 +16,9 @@ void pods_destroy(struct control *control);
 void parents_start(struct control *control);
 void parents_destroy(struct control *control);
 
+/* Takes a version of a pod that has no Workload. */
+void pods_observe_unqueued(struct control *control, const cJSON *pod);
+
 /* Returns whether the unit's new Workload may be one of pods, and so is not to be paired with
  * another job.  'json' is NULL if it was deleted. */
 bool pods_workload_changed(struct unit *unit, const cJSON *json);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "../writes.h"
+#include "backoff.h"
 #include "draft.h"
 #include "owners.h"
 #include "parents.h"
@@ -303,6 +304,9 @@ summary_update(struct group *group, struct census *census)
     if (!census->conflict && (census->leader || census->workload || group->parent)) {
         job = derive_job(group, census, &survey);
         draft = describe_pods(group, census, job);
+        if (!census->named) {
+            backoff_apply(group, census, job);
+        }
     }
     note_findings(group, census, &survey);
     if (job && (census->workload || (census->managed && !census->over))) {

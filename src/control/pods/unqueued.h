@@ -1,10 +1,19 @@
-/* unqueued.h: the pods that belong to no Workload. */
+/* unqueued.h: notices that a parent with a queue label may have pods that were never gated.
+ *
+ * It may have adopted them, or got its label with no webhook in place.  No such pod is kept here:
+ * a suspicion only starts a sweep, which asks the API server. */
 #ifndef USHER_CONTROL_PODS_UNQUEUED_H
 #define USHER_CONTROL_PODS_UNQUEUED_H
 
-#include "../state.h"
+#include "pods.h"
 
-/* Called for each version of such a pod, which is not kept. */
-void pods_observe_unqueued(struct control *control, const cJSON *pod);
+void unqueued_start(struct control *control);
+void unqueued_destroy(struct control *control);
+
+void unqueued_parent_changed(struct control *control, const struct store_change *change);
+
+/* Resumes the sweeps that wait for leadership, or for their namespace to be managed.  A NULL
+ * 'namespace' is all. */
+void unqueued_resume(struct control *control, atom_t namespace);
 
 #endif

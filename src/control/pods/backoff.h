@@ -1,0 +1,26 @@
+/* backoff.h: carries the backoff of waitForPodsReady from a pod to those that replace it.
+ *
+ * Each pod of a Deployment has a Workload of its own, so the count of tries is kept by ReplicaSet;
+ * a new template is a new ReplicaSet, and starts afresh.  The count and the time are copied to
+ * status.requeueState of each Workload that waits.  That holds the Workload back, gives its next
+ * eviction the right count, and lets a new process rebuild what is kept here. */
+#ifndef USHER_CONTROL_PODS_BACKOFF_H
+#define USHER_CONTROL_PODS_BACKOFF_H
+
+#include "census.h"
+
+/* Learns from a plain Pod's Workload, and keeps 'job', which is under construction, from being
+ * admitted while that Workload lacks the backoff that is due. */
+void backoff_apply(struct group *group, const struct census *census, struct job *job);
+
+/* Ends the backoff of the pod's ReplicaSet. */
+void backoff_end(struct group *group);
+
+/* Has status.requeueState follow the backoff. */
+void backoff_report(const struct group *group, struct status_edit *edit);
+
+/* For a group that is being destroyed. */
+void backoff_leave(struct group *group);
+void backoffs_destroy(struct control *control);
+
+#endif
