@@ -15,7 +15,7 @@ needs_queue(const struct job_webhook *hook, struct review *review,
             const struct job_setting *setting)
 {
     const cJSON *pod = review->object;
-    if (meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT)) {
+    if (parent_webhook_claims_pod(hook, review)) {
         return true;
     }
     /* A mirror only reports a pod that its node runs whatever the API server says. */
