@@ -6,6 +6,7 @@
 #include "defaults.h"
 #include "lifecycle.h"
 #include "pod_index/workload_pods.h"
+#include "pods/pods.h"
 #include "release.h"
 #include "usher/jobs/pod.h"
 
@@ -77,8 +78,22 @@ only_pods_remain(const struct unit *unit)
     }
     const struct workload_pods *pods = workload_pods_find(unit);
     struct pod_counts counts = workload_pods_count(pods);
+    if (job_is_of_pods(unit->job)) {
+        return counts.stuck && pods_are_ending(unit);
+    }
     bool lasting = counts.stuck || (unit_job_is_over(unit) && counts.holding > counts.terminating);
     return lasting && release_has_taken(unit, SHRINK_AFTER) && release_job_is_done(unit);
+}
+
+/* On its way out, a job keeps the charge that it has.  The write that ends the eviction of a pod
+ * group also restores its count, which the group would otherwise take for pods that succeeded. */
+static bool
+keeps_charge(const struct unit *unit)
+{
+    if (unit_is(unit, WORKLOAD_EVICTED)) {
+        return !job_is_of_pods(unit->job) || !release_is_due(unit);
+    }
+    return unit->release || unit->intent->eviction || pods_are_ending(unit);
 }
 
 const reclaimable_span *
@@ -95,9 +110,7 @@ charge_reclaimable(const struct unit *unit, struct reclaimable_buffer *buffer)
     if (workload->admission && only_pods_remain(unit)) {
         return fill(buffer, unit, all_but_remaining);
     }
-    /* On its way out, a job keeps the charge that it has. */
-    bool leaving = workload->admission &&
-                   (unit->release || unit->intent->eviction || unit_is(unit, WORKLOAD_EVICTED));
+    bool leaving = workload->admission && keeps_charge(unit);
     return !unit->managed || leaving || unit_is_outdated(unit) ? &workload->extras->reclaimable
                                                                : fill(buffer, unit, as_job_says);
 }

@@ -16,6 +16,7 @@
 #define EVICTION_NODE_FAILURES "NodeFailures"
 #define EVICTION_JOB_RESTARTED "JobRestarted"
 #define EVICTION_REQUESTS_CHANGED "RequestsChanged"
+#define EVICTION_PODS_DELETED "PodsDeleted"
 #define EVICTION_REVOKED "AdmissionRevoked"
 #define EVICTION_DEACTIVATED "Deactivated"
 

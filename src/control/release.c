@@ -3,6 +3,7 @@
 #include "children.h"
 #include "intake.h"
 #include "pod_index/workload_pods.h"
+#include "pods/pods.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/patch.h"
 #include "usher/kube/catch_up.h"
@@ -199,6 +200,9 @@ release_has_taken(const struct unit *unit, usec_t duration)
 bool
 release_is_under_way(const struct unit *unit)
 {
+    if (job_is_of_pods(unit->job)) {
+        return unit_holds_quota(unit) && pods_are_ending(unit);
+    }
     if (!unit->release || release_is_due(unit)) {
         return false;
     }

@@ -241,14 +241,31 @@ parent_compose_workload(const struct parent *parent, int32_t index)
     return workload;
 }
 
+char *
+parent_replica(const struct parent *parent, int32_t index)
+{
+    return xasprintf("Kind=%s/%s/%" PRId32, parent->job.kind->kind,
+                     str_or(parent->job.meta.name, ""), index);
+}
+
+char *
+parent_replica_of_workload(const cJSON *workload)
+{
+    const char *kind =
+        strstr(str_or(meta_annotation(workload, ANNOTATION_OWNER_KIND), ""), "Kind=");
+    const char *name = meta_annotation(workload, ANNOTATION_OWNER_NAME);
+    const char *index = str_or(meta_annotation(workload, ANNOTATION_WORKLOAD_INDEX), "0");
+    return kind && name ? xasprintf("%s/%s/%s", kind, name, index) : NULL;
+}
+
 static bool
-cost_the_same(const struct pod_set *a, const struct pod_set *b)
+pays_for(const struct pod_set *a, const struct pod_set *b)
 {
     const struct pod_usage *x = pod_usage_compute(a->spec), *y = pod_usage_compute(b->spec);
-    bool same = a->name == b->name && a->count == b->count && x == y;
+    bool pays = a->name == b->name && a->count == b->count && pod_usage_covers(x, y);
     rc_unref(x);
     rc_unref(y);
-    return same;
+    return pays;
 }
 
 bool
@@ -257,7 +274,7 @@ parent_fits(const struct parent *parent, const struct workload *workload)
     const struct pod_sets *own = parent->job.pod_sets, *stored = workload->pod_sets;
     bool fits = own->n == stored->n && parent->job.max_exec_seconds == workload->max_exec_seconds;
     for (size_t i = 0; fits && i < own->n; i++) {
-        fits = cost_the_same(&own->items[i], &stored->items[i]);
+        fits = pays_for(&stored->items[i], &own->items[i]);
     }
     return fits;
 }

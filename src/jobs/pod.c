@@ -2,12 +2,16 @@
 #include "usher/jobs/pod.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "edit.h"
 #include "overlay.h"
 #include "parts.h"
 #include "pod_role.h"
 #include "usher/model/pod.h"
+
+/* The API server's, for all keys and values of one object. */
+#define MAX_ANNOTATIONS_SIZE 262144
 
 const struct job_kind pod_kind = {
     .framework = "pod", .group = "", .version = "v1", .plural = "pods", .kind = "Pod"};
@@ -106,6 +110,23 @@ is_ours(const struct queued_pod *pod, const cJSON *object)
     return pod->job.suspended || pod->has_finalizer || meta_annotation(object, ANNOTATION_ROLE);
 }
 
+/* A start adds at least the Workload's name.  Whatever else it adds, a dry run shows. */
+static void
+check_room_for_start(struct queued_pod *pod, const cJSON *object)
+{
+    size_t size = strlen(ANNOTATION_WORKLOAD) + (pod->group ? strlen(pod->group) : 1);
+    JSON_FOR_EACH (annotation, json_get(object, "metadata.annotations")) {
+        size += strlen(str_or(annotation->string, "")) +
+                strlen(str_or(json_string(annotation, ""), ""));
+    }
+    if (size > MAX_ANNOTATIONS_SIZE && !meta_annotation(object, ANNOTATION_WORKLOAD)) {
+        error_note(
+            pod, &pod->job.meta.error,
+            "metadata.annotations: too close to the limit of %d bytes for a start to add " ANNOTATION_WORKLOAD,
+            MAX_ANNOTATIONS_SIZE);
+    }
+}
+
 const struct queued_pod *
 queued_pod_decode(const cJSON *object)
 {
@@ -121,6 +142,9 @@ queued_pod_decode(const cJSON *object)
     job->suspended = pod_has_gate(object, GATE_ADMISSION);
     read_group(pod, object);
     read_status(pod, object);
+    if (job->suspended) {
+        check_room_for_start(pod, object);
+    }
 
     pod->usage = rc_adopt(pod, pod_usage_compute(queued_pod_set(pod)->spec));
     pod->has_finalizer = meta_has_finalizer(&job->meta, FINALIZER_MANAGED);

@@ -11,6 +11,9 @@
 /* The most replicas of a LeaderWorkerSet, each of which is a Workload. */
 #define MAX_PARENT_GROUPS 10000
 
+/* A LeaderWorkerSet's leader and workers. */
+#define MAX_PARENT_ROLES 2
+
 enum parent_id {
     PARENT_DEPLOYMENT,
     PARENT_STATEFUL_SET,
@@ -59,7 +62,14 @@ char *parent_old_workload_name(const struct parent *parent, const struct config 
 /* As job_compose_workload(), but for its name.  'parent' has a draft. */
 cJSON *parent_compose_workload(const struct parent *parent, int32_t index);
 
-/* Whether the Workload charges for just the pods of one group.  Their images may differ. */
+/* Text that tells one group of a parent from any other in the namespace, but not from that of an
+ * earlier parent of the same name.  The caller frees it.  The second reads it from the annotations
+ * of a Workload, or returns NULL. */
+char *parent_replica(const struct parent *parent, int32_t index);
+char *parent_replica_of_workload(const cJSON *workload);
+
+/* Whether the Workload has the pods of one group, and charges no less for each than its template
+ * asks.  Their images may differ. */
 bool parent_fits(const struct parent *parent, const struct workload *workload);
 
 /* Returns the name that the Deployment of a pod has, which the caller frees, or NULL. */

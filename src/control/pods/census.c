@@ -135,8 +135,9 @@ census_misfit(struct census *census, const struct group_member *member)
     if (!role) {
         return "it has no pod set for the pod's role";
     }
-    /* A parent's template lacks what admission adds to a pod, as a Job's does. */
-    if (!census->parented && !pod_usage_covers(role->usage, pod->usage)) {
+    /* A parent's template lacks what the API server adds to a pod: see sizes.h. */
+    bool from_template = census->parented || (pod->of_parent && pod->group);
+    if (!from_template && !pod_usage_covers(role->usage, pod->usage)) {
         return "the pod asks for more than its pod set does";
     }
     if (!is_gated(member) || census->parented || has_reservation(census, member)) {
@@ -161,7 +162,18 @@ list_roles(struct census *census)
     }
 }
 
-/* A success stays counted once it is stored, even if its pod is taken away by force. */
+/* A success stays counted once it is stored, even if its pod is taken away by force.  But during an
+ * eviction the Workload may also give back the quota of pods that were only stopped. */
+static int32_t
+known_successes(const struct group *group, const struct workload *workload, atom_t role)
+{
+    if (!workload->admission || !condition_if_true(&workload->conditions, WORKLOAD_EVICTED)) {
+        return reclaimable_get(&workload->extras->reclaimable, role);
+    }
+    const struct unit *unit = group_unit(group);
+    return unit ? reclaimable_get(&unit->job->reclaimable, role) : 0;
+}
+
 static void
 count_ended(struct group *group, struct census *census)
 {
@@ -176,8 +188,8 @@ count_ended(struct group *group, struct census *census)
         }
     }
     for (struct role *role = census->roles; role < census->roles + census->n_roles; role++) {
-        int32_t stored = reclaimable_get(&census->workload->extras->reclaimable, role->set->name);
-        role->succeeded = MIN(MAX(role->succeeded, stored), role->set->count);
+        int32_t known = known_successes(group, census->workload, role->set->name);
+        role->succeeded = MIN(MAX(role->succeeded, known), role->set->count);
     }
 }
 
@@ -195,6 +207,7 @@ give_places(struct group *group, struct census *census, enum standing standing)
             member->standing = STANDING_SURPLUS;
         } else {
             role->placed++;
+            role->gated += standing == STANDING_GATED;
             if (standing == STANDING_GATED && !role->first_gated) {
                 role->first_gated = member->pod;
             }
@@ -254,7 +267,9 @@ tally(struct group *group, struct census *census)
         census->n[member->standing]++;
         census->n_ready +=
             member->standing == STANDING_STARTED && member->pod->job.ready == JOB_SAYS_YES;
-        census->n_running += census_may_run(census, member);
+        bool runs = census_may_run(census, member);
+        census->n_running += runs;
+        census->n_terminating += runs && member->pod->job.meta.deleting;
         if (!census->leader || rank_of(census, member) < rank_of(census, census->leader)) {
             census->leader = member;
         }

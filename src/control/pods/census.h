@@ -11,6 +11,7 @@ struct role {
     const struct queued_pod *first_gated;
     int32_t succeeded;
     int32_t placed;   /* Gated or started. */
+    int32_t gated;    /* Those of them that are gated. */
     int32_t occupied; /* By pods that may run, whatever their standing. */
     int32_t lost;
 };
@@ -29,6 +30,7 @@ struct census {
     struct group_member *leader; /* The oldest of the best standing, or NULL. */
     int32_t n[N_STANDINGS];
     int32_t n_ready, n_running; /* The second counts all that may run. */
+    int32_t n_terminating;      /* Those of them that are deleted. */
 
     /* None unless the Workload is in force. */
     struct role roles[MAX_POD_SETS];

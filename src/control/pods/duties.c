@@ -1,5 +1,6 @@
 #include "duties.h"
 
+#include "../pod_index/workload_pods.h"
 #include "errands.h"
 #include "refusals.h"
 
@@ -54,12 +55,18 @@ errand_if_stray(const struct review *review, const struct group_member *member)
 
 /* A pod that is on its way out keeps its share of the quota until it has stopped. */
 static enum errand
-errand_if_gated(const struct review *review, const struct group_member *member)
+errand_if_gated(const struct review *review, struct group_member *member)
 {
     const struct census *census = review->census;
     if (member->pod->of_parent && census->named && census->managed && !census->workload &&
         !review->group->parent) {
         return errand_if_stray(review, member);
+    }
+    if (review->group->parent && member->oversized) {
+        if (!census->n_unread) {
+            refusals_evict(member, "it asks for more than the quota that was reserved for it");
+        }
+        return ERRAND_NONE;
     }
     if (review->trying) {
         return member->tried ? ERRAND_NONE : ERRAND_TRY;
@@ -146,7 +153,7 @@ errand_if_leaving(const struct review *review, const struct group_member *member
 }
 
 static enum errand
-errand_for(struct review *review, const struct group_member *member)
+errand_for(struct review *review, struct group_member *member)
 {
     switch (member->standing) {
     case STANDING_GATED:
@@ -200,6 +207,20 @@ needs_dry_runs(const struct group *group, const struct census *census)
            !census->n[STANDING_STARTED];
 }
 
+/* A group whose pods are all deleted finishes once they are gone.  A stuck one would keep the quota
+ * of them all until then, since only an eviction rules out that replacements start. */
+static void
+evict_if_only_stuck_pods_remain(const struct census *census, struct unit *unit)
+{
+    if (census->named && !census->parented && duties_may_start(unit) &&
+        census->n_terminating == census->n_running && !census->n[STANDING_GATED] &&
+        workload_pods_count(workload_pods_find(unit)).stuck) {
+        intent_evict(unit, &(struct eviction){EVICTION_PODS_DELETED, NULL,
+                                              "All its pods are deleted, and some do not end"});
+        unit_touch(unit);
+    }
+}
+
 static bool
 is_unread(const struct census *census, const struct group_member *member)
 {
@@ -223,6 +244,7 @@ duties_assign(struct group *group, struct census *census)
         !unit_missing_flavor(unit)) {
         try_shapes(group, unit);
     }
+    evict_if_only_stuck_pods_remain(census, unit);
     group->may_start = duties_may_start(unit);
     if (census->conflict && census->n[STANDING_GATED]) {
         group_warn(group, census->leader->pod, "WorkloadNameConflict",

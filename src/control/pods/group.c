@@ -11,6 +11,7 @@
 #include "owners.h"
 #include "refusals.h"
 #include "samples.h"
+#include "sizes.h"
 #include "summary.h"
 #include "unqueued.h"
 #include "usher/base/clock.h"
@@ -99,6 +100,7 @@ group_destroy(struct group *group)
     list_remove(&group->touched);
     table_destroy(&group->members);
     backoff_leave(group);
+    sizes_clear(group);
     samples_clear(group);
     owners_clear(group);
     rc_unref(group->leader);
@@ -398,6 +400,12 @@ pods_print_selection(const struct unit *unit, struct buf *out)
 }
 
 bool
+pods_are_ending(const struct unit *unit)
+{
+    return job_is_of_pods(unit->job) && group_of(unit)->ending;
+}
+
+bool
 pods_outlived_workload(const struct unit *unit)
 {
     return job_is_of_pods(unit->job) && group_of(unit)->outlived;
@@ -406,9 +414,11 @@ pods_outlived_workload(const struct unit *unit)
 void
 pods_plan_owners(const struct unit *unit, cJSON **patch)
 {
-    if (unit->job->kind == &pod_group_kind && !group_of(unit)->parented &&
-        (!unit->workload || group_of(unit)->lacks_owners)) {
-        owners_write(group_of(unit), patch);
+    const struct group *group = unit->job->kind == &pod_group_kind ? group_of(unit) : NULL;
+    if (group && group->parent && unit->workload) {
+        owners_adopt(group, unit->workload, patch);
+    } else if (group && !group->parented && (!unit->workload || group->lacks_owners)) {
+        owners_write(group, patch);
     }
 }
 

@@ -44,7 +44,8 @@ struct group_member {
     const struct queued_pod *pod; /* The store keeps it alive. */
     usec_t arrived;
     enum standing standing;
-    bool listed; /* As an owner of the Workload. */
+    bool listed;    /* As an owner of the Workload. */
+    bool oversized; /* See sizes.h.  Only a gated pod's is kept up to date. */
 
     /* errands.c */
     bool excess; /* Its errand is to delete a pod too many. */
@@ -78,11 +79,15 @@ struct group {
     bool declared;       /* It says that it is a group's. */
     bool has_pod_owner;
     atom_t other_owner; /* The UID of an owner that is not a Pod, or NULL. */
+    atom_t replica;     /* Which group of which parent it says that it is for, or NULL. */
 
     /* parents.c */
     const struct parent *parent; /* Counted.  The one that has claimed it, or NULL. */
     int32_t index;               /* Among that one's groups. */
     usec_t claimed_at;
+
+    /* sizes.c: by pod set, the pod whose containers it has or is to have, or NULL.  Counted. */
+    const struct queued_pod *models[MAX_PARENT_ROLES];
 
     /* backoff.c */
     struct backoff *backoff; /* Or NULL. */
@@ -92,7 +97,7 @@ struct group {
     bool shuffled, workload_changed;
 
     /* As of the last review. */
-    bool parented, scaled_to_zero, may_start;
+    bool parented, scaled_to_zero, ending, may_start;
     bool lacks_owners, outlived, needs_replacements;
     const struct queued_pod *leader; /* Counted. */
     uint32_t complaint;              /* Hash of the last warning, which is not repeated. */

@@ -26,9 +26,20 @@ owners_speak_of_pods(const cJSON *workload)
     return is_declared(workload);
 }
 
+static atom_t
+replica_scope(const struct group *group)
+{
+    return str_or(group->other_owner, group->namespace);
+}
+
 void
 owners_clear(struct group *group)
 {
+    struct table *replicas = &group->control->replicas;
+    if (table_find(replicas, replica_scope(group), group->replica) == group) {
+        table_remove(replicas, replica_scope(group), group->replica);
+    }
+    atom_set(&group->replica, NULL);
     TABLE_FOR_EACH (const char, uid, &group->owners) {
         atom_unref(uid);
     }
@@ -51,6 +62,47 @@ owners_read(struct group *group, const struct workload *workload, const cJSON *j
             atom_t uid = atom_new(text);
             atom_unref(table_put(&group->owners, NULL, uid, uid));
         }
+    }
+    char *replica = group->declared ? parent_replica_of_workload(json) : NULL;
+    atom_set(&group->replica, replica);
+    free(replica);
+    if (group->replica) {
+        table_put(&group->control->replicas, replica_scope(group), group->replica, group);
+    }
+}
+
+const struct group *
+owners_find_replica(const struct control *control, const struct parent *parent, int32_t index)
+{
+    const struct meta *meta = &parent->job.meta;
+    char *text = parent_replica(parent, index);
+    atom_t replica = atom_find(text);
+    free(text);
+    const struct group *group = table_find(&control->replicas, meta->uid, replica);
+    if (!group) {
+        group = table_find(&control->replicas, meta->namespace, replica);
+    }
+    return group && (!group->parent || group->parent->job.meta.uid == meta->uid) ? group : NULL;
+}
+
+static void
+add_owner(cJSON *owners, const struct job *job)
+{
+    cJSON *owner = json_add(owners, NULL, job_owner_reference(job));
+    json_remove(owner, "controller");
+    json_remove(owner, "blockOwnerDeletion");
+}
+
+/* A parent may still seem to live when its own deletion has orphaned the Workload. */
+void
+owners_adopt(const struct group *group, const struct workload *workload, cJSON **patch)
+{
+    const struct job *parent = &group->parent->job;
+    if (!workload->has_owners && workload->job_uid != parent->meta.uid) {
+        cJSON *owners = json_new_array();
+        add_owner(owners, parent);
+        edit_set(patch, "metadata", "ownerReferences", owners);
+        edit_set_string(patch, "metadata.labels", LABEL_JOB_UID, parent->meta.uid);
     }
 }
 
@@ -75,9 +127,7 @@ owners_write(const struct group *group, cJSON **patch)
     size_t n = 0;
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
         if (owners_want(member) && n++ < MAX_OWNERS) {
-            cJSON *owner = json_add(owners, NULL, job_owner_reference(&member->pod->job));
-            json_remove(owner, "controller");
-            json_remove(owner, "blockOwnerDeletion");
+            add_owner(owners, &member->pod->job);
         }
     }
     if (n) {

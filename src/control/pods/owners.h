@@ -1,4 +1,10 @@
-/* owners.h: the Pods that own a group's Workload, so that it is collected once they are gone. */
+/* owners.h: the Pods or the parent that own a group's Workload, so that it is collected once they
+ * are gone.
+ *
+ * A parent that is deleted with its pods orphaned leaves its Workloads with no owner.  A new parent
+ * of its name adopts the pods, and so takes those Workloads too, whatever their names.  For that,
+ * 'control->replicas' has each parent's group under its 'replica' and its owner's UID, or its
+ * namespace if it has no owner. */
 #ifndef USHER_CONTROL_PODS_OWNERS_H
 #define USHER_CONTROL_PODS_OWNERS_H
 
@@ -20,7 +26,14 @@ bool owners_include(const struct group *group, const struct workload *workload,
 /* Whether the pod should be one, as of the last census. */
 bool owners_want(const struct group_member *member);
 
-/* Sets the list in a Workload or a merge patch. */
+/* The group whose Workload 'parent' has, or may adopt, for its group at 'index'; or NULL. */
+const struct group *owners_find_replica(const struct control *control, const struct parent *parent,
+                                        int32_t index);
+
+/* Adds to a merge patch what makes the group's parent the owner of an orphaned Workload. */
+void owners_adopt(const struct group *group, const struct workload *workload, cJSON **patch);
+
+/* Sets the list of Pods in a Workload or a merge patch. */
 void owners_write(const struct group *group, cJSON **patch);
 
 #endif

@@ -1,5 +1,7 @@
 #include "parents.h"
 
+#include "owners.h"
+#include "sizes.h"
 #include "unqueued.h"
 #include "usher/base/clock.h"
 
@@ -31,7 +33,8 @@ if_in_use(const struct control *control, const struct parent *parent, char *name
     return NULL;
 }
 
-/* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue. */
+/* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue, or
+ * from a namesake of the parent that was deleted and left its pods running. */
 char *
 control_parent_workload(const struct control *control, const struct parent *parent, int32_t index)
 {
@@ -44,6 +47,10 @@ control_parent_workload(const struct control *control, const struct parent *pare
     }
     if (!name && parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
         name = if_in_use(control, parent, parent_old_workload_name(parent, config));
+    }
+    const struct group *inherited = name ? NULL : owners_find_replica(control, parent, index);
+    if (inherited) {
+        name = xstrdup(inherited->name);
     }
     return name ? name : parent_workload_name(parent, index, config);
 }
@@ -152,6 +159,7 @@ parents_destroy(struct control *control)
         store_destroy(&control->parent_stores[i].store);
     }
     table_destroy(&control->claimants);
+    table_destroy(&control->replicas);
     unqueued_destroy(control);
 }
 
@@ -201,13 +209,14 @@ parents_lend(const struct group *group, const struct census *census, struct job 
 }
 
 struct draft_result
-parents_describe(const struct group *group, const struct census *census, struct job *job)
+parents_describe(struct group *group, struct census *census, struct job *job)
 {
     const struct parent *parent = group->parent;
     const struct workload *workload = census->workload;
     job->meta.error = parent->job.meta.error;
+    bool resized = sizes_review(group, census);
     if (!census->managed || !parent->draft || parent->scaled_to_zero ||
-        (workload && parent_fits(parent, workload))) {
+        (workload && !resized && parent_fits(parent, workload))) {
         if (workload) {
             job->pod_sets = workload->pod_sets;
             job->max_exec_seconds = workload->max_exec_seconds;
@@ -218,6 +227,7 @@ parents_describe(const struct group *group, const struct census *census, struct 
     const struct unit *unit = group_unit(group);
     struct draft_result draft = {parent_compose_workload(parent, group->index),
                                  MAX(group->claimed_at, unit ? unit->queued_at : 0)};
+    sizes_apply(group, draft.workload);
     job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
     return draft;
 }

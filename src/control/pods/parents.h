@@ -16,8 +16,7 @@ const struct parent *parents_of_pod(const struct control *control, const struct 
 void parents_lend(const struct group *group, const struct census *census, struct job *job);
 
 /* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
-struct draft_result parents_describe(const struct group *group, const struct census *census,
-                                     struct job *job);
+struct draft_result parents_describe(struct group *group, struct census *census, struct job *job);
 
 /* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
  */

@@ -16,9 +16,6 @@ void pods_destroy(struct control *control);
 void parents_start(struct control *control);
 void parents_destroy(struct control *control);
 
-/* Takes a version of a pod that has no Workload. */
-void pods_observe_unqueued(struct control *control, const cJSON *pod);
-
 /* Returns whether the unit's new Workload may be one of pods, and so is not to be paired with
  * another job.  'json' is NULL if it was deleted. */
 bool pods_workload_changed(struct unit *unit, const cJSON *json);
@@ -49,6 +46,9 @@ const struct job *pods_parent(const struct unit *unit);
 
 /* Its StatefulSet has no replicas, so the Workload is to have no quota and not to ask for any. */
 bool pods_are_scaled_to_zero(const struct unit *unit);
+
+/* Its job is of pods, all that may run are deleted, and no more will start under this admission. */
+bool pods_are_ending(const struct unit *unit);
 
 /* The Workload is to be deleted: it has finished and new pods need its name, or its parent has no
  * more use for it. */

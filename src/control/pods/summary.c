@@ -8,6 +8,7 @@
 #include "owners.h"
 #include "parents.h"
 #include "samples.h"
+#include "sizes.h"
 
 #define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
 
@@ -123,7 +124,20 @@ judge_plain_pod(struct job *job, const struct census *census, const struct surve
 }
 
 static void
-judge_group(struct job *job, const struct census *census, const struct survey *survey)
+count_reclaimable(struct job *job, const struct census *census, bool no_more_pods)
+{
+    struct reclaimable entries[MAX_POD_SETS];
+    for (size_t i = 0; i < census->n_roles; i++) {
+        const struct role *role = &census->roles[i];
+        int32_t absent = no_more_pods ? role->set->count - role->occupied - role->gated : 0;
+        entries[i] = (struct reclaimable){role->set->name, MAX(role->succeeded, absent)};
+    }
+    reclaimable_init(job, entries, census->n_roles, &job->reclaimable);
+}
+
+static void
+judge_group(const struct group *group, struct job *job, const struct census *census,
+            const struct survey *survey)
 {
     bool all_ended = !census->n_running && !census->n[STANDING_GATED];
     bool serving = census->parented || (census->leader && census->leader->pod->serving);
@@ -136,11 +150,9 @@ judge_group(struct job *job, const struct census *census, const struct survey *s
     } else {
         job->meta.deleting = !survey->attended && !(census->parented && census->n_roles);
     }
-    struct reclaimable entries[MAX_POD_SETS];
-    for (size_t i = 0; i < census->n_roles; i++) {
-        entries[i] = (struct reclaimable){census->roles[i].set->name, census->roles[i].succeeded};
-    }
-    reclaimable_init(job, entries, census->n_roles, &job->reclaimable);
+    /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
+    count_reclaimable(job, census,
+                      census->n_roles && group->replica && !census->workload->has_owners);
 }
 
 /* A Workload made with topology-aware scheduling off has no request at all. */
@@ -210,9 +222,9 @@ describe_pods(struct group *group, struct census *census, struct job *job)
     const struct workload *workload = census->workload;
     struct draft_result draft = {0};
     if (group->parent) {
-        samples_clear(group);
         return parents_describe(group, census, job);
     }
+    sizes_clear(group);
     if (census->managed && !census->over && !census->prebuilt &&
         (!workload || needs_rewrite(group, census, job))) {
         draft = draft_compose(group, census, job);
@@ -246,13 +258,25 @@ derive_job(const struct group *group, struct census *census, const struct survey
         mirror_workload(job, census->workload);
     }
     if (census->named) {
-        judge_group(job, census, survey);
+        judge_group(group, job, census, survey);
     } else {
         judge_plain_pod(job, census, survey);
         parents_lend(group, census, job);
     }
     census->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
     return job;
+}
+
+/* See pods_are_ending(). */
+static bool
+is_ending(const struct group *group, const struct census *census)
+{
+    if (!census->workload || census->n_terminating < census->n_running) {
+        return false;
+    }
+    bool last_pod = !census->named && census->n_terminating;
+    return last_pod || census->deleted || group->scaled_to_zero ||
+           condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
 }
 
 static void
@@ -270,6 +294,7 @@ note_findings(struct group *group, const struct census *census, const struct sur
                         !condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
     group->needs_replacements = lacks_pods(census) && !still_coming;
     group->scaled_to_zero = group->parent && group->parent->scaled_to_zero;
+    group->ending = is_ending(group, census);
     RC_SET(group->leader, survey->holder   ? survey->holder
                           : census->leader ? census->leader->pod
                                            : NULL);

@@ -5,10 +5,13 @@
 #ifndef USHER_CONTROL_PODS_UNQUEUED_H
 #define USHER_CONTROL_PODS_UNQUEUED_H
 
-#include "pods.h"
+#include "../state.h"
 
 void unqueued_start(struct control *control);
 void unqueued_destroy(struct control *control);
+
+/* Called for each version of a pod that has no Workload. */
+void pods_observe_unqueued(struct control *control, const cJSON *pod);
 
 void unqueued_parent_changed(struct control *control, const struct store_change *change);
 
