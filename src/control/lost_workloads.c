@@ -1,5 +1,6 @@
 #include "lost_workloads.h"
 
+#include "intake.h"
 #include "pod_index/workload_pods.h"
 #include "pods/group.h"
 
@@ -92,10 +93,15 @@ static bool
 is_lost(const struct workload_pods *pods, const struct unit *unit)
 {
     struct pod_counts counts = workload_pods_count(pods);
-    if (!counts.holding || group_find(pods->control, pods->namespace, pods->name)) {
+    const struct control *control = pods->control;
+    if (!counts.holding || (unit && unit->workload)) {
         return false;
     }
-    return unit ? !unit->workload && unit->managed : counts.terminating == counts.holding;
+    if (group_find(control, pods->namespace, pods->name)) {
+        return intake_manages_namespace(
+            control, control_get(control, STORE_NAMESPACES, NULL, pods->namespace));
+    }
+    return unit ? unit->managed : counts.terminating == counts.holding;
 }
 
 void
@@ -109,6 +115,7 @@ lost_workloads_recover(struct control *control)
             unit->workload = make_stand_in(pods, queue);
             unit->workload_gone = true;
             unit->job_gone |= !unit->job;
+            pods_touch_name(control, pods->namespace, pods->name);
         }
     }
 }

@@ -12,4 +12,10 @@
 /* For when everything has been listed. */
 void lost_workloads_recover(struct control *control);
 
+static inline bool
+lost_workloads_is_stand_in(const struct workload *workload)
+{
+    return !workload->meta.version;
+}
+
 #endif

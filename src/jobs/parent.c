@@ -89,6 +89,12 @@ parent_is_part(const struct job_kind *kind, const cJSON *object)
     }
     /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
     const char *owner_kind = json_string(parent_controller(object), "kind");
+    if (!owner_kind) {
+        /* It was orphaned.  Its mark still keeps its pods from running outside the queue. */
+        return str_equal(
+            meta_annotation(json_get(object, "spec.template"), ANNOTATION_SUSPENDING_PARENT),
+            parent_kinds[PARENT_LEADER_WORKER_SET].framework);
+    }
     return str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod");
 }
 
@@ -244,18 +250,22 @@ parent_compose_workload(const struct parent *parent, int32_t index)
 char *
 parent_replica(const struct parent *parent, int32_t index)
 {
-    return xasprintf("Kind=%s/%s/%" PRId32, parent->job.kind->kind,
+    return xasprintf("%s/%s/%" PRId32, parent->job.kind->kind,
                      str_or(parent->job.meta.name, ""), index);
 }
 
 char *
 parent_replica_of_workload(const cJSON *workload)
 {
-    const char *kind =
-        strstr(str_or(meta_annotation(workload, ANNOTATION_OWNER_KIND), ""), "Kind=");
+    const char *kind = strrchr(str_or(meta_annotation(workload, ANNOTATION_OWNER_KIND), ""), '=');
     const char *name = meta_annotation(workload, ANNOTATION_OWNER_NAME);
     const char *index = str_or(meta_annotation(workload, ANNOTATION_WORKLOAD_INDEX), "0");
-    return kind && name ? xasprintf("%s/%s/%s", kind, name, index) : NULL;
+    for (size_t i = PARENT_STATEFUL_SET; kind && name && i < N_PARENT_KINDS; i++) {
+        if (str_equal(kind + 1, parent_kinds[i].kind)) {
+            return xasprintf("%s/%s/%s", parent_kinds[i].kind, name, index);
+        }
+    }
+    return NULL;
 }
 
 static bool

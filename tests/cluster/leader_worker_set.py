@@ -3,8 +3,8 @@
 Like the real one, it rolls out by lowering the partition of the leaders' StatefulSet as replicas
 turn ready, makes each leader's workers from that leader's revision, and by default deletes a leader
 in the foreground when one of its workers is being deleted.  It knows `startupPolicy`, and rollout
-settings that are numbers.  The labels that the real one's webhook gives a pod as it is created are
-patched in just afterwards.
+settings that are numbers, but neither exclusive placement nor restarts of containers.  The labels
+that the real one's webhook gives a pod as it is created are patched in just afterwards.
 """
 
 import hashlib

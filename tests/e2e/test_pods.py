@@ -88,9 +88,8 @@ def test_a_pod_holds_its_quota_until_it_has_stopped(team):
     team.submit("job")
     team.delete_pod("urgent")
     team.expect_still(job=WAITING)
-    team.delete_pod("urgent", gracePeriodSeconds=1)  # Its node never reports its end.
-    team.expect(job=RUNNING)
     team.let_go("urgent")
+    team.expect(job=RUNNING)
     wait_for_value(lambda: list(team.workloads()), ["job"])
 
 

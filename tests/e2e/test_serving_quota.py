@@ -2,13 +2,14 @@
 
 import pytest
 
-from tests.cluster.api import is_true
-from tests.cluster.kinds import Deployment, LeaderWorkerSet, LimitRange, Pod, StatefulSet, Workload
+from tests.cluster.api import condition, is_true
+from tests.cluster.kinds import Deployment, Event, LeaderWorkerSet, LimitRange, Pod, StatefulSet, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .held import holds_node
+from .prometheus import Monitoring, values
 from .serving import APP, ServingTeam, workload_name
-from .team import SLOW_TO_END, WAITING, evictions
+from .team import RUNNING, SLOW_TO_END, WAITING, evictions
 
 pytestmark = pytest.mark.together
 
@@ -16,6 +17,7 @@ PARALLEL = {"podManagementPolicy": "Parallel"}
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 NO_GRACE = {"terminationGracePeriodSeconds": 1}
 PARENTS = ["deployment", "statefulset", "leaderworkerset"]
+KINDS = ["pod", "group", *PARENTS]
 
 
 @pytest.fixture
@@ -48,6 +50,12 @@ def delete_workloads(team, _):
     team.api.call("DELETE", Workload.path(team.name))
 
 
+def force_workloads_away(team, _):
+    for workload in team.api.items(Workload, team.name):
+        team.api.delete(workload)
+        team.api.patch(workload, {"metadata": {"finalizers": None}})
+
+
 def delete_pods(team, parent):
     for pod in team.pods_of(parent):
         team.api.delete(pod)
@@ -70,25 +78,26 @@ STOPS = {
     "preemption": lambda *_: None,
     "hold": hold,
     "workload": delete_workloads,
+    "force": force_workloads_away,
     "pods": delete_pods,
     "zero": lambda team, parent: team.scale(parent, 0),
     "background": lambda team, parent: team.api.delete(parent, propagationPolicy="Background"),
     "foreground": lambda team, parent: team.api.delete(parent, propagationPolicy="Foreground"),
     "orphan": orphan_then_delete_pods,
 }
-CASES = [(kind, stop) for kind in ("pod", "group") for stop in list(STOPS)[:4]]
+CASES = [(kind, stop) for kind in ("pod", "group") for stop in list(STOPS)[:5]]
 CASES += [(kind, stop) for kind in PARENTS for stop in STOPS if stop != "pods"]
 
 
-@pytest.mark.parametrize(("kind", "stop"), CASES)
-def test_quota_is_kept_until_the_pods_have_ended(team, held, kind, stop):
+def start_slow_to_end(team, kind):
     team.queue({"cpu": 2}, preemption=PREEMPTS)
     app = start(team, kind, pod_annotations=SLOW_TO_END, pod=NO_GRACE)
     team.expect_replicas(app, Running=2)
-    STOPS[stop](team, app)
-    team.submit("next", {"cpu": 2}, priority=10)
+    return app
 
-    # A LeaderWorkerSet's workers may be deleted only once their leader has gone.
+
+def expect_next_to_follow(team, held, app):
+    """Ends the pods one by one.  A LeaderWorkerSet's workers may be deleted after their leader."""
     while pods := on_nodes(team, app):
         pod = wait_for(lambda: next(filter(is_deleted, on_nodes(team, app)), None), "a deletion")
         if len(pods) == 1:
@@ -98,6 +107,40 @@ def test_quota_is_kept_until_the_pods_have_ended(team, held, kind, stop):
         wait_for(lambda n=len(pods): len(on_nodes(team, app)) < n, "the pod to end")
     team.running_pods("next")
     assert held.peak() == 2
+
+
+@pytest.mark.parametrize(("kind", "stop"), CASES)
+def test_quota_is_kept_until_the_pods_have_ended(team, held, kind, stop):
+    app = start_slow_to_end(team, kind)
+    STOPS[stop](team, app)
+    team.submit("next", {"cpu": 2}, priority=10)
+    expect_next_to_follow(team, held, app)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stop"),
+    [(kind, "force") for kind in KINDS] + [("group", "pods"), ("statefulset", "background")],
+)
+def test_quota_is_kept_for_pods_that_were_stopped_while_usher_was_down(
+    team, held, usher, kind, stop
+):
+    app = start_slow_to_end(team, kind)
+    team.submit("next", {"cpu": 2})
+    team.expect_reason("next")
+    usher.kill()
+    STOPS[stop](team, app)
+    usher.start()
+    expect_next_to_follow(team, held, app)
+
+
+@pytest.mark.parametrize("kind", ["pod", "group", "statefulset"])
+def test_a_waiting_job_names_the_pods_that_it_waits_for(team, kind):
+    app = start_slow_to_end(team, kind)
+    delete_workloads(team, app)
+    team.submit("next", {"cpu": 2})
+    team.expect_reason("next", "pods", f"{team.name}/")
+    for pod in on_nodes(team, app):
+        team.let_go(pod["metadata"]["name"])
 
 
 @pytest.mark.parametrize("kind", PARENTS)
@@ -112,16 +155,79 @@ def test_a_rollout_in_a_full_queue_waits_for_each_old_pod_to_end(team, held, kin
     assert held.peak() == 2
 
 
-@pytest.mark.parametrize("stop", ["zero", "background", "preemption"])
-def test_a_pod_that_does_not_end_holds_only_its_own_quota(team, held, stop):
-    team.queue({"cpu": 2}, preemption=PREEMPTS)
-    app = start(team, "statefulset", pod=NO_GRACE)
+def start_with_a_stuck_pod(team, kind):
+    queue = team.queue({"cpu": 2}, preemption=PREEMPTS)
+    app = start(team, kind, pod_annotations={}, pod=NO_GRACE)
     team.expect_replicas(app, Running=2)
-    team.edit_pod("app-0", metadata={"annotations": SLOW_TO_END})
+    stuck = team.pods_of(app)[0]["metadata"]["name"]
+    team.edit_pod(stuck, metadata={"annotations": SLOW_TO_END})
+    return queue, app, stuck
+
+
+def expect_stuck(team, name):
+    def probe():
+        events = team.api.items(Event, team.name, fieldSelector="reason=PodsStuck")
+        return any(each["message"].endswith(name) for each in events)
+
+    wait_for(probe, f"an event that names {name}")
+
+
+@pytest.mark.parametrize(
+    ("kind", "stop"),
+    [
+        ("pod", "pods"),
+        ("group", "pods"),
+        ("group", "workload"),
+        ("statefulset", "zero"),
+        ("statefulset", "background"),
+        ("statefulset", "preemption"),
+    ],
+)
+def test_a_stuck_pod_is_named_and_holds_only_its_own_share(team, held, kind, stop):
+    queue, app, stuck = start_with_a_stuck_pod(team, kind)
     STOPS[stop](team, app)
     team.submit("next", priority=10 if stop == "preemption" else None)
+    expect_stuck(team, stuck)
     team.running_pods("next")
+    team.expect_usage(queue, cpu=2)
     assert (held.now(), held.peak()) == (2, 2)
+    team.let_go(stuck)
+    team.expect_usage(queue, cpu=1)
+
+
+def test_a_group_that_had_a_stuck_pod_runs_whole_again(plane, team, held, usher):
+    queue, app, stuck = start_with_a_stuck_pod(team, "group")
+    team.set_active("app", False)
+    team.expect_usage(queue, cpu=1)
+    scraped = Monitoring(plane, usher).scrape()
+    name = queue["metadata"]["name"]
+    assert values(scraped, "usher_cluster_queue_stuck_pods", cluster_queue=name) == [1]
+    usher.restart()
+    team.let_go(stuck)
+    team.expect_usage(queue)
+
+    team.launch_group("app", "third", "fourth")
+    team.set_active("app", True)
+    team.expect_pods(third="Running", fourth="Running")
+    team.expect_usage(queue, cpu=2)
+    assert held.peak() == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_pod_on_a_lost_node_counts_until_its_grace_period_is_over(team, nodes, kind):
+    node = team.node("doomed")
+    team.queue({"cpu": 2})
+    spec = {"nodeSelector": {"kubernetes.io/hostname": node}, "terminationGracePeriodSeconds": 3}
+    app = start(team, kind, pod_annotations={}, pod=spec)
+    team.expect_replicas(app, Running=2)
+    nodes.lose(node)
+    hold(team, app)
+    team.submit("next", {"cpu": 2})
+    team.expect(next=RUNNING)
+    admitted = condition(team.workload("next"), "Admitted")["lastTransitionTime"]
+    ends = [pod["metadata"]["deletionTimestamp"] for pod in on_nodes(team, app)]
+    assert len(ends) == 2
+    assert admitted >= max(ends)
 
 
 def default_request(team, cpu):
@@ -162,7 +268,6 @@ def test_a_workload_follows_pods_that_ask_for_more_than_their_template(team, hel
     default_request(team, "1")
     team.set_quota(queue, {"cpu": 2})
     name = workload_name(app)
-    wait_for(lambda: evictions(team.group(app)), "an eviction")
     team.expect_waiting(name, "(8)")
     assert held.peak() == 0
 

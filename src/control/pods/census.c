@@ -1,6 +1,7 @@
 #include "census.h"
 
 #include "../intake.h"
+#include "../lost_workloads.h"
 #include "owners.h"
 #include "usher/base/clock.h"
 
@@ -24,6 +25,9 @@ is_own_workload(const struct group *group, const struct unit *unit, const struct
     const struct workload *workload = unit->workload;
     if (intake_owner_store(group->control, &workload->owner)) {
         return false;
+    }
+    if (lost_workloads_is_stand_in(workload)) {
+        return pod != NULL || group->parent;
     }
     if (group->declared) {
         return pod || workload->has_owners || group->parent;

@@ -98,7 +98,7 @@ void
 owners_adopt(const struct group *group, const struct workload *workload, cJSON **patch)
 {
     const struct job *parent = &group->parent->job;
-    if (!workload->has_owners && workload->job_uid != parent->meta.uid) {
+    if (!group->other_owner && workload->job_uid != parent->meta.uid) {
         cJSON *owners = json_new_array();
         add_owner(owners, parent);
         edit_set(patch, "metadata", "ownerReferences", owners);

@@ -1,10 +1,10 @@
 /* owners.h: the Pods or the parent that own a group's Workload, so that it is collected once they
  * are gone.
  *
- * A parent that is deleted with its pods orphaned leaves its Workloads with no owner.  A new parent
+ * A parent that is deleted with its pods orphaned leaves its Workloads to those pods.  A new parent
  * of its name adopts the pods, and so takes those Workloads too, whatever their names.  For that,
  * 'control->replicas' has each parent's group under its 'replica' and its owner's UID, or its
- * namespace if it has no owner. */
+ * namespace if it is orphaned. */
 #ifndef USHER_CONTROL_PODS_OWNERS_H
 #define USHER_CONTROL_PODS_OWNERS_H
 

@@ -152,7 +152,7 @@ judge_group(const struct group *group, struct job *job, const struct census *cen
     }
     /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
     count_reclaimable(job, census,
-                      census->n_roles && group->replica && !census->workload->has_owners);
+                      group->replica && !group->other_owner);
 }
 
 /* A Workload made with topology-aware scheduling off has no request at all. */
