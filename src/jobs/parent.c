@@ -250,8 +250,8 @@ parent_compose_workload(const struct parent *parent, int32_t index)
 char *
 parent_replica(const struct parent *parent, int32_t index)
 {
-    return xasprintf("%s/%s/%" PRId32, parent->job.kind->kind,
-                     str_or(parent->job.meta.name, ""), index);
+    return xasprintf("%s/%s/%" PRId32, parent->job.kind->kind, str_or(parent->job.meta.name, ""),
+                     index);
 }
 
 char *

@@ -120,10 +120,9 @@ check_room_for_start(struct queued_pod *pod, const cJSON *object)
                 strlen(str_or(json_string(annotation, ""), ""));
     }
     if (size > MAX_ANNOTATIONS_SIZE && !meta_annotation(object, ANNOTATION_WORKLOAD)) {
-        error_note(
-            pod, &pod->job.meta.error,
-            "metadata.annotations: too close to the limit of %d bytes for a start to add " ANNOTATION_WORKLOAD,
-            MAX_ANNOTATIONS_SIZE);
+        error_note(pod, &pod->job.meta.error,
+                   "metadata.annotations: too close to the limit of %d bytes for a start to add %s",
+                   MAX_ANNOTATIONS_SIZE, ANNOTATION_WORKLOAD);
     }
 }
 

@@ -3,7 +3,15 @@
 import pytest
 
 from tests.cluster.api import condition, is_true
-from tests.cluster.kinds import Deployment, Event, LeaderWorkerSet, LimitRange, Pod, StatefulSet, Workload
+from tests.cluster.kinds import (
+    Deployment,
+    Event,
+    LeaderWorkerSet,
+    LimitRange,
+    Pod,
+    StatefulSet,
+    Workload,
+)
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .held import holds_node
@@ -40,6 +48,10 @@ def start(team, kind, requests=None, **options):
 
 def on_nodes(team, parent):
     return [pod for pod in team.pods_of(parent) if holds_node(pod)]
+
+
+def uid_of(obj):
+    return obj["metadata"]["uid"]
 
 
 def is_deleted(pod):
@@ -90,7 +102,8 @@ CASES += [(kind, stop) for kind in PARENTS for stop in STOPS if stop != "pods"]
 
 
 def start_slow_to_end(team, kind):
-    team.queue({"cpu": 2}, preemption=PREEMPTS)
+    """The order is strict, so that no smaller replacement passes the job that waits."""
+    team.queue({"cpu": 2}, preemption=PREEMPTS, queueingStrategy="StrictFIFO")
     app = start(team, kind, pod_annotations=SLOW_TO_END, pod=NO_GRACE)
     team.expect_replicas(app, Running=2)
     return app
@@ -104,7 +117,7 @@ def expect_next_to_follow(team, held, app):
             team.expect_reason("next")
             team.expect_still(next=WAITING)
         team.let_go(pod["metadata"]["name"])
-        wait_for(lambda n=len(pods): len(on_nodes(team, app)) < n, "the pod to end")
+        wait_for(lambda uid=uid_of(pod): uid not in map(uid_of, on_nodes(team, app)), "its end")
     team.running_pods("next")
     assert held.peak() == 2
 
@@ -283,7 +296,7 @@ def test_a_parent_that_is_made_again_takes_over_its_orphaned_pods_and_quota(team
     default_request(team, "1")
     first = start(team, kind.name.lower(), {})
     team.expect_replicas(first, Running=2)
-    pods = {pod["metadata"]["uid"] for pod in team.pods_of(first)}
+    pods = {uid_of(pod) for pod in team.pods_of(first)}
     team.api.delete(first, propagationPolicy="Orphan")
     team.expect_gone(first)
     team.settle()
@@ -294,8 +307,8 @@ def test_a_parent_that_is_made_again_takes_over_its_orphaned_pods_and_quota(team
         workloads = team.api.items(Workload, team.name)
         return [o["uid"] for w in workloads for o in w["metadata"].get("ownerReferences", [])]
 
-    wait_for_value(owners, [app["metadata"]["uid"]])
-    assert {pod["metadata"]["uid"] for pod in on_nodes(team, app) if not is_deleted(pod)} == pods
+    wait_for_value(owners, [uid_of(app)])
+    assert {uid_of(pod) for pod in on_nodes(team, app) if not is_deleted(pod)} == pods
     team.roll(app, "v2")
     team.expect_replicas(app, "v2", Running=2)
     team.expect_workloads(admitted=1)

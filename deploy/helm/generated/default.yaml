@@ -4835,6 +4835,14 @@ rules:
   verbs:
   - list
   - watch
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - list
+  - patch
 - apiGroups:
   - leaderworkerset.x-k8s.io
   resources:
@@ -4842,6 +4850,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
 - apiGroups:
   - apiextensions.k8s.io
   resources:

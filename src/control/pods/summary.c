@@ -151,8 +151,7 @@ judge_group(const struct group *group, struct job *job, const struct census *cen
         job->meta.deleting = !survey->attended && !(census->parented && census->n_roles);
     }
     /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
-    count_reclaimable(job, census,
-                      group->replica && !group->other_owner);
+    count_reclaimable(job, census, group->replica && !group->other_owner);
 }
 
 /* A Workload made with topology-aware scheduling off has no request at all. */
