@@ -90,7 +90,8 @@ def _roll(
 
 def _without_containers(stateful_set: Object) -> Object:
     """The API server fills those in, and the revision label stands for them."""
-    return merged(stateful_set, {"spec": {"template": {"spec": None}}})
+    rest: Object = merged(stateful_set, {"spec": {"template": {"spec": None}}})
+    return rest
 
 
 def _ordinal(pod: Object) -> str:

@@ -43,7 +43,8 @@ def start(team, kind, requests=None, **options):
         return team.serve_groups("app", 1, 2, requests, **options)
     options = options | {"annotations": options.pop("pod_annotations"), "labels": {APP: "app"}}
     group = {"group": "app", "total": 2} if kind == "group" else {}
-    return [team.launch(name, requests, **group, **options) for name in ("app", "other")][0]
+    first, _ = (team.launch(name, requests, **group, **options) for name in ("app", "other"))
+    return first
 
 
 def on_nodes(team, parent):
@@ -117,7 +118,7 @@ def expect_next_to_follow(team, held, app):
             team.expect_reason("next")
             team.expect_still(next=WAITING)
         team.let_go(pod["metadata"]["name"])
-        wait_for(lambda uid=uid_of(pod): uid not in map(uid_of, on_nodes(team, app)), "its end")
+        wait_for(lambda p=pod: uid_of(p) not in map(uid_of, on_nodes(team, app)), "its end")
     team.running_pods("next")
     assert held.peak() == 2
 
@@ -209,7 +210,7 @@ def test_a_stuck_pod_is_named_and_holds_only_its_own_share(team, held, kind, sto
 
 
 def test_a_group_that_had_a_stuck_pod_runs_whole_again(plane, team, held, usher):
-    queue, app, stuck = start_with_a_stuck_pod(team, "group")
+    queue, _, stuck = start_with_a_stuck_pod(team, "group")
     team.set_active("app", False)
     team.expect_usage(queue, cpu=1)
     scraped = Monitoring(plane, usher).scrape()

@@ -223,12 +223,11 @@ take_page(struct sweep *sweep, const cJSON *list)
     round->next_page = *next ? xstrdup(next) : NULL;
     if (round->next_page) {
         take_step(sweep, round->step);
-    } else if (round->unmarked_sets.n || !sweep->parent->marked || round->requests.n) {
+    } else if (round->unmarked_sets.n || !sweep->parent->marked || round->requests.n ||
+               round->n_returned) {
         take_step(sweep, SWEEP_PROBE);
     } else if (round->step == SWEEP_LIST_OWNERS && sweep->check_pods) {
         take_step(sweep, SWEEP_LIST_PODS);
-    } else if (round->n_returned) {
-        take_step(sweep, SWEEP_PROBE);
     } else {
         end_round(sweep, 0);
     }
@@ -265,7 +264,9 @@ take_probe(struct sweep *sweep, const cJSON *object)
     struct round *round = &sweep->round;
     if (!meta_label(object, LABEL_QUEUE_NAME)) {
         retry(sweep, NULL);
-    } else if (!parent_is_marked(sweep->parent->job.kind, object)) {
+        return;
+    }
+    if (!parent_is_marked(sweep->parent->job.kind, object)) {
         warn(sweep, xstrdup("Its pods run outside quota until Usher's webhook is in place"));
         sweep->deleted_at = 0;
         retry(sweep, NULL);
