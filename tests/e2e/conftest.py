@@ -23,6 +23,7 @@ from tests.cluster.process import LOOPBACK
 pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
 from . import lanes  # noqa: E402
+from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402
 from .sites import own_plane, proxy, site  # noqa: E402, F401
@@ -152,6 +153,11 @@ def running_operators(pytestconfig, api):
 @pytest.fixture
 def training_team(new_team, running_operators):
     return new_team(TrainingTeam)
+
+
+@pytest.fixture
+def framework_team(new_team, running_operators):
+    return new_team(FrameworkTeam)
 
 
 @pytest.fixture(scope="module")

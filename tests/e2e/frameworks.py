@@ -1,7 +1,7 @@
 """A Team that runs jobs of other projects' kinds, under the stand-ins for their operators."""
 
 from tests.cluster import operators
-from tests.cluster.api import Kind
+from tests.cluster.api import Kind, is_true
 from tests.cluster.kinds import (
     AppWrapper,
     JAXJob,
@@ -15,6 +15,7 @@ from tests.cluster.kinds import (
     TFJob,
     XGBoostJob,
 )
+from tests.cluster.nodes import READY
 from tests.cluster.usher import merged
 from tests.cluster.wait import wait_for_value
 
@@ -57,9 +58,10 @@ class FrameworkTeam(TrainingTeam):
         leader = leader or template
         if kind in ROLES:
             key, role = ROLES[kind]
-            roles = {role: {"replicas": 1, "template": leader}} if role else {}
-            roles["Worker"] = {"replicas": workers + (not role), "template": template}
-            return {key: roles}
+            never = {"restartPolicy": "Never"}
+            roles = {role: never | {"replicas": 1, "template": leader}} if role else {}
+            roles["Worker"] = never | {"replicas": workers + (not role), "template": template}
+            return {key: roles, "runPolicy": {"backoffLimit": 0}}
         if kind in (RayCluster, RayJob):
             group = {"groupName": "workers", "replicas": workers, "template": template}
             cluster = {"headGroupSpec": {"template": leader}, "workerGroupSpecs": [group]}
@@ -71,7 +73,8 @@ class FrameworkTeam(TrainingTeam):
                 job["template"]["spec"]["template"] = own
             return {"replicatedJobs": jobs}
         assert kind == AppWrapper
-        job = self.manifest(f"{name}-job", pods=workers + 1, queue=None, template=template)
+        options = {"pods": workers + 1, "queue": None, "backoffLimit": 0, "template": template}
+        job = self.manifest(f"{name}-job", **options)
         return {"components": [{"template": job}]}
 
     def launch(self, kind, name, workers=1, template=None, leader=None, priority=None, **spec):
@@ -102,6 +105,16 @@ class FrameworkTeam(TrainingTeam):
     def expect_on_nodes(self, **counts):
         """Waits until so many pods of each job hold a node, terminating or not."""
         wait_for_value(lambda: {name: len(self.on_nodes(name)) for name in counts}, counts)
+
+    def expect_ready(self, name, ready):
+        """Waits for the condition PodsReady, and shows that it lasts."""
+        wait_for_value(lambda: is_true(self.workload(name), "PodsReady"), ready)
+        self.settle()
+        assert is_true(self.workload(name), "PodsReady") == ready
+
+    def set_ready(self, pod, ready):
+        self.api.patch(pod, {"metadata": {"annotations": {READY: str(ready).lower()}}})
+        wait_for_value(lambda: is_true(self.api.get(pod), "Ready"), ready)
 
     def summary(self):
         jobs = [self.api.find(kind(name, self.name)) for name, kind in self._kinds.items()]

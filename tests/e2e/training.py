@@ -71,11 +71,11 @@ class TrainingTeam(Team):
 
     # Nodes.
 
-    def topology_flavor(self, name="racks", levels=(BLOCK, RACK, HOST), pool="pool"):
+    def topology_flavor(self, name="racks", levels=(BLOCK, RACK, HOST), pool="pool", **spec):
         levels = [{"nodeLabel": level} for level in levels]
         self.create(Topology(self.unique(name), spec={"levels": levels}))
         labels = {"example.com/pool": self.unique(pool)}
-        return self.flavor(name, topologyName=self.unique(name), nodeLabels=labels)
+        return self.flavor(name, topologyName=self.unique(name), nodeLabels=labels, **spec)
 
     def host(self, path, gpus, labels=None, pool="pool", **options):
         """Adds a node at `path`, like "b1/r1/n1"."""
