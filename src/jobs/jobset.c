@@ -45,15 +45,33 @@ list_templates(const cJSON *object, job_template_vec *templates)
     }
 }
 
+/* The item of 'list' that has the same name as 'named'. */
 static const cJSON *
-find_status(const cJSON *statuses, const cJSON *replicated)
+find_namesake(const cJSON *list, const cJSON *named)
 {
-    JSON_FOR_EACH (status, statuses) {
-        if (str_equal(json_string(status, "name"), json_string(replicated, "name"))) {
-            return status;
+    JSON_FOR_EACH (item, list) {
+        if (str_equal(json_string(item, "name"), json_string(named, "name"))) {
+            return item;
         }
     }
     return NULL;
+}
+
+/* Whether the controller has yet to start 'replicated', because of its dependsOn. */
+static bool
+awaits_dependency(const cJSON *object, const cJSON *statuses, const cJSON *replicated)
+{
+    JSON_FOR_EACH (dependency, json_get(replicated, "dependsOn")) {
+        const cJSON *status = find_namesake(statuses, dependency);
+        int64_t reached = kind_count(status, "succeeded", 0);
+        if (str_equal(json_string(dependency, "status"), "Ready")) {
+            reached += (int64_t) kind_count(status, "ready", 0) + kind_count(status, "failed", 0);
+        }
+        if (reached < replicas_of(find_namesake(replicated_jobs(object), dependency))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The figures count Jobs, not pods.  A restart makes Jobs afresh and counts from 0 again, so the
@@ -71,10 +89,11 @@ read_status(const cJSON *object, struct job *job)
     const cJSON *replicated = json_first(replicated_jobs(object));
     bool ready = true;
     for (size_t i = 0; i < job->pod_sets->n; i++, replicated = replicated->next) {
-        const cJSON *status = find_status(statuses, replicated);
+        const cJSON *status = find_namesake(statuses, replicated);
         int32_t replicas = replicas_of(replicated);
         int32_t succeeded = kind_count(status, "succeeded", 0);
-        ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas;
+        ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas ||
+                 (i && awaits_dependency(object, statuses, replicated));
         entries[i].pod_set = job->pod_sets->items[i].name;
         entries[i].count = succeeded <= replicas ? pods_in(replicated, succeeded) : 0;
     }

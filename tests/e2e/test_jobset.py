@@ -7,7 +7,7 @@ import pytest
 from tests.cluster import cluster, crds
 from tests.cluster.api import ApiError
 from tests.cluster.kinds import Job, JobSet
-from tests.cluster.nodes import Nodes
+from tests.cluster.nodes import READY, Nodes
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for_value
 
@@ -20,8 +20,8 @@ PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 
 
 @pytest.fixture
-def team(training_team):
-    return training_team
+def team(framework_team):
+    return framework_team
 
 
 def templates(obj):
@@ -94,13 +94,32 @@ def test_an_evicted_jobset_holds_its_quota_until_its_pods_are_gone_and_no_longer
     team.submit("urgent", {"cpu": 2}, priority=2)
     team.expect(set="admitted but suspended", urgent=WAITING)
     wait_for_value(lambda: team.job("set")["status"]["replicatedJobsStatus"][0]["active"], 0)
+    wait_for_value(lambda: templates(team.job("set")), templates(submitted))
     team.expect_still(set="admitted but suspended", urgent=WAITING)
-    assert templates(team.job("set")) == templates(submitted)
 
     team.release("set")
     team.expect(set=WAITING, urgent=RUNNING)
     team.delete("urgent")
     team.running_pods("set", 2)
+
+
+@pytest.mark.parametrize("order", ["dependsOn", "startupPolicy"])
+def test_a_jobset_is_ready_while_every_stage_that_has_begun_is(team, order):
+    team.queue({"cpu": 2})
+    first = team.replicated("first")
+    second = team.replicated("second", pod_annotations={READY: "false"})
+    if order == "dependsOn":
+        second["dependsOn"] = [{"name": "first", "status": "Complete"}]
+        team.submit_set("set", first, second)
+        team.expect_ready("set", True)
+        team.expect_on_nodes(set=1)
+        team.end_pod(*team.pods("set"))
+    else:
+        team.submit_set("set", first, second, startupPolicy={"startupPolicyOrder": "InOrder"})
+    (pod,) = team.running_pods("set-second", 1)
+    team.expect_ready("set", False)
+    team.set_ready(pod, True)
+    team.expect_ready("set", True)
 
 
 def test_a_deleted_jobset_frees_its_quota(team):
