@@ -1,6 +1,7 @@
 #include "children.h"
 
 #include "intake.h"
+#include "usher/jobs/submitter.h"
 
 /* The children of one job. */
 struct child_jobs {
@@ -59,7 +60,8 @@ state_differs(const struct job *a, const struct job *b)
 {
     return !a || !b || a->meta.generation != b->meta.generation || a->owner.uid != b->owner.uid ||
            a->meta.deleting != b->meta.deleting || a->outcome != b->outcome ||
-           a->stopped != b->stopped || a->active != b->active || a->lacks_pods != b->lacks_pods;
+           a->stopped != b->stopped || a->active != b->active || a->lacks_pods != b->lacks_pods ||
+           a->awaits_cleanup != b->awaits_cleanup;
 }
 
 static void
@@ -96,8 +98,10 @@ children_destroy(struct control *control)
     }
 }
 
+/* A clean-up that its owner awaits is left out, so that it is not stopped. */
 static void
-add_descendants(const struct unit *unit, atom_t owner_uid, int depth, job_vec *jobs)
+add_descendants(const struct unit *unit, atom_t owner_uid, bool awaits_cleanup, int depth,
+                job_vec *jobs)
 {
     const struct child_jobs *children = table_find(&unit->control->child_jobs, NULL, owner_uid);
     if (!children || depth == MAX_ANCESTORS) {
@@ -106,10 +110,10 @@ add_descendants(const struct unit *unit, atom_t owner_uid, int depth, job_vec *j
     TABLE_FOR_EACH (const struct job, job, &children->jobs) {
         /* Anybody can write an owner reference, and it counts only within a namespace. */
         if (job->meta.namespace == unit->namespace) {
-            if (job->outcome == JOB_UNFINISHED) {
+            if (job->outcome == JOB_UNFINISHED && !(awaits_cleanup && job->is_cleanup)) {
                 VEC_PUSH(jobs, job);
             }
-            add_descendants(unit, job->meta.uid, depth + 1, jobs);
+            add_descendants(unit, job->meta.uid, job->awaits_cleanup, depth + 1, jobs);
         }
     }
 }
@@ -119,7 +123,7 @@ static job_vec
 list_descendants(const struct unit *unit)
 {
     job_vec jobs = {0};
-    add_descendants(unit, unit->owner_uid, 0, &jobs);
+    add_descendants(unit, unit->owner_uid, unit->job && unit->job->awaits_cleanup, 0, &jobs);
     return jobs;
 }
 
@@ -127,17 +131,20 @@ struct children_state
 children_survey(const struct unit *unit)
 {
     struct children_state state = {0};
+    state.cleaning_up = unit->job && !unit->job_gone && unit->job->awaits_cleanup;
     job_vec jobs = list_descendants(unit);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
         state.running |= is_running(job);
         state.resuming |= is_running(job) && job->stopped == JOB_SAYS_YES;
         state.lacks_pods |= is_running(job) && job->lacks_pods;
+        state.cleaning_up |= job->awaits_cleanup;
         if (!job->meta.deleting) {
             state.unanswered |= job->suspended && job->started && job->stopped == JOB_SAYS_NO;
             state.active |= job->active;
         }
     }
+    state.unanswered |= state.cleaning_up;
     VEC_DESTROY(&jobs);
     return state;
 }
@@ -171,4 +178,72 @@ children_find_stray(const struct unit *unit)
     }
     VEC_DESTROY(&jobs);
     return stray;
+}
+
+const struct job *
+children_find_unrestored(const struct unit *unit)
+{
+    bool restored = unit_job_is_over(unit) ? !unit_holds_quota(unit)
+                                           : unit->managed && job_is_stopped(unit->job);
+    const struct job *found = NULL;
+    job_vec jobs = restored ? list_descendants(unit) : (job_vec){0};
+    VEC_FOR_EACH (each, &jobs) {
+        const struct job *job = *each;
+        if (!found && job->suspended && job->started && !job->meta.deleting) {
+            found = job;
+        }
+    }
+    VEC_DESTROY(&jobs);
+    return found;
+}
+
+/* Whether the admission limits or widens the nodes that the pod set can run on. */
+static bool
+directs_pods(const struct unit *unit, atom_t pod_set)
+{
+    const struct assignment *assignment = admission_find(unit->workload->admission, pod_set);
+    if (!assignment) {
+        return false;
+    }
+    bool directs = assignment->placement || unit->workload->extras->checks.n;
+    VEC_FOR_EACH (grant, &assignment->grants) {
+        const struct flavor *flavor =
+            control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
+        directs |= flavor && (flavor->node_labels.n || flavor->tolerations.n);
+    }
+    return directs;
+}
+
+/* 'ray_job' itself, or else the Job that has been made from its submitter's template. */
+static const struct job *
+find_unpatched(const job_vec *jobs, const struct job *ray_job)
+{
+    if (submitter_needs_patch(ray_job)) {
+        return ray_job;
+    }
+    VEC_FOR_EACH (each, jobs) {
+        const struct job *job = *each;
+        if (job->owner.uid == ray_job->meta.uid && job->meta.name == ray_job->meta.name &&
+            job->kind->built_in && submitter_needs_patch(job)) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
+const struct job *
+children_find_unplaced(const struct unit *unit, atom_t *pod_set)
+{
+    bool due = unit->managed && unit_job_is_live(unit) && !unit->job->suspended &&
+               submitter_is_wrapped_in(unit->job) && unit_may_run(unit) && !unit->intent->eviction;
+    const struct job *found = NULL;
+    job_vec jobs = due ? list_descendants(unit) : (job_vec){0};
+    for (size_t i = 0; i < jobs.n && !found; i++) {
+        *pod_set = is_running(jobs.items[i]) ? submitter_pod_set(unit->job, jobs.items[i]) : NULL;
+        if (*pod_set && directs_pods(unit, *pod_set)) {
+            found = find_unpatched(&jobs, jobs.items[i]);
+        }
+    }
+    VEC_DESTROY(&jobs);
+    return found;
 }

@@ -12,11 +12,12 @@ void children_destroy(struct control *control);
 
 /* Each is true if it is for any child that has not ended. */
 struct children_state {
-    bool running;    /* It is neither suspended nor deleted. */
-    bool resuming;   /* Likewise, but its status still answers the suspension before. */
-    bool unanswered; /* It is suspended, and its controller has yet to say so. */
-    bool active;     /* Its status shows pods. */
-    bool lacks_pods; /* Its controller is about to make one. */
+    bool running;     /* It is neither suspended nor deleted. */
+    bool resuming;    /* Likewise, but its status still answers the suspension before. */
+    bool unanswered;  /* It is 'cleaning_up', or suspended and its controller has yet to say so. */
+    bool active;      /* Its status shows pods. */
+    bool lacks_pods;  /* Its controller is about to make one. */
+    bool cleaning_up; /* It is deleted, and 'awaits_cleanup'.  The unit's own job counts too. */
 };
 
 struct children_state children_survey(const struct unit *unit);
@@ -29,5 +30,12 @@ int64_t children_count_pods(const struct unit *unit, atom_t pod_set);
  * holds no quota, and of an ended job that is evicted.  Otherwise stopping the children is left to
  * the job's own controller. */
 const struct job *children_find_stray(const struct unit *unit);
+
+/* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
+ * Controllers pass such additions on to a child as they resume it, but never take any away. */
+const struct job *children_find_unrestored(const struct unit *unit);
+
+/* A child of a running job that submitter_needs_patch(), or NULL.  Sets '*pod_set' for that. */
+const struct job *children_find_unplaced(const struct unit *unit, atom_t *pod_set);
 
 #endif

@@ -158,7 +158,8 @@ plan_living(const struct unit *unit, struct status_edit *edit)
     cJSON *patch = spec_plan(unit);
     if (must_start(unit) && !json_get(patch, "spec.active")) {
         json_free(patch);
-        return take(&step_start, KUBE_URGENT);
+        return take(children_find_unrestored(unit) ? &step_restore_child : &step_start,
+                    KUBE_URGENT);
     }
     if (patch) {
         return plan_update(unit, patch);
@@ -202,6 +203,21 @@ must_stop(const struct unit *unit)
            release_allows_stop(unit);
 }
 
+/* These come last, so that a child whose patch is refused holds up nothing else.  'idle' has the
+ * deadline to keep. */
+static struct plan
+plan_children(const struct unit *unit, struct plan idle)
+{
+    atom_t pod_set;
+    if (children_find_unplaced(unit, &pod_set)) {
+        idle.step = &step_place_child;
+        idle.class = KUBE_URGENT;
+    } else if (children_find_unrestored(unit)) {
+        idle.step = &step_restore_child;
+    }
+    return idle;
+}
+
 struct plan
 plan_next(const struct unit *unit, usec_t now)
 {
@@ -218,8 +234,12 @@ plan_next(const struct unit *unit, usec_t now)
     if (must_stop(unit)) {
         return take(&step_stop, KUBE_URGENT);
     }
+    if (unit->managed && unit_job_is_live(unit) && unit->job->ignores_suspend) {
+        return take(&step_force_stop, KUBE_URGENT);
+    }
     if (children_find_stray(unit)) {
         return take(&step_stop_child, KUBE_URGENT);
     }
-    return unit->workload ? plan_workload(unit, now) : plan_creation(unit);
+    struct plan plan = unit->workload ? plan_workload(unit, now) : plan_creation(unit);
+    return plan.step ? plan : plan_children(unit, plan);
 }

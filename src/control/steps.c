@@ -1,7 +1,6 @@
 #include "steps.h"
 
 #include "announce.h"
-#include "children.h"
 #include "edit.h"
 #include "intake.h"
 #include "kinds.h"
@@ -262,30 +261,12 @@ finish_stop(struct unit *unit, const struct kube_reply *reply)
 }
 
 static bool
-compose_stop_child(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_force_stop(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
 {
-    const struct job *child = children_find_stray(unit);
     struct job_patch stop;
-    job_suspend_patch(child, &stop);
-    request->verb = KUBE_JSON_PATCH;
-    request->body = stop.body;
-    kube_path(&intake_kind_store(unit->control, child->kind)->type.resource, unit->namespace,
-              child->meta.name, NULL, &request->path);
+    job_force_stop_patch(unit->job, &stop);
+    send_job_patch(unit, &stop, request);
     return true;
-}
-
-static bool
-finish_stop_child(struct unit *unit, const struct kube_reply *reply)
-{
-    const struct job_kind *kind = control_job_kind(
-        unit->control, json_string(reply->body, "apiVersion"), json_string(reply->body, "kind"));
-    bool suspended = kind && json_bool(reply->body, kind->suspend_path, false);
-    if (suspended && unit->job) {
-        announce_on_job(unit, EVENT_NOTABLE, "Stopped",
-                        "Suspended its %s %s, which was running without quota", kind->kind,
-                        str_or(json_string(reply->body, "metadata.name"), ""));
-    }
-    return suspended;
 }
 
 const struct step step_create = {"create the Workload", false, compose_create, finish_create};
@@ -297,6 +278,6 @@ const struct step step_delete = {"delete the Workload", false, compose_delete, f
 const struct step step_fetch_job = {"read the job", true, compose_fetch_job, finish_fetch_job};
 const struct step step_start = {"start the job", true, compose_start, finish_start};
 const struct step step_stop = {"stop the job", true, compose_stop, finish_stop};
-const struct step step_stop_child = {"suspend a job that it owns", true, compose_stop_child,
-                                     finish_stop_child};
+const struct step step_force_stop = {"make the job's controller stop it", true, compose_force_stop,
+                                     finish_plainly};
 const struct step step_delete_job = {"delete the job", true, compose_delete_job, finish_delete_job};

@@ -17,6 +17,9 @@ struct step {
 };
 
 extern const struct step step_create, step_adopt, step_update, step_status, step_delete;
-extern const struct step step_fetch_job, step_start, step_stop, step_stop_child, step_delete_job;
+extern const struct step step_fetch_job, step_start, step_stop, step_force_stop, step_delete_job;
+
+/* child_steps.c */
+extern const struct step step_stop_child, step_restore_child, step_place_child;
 
 #endif

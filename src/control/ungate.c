@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "children.h"
 #include "nodes.h"
 #include "pod_index/node_room.h"
 #include "pod_index/pod_writes.h"
@@ -176,7 +177,8 @@ review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct
         const struct pod *pod = &tracked->pod;
         if (pod->pod_set == set->name && tracked_pod_holds_node(tracked)) {
             review_ungated(&seating, tracked);
-        } else if (pod->pod_set == set->name && pod->gate && !pod->killed_at) {
+        } else if (pod->pod_set == set->name && pod->gate && !pod->killed_at &&
+                   pod_writes_domain(tracked) != POD_NO_DOMAIN) {
             review_gated(&seating, tracked, rank_of(pod, set, first));
         }
     }
@@ -189,6 +191,15 @@ review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct
     free(seating.vacant);
 }
 
+/* KubeRay makes this pod from the head's template once the head is gone, as its node may be. */
+static bool
+is_gated_cleanup(const struct unit *unit, const struct pod *pod)
+{
+    return pod->gate && !pod->killed_at &&
+           str_equal(labels_get(&pod->gate->labels, RAY_NODE_TYPE), RAY_REDIS_CLEANUP) &&
+           children_survey(unit).cleaning_up;
+}
+
 void
 ungate_review(const struct unit *unit)
 {
@@ -198,11 +209,16 @@ ungate_review(const struct unit *unit)
     }
     /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
      * left to its suspension, which does not count them as failures. */
-    if (!pods->admission || unit->intent->admission || unit->intent->eviction ||
-        !unit_may_run(unit)) {
-        WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+    bool placed = pods->admission && !unit->intent->admission && !unit->intent->eviction &&
+                  unit_may_run(unit);
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (is_gated_cleanup(unit, &tracked->pod)) {
+            pod_writes_set(tracked, POD_UNGATE, POD_NO_DOMAIN);
+        } else if (!placed) {
             pod_writes_recall(tracked);
         }
+    }
+    if (!placed) {
         return;
     }
     VEC_FOR_EACH (assignment, &pods->admission->assignments) {

@@ -3,7 +3,8 @@
  * A component declares its templates in 'podSets', or its controller infers them from the kind.
  * Their order matters, because a start leaves the templates alone and writes what it adds to the
  * list 'podSetInfos' beside them.  The controller's counts can be too low, as it knows nothing of
- * Ray's hosts and submitter, so a wrapped kind that Usher knows is charged as if it stood alone. */
+ * Ray's hosts and submitter, so a wrapped kind that Usher knows is charged as if it stood alone.
+ * The list has no entry for that submitter: see submitter.h. */
 #include <string.h>
 
 #include "kind.h"
@@ -185,10 +186,14 @@ add_component(struct component *component)
     }
     VEC_FOR_EACH (own, &component->own) {
         bool has_entry = !declared && !str_equal(own->pointer, RAY_SUBMITTER_POINTER);
+        if (!has_entry && own->count && !component->inferred) {
+            refuse(component, "/podSets",
+                   "must list every pod template of the component, to put each on its flavor");
+        }
         if (has_entry || own->count) {
             add_template(component,
                          job_templates_printf(component->templates, "/template%s", own->pointer),
-                         *own, has_entry ? INJECT_INTO_LIST : INJECT_NOWHERE);
+                         *own, has_entry ? INJECT_INTO_LIST : INJECT_INTO_CHILD);
         }
     }
 }
@@ -219,19 +224,44 @@ list_templates(const cJSON *object, job_template_vec *templates)
     free(prefix);
 }
 
+/* Whether a component makes new pods for as long as it exists. */
+static bool
+wraps_endless_kind(const cJSON *object)
+{
+    static const char *const kinds[] = {
+        "CronJob",    "DaemonSet",   "Deployment",           "LeaderWorkerSet",
+        "ReplicaSet", "StatefulSet", "ReplicationController"};
+    JSON_FOR_EACH (component, json_get(object, "spec.components")) {
+        for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+            if (str_equal(json_string(component, "template.kind"), kinds[i])) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* The controller reports success once enough pods have succeeded and no others exist, which can be
+ * so while a Deployment is between pods.  It then ignores 'suspend', and keeps the components for a
+ * week unless an annotation shortens that.  Such an AppWrapper has not ended until they are gone.
+ */
 static void
 read_status(const cJSON *object, struct job *job)
 {
     const char *phase = json_string(object, "status.phase");
-    if (str_equal(phase, "Succeeded")) {
+    bool deployed = kind_true_condition(object, "ResourcesDeployed");
+    bool makes_pods = deployed && wraps_endless_kind(object);
+    job->awaits_cleanup = makes_pods && job->meta.deleting;
+    if (str_equal(phase, "Succeeded") && makes_pods) {
+        const char *ttl = meta_annotation(object, APP_WRAPPER_SUCCESS_TTL);
+        job->ignores_suspend = job->suspended && !str_equal(ttl, APP_WRAPPER_SHORTEST_TTL);
+    } else if (str_equal(phase, "Succeeded")) {
         job->outcome = JOB_SUCCEEDED;
-    } else if (str_equal(phase, "Failed") && !kind_true_condition(object, "ResourcesDeployed")) {
+    } else if (str_equal(phase, "Failed") && !deployed) {
         const cJSON *cause = kind_true_condition(object, "Unhealthy");
         kind_set_outcome(job, JOB_FAILED, json_get(cause, "message"), NULL);
     }
-    job->ready = job_says(kind_true_condition(object, "PodsReady"));
     job->stopped = job_says(!phase || str_equal(phase, "Suspended"));
-    job->active = kind_true_condition(object, "QuotaReserved") != NULL;
 }
 
 const struct job_kind app_wrapper_kind = {

@@ -39,7 +39,7 @@ void
 edit_begin(struct edit *edit, const struct job *job, size_t index, const struct pod_sets *original)
 {
     const struct pod_set *set = &job->pod_sets->items[index];
-    *edit = (struct edit){.job = job, .index = index, .size = job->size};
+    *edit = (struct edit){.job = job, .index = index, .pod_set = set->name, .size = job->size};
     edit->current = json_parse_string(set->overlay);
     edit->wanted = json_copy(edit->current);
     if (!job->started) {
@@ -232,7 +232,7 @@ add_marks(struct adder *adder, const struct workload *workload)
 char *
 edit_admit(struct edit *edit, const struct workload *workload, const struct table *flavors)
 {
-    atom_t name = edit->job->pod_sets->items[edit->index].name;
+    atom_t name = edit->pod_set;
     const struct pod_set *stored = pod_sets_find(workload->pod_sets, name);
     const struct assignment *assignment =
         workload->admission ? admission_find(workload->admission, name) : NULL;

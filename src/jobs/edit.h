@@ -11,7 +11,8 @@
 
 struct edit {
     const struct job *job;
-    size_t index; /* Of the pod set. */
+    size_t index;   /* Of the template. */
+    atom_t pod_set; /* What the Workload calls it.  The job's own name, unless that is a child. */
 
     cJSON *current, *wanted; /* Overlays. */
     int32_t size;            /* The wanted 'job->size'. */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "kind.h"
 #include "overlay.h"
 #include "parts.h"
 #include "row.h"
@@ -183,5 +184,7 @@ job_decode(const struct job_kind *kind, const cJSON *object)
     } else {
         kind->read_status(object, job);
     }
+    ray_job_read_stop(object, job);
+    ray_cluster_read_cleanup(object, job);
     return rc_seal(job, sizeof *job);
 }

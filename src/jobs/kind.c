@@ -35,6 +35,9 @@ job_templates_list(const struct job_kind *kind, const cJSON *object, job_templat
     if (kind->row) {
         row_templates(kind->row, object, templates);
     }
+    if (str_equal(kind->group, RAY_GROUP)) {
+        ray_cluster_empty_suspended_groups(object, templates);
+    }
     if (kind->templates) {
         kind->templates(object, templates);
     }

@@ -6,7 +6,16 @@
 
 #define LABEL_COMPLETION_INDEX "batch.kubernetes.io/job-completion-index"
 
+#define RAY_GROUP "ray.io"
 #define RAY_SUBMITTER_POINTER "/spec/submitterPodTemplate"
+
+/* See ray_job.c. */
+#define RAY_JOB_ID_POINTER "/spec/jobId"
+#define RAY_STOP_JOB_ID "stopped-by-usher"
+
+/* See app_wrapper.c.  Its controller ignores a time of zero. */
+#define APP_WRAPPER_SUCCESS_TTL "workload.codeflare.dev.appwrapper/successTTLDuration"
+#define APP_WRAPPER_SHORTEST_TTL "1ms"
 
 #define KIND_NO_COUNT "must be a whole number, 0 or more"
 
@@ -17,7 +26,12 @@ extern const char kind_rows[];
 
 /* These amend the templates that a row has listed. */
 void ray_job_add_submitter(const cJSON *object, job_template_vec *templates);
+void ray_cluster_empty_suspended_groups(const cJSON *object, job_template_vec *templates);
 void mpi_job_shift_ranks(const cJSON *object, job_template_vec *templates);
+
+/* These amend what has been read of a job of any kind, and leave other projects' alone. */
+void ray_job_read_stop(const cJSON *object, struct job *job);
+void ray_cluster_read_cleanup(const cJSON *object, struct job *job);
 
 /* Appends 'template', with 'pointer' filled in. */
 void job_templates_add(job_template_vec *templates, const char *pointer,

@@ -1,12 +1,13 @@
 # The kinds that Usher knows as data, in the form in which an admin adds one: see docs/kinds.md.
 # This file is compiled in. A row of the admin's for the same group and kind takes the place of one.
 #
-# No row has `ready`, because these operators' statuses say less than the pods do. A job with no
-# status yet counts as `stopped`, so that one which its operator never takes up can be evicted.
+# No row has `ready` or `active`, because these operators' statuses say less than the pods do. A job
+# with no status yet counts as `stopped`, so that one which its operator ignores can be evicted.
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 integrations:
   kinds:
+  # A worker group that is suspended is left out by ray_cluster.c.
   - apiVersion: ray.io/v1
     kind: RayCluster
     resource: rayclusters
@@ -30,11 +31,6 @@ integrations:
       - all:
         - not: {path: status.conditions.*.type, in: [RayClusterSuspended]}
         - {path: status.state, in: [suspended]}
-    active:
-      any:
-      - {path: status.state, in: [ready]}
-      - {path: status.availableWorkerReplicas}
-      - {condition: RayClusterSuspending}
     refuse:
     - when: {path: spec.enableInTreeAutoscaling}
       field: spec.enableInTreeAutoscaling
@@ -61,10 +57,6 @@ integrations:
       any:
       - {path: status.jobDeploymentStatus, in: [Suspended]}
       - not: {path: status.jobDeploymentStatus}
-    active:
-      all:
-      - {path: status.jobDeploymentStatus}
-      - not: {path: status.jobDeploymentStatus, in: [Suspended]}
     deadlineSeconds: spec.activeDeadlineSeconds
     ignore:
       all:
@@ -76,7 +68,7 @@ integrations:
       message: a RayJob with a cluster of its own cannot also select one
     - when: {not: {path: spec.shutdownAfterJobFinishes}}
       field: spec.shutdownAfterJobFinishes
-      message: must be true in a queued RayJob, or its cluster would run on outside quota
+      message: must be true in a queued RayJob, or KubeRay would not suspend it
     - when: {path: spec.rayClusterSpec.enableInTreeAutoscaling}
       field: spec.rayClusterSpec.enableInTreeAutoscaling
       message: *autoscaling
@@ -99,7 +91,6 @@ integrations:
       any:
       - {condition: Suspended}
       - not: {path: status.conditions}
-    active: {path: status.replicaStatuses.*.active}
     priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
     deadlineSeconds: spec.runPolicy.activeDeadlineSeconds
 

@@ -1,5 +1,6 @@
 #include "layout.h"
 
+#include "overlay.h"
 #include "usher/model/share.h"
 
 static bool
@@ -27,6 +28,7 @@ describe(struct job_layout *layout, const struct job_template *template,
         .has_list = template->has_list,
         .ranks_from_one = template->ranks_from_one,
         .has_metadata = json_is_object(json_member(template->template, "metadata")),
+        .has_marks = template_has_marks(template->template),
         .has_generated_labels = has_generated_labels(template->template),
     };
     item->opens_list = listed && (item == layout->items || item[-1].pointer != item->pointer);
@@ -49,6 +51,7 @@ job_layout_create(const struct job_template *templates, size_t n)
         share_key_number(&key, item->has_list);
         share_key_number(&key, item->ranks_from_one);
         share_key_number(&key, item->has_metadata);
+        share_key_number(&key, item->has_marks);
         share_key_number(&key, item->has_generated_labels);
     }
     return share(layout, &key);

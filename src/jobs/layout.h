@@ -11,7 +11,7 @@ struct template_layout {
     enum job_injection injection;
     bool opens_list, has_list; /* The first: the list's first entry is this template's. */
     bool ranks_from_one;
-    bool has_metadata;
+    bool has_metadata, has_marks;
     bool has_generated_labels; /* So it has more labels than its overlay shows. */
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "edit.h"
+#include "kind.h"
 #include "usher/model/names.h"
 
 #define ANNOTATIONS "/metadata/annotations"
@@ -49,7 +50,7 @@ clear_start_time(const struct job *job)
 }
 
 static void
-mark_stopping(const struct job *job, cJSON *body)
+annotate(const struct job *job, const char *key, const char *value, cJSON *body)
 {
     if (!job->has_annotations) {
         /* The generation does not tell whether somebody has annotated the job since.  To the API
@@ -57,8 +58,7 @@ mark_stopping(const struct job *job, cJSON *body)
         json_patch_add(body, "test", ANNOTATIONS, NULL, json_add_null(NULL, NULL));
         json_patch_add(body, "add", ANNOTATIONS, NULL, json_new_object());
     }
-    json_patch_add(body, "add", ANNOTATIONS, ANNOTATION_STOPPING,
-                   json_add_string(NULL, NULL, "true"));
+    json_patch_add(body, "add", ANNOTATIONS, key, json_add_string(NULL, NULL, value));
 }
 
 static void
@@ -67,6 +67,25 @@ unmark_stopping(const struct job *job, cJSON *body)
     if (job->stopping) {
         json_patch_add(body, "remove", ANNOTATIONS, ANNOTATION_STOPPING, NULL);
     }
+    if (job->has_stop_job_id) {
+        json_patch_add(body, "remove", RAY_JOB_ID_POINTER, NULL, NULL);
+    }
+}
+
+/* Takes and returns 'conflict'. */
+static char *
+finish_start(const struct job *job, char *conflict, struct job_patch *patch)
+{
+    unmark_stopping(job, patch->body);
+    set_suspend(job, false, patch->body);
+
+    /* Even if the template is to stay as it is: some releases refuse the status of a Job that was
+     * resumed with its old start time. */
+    if (conflict || (job->suspended && is_frozen(job))) {
+        json_free(patch->body);
+        *patch = conflict ? (struct job_patch){0} : clear_start_time(job);
+    }
+    return conflict;
 }
 
 char *
@@ -81,16 +100,21 @@ job_start_patch(const struct job *job, const struct workload *workload, const st
         conflict = edit_admit(&edit, workload, flavors);
         edit_finish(&edit, patch->body);
     }
-    unmark_stopping(job, patch->body);
-    set_suspend(job, false, patch->body);
+    return finish_start(job, conflict, patch);
+}
 
-    /* Even if the template is to stay as it is: some releases refuse the status of a Job that was
-     * resumed with its old start time. */
-    if (conflict || (job->suspended && is_frozen(job))) {
-        json_free(patch->body);
-        *patch = conflict ? (struct job_patch){0} : clear_start_time(job);
-    }
-    return conflict;
+char *
+job_start_template_patch(const struct job *job, size_t index, atom_t pod_set,
+                         const struct workload *workload, const struct table *flavors,
+                         struct job_patch *patch)
+{
+    *patch = begin_patch(job, NULL);
+    struct edit edit;
+    edit_begin(&edit, job, index, NULL);
+    edit.pod_set = pod_set;
+    char *conflict = edit_admit(&edit, workload, flavors);
+    edit_finish(&edit, patch->body);
+    return finish_start(job, conflict, patch);
 }
 
 bool
@@ -107,6 +131,18 @@ job_suspend_patch(const struct job *job, struct job_patch *patch)
 }
 
 void
+job_force_stop_patch(const struct job *job, struct job_patch *patch)
+{
+    *patch = begin_patch(job, NULL);
+    if (str_equal(job->kind->framework, app_wrapper_kind.framework)) {
+        annotate(job, APP_WRAPPER_SUCCESS_TTL, APP_WRAPPER_SHORTEST_TTL, patch->body);
+    } else {
+        json_patch_add(patch->body, "add", RAY_JOB_ID_POINTER, NULL,
+                       json_add_string(NULL, NULL, RAY_STOP_JOB_ID));
+    }
+}
+
+void
 job_stop_patch(const struct job *job, const struct pod_sets *original, struct job_patch *patch)
 {
     if (job->suspended && is_frozen(job)) {
@@ -117,7 +153,7 @@ job_stop_patch(const struct job *job, const struct pod_sets *original, struct jo
     if (!job->suspended) {
         set_suspend(job, true, patch->body);
         if (job->kind->frozen_by_start_time && (job->started || job->has_start_time)) {
-            mark_stopping(job, patch->body);
+            annotate(job, ANNOTATION_STOPPING, "true", patch->body);
             return;
         }
         if (job->started) {

@@ -1,5 +1,10 @@
-/* The container with which KubeRay submits a RayJob's work to its cluster.  The job's spec need
- * not mention it, but it takes quota. */
+/* What a row cannot say of a RayJob.
+ *
+ * KubeRay submits the job's work to its cluster from a container that the job's spec need not
+ * mention, but that takes quota.
+ *
+ * In InteractiveMode it ignores 'suspend' while it waits for the user to set spec.jobId.  So a stop
+ * sets that field, and clears it when the templates are restored. */
 #include "kind.h"
 #include "usher/model/field_path.h"
 
@@ -52,5 +57,18 @@ ray_job_add_submitter(const cJSON *object, job_template_vec *templates)
             submitter.implied = true;
         }
         job_templates_add(templates, RAY_SUBMITTER_POINTER, submitter);
+    }
+}
+
+void
+ray_job_read_stop(const cJSON *object, struct job *job)
+{
+    if (str_equal(job->kind->framework, "ray.io/rayjob")) {
+        const char *id = str_or(json_string(object, "spec.jobId"), "");
+        job->ignores_suspend =
+            job->suspended && !*id &&
+            str_equal(json_string(object, "status.jobDeploymentStatus"), "Waiting");
+        job->has_stop_job_id = str_equal(id, RAY_STOP_JOB_ID);
+        job->started |= job->has_stop_job_id;
     }
 }

@@ -1,4 +1,4 @@
-"""Other projects' job kinds: their CRDs, and what their operators write, for a test to play."""
+"""The examples of config/examples/kinds, and what their operators write, for a test to play."""
 
 from typing import NamedTuple
 
@@ -38,8 +38,8 @@ def _kubeflow(example, children=(), **pod_sets):
         pod_sets,
         sum(pod_sets.values()),
         "runPolicy.suspend",
-        conditions(Running=True) | {"replicaStatuses": {"Worker": {"active": 2}}},
-        conditions(Running=False, Suspended=True) | {"replicaStatuses": {"Worker": {"active": 0}}},
+        conditions(Running=True, Suspended=False),
+        conditions(Running=False, Suspended=True),
         conditions(Running=False, Succeeded=True),
         children,
     )
@@ -51,8 +51,8 @@ OPERATORS = [
         {"head": 1, "workers": 4},
         5,
         "suspend",
-        {"state": "ready", "availableWorkerReplicas": 4},
-        {"state": "suspended", "availableWorkerReplicas": 0},
+        conditions(RayClusterSuspended=False),
+        conditions(RayClusterSuspended=True),
         None,
     ),
     Operator(
@@ -60,8 +60,8 @@ OPERATORS = [
         {"head": 1, "workers": 2, "submitter": 1},
         3.5,
         "suspend",
-        {"jobDeploymentStatus": "Running", "rayClusterStatus": {"state": "ready"}},
-        {"jobDeploymentStatus": "Suspended", "rayClusterStatus": None},
+        {"jobDeploymentStatus": "Running"},
+        {"jobDeploymentStatus": "Suspended"},
         {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"},
         (RayCluster, Job),
     ),
@@ -76,8 +76,8 @@ OPERATORS = [
         {"wrapped-0": 2},
         2,
         "suspend",
-        {"phase": "Running"} | conditions(QuotaReserved=True, PodsReady=True),
-        {"phase": "Suspended"} | conditions(QuotaReserved=False, PodsReady=False),
+        {"phase": "Running"},
+        {"phase": "Suspended"},
         {"phase": "Succeeded"},
         (Job,),
     ),
@@ -86,8 +86,8 @@ OPERATORS = [
         {"coordinator": 1, "ocean": 3},
         7,
         "paused",
-        {"pods": 4} | conditions(Ready=True),
-        {"pods": 0} | conditions(Ready=False),
+        {"phase": "Running"},
+        {"phase": "Paused"},
         {"phase": "Done"},
     ),
 ]

@@ -22,6 +22,7 @@ from tests.cluster.kinds import (
     Node,
     Pod,
     PriorityClass,
+    RayCluster,
     Topology,
     Workload,
 )
@@ -121,11 +122,14 @@ class Play:
         }
 
     def expect(self, running, holding):
-        """Waits until all jobs are `running` or none is, and just those in `holding` have quota."""
+        """Waits until all jobs are `running` or none is, and just those in `holding` have quota.
+
+        These jobs have no pods, so they lose their flavor's selector as they lose their quota.
+        """
         wanted = {
             each.example: {
                 "suspended": not running,
-                "placed": len(each.pod_sets) if running else 0,
+                "placed": len(each.pod_sets) if each.example in holding else 0,
                 "quota": each.example in holding,
             }
             for each in OPERATORS
@@ -155,6 +159,9 @@ class Play:
             for kind in BY_EXAMPLE[name].children:
                 self.children.append(self.api.create(child_of(self.team, job, kind)))
                 assert not self.children[-1]["spec"].get("suspend")
+                if kind == RayCluster:
+                    running = {"status": BY_EXAMPLE["raycluster"].running}
+                    self.api.patch(self.children[-1], running, "status")
 
     def delete_children(self):
         while self.children:
@@ -191,7 +198,6 @@ def test_every_kind_queues_starts_is_evicted_outlives_a_restart_and_finishes(
     play.expect_verdicts("PodsReady", "False", "WaitForStart")
     play.create_children()
     play.report("running")
-    play.expect_verdicts("PodsReady", "True", "Started")
 
     urgent = bare.manifest("urgent", {"cpu": 64}, priority=1)
     urgent = api.create(merged(urgent, {"metadata": {"namespace": "frameworks"}}))
@@ -225,12 +231,12 @@ def test_every_kind_queues_starts_is_evicted_outlives_a_restart_and_finishes(
     wait_for_value(lambda: bare.usage(queue), {})
 
 
-def test_a_child_that_is_resumed_while_its_owner_waits_is_suspended_again(bare):
+def test_a_child_that_is_created_running_while_its_owner_waits_is_suspended(bare):
     bare.queue({"cpu": 0, "memory": 0})
     owner = bare.api.create(example(bare, "mpijob"))
     bare.workload("mpi")
-    child = bare.api.create(merged(child_of(bare, owner, Job), {"spec": {"suspend": True}}))
-    assert not bare.api.patch(child, {"spec": {"suspend": False}})["spec"]["suspend"]
+    child = bare.api.create(child_of(bare, owner, Job))
+    assert not child["spec"]["suspend"]
     wait_for(lambda: bare.api.get(child)["spec"]["suspend"], "the child to be suspended")
     assert "mpi-job" in bare.expect_event(owner, "Stopped")["message"]
 
@@ -382,7 +388,12 @@ def row_paths(row):
 
 # The paths that are read or written by code.
 CODED = {
-    "RayJob": ["spec.submissionMode", "spec.submitterPodTemplate.spec", "spec.managedBy"],
+    "RayCluster": ["spec.workerGroupSpecs.*.suspend"],
+    "RayJob": [
+        *(f"spec.{key}" for key in ("submissionMode", "jobId", "managedBy")),
+        "spec.submitterPodTemplate.spec",
+        "spec.rayClusterSpec.workerGroupSpecs.*.suspend",
+    ],
     "MPIJob": ["spec.runLauncherAsWorker", "spec.runPolicy.managedBy"],
     "AppWrapper": [
         "spec.suspend",

@@ -14,6 +14,7 @@
 #define RAY_JOB "shutdownAfterJobFinishes: true, rayClusterSpec: {" HEAD "}"
 #define WRAPPED_JOB "template: {apiVersion: batch/v1, kind: Job, spec: {parallelism: 3, " POD "}}"
 #define ROW "apiVersion: example.com/v1, kind: Sim, resource: sims, suspend: spec.run.paused"
+#define IS(type, status) "{type: " type ", status: '" status "'}"
 #define ONE_SET "podSets: [{name: main, template: spec.template}]"
 
 static cJSON *
@@ -186,6 +187,58 @@ TEST(ray_workers_are_counted_as_kuberay_makes_them)
     assert_int_equal(sets[2].topology->subgroup_count, 2);
 }
 
+TEST(a_suspended_worker_group_has_no_pods)
+{
+#define GROUPS                                                                                     \
+    "workerGroupSpecs: [{groupName: a, minReplicas: 2, suspend: true, " POD "},"                   \
+    "{groupName: b, replicas: 3, suspend: false, " POD "}]"
+    expect_shape(ray("RayCluster", HEAD ", " GROUPS), "head:1 a:0 b:3");
+    expect_shape(
+        ray("RayJob", "shutdownAfterJobFinishes: true, rayClusterSpec: {" HEAD ", " GROUPS "}"),
+        "head:1 a:0 b:3 submitter:1");
+}
+
+TEST(each_kind_says_whether_it_has_stopped)
+{
+    static const struct {
+        const char *api_version, *kind, *status;
+        bool stopped;
+    } cases[] = {
+        {"ray.io/v1", "RayCluster", "{conditions: [" IS("RayClusterSuspending", "True") "]}", true},
+        {"ray.io/v1", "RayCluster", "{conditions: [" IS("RayClusterSuspended", "True") "]}", true},
+        {"ray.io/v1", "RayCluster",
+         "{state: suspended, conditions: [" IS("RayClusterSuspended", "False") "]}", false},
+        {"ray.io/v1", "RayCluster", "{state: suspended}", true},
+        {"ray.io/v1", "RayCluster", "{state: ready}", false},
+        {"ray.io/v1", "RayJob", "{jobDeploymentStatus: Suspended}", true},
+        {"ray.io/v1", "RayJob", "{jobDeploymentStatus: Suspending}", false},
+        {"ray.io/v1", "RayJob", "{jobDeploymentStatus: Waiting}", false},
+        {"kubeflow.org/v1", "TFJob", "{conditions: [" IS("Suspended", "True") "]}", true},
+        {"kubeflow.org/v1", "TFJob", "{conditions: [" IS("Created", "True") "]}", false},
+        {"kubeflow.org/v2beta1", "MPIJob", "{conditions: [" IS("Suspended", "False") "]}", false},
+        {"workload.codeflare.dev/v1beta2", "AppWrapper", "{phase: Suspended}", true},
+        {"workload.codeflare.dev/v1beta2", "AppWrapper", "{phase: Suspending}", false},
+        {"jobset.x-k8s.io/v1alpha2", "JobSet",
+         "{replicatedJobsStatus: [{active: 0}], conditions: [" IS("Suspended", "True") "]}", true},
+        {"jobset.x-k8s.io/v1alpha2", "JobSet",
+         "{replicatedJobsStatus: [{active: 1}], conditions: [" IS("Suspended", "True") "]}", false},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        cJSON *job = make(cases[i].api_version, cases[i].kind, "");
+        assert_int_equal(sample_decode(job)->stopped, JOB_SAYS_YES);
+        assert_int_equal(with_status(job, cases[i].status)->stopped, job_says(cases[i].stopped));
+    }
+}
+
+TEST(an_mpi_job_with_an_evicted_worker_has_not_ended_before_its_launcher)
+{
+    cJSON *job = make("kubeflow.org/v2beta1", "MPIJob", "mpiReplicaSpecs: {Worker: {" POD "}}");
+    assert_int_equal(with_status(job, "{conditions: [" IS("Failed", "True") "]}")->outcome,
+                     JOB_UNFINISHED);
+    sample_set(job, "status", "completionTime", "'2030-01-01T00:00:00Z'");
+    assert_int_equal(sample_decode(job)->outcome, JOB_FAILED);
+}
+
 TEST(a_ray_jobs_submitter_is_charged_wherever_it_runs)
 {
     expect_shape(ray("RayJob", RAY_JOB ", submissionMode: HTTPMode"), "head:1");
@@ -210,9 +263,6 @@ TEST(a_ray_jobs_submitter_is_charged_wherever_it_runs)
 TEST(a_ray_job_ends_when_its_deployment_does)
 {
     cJSON *job = ray("RayJob", RAY_JOB);
-    assert_false(with_status(job, "{}")->active);
-    assert_false(with_status(job, "{jobDeploymentStatus: Suspended}")->active);
-    assert_true(with_status(job, "{jobDeploymentStatus: Suspending}")->active);
     assert_int_equal(
         with_status(job, "{jobDeploymentStatus: Running, jobStatus: SUCCEEDED}")->outcome,
         JOB_UNFINISHED);
@@ -261,8 +311,6 @@ TEST(kubeflow_roles_come_in_kueues_order_however_they_are_spelt)
                       "PS: {replicas: 2, " POD "}, Chief: {" POD "}}");
     expect_shape(job, "chief:1 ps:2 worker:4 evaluator:1 other:1");
     assert_string_equal(sample_decode(job)->pod_class, "high");
-    assert_false(with_status(job, "{replicaStatuses: {PS: {active: 0, failed: 1}}}")->active);
-    assert_true(with_status(job, "{replicaStatuses: {PS: {}, Worker: {active: 1}}}")->active);
 
     const struct job *failed =
         with_status(job, "{conditions: [{type: Succeeded, status: 'False'}, {type: Failed, status: "
@@ -302,6 +350,10 @@ TEST(an_app_wrapper_is_charged_for_all_that_it_wraps)
     expect_shape(wrapper("{podSets: [{path: template.spec.template}], " WRAPPED_JOB "}"),
                  "sample-0:3");
     expect_refused(wrapper("{template: {apiVersion: apps/v1, kind: DaemonSet, spec: {" POD "}}}"),
+                   "spec.components[0].podSets");
+    expect_refused(wrapper("{podSets: [{path: template.spec.tfReplicaSpecs.PS.template}],"
+                           " template: {apiVersion: kubeflow.org/v1, kind: TFJob,"
+                           " spec: {tfReplicaSpecs: {PS: {" POD "}, Worker: {" POD "}}}}}"),
                    "spec.components[0].podSets");
     expect_refused(wrapper("{podSets: [{path: template.typo}], " WRAPPED_JOB "}"),
                    "spec.components[0].template.typo");
@@ -345,7 +397,8 @@ TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one)
     const struct config *config =
         load(ROW ", podSets: [{name: db, template: spec.db, optional: true},"
                  " {name: pair, template: spec.template, count: {default: 2}},"
-                 " {name: part, forEach: spec.parts}], failed: {path: status.errors}}\n"
+                 " {name: part, forEach: spec.parts}], failed: {path: status.errors},"
+                 " active: {path: status.roles.*.pods}}\n"
                  "  - {apiVersion: ray.io/v2, kind: RayCluster, resource: rayclusters,"
                  " suspend: spec.off, " ONE_SET,
              &error);
@@ -361,8 +414,9 @@ TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one)
     assert_string_equal(shape_of(job), "pair:2 part-0:1");
     assert_true(job->ready == JOB_SILENT && !job->active && job->outcome == JOB_UNFINISHED);
     sample_set(json, "status", "errors", "[lost]");
+    sample_set(json, "status", "roles", "{a: {pods: 0}, b: {pods: 1}}");
     job = sample_keep(job_decode(kind, json));
-    assert_int_equal(job->outcome, JOB_FAILED);
+    assert_true(job->outcome == JOB_FAILED && job->active && job->stopped == JOB_SILENT);
     job_catalog_destroy(catalog);
 }
 
@@ -399,6 +453,9 @@ main(void)
         SAMPLE_TEST(a_path_has_keys_indexes_and_brackets),
         SAMPLE_TEST(the_built_in_rows_are_a_configuration_that_an_admin_could_write),
         SAMPLE_TEST(ray_workers_are_counted_as_kuberay_makes_them),
+        SAMPLE_TEST(a_suspended_worker_group_has_no_pods),
+        SAMPLE_TEST(each_kind_says_whether_it_has_stopped),
+        SAMPLE_TEST(an_mpi_job_with_an_evicted_worker_has_not_ended_before_its_launcher),
         SAMPLE_TEST(a_ray_jobs_submitter_is_charged_wherever_it_runs),
         SAMPLE_TEST(a_ray_job_ends_when_its_deployment_does),
         SAMPLE_TEST(a_ray_job_on_anothers_cluster_is_no_job),

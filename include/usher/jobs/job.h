@@ -6,14 +6,18 @@
 #include "usher/model/config.h"
 #include "usher/model/workload.h"
 
+/* The label of KubeRay's Job that cleans up Redis, and of its pod. */
+#define RAY_NODE_TYPE "ray.io/node-type"
+#define RAY_REDIS_CLEANUP "redis-cleanup"
+
 struct job;
 struct job_layout;
 
 /* Where a start writes what it adds to a template. */
 enum job_injection {
     INJECT_INTO_TEMPLATE,
-    INJECT_INTO_LIST, /* As an entry of a list, which the job's controller applies. */
-    INJECT_NOWHERE,
+    INJECT_INTO_LIST,  /* As an entry of a list, which the job's controller applies. */
+    INJECT_INTO_CHILD, /* Into the job that its controller makes from it, afterwards. */
 };
 
 /* One pod template inside a job's JSON. */
@@ -146,6 +150,14 @@ struct job {
     bool active;           /* It has pods that are running or still ending. */
     bool lacks_pods;       /* Its status shows that its controller is about to make a pod. */
     bool has_start_time;
+
+    /* It is deleted, but pods can still appear until its controller has cleaned up.  With GCS fault
+     * tolerance, KubeRay makes a Job from a RayCluster's head template to clean up Redis. */
+    bool awaits_cleanup;
+    bool is_cleanup; /* It is that Job. */
+
+    bool ignores_suspend; /* It is suspended, but stops only after job_force_stop_patch(). */
+    bool has_stop_job_id; /* It is a RayJob, and has the spec.jobId from that patch. */
 
     /* For composing patches. */
     bool has_annotations;

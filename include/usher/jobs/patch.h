@@ -24,6 +24,11 @@ struct job_patch {
 char *job_start_patch(const struct job *job, const struct workload *workload,
                       const struct table *flavors, struct job_patch *patch);
 
+/* The same for the one template at 'index' of a child, which stands for 'pod_set' of 'workload'. */
+char *job_start_template_patch(const struct job *job, size_t index, atom_t pod_set,
+                               const struct workload *workload, const struct table *flavors,
+                               struct job_patch *patch);
+
 /* Whether 'job' is suspended, and carries nothing from an earlier start.  It may still be active.
  * Quick: it parses nothing. */
 bool job_is_stopped(const struct job *job);
@@ -37,5 +42,8 @@ void job_stop_patch(const struct job *job, const struct pod_sets *original,
 
 /* Composes the write that only suspends a job, for one whose templates are its owner's business. */
 void job_suspend_patch(const struct job *job, struct job_patch *patch);
+
+/* Composes the write that makes the controller of a job that 'ignores_suspend' remove its pods. */
+void job_force_stop_patch(const struct job *job, struct job_patch *patch);
 
 #endif

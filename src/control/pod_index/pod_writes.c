@@ -40,13 +40,19 @@ static cJSON *
 ungate_patch(const struct pod_write *write)
 {
     const struct pod *pod = &write->tracked->pod;
-    const struct placement *placement = node_room_placement(write->tracked->siblings, pod->pod_set);
     char *gate = xasprintf("/spec/schedulingGates/%d", pod->gate->index);
     cJSON *patch = json_new_array();
     add_test(patch, "/metadata/uid", NULL, write->tracked->uid);
     add_test(patch, gate, "name", GATE_TOPOLOGY);
     json_patch_add(patch, "remove", gate, NULL, NULL);
     free(gate);
+    if (write->domain == POD_NO_DOMAIN) {
+        if (pod->pod_set) {
+            json_patch_add(patch, "remove", "/metadata/labels", LABEL_POD_SET, NULL);
+        }
+        return patch;
+    }
+    const struct placement *placement = node_room_placement(write->tracked->siblings, pod->pod_set);
     if (!pod->node_selector->n) {
         json_patch_add(patch, "add", "/spec/nodeSelector", NULL, json_new_object());
     }
@@ -158,7 +164,7 @@ pod_writes_action(const struct tracked_pod *tracked)
 size_t
 pod_writes_domain(const struct tracked_pod *tracked)
 {
-    return tracked->write->domain;
+    return tracked->write ? tracked->write->domain : 0;
 }
 
 bool

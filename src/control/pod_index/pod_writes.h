@@ -15,6 +15,9 @@ enum pod_action {
     POD_DELETE_LEFTOVER, /* Its job must stop, and its controller leaves it running. */
 };
 
+/* For a pod that has a pod set's marks, but is none of its pods.  It loses the pod set's label. */
+#define POD_NO_DOMAIN SIZE_MAX
+
 /* 'domain' is of the pod set's placement, and matters only for POD_UNGATE. */
 void pod_writes_set(struct tracked_pod *tracked, enum pod_action action, size_t domain);
 

@@ -3,6 +3,7 @@
 Components exist only while it is resumed, and get `podSetInfos` as they are created.  It knows only
 of the pod templates that a component declares or that _infer() finds, which leave out a RayJob's
 submitter.  A suspension is reported once the components and those templates' pods have gone.
+After success it ignores `suspend`, and keeps the components until their time to live is over.
 """
 
 import copy
@@ -10,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..api import Api, Object, is_true
+from ..api import Api, Object, condition, is_true
 from ..kinds import AppWrapper, Job, Pod
 from .objects import (
     controlled_by,
@@ -20,6 +21,7 @@ from .objects import (
     is_foreign,
     labelled,
     phase,
+    seconds_until,
     set_condition,
     set_finalizer,
 )
@@ -27,6 +29,8 @@ from .runner import Operator
 
 W = "workload.codeflare.dev/"
 NAME, FINALIZER = W + "appwrapper", W + "finalizer"
+SUCCESS_TTL, LONGEST_TTL = "workload.codeflare.dev.appwrapper/successTTLDuration", 7 * 24 * 3600
+UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 # Components may be of any kind, and those that are not watched are looked at this often.
 POLL_SECONDS = 0.5
@@ -114,10 +118,20 @@ def _judge(api: Api, wrapper: Object) -> None:
     if any(not each or is_deleted(each) or is_true(each, "Failed") for each in found):
         _enter(wrapper, "Failed", Unhealthy=True)
     elif len(phases) >= expected and set(phases) <= {"Succeeded"}:
-        _enter(wrapper, "Succeeded", QuotaReserved=False)
+        _enter(wrapper, "Succeeded", QuotaReserved=False, ResourcesDeployed=True)
     else:
         started = phases.count("Running") + phases.count("Succeeded")
         _enter(wrapper, "Running", PodsReady=started >= expected)
+
+
+def _expire(api: Api, wrapper: Object) -> float | None:
+    parts = re.findall(
+        r"(\d+)(ms|s|m|h)", dig(wrapper, "metadata", "annotations", SUCCESS_TTL) or ""
+    )
+    ttl = min(sum(int(n) * UNITS[unit] for n, unit in parts) or LONGEST_TTL, LONGEST_TTL)
+    since = dig(condition(wrapper, "ResourcesDeployed") or {}, "lastTransitionTime")
+    wait = seconds_until(since, ttl)
+    return wait if wait > 0 else _undeploy(api, wrapper, "Succeeded")
 
 
 class AppWrapperOperator(Operator):
@@ -151,4 +165,6 @@ class AppWrapperOperator(Operator):
             return _undeploy(api, job, "Suspended")
         elif state == "Failed" and deployed:
             return _undeploy(api, job, "Failed")
+        elif state == "Succeeded" and deployed:
+            return _expire(api, job)
         return None
