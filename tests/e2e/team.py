@@ -1,6 +1,7 @@
 """A namespace with its queues and Jobs, in the words that the tests use."""
 
 import itertools
+import json
 import os
 import re
 from fractions import Fraction
@@ -201,6 +202,12 @@ class Team:
 
     def edit(self, name, **patch):
         return self.api.patch(Job(name, self.name), patch)
+
+    def set_suspend_past_the_webhook(self, plane, name, suspend):
+        """The webhooks are not called for the writes of Usher's ServiceAccount."""
+        account = "--as=system:serviceaccount:kueue-system:kueue-controller-manager"
+        patch = json.dumps({"spec": {"suspend": suspend}})
+        plane.kubectl("patch", account, "-n", self.name, f"job/{name}", "-p", patch)
 
     def delete(self, name, **options):
         self.api.delete(Job(name, self.name), **options)

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 import time
 
 import pytest
@@ -121,24 +120,18 @@ def test_a_job_whose_workload_is_deleted_stops_and_gets_another(team):
     wait_for_value(lambda: team.pods("first"), [])
 
 
-def set_suspend_past_the_webhook(plane, team, name, suspend):
-    """The webhooks are not called for the writes of Usher's ServiceAccount."""
-    account = "--as=system:serviceaccount:kueue-system:kueue-controller-manager"
-    patch = json.dumps({"spec": {"suspend": suspend}})
-    command = ["patch", account, "-n", team.name, f"job/{name}", "-p", patch, "-o", "json"]
-    return json.loads(plane.kubectl(*command).stdout)
-
-
 def test_a_waiting_job_that_is_resumed_past_the_webhook_is_stopped(plane, team):
     one_runs_and_one_waits(team)
-    job = set_suspend_past_the_webhook(plane, team, "second", False)
+    team.set_suspend_past_the_webhook(plane, "second", False)
+    job = team.job("second")
     assert "Not admitted by cluster queue" in team.expect_event(job, "Stopped")["message"]
     team.expect(first=RUNNING, second=WAITING)
 
 
 def test_a_running_job_that_is_suspended_past_the_webhook_is_resumed(plane, team):
     one_runs_and_one_waits(team)
-    assert set_suspend_past_the_webhook(plane, team, "first", True)["spec"]["suspend"]
+    team.set_suspend_past_the_webhook(plane, "first", True)
+    team.expect_event(team.job("first"), "Resumed")
     team.expect(first=RUNNING, second=WAITING)
     team.running_pods("first")
 

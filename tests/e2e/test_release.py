@@ -223,13 +223,11 @@ def test_a_pod_on_a_lost_node_counts_until_its_grace_period_is_over(team, nodes,
     assert admitted >= team.api.get(pod)["metadata"]["deletionTimestamp"]
 
 
-def test_a_job_that_is_suspended_past_the_webhook_resumes_once_its_pods_are_gone(team, held):
+def test_a_job_that_is_suspended_past_the_webhook_resumes_once_its_pods_are_gone(team, held, plane):
     team.queue({"cpu": 4})
     team.submit("job", pods=4, pod_annotations=SLOW_TO_END)
     team.running_pods("job")
-    # Usher's own field manager is one that the webhook lets through.
-    path = f"{Job.path(team.name)}/job?fieldManager=usher"
-    team.api.call("PATCH", path, {"spec": {"suspend": True}}, "application/merge-patch+json")
+    team.set_suspend_past_the_webhook(plane, "job", True)
     wait_for(lambda: all("deletionTimestamp" in p["metadata"] for p in team.pods("job")), "a stop")
     team.expect_still(job="admitted but suspended")
     team.release("job")
