@@ -1,5 +1,6 @@
 /* The requests that a unit makes about the jobs that its job owns. */
 #include "announce.h"
+#include "child_admission.h"
 #include "children.h"
 #include "intake.h"
 #include "kinds.h"
@@ -54,7 +55,7 @@ static bool
 compose_place(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
 {
     atom_t pod_set = NULL;
-    const struct job *child = children_find_unplaced(unit, &pod_set);
+    const struct job *child = child_admission_find_submitter(unit, &pod_set);
     struct job_patch place;
     char *conflict = submitter_patch(child, pod_set, unit->workload,
                                      &unit->control->stores[STORE_FLAVORS].objects, &place);
@@ -68,6 +69,33 @@ compose_place(struct unit *unit, cJSON *patch UNUSED, struct kube_request *reque
 }
 
 static bool
+compose_prepare(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+{
+    const struct job *launcher = child_admission_find_launcher(unit);
+    struct job_patch prepare;
+    char *conflict =
+        job_prepare_child_patch(launcher, child_admission_launcher_set(unit), unit->workload,
+                                &unit->control->stores[STORE_FLAVORS].objects, &prepare);
+    if (conflict) {
+        /* The start meets the same conflict, and reports it. */
+        unit->launcher_prepared = true;
+        free(conflict);
+        return false;
+    }
+    send_patch(unit, launcher, &prepare, request);
+    return true;
+}
+
+/* The write may only have cleared the Job's start time. */
+static bool
+finish_prepare(struct unit *unit, const struct kube_reply *reply)
+{
+    const struct job *launcher = child_admission_find_launcher(unit);
+    unit->launcher_prepared = reply->outcome == KUBE_OK && launcher && launcher->started;
+    return reply->outcome == KUBE_OK;
+}
+
+static bool
 finish_plainly(struct unit *unit UNUSED, const struct kube_reply *reply)
 {
     return reply->outcome == KUBE_OK;
@@ -76,5 +104,7 @@ finish_plainly(struct unit *unit UNUSED, const struct kube_reply *reply)
 const struct step step_stop_child = {"suspend a job that it owns", true, compose_stop, finish_stop};
 const struct step step_restore_child = {"restore the template of a job that it owns", true,
                                         compose_restore, finish_plainly};
-const struct step step_place_child = {"put a RayJob's submitter on its flavor", true, compose_place,
-                                      finish_plainly};
+const struct step step_place_submitter = {"put a RayJob's submitter on its flavor", true,
+                                          compose_place, finish_plainly};
+const struct step step_prepare_launcher = {"put the launcher on its flavor", true, compose_prepare,
+                                           finish_prepare};

@@ -1,15 +1,13 @@
 #include "children.h"
 
 #include "intake.h"
-#include "usher/jobs/submitter.h"
+#include "usher/jobs/patch.h"
 
 /* The children of one job. */
 struct child_jobs {
     atom_t owner_uid;
     struct table jobs; /* By (NULL, UID). */
 };
-
-typedef VEC(const struct job *) job_vec;
 
 /* NULL unless 'job' is a child. */
 static atom_t
@@ -49,8 +47,8 @@ remove_child(struct control *control, const struct job *job)
     }
 }
 
-static bool
-is_running(const struct job *job)
+bool
+child_is_running(const struct job *job)
 {
     return job->outcome == JOB_UNFINISHED && !job->suspended && !job->meta.deleting;
 }
@@ -118,9 +116,8 @@ add_descendants(const struct unit *unit, atom_t owner_uid, bool awaits_cleanup, 
     }
 }
 
-/* Those that have not ended.  The caller destroys the result. */
-static job_vec
-list_descendants(const struct unit *unit)
+job_vec
+children_list(const struct unit *unit)
 {
     job_vec jobs = {0};
     add_descendants(unit, unit->owner_uid, unit->job && unit->job->awaits_cleanup, 0, &jobs);
@@ -132,12 +129,12 @@ children_survey(const struct unit *unit)
 {
     struct children_state state = {0};
     state.cleaning_up = unit->job && !unit->job_gone && unit->job->awaits_cleanup;
-    job_vec jobs = list_descendants(unit);
+    job_vec jobs = children_list(unit);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
-        state.running |= is_running(job);
-        state.resuming |= is_running(job) && job->stopped == JOB_SAYS_YES;
-        state.lacks_pods |= is_running(job) && job->lacks_pods;
+        state.running |= child_is_running(job);
+        state.resuming |= child_is_running(job) && job->stopped == JOB_SAYS_YES;
+        state.lacks_pods |= child_is_running(job) && job->lacks_pods;
         state.cleaning_up |= job->awaits_cleanup;
         if (!job->meta.deleting) {
             state.unanswered |= job->suspended && job->started && job->stopped == JOB_SAYS_NO;
@@ -153,12 +150,12 @@ int64_t
 children_count_pods(const struct unit *unit, atom_t pod_set)
 {
     int64_t count = 0;
-    job_vec jobs = list_descendants(unit);
+    job_vec jobs = children_list(unit);
     VEC_FOR_EACH (job, &jobs) {
         VEC_FOR_EACH (set, (*job)->pod_sets) {
             bool meant =
                 set->name == pod_set || !pod_sets_find(unit->workload->pod_sets, set->name);
-            count += meant && is_running(*job) ? set->count : 0;
+            count += meant && child_is_running(*job) ? set->count : 0;
         }
     }
     VEC_DESTROY(&jobs);
@@ -172,9 +169,9 @@ children_find_stray(const struct unit *unit)
                          ? unit_must_end_pods(unit)
                          : unit->managed && unit->job->suspended && !unit_holds_quota(unit);
     const struct job *stray = NULL;
-    job_vec jobs = must_stop ? list_descendants(unit) : (job_vec){0};
+    job_vec jobs = must_stop ? children_list(unit) : (job_vec){0};
     VEC_FOR_EACH (job, &jobs) {
-        stray = !stray && is_running(*job) ? *job : stray;
+        stray = !stray && child_is_running(*job) ? *job : stray;
     }
     VEC_DESTROY(&jobs);
     return stray;
@@ -183,65 +180,15 @@ children_find_stray(const struct unit *unit)
 const struct job *
 children_find_unrestored(const struct unit *unit)
 {
-    bool restored = unit_job_is_over(unit) ? !unit_holds_quota(unit)
-                                           : unit->managed && job_is_stopped(unit->job);
+    bool restored = unit_job_is_over(unit)
+                        ? !unit_holds_quota(unit)
+                        : unit->managed && job_is_stopped(unit->job) && !unit->launcher_prepared;
     const struct job *found = NULL;
-    job_vec jobs = restored ? list_descendants(unit) : (job_vec){0};
+    job_vec jobs = restored ? children_list(unit) : (job_vec){0};
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
         if (!found && job->suspended && job->started && !job->meta.deleting) {
             found = job;
-        }
-    }
-    VEC_DESTROY(&jobs);
-    return found;
-}
-
-/* Whether the admission limits or widens the nodes that the pod set can run on. */
-static bool
-directs_pods(const struct unit *unit, atom_t pod_set)
-{
-    const struct assignment *assignment = admission_find(unit->workload->admission, pod_set);
-    if (!assignment) {
-        return false;
-    }
-    bool directs = assignment->placement || unit->workload->extras->checks.n;
-    VEC_FOR_EACH (grant, &assignment->grants) {
-        const struct flavor *flavor =
-            control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
-        directs |= flavor && (flavor->node_labels.n || flavor->tolerations.n);
-    }
-    return directs;
-}
-
-/* 'ray_job' itself, or else the Job that has been made from its submitter's template. */
-static const struct job *
-find_unpatched(const job_vec *jobs, const struct job *ray_job)
-{
-    if (submitter_needs_patch(ray_job)) {
-        return ray_job;
-    }
-    VEC_FOR_EACH (each, jobs) {
-        const struct job *job = *each;
-        if (job->owner.uid == ray_job->meta.uid && job->meta.name == ray_job->meta.name &&
-            job->kind->built_in && submitter_needs_patch(job)) {
-            return job;
-        }
-    }
-    return NULL;
-}
-
-const struct job *
-children_find_unplaced(const struct unit *unit, atom_t *pod_set)
-{
-    bool due = unit->managed && unit_job_is_live(unit) && !unit->job->suspended &&
-               submitter_is_wrapped_in(unit->job) && unit_may_run(unit) && !unit->intent->eviction;
-    const struct job *found = NULL;
-    job_vec jobs = due ? list_descendants(unit) : (job_vec){0};
-    for (size_t i = 0; i < jobs.n && !found; i++) {
-        *pod_set = is_running(jobs.items[i]) ? submitter_pod_set(unit->job, jobs.items[i]) : NULL;
-        if (*pod_set && directs_pods(unit, *pod_set)) {
-            found = find_unpatched(&jobs, jobs.items[i]);
         }
     }
     VEC_DESTROY(&jobs);

@@ -10,6 +10,12 @@
 void children_job_changed(struct control *control, const struct store_change *change);
 void children_destroy(struct control *control);
 
+typedef VEC(const struct job *) job_vec;
+
+/* The descendants of the unit's job that have not ended.  The caller destroys the result. */
+job_vec children_list(const struct unit *unit);
+bool child_is_running(const struct job *job);
+
 /* Each is true if it is for any child that has not ended. */
 struct children_state {
     bool running;     /* It is neither suspended nor deleted. */
@@ -34,8 +40,5 @@ const struct job *children_find_stray(const struct unit *unit);
 /* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
  * Controllers pass such additions on to a child as they resume it, but never take any away. */
 const struct job *children_find_unrestored(const struct unit *unit);
-
-/* A child of a running job that submitter_needs_patch(), or NULL.  Sets '*pod_set' for that. */
-const struct job *children_find_unplaced(const struct unit *unit, atom_t *pod_set);
 
 #endif

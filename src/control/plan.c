@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include "child_admission.h"
 #include "children.h"
 #include "edit.h"
 #include "facts.h"
@@ -150,6 +151,23 @@ must_start(const struct unit *unit)
 }
 
 static struct plan
+plan_start(const struct unit *unit, struct status_edit *edit)
+{
+    if (children_find_unrestored(unit)) {
+        return take(&step_restore_child, KUBE_URGENT);
+    }
+    if (child_admission_launcher_set(unit)) {
+        if (child_admission_find_launcher(unit)) {
+            return take(&step_prepare_launcher, KUBE_URGENT);
+        }
+        if (!status_edit_reached(edit, unit->job->meta.created + LAUNCHER_TIMEOUT)) {
+            return rest();
+        }
+    }
+    return take(&step_start, KUBE_URGENT);
+}
+
+static struct plan
 plan_living(const struct unit *unit, struct status_edit *edit)
 {
     if (edit->urgent) {
@@ -158,8 +176,7 @@ plan_living(const struct unit *unit, struct status_edit *edit)
     cJSON *patch = spec_plan(unit);
     if (must_start(unit) && !json_get(patch, "spec.active")) {
         json_free(patch);
-        return take(children_find_unrestored(unit) ? &step_restore_child : &step_start,
-                    KUBE_URGENT);
+        return plan_start(unit, edit);
     }
     if (patch) {
         return plan_update(unit, patch);
@@ -209,8 +226,8 @@ static struct plan
 plan_children(const struct unit *unit, struct plan idle)
 {
     atom_t pod_set;
-    if (children_find_unplaced(unit, &pod_set)) {
-        idle.step = &step_place_child;
+    if (child_admission_find_submitter(unit, &pod_set)) {
+        idle.step = &step_place_submitter;
         idle.class = KUBE_URGENT;
     } else if (children_find_unrestored(unit)) {
         idle.step = &step_restore_child;

@@ -20,6 +20,7 @@ extern const struct step step_create, step_adopt, step_update, step_status, step
 extern const struct step step_fetch_job, step_start, step_stop, step_force_stop, step_delete_job;
 
 /* child_steps.c */
-extern const struct step step_stop_child, step_restore_child, step_place_child;
+extern const struct step step_stop_child, step_restore_child, step_place_submitter,
+    step_prepare_launcher;
 
 #endif

@@ -1,6 +1,7 @@
 #include "writes.h"
 
 #include "announce.h"
+#include "child_admission.h"
 #include "estimates.h"
 #include "facts.h"
 #include "intake.h"
@@ -160,6 +161,7 @@ void
 writes_review(struct unit *unit)
 {
     release_observe(unit);
+    child_admission_observe(unit);
     if (!unit_tidy(unit)) {
         return;
     }

@@ -77,7 +77,6 @@ static char *
 finish_start(const struct job *job, char *conflict, struct job_patch *patch)
 {
     unmark_stopping(job, patch->body);
-    set_suspend(job, false, patch->body);
 
     /* Even if the template is to stay as it is: some releases refuse the status of a Job that was
      * resumed with its old start time. */
@@ -100,7 +99,20 @@ job_start_patch(const struct job *job, const struct workload *workload, const st
         conflict = edit_admit(&edit, workload, flavors);
         edit_finish(&edit, patch->body);
     }
+    set_suspend(job, false, patch->body);
     return finish_start(job, conflict, patch);
+}
+
+static char *
+admit_template(const struct job *job, size_t index, atom_t pod_set, const struct workload *workload,
+               const struct table *flavors, cJSON *body)
+{
+    struct edit edit;
+    edit_begin(&edit, job, index, NULL);
+    edit.pod_set = pod_set;
+    char *conflict = edit_admit(&edit, workload, flavors);
+    edit_finish(&edit, body);
+    return conflict;
 }
 
 char *
@@ -109,12 +121,18 @@ job_start_template_patch(const struct job *job, size_t index, atom_t pod_set,
                          struct job_patch *patch)
 {
     *patch = begin_patch(job, NULL);
-    struct edit edit;
-    edit_begin(&edit, job, index, NULL);
-    edit.pod_set = pod_set;
-    char *conflict = edit_admit(&edit, workload, flavors);
-    edit_finish(&edit, patch->body);
+    char *conflict = admit_template(job, index, pod_set, workload, flavors, patch->body);
+    set_suspend(job, false, patch->body);
     return finish_start(job, conflict, patch);
+}
+
+char *
+job_prepare_child_patch(const struct job *job, atom_t pod_set, const struct workload *workload,
+                        const struct table *flavors, struct job_patch *patch)
+{
+    *patch = begin_patch(job, NULL);
+    return finish_start(job, admit_template(job, 0, pod_set, workload, flavors, patch->body),
+                        patch);
 }
 
 bool

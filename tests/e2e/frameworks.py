@@ -77,10 +77,20 @@ class FrameworkTeam(TrainingTeam):
         job = self.manifest(f"{name}-job", **options)
         return {"components": [{"template": job}]}
 
-    def launch(self, kind, name, workers=1, template=None, leader=None, priority=None, **spec):
+    def launch(
+        self,
+        kind,
+        name,
+        workers=1,
+        template=None,
+        leader=None,
+        priority=None,
+        annotations=None,
+        **spec,
+    ):
         """Submits a job as of spec_of(), with other keywords merged into its spec."""
         spec = merged(self.spec_of(kind, name, workers, template, leader), spec)
-        metadata = self.manifest(name, priority=priority)["metadata"]
+        metadata = self.manifest(name, priority=priority, annotations=annotations)["metadata"]
         return self.submit_object(kind(name, self.name, metadata=metadata, spec=spec))
 
     def submit_object(self, obj):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cluster.kinds import JobSet, MPIJob
+from tests.cluster.operators.mpi import VERSION
 from tests.cluster.wait import wait_for
 
 from .team import group
@@ -16,8 +17,12 @@ def team(framework_team):
     return framework_team
 
 
-@pytest.mark.parametrize("kind", [JobSet, MPIJob], ids=lambda kind: kind.name)
-def test_after_a_move_to_another_flavor_they_carry_only_the_new_admission(team, kind):
+@pytest.mark.parametrize(
+    ("kind", "annotations"),
+    [(JobSet, None), (MPIJob, None), (MPIJob, {VERSION: "0.7"})],
+    ids=["JobSet", "MPIJob", "MPIJob under 0.7"],
+)
+def test_after_a_move_to_another_flavor_they_carry_only_the_new_admission(team, kind, annotations):
     team.host("b1/r1/first", 0)
     spot = {"key": "example.com/spot", "operator": "Exists"}
     first = team.topology_flavor(tolerations=[spot])
@@ -26,8 +31,11 @@ def test_after_a_move_to_another_flavor_they_carry_only_the_new_admission(team, 
     second = team.flavor("second", nodeLabels=other)
     queue = team.queue(resourceGroups=[group({first: {"cpu": 2}})])
     own = {"key": "example.com/own", "operator": "Exists"}
-    team.launch(kind, "job", template=team.template(pod={"tolerations": [own]}))
+    team.launch(
+        kind, "job", template=team.template(pod={"tolerations": [own]}), annotations=annotations
+    )
     team.expect_bound("job", first=2)
+    assert all(spot in pod["spec"]["tolerations"] for pod in team.on_nodes("job"))
 
     team.hold("job")
     wait_for(lambda: "admission" not in team.workload("job")["status"], "the release")

@@ -29,6 +29,11 @@ char *job_start_template_patch(const struct job *job, size_t index, atom_t pod_s
                                const struct workload *workload, const struct table *flavors,
                                struct job_patch *patch);
 
+/* The same for a suspended Job, which its owner's controller is left to resume. */
+char *job_prepare_child_patch(const struct job *job, atom_t pod_set,
+                              const struct workload *workload, const struct table *flavors,
+                              struct job_patch *patch);
+
 /* Whether 'job' is suspended, and carries nothing from an earlier start.  It may still be active.
  * Quick: it parses nothing. */
 bool job_is_stopped(const struct job *job);

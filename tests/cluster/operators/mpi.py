@@ -2,7 +2,8 @@
 
 The launcher is a Job, which outlives a suspension and decides how the MPIJob ends.  The workers are
 pods, and by default they run on after that.  A resumption replaces the launcher's selector,
-tolerations and gates, and only adds to its labels and annotations.
+tolerations and gates, and only adds to its labels and annotations.  For an MPIJob with the
+annotation VERSION set to "0.7" it leaves the launcher's template alone, as that version does.
 """
 
 from ..api import Api, Object, condition, is_true
@@ -12,18 +13,21 @@ from .objects import (
     controlled_by,
     create_pod,
     delete_all,
+    dig,
     is_deleted,
     is_foreign,
     job_has_ended,
     phase,
     set_condition,
     set_suspend,
+    update,
     with_labels,
 )
 from .runner import Operator
 from .training import JOB_NAME, REPLICA_INDEX, T, end, has_ended, to_clean
 
 ROLE = T + "job-role"
+VERSION = "simulator.usher/operator-version"
 
 
 def _template(job: Object, role: str, rank: int | None) -> Object:
@@ -107,7 +111,11 @@ class MpiOperator(Operator):
         elif suspend and not launcher["spec"]["suspend"]:
             set_suspend(api, launcher, True)
         elif launcher["spec"]["suspend"] and not suspend:
-            _resume(api, launcher, wanted["spec"]["template"])
+            if dig(job, "metadata", "annotations", VERSION) == "0.7":
+                launcher["spec"]["suspend"] = False
+                update(api, launcher)
+            else:
+                _resume(api, launcher, wanted["spec"]["template"])
         if suspend:
             running_only = policy.get("cleanPodPolicy") == "Running"
             delete_all(api, to_clean(job, pods) if running_only else pods)

@@ -1,0 +1,30 @@
+/* child_admission.h: the child jobs to which their owner's controller passes no admission on.
+ *
+ * One is the submitter of a RayJob in an AppWrapper: see usher/jobs/submitter.h.
+ *
+ * The other is an MPIJob's launcher.  The operator makes that Job as soon as it sees the MPIJob,
+ * and before version 0.8 resumes it without updating its template.  So Usher writes the admission
+ * into the Job first, and then starts the MPIJob. */
+#ifndef USHER_CONTROL_CHILD_ADMISSION_H
+#define USHER_CONTROL_CHILD_ADMISSION_H
+
+#include "unit.h"
+
+/* An operator that has made no launcher so long after the MPIJob's creation is not running.  When
+ * it comes back, it makes one from the template of the started MPIJob. */
+#define LAUNCHER_TIMEOUT (3 * USEC_SECOND)
+
+/* For each review of the unit. */
+void child_admission_observe(struct unit *unit);
+
+/* A child of a running job that submitter_needs_patch(), or NULL.  Sets '*pod_set' for that. */
+const struct job *child_admission_find_submitter(const struct unit *unit, atom_t *pod_set);
+
+/* For a job that is about to start: its launcher's pod set if that must be written first, or NULL.
+ */
+atom_t child_admission_launcher_set(const struct unit *unit);
+
+/* The suspended Job to write it to, or NULL if there is none yet. */
+const struct job *child_admission_find_launcher(const struct unit *unit);
+
+#endif
