@@ -28,7 +28,7 @@ def with_suspend(job, suspend):
     field = {"suspend": suspend}
     in_policy = any(job["kind"] == kind.name for kind in ROLES)
     if in_policy:
-        field = {"runPolicy": merged(job["spec"].get("runPolicy"), field) or None}
+        field = {"runPolicy": field}
     return merged(job, {"spec": field})
 
 

@@ -93,3 +93,7 @@ def test_a_submitter_that_was_made_while_usher_was_down_is_moved_to_its_flavor(t
     usher.start()
     wait_for_value(lambda: nodes_of(team, "job"), 3 * [node])
     team.expect_ready("job", True)
+
+    # The stand-in must remove its finalizer before it stops with this module.
+    team.api.delete(wrapper := team.job("job"))
+    team.expect_gone(wrapper)
