@@ -64,14 +64,11 @@ announce_workload(const struct unit *unit, enum event_level level, const char *v
     free(reason);
 }
 
-void
-announce_problem(struct unit *unit, const char *reason, const char *format, ...)
+/* 'identity' tells this problem from the last. */
+static void
+warn_once(struct unit *unit, const char *identity, const char *reason, const char *note)
 {
-    va_list args;
-    va_start(args, format);
-    char *note = xvasprintf(format, args);
-    va_end(args);
-    uint32_t complaint = (uint32_t) hash_string(note, 0);
+    uint32_t complaint = (uint32_t) hash_string(identity, 0);
     if (complaint != unit->complaint && (unit->job || unit->workload)) {
         struct event_subject subject = unit->job && !(unit->job_gone && unit->workload)
                                            ? job_subject(unit)
@@ -81,7 +78,23 @@ announce_problem(struct unit *unit, const char *reason, const char *format, ...)
         }
         unit->complaint = complaint;
     }
+}
+
+void
+announce_problem(struct unit *unit, const char *reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *note = xvasprintf(format, args);
+    va_end(args);
+    warn_once(unit, note, reason, note);
     free(note);
+}
+
+void
+announce_lasting_problem(struct unit *unit, const char *reason, const char *note)
+{
+    warn_once(unit, reason, reason, note);
 }
 
 void

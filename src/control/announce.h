@@ -15,6 +15,9 @@ void announce_workload(const struct unit *unit, enum event_level level, const ch
 void announce_problem(struct unit *unit, const char *reason, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Likewise, but not repeated when only the note has changed. */
+void announce_lasting_problem(struct unit *unit, const char *reason, const char *note);
+
 /* Warns of what keeps the job from having the Workload that it asks for, if anything does. */
 void announce_obstacle(struct unit *unit);
 

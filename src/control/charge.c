@@ -301,7 +301,7 @@ find_flavor(const struct unit *unit, const struct admission *admission, atom_t p
 
 static void
 add_asked(const struct unit *unit, const struct admission *admission, const struct pod_tally *tally,
-          struct amount per_pod, grant_vec *sums)
+          int32_t n_pods, struct amount per_pod, grant_vec *sums)
 {
     atom_t flavor = find_flavor(unit, admission, tally->pod_set, per_pod.resource);
     if (!flavor) {
@@ -311,26 +311,50 @@ add_asked(const struct unit *unit, const struct admission *admission, const stru
         VEC_PUSH(sums, (struct grant){per_pod.resource, flavor, 0});
     }
     struct grant *sum = find_pair(sums, flavor, per_pod.resource);
-    sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, tally->counts.holding));
+    sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, n_pods));
+}
+
+/* Adds what the pods ask that have a node, or else those that are about to get one. */
+static void
+add_pods(const struct unit *unit, const struct admission *admission, bool bound, grant_vec *sums)
+{
+    VEC_FOR_EACH (tally, &workload_pods_find(unit)->tallies) {
+        int32_t n = bound ? tally->counts.holding - tally->counts.unbound : tally->counts.unbound;
+        if (n) {
+            VEC_FOR_EACH (amount, &tally->usage->quota) {
+                add_asked(unit, admission, tally, n, *amount, sums);
+            }
+            add_asked(unit, admission, tally, n, (struct amount){atom_find("pods"), 1}, sums);
+        }
+    }
+}
+
+static int64_t
+sum_grants(const struct admission *admission, const struct grant *pair)
+{
+    int64_t sum = 0;
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        const struct grant *grant = assignment_find(assignment, pair->resource);
+        sum = amount_add(sum, grant && grant->flavor == pair->flavor ? grant->amount : 0);
+    }
+    return sum;
 }
 
 const struct excess *
 charge_excess(const struct unit *unit, const struct admission *admission,
               const struct demand *demand)
 {
-    const struct workload_pods *pods = workload_pods_find(unit);
-    if (!pods) {
+    if (!workload_pods_find(unit)) {
         return NULL;
     }
+    /* Pods with no node count for no more than the admission.  Otherwise one that asks for more
+     * than any node has would fill the whole cohort, and never run. */
     grant_vec sums = {0};
-    VEC_FOR_EACH (tally, &pods->tallies) {
-        if (tally->counts.holding) {
-            VEC_FOR_EACH (amount, &tally->usage->quota) {
-                add_asked(unit, admission, tally, *amount, &sums);
-            }
-            add_asked(unit, admission, tally, (struct amount){atom_find("pods"), 1}, &sums);
-        }
+    add_pods(unit, admission, false, &sums);
+    VEC_FOR_EACH (sum, &sums) {
+        sum->amount = MIN(sum->amount, sum_grants(admission, sum));
     }
+    add_pods(unit, admission, true, &sums);
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             struct grant *sum = find_pair(&sums, grant->flavor, grant->resource);

@@ -1,7 +1,11 @@
 #include "children.h"
 
 #include "intake.h"
+#include "release.h"
 #include "usher/jobs/patch.h"
+
+/* Time for a suspended job's own controller to stop its children. */
+#define STRAY_AFTER (10 * USEC_SECOND)
 
 /* The children of one job. */
 struct child_jobs {
@@ -167,7 +171,8 @@ children_find_stray(const struct unit *unit)
 {
     bool must_stop = unit_job_is_over(unit)
                          ? unit_must_end_pods(unit)
-                         : unit->managed && unit->job->suspended && !unit_holds_quota(unit);
+                         : unit->managed && unit->job->suspended &&
+                               (!unit_holds_quota(unit) || release_has_taken(unit, STRAY_AFTER));
     const struct job *stray = NULL;
     job_vec jobs = must_stop ? children_list(unit) : (job_vec){0};
     VEC_FOR_EACH (job, &jobs) {

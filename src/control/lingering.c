@@ -27,6 +27,7 @@ is_undeleted(const struct tracked_pod *tracked)
     return tracked_pod_holds_node(tracked) && !tracked->pod.killed_at;
 }
 
+/* While pods are being deleted, the rest are not left over: a large job's take minutes. */
 struct lingering_counts
 lingering_count(const struct unit *unit)
 {
@@ -34,7 +35,7 @@ lingering_count(const struct unit *unit)
     int32_t undeleted = pods.holding - pods.terminating;
     bool left =
         undeleted && (unit_is(unit, WORKLOAD_FINISHED) ||
-                      (release_has_taken(unit, LEFTOVER_AFTER) && release_job_is_done(unit)));
+                      (release_has_stalled(unit, LEFTOVER_AFTER) && release_job_is_done(unit)));
     return (struct lingering_counts){pods.stuck, left ? undeleted : 0};
 }
 
@@ -98,30 +99,41 @@ lingering_describe(const struct unit *unit, struct buf *message)
     }
 }
 
-static void
+/* Returns whether there are any.  Once Usher has begun to delete them, it does not pause. */
+static bool
 delete_leftovers(const struct unit *unit)
 {
+    struct workload_pods *pods = workload_pods_find(unit);
+    if (!pods || !unit_must_end_pods(unit)) {
+        return false;
+    }
+    bool due = lingering_count(unit).leftover || (pods->deleting && release_job_is_done(unit));
     size_t n = 0;
-    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(unit)) {
-        if (is_undeleted(tracked) && n++ < MAX_DELETING) {
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (!due || n == MAX_DELETING) {
+            break;
+        }
+        if (is_undeleted(tracked)) {
             pod_writes_set(tracked, POD_DELETE_LEFTOVER, 0);
+            n++;
         }
     }
+    return pods->deleting = n > 0;
 }
 
 void
 lingering_review(struct unit *unit)
 {
-    if (!unit->entry || !unit->workload || !unit->workload->admission) {
-        return;
-    }
-    if (lingering_count(unit).leftover && unit_must_end_pods(unit)) {
-        delete_leftovers(unit);
+    if (!unit->entry || !unit->workload || !unit->workload->admission || delete_leftovers(unit)) {
         return;
     }
     struct buf message = {0};
     const char *reason = describe_problem(unit, &message);
-    if (reason) {
+    struct lingering_counts counts = lingering_count(unit);
+    if (reason && MAX(counts.stuck, counts.leftover) > MAX_NAMED) {
+        /* The note would change with each pod that ends. */
+        announce_lasting_problem(unit, reason, message.data);
+    } else if (reason) {
         announce_problem(unit, reason, "%s", message.data);
     }
     buf_destroy(&message);

@@ -79,13 +79,20 @@ make_stand_in(struct workload_pods *pods, const struct cluster_queue *queue)
     return workload;
 }
 
+/* Anybody can write the labels, so they count only for a queue that serves the namespace. */
 static const struct cluster_queue *
 find_queue(const struct workload_pods *pods)
 {
+    const struct control *control = pods->control;
     const struct local_queue *local =
-        control_get(pods->control, STORE_LOCAL_QUEUES, pods->namespace, pods->local_queue);
-    return control_get(pods->control, STORE_CLUSTER_QUEUES, NULL,
-                       str_or(pods->cluster_queue, local ? local->cluster_queue : NULL));
+        control_get(control, STORE_LOCAL_QUEUES, pods->namespace, pods->local_queue);
+    const struct cluster_queue *queue =
+        control_get(control, STORE_CLUSTER_QUEUES, NULL,
+                    str_or(pods->cluster_queue, local ? local->cluster_queue : NULL));
+    const struct namespace_info *namespace =
+        control_get(control, STORE_NAMESPACES, NULL, pods->namespace);
+    return queue && namespace && selector_matches(&queue->namespaces, &namespace->labels) ? queue
+                                                                                          : NULL;
 }
 
 /* Pods that run on with no queued job behind them may be copies that only carry the marks. */

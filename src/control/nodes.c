@@ -213,44 +213,69 @@ tolerance_of_node(const struct unit *unit, const struct assignment *assignment,
     return worst;
 }
 
-/* What a Workload's pods are doing about one node. */
+/* What some of a Workload's pods are doing about the node that they were sent to. */
 struct occupancy {
     bool running;       /* One is live there. */
     bool terminating;   /* One is being deleted there. */
-    bool unschedulable; /* One was sent there, and does not fit. */
-    bool unbound;       /* One, anywhere, has no node yet. */
-
-    /* Of one pod set. */
-    int32_t n_bound; /* Those that are on the node. */
-    bool wants_in;   /* One was sent there and is not bound, or has yet to be sent anywhere. */
+    bool unschedulable; /* One does not fit. */
+    bool waiting;       /* One is not bound yet. */
+    int32_t n_bound;
 };
 
-static struct occupancy
-survey(const struct unit *unit, atom_t pod_set, atom_t hostname)
+/* It takes a walk over all the pods, so it is made only when a node needs a closer look. */
+struct survey {
+    const struct workload_pods *pods; /* NULL once they have been walked, or if there are none. */
+    bool any_unbound;
+
+    /* By (pod set, hostname).  NULL stands for all pod sets, and for pods that are still gated. */
+    struct table occupancies;
+};
+
+static void
+survey_add(struct survey *survey, atom_t pod_set, atom_t hostname, const struct pod *pod)
 {
-    struct occupancy occupancy = {0};
-    const struct workload_pods *pods = workload_pods_find(unit);
-    if (!pods) {
-        return occupancy;
+    struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    if (!occupancy) {
+        occupancy = xcalloc(1, sizeof *occupancy);
+        table_put(&survey->occupancies, pod_set, hostname, occupancy);
     }
-    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
-        const struct pod *pod = &tracked->pod;
-        if (pod->phase != POD_LIVE) {
-            continue;
-        }
-        bool sent_there = labels_get(pod->node_selector, LABEL_HOSTNAME) == hostname;
-        occupancy.n_bound += pod->pod_set == pod_set && sent_there && pod->node;
-        if (pod->killed_at) {
-            occupancy.terminating |= sent_there && pod->node;
-        } else {
-            occupancy.running |= sent_there && pod->node;
-            occupancy.unschedulable |= sent_there && pod->unschedulable;
-            occupancy.unbound |= !pod->node;
-            occupancy.wants_in |=
-                pod->pod_set == pod_set && !pod->node && (sent_there || pod->gate);
-        }
+    occupancy->n_bound += pod->node != NULL;
+    occupancy->terminating |= pod->killed_at && pod->node;
+    if (!pod->killed_at) {
+        occupancy->running |= pod->node != NULL;
+        occupancy->unschedulable |= pod->unschedulable;
+        occupancy->waiting |= !pod->node;
+        survey->any_unbound |= !pod->node;
     }
-    return occupancy;
+}
+
+static struct occupancy
+survey_get(struct survey *survey, atom_t pod_set, atom_t hostname)
+{
+    if (survey->pods) {
+        WORKLOAD_PODS_FOR_EACH (tracked, survey->pods) {
+            const struct pod *pod = &tracked->pod;
+            if (pod->phase == POD_LIVE) {
+                atom_t sent_to = pod->gate ? NULL : labels_get(pod->node_selector, LABEL_HOSTNAME);
+                survey_add(survey, NULL, sent_to, pod);
+                if (pod->pod_set) {
+                    survey_add(survey, pod->pod_set, sent_to, pod);
+                }
+            }
+        }
+        survey->pods = NULL;
+    }
+    const struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    return occupancy ? *occupancy : (struct occupancy){0};
+}
+
+static void
+survey_destroy(struct survey *survey)
+{
+    TABLE_FOR_EACH (struct occupancy, occupancy, &survey->occupancies) {
+        free(occupancy);
+    }
+    table_destroy(&survey->occupancies);
 }
 
 static bool
@@ -270,7 +295,7 @@ typedef VEC(struct staying_pods) staying_vec;
  * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
 has_failed(const struct unit *unit, const struct assignment *assignment, size_t domain, bool stuck,
-           staying_vec *staying)
+           struct survey *survey, staying_vec *staying)
 {
     atom_t hostname = assignment->placement->values[domain];
     const struct host *host = table_find(&unit->control->hosts, NULL, hostname);
@@ -281,7 +306,7 @@ has_failed(const struct unit *unit, const struct assignment *assignment, size_t 
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }
-    struct occupancy pods = survey(unit, assignment->pod_set, hostname);
+    struct occupancy pods = survey_get(survey, NULL, hostname);
     if (tolerance != NOT_TOLERATED) {
         return (crowded && pods.unschedulable) ||
                (tolerance == TOLERATED_FOR_A_TIME && pods.terminating && !pods.running);
@@ -289,14 +314,16 @@ has_failed(const struct unit *unit, const struct assignment *assignment, size_t 
     if (!pods.running) {
         /* A node whose pods have done their work is no loss, unless another pod needs their place.
          */
-        return pods.unbound ||
+        return survey->any_unbound ||
                !reclaimable_get(&unit->workload->extras->reclaimable, assignment->pod_set);
     }
     if (lost || !host->node->ready) {
         return lost;
     }
     int32_t n_places = assignment->placement->counts[domain];
-    int32_t n_staying = pods.wants_in ? pods.n_bound : n_places;
+    struct occupancy own = survey_get(survey, assignment->pod_set, hostname);
+    bool wanted = own.waiting || survey_get(survey, assignment->pod_set, NULL).waiting;
+    int32_t n_staying = wanted ? own.n_bound : n_places;
     VEC_PUSH(staying, (struct staying_pods){assignment->pod_set, hostname, n_staying});
     return n_staying < n_places;
 }
@@ -306,16 +333,18 @@ find_failed(const struct unit *unit, atom_vec *failed, staying_vec *staying)
 {
     const struct workload_pods *pods = workload_pods_find(unit);
     bool stuck = pods && any_unschedulable(pods);
+    struct survey survey = {.pods = pods};
     VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(unit, assignment, i, stuck, staying) &&
+            if (has_failed(unit, assignment, i, stuck, &survey, staying) &&
                 !lists(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
         }
     }
+    survey_destroy(&survey);
 }
 
 static void

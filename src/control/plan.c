@@ -77,9 +77,7 @@ plan_pairing(const struct unit *unit)
         return rest();
     }
     if (unit_misses_job(unit)) {
-        bool duplicate = unit->owner_uid != workload->owner.uid &&
-                         unit_find_by_owner(unit->control, workload->owner.uid);
-        return take(duplicate ? &step_delete : &step_fetch_job, KUBE_CREATE);
+        return take(unit_is_duplicate(unit) ? &step_delete : &step_fetch_job, KUBE_CREATE);
     }
     if (unit->managed && unit_job_is_live(unit) && unit_awaits_adoption(unit)) {
         return take(&step_adopt, KUBE_CREATE);
@@ -240,7 +238,8 @@ plan_next(const struct unit *unit, usec_t now)
 {
     /* Whether the job of a deleted Workload is deleted too decides who is to stop its pods. */
     bool job_unknown = unit_misses_job(unit) && unit_workload_is_deleted(unit) &&
-                       unit_holds_quota(unit) && !intake_list_error(unit);
+                       unit_holds_quota(unit) && !intake_list_error(unit) &&
+                       !unit_is_duplicate(unit);
     if (unit->refetch || job_unknown) {
         return take(&step_fetch_job, KUBE_URGENT);
     }

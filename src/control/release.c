@@ -23,6 +23,9 @@
 /* The next event of any pod shows that the watch has caught up, and spares a list. */
 #define CATCH_UP_DELAY (50 * USEC_MS)
 
+/* While the pods are being listed, the watch is looked at this often. */
+#define WATCH_CHECK_PERIOD (200 * USEC_MS)
+
 /* Of a job that holds quota and is stopping or over.  Times are monotonic. */
 struct release {
     struct unit *unit;
@@ -30,8 +33,9 @@ struct release {
     usec_t now; /* Of the last observation, so that answers stay the same until the next. */
     usec_t began;
     usec_t stopped_at; /* Since when the statuses have said that no more pods are made; or 0. */
-    usec_t done_at;    /* Since when the first part of the rule has held; or 0. */
-    uint64_t version;  /* What the watch of pods must have reached. */
+    usec_t done_at;    /* Since when condition 1 has been met; or 0. */
+    usec_t pod_deleted_at;
+    uint64_t version; /* What the watch of pods must have reached. */
     struct catch_up *catch_up;
     bool caught_up;
     bool had_run; /* The job had the marks of a start. */
@@ -54,6 +58,14 @@ has_come(struct release *release, usec_t time)
     return time <= release->now;
 }
 
+/* Whether no pod has appeared for this long, since the job began to stop. */
+static bool
+has_made_no_pod(const struct unit *unit, usec_t duration)
+{
+    struct release *release = unit->release;
+    return release && has_come(release, MAX(release->began, unit->pod_seen_at) + duration);
+}
+
 static bool
 is_leaving(const struct unit *unit)
 {
@@ -62,7 +74,8 @@ is_leaving(const struct unit *unit)
         return false;
     }
     return unit_job_is_over(unit) ||
-           (unit->managed && (!unit_may_run(unit) || (job->suspended && !job_is_stopped(job))));
+           (job && unit->managed &&
+            (!unit_may_run(unit) || (job->suspended && !job_is_stopped(job))));
 }
 
 /* Whether the job itself, and not its children, says that it makes no more pods. */
@@ -70,9 +83,8 @@ static bool
 job_has_stopped(const struct unit *unit)
 {
     const struct job *job = unit->job;
-    struct release *release = unit->release;
     if (unit_job_is_over(unit) || !job) {
-        return unit_job_is_over(unit) || !unit_misses_job(unit);
+        return unit_job_is_over(unit) || !unit_misses_job(unit) || unit_is_duplicate(unit);
     }
     if (!job->suspended || intent_start_in_doubt(unit)) {
         return false;
@@ -80,18 +92,15 @@ job_has_stopped(const struct unit *unit)
     if (!unit->managed || job_is_stopped(job)) {
         return true;
     }
-    return release && (job->stopped != JOB_SAYS_NO ||
-                       has_come(release, MAX(release->began, unit->pod_seen_at) + ANSWER_TIMEOUT));
+    return unit->release && (job->stopped != JOB_SAYS_NO || has_made_no_pod(unit, ANSWER_TIMEOUT));
 }
 
 static bool
 statuses_say_stopped(const struct unit *unit)
 {
-    struct release *release = unit->release;
     struct children_state children = children_survey(unit);
     return job_has_stopped(unit) && !children.running &&
-           (!children.unanswered || !release ||
-            has_come(release, MAX(release->began, unit->pod_seen_at) + ANSWER_TIMEOUT));
+           (!children.unanswered || !unit->release || has_made_no_pod(unit, ANSWER_TIMEOUT));
 }
 
 /* Whether the controller may still be at work on pods, whatever the statuses say. */
@@ -161,9 +170,10 @@ release_wait(const struct unit *unit)
     if (!statuses_say_stopped(unit)) {
         return RELEASE_AWAITS_CONTROLLER;
     }
-    /* A status counts stranded pods too, and so says nothing while there are any. */
+    /* A status counts stranded pods too, and so says nothing while there are any.  Nor does that of
+     * a controller that is not running. */
     bool reported = (unit_job_is_live(unit) && job->active) || children_survey(unit).active;
-    if (has_pods || (reported && !counts.stranded)) {
+    if (has_pods || (reported && !counts.stranded && !has_made_no_pod(unit, ANSWER_TIMEOUT))) {
         return RELEASE_AWAITS_PODS;
     }
     return release && !watch_has_caught_up(unit) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;
@@ -172,7 +182,10 @@ release_wait(const struct unit *unit)
 bool
 release_job_is_done(const struct unit *unit)
 {
-    return unit->release && (unit->release->done_at || unit_job_is_over(unit));
+    if (!unit->release || unit->release->done_at) {
+        return unit->release != NULL;
+    }
+    return unit_job_is_deleted(unit) ? has_made_no_pod(unit, QUIET_TIME) : unit_job_is_over(unit);
 }
 
 bool
@@ -195,6 +208,13 @@ release_has_taken(const struct unit *unit, usec_t duration)
 {
     struct release *release = unit->release;
     return release && !release_is_due(unit) && has_come(release, release->began + duration);
+}
+
+bool
+release_has_stalled(const struct unit *unit, usec_t duration)
+{
+    return release_has_taken(unit, duration) &&
+           has_come(unit->release, unit->release->pod_deleted_at + duration);
 }
 
 bool
@@ -235,7 +255,7 @@ on_caught_up(void *aux)
     wake(release);
 }
 
-/* No label names the Workload, so this selects the pods of its namesake pod sets too. */
+/* No label names the Workload, so this also selects other Workloads' pod sets of the same names. */
 static void
 list_pods(struct release *release)
 {
@@ -300,9 +320,12 @@ release_observe(struct unit *unit)
     struct release *release = unit->release;
     release->now = now;
     follow_controller(release);
-    if (!release->catch_up && release_wait(unit) == RELEASE_AWAITS_WATCH &&
+    if (release_wait(unit) == RELEASE_AWAITS_WATCH &&
         has_come(release, release->done_at + CATCH_UP_DELAY)) {
-        list_pods(release);
+        if (!release->catch_up) {
+            list_pods(release);
+        }
+        review_at(release, now + WATCH_CHECK_PERIOD);
     }
 }
 
@@ -310,6 +333,14 @@ void
 release_note_new_pod(struct unit *unit)
 {
     unit->pod_seen_at = clock_monotonic();
+}
+
+void
+release_note_deleted_pod(struct unit *unit)
+{
+    if (unit && unit->release) {
+        unit->release->pod_deleted_at = clock_monotonic();
+    }
 }
 
 void

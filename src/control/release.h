@@ -1,19 +1,20 @@
 /* release.h: when a job's quota is released.
  *
- * The rule, for an eviction, a hold, the job's end, and the deletion of the job or its Workload:
+ * After an eviction, a hold, the job's end, or the deletion of the job or its Workload, quota is
+ * released once three conditions are met:
  *
  *   1. The job's controller will make no more pods.  It has acknowledged the suspension or reported
  *      the end, or the job is deleted; and the same goes for every job that it owns.
  *   2. None of its pods holds a node: see pod_index/workload_pods.h.
- *   3. The watch of pods has caught up with the first, so that no pod can be unseen.
+ *   3. The watch of pods has caught up with condition 1, so that no pod can be unseen.
  *
  * Until then the Workload keeps its admission and its finalizer, and is not Finished.  The marks of
- * the start stay on the job's templates until the first holds.  So all that the rule needs is
+ * the start stay on the job's templates until condition 1 is met.  So all that the rule needs is
  * stored, and a new leader comes to the same answer.
  *
  * A status can be left over from the suspension before the start.  So a job is not suspended while
  * its status still says that it has stopped.  Where there is no answer to trust, as for a deleted
- * job, the first holds once no pod has appeared for a short while. */
+ * job, condition 1 is met once no pod has appeared for a short while. */
 #ifndef USHER_CONTROL_RELEASE_H
 #define USHER_CONTROL_RELEASE_H
 
@@ -29,9 +30,10 @@ enum release_wait {
 /* Keeps the times that the rule depends on.  Each review of the unit begins with this. */
 void release_observe(struct unit *unit);
 void release_note_new_pod(struct unit *unit);
+void release_note_deleted_pod(struct unit *unit); /* Accepts NULL. */
 void release_destroy(struct unit *unit);
 
-/* The first part of the rule that does not hold.  For a Workload of a job that Usher does not run,
+/* The first condition that is not met.  For a Workload of a job that Usher does not run,
  * only the pods are known. */
 enum release_wait release_wait(const struct unit *unit);
 
@@ -41,8 +43,8 @@ release_is_due(const struct unit *unit)
     return release_wait(unit) == RELEASE_DUE;
 }
 
-/* Whether a job that holds quota is stopping or over, and its own controller has said so.  Its
- * children may run on. */
+/* Whether a job that holds quota is stopping or over, and its own controller will make no more
+ * pods.  Its children may run on. */
 bool release_job_is_done(const struct unit *unit);
 
 /* Whether the job may be suspended now; or, if it is suspended, have its templates restored. */
@@ -51,6 +53,9 @@ bool release_allows_stop(const struct unit *unit);
 /* Whether the job has been stopping or over for this long, and still holds quota.  If not yet, the
  * unit is reviewed when it has. */
 bool release_has_taken(const struct unit *unit, usec_t duration);
+
+/* Likewise, but since the last time that one of its pods was deleted, if that is later. */
+bool release_has_stalled(const struct unit *unit, usec_t duration);
 
 /* Whether the quota will come free with no further decision. */
 bool release_is_under_way(const struct unit *unit);

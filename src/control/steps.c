@@ -166,8 +166,11 @@ compose_fetch_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *r
 static bool
 finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
 {
-    /* A 404 that names no object says only that the kind is not being served just now. */
-    bool missing = reply->outcome == KUBE_NOT_FOUND && json_string(reply->body, "details.name");
+    /* A 404 that names no object says only that the kind is not being served just now.  If the
+     * Workload is deleted too, its CRD was removed, and no better answer will come. */
+    bool missing =
+        reply->outcome == KUBE_NOT_FOUND && (json_string(reply->body, "details.name") ||
+                                             (!unit->job && unit_workload_is_deleted(unit)));
     if (reply->outcome != KUBE_OK && !missing) {
         return false;
     }

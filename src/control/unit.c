@@ -261,9 +261,12 @@ unit_is_ours(const struct unit *unit)
     return unit->managed || unit_job_is_over(unit) || unit_misses_job(unit);
 }
 
-/* The Workload of a deleted job goes by itself, and that is no wish to end pods that it orphaned.
- * But a deletion in the foreground waits for the Workload, and would never come back to a pod that
- * was made as it began. */
+/* Whether a deletion obliges Usher to end the pods:
+ *   - That of the Workload alone does.
+ *   - That of the job in the background, or orphaning, does not.  The garbage collector then
+ * deletes the pods, or the user wants to keep them.
+ *   - That of the job in the foreground does.  The garbage collector waits for the Workload, and
+ *     would never come back to a pod that was made as it began. */
 static bool
 deletion_asks_for_end(const struct unit *unit)
 {
@@ -290,6 +293,13 @@ unit_misses_job(const struct unit *unit)
 {
     return unit->workload && !unit->job && !unit->job_gone &&
            intake_owner_store(unit->control, &unit->workload->owner);
+}
+
+bool
+unit_is_duplicate(const struct unit *unit)
+{
+    return unit_misses_job(unit) && unit->owner_uid != unit->workload->owner.uid &&
+           unit_find_by_owner(unit->control, unit->workload->owner.uid);
 }
 
 bool

@@ -107,6 +107,9 @@ bool unit_must_end_pods(const struct unit *unit);
 /* The Workload names a job of a kind that Usher runs, which the unit does not have. */
 bool unit_misses_job(const struct unit *unit);
 
+/* The job that the Workload names has another Workload. */
+bool unit_is_duplicate(const struct unit *unit);
+
 /* The job is to be made the controller of the unit's Workload, which has none. */
 bool unit_awaits_adoption(const struct unit *unit);
 

@@ -143,3 +143,12 @@ job_kind_find(const char *api_version, const char *kind)
 {
     return find_in_any_version(built_in(), api_version, kind);
 }
+
+bool
+job_kind_owns_only_jobs(const struct job_kind *kind)
+{
+    char *api_version = xasprintf("%s/%s", kind->group, kind->version);
+    const struct job_kind *known = job_kind_find(api_version, kind->kind);
+    free(api_version);
+    return known && !str_equal(known->framework, app_wrapper_kind.framework);
+}

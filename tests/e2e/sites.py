@@ -107,9 +107,9 @@ class Site:
         daemon.wait_until(lambda: answers(daemon.health, "/readyz"), "ready")
         return daemon
 
-    def submit(self, cpu=1):
+    def submit(self, cpu=1, **spec):
         pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
-        spec = {"suspend": True, "template": {"spec": pod}}
+        spec |= {"suspend": True, "template": {"spec": pod}}
         metadata = {"labels": {QUEUE: "main"}}
         return self.api.create(Job(f"job{next(serial)}", self.name, metadata=metadata, spec=spec))
 

@@ -68,7 +68,8 @@ def test_a_lost_node_is_replaced_by_the_nearest_and_the_other_pods_run_on(team, 
 
 def test_without_a_spare_in_its_rack_the_job_is_evicted_and_placed_afresh(team, nodes):
     team.racks({"b1/r1/a": 1, "b1/r1/b": 1, "b1/r2/c": 4})
-    team.train("job", 2, {REQUIRED: RACK}, backoffLimit=0)  # An eviction costs it no try.
+    # An eviction costs it no try.
+    team.train("job", 2, {REQUIRED: RACK}, backoffLimit=0, pod={"terminationGracePeriodSeconds": 1})
     team.expect_bound("job", a=1, b=1)
 
     nodes.remove(team.unique("b"))  # Its pod will never report its end.

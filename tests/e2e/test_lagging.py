@@ -4,11 +4,13 @@ There are no controllers here: each test writes the statuses and the pods itself
 it is about.
 """
 
+import time
+
 import pytest
 
 from tests.cluster import crds
 from tests.cluster.api import condition
-from tests.cluster.kinds import JobSet, Pod, Workload
+from tests.cluster.kinds import Definition, JobSet, Pod, Workload
 from tests.cluster.nodes import timestamp
 from tests.cluster.wait import wait_for
 
@@ -99,6 +101,22 @@ def test_a_pod_that_the_watch_has_not_brought_keeps_the_quota(site, proxy, jobse
     site.expect_running(following)
 
 
+def test_a_deleted_job_keeps_its_whole_charge_while_pods_still_appear(site):
+    site.start()
+    job = site.submit(1, parallelism=100)
+    site.expect_running(job)
+    following, workload = site.submit(1), workload_of(site, job)
+    template = site.api.get(job)["spec"]["template"]
+    site.api.delete(job)
+    # The controller is in the middle of a batch, for longer than any charge takes to shrink.
+    for i in range(16):
+        site.api.create(Pod(f"late{i}", site.name, **template))
+        time.sleep(0.25)
+    assert "reclaimablePods" not in site.api.get(workload)["status"]
+    site.expect_running(following)
+    site.api.call("DELETE", Pod.path(site.name))
+
+
 def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(site, proxy, jobsets):
     daemon = site.start(settings=WITH_JOBSETS)
     running, waiting = submit_set(site, "running", 60), submit_set(site, "waiting", 60)
@@ -120,3 +138,19 @@ def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(site, 
     report(site, running, "Completed")
     proxy.rule = lambda request: None
     site.expect_running(waiting)
+
+
+def test_the_workload_of_a_kind_whose_crd_was_removed_can_be_deleted(site, jobsets):
+    daemon = site.start(settings=WITH_JOBSETS)
+    job = submit_set(site, "set", 100)
+    workload = workload_of(site, job)
+    site.expect_running(job)
+    daemon.kill()
+    definition = Definition("jobsets.jobset.x-k8s.io")
+    site.api.delete(definition)
+    wait_for(lambda: not site.api.find(definition), "the CRD to go")
+    site.api.delete(workload)
+    site.start(settings=WITH_JOBSETS)
+    site.expect_running(site.submit(100))
+    wait_for(lambda: not site.api.find(workload), "the Workload to go")
+    crds.install(site.api, [JobSet])

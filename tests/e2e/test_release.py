@@ -7,7 +7,7 @@ import pytest
 
 from tests.cluster import nodes as simulator
 from tests.cluster.api import Watch, condition
-from tests.cluster.kinds import Event, Job, Pod, Workload
+from tests.cluster.kinds import Deployment, Event, Job, Pod, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .pods import PodTeam
@@ -256,6 +256,73 @@ def test_pods_that_another_manager_left_under_a_finished_workload_are_charged(te
     team.end_pod(pod)
     team.expect(next=RUNNING)
     team.api.delete(workload)
+
+
+def owned_by(obj):
+    reference = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "controller": True}
+    return [reference | {key: obj["metadata"][key] for key in ("name", "uid")}]
+
+
+def test_a_deployment_made_from_a_running_jobs_template_is_not_that_job(team):
+    queue = team.queue()
+    team.submit("first")
+    team.running_pods("first")
+    template = team.job("first")["spec"]["template"]
+    labels = {"app": "copy", K + "podset": "main"}
+    template["metadata"]["labels"] = labels
+    template["spec"]["restartPolicy"] = "Always"
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    team.create(Deployment("copy", team.name, spec=spec))
+
+    def copies():
+        pods = team.api.items(Pod, team.name, labelSelector="app=copy")
+        return [name_of(pod) for pod in pods if pod["status"]["phase"] == "Running"]
+
+    before = wait_for(copies, "the copy to run")
+    team.submit("second")
+    hold(team)
+    team.running_pods("second")
+    assert (copies(), team.usage(queue)) == (before, {"cpu": 1})
+
+
+def test_a_pod_that_no_node_can_take_does_not_fill_the_queue(team):
+    queue = team.queue({"cpu": 3})
+    team.submit("job")
+    team.running_pods("job")
+    metadata = {"labels": {K + "podset": "main"}}
+    metadata["annotations"] = {K + "workload": name_of(team.workload("job"))}
+    spec = {"containers": [container({"cpu": 10_000})]}
+    team.create(Pod("huge", team.name, metadata=metadata, spec=spec))
+    wait_for_value(lambda: team.usage(queue), {"cpu": 2})
+    team.submit("next")
+    team.running_pods("next")
+
+
+def test_a_child_that_nobody_else_stops_does_not_hold_up_an_eviction(team):
+    team.queue()
+    first = team.submit("first")
+    team.running_pods("first")
+    child = team.manifest("child", queue=None, parallelism=0)
+    child["metadata"]["ownerReferences"] = owned_by(first)
+    team.api.create(child)
+    team.submit("second")
+    hold(team)
+    team.running_pods("second")
+    assert team.api.get(child)["spec"]["suspend"]
+
+
+def test_a_second_workload_of_a_running_job_goes_with_its_charge(team):
+    queue = team.queue({"cpu": 2})
+    team.submit("job")
+    (pod,) = team.running_pods("job")
+    original = team.workload("job")
+    metadata = {"finalizers": original["metadata"]["finalizers"]}
+    twin = team.api.create(Workload("twin", team.name, metadata=metadata, spec=original["spec"]))
+    wait_for_value(lambda: team.usage(queue), {"cpu": 2})
+    team.api.patch(twin, {"metadata": {"ownerReferences": owned_by(team.job("job"))}})
+    team.expect_gone(twin)
+    wait_for_value(lambda: team.usage(queue), {"cpu": 1})
+    assert [name_of(each) for each in team.running_pods("job")] == [name_of(pod)]
 
 
 def test_a_partly_admitted_job_is_charged_only_for_the_pods_that_are_left(team):

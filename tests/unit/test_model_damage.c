@@ -11,7 +11,7 @@
     "{containers: [{name: c, env: [{name: A, value: a}, {name: A}], args: [a],"                    \
     "   resources: {requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 2}}}],"                         \
     " initContainers: [{restartPolicy: Always, resources: {limits: {gpu: 1}}}],"                   \
-    " resources: {limits: {cpu: 4}}, overhead: {cpu: 1}, nodeSelector: {a: b},"                    \
+    " resources: {limits: {cpu: 4}}, overhead: {}, nodeSelector: {a: b},"                          \
     " schedulingGates: [{name: g}], tolerations: [{key: k, operator: Exists}],"                    \
     " affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"                   \
     "   {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Gt, values: ['1']}],"          \

@@ -92,6 +92,10 @@ struct job_kind {
  * catalog.h has those of the configuration too. */
 const struct job_kind *job_kind_find(const char *api_version, const char *kind);
 
+/* Whether it makes its pods itself or through jobs of built-in kinds.  An AppWrapper, or a kind
+ * from the configuration, may do so through anything. */
+bool job_kind_owns_only_jobs(const struct job_kind *kind);
+
 /* Whether 'object' is no job to queue, whatever its labels say. */
 bool job_is_ignored(const struct job_kind *kind, const cJSON *object);
 

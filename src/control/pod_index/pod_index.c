@@ -26,6 +26,22 @@ read_controller(const cJSON *pod)
     return (struct owner_ref){0};
 }
 
+/* Whether a pod that has the marks of the unit's job is rather made from a copy of its template.
+ * 'last' is the owner at which the chain of the pod's controllers ceases to be known. */
+static bool
+is_copy(const struct unit *unit, const struct owner_ref *last)
+{
+    if (!unit || !unit->job || unit_job_is_deleted(unit)) {
+        return false; /* The controller may be a child that the job left behind. */
+    }
+    const struct job_kind *kind = unit->job->kind;
+    if (!last->kind || kind->counts_pods) {
+        return true;
+    }
+    /* The pod may have come before a child job that leads to it. */
+    return job_kind_owns_only_jobs(kind) && !job_kind_find(last->api_version, last->kind);
+}
+
 /* The name of the pod's Workload, or NULL. */
 static const char *
 attribute(const struct control *control, const cJSON *pod)
@@ -41,11 +57,10 @@ attribute(const struct control *control, const cJSON *pod)
     if (unit) {
         return unit->name;
     }
-    /* A job that is not queued may be a copy of one that is, with the marks still on its template.
-     * If the marked job was deleted, this is rather a child that it left behind. */
-    unit =
-        marked && top && !top->owner.uid ? unit_find(control, namespace, atom_find(marked)) : NULL;
-    return unit && unit->job && !unit_job_is_deleted(unit) ? NULL : marked;
+    bool copied =
+        marked && controller.kind &&
+        is_copy(unit_find(control, namespace, atom_find(marked)), top ? &top->owner : &controller);
+    return copied ? NULL : marked;
 }
 
 /* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */

@@ -44,6 +44,7 @@ add_counts(struct pod_counts *sum, const struct pod_counts *counts, int32_t sign
 {
     sum->holding += sign * counts->holding;
     sum->terminating += sign * counts->terminating;
+    sum->unbound += sign * counts->unbound;
     sum->stuck += sign * counts->stuck;
     sum->stranded += sign * counts->stranded;
     sum->wanted += sign * counts->wanted;
@@ -78,6 +79,7 @@ count(const struct tracked_pod *tracked, int32_t sign)
     struct pod_counts own = {
         .holding = holding,
         .terminating = holding && pod->killed_at,
+        .unbound = holding && !pod->node,
         .stuck = tracked->stuck,
         .stranded = tracked->stranded,
         .wanted = wanted,
@@ -270,6 +272,9 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
         const struct unit *unit = unit_find(pods->control, pods->namespace, pods->name);
         record_ungating(unit, GATE_TOPOLOGY,
                         unit && unit->job && unit->job->kind == &pod_group_kind);
+    }
+    if (new.killed_at && !old.killed_at) {
+        release_note_deleted_pod(unit_find(pods->control, pods->namespace, pods->name));
     }
     count(tracked, -1);
     tracked->pod = new;

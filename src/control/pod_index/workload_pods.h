@@ -26,6 +26,7 @@ struct tracked_pod {
 struct pod_counts {
     int32_t holding;     /* Those that hold a node. */
     int32_t terminating; /* Those of them that are deleted. */
+    int32_t unbound;     /* Those of them that have yet to get their node. */
     int32_t stuck, stranded;
     int32_t wanted;    /* Live and not deleted, whether gated or not. */
     int32_t ready;     /* Those of them that are ready. */
@@ -55,6 +56,8 @@ struct workload_pods {
 
     /* pod_writes.c */
     uint32_t n_ungating, failures;
+
+    bool deleting; /* lingering.c is deleting those that were left over. */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */
