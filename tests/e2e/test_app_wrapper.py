@@ -94,6 +94,6 @@ def test_a_submitter_that_was_made_while_usher_was_down_is_moved_to_its_flavor(t
     wait_for_value(lambda: nodes_of(team, "job"), 3 * [node])
     team.expect_ready("job", True)
 
-    # The stand-in must remove its finalizer before it stops with this module.
+    # The stand-in stops after the last test, and must have removed its finalizer by then.
     team.api.delete(wrapper := team.job("job"))
     team.expect_gone(wrapper)
