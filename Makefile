@@ -33,7 +33,7 @@ INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 OVERLAY ?= deploy/default
 PACKAGE = usher-$(VERSION)-linux-$(shell uname -m)
 # What comes with the program.
-SHIPPED := LICENSE README.md config deploy docs scripts/deploy scripts/undeploy
+SHIPPED := CHANGELOG.md LICENSE README.md config deploy docs scripts/deploy scripts/undeploy
 
 # The chart adapts renderings of these directories of deploy/.
 CHART_SOURCES := default monitoring
