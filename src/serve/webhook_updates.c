@@ -101,6 +101,8 @@ update_webhook_mutate_child(const struct job_webhook *hook, const struct job_kin
     }
     if (grows && owner && owner->suspended) {
         job_webhook_set_suspend(kind, review, true);
+    } else if (grows) {
+        review_ask_again(review); /* The owner's edit may not have reached Usher yet. */
     }
     update_destroy(&update);
 }

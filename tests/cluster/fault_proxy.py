@@ -40,7 +40,8 @@ class Request(NamedTuple):
 
     @property
     def is_write(self) -> bool:
-        return self.method != "GET" and "/leases" not in self.path
+        stores = self.method != "GET" and "/selfsubjectreviews" not in self.path
+        return stores and "/leases" not in self.path
 
 
 def serving_pair(authority: pki.KeyPair) -> pki.KeyPair:

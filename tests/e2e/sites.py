@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from tests.cluster.api import object_path
+from tests.cluster.api import ApiError, Watch, is_true, object_path
 from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
@@ -20,6 +20,7 @@ from tests.cluster.kinds import (
     ServiceAccount,
     Workload,
 )
+from tests.cluster.nodes import timestamp
 from tests.cluster.process import LOOPBACK, Process, answers, free_port
 from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher
 from tests.cluster.wait import wait_for
@@ -112,6 +113,24 @@ class Site:
         spec |= {"suspend": True, "template": {"spec": pod}}
         metadata = {"labels": {QUEUE: "main"}}
         return self.api.create(Job(f"job{next(serial)}", self.name, metadata=metadata, spec=spec))
+
+    def report(self, job, kind, holds=True):
+        """Sets the job's only condition, as its controller would."""
+        answer = {"type": kind, "status": str(holds), "reason": "Test", "message": ""}
+        conditions = [answer | {"lastTransitionTime": timestamp()}]
+        self.api.patch(job, {"status": {"conditions": conditions}}, "status")
+
+    def acknowledging(self):
+        """A context in which every stop and start of a Job is acknowledged."""
+
+        def on_job(event, job):
+            suspended = job["spec"]["suspend"]
+            has_run = job["metadata"]["generation"] > 1
+            if event != "DELETED" and has_run and suspended != is_true(job, "Suspended"):
+                with contextlib.suppress(ApiError):
+                    self.report(job, "Suspended", suspended)
+
+        return contextlib.closing(Watch(self.api, Job, on_job, self.name))
 
     def runs(self, job):
         return not self.api.get(job)["spec"]["suspend"]

@@ -154,8 +154,9 @@ def test_a_successor_that_missed_a_start_frees_no_quota_before_the_job_has_stopp
     site.expect_running(first := site.submit(60))
     expect_waiting(site, job := site.submit(60))
     standby = blind_standby(site, proxy)
-    site.api.patch(workload_of(site, first), {"spec": {"active": False}})
-    site.expect_running(job)
+    with site.acknowledging():
+        site.api.patch(workload_of(site, first), {"spec": {"active": False}})
+        site.expect_running(job)
     site.api.patch(job, {"status": {"active": 1}}, "status")
 
     os.kill(standby.pid, signal.SIGSTOP)
@@ -176,8 +177,9 @@ def test_a_successor_that_missed_a_job_lists_jobs_before_it_admits(site, proxy):
     proxy.rule = lambda request: 500 if request.path.endswith(older["metadata"]["name"]) else None
     assert leader.terminate() == 0
 
-    site.api.patch(workload_of(site, first), {"spec": {"active": False}})
-    wait_for(lambda: site.runs(older) or site.runs(newer), "a job to start")
+    with site.acknowledging():
+        site.api.patch(workload_of(site, first), {"spec": {"active": False}})
+        wait_for(lambda: site.runs(older) or site.runs(newer), "a job to start")
     assert not site.runs(newer)
 
 

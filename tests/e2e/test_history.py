@@ -160,6 +160,7 @@ def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(si
     with (
         contextlib.closing(History(site.api, Job, site.name)) as jobs,
         contextlib.closing(History(site.api, ClusterQueue)) as statuses,
+        site.acknowledging(),
     ):
         site.start(settings=settings)
         tenth = {"a": 2, "b": 6, "c": 6, "d": 6}

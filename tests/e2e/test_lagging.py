@@ -11,19 +11,12 @@ import pytest
 from tests.cluster import crds
 from tests.cluster.api import condition
 from tests.cluster.kinds import Definition, JobSet, Pod, Workload
-from tests.cluster.nodes import timestamp
 from tests.cluster.wait import wait_for
 
 from .sites import NO_LEASE, expect_log
 from .team import QUEUE, container
 
 WITH_JOBSETS = NO_LEASE | {"integrations": {"frameworks": ["batch/job", "jobset.x-k8s.io/jobset"]}}
-
-
-def report(site, job, kind, holds=True):
-    answer = {"type": kind, "status": str(holds), "reason": "Test", "message": ""}
-    conditions = [answer | {"lastTransitionTime": timestamp()}]
-    site.api.patch(job, {"status": {"conditions": conditions}}, "status")
 
 
 def workload_of(site, job):
@@ -58,22 +51,22 @@ def test_an_answer_from_before_the_start_frees_nothing(site):
     daemon = site.start()
     blocker, job, following = site.submit(100), site.submit(100), site.submit(100)
     site.expect_running(blocker)
-    report(site, job, "Suspended")
+    site.report(job, "Suspended")
     site.api.patch(workload_of(site, blocker), {"spec": {"active": False}})
     wait_for(lambda: not site.runs(blocker), "the stop")
     expect_waiting(site, job)
-    report(site, blocker, "Suspended")
+    site.report(blocker, "Suspended")
     site.expect_running(job)
 
     site.api.patch(workload_of(site, job), {"spec": {"active": False}})
     wait_for(lambda: condition(workload_of(site, job), "Evicted"), "the eviction")
     expect_waiting(site, following)
-    report(site, job, "Suspended", False)
+    site.report(job, "Suspended", False)
     wait_for(lambda: not site.runs(job), "the stop")
     daemon.kill()
     site.start()
     expect_waiting(site, following)
-    report(site, job, "Suspended")
+    site.report(job, "Suspended")
     site.expect_running(following)
 
 
@@ -88,7 +81,7 @@ def test_a_pod_that_the_watch_has_not_brought_keeps_the_quota(site, proxy, jobse
     template = site.api.get(job)["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
     spec = template["spec"] | {"nodeName": "node"}
     pod = site.api.create(Pod("unseen", site.name, metadata=template["metadata"], spec=spec))
-    report(site, job, "Completed")
+    site.report(job, "Completed")
 
     def state():
         return condition(workload_of(site, job), "State")["reason"]
@@ -135,7 +128,7 @@ def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(site, 
         return condition(workload_of(site, waiting), "QuotaReserved").get("message", "")
 
     wait_for(lambda: "cannot list the kind JobSet" in reason(), "the reason")
-    report(site, running, "Completed")
+    site.report(running, "Completed")
     proxy.rule = lambda request: None
     site.expect_running(waiting)
 

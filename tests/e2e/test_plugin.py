@@ -192,7 +192,7 @@ def test_usage_sums_gpu_and_core_hours_and_hides_other_teams(team, new_team, use
 def test_hold_frees_the_quota_and_resume_gives_the_old_place_back(team, user):
     team.queue()
     for job in "abc":
-        team.submit(job, **NOBODY)
+        team.submit(job)
     team.expect(a=RUNNING, b=WAITING, c=WAITING)
     assert user("hold", "a", "--timeout=1m") == "job.batch/a held\n"
     team.expect(a=WAITING, b=RUNNING)
@@ -244,7 +244,7 @@ def test_a_jobset_is_named_by_its_kind(plane, binary, training_team, tmp_path):
 
 def test_resume_does_not_undo_an_admins_deactivation(team, user):
     team.queue()
-    team.submit("job", **NOBODY)
+    team.submit("job")
     team.expect(job=RUNNING)
     team.set_active("job", False)
     team.expect(job=WAITING)
@@ -273,7 +273,7 @@ def test_the_shell_is_offered_commands_flags_and_names(team, user):
 )
 def test_resume_brings_back_jobs_that_reached_their_time_or_retry_limit(team, user):
     queue = team.queue({"cpu": 2})
-    team.submit("slow", labels={TIME_LIMIT: "1"}, **NOBODY)
+    team.submit("slow", labels={TIME_LIMIT: "1"})
     team.submit("unready", pod_annotations=NEVER_READY)
     causes = {"slow": "MaximumExecutionTimeExceeded", "unready": "RequeuingLimitExceeded"}
     for job, cause in causes.items():
