@@ -1,7 +1,7 @@
-# While Usher is down, only the entries with failurePolicy Fail refuse anything: Usher's own kinds
-# and jobs that have a queue label. Jobs without one go through the unlabelled.* entries, which
-# serve the LocalQueue named default and manageJobsWithoutQueueName. Set those to Fail if no job
-# may ever start unseen.
+# While Usher is down, only the entries with failurePolicy Fail refuse anything: Usher's own kinds,
+# jobs that have a queue label, and resizes of their pods. Jobs without one go through the
+# unlabelled.* entries, which serve the LocalQueue named default and manageJobsWithoutQueueName. Set
+# those to Fail if no job may ever start unseen.
 #
 # The first two entries of each configuration serve every kind that has a suspend field; one more
 # kind is one more rule in each. They also list RayService, TrainJob and SparkApplication, which
@@ -359,8 +359,7 @@ webhooks:
       oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] ||
       oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology') &&
       !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'kueue.x-k8s.io/topology'))
-  failurePolicy: Ignore
-  timeoutSeconds: 2
+  failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
 # An edit of a LimitRange or a RuntimeClass can make a started job's next pods larger than its charge.

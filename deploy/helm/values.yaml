@@ -54,7 +54,7 @@ certManager:
 
 webhooks:
   # For jobs and pods without a queue label. With Fail, none can be created while Usher is down,
-  # no started job's pod can be resized, and no Deployment, StatefulSet or job can be scaled up.
+  # and no Deployment, StatefulSet or job can be scaled up.
   unlabelledFailurePolicy: Ignore
 
 cleanup:

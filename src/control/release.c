@@ -110,7 +110,7 @@ lacks_answer(const struct unit *unit)
     if (unit_job_is_deleted(unit)) {
         return unit_is(unit, WORKLOAD_ADMITTED) != NULL;
     }
-    return unit_job_is_live(unit) && unit->release->had_run &&
+    return unit->job && unit_job_is_live(unit) && unit->release->had_run &&
            !(unit->start_acknowledged && unit->job->stopped == JOB_SAYS_YES);
 }
 
@@ -172,7 +172,7 @@ release_wait(const struct unit *unit)
     }
     /* A status counts stranded pods too, and so says nothing while there are any.  Nor does that of
      * a controller that is not running. */
-    bool reported = (unit_job_is_live(unit) && job->active) || children_survey(unit).active;
+    bool reported = (job && job->active && unit_job_is_live(unit)) || children_survey(unit).active;
     if (has_pods || (reported && !counts.stranded && !has_made_no_pod(unit, ANSWER_TIMEOUT))) {
         return RELEASE_AWAITS_PODS;
     }

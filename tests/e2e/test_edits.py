@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.cluster import nodes as simulator
+from tests.cluster import programs
 from tests.cluster.api import ApiError
 from tests.cluster.kinds import (
     AppWrapper,
@@ -346,21 +347,22 @@ def test_usher_starts_and_stops_jobs_under_another_identity(team, held, usher, p
 # The pods of a started job.
 
 
+def resize_pod(team, pod, cpu):
+    spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}
+    team.api.patch(pod, {"spec": spec}, "resize", simulator.STRATEGIC_PATCH)
+
+
 @pytest.mark.since("1.33")
 @kinds()
 def test_the_pod_of_a_started_job_may_shrink_but_not_grow(team, held, kind):
-    def resize(cpu):
-        spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}
-        team.api.patch(pod, {"spec": spec}, "resize", simulator.STRATEGIC_PATCH)
-
     start(team, kind)
     pod = team.running_pods("job", 2)[0]
     (status,) = pod["status"]["containerStatuses"]
     resizable = status | {"resources": {"requests": {"cpu": 1}}}
     team.api.patch(pod, {"status": {"containerStatuses": [resizable]}}, "status")
     with pytest.raises(ApiError, match="would outgrow its quota"):
-        resize(50)
-    resize("500m")
+        resize_pod(team, pod, 50)
+    resize_pod(team, pod, "500m")
     assert held.peak() == 2
 
 
@@ -532,5 +534,8 @@ def test_running_jobs_make_their_pods_and_children_while_usher_is_down(team, hel
         team.api.patch(job, {"metadata": {"finalizers": None}})
     with pytest.raises(ApiError, match="failed calling webhook"):
         team.api.patch(jobs[Job], {"spec": {"parallelism": 30}})
+    if programs.kubernetes_is_at_least("1.33"):
+        with pytest.raises(ApiError, match="failed calling webhook"):
+            resize_pod(team, team.running_pods("job", 2)[0], 50)
     unqueued = team.submit("unqueued", queue=None, suspend=True)
     team.api.patch(unqueued, {"spec": {"parallelism": 0, "suspend": False}})

@@ -6927,7 +6927,7 @@ webhooks:
       name: kueue-webhook-service
       namespace: kueue-system
       path: /validate-started-pod
-  failurePolicy: Ignore
+  failurePolicy: Fail
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
       && (request.?subResource.orValue('') == 'resize' || object.spec.containers.map(c,
@@ -6960,7 +6960,6 @@ webhooks:
     - pods
     - pods/resize
   sideEffects: None
-  timeoutSeconds: 2
 - admissionReviewVersions:
   - v1
   clientConfig:
