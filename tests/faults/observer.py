@@ -36,7 +36,6 @@ from .records import (
     is_deleted,
     is_gated,
     is_suspended,
-    subject_of_pod,
     subject_of_workload,
     suspend_path,
 )
@@ -208,7 +207,7 @@ class Observer:
         if resource == "workloads":
             self._on_workload(job.subject(subject), obj)
         elif resource == "pods":
-            self._on_pod(job.subject(subject_of_pod(name)), name, obj)
+            self._on_pod(job.subject_of_pod(name, obj), name, obj)
         elif (resource, name) == (job.resource, job.name) and job.kind not in GATED:
             self._on_job(job.subject(name), old, obj)
         if not job.objects:
@@ -322,7 +321,7 @@ class Observer:
         if not old or not workload or is_true(workload, "Finished") != is_true(old, "Finished"):
             self._on_outside_change(subject)
         if is_true(workload, "Evicted") and not is_true(old, "Evicted"):
-            self._on_eviction(subject, condition(workload, "Evicted"))
+            self._on_eviction(subject, condition(workload, "Evicted"), was_charged)
 
         is_same = _grants(was_admitted_as) == _grants(subject.admission)
         if was_admitted_as and not is_same:
@@ -356,14 +355,15 @@ class Observer:
     def _on_outside_change(self, subject: Subject) -> None:
         self._preemptions.on_outside_change(self._limits.root(subject.job.queue))
 
-    def _on_eviction(self, subject: Subject, evicted: Object) -> None:
+    def _on_eviction(self, subject: Subject, evicted: Object, was_charged: Usage) -> None:
+        """A job that has not started can lose its admission in the same write."""
         reason = evicted["reason"]
         self.counts[f"evictions: {reason}"] += 1
         causes = {
             "Preempted": True,
             "Deactivated": subject.job.action in PAUSES,
             "AdmissionRevoked": subject.admitted_late is not None,
-            "NodeFailures": any(place == NODE for place, _, _ in subject.charge),
+            "NodeFailures": any(place == NODE for place, _, _ in was_charged),
         }
         self._require(causes.get(reason), 7, subject, f"was evicted as {reason}")
         named = re.search(r"\(UID: ([^,]+),", evicted["message"])

@@ -29,7 +29,7 @@ def subject_of_workload(name: str) -> str:
     return name.partition("-")[2].rpartition("-")[0] or name
 
 
-def subject_of_pod(name: str) -> str:
+def _subject_by_name(name: str) -> str:
     words = name.split("-")
     if kind_of(words[0]) == "deployment":
         return name
@@ -174,3 +174,14 @@ class JobRecord:
 
     def subject(self, name: str) -> Subject:
         return self.subjects.setdefault(name, Subject(name, self))
+
+    def subject_of_pod(self, name: str, pod: Object | None) -> Subject:
+        """An orphaned child that has a queue label becomes a job, and pays for its later pods."""
+        for subject in self.subjects.values():
+            if name in subject.pods:
+                return subject
+        owners = pod["metadata"].get("ownerReferences", []) if pod else []
+        for owner in owners if self.kind not in GATED else []:
+            if owner["name"] in self.subjects:
+                return self.subjects[owner["name"]]
+        return self.subject(_subject_by_name(name))
