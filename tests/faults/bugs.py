@@ -112,10 +112,15 @@ BUGS = [
         "if (is_of_interest(control, pod, workload)) {",
         "if (is_of_interest(control, pod, workload) && pod_index_is_synced(control)) {",
         OBSERVER, UNDER_PODS,
-        doing("delete in the background", faults=("replica killed",), terminations=("stuck",))),
+        # Each leader must last long enough to release something.
+        doing("delete in the background", faults=("replica killed",), terminations=("stuck",),
+              n_faults=16, pace=4)),
     Bug("overlap-not-charged", "control/charge.c",
         "if (!workload_pods_find(unit)) {", "if (true) {",
-        OBSERVER, "law 1, .* was admitted", doing("delete a pod", terminations=("stuck",))),
+        OBSERVER, "law 1, .* was admitted",
+        # An overlap must last until Usher has seen it.
+        doing("delete a pod", faults=("409",), terminations=("stuck",), seconds=(5, 9),
+              at_start=0, with_gpus=0, n_faults=150)),
     Bug("shrinks-under-pods", "control/charge.c",
         "own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding", "0",
         OBSERVER, "law 1, .* charge cut", doing("delete, orphaning")),
