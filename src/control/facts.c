@@ -175,9 +175,10 @@ describe_reservation(const struct unit *unit, struct sched_workload *facts)
     if (stored ? unit_is(unit, WORKLOAD_ADMITTED) != NULL : !checks_apply(unit, facts->admission)) {
         facts->admitted_at = refine(unit, unit_is(unit, WORKLOAD_ADMITTED));
     }
-    facts->evicted = unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED)) ||
-                     release_is_under_way(unit);
-    facts->ending = stored && lingering_is_ending(unit);
+    bool releasing = release_is_under_way(unit);
+    facts->evicted =
+        unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED)) || releasing;
+    facts->ending = stored && (lingering_is_ending(unit) || (releasing && unit_job_is_over(unit)));
     facts->pods_ready = stored && (unit_is(unit, WORKLOAD_PODS_READY) || facts->ending);
     facts->excess = charge_excess(unit, facts->admission, facts->demand);
 }

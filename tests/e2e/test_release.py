@@ -132,6 +132,13 @@ def test_the_next_job_starts_only_once_the_pods_have_ended(team, held, stop):
     expect_second_to_follow(team, held, stop_the_first_of_two(team, stop))
 
 
+def test_a_deleted_job_is_never_said_to_be_evicted(team, held, history):
+    expect_second_to_follow(team, held, stop_the_first_of_two(team, "background"))
+    said = [condition(each, "QuotaReserved").get("message", "") for each in history.versions]
+    assert any("Waiting for the pods of" in each for each in said)
+    assert not any("Evicted" in each for each in said)
+
+
 @pytest.mark.parametrize("stop", ["background", "orphan", "workload by force", "hold"])
 def test_a_restart_frees_nothing_early(team, held, usher, stop):
     workload = stop_the_first_of_two(team, stop)
