@@ -348,6 +348,10 @@ def test_usher_starts_and_stops_jobs_under_another_identity(team, held, usher, p
 
 
 def resize_pod(team, pod, cpu):
+    """The API server takes a resize only if the kubelet reports the pod's resources."""
+    (status,) = pod["status"]["containerStatuses"]
+    resizable = status | {"resources": {"requests": {"cpu": 1}}}
+    team.api.patch(pod, {"status": {"containerStatuses": [resizable]}}, "status")
     spec = {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}
     team.api.patch(pod, {"spec": spec}, "resize", simulator.STRATEGIC_PATCH)
 
@@ -357,9 +361,6 @@ def resize_pod(team, pod, cpu):
 def test_the_pod_of_a_started_job_may_shrink_but_not_grow(team, held, kind):
     start(team, kind)
     pod = team.running_pods("job", 2)[0]
-    (status,) = pod["status"]["containerStatuses"]
-    resizable = status | {"resources": {"requests": {"cpu": 1}}}
-    team.api.patch(pod, {"status": {"containerStatuses": [resizable]}}, "status")
     with pytest.raises(ApiError, match="would outgrow its quota"):
         resize_pod(team, pod, 50)
     resize_pod(team, pod, "500m")

@@ -234,11 +234,13 @@ def test_a_jobset_is_named_by_its_kind(plane, binary, training_team, tmp_path):
     team.submit_set("set", team.replicated("workers"))
     team.expect(set=WAITING)
     assert column(user("pending")) == ["jobset/set"]
+    generation = team.workload("set")["metadata"]["generation"]
     assert user("readmit", "jobset/set").splitlines() == [
         "jobset.jobset.x-k8s.io/set held",
         "jobset.jobset.x-k8s.io/set resumed",
     ]
-    assert evictions(team.workload("set")) == {"Deactivated": 1}
+    # It held no quota, so it can be active again before any eviction is recorded.
+    assert team.workload("set")["metadata"]["generation"] == generation + 2
     assert team.workload("set")["spec"]["active"]
 
 
