@@ -219,6 +219,8 @@ compose_start(struct unit *unit, cJSON *patch UNUSED, struct kube_request *reque
     if (!start.subresource) {
         intent_edit(unit)->doubted_generation = unit->job->meta.generation;
     }
+    /* The watch may tell of the start before its reply does, and 'release' is gone by then. */
+    unit->resuming = unit->release != NULL;
     send_job_patch(unit, &start, request);
     return true;
 }
@@ -231,7 +233,7 @@ finish_start(struct unit *unit, const struct kube_reply *reply)
     if (!took_effect(unit, reply)) {
         return false;
     }
-    if (unit->job && !unit->job->suspended && unit->release) {
+    if (unit->job && !unit->job->suspended && unit->resuming) {
         announce_problem(unit, "Resumed",
                          "Somebody suspended the job while it held quota, so it was started again. "
                          "To pause it, set the annotation usher/hold, or use kubectl usher hold");

@@ -45,6 +45,7 @@ struct unit {
     bool workload_gone;      /* 'workload' is deleted, and is kept until its job has stopped. */
     bool start_acknowledged; /* Since its start, its status has ceased to say that it stopped. */
     bool launcher_prepared;  /* It is about to start, and its launcher has the admission. */
+    bool resuming;           /* The start that was last sent undoes somebody else's suspension. */
     bool refetch;            /* The job must be read before anything else is done. */
     bool class_edited;       /* This process saw the value of its priority class change. */
     bool admitted_elsewhere; /* Its admission is news, and has yet to be checked. */

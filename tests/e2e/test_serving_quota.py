@@ -2,13 +2,13 @@
 
 import pytest
 
+from tests.cluster import nodes as simulator
 from tests.cluster.api import condition, is_true
 from tests.cluster.kinds import (
     Deployment,
     Event,
     LeaderWorkerSet,
     LimitRange,
-    Pod,
     StatefulSet,
     Workload,
 )
@@ -334,15 +334,18 @@ def test_workers_that_wait_for_their_leader_start_under_its_admission(team, held
     team.queue({"cpu": 3})
     llm = team.serve_groups("llm", 1, 3, spec={"startupPolicy": "LeaderReady"})
     team.expect_replicas(llm, Running=3)
-    leader = team.pod("llm-0")["metadata"]["uid"]
-    team.delete_pod("llm-0-1")
-    wait_for(
-        lambda: (
-            (team.api.find(Pod("llm-0", team.name)) or {}).get("metadata", {}).get("uid")
-            not in (None, leader)
-        ),
-        "a new leader",
-    )
+    leader, worker = team.pod("llm-0"), team.pod("llm-0-1")
+
+    def leader_now():
+        return (team.api.find(leader) or {}).get("metadata", {})
+
+    # The stand-in looks at pods as they are, so the worker must last until it has been seen to go.
+    team.api.patch(worker, {"metadata": {"annotations": {simulator.TERMINATION: "infinity"}}})
+    team.api.delete(worker)
+    wait_for(lambda: "deletionTimestamp" in leader_now(), "the group's restart")
+    team.api.patch(worker, {"metadata": {"annotations": {simulator.TERMINATION: "0"}}})
+    old = (None, leader["metadata"]["uid"])
+    wait_for(lambda: leader_now().get("uid") not in old, "a new leader")
     team.expect_replicas(llm, Running=3)
     assert is_true(team.group(llm, 0), "Admitted")
     assert (evictions(team.group(llm, 0)), held.peak()) == ({}, 3)
