@@ -33,8 +33,8 @@ struct children_state children_survey(const struct unit *unit);
 int64_t children_count_pods(const struct unit *unit, atom_t pod_set);
 
 /* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
- * holds no quota, and of an ended job that is evicted.  Otherwise stopping the children is left to
- * the job's own controller. */
+ * holds no quota or whose controller is slow to stop it, and of an ended job whose pods must end.
+ */
 const struct job *children_find_stray(const struct unit *unit);
 
 /* A suspended child that still has what an earlier start added to its owner's templates, or NULL.

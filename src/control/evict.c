@@ -46,14 +46,6 @@ count_eviction(struct status_edit *edit, const char *reason, const char *cause)
     edit_set(&edit->patch, "status.schedulingStats", "evictions", counts);
 }
 
-static void
-set_requeue_time(struct status_edit *edit, usec_t time)
-{
-    edit->requeue_at = time;
-    edit_set(&edit->patch, "status.requeueState", "requeueAt",
-             time ? json_add_time(NULL, NULL, time) : NULL);
-}
-
 /* Some causes are over as soon as the job has stopped. */
 static void
 mark_requeued(struct status_edit *edit)
@@ -152,7 +144,7 @@ evict_for_checks(struct status_edit *edit)
     } else if (checks_describe(edit->workload, CHECK_RETRY, &message)) {
         usec_t retry_at = checks_retry_time(edit->workload);
         if (retry_at > edit->requeue_at) {
-            set_requeue_time(edit, retry_at);
+            status_edit_set_requeue_time(edit, retry_at);
         }
         evicted =
             evict(edit, &(struct eviction){EVICTION_ADMISSION_CHECK, NULL, buf_string(&message)});
@@ -223,7 +215,7 @@ evict_unready(struct status_edit *edit, const char *phase)
         return false;
     }
     edit_set_int(&edit->patch, "status.requeueState", "count", attempt);
-    set_requeue_time(edit, edit->now + backoff(policy, attempt));
+    status_edit_set_requeue_time(edit, edit->now + backoff(policy, attempt));
     char *message =
         xasprintf("Exceeded the PodsReady timeout %s/%s", edit->unit->namespace, edit->unit->name);
     evict(edit, &(struct eviction){EVICTION_PODS_READY_TIMEOUT, phase, message});
@@ -383,7 +375,7 @@ evict_requeue(struct status_edit *edit)
         return;
     }
     if (edit->requeue_at) {
-        set_requeue_time(edit, 0);
+        status_edit_set_requeue_time(edit, 0);
     }
     const struct condition *requeued = conditions_get(&edit->conditions, WORKLOAD_REQUEUED);
     if (!requeued || requeued->status == CONDITION_TRUE) {

@@ -49,8 +49,8 @@ intake_list_error(const struct unit *unit)
     return jobs ? jobs->store.list_error : NULL;
 }
 
-static const struct job *
-find_owner(const struct job_store *jobs, atom_t namespace, const struct owner_ref *owner)
+const struct job *
+intake_find_owner(const struct job_store *jobs, atom_t namespace, const struct owner_ref *owner)
 {
     const struct job *job = store_get(&jobs->store, namespace, atom_find(owner->name));
     return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
@@ -76,7 +76,7 @@ trace_ancestry(const struct control *control, atom_t namespace, const struct own
         if (!jobs) {
             break;
         }
-        const struct job *parent = find_owner(jobs, namespace, owner);
+        const struct job *parent = intake_find_owner(jobs, namespace, owner);
         if (!parent) {
             return ANCESTRY_UNSEEN;
         }
@@ -99,7 +99,7 @@ intake_find_ancestor(const struct control *control, atom_t namespace, const stru
             return unit;
         }
         const struct job_store *jobs = intake_owner_store(control, owner);
-        const struct job *job = jobs ? find_owner(jobs, namespace, owner) : NULL;
+        const struct job *job = jobs ? intake_find_owner(jobs, namespace, owner) : NULL;
         if (!job) {
             break;
         }
@@ -303,7 +303,7 @@ pair_workload(struct unit *unit)
         unit_drop_job(rival);
     }
     unit_set_owner(unit, owner->uid);
-    const struct job *job = find_owner(jobs, unit->namespace, owner);
+    const struct job *job = intake_find_owner(jobs, unit->namespace, owner);
     if (job) {
         take_job(control, job, NULL);
     }

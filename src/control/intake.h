@@ -4,6 +4,10 @@
 
 #include "unit.h"
 
+/* The job in 'jobs' that 'owner' names, by UID too; or NULL. */
+const struct job *intake_find_owner(const struct job_store *jobs, atom_t namespace,
+                                    const struct owner_ref *owner);
+
 /* How far a chain of owners is followed. */
 #define MAX_ANCESTORS 10
 

@@ -21,9 +21,7 @@ control_find_owner(const struct control *control, const char *namespace,
                    const struct owner_ref *owner)
 {
     const struct job_store *jobs = intake_owner_store(control, owner);
-    const struct job *job =
-        jobs ? store_get(&jobs->store, atom_find(namespace), atom_find(owner->name)) : NULL;
-    return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
+    return jobs ? intake_find_owner(jobs, atom_find(namespace), owner) : NULL;
 }
 
 const struct job *

@@ -27,6 +27,14 @@ status_edit_reached(struct status_edit *edit, usec_t time)
     return time <= edit->now;
 }
 
+void
+status_edit_set_requeue_time(struct status_edit *edit, usec_t time)
+{
+    edit->requeue_at = time;
+    edit_set(&edit->patch, "status.requeueState", "requeueAt",
+             time ? json_add_time(NULL, NULL, time) : NULL);
+}
+
 static void
 finish_as(struct status_edit *edit, const char *reason, const char *message)
 {

@@ -46,4 +46,7 @@ bool status_edit_is_empty(const struct status_edit *edit);
 /* Whether 'time' has come.  If not, the edit is looked at again when it does. */
 bool status_edit_reached(struct status_edit *edit, usec_t time);
 
+/* Sets when the Workload queues again; 0 clears that. */
+void status_edit_set_requeue_time(struct status_edit *edit, usec_t time);
+
 #endif

@@ -264,7 +264,7 @@ unit_is_ours(const struct unit *unit)
 /* Whether a deletion obliges Usher to end the pods:
  *   - That of the Workload alone does.
  *   - That of the job in the background, or orphaning, does not.  The garbage collector then
- * deletes the pods, or the user wants to keep them.
+ *     deletes the pods, or the user wants to keep them.
  *   - That of the job in the foreground does.  The garbage collector waits for the Workload, and
  *     would never come back to a pod that was made as it began. */
 static bool

@@ -6,6 +6,7 @@
 
 #include "kind.h"
 #include "parts.h"
+#include "usher/model/pod.h"
 
 #define LWS_PREFIX "leaderworkerset.sigs.k8s.io/"
 #define LABEL_SET_NAME LWS_PREFIX "name"
@@ -325,9 +326,8 @@ parent_name_in_pod(const struct job_kind *kind, const cJSON *pod)
 bool
 pod_runs_unqueued(const cJSON *pod)
 {
-    const char *phase = json_string(pod, "status.phase");
     if (pod_has_gate(pod, GATE_ADMISSION) || json_get(pod, "metadata.deletionTimestamp") ||
-        str_equal(phase, "Succeeded") || str_equal(phase, "Failed")) {
+        pod_read_phase(pod) != POD_LIVE) {
         return false;
     }
     if (!str_equal(meta_label(pod, LABEL_MANAGED), "true")) {

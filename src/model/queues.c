@@ -352,3 +352,16 @@ cluster_queue_has_flavor(const struct cluster_queue *queue, atom_t flavor)
     }
     return false;
 }
+
+bool
+cluster_queue_covers(const struct cluster_queue *queue, atom_t resource)
+{
+    VEC_FOR_EACH (group, &queue->member.groups) {
+        VEC_FOR_EACH (covered, &group->resources) {
+            if (*covered == resource) {
+                return true;
+            }
+        }
+    }
+    return false;
+}

@@ -167,19 +167,6 @@ add_group_need(struct sched *sched, struct plan *plan, struct need need)
     VEC_PUSH(&plan->needs, need);
 }
 
-static bool
-is_covered(const struct cluster_queue *spec, atom_t resource)
-{
-    VEC_FOR_EACH (group, &spec->member.groups) {
-        VEC_FOR_EACH (covered, &group->resources) {
-            if (*covered == resource) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 /* Adds the needs of the pod sets 'sets', which get their flavors together. */
 static void
 add_needs(struct sched *sched, struct plan *plan, uint32_t sets)
@@ -195,7 +182,7 @@ add_needs(struct sched *sched, struct plan *plan, uint32_t sets)
         const struct pod_demand *pods = &plan->demand->items[i];
         VEC_FOR_EACH (amount, &pods->quota) {
             if (sets >> i & 1 && pods->count && amount->value &&
-                !is_covered(queue->spec, amount->resource)) {
+                !cluster_queue_covers(queue->spec, amount->resource)) {
                 VEC_PUSH(&plan->needs, (struct need){.sets = sets, .resource = amount->resource});
             }
         }

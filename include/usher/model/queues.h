@@ -127,4 +127,6 @@ usec_t cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
 
 bool cluster_queue_has_flavor(const struct cluster_queue *queue, atom_t flavor);
 
+bool cluster_queue_covers(const struct cluster_queue *queue, atom_t resource);
+
 #endif

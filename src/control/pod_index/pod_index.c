@@ -4,6 +4,7 @@
 #include "../pods/unqueued.h"
 #include "bystanders.h"
 #include "node_room.h"
+#include "usher/jobs/parent.h"
 #include "usher/jobs/pod.h"
 #include "workload_pods.h"
 
@@ -16,14 +17,9 @@ find(const struct control *control, const char *uid)
 static struct owner_ref
 read_controller(const cJSON *pod)
 {
-    JSON_FOR_EACH (owner, json_get(pod, "metadata.ownerReferences")) {
-        if (json_bool(owner, "controller", false)) {
-            return (struct owner_ref){json_string(owner, "apiVersion"), json_string(owner, "kind"),
-                                      json_string(owner, "name"),
-                                      atom_find(json_string(owner, "uid"))};
-        }
-    }
-    return (struct owner_ref){0};
+    const cJSON *owner = parent_controller(pod);
+    return (struct owner_ref){json_string(owner, "apiVersion"), json_string(owner, "kind"),
+                              json_string(owner, "name"), atom_find(json_string(owner, "uid"))};
 }
 
 /* Whether a pod that has the marks of the unit's job is rather made from a copy of its template.

@@ -167,14 +167,6 @@ backoff_apply(struct group *group, const struct census *census, struct job *job)
     free(obstacle);
 }
 
-static void
-set_requeue_time(struct status_edit *edit, usec_t time)
-{
-    edit->requeue_at = time;
-    edit_set(&edit->patch, "status.requeueState", "requeueAt",
-             time ? json_add_time(NULL, NULL, time) : NULL);
-}
-
 void
 backoff_report(const struct group *group, struct status_edit *edit)
 {
@@ -187,10 +179,10 @@ backoff_report(const struct group *group, struct status_edit *edit)
     if (stored < backoff->count && !edit->workload->admission) {
         edit_set_int(&edit->patch, "status.requeueState", "count", backoff->count);
         if (!edit->admission && backoff->until > MAX(edit->now, edit->requeue_at)) {
-            set_requeue_time(edit, backoff->until);
+            status_edit_set_requeue_time(edit, backoff->until);
         }
     } else if (stored > backoff->count && backoff->has_ended) {
         edit_set(&edit->patch, "status.requeueState", "count", NULL);
-        set_requeue_time(edit, 0);
+        status_edit_set_requeue_time(edit, 0);
     }
 }

@@ -1,6 +1,5 @@
 #include "refusals.h"
 
-#include "../edit.h"
 #include "duties.h"
 #include "errands.h"
 #include "usher/base/clock.h"
@@ -75,8 +74,6 @@ refusals_report(struct status_edit *edit)
     if (evicted && str_equal(evicted->reason, EVICTION_START_REFUSED) &&
         !unit_is(edit->unit, WORKLOAD_EVICTED)) {
         /* The time is stored without its fraction of a second. */
-        edit->requeue_at = edit->now + next_delay(edit->workload) + USEC_SECOND;
-        edit_set(&edit->patch, "status.requeueState", "requeueAt",
-                 json_add_time(NULL, NULL, edit->requeue_at));
+        status_edit_set_requeue_time(edit, edit->now + next_delay(edit->workload) + USEC_SECOND);
     }
 }

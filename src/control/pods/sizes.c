@@ -5,19 +5,6 @@
 
 static const reclaimable_span no_pods;
 
-static bool
-queue_covers(const struct cluster_queue *queue, atom_t resource)
-{
-    VEC_FOR_EACH (group, &queue->member.groups) {
-        VEC_FOR_EACH (covered, &group->resources) {
-            if (*covered == resource) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 /* What the admission allows each pod of the pod set at 'index'; or else what one would allow. */
 static int64_t
 allowance(const struct unit *unit, size_t index, atom_t resource)
@@ -44,7 +31,7 @@ is_oversized(const struct unit *unit, size_t index, const struct queued_pod *pod
     const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &as_it_is);
     bool oversized = false;
     VEC_FOR_EACH (amount, &demand->items[0].quota) {
-        oversized |= queue && queue_covers(queue, amount->resource) &&
+        oversized |= queue && cluster_queue_covers(queue, amount->resource) &&
                      amount->value > allowance(unit, index, amount->resource);
     }
     rc_unref(demand);
