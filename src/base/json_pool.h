@@ -2,13 +2,10 @@
  *
  * A tree is hundreds of small blocks that live for microseconds.  Through malloc() they are
  * scattered among the objects that stay, and were an eighth of the daemon's time. */
-#ifndef USHER_BASE_JSON_POOL_H
-#define USHER_BASE_JSON_POOL_H
+#pragma once
 
 #include <stddef.h>
 
 /* Cannot fail. */
 void *json_pool_alloc(size_t size);
 void json_pool_free(void *block);
-
-#endif

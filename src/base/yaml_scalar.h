@@ -1,6 +1,5 @@
 /* yaml_scalar.h: the types of YAML's scalars.  libyaml gives only their text. */
-#ifndef USHER_BASE_YAML_SCALAR_H
-#define USHER_BASE_YAML_SCALAR_H
+#pragma once
 
 #include "usher/base/json.h"
 
@@ -10,5 +9,3 @@ cJSON *yaml_scalar_plain(const char *text);
 
 /* The value of a scalar with a tag, or NULL if the tag is unknown or the text does not suit it. */
 cJSON *yaml_scalar_tagged(const char *tag, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* command.h: subcommands and their flags. */
-#ifndef USHER_CLI_COMMAND_H
-#define USHER_CLI_COMMAND_H
+#pragma once
 
 #include <stdio.h>
 
@@ -66,5 +65,3 @@ bool command_is_help(const char *argument);
 int command_fail(char *message);
 int command_misused(const struct command *command, const char *problem, const char *word,
                     const char *instead);
-
-#endif

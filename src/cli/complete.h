@@ -1,6 +1,5 @@
 /* complete.h: what the shell offers for Tab. */
-#ifndef USHER_CLI_COMPLETE_H
-#define USHER_CLI_COMPLETE_H
+#pragma once
 
 #define COMPLETE_WORD "__complete"
 
@@ -8,5 +7,3 @@
  * a line, with any description after a tab, and then a line that says whether files will do.  It
  * keeps silent about failures.  Returns the exit status. */
 int complete(int n_words, char **words);
-
-#endif

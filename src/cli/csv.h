@@ -1,6 +1,5 @@
 /* csv.h: rows of cells, quoted as in RFC 4180. */
-#ifndef USHER_CLI_CSV_H
-#define USHER_CLI_CSV_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/base/vec.h"
@@ -19,5 +18,3 @@ bool csv_read(struct csv_reader *reader, csv_row *row) MUST_USE;
 
 /* Appends a cell of text, which no spreadsheet takes for a formula.  NULL is an empty one. */
 void csv_add_text(struct buf *out, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* daemon.h: the life of the daemon, from wiring the layers together to a clean exit. */
-#ifndef USHER_CLI_DAEMON_H
-#define USHER_CLI_DAEMON_H
+#pragma once
 
 #include "usher/model/config.h"
 
@@ -12,5 +11,3 @@ struct daemon_options {
 
 /* Runs until a signal asks it to stop or it loses the Lease, and returns the exit status. */
 int daemon_run(const struct config *config, const struct daemon_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* grid.h: tables like kubectl's.  Cells go through term_add(). */
-#ifndef USHER_CLI_GRID_H
-#define USHER_CLI_GRID_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/base/vec.h"
@@ -23,5 +22,3 @@ void grid_add_headers(struct grid *grid, const char *const *headers);
 /* Both line the cells up and destroy 'grid'.  The second writes to standard output. */
 void grid_flush(struct grid *grid, struct buf *out);
 void grid_print(struct grid *grid);
-
-#endif

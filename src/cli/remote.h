@@ -1,6 +1,5 @@
 /* remote.h: the cluster, for a command that asks one thing at a time with its user's rights. */
-#ifndef USHER_CLI_REMOTE_H
-#define USHER_CLI_REMOTE_H
+#pragma once
 
 #include "command.h"
 #include "usher/kube/client.h"
@@ -58,5 +57,3 @@ void remote_set_error(struct remote *remote, const char *format, ...) PRINTF_LIK
 int remote_fail(const struct remote *remote);
 
 void remote_sleep(struct remote *remote, usec_t duration);
-
-#endif

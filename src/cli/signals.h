@@ -1,6 +1,5 @@
 /* signals.h: SIGTERM and SIGINT as events of the loop, for the commands that run until then. */
-#ifndef USHER_CLI_SIGNALS_H
-#define USHER_CLI_SIGNALS_H
+#pragma once
 
 #include "usher/base/loop.h"
 
@@ -10,5 +9,3 @@ int signals_watch(struct loop *loop, loop_ready_fn *ready, void *aux, char **err
 
 /* Accepts -1. */
 void signals_forget(struct loop *loop, int fd);
-
-#endif

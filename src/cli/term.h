@@ -1,6 +1,5 @@
 /* term.h: text for a terminal.  Whatever users wrote is shown by it, and never obeyed. */
-#ifndef USHER_CLI_TERM_H
-#define USHER_CLI_TERM_H
+#pragma once
 
 #include <stdio.h>
 
@@ -26,5 +25,3 @@ size_t term_prefix_length(const char *text, size_t n);
 
 /* With its two largest units, like "3d4h". */
 struct usec_text term_duration(double seconds);
-
-#endif

@@ -1,6 +1,5 @@
 /* announce.h: the events that tell a job's owner what happened to it. */
-#ifndef USHER_CONTROL_ANNOUNCE_H
-#define USHER_CONTROL_ANNOUNCE_H
+#pragma once
 
 #include "unit.h"
 
@@ -27,5 +26,3 @@ void announce_preemption(const struct unit *preemptor, const struct unit *victim
 /* What changed in the Workload since 'before': by our own write, and by its checks' controllers. */
 void announce_status(const struct unit *unit, const struct workload *before);
 void announce_checks(const struct unit *unit, const struct workload *before);
-
-#endif

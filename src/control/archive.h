@@ -3,8 +3,7 @@
  * Every replica follows them and hands them to its scheduler, so a standby is at most one interval
  * behind.  A leader saves what its scheduler has once in each interval.  Nothing here exists while
  * history is off: every function accepts a NULL archive. */
-#ifndef USHER_CONTROL_ARCHIVE_H
-#define USHER_CONTROL_ARCHIVE_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -20,5 +19,3 @@ bool archive_is_loading(const struct archive *archive);
 
 void archive_before_pass(struct archive *archive, usec_t now);
 void archive_after_pass(struct archive *archive, usec_t now);
-
-#endif

@@ -3,8 +3,7 @@
  * A record's ConfigMap has its text under "record".  If that is too long, the rest is in immutable
  * ConfigMaps of its own, which are written first and listed under "parts".  So one write still
  * makes the whole record appear, or replaces it. */
-#ifndef USHER_CONTROL_ARCHIVE_STATE_H
-#define USHER_CONTROL_ARCHIVE_STATE_H
+#pragma once
 
 #include "archive.h"
 #include "state.h"
@@ -74,5 +73,3 @@ void archive_stop_saving(struct archive *archive);
 
 /* Has it look for something to write. */
 void archive_wake(struct archive *archive);
-
-#endif

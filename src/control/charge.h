@@ -2,8 +2,7 @@
  *
  * A pod set is charged for the pods that it has or can still run.  The rest are 'reclaimable', and
  * come free once that is stored.  Whatever the pods ask beyond the charge is added at once. */
-#ifndef USHER_CONTROL_CHARGE_H
-#define USHER_CONTROL_CHARGE_H
+#pragma once
 
 #include "unit.h"
 
@@ -24,5 +23,3 @@ const struct demand *charge_demand(struct unit *unit);
 /* Returns a new reference to what the pods ask beyond the charge, or NULL if that is nothing. */
 const struct excess *charge_excess(const struct unit *unit, const struct admission *admission,
                                    const struct demand *demand);
-
-#endif

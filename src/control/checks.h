@@ -2,8 +2,7 @@
  *
  * Their own controllers set their states.  Usher adds and removes entries, and resets them after an
  * eviction; it writes the rest back as it found them, and only to the version that it read. */
-#ifndef USHER_CONTROL_CHECKS_H
-#define USHER_CONTROL_CHECKS_H
+#pragma once
 
 #include "lifecycle.h"
 
@@ -25,5 +24,3 @@ bool checks_describe(const struct workload *workload, enum check_verdict verdict
 
 /* The latest time that a retrying check asks for, or 0. */
 usec_t checks_retry_time(const struct workload *workload);
-
-#endif

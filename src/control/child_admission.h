@@ -5,8 +5,7 @@
  * The other is an MPIJob's launcher.  The operator makes that Job as soon as it sees the MPIJob,
  * and before version 0.8 resumes it without updating its template.  So Usher writes the admission
  * into the Job first, and then starts the MPIJob. */
-#ifndef USHER_CONTROL_CHILD_ADMISSION_H
-#define USHER_CONTROL_CHILD_ADMISSION_H
+#pragma once
 
 #include "unit.h"
 
@@ -26,5 +25,3 @@ atom_t child_admission_launcher_set(const struct unit *unit);
 
 /* The suspended Job to write it to, or NULL if there is none yet. */
 const struct job *child_admission_find_launcher(const struct unit *unit);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The owner's own status cannot tell whether they have stopped.  It lags behind its children's, and
  * it counts a child as inactive while that child's pods are still ending. */
-#ifndef USHER_CONTROL_CHILDREN_H
-#define USHER_CONTROL_CHILDREN_H
+#pragma once
 
 #include "unit.h"
 
@@ -40,5 +39,3 @@ const struct job *children_find_stray(const struct unit *unit);
 /* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
  * Controllers pass such additions on to a child as they resume it, but never take any away. */
 const struct job *children_find_unrestored(const struct unit *unit);
-
-#endif

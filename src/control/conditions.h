@@ -1,6 +1,5 @@
 /* conditions.h: a working copy of an object's conditions.  Those of other writers pass through. */
-#ifndef USHER_CONTROL_CONDITIONS_H
-#define USHER_CONTROL_CONDITIONS_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/model/meta.h"
@@ -28,5 +27,3 @@ void conditions_set(struct conditions *conditions, const char *type, bool status
 void conditions_remove(struct conditions *conditions, const char *type);
 
 cJSON *conditions_encode(const struct conditions *conditions);
-
-#endif

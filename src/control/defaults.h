@@ -1,6 +1,5 @@
 /* defaults.h: what the cluster's other objects make of a workload: its priority and its demand. */
-#ifndef USHER_CONTROL_DEFAULTS_H
-#define USHER_CONTROL_DEFAULTS_H
+#pragma once
 
 #include "unit.h"
 
@@ -23,5 +22,3 @@ bool defaults_can_change(const struct unit *unit, const struct pod_spec *spec);
 
 /* Returns a new reference. */
 const struct demand *defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable);
-
-#endif

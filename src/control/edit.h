@@ -1,6 +1,5 @@
 /* edit.h: a change to an object, gathered as a merge patch. */
-#ifndef USHER_CONTROL_EDIT_H
-#define USHER_CONTROL_EDIT_H
+#pragma once
 
 #include "usher/kube/client.h"
 #include "usher/model/meta.h"
@@ -21,5 +20,3 @@ void edit_send(cJSON *patch, const struct kube_resource *resource, const struct 
 /* Makes 'request' delete the object, and in the background what it owns, but no namesake. */
 void edit_delete(const struct kube_resource *resource, const struct meta *object,
                  struct kube_request *request);
-
-#endif

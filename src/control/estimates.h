@@ -2,8 +2,7 @@
  *
  * The forecast runs in a child, after a change or once an estimate has passed, and at a bounded
  * share of the CPU.  Its result stays in memory: nothing is written for it. */
-#ifndef USHER_CONTROL_ESTIMATES_H
-#define USHER_CONTROL_ESTIMATES_H
+#pragma once
 
 #include "unit.h"
 #include "usher/sched/forecast.h"
@@ -26,5 +25,3 @@ uint64_t estimates_edition(const struct estimates *estimates);
 
 /* When a unit that holds quota, or has a known start, is expected to end; or 0. */
 usec_t estimates_end(const struct unit *unit, usec_t now);
-
-#endif

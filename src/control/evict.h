@@ -2,8 +2,7 @@
  *
  * An eviction marks the Workload and leaves it its quota.  The job is then stopped, and only once
  * its pods are gone is the admission cleared. */
-#ifndef USHER_CONTROL_EVICT_H
-#define USHER_CONTROL_EVICT_H
+#pragma once
 
 #include "lifecycle.h"
 
@@ -18,5 +17,3 @@ void evict_requeue(struct status_edit *edit);
 
 /* Decides the eviction of a Workload that is inactive and holds quota. */
 void evict_latch_deactivation(struct unit *unit);
-
-#endif

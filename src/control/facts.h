@@ -1,6 +1,5 @@
 /* facts.h: tells the scheduler what is stored about a unit, overlaid with what is decided. */
-#ifndef USHER_CONTROL_FACTS_H
-#define USHER_CONTROL_FACTS_H
+#pragma once
 
 #include "unit.h"
 
@@ -19,5 +18,3 @@ const char *facts_obstacle(const struct unit *unit, struct buf *message);
 
 /* As in struct sched_workload, for a unit that has a job or a Workload. */
 usec_t facts_expected_runtime(const struct unit *unit);
-
-#endif

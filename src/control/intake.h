@@ -1,6 +1,5 @@
 /* intake.h: follows jobs and Workloads, tells which jobs are Usher's, and pairs them into units. */
-#ifndef USHER_CONTROL_INTAKE_H
-#define USHER_CONTROL_INTAKE_H
+#pragma once
 
 #include "unit.h"
 
@@ -46,5 +45,3 @@ void intake_settle(struct control *control);
 
 /* Gives the jobs that came in a list, with no stamp of their arrival, their places in the queue. */
 void intake_order_listed_jobs(struct control *control);
-
-#endif

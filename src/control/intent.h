@@ -3,8 +3,7 @@
  * The scheduler counts them as facts.  Each ends when the Workload shows it, or when it is taken
  * back; and one whose write may still land is never taken back.  A crash loses them harmlessly,
  * because nothing outside has acted on them. */
-#ifndef USHER_CONTROL_INTENT_H
-#define USHER_CONTROL_INTENT_H
+#pragma once
 
 #include "state.h"
 
@@ -72,5 +71,3 @@ void intent_clear(struct unit *unit);
 
 bool intent_admission_in_doubt(const struct unit *unit);
 bool intent_start_in_doubt(const struct unit *unit);
-
-#endif

@@ -1,8 +1,7 @@
 /* keeper.h: keeps the statuses, annotations and finalizers of the queue objects.
  *
  * Their counters change with every job, so each object is written at most once a second. */
-#ifndef USHER_CONTROL_KEEPER_H
-#define USHER_CONTROL_KEEPER_H
+#pragma once
 
 #include "state.h"
 
@@ -10,5 +9,3 @@ void keeper_observe(struct control *control, const struct store_change *change);
 void keeper_touch(struct control *control, enum store_id id, atom_t namespace, atom_t name);
 void keepers_touch_all(struct control *control);
 void keepers_destroy(struct control *control);
-
-#endif

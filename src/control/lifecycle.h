@@ -2,8 +2,7 @@
  *
  * It is worked out afresh each time, from what is stored and what is decided, so it does not matter
  * which event led here or which writes were lost.  Steps that would follow at once are one edit. */
-#ifndef USHER_CONTROL_LIFECYCLE_H
-#define USHER_CONTROL_LIFECYCLE_H
+#pragma once
 
 #include "conditions.h"
 #include "unit.h"
@@ -48,5 +47,3 @@ bool status_edit_reached(struct status_edit *edit, usec_t time);
 
 /* Sets when the Workload queues again; 0 clears that. */
 void status_edit_set_requeue_time(struct status_edit *edit, usec_t time);
-
-#endif

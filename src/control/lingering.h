@@ -3,8 +3,7 @@
  * A *stuck* pod is deleted, and long past its grace period on a node that is ready.  A *leftover*
  * pod is not deleted, although its job has stopped or is over.  Both are named in the Workload's
  * State, in an event and in a metric.  Usher deletes leftover pods only if their job must stop. */
-#ifndef USHER_CONTROL_LINGERING_H
-#define USHER_CONTROL_LINGERING_H
+#pragma once
 
 #include "unit.h"
 
@@ -25,5 +24,3 @@ void lingering_describe(const struct unit *unit, struct buf *message);
 
 /* For the leader: sends the events, and deletes the pods that must go. */
 void lingering_review(struct unit *unit);
-
-#endif

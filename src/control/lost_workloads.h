@@ -4,8 +4,7 @@
  * its pods have ended, but one that starts afterwards finds only the pods.  Their labels name the
  * queues, and their node selectors the flavors, which is enough for a stand-in that is never
  * stored. */
-#ifndef USHER_CONTROL_LOST_WORKLOADS_H
-#define USHER_CONTROL_LOST_WORKLOADS_H
+#pragma once
 
 #include "state.h"
 
@@ -17,5 +16,3 @@ lost_workloads_is_stand_in(const struct workload *workload)
 {
     return !workload->meta.version;
 }
-
-#endif

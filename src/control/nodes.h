@@ -1,6 +1,5 @@
 /* nodes.h: follows nodes, and moves or evicts the Workloads whose nodes fail. */
-#ifndef USHER_CONTROL_NODES_H
-#define USHER_CONTROL_NODES_H
+#pragma once
 
 #include "lifecycle.h"
 
@@ -20,5 +19,3 @@ bool nodes_is_unreplaced(const struct unit *unit, const struct placement *placem
 
 /* Keeps status.unhealthyNodes. */
 void nodes_report(struct status_edit *edit);
-
-#endif

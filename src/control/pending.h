@@ -1,6 +1,5 @@
 /* pending.h: tells a waiting Workload why it waits. */
-#ifndef USHER_CONTROL_PENDING_H
-#define USHER_CONTROL_PENDING_H
+#pragma once
 
 #include "lifecycle.h"
 
@@ -9,5 +8,3 @@ void pending_explain(struct status_edit *edit);
 
 /* Has the first few workloads of a ClusterQueue refresh the amounts in their reasons. */
 void pending_refresh_front(struct control *control, atom_t cluster_queue);
-
-#endif

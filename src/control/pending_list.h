@@ -3,8 +3,7 @@
  * It is looked at once in each interval, and then goes with the queue's next status write.  Kueue's
  * CRD prunes the field.  Once a write has shown that, no write is made for the list's sake, but it
  * still goes with others, so that a new CRD is noticed. */
-#ifndef USHER_CONTROL_PENDING_LIST_H
-#define USHER_CONTROL_PENDING_LIST_H
+#pragma once
 
 #include "state.h"
 
@@ -35,5 +34,3 @@ void pending_list_plan(struct pending_list *list, struct control *control, atom_
 /* For the reply to each write of the queue. */
 void pending_list_finish(struct pending_list *list, struct control *control,
                          const struct kube_reply *reply);
-
-#endif

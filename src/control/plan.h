@@ -1,6 +1,5 @@
 /* plan.h: which write a unit needs next.  It changes nothing. */
-#ifndef USHER_CONTROL_PLAN_H
-#define USHER_CONTROL_PLAN_H
+#pragma once
 
 #include "steps.h"
 
@@ -12,5 +11,3 @@ struct plan {
 };
 
 struct plan plan_next(const struct unit *unit, usec_t now);
-
-#endif

@@ -15,8 +15,7 @@
  * A status can be left over from the suspension before the start.  So a job is not suspended while
  * its status still says that it has stopped.  Where there is no answer to trust, as for a deleted
  * job, condition 1 is met once no pod has appeared for a short while. */
-#ifndef USHER_CONTROL_RELEASE_H
-#define USHER_CONTROL_RELEASE_H
+#pragma once
 
 #include "unit.h"
 
@@ -59,5 +58,3 @@ bool release_has_stalled(const struct unit *unit, usec_t duration);
 
 /* Whether the quota will come free with no further decision. */
 bool release_is_under_way(const struct unit *unit);
-
-#endif

@@ -3,8 +3,7 @@
  * Decisions stay intents, which are never written.  The other manager's write either fulfils one or
  * contradicts it.  One that it does not act on for some seconds is reported and dropped, so that
  * what the scheduler believes keeps returning to what is so. */
-#ifndef USHER_CONTROL_SHADOW_H
-#define USHER_CONTROL_SHADOW_H
+#pragma once
 
 #include "unit.h"
 
@@ -13,5 +12,3 @@ void shadow_destroy(struct shadow *shadow);
 
 /* Judges the other manager's write, before the Workload's unit takes it in. */
 void shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next);
-
-#endif

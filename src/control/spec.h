@@ -1,6 +1,5 @@
 /* spec.h: the metadata and spec that a unit's Workload should have. */
-#ifndef USHER_CONTROL_SPEC_H
-#define USHER_CONTROL_SPEC_H
+#pragma once
 
 #include "unit.h"
 
@@ -12,5 +11,3 @@ cJSON *spec_plan(const struct unit *unit);
 
 /* A JSON Patch that makes the job the controller of a Workload that has none. */
 cJSON *spec_adopt(const struct unit *unit);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Kueue's CRDs would prune status fields for them.  They drift all the time, so they are rewritten
  * only once they are off by a point. */
-#ifndef USHER_CONTROL_STANDING_H
-#define USHER_CONTROL_STANDING_H
+#pragma once
 
 #include "state.h"
 
@@ -18,5 +17,3 @@ void standing_read(struct standing *standing, const cJSON *object);
 /* A merge patch of those that are out of date, or NULL. */
 cJSON *standing_plan(struct control *control, enum store_id id, const struct meta *object,
                      const struct standing *stored);
-
-#endif

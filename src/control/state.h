@@ -3,8 +3,7 @@
  * A change never causes a write directly.  It updates a store and marks what it touches.  At the
  * end of the loop's turn the marked units tell the scheduler their facts, the scheduler decides,
  * and whoever then differs from what is stored queues for a write. */
-#ifndef USHER_CONTROL_STATE_H
-#define USHER_CONTROL_STATE_H
+#pragma once
 
 #include "metrics/tally.h"
 #include "pod_index/pod_index.h"
@@ -131,5 +130,3 @@ control_get(const struct control *control, enum store_id id, atom_t namespace, a
 {
     return store_get(&control->stores[id], namespace, name);
 }
-
-#endif

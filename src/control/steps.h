@@ -1,6 +1,5 @@
 /* steps.h: the requests that a unit can make. */
-#ifndef USHER_CONTROL_STEPS_H
-#define USHER_CONTROL_STEPS_H
+#pragma once
 
 #include "unit.h"
 
@@ -22,5 +21,3 @@ extern const struct step step_fetch_job, step_start, step_stop, step_force_stop,
 /* child_steps.c */
 extern const struct step step_stop_child, step_restore_child, step_place_submitter,
     step_prepare_launcher;
-
-#endif

@@ -1,6 +1,5 @@
 /* store.h: the decoded objects of one kind, kept current by an informer. */
-#ifndef USHER_CONTROL_STORE_H
-#define USHER_CONTROL_STORE_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/kube/informer.h"
@@ -60,5 +59,3 @@ const void *store_get(const struct store *store, atom_t namespace, atom_t name);
 
 /* Whether the object is new, gone, being deleted, or has another spec. */
 bool store_change_is_material(const struct store_change *change);
-
-#endif

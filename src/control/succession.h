@@ -2,8 +2,7 @@
  *
  * A standby's caches are warm, but may lack its predecessor's last admissions.  So the new leader
  * creates a Workload as a marker: once the watch has brought that, it has brought all before it. */
-#ifndef USHER_CONTROL_SUCCESSION_H
-#define USHER_CONTROL_SUCCESSION_H
+#pragma once
 
 #include "usher/kube/catch_up.h"
 #include "usher/model/workload.h"
@@ -31,5 +30,3 @@ void succession_observe(struct unit *unit, const struct workload *old);
 /* A Lease does not fence: a predecessor's write can land after the catch-up.  If such an admission
  * breaks a limit and its job has not started, this decides its eviction and returns true. */
 bool succession_revoke(struct unit *unit);
-
-#endif

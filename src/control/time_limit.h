@@ -2,8 +2,7 @@
  *
  * One that sets no limit gets its ClusterQueue's.  That is recorded with the reservation, so
  * editing a queue never ends what already runs. */
-#ifndef USHER_CONTROL_TIME_LIMIT_H
-#define USHER_CONTROL_TIME_LIMIT_H
+#pragma once
 
 #include "lifecycle.h"
 
@@ -17,5 +16,3 @@ bool time_limit_is_excessive(const struct unit *unit, struct buf *message);
 
 /* For an edit that reserves quota. */
 void time_limit_record(struct status_edit *edit);
-
-#endif

@@ -1,10 +1,7 @@
 /* ungate.h: sends an admitted Workload's pods to their domains, and ends those that are stuck in
  * one that it no longer has. */
-#ifndef USHER_CONTROL_UNGATE_H
-#define USHER_CONTROL_UNGATE_H
+#pragma once
 
 #include "unit.h"
 
 void ungate_review(const struct unit *unit);
-
-#endif

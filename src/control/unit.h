@@ -3,8 +3,7 @@
  * Either half may be missing.  A new job has no Workload yet, but already has its place in the
  * queue.  A Workload has no job if it was made by hand or by another controller, or if its job has
  * not been seen.  A unit lasts until it has neither and no write is in flight. */
-#ifndef USHER_CONTROL_UNIT_H
-#define USHER_CONTROL_UNIT_H
+#pragma once
 
 #include "intent.h"
 #include "state.h"
@@ -122,5 +121,3 @@ bool unit_is_outdated(const struct unit *unit);
 
 /* What is stored lets the job run. */
 bool unit_may_run(const struct unit *unit);
-
-#endif

@@ -1,6 +1,5 @@
 /* upkeep.h: the controller's housework: recounting usage, and giving memory back. */
-#ifndef USHER_CONTROL_UPKEEP_H
-#define USHER_CONTROL_UPKEEP_H
+#pragma once
 
 #include "usher/base/loop.h"
 
@@ -17,5 +16,3 @@ void upkeep_stop(struct control *control);
 
 /* For each review of a unit. */
 void upkeep_note_review(struct control *control);
-
-#endif

@@ -1,6 +1,5 @@
 /* writes.h: drives a unit: one request at a time, each planned from what the last one returned. */
-#ifndef USHER_CONTROL_WRITES_H
-#define USHER_CONTROL_WRITES_H
+#pragma once
 
 #include "unit.h"
 
@@ -11,5 +10,3 @@ void writes_review(struct unit *unit);
 
 /* Touches a unit whose job or Workload has changed, which is reason to end a backoff. */
 void writes_wake(struct unit *unit);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * The record in usher/added is an overlay of the entries that a start added, other than the marks,
  * with two more keys: "v", its version, and after a partial admission "size": {"from", "to"}. */
-#ifndef USHER_JOBS_EDIT_H
-#define USHER_JOBS_EDIT_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/jobs/job.h"
@@ -28,5 +27,3 @@ char *edit_admit(struct edit *edit, const struct workload *workload, const struc
 
 /* Appends the changes to 'patch', and releases 'edit'. */
 void edit_finish(struct edit *edit, cJSON *patch);
-
-#endif

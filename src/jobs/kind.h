@@ -1,6 +1,5 @@
 /* kind.h: the kinds of job that take code, and what all kinds have in common. */
-#ifndef USHER_JOBS_KIND_H
-#define USHER_JOBS_KIND_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -62,5 +61,3 @@ void kind_read_outcome(const cJSON *object, const char *succeeded, const char *f
 
 /* How many pods a batch Job with this spec runs at once. */
 int32_t batch_job_pod_count(const cJSON *spec);
-
-#endif

@@ -1,6 +1,5 @@
 /* layout.h: what a patch must know of the JSON around a job's overlays. */
-#ifndef USHER_JOBS_LAYOUT_H
-#define USHER_JOBS_LAYOUT_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -22,5 +21,3 @@ struct job_layout {
 };
 
 const struct job_layout *job_layout_create(const struct job_template *templates, size_t n);
-
-#endif

@@ -1,6 +1,5 @@
 /* match.h: how many pods a job may run under its Workload. */
-#ifndef USHER_JOBS_MATCH_H
-#define USHER_JOBS_MATCH_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -8,5 +7,3 @@
  * admission of 'workload', in which it is 'stored'. */
 int32_t match_running_count(const struct workload *workload, const struct pod_set *stored,
                             int32_t count);
-
-#endif

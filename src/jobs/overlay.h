@@ -1,8 +1,7 @@
 /* overlay.h: editing the fields of a pod template that a start changes.
  *
  * An overlay here is a pod set's 'overlay', parsed: an object with up to five fields. */
-#ifndef USHER_JOBS_OVERLAY_H
-#define USHER_JOBS_OVERLAY_H
+#pragma once
 
 #include "layout.h"
 
@@ -21,5 +20,3 @@ void overlay_append(cJSON *overlay, const char *field, cJSON *element);
  * only the entries that differ, if 'to' was made from a copy of 'from' with the functions above. */
 void overlay_patch(const struct template_layout *layout, const cJSON *from, const cJSON *to,
                    cJSON *patch);
-
-#endif

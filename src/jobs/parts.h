@@ -1,7 +1,6 @@
 /* parts.h: what Pods share with other jobs.  A Pod has no suspend field and is its own template, so
  * of its kind these use the names only. */
-#ifndef USHER_JOBS_PARTS_H
-#define USHER_JOBS_PARTS_H
+#pragma once
 
 #include "usher/jobs/job.h"
 #include "usher/model/validate_field.h"
@@ -15,5 +14,3 @@ cJSON *job_compose_from(const struct job *job, const cJSON *object,
 
 /* The rules for the labels and annotations that any job may have. */
 void job_check_metadata(const struct field *root);
-
-#endif

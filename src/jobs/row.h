@@ -1,6 +1,5 @@
 /* row.h: reading a job by a row of integrations.kinds, which config_load() has checked. */
-#ifndef USHER_JOBS_ROW_H
-#define USHER_JOBS_ROW_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -10,5 +9,3 @@ bool row_holds(const cJSON *row, const char *key, const cJSON *object);
 /* As the members of a job_kind. */
 void row_templates(const cJSON *row, const cJSON *object, job_template_vec *templates);
 void row_read_status(const cJSON *row, const cJSON *object, struct job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* validate_topology.h: the rules for the topology annotations of pod templates. */
-#ifndef USHER_JOBS_VALIDATE_TOPOLOGY_H
-#define USHER_JOBS_VALIDATE_TOPOLOGY_H
+#pragma once
 
 #include "usher/jobs/validate.h"
 
@@ -11,5 +10,3 @@ void validate_topology(const struct field *root, const job_template_vec *templat
 /* Reads the spellings that Kubernetes takes for a boolean in an annotation.  An absent field is
  * false, and so is any other text, for which it records an error. */
 bool validate_boolean(const struct field *field);
-
-#endif

@@ -1,6 +1,5 @@
 /* access.h: where the API server is and how to prove who we are, as configured. */
-#ifndef USHER_KUBE_ACCESS_H
-#define USHER_KUBE_ACCESS_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/base/vec.h"
@@ -43,5 +42,3 @@ char *access_reread(struct access *access, enum material_kind kind, bool *change
 
 /* Whether 'text' holds no control character, and so can be a header's value. */
 bool access_fits_header(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* client_private.h: what the client offers to informers and the Lease only. */
-#ifndef USHER_KUBE_CLIENT_PRIVATE_H
-#define USHER_KUBE_CLIENT_PRIVATE_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -28,5 +27,3 @@ struct kube_reader {
 void kube_reader_start(struct kube_client *client, struct kube_reader *reader);
 /* Does nothing to an idle one. */
 void kube_reader_cancel(struct kube_reader *reader);
-
-#endif

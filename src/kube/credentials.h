@@ -2,8 +2,7 @@
  *
  * Nothing runs in the background.  Files are read again, and a plugin is run again, when a request
  * is about to be sent and what we hold is old or has been refused. */
-#ifndef USHER_KUBE_CREDENTIALS_H
-#define USHER_KUBE_CREDENTIALS_H
+#pragma once
 
 #include "access.h"
 #include "usher/base/loop.h"
@@ -28,5 +27,3 @@ bool credentials_prepare(struct credentials *credentials, usec_t now);
 
 /* Notes that a request made with 'generation' met a 401, or else a failure of TLS. */
 void credentials_refused(struct credentials *credentials, unsigned generation, bool unauthorized);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * No two clocks are compared.  A leader counts its deadline from before it sent a renewal.  Others
  * count the longer duration from after they first saw that renewal. */
-#ifndef USHER_KUBE_ELECTION_H
-#define USHER_KUBE_ELECTION_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -72,5 +71,3 @@ void election_failed(struct election *election, usec_t now);
 
 /* Gives up leading or campaigning, and frees the Lease if it is ours. */
 void election_resign(struct election *election, usec_t now);
-
-#endif

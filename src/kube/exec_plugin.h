@@ -1,6 +1,5 @@
 /* exec_plugin.h: one run of a kubeconfig's credential plugin, while the loop goes on. */
-#ifndef USHER_KUBE_EXEC_PLUGIN_H
-#define USHER_KUBE_EXEC_PLUGIN_H
+#pragma once
 
 #include "access.h"
 #include "usher/base/loop.h"
@@ -17,5 +16,3 @@ struct exec_plugin *exec_plugin_start(struct loop *loop, const struct access *ac
 
 /* Kills the process if it still runs. */
 void exec_plugin_destroy(struct exec_plugin *plugin);
-
-#endif

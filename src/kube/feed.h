@@ -1,7 +1,6 @@
 /* feed.h: turns the bytes of lists and watches, and offered objects, into an informer's callbacks,
  * in order of version.  No I/O. */
-#ifndef USHER_KUBE_FEED_H
-#define USHER_KUBE_FEED_H
+#pragma once
 
 #include "offers.h"
 #include "usher/kube/informer.h"
@@ -48,5 +47,3 @@ cJSON *feed_watch_bytes(struct feed *feed, const char *bytes, size_t size);
 
 /* Returns whether 'object' was passed on, ahead of the watch. */
 bool feed_offer(struct feed *feed, const cJSON *object);
-
-#endif

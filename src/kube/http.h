@@ -2,8 +2,7 @@
  *
  * It starts whatever it is given at once, on a kept connection if one is free.  Callbacks come from
  * the loop or from http_flush(), never from inside libcurl, so they may start and cancel calls. */
-#ifndef USHER_KUBE_HTTP_H
-#define USHER_KUBE_HTTP_H
+#pragma once
 
 #include "credentials.h"
 
@@ -43,5 +42,3 @@ void http_cancel(struct http_call *call);
 
 /* Gets under way whatever has been started.  Call it after a run of http_start(). */
 void http_flush(struct http *http);
-
-#endif

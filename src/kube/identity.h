@@ -3,8 +3,7 @@
  * The name is "<host>_usher1-<place>-<random>".  The place is a hash of the host's name, its boot
  * and the network namespace.  While the process lives it keeps a socket bound to all but the host,
  * in that namespace's abstract Unix addresses, which the kernel frees however the process ends. */
-#ifndef USHER_KUBE_IDENTITY_H
-#define USHER_KUBE_IDENTITY_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -20,5 +19,3 @@ void identity_destroy(struct identity *identity);
 
 /* True only if 'other' ran in the same place and has certainly exited. */
 bool identity_is_dead(const struct identity *identity, const char *other);
-
-#endif

@@ -1,6 +1,5 @@
 /* kubeconfig.h: reads kubeconfig files as kubectl does. */
-#ifndef USHER_KUBE_KUBECONFIG_H
-#define USHER_KUBE_KUBECONFIG_H
+#pragma once
 
 #include "access.h"
 
@@ -9,5 +8,3 @@
  * NULL or a message that the caller frees. */
 char *kubeconfig_load(const char *const *paths, size_t n_paths, const char *context,
                       struct access *access) MUST_USE;
-
-#endif

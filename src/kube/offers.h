@@ -1,6 +1,5 @@
 /* offers.h: the objects that replies to writes have brought ahead of the watch.  No I/O. */
-#ifndef USHER_KUBE_OFFERS_H
-#define USHER_KUBE_OFFERS_H
+#pragma once
 
 #include "scan.h"
 #include "usher/base/table.h"
@@ -24,5 +23,3 @@ void offers_release(struct offers *offers, cJSON *objects);
 
 /* Whether a watch event is old news.  Forgets the offer once the watch has reached it. */
 bool offers_cover(struct offers *offers, const struct scanned_meta *meta, bool deleted);
-
-#endif

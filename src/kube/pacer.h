@@ -1,8 +1,7 @@
 /* pacer.h: decides when a request may go, and from which class.  No I/O; is told the time.
  *
  * The Lease is outside all of this. */
-#ifndef USHER_KUBE_PACER_H
-#define USHER_KUBE_PACER_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -56,5 +55,3 @@ void pacer_set_back(struct pacer *pacer, usec_t sent_at, usec_t now);
 
 /* A random duration from 'low' to 'high'. */
 usec_t pacer_jitter(usec_t low, usec_t high);
-
-#endif

@@ -1,6 +1,5 @@
 /* reply.h: what an HTTP result means to the owner of a request. */
-#ifndef USHER_KUBE_REPLY_H
-#define USHER_KUBE_REPLY_H
+#pragma once
 
 #include "http.h"
 #include "usher/kube/client.h"
@@ -14,5 +13,3 @@ struct reply {
 /* A 'streamed' success has no body. */
 void reply_init(struct reply *reply, const struct http_result *result, bool streamed);
 void reply_destroy(struct reply *reply);
-
-#endif

@@ -1,6 +1,5 @@
 /* route.h: sets libcurl up to reach the API server: its address, the proxy and TLS. */
-#ifndef USHER_KUBE_ROUTE_H
-#define USHER_KUBE_ROUTE_H
+#pragma once
 
 #include <curl/curl.h>
 
@@ -19,5 +18,3 @@ void route_destroy(struct route *route);
 
 /* A handle with every option that is the same for all requests.  'route' outlives it. */
 CURL *route_new_handle(const struct route *route, const struct access *access);
-
-#endif

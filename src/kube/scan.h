@@ -2,8 +2,7 @@
  *
  * It follows strings and brackets and checks nothing else.  On malformed text it stays in bounds,
  * and leaves the verdict to the parser. */
-#ifndef USHER_KUBE_SCAN_H
-#define USHER_KUBE_SCAN_H
+#pragma once
 
 #include "usher/base/json.h"
 
@@ -46,5 +45,3 @@ struct splitter {
  * is valid until the next call. */
 bool splitter_next(struct splitter *splitter, const char **bytes, const char *end);
 void splitter_reset(struct splitter *splitter);
-
-#endif

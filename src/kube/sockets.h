@@ -2,8 +2,7 @@
  *
  * libcurl 7.88 takes an unread TLS close_notify for a sign of life.  A write sent on such a
  * connection would look as if its reply had been lost, although the server never read it. */
-#ifndef USHER_KUBE_SOCKETS_H
-#define USHER_KUBE_SOCKETS_H
+#pragma once
 
 #include <curl/curl.h>
 
@@ -24,5 +23,3 @@ void sockets_destroy(struct sockets *sockets);
 /* Call these on the multi handle and on each easy one. */
 void sockets_serve_multi(struct sockets *sockets, CURLM *multi);
 void sockets_serve_easy(struct sockets *sockets, CURL *easy);
-
-#endif

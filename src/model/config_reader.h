@@ -4,8 +4,7 @@
  * config_gates.c one for every feature gate.  config_walk.c holds a file against the keys, with
  * the types of config_types.c.  config.c adds the rules that involve more than one value, and
  * config_kinds.c those for the kinds of job. */
-#ifndef USHER_MODEL_CONFIG_READER_H
-#define USHER_MODEL_CONFIG_READER_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/model/config.h"
@@ -87,5 +86,3 @@ void config_read_kinds(struct config_reader *reader);
 
 /* Applies the gates of 'flag', or else of the file, to the settings, which are complete. */
 void config_apply_gates(struct config_reader *reader, const char *flag);
-
-#endif

@@ -1,6 +1,5 @@
 /* decode.h: what the model's decoders have in common.  None trusts the type of any value. */
-#ifndef USHER_MODEL_DECODE_H
-#define USHER_MODEL_DECODE_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/model/labels.h"
@@ -47,5 +46,3 @@ const char *decode_size(const cJSON *json, quantity_t *quantity);
 
 /* quantities_decode(), for which a negative quantity is wrong too. */
 atom_t sizes_decode(void *owner, const cJSON *map, quantity_span *quantities);
-
-#endif

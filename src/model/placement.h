@@ -2,8 +2,7 @@
  *
  * That format cuts the domains into runs, which it calls slices.  Within a run it writes once what
  * all the values of a level, or all the counts, have in common. */
-#ifndef USHER_MODEL_PLACEMENT_H
-#define USHER_MODEL_PLACEMENT_H
+#pragma once
 
 #include "usher/model/admission.h"
 
@@ -20,5 +19,3 @@ const char *placement_unfold(cJSON *json);
 
 bool placement_equal(const struct placement *a,
                      const struct placement *b); /* Either may be NULL. */
-
-#endif

@@ -1,6 +1,5 @@
 /* pod_requests.h: what a pod will ask of its node, once the API server has filled in defaults. */
-#ifndef USHER_MODEL_POD_REQUESTS_H
-#define USHER_MODEL_POD_REQUESTS_H
+#pragma once
 
 #include "tally.h"
 #include "usher/model/demand.h"
@@ -13,5 +12,3 @@ char *pod_requests_count(const struct pod_spec *spec, size_t index,
 /* The RuntimeClass that the API server will apply to a pod of 'spec', or NULL. */
 const struct runtime_class *pod_runtime_class(const struct pod_spec *spec,
                                               const struct demand_context *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* pod_template.h: what is kept of a pod template's text. */
-#ifndef USHER_MODEL_POD_TEMPLATE_H
-#define USHER_MODEL_POD_TEMPLATE_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/model/pod_sets.h"
@@ -13,5 +12,3 @@ void pod_template_print_overlay(const cJSON *template, struct buf *out);
 
 /* Returns NULL, or "<path below the template>: <cause>" for what a pod_spec does not cover. */
 const char *pod_template_check(const cJSON *template);
-
-#endif

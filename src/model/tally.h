@@ -1,6 +1,5 @@
 /* tally.h: exact quantities by resource, while they are being summed.  It allocates nothing. */
-#ifndef USHER_MODEL_TALLY_H
-#define USHER_MODEL_TALLY_H
+#pragma once
 
 #include "usher/model/resources.h"
 
@@ -30,5 +29,3 @@ void tally_fill(struct tally *tally, const quantity_span *quantities);
 
 /* Rounds the entries up into 'amounts', a part of 'owner'. */
 void tally_round(const struct tally *tally, void *owner, amount_span *amounts);
-
-#endif

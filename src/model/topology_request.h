@@ -1,6 +1,5 @@
 /* topology_request.h: the parts of a topology request's life that only pod sets see. */
-#ifndef USHER_MODEL_TOPOLOGY_REQUEST_H
-#define USHER_MODEL_TOPOLOGY_REQUEST_H
+#pragma once
 
 #include "usher/model/pod_sets.h"
 
@@ -11,5 +10,3 @@ atom_t topology_request_decode(void *owner, const cJSON *json, struct topology_r
 /* Returns a reference to the one object that is equal to 'request', whose strings need not be
  * atoms. */
 const struct topology_request *topology_request_share(const struct topology_request *request);
-
-#endif

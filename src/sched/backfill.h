@@ -3,8 +3,7 @@
  * The head's reservation is the earliest time at which the limits of the running workloads leave it
  * room.  It is worked out afresh whenever it is needed, and can only move earlier: whoever passes
  * either ends by then, or leaves the head its room at that time. */
-#ifndef USHER_SCHED_BACKFILL_H
-#define USHER_SCHED_BACKFILL_H
+#pragma once
 
 #include "state.h"
 
@@ -32,5 +31,3 @@ void reservation_destroy(struct reservation *reservation);
 
 /* Admits one workload of the head's queue that cannot delay it, if there is one. */
 bool reservation_backfill(struct reservation *reservation);
-
-#endif

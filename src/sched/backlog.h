@@ -1,6 +1,5 @@
 /* backlog.h: the order in which a ClusterQueue's waiting workloads are tried. */
-#ifndef USHER_SCHED_BACKLOG_H
-#define USHER_SCHED_BACKLOG_H
+#pragma once
 
 #include "state.h"
 
@@ -31,5 +30,3 @@ void backlog_remove_local(struct sched *sched, struct local *local);
 /* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
  * claiming one is returned too, since nothing may pass it. */
 struct shape *backlog_head(struct queue *queue);
-
-#endif

@@ -3,8 +3,7 @@
  * A workload that is short of quota is short of the same pairs for as long as no cell's room passes
  * an amount that it asks for.  Each cell keeps the range of room in which that holds for all that
  * is under it. */
-#ifndef USHER_SCHED_CAUSES_H
-#define USHER_SCHED_CAUSES_H
+#pragma once
 
 #include "state.h"
 
@@ -16,5 +15,3 @@ bool causes_hold(const struct member *member);
 
 /* Appends the queues for which what was recorded no longer holds. */
 void causes_list_stale(const struct realm *realm, queue_vec *queues);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * A claim ends when its workload is admitted, is inherited by a workload that preempts it, and
  * lapses when it has expired or can no longer be met. */
-#ifndef USHER_SCHED_CLAIM_H
-#define USHER_SCHED_CLAIM_H
+#pragma once
 
 #include "state.h"
 
@@ -58,5 +57,3 @@ void claims_review_doubtful(struct sched *sched);
 
 /* Admits the claimants of a realm that now fit, and ends the claims that never will. */
 void claims_review(struct sched *sched, struct realm *realm);
-
-#endif

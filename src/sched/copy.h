@@ -1,6 +1,5 @@
 /* copy.h: a second scheduler, told what the first was. */
-#ifndef USHER_SCHED_COPY_H
-#define USHER_SCHED_COPY_H
+#pragma once
 
 #include "state.h"
 
@@ -13,5 +12,3 @@ struct sched *sched_copy_setting(struct sched *sched, const struct sched_listene
 
 /* Appends every workload, those that wait first. */
 void sched_list_entries(const struct sched *sched, entry_vec *entries);
-
-#endif

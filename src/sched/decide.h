@@ -1,6 +1,5 @@
 /* decide.h: turning a proposal into a decision. */
-#ifndef USHER_SCHED_DECIDE_H
-#define USHER_SCHED_DECIDE_H
+#pragma once
 
 #include "state.h"
 
@@ -13,5 +12,3 @@ void admit(struct sched *sched, struct sched_entry *entry, const struct admissio
 /* Each returns false, and changes nothing, if the proposal does not fit as things now are. */
 bool decide_admission(struct sched *sched, const struct proposal *proposal);
 bool decide_preemption(struct sched *sched, const struct proposal *proposal);
-
-#endif

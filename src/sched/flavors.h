@@ -1,6 +1,5 @@
 /* flavors.h: choosing a flavor for each need of a workload. */
-#ifndef USHER_SCHED_FLAVORS_H
-#define USHER_SCHED_FLAVORS_H
+#pragma once
 
 #include "state.h"
 
@@ -21,5 +20,3 @@ void reasons_destroy(struct reasons *reasons);
 /* Fills in 'proposal' for its 'entry' and 'count'.  The outcome is OUTCOME_BLOCKED for every
  * choice that needs more than is free, since the victims for the whole are yet to be found. */
 void flavors_assign(struct sched *sched, const struct attempt *attempt, struct proposal *proposal);
-
-#endif

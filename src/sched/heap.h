@@ -1,6 +1,5 @@
 /* heap.h: a binary heap of pointers.  Inline, so that each use is compiled with its own order. */
-#ifndef USHER_SCHED_HEAP_H
-#define USHER_SCHED_HEAP_H
+#pragma once
 
 #include "usher/base/vec.h"
 
@@ -58,5 +57,3 @@ heap_remove(heap_t *heap, const struct heap_order *order, size_t slot)
         heap_fix(heap, order, slot);
     }
 }
-
-#endif

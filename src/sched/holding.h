@@ -1,6 +1,5 @@
 /* holding.h: the quota and nodes of admissions and claims, and the order in which they fall. */
-#ifndef USHER_SCHED_HOLDING_H
-#define USHER_SCHED_HOLDING_H
+#pragma once
 
 #include "state.h"
 
@@ -36,5 +35,3 @@ int32_t member_lowest_priority(struct member *member);
 
 /* Brings the 'least' of a member's cells up to date. */
 void member_measure_least(struct member *member);
-
-#endif

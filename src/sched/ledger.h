@@ -7,8 +7,7 @@
  * what they will hold once every claim is met: claims are in it, and their victims are not.  Policy
  * is applied to PLANNED, so decisions do not depend on how fast victims stop; a workload starts
  * only if it fits both. */
-#ifndef USHER_SCHED_LEDGER_H
-#define USHER_SCHED_LEDGER_H
+#pragma once
 
 #include "usher/model/queues.h"
 
@@ -124,5 +123,3 @@ void charges_apply(const charge_vec *charges, enum ledger ledger, int sign);
 bool charges_fit(const charge_vec *charges, enum ledger ledger);
 struct charge *charges_find(const charge_vec *charges, const struct cell *cell);
 void charges_add(charge_vec *charges, struct cell *cell, int64_t amount, bool contested);
-
-#endif

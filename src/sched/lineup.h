@@ -6,8 +6,7 @@
  * are ranked with those proposals.  Under fair sharing that ranking depends on nothing outside the
  * member, and the proposals only on there being room.  Whatever changes a queue, or its proposal or
  * place in the order, ends this for it and its ancestors. */
-#ifndef USHER_SCHED_LINEUP_H
-#define USHER_SCHED_LINEUP_H
+#pragma once
 
 #include "state.h"
 
@@ -23,5 +22,3 @@ lineup_break(struct member *member)
         member->lined_up = false;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* local.h: LocalQueues, what they hold, and their order under admission fair sharing. */
-#ifndef USHER_SCHED_LOCAL_H
-#define USHER_SCHED_LOCAL_H
+#pragma once
 
 #include "state.h"
 
@@ -23,5 +22,3 @@ void local_settle(struct sched *sched, const struct holding *holding, usec_t adm
 
 /* Folds present usage into every LocalQueue's consumption, if that is due. */
 void locals_sample(struct sched *sched);
-
-#endif

@@ -4,8 +4,7 @@
  * ever.  A realm therefore remembers who has evicted whom, and lets no pair recur; under fair
  * sharing, not in reverse either.  It forgets when a job ends or is changed from outside, since the
  * same eviction may then lead somewhere new. */
-#ifndef USHER_SCHED_LOOPS_H
-#define USHER_SCHED_LOOPS_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/base/usec.h"
@@ -32,5 +31,3 @@ bool loops_may_find(const struct loops *loops, const struct sched_entry *preempt
  * busy cluster would go round it at every finish.  Returns whether one was forgotten. */
 bool loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now,
                        usec_t patience);
-
-#endif

@@ -3,8 +3,7 @@
  * A lasting cause, such as a missing queue, is told of every workload that it concerns.  A passing
  * one is told only of the workload that was tried, so that a backlog is not rewritten as it flaps.
  */
-#ifndef USHER_SCHED_NOTIFY_H
-#define USHER_SCHED_NOTIFY_H
+#pragma once
 
 #include "state.h"
 
@@ -31,5 +30,3 @@ shape_cause(const struct shape *shape)
 
 void notify_flush_statuses(struct sched *sched);
 void notify_flush_waits(struct sched *sched); /* Only when nothing more can be decided. */
-
-#endif

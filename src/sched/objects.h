@@ -1,6 +1,5 @@
 /* objects.h: the objects that describe quota, and whether each ClusterQueue can admit. */
-#ifndef USHER_SCHED_OBJECTS_H
-#define USHER_SCHED_OBJECTS_H
+#pragma once
 
 #include "state.h"
 
@@ -13,5 +12,3 @@ void objects_destroy(struct sched *sched);
 /* Appends what is wrong with a member's 'broken' cohort. */
 void describe_broken_cohort(const struct sched *sched, const struct member *cohort,
                             struct buf *text);
-
-#endif

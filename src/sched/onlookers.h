@@ -4,8 +4,7 @@
  * Such a head is an onlooker if it keeps nothing from others, so that its turn only parks it.  It
  * can still bear on the order of the heads that have a stake in the round, but under fair sharing
  * only if it is on the side of one of them where two of them meet.  Any other is parked unseen. */
-#ifndef USHER_SCHED_ONLOOKERS_H
-#define USHER_SCHED_ONLOOKERS_H
+#pragma once
 
 #include "state.h"
 
@@ -22,5 +21,3 @@ int head_stake(const struct queue *queue);
  * which is all unless those are to be 'ordered', and leaves the others in that list.  Returns
  * whether it parked any. */
 bool onlookers_dismiss(struct sched *sched, bool ordered);
-
-#endif

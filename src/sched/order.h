@@ -3,8 +3,7 @@
  * Without fair sharing, those that borrow least go first.  With it, each cohort fields the head of
  * the child that would have the lowest share, judged anew after each head by what it booked.  Ties
  * go to priority, then age. */
-#ifndef USHER_SCHED_ORDER_H
-#define USHER_SCHED_ORDER_H
+#pragma once
 
 #include "state.h"
 
@@ -21,5 +20,3 @@ void order_advance(struct sched *sched, bool stays);
  * rivals are ranked, and then ranking it among its siblings. */
 void order_field_winner(const struct sched *sched, struct member *member);
 void order_enter(heap_t *rivals, struct member *member);
-
-#endif

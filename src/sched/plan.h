@@ -2,8 +2,7 @@
  *
  * It holds all that can be worked out without looking at usage, so that trying a workload compares
  * no names and matches no labels. */
-#ifndef USHER_SCHED_PLAN_H
-#define USHER_SCHED_PLAN_H
+#pragma once
 
 #include "state.h"
 
@@ -109,5 +108,3 @@ plan_has_one_way(const struct plan *plan)
 
 /* What one pod is charged, "pods" included; or -1 if it does not name the resource. */
 int64_t pod_demand_amount(const struct pod_demand *pods, atom_t resource);
-
-#endif

@@ -1,6 +1,5 @@
 /* proposal.h: the flavors, size and victims with which one workload could start. */
-#ifndef USHER_SCHED_PROPOSAL_H
-#define USHER_SCHED_PROPOSAL_H
+#pragma once
 
 #include "ledger.h"
 #include "topology/topology.h"
@@ -80,5 +79,3 @@ bool proposal_nodes(const struct proposal *proposal, size_t n_needs, struct topo
  * the nodes.  Looks at no quota. */
 const struct admission *proposal_admission(struct sched *sched, const struct proposal *proposal,
                                            bool emptied);
-
-#endif

@@ -5,8 +5,7 @@
  * victim of another queue under that maximum.  Under fair sharing there is a first such victim only
  * if, where the two branches meet, the victim's side has the higher share; and until then the
  * preemptor's side has at least the share that the net gives it. */
-#ifndef USHER_SCHED_REACH_H
-#define USHER_SCHED_REACH_H
+#pragma once
 
 #include "state.h"
 
@@ -40,5 +39,3 @@ bool reach_is_blocked(const struct sched *sched, const charge_vec *net, const st
 /* Whether a victim search for 'charges' is sure to fail. */
 bool reach_falls_short(struct sched *sched, const struct sched_entry *entry,
                        const charge_vec *charges);
-
-#endif

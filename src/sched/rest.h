@@ -5,8 +5,7 @@
  * changes only with what is under that member.  If even those amounts are out of reach, all is.  So
  * after a change only its path to the root is summed up again, and only the queues that the sums
  * leave in doubt are tried. */
-#ifndef USHER_SCHED_REST_H
-#define USHER_SCHED_REST_H
+#pragma once
 
 #include "state.h"
 
@@ -20,5 +19,3 @@ bool rest_covers(struct sched *sched, struct member *member);
 
 /* Whether a proposal, however it was made, would not be carried out as things now are. */
 bool rest_defeats(struct sched *sched, struct proposal *proposal);
-
-#endif

@@ -3,8 +3,7 @@
  * All heads get their proposals against the same usage, and are then handled in order.  One that
  * finds its room taken is tried again in the next round; one that cannot start is parked with its
  * whole shape until its realm is next woken. */
-#ifndef USHER_SCHED_ROUND_H
-#define USHER_SCHED_ROUND_H
+#pragma once
 
 #include "state.h"
 
@@ -13,5 +12,3 @@
 
 /* Runs a round over the busy realms.  Afterwards each one's 'open' tells whether it needs more. */
 void round_run(struct sched *sched);
-
-#endif

@@ -1,7 +1,6 @@
 /* share.h: fair sharing's measure: how much of what its parent can lend a member borrows, in
  * thousandths, for the resource where that is most, divided by its weight. */
-#ifndef USHER_SCHED_SHARE_H
-#define USHER_SCHED_SHARE_H
+#pragma once
 
 #include "state.h"
 
@@ -41,5 +40,3 @@ double share_after_loss(const struct member *member, struct member *loser);
 
 /* For status.fairSharing.weightedShare. */
 int64_t share_published(const struct member *member);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * A change to a queue, cohort, flavor or check only sets 'sched->stale'.  Until sched_refresh()
  * has run, no realm, plan or link between members is up to date, though all are safe to touch. */
-#ifndef USHER_SCHED_STATE_H
-#define USHER_SCHED_STATE_H
+#pragma once
 
 #include "heap.h"
 #include "ledger.h"
@@ -354,5 +353,3 @@ sched_blocks_admission(const struct sched *sched)
 
 /* Brings everything derived up to date.  Decides and announces nothing. */
 void sched_refresh(struct sched *sched);
-
-#endif

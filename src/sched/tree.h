@@ -1,6 +1,5 @@
 /* tree.h: ClusterQueues and cohorts as members of trees, and the realms that trees form. */
-#ifndef USHER_SCHED_TREE_H
-#define USHER_SCHED_TREE_H
+#pragma once
 
 #include "state.h"
 
@@ -29,5 +28,3 @@ void realms_wake(struct sched *sched);
 
 /* Has the shapes of 'queue' that are not parked tried. */
 void queue_open(struct sched *sched, struct queue *queue);
-
-#endif

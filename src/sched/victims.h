@@ -3,8 +3,7 @@
  * A search works on PLANNED, where a claim is a holding like any other: to preempt it is to inherit
  * it.  It takes candidates one by one until the request fits, then spares all that it can.  It
  * looks at a ClusterQueue's holdings only as far as it must, and leaves everything as it was. */
-#ifndef USHER_SCHED_VICTIMS_H
-#define USHER_SCHED_VICTIMS_H
+#pragma once
 
 #include "state.h"
 
@@ -95,5 +94,3 @@ void ascent_start(const struct search *search);
 void ascent_step(const struct search *search);
 bool ascent_within_quota(const struct search *search);
 bool ascent_exceeds_maximum(const struct search *search);
-
-#endif

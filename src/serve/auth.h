@@ -5,8 +5,7 @@
  * exactly once, perhaps before the call returns, and within ten seconds.
  *
  * A 'user' is a Kubernetes UserInfo: {username, uid, groups, extra}. */
-#ifndef USHER_SERVE_AUTH_H
-#define USHER_SERVE_AUTH_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/kube/client.h"
@@ -46,5 +45,3 @@ void auth_identify(struct auth *auth, const struct httpd_request *request, auth_
 typedef void auth_allowed_fn(void *aux, const struct httpd_request *request);
 void auth_guard(struct auth *auth, const struct httpd_request *request, auth_allowed_fn *allowed,
                 void *aux);
-
-#endif

@@ -1,6 +1,5 @@
 /* cert_dir.h: serves tls.crt and tls.key from a directory, and follows changes to them. */
-#ifndef USHER_SERVE_CERT_DIR_H
-#define USHER_SERVE_CERT_DIR_H
+#pragma once
 
 #include "httpd.h"
 
@@ -12,5 +11,3 @@ struct cert_dir *cert_dir_create(struct loop *loop, const char *path, struct htt
 void cert_dir_destroy(struct cert_dir *directory);
 
 bool cert_dir_is_loaded(const struct cert_dir *directory);
-
-#endif

@@ -6,8 +6,7 @@
  * certificate, and publish only what the Secret holds.
  *
  * Without it, the certificate comes from webhook.certDir, and publishing is someone else's job. */
-#ifndef USHER_SERVE_CERTIFICATES_H
-#define USHER_SERVE_CERTIFICATES_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/kube/client.h"
@@ -22,5 +21,3 @@ void certificates_destroy(struct certificates *certificates);
 
 /* Why the API server could not call the webhooks.  NULL if it can, or if none are installed. */
 const char *certificates_obstacle(const struct certificates *certificates);
-
-#endif

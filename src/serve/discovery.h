@@ -1,10 +1,7 @@
 /* discovery.h: what the API server asks of an aggregated API about itself. */
-#ifndef USHER_SERVE_DISCOVERY_H
-#define USHER_SERVE_DISCOVERY_H
+#pragma once
 
 #include "usher/base/json.h"
 
 /* The document at 'path', which the caller frees; or NULL. */
 cJSON *discovery_find(const char *path);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The API server names the user in headers.  They count only on a connection whose client
  * certificate is one that kube-system/extension-apiserver-authentication accepts. */
-#ifndef USHER_SERVE_FRONT_PROXY_H
-#define USHER_SERVE_FRONT_PROXY_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/kube/client.h"
@@ -16,5 +15,3 @@ void front_proxy_destroy(struct front_proxy *proxy);
 /* Returns a UserInfo, which the caller frees; or NULL, and in '*cause' a constant. */
 cJSON *front_proxy_identify(struct front_proxy *proxy, const struct httpd_request *request,
                             const char **cause);
-
-#endif

@@ -1,6 +1,5 @@
 /* gzip.h: the HTTP content coding. */
-#ifndef USHER_SERVE_GZIP_H
-#define USHER_SERVE_GZIP_H
+#pragma once
 
 #include "usher/base/buf.h"
 
@@ -15,5 +14,3 @@ void gzip_finish(struct gzip *gzip);
 
 /* Empties 'input' into a struct gzip.  It can be an exposition's drain. */
 void gzip_drain(void *gzip, struct buf *input);
-
-#endif

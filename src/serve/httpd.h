@@ -3,8 +3,7 @@
  * Handlers see whole requests and answer at once or later.  No client can starve the others: bodies
  * are limited one by one and in total, a request has a deadline, and when connections run out one
  * is closed, as slots.h tells. */
-#ifndef USHER_SERVE_HTTPD_H
-#define USHER_SERVE_HTTPD_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/base/loop.h"
@@ -87,5 +86,3 @@ void httpd_reply(const struct httpd_request *request, struct httpd_response *res
 /* Gives new connections this certificate chain and key, both PEM; open ones are left alone.
  * Returns NULL, or a message that the caller frees, and then keeps the certificate that it had. */
 char *httpd_set_certificate(struct httpd *server, const char *chain, const char *key) MUST_USE;
-
-#endif

@@ -1,6 +1,5 @@
 /* listener.h: listening sockets. */
-#ifndef USHER_SERVE_LISTENER_H
-#define USHER_SERVE_LISTENER_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -8,5 +7,3 @@
  * message that the caller frees. */
 int listener_open(const char *host, uint16_t port, char **error);
 uint16_t listener_port(int fd);
-
-#endif

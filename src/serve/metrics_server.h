@@ -2,8 +2,7 @@
  *
  * A large scrape is rendered and compressed on a copy of the process.  There is one such copy at a
  * time, and the scrapes that wait for it share the next. */
-#ifndef USHER_SERVE_METRICS_SERVER_H
-#define USHER_SERVE_METRICS_SERVER_H
+#pragma once
 
 #include "auth.h"
 #include "usher/control/control.h"
@@ -18,5 +17,3 @@ struct metrics_server *metrics_server_create(struct loop *loop, const struct con
 
 /* After auth_destroy(). */
 void metrics_server_destroy(struct metrics_server *metrics);
-
-#endif

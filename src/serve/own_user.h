@@ -1,6 +1,5 @@
 /* own_user.h: asks the API server under which user name Usher's own requests arrive. */
-#ifndef USHER_SERVE_OWN_USER_H
-#define USHER_SERVE_OWN_USER_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -11,5 +10,3 @@ void own_user_destroy(struct own_user *own_user);
 
 /* NULL until the API server has answered, or if 'own_user' is NULL. */
 const char *own_user_name(const struct own_user *own_user);
-
-#endif

@@ -1,8 +1,7 @@
 /* pages.h: the dashboard's files, and the addresses that they ask for.
  *
  * Addresses here are relative, since the dashboard may be served below any path. */
-#ifndef USHER_SERVE_PAGES_H
-#define USHER_SERVE_PAGES_H
+#pragma once
 
 #include "httpd.h"
 
@@ -19,5 +18,3 @@ bool pages_view_path(const char *address, struct buf *path);
 
 /* Replies with the file at 'address', or with 404. */
 void pages_reply(const struct httpd_request *request, const char *address);
-
-#endif

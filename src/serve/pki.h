@@ -3,8 +3,7 @@
  * Each is replaced when a third of its life is left.  A new CA joins the bundle long before it
  * signs anything, and the old one stays there until it expires, so clients can always verify both
  * the certificate that is being served and the next. */
-#ifndef USHER_SERVE_PKI_H
-#define USHER_SERVE_PKI_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -21,5 +20,3 @@ void pki_destroy(struct pki *pki);
 /* Replaces whatever is missing, unusable for the DNS name 'host', or near its end at 'now', and
  * returns whether anything was.  Stores in '*due' when that will next be needed. */
 bool pki_renew(struct pki *pki, const char *host, usec_t now, usec_t *due);
-
-#endif

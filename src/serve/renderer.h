@@ -3,8 +3,7 @@
  * A quick view is rendered at once.  Others wait their turn for a copy of the process, of which
  * there are only a few at a time.  Searches have a line of their own, so that no page waits for
  * one, and no user may take more than half of a line. */
-#ifndef USHER_SERVE_RENDERER_H
-#define USHER_SERVE_RENDERER_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/control/views.h"
@@ -24,5 +23,3 @@ void renderer_answer(struct renderer *renderer, const struct httpd_request *requ
 
 /* Replies with the JSON text in 'body', which it empties. */
 void renderer_reply(const struct httpd_request *request, struct buf *body);
-
-#endif

@@ -1,6 +1,5 @@
 /* review.h: one call of an admission webhook, from its AdmissionReview to the reply. */
-#ifndef USHER_SERVE_REVIEW_H
-#define USHER_SERVE_REVIEW_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/model/validate_field.h"
@@ -36,5 +35,3 @@ void review_ask_again(struct review *review);
 /* Adds a line for the client to show.  Most tell of something that Usher has not seen, so this asks
  * again too. */
 void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Each caller sees what the API server would show them through the visibility API.  There are no
  * cookies and no sessions: signing in is the job of a proxy in front. */
-#ifndef USHER_SERVE_SHARED_DASHBOARD_H
-#define USHER_SERVE_SHARED_DASHBOARD_H
+#pragma once
 
 #include "visibility.h"
 
@@ -18,5 +17,3 @@ struct shared_dashboard *shared_dashboard_create(struct loop *loop, const struct
 
 /* After 'auth' and 'visibility', which reply to its open requests, and before 'webhook_server'. */
 void shared_dashboard_destroy(struct shared_dashboard *dashboard);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A connection is ended by shutting its socket down, which its owner then notices.  Every limit is
  * a deadline, so sending a byte now and then extends none. */
-#ifndef USHER_SERVE_SLOTS_H
-#define USHER_SERVE_SLOTS_H
+#pragma once
 
 #include "usher/base/list.h"
 #include "usher/base/loop.h"
@@ -42,5 +41,3 @@ void slot_close(struct slot *slot);
 /* Replaces the deadline.  'time' may be USEC_NEVER. */
 void slot_allow(struct slot *slot, usec_t time);
 void slot_mark_useful(struct slot *slot);
-
-#endif

@@ -1,6 +1,5 @@
 /* status.h: refusals in the form that Kubernetes clients understand. */
-#ifndef USHER_SERVE_STATUS_H
-#define USHER_SERVE_STATUS_H
+#pragma once
 
 #include "httpd.h"
 
@@ -10,5 +9,3 @@ void status_print(unsigned code, const char *message, struct buf *out);
 /* Replies with one, deferring 'request' if that has not been done. */
 void status_reply(const struct httpd_request *request, unsigned code, const char *format, ...)
     PRINTF_LIKE(3, 4);
-
-#endif

@@ -1,6 +1,5 @@
 /* visibility.h: the visibility API: routes each request, and has it authorised and rendered. */
-#ifndef USHER_SERVE_VISIBILITY_H
-#define USHER_SERVE_VISIBILITY_H
+#pragma once
 
 #include "auth.h"
 #include "usher/control/control.h"
@@ -24,5 +23,3 @@ void visibility_serve(struct visibility *visibility, const struct httpd_request 
 /* Cuts up "VERSION[/namespaces/NAMESPACE]/RESOURCE/NAME[/SUBRESOURCE]", which 'target' then points
  * into. */
 bool visibility_parse_path(char *path, struct auth_target *target) MUST_USE;
-
-#endif

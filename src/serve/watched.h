@@ -1,6 +1,5 @@
 /* watched.h: one object of the cluster, known by name, that any replica may patch. */
-#ifndef USHER_SERVE_WATCHED_H
-#define USHER_SERVE_WATCHED_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -28,5 +27,3 @@ const cJSON *watched_object(const struct watched *watched);
 /* Has 'compose' called soon if the object exists, and again until a patch succeeds or none is
  * needed.  A patch applies only to the version that it was composed for. */
 void watched_update(struct watched *watched);
-
-#endif

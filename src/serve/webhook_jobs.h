@@ -1,6 +1,5 @@
 /* webhook_jobs.h: what the webhooks do to jobs of every kind. */
-#ifndef USHER_SERVE_WEBHOOK_JOBS_H
-#define USHER_SERVE_WEBHOOK_JOBS_H
+#pragma once
 
 #include "own_user.h"
 #include "review.h"
@@ -41,5 +40,3 @@ void job_webhook_refuse_label(struct review *review, const struct job_kind *kind
 
 /* Unless the object is refused, warns of a queue or a priority class that it names in vain. */
 void job_webhook_warn(const struct job_webhook *hook, struct review *review);
-
-#endif

@@ -1,6 +1,5 @@
 /* webhook_parents.h: what the webhooks do to Deployments, StatefulSets and LeaderWorkerSets. */
-#ifndef USHER_SERVE_WEBHOOK_PARENTS_H
-#define USHER_SERVE_WEBHOOK_PARENTS_H
+#pragma once
 
 #include "webhook_jobs.h"
 
@@ -18,5 +17,3 @@ bool parent_webhook_claims_pod(const struct job_webhook *hook, const struct revi
 /* Puts 'pod', a copy of the new pod under review, in its parent's group if it is to be in one.
  * Refuses it if that parent is not queued, since it would be gated for ever. */
 void parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod);
-
-#endif

@@ -1,6 +1,5 @@
 /* webhook_pods.h: what the webhooks do to Pods. */
-#ifndef USHER_SERVE_WEBHOOK_PODS_H
-#define USHER_SERVE_WEBHOOK_PODS_H
+#pragma once
 
 #include "webhook_jobs.h"
 
@@ -10,5 +9,3 @@ void pod_webhook_validate(void *aux, struct review *review);
 
 /* For a pod of a job that Usher has started, of any kind. */
 void pod_webhook_validate_started(void *aux, struct review *review);
-
-#endif

@@ -3,8 +3,7 @@
  * Only Usher starts a job, and only Usher or an edit of its pods stops it.  The mutator sees to
  * that within the write, so that the write succeeds.  The validator refuses what is left: growth
  * that cannot bring a suspension with it. */
-#ifndef USHER_SERVE_WEBHOOK_UPDATES_H
-#define USHER_SERVE_WEBHOOK_UPDATES_H
+#pragma once
 
 #include "webhook_jobs.h"
 
@@ -20,5 +19,3 @@ void update_webhook_validate_child(const struct job_webhook *hook, const struct 
 
 /* A judge for the Scale of a job or of what an AppWrapper wraps, whose 'aux' is a job_webhook. */
 void update_webhook_validate_scale(void *aux, struct review *review);
-
-#endif

@@ -1,6 +1,5 @@
 /* webhooks.h: the admission and conversion webhooks, at Kueue's paths. */
-#ifndef USHER_SERVE_WEBHOOKS_H
-#define USHER_SERVE_WEBHOOKS_H
+#pragma once
 
 #include "httpd.h"
 #include "usher/control/control.h"
@@ -11,5 +10,3 @@ struct webhooks;
 struct webhooks *webhooks_create(struct kube_client *client, struct httpd *server,
                                  const struct config *config, const struct control *control);
 void webhooks_destroy(struct webhooks *webhooks);
-
-#endif

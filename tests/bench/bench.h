@@ -1,6 +1,5 @@
 /* bench.h: what the benchmarks of the scheduler and of placement share. */
-#ifndef USHER_BENCH_BENCH_H
-#define USHER_BENCH_BENCH_H
+#pragma once
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,5 +65,3 @@ percentile(double *times, size_t n, size_t percent)
     qsort(times, n, sizeof *times, compare_times);
     return times[n * percent / 100];
 }
-
-#endif

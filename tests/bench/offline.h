@@ -1,7 +1,6 @@
 /* offline.h: a controller that is handed its objects directly.  Its loop never turns, so it sends
  * nothing. */
-#ifndef USHER_BENCH_OFFLINE_H
-#define USHER_BENCH_OFFLINE_H
+#pragma once
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -66,5 +65,3 @@ brief(void)
     }
     control->briefed = true;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* fuzz.h: what the fuzz targets share.  Each fuzz_*.c is a program, with libFuzzer or replay.c as
  * its main(). */
-#ifndef USHER_FUZZ_H
-#define USHER_FUZZ_H
+#pragma once
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,5 +32,3 @@ void fuzz_require_printable(const cJSON *json);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
-
-#endif

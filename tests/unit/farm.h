@@ -1,6 +1,5 @@
 /* farm.h: nodes and pod sets in a few words each, for the tests of placement. */
-#ifndef USHER_TESTS_FARM_H
-#define USHER_TESTS_FARM_H
+#pragma once
 
 #include "sched/topology/topology.h"
 #include "usher/model/names.h"
@@ -82,5 +81,3 @@ void farm_book(struct farm *farm, struct farm_job *job, const struct admission *
 /* Replaces the nodes in 'failed', which is separated by spaces, and books the result.  Returns it
  * like farm_place(), or "no room". */
 const char *farm_replace(struct farm *farm, struct farm_job *job, const char *failed);
-
-#endif

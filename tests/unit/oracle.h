@@ -1,7 +1,6 @@
 /* oracle.h: quota arithmetic done the slow, obvious way, from a stage's objects and jobs alone.
  * It shares no code with the scheduler, whose decisions it is there to judge. */
-#ifndef USHER_TESTS_ORACLE_H
-#define USHER_TESTS_ORACLE_H
+#pragma once
 
 #include "stage.h"
 
@@ -40,5 +39,3 @@ int64_t oracle_available(const struct oracle *oracle, const struct oracle_member
 /* Whether 'admission' fits on top of 'usage'; with 'own_quota', also without borrowing. */
 bool oracle_fits(const struct oracle *oracle, const usage_vec *usage,
                  const struct admission *admission, bool own_quota);
-
-#endif

@@ -1,6 +1,5 @@
 /* sample.h: objects for tests of the model and the job kinds. */
-#ifndef USHER_TESTS_SAMPLE_H
-#define USHER_TESTS_SAMPLE_H
+#pragma once
 
 #include "test.h"
 #include "usher/base/json.h"
@@ -26,5 +25,3 @@ uint64_t sample_random(uint64_t limit);
 
 void sample_expect_part(const char *text, const char *part);
 void sample_expect_json(const cJSON *actual, const cJSON *expected);
-
-#endif

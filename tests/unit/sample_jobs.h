@@ -1,6 +1,5 @@
 /* sample_jobs.h: jobs and their Workloads, which live until the test ends. */
-#ifndef USHER_TESTS_SAMPLE_JOBS_H
-#define USHER_TESTS_SAMPLE_JOBS_H
+#pragma once
 
 #include "sample.h"
 #include "usher/jobs/job.h"
@@ -21,5 +20,3 @@ void sample_set(cJSON *json, const char *path, const char *key, const char *yaml
 const struct config *sample_config(void);
 const struct job *sample_decode(const cJSON *job);
 cJSON *sample_compose(const cJSON *job);
-
-#endif

@@ -1,8 +1,7 @@
 /* scripted_server.h: a client, and an HTTP server on its loop that answers as a test tells it to.
  *
  * It gives the replies that a real API server cannot be made to give on demand. */
-#ifndef USHER_TESTS_SCRIPTED_SERVER_H
-#define USHER_TESTS_SCRIPTED_SERVER_H
+#pragma once
 
 #include "usher/base/vec.h"
 #include "usher/kube/client.h"
@@ -56,5 +55,3 @@ void exchange_close(struct exchange *exchange);
 
 /* A copy of 'text' with double quotes for single ones. */
 char *requote(const char *text);
-
-#endif

@@ -3,8 +3,7 @@
  * That is how to put a crash or a lost reply between any two writes; the end-to-end tests show that
  * the real server agrees.  It stands in for the clock, the client, the informers, events and
  * forecasts by defining their functions, so only the one file of a test program may include it. */
-#ifndef USHER_TESTS_SIMULATED_API_H
-#define USHER_TESTS_SIMULATED_API_H
+#pragma once
 
 #include <string.h>
 
@@ -472,5 +471,3 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
 {
     assert_non_null(subject->uid);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* simulated_cluster.h: the controller, with one queue, among the other actors of a cluster.
  *
  * It builds on simulated_api.h, so only the one file of a test program may include it. */
-#ifndef USHER_TESTS_SIMULATED_CLUSTER_H
-#define USHER_TESTS_SIMULATED_CLUSTER_H
+#pragma once
 
 #include "control/state.h"
 #include "simulated_api.h"
@@ -298,5 +297,3 @@ act_at_random(void (*act_as_user)(size_t serial), size_t serial)
         advance(sample_random(flights.n));
     }
 }
-
-#endif

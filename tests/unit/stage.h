@@ -4,8 +4,7 @@
  * to.  All that the scheduler knows comes from here, so it can be replaced by a new one at any
  * time.
  */
-#ifndef USHER_TESTS_STAGE_H
-#define USHER_TESTS_STAGE_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/sched/view.h"
@@ -71,5 +70,3 @@ enum stop_order {
 
 /* Runs passes and stops evicted jobs until nothing moves.  Returns false if that never happens. */
 bool stage_settle(struct stage *stage, enum stop_order order);
-
-#endif

@@ -4,8 +4,7 @@
  * semicolons, and flavors by commas.  "cpu=4/2/1" has borrowing limit 2 and lending limit 1; either
  * may be empty.  Flavors that do not exist are made.  A 'spec' or 'more' is the inside of a YAML
  * map. */
-#ifndef USHER_TESTS_STAGE_SCRIPT_H
-#define USHER_TESTS_STAGE_SCRIPT_H
+#pragma once
 
 #include "stage.h"
 #include "test.h"
@@ -43,5 +42,3 @@ const char *script_running(void);
 
 #define EXPECT_RUNNING(names) assert_string_equal(script_running(), names)
 #define EXPECT_WHY(name, part) sample_expect_part(script_why(name), part)
-
-#endif

@@ -1,6 +1,5 @@
 /* test.h: cmocka, with the headers that it needs first. */
-#ifndef USHER_TESTS_TEST_H
-#define USHER_TESTS_TEST_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -12,5 +11,3 @@
 #include "usher/base/util.h"
 
 #define TEST(name) static void name(void **state UNUSED)
-
-#endif

@@ -1,6 +1,5 @@
 /* validation.h: tables of objects and what validation must say about them. */
-#ifndef USHER_TESTS_VALIDATION_H
-#define USHER_TESTS_VALIDATION_H
+#pragma once
 
 #include "usher/model/validate_field.h"
 
@@ -21,5 +20,3 @@ struct validation_case {
 /* Checks each case.  For each it also checks that an update which changes nothing is allowed, and
  * that validation survives any one value being replaced by one of another type. */
 void validation_expect(validation_fn *validate, const struct validation_case *cases, size_t n);
-
-#endif

@@ -1,6 +1,5 @@
 /* world.h: a random tree of queues with random policies, and random events in it. */
-#ifndef USHER_TESTS_WORLD_H
-#define USHER_TESTS_WORLD_H
+#pragma once
 
 #include "stage.h"
 
@@ -29,5 +28,3 @@ void world_let_time_pass(void);
 bool world_change(void);
 
 int world_below(int limit);
-
-#endif

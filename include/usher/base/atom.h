@@ -2,8 +2,7 @@
  *
  * An atom is an ordinary C string to read, and equal atoms are the same pointer.  Every function
  * passes NULL through. */
-#ifndef USHER_BASE_ATOM_H
-#define USHER_BASE_ATOM_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -23,5 +22,3 @@ void atom_set(atom_t *slot, const char *string);
 
 /* How many distinct atoms are alive. */
 size_t atom_count(void);
-
-#endif

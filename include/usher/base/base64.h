@@ -1,6 +1,5 @@
 /* base64.h: the encoding of bytes in Kubernetes' JSON. */
-#ifndef USHER_BASE_BASE64_H
-#define USHER_BASE_BASE64_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -9,5 +8,3 @@ char *base64_encode(const void *bytes, size_t size);
 
 /* Skips white space.  Returns NULL if 'text' is malformed.  'size' may be NULL. */
 char *base64_decode(const char *text, size_t *size);
-
-#endif

@@ -1,7 +1,6 @@
 /* buf.h: a string that grows.  A zeroed struct is an empty one.  What is added must not point into
  * the buf itself. */
-#ifndef USHER_BASE_BUF_H
-#define USHER_BASE_BUF_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -35,5 +34,3 @@ const char *buf_string(const struct buf *buf);
 
 /* Hands the contents to the caller, who frees them, and leaves 'buf' empty. */
 char *buf_steal(struct buf *buf);
-
-#endif

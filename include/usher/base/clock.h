@@ -1,6 +1,5 @@
 /* clock.h: the two clocks. */
-#ifndef USHER_BASE_CLOCK_H
-#define USHER_BASE_CLOCK_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -12,5 +11,3 @@ usec_t clock_stamp(void);
 
 /* For timeouts and rates. */
 usec_t clock_monotonic(void);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * All samples of a metric must follow its exposition_begin(), and a metric with none leaves no
  * trace.  Label values may be any UTF-8, and NULL stands for "".  Strings are not copied. */
-#ifndef USHER_BASE_EXPOSITION_H
-#define USHER_BASE_EXPOSITION_H
+#pragma once
 
 #include "usher/base/buf.h"
 
@@ -60,5 +59,3 @@ struct histogram {
 void histogram_observe(struct histogram *histogram, histogram_bounds bounds, double value);
 void exposition_add_histogram(struct exposition *out, const struct exposition_labels *labels,
                               histogram_bounds bounds, const struct histogram *histogram);
-
-#endif

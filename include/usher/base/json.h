@@ -6,8 +6,7 @@
  * Readers accept NULL and values of the wrong type, and then return NULL or the fallback.  A
  * 'path' is keys joined by dots, like "spec.template"; "" is the value itself.  JSON null reads as
  * absent.  For a key that may contain dots, use json_member(). */
-#ifndef USHER_BASE_JSON_H
-#define USHER_BASE_JSON_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -79,5 +78,3 @@ cJSON *json_ensure(cJSON *object, const char *path); /* The object there, made i
  * NULL.  The path is 'pointer', followed by 'key', escaped, unless that is NULL. */
 void json_patch_add(cJSON *patch, const char *op, const char *pointer, const char *key,
                     cJSON *value);
-
-#endif

@@ -1,7 +1,6 @@
 /* list.h: a circular, doubly linked list whose links live inside its members.
  * A zeroed link is on no list.  A head needs list_init(). */
-#ifndef USHER_BASE_LIST_H
-#define USHER_BASE_LIST_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -68,5 +67,3 @@ list_pop(struct list *head)
     link->prev = link->next = NULL;
     return link;
 }
-
-#endif

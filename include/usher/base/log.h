@@ -7,8 +7,7 @@
  * Values are escaped, so users' text cannot forge a line.  A NULL value leaves its field out.
  * Each call site prints at most 50 lines in 10 seconds, except at the debug level, and its next
  * line counts those that it dropped. */
-#ifndef USHER_BASE_LOG_H
-#define USHER_BASE_LOG_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -49,5 +48,3 @@ struct log_site {
 
 void log_write(struct log_site *site, enum log_level level, const char *message, ...)
     __attribute__((sentinel));
-
-#endif

@@ -1,6 +1,5 @@
 /* loop.h: the event loop: descriptors and timers, on one thread. */
-#ifndef USHER_BASE_LOOP_H
-#define USHER_BASE_LOOP_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -31,5 +30,3 @@ struct timer {
 void timer_start(struct loop *loop, struct timer *timer, usec_t delay);
 void timer_cancel(struct loop *loop, struct timer *timer);
 bool timer_is_armed(const struct timer *timer);
-
-#endif

@@ -4,8 +4,7 @@
  * function may change anything and free nothing: only its output comes back.  It must not use the
  * loop or any descriptor but standard error, for those are closed.  The child runs at low priority,
  * and dies with its parent. */
-#ifndef USHER_BASE_OFFLOAD_H
-#define USHER_BASE_OFFLOAD_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/base/loop.h"
@@ -30,5 +29,3 @@ void offload_cancel(struct offload *offload);
 /* For a child that needs a fresh copy of itself: runs 'work' in one, and waits.  Appends to
  * 'output' and returns true, or returns false. */
 bool offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output) MUST_USE;
-
-#endif

@@ -3,8 +3,7 @@
  * An object is built once, from rc_new() and parts attached to it, and is read-only from then on,
  * so the layers share it without copying.  The last rc_unref() releases every part; no type needs
  * a destructor.  'owner' is always a pointer that rc_new() returned. */
-#ifndef USHER_BASE_RC_H
-#define USHER_BASE_RC_H
+#pragma once
 
 #include "usher/base/atom.h"
 
@@ -47,5 +46,3 @@ const void *rc_seal(void *object, size_t size);
  * reference, for 'key', until it dies.  The key must spell out the type and the whole value. */
 void rc_publish(void *object, const char *key);
 const void *rc_lookup(const char *key);
-
-#endif

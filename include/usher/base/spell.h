@@ -1,6 +1,5 @@
 /* spell.h: the known word that a mistyped one most likely stands for. */
-#ifndef USHER_BASE_SPELL_H
-#define USHER_BASE_SPELL_H
+#pragma once
 
 #include "usher/base/buf.h"
 
@@ -17,5 +16,3 @@ void spell_consider(struct spelling *spelling, const char *word);
 
 /* Adds "; did you mean WORD?", if there is a best word. */
 void spell_suggest(const struct spelling *spelling, struct buf *out);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Either half of a key may be NULL.  The table owns neither keys nor values: keep a key's atoms
  * alive in its value.  A zeroed table is empty.  Iteration is in order of insertion. */
-#ifndef USHER_BASE_TABLE_H
-#define USHER_BASE_TABLE_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -44,5 +43,3 @@ void *table_next(struct table_cursor *cursor);
          value##_cursor.index = 0)                                                                 \
         for (type *value = table_next(&value##_cursor); value; value = table_next(&value##_cursor))
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-#endif

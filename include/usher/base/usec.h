@@ -1,6 +1,5 @@
 /* usec.h: times and durations, in microseconds, and their text.  Reads no clock. */
-#ifndef USHER_BASE_USEC_H
-#define USHER_BASE_USEC_H
+#pragma once
 
 #include "usher/base/util.h"
 
@@ -31,5 +30,3 @@ usec_t usec_parse(const char *text);
 /* Reads a duration like "90s", "1.5h" or "1h30m", with the units ns, us, ms, s, m, h and d.
  * Fails on NULL and beyond 290 years. */
 bool usec_parse_duration(const char *text, usec_t *duration) MUST_USE;
-
-#endif

@@ -1,6 +1,5 @@
 /* util.h: allocation that cannot fail, and the small things that every file needs. */
-#ifndef USHER_BASE_UTIL_H
-#define USHER_BASE_UTIL_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -48,5 +47,3 @@ size_t utf8_prefix_length(const char *string, size_t limit);
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t basis);
 uint64_t hash_string(const char *string, uint64_t basis);
 uint64_t hash_add(uint64_t hash, uint64_t value);
-
-#endif

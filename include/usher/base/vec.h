@@ -1,7 +1,6 @@
 /* vec.h: typed arrays.  A VEC grows and owns its memory; a SPAN is a read-only view.
  * A zeroed one is empty.  The macros evaluate 'vec' more than once. */
-#ifndef USHER_BASE_VEC_H
-#define USHER_BASE_VEC_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -40,5 +39,3 @@
     ((vec)->n > 1 ? qsort((vec)->items, (vec)->n, sizeof *(vec)->items, compare) : (void) 0)
 
 #define VEC_DESTROY(vec) (free((vec)->items), (vec)->items = NULL, (vec)->n = (vec)->capacity = 0)
-
-#endif

@@ -3,8 +3,7 @@
  * Unquoted values get the types that kubectl gives them: "yes" and "off" are booleans, "010" is
  * eight, "~" is null.  Keys are strings, as written.  Aliases become copies and "<<" merges maps.
  * A key that appears twice in a map is an error.  The text is UTF-8, or UTF-16 with a BOM. */
-#ifndef USHER_BASE_YAML_H
-#define USHER_BASE_YAML_H
+#pragma once
 
 #include "usher/base/json.h"
 
@@ -23,5 +22,3 @@ int yaml_line(const cJSON *value);
 
 /* Appends one document, which reads back as 'json'. */
 void yaml_print(const cJSON *json, struct buf *out);
-
-#endif

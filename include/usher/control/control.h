@@ -2,8 +2,7 @@
  *
  * It follows every object that admission depends on from the moment it is created, but decides
  * and writes only while it leads. */
-#ifndef USHER_CONTROL_CONTROL_H
-#define USHER_CONTROL_CONTROL_H
+#pragma once
 
 #include "usher/kube/client.h"
 #include "usher/model/cluster.h"
@@ -77,5 +76,3 @@ bool control_has_queued_ancestor(const struct control *control, const char *name
 /* Whether that answer rests on an owner that has not been seen. */
 bool control_has_unseen_ancestor(const struct control *control, const char *namespace,
                                  const struct owner_ref *owner);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Names are plain strings.  A result is NULL if there is no such job or its kind is off, and is
  * valid until the loop next turns. */
-#ifndef USHER_CONTROL_JOB_LOOKUP_H
-#define USHER_CONTROL_JOB_LOOKUP_H
+#pragma once
 
 #include "usher/control/control.h"
 #include "usher/jobs/job.h"
@@ -17,5 +16,3 @@ const struct job *control_find_owner(const struct control *control, const char *
 /* The started AppWrapper that has made a Deployment or a StatefulSet. */
 const struct job *control_find_wrapper(const struct control *control, const char *plural,
                                        const char *namespace, const char *name);
-
-#endif

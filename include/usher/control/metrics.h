@@ -1,8 +1,7 @@
 /* metrics.h: the controller's state and past, for Prometheus.
  *
  * Counters and histograms grow as things happen.  Gauges are worked out only for a scrape. */
-#ifndef USHER_CONTROL_METRICS_H
-#define USHER_CONTROL_METRICS_H
+#pragma once
 
 #include "usher/base/exposition.h"
 #include "usher/control/control.h"
@@ -12,5 +11,3 @@ bool metrics_are_quick(const struct control *control);
 
 /* Changes no decision.  Sets the common label of 'out'. */
 void metrics_render(struct control *control, struct exposition *out);
-
-#endif

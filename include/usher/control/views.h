@@ -2,8 +2,7 @@
  *
  * Knows nothing of HTTP or of callers: it is told which namespaces may be shown, and names no
  * other. */
-#ifndef USHER_CONTROL_VIEWS_H
-#define USHER_CONTROL_VIEWS_H
+#pragma once
 
 #include "usher/control/control.h"
 
@@ -37,5 +36,3 @@ unsigned views_render(struct control *control, const struct view_type *type,
 
 /* Appends the namespaces that have a LocalQueue, sorted. */
 void views_namespaces(const struct control *control, atom_vec *namespaces);
-
-#endif

@@ -1,6 +1,5 @@
 /* catalog.h: the kinds of job that Usher knows: its own, and those of a configuration. */
-#ifndef USHER_JOBS_CATALOG_H
-#define USHER_JOBS_CATALOG_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -21,5 +20,3 @@ const struct job_kind *job_catalog_find(const struct job_catalog *catalog, const
                                         const char *kind);
 
 bool job_kind_has_version(const struct job_kind *kind, const char *api_version);
-
-#endif

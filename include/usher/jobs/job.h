@@ -1,6 +1,5 @@
 /* job.h: a job of any kind, as far as queueing it goes.  No I/O. */
-#ifndef USHER_JOBS_JOB_H
-#define USHER_JOBS_JOB_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/model/config.h"
@@ -189,5 +188,3 @@ cJSON *job_compose_workload(const struct job *job, const cJSON *object,
  * an admission, so is one to the labels, annotations or gates of a template.  A prebuilt Workload
  * need only agree on counts and containers.  Quick: it parses nothing. */
 bool job_matches(const struct job *job, const struct workload *workload);
-
-#endif

@@ -3,8 +3,7 @@
  * The webhook marks their pod templates, so that each pod is gated as it is created.  A
  * Deployment's pods are then plain Pods.  A StatefulSet's are one group, and each replica of a
  * LeaderWorkerSet is one; the Workload of such a group is made from the parent, not from pods. */
-#ifndef USHER_JOBS_PARENT_H
-#define USHER_JOBS_PARENT_H
+#pragma once
 
 #include "usher/jobs/pod.h"
 
@@ -128,5 +127,3 @@ void parent_link_read_as(const struct job_kind *kind, const cJSON *pod, struct p
 
 /* Makes a new pod a member of the parent's group, whose Workload is named 'workload'. */
 void parent_adopt(const struct parent *parent, const char *workload, cJSON *pod);
-
-#endif

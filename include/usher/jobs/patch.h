@@ -5,8 +5,7 @@
  *
  * A start records what it adds to a template in that template's annotation usher/added, and a stop
  * takes away just that.  So neither loses anything of the user's, even without a Workload. */
-#ifndef USHER_JOBS_PATCH_H
-#define USHER_JOBS_PATCH_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/jobs/job.h"
@@ -50,5 +49,3 @@ void job_suspend_patch(const struct job *job, struct job_patch *patch);
 
 /* Composes the write that makes the controller of a job that 'ignores_suspend' remove its pods. */
 void job_force_stop_patch(const struct job *job, struct job_patch *patch);
-
-#endif

@@ -1,6 +1,5 @@
 /* pod.h: a Pod that is queued by itself or in a group, through a scheduling gate.  No I/O. */
-#ifndef USHER_JOBS_POD_H
-#define USHER_JOBS_POD_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/jobs/validate.h"
@@ -105,5 +104,3 @@ void pod_validate(const cJSON *object, const cJSON *old, const struct job_settin
 void pod_validate_unqueued(const cJSON *object, const cJSON *old, struct field_errors *errors);
 
 bool pod_has_gate(const cJSON *object, const char *gate);
-
-#endif

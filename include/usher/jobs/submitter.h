@@ -4,8 +4,7 @@
  * the head and the workers only.  So the submitter's are written into the RayJob once that exists,
  * which is long before its cluster is ready for a submitter.  If KubeRay has made the submitter's
  * Job without them all the same, that is suspended and then started with them. */
-#ifndef USHER_JOBS_SUBMITTER_H
-#define USHER_JOBS_SUBMITTER_H
+#pragma once
 
 #include "usher/jobs/patch.h"
 
@@ -21,5 +20,3 @@ bool submitter_needs_patch(const struct job *job);
 /* Composes that write.  The result and the other arguments are as for job_start_patch(). */
 char *submitter_patch(const struct job *job, atom_t pod_set, const struct workload *workload,
                       const struct table *flavors, struct job_patch *patch);
-
-#endif

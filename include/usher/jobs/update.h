@@ -2,8 +2,7 @@
  *
  * 'old' is the stored job, and 'job' what the write would make of it.  A tool that applies a job's
  * manifest again undoes what its start changed, and that alone does not count as an edit. */
-#ifndef USHER_JOBS_UPDATE_H
-#define USHER_JOBS_UPDATE_H
+#pragma once
 
 #include "usher/jobs/job.h"
 
@@ -28,5 +27,3 @@ const struct pod_set *job_find_wrapped(const struct job *wrapper, const char *pl
 
 /* The pod sets of a Deployment or a StatefulSet, as a job that has nothing else but metadata. */
 const struct job *job_decode_pods(const struct job_kind *kind, const cJSON *object);
-
-#endif

@@ -1,6 +1,5 @@
 /* validate.h: the rules for the labels and annotations of a queued job.  No I/O. */
-#ifndef USHER_JOBS_VALIDATE_H
-#define USHER_JOBS_VALIDATE_H
+#pragma once
 
 #include "usher/jobs/job.h"
 #include "usher/model/validate_field.h"
@@ -27,5 +26,3 @@ void job_validate_version(const struct job_kind *kind, const cJSON *object,
 
 /* The rules for an update of a pod that was made from a started template, or started itself. */
 void pod_validate_started(const cJSON *object, const cJSON *old, struct field_errors *errors);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A watch cannot show that it has nothing more to tell.  So this lists those objects, a page at a
  * time, and offers each to the informer.  A deletion is still only told by the watch. */
-#ifndef USHER_KUBE_CATCH_UP_H
-#define USHER_KUBE_CATCH_UP_H
+#pragma once
 
 #include "usher/kube/informer.h"
 
@@ -17,5 +16,3 @@ struct catch_up *catch_up_start(struct kube_client *client, struct informer *inf
 
 /* Accepts NULL. */
 void catch_up_cancel(struct catch_up *catch_up);
-
-#endif

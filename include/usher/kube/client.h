@@ -5,8 +5,7 @@
  * for the request, so any number of changes in between cost one write.
  *
  * No callback is ever made from inside a call to one of these functions. */
-#ifndef USHER_KUBE_CLIENT_H
-#define USHER_KUBE_CLIENT_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/base/list.h"
@@ -135,5 +134,3 @@ size_t kube_client_in_flight(const struct kube_client *client);
 /* How many requests of writers have ended so. */
 uint64_t kube_client_ended(const struct kube_client *client, enum kube_class class,
                            enum kube_outcome outcome);
-
-#endif

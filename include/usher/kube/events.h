@@ -1,6 +1,5 @@
 /* events.h: Kubernetes events, the first thing to give way under load. */
-#ifndef USHER_KUBE_EVENTS_H
-#define USHER_KUBE_EVENTS_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -31,5 +30,3 @@ void event_emit(struct event_sink *sink, const struct event_subject *subject,
 
 /* How many routine events, or how many others, found no room. */
 uint64_t event_sink_n_shed(const struct event_sink *sink, bool routine);
-
-#endif

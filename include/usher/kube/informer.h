@@ -3,8 +3,7 @@
  * It keeps no objects.  Its owner sees each object's versions in order, never an older one after a
  * newer, whether they came from the watch or from the reply to a write.  When the watch cannot
  * resume it lists again; the owner then drops whatever that list did not mention. */
-#ifndef USHER_KUBE_INFORMER_H
-#define USHER_KUBE_INFORMER_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -57,5 +56,3 @@ void informer_relist(struct informer *informer);
  * it is held back until just before 'listed'.  The object must match the selectors, or have
  * matched them before the write: otherwise nothing would ever report it deleted. */
 void informer_offer(struct informer *informer, const cJSON *object);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * If the Lease's namespace does not exist, this process leads without it and goes on trying to
  * take it.  A holder that ran on this host, or in this pod, and has died is not waited for. */
-#ifndef USHER_KUBE_LEASE_H
-#define USHER_KUBE_LEASE_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -38,5 +37,3 @@ void lease_destroy(struct lease *lease);
  * within a few seconds whatever the API server does. */
 void lease_release(struct lease *lease);
 bool lease_is_released(const struct lease *lease);
-
-#endif

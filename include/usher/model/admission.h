@@ -1,6 +1,5 @@
 /* admission.h: the quota and the nodes that a workload was given. */
-#ifndef USHER_MODEL_ADMISSION_H
-#define USHER_MODEL_ADMISSION_H
+#pragma once
 
 #include "usher/model/resources.h"
 
@@ -60,5 +59,3 @@ struct claim {
  * for text that it does not understand.  The caller frees the encoded text. */
 const struct claim *claim_decode(const char *text);
 char *claim_encode(const struct claim *claim);
-
-#endif

@@ -1,6 +1,5 @@
 /* cluster.h: Kubernetes' own objects, as far as admission depends on them. */
-#ifndef USHER_MODEL_CLUSTER_H
-#define USHER_MODEL_CLUSTER_H
+#pragma once
 
 #include "usher/model/pod_spec.h"
 
@@ -44,5 +43,3 @@ const struct node *node_decode(const cJSON *object);
 
 /* Whether two versions of a node differ in nothing above but 'meta', as after a heartbeat. */
 bool node_equal(const struct node *a, const struct node *b);
-
-#endif

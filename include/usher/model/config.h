@@ -1,6 +1,5 @@
 /* config.h: the configuration file, which is Kueue's with a few more keys. */
-#ifndef USHER_MODEL_CONFIG_H
-#define USHER_MODEL_CONFIG_H
+#pragma once
 
 #include "usher/model/labels.h"
 #include "usher/model/resources.h"
@@ -128,5 +127,3 @@ bool config_lacks_kind(const struct config *config, const char *api_version, con
 
 /* A kind's name in integrations.frameworks, which the caller frees. */
 char *config_framework_name(const char *api_version, const char *kind);
-
-#endif

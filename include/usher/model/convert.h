@@ -3,8 +3,7 @@
  * What the two versions share passes through untouched, known or not.  Where v1beta1 has two ways
  * to say what v1beta2 says in one, the annotation usher/v1beta1 keeps the way that was chosen, so
  * that an object reads back as it was written. */
-#ifndef USHER_MODEL_CONVERT_H
-#define USHER_MODEL_CONVERT_H
+#pragma once
 
 #include "usher/base/json_fwd.h"
 #include "usher/model/names.h"
@@ -14,5 +13,3 @@
 /* Changes 'object', which may be partial or invalid, to 'api_version'.  Returns NULL, or why that
  * cannot be done, and then leaves it half converted.  Going to v1beta1 from v1beta2 never fails. */
 const char *convert_object(cJSON *object, const char *api_version);
-
-#endif

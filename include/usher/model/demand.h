@@ -1,6 +1,5 @@
 /* demand.h: what a workload asks for, counted as Kubernetes will count its pods. */
-#ifndef USHER_MODEL_DEMAND_H
-#define USHER_MODEL_DEMAND_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/model/cluster.h"
@@ -50,5 +49,3 @@ const struct pod_usage *pod_usage_decode(const cJSON *pod, const struct resource
 
 /* Counts a template as it stands: no LimitRange, RuntimeClass or resource rule applies. */
 const struct pod_usage *pod_usage_compute(const struct pod_spec *spec);
-
-#endif

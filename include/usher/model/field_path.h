@@ -3,8 +3,7 @@
  * Steps are joined by dots.  An index, or a key that has dots itself, goes in brackets:
  * "spec.workers[0].template" or "metadata.labels[example.com/size]".  The step "*" stands for every
  * element of a list or value of a map.  "" is the value itself, and JSON null reads as absent. */
-#ifndef USHER_MODEL_FIELD_PATH_H
-#define USHER_MODEL_FIELD_PATH_H
+#pragma once
 
 #include "usher/base/json.h"
 
@@ -22,5 +21,3 @@ bool field_path_any(const cJSON *json, const char *path, field_path_test *test, 
 void field_path_to_pointer(const char *path, struct buf *pointer);
 void field_path_key_to_pointer(const char *key, struct buf *pointer);
 void field_path_from_pointer(const char *pointer, struct buf *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* labels.h: labels and what matches them; taints and what tolerates them. */
-#ifndef USHER_MODEL_LABELS_H
-#define USHER_MODEL_LABELS_H
+#pragma once
 
 #include "usher/model/meta.h"
 
@@ -78,5 +77,3 @@ bool taint_repels(const struct taint *taint);
 /* A toleration of 'taint', by preference one with no time limit, or NULL. */
 const struct toleration *tolerations_find(const toleration_span *tolerations,
                                           const struct taint *taint);
-
-#endif

@@ -4,8 +4,7 @@
  * an absent or empty string is NULL.  Each X_decode() returns a new reference and never fails: an
  * object that cannot be used has 'meta.error' set, and whatever else could be read.  Functions
  * that take an 'owner' fill in a part of that object. */
-#ifndef USHER_MODEL_META_H
-#define USHER_MODEL_META_H
+#pragma once
 
 #include "usher/base/json_fwd.h"
 #include "usher/base/rc.h"
@@ -71,5 +70,3 @@ const struct condition *condition_find(const condition_span *conditions, const c
 
 /* The condition if it is there and True, else NULL. */
 const struct condition *condition_if_true(const condition_span *conditions, const char *type);
-
-#endif

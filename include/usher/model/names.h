@@ -1,6 +1,5 @@
 /* names.h: the labels, annotations, gates and finalizers that users and other tools rely on. */
-#ifndef USHER_MODEL_NAMES_H
-#define USHER_MODEL_NAMES_H
+#pragma once
 
 #define KUEUE_GROUP "kueue.x-k8s.io"
 #define KUEUE_VERSION "v1beta2"
@@ -62,5 +61,3 @@
 
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 #define DEFAULT_LOCAL_QUEUE "default"
-
-#endif

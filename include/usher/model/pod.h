@@ -2,8 +2,7 @@
  *
  * There can be very many, so unlike the other objects this one is a plain value that its holder
  * embeds, and it has no name.  What like pods have in common is shared. */
-#ifndef USHER_MODEL_POD_H
-#define USHER_MODEL_POD_H
+#pragma once
 
 #include "usher/model/demand.h"
 
@@ -48,5 +47,3 @@ usec_t pod_read_killed_at(const cJSON *object);
 
 /* The Workload that the marks of a start name, or NULL. */
 const char *pod_read_workload(const cJSON *object);
-
-#endif

@@ -1,6 +1,5 @@
 /* pod_sets.h: the groups of like pods that make up a job or a Workload. */
-#ifndef USHER_MODEL_POD_SETS_H
-#define USHER_MODEL_POD_SETS_H
+#pragma once
 
 #include "usher/model/pod_spec.h"
 
@@ -99,5 +98,3 @@ void reclaimable_init(void *owner, const struct reclaimable *entries, size_t n,
                       reclaimable_span *reclaimable);
 int32_t reclaimable_get(const reclaimable_span *reclaimable, atom_t pod_set);
 bool reclaimable_equal(const reclaimable_span *a, const reclaimable_span *b);
-
-#endif

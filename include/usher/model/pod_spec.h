@@ -1,6 +1,5 @@
 /* pod_spec.h: what of a pod decides where it can run and what it costs. */
-#ifndef USHER_MODEL_POD_SPEC_H
-#define USHER_MODEL_POD_SPEC_H
+#pragma once
 
 #include "usher/model/labels.h"
 #include "usher/model/resources.h"
@@ -42,5 +41,3 @@ const struct pod_spec *pod_spec_constrain(const struct pod_spec *spec, const lab
 /* Whether the required node affinity, if there is one, accepts a node. */
 bool pod_spec_affinity_matches(const struct pod_spec *spec, const char *node_name,
                                const label_span *node_labels);
-
-#endif

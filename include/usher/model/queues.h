@@ -1,6 +1,5 @@
 /* queues.h: the objects with which an admin describes quota. */
-#ifndef USHER_MODEL_QUEUES_H
-#define USHER_MODEL_QUEUES_H
+#pragma once
 
 #include "usher/model/labels.h"
 #include "usher/model/resources.h"
@@ -128,5 +127,3 @@ usec_t cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
 bool cluster_queue_has_flavor(const struct cluster_queue *queue, atom_t flavor);
 
 bool cluster_queue_covers(const struct cluster_queue *queue, atom_t resource);
-
-#endif

@@ -1,6 +1,5 @@
 /* resources.h: Kubernetes quantities, and amounts of resources. */
-#ifndef USHER_MODEL_RESOURCES_H
-#define USHER_MODEL_RESOURCES_H
+#pragma once
 
 #include "usher/model/meta.h"
 
@@ -67,5 +66,3 @@ typedef SPAN(struct quantity_entry) quantity_span;
 
 /* Like amounts_decode(), but a quantity may be negative. */
 atom_t quantities_decode(void *owner, const cJSON *map, quantity_span *quantities);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A key spells out a value: its type's name, then numbers and pointers.  A pointer may stand for
  * an atom or a shared object only if the keyed object keeps that alive. */
-#ifndef USHER_MODEL_SHARE_H
-#define USHER_MODEL_SHARE_H
+#pragma once
 
 #include "usher/base/buf.h"
 
@@ -14,5 +13,3 @@ void share_key_pointer(struct buf *key, const void *pointer);
 /* Takes a newly built 'object', and returns a reference to the one object that has this value.
  * Destroys 'key'. */
 const void *share(void *object, struct buf *key);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Each function takes any JSON as 'object', and as 'old' the stored object for an update or NULL,
  * and fills 'errors', which is empty.  An update is not blamed for what was wrong before it. */
-#ifndef USHER_MODEL_VALIDATE_H
-#define USHER_MODEL_VALIDATE_H
+#pragma once
 
 #include "usher/model/resources.h"
 #include "usher/model/validate_field.h"
@@ -22,5 +21,3 @@ bool validate_quantity(const struct field *field, quantity_t *quantity);
 /* The annotation admission-gated-by, and a change to it.  'root' is a job or a Workload. */
 void validate_gated_by(const struct field *root);
 void validate_gated_by_update(const struct field *root, const cJSON *old);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A 'struct field' is a value together with the way to it.  It points at its parent, so it lives
  * on the stack, and its path is spelled out only for an error. */
-#ifndef USHER_MODEL_VALIDATE_FIELD_H
-#define USHER_MODEL_VALIDATE_FIELD_H
+#pragma once
 
 #include "usher/base/json.h"
 #include "usher/base/vec.h"
@@ -88,5 +87,3 @@ void field_check_unchanged(const struct field *field, const cJSON *old, const ch
 /* The syntax of names, for text that is only part of a field. */
 bool name_is_subdomain(const char *text, size_t length);
 bool name_is_qualified(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* workload.h: a Workload as stored. */
-#ifndef USHER_MODEL_WORKLOAD_H
-#define USHER_MODEL_WORKLOAD_H
+#pragma once
 
 #include "usher/model/admission.h"
 #include "usher/model/pod_sets.h"
@@ -107,5 +106,3 @@ bool workload_is_past_limit(const struct workload *workload);
 
 /* If its job ran until it succeeded or failed, stores when that run began and ended. */
 bool workload_last_run(const struct workload *workload, usec_t *start, usec_t *end);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A forecast knows nothing of later arrivals, nor of its own blind spots.  So each end of a range
  * is moved by as much as would have left one in ten of the latest starts beyond it. */
-#ifndef USHER_SCHED_ACCURACY_H
-#define USHER_SCHED_ACCURACY_H
+#pragma once
 
 #include "usher/sched/forecast.h"
 
@@ -35,5 +34,3 @@ struct promise accuracy_promise(struct accuracy *accuracy, usec_t now, struct es
 bool accuracy_score(struct accuracy *accuracy, const struct promise *promise, usec_t start);
 
 struct accuracy_figures accuracy_figures(const struct accuracy *accuracy);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Copies of the scheduler are played forward, each with another draw of run times.  The draws
  * follow from the workloads' names, so the same state gives the same forecast. */
-#ifndef USHER_SCHED_FORECAST_H
-#define USHER_SCHED_FORECAST_H
+#pragma once
 
 #include "usher/sched/runtimes.h"
 
@@ -37,5 +36,3 @@ void forecast_run(struct sched *sched, const struct forecast_request *request);
 /* How many workloads wait, and a number that changes whenever a forecast could. */
 size_t forecast_backlog(const struct sched *sched);
 uint64_t forecast_version(struct sched *sched);
-
-#endif

@@ -1,6 +1,5 @@
 /* gauge.h: tells which workloads could not start even if they had the whole cluster. */
-#ifndef USHER_SCHED_GAUGE_H
-#define USHER_SCHED_GAUGE_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -13,5 +12,3 @@ void gauge_destroy(struct gauge *gauge);
 /* Returns why 'workload' can never start, which lives as long as the gauge; or NULL if it can.
  * Workloads that are alike are tried once. */
 atom_t gauge_check(struct gauge *gauge, const struct sched_workload *workload);
-
-#endif

@@ -3,8 +3,7 @@
  * The scheduler keeps the books itself, in sched_pass(), if its policy has a history window.
  * Without one every query answers with nothing.  Amounts are in the resource's own unit: cores,
  * bytes, GPUs.  Atoms in an answer are valid until the scheduler is next called. */
-#ifndef USHER_SCHED_HISTORY_H
-#define USHER_SCHED_HISTORY_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -117,5 +116,3 @@ bool sched_history_record(struct sched *sched, enum history_track track, usec_t 
 
 /* A track's records that end at this time or before are of no more use. */
 usec_t sched_history_horizon(const struct sched *sched, enum history_track track, usec_t now);
-
-#endif

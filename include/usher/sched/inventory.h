@@ -3,8 +3,7 @@
  *
  * Results are appended to vectors that the caller destroys.  Their atoms are borrowed, and valid
  * until the scheduler is next told something. */
-#ifndef USHER_SCHED_INVENTORY_H
-#define USHER_SCHED_INVENTORY_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -85,5 +84,3 @@ struct inventory_domain {
 typedef void inventory_domain_fn(void *aux, const struct inventory_domain *domain);
 void inventory_domains(struct sched *sched, atom_t flavor, size_t level, inventory_domain_fn *visit,
                        void *aux);
-
-#endif

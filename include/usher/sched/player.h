@@ -3,8 +3,7 @@
  * Its caller moves the clock with player_advance(), submits what arrives then, and calls
  * player_decide(); so at one instant, finishes come before starts.  A workload starts as soon as it
  * has quota.  A victim stops at once, queues again in its old place, and starts from the top. */
-#ifndef USHER_SCHED_PLAYER_H
-#define USHER_SCHED_PLAYER_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -63,5 +62,3 @@ void player_decide(struct player *player);
 
 /* What it has cost so far, in units of about 100 ns.  The same on every machine. */
 uint64_t player_work(const struct player *player);
-
-#endif

@@ -4,8 +4,7 @@
  * name, their limit, their expected run time and their demand.  What is remembered is the run time
  * as a multiple of what was declared.  Its size is bounded: a few runs of each class of jobs, and
  * the classes that were heard of last. */
-#ifndef USHER_SCHED_RUNTIMES_H
-#define USHER_SCHED_RUNTIMES_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -42,5 +41,3 @@ bool runtimes_predict(const struct runtimes *runtimes, const struct sched_worklo
 
 /* The same for waiting workloads that get the same prediction. */
 uint64_t runtimes_class(const struct sched_workload *workload);
-
-#endif

@@ -7,8 +7,7 @@
  *
  * A decision is in force from the moment that it is announced: quota is charged, victims count as
  * evicted.  The caller's next sched_update() of that workload either agrees, or undoes it. */
-#ifndef USHER_SCHED_SCHED_H
-#define USHER_SCHED_SCHED_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/model/admission.h"
@@ -145,5 +144,3 @@ struct node_failures {
  * changes nothing. */
 const struct admission *sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
                                             const struct node_failures *failures);
-
-#endif

@@ -1,6 +1,5 @@
 /* view.h: questions to the scheduler.  None changes a decision. */
-#ifndef USHER_SCHED_VIEW_H
-#define USHER_SCHED_VIEW_H
+#pragma once
 
 #include "usher/sched/sched.h"
 
@@ -57,5 +56,3 @@ bool sched_node_is_overbooked(struct sched *sched, atom_t node);
 /* Recounts all usage from the workloads and repairs what differs.  Returns how many figures did:
  * 0, unless there is a bug. */
 size_t sched_recount(struct sched *sched);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It passes on GET requests for views, and nothing else.  A secret in its address keeps out the
  * machine's other users, and a check of Host keeps out web sites that resolve to loopback. */
-#ifndef USHER_SERVE_LOCAL_DASHBOARD_H
-#define USHER_SERVE_LOCAL_DASHBOARD_H
+#pragma once
 
 #include "usher/kube/client.h"
 
@@ -17,5 +16,3 @@ void local_dashboard_destroy(struct local_dashboard *dashboard);
 
 /* With the secret. */
 const char *local_dashboard_url(const struct local_dashboard *dashboard);
-
-#endif

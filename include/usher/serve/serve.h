@@ -1,6 +1,5 @@
 /* serve.h: what the daemon answers over HTTP: health probes, admission webhooks and views. */
-#ifndef USHER_SERVE_SERVE_H
-#define USHER_SERVE_SERVE_H
+#pragma once
 
 #include "usher/control/control.h"
 
@@ -17,5 +16,3 @@ void serve_destroy(struct serve *serve);
 void serve_retire(struct serve *serve);
 /* Whether a webhook call is under way. */
 bool serve_is_busy(const struct serve *serve);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Each object is checked by itself as it is added, for what a cluster would refuse.  At the end
  * all are checked together, for what a cluster would accept to no purpose. */
-#ifndef USHER_CLI_CHECK_AUDIT_H
-#define USHER_CLI_CHECK_AUDIT_H
+#pragma once
 
 #include "schema.h"
 #include "usher/base/table.h"
@@ -76,5 +75,3 @@ void rules_check(struct audit *audit, const struct object *object);
 /* references.c and policies.c: the legal but useless. */
 void references_check(struct audit *audit);
 void policies_check(struct audit *audit);
-
-#endif

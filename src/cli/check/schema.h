@@ -1,8 +1,7 @@
 /* schema.h: what the API server would say of a new object of one of Usher's kinds.
  *
  * The schemas are read from the very CRDs that are installed, which the Makefile builds in. */
-#ifndef USHER_CLI_CHECK_SCHEMA_H
-#define USHER_CLI_CHECK_SCHEMA_H
+#pragma once
 
 #include "usher/model/validate_field.h"
 
@@ -18,5 +17,3 @@ bool schemas_have_kind(const struct schemas *schemas, const char *kind);
 /* Checks all of the object 'root' but its status.  Returns false if its kind or its apiVersion is
  * unknown, so that nothing more can be said of it. */
 bool schemas_check(struct schemas *schemas, const struct field *root);
-
-#endif

@@ -1,6 +1,5 @@
 /* rows.h: finished Workloads, as a trace in CSV. */
-#ifndef USHER_CLI_EXPORT_ROWS_H
-#define USHER_CLI_EXPORT_ROWS_H
+#pragma once
 
 #include "usher/base/json.h"
 
@@ -18,5 +17,3 @@ void rows_add_workload(struct rows *rows, const cJSON *object);
 
 /* Appends them in order of arrival, and returns how many there are. */
 size_t rows_print(struct rows *rows, struct buf *out);
-
-#endif

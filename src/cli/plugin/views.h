@@ -1,6 +1,5 @@
 /* views.h: reading the visibility API, and wording what its views have in common. */
-#ifndef USHER_CLI_PLUGIN_VIEWS_H
-#define USHER_CLI_PLUGIN_VIEWS_H
+#pragma once
 
 #include "../grid.h"
 #include "../remote.h"
@@ -37,5 +36,3 @@ double views_seconds_since(const cJSON *view, const cJSON *item, const char *pat
 
 /* A string that may be absent. */
 const char *views_text(const cJSON *json, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* cells.h: the values in a CSV trace.  A 'unit' is the suffix that a bare number lacks, or NULL. */
-#ifndef USHER_CLI_SIMULATE_CELLS_H
-#define USHER_CLI_SIMULATE_CELLS_H
+#pragma once
 
 #include "usher/base/usec.h"
 
@@ -15,5 +14,3 @@ bool cell_time(const char *text, const char *unit, usec_t *time, bool *is_date) 
 
 /* A whole number, even if it is written "4.0". */
 bool cell_int32(const char *text, int32_t *value) MUST_USE;
-
-#endif

@@ -1,6 +1,5 @@
 /* columns.h: what the columns of a CSV trace mean. */
-#ifndef USHER_CLI_SIMULATE_COLUMNS_H
-#define USHER_CLI_SIMULATE_COLUMNS_H
+#pragma once
 
 #include "../csv.h"
 #include "trace.h"
@@ -43,5 +42,3 @@ bool columns_is_header(struct trace *trace, const csv_row *row);
 /* Fills in the zeroed 'columns', which the caller destroys in any case, or fails the trace. */
 bool columns_parse(struct trace *trace, int line, const csv_row *header, struct columns *columns);
 void columns_destroy(struct columns *columns);
-
-#endif

@@ -1,6 +1,5 @@
 /* replay.h: what happens when a trace is played. */
-#ifndef USHER_CLI_SIMULATE_REPLAY_H
-#define USHER_CLI_SIMULATE_REPLAY_H
+#pragma once
 
 #include "trace.h"
 #include "usher/sched/accuracy.h"
@@ -48,5 +47,3 @@ struct replay {
 struct replay *replay_run(const struct setting *setting, const struct trace *trace,
                           size_t estimate_every);
 void replay_destroy(struct replay *replay);
-
-#endif

@@ -1,6 +1,5 @@
 /* router.h: chooses the LocalQueue for a job of a trace. */
-#ifndef USHER_CLI_SIMULATE_ROUTER_H
-#define USHER_CLI_SIMULATE_ROUTER_H
+#pragma once
 
 #include "setting.h"
 
@@ -21,5 +20,3 @@ const struct local_queue *router_route(struct router *router, const char *who);
 
 /* How many were dealt out, if there was a choice. */
 size_t router_n_dealt(const struct router *router);
-
-#endif

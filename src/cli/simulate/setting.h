@@ -1,6 +1,5 @@
 /* setting.h: the cluster that a simulation is played on, read from YAML. */
-#ifndef USHER_CLI_SIMULATE_SETTING_H
-#define USHER_CLI_SIMULATE_SETTING_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/sched/sched.h"
@@ -20,5 +19,3 @@ void setting_destroy(struct setting *setting);
 /* The resource of that name, in any case, that a ClusterQueue lists or a transformation takes; or
  * NULL. */
 atom_t setting_resource(const struct setting *setting, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* summary.h: the figures of a simulation. */
-#ifndef USHER_CLI_SIMULATE_SUMMARY_H
-#define USHER_CLI_SIMULATE_SUMMARY_H
+#pragma once
 
 #include "replay.h"
 #include "usher/base/json.h"
@@ -31,5 +30,3 @@ to_seconds(usec_t duration)
 {
     return (double) duration / USEC_SECOND;
 }
-
-#endif

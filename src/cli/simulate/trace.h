@@ -1,6 +1,5 @@
 /* trace.h: the jobs that a simulation plays, read from a file. */
-#ifndef USHER_CLI_SIMULATE_TRACE_H
-#define USHER_CLI_SIMULATE_TRACE_H
+#pragma once
 
 #include "router.h"
 
@@ -55,5 +54,3 @@ const struct demand *trace_demand(struct trace *trace, const char *pod_sets);
 /* Notes an error, and returns false.  'line' and 'column' count from 1; a 'column' of 0 is none. */
 bool trace_fail(struct trace *trace, int line, size_t column, const char *format, ...)
     PRINTF_LIKE(4, 5);
-
-#endif

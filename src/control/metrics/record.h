@@ -1,6 +1,5 @@
 /* record.h: turns what happens into counts.  Only the replica in charge counts anything. */
-#ifndef USHER_CONTROL_METRICS_RECORD_H
-#define USHER_CONTROL_METRICS_RECORD_H
+#pragma once
 
 #include "../unit.h"
 
@@ -15,5 +14,3 @@ void record_preemption(const struct unit *preemptor, const char *reason);
 
 /* One of the unit's pods has lost the scheduling gate 'gate'.  'unit' may be NULL. */
 void record_ungating(const struct unit *unit, const char *gate, bool is_group);
-
-#endif

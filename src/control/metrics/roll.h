@@ -1,6 +1,5 @@
 /* roll.h: the present state of every queue and cohort that has series, gathered for one scrape. */
-#ifndef USHER_CONTROL_METRICS_ROLL_H
-#define USHER_CONTROL_METRICS_ROLL_H
+#pragma once
 
 #include "../state.h"
 #include "usher/sched/history.h"
@@ -31,5 +30,3 @@ struct roll {
 /* Fills in a zeroed 'roll', which is valid until the loop next turns. */
 void roll_take(struct roll *roll, struct control *control);
 void roll_destroy(struct roll *roll);
-
-#endif

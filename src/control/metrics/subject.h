@@ -1,6 +1,5 @@
 /* subject.h: what a series is about. */
-#ifndef USHER_CONTROL_METRICS_SUBJECT_H
-#define USHER_CONTROL_METRICS_SUBJECT_H
+#pragma once
 
 #include "usher/base/exposition.h"
 #include "usher/model/config.h"
@@ -37,5 +36,3 @@ subject_is_selected(const struct config *config, const struct local_queue *queue
     return queue && config->metrics.local_queues &&
            (!selector->present || selector_matches(selector, &queue->labels));
 }
-
-#endif

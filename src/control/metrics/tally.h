@@ -1,6 +1,5 @@
 /* tally.h: counters and histograms, kept by subject.  A series begins with its first event. */
-#ifndef USHER_CONTROL_METRICS_TALLY_H
-#define USHER_CONTROL_METRICS_TALLY_H
+#pragma once
 
 #include "subject.h"
 #include "usher/base/table.h"
@@ -49,5 +48,3 @@ void tallies_count(struct tallies *tallies, const struct subject *subject,
 bool tallies_have(const struct tallies *tallies, const struct subject *subject);
 void tallies_forget(struct tallies *tallies, const struct subject *subject);
 void tallies_render(const struct tallies *tallies, struct exposition *out);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * They are most of a cluster's pods, so each is only one slot of a hash table, or nothing at all
  * while it has no node. */
-#ifndef USHER_CONTROL_BYSTANDERS_H
-#define USHER_CONTROL_BYSTANDERS_H
+#pragma once
 
 #include "usher/model/config.h"
 #include "usher/sched/sched.h"
@@ -21,5 +20,3 @@ bool bystanders_forget(struct bystanders *all, const cJSON *pod);
 /* The second forgets the pods that were not taken again since the first. */
 void bystanders_begin_list(struct bystanders *all);
 void bystanders_end_list(struct bystanders *all);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A pod in a domain of its Workload's placement is paid for by that placement.  Every other bound
  * one is counted against its node, whatever its annotations say. */
-#ifndef USHER_CONTROL_NODE_ROOM_H
-#define USHER_CONTROL_NODE_ROOM_H
+#pragma once
 
 #include "workload_pods.h"
 
@@ -21,5 +20,3 @@ const struct placement *node_room_placement(const struct workload_pods *pods, at
 
 /* Finds the domain of its pod set's placement that a pod selects. */
 bool node_room_locate(const struct tracked_pod *tracked, size_t *domain);
-
-#endif

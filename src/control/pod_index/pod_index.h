@@ -6,8 +6,7 @@
  *
  * The pods of a Workload are in workload_pods.h.  Of other pods only the room on their nodes is
  * kept, in bystanders.h, and only once a flavor has a topology. */
-#ifndef USHER_CONTROL_POD_INDEX_H
-#define USHER_CONTROL_POD_INDEX_H
+#pragma once
 
 #include "usher/base/table.h"
 #include "usher/kube/informer.h"
@@ -33,5 +32,3 @@ bool pod_index_is_synced(const struct control *control);
 
 /* Whether the pod with this UID is a Workload's, and holds a node or could get one. */
 bool pod_index_holds_node(const struct control *control, const char *uid);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A pod has at most one action.  It keeps that until it is seen to have changed, and a request that
  * failed is sent again when the action is next set. */
-#ifndef USHER_CONTROL_POD_WRITES_H
-#define USHER_CONTROL_POD_WRITES_H
+#pragma once
 
 #include "workload_pods.h"
 
@@ -34,5 +33,3 @@ void pod_writes_recall(struct tracked_pod *tracked);
 
 void pod_writes_pod_changed(struct tracked_pod *tracked);
 void pod_writes_pod_gone(struct tracked_pod *tracked);
-
-#endif

@@ -5,8 +5,7 @@
  * *stranded* once its grace period is over, and holds nothing.
  *
  * A change of interest has the Workload's unit reviewed; any other change ends here. */
-#ifndef USHER_CONTROL_WORKLOAD_PODS_H
-#define USHER_CONTROL_WORKLOAD_PODS_H
+#pragma once
 
 #include "../unit.h"
 #include "usher/model/pod.h"
@@ -90,5 +89,3 @@ void tracked_pod_destroy(struct tracked_pod *tracked);
 
 const char *tracked_pod_name(const struct tracked_pod *tracked);
 bool tracked_pod_holds_node(const struct tracked_pod *tracked);
-
-#endif

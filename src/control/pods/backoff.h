@@ -4,8 +4,7 @@
  * a new template is a new ReplicaSet, and starts afresh.  The count and the time are copied to
  * status.requeueState of each Workload that waits.  That holds the Workload back, gives its next
  * eviction the right count, and lets a new process rebuild what is kept here. */
-#ifndef USHER_CONTROL_PODS_BACKOFF_H
-#define USHER_CONTROL_PODS_BACKOFF_H
+#pragma once
 
 #include "census.h"
 
@@ -22,5 +21,3 @@ void backoff_report(const struct group *group, struct status_edit *edit);
 /* For a group that is being destroyed. */
 void backoff_leave(struct group *group);
 void backoffs_destroy(struct control *control);
-
-#endif

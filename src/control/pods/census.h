@@ -1,6 +1,5 @@
 /* census.h: how a group's pods stand to its Workload.  It changes only their standings. */
-#ifndef USHER_CONTROL_PODS_CENSUS_H
-#define USHER_CONTROL_PODS_CENSUS_H
+#pragma once
 
 #include "group.h"
 
@@ -58,5 +57,3 @@ const char *census_misfit(struct census *census, const struct group_member *memb
 /* Until when a lost pod keeps the Workload in being for its replacement: USEC_NEVER, or 0 if it
  * does not. */
 usec_t census_awaits_until(const struct census *census, const struct group_member *member);
-
-#endif

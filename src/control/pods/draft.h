@@ -1,6 +1,5 @@
 /* draft.h: the Workload that a group's gated pods call for. */
-#ifndef USHER_CONTROL_PODS_DRAFT_H
-#define USHER_CONTROL_PODS_DRAFT_H
+#pragma once
 
 #include "census.h"
 
@@ -16,5 +15,3 @@ struct draft_result draft_compose(struct group *group, struct census *census, st
 /* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */
 void draft_check_agreement(struct job *job, const struct queued_pod *leader,
                            const struct queued_pod *pod);
-
-#endif

@@ -1,6 +1,5 @@
 /* duties.h: which errand each pod of a group needs. */
-#ifndef USHER_CONTROL_PODS_DUTIES_H
-#define USHER_CONTROL_PODS_DUTIES_H
+#pragma once
 
 #include "census.h"
 
@@ -8,5 +7,3 @@ void duties_assign(struct group *group, struct census *census);
 
 /* Whether what is stored and what is decided let the unit's pods start.  'unit' may be NULL. */
 bool duties_may_start(const struct unit *unit);
-
-#endif

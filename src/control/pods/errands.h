@@ -2,8 +2,7 @@
  *
  * Only a few of a group's are queued at a time, so that thousands of pods do not hold up the starts
  * of other jobs.  An errand is for one version of its pod, and lapses when the pod changes. */
-#ifndef USHER_CONTROL_PODS_ERRANDS_H
-#define USHER_CONTROL_PODS_ERRANDS_H
+#pragma once
 
 #include "group.h"
 
@@ -26,5 +25,3 @@ bool errands_should_condemn(const struct group_member *member);
 
 /* queued_pod_start_patch(), under the unit's admission. */
 char *errands_start_patch(const struct unit *unit, const struct queued_pod *pod, cJSON **patch);
-
-#endif

@@ -12,8 +12,7 @@
  *
  * A Workload with an owner that is not a Pod is 'parented', and its pods have no say in its spec or
  * its life.  Those follow the parent that has claimed the group, if one has: see parents.h. */
-#ifndef USHER_CONTROL_PODS_GROUP_H
-#define USHER_CONTROL_PODS_GROUP_H
+#pragma once
 
 #include "pods.h"
 
@@ -123,5 +122,3 @@ void group_warn(struct group *group, const struct queued_pod *pod, const char *r
                 const char *format, ...) PRINTF_LIKE(4, 5);
 
 struct event_subject group_subject(const struct queued_pod *pod);
-
-#endif

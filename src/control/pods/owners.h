@@ -5,8 +5,7 @@
  * of its name adopts the pods, and so takes those Workloads too, whatever their names.  For that,
  * 'control->replicas' has each parent's group under its 'replica' and its owner's UID, or its
  * namespace if it is orphaned. */
-#ifndef USHER_CONTROL_PODS_OWNERS_H
-#define USHER_CONTROL_PODS_OWNERS_H
+#pragma once
 
 #include "group.h"
 
@@ -35,5 +34,3 @@ void owners_adopt(const struct group *group, const struct workload *workload, cJ
 
 /* Sets the list of Pods in a Workload or a merge patch. */
 void owners_write(const struct group *group, cJSON **patch);
-
-#endif

@@ -4,8 +4,7 @@
  * from the parent.  So no Workload is written here: the unit creates and edits the Workload, as it
  * does a Job's.  A Deployment claims nothing, and only lends its annotations to each of its pods.
  */
-#ifndef USHER_CONTROL_PODS_PARENTS_H
-#define USHER_CONTROL_PODS_PARENTS_H
+#pragma once
 
 #include "draft.h"
 
@@ -21,5 +20,3 @@ struct draft_result parents_describe(struct group *group, struct census *census,
 /* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
  */
 bool parents_reject_workload(const struct group *group, const struct census *census);
-
-#endif

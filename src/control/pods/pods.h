@@ -3,8 +3,7 @@
  * The pods of one Workload are summed up as the 'job' of its unit, for which job_is_of_pods()
  * holds. The unit writes the Workload as for any job, but never the job: each pod is started,
  * stopped and relieved of its finalizer beside it.  See group.h. */
-#ifndef USHER_CONTROL_PODS_H
-#define USHER_CONTROL_PODS_H
+#pragma once
 
 #include "../lifecycle.h"
 #include "usher/jobs/pod.h"
@@ -64,5 +63,3 @@ bool pods_speak_for_themselves(const struct unit *unit);
 
 /* Appends the arguments by which kubectl selects the pods. */
 void pods_print_selection(const struct unit *unit, struct buf *out);
-
-#endif

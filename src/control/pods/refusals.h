@@ -2,8 +2,7 @@
  *
  * The Workload is evicted, so the pods that did start are stopped and its quota is freed once they
  * are gone.  The cause may pass, so it queues again, after a delay that grows each time. */
-#ifndef USHER_CONTROL_PODS_REFUSALS_H
-#define USHER_CONTROL_PODS_REFUSALS_H
+#pragma once
 
 #include "group.h"
 
@@ -20,5 +19,3 @@ void refusals_forget(struct group_member *member);
 
 /* Adds the delay to the status that stores such an eviction. */
 void refusals_report(struct status_edit *edit);
-
-#endif

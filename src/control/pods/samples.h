@@ -1,6 +1,5 @@
 /* samples.h: the text of one pod of each shape, kept until the group's Workload has it. */
-#ifndef USHER_CONTROL_PODS_SAMPLES_H
-#define USHER_CONTROL_PODS_SAMPLES_H
+#pragma once
 
 #include "group.h"
 
@@ -12,5 +11,3 @@ void samples_keep(struct group *group, const struct queued_pod *pod, const cJSON
 const char *samples_find(const struct group *group, const struct queued_pod *pod);
 
 void samples_clear(struct group *group);
-
-#endif

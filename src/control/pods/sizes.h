@@ -4,8 +4,7 @@
  * older template.  Such a pod does not start on quota that is too small for it.  The Workload is
  * evicted, and while it has no quota its pod set takes the containers of that pod.  It goes back to
  * the template once it waits with only smaller pods. */
-#ifndef USHER_CONTROL_PODS_SIZES_H
-#define USHER_CONTROL_PODS_SIZES_H
+#pragma once
 
 #include "census.h"
 
@@ -17,5 +16,3 @@ bool sizes_review(struct group *group, struct census *census);
 void sizes_apply(const struct group *group, cJSON *workload);
 
 void sizes_clear(struct group *group);
-
-#endif

@@ -10,8 +10,7 @@
  *      which a rollout that is paused or waits for quota would keep for ever.
  *   4. If there were none, delete the pods.  Those that come back with no gate are reported and
  *      left alone, until the parent is edited. */
-#ifndef USHER_CONTROL_PODS_SWEEP_H
-#define USHER_CONTROL_PODS_SWEEP_H
+#pragma once
 
 #include "../state.h"
 
@@ -29,5 +28,3 @@ void sweep_start(struct sweep *sweep, bool check_pods);
 
 /* Tries again a round that was not allowed to begin, if 'namespace' is the parent's or NULL. */
 void sweep_resume(struct sweep *sweep, atom_t namespace);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It may have adopted them, or got its label with no webhook in place.  No such pod is kept here:
  * a suspicion only starts a sweep, which asks the API server. */
-#ifndef USHER_CONTROL_PODS_UNQUEUED_H
-#define USHER_CONTROL_PODS_UNQUEUED_H
+#pragma once
 
 #include "../state.h"
 
@@ -18,5 +17,3 @@ void unqueued_parent_changed(struct control *control, const struct store_change 
 /* Resumes the sweeps that wait for leadership, or for their namespace to be managed.  A NULL
  * 'namespace' is all. */
 void unqueued_resume(struct control *control, atom_t namespace);
-
-#endif

@@ -1,11 +1,8 @@
 /* remedies.h: the smallest changes that would start a waiting workload now. */
-#ifndef USHER_CONTROL_REMEDIES_H
-#define USHER_CONTROL_REMEDIES_H
+#pragma once
 
 #include "../views/view.h"
 
 /* Adds "remedies" and "complete" to the view.  It wrecks the controller's state and frees nothing,
  * so it is only for a copy of the process. */
 void remedies_find(struct view *view, struct unit *unit);
-
-#endif

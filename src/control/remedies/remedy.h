@@ -6,8 +6,7 @@
  *
  * A remedy is a value: copy it to try one more change on top.  What it points to is never changed
  * once it is shared, and never freed. */
-#ifndef USHER_CONTROL_REMEDY_H
-#define USHER_CONTROL_REMEDY_H
+#pragma once
 
 #include "../views/item.h"
 
@@ -122,5 +121,3 @@ void try_more_nodes(const struct remedy *base);
 
 /* quota.c */
 void try_more_quota(const struct remedy *base);
-
-#endif

@@ -1,6 +1,5 @@
 /* resubmit.h: changes to a pod set, for which the job must be submitted again. */
-#ifndef USHER_CONTROL_REMEDIES_RESUBMIT_H
-#define USHER_CONTROL_REMEDIES_RESUBMIT_H
+#pragma once
 
 #include "remedy.h"
 
@@ -16,5 +15,3 @@ cJSON *resubmit_change(const struct remedy *remedy, size_t set);
 
 /* " in pod set NAME", or "" if there is only one. */
 const char *resubmit_where(const struct remedy *remedy, size_t set);
-
-#endif

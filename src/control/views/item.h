@@ -1,6 +1,5 @@
 /* item.h: one workload, as every view shows it. */
-#ifndef USHER_CONTROL_VIEWS_ITEM_H
-#define USHER_CONTROL_VIEWS_ITEM_H
+#pragma once
 
 #include "view.h"
 
@@ -46,5 +45,3 @@ void item_add_flavors(cJSON *json, const struct assignment *assignments, size_t 
 
 /* Makes 'job' the job of an item's 'json', and returns that part. */
 cJSON *item_set_job(cJSON *json, const struct job *job);
-
-#endif

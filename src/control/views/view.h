@@ -1,6 +1,5 @@
 /* view.h: what the files of this directory share: one rendering of one view. */
-#ifndef USHER_CONTROL_VIEWS_VIEW_H
-#define USHER_CONTROL_VIEWS_VIEW_H
+#pragma once
 
 #include "../unit.h"
 #include "usher/control/views.h"
@@ -78,5 +77,3 @@ void render_explain(struct view *view);
 /* past.c */
 void render_history(struct view *view);
 void render_usage(struct view *view);
-
-#endif

@@ -2,8 +2,7 @@
  * anything.
  *
  * Changes to workloads carry no time, so they count from the next pass, which follows at once. */
-#ifndef USHER_SCHED_HISTORY_ACCOUNTING_H
-#define USHER_SCHED_HISTORY_ACCOUNTING_H
+#pragma once
 
 #include "../state.h"
 
@@ -29,5 +28,3 @@ void history_forget_local(struct sched *sched, const struct local *local);
 
 /* A LocalQueue's place in a ClusterQueue that is ordered by usage.  Lower goes first. */
 double history_rank(const struct sched *sched, const struct local *local);
-
-#endif

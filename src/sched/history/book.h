@@ -3,8 +3,7 @@
  * Each cohort and queue has an account, with a meter for each thing that is measured of it.  A
  * meter adds up its reading over time, once for each track.  When a track's open record closes,
  * the sums become its rows.  A meter lasts as long as any row refers to it. */
-#ifndef USHER_SCHED_HISTORY_BOOK_H
-#define USHER_SCHED_HISTORY_BOOK_H
+#pragma once
 
 #include "usher/base/list.h"
 #include "usher/base/table.h"
@@ -130,5 +129,3 @@ round_down(usec_t time, usec_t step)
 {
     return time - ((time % step) + step) % step;
 }
-
-#endif

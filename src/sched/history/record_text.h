@@ -1,6 +1,5 @@
 /* record_text.h: the stored form of a record.  docs/fair-usage.md describes it. */
-#ifndef USHER_SCHED_HISTORY_RECORD_TEXT_H
-#define USHER_SCHED_HISTORY_RECORD_TEXT_H
+#pragma once
 
 #include "book.h"
 
@@ -13,5 +12,3 @@ void record_print(const struct book *book, const struct history_span *span,
 /* Checks all of 'text' and then, unless 'book' is NULL, offers it the record. */
 enum history_verdict record_read(struct book *book, const char *text, struct history_span *span,
                                  const char **problem);
-
-#endif

@@ -1,6 +1,5 @@
 /* state.h: what the files of history/ share. */
-#ifndef USHER_SCHED_HISTORY_STATE_H
-#define USHER_SCHED_HISTORY_STATE_H
+#pragma once
 
 #include "accounting.h"
 #include "book.h"
@@ -59,5 +58,3 @@ void history_weigh(struct sched *sched);
 
 /* Lets evictions follow the weights where those have drifted far enough. */
 void history_review_drift(struct sched *sched);
-
-#endif

@@ -4,8 +4,7 @@
  * of the next layer, or single pods.  What does not come in units is the gang's odd part: its
  * leader, or its short last slice.  So each domain has two figures: for units alone, and for units
  * beside the odd part. */
-#ifndef USHER_SCHED_TOPOLOGY_CENSUS_H
-#define USHER_SCHED_TOPOLOGY_CENSUS_H
+#pragma once
 
 #include "gang.h"
 
@@ -46,5 +45,3 @@ census_first_depth(const struct census *census)
 {
     return MIN(MAX(census->gang->depth, census->scope_depth), census->slice_depth);
 }
-
-#endif

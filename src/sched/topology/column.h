@@ -1,13 +1,10 @@
 /* column.h: what each node of a tree has free of one resource, side by side in memory.
  *
  * Machines lie scattered, so visiting them all is slow; a new kind of pod is surveyed from here. */
-#ifndef USHER_SCHED_TOPOLOGY_COLUMN_H
-#define USHER_SCHED_TOPOLOGY_COLUMN_H
+#pragma once
 
 #include "domains.h"
 
 /* An amount for each slot, valid until the next call or change. */
 const int64_t *column_get(struct domain_tree *tree, atom_t resource, bool emptied);
 void column_destroy(struct column *column);
-
-#endif

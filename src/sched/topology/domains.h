@@ -7,8 +7,7 @@
  *
  * Cordoned and not-ready nodes stay in the tree, so it is rebuilt only when a node comes, goes or
  * moves; and that only once something is to be placed. */
-#ifndef USHER_SCHED_TOPOLOGY_DOMAINS_H
-#define USHER_SCHED_TOPOLOGY_DOMAINS_H
+#pragma once
 
 #include "machine.h"
 #include "usher/base/table.h"
@@ -105,5 +104,3 @@ domain_tree_is_pooled(const struct domain_tree *tree)
 
 /* The depth of a level, or 0 if 'topology' lacks it. */
 uint32_t domain_depth(const struct topology *topology, atom_t level);
-
-#endif

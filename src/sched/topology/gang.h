@@ -1,6 +1,5 @@
 /* gang.h: what is placed in one go: a pod set, or a group of workers and their leader. */
-#ifndef USHER_SCHED_TOPOLOGY_GANG_H
-#define USHER_SCHED_TOPOLOGY_GANG_H
+#pragma once
 
 #include "domains.h"
 #include "topology.h"
@@ -61,5 +60,3 @@ void gang_rank_spots(const struct gang *gang, struct member *member);
 /* Returns a new placement on the levels of 'tree', with copies of 'values' and 'counts'. */
 const struct placement *gang_new_placement(const struct domain_tree *tree, const atom_t *values,
                                            const int32_t *counts, size_t n_domains);
-
-#endif

@@ -1,8 +1,7 @@
 /* greedy.h: places one gang, without going back on any choice.
  *
  * For one gang that never misses: it fails only if there is no placement. */
-#ifndef USHER_SCHED_TOPOLOGY_GREEDY_H
-#define USHER_SCHED_TOPOLOGY_GREEDY_H
+#pragma once
 
 #include "gang.h"
 
@@ -11,5 +10,3 @@ bool greedy_fits(const struct gang *gang, uint32_t scope);
 
 /* The same, and sets its members' spots.  They are Kueue's if every pod can bind there. */
 bool greedy_place(struct gang *gang, uint32_t scope);
-
-#endif

@@ -1,6 +1,5 @@
 /* machine.h: one real node, and what is free on it. */
-#ifndef USHER_SCHED_TOPOLOGY_MACHINE_H
-#define USHER_SCHED_TOPOLOGY_MACHINE_H
+#pragma once
 
 #include "usher/model/cluster.h"
 #include "usher/model/queues.h"
@@ -88,5 +87,3 @@ const struct taint *machine_repelling_taint(const struct machine *machine,
 /* Whether every machine gives both the same verdict. */
 bool machine_judges_alike(const struct pod_spec *a, const struct pod_spec *b);
 bool machine_tolerations_equal(const toleration_span *a, const toleration_span *b);
-
-#endif

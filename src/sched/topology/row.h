@@ -3,8 +3,7 @@
  * A placement is a row of ranks, in which each slice is a stretch.  The lost ranks are cut into
  * pieces, each either whole slices of one layer, or loose pods.  A piece is confined to the domain
  * of the survivors of the slice, or required pod set, that it is part of. */
-#ifndef USHER_SCHED_TOPOLOGY_ROW_H
-#define USHER_SCHED_TOPOLOGY_ROW_H
+#pragma once
 
 #include "gang.h"
 
@@ -46,5 +45,3 @@ size_t row_count_layers(const struct row *row);
 
 /* Appends the pieces.  Returns false if one is confined to a domain that cannot be found. */
 bool row_cut_pieces(struct row *row, piece_vec *pieces);
-
-#endif

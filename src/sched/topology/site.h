@@ -3,8 +3,7 @@
  * Pods that are placed on a hostname are charged to the node with that label, whenever there is
  * one.  Pods that are placed on a wider domain, a pool, may bind to any of its nodes.  They are
  * packed onto those by a rule that looks only at what is there now, and again after each change. */
-#ifndef USHER_SCHED_TOPOLOGY_SITE_H
-#define USHER_SCHED_TOPOLOGY_SITE_H
+#pragma once
 
 #include "machine.h"
 #include "usher/base/list.h"
@@ -74,5 +73,3 @@ void pool_unpack_around(struct topo *topo, const struct machine *machine);
 
 /* Comes before anything reads free capacity. */
 void pool_pack_all(struct topo *topo);
-
-#endif

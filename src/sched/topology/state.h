@@ -1,6 +1,5 @@
 /* state.h: what the files of this directory share. */
-#ifndef USHER_SCHED_TOPOLOGY_STATE_H
-#define USHER_SCHED_TOPOLOGY_STATE_H
+#pragma once
 
 #include "domains.h"
 #include "site.h"
@@ -37,5 +36,3 @@ const struct pod_demand *topo_pods_of(const struct demand *demand, atom_t pod_se
 /* Notes that more may fit on a machine, or on those of a site, in each flavor that has one. */
 void topo_note_growth(struct topo *topo, const struct machine *machine);
 void topo_note_site_growth(struct topo *topo, const struct site *site);
-
-#endif

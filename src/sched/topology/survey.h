@@ -2,8 +2,7 @@
  *
  * A tree caches the surveys that were used last, and brings one up to date by looking only at the
  * nodes that changed since. */
-#ifndef USHER_SCHED_TOPOLOGY_SURVEY_H
-#define USHER_SCHED_TOPOLOGY_SURVEY_H
+#pragma once
 
 #include "domains.h"
 #include "usher/model/demand.h"
@@ -26,5 +25,3 @@ void survey_destroy(struct survey *survey);
 
 /* Tells all of a tree's surveys of a new version of a node. */
 void survey_rejudge(struct domain_tree *tree, uint32_t slot);
-
-#endif

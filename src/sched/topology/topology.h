@@ -2,8 +2,7 @@
  *
  * Capacity is kept per real node and shared by all flavors.  Objects may be given in any order, and
  * may name things that do not exist yet; references are taken where they are kept. */
-#ifndef USHER_SCHED_TOPOLOGY_H
-#define USHER_SCHED_TOPOLOGY_H
+#pragma once
 
 #include "usher/base/buf.h"
 #include "usher/model/admission.h"
@@ -113,5 +112,3 @@ void topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventor
 /* Recounts each node's usage from the bookings and repairs it.  Returns how many figures were
  * wrong: 0, unless there is a bug. */
 size_t topo_recount(struct topo *topo);
-
-#endif
