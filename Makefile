@@ -8,7 +8,7 @@ HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
             -Wmissing-prototypes -Werror
-COMPILE = -std=gnu11 -D_GNU_SOURCE -DUSHER_VERSION='"$(VERSION)"' -Iinclude \
+COMPILE = -std=gnu11 -D_GNU_SOURCE -DUSHER_VERSION='"$(VERSION)"' -Iinclude -Isrc \
           $(shell pkg-config --cflags $(LIBRARIES)) $(CPPFLAGS)
 LINK = $(LDFLAGS) -Wl,-z,relro,-z,now $(shell pkg-config --libs $(LIBRARIES)) -lm
 
@@ -18,10 +18,10 @@ SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page
 CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/all/*.yaml)))
 PLUGIN_NAMES := build/kubectl-usher build/kubectl_complete-usher
 PAGES := $(sort $(wildcard src/serve/pages/*))
-# Each tests/unit/test_*.c is a program; the other files there are what those programs share.
-UNIT_MAINS := $(wildcard tests/unit/test_*.c)
-UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
-UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=build/asan/%)
+# Each test_*.c under tests/unit is a program; the other files there are what those programs share.
+UNIT_MAINS := $(shell find tests/unit -name 'test_*.c' | sort)
+UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(shell find tests/unit -name '*.c'))
+UNIT_TESTS := $(UNIT_MAINS:tests/%.c=build/asan/%)
 # Each tests/fuzz/fuzz_*.c is a program too.  Its seeds are its own and, if it reads YAML, config/.
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,text json feed history requests),,config)
@@ -79,17 +79,17 @@ build/asan/%.o: %.c | libraries
 
 build/asan/tests/%.o: tests/%.c | libraries
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) -Isrc -Wall $(SANITIZE) -MMD -MP -c $< -o $@
+	$(CC) $(COMPILE) -Itests -Wall $(SANITIZE) -MMD -MP -c $< -o $@
 
 # Only clang has libFuzzer.
 build/fuzz/%.o: %.c | libraries
 	@mkdir -p $(@D)
-	$(CLANG) $(COMPILE) -Isrc $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(CLANG) $(COMPILE) -Itests $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 # The dashboard's files, as C strings.  The directory's own time shows that one was removed.
 build/page_data.c: $(PAGES) src/serve/pages/.
 	@mkdir -p $(@D)
-	@{ echo '#include "../src/serve/pages.h"'; echo 'const struct page pages[] = {'; \
+	@{ echo '#include "serve/pages.h"'; echo 'const struct page pages[] = {'; \
 	   for page in $(PAGES); do \
 	       echo "{\"$${page##*/}\","; od -An -v -tx1 $$page | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
 	   done; echo '{0}};'; } >$@
@@ -97,14 +97,14 @@ build/page_data.c: $(PAGES) src/serve/pages/.
 # The schemas that `usher check` holds objects to.
 build/crd_data.c: $(CRDS)
 	@mkdir -p $(@D)
-	@{ echo '#include "../src/cli/check/schema.h"'; echo 'const char schema_crds[] ='; \
+	@{ echo '#include "cli/check/schema.h"'; echo 'const char schema_crds[] ='; \
 	   for crd in $^; do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
 	   echo ';'; } >$@
 
 # The kinds of job that are rows of data.
 build/kind_data.c: src/jobs/kinds.yaml
 	@mkdir -p $(@D)
-	@{ echo '#include "../src/jobs/kind.h"'; echo 'const char kind_rows[] ='; \
+	@{ echo '#include "jobs/kind.h"'; echo 'const char kind_rows[] ='; \
 	   od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } >$@
 
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)
@@ -124,7 +124,8 @@ $(PLUGIN_NAMES): | build/usher
 build/asan/usher: build/asan/$(MAIN:.c=.o) build/asan/libusher.a
 	$(CC) $(SANITIZE) $^ $(LINK) -o $@
 
-build/asan/test_%: build/asan/tests/unit/test_%.o build/asan/libtests.a build/asan/libusher.a
+build/asan/unit/%: build/asan/tests/unit/%.o build/asan/libtests.a build/asan/libusher.a
+	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LINK) -lcmocka -o $@
 
 build/fuzz/fuzz_%: $(addprefix build/fuzz/,tests/fuzz/fuzz_%.o tests/fuzz/support.o tests/fuzz/mutate.o libusher.a)
@@ -138,14 +139,15 @@ ifdef PLANTED
 $(PLANTED)/usher: $(PLANTED)/bug.c build/release/$(MAIN:.c=.o) build/release/libusher.a
 	$(CC) $(COMPILE) -I$(PLANTED_IN) $^ $(LINK) -o $@
 
-$(PLANTED)/test_%: $(PLANTED)/bug.c build/asan/tests/unit/test_%.o build/asan/libtests.a build/asan/libusher.a
+$(PLANTED)/unit/%: $(PLANTED)/bug.c build/asan/tests/unit/%.o build/asan/libtests.a build/asan/libusher.a
+	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -I$(PLANTED_IN) $(SANITIZE) $^ $(LINK) -lcmocka -o $@
 endif
 
 # tests/bench/NAME.c becomes build/bench/NAME, optimised like the product.
 build/bench/%: tests/bench/%.c build/release/libusher.a
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) -Isrc -Wall $(CFLAGS) $^ $(LINK) -o $@
+	$(CC) $(COMPILE) -Itests -Wall $(CFLAGS) $^ $(LINK) -o $@
 
 # $(call lay_out,DIRECTORY FOR PROGRAMS,DIRECTORY FOR THE REST)
 define lay_out
@@ -191,7 +193,7 @@ test: ## Install what is missing, and run the unit and end-to-end tests
 	@$(MAKE) $(SUBMAKE_FLAGS) -s build/usher build/asan/usher $(UNIT_TESTS) $(FUZZ:%=build/asan/fuzz_%)
 	@$(TETHER) $(MAKE) --no-print-directory unit seeds e2e
 
-unit: $(UNIT_TESTS) ## Run the unit and property tests under ASan and UBSan
+unit: $(filter build/asan/unit/$(UNIT)%,$(UNIT_TESTS)) ## Run the unit and property tests under ASan and UBSan; UNIT=sched chooses a folder
 	@set -e; for test in $^; do $$test; done
 
 # See tests/e2e/lanes.py.  Tests that are chosen by hand run one at a time, unless LANES is given.
@@ -239,7 +241,7 @@ lint: ## Install what is missing, and check the format and lint of all code
 	    $(call render,$$source) | cmp -s - deploy/helm/generated/$$source.yaml || \
 	    { echo "The chart is behind deploy/$$source: run make chart." >&2; exit 1; }; done
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	    xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -Isrc -fno-caret-diagnostics
+	    xargs -P $(JOBS) -I {} clang-tidy --quiet {} -- $(COMPILE) -Itests -fno-caret-diagnostics
 
 format: ## Format the C and the Python
 	@clang-format -i $(C_FILES)

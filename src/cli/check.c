@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "check/audit.h"
+#include "cli/check/audit.h"
 #include "command.h"
 #include "print.h"
 #include "term.h"

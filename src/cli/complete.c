@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "plugin/views.h"
+#include "cli/plugin/views.h"
 #include "usher/base/yaml.h"
 
 #define PATIENCE (3 * USEC_SECOND)

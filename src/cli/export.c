@@ -1,7 +1,7 @@
 /* usher export: writes a cluster's queues and finished Workloads as input for usher simulate. */
 #include <stdlib.h>
 
-#include "export/rows.h"
+#include "cli/export/rows.h"
 #include "remote.h"
 #include "usher/base/clock.h"
 #include "usher/base/yaml.h"

@@ -1,10 +1,10 @@
 #include "announce.h"
 
 #include "checks.h"
+#include "control/pods/pods.h"
 #include "defaults.h"
 #include "intake.h"
 #include "kinds.h"
-#include "pods/pods.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 

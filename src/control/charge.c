@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "children.h"
+#include "control/pod_index/workload_pods.h"
+#include "control/pods/pods.h"
 #include "defaults.h"
 #include "lifecycle.h"
-#include "pod_index/workload_pods.h"
-#include "pods/pods.h"
 #include "release.h"
 #include "usher/jobs/pod.h"
 

@@ -3,6 +3,8 @@
 
 #include "archive.h"
 #include "children.h"
+#include "control/metrics/record.h"
+#include "control/pods/pods.h"
 #include "defaults.h"
 #include "estimates.h"
 #include "facts.h"
@@ -10,9 +12,7 @@
 #include "keeper.h"
 #include "kinds.h"
 #include "lost_workloads.h"
-#include "metrics/record.h"
 #include "nodes.h"
-#include "pods/pods.h"
 #include "shadow.h"
 #include "unit.h"
 #include "usher/base/clock.h"

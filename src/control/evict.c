@@ -1,8 +1,8 @@
 #include "evict.h"
 
 #include "checks.h"
+#include "control/pods/pods.h"
 #include "edit.h"
-#include "pods/pods.h"
 #include "readiness.h"
 #include "release.h"
 #include "time_limit.h"

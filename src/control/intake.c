@@ -2,7 +2,7 @@
 
 #include "announce.h"
 #include "children.h"
-#include "pods/pods.h"
+#include "control/pods/pods.h"
 #include "shadow.h"
 #include "usher/base/clock.h"
 #include "writes.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "announce.h"
+#include "control/metrics/record.h"
 #include "evict.h"
-#include "metrics/record.h"
 #include "unit.h"
 #include "usher/base/clock.h"
 

@@ -1,12 +1,12 @@
 /* Each kind's place in the API, and what follows from a change of the queue objects. */
 #include "kinds.h"
 
+#include "control/metrics/record.h"
+#include "control/pods/pods.h"
 #include "defaults.h"
 #include "intake.h"
 #include "keeper.h"
-#include "metrics/record.h"
 #include "nodes.h"
-#include "pods/pods.h"
 #include "unit.h"
 #include "usher/model/names.h"
 

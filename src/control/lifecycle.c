@@ -2,12 +2,12 @@
 
 #include "charge.h"
 #include "checks.h"
+#include "control/pods/pods.h"
 #include "edit.h"
 #include "evict.h"
 #include "lingering.h"
 #include "nodes.h"
 #include "pending.h"
-#include "pods/pods.h"
 #include "readiness.h"
 #include "release.h"
 #include "time_limit.h"

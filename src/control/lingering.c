@@ -1,7 +1,7 @@
 #include "lingering.h"
 
 #include "announce.h"
-#include "pod_index/pod_writes.h"
+#include "control/pod_index/pod_writes.h"
 #include "release.h"
 
 /* Time for the job's controller, or the garbage collector, to delete the pods itself. */

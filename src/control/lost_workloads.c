@@ -1,8 +1,8 @@
 #include "lost_workloads.h"
 
+#include "control/pod_index/workload_pods.h"
+#include "control/pods/group.h"
 #include "intake.h"
-#include "pod_index/workload_pods.h"
-#include "pods/group.h"
 
 static bool
 selects(const struct pod *pod, const struct flavor *flavor)

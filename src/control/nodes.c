@@ -1,8 +1,8 @@
 #include "nodes.h"
 
+#include "control/pod_index/workload_pods.h"
+#include "control/pods/pods.h"
 #include "edit.h"
-#include "pod_index/workload_pods.h"
-#include "pods/pods.h"
 #include "usher/model/names.h"
 
 #define MAX_UNHEALTHY_NODES 8 /* The CRD's limit. */

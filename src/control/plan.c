@@ -2,11 +2,11 @@
 
 #include "child_admission.h"
 #include "children.h"
+#include "control/pods/pods.h"
 #include "edit.h"
 #include "facts.h"
 #include "intake.h"
 #include "lifecycle.h"
-#include "pods/pods.h"
 #include "release.h"
 #include "spec.h"
 #include "usher/model/names.h"

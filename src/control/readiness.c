@@ -1,6 +1,6 @@
 #include "readiness.h"
 
-#include "pod_index/workload_pods.h"
+#include "control/pod_index/workload_pods.h"
 
 /* Pods without marks, such as those whose controller drops a template's labels, fill any gap. */
 static bool

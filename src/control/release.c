@@ -1,9 +1,9 @@
 #include "release.h"
 
 #include "children.h"
+#include "control/pod_index/workload_pods.h"
+#include "control/pods/pods.h"
 #include "intake.h"
-#include "pod_index/workload_pods.h"
-#include "pods/pods.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/patch.h"
 #include "usher/kube/catch_up.h"

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "control/pods/pods.h"
 #include "defaults.h"
 #include "edit.h"
-#include "pods/pods.h"
 #include "usher/model/names.h"
 
 static void

@@ -5,8 +5,8 @@
  * and whoever then differs from what is stored queues for a write. */
 #pragma once
 
-#include "metrics/tally.h"
-#include "pod_index/pod_index.h"
+#include "control/metrics/tally.h"
+#include "control/pod_index/pod_index.h"
 #include "store.h"
 #include "succession.h"
 #include "upkeep.h"

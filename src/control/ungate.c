@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "children.h"
+#include "control/pod_index/node_room.h"
+#include "control/pod_index/pod_writes.h"
 #include "nodes.h"
-#include "pod_index/node_room.h"
-#include "pod_index/pod_writes.h"
 #include "usher/jobs/pod.h"
 
 #define LABEL_WORKER_INDEX "leaderworkerset.sigs.k8s.io/worker-index"

@@ -1,8 +1,8 @@
 #include "unit.h"
 
+#include "control/pods/pods.h"
 #include "facts.h"
 #include "intake.h"
-#include "pods/pods.h"
 #include "release.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/patch.h"

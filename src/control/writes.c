@@ -2,12 +2,12 @@
 
 #include "announce.h"
 #include "child_admission.h"
+#include "control/pods/pods.h"
 #include "estimates.h"
 #include "facts.h"
 #include "intake.h"
 #include "lingering.h"
 #include "plan.h"
-#include "pods/pods.h"
 #include "release.h"
 #include "ungate.h"
 #include "usher/base/clock.h"

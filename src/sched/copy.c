@@ -1,7 +1,7 @@
 #include "copy.h"
 
-#include "history/accounting.h"
 #include "local.h"
+#include "sched/history/accounting.h"
 
 #define OBJECT_WORK 20
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "plan.h"
+#include "sched/topology/topology.h"
 #include "share.h"
-#include "topology/topology.h"
 
 static struct quota
 own_quota(const struct cell *cell)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "backlog.h"
-#include "history/accounting.h"
 #include "notify.h"
 #include "plan.h"
+#include "sched/history/accounting.h"
 #include "tree.h"
 
 /* The smallest consumption that a status can show. */

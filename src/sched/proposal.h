@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ledger.h"
-#include "topology/topology.h"
+#include "sched/topology/topology.h"
 
 struct sched;
 

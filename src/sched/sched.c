@@ -4,12 +4,12 @@
 #include "causes.h"
 #include "claim.h"
 #include "copy.h"
-#include "history/accounting.h"
 #include "local.h"
 #include "notify.h"
 #include "objects.h"
 #include "rest.h"
 #include "round.h"
+#include "sched/history/accounting.h"
 #include "tree.h"
 
 /* After about 4 ms a pass yields. */

@@ -1,5 +1,5 @@
 /* What the servers are asked: admission reviews, and views with their query parameters. */
-#include "../bench/offline.h"
+#include "bench/offline.h"
 #include "fuzz.h"
 #include "serve/webhook_jobs.h"
 #include "serve/webhook_pods.h"

@@ -1,6 +1,6 @@
-/* Annotations that a release has stored open in every later one.  test_sched_history.c does the
- * same for the usage history. */
-#include "sample_jobs.h"
+/* Annotations that a release has stored open in every later one.  sched/history/test_history.c does
+ * the same for the usage history. */
+#include "unit/jobs/sample_jobs.h"
 #include "usher/base/yaml.h"
 #include "usher/jobs/patch.h"
 #include "usher/model/convert.h"

@@ -6,7 +6,7 @@
 #include <regex.h>
 #include <string.h>
 
-#include "../term.h"
+#include "cli/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/spell.h"
 #include "usher/base/table.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "../csv.h"
+#include "cli/csv.h"
 #include "usher/model/demand.h"
 #include "usher/model/workload.h"
 

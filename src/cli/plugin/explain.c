@@ -1,8 +1,8 @@
 /* usher explain: why one job waits, until when, and what would start it now. */
 #include <inttypes.h>
 
-#include "../print.h"
-#include "../term.h"
+#include "cli/print.h"
+#include "cli/term.h"
 #include "usher/model/workload.h"
 #include "views.h"
 

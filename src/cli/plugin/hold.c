@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "../term.h"
+#include "cli/term.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/pod.h"
 #include "usher/model/names.h"

@@ -1,8 +1,8 @@
 /* usher pending: who waits, in the order in which they are tried. */
 #include <inttypes.h>
 
-#include "../print.h"
-#include "../term.h"
+#include "cli/print.h"
+#include "cli/term.h"
 #include "views.h"
 
 enum {

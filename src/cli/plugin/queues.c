@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "../print.h"
-#include "../term.h"
+#include "cli/print.h"
+#include "cli/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/table.h"
 #include "views.h"

@@ -1,9 +1,9 @@
 /* usher usage: GPU-hours and core-hours per team. */
 #include <string.h>
 
-#include "../csv.h"
-#include "../print.h"
-#include "../term.h"
+#include "cli/csv.h"
+#include "cli/print.h"
+#include "cli/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/table.h"
 #include "views.h"

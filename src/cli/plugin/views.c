@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "../term.h"
+#include "cli/term.h"
 
 #define PAGE_SIZE 1000
 #define MAX_ALSO 32

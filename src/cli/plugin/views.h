@@ -1,8 +1,8 @@
 /* views.h: reading the visibility API, and wording what its views have in common. */
 #pragma once
 
-#include "../grid.h"
-#include "../remote.h"
+#include "cli/grid.h"
+#include "cli/remote.h"
 
 /* clang-format off */
 #define ALL_NAMESPACES_FLAG {"all-namespaces", NULL, "Every namespace that you may see", false}

@@ -1,7 +1,7 @@
 /* columns.h: what the columns of a CSV trace mean. */
 #pragma once
 
-#include "../csv.h"
+#include "cli/csv.h"
 #include "trace.h"
 
 enum role {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "../csv.h"
+#include "cli/csv.h"
 
 #define MAX_REASONS 20
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../grid.h"
-#include "../term.h"
+#include "cli/grid.h"
+#include "cli/term.h"
 #include "summary.h"
 #include "usher/base/util.h"
 

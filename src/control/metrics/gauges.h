@@ -1,6 +1,6 @@
 /* gauges.h: the gauges of queues and cohorts. */
 #pragma once
 
-#include "../state.h"
+#include "control/state.h"
 
 void gauges_render(struct control *control, struct exposition *out);

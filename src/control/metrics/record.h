@@ -1,7 +1,7 @@
 /* record.h: turns what happens into counts.  Only the replica in charge counts anything. */
 #pragma once
 
-#include "../unit.h"
+#include "control/unit.h"
 
 /* Counts a stored Workload's transitions, whoever wrote them and whether or not the reply came. */
 void record_workload_change(struct control *control, const struct store_change *change);

@@ -1,7 +1,7 @@
 #include "roll.h"
 
-#include "../lingering.h"
-#include "../unit.h"
+#include "control/lingering.h"
+#include "control/unit.h"
 #include "usher/base/clock.h"
 
 static struct roll_entry *

@@ -1,7 +1,7 @@
 /* roll.h: the present state of every queue and cohort that has series, gathered for one scrape. */
 #pragma once
 
-#include "../state.h"
+#include "control/state.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 

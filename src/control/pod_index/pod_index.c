@@ -1,8 +1,8 @@
 #include "pod_index.h"
 
-#include "../intake.h"
-#include "../pods/unqueued.h"
 #include "bystanders.h"
+#include "control/intake.h"
+#include "control/pods/unqueued.h"
 #include "node_room.h"
 #include "usher/jobs/parent.h"
 #include "usher/jobs/pod.h"

@@ -1,8 +1,8 @@
 #include "pod_writes.h"
 
-#include "../conditions.h"
-#include "../edit.h"
-#include "../kinds.h"
+#include "control/conditions.h"
+#include "control/edit.h"
+#include "control/kinds.h"
 #include "node_room.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "../metrics/record.h"
-#include "../nodes.h"
-#include "../pods/pods.h"
-#include "../release.h"
+#include "control/metrics/record.h"
+#include "control/nodes.h"
+#include "control/pods/pods.h"
+#include "control/release.h"
 #include "node_room.h"
 #include "pod_writes.h"
 #include "usher/base/clock.h"

@@ -7,7 +7,7 @@
  * A change of interest has the Workload's unit reviewed; any other change ends here. */
 #pragma once
 
-#include "../unit.h"
+#include "control/unit.h"
 #include "usher/model/pod.h"
 
 struct tracked_pod {

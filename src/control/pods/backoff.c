@@ -1,6 +1,6 @@
 #include "backoff.h"
 
-#include "../edit.h"
+#include "control/edit.h"
 
 /* How long a backoff outlasts the last of its pods, whose replacement may be slow to come. */
 #define RETENTION (10 * USEC_MINUTE)

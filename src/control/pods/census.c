@@ -1,7 +1,7 @@
 #include "census.h"
 
-#include "../intake.h"
-#include "../lost_workloads.h"
+#include "control/intake.h"
+#include "control/lost_workloads.h"
 #include "owners.h"
 #include "usher/base/clock.h"
 

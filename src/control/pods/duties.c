@@ -1,6 +1,6 @@
 #include "duties.h"
 
-#include "../pod_index/workload_pods.h"
+#include "control/pod_index/workload_pods.h"
 #include "errands.h"
 #include "refusals.h"
 

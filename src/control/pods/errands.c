@@ -1,8 +1,8 @@
 #include "errands.h"
 
-#include "../edit.h"
-#include "../kinds.h"
-#include "../steps.h"
+#include "control/edit.h"
+#include "control/kinds.h"
+#include "control/steps.h"
 #include "duties.h"
 #include "refusals.h"
 #include "samples.h"

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "../intake.h"
-#include "../kinds.h"
-#include "../metrics/record.h"
 #include "backoff.h"
+#include "control/intake.h"
+#include "control/kinds.h"
+#include "control/metrics/record.h"
 #include "duties.h"
 #include "errands.h"
 #include "owners.h"

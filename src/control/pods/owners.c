@@ -1,6 +1,6 @@
 #include "owners.h"
 
-#include "../edit.h"
+#include "control/edit.h"
 
 static bool
 is_pod(const cJSON *owner)

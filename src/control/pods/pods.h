@@ -5,7 +5,7 @@
  * stopped and relieved of its finalizer beside it.  See group.h. */
 #pragma once
 
-#include "../lifecycle.h"
+#include "control/lifecycle.h"
 #include "usher/jobs/pod.h"
 
 void pods_changed(struct control *control, const struct store_change *change);

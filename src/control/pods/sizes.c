@@ -1,6 +1,6 @@
 #include "sizes.h"
 
-#include "../defaults.h"
+#include "control/defaults.h"
 #include "samples.h"
 
 static const reclaimable_span no_pods;

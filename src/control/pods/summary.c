@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "../writes.h"
 #include "backoff.h"
+#include "control/writes.h"
 #include "draft.h"
 #include "owners.h"
 #include "parents.h"

@@ -1,7 +1,7 @@
 #include "sweep.h"
 
-#include "../edit.h"
-#include "../intake.h"
+#include "control/edit.h"
+#include "control/intake.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 

@@ -12,7 +12,7 @@
  *      left alone, until the parent is edited. */
 #pragma once
 
-#include "../state.h"
+#include "control/state.h"
 
 struct sweep;
 

@@ -4,7 +4,7 @@
  * a suspicion only starts a sweep, which asks the API server. */
 #pragma once
 
-#include "../state.h"
+#include "control/state.h"
 
 void unqueued_start(struct control *control);
 void unqueued_destroy(struct control *control);

@@ -1,7 +1,7 @@
 /* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
-#include "../defaults.h"
-#include "../pods/pods.h"
-#include "../time_limit.h"
+#include "control/defaults.h"
+#include "control/pods/pods.h"
+#include "control/time_limit.h"
 #include "remedy.h"
 #include "usher/model/names.h"
 

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "../edit.h"
-#include "../facts.h"
-#include "../lifecycle.h"
+#include "control/edit.h"
+#include "control/facts.h"
+#include "control/lifecycle.h"
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 

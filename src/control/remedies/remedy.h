@@ -8,7 +8,7 @@
  * once it is shared, and never freed. */
 #pragma once
 
-#include "../views/item.h"
+#include "control/views/item.h"
 
 #define ADMISSIONS_PER_PASS 64
 

@@ -1,9 +1,9 @@
 #include "item.h"
 
-#include "../defaults.h"
-#include "../estimates.h"
-#include "../facts.h"
-#include "../pods/pods.h"
+#include "control/defaults.h"
+#include "control/estimates.h"
+#include "control/facts.h"
+#include "control/pods/pods.h"
 
 const struct admission *
 item_admission(const struct unit *unit)

@@ -1,7 +1,7 @@
 /* The views that list workloads. */
 #include <string.h>
 
-#include "../estimates.h"
+#include "control/estimates.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
 

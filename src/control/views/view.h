@@ -1,7 +1,7 @@
 /* view.h: what the files of this directory share: one rendering of one view. */
 #pragma once
 
-#include "../unit.h"
+#include "control/unit.h"
 #include "usher/control/views.h"
 
 struct view {

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "../pods/pods.h"
-#include "../remedies/remedies.h"
+#include "control/pods/pods.h"
+#include "control/remedies/remedies.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
 

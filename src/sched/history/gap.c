@@ -4,7 +4,7 @@
  * ledger, and started and ended again in their order. */
 #include "state.h"
 
-#include "../local.h"
+#include "sched/local.h"
 
 struct step {
     usec_t time;

@@ -8,10 +8,10 @@
 
 #include <math.h>
 
-#include "../local.h"
-#include "../notify.h"
-#include "../share.h"
-#include "../tree.h"
+#include "sched/local.h"
+#include "sched/notify.h"
+#include "sched/share.h"
+#include "sched/tree.h"
 
 /* Of what the siblings share. */
 #define TOLERATED_EXCESS 0.05

@@ -1,0 +1,473 @@
+/* simulated_api.h: an API server in memory, with a clock, watches and replies that a test drives.
+ *
+ * That is how to put a crash or a lost reply between any two writes; the end-to-end tests show that
+ * the real server agrees.  It stands in for the clock, the client, the informers, events and
+ * forecasts by defining their functions, so only the one file of a test program may include it. */
+#pragma once
+
+#include <string.h>
+
+#include "unit/model/sample.h"
+#include "usher/base/clock.h"
+#include "usher/base/offload.h"
+#include "usher/base/vec.h"
+#include "usher/kube/catch_up.h"
+#include "usher/kube/events.h"
+#include "usher/kube/informer.h"
+
+/* The clock. */
+
+static usec_t now;
+
+usec_t
+clock_wall(void)
+{
+    return now;
+}
+
+usec_t
+clock_monotonic(void)
+{
+    return ++now; /* The loop ends its turn only if time passes. */
+}
+
+usec_t
+clock_stamp(void)
+{
+    return ++now;
+}
+
+/* The API server.  Every change is appended to a journal, which each informer reads at its pace. */
+
+struct change {
+    const char *plural;
+    cJSON *object;
+    bool deleted;
+};
+
+static VEC(struct change) journal;
+static VEC(struct change) objects;
+static size_t n_writes;
+
+static struct change *
+find(const char *plural, const char *name)
+{
+    VEC_FOR_EACH (each, &objects) {
+        if (!each->deleted && str_equal(each->plural, plural) &&
+            str_equal(json_string(each->object, "metadata.name"), name)) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+static cJSON *
+get(const char *plural, const char *name)
+{
+    return find(plural, name) ? find(plural, name)->object : NULL;
+}
+
+static void
+set_text(cJSON *object, const char *path, const char *key, char *text)
+{
+    json_set(json_ensure(object, path), key, json_add_string(NULL, NULL, text));
+    free(text);
+}
+
+static bool
+is_deleting(const cJSON *object)
+{
+    return json_get(object, "metadata.deletionTimestamp");
+}
+
+/* Records an edit that was made in place. */
+static void
+commit(struct change *entry)
+{
+    cJSON *object = entry->object;
+    set_text(object, "metadata", "resourceVersion", xasprintf("%zu", journal.n + 1));
+    entry->deleted = is_deleting(object) && !json_first(json_get(object, "metadata.finalizers")) &&
+                     !json_int(object, "metadata.deletionGracePeriodSeconds", 0);
+    VEC_PUSH(&journal, (struct change){entry->plural, json_copy(object), entry->deleted});
+}
+
+static struct change *
+create(const char *plural, const cJSON *object)
+{
+    VEC_PUSH(&objects, (struct change){plural, json_copy(object), false});
+    struct change *entry = &objects.items[objects.n - 1];
+    set_text(entry->object, "metadata", "uid", xasprintf("uid-%zu", objects.n));
+    json_add_time(json_edit(entry->object, "metadata"), "creationTimestamp", now);
+    commit(entry);
+    return entry;
+}
+
+static bool
+has_ended(const cJSON *pod)
+{
+    return !str_equal(json_string(pod, "status.phase"), "Pending") &&
+           !str_equal(json_string(pod, "status.phase"), "Running");
+}
+
+static void
+set_grace(struct change *entry, int seconds)
+{
+    cJSON *metadata = json_edit(entry->object, "metadata");
+    json_set(metadata, "deletionTimestamp", json_add_time(NULL, NULL, now + seconds * USEC_SECOND));
+    json_set(metadata, "deletionGracePeriodSeconds", json_add_int(NULL, NULL, seconds));
+    commit(entry);
+}
+
+static void
+delete_object(struct change *entry)
+{
+    bool runs = json_get(entry->object, "spec.nodeName") && !has_ended(entry->object);
+    if (!is_deleting(entry->object)) {
+        set_grace(entry, runs ? 3600 : 0);
+    }
+}
+
+static void
+merge(cJSON *object, const cJSON *patch)
+{
+    JSON_FOR_EACH (member, patch) {
+        if (json_is_null(member)) {
+            json_remove(object, member->string);
+        } else if (!json_is_object(member)) {
+            json_set(object, member->string, json_copy(member));
+        } else {
+            cJSON *part = (cJSON *) json_member(object, member->string);
+            merge(part ? part : json_set(object, member->string, json_new_object()), member);
+        }
+    }
+}
+
+static enum kube_outcome
+patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
+{
+    cJSON *steps = json_new_array(), *edited = json_copy(entry->object);
+    const char *version = json_string(patch, "metadata.resourceVersion");
+    JSON_FOR_EACH (step, verb == KUBE_JSON_PATCH ? patch : NULL) {
+        if (str_equal(json_string(step, "path"), "/metadata/resourceVersion")) {
+            version = json_string(step, "value");
+        } else {
+            json_add(steps, NULL, json_copy(step));
+        }
+    }
+    merge(edited, verb == KUBE_MERGE_PATCH ? patch : NULL);
+    enum kube_outcome outcome =
+        version && !str_equal(version, json_string(entry->object, "metadata.resourceVersion"))
+            ? KUBE_CONFLICT
+        : sample_apply(edited, steps) ? KUBE_OK
+                                      : KUBE_INVALID;
+    json_free(steps);
+    if (outcome != KUBE_OK || json_equal(edited, entry->object)) {
+        json_free(edited);
+        return outcome;
+    }
+    json_free(entry->object);
+    entry->object = edited;
+    commit(entry);
+    return outcome;
+}
+
+static const char *
+plural_in(const char *path)
+{
+    static const char *const written[] = {"pods", "workloads", "localqueues", "clusterqueues",
+                                          "admissionchecks"};
+    for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
+        if (strstr(path, written[i])) {
+            return written[i];
+        }
+    }
+    return "resourceflavors";
+}
+
+/* Stores the object of a successful reply, which the caller frees, in '*body'. */
+static enum kube_outcome
+serve(const struct kube_request *request, cJSON **body)
+{
+    const char *plural = plural_in(request->path.data);
+    const char *rest = strstr(request->path.data, plural) + strlen(plural);
+    char *name = request->verb == KUBE_POST ? xstrdup(json_string(request->body, "metadata.name"))
+                                            : xstrndup(rest + 1, strcspn(rest + 1, "/?"));
+    struct change *entry = find(plural, name);
+    free(name);
+    const char *uid = json_string(request->body, "preconditions.uid");
+    enum kube_outcome outcome = KUBE_OK;
+    n_writes += request->verb != KUBE_GET && !strstr(plural, "queues");
+    if (request->verb == KUBE_POST) {
+        outcome = entry ? KUBE_CONFLICT : KUBE_OK;
+        entry = entry ? entry : create(plural, request->body);
+    } else if (!entry) {
+        outcome = KUBE_NOT_FOUND;
+    } else if (uid && !str_equal(uid, json_string(entry->object, "metadata.uid"))) {
+        outcome = KUBE_CONFLICT;
+    } else if (request->verb == KUBE_DELETE) {
+        delete_object(entry);
+    } else if (request->verb != KUBE_GET && !strstr(rest, "dryRun")) {
+        outcome = patch_object(entry, request->verb, request->body);
+    }
+    *body = outcome == KUBE_OK ? json_copy(entry->object) : NULL;
+    return outcome;
+}
+
+/* The informers. */
+
+struct informer {
+    const char *plural;
+    const struct informer_ops *ops;
+    void *aux;
+    bool synced;
+    size_t cursor;
+};
+
+static VEC(struct informer *) informers;
+
+struct informer *
+informer_create(struct kube_client *client, const struct informer_options *options,
+                const struct informer_ops *ops, void *aux)
+{
+    struct informer *informer = xmalloc(sizeof *informer);
+    *informer = (struct informer){options->resource->plural, ops, aux};
+    VEC_PUSH(&informers, informer);
+    return informer;
+}
+
+void
+informer_destroy(struct informer *informer)
+{
+    free(informer);
+}
+
+bool
+informer_is_synced(const struct informer *informer)
+{
+    return informer->synced;
+}
+
+bool
+informer_is_watching(const struct informer *informer)
+{
+    return informer->synced;
+}
+
+uint64_t
+informer_version(const struct informer *informer)
+{
+    return informer->synced ? informer->cursor : 0;
+}
+
+const char *
+informer_list_error(const struct informer *informer)
+{
+    return NULL;
+}
+
+void
+informer_relist(struct informer *informer)
+{
+    informer->synced = false;
+}
+
+static void
+watch_until(struct informer *informer, size_t version)
+{
+    while (informer->synced && informer->cursor < MIN(version, journal.n)) {
+        const struct change *change = &journal.items[informer->cursor++];
+        if (str_equal(change->plural, informer->plural)) {
+            (change->deleted ? informer->ops->deleted : informer->ops->changed)(informer->aux,
+                                                                                change->object);
+        }
+    }
+}
+
+void
+informer_offer(struct informer *informer, const cJSON *object)
+{
+    watch_until(informer, kube_version(object));
+}
+
+static void
+list(struct informer *informer)
+{
+    informer->ops->listing(informer->aux);
+    for (size_t i = objects.n; i--;) {
+        if (!objects.items[i].deleted && str_equal(objects.items[i].plural, informer->plural)) {
+            informer->ops->changed(informer->aux, objects.items[i].object);
+        }
+    }
+    informer->cursor = journal.n;
+    informer->synced = true;
+    informer->ops->listed(informer->aux);
+}
+
+/* The client.  A request is sent, lands and is answered in three separate steps. */
+
+struct flight {
+    struct kube_writer *writer; /* NULL if it is disowned. */
+    struct kube_request request;
+    bool landed;
+    enum kube_outcome outcome;
+    cJSON *body;
+};
+
+static struct loop *loop;
+static struct list queue;
+static VEC(struct flight *) flights;
+
+struct loop *
+kube_client_loop(const struct kube_client *client)
+{
+    return loop;
+}
+
+size_t
+kube_client_waiting(const struct kube_client *client, enum kube_class class)
+{
+    return 0;
+}
+
+void
+kube_writer_queue(struct kube_client *client, struct kube_writer *writer, enum kube_class class)
+{
+    assert_null(writer->transfer);
+    if (!list_is_linked(&writer->link)) {
+        list_append(&queue, &writer->link);
+    }
+}
+
+void
+kube_writer_cancel(struct kube_client *client, struct kube_writer *writer)
+{
+    list_remove(&writer->link);
+    if (writer->transfer) {
+        ((struct flight *) writer->transfer)->writer = NULL;
+        writer->transfer = NULL;
+    }
+}
+
+bool
+kube_writer_in_flight(const struct kube_writer *writer)
+{
+    return writer->transfer;
+}
+
+static void
+send_next(void)
+{
+    struct kube_writer *writer = CONTAINER_OF(list_pop(&queue), struct kube_writer, link);
+    struct flight *flight = xcalloc(1, sizeof *flight);
+    if (writer->ops->compose(writer, &flight->request)) {
+        flight->writer = writer;
+        writer->transfer = flight;
+        VEC_PUSH(&flights, flight);
+    } else {
+        free(flight);
+    }
+}
+
+static void
+answer(size_t index, bool lost)
+{
+    struct flight *flight = flights.items[index];
+    flights.items[index] = flights.items[--flights.n];
+    if (flight->writer) {
+        flight->writer->transfer = NULL;
+        struct kube_reply reply = {.outcome = lost ? KUBE_UNKNOWN : flight->outcome,
+                                   .body = lost ? NULL : flight->body,
+                                   .message = ""};
+        flight->writer->ops->finish(flight->writer, &reply);
+    }
+    buf_destroy(&flight->request.path);
+    json_free(flight->request.body);
+    json_free(flight->body);
+    free(flight);
+}
+
+static void
+advance(size_t index)
+{
+    struct flight *flight = flights.items[index];
+    if (flight->landed) {
+        answer(index, false);
+    } else {
+        flight->outcome = serve(&flight->request, &flight->body);
+        flight->landed = true;
+    }
+}
+
+/* Catching up takes a turn of the loop. */
+
+struct catch_up {
+    struct timer timer;
+    struct informer *informer;
+    void (*done)(void *aux);
+    void *aux;
+};
+
+static void
+on_catch_up(struct timer *timer)
+{
+    struct catch_up own = *CONTAINER_OF(timer, struct catch_up, timer);
+    catch_up_cancel(CONTAINER_OF(timer, struct catch_up, timer));
+    watch_until(own.informer, journal.n);
+    for (size_t i = 0; own.informer->synced && i < objects.n; i++) {
+        if (!objects.items[i].deleted && str_equal(objects.items[i].plural, own.informer->plural)) {
+            own.informer->ops->changed(own.informer->aux, objects.items[i].object);
+        }
+    }
+    own.done(own.aux);
+}
+
+struct catch_up *
+catch_up_start(struct kube_client *client, struct informer *informer,
+               const struct informer_options *options, void (*done)(void *aux), void *aux)
+{
+    struct catch_up *catch_up = xmalloc(sizeof *catch_up);
+    *catch_up = (struct catch_up){{.fire = on_catch_up}, informer, done, aux};
+    timer_start(loop, &catch_up->timer, 0);
+    return catch_up;
+}
+
+void
+catch_up_cancel(struct catch_up *catch_up)
+{
+    if (catch_up) {
+        timer_cancel(loop, &catch_up->timer);
+        free(catch_up);
+    }
+}
+
+/* No events, and no forecasts. */
+
+struct offload *
+offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
+              void *aux)
+{
+    return NULL;
+}
+
+void
+offload_cancel(struct offload *offload)
+{
+}
+
+struct event_sink *
+event_sink_create(struct kube_client *client)
+{
+    return NULL;
+}
+
+void
+event_sink_destroy(struct event_sink *sink)
+{
+}
+
+void
+event_emit(struct event_sink *sink, const struct event_subject *subject, enum event_level level,
+           const char *reason, const char *format, ...)
+{
+    assert_non_null(subject->uid);
+}

@@ -1,0 +1,391 @@
+#include "unit/model/sample.h"
+#include "unit/sched/stage.h"
+
+#include <string.h>
+
+#include "usher/sched/accuracy.h"
+
+#define MAX_JOBS 40
+#define HOUR USEC_HOUR
+
+struct scene {
+    struct stage *stage;
+    struct runtimes *runtimes;
+    struct estimate estimates[MAX_JOBS]; /* Jobs are named like "job-3", by their index here. */
+    int n_jobs;
+};
+
+static struct scene
+scene_create(bool fair_sharing)
+{
+    struct scene scene = {.stage = stage_create(fair_sharing), .runtimes = runtimes_create()};
+    stage_apply(scene.stage, sample("{kind: Namespace, metadata: {name: ns}}"));
+    stage_apply(scene.stage, sample("{kind: ResourceFlavor, metadata: {name: f}}"));
+    return scene;
+}
+
+static void
+scene_destroy(struct scene *scene)
+{
+    stage_destroy(scene->stage);
+    runtimes_destroy(scene->runtimes);
+}
+
+static void
+add_queue(struct scene *scene, const char *name, int cpus, bool backfill, const char *spec)
+{
+    stage_apply(scene->stage,
+                sample("{kind: ClusterQueue, metadata: {name: %s, annotations: {usher/backfill: "
+                       "'%s'}}, spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: "
+                       "[cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: %d}]}]}], "
+                       "%s}}",
+                       name, backfill ? "true" : "false", cpus, spec));
+    stage_apply(scene->stage, sample("{kind: LocalQueue, metadata: {name: %s, namespace: ns}, "
+                                     "spec: {clusterQueue: %s}}",
+                                     name, name));
+}
+
+/* Like stage_settle(), but no time passes. */
+static void
+settle(struct stage *stage)
+{
+    for (int before = -1; before != stage->n_decisions;) {
+        before = stage->n_decisions;
+        while (sched_pass(stage->sched, stage->now, SIZE_MAX)) {
+        }
+        VEC_FOR_EACH (actor, &stage->actors) {
+            if ((*actor)->facts.evicted) {
+                stage_stop(stage, *actor);
+            } else if ((*actor)->touched) {
+                stage_update(stage, *actor);
+            }
+        }
+    }
+}
+
+static struct actor *
+submit(struct scene *scene, const char *queue, int cpus, usec_t limit, usec_t expected)
+{
+    struct actor *actor =
+        stage_submit(scene->stage, sample("{name: job-%d, queue: %s, requests: {cpu: %d}}",
+                                          scene->n_jobs++, queue, cpus));
+    actor->facts.time_limit = limit;
+    actor->facts.expected_runtime = expected;
+    stage_update(scene->stage, actor);
+    settle(scene->stage);
+    return actor;
+}
+
+static int
+index_of(const struct sched_workload *workload)
+{
+    return atoi(workload->name + strlen("job-"));
+}
+
+static void
+keep_estimate(void *scene_, const struct sched_entry *entry, const struct estimate *estimate)
+{
+    struct estimate *kept = &((struct scene *) scene_)->estimates[index_of(sched_workload(entry))];
+    *kept = *estimate;
+    kept->message = estimate->message ? sample_keep_text(xstrdup(estimate->message)) : NULL;
+}
+
+static void
+forecast(struct scene *scene)
+{
+    memset(scene->estimates, 0, sizeof scene->estimates);
+    forecast_run(
+        scene->stage->sched,
+        &(struct forecast_request){scene->stage->now, 0, scene->runtimes, keep_estimate, scene});
+}
+
+/* Plays on by hand until nothing runs, and returns how many starts it compared. */
+static int
+compare_with_what_happens(struct scene *scene)
+{
+    struct stage *stage = scene->stage;
+    int n = 0;
+    while (stage->actors.n) {
+        usec_t next = USEC_NEVER;
+        VEC_FOR_EACH (actor, &stage->actors) {
+            const struct sched_workload *facts = &(*actor)->facts;
+            next =
+                facts->admission ? MIN(next, facts->admitted_at + facts->expected_runtime) : next;
+        }
+        assert_true(next != USEC_NEVER);
+        stage->now = next;
+        for (size_t i = stage->actors.n; i--;) {
+            const struct sched_workload *facts = &stage->actors.items[i]->facts;
+            if (facts->admission && facts->admitted_at + facts->expected_runtime == next) {
+                stage_finish(stage, stage->actors.items[i]);
+            }
+        }
+        settle(stage);
+        VEC_FOR_EACH (actor, &stage->actors) {
+            struct estimate *estimate = &scene->estimates[index_of(&(*actor)->facts)];
+            if (estimate->state && ((*actor)->facts.admission || estimate->start <= next)) {
+                assert_true((*actor)->facts.admission || (*actor)->n_evictions);
+                assert_int_equal(estimate->start, next);
+                assert_int_equal(estimate->earliest, next);
+                assert_int_equal(estimate->latest, next);
+                estimate->state = ESTIMATE_UNKNOWN;
+                n++;
+            }
+        }
+    }
+    return n;
+}
+
+TEST(exact_run_times_and_no_arrivals_give_exact_estimates)
+{
+    static const char *const policies[] = {
+        "cohortName: all",
+        "cohortName: all, queueingStrategy: StrictFIFO",
+        "cohortName: all, preemption: {reclaimWithinCohort: Any}",
+        "cohortName: all, preemption: {withinClusterQueue: LowerPriority}",
+    };
+    static const char *const queues[] = {"a", "b", "c"};
+    int n_compared = 0, n_evictions = 0;
+    for (int round = 0; round < 60; round++) {
+        struct scene scene = scene_create(sample_random(2));
+        for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
+            add_queue(&scene, queues[i], 8, !sample_random(3), policies[sample_random(4)]);
+        }
+        while (scene.n_jobs < MAX_JOBS) {
+            usec_t runtime = HOUR + (usec_t) sample_random(20) * 15 * USEC_MINUTE;
+            const char *queue = queues[sample_random(3)];
+            struct actor *actor =
+                submit(&scene, queue, 1 + (int) sample_random(8), 2 * runtime, runtime);
+            actor->facts.priority = (int32_t) sample_random(3);
+            stage_update(scene.stage, actor);
+            scene.stage->now += (usec_t) sample_random(60) * USEC_SECOND;
+            settle(scene.stage);
+        }
+        forecast(&scene);
+        int n_waiting = (int) forecast_backlog(scene.stage->sched);
+        n_evictions -= scene.stage->n_evictions;
+        assert_int_equal(compare_with_what_happens(&scene), n_waiting);
+        n_evictions += scene.stage->n_evictions;
+        n_compared += n_waiting;
+        scene_destroy(&scene);
+    }
+    assert_true(n_compared > 1000 && n_evictions > 10);
+}
+
+TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    usec_t began = submit(&scene, "q", 4, 4 * HOUR, 0)->facts.admitted_at;
+    submit(&scene, "q", 4, 0, 0);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].start, began + 4 * HOUR);
+    assert_int_equal(scene.estimates[1].latest, began + 4 * HOUR);
+    assert_in_range(scene.estimates[1].earliest, began + HOUR, began + HOUR + USEC_SECOND);
+    scene_destroy(&scene);
+}
+
+TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up)
+{
+    for (int hours = 1; hours <= 2; hours++) {
+        struct scene scene = scene_create(false);
+        add_queue(&scene, "q", 4, false, "");
+        struct actor *leaving = submit(&scene, "q", 4, 2 * HOUR, 0);
+        submit(&scene, "q", 4, 0, 0);
+        scene.stage->now += hours * HOUR;
+        leaving->facts.evicted = true;
+        stage_update(scene.stage, leaving);
+        forecast(&scene);
+        assert_int_equal(scene.estimates[1].start, scene.stage->now + (hours < 2 ? 2 * HOUR : 0));
+        scene_destroy(&scene);
+    }
+}
+
+TEST(no_basis_is_unknown_and_no_fit_is_never)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    add_queue(&scene, "stopped", 4, false, "stopPolicy: Hold");
+    add_queue(&scene, "slow", 4, false, "");
+    submit(&scene, "q", 4, 0, 0);
+    submit(&scene, "q", 1, HOUR, 0);
+    submit(&scene, "q", 5, HOUR, 0);
+    submit(&scene, "missing", 1, HOUR, 0);
+    submit(&scene, "stopped", 1, HOUR, 0);
+    submit(&scene, "slow", 4, 0, HOUR * 24 * (FORECAST_HORIZON_DAYS + 1));
+    submit(&scene, "slow", 4, HOUR, 0);
+    forecast(&scene);
+
+    static const struct {
+        int job;
+        enum estimate_state state;
+        const char *part;
+    } cases[] = {
+        {1, ESTIMATE_UNKNOWN, "no time limit"},
+        {2, ESTIMATE_NEVER, "maximum capacity (4)"},
+        {3, ESTIMATE_NEVER, "LocalQueue missing doesn't exist"},
+        {4, ESTIMATE_UNKNOWN, "ClusterQueue is inactive"},
+        {6, ESTIMATE_UNKNOWN, "later than the forecast reaches"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        assert_int_equal(scene.estimates[cases[i].job].state, cases[i].state);
+        sample_expect_part(scene.estimates[cases[i].job].message, cases[i].part);
+    }
+    scene_destroy(&scene);
+}
+
+TEST(the_version_follows_changes_and_not_forecasts)
+{
+    struct scene scene = scene_create(false);
+    struct sched *sched = scene.stage->sched;
+    add_queue(&scene, "q", 4, false, "");
+    struct actor *running = submit(&scene, "q", 4, 0, HOUR);
+    submit(&scene, "q", 4, 0, HOUR);
+    uint64_t version = forecast_version(sched);
+    forecast(&scene);
+    stage_update(scene.stage, running);
+    assert_true(stage_pass(scene.stage));
+    assert_int_equal(forecast_version(sched), version);
+
+    running->facts.expected_runtime = 2 * HOUR;
+    stage_update(scene.stage, running);
+    assert_int_not_equal(forecast_version(sched), version);
+    version = forecast_version(sched);
+    submit(&scene, "q", 4, 0, HOUR);
+    assert_int_not_equal(forecast_version(sched), version);
+    scene_destroy(&scene);
+}
+
+static struct sched_workload
+job_like(const char *queue, const char *name, usec_t limit)
+{
+    static const struct demand nothing;
+    return (struct sched_workload){.namespace = "ns",
+                                   .name = name,
+                                   .local_queue = queue,
+                                   .demand = &nothing,
+                                   .time_limit = limit};
+}
+
+static void
+learn(struct runtimes *runtimes, struct sched_workload job, usec_t runtime, usec_t finished)
+{
+    job.admitted_at = finished - runtime;
+    runtimes_learn(runtimes, &job, finished);
+}
+
+/* In minutes, or -1 for unknown. */
+static int64_t
+predict(const struct runtimes *runtimes, struct sched_workload job, usec_t elapsed)
+{
+    struct runtime_spread spread;
+    job.admitted_at = elapsed ? HOUR : 0;
+    return runtimes_predict(runtimes, &job, HOUR + elapsed, &spread)
+               ? (runtime_median(&spread) + USEC_MINUTE / 2) / USEC_MINUTE
+               : -1;
+}
+
+TEST(like_jobs_of_the_same_queue_tell_the_run_time)
+{
+    struct runtimes *runtimes = runtimes_create();
+    learn(runtimes, job_like("q", "train-1", 0), 3 * HOUR, 100 * HOUR);
+    learn(runtimes, job_like("q", "test-x7k2p", 0), 5 * USEC_MINUTE, 101 * HOUR);
+    learn(runtimes, job_like("q", "tune", 4 * HOUR), HOUR, 102 * HOUR);
+    assert_int_equal(predict(runtimes, job_like("q", "train-22", 0), 0), 180);
+    assert_int_equal(predict(runtimes, job_like("q", "test-bcdfg", 0), 0), 5);
+    assert_int_equal(predict(runtimes, job_like("q", "tune", 8 * HOUR), 0), 120);
+    assert_int_equal(predict(runtimes, job_like("other", "train-1", 0), 0), -1);
+    assert_int_equal(predict(runtimes, job_like("other", "tune", 4 * HOUR), 0), 240);
+    runtimes_destroy(runtimes);
+}
+
+TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer)
+{
+    struct runtimes *runtimes = runtimes_create();
+    struct sched_workload job = job_like("q", "train", 10 * HOUR);
+    for (int i = 0; i < 12; i++) {
+        learn(runtimes, job, i % 4 ? USEC_MINUTE : 2 * HOUR, (100 + i) * HOUR);
+    }
+    assert_int_equal(predict(runtimes, job, 0), 1);
+    assert_int_equal(predict(runtimes, job, 10 * USEC_MINUTE), 120);
+    assert_int_equal(predict(runtimes, job, 3 * HOUR), 600);
+
+    job = job_like("q", "late", 0);
+    job.expected_runtime = HOUR;
+    assert_int_equal(predict(runtimes, job, 70 * USEC_MINUTE), 80);
+    runtimes_destroy(runtimes);
+}
+
+TEST(the_latest_runs_count_in_whatever_order_they_are_learnt)
+{
+    for (int stride = 1; stride < 100; stride += 49) {
+        struct runtimes *runtimes = runtimes_create();
+        for (int i = 0; i < 101; i++) {
+            int day = i * stride % 101;
+            learn(runtimes, job_like("q", "train", 0), day > 90 ? HOUR : 5 * HOUR,
+                  HOUR * 24 * (day + 1));
+        }
+        assert_int_equal(predict(runtimes, job_like("q", "train", 0), 0), 60);
+        runtimes_destroy(runtimes);
+    }
+}
+
+TEST(the_classes_that_were_heard_of_first_are_forgotten)
+{
+    struct runtimes *runtimes = runtimes_create();
+    for (int i = 0; i < 2000; i++) {
+        char *queue = xasprintf("q%d", i);
+        learn(runtimes, job_like(queue, "train", 0), HOUR, 100 * HOUR);
+        free(queue);
+    }
+    assert_int_equal(predict(runtimes, job_like("q0", "train", 0), 0), -1);
+    assert_int_equal(predict(runtimes, job_like("q1999", "train", 0), 0), 60);
+    runtimes_destroy(runtimes);
+}
+
+/* Every start is foretold for exactly an hour on, and comes within 'spread' of that. */
+static struct accuracy_figures
+score(usec_t spread, struct estimate *last)
+{
+    struct accuracy *accuracy = accuracy_create();
+    for (int i = 0; i < 2 * ACCURACY_WINDOW; i++) {
+        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR, 2 * HOUR, 2 * HOUR, NULL};
+        struct promise promise = accuracy_promise(accuracy, HOUR, last);
+        accuracy_score(accuracy, &promise,
+                       2 * HOUR - spread + (usec_t) sample_random(2 * (uint64_t) spread + 1));
+    }
+    struct accuracy_figures figures = accuracy_figures(accuracy);
+    accuracy_destroy(accuracy);
+    return figures;
+}
+
+TEST(ranges_grow_until_they_hold_four_starts_in_five)
+{
+    struct estimate last;
+    struct accuracy_figures figures = score(20 * USEC_MINUTE, &last);
+    assert_in_range((int) (100 * figures.coverage), 76, 84);
+    assert_in_range(figures.median_error, 9 * USEC_MINUTE, 11 * USEC_MINUTE);
+    assert_int_equal(last.start, 2 * HOUR);
+
+    figures = score(0, &last);
+    assert_int_equal(figures.n_in_range, figures.n_scored);
+    assert_int_equal(last.earliest, last.latest);
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(exact_run_times_and_no_arrivals_give_exact_estimates),
+        SAMPLE_TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier),
+        SAMPLE_TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up),
+        SAMPLE_TEST(no_basis_is_unknown_and_no_fit_is_never),
+        SAMPLE_TEST(the_version_follows_changes_and_not_forecasts),
+        SAMPLE_TEST(like_jobs_of_the_same_queue_tell_the_run_time),
+        SAMPLE_TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer),
+        SAMPLE_TEST(the_latest_runs_count_in_whatever_order_they_are_learnt),
+        SAMPLE_TEST(the_classes_that_were_heard_of_first_are_forgotten),
+        SAMPLE_TEST(ranges_grow_until_they_hold_four_starts_in_five),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,27 @@
+/* sample.h: objects for tests of the model and the job kinds. */
+#pragma once
+
+#include "unit/test.h"
+#include "usher/base/json.h"
+
+#define SAMPLE_TEST(name) cmocka_unit_test_teardown(name, sample_teardown)
+
+/* Fails the test if any atom outlives what it handed over. */
+int sample_teardown(void **state);
+
+/* Each hands over a value, which lives until the test ends, and returns it. */
+const void *sample_keep(const void *counted);
+cJSON *sample_keep_json(cJSON *json);
+const char *sample_keep_text(char *text);
+
+/* Parses one YAML document, which lives until the test ends. */
+cJSON *sample(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Applies a JSON Patch as the API server does.  Returns false if a step fails. */
+bool sample_apply(cJSON *object, const cJSON *patch);
+
+/* A number below 'limit'.  Every test starts the same sequence afresh. */
+uint64_t sample_random(uint64_t limit);
+
+void sample_expect_part(const char *text, const char *part);
+void sample_expect_json(const cJSON *actual, const cJSON *expected);

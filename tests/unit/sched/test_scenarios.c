@@ -1,0 +1,241 @@
+/* Plays scenario files against the scheduler alone, with victims stopping in several orders.
+ *
+ *   test_scenarios                       plays tests/scenarios/
+ *   test_scenarios [-s SKIPS] FILE...    plays those, but for the scenarios named in SKIPS
+ *   test_scenarios -r NAME FILE          prints one scenario with the outcomes that it gets
+ *
+ * A file whose name starts with "fair" is played with fair sharing on. */
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "stage.h"
+#include "unit/test.h"
+
+#define MAX_FILE_MIB 64
+
+static const char *const order_names[] = {"together", "oldest first", "newest first",
+                                          "with restarts"};
+
+struct options {
+    struct buf skips;
+    const char *record;
+};
+
+static void
+describe_domains(const struct placement *placement, cJSON *domains)
+{
+    for (size_t i = 0; i < placement->n_domains; i++) {
+        struct buf path = {0};
+        for (size_t level = 0; level < placement->levels.n; level++) {
+            buf_separate(&path, "/");
+            buf_add_string(&path, placement->values[i * placement->levels.n + level]);
+        }
+        json_add_int(domains, buf_string(&path), placement->counts[i]);
+        buf_destroy(&path);
+    }
+}
+
+static cJSON *
+describe_running(const struct stage *stage)
+{
+    cJSON *running = json_new_object();
+    VEC_FOR_EACH (actor, &stage->actors) {
+        const struct admission *admission = (*actor)->facts.admission;
+        if (!admission) {
+            continue;
+        }
+        const struct assignment *assignment = &admission->assignments.items[0];
+        cJSON *job = json_add_object(running, (*actor)->facts.name);
+        json_add_int(job, "pods", assignment->count);
+        cJSON *flavors = json_add_object(job, "flavors");
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            json_add_string(flavors, grant->resource, grant->flavor);
+        }
+        if (assignment->placement) {
+            describe_domains(assignment->placement, json_add_object(job, "domains"));
+        }
+    }
+    return running;
+}
+
+/* 'expected' is an object like 'running', a list of names, or NULL for anything. */
+static bool
+is_expected(const cJSON *running, const cJSON *expected)
+{
+    if (!json_is_array(expected)) {
+        return !expected || json_equal(running, expected);
+    }
+    JSON_FOR_EACH (name, expected) {
+        if (!json_member(running, json_string(name, ""))) {
+            return false;
+        }
+    }
+    return json_count(running) == json_count(expected);
+}
+
+/* Prints the jobs of 'a' that 'b' lacks or has otherwise. */
+static void
+print_difference(const char *label, const cJSON *a, const cJSON *b)
+{
+    JSON_FOR_EACH (job, a) {
+        if (!job->string || !json_equal(job, json_member(b, job->string))) {
+            char *text = json_to_string(job);
+            printf("    %s %s %s\n", label, str_or(job->string, ""), text);
+            free(text);
+        }
+    }
+}
+
+static void
+take_step(struct stage *stage, const cJSON *step)
+{
+    const char *patched = json_string(step, "patch");
+    stage->now += 3 * USEC_SECOND;
+    if (json_get(step, "submit")) {
+        stage_submit(stage, json_get(step, "submit"));
+    } else if (patched) {
+        const char *kind = str_has_prefix(patched, "cohorts/") ? "Cohort" : "ClusterQueue";
+        stage_patch(stage, kind, strchr(patched, '/') + 1, json_get(step, "with"));
+    } else {
+        struct actor *actor = stage_actor(stage, json_string(step, "finish"));
+        if (actor && actor->facts.admission) {
+            stage_finish(stage, actor);
+        }
+    }
+}
+
+/* With 'record', stores each outcome in its step instead of comparing them. */
+static bool
+play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
+{
+    struct stage *stage = stage_create(fair_sharing);
+    atom_set(&stage->namespace, json_string(scenario, "name"));
+    JSON_FOR_EACH (object, json_get(scenario, "objects")) {
+        stage_apply(stage, object);
+    }
+
+    bool passed = true;
+    int n = 0;
+    for (const cJSON *step = json_first(json_get(scenario, "steps")); step && passed;
+         step = step->next, n++) {
+        take_step(stage, step);
+        bool settled = stage_settle(stage, order);
+        cJSON *running = describe_running(stage);
+        const cJSON *expected = json_get(step, "running");
+        passed =
+            settled && !sched_recount(stage->sched) && (record || is_expected(running, expected));
+        if (!passed) {
+            printf("%s step %d, victims stopping %s%s\n", stage->namespace, n, order_names[order],
+                   settled ? "" : ": never settled");
+            print_difference("expected", expected, running);
+            print_difference("got", running, expected);
+        }
+        if (record) {
+            json_set((cJSON *) step, "running", json_copy(running));
+        }
+        json_free(running);
+    }
+    stage_destroy(stage);
+    return passed;
+}
+
+static bool
+is_skipped(const struct options *options, const char *name)
+{
+    char *line = xasprintf("\n%s ", name);
+    bool skipped = strstr(buf_string(&options->skips), line);
+    free(line);
+    return skipped;
+}
+
+static bool
+play_every_way(cJSON *scenario, bool fair_sharing, const struct options *options)
+{
+    const char *name = json_string(scenario, "name");
+    if (options->record) {
+        if (str_equal(name, options->record) && play(scenario, fair_sharing, STOP_TOGETHER, true)) {
+            char *text = json_to_string(scenario);
+            puts(text);
+            free(text);
+        }
+        return true;
+    }
+    for (enum stop_order order = 0; order < N_STOP_ORDERS && !is_skipped(options, name); order++) {
+        if (!play(scenario, fair_sharing, order, false)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+read_or_exit(struct buf *text, const char *path)
+{
+    char *error = NULL;
+    if (!buf_add_file(text, path, MAX_FILE_MIB, &error)) {
+        fprintf(stderr, "%s\n", error);
+        exit(2);
+    }
+}
+
+/* Returns how many scenarios failed. */
+static int
+play_file(const char *path, const struct options *options)
+{
+    struct buf text = {0};
+    read_or_exit(&text, path);
+    bool fair_sharing = str_has_prefix(basename(path), "fair");
+    int n = 0, n_failed = 0;
+    for (char *rest = text.data, *line; (line = strsep(&rest, "\n")) && *line; n++) {
+        cJSON *scenario = json_parse_string(line);
+        n_failed += !scenario || !play_every_way(scenario, fair_sharing, options);
+        json_free(scenario);
+    }
+    if (!options->record) {
+        printf("%s: %d of %d failed\n", path, n_failed, n);
+    }
+    buf_destroy(&text);
+    return n_failed;
+}
+
+TEST(each_scenario_has_its_outcome_however_victims_stop)
+{
+    glob_t files;
+    assert_int_equal(glob("tests/scenarios/*.jsonl", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        assert_int_equal(play_file(files.gl_pathv[i], &(struct options){0}), 0);
+    }
+    globfree(&files);
+}
+
+int
+main(int argc, char **argv)
+{
+    if (argc == 1) {
+        const struct CMUnitTest tests[] = {
+            cmocka_unit_test(each_scenario_has_its_outcome_however_victims_stop),
+        };
+        return cmocka_run_group_tests(tests, NULL, NULL);
+    }
+
+    struct options options = {0};
+    setlinebuf(stdout);
+    for (int option; (option = getopt(argc, argv, "s:r:")) != -1;) {
+        if (option == 's') {
+            buf_add_char(&options.skips, '\n');
+            read_or_exit(&options.skips, optarg);
+        } else if (option == 'r') {
+            options.record = optarg;
+        } else {
+            return 2;
+        }
+    }
+    int n_failed = 0;
+    for (int i = optind; i < argc; i++) {
+        n_failed += play_file(argv[i], &options);
+    }
+    buf_destroy(&options.skips);
+    return n_failed != 0;
+}
