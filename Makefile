@@ -235,7 +235,7 @@ lint: ## Install what is missing, and check the format and lint of all code
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(RUFF) format --check --quiet
 	$(RUFF) check --quiet
-	$(PYTHON) -m mypy tests/cluster tests/bench tests/faults
+	$(PYTHON) -m mypy tests/cluster tests/bench tests/faults tests/layout.py
 	shellcheck $(SCRIPTS)
 	@for source in $(CHART_SOURCES); do \
 	    $(call render,$$source) | cmp -s - deploy/helm/generated/$$source.yaml || \
