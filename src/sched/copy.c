@@ -52,20 +52,3 @@ sched_copy_setting(struct sched *sched, const struct sched_listener *listener, v
     copy->work = OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->locals));
     return copy;
 }
-
-void
-sched_list_entries(const struct sched *sched, entry_vec *entries)
-{
-    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
-        for (size_t i = 0; i < shape->entries.n; i++) {
-            VEC_PUSH(entries, shape->entries.items[i]);
-        }
-    }
-    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (holding, &queue->holdings) {
-            if (!(*holding)->is_claim) {
-                VEC_PUSH(entries, (*holding)->entry);
-            }
-        }
-    }
-}

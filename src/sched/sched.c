@@ -3,7 +3,6 @@
 
 #include "causes.h"
 #include "claim.h"
-#include "copy.h"
 #include "local.h"
 #include "notify.h"
 #include "objects.h"
@@ -34,6 +33,23 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->changed_locals);
     history_create(sched);
     return sched;
+}
+
+void
+sched_list_entries(const struct sched *sched, entry_vec *entries)
+{
+    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
+        for (size_t i = 0; i < shape->entries.n; i++) {
+            VEC_PUSH(entries, shape->entries.items[i]);
+        }
+    }
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (holding, &queue->holdings) {
+            if (!(*holding)->is_claim) {
+                VEC_PUSH(entries, (*holding)->entry);
+            }
+        }
+    }
 }
 
 void

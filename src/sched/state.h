@@ -353,3 +353,8 @@ sched_blocks_admission(const struct sched *sched)
 
 /* Brings everything derived up to date.  Decides and announces nothing. */
 void sched_refresh(struct sched *sched);
+
+typedef VEC(struct sched_entry *) entry_vec;
+
+/* Appends every workload, those that wait first. */
+void sched_list_entries(const struct sched *sched, entry_vec *entries);
