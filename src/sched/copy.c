@@ -26,7 +26,7 @@ copy_queues(struct sched *copy, const struct sched *sched)
 }
 
 struct sched *
-sched_copy_setting(struct sched *sched, const struct sched_listener *listener, void *aux)
+sched_copy_without_workloads(struct sched *sched, const struct sched_listener *listener, void *aux)
 {
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;

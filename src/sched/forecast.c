@@ -2,12 +2,12 @@
 
 #include "copy.h"
 #include "plan.h"
-#include "usher/sched/gauge.h"
-#include "usher/sched/player.h"
+#include "usher/sched/feasibility.h"
+#include "usher/sched/simulator.h"
 
 #define HORIZON (FORECAST_HORIZON_DAYS * (24 * USEC_HOUR))
 
-/* In the player's units: about a second for one play, and a fifth of one for all if they can. */
+/* In the simulator's units: about a second for one play, and a fifth of one for all if they can. */
 #define PLAY_WORK 10000000
 #define USUAL_WORK 2000000
 #define MIN_PLAYS 3
@@ -17,7 +17,7 @@
 
 /* One workload, through all plays. */
 struct part {
-    struct player_job job;
+    struct simulator_job job;
     const struct sched_entry *entry;
     const struct runtime_spread *spread; /* NULL if its run time is unknown. */
     usec_t start;                        /* In the present play, or USEC_NEVER. */
@@ -80,7 +80,7 @@ cast(struct forecast *forecast)
 }
 
 static void
-on_started(void *forecast_, struct player_job *job, usec_t now)
+on_started(void *forecast_, struct simulator_job *job, usec_t now)
 {
     struct forecast *forecast = forecast_;
     struct part *part = CONTAINER_OF(job, struct part, job);
@@ -106,7 +106,7 @@ static void
 note_unsettled(struct forecast *forecast)
 {
     for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        if (player_job_will_end(&part->job)) {
+        if (simulator_job_will_end(&part->job)) {
             table_put(&forecast->unsettled, NULL, entry_realm(part->entry), part);
         }
     }
@@ -116,28 +116,28 @@ note_unsettled(struct forecast *forecast)
 static uint64_t
 play(struct forecast *forecast, size_t index)
 {
-    static const struct player_listener listener = {.started = on_started};
+    static const struct simulator_listener listener = {.started = on_started};
     usec_t now = forecast->request->now;
-    struct player *player = player_create(forecast->sched, now, &listener, forecast);
+    struct simulator *simulator = simulator_create(forecast->sched, now, &listener, forecast);
     for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        part->job = (struct player_job){.runtime = draw(part, index)};
+        part->job = (struct simulator_job){.runtime = draw(part, index)};
         part->start = USEC_NEVER;
-        player_submit(player, &part->job, &part->entry->workload);
+        simulator_submit(simulator, &part->job, &part->entry->workload);
     }
     forecast->n_unstarted = forecast->n_wanted;
-    while (now - forecast->request->now <= HORIZON && player_work(player) < PLAY_WORK) {
-        player_advance(player, now);
-        player_decide(player);
-        if (!forecast->n_unstarted || player_is_idle(player)) {
+    while (now - forecast->request->now <= HORIZON && simulator_work(simulator) < PLAY_WORK) {
+        simulator_advance(simulator, now);
+        simulator_decide(simulator);
+        if (!forecast->n_unstarted || simulator_is_idle(simulator)) {
             break;
         }
-        now = player_next_event(player);
+        now = simulator_next_event(simulator);
     }
     if (!index) {
         note_unsettled(forecast);
     }
-    uint64_t work = player_work(player);
-    player_destroy(player);
+    uint64_t work = simulator_work(simulator);
+    simulator_destroy(simulator);
     return work;
 }
 
@@ -186,15 +186,16 @@ obstacle(const struct sched_entry *entry)
 }
 
 static struct estimate
-excuse(const struct forecast *forecast, struct gauge **gauge, const struct sched_entry *entry)
+excuse(const struct forecast *forecast, struct feasibility **feasibility,
+       const struct sched_entry *entry)
 {
     if (obstacle(entry)) {
         return (struct estimate){.message = obstacle(entry)};
     }
-    if (!*gauge) {
-        *gauge = gauge_create(forecast->sched, forecast->request->now);
+    if (!*feasibility) {
+        *feasibility = feasibility_create(forecast->sched, forecast->request->now);
     }
-    atom_t reason = gauge_check(*gauge, &entry->workload);
+    atom_t reason = feasibility_check(*feasibility, &entry->workload);
     if (reason) {
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
@@ -212,13 +213,13 @@ report(const struct forecast *forecast)
     const struct forecast_request *request = forecast->request;
     size_t n = forecast->n_plays, tail = n / 10;
     const usec_t *starts = forecast->starts;
-    struct gauge *gauge = NULL;
+    struct feasibility *feasibility = NULL;
     for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
         if (part->wanted) {
             struct estimate estimate = {ESTIMATE_KNOWN, starts[n / 2], starts[tail],
                                         MIN(starts[n - 1 - tail], request->now + HORIZON), NULL};
             if (estimate.start == USEC_NEVER) {
-                estimate = excuse(forecast, &gauge, part->entry);
+                estimate = excuse(forecast, &feasibility, part->entry);
             } else if (forecast->hopeful) {
                 estimate.earliest = MIN(estimate.earliest, part->start);
             }
@@ -226,7 +227,7 @@ report(const struct forecast *forecast)
             starts += n;
         }
     }
-    gauge_destroy(gauge);
+    feasibility_destroy(feasibility);
 }
 
 void

@@ -6,7 +6,7 @@
 
 #include "usher/base/clock.h"
 #include "usher/model/names.h"
-#include "usher/sched/gauge.h"
+#include "usher/sched/feasibility.h"
 #include "usher/sched/view.h"
 
 /* The time 0 means "not set", so a trace that counts from there begins on 1 January 2024. */
@@ -21,8 +21,8 @@
 
 struct game {
     struct replay *replay;
-    struct player *player;
-    struct gauge *gauge;
+    struct simulator *simulator;
+    struct feasibility *feasibility;
     size_t n_submitted;
     usec_t last_queued;
 
@@ -37,10 +37,10 @@ struct game {
 };
 
 static void
-on_started(void *game_, struct player_job *job, usec_t now)
+on_started(void *game_, struct simulator_job *job, usec_t now)
 {
     struct game *game = game_;
-    struct fate *fate = CONTAINER_OF(job, struct fate, player);
+    struct fate *fate = CONTAINER_OF(job, struct fate, simulator);
     fate->wait += now - fate->waiting_since;
     if (!fate->first_start) {
         fate->first_start = now;
@@ -50,11 +50,11 @@ on_started(void *game_, struct player_job *job, usec_t now)
 }
 
 static void
-on_stopped(void *game_, struct player_job *job, usec_t now, bool evicted)
+on_stopped(void *game_, struct simulator_job *job, usec_t now, bool evicted)
 {
     struct game *game = game_;
     struct replay *replay = game->replay;
-    struct fate *fate = CONTAINER_OF(job, struct fate, player);
+    struct fate *fate = CONTAINER_OF(job, struct fate, simulator);
     const struct sched_workload *workload = sched_workload(job->entry);
     VEC_PUSH(&replay->stints, (struct stint){fate, rc_ref(workload->admission),
                                              workload->admitted_at, now, evicted});
@@ -112,9 +112,9 @@ submit(struct game *game, struct fate *fate)
         .time_limit = queue ? cluster_queue_time_limit(queue, job->limit) : job->limit,
         .expected_runtime = job->expected,
     };
-    fate->never = rc_atom(game->replay->parts, gauge_check(game->gauge, &workload));
+    fate->never = rc_atom(game->replay->parts, feasibility_check(game->feasibility, &workload));
     if (!fate->never) {
-        player_submit(game->player, &fate->player, &workload);
+        simulator_submit(game->simulator, &fate->simulator, &workload);
     }
     atom_unref(workload.name);
     atom_unref(workload.job_name);
@@ -150,7 +150,7 @@ estimate_arrivals(struct game *game, size_t first)
     struct forecast_request request = {game->now, USEC_NEVER, game->runtimes, on_estimate, game};
     for (struct fate *fate = &replay->fates[first]; fate < &replay->fates[game->n_submitted];
          fate++) {
-        const struct sched_entry *entry = fate->player.entry;
+        const struct sched_entry *entry = fate->simulator.entry;
         if (entry && !fate->first_start && game->n_waited++ % replay->estimate_every == 0) {
             fate->asked = true;
             table_put(&game->asking, NULL, entry, fate);
@@ -158,10 +158,10 @@ estimate_arrivals(struct game *game, size_t first)
         }
     }
     if (table_count(&game->asking)) {
-        forecast_run(player_sched(game->player), &request);
+        forecast_run(simulator_sched(game->simulator), &request);
         request.runtimes = NULL;
         request.visit = on_estimate_by_limits;
-        forecast_run(player_sched(game->player), &request);
+        forecast_run(simulator_sched(game->simulator), &request);
         table_destroy(&game->asking);
     }
 }
@@ -193,18 +193,18 @@ play(struct game *game)
 {
     for (game->now = game->replay->begin;;) {
         size_t first = game->n_submitted;
-        player_advance(game->player, game->now);
+        simulator_advance(game->simulator, game->now);
         while (next_arrival(game) == game->now) {
             submit(game, &game->replay->fates[game->n_submitted++]);
         }
-        player_decide(game->player);
+        simulator_decide(game->simulator);
         if (game->replay->estimate_every) {
             estimate_arrivals(game, first);
         }
         show_progress(game);
 
-        usec_t arrival = next_arrival(game), event = player_next_event(game->player);
-        if (arrival == USEC_NEVER && (player_is_idle(game->player) || event > END_OF_TIME)) {
+        usec_t arrival = next_arrival(game), event = simulator_next_event(game->simulator);
+        if (arrival == USEC_NEVER && (simulator_is_idle(game->simulator) || event > END_OF_TIME)) {
             return;
         }
         game->now = MIN(arrival, event);
@@ -216,9 +216,10 @@ explain_leftovers(struct game *game)
 {
     struct replay *replay = game->replay;
     for (struct fate *fate = replay->fates; fate < replay->fates + replay->trace->jobs.n; fate++) {
-        if (fate->player.entry) {
+        if (fate->simulator.entry) {
             struct buf text = {0};
-            sched_explain(player_sched(game->player), fate->player.entry, game->now, &text);
+            sched_explain(simulator_sched(game->simulator), fate->simulator.entry, game->now,
+                          &text);
             fate->never = rc_atom(replay->parts, str_or(text.data, "the simulation ended first"));
             buf_destroy(&text);
         }
@@ -239,7 +240,7 @@ replay_create(const struct setting *setting, const struct trace *trace)
     for (size_t i = 0; i < trace->jobs.n; i++) {
         struct fate *fate = &replay->fates[i];
         fate->job = &trace->jobs.items[i];
-        fate->player.runtime = fate->job->runtime;
+        fate->simulator.runtime = fate->job->runtime;
         fate->submitted = fate->waiting_since = fate->job->submit + replay->shift;
     }
     return replay;
@@ -248,24 +249,24 @@ replay_create(const struct setting *setting, const struct trace *trace)
 struct replay *
 replay_run(const struct setting *setting, const struct trace *trace, size_t estimate_every)
 {
-    static const struct player_listener listener = {on_started, on_stopped};
+    static const struct simulator_listener listener = {on_started, on_stopped};
     struct replay *replay = replay_create(setting, trace);
     struct game game = {
         .replay = replay,
-        .gauge = gauge_create(setting->sched, replay->begin),
+        .feasibility = feasibility_create(setting->sched, replay->begin),
         .runtimes = runtimes_create(),
         .accuracy = accuracy_create(),
         .progress_due = isatty(STDERR_FILENO) ? clock_monotonic() + PROGRESS_DELAY : USEC_NEVER,
     };
-    game.player = player_create(setting->sched, replay->begin, &listener, &game);
+    game.simulator = simulator_create(setting->sched, replay->begin, &listener, &game);
     replay->estimate_every = estimate_every;
     play(&game);
     explain_leftovers(&game);
     if (game.progress_shown) {
         fputs("\r\033[K", stderr);
     }
-    player_destroy(game.player);
-    gauge_destroy(game.gauge);
+    simulator_destroy(game.simulator);
+    feasibility_destroy(game.feasibility);
     runtimes_destroy(game.runtimes);
     accuracy_destroy(game.accuracy);
     return replay;

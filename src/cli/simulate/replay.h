@@ -3,11 +3,11 @@
 
 #include "trace.h"
 #include "usher/sched/accuracy.h"
-#include "usher/sched/player.h"
+#include "usher/sched/simulator.h"
 
 /* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
 struct fate {
-    struct player_job player;
+    struct simulator_job simulator;
     const struct trace_job *job;
     usec_t submitted, first_start, finished;
     usec_t waiting_since;

@@ -422,7 +422,8 @@ TEST(records_and_copies_give_the_same_figures)
     double weight = team_standing(stage, 0).effective_weight;
     double hours = total_hours(stage->sched, 0, USEC_NEVER);
 
-    struct sched *copy = sched_copy_setting(stage->sched, &(struct sched_listener){0}, NULL);
+    struct sched *copy =
+        sched_copy_without_workloads(stage->sched, &(struct sched_listener){0}, NULL);
     sched_pass(copy, stage->now + 5 * USEC_MINUTE, 1);
     assert_float_equal(standing_of(copy, HISTORY_CLUSTER_QUEUE, "team-a").effective_weight, weight,
                        1e-3);

@@ -1,0 +1,226 @@
+#include "usher/sched/simulator.h"
+
+#include "copy.h"
+
+/* What a pass and a workload cost besides the work that the scheduler counts. */
+#define PASS_OVERHEAD 4
+#define JOB_OVERHEAD 8
+
+struct simulator {
+    struct sched *sched;
+    const struct simulator_listener *listener;
+    void *aux;
+    usec_t now;
+    uint64_t work;
+    heap_t ending;                       /* Running jobs that have an end. */
+    VEC(struct simulator_job *) decided; /* Admitted or evicted, and yet to be acted on. */
+};
+
+static bool
+ends_before(const void *a, const void *b)
+{
+    return ((const struct simulator_job *) a)->ends_at <
+           ((const struct simulator_job *) b)->ends_at;
+}
+
+static void
+job_moved(void *job, size_t slot)
+{
+    ((struct simulator_job *) job)->slot = slot + 1;
+}
+
+static const struct heap_order end_order = {ends_before, job_moved};
+
+static void
+on_admit(void *simulator_, void *job, const struct admission *admission UNUSED)
+{
+    struct simulator *simulator = simulator_;
+    VEC_PUSH(&simulator->decided, job);
+}
+
+static void
+on_claim(void *simulator_, void *job UNUSED, const struct claim *claim UNUSED,
+         const struct sched_victim *victims, size_t n_victims)
+{
+    struct simulator *simulator = simulator_;
+    for (size_t i = 0; i < n_victims; i++) {
+        VEC_PUSH(&simulator->decided, victims[i].owner);
+    }
+}
+
+struct simulator *
+simulator_create(struct sched *model, usec_t now, const struct simulator_listener *listener,
+                 void *aux)
+{
+    static const struct sched_listener decisions = {.admit = on_admit, .claim = on_claim};
+    struct simulator *simulator = xcalloc(1, sizeof *simulator);
+    simulator->sched = sched_copy_without_workloads(model, &decisions, simulator);
+    simulator->listener = listener;
+    simulator->aux = aux;
+    simulator->now = now;
+    simulator->work = simulator->sched->work;
+    return simulator;
+}
+
+void
+simulator_destroy(struct simulator *simulator)
+{
+    if (simulator) {
+        sched_destroy(simulator->sched);
+        VEC_DESTROY(&simulator->ending);
+        VEC_DESTROY(&simulator->decided);
+        free(simulator);
+    }
+}
+
+struct sched *
+simulator_sched(struct simulator *simulator)
+{
+    return simulator->sched;
+}
+
+static void
+set_end(struct simulator *simulator, struct simulator_job *job)
+{
+    const struct sched_workload *workload = sched_workload(job->entry);
+    usec_t runtime = workload->time_limit ? MIN(job->runtime, workload->time_limit) : job->runtime;
+    if (runtime != USEC_NEVER) {
+        job->ends_at = MAX(workload->admitted_at + runtime, simulator->now);
+        heap_push(&simulator->ending, &end_order, job);
+    }
+}
+
+static void
+clear_end(struct simulator *simulator, struct simulator_job *job)
+{
+    if (job->slot) {
+        heap_remove(&simulator->ending, &end_order, job->slot - 1);
+        job->slot = 0;
+    }
+}
+
+void
+simulator_submit(struct simulator *simulator, struct simulator_job *job,
+                 const struct sched_workload *workload)
+{
+    struct sched_workload facts = *workload;
+    facts.pods_ready = facts.admitted_at;
+    job->entry = sched_add(simulator->sched, &facts, job);
+    simulator->work += JOB_OVERHEAD;
+    if (facts.admitted_at) {
+        set_end(simulator, job);
+    }
+    if (facts.admission && (facts.evicted || !facts.admitted_at)) {
+        VEC_PUSH(&simulator->decided, job);
+    }
+}
+
+void
+simulator_withdraw(struct simulator *simulator, struct simulator_job *job)
+{
+    clear_end(simulator, job);
+    sched_remove(simulator->sched, job->entry);
+    job->entry = NULL;
+}
+
+static void
+start(struct simulator *simulator, struct simulator_job *job)
+{
+    struct sched_workload facts = *sched_workload(job->entry);
+    facts.admitted_at = simulator->now;
+    facts.pods_ready = true;
+    sched_update(simulator->sched, job->entry, &facts);
+    set_end(simulator, job);
+    if (simulator->listener->started) {
+        simulator->listener->started(simulator->aux, job, simulator->now);
+    }
+}
+
+static void
+requeue(struct simulator *simulator, struct simulator_job *job)
+{
+    struct sched_workload facts = *sched_workload(job->entry);
+    if (facts.admitted_at && simulator->listener->stopped) {
+        simulator->listener->stopped(simulator->aux, job, simulator->now, true);
+    }
+    clear_end(simulator, job);
+    facts.admission = NULL;
+    facts.reserved_at = facts.admitted_at = 0;
+    facts.evicted = facts.pods_ready = false;
+    sched_update(simulator->sched, job->entry, &facts);
+}
+
+/* A job that was both admitted and evicted is listed twice, and never starts. */
+static void
+carry_out(struct simulator *simulator)
+{
+    VEC_FOR_EACH (job, &simulator->decided) {
+        if (!(*job)->entry) {
+            continue; /* It came evicted for reaching its limit, and so has ended. */
+        }
+        const struct sched_workload *workload = sched_workload((*job)->entry);
+        if (workload->evicted && workload->ending) {
+            simulator_withdraw(simulator, *job);
+        } else if (workload->evicted) {
+            requeue(simulator, *job);
+        } else if (workload->admission) {
+            start(simulator, *job);
+        }
+        simulator->work += JOB_OVERHEAD;
+    }
+    simulator->decided.n = 0;
+}
+
+void
+simulator_decide(struct simulator *simulator)
+{
+    do {
+        carry_out(simulator);
+        for (bool more = true; more;) {
+            more = sched_pass(simulator->sched, simulator->now, SIZE_MAX);
+            simulator->work += simulator->sched->work + PASS_OVERHEAD;
+        }
+    } while (simulator->decided.n);
+}
+
+static usec_t
+next_end(const struct simulator *simulator)
+{
+    return simulator->ending.n
+               ? ((const struct simulator_job *) simulator->ending.items[0])->ends_at
+               : USEC_NEVER;
+}
+
+usec_t
+simulator_next_event(const struct simulator *simulator)
+{
+    usec_t deadline = sched_next_deadline(simulator->sched);
+    return MIN(next_end(simulator),
+               deadline > simulator->now ? deadline : simulator->now + USEC_MS);
+}
+
+bool
+simulator_is_idle(const struct simulator *simulator)
+{
+    /* Usage is sampled for ever, but that frees nothing. */
+    return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER;
+}
+
+void
+simulator_advance(struct simulator *simulator, usec_t now)
+{
+    simulator->now = now;
+    while (next_end(simulator) <= now) {
+        struct simulator_job *job = simulator->ending.items[0];
+        if (simulator->listener->stopped) {
+            simulator->listener->stopped(simulator->aux, job, now, false);
+        }
+        simulator_withdraw(simulator, job);
+    }
+}
+
+uint64_t
+simulator_work(const struct simulator *simulator)
+{
+    return simulator->work;
+}
