@@ -5,7 +5,7 @@
 #pragma once
 
 #include "unit.h"
-#include "usher/sched/forecast.h"
+#include "usher/forecast/forecast.h"
 
 struct estimates *estimates_create(struct control *control);
 void estimates_destroy(struct estimates *estimates);

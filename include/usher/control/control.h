@@ -4,11 +4,11 @@
  * and writes only while it leads. */
 #pragma once
 
+#include "usher/forecast/accuracy.h"
 #include "usher/kube/client.h"
 #include "usher/model/cluster.h"
 #include "usher/model/config.h"
 #include "usher/model/queues.h"
-#include "usher/sched/accuracy.h"
 
 struct control;
 struct job_kind;

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "usher/base/clock.h"
+#include "usher/forecast/feasibility.h"
 #include "usher/model/names.h"
-#include "usher/sched/feasibility.h"
 #include "usher/sched/view.h"
 
 /* The time 0 means "not set", so a trace that counts from there begins on 1 January 2024. */

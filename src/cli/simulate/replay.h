@@ -2,8 +2,8 @@
 #pragma once
 
 #include "trace.h"
-#include "usher/sched/accuracy.h"
-#include "usher/sched/simulator.h"
+#include "usher/forecast/accuracy.h"
+#include "usher/forecast/simulator.h"
 
 /* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
 struct fate {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "usher/sched/accuracy.h"
+#include "usher/forecast/accuracy.h"
 
 #define MAX_JOBS 40
 #define HOUR USEC_HOUR

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sched/copy.h"
+#include "forecast/copy.h"
 #include "unit/model/sample.h"
 #include "unit/sched/stage.h"
 #include "usher/base/yaml.h"

@@ -1,4 +1,4 @@
-#include "usher/sched/accuracy.h"
+#include "usher/forecast/accuracy.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
  * is moved by as much as would have left one in ten of the latest starts beyond it. */
 #pragma once
 
-#include "usher/sched/forecast.h"
+#include "usher/forecast/forecast.h"
 
 /* How many of the latest starts count. */
 #define ACCURACY_WINDOW 1000

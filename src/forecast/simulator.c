@@ -1,4 +1,4 @@
-#include "usher/sched/simulator.h"
+#include "usher/forecast/simulator.h"
 
 #include "copy.h"
 

@@ -1,9 +1,9 @@
-#include "usher/sched/forecast.h"
+#include "usher/forecast/forecast.h"
 
 #include "copy.h"
-#include "plan.h"
-#include "usher/sched/feasibility.h"
-#include "usher/sched/simulator.h"
+#include "sched/plan.h"
+#include "usher/forecast/feasibility.h"
+#include "usher/forecast/simulator.h"
 
 #define HORIZON (FORECAST_HORIZON_DAYS * (24 * USEC_HOUR))
 

@@ -1,7 +1,7 @@
-#include "usher/sched/feasibility.h"
+#include "usher/forecast/feasibility.h"
 
 #include "usher/base/table.h"
-#include "usher/sched/simulator.h"
+#include "usher/forecast/simulator.h"
 #include "usher/sched/view.h"
 
 struct verdict {

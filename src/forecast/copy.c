@@ -1,7 +1,7 @@
 #include "copy.h"
 
-#include "local.h"
 #include "sched/history/accounting.h"
+#include "sched/local.h"
 
 #define OBJECT_WORK 20
 

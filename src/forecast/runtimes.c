@@ -1,4 +1,4 @@
-#include "usher/sched/runtimes.h"
+#include "usher/forecast/runtimes.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  * follow from the workloads' names, so the same state gives the same forecast. */
 #pragma once
 
-#include "usher/sched/runtimes.h"
+#include "usher/forecast/runtimes.h"
 
 #define FORECAST_HORIZON_DAYS 90
 
