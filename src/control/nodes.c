@@ -302,7 +302,7 @@ has_failed(const struct unit *unit, const struct assignment *assignment, size_t 
     bool lost = !host || !host->node->reports_readiness || host->given_up;
     enum tolerance tolerance =
         lost ? NOT_TOLERATED : tolerance_of_node(unit, assignment, host->node);
-    bool crowded = !lost && stuck && sched_node_is_overbooked(unit->control->sched, hostname);
+    bool crowded = !lost && stuck && sched_node_is_overcommitted(unit->control->sched, hostname);
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }

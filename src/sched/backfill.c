@@ -123,19 +123,19 @@ reservation_destroy(struct reservation *reservation)
     rc_unref(reservation->room);
 }
 
-static struct topo_booking *
+static struct topo_charge *
 occupy(struct sched *sched, const struct proposal *proposal, const struct admission *admission)
 {
     charges_apply(&proposal->charges, LEDGER_PLANNED, 1);
-    return topo_book(sched->topo, admission, proposal->entry->workload.demand);
+    return topo_add_charge(sched->topo, admission, proposal->entry->workload.demand);
 }
 
 static void
-vacate(struct sched *sched, const struct proposal *proposal, struct topo_booking *booking)
+vacate(struct sched *sched, const struct proposal *proposal, struct topo_charge *node_charge)
 {
     charges_apply(&proposal->charges, LEDGER_PLANNED, -1);
-    topo_lift(sched->topo, booking);
-    topo_unbook(sched->topo, booking);
+    topo_lift(sched->topo, node_charge);
+    topo_remove_charge(sched->topo, node_charge);
 }
 
 /* Returns a new reference to what 'entry' could get now without preempting, or NULL. */
@@ -154,10 +154,10 @@ fit_now(struct reservation *reservation, struct sched_entry *entry)
 static bool
 leaves_room(struct reservation *reservation, const struct admission *admission)
 {
-    struct topo_booking *booking = occupy(reservation->sched, &reservation->other, admission);
+    struct topo_charge *node_charge = occupy(reservation->sched, &reservation->other, admission);
     bool fits = head_fits_after(reservation, reservation->n_ended, &reservation->sched->trial);
     travel(reservation, 0);
-    vacate(reservation->sched, &reservation->other, booking);
+    vacate(reservation->sched, &reservation->other, node_charge);
     return fits;
 }
 
@@ -168,10 +168,10 @@ fit_beside_head(struct reservation *reservation, struct sched_entry *entry)
     if (!reservation->room) {
         return NULL;
     }
-    struct topo_booking *booking =
+    struct topo_charge *node_charge =
         occupy(reservation->sched, &reservation->head, reservation->room);
     const struct admission *admission = fit_now(reservation, entry);
-    vacate(reservation->sched, &reservation->head, booking);
+    vacate(reservation->sched, &reservation->head, node_charge);
     return admission;
 }
 

@@ -420,7 +420,7 @@ claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate)
 {
     LIST_FOR_EACH (link, &realm->claimants) {
         VEC_FOR_EACH (victim, &CONTAINER_OF(link, struct claimant, realm_link)->victims) {
-            (vacate ? topo_lift : topo_restore)(sched->topo, (*victim)->booking);
+            (vacate ? topo_lift : topo_restore)(sched->topo, (*victim)->node_charge);
         }
     }
 }
@@ -455,7 +455,7 @@ claims_pause(const struct sched *sched, const struct sched_entry *entry)
         if (sched->now < until && has_victim_ahead(claimant, entry)) {
             return until;
         }
-        if (plan->placed && claimant->holding->queue == queue && claimant->holding->booking &&
+        if (plan->placed && claimant->holding->queue == queue && claimant->holding->node_charge &&
             sched->now < until && claimant->victims.n < claim->victims.n &&
             entries_compare(claimant->entry, entry) < 0) {
             return until;

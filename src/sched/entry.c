@@ -250,7 +250,7 @@ static bool
 overbooks_a_node(struct sched *sched, const struct placement *placement)
 {
     for (size_t i = 0; placement && placement->levels.n == 1 && i < placement->n_domains; i++) {
-        if (sched_node_is_overbooked(sched, placement->values[i])) {
+        if (sched_node_is_overcommitted(sched, placement->values[i])) {
             return true;
         }
     }
@@ -280,5 +280,6 @@ sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
                     const struct node_failures *failures)
 {
     sched_refresh(sched);
-    return entry->shape ? NULL : topo_replace_nodes(sched->topo, entry->holding->booking, failures);
+    return entry->shape ? NULL
+                        : topo_replace_nodes(sched->topo, entry->holding->node_charge, failures);
 }

@@ -277,7 +277,7 @@ rate_nodes(const struct scan *scan, struct option *option)
             describe_nodes(scan, option->flavor, &nodes);
         }
     }
-    nodes.emptied = true;
+    nodes.assume_empty = true;
     if (!nodes_fit(sched, &nodes)) {
         if (!has_quota && scan->attempt->reasons) {
             describe_nodes(scan, option->flavor, &nodes);
@@ -286,7 +286,7 @@ rate_nodes(const struct scan *scan, struct option *option)
         return;
     }
 
-    nodes.emptied = false;
+    nodes.assume_empty = false;
     option->contested = UINT64_MAX;
     enum mode mode = MODE_NO_CANDIDATES;
     if (option->rating.mode > mode && has_choice(scan->need)) {

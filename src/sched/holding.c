@@ -281,7 +281,7 @@ attach(struct sched *sched, struct holding *holding)
     holding->local = local_get(sched, workload->namespace, workload->local_queue);
     holding->local->n_holdings++;
     charges_of_holding(sched, holding, &holding->charges);
-    holding->booking = topo_book(sched->topo, admission, workload->demand);
+    holding->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
     read_state(holding);
     charge(sched, holding, 1);
     count(sched, holding, 1);
@@ -293,7 +293,7 @@ detach(struct sched *sched, struct holding *holding)
 {
     count(sched, holding, -1);
     charge(sched, holding, -1);
-    topo_unbook(sched->topo, holding->booking);
+    topo_remove_charge(sched->topo, holding->node_charge);
     holding->charges.n = 0;
     local_rank(sched, holding->local);
     holding->local->n_holdings--;
@@ -345,12 +345,12 @@ void
 holding_lift(struct sched *sched, struct holding *holding)
 {
     charges_apply(&holding->charges, LEDGER_PLANNED, -1);
-    topo_lift(sched->topo, holding->booking);
+    topo_lift(sched->topo, holding->node_charge);
 }
 
 void
 holding_restore(struct sched *sched, struct holding *holding)
 {
     charges_apply(&holding->charges, LEDGER_PLANNED, 1);
-    topo_restore(sched->topo, holding->booking);
+    topo_restore(sched->topo, holding->node_charge);
 }

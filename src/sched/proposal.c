@@ -28,7 +28,7 @@ proposal_nodes(const struct proposal *proposal, size_t n_needs, struct topo_requ
     const struct plan *plan = proposal->entry->shape->plan;
     bool any = false;
     request->n = plan->placed ? plan->demand->n : 0;
-    request->emptied = false;
+    request->assume_empty = false;
     for (size_t set = 0; set < request->n; set++) {
         struct topo_pod_set *pods = &request->sets[set];
         *pods = (struct topo_pod_set){&plan->demand->items[set], NULL, set_count(proposal, set)};
@@ -301,13 +301,13 @@ build_admission(const struct proposal *proposal, const struct placement **placem
 }
 
 const struct admission *
-proposal_admission(struct sched *sched, const struct proposal *proposal, bool emptied)
+proposal_admission(struct sched *sched, const struct proposal *proposal, bool assume_empty)
 {
     const flavor_vec *flavors = &proposal->flavors;
     struct topo_request nodes;
     if (proposal_nodes(proposal, flavors->n, &nodes)) {
         const struct placement *placements[MAX_POD_SETS] = {0};
-        nodes.emptied = emptied;
+        nodes.assume_empty = assume_empty;
         sched->work += PLACEMENT_WORK;
         return topo_place(sched->topo, &nodes, placements) ? build_admission(proposal, placements)
                                                            : NULL;

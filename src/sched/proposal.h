@@ -78,4 +78,4 @@ bool proposal_nodes(const struct proposal *proposal, size_t n_needs, struct topo
 /* Returns a new reference to the admission, with its pods placed; or NULL if they do not fit on
  * the nodes.  Looks at no quota. */
 const struct admission *proposal_admission(struct sched *sched, const struct proposal *proposal,
-                                           bool emptied);
+                                           bool assume_empty);

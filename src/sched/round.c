@@ -145,7 +145,7 @@ hold_capacity(struct sched *sched, struct queue *queue)
         const struct admission *admission = proposal_admission(sched, head, true);
         if (admission) {
             VEC_PUSH(&realm->node_holds,
-                     topo_book(sched->topo, admission, head->entry->workload.demand));
+                     topo_add_charge(sched->topo, admission, head->entry->workload.demand));
         }
         rc_unref(admission);
     }
@@ -156,8 +156,8 @@ static void
 apply_holds(struct sched *sched, const struct realm *realm, int sign)
 {
     charges_apply(&realm->holds, LEDGER_PLANNED, sign);
-    VEC_FOR_EACH (booking, &realm->node_holds) {
-        (sign > 0 ? topo_restore : topo_lift)(sched->topo, *booking);
+    VEC_FOR_EACH (node_charge, &realm->node_holds) {
+        (sign > 0 ? topo_restore : topo_lift)(sched->topo, *node_charge);
     }
 }
 
@@ -165,8 +165,8 @@ static void
 release_holds(struct sched *sched, struct realm *realm)
 {
     apply_holds(sched, realm, -1);
-    VEC_FOR_EACH (booking, &realm->node_holds) {
-        topo_unbook(sched->topo, *booking);
+    VEC_FOR_EACH (node_charge, &realm->node_holds) {
+        topo_remove_charge(sched->topo, *node_charge);
     }
     realm->holds.n = realm->node_holds.n = 0;
 }

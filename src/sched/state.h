@@ -150,7 +150,7 @@ struct realm {
     bool passing;       /* Something was booked that will not be there in the next round. */
     bool open;          /* It had a head that had not been tried. */
     charge_vec holds;   /* What blocked heads keep from those after them. */
-    VEC(struct topo_booking *) node_holds;
+    VEC(struct topo_charge *) node_holds;
 };
 
 struct local_usage {
@@ -216,7 +216,7 @@ struct holding {
     struct queue *queue;
     struct local *local;
     charge_vec charges;
-    struct topo_booking *booking;
+    struct topo_charge *node_charge;
     int32_t priority;
     bool evicted, admitted, ready;
     bool is_claim;

@@ -116,20 +116,20 @@ sched_last_effort(const struct sched *sched)
 }
 
 static void
-set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_booking *))
+set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_charge *))
 {
     LIST_FOR_EACH (link, &sched->claimants) {
         const struct holding *holding = CONTAINER_OF(link, struct claimant, link)->holding;
-        set(sched->topo, holding ? holding->booking : NULL);
+        set(sched->topo, holding ? holding->node_charge : NULL);
     }
 }
 
 bool
-sched_node_is_overbooked(struct sched *sched, atom_t node)
+sched_node_is_overcommitted(struct sched *sched, atom_t node)
 {
     /* A claim shares its nodes with its victims on purpose. */
     set_claims_on_nodes(sched, topo_lift);
-    bool overbooked = topo_is_overbooked(sched->topo, node);
+    bool overcommitted = topo_is_overcommitted(sched->topo, node);
     set_claims_on_nodes(sched, topo_restore);
-    return overbooked;
+    return overcommitted;
 }

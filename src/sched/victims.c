@@ -122,7 +122,7 @@ is_in_the_way(const struct search *search, const struct holding *holding)
     bool own = holding->queue == search->queue;
     return (wanted && (own || borrows_wanted(search, &holding->queue->member, false))) ||
            ((own || borrowed) &&
-            topo_competes(search->sched->topo, holding->booking, search->nodes));
+            topo_competes(search->sched->topo, holding->node_charge, search->nodes));
 }
 
 usec_t
@@ -301,7 +301,7 @@ mark_preferred(struct search *search)
     struct topo_candidate *candidates = xcalloc(ranking.n, sizeof *candidates);
     for (size_t i = 0; i < ranking.n; i++) {
         const struct ranked *this = &ranking.items[i];
-        candidates[i].booking = this->holding->booking;
+        candidates[i].charge = this->holding->node_charge;
         candidates[i].evicted = this->holding->evicted;
         candidates[i].ties = i && this[-1].own == this->own &&
                              this[-1].holding->evicted == this->holding->evicted &&

@@ -190,7 +190,7 @@ run_large_job(struct bench *bench)
            "Place 2,000 pods after a node joins or leaves");
 }
 
-static struct topo_booking *
+static struct topo_charge *
 admit(struct bench *bench, const struct demand *demand, int32_t count)
 {
     struct admission *admission = rc_new(sizeof *admission);
@@ -199,9 +199,9 @@ admit(struct bench *bench, const struct demand *demand, int32_t count)
     admission->assignments.items = rc_copy(admission, &assignment, 1, sizeof assignment);
     admission->assignments.n = 1;
 
-    struct topo_booking *booking = topo_book(bench->topo, admission, demand);
+    struct topo_charge *charge = topo_add_charge(bench->topo, admission, demand);
     rc_unref(admission);
-    return booking;
+    return charge;
 }
 
 /* Jobs of 1 to 8 pods, in all three modes, are placed and booked while as many end. */
@@ -214,10 +214,10 @@ run_small_jobs(struct bench *bench, int n_kinds)
         VEC_PUSH(&demands, make_demand(bench, make_spec(bench, 1 << i % 2, 4000 + i), request));
     }
 
-    struct topo_booking *running[N_RUNNING] = {0};
+    struct topo_charge *running[N_RUNNING] = {0};
     double start = cpu_ms();
     for (int i = 0; i < N_SMALL_JOBS; i++) {
-        topo_unbook(bench->topo, running[i % N_RUNNING]);
+        topo_remove_charge(bench->topo, running[i % N_RUNNING]);
         running[i % N_RUNNING] =
             admit(bench, demands.items[roll(bench, n_kinds)], 1 + roll(bench, 8));
     }
@@ -225,7 +225,7 @@ run_small_jobs(struct bench *bench, int n_kinds)
            n_kinds);
 
     for (int i = 0; i < N_RUNNING; i++) {
-        topo_unbook(bench->topo, running[i]);
+        topo_remove_charge(bench->topo, running[i]);
     }
     VEC_DESTROY(&demands);
 }
@@ -234,7 +234,7 @@ run_small_jobs(struct bench *bench, int n_kinds)
 static void
 run_victim_search(struct bench *bench)
 {
-    static struct topo_booking *running[N_VICTIMS];
+    static struct topo_charge *running[N_VICTIMS];
     struct topology_request rack = {TOPOLOGY_REQUIRED, rc_atom(bench->kept, "rack")};
     const struct demand *small = make_demand(bench, make_spec(bench, 1, 4000), rack);
     for (int i = 0; i < N_VICTIMS; i++) {
@@ -251,7 +251,7 @@ run_victim_search(struct bench *bench)
     report(cpu_ms() - start, "ms", "Try 5,000 victims one by one");
 
     for (int i = 0; i < N_VICTIMS; i++) {
-        topo_unbook(bench->topo, running[i]);
+        topo_remove_charge(bench->topo, running[i]);
     }
 }
 

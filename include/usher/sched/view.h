@@ -51,7 +51,7 @@ struct sched_effort {
 struct sched_effort sched_last_effort(const struct sched *sched);
 
 /* Whether placements and other pods together take more than a node has. */
-bool sched_node_is_overbooked(struct sched *sched, atom_t node);
+bool sched_node_is_overcommitted(struct sched *sched, atom_t node);
 
 /* Recounts all usage from the workloads and repairs what differs.  Returns how many figures did:
  * 0, unless there is a bug. */

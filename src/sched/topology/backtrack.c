@@ -87,7 +87,7 @@ static bool
 is_outnumbered(const struct gangs *gangs, const struct gang *gang)
 {
     int64_t spare = 0;
-    const struct survey *survey = survey_get(gang->tree, gang->workers.pods, gang->emptied);
+    const struct survey *survey = survey_get(gang->tree, gang->workers.pods, gang->assume_empty);
     for (size_t slot = 0; slot < gang->tree->slots.n; slot++) {
         spare += survey->pods[slot];
     }
@@ -186,7 +186,7 @@ static bool
 enumerate(struct search *search, size_t task, uint32_t scope, struct member *member)
 {
     const struct gang *gang = search->tasks[task].gang;
-    const struct survey *survey = survey_get(gang->tree, member->pods, gang->emptied);
+    const struct survey *survey = survey_get(gang->tree, member->pods, gang->assume_empty);
     struct range slots = gang->tree->domains.items[scope].slots;
     struct enumeration e = {search, task, scope, member, .n_nodes = 0};
     int64_t room = 0;

@@ -25,16 +25,16 @@ granted_flavor(const struct topo *topo, const struct assignment *assignment)
 }
 
 const struct flavor *
-topo_flavor_of(const struct topo *topo, const struct topo_booking *booking,
+topo_flavor_of(const struct topo *topo, const struct topo_charge *charge,
                const struct assignment *assignment)
 {
     const struct flavor *flavor = granted_flavor(topo, assignment);
-    const struct pod_demand *pods = topo_pods_of(booking->demand, assignment->pod_set);
+    const struct pod_demand *pods = topo_pods_of(charge->demand, assignment->pod_set);
     if (flavor || !pods || !pods->topology->group) {
         return flavor;
     }
-    VEC_FOR_EACH (other, booking->demand) {
-        const struct assignment *partner = admission_find(booking->admission, other->name);
+    VEC_FOR_EACH (other, charge->demand) {
+        const struct assignment *partner = admission_find(charge->admission, other->name);
         if (other != pods && partner && other->topology->group == pods->topology->group) {
             return granted_flavor(topo, partner);
         }
@@ -43,14 +43,14 @@ topo_flavor_of(const struct topo *topo, const struct topo_booking *booking,
 }
 
 static void
-add_parts(struct topo *topo, struct topo_booking *booking, const struct assignment *assignment)
+add_parts(struct topo *topo, struct topo_charge *charge, const struct assignment *assignment)
 {
     const struct placement *placement = assignment->placement;
-    const struct pod_demand *pods = topo_pods_of(booking->demand, assignment->pod_set);
+    const struct pod_demand *pods = topo_pods_of(charge->demand, assignment->pod_set);
     for (size_t i = 0; placement && pods && i < placement->n_domains; i++) {
         if (placement->counts[i] > 0) {
-            struct site_part *part = &booking->parts[booking->n_parts++];
-            *part = (struct site_part){.booking = booking,
+            struct site_part *part = &charge->parts[charge->n_parts++];
+            *part = (struct site_part){.charge = charge,
                                        .assignment = assignment,
                                        .pods = pods,
                                        .count = placement->counts[i]};
@@ -59,8 +59,8 @@ add_parts(struct topo *topo, struct topo_booking *booking, const struct assignme
     }
 }
 
-struct topo_booking *
-topo_book(struct topo *topo, const struct admission *admission, const struct demand *demand)
+struct topo_charge *
+topo_add_charge(struct topo *topo, const struct admission *admission, const struct demand *demand)
 {
     size_t n_domains = 0;
     VEC_FOR_EACH (assignment, &admission->assignments) {
@@ -70,36 +70,36 @@ topo_book(struct topo *topo, const struct admission *admission, const struct dem
         return NULL;
     }
 
-    struct topo_booking *booking = xmalloc(sizeof *booking + n_domains * sizeof *booking->parts);
-    *booking = (struct topo_booking){rc_ref(admission), rc_ref(demand), .lifted = true};
+    struct topo_charge *charge = xmalloc(sizeof *charge + n_domains * sizeof *charge->parts);
+    *charge = (struct topo_charge){rc_ref(admission), rc_ref(demand), .lifted = true};
     VEC_FOR_EACH (assignment, &admission->assignments) {
-        add_parts(topo, booking, assignment);
+        add_parts(topo, charge, assignment);
     }
-    topo_restore(topo, booking);
-    return booking;
+    topo_restore(topo, charge);
+    return charge;
 }
 
 static void
-set_lifted(struct topo *topo, struct topo_booking *booking, bool lifted)
+set_lifted(struct topo *topo, struct topo_charge *charge, bool lifted)
 {
-    if (booking && booking->lifted != lifted) {
-        booking->lifted = lifted;
-        for (size_t i = 0; i < booking->n_parts; i++) {
-            site_charge_part(topo, &booking->parts[i], lifted ? -1 : 1);
+    if (charge && charge->lifted != lifted) {
+        charge->lifted = lifted;
+        for (size_t i = 0; i < charge->n_parts; i++) {
+            site_charge_part(topo, &charge->parts[i], lifted ? -1 : 1);
         }
     }
 }
 
 void
-topo_lift(struct topo *topo, struct topo_booking *booking)
+topo_lift(struct topo *topo, struct topo_charge *charge)
 {
-    set_lifted(topo, booking, true);
+    set_lifted(topo, charge, true);
 }
 
 void
-topo_restore(struct topo *topo, struct topo_booking *booking)
+topo_restore(struct topo *topo, struct topo_charge *charge)
 {
-    set_lifted(topo, booking, false);
+    set_lifted(topo, charge, false);
 }
 
 static void
@@ -115,28 +115,28 @@ note_release(struct topo *topo, const struct site *site)
 }
 
 void
-topo_unbook(struct topo *topo, struct topo_booking *booking)
+topo_remove_charge(struct topo *topo, struct topo_charge *charge)
 {
-    if (!booking) {
+    if (!charge) {
         return;
     }
-    for (size_t i = 0; !booking->lifted && i < booking->n_parts; i++) {
-        note_release(topo, booking->parts[i].site);
+    for (size_t i = 0; !charge->lifted && i < charge->n_parts; i++) {
+        note_release(topo, charge->parts[i].site);
     }
-    topo_lift(topo, booking);
-    for (size_t i = 0; i < booking->n_parts; i++) {
-        site_remove_part(topo, &booking->parts[i]);
+    topo_lift(topo, charge);
+    for (size_t i = 0; i < charge->n_parts; i++) {
+        site_remove_part(topo, &charge->parts[i]);
     }
-    rc_unref(booking->admission);
-    rc_unref(booking->demand);
-    free(booking);
+    rc_unref(charge->admission);
+    rc_unref(charge->demand);
+    free(charge);
 }
 
 static bool
-holds_node_of(const struct topo_booking *booking, const struct domain_tree *tree)
+holds_node_of(const struct topo_charge *charge, const struct domain_tree *tree)
 {
-    for (size_t i = 0; i < booking->n_parts; i++) {
-        VEC_FOR_EACH (machine, &booking->parts[i].site->machines) {
+    for (size_t i = 0; i < charge->n_parts; i++) {
+        VEC_FOR_EACH (machine, &charge->parts[i].site->machines) {
             if (domain_tree_slot(tree, *machine) != NO_SLOT) {
                 return true;
             }
@@ -146,13 +146,13 @@ holds_node_of(const struct topo_booking *booking, const struct domain_tree *tree
 }
 
 bool
-topo_competes(struct topo *topo, const struct topo_booking *booking,
+topo_competes(struct topo *topo, const struct topo_charge *charge,
               const struct topo_request *request)
 {
-    for (size_t i = 0; booking && i < request->n; i++) {
+    for (size_t i = 0; charge && i < request->n; i++) {
         const struct topo_pod_set *set = &request->sets[i];
         const struct domain_tree *tree = set->count > 0 ? topo_tree(topo, set->flavor) : NULL;
-        if (tree && holds_node_of(booking, tree)) {
+        if (tree && holds_node_of(charge, tree)) {
             return true;
         }
     }
@@ -160,10 +160,10 @@ topo_competes(struct topo *topo, const struct topo_booking *booking,
 }
 
 bool
-topo_is_overbooked(const struct topo *topo, atom_t hostname)
+topo_is_overcommitted(const struct topo *topo, atom_t hostname)
 {
     const struct machine *machine = site_find_host(topo, hostname);
-    return machine && machine_is_overbooked(machine);
+    return machine && machine_is_overcommitted(machine);
 }
 
 /* What a machine was charged for one resource before a recount. */

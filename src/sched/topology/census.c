@@ -105,7 +105,7 @@ count_beside_leader(const struct gang *gang, const struct survey *workers,
         return 0;
     }
     return machines_room(&gang->tree->slots.items[slot], 1, &gang->workers.pods->node,
-                         &gang->leader.pods->node, gang->emptied);
+                         &gang->leader.pods->node, gang->assume_empty);
 }
 
 static void
@@ -149,11 +149,11 @@ count_pool_naively(struct census *census, uint32_t domain)
 
     const amount_span *request = &gang->workers.pods->node;
     int64_t unit = census->unit[tree->leaf_depth];
-    int64_t pods = machines_room(usable.items, usable.n, request, NULL, gang->emptied);
+    int64_t pods = machines_room(usable.items, usable.n, request, NULL, gang->assume_empty);
     census->alone[domain] = room_of(pods, unit);
     if (gang->leader.pods) {
-        pods =
-            machines_room(usable.items, usable.n, request, &gang->leader.pods->node, gang->emptied);
+        pods = machines_room(usable.items, usable.n, request, &gang->leader.pods->node,
+                             gang->assume_empty);
     }
     census->beside[domain] = room_of(pods - census->odd_pods[tree->leaf_depth], unit);
     VEC_DESTROY(&usable);
@@ -265,10 +265,10 @@ census_init(struct census *census, const struct gang *gang, uint32_t scope, bool
     set_units(census);
     set_ranges(census, scope);
 
-    struct count count = {census, survey_get(tree, gang->workers.pods, gang->emptied),
+    struct count count = {census, survey_get(tree, gang->workers.pods, gang->assume_empty),
                           .naive = naive};
     if (gang->leader.pods && (!naive || domain_tree_is_pooled(tree))) {
-        count.leader = survey_get(tree, gang->leader.pods, gang->emptied);
+        count.leader = survey_get(tree, gang->leader.pods, gang->assume_empty);
     }
 
     struct sheet_key key = {0};

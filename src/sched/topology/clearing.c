@@ -33,7 +33,7 @@ fits(struct clearing *clearing)
 static void
 lift(struct clearing *clearing, uint32_t victim, bool lifted)
 {
-    (lifted ? topo_lift : topo_restore)(clearing->topo, clearing->candidates[victim].booking);
+    (lifted ? topo_lift : topo_restore)(clearing->topo, clearing->candidates[victim].charge);
 }
 
 /* Lifts the first 'n' of 'victims', of which '*n_lifted' are. */
@@ -129,9 +129,9 @@ list_presences(const struct clearing *clearing, uint32_t depth, presence_vec *pr
 {
     const struct domain_tree *tree = clearing->gang->tree;
     for (uint32_t victim = 0; victim < clearing->n_candidates; victim++) {
-        const struct topo_booking *booking = clearing->candidates[victim].booking;
-        for (size_t i = 0; booking && i < booking->n_parts; i++) {
-            VEC_FOR_EACH (machine, &booking->parts[i].site->machines) {
+        const struct topo_charge *charge = clearing->candidates[victim].charge;
+        for (size_t i = 0; charge && i < charge->n_parts; i++) {
+            VEC_FOR_EACH (machine, &charge->parts[i].site->machines) {
                 uint32_t slot = domain_tree_slot(tree, *machine);
                 if (slot != NO_SLOT) {
                     VEC_PUSH(presences,
@@ -215,7 +215,7 @@ complete(struct clearing *clearing, victim_vec *victims)
     for (uint32_t victim = 0, next = 0; victim < clearing->n_candidates; victim++) {
         if (next < n_first && victims->items[next] == victim) {
             next++;
-        } else if (clearing->candidates[victim].booking) {
+        } else if (clearing->candidates[victim].charge) {
             VEC_PUSH(victims, victim);
         }
     }

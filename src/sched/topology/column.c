@@ -4,7 +4,7 @@
 
 struct column {
     atom_t resource;
-    bool emptied;
+    bool assume_empty;
     uint64_t n_seen; /* Of the tree's changes. */
     int64_t amounts[];
 };
@@ -13,7 +13,7 @@ static void
 read_slot(struct column *column, const struct domain_tree *tree, size_t slot)
 {
     column->amounts[slot] =
-        machine_free(tree->slots.items[slot], column->resource, column->emptied);
+        machine_free(tree->slots.items[slot], column->resource, column->assume_empty);
 }
 
 static void
@@ -27,10 +27,10 @@ read_all(struct column *column, const struct domain_tree *tree)
 }
 
 static struct column *
-ensure_column(struct domain_tree *tree, atom_t resource, bool emptied)
+ensure_column(struct domain_tree *tree, atom_t resource, bool assume_empty)
 {
     VEC_FOR_EACH (column, &tree->columns) {
-        if ((*column)->resource == resource && (*column)->emptied == emptied) {
+        if ((*column)->resource == resource && (*column)->assume_empty == assume_empty) {
             return *column;
         }
     }
@@ -39,16 +39,16 @@ ensure_column(struct domain_tree *tree, atom_t resource, bool emptied)
     }
 
     struct column *column = xmalloc(sizeof *column + tree->slots.n * sizeof *column->amounts);
-    *column = (struct column){atom_ref(resource), .emptied = emptied};
+    *column = (struct column){atom_ref(resource), .assume_empty = assume_empty};
     read_all(column, tree);
     VEC_PUSH(&tree->columns, column);
     return column;
 }
 
 const int64_t *
-column_get(struct domain_tree *tree, atom_t resource, bool emptied)
+column_get(struct domain_tree *tree, atom_t resource, bool assume_empty)
 {
-    struct column *column = ensure_column(tree, resource, emptied);
+    struct column *column = ensure_column(tree, resource, assume_empty);
     if (column->n_seen < tree->n_forgotten) {
         read_all(column, tree);
     }

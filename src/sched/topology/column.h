@@ -6,5 +6,5 @@
 #include "domains.h"
 
 /* An amount for each slot, valid until the next call or change. */
-const int64_t *column_get(struct domain_tree *tree, atom_t resource, bool emptied);
+const int64_t *column_get(struct domain_tree *tree, atom_t resource, bool assume_empty);
 void column_destroy(struct column *column);

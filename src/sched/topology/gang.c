@@ -131,7 +131,7 @@ gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *re
         }
 
         struct gang gang = {.tree = topo_tree(topo, request->sets[i].flavor),
-                            .emptied = request->emptied,
+                            .assume_empty = request->assume_empty,
                             .workers = member_of(request, i)};
         if (partner != i) {
             bool leads = request->sets[i].count < request->sets[partner].count;

@@ -24,7 +24,7 @@ struct layer {
 
 struct gang {
     struct domain_tree *tree;
-    bool emptied;
+    bool assume_empty;
     const bool *barred; /* For each slot, whether to keep off it; or NULL. */
 
     struct member workers;

@@ -127,7 +127,7 @@ machine_booked(const struct machine *machine, atom_t resource)
 }
 
 bool
-machine_is_overbooked(const struct machine *machine)
+machine_is_overcommitted(const struct machine *machine)
 {
     VEC_FOR_EACH (stock, &machine->stocks) {
         if (stock->used[USE_BOOKED] &&
@@ -139,39 +139,39 @@ machine_is_overbooked(const struct machine *machine)
 }
 
 int64_t
-machine_free(const struct machine *machine, atom_t resource, bool emptied)
+machine_free(const struct machine *machine, atom_t resource, bool assume_empty)
 {
     const struct stock *stock = find_stock(machine, resource);
     if (!stock) {
         return 0;
     }
-    total_t used = stock->used[USE_FIXED] + (emptied ? 0 : stock->used[USE_BOOKED]);
+    total_t used = stock->used[USE_FIXED] + (assume_empty ? 0 : stock->used[USE_BOOKED]);
     return used >= stock->allocatable ? 0 : stock->allocatable - (int64_t) MAX(used, 0);
 }
 
 static int64_t
-sum_free(struct machine *const *machines, size_t n, atom_t resource, bool emptied)
+sum_free(struct machine *const *machines, size_t n, atom_t resource, bool assume_empty)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < n; i++) {
-        sum = amount_add(sum, machine_free(machines[i], resource, emptied));
+        sum = amount_add(sum, machine_free(machines[i], resource, assume_empty));
     }
     return sum;
 }
 
 int32_t
 machines_room(struct machine *const *machines, size_t n, const amount_span *request,
-              const amount_span *leader, bool emptied)
+              const amount_span *leader, bool assume_empty)
 {
-    if (leader && !machines_room(machines, n, leader, NULL, emptied)) {
+    if (leader && !machines_room(machines, n, leader, NULL, assume_empty)) {
         return -1;
     }
 
-    int64_t room = sum_free(machines, n, POD_SLOTS, emptied) - (leader ? 1 : 0);
+    int64_t room = sum_free(machines, n, POD_SLOTS, assume_empty) - (leader ? 1 : 0);
     for (size_t i = 0; room && i < request->n; i++) {
         const struct amount *amount = &request->items[i];
         if (amount->value > 0) {
-            int64_t spare = sum_free(machines, n, amount->resource, emptied) -
+            int64_t spare = sum_free(machines, n, amount->resource, assume_empty) -
                             (leader ? amounts_get(leader, amount->resource) : 0);
             if (spare < amount_multiply(amount->value, room)) {
                 room = spare / amount->value;

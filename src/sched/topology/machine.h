@@ -51,15 +51,15 @@ void machine_charge_pods(struct machine *machine, enum machine_use use, const am
 total_t machine_booked(const struct machine *machine, atom_t resource);
 
 /* Whether more is used than there is, of a resource that bookings use. */
-bool machine_is_overbooked(const struct machine *machine);
+bool machine_is_overcommitted(const struct machine *machine);
 
 /* Never negative. */
-int64_t machine_free(const struct machine *machine, atom_t resource, bool emptied);
+int64_t machine_free(const struct machine *machine, atom_t resource, bool assume_empty);
 
 /* How many pods with 'request' fit in the sum of what 'machines' have free.  With a 'leader', how
  * many fit beside one pod that requests that, or -1 if it does not fit itself. */
 int32_t machines_room(struct machine *const *machines, size_t n, const amount_span *request,
-                      const amount_span *leader, bool emptied);
+                      const amount_span *leader, bool assume_empty);
 
 /* For a walk over thousands of 'machines' that is at index 'i', which would otherwise spend most of
  * its time waiting for memory: start to load the stocks, or the nodes, of those that come soon. */

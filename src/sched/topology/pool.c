@@ -159,8 +159,8 @@ pack(const struct topo *topo, struct site *pool)
     load_vec loads = {0};
     LIST_FOR_EACH (link, &pool->parts) {
         const struct site_part *part = CONTAINER_OF(link, struct site_part, link);
-        if (!part->booking->lifted) {
-            const struct flavor *flavor = topo_flavor_of(topo, part->booking, part->assignment);
+        if (!part->charge->lifted) {
+            const struct flavor *flavor = topo_flavor_of(topo, part->charge, part->assignment);
             add_load(&loads, pool, (struct load){part->pods, flavor, .count = part->count});
         }
     }

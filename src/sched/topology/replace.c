@@ -252,10 +252,10 @@ rebuild_admission(const struct replacement *r, const struct admission *old)
 
 /* What a booking placed on hosts, as a request.  Returns false if a flavor of that is gone. */
 static bool
-recall_request(struct topo *topo, const struct topo_booking *booking, struct topo_request *request)
+recall_request(struct topo *topo, const struct topo_charge *charge, struct topo_request *request)
 {
-    VEC_FOR_EACH (pods, booking->demand) {
-        const struct assignment *assignment = admission_find(booking->admission, pods->name);
+    VEC_FOR_EACH (pods, charge->demand) {
+        const struct assignment *assignment = admission_find(charge->admission, pods->name);
         const struct placement *placement = assignment ? assignment->placement : NULL;
         if (!placement || !placement_is_by_host(placement)) {
             continue;
@@ -265,7 +265,7 @@ recall_request(struct topo *topo, const struct topo_booking *booking, struct top
         for (size_t i = 0; i < placement->n_domains; i++) {
             count += MAX(placement->counts[i], 0);
         }
-        const struct flavor *flavor = topo_flavor_of(topo, booking, assignment);
+        const struct flavor *flavor = topo_flavor_of(topo, charge, assignment);
         const struct domain_tree *tree = flavor ? topo_tree(topo, flavor->meta.name) : NULL;
         if (!tree || domain_tree_is_pooled(tree) || count > INT32_MAX ||
             request->n == MAX_POD_SETS) {
@@ -324,11 +324,11 @@ row_destroy(struct row *row)
 }
 
 const struct admission *
-topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
+topo_replace_nodes(struct topo *topo, const struct topo_charge *charge,
                    const struct node_failures *failures)
 {
     struct topo_request request = {0};
-    if (!booking || !recall_request(topo, booking, &request)) {
+    if (!charge || !recall_request(topo, charge, &request)) {
         return NULL;
     }
 
@@ -337,8 +337,8 @@ topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
     struct gangs gangs;
     size_t blamed;
     if (gangs_init(&gangs, topo, &request, &blamed, NULL) &&
-        move_all(&r, booking->admission, &gangs)) {
-        admission = rebuild_admission(&r, booking->admission);
+        move_all(&r, charge->admission, &gangs)) {
+        admission = rebuild_admission(&r, charge->admission);
     }
 
     for (size_t i = 0; i < r.n_rows; i++) {

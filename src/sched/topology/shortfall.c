@@ -8,11 +8,11 @@
 
 /* The alphabetically first resource of which a machine has too little for one pod, or NULL. */
 static const char *
-find_short_resource(const struct machine *machine, const amount_span *request, bool emptied)
+find_short_resource(const struct machine *machine, const amount_span *request, bool assume_empty)
 {
-    const char *name = machine_free(machine, POD_SLOTS, emptied) ? NULL : "pods";
+    const char *name = machine_free(machine, POD_SLOTS, assume_empty) ? NULL : "pods";
     VEC_FOR_EACH (amount, request) {
-        if (machine_free(machine, amount->resource, emptied) < amount->value) {
+        if (machine_free(machine, amount->resource, assume_empty) < amount->value) {
             return name && strcmp(name, amount->resource) < 0 ? name : amount->resource;
         }
     }
@@ -76,7 +76,7 @@ describe_exclusions(const struct gang *gang, struct buf *reason)
 {
     struct domain_tree *tree = gang->tree;
     const struct pod_demand *pods = gang->workers.pods;
-    const struct survey *survey = survey_get(tree, pods, gang->emptied);
+    const struct survey *survey = survey_get(tree, pods, gang->assume_empty);
 
     exclusion_vec exclusions = {0};
     for (size_t slot = 0; slot < tree->slots.n; slot++) {
@@ -86,7 +86,7 @@ describe_exclusions(const struct gang *gang, struct buf *reason)
         const struct machine *machine = tree->slots.items[slot];
         struct exclusion exclusion = {.verdict = survey->verdicts[slot], .n_nodes = 1};
         if (exclusion.verdict == VERDICT_ELIGIBLE) {
-            exclusion.resource = find_short_resource(machine, &pods->node, gang->emptied);
+            exclusion.resource = find_short_resource(machine, &pods->node, gang->assume_empty);
         } else if (exclusion.verdict == VERDICT_TAINT) {
             exclusion.taint = *machine_repelling_taint(machine, pods->spec, tree->flavor);
         }

@@ -133,7 +133,7 @@ charge_host_parts(const struct site *host, struct machine *machine, int64_t sign
 {
     LIST_FOR_EACH (link, &host->parts) {
         const struct site_part *part = CONTAINER_OF(link, struct site_part, link);
-        if (!part->booking->lifted) {
+        if (!part->charge->lifted) {
             machine_charge_pods(machine, USE_BOOKED, &part->pods->node, sign * part->count);
         }
     }

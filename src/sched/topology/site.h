@@ -42,7 +42,7 @@ struct sites {
 struct site_part {
     struct list link;
     struct site *site;
-    const struct topo_booking *booking;
+    const struct topo_charge *charge;
     const struct assignment *assignment;
     const struct pod_demand *pods;
     int32_t count;

@@ -14,7 +14,7 @@ struct topo {
     struct sites sites;
 };
 
-struct topo_booking {
+struct topo_charge {
     const struct admission *admission;
     const struct demand *demand;
     bool lifted;
@@ -27,7 +27,7 @@ struct domain_tree *topo_tree(struct topo *topo, atom_t flavor);
 
 /* The flavor with a topology that a pod set was given, or NULL.  One that requests nothing has
  * its group's. */
-const struct flavor *topo_flavor_of(const struct topo *topo, const struct topo_booking *booking,
+const struct flavor *topo_flavor_of(const struct topo *topo, const struct topo_charge *charge,
                                     const struct assignment *assignment);
 
 /* The pod set of that name, or NULL. */

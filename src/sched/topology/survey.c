@@ -12,10 +12,10 @@
 static void
 count_slot(struct survey *survey, const struct domain_tree *tree, size_t slot)
 {
-    survey->pods[slot] =
-        survey->verdicts[slot] == VERDICT_ELIGIBLE
-            ? machines_room(&tree->slots.items[slot], 1, &survey->request, NULL, survey->emptied)
-            : 0;
+    survey->pods[slot] = survey->verdicts[slot] == VERDICT_ELIGIBLE
+                             ? machines_room(&tree->slots.items[slot], 1, &survey->request, NULL,
+                                             survey->assume_empty)
+                             : 0;
 }
 
 static void
@@ -23,14 +23,14 @@ count_all(struct survey *survey, struct domain_tree *tree)
 {
     int32_t *pods = survey->pods;
     size_t n = tree->slots.n;
-    const int64_t *spare = column_get(tree, POD_SLOTS, survey->emptied);
+    const int64_t *spare = column_get(tree, POD_SLOTS, survey->assume_empty);
     for (size_t slot = 0; slot < n; slot++) {
         int32_t most = (int32_t) MIN(spare[slot], INT32_MAX);
         pods[slot] = survey->verdicts[slot] == VERDICT_ELIGIBLE ? most : 0;
     }
 
     VEC_FOR_EACH (amount, &survey->request) {
-        spare = column_get(tree, amount->resource, survey->emptied);
+        spare = column_get(tree, amount->resource, survey->assume_empty);
         for (size_t slot = 0; amount->value > 0 && slot < n; slot++) {
             int64_t most = spare[slot] / amount->value;
             pods[slot] = (int32_t) MIN(most, pods[slot]);
@@ -62,7 +62,7 @@ judge_all(struct survey *survey, const struct domain_tree *tree)
 }
 
 static struct survey *
-survey_create(struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
+survey_create(struct domain_tree *tree, const struct pod_demand *pods, bool assume_empty)
 {
     struct survey *survey = rc_new(sizeof *survey);
     struct amount *request = rc_array(survey, pods->node.n, sizeof *request);
@@ -72,7 +72,7 @@ survey_create(struct domain_tree *tree, const struct pod_demand *pods, bool empt
     }
     survey->request = (amount_span){request, pods->node.n};
     survey->spec = rc_adopt(survey, rc_ref(pods->spec));
-    survey->emptied = emptied;
+    survey->assume_empty = assume_empty;
     survey->id = ++tree->n_surveys_made;
     survey->verdicts = xcalloc(tree->slots.n, sizeof *survey->verdicts);
     survey->pods = xcalloc(tree->slots.n, sizeof *survey->pods);
@@ -105,21 +105,21 @@ catch_up(struct survey *survey, struct domain_tree *tree)
 }
 
 static bool
-serves(const struct survey *survey, const struct pod_demand *pods, bool emptied)
+serves(const struct survey *survey, const struct pod_demand *pods, bool assume_empty)
 {
-    return survey->emptied == emptied && amounts_equal(&survey->request, &pods->node) &&
+    return survey->assume_empty == assume_empty && amounts_equal(&survey->request, &pods->node) &&
            (survey->spec == pods->spec || machine_judges_alike(survey->spec, pods->spec));
 }
 
 const struct survey *
-survey_get(struct domain_tree *tree, const struct pod_demand *pods, bool emptied)
+survey_get(struct domain_tree *tree, const struct pod_demand *pods, bool assume_empty)
 {
     size_t i = 0;
-    while (i < tree->surveys.n && !serves(tree->surveys.items[i], pods, emptied)) {
+    while (i < tree->surveys.n && !serves(tree->surveys.items[i], pods, assume_empty)) {
         i++;
     }
     if (i == tree->surveys.n) {
-        struct survey *created = survey_create(tree, pods, emptied);
+        struct survey *created = survey_create(tree, pods, assume_empty);
         if (i == MAX_SURVEYS) {
             survey_destroy(tree->surveys.items[--i]);
             tree->surveys.n--;

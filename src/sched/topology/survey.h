@@ -11,7 +11,7 @@ struct survey {
     uint64_t id; /* Not 0, and never used again in its tree. */
     const struct pod_spec *spec;
     amount_span request;
-    bool emptied;
+    bool assume_empty;
 
     uint64_t n_seen;   /* Of the tree's changes. */
     uint8_t *verdicts; /* An enum machine_verdict for each slot. */
@@ -20,7 +20,7 @@ struct survey {
 
 /* The result is current until usage changes, and outlives the next few calls. */
 const struct survey *survey_get(struct domain_tree *tree, const struct pod_demand *pods,
-                                bool emptied);
+                                bool assume_empty);
 void survey_destroy(struct survey *survey);
 
 /* Tells all of a tree's surveys of a new version of a node. */

@@ -32,20 +32,20 @@ size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
 atom_t topo_next_grown(struct topo *topo);
 
 /* The room on nodes that one admission or claim takes. */
-struct topo_booking;
+struct topo_charge;
 
 /* Charges the placements of 'admission', whether or not they fit, with the requests of the pod sets
  * of the same name in 'demand'.  Returns NULL if it has none.  The next three accept NULL. */
-struct topo_booking *topo_book(struct topo *topo, const struct admission *admission,
-                               const struct demand *demand);
+struct topo_charge *topo_add_charge(struct topo *topo, const struct admission *admission,
+                                    const struct demand *demand);
 
 /* Ends a booking.  That counts as growth, unless it is lifted: so lift a trial before ending it. */
-void topo_unbook(struct topo *topo, struct topo_booking *booking);
+void topo_remove_charge(struct topo *topo, struct topo_charge *charge);
 
 /* Take a booking off its nodes and put it back, for asking "what if".  They look nothing up, count
  * as no growth, and do nothing if the booking is in that state already. */
-void topo_lift(struct topo *topo, struct topo_booking *booking);
-void topo_restore(struct topo *topo, struct topo_booking *booking);
+void topo_lift(struct topo *topo, struct topo_charge *charge);
+void topo_restore(struct topo *topo, struct topo_charge *charge);
 
 /* Whether a pod set asks for placement itself.  One that does not is placed all the same, as
  * unconstrained, if every flavor of its ClusterQueue has a topology: that is 'implied' below. */
@@ -66,7 +66,7 @@ struct topo_pod_set {
 struct topo_request {
     struct topo_pod_set sets[MAX_POD_SETS];
     size_t n;
-    bool emptied; /* As if there were no bookings; other pods stay. */
+    bool assume_empty; /* As if there were no bookings; other pods stay. */
 };
 
 /* Whether all of 'request' fits at once.  If so, and 'placements' is not NULL, stores there a new
@@ -79,14 +79,14 @@ size_t topo_explain(struct topo *topo, const struct topo_request *request, struc
 
 /* Whether a booking holds a node of one of the flavors of 'request', through whichever flavor of
  * its own.  Evicting any other cannot make room.  False for NULL. */
-bool topo_competes(struct topo *topo, const struct topo_booking *booking,
+bool topo_competes(struct topo *topo, const struct topo_charge *charge,
                    const struct topo_request *request);
 
 struct topo_candidate {
-    struct topo_booking *booking; /* Not lifted; may be NULL. */
-    bool evicted;                 /* It is leaving anyway, so taking it costs nothing. */
-    bool ties;                    /* Only age or UID puts it after the one before. */
-    bool preferred;               /* The answer. */
+    struct topo_charge *charge; /* Not lifted; may be NULL. */
+    bool evicted;               /* It is leaving anyway, so taking it costs nothing. */
+    bool ties;                  /* Only age or UID puts it after the one before. */
+    bool preferred;             /* The answer. */
 };
 
 /* 'candidates' are in the order in which a victim search would take them.  If clearing one domain
@@ -98,11 +98,11 @@ bool topo_prefer_victims(struct topo *topo, const struct topo_request *request,
 
 /* Whether bookings and other pods together take more of some booked resource than the node with
  * this hostname label has.  A claim overlaps its victims, so lift claims first. */
-bool topo_is_overbooked(const struct topo *topo, atom_t hostname);
+bool topo_is_overcommitted(const struct topo *topo, atom_t hostname);
 
 /* As sched_replace_nodes().  Returns NULL if 'booking' is NULL. */
 struct node_failures;
-const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_booking *booking,
+const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_charge *charge,
                                            const struct node_failures *failures);
 
 /* See inventory_domains(). */

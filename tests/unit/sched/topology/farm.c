@@ -66,8 +66,8 @@ void
 farm_destroy(struct farm *farm)
 {
     assert_int_equal(topo_recount(farm->topo), 0);
-    VEC_FOR_EACH (booking, &farm->bookings) {
-        topo_unbook(farm->topo, *booking);
+    VEC_FOR_EACH (charge, &farm->bookings) {
+        topo_remove_charge(farm->topo, *charge);
     }
     VEC_DESTROY(&farm->bookings);
     topo_destroy(farm->topo);
@@ -280,13 +280,13 @@ farm_place(struct farm *farm, const struct farm_job *job)
 void
 farm_finish(struct farm *farm, struct farm_job *job)
 {
-    VEC_FOR_EACH (booking, &farm->bookings) {
-        if (*booking == job->booking) {
-            *booking = NULL;
+    VEC_FOR_EACH (charge, &farm->bookings) {
+        if (*charge == job->charge) {
+            *charge = NULL;
         }
     }
-    topo_unbook(farm->topo, job->booking);
-    job->booking = NULL;
+    topo_remove_charge(farm->topo, job->charge);
+    job->charge = NULL;
     job->admission = NULL;
 }
 
@@ -295,8 +295,8 @@ farm_book(struct farm *farm, struct farm_job *job, const struct admission *admis
 {
     farm_finish(farm, job);
     job->admission = admission;
-    job->booking = topo_book(farm->topo, admission, job->demand);
-    VEC_PUSH(&farm->bookings, job->booking);
+    job->charge = topo_add_charge(farm->topo, admission, job->demand);
+    VEC_PUSH(&farm->bookings, job->charge);
 }
 
 const char *
@@ -315,7 +315,7 @@ farm_replace(struct farm *farm, struct farm_job *job, const char *failed)
 {
     atom_span names = split(farm, failed, " ");
     const struct admission *admission =
-        topo_replace_nodes(farm->topo, job->booking, &(struct node_failures){names});
+        topo_replace_nodes(farm->topo, job->charge, &(struct node_failures){names});
     if (!admission) {
         return "no room";
     }

@@ -10,7 +10,7 @@
 struct farm {
     struct topo *topo;
     const struct flavor *flavor; /* The one that was set last. */
-    VEC(struct topo_booking *) bookings;
+    VEC(struct topo_charge *) bookings;
     void *kept; /* Owns what lives as long as the farm. */
 };
 
@@ -62,7 +62,7 @@ struct farm_job {
 
     /* From farm_admit(). */
     const struct admission *admission;
-    struct topo_booking *booking;
+    struct topo_charge *charge;
 };
 
 #define FARM_JOB(farm, ...)                                                                        \

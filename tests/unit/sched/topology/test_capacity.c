@@ -7,10 +7,10 @@
 
 /* The most pods of one GPU that fit. */
 static int
-count_free(struct farm *farm, const char *flavor, bool emptied)
+count_free(struct farm *farm, const char *flavor, bool assume_empty)
 {
     struct topo_request request = FARM_JOB(farm, {1, 1, .flavor = flavor})->request;
-    request.emptied = emptied;
+    request.assume_empty = assume_empty;
     while (topo_place(farm->topo, &request, NULL)) {
         request.sets[0].count++;
     }
@@ -54,9 +54,9 @@ TEST(two_flavors_never_book_one_node_twice)
     assert_string_equal(farm_admit(farm, first), "n1:1");
     assert_int_equal(count_free(farm, "spot", false), 3);
 
-    assert_true(topo_competes(farm->topo, first->booking,
+    assert_true(topo_competes(farm->topo, first->charge,
                               &FARM_JOB(farm, {1, 5, .flavor = "spot"})->request));
-    assert_false(topo_competes(farm->topo, first->booking,
+    assert_false(topo_competes(farm->topo, first->charge,
                                &FARM_JOB(farm, {1, 5, .flavor = "old"})->request));
     farm_destroy(farm);
 }
@@ -85,12 +85,12 @@ TEST(a_lifted_booking_takes_no_room_and_wakes_nobody)
     farm_admit(farm, job);
     list_grown(farm);
 
-    topo_lift(farm->topo, job->booking);
-    topo_lift(farm->topo, job->booking);
+    topo_lift(farm->topo, job->charge);
+    topo_lift(farm->topo, job->charge);
     assert_int_equal(count_free(farm, "gpu", false), 8);
-    topo_restore(farm->topo, job->booking);
+    topo_restore(farm->topo, job->charge);
     assert_int_equal(count_free(farm, "gpu", false), 2);
-    topo_lift(farm->topo, job->booking);
+    topo_lift(farm->topo, job->charge);
     farm_finish(farm, job);
     assert_string_equal(list_grown(farm), "");
     farm_destroy(farm);
@@ -129,11 +129,11 @@ TEST(a_pod_that_binds_later_can_overbook_a_node)
     assert_string_equal(farm_admit(farm, job), "n1:1");
 
     farm_other_pod(farm, "n1", 1, 1);
-    assert_false(topo_is_overbooked(farm->topo, farm_atom(farm, "n1")));
+    assert_false(topo_is_overcommitted(farm->topo, farm_atom(farm, "n1")));
     farm_other_pod(farm, "n1", 1, 1);
-    assert_true(topo_is_overbooked(farm->topo, farm_atom(farm, "n1")));
+    assert_true(topo_is_overcommitted(farm->topo, farm_atom(farm, "n1")));
     assert_string_equal(farm_replace(farm, job, "n1"), "n2:1");
-    assert_false(topo_is_overbooked(farm->topo, farm_atom(farm, "n1")));
+    assert_false(topo_is_overcommitted(farm->topo, farm_atom(farm, "n1")));
     farm_destroy(farm);
 }
 

@@ -16,7 +16,7 @@ crowd_create(void)
     for (size_t i = 0; i < 5; i++) {
         struct farm_job *job = FARM_JOB(crowd.farm, {i < 4 ? 1 : 4, 2, .required = "rack"});
         farm_admit(crowd.farm, job);
-        crowd.candidates[i] = (struct topo_candidate){job->booking, .ties = i > 0};
+        crowd.candidates[i] = (struct topo_candidate){job->charge, .ties = i > 0};
     }
     return crowd;
 }
