@@ -13,8 +13,8 @@ struct catch_up {
     struct buf path;
     char *continue_token;
     struct kube_writer writer;
-    struct timer retry;
-    unsigned failures;
+    struct timer timer;
+    struct retry retry;
     void (*done)(void *aux);
     void *aux;
 };
@@ -32,7 +32,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 static void
 request_page(struct timer *timer)
 {
-    struct catch_up *catch_up = CONTAINER_OF(timer, struct catch_up, retry);
+    struct catch_up *catch_up = CONTAINER_OF(timer, struct catch_up, timer);
     kube_writer_queue(catch_up->client, &catch_up->writer, KUBE_URGENT);
 }
 
@@ -44,10 +44,10 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     free(catch_up->continue_token);
     catch_up->continue_token = NULL;
     if (reply->outcome != KUBE_OK) {
-        LOG_AT(++catch_up->failures == 3 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed",
+        LOG_AT(catch_up->retry.failures == 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed",
                "path", catch_up->path.data, "error", reply->message);
-        timer_start(kube_client_loop(catch_up->client), &catch_up->retry,
-                    kube_backoff(catch_up->failures, reply));
+        timer_start(kube_client_loop(catch_up->client), &catch_up->timer,
+                    kube_retry_later(&catch_up->retry, reply));
         return;
     }
     JSON_FOR_EACH (object, json_get(reply->body, "items")) {
@@ -56,7 +56,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     const char *token = json_string(reply->body, "metadata.continue");
     if (token && *token) {
         catch_up->continue_token = xstrdup(token);
-        request_page(&catch_up->retry);
+        request_page(&catch_up->timer);
         return;
     }
     void (*done)(void *) = catch_up->done;
@@ -72,13 +72,13 @@ catch_up_start(struct kube_client *client, struct informer *informer,
     static const struct kube_writer_ops ops = {compose, finish};
     struct catch_up *catch_up = xmalloc(sizeof *catch_up);
     *catch_up = (struct catch_up){
-        client,       informer,  .writer = {&ops, .any_replica = true}, .retry.fire = request_page,
+        client,       informer,  .writer = {&ops, .any_replica = true}, .timer.fire = request_page,
         .done = done, .aux = aux};
     kube_path(options->resource, options->namespace, NULL, NULL, &catch_up->path);
     kube_query(&catch_up->path, "labelSelector", options->label_selector);
     kube_query(&catch_up->path, "fieldSelector", options->field_selector);
     kube_query(&catch_up->path, "limit", PAGE_SIZE);
-    request_page(&catch_up->retry);
+    request_page(&catch_up->timer);
     return catch_up;
 }
 
@@ -87,7 +87,7 @@ catch_up_cancel(struct catch_up *catch_up)
 {
     if (catch_up) {
         kube_writer_cancel(catch_up->client, &catch_up->writer);
-        timer_cancel(kube_client_loop(catch_up->client), &catch_up->retry);
+        timer_cancel(kube_client_loop(catch_up->client), &catch_up->timer);
         buf_destroy(&catch_up->path);
         free(catch_up->continue_token);
         free(catch_up);

@@ -51,6 +51,8 @@ struct event_sink {
     struct recent recent[N_RECENT]; /* A cache: a collision only lets a repeat through. */
 };
 
+static const struct retry_policy resend_policy = {100 * USEC_MS, 1600 * USEC_MS, .factor = 4,
+                                                  .jitter_percent = 25};
 static const struct kube_resource events = {"events.k8s.io", "v1", "events", "Event"};
 
 static bool
@@ -168,7 +170,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     /* A second attempt has the same name, so it cannot make a duplicate: it gets a conflict. */
     bool may_help = reply->outcome == KUBE_RETRY || reply->outcome == KUBE_UNKNOWN;
     if (may_help && ++event->attempts < (is_routine(event->level) ? 2 : MAX_ATTEMPTS)) {
-        usec_t delay = kube_backoff(2 * event->attempts, reply);
+        usec_t delay = retry_delay(&resend_policy, event->attempts, reply->retry_after);
         timer_start(kube_client_loop(sink->client), &sender->retry, delay);
         return;
     }

@@ -9,8 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "pacer.h"
 #include "usher/base/clock.h"
+#include "usher/base/retry.h"
 
 #define RANDOM_DIGITS 16
 
@@ -52,7 +52,7 @@ identity_init(struct identity *identity)
     char host[128] = "";
     gethostname(host, sizeof host - 1);
     uint64_t random =
-        hash_add(hash_add((uint64_t) pacer_jitter(0, INT64_MAX - 1), (uint64_t) getpid()),
+        hash_add(hash_add((uint64_t) retry_jitter(0, INT64_MAX - 1), (uint64_t) getpid()),
                  (uint64_t) clock_stamp());
     *identity = (struct identity){.host_length = strlen(host) + 1, .socket = -1};
 

@@ -8,7 +8,6 @@
 
 #include "client_private.h"
 #include "feed.h"
-#include "pacer.h"
 #include "usher/base/atom.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -30,11 +29,14 @@
 #define CRD_POLL_INTERVAL (30 * USEC_SECOND)
 /* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
 #define DENIALS_TO_BELIEVE 4
-/* Caps on the doubling of delays: about 2 s while the server is away, else about 7 s. */
-#define MAX_FAILURES_UNREACHABLE 6
-#define MAX_FAILURES 8
 
 #define METADATA_ONLY "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+/* The limits are low because the cache is stale until a list or a watch succeeds. */
+static const struct retry_policy unreachable_policy = {50 * USEC_MS, 1600 * USEC_MS, .factor = 2,
+                                                       .jitter_percent = 25};
+static const struct retry_policy error_policy = {50 * USEC_MS, 6400 * USEC_MS, .factor = 2,
+                                                 .jitter_percent = 25};
 
 enum step {
     STEP_LIST,      /* The first page. */
@@ -92,7 +94,7 @@ add_collection(struct informer *informer, struct buf *path)
 static void
 make_watch(struct kube_reader *reader)
 {
-    usec_t time = pacer_jitter(MIN_WATCH_TIME, MAX_WATCH_TIME);
+    usec_t time = retry_jitter(MIN_WATCH_TIME, MAX_WATCH_TIME);
     kube_query(&reader->path, "watch", "true");
     buf_printf(&reader->path, "&timeoutSeconds=%" PRId64, time / USEC_SECOND);
     reader->timeout = time + WATCH_GRACE;
@@ -186,11 +188,11 @@ back_off(struct informer *informer, const struct kube_reply *reply)
     }
     informer->unreachable = unreachable;
     informer->failures++;
-    unsigned cap = unreachable ? MAX_FAILURES_UNREACHABLE : MAX_FAILURES;
     /* A new CRD's cache is warm within moments, though the server says to wait a second.  Jobs
      * that came in that second would be judged together, not as they arrived. */
     bool warming = reply->status == 429 && strstr(reply->message, "(re)initializing");
-    return kube_backoff(MIN(informer->failures, cap), warming ? NULL : reply);
+    return retry_delay(unreachable ? &unreachable_policy : &error_policy, informer->failures,
+                       warming ? 0 : reply->retry_after);
 }
 
 /* Watches get cut, versions expire and caches warm up in a healthy cluster, so one such failure is
@@ -223,7 +225,7 @@ optional_kind_denied(struct informer *informer)
 {
     informer->denials++;
     if (informer->served && informer->denials < DENIALS_TO_BELIEVE) {
-        relist(informer, kube_backoff(informer->denials, NULL));
+        relist(informer, retry_delay(&kube_retry_policy, informer->denials, 0));
     } else if (informer->step == STEP_PROBE) {
         schedule(informer, STEP_AWAIT_CRD, 0);
     } else if (informer->step != STEP_LIST) {
@@ -325,7 +327,7 @@ received(struct kube_reader *reader, const char *bytes, size_t size)
     case STEP_AWAIT_CRD:
         /* The CRD exists.  It may not be established yet, or ever serve our version: then each new
          * watch reports it at once, and the growing delay turns this into slow polling. */
-        schedule(informer, STEP_PROBE, kube_backoff(informer->denials, NULL));
+        schedule(informer, STEP_PROBE, retry_delay(&kube_retry_policy, informer->denials, 0));
         break;
     }
 }
@@ -381,7 +383,7 @@ static void
 crd_watch_ended(struct informer *informer, const struct kube_reply *reply)
 {
     if (reply->outcome == KUBE_REFUSED || reply->outcome == KUBE_NOT_FOUND) {
-        schedule(informer, STEP_PROBE, pacer_jitter(CRD_POLL_INTERVAL / 2, CRD_POLL_INTERVAL));
+        schedule(informer, STEP_PROBE, retry_jitter(CRD_POLL_INTERVAL / 2, CRD_POLL_INTERVAL));
     } else if (reply->status == 200 && has_run_a_while(informer)) {
         informer->failures = informer->denials = 0;
         schedule(informer, STEP_AWAIT_CRD, 0);

@@ -1,17 +1,14 @@
 #include "pacer.h"
 
 #include <math.h>
-#include <sys/random.h>
 
 #define MIN_WINDOW 4
-#define FIRST_PAUSE (10 * USEC_MS)
-#define MAX_PAUSE USEC_SECOND
-#define FIRST_BACKOFF (50 * USEC_MS)
-#define MAX_BACKOFF (30 * USEC_SECOND)
 /* Enough for the reply to one urgent write to lead to the next. */
 #define RUSH_GAP (3 * USEC_MS)
 /* A longer rush is a backlog, and the classes share by their strides. */
 #define MAX_RIGHT_OF_WAY (100 * USEC_MS)
+
+static const struct retry_policy pause_policy = {10 * USEC_MS, USEC_SECOND, .factor = 2};
 
 static const struct {
     unsigned stride;  /* Under contention, a class gets turns in inverse proportion to this. */
@@ -136,37 +133,13 @@ pacer_answered(struct pacer *pacer)
     pacer->window = MIN(pacer->window + 1, PACER_MAX_WINDOW);
 }
 
-static usec_t
-doubled(usec_t first, unsigned times, usec_t limit)
-{
-    return MIN(first << MIN(times, 20), limit);
-}
-
 void
 pacer_set_back(struct pacer *pacer, usec_t sent_at, usec_t now)
 {
     /* Requests that were already in flight at the last setback bring no news. */
     if (sent_at > pacer->set_back_at) {
         pacer->set_back_at = now;
-        pacer->paused_until = now + doubled(FIRST_PAUSE, pacer->setbacks++, MAX_PAUSE);
+        pacer->paused_until = now + retry_delay(&pause_policy, ++pacer->setbacks, 0);
         pacer->window = MAX(pacer->window / 2, MIN_WINDOW);
     }
-}
-
-usec_t
-pacer_jitter(usec_t low, usec_t high)
-{
-    uint64_t bits = 0;
-    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) < 0) {
-        return high;
-    }
-    return low + (usec_t) (bits % (uint64_t) (high - low + 1));
-}
-
-usec_t
-kube_backoff(unsigned failures, const struct kube_reply *reply)
-{
-    usec_t delay = doubled(FIRST_BACKOFF, MAX(failures, 1) - 1, MAX_BACKOFF);
-    delay = MAX(delay, reply ? reply->retry_after : 0);
-    return pacer_jitter(delay, delay + delay / 4);
 }

@@ -52,6 +52,3 @@ void pacer_ended(struct pacer *pacer, enum kube_class class, usec_t now);
 /* The server coped with a request, or it answered 429 or could not be reached. */
 void pacer_answered(struct pacer *pacer);
 void pacer_set_back(struct pacer *pacer, usec_t sent_at, usec_t now);
-
-/* A random duration from 'low' to 'high'. */
-usec_t pacer_jitter(usec_t low, usec_t high);

@@ -1,5 +1,7 @@
 #include "reply.h"
 
+#include "usher/base/clock.h"
+
 #include <string.h>
 
 #include "scan.h"
@@ -88,4 +90,19 @@ kube_reply_has_cause(const struct kube_reply *reply, const char *reason)
         }
     }
     return false;
+}
+
+const struct retry_policy kube_retry_policy = {50 * USEC_MS, 30 * USEC_SECOND, .factor = 2,
+                                               .jitter_percent = 25};
+
+usec_t
+kube_retry_later(struct retry *retry, const struct kube_reply *reply)
+{
+    return retry_fail(retry, &kube_retry_policy, clock_monotonic(), reply ? reply->retry_after : 0);
+}
+
+usec_t
+kube_backoff(unsigned failures, const struct kube_reply *reply)
+{
+    return retry_delay(&kube_retry_policy, failures, reply ? reply->retry_after : 0);
 }

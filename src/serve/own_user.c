@@ -11,8 +11,8 @@ struct own_user {
     struct kube_client *client;
     char *name;
     struct kube_writer writer;
-    struct timer retry;
-    unsigned failures;
+    struct timer timer;
+    struct retry retry;
 };
 
 static bool
@@ -34,17 +34,17 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         own_user->name = xstrdup(user);
         return;
     }
-    if (!own_user->failures++) {
+    if (!own_user->retry.failures) {
         LOG_WARN("cannot learn Usher's own user name", "error", reply->message);
     }
-    timer_start(kube_client_loop(own_user->client), &own_user->retry,
-                kube_backoff(own_user->failures, reply));
+    timer_start(kube_client_loop(own_user->client), &own_user->timer,
+                kube_retry_later(&own_user->retry, reply));
 }
 
 static void
 ask(struct timer *timer)
 {
-    struct own_user *own_user = CONTAINER_OF(timer, struct own_user, retry);
+    struct own_user *own_user = CONTAINER_OF(timer, struct own_user, timer);
     kube_writer_queue(own_user->client, &own_user->writer, KUBE_URGENT);
 }
 
@@ -56,9 +56,9 @@ own_user_create(struct kube_client *client)
     *own_user = (struct own_user){
         .client = client,
         .writer = {.ops = &ops, .any_replica = true},
-        .retry.fire = ask,
+        .timer.fire = ask,
     };
-    ask(&own_user->retry);
+    ask(&own_user->timer);
     return own_user;
 }
 
@@ -67,7 +67,7 @@ own_user_destroy(struct own_user *own_user)
 {
     if (own_user) {
         kube_writer_cancel(own_user->client, &own_user->writer);
-        timer_cancel(kube_client_loop(own_user->client), &own_user->retry);
+        timer_cancel(kube_client_loop(own_user->client), &own_user->timer);
         free(own_user->name);
         free(own_user);
     }

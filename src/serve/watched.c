@@ -22,7 +22,7 @@ struct watched {
 
     struct kube_writer writer;
     struct timer pause; /* Every write is followed by a pause, and that by another look. */
-    unsigned failures;
+    struct retry retry;
 };
 
 static cJSON *
@@ -103,7 +103,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     struct loop *loop = kube_client_loop(watched->client);
     if (reply->outcome == KUBE_OK) {
         LOG_INFO("updated certificates", "kind", watched->resource->kind, "name", watched->name);
-        watched->failures = 0;
+        retry_reset(&watched->retry);
         timer_start(loop, &watched->pause, PAUSE_AFTER_WRITE);
         informer_offer(watched->informer, reply->body);
         return;
@@ -112,7 +112,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         LOG_WARN("cannot update certificates", "kind", watched->resource->kind, "name",
                  watched->name, "error", reply->message);
     }
-    timer_start(loop, &watched->pause, kube_backoff(++watched->failures, reply));
+    timer_start(loop, &watched->pause, kube_retry_later(&watched->retry, reply));
 }
 
 static void

@@ -10,6 +10,7 @@
 #include "usher/base/json.h"
 #include "usher/base/list.h"
 #include "usher/base/loop.h"
+#include "usher/base/retry.h"
 
 struct kube_client;
 
@@ -96,9 +97,13 @@ struct kube_reply {
 /* Whether the server gave 'reason', such as "NamespaceTerminating", as a cause of its refusal. */
 bool kube_reply_has_cause(const struct kube_reply *reply, const char *reason);
 
-/* The client itself slows all requests down while the server answers 429 or is unreachable.
- * Whether and when to repeat one is up to its owner, for whom this gives a jittered delay that
- * doubles with 'failures', from 1, and is at least the 'retry_after' of 'reply', if not NULL. */
+/* The client slows all requests down while the server answers 429 or is unreachable, but repeats
+ * none: the owner of a failed request decides whether to.  The usual policy is 50 ms to 30 s. */
+extern const struct retry_policy kube_retry_policy;
+
+/* Counts a failure under kube_retry_policy, on the monotonic clock, and returns the delay until the
+ * next attempt.  The delay honours the Retry-After of 'reply', which may be NULL. */
+usec_t kube_retry_later(struct retry *retry, const struct kube_reply *reply);
 usec_t kube_backoff(unsigned failures, const struct kube_reply *reply);
 
 struct kube_writer;

@@ -129,10 +129,13 @@ TEST(setbacks_slow_everything_down_until_the_server_copes)
 
 TEST(backoff_doubles_to_a_limit_and_honours_the_server)
 {
-    assert_true(kube_backoff(3, NULL) > kube_backoff(2, NULL));
-    assert_in_range(kube_backoff(1000, NULL), 30 * USEC_SECOND, 40 * USEC_SECOND);
+    struct retry retry = {0};
+    assert_in_range(kube_retry_later(&retry, NULL), 50000, 62500);
+    assert_in_range(kube_retry_later(&retry, NULL), 100000, 125000);
     struct kube_reply reply = {.retry_after = 5 * USEC_SECOND};
-    assert_in_range(kube_backoff(1, &reply), 5 * USEC_SECOND, 7 * USEC_SECOND);
+    assert_in_range(kube_retry_later(&retry, &reply), 5000 * USEC_MS, 6250 * USEC_MS);
+    retry.failures = 1000;
+    assert_in_range(kube_retry_later(&retry, NULL), 30000 * USEC_MS, 37500 * USEC_MS);
 }
 
 int
