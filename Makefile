@@ -104,7 +104,7 @@ build/crd_data.c: $(CRDS)
 # The kinds of job that are rows of data.
 build/kind_data.c: src/jobs/kinds.yaml
 	@mkdir -p $(@D)
-	@{ echo '#include "jobs/kind.h"'; echo 'const char kind_rows[] ='; \
+	@{ echo '#include "jobs/kind.h"'; echo 'const char built_in_definitions[] ='; \
 	   od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } >$@
 
 build/release/libusher.a: $(SOURCES:%.c=build/release/%.o)

@@ -30,7 +30,7 @@ job_subject(const struct unit *unit)
     const struct job *parent = unit->job->kind == &pod_group_kind ? pods_parent(unit) : NULL;
     if (parent) {
         const struct job_store *parents =
-            &unit->control->parent_stores[parent->kind - parent_kinds];
+            &unit->control->parent_stores[parent->kind - serving_kinds];
         return subject_of(&parents->type.resource, &parent->meta);
     }
     const struct queued_pod *leader = pods_leader(unit);

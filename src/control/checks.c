@@ -206,8 +206,8 @@ checks_describe_orphan(const struct unit *unit, struct buf *message)
     VEC_FOR_EACH (state, &unit->workload->extras->checks) {
         const struct admission_check *check =
             control_get(unit->control, STORE_CHECKS, NULL, state->name);
-        if (check && check->orphaned && state->verdict == CHECK_PENDING) {
-            buf_printf(message, ORPHANED_CHECK_FORMAT, state->name, check->controller);
+        if (check && check->unsupported && state->verdict == CHECK_PENDING) {
+            buf_printf(message, UNSUPPORTED_CHECK_FORMAT, state->name, check->controller);
             return;
         }
     }

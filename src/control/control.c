@@ -42,7 +42,7 @@ any_store_is_awaited(struct control *control)
             return true;
         }
     }
-    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
+    for (size_t i = 0; i < N_SERVING_KINDS; i++) {
         if (store_is_awaited(&control->parent_stores[i].store)) {
             return true;
         }

@@ -53,7 +53,7 @@ check_changed(struct control *control, const struct store_change *change)
     const struct admission_check *check = change->new;
     sched_set_check(control->sched, change->meta->name, check);
     queue_object_changed(control, change);
-    if (check && check->orphaned && !change->old) {
+    if (check && check->unsupported && !change->old) {
         units_touch_if(control, NULL, NULL);
     }
 }

@@ -206,7 +206,7 @@ tolerance_of_node(const struct unit *unit, const struct assignment *assignment,
 {
     enum tolerance worst = node->ready && !node->cordoned ? TOLERATED : NOT_TOLERATED;
     VEC_FOR_EACH (taint, &node->taints) {
-        if (taint_repels(taint)) {
+        if (taint_blocks_scheduling(taint)) {
             worst = MIN(worst, tolerance_of(unit, assignment, taint));
         }
     }

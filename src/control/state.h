@@ -101,7 +101,7 @@ struct control {
     /* pods/ */
     struct table groups; /* By the Workload's namespace and name. */
     struct list touched_groups;
-    struct job_store parent_stores[N_PARENT_KINDS]; /* Zeroed unless the kind is enabled. */
+    struct job_store parent_stores[N_SERVING_KINDS]; /* Zeroed unless the kind is enabled. */
     struct table claimants;    /* The UIDs of the queued parents that have groups. */
     struct table backoffs;     /* By (NULL, a ReplicaSet's UID). */
     struct table replicas;     /* Groups, by their parent and index: see pods/owners.h. */

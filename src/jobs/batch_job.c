@@ -49,10 +49,10 @@ read_size(const cJSON *object, struct job *job)
 {
     job->size = kind_count(object, "spec.parallelism", 1);
     if (meta_annotation(object, ANNOTATION_MIN_PARALLELISM) && !min_parallelism(object)) {
-        error_note(job, &job->meta.error,
-                   "metadata.annotations[" ANNOTATION_MIN_PARALLELISM
-                   "]: must be an integer from 1 to the number of pods, %d",
-                   job->pod_sets->items[0].count);
+        error_set_once(job, &job->meta.error,
+                       "metadata.annotations[" ANNOTATION_MIN_PARALLELISM
+                       "]: must be an integer from 1 to the number of pods, %d",
+                       job->pod_sets->items[0].count);
     }
 
     /* The API server lets completions change on no other terms. */

@@ -38,20 +38,21 @@ add_kind(struct job_catalog *catalog, const struct job_kind *kind)
 }
 
 static void
-add_row(struct job_catalog *catalog, const cJSON *row)
+add_row(struct job_catalog *catalog, const cJSON *definition)
 {
-    const char *api_version = json_string(row, "apiVersion");
+    const char *api_version = json_string(definition, "apiVersion");
     size_t group_length = strcspn(api_version, "/");
     struct job_kind kind = {
-        .framework = keep(catalog, config_framework_name(api_version, json_string(row, "kind"))),
+        .framework =
+            keep(catalog, config_framework_name(api_version, json_string(definition, "kind"))),
         .group = keep(catalog, xstrndup(api_version, group_length)),
         .version = api_version + group_length + 1,
-        .plural = json_string(row, "resource"),
-        .kind = json_string(row, "kind"),
-        .suspend_path = json_string(row, "suspend"),
-        .row = row,
-        .deadline_path = json_string(row, "deadlineSeconds"),
-        .pod_class_path = json_string(row, "priorityClass"),
+        .plural = json_string(definition, "resource"),
+        .kind = json_string(definition, "kind"),
+        .suspend_path = json_string(definition, "suspend"),
+        .definition = definition,
+        .deadline_path = json_string(definition, "deadlineSeconds"),
+        .pod_class_path = json_string(definition, "priorityClass"),
     };
     for (size_t i = 0; i < ARRAY_SIZE(amendments); i++) {
         if (str_equal(amendments[i].framework, kind.framework)) {
@@ -67,13 +68,14 @@ built_in(void)
     static struct job_catalog catalog;
     if (!catalog.texts) {
         char *error = NULL;
-        catalog.texts = yaml_load_text("kinds.yaml", kind_rows, strlen(kind_rows), &error);
+        catalog.texts = yaml_load_text("kinds.yaml", built_in_definitions,
+                                       strlen(built_in_definitions), &error);
         free(error);
         for (size_t i = 0; i < ARRAY_SIZE(coded_kinds); i++) {
             add_kind(&catalog, coded_kinds[i]);
         }
-        JSON_FOR_EACH (row, json_get(json_first(catalog.texts), "integrations.kinds")) {
-            add_row(&catalog, row);
+        JSON_FOR_EACH (definition, json_get(json_first(catalog.texts), "integrations.kinds")) {
+            add_row(&catalog, definition);
         }
     }
     return &catalog;

@@ -185,7 +185,7 @@ add_topology(struct adder *adder)
         !json_member(annotations, ANNOTATION_PREFERRED_TOPOLOGY)) {
         add_annotation(adder, ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
     }
-    if (adder->edit->job->layout->items[adder->edit->index].ranks_from_one) {
+    if (adder->edit->job->locations->items[adder->edit->index].ranks_from_one) {
         add_annotation(adder, ANNOTATION_POD_INDEX_OFFSET, "1");
     }
 }
@@ -259,7 +259,7 @@ void
 edit_finish(struct edit *edit, cJSON *patch)
 {
     const struct job *job = edit->job;
-    overlay_patch(&job->layout->items[edit->index], edit->current, edit->wanted, patch);
+    overlay_patch(&job->locations->items[edit->index], edit->current, edit->wanted, patch);
     if (job->kind->resize && edit->size != job->size) {
         job->kind->resize(job, edit->size, patch);
     }

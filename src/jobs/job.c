@@ -14,7 +14,7 @@
 /* The stamp is made as the job is created, by a clock that may differ from the API server's. */
 #define MAX_STAMP_LEAD USEC_MINUTE
 
-#define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
 static void
 read_suspend(struct job *job, const cJSON *object)
@@ -134,7 +134,7 @@ read_templates(struct job *job, const job_template_vec *templates)
         sources[i] = read_template(job, &templates->items[i], scratch);
     }
     job->pod_sets = rc_adopt(job, pod_sets_create(n ? sources : NULL, n));
-    job->layout = rc_adopt(job, job_layout_create(templates->items, n));
+    job->locations = rc_adopt(job, template_locations_create(templates->items, n));
     rc_unref(scratch);
 
     for (size_t i = 0; i < n; i++) {
@@ -179,8 +179,8 @@ job_decode(const struct job_kind *kind, const cJSON *object)
     if (kind->read_size) {
         kind->read_size(object, job);
     }
-    if (kind->row) {
-        row_read_status(kind->row, object, job);
+    if (kind->definition) {
+        definition_read_status(kind->definition, object, job);
     } else {
         kind->read_status(object, job);
     }

@@ -9,7 +9,7 @@
 bool
 job_is_ignored(const struct job_kind *kind, const cJSON *object)
 {
-    return kind->row && row_holds(kind->row, "ignore", object);
+    return kind->definition && definition_holds(kind->definition, "ignore", object);
 }
 
 /* Its own controller would leave such a job alone, while it held quota. */
@@ -32,8 +32,8 @@ job_templates_list(const struct job_kind *kind, const cJSON *object, job_templat
         return;
     }
     refuse_multikueue(object, templates);
-    if (kind->row) {
-        row_templates(kind->row, object, templates);
+    if (kind->definition) {
+        definition_templates(kind->definition, object, templates);
     }
     if (str_equal(kind->group, RAY_GROUP)) {
         ray_cluster_empty_suspended_groups(object, templates);

@@ -21,7 +21,7 @@
 extern const struct job_kind batch_job_kind, jobset_kind, app_wrapper_kind;
 
 /* The text of kinds.yaml. */
-extern const char kind_rows[];
+extern const char built_in_definitions[];
 
 /* These amend the templates that a row has listed. */
 void ray_job_add_submitter(const cJSON *object, job_template_vec *templates);

@@ -15,12 +15,12 @@ has_generated_labels(const cJSON *template)
 }
 
 static void
-describe(struct job_layout *layout, const struct job_template *template,
-         struct template_layout *item)
+describe(struct template_locations *layout, const struct job_template *template,
+         struct template_location *item)
 {
     bool listed = template->injection == INJECT_INTO_LIST;
     char *implied = template->implied ? json_to_string(template->template) : NULL;
-    *item = (struct template_layout){
+    *item = (struct template_location){
         .pointer = rc_atom(layout, listed ? template->list_pointer : template->pointer),
         .implied = rc_atom(layout, implied),
         .scalable = rc_atom(layout, template->scalable),
@@ -35,24 +35,24 @@ describe(struct job_layout *layout, const struct job_template *template,
     free(implied);
 }
 
-const struct job_layout *
-job_layout_create(const struct job_template *templates, size_t n)
+const struct template_locations *
+template_locations_create(const struct job_template *templates, size_t n)
 {
-    struct job_layout *layout = rc_new(sizeof *layout + n * sizeof *layout->items);
-    struct buf key = share_key("job_layout");
+    struct template_locations *layout = rc_new(sizeof *layout + n * sizeof *layout->items);
+    struct buf key = intern_key("job_layout");
     layout->n = n;
     for (size_t i = 0; i < n; i++) {
-        struct template_layout *item = &layout->items[i];
+        struct template_location *item = &layout->items[i];
         describe(layout, &templates[i], item);
-        share_key_pointer(&key, item->pointer);
-        share_key_pointer(&key, item->implied);
-        share_key_pointer(&key, item->scalable);
-        share_key_number(&key, item->injection);
-        share_key_number(&key, item->has_list);
-        share_key_number(&key, item->ranks_from_one);
-        share_key_number(&key, item->has_metadata);
-        share_key_number(&key, item->has_marks);
-        share_key_number(&key, item->has_generated_labels);
+        intern_key_pointer(&key, item->pointer);
+        intern_key_pointer(&key, item->implied);
+        intern_key_pointer(&key, item->scalable);
+        intern_key_number(&key, item->injection);
+        intern_key_number(&key, item->has_list);
+        intern_key_number(&key, item->ranks_from_one);
+        intern_key_number(&key, item->has_metadata);
+        intern_key_number(&key, item->has_marks);
+        intern_key_number(&key, item->has_generated_labels);
     }
-    return share(layout, &key);
+    return intern_object(layout, &key);
 }

@@ -3,7 +3,7 @@
 
 #include "usher/jobs/job.h"
 
-struct template_layout {
+struct template_location {
     atom_t pointer;  /* To the template, or to the list that it is injected through. */
     atom_t implied;  /* The template as JSON, if it has yet to be written. */
     atom_t scalable; /* As in struct job_template. */
@@ -15,9 +15,10 @@ struct template_layout {
 };
 
 /* Shared by value.  One item for each of the job's pod sets. */
-struct job_layout {
+struct template_locations {
     size_t n;
-    struct template_layout items[];
+    struct template_location items[];
 };
 
-const struct job_layout *job_layout_create(const struct job_template *templates, size_t n);
+const struct template_locations *template_locations_create(const struct job_template *templates,
+                                                           size_t n);

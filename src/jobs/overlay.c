@@ -138,7 +138,7 @@ patch_entries(const char *pointer, bool is_list, const cJSON *from, const cJSON 
 }
 
 static void
-patch_field(const struct template_layout *layout, const struct field *field, const cJSON *from,
+patch_field(const struct template_location *layout, const struct field *field, const cJSON *from,
             const cJSON *to, cJSON *patch)
 {
     char *pointer = xasprintf("%s/%s/%s", layout->pointer, field->parent, field->name);
@@ -154,7 +154,7 @@ patch_field(const struct template_layout *layout, const struct field *field, con
 }
 
 static void
-patch_template(const struct template_layout *layout, const cJSON *from, const cJSON *to,
+patch_template(const struct template_location *layout, const cJSON *from, const cJSON *to,
                cJSON *patch)
 {
     if (layout->implied && json_first(json_member(to, "annotations"))) {
@@ -172,7 +172,7 @@ patch_template(const struct template_layout *layout, const cJSON *from, const cJ
 
 /* Every start adds something to every template, so the list is either written whole or removed. */
 static void
-patch_list(const struct template_layout *layout, const cJSON *from, const cJSON *to, cJSON *patch)
+patch_list(const struct template_location *layout, const cJSON *from, const cJSON *to, cJSON *patch)
 {
     cJSON *entry = json_copy(to);
     overlay_subtract(entry, from);
@@ -193,7 +193,7 @@ patch_list(const struct template_layout *layout, const cJSON *from, const cJSON 
 }
 
 void
-overlay_patch(const struct template_layout *layout, const cJSON *from, const cJSON *to,
+overlay_patch(const struct template_location *layout, const cJSON *from, const cJSON *to,
               cJSON *patch)
 {
     if (layout->injection == INJECT_INTO_TEMPLATE) {

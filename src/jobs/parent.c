@@ -48,21 +48,22 @@ list_leader_and_workers(const cJSON *object, job_template_vec *templates)
                                             .index_label = LABEL_WORKER_INDEX});
 }
 
-const struct job_kind parent_kinds[N_PARENT_KINDS] = {
-    [PARENT_DEPLOYMENT] = {"deployment", "apps", "v1", "deployments", "Deployment",
-                           .built_in = true, .templates = list_only_template},
-    [PARENT_STATEFUL_SET] = {"statefulset", "apps", "v1", "statefulsets", "StatefulSet",
-                             .built_in = true, .templates = list_only_template},
-    [PARENT_LEADER_WORKER_SET] = {"leaderworkerset.x-k8s.io/leaderworkerset",
-                                  "leaderworkerset.x-k8s.io", "v1", "leaderworkersets",
-                                  "LeaderWorkerSet", .templates = list_leader_and_workers},
+const struct job_kind serving_kinds[N_SERVING_KINDS] = {
+    [SERVING_DEPLOYMENT] = {"deployment", "apps", "v1", "deployments", "Deployment",
+                            .built_in = true, .templates = list_only_template},
+    [SERVING_STATEFUL_SET] = {"statefulset", "apps", "v1", "statefulsets", "StatefulSet",
+                              .built_in = true, .templates = list_only_template},
+    [SERVING_LEADER_WORKER_SET] = {"leaderworkerset.x-k8s.io/leaderworkerset",
+                                   "leaderworkerset.x-k8s.io", "v1", "leaderworkersets",
+                                   "LeaderWorkerSet", .templates = list_leader_and_workers},
 };
 
 const struct job_kind *
-parent_kind_of(const cJSON *object)
+serving_kind_of(const cJSON *object)
 {
     const char *api_version = json_string(object, "apiVersion");
-    for (const struct job_kind *kind = parent_kinds; kind < parent_kinds + N_PARENT_KINDS; kind++) {
+    for (const struct job_kind *kind = serving_kinds; kind < serving_kinds + N_SERVING_KINDS;
+         kind++) {
         if (str_equal(json_string(object, "kind"), kind->kind) && api_version &&
             str_has_prefix(api_version, kind->group) && api_version[strlen(kind->group)] == '/') {
             return kind;
@@ -72,7 +73,7 @@ parent_kind_of(const cJSON *object)
 }
 
 const cJSON *
-parent_controller(const cJSON *object)
+object_controller(const cJSON *object)
 {
     JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
         if (json_bool(owner, "controller", false)) {
@@ -83,38 +84,38 @@ parent_controller(const cJSON *object)
 }
 
 bool
-parent_is_part(const struct job_kind *kind, const cJSON *object)
+is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
 {
-    if (parent_kind_is(kind, PARENT_LEADER_WORKER_SET) || !meta_label(object, LABEL_SET_NAME)) {
+    if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET) || !meta_label(object, LABEL_SET_NAME)) {
         return false;
     }
     /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
-    const char *owner_kind = json_string(parent_controller(object), "kind");
+    const char *owner_kind = json_string(object_controller(object), "kind");
     if (!owner_kind) {
         /* It was orphaned.  Its mark still keeps its pods from running outside the queue. */
         return str_equal(
             meta_annotation(json_get(object, "spec.template"), ANNOTATION_SUSPENDING_PARENT),
-            parent_kinds[PARENT_LEADER_WORKER_SET].framework);
+            serving_kinds[SERVING_LEADER_WORKER_SET].framework);
     }
     return str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod");
 }
 
 /* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */
 static void
-count_groups(struct parent *parent, const cJSON *object)
+count_groups(struct serving_owner *parent, const cJSON *object)
 {
     int32_t replicas = kind_count(object, "spec.replicas", 1);
-    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
+    if (serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
         parent->n_groups = 1;
         parent->scaled_to_zero = !replicas;
-    } else if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+    } else if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
         replicas = MAX(replicas, kind_count(object, "status.replicas", 0));
-        parent->n_groups = MIN(replicas, MAX_PARENT_GROUPS);
+        parent->n_groups = MIN(replicas, MAX_SERVING_GROUPS);
     }
 }
 
 static atom_t
-compose_draft(struct parent *parent, const cJSON *object, const job_template_vec *templates,
+compose_draft(struct serving_owner *parent, const cJSON *object, const job_template_vec *templates,
               const struct config *config)
 {
     const struct job *job = &parent->job;
@@ -131,17 +132,17 @@ compose_draft(struct parent *parent, const cJSON *object, const job_template_vec
     free(kind);
 
     char *text = json_to_string(workload);
-    atom_t draft = rc_atom(parent, text);
+    atom_t workload_text = rc_atom(parent, text);
     free(text);
     json_free(workload);
-    return draft;
+    return workload_text;
 }
 
 /* It leaves out matchExpressions, and so may select the pods of others too. */
 static atom_t
-read_selector(struct parent *parent, const cJSON *object)
+read_selector(struct serving_owner *parent, const cJSON *object)
 {
-    if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+    if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
         return rc_printf(parent, LABEL_SET_NAME "=%s", str_or(parent->job.meta.name, ""));
     }
     struct buf text = {0};
@@ -154,16 +155,17 @@ read_selector(struct parent *parent, const cJSON *object)
     return selector;
 }
 
-const struct parent *
-parent_decode(const struct job_kind *kind, const cJSON *object, const struct config *config)
+const struct serving_owner *
+serving_owner_decode(const struct job_kind *kind, const cJSON *object, const struct config *config)
 {
-    struct parent *parent = rc_new(sizeof *parent);
+    struct serving_owner *parent = rc_new(sizeof *parent);
     struct job *job = &parent->job;
-    bool marked = parent_is_marked(kind, object);
+    bool marked = serving_owner_is_marked(kind, object);
     job->kind = kind;
     parent->marked = marked;
-    parent->labelled = meta_label(object, LABEL_QUEUE_NAME) && !parent_is_part(kind, object);
-    job->ignored = !parent->labelled && (!marked || parent_is_part(kind, object));
+    parent->labelled =
+        meta_label(object, LABEL_QUEUE_NAME) && !is_leader_worker_set_child(kind, object);
+    job->ignored = !parent->labelled && (!marked || is_leader_worker_set_child(kind, object));
     if (job->ignored) {
         meta_decode(parent, object, &job->meta);
         return parent;
@@ -174,41 +176,43 @@ parent_decode(const struct job_kind *kind, const cJSON *object, const struct con
     job->prebuilt_workload = NULL;
     job->started = job->stopping = false;
     parent->selector = read_selector(parent, object);
-    if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+    if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
         parent->n_outdated = kind_count(object, "status.replicas", 0) -
                              kind_count(object, "status.updatedReplicas", 0);
     }
     if (!marked && !job->owner.uid) {
-        error_note(parent, &job->meta.error,
-                   "it was stored without Usher's webhook, so its pods are not gated; Usher marks "
-                   "its templates once the webhook is in place");
+        error_set_once(
+            parent, &job->meta.error,
+            "it was stored without Usher's webhook, so its pods are not gated; Usher marks "
+            "its templates once the webhook is in place");
     }
     job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole has made it. */
     count_groups(parent, object);
     if (parent->n_groups && !job->meta.error && !job->ignored) {
-        parent->draft = compose_draft(parent, object, &templates, config);
+        parent->workload_text = compose_draft(parent, object, &templates, config);
     }
     job_templates_destroy(&templates);
     return parent;
 }
 
 bool
-parent_equal(const struct parent *a, const struct parent *b)
+serving_owner_equal(const struct serving_owner *a, const struct serving_owner *b)
 {
     const struct job *x = &a->job, *y = &b->job;
     return a->n_groups == b->n_groups && a->scaled_to_zero == b->scaled_to_zero &&
-           x->queue_name == y->queue_name && a->draft == b->draft &&
+           x->queue_name == y->queue_name && a->workload_text == b->workload_text &&
            x->meta.error == y->meta.error && x->priority_class == y->priority_class &&
            x->hold == y->hold && x->gated_by == y->gated_by &&
            x->expected_seconds == y->expected_seconds;
 }
 
 char *
-parent_workload_name(const struct parent *parent, int32_t index, const struct config *config)
+serving_owner_workload_name(const struct serving_owner *parent, int32_t index,
+                            const struct config *config)
 {
     struct job job = parent->job;
     char *replica = xasprintf("%s-%" PRId32, job.meta.name, index);
-    if (parent_kind_is(job.kind, PARENT_LEADER_WORKER_SET)) {
+    if (serving_kind_is(job.kind, SERVING_LEADER_WORKER_SET)) {
         job.meta.name = replica;
     }
     char *name = job_workload_name(&job, config);
@@ -217,7 +221,7 @@ parent_workload_name(const struct parent *parent, int32_t index, const struct co
 }
 
 char *
-parent_old_workload_name(const struct parent *parent, const struct config *config)
+serving_owner_old_workload_name(const struct serving_owner *parent, const struct config *config)
 {
     struct job job = parent->job;
     job.meta.uid = NULL;
@@ -239,31 +243,31 @@ set_number(cJSON *map, const char *key, int64_t value)
 }
 
 cJSON *
-parent_compose_workload(const struct parent *parent, int32_t index)
+serving_owner_compose_workload(const struct serving_owner *parent, int32_t index)
 {
-    cJSON *workload = json_parse_string(parent->draft);
-    if (parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET)) {
+    cJSON *workload = json_parse_string(parent->workload_text);
+    if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
         set_number(json_ensure(workload, "metadata.annotations"), ANNOTATION_WORKLOAD_INDEX, index);
     }
     return workload;
 }
 
 char *
-parent_replica(const struct parent *parent, int32_t index)
+serving_group_key(const struct serving_owner *parent, int32_t index)
 {
     return xasprintf("%s/%s/%" PRId32, parent->job.kind->kind, str_or(parent->job.meta.name, ""),
                      index);
 }
 
 char *
-parent_replica_of_workload(const cJSON *workload)
+serving_group_key_of_workload(const cJSON *workload)
 {
     const char *kind = strrchr(str_or(meta_annotation(workload, ANNOTATION_OWNER_KIND), ""), '=');
     const char *name = meta_annotation(workload, ANNOTATION_OWNER_NAME);
     const char *index = str_or(meta_annotation(workload, ANNOTATION_WORKLOAD_INDEX), "0");
-    for (size_t i = PARENT_STATEFUL_SET; kind && name && i < N_PARENT_KINDS; i++) {
-        if (str_equal(kind + 1, parent_kinds[i].kind)) {
-            return xasprintf("%s/%s/%s", parent_kinds[i].kind, name, index);
+    for (size_t i = SERVING_STATEFUL_SET; kind && name && i < N_SERVING_KINDS; i++) {
+        if (str_equal(kind + 1, serving_kinds[i].kind)) {
+            return xasprintf("%s/%s/%s", serving_kinds[i].kind, name, index);
         }
     }
     return NULL;
@@ -280,7 +284,7 @@ pays_for(const struct pod_set *a, const struct pod_set *b)
 }
 
 bool
-parent_fits(const struct parent *parent, const struct workload *workload)
+serving_owner_fits(const struct serving_owner *parent, const struct workload *workload)
 {
     const struct pod_sets *own = parent->job.pod_sets, *stored = workload->pod_sets;
     bool fits = own->n == stored->n && parent->job.max_exec_seconds == workload->max_exec_seconds;
@@ -299,24 +303,25 @@ strip_hash(const char *name)
 }
 
 char *
-parent_deployment_name(const struct queued_pod *pod)
+queued_pod_deployment_name(const struct queued_pod *pod)
 {
     const struct owner_ref *owner = &pod->job.owner;
-    return pod->of_parent && str_equal(owner->kind, "ReplicaSet") ? strip_hash(owner->name) : NULL;
+    return pod->of_serving_owner && str_equal(owner->kind, "ReplicaSet") ? strip_hash(owner->name)
+                                                                         : NULL;
 }
 
 char *
-parent_name_in_pod(const struct job_kind *kind, const cJSON *pod)
+serving_owner_name_in_pod(const struct job_kind *kind, const cJSON *pod)
 {
-    const cJSON *owner = parent_controller(pod);
+    const cJSON *owner = object_controller(pod);
     const char *name = json_string(owner, "name");
-    if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+    if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
         return str_equal(json_string(owner, "kind"), "ReplicaSet") ? strip_hash(name) : NULL;
     }
-    if (!name || !parent_kind_is(parent_kind_of(owner), PARENT_STATEFUL_SET)) {
+    if (!name || !serving_kind_is(serving_kind_of(owner), SERVING_STATEFUL_SET)) {
         return NULL;
     }
-    if (parent_kind_is(kind, PARENT_STATEFUL_SET)) {
+    if (serving_kind_is(kind, SERVING_STATEFUL_SET)) {
         return xstrdup(name);
     }
     const char *set = meta_label(pod, LABEL_SET_NAME);
@@ -334,9 +339,9 @@ pod_runs_unqueued(const cJSON *pod)
         return true;
     }
     const struct queued_pod *queued = queued_pod_decode(pod);
-    bool ours = queued->ours;
+    bool managed = queued->managed;
     rc_unref(queued);
-    return !ours;
+    return !managed;
 }
 
 /* A leader gets its label from a webhook that may come after ours, but its name has the same. */
@@ -349,39 +354,40 @@ group_index(const cJSON *pod)
         text = dash + 1;
     }
     int64_t index;
-    return str_to_int64(text, &index) && index >= 0 && index < MAX_PARENT_GROUPS ? (int32_t) index
-                                                                                 : -1;
+    return str_to_int64(text, &index) && index >= 0 && index < MAX_SERVING_GROUPS ? (int32_t) index
+                                                                                  : -1;
 }
 
 void
-parent_link_read_as(const struct job_kind *kind, const cJSON *pod, struct parent_link *link)
+serving_owner_link_read_as(const struct job_kind *kind, const cJSON *pod,
+                           struct serving_owner_link *link)
 {
-    const cJSON *owner = parent_controller(pod);
-    *link = (struct parent_link){.kind = kind};
-    if (parent_kind_is(kind, PARENT_LEADER_WORKER_SET)) {
+    const cJSON *owner = object_controller(pod);
+    *link = (struct serving_owner_link){.kind = kind};
+    if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET)) {
         link->name = meta_label(pod, LABEL_SET_NAME);
         link->index = group_index(pod);
-    } else if (parent_kind_of(owner) == kind) {
+    } else if (serving_kind_of(owner) == kind) {
         link->name = json_string(owner, "name");
         link->uid = json_string(owner, "uid");
     }
 }
 
 bool
-parent_link_read(const cJSON *pod, struct parent_link *link)
+serving_owner_link_read(const cJSON *pod, struct serving_owner_link *link)
 {
     const char *mark = meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT);
-    *link = (struct parent_link){0};
-    for (size_t i = PARENT_STATEFUL_SET; i < N_PARENT_KINDS; i++) {
-        if (str_equal(mark, parent_kinds[i].framework)) {
-            parent_link_read_as(&parent_kinds[i], pod, link);
+    *link = (struct serving_owner_link){0};
+    for (size_t i = SERVING_STATEFUL_SET; i < N_SERVING_KINDS; i++) {
+        if (str_equal(mark, serving_kinds[i].framework)) {
+            serving_owner_link_read_as(&serving_kinds[i], pod, link);
         }
     }
     return link->kind != NULL;
 }
 
 void
-parent_adopt(const struct parent *parent, const char *workload, cJSON *pod)
+serving_owner_adopt_pod(const struct serving_owner *parent, const char *workload, cJSON *pod)
 {
     cJSON *labels = json_ensure(pod, "metadata.labels");
     cJSON *annotations = json_ensure(pod, "metadata.annotations");
@@ -395,7 +401,7 @@ parent_adopt(const struct parent *parent, const char *workload, cJSON *pod)
     set_text(annotations, LABEL_POD_GROUP, workload);
     set_text(annotations, LABEL_PREBUILT_WORKLOAD, workload);
     set_text(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
-    if (parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
+    if (serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
         set_text(annotations, ANNOTATION_POD_GROUP_FAST, "true");
     }
 

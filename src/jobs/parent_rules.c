@@ -16,7 +16,7 @@ static const char *const inherited_labels[] = {LABEL_QUEUE_NAME, LABEL_PRIORITY_
 
 struct subject {
     const struct job_kind *kind;
-    const struct job_setting *setting;
+    const struct job_context *setting;
 };
 
 static job_template_vec
@@ -34,7 +34,7 @@ has_mark(const struct job_kind *kind, const cJSON *template)
 }
 
 bool
-parent_is_marked(const struct job_kind *kind, const cJSON *object)
+serving_owner_is_marked(const struct job_kind *kind, const cJSON *object)
 {
     job_template_vec templates = templates_of(kind, object);
     bool marked = true;
@@ -93,22 +93,22 @@ can_stay(const struct job_kind *kind, const cJSON *object, const cJSON *old)
 {
     static const char *const paths[] = {"spec.template", "spec.leaderWorkerTemplate",
                                         "spec.ordinals"};
-    bool same = old && parent_is_marked(kind, object);
+    bool same = old && serving_owner_is_marked(kind, object);
     for (size_t i = 0; same && i < ARRAY_SIZE(paths); i++) {
         const cJSON *part = json_get(object, paths[i]);
         same = json_equal(part, json_get(old, paths[i]));
     }
     for (size_t i = 0; same && i < ARRAY_SIZE(inherited_labels); i++) {
         const char *key = inherited_labels[i];
-        same = !parent_kind_is(kind, PARENT_DEPLOYMENT) ||
+        same = !serving_kind_is(kind, SERVING_DEPLOYMENT) ||
                str_equal(meta_label(object, key), meta_label(old, key));
     }
     return same;
 }
 
 void
-parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
-            const struct job_setting *setting)
+serving_owner_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
+                   const struct job_context *setting)
 {
     if (can_stay(kind, object, old)) {
         return;
@@ -123,12 +123,12 @@ parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
         /* Copied from a started job, it would take the pods past the webhook. */
         json_remove(json_edit(template, "metadata.annotations"), ANNOTATION_WORKLOAD);
         hand_down(template, object, old, LABEL_QUEUE_NAME);
-        if (parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+        if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
             put(template, "metadata.labels", LABEL_MANAGED, "true");
             for (size_t i = 0; i < ARRAY_SIZE(inherited_labels); i++) {
                 hand_down(template, object, old, inherited_labels[i]);
             }
-        } else if (parent_kind_is(kind, PARENT_LEADER_WORKER_SET)) {
+        } else if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET)) {
             put(template, "metadata.annotations", ANNOTATION_POD_GROUP_SERVING, "true");
         }
     }
@@ -139,9 +139,9 @@ parent_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
 }
 
 cJSON *
-parent_probe_patch(const struct parent *parent)
+serving_owner_probe_patch(const struct serving_owner *parent)
 {
-    bool has_roles = parent_kind_is(parent->job.kind, PARENT_LEADER_WORKER_SET);
+    bool has_roles = serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET);
     const char *path = has_roles ? "spec.leaderWorkerTemplate.workerTemplate" : "spec.template";
     cJSON *patch = json_new_object();
     put(patch, "metadata", "uid", parent->job.meta.uid);
@@ -168,7 +168,7 @@ add_marks(cJSON *patch, const struct job_kind *kind, const cJSON *marked)
 }
 
 cJSON *
-parent_mark_patch(const struct parent *parent, const cJSON *marked)
+serving_owner_mark_patch(const struct serving_owner *parent, const cJSON *marked)
 {
     cJSON *patch = json_new_array();
     add_test(patch, marked, "uid");
@@ -180,13 +180,13 @@ parent_mark_patch(const struct parent *parent, const cJSON *marked)
 }
 
 cJSON *
-parent_replica_set_patch(const cJSON *marked, const cJSON *replica_set)
+serving_owner_replica_set_patch(const cJSON *marked, const cJSON *replica_set)
 {
-    const struct job_kind *kind = &parent_kinds[PARENT_DEPLOYMENT];
+    const struct job_kind *kind = &serving_kinds[SERVING_DEPLOYMENT];
     cJSON *earlier = json_copy(marked), *patch = json_new_array();
     json_set(json_ensure(earlier, "spec"), "template",
              json_copy(json_get(replica_set, "spec.template")));
-    parent_mark(kind, earlier, NULL, &(struct job_setting){0});
+    serving_owner_mark(kind, earlier, NULL, &(struct job_context){0});
     add_test(patch, replica_set, "uid");
     add_test(patch, replica_set, "ownerReferences");
     add_marks(patch, kind, earlier);
@@ -214,14 +214,14 @@ check_parent(const struct field *root, const void *aux)
     struct field labels = field_get(root, "metadata.labels");
     struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
     struct field replicas = field_get(root, "spec.replicas");
-    bool has_roles = parent_kind_is(subject->kind, PARENT_LEADER_WORKER_SET);
+    bool has_roles = serving_kind_is(subject->kind, SERVING_LEADER_WORKER_SET);
     job_check_metadata(root);
     if (prebuilt.json) {
         field_fail(&prebuilt, FIELD_FORBIDDEN, "a %s cannot take a prebuilt Workload",
                    subject->kind->kind);
     }
-    if (has_roles && json_int(replicas.json, "", 1) > MAX_PARENT_GROUPS) {
-        field_fail(&replicas, FIELD_INVALID, "can be at most %d in a queue", MAX_PARENT_GROUPS);
+    if (has_roles && json_int(replicas.json, "", 1) > MAX_SERVING_GROUPS) {
+        field_fail(&replicas, FIELD_INVALID, "can be at most %d in a queue", MAX_SERVING_GROUPS);
     }
 
     job_template_vec templates = templates_of(subject->kind, root->json);
@@ -335,7 +335,7 @@ check_shape_kept(const struct field *root, const cJSON *old, const struct job_ki
 }
 
 void
-parent_validate_scaling(const cJSON *object, const cJSON *old, struct field_errors *errors)
+serving_owner_validate_scaling(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
     /* A Scale leaves out a zero, and a StatefulSet has been defaulted. */
     struct field root = field_root(object, errors);
@@ -350,10 +350,11 @@ parent_validate_scaling(const cJSON *object, const cJSON *old, struct field_erro
 }
 
 void
-parent_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-                const struct job_setting *setting, struct field_errors *errors)
+serving_owner_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
+                       const struct job_context *setting, struct field_errors *errors)
 {
-    bool was_queued = old && (label_of(old, LABEL_QUEUE_NAME) || parent_is_marked(kind, old));
+    bool was_queued =
+        old && (label_of(old, LABEL_QUEUE_NAME) || serving_owner_is_marked(kind, old));
     field_validate(object, was_queued ? old : NULL, check_parent, &(struct subject){kind, setting},
                    errors);
     struct field root = field_root(object, errors);
@@ -365,10 +366,10 @@ parent_validate(const struct job_kind *kind, const cJSON *object, const cJSON *o
     }
     check_labels_update(&root, old);
     validate_gated_by_update(&root, old);
-    if (!parent_kind_is(kind, PARENT_DEPLOYMENT)) {
+    if (!serving_kind_is(kind, SERVING_DEPLOYMENT)) {
         check_shape_kept(&root, old, kind);
     }
-    if (parent_kind_is(kind, PARENT_STATEFUL_SET)) {
-        parent_validate_scaling(object, old, errors);
+    if (serving_kind_is(kind, SERVING_STATEFUL_SET)) {
+        serving_owner_validate_scaling(object, old, errors);
     }
 }

@@ -64,9 +64,9 @@ read_group(struct queued_pod *pod, const cJSON *object)
         total <= INT32_MAX) {
         pod->total = (int32_t) total;
     } else {
-        error_note(pod, &pod->job.meta.error,
-                   "metadata.annotations[" ANNOTATION_POD_GROUP_TOTAL
-                   "]: must be a positive integer");
+        error_set_once(pod, &pod->job.meta.error,
+                       "metadata.annotations[" ANNOTATION_POD_GROUP_TOTAL
+                       "]: must be a positive integer");
     }
     pod->group_is_label = str_equal(meta_label(object, LABEL_POD_GROUP), pod->group);
     pod->fast_admission = annotation_is(object, ANNOTATION_POD_GROUP_FAST, "true");
@@ -90,7 +90,7 @@ read_status(struct queued_pod *pod, const cJSON *object)
         if (str_equal(type, "Ready")) {
             job->ready = job_says(is_true);
         }
-        pod->condemned |= is_true && str_equal(type, POD_TERMINATION_TARGET);
+        pod->termination_target |= is_true && str_equal(type, POD_TERMINATION_TARGET);
         pod->has_conditions = true;
     }
     JSON_FOR_EACH (container, job->outcome ? json_get(status, "containerStatuses") : NULL) {
@@ -120,9 +120,10 @@ check_room_for_start(struct queued_pod *pod, const cJSON *object)
                 strlen(str_or(json_string(annotation, ""), ""));
     }
     if (size > MAX_ANNOTATIONS_SIZE && !meta_annotation(object, ANNOTATION_WORKLOAD)) {
-        error_note(pod, &pod->job.meta.error,
-                   "metadata.annotations: too close to the limit of %d bytes for a start to add %s",
-                   MAX_ANNOTATIONS_SIZE, ANNOTATION_WORKLOAD);
+        error_set_once(
+            pod, &pod->job.meta.error,
+            "metadata.annotations: too close to the limit of %d bytes for a start to add %s",
+            MAX_ANNOTATIONS_SIZE, ANNOTATION_WORKLOAD);
     }
 }
 
@@ -149,8 +150,8 @@ queued_pod_decode(const cJSON *object)
     pod->has_finalizer = meta_has_finalizer(&job->meta, FINALIZER_MANAGED);
     pod->bound = json_string(object, "spec.nodeName") != NULL;
     pod->has_topology_gate = pod_has_gate(object, GATE_TOPOLOGY);
-    pod->of_parent = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
-    pod->ours = is_ours(pod, object);
+    pod->of_serving_owner = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
+    pod->managed = is_ours(pod, object);
     pod->killed_at = pod_read_killed_at(object);
     return rc_seal(pod, sizeof *pod);
 }

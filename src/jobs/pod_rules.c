@@ -62,7 +62,7 @@ set_string(cJSON *map, const char *key, const char *value)
 }
 
 void
-pod_enlist(cJSON *object, bool topology_aware)
+pod_make_managed(cJSON *object, bool topology_aware)
 {
     cJSON *labels = json_ensure(object, "metadata.labels");
     cJSON *annotations = json_ensure(object, "metadata.annotations");
@@ -137,7 +137,7 @@ check_group(const struct field *root)
 static void
 check_pod(const struct field *root, const void *aux)
 {
-    const struct job_setting *setting = aux;
+    const struct job_context *setting = aux;
     struct field labels = field_get(root, "metadata.labels");
     struct field managed = field_key(&labels, LABEL_MANAGED);
     if (managed.json && !str_equal(field_string(&managed), "true")) {
@@ -230,7 +230,7 @@ check_update(const struct field *root, const cJSON *old)
     check_labels_update(root, old);
     check_resize(root, old, ONCE_QUEUED);
     validate_gated_by_update(root, old);
-    job_validate_place(root->json, old, root->errors);
+    job_validate_queued_at(root->json, old, root->errors);
 
     struct field gates = field_get(root, "spec.schedulingGates");
     if (pod_has_gate(old, GATE_ADMISSION) && !pod_has_gate(root->json, GATE_ADMISSION) &&
@@ -249,7 +249,7 @@ check_update(const struct field *root, const cJSON *old)
 }
 
 void
-pod_validate(const cJSON *object, const cJSON *old, const struct job_setting *setting,
+pod_validate(const cJSON *object, const cJSON *old, const struct job_context *setting,
              struct field_errors *errors)
 {
     field_validate(object, old, check_pod, setting, errors);

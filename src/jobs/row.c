@@ -45,42 +45,43 @@ passes(const cJSON *test, const cJSON *object, const cJSON **cause)
 }
 
 bool
-row_holds(const cJSON *row, const char *key, const cJSON *object)
+definition_holds(const cJSON *definition, const char *key, const cJSON *object)
 {
     const cJSON *cause = NULL;
-    return passes(json_get(row, key), object, &cause);
+    return passes(json_get(definition, key), object, &cause);
 }
 
 static bool
-read_outcome(const cJSON *row, const char *key, enum job_outcome outcome, const cJSON *object,
-             struct job *job)
+read_outcome(const cJSON *definition, const char *key, enum job_outcome outcome,
+             const cJSON *object, struct job *job)
 {
     const cJSON *cause = NULL;
-    if (!passes(json_get(row, key), object, &cause)) {
+    if (!passes(json_get(definition, key), object, &cause)) {
         return false;
     }
-    const cJSON *message = field_path_get(object, json_string(row, "message"));
-    const cJSON *time = field_path_get(object, json_string(row, "endTime"));
+    const cJSON *message = field_path_get(object, json_string(definition, "message"));
+    const cJSON *time = field_path_get(object, json_string(definition, "endTime"));
     kind_set_outcome(job, outcome, message ? message : json_get(cause, "message"),
                      time ? time : json_get(cause, "lastTransitionTime"));
     return true;
 }
 
-static enum job_report
-read_report(const cJSON *row, const char *key, const cJSON *object)
+static enum job_answer
+read_report(const cJSON *definition, const char *key, const cJSON *object)
 {
-    return json_get(row, key) ? job_says(row_holds(row, key, object)) : JOB_SILENT;
+    return json_get(definition, key) ? job_says(definition_holds(definition, key, object))
+                                     : JOB_SILENT;
 }
 
 void
-row_read_status(const cJSON *row, const cJSON *object, struct job *job)
+definition_read_status(const cJSON *definition, const cJSON *object, struct job *job)
 {
-    if (!read_outcome(row, "succeeded", JOB_SUCCEEDED, object, job)) {
-        read_outcome(row, "failed", JOB_FAILED, object, job);
+    if (!read_outcome(definition, "succeeded", JOB_SUCCEEDED, object, job)) {
+        read_outcome(definition, "failed", JOB_FAILED, object, job);
     }
-    job->ready = read_report(row, "ready", object);
-    job->stopped = read_report(row, "stopped", object);
-    job->active = row_holds(row, "active", object);
+    job->ready = read_report(definition, "ready", object);
+    job->stopped = read_report(definition, "stopped", object);
+    job->active = definition_holds(definition, "active", object);
 }
 
 /* One entry of a row's podSets, and the part of the job that its paths start from. */
@@ -189,10 +190,10 @@ add_each(struct scope *scope, const char *path)
 }
 
 static void
-apply_refusals(const cJSON *row, const cJSON *object, job_template_vec *templates)
+apply_refusals(const cJSON *definition, const cJSON *object, job_template_vec *templates)
 {
-    JSON_FOR_EACH (rule, json_get(row, "refuse")) {
-        if (row_holds(rule, "when", object)) {
+    JSON_FOR_EACH (rule, json_get(definition, "refuse")) {
+        if (definition_holds(rule, "when", object)) {
             struct buf pointer = {0};
             field_path_to_pointer(json_string(rule, "field"), &pointer);
             job_templates_refuse(templates, buf_string(&pointer), json_string(rule, "message"));
@@ -202,10 +203,10 @@ apply_refusals(const cJSON *row, const cJSON *object, job_template_vec *template
 }
 
 void
-row_templates(const cJSON *row, const cJSON *object, job_template_vec *templates)
+definition_templates(const cJSON *definition, const cJSON *object, job_template_vec *templates)
 {
-    apply_refusals(row, object, templates);
-    JSON_FOR_EACH (set, json_get(row, "podSets")) {
+    apply_refusals(definition, object, templates);
+    JSON_FOR_EACH (set, json_get(definition, "podSets")) {
         struct scope scope = {set, object, .templates = templates};
         if (json_string(set, "forEach")) {
             add_each(&scope, json_string(set, "forEach"));

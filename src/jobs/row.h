@@ -4,8 +4,9 @@
 #include "usher/jobs/job.h"
 
 /* Whether the row's test under 'key' holds for 'object'.  False if there is no such test. */
-bool row_holds(const cJSON *row, const char *key, const cJSON *object);
+bool definition_holds(const cJSON *definition, const char *key, const cJSON *object);
 
 /* As the members of a job_kind. */
-void row_templates(const cJSON *row, const cJSON *object, job_template_vec *templates);
-void row_read_status(const cJSON *row, const cJSON *object, struct job *job);
+void definition_templates(const cJSON *definition, const cJSON *object,
+                          job_template_vec *templates);
+void definition_read_status(const cJSON *definition, const cJSON *object, struct job *job);

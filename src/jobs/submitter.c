@@ -7,8 +7,8 @@
 bool
 submitter_is_wrapped_in(const struct job *job)
 {
-    for (size_t i = 0; job->layout && i < job->layout->n; i++) {
-        if (job->layout->items[i].injection == INJECT_INTO_CHILD) {
+    for (size_t i = 0; job->locations && i < job->locations->n; i++) {
+        if (job->locations->items[i].injection == INJECT_INTO_CHILD) {
             return true;
         }
     }
@@ -20,8 +20,8 @@ submitter_is_wrapped_in(const struct job *job)
 atom_t
 submitter_pod_set(const struct job *wrapper, const struct job *ray_job)
 {
-    size_t n = ray_job->layout->n;
-    if (!n || !str_equal(ray_job->layout->items[n - 1].pointer, RAY_SUBMITTER_POINTER)) {
+    size_t n = ray_job->locations->n;
+    if (!n || !str_equal(ray_job->locations->items[n - 1].pointer, RAY_SUBMITTER_POINTER)) {
         return NULL;
     }
     cJSON *overlay = json_parse_string(ray_job->pod_sets->items[0].overlay);
@@ -31,7 +31,7 @@ submitter_pod_set(const struct job *wrapper, const struct job *ray_job)
     for (size_t i = 0; i < wrapper->pod_sets->n && !found; i++) {
         atom_t name = wrapper->pod_sets->items[i].name;
         past_head |= str_equal(name, head);
-        found = past_head && wrapper->layout->items[i].injection == INJECT_INTO_CHILD ? name : NULL;
+        found = past_head && wrapper->locations->items[i].injection == INJECT_INTO_CHILD ? name : NULL;
     }
     json_free(overlay);
     return found;
@@ -41,7 +41,7 @@ bool
 submitter_needs_patch(const struct job *job)
 {
     bool is_ending_its_pod = job->suspended && (job->active || job->stopped == JOB_SAYS_NO);
-    return job->layout->n && !job->layout->items[job->layout->n - 1].has_marks &&
+    return job->locations->n && !job->locations->items[job->locations->n - 1].has_marks &&
            !job->meta.deleting && !is_ending_its_pod;
 }
 
@@ -53,5 +53,5 @@ submitter_patch(const struct job *job, atom_t pod_set, const struct workload *wo
         job_suspend_patch(job, patch);
         return NULL;
     }
-    return job_start_template_patch(job, job->layout->n - 1, pod_set, workload, flavors, patch);
+    return job_start_template_patch(job, job->locations->n - 1, pod_set, workload, flavors, patch);
 }

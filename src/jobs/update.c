@@ -72,14 +72,14 @@ keep_overlay(const struct job *job, size_t index, cJSON *added, bool overwrite, 
         }
     }
     if (!json_equal(current, wanted)) {
-        overlay_patch(&job->layout->items[index], current, wanted, patch);
+        overlay_patch(&job->locations->items[index], current, wanted, patch);
     }
     json_free(current);
     json_free(wanted);
 }
 
 static void
-keep_list(const struct template_layout *layout, const cJSON *old_object, cJSON *patch)
+keep_list(const struct template_location *layout, const cJSON *old_object, cJSON *patch)
 {
     struct buf path = {0};
     field_path_from_pointer(layout->pointer, &path);
@@ -99,7 +99,7 @@ job_update_keep_start(const struct job *job, const struct job *old, const cJSON 
     }
     bool same_pods = !job_update_changes_pods(job, old);
     for (size_t i = 0; i < job->pod_sets->n; i++) {
-        const struct template_layout *layout = &job->layout->items[i];
+        const struct template_location *layout = &job->locations->items[i];
         const struct pod_set *before = pod_sets_find(old->pod_sets, job->pod_sets->items[i].name);
         if (layout->injection == INJECT_INTO_TEMPLATE && before) {
             cJSON *added = added_by_start(old, (size_t) (before - old->pod_sets->items));
@@ -135,7 +135,8 @@ job_update_grows(const struct job *job, const struct job *old, size_t index)
 }
 
 bool
-job_calls_for(const struct job *owner, const struct job *child, const cJSON *object, size_t index)
+job_declares_child_pod_set(const struct job *owner, const struct job *child, const cJSON *object,
+                           size_t index)
 {
     const struct pod_set *set = &child->pod_sets->items[index];
     bool in_jobset = str_equal(owner->kind->framework, jobset_kind.framework);
@@ -160,7 +161,7 @@ job_find_wrapped(const struct job *wrapper, const char *plural, const char *name
     char *scalable = xasprintf("%s/%s", plural, name);
     const struct pod_set *found = NULL;
     for (size_t i = 0; i < wrapper->pod_sets->n; i++) {
-        if (str_equal(wrapper->layout->items[i].scalable, scalable)) {
+        if (str_equal(wrapper->locations->items[i].scalable, scalable)) {
             found = &wrapper->pod_sets->items[i];
         }
     }
@@ -169,7 +170,7 @@ job_find_wrapped(const struct job *wrapper, const char *plural, const char *name
 }
 
 const struct job *
-job_decode_pods(const struct job_kind *kind, const cJSON *object)
+job_decode_pod_sets(const struct job_kind *kind, const cJSON *object)
 {
     struct job *job = rc_new(sizeof *job);
     job->kind = kind;

@@ -14,7 +14,7 @@
 
 struct subject {
     const struct job_kind *kind;
-    const struct job_setting *setting;
+    const struct job_context *setting;
 };
 
 static bool
@@ -239,7 +239,7 @@ check_labels_update(const struct field *root, const cJSON *old, const struct sub
 }
 
 void
-job_validate_place(const cJSON *object, const cJSON *old, struct field_errors *errors)
+job_validate_queued_at(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
     struct field root = field_root(object, errors);
     struct field annotations = field_get(&root, "metadata.annotations");
@@ -273,7 +273,7 @@ check_annotations_update(const struct field *root, const cJSON *old, const struc
         field_check_unchanged(&prebuilt, annotation_of(old, prebuilt.name), WHILE_RUNNING);
     }
     validate_gated_by_update(root, old);
-    job_validate_place(root->json, old, root->errors);
+    job_validate_queued_at(root->json, old, root->errors);
 }
 
 static void
@@ -292,7 +292,7 @@ check_running_batch_job_update(const struct field *root, const cJSON *old)
 
 void
 job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-             const struct job_setting *setting, struct field_errors *errors)
+             const struct job_context *setting, struct field_errors *errors)
 {
     if (job_is_ignored(kind, object)) {
         return;

@@ -7,8 +7,8 @@
 #include "usher/model/pod_sets.h"
 
 #define FAIL(admission, format, ...)                                                               \
-    error_note(admission, &(admission)->error, "podSetAssignments[%zu]." format,                   \
-               (admission)->assignments.n, ##__VA_ARGS__)
+    error_set_once(admission, &(admission)->error, "podSetAssignments[%zu]." format,               \
+                   (admission)->assignments.n, ##__VA_ARGS__)
 
 /* Usage without a flavor is charged to nothing, and a flavor without usage is charged 0. */
 static void
@@ -71,7 +71,7 @@ admission_decode(const cJSON *json)
     struct admission *admission = rc_new(sizeof *admission);
     admission->cluster_queue = rc_atom(admission, str_or(json_string(json, "clusterQueue"), ""));
     if (!*admission->cluster_queue) {
-        error_note(admission, &admission->error, "clusterQueue: must be a name");
+        error_set_once(admission, &admission->error, "clusterQueue: must be a name");
     }
     const cJSON *array = decode_array(json, "podSetAssignments");
     struct assignment *items =
@@ -79,8 +79,8 @@ admission_decode(const cJSON *json)
     admission->assignments.items = items;
     JSON_FOR_EACH (element, array) {
         if (admission->assignments.n == MAX_POD_SETS) {
-            error_note(admission, &admission->error, "podSetAssignments: has more than %d entries",
-                       MAX_POD_SETS);
+            error_set_once(admission, &admission->error,
+                           "podSetAssignments: has more than %d entries", MAX_POD_SETS);
             break;
         }
         decode_assignment(admission, element, &items[admission->assignments.n]);

@@ -17,7 +17,7 @@ decode_bounds(struct limit_range *range, const cJSON *item, size_t index, const 
 {
     atom_t error = sizes_decode(range, json_member(item, key), bounds);
     if (error) {
-        error_note(range, &range->meta.error, "spec.limits[%zu].%s: %s", index, key, error);
+        error_set_once(range, &range->meta.error, "spec.limits[%zu].%s: %s", index, key, error);
     }
 }
 
@@ -53,12 +53,13 @@ runtime_class_decode(const cJSON *object)
     meta_decode(class, object, &class->meta);
     atom_t error = sizes_decode(class, json_get(object, "overhead.podFixed"), &class->overhead);
     if (error) {
-        error_note(class, &class->meta.error, "overhead.podFixed: %s", error);
+        error_set_once(class, &class->meta.error, "overhead.podFixed: %s", error);
     }
     labels_decode(class, json_get(object, "scheduling.nodeSelector"), &class->node_selector);
     tolerations_decode(class, json_get(object, "scheduling.tolerations"), &class->tolerations);
     if (!decode_is_string_map(json_get(object, "scheduling.nodeSelector"))) {
-        error_note(class, &class->meta.error, "scheduling.nodeSelector: must be a map of strings");
+        error_set_once(class, &class->meta.error,
+                       "scheduling.nodeSelector: must be a map of strings");
     }
     return class;
 }
@@ -73,7 +74,7 @@ node_decode(const cJSON *object)
     node->cordoned = json_bool(object, "spec.unschedulable", false);
     atom_t error = amounts_decode(node, json_get(object, "status.allocatable"), &node->allocatable);
     if (error) {
-        error_note(node, &node->meta.error, "status.allocatable: %s", error);
+        error_set_once(node, &node->meta.error, "status.allocatable: %s", error);
     }
     JSON_FOR_EACH (condition, decode_array(object, "status.conditions")) {
         if (str_equal(json_string(condition, "type"), "Ready")) {

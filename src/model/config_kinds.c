@@ -110,12 +110,12 @@ refuse_empty_strings(struct config_reader *reader, const cJSON *json)
 }
 
 static void
-check_row(struct config_reader *reader, const cJSON *row)
+check_row(struct config_reader *reader, const cJSON *definition)
 {
     static const char *const tests[] = {"succeeded", "failed", "ready",
                                         "stopped",   "active", "ignore"};
-    refuse_empty_strings(reader, row);
-    const cJSON *sets = json_get(row, "podSets");
+    refuse_empty_strings(reader, definition);
+    const cJSON *sets = json_get(definition, "podSets");
     if (!json_first(sets) || json_count(sets) > MAX_POD_SETS) {
         config_fail(reader, sets, "must have 1 to %d entries", MAX_POD_SETS);
     }
@@ -123,9 +123,9 @@ check_row(struct config_reader *reader, const cJSON *row)
         check_pod_set(reader, set);
     }
     for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
-        check_test(reader, json_get(row, tests[i]));
+        check_test(reader, json_get(definition, tests[i]));
     }
-    JSON_FOR_EACH (rule, json_get(row, "refuse")) {
+    JSON_FOR_EACH (rule, json_get(definition, "refuse")) {
         check_test(reader, json_get(rule, "when"));
     }
 }
@@ -137,17 +137,17 @@ read_rows(struct config_reader *reader, const cJSON *rows, atom_t *names)
     struct config *config = reader->config;
     atom_t *texts = rc_array(config, json_count(rows), sizeof *texts);
     config->kinds.items = texts;
-    JSON_FOR_EACH (row, rows) {
-        check_row(reader, row);
-        char *name =
-            config_framework_name(json_string(row, "apiVersion"), json_string(row, "kind"));
+    JSON_FOR_EACH (definition, rows) {
+        check_row(reader, definition);
+        char *name = config_framework_name(json_string(definition, "apiVersion"),
+                                           json_string(definition, "kind"));
         if (config_has_framework(config, name)) {
-            config_fail(reader, json_get(row, "kind"), "%s is defined twice", name);
+            config_fail(reader, json_get(definition, "kind"), "%s is defined twice", name);
         }
         names[config->frameworks.n++] = rc_atom(config, name);
         free(name);
 
-        char *text = json_to_string(row);
+        char *text = json_to_string(definition);
         texts[config->kinds.n++] = rc_atom(config, text);
         free(text);
     }

@@ -76,12 +76,13 @@ count_pod_set(struct demand *demand, const struct demand_context *context,
     char *error = pod_requests_count(spec, demand->n, context, &node);
     apply_rules(context->rules, &node, &quota);
     if (error) {
-        error_note(demand, &demand->error, "%s", error);
+        error_set_once(demand, &demand->error, "%s", error);
         free(error);
     } else if (quota.overflowed) {
-        error_note(demand, &demand->error,
-                   "resources validation failed: pod set %s is charged for more than %d resources",
-                   item->name, TALLY_CAPACITY);
+        error_set_once(
+            demand, &demand->error,
+            "resources validation failed: pod set %s is charged for more than %d resources",
+            item->name, TALLY_CAPACITY);
     }
     tally_round(&node, demand, &item->node);
     tally_round(&quota, demand, &item->quota);
@@ -90,28 +91,28 @@ count_pod_set(struct demand *demand, const struct demand_context *context,
 static void
 key_amounts(struct buf *key, const amount_span *amounts)
 {
-    share_key_number(key, amounts->n);
+    intern_key_number(key, amounts->n);
     VEC_FOR_EACH (amount, amounts) {
-        share_key_pointer(key, amount->resource);
-        share_key_number(key, (uint64_t) amount->value);
+        intern_key_pointer(key, amount->resource);
+        intern_key_number(key, (uint64_t) amount->value);
     }
 }
 
 static const struct demand *
 share_demand(struct demand *demand)
 {
-    struct buf key = share_key("demand");
-    share_key_pointer(&key, demand->error);
+    struct buf key = intern_key("demand");
+    intern_key_pointer(&key, demand->error);
     VEC_FOR_EACH (item, demand) {
-        share_key_pointer(&key, item->name);
-        share_key_number(&key, (uint32_t) item->count);
-        share_key_number(&key, (uint32_t) item->min_count);
-        share_key_pointer(&key, item->spec);
-        share_key_pointer(&key, item->topology);
+        intern_key_pointer(&key, item->name);
+        intern_key_number(&key, (uint32_t) item->count);
+        intern_key_number(&key, (uint32_t) item->min_count);
+        intern_key_pointer(&key, item->spec);
+        intern_key_pointer(&key, item->topology);
         key_amounts(&key, &item->quota);
         key_amounts(&key, &item->node);
     }
-    return share(demand, &key);
+    return intern_object(demand, &key);
 }
 
 static const struct pod_spec *
@@ -130,7 +131,7 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
     struct pod_demand *items = rc_array(demand, sets->n, sizeof *items);
     demand->items = items;
     if (sets->error) {
-        error_note(demand, &demand->error, "resources validation failed: %s", sets->error);
+        error_set_once(demand, &demand->error, "resources validation failed: %s", sets->error);
     }
     VEC_FOR_EACH (set, sets) {
         struct pod_demand *item = &items[demand->n];
@@ -157,10 +158,10 @@ count_usage(const struct pod_spec *spec, const struct resource_rules *rules)
     struct pod_usage *usage = rc_new(sizeof *usage);
     tally_round(&node, usage, &usage->amounts);
     tally_round(&quota, usage, &usage->quota);
-    struct buf key = share_key("pod_usage");
+    struct buf key = intern_key("pod_usage");
     key_amounts(&key, &usage->amounts);
     key_amounts(&key, &usage->quota);
-    return share(usage, &key);
+    return intern_object(usage, &key);
 }
 
 const struct pod_usage *

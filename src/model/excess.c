@@ -14,16 +14,16 @@ excess_create(const struct grant *sums, size_t n)
     }
     struct excess *excess = rc_new(sizeof *excess);
     struct grant *items = rc_array(excess, n_positive, sizeof *items);
-    struct buf key = share_key("excess");
+    struct buf key = intern_key("excess");
     excess->items = items;
     for (const struct grant *sum = sums; sum < sums + n; sum++) {
         if (sum->amount > 0) {
             items[excess->n++] = (struct grant){rc_atom(excess, sum->resource),
                                                 rc_atom(excess, sum->flavor), sum->amount};
-            share_key_pointer(&key, sum->resource);
-            share_key_pointer(&key, sum->flavor);
-            share_key_number(&key, (uint64_t) sum->amount);
+            intern_key_pointer(&key, sum->resource);
+            intern_key_pointer(&key, sum->flavor);
+            intern_key_number(&key, (uint64_t) sum->amount);
         }
     }
-    return share(excess, &key);
+    return intern_object(excess, &key);
 }

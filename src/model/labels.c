@@ -169,7 +169,7 @@ requirements_decode(void *owner, const cJSON *array, requirement_span *requireme
     JSON_FOR_EACH (json, array) {
         const char *cause = requirement_decode(owner, json, &items[requirements->n]);
         if (cause) {
-            error_note(owner, &error, "[%zu].%s", requirements->n, cause);
+            error_set_once(owner, &error, "[%zu].%s", requirements->n, cause);
         }
         requirements->n++;
     }
@@ -293,7 +293,7 @@ taint_effect_name(enum taint_effect effect)
 }
 
 bool
-taint_repels(const struct taint *taint)
+taint_blocks_scheduling(const struct taint *taint)
 {
     return taint->effect == EFFECT_NO_SCHEDULE || taint->effect == EFFECT_NO_EXECUTE;
 }

@@ -25,15 +25,15 @@ decode_finalizers(void *owner, const cJSON *array)
         return (atom_span){0};
     }
     atom_t *names = rc_new(json_count(array) * sizeof *names);
-    struct buf key = share_key("finalizers");
+    struct buf key = intern_key("finalizers");
     size_t n = 0;
     JSON_FOR_EACH (element, array) {
         if (decode_text(element, "")) {
             names[n] = decode_atom(names, element, "");
-            share_key_pointer(&key, names[n++]);
+            intern_key_pointer(&key, names[n++]);
         }
     }
-    return (atom_span){rc_adopt(owner, share(names, &key)), n};
+    return (atom_span){rc_adopt(owner, intern_object(names, &key)), n};
 }
 
 void
@@ -98,7 +98,7 @@ meta_parse_seconds(const char *text)
 }
 
 void
-error_note(void *owner, atom_t *error, const char *format, ...)
+error_set_once(void *owner, atom_t *error, const char *format, ...)
 {
     if (*error) {
         return;

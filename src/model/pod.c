@@ -54,12 +54,12 @@ decode_node_selector(const cJSON *object)
 {
     label_span *selector = rc_new(sizeof *selector);
     labels_decode(selector, json_get(object, "spec.nodeSelector"), selector);
-    struct buf key = share_key("node_selector");
+    struct buf key = intern_key("node_selector");
     VEC_FOR_EACH (label, selector) {
-        share_key_pointer(&key, label->key);
-        share_key_pointer(&key, label->value);
+        intern_key_pointer(&key, label->key);
+        intern_key_pointer(&key, label->value);
     }
-    return share(selector, &key);
+    return intern_object(selector, &key);
 }
 
 static const struct pod_gate *
@@ -143,7 +143,7 @@ pod_equal(const struct pod *a, const struct pod *b)
 }
 
 const struct pod_usage *
-pod_room(const struct pod *pod)
+pod_node_usage(const struct pod *pod)
 {
     return pod->node && !pod->ignored ? pod->usage : NULL;
 }

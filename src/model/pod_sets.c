@@ -14,7 +14,7 @@ struct stored_sets {
 };
 
 #define FAIL(sets, format, ...)                                                                    \
-    error_note(sets, &(sets)->error, "spec.podSets[%zu]." format, (sets)->n, ##__VA_ARGS__)
+    error_set_once(sets, &(sets)->error, "spec.podSets[%zu]." format, (sets)->n, ##__VA_ARGS__)
 
 static struct stored_sets *
 start_sets(size_t n)
@@ -70,18 +70,18 @@ add_set(struct stored_sets *stored, const struct pod_set_source *source)
 static const struct pod_sets *
 finish_sets(struct stored_sets *stored)
 {
-    struct buf key = share_key("sets");
-    share_key_pointer(&key, stored->sets.error);
+    struct buf key = intern_key("sets");
+    intern_key_pointer(&key, stored->sets.error);
     VEC_FOR_EACH (set, &stored->sets) {
-        share_key_pointer(&key, set->name);
-        share_key_number(&key, (uint32_t) set->count);
-        share_key_number(&key, (uint32_t) set->min_count);
-        share_key_pointer(&key, set->spec);
-        share_key_pointer(&key, set->topology);
-        share_key_number(&key, set->containers_hash);
-        share_key_pointer(&key, set->overlay);
+        intern_key_pointer(&key, set->name);
+        intern_key_number(&key, (uint32_t) set->count);
+        intern_key_number(&key, (uint32_t) set->min_count);
+        intern_key_pointer(&key, set->spec);
+        intern_key_pointer(&key, set->topology);
+        intern_key_number(&key, set->containers_hash);
+        intern_key_pointer(&key, set->overlay);
     }
-    return share(stored, &key);
+    return intern_object(stored, &key);
 }
 
 const struct pod_sets *

@@ -7,7 +7,7 @@
 
 #define REQUIRED_AFFINITY "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
 
-#define FAIL(spec, ...) error_note(spec, &(spec)->error, __VA_ARGS__)
+#define FAIL(spec, ...) error_set_once(spec, &(spec)->error, __VA_ARGS__)
 
 static const cJSON *
 list_at(struct pod_spec *spec, const cJSON *json, const char *path)
@@ -110,35 +110,35 @@ decode_constraints(struct pod_spec *spec, const cJSON *json)
 static void
 key_quantities(struct buf *key, const quantity_span *quantities)
 {
-    share_key_number(key, quantities->n);
+    intern_key_number(key, quantities->n);
     VEC_FOR_EACH (entry, quantities) {
-        share_key_pointer(key, entry->resource);
-        share_key_number(key, (uint64_t) entry->value);
-        share_key_number(key, (uint64_t) (entry->value >> 64));
+        intern_key_pointer(key, entry->resource);
+        intern_key_number(key, (uint64_t) entry->value);
+        intern_key_number(key, (uint64_t) (entry->value >> 64));
     }
 }
 
 static void
 key_containers(struct buf *key, const struct container_resources *containers, size_t n)
 {
-    share_key_number(key, n);
+    intern_key_number(key, n);
     for (size_t i = 0; i < n; i++) {
         key_quantities(key, &containers[i].requests);
         key_quantities(key, &containers[i].limits);
-        share_key_number(key, containers[i].sidecar);
+        intern_key_number(key, containers[i].sidecar);
     }
 }
 
 static void
 key_requirements(struct buf *key, const requirement_span *requirements)
 {
-    share_key_number(key, requirements->n);
+    intern_key_number(key, requirements->n);
     VEC_FOR_EACH (requirement, requirements) {
-        share_key_pointer(key, requirement->key);
-        share_key_number(key, requirement->op);
-        share_key_number(key, requirement->values.n);
+        intern_key_pointer(key, requirement->key);
+        intern_key_number(key, requirement->op);
+        intern_key_number(key, requirement->values.n);
         VEC_FOR_EACH (value, &requirement->values) {
-            share_key_pointer(key, *value);
+            intern_key_pointer(key, *value);
         }
     }
 }
@@ -146,21 +146,21 @@ key_requirements(struct buf *key, const requirement_span *requirements)
 static void
 key_constraints(struct buf *key, const struct pod_spec *spec)
 {
-    share_key_number(key, spec->node_selector.n);
+    intern_key_number(key, spec->node_selector.n);
     VEC_FOR_EACH (label, &spec->node_selector) {
-        share_key_pointer(key, label->key);
-        share_key_pointer(key, label->value);
+        intern_key_pointer(key, label->key);
+        intern_key_pointer(key, label->value);
     }
-    share_key_number(key, spec->tolerations.n);
+    intern_key_number(key, spec->tolerations.n);
     VEC_FOR_EACH (toleration, &spec->tolerations) {
-        share_key_pointer(key, toleration->key);
-        share_key_pointer(key, toleration->value);
-        share_key_number(key, toleration->op);
-        share_key_number(key, toleration->effect);
-        share_key_number(key, (uint64_t) toleration->seconds);
+        intern_key_pointer(key, toleration->key);
+        intern_key_pointer(key, toleration->value);
+        intern_key_number(key, toleration->op);
+        intern_key_number(key, toleration->effect);
+        intern_key_number(key, (uint64_t) toleration->seconds);
     }
-    share_key_number(key, spec->has_affinity);
-    share_key_number(key, spec->affinity.n);
+    intern_key_number(key, spec->has_affinity);
+    intern_key_number(key, spec->affinity.n);
     VEC_FOR_EACH (term, &spec->affinity) {
         key_requirements(key, &term->labels);
         key_requirements(key, &term->fields);
@@ -175,17 +175,17 @@ pod_spec_decode(const cJSON *json)
     decode_constraints(spec, json);
     spec->priority_class = decode_atom(spec, json, "priorityClassName");
 
-    struct buf key = share_key("pod_spec");
+    struct buf key = intern_key("pod_spec");
     key_containers(&key, spec->containers.items, spec->containers.n);
     key_containers(&key, spec->init_containers.items, spec->init_containers.n);
     key_containers(&key, spec->pod_level, spec->pod_level != NULL);
     key_quantities(&key, &spec->overhead);
     key_constraints(&key, spec);
-    share_key_pointer(&key, spec->runtime_class);
-    share_key_pointer(&key, spec->priority_class);
-    share_key_number(&key, spec->has_resource_claims);
-    share_key_pointer(&key, spec->error);
-    return share(spec, &key);
+    intern_key_pointer(&key, spec->runtime_class);
+    intern_key_pointer(&key, spec->priority_class);
+    intern_key_number(&key, spec->has_resource_claims);
+    intern_key_pointer(&key, spec->error);
+    return intern_object(spec, &key);
 }
 
 static int
@@ -243,10 +243,10 @@ pod_spec_constrain(const struct pod_spec *spec, const label_span *selector,
     add_selector(result, selector);
     add_tolerations(result, tolerations);
 
-    struct buf key = share_key("constrained pod_spec");
-    share_key_pointer(&key, spec);
+    struct buf key = intern_key("constrained pod_spec");
+    intern_key_pointer(&key, spec);
     key_constraints(&key, result);
-    return share(result, &key);
+    return intern_object(result, &key);
 }
 
 static bool

@@ -6,7 +6,7 @@
 #include "usher/model/names.h"
 
 /* 'meta' is the first member of its object, so below it also stands for the owner. */
-#define FAIL(meta, ...) error_note(meta, &(meta)->error, __VA_ARGS__)
+#define FAIL(meta, ...) error_set_once(meta, &(meta)->error, __VA_ARGS__)
 
 #define CHOICES(...)                                                                               \
     (const char *const[MAX_CHOICES])                                                               \
@@ -131,9 +131,9 @@ admission_check_decode(const cJSON *object)
     check->controller = required_name(&check->meta, object, "spec.controllerName");
     condition_span conditions;
     conditions_decode(check, json_get(object, "status.conditions"), &conditions);
-    check->orphaned = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
-                      str_equal(check->controller, CONTROLLER_MULTIKUEUE);
-    check->active = condition_if_true(&conditions, "Active") && !check->orphaned;
+    check->unsupported = str_equal(check->controller, CONTROLLER_PROVISIONING) ||
+                         str_equal(check->controller, CONTROLLER_MULTIKUEUE);
+    check->active = condition_if_true(&conditions, "Active") && !check->unsupported;
     return check;
 }
 

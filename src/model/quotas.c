@@ -21,8 +21,8 @@ static void PRINTF_LIKE(2, 3) fail(struct decoder *decoder, const char *format, 
     va_start(args, format);
     char *text = xvasprintf(format, args);
     va_end(args);
-    error_note(decoder->owner, &decoder->error, "spec.resourceGroups[%zu].%s", decoder->group,
-               text);
+    error_set_once(decoder->owner, &decoder->error, "spec.resourceGroups[%zu].%s", decoder->group,
+                   text);
     free(text);
 }
 

@@ -81,7 +81,7 @@ decode_entries(void *owner, const cJSON *map, const char *(*decode)(const cJSON 
         quantity_t value;
         const char *cause = decode(member->value, &value);
         if (cause) {
-            error_note(owner, &error, "%s: %s", member->key, cause);
+            error_set_once(owner, &error, "%s: %s", member->key, cause);
         } else {
             items[quantities->n++] = (struct quantity_entry){rc_atom(owner, member->key), value};
         }

@@ -3,7 +3,7 @@
 #include "usher/base/rc.h"
 
 struct buf
-share_key(const char *type)
+intern_key(const char *type)
 {
     struct buf key = {0};
     buf_add_string(&key, type);
@@ -13,7 +13,7 @@ share_key(const char *type)
 
 /* Seven bits to a byte, and six in the last, so that no byte is NUL. */
 void
-share_key_number(struct buf *key, uint64_t number)
+intern_key_number(struct buf *key, uint64_t number)
 {
     unsigned char bytes[11];
     size_t n = 0;
@@ -25,13 +25,13 @@ share_key_number(struct buf *key, uint64_t number)
 }
 
 void
-share_key_pointer(struct buf *key, const void *pointer)
+intern_key_pointer(struct buf *key, const void *pointer)
 {
-    share_key_number(key, (uintptr_t) pointer);
+    intern_key_number(key, (uintptr_t) pointer);
 }
 
 const void *
-share(void *object, struct buf *key)
+intern_object(void *object, struct buf *key)
 {
     const void *shared = rc_lookup(key->data);
     if (shared) {

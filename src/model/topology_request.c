@@ -177,7 +177,7 @@ static void
 keep(struct topology_request *request, atom_t *string, struct buf *key)
 {
     *string = rc_atom(request, *string);
-    share_key_pointer(key, *string);
+    intern_key_pointer(key, *string);
 }
 
 const struct topology_request *
@@ -185,16 +185,16 @@ topology_request_share(const struct topology_request *request)
 {
     struct topology_request *copy = rc_new(sizeof *copy);
     *copy = *request;
-    struct buf key = share_key("topology_request");
-    share_key_number(&key, copy->mode);
-    share_key_number(&key, (uint32_t) copy->subgroup_count);
+    struct buf key = intern_key("topology_request");
+    intern_key_number(&key, copy->mode);
+    intern_key_number(&key, (uint32_t) copy->subgroup_count);
     keep(copy, &copy->level, &key);
     keep(copy, &copy->group, &key);
     keep(copy, &copy->index_label, &key);
     keep(copy, &copy->subgroup_label, &key);
     for (size_t i = 0; i < copy->n_layers; i++) {
         keep(copy, &copy->layers[i].level, &key);
-        share_key_number(&key, (uint32_t) copy->layers[i].size);
+        intern_key_number(&key, (uint32_t) copy->layers[i].size);
     }
-    return share(copy, &key);
+    return intern_object(copy, &key);
 }

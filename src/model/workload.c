@@ -138,8 +138,8 @@ decode_status(struct workload *workload, const cJSON *status)
 {
     workload->admission = rc_adopt(workload, admission_decode(json_member(status, "admission")));
     if (workload->admission && workload->admission->error) {
-        error_note(workload, &workload->meta.error, "status.admission.%s",
-                   workload->admission->error);
+        error_set_once(workload, &workload->meta.error, "status.admission.%s",
+                       workload->admission->error);
     }
     workload->has_resource_requests = json_first(json_member(status, "resourceRequests")) != NULL;
 }

@@ -23,8 +23,8 @@ describe_orphaned_check(const struct sched *sched, const struct queue *queue, st
 {
     VEC_FOR_EACH (rule, &queue->spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
-        if (check && check->orphaned) {
-            buf_printf(message, ": " ORPHANED_CHECK_FORMAT, rule->check, check->controller);
+        if (check && check->unsupported) {
+            buf_printf(message, ": " UNSUPPORTED_CHECK_FORMAT, rule->check, check->controller);
             return;
         }
     }

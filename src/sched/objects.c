@@ -51,7 +51,7 @@ sched_set_check(struct sched *sched, atom_t name, const struct admission_check *
 {
     const struct admission_check *old = table_find(&sched->checks, NULL, name);
     sched->stale |=
-        !old || !check || old->active != check->active || old->orphaned != check->orphaned;
+        !old || !check || old->active != check->active || old->unsupported != check->unsupported;
     store(&sched->checks, name, check ? &check->meta : NULL);
 }
 
@@ -186,8 +186,8 @@ check_references(const struct sched *sched, const struct cluster_queue *spec, st
     }
     VEC_FOR_EACH (rule, &spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
-        if (check && check->orphaned) {
-            buf_printf(add_cause(causes, "AdmissionCheckInactive"), ORPHANED_CHECK_FORMAT,
+        if (check && check->unsupported) {
+            buf_printf(add_cause(causes, "AdmissionCheckInactive"), UNSUPPORTED_CHECK_FORMAT,
                        rule->check, check->controller);
         } else if (!check || !check->active) {
             add_name(check ? &inactive : &checks, rule->check);

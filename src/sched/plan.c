@@ -26,7 +26,7 @@ static bool
 tolerates(const struct pod_spec *spec, const struct flavor *flavor, struct buf *reason)
 {
     VEC_FOR_EACH (taint, &flavor->taints) {
-        if (taint_repels(taint) && !tolerations_find(&spec->tolerations, taint) &&
+        if (taint_blocks_scheduling(taint) && !tolerations_find(&spec->tolerations, taint) &&
             !tolerations_find(&flavor->tolerations, taint)) {
             if (reason) {
                 buf_printf(reason, "untolerated taint {%s %s %s <nil>} in flavor %s",

@@ -67,11 +67,11 @@ job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *re
     rc_unref(owner);
 }
 
-struct job_setting
+struct job_context
 job_webhook_setting(const struct job_webhook *hook, const char *namespace)
 {
     bool managed = manages_namespace(hook, namespace);
-    return (struct job_setting){
+    return (struct job_context){
         .topology_aware = hook->config->topology_aware,
         .has_default_queue =
             managed && control_local_queue(hook->control, namespace, DEFAULT_LOCAL_QUEUE),
@@ -223,7 +223,7 @@ set_default_queue(struct review *review)
 static void
 mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
 
     /* The label alone is enough, since the namespace's own labels may be newer than we know. */
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME);
@@ -314,7 +314,7 @@ job_webhook_validate(void *aux, struct review *review)
     if (!kind || (review->old && job_webhook_is_own_write(hook, review))) {
         return;
     }
-    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME) ||
                     meta_has_label(review->old, LABEL_QUEUE_NAME);
     bool is_child = job_webhook_is_child(hook, review);
@@ -327,7 +327,7 @@ job_webhook_validate(void *aux, struct review *review)
         }
         job_webhook_warn(hook, review);
     } else if (review->old) {
-        job_validate_place(review->object, review->old, &review->errors);
+        job_validate_queued_at(review->object, review->old, &review->errors);
         if (is_child) {
             update_webhook_validate_child(hook, kind, review);
         }

@@ -18,7 +18,7 @@ struct job_webhook {
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
 
-struct job_setting job_webhook_setting(const struct job_webhook *hook, const char *namespace);
+struct job_context job_webhook_setting(const struct job_webhook *hook, const char *namespace);
 
 /* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The install spares
  * its own ServiceAccount most calls, but Usher may run under another identity. */

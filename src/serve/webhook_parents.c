@@ -6,7 +6,7 @@
 static bool
 is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    if (parent_is_part(kind, review->object)) {
+    if (is_leader_worker_set_child(kind, review->object)) {
         return false;
     }
     if (job_webhook_is_child(hook, review)) {
@@ -24,7 +24,7 @@ is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct 
 
 /* A manifest that never had the label may be stored again, as by kubectl replace. */
 static bool
-takes_default_queue(const struct review *review, const struct job_setting *setting)
+takes_default_queue(const struct review *review, const struct job_context *setting)
 {
     return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
            (!review->old ||
@@ -51,7 +51,7 @@ patch_templates(const struct job_kind *kind, struct review *review, const cJSON 
 static void
 mutate(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
     cJSON *object = json_copy(review->object);
     if (takes_default_queue(review, &setting)) {
         cJSON *queue = json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE);
@@ -59,14 +59,14 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
         review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
     }
     bool captured =
-        setting.manages_unlabelled && (!review->old || parent_is_marked(kind, review->old));
+        setting.manages_unlabelled && (!review->old || serving_owner_is_marked(kind, review->old));
     if (meta_has_label(object, LABEL_QUEUE_NAME) || captured) {
-        parent_mark(kind, object, review->old, &setting);
+        serving_owner_mark(kind, object, review->old, &setting);
         patch_templates(kind, review, object);
     }
     /* The validating webhook sees only those with a label. */
     if (!meta_has_label(object, LABEL_QUEUE_NAME) && captured) {
-        parent_validate(kind, object, review->old, &setting, &review->errors);
+        serving_owner_validate(kind, object, review->old, &setting, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
     json_free(object);
@@ -75,7 +75,7 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
 void
 parent_webhook_mutate(void *aux, struct review *review)
 {
-    const struct job_kind *kind = parent_kind_of(review->object);
+    const struct job_kind *kind = serving_kind_of(review->object);
     if (!kind) {
         job_webhook_mutate(aux, review);
     } else if (is_eligible(aux, kind, review)) {
@@ -86,14 +86,14 @@ parent_webhook_mutate(void *aux, struct review *review)
 void
 parent_webhook_validate(void *aux, struct review *review)
 {
-    const struct job_kind *kind = parent_kind_of(review->object);
+    const struct job_kind *kind = serving_kind_of(review->object);
     if (!kind) {
         job_webhook_validate(aux, review);
     } else if ((meta_has_label(review->object, LABEL_QUEUE_NAME) ||
                 meta_has_label(review->old, LABEL_QUEUE_NAME)) &&
                is_eligible(aux, kind, review)) {
-        struct job_setting setting = job_webhook_setting(aux, review->namespace);
-        parent_validate(kind, review->object, review->old, &setting, &review->errors);
+        struct job_context setting = job_webhook_setting(aux, review->namespace);
+        serving_owner_validate(kind, review->object, review->old, &setting, &review->errors);
         job_webhook_warn(aux, review);
     }
 }
@@ -102,14 +102,14 @@ void
 parent_webhook_validate_scale(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    if (control_parent(hook->control, &parent_kinds[PARENT_STATEFUL_SET], review->namespace,
+    if (control_parent(hook->control, &serving_kinds[SERVING_STATEFUL_SET], review->namespace,
                        json_string(review->object, "metadata.name"))) {
-        parent_validate_scaling(review->object, review->old, &review->errors);
+        serving_owner_validate_scaling(review->object, review->old, &review->errors);
     }
 }
 
 static void
-refuse_pod(struct review *review, const struct parent_link *link)
+refuse_pod(struct review *review, const struct serving_owner_link *link)
 {
     struct field root = field_root(review->object, &review->errors);
     struct field annotations = field_get(&root, "metadata.annotations");
@@ -128,11 +128,11 @@ refuse_pod(struct review *review, const struct parent_link *link)
 }
 
 /* Returns NULL unless the parent is queued and has such a group. */
-static const struct parent *
+static const struct serving_owner *
 find_parent(const struct job_webhook *hook, const struct review *review,
-            const struct parent_link *link)
+            const struct serving_owner_link *link)
 {
-    const struct parent *parent =
+    const struct serving_owner *parent =
         control_parent(hook->control, link->kind, review->namespace, link->name);
     return parent && link->index >= 0 && (!link->uid || str_equal(link->uid, parent->job.meta.uid))
                ? parent
@@ -140,12 +140,13 @@ find_parent(const struct job_webhook *hook, const struct review *review,
 }
 
 static bool
-link_by_owner(const struct job_webhook *hook, const struct review *review, struct parent_link *link)
+link_by_owner(const struct job_webhook *hook, const struct review *review,
+              struct serving_owner_link *link)
 {
-    for (size_t i = PARENT_STATEFUL_SET; i < N_PARENT_KINDS; i++) {
-        char *name = parent_name_in_pod(&parent_kinds[i], review->object);
-        parent_link_read_as(&parent_kinds[i], review->object, link);
-        const struct parent *parent = name ? find_parent(hook, review, link) : NULL;
+    for (size_t i = SERVING_STATEFUL_SET; i < N_SERVING_KINDS; i++) {
+        char *name = serving_owner_name_in_pod(&serving_kinds[i], review->object);
+        serving_owner_link_read_as(&serving_kinds[i], review->object, link);
+        const struct serving_owner *parent = name ? find_parent(hook, review, link) : NULL;
         free(name);
         if (parent && parent->labelled && parent->marked) {
             return true;
@@ -157,7 +158,7 @@ link_by_owner(const struct job_webhook *hook, const struct review *review, struc
 bool
 parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *review)
 {
-    struct parent_link link;
+    struct serving_owner_link link;
     return meta_annotation(review->object, ANNOTATION_SUSPENDING_PARENT) ||
            link_by_owner(hook, review, &link);
 }
@@ -165,16 +166,16 @@ parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *r
 void
 parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
 {
-    struct parent_link link;
-    if (!parent_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
+    struct serving_owner_link link;
+    if (!serving_owner_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
         return;
     }
-    const struct parent *parent = find_parent(hook, review, &link);
+    const struct serving_owner *parent = find_parent(hook, review, &link);
     if (!parent) {
         refuse_pod(review, &link);
         return;
     }
     char *workload = control_parent_workload(hook->control, parent, link.index);
-    parent_adopt(parent, workload, pod);
+    serving_owner_adopt_pod(parent, workload, pod);
     free(workload);
 }

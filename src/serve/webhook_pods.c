@@ -12,7 +12,7 @@ is_paid_for(const struct job_webhook *hook, const struct review *review)
 
 static bool
 needs_queue(const struct job_webhook *hook, struct review *review,
-            const struct job_setting *setting)
+            const struct job_context *setting)
 {
     const cJSON *pod = review->object;
     if (parent_webhook_claims_pod(hook, review)) {
@@ -53,7 +53,7 @@ void
 pod_webhook_mutate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
     if (review->old || !needs_queue(hook, review, &setting)) {
         return;
     }
@@ -66,7 +66,7 @@ pod_webhook_mutate(void *aux, struct review *review)
     } else if (!meta_has_label(pod, LABEL_QUEUE_NAME)) {
         review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
-    pod_enlist(pod, setting.topology_aware);
+    pod_make_managed(pod, setting.topology_aware);
     json_set(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
              json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
     add_differences(review, pod);
@@ -78,7 +78,7 @@ void
 pod_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    struct job_setting setting = job_webhook_setting(hook, review->namespace);
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
     if (job_webhook_is_child(hook, review) && !meta_has_label(review->old, LABEL_MANAGED)) {
         return;
     }

@@ -15,7 +15,7 @@ static struct update
 update_decode(const struct job_kind *kind, const struct review *review)
 {
     const struct job *(*decode)(const struct job_kind *, const cJSON *) =
-        kind->suspend_path ? job_decode : job_decode_pods;
+        kind->suspend_path ? job_decode : job_decode_pod_sets;
     return (struct update){decode(kind, review->object), decode(kind, review->old)};
 }
 
@@ -117,7 +117,7 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
     bool may_grow = owner && (child->suspended || !owner->suspended);
     for (size_t i = 0; i < child->pod_sets->n; i++) {
         if (job_update_grows(child, update.old, i) &&
-            !(may_grow && job_calls_for(owner, child, review->object, i))) {
+            !(may_grow && job_declares_child_pod_set(owner, child, review->object, i))) {
             refuse_growth(child, i,
                           xasprintf("than its queued %.63s %.253s is charged for; edit that",
                                     str_or(child->owner.kind, ""), str_or(child->owner.name, "")),

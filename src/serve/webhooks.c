@@ -106,7 +106,7 @@ static void
 mutate_any_job(void *aux, struct review *review)
 {
     /* No validating entry sees a Deployment or StatefulSet without a queue label. */
-    const struct job_kind *kind = parent_kind_of(review->object);
+    const struct job_kind *kind = serving_kind_of(review->object);
     if (kind && kind->built_in && review->old && job_webhook_is_child(aux, review)) {
         update_webhook_validate_child(aux, kind, review);
     }

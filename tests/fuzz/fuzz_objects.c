@@ -123,7 +123,7 @@ static void
 read_job(const struct job_kind *kind, const cJSON *json, const cJSON *old)
 {
     struct field_errors errors = {0};
-    job_validate(kind, json, old, &(struct job_setting){.topology_aware = true}, &errors);
+    job_validate(kind, json, old, &(struct job_context){.topology_aware = true}, &errors);
     report(&errors);
 
     const struct job *job = job_decode(kind, json);
@@ -144,7 +144,7 @@ static void
 read_pod(const cJSON *json, const cJSON *old)
 {
     struct field_errors errors = {0};
-    pod_validate(json, old, &(struct job_setting){.topology_aware = true}, &errors);
+    pod_validate(json, old, &(struct job_context){.topology_aware = true}, &errors);
     report(&errors);
     const struct queued_pod *pod = queued_pod_decode(json);
     if (!pod->job.meta.error) {

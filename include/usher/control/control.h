@@ -12,7 +12,7 @@
 
 struct control;
 struct job_kind;
-struct parent;
+struct serving_owner;
 
 /* 'client' and 'config' outlive it. */
 struct control *control_create(struct kube_client *client, const struct config *config);
@@ -60,12 +60,13 @@ const struct job_kind *control_job_kind(const struct control *control, const cha
 bool control_charge_is_outgrown(const struct control *control, const char *namespace,
                                 const char *workload);
 
-/* A queued object of one of 'parent_kinds' that is not being deleted, or NULL. */
-const struct parent *control_parent(const struct control *control, const struct job_kind *kind,
-                                    const char *namespace, const char *name);
+/* A queued object of one of 'serving_kinds' that is not being deleted, or NULL. */
+const struct serving_owner *control_parent(const struct control *control,
+                                           const struct job_kind *kind, const char *namespace,
+                                           const char *name);
 
 /* The name of the Workload of one of its groups.  The caller frees it. */
-char *control_parent_workload(const struct control *control, const struct parent *parent,
+char *control_parent_workload(const struct control *control, const struct serving_owner *parent,
                               int32_t index);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.

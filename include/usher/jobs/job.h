@@ -10,7 +10,7 @@
 #define RAY_REDIS_CLEANUP "redis-cleanup"
 
 struct job;
-struct job_layout;
+struct template_locations;
 
 /* Where a start writes what it adds to a template. */
 enum job_injection {
@@ -55,7 +55,7 @@ struct job_kind {
 
     /* Its row of data, like one of integrations.kinds.  Then 'templates' is optional,
      * and 'read_status' unused. */
-    const cJSON *row;
+    const cJSON *definition;
 
     /* Lists the pod templates, after those of the row. */
     void (*templates)(const cJSON *object, job_template_vec *templates);
@@ -104,13 +104,13 @@ void job_templates_list(const struct job_kind *kind, const cJSON *object,
 void job_templates_destroy(job_template_vec *templates);
 
 /* What a job's status says on a question.  Some kinds have no way to say. */
-enum job_report {
+enum job_answer {
     JOB_SILENT,
     JOB_SAYS_NO,
     JOB_SAYS_YES,
 };
 
-static inline enum job_report
+static inline enum job_answer
 job_says(bool yes)
 {
     return yes ? JOB_SAYS_YES : JOB_SAYS_NO;
@@ -148,8 +148,8 @@ struct job {
     enum job_outcome outcome;
     /* Its controller has seen a suspension, and makes no more pods.  Just after a start, this can
      * still be the answer to the suspension before. */
-    enum job_report stopped;
-    enum job_report ready; /* All its pods are.  If it is silent, the pods themselves tell. */
+    enum job_answer stopped;
+    enum job_answer ready; /* All its pods are.  If it is silent, the pods themselves tell. */
     bool active;           /* It has pods that are running or still ending. */
     bool lacks_pods;       /* Its status shows that its controller is about to make a pod. */
     bool has_start_time;
@@ -167,7 +167,7 @@ struct job {
     uint8_t suspend_depth;   /* How many of the objects on the way to 'suspend' it has. */
     bool completions_follow; /* A batch Job's completions change with 'size'. */
     int32_t size;            /* The figure that partial admission lowers. */
-    const struct job_layout *layout;
+    const struct template_locations *locations;
 };
 
 const struct job *job_decode(const struct job_kind *kind, const cJSON *object);

@@ -47,12 +47,12 @@ struct queued_pod {
     int32_t total; /* The size of its group, or 1. */
     bool group_is_label, fast_admission, serving, unretriable;
 
-    bool ours;          /* It has been gated, and is not waiting for its parent to name a group. */
-    bool of_parent;     /* It is from the template of a Deployment or the like. */
-    bool has_finalizer; /* Usher's. */
+    bool managed; /* It has been gated, and is not waiting for its parent to name a group. */
+    bool of_serving_owner; /* It is from the template of a Deployment or the like. */
+    bool has_finalizer;    /* Usher's. */
     bool has_topology_gate, has_conditions, bound;
-    bool condemned;   /* It has the condition TerminationTarget. */
-    usec_t killed_at; /* If it is being deleted, when its grace period is over. */
+    bool termination_target; /* It has the condition TerminationTarget. */
+    usec_t killed_at;        /* If it is being deleted, when its grace period is over. */
 };
 
 const struct queued_pod *queued_pod_decode(const cJSON *object);
@@ -94,10 +94,10 @@ bool pod_is_of_started_job(const cJSON *object);
 
 /* Gives a new pod what queues it: the gates, the finalizer, its role and the label by which Usher
  * watches it.  A second call changes nothing. */
-void pod_enlist(cJSON *object, bool topology_aware);
+void pod_make_managed(cJSON *object, bool topology_aware);
 
 /* As job_validate(), for a pod that is enlisted. */
-void pod_validate(const cJSON *object, const cJSON *old, const struct job_setting *setting,
+void pod_validate(const cJSON *object, const cJSON *old, const struct job_context *setting,
                   struct field_errors *errors);
 
 /* The rule for an update of a pod that is not: it is too late to queue it. */

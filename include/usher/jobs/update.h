@@ -18,12 +18,12 @@ void job_update_keep_start(const struct job *job, const struct job *old, const c
 bool job_update_grows(const struct job *job, const struct job *old, size_t index);
 
 /* Whether 'owner' calls for pod set 'index' of its child, which was decoded from 'object'. */
-bool job_calls_for(const struct job *owner, const struct job *child, const cJSON *object,
-                   size_t index);
+bool job_declares_child_pod_set(const struct job *owner, const struct job *child,
+                                const cJSON *object, size_t index);
 
 /* The pod set for the Deployment or StatefulSet that 'wrapper' makes under this name, or NULL. */
 const struct pod_set *job_find_wrapped(const struct job *wrapper, const char *plural,
                                        const char *name);
 
 /* The pod sets of a Deployment or a StatefulSet, as a job that has nothing else but metadata. */
-const struct job *job_decode_pods(const struct job_kind *kind, const cJSON *object);
+const struct job *job_decode_pod_sets(const struct job_kind *kind, const cJSON *object);

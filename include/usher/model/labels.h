@@ -72,7 +72,7 @@ cJSON *toleration_encode(const struct toleration *toleration);
 const char *taint_effect_name(enum taint_effect effect);
 
 /* Whether the effect is NoSchedule or NoExecute. */
-bool taint_repels(const struct taint *taint);
+bool taint_blocks_scheduling(const struct taint *taint);
 
 /* A toleration of 'taint', by preference one with no time limit, or NULL. */
 const struct toleration *tolerations_find(const toleration_span *tolerations,

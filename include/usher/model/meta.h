@@ -41,7 +41,7 @@ bool meta_parse_bool(const char *text, bool *value) MUST_USE;
 int32_t meta_parse_seconds(const char *text);
 
 /* Sets '*error', a part of 'owner', unless it is set already: the first error stands. */
-void error_note(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
+void error_set_once(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* An object's controller.  All NULL if it has none. */
 struct owner_ref {

@@ -39,7 +39,7 @@ void pod_destroy(struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);
 
 /* What it takes of its node, or NULL if it is unbound, has ended or is ignored. */
-const struct pod_usage *pod_room(const struct pod *pod);
+const struct pod_usage *pod_node_usage(const struct pod *pod);
 
 /* These read one fact of a pod's JSON. */
 enum pod_phase pod_read_phase(const cJSON *object);

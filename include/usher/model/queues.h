@@ -20,12 +20,12 @@ struct topology {
 struct admission_check {
     struct meta meta;
     atom_t controller;
-    bool orphaned; /* Its controller is a part of Kueue, so nothing will ever answer it. */
+    bool unsupported; /* Its controller is a part of Kueue, so nothing will ever answer it. */
     bool active;
 };
 
 /* Takes the names of an orphaned check and of its controller. */
-#define ORPHANED_CHECK_FORMAT                                                                      \
+#define UNSUPPORTED_CHECK_FORMAT                                                                   \
     "AdmissionCheck %s needs the controller %s, which Usher does not implement"
 
 #define LIMIT_UNSET (-1)

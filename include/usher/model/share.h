@@ -6,10 +6,10 @@
 
 #include "usher/base/buf.h"
 
-struct buf share_key(const char *type);
-void share_key_number(struct buf *key, uint64_t number);
-void share_key_pointer(struct buf *key, const void *pointer);
+struct buf intern_key(const char *type);
+void intern_key_number(struct buf *key, uint64_t number);
+void intern_key_pointer(struct buf *key, const void *pointer);
 
 /* Takes a newly built 'object', and returns a reference to the one object that has this value.
  * Destroys 'key'. */
-const void *share(void *object, struct buf *key);
+const void *intern_object(void *object, struct buf *key);

@@ -179,7 +179,7 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     const char *api_version = str_or(json_string(json, "apiVersion"), "");
     bool is_own = is_ushers(audit, api_version, kind);
     bool is_pod = str_equal(api_version, pod_kind.version) && str_equal(kind, pod_kind.kind);
-    bool is_gated = (is_pod || parent_kind_of(json)) && meta_label(json, LABEL_QUEUE_NAME);
+    bool is_gated = (is_pod || serving_kind_of(json)) && meta_label(json, LABEL_QUEUE_NAME);
     bool is_job = known_job || is_gated || job_catalog_find(audit->catalog, api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
         VEC_PUSH(&audit->strangers, (struct object){json, file, audit->n_files, .kind = kind});

@@ -90,7 +90,7 @@ static void
 check_job(struct audit *audit, const struct object *object, struct field_errors *errors)
 {
     const struct config *config = audit->config;
-    struct job_setting setting = {.topology_aware = !config || config->topology_aware};
+    struct job_context setting = {.topology_aware = !config || config->topology_aware};
     const char *api_version = json_string(object->json, "apiVersion");
     const struct job_kind *kind = job_catalog_find(audit->catalog, api_version, object->kind);
     const struct job_kind *namesake = job_kind_find(api_version, object->kind);
@@ -98,12 +98,12 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
         job_validate(kind ? kind : namesake, object->json, NULL, &setting, errors);
     } else if (namesake) {
         job_validate_version(namesake, object->json, errors);
-    } else if (parent_kind_of(object->json)) {
-        kind = parent_kind_of(object->json);
+    } else if (serving_kind_of(object->json)) {
+        kind = serving_kind_of(object->json);
         /* Findings point into the copy, whose values keep their lines. */
         cJSON *marked = json_add(audit->documents, NULL, json_copy(object->json));
-        parent_mark(kind, marked, NULL, &setting);
-        parent_validate(kind, marked, NULL, &setting, errors);
+        serving_owner_mark(kind, marked, NULL, &setting);
+        serving_owner_validate(kind, marked, NULL, &setting, errors);
     } else {
         pod_validate(object->json, NULL, &setting, errors);
     }

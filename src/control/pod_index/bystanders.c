@@ -109,11 +109,11 @@ bystanders_take(struct bystanders *all, const cJSON *object)
 {
     struct pod pod;
     pod_init(&pod, object, all->config);
-    if (!pod_room(&pod)) {
+    if (!pod_node_usage(&pod)) {
         pod_destroy(&pod);
         return bystanders_forget(all, object);
     }
-    struct slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_room(&pod))};
+    struct slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_node_usage(&pod))};
     pod_destroy(&pod);
     struct slot *slot = probe(all, new.key), old = *slot;
     *slot = new;

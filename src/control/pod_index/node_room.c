@@ -52,7 +52,7 @@ node_room_recount(struct tracked_pod *tracked, const struct pod *old)
     size_t domain;
     bool was_counted = tracked->on_node;
     tracked->on_node =
-        control->pod_index.bystanders && pod_room(new) && !node_room_locate(tracked, &domain);
+        control->pod_index.bystanders && pod_node_usage(new) && !node_room_locate(tracked, &domain);
     /* Most changes of a pod are to its status, and must not wake the scheduler. */
     if (was_counted && tracked->on_node && old->node == new->node && old->usage == new->usage) {
         return;

@@ -17,7 +17,7 @@ find(const struct control *control, const char *uid)
 static struct owner_ref
 read_controller(const cJSON *pod)
 {
-    const cJSON *owner = parent_controller(pod);
+    const cJSON *owner = object_controller(pod);
     return (struct owner_ref){json_string(owner, "apiVersion"), json_string(owner, "kind"),
                               json_string(owner, "name"), atom_find(json_string(owner, "uid"))};
 }

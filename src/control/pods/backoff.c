@@ -156,7 +156,7 @@ backoff_apply(struct group *group, const struct census *census, struct job *job)
         return;
     }
     if (census->workload) {
-        error_note(job, &job->meta.error, "%s", obstacle);
+        error_set_once(job, &job->meta.error, "%s", obstacle);
     } else {
         /* An error would also keep the Workload from being made.  Its draft is complete. */
         job->gated_by = rc_atom(job, "usher/backoff");

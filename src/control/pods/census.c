@@ -98,13 +98,15 @@ standing_alone(const struct census *census, const struct group_member *member)
     }
     if (ended) {
         /* One that we stopped may exit with 0, but has not done its work. */
-        bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->condemned && !pod->serving;
+        bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
         return done && in_force ? STANDING_SUCCEEDED : STANDING_LOST;
     }
     if (pod->job.meta.deleting) {
         return census_may_run(census, member) ? STANDING_LEAVING : STANDING_LOST;
     }
-    return pod->condemned ? STANDING_LEAVING : is_gated(member) ? STANDING_GATED : STANDING_STARTED;
+    return pod->termination_target ? STANDING_LEAVING
+           : is_gated(member)      ? STANDING_GATED
+                                   : STANDING_STARTED;
 }
 
 struct role *
@@ -140,7 +142,7 @@ census_misfit(struct census *census, const struct group_member *member)
         return "it has no pod set for the pod's role";
     }
     /* A parent's template lacks what the API server adds to a pod: see sizes.h. */
-    bool from_template = census->parented || (pod->of_parent && pod->group);
+    bool from_template = census->parented || (pod->of_serving_owner && pod->group);
     if (!from_template && !pod_usage_covers(role->usage, pod->usage)) {
         return "the pod asks for more than its pod set does";
     }
@@ -240,10 +242,10 @@ census_awaits_until(const struct census *census, const struct group_member *memb
         (pod->serving && pod->job.meta.deleting)) {
         return 0;
     }
-    if (!pod->job.meta.deleting || (pod->condemned && pod->job.hold)) {
+    if (!pod->job.meta.deleting || (pod->termination_target && pod->job.hold)) {
         return USEC_NEVER;
     }
-    return pod->condemned ? pod->killed_at + REPLACEMENT_PATIENCE : 0;
+    return pod->termination_target ? pod->killed_at + REPLACEMENT_PATIENCE : 0;
 }
 
 /* The lower, the better it speaks for the group. */

@@ -4,7 +4,7 @@
 
 #include "samples.h"
 
-#define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
 struct plan_role {
     struct group_member *first;

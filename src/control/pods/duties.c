@@ -58,7 +58,7 @@ static enum errand
 errand_if_gated(const struct review *review, struct group_member *member)
 {
     const struct census *census = review->census;
-    if (member->pod->of_parent && census->named && census->managed && !census->workload &&
+    if (member->pod->of_serving_owner && census->named && census->managed && !census->workload &&
         !review->group->parent) {
         return errand_if_stray(review, member);
     }

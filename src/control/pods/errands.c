@@ -346,5 +346,5 @@ bool
 errands_should_condemn(const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    return !pod->condemned && !pod->job.outcome && member->failures <= ROUTINE_FAILURES;
+    return !pod->termination_target && !pod->job.outcome && member->failures <= ROUTINE_FAILURES;
 }

@@ -165,7 +165,7 @@ is_member(const struct control *control, atom_t name, const struct queued_pod *p
 static atom_t
 workload_name(const struct control *control, const struct queued_pod *pod)
 {
-    if (!pod || !pod->ours) {
+    if (!pod || !pod->managed) {
         return NULL;
     }
     if (pod->group || pod->job.prebuilt_workload) {
@@ -219,7 +219,7 @@ update(struct group *group, const struct queued_pod *pod, const cJSON *json)
         record_ungating(group_unit(group), GATE_ADMISSION, pod->group != NULL);
     }
     if (pod->job.ready == JOB_SAYS_YES && member->pod && member->pod->job.ready != JOB_SAYS_YES &&
-        !pod->condemned) {
+        !pod->termination_target) {
         backoff_end(group);
     }
     member->pod = pod;

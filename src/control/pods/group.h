@@ -81,12 +81,12 @@ struct group {
     atom_t replica;     /* Which group of which parent it says that it is for, or NULL. */
 
     /* parents.c */
-    const struct parent *parent; /* Counted.  The one that has claimed it, or NULL. */
-    int32_t index;               /* Among that one's groups. */
+    const struct serving_owner *parent; /* Counted.  The one that has claimed it, or NULL. */
+    int32_t index;                      /* Among that one's groups. */
     usec_t claimed_at;
 
     /* sizes.c: by pod set, the pod whose containers it has or is to have, or NULL.  Counted. */
-    const struct queued_pod *models[MAX_PARENT_ROLES];
+    const struct queued_pod *models[MAX_SERVING_ROLES];
 
     /* backoff.c */
     struct backoff *backoff; /* Or NULL. */

@@ -63,7 +63,7 @@ owners_read(struct group *group, const struct workload *workload, const cJSON *j
             atom_unref(table_put(&group->owners, NULL, uid, uid));
         }
     }
-    char *replica = group->declared ? parent_replica_of_workload(json) : NULL;
+    char *replica = group->declared ? serving_group_key_of_workload(json) : NULL;
     atom_set(&group->replica, replica);
     free(replica);
     if (group->replica) {
@@ -72,10 +72,11 @@ owners_read(struct group *group, const struct workload *workload, const cJSON *j
 }
 
 const struct group *
-owners_find_replica(const struct control *control, const struct parent *parent, int32_t index)
+owners_find_replica(const struct control *control, const struct serving_owner *parent,
+                    int32_t index)
 {
     const struct meta *meta = &parent->job.meta;
-    char *text = parent_replica(parent, index);
+    char *text = serving_group_key(parent, index);
     atom_t replica = atom_find(text);
     free(text);
     const struct group *group = table_find(&control->replicas, meta->uid, replica);

@@ -26,8 +26,8 @@ bool owners_include(const struct group *group, const struct workload *workload,
 bool owners_want(const struct group_member *member);
 
 /* The group whose Workload 'parent' has, or may adopt, for its group at 'index'; or NULL. */
-const struct group *owners_find_replica(const struct control *control, const struct parent *parent,
-                                        int32_t index);
+const struct group *owners_find_replica(const struct control *control,
+                                        const struct serving_owner *parent, int32_t index);
 
 /* Adds to a merge patch what makes the group's parent the owner of an orphaned Workload. */
 void owners_adopt(const struct group *group, const struct workload *workload, cJSON **patch);

@@ -6,23 +6,23 @@
 #include "usher/base/clock.h"
 
 static bool
-is_queued(const struct parent *parent)
+is_queued(const struct serving_owner *parent)
 {
     return parent && !parent->job.ignored && !parent->job.meta.deleting;
 }
 
-const struct parent *
+const struct serving_owner *
 control_parent(const struct control *control, const struct job_kind *kind, const char *namespace,
                const char *name)
 {
-    const struct store *store = &control->parent_stores[kind - parent_kinds].store;
-    const struct parent *parent = store_get(store, atom_find(namespace), atom_find(name));
+    const struct store *store = &control->parent_stores[kind - serving_kinds].store;
+    const struct serving_owner *parent = store_get(store, atom_find(namespace), atom_find(name));
     return is_queued(parent) ? parent : NULL;
 }
 
 /* Returns 'name' if the parent has a group by it.  Otherwise frees it, and returns NULL. */
 static char *
-if_in_use(const struct control *control, const struct parent *parent, char *name)
+if_in_use(const struct control *control, const struct serving_owner *parent, char *name)
 {
     const struct meta *meta = &parent->job.meta;
     const struct group *group = group_find(control, meta->namespace, atom_find(name));
@@ -36,27 +36,28 @@ if_in_use(const struct control *control, const struct parent *parent, char *name
 /* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue, or
  * from a namesake of the parent that was deleted and left its pods running. */
 char *
-control_parent_workload(const struct control *control, const struct parent *parent, int32_t index)
+control_parent_workload(const struct control *control, const struct serving_owner *parent,
+                        int32_t index)
 {
     const struct config *config = control->config;
     struct config switched = *config;
     switched.short_workload_names = !config->short_workload_names;
-    char *name = if_in_use(control, parent, parent_workload_name(parent, index, config));
+    char *name = if_in_use(control, parent, serving_owner_workload_name(parent, index, config));
     if (!name) {
-        name = if_in_use(control, parent, parent_workload_name(parent, index, &switched));
+        name = if_in_use(control, parent, serving_owner_workload_name(parent, index, &switched));
     }
-    if (!name && parent_kind_is(parent->job.kind, PARENT_STATEFUL_SET)) {
-        name = if_in_use(control, parent, parent_old_workload_name(parent, config));
+    if (!name && serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
+        name = if_in_use(control, parent, serving_owner_old_workload_name(parent, config));
     }
     const struct group *inherited = name ? NULL : owners_find_replica(control, parent, index);
     if (inherited) {
         name = xstrdup(inherited->name);
     }
-    return name ? name : parent_workload_name(parent, index, config);
+    return name ? name : serving_owner_workload_name(parent, index, config);
 }
 
 static struct group *
-group_at(struct control *control, const struct parent *parent, int32_t index)
+group_at(struct control *control, const struct serving_owner *parent, int32_t index)
 {
     char *text = control_parent_workload(control, parent, index);
     atom_t name = atom_new(text);
@@ -68,7 +69,7 @@ group_at(struct control *control, const struct parent *parent, int32_t index)
 
 /* Of one that was made while nobody watched, only the second is known. */
 static usec_t
-arrival_time(const struct store *store, const struct parent *parent, int32_t index)
+arrival_time(const struct store *store, const struct serving_owner *parent, int32_t index)
 {
     const struct meta *meta = &parent->job.meta;
     usec_t now = clock_stamp();
@@ -78,7 +79,7 @@ arrival_time(const struct store *store, const struct parent *parent, int32_t ind
 }
 
 static void
-claim(struct control *control, const struct store *store, const struct parent *parent,
+claim(struct control *control, const struct store *store, const struct serving_owner *parent,
       int32_t index)
 {
     struct group *group = group_at(control, parent, index);
@@ -94,13 +95,13 @@ static void
 parent_changed(struct control *control, const struct store_change *change)
 {
     unqueued_parent_changed(control, change);
-    const struct parent *old = is_queued(change->old) ? change->old : NULL;
-    const struct parent *new = is_queued(change->new) ? change->new : NULL;
-    if (old ? new &&parent_equal(old, new) : !new) {
+    const struct serving_owner *old = is_queued(change->old) ? change->old : NULL;
+    const struct serving_owner *new = is_queued(change->new) ? change->new : NULL;
+    if (old ? new &&serving_owner_equal(old, new) : !new) {
         return;
     }
     const struct job *job = &(new ? new : old)->job;
-    if (parent_kind_is(job->kind, PARENT_DEPLOYMENT)) {
+    if (serving_kind_is(job->kind, SERVING_DEPLOYMENT)) {
         bool had_a_say = old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
         if (had_a_say || job->hold || job->gated_by || job->expected_seconds) {
             pods_touch(control, job->meta.namespace);
@@ -125,16 +126,16 @@ parent_changed(struct control *control, const struct store_change *change)
 static const void *
 decode(const struct store *store, const cJSON *object)
 {
-    return parent_decode(CONTAINER_OF(store, struct job_store, store)->kind, object,
-                         store->control->config);
+    return serving_owner_decode(CONTAINER_OF(store, struct job_store, store)->kind, object,
+                                store->control->config);
 }
 
 void
 parents_start(struct control *control)
 {
     unqueued_start(control);
-    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
-        const struct job_kind *kind = &parent_kinds[i];
+    for (size_t i = 0; i < N_SERVING_KINDS; i++) {
+        const struct job_kind *kind = &serving_kinds[i];
         struct job_store *parents = &control->parent_stores[i];
         if (parents->kind || !config_has_framework(control->config, kind->framework)) {
             continue;
@@ -155,7 +156,7 @@ parents_start(struct control *control)
 void
 parents_destroy(struct control *control)
 {
-    for (size_t i = 0; i < N_PARENT_KINDS; i++) {
+    for (size_t i = 0; i < N_SERVING_KINDS; i++) {
         store_destroy(&control->parent_stores[i].store);
     }
     table_destroy(&control->claimants);
@@ -163,13 +164,14 @@ parents_destroy(struct control *control)
     unqueued_destroy(control);
 }
 
-const struct parent *
+const struct serving_owner *
 parents_of_pod(const struct control *control, const struct queued_pod *pod)
 {
-    char *name = pod ? parent_deployment_name(pod) : NULL;
-    const struct parent *parent = name ? control_parent(control, &parent_kinds[PARENT_DEPLOYMENT],
-                                                        pod->job.meta.namespace, name)
-                                       : NULL;
+    char *name = pod ? queued_pod_deployment_name(pod) : NULL;
+    const struct serving_owner *parent =
+        name ? control_parent(control, &serving_kinds[SERVING_DEPLOYMENT], pod->job.meta.namespace,
+                              name)
+             : NULL;
     free(name);
     return parent;
 }
@@ -181,7 +183,7 @@ pods_parent(const struct unit *unit)
         return NULL;
     }
     const struct group *group = group_find(unit->control, unit->namespace, unit->name);
-    const struct parent *parent =
+    const struct serving_owner *parent =
         group->parent ? group->parent : parents_of_pod(unit->control, group->leader);
     return parent ? &parent->job : NULL;
 }
@@ -196,7 +198,7 @@ pods_are_scaled_to_zero(const struct unit *unit)
 void
 parents_lend(const struct group *group, const struct census *census, struct job *job)
 {
-    const struct parent *parent =
+    const struct serving_owner *parent =
         parents_of_pod(group->control, census->leader ? census->leader->pod : NULL);
     if (parent) {
         rc_adopt(job, rc_ref(parent));
@@ -211,12 +213,12 @@ parents_lend(const struct group *group, const struct census *census, struct job 
 struct draft_result
 parents_describe(struct group *group, struct census *census, struct job *job)
 {
-    const struct parent *parent = group->parent;
+    const struct serving_owner *parent = group->parent;
     const struct workload *workload = census->workload;
     job->meta.error = parent->job.meta.error;
     bool resized = sizes_review(group, census);
-    if (!census->managed || !parent->draft || parent->scaled_to_zero ||
-        (workload && !resized && parent_fits(parent, workload))) {
+    if (!census->managed || !parent->workload_text || parent->scaled_to_zero ||
+        (workload && !resized && serving_owner_fits(parent, workload))) {
         if (workload) {
             job->pod_sets = workload->pod_sets;
             job->max_exec_seconds = workload->max_exec_seconds;
@@ -225,7 +227,7 @@ parents_describe(struct group *group, struct census *census, struct job *job)
     }
     /* The successor of a deleted Workload queues afresh. */
     const struct unit *unit = group_unit(group);
-    struct draft_result draft = {parent_compose_workload(parent, group->index),
+    struct draft_result draft = {serving_owner_compose_workload(parent, group->index),
                                  MAX(group->claimed_at, unit ? unit->queued_at : 0)};
     sizes_apply(group, draft.workload);
     job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));

@@ -9,7 +9,8 @@
 #include "draft.h"
 
 /* The Deployment of a pod, or NULL. */
-const struct parent *parents_of_pod(const struct control *control, const struct queued_pod *pod);
+const struct serving_owner *parents_of_pod(const struct control *control,
+                                           const struct queued_pod *pod);
 
 /* Adds to the job of a plain Pod what its Deployment says, if it has one. */
 void parents_lend(const struct group *group, const struct census *census, struct job *job);

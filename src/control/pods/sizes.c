@@ -106,7 +106,7 @@ bool
 sizes_review(struct group *group, struct census *census)
 {
     bool changed = false, has_models = false;
-    for (size_t i = 0; i < MAX_PARENT_ROLES; i++) {
+    for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
         changed |= i < census->n_roles && review_role(group, census, i);
         has_models |= group->models[i] != NULL;
     }
@@ -122,7 +122,7 @@ sizes_apply(const struct group *group, cJSON *workload)
     static const char *const keys[] = {"containers", "initContainers", "overhead", "resources"};
     size_t index = 0;
     JSON_FOR_EACH (set, json_get(workload, "spec.podSets")) {
-        const struct queued_pod *model = index < MAX_PARENT_ROLES ? group->models[index++] : NULL;
+        const struct queued_pod *model = index < MAX_SERVING_ROLES ? group->models[index++] : NULL;
         cJSON *pod = model ? json_parse_string(samples_find(group, model)) : NULL;
         for (size_t i = 0; pod && i < ARRAY_SIZE(keys); i++) {
             cJSON *spec = json_ensure((cJSON *) set, "template.spec");
@@ -136,7 +136,7 @@ sizes_apply(const struct group *group, cJSON *workload)
 void
 sizes_clear(struct group *group)
 {
-    for (size_t i = 0; i < MAX_PARENT_ROLES; i++) {
+    for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
         RC_SET(group->models[i], NULL);
     }
 }

@@ -10,7 +10,7 @@
 #include "samples.h"
 #include "sizes.h"
 
-#define FAIL(job, ...) error_note(job, &(job)->meta.error, __VA_ARGS__)
+#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
 /* What only a look at every pod tells. */
 struct survey {
@@ -115,7 +115,8 @@ judge_plain_pod(struct job *job, const struct census *census, const struct surve
         return;
     }
     const struct queued_pod *pod = member->pod;
-    bool killed = pod->condemned || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
+    bool killed =
+        pod->termination_target || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
     if (pod->job.outcome && !killed && member->standing != STANDING_LEAVING) {
         job->outcome = pod->job.outcome;
     } else {

@@ -47,7 +47,7 @@ struct round {
 
 struct sweep {
     struct control *control;
-    const struct parent *parent; /* Counted. */
+    const struct serving_owner *parent; /* Counted. */
     struct kube_writer writer;
     struct timer timer;
     struct round round;
@@ -60,13 +60,13 @@ struct sweep {
 static const struct kube_resource *
 parent_resource(const struct sweep *sweep)
 {
-    return &sweep->control->parent_stores[sweep->parent->job.kind - parent_kinds].type.resource;
+    return &sweep->control->parent_stores[sweep->parent->job.kind - serving_kinds].type.resource;
 }
 
 static bool
-parent_is(const struct sweep *sweep, enum parent_id id)
+parent_is(const struct sweep *sweep, enum serving_kind_id id)
 {
-    return parent_kind_is(sweep->parent->job.kind, id);
+    return serving_kind_is(sweep->parent->job.kind, id);
 }
 
 static void
@@ -161,14 +161,15 @@ add_owner(struct round *round, const char *text)
 static void
 take_replica_set(struct sweep *sweep, const cJSON *set)
 {
-    if (!str_equal(json_string(parent_controller(set), "uid"), sweep->parent->job.meta.uid)) {
+    if (!str_equal(json_string(object_controller(set), "uid"), sweep->parent->job.meta.uid)) {
         return;
     }
     struct round *round = &sweep->round;
     add_owner(round, json_string(set, "metadata.uid"));
     round->sets_lag |=
         json_int(set, "status.observedGeneration", 0) < json_int(set, "metadata.generation", 0);
-    if (json_int(set, "spec.replicas", 0) && !parent_is_marked(sweep->parent->job.kind, set)) {
+    if (json_int(set, "spec.replicas", 0) &&
+        !serving_owner_is_marked(sweep->parent->job.kind, set)) {
         VEC_PUSH(&round->unmarked_sets, json_copy(set));
     }
 }
@@ -176,7 +177,7 @@ take_replica_set(struct sweep *sweep, const cJSON *set)
 static void
 take_stateful_set(struct sweep *sweep, const cJSON *set)
 {
-    if (parent_is_part(&parent_kinds[PARENT_STATEFUL_SET], set)) {
+    if (is_leader_worker_set_child(&serving_kinds[SERVING_STATEFUL_SET], set)) {
         add_owner(&sweep->round, json_string(set, "metadata.uid"));
     }
 }
@@ -185,7 +186,7 @@ static void
 take_pod(struct sweep *sweep, const cJSON *pod)
 {
     struct round *round = &sweep->round;
-    atom_t owner = atom_find(json_string(parent_controller(pod), "uid"));
+    atom_t owner = atom_find(json_string(object_controller(pod), "uid"));
     if (!table_find(&round->owners, NULL, owner) || !pod_runs_unqueued(pod)) {
         return;
     }
@@ -212,7 +213,7 @@ take_page(struct sweep *sweep, const cJSON *list)
     JSON_FOR_EACH (item, json_get(list, "items")) {
         if (round->step == SWEEP_LIST_PODS) {
             take_pod(sweep, item);
-        } else if (parent_is(sweep, PARENT_DEPLOYMENT)) {
+        } else if (parent_is(sweep, SERVING_DEPLOYMENT)) {
             take_replica_set(sweep, item);
         } else {
             take_stateful_set(sweep, item);
@@ -250,10 +251,11 @@ plan_marks(struct sweep *sweep, const cJSON *marked)
 {
     drop_requests(&sweep->round);
     VEC_FOR_EACH (set, &sweep->round.unmarked_sets) {
-        add_patch(sweep, &replica_sets, *set, parent_replica_set_patch(marked, *set));
+        add_patch(sweep, &replica_sets, *set, serving_owner_replica_set_patch(marked, *set));
     }
     if (!sweep->parent->marked) {
-        add_patch(sweep, parent_resource(sweep), marked, parent_mark_patch(sweep->parent, marked));
+        add_patch(sweep, parent_resource(sweep), marked,
+                  serving_owner_mark_patch(sweep->parent, marked));
     }
 }
 
@@ -266,7 +268,7 @@ take_probe(struct sweep *sweep, const cJSON *object)
         retry(sweep, NULL);
         return;
     }
-    if (!parent_is_marked(sweep->parent->job.kind, object)) {
+    if (!serving_owner_is_marked(sweep->parent->job.kind, object)) {
         warn(sweep, xstrdup("Its pods run outside quota until Usher's webhook is in place"));
         sweep->deleted_at = 0;
         retry(sweep, NULL);
@@ -354,13 +356,14 @@ compose(struct kube_writer *writer, struct kube_request *request)
         *request = round->requests.items[--round->requests.n];
     } else if (round->step == SWEEP_PROBE) {
         request->verb = KUBE_MERGE_PATCH;
-        request->body = parent_probe_patch(sweep->parent);
+        request->body = serving_owner_probe_patch(sweep->parent);
         kube_path(parent_resource(sweep), meta->namespace, meta->name, NULL, &request->path);
         kube_query(&request->path, "dryRun", "All");
     } else {
-        const struct kube_resource *listed = round->step == SWEEP_LIST_PODS        ? &pods
-                                             : parent_is(sweep, PARENT_DEPLOYMENT) ? &replica_sets
-                                                                                   : &stateful_sets;
+        const struct kube_resource *listed = round->step == SWEEP_LIST_PODS ? &pods
+                                             : parent_is(sweep, SERVING_DEPLOYMENT)
+                                                 ? &replica_sets
+                                                 : &stateful_sets;
         request->verb = KUBE_GET;
         kube_path(listed, meta->namespace, NULL, NULL, &request->path);
         kube_query(&request->path, "labelSelector", sweep->parent->selector);
@@ -386,7 +389,7 @@ begin_round(struct timer *timer)
     if (control_has_queued_ancestor(sweep->control, job->meta.namespace, &job->owner)) {
         return;
     }
-    if (parent_is(sweep, PARENT_STATEFUL_SET)) {
+    if (parent_is(sweep, SERVING_STATEFUL_SET)) {
         add_owner(&sweep->round, job->meta.uid);
         take_step(sweep, SWEEP_LIST_PODS);
     } else {
@@ -395,7 +398,7 @@ begin_round(struct timer *timer)
 }
 
 struct sweep *
-sweep_create(struct control *control, const struct parent *parent)
+sweep_create(struct control *control, const struct serving_owner *parent)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     struct sweep *sweep = xcalloc(1, sizeof *sweep);
@@ -436,7 +439,7 @@ sweep_start(struct sweep *sweep, bool check_pods)
 }
 
 void
-sweep_update(struct sweep *sweep, const struct parent *parent)
+sweep_update(struct sweep *sweep, const struct serving_owner *parent)
 {
     bool edited = parent->job.meta.generation != sweep->parent->job.meta.generation;
     RC_SET(sweep->parent, parent);

@@ -48,13 +48,13 @@ is_suspect(const struct unqueued *unqueued, const struct meta *parent)
 }
 
 static bool
-asks_for_queue(const struct parent *parent)
+asks_for_queue(const struct serving_owner *parent)
 {
     return parent && parent->labelled && !parent->job.meta.deleting;
 }
 
 static void
-start_sweep(struct control *control, const struct parent *parent)
+start_sweep(struct control *control, const struct serving_owner *parent)
 {
     struct table *sweeps = &control->unqueued->sweeps;
     struct sweep *sweep = table_find(sweeps, NULL, parent->job.meta.uid);
@@ -69,13 +69,13 @@ void
 pods_observe_unqueued(struct control *control, const cJSON *pod)
 {
     const char *namespace = json_string(pod, "metadata.namespace");
-    for (size_t i = 0; namespace && i < N_PARENT_KINDS; i++) {
-        char *name = parent_name_in_pod(&parent_kinds[i], pod);
+    for (size_t i = 0; namespace && i < N_SERVING_KINDS; i++) {
+        char *name = serving_owner_name_in_pod(&serving_kinds[i], pod);
         if (name && pod_runs_unqueued(pod)) {
             unqueued_start(control);
             size_t bit = suspect_bit(namespace, name);
             control->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
-            const struct parent *parent =
+            const struct serving_owner *parent =
                 store_get(&control->parent_stores[i].store, atom_find(namespace), atom_find(name));
             if (asks_for_queue(parent)) {
                 start_sweep(control, parent);
@@ -89,8 +89,8 @@ void
 unqueued_parent_changed(struct control *control, const struct store_change *change)
 {
     struct table *sweeps = &control->unqueued->sweeps;
-    const struct parent *old = asks_for_queue(change->old) ? change->old : NULL;
-    const struct parent *new = asks_for_queue(change->new) ? change->new : NULL;
+    const struct serving_owner *old = asks_for_queue(change->old) ? change->old : NULL;
+    const struct serving_owner *new = asks_for_queue(change->new) ? change->new : NULL;
     if (!new) {
         sweep_destroy(table_remove(sweeps, NULL, change->meta->uid));
         return;

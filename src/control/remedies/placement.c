@@ -292,7 +292,7 @@ static void
 try_tolerations(const struct remedy *base, const taint_span *taints, struct table *tried)
 {
     VEC_FOR_EACH (taint, taints) {
-        if (taint->key && taint_repels(taint) &&
+        if (taint->key && taint_blocks_scheduling(taint) &&
             !str_has_prefix(taint->key, "node.kubernetes.io/") &&
             table_count(tried) < MAX_TAINTS_TRIED && !table_put(tried, NULL, taint->key, taint)) {
             try_toleration(base, taint);

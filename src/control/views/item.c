@@ -101,7 +101,7 @@ item_set_job(cJSON *json, const struct job *job)
     json_add_string(reference, "apiVersion", version);
     json_add_string(reference, "kind", kind->kind);
     json_add_string(reference, "name", job->meta.name);
-    if (!job_is_of_pods(job) && (kind->row || !job_kind_find(version, kind->kind))) {
+    if (!job_is_of_pods(job) && (kind->definition || !job_kind_find(version, kind->kind))) {
         json_add_string(reference, "resource", kind->plural);
     }
     free(version);

@@ -219,7 +219,7 @@ machine_repelling_taint(const struct machine *machine, const struct pod_spec *sp
                         const struct flavor *flavor)
 {
     VEC_FOR_EACH (taint, &machine->node->taints) {
-        if (taint_repels(taint) && !tolerations_find(&spec->tolerations, taint) &&
+        if (taint_blocks_scheduling(taint) && !tolerations_find(&spec->tolerations, taint) &&
             !(flavor && tolerations_find(&flavor->tolerations, taint))) {
             return taint;
         }

@@ -76,7 +76,7 @@ has_owner_left(const cJSON *workload)
 {
     JSON_FOR_EACH (owner, json_get(workload, "metadata.ownerReferences")) {
         const struct job_kind *kind =
-            str_equal(json_string(owner, "kind"), "Pod") ? &pod_kind : parent_kind_of(owner);
+            str_equal(json_string(owner, "kind"), "Pod") ? &pod_kind : serving_kind_of(owner);
         if (!kind ||
             str_equal(json_string(get(kind->plural, json_string(owner, "name")), "metadata.uid"),
                       json_string(owner, "uid"))) {

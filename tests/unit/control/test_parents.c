@@ -7,8 +7,8 @@
 #define GROUP_SIZE 2
 #define MOST_PODS 4
 
-static const struct job_kind *const sets = &parent_kinds[PARENT_STATEFUL_SET];
-static const struct job_kind *const serving = &parent_kinds[PARENT_LEADER_WORKER_SET];
+static const struct job_kind *const sets = &serving_kinds[SERVING_STATEFUL_SET];
+static const struct job_kind *const serving = &serving_kinds[SERVING_LEADER_WORKER_SET];
 
 static void
 declare(const struct job_kind *kind, const char *name, int replicas, const char *class)
@@ -21,7 +21,7 @@ declare(const struct job_kind *kind, const char *name, int replicas, const char 
                kind == sets ? "template: " TEMPLATE
                             : "leaderWorkerTemplate: {size: 2, leaderTemplate: " TEMPLATE
                               ", workerTemplate: " TEMPLATE "}");
-    parent_mark(kind, object, NULL, &(struct job_setting){0});
+    serving_owner_mark(kind, object, NULL, &(struct job_context){0});
     create(kind->plural, object);
 }
 
@@ -41,7 +41,7 @@ scale(const struct job_kind *kind, const char *name, int replicas)
 static void
 make_pod(const struct job_kind *kind, const char *parent_name, const char *name, int ordinal)
 {
-    const struct parent *parent = control_parent(control, kind, "ns", parent_name);
+    const struct serving_owner *parent = control_parent(control, kind, "ns", parent_name);
     if (!parent) {
         return;
     }
@@ -53,8 +53,8 @@ make_pod(const struct job_kind *kind, const char *parent_name, const char *name,
                  kind == serving && ordinal % GROUP_SIZE ? ", " LWS "leader-name: x" : ""));
     char *workload =
         control_parent_workload(control, parent, ordinal / GROUP_SIZE * (kind != sets));
-    parent_adopt(parent, workload, pod);
-    pod_enlist(pod, true);
+    serving_owner_adopt_pod(parent, workload, pod);
+    pod_make_managed(pod, true);
     create("pods", pod);
     free(workload);
 }
@@ -168,9 +168,10 @@ TEST(a_workload_under_the_older_name_is_kept)
 {
     open_cluster(QUOTA);
     declare(sets, "a", 2, "low");
-    const struct parent *parent = parent_decode(sets, get(sets->plural, "a"), &config);
-    const char *name = sample_keep_text(parent_old_workload_name(parent, &config));
-    cJSON *workload = sample_keep_json(parent_compose_workload(parent, 0));
+    const struct serving_owner *parent =
+        serving_owner_decode(sets, get(sets->plural, "a"), &config);
+    const char *name = sample_keep_text(serving_owner_old_workload_name(parent, &config));
+    cJSON *workload = sample_keep_json(serving_owner_compose_workload(parent, 0));
     rc_unref(parent);
     set_text(workload, "metadata", "name", xstrdup(name));
     create("workloads", workload);

@@ -18,7 +18,7 @@ launch(const char *name, const char *group, int total, const char *class)
         set_text(pod, "metadata.labels", LABEL_POD_GROUP, xstrdup(group));
         set_text(pod, "metadata.annotations", ANNOTATION_POD_GROUP_TOTAL, xasprintf("%d", total));
     }
-    pod_enlist(pod, true);
+    pod_make_managed(pod, true);
     create("pods", pod);
 }
 

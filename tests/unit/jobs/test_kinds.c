@@ -68,7 +68,7 @@ webhook_verdict(const cJSON *job)
 {
     struct field_errors errors = {0};
     struct buf text = {0};
-    job_validate(sample_decode(job)->kind, job, NULL, &(struct job_setting){true}, &errors);
+    job_validate(sample_decode(job)->kind, job, NULL, &(struct job_context){true}, &errors);
     field_errors_format(&errors, &text);
     field_errors_destroy(&errors);
     return sample_keep_text(buf_steal(&text));

@@ -11,10 +11,10 @@
 #define READY "{status: {replicas: 2, readyReplicas: 1}}"
 #define AT_ZERO "{spec: {replicas: 0}}"
 
-static const struct job_kind *const deployment = &parent_kinds[PARENT_DEPLOYMENT];
-static const struct job_kind *const set = &parent_kinds[PARENT_STATEFUL_SET];
-static const struct job_kind *const lws = &parent_kinds[PARENT_LEADER_WORKER_SET];
-static const struct job_setting setting = {.topology_aware = true};
+static const struct job_kind *const deployment = &serving_kinds[SERVING_DEPLOYMENT];
+static const struct job_kind *const set = &serving_kinds[SERVING_STATEFUL_SET];
+static const struct job_kind *const lws = &serving_kinds[SERVING_LEADER_WORKER_SET];
+static const struct job_context setting = {.topology_aware = true};
 static const struct config config = {.topology_aware = true};
 
 static cJSON *
@@ -45,30 +45,30 @@ submit(const struct job_kind *kind, const cJSON *old, const char *patch)
                                        2) ", workerTemplate: " CPU(1) "}"
                                  : "template: " CPU(1));
     if (meta_label(overlay(object, sample("%s", patch)), LABEL_QUEUE_NAME)) {
-        parent_mark(kind, object, old, &setting);
+        serving_owner_mark(kind, object, old, &setting);
     }
     return object;
 }
 
-static const struct parent *
+static const struct serving_owner *
 decode(const struct job_kind *kind, const cJSON *object)
 {
-    return sample_keep(parent_decode(kind, object, &config));
+    return sample_keep(serving_owner_decode(kind, object, &config));
 }
 
 TEST(workloads_have_the_names_and_pod_sets_that_kueue_gives_them)
 {
-    const struct parent *one = decode(set, submit(set, NULL, "{}"));
-    const struct parent *many = decode(lws, submit(lws, NULL, "{status: {replicas: 4}}"));
-    assert_string_equal(sample_keep_text(parent_workload_name(one, 0, &config)),
+    const struct serving_owner *one = decode(set, submit(set, NULL, "{}"));
+    const struct serving_owner *many = decode(lws, submit(lws, NULL, "{status: {replicas: 4}}"));
+    assert_string_equal(sample_keep_text(serving_owner_workload_name(one, 0, &config)),
                         "statefulset-x-6e5fe");
-    assert_string_equal(sample_keep_text(parent_old_workload_name(one, &config)),
+    assert_string_equal(sample_keep_text(serving_owner_old_workload_name(one, &config)),
                         "statefulset-x-01822");
-    assert_string_equal(sample_keep_text(parent_workload_name(many, 3, &config)),
+    assert_string_equal(sample_keep_text(serving_owner_workload_name(many, 3, &config)),
                         "leaderworkerset-x-3-6d67c");
     assert_int_equal(many->n_groups, 4);
 
-    const cJSON *workload = sample_keep_json(parent_compose_workload(many, 3));
+    const cJSON *workload = sample_keep_json(serving_owner_compose_workload(many, 3));
     sample_expect_json(json_get(workload, "metadata.ownerReferences"),
                        sample("[{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet,"
                               " name: x, uid: u}]"));
@@ -76,10 +76,10 @@ TEST(workloads_have_the_names_and_pod_sets_that_kueue_gives_them)
     assert_string_equal(stored->pod_sets->items[1].name, "worker");
     assert_int_equal(stored->pod_sets->items[1].count, 2);
     assert_string_equal(stored->pod_sets->items[1].topology->index_label, LWS "worker-index");
-    assert_true(parent_fits(many, stored));
-    assert_false(parent_fits(decode(lws, submit(lws, NULL, GROUP("size: 4"))), stored));
-    assert_false(
-        parent_fits(decode(lws, submit(lws, NULL, GROUP("workerTemplate: " CPU(3)))), stored));
+    assert_true(serving_owner_fits(many, stored));
+    assert_false(serving_owner_fits(decode(lws, submit(lws, NULL, GROUP("size: 4"))), stored));
+    assert_false(serving_owner_fits(
+        decode(lws, submit(lws, NULL, GROUP("workerTemplate: " CPU(3)))), stored));
 }
 
 TEST(only_what_is_queued_and_gated_calls_for_a_workload)
@@ -90,10 +90,10 @@ TEST(only_what_is_queued_and_gated_calls_for_a_workload)
     overlay(part, sample("{metadata: {ownerReferences: [{kind: Pod, uid: p, controller: true}]}}"));
     assert_true(decode(set, part)->job.ignored);
     cJSON *unseen = overlay(submit(set, NULL, UNQUEUED), sample(LABEL(LABEL_QUEUE_NAME, "q")));
-    assert_null(decode(set, unseen)->draft);
+    assert_null(decode(set, unseen)->workload_text);
     sample_expect_part(decode(set, unseen)->job.meta.error, "without Usher's webhook");
     assert_int_equal(decode(lws, submit(lws, NULL, "{spec: {replicas: 2000000000}}"))->n_groups,
-                     MAX_PARENT_GROUPS);
+                     MAX_SERVING_GROUPS);
 }
 
 TEST(a_template_that_was_copied_from_a_started_job_loses_its_pass)
@@ -135,16 +135,16 @@ TEST(a_pod_finds_its_replica_and_its_role)
         {"x-7-1", "", LWS "leader-name: x-7", "worker", -1},
         {"x-10000", "", "", "leader", -1},
     };
-    const struct parent *parent = decode(lws, submit(lws, NULL, "{}"));
+    const struct serving_owner *parent = decode(lws, submit(lws, NULL, "{}"));
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cJSON *pod = sample("{metadata: {name: %s, labels: {" LWS "name: x, %s},"
                             " annotations: {" ANNOTATION_SUSPENDING_PARENT ": %s, %s}}}",
                             cases[i].name, cases[i].labels, lws->framework, cases[i].annotations);
-        struct parent_link link;
-        assert_true(parent_link_read(pod, &link));
+        struct serving_owner_link link;
+        assert_true(serving_owner_link_read(pod, &link));
         assert_string_equal(link.name, "x");
         assert_int_equal(link.index, cases[i].index);
-        parent_adopt(parent, "w", pod);
+        serving_owner_adopt_pod(parent, "w", pod);
         assert_string_equal(pod_group_name(pod), "w");
         assert_string_equal(meta_annotation(pod, ANNOTATION_ROLE), cases[i].role);
         assert_string_equal(meta_annotation(pod, ANNOTATION_POD_GROUP_TOTAL), "3");
@@ -194,7 +194,7 @@ TEST(edits_that_could_put_pods_on_a_wrong_charge_are_refused)
         const cJSON *old = cases[i].stored ? submit(kind, NULL, cases[i].stored) : NULL;
         struct field_errors errors = {0};
         struct buf text = {0};
-        parent_validate(kind, submit(kind, old, cases[i].edit), old, &setting, &errors);
+        serving_owner_validate(kind, submit(kind, old, cases[i].edit), old, &setting, &errors);
         field_errors_format(&errors, &text);
         if (*cases[i].refusal) {
             sample_expect_part(buf_string(&text), cases[i].refusal);

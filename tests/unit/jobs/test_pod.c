@@ -36,8 +36,8 @@ TEST(enlisting_keeps_what_the_pod_has_and_can_be_repeated)
                             ANNOTATION_WORKLOAD ": old, " ANNOTATION_ROLE
                                                 ": r, " ANNOTATION_POD_GROUP_INDEX_LABEL ": rank",
                             "schedulingGates: [{name: own}]"));
-    pod_enlist(pod, true);
-    pod_enlist(pod, true);
+    pod_make_managed(pod, true);
+    pod_make_managed(pod, true);
     sample_expect_json(json_get(pod, "metadata.finalizers"), sample("[" FINALIZER_MANAGED "]"));
     sample_expect_json(
         json_get(pod, "metadata.labels"),
@@ -51,7 +51,7 @@ TEST(enlisting_keeps_what_the_pod_has_and_can_be_repeated)
 TEST(a_pod_with_a_suspending_parent_is_gated_without_a_finalizer)
 {
     cJSON *pod = sample(POD("", ANNOTATION_SUSPENDING_PARENT ": deployment", ""));
-    pod_enlist(pod, false);
+    pod_make_managed(pod, false);
     assert_null(json_get(pod, "metadata.finalizers"));
     sample_expect_json(json_get(pod, "spec.schedulingGates"),
                        sample("[{name: " GATE_ADMISSION "}]"));
@@ -65,9 +65,9 @@ decode(const cJSON *object)
 
 TEST(a_pod_that_merely_inherits_the_managed_label_is_not_ours)
 {
-    assert_false(decode(sample(POD(QUEUED, "", "")))->ours);
-    assert_true(decode(sample(POD(QUEUED, "", GATES)))->ours);
-    assert_true(decode(sample(POD(QUEUED, ANNOTATION_ROLE ": r", "")))->ours);
+    assert_false(decode(sample(POD(QUEUED, "", "")))->managed);
+    assert_true(decode(sample(POD(QUEUED, "", GATES)))->managed);
+    assert_true(decode(sample(POD(QUEUED, ANNOTATION_ROLE ": r", "")))->managed);
 }
 
 static cJSON *
@@ -157,7 +157,7 @@ TEST(a_pod_that_cannot_follow_its_admission_is_not_started)
 static void
 validate(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
-    pod_validate(object, old, &(struct job_setting){.topology_aware = true}, errors);
+    pod_validate(object, old, &(struct job_context){.topology_aware = true}, errors);
 }
 
 TEST(a_new_pod_must_make_sense)

@@ -107,7 +107,8 @@ jobset_calls_for(const char *replicated, const char *spec)
 {
     cJSON *child = sample_job("", spec);
     sample_set(child, "metadata.labels", "jobset.sigs.k8s.io/replicatedjob-name", replicated);
-    return job_calls_for(sample_decode(sample_jobset()), sample_decode(child), child, 0);
+    return job_declares_child_pod_set(sample_decode(sample_jobset()), sample_decode(child), child,
+                                      0);
 }
 
 TEST(a_child_of_a_jobset_gets_its_share_of_the_pod_set)
