@@ -8,7 +8,7 @@
 #include "defaults.h"
 #include "lifecycle.h"
 #include "release.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 /* Most pods end sooner than this, and their job's quota is then released in one write. */
 #define SHRINK_AFTER (2 * USEC_SECOND)

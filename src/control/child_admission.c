@@ -1,7 +1,7 @@
 #include "child_admission.h"
 
 #include "children.h"
-#include "usher/jobs/submitter.h"
+#include "usher/jobs/ray_submitter.h"
 
 void
 child_admission_observe(struct unit *unit)

@@ -5,7 +5,7 @@
 #include "intake.h"
 #include "kinds.h"
 #include "steps.h"
-#include "usher/jobs/submitter.h"
+#include "usher/jobs/ray_submitter.h"
 
 static void
 send_patch(const struct unit *unit, const struct job *child, const struct job_patch *patch,

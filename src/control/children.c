@@ -2,7 +2,7 @@
 
 #include "intake.h"
 #include "release.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 
 /* Time for a suspended job's own controller to stop its children. */
 #define STRAY_AFTER (10 * USEC_SECOND)

@@ -1,7 +1,7 @@
 #include "usher/control/job_lookup.h"
 
 #include "intake.h"
-#include "usher/jobs/update.h"
+#include "usher/jobs/job_update.h"
 
 const struct job *
 control_find_job(const struct control *control, const char *group, const char *plural,

@@ -5,7 +5,7 @@
 #include "control/pods/pods.h"
 #include "intake.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 #include "usher/kube/catch_up.h"
 #include "usher/model/names.h"
 

@@ -12,7 +12,7 @@
 #include "upkeep.h"
 #include "usher/control/control.h"
 #include "usher/jobs/catalog.h"
-#include "usher/jobs/parent.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/kube/events.h"
 #include "usher/sched/view.h"
 

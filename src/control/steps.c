@@ -5,7 +5,7 @@
 #include "intake.h"
 #include "kinds.h"
 #include "spec.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 
 /* So many errors of the server in a row are about the object, whatever they say. */
 #define HOPELESS_FAILURES 6

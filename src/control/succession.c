@@ -8,7 +8,7 @@
 #include "release.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 #define MARKER_PREFIX "usher-catch-up-"
 #define PATIENCE (3 * USEC_SECOND)

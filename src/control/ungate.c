@@ -6,7 +6,7 @@
 #include "control/pod_index/node_room.h"
 #include "control/pod_index/pod_writes.h"
 #include "nodes.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 #define LABEL_WORKER_INDEX "leaderworkerset.sigs.k8s.io/worker-index"
 

@@ -5,7 +5,7 @@
 #include "intake.h"
 #include "release.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 #include "writes.h"
 
 struct unit *

@@ -4,10 +4,10 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "job_common.h"
 #include "kind.h"
+#include "kind_definition.h"
 #include "overlay.h"
-#include "parts.h"
-#include "row.h"
 #include "usher/model/field_path.h"
 #include "usher/model/names.h"
 

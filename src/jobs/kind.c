@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "row.h"
+#include "kind_definition.h"
 #include "usher/model/names.h"
 
 bool

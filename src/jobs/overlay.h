@@ -3,7 +3,7 @@
  * An overlay here is a pod set's 'overlay', parsed: an object with up to five fields. */
 #pragma once
 
-#include "layout.h"
+#include "template_location.h"
 
 /* Marks are the labels, annotations and gate that are Usher's alone, whoever wrote them. */
 bool template_has_marks(const cJSON *template);

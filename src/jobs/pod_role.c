@@ -5,7 +5,7 @@
 
 #include <openssl/sha.h>
 
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 static void
 add_or_null(cJSON *shape, const char *key, const cJSON *value)

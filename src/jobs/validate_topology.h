@@ -1,7 +1,7 @@
 /* validate_topology.h: the rules for the topology annotations of pod templates. */
 #pragma once
 
-#include "usher/jobs/validate.h"
+#include "usher/jobs/validate_job.h"
 
 /* 'root' is the job, and 'templates', at most MAX_POD_SETS, are its own.  Only a kind that
  * 'has_roles' can hold a whole group of pod sets. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "decode.h"
-#include "placement.h"
+#include "topology_assignment.h"
 #include "usher/model/pod_sets.h"
 
 #define FAIL(admission, format, ...)                                                               \

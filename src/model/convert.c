@@ -1,7 +1,7 @@
 #include "usher/model/convert.h"
 
 #include "decode.h"
-#include "placement.h"
+#include "topology_assignment.h"
 
 #define ANNOTATION_V1BETA1 "usher/v1beta1"
 #define NOTE_VERSION 1

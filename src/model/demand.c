@@ -1,8 +1,8 @@
 #include "usher/model/demand.h"
 
-#include "pod_held.h"
 #include "pod_requests.h"
-#include "usher/model/share.h"
+#include "pod_resize.h"
+#include "usher/model/intern.h"
 
 static bool
 is_excluded(const struct resource_rules *rules, atom_t resource)

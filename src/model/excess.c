@@ -1,6 +1,6 @@
 #include "usher/model/admission.h"
 
-#include "usher/model/share.h"
+#include "usher/model/intern.h"
 
 const struct excess *
 excess_create(const struct grant *sums, size_t n)

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "decode.h"
-#include "usher/model/share.h"
+#include "usher/model/intern.h"
 
 /* Versions are opaque, so one that is not a number must still differ from the next. */
 static uint64_t

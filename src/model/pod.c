@@ -1,8 +1,8 @@
 #include "usher/model/pod.h"
 
 #include "usher/base/json.h"
+#include "usher/model/intern.h"
 #include "usher/model/names.h"
-#include "usher/model/share.h"
 
 enum pod_phase
 pod_read_phase(const cJSON *object)

@@ -1,7 +1,7 @@
 /* pod_requests.h: what a pod will ask of its node, once the API server has filled in defaults. */
 #pragma once
 
-#include "tally.h"
+#include "quantity_map.h"
 #include "usher/model/demand.h"
 
 /* Counts a pod of 'spec', which is that of pod set number 'index', into the empty 'total'.  Returns

@@ -5,7 +5,7 @@
 #include "decode.h"
 #include "pod_template.h"
 #include "topology_request.h"
-#include "usher/model/share.h"
+#include "usher/model/intern.h"
 
 /* One allocation. */
 struct stored_sets {

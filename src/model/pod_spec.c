@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "decode.h"
-#include "usher/model/share.h"
+#include "usher/model/intern.h"
 
 #define REQUIRED_AFFINITY "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
 

@@ -1,8 +1,8 @@
 #include "usher/model/queues.h"
 
 #include "decode.h"
-#include "placement.h"
-#include "quotas.h"
+#include "resource_groups.h"
+#include "topology_assignment.h"
 #include "usher/model/names.h"
 
 /* 'meta' is the first member of its object, so below it also stands for the owner. */

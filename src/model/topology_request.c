@@ -1,8 +1,8 @@
 #include "topology_request.h"
 
 #include "decode.h"
+#include "usher/model/intern.h"
 #include "usher/model/names.h"
-#include "usher/model/share.h"
 
 #define FIELD_SLICE_LEVEL "podSetSliceRequiredTopology"
 #define FIELD_SLICE_SIZE "podSetSliceSize"

@@ -4,7 +4,7 @@
 #include "own_user.h"
 #include "review.h"
 #include "usher/control/control.h"
-#include "usher/jobs/validate.h"
+#include "usher/jobs/validate_job.h"
 
 struct job_webhook {
     const struct config *config;

@@ -1,6 +1,6 @@
 #include "webhook_parents.h"
 
-#include "usher/jobs/parent.h"
+#include "usher/jobs/serving_owner.h"
 
 /* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
 static bool

@@ -1,7 +1,7 @@
 #include "webhook_pods.h"
 
 #include "usher/base/clock.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 #include "webhook_parents.h"
 
 static bool

@@ -1,7 +1,7 @@
 #include "webhook_updates.h"
 
 #include "usher/control/job_lookup.h"
-#include "usher/jobs/update.h"
+#include "usher/jobs/job_update.h"
 #include "usher/model/names.h"
 
 #define HOLD_ADVICE "set the annotation " ANNOTATION_HOLD "=true, or run kubectl usher hold"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "conversion.h"
-#include "usher/jobs/parent.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 #include "webhook_parents.h"

@@ -1,9 +1,9 @@
 /* Decoding and validation of every kind, with the selectors, claims and annotations in them. */
 #include "fuzz.h"
 #include "usher/jobs/catalog.h"
-#include "usher/jobs/patch.h"
-#include "usher/jobs/pod.h"
-#include "usher/jobs/validate.h"
+#include "usher/jobs/job_patch.h"
+#include "usher/jobs/queued_pod.h"
+#include "usher/jobs/validate_job.h"
 #include "usher/model/pod.h"
 #include "usher/model/queues.h"
 #include "usher/model/validate.h"

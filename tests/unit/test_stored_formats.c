@@ -2,7 +2,7 @@
  * the same for the usage history. */
 #include "unit/jobs/sample_jobs.h"
 #include "usher/base/yaml.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 #include "usher/model/convert.h"
 
 static const char *

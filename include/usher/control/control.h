@@ -6,8 +6,8 @@
 
 #include "usher/forecast/accuracy.h"
 #include "usher/kube/client.h"
-#include "usher/model/cluster.h"
 #include "usher/model/config.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/queues.h"
 
 struct control;

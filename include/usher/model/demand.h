@@ -2,8 +2,8 @@
 #pragma once
 
 #include "usher/base/table.h"
-#include "usher/model/cluster.h"
 #include "usher/model/config.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/pod_sets.h"
 
 struct pod_demand {

@@ -11,7 +11,7 @@
 
 #include "usher/base/buf.h"
 #include "usher/model/admission.h"
-#include "usher/model/cluster.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/demand.h"
 #include "usher/model/queues.h"
 

@@ -4,7 +4,7 @@
 
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
-#include "usher/jobs/parent.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/model/convert.h"
 
 struct audit *

@@ -1,7 +1,7 @@
 /* Names that lead nowhere, and objects that nothing leads to. */
 #include "audit.h"
 #include "usher/base/spell.h"
-#include "usher/model/cluster.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/names.h"
 #include "usher/model/queues.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "audit.h"
-#include "usher/jobs/parent.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 

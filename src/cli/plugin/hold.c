@@ -8,7 +8,7 @@
 
 #include "cli/term.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 #include "usher/model/names.h"
 #include "views.h"
 

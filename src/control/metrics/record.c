@@ -1,7 +1,7 @@
 #include "record.h"
 
 #include "usher/base/clock.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 static const struct subject daemon_subject = {.kind = SUBJECT_DAEMON};
 

@@ -4,8 +4,8 @@
 #include "control/intake.h"
 #include "control/pods/unqueued.h"
 #include "node_room.h"
-#include "usher/jobs/parent.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
+#include "usher/jobs/serving_owner.h"
 #include "workload_pods.h"
 
 static struct tracked_pod *

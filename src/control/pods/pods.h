@@ -6,7 +6,7 @@
 #pragma once
 
 #include "control/lifecycle.h"
-#include "usher/jobs/pod.h"
+#include "usher/jobs/queued_pod.h"
 
 void pods_changed(struct control *control, const struct store_change *change);
 void pods_destroy(struct control *control);

@@ -1,7 +1,7 @@
 /* machine.h: one real node, and what is free on it. */
 #pragma once
 
-#include "usher/model/cluster.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/queues.h"
 
 /* A sum of amounts.  It cannot saturate, so whatever was added can be taken away again. */

@@ -4,8 +4,8 @@
 
 #include "sample_jobs.h"
 #include "usher/jobs/catalog.h"
-#include "usher/jobs/patch.h"
-#include "usher/jobs/validate.h"
+#include "usher/jobs/job_patch.h"
+#include "usher/jobs/validate_job.h"
 #include "usher/model/field_path.h"
 #include "usher/model/queues.h"
 

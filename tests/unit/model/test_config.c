@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/config_reader.h"
+#include "model/config/config_reader.h"
 
 /* Both take two lines, so that a test's own text starts on the third. */
 #define V1 "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n"

@@ -1,7 +1,7 @@
 /* Feeds damaged objects to every decoder, and what they make of them to whatever comes next. */
 #include "unit/jobs/sample_jobs.h"
 #include "usher/base/yaml.h"
-#include "usher/jobs/patch.h"
+#include "usher/jobs/job_patch.h"
 #include "usher/model/demand.h"
 #include "usher/model/queues.h"
 

@@ -1,5 +1,5 @@
 #include "sample.h"
-#include "usher/model/cluster.h"
+#include "usher/model/core_objects.h"
 #include "usher/model/queues.h"
 
 static const struct cluster_queue *

@@ -1,0 +1,15 @@
+/* intern.h: sharing objects by value.
+ *
+ * A key spells out a value: its type's name, then numbers and pointers.  A pointer may stand for
+ * an atom or a shared object only if the keyed object keeps that alive. */
+#pragma once
+
+#include "usher/base/buf.h"
+
+struct buf intern_key(const char *type);
+void intern_key_number(struct buf *key, uint64_t number);
+void intern_key_pointer(struct buf *key, const void *pointer);
+
+/* Takes a newly built 'object', and returns a reference to the one object that has this value.
+ * Destroys 'key'. */
+const void *intern_object(void *object, struct buf *key);

@@ -1,0 +1,268 @@
+#include "template_change.h"
+
+#include <string.h>
+
+#include "overlay.h"
+#include "usher/model/names.h"
+#include "usher/model/queues.h"
+#include "workload_match.h"
+
+#define RECORD_VERSION 1
+#define MAX_LABEL_VALUE 63
+
+static void
+undo_record(struct edit *edit, const cJSON *record)
+{
+    overlay_subtract(edit->wanted, record);
+    int32_t from = json_int32(record, "size.from", 0);
+    if (json_int32(record, "size.to", -1) == edit->size && from > edit->size) {
+        edit->size = from;
+    }
+}
+
+/* Kueue keeps no record: what it added is whatever the Workload's copy lacks. */
+static void
+undo_by_comparison(struct edit *edit, const struct pod_set *set, const struct pod_set *original)
+{
+    cJSON *added = json_copy(edit->current);
+    cJSON *stored = json_parse_string(original->overlay);
+    overlay_subtract(added, stored);
+    overlay_subtract(edit->wanted, added);
+    json_free(stored);
+    json_free(added);
+    if (original->min_count && set->count < original->count) {
+        edit->size = original->count;
+    }
+}
+
+void
+edit_begin(struct edit *edit, const struct job *job, size_t index, const struct pod_sets *original)
+{
+    const struct pod_set *set = &job->pod_sets->items[index];
+    *edit = (struct edit){.job = job, .index = index, .pod_set = set->name, .size = job->size};
+    edit->current = json_parse_string(set->overlay);
+    edit->wanted = json_copy(edit->current);
+    if (!job->started) {
+        return;
+    }
+
+    const cJSON *annotations = json_member(edit->current, "annotations");
+    cJSON *record = json_parse_string(json_member_string(annotations, ANNOTATION_ADDED));
+    const struct pod_set *stored = original ? pod_sets_find(original, set->name) : NULL;
+    if (json_int(record, "v", 0) == RECORD_VERSION) {
+        undo_record(edit, record);
+    } else if (stored) {
+        undo_by_comparison(edit, set, stored);
+    }
+    json_free(record);
+    overlay_remove_marks(edit->wanted);
+}
+
+/* Additions to one template, and the first conflict among them. */
+struct adder {
+    struct edit *edit;
+    atom_t pod_set;
+    cJSON *record;
+    char *conflict;
+};
+
+/* 'source' and 'name' say who wants it. */
+static void
+add_entry(struct adder *adder, const char *field, const struct label *entry, const char *source,
+          const char *name)
+{
+    const char *present = json_member_string(json_member(adder->edit->wanted, field), entry->key);
+    if (!present) {
+        overlay_put(adder->edit->wanted, field, entry->key, entry->value);
+        overlay_put(adder->record, field, entry->key, entry->value);
+    } else if (!str_equal(present, entry->value) && !adder->conflict) {
+        adder->conflict =
+            xasprintf("conflict in the %s of pod set %s: %s is \"%s\", but %s %s needs \"%s\"",
+                      field, adder->pod_set, entry->key, present, source, name, entry->value);
+    }
+}
+
+static bool
+same_field(const cJSON *a, const cJSON *b, const char *key, const char *fallback)
+{
+    return str_equal(str_or(json_string(a, key), fallback), str_or(json_string(b, key), fallback));
+}
+
+static bool
+has_toleration(const cJSON *overlay, const cJSON *toleration)
+{
+    JSON_FOR_EACH (other, json_member(overlay, "tolerations")) {
+        if (same_field(toleration, other, "key", "") &&
+            same_field(toleration, other, "operator", "Equal") &&
+            same_field(toleration, other, "value", "") &&
+            same_field(toleration, other, "effect", "")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+add_tolerations(struct adder *adder, const toleration_span *tolerations)
+{
+    VEC_FOR_EACH (toleration, tolerations) {
+        cJSON *json = toleration_encode(toleration);
+        if (has_toleration(adder->edit->wanted, json)) {
+            json_free(json);
+        } else {
+            overlay_append(adder->record, "tolerations", json_copy(json));
+            overlay_append(adder->edit->wanted, "tolerations", json);
+        }
+    }
+}
+
+static void
+add_flavors(struct adder *adder, const struct assignment *assignment, const struct table *flavors)
+{
+    VEC_FOR_EACH (grant, &assignment->grants) {
+        const struct flavor *flavor = table_find(flavors, NULL, grant->flavor);
+        if (flavor) {
+            VEC_FOR_EACH (label, &flavor->node_labels) {
+                add_entry(adder, "nodeSelector", label, "ResourceFlavor", grant->flavor);
+            }
+            add_tolerations(adder, &flavor->tolerations);
+        } else if (!adder->conflict) {
+            adder->conflict = xasprintf("ResourceFlavor %s doesn't exist", grant->flavor);
+        }
+    }
+}
+
+static void
+add_update(struct adder *adder, const cJSON *update, atom_t check)
+{
+    static const char *const maps[] = {"annotations", "labels", "nodeSelector"};
+    void *scratch = rc_new(0);
+    for (size_t i = 0; i < ARRAY_SIZE(maps); i++) {
+        label_span entries;
+        labels_decode(scratch, json_member(update, maps[i]), &entries);
+        VEC_FOR_EACH (entry, &entries) {
+            add_entry(adder, maps[i], entry, "AdmissionCheck", check);
+        }
+    }
+    toleration_span tolerations;
+    tolerations_decode(scratch, json_member(update, "tolerations"), &tolerations);
+    add_tolerations(adder, &tolerations);
+    rc_unref(scratch);
+}
+
+static void
+add_check_updates(struct adder *adder, const struct workload *workload)
+{
+    VEC_FOR_EACH (check, &workload->extras->checks) {
+        cJSON *json = json_parse_string(check->json);
+        JSON_FOR_EACH (update, json_member(json, "podSetUpdates")) {
+            if (str_equal(json_string(update, "name"), adder->pod_set)) {
+                add_update(adder, update, check->name);
+            }
+        }
+        json_free(json);
+    }
+}
+
+static void
+add_annotation(struct adder *adder, const char *key, const char *value)
+{
+    if (!json_member(json_member(adder->edit->wanted, "annotations"), key)) {
+        overlay_put(adder->edit->wanted, "annotations", key, value);
+        overlay_put(adder->record, "annotations", key, value);
+    }
+}
+
+static void
+add_topology(struct adder *adder)
+{
+    cJSON *gate = json_new_object();
+    json_add_string(gate, "name", GATE_TOPOLOGY);
+    overlay_append(adder->edit->wanted, "schedulingGates", gate);
+
+    const cJSON *annotations = json_member(adder->edit->wanted, "annotations");
+    if (!json_member(annotations, ANNOTATION_REQUIRED_TOPOLOGY) &&
+        !json_member(annotations, ANNOTATION_PREFERRED_TOPOLOGY)) {
+        add_annotation(adder, ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
+    }
+    if (adder->edit->job->locations->items[adder->edit->index].ranks_from_one) {
+        add_annotation(adder, ANNOTATION_POD_INDEX_OFFSET, "1");
+    }
+}
+
+static void
+set_size(struct adder *adder, const struct workload *workload, const struct pod_set *stored)
+{
+    struct edit *edit = adder->edit;
+    int32_t count = edit->job->pod_sets->items[edit->index].count;
+    int32_t running = match_running_count(workload, stored, count);
+    int32_t own = edit->size;
+    edit->size = running == count ? edit->job->size : running;
+    if (edit->size != own) {
+        cJSON *size = json_add_object(adder->record, "size");
+        json_add_int(size, "from", own);
+        json_add_int(size, "to", edit->size);
+    }
+}
+
+static void
+put_label_if_short(cJSON *overlay, const char *key, const char *name)
+{
+    if (name && strlen(name) <= MAX_LABEL_VALUE) {
+        overlay_put(overlay, "labels", key, name);
+    }
+}
+
+static void
+add_marks(struct adder *adder, const struct workload *workload)
+{
+    cJSON *overlay = adder->edit->wanted;
+    atom_t cluster_queue = workload->admission->cluster_queue;
+    put_label_if_short(overlay, LABEL_POD_SET, adder->pod_set);
+    put_label_if_short(overlay, LABEL_LOCAL_QUEUE, workload->queue_name);
+    if (!strchr(cluster_queue, '.')) {
+        put_label_if_short(overlay, LABEL_CLUSTER_QUEUE, cluster_queue);
+    }
+    overlay_put(overlay, "annotations", ANNOTATION_WORKLOAD, workload->meta.name);
+    char *record = json_to_string(adder->record);
+    overlay_put(overlay, "annotations", ANNOTATION_ADDED, record);
+    free(record);
+}
+
+char *
+edit_admit(struct edit *edit, const struct workload *workload, const struct table *flavors)
+{
+    atom_t name = edit->pod_set;
+    const struct pod_set *stored = pod_sets_find(workload->pod_sets, name);
+    const struct assignment *assignment =
+        workload->admission ? admission_find(workload->admission, name) : NULL;
+    if (!stored || !assignment) {
+        return xasprintf("the admission has no assignment for pod set %s", name);
+    }
+
+    struct adder adder = {.edit = edit, .pod_set = name, .record = json_new_object()};
+    json_add_int(adder.record, "v", RECORD_VERSION);
+    add_flavors(&adder, assignment, flavors);
+    add_check_updates(&adder, workload);
+    if (assignment->placement) {
+        add_topology(&adder);
+    }
+    if (edit->job->kind->resize) {
+        set_size(&adder, workload, stored);
+    }
+    add_marks(&adder, workload);
+    json_free(adder.record);
+    return adder.conflict;
+}
+
+void
+edit_finish(struct edit *edit, cJSON *patch)
+{
+    const struct job *job = edit->job;
+    overlay_patch(&job->locations->items[edit->index], edit->current, edit->wanted, patch);
+    if (job->kind->resize && edit->size != job->size) {
+        job->kind->resize(job, edit->size, patch);
+    }
+    json_free(edit->current);
+    json_free(edit->wanted);
+}
