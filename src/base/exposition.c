@@ -51,7 +51,8 @@ insert_labels(struct sorted_labels *sorted, const struct exposition_label *label
 
 /* In order of key, as other exporters have them, for those who read with grep. */
 static void
-spell_labels(const struct exposition *out, const struct exposition_labels *labels, struct buf *text)
+format_labels(const struct exposition *out, const struct exposition_labels *labels,
+              struct buf *text)
 {
     struct sorted_labels sorted = {0};
     insert_labels(&sorted, &out->common, 1);
@@ -118,10 +119,10 @@ add_line(struct exposition *out, const char *suffix, const struct buf *labels, d
 void
 exposition_add(struct exposition *out, const struct exposition_labels *labels, double value)
 {
-    struct buf spelt = {0};
-    spell_labels(out, labels, &spelt);
-    add_line(out, "", &spelt, value);
-    buf_destroy(&spelt);
+    struct buf label_text = {0};
+    format_labels(out, labels, &label_text);
+    add_line(out, "", &label_text, value);
+    buf_destroy(&label_text);
 }
 
 void
@@ -166,15 +167,15 @@ exposition_add_histogram(struct exposition *out, const struct exposition_labels 
     }
     out->bounds = bounds;
 
-    struct buf spelt = {0};
-    spell_labels(out, labels, &spelt);
+    struct buf label_text = {0};
+    format_labels(out, labels, &label_text);
     uint64_t count = 0;
     for (size_t i = 0; bounds[i] > 0; i++) {
         count += histogram->buckets[i];
-        add_bucket(out, &spelt, out->bound_texts[i], count);
+        add_bucket(out, &label_text, out->bound_texts[i], count);
     }
-    add_bucket(out, &spelt, "+Inf", histogram->count);
-    add_line(out, "_sum", &spelt, histogram->sum);
-    add_line(out, "_count", &spelt, (double) histogram->count);
-    buf_destroy(&spelt);
+    add_bucket(out, &label_text, "+Inf", histogram->count);
+    add_line(out, "_sum", &label_text, histogram->sum);
+    add_line(out, "_count", &label_text, (double) histogram->count);
+    buf_destroy(&label_text);
 }

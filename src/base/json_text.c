@@ -27,7 +27,7 @@ count_digits(const char *text, const char *end)
 
 /* Quick, and errs towards yes.  A run of 16 digits covers some offset that is a multiple of 16. */
 static bool
-needs_disguise(const char *text, size_t size)
+needs_stand_ins(const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i += EXACT_DIGITS + 1) {
         size_t start = i;
@@ -44,7 +44,7 @@ needs_disguise(const char *text, size_t size)
 
 /* Copies the string literal at 'text' and returns what follows it. */
 static const char *
-disguise_string(const char *text, const char *end, struct buf *out)
+substitute_in_string(const char *text, const char *end, struct buf *out)
 {
     buf_add_char(out, *text++);
     while (text < end && *text != '"') {
@@ -66,7 +66,7 @@ disguise_string(const char *text, const char *end, struct buf *out)
 
 /* Copies the number at 'text' and returns what follows it. */
 static const char *
-disguise_number(const char *text, const char *end, struct buf *out)
+substitute_in_number(const char *text, const char *end, struct buf *out)
 {
     const char *digits = text + (*text == '-');
     size_t n_digits = count_digits(digits, end);
@@ -84,13 +84,13 @@ disguise_number(const char *text, const char *end, struct buf *out)
 }
 
 static void
-disguise(const char *text, const char *end, struct buf *out)
+substitute_stand_ins(const char *text, const char *end, struct buf *out)
 {
     while (text < end) {
         if (*text == '"') {
-            text = disguise_string(text, end, out);
+            text = substitute_in_string(text, end, out);
         } else if (*text == '-' || isdigit((unsigned char) *text)) {
-            text = disguise_number(text, end, out);
+            text = substitute_in_number(text, end, out);
         } else {
             buf_add_char(out, *text++);
         }
@@ -98,7 +98,7 @@ disguise(const char *text, const char *end, struct buf *out)
 }
 
 static bool
-is_disguised_integer(const cJSON *json)
+is_integer_stand_in(const cJSON *json)
 {
     if (!json_is_string(json) || json->valuestring[0] != BIG_MARK) {
         return false;
@@ -109,14 +109,14 @@ is_disguised_integer(const cJSON *json)
 }
 
 static void
-reveal_integers(cJSON *json)
+restore_integers(cJSON *json)
 {
-    if (is_disguised_integer(json)) {
+    if (is_integer_stand_in(json)) {
         memmove(json->valuestring, json->valuestring + 1, strlen(json->valuestring));
         json->type = cJSON_Raw;
     }
     for (cJSON *child = json->child; child; child = child->next) {
-        reveal_integers(child);
+        restore_integers(child);
     }
 }
 
@@ -141,15 +141,15 @@ parse_whole(const char *text, size_t size, char **error)
 cJSON *
 json_parse(const char *text, size_t size, char **error)
 {
-    if (!size || !needs_disguise(text, size)) {
+    if (!size || !needs_stand_ins(text, size)) {
         return parse_whole(size ? text : "", size, error);
     }
     struct buf safe = {0};
-    disguise(text, text + size, &safe);
+    substitute_stand_ins(text, text + size, &safe);
     cJSON *json = parse_whole(safe.data, safe.length, error);
     buf_destroy(&safe);
     if (json) {
-        reveal_integers(json);
+        restore_integers(json);
     }
     return json;
 }

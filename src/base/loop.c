@@ -51,7 +51,7 @@ loop_destroy(struct loop *loop)
 }
 
 static bool
-enrol(struct loop *loop, int operation, int fd, uint32_t events)
+update_epoll(struct loop *loop, int operation, int fd, uint32_t events)
 {
     uint64_t generation = loop->watchers.items[fd].generation;
     struct epoll_event event = {.events = events, .data.u64 = generation << 32 | (uint32_t) fd};
@@ -65,11 +65,11 @@ loop_watch(struct loop *loop, int fd, uint32_t events, loop_ready_fn *ready, voi
         VEC_PUSH(&loop->watchers, (struct watcher){0});
     }
     struct watcher *watcher = &loop->watchers.items[fd];
-    if (watcher->ready && !enrol(loop, EPOLL_CTL_MOD, fd, events)) {
+    if (watcher->ready && !update_epoll(loop, EPOLL_CTL_MOD, fd, events)) {
         /* A library closed it unannounced, and the number now stands for something else. */
         loop_forget(loop, fd);
     }
-    if (!watcher->ready && !enrol(loop, EPOLL_CTL_ADD, fd, events)) {
+    if (!watcher->ready && !update_epoll(loop, EPOLL_CTL_ADD, fd, events)) {
         LOG_ERROR("cannot watch a descriptor", "error", strerror(errno));
         return;
     }

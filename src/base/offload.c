@@ -106,7 +106,7 @@ read_output(void *offload_, int fd, uint32_t events UNUSED)
 }
 
 static void
-give_up(struct timer *timer)
+time_out(struct timer *timer)
 {
     struct offload *offload = CONTAINER_OF(timer, struct offload, deadline);
     offload->problem = xstrdup("it ran out of time");
@@ -177,7 +177,7 @@ offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offlo
         .done = done,
         .aux = aux,
         .pipe = -1,
-        .deadline.fire = give_up,
+        .deadline.fire = time_out,
         .reaper.fire = reap,
     };
     int cause = spawn(offload, work);
@@ -202,7 +202,7 @@ offload_cancel(struct offload *offload)
     }
 }
 
-struct call {
+struct blocking_call {
     offload_work_fn *work;
     void *aux;
     struct buf *output;
@@ -212,14 +212,14 @@ struct call {
 static void
 call_work(void *call_, struct buf *output)
 {
-    struct call *call = call_;
+    struct blocking_call *call = call_;
     call->work(call->aux, output);
 }
 
 static void
 call_done(void *call_, struct buf *output, const char *problem)
 {
-    struct call *call = call_;
+    struct blocking_call *call = call_;
     buf_add(call->output, buf_string(output), output->length);
     call->ended = true;
     call->succeeded = !problem;
@@ -228,7 +228,7 @@ call_done(void *call_, struct buf *output, const char *problem)
 bool
 offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output)
 {
-    struct call call = {.work = work, .aux = aux, .output = output};
+    struct blocking_call call = {.work = work, .aux = aux, .output = output};
     struct loop *loop = loop_create();
     offload_start(loop, time_limit, call_work, call_done, &call);
     while (!call.ended) {

@@ -18,7 +18,7 @@ enum part_kind {
 #define FIRST_PARTS 4
 #define SEALED UINT32_MAX
 
-struct header {
+struct rc_header {
     uint32_t refs;
     uint32_t n_parts; /* Or SEALED. */
     union {
@@ -32,10 +32,10 @@ struct header {
 
 static struct table published;
 
-static struct header *
+static struct rc_header *
 header_of(const void *object)
 {
-    return CONTAINER_OF(object, struct header, object);
+    return CONTAINER_OF(object, struct rc_header, object);
 }
 
 static const void *
@@ -44,7 +44,7 @@ attach(void *owner, const void *part, enum part_kind kind)
     if (!part) {
         return NULL;
     }
-    struct header *header = header_of(owner);
+    struct rc_header *header = header_of(owner);
     uint32_t n = header->n_parts++;
     /* The capacity is not stored: the array doubles at each power of two. */
     if (!n || (n >= FIRST_PARTS && !(n & (n - 1)))) {
@@ -89,7 +89,7 @@ word_at(const void *object, size_t index)
 }
 
 static void
-release_parts(struct header *header)
+release_parts(struct rc_header *header)
 {
     if (header->n_parts == SEALED) {
         for (const unsigned char *entry = (const void *) header->map; *entry; entry += 2) {
@@ -107,7 +107,7 @@ release_parts(struct header *header)
 void *
 rc_new(size_t size)
 {
-    struct header *header = xcalloc(1, sizeof *header + MAX(size, KIND_MASK));
+    struct rc_header *header = xcalloc(1, sizeof *header + MAX(size, KIND_MASK));
     header->refs = 1;
     return header->object;
 }
@@ -127,7 +127,7 @@ rc_unref(const void *object)
     if (!object || --header_of(object)->refs) {
         return;
     }
-    struct header *header = header_of(object);
+    struct rc_header *header = header_of(object);
     release_parts(header);
     free(header);
 }
@@ -185,7 +185,7 @@ rc_lookup(const char *key)
 const void *
 rc_seal(void *object, size_t size)
 {
-    struct header *header = header_of(object);
+    struct rc_header *header = header_of(object);
     size_t n_words = MIN(size / sizeof(void *), UCHAR_MAX), length = 0;
     unsigned char map[2 * UCHAR_MAX + 1];
     for (uint32_t i = 0; i < header->n_parts; i++) {

@@ -6,7 +6,7 @@
 
 #define FIRST_CAPACITY 4
 
-struct entry {
+struct table_entry {
     const void *scope, *name, *value;
     uint32_t chain;      /* The next in its bucket, or the next spare one. */
     uint32_t prev, next; /* In order of insertion. */
@@ -19,7 +19,7 @@ struct table_body {
     uint32_t n_used;   /* Entries from here on have never been touched. */
     uint32_t spare;
     uint32_t *buckets;
-    struct entry entries[];
+    struct table_entry entries[];
 };
 
 static uint32_t *
@@ -42,7 +42,7 @@ locate(struct table_body *body, const void *scope, const void *name)
 static void
 chain(struct table_body *body, uint32_t index)
 {
-    struct entry *entry = &body->entries[index];
+    struct table_entry *entry = &body->entries[index];
     uint32_t *first = bucket(body, entry->scope, entry->name);
     entry->chain = *first;
     *first = index;
@@ -57,7 +57,7 @@ grow(struct table_body *old)
     struct table_body *body = xreallocarray(old, 1, sizeof *old + capacity * sizeof *old->entries);
     if (is_new) {
         *body = (struct table_body){.n_used = 1};
-        body->entries[0] = (struct entry){0};
+        body->entries[0] = (struct table_entry){0};
     }
     free(body->buckets);
     body->buckets = xcalloc(capacity, sizeof *body->buckets);
@@ -82,7 +82,7 @@ insert(struct table *table, const void *scope, const void *name, const void *val
         index = body->n_used++;
     }
     uint32_t last = body->entries[0].prev;
-    body->entries[index] = (struct entry){scope, name, value, .prev = last};
+    body->entries[index] = (struct table_entry){scope, name, value, .prev = last};
     body->entries[last].next = body->entries[0].prev = index;
     chain(body, index);
     body->count++;
@@ -133,11 +133,11 @@ table_remove(struct table *table, const void *scope, const void *name)
         return NULL;
     }
     uint32_t index = *link;
-    struct entry gone = body->entries[index];
+    struct table_entry gone = body->entries[index];
     *link = gone.chain;
     body->entries[gone.prev].next = gone.next;
     body->entries[gone.next].prev = gone.prev;
-    body->entries[index] = (struct entry){.chain = body->spare};
+    body->entries[index] = (struct table_entry){.chain = body->spare};
     body->spare = index;
     if (!--body->count) {
         table_destroy(table);
@@ -157,7 +157,7 @@ table_next(struct table_cursor *cursor)
     if (!cursor->index) {
         return NULL;
     }
-    const struct entry *entry = &cursor->owner->body->entries[cursor->index];
+    const struct table_entry *entry = &cursor->owner->body->entries[cursor->index];
     cursor->index = entry->next;
     return (void *) entry->value;
 }

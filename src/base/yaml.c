@@ -14,7 +14,7 @@
 
 #define MIB ((size_t) 1 << 20)
 
-struct loader {
+struct yaml_loader {
     const char *name, *text;
     size_t size;
     yaml_parser_t parser;
@@ -25,7 +25,7 @@ struct loader {
 };
 
 /* The tables here map the atom of a name, to which they own a reference, to one of these. */
-struct named {
+struct named_value {
     atom_t name;
     cJSON *value;
 };
@@ -33,7 +33,7 @@ struct named {
 static cJSON *
 named_find(const struct table *table, const char *name)
 {
-    const struct named *named = table_find(table, NULL, atom_find(name));
+    const struct named_value *named = table_find(table, NULL, atom_find(name));
     return named ? named->value : NULL;
 }
 
@@ -41,7 +41,7 @@ named_find(const struct table *table, const char *name)
 static cJSON *
 named_put(struct table *table, const char *name, cJSON *value)
 {
-    struct named *named = table_find(table, NULL, atom_find(name));
+    struct named_value *named = table_find(table, NULL, atom_find(name));
     if (!named) {
         named = xcalloc(1, sizeof *named);
         named->name = atom_new(name);
@@ -55,7 +55,7 @@ named_put(struct table *table, const char *name, cJSON *value)
 static void
 named_clear(struct table *table, bool free_values)
 {
-    TABLE_FOR_EACH (struct named, named, table) {
+    TABLE_FOR_EACH (struct named_value, named, table) {
         json_free(free_values ? named->value : NULL);
         atom_unref(named->name);
         free(named);
@@ -63,10 +63,10 @@ named_clear(struct table *table, bool free_values)
     table_destroy(table);
 }
 
-static void fail(struct loader *loader, int line, const char *format, ...) PRINTF_LIKE(3, 4);
+static void fail(struct yaml_loader *loader, int line, const char *format, ...) PRINTF_LIKE(3, 4);
 
 static void
-fail(struct loader *loader, int line, const char *format, ...)
+fail(struct yaml_loader *loader, int line, const char *format, ...)
 {
     if (!loader->error) {
         struct buf message = {0};
@@ -86,7 +86,7 @@ line_of(yaml_mark_t mark)
 }
 
 static int
-line_at_offset(const struct loader *loader, size_t offset)
+line_at_offset(const struct yaml_loader *loader, size_t offset)
 {
     int line = 1;
     for (size_t i = 0; i < MIN(offset, loader->size); i++) {
@@ -98,7 +98,7 @@ line_at_offset(const struct loader *loader, size_t offset)
 /* Names a character on 'line' or the one before that nobody can see there, or returns NULL.  They
  * come from copying a web page, and from joining files. */
 static const char *
-find_invisible(const struct loader *loader, int line)
+find_invisible(const struct yaml_loader *loader, int line)
 {
     int here = 1;
     for (size_t i = 1; i + 2 < loader->size && here <= line; i++) {
@@ -114,7 +114,7 @@ find_invisible(const struct loader *loader, int line)
 }
 
 static void
-fail_syntax(struct loader *loader)
+fail_syntax(struct yaml_loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
     const char *problem = str_or(parser->problem, "out of memory");
@@ -140,7 +140,7 @@ fail_syntax(struct loader *loader)
 
 /* Steps to the next event.  Returns false if it is 'last', or once anything has failed. */
 static bool
-advance(struct loader *loader, yaml_event_type_t last)
+advance(struct yaml_loader *loader, yaml_event_type_t last)
 {
     yaml_event_delete(&loader->event);
     if (!loader->error && !yaml_parser_parse(&loader->parser, &loader->event)) {
@@ -150,7 +150,7 @@ advance(struct loader *loader, yaml_event_type_t last)
 }
 
 static bool
-check_depth(struct loader *loader, int line, int depth)
+check_depth(struct yaml_loader *loader, int line, int depth)
 {
     if (depth >= YAML_MAX_DEPTH) {
         fail(loader, line, "maps and lists nest more than %d deep", YAML_MAX_DEPTH);
@@ -160,7 +160,7 @@ check_depth(struct loader *loader, int line, int depth)
 
 /* Counts the memory that a copy of 'value' takes, and checks its depth below 'depth' parents. */
 static bool
-charge_copy(struct loader *loader, int line, const cJSON *value, int depth)
+charge_copy(struct yaml_loader *loader, int line, const cJSON *value, int depth)
 {
     loader->copied +=
         sizeof *value + strlen(str_or(value->string, "")) + strlen(str_or(value->valuestring, ""));
@@ -176,13 +176,13 @@ charge_copy(struct loader *loader, int line, const cJSON *value, int depth)
 }
 
 static cJSON *
-copy(struct loader *loader, int line, const cJSON *value, int depth)
+copy(struct yaml_loader *loader, int line, const cJSON *value, int depth)
 {
     return charge_copy(loader, line, value, depth) ? json_copy(value) : NULL;
 }
 
 static cJSON *
-read_alias(struct loader *loader, int line, int depth)
+read_alias(struct yaml_loader *loader, int line, int depth)
 {
     const char *name = (const char *) loader->event.data.alias.anchor;
     const cJSON *value = named_find(&loader->anchors, name);
@@ -194,7 +194,7 @@ read_alias(struct loader *loader, int line, int depth)
 }
 
 static cJSON *
-read_scalar(struct loader *loader, int line, bool is_key)
+read_scalar(struct yaml_loader *loader, int line, bool is_key)
 {
     const yaml_event_t *event = &loader->event;
     const char *text = (const char *) event->data.scalar.value;
@@ -217,10 +217,10 @@ read_scalar(struct loader *loader, int line, bool is_key)
 
 /* Reads the value that starts at the current event, below 'depth' parents.  After a failure the
  * result is NULL or incomplete. */
-static cJSON *read_value(struct loader *loader, int depth, bool is_key);
+static cJSON *read_value(struct yaml_loader *loader, int depth, bool is_key);
 
 static cJSON *
-read_list(struct loader *loader, int depth)
+read_list(struct yaml_loader *loader, int depth)
 {
     cJSON *list = json_new_array();
     while (advance(loader, YAML_SEQUENCE_END_EVENT)) {
@@ -230,20 +230,20 @@ read_list(struct loader *loader, int depth)
 }
 
 /* A map that is being read. */
-struct map {
+struct yaml_map {
     cJSON *object;
     struct table members;
     cJSON *merges; /* An array of the values of its "<<" keys. */
 };
 
 static void
-add_member(struct map *map, const char *key, cJSON *value)
+add_member(struct yaml_map *map, const char *key, cJSON *value)
 {
     named_put(&map->members, key, json_add(map->object, key, value));
 }
 
 static void
-fail_duplicate(struct loader *loader, const cJSON *key, const cJSON *first)
+fail_duplicate(struct yaml_loader *loader, const cJSON *key, const cJSON *first)
 {
     char *quoted = json_to_string(key);
     fail(loader, yaml_line(key), "the key %s is already set on line %d", quoted, yaml_line(first));
@@ -259,7 +259,7 @@ is_merge_key(const yaml_event_t *event)
 }
 
 static void
-read_member(struct loader *loader, struct map *map, int depth)
+read_member(struct yaml_loader *loader, struct yaml_map *map, int depth)
 {
     bool merges = is_merge_key(&loader->event);
     cJSON *key = read_value(loader, depth, true);
@@ -282,7 +282,7 @@ read_member(struct loader *loader, struct map *map, int depth)
 
 /* Adds the members of 'source' whose keys 'map' lacks. */
 static void
-merge(struct loader *loader, struct map *map, const cJSON *source)
+merge(struct yaml_loader *loader, struct yaml_map *map, const cJSON *source)
 {
     if (!json_is_object(source)) {
         fail(loader, yaml_line(source), "\"<<\" takes a map or a list of maps");
@@ -296,9 +296,9 @@ merge(struct loader *loader, struct map *map, const cJSON *source)
 }
 
 static cJSON *
-read_map(struct loader *loader, int depth)
+read_map(struct yaml_loader *loader, int depth)
 {
-    struct map map = {.object = json_new_object(), .merges = json_new_array()};
+    struct yaml_map map = {.object = json_new_object(), .merges = json_new_array()};
     while (advance(loader, YAML_MAPPING_END_EVENT)) {
         read_member(loader, &map, depth + 1);
     }
@@ -326,7 +326,7 @@ anchor_of(const yaml_event_t *event)
 }
 
 static cJSON *
-read_value(struct loader *loader, int depth, bool is_key)
+read_value(struct yaml_loader *loader, int depth, bool is_key)
 {
     yaml_event_type_t type = loader->event.type;
     int line = line_of(loader->event.start_mark);
@@ -350,7 +350,7 @@ read_value(struct loader *loader, int depth, bool is_key)
 }
 
 static cJSON *
-read_documents(struct loader *loader)
+read_documents(struct yaml_loader *loader)
 {
     cJSON *documents = json_new_array();
     while (advance(loader, YAML_STREAM_END_EVENT)) {
@@ -374,7 +374,7 @@ yaml_load_text(const char *name, const char *text, size_t size, char **error)
         *error = xasprintf("%s: larger than %d MiB", name, YAML_MAX_MIB);
         return NULL;
     }
-    struct loader loader = {.name = name, .text = text, .size = size};
+    struct yaml_loader loader = {.name = name, .text = text, .size = size};
     if (!yaml_parser_initialize(&loader.parser)) {
         *error = xasprintf("%s: out of memory", name);
         return NULL;

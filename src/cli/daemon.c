@@ -63,7 +63,7 @@ begin_stopping(struct daemon *daemon)
         lease_release(daemon->lease);
     }
     if (daemon->serve) {
-        serve_retire(daemon->serve);
+        serve_drain(daemon->serve);
     }
     timer_start(daemon->loop, &daemon->phase_timer, daemon->options->shutdown_delay);
 }

@@ -36,7 +36,7 @@ struct release {
     usec_t done_at;    /* Since when condition 1 has been met; or 0. */
     usec_t pod_deleted_at;
     uint64_t version; /* What the watch of pods must have reached. */
-    struct catch_up *catch_up;
+    struct informer_refresh *catch_up;
     bool caught_up;
     bool had_run; /* The job had the marks of a start. */
 };
@@ -273,8 +273,8 @@ list_pods(struct release *release)
         .label_selector = selector,
         .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
     };
-    release->catch_up =
-        catch_up_start(unit->control->client, store->informer, &live_pods, on_caught_up, release);
+    release->catch_up = informer_refresh_start(unit->control->client, store->informer, &live_pods,
+                                               on_caught_up, release);
     free(selector);
     buf_destroy(&names);
 }
@@ -292,7 +292,7 @@ follow_controller(struct release *release)
     if (!release->stopped_at || (!release->done_at && !is_quiet(unit))) {
         release->done_at = 0;
         release->caught_up = false;
-        catch_up_cancel(release->catch_up);
+        informer_refresh_cancel(release->catch_up);
         release->catch_up = NULL;
     } else if (!release->done_at) {
         release->done_at = release->now;
@@ -348,7 +348,7 @@ release_destroy(struct unit *unit)
 {
     if (unit->release) {
         timer_cancel(unit->control->loop, &unit->release->timer);
-        catch_up_cancel(unit->release->catch_up);
+        informer_refresh_cancel(unit->release->catch_up);
         free(unit->release);
         unit->release = NULL;
     }

@@ -105,8 +105,8 @@ catch_up_on_pods(struct control *control)
     struct informer_options queued = {&store->type->resource,
                                       .label_selector = LABEL_MANAGED "=true"};
     if (store->informer && pods_are_queued(control->config)) {
-        control->succession.pods =
-            catch_up_start(control->client, store->informer, &queued, on_pods_caught_up, control);
+        control->succession.pods = informer_refresh_start(control->client, store->informer, &queued,
+                                                          on_pods_caught_up, control);
     }
 }
 
@@ -132,7 +132,7 @@ succession_begin(struct control *control)
 void
 succession_destroy(struct control *control)
 {
-    catch_up_cancel(control->succession.pods);
+    informer_refresh_cancel(control->succession.pods);
     end(control);
 }
 

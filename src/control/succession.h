@@ -14,7 +14,7 @@ struct succession {
     atom_t marker; /* Its name, until it has been seen. */
     struct kube_writer writer;
     struct timer patience;
-    struct catch_up *pods; /* Until the queued pods have been read. */
+    struct informer_refresh *pods; /* Until the queued pods have been read. */
 };
 
 void succession_begin(struct control *control);

@@ -7,7 +7,7 @@
 /* A page is parsed whole, so this bounds our memory. */
 #define PAGE_SIZE "100"
 
-struct catch_up {
+struct informer_refresh {
     struct kube_client *client;
     struct informer *informer;
     struct buf path;
@@ -22,74 +22,74 @@ struct catch_up {
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    const struct catch_up *catch_up = CONTAINER_OF(writer, struct catch_up, writer);
+    const struct informer_refresh *refresh = CONTAINER_OF(writer, struct informer_refresh, writer);
     request->verb = KUBE_GET;
-    buf_add_string(&request->path, catch_up->path.data);
-    kube_query(&request->path, "continue", catch_up->continue_token);
+    buf_add_string(&request->path, refresh->path.data);
+    kube_query(&request->path, "continue", refresh->continue_token);
     return true;
 }
 
 static void
 request_page(struct timer *timer)
 {
-    struct catch_up *catch_up = CONTAINER_OF(timer, struct catch_up, timer);
-    kube_writer_queue(catch_up->client, &catch_up->writer, KUBE_URGENT);
+    struct informer_refresh *refresh = CONTAINER_OF(timer, struct informer_refresh, timer);
+    kube_writer_queue(refresh->client, &refresh->writer, KUBE_URGENT);
 }
 
 /* After a failure it begins again, since the token may have expired. */
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct catch_up *catch_up = CONTAINER_OF(writer, struct catch_up, writer);
-    free(catch_up->continue_token);
-    catch_up->continue_token = NULL;
+    struct informer_refresh *refresh = CONTAINER_OF(writer, struct informer_refresh, writer);
+    free(refresh->continue_token);
+    refresh->continue_token = NULL;
     if (reply->outcome != KUBE_OK) {
-        LOG_AT(catch_up->retry.failures == 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed",
-               "path", catch_up->path.data, "error", reply->message);
-        timer_start(kube_client_loop(catch_up->client), &catch_up->timer,
-                    kube_retry_later(&catch_up->retry, reply));
+        LOG_AT(refresh->retry.failures == 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed",
+               "path", refresh->path.data, "error", reply->message);
+        timer_start(kube_client_loop(refresh->client), &refresh->timer,
+                    kube_retry_later(&refresh->retry, reply));
         return;
     }
     JSON_FOR_EACH (object, json_get(reply->body, "items")) {
-        informer_offer(catch_up->informer, object);
+        informer_offer(refresh->informer, object);
     }
     const char *token = json_string(reply->body, "metadata.continue");
     if (token && *token) {
-        catch_up->continue_token = xstrdup(token);
-        request_page(&catch_up->timer);
+        refresh->continue_token = xstrdup(token);
+        request_page(&refresh->timer);
         return;
     }
-    void (*done)(void *) = catch_up->done;
-    void *aux = catch_up->aux;
-    catch_up_cancel(catch_up);
+    void (*done)(void *) = refresh->done;
+    void *aux = refresh->aux;
+    informer_refresh_cancel(refresh);
     done(aux);
 }
 
-struct catch_up *
-catch_up_start(struct kube_client *client, struct informer *informer,
-               const struct informer_options *options, void (*done)(void *aux), void *aux)
+struct informer_refresh *
+informer_refresh_start(struct kube_client *client, struct informer *informer,
+                       const struct informer_options *options, void (*done)(void *aux), void *aux)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    struct catch_up *catch_up = xmalloc(sizeof *catch_up);
-    *catch_up = (struct catch_up){
+    struct informer_refresh *refresh = xmalloc(sizeof *refresh);
+    *refresh = (struct informer_refresh){
         client,       informer,  .writer = {&ops, .any_replica = true}, .timer.fire = request_page,
         .done = done, .aux = aux};
-    kube_path(options->resource, options->namespace, NULL, NULL, &catch_up->path);
-    kube_query(&catch_up->path, "labelSelector", options->label_selector);
-    kube_query(&catch_up->path, "fieldSelector", options->field_selector);
-    kube_query(&catch_up->path, "limit", PAGE_SIZE);
-    request_page(&catch_up->timer);
-    return catch_up;
+    kube_path(options->resource, options->namespace, NULL, NULL, &refresh->path);
+    kube_query(&refresh->path, "labelSelector", options->label_selector);
+    kube_query(&refresh->path, "fieldSelector", options->field_selector);
+    kube_query(&refresh->path, "limit", PAGE_SIZE);
+    request_page(&refresh->timer);
+    return refresh;
 }
 
 void
-catch_up_cancel(struct catch_up *catch_up)
+informer_refresh_cancel(struct informer_refresh *refresh)
 {
-    if (catch_up) {
-        kube_writer_cancel(catch_up->client, &catch_up->writer);
-        timer_cancel(kube_client_loop(catch_up->client), &catch_up->timer);
-        buf_destroy(&catch_up->path);
-        free(catch_up->continue_token);
-        free(catch_up);
+    if (refresh) {
+        kube_writer_cancel(refresh->client, &refresh->writer);
+        timer_cancel(kube_client_loop(refresh->client), &refresh->timer);
+        buf_destroy(&refresh->path);
+        free(refresh->continue_token);
+        free(refresh);
     }
 }

@@ -12,7 +12,7 @@
 /* Keeps a turn of the loop short when many writers have nothing to say. */
 #define MAX_COMPOSED_PER_TURN 256
 
-struct queue {
+struct writer_queue {
     struct list fenced, exempt;
     bool fenced_is_next; /* The two take turns. */
     size_t length;
@@ -22,18 +22,18 @@ struct kube_client {
     struct loop *loop;
     struct credentials credentials;
     struct http *http;
-    struct pacer pacer;
-    struct timer pump;
+    struct rate_limiter limiter;
+    struct timer dispatch;
     usec_t fence;
 
-    struct queue queues[KUBE_N_CLASSES];
+    struct writer_queue queues[KUBE_N_CLASSES];
     struct list readers; /* Those that wait to start. */
-    struct list flights;
-    size_t n_flights, n_fenced_flights;
+    struct list transfers;
+    size_t n_transfers, n_fenced_transfers;
     uint64_t n_ended[KUBE_N_CLASSES][KUBE_N_OUTCOMES];
 };
 
-struct flight {
+struct transfer {
     struct list link;
     struct kube_client *client;
     struct kube_writer *writer; /* NULL once disowned. */
@@ -59,8 +59,8 @@ static void
 wake(struct kube_client *client)
 {
     /* Moving a timer that is already due would put it behind those that came since. */
-    if (!timer_is_armed(&client->pump) || client->pump.due > clock_monotonic()) {
-        timer_start(client->loop, &client->pump, 0);
+    if (!timer_is_armed(&client->dispatch) || client->dispatch.due > clock_monotonic()) {
+        timer_start(client->loop, &client->dispatch, 0);
     }
 }
 
@@ -68,37 +68,37 @@ static void
 note_health(struct kube_client *client, const struct http_result *result, usec_t sent_at)
 {
     if (!result->status || result->status == 429 || result->status == 503) {
-        pacer_set_back(&client->pacer, sent_at, clock_monotonic());
+        rate_limiter_slow_down(&client->limiter, sent_at, clock_monotonic());
     } else if (!result->error) {
-        pacer_answered(&client->pacer);
+        rate_limiter_speed_up(&client->limiter);
     }
 }
 
 static void
-free_flight(struct flight *flight)
+free_transfer(struct transfer *transfer)
 {
-    struct kube_client *client = flight->client;
-    if (flight->writer) {
-        flight->writer->transfer = NULL;
+    struct kube_client *client = transfer->client;
+    if (transfer->writer) {
+        transfer->writer->transfer = NULL;
     }
-    pacer_ended(&client->pacer, flight->class, clock_monotonic());
-    client->n_flights--;
-    client->n_fenced_flights -= flight->fenced;
-    list_remove(&flight->link);
-    free(flight);
+    rate_limiter_ended(&client->limiter, transfer->class, clock_monotonic());
+    client->n_transfers--;
+    client->n_fenced_transfers -= transfer->fenced;
+    list_remove(&transfer->link);
+    free(transfer);
 }
 
 static void
-flight_done(void *aux, const struct http_result *result)
+transfer_done(void *aux, const struct http_result *result)
 {
-    struct flight *flight = aux;
-    struct kube_writer *writer = flight->writer;
-    note_health(flight->client, result, flight->sent_at);
-    wake(flight->client);
-    struct reply reply;
+    struct transfer *transfer = aux;
+    struct kube_writer *writer = transfer->writer;
+    note_health(transfer->client, result, transfer->sent_at);
+    wake(transfer->client);
+    struct decoded_reply reply;
     reply_init(&reply, result, false);
-    flight->client->n_ended[flight->class][reply.public.outcome]++;
-    free_flight(flight);
+    transfer->client->n_ended[transfer->class][reply.public.outcome]++;
+    free_transfer(transfer);
     if (writer) {
         if (reply.message) {
             LOG_DEBUG("request failed", "status", log_int(result->status).text, "error",
@@ -110,9 +110,9 @@ flight_done(void *aux, const struct http_result *result)
 }
 
 static void
-launch(struct flight *flight, struct kube_request *request)
+launch(struct transfer *transfer, struct kube_request *request)
 {
-    struct kube_client *client = flight->client;
+    struct kube_client *client = transfer->client;
     usec_t timeout = request->timeout ? request->timeout : DEFAULT_TIMEOUT;
     if (verbs[request->verb].stores) {
         kube_query(&request->path, "fieldManager", "usher");
@@ -128,16 +128,16 @@ launch(struct flight *flight, struct kube_request *request)
         .method = verbs[request->verb].method,
         .path = request->path.data,
         .timeout = timeout,
-        .send_by = flight->fenced ? &client->fence : NULL,
-        .done = flight_done,
-        .aux = flight,
+        .send_by = transfer->fenced ? &client->fence : NULL,
+        .done = transfer_done,
+        .aux = transfer,
     };
     if (request->body) {
         http.content_type = verbs[request->verb].content_type;
         json_print(request->body, &http.body);
     }
     LOG_DEBUG("request", "method", http.method, "path", http.path);
-    flight->call = http_start(client->http, &http);
+    transfer->call = http_start(client->http, &http);
 }
 
 static void
@@ -158,20 +158,20 @@ give_turn(struct kube_client *client, struct kube_writer *writer, usec_t now)
     dequeue(client, writer);
     if (writer->ops->compose(writer, &request)) {
         dequeue(client, writer);
-        struct flight *flight = xmalloc(sizeof *flight);
-        *flight = (struct flight){
+        struct transfer *transfer = xmalloc(sizeof *transfer);
+        *transfer = (struct transfer){
             .client = client,
             .writer = writer,
             .class = class,
             .fenced = !writer->any_replica,
             .sent_at = now,
         };
-        writer->transfer = flight;
-        list_append(&client->flights, &flight->link);
-        client->n_flights++;
-        client->n_fenced_flights += flight->fenced;
-        pacer_sent(&client->pacer, class, now);
-        launch(flight, &request);
+        writer->transfer = transfer;
+        list_append(&client->transfers, &transfer->link);
+        client->n_transfers++;
+        client->n_fenced_transfers += transfer->fenced;
+        rate_limiter_sent(&client->limiter, class, now);
+        launch(transfer, &request);
     }
     buf_destroy(&request.path);
     json_free(request.body);
@@ -181,7 +181,7 @@ give_turn(struct kube_client *client, struct kube_writer *writer, usec_t now)
 static struct kube_writer *
 queue_front(struct kube_client *client, enum kube_class class, usec_t now)
 {
-    struct queue *queue = &client->queues[class];
+    struct writer_queue *queue = &client->queues[class];
     bool fenced = now < client->fence && !list_is_empty(&queue->fenced) &&
                   (queue->fenced_is_next || list_is_empty(&queue->exempt));
     struct list *list = fenced ? &queue->fenced : &queue->exempt;
@@ -189,14 +189,15 @@ queue_front(struct kube_client *client, enum kube_class class, usec_t now)
 }
 
 static struct kube_writer *
-next_paced_writer(struct kube_client *client, usec_t now)
+next_writer(struct kube_client *client, usec_t now)
 {
     bool waiting[KUBE_N_CLASSES] = {0};
-    int n_classes = pacer_right_of_way(&client->pacer, now) ? KUBE_STATUS : KUBE_N_CLASSES;
+    int n_classes =
+        rate_limiter_low_priority_wait(&client->limiter, now) ? KUBE_STATUS : KUBE_N_CLASSES;
     for (int i = 0; i < n_classes; i++) {
         waiting[i] = queue_front(client, i, now);
     }
-    enum kube_class class = pacer_choose(&client->pacer, waiting);
+    enum kube_class class = rate_limiter_choose(&client->limiter, waiting);
     if (class == KUBE_N_CLASSES) {
         return NULL;
     }
@@ -218,7 +219,7 @@ reader_done(void *aux, const struct http_result *result)
     struct kube_reader *reader = aux;
     reader->call = NULL;
     note_health(reader->client, result, reader->sent_at);
-    struct reply reply;
+    struct decoded_reply reply;
     reply_init(&reply, result, true);
     reader->finish(reader, &reply.public);
     reply_destroy(&reply);
@@ -249,13 +250,13 @@ start_readers(struct kube_client *client, usec_t now)
     usec_t delay = USEC_NEVER;
     LIST_FOR_EACH (link, &client->readers) {
         struct kube_reader *reader = CONTAINER_OF(link, struct kube_reader, link);
-        usec_t wait = reader->is_watch ? 0 : bucket_wait(&client->pacer.bucket, now);
+        usec_t wait = reader->is_watch ? 0 : token_bucket_wait(&client->limiter.bucket, now);
         if (wait) {
             delay = wait;
             continue;
         }
         if (!reader->is_watch) {
-            bucket_take(&client->pacer.bucket);
+            token_bucket_take(&client->limiter.bucket);
         }
         launch_reader(client, reader, now);
     }
@@ -266,12 +267,12 @@ static usec_t
 start_writers(struct kube_client *client, usec_t now)
 {
     for (int i = 0; i < MAX_COMPOSED_PER_TURN; i++) {
-        struct kube_writer *writer = next_paced_writer(client, now);
+        struct kube_writer *writer = next_writer(client, now);
         if (!writer) {
-            usec_t stand_back = pacer_right_of_way(&client->pacer, now);
-            return stand_back ? stand_back : USEC_NEVER;
+            usec_t low_priority_wait = rate_limiter_low_priority_wait(&client->limiter, now);
+            return low_priority_wait ? low_priority_wait : USEC_NEVER;
         }
-        usec_t wait = bucket_wait(&client->pacer.bucket, now);
+        usec_t wait = token_bucket_wait(&client->limiter.bucket, now);
         if (wait) {
             return wait;
         }
@@ -281,18 +282,19 @@ start_writers(struct kube_client *client, usec_t now)
 }
 
 static void
-pump(struct timer *timer)
+dispatch(struct timer *timer)
 {
-    struct kube_client *client = CONTAINER_OF(timer, struct kube_client, pump);
+    struct kube_client *client = CONTAINER_OF(timer, struct kube_client, dispatch);
     usec_t now = clock_monotonic();
     if (!credentials_prepare(&client->credentials, now)) {
         return;
     }
     struct kube_writer *lease;
-    while (!client->pacer.in_flight[KUBE_LEASE] && (lease = queue_front(client, KUBE_LEASE, now))) {
+    while (!client->limiter.in_flight[KUBE_LEASE] &&
+           (lease = queue_front(client, KUBE_LEASE, now))) {
         give_turn(client, lease, now);
     }
-    usec_t delay = pacer_pause(&client->pacer, now);
+    usec_t delay = rate_limiter_pause(&client->limiter, now);
     if (!delay) {
         usec_t readers_delay = start_readers(client, now);
         usec_t writers_delay = start_writers(client, now);
@@ -311,7 +313,7 @@ kube_writer_queue(struct kube_client *client, struct kube_writer *writer, enum k
         return;
     }
     dequeue(client, writer);
-    struct queue *queue = &client->queues[class];
+    struct writer_queue *queue = &client->queues[class];
     list_append(writer->any_replica ? &queue->exempt : &queue->fenced, &writer->link);
     queue->length++;
     writer->class = class;
@@ -322,9 +324,9 @@ void
 kube_writer_cancel(struct kube_client *client, struct kube_writer *writer)
 {
     dequeue(client, writer);
-    struct flight *flight = writer->transfer;
-    if (flight) {
-        flight->writer = NULL;
+    struct transfer *transfer = writer->transfer;
+    if (transfer) {
+        transfer->writer = NULL;
         writer->transfer = NULL;
     }
 }
@@ -370,7 +372,7 @@ kube_client_waiting(const struct kube_client *client, enum kube_class class)
 size_t
 kube_client_in_flight(const struct kube_client *client)
 {
-    return client->n_flights;
+    return client->n_transfers;
 }
 
 uint64_t
@@ -383,7 +385,7 @@ kube_client_ended(const struct kube_client *client, enum kube_class class,
 size_t
 kube_client_fenced_in_flight(const struct kube_client *client)
 {
-    return client->n_fenced_flights;
+    return client->n_fenced_transfers;
 }
 
 struct loop *
@@ -404,12 +406,12 @@ kube_client_create(struct loop *loop, const struct kube_options *options, char *
     struct kube_client *client = xcalloc(1, sizeof *client);
     client->loop = loop;
     client->credentials.loop = loop;
-    client->credentials.wake = &client->pump;
-    client->pump.fire = pump;
+    client->credentials.wake = &client->dispatch;
+    client->dispatch.fire = dispatch;
     client->fence = USEC_NEVER;
-    pacer_init(&client->pacer, options->qps, options->burst);
+    rate_limiter_init(&client->limiter, options->qps, options->burst);
     list_init(&client->readers);
-    list_init(&client->flights);
+    list_init(&client->transfers);
     for (int i = 0; i < KUBE_N_CLASSES; i++) {
         list_init(&client->queues[i].fenced);
         list_init(&client->queues[i].exempt);
@@ -431,14 +433,14 @@ void
 kube_client_destroy(struct kube_client *client)
 {
     if (client) {
-        LIST_FOR_EACH (link, &client->flights) {
-            struct flight *flight = CONTAINER_OF(link, struct flight, link);
-            http_cancel(flight->call);
-            free_flight(flight);
+        LIST_FOR_EACH (link, &client->transfers) {
+            struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
+            http_cancel(transfer->call);
+            free_transfer(transfer);
         }
         http_destroy(client->http);
         credentials_destroy(&client->credentials);
-        timer_cancel(client->loop, &client->pump);
+        timer_cancel(client->loop, &client->dispatch);
         free(client);
     }
 }

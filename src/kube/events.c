@@ -20,7 +20,7 @@
 #define MAX_NOTE_SIZE 1024
 #define MAX_NAME_PREFIX 230 /* Leaves room for the suffix within 253. */
 
-struct event {
+struct queued_event {
     struct list link;
     enum event_level level;
     unsigned attempts;
@@ -28,14 +28,14 @@ struct event {
     atom_t api_version, kind, namespace, name, uid, reason, note;
 };
 
-struct sender {
+struct event_sender {
     struct kube_writer writer;
     struct timer retry;
     struct event_sink *sink;
-    struct event *event; /* Sent, or to be sent again.  Or NULL. */
+    struct queued_event *event; /* Sent, or to be sent again.  Or NULL. */
 };
 
-struct recent {
+struct recent_event {
     uint64_t hash;
     usec_t until;
 };
@@ -46,9 +46,9 @@ struct event_sink {
     struct list queue;
     size_t n_queued;
     uint64_t n_shed[2]; /* Indexed by is_routine(). */
-    struct bucket routine_bucket;
-    struct sender senders[N_SENDERS];
-    struct recent recent[N_RECENT]; /* A cache: a collision only lets a repeat through. */
+    struct token_bucket routine_bucket;
+    struct event_sender senders[N_SENDERS];
+    struct recent_event recent[N_RECENT]; /* A cache: a collision only lets a repeat through. */
 };
 
 static const struct retry_policy resend_policy = {100 * USEC_MS, 1600 * USEC_MS, .factor = 4,
@@ -68,7 +68,7 @@ is_warning(enum event_level level)
 }
 
 static void
-free_event(struct event *event)
+free_event(struct queued_event *event)
 {
     if (event) {
         atom_t atoms[] = {event->api_version, event->kind,   event->namespace, event->name,
@@ -81,7 +81,7 @@ free_event(struct event *event)
 }
 
 static void
-drop(struct event_sink *sink, struct event *event)
+drop(struct event_sink *sink, struct queued_event *event)
 {
     list_remove(&event->link);
     sink->n_queued--;
@@ -89,7 +89,7 @@ drop(struct event_sink *sink, struct event *event)
 }
 
 static void
-add_name(cJSON *metadata, const struct event *event)
+add_name(cJSON *metadata, const struct queued_event *event)
 {
     size_t length = strnlen(event->name, MAX_NAME_PREFIX);
     while (length && strchr("-.", event->name[length - 1])) {
@@ -102,7 +102,7 @@ add_name(cJSON *metadata, const struct event *event)
 }
 
 static cJSON *
-encode(const struct event_sink *sink, const struct event *event)
+encode(const struct event_sink *sink, const struct queued_event *event)
 {
     cJSON *json = json_new_object();
     json_add_string(json, "apiVersion", "events.k8s.io/v1");
@@ -128,7 +128,7 @@ encode(const struct event_sink *sink, const struct event *event)
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct sender *sender = CONTAINER_OF(writer, struct sender, writer);
+    struct event_sender *sender = CONTAINER_OF(writer, struct event_sender, writer);
     struct event_sink *sink = sender->sink;
     if (!sender->event) {
         struct list *link = list_pop(&sink->queue);
@@ -136,7 +136,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
             return false;
         }
         sink->n_queued--;
-        sender->event = CONTAINER_OF(link, struct event, link);
+        sender->event = CONTAINER_OF(link, struct queued_event, link);
     }
     request->verb = KUBE_POST;
     kube_path(&events, str_or(sender->event->namespace, "default"), NULL, NULL, &request->path);
@@ -145,7 +145,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 }
 
 static bool
-is_namespace_going(const struct kube_reply *reply)
+is_namespace_deleted(const struct kube_reply *reply)
 {
     return reply->outcome == KUBE_NOT_FOUND || kube_reply_has_cause(reply, "NamespaceTerminating");
 }
@@ -154,7 +154,7 @@ static void
 drop_namespace(struct event_sink *sink, atom_t namespace)
 {
     LIST_FOR_EACH (link, &sink->queue) {
-        struct event *event = CONTAINER_OF(link, struct event, link);
+        struct queued_event *event = CONTAINER_OF(link, struct queued_event, link);
         if (event->namespace == namespace) {
             drop(sink, event);
         }
@@ -164,17 +164,17 @@ drop_namespace(struct event_sink *sink, atom_t namespace)
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct sender *sender = CONTAINER_OF(writer, struct sender, writer);
+    struct event_sender *sender = CONTAINER_OF(writer, struct event_sender, writer);
     struct event_sink *sink = sender->sink;
-    struct event *event = sender->event;
+    struct queued_event *event = sender->event;
     /* A second attempt has the same name, so it cannot make a duplicate: it gets a conflict. */
-    bool may_help = reply->outcome == KUBE_RETRY || reply->outcome == KUBE_UNKNOWN;
-    if (may_help && ++event->attempts < (is_routine(event->level) ? 2 : MAX_ATTEMPTS)) {
+    bool is_retryable = reply->outcome == KUBE_RETRY || reply->outcome == KUBE_UNKNOWN;
+    if (is_retryable && ++event->attempts < (is_routine(event->level) ? 2 : MAX_ATTEMPTS)) {
         usec_t delay = retry_delay(&resend_policy, event->attempts, reply->retry_after);
         timer_start(kube_client_loop(sink->client), &sender->retry, delay);
         return;
     }
-    if (is_namespace_going(reply)) {
+    if (is_namespace_deleted(reply)) {
         drop_namespace(sink, event->namespace);
     } else if (reply->outcome != KUBE_OK && reply->outcome != KUBE_CONFLICT) {
         LOG_WARN("cannot write an event", "kind", event->kind, "namespace", event->namespace,
@@ -190,24 +190,24 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
 static void
 retry(struct timer *timer)
 {
-    struct sender *sender = CONTAINER_OF(timer, struct sender, retry);
+    struct event_sender *sender = CONTAINER_OF(timer, struct event_sender, retry);
     kube_writer_queue(sender->sink->client, &sender->writer, KUBE_EVENT);
 }
 
 /* Where the last event like this one is remembered.  Normal events tell a story, in which Started
  * may rightly come again after Stopped, so they share one place for their subject. */
-static struct recent *
+static struct recent_event *
 find_recent(struct event_sink *sink, const struct event_subject *subject, enum event_level level,
             const char *reason, const char *note, uint64_t *hash)
 {
     const char *parts[] = {subject->resource->kind, subject->namespace, subject->name, subject->uid,
                            is_warning(level) ? reason : NULL};
-    uint64_t place = 0;
+    uint64_t slot_hash = 0;
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        place = hash_string(str_or(parts[i], ""), place);
+        slot_hash = hash_string(str_or(parts[i], ""), slot_hash);
     }
-    *hash = hash_string(note, hash_string(reason, place));
-    return &sink->recent[place % N_RECENT];
+    *hash = hash_string(note, hash_string(reason, slot_hash));
+    return &sink->recent[slot_hash % N_RECENT];
 }
 
 static bool
@@ -215,7 +215,7 @@ has_room(struct event_sink *sink, enum event_level level, usec_t now)
 {
     if (is_routine(level)) {
         /* They may fill only part of the queue, so that others need not push them out. */
-        return sink->n_queued < MAX_QUEUED / 4 && !bucket_wait(&sink->routine_bucket, now);
+        return sink->n_queued < MAX_QUEUED / 4 && !token_bucket_wait(&sink->routine_bucket, now);
     }
     if (sink->n_queued >= MAX_QUEUED) {
         LOG_WARN("dropping an event, because too many wait to be written");
@@ -231,8 +231,8 @@ enqueue(struct event_sink *sink, const struct event_subject *subject, enum event
     const struct kube_resource *resource = subject->resource;
     char *api_version =
         xasprintf("%s%s%s", resource->group, *resource->group ? "/" : "", resource->version);
-    struct event *event = xmalloc(sizeof *event);
-    *event = (struct event){
+    struct queued_event *event = xmalloc(sizeof *event);
+    *event = (struct queued_event){
         .level = level,
         .time = clock_stamp(),
         .api_version = atom_new(api_version),
@@ -248,7 +248,8 @@ enqueue(struct event_sink *sink, const struct event_subject *subject, enum event
     list_append(&sink->queue, &event->link);
     sink->n_queued++;
 
-    for (struct sender *sender = sink->senders; sender < sink->senders + N_SENDERS; sender++) {
+    for (struct event_sender *sender = sink->senders; sender < sink->senders + N_SENDERS;
+         sender++) {
         if (!sender->event && !list_is_linked(&sender->writer.link)) {
             kube_writer_queue(sink->client, &sender->writer, KUBE_EVENT);
             break;
@@ -272,11 +273,11 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
     note[utf8_prefix_length(note, MAX_NOTE_SIZE)] = '\0';
 
     uint64_t hash;
-    struct recent *recent = find_recent(sink, subject, level, reason, note, &hash);
+    struct recent_event *recent = find_recent(sink, subject, level, reason, note, &hash);
     if (recent->hash != hash || now >= recent->until) {
-        *recent = (struct recent){hash, now + REPEAT_WINDOW};
+        *recent = (struct recent_event){hash, now + REPEAT_WINDOW};
         if (is_routine(level)) {
-            bucket_take(&sink->routine_bucket);
+            token_bucket_take(&sink->routine_bucket);
         }
         enqueue(sink, subject, level, reason, note);
     }
@@ -299,9 +300,10 @@ event_sink_create(struct kube_client *client)
         memcpy(sink->instance, "usher", sizeof "usher");
     }
     list_init(&sink->queue);
-    sink->routine_bucket = bucket_make(ROUTINE_RATE, ROUTINE_BURST);
+    sink->routine_bucket = token_bucket_make(ROUTINE_RATE, ROUTINE_BURST);
     for (int i = 0; i < N_SENDERS; i++) {
-        sink->senders[i] = (struct sender){.writer.ops = &ops, .retry.fire = retry, .sink = sink};
+        sink->senders[i] =
+            (struct event_sender){.writer.ops = &ops, .retry.fire = retry, .sink = sink};
     }
     return sink;
 }
@@ -310,13 +312,14 @@ void
 event_sink_destroy(struct event_sink *sink)
 {
     if (sink) {
-        for (struct sender *sender = sink->senders; sender < sink->senders + N_SENDERS; sender++) {
+        for (struct event_sender *sender = sink->senders; sender < sink->senders + N_SENDERS;
+             sender++) {
             kube_writer_cancel(sink->client, &sender->writer);
             timer_cancel(kube_client_loop(sink->client), &sender->retry);
             free_event(sender->event);
         }
         LIST_FOR_EACH (link, &sink->queue) {
-            drop(sink, CONTAINER_OF(link, struct event, link));
+            drop(sink, CONTAINER_OF(link, struct queued_event, link));
         }
         free(sink);
     }

@@ -9,43 +9,43 @@
 #define KEPT_CAPACITY ((size_t) 32 << 10)
 
 static void
-set_continue_token(struct feed *feed, const char *token)
+set_continue_token(struct stream *stream, const char *token)
 {
-    free(feed->continue_token);
-    feed->continue_token = token && *token ? xstrdup(token) : NULL;
+    free(stream->continue_token);
+    stream->continue_token = token && *token ? xstrdup(token) : NULL;
 }
 
 void
-feed_end_reply(struct feed *feed)
+stream_end_reply(struct stream *stream)
 {
-    splitter_reset(&feed->splitter);
-    buf_destroy(&feed->line);
+    list_splitter_reset(&stream->splitter);
+    buf_destroy(&stream->line);
 }
 
 void
-feed_destroy(struct feed *feed)
+stream_destroy(struct stream *stream)
 {
-    feed_end_reply(feed);
-    offers_clear(&feed->offers);
-    set_continue_token(feed, NULL);
+    stream_end_reply(stream);
+    early_replies_clear(&stream->early_replies);
+    set_continue_token(stream, NULL);
 }
 
 void
-feed_invalidate(struct feed *feed)
+stream_invalidate(struct stream *stream)
 {
-    feed->state = FEED_STALE;
+    stream->state = STREAM_STALE;
 }
 
 /* A list that begins now sees all that has been offered.  Its version replaces the cursor even if
  * it is lower, as after etcd has been restored. */
 void
-feed_begin_list(struct feed *feed)
+stream_begin_list(struct stream *stream)
 {
-    offers_clear(&feed->offers);
-    set_continue_token(feed, NULL);
-    feed->cursor = 0;
-    feed->state = FEED_LISTING;
-    feed->ops->listing(feed->aux);
+    early_replies_clear(&stream->early_replies);
+    set_continue_token(stream, NULL);
+    stream->cursor = 0;
+    stream->state = STREAM_LISTING;
+    stream->ops->listing(stream->aux);
 }
 
 static struct slice
@@ -62,109 +62,109 @@ unquoted(struct slice value)
 }
 
 static void
-log_undecodable(const struct feed *feed, const struct scanned_meta *meta, const char *error)
+log_undecodable(const struct stream *stream, const struct scanned_meta *meta, const char *error)
 {
     char *namespace = unquoted(meta->namespace), *name = unquoted(meta->name);
-    LOG_ERROR("skipping an object that cannot be decoded", "kind", feed->kind, "namespace",
+    LOG_ERROR("skipping an object that cannot be decoded", "kind", stream->kind, "namespace",
               namespace, "name", name, "error", error);
     free(namespace);
     free(name);
 }
 
 static void
-take_item(struct feed *feed)
+take_item(struct stream *stream)
 {
-    struct buf *text = &feed->splitter.item;
+    struct buf *text = &stream->splitter.item;
     struct scanned_meta meta = scan_metadata(slice_of(text));
-    if (feed->splitter.overflowed) {
-        log_undecodable(feed, &meta, "it is larger than 16 MiB");
+    if (stream->splitter.overflowed) {
+        log_undecodable(stream, &meta, "it is larger than 16 MiB");
         return;
     }
     char *error = NULL;
     cJSON *object = json_parse(text->data, text->length, &error);
     if (object) {
-        feed->ops->changed(feed->aux, object);
+        stream->ops->changed(stream->aux, object);
     } else {
-        log_undecodable(feed, &meta, error);
+        log_undecodable(stream, &meta, error);
     }
     json_free(object);
     free(error);
 }
 
 void
-feed_list_bytes(struct feed *feed, const char *bytes, size_t size)
+stream_list_bytes(struct stream *stream, const char *bytes, size_t size)
 {
     const char *end = bytes + size;
-    while (feed->state == FEED_LISTING && splitter_next(&feed->splitter, &bytes, end)) {
-        take_item(feed);
+    while (stream->state == STREAM_LISTING && list_splitter_next(&stream->splitter, &bytes, end)) {
+        take_item(stream);
     }
 }
 
 void
-feed_skim_bytes(struct feed *feed, const char *bytes, size_t size)
+stream_envelope_bytes(struct stream *stream, const char *bytes, size_t size)
 {
     for (const char *end = bytes + size; bytes < end;) {
-        splitter_next(&feed->splitter, &bytes, end);
+        list_splitter_next(&stream->splitter, &bytes, end);
     }
 }
 
 static cJSON *
-parse_envelope(const struct feed *feed)
+parse_envelope(const struct stream *stream)
 {
-    return json_parse(feed->splitter.envelope.data, feed->splitter.envelope.length, NULL);
+    return json_parse(stream->splitter.envelope.data, stream->splitter.envelope.length, NULL);
 }
 
 uint64_t
-feed_skimmed_version(const struct feed *feed)
+stream_envelope_version(const struct stream *stream)
 {
-    cJSON *envelope = parse_envelope(feed);
+    cJSON *envelope = parse_envelope(stream);
     uint64_t version = kube_version(envelope);
     json_free(envelope);
     return version;
 }
 
 bool
-feed_end_page(struct feed *feed)
+stream_end_page(struct stream *stream)
 {
-    cJSON *envelope = parse_envelope(feed);
+    cJSON *envelope = parse_envelope(stream);
     uint64_t version = kube_version(envelope);
     if (version) {
-        feed->cursor = version;
-        set_continue_token(feed, json_string(envelope, "metadata.continue"));
+        stream->cursor = version;
+        set_continue_token(stream, json_string(envelope, "metadata.continue"));
     }
     json_free(envelope);
     return version != 0;
 }
 
 void
-feed_end_list(struct feed *feed)
+stream_end_list(struct stream *stream)
 {
-    offers_expire(&feed->offers, feed->cursor);
+    early_replies_expire(&stream->early_replies, stream->cursor);
     /* A callback may offer more. */
-    for (bool more = true; more && feed->state == FEED_LISTING;) {
+    for (bool more = true; more && stream->state == STREAM_LISTING;) {
         cJSON *held = json_new_array();
-        offers_release(&feed->offers, held);
+        early_replies_release(&stream->early_replies, held);
         JSON_FOR_EACH (object, held) {
-            feed->ops->changed(feed->aux, object);
+            stream->ops->changed(stream->aux, object);
         }
         more = json_first(held);
         json_free(held);
     }
-    if (feed->state == FEED_LISTING) {
-        feed->state = FEED_SYNCED;
-        feed->ops->listed(feed->aux);
+    if (stream->state == STREAM_LISTING) {
+        stream->state = STREAM_SYNCED;
+        stream->ops->listed(stream->aux);
     }
 }
 
 bool
-feed_offer(struct feed *feed, const cJSON *object)
+stream_offer(struct stream *stream, const cJSON *object)
 {
-    bool synced = feed->state == FEED_SYNCED;
-    if (feed->state == FEED_STALE || kube_version(object) <= feed->cursor ||
-        !offers_add(&feed->offers, object, !synced) || !synced) {
+    bool synced = stream->state == STREAM_SYNCED;
+    if (stream->state == STREAM_STALE || kube_version(object) <= stream->cursor ||
+        !early_replies_add(&stream->early_replies, object, !synced) || !synced) {
         return false;
     }
-    feed->ops->changed(feed->aux, object);
+    stream->ops->changed(stream->aux, object);
     return true;
 }
 
@@ -188,19 +188,20 @@ read_error(const struct buf *line)
 
 /* The fault is the object's, and a list would meet it again, so the watch goes on. */
 static void
-take_change(struct feed *feed, const struct scanned_meta *meta, bool deleted)
+take_change(struct stream *stream, const struct scanned_meta *meta, bool deleted)
 {
     char *error = NULL;
-    cJSON *event = json_parse(feed->line.data, feed->line.length, &error);
+    cJSON *event = json_parse(stream->line.data, stream->line.length, &error);
     if (event) {
-        (deleted ? feed->ops->deleted : feed->ops->changed)(feed->aux, json_get(event, "object"));
+        (deleted ? stream->ops->deleted : stream->ops->changed)(stream->aux,
+                                                                json_get(event, "object"));
     } else {
-        log_undecodable(feed, meta, error);
+        log_undecodable(stream, meta, error);
         cJSON *metadata = deleted ? scan_parse(meta->whole) : NULL;
         if (metadata) {
             event = json_new_object();
             json_add(event, "metadata", metadata);
-            feed->ops->deleted(feed->aux, event);
+            stream->ops->deleted(stream->aux, event);
         }
     }
     json_free(event);
@@ -208,11 +209,11 @@ take_change(struct feed *feed, const struct scanned_meta *meta, bool deleted)
 }
 
 static cJSON *
-take_event(struct feed *feed)
+take_event(struct stream *stream)
 {
-    struct slice line = slice_of(&feed->line), type = scan_find(line, "type");
+    struct slice line = slice_of(&stream->line), type = scan_find(line, "type");
     if (scan_is(type, "ERROR")) {
-        return read_error(&feed->line);
+        return read_error(&stream->line);
     }
     bool deleted = scan_is(type, "DELETED"), bookmark = scan_is(type, "BOOKMARK");
     bool known = deleted || bookmark || scan_is(type, "MODIFIED") || scan_is(type, "ADDED");
@@ -220,39 +221,40 @@ take_event(struct feed *feed)
     if (!known || !meta.version) {
         return events_lost("the watch sent something that is not an event");
     }
-    if (meta.version < feed->cursor) {
+    if (meta.version < stream->cursor) {
         return bookmark ? NULL : events_lost("resource versions went backwards");
     }
-    feed->cursor = meta.version;
+    stream->cursor = meta.version;
     if (bookmark) {
-        offers_expire(&feed->offers, feed->cursor);
-    } else if (!offers_cover(&feed->offers, &meta, deleted)) {
-        take_change(feed, &meta, deleted);
+        early_replies_expire(&stream->early_replies, stream->cursor);
+    } else if (!early_replies_supersede(&stream->early_replies, &meta, deleted)) {
+        take_change(stream, &meta, deleted);
     }
     return NULL;
 }
 
 cJSON *
-feed_watch_bytes(struct feed *feed, const char *bytes, size_t size)
+stream_watch_bytes(struct stream *stream, const char *bytes, size_t size)
 {
     cJSON *status = NULL;
-    for (const char *end = bytes + size; bytes < end && !status && feed->state == FEED_SYNCED;) {
+    for (const char *end = bytes + size;
+         bytes < end && !status && stream->state == STREAM_SYNCED;) {
         const char *newline = memchr(bytes, '\n', (size_t) (end - bytes));
         size_t length = (size_t) ((newline ? newline : end) - bytes);
-        if (feed->line.length + length > SCAN_MAX_SIZE) {
+        if (stream->line.length + length > SCAN_MAX_SIZE) {
             return events_lost("a watch event is larger than 16 MiB");
         }
-        buf_add(&feed->line, bytes, length);
+        buf_add(&stream->line, bytes, length);
         if (!newline) {
             break;
         }
         bytes = newline + 1;
-        if (strspn(feed->line.data, " \t\r") < feed->line.length) {
-            status = take_event(feed);
+        if (strspn(stream->line.data, " \t\r") < stream->line.length) {
+            status = take_event(stream);
         }
-        buf_truncate(&feed->line, 0);
-        if (feed->line.capacity > KEPT_CAPACITY) {
-            buf_destroy(&feed->line);
+        buf_truncate(&stream->line, 0);
+        if (stream->line.capacity > KEPT_CAPACITY) {
+            buf_destroy(&stream->line);
         }
     }
     return status;

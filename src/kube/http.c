@@ -16,11 +16,11 @@
 struct http {
     struct loop *loop;
     struct credentials *credentials;
-    struct route route;
+    struct transport transport;
     CURLM *multi;
     struct sockets sockets;
     struct timer timer;
-    struct list news;               /* Calls with something to tell their owners. */
+    struct list deliveries;         /* Calls with something to tell their owners. */
     VEC(struct http_call *) spares; /* Ended calls, kept for their handles. */
 };
 
@@ -40,10 +40,10 @@ struct http_call {
 };
 
 static void
-announce(struct http_call *call)
+queue_delivery(struct http_call *call)
 {
     if (!list_is_linked(&call->link)) {
-        list_append(&call->http->news, &call->link);
+        list_append(&call->http->deliveries, &call->link);
     }
 }
 
@@ -73,7 +73,7 @@ on_bytes(char *bytes, size_t one UNUSED, size_t size, void *aux)
     }
     buf_add(&call->reply, bytes, size);
     if (is_streaming(call)) {
-        announce(call);
+        queue_delivery(call);
     }
     return size;
 }
@@ -116,7 +116,7 @@ obtain_call(struct http *http)
         free_call(call);
     }
     struct http_call *call = xmalloc(sizeof *call);
-    CURL *easy = route_new_handle(&http->route, &http->credentials->access);
+    CURL *easy = transport_new_handle(&http->transport, &http->credentials->access);
     *call = (struct http_call){http, easy, .generation = http->credentials->generation};
     sockets_serve_easy(&http->sockets, easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
@@ -159,7 +159,7 @@ set_headers(struct http_call *call)
 {
     const struct access *access = &call->http->credentials->access;
     const char *token = access->materials[MATERIAL_TOKEN].text;
-    if (token && call->http->route.may_authenticate) {
+    if (token && call->http->transport.may_authenticate) {
         add_header(call, "Authorization: Bearer ", token);
     }
     VEC_FOR_EACH (header, &access->headers) {
@@ -178,7 +178,7 @@ set_request(struct http_call *call)
 {
     const struct http_request *request = &call->request;
     struct buf url = {0};
-    buf_add_string(&url, call->http->route.url);
+    buf_add_string(&url, call->http->transport.url);
     buf_add_string(&url, request->path);
     curl_easy_setopt(call->easy, CURLOPT_URL, url.data);
     buf_destroy(&url);
@@ -210,7 +210,7 @@ http_start(struct http *http, const struct http_request *request)
     }
     call->code = CURLE_FAILED_INIT;
     call->ended = true;
-    announce(call);
+    queue_delivery(call);
     return call;
 }
 
@@ -261,7 +261,7 @@ deliver(struct http_call *call)
     struct buf piece = call->reply;
     call->reply = (struct buf){0};
     if (call->ended) {
-        announce(call);
+        queue_delivery(call);
     }
     call->request.received(call->request.aux, piece.data, piece.length);
     buf_destroy(&piece);
@@ -278,9 +278,9 @@ drive(struct http *http, curl_socket_t fd, int events)
         struct http_call *call = (void *) aux;
         call->code = message->data.result;
         call->ended = true;
-        announce(call);
+        queue_delivery(call);
     }
-    for (struct list *link; (link = list_pop(&http->news));) {
+    for (struct list *link; (link = list_pop(&http->deliveries));) {
         deliver(CONTAINER_OF(link, struct http_call, link));
     }
 }
@@ -332,7 +332,7 @@ http_create(struct loop *loop, struct credentials *credentials, char **error)
     http->loop = loop;
     http->credentials = credentials;
     http->timer.fire = timer_fired;
-    list_init(&http->news);
+    list_init(&http->deliveries);
     http->multi = curl_multi_init();
     http->sockets = (struct sockets){.loop = loop, .ready = socket_ready, .aux = http};
     sockets_serve_multi(&http->sockets, http->multi);
@@ -341,7 +341,7 @@ http_create(struct loop *loop, struct credentials *credentials, char **error)
     curl_multi_setopt(http->multi, CURLMOPT_PIPELINING, (long) CURLPIPE_NOTHING);
     curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, MAX_CONNECTIONS_KEPT);
 
-    char *problem = route_init(&http->route, &credentials->access);
+    char *problem = transport_init(&http->transport, &credentials->access);
     if (problem) {
         *error = problem;
         http_destroy(http);
@@ -361,7 +361,7 @@ http_destroy(struct http *http)
         curl_multi_cleanup(http->multi);
         timer_cancel(http->loop, &http->timer);
         sockets_destroy(&http->sockets);
-        route_destroy(&http->route);
+        transport_destroy(&http->transport);
         free(http);
         curl_global_cleanup();
     }

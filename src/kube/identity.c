@@ -30,7 +30,7 @@ bind_abstract(const char *name)
 }
 
 static bool
-hash_place(const char *host, uint64_t *place)
+hash_scope(const char *host, uint64_t *scope)
 {
     char boot[64];
     FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
@@ -42,27 +42,27 @@ hash_place(const char *host, uint64_t *place)
     if (!known || stat("/proc/self/ns/net", &network)) {
         return false;
     }
-    *place = hash_add(hash_string(boot, hash_string(host, 0)), network.st_ino);
+    *scope = hash_add(hash_string(boot, hash_string(host, 0)), network.st_ino);
     return true;
 }
 
 void
-identity_init(struct identity *identity)
+lease_identity_init(struct lease_identity *identity)
 {
     char host[128] = "";
     gethostname(host, sizeof host - 1);
     uint64_t random =
         hash_add(hash_add((uint64_t) retry_jitter(0, INT64_MAX - 1), (uint64_t) getpid()),
                  (uint64_t) clock_stamp());
-    *identity = (struct identity){.host_length = strlen(host) + 1, .socket = -1};
+    *identity = (struct lease_identity){.host_length = strlen(host) + 1, .socket = -1};
 
-    uint64_t place;
-    if (hash_place(host, &place)) {
-        identity->name = xasprintf("%s_usher1-%016" PRIx64 "-%016" PRIx64, host, place, random);
+    uint64_t scope;
+    if (hash_scope(host, &scope)) {
+        identity->name = xasprintf("%s_usher1-%016" PRIx64 "-%016" PRIx64, host, scope, random);
         identity->socket = bind_abstract(identity->name + identity->host_length);
     }
     if (identity->socket >= 0) {
-        identity->place_length = strlen(identity->name) - RANDOM_DIGITS;
+        identity->scope_length = strlen(identity->name) - RANDOM_DIGITS;
     } else {
         /* Without the socket, a name of that form would have us taken for dead. */
         free(identity->name);
@@ -71,7 +71,7 @@ identity_init(struct identity *identity)
 }
 
 void
-identity_destroy(struct identity *identity)
+lease_identity_destroy(struct lease_identity *identity)
 {
     if (identity->socket >= 0) {
         close(identity->socket);
@@ -80,10 +80,10 @@ identity_destroy(struct identity *identity)
 }
 
 bool
-identity_is_dead(const struct identity *identity, const char *other)
+lease_identity_is_dead(const struct lease_identity *identity, const char *other)
 {
-    if (!identity->place_length || strlen(other) != strlen(identity->name) ||
-        strncmp(other, identity->name, identity->place_length) != 0) {
+    if (!identity->scope_length || strlen(other) != strlen(identity->name) ||
+        strncmp(other, identity->name, identity->scope_length) != 0) {
         return false;
     }
     int fd = bind_abstract(other + identity->host_length);

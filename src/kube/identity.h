@@ -7,15 +7,15 @@
 
 #include "usher/base/util.h"
 
-struct identity {
+struct lease_identity {
     char *name;
     size_t host_length;  /* With the underscore. */
-    size_t place_length; /* Of the prefix that neighbours share, or 0 if nothing can be proved. */
+    size_t scope_length; /* Of the prefix that neighbours share, or 0 if nothing can be proved. */
     int socket;          /* Or -1. */
 };
 
-void identity_init(struct identity *identity);
-void identity_destroy(struct identity *identity);
+void lease_identity_init(struct lease_identity *identity);
+void lease_identity_destroy(struct lease_identity *identity);
 
 /* True only if 'other' ran in the same place and has certainly exited. */
-bool identity_is_dead(const struct identity *identity, const char *other);
+bool lease_identity_is_dead(const struct lease_identity *identity, const char *other);

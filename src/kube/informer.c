@@ -28,7 +28,7 @@
 #define LIST_SILENCE_TIME (15 * USEC_SECOND)
 #define CRD_POLL_INTERVAL (30 * USEC_SECOND)
 /* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
-#define DENIALS_TO_BELIEVE 4
+#define NOT_FOUND_THRESHOLD 4
 
 #define METADATA_ONLY "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
@@ -54,19 +54,19 @@ struct informer {
     char *namespace, *label_selector, *field_selector;
     bool optional;
 
-    struct feed feed;
+    struct stream stream;
     struct kube_reader reader;
     enum step step;
     struct timer timer; /* While a watch runs, it looks for a stall. */
     bool running;       /* Whether the request of 'step' has been made. */
 
-    bool served;       /* Whether the kind has been listed since it was last missing. */
-    bool unreachable;  /* Whether the last failure brought no answer. */
-    unsigned failures; /* Since the last healthy watch. */
-    unsigned denials;  /* Consecutive 404s. */
+    bool served;          /* Whether the kind has been listed since it was last missing. */
+    bool unreachable;     /* Whether the last failure brought no answer. */
+    unsigned failures;    /* Since the last healthy watch. */
+    unsigned n_not_found; /* Consecutive 404s. */
     uint64_t watched_from;
 
-    usec_t heard_at;   /* When the request was made, or its reply last went on. */
+    usec_t active_at;  /* When the request was made, or its reply last went on. */
     usec_t refused_at; /* When the list first failed with an answer, or 0. */
     atom_t list_error; /* That of the last such failure. */
 };
@@ -110,13 +110,13 @@ describe_request(struct informer *informer, struct kube_reader *reader)
     case STEP_NEXT_PAGE:
         add_collection(informer, path);
         kube_query(path, "limit", PAGE_SIZE);
-        kube_query(path, "continue", informer->feed.continue_token);
+        kube_query(path, "continue", informer->stream.continue_token);
         break;
     case STEP_WATCH:
         add_collection(informer, path);
         make_watch(reader);
         buf_printf(path, "&allowWatchBookmarks=true&resourceVersion=%" PRIu64,
-                   informer->feed.cursor);
+                   informer->stream.cursor);
         break;
     case STEP_CHECK:
     case STEP_PROBE:
@@ -140,10 +140,10 @@ describe_request(struct informer *informer, struct kube_reader *reader)
 static void
 start_request(struct informer *informer)
 {
-    feed_end_reply(&informer->feed);
+    stream_end_reply(&informer->stream);
     if (informer->step == STEP_LIST) {
-        feed_begin_list(&informer->feed);
-        if (informer->feed.state != FEED_LISTING) {
+        stream_begin_list(&informer->stream);
+        if (informer->stream.state != STREAM_LISTING) {
             return;
         }
     }
@@ -154,8 +154,8 @@ start_request(struct informer *informer)
     reader->is_watch = false;
     describe_request(informer, reader);
     informer->running = true;
-    informer->heard_at = clock_monotonic();
-    informer->watched_from = informer->feed.cursor;
+    informer->active_at = clock_monotonic();
+    informer->watched_from = informer->stream.cursor;
     kube_reader_start(informer->client, reader);
 }
 
@@ -174,7 +174,7 @@ timer_fired(struct timer *timer)
 static void
 relist(struct informer *informer, usec_t delay)
 {
-    feed_invalidate(&informer->feed);
+    stream_invalidate(&informer->stream);
     schedule(informer, STEP_LIST, delay);
 }
 
@@ -221,11 +221,11 @@ note_list_error(struct informer *informer, const char *error)
 }
 
 static void
-optional_kind_denied(struct informer *informer)
+optional_kind_not_found(struct informer *informer)
 {
-    informer->denials++;
-    if (informer->served && informer->denials < DENIALS_TO_BELIEVE) {
-        relist(informer, retry_delay(&kube_retry_policy, informer->denials, 0));
+    informer->n_not_found++;
+    if (informer->served && informer->n_not_found < NOT_FOUND_THRESHOLD) {
+        relist(informer, retry_delay(&kube_retry_policy, informer->n_not_found, 0));
     } else if (informer->step == STEP_PROBE) {
         schedule(informer, STEP_AWAIT_CRD, 0);
     } else if (informer->step != STEP_LIST) {
@@ -236,9 +236,9 @@ optional_kind_denied(struct informer *informer)
         }
         note_list_error(informer, NULL);
         informer->served = false;
-        informer->denials = 0;
+        informer->n_not_found = 0;
         schedule(informer, STEP_AWAIT_CRD, 0);
-        feed_end_list(&informer->feed);
+        stream_end_list(&informer->stream);
     }
 }
 
@@ -246,7 +246,7 @@ static void
 fail(struct informer *informer, const struct kube_reply *reply)
 {
     if (reply->status == 404 && informer->optional) {
-        optional_kind_denied(informer);
+        optional_kind_not_found(informer);
         return;
     }
     usec_t delay = back_off(informer, reply);
@@ -291,8 +291,8 @@ static void
 watch_received(struct informer *informer, const char *bytes, size_t size)
 {
     timer_cancel(informer->loop, &informer->timer);
-    cJSON *status = feed_watch_bytes(&informer->feed, bytes, size);
-    if (!status && informer->feed.cursor > informer->watched_from) {
+    cJSON *status = stream_watch_bytes(&informer->stream, bytes, size);
+    if (!status && informer->stream.cursor > informer->watched_from) {
         note_healthy_watch(informer);
     } else if (status && informer->running) {
         int64_t seconds = json_int32(status, "details.retryAfterSeconds", 0);
@@ -314,20 +314,20 @@ received(struct kube_reader *reader, const char *bytes, size_t size)
     switch (informer->step) {
     case STEP_LIST:
     case STEP_NEXT_PAGE:
-        informer->heard_at = clock_monotonic();
-        feed_list_bytes(&informer->feed, bytes, size);
+        informer->active_at = clock_monotonic();
+        stream_list_bytes(&informer->stream, bytes, size);
         break;
     case STEP_WATCH:
         watch_received(informer, bytes, size);
         break;
     case STEP_CHECK:
     case STEP_PROBE:
-        feed_skim_bytes(&informer->feed, bytes, size);
+        stream_envelope_bytes(&informer->stream, bytes, size);
         break;
     case STEP_AWAIT_CRD:
         /* The CRD exists.  It may not be established yet, or ever serve our version: then each new
          * watch reports it at once, and the growing delay turns this into slow polling. */
-        schedule(informer, STEP_PROBE, retry_delay(&kube_retry_policy, informer->denials, 0));
+        schedule(informer, STEP_PROBE, retry_delay(&kube_retry_policy, informer->n_not_found, 0));
         break;
     }
 }
@@ -335,24 +335,24 @@ received(struct kube_reader *reader, const char *bytes, size_t size)
 static void
 page_ended(struct informer *informer)
 {
-    if (!feed_end_page(&informer->feed)) {
+    if (!stream_end_page(&informer->stream)) {
         fail_with(informer, "the reply is not a list with a numeric resourceVersion");
-    } else if (informer->feed.continue_token) {
+    } else if (informer->stream.continue_token) {
         schedule(informer, STEP_NEXT_PAGE, 0);
     } else {
         note_list_error(informer, NULL);
         informer->served = true;
-        informer->denials = 0;
+        informer->n_not_found = 0;
         schedule(informer, STEP_WATCH, 0);
-        feed_end_list(&informer->feed);
+        stream_end_list(&informer->stream);
     }
 }
 
 static void
 check_ended(struct informer *informer)
 {
-    uint64_t version = feed_skimmed_version(&informer->feed);
-    if (version >= informer->feed.cursor) {
+    uint64_t version = stream_envelope_version(&informer->stream);
+    if (version >= informer->stream.cursor) {
         schedule(informer, STEP_WATCH, 0);
     } else if (version) {
         LOG_WARN("resource versions went backwards; listing again", "kind",
@@ -371,8 +371,8 @@ watch_ended(struct informer *informer, const struct kube_reply *reply)
     }
     if (reply->outcome != KUBE_OK) {
         fail(informer, reply);
-    } else if (has_run_a_while(informer) || informer->feed.cursor > informer->watched_from) {
-        offers_expire(&informer->feed.offers, informer->feed.cursor);
+    } else if (has_run_a_while(informer) || informer->stream.cursor > informer->watched_from) {
+        early_replies_expire(&informer->stream.early_replies, informer->stream.cursor);
         schedule(informer, STEP_WATCH, 0);
     } else {
         fail_with(informer, "the watch ended at once");
@@ -385,7 +385,7 @@ crd_watch_ended(struct informer *informer, const struct kube_reply *reply)
     if (reply->outcome == KUBE_REFUSED || reply->outcome == KUBE_NOT_FOUND) {
         schedule(informer, STEP_PROBE, retry_jitter(CRD_POLL_INTERVAL / 2, CRD_POLL_INTERVAL));
     } else if (reply->status == 200 && has_run_a_while(informer)) {
-        informer->failures = informer->denials = 0;
+        informer->failures = informer->n_not_found = 0;
         schedule(informer, STEP_AWAIT_CRD, 0);
     } else {
         schedule(informer, STEP_AWAIT_CRD, back_off(informer, reply));
@@ -433,11 +433,11 @@ informer_create(struct kube_client *client, const struct informer_options *optio
         .label_selector = copy_unless_empty(options->label_selector),
         .field_selector = copy_unless_empty(options->field_selector),
         .optional = options->optional,
-        .feed = {.ops = ops, .aux = aux},
+        .stream = {.ops = ops, .aux = aux},
         .reader = {.received = received, .finish = finish},
         .timer.fire = timer_fired,
     };
-    informer->feed.kind = informer->resource.kind;
+    informer->stream.kind = informer->resource.kind;
     relist(informer, 0);
     return informer;
 }
@@ -449,7 +449,7 @@ informer_destroy(struct informer *informer)
         kube_reader_cancel(&informer->reader);
         timer_cancel(informer->loop, &informer->timer);
         buf_destroy(&informer->reader.path);
-        feed_destroy(&informer->feed);
+        stream_destroy(&informer->stream);
         atom_unref(informer->resource.group);
         atom_unref(informer->resource.version);
         atom_unref(informer->resource.plural);
@@ -465,7 +465,7 @@ informer_destroy(struct informer *informer)
 bool
 informer_is_synced(const struct informer *informer)
 {
-    return informer->feed.state == FEED_SYNCED;
+    return informer->stream.state == STREAM_SYNCED;
 }
 
 bool
@@ -481,7 +481,7 @@ informer_is_watching(const struct informer *informer)
 uint64_t
 informer_version(const struct informer *informer)
 {
-    return informer_is_synced(informer) ? informer->feed.cursor : 0;
+    return informer_is_synced(informer) ? informer->stream.cursor : 0;
 }
 
 const char *
@@ -494,7 +494,7 @@ informer_list_error(const struct informer *informer)
     if (informer->refused_at && now - informer->refused_at >= LIST_REFUSAL_TIME) {
         return informer->list_error;
     }
-    return informer->running && now - informer->heard_at >= LIST_SILENCE_TIME
+    return informer->running && now - informer->active_at >= LIST_SILENCE_TIME
                ? "the API server does not answer"
                : NULL;
 }
@@ -508,7 +508,7 @@ informer_relist(struct informer *informer)
 void
 informer_offer(struct informer *informer, const cJSON *object)
 {
-    if (feed_offer(&informer->feed, object) && informer->step == STEP_WATCH &&
+    if (stream_offer(&informer->stream, object) && informer->step == STEP_WATCH &&
         !timer_is_armed(&informer->timer)) {
         timer_start(informer->loop, &informer->timer, STALL_TIME);
     }

@@ -7,25 +7,25 @@
 
 #define EXEC_GROUP "client.authentication.k8s.io"
 
-struct file {
+struct kubeconfig_file {
     const char *path;
     cJSON *documents;
     const cJSON *json; /* The first of them. */
 };
 
-struct files {
-    VEC(struct file) all;
+struct kubeconfig_files {
+    VEC(struct kubeconfig_file) all;
 };
 
 /* A cluster, a user or a context. */
-struct entry {
+struct kubeconfig_entry {
     const char *path, *kind, *name;
     const cJSON *json;
     char **error; /* Where the first mistake goes. */
 };
 
 static void PRINTF_LIKE(3, 4)
-    complain(const struct entry *entry, const char *field, const char *format, ...)
+    fail_field(const struct kubeconfig_entry *entry, const char *field, const char *format, ...)
 {
     if (!*entry->error) {
         struct buf message = {0};
@@ -43,36 +43,36 @@ static void PRINTF_LIKE(3, 4)
 
 /* An empty string is the same as none. */
 static const char *
-get_string(const struct entry *entry, const char *field)
+get_string(const struct kubeconfig_entry *entry, const char *field)
 {
     const cJSON *value = json_get(entry->json, field);
     if (value && !json_is_string(value)) {
-        complain(entry, field, "must be a string");
+        fail_field(entry, field, "must be a string");
     }
     const char *string = json_string(value, "");
     return string && *string ? string : NULL;
 }
 
 static char *
-copy_string(const struct entry *entry, const char *field)
+copy_string(const struct kubeconfig_entry *entry, const char *field)
 {
     const char *string = get_string(entry, field);
     return string ? xstrdup(string) : NULL;
 }
 
 static bool
-get_bool(const struct entry *entry, const char *field)
+get_bool(const struct kubeconfig_entry *entry, const char *field)
 {
     const cJSON *value = json_get(entry->json, field);
     if (value && !json_is_bool(value)) {
-        complain(entry, field, "must be true or false");
+        fail_field(entry, field, "must be true or false");
     }
     return json_bool(value, "", false);
 }
 
 /* A list of strings or, if 'member' is not "", of objects with that string. */
 static const cJSON *
-get_list(const struct entry *entry, const char *field, const char *member)
+get_list(const struct kubeconfig_entry *entry, const char *field, const char *member)
 {
     const cJSON *list = json_get(entry->json, field);
     bool valid = !list || json_is_array(list);
@@ -80,15 +80,15 @@ get_list(const struct entry *entry, const char *field, const char *member)
         valid = valid && json_string(item, member);
     }
     if (!valid) {
-        complain(entry, field, "must be a list of %s%s", *member ? "entries with a " : "strings",
-                 *member ? member : "");
+        fail_field(entry, field, "must be a list of %s%s", *member ? "entries with a " : "strings",
+                   *member ? member : "");
     }
     return valid ? list : NULL;
 }
 
 /* Relative paths start at the directory of the file that holds them. */
 static char *
-resolve(const struct entry *entry, const char *path)
+resolve(const struct kubeconfig_entry *entry, const char *path)
 {
     const char *slash = strrchr(entry->path, '/');
     return path[0] == '/' || !slash
@@ -98,16 +98,16 @@ resolve(const struct entry *entry, const char *path)
 
 /* Reads 'field', which names a file, or its twin that holds the contents. */
 static bool
-read_pem(const struct entry *entry, const char *field, struct material *material)
+read_pem(const struct kubeconfig_entry *entry, const char *field, struct material *material)
 {
     char *data_field = xasprintf("%s-data", field);
     const char *data = get_string(entry, data_field), *path = get_string(entry, field);
     if (data && path) {
-        complain(entry, field, "and %s cannot both be set", data_field);
+        fail_field(entry, field, "and %s cannot both be set", data_field);
     } else if (data) {
         material->text = base64_decode(data, NULL);
         if (!material->text || !strstr(material->text, "-----BEGIN ")) {
-            complain(entry, data_field, "must be PEM text in base64");
+            fail_field(entry, data_field, "must be PEM text in base64");
         }
     } else if (path) {
         material->path = resolve(entry, path);
@@ -117,16 +117,16 @@ read_pem(const struct entry *entry, const char *field, struct material *material
 }
 
 static void
-read_server(const struct entry *cluster, struct access *access)
+read_server(const struct kubeconfig_entry *cluster, struct access *access)
 {
     const char *server = get_string(cluster, "server");
     if (!server) {
-        complain(cluster, "server", "is missing");
+        fail_field(cluster, "server", "is missing");
         return;
     }
     access->server = xasprintf("%s%s", strstr(server, "://") ? "" : "https://", server);
     if (!str_has_prefix(access->server, "https://") && !str_has_prefix(access->server, "http://")) {
-        complain(cluster, "server", "must be an https or http URL");
+        fail_field(cluster, "server", "must be an https or http URL");
     }
     for (size_t n = strlen(access->server); n && access->server[n - 1] == '/'; n--) {
         access->server[n - 1] = '\0';
@@ -134,25 +134,25 @@ read_server(const struct entry *cluster, struct access *access)
 }
 
 static void
-read_cluster(const struct entry *cluster, struct access *access)
+read_cluster(const struct kubeconfig_entry *cluster, struct access *access)
 {
     read_server(cluster, access);
     access->server_name = copy_string(cluster, "tls-server-name");
     access->insecure = get_bool(cluster, "insecure-skip-tls-verify");
     bool has_ca = read_pem(cluster, "certificate-authority", &access->materials[MATERIAL_CA]);
     if (has_ca && access->insecure) {
-        complain(cluster, "insecure-skip-tls-verify",
-                 "and a certificate authority cannot both be set");
+        fail_field(cluster, "insecure-skip-tls-verify",
+                   "and a certificate authority cannot both be set");
     }
     const char *proxy = access->proxy = copy_string(cluster, "proxy-url");
     if (proxy && !str_has_prefix(proxy, "http://") && !str_has_prefix(proxy, "https://") &&
         !str_has_prefix(proxy, "socks5://")) {
-        complain(cluster, "proxy-url", "must be an http, https or socks5 URL");
+        fail_field(cluster, "proxy-url", "must be an http, https or socks5 URL");
     }
 }
 
 static cJSON *
-describe_for_plugin(const struct entry *cluster)
+describe_for_plugin(const struct kubeconfig_entry *cluster)
 {
     static const char *const fields[] = {"server", "tls-server-name", "insecure-skip-tls-verify",
                                          "proxy-url", "disable-compression"};
@@ -169,21 +169,22 @@ describe_for_plugin(const struct entry *cluster)
 }
 
 static void
-read_exec(const struct entry *user, const struct entry *cluster, struct access *access)
+read_exec(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cluster,
+          struct access *access)
 {
     const char *command = get_string(user, "exec.command");
     if (!command) {
-        complain(user, "exec.command", "is missing");
+        fail_field(user, "exec.command", "is missing");
         return;
     }
     const char *version = get_string(user, "exec.apiVersion");
     if (!str_equal(version, EXEC_GROUP "/v1") && !str_equal(version, EXEC_GROUP "/v1beta1")) {
-        complain(user, "exec.apiVersion", "must be " EXEC_GROUP "/v1 or v1beta1");
+        fail_field(user, "exec.apiVersion", "must be " EXEC_GROUP "/v1 or v1beta1");
     }
     const char *mode = str_or(get_string(user, "exec.interactiveMode"), "IfAvailable");
     if (!str_equal(mode, "Never") && !str_equal(mode, "IfAvailable") &&
         !str_equal(mode, "Always")) {
-        complain(user, "exec.interactiveMode", "must be Never, IfAvailable or Always");
+        fail_field(user, "exec.interactiveMode", "must be Never, IfAvailable or Always");
     }
     get_list(user, "exec.args", "");
     get_list(user, "exec.env", "name");
@@ -200,18 +201,18 @@ read_exec(const struct entry *user, const struct entry *cluster, struct access *
 }
 
 static void
-add_header(const struct entry *user, const char *field, const char *name, const char *value,
-           struct access *access)
+add_header(const struct kubeconfig_entry *user, const char *field, const char *name,
+           const char *value, struct access *access)
 {
     if (value && !access_fits_header(value)) {
-        complain(user, field, "must be one line");
+        fail_field(user, field, "must be one line");
     } else if (value) {
         VEC_PUSH(&access->headers, xasprintf("%s: %s", name, value));
     }
 }
 
 static void
-read_impersonation(const struct entry *user, struct access *access)
+read_impersonation(const struct kubeconfig_entry *user, struct access *access)
 {
     add_header(user, "as", "Impersonate-User", get_string(user, "as"), access);
     add_header(user, "as-uid", "Impersonate-Uid", get_string(user, "as-uid"), access);
@@ -219,25 +220,26 @@ read_impersonation(const struct entry *user, struct access *access)
         add_header(user, "as-groups", "Impersonate-Group", json_string(group, ""), access);
     }
     if (json_first(json_get(user->json, "as-user-extra"))) {
-        complain(user, "as-user-extra", "is not supported");
+        fail_field(user, "as-user-extra", "is not supported");
     }
 }
 
 static void
-read_user(const struct entry *user, const struct entry *cluster, struct access *access)
+read_user(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cluster,
+          struct access *access)
 {
     if (json_get(user->json, "auth-provider")) {
-        complain(user, "auth-provider", "is not supported: use an exec plugin");
+        fail_field(user, "auth-provider", "is not supported: use an exec plugin");
     }
     if (get_string(user, "username") || get_string(user, "password")) {
-        complain(user, "username", "and password are not supported: use a token");
+        fail_field(user, "username", "and password are not supported: use a token");
     }
 
     const char *token = get_string(user, "token"), *token_file = get_string(user, "tokenFile");
     if (token_file) {
         access->materials[MATERIAL_TOKEN].path = resolve(user, token_file);
     } else if (token && !access_fits_header(token)) {
-        complain(user, "token", "must be one line");
+        fail_field(user, "token", "must be one line");
     } else if (token) {
         access->materials[MATERIAL_TOKEN].text = xstrdup(token);
     }
@@ -245,7 +247,7 @@ read_user(const struct entry *user, const struct entry *cluster, struct access *
     bool has_certificate =
         read_pem(user, "client-certificate", &access->materials[MATERIAL_CERTIFICATE]);
     if (has_certificate != read_pem(user, "client-key", &access->materials[MATERIAL_KEY])) {
-        complain(user, "client-certificate", "and client-key must be set together");
+        fail_field(user, "client-certificate", "and client-key must be set together");
     }
 
     /* Credentials that are spelled out take the place of a plugin's, as in kubectl. */
@@ -256,11 +258,11 @@ read_user(const struct entry *user, const struct entry *cluster, struct access *
 }
 
 /* If there is no such entry, says so and returns an empty one. */
-static struct entry
-find_entry(const struct files *files, const char *kind, const char *name, char **error)
+static struct kubeconfig_entry
+find_entry(const struct kubeconfig_files *files, const char *kind, const char *name, char **error)
 {
     bool found = false;
-    struct entry entry = {.path = "", .kind = kind, .name = name, .error = error};
+    struct kubeconfig_entry entry = {.path = "", .kind = kind, .name = name, .error = error};
     char *plural = xasprintf("%ss", kind);
     struct buf searched = {0};
     VEC_FOR_EACH (file, &files->all) {
@@ -283,22 +285,22 @@ find_entry(const struct files *files, const char *kind, const char *name, char *
 }
 
 static char *
-read_context(const struct files *files, const char *name, struct access *access)
+read_context(const struct kubeconfig_files *files, const char *name, struct access *access)
 {
     char *error = NULL;
-    struct entry context = find_entry(files, "context", name, &error);
+    struct kubeconfig_entry context = find_entry(files, "context", name, &error);
     const char *cluster_name = get_string(&context, "cluster");
     if (!cluster_name) {
-        complain(&context, "cluster", "is missing");
+        fail_field(&context, "cluster", "is missing");
         return error;
     }
     access->namespace = copy_string(&context, "namespace");
 
-    struct entry cluster = find_entry(files, "cluster", cluster_name, &error);
+    struct kubeconfig_entry cluster = find_entry(files, "cluster", cluster_name, &error);
     read_cluster(&cluster, access);
     const char *user_name = get_string(&context, "user");
     if (user_name) {
-        struct entry user = find_entry(files, "user", user_name, &error);
+        struct kubeconfig_entry user = find_entry(files, "user", user_name, &error);
         read_user(&user, &cluster, access);
     }
     return error;
@@ -309,11 +311,11 @@ kubeconfig_load(const char *const *paths, size_t n_paths, const char *context,
                 struct access *access)
 {
     char *error = NULL;
-    struct files files = {0};
+    struct kubeconfig_files files = {0};
     for (size_t i = 0; i < n_paths && !error; i++) {
         cJSON *documents = yaml_load_file(paths[i], &error);
         const cJSON *json = json_first(documents);
-        VEC_PUSH(&files.all, (struct file){paths[i], documents, json});
+        VEC_PUSH(&files.all, (struct kubeconfig_file){paths[i], documents, json});
         if (!context || !*context) {
             context = json_string(json, "current-context");
         }

@@ -21,7 +21,7 @@ struct lease {
     char *namespace, *name;
     usec_t duration;
 
-    struct identity identity;
+    struct lease_identity identity;
     struct election election;
     struct kube_writer writer;
     struct timer timer;
@@ -94,10 +94,10 @@ decode(const struct lease *lease, const cJSON *json)
     const char *holder = str_or(json_string(json, "spec.holderIdentity"), "");
     usec_t duration = json_int32(json, "spec.leaseDurationSeconds", 0) * USEC_SECOND;
     return (struct election_record){
-        .holder = !*holder                                     ? HOLDER_NONE
-                  : str_equal(holder, lease->identity.name)    ? HOLDER_SELF
-                  : identity_is_dead(&lease->identity, holder) ? HOLDER_DEAD
-                                                               : HOLDER_OTHER,
+        .holder = !*holder                                           ? HOLDER_NONE
+                  : str_equal(holder, lease->identity.name)          ? HOLDER_SELF
+                  : lease_identity_is_dead(&lease->identity, holder) ? HOLDER_DEAD
+                                                                     : HOLDER_OTHER,
         .version = kube_version(json),
         .duration = duration > 0 ? duration : lease->duration,
         .transitions = json_int32(json, "spec.leaseTransitions", 0),
@@ -230,7 +230,7 @@ lease_create(struct kube_client *client, const struct lease_options *options,
         .writer = {.ops = &writer_ops, .any_replica = true},
         .timer.fire = timer_fired,
     };
-    identity_init(&lease->identity);
+    lease_identity_init(&lease->identity);
     kube_client_fence(client, 0);
     timer_start(kube_client_loop(client), &lease->timer, 0);
     return lease;
@@ -243,7 +243,7 @@ lease_destroy(struct lease *lease)
         kube_client_fence(lease->client, 0);
         kube_writer_cancel(lease->client, &lease->writer);
         timer_cancel(kube_client_loop(lease->client), &lease->timer);
-        identity_destroy(&lease->identity);
+        lease_identity_destroy(&lease->identity);
         free(lease->holder);
         free(lease->namespace);
         free(lease->name);

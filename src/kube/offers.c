@@ -5,95 +5,98 @@
 #include "usher/base/atom.h"
 #include "usher/kube/client.h"
 
-struct offer {
+struct early_reply {
     atom_t namespace, name;
     uint64_t version;
     char *held; /* As text, which takes a sixth of the room.  Or NULL. */
 };
 
 static void
-forget(struct offers *offers, struct offer *offer)
+forget(struct early_replies *early_replies, struct early_reply *reply)
 {
-    table_remove(&offers->by_name, offer->namespace, offer->name);
-    atom_unref(offer->namespace);
-    atom_unref(offer->name);
-    free(offer->held);
-    free(offer);
+    table_remove(&early_replies->by_name, reply->namespace, reply->name);
+    atom_unref(reply->namespace);
+    atom_unref(reply->name);
+    free(reply->held);
+    free(reply);
 }
 
 void
-offers_expire(struct offers *offers, uint64_t version)
+early_replies_expire(struct early_replies *early_replies, uint64_t version)
 {
-    TABLE_FOR_EACH (struct offer, offer, &offers->by_name) {
-        if (offer->version <= version) {
-            forget(offers, offer);
+    TABLE_FOR_EACH (struct early_reply, reply, &early_replies->by_name) {
+        if (reply->version <= version) {
+            forget(early_replies, reply);
         }
     }
 }
 
 void
-offers_clear(struct offers *offers)
+early_replies_clear(struct early_replies *early_replies)
 {
-    offers_expire(offers, UINT64_MAX);
-    table_destroy(&offers->by_name);
+    early_replies_expire(early_replies, UINT64_MAX);
+    table_destroy(&early_replies->by_name);
 }
 
-static struct offer *
-find(const struct offers *offers, const char *namespace, const char *name)
+static struct early_reply *
+find(const struct early_replies *early_replies, const char *namespace, const char *name)
 {
     atom_t scope = atom_find(namespace), key = atom_find(name);
-    return key && (scope || !namespace) ? table_find(&offers->by_name, scope, key) : NULL;
+    return key && (scope || !namespace) ? table_find(&early_replies->by_name, scope, key) : NULL;
 }
 
 bool
-offers_add(struct offers *offers, const cJSON *object, bool hold)
+early_replies_add(struct early_replies *early_replies, const cJSON *object, bool hold)
 {
     const char *namespace = json_string(object, "metadata.namespace");
     const char *name = json_string(object, "metadata.name");
     uint64_t version = kube_version(object);
-    struct offer *offer = find(offers, namespace, name);
-    if (!name || (offer && offer->version >= version)) {
+    struct early_reply *reply = find(early_replies, namespace, name);
+    if (!name || (reply && reply->version >= version)) {
         return false;
     }
-    if (!offer) {
-        offer = xmalloc(sizeof *offer);
-        *offer = (struct offer){.namespace = atom_new(namespace), .name = atom_new(name)};
-        table_put(&offers->by_name, offer->namespace, offer->name, offer);
+    if (!reply) {
+        reply = xmalloc(sizeof *reply);
+        *reply = (struct early_reply){.namespace = atom_new(namespace), .name = atom_new(name)};
+        table_put(&early_replies->by_name, reply->namespace, reply->name, reply);
     }
-    offer->version = version;
-    free(offer->held);
-    offer->held = hold ? json_to_string(object) : NULL;
+    reply->version = version;
+    free(reply->held);
+    reply->held = hold ? json_to_string(object) : NULL;
     return true;
 }
 
 void
-offers_release(struct offers *offers, cJSON *objects)
+early_replies_release(struct early_replies *early_replies, cJSON *objects)
 {
-    TABLE_FOR_EACH (struct offer, offer, &offers->by_name) {
-        json_add(objects, NULL, json_parse_string(offer->held));
-        free(offer->held);
-        offer->held = NULL;
+    TABLE_FOR_EACH (struct early_reply, reply, &early_replies->by_name) {
+        json_add(objects, NULL, json_parse_string(reply->held));
+        free(reply->held);
+        reply->held = NULL;
     }
 }
 
 bool
-offers_cover(struct offers *offers, const struct scanned_meta *meta, bool deleted)
+early_replies_supersede(struct early_replies *early_replies, const struct scanned_meta *meta,
+                        bool deleted)
 {
-    if (!table_count(&offers->by_name)) {
+    if (!table_count(&early_replies->by_name)) {
         return false;
     }
     cJSON *namespace = scan_parse(meta->namespace), *name = scan_parse(meta->name);
-    struct offer *offer = find(offers, json_string(namespace, ""), json_string(name, ""));
+    struct early_reply *reply =
+        find(early_replies, json_string(namespace, ""), json_string(name, ""));
     json_free(namespace);
     json_free(name);
-    if (!offer) {
+    if (!reply) {
         return false;
     }
     /* A write that deletes an object, or takes it out of the selector, is answered with the object
      * at the version of its DELETED event. */
-    bool covered = meta->version < offer->version || (meta->version == offer->version && !deleted);
-    if (meta->version >= offer->version) {
-        forget(offers, offer);
+    bool superseded =
+        meta->version < reply->version || (meta->version == reply->version && !deleted);
+    if (meta->version >= reply->version) {
+        forget(early_replies, reply);
     }
-    return covered;
+    return superseded;
 }

@@ -5,21 +5,22 @@
 #include "usher/base/table.h"
 
 /* A zeroed one is empty. */
-struct offers {
+struct early_replies {
     struct table by_name;
 };
 
-void offers_clear(struct offers *offers);
+void early_replies_clear(struct early_replies *early_replies);
 
 /* Notes the version of 'object', unless it has as new a one: then returns false.  With 'hold' it
  * keeps the object too. */
-bool offers_add(struct offers *offers, const cJSON *object, bool hold);
+bool early_replies_add(struct early_replies *early_replies, const cJSON *object, bool hold);
 
 /* Forgets versions up to 'version'. */
-void offers_expire(struct offers *offers, uint64_t version);
+void early_replies_expire(struct early_replies *early_replies, uint64_t version);
 
 /* Appends the held objects to the array 'objects', and goes on knowing only their versions. */
-void offers_release(struct offers *offers, cJSON *objects);
+void early_replies_release(struct early_replies *early_replies, cJSON *objects);
 
 /* Whether a watch event is old news.  Forgets the offer once the watch has reached it. */
-bool offers_cover(struct offers *offers, const struct scanned_meta *meta, bool deleted);
+bool early_replies_supersede(struct early_replies *early_replies, const struct scanned_meta *meta,
+                             bool deleted);

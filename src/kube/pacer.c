@@ -4,9 +4,9 @@
 
 #define MIN_WINDOW 4
 /* Enough for the reply to one urgent write to lead to the next. */
-#define RUSH_GAP (3 * USEC_MS)
+#define URGENT_RUN_GAP (3 * USEC_MS)
 /* A longer rush is a backlog, and the classes share by their strides. */
-#define MAX_RIGHT_OF_WAY (100 * USEC_MS)
+#define MAX_LOW_PRIORITY_WAIT (100 * USEC_MS)
 
 static const struct retry_policy pause_policy = {10 * USEC_MS, USEC_SECOND, .factor = 2};
 
@@ -20,14 +20,14 @@ static const struct {
     [KUBE_EVENT] = {8, 1},
 };
 
-struct bucket
-bucket_make(double rate, int burst)
+struct token_bucket
+token_bucket_make(double rate, int burst)
 {
-    return (struct bucket){.rate = rate, .burst = MAX(burst, 1), .tokens = MAX(burst, 1)};
+    return (struct token_bucket){.rate = rate, .burst = MAX(burst, 1), .tokens = MAX(burst, 1)};
 }
 
 usec_t
-bucket_wait(struct bucket *bucket, usec_t now)
+token_bucket_wait(struct token_bucket *bucket, usec_t now)
 {
     if (bucket->rate <= 0) {
         return 0;
@@ -40,43 +40,45 @@ bucket_wait(struct bucket *bucket, usec_t now)
 }
 
 void
-bucket_take(struct bucket *bucket)
+token_bucket_take(struct token_bucket *bucket)
 {
     bucket->tokens--;
 }
 
 void
-pacer_init(struct pacer *pacer, double qps, int burst)
+rate_limiter_init(struct rate_limiter *limiter, double qps, int burst)
 {
-    *pacer = (struct pacer){.bucket = bucket_make(qps, burst), .window = PACER_MAX_WINDOW};
+    *limiter = (struct rate_limiter){.bucket = token_bucket_make(qps, burst),
+                                     .window = RATE_LIMITER_MAX_WINDOW};
 }
 
 usec_t
-pacer_pause(const struct pacer *pacer, usec_t now)
+rate_limiter_pause(const struct rate_limiter *limiter, usec_t now)
 {
-    return MAX(pacer->paused_until - now, 0);
+    return MAX(limiter->paused_until - now, 0);
 }
 
 static bool
-is_rushing(const struct pacer *pacer, usec_t now)
+is_in_urgent_run(const struct rate_limiter *limiter, usec_t now)
 {
-    return pacer->in_flight[KUBE_URGENT] || now < pacer->rush_ends;
+    return limiter->in_flight[KUBE_URGENT] || now < limiter->urgent_run_ends;
 }
 
 usec_t
-pacer_right_of_way(const struct pacer *pacer, usec_t now)
+rate_limiter_low_priority_wait(const struct rate_limiter *limiter, usec_t now)
 {
-    usec_t rush_ends = pacer->in_flight[KUBE_URGENT] ? USEC_NEVER : pacer->rush_ends;
-    return MAX(MIN(rush_ends, pacer->rush_began + MAX_RIGHT_OF_WAY) - now, 0);
+    usec_t urgent_run_ends =
+        limiter->in_flight[KUBE_URGENT] ? USEC_NEVER : limiter->urgent_run_ends;
+    return MAX(MIN(urgent_run_ends, limiter->urgent_run_began + MAX_LOW_PRIORITY_WAIT) - now, 0);
 }
 
 static bool
-has_room(const struct pacer *pacer, enum kube_class class)
+has_room(const struct rate_limiter *limiter, enum kube_class class)
 {
     unsigned at_or_below = 0;
     for (enum kube_class level = KUBE_EVENT; level >= KUBE_URGENT; level--) {
-        at_or_below += pacer->in_flight[level];
-        if (level <= class && at_or_below >= MAX(pacer->window * shares[level].eighths / 8, 1)) {
+        at_or_below += limiter->in_flight[level];
+        if (level <= class && at_or_below >= MAX(limiter->window * shares[level].eighths / 8, 1)) {
             return false;
         }
     }
@@ -85,18 +87,19 @@ has_room(const struct pacer *pacer, enum kube_class class)
 
 /* A class saves up no turns while it is idle, so the one that it has saved is at most its next. */
 static uint64_t
-virtual_start(const struct pacer *pacer, enum kube_class class)
+virtual_start(const struct rate_limiter *limiter, enum kube_class class)
 {
-    return MAX(pacer->virtual_next[class], pacer->virtual_now);
+    return MAX(limiter->virtual_next[class], limiter->virtual_now);
 }
 
 enum kube_class
-pacer_choose(const struct pacer *pacer, const bool waiting[KUBE_N_CLASSES])
+rate_limiter_choose(const struct rate_limiter *limiter, const bool waiting[KUBE_N_CLASSES])
 {
     enum kube_class best = KUBE_N_CLASSES;
     for (enum kube_class class = KUBE_URGENT; class < KUBE_N_CLASSES; class ++) {
-        if (waiting[class] && has_room(pacer, class) &&
-            (best == KUBE_N_CLASSES || virtual_start(pacer, class) < virtual_start(pacer, best))) {
+        if (waiting[class] && has_room(limiter, class) &&
+            (best == KUBE_N_CLASSES ||
+             virtual_start(limiter, class) < virtual_start(limiter, best))) {
             best = class;
         }
     }
@@ -104,42 +107,42 @@ pacer_choose(const struct pacer *pacer, const bool waiting[KUBE_N_CLASSES])
 }
 
 void
-pacer_sent(struct pacer *pacer, enum kube_class class, usec_t now)
+rate_limiter_sent(struct rate_limiter *limiter, enum kube_class class, usec_t now)
 {
-    if (class == KUBE_URGENT && !is_rushing(pacer, now)) {
-        pacer->rush_began = now;
+    if (class == KUBE_URGENT && !is_in_urgent_run(limiter, now)) {
+        limiter->urgent_run_began = now;
     }
-    pacer->in_flight[class]++;
+    limiter->in_flight[class]++;
     if (class != KUBE_LEASE) {
-        bucket_take(&pacer->bucket);
-        pacer->virtual_now = virtual_start(pacer, class);
-        pacer->virtual_next[class] = pacer->virtual_now + shares[class].stride;
+        token_bucket_take(&limiter->bucket);
+        limiter->virtual_now = virtual_start(limiter, class);
+        limiter->virtual_next[class] = limiter->virtual_now + shares[class].stride;
     }
 }
 
 void
-pacer_ended(struct pacer *pacer, enum kube_class class, usec_t now)
+rate_limiter_ended(struct rate_limiter *limiter, enum kube_class class, usec_t now)
 {
-    pacer->in_flight[class]--;
+    limiter->in_flight[class]--;
     if (class == KUBE_URGENT) {
-        pacer->rush_ends = now + RUSH_GAP;
+        limiter->urgent_run_ends = now + URGENT_RUN_GAP;
     }
 }
 
 void
-pacer_answered(struct pacer *pacer)
+rate_limiter_speed_up(struct rate_limiter *limiter)
 {
-    pacer->setbacks = 0;
-    pacer->window = MIN(pacer->window + 1, PACER_MAX_WINDOW);
+    limiter->n_slowdowns = 0;
+    limiter->window = MIN(limiter->window + 1, RATE_LIMITER_MAX_WINDOW);
 }
 
 void
-pacer_set_back(struct pacer *pacer, usec_t sent_at, usec_t now)
+rate_limiter_slow_down(struct rate_limiter *limiter, usec_t sent_at, usec_t now)
 {
     /* Requests that were already in flight at the last setback bring no news. */
-    if (sent_at > pacer->set_back_at) {
-        pacer->set_back_at = now;
-        pacer->paused_until = now + retry_delay(&pause_policy, ++pacer->setbacks, 0);
-        pacer->window = MAX(pacer->window / 2, MIN_WINDOW);
+    if (sent_at > limiter->slowed_at) {
+        limiter->slowed_at = now;
+        limiter->paused_until = now + retry_delay(&pause_policy, ++limiter->n_slowdowns, 0);
+        limiter->window = MAX(limiter->window / 2, MIN_WINDOW);
     }
 }

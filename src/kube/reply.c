@@ -54,9 +54,9 @@ explain(const struct http_result *result, const cJSON *body)
 }
 
 void
-reply_init(struct reply *reply, const struct http_result *result, bool streamed)
+reply_init(struct decoded_reply *reply, const struct http_result *result, bool streamed)
 {
-    *reply = (struct reply){0};
+    *reply = (struct decoded_reply){0};
     struct buf *text = result->body;
     if (text->length && !result->error) {
         scan_metadata((struct slice){text->data, text->data + text->length});
@@ -75,7 +75,7 @@ reply_init(struct reply *reply, const struct http_result *result, bool streamed)
 }
 
 void
-reply_destroy(struct reply *reply)
+reply_destroy(struct decoded_reply *reply)
 {
     json_free(reply->body);
     free(reply->message);

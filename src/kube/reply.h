@@ -4,12 +4,12 @@
 #include "http.h"
 #include "usher/kube/client.h"
 
-struct reply {
+struct decoded_reply {
     struct kube_reply public;
     cJSON *body;
     char *message;
 };
 
 /* A 'streamed' success has no body. */
-void reply_init(struct reply *reply, const struct http_result *result, bool streamed);
-void reply_destroy(struct reply *reply);
+void reply_init(struct decoded_reply *reply, const struct http_result *result, bool streamed);
+void reply_destroy(struct decoded_reply *reply);

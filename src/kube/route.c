@@ -37,7 +37,7 @@ choose_proxy(const struct access *access, bool tls, bool loopback)
 
 /* libcurl verifies the name in the URL, so put 'name' there and connect to 'host' regardless. */
 static char *
-rename_server(struct route *route, CURLU *url, const char *host, const char *name)
+rename_server(struct transport *transport, CURLU *url, const char *host, const char *name)
 {
     char *renamed = NULL;
     if (curl_url_set(url, CURLUPART_HOST, name, 0) ||
@@ -45,20 +45,20 @@ rename_server(struct route *route, CURLU *url, const char *host, const char *nam
         return xasprintf("tls-server-name \"%s\" is not a host name", name);
     }
     size_t length = strlen(renamed);
-    free(route->url);
-    route->url = xstrndup(renamed, length - (renamed[length - 1] == '/'));
+    free(transport->url);
+    transport->url = xstrndup(renamed, length - (renamed[length - 1] == '/'));
     curl_free(renamed);
 
     char *rule = xasprintf("::%s:", host);
-    route->connect_to = curl_slist_append(NULL, rule);
+    transport->connect_to = curl_slist_append(NULL, rule);
     free(rule);
     return NULL;
 }
 
 char *
-route_init(struct route *route, const struct access *access)
+transport_init(struct transport *transport, const struct access *access)
 {
-    *route = (struct route){.url = xstrdup(access->server)};
+    *transport = (struct transport){.url = xstrdup(access->server)};
     char *error = NULL, *host = NULL;
     CURLU *url = curl_url();
     CURLUcode code = curl_url_set(url, CURLUPART_URL, access->server, 0);
@@ -68,10 +68,10 @@ route_init(struct route *route, const struct access *access)
             xasprintf("server \"%s\" is not a URL: %s", access->server, curl_url_strerror(code));
     } else {
         bool tls = str_has_prefix(access->server, "https:");
-        route->proxy = choose_proxy(access, tls, is_loopback(host));
-        route->may_authenticate = tls || (is_loopback(host) && !*route->proxy);
+        transport->proxy = choose_proxy(access, tls, is_loopback(host));
+        transport->may_authenticate = tls || (is_loopback(host) && !*transport->proxy);
         if (tls && access->server_name) {
-            error = rename_server(route, url, host, access->server_name);
+            error = rename_server(transport, url, host, access->server_name);
         }
     }
     curl_free(host);
@@ -80,11 +80,11 @@ route_init(struct route *route, const struct access *access)
 }
 
 void
-route_destroy(struct route *route)
+transport_destroy(struct transport *transport)
 {
-    free(route->url);
-    free(route->proxy);
-    curl_slist_free_all(route->connect_to);
+    free(transport->url);
+    free(transport->proxy);
+    curl_slist_free_all(transport->connect_to);
 }
 
 /* libcurl compares blobs to choose a connection, and parses them only to make a new one. */
@@ -114,7 +114,7 @@ set_tls(CURL *easy, const struct access *access)
 }
 
 CURL *
-route_new_handle(const struct route *route, const struct access *access)
+transport_new_handle(const struct transport *transport, const struct access *access)
 {
     CURL *easy = curl_easy_init();
     if (!easy) {
@@ -131,8 +131,8 @@ route_new_handle(const struct route *route, const struct access *access)
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, route->connect_to);
-    curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transport->connect_to);
+    curl_easy_setopt(easy, CURLOPT_PROXY, transport->proxy);
     if (access->proxy) {
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     }

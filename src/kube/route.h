@@ -5,7 +5,7 @@
 
 #include "access.h"
 
-struct route {
+struct transport {
     char *url;                     /* What paths are appended to. */
     char *proxy;                   /* "" for none. */
     struct curl_slist *connect_to; /* The real address, if 'url' has another name for TLS. */
@@ -13,8 +13,8 @@ struct route {
 };
 
 /* Returns NULL or a message that the caller frees.  Either way the caller destroys 'route'. */
-char *route_init(struct route *route, const struct access *access) MUST_USE;
-void route_destroy(struct route *route);
+char *transport_init(struct transport *transport, const struct access *access) MUST_USE;
+void transport_destroy(struct transport *transport);
 
 /* A handle with every option that is the same for all requests.  'route' outlives it. */
-CURL *route_new_handle(const struct route *route, const struct access *access);
+CURL *transport_new_handle(const struct transport *transport, const struct access *access);

@@ -138,7 +138,7 @@ scan_metadata(struct slice object)
 }
 
 static void
-keep(struct splitter *splitter, struct buf *buf, const char *start, const char *end)
+keep(struct list_splitter *splitter, struct buf *buf, const char *start, const char *end)
 {
     size_t size = (size_t) (end - start);
     if (buf->length + size > SCAN_MAX_SIZE) {
@@ -150,7 +150,7 @@ keep(struct splitter *splitter, struct buf *buf, const char *start, const char *
 
 /* Steps to just past the next bracket outside a string, and returns it, or 0 at 'end'. */
 static char
-next_mark(struct splitter *splitter, const char **bytes, const char *end)
+next_mark(struct list_splitter *splitter, const char **bytes, const char *end)
 {
     const char *text = *bytes;
     bool in_string = splitter->in_string, escaped = splitter->escaped;
@@ -178,7 +178,7 @@ next_mark(struct splitter *splitter, const char **bytes, const char *end)
 
 /* The items are the objects in the list's one array.  The envelope gets that array empty. */
 bool
-splitter_next(struct splitter *splitter, const char **bytes, const char *end)
+list_splitter_next(struct list_splitter *splitter, const char **bytes, const char *end)
 {
     const char *unkept = *bytes;
     for (char mark; (mark = next_mark(splitter, bytes, end));) {
@@ -208,9 +208,9 @@ splitter_next(struct splitter *splitter, const char **bytes, const char *end)
 }
 
 void
-splitter_reset(struct splitter *splitter)
+list_splitter_reset(struct list_splitter *splitter)
 {
     buf_destroy(&splitter->envelope);
     buf_destroy(&splitter->item);
-    *splitter = (struct splitter){0};
+    *splitter = (struct list_splitter){0};
 }

@@ -30,7 +30,7 @@ struct scanned_meta {
 struct scanned_meta scan_metadata(struct slice object);
 
 /* Cuts a list into its items as it arrives.  A zeroed one is ready. */
-struct splitter {
+struct list_splitter {
     struct buf envelope; /* The list so far, less its items. */
     struct buf item;
     size_t depth;
@@ -43,5 +43,5 @@ struct splitter {
 
 /* Consumes from '*bytes' up to 'end', or until it has an item.  Then it returns true, and the item
  * is valid until the next call. */
-bool splitter_next(struct splitter *splitter, const char **bytes, const char *end);
-void splitter_reset(struct splitter *splitter);
+bool list_splitter_next(struct list_splitter *splitter, const char **bytes, const char *end);
+void list_splitter_reset(struct list_splitter *splitter);

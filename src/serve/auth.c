@@ -10,7 +10,7 @@
 #include "usher/base/log.h"
 #include "usher/base/table.h"
 
-#define ANSWER_LIFE (10 * USEC_SECOND)
+#define ANSWER_TTL (10 * USEC_SECOND)
 #define REVIEW_TIME_LIMIT (10 * USEC_SECOND)
 #define MAX_ANSWERS 2048
 #define MAX_OPEN_REVIEWS 2048
@@ -27,19 +27,19 @@ static const struct kube_resource access_reviews = {"authorization.k8s.io", "v1"
 /* 'status' is the review's, or NULL if none came. */
 typedef void answer_fn(void *aux, const cJSON *status);
 
-struct waiter {
+struct auth_waiter {
     answer_fn *answer;
     void *aux;
 };
 
 /* One question: open until it has a 'status', and then a cached answer. */
-struct review {
+struct auth_review {
     struct auth *auth;
     atom_t key; /* A digest of the question, so that no token is kept. */
     const struct kube_resource *resource;
     atom_t user; /* Whom an access review is about. */
     cJSON *spec, *status;
-    VEC(struct waiter) waiters;
+    VEC(struct auth_waiter) waiters;
     struct kube_writer writer;
     struct timer timer; /* Ends the wait for the answer, and later the answer's life. */
     struct list link;   /* In 'open', then in 'answers'. */
@@ -57,7 +57,7 @@ struct auth {
 };
 
 static void
-notify(struct review *review)
+notify(struct auth_review *review)
 {
     VEC_FOR_EACH (waiter, &review->waiters) {
         waiter->answer(waiter->aux, review->status);
@@ -67,7 +67,7 @@ notify(struct review *review)
 
 /* Those who still wait for it fail. */
 static void
-review_destroy(struct review *review)
+review_destroy(struct auth_review *review)
 {
     struct auth *auth = review->auth;
     table_remove(&auth->reviews, NULL, review->key);
@@ -86,13 +86,13 @@ review_destroy(struct review *review)
 static void
 review_expire(struct timer *timer)
 {
-    review_destroy(CONTAINER_OF(timer, struct review, timer));
+    review_destroy(CONTAINER_OF(timer, struct auth_review, timer));
 }
 
 static bool
 review_compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct review *review = CONTAINER_OF(writer, struct review, writer);
+    struct auth_review *review = CONTAINER_OF(writer, struct auth_review, writer);
     request->verb = KUBE_POST;
     request->timeout = REVIEW_TIME_LIMIT;
     request->body = json_new_object();
@@ -105,7 +105,7 @@ review_compose(struct kube_writer *writer, struct kube_request *request)
 static void
 review_finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct review *review = CONTAINER_OF(writer, struct review, writer);
+    struct auth_review *review = CONTAINER_OF(writer, struct auth_review, writer);
     struct auth *auth = review->auth;
     const cJSON *status = reply->outcome == KUBE_OK ? json_get(reply->body, "status") : NULL;
     if (!status) {
@@ -114,13 +114,13 @@ review_finish(struct kube_writer *writer, const struct kube_reply *reply)
         return;
     }
     if (auth->n_answers == MAX_ANSWERS) {
-        review_destroy(CONTAINER_OF(auth->answers.next, struct review, link));
+        review_destroy(CONTAINER_OF(auth->answers.next, struct auth_review, link));
     }
     review->status = json_copy(status);
     list_remove(&review->link);
     list_append(&auth->answers, &review->link);
     auth->n_answers++;
-    timer_start(kube_client_loop(auth->client), &review->timer, ANSWER_LIFE);
+    timer_start(kube_client_loop(auth->client), &review->timer, ANSWER_TTL);
     notify(review);
 }
 
@@ -145,7 +145,7 @@ count_open(const struct auth *auth, const char *user)
 {
     size_t n = 0;
     LIST_FOR_EACH (link, &auth->open) {
-        n += str_equal(CONTAINER_OF(link, struct review, link)->user, user);
+        n += str_equal(CONTAINER_OF(link, struct auth_review, link)->user, user);
     }
     return n;
 }
@@ -165,13 +165,13 @@ may_start(struct auth *auth, const struct kube_resource *resource, const cJSON *
     return resource != &token_reviews || auth->n_token_reviews++ < MAX_TOKEN_REVIEWS_PER_SECOND;
 }
 
-static struct review *
+static struct auth_review *
 review_create(struct auth *auth, atom_t key, const struct kube_resource *resource,
               const cJSON *spec)
 {
     static const struct kube_writer_ops ops = {review_compose, review_finish};
-    struct review *review = xmalloc(sizeof *review);
-    *review = (struct review){
+    struct auth_review *review = xmalloc(sizeof *review);
+    *review = (struct auth_review){
         .auth = auth,
         .key = atom_ref(key),
         .resource = resource,
@@ -193,7 +193,7 @@ ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, answer
     void *aux)
 {
     atom_t key = digest_of(spec);
-    struct review *review = table_find(&auth->reviews, NULL, key);
+    struct auth_review *review = table_find(&auth->reviews, NULL, key);
     if (!review && may_start(auth, resource, spec)) {
         review = review_create(auth, key, resource, spec);
     }
@@ -201,7 +201,7 @@ ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, answer
     json_free(spec);
 
     if (review && !review->status) {
-        VEC_PUSH(&review->waiters, (struct waiter){answer, aux});
+        VEC_PUSH(&review->waiters, (struct auth_waiter){answer, aux});
     } else {
         answer(aux, review ? review->status : NULL);
     }
@@ -222,22 +222,22 @@ auth_destroy(struct auth *auth)
 {
     if (auth) {
         auth->closing = true;
-        TABLE_FOR_EACH (struct review, review, &auth->reviews) {
+        TABLE_FOR_EACH (struct auth_review, review, &auth->reviews) {
             review_destroy(review);
         }
         free(auth);
     }
 }
 
-struct check {
+struct access_callback {
     auth_verdict_fn *done;
     void *aux;
 };
 
 static void
-conclude_check(void *check_, const cJSON *status)
+finish_check(void *check_, const cJSON *status)
 {
-    struct check *check = check_;
+    struct access_callback *check = check_;
     check->done(check->aux, !status                               ? AUTH_FAILED
                             : json_bool(status, "allowed", false) ? AUTH_ALLOWED
                                                                   : AUTH_DENIED);
@@ -265,13 +265,13 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
     json_add_string(attributes, "subresource", target->subresource);
     json_add_string(attributes, "name", target->name);
 
-    struct check *check = xmalloc(sizeof *check);
-    *check = (struct check){done, aux};
-    ask(auth, &access_reviews, spec, conclude_check, check);
+    struct access_callback *check = xmalloc(sizeof *check);
+    *check = (struct access_callback){done, aux};
+    ask(auth, &access_reviews, spec, finish_check, check);
 }
 
 /* A request on its way through auth_identify(), and then perhaps auth_guard(). */
-struct caller {
+struct token_request {
     struct auth *auth;
     const struct httpd_request *request;
     auth_user_fn *known;
@@ -280,9 +280,9 @@ struct caller {
 };
 
 static void
-conclude_guard(void *caller_, enum auth_verdict verdict)
+finish_guard(void *caller_, enum auth_verdict verdict)
 {
-    struct caller *caller = caller_;
+    struct token_request *caller = caller_;
     if (verdict == AUTH_ALLOWED) {
         caller->allowed(caller->aux, caller->request);
     } else if (verdict == AUTH_DENIED) {
@@ -294,9 +294,9 @@ conclude_guard(void *caller_, enum auth_verdict verdict)
 }
 
 static void
-conclude_token(void *caller_, const cJSON *status)
+finish_token(void *caller_, const cJSON *status)
 {
-    struct caller *caller = caller_;
+    struct token_request *caller = caller_;
     const cJSON *user = json_get(status, "user");
     if (!status) {
         status_reply(caller->request, 503, "the bearer token cannot be checked just now");
@@ -306,7 +306,7 @@ conclude_token(void *caller_, const cJSON *status)
         caller->known(caller->aux, caller->request, user);
     } else {
         struct auth_target target = {.path = caller->request->path};
-        auth_check(caller->auth, user, &target, conclude_guard, caller);
+        auth_check(caller->auth, user, &target, finish_guard, caller);
         return;
     }
     free(caller);
@@ -321,18 +321,18 @@ bearer_token(const struct httpd_request *request)
 }
 
 static void
-review_token(const char *token, struct caller details)
+review_token(const char *token, struct token_request details)
 {
     if (!token || !*token) {
         status_reply(details.request, 401, "a Kubernetes bearer token is needed");
         return;
     }
-    struct caller *caller = xmalloc(sizeof *caller);
+    struct token_request *caller = xmalloc(sizeof *caller);
     *caller = details;
     cJSON *spec = json_new_object();
     json_add_string(spec, "token", token);
     httpd_defer(caller->request);
-    ask(caller->auth, &token_reviews, spec, conclude_token, caller);
+    ask(caller->auth, &token_reviews, spec, finish_token, caller);
 }
 
 void
@@ -340,14 +340,16 @@ auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_
               void *aux)
 {
     const char *forwarded = httpd_header(request, "X-Forwarded-Access-Token");
-    review_token(str_or(bearer_token(request), forwarded),
-                 (struct caller){.auth = auth, .request = request, .known = known, .aux = aux});
+    review_token(
+        str_or(bearer_token(request), forwarded),
+        (struct token_request){.auth = auth, .request = request, .known = known, .aux = aux});
 }
 
 void
 auth_guard(struct auth *auth, const struct httpd_request *request, auth_allowed_fn *allowed,
            void *aux)
 {
-    review_token(bearer_token(request),
-                 (struct caller){.auth = auth, .request = request, .allowed = allowed, .aux = aux});
+    review_token(
+        bearer_token(request),
+        (struct token_request){.auth = auth, .request = request, .allowed = allowed, .aux = aux});
 }

@@ -6,7 +6,7 @@
 
 /* Reading again works with symbolic links that are swapped and with directories that appear late,
  * and needs none of the few inotify instances that a node's pods share. */
-#define READING_INTERVAL (2 * USEC_SECOND)
+#define POLL_INTERVAL (2 * USEC_SECOND)
 #define MAX_FILE_MIB 1
 
 struct cert_dir {
@@ -14,7 +14,7 @@ struct cert_dir {
     const char *path;
     struct httpd *server;
     struct timer timer;
-    uint64_t last_reading; /* A hash of the files, or of why they could not be read. */
+    uint64_t last_hash; /* A hash of the files, or of why they could not be read. */
     bool loaded;
 };
 
@@ -37,9 +37,9 @@ reload(struct timer *timer)
     char *chain = read_part(directory, "tls.crt", &error);
     char *key = chain ? read_part(directory, "tls.key", &error) : NULL;
 
-    uint64_t reading = key ? hash_string(key, hash_string(chain, 0)) : hash_string(error, 0);
-    if (reading != directory->last_reading) {
-        directory->last_reading = reading;
+    uint64_t hash = key ? hash_string(key, hash_string(chain, 0)) : hash_string(error, 0);
+    if (hash != directory->last_hash) {
+        directory->last_hash = hash;
         if (key) {
             error = httpd_set_certificate(directory->server, chain, key);
         }
@@ -53,7 +53,7 @@ reload(struct timer *timer)
     free(error);
     free(chain);
     free(key);
-    timer_start(directory->loop, timer, READING_INTERVAL);
+    timer_start(directory->loop, timer, POLL_INTERVAL);
 }
 
 struct cert_dir *

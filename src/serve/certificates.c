@@ -11,7 +11,7 @@
 #include "watched.h"
 
 /* Time for every API server and every replica to see one step before the next is taken. */
-#define SETTLING_TIME (3 * USEC_SECOND)
+#define PROPAGATION_TIME (3 * USEC_SECOND)
 
 /* Timers do not follow the wall clock, which decides when a certificate expires. */
 #define LONGEST_SLEEP USEC_HOUR
@@ -21,8 +21,8 @@
 #define N_CONFIGURATIONS 2
 
 static const struct kube_resource secrets = {"", "v1", "secrets", "Secret"};
-static const struct kube_resource definitions = {
-    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition"};
+static const struct kube_resource crds = {"apiextensions.k8s.io", "v1", "customresourcedefinitions",
+                                          "CustomResourceDefinition"};
 
 static const struct {
     struct kube_resource resource;
@@ -35,7 +35,7 @@ static const struct {
 };
 
 /* The CRDs that may have a conversion webhook.  The last is there only if Kueue left it. */
-static const char *const converted[] = {
+static const char *const conversion_crds[] = {
     "clusterqueues." KUEUE_GROUP,      "cohorts." KUEUE_GROUP,
     "localqueues." KUEUE_GROUP,        "workloads." KUEUE_GROUP,
     "multikueueclusters." KUEUE_GROUP,
@@ -47,20 +47,20 @@ struct certificates {
     const struct config *config;
 
     /* The objects that have the API server call us: the configurations, and then the CRDs. */
-    struct watched *callers[N_CONFIGURATIONS + ARRAY_SIZE(converted)];
-    size_t n_callers;
+    struct object_watch *bundle_holders[N_CONFIGURATIONS + ARRAY_SIZE(conversion_crds)];
+    size_t n_bundle_holders;
     char *configuration_names[N_CONFIGURATIONS];
 
     /* One of these two is NULL. */
     struct cert_dir *directory;
-    struct watched *secret;
+    struct object_watch *secret;
 
     char *host;
     struct pki proposed; /* What we want the Secret to hold.  Empty if it is fine. */
     struct pki stored;   /* What it held when it was last fine. */
     char *served_certificate, *served_bundle;
     bool may_trim; /* Published CAs that the Secret lacks are no longer in use. */
-    struct timer renewal, settling;
+    struct timer renewal, propagation;
 };
 
 /* Returns the decoded text of a base64 string, which the caller frees, or NULL. */
@@ -100,9 +100,9 @@ entry_trust(const cJSON *entry, const char *bundle)
 
 /* The conversion webhook of a CRD, unless it has none or calls someone else. */
 static const cJSON *
-own_conversion(const struct certificates *certificates, const cJSON *caller)
+own_conversion(const struct certificates *certificates, const cJSON *bundle_holder)
 {
-    const cJSON *entry = json_get(caller, "spec.conversion.webhook");
+    const cJSON *entry = json_get(bundle_holder, "spec.conversion.webhook");
     const cJSON *service = json_get(entry, "clientConfig.service");
     return str_equal(json_string(service, "name"), certificates->config->webhook_service) &&
                    str_equal(json_string(service, "namespace"), certificates->config->namespace)
@@ -115,12 +115,12 @@ static enum trust
 cluster_trust(const struct certificates *certificates, const char *bundle)
 {
     enum trust least = TRUST_EXACT;
-    for (size_t i = 0; i < certificates->n_callers; i++) {
-        const cJSON *caller = watched_object(certificates->callers[i]);
-        const cJSON *conversion = own_conversion(certificates, caller);
+    for (size_t i = 0; i < certificates->n_bundle_holders; i++) {
+        const cJSON *bundle_holder = object_watch_get(certificates->bundle_holders[i]);
+        const cJSON *conversion = own_conversion(certificates, bundle_holder);
         enum trust trust = conversion ? entry_trust(conversion, bundle) : TRUST_EXACT;
         least = MIN(least, trust);
-        JSON_FOR_EACH (entry, json_get(caller, "webhooks")) {
+        JSON_FOR_EACH (entry, json_get(bundle_holder, "webhooks")) {
             trust = entry_trust(entry, bundle);
             least = MIN(least, trust);
         }
@@ -155,9 +155,9 @@ compose_configuration(void *aux, const cJSON *configuration, cJSON *patch)
 }
 
 static void
-compose_definition(void *aux, const cJSON *definition, cJSON *patch)
+compose_crd(void *aux, const cJSON *crd, cJSON *patch)
 {
-    const cJSON *entry = own_conversion(aux, definition);
+    const cJSON *entry = own_conversion(aux, crd);
     if (entry) {
         compose_entry(aux, entry, "/spec/conversion/webhook/clientConfig", patch);
     }
@@ -166,8 +166,8 @@ compose_definition(void *aux, const cJSON *definition, cJSON *patch)
 static void
 publish(struct certificates *certificates)
 {
-    for (size_t i = 0; i < certificates->n_callers; i++) {
-        watched_update(certificates->callers[i]);
+    for (size_t i = 0; i < certificates->n_bundle_holders; i++) {
+        object_watch_update(certificates->bundle_holders[i]);
     }
 }
 
@@ -208,17 +208,17 @@ advance(struct certificates *certificates)
     enum trust trust = cluster_trust(certificates, certificates->stored.ca_bundle);
     bool done = trust == TRUST_EXACT && serves_stored(certificates);
     certificates->may_trim &= !done;
-    timer_start(certificates->loop, &certificates->settling,
-                done || trust == TRUST_LACKING ? USEC_NEVER : SETTLING_TIME);
+    timer_start(certificates->loop, &certificates->propagation,
+                done || trust == TRUST_LACKING ? USEC_NEVER : PROPAGATION_TIME);
     if (trust == TRUST_LACKING) {
         publish(certificates);
     }
 }
 
 static void
-on_settled(struct timer *timer)
+on_propagated(struct timer *timer)
 {
-    struct certificates *certificates = CONTAINER_OF(timer, struct certificates, settling);
+    struct certificates *certificates = CONTAINER_OF(timer, struct certificates, propagation);
     if (serves_stored(certificates)) {
         certificates->may_trim = true;
         publish(certificates);
@@ -229,7 +229,7 @@ on_settled(struct timer *timer)
 }
 
 static void
-on_caller(void *aux)
+on_bundle_holder(void *aux)
 {
     advance(aux);
 }
@@ -254,7 +254,7 @@ static void
 on_secret(void *aux)
 {
     struct certificates *certificates = aux;
-    const cJSON *secret = watched_object(certificates->secret);
+    const cJSON *secret = object_watch_get(certificates->secret);
     pki_destroy(&certificates->proposed);
     if (!secret) {
         LOG_INFO("there is no Secret for the webhooks' certificate", "host", certificates->host);
@@ -268,7 +268,7 @@ on_secret(void *aux)
     usec_t now = clock_wall(), due;
     if (pki_renew(&pki, certificates->host, now, &due)) {
         certificates->proposed = pki;
-        watched_update(certificates->secret);
+        object_watch_update(certificates->secret);
     } else {
         pki_destroy(&certificates->stored);
         certificates->stored = pki;
@@ -295,30 +295,31 @@ name_configuration(const char *service, const char *verb)
 }
 
 static void
-watch_callers(struct certificates *certificates, struct kube_client *client)
+watch_bundle_holders(struct certificates *certificates, struct kube_client *client)
 {
-    static const struct watched_ops configuration_ops = {on_caller, compose_configuration, NULL};
-    static const struct watched_ops definition_ops = {on_caller, compose_definition, "conversion"};
+    static const struct object_watch_ops configuration_ops = {on_bundle_holder,
+                                                              compose_configuration, NULL};
+    static const struct object_watch_ops crd_ops = {on_bundle_holder, compose_crd, "conversion"};
 
     for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
         char *name =
             name_configuration(certificates->config->webhook_service, configurations[i].verb);
         certificates->configuration_names[i] = name;
-        certificates->callers[certificates->n_callers++] = watched_create(
+        certificates->bundle_holders[certificates->n_bundle_holders++] = object_watch_create(
             client, &configurations[i].resource, NULL, name, &configuration_ops, certificates);
     }
     /* There is nothing to learn from a CRD unless we publish to it. */
-    for (size_t i = 0; certificates->config->manage_certificates && i < ARRAY_SIZE(converted);
+    for (size_t i = 0; certificates->config->manage_certificates && i < ARRAY_SIZE(conversion_crds);
          i++) {
-        certificates->callers[certificates->n_callers++] =
-            watched_create(client, &definitions, NULL, converted[i], &definition_ops, certificates);
+        certificates->bundle_holders[certificates->n_bundle_holders++] =
+            object_watch_create(client, &crds, NULL, conversion_crds[i], &crd_ops, certificates);
     }
 }
 
 struct certificates *
 certificates_create(struct kube_client *client, const struct config *config, struct httpd *server)
 {
-    static const struct watched_ops secret_ops = {on_secret, compose_secret, NULL};
+    static const struct object_watch_ops secret_ops = {on_secret, compose_secret, NULL};
 
     struct certificates *certificates = xmalloc(sizeof *certificates);
     *certificates = (struct certificates){
@@ -327,12 +328,12 @@ certificates_create(struct kube_client *client, const struct config *config, str
         .config = config,
         .host = xasprintf("%s.%s.svc", config->webhook_service, config->namespace),
         .renewal.fire = on_renewal,
-        .settling.fire = on_settled,
+        .propagation.fire = on_propagated,
     };
-    watch_callers(certificates, client);
+    watch_bundle_holders(certificates, client);
     if (config->manage_certificates) {
-        certificates->secret = watched_create(client, &secrets, config->namespace,
-                                              config->webhook_secret, &secret_ops, certificates);
+        certificates->secret = object_watch_create(
+            client, &secrets, config->namespace, config->webhook_secret, &secret_ops, certificates);
     } else {
         certificates->directory = cert_dir_create(certificates->loop, config->cert_dir, server);
     }
@@ -345,16 +346,16 @@ certificates_destroy(struct certificates *certificates)
     if (!certificates) {
         return;
     }
-    for (size_t i = 0; i < certificates->n_callers; i++) {
-        watched_destroy(certificates->callers[i]);
+    for (size_t i = 0; i < certificates->n_bundle_holders; i++) {
+        object_watch_destroy(certificates->bundle_holders[i]);
     }
     for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
         free(certificates->configuration_names[i]);
     }
-    watched_destroy(certificates->secret);
+    object_watch_destroy(certificates->secret);
     cert_dir_destroy(certificates->directory);
     timer_cancel(certificates->loop, &certificates->renewal);
-    timer_cancel(certificates->loop, &certificates->settling);
+    timer_cancel(certificates->loop, &certificates->propagation);
     pki_destroy(&certificates->proposed);
     pki_destroy(&certificates->stored);
     free(certificates->served_certificate);
@@ -364,14 +365,14 @@ certificates_destroy(struct certificates *certificates)
 }
 
 const char *
-certificates_obstacle(const struct certificates *certificates)
+certificates_unready_reason(const struct certificates *certificates)
 {
     bool installed = false;
-    for (size_t i = 0; i < certificates->n_callers; i++) {
-        if (!watched_is_known(certificates->callers[i])) {
+    for (size_t i = 0; i < certificates->n_bundle_holders; i++) {
+        if (!object_watch_is_known(certificates->bundle_holders[i])) {
             return "the webhook configurations and CRDs have not been read yet";
         }
-        installed |= i < N_CONFIGURATIONS && watched_object(certificates->callers[i]);
+        installed |= i < N_CONFIGURATIONS && object_watch_get(certificates->bundle_holders[i]);
     }
     if (!installed) {
         return NULL;

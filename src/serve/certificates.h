@@ -20,4 +20,4 @@ struct certificates *certificates_create(struct kube_client *client, const struc
 void certificates_destroy(struct certificates *certificates);
 
 /* Why the API server could not call the webhooks.  NULL if it can, or if none are installed. */
-const char *certificates_obstacle(const struct certificates *certificates);
+const char *certificates_unready_reason(const struct certificates *certificates);

@@ -14,10 +14,10 @@
 
 /* The API server probes twice a minute, on many new connections at once.  Verifying each would be
  * a sixth of all CPU time at rest. */
-#define VERDICT_LIFE USEC_SECOND
+#define ACCEPTED_TTL USEC_SECOND
 
 struct front_proxy {
-    struct watched *config_map;
+    struct object_watch *config_map;
     gnutls_x509_trust_list_t authorities; /* NULL while there are none. */
     cJSON *settings;                      /* The ConfigMap's lists, parsed, by short names. */
     struct buf accepted;                  /* The last certificate that was, in DER. */
@@ -47,7 +47,7 @@ load(void *proxy_)
         {"extra", "requestheader-extra-headers-prefix"},
     };
     struct front_proxy *proxy = proxy_;
-    const cJSON *data = json_get(watched_object(proxy->config_map), "data");
+    const cJSON *data = json_get(object_watch_get(proxy->config_map), "data");
     const char *pem = json_member_string(data, "requestheader-client-ca-file");
     forget(proxy);
     proxy->settings = json_new_object();
@@ -70,10 +70,10 @@ struct front_proxy *
 front_proxy_create(struct kube_client *client)
 {
     static const struct kube_resource config_maps = {"", "v1", "configmaps", "ConfigMap"};
-    static const struct watched_ops ops = {.changed = load};
+    static const struct object_watch_ops ops = {.changed = load};
     struct front_proxy *proxy = xcalloc(1, sizeof *proxy);
-    proxy->config_map = watched_create(client, &config_maps, "kube-system",
-                                       "extension-apiserver-authentication", &ops, proxy);
+    proxy->config_map = object_watch_create(client, &config_maps, "kube-system",
+                                            "extension-apiserver-authentication", &ops, proxy);
     return proxy;
 }
 
@@ -81,7 +81,7 @@ void
 front_proxy_destroy(struct front_proxy *proxy)
 {
     if (proxy) {
-        watched_destroy(proxy->config_map);
+        object_watch_destroy(proxy->config_map);
         forget(proxy);
         buf_destroy(&proxy->accepted);
         free(proxy);
@@ -158,11 +158,11 @@ is_from_proxy(struct front_proxy *proxy, const struct httpd_request *request)
     }
     buf_truncate(&proxy->accepted, 0);
     buf_add(&proxy->accepted, peers->data, peers->size);
-    proxy->accepted_until = clock_monotonic() + VERDICT_LIFE;
+    proxy->accepted_until = clock_monotonic() + ACCEPTED_TTL;
     return true;
 }
 
-struct reading {
+struct header_reader {
     const cJSON *settings;
     cJSON *user;
 };
@@ -175,15 +175,15 @@ append(cJSON *object, const char *key, const char *value)
 }
 
 static void
-read_header(void *reading_, const char *name, const char *value)
+read_header(void *reader_, const char *name, const char *value)
 {
-    const struct reading *reading = reading_;
-    JSON_FOR_EACH (header, json_member(reading->settings, "groups")) {
+    const struct header_reader *reader = reader_;
+    JSON_FOR_EACH (header, json_member(reader->settings, "groups")) {
         if (!strcasecmp(name, str_or(json_string(header, ""), ""))) {
-            append(reading->user, "groups", value);
+            append(reader->user, "groups", value);
         }
     }
-    JSON_FOR_EACH (header, json_member(reading->settings, "extra")) {
+    JSON_FOR_EACH (header, json_member(reader->settings, "extra")) {
         const char *prefix = json_string(header, "");
         if (prefix && !strncasecmp(name, prefix, strlen(prefix))) {
             char *key = xstrdup(name + strlen(prefix));
@@ -191,19 +191,20 @@ read_header(void *reading_, const char *name, const char *value)
                 *c = (char) tolower((unsigned char) *c);
             }
             MHD_http_unescape(key);
-            append(json_ensure(reading->user, "extra"), key, value);
+            append(json_ensure(reader->user, "extra"), key, value);
             free(key);
         }
     }
 }
 
 static void
-read_first(const struct reading *reading, const struct httpd_request *request, const char *field)
+read_first(const struct header_reader *reader, const struct httpd_request *request,
+           const char *field)
 {
-    JSON_FOR_EACH (header, json_member(reading->settings, field)) {
+    JSON_FOR_EACH (header, json_member(reader->settings, field)) {
         const char *value = httpd_header(request, str_or(json_string(header, ""), ""));
         if (value && *value) {
-            json_add_string(reading->user, field, value);
+            json_add_string(reader->user, field, value);
             return;
         }
     }
@@ -221,14 +222,14 @@ front_proxy_identify(struct front_proxy *proxy, const struct httpd_request *requ
         *cause = "this API is served only through the Kubernetes API server";
         return NULL;
     }
-    struct reading reading = {proxy->settings, json_new_object()};
-    read_first(&reading, request, "username");
-    read_first(&reading, request, "uid");
-    httpd_visit_headers(request, read_header, &reading);
-    if (!json_member(reading.user, "username")) {
+    struct header_reader reader = {proxy->settings, json_new_object()};
+    read_first(&reader, request, "username");
+    read_first(&reader, request, "uid");
+    httpd_visit_headers(request, read_header, &reader);
+    if (!json_member(reader.user, "username")) {
         *cause = "the request names no user";
-        json_free(reading.user);
+        json_free(reader.user);
         return NULL;
     }
-    return reading.user;
+    return reader.user;
 }

@@ -20,21 +20,21 @@
 #define TLS13 "NORMAL:-VERS-ALL:+VERS-TLS1.3"
 #define TLS12_AND_13 TLS13 ":+VERS-TLS1.2"
 
-struct route {
+struct httpd_route {
     char *method, *path;
     httpd_handler_fn *handler;
     void *aux;
 };
 
 /* A certificate and key, which must outlive every TLS session that uses them. */
-struct credentials {
+struct tls_credentials {
     gnutls_certificate_credentials_t tls;
     unsigned references;
 };
 
 struct connection {
-    struct slot slot;
-    struct credentials *credentials;
+    struct connection_slot slot;
+    struct tls_credentials *credentials;
 };
 
 enum stage {
@@ -61,20 +61,20 @@ struct httpd {
     int epoll_fd;
     struct timer timer;
     uint16_t port;
-    VEC(struct route) routes;
-    struct credentials *credentials;
+    VEC(struct httpd_route) routes;
+    struct tls_credentials *credentials;
     const struct httpd *certificate_source; /* Most often itself. */
     bool asks_for_certificates;
-    bool retired;
+    bool draining;
 
-    struct slots slots;
+    struct connection_slots slots;
     usec_t request_time;
     unsigned n_exchanges;
     size_t buffered_size, max_body_size;
 };
 
 static void
-credentials_unref(struct credentials *credentials)
+credentials_unref(struct tls_credentials *credentials)
 {
     if (credentials && !--credentials->references) {
         gnutls_certificate_free_credentials(credentials->tls);
@@ -105,7 +105,7 @@ connection_create(struct httpd *server, struct MHD_Connection *mhd)
     struct connection *connection = xcalloc(1, sizeof *connection);
     slot_open(&connection->slot, &server->slots,
               MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    struct credentials *shared = server->certificate_source->credentials;
+    struct tls_credentials *shared = server->certificate_source->credentials;
     connection->credentials = shared ? shared : server->credentials;
     if (connection->credentials) {
         connection->credentials->references++;
@@ -126,7 +126,7 @@ connection_destroy(struct connection *connection)
     free(connection);
 }
 
-static struct slot *
+static struct connection_slot *
 slot_of(struct MHD_Connection *mhd)
 {
     struct connection *connection =
@@ -186,7 +186,7 @@ static void *
 on_request_line(void *server_, const char *target UNUSED, struct MHD_Connection *mhd)
 {
     const struct httpd *server = server_;
-    slot_allow(slot_of(mhd), server->request_time);
+    slot_set_timeout(slot_of(mhd), server->request_time);
     return NULL;
 }
 
@@ -194,7 +194,7 @@ static void
 on_request_end(void *server, struct MHD_Connection *mhd, void **state,
                enum MHD_RequestTerminationCode code UNUSED)
 {
-    slot_allow(slot_of(mhd), SLOT_IDLE_TIME);
+    slot_set_timeout(slot_of(mhd), SLOT_IDLE_TIME);
     struct exchange *exchange = *state;
     if (exchange) {
         upload_discard(server, exchange);
@@ -208,7 +208,7 @@ on_request_end(void *server, struct MHD_Connection *mhd, void **state,
 static enum MHD_Result
 send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 {
-    slot_allow(slot_of(mhd), SLOT_IDLE_TIME); /* To read all of it. */
+    slot_set_timeout(slot_of(mhd), SLOT_IDLE_TIME); /* To read all of it. */
     size_t size = response->body.length;
     char *body = buf_steal(&response->body);
     struct MHD_Response *reply = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
@@ -230,7 +230,7 @@ send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 static enum MHD_Result
 send_answer(struct exchange *exchange)
 {
-    if (exchange->server->retired) {
+    if (exchange->server->draining) {
         httpd_add_header(&exchange->response, "Connection", "close");
     }
     return send_response(exchange->mhd, &exchange->response);
@@ -245,18 +245,18 @@ send_refusal(struct MHD_Connection *mhd, unsigned status)
 }
 
 static bool
-route_has_path(const struct route *route, const char *path)
+route_has_path(const struct httpd_route *route, const char *path)
 {
     size_t fixed = strcspn(route->path, "*");
     return !strncmp(route->path, path, fixed) && (route->path[fixed] || !path[fixed]);
 }
 
 static enum MHD_Result
-handle(struct exchange *exchange, const struct route *route)
+handle(struct exchange *exchange, const struct httpd_route *route)
 {
     struct httpd_response response = {.status = MHD_HTTP_OK};
     route->handler(route->aux, &exchange->request, &response);
-    slot_mark_useful(slot_of(exchange->mhd));
+    slot_mark_used(slot_of(exchange->mhd));
     if (exchange->stage == STAGE_RECEIVING) {
         exchange->response = response;
     } else {
@@ -264,7 +264,7 @@ handle(struct exchange *exchange, const struct route *route)
     }
     if (exchange->stage == STAGE_DEFERRED) {
         exchange->stage = STAGE_SUSPENDED;
-        slot_allow(slot_of(exchange->mhd), USEC_NEVER);
+        slot_set_timeout(slot_of(exchange->mhd), USEC_NEVER);
         MHD_suspend_connection(exchange->mhd);
         return MHD_YES;
     }
@@ -288,7 +288,7 @@ dispatch(struct exchange *exchange, const char *method)
 }
 
 static bool
-announces_too_much(const struct httpd *server, struct MHD_Connection *mhd)
+content_length_exceeds_limit(const struct httpd *server, struct MHD_Connection *mhd)
 {
     int64_t size;
     return str_to_int64(MHD_lookup_connection_value(mhd, MHD_HEADER_KIND, "Content-Length"),
@@ -304,7 +304,7 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
 {
     struct exchange *exchange = *state;
     if (!exchange) {
-        if (announces_too_much(server, mhd)) {
+        if (content_length_exceeds_limit(server, mhd)) {
             return send_refusal(mhd, MHD_HTTP_CONTENT_TOO_LARGE);
         }
         exchange = xmalloc(sizeof *exchange);
@@ -422,9 +422,9 @@ httpd_port(const struct httpd *server)
 }
 
 void
-httpd_retire(struct httpd *server)
+httpd_drain(struct httpd *server)
 {
-    server->retired = true;
+    server->draining = true;
 }
 
 bool
@@ -437,7 +437,7 @@ void
 httpd_route(struct httpd *server, const char *method, const char *path, httpd_handler_fn *handler,
             void *aux)
 {
-    VEC_PUSH(&server->routes, (struct route){xstrdup(method), xstrdup(path), handler, aux});
+    VEC_PUSH(&server->routes, (struct httpd_route){xstrdup(method), xstrdup(path), handler, aux});
 }
 
 static struct exchange *
@@ -458,7 +458,7 @@ httpd_query(const struct httpd_request *request, const char *key)
     return MHD_lookup_connection_value(exchange_of(request)->mhd, MHD_GET_ARGUMENT_KIND, key);
 }
 
-struct visitor {
+struct pair_visitor {
     httpd_visit_fn *visit;
     void *aux;
 };
@@ -466,7 +466,7 @@ struct visitor {
 static enum MHD_Result
 visit_pair(void *visitor_, enum MHD_ValueKind kind UNUSED, const char *key, const char *value)
 {
-    const struct visitor *visitor = visitor_;
+    const struct pair_visitor *visitor = visitor_;
     visitor->visit(visitor->aux, key, str_or(value, ""));
     return MHD_YES;
 }
@@ -475,14 +475,14 @@ void
 httpd_visit_headers(const struct httpd_request *request, httpd_visit_fn *visit, void *aux)
 {
     MHD_get_connection_values(exchange_of(request)->mhd, MHD_HEADER_KIND, visit_pair,
-                              &(struct visitor){visit, aux});
+                              &(struct pair_visitor){visit, aux});
 }
 
 void
 httpd_visit_query(const struct httpd_request *request, httpd_visit_fn *visit, void *aux)
 {
     MHD_get_connection_values(exchange_of(request)->mhd, MHD_GET_ARGUMENT_KIND, visit_pair,
-                              &(struct visitor){visit, aux});
+                              &(struct pair_visitor){visit, aux});
 }
 
 struct gnutls_session_int *
@@ -543,6 +543,6 @@ httpd_set_certificate(struct httpd *server, const char *chain, const char *key)
 
     credentials_unref(server->credentials);
     server->credentials = xmalloc(sizeof *server->credentials);
-    *server->credentials = (struct credentials){tls, 1};
+    *server->credentials = (struct tls_credentials){tls, 1};
     return NULL;
 }

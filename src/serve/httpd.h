@@ -54,7 +54,7 @@ uint16_t httpd_port(const struct httpd *server);
 
 /* From now on each response of a handler closes its connection, so that clients move elsewhere
  * without losing a request. */
-void httpd_retire(struct httpd *server);
+void httpd_drain(struct httpd *server);
 /* Whether a request is being received or answered. */
 bool httpd_is_busy(const struct httpd *server);
 

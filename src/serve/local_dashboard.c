@@ -22,7 +22,7 @@ struct local_dashboard {
 };
 
 /* A request for a view, while the API server has it. */
-struct relay {
+struct relayed_request {
     struct list link;
     struct kube_writer writer;
     const struct httpd_request *request;
@@ -30,7 +30,7 @@ struct relay {
 };
 
 static void
-relay_destroy(struct relay *relay)
+relay_destroy(struct relayed_request *relay)
 {
     list_remove(&relay->link);
     buf_destroy(&relay->path);
@@ -41,14 +41,14 @@ static bool
 relay_compose(struct kube_writer *writer, struct kube_request *request)
 {
     request->verb = KUBE_GET;
-    buf_add_string(&request->path, CONTAINER_OF(writer, struct relay, writer)->path.data);
+    buf_add_string(&request->path, CONTAINER_OF(writer, struct relayed_request, writer)->path.data);
     return true;
 }
 
 static void
 relay_finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct relay *relay = CONTAINER_OF(writer, struct relay, writer);
+    struct relayed_request *relay = CONTAINER_OF(writer, struct relayed_request, writer);
     if (reply->outcome == KUBE_OK) {
         struct httpd_response response = {.status = 200, .content_type = "application/json"};
         json_print(reply->body, &response.body);
@@ -75,8 +75,8 @@ static void
 relay_start(struct local_dashboard *dashboard, const struct httpd_request *request, struct buf path)
 {
     static const struct kube_writer_ops ops = {.compose = relay_compose, .finish = relay_finish};
-    struct relay *relay = xmalloc(sizeof *relay);
-    *relay = (struct relay){.writer.ops = &ops, .request = request, .path = path};
+    struct relayed_request *relay = xmalloc(sizeof *relay);
+    *relay = (struct relayed_request){.writer.ops = &ops, .request = request, .path = path};
     httpd_visit_query(request, add_parameter, &relay->path);
     list_append(&dashboard->relays, &relay->link);
     httpd_defer(request);
@@ -163,7 +163,7 @@ local_dashboard_destroy(struct local_dashboard *dashboard)
         return;
     }
     LIST_FOR_EACH (link, &dashboard->relays) {
-        struct relay *relay = CONTAINER_OF(link, struct relay, link);
+        struct relayed_request *relay = CONTAINER_OF(link, struct relayed_request, link);
         kube_writer_cancel(dashboard->client, &relay->writer);
         status_reply(relay->request, 503, "the dashboard is stopping");
         relay_destroy(relay);

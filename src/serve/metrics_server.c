@@ -15,7 +15,7 @@
 #define TIME_LIMIT (30 * USEC_SECOND)
 
 /* Scrapes that get the same answer. */
-struct batch {
+struct scrape_batch {
     VEC(const struct httpd_request *) requests;
     bool gzip;
 };
@@ -26,10 +26,10 @@ struct metrics_server {
     struct auth *auth;
     struct control *control;
 
-    struct batch waiting[2]; /* Indexed by 'gzip'. */
-    struct batch current;
+    struct scrape_batch waiting[2]; /* Indexed by 'gzip'. */
+    struct scrape_batch current;
     struct offload *offload; /* For 'current', or NULL. */
-    struct buf head;         /* The figures that a copy would get wrong. */
+    struct buf process_text; /* The figures that a copy would get wrong. */
 };
 
 static void
@@ -37,13 +37,13 @@ render(void *metrics_, struct buf *output)
 {
     struct metrics_server *metrics = metrics_;
     if (!metrics->current.gzip) {
-        buf_add_string(output, buf_string(&metrics->head));
+        buf_add_string(output, buf_string(&metrics->process_text));
         metrics_render(metrics->control, &(struct exposition){.text = output});
         return;
     }
     /* The text can be tens of megabytes, and is never held whole. */
     struct gzip *gzip = gzip_start(output);
-    struct buf *text = &metrics->head;
+    struct buf *text = &metrics->process_text;
     metrics_render(metrics->control,
                    &(struct exposition){.text = text, .drain = gzip_drain, .aux = gzip});
     gzip_drain(gzip, text);
@@ -51,7 +51,7 @@ render(void *metrics_, struct buf *output)
 }
 
 static void
-refuse(struct batch *batch, const char *problem)
+refuse(struct scrape_batch *batch, const char *problem)
 {
     VEC_FOR_EACH (request, &batch->requests) {
         status_reply(*request, 503, "the metrics are not available: %s", problem);
@@ -61,7 +61,7 @@ refuse(struct batch *batch, const char *problem)
 
 /* Empties 'body'. */
 static void
-answer(struct batch *batch, struct buf *body)
+answer(struct scrape_batch *batch, struct buf *body)
 {
     for (size_t i = 0; i < batch->requests.n; i++) {
         struct httpd_response response = {.status = 200, .content_type = EXPOSITION_CONTENT_TYPE};
@@ -106,9 +106,9 @@ serve_waiting(struct metrics_server *metrics)
         }
         metrics->current = metrics->waiting[gzip];
         metrics->current.gzip = gzip;
-        metrics->waiting[gzip] = (struct batch){0};
-        buf_truncate(&metrics->head, 0);
-        process_metrics_render(&metrics->head);
+        metrics->waiting[gzip] = (struct scrape_batch){0};
+        buf_truncate(&metrics->process_text, 0);
+        process_metrics_render(&metrics->process_text);
         if (metrics_are_quick(metrics->control)) {
             struct buf body = {0};
             render(metrics, &body);
@@ -124,7 +124,7 @@ static void
 on_allowed(void *metrics_, const struct httpd_request *request)
 {
     struct metrics_server *metrics = metrics_;
-    struct batch *batch =
+    struct scrape_batch *batch =
         &metrics->waiting[gzip_is_accepted(httpd_header(request, "Accept-Encoding"))];
     if (batch->requests.n == MAX_WAITING) {
         status_reply(request, 503, "too many scrapes are waiting");
@@ -189,12 +189,13 @@ metrics_server_destroy(struct metrics_server *metrics)
 {
     if (metrics) {
         offload_cancel(metrics->offload);
-        struct batch *open[] = {&metrics->current, &metrics->waiting[0], &metrics->waiting[1]};
+        struct scrape_batch *open[] = {&metrics->current, &metrics->waiting[0],
+                                       &metrics->waiting[1]};
         for (size_t i = 0; i < ARRAY_SIZE(open); i++) {
             refuse(open[i], "Usher is stopping");
         }
         httpd_destroy(metrics->server);
-        buf_destroy(&metrics->head);
+        buf_destroy(&metrics->process_text);
         free(metrics);
     }
 }

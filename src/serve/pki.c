@@ -13,7 +13,7 @@
 #define SERVING_LIFE YEAR
 #define CLOCK_SKEW USEC_HOUR
 
-struct pair {
+struct key_pair {
     X509 *certificate;
     EVP_PKEY *key;
 };
@@ -55,20 +55,20 @@ read_certificate(BIO *bio)
 }
 
 static void
-pair_destroy(struct pair *pair)
+pair_destroy(struct key_pair *pair)
 {
     X509_free(pair->certificate);
     EVP_PKEY_free(pair->key);
-    *pair = (struct pair){0};
+    *pair = (struct key_pair){0};
 }
 
 /* The result is empty unless both parts can be read and belong together. */
-static struct pair
+static struct key_pair
 pair_read(const char *certificate, const char *key)
 {
     BIO *certificate_bio = open_text(certificate), *key_bio = open_text(key);
-    struct pair pair = {read_certificate(certificate_bio),
-                        PEM_read_bio_PrivateKey(key_bio, NULL, NULL, "")};
+    struct key_pair pair = {read_certificate(certificate_bio),
+                            PEM_read_bio_PrivateKey(key_bio, NULL, NULL, "")};
     BIO_free(certificate_bio);
     BIO_free(key_bio);
     if (!pair.certificate || !pair.key || !X509_check_private_key(pair.certificate, pair.key)) {
@@ -108,10 +108,10 @@ add_extension(X509 *certificate, X509 *issuer, int nid, const char *value)
 }
 
 /* A new key and a certificate for it that lacks only its purpose and signature. */
-static struct pair
+static struct key_pair
 pair_create(const char *name, usec_t now, usec_t life)
 {
-    struct pair pair = {X509_new(), EVP_EC_gen("P-256")};
+    struct key_pair pair = {X509_new(), EVP_EC_gen("P-256")};
     X509 *certificate = pair.certificate;
     BIGNUM *serial = BN_new();
     require(certificate && pair.key && serial &&
@@ -129,7 +129,7 @@ pair_create(const char *name, usec_t now, usec_t life)
 }
 
 static void
-sign(X509 *certificate, const struct pair *ca)
+sign(X509 *certificate, const struct key_pair *ca)
 {
     require(X509_set_issuer_name(certificate, X509_get_subject_name(ca->certificate)));
     add_extension(certificate, ca->certificate, NID_authority_key_identifier, "keyid,issuer");
@@ -138,11 +138,11 @@ sign(X509 *certificate, const struct pair *ca)
     require(X509_sign(certificate, ca->key, takes_digest ? EVP_sha256() : NULL) > 0);
 }
 
-static struct pair
+static struct key_pair
 create_ca(usec_t now)
 {
     char *name = xasprintf("Usher CA %s", usec_format_micro(now).text);
-    struct pair ca = pair_create(name, now, CA_LIFE);
+    struct key_pair ca = pair_create(name, now, CA_LIFE);
     free(name);
     add_extension(ca.certificate, NULL, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
     add_extension(ca.certificate, NULL, NID_key_usage, "critical,keyCertSign");
@@ -150,10 +150,10 @@ create_ca(usec_t now)
     return ca;
 }
 
-static struct pair
-create_serving(const struct pair *ca, const char *host, usec_t now)
+static struct key_pair
+create_serving(const struct key_pair *ca, const char *host, usec_t now)
 {
-    struct pair serving = pair_create("Usher", now, SERVING_LIFE);
+    struct key_pair serving = pair_create("Usher", now, SERVING_LIFE);
     add_extension(serving.certificate, NULL, NID_basic_constraints, "critical,CA:FALSE");
     add_extension(serving.certificate, NULL, NID_key_usage, "critical,digitalSignature");
     add_extension(serving.certificate, NULL, NID_ext_key_usage, "serverAuth");
@@ -169,7 +169,8 @@ create_serving(const struct pair *ca, const char *host, usec_t now)
 
 /* Stores 'pair' as text.  The unexpired certificates of 'keep' follow the pair's own. */
 static void
-pair_write(const struct pair *pair, const char *keep, usec_t now, char **certificates, char **key)
+pair_write(const struct key_pair *pair, const char *keep, usec_t now, char **certificates,
+           char **key)
 {
     BIO *out = open_text(NULL), *kept = open_text(keep);
     require(PEM_write_bio_X509(out, pair->certificate));
@@ -189,7 +190,7 @@ pair_write(const struct pair *pair, const char *keep, usec_t now, char **certifi
 /* When 'serving' must be replaced: 0 if a client that trusts 'bundle' would not take it for 'host'.
  * A certificate from the future passes, or replicas whose clocks differ would take turns. */
 static usec_t
-serving_due(const struct pair *serving, const char *bundle, const char *host)
+serving_due(const struct key_pair *serving, const char *bundle, const char *host)
 {
     X509 *certificate = serving->certificate;
     if (!certificate ||
@@ -210,7 +211,7 @@ serving_due(const struct pair *serving, const char *bundle, const char *host)
 
 /* When 'ca' must be replaced.  One that would expire before what it signs is of no more use. */
 static usec_t
-ca_due(const struct pair *ca)
+ca_due(const struct key_pair *ca)
 {
     return ca->certificate && X509_check_ca(ca->certificate)
                ? MIN(renewal_time(ca->certificate), expiry(ca->certificate) - SERVING_LIFE)
@@ -220,7 +221,7 @@ ca_due(const struct pair *ca)
 bool
 pki_renew(struct pki *pki, const char *host, usec_t now, usec_t *due)
 {
-    struct pair ca = pair_read(pki->ca_bundle, pki->ca_key);
+    struct key_pair ca = pair_read(pki->ca_bundle, pki->ca_key);
     bool renew_ca = ca_due(&ca) <= now;
     if (renew_ca) {
         pair_destroy(&ca);
@@ -228,7 +229,7 @@ pki_renew(struct pki *pki, const char *host, usec_t now, usec_t *due)
         pair_write(&ca, pki->ca_bundle, now, &pki->ca_bundle, &pki->ca_key);
     }
 
-    struct pair serving = pair_read(pki->certificate, pki->key);
+    struct key_pair serving = pair_read(pki->certificate, pki->key);
     usec_t serving_until = serving_due(&serving, pki->ca_bundle, host);
     bool renew_serving = serving_until <= now;
     if (renew_serving) {

@@ -8,22 +8,22 @@
 
 #define TIME_LIMIT (VIEW_SEARCH_TIME + 10 * USEC_SECOND)
 
-struct lane {
-    struct list orders; /* Those that run come first. */
-    size_t n_orders, n_running;
-    size_t max_orders, max_running;
+struct render_queue {
+    struct list tasks; /* Those that run come first. */
+    size_t n_tasks, n_running;
+    size_t max_tasks, max_running;
 };
 
 struct renderer {
     struct loop *loop;
     struct control *control;
-    struct lane pages, searches;
+    struct render_queue views, searches;
 };
 
-struct order {
+struct render_task {
     struct list link;
     struct renderer *renderer;
-    struct lane *lane;
+    struct render_queue *queue;
     const struct httpd_request *request;
     char *user;
     const struct view_type *type;
@@ -53,67 +53,67 @@ reply(const struct httpd_request *request, unsigned status, struct buf *text)
 }
 
 static void
-order_destroy(struct order *order)
+task_destroy(struct render_task *task)
 {
-    order->lane->n_orders--;
-    list_remove(&order->link);
-    json_free(order->parameters);
-    json_free(order->scope);
-    free(order->user);
-    free(order);
+    task->queue->n_tasks--;
+    list_remove(&task->link);
+    json_free(task->parameters);
+    json_free(task->scope);
+    free(task->user);
+    free(task);
 }
 
 /* The status follows the text. */
 static void
-work(void *order_, struct buf *output)
+work(void *task_, struct buf *output)
 {
-    const struct order *order = order_;
-    unsigned status = views_render(order->renderer->control, order->type, order->parameters,
-                                   order->scope, output);
+    const struct render_task *task = task_;
+    unsigned status =
+        views_render(task->renderer->control, task->type, task->parameters, task->scope, output);
     buf_add(output, &status, sizeof status);
 }
 
-static void advance(struct lane *lane);
+static void advance(struct render_queue *queue);
 
 static void
-finish(void *order_, struct buf *output, const char *problem)
+finish(void *task_, struct buf *output, const char *problem)
 {
-    struct order *order = order_;
-    struct lane *lane = order->lane;
+    struct render_task *task = task_;
+    struct render_queue *queue = task->queue;
     if (problem) {
-        LOG_WARN("cannot render a view", "path", order->request->path, "error", problem);
-        status_reply(order->request, 500, "the view could not be rendered: %s", problem);
+        LOG_WARN("cannot render a view", "path", task->request->path, "error", problem);
+        status_reply(task->request, 500, "the view could not be rendered: %s", problem);
     } else {
         unsigned status;
         memcpy(&status, output->data + output->length - sizeof status, sizeof status);
         buf_truncate(output, output->length - sizeof status);
-        reply(order->request, status, output);
+        reply(task->request, status, output);
     }
-    lane->n_running--;
-    order_destroy(order);
-    advance(lane);
+    queue->n_running--;
+    task_destroy(task);
+    advance(queue);
 }
 
 static void
-advance(struct lane *lane)
+advance(struct render_queue *queue)
 {
-    LIST_FOR_EACH (link, &lane->orders) {
-        struct order *order = CONTAINER_OF(link, struct order, link);
-        if (!order->offload && lane->n_running < lane->max_running) {
-            lane->n_running++;
-            order->offload = offload_start(order->renderer->loop, TIME_LIMIT, work, finish, order);
+    LIST_FOR_EACH (link, &queue->tasks) {
+        struct render_task *task = CONTAINER_OF(link, struct render_task, link);
+        if (!task->offload && queue->n_running < queue->max_running) {
+            queue->n_running++;
+            task->offload = offload_start(task->renderer->loop, TIME_LIMIT, work, finish, task);
         }
     }
 }
 
 static bool
-has_room(const struct lane *lane, const char *user)
+has_room(const struct render_queue *queue, const char *user)
 {
     size_t n_own = 0;
-    LIST_FOR_EACH (link, &lane->orders) {
-        n_own += str_equal(CONTAINER_OF(link, struct order, link)->user, user);
+    LIST_FOR_EACH (link, &queue->tasks) {
+        n_own += str_equal(CONTAINER_OF(link, struct render_task, link)->user, user);
     }
-    return lane->n_orders < lane->max_orders && n_own < lane->max_orders / 2;
+    return queue->n_tasks < queue->max_tasks && n_own < queue->max_tasks / 2;
 }
 
 void
@@ -126,24 +126,24 @@ renderer_answer(struct renderer *renderer, const struct httpd_request *request, 
         reply(request, views_render(renderer->control, type, parameters, scope, &text), &text);
         return;
     }
-    struct lane *lane = cost == VIEW_SEARCH ? &renderer->searches : &renderer->pages;
-    if (!has_room(lane, user)) {
+    struct render_queue *queue = cost == VIEW_SEARCH ? &renderer->searches : &renderer->views;
+    if (!has_room(queue, user)) {
         status_reply(request, 429, "too many costly requests are open; try again in a moment");
         return;
     }
-    struct order *order = xmalloc(sizeof *order);
-    *order = (struct order){
+    struct render_task *task = xmalloc(sizeof *task);
+    *task = (struct render_task){
         .renderer = renderer,
-        .lane = lane,
+        .queue = queue,
         .request = request,
         .user = xstrdup(user),
         .type = type,
         .parameters = json_copy(parameters),
         .scope = json_copy(scope),
     };
-    list_append(&lane->orders, &order->link);
-    lane->n_orders++;
-    advance(lane);
+    list_append(&queue->tasks, &task->link);
+    queue->n_tasks++;
+    advance(queue);
 }
 
 struct renderer *
@@ -153,22 +153,22 @@ renderer_create(struct loop *loop, struct control *control)
     *renderer = (struct renderer){
         .loop = loop,
         .control = control,
-        .pages = {.max_orders = 64, .max_running = 2},
-        .searches = {.max_orders = 6, .max_running = 1},
+        .views = {.max_tasks = 64, .max_running = 2},
+        .searches = {.max_tasks = 6, .max_running = 1},
     };
-    list_init(&renderer->pages.orders);
-    list_init(&renderer->searches.orders);
+    list_init(&renderer->views.tasks);
+    list_init(&renderer->searches.tasks);
     return renderer;
 }
 
 static void
-close_lane(struct lane *lane)
+close_queue(struct render_queue *queue)
 {
-    LIST_FOR_EACH (link, &lane->orders) {
-        struct order *order = CONTAINER_OF(link, struct order, link);
-        offload_cancel(order->offload);
-        status_reply(order->request, 503, "Usher is stopping");
-        order_destroy(order);
+    LIST_FOR_EACH (link, &queue->tasks) {
+        struct render_task *task = CONTAINER_OF(link, struct render_task, link);
+        offload_cancel(task->offload);
+        status_reply(task->request, 503, "Usher is stopping");
+        task_destroy(task);
     }
 }
 
@@ -176,8 +176,8 @@ void
 renderer_destroy(struct renderer *renderer)
 {
     if (renderer) {
-        close_lane(&renderer->pages);
-        close_lane(&renderer->searches);
+        close_queue(&renderer->views);
+        close_queue(&renderer->searches);
         free(renderer);
     }
 }

@@ -29,9 +29,9 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
 }
 
 void
-review_ask_again(struct review *review)
+review_request_recheck(struct review *review)
 {
-    review->doubtful = true;
+    review->needs_recheck = true;
 }
 
 void
@@ -50,7 +50,7 @@ review_warn(struct review *review, const char *format, ...)
     }
     json_add_string(review->warnings, NULL, text);
     free(text);
-    review_ask_again(review);
+    review_request_recheck(review);
 }
 
 static void
@@ -98,7 +98,7 @@ print_reply(const char *uid, const struct review *review, struct buf *out)
 }
 
 static bool
-answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out)
+answer(const cJSON *question, review_handler_fn *handler, void *aux, struct buf *out)
 {
     struct review review = {
         .request = question,
@@ -109,13 +109,13 @@ answer(const cJSON *question, review_judge_fn *judge, void *aux, struct buf *out
         .warnings = json_new_array(),
     };
     if (json_is_object(review.object)) {
-        judge(aux, &review);
+        handler(aux, &review);
     }
     print_reply(json_string(question, "uid"), &review, out);
     field_errors_destroy(&review.errors);
     json_free(review.patch);
     json_free(review.warnings);
-    return review.doubtful;
+    return review.needs_recheck;
 }
 
 static bool
@@ -160,11 +160,11 @@ review_parse(const struct httpd_request *request, struct httpd_response *respons
 }
 
 bool
-review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+review_serve(const struct httpd_request *request, review_handler_fn *handler, void *aux,
              struct httpd_response *response)
 {
     cJSON *body = review_parse(request, response);
-    bool doubtful = body && answer(json_get(body, "request"), judge, aux, &response->body);
+    bool needs_recheck = body && answer(json_get(body, "request"), handler, aux, &response->body);
     json_free(body);
-    return doubtful;
+    return needs_recheck;
 }

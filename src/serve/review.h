@@ -13,7 +13,7 @@ struct review {
     struct field_errors errors; /* Any of these refuses the request. */
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
-    bool doubtful; /* The verdict may rest on a cache that is behind. */
+    bool needs_recheck; /* The verdict may rest on a cache that is behind. */
 };
 
 /* The body of a review of any sort, which the caller frees; or NULL, and 'response' says why. */
@@ -21,8 +21,8 @@ cJSON *review_parse(const struct httpd_request *request, struct httpd_response *
 
 /* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged.
  * Returns whether the answer is doubtful. */
-typedef void review_judge_fn(void *aux, struct review *review);
-bool review_serve(const struct httpd_request *request, review_judge_fn *judge, void *aux,
+typedef void review_handler_fn(void *aux, struct review *review);
+bool review_serve(const struct httpd_request *request, review_handler_fn *handler, void *aux,
                   struct httpd_response *response);
 
 /* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need
@@ -30,7 +30,7 @@ bool review_serve(const struct httpd_request *request, review_judge_fn *judge, v
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
 
 /* Has the request judged once more, a moment later, before it gets this answer. */
-void review_ask_again(struct review *review);
+void review_request_recheck(struct review *review);
 
 /* Adds a line for the client to show.  Most tell of something that Usher has not seen, so this asks
  * again too. */

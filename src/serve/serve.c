@@ -26,7 +26,7 @@ struct serve {
 
     /* A later relist must not take the webhooks out of their Service. */
     bool has_synced;
-    bool retired;
+    bool draining;
 };
 
 static void
@@ -42,12 +42,12 @@ answer_readiness(void *aux, const struct httpd_request *request UNUSED,
 {
     struct serve *serve = aux;
     serve->has_synced |= control_is_watching(serve->control);
-    const char *obstacle = serve->retired        ? "this replica is stopping"
-                           : !serve->has_synced  ? "the cluster's objects have not been read yet"
-                           : serve->certificates ? certificates_obstacle(serve->certificates)
-                                                 : NULL;
-    response->status = obstacle ? 503 : 200;
-    buf_add_string(&response->body, str_or(obstacle, "ok"));
+    const char *reason = serve->draining       ? "this replica is stopping"
+                         : !serve->has_synced  ? "the cluster's objects have not been read yet"
+                         : serve->certificates ? certificates_unready_reason(serve->certificates)
+                                               : NULL;
+    response->status = reason ? 503 : 200;
+    buf_add_string(&response->body, str_or(reason, "ok"));
 }
 
 static bool
@@ -146,11 +146,11 @@ serve_destroy(struct serve *serve)
 }
 
 void
-serve_retire(struct serve *serve)
+serve_drain(struct serve *serve)
 {
-    serve->retired = true;
+    serve->draining = true;
     if (serve->webhook_server) {
-        httpd_retire(serve->webhook_server);
+        httpd_drain(serve->webhook_server);
     }
 }
 

@@ -3,30 +3,30 @@
 #include <sys/socket.h>
 
 void
-slots_init(struct slots *slots, struct loop *loop, unsigned capacity)
+slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity)
 {
-    *slots = (struct slots){.loop = loop, .capacity = capacity};
-    list_init(&slots->strangers.slots);
-    list_init(&slots->regulars.slots);
+    *slots = (struct connection_slots){.loop = loop, .capacity = capacity};
+    list_init(&slots->unused.slots);
+    list_init(&slots->used.slots);
 }
 
 /* 'line' may be NULL. */
 static void
-move_to(struct slot *slot, struct slot_line *line)
+move_to(struct connection_slot *slot, struct slot_list *list)
 {
-    if (slot->line) {
+    if (slot->list) {
         list_remove(&slot->link);
-        slot->line->length--;
+        slot->list->length--;
     }
-    slot->line = line;
-    if (line) {
-        list_append(&line->slots, &slot->link);
-        line->length++;
+    slot->list = list;
+    if (list) {
+        list_append(&list->slots, &slot->link);
+        list->length++;
     }
 }
 
 static void
-end(struct slot *slot)
+end(struct connection_slot *slot)
 {
     slot_close(slot);
     shutdown(slot->fd, SHUT_RDWR);
@@ -35,39 +35,39 @@ end(struct slot *slot)
 static void
 on_deadline(struct timer *timer)
 {
-    end(CONTAINER_OF(timer, struct slot, deadline));
+    end(CONTAINER_OF(timer, struct connection_slot, deadline));
 }
 
 void
-slot_open(struct slot *slot, struct slots *slots, int fd)
+slot_open(struct connection_slot *slot, struct connection_slots *slots, int fd)
 {
-    if (slots->strangers.length + slots->regulars.length == slots->capacity) {
-        struct slot_line *line =
-            4 * slots->strangers.length < slots->capacity ? &slots->regulars : &slots->strangers;
-        end(CONTAINER_OF(line->slots.next, struct slot, link));
+    if (slots->unused.length + slots->used.length == slots->capacity) {
+        struct slot_list *list =
+            4 * slots->unused.length < slots->capacity ? &slots->used : &slots->unused;
+        end(CONTAINER_OF(list->slots.next, struct connection_slot, link));
     }
-    *slot = (struct slot){.all = slots, .deadline.fire = on_deadline, .fd = fd};
-    move_to(slot, &slots->strangers);
-    slot_allow(slot, SLOT_IDLE_TIME);
+    *slot = (struct connection_slot){.all = slots, .deadline.fire = on_deadline, .fd = fd};
+    move_to(slot, &slots->unused);
+    slot_set_timeout(slot, SLOT_IDLE_TIME);
 }
 
 void
-slot_close(struct slot *slot)
+slot_close(struct connection_slot *slot)
 {
     timer_cancel(slot->all->loop, &slot->deadline);
     move_to(slot, NULL);
 }
 
 void
-slot_allow(struct slot *slot, usec_t time)
+slot_set_timeout(struct connection_slot *slot, usec_t time)
 {
     timer_start(slot->all->loop, &slot->deadline, time);
 }
 
 void
-slot_mark_useful(struct slot *slot)
+slot_mark_used(struct connection_slot *slot)
 {
-    if (slot->line) {
-        move_to(slot, &slot->all->regulars);
+    if (slot->list) {
+        move_to(slot, &slot->all->used);
     }
 }

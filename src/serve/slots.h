@@ -11,33 +11,33 @@
  * one just as it sends a request, which it would not retry. */
 #define SLOT_IDLE_TIME (2 * USEC_MINUTE)
 
-struct slot_line {
+struct slot_list {
     struct list slots; /* The one that has been of no use for longest comes first. */
     unsigned length;
 };
 
-struct slots {
+struct connection_slots {
     struct loop *loop;
     unsigned capacity;
-    struct slot_line strangers; /* Yet to complete a request. */
-    struct slot_line regulars;
+    struct slot_list unused; /* Yet to complete a request. */
+    struct slot_list used;
 };
 
-struct slot {
-    struct slots *all;
-    struct slot_line *line; /* NULL once it is ended. */
+struct connection_slot {
+    struct connection_slots *all;
+    struct slot_list *list; /* NULL once it is ended. */
     struct list link;
     struct timer deadline;
     int fd;
 };
 
-void slots_init(struct slots *slots, struct loop *loop, unsigned capacity);
+void slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity);
 
 /* Allows it SLOT_IDLE_TIME.  If no slot is free, this ends the oldest stranger; or, while strangers
  * have less than a quarter of the slots, the stalest regular. */
-void slot_open(struct slot *slot, struct slots *slots, int fd);
-void slot_close(struct slot *slot);
+void slot_open(struct connection_slot *slot, struct connection_slots *slots, int fd);
+void slot_close(struct connection_slot *slot);
 
 /* Replaces the deadline.  'time' may be USEC_NEVER. */
-void slot_allow(struct slot *slot, usec_t time);
-void slot_mark_useful(struct slot *slot);
+void slot_set_timeout(struct connection_slot *slot, usec_t time);
+void slot_mark_used(struct connection_slot *slot);

@@ -24,7 +24,7 @@ struct visibility {
 };
 
 /* A request, until it is authorised. */
-struct call {
+struct visibility_call {
     struct visibility *visibility;
     const struct httpd_request *request;
     cJSON *user, *parameters;
@@ -33,24 +33,24 @@ struct call {
     const struct view_type *type; /* NULL for "access". */
 
     /* The caller must be allowed the first 'n_required'.  The rest are for "access" to report. */
-    VEC(struct question) questions;
+    VEC(struct access_check) checks;
     size_t n_required, n_open;
     size_t next; /* The offset of the next page of "access", or 0. */
 };
 
-struct question {
-    struct call *call;
+struct access_check {
+    struct visibility_call *call;
     atom_t namespace; /* NULL for the whole cluster. */
     enum auth_verdict verdict;
 };
 
 static void
-call_destroy(struct call *call)
+call_destroy(struct visibility_call *call)
 {
-    VEC_FOR_EACH (question, &call->questions) {
-        atom_unref(question->namespace);
+    VEC_FOR_EACH (check, &call->checks) {
+        atom_unref(check->namespace);
     }
-    VEC_DESTROY(&call->questions);
+    VEC_DESTROY(&call->checks);
     json_free(call->user);
     json_free(call->parameters);
     free(call->path);
@@ -67,7 +67,7 @@ reply_json(const struct httpd_request *request, cJSON *json)
 }
 
 static void
-answer_access(const struct call *call)
+answer_access(const struct visibility_call *call)
 {
     cJSON *json = json_new_object();
     json_add_string(json, "kind", "View");
@@ -76,9 +76,9 @@ answer_access(const struct call *call)
     json_add_string(json, "user", json_string(call->user, "username"));
     json_add_bool(json, "all", !call->target.namespace);
     cJSON *namespaces = json_add_array(json, "namespaces");
-    for (size_t i = call->n_required; i < call->questions.n; i++) {
-        if (call->questions.items[i].verdict == AUTH_ALLOWED) {
-            json_add_string(namespaces, NULL, call->questions.items[i].namespace);
+    for (size_t i = call->n_required; i < call->checks.n; i++) {
+        if (call->checks.items[i].verdict == AUTH_ALLOWED) {
+            json_add_string(namespaces, NULL, call->checks.items[i].namespace);
         }
     }
     if (call->next) {
@@ -88,11 +88,11 @@ answer_access(const struct call *call)
 }
 
 static void
-answer_view(const struct call *call)
+answer_view(const struct visibility_call *call)
 {
     cJSON *scope = call->target.namespace ? json_new_array() : NULL;
     for (size_t i = 0; scope && i < call->n_required; i++) {
-        json_add_string(scope, NULL, call->questions.items[i].namespace);
+        json_add_string(scope, NULL, call->checks.items[i].namespace);
     }
     renderer_answer(call->visibility->renderer, call->request, json_string(call->user, "username"),
                     call->type, call->parameters, scope);
@@ -101,61 +101,60 @@ answer_view(const struct call *call)
 
 /* Replies and returns true, unless the caller is known to have the rights. */
 static bool
-refuse(const struct call *call)
+refuse(const struct visibility_call *call)
 {
-    for (size_t i = 0; i < call->questions.n; i++) {
-        const struct question *question = &call->questions.items[i];
+    for (size_t i = 0; i < call->checks.n; i++) {
+        const struct access_check *check = &call->checks.items[i];
         const char *subresource = call->target.subresource;
-        if (question->verdict == AUTH_FAILED) {
+        if (check->verdict == AUTH_FAILED) {
             status_reply(call->request, 503, "the caller's rights cannot be checked just now");
             return true;
         }
-        if (question->verdict == AUTH_DENIED && i < call->n_required) {
+        if (check->verdict == AUTH_DENIED && i < call->n_required) {
             status_reply(call->request, 403,
                          "User \"%s\" cannot get resource \"%s%s%s\" in API group \"%s\" %s%s",
                          json_string(call->user, "username"), call->target.resource,
                          subresource ? "/" : "", str_or(subresource, ""), VIEWS_GROUP,
-                         question->namespace ? "in the namespace " : "at the cluster scope",
-                         str_or(question->namespace, ""));
+                         check->namespace ? "in the namespace " : "at the cluster scope",
+                         str_or(check->namespace, ""));
             return true;
         }
     }
     return false;
 }
 
-static void close_question(struct call *call);
+static void finish_check(struct visibility_call *call);
 
 static void
-on_verdict(void *question_, enum auth_verdict verdict)
+on_verdict(void *check_, enum auth_verdict verdict)
 {
-    struct question *question = question_;
-    question->verdict = verdict;
-    close_question(question->call);
+    struct access_check *check = check_;
+    check->verdict = verdict;
+    finish_check(check->call);
 }
 
 static void
-add_question(struct call *call, const char *namespace)
+add_check(struct visibility_call *call, const char *namespace)
 {
-    VEC_PUSH(&call->questions, (struct question){call, atom_new(namespace), AUTH_ALLOWED});
+    VEC_PUSH(&call->checks, (struct access_check){call, atom_new(namespace), AUTH_ALLOWED});
 }
 
 /* May destroy 'call'. */
 static void
-ask_from(struct call *call, size_t first)
+start_checks(struct visibility_call *call, size_t first)
 {
-    call->n_open = call->questions.n - first + 1;
-    for (size_t i = first; i < call->questions.n; i++) {
+    call->n_open = call->checks.n - first + 1;
+    for (size_t i = first; i < call->checks.n; i++) {
         struct auth_target target = call->target;
-        target.namespace = call->questions.items[i].namespace;
-        auth_check(call->visibility->auth, call->user, &target, on_verdict,
-                   &call->questions.items[i]);
+        target.namespace = call->checks.items[i].namespace;
+        auth_check(call->visibility->auth, call->user, &target, on_verdict, &call->checks.items[i]);
     }
-    close_question(call);
+    finish_check(call);
 }
 
 /* Adds a question for each namespace on the page of "access".  Returns whether they must be put. */
 static bool
-add_access_questions(struct call *call)
+add_access_checks(struct visibility_call *call)
 {
     int64_t offset = 0;
     if (!str_to_int64(json_member_string(call->parameters, "offset"), &offset) || offset < 0) {
@@ -165,16 +164,16 @@ add_access_questions(struct call *call)
     views_namespaces(call->visibility->control, &namespaces);
     size_t end = MIN((size_t) offset + NAMESPACES_PER_PAGE, namespaces.n);
     for (size_t i = (size_t) offset; i < end; i++) {
-        add_question(call, namespaces.items[i]);
+        add_check(call, namespaces.items[i]);
     }
     call->next = end < namespaces.n ? end : 0;
     VEC_DESTROY(&namespaces);
-    return call->target.namespace && call->questions.n > call->n_required;
+    return call->target.namespace && call->checks.n > call->n_required;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most twice, as "access" adds its questions only once. */
 static void
-close_question(struct call *call)
+finish_check(struct visibility_call *call)
 {
     if (--call->n_open) {
         return;
@@ -183,8 +182,8 @@ close_question(struct call *call)
         /* It has its reply. */
     } else if (call->type) {
         answer_view(call);
-    } else if (call->questions.n == call->n_required && add_access_questions(call)) {
-        ask_from(call, call->n_required);
+    } else if (call->checks.n == call->n_required && add_access_checks(call)) {
+        start_checks(call, call->n_required);
         return;
     } else {
         answer_access(call);
@@ -216,7 +215,7 @@ visibility_parse_path(char *path, struct auth_target *target)
 }
 
 static void
-set_parameter(struct call *call, const char *key, const char *value)
+set_parameter(struct visibility_call *call, const char *key, const char *value)
 {
     json_remove(call->parameters, key);
     json_add_string(call->parameters, key, value);
@@ -224,7 +223,7 @@ set_parameter(struct call *call, const char *key, const char *value)
 
 /* The path alone says whose list it is, for that is what is authorised. */
 static bool
-route_pending_workloads(struct call *call)
+route_pending_workloads(struct visibility_call *call)
 {
     const struct auth_target *target = &call->target;
     char *version = xasprintf(VIEWS_GROUP "/%s", target->version);
@@ -240,7 +239,7 @@ route_pending_workloads(struct call *call)
 }
 
 static bool
-route(struct call *call, const char *path)
+route(struct visibility_call *call, const char *path)
 {
     static const char prefix[] = "/apis/" VIEWS_GROUP "/";
     const struct auth_target *target = &call->target;
@@ -261,18 +260,18 @@ route(struct call *call, const char *path)
 
 /* Returns false if there are too many. */
 static bool
-add_required_questions(struct call *call)
+add_required_checks(struct visibility_call *call)
 {
     const char *more = call->target.namespace ? json_member_string(call->parameters, "also") : NULL;
     char *list = xstrdup(str_or(more, "")), *rest = list;
-    add_question(call, call->target.namespace);
-    while (rest && call->questions.n <= MAX_MORE_NAMESPACES) {
+    add_check(call, call->target.namespace);
+    while (rest && call->checks.n <= MAX_MORE_NAMESPACES) {
         const char *namespace = strsep(&rest, ",");
         if (*namespace) {
-            add_question(call, namespace);
+            add_check(call, namespace);
         }
     }
-    call->n_required = call->questions.n;
+    call->n_required = call->checks.n;
     bool complete = !rest;
     free(list);
     return complete;
@@ -296,8 +295,8 @@ visibility_serve(struct visibility *visibility, const struct httpd_request *requ
         reply_json(request, document);
         return;
     }
-    struct call *call = xmalloc(sizeof *call);
-    *call = (struct call){
+    struct visibility_call *call = xmalloc(sizeof *call);
+    *call = (struct visibility_call){
         .visibility = visibility,
         .request = request,
         .user = json_copy(user),
@@ -306,10 +305,10 @@ visibility_serve(struct visibility *visibility, const struct httpd_request *requ
     httpd_visit_query(request, add_parameter, call->parameters);
     if (!route(call, path)) {
         status_reply(request, 404, "the server could not find the requested resource");
-    } else if (!add_required_questions(call)) {
+    } else if (!add_required_checks(call)) {
         status_reply(request, 400, "also may name at most %d namespaces", MAX_MORE_NAMESPACES);
     } else {
-        ask_from(call, 0);
+        start_checks(call, 0);
         return;
     }
     call_destroy(call);

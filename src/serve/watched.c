@@ -8,11 +8,11 @@
 /* Keeps a quarrel with some other controller over the same field slow. */
 #define PAUSE_AFTER_WRITE USEC_SECOND
 
-struct watched {
+struct object_watch {
     struct kube_client *client;
     const struct kube_resource *resource;
     const char *namespace, *name;
-    const struct watched_ops *ops;
+    const struct object_watch_ops *ops;
     void *aux;
 
     struct informer *informer;
@@ -37,37 +37,37 @@ abridge(const cJSON *object, const char *key)
 }
 
 static void
-replace_object(struct watched *watched, const cJSON *object)
+replace_object(struct object_watch *watch, const cJSON *object)
 {
-    json_free(watched->object);
-    const char *key = watched->ops->only_member;
-    watched->object = object && key ? abridge(object, key) : json_copy(object);
-    watched->known = true;
-    watched->ops->changed(watched->aux);
+    json_free(watch->object);
+    const char *key = watch->ops->only_member;
+    watch->object = object && key ? abridge(object, key) : json_copy(object);
+    watch->known = true;
+    watch->ops->changed(watch->aux);
 }
 
 static void
 on_listing(void *aux)
 {
-    struct watched *watched = aux;
-    watched->seen_in_list = false;
+    struct object_watch *watch = aux;
+    watch->seen_in_list = false;
 }
 
 static void
 on_listed(void *aux)
 {
-    struct watched *watched = aux;
-    if (!watched->seen_in_list) {
-        replace_object(watched, NULL);
+    struct object_watch *watch = aux;
+    if (!watch->seen_in_list) {
+        replace_object(watch, NULL);
     }
 }
 
 static void
 on_changed(void *aux, const cJSON *object)
 {
-    struct watched *watched = aux;
-    watched->seen_in_list = true;
-    replace_object(watched, object);
+    struct object_watch *watch = aux;
+    watch->seen_in_list = true;
+    replace_object(watch, object);
 }
 
 static void
@@ -79,57 +79,58 @@ on_deleted(void *aux, const cJSON *object UNUSED)
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct watched *watched = CONTAINER_OF(writer, struct watched, writer);
+    struct object_watch *watch = CONTAINER_OF(writer, struct object_watch, writer);
     cJSON *patch = json_new_array();
-    if (watched->object) {
-        watched->ops->compose(watched->aux, watched->object, patch);
+    if (watch->object) {
+        watch->ops->compose(watch->aux, watch->object, patch);
     }
     if (!json_first(patch)) {
         json_free(patch);
         return false;
     }
     json_patch_add(patch, "replace", "/metadata", "resourceVersion",
-                   json_copy(json_get(watched->object, "metadata.resourceVersion")));
+                   json_copy(json_get(watch->object, "metadata.resourceVersion")));
     request->verb = KUBE_JSON_PATCH;
     request->body = patch;
-    kube_path(watched->resource, watched->namespace, watched->name, NULL, &request->path);
+    kube_path(watch->resource, watch->namespace, watch->name, NULL, &request->path);
     return true;
 }
 
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct watched *watched = CONTAINER_OF(writer, struct watched, writer);
-    struct loop *loop = kube_client_loop(watched->client);
+    struct object_watch *watch = CONTAINER_OF(writer, struct object_watch, writer);
+    struct loop *loop = kube_client_loop(watch->client);
     if (reply->outcome == KUBE_OK) {
-        LOG_INFO("updated certificates", "kind", watched->resource->kind, "name", watched->name);
-        retry_reset(&watched->retry);
-        timer_start(loop, &watched->pause, PAUSE_AFTER_WRITE);
-        informer_offer(watched->informer, reply->body);
+        LOG_INFO("updated certificates", "kind", watch->resource->kind, "name", watch->name);
+        retry_reset(&watch->retry);
+        timer_start(loop, &watch->pause, PAUSE_AFTER_WRITE);
+        informer_offer(watch->informer, reply->body);
         return;
     }
     if (reply->outcome != KUBE_CONFLICT && reply->outcome != KUBE_NOT_FOUND) {
-        LOG_WARN("cannot update certificates", "kind", watched->resource->kind, "name",
-                 watched->name, "error", reply->message);
+        LOG_WARN("cannot update certificates", "kind", watch->resource->kind, "name", watch->name,
+                 "error", reply->message);
     }
-    timer_start(loop, &watched->pause, kube_retry_later(&watched->retry, reply));
+    timer_start(loop, &watch->pause, kube_retry_later(&watch->retry, reply));
 }
 
 static void
 end_pause(struct timer *timer)
 {
-    watched_update(CONTAINER_OF(timer, struct watched, pause));
+    object_watch_update(CONTAINER_OF(timer, struct object_watch, pause));
 }
 
-struct watched *
-watched_create(struct kube_client *client, const struct kube_resource *resource,
-               const char *namespace, const char *name, const struct watched_ops *ops, void *aux)
+struct object_watch *
+object_watch_create(struct kube_client *client, const struct kube_resource *resource,
+                    const char *namespace, const char *name, const struct object_watch_ops *ops,
+                    void *aux)
 {
     static const struct informer_ops informer_ops = {on_listing, on_listed, on_changed, on_deleted};
     static const struct kube_writer_ops writer_ops = {compose, finish};
 
-    struct watched *watched = xmalloc(sizeof *watched);
-    *watched = (struct watched){
+    struct object_watch *watch = xmalloc(sizeof *watch);
+    *watch = (struct object_watch){
         .client = client,
         .resource = resource,
         .namespace = namespace,
@@ -144,40 +145,39 @@ watched_create(struct kube_client *client, const struct kube_resource *resource,
     char *selector = xasprintf("metadata.name=%s", name);
     struct informer_options options = {
         .resource = resource, .namespace = namespace, .field_selector = selector};
-    watched->informer = informer_create(client, &options, &informer_ops, watched);
+    watch->informer = informer_create(client, &options, &informer_ops, watch);
     free(selector);
-    return watched;
+    return watch;
 }
 
 void
-watched_destroy(struct watched *watched)
+object_watch_destroy(struct object_watch *watch)
 {
-    if (watched) {
-        kube_writer_cancel(watched->client, &watched->writer);
-        timer_cancel(kube_client_loop(watched->client), &watched->pause);
-        informer_destroy(watched->informer);
-        json_free(watched->object);
-        free(watched);
+    if (watch) {
+        kube_writer_cancel(watch->client, &watch->writer);
+        timer_cancel(kube_client_loop(watch->client), &watch->pause);
+        informer_destroy(watch->informer);
+        json_free(watch->object);
+        free(watch);
     }
 }
 
 bool
-watched_is_known(const struct watched *watched)
+object_watch_is_known(const struct object_watch *watch)
 {
-    return watched->known;
+    return watch->known;
 }
 
 const cJSON *
-watched_object(const struct watched *watched)
+object_watch_get(const struct object_watch *watch)
 {
-    return watched->object;
+    return watch->object;
 }
 
 void
-watched_update(struct watched *watched)
+object_watch_update(struct object_watch *watch)
 {
-    if (watched->object && !kube_writer_in_flight(&watched->writer) &&
-        !timer_is_armed(&watched->pause)) {
-        kube_writer_queue(watched->client, &watched->writer, KUBE_URGENT);
+    if (watch->object && !kube_writer_in_flight(&watch->writer) && !timer_is_armed(&watch->pause)) {
+        kube_writer_queue(watch->client, &watch->writer, KUBE_URGENT);
     }
 }

@@ -3,9 +3,9 @@
 
 #include "usher/kube/client.h"
 
-struct watched;
+struct object_watch;
 
-struct watched_ops {
+struct object_watch_ops {
     /* The object has become known, changed or gone. */
     void (*changed)(void *aux);
     /* Appends to 'patch' the JSON Patch steps that 'object' needs, if any. */
@@ -15,15 +15,16 @@ struct watched_ops {
 };
 
 /* The arguments outlive it.  'namespace' may be NULL. */
-struct watched *watched_create(struct kube_client *client, const struct kube_resource *resource,
-                               const char *namespace, const char *name,
-                               const struct watched_ops *ops, void *aux);
-void watched_destroy(struct watched *watched);
+struct object_watch *object_watch_create(struct kube_client *client,
+                                         const struct kube_resource *resource,
+                                         const char *namespace, const char *name,
+                                         const struct object_watch_ops *ops, void *aux);
+void object_watch_destroy(struct object_watch *watch);
 
 /* Whether the server has ever said if the object exists; and the object, or NULL. */
-bool watched_is_known(const struct watched *watched);
-const cJSON *watched_object(const struct watched *watched);
+bool object_watch_is_known(const struct object_watch *watch);
+const cJSON *object_watch_get(const struct object_watch *watch);
 
 /* Has 'compose' called soon if the object exists, and again until a patch succeeds or none is
  * needed.  A patch applies only to the version that it was composed for. */
-void watched_update(struct watched *watched);
+void object_watch_update(struct object_watch *watch);

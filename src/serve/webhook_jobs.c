@@ -204,11 +204,11 @@ require_kind(const struct job_webhook *hook, struct review *review)
     if (job_webhook_is_child(hook, review)) {
         return NULL;
     }
-    const struct job_kind *namesake = kind ? NULL : job_kind_find(api_version, name);
-    if (!namesake) {
+    const struct job_kind *other_version = kind ? NULL : job_kind_find(api_version, name);
+    if (!other_version) {
         job_webhook_refuse_label(review, kind);
     } else if (new_label(review, LABEL_QUEUE_NAME)) {
-        job_validate_version(namesake, review->object, &review->errors);
+        job_validate_version(other_version, review->object, &review->errors);
     }
     return NULL;
 }

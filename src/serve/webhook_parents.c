@@ -58,14 +58,14 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
         json_set(json_ensure(object, "metadata.labels"), LABEL_QUEUE_NAME, json_copy(queue));
         review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
     }
-    bool captured =
+    bool queued_without_label =
         setting.manages_unlabelled && (!review->old || serving_owner_is_marked(kind, review->old));
-    if (meta_has_label(object, LABEL_QUEUE_NAME) || captured) {
+    if (meta_has_label(object, LABEL_QUEUE_NAME) || queued_without_label) {
         serving_owner_mark(kind, object, review->old, &setting);
         patch_templates(kind, review, object);
     }
     /* The validating webhook sees only those with a label. */
-    if (!meta_has_label(object, LABEL_QUEUE_NAME) && captured) {
+    if (!meta_has_label(object, LABEL_QUEUE_NAME) && queued_without_label) {
         serving_owner_validate(kind, object, review->old, &setting, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
@@ -73,7 +73,7 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
 }
 
 void
-parent_webhook_mutate(void *aux, struct review *review)
+serving_owner_webhook_mutate(void *aux, struct review *review)
 {
     const struct job_kind *kind = serving_kind_of(review->object);
     if (!kind) {
@@ -84,7 +84,7 @@ parent_webhook_mutate(void *aux, struct review *review)
 }
 
 void
-parent_webhook_validate(void *aux, struct review *review)
+serving_owner_webhook_validate(void *aux, struct review *review)
 {
     const struct job_kind *kind = serving_kind_of(review->object);
     if (!kind) {
@@ -99,7 +99,7 @@ parent_webhook_validate(void *aux, struct review *review)
 }
 
 void
-parent_webhook_validate_scale(void *aux, struct review *review)
+serving_owner_webhook_validate_scale(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
     if (control_parent(hook->control, &serving_kinds[SERVING_STATEFUL_SET], review->namespace,
@@ -129,13 +129,13 @@ refuse_pod(struct review *review, const struct serving_owner_link *link)
 
 /* Returns NULL unless the parent is queued and has such a group. */
 static const struct serving_owner *
-find_parent(const struct job_webhook *hook, const struct review *review,
-            const struct serving_owner_link *link)
+find_owner(const struct job_webhook *hook, const struct review *review,
+           const struct serving_owner_link *link)
 {
-    const struct serving_owner *parent =
+    const struct serving_owner *owner =
         control_parent(hook->control, link->kind, review->namespace, link->name);
-    return parent && link->index >= 0 && (!link->uid || str_equal(link->uid, parent->job.meta.uid))
-               ? parent
+    return owner && link->index >= 0 && (!link->uid || str_equal(link->uid, owner->job.meta.uid))
+               ? owner
                : NULL;
 }
 
@@ -146,9 +146,9 @@ link_by_owner(const struct job_webhook *hook, const struct review *review,
     for (size_t i = SERVING_STATEFUL_SET; i < N_SERVING_KINDS; i++) {
         char *name = serving_owner_name_in_pod(&serving_kinds[i], review->object);
         serving_owner_link_read_as(&serving_kinds[i], review->object, link);
-        const struct serving_owner *parent = name ? find_parent(hook, review, link) : NULL;
+        const struct serving_owner *owner = name ? find_owner(hook, review, link) : NULL;
         free(name);
-        if (parent && parent->labelled && parent->marked) {
+        if (owner && owner->labelled && owner->marked) {
             return true;
         }
     }
@@ -156,7 +156,7 @@ link_by_owner(const struct job_webhook *hook, const struct review *review,
 }
 
 bool
-parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *review)
+serving_owner_webhook_owns_pod(const struct job_webhook *hook, const struct review *review)
 {
     struct serving_owner_link link;
     return meta_annotation(review->object, ANNOTATION_SUSPENDING_PARENT) ||
@@ -164,18 +164,18 @@ parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *r
 }
 
 void
-parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
+serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
 {
     struct serving_owner_link link;
     if (!serving_owner_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
         return;
     }
-    const struct serving_owner *parent = find_parent(hook, review, &link);
-    if (!parent) {
+    const struct serving_owner *owner = find_owner(hook, review, &link);
+    if (!owner) {
         refuse_pod(review, &link);
         return;
     }
-    char *workload = control_parent_workload(hook->control, parent, link.index);
-    serving_owner_adopt_pod(parent, workload, pod);
+    char *workload = control_parent_workload(hook->control, owner, link.index);
+    serving_owner_adopt_pod(owner, workload, pod);
     free(workload);
 }

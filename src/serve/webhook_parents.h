@@ -4,16 +4,16 @@
 #include "webhook_jobs.h"
 
 /* Judges, whose 'aux' is a job_webhook.  They pass any other kind on to those for jobs. */
-void parent_webhook_mutate(void *aux, struct review *review);
-void parent_webhook_validate(void *aux, struct review *review);
+void serving_owner_webhook_mutate(void *aux, struct review *review);
+void serving_owner_webhook_validate(void *aux, struct review *review);
 
 /* For the Scale of a StatefulSet. */
-void parent_webhook_validate_scale(void *aux, struct review *review);
+void serving_owner_webhook_validate_scale(void *aux, struct review *review);
 
 /* Whether the new pod is of a queued parent: by its marks or, as a StatefulSet remakes the pods
  * below its partition from an older template, by its owner. */
-bool parent_webhook_claims_pod(const struct job_webhook *hook, const struct review *review);
+bool serving_owner_webhook_owns_pod(const struct job_webhook *hook, const struct review *review);
 
 /* Puts 'pod', a copy of the new pod under review, in its parent's group if it is to be in one.
  * Refuses it if that parent is not queued, since it would be gated for ever. */
-void parent_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod);
+void serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod);

@@ -5,7 +5,7 @@
 #include "webhook_parents.h"
 
 static bool
-is_paid_for(const struct job_webhook *hook, const struct review *review)
+is_charged_to_job(const struct job_webhook *hook, const struct review *review)
 {
     return pod_is_of_started_job(review->object) || job_webhook_is_child(hook, review);
 }
@@ -15,15 +15,15 @@ needs_queue(const struct job_webhook *hook, struct review *review,
             const struct job_context *setting)
 {
     const cJSON *pod = review->object;
-    if (parent_webhook_claims_pod(hook, review)) {
+    if (serving_owner_webhook_owns_pod(hook, review)) {
         return true;
     }
     /* A mirror only reports a pod that its node runs whatever the API server says. */
-    bool capturable = config_has_framework(hook->config, pod_kind.framework) &&
-                      !meta_annotation(pod, "kubernetes.io/config.mirror");
+    bool may_queue_unlabelled = config_has_framework(hook->config, pod_kind.framework) &&
+                                !meta_annotation(pod, "kubernetes.io/config.mirror");
     if (pod_is_of_started_job(pod) ||
         !(meta_has_label(pod, LABEL_QUEUE_NAME) ||
-          (capturable && (setting->has_default_queue || setting->manages_unlabelled)))) {
+          (may_queue_unlabelled && (setting->has_default_queue || setting->manages_unlabelled)))) {
         return false;
     }
     job_webhook_require_seen_owner(hook, review);
@@ -59,7 +59,7 @@ pod_webhook_mutate(void *aux, struct review *review)
     }
     cJSON *pod = json_copy(review->object);
     pod_validate(review->object, NULL, &setting, &review->errors);
-    parent_webhook_adopt(hook, review, pod);
+    serving_owner_webhook_adopt(hook, review, pod);
     if (!meta_has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
         json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
                  json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
@@ -87,7 +87,8 @@ pod_webhook_validate(void *aux, struct review *review)
         job_webhook_warn(hook, review);
     } else if (review->old) {
         pod_validate_unqueued(review->object, review->old, &review->errors);
-    } else if (meta_has_label(review->object, LABEL_QUEUE_NAME) && !is_paid_for(hook, review)) {
+    } else if (meta_has_label(review->object, LABEL_QUEUE_NAME) &&
+               !is_charged_to_job(hook, review)) {
         struct field root = field_root(review->object, &review->errors);
         struct field gates = field_get(&root, "spec.schedulingGates");
         field_fail(&gates, FIELD_REQUIRED,
@@ -106,7 +107,7 @@ refuse_if_outgrown(const struct job_webhook *hook, struct review *review)
                    "a LimitRange or RuntimeClass has changed, so that new pods ask for more than "
                    "Workload %.253s is charged; its job will queue again",
                    workload);
-        review_ask_again(review);
+        review_request_recheck(review);
     }
 }
 

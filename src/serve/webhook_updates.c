@@ -7,20 +7,20 @@
 #define HOLD_ADVICE "set the annotation " ANNOTATION_HOLD "=true, or run kubectl usher hold"
 
 /* Both versions of the object under review. */
-struct update {
+struct job_versions {
     const struct job *job, *old;
 };
 
-static struct update
+static struct job_versions
 update_decode(const struct job_kind *kind, const struct review *review)
 {
     const struct job *(*decode)(const struct job_kind *, const cJSON *) =
         kind->suspend_path ? job_decode : job_decode_pod_sets;
-    return (struct update){decode(kind, review->object), decode(kind, review->old)};
+    return (struct job_versions){decode(kind, review->object), decode(kind, review->old)};
 }
 
 static void
-update_destroy(struct update *update)
+update_destroy(struct job_versions *update)
 {
     rc_unref(update->job);
     rc_unref(update->old);
@@ -49,7 +49,7 @@ warn_of_suspend(const struct job *job, struct review *review)
 void
 update_webhook_mutate(const struct job_kind *kind, struct review *review)
 {
-    struct update update = update_decode(kind, review);
+    struct job_versions update = update_decode(kind, review);
     job_update_keep_start(update.job, update.old, review->old, review->patch);
     if (is_running(update.old) && job_update_changes_pods(update.job, update.old)) {
         job_webhook_set_suspend(kind, review, true);
@@ -78,7 +78,7 @@ update_webhook_validate(const struct job_kind *kind, struct review *review)
     if (review->errors.list.n || json_bool(review->object, kind->suspend_path, false)) {
         return;
     }
-    struct update update = update_decode(kind, review);
+    struct job_versions update = update_decode(kind, review);
     for (size_t i = 0; is_running(update.old) && i < update.job->pod_sets->n; i++) {
         if (job_update_grows(update.job, update.old, i)) {
             refuse_growth(update.job, i, xstrdup("while the job runs; first " HOLD_ADVICE), review);
@@ -92,7 +92,7 @@ update_webhook_mutate_child(const struct job_webhook *hook, const struct job_kin
                             struct review *review)
 {
     /* An operator may pass its job's new size on before the suspension that came with it. */
-    struct update update = update_decode(kind, review);
+    struct job_versions update = update_decode(kind, review);
     const struct job *owner =
         control_find_owner(hook->control, review->namespace, &update.job->owner);
     bool grows = false;
@@ -102,7 +102,7 @@ update_webhook_mutate_child(const struct job_webhook *hook, const struct job_kin
     if (grows && owner && owner->suspended) {
         job_webhook_set_suspend(kind, review, true);
     } else if (grows) {
-        review_ask_again(review); /* The owner's edit may not have reached Usher yet. */
+        review_request_recheck(review); /* The owner's edit may not have reached Usher yet. */
     }
     update_destroy(&update);
 }
@@ -111,7 +111,7 @@ void
 update_webhook_validate_child(const struct job_webhook *hook, const struct job_kind *kind,
                               struct review *review)
 {
-    struct update update = update_decode(kind, review);
+    struct job_versions update = update_decode(kind, review);
     const struct job *child = update.job;
     const struct job *owner = control_find_owner(hook->control, review->namespace, &child->owner);
     bool may_grow = owner && (child->suspended || !owner->suspended);
@@ -122,7 +122,7 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
                           xasprintf("than its queued %.63s %.253s is charged for; edit that",
                                     str_or(child->owner.kind, ""), str_or(child->owner.name, "")),
                           review);
-            review_ask_again(review);
+            review_request_recheck(review);
         }
     }
     if (owner && owner->suspended && update.old->suspended && !child->suspended) {
@@ -130,7 +130,7 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
         struct field suspend = field_get(&root, kind->suspend_path);
         field_fail(&suspend, FIELD_FORBIDDEN, "must stay true until Usher starts its %.63s %.253s",
                    owner->kind->kind, owner->meta.name);
-        review_ask_again(review);
+        review_request_recheck(review);
     }
     update_destroy(&update);
 }
@@ -191,6 +191,6 @@ update_webhook_validate_scale(void *aux, struct review *review)
         refuse_child_scale(&replicas, wrapper->kind->kind, wrapper->meta.name);
     }
     if (review->errors.list.n) {
-        review_ask_again(review);
+        review_request_recheck(review);
     }
 }

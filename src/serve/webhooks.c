@@ -11,13 +11,13 @@
 #include "webhook_updates.h"
 
 /* A queue or class that was applied just before its job may not have come down the watch yet. */
-#define SECOND_LOOK_DELAY (50 * USEC_MS)
+#define RECHECK_DELAY (50 * USEC_MS)
 
 /* What one path does.  Its judge's 'aux' is 'context'. */
 struct webhook {
-    review_judge_fn *judge;
+    review_handler_fn *handler;
     struct job_webhook context;
-    bool for_jobs;
+    bool may_recheck;
     struct webhooks *all;
 };
 
@@ -25,11 +25,11 @@ struct webhooks {
     VEC(struct webhook *) list;
     struct loop *loop;
     struct own_user *own_user;
-    struct list second_looks;
+    struct list rechecks;
 };
 
 /* A request whose answer was doubtful, and that is judged once more before it gets one. */
-struct second_look {
+struct webhook_recheck {
     struct webhook *webhook;
     const struct httpd_request *request;
     struct timer timer;
@@ -72,7 +72,7 @@ default_workload(void *aux, struct review *review)
 }
 
 static void
-judge_cluster_queue(void *aux UNUSED, struct review *review)
+review_cluster_queue(void *aux UNUSED, struct review *review)
 {
     validate_cluster_queue(review->object, review->old, &review->errors);
     if (!json_get(review->object, "spec.namespaceSelector")) {
@@ -85,19 +85,19 @@ judge_cluster_queue(void *aux UNUSED, struct review *review)
 }
 
 static void
-judge_cohort(void *aux UNUSED, struct review *review)
+review_cohort(void *aux UNUSED, struct review *review)
 {
     validate_cohort(review->object, review->old, &review->errors);
 }
 
 static void
-judge_flavor(void *aux UNUSED, struct review *review)
+review_flavor(void *aux UNUSED, struct review *review)
 {
     validate_flavor(review->object, review->old, &review->errors);
 }
 
 static void
-judge_workload(void *aux UNUSED, struct review *review)
+review_workload(void *aux UNUSED, struct review *review)
 {
     validate_workload(review->object, review->old, &review->errors);
 }
@@ -110,34 +110,36 @@ mutate_any_job(void *aux, struct review *review)
     if (kind && kind->built_in && review->old && job_webhook_is_child(aux, review)) {
         update_webhook_validate_child(aux, kind, review);
     }
-    parent_webhook_mutate(aux, review);
+    serving_owner_webhook_mutate(aux, review);
 }
 
 static void
-look_again(struct timer *timer)
+run_recheck(struct timer *timer)
 {
-    struct second_look *look = CONTAINER_OF(timer, struct second_look, timer);
+    struct webhook_recheck *recheck = CONTAINER_OF(timer, struct webhook_recheck, timer);
     struct httpd_response response = {.status = 200};
-    review_serve(look->request, look->webhook->judge, &look->webhook->context, &response);
-    httpd_reply(look->request, &response);
-    timer_cancel(look->webhook->all->loop, timer);
-    list_remove(&look->link);
-    free(look);
+    review_serve(recheck->request, recheck->webhook->handler, &recheck->webhook->context,
+                 &response);
+    httpd_reply(recheck->request, &response);
+    timer_cancel(recheck->webhook->all->loop, timer);
+    list_remove(&recheck->link);
+    free(recheck);
 }
 
 static void
 serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
-    if (!review_serve(request, webhook->judge, &webhook->context, response) || !webhook->for_jobs) {
+    if (!review_serve(request, webhook->handler, &webhook->context, response) ||
+        !webhook->may_recheck) {
         return;
     }
     buf_destroy(&response->body);
     httpd_defer(request);
-    struct second_look *look = xmalloc(sizeof *look);
-    *look = (struct second_look){webhook, request, .timer.fire = look_again};
-    list_append(&webhook->all->second_looks, &look->link);
-    timer_start(webhook->all->loop, &look->timer, SECOND_LOOK_DELAY);
+    struct webhook_recheck *recheck = xmalloc(sizeof *recheck);
+    *recheck = (struct webhook_recheck){webhook, request, .timer.fire = run_recheck};
+    list_append(&webhook->all->rechecks, &recheck->link);
+    timer_start(webhook->all->loop, &recheck->timer, RECHECK_DELAY);
 }
 
 /* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
@@ -161,47 +163,47 @@ webhooks_create(struct kube_client *client, struct httpd *server, const struct c
 {
     static const struct {
         const char *verb, *kind;
-        review_judge_fn *judge;
+        review_handler_fn *handler;
     } own[] = {
         {"mutate", "ClusterQueue", add_finalizer},
         {"mutate", "ResourceFlavor", add_finalizer},
         {"mutate", "Workload", default_workload},
-        {"validate", "ClusterQueue", judge_cluster_queue},
-        {"validate", "Cohort", judge_cohort},
-        {"validate", "ResourceFlavor", judge_flavor},
-        {"validate", "Workload", judge_workload},
+        {"validate", "ClusterQueue", review_cluster_queue},
+        {"validate", "Cohort", review_cohort},
+        {"validate", "ResourceFlavor", review_flavor},
+        {"validate", "Workload", review_workload},
     };
     struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
     webhooks->loop = kube_client_loop(client);
     webhooks->own_user = own_user_create(client);
-    list_init(&webhooks->second_looks);
+    list_init(&webhooks->rechecks);
     const struct job_webhook context = {config, control, webhooks->own_user};
 
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].judge, .context = context});
+                  (struct webhook){own[i].handler, .context = context});
     }
 
     if (pods_are_queued(config)) {
         add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
-                  (struct webhook){pod_webhook_mutate, context, .for_jobs = true});
+                  (struct webhook){pod_webhook_mutate, context, .may_recheck = true});
         add_route(webhooks, server, xstrdup("/validate--v1-pod"),
-                  (struct webhook){pod_webhook_validate, context, .for_jobs = true});
+                  (struct webhook){pod_webhook_validate, context, .may_recheck = true});
     }
 
     add_route(webhooks, server, xstrdup("/validate-started-pod"),
-              (struct webhook){pod_webhook_validate_started, context, .for_jobs = true});
+              (struct webhook){pod_webhook_validate_started, context, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-job-scale"),
-              (struct webhook){update_webhook_validate_scale, context, .for_jobs = true});
+              (struct webhook){update_webhook_validate_scale, context, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
-              (struct webhook){parent_webhook_validate_scale, .context = context});
+              (struct webhook){serving_owner_webhook_validate_scale, .context = context});
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
     add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){mutate_any_job, context, .for_jobs = true});
+              (struct webhook){mutate_any_job, context, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
-              (struct webhook){parent_webhook_validate, context, .for_jobs = true});
+              (struct webhook){serving_owner_webhook_validate, context, .may_recheck = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }
@@ -210,8 +212,8 @@ void
 webhooks_destroy(struct webhooks *webhooks)
 {
     if (webhooks) {
-        LIST_FOR_EACH (link, &webhooks->second_looks) {
-            look_again(&CONTAINER_OF(link, struct second_look, link)->timer);
+        LIST_FOR_EACH (link, &webhooks->rechecks) {
+            run_recheck(&CONTAINER_OF(link, struct webhook_recheck, link)->timer);
         }
         VEC_FOR_EACH (webhook, &webhooks->list) {
             free(*webhook);

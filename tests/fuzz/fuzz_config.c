@@ -25,9 +25,9 @@ read_kubeconfig(const char *path)
         VEC_FOR_EACH (header, &access.headers) {
             REQUIRE(access_fits_header(*header));
         }
-        struct route route;
-        error = route_init(&route, &access);
-        route_destroy(&route);
+        struct transport transport;
+        error = transport_init(&transport, &access);
+        transport_destroy(&transport);
     }
     access_destroy(&access);
     free(error);

@@ -22,30 +22,30 @@ static void
 play(const char *text, size_t size, size_t piece, struct buf *trace)
 {
     static const struct informer_ops ops = {note_list, note_list, note_object, note_object};
-    struct feed feed = {.kind = "Thing", .ops = &ops, .aux = trace};
+    struct stream stream = {.kind = "Thing", .ops = &ops, .aux = trace};
     size_t list_size = strcspn(text, "\n");
-    feed_begin_list(&feed);
+    stream_begin_list(&stream);
     for (size_t at = 0; at < list_size; at += piece) {
-        feed_list_bytes(&feed, text + at, MIN(piece, list_size - at));
+        stream_list_bytes(&stream, text + at, MIN(piece, list_size - at));
     }
-    bool whole = feed_end_page(&feed);
-    feed_end_reply(&feed);
+    bool whole = stream_end_page(&stream);
+    stream_end_reply(&stream);
     if (whole) {
-        feed_end_list(&feed);
+        stream_end_list(&stream);
         cJSON *status =
             json_parse_string("{\"metadata\":{\"name\":\"a\",\"resourceVersion\":\"7\"}}");
-        feed_offer(&feed, status);
+        stream_offer(&stream, status);
         json_free(status);
         status = NULL;
         for (size_t at = list_size + 1; at < size && !status; at += piece) {
-            status = feed_watch_bytes(&feed, text + at, MIN(piece, size - at));
+            status = stream_watch_bytes(&stream, text + at, MIN(piece, size - at));
         }
         json_free(status);
-        feed_end_reply(&feed);
+        stream_end_reply(&stream);
     }
-    feed_skim_bytes(&feed, text, list_size);
-    feed_skimmed_version(&feed);
-    feed_destroy(&feed);
+    stream_envelope_bytes(&stream, text, list_size);
+    stream_envelope_version(&stream);
+    stream_destroy(&stream);
 }
 
 void
@@ -57,7 +57,7 @@ fuzz_one(char *text, size_t size)
     REQUIRE(str_equal(at_once.data, in_pieces.data));
 
     buf_add(&body, text, size);
-    struct reply reply;
+    struct decoded_reply reply;
     struct http_result result = {.status = size % 2 ? 200 : 409, .sent = true, .body = &body};
     reply_init(&reply, &result, false);
     reply_destroy(&reply);

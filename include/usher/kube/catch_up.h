@@ -6,13 +6,14 @@
 
 #include "usher/kube/informer.h"
 
-struct catch_up;
+struct informer_refresh;
 
 /* 'options' select among the objects of 'informer'.  It tries until it has succeeded, destroys
  * itself, and then calls 'done'. */
-struct catch_up *catch_up_start(struct kube_client *client, struct informer *informer,
-                                const struct informer_options *options, void (*done)(void *aux),
-                                void *aux);
+struct informer_refresh *informer_refresh_start(struct kube_client *client,
+                                                struct informer *informer,
+                                                const struct informer_options *options,
+                                                void (*done)(void *aux), void *aux);
 
 /* Accepts NULL. */
-void catch_up_cancel(struct catch_up *catch_up);
+void informer_refresh_cancel(struct informer_refresh *refresh);

@@ -13,6 +13,6 @@ void serve_destroy(struct serve *serve);
 
 /* For a replica that is about to exit.  It goes on answering, but reports that it is not ready, and
  * has the API server open its next webhook connections to another. */
-void serve_retire(struct serve *serve);
+void serve_drain(struct serve *serve);
 /* Whether a webhook call is under way. */
 bool serve_is_busy(const struct serve *serve);

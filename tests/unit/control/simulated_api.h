@@ -400,7 +400,7 @@ advance(size_t index)
 
 /* Catching up takes a turn of the loop. */
 
-struct catch_up {
+struct informer_refresh {
     struct timer timer;
     struct informer *informer;
     void (*done)(void *aux);
@@ -410,8 +410,8 @@ struct catch_up {
 static void
 on_catch_up(struct timer *timer)
 {
-    struct catch_up own = *CONTAINER_OF(timer, struct catch_up, timer);
-    catch_up_cancel(CONTAINER_OF(timer, struct catch_up, timer));
+    struct informer_refresh own = *CONTAINER_OF(timer, struct informer_refresh, timer);
+    informer_refresh_cancel(CONTAINER_OF(timer, struct informer_refresh, timer));
     watch_until(own.informer, journal.n);
     for (size_t i = 0; own.informer->synced && i < objects.n; i++) {
         if (!objects.items[i].deleted && str_equal(objects.items[i].plural, own.informer->plural)) {
@@ -421,18 +421,18 @@ on_catch_up(struct timer *timer)
     own.done(own.aux);
 }
 
-struct catch_up *
-catch_up_start(struct kube_client *client, struct informer *informer,
-               const struct informer_options *options, void (*done)(void *aux), void *aux)
+struct informer_refresh *
+informer_refresh_start(struct kube_client *client, struct informer *informer,
+                       const struct informer_options *options, void (*done)(void *aux), void *aux)
 {
-    struct catch_up *catch_up = xmalloc(sizeof *catch_up);
-    *catch_up = (struct catch_up){{.fire = on_catch_up}, informer, done, aux};
+    struct informer_refresh *catch_up = xmalloc(sizeof *catch_up);
+    *catch_up = (struct informer_refresh){{.fire = on_catch_up}, informer, done, aux};
     timer_start(loop, &catch_up->timer, 0);
     return catch_up;
 }
 
 void
-catch_up_cancel(struct catch_up *catch_up)
+informer_refresh_cancel(struct informer_refresh *catch_up)
 {
     if (catch_up) {
         timer_cancel(loop, &catch_up->timer);

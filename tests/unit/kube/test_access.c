@@ -197,12 +197,12 @@ TEST(a_route_picks_its_proxy_and_keeps_tokens_off_open_networks)
     };
     setenv("HTTPS_PROXY", "http://env.invalid", 1);
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct route route;
-        assert_null(route_init(&route, &cases[i].access));
-        assert_string_equal(route.url, cases[i].url);
-        assert_string_equal(route.proxy, cases[i].proxy);
-        assert_int_equal(route.may_authenticate, cases[i].may_authenticate);
-        route_destroy(&route);
+        struct transport transport;
+        assert_null(transport_init(&transport, &cases[i].access));
+        assert_string_equal(transport.url, cases[i].url);
+        assert_string_equal(transport.proxy, cases[i].proxy);
+        assert_int_equal(transport.may_authenticate, cases[i].may_authenticate);
+        transport_destroy(&transport);
     }
 }
 

@@ -144,7 +144,7 @@ TEST(changes_before_a_turn_cost_one_write_and_a_cancelled_writer_hears_nothing)
 TEST(an_urgent_write_passes_a_backlog_that_hangs)
 {
     struct server *server = *state;
-    struct probe backlog[2 * PACER_MAX_WINDOW], urgent;
+    struct probe backlog[2 * RATE_LIMITER_MAX_WINDOW], urgent;
     for (size_t i = 0; i < ARRAY_SIZE(backlog); i++) {
         start(server, &backlog[i], "later", i % 2 ? KUBE_CREATE : KUBE_STATUS);
     }

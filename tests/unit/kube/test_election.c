@@ -243,19 +243,19 @@ TEST(two_never_lead_at_once_however_slow_or_lossy_the_server)
 
 TEST(only_a_neighbour_that_has_exited_counts_as_dead)
 {
-    struct identity self, other;
-    identity_init(&self);
-    identity_init(&other);
+    struct lease_identity self, other;
+    lease_identity_init(&self);
+    lease_identity_init(&other);
     char *name = xstrdup(other.name);
-    assert_false(identity_is_dead(&self, name));
-    identity_destroy(&other);
-    assert_true(identity_is_dead(&self, name));
+    assert_false(lease_identity_is_dead(&self, name));
+    lease_identity_destroy(&other);
+    assert_true(lease_identity_is_dead(&self, name));
 
     name[self.place_length - 2] ^= 1;
-    assert_false(identity_is_dead(&self, name));
-    assert_false(identity_is_dead(&self, "host_0c9c8f9e-57b5-4a53-9d6e-1f2a3b4c5d6e"));
+    assert_false(lease_identity_is_dead(&self, name));
+    assert_false(lease_identity_is_dead(&self, "host_0c9c8f9e-57b5-4a53-9d6e-1f2a3b4c5d6e"));
     free(name);
-    identity_destroy(&self);
+    lease_identity_destroy(&self);
 }
 
 int

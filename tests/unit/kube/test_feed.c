@@ -39,14 +39,14 @@ deleted(void *aux UNUSED, const cJSON *object)
 }
 
 static const struct informer_ops ops = {listing, listed, changed, deleted};
-static struct feed feed;
+static struct stream stream;
 
 static int
 reset(void **state UNUSED)
 {
-    feed_destroy(&feed);
+    stream_destroy(&stream);
     buf_destroy(&trace);
-    feed = (struct feed){.kind = "Thing", .ops = &ops};
+    stream = (struct stream){.kind = "Thing", .ops = &ops};
     return 0;
 }
 
@@ -54,22 +54,22 @@ static void
 list_bytes(const char *text)
 {
     char *json = requote(text);
-    feed_list_bytes(&feed, json, strlen(json));
+    stream_list_bytes(&stream, json, strlen(json));
     free(json);
 }
 
 static void
 end_list(void)
 {
-    assert_true(feed_end_page(&feed));
-    feed_end_list(&feed);
-    feed_end_reply(&feed);
+    assert_true(stream_end_page(&stream));
+    stream_end_list(&stream);
+    stream_end_reply(&stream);
 }
 
 static void
 sync_at_ten(void)
 {
-    feed_begin_list(&feed);
+    stream_begin_list(&stream);
     list_bytes("{'metadata':{'resourceVersion':'10'},'items':null}");
     end_list();
     buf_truncate(&trace, 0);
@@ -79,7 +79,7 @@ static void
 watch(const char *text)
 {
     char *json = requote(text);
-    assert_null(feed_watch_bytes(&feed, json, strlen(json)));
+    assert_null(stream_watch_bytes(&stream, json, strlen(json)));
     free(json);
 }
 
@@ -88,7 +88,7 @@ offer(const char *text)
 {
     char *json = requote(text);
     cJSON *object = json_parse_string(json);
-    feed_offer(&feed, object);
+    stream_offer(&stream, object);
     json_free(object);
     free(json);
 }
@@ -106,13 +106,13 @@ TEST(it_does_not_matter_where_the_bytes_are_split)
     char *events = requote(
         EVENT("MODIFIED", TRICKY(11)) "\r\n{'object':" OBJECT("b", 12) ",'type':'DELETED'}\r\n");
     for (size_t step = 1; step < strlen(list); step++) {
-        feed_begin_list(&feed);
+        stream_begin_list(&stream);
         for (size_t i = 0; i < strlen(list); i += step) {
-            feed_list_bytes(&feed, list + i, MIN(step, strlen(list) - i));
+            stream_list_bytes(&stream, list + i, MIN(step, strlen(list) - i));
         }
         end_list();
         for (size_t i = 0; i < strlen(events); i += step) {
-            assert_null(feed_watch_bytes(&feed, events + i, MIN(step, strlen(events) - i)));
+            assert_null(stream_watch_bytes(&stream, events + i, MIN(step, strlen(events) - i)));
         }
         assert_string_equal(trace.data, "[+a4!+b5]+a11!-b12");
         reset(NULL);
@@ -131,7 +131,7 @@ TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it)
               EVENT("MODIFIED", OBJECT("a", 13)) EVENT("DELETED", OBJECT("a", 14)));
     offer(OBJECT("a", 13));
     assert_string_equal(trace.data, "+a13-a14");
-    assert_int_equal(table_count(&feed.offers.by_name), 0);
+    assert_int_equal(table_count(&stream.early_replies.by_name), 0);
 }
 
 TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake)
@@ -145,7 +145,7 @@ TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake)
 
 TEST(during_a_list_an_offer_waits_and_counts_only_if_newer)
 {
-    feed_begin_list(&feed);
+    stream_begin_list(&stream);
     offer(OBJECT("a", 12));
     offer(OBJECT("gone", 8));
     list_bytes("{'metadata':{'resourceVersion':'10'},'items':[" OBJECT("a", 7) "]}");
@@ -166,7 +166,7 @@ TEST(an_object_nested_too_deeply_affects_itself_only)
     char *events =
         xasprintf(EVENT("MODIFIED", "%s}") EVENT("DELETED", "%s}") EVENT("ADDED", OBJECT("b", 12)),
                   deep.data, deep.data);
-    feed_begin_list(&feed);
+    stream_begin_list(&stream);
     list_bytes(list);
     end_list();
     watch(events);
@@ -180,19 +180,19 @@ TEST(an_endless_item_or_event_is_cut_off)
 {
     static char block[1 << 20];
     memset(block, 'x', sizeof block);
-    feed_begin_list(&feed);
+    stream_begin_list(&stream);
     list_bytes("{'metadata':{'resourceVersion':'10'},'items':[{'spec':'");
     for (size_t size = 0; size <= SCAN_MAX_SIZE; size += sizeof block) {
-        feed_list_bytes(&feed, block, sizeof block);
+        stream_list_bytes(&stream, block, sizeof block);
     }
-    assert_true(feed.splitter.item.length <= SCAN_MAX_SIZE);
+    assert_true(stream.splitter.item.length <= SCAN_MAX_SIZE);
     list_bytes("'}," OBJECT("a", 1) "]}");
     end_list();
     assert_string_equal(trace.data, "[+a1]");
 
     cJSON *status = NULL;
     for (size_t size = 0; size <= SCAN_MAX_SIZE; size += sizeof block) {
-        status = feed_watch_bytes(&feed, block, sizeof block);
+        status = stream_watch_bytes(&stream, block, sizeof block);
     }
     assert_int_equal(json_int(status, "code", 0), 410);
     json_free(status);
@@ -221,19 +221,19 @@ TEST(the_scanner_agrees_with_the_parser_on_damaged_text)
     free(whole);
 }
 
-#define FEED_TEST(name) cmocka_unit_test_setup_teardown(name, reset, reset)
+#define STREAM_TEST(name) cmocka_unit_test_setup_teardown(name, reset, reset)
 
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        FEED_TEST(it_does_not_matter_where_the_bytes_are_split),
-        FEED_TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it),
-        FEED_TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake),
-        FEED_TEST(during_a_list_an_offer_waits_and_counts_only_if_newer),
-        FEED_TEST(an_object_nested_too_deeply_affects_itself_only),
-        FEED_TEST(an_endless_item_or_event_is_cut_off),
-        FEED_TEST(the_scanner_agrees_with_the_parser_on_damaged_text),
+        STREAM_TEST(it_does_not_matter_where_the_bytes_are_split),
+        STREAM_TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it),
+        STREAM_TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake),
+        STREAM_TEST(during_a_list_an_offer_waits_and_counts_only_if_newer),
+        STREAM_TEST(an_object_nested_too_deeply_affects_itself_only),
+        STREAM_TEST(an_endless_item_or_event_is_cut_off),
+        STREAM_TEST(the_scanner_agrees_with_the_parser_on_damaged_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
