@@ -17,14 +17,14 @@ SOURCES := $(filter-out $(MAIN),$(shell find src -name '*.c' | sort)) build/page
            build/kind_data.c
 CRDS := $(filter-out %/kustomization.yaml,$(sort $(wildcard deploy/crds/all/*.yaml)))
 PLUGIN_NAMES := build/kubectl-usher build/kubectl_complete-usher
-PAGES := $(sort $(wildcard src/serve/pages/*))
+PAGES := $(sort $(wildcard src/serve/dashboard/pages/*))
 # Each test_*.c under tests/unit is a program; the other files there are what those programs share.
 UNIT_MAINS := $(shell find tests/unit -name 'test_*.c' | sort)
 UNIT_SUPPORT := $(filter-out $(UNIT_MAINS),$(shell find tests/unit -name '*.c'))
 UNIT_TESTS := $(UNIT_MAINS:tests/%.c=build/asan/%)
 # Each tests/fuzz/fuzz_*.c is a program too.  Its seeds are its own and, if it reads YAML, config/.
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,text json feed history requests),,config)
+FUZZ_SEEDS = $(wildcard tests/fuzz/seeds/$*) $(if $(filter $*,text json stream history requests),,config)
 SECONDS ?= 120
 
 PREFIX ?= /usr/local
@@ -87,9 +87,9 @@ build/fuzz/%.o: %.c | libraries
 	$(CLANG) $(COMPILE) -Itests $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 # The dashboard's files, as C strings.  The directory's own time shows that one was removed.
-build/page_data.c: $(PAGES) src/serve/pages/.
+build/page_data.c: $(PAGES) src/serve/dashboard/pages/.
 	@mkdir -p $(@D)
-	@{ echo '#include "serve/pages.h"'; echo 'const struct page pages[] = {'; \
+	@{ echo '#include "serve/dashboard/pages.h"'; echo 'const struct page pages[] = {'; \
 	   for page in $(PAGES); do \
 	       echo "{\"$${page##*/}\","; od -An -v -tx1 $$page | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; \
 	   done; echo '{0}};'; } >$@

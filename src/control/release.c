@@ -6,7 +6,7 @@
 #include "intake.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/job_patch.h"
-#include "usher/kube/catch_up.h"
+#include "usher/kube/informer_refresh.h"
 #include "usher/model/names.h"
 
 /* A controller that is in the middle of making pods leaves far less between two of them. */

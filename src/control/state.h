@@ -13,7 +13,7 @@
 #include "usher/control/control.h"
 #include "usher/jobs/catalog.h"
 #include "usher/jobs/serving_owner.h"
-#include "usher/kube/events.h"
+#include "usher/kube/event_sink.h"
 #include "usher/sched/view.h"
 
 enum store_id {

@@ -4,7 +4,7 @@
  * creates a Workload as a marker: once the watch has brought that, it has brought all before it. */
 #pragma once
 
-#include "usher/kube/catch_up.h"
+#include "usher/kube/informer_refresh.h"
 #include "usher/model/workload.h"
 
 struct control;

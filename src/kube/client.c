@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "client_private.h"
-#include "pacer.h"
+#include "rate_limiter.h"
 #include "reply.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "route.h"
 #include "sockets.h"
+#include "transport.h"
 #include "usher/base/clock.h"
 #include "usher/base/list.h"
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "client_private.h"
-#include "feed.h"
+#include "stream.h"
 #include "usher/base/atom.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"

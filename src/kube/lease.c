@@ -6,7 +6,7 @@
 
 #include "client_private.h"
 #include "election.h"
-#include "identity.h"
+#include "lease_identity.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 

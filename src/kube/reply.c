@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "scan.h"
+#include "json_scan.h"
 
 #define MAX_QUOTED_SIZE 200
 

@@ -1,11 +1,11 @@
 #include "usher/serve/serve.h"
 
-#include "auth.h"
-#include "certificates.h"
-#include "metrics_server.h"
-#include "shared_dashboard.h"
-#include "visibility.h"
-#include "webhooks.h"
+#include "serve/certs/certificates.h"
+#include "serve/dashboard/shared_dashboard.h"
+#include "serve/http/auth.h"
+#include "serve/metrics/metrics_server.h"
+#include "serve/visibility/visibility.h"
+#include "serve/webhook/webhooks.h"
 
 /* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
 #define MAX_REVIEW_SIZE ((size_t) 7 * 1024 * 1024)

@@ -4,7 +4,7 @@
 
 #include "control/metrics/record.h"
 #include "offline.h"
-#include "serve/gzip.h"
+#include "serve/http/gzip.h"
 #include "usher/base/offload.h"
 #include "usher/control/metrics.h"
 

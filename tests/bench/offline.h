@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "control/facts.h"
-#include "serve/listener.h"
+#include "serve/http/listener.h"
 #include "usher/base/clock.h"
 
 static struct control *control;

@@ -99,7 +99,7 @@ def test_only_the_reading_of_views_reaches_the_api_server(local):
 
 @pytest.mark.offline
 def test_every_file_is_embedded_as_it_is_and_may_load_nothing_from_elsewhere(local):
-    for file in (ROOT / "src/serve/pages").iterdir():
+    for file in (ROOT / "src/serve/dashboard/pages").iterdir():
         reply = local(local.secret + file.name)
         assert reply.text == file.read_text()
         assert not reply.getheader("Content-Type").startswith("text/plain")

@@ -2,7 +2,7 @@
  * is opened, run or called. */
 #include "fuzz.h"
 #include "kube/kubeconfig.h"
-#include "kube/route.h"
+#include "kube/transport.h"
 
 const bool fuzz_takes_documents = true;
 

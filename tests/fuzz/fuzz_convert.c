@@ -1,6 +1,6 @@
 /* Conversion between v1beta1 and v1beta2, from the review down. */
 #include "fuzz.h"
-#include "serve/conversion.h"
+#include "serve/webhook/conversion.h"
 #include "usher/model/convert.h"
 
 const bool fuzz_takes_documents = true;

@@ -1,9 +1,9 @@
 /* What the servers are asked: admission reviews, and views with their query parameters. */
 #include "bench/offline.h"
 #include "fuzz.h"
-#include "serve/webhook_jobs.h"
-#include "serve/webhook_pods.h"
-#include "serve/webhook_updates.h"
+#include "serve/webhook/job_webhook.h"
+#include "serve/webhook/pod_webhook.h"
+#include "serve/webhook/update_webhook.h"
 #include "usher/control/views.h"
 
 const bool fuzz_takes_documents = true;

@@ -11,9 +11,9 @@
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 #include "usher/base/vec.h"
-#include "usher/kube/catch_up.h"
-#include "usher/kube/events.h"
+#include "usher/kube/event_sink.h"
 #include "usher/kube/informer.h"
+#include "usher/kube/informer_refresh.h"
 
 /* The clock. */
 

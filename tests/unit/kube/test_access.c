@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kube/credentials.h"
-#include "kube/route.h"
+#include "kube/transport.h"
 #include "unit/test.h"
 
 #define PEM_IN_BASE64 "LS0tLS1CRUdJTiBYLS0tLS0="

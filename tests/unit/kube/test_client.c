@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "kube/client_private.h"
-#include "kube/pacer.h"
+#include "kube/rate_limiter.h"
 #include "scripted_server.h"
 #include "unit/test.h"
 #include "usher/base/clock.h"
-#include "usher/kube/events.h"
+#include "usher/kube/event_sink.h"
 #include "usher/kube/lease.h"
 
 static const struct kube_resource jobs = {"batch", "v1", "jobs", "Job"};

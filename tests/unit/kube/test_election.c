@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kube/election.h"
-#include "kube/identity.h"
+#include "kube/lease_identity.h"
 #include "unit/test.h"
 
 #define S USEC_SECOND
@@ -251,7 +251,7 @@ TEST(only_a_neighbour_that_has_exited_counts_as_dead)
     lease_identity_destroy(&other);
     assert_true(lease_identity_is_dead(&self, name));
 
-    name[self.place_length - 2] ^= 1;
+    name[self.scope_length - 2] ^= 1;
     assert_false(lease_identity_is_dead(&self, name));
     assert_false(lease_identity_is_dead(&self, "host_0c9c8f9e-57b5-4a53-9d6e-1f2a3b4c5d6e"));
     free(name);

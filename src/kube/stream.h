@@ -1,0 +1,49 @@
+/* stream.h: turns the bytes of lists and watches, and offered objects, into an informer's
+ * callbacks, in order of version.  No I/O. */
+#pragma once
+
+#include "early_replies.h"
+#include "usher/kube/informer.h"
+
+/* Zero it, and set the members above the gap.  Others only read the rest. */
+struct stream {
+    const char *kind; /* For the log. */
+    const struct informer_ops *ops;
+    void *aux;
+
+    enum stream_state {
+        STREAM_STALE, /* It needs a list, and ignores what it is given until one begins. */
+        STREAM_LISTING,
+        STREAM_SYNCED,
+    } state;
+    uint64_t cursor;      /* All up to this version has been passed on. */
+    char *continue_token; /* For the list's next page, or NULL. */
+    struct early_replies early_replies;
+    struct list_splitter splitter;
+    struct buf line; /* The start of a watch event. */
+};
+
+void stream_destroy(struct stream *stream);
+
+/* Safe to call from a callback, as feed_offer() is. */
+void stream_invalidate(struct stream *stream);
+
+/* Drops what is left of a reply that has ended or failed. */
+void stream_end_reply(struct stream *stream);
+
+void stream_begin_list(struct stream *stream);
+void stream_list_bytes(struct stream *stream, const char *bytes, size_t size);
+/* Reads the version and the token.  Returns false if the page was not a whole list. */
+bool stream_end_page(struct stream *stream);
+void stream_end_list(struct stream *stream);
+
+/* For a list that is asked for only to learn its version, which is 0 if it was not whole. */
+void stream_envelope_bytes(struct stream *stream, const char *bytes, size_t size);
+uint64_t stream_envelope_version(const struct stream *stream);
+
+/* Returns NULL or, if the watch cannot go on, a Status that the caller frees.  Events that were
+ * lost count as 410, since only a list can make up for them. */
+cJSON *stream_watch_bytes(struct stream *stream, const char *bytes, size_t size);
+
+/* Returns whether 'object' was passed on, ahead of the watch. */
+bool stream_offer(struct stream *stream, const cJSON *object);

@@ -1,0 +1,141 @@
+#include "transport.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#define CONNECT_TIMEOUT_SECONDS 10L
+/* The least allowed.  Each request has one, and the default is four times as large. */
+#define UPLOAD_BUFFER_SIZE 16384L
+#define KEEPALIVE_IDLE_SECONDS 15L
+#define KEEPALIVE_INTERVAL_SECONDS 3L
+/* Below the 90 s after which the API server closes an idle connection, which could cross a write.
+ */
+#define MAX_IDLE_SECONDS 50L
+
+static bool
+is_loopback(const char *host)
+{
+    struct in_addr address;
+    return str_equal(host, "localhost") || str_equal(host, "[::1]") ||
+           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+/* The variables that kubectl reads.  libcurl applies NO_PROXY itself. */
+static char *
+choose_proxy(const struct access *access, bool tls, bool loopback)
+{
+    const char *proxy = access->proxy;
+    if (!proxy && !loopback) {
+        proxy = getenv(tls ? "HTTPS_PROXY" : "HTTP_PROXY");
+        proxy = proxy && *proxy ? proxy : getenv(tls ? "https_proxy" : "http_proxy");
+    }
+    /* In kubectl, "socks5" leaves names to the proxy to resolve. */
+    return proxy && str_has_prefix(proxy, "socks5:")
+               ? xasprintf("socks5h%s", proxy + strlen("socks5"))
+               : xstrdup(str_or(proxy, ""));
+}
+
+/* libcurl verifies the name in the URL, so put 'name' there and connect to 'host' regardless. */
+static char *
+rename_server(struct transport *transport, CURLU *url, const char *host, const char *name)
+{
+    char *renamed = NULL;
+    if (curl_url_set(url, CURLUPART_HOST, name, 0) ||
+        curl_url_get(url, CURLUPART_URL, &renamed, 0)) {
+        return xasprintf("tls-server-name \"%s\" is not a host name", name);
+    }
+    size_t length = strlen(renamed);
+    free(transport->url);
+    transport->url = xstrndup(renamed, length - (renamed[length - 1] == '/'));
+    curl_free(renamed);
+
+    char *rule = xasprintf("::%s:", host);
+    transport->connect_to = curl_slist_append(NULL, rule);
+    free(rule);
+    return NULL;
+}
+
+char *
+transport_init(struct transport *transport, const struct access *access)
+{
+    *transport = (struct transport){.url = xstrdup(access->server)};
+    char *error = NULL, *host = NULL;
+    CURLU *url = curl_url();
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, access->server, 0);
+    code = code ? code : curl_url_get(url, CURLUPART_HOST, &host, 0);
+    if (code) {
+        error =
+            xasprintf("server \"%s\" is not a URL: %s", access->server, curl_url_strerror(code));
+    } else {
+        bool tls = str_has_prefix(access->server, "https:");
+        transport->proxy = choose_proxy(access, tls, is_loopback(host));
+        transport->may_authenticate = tls || (is_loopback(host) && !*transport->proxy);
+        if (tls && access->server_name) {
+            error = rename_server(transport, url, host, access->server_name);
+        }
+    }
+    curl_free(host);
+    curl_url_cleanup(url);
+    return error;
+}
+
+void
+transport_destroy(struct transport *transport)
+{
+    free(transport->url);
+    free(transport->proxy);
+    curl_slist_free_all(transport->connect_to);
+}
+
+/* libcurl compares blobs to choose a connection, and parses them only to make a new one. */
+static void
+set_blob(CURL *easy, CURLoption option, const struct material *material)
+{
+    if (material->text) {
+        struct curl_blob blob = {material->text, strlen(material->text), CURL_BLOB_COPY};
+        curl_easy_setopt(easy, option, &blob);
+    }
+}
+
+static void
+set_tls(CURL *easy, const struct access *access)
+{
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, access->insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, access->insecure ? 0L : 2L);
+    /* The defaults would add the public roots to the cluster's own. */
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    if (access->insecure || access->materials[MATERIAL_CA].text) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    }
+    set_blob(easy, CURLOPT_CAINFO_BLOB, &access->materials[MATERIAL_CA]);
+    set_blob(easy, CURLOPT_SSLCERT_BLOB, &access->materials[MATERIAL_CERTIFICATE]);
+    set_blob(easy, CURLOPT_SSLKEY_BLOB, &access->materials[MATERIAL_KEY]);
+}
+
+CURL *
+transport_new_handle(const struct transport *transport, const struct access *access)
+{
+    CURL *easy = curl_easy_init();
+    if (!easy) {
+        abort(); /* Out of memory. */
+    }
+    /* On HTTP/2, libcurl keeps using a connection that has frozen. */
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "usher/" USHER_VERSION);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, UPLOAD_BUFFER_SIZE);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, MAX_IDLE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transport->connect_to);
+    curl_easy_setopt(easy, CURLOPT_PROXY, transport->proxy);
+    if (access->proxy) {
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    }
+    set_tls(easy, access);
+    return easy;
+}

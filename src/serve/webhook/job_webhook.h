@@ -1,0 +1,42 @@
+/* job_webhook.h: what the webhooks do to jobs of every kind. */
+#pragma once
+
+#include "own_user.h"
+#include "review.h"
+#include "usher/control/control.h"
+#include "usher/jobs/validate_job.h"
+
+struct job_webhook {
+    const struct config *config;
+    const struct control *control;
+    const struct own_user *own_user;
+};
+
+/* Judges, whose 'aux' is a job_webhook.  They take any kind, and refuse a queue label on one that
+ * is not queued.  The mutator validates a new job too, and marks it with usher/queued-at, so that
+ * the install can spare it the second call. */
+void job_webhook_mutate(void *aux, struct review *review);
+void job_webhook_validate(void *aux, struct review *review);
+
+struct job_context job_webhook_setting(const struct job_webhook *hook, const char *namespace);
+
+/* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The install spares
+ * its own ServiceAccount most calls, but Usher may run under another identity. */
+bool job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review);
+
+void job_webhook_set_suspend(const struct job_kind *kind, struct review *review, bool suspend);
+
+/* Whether the object belongs to a queued job. */
+bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);
+
+/* Refuses the object if that cannot be told yet.  A job can be taken in later, but a pod that is
+ * let through can never be gated.  A warning earns it a second look; then its controller tries
+ * again. */
+void job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *review);
+
+/* For an object whose 'kind' is off, or NULL if it is unknown: it would run at once, outside the
+ * quota that its user asked for. */
+void job_webhook_refuse_label(struct review *review, const struct job_kind *kind);
+
+/* Unless the object is refused, warns of a queue or a priority class that it names in vain. */
+void job_webhook_warn(const struct job_webhook *hook, struct review *review);

@@ -1,0 +1,11 @@
+/* pod_webhook.h: what the webhooks do to Pods. */
+#pragma once
+
+#include "job_webhook.h"
+
+/* Judges, like those of jobs. */
+void pod_webhook_mutate(void *aux, struct review *review);
+void pod_webhook_validate(void *aux, struct review *review);
+
+/* For a pod of a job that Usher has started, of any kind. */
+void pod_webhook_validate_started(void *aux, struct review *review);

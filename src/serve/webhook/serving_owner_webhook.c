@@ -1,0 +1,181 @@
+#include "serving_owner_webhook.h"
+
+#include "usher/jobs/serving_owner.h"
+
+/* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
+static bool
+is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
+    if (is_leader_worker_set_child(kind, review->object)) {
+        return false;
+    }
+    if (job_webhook_is_child(hook, review)) {
+        if (!review->old && meta_has_label(review->object, LABEL_QUEUE_NAME)) {
+            job_webhook_require_seen_owner(hook, review);
+        }
+        return false;
+    }
+    bool enabled = config_has_framework(hook->config, kind->framework);
+    if (!enabled) {
+        job_webhook_refuse_label(review, kind);
+    }
+    return enabled;
+}
+
+/* A manifest that never had the label may be stored again, as by kubectl replace. */
+static bool
+takes_default_queue(const struct review *review, const struct job_context *setting)
+{
+    return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
+           (!review->old ||
+            str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
+}
+
+static void
+patch_templates(const struct job_kind *kind, struct review *review, const cJSON *edited)
+{
+    job_template_vec before = {0}, after = {0};
+    kind->templates(review->object, &before);
+    kind->templates(edited, &after);
+    for (size_t i = 0; i < after.n; i++) {
+        const cJSON *metadata = json_get(after.items[i].template, "metadata");
+        if (!json_equal(metadata, json_get(before.items[i].template, "metadata"))) {
+            json_patch_add(review->patch, "add", after.items[i].pointer, "metadata",
+                           json_copy(metadata));
+        }
+    }
+    job_templates_destroy(&before);
+    job_templates_destroy(&after);
+}
+
+static void
+mutate(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
+{
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    cJSON *object = json_copy(review->object);
+    if (takes_default_queue(review, &setting)) {
+        cJSON *queue = json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE);
+        json_set(json_ensure(object, "metadata.labels"), LABEL_QUEUE_NAME, json_copy(queue));
+        review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
+    }
+    bool queued_without_label =
+        setting.manages_unlabelled && (!review->old || serving_owner_is_marked(kind, review->old));
+    if (meta_has_label(object, LABEL_QUEUE_NAME) || queued_without_label) {
+        serving_owner_mark(kind, object, review->old, &setting);
+        patch_templates(kind, review, object);
+    }
+    /* The validating webhook sees only those with a label. */
+    if (!meta_has_label(object, LABEL_QUEUE_NAME) && queued_without_label) {
+        serving_owner_validate(kind, object, review->old, &setting, &review->errors);
+        review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
+    }
+    json_free(object);
+}
+
+void
+serving_owner_webhook_mutate(void *aux, struct review *review)
+{
+    const struct job_kind *kind = serving_kind_of(review->object);
+    if (!kind) {
+        job_webhook_mutate(aux, review);
+    } else if (is_eligible(aux, kind, review)) {
+        mutate(aux, kind, review);
+    }
+}
+
+void
+serving_owner_webhook_validate(void *aux, struct review *review)
+{
+    const struct job_kind *kind = serving_kind_of(review->object);
+    if (!kind) {
+        job_webhook_validate(aux, review);
+    } else if ((meta_has_label(review->object, LABEL_QUEUE_NAME) ||
+                meta_has_label(review->old, LABEL_QUEUE_NAME)) &&
+               is_eligible(aux, kind, review)) {
+        struct job_context setting = job_webhook_setting(aux, review->namespace);
+        serving_owner_validate(kind, review->object, review->old, &setting, &review->errors);
+        job_webhook_warn(aux, review);
+    }
+}
+
+void
+serving_owner_webhook_validate_scale(void *aux, struct review *review)
+{
+    const struct job_webhook *hook = aux;
+    if (control_parent(hook->control, &serving_kinds[SERVING_STATEFUL_SET], review->namespace,
+                       json_string(review->object, "metadata.name"))) {
+        serving_owner_validate_scaling(review->object, review->old, &review->errors);
+    }
+}
+
+static void
+refuse_pod(struct review *review, const struct serving_owner_link *link)
+{
+    struct field root = field_root(review->object, &review->errors);
+    struct field annotations = field_get(&root, "metadata.annotations");
+    struct field mark = field_key(&annotations, ANNOTATION_SUSPENDING_PARENT);
+    if (!link->name || link->index < 0) {
+        field_fail(&mark, FIELD_FORBIDDEN, "the pod is of no replica of a queued %s",
+                   link->kind->kind);
+        return;
+    }
+    field_fail(&mark, FIELD_FORBIDDEN,
+               "Usher knows no queued %s %.253s; give that a queue label, or take this annotation "
+               "off its template",
+               link->kind->kind, link->name);
+    /* A warning earns the pod a second look. */
+    review_warn(review, "a %s that was only just made may not have been seen", link->kind->kind);
+}
+
+/* Returns NULL unless the parent is queued and has such a group. */
+static const struct serving_owner *
+find_owner(const struct job_webhook *hook, const struct review *review,
+           const struct serving_owner_link *link)
+{
+    const struct serving_owner *owner =
+        control_parent(hook->control, link->kind, review->namespace, link->name);
+    return owner && link->index >= 0 && (!link->uid || str_equal(link->uid, owner->job.meta.uid))
+               ? owner
+               : NULL;
+}
+
+static bool
+link_by_owner(const struct job_webhook *hook, const struct review *review,
+              struct serving_owner_link *link)
+{
+    for (size_t i = SERVING_STATEFUL_SET; i < N_SERVING_KINDS; i++) {
+        char *name = serving_owner_name_in_pod(&serving_kinds[i], review->object);
+        serving_owner_link_read_as(&serving_kinds[i], review->object, link);
+        const struct serving_owner *owner = name ? find_owner(hook, review, link) : NULL;
+        free(name);
+        if (owner && owner->labelled && owner->marked) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+serving_owner_webhook_owns_pod(const struct job_webhook *hook, const struct review *review)
+{
+    struct serving_owner_link link;
+    return meta_annotation(review->object, ANNOTATION_SUSPENDING_PARENT) ||
+           link_by_owner(hook, review, &link);
+}
+
+void
+serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
+{
+    struct serving_owner_link link;
+    if (!serving_owner_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
+        return;
+    }
+    const struct serving_owner *owner = find_owner(hook, review, &link);
+    if (!owner) {
+        refuse_pod(review, &link);
+        return;
+    }
+    char *workload = control_parent_workload(hook->control, owner, link.index);
+    serving_owner_adopt_pod(owner, workload, pod);
+    free(workload);
+}

@@ -1,0 +1,225 @@
+#include "webhooks.h"
+
+#include <ctype.h>
+
+#include "conversion.h"
+#include "pod_webhook.h"
+#include "serving_owner_webhook.h"
+#include "update_webhook.h"
+#include "usher/jobs/serving_owner.h"
+#include "usher/model/names.h"
+#include "usher/model/validate.h"
+
+/* A queue or class that was applied just before its job may not have come down the watch yet. */
+#define RECHECK_DELAY (50 * USEC_MS)
+
+/* What one path does.  Its judge's 'aux' is 'context'. */
+struct webhook {
+    review_handler_fn *handler;
+    struct job_webhook context;
+    bool may_recheck;
+    struct webhooks *all;
+};
+
+struct webhooks {
+    VEC(struct webhook *) list;
+    struct loop *loop;
+    struct own_user *own_user;
+    struct list rechecks;
+};
+
+/* A request whose answer was doubtful, and that is judged once more before it gets one. */
+struct webhook_recheck {
+    struct webhook *webhook;
+    const struct httpd_request *request;
+    struct timer timer;
+    struct list link;
+};
+
+/* Protects a new queue or flavor from its first moment, and saves a write. */
+static void
+add_finalizer(void *aux UNUSED, struct review *review)
+{
+    if (review->old) {
+        return;
+    }
+    cJSON *finalizers = json_new_array();
+    JSON_FOR_EACH (finalizer, json_get(review->object, "metadata.finalizers")) {
+        if (!str_equal(json_string(finalizer, ""), FINALIZER_IN_USE)) {
+            json_add(finalizers, NULL, json_copy(finalizer));
+        }
+    }
+    json_add_string(finalizers, NULL, FINALIZER_IN_USE);
+    review_set(review, "metadata", "finalizers", finalizers);
+}
+
+static void
+default_workload(void *aux, struct review *review)
+{
+    const struct job_webhook *context = aux;
+    if (review->old || context->config->sched.partial_admission) {
+        return;
+    }
+    size_t index = 0;
+    JSON_FOR_EACH (pod_set, json_get(review->object, "spec.podSets")) {
+        if (json_get(pod_set, "minCount")) {
+            char *pointer = xasprintf("/spec/podSets/%zu", index);
+            json_patch_add(review->patch, "remove", pointer, "minCount", NULL);
+            free(pointer);
+        }
+        index++;
+    }
+}
+
+static void
+review_cluster_queue(void *aux UNUSED, struct review *review)
+{
+    validate_cluster_queue(review->object, review->old, &review->errors);
+    if (!json_get(review->object, "spec.namespaceSelector")) {
+        review_warn(review, "without spec.namespaceSelector the ClusterQueue admits nothing; {} "
+                            "selects every namespace");
+    }
+    if (meta_annotation(review->object, ANNOTATION_PREEMPTION_FENCE)) {
+        review_warn(review, ANNOTATION_PREEMPTION_FENCE " has an effect only on a Cohort");
+    }
+}
+
+static void
+review_cohort(void *aux UNUSED, struct review *review)
+{
+    validate_cohort(review->object, review->old, &review->errors);
+}
+
+static void
+review_flavor(void *aux UNUSED, struct review *review)
+{
+    validate_flavor(review->object, review->old, &review->errors);
+}
+
+static void
+review_workload(void *aux UNUSED, struct review *review)
+{
+    validate_workload(review->object, review->old, &review->errors);
+}
+
+static void
+mutate_any_job(void *aux, struct review *review)
+{
+    /* No validating entry sees a Deployment or StatefulSet without a queue label. */
+    const struct job_kind *kind = serving_kind_of(review->object);
+    if (kind && kind->built_in && review->old && job_webhook_is_child(aux, review)) {
+        update_webhook_validate_child(aux, kind, review);
+    }
+    serving_owner_webhook_mutate(aux, review);
+}
+
+static void
+run_recheck(struct timer *timer)
+{
+    struct webhook_recheck *recheck = CONTAINER_OF(timer, struct webhook_recheck, timer);
+    struct httpd_response response = {.status = 200};
+    review_serve(recheck->request, recheck->webhook->handler, &recheck->webhook->context,
+                 &response);
+    httpd_reply(recheck->request, &response);
+    timer_cancel(recheck->webhook->all->loop, timer);
+    list_remove(&recheck->link);
+    free(recheck);
+}
+
+static void
+serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
+{
+    struct webhook *webhook = aux;
+    if (!review_serve(request, webhook->handler, &webhook->context, response) ||
+        !webhook->may_recheck) {
+        return;
+    }
+    buf_destroy(&response->body);
+    httpd_defer(request);
+    struct webhook_recheck *recheck = xmalloc(sizeof *recheck);
+    *recheck = (struct webhook_recheck){webhook, request, .timer.fire = run_recheck};
+    list_append(&webhook->all->rechecks, &recheck->link);
+    timer_start(webhook->all->loop, &recheck->timer, RECHECK_DELAY);
+}
+
+/* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
+static void
+add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct webhook webhook)
+{
+    for (char *c = path; *c; c++) {
+        *c = (char) (*c == '.' ? '-' : tolower((unsigned char) *c));
+    }
+    struct webhook *copy = xmalloc(sizeof *copy);
+    *copy = webhook;
+    copy->all = webhooks;
+    VEC_PUSH(&webhooks->list, copy);
+    httpd_route(server, "POST", path, serve_webhook, copy);
+    free(path);
+}
+
+struct webhooks *
+webhooks_create(struct kube_client *client, struct httpd *server, const struct config *config,
+                const struct control *control)
+{
+    static const struct {
+        const char *verb, *kind;
+        review_handler_fn *handler;
+    } own[] = {
+        {"mutate", "ClusterQueue", add_finalizer},
+        {"mutate", "ResourceFlavor", add_finalizer},
+        {"mutate", "Workload", default_workload},
+        {"validate", "ClusterQueue", review_cluster_queue},
+        {"validate", "Cohort", review_cohort},
+        {"validate", "ResourceFlavor", review_flavor},
+        {"validate", "Workload", review_workload},
+    };
+    struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
+    webhooks->loop = kube_client_loop(client);
+    webhooks->own_user = own_user_create(client);
+    list_init(&webhooks->rechecks);
+    const struct job_webhook context = {config, control, webhooks->own_user};
+
+    for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+        add_route(webhooks, server,
+                  xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
+                  (struct webhook){own[i].handler, .context = context});
+    }
+
+    if (pods_are_queued(config)) {
+        add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
+                  (struct webhook){pod_webhook_mutate, context, .may_recheck = true});
+        add_route(webhooks, server, xstrdup("/validate--v1-pod"),
+                  (struct webhook){pod_webhook_validate, context, .may_recheck = true});
+    }
+
+    add_route(webhooks, server, xstrdup("/validate-started-pod"),
+              (struct webhook){pod_webhook_validate_started, context, .may_recheck = true});
+    add_route(webhooks, server, xstrdup("/validate-job-scale"),
+              (struct webhook){update_webhook_validate_scale, context, .may_recheck = true});
+    add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
+              (struct webhook){serving_owner_webhook_validate_scale, .context = context});
+
+    /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
+    add_route(webhooks, server, xstrdup("/mutate-*"),
+              (struct webhook){mutate_any_job, context, .may_recheck = true});
+    add_route(webhooks, server, xstrdup("/validate-*"),
+              (struct webhook){serving_owner_webhook_validate, context, .may_recheck = true});
+    httpd_route(server, "POST", "/convert", conversion_serve, NULL);
+    return webhooks;
+}
+
+void
+webhooks_destroy(struct webhooks *webhooks)
+{
+    if (webhooks) {
+        LIST_FOR_EACH (link, &webhooks->rechecks) {
+            run_recheck(&CONTAINER_OF(link, struct webhook_recheck, link)->timer);
+        }
+        VEC_FOR_EACH (webhook, &webhooks->list) {
+            free(*webhook);
+        }
+        VEC_DESTROY(&webhooks->list);
+        own_user_destroy(webhooks->own_user);
+        free(webhooks);
+    }
+}
