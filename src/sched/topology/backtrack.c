@@ -1,8 +1,8 @@
 #include "backtrack.h"
 
-#include "census.h"
+#include "domain_counts.h"
 #include "greedy.h"
-#include "survey.h"
+#include "node_counts.h"
 
 /* Each of the two stages may take this many steps.  One is about the work of counting one node. */
 #define MAX_STEPS 1000000
@@ -12,57 +12,57 @@
 #define MAX_ENUMERATED_NODES 128
 
 /* A domain that holds a gang if no other gang is placed. */
-struct scope {
+struct gang_scope {
     uint32_t domain;
     int64_t units;
 };
 
-struct task {
+struct gang_task {
     struct gang *gang;
-    VEC(struct scope) scopes; /* The tightest first. */
-    double pressure;          /* The share of the room in its scopes that it needs. */
+    VEC(struct gang_scope) scopes; /* The tightest first. */
+    double pressure;               /* The share of the room in its scopes that it needs. */
 };
 
-struct search {
-    struct task tasks[MAX_POD_SETS];
+struct backtrack {
+    struct gang_task tasks[MAX_POD_SETS];
     size_t n_tasks;
     bool enumerating;
     int64_t steps_left;
 };
 
-static bool place_from(struct search *search, size_t i);
+static bool place_from(struct backtrack *search, size_t i);
 
 static int
 compare_scopes(const void *a_, const void *b_)
 {
-    const struct scope *a = a_;
-    const struct scope *b = b_;
+    const struct gang_scope *a = a_;
+    const struct gang_scope *b = b_;
     return a->units != b->units ? COMPARE(a->units, b->units) : COMPARE(a->domain, b->domain);
 }
 
 static int
 compare_tasks(const void *a_, const void *b_)
 {
-    const struct task *a = a_;
-    const struct task *b = b_;
+    const struct gang_task *a = a_;
+    const struct gang_task *b = b_;
     int order = COMPARE(b->gang->mode == TOPOLOGY_REQUIRED, a->gang->mode == TOPOLOGY_REQUIRED);
     order = order ? order : COMPARE(b->pressure, a->pressure);
     return order ? order : COMPARE(a->gang->workers.index, b->gang->workers.index);
 }
 
 static bool
-task_init(struct task *task, struct gang *gang)
+task_init(struct gang_task *task, struct gang *gang)
 {
-    struct census census;
-    census_init(&census, gang, ROOT_DOMAIN, false);
-    struct range range = census.domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+    struct domain_counts counts;
+    domain_counts_init(&counts, gang, ROOT_DOMAIN, false);
+    struct range range = counts.domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
 
     int64_t pods = 1;
-    *task = (struct task){.gang = gang};
+    *task = (struct gang_task){.gang = gang};
     for (uint32_t domain = range.begin; domain < range.end; domain++) {
-        if (census_holds(&census, domain)) {
-            VEC_PUSH(&task->scopes, (struct scope){domain, census.beside[domain].units});
-            pods += census.alone[domain].pods;
+        if (domain_counts_holds(&counts, domain)) {
+            VEC_PUSH(&task->scopes, (struct gang_scope){domain, counts.beside[domain].units});
+            pods += counts.alone[domain].pods;
         }
     }
     VEC_SORT(&task->scopes, compare_scopes);
@@ -78,7 +78,7 @@ is_at_least(const struct pod_demand *larger, const struct pod_demand *pods)
             return false;
         }
     }
-    return machine_judges_alike(larger->spec, pods->spec);
+    return pod_constraints_equal(larger->spec, pods->spec);
 }
 
 /* Each pod that is like the gang's workers, or larger, takes the room of one of them.  This spares
@@ -87,9 +87,10 @@ static bool
 is_outnumbered(const struct gangs *gangs, const struct gang *gang)
 {
     int64_t spare = 0;
-    const struct survey *survey = survey_get(gang->tree, gang->workers.pods, gang->assume_empty);
+    const struct node_counts *per_node =
+        node_counts_get(gang->tree, gang->workers.pods, gang->assume_empty);
     for (size_t slot = 0; slot < gang->tree->slots.n; slot++) {
-        spare += survey->pods[slot];
+        spare += per_node->pods[slot];
     }
     VEC_FOR_EACH (other, gangs) {
         if (other->tree == gang->tree && is_at_least(other->workers.pods, gang->workers.pods)) {
@@ -100,7 +101,7 @@ is_outnumbered(const struct gangs *gangs, const struct gang *gang)
 }
 
 static bool
-spend(struct search *search, const struct gang *gang, uint32_t scope)
+spend(struct backtrack *search, const struct gang *gang, uint32_t scope)
 {
     struct range slots = gang->tree->domains.items[scope].slots;
     search->steps_left -= STEPS_PER_TRY + (slots.end - slots.begin);
@@ -109,32 +110,35 @@ spend(struct search *search, const struct gang *gang, uint32_t scope)
 
 /* Sharing out one member's pods over the nodes of a scope. */
 struct enumeration {
-    struct search *search;
+    struct backtrack *search;
     size_t task;
     uint32_t scope;
-    struct member *member;
-    struct spot nodes[MAX_ENUMERATED_NODES]; /* With the most that each can take. */
+    struct gang_member *member;
+    struct binding nodes[MAX_ENUMERATED_NODES]; /* With the most that each can take. */
     size_t n_nodes;
 };
 
-static bool enumerate(struct search *search, size_t task, uint32_t scope, struct member *member);
+static bool enumerate(struct backtrack *search, size_t task, uint32_t scope,
+                      struct gang_member *member);
 
 /* Whether the workers' spots so far, which are in the order of their slots, break no slice.  Unless
  * they are 'complete', the last domain may yet get more. */
 static bool
 slices_hold(const struct gang *gang, bool complete)
 {
-    const struct spot *spots = gang->workers.spots.items;
-    size_t n = gang->workers.spots.n;
-    for (const struct layer *layer = gang->layers; layer < gang->layers + gang->n_layers; layer++) {
+    const struct binding *bindings = gang->workers.bindings.items;
+    size_t n = gang->workers.bindings.n;
+    for (const struct gang_layer *layer = gang->layers; layer < gang->layers + gang->n_layers;
+         layer++) {
         int64_t short_slice = gang->workers.count % layer->size;
         int64_t count = 0;
         for (size_t i = 0; i < n; i++) {
-            count += spots[i].count;
+            count += bindings[i].count;
             bool closes =
-                i + 1 == n ? complete
-                           : domain_tree_ancestor(gang->tree, spots[i].slot, layer->depth) !=
-                                 domain_tree_ancestor(gang->tree, spots[i + 1].slot, layer->depth);
+                i + 1 == n
+                    ? complete
+                    : domain_tree_ancestor(gang->tree, bindings[i].slot, layer->depth) !=
+                          domain_tree_ancestor(gang->tree, bindings[i + 1].slot, layer->depth);
             if (closes && count % layer->size) {
                 if (count % layer->size != short_slice) {
                     return false;
@@ -149,11 +153,11 @@ slices_hold(const struct gang *gang, bool complete)
 /* Tries each way to put 'left' pods on the nodes from 'next' on, which have 'room' for that many.
  */
 static bool
-share_out(struct enumeration *e, size_t next, int32_t left, int64_t room)
+distribute(struct enumeration *e, size_t next, int32_t left, int64_t room)
 {
-    struct search *search = e->search;
+    struct backtrack *search = e->search;
     struct gang *gang = search->tasks[e->task].gang;
-    struct member *member = e->member;
+    struct gang_member *member = e->member;
     if (member == &gang->workers && !slices_hold(gang, !left)) {
         return false;
     }
@@ -163,49 +167,51 @@ share_out(struct enumeration *e, size_t next, int32_t left, int64_t room)
     }
 
     for (; next < e->n_nodes && room >= left; next++) {
-        struct spot spot = e->nodes[next];
-        struct machine *machine = gang->tree->slots.items[spot.slot];
-        room -= spot.count;
-        for (spot.count = MIN(spot.count, left);
-             spot.count > 0 && left - spot.count <= room && search->steps_left > 0; spot.count--) {
+        struct binding binding = e->nodes[next];
+        struct topo_node *node = gang->tree->slots.items[binding.slot];
+        room -= binding.count;
+        for (binding.count = MIN(binding.count, left);
+             binding.count > 0 && left - binding.count <= room && search->steps_left > 0;
+             binding.count--) {
             search->steps_left -= STEPS_PER_TRY / 2;
-            VEC_PUSH(&member->spots, spot);
-            machine_charge_pods(machine, USE_FIXED, &member->pods->node, spot.count);
-            bool found = share_out(e, next + 1, left - spot.count, room);
-            machine_charge_pods(machine, USE_FIXED, &member->pods->node, -spot.count);
+            VEC_PUSH(&member->bindings, binding);
+            topo_node_use_pods(node, USE_OTHER, &member->pods->node, binding.count);
+            bool found = distribute(e, next + 1, left - binding.count, room);
+            topo_node_use_pods(node, USE_OTHER, &member->pods->node, -binding.count);
             if (found) {
                 return true;
             }
-            member->spots.n--;
+            member->bindings.n--;
         }
     }
     return false;
 }
 
 static bool
-enumerate(struct search *search, size_t task, uint32_t scope, struct member *member)
+enumerate(struct backtrack *search, size_t task, uint32_t scope, struct gang_member *member)
 {
     const struct gang *gang = search->tasks[task].gang;
-    const struct survey *survey = survey_get(gang->tree, member->pods, gang->assume_empty);
+    const struct node_counts *per_node =
+        node_counts_get(gang->tree, member->pods, gang->assume_empty);
     struct range slots = gang->tree->domains.items[scope].slots;
     struct enumeration e = {search, task, scope, member, .n_nodes = 0};
     int64_t room = 0;
 
     for (uint32_t slot = slots.begin; slot < slots.end; slot++) {
-        if (survey->pods[slot]) {
+        if (per_node->pods[slot]) {
             if (e.n_nodes == MAX_ENUMERATED_NODES) {
                 return false;
             }
-            e.nodes[e.n_nodes++] = (struct spot){slot, survey->pods[slot]};
-            room += survey->pods[slot];
+            e.nodes[e.n_nodes++] = (struct binding){slot, per_node->pods[slot]};
+            room += per_node->pods[slot];
         }
     }
-    member->spots.n = 0;
-    return spend(search, gang, scope) && share_out(&e, 0, member->count, room);
+    member->bindings.n = 0;
+    return spend(search, gang, scope) && distribute(&e, 0, member->count, room);
 }
 
 static bool
-place_in(struct search *search, size_t i, uint32_t scope)
+place_in(struct backtrack *search, size_t i, uint32_t scope)
 {
     struct gang *gang = search->tasks[i].gang;
     if (search->enumerating && i + 1 < search->n_tasks) {
@@ -223,7 +229,7 @@ place_in(struct search *search, size_t i, uint32_t scope)
 
 /* Whether each gang after the next would fit if it came next. */
 static bool
-later_ones_fit(struct search *search, size_t next)
+later_gangs_fit(struct backtrack *search, size_t next)
 {
     for (size_t i = next + 1; i < search->n_tasks; i++) {
         const struct gang *gang = search->tasks[i].gang;
@@ -235,15 +241,15 @@ later_ones_fit(struct search *search, size_t next)
 }
 
 static bool
-place_from(struct search *search, size_t i)
+place_from(struct backtrack *search, size_t i)
 {
     if (i == search->n_tasks) {
         return true;
     }
-    if (search->enumerating && !later_ones_fit(search, i)) {
+    if (search->enumerating && !later_gangs_fit(search, i)) {
         return false;
     }
-    const struct task *task = &search->tasks[i];
+    const struct gang_task *task = &search->tasks[i];
     VEC_FOR_EACH (scope, &task->scopes) {
         if (!spend(search, task->gang, scope->domain)) {
             return false;
@@ -256,7 +262,7 @@ place_from(struct search *search, size_t i)
 }
 
 static bool
-run_stage(struct search *search, bool enumerating)
+run_stage(struct backtrack *search, bool enumerating)
 {
     search->enumerating = enumerating;
     search->steps_left = MAX_STEPS;
@@ -266,7 +272,7 @@ run_stage(struct search *search, bool enumerating)
 bool
 backtrack_place(struct gangs *gangs)
 {
-    struct search search = {0};
+    struct backtrack search = {0};
     bool possible = true;
     for (size_t i = 0; possible && i < gangs->n; i++) {
         struct gang *gang = &gangs->items[i];

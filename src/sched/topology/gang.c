@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "state.h"
+#include "topo_state.h"
 
 static bool PRINTF_LIKE(2, 3) refuse(struct buf *reason, const char *format, ...)
 {
@@ -20,7 +20,7 @@ check_layer(const struct gang *gang, size_t i, struct buf *reason)
 {
     const struct topology_request *request = gang->workers.pods->topology;
     const struct slice_layer *named = &request->layers[i];
-    const struct layer *layer = &gang->layers[i];
+    const struct gang_layer *layer = &gang->layers[i];
 
     if (layer->size <= 0) {
         return refuse(reason, "slice topology requested, but slice size not provided");
@@ -58,7 +58,7 @@ resolve(struct gang *gang, const struct topo *topo, struct buf *reason)
     }
 
     for (size_t i = 0; i < request->n_layers; i++) {
-        gang->layers[gang->n_layers++] = (struct layer){
+        gang->layers[gang->n_layers++] = (struct gang_layer){
             domain_depth(tree->topology, request->layers[i].level), request->layers[i].size};
         if (!check_layer(gang, i, reason)) {
             return false;
@@ -98,10 +98,10 @@ find_partner(const struct topo_request *request, size_t i)
     return paired ? partner : i;
 }
 
-static struct member
+static struct gang_member
 member_of(const struct topo_request *request, size_t i)
 {
-    return (struct member){request->sets[i].pods, i, .count = request->sets[i].count};
+    return (struct gang_member){request->sets[i].pods, i, .count = request->sets[i].count};
 }
 
 static void
@@ -119,7 +119,7 @@ bool
 gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *request,
            size_t *blamed, struct buf *reason)
 {
-    pool_pack_all(topo);
+    packing_update(topo);
     gangs->n = 0;
     for (size_t i = 0; i < request->n; i++) {
         if (!is_wanted(&request->sets[i])) {
@@ -155,8 +155,8 @@ gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *re
 void
 gang_destroy(struct gang *gang)
 {
-    VEC_DESTROY(&gang->workers.spots);
-    VEC_DESTROY(&gang->leader.spots);
+    VEC_DESTROY(&gang->workers.bindings);
+    VEC_DESTROY(&gang->leader.bindings);
 }
 
 void
@@ -168,11 +168,11 @@ gangs_destroy(struct gangs *gangs)
 }
 
 static void
-occupy(const struct gang *gang, const struct member *member, int64_t sign)
+occupy(const struct gang *gang, const struct gang_member *member, int64_t sign)
 {
-    VEC_FOR_EACH (spot, &member->spots) {
-        machine_charge_pods(gang->tree->slots.items[spot->slot], USE_FIXED, &member->pods->node,
-                            sign * spot->count);
+    VEC_FOR_EACH (binding, &member->bindings) {
+        topo_node_use_pods(gang->tree->slots.items[binding->slot], USE_OTHER, &member->pods->node,
+                           sign * binding->count);
     }
 }
 
@@ -184,29 +184,29 @@ gang_occupy(const struct gang *gang, int sign)
 }
 
 static int
-compare_spots(const void *a_, const void *b_)
+compare_bindings(const void *a_, const void *b_)
 {
-    const struct spot *a = a_;
-    const struct spot *b = b_;
+    const struct binding *a = a_;
+    const struct binding *b = b_;
     return COMPARE(a->slot, b->slot);
 }
 
 /* Moves to the end the spots of the domain that does not hold a whole number of slices. */
 static void
-move_short_slice_last(const struct domain_tree *tree, const struct layer *layer, struct spot *spots,
-                      size_t n)
+move_short_slice_last(const struct domain_tree *tree, const struct gang_layer *layer,
+                      struct binding *bindings, size_t n)
 {
     for (size_t begin = 0, end = 0; begin < n; begin = end) {
-        uint32_t domain = domain_tree_ancestor(tree, spots[begin].slot, layer->depth);
+        uint32_t domain = domain_tree_ancestor(tree, bindings[begin].slot, layer->depth);
         int64_t count = 0;
-        while (end < n && domain_tree_ancestor(tree, spots[end].slot, layer->depth) == domain) {
-            count += spots[end++].count;
+        while (end < n && domain_tree_ancestor(tree, bindings[end].slot, layer->depth) == domain) {
+            count += bindings[end++].count;
         }
         if (count % layer->size) {
-            size_t size = (end - begin) * sizeof *spots;
-            struct spot *moved = memcpy(xmalloc(size), &spots[begin], size);
-            memmove(&spots[begin], &spots[end], (n - end) * sizeof *spots);
-            memcpy(&spots[n - (end - begin)], moved, size);
+            size_t size = (end - begin) * sizeof *bindings;
+            struct binding *moved = memcpy(xmalloc(size), &bindings[begin], size);
+            memmove(&bindings[begin], &bindings[end], (n - end) * sizeof *bindings);
+            memcpy(&bindings[n - (end - begin)], moved, size);
             free(moved);
             return;
         }
@@ -214,13 +214,13 @@ move_short_slice_last(const struct domain_tree *tree, const struct layer *layer,
 }
 
 void
-gang_rank_spots(const struct gang *gang, struct member *member)
+gang_rank_bindings(const struct gang *gang, struct gang_member *member)
 {
-    VEC_SORT(&member->spots, compare_spots);
+    VEC_SORT(&member->bindings, compare_bindings);
     for (size_t i = 0; i < gang->n_layers; i++) {
         if (member->count % gang->layers[i].size) {
-            move_short_slice_last(gang->tree, &gang->layers[i], member->spots.items,
-                                  member->spots.n);
+            move_short_slice_last(gang->tree, &gang->layers[i], member->bindings.items,
+                                  member->bindings.n);
         }
     }
 }
@@ -229,7 +229,7 @@ gang_rank_spots(const struct gang *gang, struct member *member)
 static size_t
 count_named_levels(const struct domain_tree *tree)
 {
-    return domain_tree_is_pooled(tree) ? tree->leaf_depth : 1;
+    return domain_tree_has_wide_leaves(tree) ? tree->leaf_depth : 1;
 }
 
 static const atom_t *
@@ -258,25 +258,25 @@ gang_new_placement(const struct domain_tree *tree, const atom_t *values, const i
 }
 
 const struct placement *
-gang_placement(const struct gang *gang, struct member *member)
+gang_placement(const struct gang *gang, struct gang_member *member)
 {
     const struct domain_tree *tree = gang->tree;
     size_t n_levels = count_named_levels(tree);
-    atom_t *values = xcalloc(member->spots.n, n_levels * sizeof *values);
-    int32_t *counts = xcalloc(member->spots.n, sizeof *counts);
+    atom_t *values = xcalloc(member->bindings.n, n_levels * sizeof *values);
+    int32_t *counts = xcalloc(member->bindings.n, sizeof *counts);
     size_t n = 0;
 
-    gang_rank_spots(gang, member);
-    VEC_FOR_EACH (spot, &member->spots) {
+    gang_rank_bindings(gang, member);
+    VEC_FOR_EACH (binding, &member->bindings) {
         atom_t *path = &values[n * n_levels];
-        uint32_t domain = domain_tree_ancestor(tree, spot->slot, tree->leaf_depth);
+        uint32_t domain = domain_tree_ancestor(tree, binding->slot, tree->leaf_depth);
         for (size_t i = n_levels; i-- > 0; domain = tree->domains.items[domain].parent) {
             path[i] = tree->domains.items[domain].value;
         }
         if (!n || memcmp(path - n_levels, path, n_levels * sizeof *path) != 0) {
             n++;
         }
-        counts[n - 1] += spot->count;
+        counts[n - 1] += binding->count;
     }
 
     const struct placement *placement = gang_new_placement(tree, values, counts, n);

@@ -1,23 +1,23 @@
 /* gang.h: what is placed in one go: a pod set, or a group of workers and their leader. */
 #pragma once
 
-#include "domains.h"
+#include "domain_tree.h"
 #include "topology.h"
 
 /* Some pods on one node. */
-struct spot {
+struct binding {
     uint32_t slot;
     int32_t count;
 };
 
-struct member {
+struct gang_member {
     const struct pod_demand *pods;
     size_t index; /* In the request. */
     int32_t count;
-    VEC(struct spot) spots; /* Where they have been placed. */
+    VEC(struct binding) bindings; /* Where they have been placed. */
 };
 
-struct layer {
+struct gang_layer {
     uint32_t depth;
     int32_t size;
 };
@@ -25,14 +25,14 @@ struct layer {
 struct gang {
     struct domain_tree *tree;
     bool assume_empty;
-    const bool *barred; /* For each slot, whether to keep off it; or NULL. */
+    const bool *avoided; /* For each slot, whether to keep off it; or NULL. */
 
-    struct member workers;
-    struct member leader; /* Its 'pods' is NULL if there is none. */
+    struct gang_member workers;
+    struct gang_member leader; /* Its 'pods' is NULL if there is none. */
 
     enum topology_mode mode; /* Required, preferred or unconstrained. */
     uint32_t depth;          /* At which one domain is looked for. */
-    struct layer layers[MAX_SLICE_LAYERS];
+    struct gang_layer layers[MAX_SLICE_LAYERS];
     size_t n_layers;
 };
 
@@ -54,8 +54,8 @@ void gang_occupy(const struct gang *gang, int sign);
 
 /* Returns a new placement from a member's spots, which it puts in rank order: by label path, but
  * with a short slice last. */
-const struct placement *gang_placement(const struct gang *gang, struct member *member);
-void gang_rank_spots(const struct gang *gang, struct member *member);
+const struct placement *gang_placement(const struct gang *gang, struct gang_member *member);
+void gang_rank_bindings(const struct gang *gang, struct gang_member *member);
 
 /* Returns a new placement on the levels of 'tree', with copies of 'values' and 'counts'. */
 const struct placement *gang_new_placement(const struct domain_tree *tree, const atom_t *values,

@@ -1,6 +1,6 @@
 #include "greedy.h"
 
-#include "census.h"
+#include "domain_counts.h"
 
 /* Whether to fill the roomiest domains first, which spans few, or the fullest, which plugs gaps. */
 enum fill_order {
@@ -16,7 +16,7 @@ struct ranking {
 /* What a domain has been given. */
 struct pick {
     uint32_t domain;
-    bool odd_part;
+    bool remainder;
     int64_t units;
 };
 
@@ -89,19 +89,19 @@ fill_units(domain_vec *list, struct ranking ranking, int64_t need, pick_vec *pic
  * none: the first that leaves room for 'need' in all.  But if that one holds everything, the
  * tightest. */
 static size_t
-choose_for_odd_part(const struct census *census, const domain_vec *list, struct ranking ranking,
-                    int64_t need)
+choose_for_remainder(const struct domain_counts *counts, const domain_vec *list,
+                     struct ranking ranking, int64_t need)
 {
     int64_t spare = -need;
     VEC_FOR_EACH (domain, list) {
-        spare += census->alone[*domain].units;
+        spare += counts->alone[*domain].units;
     }
 
     size_t first = list->n;
     for (size_t i = 0; i < list->n; i++) {
         uint32_t domain = list->items[i];
-        int64_t units = census->beside[domain].units;
-        if (units >= 0 && census->alone[domain].units - units <= spare &&
+        int64_t units = counts->beside[domain].units;
+        if (units >= 0 && counts->alone[domain].units - units <= spare &&
             (first == list->n || precedes(ranking, domain, list->items[first]))) {
             first = i;
         }
@@ -112,8 +112,8 @@ choose_for_odd_part(const struct census *census, const domain_vec *list, struct 
 
     size_t best = first;
     for (size_t i = 0; i < list->n; i++) {
-        int64_t units = census->beside[list->items[i]].units;
-        int64_t least = census->beside[list->items[best]].units;
+        int64_t units = counts->beside[list->items[i]].units;
+        int64_t least = counts->beside[list->items[best]].units;
         if (units >= need && (units < least || (units == least && precedes(ranking, list->items[i],
                                                                            list->items[best])))) {
             best = i;
@@ -125,32 +125,32 @@ choose_for_odd_part(const struct census *census, const domain_vec *list, struct 
 /* Shares 'load', whose domain is not read, among the domains of 'list', and empties that.
  * 'odd_rooms' is what ranks them for the odd part. */
 static bool
-fill(const struct census *census, domain_vec *list, enum fill_order order,
-     const struct room *odd_rooms, struct pick load, pick_vec *picks)
+fill(const struct domain_counts *counts, domain_vec *list, enum fill_order order,
+     const struct room *remainder_rooms, struct pick pods, pick_vec *picks)
 {
-    if (load.odd_part) {
-        size_t i =
-            choose_for_odd_part(census, list, (struct ranking){odd_rooms, order}, load.units);
+    if (pods.remainder) {
+        size_t i = choose_for_remainder(counts, list, (struct ranking){remainder_rooms, order},
+                                        pods.units);
         if (i == list->n) {
             return false;
         }
         uint32_t domain = list->items[i];
-        int64_t units = MIN(load.units, census->beside[domain].units);
+        int64_t units = MIN(pods.units, counts->beside[domain].units);
         VEC_PUSH(picks, (struct pick){domain, true, units});
-        load.units -= units;
+        pods.units -= units;
         list->items[i] = list->items[--list->n];
     }
-    bool filled = fill_units(list, (struct ranking){census->alone, order}, load.units, picks);
+    bool filled = fill_units(list, (struct ranking){counts->alone, order}, pods.units, picks);
     list->n = 0;
     return filled;
 }
 
 static void
-add_useful(const struct census *census, struct range range, domain_vec *list)
+add_useful(const struct domain_counts *counts, struct range range, domain_vec *list)
 {
     for (uint32_t domain = range.begin; domain < range.end; domain++) {
-        if (census->alone[domain].units ||
-            (census->has_odd_part && census->beside[domain].units >= 0)) {
+        if (counts->alone[domain].units ||
+            (counts->has_remainder && counts->beside[domain].units >= 0)) {
             VEC_PUSH(list, domain);
         }
     }
@@ -163,60 +163,60 @@ order_of(const struct gang *gang)
 }
 
 static uint32_t
-find_tightest(const struct census *census, uint32_t depth)
+find_tightest(const struct domain_counts *counts, uint32_t depth)
 {
     uint32_t best = NO_DOMAIN;
-    for (uint32_t domain = census->domains[depth].begin; domain < census->domains[depth].end;
+    for (uint32_t domain = counts->domains[depth].begin; domain < counts->domains[depth].end;
          domain++) {
-        best = tighter(census->beside, census->need, domain, best);
+        best = tighter(counts->beside, counts->need, domain, best);
     }
     return best;
 }
 
 /* The domains in hand on the way down, all of one depth. */
 struct descent {
-    const struct census *census;
+    const struct domain_counts *counts;
     uint32_t depth;
     pick_vec picks;
     domain_vec list; /* Working space. */
 };
 
 static struct pick
-whole_load(const struct census *census)
+whole_gang(const struct domain_counts *counts)
 {
-    return (struct pick){NO_DOMAIN, census->has_odd_part, census->need};
+    return (struct pick){NO_DOMAIN, counts->has_remainder, counts->need};
 }
 
 static bool
 choose_domains(struct descent *descent)
 {
-    const struct census *census = descent->census;
-    const struct gang *gang = census->gang;
-    uint32_t depth = census_first_depth(census);
-    uint32_t best = find_tightest(census, depth);
+    const struct domain_counts *counts = descent->counts;
+    const struct gang *gang = counts->gang;
+    uint32_t depth = domain_counts_first_depth(counts);
+    uint32_t best = find_tightest(counts, depth);
     while (best == NO_DOMAIN && gang->mode == TOPOLOGY_PREFERRED &&
-           depth > MAX(census->scope_depth, 1)) {
-        best = find_tightest(census, --depth);
+           depth > MAX(counts->scope_depth, 1)) {
+        best = find_tightest(counts, --depth);
     }
 
     descent->depth = depth;
     if (best != NO_DOMAIN) {
-        VEC_PUSH(&descent->picks, (struct pick){best, census->has_odd_part, census->need});
+        VEC_PUSH(&descent->picks, (struct pick){best, counts->has_remainder, counts->need});
         return true;
     }
     if (gang->mode == TOPOLOGY_REQUIRED) {
         return false;
     }
-    add_useful(census, census->domains[depth], &descent->list);
-    return fill(census, &descent->list, order_of(gang), census->beside, whole_load(census),
+    add_useful(counts, counts->domains[depth], &descent->list);
+    return fill(counts, &descent->list, order_of(gang), counts->beside, whole_gang(counts),
                 &descent->picks);
 }
 
 static int64_t
 count_pods(const struct descent *descent, const struct pick *pick)
 {
-    return pick->units * descent->census->unit[descent->depth] +
-           (pick->odd_part ? descent->census->odd_pods[descent->depth] : 0);
+    return pick->units * descent->counts->unit[descent->depth] +
+           (pick->remainder ? descent->counts->remainder_pods[descent->depth] : 0);
 }
 
 /* Down to the slices' level, the children of all domains in hand compete for the whole gang.  Below
@@ -224,23 +224,23 @@ count_pods(const struct descent *descent, const struct pick *pick)
 static bool
 step_down(struct descent *descent)
 {
-    const struct census *census = descent->census;
-    const struct domain *domains = census->gang->tree->domains.items;
-    bool pooling = descent->depth < census->slice_depth;
+    const struct domain_counts *counts = descent->counts;
+    const struct domain *domains = counts->gang->tree->domains.items;
+    bool sharing = descent->depth < counts->slice_depth;
     pick_vec next = {0};
     bool filled = true;
 
     VEC_FOR_EACH (pick, &descent->picks) {
-        add_useful(census, domains[pick->domain].children, &descent->list);
-        if (!pooling && filled) {
-            struct pick load = *pick;
-            load.units = count_pods(descent, pick) / census->unit[descent->depth + 1];
-            filled = fill(census, &descent->list, SMALLEST_FIRST, census->alone, load, &next);
+        add_useful(counts, domains[pick->domain].children, &descent->list);
+        if (!sharing && filled) {
+            struct pick pods = *pick;
+            pods.units = count_pods(descent, pick) / counts->unit[descent->depth + 1];
+            filled = fill(counts, &descent->list, SMALLEST_FIRST, counts->alone, pods, &next);
         }
     }
-    if (pooling) {
-        filled = fill(census, &descent->list, order_of(census->gang), census->alone,
-                      whole_load(census), &next);
+    if (sharing) {
+        filled = fill(counts, &descent->list, order_of(counts->gang), counts->alone,
+                      whole_gang(counts), &next);
     }
 
     VEC_DESTROY(&descent->picks);
@@ -250,17 +250,17 @@ step_down(struct descent *descent)
 }
 
 static void
-set_spots(struct gang *gang, const struct descent *descent)
+set_bindings(struct gang *gang, const struct descent *descent)
 {
-    gang->workers.spots.n = gang->leader.spots.n = 0;
+    gang->workers.bindings.n = gang->leader.bindings.n = 0;
     VEC_FOR_EACH (pick, &descent->picks) {
-        struct spot spot = {pick->domain - gang->tree->first_node,
-                            (int32_t) count_pods(descent, pick)};
-        if (spot.count) {
-            VEC_PUSH(&gang->workers.spots, spot);
+        struct binding binding = {pick->domain - gang->tree->first_node,
+                                  (int32_t) count_pods(descent, pick)};
+        if (binding.count) {
+            VEC_PUSH(&gang->workers.bindings, binding);
         }
-        if (pick->odd_part && gang->leader.pods) {
-            VEC_PUSH(&gang->leader.spots, (struct spot){spot.slot, 1});
+        if (pick->remainder && gang->leader.pods) {
+            VEC_PUSH(&gang->leader.bindings, (struct binding){binding.slot, 1});
         }
     }
 }
@@ -268,16 +268,16 @@ set_spots(struct gang *gang, const struct descent *descent)
 static bool
 attempt(struct gang *gang, uint32_t scope, bool naive)
 {
-    struct census census;
-    census_init(&census, gang, scope, naive);
+    struct domain_counts counts;
+    domain_counts_init(&counts, gang, scope, naive);
 
-    struct descent descent = {.census = &census};
+    struct descent descent = {.counts = &counts};
     bool placed = choose_domains(&descent);
     while (placed && descent.depth < gang->tree->node_depth) {
         placed = step_down(&descent);
     }
     if (placed) {
-        set_spots(gang, &descent);
+        set_bindings(gang, &descent);
     }
     VEC_DESTROY(&descent.picks);
     VEC_DESTROY(&descent.list);
@@ -289,17 +289,17 @@ leader_binds(const struct gang *gang)
 {
     const struct domain_tree *tree = gang->tree;
     return !gang->leader.pods ||
-           machine_judge(tree->slots.items[gang->leader.spots.items[0].slot],
-                         gang->leader.pods->spec, tree->flavor) == VERDICT_ELIGIBLE;
+           topo_node_filter(tree->slots.items[gang->leader.bindings.items[0].slot],
+                            gang->leader.pods->spec, tree->flavor) == VERDICT_ELIGIBLE;
 }
 
 bool
 greedy_place(struct gang *gang, uint32_t scope)
 {
     /* Where the naive count differs, it goes first, and real nodes must then bear it out. */
-    bool differs = domain_tree_is_pooled(gang->tree) ||
+    bool differs = domain_tree_has_wide_leaves(gang->tree) ||
                    (gang->leader.pods &&
-                    !machine_judges_alike(gang->leader.pods->spec, gang->workers.pods->spec));
+                    !pod_constraints_equal(gang->leader.pods->spec, gang->workers.pods->spec));
     return (differs && attempt(gang, scope, true) && leader_binds(gang)) ||
            attempt(gang, scope, false);
 }
@@ -307,9 +307,9 @@ greedy_place(struct gang *gang, uint32_t scope)
 bool
 greedy_fits(const struct gang *gang, uint32_t scope)
 {
-    struct census census;
-    census_init(&census, gang, scope, false);
+    struct domain_counts counts;
+    domain_counts_init(&counts, gang, scope, false);
     return gang->mode == TOPOLOGY_REQUIRED
-               ? find_tightest(&census, census_first_depth(&census)) != NO_DOMAIN
-               : census_holds(&census, scope);
+               ? find_tightest(&counts, domain_counts_first_depth(&counts)) != NO_DOMAIN
+               : domain_counts_holds(&counts, scope);
 }

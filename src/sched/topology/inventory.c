@@ -1,10 +1,10 @@
 /* inventory.c: what each domain has, and has free. */
 #include <string.h>
 
-#include "state.h"
+#include "topo_state.h"
 
 static void
-add_stock(struct inventory_domain *inventory, const struct machine *machine,
+add_stock(struct inventory_domain *inventory, const struct topo_node *node,
           const struct amount *amount)
 {
     size_t i = 0;
@@ -15,9 +15,9 @@ add_stock(struct inventory_domain *inventory, const struct machine *machine,
         VEC_PUSH(&inventory->stocks, (struct inventory_stock){.resource = amount->resource});
     }
     struct inventory_stock *stock = &inventory->stocks.items[i];
-    atom_t key = strcmp(amount->resource, "pods") ? amount->resource : POD_SLOTS;
+    atom_t key = strcmp(amount->resource, "pods") ? amount->resource : RESOURCE_PODS;
     stock->capacity = amount_add(stock->capacity, amount->value);
-    stock->free = amount_add(stock->free, machine_free(machine, key, false));
+    stock->free = amount_add(stock->free, topo_node_free(node, key, false));
 }
 
 static void
@@ -26,14 +26,14 @@ count_domain(const struct domain_tree *tree, const struct domain *domain,
 {
     inventory->n_nodes = domain->slots.end - domain->slots.begin;
     for (uint32_t slot = domain->slots.begin; slot < domain->slots.end; slot++) {
-        const struct machine *machine = tree->slots.items[slot];
-        if (!machine_is_usable(machine)) {
+        const struct topo_node *node = tree->slots.items[slot];
+        if (!topo_node_is_usable(node)) {
             inventory->n_unavailable++;
             continue;
         }
-        VEC_FOR_EACH (amount, &machine->node->allocatable) {
+        VEC_FOR_EACH (amount, &node->object->allocatable) {
             if (amount->value) {
-                add_stock(inventory, machine, amount);
+                add_stock(inventory, node, amount);
             }
         }
     }
@@ -47,7 +47,7 @@ topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_dom
     if (!tree || level >= tree->leaf_depth) {
         return;
     }
-    pool_pack_all(topo);
+    packing_update(topo);
     VEC_FOR_EACH (domain, &tree->domains) {
         if (domain->depth != level + 1) {
             continue;

@@ -3,16 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "census.h"
-#include "survey.h"
+#include "domain_counts.h"
+#include "node_counts.h"
 
 /* The alphabetically first resource of which a machine has too little for one pod, or NULL. */
 static const char *
-find_short_resource(const struct machine *machine, const amount_span *request, bool assume_empty)
+find_short_resource(const struct topo_node *node, const amount_span *request, bool assume_empty)
 {
-    const char *name = machine_free(machine, POD_SLOTS, assume_empty) ? NULL : "pods";
+    const char *name = topo_node_free(node, RESOURCE_PODS, assume_empty) ? NULL : "pods";
     VEC_FOR_EACH (amount, request) {
-        if (machine_free(machine, amount->resource, assume_empty) < amount->value) {
+        if (topo_node_free(node, amount->resource, assume_empty) < amount->value) {
             return name && strcmp(name, amount->resource) < 0 ? name : amount->resource;
         }
     }
@@ -21,7 +21,7 @@ find_short_resource(const struct machine *machine, const amount_span *request, b
 
 /* The nodes that take no pod for one cause. */
 struct exclusion {
-    enum machine_verdict verdict; /* If eligible, they lack 'resource'. */
+    enum node_verdict verdict; /* If eligible, they lack 'resource'. */
     const char *resource;
     struct taint taint;
     size_t n_nodes;
@@ -76,19 +76,19 @@ describe_exclusions(const struct gang *gang, struct buf *reason)
 {
     struct domain_tree *tree = gang->tree;
     const struct pod_demand *pods = gang->workers.pods;
-    const struct survey *survey = survey_get(tree, pods, gang->assume_empty);
+    const struct node_counts *per_node = node_counts_get(tree, pods, gang->assume_empty);
 
     exclusion_vec exclusions = {0};
     for (size_t slot = 0; slot < tree->slots.n; slot++) {
-        if (survey->pods[slot]) {
+        if (per_node->pods[slot]) {
             continue;
         }
-        const struct machine *machine = tree->slots.items[slot];
-        struct exclusion exclusion = {.verdict = survey->verdicts[slot], .n_nodes = 1};
+        const struct topo_node *node = tree->slots.items[slot];
+        struct exclusion exclusion = {.verdict = per_node->verdicts[slot], .n_nodes = 1};
         if (exclusion.verdict == VERDICT_ELIGIBLE) {
-            exclusion.resource = find_short_resource(machine, &pods->node, gang->assume_empty);
+            exclusion.resource = find_short_resource(node, &pods->node, gang->assume_empty);
         } else if (exclusion.verdict == VERDICT_TAINT) {
-            exclusion.taint = *machine_repelling_taint(machine, pods->spec, tree->flavor);
+            exclusion.taint = *topo_node_blocking_taint(node, pods->spec, tree->flavor);
         }
         count_exclusion(&exclusions, &exclusion);
     }
@@ -126,19 +126,19 @@ count_slices(int64_t pods, int64_t size)
 }
 
 static void
-describe_layers(const struct gang *gang, const struct census *whole, struct buf *reason)
+describe_layers(const struct gang *gang, const struct domain_counts *whole, struct buf *reason)
 {
     uint32_t depth = gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 1;
-    struct census census;
-    census_init(&census, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
+    struct domain_counts counts;
+    domain_counts_init(&counts, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
 
     buf_add_string(reason, "doesn't allow to fit");
     for (size_t i = 0; i < gang->n_layers; i++) {
-        const struct layer *layer = &gang->layers[i];
-        struct range range = census.domains[layer->depth];
+        const struct gang_layer *layer = &gang->layers[i];
+        struct range range = counts.domains[layer->depth];
         int64_t fitting = 0;
         for (uint32_t domain = range.begin; domain < range.end; domain++) {
-            fitting += census.alone[domain].units;
+            fitting += counts.alone[domain].units;
         }
         buf_printf(reason, "; %" PRId64 "/%" PRId64 " slice(s) fit on level %s", fitting,
                    count_slices(gang->workers.count, layer->size),
@@ -147,13 +147,13 @@ describe_layers(const struct gang *gang, const struct census *whole, struct buf 
 }
 
 static void
-describe_count(const struct gang *gang, const struct census *census, struct buf *reason)
+describe_count(const struct gang *gang, const struct domain_counts *counts, struct buf *reason)
 {
-    const struct room *rooms = gang->leader.pods ? census->beside : census->alone;
-    struct range range = census->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
-    int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, census->need);
-    int64_t need = count_slices(gang->workers.count, census->unit[0]);
-    const char *noun = census->unit[0] == 1 ? "pod" : "slice";
+    const struct room *rooms = gang->leader.pods ? counts->beside : counts->alone;
+    struct range range = counts->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
+    int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, counts->need);
+    int64_t need = count_slices(gang->workers.count, counts->unit[0]);
+    const char *noun = counts->unit[0] == 1 ? "pod" : "slice";
 
     if (fitting > 0) {
         buf_printf(reason, "allows to fit only %" PRId64 " out of %" PRId64 " %s(s)", fitting, need,
@@ -173,21 +173,21 @@ shortfall_describe(const struct gang *gang, struct buf *reason)
         return gang->workers.index;
     }
 
-    struct census census;
-    census_init(&census, gang, ROOT_DOMAIN, false);
-    if (gang->leader.pods && census.beside[ROOT_DOMAIN].units < 0) {
+    struct domain_counts counts;
+    domain_counts_init(&counts, gang, ROOT_DOMAIN, false);
+    if (gang->leader.pods && counts.beside[ROOT_DOMAIN].units < 0) {
         struct gang leader = *gang;
         leader.workers = gang->leader;
-        leader.leader = (struct member){0};
+        leader.leader = (struct gang_member){0};
         leader.n_layers = 0;
         return shortfall_describe(&leader, reason);
     }
 
     buf_printf(reason, "topology \"%s\" ", topology->meta.name);
     if (gang->n_layers > 1) {
-        describe_layers(gang, &census, reason);
+        describe_layers(gang, &counts, reason);
     } else {
-        describe_count(gang, &census, reason);
+        describe_count(gang, &counts, reason);
     }
     describe_exclusions(gang, reason);
     return gang->workers.index;

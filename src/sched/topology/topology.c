@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-#include "state.h"
-#include "survey.h"
+#include "node_counts.h"
+#include "topo_state.h"
 
 struct topo *
 topo_create(void)
 {
     struct topo *topo = xcalloc(1, sizeof *topo);
-    list_init(&topo->sites.unpacked);
+    list_init(&topo->domains.unpacked);
     return topo;
 }
 
@@ -23,46 +23,46 @@ topo_destroy(struct topo *topo)
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
         domain_tree_destroy(tree);
     }
-    TABLE_FOR_EACH (struct machine, machine, &topo->machines) {
-        site_detach(topo, machine);
-        machine_destroy(machine);
+    TABLE_FOR_EACH (struct topo_node, node, &topo->nodes) {
+        charged_domains_detach(topo, node);
+        topo_node_destroy(node);
     }
     TABLE_FOR_EACH (struct topology, topology, &topo->topologies) {
         rc_unref(topology);
     }
     table_destroy(&topo->trees);
-    table_destroy(&topo->machines);
+    table_destroy(&topo->nodes);
     table_destroy(&topo->topologies);
-    table_destroy(&topo->sites.hosts);
-    table_destroy(&topo->sites.pools);
+    table_destroy(&topo->domains.hosts);
+    table_destroy(&topo->domains.wide);
     free(topo);
 }
 
 static void
-note_node(struct topo *topo, const struct node *node)
+mark_trees_grown(struct topo *topo, const struct node *object)
 {
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
-        tree->grown = tree->grown || domain_tree_has(tree, node);
+        tree->grown = tree->grown || domain_tree_has(tree, object);
     }
 }
 
 void
-topo_note_site_growth(struct topo *topo, const struct site *site)
+topo_note_domain_growth(struct topo *topo, const struct charged_domain *domain)
 {
-    VEC_FOR_EACH (machine, &site->machines) {
-        note_node(topo, (*machine)->node);
+    VEC_FOR_EACH (node, &domain->nodes) {
+        mark_trees_grown(topo, (*node)->object);
     }
 }
 
 void
-topo_note_growth(struct topo *topo, const struct machine *machine)
+topo_note_growth(struct topo *topo, const struct topo_node *node)
 {
-    note_node(topo, machine->node);
+    mark_trees_grown(topo, node->object);
 
     /* The pods of its pools may now be packed onto it, and so off any of their other nodes. */
-    VEC_FOR_EACH (site, &machine->sites) {
-        if ((*site)->placement && !list_is_empty(&(*site)->parts)) {
-            topo_note_site_growth(topo, *site);
+    VEC_FOR_EACH (domain, &node->domains) {
+        if ((*domain)->placement && !list_is_empty(&(*domain)->parts)) {
+            topo_note_domain_growth(topo, *domain);
         }
     }
 }
@@ -79,87 +79,87 @@ topo_next_grown(struct topo *topo)
     return NULL;
 }
 
-static struct machine *
-ensure_machine(struct topo *topo, atom_t name)
+static struct topo_node *
+ensure_node(struct topo *topo, atom_t name)
 {
-    struct machine *machine = table_find(&topo->machines, NULL, name);
-    if (!machine) {
-        machine = machine_create(name);
-        table_put(&topo->machines, NULL, name, machine);
+    struct topo_node *node = table_find(&topo->nodes, NULL, name);
+    if (!node) {
+        node = topo_node_create(name);
+        table_put(&topo->nodes, NULL, name, node);
     }
-    return machine;
+    return node;
 }
 
 static void
-forget_if_blank(struct topo *topo, struct machine *machine)
+forget_if_unused(struct topo *topo, struct topo_node *node)
 {
-    if (machine_is_blank(machine)) {
-        table_remove(&topo->machines, NULL, machine->name);
-        machine_destroy(machine);
+    if (topo_node_is_unused(node)) {
+        table_remove(&topo->nodes, NULL, node->name);
+        topo_node_destroy(node);
     }
 }
 
 void
-topo_set_node(struct topo *topo, atom_t name, const struct node *node)
+topo_set_node(struct topo *topo, atom_t name, const struct node *object)
 {
-    struct machine *machine = ensure_machine(topo, name);
-    if (machine->node && node && node_equal(machine->node, node)) {
-        RC_SET(machine->node, node);
+    struct topo_node *node = ensure_node(topo, name);
+    if (node->object && object && node_equal(node->object, object)) {
+        RC_SET(node->object, object);
         return;
     }
 
     TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
-        if (!domain_tree_same_place(tree, machine->node, node)) {
-            domain_tree_move(tree, machine, node);
+        if (!domain_tree_same_place(tree, node->object, object)) {
+            domain_tree_move(tree, node, object);
         }
     }
 
     /* A loss wakes the flavor too: those who wait for it may now do so for another cause. */
-    topo_note_growth(topo, machine);
-    site_detach(topo, machine);
-    machine_set_node(machine, node);
-    if (node) {
-        site_attach(topo, machine);
-        topo_note_growth(topo, machine);
+    topo_note_growth(topo, node);
+    charged_domains_detach(topo, node);
+    topo_node_set_object(node, object);
+    if (object) {
+        charged_domains_attach(topo, node);
+        topo_note_growth(topo, node);
     }
-    VEC_FOR_EACH (seat, &machine->seats) {
-        survey_rejudge(seat->tree, seat->slot);
+    VEC_FOR_EACH (position, &node->positions) {
+        node_counts_refilter(position->tree, position->slot);
     }
-    forget_if_blank(topo, machine);
+    forget_if_unused(topo, node);
 }
 
 void
-topo_count_pod(struct topo *topo, atom_t node, const struct pod_usage *usage, int delta)
+topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, int delta)
 {
-    struct machine *machine = ensure_machine(topo, node);
-    machine_charge_pods(machine, USE_FIXED, &usage->amounts, delta);
-    pool_unpack_around(topo, machine);
+    struct topo_node *node = ensure_node(topo, name);
+    topo_node_use_pods(node, USE_OTHER, &usage->amounts, delta);
+    packing_undo_around(topo, node);
     if (delta < 0) {
-        topo_note_growth(topo, machine);
+        topo_note_growth(topo, node);
     }
-    forget_if_blank(topo, machine);
+    forget_if_unused(topo, node);
 }
 
 size_t
 topo_copy_nodes(struct topo *topo, const struct topo *original)
 {
-    TABLE_FOR_EACH (const struct machine, machine, &original->machines) {
-        if (machine->node) {
-            topo_set_node(topo, machine->name, machine->node);
-            struct machine *copy = ensure_machine(topo, machine->name);
-            VEC_FOR_EACH (stock, &machine->stocks) {
-                machine_charge(copy, USE_FIXED, stock->resource, stock->used[USE_FIXED]);
+    TABLE_FOR_EACH (const struct topo_node, node, &original->nodes) {
+        if (node->object) {
+            topo_set_node(topo, node->name, node->object);
+            struct topo_node *copy = ensure_node(topo, node->name);
+            VEC_FOR_EACH (entry, &node->resources) {
+                topo_node_use(copy, USE_OTHER, entry->resource, entry->used[USE_OTHER]);
             }
         }
     }
-    return table_count(&topo->machines);
+    return table_count(&topo->nodes);
 }
 
 static bool
 places_alike(const struct flavor *a, const struct flavor *b)
 {
     return a->topology == b->topology && labels_equal(&a->node_labels, &b->node_labels) &&
-           machine_tolerations_equal(&a->tolerations, &b->tolerations);
+           tolerations_equal(&a->tolerations, &b->tolerations);
 }
 
 void
@@ -179,8 +179,8 @@ topo_set_flavor(struct topo *topo, atom_t name, const struct flavor *flavor)
         tree->grown = true;
         table_put(&topo->trees, NULL, name, tree);
     }
-    TABLE_FOR_EACH (struct site, pool, &topo->sites.pools) {
-        pool_unpack(topo, pool);
+    TABLE_FOR_EACH (struct charged_domain, domain, &topo->domains.wide) {
+        packing_undo(topo, domain);
     }
 }
 
@@ -224,7 +224,7 @@ topo_tree(struct topo *topo, atom_t flavor)
     if (!tree || !tree->topology) {
         return NULL;
     }
-    domain_tree_build(tree, &topo->machines);
+    domain_tree_build(tree, &topo->nodes);
     return tree;
 }
 

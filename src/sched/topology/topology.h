@@ -17,12 +17,12 @@ void topo_destroy(struct topo *topo); /* After its bookings have ended. */
 
 /* Each adds or replaces the object of that name, or with NULL removes it.  A new version that
  * changes nothing for placement costs next to nothing.  Flavors without a topology are ignored. */
-void topo_set_node(struct topo *topo, atom_t name, const struct node *node);
+void topo_set_node(struct topo *topo, atom_t name, const struct node *object);
 void topo_set_flavor(struct topo *topo, atom_t name, const struct flavor *flavor);
 void topo_set_topology(struct topo *topo, atom_t name, const struct topology *topology);
 
 /* Counts one more ('delta' 1) or one fewer (-1) pod on a node that no booking accounts for. */
-void topo_count_pod(struct topo *topo, atom_t node, const struct pod_usage *usage, int delta);
+void topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, int delta);
 
 /* Gives a new 'topo' the nodes of 'original', and the pods counted on them.  Returns how many. */
 size_t topo_copy_nodes(struct topo *topo, const struct topo *original);

@@ -1,23 +1,23 @@
 /* Where pods go, and what is said when they do not fit. */
-#include "farm.h"
+#include "testbed.h"
 #include "unit/test.h"
 
 #define LEVELS "block rack " HOST
 #define ONLY "topology \"net\" allows to fit only "
 #define NONE "topology \"net\" doesn't allow to fit any of "
 
-#define ASSERT_PLACES(farm, expected, ...)                                                         \
-    assert_string_equal(farm_place(farm, FARM_JOB(farm, __VA_ARGS__)), expected)
+#define ASSERT_PLACES(testbed, expected, ...)                                                      \
+    assert_string_equal(testbed_place(testbed, TESTBED_JOB(testbed, __VA_ARGS__)), expected)
 
-static struct farm *
+static struct testbed *
 create_with(const char *levels, const char *nodes)
 {
-    struct farm *farm = farm_create(levels);
-    farm_nodes(farm, nodes);
-    return farm;
+    struct testbed *testbed = testbed_create(levels);
+    testbed_nodes(testbed, nodes);
+    return testbed;
 }
 
-static struct farm *
+static struct testbed *
 create_usual(void)
 {
     return create_with(LEVELS, "b2/r3/n6=4 b2/r3/n5=4 b1/r1/n1=4 b1/r1/n2=2 b1/r2/n3=3 b1/r2/n4=1");
@@ -25,292 +25,298 @@ create_usual(void)
 
 TEST(required_takes_the_tightest_domain_or_fails)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n3:3 n4:1", {4, 1, .required = "rack"});
-    ASSERT_PLACES(farm, "s0: " ONLY "8 out of 9 pod(s)", {9, 1, .required = "rack"});
-    farm_destroy(farm);
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n3:3 n4:1", {4, 1, .required = "rack"});
+    ASSERT_PLACES(testbed, "s0: " ONLY "8 out of 9 pod(s)", {9, 1, .required = "rack"});
+    testbed_destroy(testbed);
 }
 
 TEST(preferred_widens_and_then_spreads)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n1:4 n2:2 n3:3", {9, 1, .preferred = "rack"});
-    ASSERT_PLACES(farm, "n3:3 n5:4 n6:4", {11, 1, .preferred = "rack"});
-    ASSERT_PLACES(farm, "s0: " ONLY "18 out of 19 pod(s)", {19, 1, .preferred = "rack"});
-    farm_destroy(farm);
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n1:4 n2:2 n3:3", {9, 1, .preferred = "rack"});
+    ASSERT_PLACES(testbed, "n3:3 n5:4 n6:4", {11, 1, .preferred = "rack"});
+    ASSERT_PLACES(testbed, "s0: " ONLY "18 out of 19 pod(s)", {19, 1, .preferred = "rack"});
+    testbed_destroy(testbed);
 }
 
 TEST(unconstrained_takes_one_host_or_plugs_gaps)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n3:3", {3, 1});
-    ASSERT_PLACES(farm, "n2:2 n3:2 n4:1", {5, 1});
-    farm_destroy(farm);
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n3:3", {3, 1});
+    ASSERT_PLACES(testbed, "n2:2 n3:2 n4:1", {5, 1});
+    testbed_destroy(testbed);
 }
 
 TEST(each_slice_stays_in_one_domain)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n5:4 n6:2", {6, 1, .required = "block", .layers = {{HOST, 2}}});
-    ASSERT_PLACES(farm, "n5:4 n6:1", {5, 1, .required = "block", .layers = {{"rack", 5}}});
-    ASSERT_PLACES(farm, "s0: " ONLY "4 out of 5 slice(s)", {15, 1, .layers = {{HOST, 3}}});
-    ASSERT_PLACES(farm, "s0: " NONE "1 slice(s)", {5, 1, .layers = {{HOST, 5}}});
-    farm_destroy(farm);
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n5:4 n6:2", {6, 1, .required = "block", .layers = {{HOST, 2}}});
+    ASSERT_PLACES(testbed, "n5:4 n6:1", {5, 1, .required = "block", .layers = {{"rack", 5}}});
+    ASSERT_PLACES(testbed, "s0: " ONLY "4 out of 5 slice(s)", {15, 1, .layers = {{HOST, 3}}});
+    ASSERT_PLACES(testbed, "s0: " NONE "1 slice(s)", {5, 1, .layers = {{HOST, 5}}});
+    testbed_destroy(testbed);
 }
 
 TEST(nested_slices_round_each_level_down)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n1:2 n2:2", {4, 1, .layers = {{"rack", 4}, {HOST, 2}}});
-    ASSERT_PLACES(farm,
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n1:2 n2:2", {4, 1, .layers = {{"rack", 4}, {HOST, 2}}});
+    ASSERT_PLACES(testbed,
                   "s0: topology \"net\" doesn't allow to fit; 2/3 slice(s) fit on level rack; "
                   "4/6 slice(s) fit on level " HOST,
                   {12, 1, .required = "block", .layers = {{"rack", 4}, {HOST, 2}}});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(a_short_slice_is_placed_and_takes_the_last_ranks)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=1 b1/r1/n2=2 b1/r1/n3=2");
-    ASSERT_PLACES(farm, "n2:2 n3:2 n1:1", {5, 1, .required = "rack", .layers = {{HOST, 2}}});
-    ASSERT_PLACES(farm, "n1:1", {1, 1, .layers = {{HOST, 2}}});
-    farm_remove_node(farm, "n1");
-    ASSERT_PLACES(farm, "s0: " ONLY "2 out of 3 slice(s)", {5, 1, .layers = {{HOST, 2}}});
-    farm_destroy(farm);
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=1 b1/r1/n2=2 b1/r1/n3=2");
+    ASSERT_PLACES(testbed, "n2:2 n3:2 n1:1", {5, 1, .required = "rack", .layers = {{HOST, 2}}});
+    ASSERT_PLACES(testbed, "n1:1", {1, 1, .layers = {{HOST, 2}}});
+    testbed_remove_node(testbed, "n1");
+    ASSERT_PLACES(testbed, "s0: " ONLY "2 out of 3 slice(s)", {5, 1, .layers = {{HOST, 2}}});
+    testbed_destroy(testbed);
 }
 
 TEST(slices_that_contradict_the_topology_are_refused_with_the_reason)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "s0: podset slice topology block is above the podset topology rack",
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "s0: podset slice topology block is above the podset topology rack",
                   {2, 1, .required = "rack", .layers = {{"block", 2}}});
-    ASSERT_PLACES(farm,
+    ASSERT_PLACES(testbed,
                   "s0: additional slice layer topology block must be at a lower level than rack",
                   {2, 1, .layers = {{"rack", 2}, {"block", 1}}});
-    ASSERT_PLACES(farm, "s0: additional slice layer size 3 must evenly divide parent layer size 4",
+    ASSERT_PLACES(testbed,
+                  "s0: additional slice layer size 3 must evenly divide parent layer size 4",
                   {4, 1, .layers = {{"rack", 4}, {HOST, 3}}});
-    ASSERT_PLACES(farm, "s0: slice topology requested, but slice size not provided",
+    ASSERT_PLACES(testbed, "s0: slice topology requested, but slice size not provided",
                   {4, 1, .layers = {{"rack", 0}}});
-    ASSERT_PLACES(farm, "s1: slice size 2 must evenly divide the count 3 of a grouped pod set",
+    ASSERT_PLACES(testbed, "s1: slice size 2 must evenly divide the count 3 of a grouped pod set",
                   {1, 1, .required = "rack", .group = "g"},
                   {3, 1, .required = "rack", .group = "g", .layers = {{HOST, 2}}});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(a_group_shares_one_domain)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n1:1 | n1:3 n2:1", {1, 1, .required = "rack", .group = "g"},
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n1:1 | n1:3 n2:1", {1, 1, .required = "rack", .group = "g"},
                   {4, 1, .required = "rack", .group = "g"});
-    ASSERT_PLACES(farm, "s1: " ONLY "7 out of 8 pod(s)", {1, 1, .required = "rack", .group = "g"},
+    ASSERT_PLACES(testbed, "s1: " ONLY "7 out of 8 pod(s)",
+                  {1, 1, .required = "rack", .group = "g"},
                   {8, 1, .required = "rack", .group = "g"});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(a_leader_goes_where_its_own_selector_allows)
 {
-    struct farm *farm = farm_create(LEVELS);
-    FARM_NODE(farm, "b1/r1/g1", .gpus = 4, .cpus = 8, .pool = "gpu");
-    FARM_NODE(farm, "b1/r2/g2", .gpus = 8, .cpus = 8, .pool = "gpu");
-    FARM_NODE(farm, "b1/r2/c1", .cpus = 8, .pool = "cpu");
-    struct farm_set workers = {4, 1, .required = "rack", .group = "g", .pool = "gpu"};
-    struct farm_set leader = {1, .cpus = 1, .required = "rack", .group = "g", .pool = "cpu"};
-    ASSERT_PLACES(farm, "c1:1 | g2:4", leader, workers);
+    struct testbed *testbed = testbed_create(LEVELS);
+    TESTBED_NODE(testbed, "b1/r1/g1", .gpus = 4, .cpus = 8, .pool = "gpu");
+    TESTBED_NODE(testbed, "b1/r2/g2", .gpus = 8, .cpus = 8, .pool = "gpu");
+    TESTBED_NODE(testbed, "b1/r2/c1", .cpus = 8, .pool = "cpu");
+    struct testbed_set workers = {4, 1, .required = "rack", .group = "g", .pool = "gpu"};
+    struct testbed_set leader = {1, .cpus = 1, .required = "rack", .group = "g", .pool = "cpu"};
+    ASSERT_PLACES(testbed, "c1:1 | g2:4", leader, workers);
 
     leader.pool = "tpu";
-    ASSERT_PLACES(farm, "s0: " NONE "1 pod(s). Total nodes: 3; excluded: nodeSelector: 3", leader,
-                  workers);
-    farm_destroy(farm);
+    ASSERT_PLACES(testbed, "s0: " NONE "1 pod(s). Total nodes: 3; excluded: nodeSelector: 3",
+                  leader, workers);
+    testbed_destroy(testbed);
 }
 
 TEST(a_leader_that_can_bind_beside_its_workers_goes_where_kueue_puts_it)
 {
     /* Were the leader to go to c1, rack r1 would be the tighter. */
-    struct farm *farm = farm_create(LEVELS);
-    FARM_NODE(farm, "b1/r1/g1", .gpus = 4, .pool = "gpu");
-    FARM_NODE(farm, "b1/r1/c1", .cpus = 8, .pool = "cpu");
-    FARM_NODE(farm, "b1/r2/g2", .gpus = 8, .cpus = 8, .pool = "gpu");
-    ASSERT_PLACES(farm, "g2:1 | g2:4", {1, .cpus = 1, .required = "rack", .group = "g"},
+    struct testbed *testbed = testbed_create(LEVELS);
+    TESTBED_NODE(testbed, "b1/r1/g1", .gpus = 4, .pool = "gpu");
+    TESTBED_NODE(testbed, "b1/r1/c1", .cpus = 8, .pool = "cpu");
+    TESTBED_NODE(testbed, "b1/r2/g2", .gpus = 8, .cpus = 8, .pool = "gpu");
+    ASSERT_PLACES(testbed, "g2:1 | g2:4", {1, .cpus = 1, .required = "rack", .group = "g"},
                   {4, 1, .required = "rack", .group = "g", .pool = "gpu"});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(pods_without_requests_take_only_a_pod_slot)
 {
-    struct farm *farm = farm_create(LEVELS);
-    FARM_NODE(farm, "b1/r1/n1", .pods = 3);
-    assert_string_equal(farm_admit(farm, FARM_JOB(farm, {2, .required = HOST})), "n1:2");
-    assert_string_equal(farm_admit(farm, FARM_JOB(farm, {1, .required = HOST})), "n1:1");
-    ASSERT_PLACES(farm, "s0: " NONE "1 pod(s). Total nodes: 1; excluded: resource \"pods\": 1",
+    struct testbed *testbed = testbed_create(LEVELS);
+    TESTBED_NODE(testbed, "b1/r1/n1", .pods = 3);
+    assert_string_equal(testbed_admit(testbed, TESTBED_JOB(testbed, {2, .required = HOST})),
+                        "n1:2");
+    assert_string_equal(testbed_admit(testbed, TESTBED_JOB(testbed, {1, .required = HOST})),
+                        "n1:1");
+    ASSERT_PLACES(testbed, "s0: " NONE "1 pod(s). Total nodes: 1; excluded: resource \"pods\": 1",
                   {1});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(a_pod_set_of_no_pods_is_left_out)
 {
-    struct farm *farm = create_usual();
-    ASSERT_PLACES(farm, "n3:3 |", {3, 1}, {0, 100});
-    farm_destroy(farm);
+    struct testbed *testbed = create_usual();
+    ASSERT_PLACES(testbed, "n3:3 |", {3, 1}, {0, 100});
+    testbed_destroy(testbed);
 }
 
 TEST(pod_sets_are_placed_in_order_while_that_works)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=4 b1/r2/n2=3");
-    ASSERT_PLACES(farm, "n2:2 | n1:2", {2, 1, .required = "rack"}, {2, 1, .required = "rack"});
-    ASSERT_PLACES(farm, "s2: " ONLY "2 out of 4 pod(s)", {2, 1, .required = "rack"},
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=4 b1/r2/n2=3");
+    ASSERT_PLACES(testbed, "n2:2 | n1:2", {2, 1, .required = "rack"}, {2, 1, .required = "rack"});
+    ASSERT_PLACES(testbed, "s2: " ONLY "2 out of 4 pod(s)", {2, 1, .required = "rack"},
                   {2, 1, .required = "rack"}, {4, 1, .required = "rack"});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(search_finds_what_the_order_of_the_pod_sets_hides)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=4 b1/r2/n2=3");
-    ASSERT_PLACES(farm, "n1:2 | n1:2 | n2:3", {2, 1, .required = "rack"},
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=4 b1/r2/n2=3");
+    ASSERT_PLACES(testbed, "n1:2 | n1:2 | n2:3", {2, 1, .required = "rack"},
                   {2, 1, .required = "rack"}, {3, 1, .required = "rack"});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(search_shares_pods_out_where_no_greedy_order_works)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=7 b1/r1/n2=7");
-    ASSERT_PLACES(farm, "n1:1 n2:1 | n1:2 n2:2", {2, 3}, {4, 2});
-    farm_destroy(farm);
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=7 b1/r1/n2=7");
+    ASSERT_PLACES(testbed, "n1:1 n2:1 | n1:2 n2:2", {2, 3}, {4, 2});
+    testbed_destroy(testbed);
 }
 
 TEST(search_works_on_a_large_cluster)
 {
-    struct farm *farm = farm_create(LEVELS);
+    struct testbed *testbed = testbed_create(LEVELS);
     for (int i = 0; i < 2000; i++) {
         int rack = i / 10;
-        FARM_NODE(farm, rc_printf(farm->kept, "b1/r%03d/n%04d", rack, i),
-                  .gpus = rack == 77    ? 4
-                          : rack == 150 ? 3
-                                        : 1);
+        TESTBED_NODE(testbed, rc_printf(testbed->kept, "b1/r%03d/n%04d", rack, i),
+                     .gpus = rack == 77    ? 4
+                             : rack == 150 ? 3
+                                           : 1);
     }
-    struct farm_job *job = FARM_JOB(farm, {20, 1, .required = "rack"}, {20, 1, .required = "rack"},
-                                    {30, 1, .required = "rack"});
-    assert_true(topo_place(farm->topo, &job->request, NULL));
-    farm_destroy(farm);
+    struct testbed_job *job = TESTBED_JOB(testbed, {20, 1, .required = "rack"},
+                                          {20, 1, .required = "rack"}, {30, 1, .required = "rack"});
+    assert_true(topo_place(testbed->topo, &job->request, NULL));
+    testbed_destroy(testbed);
 }
 
 TEST(a_hopeless_search_ends)
 {
     /* 18 pod sets that each need more than half a rack, and 17 racks. */
-    struct farm *farm = farm_create(LEVELS);
+    struct testbed *testbed = testbed_create(LEVELS);
     for (int i = 0; i < 17 * 4; i++) {
-        FARM_NODE(farm, rc_printf(farm->kept, "b1/r%02d/n%02d", i / 4, i), .gpus = 8);
+        TESTBED_NODE(testbed, rc_printf(testbed->kept, "b1/r%02d/n%02d", i / 4, i), .gpus = 8);
     }
-    struct farm_set sets[MAX_POD_SETS];
+    struct testbed_set sets[MAX_POD_SETS];
     for (size_t i = 0; i < MAX_POD_SETS; i++) {
-        sets[i] = (struct farm_set){17, 1, .required = "rack"};
+        sets[i] = (struct testbed_set){17, 1, .required = "rack"};
     }
-    assert_false(topo_place(farm->topo, &farm_job(farm, sets, MAX_POD_SETS)->request, NULL));
-    farm_destroy(farm);
+    assert_false(
+        topo_place(testbed->topo, &testbed_job(testbed, sets, MAX_POD_SETS)->request, NULL));
+    testbed_destroy(testbed);
 }
 
 TEST(the_message_counts_each_excluded_node_once)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=2 b1/r1/n2=1");
-    FARM_NODE(farm, "b1/r1/n3", 8, .cordoned = true, .taint = "repair");
-    FARM_NODE(farm, "b1/r1/n4", 8, .not_ready = true);
-    FARM_NODE(farm, "b1/r1/n5", 8, .taint = "repair", .pool = "old");
-    FARM_NODE(farm, "b1/r1/n6", 8, .pool = "old");
-    ASSERT_PLACES(farm,
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=2 b1/r1/n2=1");
+    TESTBED_NODE(testbed, "b1/r1/n3", 8, .cordoned = true, .taint = "repair");
+    TESTBED_NODE(testbed, "b1/r1/n4", 8, .not_ready = true);
+    TESTBED_NODE(testbed, "b1/r1/n5", 8, .taint = "repair", .pool = "old");
+    TESTBED_NODE(testbed, "b1/r1/n6", 8, .pool = "old");
+    ASSERT_PLACES(testbed,
                   "s0: " ONLY
                   "1 out of 2 pod(s). Total nodes: 6; excluded: affinity: 1, cordoned: 1, "
                   "notReady: 1, resource \"gpu\": 1, taint \"repair:NoSchedule\": 1",
                   {2, 2, .avoids = "old"});
-    ASSERT_PLACES(farm,
+    ASSERT_PLACES(testbed,
                   "s0: " NONE "1 pod(s). Total nodes: 6; excluded: cordoned: 1, nodeSelector: 2, "
                   "notReady: 1, resource \"cpu\": 2",
                   {1, 9, 1, .pool = "old", .tolerates = "repair"});
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 TEST(a_flavor_without_nodes_says_so)
 {
-    struct farm *farm = farm_create(LEVELS);
-    ASSERT_PLACES(farm, "s0: no topology domains at level: rack", {1, 1, .required = "rack"});
-    ASSERT_PLACES(farm, "s0: Flavor \"x\" information missing in TAS cache", {1, 1, .flavor = "x"});
-    farm_destroy(farm);
+    struct testbed *testbed = testbed_create(LEVELS);
+    ASSERT_PLACES(testbed, "s0: no topology domains at level: rack", {1, 1, .required = "rack"});
+    ASSERT_PLACES(testbed, "s0: Flavor \"x\" information missing in TAS cache",
+                  {1, 1, .flavor = "x"});
+    testbed_destroy(testbed);
 }
 
 TEST(the_flavor_tolerates_for_its_pods)
 {
-    struct farm *farm = farm_create(LEVELS);
-    FARM_NODE(farm, "b1/r1/n1", 8, .taint = "spot");
-    assert_false(topo_place(farm->topo, &FARM_JOB(farm, {1, 1})->request, NULL));
-    farm_flavor(
-        farm, "gpu",
+    struct testbed *testbed = testbed_create(LEVELS);
+    TESTBED_NODE(testbed, "b1/r1/n1", 8, .taint = "spot");
+    assert_false(topo_place(testbed->topo, &TESTBED_JOB(testbed, {1, 1})->request, NULL));
+    testbed_flavor(
+        testbed, "gpu",
         "'nodeLabels': {'site': 'here'}, 'tolerations': [{'key': 'spot', 'operator': 'Exists'}]");
-    ASSERT_PLACES(farm, "n1:1", {1, 1});
-    farm_destroy(farm);
+    ASSERT_PLACES(testbed, "n1:1", {1, 1});
+    testbed_destroy(testbed);
 }
 
 TEST(racks_of_one_name_in_two_blocks_are_two_domains)
 {
-    struct farm *farm = create_with(LEVELS, "b1/r1/n1=2 b2/r1/n2=2");
-    ASSERT_PLACES(farm, "s0: " ONLY "2 out of 3 pod(s)", {3, 1, .required = "rack"});
-    farm_destroy(farm);
+    struct testbed *testbed = create_with(LEVELS, "b1/r1/n1=2 b2/r1/n2=2");
+    ASSERT_PLACES(testbed, "s0: " ONLY "2 out of 3 pod(s)", {3, 1, .required = "rack"});
+    testbed_destroy(testbed);
 }
 
-TEST(a_pool_promises_only_what_single_nodes_hold)
+TEST(a_wide_domain_promises_only_what_single_nodes_hold)
 {
-    struct farm *farm = create_with("block rack", "b1/r1/n1=3 b1/r1/n2=3");
-    ASSERT_PLACES(farm, "s0: " NONE "1 pod(s). Total nodes: 2; excluded: resource \"gpu\": 2",
+    struct testbed *testbed = create_with("block rack", "b1/r1/n1=3 b1/r1/n2=3");
+    ASSERT_PLACES(testbed, "s0: " NONE "1 pod(s). Total nodes: 2; excluded: resource \"gpu\": 2",
                   {1, 5, .required = "rack"});
-    FARM_NODE(farm, "b1/r2/n3", 5, .taint = "repair");
-    FARM_NODE(farm, "b1/r3/n4", 16);
-    ASSERT_PLACES(farm, "b1/r3:1", {1, 5, .required = "rack"});
-    farm_destroy(farm);
+    TESTBED_NODE(testbed, "b1/r2/n3", 5, .taint = "repair");
+    TESTBED_NODE(testbed, "b1/r3/n4", 16);
+    ASSERT_PLACES(testbed, "b1/r3:1", {1, 5, .required = "rack"});
+    testbed_destroy(testbed);
 }
 
-TEST(a_pool_that_can_keep_its_promise_is_chosen_as_kueue_would)
+TEST(a_wide_domain_that_can_keep_its_promise_is_chosen_as_kueue_would)
 {
     /* Both really hold two pods, but summed up the first looks roomier. */
-    struct farm *farm = create_with("block rack", "b1/r1/n1=3 b1/r1/n2=3 b1/r2/n3=4");
-    ASSERT_PLACES(farm, "b1/r2:2", {2, 2, .required = "rack"});
-    farm_destroy(farm);
+    struct testbed *testbed = create_with("block rack", "b1/r1/n1=3 b1/r1/n2=3 b1/r2/n3=4");
+    ASSERT_PLACES(testbed, "b1/r2:2", {2, 2, .required = "rack"});
+    testbed_destroy(testbed);
 }
 
 static const char *
-objection(struct farm *farm, const struct flavor *flavor, struct topology_request request,
+objection(struct testbed *testbed, const struct flavor *flavor, struct topology_request request,
           bool implied)
 {
     struct buf reason = {0};
-    bool accepted = topo_accepts(farm->topo, flavor, &request, implied, &reason);
+    bool accepted = topo_accepts(testbed->topo, flavor, &request, implied, &reason);
     assert_int_equal(accepted, !reason.length);
-    const char *text = farm_atom(farm, buf_string(&reason));
+    const char *text = testbed_atom(testbed, buf_string(&reason));
     buf_destroy(&reason);
     return text;
 }
 
 TEST(a_flavor_serves_only_the_requests_that_it_can_meet)
 {
-    struct farm *farm = farm_create(LEVELS);
-    const struct flavor *gpu = farm->flavor;
+    struct testbed *testbed = testbed_create(LEVELS);
+    const struct flavor *gpu = testbed->flavor;
     struct flavor plain = {.meta.name = "plain"};
     struct topology_request silent = {0};
-    struct topology_request rack = {TOPOLOGY_REQUIRED, farm_atom(farm, "rack")};
-    struct topology_request row = {.n_layers = 1, .layers = {{farm_atom(farm, "row"), 2}}};
+    struct topology_request rack = {TOPOLOGY_REQUIRED, testbed_atom(testbed, "rack")};
+    struct topology_request row = {.n_layers = 1, .layers = {{testbed_atom(testbed, "row"), 2}}};
     const char *no_level = "Flavor \"gpu\" does not contain the requested level";
 
-    assert_string_equal(objection(farm, gpu, rack, false), "");
-    assert_string_equal(objection(farm, gpu, silent, true), "");
-    assert_string_equal(objection(farm, &plain, silent, false), "");
-    assert_string_equal(objection(farm, gpu, silent, false),
+    assert_string_equal(objection(testbed, gpu, rack, false), "");
+    assert_string_equal(objection(testbed, gpu, silent, true), "");
+    assert_string_equal(objection(testbed, &plain, silent, false), "");
+    assert_string_equal(objection(testbed, gpu, silent, false),
                         "Flavor \"gpu\" supports only TopologyAwareScheduling");
-    assert_string_equal(objection(farm, &plain, rack, false),
+    assert_string_equal(objection(testbed, &plain, rack, false),
                         "Flavor \"plain\" does not support TopologyAwareScheduling");
-    assert_string_equal(objection(farm, gpu, row, false), no_level);
+    assert_string_equal(objection(testbed, gpu, row, false), no_level);
     assert_string_equal(
-        objection(farm, gpu, (struct topology_request){TOPOLOGY_NOT_UNCONSTRAINED}, true),
+        objection(testbed, gpu, (struct topology_request){TOPOLOGY_NOT_UNCONSTRAINED}, true),
         no_level);
 
-    topo_set_topology(farm->topo, farm_atom(farm, "net"), NULL);
-    assert_string_equal(objection(farm, gpu, rack, false),
+    topo_set_topology(testbed->topo, testbed_atom(testbed, "net"), NULL);
+    assert_string_equal(objection(testbed, gpu, rack, false),
                         "Flavor \"gpu\" information missing in TAS cache");
-    farm_destroy(farm);
+    testbed_destroy(testbed);
 }
 
 int
@@ -338,8 +344,8 @@ main(void)
         cmocka_unit_test(a_flavor_without_nodes_says_so),
         cmocka_unit_test(the_flavor_tolerates_for_its_pods),
         cmocka_unit_test(racks_of_one_name_in_two_blocks_are_two_domains),
-        cmocka_unit_test(a_pool_promises_only_what_single_nodes_hold),
-        cmocka_unit_test(a_pool_that_can_keep_its_promise_is_chosen_as_kueue_would),
+        cmocka_unit_test(a_wide_domain_promises_only_what_single_nodes_hold),
+        cmocka_unit_test(a_wide_domain_that_can_keep_its_promise_is_chosen_as_kueue_would),
         cmocka_unit_test(a_flavor_serves_only_the_requests_that_it_can_meet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* farm.h: nodes and pod sets in a few words each, for the tests of placement. */
+/* testbed.h: nodes and pod sets in a few words each, for the tests of placement. */
 #pragma once
 
 #include "sched/topology/topology.h"
@@ -7,23 +7,23 @@
 #define HOST LABEL_HOSTNAME
 
 /* Every flavor has the topology "net".  At first there is the flavor "gpu", of all nodes. */
-struct farm {
+struct testbed {
     struct topo *topo;
     const struct flavor *flavor; /* The one that was set last. */
-    VEC(struct topo_charge *) bookings;
+    VEC(struct topo_charge *) charges;
     void *kept; /* Owns what lives as long as the farm. */
 };
 
 /* 'levels' is separated by spaces, as "block rack " HOST. */
-struct farm *farm_create(const char *levels);
-void farm_destroy(struct farm *farm); /* Checks that a recount finds nothing. */
+struct testbed *testbed_create(const char *levels);
+void testbed_destroy(struct testbed *testbed); /* Checks that a recount finds nothing. */
 
-atom_t farm_atom(struct farm *farm, const char *string);
+atom_t testbed_atom(struct testbed *testbed, const char *string);
 
 /* 'spec' is members of the flavor's spec, as JSON with ' for ". */
-void farm_flavor(struct farm *farm, const char *name, const char *spec);
+void testbed_flavor(struct testbed *testbed, const char *name, const char *spec);
 
-struct farm_node {
+struct testbed_node {
     const char *path; /* "<block>/<rack>/<name>". */
     int gpus, cpus;
     int pods; /* 0 for 110. */
@@ -33,17 +33,17 @@ struct farm_node {
     const char *hostname; /* If it is not the name. */
 };
 
-#define FARM_NODE(farm, ...) farm_set_node(farm, &(struct farm_node){__VA_ARGS__})
-void farm_set_node(struct farm *farm, const struct farm_node *node);
-void farm_remove_node(struct farm *farm, const char *name);
+#define TESTBED_NODE(testbed, ...) testbed_set_node(testbed, &(struct testbed_node){__VA_ARGS__})
+void testbed_set_node(struct testbed *testbed, const struct testbed_node *node);
+void testbed_remove_node(struct testbed *testbed, const char *name);
 
 /* Sets several, from paths and their GPUs: "b1/r1/n1=4 b1/r1/n2=2". */
-void farm_nodes(struct farm *farm, const char *nodes);
+void testbed_nodes(struct testbed *testbed, const char *nodes);
 
 /* A pod that Usher did not place comes ('delta' 1) or goes (-1). */
-void farm_other_pod(struct farm *farm, const char *node, int gpus, int delta);
+void testbed_other_pod(struct testbed *testbed, const char *node, int gpus, int delta);
 
-struct farm_set {
+struct testbed_set {
     int count;
     int gpus, cpus; /* For each pod. */
     const char *required, *preferred;
@@ -56,7 +56,7 @@ struct farm_set {
 };
 
 /* A workload, whose pod sets are named "s0", "s1" and so on. */
-struct farm_job {
+struct testbed_job {
     const struct demand *demand;
     struct topo_request request;
 
@@ -65,19 +65,21 @@ struct farm_job {
     struct topo_charge *charge;
 };
 
-#define FARM_JOB(farm, ...)                                                                        \
-    farm_job(farm, (struct farm_set[]){__VA_ARGS__}, ARRAY_SIZE(((struct farm_set[]){__VA_ARGS__})))
-struct farm_job *farm_job(struct farm *farm, const struct farm_set *sets, size_t n);
+#define TESTBED_JOB(testbed, ...)                                                                  \
+    testbed_job(testbed, (struct testbed_set[]){__VA_ARGS__},                                      \
+                ARRAY_SIZE(((struct testbed_set[]){__VA_ARGS__})))
+struct testbed_job *testbed_job(struct testbed *testbed, const struct testbed_set *sets, size_t n);
 
 /* Each returns the pod sets' placements in rank order, as "n1:4 n2:2 | n3:1", or else
  * "<pod set>: <reason>".  farm_admit() also books them. */
-const char *farm_place(struct farm *farm, const struct farm_job *job);
-const char *farm_admit(struct farm *farm, struct farm_job *job);
-void farm_finish(struct farm *farm, struct farm_job *job);
+const char *testbed_place(struct testbed *testbed, const struct testbed_job *job);
+const char *testbed_admit(struct testbed *testbed, struct testbed_job *job);
+void testbed_finish(struct testbed *testbed, struct testbed_job *job);
 
 /* Books 'admission' for the job, in place of what it has. */
-void farm_book(struct farm *farm, struct farm_job *job, const struct admission *admission);
+void testbed_charge(struct testbed *testbed, struct testbed_job *job,
+                    const struct admission *admission);
 
 /* Replaces the nodes in 'failed', which is separated by spaces, and books the result.  Returns it
  * like farm_place(), or "no room". */
-const char *farm_replace(struct farm *farm, struct farm_job *job, const char *failed);
+const char *testbed_replace(struct testbed *testbed, struct testbed_job *job, const char *failed);

@@ -1,5 +1,5 @@
-/* booking.c: charges admissions and claims to nodes. */
-#include "state.h"
+/* node_charges.c: charges admissions and claims to nodes. */
+#include "topo_state.h"
 
 const struct pod_demand *
 topo_pods_of(const struct demand *demand, atom_t pod_set)
@@ -49,12 +49,12 @@ add_parts(struct topo *topo, struct topo_charge *charge, const struct assignment
     const struct pod_demand *pods = topo_pods_of(charge->demand, assignment->pod_set);
     for (size_t i = 0; placement && pods && i < placement->n_domains; i++) {
         if (placement->counts[i] > 0) {
-            struct site_part *part = &charge->parts[charge->n_parts++];
-            *part = (struct site_part){.charge = charge,
-                                       .assignment = assignment,
-                                       .pods = pods,
-                                       .count = placement->counts[i]};
-            site_add_part(topo, part, i);
+            struct charge_part *part = &charge->parts[charge->n_parts++];
+            *part = (struct charge_part){.charge = charge,
+                                         .assignment = assignment,
+                                         .pods = pods,
+                                         .count = placement->counts[i]};
+            charge_part_add(topo, part, i);
         }
     }
 }
@@ -85,7 +85,7 @@ set_lifted(struct topo *topo, struct topo_charge *charge, bool lifted)
     if (charge && charge->lifted != lifted) {
         charge->lifted = lifted;
         for (size_t i = 0; i < charge->n_parts; i++) {
-            site_charge_part(topo, &charge->parts[i], lifted ? -1 : 1);
+            charge_part_apply(topo, &charge->parts[i], lifted ? -1 : 1);
         }
     }
 }
@@ -103,14 +103,14 @@ topo_restore(struct topo *topo, struct topo_charge *charge)
 }
 
 static void
-note_release(struct topo *topo, const struct site *site)
+note_release(struct topo *topo, const struct charged_domain *domain)
 {
-    if (site->placement) {
-        topo_note_site_growth(topo, site);
+    if (domain->placement) {
+        topo_note_domain_growth(topo, domain);
         return;
     }
-    VEC_FOR_EACH (machine, &site->machines) {
-        topo_note_growth(topo, *machine);
+    VEC_FOR_EACH (node, &domain->nodes) {
+        topo_note_growth(topo, *node);
     }
 }
 
@@ -121,11 +121,11 @@ topo_remove_charge(struct topo *topo, struct topo_charge *charge)
         return;
     }
     for (size_t i = 0; !charge->lifted && i < charge->n_parts; i++) {
-        note_release(topo, charge->parts[i].site);
+        note_release(topo, charge->parts[i].domain);
     }
     topo_lift(topo, charge);
     for (size_t i = 0; i < charge->n_parts; i++) {
-        site_remove_part(topo, &charge->parts[i]);
+        charge_part_remove(topo, &charge->parts[i]);
     }
     rc_unref(charge->admission);
     rc_unref(charge->demand);
@@ -136,8 +136,8 @@ static bool
 holds_node_of(const struct topo_charge *charge, const struct domain_tree *tree)
 {
     for (size_t i = 0; i < charge->n_parts; i++) {
-        VEC_FOR_EACH (machine, &charge->parts[i].site->machines) {
-            if (domain_tree_slot(tree, *machine) != NO_SLOT) {
+        VEC_FOR_EACH (node, &charge->parts[i].domain->nodes) {
+            if (domain_tree_slot(tree, *node) != NO_SLOT) {
                 return true;
             }
         }
@@ -162,39 +162,39 @@ topo_competes(struct topo *topo, const struct topo_charge *charge,
 bool
 topo_is_overcommitted(const struct topo *topo, atom_t hostname)
 {
-    const struct machine *machine = site_find_host(topo, hostname);
-    return machine && machine_is_overcommitted(machine);
+    const struct topo_node *node = charged_domains_find_host(topo, hostname);
+    return node && topo_node_is_overcommitted(node);
 }
 
 /* What a machine was charged for one resource before a recount. */
-struct figure {
-    struct machine *machine;
+struct old_usage {
+    struct topo_node *node;
     atom_t resource;
-    total_t booked;
+    total_t charged;
 };
 
 size_t
 topo_recount(struct topo *topo)
 {
     /* Everything is charged once more, and then the old figures are taken away. */
-    VEC(struct figure) figures = {0};
-    TABLE_FOR_EACH (struct machine, machine, &topo->machines) {
-        VEC_FOR_EACH (stock, &machine->stocks) {
-            VEC_PUSH(&figures,
-                     (struct figure){machine, atom_ref(stock->resource), stock->used[USE_BOOKED]});
+    VEC(struct old_usage) before = {0};
+    TABLE_FOR_EACH (struct topo_node, node, &topo->nodes) {
+        VEC_FOR_EACH (entry, &node->resources) {
+            VEC_PUSH(&before,
+                     (struct old_usage){node, atom_ref(entry->resource), entry->used[USE_CHARGED]});
         }
     }
-    site_recharge(topo);
+    charged_domains_recharge(topo);
 
     size_t n_wrong = 0;
-    VEC_FOR_EACH (figure, &figures) {
-        machine_charge(figure->machine, USE_BOOKED, figure->resource, -figure->booked);
-        if (machine_booked(figure->machine, figure->resource) != figure->booked) {
-            topo_note_growth(topo, figure->machine);
+    VEC_FOR_EACH (old, &before) {
+        topo_node_use(old->node, USE_CHARGED, old->resource, -old->charged);
+        if (topo_node_charged(old->node, old->resource) != old->charged) {
+            topo_note_growth(topo, old->node);
             n_wrong++;
         }
-        atom_unref(figure->resource);
+        atom_unref(old->resource);
     }
-    VEC_DESTROY(&figures);
+    VEC_DESTROY(&before);
     return n_wrong;
 }

@@ -1,17 +1,17 @@
-/* state.h: what the files of this directory share. */
+/* topo_state.h: what the files of this directory share. */
 #pragma once
 
-#include "domains.h"
-#include "site.h"
+#include "charged_domain.h"
+#include "domain_tree.h"
 #include "topology.h"
 
 struct topo {
     /* By (NULL, name). */
-    struct table machines;
+    struct table nodes;
     struct table topologies;
     struct table trees; /* One for each flavor that names a topology. */
 
-    struct sites sites;
+    struct charged_domains domains;
 };
 
 struct topo_charge {
@@ -19,7 +19,7 @@ struct topo_charge {
     const struct demand *demand;
     bool lifted;
     size_t n_parts;
-    struct site_part parts[]; /* One for each domain of each placement. */
+    struct charge_part parts[]; /* One for each domain of each placement. */
 };
 
 /* The built tree of a flavor, or NULL if the flavor or its topology is missing. */
@@ -34,5 +34,5 @@ const struct flavor *topo_flavor_of(const struct topo *topo, const struct topo_c
 const struct pod_demand *topo_pods_of(const struct demand *demand, atom_t pod_set);
 
 /* Notes that more may fit on a machine, or on those of a site, in each flavor that has one. */
-void topo_note_growth(struct topo *topo, const struct machine *machine);
-void topo_note_site_growth(struct topo *topo, const struct site *site);
+void topo_note_growth(struct topo *topo, const struct topo_node *node);
+void topo_note_domain_growth(struct topo *topo, const struct charged_domain *domain);

@@ -1,4 +1,4 @@
-#include "farm.h"
+#include "testbed.h"
 
 #include <string.h>
 
@@ -21,74 +21,74 @@ static cJSON *PRINTF_LIKE(1, 2) parse(const char *format, ...)
 }
 
 atom_t
-farm_atom(struct farm *farm, const char *string)
+testbed_atom(struct testbed *testbed, const char *string)
 {
-    return rc_atom(farm->kept, string);
+    return rc_atom(testbed->kept, string);
 }
 
 static atom_span
-split(struct farm *farm, const char *text, const char *separators)
+split(struct testbed *testbed, const char *text, const char *separators)
 {
-    atom_t *words = rc_array(farm->kept, strlen(text), sizeof *words);
+    atom_t *words = rc_array(testbed->kept, strlen(text), sizeof *words);
     size_t n = 0;
     char *copy = xstrdup(text);
     char *rest = NULL;
     for (char *word = strtok_r(copy, separators, &rest); word;
          word = strtok_r(NULL, separators, &rest)) {
-        words[n++] = farm_atom(farm, word);
+        words[n++] = testbed_atom(testbed, word);
     }
     free(copy);
     return (atom_span){words, n};
 }
 
-struct farm *
-farm_create(const char *levels)
+struct testbed *
+testbed_create(const char *levels)
 {
-    struct farm *farm = xcalloc(1, sizeof *farm);
-    farm->topo = topo_create();
-    farm->kept = rc_new(0);
+    struct testbed *testbed = xcalloc(1, sizeof *testbed);
+    testbed->topo = topo_create();
+    testbed->kept = rc_new(0);
 
     cJSON *json = parse("{'metadata': {'name': 'net'}, 'spec': {'levels': []}}");
-    atom_span names = split(farm, levels, " ");
+    atom_span names = split(testbed, levels, " ");
     VEC_FOR_EACH (name, &names) {
         json_add(json_edit(json, "spec.levels"), NULL, parse("{'nodeLabel': '%s'}", *name));
     }
     const struct topology *topology = topology_decode(json);
-    topo_set_topology(farm->topo, topology->meta.name, topology);
+    topo_set_topology(testbed->topo, topology->meta.name, topology);
     rc_unref(topology);
     json_free(json);
 
-    farm_flavor(farm, "gpu", "'nodeLabels': {'site': 'here'}");
-    return farm;
+    testbed_flavor(testbed, "gpu", "'nodeLabels': {'site': 'here'}");
+    return testbed;
 }
 
 void
-farm_destroy(struct farm *farm)
+testbed_destroy(struct testbed *testbed)
 {
-    assert_int_equal(topo_recount(farm->topo), 0);
-    VEC_FOR_EACH (charge, &farm->bookings) {
-        topo_remove_charge(farm->topo, *charge);
+    assert_int_equal(topo_recount(testbed->topo), 0);
+    VEC_FOR_EACH (charge, &testbed->charges) {
+        topo_remove_charge(testbed->topo, *charge);
     }
-    VEC_DESTROY(&farm->bookings);
-    topo_destroy(farm->topo);
-    rc_unref(farm->kept);
-    free(farm);
+    VEC_DESTROY(&testbed->charges);
+    topo_destroy(testbed->topo);
+    rc_unref(testbed->kept);
+    free(testbed);
 }
 
 void
-farm_flavor(struct farm *farm, const char *name, const char *spec)
+testbed_flavor(struct testbed *testbed, const char *name, const char *spec)
 {
     cJSON *json =
         parse("{'metadata': {'name': '%s'}, 'spec': {'topologyName': 'net', %s}}", name, spec);
-    farm->flavor = rc_adopt(farm->kept, flavor_decode(json));
-    topo_set_flavor(farm->topo, farm->flavor->meta.name, farm->flavor);
+    testbed->flavor = rc_adopt(testbed->kept, flavor_decode(json));
+    topo_set_flavor(testbed->topo, testbed->flavor->meta.name, testbed->flavor);
     json_free(json);
 }
 
 void
-farm_set_node(struct farm *farm, const struct farm_node *node)
+testbed_set_node(struct testbed *testbed, const struct testbed_node *node)
 {
-    const atom_t *path = split(farm, node->path, "/").items;
+    const atom_t *path = split(testbed, node->path, "/").items;
     cJSON *json =
         parse("{'metadata': {'name': '%s', 'labels':"
               "  {'site': 'here', 'block': '%s', 'rack': '%s', '" HOST "': '%s', 'pool': '%s'}},"
@@ -104,28 +104,28 @@ farm_set_node(struct farm *farm, const struct farm_node *node)
     }
 
     const struct node *decoded = node_decode(json);
-    topo_set_node(farm->topo, decoded->meta.name, decoded);
+    topo_set_node(testbed->topo, decoded->meta.name, decoded);
     rc_unref(decoded);
     json_free(json);
 }
 
 void
-farm_remove_node(struct farm *farm, const char *name)
+testbed_remove_node(struct testbed *testbed, const char *name)
 {
-    topo_set_node(farm->topo, farm_atom(farm, name), NULL);
+    topo_set_node(testbed->topo, testbed_atom(testbed, name), NULL);
 }
 
 void
-farm_nodes(struct farm *farm, const char *nodes)
+testbed_nodes(struct testbed *testbed, const char *nodes)
 {
-    atom_span words = split(farm, nodes, " =");
+    atom_span words = split(testbed, nodes, " =");
     for (size_t i = 0; i < words.n; i += 2) {
-        FARM_NODE(farm, words.items[i], .gpus = (int) strtol(words.items[i + 1], NULL, 10));
+        TESTBED_NODE(testbed, words.items[i], .gpus = (int) strtol(words.items[i + 1], NULL, 10));
     }
 }
 
 static const struct pod_spec *
-decode_spec(struct farm *farm, const struct farm_set *set)
+decode_spec(struct testbed *testbed, const struct testbed_set *set)
 {
     cJSON *json = parse("{'containers': [{'resources': {'requests': {'gpu': '%d', 'cpu': '%d'}}}]}",
                         set->gpus, set->cpus);
@@ -146,74 +146,74 @@ decode_spec(struct farm *farm, const struct farm_set *set)
                        " [{'key': 'pool', 'operator': 'NotIn', 'values': ['%s']}]}]}",
                        set->avoids));
     }
-    const struct pod_spec *spec = rc_adopt(farm->kept, pod_spec_decode(json));
+    const struct pod_spec *spec = rc_adopt(testbed->kept, pod_spec_decode(json));
     json_free(json);
     assert_null(spec->error);
     return spec;
 }
 
 static const struct pod_usage *
-usage_of(struct farm *farm, const struct pod_spec *spec)
+usage_of(struct testbed *testbed, const struct pod_spec *spec)
 {
-    return rc_adopt(farm->kept, pod_usage_compute(spec));
+    return rc_adopt(testbed->kept, pod_usage_compute(spec));
 }
 
 void
-farm_other_pod(struct farm *farm, const char *node, int gpus, int delta)
+testbed_other_pod(struct testbed *testbed, const char *node, int gpus, int delta)
 {
-    const struct pod_spec *spec = decode_spec(farm, &(struct farm_set){.gpus = gpus});
-    topo_count_pod(farm->topo, farm_atom(farm, node), usage_of(farm, spec), delta);
+    const struct pod_spec *spec = decode_spec(testbed, &(struct testbed_set){.gpus = gpus});
+    topo_count_pod(testbed->topo, testbed_atom(testbed, node), usage_of(testbed, spec), delta);
 }
 
 static const struct topology_request *
-request_of(struct farm *farm, const struct farm_set *set)
+request_of(struct testbed *testbed, const struct testbed_set *set)
 {
-    struct topology_request *request = rc_array(farm->kept, 1, sizeof *request);
+    struct topology_request *request = rc_array(testbed->kept, 1, sizeof *request);
     request->mode = set->required    ? TOPOLOGY_REQUIRED
                     : set->preferred ? TOPOLOGY_PREFERRED
                                      : TOPOLOGY_UNSET;
-    request->level = farm_atom(farm, str_or(set->required, set->preferred));
-    request->group = farm_atom(farm, set->group);
+    request->level = testbed_atom(testbed, str_or(set->required, set->preferred));
+    request->group = testbed_atom(testbed, set->group);
     for (size_t i = 0; i < MAX_SLICE_LAYERS && set->layers[i].level; i++) {
         request->layers[request->n_layers++] =
-            (struct slice_layer){farm_atom(farm, set->layers[i].level), set->layers[i].size};
+            (struct slice_layer){testbed_atom(testbed, set->layers[i].level), set->layers[i].size};
     }
     return request;
 }
 
-struct farm_job *
-farm_job(struct farm *farm, const struct farm_set *sets, size_t n)
+struct testbed_job *
+testbed_job(struct testbed *testbed, const struct testbed_set *sets, size_t n)
 {
     struct demand *demand = rc_new(sizeof *demand);
     struct pod_demand *items = rc_array(demand, n, sizeof *items);
     *demand = (struct demand){items, n};
 
-    struct farm_job *job = rc_array(farm->kept, 1, sizeof *job);
-    job->demand = rc_adopt(farm->kept, demand);
+    struct testbed_job *job = rc_array(testbed->kept, 1, sizeof *job);
+    job->demand = rc_adopt(testbed->kept, demand);
     job->request.n = n;
     for (size_t i = 0; i < n; i++) {
-        const struct pod_spec *spec = decode_spec(farm, &sets[i]);
+        const struct pod_spec *spec = decode_spec(testbed, &sets[i]);
         items[i] = (struct pod_demand){.name = rc_printf(demand, "s%zu", i),
                                        .count = sets[i].count,
-                                       .node = usage_of(farm, spec)->amounts,
+                                       .node = usage_of(testbed, spec)->amounts,
                                        .spec = spec,
-                                       .topology = request_of(farm, &sets[i])};
+                                       .topology = request_of(testbed, &sets[i])};
         job->request.sets[i] = (struct topo_pod_set){
-            &items[i], farm_atom(farm, str_or(sets[i].flavor, "gpu")), sets[i].count};
+            &items[i], testbed_atom(testbed, str_or(sets[i].flavor, "gpu")), sets[i].count};
     }
     return job;
 }
 
 static const char *
-keep_text(struct farm *farm, struct buf *text)
+keep_text(struct testbed *testbed, struct buf *text)
 {
-    const char *kept = farm_atom(farm, buf_string(text));
+    const char *kept = testbed_atom(testbed, buf_string(text));
     buf_destroy(text);
     return kept;
 }
 
 static const char *
-describe(struct farm *farm, const struct admission *admission)
+describe(struct testbed *testbed, const struct admission *admission)
 {
     struct buf text = {0};
     VEC_FOR_EACH (assignment, &admission->assignments) {
@@ -228,27 +228,27 @@ describe(struct farm *farm, const struct admission *admission)
             buf_printf(&text, ":%d", placement->counts[i]);
         }
     }
-    return keep_text(farm, &text);
+    return keep_text(testbed, &text);
 }
 
 static const char *
-explain(struct farm *farm, const struct farm_job *job)
+explain(struct testbed *testbed, const struct testbed_job *job)
 {
     struct buf reason = {0};
     struct buf text = {0};
-    size_t blamed = topo_explain(farm->topo, &job->request, &reason);
+    size_t blamed = topo_explain(testbed->topo, &job->request, &reason);
     assert_true(reason.length);
     buf_printf(&text, "%s: %s", job->demand->items[blamed].name, buf_string(&reason));
     buf_destroy(&reason);
-    return keep_text(farm, &text);
+    return keep_text(testbed, &text);
 }
 
 static const struct admission *
-try_admission(struct farm *farm, const struct farm_job *job)
+try_admission(struct testbed *testbed, const struct testbed_job *job)
 {
     const struct placement *placements[MAX_POD_SETS];
-    bool placed = topo_place(farm->topo, &job->request, placements);
-    assert_int_equal(topo_place(farm->topo, &job->request, NULL), placed);
+    bool placed = topo_place(testbed->topo, &job->request, placements);
+    assert_int_equal(topo_place(testbed->topo, &job->request, NULL), placed);
     if (!placed) {
         return NULL;
     }
@@ -257,7 +257,7 @@ try_admission(struct farm *farm, const struct farm_job *job)
     struct assignment *assignments = rc_array(admission, job->request.n, sizeof *assignments);
     for (size_t i = 0; i < job->request.n; i++) {
         const struct topo_pod_set *set = &job->request.sets[i];
-        struct grant grant = {farm_atom(farm, "gpu"), set->flavor, 0};
+        struct grant grant = {testbed_atom(testbed, "gpu"), set->flavor, 0};
         size_t n_grants = set->pods->node.n ? 1 : 0;
         assignments[i] =
             (struct assignment){set->pods->name,
@@ -267,58 +267,58 @@ try_admission(struct farm *farm, const struct farm_job *job)
     }
     admission->assignments.items = assignments;
     admission->assignments.n = job->request.n;
-    return rc_adopt(farm->kept, admission);
+    return rc_adopt(testbed->kept, admission);
 }
 
 const char *
-farm_place(struct farm *farm, const struct farm_job *job)
+testbed_place(struct testbed *testbed, const struct testbed_job *job)
 {
-    const struct admission *admission = try_admission(farm, job);
-    return admission ? describe(farm, admission) : explain(farm, job);
+    const struct admission *admission = try_admission(testbed, job);
+    return admission ? describe(testbed, admission) : explain(testbed, job);
 }
 
 void
-farm_finish(struct farm *farm, struct farm_job *job)
+testbed_finish(struct testbed *testbed, struct testbed_job *job)
 {
-    VEC_FOR_EACH (charge, &farm->bookings) {
+    VEC_FOR_EACH (charge, &testbed->charges) {
         if (*charge == job->charge) {
             *charge = NULL;
         }
     }
-    topo_remove_charge(farm->topo, job->charge);
+    topo_remove_charge(testbed->topo, job->charge);
     job->charge = NULL;
     job->admission = NULL;
 }
 
 void
-farm_book(struct farm *farm, struct farm_job *job, const struct admission *admission)
+testbed_charge(struct testbed *testbed, struct testbed_job *job, const struct admission *admission)
 {
-    farm_finish(farm, job);
+    testbed_finish(testbed, job);
     job->admission = admission;
-    job->charge = topo_add_charge(farm->topo, admission, job->demand);
-    VEC_PUSH(&farm->bookings, job->charge);
+    job->charge = topo_add_charge(testbed->topo, admission, job->demand);
+    VEC_PUSH(&testbed->charges, job->charge);
 }
 
 const char *
-farm_admit(struct farm *farm, struct farm_job *job)
+testbed_admit(struct testbed *testbed, struct testbed_job *job)
 {
-    const struct admission *admission = try_admission(farm, job);
+    const struct admission *admission = try_admission(testbed, job);
     if (!admission) {
-        return explain(farm, job);
+        return explain(testbed, job);
     }
-    farm_book(farm, job, admission);
-    return describe(farm, admission);
+    testbed_charge(testbed, job, admission);
+    return describe(testbed, admission);
 }
 
 const char *
-farm_replace(struct farm *farm, struct farm_job *job, const char *failed)
+testbed_replace(struct testbed *testbed, struct testbed_job *job, const char *failed)
 {
-    atom_span names = split(farm, failed, " ");
+    atom_span names = split(testbed, failed, " ");
     const struct admission *admission =
-        topo_replace_nodes(farm->topo, job->charge, &(struct node_failures){names});
+        topo_replace_nodes(testbed->topo, job->charge, &(struct node_failures){names});
     if (!admission) {
         return "no room";
     }
-    farm_book(farm, job, rc_adopt(farm->kept, admission));
-    return describe(farm, admission);
+    testbed_charge(testbed, job, rc_adopt(testbed->kept, admission));
+    return describe(testbed, admission);
 }

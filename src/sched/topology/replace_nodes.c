@@ -1,15 +1,15 @@
-/* replace.c: moves the pods of failed nodes.  Each piece goes as near as it can to where it was,
- * and takes the same ranks. */
+/* replace_nodes.c: moves the pods of failed nodes.  Each piece goes as near as it can to where it
+ * was, and takes the same ranks. */
 #include "greedy.h"
-#include "row.h"
-#include "state.h"
+#include "lost_ranks.h"
+#include "topo_state.h"
 #include "usher/sched/sched.h"
 
 struct replacement {
     struct topo *topo;
     const struct node_failures *failures;
-    struct row rows[MAX_POD_SETS];
-    size_t n_rows;
+    struct ranked_pods sets[MAX_POD_SETS];
+    size_t n_sets;
     piece_vec pieces;
 };
 
@@ -31,21 +31,22 @@ count_kept(const struct node_failures *failures, atom_t pod_set, atom_t hostname
 }
 
 static void
-read_runs(const struct replacement *r, struct row *row, const struct placement *placement)
+read_runs(const struct replacement *r, struct ranked_pods *set, const struct placement *placement)
 {
-    const struct domain_tree *tree = row->gang->tree;
+    const struct domain_tree *tree = set->gang->tree;
     int64_t rank = 0;
     for (size_t i = 0; i < placement->n_domains; i++) {
         atom_t hostname = placement->values[(i + 1) * placement->levels.n - 1];
-        const struct machine *machine = site_find_host(r->topo, hostname);
-        uint32_t slot = machine ? domain_tree_slot(tree, machine) : NO_SLOT;
+        const struct topo_node *node = charged_domains_find_host(r->topo, hostname);
+        uint32_t slot = node ? domain_tree_slot(tree, node) : NO_SLOT;
         int32_t count = MAX(placement->counts[i], 0);
-        int32_t kept = count_kept(r->failures, row->member->pods->name, hostname, count);
+        int32_t kept = count_kept(r->failures, set->member->pods->name, hostname, count);
         if (kept) {
-            VEC_PUSH(&row->runs, (struct run){rank, kept, hostname, slot, false});
+            VEC_PUSH(&set->runs, (struct rank_run){rank, kept, hostname, slot, false});
         }
         if (kept < count) {
-            VEC_PUSH(&row->runs, (struct run){rank + kept, count - kept, hostname, slot, true});
+            VEC_PUSH(&set->runs,
+                     (struct rank_run){rank + kept, count - kept, hostname, slot, true});
         }
         rank += count;
     }
@@ -55,100 +56,104 @@ read_runs(const struct replacement *r, struct row *row, const struct placement *
 static int
 compare_pieces(const void *a_, const void *b_)
 {
-    const struct piece *a = a_;
-    const struct piece *b = b_;
-    return a->bound != b->bound ? COMPARE(b->bound, a->bound) : COMPARE(a->order, b->order);
+    const struct lost_piece *a = a_;
+    const struct lost_piece *b = b_;
+    return a->bound_depth != b->bound_depth ? COMPARE(b->bound_depth, a->bound_depth)
+                                            : COMPARE(a->order, b->order);
 }
 
 static struct gang
-gang_of_piece(const struct piece *piece)
+gang_of_piece(const struct lost_piece *piece)
 {
-    const struct row *row = piece->row;
+    const struct ranked_pods *set = piece->set;
     if (piece->whole) {
-        return *row->gang;
+        return *set->gang;
     }
-    struct gang gang = {.tree = row->gang->tree,
-                        .workers = {.pods = row->member->pods, .count = piece->count},
+    struct gang gang = {.tree = set->gang->tree,
+                        .workers = {.pods = set->member->pods, .count = piece->count},
                         .mode = TOPOLOGY_PREFERRED};
-    for (size_t i = piece->first_layer; i < row_count_layers(row); i++) {
-        gang.layers[gang.n_layers++] = row->gang->layers[i];
+    for (size_t i = piece->first_layer; i < ranked_pods_count_layers(set); i++) {
+        gang.layers[gang.n_layers++] = set->gang->layers[i];
     }
     gang.depth = gang.n_layers ? gang.layers[0].depth : gang.tree->leaf_depth;
     return gang;
 }
 
 static void
-bar(bool *barred, uint32_t slot)
+avoid_slot(bool *avoided, uint32_t slot)
 {
     if (slot != NO_SLOT) {
-        barred[slot] = true;
+        avoided[slot] = true;
     }
 }
 
 /* The failed nodes, and with a 'row' also those that it is on. */
 static bool *
-list_barred(const struct replacement *r, const struct domain_tree *tree, const struct row *row)
+list_avoided(const struct replacement *r, const struct domain_tree *tree,
+             const struct ranked_pods *set)
 {
-    bool *barred = xcalloc(tree->slots.n, sizeof *barred);
+    bool *avoided = xcalloc(tree->slots.n, sizeof *avoided);
     VEC_FOR_EACH (name, &r->failures->hostnames) {
-        const struct machine *machine = site_find_host(r->topo, *name);
-        bar(barred, machine ? domain_tree_slot(tree, machine) : NO_SLOT);
+        const struct topo_node *node = charged_domains_find_host(r->topo, *name);
+        avoid_slot(avoided, node ? domain_tree_slot(tree, node) : NO_SLOT);
     }
-    for (size_t i = 0; row && i < row->runs.n; i++) {
-        bar(barred, row->runs.items[i].slot);
+    for (size_t i = 0; set && i < set->runs.n; i++) {
+        avoid_slot(avoided, set->runs.items[i].slot);
     }
-    for (size_t i = 0; row && i < row->moved.n; i++) {
-        bar(barred, row->moved.items[i].slot);
+    for (size_t i = 0; set && i < set->moved.n; i++) {
+        avoid_slot(avoided, set->moved.items[i].slot);
     }
-    return barred;
+    return avoided;
 }
 
 /* A placement names a node once, so pods that join their fellows on one may shift the ranks.  Among
  * nodes that are equally near, others come first. */
 static bool
-place_nearest(const struct replacement *r, const struct piece *piece, struct gang *gang)
+place_nearest(const struct replacement *r, const struct lost_piece *piece, struct gang *gang)
 {
     const struct domain_tree *tree = gang->tree;
-    bool *choices[] = {list_barred(r, tree, piece->row), list_barred(r, tree, NULL)};
-    uint32_t depth = piece->origin == NO_SLOT ? 0 : MAX(tree->node_depth - 1, piece->bound);
+    bool *choices[] = {list_avoided(r, tree, piece->set), list_avoided(r, tree, NULL)};
+    uint32_t depth = piece->origin == NO_SLOT ? 0 : MAX(tree->node_depth - 1, piece->bound_depth);
     bool placed = false;
 
     do {
         uint32_t scope = depth ? domain_tree_ancestor(tree, piece->origin, depth) : ROOT_DOMAIN;
         for (size_t i = 0; !placed && i < ARRAY_SIZE(choices); i++) {
-            gang->barred = choices[i];
+            gang->avoided = choices[i];
             placed = greedy_place(gang, scope);
         }
-    } while (!placed && depth-- > piece->bound);
+    } while (!placed && depth-- > piece->bound_depth);
 
-    gang->barred = NULL;
+    gang->avoided = NULL;
     free(choices[0]);
     free(choices[1]);
     return placed;
 }
 
 static void
-record_move(struct row *row, int64_t rank, const struct gang *gang, struct member *member)
+record_move(struct ranked_pods *set, int64_t rank, const struct gang *gang,
+            struct gang_member *member)
 {
     const struct domain_tree *tree = gang->tree;
-    gang_rank_spots(gang, member);
-    VEC_FOR_EACH (spot, &member->spots) {
-        atom_t hostname = tree->domains.items[tree->first_node + spot->slot].value;
-        VEC_PUSH(&row->moved, (struct run){rank, spot->count, hostname, spot->slot, false});
-        rank += spot->count;
+    gang_rank_bindings(gang, member);
+    VEC_FOR_EACH (binding, &member->bindings) {
+        atom_t hostname = tree->domains.items[tree->first_node + binding->slot].value;
+        VEC_PUSH(&set->moved,
+                 (struct rank_run){rank, binding->count, hostname, binding->slot, false});
+        rank += binding->count;
     }
 }
 
 static bool
-move_piece(const struct replacement *r, const struct piece *piece)
+move_piece(const struct replacement *r, const struct lost_piece *piece)
 {
     struct gang gang = gang_of_piece(piece);
     bool placed = place_nearest(r, piece, &gang);
     if (placed) {
         gang_occupy(&gang, 1);
-        record_move(piece->row, piece->rank, &gang, &gang.workers);
+        record_move(piece->set, piece->rank, &gang, &gang.workers);
         if (gang.leader.pods) {
-            record_move(piece->row->partner, 0, &gang, &gang.leader);
+            record_move(piece->set->partner, 0, &gang, &gang.leader);
         }
     }
     gang_destroy(&gang);
@@ -158,8 +163,8 @@ move_piece(const struct replacement *r, const struct piece *piece)
 static int
 compare_ranks(const void *a_, const void *b_)
 {
-    const struct run *a = a_;
-    const struct run *b = b_;
+    const struct rank_run *a = a_;
+    const struct rank_run *b = b_;
     return COMPARE(a->rank, b->rank);
 }
 
@@ -171,7 +176,7 @@ merge_runs(run_vec *runs)
     bool kept = true;
     size_t n = 0;
     VEC_FOR_EACH (run, runs) {
-        struct run *first = table_find(&firsts, NULL, run->hostname);
+        struct rank_run *first = table_find(&firsts, NULL, run->hostname);
         if (first) {
             kept = kept && first == &runs->items[n - 1];
             first->count += run->count;
@@ -201,30 +206,30 @@ placement_of_runs(const struct domain_tree *tree, const run_vec *runs)
 }
 
 static const struct placement *
-rebuild_placement(const struct row *row)
+rebuild_placement(const struct ranked_pods *set)
 {
     run_vec runs = {0};
     bool located = true;
-    VEC_FOR_EACH (run, &row->runs) {
+    VEC_FOR_EACH (run, &set->runs) {
         if (!run->lost) {
             VEC_PUSH(&runs, *run);
             located = located && run->slot != NO_SLOT;
         }
     }
-    VEC_FOR_EACH (run, &row->moved) {
+    VEC_FOR_EACH (run, &set->moved) {
         VEC_PUSH(&runs, *run);
     }
     VEC_SORT(&runs, compare_ranks);
 
     const struct placement *placement;
     if (merge_runs(&runs) || !located) {
-        placement = placement_of_runs(row->gang->tree, &runs);
+        placement = placement_of_runs(set->gang->tree, &runs);
     } else {
         /* The ranks are gone.  Number them afresh, so that each slice is a stretch again. */
         VEC_FOR_EACH (run, &runs) {
-            VEC_PUSH(&row->member->spots, (struct spot){run->slot, run->count});
+            VEC_PUSH(&set->member->bindings, (struct binding){run->slot, run->count});
         }
-        placement = gang_placement(row->gang, row->member);
+        placement = gang_placement(set->gang, set->member);
     }
     VEC_DESTROY(&runs);
     return placement;
@@ -240,11 +245,11 @@ rebuild_admission(const struct replacement *r, const struct admission *old)
         rc_copy(admission, old->assignments.items, old->assignments.n, sizeof *assignments);
     admission->assignments.items = assignments;
 
-    for (const struct row *row = r->rows; row < r->rows + r->n_rows; row++) {
-        if (row->moved.n) {
+    for (const struct ranked_pods *set = r->sets; set < r->sets + r->n_sets; set++) {
+        if (set->moved.n) {
             size_t i =
-                (size_t) (admission_find(old, row->member->pods->name) - old->assignments.items);
-            assignments[i].placement = rc_adopt(admission, rebuild_placement(row));
+                (size_t) (admission_find(old, set->member->pods->name) - old->assignments.items);
+            assignments[i].placement = rc_adopt(admission, rebuild_placement(set));
         }
     }
     return admission;
@@ -252,7 +257,7 @@ rebuild_admission(const struct replacement *r, const struct admission *old)
 
 /* What a booking placed on hosts, as a request.  Returns false if a flavor of that is gone. */
 static bool
-recall_request(struct topo *topo, const struct topo_charge *charge, struct topo_request *request)
+request_of_charge(struct topo *topo, const struct topo_charge *charge, struct topo_request *request)
 {
     VEC_FOR_EACH (pods, charge->demand) {
         const struct assignment *assignment = admission_find(charge->admission, pods->name);
@@ -267,7 +272,7 @@ recall_request(struct topo *topo, const struct topo_charge *charge, struct topo_
         }
         const struct flavor *flavor = topo_flavor_of(topo, charge, assignment);
         const struct domain_tree *tree = flavor ? topo_tree(topo, flavor->meta.name) : NULL;
-        if (!tree || domain_tree_is_pooled(tree) || count > INT32_MAX ||
+        if (!tree || domain_tree_has_wide_leaves(tree) || count > INT32_MAX ||
             request->n == MAX_POD_SETS) {
             return false;
         }
@@ -277,28 +282,28 @@ recall_request(struct topo *topo, const struct topo_charge *charge, struct topo_
     return true;
 }
 
-static struct row *
-add_row(struct replacement *r, const struct admission *admission, struct gang *gang,
-        struct member *member)
+static struct ranked_pods *
+add_pod_set(struct replacement *r, const struct admission *admission, struct gang *gang,
+            struct gang_member *member)
 {
-    struct row *row = &r->rows[r->n_rows++];
-    *row = (struct row){.gang = gang, .member = member};
-    read_runs(r, row, admission_find(admission, member->pods->name)->placement);
-    return row;
+    struct ranked_pods *set = &r->sets[r->n_sets++];
+    *set = (struct ranked_pods){.gang = gang, .member = member};
+    read_runs(r, set, admission_find(admission, member->pods->name)->placement);
+    return set;
 }
 
 static bool
 move_all(struct replacement *r, const struct admission *admission, struct gangs *gangs)
 {
     VEC_FOR_EACH (gang, gangs) {
-        struct row *workers = add_row(r, admission, gang, &gang->workers);
+        struct ranked_pods *workers = add_pod_set(r, admission, gang, &gang->workers);
         if (gang->leader.pods) {
-            workers->partner = add_row(r, admission, gang, &gang->leader);
+            workers->partner = add_pod_set(r, admission, gang, &gang->leader);
             workers->partner->partner = workers;
         }
     }
-    for (size_t i = 0; i < r->n_rows; i++) {
-        if (!row_cut_pieces(&r->rows[i], &r->pieces)) {
+    for (size_t i = 0; i < r->n_sets; i++) {
+        if (!ranked_pods_cut_lost(&r->sets[i], &r->pieces)) {
             return false;
         }
     }
@@ -313,14 +318,14 @@ move_all(struct replacement *r, const struct admission *admission, struct gangs 
 }
 
 static void
-row_destroy(struct row *row)
+ranked_pods_destroy(struct ranked_pods *set)
 {
-    VEC_FOR_EACH (run, &row->moved) {
-        machine_charge_pods(row->gang->tree->slots.items[run->slot], USE_FIXED,
-                            &row->member->pods->node, -run->count);
+    VEC_FOR_EACH (run, &set->moved) {
+        topo_node_use_pods(set->gang->tree->slots.items[run->slot], USE_OTHER,
+                           &set->member->pods->node, -run->count);
     }
-    VEC_DESTROY(&row->moved);
-    VEC_DESTROY(&row->runs);
+    VEC_DESTROY(&set->moved);
+    VEC_DESTROY(&set->runs);
 }
 
 const struct admission *
@@ -328,7 +333,7 @@ topo_replace_nodes(struct topo *topo, const struct topo_charge *charge,
                    const struct node_failures *failures)
 {
     struct topo_request request = {0};
-    if (!charge || !recall_request(topo, charge, &request)) {
+    if (!charge || !request_of_charge(topo, charge, &request)) {
         return NULL;
     }
 
@@ -341,8 +346,8 @@ topo_replace_nodes(struct topo *topo, const struct topo_charge *charge,
         admission = rebuild_admission(&r, charge->admission);
     }
 
-    for (size_t i = 0; i < r.n_rows; i++) {
-        row_destroy(&r.rows[i]);
+    for (size_t i = 0; i < r.n_sets; i++) {
+        ranked_pods_destroy(&r.sets[i]);
     }
     VEC_DESTROY(&r.pieces);
     gangs_destroy(&gangs);

@@ -1,14 +1,14 @@
-/* clearing.c: looks for the domain that is cheapest to clear for a preemptor.
+/* victim_domain.c: looks for the domain that is cheapest to clear for a preemptor.
  *
  * Candidates that tie form a tier.  One set of victims is cheaper than another if it has fewer in
  * the last tier in which they differ.  So where nothing ties, the given order cannot be beaten. */
 #include "greedy.h"
-#include "state.h"
+#include "topo_state.h"
 
 /* Indexes of candidates. */
 typedef VEC(uint32_t) victim_vec;
 
-struct clearing {
+struct domain_search {
     struct topo *topo;
     const struct topo_request *request;
     const struct topo_candidate *candidates;
@@ -21,27 +21,27 @@ struct clearing {
 };
 
 static bool
-fits(struct clearing *clearing)
+fits(struct domain_search *search)
 {
-    if (!clearing->gang) {
-        return topo_place(clearing->topo, clearing->request, NULL);
+    if (!search->gang) {
+        return topo_place(search->topo, search->request, NULL);
     }
-    pool_pack_all(clearing->topo);
-    return greedy_fits(clearing->gang, clearing->scope);
+    packing_update(search->topo);
+    return greedy_fits(search->gang, search->scope);
 }
 
 static void
-lift(struct clearing *clearing, uint32_t victim, bool lifted)
+lift(struct domain_search *search, uint32_t victim, bool lifted)
 {
-    (lifted ? topo_lift : topo_restore)(clearing->topo, clearing->candidates[victim].charge);
+    (lifted ? topo_lift : topo_restore)(search->topo, search->candidates[victim].charge);
 }
 
 /* Lifts the first 'n' of 'victims', of which '*n_lifted' are. */
 static void
-lift_first(struct clearing *clearing, const victim_vec *victims, size_t n, size_t *n_lifted)
+lift_first(struct domain_search *search, const victim_vec *victims, size_t n, size_t *n_lifted)
 {
     for (size_t i = MIN(n, *n_lifted); i < MAX(n, *n_lifted); i++) {
-        lift(clearing, victims->items[i], i < n);
+        lift(search, victims->items[i], i < n);
     }
     *n_lifted = n;
 }
@@ -49,47 +49,47 @@ lift_first(struct clearing *clearing, const victim_vec *victims, size_t n, size_
 /* Cuts 'victims' down as a victim search would: to the shortest front part that makes room, less
  * those that can be spared, last first.  Returns false if all of them are not enough. */
 static bool
-reduce(struct clearing *clearing, victim_vec *victims)
+minimize(struct domain_search *search, victim_vec *victims)
 {
     if (!victims->n) {
-        return fits(clearing);
+        return fits(search);
     }
 
     size_t n_lifted = 0;
     size_t low = 0;
     size_t high = victims->n + 1;
     for (size_t n = victims->n; low < high; n = low + (high - low) / 2) {
-        lift_first(clearing, victims, n, &n_lifted);
-        if (fits(clearing)) {
+        lift_first(search, victims, n, &n_lifted);
+        if (fits(search)) {
             high = n;
         } else {
             low = n + 1;
         }
     }
     bool enough = high <= victims->n;
-    lift_first(clearing, victims, enough ? high : 0, &n_lifted);
+    lift_first(search, victims, enough ? high : 0, &n_lifted);
 
     /* Those that are needed gather at the end. */
     size_t first = n_lifted;
     for (size_t i = n_lifted; i-- > 0;) {
         uint32_t victim = victims->items[i];
-        lift(clearing, victim, false);
-        if (!fits(clearing)) {
-            lift(clearing, victim, true);
+        lift(search, victim, false);
+        if (!fits(search)) {
+            lift(search, victim, true);
             victims->items[--first] = victim;
         }
     }
     victims->n = n_lifted - first;
     for (size_t i = 0; i < victims->n; i++) {
         victims->items[i] = victims->items[first + i];
-        lift(clearing, victims->items[i], false);
+        lift(search, victims->items[i], false);
     }
     return enough;
 }
 
 /* Both are in the candidates' order. */
 static bool
-is_cheaper(const struct clearing *clearing, const victim_vec *a, const victim_vec *b)
+is_cheaper(const struct domain_search *search, const victim_vec *a, const victim_vec *b)
 {
     size_t i = a->n;
     size_t j = b->n;
@@ -97,10 +97,10 @@ is_cheaper(const struct clearing *clearing, const victim_vec *a, const victim_ve
         uint32_t x = 0;
         uint32_t y = 0;
         while (i && !x) {
-            x = clearing->tiers[a->items[--i]];
+            x = search->tiers[a->items[--i]];
         }
         while (j && !y) {
-            y = clearing->tiers[b->items[--j]];
+            y = search->tiers[b->items[--j]];
         }
         if (x != y) {
             return x < y;
@@ -110,63 +110,63 @@ is_cheaper(const struct clearing *clearing, const victim_vec *a, const victim_ve
 }
 
 /* A candidate that holds a node in a domain. */
-struct presence {
+struct domain_victim {
     uint32_t domain, victim;
 };
 
-typedef VEC(struct presence) presence_vec;
+typedef VEC(struct domain_victim) domain_victim_vec;
 
 static int
-compare_presences(const void *a_, const void *b_)
+compare_domain_victims(const void *a_, const void *b_)
 {
-    const struct presence *a = a_;
-    const struct presence *b = b_;
+    const struct domain_victim *a = a_;
+    const struct domain_victim *b = b_;
     return a->domain != b->domain ? COMPARE(a->domain, b->domain) : COMPARE(a->victim, b->victim);
 }
 
 static void
-list_presences(const struct clearing *clearing, uint32_t depth, presence_vec *presences)
+list_domain_victims(const struct domain_search *search, uint32_t depth, domain_victim_vec *pairs)
 {
-    const struct domain_tree *tree = clearing->gang->tree;
-    for (uint32_t victim = 0; victim < clearing->n_candidates; victim++) {
-        const struct topo_charge *charge = clearing->candidates[victim].charge;
+    const struct domain_tree *tree = search->gang->tree;
+    for (uint32_t victim = 0; victim < search->n_candidates; victim++) {
+        const struct topo_charge *charge = search->candidates[victim].charge;
         for (size_t i = 0; charge && i < charge->n_parts; i++) {
-            VEC_FOR_EACH (machine, &charge->parts[i].site->machines) {
-                uint32_t slot = domain_tree_slot(tree, *machine);
+            VEC_FOR_EACH (node, &charge->parts[i].domain->nodes) {
+                uint32_t slot = domain_tree_slot(tree, *node);
                 if (slot != NO_SLOT) {
-                    VEC_PUSH(presences,
-                             (struct presence){domain_tree_ancestor(tree, slot, depth), victim});
+                    VEC_PUSH(pairs, (struct domain_victim){domain_tree_ancestor(tree, slot, depth),
+                                                           victim});
                 }
             }
         }
     }
-    VEC_SORT(presences, compare_presences);
+    VEC_SORT(pairs, compare_domain_victims);
 }
 
 /* Replaces 'best', unless it is cheaper, by the victims of the cheapest domain at 'depth'. */
 static void
-try_depth(struct clearing *clearing, uint32_t depth, victim_vec *best)
+try_depth(struct domain_search *search, uint32_t depth, victim_vec *best)
 {
-    presence_vec presences = {0};
+    domain_victim_vec pairs = {0};
     victim_vec victims = {0};
-    list_presences(clearing, depth, &presences);
+    list_domain_victims(search, depth, &pairs);
 
-    for (size_t i = 0; i < presences.n;) {
-        clearing->scope = presences.items[i].domain;
-        for (victims.n = 0; i < presences.n && presences.items[i].domain == clearing->scope; i++) {
-            if (!victims.n || victims.items[victims.n - 1] != presences.items[i].victim) {
-                VEC_PUSH(&victims, presences.items[i].victim);
+    for (size_t i = 0; i < pairs.n;) {
+        search->scope = pairs.items[i].domain;
+        for (victims.n = 0; i < pairs.n && pairs.items[i].domain == search->scope; i++) {
+            if (!victims.n || victims.items[victims.n - 1] != pairs.items[i].victim) {
+                VEC_PUSH(&victims, pairs.items[i].victim);
             }
         }
-        if (reduce(clearing, &victims) && victims.n &&
-            (!best->n || is_cheaper(clearing, &victims, best))) {
+        if (minimize(search, &victims) && victims.n &&
+            (!best->n || is_cheaper(search, &victims, best))) {
             victim_vec former = *best;
             *best = victims;
             victims = former;
         }
     }
     VEC_DESTROY(&victims);
-    VEC_DESTROY(&presences);
+    VEC_DESTROY(&pairs);
 }
 
 /* The largest of the gangs that do not fit as things are, or NULL. */
@@ -185,18 +185,18 @@ find_blocked(const struct gangs *gangs)
 
 /* Tries each level up to the one that the gang names, and wider ones only if it must and may. */
 static void
-find_cheapest_domain(struct clearing *clearing, victim_vec *best)
+find_cheapest_domain(struct domain_search *search, victim_vec *best)
 {
     struct gangs gangs;
     size_t blamed;
-    if (gangs_init(&gangs, clearing->topo, clearing->request, &blamed, NULL)) {
-        const struct gang *gang = clearing->gang = find_blocked(&gangs);
+    if (gangs_init(&gangs, search->topo, search->request, &blamed, NULL)) {
+        const struct gang *gang = search->gang = find_blocked(&gangs);
         for (uint32_t depth = gang ? gang->tree->leaf_depth : 0; depth > 0; depth--) {
             if (depth >= gang->depth || (!best->n && gang->mode != TOPOLOGY_REQUIRED)) {
-                try_depth(clearing, depth, best);
+                try_depth(search, depth, best);
             }
         }
-        clearing->gang = NULL;
+        search->gang = NULL;
     }
     gangs_destroy(&gangs);
 }
@@ -209,42 +209,43 @@ compare_victims(const void *a, const void *b)
 
 /* Replaces 'victims' by those that a search ends up with if it takes them first. */
 static bool
-complete(struct clearing *clearing, victim_vec *victims)
+complete_victims(struct domain_search *search, victim_vec *victims)
 {
     size_t n_first = victims->n;
-    for (uint32_t victim = 0, next = 0; victim < clearing->n_candidates; victim++) {
+    for (uint32_t victim = 0, next = 0; victim < search->n_candidates; victim++) {
         if (next < n_first && victims->items[next] == victim) {
             next++;
-        } else if (clearing->candidates[victim].charge) {
+        } else if (search->candidates[victim].charge) {
             VEC_PUSH(victims, victim);
         }
     }
-    bool enough = reduce(clearing, victims);
+    bool enough = minimize(search, victims);
     VEC_SORT(victims, compare_victims);
     return enough;
 }
 
 /* Returns whether any two candidates tie. */
 static bool
-number_tiers(struct clearing *clearing)
+number_tiers(struct domain_search *search)
 {
     uint32_t tier = 0;
-    for (size_t i = 0; i < clearing->n_candidates; i++) {
-        tier += !i || !clearing->candidates[i].ties;
-        clearing->tiers[i] = clearing->candidates[i].evicted ? 0 : tier;
+    for (size_t i = 0; i < search->n_candidates; i++) {
+        tier += !i || !search->candidates[i].ties;
+        search->tiers[i] = search->candidates[i].evicted ? 0 : tier;
     }
-    return tier < clearing->n_candidates;
+    return tier < search->n_candidates;
 }
 
 bool
 topo_prefer_victims(struct topo *topo, const struct topo_request *request,
                     struct topo_candidate *candidates, size_t n_candidates)
 {
-    struct clearing clearing = {topo, request, candidates, xcalloc(n_candidates, sizeof(uint32_t)),
-                                .n_candidates = n_candidates};
+    struct domain_search search = {topo, request, candidates,
+                                   xcalloc(n_candidates, sizeof(uint32_t)),
+                                   .n_candidates = n_candidates};
     victim_vec usual = {0};
     victim_vec best = {0};
-    bool better = number_tiers(&clearing) && complete(&clearing, &usual) && usual.n > 1;
+    bool better = number_tiers(&search) && complete_victims(&search, &usual) && usual.n > 1;
 
     if (better) {
         /* No later tier can be cheaper. */
@@ -252,9 +253,9 @@ topo_prefer_victims(struct topo *topo, const struct topo_request *request,
         while (end < n_candidates && candidates[end].ties) {
             end++;
         }
-        clearing.n_candidates = end;
-        find_cheapest_domain(&clearing, &best);
-        better = best.n && complete(&clearing, &best) && is_cheaper(&clearing, &best, &usual);
+        search.n_candidates = end;
+        find_cheapest_domain(&search, &best);
+        better = best.n && complete_victims(&search, &best) && is_cheaper(&search, &best, &usual);
     }
 
     for (size_t i = 0; i < n_candidates; i++) {
@@ -265,6 +266,6 @@ topo_prefer_victims(struct topo *topo, const struct topo_request *request,
     }
     VEC_DESTROY(&usual);
     VEC_DESTROY(&best);
-    free(clearing.tiers);
+    free(search.tiers);
     return better;
 }

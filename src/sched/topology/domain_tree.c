@@ -1,9 +1,9 @@
-#include "domains.h"
+#include "domain_tree.h"
 
 #include <string.h>
 
-#include "column.h"
-#include "survey.h"
+#include "free_cache.h"
+#include "node_counts.h"
 #include "usher/model/names.h"
 
 struct domain_tree *
@@ -25,12 +25,12 @@ domain_tree_destroy(struct domain_tree *tree)
     }
 }
 
-static struct seat *
-find_seat(const struct domain_tree *tree, const struct machine *machine)
+static struct tree_position *
+find_position(const struct domain_tree *tree, const struct topo_node *node)
 {
-    VEC_FOR_EACH (seat, &machine->seats) {
-        if (seat->tree == tree) {
-            return seat;
+    VEC_FOR_EACH (position, &node->positions) {
+        if (position->tree == tree) {
+            return position;
         }
     }
     return NULL;
@@ -40,68 +40,69 @@ void
 domain_tree_clear(struct domain_tree *tree)
 {
     VEC_FOR_EACH (slot, &tree->slots) {
-        struct machine *machine = *slot;
-        struct seat *seat = find_seat(tree, machine);
-        *seat = machine->seats.items[--machine->seats.n];
+        struct topo_node *node = *slot;
+        struct tree_position *position = find_position(tree, node);
+        *position = node->positions.items[--node->positions.n];
     }
-    VEC_FOR_EACH (survey, &tree->surveys) {
-        survey_destroy(*survey);
+    VEC_FOR_EACH (cache, &tree->node_counts) {
+        node_counts_destroy(*cache);
     }
-    VEC_FOR_EACH (sheet, &tree->sheets) {
-        free(*sheet);
+    VEC_FOR_EACH (cache, &tree->counts_caches) {
+        free(*cache);
     }
-    VEC_FOR_EACH (column, &tree->columns) {
-        column_destroy(*column);
+    VEC_FOR_EACH (cache, &tree->free_caches) {
+        free_cache_destroy(*cache);
     }
-    VEC_DESTROY(&tree->columns);
-    VEC_DESTROY(&tree->sheets);
-    VEC_DESTROY(&tree->surveys);
+    VEC_DESTROY(&tree->free_caches);
+    VEC_DESTROY(&tree->counts_caches);
+    VEC_DESTROY(&tree->node_counts);
     VEC_DESTROY(&tree->slots);
     VEC_DESTROY(&tree->domains);
-    VEC_DESTROY(&tree->touched);
-    VEC_DESTROY(&tree->waiting);
+    VEC_DESTROY(&tree->changes);
+    VEC_DESTROY(&tree->unbuilt);
     tree->n_in_order = 0;
 }
 
 void
-domain_tree_move(struct domain_tree *tree, struct machine *machine, const struct node *node)
+domain_tree_move(struct domain_tree *tree, struct topo_node *node, const struct node *object)
 {
     if (tree->domains.n) {
-        __typeof__(tree->waiting) order = {0};
+        __typeof__(tree->unbuilt) ordered = {0};
         VEC_FOR_EACH (slot, &tree->slots) {
-            VEC_PUSH(&order, *slot);
+            VEC_PUSH(&ordered, *slot);
         }
         domain_tree_clear(tree);
-        tree->waiting = order;
-        tree->n_in_order = order.n;
+        tree->unbuilt = ordered;
+        tree->n_in_order = ordered.n;
     }
     if (!tree->n_in_order) {
-        VEC_DESTROY(&tree->waiting); /* No order is left to keep. */
+        VEC_DESTROY(&tree->unbuilt); /* No order is left to keep. */
         return;
     }
-    if (domain_tree_has(tree, machine->node)) {
+    if (domain_tree_has(tree, node->object)) {
         size_t i = 0;
-        while (tree->waiting.items[i] != machine) {
+        while (tree->unbuilt.items[i] != node) {
             i++;
         }
-        struct machine **place = &tree->waiting.items[i];
-        memmove(place, place + 1, (--tree->waiting.n - i) * sizeof *place);
+        struct topo_node **place = &tree->unbuilt.items[i];
+        memmove(place, place + 1, (--tree->unbuilt.n - i) * sizeof *place);
         tree->n_in_order -= i < tree->n_in_order;
     }
-    if (domain_tree_has(tree, node)) {
-        VEC_PUSH(&tree->waiting, machine);
+    if (domain_tree_has(tree, object)) {
+        VEC_PUSH(&tree->unbuilt, node);
     }
 }
 
 /* Stores the node's value for each level, if it belongs. */
 static bool
-read_path(const struct domain_tree *tree, const struct node *node, atom_t *values)
+read_path(const struct domain_tree *tree, const struct node *object, atom_t *values)
 {
-    if (!node || !tree->topology || !labels_contain(&node->labels, &tree->flavor->node_labels)) {
+    if (!object || !tree->topology ||
+        !labels_contain(&object->labels, &tree->flavor->node_labels)) {
         return false;
     }
     for (size_t i = 0; i < tree->topology->levels.n; i++) {
-        values[i] = labels_get(&node->labels, tree->topology->levels.items[i]);
+        values[i] = labels_get(&object->labels, tree->topology->levels.items[i]);
         if (!values[i]) {
             return false;
         }
@@ -110,10 +111,10 @@ read_path(const struct domain_tree *tree, const struct node *node, atom_t *value
 }
 
 bool
-domain_tree_has(const struct domain_tree *tree, const struct node *node)
+domain_tree_has(const struct domain_tree *tree, const struct node *object)
 {
     atom_t values[MAX_LEVELS];
-    return read_path(tree, node, values);
+    return read_path(tree, object, values);
 }
 
 bool
@@ -126,8 +127,8 @@ domain_tree_same_place(const struct domain_tree *tree, const struct node *a, con
 }
 
 /* A node's label values from the top level down, then its name. */
-struct path {
-    struct machine *machine;
+struct label_path {
+    struct topo_node *node;
     const atom_t *values;
     size_t n;
 };
@@ -135,8 +136,8 @@ struct path {
 static int
 compare_paths(const void *a_, const void *b_)
 {
-    const struct path *a = a_;
-    const struct path *b = b_;
+    const struct label_path *a = a_;
+    const struct label_path *b = b_;
     for (size_t i = 0; i < a->n; i++) {
         if (a->values[i] != b->values[i]) {
             return strcmp(a->values[i], b->values[i]);
@@ -146,7 +147,7 @@ compare_paths(const void *a_, const void *b_)
 }
 
 static void
-add_children(struct domain_tree *tree, uint32_t parent, const struct path *paths)
+add_children(struct domain_tree *tree, uint32_t parent, const struct label_path *paths)
 {
     struct range slots = tree->domains.items[parent].slots;
     uint32_t depth = tree->domains.items[parent].depth + 1;
@@ -170,16 +171,16 @@ add_children(struct domain_tree *tree, uint32_t parent, const struct path *paths
 /* Fills in a path for each waiting machine that belongs, with its text in 'values'.  Returns how
  * many. */
 static uint32_t
-read_paths(const struct domain_tree *tree, atom_t *values, struct path *paths)
+read_paths(const struct domain_tree *tree, atom_t *values, struct label_path *paths)
 {
-    struct machine *const *all = tree->waiting.items;
+    struct topo_node *const *all = tree->unbuilt.items;
     size_t n_levels = tree->topology->levels.n;
     uint32_t n = 0;
-    for (size_t i = 0; i < tree->waiting.n; i++) {
-        machines_prefetch_nodes(all, tree->waiting.n, i);
-        if (read_path(tree, all[i]->node, values)) {
+    for (size_t i = 0; i < tree->unbuilt.n; i++) {
+        topo_nodes_prefetch_objects(all, tree->unbuilt.n, i);
+        if (read_path(tree, all[i]->object, values)) {
             values[n_levels] = all[i]->name;
-            paths[n++] = (struct path){all[i], values, n_levels + 1};
+            paths[n++] = (struct label_path){all[i], values, n_levels + 1};
             values += n_levels + 1;
         }
     }
@@ -188,10 +189,10 @@ read_paths(const struct domain_tree *tree, atom_t *values, struct path *paths)
 
 /* Sorts those after the first 'n_in_order', and merges them in from the back. */
 static void
-sort_paths(struct path *paths, size_t n, size_t n_in_order)
+sort_paths(struct label_path *paths, size_t n, size_t n_in_order)
 {
     size_t n_new = n - n_in_order;
-    struct path *later = xcalloc(n_new + 1, sizeof *later);
+    struct label_path *later = xcalloc(n_new + 1, sizeof *later);
     memcpy(later, paths + n_in_order, n_new * sizeof *later);
     qsort(later, n_new, sizeof *later, compare_paths);
     while (n_new) {
@@ -202,7 +203,7 @@ sort_paths(struct path *paths, size_t n, size_t n_in_order)
 }
 
 void
-domain_tree_build(struct domain_tree *tree, const struct table *machines)
+domain_tree_build(struct domain_tree *tree, const struct table *nodes)
 {
     if (tree->domains.n) {
         return;
@@ -212,23 +213,23 @@ domain_tree_build(struct domain_tree *tree, const struct table *machines)
     tree->leaf_depth = (uint32_t) levels->n;
     tree->node_depth = tree->leaf_depth + !str_equal(levels->items[levels->n - 1], LABEL_HOSTNAME);
 
-    atom_t *values = xcalloc(table_count(machines), (levels->n + 1) * sizeof *values);
-    struct path *paths = xcalloc(table_count(machines), sizeof *paths);
-    if (!tree->waiting.n) {
-        TABLE_FOR_EACH (struct machine, machine, machines) {
-            if (machine->node) {
-                VEC_PUSH(&tree->waiting, machine);
+    atom_t *values = xcalloc(table_count(nodes), (levels->n + 1) * sizeof *values);
+    struct label_path *paths = xcalloc(table_count(nodes), sizeof *paths);
+    if (!tree->unbuilt.n) {
+        TABLE_FOR_EACH (struct topo_node, node, nodes) {
+            if (node->object) {
+                VEC_PUSH(&tree->unbuilt, node);
             }
         }
     }
     uint32_t n = read_paths(tree, values, paths);
     sort_paths(paths, n, tree->n_in_order);
-    VEC_DESTROY(&tree->waiting);
+    VEC_DESTROY(&tree->unbuilt);
     tree->n_in_order = 0;
 
     for (uint32_t slot = 0; slot < n; slot++) {
-        VEC_PUSH(&tree->slots, paths[slot].machine);
-        VEC_PUSH(&paths[slot].machine->seats, (struct seat){tree, slot});
+        VEC_PUSH(&tree->slots, paths[slot].node);
+        VEC_PUSH(&paths[slot].node->positions, (struct tree_position){tree, slot});
     }
     VEC_PUSH(&tree->domains, (struct domain){.parent = NO_DOMAIN, .slots = {0, n}});
     for (uint32_t i = 0; i < tree->domains.n && tree->domains.items[i].depth < tree->node_depth;
@@ -241,23 +242,23 @@ domain_tree_build(struct domain_tree *tree, const struct table *machines)
 }
 
 void
-domain_tree_touch(struct domain_tree *tree, uint32_t slot)
+domain_tree_note_change(struct domain_tree *tree, uint32_t slot)
 {
     /* For a survey that is further behind, counting afresh is as cheap as catching up. */
-    if (tree->touched.n >= 2 * tree->slots.n) {
+    if (tree->changes.n >= 2 * tree->slots.n) {
         size_t half = tree->slots.n;
-        memcpy(tree->touched.items, tree->touched.items + half, half * sizeof(uint32_t));
-        tree->touched.n = half;
-        tree->n_forgotten += half;
+        memcpy(tree->changes.items, tree->changes.items + half, half * sizeof(uint32_t));
+        tree->changes.n = half;
+        tree->n_dropped += half;
     }
-    VEC_PUSH(&tree->touched, slot);
+    VEC_PUSH(&tree->changes, slot);
 }
 
 uint32_t
-domain_tree_slot(const struct domain_tree *tree, const struct machine *machine)
+domain_tree_slot(const struct domain_tree *tree, const struct topo_node *node)
 {
-    const struct seat *seat = find_seat(tree, machine);
-    return seat ? seat->slot : NO_SLOT;
+    const struct tree_position *position = find_position(tree, node);
+    return position ? position->slot : NO_SLOT;
 }
 
 uint32_t

@@ -1,0 +1,206 @@
+/* packing.c: packs the pods that were placed on a pool onto its nodes.  See site.h. */
+#include <string.h>
+
+#include "charged_domain.h"
+#include "topo_state.h"
+
+void
+packing_undo(struct topo *topo, struct charged_domain *domain)
+{
+    if (list_is_linked(&domain->unpacked)) {
+        return;
+    }
+    list_append(&topo->domains.unpacked, &domain->unpacked);
+    VEC_FOR_EACH (packed, &domain->packed) {
+        topo_node_use(packed->node, USE_CHARGED, packed->resource, -(total_t) packed->amount);
+    }
+    domain->packed.n = 0;
+}
+
+void
+packing_undo_around(struct topo *topo, const struct topo_node *node)
+{
+    VEC_FOR_EACH (domain, &node->domains) {
+        if ((*domain)->placement && !list_is_empty(&(*domain)->parts)) {
+            packing_undo(topo, *domain);
+        }
+    }
+}
+
+/* A pool's pods of one kind. */
+struct pod_batch {
+    const struct pod_demand *pods;
+    const struct flavor *flavor; /* Or NULL. */
+    int64_t count;
+    int64_t capacity; /* How many of them the pool could hold without bookings. */
+};
+
+typedef VEC(struct pod_batch) batch_vec;
+
+static bool
+in_flavor(const struct pod_batch *batch, const struct topo_node *node)
+{
+    return !batch->flavor || labels_contain(&node->object->labels, &batch->flavor->node_labels);
+}
+
+static bool
+is_eligible(const struct pod_batch *batch, const struct topo_node *node)
+{
+    return in_flavor(batch, node) &&
+           topo_node_filter(node, batch->pods->spec, batch->flavor) == VERDICT_ELIGIBLE;
+}
+
+static void
+add_batch(batch_vec *batches, const struct charged_domain *domain, struct pod_batch batch)
+{
+    VEC_FOR_EACH (known, batches) {
+        if (known->flavor == batch.flavor && amounts_equal(&known->pods->node, &batch.pods->node) &&
+            pod_constraints_equal(known->pods->spec, batch.pods->spec)) {
+            known->count += batch.count;
+            return;
+        }
+    }
+    VEC_FOR_EACH (node, &domain->nodes) {
+        if (is_eligible(&batch, *node)) {
+            batch.capacity += topo_nodes_room(node, 1, &batch.pods->node, NULL, true);
+        }
+    }
+    VEC_PUSH(batches, batch);
+}
+
+/* The hardest to find room for first, and then by value, never by age or address. */
+static int
+compare_batches(const void *a_, const void *b_)
+{
+    const struct pod_batch *a = a_;
+    const struct pod_batch *b = b_;
+    const amount_span *x = &a->pods->node;
+    const amount_span *y = &b->pods->node;
+    int order = COMPARE(a->capacity, b->capacity);
+    for (size_t i = 0; !order && i < MIN(x->n, y->n); i++) {
+        order = strcmp(x->items[i].resource, y->items[i].resource);
+        order = order ? order : COMPARE(y->items[i].value, x->items[i].value);
+    }
+    order = order ? order : COMPARE(y->n, x->n);
+    return order ? order : COMPARE(b->count, a->count);
+}
+
+static void
+pack_amount(struct charged_domain *domain, struct topo_node *node, atom_t resource, int64_t amount)
+{
+    if (amount > 0) {
+        topo_node_use(node, USE_CHARGED, resource, amount);
+        VEC_PUSH(&domain->packed, (struct packed_amount){node, resource, amount});
+    }
+}
+
+struct bin {
+    struct topo_node *node;
+    bool eligible;
+    int32_t room;
+};
+
+/* The fullest first.  Nodes that take no new pods come last: pods may have bound there earlier, but
+ * to count on that would promise room that may not be there. */
+static int
+compare_bins(const void *a_, const void *b_)
+{
+    const struct bin *a = a_;
+    const struct bin *b = b_;
+    int order = COMPARE(b->eligible, a->eligible);
+    order = order ? order : COMPARE(a->room, b->room);
+    return order ? order : strcmp(a->node->name, b->node->name);
+}
+
+/* Pods that fit on no one node still take their amount, from wherever some is left. */
+static void
+spill(struct charged_domain *domain, const struct bin *bins, size_t n_bins, atom_t resource,
+      int64_t amount)
+{
+    for (size_t i = 0; amount > 0 && i < n_bins; i++) {
+        int64_t spare = topo_node_free(bins[i].node, resource, false);
+        pack_amount(domain, bins[i].node, resource, MIN(amount, spare));
+        amount -= spare;
+    }
+}
+
+static void
+pack_batch(struct charged_domain *domain, const struct pod_batch *batch)
+{
+    const amount_span *request = &batch->pods->node;
+    VEC(struct bin) bins = {0};
+    VEC_FOR_EACH (node, &domain->nodes) {
+        if (in_flavor(batch, *node)) {
+            int32_t room = topo_nodes_room(node, 1, request, NULL, false);
+            VEC_PUSH(&bins, (struct bin){*node, is_eligible(batch, *node), room});
+        }
+    }
+    VEC_SORT(&bins, compare_bins);
+
+    int64_t left = batch->count;
+    for (size_t i = 0; left > 0 && i < bins.n; i++) {
+        int64_t count = MIN(left, bins.items[i].room);
+        pack_amount(domain, bins.items[i].node, RESOURCE_PODS, count);
+        VEC_FOR_EACH (amount, request) {
+            pack_amount(domain, bins.items[i].node, amount->resource, amount->value * count);
+        }
+        left -= count;
+    }
+
+    spill(domain, bins.items, bins.n, RESOURCE_PODS, left);
+    VEC_FOR_EACH (amount, request) {
+        spill(domain, bins.items, bins.n, amount->resource, amount_multiply(amount->value, left));
+    }
+    VEC_DESTROY(&bins);
+}
+
+static void
+pack(const struct topo *topo, struct charged_domain *domain)
+{
+    batch_vec batches = {0};
+    LIST_FOR_EACH (link, &domain->parts) {
+        const struct charge_part *part = CONTAINER_OF(link, struct charge_part, link);
+        if (!part->charge->lifted) {
+            const struct flavor *flavor = topo_flavor_of(topo, part->charge, part->assignment);
+            add_batch(&batches, domain,
+                      (struct pod_batch){part->pods, flavor, .count = part->count});
+        }
+    }
+    VEC_SORT(&batches, compare_batches);
+    VEC_FOR_EACH (batch, &batches) {
+        pack_batch(domain, batch);
+    }
+    VEC_DESTROY(&batches);
+}
+
+/* Of pools that overlap, the narrower has less choice. */
+static int
+compare_wide_domains(const void *a_, const void *b_)
+{
+    const struct charged_domain *a = *(struct charged_domain *const *) a_;
+    const struct charged_domain *b = *(struct charged_domain *const *) b_;
+    int order = COMPARE(a->nodes.n, b->nodes.n);
+    return order ? order : strcmp(a->key, b->key);
+}
+
+void
+packing_update(struct topo *topo)
+{
+    /* The list grows as it is walked, by the pools that share a machine with one on it. */
+    struct list *unpacked = &topo->domains.unpacked;
+    VEC(struct charged_domain *) wide = {0};
+    for (struct list *link = unpacked->next; link != unpacked; link = link->next) {
+        struct charged_domain *domain = CONTAINER_OF(link, struct charged_domain, unpacked);
+        VEC_PUSH(&wide, domain);
+        VEC_FOR_EACH (node, &domain->nodes) {
+            packing_undo_around(topo, *node);
+        }
+    }
+
+    VEC_SORT(&wide, compare_wide_domains);
+    VEC_FOR_EACH (domain, &wide) {
+        list_remove(&(*domain)->unpacked);
+        pack(topo, *domain);
+    }
+    VEC_DESTROY(&wide);
+}
