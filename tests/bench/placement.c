@@ -204,7 +204,7 @@ admit(struct bench *bench, const struct demand *demand, int32_t count)
     return charge;
 }
 
-/* Jobs of 1 to 8 pods, in all three modes, are placed and booked while as many end. */
+/* Jobs of 1 to 8 pods, in all three modes, are placed and charged while as many end. */
 static void
 run_small_jobs(struct bench *bench, int n_kinds)
 {
@@ -230,7 +230,7 @@ run_small_jobs(struct bench *bench, int n_kinds)
     VEC_DESTROY(&demands);
 }
 
-/* Asks whether a job fits a rack after each of many bookings is lifted, as a victim search does. */
+/* Asks whether a job fits a rack after each of many charges is lifted, as a victim search does. */
 static void
 run_victim_search(struct bench *bench)
 {

@@ -54,7 +54,7 @@ BUGS = [
         "if (search_fits(search)) {\n            victims->items[i] =",
         "if (false) {\n            victims->items[i] =",
         LAWS, "others_claim"),
-    Bug("nodes-not-booked", "sched/topology/node_charges.c",
+    Bug("nodes-not-charged", "sched/topology/node_charges.c",
         "if (!n_domains) {", "if (true) {",
         OBSERVER, "law 1, .* node "),
     Bug("uncharged-until-stored", "control/facts.c",

@@ -4,11 +4,11 @@
 #include "greedy.h"
 #include "node_counts.h"
 
-/* Each of the two stages may take this many steps.  One is about the work of counting one node. */
+/* The limit for each stage.  A step is about the work of counting one node. */
 #define MAX_STEPS 1000000
 #define STEPS_PER_TRY 32
 
-/* The second stage passes over a domain with room on more nodes than this. */
+/* Stage two skips a domain in which more nodes than this have room. */
 #define MAX_ENUMERATED_NODES 128
 
 /* A domain that holds a gang if no other gang is placed. */
@@ -20,7 +20,7 @@ struct gang_scope {
 struct gang_task {
     struct gang *gang;
     VEC(struct gang_scope) scopes; /* The tightest first. */
-    double pressure;               /* The share of the room in its scopes that it needs. */
+    double pressure;               /* The gang's pods, as a share of the room in its scopes. */
 };
 
 struct backtrack {
@@ -81,8 +81,8 @@ is_at_least(const struct pod_demand *larger, const struct pod_demand *pods)
     return pod_constraints_equal(larger->spec, pods->spec);
 }
 
-/* Each pod that is like the gang's workers, or larger, takes the room of one of them.  This spares
- * the search in the commonest case, where the nodes are simply too full. */
+/* Whether the request has more pods like the workers of 'gang', or larger, than the nodes have room
+ * for.  This avoids the search in the commonest case, where the nodes are simply too full. */
 static bool
 is_outnumbered(const struct gangs *gangs, const struct gang *gang)
 {
@@ -108,21 +108,21 @@ spend(struct backtrack *search, const struct gang *gang, uint32_t scope)
     return search->steps_left > 0;
 }
 
-/* Sharing out one member's pods over the nodes of a scope. */
+/* The state of stage two while it distributes one member's pods over the nodes of a scope. */
 struct enumeration {
     struct backtrack *search;
     size_t task;
     uint32_t scope;
     struct gang_member *member;
-    struct binding nodes[MAX_ENUMERATED_NODES]; /* With the most that each can take. */
+    struct binding nodes[MAX_ENUMERATED_NODES]; /* 'count' is the most that each can take. */
     size_t n_nodes;
 };
 
 static bool enumerate(struct backtrack *search, size_t task, uint32_t scope,
                       struct gang_member *member);
 
-/* Whether the workers' spots so far, which are in the order of their slots, break no slice.  Unless
- * they are 'complete', the last domain may yet get more. */
+/* Whether the workers' bindings so far, which are sorted by slot, split no slice.  Unless
+ * 'complete' is true, the last domain is not checked, because it may get more pods. */
 static bool
 slices_hold(const struct gang *gang, bool complete)
 {
@@ -150,8 +150,7 @@ slices_hold(const struct gang *gang, bool complete)
     return true;
 }
 
-/* Tries each way to put 'left' pods on the nodes from 'next' on, which have 'room' for that many.
- */
+/* Tries each way to put 'left' pods on the nodes from index 'next' on, which hold 'room' pods. */
 static bool
 distribute(struct enumeration *e, size_t next, int32_t left, int64_t room)
 {
@@ -227,7 +226,7 @@ place_in(struct backtrack *search, size_t i, uint32_t scope)
     return found;
 }
 
-/* Whether each gang after the next would fit if it came next. */
+/* Whether each gang after task 'next' still fits by itself. */
 static bool
 later_gangs_fit(struct backtrack *search, size_t next)
 {

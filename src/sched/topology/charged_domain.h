@@ -1,8 +1,8 @@
-/* charged_domain.h: the domains that placements name, and the nodes that pay for them.
+/* charged_domain.h: the domains that placements name, and the nodes that are charged for them.
  *
- * Pods that are placed on a hostname are charged to the node with that label, whenever there is
- * one.  Pods that are placed on a wider domain, a pool, may bind to any of its nodes.  They are
- * packed onto those by a rule that looks only at what is there now, and again after each change. */
+ * Pods that are placed on a hostname are charged to the node with that label, whenever it exists.
+ * Pods that are placed on a wide domain, such as a rack, may bind to any of its nodes.  packing.c
+ * chooses the nodes to charge for those. */
 #pragma once
 
 #include "node.h"
@@ -13,24 +13,24 @@
 
 struct topo;
 
-/* What packing has charged to one machine of a pool. */
+/* What packing.c has charged to one node of a wide domain. */
 struct packed_amount {
     struct topo_node *node;
-    atom_t resource; /* Borrowed from the machine's stock. */
+    atom_t resource; /* Borrowed from the node's 'resources'. */
     int64_t amount;
 };
 
-/* It lives while it has a part or a machine. */
+/* A host or a wide domain.  It exists while it has a part or a node. */
 struct charged_domain {
-    atom_t key; /* The hostname, or a pool's labels spelled out. */
+    atom_t key; /* The hostname, or a wide domain's labels as text. */
     VEC(struct topo_node *) nodes;
     struct list parts;
 
-    /* Pools only. */
-    const struct placement *placement; /* Its labels are those of this placement's 'domain'. */
+    /* For wide domains only. */
+    const struct placement *placement; /* Its domain number 'index' gives the labels. */
     size_t index;
     VEC(struct packed_amount) packed;
-    struct list unpacked; /* In struct sites, while it is to be packed again. */
+    struct list unpacked; /* In charged_domains, while it waits to be packed. */
 };
 
 struct charged_domains {
@@ -38,7 +38,7 @@ struct charged_domains {
     struct list unpacked;
 };
 
-/* The pods of one pod set of a booking on one site. */
+/* The pods that one pod set of a charge has in one domain. */
 struct charge_part {
     struct list link;
     struct charged_domain *domain;
@@ -50,26 +50,26 @@ struct charge_part {
 
 bool placement_is_by_host(const struct placement *placement);
 
-/* The machine with a hostname label, by preference a usable one; or NULL. */
+/* Returns a node with that hostname label, a usable one if possible; or NULL. */
 const struct topo_node *charged_domains_find_host(const struct topo *topo, atom_t hostname);
 
-/* Puts 'part' on the site of one domain of its assignment, or takes it off.  Neither charges. */
+/* These link 'part' to domain number 'index' of its placement, and unlink it.  Neither charges. */
 void charge_part_add(struct topo *topo, struct charge_part *part, size_t index);
 void charge_part_remove(struct topo *topo, struct charge_part *part);
 
-/* Charges a part ('sign' 1) or releases it (-1). */
+/* Charges 'part' to its domain's nodes ('sign' 1), or releases it (-1). */
 void charge_part_apply(struct topo *topo, const struct charge_part *part, int sign);
 
-/* Puts a machine on the sites that its node's labels name, or takes it off all of its sites. */
+/* These add 'node' to the domains that its labels name, and remove it from all of its domains. */
 void charged_domains_attach(struct topo *topo, struct topo_node *node);
 void charged_domains_detach(struct topo *topo, struct topo_node *node);
 
-/* Charges once more all that the sites should have charged, for a recount. */
+/* For a recount: charges every node a second time with all that it should have been charged. */
 void charged_domains_recharge(struct topo *topo);
 
-/* Takes back what a pool, or each pool of a machine, has charged, until pool_pack_all(). */
+/* These release what was packed for 'domain', or for each wide domain that 'node' is in. */
 void packing_undo(struct topo *topo, struct charged_domain *domain);
 void packing_undo_around(struct topo *topo, const struct topo_node *node);
 
-/* Comes before anything reads free capacity. */
+/* Packs all domains whose packing was undone.  Call it before reading free capacity. */
 void packing_update(struct topo *topo);

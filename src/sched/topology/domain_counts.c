@@ -9,26 +9,26 @@
 /* Catching up with one changed node costs about as much as counting this many afresh. */
 #define NODES_PER_CHANGE 64
 
-/* All that the figures of a census depend on, besides the nodes.  It has no padding. */
+/* All that the counts depend on, besides the nodes.  It has no padding, so memcmp() works. */
 struct counts_key {
-    uint64_t workers, leader; /* The IDs of their surveys. */
+    uint64_t workers, leader; /* The IDs of their node_counts. */
     uint64_t slice_depth;
     int64_t unit[MAX_DEPTH + 1], remainder_pods[MAX_DEPTH + 1];
 };
 
-/* The memory for a census.  A victim search asks one question after each small change, so the
- * figures for a whole tree are kept, and mended along the paths of the nodes that changed. */
+/* The memory that holds a domain_counts' arrays.  A victim search repeats one question after each
+ * small change, so counts of a whole tree are kept, and updated only above the changed nodes. */
 struct counts_cache {
-    struct counts_key key; /* All zero if the figures are of no further use. */
-    uint64_t version;      /* Of the tree's changes. */
+    struct counts_key key; /* All zero if 'rooms' cannot be reused. */
+    uint64_t version;      /* The domain_tree_version() of 'rooms'. */
     struct room rooms[];   /* Two for each domain. */
 };
 
-/* A census while it is being taken. */
+/* The inputs of a count that is under way. */
 struct counting {
     struct domain_counts *counts;
     const struct node_counts *workers;
-    const struct node_counts *leader; /* NULL without one, or if its own constraints are ignored. */
+    const struct node_counts *leader; /* NULL if there is none, or its constraints are ignored. */
     bool naive;
 };
 
@@ -42,7 +42,7 @@ set_units(struct domain_counts *counts)
     const struct gang_layer *end = layer + gang->n_layers;
     int64_t count = gang->workers.count;
 
-    /* A layer above the scope cannot be broken from inside it. */
+    /* Inside the scope, no placement can split a slice of a wider layer. */
     while (layer < end && layer->depth < counts->scope_depth) {
         layer++;
     }
@@ -161,7 +161,7 @@ count_wide_leaf_naively(struct domain_counts *counts, uint32_t domain)
     VEC_DESTROY(&usable);
 }
 
-/* What a domain at 'depth' has, given the sum of its children's room. */
+/* The room of a domain at 'depth', given the sum of its children's room. */
 static struct room
 room_from_children(const struct domain_counts *counts, uint32_t depth, struct room sum,
                    int64_t remainder_pods)
@@ -186,7 +186,7 @@ count_parent(struct domain_counts *counts, uint32_t domain, uint32_t depth)
         return;
     }
 
-    /* The odd part goes to the child where it displaces least. */
+    /* The remainder goes to the child where it displaces the fewest workers. */
     struct room best = NO_ROOM;
     for (uint32_t child = children.begin; child < children.end; child++) {
         const struct room *alone = &counts->alone[child];
@@ -240,7 +240,7 @@ has_key(const struct counts_cache *cache, const struct counts_key *key)
     return memcmp(&cache->key, key, sizeof *key) == 0;
 }
 
-/* The sheet with 'key', or else a new one, or the one that has been idle longest. */
+/* Returns the cache with 'key', or else a new cache, or else the least recently used. */
 static struct counts_cache *
 take_cache(struct domain_tree *tree, const struct counts_key *key)
 {

@@ -1,14 +1,14 @@
-/* domain_counts.h: how much of a gang each domain inside a scope can hold.
+/* domain_counts.h: how much of a gang each domain can hold, inside one domain, the "scope".
  *
- * Workers are counted in units: the outermost slices down to their level, and below it the slices
- * of the next layer, or single pods.  What does not come in units is the gang's odd part: its
- * leader, or its short last slice.  So each domain has two figures: for units alone, and for units
- * beside the odd part. */
+ * Workers are counted in "units".  Down to the level of the outermost slices, a unit is such a
+ * slice.  Below that it is a slice of the next layer, or a single pod.  The gang's "remainder" is
+ * what does not come in units: its leader, or its short last slice.  Each domain has two counts:
+ * the room for units 'alone', and the room for units 'beside' the remainder. */
 #pragma once
 
 #include "gang.h"
 
-/* Both are -1 for a domain that cannot hold the odd part. */
+/* Both are -1 for a domain that cannot hold the remainder. */
 struct room {
     int64_t pods, units;
 };
@@ -16,32 +16,31 @@ struct room {
 struct domain_counts {
     const struct gang *gang;
     uint32_t scope_depth, slice_depth;
-    int64_t need; /* Whole slices, or pods. */
+    int64_t need; /* The gang's size in units. */
     bool has_remainder;
 
     /* By depth. */
     struct range domains[MAX_DEPTH + 1];
     int64_t unit[MAX_DEPTH + 1];
-    int64_t
-        remainder_pods[MAX_DEPTH + 1]; /* Of a short slice, those that only this depth confines. */
+    int64_t remainder_pods[MAX_DEPTH + 1]; /* A short slice's pods confined only here. */
 
-    /* By domain, until the tree's next census.  They are the same if there is no odd part. */
+    /* By domain, and valid until the tree's next count.  One array if there is no remainder. */
     struct room *alone, *beside;
 };
 
-/* A 'naive' census counts as Kueue does: a pool as one large node that takes any pod, and a leader
- * as having its workers' constraints.  An exact one is the most that can really be placed. */
+/* With 'naive', counts as Kueue does: a wide leaf as one large node that accepts any pod, and a
+ * leader as having its workers' constraints.  Otherwise counts what can really be placed. */
 void domain_counts_init(struct domain_counts *counts, const struct gang *gang, uint32_t scope,
                         bool naive);
 
-/* Whether a domain that is no deeper than the slices holds the whole gang. */
+/* Whether 'domain', which must be no deeper than the slices, holds the whole gang. */
 static inline bool
 domain_counts_holds(const struct domain_counts *counts, uint32_t domain)
 {
     return counts->beside[domain].units >= counts->need;
 }
 
-/* The domains among which one is looked for first. */
+/* The depth at which the search for a single domain starts. */
 static inline uint32_t
 domain_counts_first_depth(const struct domain_counts *counts)
 {

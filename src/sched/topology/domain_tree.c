@@ -76,7 +76,7 @@ domain_tree_move(struct domain_tree *tree, struct topo_node *node, const struct 
         tree->n_in_order = ordered.n;
     }
     if (!tree->n_in_order) {
-        VEC_DESTROY(&tree->unbuilt); /* No order is left to keep. */
+        VEC_DESTROY(&tree->unbuilt); /* The next build starts from all nodes. */
         return;
     }
     if (domain_tree_has(tree, node->object)) {
@@ -93,7 +93,7 @@ domain_tree_move(struct domain_tree *tree, struct topo_node *node, const struct 
     }
 }
 
-/* Stores the node's value for each level, if it belongs. */
+/* If 'object' belongs in 'tree', stores its label for each level and returns true. */
 static bool
 read_path(const struct domain_tree *tree, const struct node *object, atom_t *values)
 {
@@ -168,8 +168,8 @@ add_children(struct domain_tree *tree, uint32_t parent, const struct label_path 
     tree->domains.items[parent].children = children;
 }
 
-/* Fills in a path for each waiting machine that belongs, with its text in 'values'.  Returns how
- * many. */
+/* Fills in a path for each node of 'unbuilt' that belongs in 'tree', and returns their number.  The
+ * paths point into 'values'. */
 static uint32_t
 read_paths(const struct domain_tree *tree, atom_t *values, struct label_path *paths)
 {
@@ -187,7 +187,7 @@ read_paths(const struct domain_tree *tree, atom_t *values, struct label_path *pa
     return n;
 }
 
-/* Sorts those after the first 'n_in_order', and merges them in from the back. */
+/* Sorts the paths after the first 'n_in_order', which are sorted, and merges the two parts. */
 static void
 sort_paths(struct label_path *paths, size_t n, size_t n_in_order)
 {
@@ -244,7 +244,7 @@ domain_tree_build(struct domain_tree *tree, const struct table *nodes)
 void
 domain_tree_note_change(struct domain_tree *tree, uint32_t slot)
 {
-    /* For a survey that is further behind, counting afresh is as cheap as catching up. */
+    /* Drop the older half of the log.  A cache that is so far behind can recount as cheaply. */
     if (tree->changes.n >= 2 * tree->slots.n) {
         size_t half = tree->slots.n;
         memcpy(tree->changes.items, tree->changes.items + half, half * sizeof(uint32_t));

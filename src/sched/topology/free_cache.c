@@ -5,7 +5,7 @@
 struct free_cache {
     atom_t resource;
     bool assume_empty;
-    uint64_t version; /* Of the tree's changes. */
+    uint64_t version; /* The domain_tree_version() of 'amounts'. */
     int64_t amounts[];
 };
 

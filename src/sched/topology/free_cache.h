@@ -1,10 +1,10 @@
-/* free_cache.h: what each node of a tree has free of one resource, side by side in memory.
+/* free_cache.h: what each node of a tree has free of one resource, in one array.
  *
- * Machines lie scattered, so visiting them all is slow; a new kind of pod is surveyed from here. */
+ * Nodes are scattered in memory, so visiting them all is slow.  Full counts read these arrays. */
 #pragma once
 
 #include "domain_tree.h"
 
-/* An amount for each slot, valid until the next call or change. */
+/* Returns the free amount for each slot, valid until the next call or change of usage. */
 const int64_t *free_cache_get(struct domain_tree *tree, atom_t resource, bool assume_empty);
 void free_cache_destroy(struct free_cache *cache);

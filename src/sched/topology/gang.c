@@ -39,7 +39,7 @@ check_layer(const struct gang *gang, size_t i, struct buf *reason)
                   layer->size, layer[-1].size);
 }
 
-/* Turns the names of levels into depths. */
+/* Sets the gang's mode, depth and layers from its pod set's request, and validates them. */
 static bool
 resolve(struct gang *gang, const struct topo *topo, struct buf *reason)
 {
@@ -77,7 +77,8 @@ is_wanted(const struct topo_pod_set *set)
     return set->flavor && set->count > 0;
 }
 
-/* The other pod set of a group of two, of which one is a single pod; or 'i'. */
+/* If pod set 'i' is in a group of two, of which one is a single pod, returns the other; else
+ * 'i'. */
 static size_t
 find_partner(const struct topo_request *request, size_t i)
 {
@@ -191,7 +192,7 @@ compare_bindings(const void *a_, const void *b_)
     return COMPARE(a->slot, b->slot);
 }
 
-/* Moves to the end the spots of the domain that does not hold a whole number of slices. */
+/* Finds the domain that does not hold a whole number of slices, and moves its bindings last. */
 static void
 move_short_slice_last(const struct domain_tree *tree, const struct gang_layer *layer,
                       struct binding *bindings, size_t n)
@@ -225,7 +226,7 @@ gang_rank_bindings(const struct gang *gang, struct gang_member *member)
     }
 }
 
-/* A placement on hosts names nothing but them. */
+/* If the last level is the hostname, a placement names only that level. */
 static size_t
 count_named_levels(const struct domain_tree *tree)
 {

@@ -1,10 +1,10 @@
-/* gang.h: what is placed in one go: a pod set, or a group of workers and their leader. */
+/* gang.h: what is placed together: one pod set, or a group of workers and their leader. */
 #pragma once
 
 #include "domain_tree.h"
 #include "topology.h"
 
-/* Some pods on one node. */
+/* A number of pods that go to one node. */
 struct binding {
     uint32_t slot;
     int32_t count;
@@ -12,9 +12,9 @@ struct binding {
 
 struct gang_member {
     const struct pod_demand *pods;
-    size_t index; /* In the request. */
+    size_t index; /* Of the pod set in the topo_request. */
     int32_t count;
-    VEC(struct binding) bindings; /* Where they have been placed. */
+    VEC(struct binding) bindings; /* Where the pods have been placed. */
 };
 
 struct gang_layer {
@@ -25,35 +25,35 @@ struct gang_layer {
 struct gang {
     struct domain_tree *tree;
     bool assume_empty;
-    const bool *avoided; /* For each slot, whether to keep off it; or NULL. */
+    const bool *avoided; /* For each slot, whether to avoid its node; or NULL. */
 
     struct gang_member workers;
     struct gang_member leader; /* Its 'pods' is NULL if there is none. */
 
     enum topology_mode mode; /* Required, preferred or unconstrained. */
-    uint32_t depth;          /* At which one domain is looked for. */
+    uint32_t depth;          /* Of the level at which one domain should hold the gang. */
     struct gang_layer layers[MAX_SLICE_LAYERS];
     size_t n_layers;
 };
 
-/* A request's gangs: by the name of their flavor, and then in the order of the spec. */
+/* A request's gangs, sorted by the name of their flavor, and then in the order of the spec. */
 struct gangs {
     struct gang items[MAX_POD_SETS];
     size_t n;
 };
 
-/* Returns false if no nodes could meet 'request'; then it stores the pod set to blame, and appends
- * why to 'reason' unless that is NULL.  'gangs' is to be destroyed either way. */
+/* Returns false if 'request' is invalid or lacks a flavor or topology.  Then it stores the pod set
+ * at fault in '*blamed', and appends why to 'reason', if not NULL.  Destroy 'gangs' either way. */
 bool gangs_init(struct gangs *gangs, struct topo *topo, const struct topo_request *request,
                 size_t *blamed, struct buf *reason);
 void gangs_destroy(struct gangs *gangs);
 void gang_destroy(struct gang *gang);
 
-/* Makes its spots take room ('sign' 1), so that other gangs see them, or give it back (-1). */
+/* With 'sign' 1, adds the gang's bindings to the nodes' usage, for later gangs.  -1 undoes that. */
 void gang_occupy(const struct gang *gang, int sign);
 
-/* Returns a new placement from a member's spots, which it puts in rank order: by label path, but
- * with a short slice last. */
+/* Both sort the bindings of 'member' into rank order: by label path, but with a short slice last.
+ * gang_placement() also returns them as a new placement. */
 const struct placement *gang_placement(const struct gang *gang, struct gang_member *member);
 void gang_rank_bindings(const struct gang *gang, struct gang_member *member);
 

@@ -2,7 +2,7 @@
 
 #include "domain_counts.h"
 
-/* Whether to fill the roomiest domains first, which spans few, or the fullest, which plugs gaps. */
+/* Filling the roomiest domains first spans the fewest.  Filling the fullest first uses up gaps. */
 enum fill_order {
     LARGEST_FIRST,
     SMALLEST_FIRST,
@@ -13,7 +13,7 @@ struct ranking {
     enum fill_order order;
 };
 
-/* What a domain has been given. */
+/* The part of the gang that one domain has been given. */
 struct pick {
     uint32_t domain;
     bool remainder;
@@ -34,7 +34,7 @@ precedes(struct ranking ranking, uint32_t a, uint32_t b)
     return x->pods != y->pods ? x->pods < y->pods : a < b;
 }
 
-/* Of 'domain' and 'best', which may be NO_DOMAIN, the one that holds 'need' with least to spare. */
+/* Returns whichever of 'domain' and 'best' (or NO_DOMAIN) holds 'need' with less to spare. */
 static uint32_t
 tighter(const struct room *rooms, int64_t need, uint32_t domain, uint32_t best)
 {
@@ -59,8 +59,8 @@ sift_down(domain_vec *heap, struct ranking ranking, size_t i)
     items[i] = sinking;
 }
 
-/* Takes whole domains in order, until the next one could hold the rest; that goes to the tightest
- * of those that are left.  A heap, since a small job needs only the first few of thousands. */
+/* Fills whole domains in order until the next could hold the rest, which goes to the tightest
+ * domain that is left.  Uses a heap, because a small job needs only the first few of thousands. */
 static bool
 fill_units(domain_vec *list, struct ranking ranking, int64_t need, pick_vec *picks)
 {
@@ -85,9 +85,9 @@ fill_units(domain_vec *list, struct ranking ranking, int64_t need, pick_vec *pic
     return !need;
 }
 
-/* Returns the place in 'list' of the domain for the odd part, or the list's length if there is
- * none: the first that leaves room for 'need' in all.  But if that one holds everything, the
- * tightest. */
+/* Returns the index in 'list' of the domain for the remainder, or 'list->n' if there is none.
+ * Takes the first by 'ranking' that leaves room for 'need' units in all of 'list', unless a tighter
+ * domain holds both the remainder and all the units. */
 static size_t
 choose_for_remainder(const struct domain_counts *counts, const domain_vec *list,
                      struct ranking ranking, int64_t need)
@@ -122,8 +122,8 @@ choose_for_remainder(const struct domain_counts *counts, const domain_vec *list,
     return best;
 }
 
-/* Shares 'load', whose domain is not read, among the domains of 'list', and empties that.
- * 'odd_rooms' is what ranks them for the odd part. */
+/* Shares 'pods', whose 'domain' is not read, among the domains of 'list', and empties 'list'.
+ * 'remainder_rooms' ranks the domains for the remainder. */
 static bool
 fill(const struct domain_counts *counts, domain_vec *list, enum fill_order order,
      const struct room *remainder_rooms, struct pick pods, pick_vec *picks)
@@ -173,7 +173,7 @@ find_tightest(const struct domain_counts *counts, uint32_t depth)
     return best;
 }
 
-/* The domains in hand on the way down, all of one depth. */
+/* The way down the tree.  'picks' has the domains that were chosen at 'depth'. */
 struct descent {
     const struct domain_counts *counts;
     uint32_t depth;
@@ -219,8 +219,8 @@ count_pods(const struct descent *descent, const struct pick *pick)
            (pick->remainder ? descent->counts->remainder_pods[descent->depth] : 0);
 }
 
-/* Down to the slices' level, the children of all domains in hand compete for the whole gang.  Below
- * it, each domain keeps its pods. */
+/* Replaces the picks by picks one level down.  Above the slices' level, the children of all picked
+ * domains compete for the whole gang.  From that level on, each domain keeps its pods. */
 static bool
 step_down(struct descent *descent)
 {
@@ -296,7 +296,8 @@ leader_binds(const struct gang *gang)
 bool
 greedy_place(struct gang *gang, uint32_t scope)
 {
-    /* Where the naive count differs, it goes first, and real nodes must then bear it out. */
+    /* To match Kueue, try its naive count first, and keep the result if the real nodes can take
+     * it. */
     bool differs = domain_tree_has_wide_leaves(gang->tree) ||
                    (gang->leader.pods &&
                     !pod_constraints_equal(gang->leader.pods->spec, gang->workers.pods->spec));

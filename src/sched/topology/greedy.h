@@ -1,6 +1,6 @@
-/* greedy.h: places one gang, without going back on any choice.
+/* greedy.h: places one gang, from the top of the tree down, without going back on any choice.
  *
- * For one gang that never misses: it fails only if there is no placement. */
+ * For a single gang this is exact: it fails only if no placement exists. */
 #pragma once
 
 #include "gang.h"
@@ -8,5 +8,6 @@
 /* Whether 'gang' fits inside the domain 'scope'. */
 bool greedy_fits(const struct gang *gang, uint32_t scope);
 
-/* The same, and sets its members' spots.  They are Kueue's if every pod can bind there. */
+/* Like greedy_fits(), and sets the gang's bindings: to Kueue's choice, if every pod can bind
+ * there. */
 bool greedy_place(struct gang *gang, uint32_t scope);

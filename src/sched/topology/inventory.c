@@ -1,4 +1,4 @@
-/* inventory.c: what each domain has, and has free. */
+/* inventory.c: the capacity and free amounts of each domain, for inventory_domains(). */
 #include <string.h>
 
 #include "topo_state.h"

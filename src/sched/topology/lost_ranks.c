@@ -32,8 +32,8 @@ ranked_pods_count_layers(const struct ranked_pods *set)
     return set->member == &set->gang->workers ? set->gang->n_layers : 0;
 }
 
-/* Sets where a piece that starts in 'run' may go.  Returns false if its survivors cannot be found.
- */
+/* Sets 'origin' and 'bound_depth' of a piece that starts in 'run'.  Returns false if the piece is
+ * bound to a domain, and neither its old node nor a survivor tells which. */
 static bool
 confine(struct lost_piece *piece, const struct rank_run *run)
 {
@@ -59,8 +59,8 @@ confine(struct lost_piece *piece, const struct rank_run *run)
     return piece->origin != NO_SLOT || !piece->bound_depth;
 }
 
-/* The longest piece that starts at 'rank' in 'run' and takes no more of the runs after it than it
- * must to end a slice.  The ranks up to 'lost_end' are lost. */
+/* Returns the longest piece that starts at 'rank' in 'run', and extends into later runs only to
+ * complete a slice.  The ranks up to 'lost_end' are lost. */
 static struct lost_piece
 cut_piece(struct ranked_pods *set, const struct rank_run *run, int64_t rank, int64_t lost_end)
 {
@@ -91,7 +91,7 @@ add_piece(piece_vec *pieces, struct lost_piece piece)
     VEC_PUSH(pieces, piece);
 }
 
-/* Where the stretch of lost ranks ends that 'run' is part of. */
+/* The end of the consecutive lost ranks that 'run' is part of. */
 static int64_t
 find_lost_end(const struct ranked_pods *set, const struct rank_run *run)
 {

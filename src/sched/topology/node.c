@@ -4,7 +4,7 @@
 
 #include "domain_tree.h"
 
-/* How many machines ahead each link of a chain of pointers is loaded. */
+/* Each pointer in a chain is prefetched this many nodes ahead of the next. */
 #define PREFETCH_STEP ((size_t) 8)
 
 struct topo_node *

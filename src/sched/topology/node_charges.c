@@ -1,4 +1,4 @@
-/* node_charges.c: charges admissions and claims to nodes. */
+/* node_charges.c: charges admissions and claims to the nodes of their placements. */
 #include "topo_state.h"
 
 const struct pod_demand *
@@ -166,7 +166,7 @@ topo_is_overcommitted(const struct topo *topo, atom_t hostname)
     return node && topo_node_is_overcommitted(node);
 }
 
-/* What a machine was charged for one resource before a recount. */
+/* What a node was charged for one resource before a recount. */
 struct old_usage {
     struct topo_node *node;
     atom_t resource;
@@ -176,7 +176,8 @@ struct old_usage {
 size_t
 topo_recount(struct topo *topo)
 {
-    /* Everything is charged once more, and then the old figures are taken away. */
+    /* Charge everything a second time, and subtract the old amounts.  What is left is the
+     * recount. */
     VEC(struct old_usage) before = {0};
     TABLE_FOR_EACH (struct topo_node, node, &topo->nodes) {
         VEC_FOR_EACH (entry, &node->resources) {

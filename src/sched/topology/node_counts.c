@@ -6,7 +6,7 @@
 
 #define MAX_CACHED 64
 
-/* Visiting one changed machine costs about as much as counting this many from the columns. */
+/* Visiting one changed node costs about as much as counting this many from free_cache_get(). */
 #define NODES_PER_CHANGE 16
 
 static void
@@ -45,7 +45,7 @@ filter_slot(struct node_counts *per_node, const struct domain_tree *tree, size_t
         (uint8_t) topo_node_filter(tree->slots.items[slot], per_node->spec, tree->flavor);
 }
 
-/* Matching labels is the costly part, and pods of many sizes have the same constraints. */
+/* Matching labels is costly, so reuse the verdicts of cached pods that differ only in size. */
 static void
 filter_all(struct node_counts *per_node, const struct domain_tree *tree)
 {

@@ -1,7 +1,6 @@
-/* node_counts.h: how many pods of one kind each node of a tree can take.
+/* node_counts.h: how many pods with one request and set of constraints each node can take.
  *
- * A tree caches the surveys that were used last, and brings one up to date by looking only at the
- * nodes that changed since. */
+ * A tree caches the counts that were used last, and updates them from its log of changed nodes. */
 #pragma once
 
 #include "domain_tree.h"
@@ -13,15 +12,15 @@ struct node_counts {
     amount_span request;
     bool assume_empty;
 
-    uint64_t version;  /* Of the tree's changes. */
-    uint8_t *verdicts; /* An enum machine_verdict for each slot. */
-    int32_t *pods;     /* For each slot; 0 unless it is eligible. */
+    uint64_t version;  /* The domain_tree_version() of 'pods'. */
+    uint8_t *verdicts; /* An enum node_verdict for each slot. */
+    int32_t *pods;     /* For each slot; 0 unless the node is eligible. */
 };
 
-/* The result is current until usage changes, and outlives the next few calls. */
+/* The result is correct until usage changes, and stays cached during the next few calls. */
 const struct node_counts *node_counts_get(struct domain_tree *tree, const struct pod_demand *pods,
                                           bool assume_empty);
 void node_counts_destroy(struct node_counts *per_node);
 
-/* Tells all of a tree's surveys of a new version of a node. */
+/* Updates all of the cached counts of 'tree' after the Node in 'slot' has changed. */
 void node_counts_refilter(struct domain_tree *tree, uint32_t slot);

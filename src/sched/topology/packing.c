@@ -1,4 +1,7 @@
-/* packing.c: packs the pods that were placed on a pool onto its nodes.  See site.h. */
+/* packing.c: decides which nodes to charge for pods that were placed on a wide domain.
+ *
+ * A domain is packed again after each change, by a rule that looks only at its present pods and
+ * nodes.  So the result does not depend on the order of events.  charged_domain.h has the calls. */
 #include <string.h>
 
 #include "charged_domain.h"
@@ -27,12 +30,12 @@ packing_undo_around(struct topo *topo, const struct topo_node *node)
     }
 }
 
-/* A pool's pods of one kind. */
+/* The pods in a domain that have the same flavor, request and constraints. */
 struct pod_batch {
     const struct pod_demand *pods;
     const struct flavor *flavor; /* Or NULL. */
     int64_t count;
-    int64_t capacity; /* How many of them the pool could hold without bookings. */
+    int64_t capacity; /* How many such pods the domain could hold if nothing were charged. */
 };
 
 typedef VEC(struct pod_batch) batch_vec;
@@ -68,7 +71,7 @@ add_batch(batch_vec *batches, const struct charged_domain *domain, struct pod_ba
     VEC_PUSH(batches, batch);
 }
 
-/* The hardest to find room for first, and then by value, never by age or address. */
+/* The batch with the least capacity comes first.  Ties go by contents, never by age or address. */
 static int
 compare_batches(const void *a_, const void *b_)
 {
@@ -100,8 +103,8 @@ struct bin {
     int32_t room;
 };
 
-/* The fullest first.  Nodes that take no new pods come last: pods may have bound there earlier, but
- * to count on that would promise room that may not be there. */
+/* The fullest node comes first.  Ineligible nodes come last: pods may have bound to them earlier,
+ * but assuming so would promise room on other nodes that may not exist. */
 static int
 compare_bins(const void *a_, const void *b_)
 {
@@ -112,7 +115,7 @@ compare_bins(const void *a_, const void *b_)
     return order ? order : strcmp(a->node->name, b->node->name);
 }
 
-/* Pods that fit on no one node still take their amount, from wherever some is left. */
+/* Charges pods that fit on no single node to whichever nodes have some of 'resource' left. */
 static void
 spill(struct charged_domain *domain, const struct bin *bins, size_t n_bins, atom_t resource,
       int64_t amount)
@@ -173,7 +176,8 @@ pack(const struct topo *topo, struct charged_domain *domain)
     VEC_DESTROY(&batches);
 }
 
-/* Of pools that overlap, the narrower has less choice. */
+/* Smaller domains come first, because where domains overlap they have fewer nodes to choose
+ * from. */
 static int
 compare_wide_domains(const void *a_, const void *b_)
 {
@@ -186,7 +190,7 @@ compare_wide_domains(const void *a_, const void *b_)
 void
 packing_update(struct topo *topo)
 {
-    /* The list grows as it is walked, by the pools that share a machine with one on it. */
+    /* Domains that share a node must be packed together, so this loop appends to 'unpacked'. */
     struct list *unpacked = &topo->domains.unpacked;
     VEC(struct charged_domain *) wide = {0};
     for (struct list *link = unpacked->next; link != unpacked; link = link->next) {

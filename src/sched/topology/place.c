@@ -1,10 +1,10 @@
-/* place.c: places a whole request: in Kueue's order if that works, and else by search. */
+/* place.c: places a whole request: greedily in Kueue's order, or by backtracking if that fails. */
 #include "backtrack.h"
 #include "greedy.h"
 #include "shortfall.h"
 
-/* Places the gangs in turn and returns how many fitted.  Those stay occupied, but for the very
- * last, which nothing follows; and that gets its spots only if they are 'wanted'. */
+/* Places the gangs in order and returns how many fit.  Those keep occupying their nodes, except the
+ * request's last gang, which has no successor and gets bindings only if they are 'wanted'. */
 static size_t
 place_in_turn(struct gangs *gangs, bool wanted)
 {
@@ -51,7 +51,7 @@ topo_place(struct topo *topo, const struct topo_request *request,
     size_t blamed;
     bool placed = gangs_init(&gangs, topo, request, &blamed, NULL);
     if (placed) {
-        /* The first gang has all the room to itself, so no search can help it. */
+        /* If the first gang fails with all the room to itself, backtracking cannot help. */
         size_t n_placed = place_in_turn(&gangs, placements != NULL);
         vacate(&gangs, n_placed);
         placed = n_placed == gangs.n || (n_placed && backtrack_place(&gangs));

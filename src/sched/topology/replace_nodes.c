@@ -1,5 +1,5 @@
-/* replace_nodes.c: moves the pods of failed nodes.  Each piece goes as near as it can to where it
- * was, and takes the same ranks. */
+/* replace_nodes.c: moves the pods of failed nodes.  Each lost piece (see lost_ranks.h) goes as near
+ * as it can to where it was, and keeps its ranks. */
 #include "greedy.h"
 #include "lost_ranks.h"
 #include "topo_state.h"
@@ -52,7 +52,7 @@ read_runs(const struct replacement *r, struct ranked_pods *set, const struct pla
     }
 }
 
-/* The most confined first, so that no other takes the only room that it can use. */
+/* The most confined piece comes first, so that no other takes the only room that it can use. */
 static int
 compare_pieces(const void *a_, const void *b_)
 {
@@ -87,7 +87,7 @@ avoid_slot(bool *avoided, uint32_t slot)
     }
 }
 
-/* The failed nodes, and with a 'row' also those that it is on. */
+/* Marks the slots of the failed nodes and, unless 'set' is NULL, of the nodes that 'set' uses. */
 static bool *
 list_avoided(const struct replacement *r, const struct domain_tree *tree,
              const struct ranked_pods *set)
@@ -106,8 +106,8 @@ list_avoided(const struct replacement *r, const struct domain_tree *tree,
     return avoided;
 }
 
-/* A placement names a node once, so pods that join their fellows on one may shift the ranks.  Among
- * nodes that are equally near, others come first. */
+/* Tries ever wider domains around the piece's origin.  In each, prefers nodes that the pod set does
+ * not use yet: a placement names a node only once, so adding pods to one may shift the ranks. */
 static bool
 place_nearest(const struct replacement *r, const struct lost_piece *piece, struct gang *gang)
 {
@@ -168,7 +168,7 @@ compare_ranks(const void *a_, const void *b_)
     return COMPARE(a->rank, b->rank);
 }
 
-/* Adds up the runs on each host where the first of them is.  Returns whether no rank moved. */
+/* Merges all runs on a host into the first of them.  Returns whether every pod kept its rank. */
 static bool
 merge_runs(run_vec *runs)
 {
@@ -225,7 +225,7 @@ rebuild_placement(const struct ranked_pods *set)
     if (merge_runs(&runs) || !located) {
         placement = placement_of_runs(set->gang->tree, &runs);
     } else {
-        /* The ranks are gone.  Number them afresh, so that each slice is a stretch again. */
+        /* Merging shifted the ranks.  Renumber them, so that each slice is a range again. */
         VEC_FOR_EACH (run, &runs) {
             VEC_PUSH(&set->member->bindings, (struct binding){run->slot, run->count});
         }
@@ -255,7 +255,8 @@ rebuild_admission(const struct replacement *r, const struct admission *old)
     return admission;
 }
 
-/* What a booking placed on hosts, as a request.  Returns false if a flavor of that is gone. */
+/* Fills 'request' with the pod sets that 'charge' placed on hosts.  Returns false if one of them
+ * cannot be placed again, as when its flavor is gone. */
 static bool
 request_of_charge(struct topo *topo, const struct topo_charge *charge, struct topo_request *request)
 {

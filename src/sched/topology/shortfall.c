@@ -6,7 +6,7 @@
 #include "domain_counts.h"
 #include "node_counts.h"
 
-/* The alphabetically first resource of which a machine has too little for one pod, or NULL. */
+/* The alphabetically first resource of which 'node' has too little for one pod, or NULL. */
 static const char *
 find_short_resource(const struct topo_node *node, const amount_span *request, bool assume_empty)
 {
@@ -19,9 +19,9 @@ find_short_resource(const struct topo_node *node, const amount_span *request, bo
     return name;
 }
 
-/* The nodes that take no pod for one cause. */
+/* The nodes that can take no pod, for one and the same reason. */
 struct exclusion {
-    enum node_verdict verdict; /* If eligible, they lack 'resource'. */
+    enum node_verdict verdict; /* If eligible, the nodes lack 'resource'. */
     const char *resource;
     struct taint taint;
     size_t n_nodes;

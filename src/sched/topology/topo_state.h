@@ -1,4 +1,4 @@
-/* topo_state.h: what the files of this directory share. */
+/* topo_state.h: the state behind topology.h, which the files of this folder share. */
 #pragma once
 
 #include "charged_domain.h"
@@ -25,14 +25,14 @@ struct topo_charge {
 /* The built tree of a flavor, or NULL if the flavor or its topology is missing. */
 struct domain_tree *topo_tree(struct topo *topo, atom_t flavor);
 
-/* The flavor with a topology that a pod set was given, or NULL.  One that requests nothing has
- * its group's. */
+/* The flavor with a topology that 'assignment' grants, or NULL.  A pod set that requests no
+ * resource is granted no flavor, and uses that of its group. */
 const struct flavor *topo_flavor_of(const struct topo *topo, const struct topo_charge *charge,
                                     const struct assignment *assignment);
 
 /* The pod set of that name, or NULL. */
 const struct pod_demand *topo_pods_of(const struct demand *demand, atom_t pod_set);
 
-/* Notes that more may fit on a machine, or on those of a site, in each flavor that has one. */
+/* These mark as grown each flavor that contains 'node', or a node of 'domain'. */
 void topo_note_growth(struct topo *topo, const struct topo_node *node);
 void topo_note_domain_growth(struct topo *topo, const struct charged_domain *domain);

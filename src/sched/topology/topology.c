@@ -1,4 +1,4 @@
-/* topology.c: keeps track of nodes, flavors and topologies. */
+/* topology.c: keeps track of nodes, other pods, flavors and topologies. */
 #include "topology.h"
 
 #include <string.h>
@@ -59,7 +59,7 @@ topo_note_growth(struct topo *topo, const struct topo_node *node)
 {
     mark_trees_grown(topo, node->object);
 
-    /* The pods of its pools may now be packed onto it, and so off any of their other nodes. */
+    /* Pods of its wide domains may now be packed onto 'node', which frees their other nodes. */
     VEC_FOR_EACH (domain, &node->domains) {
         if ((*domain)->placement && !list_is_empty(&(*domain)->parts)) {
             topo_note_domain_growth(topo, *domain);
@@ -114,7 +114,8 @@ topo_set_node(struct topo *topo, atom_t name, const struct node *object)
         }
     }
 
-    /* A loss wakes the flavor too: those who wait for it may now do so for another cause. */
+    /* A loss counts as growth too, so that waiting workloads are tried and their reasons
+     * updated. */
     topo_note_growth(topo, node);
     charged_domains_detach(topo, node);
     topo_node_set_object(node, object);

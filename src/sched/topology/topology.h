@@ -1,7 +1,7 @@
 /* topology.h: what the nodes have free, and where a workload's pods go.  Knows nothing of quota.
  *
- * Capacity is kept per real node and shared by all flavors.  Objects may be given in any order, and
- * may name things that do not exist yet; references are taken where they are kept. */
+ * Capacity is kept per node and shared by all flavors.  Objects may be given in any order, and may
+ * name objects that do not exist yet.  A function takes its own reference to what it keeps. */
 #pragma once
 
 #include "usher/base/buf.h"
@@ -13,42 +13,44 @@
 struct topo;
 
 struct topo *topo_create(void);
-void topo_destroy(struct topo *topo); /* After its bookings have ended. */
+void topo_destroy(struct topo *topo); /* Remove its charges first. */
 
-/* Each adds or replaces the object of that name, or with NULL removes it.  A new version that
- * changes nothing for placement costs next to nothing.  Flavors without a topology are ignored. */
+/* Each adds or replaces the object of that name, or with NULL removes it.  An update that does not
+ * affect placement is cheap.  Flavors without a topology are ignored. */
 void topo_set_node(struct topo *topo, atom_t name, const struct node *object);
 void topo_set_flavor(struct topo *topo, atom_t name, const struct flavor *flavor);
 void topo_set_topology(struct topo *topo, atom_t name, const struct topology *topology);
 
-/* Counts one more ('delta' 1) or one fewer (-1) pod on a node that no booking accounts for. */
+/* Adds ('delta' 1) or removes (-1), on the node 'name', a pod that no charge covers. */
 void topo_count_pod(struct topo *topo, atom_t name, const struct pod_usage *usage, int delta);
 
-/* Gives a new 'topo' the nodes of 'original', and the pods counted on them.  Returns how many. */
+/* Copies the nodes of 'original' and their counted pods to a new 'topo'.  Returns how many
+ * nodes. */
 size_t topo_copy_nodes(struct topo *topo, const struct topo *original);
 
-/* Returns the name of a flavor in which something may fit that did not, and forgets that; or NULL
- * if there are no more.  Call it in a loop before each pass. */
+/* Returns the name of a flavor whose room may have grown since it was last returned, or NULL if
+ * there is none.  Call it in a loop before each pass. */
 atom_t topo_next_grown(struct topo *topo);
 
 /* The room on nodes that one admission or claim takes. */
 struct topo_charge;
 
 /* Charges the placements of 'admission', whether or not they fit, with the requests of the pod sets
- * of the same name in 'demand'.  Returns NULL if it has none.  The next three accept NULL. */
+ * of the same name in 'demand'.  Returns NULL if there are no placements. */
 struct topo_charge *topo_add_charge(struct topo *topo, const struct admission *admission,
                                     const struct demand *demand);
 
-/* Ends a booking.  That counts as growth, unless it is lifted: so lift a trial before ending it. */
+/* Accepts NULL.  The freed room counts as growth unless 'charge' is lifted, so lift a trial
+ * first. */
 void topo_remove_charge(struct topo *topo, struct topo_charge *charge);
 
-/* Take a booking off its nodes and put it back, for asking "what if".  They look nothing up, count
- * as no growth, and do nothing if the booking is in that state already. */
+/* These take 'charge' off its nodes and put it back, to ask "what if".  They are cheap, do not
+ * count as growth, and do nothing if 'charge' is NULL or already in that state. */
 void topo_lift(struct topo *topo, struct topo_charge *charge);
 void topo_restore(struct topo *topo, struct topo_charge *charge);
 
-/* Whether a pod set asks for placement itself.  One that does not is placed all the same, as
- * unconstrained, if every flavor of its ClusterQueue has a topology: that is 'implied' below. */
+/* Whether a pod set asks for placement.  If it does not, but every flavor of its ClusterQueue has a
+ * topology, an unconstrained placement is 'implied'. */
 bool topo_is_explicit(const struct topology_request *request);
 
 /* Whether 'flavor', with a topology or without, can serve a pod set.  If not, appends why to
@@ -59,14 +61,14 @@ bool topo_accepts(const struct topo *topo, const struct flavor *flavor,
 struct topo_pod_set {
     const struct pod_demand *pods; /* Its 'count' is not read. */
     atom_t flavor;                 /* One with a topology; or NULL to leave this pod set out. */
-    int32_t count;                 /* 0 leaves it out, too. */
+    int32_t count;                 /* 0 leaves the pod set out, too. */
 };
 
 /* A workload's pod sets, in the order of its spec. */
 struct topo_request {
     struct topo_pod_set sets[MAX_POD_SETS];
     size_t n;
-    bool assume_empty; /* As if there were no bookings; other pods stay. */
+    bool assume_empty; /* Ignore all charges, but not the pods of topo_count_pod(). */
 };
 
 /* Whether all of 'request' fits at once.  If so, and 'placements' is not NULL, stores there a new
@@ -77,16 +79,16 @@ bool topo_place(struct topo *topo, const struct topo_request *request,
 /* For a request that does not fit: appends why, and returns the index of the pod set to blame. */
 size_t topo_explain(struct topo *topo, const struct topo_request *request, struct buf *reason);
 
-/* Whether a booking holds a node of one of the flavors of 'request', through whichever flavor of
- * its own.  Evicting any other cannot make room.  False for NULL. */
+/* Whether 'charge' uses a node of one of the flavors of 'request', even through another flavor.  If
+ * not, evicting its workload cannot make room.  False for NULL. */
 bool topo_competes(struct topo *topo, const struct topo_charge *charge,
                    const struct topo_request *request);
 
 struct topo_candidate {
     struct topo_charge *charge; /* Not lifted; may be NULL. */
-    bool evicted;               /* It is leaving anyway, so taking it costs nothing. */
-    bool ties;                  /* Only age or UID puts it after the one before. */
-    bool preferred;             /* The answer. */
+    bool evicted;               /* Its workload is leaving anyway, so it costs nothing. */
+    bool ties;                  /* Only age or UID sorts it after the previous candidate. */
+    bool preferred;             /* Set by topo_prefer_victims(). */
 };
 
 /* 'candidates' are in the order in which a victim search would take them.  If clearing one domain
@@ -96,11 +98,11 @@ struct topo_candidate {
 bool topo_prefer_victims(struct topo *topo, const struct topo_request *request,
                          struct topo_candidate *candidates, size_t n_candidates);
 
-/* Whether bookings and other pods together take more of some booked resource than the node with
+/* Whether charges and other pods together take more of some charged resource than the node with
  * this hostname label has.  A claim overlaps its victims, so lift claims first. */
 bool topo_is_overcommitted(const struct topo *topo, atom_t hostname);
 
-/* As sched_replace_nodes().  Returns NULL if 'booking' is NULL. */
+/* See sched_replace_nodes().  Returns NULL if 'charge' is NULL. */
 struct node_failures;
 const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_charge *charge,
                                            const struct node_failures *failures);
@@ -109,6 +111,6 @@ const struct admission *topo_replace_nodes(struct topo *topo, const struct topo_
 void topo_visit_domains(struct topo *topo, atom_t flavor, size_t level, inventory_domain_fn *visit,
                         void *aux);
 
-/* Recounts each node's usage from the bookings and repairs it.  Returns how many figures were
- * wrong: 0, unless there is a bug. */
+/* Recounts each node's usage from the charges and repairs it.  Returns how many amounts were wrong:
+ * 0, unless there is a bug. */
 size_t topo_recount(struct topo *topo);

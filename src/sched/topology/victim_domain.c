@@ -1,4 +1,4 @@
-/* victim_domain.c: looks for the domain that is cheapest to clear for a preemptor.
+/* victim_domain.c: finds the domain in which the cheapest set of victims makes room.
  *
  * Candidates that tie form a tier.  One set of victims is cheaper than another if it has fewer in
  * the last tier in which they differ.  So where nothing ties, the given order cannot be beaten. */
@@ -12,10 +12,10 @@ struct domain_search {
     struct topo *topo;
     const struct topo_request *request;
     const struct topo_candidate *candidates;
-    uint32_t *tiers; /* For each candidate, from 1; 0 for one that costs nothing. */
+    uint32_t *tiers; /* For each candidate, from 1; 0 if it is already evicted. */
     size_t n_candidates;
 
-    /* What must fit: this gang in this scope, or if it is NULL the whole request. */
+    /* What must fit: 'gang' inside 'scope' or, if 'gang' is NULL, the whole request. */
     const struct gang *gang;
     uint32_t scope;
 };
@@ -36,7 +36,7 @@ lift(struct domain_search *search, uint32_t victim, bool lifted)
     (lifted ? topo_lift : topo_restore)(search->topo, search->candidates[victim].charge);
 }
 
-/* Lifts the first 'n' of 'victims', of which '*n_lifted' are. */
+/* Lifts exactly the first 'n' of 'victims', given that the first '*n_lifted' are lifted now. */
 static void
 lift_first(struct domain_search *search, const victim_vec *victims, size_t n, size_t *n_lifted)
 {
@@ -46,8 +46,8 @@ lift_first(struct domain_search *search, const victim_vec *victims, size_t n, si
     *n_lifted = n;
 }
 
-/* Cuts 'victims' down as a victim search would: to the shortest front part that makes room, less
- * those that can be spared, last first.  Returns false if all of them are not enough. */
+/* Reduces 'victims' as a victim search would: takes the shortest prefix that makes room, then drops
+ * each victim that is not needed, last first.  Returns false if even all are not enough. */
 static bool
 minimize(struct domain_search *search, victim_vec *victims)
 {
@@ -69,7 +69,7 @@ minimize(struct domain_search *search, victim_vec *victims)
     bool enough = high <= victims->n;
     lift_first(search, victims, enough ? high : 0, &n_lifted);
 
-    /* Those that are needed gather at the end. */
+    /* The victims that are needed collect at the end, from index 'first'. */
     size_t first = n_lifted;
     for (size_t i = n_lifted; i-- > 0;) {
         uint32_t victim = victims->items[i];
@@ -87,7 +87,7 @@ minimize(struct domain_search *search, victim_vec *victims)
     return enough;
 }
 
-/* Both are in the candidates' order. */
+/* Whether 'a' is cheaper than 'b'.  Both must be in the candidates' order. */
 static bool
 is_cheaper(const struct domain_search *search, const victim_vec *a, const victim_vec *b)
 {
@@ -143,7 +143,7 @@ list_domain_victims(const struct domain_search *search, uint32_t depth, domain_v
     VEC_SORT(pairs, compare_domain_victims);
 }
 
-/* Replaces 'best', unless it is cheaper, by the victims of the cheapest domain at 'depth'. */
+/* Replaces 'best' by the victims of the cheapest domain at 'depth', if those are cheaper. */
 static void
 try_depth(struct domain_search *search, uint32_t depth, victim_vec *best)
 {
@@ -183,7 +183,8 @@ find_blocked(const struct gangs *gangs)
     return blocked;
 }
 
-/* Tries each level up to the one that the gang names, and wider ones only if it must and may. */
+/* Tries each level from the last up to the gang's own.  Tries wider levels only if no victims have
+ * been found and the gang's level is not required. */
 static void
 find_cheapest_domain(struct domain_search *search, victim_vec *best)
 {
@@ -207,7 +208,7 @@ compare_victims(const void *a, const void *b)
     return COMPARE(*(const uint32_t *) a, *(const uint32_t *) b);
 }
 
-/* Replaces 'victims' by those that a search ends up with if it takes them first. */
+/* Replaces 'victims' by the set that a victim search ends with if it takes 'victims' first. */
 static bool
 complete_victims(struct domain_search *search, victim_vec *victims)
 {
@@ -248,7 +249,7 @@ topo_prefer_victims(struct topo *topo, const struct topo_request *request,
     bool better = number_tiers(&search) && complete_victims(&search, &usual) && usual.n > 1;
 
     if (better) {
-        /* No later tier can be cheaper. */
+        /* A set with a victim from a later tier than those of 'usual' cannot be cheaper. */
         size_t end = usual.items[usual.n - 1] + 1;
         while (end < n_candidates && candidates[end].ties) {
             end++;

@@ -273,7 +273,7 @@ TEST(a_wide_domain_promises_only_what_single_nodes_hold)
 
 TEST(a_wide_domain_that_can_keep_its_promise_is_chosen_as_kueue_would)
 {
-    /* Both really hold two pods, but summed up the first looks roomier. */
+    /* Both racks really hold two pods, but by the sum of its nodes the first looks roomier. */
     struct testbed *testbed = create_with("block rack", "b1/r1/n1=3 b1/r1/n2=3 b1/r2/n3=4");
     ASSERT_PLACES(testbed, "b1/r2:2", {2, 2, .required = "rack"});
     testbed_destroy(testbed);

@@ -164,7 +164,7 @@ is_well_shaped(const struct model *model, int s)
     return true;
 }
 
-/* Whether a pooled admission has as many pods of pod set 's' in each rack as 'counts'. */
+/* Whether an admission on racks has as many pods of pod set 's' in each rack as 'counts'. */
 static bool
 agrees_by_rack(const struct model *model, int s, const struct admission *admission)
 {

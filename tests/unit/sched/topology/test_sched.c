@@ -1,4 +1,4 @@
-/* Placement together with quota, flavors and preemption, through the scheduler's public face. */
+/* Placement together with quota, flavors and preemption, through the scheduler's public calls. */
 #include "unit/model/sample.h"
 #include "unit/sched/stage.h"
 #include "usher/model/names.h"

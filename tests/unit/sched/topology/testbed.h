@@ -11,7 +11,7 @@ struct testbed {
     struct topo *topo;
     const struct flavor *flavor; /* The one that was set last. */
     VEC(struct topo_charge *) charges;
-    void *kept; /* Owns what lives as long as the farm. */
+    void *kept; /* Owns what lives as long as the testbed. */
 };
 
 /* 'levels' is separated by spaces, as "block rack " HOST. */
@@ -60,7 +60,7 @@ struct testbed_job {
     const struct demand *demand;
     struct topo_request request;
 
-    /* From farm_admit(). */
+    /* Set by testbed_admit(). */
     const struct admission *admission;
     struct topo_charge *charge;
 };
@@ -70,16 +70,16 @@ struct testbed_job {
                 ARRAY_SIZE(((struct testbed_set[]){__VA_ARGS__})))
 struct testbed_job *testbed_job(struct testbed *testbed, const struct testbed_set *sets, size_t n);
 
-/* Each returns the pod sets' placements in rank order, as "n1:4 n2:2 | n3:1", or else
- * "<pod set>: <reason>".  farm_admit() also books them. */
+/* Each returns the pod sets' placements in rank order, as "n1:4 n2:2 | n3:1", or else "<pod set>:
+ * <reason>".  testbed_admit() also charges them. */
 const char *testbed_place(struct testbed *testbed, const struct testbed_job *job);
 const char *testbed_admit(struct testbed *testbed, struct testbed_job *job);
 void testbed_finish(struct testbed *testbed, struct testbed_job *job);
 
-/* Books 'admission' for the job, in place of what it has. */
+/* Charges 'admission' for the job, in place of its present charge. */
 void testbed_charge(struct testbed *testbed, struct testbed_job *job,
                     const struct admission *admission);
 
-/* Replaces the nodes in 'failed', which is separated by spaces, and books the result.  Returns it
- * like farm_place(), or "no room". */
+/* Replaces the nodes in 'failed', which is separated by spaces, and charges the result.  Returns it
+ * like testbed_place(), or "no room". */
 const char *testbed_replace(struct testbed *testbed, struct testbed_job *job, const char *failed);
