@@ -12,9 +12,9 @@ from tests.cluster.peer import Peer
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import INSTALL, ROOT, Usher
 
-from . import daemon, floor, plot
+from . import api_limit, daemon, plot
 from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
-from .rig import ManagerMaker
+from .testbed import ManagerMaker
 
 PARTS = ("load", "scale", "friction", "scheduler", "pods")
 BUILD = ROOT / "build"
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Repor
     if "load" in args.only:
         for column, make in makers.items():
             report.collect("Load", column, daemon.load(make, args.jobs, args.backlog))
-        report.collect("Load", LIMIT, floor.measure(args.jobs))
+        report.collect("Load", LIMIT, api_limit.measure(args.jobs))
     if "scale" in args.only:
         for column, make in makers.items():
             depths = [each for each in args.depths if column != PEER or each <= args.peer_depth]

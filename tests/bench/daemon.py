@@ -7,17 +7,17 @@ from typing import NamedTuple
 from tests.cluster.kinds import Pod
 from tests.cluster.wait import wait_for
 
-from . import gauges, labels, restart
+from . import counters, labels, restart
 from .load import SPACE, in_parallel
 from .report import Figures, Row
-from .rig import ManagerMaker, Rig, rig
+from .testbed import ManagerMaker, Testbed, testbed
 
 FEW_JOBS = 20
 IDLE_SECONDS = 60
 ROUND_TRIP = 0.02
 
 
-class Lives(NamedTuple):
+class JobCosts(NamedTuple):
     """Of a burst that has run to its end.  All but the rate are for one job."""
 
     rate: float
@@ -26,16 +26,16 @@ class Lives(NamedTuple):
     writes: float
 
 
-def whole_lives(bench: Rig, jobs: int) -> Lives:
+def job_costs(bench: Testbed, jobs: int) -> JobCosts:
     api, pid = bench.plane.api, bench.pid
-    writes = gauges.writes(api).total()
-    own_cpu, cpu = gauges.own_cpu_seconds(pid), gauges.cpu_seconds(pid)
+    writes = counters.writes(api).total()
+    own_cpu, cpu = counters.own_cpu_seconds(pid), counters.cpu_seconds(pid)
     names, rate = bench.load.burst(jobs)
     in_parallel(bench.load.finish, names)
     # Two of each job's writes were the load's own.
-    writes = gauges.writes_once_quiet(api).total() - writes - 2 * jobs
-    own_cpu, cpu = gauges.own_cpu_seconds(pid) - own_cpu, gauges.cpu_seconds(pid) - cpu
-    return Lives(rate, 1000 * own_cpu / jobs, 1000 * cpu / jobs, writes / jobs)
+    writes = counters.writes_once_quiet(api).total() - writes - 2 * jobs
+    own_cpu, cpu = counters.own_cpu_seconds(pid) - own_cpu, counters.cpu_seconds(pid) - cpu
+    return JobCosts(rate, 1000 * own_cpu / jobs, 1000 * cpu / jobs, writes / jobs)
 
 
 def shares(before: dict[str, float], after: dict[str, float]) -> Figures:
@@ -45,44 +45,44 @@ def shares(before: dict[str, float], after: dict[str, float]) -> Figures:
 
 
 def load(make: ManagerMaker, jobs: int, waiting: int) -> Figures:
-    with rig(make) as bench:
-        yield Row("Memory, no jobs", "MB"), gauges.megabytes(bench.pid)
-        few = whole_lives(bench, FEW_JOBS)  # So few that Usher sheds none of their events.
+    with testbed(make) as bench:
+        yield Row("Memory, no jobs", "MB"), counters.megabytes(bench.pid)
+        few = job_costs(bench, FEW_JOBS)  # So few that Usher sheds none of their events.
         yield Row(f"API writes per job, of only {FEW_JOBS}", "writes"), few.writes
         yield labels.START, bench.load.start_ms()
-        lives = whole_lives(bench, jobs)
-        yield labels.BURST, lives.rate
-        yield Row("CPU per job of the burst, with children", "ms"), lives.cpu_ms
-        yield Row("API writes per job of the burst", "writes"), lives.writes
+        costs = job_costs(bench, jobs)
+        yield labels.BURST, costs.rate
+        yield Row("CPU per job of the burst, with children", "ms"), costs.cpu_ms
+        yield Row("API writes per job of the burst", "writes"), costs.writes
         bench.load.fill(waiting)
-        yield labels.memory(waiting), gauges.megabytes(bench.pid)
+        yield labels.memory(waiting), counters.megabytes(bench.pid)
         yield labels.handoff(waiting), bench.load.handoff_ms()
         before = bench.cpu_seconds()
         yield labels.DRAIN, bench.load.drain()
         yield from shares(before, bench.cpu_seconds())
-        yield Row("Peak memory, without children", "MB"), gauges.megabytes(bench.pid, "VmHWM")
+        yield Row("Peak memory, without children", "MB"), counters.megabytes(bench.pid, "VmHWM")
 
 
-def idle(bench: Rig) -> Figures:
+def idle(bench: Testbed) -> Figures:
     time.sleep(IDLE_SECONDS)  # For the first forecasts, and the pending lists that show it.
     api, waiting = bench.plane.api, f"{bench.load.waiting:,} waiting"
-    writes, cpu = gauges.writes(api).total(), gauges.cpu_seconds(bench.pid)
+    writes, cpu = counters.writes(api).total(), counters.cpu_seconds(bench.pid)
     time.sleep(IDLE_SECONDS)
-    share = (gauges.cpu_seconds(bench.pid) - cpu) / IDLE_SECONDS
+    share = (counters.cpu_seconds(bench.pid) - cpu) / IDLE_SECONDS
     yield Row(f"CPU at rest, {waiting}", "% of a core"), 100 * share
-    writes = gauges.writes(api).total() - writes
+    writes = counters.writes(api).total() - writes
     yield Row(f"Writes at rest but for the Lease, {waiting}", "a minute"), writes
 
 
 def scale(make: ManagerMaker, jobs: int, depths: Sequence[int], cache_checks: bool) -> Figures:
-    with rig(make, cache_checks=cache_checks) as bench:
+    with testbed(make, cache_checks=cache_checks) as bench:
         for waiting in depths:
             bench.load.fill(waiting)
-            yield labels.memory(waiting), gauges.megabytes(bench.pid)
+            yield labels.memory(waiting), counters.megabytes(bench.pid)
             yield labels.handoff(waiting), bench.load.handoff_ms()
-            lives = whole_lives(bench, jobs)
-            yield labels.cpu(waiting), lives.own_cpu_ms
-            yield Row(f"CPU per job with children, {waiting:,} waiting", "ms"), lives.cpu_ms
+            costs = job_costs(bench, jobs)
+            yield labels.cpu(waiting), costs.own_cpu_ms
+            yield Row(f"CPU per job with children, {waiting:,} waiting", "ms"), costs.cpu_ms
         bench.load.fill(depths[-1])
         bench.load.block_a_strict_queue()
         yield from restart.measure(bench)
@@ -90,15 +90,15 @@ def scale(make: ManagerMaker, jobs: int, depths: Sequence[int], cache_checks: bo
         yield from idle(bench)
 
 
-def conflicts(bench: Rig) -> int:
+def conflicts(bench: Testbed) -> int:
     """A patch whose test fails gets 422.  The Job controller writes statuses and Pods only."""
     ours = ("jobs", "workloads", "workloads/status")
-    counts = gauges.writes_once_quiet(bench.plane.api)
+    counts = counters.writes_once_quiet(bench.plane.api)
     return sum(counts[resource, code] for resource in ours for code in ("409", "422"))
 
 
 def friction(make: ManagerMaker, jobs: int) -> Figures:
-    with rig(make, distant=True) as bench:
+    with testbed(make, distant=True) as bench:
         assert bench.plane.relay
         bench.plane.start_job_controller()
         bench.load.burst(1)

@@ -11,7 +11,7 @@ from typing import TypeVar
 from tests.cluster.api import Api, Object, Watch
 from tests.cluster.kinds import ClusterQueue, Job, LocalQueue, Namespace, ResourceFlavor, Workload
 
-from . import gauges
+from . import counters
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Load:
         for name in FULL:
             self._add_queue(name, quota(1) | {"cohortName": SPACE})
         self._watch = Watch(api, Job, self._note_start, SPACE)
-        gauges.writes_once_quiet(api)
+        counters.writes_once_quiet(api)
 
     def close(self) -> None:
         self._watch.close()
@@ -103,13 +103,13 @@ class Load:
             self._holders = self._await_starts(len(FULL))[0]
         elif not self.waiting:
             self._set_quota(1)
-            gauges.writes_once_quiet(self.api)
+            counters.writes_once_quiet(self.api)
         queues = itertools.islice(itertools.cycle(FULL), waiting - self.waiting)
         in_parallel(self.api.create, [self._next_job(name) for name in queues])
         self.waiting = waiting
         while self._count_workloads() < self._submitted:
             time.sleep(1)
-        gauges.writes_once_quiet(self.api)
+        counters.writes_once_quiet(self.api)
 
     def handoff_ms(self) -> float:
         """The median from finishing a Job in a full queue to seeing the next one unsuspended."""
@@ -121,7 +121,7 @@ class Load:
             waits.append(ended - began)
             self.waiting -= 1
             time.sleep(0.5)
-        gauges.writes_once_quiet(self.api)
+        counters.writes_once_quiet(self.api)
         return 1000 * statistics.median(waits)
 
     def drain(self) -> float:
@@ -137,7 +137,7 @@ class Load:
         for _ in range(3):
             self.api.create(self._next_job("strict"))
         self._await_starts(1)
-        gauges.writes_once_quiet(self.api)
+        counters.writes_once_quiet(self.api)
 
     def _set_quota(self, cpus: int) -> None:
         for name in FULL:

@@ -12,10 +12,10 @@ from threading import Event
 from tests.cluster.kinds import Job, Workload
 from tests.cluster.process import LOOPBACK, answers
 
-from . import gauges
+from . import counters
 from .load import SPACE, WIDE, job
 from .report import Figures, Row
-from .rig import NO_REQUEST_LIMIT, Plane, Rig
+from .testbed import NO_REQUEST_LIMIT, Plane, Testbed
 
 PAUSE = 0.02
 AFTERMATH_SECONDS = 8
@@ -69,7 +69,7 @@ def largest_children(pid: int) -> float:
     """Over the next seconds, in which the first decisions are made and the first forecast."""
     largest, until = 0.0, time.monotonic() + AFTERMATH_SECONDS
     while time.monotonic() < until:
-        largest = max(largest, gauges.children_megabytes(pid))
+        largest = max(largest, counters.children_megabytes(pid))
         time.sleep(PAUSE)
     return largest
 
@@ -87,10 +87,10 @@ def time_listing(plane: Plane, waiting: int) -> float:
     return time.monotonic() - began
 
 
-def measure(rig: Rig) -> Figures:
-    manager, waiting = rig.manager, f"{rig.load.waiting:,} waiting"
+def measure(testbed: Testbed) -> Figures:
+    manager, waiting = testbed.manager, f"{testbed.load.waiting:,} waiting"
     # With the manager up, or the API server may be busy retrying conversions.
-    listing = time_listing(rig.plane, rig.load.waiting)
+    listing = time_listing(testbed.plane, testbed.load.waiting)
     yield Row(f"Listing Jobs and Workloads with curl, {waiting}", "s"), listing
 
     manager.stop()
@@ -100,12 +100,12 @@ def measure(rig: Rig) -> Figures:
         webhook = pool.submit(time_webhook, manager.ports["webhook"], done)
         try:
             manager.start(NO_REQUEST_LIMIT)
-            children = largest_children(rig.pid)
+            children = largest_children(testbed.pid)
         finally:
             done.set()
     yield Row(f"Restart to ready, {waiting}", "s"), readiness.result()
     slow = statistics.quantiles(webhook.result(), n=100, method="inclusive")[-1]
     yield Row(f"The webhook meanwhile, 99th percentile, {waiting}", "ms"), 1000 * slow
     yield Row(f"The webhook meanwhile, slowest, {waiting}", "ms"), 1000 * max(webhook.result())
-    yield Row(f"Peak memory since then, {waiting}", "MB"), gauges.megabytes(rig.pid, "VmHWM")
+    yield Row(f"Peak memory since then, {waiting}", "MB"), counters.megabytes(testbed.pid, "VmHWM")
     yield Row(f"Memory of children, at most, {waiting}", "MB"), children

@@ -26,7 +26,7 @@ from . import lanes  # noqa: E402
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402
-from .sites import own_plane, proxy, site  # noqa: E402, F401
+from .sandboxes import own_plane, proxy, sandbox  # noqa: E402, F401
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402
 

@@ -18,78 +18,80 @@ from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
-from .sites import ACCOUNT, NO_LEASE, expect_log, writes
+from .sandboxes import ACCOUNT, NO_LEASE, expect_log, writes
 
 # Credentials.
 
 
-def test_a_pods_service_account_is_used(site):
+def test_a_pods_service_account_is_used(sandbox):
     private_mounts = ["unshare", "--user", "--map-root-user", "--mount"]
     if subprocess.run([*private_mounts, "true"], check=False).returncode:
         pytest.skip("user namespaces are not allowed here")
-    site.save("token", site.token())
-    site.save("ca.crt", site.authority.certificate.read_text())
-    site.save("namespace", NAMESPACE)
+    sandbox.save("token", sandbox.token())
+    sandbox.save("ca.crt", sandbox.authority.certificate.read_text())
+    sandbox.save("namespace", NAMESPACE)
     account = "/var/run/secrets/kubernetes.io/serviceaccount"
     script = (
         f"mount -t tmpfs none /var/run && mkdir -p {account} && "
         f'mount --bind "$0" {account} && exec "$@"'
     )
-    variables = {"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": str(site.port)}
-    site.spawn(variables, {}, [*private_mounts, "sh", "-c", script, site.directory])
-    site.expect_service()
-    assert site.holder()
+    variables = {"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": str(sandbox.port)}
+    sandbox.spawn(variables, {}, [*private_mounts, "sh", "-c", script, sandbox.directory])
+    sandbox.expect_service()
+    assert sandbox.holder()
 
 
-def test_a_client_certificate_a_proxy_and_a_server_name_work_together(site):
+def test_a_client_certificate_a_proxy_and_a_server_name_work_together(sandbox):
     name = f"system:serviceaccount:{NAMESPACE}:{ACCOUNT['metadata']['name']}"
-    pair = pki.issue(site.authority, name, "extendedKeyUsage=clientAuth")
+    pair = pki.issue(sandbox.authority, name, "extendedKeyUsage=clientAuth")
     key = base64.b64encode(pair.key.read_bytes()).decode()
-    with contextlib.closing(Tunnel(site.port)) as tunnel:
+    with contextlib.closing(Tunnel(sandbox.port)) as tunnel:
         cluster = {"proxy-url": f"http://{LOOPBACK}:{tunnel.port}", "tls-server-name": "localhost"}
-        site.start(cluster, {"client-certificate": str(pair.certificate), "client-key-data": key})
-        site.expect_service()
-        assert tunnel.targets == {f"{LOOPBACK}:{site.port}"}
+        sandbox.start(
+            cluster, {"client-certificate": str(pair.certificate), "client-key-data": key}
+        )
+        sandbox.expect_service()
+        assert tunnel.targets == {f"{LOOPBACK}:{sandbox.port}"}
 
 
-def test_a_server_that_cannot_be_verified_gets_no_request_unless_that_is_asked_for(site, proxy):
+def test_a_server_that_cannot_be_verified_gets_no_request_unless_that_is_asked_for(sandbox, proxy):
     for wrong in ({"certificate-authority": None}, {"tls-server-name": "other.invalid"}):
-        daemon = site.spawn({"KUBECONFIG": str(site.kubeconfig(proxy.cluster | wrong))})
+        daemon = sandbox.spawn({"KUBECONFIG": str(sandbox.kubeconfig(proxy.cluster | wrong))})
         expect_log(daemon, "certificate")
         assert daemon.terminate() == 0
     assert not proxy.requests
-    site.start(proxy.cluster | {"certificate-authority": None, "insecure-skip-tls-verify": True})
+    sandbox.start(proxy.cluster | {"certificate-authority": None, "insecure-skip-tls-verify": True})
 
 
-def test_a_token_file_and_the_authority_rotate_without_a_restart(site, proxy):
-    site.save("token", old := site.token())
-    site.start(proxy.cluster, {"tokenFile": "token"})
-    site.save("token", site.token())
+def test_a_token_file_and_the_authority_rotate_without_a_restart(sandbox, proxy):
+    sandbox.save("token", old := sandbox.token())
+    sandbox.start(proxy.cluster, {"tokenFile": "token"})
+    sandbox.save("token", sandbox.token())
     proxy.rule = lambda request: 401 if old in request.authorization else None
-    site.expect_service()
+    sandbox.expect_service()
 
-    proxy.present(serving_pair(pki.authority(site.directory, "proxy-ca")))
+    proxy.present(serving_pair(pki.authority(sandbox.directory, "proxy-ca")))
     proxy.cut_all()
-    site.expect_service()
+    sandbox.expect_service()
 
 
-def test_an_exec_plugin_is_run_again_when_its_token_is_refused(site, proxy):
+def test_an_exec_plugin_is_run_again_when_its_token_is_refused(sandbox, proxy):
     def issue():
-        token = site.token()
+        token = sandbox.token()
         reply = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
-        site.save("credential", json.dumps(reply))
+        sandbox.save("credential", json.dumps(reply))
         return token
 
     version = "client.authentication.k8s.io/v1"
     script = '#!/bin/sh\ncd "$1" && echo "$KUBERNETES_EXEC_INFO" >> calls && cat credential\n'
-    site.save("login", script).chmod(0o700)
-    plugin = {"apiVersion": version, "command": "./login", "args": [str(site.directory)]}
+    sandbox.save("login", script).chmod(0o700)
+    plugin = {"apiVersion": version, "command": "./login", "args": [str(sandbox.directory)]}
     old = issue()
-    site.start(proxy.cluster, {"exec": plugin | {"provideClusterInfo": True}})
+    sandbox.start(proxy.cluster, {"exec": plugin | {"provideClusterInfo": True}})
     issue()
     proxy.rule = lambda request: 401 if old in request.authorization else None
-    site.expect_service()
-    first, _ = (site.directory / "calls").read_text().splitlines()
+    sandbox.expect_service()
+    first, _ = (sandbox.directory / "calls").read_text().splitlines()
     assert json.loads(first)["spec"]["cluster"]["server"] == proxy.cluster["server"]
 
 
@@ -100,26 +102,26 @@ def job_lists(proxy):
     return [each for each in proxy.requests if each.is_list and "/jobs?" in each.path]
 
 
-def test_a_cut_watch_resumes_without_a_list_and_misses_nothing(site, proxy):
-    site.start(proxy.cluster)
-    site.expect_service()
+def test_a_cut_watch_resumes_without_a_list_and_misses_nothing(sandbox, proxy):
+    sandbox.start(proxy.cluster)
+    sandbox.expect_service()
     proxy.requests.clear()
     proxy.rule = lambda request: 500 if request.is_watch else None
     proxy.cut_all()
-    job = site.submit()
+    job = sandbox.submit()
     proxy.rule = lambda request: None
-    site.expect_running(job)
+    sandbox.expect_running(job)
     assert not job_lists(proxy)
 
 
-def test_a_watch_that_does_not_report_ushers_own_write_is_replaced(site, proxy):
-    daemon = site.start(proxy.cluster)
+def test_a_watch_that_does_not_report_ushers_own_write_is_replaced(sandbox, proxy):
+    daemon = sandbox.start(proxy.cluster)
     wait_for(lambda: proxy.watches("/workloads?"), "the watch")[0].stalled = True
-    site.expect_service()
+    sandbox.expect_service()
     expect_log(daemon, "the watch has stalled")
 
 
-def test_an_optional_kind_follows_its_crd(site, proxy):
+def test_an_optional_kind_follows_its_crd(sandbox, proxy):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {
         "group": "jobset.x-k8s.io",
@@ -128,82 +130,82 @@ def test_an_optional_kind_follows_its_crd(site, proxy):
         "versions": [{"name": "v1alpha2", "served": True, "storage": True, "schema": schema}],
     }
     integrations = {"frameworks": ["batch/job", "jobset.x-k8s.io/jobset"]}
-    daemon = site.start(proxy.cluster, settings=NO_LEASE | {"integrations": integrations})
-    definition = site.api.create(Definition("jobsets.jobset.x-k8s.io", spec=spec))
+    daemon = sandbox.start(proxy.cluster, settings=NO_LEASE | {"integrations": integrations})
+    definition = sandbox.api.create(Definition("jobsets.jobset.x-k8s.io", spec=spec))
     wait_for(lambda: proxy.watches("/jobsets?"), "a watch of JobSets")
-    site.api.delete(definition)
+    sandbox.api.delete(definition)
     expect_log(daemon, "no longer served")
-    site.expect_service()
+    sandbox.expect_service()
 
 
-def test_a_restart_of_the_api_server_and_a_compaction_lose_nothing(site, proxy):
-    site.start(proxy.cluster)
-    hog, next_in_line = site.submit(100), site.submit(100)
-    site.expect_running(hog)
+def test_a_restart_of_the_api_server_and_a_compaction_lose_nothing(sandbox, proxy):
+    sandbox.start(proxy.cluster)
+    hog, next_in_line = sandbox.submit(100), sandbox.submit(100)
+    sandbox.expect_running(hog)
 
     # Its cache would serve what etcd has compacted.
-    site.plane.restart_apiserver({"watch-cache": "false"})
-    site.expect_running(site.submit(0))
+    sandbox.plane.restart_apiserver({"watch-cache": "false"})
+    sandbox.expect_running(sandbox.submit(0))
 
     proxy.rule = lambda request: 500 if request.is_watch else None
     proxy.cut_all()
-    site.api.delete(hog)
-    site.api.create(Secret("filler", site.name))
-    assert site.plane.compact()
+    sandbox.api.delete(hog)
+    sandbox.api.create(Secret("filler", sandbox.name))
+    assert sandbox.plane.compact()
     proxy.requests.clear()
     proxy.rule = lambda request: None
-    site.expect_running(next_in_line)
+    sandbox.expect_running(next_in_line)
     assert job_lists(proxy)
 
 
 # Pacing.
 
 
-def test_requests_keep_within_qps_and_burst(site, proxy):
+def test_requests_keep_within_qps_and_burst(sandbox, proxy):
     qps, burst = 40, 5
-    site.start(
+    sandbox.start(
         proxy.cluster, settings=NO_LEASE | {"clientConnection": {"qps": qps, "burst": burst}}
     )
     proxy.requests.clear()
     began = time.monotonic()
-    site.expect_running(*[site.submit() for _ in range(15)])
+    sandbox.expect_running(*[sandbox.submit() for _ in range(15)])
     assert len(writes(proxy)) >= 45
     for count, request in enumerate(writes(proxy), 1):
         assert count <= burst + qps * (request.time - began)
 
 
 @pytest.mark.parametrize("status", [429, 500])
-def test_refused_writes_are_repeated_ever_more_slowly_and_none_is_lost(site, proxy, status):
+def test_refused_writes_are_repeated_ever_more_slowly_and_none_is_lost(sandbox, proxy, status):
     def attempts():
         return [each.time for each in writes(proxy) if each.path.startswith(creation)]
 
-    creation = Workload.path(site.name) + "?"
-    site.start(proxy.cluster)
+    creation = Workload.path(sandbox.name) + "?"
+    sandbox.start(proxy.cluster)
     proxy.rule = lambda request: status if request.is_write else None
-    job = site.submit()
+    job = sandbox.submit()
     count, least = (2, 1.0) if status == 429 else (5, 0.05 + 0.1 + 0.2 + 0.4)
     wait_for(lambda: len(attempts()) >= count, "repeated attempts")
     proxy.rule = lambda request: None
     assert attempts()[count - 1] - attempts()[0] >= least
-    site.expect_running(job)
+    sandbox.expect_running(job)
 
 
-def test_writes_whose_replies_are_lost_start_a_job_with_one_workload(site, proxy):
+def test_writes_whose_replies_are_lost_start_a_job_with_one_workload(sandbox, proxy):
     def lose_each_first_reply(request):
         earlier = [each for each in writes(proxy) if each[1:3] == request[1:3]]
         return LOSE_REPLY if len(earlier) == 1 else None
 
-    site.start(proxy.cluster)
+    sandbox.start(proxy.cluster)
     proxy.rule = lose_each_first_reply
-    site.expect_service()
-    assert len(site.api.items(Workload, site.name)) == 1
+    sandbox.expect_service()
+    assert len(sandbox.api.items(Workload, sandbox.name)) == 1
 
 
-def test_connections_that_were_closed_while_idle_cost_no_failed_write(site, proxy):
-    daemon = site.start(proxy.cluster)
-    site.expect_running(*[site.submit() for _ in range(5)])
+def test_connections_that_were_closed_while_idle_cost_no_failed_write(sandbox, proxy):
+    daemon = sandbox.start(proxy.cluster)
+    sandbox.expect_running(*[sandbox.submit() for _ in range(5)])
     wait_for(proxy.idle, "idle connections")
     wait_for(lambda: proxy.hang_up_idle() or not proxy.idle(), "them to close")
     earlier = len(daemon.output())
-    site.expect_service()
+    sandbox.expect_service()
     assert "closed before a reply" not in daemon.output()[earlier:]

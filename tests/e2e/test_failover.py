@@ -14,43 +14,45 @@ from tests.cluster.kinds import (
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .sites import LEASE, LONG_LEASE, SHORT_LEASE, expect_log, writes
+from .sandboxes import LEASE, LONG_LEASE, SHORT_LEASE, expect_log, writes
 
 # The Lease.
 
 
-def test_a_standby_writes_nothing_and_takes_over_when_the_leader_exits(site, proxy):
+def test_a_standby_writes_nothing_and_takes_over_when_the_leader_exits(sandbox, proxy):
     settings = {"leaderElection": LONG_LEASE}
-    leader = site.start(settings=settings)
-    first = wait_for(site.holder, "a leader")
-    expect_log(site.start(proxy.cluster, settings=settings), "another process holds the Lease")
-    site.expect_service()
-    assert site.holder() == first
+    leader = sandbox.start(settings=settings)
+    first = wait_for(sandbox.holder, "a leader")
+    expect_log(sandbox.start(proxy.cluster, settings=settings), "another process holds the Lease")
+    sandbox.expect_service()
+    assert sandbox.holder() == first
     assert not [each for each in writes(proxy) if "/secrets" not in each.path]
 
     assert leader.terminate() == 0
-    site.expect_service()
-    assert site.api.get(LEASE)["spec"]["leaseTransitions"] == 1
-    assert "holder has exited" not in site.daemons[1].output()
+    sandbox.expect_service()
+    assert sandbox.api.get(LEASE)["spec"]["leaseTransitions"] == 1
+    assert "holder has exited" not in sandbox.daemons[1].output()
 
 
-def test_a_process_does_not_wait_for_its_killed_predecessor(site):
+def test_a_process_does_not_wait_for_its_killed_predecessor(sandbox):
     settings = {"leaderElection": LONG_LEASE}
-    predecessor = site.start(settings=settings)
-    wait_for(site.holder, "a leader")
+    predecessor = sandbox.start(settings=settings)
+    wait_for(sandbox.holder, "a leader")
     predecessor.kill()
-    site.start(settings=settings)
-    site.expect_service()
+    sandbox.start(settings=settings)
+    sandbox.expect_service()
 
 
-def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes(site, proxy):
+def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes(sandbox, proxy):
     settings = {"leaderElection": SHORT_LEASE}
-    frozen = site.start(proxy.cluster, settings=settings)
-    site.expect_service()
-    site.start(settings={"leaderElection": LONG_LEASE})  # It goes by the duration that is stored.
+    frozen = sandbox.start(proxy.cluster, settings=settings)
+    sandbox.expect_service()
+    sandbox.start(
+        settings={"leaderElection": LONG_LEASE}
+    )  # It goes by the duration that is stored.
     os.kill(frozen.pid, signal.SIGSTOP)
-    site.expect_service()
-    site.submit()
+    sandbox.expect_service()
+    sandbox.submit()
     proxy.requests.clear()
     os.kill(frozen.pid, signal.SIGCONT)
     wait_for_value(lambda: frozen.status, 1)
@@ -58,162 +60,162 @@ def test_a_frozen_leader_is_replaced_and_writes_nothing_when_it_wakes(site, prox
     assert not writes(proxy)
 
 
-def test_a_lease_that_another_program_holds_is_taken_only_once_it_lapses(site):
+def test_a_lease_that_another_program_holds_is_taken_only_once_it_lapses(sandbox):
     spec = {"holderIdentity": "kueue_1", "leaseDurationSeconds": 2, "leaseTransitions": 4}
-    site.api.create(LEASE | {"spec": spec})
+    sandbox.api.create(LEASE | {"spec": spec})
     began = time.monotonic()
-    site.start(settings={"leaderElection": LONG_LEASE})
-    wait_for(lambda: site.holder() != "kueue_1", "the takeover")
+    sandbox.start(settings={"leaderElection": LONG_LEASE})
+    wait_for(lambda: sandbox.holder() != "kueue_1", "the takeover")
     assert time.monotonic() - began >= 2
-    assert site.api.get(LEASE)["spec"]["leaseTransitions"] == 5
+    assert sandbox.api.get(LEASE)["spec"]["leaseTransitions"] == 5
 
 
-def test_without_its_namespace_usher_leads_and_takes_the_lease_once_it_can(site):
+def test_without_its_namespace_usher_leads_and_takes_the_lease_once_it_can(sandbox):
     settings = {"namespace": "later", "leaderElection": LONG_LEASE}
-    daemon = site.spawn({"KUBECONFIG": str(site.plane.kubeconfig)}, settings)
-    site.expect_service()
-    site.api.create(Namespace("later"))
-    wait_for(lambda: site.api.items(Lease, "later"), "the Lease")
+    daemon = sandbox.spawn({"KUBECONFIG": str(sandbox.plane.kubeconfig)}, settings)
+    sandbox.expect_service()
+    sandbox.api.create(Namespace("later"))
+    wait_for(lambda: sandbox.api.items(Lease, "later"), "the Lease")
     assert daemon.output().count("leading without a Lease") == 1
 
 
 # Catching up.
 
 
-def workload_of(site, job):
+def workload_of(sandbox, job):
     def probe():
-        workloads = site.api.items(Workload, site.name)
+        workloads = sandbox.api.items(Workload, sandbox.name)
         by_job = {each["metadata"]["ownerReferences"][0]["uid"]: each for each in workloads}
         return by_job.get(job["metadata"]["uid"])
 
     return wait_for(probe, "the job's Workload")
 
 
-def expect_waiting(site, job):
+def expect_waiting(sandbox, job):
     def reserved():
-        return condition(workload_of(site, job), "QuotaReserved").get("status")
+        return condition(workload_of(sandbox, job), "QuotaReserved").get("status")
 
     wait_for_value(reserved, "False")
-    assert not site.runs(job)
+    assert not sandbox.runs(job)
 
 
-def admit_by_hand(site, job, cpu):
+def admit_by_hand(sandbox, job, cpu):
     """Writes what another manager would, to admit the job."""
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     pods = {"name": "main", "count": 1, "flavors": {"cpu": "any"}, "resourceUsage": {"cpu": cpu}}
     status = {
-        "admission": {"clusterQueue": site.name, "podSetAssignments": [pods]},
+        "admission": {"clusterQueue": sandbox.name, "podSetAssignments": [pods]},
         "conditions": [
             {"type": t, "status": "True", "reason": t, "message": "", "lastTransitionTime": now}
             for t in ("QuotaReserved", "Admitted")
         ],
     }
-    site.api.patch(workload_of(site, job), {"status": status}, "status")
+    sandbox.api.patch(workload_of(sandbox, job), {"status": status}, "status")
 
 
-def test_a_standby_takes_over_without_listing_and_removes_its_marker(site, proxy):
+def test_a_standby_takes_over_without_listing_and_removes_its_marker(sandbox, proxy):
     settings = {"leaderElection": LONG_LEASE}
-    leader = site.start(settings=settings)
-    site.expect_running(site.submit(60))
-    site.start(proxy.cluster, settings=settings)
+    leader = sandbox.start(settings=settings)
+    sandbox.expect_running(sandbox.submit(60))
+    sandbox.start(proxy.cluster, settings=settings)
     proxy.requests.clear()
     assert leader.terminate() == 0
 
-    too_large = site.submit(60)
-    site.expect_service()
-    expect_waiting(site, too_large)
+    too_large = sandbox.submit(60)
+    sandbox.expect_service()
+    expect_waiting(sandbox, too_large)
     assert not [each for each in proxy.requests if each.is_list]
-    wait_for_value(lambda: site.api.items(Workload, NAMESPACE), [])
+    wait_for_value(lambda: sandbox.api.items(Workload, NAMESPACE), [])
 
 
-def test_a_standby_whose_watch_lags_admits_nothing_until_it_has_caught_up(site, proxy):
+def test_a_standby_whose_watch_lags_admits_nothing_until_it_has_caught_up(sandbox, proxy):
     settings = {"leaderElection": LONG_LEASE}
-    leader = site.start(settings=settings)
-    site.expect_service()
-    site.start(proxy.cluster, settings=settings)
+    leader = sandbox.start(settings=settings)
+    sandbox.expect_service()
+    sandbox.start(proxy.cluster, settings=settings)
     wait_for(lambda: proxy.watches("/jobs"), "the standby's watches")
     for watch in proxy.watches("/workloads") + proxy.watches("/jobs"):
         watch.stalled = True
-    site.expect_running(site.submit(60))
+    sandbox.expect_running(sandbox.submit(60))
     assert leader.terminate() == 0
 
-    too_large = site.submit(60)
-    expect_waiting(site, too_large)
-    assert "catching up by listing" in site.daemons[1].output()
+    too_large = sandbox.submit(60)
+    expect_waiting(sandbox, too_large)
+    assert "catching up by listing" in sandbox.daemons[1].output()
 
 
-def blind_standby(site, proxy):
+def blind_standby(sandbox, proxy):
     """Starts one that sees no more of what happens to jobs."""
-    standby = site.start(proxy.cluster, settings={"leaderElection": LONG_LEASE})
+    standby = sandbox.start(proxy.cluster, settings={"leaderElection": LONG_LEASE})
     wait_for(lambda: proxy.watches("/v1/jobs"), "the standby's watch")[0].stalled = True
     return standby
 
 
-def test_a_successor_that_missed_a_start_frees_no_quota_before_the_job_has_stopped(site, proxy):
-    leader = site.start(settings={"leaderElection": LONG_LEASE})
-    site.expect_running(first := site.submit(60))
-    expect_waiting(site, job := site.submit(60))
-    standby = blind_standby(site, proxy)
-    with site.acknowledging():
-        site.api.patch(workload_of(site, first), {"spec": {"active": False}})
-        site.expect_running(job)
-    site.api.patch(job, {"status": {"active": 1}}, "status")
+def test_a_successor_that_missed_a_start_frees_no_quota_before_the_job_has_stopped(sandbox, proxy):
+    leader = sandbox.start(settings={"leaderElection": LONG_LEASE})
+    sandbox.expect_running(first := sandbox.submit(60))
+    expect_waiting(sandbox, job := sandbox.submit(60))
+    standby = blind_standby(sandbox, proxy)
+    with sandbox.acknowledging():
+        sandbox.api.patch(workload_of(sandbox, first), {"spec": {"active": False}})
+        sandbox.expect_running(job)
+    sandbox.api.patch(job, {"status": {"active": 1}}, "status")
 
     os.kill(standby.pid, signal.SIGSTOP)
     assert leader.terminate() == 0
-    site.api.patch(workload_of(site, job), {"spec": {"active": False}})
+    sandbox.api.patch(workload_of(sandbox, job), {"spec": {"active": False}})
     os.kill(standby.pid, signal.SIGCONT)
-    wait_for(lambda: is_true(workload_of(site, job), "Evicted"), "the eviction")
-    assert is_true(workload_of(site, job), "QuotaReserved")
-    wait_for(lambda: not site.runs(job), "the job to be stopped")
+    wait_for(lambda: is_true(workload_of(sandbox, job), "Evicted"), "the eviction")
+    assert is_true(workload_of(sandbox, job), "QuotaReserved")
+    wait_for(lambda: not sandbox.runs(job), "the job to be stopped")
 
 
-def test_a_successor_that_missed_a_job_lists_jobs_before_it_admits(site, proxy):
-    leader = site.start(settings={"leaderElection": LONG_LEASE})
-    site.expect_running(first := site.submit(60))
-    blind_standby(site, proxy)
-    expect_waiting(site, older := site.submit(60))
-    expect_waiting(site, newer := site.submit(60))
+def test_a_successor_that_missed_a_job_lists_jobs_before_it_admits(sandbox, proxy):
+    leader = sandbox.start(settings={"leaderElection": LONG_LEASE})
+    sandbox.expect_running(first := sandbox.submit(60))
+    blind_standby(sandbox, proxy)
+    expect_waiting(sandbox, older := sandbox.submit(60))
+    expect_waiting(sandbox, newer := sandbox.submit(60))
     proxy.rule = lambda request: 500 if request.path.endswith(older["metadata"]["name"]) else None
     assert leader.terminate() == 0
 
-    with site.acknowledging():
-        site.api.patch(workload_of(site, first), {"spec": {"active": False}})
-        wait_for(lambda: site.runs(older) or site.runs(newer), "a job to start")
-    assert not site.runs(newer)
+    with sandbox.acknowledging():
+        sandbox.api.patch(workload_of(sandbox, first), {"spec": {"active": False}})
+        wait_for(lambda: sandbox.runs(older) or sandbox.runs(newer), "a job to start")
+    assert not sandbox.runs(newer)
 
 
-def test_a_late_admission_that_breaks_the_quota_is_revoked_before_its_job_starts(site):
-    site.start()
-    site.expect_running(site.submit(60))
-    late = site.submit(60)
-    expect_waiting(site, late)
-    admit_by_hand(site, late, "60")
-    wait_for(lambda: is_true(workload_of(site, late), "Requeued"), "the revocation")
-    assert condition(workload_of(site, late), "Evicted")["reason"] == "AdmissionRevoked"
-    assert site.api.get(late)["metadata"]["generation"] == 1
+def test_a_late_admission_that_breaks_the_quota_is_revoked_before_its_job_starts(sandbox):
+    sandbox.start()
+    sandbox.expect_running(sandbox.submit(60))
+    late = sandbox.submit(60)
+    expect_waiting(sandbox, late)
+    admit_by_hand(sandbox, late, "60")
+    wait_for(lambda: is_true(workload_of(sandbox, late), "Requeued"), "the revocation")
+    assert condition(workload_of(sandbox, late), "Evicted")["reason"] == "AdmissionRevoked"
+    assert sandbox.api.get(late)["metadata"]["generation"] == 1
 
 
 # Shadow mode.
 
 
-def test_a_shadow_writes_nothing_and_reports_only_where_the_manager_differs(site, proxy):
-    manager = site.start()
-    kubeconfig = {"KUBECONFIG": str(site.kubeconfig(proxy.cluster))}
-    shadow = site.spawn(kubeconfig, settings={}, flags=["--shadow"])
+def test_a_shadow_writes_nothing_and_reports_only_where_the_manager_differs(sandbox, proxy):
+    manager = sandbox.start()
+    kubeconfig = {"KUBECONFIG": str(sandbox.kubeconfig(proxy.cluster))}
+    shadow = sandbox.spawn(kubeconfig, settings={}, flags=["--shadow"])
     expect_log(shadow, "shadowing")
-    site.expect_running(site.submit(60))
-    too_large = site.submit(60)
-    expect_waiting(site, too_large)
+    sandbox.expect_running(sandbox.submit(60))
+    too_large = sandbox.submit(60)
+    expect_waiting(sandbox, too_large)
     assert manager.terminate() == 0
 
     def differences():
         records = [json.loads(line) for line in shadow.output().splitlines()]
         return [(r["kueue"], r["usher"]) for r in records if r["msg"] == "decision differs"]
 
-    site.submit()
+    sandbox.submit()
     wait_for_value(differences, [("waits", "would admit")])
-    admit_by_hand(site, too_large, "60")
+    admit_by_hand(sandbox, too_large, "60")
     wait_for_value(differences, [("waits", "would admit"), ("admitted", "would wait")])
     assert shadow.terminate() == 0
     assert '"agreed":"1","differed":"2"' in shadow.output()

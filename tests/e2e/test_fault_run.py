@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
+from tests.faults.injector import SHARES
 from tests.faults.jobs import KINDS
-from tests.faults.mischief import SHARES
 from tests.faults.options import Options
 from tests.faults.run import Run
 
@@ -22,7 +22,7 @@ def test_the_laws_hold_through_every_kind_of_fault_and_nothing_is_left(fault_run
     fault_run.play()
     counts = fault_run.observer.counts
     assert not fault_run.observer.violations
-    assert set(fault_run.mischief.done) == set(SHARES)
+    assert set(fault_run.injector.done) == set(SHARES)
     assert set(fault_run.users.submitted) == set(KINDS)
     assert counts["late admissions"] < counts["admissions"] / 4, "too much was excused"
     for proof in ("pods bound", "evictions: Preempted", "placements", "turns in single file"):

@@ -13,7 +13,7 @@ from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .history import History
-from .sites import LONG_LEASE, NO_LEASE, expect_log, writes
+from .sandboxes import LONG_LEASE, NO_LEASE, expect_log, writes
 from .team import QUEUE, container, group
 
 ConfigMap = Kind("v1", "ConfigMap")
@@ -23,18 +23,18 @@ WEIGHT, USAGE, WARNING = "usher/effective-weight", "usher/past-usage", "usher/us
 
 
 @pytest.fixture(autouse=True)
-def no_records(site):
-    site.api.call("DELETE", f"{ConfigMap.path(NAMESPACE)}?labelSelector={LABEL}")
+def no_records(sandbox):
+    sandbox.api.call("DELETE", f"{ConfigMap.path(NAMESPACE)}?labelSelector={LABEL}")
 
 
-def stored(site, label=LABEL):
-    found = site.api.items(ConfigMap, NAMESPACE, labelSelector=label)
+def stored(sandbox, label=LABEL):
+    found = sandbox.api.items(ConfigMap, NAMESPACE, labelSelector=label)
     return {each["metadata"]["name"]: each for each in found}
 
 
-def days(site):
+def days(sandbox):
     """The day records that are in use, as their start, their end and their lines."""
-    everything = stored(site)
+    everything = stored(sandbox)
     for each in everything.values():
         if each["metadata"]["labels"] == {LABEL: "day"}:
             parts = [everything[name] for name in each["data"].get("parts", "").split()]
@@ -43,19 +43,19 @@ def days(site):
             yield start, end, lines
 
 
-def recorded(site):
-    """The time that the day records reach, and the core-seconds of the site's LocalQueues."""
+def recorded(sandbox):
+    """The time that the day records reach, and the core-seconds of the sandbox's LocalQueues."""
     reach, totals = 0, Counter()
-    for start, end, lines in days(site):
+    for start, end, lines in days(sandbox):
         reach = max(reach, end)
         for line in lines:
-            if line.startswith(f"L {site.name} "):
+            if line.startswith(f"L {sandbox.name} "):
                 totals[line.split()[2]] += float(line.rpartition("=")[2]) * (end - start)
     return reach, totals
 
 
-def record_past(site, moment):
-    return wait_for(lambda: (now := recorded(site))[0] > moment and now, "a newer record")
+def record_past(sandbox, moment):
+    return wait_for(lambda: (now := recorded(sandbox))[0] > moment and now, "a newer record")
 
 
 def sealed(text):
@@ -65,29 +65,29 @@ def sealed(text):
     return f"{text}sum {checksum:016x}\n"
 
 
-def store(site, name, label, **data):
-    site.api.create(ConfigMap(name, NAMESPACE, metadata={"labels": {LABEL: label}}, data=data))
+def store(sandbox, name, label, **data):
+    sandbox.api.create(ConfigMap(name, NAMESPACE, metadata={"labels": {LABEL: label}}, data=data))
 
 
-def notes(site, obj):
-    return site.api.get(obj)["metadata"].get("annotations", {})
+def notes(sandbox, obj):
+    return sandbox.api.get(obj)["metadata"].get("annotations", {})
 
 
-def workload_of(site, job):
+def workload_of(sandbox, job):
     by_job = {
         each["metadata"]["ownerReferences"][0]["uid"]: each
-        for each in site.api.items(Workload, site.name)
+        for each in sandbox.api.items(Workload, sandbox.name)
     }
     return by_job[job["metadata"]["uid"]]
 
 
-def start_of(site, job):
-    site.expect_running(job)
-    since = condition(workload_of(site, job), "QuotaReserved")["lastTransitionTime"]
+def start_of(sandbox, job):
+    sandbox.expect_running(job)
+    since = condition(workload_of(sandbox, job), "QuotaReserved")["lastTransitionTime"]
     return datetime.fromisoformat(since).timestamp()
 
 
-def end(site, job):
+def end(sandbox, job):
     """Does the Job controller's part, and returns the time that it gives for the end."""
     moment = datetime.now(UTC).replace(microsecond=0)
     now = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -96,7 +96,7 @@ def end(site, job):
         for kind in ("SuccessCriteriaMet", "Complete")
     ]
     status = {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
-    site.api.call("PUT", object_path(job, "status"), site.api.get(job) | {"status": status})
+    sandbox.api.call("PUT", object_path(job, "status"), sandbox.api.get(job) | {"status": status})
     return moment.timestamp()
 
 
@@ -105,24 +105,24 @@ def pause_until(moment):
     time.sleep(max(moment - time.time(), 0))
 
 
-def team_queue(site, team, cohort, quota):
+def team_queue(sandbox, team, cohort, quota):
     spec = {
         "cohortName": cohort,
         "namespaceSelector": {},
         "preemption": {"reclaimWithinCohort": "Any"},
         "resourceGroups": [group({"any": {"cpu": quota}})],
     }
-    queue = site.api.create(ClusterQueue(f"{site.name}-{team}", spec=spec))
+    queue = sandbox.api.create(ClusterQueue(f"{sandbox.name}-{team}", spec=spec))
     spec = {"clusterQueue": queue["metadata"]["name"]}
-    site.api.create(LocalQueue(team, site.name, spec=spec))
+    sandbox.api.create(LocalQueue(team, sandbox.name, spec=spec))
     return queue
 
 
-def submit(site, team, name, cpu=1):
+def submit(sandbox, team, name, cpu=1):
     pod = {"restartPolicy": "Never", "containers": [container({"cpu": cpu})]}
     spec = {"suspend": True, "template": {"spec": pod}}
     metadata = {"labels": {QUEUE: team}}
-    return site.api.create(Job(f"{team}-{name}", site.name, metadata=metadata, spec=spec))
+    return sandbox.api.create(Job(f"{team}-{name}", sandbox.name, metadata=metadata, spec=spec))
 
 
 def by_team(jobs):
@@ -130,39 +130,39 @@ def by_team(jobs):
     return Counter(job["metadata"]["labels"][QUEUE] for job in jobs if not job["spec"]["suspend"])
 
 
-def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(site):
+def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(sandbox):
     settings = NO_LEASE | {"usageHistory": {"window": "1m"}}
     quota = {"resourceGroups": [group({"any": {"cpu": 20}})]}
-    site.api.create(Cohort(site.name, spec=quota))
-    queues = {team: team_queue(site, team, site.name, 0) for team in "abcd"}
-    daemon = site.start(settings=settings)
-    first = submit(site, "a", "first", 20)
-    began = start_of(site, first)
+    sandbox.api.create(Cohort(sandbox.name, spec=quota))
+    queues = {team: team_queue(sandbox, team, sandbox.name, 0) for team in "abcd"}
+    daemon = sandbox.start(settings=settings)
+    first = submit(sandbox, "a", "first", 20)
+    began = start_of(sandbox, first)
     for i in range(20):
-        submit(site, "a", i)
+        submit(sandbox, "a", i)
 
     # Only the records will know of the first half.
     pause_until(began + 28)
-    workload = workload_of(site, first)
-    ended = end(site, first)
-    wait_for(lambda: is_true(site.api.get(workload), "Finished"), "the first job to finish")
-    site.api.delete(first, propagationPolicy="Background")
-    site.api.delete(workload)
-    record_past(site, ended + 2)
-    wait_for_value(lambda: by_team(site.api.items(Job, site.name)), {"a": 20})
+    workload = workload_of(sandbox, first)
+    ended = end(sandbox, first)
+    wait_for(lambda: is_true(sandbox.api.get(workload), "Finished"), "the first job to finish")
+    sandbox.api.delete(first, propagationPolicy="Background")
+    sandbox.api.delete(workload)
+    record_past(sandbox, ended + 2)
+    wait_for_value(lambda: by_team(sandbox.api.items(Job, sandbox.name)), {"a": 20})
     daemon.kill()
 
     for team in "bcd":
         for i in range(8):
-            submit(site, team, i)
+            submit(sandbox, team, i)
     pause_until(began + 58)
     # The shares move on as the window does, so they are read from a record.
     with (
-        contextlib.closing(History(site.api, Job, site.name)) as jobs,
-        contextlib.closing(History(site.api, ClusterQueue)) as statuses,
-        site.acknowledging(),
+        contextlib.closing(History(sandbox.api, Job, sandbox.name)) as jobs,
+        contextlib.closing(History(sandbox.api, ClusterQueue)) as statuses,
+        sandbox.acknowledging(),
     ):
-        site.start(settings=settings)
+        sandbox.start(settings=settings)
         tenth = {"a": 2, "b": 6, "c": 6, "d": 6}
         wait_for(lambda: tenth in map(by_team, jobs.states()), f"the shares {tenth}")
 
@@ -172,111 +172,115 @@ def test_who_used_all_of_the_last_minute_gets_a_tenth_though_usher_was_killed(si
             return is_a and float(figures[WEIGHT]) < 0.45 and float(figures[USAGE]) > 0.6
 
         statuses.first(is_discounted, "a third of the weight")
-    assert WARNING not in notes(site, queues["a"])
+    assert WARNING not in notes(sandbox, queues["a"])
 
-    wait_for(lambda: len(stored(site, f"{LABEL}=period")) <= 22, "old periods to be deleted")
-    for name, each in stored(site).items():
+    wait_for(lambda: len(stored(sandbox, f"{LABEL}=period")) <= 22, "old periods to be deleted")
+    for name, each in stored(sandbox).items():
         assert each["immutable"] == (not name.endswith("-open")), name
 
 
-def test_every_second_is_charged_once_across_failover_and_downtime(site):
+def test_every_second_is_charged_once_across_failover_and_downtime(sandbox):
     settings = QUICK | {"leaderElection": LONG_LEASE}
-    leader = site.start(settings=settings)
-    team_queue(site, "short", site.name, 1)
-    short = submit(site, "short", "job")
-    site.expect_running(short, site.submit())
-    standby = site.start(settings=settings)
-    first, before = record_past(site, time.time() + 1)
+    leader = sandbox.start(settings=settings)
+    team_queue(sandbox, "short", sandbox.name, 1)
+    short = submit(sandbox, "short", "job")
+    sandbox.expect_running(short, sandbox.submit())
+    standby = sandbox.start(settings=settings)
+    first, before = record_past(sandbox, time.time() + 1)
     assert leader.terminate() == 0
-    record_past(site, time.time() + 1)
+    record_past(sandbox, time.time() + 1)
     standby.kill()
 
     pause_until(time.time() + 2)
-    ended = end(site, short)
+    ended = end(sandbox, short)
     pause_until(ended + 3)
     restarted = time.time()
-    site.start(settings=settings)
-    wait_for(lambda: is_true(workload_of(site, short), "Finished"), "the job to finish")
+    sandbox.start(settings=settings)
+    wait_for(lambda: is_true(workload_of(sandbox, short), "Finished"), "the job to finish")
     noticed = time.time()
-    last, after = record_past(site, noticed)
+    last, after = record_past(sandbox, noticed)
     assert after["main"] - before["main"] == pytest.approx(last - first, abs=0.01)
     # It holds its quota again from the restart until its Workload is marked.
     excess = after["short"] - before["short"] - (ended - first)
     assert -0.01 < excess < noticed - restarted
 
 
-def test_unusable_records_are_reported_and_left_as_they_are(site):
+def test_unusable_records_are_reported_and_left_as_they_are(sandbox):
     now = int(time.time() * 1e6)
-    text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nL {site.name} main a=1\n")
+    text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nL {sandbox.name} main a=1\n")
     bad = {
         "usher-usage-day-open": ("damaged", text.replace("a=1", "a=2")),
         "usher-usage-period-open": ("newer-version", "usher-usage 2\nof things to come\n"),
     }
     for name, (_, record) in bad.items():
-        store(site, name, name.split("-")[2], record=record)
-    daemon = site.start(settings=NO_LEASE | QUICK)
-    site.expect_service()
+        store(sandbox, name, name.split("-")[2], record=record)
+    daemon = sandbox.start(settings=NO_LEASE | QUICK)
+    sandbox.expect_service()
 
     def state():
-        found = stored(site, "usher/set-aside")
+        found = stored(sandbox, "usher/set-aside")
         return {
             name: (each["metadata"]["labels"]["usher/set-aside"], each["data"]["record"])
             for name, each in found.items()
         }
 
     wait_for_value(state, bad)
-    record_past(site, time.time())
+    record_past(sandbox, time.time())
     assert state() == bad
     expect_log(daemon, "its checksum does not match")
     selector = "reason=HistorySetAside"
-    wait_for_value(lambda: len(site.api.items(Event, NAMESPACE, fieldSelector=selector)), 2)
+    wait_for_value(lambda: len(sandbox.api.items(Event, NAMESPACE, fieldSelector=selector)), 2)
 
 
-def test_a_record_of_over_a_mebibyte_is_kept_in_parts(site):
+def test_a_record_of_over_a_mebibyte_is_kept_in_parts(sandbox):
     now = int(time.time() * 1e6)
     names = {f"gone-{i}-{'x' * 200}" for i in range(5000)}
     lines = "".join(f"L old {name} in old h0=1\n" for name in names)
     text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nP any cpu\n{lines}")
-    store(site, "z-rest", "part", record=text[600_000:])
-    store(site, "usher-usage-day-open", "day", record=text[:600_000], parts="z-rest")
-    daemon = site.start(settings=NO_LEASE | {"usageHistory": {"window": "1m"}})
-    wait_for(lambda: "z-rest" not in stored(site, f"{LABEL}=part"), "the old part to go")
+    store(sandbox, "z-rest", "part", record=text[600_000:])
+    store(sandbox, "usher-usage-day-open", "day", record=text[:600_000], parts="z-rest")
+    daemon = sandbox.start(settings=NO_LEASE | {"usageHistory": {"window": "1m"}})
+    wait_for(lambda: "z-rest" not in stored(sandbox, f"{LABEL}=part"), "the old part to go")
     assert daemon.terminate() == 0
 
-    kept = {line.split()[2] for *_, lines in days(site) for line in lines if line[:6] == "L old "}
+    kept = {
+        line.split()[2] for *_, lines in days(sandbox) for line in lines if line[:6] == "L old "
+    }
     assert kept == names
-    assert all(len(each["data"]["record"]) < 2**20 for each in stored(site).values())
+    assert all(len(each["data"]["record"]) < 2**20 for each in stored(sandbox).values())
 
 
-def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(site):
-    queue = team_queue(site, "a", site.name, 5)
-    daemon = site.start(settings=NO_LEASE | QUICK)
-    warning = wait_for(lambda: notes(site, queue).get(WARNING), "the warning")
-    assert f"Cohort {site.name}" in warning
+def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(sandbox):
+    queue = team_queue(sandbox, "a", sandbox.name, 5)
+    daemon = sandbox.start(settings=NO_LEASE | QUICK)
+    warning = wait_for(lambda: notes(sandbox, queue).get(WARNING), "the warning")
+    assert f"Cohort {sandbox.name}" in warning
     expect_log(daemon, "no quota to share out")
-    cohort = Cohort(site.name, spec={"resourceGroups": [group({"any": {"cpu": 5}})]})
-    site.api.create(cohort)
-    for obj in (queue, cohort, LocalQueue("a", site.name)):
-        wait_for_value(lambda obj=obj: notes(site, obj), {WEIGHT: "1", USAGE: "0"})
+    cohort = Cohort(sandbox.name, spec={"resourceGroups": [group({"any": {"cpu": 5}})]})
+    sandbox.api.create(cohort)
+    for obj in (queue, cohort, LocalQueue("a", sandbox.name)):
+        wait_for_value(lambda obj=obj: notes(sandbox, obj), {WEIGHT: "1", USAGE: "0"})
     columns = f"custom-columns=USED:.metadata.annotations.{USAGE},W:.metadata.annotations.{WEIGHT}"
-    table = site.plane.kubectl("get", "clusterqueue", queue["metadata"]["name"], "-o", columns)
+    table = sandbox.plane.kubectl("get", "clusterqueue", queue["metadata"]["name"], "-o", columns)
     assert table.stdout.split() == ["USED", "W", "0", "1"]
 
 
-def test_without_history_no_record_is_read_or_written_and_old_figures_go(site, proxy):
-    queue = site.api.patch(ClusterQueue(site.name), {"metadata": {"annotations": {WEIGHT: "0.5"}}})
-    site.start(proxy.cluster)
-    site.expect_service()
-    wait_for_value(lambda: notes(site, queue), {})
+def test_without_history_no_record_is_read_or_written_and_old_figures_go(sandbox, proxy):
+    queue = sandbox.api.patch(
+        ClusterQueue(sandbox.name), {"metadata": {"annotations": {WEIGHT: "0.5"}}}
+    )
+    sandbox.start(proxy.cluster)
+    sandbox.expect_service()
+    wait_for_value(lambda: notes(sandbox, queue), {})
     assert writes(proxy)
     assert not [each for each in proxy.requests if "usher%2Fhistory" in each.path]
-    assert not stored(site)
+    assert not stored(sandbox)
 
 
-def test_without_its_namespace_history_waits_in_memory(site):
+def test_without_its_namespace_history_waits_in_memory(sandbox):
     settings = NO_LEASE | QUICK | {"namespace": "not-yet"}
-    daemon = site.spawn({"KUBECONFIG": str(site.plane.kubeconfig)}, settings)
-    site.expect_service()
+    daemon = sandbox.spawn({"KUBECONFIG": str(sandbox.plane.kubeconfig)}, settings)
+    sandbox.expect_service()
     expect_log(daemon, "usage history cannot be stored")
-    site.api.create(Namespace("not-yet"))
-    wait_for(lambda: site.api.items(ConfigMap, "not-yet", labelSelector=LABEL), "a record")
+    sandbox.api.create(Namespace("not-yet"))
+    wait_for(lambda: sandbox.api.items(ConfigMap, "not-yet", labelSelector=LABEL), "a record")

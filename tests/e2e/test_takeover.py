@@ -1,6 +1,6 @@
 """Taking over from Kueue in place, going back, and deciding in its shadow.
 
-incumbents.py says how to choose Kueue's CRDs, or the real Kueue.
+previous_kueue.py says how to choose Kueue's CRDs, or the real Kueue.
 """
 
 import contextlib
@@ -13,7 +13,6 @@ import pytest
 from tests.cluster import cluster, crds, operators
 from tests.cluster.api import Api, Kind, is_true, object_path
 from tests.cluster.fault_proxy import FaultProxy
-from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
     ClusterQueue,
     Definition,
@@ -26,20 +25,21 @@ from tests.cluster.kinds import (
 )
 from tests.cluster.nodes import timestamp
 from tests.cluster.process import Process
+from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for
 
-from .incumbents import (
+from .pods import GATED
+from .previous_kueue import (
     ELECTION,
     begin_stop,
     drop_webhooks,
-    incumbent,
     mark_preempted,
+    previous_kueue,
     route_conversion,
 )
-from .pods import GATED
+from .sandboxes import ACCOUNT, LEASE, expect_log
 from .serving import ServingTeam
-from .sites import ACCOUNT, LEASE, expect_log
 from .team import GPU, RUNNING, WAITING, K, evictions, group
 from .training import HOST, NOBODY, RACK, REQUIRED
 
@@ -53,7 +53,7 @@ class Stage:
     def __init__(self, plane, binary):
         self.plane, self.api = plane, plane.api
         self.usher = Usher(plane, binary, ["--log-level=debug"], ROOT / "deploy/no-crds")
-        self.kueue = incumbent(plane, self.usher)
+        self.kueue = previous_kueue(plane, self.usher)
         # Usher runs with Kueue's configuration file where there is one.
         if peer := getattr(self.kueue, "peer", None):
             self.usher.shipped_config = peer.shipped_config
@@ -96,7 +96,7 @@ class Stage:
 @pytest.fixture(scope="module")
 def own_stage(binary):
     with contextlib.ExitStack() as stack:
-        plane = stack.enter_context(contextlib.closing(FragilePlane()))
+        plane = stack.enter_context(contextlib.closing(RestartablePlane()))
         plane.start()
         crds.install(plane.api, [JobSet, LeaderWorkerSet])
         stage = Stage(plane, binary)

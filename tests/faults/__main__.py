@@ -10,13 +10,13 @@ from tests.cluster.cluster import interrupt_on_signals
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import ROOT
 
-from . import jobs, mischief, users
+from . import injector, jobs, users
 from .options import Options
 from .run import Run
 
 # The options that narrow a run, and the values that each takes.
 CHOICES: dict[str, tuple[str, Collection[str]]] = {
-    "--only-faults": ("faults", mischief.SHARES),
+    "--only-faults": ("faults", injector.SHARES),
     "--kinds": ("kinds", jobs.KINDS),
     "--actions": ("actions", users.ACTIONS),
     "--terminations": ("terminations", jobs.TERMINATIONS),
@@ -24,13 +24,13 @@ CHOICES: dict[str, tuple[str, Collection[str]]] = {
 
 
 def report(run: Run) -> None:
-    n_jobs, n_faults = run.users.submitted.total(), run.mischief.done.total()
+    n_jobs, n_faults = run.users.submitted.total(), run.injector.done.total()
     print(f"{n_jobs} jobs and {n_faults} faults in {run.seconds:.0f} s")
     tables = {
         "Jobs": run.users.submitted,
         "Pods that got a node": run.observer.kinds_bound,
         f"Users' actions: {run.users.actions.total()}": run.users.actions,
-        "Faults": run.mischief.done,
+        "Faults": run.injector.done,
         "Observed": run.observer.counts,
     }
     for title, counts in tables.items():

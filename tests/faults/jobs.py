@@ -9,9 +9,9 @@ from tests.cluster.api import Kind, Object
 from tests.cluster.nodes import TERMINATION
 
 from .options import Options
+from .queue_setup import CALM, GPU, NAMESPACE, PRIORITIES, RACK, TEAMS
 from .records import GATED, QUEUE, K, kind_of
 from .slow_creation import SLOW
-from .world import CALM, GPU, NAMESPACE, PRIORITIES, RACK, TEAMS
 
 GRACE_SECONDS = 2
 # How long a deleted pod takes to go.  A stuck one is far past its grace period by then.
@@ -23,7 +23,7 @@ SERVERS = ("deployment", "statefulset", "leaderworkerset", "raycluster")
 
 
 @dataclass(frozen=True)
-class Order:
+class Submission:
     """A job to submit."""
 
     name: str
@@ -74,102 +74,113 @@ class Order:
         return {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}
 
 
-def _job_spec(order: Order, pods: int, seconds: float) -> Object:
+def _job_spec(submission: Submission, pods: int, seconds: float) -> Object:
     # After each failed pod the Job controller waits 10 s, and then twice as long.
-    retries = 0 if order.fails else 1
-    template = order.template(seconds)
+    retries = 0 if submission.fails else 1
+    template = submission.template(seconds)
     return {"parallelism": pods, "completions": pods, "backoffLimit": retries, "template": template}
 
 
-def _job(order: Order) -> Object:
-    spec = _job_spec(order, order.size, order.seconds)
+def _job(submission: Submission) -> Object:
+    spec = _job_spec(submission, submission.size, submission.seconds)
     # A variant runs in two waves, and the second leaves quota to give back.
-    return order.new(kinds.Job, spec | {"completions": order.size + order.variant})
+    return submission.new(kinds.Job, spec | {"completions": submission.size + submission.variant})
 
 
-def _jobset(order: Order) -> Object:
-    first = _job_spec(order, 1, order.seconds / 2)
-    second = _job_spec(order, max(order.size - 1, 1), order.seconds)
+def _jobset(submission: Submission) -> Object:
+    first = _job_spec(submission, 1, submission.seconds / 2)
+    second = _job_spec(submission, max(submission.size - 1, 1), submission.seconds)
     replicated = [
         {"name": name, "replicas": 1, "template": {"spec": spec}}
         for name, spec in (("first", first), ("second", second))
     ]
-    return order.new(kinds.JobSet, {"replicatedJobs": replicated})
+    return submission.new(kinds.JobSet, {"replicatedJobs": replicated})
 
 
-def _pod(order: Order) -> Object:
-    template = order.template(order.seconds)
-    pod = order.new(kinds.Pod, template["spec"])
+def _pod(submission: Submission) -> Object:
+    template = submission.template(submission.seconds)
+    pod = submission.new(kinds.Pod, template["spec"])
     pod["metadata"]["annotations"] = template["metadata"]["annotations"]
     return pod
 
 
-def group_member(order: Order, index: int) -> Object:
-    pod = _pod(replace(order, seconds=order.seconds / (1 + index % 2)))
+def group_member(submission: Submission, index: int) -> Object:
+    pod = _pod(replace(submission, seconds=submission.seconds / (1 + index % 2)))
     pod["metadata"]["name"] += f"-{index}"
-    pod["metadata"]["labels"][K + "pod-group-name"] = order.name
-    pod["metadata"]["annotations"][K + "pod-group-total-count"] = str(order.size)
+    pod["metadata"]["labels"][K + "pod-group-name"] = submission.name
+    pod["metadata"]["annotations"][K + "pod-group-total-count"] = str(submission.size)
     return pod
 
 
-def _replicated(kind: Kind, **more: object) -> Callable[[Order], Object]:
-    def make(order: Order) -> Object:
-        selector = {"matchLabels": {"app": order.name}}
-        spec = {"replicas": order.size, "selector": selector, "template": order.template()}
-        return order.new(kind, spec | more)
+def _replicated(kind: Kind, **more: object) -> Callable[[Submission], Object]:
+    def make(submission: Submission) -> Object:
+        selector = {"matchLabels": {"app": submission.name}}
+        spec = {
+            "replicas": submission.size,
+            "selector": selector,
+            "template": submission.template(),
+        }
+        return submission.new(kind, spec | more)
 
     return make
 
 
-def _leader_worker_set(order: Order) -> Object:
-    group = {"size": 2, "workerTemplate": order.template()}
-    leader = {"leaderTemplate": order.template()} if order.variant else {}
-    return order.new(kinds.LeaderWorkerSet, {"replicas": 1, "leaderWorkerTemplate": group | leader})
+def _leader_worker_set(submission: Submission) -> Object:
+    group = {"size": 2, "workerTemplate": submission.template()}
+    leader = {"leaderTemplate": submission.template()} if submission.variant else {}
+    return submission.new(
+        kinds.LeaderWorkerSet, {"replicas": 1, "leaderWorkerTemplate": group | leader}
+    )
 
 
-def ray_cluster_spec(order: Order, workers: int) -> Object:
-    member = {"rayStartParams": {}, "template": order.template()}
+def ray_cluster_spec(submission: Submission, workers: int) -> Object:
+    member = {"rayStartParams": {}, "template": submission.template()}
     group = member | {"groupName": "workers", "replicas": workers}
     return {"headGroupSpec": member, "workerGroupSpecs": [group] if workers else []}
 
 
-def _ray_job(order: Order) -> Object:
+def _ray_job(submission: Submission) -> Object:
     spec = {
         "entrypoint": "true",
         "shutdownAfterJobFinishes": True,
-        "ttlSecondsAfterFinished": 2 * order.variant,
+        "ttlSecondsAfterFinished": 2 * submission.variant,
         "submitterConfig": {"backoffLimit": 0},
-        "submitterPodTemplate": order.template(order.seconds),
-        "rayClusterSpec": ray_cluster_spec(order, max(order.size - 2, 0)),
+        "submitterPodTemplate": submission.template(submission.seconds),
+        "rayClusterSpec": ray_cluster_spec(submission, max(submission.size - 2, 0)),
     }
-    return order.new(kinds.RayJob, spec)
+    return submission.new(kinds.RayJob, spec)
 
 
-def _kubeflow(kind: Kind, field: str, leader: str | None) -> Callable[[Order], Object]:
+def _kubeflow(kind: Kind, field: str, leader: str | None) -> Callable[[Submission], Object]:
     """The leader's end is the job's, and workers run on after it unless they are cleaned up."""
 
-    def make(order: Order) -> Object:
+    def make(submission: Submission) -> Object:
         def role(replicas: int, seconds: float | None) -> Object:
             return {"replicas": replicas, "restartPolicy": "Never"} | {
-                "template": order.template(seconds)
+                "template": submission.template(seconds)
             }
 
         if leader:
-            roles = {leader: role(1, order.seconds), "Worker": role(max(order.size - 1, 1), None)}
+            roles = {
+                leader: role(1, submission.seconds),
+                "Worker": role(max(submission.size - 1, 1), None),
+            }
         else:
-            roles = {"Worker": role(order.size, order.seconds)}
-        policy = {"cleanPodPolicy": "None" if order.variant else "Running", "backoffLimit": 0}
-        return order.new(kind, {field: roles, "runPolicy": policy})
+            roles = {"Worker": role(submission.size, submission.seconds)}
+        policy = {"cleanPodPolicy": "None" if submission.variant else "Running", "backoffLimit": 0}
+        return submission.new(kind, {field: roles, "runPolicy": policy})
 
     return make
 
 
-def _app_wrapper(order: Order) -> Object:
-    job = kinds.Job(f"{order.name}-job", spec=_job_spec(order, order.size, order.seconds))
-    return order.new(kinds.AppWrapper, {"components": [{"template": job}]})
+def _app_wrapper(submission: Submission) -> Object:
+    job = kinds.Job(
+        f"{submission.name}-job", spec=_job_spec(submission, submission.size, submission.seconds)
+    )
+    return submission.new(kinds.AppWrapper, {"components": [{"template": job}]})
 
 
-KINDS: dict[str, Callable[[Order], Object]] = {
+KINDS: dict[str, Callable[[Submission], Object]] = {
     "job": _job,
     "jobset": _jobset,
     "pod": _pod,
@@ -177,8 +188,8 @@ KINDS: dict[str, Callable[[Order], Object]] = {
     "deployment": _replicated(kinds.Deployment),
     "statefulset": _replicated(kinds.StatefulSet, podManagementPolicy="Parallel"),
     "leaderworkerset": _leader_worker_set,
-    "raycluster": lambda order: order.new(
-        kinds.RayCluster, ray_cluster_spec(order, order.size - 1)
+    "raycluster": lambda submission: submission.new(
+        kinds.RayCluster, ray_cluster_spec(submission, submission.size - 1)
     ),
     "rayjob": _ray_job,
     "mpijob": _kubeflow(kinds.MPIJob, "mpiReplicaSpecs", "Launcher"),
@@ -193,46 +204,46 @@ KINDS: dict[str, Callable[[Order], Object]] = {
 COMMON_KINDS = ("job",) * 6 + ("jobset",)
 
 
-def _name(kind: str, dice: random.Random) -> str:
+def _name(kind: str, rng: random.Random) -> str:
     """It tells nothing of the job's place in the queue."""
-    return f"{kind}{dice.getrandbits(24):06x}"
+    return f"{kind}{rng.getrandbits(24):06x}"
 
 
-def _busy_order(kind: str, options: Options, dice: random.Random) -> Order:
-    size, with_gpus = dice.randint(1, 3), dice.random() < options.with_gpus
-    termination = TERMINATIONS[dice.choice(options.terminations or USUAL_TERMINATIONS)]
-    return Order(
-        _name(kind, dice),
-        queue=dice.choice(list(TEAMS)),
-        priority=dice.choice(list(PRIORITIES)),
+def _busy_submission(kind: str, options: Options, rng: random.Random) -> Submission:
+    size, with_gpus = rng.randint(1, 3), rng.random() < options.with_gpus
+    termination = TERMINATIONS[rng.choice(options.terminations or USUAL_TERMINATIONS)]
+    return Submission(
+        _name(kind, rng),
+        queue=rng.choice(list(TEAMS)),
+        priority=rng.choice(list(PRIORITIES)),
         size=size,
         resource=GPU if with_gpus else "cpu",
         # With one more pod, each job still fits every team's limits.
-        amount=dice.choice([1, 2]) if with_gpus or (size == 1 and kind in ("job", "pod")) else 1,
-        seconds=round(dice.uniform(*options.seconds), 1),
-        fails=dice.random() < 0.08,
-        termination=dice.uniform(*termination),
-        slow_creation=dice.random() < options.slow_creation and kind not in GATED,
-        topology=dice.choice(["required", "preferred"]) if with_gpus else None,
-        variant=dice.random() < 0.5,
+        amount=rng.choice([1, 2]) if with_gpus or (size == 1 and kind in ("job", "pod")) else 1,
+        seconds=round(rng.uniform(*options.seconds), 1),
+        fails=rng.random() < 0.08,
+        termination=rng.uniform(*termination),
+        slow_creation=rng.random() < options.slow_creation and kind not in GATED,
+        topology=rng.choice(["required", "preferred"]) if with_gpus else None,
+        variant=rng.random() < 0.5,
     )
 
 
-def busy_orders(options: Options) -> Iterator[Order]:
+def busy_submissions(options: Options) -> Iterator[Submission]:
     """Without end.  The first round has one job of each kind."""
-    dice = random.Random(f"jobs {options.seed}")
+    rng = random.Random(f"jobs {options.seed}")
     extra: tuple[str, ...] = ()
     while True:
         round_ = list(options.kinds or (*KINDS, *extra))
-        dice.shuffle(round_)
-        yield from (_busy_order(kind, options, dice) for kind in round_)
+        rng.shuffle(round_)
+        yield from (_busy_submission(kind, options, rng) for kind in round_)
         extra = COMMON_KINDS
 
 
-def lane_order(lane: str, dice: random.Random) -> Order:
-    return Order(_name("job", dice), lane)
+def lane_submission(lane: str, rng: random.Random) -> Submission:
+    return Submission(_name("job", rng), lane)
 
 
-def calm_order(dice: random.Random) -> Order:
-    queue, priority = dice.choice(list(CALM)), dice.choice(list(PRIORITIES))
-    return Order(_name("job", dice), queue, priority, amount=dice.randint(1, 5), seconds=86400)
+def calm_submission(rng: random.Random) -> Submission:
+    queue, priority = rng.choice(list(CALM)), rng.choice(list(PRIORITIES))
+    return Submission(_name("job", rng), queue, priority, amount=rng.randint(1, 5), seconds=86400)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tests.cluster.api import Object
-from tests.cluster.fragile import FragilePlane
+from tests.cluster.restartable import RestartablePlane
 
 PREFIX = b"/registry/"
 
@@ -41,7 +41,7 @@ def _changes(line: bytes) -> Iterator[Change]:
 class Journal:
     """Calls `on_change`, on a thread of its own, for all since the cluster began."""
 
-    def __init__(self, plane: FragilePlane, on_change: Callable[[Change], None]) -> None:
+    def __init__(self, plane: RestartablePlane, on_change: Callable[[Change], None]) -> None:
         self.revision = 0  # Of the last change that was passed on.
         self._error: Exception | None = None
         everything = {

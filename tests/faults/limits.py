@@ -7,7 +7,7 @@ from math import inf
 
 from tests.cluster.api import Object
 
-from .knowledge import Seen
+from .seen_changes import Seen
 
 # Amounts by (ClusterQueue, flavor, resource), and by (NODE, node, resource).
 Usage = Counter[tuple[str, str, str]]

@@ -7,7 +7,7 @@ Only what no manager could know or prevent is excused:
   against the limits only once a leader starts its job.  A job that was started late may run with
   no admission until a leader has seen that.
 - A write is not held to an edit of a quota, to a node's recovery, or to pods beyond their job's
-  charge, unless its writer had seen them (see knowledge.py).
+  charge, unless its writer had seen them (see seen_changes.py).
 
 Nothing else that a replica has not seen excuses freeing quota under a pod.
 """
@@ -22,9 +22,9 @@ from typing import NamedTuple
 from tests.cluster.api import Object, condition, is_true
 
 from .journal import Change
-from .knowledge import Knowledge, Seen
 from .limits import NODE, Limits, Usage, charge, quota_part, requests, spell
 from .preemptions import Preemptions
+from .queue_setup import LANES, NAMESPACE, POOL
 from .records import (
     GATED,
     QUEUE,
@@ -39,7 +39,7 @@ from .records import (
     subject_of_workload,
     suspend_path,
 )
-from .world import LANES, NAMESPACE, POOL
+from .seen_changes import Seen, SeenChanges
 
 QUEUED_AT = "usher/queued-at"
 # In the namespace, but of no job.
@@ -78,14 +78,14 @@ def _grants(admission: Object | None) -> object:
 
 
 class Observer:
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, seen_changes: SeenChanges) -> None:
         self.jobs: dict[str, JobRecord] = {}
         self.present: dict[str, JobRecord] = {}  # Those with an object left, in order of arrival.
         self.violations: list[Violation] = []
         self.counts: Counter[str] = Counter()
         self.kinds_bound: Counter[str] = Counter()  # Pods, by their job's kind.
         self.leader: str | None = None
-        self._knowledge = knowledge
+        self._seen_changes = seen_changes
         self._deposed: set[str] = set()
         self._limits = Limits()
         self._recovered: dict[str, int] = {}  # The revision at which each node last did.
@@ -222,7 +222,7 @@ class Observer:
             self._require(is_suspended(job), 2, subject, "was created running")
         elif is_suspended(old) and not is_suspended(job):
             if self._on_start(subject, _writer(job, *suspend_path(job))):
-                self._write_off_pods(self._knowledge.of(self.leader).seen)
+                self._write_off_pods(self._seen_changes.of(self.leader).seen)
                 left = [name for name, each in subject.pods.items() if each.is_on_node]
                 self._require(not left, 1, subject, f"was resumed over its pods {', '.join(left)}")
         elif is_suspended(job) and not is_suspended(old):
@@ -307,8 +307,8 @@ class Observer:
 
     def _on_workload(self, subject: Subject, workload: Object | None) -> None:
         old, was_admitted_as, was_charged = subject.workload, subject.admission, subject.charge
-        attempts = self._knowledge.take_attempts(subject.revision)
-        seen = self._knowledge.of(self.leader).seen
+        attempts = self._seen_changes.take_attempts(subject.revision)
+        seen = self._seen_changes.of(self.leader).seen
         for attempt in attempts:
             seen = seen & attempt.seen
         subject.workload, subject.revision = workload, self._revision
@@ -434,7 +434,7 @@ class Observer:
 
     def _check_late_starts(self, seen: Seen) -> None:
         """A leader that can admit a job can also try to stop one."""
-        unanswered = self._knowledge.of(self.leader).unanswered
+        unanswered = self._seen_changes.of(self.leader).unanswered
         for each in self._subjects():
             job = each.job
             if each.ran_uncharged and job.kind not in GATED and not each.admission:

@@ -11,7 +11,7 @@ from tests.cluster import operators
 from tests.cluster.control_plane import JoinedPlane
 from tests.cluster.leader_worker_set import LeaderWorkerSetOperator
 
-from .world import NAMESPACE
+from .queue_setup import NAMESPACE
 
 if __name__ == "__main__":
     api = JoinedPlane(Path(sys.argv[1])).api

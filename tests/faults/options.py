@@ -14,7 +14,7 @@ class Options:
     keep_going: bool = False  # Past a violation, to the end of the run.
 
     # If not empty, only these are drawn.
-    faults: tuple[str, ...] = ()  # Keys of mischief.SHARES.
+    faults: tuple[str, ...] = ()  # Keys of injector.SHARES.
     kinds: tuple[str, ...] = ()  # Of jobs.KINDS.
     actions: tuple[str, ...] = ()  # Keys of users.ACTIONS.
     terminations: tuple[str, ...] = ()  # Keys of jobs.TERMINATIONS.

@@ -12,8 +12,8 @@ from tests.cluster.fault_proxy import FaultProxy
 from tests.cluster.process import LOOPBACK, Process, answers, free_port
 from tests.cluster.usher import SANITIZER_REPORT, merged
 
-from .knowledge import Delivery
-from .site import Site
+from .environment import Environment
+from .seen_changes import Delivery
 
 SHORT_LEASE = {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "400ms"}
 # It outlasts a restart of the API server.
@@ -23,18 +23,20 @@ LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "400
 class Replica:
     """Each process has `settings` merged into its configuration, as they are when it starts."""
 
-    def __init__(self, site: Site, letter: str, lease: Object, settings: Object) -> None:
-        self._install, self._letter, self._lives = site.install, letter, 0
+    def __init__(
+        self, environment: Environment, letter: str, lease: Object, settings: Object
+    ) -> None:
+        self._install, self._letter, self._lives = environment.install, letter, 0
         self.settings = settings
-        self._directory = site.plane.directory / letter
+        self._directory = environment.plane.directory / letter
         self._directory.mkdir()
-        self.proxy = FaultProxy(site.api, self._directory)
+        self.proxy = FaultProxy(environment.api, self._directory)
         self.delivery = Delivery()
         self.proxy.on_reply = self.delivery.on_reply
         self.webhook_port, self._health_port = free_port(), free_port()
         kubeconfig = {
             "clusters": [{"name": "c", "cluster": self.proxy.cluster}],
-            "users": [{"name": "u", "user": {"token": site.ushers_token()}}],
+            "users": [{"name": "u", "user": {"token": environment.ushers_token()}}],
             "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
             "current-context": "x",
         }
@@ -67,7 +69,7 @@ class Replica:
         log = self._directory / f"{self.name}.log"
         self.process = Process([self._install.binary, "run", *flags], log)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Fails if the process has ended for any reason but a kill or the loss of the Lease."""
         self.proxy.requests.clear()
         self.delivery.tick(is_running=not self._frozen_until)

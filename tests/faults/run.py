@@ -15,18 +15,18 @@ from tests.cluster.kinds import ClusterQueue
 from tests.cluster.process import ClusterError
 from tests.cluster.wait import PATIENCE
 
-from . import world
+from . import queue_setup
+from .environment import Environment
+from .injector import FaultInjector, fault_sequence
 from .journal import Journal
-from .knowledge import Knowledge
-from .mischief import Mischief, deck
 from .observer import Observer, Violation
 from .options import Options
 from .replicas import LONG_LEASE, SHORT_LEASE, Replica
-from .site import Site
+from .seen_changes import SeenChanges
 from .users import Users
 
 N_SAMPLES = 10
-MOST_TRAPS = 8  # Faults that wait for a request to meet them.
+MOST_REQUEST_FAULTS = 8  # Faults that wait for a request to meet them.
 FAIR_SHARING = {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}
 
 
@@ -44,23 +44,25 @@ class Run:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, options: Options) -> None:
         self._options, self._began = options, time.monotonic()
         self.samples: list[Sample] = []
-        self._site = Site(stack, binary)
-        knowledge = Knowledge()
-        self.observer = Observer(knowledge)
-        self._journal = Journal(self._site.plane, self.observer.on_change)
+        self._environment = Environment(stack, binary)
+        seen_changes = SeenChanges()
+        self.observer = Observer(seen_changes)
+        self._journal = Journal(self._environment.plane, self.observer.on_change)
 
         self._replicas: list[Replica] = []
-        service = Balancer(self._site.install.ports["webhook"], self._choose_replica)
+        service = Balancer(self._environment.install.ports["webhook"], self._choose_replica)
         stack.callback(service.close)
         settings = self._settings(fair=options.fair_sharing == "always")
         for letter, lease in (("a", LONG_LEASE), ("b", SHORT_LEASE)):
-            self._replicas.append(Replica(self._site, letter, lease, settings))
+            self._replicas.append(Replica(self._environment, letter, lease, settings))
             stack.callback(self._replicas[-1].close)
             self._replicas[-1].process.wait_until(lambda: bool(self.observer.leader), "the Lease")
-        self.mischief = Mischief(
-            self._site, self._replicas, service, self._journal, self.observer, knowledge
+        self.injector = FaultInjector(
+            self._environment, self._replicas, service, self._journal, self.observer, seen_changes
         )
-        self.users = Users(self._site.api, self._site.api_past_webhooks(), self.observer, options)
+        self.users = Users(
+            self._environment.api, self._environment.api_past_webhooks(), self.observer, options
+        )
         stack.callback(self.users.close)
 
     @property
@@ -69,12 +71,12 @@ class Run:
 
     def play(self) -> None:
         options = self._options
-        for each in world.objects():
+        for each in queue_setup.objects():
             self._create(each)
         self.users.start()
-        faults = deck(random.Random(f"faults {options.seed}"), options)
+        faults = fault_sequence(random.Random(f"faults {options.seed}"), options)
         half, first, start = len(faults) // 2, self._replicas[0], self.seconds
-        self.mischief.spared = first
+        self.injector.spared = first
         for i, fault in enumerate(faults):
             self._await_turn(start + (i + 1) * options.pace)
             if i <= half and i % max(half // N_SAMPLES, 1) == 0:
@@ -82,19 +84,19 @@ class Run:
             if i == half:
                 self._begin_second_half()
             self._cause(fault, random.Random(f"fault {options.seed} {i}"))
-        self._until(lambda: not self.mischief.traps, "requests to meet the last faults")
+        self._until(lambda: not self.injector.request_faults, "requests to meet the last faults")
         self._drain()
         self._check_violations()
 
     def _settings(self, fair: bool) -> Object:
-        shipped = self._site.install.shipped_config()["integrations"]["frameworks"]
+        shipped = self._environment.install.shipped_config()["integrations"]["frameworks"]
         frameworks = sorted({*shipped, *operators.FRAMEWORKS})
         return {"integrations": {"frameworks": frameworks}} | (
             {"fairSharing": FAIR_SHARING} if fair else {}
         )
 
     def _begin_second_half(self) -> None:
-        self.mischief.spared = None
+        self.injector.spared = None
         settings = self._settings(fair=self._options.fair_sharing != "never")
         self.observer.on_reconfiguration()
         for replica in self._replicas:
@@ -105,18 +107,18 @@ class Run:
         # Faults that have fallen behind catch up gradually.
         due = max(due, self.seconds + self._options.pace / 2)
         self._until(
-            lambda: self.seconds >= due and len(self.mischief.traps) < MOST_TRAPS,
+            lambda: self.seconds >= due and len(self.injector.request_faults) < MOST_REQUEST_FAULTS,
             "requests to meet the faults",
         )
 
     def _sample(self, first: Replica) -> None:
         if first.name != "a1":
             raise ClusterError("the first leader did not live through its half")
-        counts = self.mischief.done.total(), self.users.submitted.total()
+        counts = self.injector.done.total(), self.users.submitted.total()
         self.samples.append(Sample(self.seconds, *counts, *first.footprint()))
 
-    def _cause(self, fault: str, dice: random.Random) -> None:
-        self._until(lambda: self.mischief.cause(fault, dice), f"a chance for: {fault}")
+    def _cause(self, fault: str, rng: random.Random) -> None:
+        self._until(lambda: self.injector.cause(fault, rng), f"a chance for: {fault}")
 
     def _drain(self) -> None:
         self.users.draining = True
@@ -130,7 +132,7 @@ class Run:
             replica.stop()
 
     def _queues_are_empty(self) -> bool:
-        for queue in self._site.api.items(ClusterQueue):
+        for queue in self._environment.api.items(ClusterQueue):
             status = queue.get("status", {})
             flavors = status.get("flavorsReservation", []) + status.get("flavorsUsage", [])
             totals = {each["total"] for flavor in flavors for each in flavor["resources"]}
@@ -144,7 +146,7 @@ class Run:
     def _create(self, obj: Object) -> None:
         def attempt() -> bool:
             try:
-                self._site.api.create(obj)
+                self._environment.api.create(obj)
             except ApiError as error:
                 if error.status not in (404, 409, 429, 500, 503, 504):
                     raise
@@ -169,7 +171,7 @@ class Run:
     def _while_jobs_go(self) -> Iterator[None]:
         n_gone, deadline = -1, 0.0
         while True:
-            self._tend()
+            self._poll()
             if n_gone != self.users.n_gone:
                 n_gone, deadline = self.users.n_gone, self.seconds + 3 * PATIENCE
             if self.seconds > deadline:
@@ -177,15 +179,15 @@ class Run:
             yield
             time.sleep(0.05)
 
-    def _tend(self) -> None:
+    def _poll(self) -> None:
         self._journal.check()
-        self._site.check()
+        self._environment.check()
         self.users.check()
         if not self._options.keep_going:
             self._check_violations()
-        self.mischief.tend()
+        self.injector.poll()
         for replica in self._replicas:
-            replica.tend()
+            replica.poll()
 
     def _check_violations(self) -> None:
         if self.observer.violations:

@@ -15,11 +15,11 @@ from functools import partial
 from tests.cluster.api import MERGE_PATCH, Api, ApiError, Object, is_true, object_path
 
 from . import jobs
-from .jobs import SERVERS, Order
+from .jobs import SERVERS, Submission
 from .observer import Observer
 from .options import Options
+from .queue_setup import LANES
 from .records import GATED, JobRecord, admission_of, has_ended, is_deleted, suspend_path
-from .world import LANES
 
 Steps = Generator[None, None, None]
 
@@ -78,47 +78,51 @@ def _phase(pod: Object) -> str:
     return str(pod["status"]["phase"])
 
 
-def _resized(order: Order, dice: random.Random) -> Object:
-    size = order.size + 1 if order.size == 1 or dice.random() < 0.7 else order.size - 1
+def _resized(submission: Submission, rng: random.Random) -> Object:
+    size = (
+        submission.size + 1 if submission.size == 1 or rng.random() < 0.7 else submission.size - 1
+    )
     specs: dict[str, Object] = {
         "job": {"parallelism": size},
         "leaderworkerset": {"replicas": 2},
         "raycluster": {
-            "workerGroupSpecs": jobs.ray_cluster_spec(order, size - 1)["workerGroupSpecs"]
+            "workerGroupSpecs": jobs.ray_cluster_spec(submission, size - 1)["workerGroupSpecs"]
         },
         "pytorchjob": {"pytorchReplicaSpecs": {"Worker": {"replicas": size}}},
         "statefulset": {"replicas": 0},
     }
-    return {"spec": specs.get(order.kind, {"replicas": size})}
+    return {"spec": specs.get(submission.kind, {"replicas": size})}
 
 
 class Owner:
     """Of one job.  What `unseen_api` writes, Usher's webhooks do not see."""
 
-    def __init__(self, api: Api, unseen_api: Api, observer: Observer, order: Order) -> None:
+    def __init__(
+        self, api: Api, unseen_api: Api, observer: Observer, submission: Submission
+    ) -> None:
         self._api, self._unseen_api, self._observer = api, unseen_api, observer
-        self._order, self._dice = order, random.Random(order.name)
-        self.job: JobRecord = observer.record(order.name)
-        self._n_members = order.size  # That were made, of a group of pods.
+        self._submission, self._rng = submission, random.Random(submission.name)
+        self.job: JobRecord = observer.record(submission.name)
+        self._n_members = submission.size  # That were made, of a group of pods.
 
     def submit(self) -> Steps:
-        for obj in self._order.objects():
+        for obj in self._submission.objects():
             refusal = yield from _insist(partial(self._api.create, obj))
             if refusal and refusal.status != 409:
                 raise refusal
         yield from _wait(lambda: self.job.queue)
 
     def disturb(self, options: Options, taken: Counter[str]) -> Steps:
-        dice, job = self._dice, self.job
+        rng, job = self._rng, self.job
         possible = [each for each in options.actions or ACTIONS if job.kind in ACTIONS[each]]
-        if dice.random() >= options.disturbed or not possible:
+        if rng.random() >= options.disturbed or not possible:
             return
-        action, moment = dice.choice(possible), dice.random()
+        action, moment = rng.choice(possible), rng.random()
         # One in ten does not wait for the start.
         if moment < 0.9 or options.at_start == 1:
             yield from _wait(lambda: job.has_started or not job.objects)
         if moment >= options.at_start:
-            yield from _pause(dice.uniform(0.2, self._order.seconds))
+            yield from _pause(rng.uniform(0.2, self._submission.seconds))
         job.action = action
         self._observer.note(f"USER: {action}", job)
         refusal = yield from self._act(action)
@@ -134,12 +138,12 @@ class Owner:
             yield from self._replace_members()
         elif job.kind in SERVERS:
             yield from _wait(lambda: job.has_started or job.is_over or job.action == "resize")
-            yield from _wait(lambda: job.is_over, self._order.seconds + 1)
+            yield from _wait(lambda: job.is_over, self._submission.seconds + 1)
         else:
             yield from _wait(lambda: job.is_over)
         # Pods that run on keep the Workload from finishing.
         if job.kind == "podgroup" or (job.obj and has_ended(job.obj)):
-            yield from _wait(self._has_finished, self._dice.uniform(1, 4))
+            yield from _wait(self._has_finished, self._rng.uniform(1, 4))
 
     def clear_away(self) -> Steps:
         """Deletes the job, and then only what the garbage collector leaves to its user."""
@@ -149,7 +153,7 @@ class Owner:
                 yield from _insist(partial(self._api.delete, obj))
         while job.objects:
             if job.action == "delete, orphaning" and not self._roots():
-                yield from _wait(lambda: not job.objects, self._dice.uniform(1, 3))
+                yield from _wait(lambda: not job.objects, self._rng.uniform(1, 3))
                 for obj in self._orphans():
                     yield from _insist(partial(self._api.delete, obj))
             yield
@@ -168,15 +172,15 @@ class Owner:
         return all(is_true(each, "Finished") for each in self.job.all_of("workloads"))
 
     def _replace_members(self) -> Steps:
-        size = self._order.size
+        size = self._submission.size
         while self.job.action not in (*POLICIES, "delete the Workload"):
             phases = [_phase(pod) for pod in self.job.all_of("pods") if not is_deleted(pod)]
             if phases.count("Succeeded") >= size:
                 return
             if len(phases) - phases.count("Failed") < size:
-                if self._n_members >= size + MOST_REPLACEMENTS or self._order.fails:
+                if self._n_members >= size + MOST_REPLACEMENTS or self._submission.fails:
                     return
-                member = jobs.group_member(self._order, self._n_members)
+                member = jobs.group_member(self._submission, self._n_members)
                 self._n_members += 1
                 yield from _insist(partial(self._api.create, member))
             yield from _pause(0.5)
@@ -190,7 +194,7 @@ class Owner:
         }.get(action, roots)
         if not targets:
             return None
-        target = self._dice.choice(targets)
+        target = self._rng.choice(targets)
         if action in POLICIES:
             for obj in roots:
                 yield from _insist(partial(api.delete, obj, propagationPolicy=POLICIES[action]))
@@ -198,7 +202,7 @@ class Owner:
         if action in ("hold", "deactivate"):
             return (yield from self._pause_job(action, target))
         if action == "resize":
-            patch = _resized(self._order, self._dice)
+            patch = _resized(self._submission, self._rng)
             return (yield from _insist(partial(api.patch, target, patch)))
         if action == "suspend":
             return (yield from self._suspend(target))
@@ -216,7 +220,7 @@ class Owner:
 
         if refusal := (yield from _insist(partial(patch, True))):
             return refusal
-        yield from _pause(self._dice.uniform(0.5, 3))
+        yield from _pause(self._rng.uniform(0.5, 3))
         self._observer.note("USER: resume", self.job)
         return (yield from _insist(partial(patch, False)))
 
@@ -224,7 +228,7 @@ class Owner:
         patch: Object = {"suspend": True}
         for key in reversed(suspend_path(job)[:-1]):
             patch = {key: patch}
-        api = self._unseen_api if self._dice.random() < 0.7 else self._api
+        api = self._unseen_api if self._rng.random() < 0.7 else self._api
         path = f"{object_path(job)}?fieldManager=user"
         return (yield from _insist(partial(api.call, "PATCH", path, patch, MERGE_PATCH)))
 
@@ -239,8 +243,8 @@ class Users:
         self.submitted: Counter[str] = Counter()  # By kind.
         self.actions: Counter[str] = Counter()
         self.n_gone = 0
-        orders = jobs.busy_orders(options)
-        self._turns = [self._keep_busy(orders) for _ in range(options.crowd)]
+        submissions = jobs.busy_submissions(options)
+        self._turns = [self._keep_busy(submissions) for _ in range(options.crowd)]
         self._turns += [self._keep_lane(lane) for lane in LANES]
         self._turns += [self._keep_calm(i) for i in range(CALM_JOBS)]
         self._error: Exception | None = None
@@ -272,40 +276,40 @@ class Users:
         except Exception as error:
             self._error = error
 
-    def _submit(self, order: Order) -> Generator[None, None, Owner]:
-        owner = self._new_owner(order)
+    def _submit(self, submission: Submission) -> Generator[None, None, Owner]:
+        owner = self._new_owner(submission)
         yield from owner.submit()
-        self.submitted[order.kind] += 1
+        self.submitted[submission.kind] += 1
         return owner
 
     def _clear_away(self, owner: Owner) -> Steps:
         yield from owner.clear_away()
         self.n_gone += 1
 
-    def _keep_busy(self, orders: Iterator[Order]) -> Steps:
+    def _keep_busy(self, submissions: Iterator[Submission]) -> Steps:
         while not self.draining:
-            owner = yield from self._submit(next(orders))
+            owner = yield from self._submit(next(submissions))
             yield from owner.disturb(self._options, self.actions)
             yield from owner.see_through()
             self._turns.append(self._clear_away(owner))
 
     def _keep_lane(self, lane: str) -> Steps:
-        dice = random.Random(f"{lane} {self._options.seed}")
+        rng = random.Random(f"{lane} {self._options.seed}")
         while not self.draining:
             owners = []
             # One at a time, so that the order of arrival is beyond doubt.
             for _ in range(LANE_JOBS):
-                owners.append((yield from self._submit(jobs.lane_order(lane, dice))))
+                owners.append((yield from self._submit(jobs.lane_submission(lane, rng))))
             for owner in owners:
                 yield from owner.see_through()
                 yield from self._clear_away(owner)
             yield from _wait(lambda: self.draining, LANE_SECONDS)
 
     def _keep_calm(self, place: int) -> Steps:
-        dice = random.Random(f"calm {place} {self._options.seed}")
+        rng = random.Random(f"calm {place} {self._options.seed}")
         due = time.monotonic() + (place + 1) * CALM_SECONDS
         while not self.draining:
-            owner = yield from self._submit(jobs.calm_order(dice))
+            owner = yield from self._submit(jobs.calm_submission(rng))
             yield from _wait(lambda: self.draining, due - time.monotonic())
             due += CALM_JOBS * CALM_SECONDS
             self._turns.append(self._clear_away(owner))

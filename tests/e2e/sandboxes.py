@@ -9,7 +9,6 @@ import pytest
 
 from tests.cluster.api import ApiError, Watch, is_true, object_path
 from tests.cluster.fault_proxy import FaultProxy
-from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import (
     ClusterQueue,
     Job,
@@ -22,6 +21,7 @@ from tests.cluster.kinds import (
 )
 from tests.cluster.nodes import timestamp
 from tests.cluster.process import LOOPBACK, Process, answers, free_port
+from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher
 from tests.cluster.wait import wait_for
 
@@ -38,13 +38,13 @@ LONG_LEASE = {"leaseDuration": "10m", "renewDeadline": "9m", "retryPeriod": "200
 serial = itertools.count(1)
 
 
-class Site:
+class Sandbox:
     """A test's namespace, with a queue, and the daemons that it starts."""
 
     def __init__(self, plane, binary, directory):
         self.plane, self.api, self.directory = plane, plane.api, directory
         self.port, self.authority = plane.address
-        self.name, self._binary, self.daemons = f"site{next(serial)}", binary, []
+        self.name, self._binary, self.daemons = f"sandbox{next(serial)}", binary, []
         self.api.create(Namespace(self.name))
         spec = {"namespaceSelector": {}, "resourceGroups": [group({"any": {"cpu": 100}})]}
         self.api.create(ClusterQueue(self.name, spec=spec))
@@ -155,7 +155,7 @@ def expect_log(daemon, text):
 
 @pytest.fixture(scope="module")
 def own_plane(binary):
-    with contextlib.closing(FragilePlane(bare=True)) as plane:
+    with contextlib.closing(RestartablePlane(bare=True)) as plane:
         plane.start()
         usher = Usher(plane, binary)
         usher.manifests = [each for each in usher.manifests if "webhooks" not in each]
@@ -167,12 +167,12 @@ def own_plane(binary):
 
 
 @pytest.fixture
-def site(own_plane, binary, tmp_path):
-    with contextlib.closing(Site(own_plane, binary.absolute(), tmp_path)) as site:
-        yield site
+def sandbox(own_plane, binary, tmp_path):
+    with contextlib.closing(Sandbox(own_plane, binary.absolute(), tmp_path)) as sandbox:
+        yield sandbox
 
 
 @pytest.fixture
-def proxy(site):
-    with contextlib.closing(FaultProxy(site.api, site.directory)) as proxy:
+def proxy(sandbox):
+    with contextlib.closing(FaultProxy(sandbox.api, sandbox.directory)) as proxy:
         yield proxy

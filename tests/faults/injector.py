@@ -14,13 +14,13 @@ from tests.cluster.api import ApiError
 from tests.cluster.fault_proxy import LOSE_REPLY, Balancer, Relay, Request, Verdict
 from tests.cluster.kinds import ClusterQueue, Cohort
 
-from . import world
+from . import queue_setup
+from .environment import Environment
 from .journal import Journal
-from .knowledge import Knowledge
 from .observer import Observer
 from .options import Options
 from .replicas import Replica
-from .site import Site
+from .seen_changes import SeenChanges
 
 # In two hundred faults.  Those that cost seconds are rare.
 SHARES = {
@@ -56,7 +56,7 @@ WATCHES = ("/workloads?", "/v1/jobs?", "/pods?", "")
 MOST_FAILED_NODES = 3
 
 
-def deck(dice: random.Random, options: Options) -> list[str]:
+def fault_sequence(rng: random.Random, options: Options) -> list[str]:
     """At least as many faults as asked for, and each at least once.
 
     The first half kills no leader by name.
@@ -65,40 +65,40 @@ def deck(dice: random.Random, options: Options) -> list[str]:
     size, total = options.n_faults, sum(shares.values())
     names = [name for name, share in shares.items() for _ in range(-(-share * size // total))]
     others = [name for name in names if name not in ON_LEADER]
-    dice.shuffle(others)
+    rng.shuffle(others)
     second = others[len(names) // 2 :] + [name for name in names if name in ON_LEADER]
-    dice.shuffle(second)
+    rng.shuffle(second)
     return others[: len(names) // 2] + second
 
 
-class Trap(NamedTuple):
+class RequestFault(NamedTuple):
     fault: str
     matches: Callable[[Request], bool]
     seconds: float = 0  # For which a late write is held.
 
 
-class Mischief:
+class FaultInjector:
     def __init__(
         self,
-        site: Site,
+        environment: Environment,
         replicas: list[Replica],
         service: Balancer,
         journal: Journal,
         observer: Observer,
-        knowledge: Knowledge,
+        seen_changes: SeenChanges,
     ) -> None:
-        self._site, self._replicas, self._service = site, replicas, service
-        self._journal, self._observer, self._knowledge = journal, observer, knowledge
+        self._environment, self._replicas, self._service = environment, replicas, service
+        self._journal, self._observer, self._seen_changes = journal, observer, seen_changes
         self._failed_nodes: set[str] = set()
         self.spared: Replica | None = None  # It is not killed, and not frozen past its Lease.
         self.done: Counter[str] = Counter()
-        self.traps: list[Trap] = []
+        self.request_faults: list[RequestFault] = []
         self._lock = threading.Lock()  # Guards those two.
         self._later: list[tuple[float, Callable[[], object]]] = []
         for replica in replicas:
             replica.proxy.rule = partial(self._judge, replica)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         for deed in [each for each in self._later if each[0] < time.monotonic()]:
             self._later.remove(deed)
             deed[1]()
@@ -106,22 +106,22 @@ class Mischief:
     def _after(self, seconds: float, deed: Callable[[], object]) -> None:
         self._later.append((time.monotonic() + seconds, deed))
 
-    def cause(self, fault: str, dice: random.Random) -> bool:
+    def cause(self, fault: str, rng: random.Random) -> bool:
         """Returns False if there is nothing to do it to just now."""
         if fault in VERDICTS or fault == "leader killed, its write lands late":
             with self._lock:
-                self.traps.append(self._trap(fault, dice))
+                self.request_faults.append(self._add_request_fault(fault, rng))
             return True
-        if not self._strike(fault, dice):
+        if not self._strike(fault, rng):
             return False
         with self._lock:
             self.done[fault] += 1
         return True
 
-    def _trap(self, fault: str, dice: random.Random) -> Trap:
+    def _add_request_fault(self, fault: str, rng: random.Random) -> RequestFault:
         if fault in ON_LEADER:
-            mark = dice.choice([ADMITS, ADMITS, STARTS])
-            return Trap(fault, lambda request: mark in request.body, dice.uniform(0.5, 3))
+            mark = rng.choice([ADMITS, ADMITS, STARTS])
+            return RequestFault(fault, lambda request: mark in request.body, rng.uniform(0.5, 3))
         aims: list[Callable[[Request], bool]] = [
             lambda request: ADMITS in request.body,
             lambda request: request.is_write and bool(JOB_PATH.search(request.path)),
@@ -130,37 +130,43 @@ class Mischief:
             lambda request: request.method == "POST" and "/workloads" in request.path,
             lambda request: request.method != "GET" or fault in ("429", "500"),
         ]
-        return Trap(fault, dice.choice(aims))
+        return RequestFault(fault, rng.choice(aims))
 
     def _judge(self, replica: Replica, request: Request) -> Verdict:
-        self._knowledge.on_request(replica.name, replica.delivery, request)
+        self._seen_changes.on_request(replica.name, replica.delivery, request)
         with self._lock:
-            if not (trap := next((each for each in self.traps if each.matches(request)), None)):
+            if not (
+                request_fault := next(
+                    (each for each in self.request_faults if each.matches(request)), None
+                )
+            ):
                 return None
-            self.traps.remove(trap)
-            self.done[trap.fault] += 1
-        self._observer.note_fault(f"{trap.fault}: {replica.name} {request.method}", request.path)
-        if trap.fault in ON_LEADER:
+            self.request_faults.remove(request_fault)
+            self.done[request_fault.fault] += 1
+        self._observer.note_fault(
+            f"{request_fault.fault}: {replica.name} {request.method}", request.path
+        )
+        if request_fault.fault in ON_LEADER:
             replica.process.kill()
-            time.sleep(trap.seconds)
-        return VERDICTS.get(trap.fault)
+            time.sleep(request_fault.seconds)
+        return VERDICTS.get(request_fault.fault)
 
-    def _strike(self, fault: str, dice: random.Random) -> bool:
+    def _strike(self, fault: str, rng: random.Random) -> bool:
         if fault == "control plane restarted":
             self._observer.note("FAULT: the control plane is killed")
-            self._site.restart()
+            self._environment.restart()
             self._observer.note("the control plane is back")
             return True
         if fault == "etcd compacted":
-            return self._site.plane.compact(self._journal.revision)
+            return self._environment.plane.compact(self._journal.revision)
         if fault == "quota edited":
-            return self._edit_quota(dice)
+            return self._edit_quota(rng)
         if fault.startswith("node"):
-            return self._fail_node(fault, dice)
+            return self._fail_node(fault, rng)
         leader, standby = sorted(
             self._replicas, key=lambda each: each.name != self._observer.leader
         )
-        victim = leader if dice.random() < 0.7 else standby
+        victim = leader if rng.random() < 0.7 else standby
         if fault == "replica killed":
             victim = standby if victim is self.spared else victim
         if not victim.serves:
@@ -169,46 +175,46 @@ class Mischief:
             self._observer.note(f"FAULT: {victim.name} is killed")
             victim.process.kill()
         elif fault == "replica frozen":
-            seconds = dice.uniform(0.1, 1) if victim is self.spared else dice.uniform(0.5, 4.5)
+            seconds = rng.uniform(0.1, 1) if victim is self.spared else rng.uniform(0.5, 4.5)
             self._observer.note(f"FAULT: {victim.name} is frozen for {seconds:.1f} s")
             victim.freeze(seconds)
             self._service.cut(victim.webhook_port)
         elif fault in ON_LEADER:
-            return standby.serves and self._blind_successor(leader, standby, dice)
+            return standby.serves and self._blind_successor(leader, standby, rng)
         elif fault == "watch of pods stalled":
-            return self._stall(leader, "/pods?", dice.uniform(1, 4), dice)
+            return self._stall(leader, "/pods?", rng.uniform(1, 4), rng)
         elif fault == "watch stalled":
-            return self._stall(victim, dice.choice(WATCHES), dice.uniform(0.2, 2), dice)
-        elif watch := self._watch(victim, dice.choice(WATCHES), dice):
+            return self._stall(victim, rng.choice(WATCHES), rng.uniform(0.2, 2), rng)
+        elif watch := self._watch(victim, rng.choice(WATCHES), rng):
             watch.cut()
         else:
             return False
         return True
 
-    def _blind_successor(self, leader: Replica, standby: Replica, dice: random.Random) -> bool:
-        if not self._stall(standby, dice.choice(WATCHES), dice.uniform(2, 4), dice):
+    def _blind_successor(self, leader: Replica, standby: Replica, rng: random.Random) -> bool:
+        if not self._stall(standby, rng.choice(WATCHES), rng.uniform(2, 4), rng):
             return False
         self._after(1, leader.process.kill)
         return True
 
-    def _watch(self, replica: Replica, word: str, dice: random.Random) -> Relay | None:
+    def _watch(self, replica: Replica, word: str, rng: random.Random) -> Relay | None:
         watches = [each for each in replica.proxy.watches(word) if not each.stalled]
-        return watches[int(dice.random() * len(watches))] if watches else None
+        return watches[int(rng.random() * len(watches))] if watches else None
 
-    def _stall(self, replica: Replica, word: str, seconds: float, dice: random.Random) -> bool:
-        if not (watch := self._watch(replica, word, dice)) or not (request := watch.current):
+    def _stall(self, replica: Replica, word: str, seconds: float, rng: random.Random) -> bool:
+        if not (watch := self._watch(replica, word, rng)) or not (request := watch.current):
             return False
         resource = request.path.partition("?")[0].rpartition("/")[2]
         self._observer.note(f"FAULT: {replica.name} sees no {resource} for {seconds:.1f} s")
         watch.stalled = True
-        self._after(seconds, watch.cut if dice.random() < 0.3 else watch.resume)
+        self._after(seconds, watch.cut if rng.random() < 0.3 else watch.resume)
         return True
 
-    def _edit_quota(self, dice: random.Random) -> bool:
-        name = dice.choice([*world.TEAMS, "site"])
-        if not self._set_quota(name, dice.choice([-3, -2, -1, 2])):
+    def _edit_quota(self, rng: random.Random) -> bool:
+        name = rng.choice([*queue_setup.TEAMS, "site"])
+        if not self._set_quota(name, rng.choice([-3, -2, -1, 2])):
             return False
-        self._after(dice.uniform(2, 6), partial(self._restore_quota, name))
+        self._after(rng.uniform(2, 6), partial(self._restore_quota, name))
         return True
 
     def _restore_quota(self, name: str) -> None:
@@ -217,9 +223,9 @@ class Mischief:
 
     def _set_quota(self, name: str, change: int) -> bool:
         """False if the webhook did not answer."""
-        member = (ClusterQueue if name in world.TEAMS else Cohort)(name)
+        member = (ClusterQueue if name in queue_setup.TEAMS else Cohort)(name)
         try:
-            self._site.api.patch(member, {"spec": world.quotas(name, change)})
+            self._environment.api.patch(member, {"spec": queue_setup.quotas(name, change)})
         except ApiError as error:
             if error.status < 429:
                 raise
@@ -228,19 +234,19 @@ class Mischief:
             return False
         return True
 
-    def _fail_node(self, fault: str, dice: random.Random) -> bool:
+    def _fail_node(self, fault: str, rng: random.Random) -> bool:
         """The kubelet of a node that is only not ready still ends its pods."""
-        name = dice.choice(list(world.NODES))
+        name = rng.choice(list(queue_setup.NODES))
         if name in self._failed_nodes or len(self._failed_nodes) >= MOST_FAILED_NODES:
             return False
         self._failed_nodes.add(name)
         if fault == "node lost":
-            self._site.nodes.lose(name)
+            self._environment.nodes.lose(name)
         else:
-            self._site.nodes.set_ready(name, False)
-        self._after(dice.uniform(3, 9), partial(self._revive, name))
+            self._environment.nodes.set_ready(name, False)
+        self._after(rng.uniform(3, 9), partial(self._revive, name))
         return True
 
     def _revive(self, name: str) -> None:
-        self._site.nodes.set_ready(name, True)
+        self._environment.nodes.set_ready(name, True)
         self._failed_nodes.remove(name)

@@ -11,7 +11,7 @@ from .pki import KeyPair
 from .process import Process
 
 
-class FragilePlane(ControlPlane):
+class RestartablePlane(ControlPlane):
     """It stores every kind as JSON."""
 
     def __init__(self, bare: bool = False) -> None:

@@ -77,7 +77,7 @@ class Attempt(NamedTuple):
     seen: Seen
 
 
-class Knowledge:
+class SeenChanges:
     """Of all replicas.  Writes to a Workload carry its version, by which they are found here."""
 
     def __init__(self) -> None:

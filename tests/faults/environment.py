@@ -8,23 +8,23 @@ from pathlib import Path
 from tests.cluster import operators
 from tests.cluster.api import Api, is_true, object_path
 from tests.cluster.crds import schemaless_crd
-from tests.cluster.fragile import FragilePlane
 from tests.cluster.kinds import LeaderWorkerSet, Namespace, ServiceAccount
 from tests.cluster.nodes import Nodes
 from tests.cluster.process import Process
+from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import NAMESPACE, ROOT, Usher
 from tests.cluster.wait import wait_for
 
-from . import world
+from . import queue_setup
 from .slow_creation import SlowCreation
 
 # Pods leave a failed node after this long, and not after five minutes.
 TOLERATION_SECONDS = 1
 
 
-class Site:
+class Environment:
     def __init__(self, stack: contextlib.ExitStack, binary: Path) -> None:
-        self.plane = stack.enter_context(contextlib.closing(FragilePlane()))
+        self.plane = stack.enter_context(contextlib.closing(RestartablePlane()))
         for state in ("not-ready", "unreachable"):
             self.plane.apiserver_flags[f"default-{state}-toleration-seconds"] = TOLERATION_SECONDS
         self.plane.start()
@@ -36,14 +36,18 @@ class Site:
         self.install = Usher(self.plane, binary)
         self.install.install()
         wait_for(lambda: all(is_true(self.api.get(each), "Established") for each in crds), "CRDs")
-        self.api.create(Namespace(world.NAMESPACE))
+        self.api.create(Namespace(queue_setup.NAMESPACE))
         stack.enter_context(contextlib.closing(SlowCreation(self.plane)))
 
         self._start_controllers()
         stack.callback(lambda: self._operators.kill())
         self.nodes = stack.enter_context(contextlib.closing(Nodes(self.api)))
-        for name, labels in world.NODES.items():
-            gpus = {world.GPU: str(world.GPUS_PER_NODE)} if world.RACK in labels else {}
+        for name, labels in queue_setup.NODES.items():
+            gpus = (
+                {queue_setup.GPU: str(queue_setup.GPUS_PER_NODE)}
+                if queue_setup.RACK in labels
+                else {}
+            )
             self.nodes.add(name, gpus, labels)
 
     def ushers_token(self) -> str:

@@ -19,7 +19,7 @@ from tests.cluster.peer import Peer
 from tests.cluster.usher import ROOT
 from tests.cluster.wait import wait_for
 
-from .sites import LEASE
+from .sandboxes import LEASE
 from .team import IN_USE, PRIORITY, QUEUE, RUNNING, WAITING, K, amount, evictions
 from .training import GATE, HOST, INDEX, REQUIRED
 
@@ -96,7 +96,7 @@ def describe_pod_set(job, name, spec, replicas):
     }
 
 
-class Scripted:
+class ScriptedKueue:
     """Each method brings one job to a state in which Kueue would leave it."""
 
     def __init__(self, plane, usher):
@@ -231,7 +231,7 @@ class Scripted:
         self._api.patch(job, steps, content_type="application/json-patch+json")
 
 
-class Real:
+class RealKueue:
     """The same methods wait for Kueue to get there."""
 
     def __init__(self, plane):
@@ -274,5 +274,5 @@ class Real:
     release = evict
 
 
-def incumbent(plane, usher):
-    return Real(plane) if "KUEUE_BINARY" in os.environ else Scripted(plane, usher)
+def previous_kueue(plane, usher):
+    return RealKueue(plane) if "KUEUE_BINARY" in os.environ else ScriptedKueue(plane, usher)

@@ -14,7 +14,7 @@ from tests.cluster.wait import wait_for
 from . import labels
 from .load import REQUESTS, SPACE, WIDE, in_parallel, job
 from .report import Figures
-from .rig import Plane
+from .testbed import Plane
 
 
 def define_workloads(api: Api) -> None:

@@ -12,7 +12,7 @@ from tests.cluster.control_plane import ControlPlane
 from tests.cluster.manager import Manager
 from tests.cluster.process import ClusterError, Process
 
-from . import gauges
+from . import counters
 from .delay import DelayRelay
 from .load import Load
 
@@ -67,7 +67,7 @@ class Plane(ControlPlane):
         return self._processes
 
 
-class Rig(NamedTuple):
+class Testbed(NamedTuple):
     plane: Plane
     manager: Manager
     load: Load
@@ -81,15 +81,17 @@ class Rig(NamedTuple):
         """Of everything that shares the machine."""
         pids = {server.name: server.pid for server in self.plane.servers}
         pids |= {"the manager": self.pid, "the load": os.getpid()}
-        return {name: gauges.cpu_seconds(pid) for name, pid in pids.items()}
+        return {name: counters.cpu_seconds(pid) for name, pid in pids.items()}
 
 
 @contextlib.contextmanager
-def rig(make: ManagerMaker, distant: bool = False, cache_checks: bool = True) -> Iterator[Rig]:
+def testbed(
+    make: ManagerMaker, distant: bool = False, cache_checks: bool = True
+) -> Iterator[Testbed]:
     with contextlib.closing(Plane(distant, cache_checks)) as plane:
         plane.start()
         with (
             cluster.running(make(plane), NO_REQUEST_LIMIT) as manager,
             contextlib.closing(Load(plane.api)) as load,
         ):
-            yield Rig(plane, manager, load)
+            yield Testbed(plane, manager, load)
