@@ -8,19 +8,19 @@
 static void
 copy_queues(struct sched *copy, const struct sched *sched)
 {
-    TABLE_FOR_EACH (const struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (const struct quota_node, cohort, &sched->cohorts) {
         if (cohort->cohort) {
             sched_set_cohort(copy, cohort->name, cohort->cohort);
         }
     }
     TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
         if (queue->spec) {
-            sched_set_cluster_queue(copy, queue->member.name, queue->spec);
+            sched_set_cluster_queue(copy, queue->node.name, queue->spec);
         }
     }
-    TABLE_FOR_EACH (const struct local, local, &sched->locals) {
-        if (local->spec) {
-            local_copy(copy, local);
+    TABLE_FOR_EACH (const struct local_queue_state, local_queue, &sched->local_queues) {
+        if (local_queue->spec) {
+            local_queue_copy(copy, local_queue);
         }
     }
 }
@@ -31,7 +31,7 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;
     copy->exhaustive = sched->exhaustive;
-    copy->tireless = sched->tireless;
+    copy->no_yield = sched->no_yield;
     history_copy(copy, sched);
     size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
     TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {
@@ -49,6 +49,7 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
     copy_queues(copy, sched);
     sched_refresh(copy);
     copy->next_sample = MIN(copy->next_sample, sched->next_sample);
-    copy->work = OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->locals));
+    copy->work =
+        OBJECT_WORK * (n_nodes + table_count(&copy->queues) + table_count(&copy->local_queues));
     return copy;
 }

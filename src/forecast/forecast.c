@@ -36,9 +36,9 @@ struct forecast {
     bool hopeful; /* Some run time is only a limit. */
 
     size_t n_plays;
-    usec_t *starts;         /* 'n_plays' for each wanted part. */
-    size_t n_unstarted;     /* Wanted parts, in the present play. */
-    struct table unsettled; /* The realms in which the first play ended with more to come. */
+    usec_t *starts;           /* 'n_plays' for each wanted part. */
+    size_t n_unstarted;       /* Wanted parts, in the present play. */
+    struct table retry_again; /* The realms in which the first play ended with more to come. */
 };
 
 static const struct runtime_spread *
@@ -107,7 +107,7 @@ note_unsettled(struct forecast *forecast)
 {
     for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
         if (simulator_job_will_end(&part->job)) {
-            table_put(&forecast->unsettled, NULL, entry_realm(part->entry), part);
+            table_put(&forecast->retry_again, NULL, entry_tree(part->entry), part);
         }
     }
 }
@@ -178,11 +178,11 @@ play_all(struct forecast *forecast)
 static const char *
 obstacle(const struct sched_entry *entry)
 {
-    enum bar bar = entry->shape->plan->bar;
-    return entry->workload.held                ? "It is held back for now"
-           : bar == BAR_LOCAL_QUEUE_INACTIVE   ? "Its LocalQueue is inactive"
-           : bar == BAR_CLUSTER_QUEUE_INACTIVE ? "Its ClusterQueue is inactive"
-                                               : NULL;
+    enum inadmissible_reason inadmissible = entry->shape->request->inadmissible;
+    return entry->workload.held                                  ? "It is held back for now"
+           : inadmissible == INADMISSIBLE_LOCAL_QUEUE_INACTIVE   ? "Its LocalQueue is inactive"
+           : inadmissible == INADMISSIBLE_CLUSTER_QUEUE_INACTIVE ? "Its ClusterQueue is inactive"
+                                                                 : NULL;
 }
 
 static struct estimate
@@ -200,7 +200,7 @@ excuse(const struct forecast *forecast, struct feasibility **feasibility,
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
     return (struct estimate){
-        .message = table_find(&forecast->unsettled, NULL, entry_realm(entry))
+        .message = table_find(&forecast->retry_again, NULL, entry_tree(entry))
                        ? "It starts later than the forecast reaches"
                        : "It waits for jobs that can never start, or that have no time limit, no "
                          "expected run time and no like jobs that have finished",
@@ -243,7 +243,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
     free(forecast.parts);
     free(forecast.starts);
     table_destroy(&forecast.spreads);
-    table_destroy(&forecast.unsettled);
+    table_destroy(&forecast.retry_again);
     rc_unref(forecast.memory);
 }
 
@@ -251,8 +251,8 @@ size_t
 forecast_backlog(const struct sched *sched)
 {
     size_t n = 0;
-    TABLE_FOR_EACH (const struct local, local, &sched->locals) {
-        n += local->n_pending;
+    TABLE_FOR_EACH (const struct local_queue_state, local_queue, &sched->local_queues) {
+        n += local_queue->n_pending;
     }
     return n;
 }

@@ -9,15 +9,15 @@
 #define DEPTH 1000
 
 static usec_t
-end_of(const struct holding *holding, usec_t now)
+end_of(const struct allocation *allocation, usec_t now)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
-    const struct cluster_queue *spec = holding->queue->spec;
-    if (holding->evicted && !holding->stuck) {
+    const struct sched_workload *workload = &allocation->entry->workload;
+    const struct cluster_queue *spec = allocation->queue->spec;
+    if (allocation->evicted && !allocation->stuck) {
         return now;
     }
     bool awaits_checks = !workload->admitted_at && spec && spec->checks.n;
-    if (holding->is_claim || holding->stuck || awaits_checks || !workload->time_limit) {
+    if (allocation->is_claim || allocation->stuck || awaits_checks || !workload->time_limit) {
         return USEC_NEVER;
     }
     usec_t start = workload->admitted_at ? workload->admitted_at : workload->reserved_at;
@@ -29,23 +29,24 @@ end_of(const struct holding *holding, usec_t now)
 static int
 compare_endings(const void *a_, const void *b_)
 {
-    const struct ending *a = a_, *b = b_;
+    const struct expected_end *a = a_, *b = b_;
     if (a->time != b->time) {
         return COMPARE(a->time, b->time);
     }
-    return a->holding->reserved_at != b->holding->reserved_at
-               ? COMPARE(a->holding->reserved_at, b->holding->reserved_at)
-               : entries_compare_age(a->holding->entry, b->holding->entry);
+    return a->allocation->reserved_at != b->allocation->reserved_at
+               ? COMPARE(a->allocation->reserved_at, b->allocation->reserved_at)
+               : entries_compare_age(a->allocation->entry, b->allocation->entry);
 }
 
 static void
-list_endings(struct reservation *reservation)
+list_endings(struct backfill_reservation *reservation)
 {
-    VEC_FOR_EACH (queue, &reservation->queue->member.realm->queues) {
-        VEC_FOR_EACH (holding, &(*queue)->holdings) {
-            if (!(*holding)->claimed_by) {
+    VEC_FOR_EACH (queue, &reservation->queue->node.tree->queues) {
+        VEC_FOR_EACH (allocation, &(*queue)->allocations) {
+            if (!(*allocation)->claimed_by) {
                 VEC_PUSH(&reservation->endings,
-                         (struct ending){*holding, end_of(*holding, reservation->sched->now)});
+                         (struct expected_end){*allocation,
+                                               end_of(*allocation, reservation->sched->now)});
             }
         }
     }
@@ -55,31 +56,33 @@ list_endings(struct reservation *reservation)
 
 /* Makes it as if the first 'n' had ended, and no others. */
 static void
-travel(struct reservation *reservation, size_t n)
+assume_ended(struct backfill_reservation *reservation, size_t n)
 {
     while (reservation->n_lifted < n) {
-        holding_lift(reservation->sched,
-                     reservation->endings.items[reservation->n_lifted++].holding);
+        allocation_lift(reservation->sched,
+                        reservation->endings.items[reservation->n_lifted++].allocation);
     }
     while (reservation->n_lifted > n) {
-        holding_restore(reservation->sched,
-                        reservation->endings.items[--reservation->n_lifted].holding);
+        allocation_restore(reservation->sched,
+                           reservation->endings.items[--reservation->n_lifted].allocation);
     }
 }
 
 static bool
-head_fits_after(struct reservation *reservation, size_t n_ended, struct proposal *proposal)
+head_fits_after(struct backfill_reservation *reservation, size_t n_ended,
+                struct nomination *nomination)
 {
-    struct attempt attempt = {reservation->sched->now, .peaceful = true, .smallest = true};
-    travel(reservation, n_ended);
-    proposal_make(reservation->sched, reservation->head.entry, &attempt, proposal);
-    return proposal->outcome > OUTCOME_BLOCKED;
+    struct nomination_options options = {reservation->sched->now, .no_preemption = true,
+                                         .smallest = true};
+    assume_ended(reservation, n_ended);
+    nomination_make(reservation->sched, reservation->head.entry, &options, nomination);
+    return nomination->outcome > OUTCOME_BLOCKED;
 }
 
 static void
-find_time(struct reservation *reservation)
+find_time(struct backfill_reservation *reservation)
 {
-    const struct ending *endings = reservation->endings.items;
+    const struct expected_end *endings = reservation->endings.items;
     size_t low = 0, high = reservation->endings.n;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -98,53 +101,55 @@ find_time(struct reservation *reservation)
 }
 
 bool
-reservation_make(struct sched *sched, struct sched_entry *entry, struct reservation *reservation)
+reservation_make(struct sched *sched, struct sched_entry *entry,
+                 struct backfill_reservation *reservation)
 {
-    *reservation =
-        (struct reservation){sched, entry->shape->plan->local->queue, .head.entry = entry};
+    *reservation = (struct backfill_reservation){sched, entry->shape->request->local_queue->queue,
+                                                 .head.entry = entry};
     list_endings(reservation);
     bool possible = head_fits_after(reservation, reservation->endings.n, &reservation->head);
     if (possible) {
         find_time(reservation);
         if (head_fits_after(reservation, reservation->n_ended, &reservation->head)) {
-            reservation->room = proposal_admission(sched, &reservation->head, false);
+            reservation->room = nomination_admission(sched, &reservation->head, false);
         }
     }
-    travel(reservation, 0);
+    assume_ended(reservation, 0);
     return possible;
 }
 
 void
-reservation_destroy(struct reservation *reservation)
+reservation_destroy(struct backfill_reservation *reservation)
 {
     VEC_DESTROY(&reservation->endings);
-    proposal_destroy(&reservation->head);
-    proposal_destroy(&reservation->other);
+    nomination_destroy(&reservation->head);
+    nomination_destroy(&reservation->other);
     rc_unref(reservation->room);
 }
 
 static struct topo_charge *
-occupy(struct sched *sched, const struct proposal *proposal, const struct admission *admission)
+occupy(struct sched *sched, const struct nomination *nomination, const struct admission *admission)
 {
-    charges_apply(&proposal->charges, LEDGER_PLANNED, 1);
-    return topo_add_charge(sched->topo, admission, proposal->entry->workload.demand);
+    charges_apply(&nomination->charges, LEDGER_PLANNED, 1);
+    return topo_add_charge(sched->topo, admission, nomination->entry->workload.demand);
 }
 
 static void
-vacate(struct sched *sched, const struct proposal *proposal, struct topo_charge *node_charge)
+vacate(struct sched *sched, const struct nomination *nomination, struct topo_charge *node_charge)
 {
-    charges_apply(&proposal->charges, LEDGER_PLANNED, -1);
+    charges_apply(&nomination->charges, LEDGER_PLANNED, -1);
     topo_lift(sched->topo, node_charge);
     topo_remove_charge(sched->topo, node_charge);
 }
 
 /* Returns a new reference to what 'entry' could get now without preempting, or NULL. */
 static const struct admission *
-fit_now(struct reservation *reservation, struct sched_entry *entry)
+fit_now(struct backfill_reservation *reservation, struct sched_entry *entry)
 {
     struct sched *sched = reservation->sched;
-    struct attempt attempt = {sched->now, .peaceful = entry->shape->plan->elastic < 0};
-    proposal_make(sched, entry, &attempt, &reservation->other);
+    struct nomination_options options = {sched->now,
+                                         .no_preemption = entry->shape->request->elastic < 0};
+    nomination_make(sched, entry, &options, &reservation->other);
     return reservation->other.outcome == OUTCOME_FITS
                ? admission_if_fits(sched, &reservation->other)
                : NULL;
@@ -152,18 +157,18 @@ fit_now(struct reservation *reservation, struct sched_entry *entry)
 
 /* Whether the head still fits at its time, if what fit_now() just gave is held beyond it. */
 static bool
-leaves_room(struct reservation *reservation, const struct admission *admission)
+leaves_room(struct backfill_reservation *reservation, const struct admission *admission)
 {
     struct topo_charge *node_charge = occupy(reservation->sched, &reservation->other, admission);
     bool fits = head_fits_after(reservation, reservation->n_ended, &reservation->sched->trial);
-    travel(reservation, 0);
+    assume_ended(reservation, 0);
     vacate(reservation->sched, &reservation->other, node_charge);
     return fits;
 }
 
 /* Steers a workload to other flavors and nodes than the head's, by taking those now. */
 static const struct admission *
-fit_beside_head(struct reservation *reservation, struct sched_entry *entry)
+fit_beside_head(struct backfill_reservation *reservation, struct sched_entry *entry)
 {
     if (!reservation->room) {
         return NULL;
@@ -178,7 +183,7 @@ fit_beside_head(struct reservation *reservation, struct sched_entry *entry)
 static usec_t
 limit_of(const struct sched_entry *entry)
 {
-    usec_t limit = cluster_queue_time_limit(entry->shape->plan->local->queue->spec,
+    usec_t limit = cluster_queue_time_limit(entry->shape->request->local_queue->queue->spec,
                                             entry->workload.time_limit);
     return limit ? limit : USEC_NEVER;
 }
@@ -187,7 +192,8 @@ limit_of(const struct sched_entry *entry)
 static bool
 passes_before(const struct sched_entry *a, const struct sched_entry *b)
 {
-    double a_rank = a->shape->plan->local->rank, b_rank = b->shape->plan->local->rank;
+    double a_rank = a->shape->request->local_queue->rank,
+           b_rank = b->shape->request->local_queue->rank;
     if (a_rank != b_rank) {
         return a_rank < b_rank;
     }
@@ -198,7 +204,7 @@ passes_before(const struct sched_entry *a, const struct sched_entry *b)
 }
 
 static struct sched_entry *
-first_to_pass(const struct reservation *reservation, const struct shape *shape)
+first_to_pass(const struct backfill_reservation *reservation, const struct shape *shape)
 {
     struct sched_entry *first = NULL;
     for (size_t i = 0; i < MIN(shape->entries.n, DEPTH); i++) {
@@ -213,7 +219,7 @@ first_to_pass(const struct reservation *reservation, const struct shape *shape)
 
 /* A limit counts from admission, so it says nothing while admission checks come first. */
 static bool
-ends_in_time(const struct reservation *reservation, const struct sched_entry *entry)
+ends_in_time(const struct backfill_reservation *reservation, const struct sched_entry *entry)
 {
     return !reservation->queue->spec->checks.n &&
            limit_of(entry) <= reservation->time - reservation->sched->now;
@@ -222,8 +228,8 @@ ends_in_time(const struct reservation *reservation, const struct sched_entry *en
 /* Takes 'admission', which fit_now() just gave, and returns one that cannot delay the head.  A head
  * that waits for workloads without a limit could start at any moment. */
 static const struct admission *
-make_harmless(struct reservation *reservation, struct sched_entry *entry,
-              const struct admission *admission)
+avoid_delaying_head(struct backfill_reservation *reservation, struct sched_entry *entry,
+                    const struct admission *admission)
 {
     if (reservation->time != USEC_NEVER &&
         (ends_in_time(reservation, entry) || leaves_room(reservation, admission))) {
@@ -234,21 +240,21 @@ make_harmless(struct reservation *reservation, struct sched_entry *entry,
 }
 
 bool
-reservation_backfill(struct reservation *reservation)
+reservation_backfill(struct backfill_reservation *reservation)
 {
     struct sched_entry *chosen = NULL;
     const struct admission *granted = NULL;
     const struct queue *queue = reservation->queue;
     for (size_t i = queue->shapes.n; i--;) {
         const struct shape *shape = queue->shapes.items[i];
-        struct sched_entry *entry = shape->state == SHAPE_READY && !shape->plan->bar
+        struct sched_entry *entry = shape->state == SHAPE_READY && !shape->request->inadmissible
                                         ? first_to_pass(reservation, shape)
                                         : NULL;
         if (!entry || (chosen && !passes_before(entry, chosen))) {
             continue;
         }
         const struct admission *admission = fit_now(reservation, entry);
-        if (admission && (admission = make_harmless(reservation, entry, admission))) {
+        if (admission && (admission = avoid_delaying_head(reservation, entry, admission))) {
             RC_MOVE(granted, admission);
             chosen = entry;
         }

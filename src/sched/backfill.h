@@ -7,27 +7,27 @@
 
 #include "state.h"
 
-struct ending {
-    struct holding *holding;
+struct expected_end {
+    struct allocation *allocation;
     usec_t time; /* USEC_NEVER without a limit. */
 };
 
-struct reservation {
+struct backfill_reservation {
     struct sched *sched;
     struct queue *queue;
-    VEC(struct ending) endings; /* Of the whole realm, soonest first. */
+    VEC(struct expected_end) endings; /* Of the whole realm, soonest first. */
     size_t n_lifted;
     size_t n_ended; /* By 'time'. */
     usec_t time;    /* USEC_NEVER if it waits for workloads that have no limit. */
-    struct proposal head, other;
+    struct nomination head, other;
     const struct admission *room; /* What the head is to get. */
 };
 
 /* Returns false if 'entry' would not fit even if all that runs had ended.  Either way the caller
  * destroys the reservation. */
 bool reservation_make(struct sched *sched, struct sched_entry *entry,
-                      struct reservation *reservation);
-void reservation_destroy(struct reservation *reservation);
+                      struct backfill_reservation *reservation);
+void reservation_destroy(struct backfill_reservation *reservation);
 
 /* Admits one workload of the head's queue that cannot delay it, if there is one. */
-bool reservation_backfill(struct reservation *reservation);
+bool reservation_backfill(struct backfill_reservation *reservation);

@@ -43,8 +43,8 @@ static const struct heap_order shape_order = {entry_before, entry_moved};
 static bool
 queued_before(const void *a, const void *b)
 {
-    double a_rank = ((const struct sched_entry *) a)->shape->plan->local->rank;
-    double b_rank = ((const struct sched_entry *) b)->shape->plan->local->rank;
+    double a_rank = ((const struct sched_entry *) a)->shape->request->local_queue->rank;
+    double b_rank = ((const struct sched_entry *) b)->shape->request->local_queue->rank;
     return a_rank != b_rank ? a_rank < b_rank : entry_before(a, b);
 }
 
@@ -71,13 +71,13 @@ find_slot(const struct queue *queue, const struct shape *shape)
 static void
 note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
-    member_forget_sums(&queue->member);
+    node_invalidate_bounds(&queue->node);
     if (queue->spec && queue_blocks(queue)) {
         if (ahead > queue->n_passed) {
             return;
         }
         /* The head may have changed, and with it what is kept from other queues. */
-        realm_wake(sched, queue->member.realm);
+        tree_wake(sched, queue->node.tree);
     }
     queue->n_passed = MIN(queue->n_passed, ahead);
     queue_open(sched, queue);
@@ -86,8 +86,8 @@ note_change(struct sched *sched, struct queue *queue, size_t ahead)
 static void
 insert_shape(struct sched *sched, struct shape *shape)
 {
-    if (shape->plan->local->feeds) {
-        struct queue *queue = shape->plan->local->queue;
+    if (shape->request->local_queue->active) {
+        struct queue *queue = shape->request->local_queue->queue;
         size_t slot = find_slot(queue, shape), ahead = queue->shapes.n - slot;
         VEC_PUSH(&queue->shapes, shape);
         struct shape **place = &queue->shapes.items[slot];
@@ -100,8 +100,8 @@ insert_shape(struct sched *sched, struct shape *shape)
 static void
 remove_shape(struct sched *sched, struct shape *shape)
 {
-    if (shape->plan->local->feeds) {
-        struct queue *queue = shape->plan->local->queue;
+    if (shape->request->local_queue->active) {
+        struct queue *queue = shape->request->local_queue->queue;
         size_t slot = find_slot(queue, shape), ahead = --queue->shapes.n - slot;
         struct shape **place = &queue->shapes.items[slot];
         memmove(place, place + 1, ahead * sizeof *place);
@@ -110,21 +110,23 @@ remove_shape(struct sched *sched, struct shape *shape)
 }
 
 void
-backlog_insert_local(struct sched *sched, struct local *local)
+pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
-    LIST_FOR_EACH (plan, &local->plans) {
-        LIST_FOR_EACH (link, &CONTAINER_OF(plan, struct plan, local_link)->shapes) {
-            insert_shape(sched, CONTAINER_OF(link, struct shape, plan_link));
+    LIST_FOR_EACH (request, &local_queue->requests) {
+        LIST_FOR_EACH (link,
+                       &CONTAINER_OF(request, struct quota_request, local_queue_link)->shapes) {
+            insert_shape(sched, CONTAINER_OF(link, struct shape, request_link));
         }
     }
 }
 
 void
-backlog_remove_local(struct sched *sched, struct local *local)
+pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
-    LIST_FOR_EACH (plan, &local->plans) {
-        LIST_FOR_EACH (link, &CONTAINER_OF(plan, struct plan, local_link)->shapes) {
-            remove_shape(sched, CONTAINER_OF(link, struct shape, plan_link));
+    LIST_FOR_EACH (request, &local_queue->requests) {
+        LIST_FOR_EACH (link,
+                       &CONTAINER_OF(request, struct quota_request, local_queue_link)->shapes) {
+            remove_shape(sched, CONTAINER_OF(link, struct shape, request_link));
         }
     }
 }
@@ -137,28 +139,29 @@ shape_key(int32_t priority, enum shape_state state)
 }
 
 static struct shape *
-shape_get(struct sched *sched, struct plan *plan, int32_t priority, enum shape_state state)
+shape_get(struct sched *sched, struct quota_request *request, int32_t priority,
+          enum shape_state state)
 {
-    struct shape *shape = table_find(&sched->shapes, plan, shape_key(priority, state));
+    struct shape *shape = table_find(&sched->shapes, request, shape_key(priority, state));
     if (!shape) {
         shape = xcalloc(1, sizeof *shape);
-        shape->plan = plan;
+        shape->request = request;
         shape->priority = priority;
         shape->state = state;
-        list_append(&plan->shapes, &shape->plan_link);
-        table_put(&sched->shapes, plan, shape_key(priority, state), shape);
+        list_append(&request->shapes, &shape->request_link);
+        table_put(&sched->shapes, request, shape_key(priority, state), shape);
     }
     return shape;
 }
 
 static void
-enter_shape(struct sched *sched, struct sched_entry *entry, struct plan *plan)
+enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request *request)
 {
     const struct sched_workload *workload = &entry->workload;
     enum shape_state state = workload->held    ? SHAPE_HELD
                              : workload->claim ? SHAPE_CLAIMING
                                                : SHAPE_READY;
-    struct shape *shape = shape_get(sched, plan, workload->priority, state);
+    struct shape *shape = shape_get(sched, request, workload->priority, state);
     bool leads = !shape->entries.n || entry_before(entry, shape_front(shape));
     if (leads && shape->entries.n) {
         remove_shape(sched, shape);
@@ -169,68 +172,71 @@ enter_shape(struct sched *sched, struct sched_entry *entry, struct plan *plan)
         shape->parked = 0; /* An older workload may preempt more. */
         insert_shape(sched, shape);
     }
-    if (plan->local->feeds && plan->local->queue->spec && plan->local->queue->spec->backfill) {
-        realm_wake(sched, plan->local->queue->member.realm); /* It may be able to pass the head. */
+    if (request->local_queue->active && request->local_queue->queue->spec &&
+        request->local_queue->queue->spec->backfill) {
+        tree_wake(sched,
+                  request->local_queue->queue->node.tree); /* It may be able to pass the head. */
     }
-    notify_afresh(sched, entry);
+    mark_wait_unreported(sched, entry);
 }
 
 /* Returns the plan, which may now have no shape. */
-static struct plan *
+static struct quota_request *
 exit_shape(struct sched *sched, struct sched_entry *entry)
 {
     struct shape *shape = entry->shape;
-    struct plan *plan = shape->plan;
+    struct quota_request *request = shape->request;
     bool led = !entry->slot;
     if (led) {
         remove_shape(sched, shape);
     }
     heap_remove(&shape->entries, &shape_order, entry->slot);
     entry->shape = NULL;
-    list_remove(&entry->untold_link);
+    list_remove(&entry->unreported_link);
     if (!shape->entries.n) {
-        table_remove(&sched->shapes, plan, shape_key(shape->priority, shape->state));
-        list_remove(&shape->plan_link);
+        table_remove(&sched->shapes, request, shape_key(shape->priority, shape->state));
+        list_remove(&shape->request_link);
         VEC_DESTROY(&shape->entries);
         free(shape);
     } else if (led) {
         insert_shape(sched, shape);
     }
-    return plan;
+    return request;
 }
 
 static void
-count_pending(struct sched *sched, struct local *local, int delta)
+count_pending(struct sched *sched, struct local_queue_state *local_queue, int delta)
 {
-    local->n_pending += (size_t) delta;
-    notify_local(sched, local);
-    if (local->feeds) {
-        local->queue->n_pending += (size_t) delta;
-        notify_member(sched, &local->queue->member);
+    local_queue->n_pending += (size_t) delta;
+    mark_local_queue_changed(sched, local_queue);
+    if (local_queue->active) {
+        local_queue->queue->n_pending += (size_t) delta;
+        mark_node_changed(sched, &local_queue->queue->node);
     }
 }
 
 void
-backlog_join(struct sched *sched, struct sched_entry *entry)
+pending_queue_join(struct sched *sched, struct sched_entry *entry)
 {
     const struct sched_workload *workload = &entry->workload;
-    struct local *local = local_get(sched, workload->namespace, workload->local_queue);
-    enter_shape(sched, entry, plan_get(sched, local, workload->demand));
-    count_pending(sched, local, 1);
+    struct local_queue_state *local_queue =
+        local_queue_get(sched, workload->namespace, workload->local_queue);
+    enter_shape(sched, entry, request_get(sched, local_queue, workload->demand));
+    count_pending(sched, local_queue, 1);
 }
 
 void
-backlog_leave(struct sched *sched, struct sched_entry *entry)
+pending_queue_leave(struct sched *sched, struct sched_entry *entry)
 {
-    struct plan *plan = exit_shape(sched, entry);
-    struct local *local = plan->local;
-    count_pending(sched, local, -1);
-    plan_release(sched, plan);
-    local_release(sched, local);
+    struct quota_request *request = exit_shape(sched, entry);
+    struct local_queue_state *local_queue = request->local_queue;
+    count_pending(sched, local_queue, -1);
+    request_release(sched, request);
+    local_queue_release(sched, local_queue);
 }
 
 void
-backlog_rejoin(struct sched *sched, struct sched_entry *entry)
+pending_queue_rejoin(struct sched *sched, struct sched_entry *entry)
 {
     enter_shape(sched, entry, exit_shape(sched, entry));
 }
@@ -239,18 +245,18 @@ static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
 {
     if (queue->spec->backfill) {
-        return shape->state == SHAPE_READY && shape->hopeless != queue->member.realm->sweep;
+        return shape->state == SHAPE_READY && shape->unreservable != queue->node.tree->retry;
     }
     return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
                                     : shape->state == SHAPE_READY && !shape_is_parked(shape, queue);
 }
 
 struct shape *
-backlog_head(struct queue *queue)
+pending_queue_head(struct queue *queue)
 {
     for (; queue->n_passed < queue->shapes.n; queue->n_passed++) {
         struct shape *shape = queue->shapes.items[queue->shapes.n - 1 - queue->n_passed];
-        if (!shape->plan->bar && can_be_head(queue, shape)) {
+        if (!shape->request->inadmissible && can_be_head(queue, shape)) {
             return shape;
         }
     }

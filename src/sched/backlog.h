@@ -16,17 +16,17 @@ entries_compare(const struct sched_entry *a, const struct sched_entry *b)
 
 /* Puts a waiting workload in the shape for what it is now.  An entry must leave before its
  * priority or queue time changes. */
-void backlog_join(struct sched *sched, struct sched_entry *entry);
-void backlog_leave(struct sched *sched, struct sched_entry *entry);
+void pending_queue_join(struct sched *sched, struct sched_entry *entry);
+void pending_queue_leave(struct sched *sched, struct sched_entry *entry);
 
 /* Moves a workload to another shape after its claim began or ended. */
-void backlog_rejoin(struct sched *sched, struct sched_entry *entry);
+void pending_queue_rejoin(struct sched *sched, struct sched_entry *entry);
 
 /* Put a LocalQueue's shapes in its ClusterQueue's order and take them out, if it feeds that queue.
  * They must be out while its 'rank' changes. */
-void backlog_insert_local(struct sched *sched, struct local *local);
-void backlog_remove_local(struct sched *sched, struct local *local);
+void pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue);
+void pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue);
 
 /* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
  * claiming one is returned too, since nothing may pass it. */
-struct shape *backlog_head(struct queue *queue);
+struct shape *pending_queue_head(struct queue *queue);

@@ -4,15 +4,15 @@
 #include "plan.h"
 
 bool
-causes_hold(const struct member *member)
+reason_cache_is_valid(const struct quota_node *node)
 {
-    if (!member->causes_known) {
+    if (!node->reasons_known) {
         return false;
     }
-    VEC_FOR_EACH (cell, &member->cells) {
+    VEC_FOR_EACH (fq, &node->quotas) {
         for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-            wide_t room = cell_available(*cell, ledger);
-            if (room < (*cell)->steady[ledger].low || room > (*cell)->steady[ledger].high) {
+            wide_t room = ledger_available(*fq, ledger);
+            if (room < (*fq)->valid_room[ledger].low || room > (*fq)->valid_room[ledger].high) {
                 return false;
             }
         }
@@ -22,30 +22,31 @@ causes_hold(const struct member *member)
 
 /* Narrows a cell's ranges for a request that may come to anything from 'least' to 'most'. */
 static void
-note_request(struct cell *cell, int64_t least, int64_t most)
+note_request(struct flavor_quota *fq, int64_t least, int64_t most)
 {
     for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-        struct room_range *steady = &cell->steady[ledger];
-        wide_t room = cell_available(cell, ledger);
+        struct room_range *valid_room = &fq->valid_room[ledger];
+        wide_t room = ledger_available(fq, ledger);
         if (room >= widen(least)) {
-            steady->low = MAX(steady->low, MIN(room, widen(most)));
+            valid_room->low = MAX(valid_room->low, MIN(room, widen(most)));
         }
         if (room < widen(most)) {
-            steady->high = MIN(steady->high, MAX(room, widen(least) - 1));
+            valid_room->high = MIN(valid_room->high, MAX(room, widen(least) - 1));
         }
     }
 }
 
 /* What all needs of a plan could ask together of the resource of one item of 'need'. */
 static int64_t
-total_amount(const struct plan *plan, const struct need *need, const struct need_item *item)
+total_amount(const struct quota_request *request, const struct need *need,
+             const struct need_item *item)
 {
     int64_t total = 0;
-    VEC_FOR_EACH (other, &plan->needs) {
+    VEC_FOR_EACH (other, &request->needs) {
         for (size_t i = 0; other->group == need->group && i < other->n_items; i++) {
-            const struct need_item *its = &plan->items.items[other->first_item + i];
+            const struct need_item *its = &request->items.items[other->first_item + i];
             if (its->index == item->index) {
-                total = amount_add(total, need_amount(its, plan_full_count(plan)));
+                total = amount_add(total, need_amount(its, request_full_count(request)));
             }
         }
     }
@@ -53,15 +54,15 @@ total_amount(const struct plan *plan, const struct need *need, const struct need
 }
 
 static void
-note_plan(const struct plan *plan)
+note_quota_request(const struct quota_request *request)
 {
-    VEC_FOR_EACH (need, &plan->needs) {
+    VEC_FOR_EACH (need, &request->needs) {
         for (size_t i = 0; need->group && i < need->n_items; i++) {
-            const struct need_item *item = &plan->items.items[need->first_item + i];
-            int64_t amount = need_amount(item, plan_full_count(plan));
-            int64_t total = total_amount(plan, need, item);
+            const struct need_item *item = &request->items.items[need->first_item + i];
+            int64_t amount = need_amount(item, request_full_count(request));
+            int64_t total = total_amount(request, need, item);
             for (size_t flavor = 0; total && flavor < need->n_flavors; flavor++) {
-                note_request(need_cell(need, flavor, item), amount, total);
+                note_request(need_quota(need, flavor, item), amount, total);
             }
         }
     }
@@ -69,10 +70,10 @@ note_plan(const struct plan *plan)
 
 /* Not so if the pods of one need may lack nodes, or a smaller size may await others' victims. */
 static bool
-has_plain_cause(const struct plan *plan, const struct realm *realm)
+has_plain_cause(const struct quota_request *request, const struct cohort_tree *tree)
 {
-    return (!plan->placed || plan->needs.n == 1) &&
-           (plan->elastic < 0 || list_is_empty(&realm->claimants));
+    return (!request->placed || request->needs.n == 1) &&
+           (request->elastic < 0 || list_is_empty(&tree->claimants));
 }
 
 /* Returns false if more than the room in its cells decides what a sweep makes of the queue. */
@@ -81,15 +82,15 @@ note_queue(const struct queue *queue)
 {
     VEC_FOR_EACH (item, &queue->shapes) {
         const struct shape *shape = *item;
-        if (shape->plan->bar || shape->state != SHAPE_READY) {
+        if (shape->request->inadmissible || shape->state != SHAPE_READY) {
             continue;
         }
         if (queue_blocks(queue) || !shape_is_parked(shape, queue) ||
-            shape_cause(shape) != CAUSE_SHORT ||
-            !has_plain_cause(shape->plan, queue->member.realm)) {
+            shape_park_reason(shape) != PARK_SHORT ||
+            !has_plain_cause(shape->request, queue->node.tree)) {
             return false;
         }
-        note_plan(shape->plan);
+        note_quota_request(shape->request);
     }
     return true;
 }
@@ -97,65 +98,65 @@ note_queue(const struct queue *queue)
 /* While nothing changes under a cohort, a child's room moves the same way as the cohort's, and no
  * further. */
 static void
-note_child(const struct member *child)
+note_child(const struct quota_node *child)
 {
-    VEC_FOR_EACH (item, &child->cells) {
-        const struct cell *cell = *item;
+    VEC_FOR_EACH (item, &child->quotas) {
+        const struct flavor_quota *fq = *item;
         for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-            struct room_range *steady = &cell->parent->steady[ledger];
-            wide_t offset = cell_available(cell->parent, ledger) - cell_available(cell, ledger);
-            steady->low = MAX(steady->low, cell->steady[ledger].low + offset);
-            steady->high = MIN(steady->high, cell->steady[ledger].high + offset);
+            struct room_range *valid_room = &fq->parent->valid_room[ledger];
+            wide_t offset = ledger_available(fq->parent, ledger) - ledger_available(fq, ledger);
+            valid_room->low = MAX(valid_room->low, fq->valid_room[ledger].low + offset);
+            valid_room->high = MIN(valid_room->high, fq->valid_room[ledger].high + offset);
         }
     }
 }
 
 static bool
-record(struct member *member)
+record(struct quota_node *node)
 {
-    if (causes_hold(member)) {
+    if (reason_cache_is_valid(node)) {
         return true;
     }
-    VEC_FOR_EACH (cell, &member->cells) {
-        (*cell)->steady[LEDGER_HELD] = (*cell)->steady[LEDGER_PLANNED] =
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->valid_room[LEDGER_HELD] = (*fq)->valid_room[LEDGER_PLANNED] =
             (struct room_range){-4 * WIDE_UNLIMITED, 4 * WIDE_UNLIMITED};
     }
-    bool known = !member->is_queue || note_queue(member_queue(member));
-    VEC_FOR_EACH (child, &member->children) {
+    bool known = !node->is_queue || note_queue(node_queue(node));
+    VEC_FOR_EACH (child, &node->children) {
         known &= record(*child);
         if (known) {
             note_child(*child);
         }
     }
-    return member->causes_known = known;
+    return node->reasons_known = known;
 }
 
 void
-causes_record(struct realm *realm)
+reason_cache_record(struct cohort_tree *tree)
 {
-    VEC_FOR_EACH (root, &realm->roots) {
+    VEC_FOR_EACH (root, &tree->roots) {
         record(*root);
     }
 }
 
 static void
-list_stale(const struct member *member, queue_vec *queues)
+list_stale(const struct quota_node *node, queue_vec *queues)
 {
-    if (causes_hold(member)) {
+    if (reason_cache_is_valid(node)) {
         return;
     }
-    if (member->is_queue) {
-        VEC_PUSH(queues, member_queue(member));
+    if (node->is_queue) {
+        VEC_PUSH(queues, node_queue(node));
     }
-    VEC_FOR_EACH (child, &member->children) {
+    VEC_FOR_EACH (child, &node->children) {
         list_stale(*child, queues);
     }
 }
 
 void
-causes_list_stale(const struct realm *realm, queue_vec *queues)
+reason_cache_list_stale(const struct cohort_tree *tree, queue_vec *queues)
 {
-    VEC_FOR_EACH (root, &realm->roots) {
+    VEC_FOR_EACH (root, &tree->roots) {
         list_stale(*root, queues);
     }
 }

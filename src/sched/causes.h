@@ -8,10 +8,10 @@
 #include "state.h"
 
 /* For a realm whose sweep has just parked everything, and decided nothing. */
-void causes_record(struct realm *realm);
+void reason_cache_record(struct cohort_tree *tree);
 
 /* Whether what was recorded still holds for all that is under 'member'. */
-bool causes_hold(const struct member *member);
+bool reason_cache_is_valid(const struct quota_node *node);
 
 /* Appends the queues for which what was recorded no longer holds. */
-void causes_list_stale(const struct realm *realm, queue_vec *queues);
+void reason_cache_list_stale(const struct cohort_tree *tree, queue_vec *queues);

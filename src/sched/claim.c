@@ -15,30 +15,31 @@ claimant_create(struct sched *sched, struct sched_entry *entry)
 {
     struct claimant *claimant = entry->claimant = xcalloc(1, sizeof *claimant);
     claimant->entry = entry;
-    table_put(&sched->ousters, NULL, entry, entry);
-    list_append(&sched->arrived_claimants, &claimant->link);
+    table_put(&sched->preemptors, NULL, entry, entry);
+    list_append(&sched->unrestored_claimants, &claimant->link);
 }
 
 static void
-add_victim(struct claimant *claimant, struct holding *holding)
+add_victim(struct claimant *claimant, struct allocation *allocation)
 {
-    VEC_PUSH(&claimant->victims, holding);
-    holding->claimed_by = claimant;
-    if (holding->ousted_by && holding->ousted_by != claimant->entry) {
+    VEC_PUSH(&claimant->victims, allocation);
+    allocation->claimed_by = claimant;
+    if (allocation->preempted_by && allocation->preempted_by != claimant->entry) {
         /* The workload that evicted it is about to be forgotten. */
-        loops_record(&holding->queue->member.realm->loops, holding->ousted_by, holding->entry);
+        loops_record(&allocation->queue->node.tree->loops, allocation->preempted_by,
+                     allocation->entry);
     }
-    holding->ousted_by = claimant->entry;
-    member_forget_sums(&holding->queue->member);
-    charges_apply(&holding->charges, LEDGER_PLANNED, -1);
+    allocation->preempted_by = claimant->entry;
+    node_invalidate_bounds(&allocation->queue->node);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
 }
 
 static void
-release_victim(struct holding *holding)
+release_victim(struct allocation *allocation)
 {
-    holding->claimed_by = NULL;
-    member_forget_sums(&holding->queue->member);
-    charges_apply(&holding->charges, LEDGER_PLANNED, 1);
+    allocation->claimed_by = NULL;
+    node_invalidate_bounds(&allocation->queue->node);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
 }
 
 void
@@ -51,60 +52,61 @@ claimant_destroy(struct sched *sched, struct sched_entry *entry)
     VEC_FOR_EACH (victim, &claimant->victims) {
         release_victim(*victim);
     }
-    if (claimant->holding) {
-        holding_destroy(sched, claimant->holding);
+    if (claimant->allocation) {
+        allocation_destroy(sched, claimant->allocation);
     }
     list_remove(&claimant->link);
-    list_remove(&claimant->realm_link);
-    list_remove(&claimant->doubtful_link);
+    list_remove(&claimant->tree_link);
+    list_remove(&claimant->invalid_link);
     VEC_DESTROY(&claimant->victims);
     free(claimant);
     entry->claimant = NULL;
 }
 
 void
-claims_forget_ouster(struct sched *sched, const struct sched_entry *entry)
+claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry)
 {
-    if (table_remove(&sched->ousters, NULL, entry)) {
-        LIST_FOR_EACH (link, &sched->leaving) {
-            struct holding *holding = CONTAINER_OF(link, struct holding, leaving_link);
-            holding->ousted_by = holding->ousted_by == entry ? NULL : holding->ousted_by;
+    if (table_remove(&sched->preemptors, NULL, entry)) {
+        LIST_FOR_EACH (link, &sched->evicted) {
+            struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
+            allocation->preempted_by =
+                allocation->preempted_by == entry ? NULL : allocation->preempted_by;
         }
     }
 }
 
 static void
-doubt(struct sched *sched, struct claimant *claimant)
+mark_invalid(struct sched *sched, struct claimant *claimant)
 {
-    if (!list_is_linked(&claimant->doubtful_link)) {
-        list_append(&sched->doubtful_claimants, &claimant->doubtful_link);
+    if (!list_is_linked(&claimant->invalid_link)) {
+        list_append(&sched->invalid_claimants, &claimant->invalid_link);
     }
 }
 
 void
-claim_drop_victim(struct sched *sched, struct holding *holding, bool spared)
+claim_drop_victim(struct sched *sched, struct allocation *allocation, bool spared)
 {
-    struct claimant *claimant = holding->claimed_by;
+    struct claimant *claimant = allocation->claimed_by;
     if (!claimant) {
         return;
     }
     size_t i = 0;
-    while (claimant->victims.items[i] != holding) {
+    while (claimant->victims.items[i] != allocation) {
         i++;
     }
-    struct holding **place = &claimant->victims.items[i];
+    struct allocation **place = &claimant->victims.items[i];
     memmove(place, place + 1, (--claimant->victims.n - i) * sizeof *place);
-    release_victim(holding);
+    release_victim(allocation);
     if (spared) {
-        doubt(sched, claimant);
+        mark_invalid(sched, claimant);
     }
 }
 
 static void
-link_to_realm(struct claimant *claimant)
+link_to_tree(struct claimant *claimant)
 {
-    if (claimant->holding) {
-        list_append(&claimant->holding->queue->member.realm->claimants, &claimant->realm_link);
+    if (claimant->allocation) {
+        list_append(&claimant->allocation->queue->node.tree->claimants, &claimant->tree_link);
     }
 }
 
@@ -113,12 +115,12 @@ claims_relink(struct sched *sched)
 {
     LIST_FOR_EACH (link, &sched->claimants) {
         struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
-        link_to_realm(claimant);
+        link_to_tree(claimant);
 
         /* A victim whose queue has moved away frees nothing here, and must count where it is. */
         for (size_t i = claimant->victims.n; i--;) {
-            struct holding *victim = claimant->victims.items[i];
-            if (victim->queue->member.realm != claimant->holding->queue->member.realm) {
+            struct allocation *victim = claimant->victims.items[i];
+            if (victim->queue->node.tree != claimant->allocation->queue->node.tree) {
                 claim_drop_victim(sched, victim, false);
             }
         }
@@ -126,11 +128,11 @@ claims_relink(struct sched *sched)
 }
 
 static void
-activate(struct sched *sched, struct claimant *claimant)
+mark_restored(struct sched *sched, struct claimant *claimant)
 {
     list_remove(&claimant->link);
     list_append(&sched->claimants, &claimant->link);
-    link_to_realm(claimant);
+    link_to_tree(claimant);
 }
 
 struct victim_key
@@ -148,14 +150,14 @@ sched_victim_key(const char *path)
 
 /* Whether it names only pairs that the workload asks for. */
 static bool
-has_only_cells(const struct admission *admission, const struct proposal *proposal)
+has_only_requested_pairs(const struct admission *admission, const struct nomination *nomination)
 {
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             bool found = false;
-            VEC_FOR_EACH (charge, &proposal->charges) {
-                found |= charge->cell->flavor == grant->flavor &&
-                         charge->cell->resource == grant->resource;
+            VEC_FOR_EACH (charge, &nomination->charges) {
+                found |=
+                    charge->fq->flavor == grant->flavor && charge->fq->resource == grant->resource;
             }
             if (!found) {
                 return false;
@@ -167,29 +169,29 @@ has_only_cells(const struct admission *admission, const struct proposal *proposa
 
 /* 'admitted' has the holdings of admissions by namespace and name. */
 static void
-take_in(struct sched *sched, struct claimant *claimant, const struct table *admitted)
+restore_claim(struct sched *sched, struct claimant *claimant, const struct table *admitted)
 {
     struct sched_entry *entry = claimant->entry;
     const struct claim *claim = entry->workload.claim;
-    if (entry->workload.held || !proposal_adopt(&sched->trial, entry, claim->admission) ||
-        !has_only_cells(claim->admission, &sched->trial)) {
-        doubt(sched, claimant);
-        activate(sched, claimant);
+    if (entry->workload.held || !nomination_adopt(&sched->trial, entry, claim->admission) ||
+        !has_only_requested_pairs(claim->admission, &sched->trial)) {
+        mark_invalid(sched, claimant);
+        mark_restored(sched, claimant);
         return;
     }
-    claimant->holding = holding_create(sched, entry);
-    activate(sched, claimant);
+    claimant->allocation = allocation_create(sched, entry);
+    mark_restored(sched, claimant);
     VEC_FOR_EACH (path, &claim->victims) {
         struct victim_key key = sched_victim_key(*path);
-        struct holding *holding = table_find(admitted, key.namespace, key.name);
-        if (!holding || holding->claimed_by ||
-            holding->queue->member.realm != claimant->holding->queue->member.realm) {
+        struct allocation *allocation = table_find(admitted, key.namespace, key.name);
+        if (!allocation || allocation->claimed_by ||
+            allocation->queue->node.tree != claimant->allocation->queue->node.tree) {
             continue;
         }
-        if (holding->evicted) {
-            add_victim(claimant, holding);
+        if (allocation->evicted) {
+            add_victim(claimant, allocation);
         } else {
-            doubt(sched, claimant);
+            mark_invalid(sched, claimant);
         }
     }
 }
@@ -204,10 +206,10 @@ compare_claimants(const void *a_, const void *b_)
 }
 
 void
-claims_take_in(struct sched *sched)
+claims_restore(struct sched *sched)
 {
     VEC(struct claimant *) arrived = {0};
-    LIST_FOR_EACH (link, &sched->arrived_claimants) {
+    LIST_FOR_EACH (link, &sched->unrestored_claimants) {
         VEC_PUSH(&arrived, CONTAINER_OF(link, struct claimant, link));
     }
     if (!arrived.n) {
@@ -217,23 +219,23 @@ claims_take_in(struct sched *sched)
 
     struct table admitted = {0};
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (holding, &queue->holdings) {
-            const struct sched_workload *workload = &(*holding)->entry->workload;
-            if (!(*holding)->is_claim) {
-                table_put(&admitted, workload->namespace, workload->name, *holding);
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            const struct sched_workload *workload = &(*allocation)->entry->workload;
+            if (!(*allocation)->is_claim) {
+                table_put(&admitted, workload->namespace, workload->name, *allocation);
             }
         }
     }
     VEC_FOR_EACH (claimant, &arrived) {
-        take_in(sched, *claimant, &admitted);
+        restore_claim(sched, *claimant, &admitted);
     }
     table_destroy(&admitted);
     VEC_DESTROY(&arrived);
 }
 
 static void
-announce(struct sched *sched, const struct sched_entry *entry, const struct sched_victim *victims,
-         size_t n_victims)
+report_claim(struct sched *sched, const struct sched_entry *entry,
+             const struct sched_victim *victims, size_t n_victims)
 {
     if (sched->listener->claim) {
         sched->listener->claim(sched->aux, entry->owner, entry->workload.claim, victims, n_victims);
@@ -245,17 +247,17 @@ claim_lapse(struct sched *sched, struct sched_entry *entry)
 {
     claimant_destroy(sched, entry);
     RC_SET(entry->workload.claim, NULL);
-    backlog_rejoin(sched, entry);
-    announce(sched, entry, NULL, 0);
+    pending_queue_rejoin(sched, entry);
+    report_claim(sched, entry, NULL, 0);
 }
 
 static void
-add_path(struct buf *text, const struct member *member)
+add_path(struct buf *text, const struct quota_node *node)
 {
-    if (member->parent) {
-        add_path(text, member->parent);
+    if (node->parent) {
+        add_path(text, node->parent);
     }
-    buf_printf(text, "/%s", member->name);
+    buf_printf(text, "/%s", node->name);
 }
 
 static struct sched_victim
@@ -276,12 +278,12 @@ describe_victim(const struct claimant *claimant, const struct victim *victim)
                str_or(preemptor->uid, "UNKNOWN"), str_or(preemptor->job_uid, "UNKNOWN"),
                texts[victim->reason].cause);
     buf_add_string(&text, "; preemptor path: ");
-    add_path(&text, &claimant->holding->queue->member);
+    add_path(&text, &claimant->allocation->queue->node);
     buf_add_string(&text, "; preemptee path: ");
-    add_path(&text, &victim->holding->queue->member);
+    add_path(&text, &victim->allocation->queue->node);
     buf_printf(&text, "; preemptor: %s/%s", preemptor->namespace,
                str_or(preemptor->job_name, preemptor->name));
-    return (struct sched_victim){victim->holding->entry->owner, texts[victim->reason].reason,
+    return (struct sched_victim){victim->allocation->entry->owner, texts[victim->reason].reason,
                                  buf_steal(&text)};
 }
 
@@ -303,14 +305,14 @@ build_claim(const struct claimant *claimant, const struct admission *admission, 
 
 /* Takes over the victims of another claim, which is left to lapse. */
 static void
-inherit_victims(struct claimant *heir, struct claimant *loser)
+inherit_victims(struct claimant *inheritor, struct claimant *loser)
 {
     VEC_FOR_EACH (victim, &loser->victims) {
         release_victim(*victim);
-        add_victim(heir, *victim);
+        add_victim(inheritor, *victim);
     }
     loser->victims.n = 0;
-    loops_record(&loser->holding->queue->member.realm->loops, heir->entry, loser->entry);
+    loops_record(&loser->allocation->queue->node.tree->loops, inheritor->entry, loser->entry);
 }
 
 static void
@@ -318,13 +320,13 @@ evict(struct sched *sched, const struct claimant *claimant, const victim_vec *vi
 {
     VEC(struct sched_victim) fresh = {0};
     VEC_FOR_EACH (victim, victims) {
-        if (!victim->holding->is_claim && !victim->holding->evicted) {
-            victim->holding->entry->workload.evicted = true;
-            holding_update(sched, victim->holding);
+        if (!victim->allocation->is_claim && !victim->allocation->evicted) {
+            victim->allocation->entry->workload.evicted = true;
+            allocation_update(sched, victim->allocation);
             VEC_PUSH(&fresh, describe_victim(claimant, victim));
         }
     }
-    announce(sched, claimant->entry, fresh.items, fresh.n);
+    report_claim(sched, claimant->entry, fresh.items, fresh.n);
     VEC_FOR_EACH (victim, &fresh) {
         free((void *) victim->message);
     }
@@ -332,28 +334,29 @@ evict(struct sched *sched, const struct claimant *claimant, const victim_vec *vi
 }
 
 void
-claim_issue(struct sched *sched, const struct proposal *proposal, const struct admission *admission)
+claim_issue(struct sched *sched, const struct nomination *nomination,
+            const struct admission *admission)
 {
-    struct sched_entry *entry = proposal->entry;
+    struct sched_entry *entry = nomination->entry;
     claimant_create(sched, entry);
     struct claimant *claimant = entry->claimant;
-    VEC_FOR_EACH (victim, &proposal->victims) {
-        if (victim->holding->is_claim) {
-            inherit_victims(claimant, victim->holding->entry->claimant);
+    VEC_FOR_EACH (victim, &nomination->victims) {
+        if (victim->allocation->is_claim) {
+            inherit_victims(claimant, victim->allocation->entry->claimant);
         } else {
-            add_victim(claimant, victim->holding);
+            add_victim(claimant, victim->allocation);
         }
     }
 
     RC_MOVE(entry->workload.claim,
             build_claim(claimant, admission, sched->now + sched->policy->claim_timeout));
-    backlog_rejoin(sched, entry);
-    claimant->holding = holding_create(sched, entry);
-    activate(sched, claimant);
-    evict(sched, claimant, &proposal->victims);
-    VEC_FOR_EACH (victim, &proposal->victims) {
-        if (victim->holding->is_claim) {
-            claim_lapse(sched, victim->holding->entry);
+    pending_queue_rejoin(sched, entry);
+    claimant->allocation = allocation_create(sched, entry);
+    mark_restored(sched, claimant);
+    evict(sched, claimant, &nomination->victims);
+    VEC_FOR_EACH (victim, &nomination->victims) {
+        if (victim->allocation->is_claim) {
+            claim_lapse(sched, victim->allocation->entry);
         }
     }
     claim_count_gap(claimant, 1);
@@ -363,7 +366,7 @@ claim_issue(struct sched *sched, const struct proposal *proposal, const struct a
 static void
 pretend_met(const struct claimant *claimant, int sign)
 {
-    charges_apply(&claimant->holding->charges, LEDGER_HELD, sign);
+    charges_apply(&claimant->allocation->charges, LEDGER_HELD, sign);
     VEC_FOR_EACH (victim, &claimant->victims) {
         charges_apply(&(*victim)->charges, LEDGER_HELD, -sign);
     }
@@ -372,54 +375,54 @@ pretend_met(const struct claimant *claimant, int sign)
 void
 claim_count_gap(const struct claimant *claimant, int sign)
 {
-    const charge_vec *charges = &claimant->holding->charges;
-    struct realm *realm = claimant->holding->queue->member.realm;
+    const charge_vec *charges = &claimant->allocation->charges;
+    struct cohort_tree *tree = claimant->allocation->queue->node.tree;
     pretend_met(claimant, 1);
     VEC_FOR_EACH (charge, charges) {
-        for (struct cell *cell = charge->cell; cell; cell = cell->parent) {
-            cell->extra = cell->used[LEDGER_HELD];
+        for (struct flavor_quota *fq = charge->fq; fq; fq = fq->parent) {
+            fq->scratch = fq->used[LEDGER_HELD];
         }
     }
     pretend_met(claimant, -1);
     VEC_FOR_EACH (charge, charges) {
-        for (struct cell *cell = charge->cell; cell; cell = cell->parent) {
-            wide_t gap = MAX(cell->extra - cell->used[LEDGER_HELD], 0);
-            if (gap && !cell->kept) {
-                VEC_PUSH(&realm->kept_cells, cell);
+        for (struct flavor_quota *fq = charge->fq; fq; fq = fq->parent) {
+            wide_t gap = MAX(fq->scratch - fq->used[LEDGER_HELD], 0);
+            if (gap && !fq->claim_gap) {
+                VEC_PUSH(&tree->gap_quotas, fq);
             }
-            cell->kept = MAX(cell->kept + sign * gap, 0);
-            cell->extra = 0;
+            fq->claim_gap = MAX(fq->claim_gap + sign * gap, 0);
+            fq->scratch = 0;
         }
     }
 }
 
 void
-claims_clear_gaps(struct realm *realm)
+claims_clear_gaps(struct cohort_tree *tree)
 {
-    VEC_FOR_EACH (cell, &realm->kept_cells) {
-        (*cell)->kept = 0;
+    VEC_FOR_EACH (fq, &tree->gap_quotas) {
+        (*fq)->claim_gap = 0;
     }
-    realm->kept_cells.n = 0;
-    realm->gaps_known = false;
+    tree->gap_quotas.n = 0;
+    tree->gaps_known = false;
 }
 
 void
-claims_measure_gaps(struct realm *realm)
+claims_measure_gaps(struct cohort_tree *tree)
 {
-    if (!realm->gaps_known) {
-        claims_clear_gaps(realm);
-        LIST_FOR_EACH (link, &realm->claimants) {
-            claim_count_gap(CONTAINER_OF(link, struct claimant, realm_link), 1);
+    if (!tree->gaps_known) {
+        claims_clear_gaps(tree);
+        LIST_FOR_EACH (link, &tree->claimants) {
+            claim_count_gap(CONTAINER_OF(link, struct claimant, tree_link), 1);
         }
-        realm->gaps_known = true;
+        tree->gaps_known = true;
     }
 }
 
 void
-claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate)
+claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
 {
-    LIST_FOR_EACH (link, &realm->claimants) {
-        VEC_FOR_EACH (victim, &CONTAINER_OF(link, struct claimant, realm_link)->victims) {
+    LIST_FOR_EACH (link, &tree->claimants) {
+        VEC_FOR_EACH (victim, &CONTAINER_OF(link, struct claimant, tree_link)->victims) {
             (vacate ? topo_lift : topo_restore)(sched->topo, (*victim)->node_charge);
         }
     }
@@ -430,7 +433,7 @@ claims_vacate_nodes(struct sched *sched, struct realm *realm, bool vacate)
 static bool
 has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
 {
-    const struct queue *queue = entry->shape->plan->local->queue;
+    const struct queue *queue = entry->shape->request->local_queue->queue;
     VEC_FOR_EACH (victim, &claimant->victims) {
         if ((*victim)->queue == queue && queue_blocks(queue) &&
             entries_compare((*victim)->entry, entry) < 0) {
@@ -443,21 +446,21 @@ has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entr
 usec_t
 claims_pause(const struct sched *sched, const struct sched_entry *entry)
 {
-    const struct plan *plan = entry->shape->plan;
-    const struct queue *queue = plan->local->queue;
-    if (!plan->placed && !queue_blocks(queue)) {
+    const struct quota_request *request = entry->shape->request;
+    const struct queue *queue = request->local_queue->queue;
+    if (!request->placed && !queue_blocks(queue)) {
         return 0;
     }
-    LIST_FOR_EACH (link, &queue->member.realm->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
+    LIST_FOR_EACH (link, &queue->node.tree->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
         const struct claim *claim = claimant->entry->workload.claim;
         usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
         if (sched->now < until && has_victim_ahead(claimant, entry)) {
             return until;
         }
-        if (plan->placed && claimant->holding->queue == queue && claimant->holding->node_charge &&
-            sched->now < until && claimant->victims.n < claim->victims.n &&
-            entries_compare(claimant->entry, entry) < 0) {
+        if (request->placed && claimant->allocation->queue == queue &&
+            claimant->allocation->node_charge && sched->now < until &&
+            claimant->victims.n < claim->victims.n && entries_compare(claimant->entry, entry) < 0) {
             return until;
         }
     }

@@ -9,16 +9,16 @@
 
 /* Gives a workload whose claim no longer holds the first chance at what was kept for it. */
 static void
-decide_afresh(struct sched *sched, struct sched_entry *entry)
+decide_again(struct sched *sched, struct sched_entry *entry)
 {
-    const struct plan *plan = entry->shape->plan;
-    struct proposal *proposal = &sched->trial;
+    const struct quota_request *request = entry->shape->request;
+    struct nomination *nomination = &sched->trial;
     claimant_destroy(sched, entry);
-    if (!plan->bar && !entry->workload.held) {
-        claims_measure_gaps(plan->local->queue->member.realm);
-        proposal_make(sched, entry, &(struct attempt){.now = sched->now}, proposal);
-        if ((proposal->outcome == OUTCOME_FITS && decide_admission(sched, proposal)) ||
-            (proposal->outcome == OUTCOME_PREEMPTS && decide_preemption(sched, proposal))) {
+    if (!request->inadmissible && !entry->workload.held) {
+        claims_measure_gaps(request->local_queue->queue->node.tree);
+        nomination_make(sched, entry, &(struct nomination_options){.now = sched->now}, nomination);
+        if ((nomination->outcome == OUTCOME_FITS && decide_admission(sched, nomination)) ||
+            (nomination->outcome == OUTCOME_PREEMPTS && decide_preemption(sched, nomination))) {
             return;
         }
     }
@@ -40,10 +40,10 @@ expire(struct sched *sched, struct sched_entry *entry)
 }
 
 void
-claims_review_doubtful(struct sched *sched)
+claims_review_invalid(struct sched *sched)
 {
-    for (struct list *link; (link = list_pop(&sched->doubtful_claimants));) {
-        decide_afresh(sched, CONTAINER_OF(link, struct claimant, doubtful_link)->entry);
+    for (struct list *link; (link = list_pop(&sched->invalid_claimants));) {
+        decide_again(sched, CONTAINER_OF(link, struct claimant, invalid_link)->entry);
     }
 }
 
@@ -51,33 +51,33 @@ claims_review_doubtful(struct sched *sched)
 static bool
 can_be_met(struct sched *sched, struct sched_entry *entry)
 {
-    struct holding *holding = entry->claimant->holding;
-    struct proposal *proposal = &sched->trial;
-    if (!proposal_adopt(proposal, entry, entry->workload.claim->admission)) {
+    struct allocation *allocation = entry->claimant->allocation;
+    struct nomination *nomination = &sched->trial;
+    if (!nomination_adopt(nomination, entry, entry->workload.claim->admission)) {
         return false;
     }
-    holding_lift(sched, holding);
-    bool fits = charges_fit(&proposal->charges, LEDGER_PLANNED);
-    struct topo_request nodes;
-    if (fits && proposal_nodes(proposal, proposal->flavors.n, &nodes)) {
-        claims_vacate_nodes(sched, holding->queue->member.realm, true);
-        fits = nodes_fit(sched, &nodes);
-        claims_vacate_nodes(sched, holding->queue->member.realm, false);
+    allocation_lift(sched, allocation);
+    bool fits = charges_fit(&nomination->charges, LEDGER_PLANNED);
+    struct topo_request topology;
+    if (fits && nomination_topology(nomination, nomination->flavors.n, &topology)) {
+        claims_vacate_nodes(sched, allocation->queue->node.tree, true);
+        fits = topology_fits(sched, &topology);
+        claims_vacate_nodes(sched, allocation->queue->node.tree, false);
     }
-    holding_restore(sched, holding);
+    allocation_restore(sched, allocation);
     return fits;
 }
 
 /* Under fair sharing a claimant does not borrow for more pods than it claimed: its victims were
  * weighed against the share that those gave it, and could take back any more. */
 static bool
-outgrows_claim(const struct sched *sched, const struct proposal *proposal)
+outgrows_claim(const struct sched *sched, const struct nomination *nomination)
 {
-    int elastic = proposal->entry->shape->plan->elastic;
-    const struct admission *claimed = proposal->entry->workload.claim->admission;
-    return sched->policy->fair_sharing && elastic >= 0 && proposal->level &&
+    int elastic = nomination->entry->shape->request->elastic;
+    const struct admission *claimed = nomination->entry->workload.claim->admission;
+    return sched->policy->fair_sharing && elastic >= 0 && nomination->level &&
            (size_t) elastic < claimed->assignments.n &&
-           proposal->count > claimed->assignments.items[elastic].count;
+           nomination->count > claimed->assignments.items[elastic].count;
 }
 
 /* Admits a claimant if it fits now: as it would choose if it came anew, or else, as it claimed.
@@ -85,20 +85,21 @@ outgrows_claim(const struct sched *sched, const struct proposal *proposal)
 static bool
 try_start(struct sched *sched, struct sched_entry *entry, bool anew)
 {
-    struct holding *holding = entry->claimant->holding;
-    struct proposal *proposal = &sched->trial;
+    struct allocation *allocation = entry->claimant->allocation;
+    struct nomination *nomination = &sched->trial;
     const struct admission *admission = NULL;
-    holding_lift(sched, holding);
+    allocation_lift(sched, allocation);
     if (anew) {
-        proposal_make(sched, entry, &(struct attempt){.peaceful = true}, proposal);
-        if (proposal->outcome == OUTCOME_FITS && !outgrows_claim(sched, proposal)) {
-            admission = admission_if_fits(sched, proposal);
+        nomination_make(sched, entry, &(struct nomination_options){.no_preemption = true},
+                        nomination);
+        if (nomination->outcome == OUTCOME_FITS && !outgrows_claim(sched, nomination)) {
+            admission = admission_if_fits(sched, nomination);
         }
     }
-    if (!admission && proposal_adopt(proposal, entry, entry->workload.claim->admission)) {
-        admission = admission_if_fits(sched, proposal);
+    if (!admission && nomination_adopt(nomination, entry, entry->workload.claim->admission)) {
+        admission = admission_if_fits(sched, nomination);
     }
-    holding_restore(sched, holding);
+    allocation_restore(sched, allocation);
     if (admission) {
         admit(sched, entry, admission);
     }
@@ -106,11 +107,11 @@ try_start(struct sched *sched, struct sched_entry *entry, bool anew)
 }
 
 static void
-start_claimants(struct sched *sched, struct realm *realm)
+start_claimants(struct sched *sched, struct cohort_tree *tree)
 {
-    claims_measure_gaps(realm);
-    LIST_FOR_EACH (link, &realm->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
+    claims_measure_gaps(tree);
+    LIST_FOR_EACH (link, &tree->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
         claim_count_gap(claimant, -1);
         if (!try_start(sched, claimant->entry, true)) {
             claim_count_gap(claimant, 1);
@@ -119,38 +120,38 @@ start_claimants(struct sched *sched, struct realm *realm)
 
     /* A younger claim may count on more than is free yet.  That must not hold up an older one whose
      * own victims have all stopped. */
-    claims_clear_gaps(realm);
-    LIST_FOR_EACH (link, &realm->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
+    claims_clear_gaps(tree);
+    LIST_FOR_EACH (link, &tree->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
         if (claimant->victims.n || !try_start(sched, claimant->entry, false)) {
             claim_count_gap(claimant, 1);
         }
     }
-    realm->gaps_known = false;
+    tree->gaps_known = false;
 }
 
 void
-claims_review(struct sched *sched, struct realm *realm)
+claims_review(struct sched *sched, struct cohort_tree *tree)
 {
     /* Deciding for one claim can end others, so the list is copied.  The youngest yields first. */
     VEC(struct sched_entry *) entries = {0};
-    LIST_FOR_EACH (link, &realm->claimants) {
-        VEC_PUSH(&entries, CONTAINER_OF(link, struct claimant, realm_link)->entry);
+    LIST_FOR_EACH (link, &tree->claimants) {
+        VEC_PUSH(&entries, CONTAINER_OF(link, struct claimant, tree_link)->entry);
     }
     for (size_t i = entries.n; i--;) {
         struct sched_entry *entry = entries.items[i];
         if (entry->workload.claim && !can_be_met(sched, entry)) {
-            decide_afresh(sched, entry);
+            decide_again(sched, entry);
         }
     }
     sched->work += 20 * entries.n;
     VEC_DESTROY(&entries);
 
-    start_claimants(sched, realm);
-    LIST_FOR_EACH (link, &realm->claimants) {
-        struct sched_entry *entry = CONTAINER_OF(link, struct claimant, realm_link)->entry;
+    start_claimants(sched, tree);
+    LIST_FOR_EACH (link, &tree->claimants) {
+        struct sched_entry *entry = CONTAINER_OF(link, struct claimant, tree_link)->entry;
         if (!expire(sched, entry)) {
-            realm_wake_at(sched, realm, entry->workload.claim->expires);
+            tree_wake_at(sched, tree, entry->workload.claim->expires);
         }
     }
 }

@@ -6,41 +6,41 @@
 #include "plan.h"
 #include "victims.h"
 
-static struct realm *
-realm_of(const struct proposal *proposal)
+static struct cohort_tree *
+tree_of(const struct nomination *nomination)
 {
-    return proposal->entry->shape->plan->local->queue->member.realm;
+    return nomination->entry->shape->request->local_queue->queue->node.tree;
 }
 
 const struct admission *
-admission_if_fits(struct sched *sched, const struct proposal *proposal)
+admission_if_fits(struct sched *sched, const struct nomination *nomination)
 {
     if (sched_blocks_admission(sched)) {
         sched->was_blocked = true;
         return NULL;
     }
-    if (!charges_fit(&proposal->charges, LEDGER_PLANNED) ||
-        (!list_is_empty(&realm_of(proposal)->claimants) &&
-         !charges_fit(&proposal->charges, LEDGER_HELD))) {
+    if (!charges_fit(&nomination->charges, LEDGER_PLANNED) ||
+        (!list_is_empty(&tree_of(nomination)->claimants) &&
+         !charges_fit(&nomination->charges, LEDGER_HELD))) {
         return NULL;
     }
-    return proposal_admission(sched, proposal, false);
+    return nomination_admission(sched, nomination, false);
 }
 
 void
 admit(struct sched *sched, struct sched_entry *entry, const struct admission *admission)
 {
     struct sched_workload *workload = &entry->workload;
-    workload->time_limit =
-        cluster_queue_time_limit(entry->shape->plan->local->queue->spec, workload->time_limit);
+    workload->time_limit = cluster_queue_time_limit(entry->shape->request->local_queue->queue->spec,
+                                                    workload->time_limit);
     claimant_destroy(sched, entry);
-    backlog_leave(sched, entry);
+    pending_queue_leave(sched, entry);
     RC_SET(workload->claim, NULL);
     workload->admission = admission;
     workload->reserved_at = sched->now;
     workload->admitted_at = 0;
     workload->evicted = workload->pods_ready = false;
-    entry->holding = holding_create(sched, entry);
+    entry->allocation = allocation_create(sched, entry);
 
     sched->n_admissions++;
     sched->work += 20;
@@ -50,36 +50,36 @@ admit(struct sched *sched, struct sched_entry *entry, const struct admission *ad
 }
 
 bool
-decide_admission(struct sched *sched, const struct proposal *proposal)
+decide_admission(struct sched *sched, const struct nomination *nomination)
 {
-    const struct admission *admission = admission_if_fits(sched, proposal);
+    const struct admission *admission = admission_if_fits(sched, nomination);
     if (admission) {
-        admit(sched, proposal->entry, admission);
+        admit(sched, nomination->entry, admission);
     }
     return admission;
 }
 
 bool
-decide_preemption(struct sched *sched, const struct proposal *proposal)
+decide_preemption(struct sched *sched, const struct nomination *nomination)
 {
-    struct realm *realm = realm_of(proposal);
-    bool on_nodes = proposal->entry->shape->plan->placed;
+    struct cohort_tree *tree = tree_of(nomination);
+    bool has_topology = nomination->entry->shape->request->placed;
     const struct admission *admission = NULL;
-    victims_lift(sched, &proposal->victims);
-    if (charges_fit(&proposal->charges, LEDGER_PLANNED)) {
-        if (on_nodes) {
-            claims_vacate_nodes(sched, realm, true);
+    victims_lift(sched, &nomination->victims);
+    if (charges_fit(&nomination->charges, LEDGER_PLANNED)) {
+        if (has_topology) {
+            claims_vacate_nodes(sched, tree, true);
         }
-        admission = proposal_admission(sched, proposal, false);
-        if (on_nodes) {
-            claims_vacate_nodes(sched, realm, false);
+        admission = nomination_admission(sched, nomination, false);
+        if (has_topology) {
+            claims_vacate_nodes(sched, tree, false);
         }
     }
-    victims_restore(sched, &proposal->victims);
+    victims_restore(sched, &nomination->victims);
     if (!admission) {
         return false;
     }
-    claim_issue(sched, proposal, admission);
+    claim_issue(sched, nomination, admission);
     rc_unref(admission);
     sched->work += 50;
     return true;

@@ -47,10 +47,10 @@ enter(struct sched *sched, struct sched_entry *entry)
 {
     sched->version++;
     if (entry->workload.admission) {
-        entry->holding = holding_create(sched, entry);
+        entry->allocation = allocation_create(sched, entry);
         return;
     }
-    backlog_join(sched, entry);
+    pending_queue_join(sched, entry);
     if (entry->workload.claim) {
         claimant_create(sched, entry);
     }
@@ -62,21 +62,21 @@ leave(struct sched *sched, struct sched_entry *entry)
     sched->version++;
     if (entry->shape) {
         claimant_destroy(sched, entry);
-        backlog_leave(sched, entry);
+        pending_queue_leave(sched, entry);
         return;
     }
-    struct holding *holding = entry->holding;
-    struct realm *realm = holding->queue->member.realm;
-    if (realm && holding->ousted_by) {
-        loops_record(&realm->loops, holding->ousted_by, entry);
-        for (size_t i = 0; !holding->claimed_by && i < realm->queues.n; i++) {
+    struct allocation *allocation = entry->allocation;
+    struct cohort_tree *tree = allocation->queue->node.tree;
+    if (tree && allocation->preempted_by) {
+        loops_record(&tree->loops, allocation->preempted_by, entry);
+        for (size_t i = 0; !allocation->claimed_by && i < tree->queues.n; i++) {
             /* The preemptor has lost its claim, and may be waiting anywhere. */
-            member_forget_sums(&realm->queues.items[i]->member);
+            node_invalidate_bounds(&tree->queues.items[i]->node);
         }
     }
-    claim_drop_victim(sched, holding, false);
-    holding_destroy(sched, holding);
-    entry->holding = NULL;
+    claim_drop_victim(sched, allocation, false);
+    allocation_destroy(sched, allocation);
+    entry->allocation = NULL;
 }
 
 struct sched_entry *
@@ -90,21 +90,20 @@ sched_add(struct sched *sched, const struct sched_workload *workload, void *owne
 }
 
 static void
-note_outside_change(struct sched *sched, struct realm *realm, const struct sched_entry *entry)
+note_outside_change(struct sched *sched, struct cohort_tree *tree, const struct sched_entry *entry)
 {
-    if (realm &&
-        loops_job_changed(&realm->loops, entry, sched->now, sched->policy->claim_timeout)) {
-        realm_wake(sched, realm);
+    if (tree && loops_job_changed(&tree->loops, entry, sched->now, sched->policy->claim_timeout)) {
+        tree_wake(sched, tree);
     }
 }
 
 void
 sched_remove(struct sched *sched, struct sched_entry *entry)
 {
-    struct realm *realm = entry_realm(entry);
+    struct cohort_tree *tree = entry_tree(entry);
     leave(sched, entry);
-    note_outside_change(sched, realm, entry);
-    claims_forget_ouster(sched, entry);
+    note_outside_change(sched, tree, entry);
+    claims_forget_preemptor(sched, entry);
     unref_parts(&entry->workload);
     free(entry);
 }
@@ -132,20 +131,21 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
 
 /* The reasons at the front of these queues may have to name a workload, or cease to. */
 static void
-notify_waiting_queues(struct sched *sched, const struct realm *realm)
+mark_waiting_queues_changed(struct sched *sched, const struct cohort_tree *tree)
 {
-    for (size_t i = 0; realm && i < realm->queues.n; i++) {
-        if (realm->queues.items[i]->n_pending) {
-            notify_member(sched, &realm->queues.items[i]->member);
+    for (size_t i = 0; tree && i < tree->queues.n; i++) {
+        if (tree->queues.items[i]->n_pending) {
+            mark_node_changed(sched, &tree->queues.items[i]->node);
         }
     }
 }
 
 static void
-update_holder(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
+update_admitted(struct sched *sched, struct sched_entry *entry,
+                const struct sched_workload *workload)
 {
     const struct sched_workload *old = &entry->workload;
-    struct holding *holding = entry->holding;
+    struct allocation *allocation = entry->allocation;
     bool recharged = old->excess != workload->excess || old->demand != workload->demand ||
                      old->local_queue != workload->local_queue ||
                      (old->admission != workload->admission &&
@@ -155,22 +155,22 @@ update_holder(struct sched *sched, struct sched_entry *entry, const struct sched
                    old->admitted_at != workload->admitted_at ||
                    old->pods_ready != workload->pods_ready || old->queued_at != workload->queued_at;
     if (old->evicted && !workload->evicted) {
-        claim_drop_victim(sched, holding, true);
-        holding->ousted_by = NULL;
-        holding->stuck = false;
+        claim_drop_victim(sched, allocation, true);
+        allocation->preempted_by = NULL;
+        allocation->stuck = false;
     }
     if (old->time_limit != workload->time_limit) {
-        realm_wake(sched, holding->queue->member.realm); /* A reservation may have moved. */
+        tree_wake(sched, allocation->queue->node.tree); /* A reservation may have moved. */
     }
     if (old->ending != workload->ending || !old->excess != !workload->excess) {
-        notify_waiting_queues(sched, holding->queue->member.realm);
+        mark_waiting_queues_changed(sched, allocation->queue->node.tree);
     }
     assign(entry, workload);
     if (changed) {
-        holding_update(sched, holding);
+        allocation_update(sched, allocation);
     }
     if (recharged) {
-        holding_recharge(sched, holding);
+        allocation_recharge(sched, allocation);
     }
 }
 
@@ -188,17 +188,17 @@ is_outside_change(const struct sched_entry *entry, const struct sched_workload *
         return !old->held && workload->held;
     }
     return workload->admission ? workload->evicted && !old->evicted
-                               : !old->evicted || entry->holding->stuck;
+                               : !old->evicted || entry->allocation->stuck;
 }
 
 void
 sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
-    struct realm *disturbed = is_outside_change(entry, workload) ? entry_realm(entry) : NULL;
+    struct cohort_tree *disturbed = is_outside_change(entry, workload) ? entry_tree(entry) : NULL;
     sched->version += workload->expected_runtime != entry->workload.expected_runtime ||
                       workload->admitted_at != entry->workload.admitted_at;
     if (!entry->shape && workload->admission) {
-        update_holder(sched, entry, workload);
+        update_admitted(sched, entry, workload);
     } else if (entry->shape && !workload->admission && waits_alike(&entry->workload, workload)) {
         struct sched_workload alike = *workload;
         alike.claim = entry->workload.claim;
@@ -233,12 +233,12 @@ sched_can_regrow(struct sched *sched, const struct sched_entry *entry, const str
         return false;
     }
     sched_refresh(sched);
-    claims_measure_gaps(entry->holding->queue->member.realm);
+    claims_measure_gaps(entry->allocation->queue->node.tree);
 
     charge_vec growth = {0};
     charges_of_admission(sched, admission, demand, &growth);
     VEC_FOR_EACH (charge, &growth) {
-        charge->amount -= charges_find(&entry->holding->charges, charge->cell)->amount;
+        charge->amount -= charges_find(&entry->allocation->charges, charge->fq)->amount;
         charge->amount = MAX(charge->amount, 0);
     }
     bool fits = charges_fit(&growth, LEDGER_PLANNED) && charges_fit(&growth, LEDGER_HELD);
@@ -261,9 +261,9 @@ bool
 sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry)
 {
     sched_refresh(sched);
-    claims_measure_gaps(entry->holding->queue->member.realm);
-    VEC_FOR_EACH (charge, &entry->holding->charges) {
-        if (charge->amount && cell_available(charge->cell, LEDGER_HELD) < 0) {
+    claims_measure_gaps(entry->allocation->queue->node.tree);
+    VEC_FOR_EACH (charge, &entry->allocation->charges) {
+        if (charge->amount && ledger_available(charge->fq, LEDGER_HELD) < 0) {
             return true;
         }
     }
@@ -281,5 +281,5 @@ sched_replace_nodes(struct sched *sched, const struct sched_entry *entry,
 {
     sched_refresh(sched);
     return entry->shape ? NULL
-                        : topo_replace_nodes(sched->topo, entry->holding->node_charge, failures);
+                        : topo_replace_nodes(sched->topo, entry->allocation->node_charge, failures);
 }

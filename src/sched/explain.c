@@ -31,34 +31,36 @@ describe_orphaned_check(const struct sched *sched, const struct queue *queue, st
 }
 
 static const char *
-explain_bar(const struct sched *sched, const struct plan *plan, struct buf *message)
+explain_inadmissible(const struct sched *sched, const struct quota_request *request,
+                     struct buf *message)
 {
-    const struct local *local = plan->local;
-    switch (plan->bar) {
-    case BAR_NO_LOCAL_QUEUE:
-        buf_printf(message, "LocalQueue %s doesn't exist", str_or(local->name, ""));
+    const struct local_queue_state *local_queue = request->local_queue;
+    switch (request->inadmissible) {
+    case INADMISSIBLE_NO_LOCAL_QUEUE:
+        buf_printf(message, "LocalQueue %s doesn't exist", str_or(local_queue->name, ""));
         break;
-    case BAR_LOCAL_QUEUE_INACTIVE:
-        buf_printf(message, "LocalQueue %s is inactive", local->name);
+    case INADMISSIBLE_LOCAL_QUEUE_INACTIVE:
+        buf_printf(message, "LocalQueue %s is inactive", local_queue->name);
         break;
-    case BAR_NO_CLUSTER_QUEUE:
-        buf_printf(message, "ClusterQueue %s doesn't exist", local->queue->member.name);
+    case INADMISSIBLE_NO_CLUSTER_QUEUE:
+        buf_printf(message, "ClusterQueue %s doesn't exist", local_queue->queue->node.name);
         break;
-    case BAR_CLUSTER_QUEUE_INACTIVE:
-        buf_printf(message, "ClusterQueue %s is inactive", local->queue->member.name);
-        if (local->queue->member.broken) {
+    case INADMISSIBLE_CLUSTER_QUEUE_INACTIVE:
+        buf_printf(message, "ClusterQueue %s is inactive", local_queue->queue->node.name);
+        if (local_queue->queue->node.broken) {
             buf_add_string(message, ": it ");
-            describe_broken_cohort(sched, local->queue->member.broken, message);
+            describe_broken_cohort(sched, local_queue->queue->node.broken, message);
         } else {
-            describe_orphaned_check(sched, local->queue, message);
+            describe_orphaned_check(sched, local_queue->queue, message);
         }
         break;
-    case BAR_NAMESPACE:
+    case INADMISSIBLE_NAMESPACE:
         buf_add_string(message, "workload namespace doesn't match ClusterQueue selector");
         return "Pending";
-    case BAR_DEMAND:
-    case BAR_NONE:
-        buf_add_string(message, str_or(plan->demand->error, "the workload has too many pod sets"));
+    case INADMISSIBLE_DEMAND:
+    case ADMISSIBLE:
+        buf_add_string(message,
+                       str_or(request->demand->error, "the workload has too many pod sets"));
         return "Pending";
     }
     return "Inadmissible";
@@ -108,11 +110,11 @@ add_name(struct buf *text, const struct sched_entry *entry, size_t index)
 }
 
 static bool
-holds_lacking(const struct holding *holding, const struct reasons *reasons)
+holds_lacking(const struct allocation *allocation, const struct reasons *reasons)
 {
-    VEC_FOR_EACH (charge, &holding->charges) {
-        VEC_FOR_EACH (top, &reasons->lacking) {
-            if (charge->cell->top == *top) {
+    VEC_FOR_EACH (charge, &allocation->charges) {
+        VEC_FOR_EACH (root, &reasons->lacking) {
+            if (charge->fq->root == *root) {
                 return true;
             }
         }
@@ -126,11 +128,11 @@ add_overstaying(const struct sched *sched, bool ending, const struct reasons *re
                 const char *lead, struct buf *text)
 {
     size_t n = 0;
-    TABLE_FOR_EACH (const struct holding, holding, &sched->overstaying) {
-        if (n <= MAX_NAMED && holding->entry->workload.ending == ending &&
-            (ending || !holding->evicted) && holds_lacking(holding, reasons)) {
+    TABLE_FOR_EACH (const struct allocation, allocation, &sched->overstaying) {
+        if (n <= MAX_NAMED && allocation->entry->workload.ending == ending &&
+            (ending || !allocation->evicted) && holds_lacking(allocation, reasons)) {
             buf_add_string(text, n ? "" : lead);
-            add_name(text, holding->entry, n++);
+            add_name(text, allocation->entry, n++);
         }
     }
     return n;
@@ -138,15 +140,16 @@ add_overstaying(const struct sched *sched, bool ending, const struct reasons *re
 
 /* Names the evicted workloads that still hold what is short, and those for whom it is kept. */
 static void
-add_others(const struct sched *sched, const struct realm *realm, const struct reasons *reasons,
+add_others(const struct sched *sched, const struct cohort_tree *tree, const struct reasons *reasons,
            struct buf *text)
 {
     size_t n = 0;
-    LIST_FOR_EACH (link, &sched->leaving) {
-        const struct holding *holding = CONTAINER_OF(link, struct holding, leaving_link);
-        if (n <= MAX_NAMED && !holding->entry->workload.ending && holds_lacking(holding, reasons)) {
+    LIST_FOR_EACH (link, &sched->evicted) {
+        const struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
+        if (n <= MAX_NAMED && !allocation->entry->workload.ending &&
+            holds_lacking(allocation, reasons)) {
             buf_add_string(text, n ? "" : ". Evicted but not yet stopped: ");
-            add_name(text, holding->entry, n++);
+            add_name(text, allocation->entry, n++);
         }
     }
     buf_add_string(text, n ? PODS_MUST_END : "");
@@ -155,9 +158,9 @@ add_others(const struct sched *sched, const struct realm *realm, const struct re
     }
     add_overstaying(sched, false, reasons, ". Charged for pods beyond their admission: ", text);
     n = 0;
-    LIST_FOR_EACH (link, &realm->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, realm_link);
-        if (n <= MAX_NAMED && holds_lacking(claimant->holding, reasons)) {
+    LIST_FOR_EACH (link, &tree->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
+        if (n <= MAX_NAMED && holds_lacking(claimant->allocation, reasons)) {
             buf_add_string(text, n ? "" : ". Freed quota is kept for ");
             add_name(text, claimant->entry, n++);
         }
@@ -168,16 +171,17 @@ add_others(const struct sched *sched, const struct realm *realm, const struct re
 static void
 add_min_runtime(struct sched *sched, struct sched_entry *entry, usec_t now, struct buf *text)
 {
-    const struct holding *last = NULL;
+    const struct allocation *last = NULL;
     usec_t until = USEC_NEVER;
     for (int i = 0; i < MAX_RUNTIME_PROBES; i++) {
-        proposal_make(sched, entry, &(struct attempt){.now = until - 1}, &sched->trial);
-        const struct holding *latest = NULL;
+        nomination_make(sched, entry, &(struct nomination_options){.now = until - 1},
+                        &sched->trial);
+        const struct allocation *latest = NULL;
         usec_t latest_end = now;
         VEC_FOR_EACH (victim, &sched->trial.victims) {
-            if (holding_protected_until(victim->holding) > latest_end) {
-                latest = victim->holding;
-                latest_end = holding_protected_until(latest);
+            if (allocation_protected_until(victim->allocation) > latest_end) {
+                latest = victim->allocation;
+                latest_end = allocation_protected_until(latest);
             }
         }
         if (!latest) {
@@ -205,17 +209,18 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct reasons 
                  struct buf *text)
 {
     const struct claimant *claimant = entry->claimant;
-    if (!claimant->holding) {
+    if (!claimant->allocation) {
         return NULL;
     }
     if (!claimant->victims.n && sched_blocks_admission(sched)) {
         return explain_pods_ready(text);
     }
     claim_count_gap(claimant, -1);
-    holding_lift(sched, claimant->holding);
-    proposal_make(sched, entry, &(struct attempt){.peaceful = true, .reasons = reasons},
-                  &sched->trial);
-    holding_restore(sched, claimant->holding);
+    allocation_lift(sched, claimant->allocation);
+    nomination_make(sched, entry,
+                    &(struct nomination_options){.no_preemption = true, .reasons = reasons},
+                    &sched->trial);
+    allocation_restore(sched, claimant->allocation);
     claim_count_gap(claimant, 1);
 
     add_reasons(entry->workload.demand, reasons, text);
@@ -227,22 +232,23 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct reasons 
         }
         buf_add_string(text, PODS_MUST_END);
     } else if (text->length) {
-        add_others(sched, claimant->holding->queue->member.realm, reasons, text);
+        add_others(sched, claimant->allocation->queue->node.tree, reasons, text);
     }
     return text->length ? "Pending" : NULL;
 }
 
 /* Names the blocked StrictFIFO heads for which capacity is being kept. */
 static void
-add_standing_heads(const struct queue *queue, struct buf *text)
+add_blocking_heads(const struct queue *queue, struct buf *text)
 {
     size_t n = 0;
     buf_add_string(text, "Workload no longer fits after processing another workload");
-    VEC_FOR_EACH (item, &queue->member.realm->queues) {
+    VEC_FOR_EACH (item, &queue->node.tree->queues) {
         struct queue *other = *item;
-        const struct shape *head = other->standing && other != queue ? backlog_head(other) : NULL;
+        const struct shape *head =
+            other->blocked_head && other != queue ? pending_queue_head(other) : NULL;
         if (head && other->spec->reclaim != PREEMPT_ANY &&
-            shape_cause(head) != CAUSE_KEPT_FOR_HEAD) {
+            shape_park_reason(head) != PARK_SET_ASIDE) {
             buf_add_string(text,
                            n ? "" : ": what is free is kept for the blocked StrictFIFO head ");
             add_name(text, shape_front(head), n++);
@@ -253,7 +259,7 @@ add_standing_heads(const struct queue *queue, struct buf *text)
 static void
 add_reservation(const struct queue *queue, struct buf *text)
 {
-    if (queue->backfilled != queue->member.realm->sweep) {
+    if (queue->backfilled != queue->node.tree->retry) {
         return;
     }
     if (queue->reserved_until == USEC_NEVER) {
@@ -271,10 +277,10 @@ add_head(const struct queue *queue, const struct sched_entry *head, struct buf *
     add_name(text, head, 0);
     if (queue->spec->backfill) {
         buf_printf(text, ", which holds the backfill reservation of ClusterQueue %s",
-                   queue->member.name);
+                   queue->node.name);
         add_reservation(queue, text);
     } else {
-        buf_printf(text, ", the head of StrictFIFO ClusterQueue %s", queue->member.name);
+        buf_printf(text, ", the head of StrictFIFO ClusterQueue %s", queue->node.name);
     }
 }
 
@@ -283,18 +289,18 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
                 struct buf *text)
 {
     const struct shape *shape = entry->shape;
-    struct queue *queue = shape->plan->local->queue;
-    struct proposal *proposal = &sched->trial;
+    struct queue *queue = shape->request->local_queue->queue;
+    struct nomination *nomination = &sched->trial;
     /* A pass tries only the oldest of a shape, so its fate is that of all. */
-    proposal_make(sched, shape_front(shape), &(struct attempt){.now = now, .reasons = reasons},
-                  proposal);
+    nomination_make(sched, shape_front(shape),
+                    &(struct nomination_options){.now = now, .reasons = reasons}, nomination);
 
-    bool could_start = proposal->outcome >= OUTCOME_PREEMPTS;
+    bool could_start = nomination->outcome >= OUTCOME_PREEMPTS;
     if (!could_start) {
-        add_reasons(shape->plan->demand, reasons, text);
+        add_reasons(shape->request->demand, reasons, text);
         buf_add_string(text, buf_string(&reasons->caps));
-        add_others(sched, queue->member.realm, reasons, text);
-        if (proposal->protected_until != USEC_NEVER) {
+        add_others(sched, queue->node.tree, reasons, text);
+        if (nomination->protected_until != USEC_NEVER) {
             add_min_runtime(sched, entry, now, text);
         }
     }
@@ -302,8 +308,8 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
         return explain_pods_ready(text);
     }
 
-    const struct shape *head = queue_blocks(queue) && shape->hopeless != queue->member.realm->sweep
-                                   ? backlog_head(queue)
+    const struct shape *head = queue_blocks(queue) && shape->unreservable != queue->node.tree->retry
+                                   ? pending_queue_head(queue)
                                    : NULL;
     if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         buf_add_string(text, "Waiting a moment for preempted workloads to return to the queue");
@@ -315,9 +321,9 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
     } else if (head && !could_start && queue->spec->backfill) {
         buf_add_string(text, ". It holds the backfill reservation");
         add_reservation(queue, text);
-    } else if (could_start && shape_cause(shape) == CAUSE_KEPT_FOR_HEAD &&
+    } else if (could_start && shape_park_reason(shape) == PARK_SET_ASIDE &&
                shape_is_parked(shape, queue)) {
-        add_standing_heads(queue, text);
+        add_blocking_heads(queue, text);
     }
     return text->length ? "Pending" : NULL;
 }
@@ -331,20 +337,20 @@ sched_explain(struct sched *sched, const struct sched_entry *const_entry, usec_t
         return NULL;
     }
     sched_refresh(sched);
-    const struct plan *plan = entry->shape->plan;
-    if (plan->bar) {
-        return explain_bar(sched, plan, message);
+    const struct quota_request *request = entry->shape->request;
+    if (request->inadmissible) {
+        return explain_inadmissible(sched, request, message);
     }
 
     struct reasons reasons = {0};
     struct buf text = {0};
-    claims_measure_gaps(plan->local->queue->member.realm);
+    claims_measure_gaps(request->local_queue->queue->node.tree);
     const char *reason = entry->claimant ? explain_claimant(sched, entry, &reasons, &text)
                                          : explain_waiting(sched, entry, now, &reasons, &text);
     if (reason) {
         buf_add_string(message, buf_string(&text));
     } else {
-        notify_afresh(sched, entry); /* In case the pass finds that it waits after all. */
+        mark_wait_unreported(sched, entry); /* In case the pass finds that it waits after all. */
     }
     buf_destroy(&text);
     reasons_destroy(&reasons);

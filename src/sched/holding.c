@@ -33,38 +33,39 @@ void
 charges_of_admission(struct sched *sched, const struct admission *admission,
                      const struct demand *demand, charge_vec *charges)
 {
-    struct member *member = &queue_get(sched, admission->cluster_queue)->member;
+    struct quota_node *node = &queue_get(sched, admission->cluster_queue)->node;
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
-            charges_add(charges, member_get_cell(sched, member, grant->flavor, grant->resource),
+            charges_add(charges, node_get_quota(sched, node, grant->flavor, grant->resource),
                         sched_charged_amount(assignment, grant, demand), false);
         }
     }
 }
 
 void
-charges_of_holding(struct sched *sched, const struct holding *holding, charge_vec *charges)
+charges_of_allocation(struct sched *sched, const struct allocation *allocation, charge_vec *charges)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
+    const struct sched_workload *workload = &allocation->entry->workload;
     const struct admission *admission =
-        holding->is_claim ? workload->claim->admission : workload->admission;
+        allocation->is_claim ? workload->claim->admission : workload->admission;
     charges_of_admission(sched, admission, workload->demand, charges);
     for (size_t i = 0; workload->excess && i < workload->excess->n; i++) {
         const struct grant *extra = &workload->excess->items[i];
-        struct member *member = &queue_get(sched, admission->cluster_queue)->member;
-        charges_add(charges, member_get_cell(sched, member, extra->flavor, extra->resource),
+        struct quota_node *node = &queue_get(sched, admission->cluster_queue)->node;
+        charges_add(charges, node_get_quota(sched, node, extra->flavor, extra->resource),
                     extra->amount, false);
     }
 }
 
 int
-holdings_compare(const struct holding *a, const struct holding *b)
+allocations_compare(const struct allocation *a, const struct allocation *b)
 {
     if (a->evicted != b->evicted) {
         return a->evicted ? -1 : 1;
     }
-    if (a->queue == b->queue && a->queue->by_usage && a->local->rank != b->local->rank) {
-        return COMPARE(b->local->rank, a->local->rank);
+    if (a->queue == b->queue && a->queue->by_usage &&
+        a->local_queue->rank != b->local_queue->rank) {
+        return COMPARE(b->local_queue->rank, a->local_queue->rank);
     }
     if (a->priority != b->priority) {
         return COMPARE(a->priority, b->priority);
@@ -78,27 +79,27 @@ holdings_compare(const struct holding *a, const struct holding *b)
 static int
 compare_reversed(const void *a, const void *b)
 {
-    return holdings_compare(*(struct holding *const *) b, *(struct holding *const *) a);
+    return allocations_compare(*(struct allocation *const *) b, *(struct allocation *const *) a);
 }
 
 void
-holdings_sort(struct queue *queue)
+allocations_sort(struct queue *queue)
 {
     if (queue->unsorted) {
-        VEC_SORT(&queue->holdings, compare_reversed);
+        VEC_SORT(&queue->allocations, compare_reversed);
         queue->unsorted = false;
     }
 }
 
 /* Where 'holding' is or belongs. */
 static size_t
-find_slot(const struct holding *holding)
+find_slot(const struct allocation *allocation)
 {
-    const struct queue *queue = holding->queue;
-    size_t low = 0, high = queue->holdings.n;
+    const struct queue *queue = allocation->queue;
+    size_t low = 0, high = queue->allocations.n;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (holdings_compare(holding, queue->holdings.items[middle]) < 0) {
+        if (allocations_compare(allocation, queue->allocations.items[middle]) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -108,249 +109,248 @@ find_slot(const struct holding *holding)
 }
 
 static void
-insert_in_order(struct holding *holding)
+insert_in_order(struct allocation *allocation)
 {
-    struct queue *queue = holding->queue;
-    size_t slot = queue->unsorted ? queue->holdings.n : find_slot(holding);
-    VEC_PUSH(&queue->holdings, holding);
-    struct holding **place = &queue->holdings.items[slot];
-    memmove(place + 1, place, (queue->holdings.n - 1 - slot) * sizeof *place);
-    *place = holding;
+    struct queue *queue = allocation->queue;
+    size_t slot = queue->unsorted ? queue->allocations.n : find_slot(allocation);
+    VEC_PUSH(&queue->allocations, allocation);
+    struct allocation **place = &queue->allocations.items[slot];
+    memmove(place + 1, place, (queue->allocations.n - 1 - slot) * sizeof *place);
+    *place = allocation;
 }
 
 static void
-remove_from_order(struct holding *holding)
+remove_from_order(struct allocation *allocation)
 {
-    struct queue *queue = holding->queue;
-    size_t slot = find_slot(holding);
-    if (slot == queue->holdings.n || queue->holdings.items[slot] != holding) {
+    struct queue *queue = allocation->queue;
+    size_t slot = find_slot(allocation);
+    if (slot == queue->allocations.n || queue->allocations.items[slot] != allocation) {
         /* Its place depends on a rank or a queue time that has changed. */
-        for (slot = 0; queue->holdings.items[slot] != holding; slot++) {
+        for (slot = 0; queue->allocations.items[slot] != allocation; slot++) {
         }
     }
-    struct holding **place = &queue->holdings.items[slot];
-    memmove(place, place + 1, (--queue->holdings.n - slot) * sizeof *place);
+    struct allocation **place = &queue->allocations.items[slot];
+    memmove(place, place + 1, (--queue->allocations.n - slot) * sizeof *place);
 }
 
 int32_t
-member_lowest_priority(struct member *member)
+node_lowest_priority(struct quota_node *node)
 {
-    if (member->lowest_known) {
-        return member->lowest;
+    if (node->lowest_known) {
+        return node->lowest;
     }
     int32_t lowest = INT32_MAX;
-    VEC_FOR_EACH (child, &member->children) {
-        int32_t priority = member_lowest_priority(*child);
+    VEC_FOR_EACH (child, &node->children) {
+        int32_t priority = node_lowest_priority(*child);
         lowest = MIN(lowest, priority);
     }
-    if (member->is_queue) {
-        const struct queue *queue = member_queue(member);
-        for (size_t i = queue->holdings.n; i--;) {
-            const struct holding *holding = queue->holdings.items[i];
-            lowest = MIN(lowest, holding->priority);
-            if (!holding->evicted && !queue->unsorted && !queue->by_usage) {
+    if (node->is_queue) {
+        const struct queue *queue = node_queue(node);
+        for (size_t i = queue->allocations.n; i--;) {
+            const struct allocation *allocation = queue->allocations.items[i];
+            lowest = MIN(lowest, allocation->priority);
+            if (!allocation->evicted && !queue->unsorted && !queue->by_usage) {
                 break;
             }
         }
     }
-    member->lowest_known = true;
-    return member->lowest = lowest;
+    node->lowest_known = true;
+    return node->lowest = lowest;
 }
 
 static int64_t
-least_in_queue(const struct queue *queue, const struct cell *cell)
+least_in_queue(const struct queue *queue, const struct flavor_quota *fq)
 {
     int64_t least = AMOUNT_MAX;
-    for (size_t i = 0; i < queue->holdings.n && least; i++) {
-        const struct charge *charge = charges_find(&queue->holdings.items[i]->charges, cell);
+    for (size_t i = 0; i < queue->allocations.n && least; i++) {
+        const struct charge *charge = charges_find(&queue->allocations.items[i]->charges, fq);
         least = charge ? MIN(least, charge->amount) : 0;
     }
     return least;
 }
 
 void
-member_measure_least(struct member *member)
+node_measure_least(struct quota_node *node)
 {
-    if (member->least_known) {
+    if (node->least_known) {
         return;
     }
-    VEC_FOR_EACH (cell, &member->cells) {
-        (*cell)->least =
-            member->is_queue ? least_in_queue(member_queue(member), *cell) : AMOUNT_MAX;
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->least = node->is_queue ? least_in_queue(node_queue(node), *fq) : AMOUNT_MAX;
     }
-    VEC_FOR_EACH (child, &member->children) {
-        if ((*child)->is_queue && !member_queue(*child)->holdings.n) {
+    VEC_FOR_EACH (child, &node->children) {
+        if ((*child)->is_queue && !node_queue(*child)->allocations.n) {
             continue;
         }
-        member_measure_least(*child);
-        VEC_FOR_EACH (item, &member->cells) {
-            struct cell *cell = *item;
-            const struct cell *below = member_find_cell(*child, cell->flavor, cell->resource);
-            cell->least = below && !below->guaranteed ? MIN(cell->least, below->least) : 0;
+        node_measure_least(*child);
+        VEC_FOR_EACH (item, &node->quotas) {
+            struct flavor_quota *fq = *item;
+            const struct flavor_quota *below = node_find_quota(*child, fq->flavor, fq->resource);
+            fq->least = below && !below->guaranteed ? MIN(fq->least, below->least) : 0;
         }
     }
-    member->least_known = true;
+    node->least_known = true;
 }
 
 static void
-forget_summaries(struct member *member)
+forget_summaries(struct quota_node *node)
 {
-    member_forget_sums(member);
+    node_invalidate_bounds(node);
     do {
-        member->lowest_known = member->least_known = false;
-        member_forget_share(member); /* For its guard, which depends on 'least'. */
-    } while ((member = member->parent));
+        node->lowest_known = node->least_known = false;
+        node_invalidate_share(node); /* For its guard, which depends on 'least'. */
+    } while ((node = node->parent));
 }
 
 /* Adds or takes away everything that depends on the state of a holding but not on its place in
  * the ledgers. */
 static void
-count(struct sched *sched, struct holding *holding, int sign)
+count(struct sched *sched, struct allocation *allocation, int sign)
 {
-    struct queue *queue = holding->queue;
-    (sign > 0 ? insert_in_order : remove_from_order)(holding);
-    forget_summaries(&queue->member);
-    if (holding->is_claim) {
+    struct queue *queue = allocation->queue;
+    (sign > 0 ? insert_in_order : remove_from_order)(allocation);
+    forget_summaries(&queue->node);
+    if (allocation->is_claim) {
         return;
     }
 
     queue->n_reserving += (size_t) sign;
-    if (holding->admitted) {
+    if (allocation->admitted) {
         queue->n_admitted += (size_t) sign;
-        VEC_FOR_EACH (charge, &holding->charges) {
-            charge->cell->admitted += sign * widen(charge->amount);
+        VEC_FOR_EACH (charge, &allocation->charges) {
+            charge->fq->admitted += sign * widen(charge->amount);
         }
     }
-    sched->n_unready += holding->ready ? 0 : (size_t) sign;
-    list_remove(&holding->leaving_link);
-    if (holding->evicted && sign > 0) {
-        list_append(&sched->leaving, &holding->leaving_link);
+    sched->n_unready += allocation->ready ? 0 : (size_t) sign;
+    list_remove(&allocation->evicted_link);
+    if (allocation->evicted && sign > 0) {
+        list_append(&sched->evicted, &allocation->evicted_link);
     }
-    const struct sched_workload *workload = &holding->entry->workload;
+    const struct sched_workload *workload = &allocation->entry->workload;
     if (sign > 0 && (workload->ending || workload->excess)) {
-        table_put(&sched->overstaying, NULL, holding, holding);
+        table_put(&sched->overstaying, NULL, allocation, allocation);
     } else {
-        table_remove(&sched->overstaying, NULL, holding);
+        table_remove(&sched->overstaying, NULL, allocation);
     }
-    local_count(holding->local, holding, sign);
-    notify_local(sched, holding->local);
-    notify_member(sched, &queue->member);
+    local_queue_count(allocation->local_queue, allocation, sign);
+    mark_local_queue_changed(sched, allocation->local_queue);
+    mark_node_changed(sched, &queue->node);
 }
 
 static void
-charge(struct sched *sched, struct holding *holding, int sign)
+charge(struct sched *sched, struct allocation *allocation, int sign)
 {
-    struct member *member = &holding->queue->member;
-    VEC_FOR_EACH (item, &holding->charges) {
-        item->cell->n_charges += (size_t) sign;
+    struct quota_node *node = &allocation->queue->node;
+    VEC_FOR_EACH (item, &allocation->charges) {
+        item->fq->n_charges += (size_t) sign;
     }
-    if (!holding->claimed_by) {
-        charges_apply(&holding->charges, LEDGER_PLANNED, sign);
+    if (!allocation->claimed_by) {
+        charges_apply(&allocation->charges, LEDGER_PLANNED, sign);
     }
-    if (!holding->is_claim) {
-        charges_apply(&holding->charges, LEDGER_HELD, sign);
-        for (struct member *up = member->parent; up && sched->policy->fair_sharing;
+    if (!allocation->is_claim) {
+        charges_apply(&allocation->charges, LEDGER_HELD, sign);
+        for (struct quota_node *up = node->parent; up && sched->policy->fair_sharing;
              up = up->parent) {
-            notify_member(sched, up);
+            mark_node_changed(sched, up);
         }
     }
-    if (member->realm) {
-        member->realm->gaps_known = false;
+    if (node->tree) {
+        node->tree->gaps_known = false;
     }
-    realm_wake(sched, member->realm);
+    tree_wake(sched, node->tree);
 }
 
 static void
-read_state(struct holding *holding)
+read_state(struct allocation *allocation)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
-    holding->priority = workload->priority;
-    holding->reserved_at = holding->is_claim ? USEC_NEVER : workload->reserved_at;
-    holding->evicted = !holding->is_claim && workload->evicted;
-    holding->admitted = !holding->is_claim && workload->admitted_at;
-    holding->ready = workload->pods_ready;
+    const struct sched_workload *workload = &allocation->entry->workload;
+    allocation->priority = workload->priority;
+    allocation->reserved_at = allocation->is_claim ? USEC_NEVER : workload->reserved_at;
+    allocation->evicted = !allocation->is_claim && workload->evicted;
+    allocation->admitted = !allocation->is_claim && workload->admitted_at;
+    allocation->ready = workload->pods_ready;
 }
 
 static void
-attach(struct sched *sched, struct holding *holding)
+attach(struct sched *sched, struct allocation *allocation)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
+    const struct sched_workload *workload = &allocation->entry->workload;
     const struct admission *admission =
-        holding->is_claim ? workload->claim->admission : workload->admission;
-    holding->queue = queue_get(sched, admission->cluster_queue);
-    holding->local = local_get(sched, workload->namespace, workload->local_queue);
-    holding->local->n_holdings++;
-    charges_of_holding(sched, holding, &holding->charges);
-    holding->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
-    read_state(holding);
-    charge(sched, holding, 1);
-    count(sched, holding, 1);
-    local_rank(sched, holding->local);
+        allocation->is_claim ? workload->claim->admission : workload->admission;
+    allocation->queue = queue_get(sched, admission->cluster_queue);
+    allocation->local_queue = local_queue_get(sched, workload->namespace, workload->local_queue);
+    allocation->local_queue->n_allocations++;
+    charges_of_allocation(sched, allocation, &allocation->charges);
+    allocation->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
+    read_state(allocation);
+    charge(sched, allocation, 1);
+    count(sched, allocation, 1);
+    local_queue_update_rank(sched, allocation->local_queue);
 }
 
 static void
-detach(struct sched *sched, struct holding *holding)
+detach(struct sched *sched, struct allocation *allocation)
 {
-    count(sched, holding, -1);
-    charge(sched, holding, -1);
-    topo_remove_charge(sched->topo, holding->node_charge);
-    holding->charges.n = 0;
-    local_rank(sched, holding->local);
-    holding->local->n_holdings--;
-    local_release(sched, holding->local);
+    count(sched, allocation, -1);
+    charge(sched, allocation, -1);
+    topo_remove_charge(sched->topo, allocation->node_charge);
+    allocation->charges.n = 0;
+    local_queue_update_rank(sched, allocation->local_queue);
+    allocation->local_queue->n_allocations--;
+    local_queue_release(sched, allocation->local_queue);
 }
 
-struct holding *
-holding_create(struct sched *sched, struct sched_entry *entry)
+struct allocation *
+allocation_create(struct sched *sched, struct sched_entry *entry)
 {
-    struct holding *holding = xcalloc(1, sizeof *holding);
-    holding->entry = entry;
-    holding->is_claim = !entry->workload.admission;
-    attach(sched, holding);
-    return holding;
-}
-
-void
-holding_destroy(struct sched *sched, struct holding *holding)
-{
-    detach(sched, holding);
-    VEC_DESTROY(&holding->charges);
-    free(holding);
+    struct allocation *allocation = xcalloc(1, sizeof *allocation);
+    allocation->entry = entry;
+    allocation->is_claim = !entry->workload.admission;
+    attach(sched, allocation);
+    return allocation;
 }
 
 void
-holding_update(struct sched *sched, struct holding *holding)
+allocation_destroy(struct sched *sched, struct allocation *allocation)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
-    if (holding->priority != workload->priority || holding->evicted != workload->evicted) {
-        realm_wake(sched, holding->queue->member.realm);
+    detach(sched, allocation);
+    VEC_DESTROY(&allocation->charges);
+    free(allocation);
+}
+
+void
+allocation_update(struct sched *sched, struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    if (allocation->priority != workload->priority || allocation->evicted != workload->evicted) {
+        tree_wake(sched, allocation->queue->node.tree);
     }
-    if (!holding->admitted && workload->admitted_at) {
-        local_settle(sched, holding, workload->admitted_at);
+    if (!allocation->admitted && workload->admitted_at) {
+        local_queue_settle(sched, allocation, workload->admitted_at);
     }
-    count(sched, holding, -1);
-    read_state(holding);
-    count(sched, holding, 1);
-    local_rank(sched, holding->local);
+    count(sched, allocation, -1);
+    read_state(allocation);
+    count(sched, allocation, 1);
+    local_queue_update_rank(sched, allocation->local_queue);
 }
 
 void
-holding_recharge(struct sched *sched, struct holding *holding)
+allocation_recharge(struct sched *sched, struct allocation *allocation)
 {
-    detach(sched, holding);
-    attach(sched, holding);
+    detach(sched, allocation);
+    attach(sched, allocation);
 }
 
 void
-holding_lift(struct sched *sched, struct holding *holding)
+allocation_lift(struct sched *sched, struct allocation *allocation)
 {
-    charges_apply(&holding->charges, LEDGER_PLANNED, -1);
-    topo_lift(sched->topo, holding->node_charge);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
+    topo_lift(sched->topo, allocation->node_charge);
 }
 
 void
-holding_restore(struct sched *sched, struct holding *holding)
+allocation_restore(struct sched *sched, struct allocation *allocation)
 {
-    charges_apply(&holding->charges, LEDGER_PLANNED, 1);
-    topo_restore(sched->topo, holding->node_charge);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
+    topo_restore(sched->topo, allocation->node_charge);
 }

@@ -7,17 +7,17 @@
 #include "share.h"
 
 static struct quota
-own_quota(const struct cell *cell)
+own_quota(const struct flavor_quota *fq)
 {
-    const struct tree_member *spec = cell->member->spec;
+    const struct tree_member *spec = fq->node->spec;
     for (size_t g = 0; spec && g < spec->groups.n; g++) {
         const struct resource_group *group = &spec->groups.items[g];
         for (size_t i = 0; i < group->resources.n; i++) {
-            if (group->resources.items[i] != cell->resource) {
+            if (group->resources.items[i] != fq->resource) {
                 continue;
             }
             VEC_FOR_EACH (quotas, &group->flavors) {
-                if (quotas->flavor == cell->flavor) {
+                if (quotas->flavor == fq->flavor) {
                     return quotas->quotas[i];
                 }
             }
@@ -27,53 +27,53 @@ own_quota(const struct cell *cell)
 }
 
 static struct inventory_pair
-pair_of(const struct cell *cell)
+pair_of(const struct flavor_quota *fq)
 {
-    bool is_queue = cell->member->is_queue;
+    bool is_queue = fq->node->is_queue;
     return (struct inventory_pair){
-        .flavor = cell->flavor,
-        .resource = cell->resource,
-        .own = own_quota(cell),
-        .capacity = is_queue ? narrow(cell->capacity) : 0,
-        .used = is_queue ? narrow(cell->used[LEDGER_HELD]) : 0,
-        .admitted = is_queue ? narrow(cell->admitted) : 0,
-        .borrowed = narrow(MAX(cell->used[LEDGER_HELD] - cell->quota, 0)),
+        .flavor = fq->flavor,
+        .resource = fq->resource,
+        .own = own_quota(fq),
+        .capacity = is_queue ? narrow(fq->capacity) : 0,
+        .used = is_queue ? narrow(fq->used[LEDGER_HELD]) : 0,
+        .admitted = is_queue ? narrow(fq->admitted) : 0,
+        .borrowed = narrow(MAX(fq->used[LEDGER_HELD] - fq->quota, 0)),
     };
 }
 
 static atom_t
-root_of(const struct member *member)
+root_of(const struct quota_node *node)
 {
-    while (member->parent) {
-        member = member->parent;
+    while (node->parent) {
+        node = node->parent;
     }
-    return member->is_queue ? NULL : member->name;
+    return node->is_queue ? NULL : node->name;
 }
 
 static struct inventory_member
-describe(const struct sched *sched, const struct member *member)
+describe(const struct sched *sched, const struct quota_node *node)
 {
     struct inventory_member inventory = {
-        .name = member->name,
-        .parent = member->spec ? member->spec->parent : NULL,
-        .root = root_of(member),
-        .is_queue = member->is_queue,
-        .share = sched->policy->fair_sharing ? share_compute(member, LEDGER_HELD) : 0,
-        .weight = member->spec ? member->spec->weight : 1,
+        .name = node->name,
+        .parent = node->spec ? node->spec->parent : NULL,
+        .root = root_of(node),
+        .is_queue = node->is_queue,
+        .share = sched->policy->fair_sharing ? share_compute(node, LEDGER_HELD) : 0,
+        .weight = node->spec ? node->spec->weight : 1,
     };
-    if (!member->is_queue) {
-        VEC_FOR_EACH (cell, &member->cells) {
-            VEC_PUSH(&inventory.pairs, pair_of(*cell));
+    if (!node->is_queue) {
+        VEC_FOR_EACH (fq, &node->quotas) {
+            VEC_PUSH(&inventory.pairs, pair_of(*fq));
         }
         return inventory;
     }
-    const struct queue *queue = member_queue(member);
+    const struct queue *queue = node_queue(node);
     inventory.active = !queue->inactive_reason;
     inventory.n_pending = queue->n_pending;
     inventory.n_reserving = queue->n_reserving;
     inventory.n_admitted = queue->n_admitted;
-    VEC_FOR_EACH (cell, &queue->offers) {
-        VEC_PUSH(&inventory.pairs, pair_of(*cell));
+    VEC_FOR_EACH (fq, &queue->spec_quotas) {
+        VEC_PUSH(&inventory.pairs, pair_of(*fq));
     }
     return inventory;
 }
@@ -81,30 +81,30 @@ describe(const struct sched *sched, const struct member *member)
 /* Adds a member's own figures to each cohort at or above it.  'totals' leads from a cohort to its
  * inventory, and from its cells to their pairs. */
 static void
-add_upward(const struct table *totals, const struct member *member)
+add_upward(const struct table *totals, const struct quota_node *node)
 {
-    VEC_FOR_EACH (item, &member->cells) {
+    VEC_FOR_EACH (item, &node->quotas) {
         int64_t nominal = own_quota(*item).nominal;
-        int64_t used = member->is_queue ? narrow((*item)->used[LEDGER_HELD]) : 0;
-        for (const struct cell *cell = *item; cell && (nominal || used); cell = cell->parent) {
-            struct inventory_pair *pair = table_find(totals, NULL, cell);
+        int64_t used = node->is_queue ? narrow((*item)->used[LEDGER_HELD]) : 0;
+        for (const struct flavor_quota *fq = *item; fq && (nominal || used); fq = fq->parent) {
+            struct inventory_pair *pair = table_find(totals, NULL, fq);
             if (pair) {
                 pair->capacity = amount_add(pair->capacity, nominal);
                 pair->used = amount_add(pair->used, used);
             }
         }
     }
-    const struct member *above = member->is_queue ? member->parent : NULL;
+    const struct quota_node *above = node->is_queue ? node->parent : NULL;
     for (; above; above = above->parent) {
         struct inventory_member *total = table_find(totals, NULL, above);
-        total->n_pending += member_queue(member)->n_pending;
-        total->n_reserving += member_queue(member)->n_reserving;
-        total->n_admitted += member_queue(member)->n_admitted;
+        total->n_pending += node_queue(node)->n_pending;
+        total->n_reserving += node_queue(node)->n_reserving;
+        total->n_admitted += node_queue(node)->n_admitted;
     }
 }
 
 static int
-compare_members(const void *a_, const void *b_)
+compare_nodes(const void *a_, const void *b_)
 {
     const struct inventory_member *a = a_, *b = b_;
     return a->is_queue != b->is_queue ? COMPARE(a->is_queue, b->is_queue)
@@ -116,38 +116,38 @@ inventory_members(struct sched *sched, inventory_member_vec *members)
 {
     sched_refresh(sched);
     size_t index = members->n;
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         VEC_PUSH(members, describe(sched, cohort));
     }
     struct table totals = {0};
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         struct inventory_member *total = &members->items[index++];
         table_put(&totals, NULL, cohort, total);
-        for (size_t i = 0; i < cohort->cells.n; i++) {
-            table_put(&totals, NULL, cohort->cells.items[i], &total->pairs.items[i]);
+        for (size_t i = 0; i < cohort->quotas.n; i++) {
+            table_put(&totals, NULL, cohort->quotas.items[i], &total->pairs.items[i]);
         }
     }
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         add_upward(&totals, cohort);
     }
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        add_upward(&totals, &queue->member);
+        add_upward(&totals, &queue->node);
     }
     table_destroy(&totals);
 
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         if (queue->spec) {
-            VEC_PUSH(members, describe(sched, &queue->member));
+            VEC_PUSH(members, describe(sched, &queue->node));
         }
     }
-    VEC_SORT(members, compare_members);
+    VEC_SORT(members, compare_nodes);
 }
 
 void
 inventory_members_destroy(inventory_member_vec *members)
 {
-    VEC_FOR_EACH (member, members) {
-        VEC_DESTROY(&member->pairs);
+    VEC_FOR_EACH (node, members) {
+        VEC_DESTROY(&node->pairs);
     }
     VEC_DESTROY(members);
 }
@@ -155,8 +155,11 @@ inventory_members_destroy(inventory_member_vec *members)
 atom_t
 inventory_line(const struct sched_entry *entry)
 {
-    const struct local *local = entry->shape ? entry->shape->plan->local : NULL;
-    return local && local->feeds && local->queue->spec ? local->queue->member.name : NULL;
+    const struct local_queue_state *local_queue =
+        entry->shape ? entry->shape->request->local_queue : NULL;
+    return local_queue && local_queue->active && local_queue->queue->spec
+               ? local_queue->queue->node.name
+               : NULL;
 }
 
 bool
@@ -166,8 +169,8 @@ inventory_is_inadmissible(const struct sched_entry *entry)
     if (!inventory_line(entry) || shape->state == SHAPE_HELD) {
         return true;
     }
-    const struct queue *queue = shape->plan->local->queue;
-    return queue->inactive_reason || shape->plan->bar ||
+    const struct queue *queue = shape->request->local_queue->queue;
+    return queue->inactive_reason || shape->request->inadmissible ||
            (shape_is_parked(shape, queue) && shape->state == SHAPE_READY &&
             !queue->spec->strict_fifo);
 }
@@ -186,14 +189,15 @@ add_need(inventory_need_vec *needs, struct inventory_need need)
 }
 
 static void
-add_uncovered(const struct plan *plan, const struct need *need, inventory_need_vec *needs)
+add_uncovered(const struct quota_request *request, const struct need *need,
+              inventory_need_vec *needs)
 {
     VEC_FOR_EACH (known, needs) {
         if (known->resource == need->resource) {
             return;
         }
     }
-    VEC_FOR_EACH (pods, plan->demand) {
+    VEC_FOR_EACH (pods, request->demand) {
         int64_t each = MAX(pod_demand_amount(pods, need->resource), 0);
         add_need(needs, (struct inventory_need){.resource = need->resource,
                                                 .requested = amount_multiply(each, pods->count)});
@@ -201,21 +205,21 @@ add_uncovered(const struct plan *plan, const struct need *need, inventory_need_v
 }
 
 static void
-add_flavor(const struct plan *plan, const struct need *need, size_t flavor,
+add_flavor(const struct quota_request *request, const struct need *need, size_t flavor,
            inventory_need_vec *needs)
 {
-    const struct resource_group *groups = plan->local->queue->spec->member.groups.items;
+    const struct resource_group *groups = request->local_queue->queue->spec->member.groups.items;
     for (size_t i = 0; i < need->n_items; i++) {
-        const struct need_item *item = &plan->items.items[need->first_item + i];
-        const struct cell *cell = need_cell(need, flavor, item);
+        const struct need_item *item = &request->items.items[need->first_item + i];
+        const struct flavor_quota *fq = need_quota(need, flavor, item);
         wide_t available =
-            MIN(cell_available(cell, LEDGER_HELD), cell_available(cell, LEDGER_PLANNED));
+            MIN(ledger_available(fq, LEDGER_HELD), ledger_available(fq, LEDGER_PLANNED));
         add_need(needs, (struct inventory_need){
-                            .flavor = cell->flavor,
-                            .resource = cell->resource,
-                            .requested = need_amount(item, plan_full_count(plan)),
+                            .flavor = fq->flavor,
+                            .resource = fq->resource,
+                            .requested = need_amount(item, request_full_count(request)),
                             .available = narrow(MAX(available, 0)),
-                            .capacity = narrow(cell->capacity),
+                            .capacity = narrow(fq->capacity),
                             .group_index = (size_t) (need->group - groups),
                             .flavor_index = flavor,
                             .resource_index = item->index,
@@ -230,13 +234,13 @@ inventory_needs(struct sched *sched, const struct sched_entry *entry, inventory_
     if (!entry->shape) {
         return;
     }
-    const struct plan *plan = entry->shape->plan;
-    VEC_FOR_EACH (need, &plan->needs) {
+    const struct quota_request *request = entry->shape->request;
+    VEC_FOR_EACH (need, &request->needs) {
         if (!need->group) {
-            add_uncovered(plan, need, needs);
+            add_uncovered(request, need, needs);
         }
         for (uint64_t left = need->eligible; left; left &= left - 1) {
-            add_flavor(plan, need, (size_t) __builtin_ctzll(left), needs);
+            add_flavor(request, need, (size_t) __builtin_ctzll(left), needs);
         }
     }
 }
@@ -251,12 +255,11 @@ find_wanted(const struct queue *queue, const inventory_need_vec *needs, struct t
         lacks_quota |= need->requested > need->available;
     }
     VEC_FOR_EACH (need, needs) {
-        VEC_FOR_EACH (item, &queue->offers) {
-            const struct cell *cell = *item;
-            if (cell->flavor == need->flavor && cell->resource == need->resource &&
-                (lacks_quota ? need->requested > need->available : cell->on_nodes)) {
-                table_put(wanted, NULL, lacks_quota ? (const void *) cell->top : cell->resource,
-                          cell);
+        VEC_FOR_EACH (item, &queue->spec_quotas) {
+            const struct flavor_quota *fq = *item;
+            if (fq->flavor == need->flavor && fq->resource == need->resource &&
+                (lacks_quota ? need->requested > need->available : fq->has_topology)) {
+                table_put(wanted, NULL, lacks_quota ? (const void *) fq->root : fq->resource, fq);
             }
         }
     }
@@ -264,17 +267,17 @@ find_wanted(const struct queue *queue, const inventory_need_vec *needs, struct t
 }
 
 static void
-add_holds(const struct holding *holding, const struct table *wanted, bool nodes,
+add_holds(const struct allocation *allocation, const struct table *wanted, bool topology,
           inventory_hold_vec *holds)
 {
-    VEC_FOR_EACH (charge, &holding->charges) {
-        const struct cell *cell = charge->cell;
-        bool competes = nodes ? cell->on_nodes && table_find(wanted, NULL, cell->resource)
-                              : table_find(wanted, NULL, cell->top) != NULL;
+    VEC_FOR_EACH (charge, &allocation->charges) {
+        const struct flavor_quota *fq = charge->fq;
+        bool competes = topology ? fq->has_topology && table_find(wanted, NULL, fq->resource)
+                                 : table_find(wanted, NULL, fq->root) != NULL;
         if (competes && charge->amount) {
             VEC_PUSH(holds,
-                     (struct inventory_hold){holding->entry->owner, holding->queue->member.name,
-                                             cell->flavor, cell->resource, charge->amount});
+                     (struct inventory_hold){allocation->entry->owner, allocation->queue->node.name,
+                                             fq->flavor, fq->resource, charge->amount});
         }
     }
 }
@@ -287,13 +290,13 @@ inventory_holds(struct sched *sched, const struct sched_entry *entry, inventory_
     if (!needs.n) {
         return;
     }
-    const struct queue *own = entry->shape->plan->local->queue;
+    const struct queue *own = entry->shape->request->local_queue->queue;
     struct table wanted = {0};
-    bool nodes = find_wanted(own, &needs, &wanted);
-    VEC_FOR_EACH (queue, &own->member.realm->queues) {
-        VEC_FOR_EACH (holding, &(*queue)->holdings) {
-            if (!(*holding)->is_claim) {
-                add_holds(*holding, &wanted, nodes, holds);
+    bool topology = find_wanted(own, &needs, &wanted);
+    VEC_FOR_EACH (queue, &own->node.tree->queues) {
+        VEC_FOR_EACH (allocation, &(*queue)->allocations) {
+            if (!(*allocation)->is_claim) {
+                add_holds(*allocation, &wanted, topology, holds);
             }
         }
     }

@@ -9,56 +9,55 @@ widen_quota(int64_t amount)
 }
 
 void
-cell_set_limits(struct cell *cell, const struct quota *quota)
+ledger_set_limits(struct flavor_quota *fq, const struct quota *quota)
 {
     static const struct quota none = {0, LIMIT_UNSET, LIMIT_UNSET};
     quota = quota ? quota : &none;
 
-    cell->quota = MIN(cell->quota + widen_quota(quota->nominal), WIDE_UNLIMITED);
-    cell->guaranteed = 0;
-    cell->maximum = cell->quota;
-    if (cell->member->parent) {
+    fq->quota = MIN(fq->quota + widen_quota(quota->nominal), WIDE_UNLIMITED);
+    fq->guaranteed = 0;
+    fq->maximum = fq->quota;
+    if (fq->node->parent) {
         if (quota->lending_limit != LIMIT_UNSET) {
-            cell->guaranteed = MAX(cell->quota - widen_quota(quota->lending_limit), 0);
+            fq->guaranteed = MAX(fq->quota - widen_quota(quota->lending_limit), 0);
         }
-        cell->maximum += quota->borrowing_limit == LIMIT_UNSET
-                             ? WIDE_UNLIMITED
-                             : widen_quota(quota->borrowing_limit);
+        fq->maximum += quota->borrowing_limit == LIMIT_UNSET ? WIDE_UNLIMITED
+                                                             : widen_quota(quota->borrowing_limit);
     }
 }
 
 void
-cell_add(struct cell *cell, enum ledger ledger, wide_t amount)
+ledger_add(struct flavor_quota *fq, enum ledger ledger, wide_t amount)
 {
-    for (; cell && amount; cell = cell->parent) {
-        wide_t over = cell->used[ledger] - cell->guaranteed;
-        cell->used[ledger] += amount;
+    for (; fq && amount; fq = fq->parent) {
+        wide_t over = fq->used[ledger] - fq->guaranteed;
+        fq->used[ledger] += amount;
         amount = MAX(over + amount, 0) - MAX(over, 0);
         if (ledger == LEDGER_PLANNED) {
-            member_forget_share(cell->member);
+            node_invalidate_share(fq->node);
         }
     }
 }
 
 int
-cell_borrow_level(const struct cell *cell, wide_t amount, bool *below_root)
+ledger_borrow_level(const struct flavor_quota *fq, wide_t amount, bool *below_root)
 {
-    while (cell->parent && cell->used[LEDGER_PLANNED] + amount > cell->quota) {
-        amount = cell_spill(cell, amount);
-        cell = cell->parent;
+    while (fq->parent && fq->used[LEDGER_PLANNED] + amount > fq->quota) {
+        amount = ledger_spill(fq, amount);
+        fq = fq->parent;
     }
-    *below_root = cell->parent != NULL;
-    return cell->member->height;
+    *below_root = fq->parent != NULL;
+    return fq->node->height;
 }
 
-const struct cell *
-cell_find_cap(const struct cell *cell, wide_t amount)
+const struct flavor_quota *
+ledger_find_cap(const struct flavor_quota *fq, wide_t amount)
 {
-    while (cell->parent && cell->parent->parent) {
-        amount = cell_spill(cell, amount);
-        cell = cell->parent;
-        if (amount && cell->used[LEDGER_PLANNED] + amount > cell->maximum) {
-            return cell;
+    while (fq->parent && fq->parent->parent) {
+        amount = ledger_spill(fq, amount);
+        fq = fq->parent;
+        if (amount && fq->used[LEDGER_PLANNED] + amount > fq->maximum) {
+            return fq;
         }
     }
     return NULL;
@@ -68,7 +67,7 @@ void
 charges_apply(const charge_vec *charges, enum ledger ledger, int sign)
 {
     VEC_FOR_EACH (charge, charges) {
-        cell_add(charge->cell, ledger, sign > 0 ? widen(charge->amount) : -widen(charge->amount));
+        ledger_add(charge->fq, ledger, sign > 0 ? widen(charge->amount) : -widen(charge->amount));
     }
 }
 
@@ -76,7 +75,7 @@ bool
 charges_fit(const charge_vec *charges, enum ledger ledger)
 {
     VEC_FOR_EACH (charge, charges) {
-        if (charge->amount && widen(charge->amount) > cell_available(charge->cell, ledger)) {
+        if (charge->amount && widen(charge->amount) > ledger_available(charge->fq, ledger)) {
             return false;
         }
     }
@@ -84,10 +83,10 @@ charges_fit(const charge_vec *charges, enum ledger ledger)
 }
 
 struct charge *
-charges_find(const charge_vec *charges, const struct cell *cell)
+charges_find(const charge_vec *charges, const struct flavor_quota *fq)
 {
     VEC_FOR_EACH (charge, charges) {
-        if (charge->cell == cell) {
+        if (charge->fq == fq) {
             return charge;
         }
     }
@@ -95,13 +94,13 @@ charges_find(const charge_vec *charges, const struct cell *cell)
 }
 
 void
-charges_add(charge_vec *charges, struct cell *cell, int64_t amount, bool contested)
+charges_add(charge_vec *charges, struct flavor_quota *fq, int64_t amount, bool contested)
 {
-    struct charge *charge = charges_find(charges, cell);
+    struct charge *charge = charges_find(charges, fq);
     if (charge) {
         charge->amount = amount_add(charge->amount, amount);
         charge->contested |= contested;
     } else {
-        VEC_PUSH(charges, (struct charge){cell, amount, contested});
+        VEC_PUSH(charges, (struct charge){fq, amount, contested});
     }
 }

@@ -4,19 +4,19 @@
 #include "plan.h"
 
 static void
-note_room(struct member *member)
+note_room(struct quota_node *node)
 {
-    VEC_FOR_EACH (cell, &member->cells) {
-        (*cell)->lineup_room = cell_available(*cell, LEDGER_PLANNED);
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->cached_room = ledger_available(*fq, LEDGER_PLANNED);
     }
 }
 
 /* If so, every cell under it has at least the room that it had. */
 static bool
-has_as_much_room(const struct member *member)
+has_as_much_room(const struct quota_node *node)
 {
-    VEC_FOR_EACH (cell, &member->cells) {
-        if (cell_available(*cell, LEDGER_PLANNED) < (*cell)->lineup_room) {
+    VEC_FOR_EACH (fq, &node->quotas) {
+        if (ledger_available(*fq, LEDGER_PLANNED) < (*fq)->cached_room) {
             return false;
         }
     }
@@ -24,71 +24,71 @@ has_as_much_room(const struct member *member)
 }
 
 static bool
-review(struct member *member)
+review(struct quota_node *node)
 {
-    if (member->is_queue) {
-        const struct queue *queue = member_queue(member);
-        member->lined_up = member->lined_up &&
-                           (!member->winner || charges_fit(&queue->head.charges, LEDGER_PLANNED));
-    } else if (!member->lined_up || !has_as_much_room(member)) {
-        VEC_FOR_EACH (child, &member->children) {
-            member->lined_up &= review(*child);
+    if (node->is_queue) {
+        const struct queue *queue = node_queue(node);
+        node->head_cached = node->head_cached &&
+                            (!node->winner || charges_fit(&queue->head.charges, LEDGER_PLANNED));
+    } else if (!node->head_cached || !has_as_much_room(node)) {
+        VEC_FOR_EACH (child, &node->children) {
+            node->head_cached &= review(*child);
         }
-        note_room(member);
+        note_room(node);
     }
-    return member->lined_up;
+    return node->head_cached;
 }
 
 bool
-lineup_review(const struct sched *sched, const struct realm *realm)
+head_cache_review(const struct sched *sched, const struct cohort_tree *tree)
 {
     if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing ||
-        !list_is_empty(&realm->claimants)) {
+        !list_is_empty(&tree->claimants)) {
         return false;
     }
-    VEC_FOR_EACH (root, &realm->roots) {
+    VEC_FOR_EACH (root, &tree->roots) {
         review(*root);
     }
     return true;
 }
 
 static bool
-can_line_up(const struct queue *queue)
+can_cache_head(const struct queue *queue)
 {
     if (!queue->contending) {
         return !queue->shapes.n;
     }
-    const struct plan *plan = queue->head.entry->shape->plan;
-    return queue->head.outcome == OUTCOME_FITS && !queue->n_passed && plan_has_one_way(plan) &&
-           !plan->placed && plan->elastic < 0;
+    const struct quota_request *request = queue->head.entry->shape->request;
+    return queue->head.outcome == OUTCOME_FITS && !queue->n_passed &&
+           request_has_single_flavors(request) && !request->placed && request->elastic < 0;
 }
 
 /* Enters a member among 'rivals', if it has a head. */
 static void
-rank(const struct sched *sched, struct member *member, heap_t *rivals)
+rank(const struct sched *sched, struct quota_node *node, heap_t *ranking)
 {
-    if (!member->lined_up) {
-        member->lined_up = !member->is_queue || can_line_up(member_queue(member));
-        member->rivals.n = 0;
-        VEC_FOR_EACH (child, &member->children) {
-            rank(sched, *child, &member->rivals);
-            member->lined_up &= (*child)->lined_up;
+    if (!node->head_cached) {
+        node->head_cached = !node->is_queue || can_cache_head(node_queue(node));
+        node->ranking.n = 0;
+        VEC_FOR_EACH (child, &node->children) {
+            rank(sched, *child, &node->ranking);
+            node->head_cached &= (*child)->head_cached;
         }
-        member->winner = NULL;
-        if (member->is_queue ? member_queue(member)->contending : member->rivals.n) {
-            order_field_winner(sched, member);
+        node->winner = NULL;
+        if (node->is_queue ? node_queue(node)->contending : node->ranking.n) {
+            head_order_rate(sched, node);
         }
     }
-    if (member->winner) {
-        order_enter(rivals, member);
+    if (node->winner) {
+        head_order_enter(ranking, node);
     }
 }
 
 void
-lineup_rank(struct sched *sched, const struct realm *realm)
+head_cache_rank(struct sched *sched, const struct cohort_tree *tree)
 {
-    sched->rivals.n = 0;
-    VEC_FOR_EACH (root, &realm->roots) {
-        rank(sched, *root, &sched->rivals);
+    sched->ranking.n = 0;
+    VEC_FOR_EACH (root, &tree->roots) {
+        rank(sched, *root, &sched->ranking);
     }
 }

@@ -1,14 +1,14 @@
 #include "loops.h"
 
 void
-loops_destroy(struct loops *loops)
+loops_destroy(struct preemption_loops *loops)
 {
     table_destroy(&loops->pairs);
     loops->found_at = 0;
 }
 
 void
-loops_record(struct loops *loops, const struct sched_entry *preemptor,
+loops_record(struct preemption_loops *loops, const struct sched_entry *preemptor,
              const struct sched_entry *victim)
 {
     table_put(&loops->pairs, preemptor, victim, loops);
@@ -17,7 +17,7 @@ loops_record(struct loops *loops, const struct sched_entry *preemptor,
 }
 
 bool
-loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
+loops_forbid(struct preemption_loops *loops, const struct sched_entry *preemptor,
              const struct sched_entry *victim, usec_t now)
 {
     bool recurs = table_find(&loops->pairs, preemptor, victim);
@@ -28,16 +28,17 @@ loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
 }
 
 bool
-loops_may_find(const struct loops *loops, const struct sched_entry *preemptor)
+loops_may_find(const struct preemption_loops *loops, const struct sched_entry *preemptor)
 {
     return !loops->found_at && table_find(&loops->pairs, preemptor, NULL);
 }
 
 bool
-loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now, usec_t patience)
+loops_job_changed(struct preemption_loops *loops, const struct sched_entry *entry, usec_t now,
+                  usec_t timeout)
 {
     bool found = loops->found_at;
-    if (found && now - loops->found_at < patience && !table_find(&loops->pairs, entry, NULL)) {
+    if (found && now - loops->found_at < timeout && !table_find(&loops->pairs, entry, NULL)) {
         return false;
     }
     loops_destroy(loops);

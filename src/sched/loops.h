@@ -12,22 +12,22 @@
 struct sched_entry;
 
 /* A zeroed one is empty.  Entries are only keys here, and may be gone. */
-struct loops {
+struct preemption_loops {
     struct table pairs; /* By (preemptor, victim), and by (either, NULL). */
     usec_t found_at;    /* When a pair was first kept from recurring, or 0. */
 };
 
-void loops_destroy(struct loops *loops);
-void loops_record(struct loops *loops, const struct sched_entry *preemptor,
+void loops_destroy(struct preemption_loops *loops);
+void loops_record(struct preemption_loops *loops, const struct sched_entry *preemptor,
                   const struct sched_entry *victim);
-bool loops_forbid(struct loops *loops, const struct sched_entry *preemptor,
+bool loops_forbid(struct preemption_loops *loops, const struct sched_entry *preemptor,
                   const struct sched_entry *victim, usec_t now);
 
 /* Whether a search for 'preemptor' could be the first to come upon a loop.  Even one that is bound
  * to fail must then be made. */
-bool loops_may_find(const struct loops *loops, const struct sched_entry *preemptor);
+bool loops_may_find(const struct preemption_loops *loops, const struct sched_entry *preemptor);
 
 /* A loop that was found is remembered for 'patience' unless the job was part of it, or a
  * busy cluster would go round it at every finish.  Returns whether one was forgotten. */
-bool loops_job_changed(struct loops *loops, const struct sched_entry *entry, usec_t now,
-                       usec_t patience);
+bool loops_job_changed(struct preemption_loops *loops, const struct sched_entry *entry, usec_t now,
+                       usec_t timeout);

@@ -7,79 +7,79 @@
 /* For how many shapes of each queue passing causes are kept up to date. */
 #define FRONT_SHAPES 16
 
-#define NEVER_TOLD UINT32_MAX
+#define NEVER_REPORTED UINT32_MAX
 
 void
-notify_member(struct sched *sched, struct member *member)
+mark_node_changed(struct sched *sched, struct quota_node *node)
 {
-    if (!list_is_linked(&member->changed_link)) {
-        list_append(&sched->changed_members, &member->changed_link);
+    if (!list_is_linked(&node->changed_link)) {
+        list_append(&sched->changed_nodes, &node->changed_link);
     }
 }
 
 void
-notify_local(struct sched *sched, struct local *local)
+mark_local_queue_changed(struct sched *sched, struct local_queue_state *local_queue)
 {
-    if (!list_is_linked(&local->changed_link)) {
-        list_append(&sched->changed_locals, &local->changed_link);
+    if (!list_is_linked(&local_queue->changed_link)) {
+        list_append(&sched->changed_local_queues, &local_queue->changed_link);
     }
 }
 
 static void
-reconsider(struct sched *sched, struct sched_entry *entry)
+queue_for_report(struct sched *sched, struct sched_entry *entry)
 {
-    if (!list_is_linked(&entry->untold_link) && !entry->workload.held) {
-        list_append(&sched->untold, &entry->untold_link);
+    if (!list_is_linked(&entry->unreported_link) && !entry->workload.held) {
+        list_append(&sched->unreported, &entry->unreported_link);
     }
 }
 
 void
-notify_afresh(struct sched *sched, struct sched_entry *entry)
+mark_wait_unreported(struct sched *sched, struct sched_entry *entry)
 {
-    entry->told = NEVER_TOLD;
-    reconsider(sched, entry);
+    entry->reported_code = NEVER_REPORTED;
+    queue_for_report(sched, entry);
 }
 
 void
-notify_cause(struct sched *sched, struct shape *shape, enum cause_kind kind, uint64_t detail)
+mark_park_reason(struct sched *sched, struct shape *shape, enum park_reason kind, uint64_t detail)
 {
-    uint32_t cause = cause_make(kind, detail);
-    if (shape->cause != cause) {
-        shape->cause = cause;
-        member_forget_sums(&shape->plan->local->queue->member);
+    uint32_t code = park_code(kind, detail);
+    if (shape->code != code) {
+        shape->code = code;
+        node_invalidate_bounds(&shape->request->local_queue->queue->node);
     }
     struct sched_entry *entry = shape_front(shape);
-    if (entry->told != shape->cause &&
-        (shape->plan->local->queue->n_passed < FRONT_SHAPES || kind == CAUSE_MIN_RUNTIME)) {
-        reconsider(sched, entry);
+    if (entry->reported_code != shape->code &&
+        (shape->request->local_queue->queue->n_passed < FRONT_SHAPES || kind == PARK_MIN_RUNTIME)) {
+        queue_for_report(sched, entry);
     }
 }
 
 static uint32_t
-present_cause(const struct sched_entry *entry)
+present_code(const struct sched_entry *entry)
 {
     const struct shape *shape = entry->shape;
-    if (shape->plan->bar) {
-        return CAUSE_UNKNOWN;
+    if (shape->request->inadmissible) {
+        return PARK_UNKNOWN;
     }
     if (shape->state == SHAPE_CLAIMING) {
-        return CAUSE_CLAIMING;
+        return PARK_CLAIMING;
     }
-    struct queue *queue = shape->plan->local->queue;
-    if (queue_blocks(queue) && (entry->slot || backlog_head(queue) != shape)) {
-        return CAUSE_BEHIND;
+    struct queue *queue = shape->request->local_queue->queue;
+    if (queue_blocks(queue) && (entry->slot || pending_queue_head(queue) != shape)) {
+        return PARK_BEHIND;
     }
-    return shape->cause;
+    return shape->code;
 }
 
 void
 notify_flush_waits(struct sched *sched)
 {
-    for (struct list *link; (link = list_pop(&sched->untold));) {
-        struct sched_entry *entry = CONTAINER_OF(link, struct sched_entry, untold_link);
-        uint32_t cause = present_cause(entry);
-        if (entry->told != cause) {
-            entry->told = cause;
+    for (struct list *link; (link = list_pop(&sched->unreported));) {
+        struct sched_entry *entry = CONTAINER_OF(link, struct sched_entry, unreported_link);
+        uint32_t code = present_code(entry);
+        if (entry->reported_code != code) {
+            entry->reported_code = code;
             if (sched->listener->waits) {
                 sched->listener->waits(sched->aux, entry->owner);
             }
@@ -91,18 +91,19 @@ void
 notify_flush_statuses(struct sched *sched)
 {
     const struct sched_listener *listener = sched->listener;
-    for (struct list *link; (link = list_pop(&sched->changed_members));) {
-        const struct member *member = CONTAINER_OF(link, struct member, changed_link);
+    for (struct list *link; (link = list_pop(&sched->changed_nodes));) {
+        const struct quota_node *node = CONTAINER_OF(link, struct quota_node, changed_link);
         void (*changed)(void *, atom_t) =
-            member->is_queue ? listener->cluster_queue_changed : listener->cohort_changed;
-        if (member->spec && changed) {
-            changed(sched->aux, member->name);
+            node->is_queue ? listener->cluster_queue_changed : listener->cohort_changed;
+        if (node->spec && changed) {
+            changed(sched->aux, node->name);
         }
     }
-    for (struct list *link; (link = list_pop(&sched->changed_locals));) {
-        const struct local *local = CONTAINER_OF(link, struct local, changed_link);
-        if (local->spec && listener->local_queue_changed) {
-            listener->local_queue_changed(sched->aux, local->namespace, local->name);
+    for (struct list *link; (link = list_pop(&sched->changed_local_queues));) {
+        const struct local_queue_state *local_queue =
+            CONTAINER_OF(link, struct local_queue_state, changed_link);
+        if (local_queue->spec && listener->local_queue_changed) {
+            listener->local_queue_changed(sched->aux, local_queue->namespace, local_queue->name);
         }
     }
 }

@@ -7,25 +7,26 @@
 
 #include "state.h"
 
-void notify_member(struct sched *sched, struct member *member);
-void notify_local(struct sched *sched, struct local *local);
+void mark_node_changed(struct sched *sched, struct quota_node *node);
+void mark_local_queue_changed(struct sched *sched, struct local_queue_state *local_queue);
 
 /* Has the listener told that a workload waits, whatever it heard before. */
-void notify_afresh(struct sched *sched, struct sched_entry *entry);
+void mark_wait_unreported(struct sched *sched, struct sched_entry *entry);
 
 /* Records why the front of 'shape', which is its queue's head, did not start. */
-void notify_cause(struct sched *sched, struct shape *shape, enum cause_kind kind, uint64_t detail);
+void mark_park_reason(struct sched *sched, struct shape *shape, enum park_reason kind,
+                      uint64_t detail);
 
 static inline uint32_t
-cause_make(enum cause_kind kind, uint64_t detail)
+park_code(enum park_reason kind, uint64_t detail)
 {
-    return (uint32_t) (detail % (1 << 24)) * CAUSE_KINDS + kind;
+    return (uint32_t) (detail % (1 << 24)) * N_PARK_REASONS + kind;
 }
 
-static inline enum cause_kind
-shape_cause(const struct shape *shape)
+static inline enum park_reason
+shape_park_reason(const struct shape *shape)
 {
-    return shape->cause % CAUSE_KINDS;
+    return shape->code % N_PARK_REASONS;
 }
 
 void notify_flush_statuses(struct sched *sched);

@@ -58,25 +58,25 @@ sched_set_check(struct sched *sched, atom_t name, const struct admission_check *
 void
 sched_set_cohort(struct sched *sched, atom_t name, const struct cohort *cohort)
 {
-    struct member *member = cohort_get(sched, name);
-    const struct cohort *old = member->cohort;
+    struct quota_node *node = cohort_get(sched, name);
+    const struct cohort *old = node->cohort;
     if (old && cohort && same_spec(&old->meta, &cohort->meta) &&
         old->member.min_runtime == cohort->member.min_runtime &&
         old->preemption_fence == cohort->preemption_fence) {
         return;
     }
-    RC_SET(member->cohort, cohort);
-    member->spec = cohort ? &cohort->member : NULL;
-    notify_member(sched, member);
+    RC_SET(node->cohort, cohort);
+    node->spec = cohort ? &cohort->member : NULL;
+    mark_node_changed(sched, node);
     sched->stale = true;
 }
 
 static void
-notify_queue_and_locals(struct sched *sched, struct queue *queue)
+mark_queue_changed(struct sched *sched, struct queue *queue)
 {
-    notify_member(sched, &queue->member);
-    LIST_FOR_EACH (link, &queue->locals) {
-        notify_local(sched, CONTAINER_OF(link, struct local, queue_link));
+    mark_node_changed(sched, &queue->node);
+    LIST_FOR_EACH (link, &queue->local_queues) {
+        mark_local_queue_changed(sched, CONTAINER_OF(link, struct local_queue_state, queue_link));
     }
 }
 
@@ -91,8 +91,8 @@ sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_q
         return;
     }
     RC_SET(queue->spec, spec);
-    queue->member.spec = spec ? &spec->member : NULL;
-    notify_queue_and_locals(sched, queue);
+    queue->node.spec = spec ? &spec->member : NULL;
+    mark_queue_changed(sched, queue);
     sched->stale = true;
 }
 
@@ -105,10 +105,10 @@ sched_set_namespace(struct sched *sched, atom_t name, const struct namespace_inf
     if (same || sched->stale) {
         return;
     }
-    TABLE_FOR_EACH (struct local, local, &sched->locals) {
-        if (local->namespace == name && local->feeds && local->n_pending) {
-            plans_update(sched, local);
-            realm_wake(sched, local->queue->member.realm);
+    TABLE_FOR_EACH (struct local_queue_state, local_queue, &sched->local_queues) {
+        if (local_queue->namespace == name && local_queue->active && local_queue->n_pending) {
+            requests_update(sched, local_queue);
+            tree_wake(sched, local_queue->queue->node.tree);
         }
     }
 }
@@ -126,7 +126,7 @@ sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *usage,
 }
 
 void
-describe_broken_cohort(const struct sched *sched, const struct member *cohort, struct buf *text)
+describe_broken_cohort(const struct sched *sched, const struct quota_node *cohort, struct buf *text)
 {
     if (cohort->cohort->meta.error) {
         buf_printf(text, "is under Cohort %s, which is invalid: %s", cohort->name,
@@ -134,25 +134,25 @@ describe_broken_cohort(const struct sched *sched, const struct member *cohort, s
         return;
     }
     buf_printf(text, "is under a cycle of Cohorts: %s", cohort->name);
-    const struct member *member = cohort;
+    const struct quota_node *node = cohort;
     do {
-        member = table_find(&sched->cohorts, NULL, member->spec->parent);
-        buf_printf(text, " -> %s", member->name);
-    } while (member != cohort);
+        node = table_find(&sched->cohorts, NULL, node->spec->parent);
+        buf_printf(text, " -> %s", node->name);
+    } while (node != cohort);
 }
 
 /* The causes for which a ClusterQueue cannot admit, of which the first gives the reason. */
-struct causes {
+struct queue_problems {
     const char *reason;
     struct buf text;
 };
 
 static struct buf *
-add_cause(struct causes *causes, const char *reason)
+add_problem(struct queue_problems *problems, const char *reason)
 {
-    causes->reason = str_or(causes->reason, reason);
-    buf_separate(&causes->text, ", ");
-    return &causes->text;
+    problems->reason = str_or(problems->reason, reason);
+    buf_separate(&problems->text, ", ");
+    return &problems->text;
 }
 
 static void
@@ -164,16 +164,18 @@ add_name(struct buf *names, atom_t name)
 
 /* Empties 'names'. */
 static void
-add_references(struct causes *causes, const char *reason, const char *what, struct buf *names)
+add_references(struct queue_problems *problems, const char *reason, const char *what,
+               struct buf *names)
 {
     if (names->length) {
-        buf_printf(add_cause(causes, reason), "references %s(s): %s", what, buf_string(names));
+        buf_printf(add_problem(problems, reason), "references %s(s): %s", what, buf_string(names));
     }
     buf_destroy(names);
 }
 
 static void
-check_references(const struct sched *sched, const struct cluster_queue *spec, struct causes *causes)
+check_references(const struct sched *sched, const struct cluster_queue *spec,
+                 struct queue_problems *problems)
 {
     struct buf flavors = {0}, invalid = {0}, checks = {0}, inactive = {0};
     VEC_FOR_EACH (group, &spec->member.groups) {
@@ -187,29 +189,29 @@ check_references(const struct sched *sched, const struct cluster_queue *spec, st
     VEC_FOR_EACH (rule, &spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
         if (check && check->unsupported) {
-            buf_printf(add_cause(causes, "AdmissionCheckInactive"), UNSUPPORTED_CHECK_FORMAT,
+            buf_printf(add_problem(problems, "AdmissionCheckInactive"), UNSUPPORTED_CHECK_FORMAT,
                        rule->check, check->controller);
         } else if (!check || !check->active) {
             add_name(check ? &inactive : &checks, rule->check);
         }
     }
-    add_references(causes, "FlavorNotFound", "missing ResourceFlavor", &flavors);
-    add_references(causes, "FlavorNotFound", "invalid ResourceFlavor", &invalid);
-    add_references(causes, "AdmissionCheckNotFound", "missing AdmissionCheck", &checks);
-    add_references(causes, "AdmissionCheckInactive", "inactive AdmissionCheck", &inactive);
+    add_references(problems, "FlavorNotFound", "missing ResourceFlavor", &flavors);
+    add_references(problems, "FlavorNotFound", "invalid ResourceFlavor", &invalid);
+    add_references(problems, "AdmissionCheckNotFound", "missing AdmissionCheck", &checks);
+    add_references(problems, "AdmissionCheckInactive", "inactive AdmissionCheck", &inactive);
 }
 
 static void
-check_topologies(const struct sched *sched, struct queue *queue, struct causes *causes)
+check_topologies(const struct sched *sched, struct queue *queue, struct queue_problems *problems)
 {
-    queue->all_on_nodes = queue->offers.n;
+    queue->all_topology = queue->spec_quotas.n;
     VEC_FOR_EACH (group, &queue->spec->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
             const struct flavor *flavor = table_find(&sched->flavors, NULL, quotas->flavor);
             if (!flavor || !flavor->topology) {
-                queue->all_on_nodes = false;
+                queue->all_topology = false;
             } else if (!table_find(&sched->topologies, NULL, flavor->topology)) {
-                buf_printf(add_cause(causes, "TopologyNotFound"),
+                buf_printf(add_problem(problems, "TopologyNotFound"),
                            "there is no Topology \"%s\" for TAS flavor \"%s\"", flavor->topology,
                            quotas->flavor);
             }
@@ -218,27 +220,27 @@ check_topologies(const struct sched *sched, struct queue *queue, struct causes *
 }
 
 static void
-find_causes(const struct sched *sched, struct queue *queue, struct causes *causes)
+find_problems(const struct sched *sched, struct queue *queue, struct queue_problems *problems)
 {
     const struct cluster_queue *spec = queue->spec;
     if (spec->stop_policy) {
-        buf_add_string(add_cause(causes, "Stopped"), "is stopped");
+        buf_add_string(add_problem(problems, "Stopped"), "is stopped");
     }
-    check_references(sched, spec, causes);
-    check_topologies(sched, queue, causes);
+    check_references(sched, spec, problems);
+    check_topologies(sched, queue, problems);
     if (spec->meta.error) {
-        buf_printf(add_cause(causes, "Invalid"), "is invalid: %s", spec->meta.error);
+        buf_printf(add_problem(problems, "Invalid"), "is invalid: %s", spec->meta.error);
     }
     VEC_FOR_EACH (group, &spec->member.groups) {
         if (group->flavors.n > MAX_GROUP_FLAVORS) {
-            buf_printf(add_cause(causes, "Invalid"),
+            buf_printf(add_problem(problems, "Invalid"),
                        "has a resource group with more than %d flavors", MAX_GROUP_FLAVORS);
         }
     }
-    const struct member *broken = queue->member.broken;
+    const struct quota_node *broken = queue->node.broken;
     if (broken) {
         const char *reason = broken->cohort->meta.error ? "CohortInvalid" : "CohortCycle";
-        describe_broken_cohort(sched, broken, add_cause(causes, reason));
+        describe_broken_cohort(sched, broken, add_problem(problems, reason));
     }
 }
 
@@ -253,29 +255,29 @@ update_queue(struct sched *sched, struct queue *queue)
         return;
     }
 
-    struct causes causes = {0};
-    find_causes(sched, queue, &causes);
-    char *message = spec->meta.deleting
-                        ? xstrdup("Can't admit new workloads; clusterQueue is terminating")
-                    : causes.reason ? xasprintf("Can't admit new workloads: %s.", causes.text.data)
-                                    : xstrdup("Can admit new workloads");
-    queue->inactive_reason = spec->meta.deleting ? "Terminating" : causes.reason;
+    struct queue_problems problems = {0};
+    find_problems(sched, queue, &problems);
+    char *message =
+        spec->meta.deleting ? xstrdup("Can't admit new workloads; clusterQueue is terminating")
+        : problems.reason   ? xasprintf("Can't admit new workloads: %s.", problems.text.data)
+                            : xstrdup("Can admit new workloads");
+    queue->inactive_reason = spec->meta.deleting ? "Terminating" : problems.reason;
     if (!str_equal(message, queue->message)) {
         atom_set(&queue->message, message);
-        notify_queue_and_locals(sched, queue);
+        mark_queue_changed(sched, queue);
     }
     free(message);
-    buf_destroy(&causes.text);
+    buf_destroy(&problems.text);
 }
 
 /* A change of quota anywhere in its tree can change a member's share. */
 static void
-update_share(struct sched *sched, struct member *member)
+update_share(struct sched *sched, struct quota_node *node)
 {
-    int64_t share = sched->policy->fair_sharing ? share_published(member) : 0;
-    if (share != member->told_share) {
-        member->told_share = share;
-        notify_member(sched, member);
+    int64_t share = sched->policy->fair_sharing ? share_published(node) : 0;
+    if (share != node->reported_share) {
+        node->reported_share = share;
+        mark_node_changed(sched, node);
     }
 }
 
@@ -284,22 +286,22 @@ objects_update(struct sched *sched)
 {
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         update_queue(sched, queue);
-        update_share(sched, &queue->member);
+        update_share(sched, &queue->node);
     }
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         update_share(sched, cohort);
     }
-    TABLE_FOR_EACH (struct local, local, &sched->locals) {
-        plans_update(sched, local);
-        local_rank(sched, local);
+    TABLE_FOR_EACH (struct local_queue_state, local_queue, &sched->local_queues) {
+        requests_update(sched, local_queue);
+        local_queue_update_rank(sched, local_queue);
     }
 }
 
 void
 objects_destroy(struct sched *sched)
 {
-    TABLE_FOR_EACH (struct local, local, &sched->locals) {
-        sched_set_local_queue(sched, local->namespace, local->name, NULL);
+    TABLE_FOR_EACH (struct local_queue_state, local_queue, &sched->local_queues) {
+        sched_set_local_queue(sched, local_queue->namespace, local_queue->name, NULL);
     }
     struct table *tables[] = {&sched->flavors, &sched->topologies, &sched->checks,
                               &sched->namespaces};

@@ -10,5 +10,5 @@ void objects_update(struct sched *sched);
 void objects_destroy(struct sched *sched);
 
 /* Appends what is wrong with a member's 'broken' cohort. */
-void describe_broken_cohort(const struct sched *sched, const struct member *cohort,
+void describe_broken_cohort(const struct sched *sched, const struct quota_node *cohort,
                             struct buf *text);

@@ -14,121 +14,122 @@
 /* Whether a blocked head of 'queue' keeps nothing from others, and no decision of theirs can put
  * another workload in its place, as the end of a claim would. */
 static bool
-is_harmless(const struct queue *queue)
+affects_nobody(const struct queue *queue)
 {
-    bool has_claims = queue->holdings.n != queue->n_reserving;
+    bool has_claims = queue->allocations.n != queue->n_reserving;
     return queue->spec->reclaim == PREEMPT_ANY && !queue_blocks(queue) && !has_claims;
 }
 
 /* A head that is parked unseen keeps the cause that it had.  That must be right, unless another
  * sweep is to follow. */
 static bool
-may_park_unseen(struct sched *sched, struct member *member)
+may_park_untried(struct sched *sched, struct quota_node *node)
 {
-    return (member->realm->unsettled || causes_hold(member)) && rest_covers(sched, member);
+    return (node->tree->retry_again || reason_cache_is_valid(node)) &&
+           blocked_bound_covers(sched, node);
 }
 
 static void
-find_under(struct sched *sched, struct member *member, bool lined_up, bool blocked)
+find_under(struct sched *sched, struct quota_node *node, bool head_cached, bool blocked)
 {
-    if (lined_up && member->lined_up) {
+    if (head_cached && node->head_cached) {
         return;
     }
-    blocked = blocked || may_park_unseen(sched, member);
-    if (member->is_queue) {
-        struct queue *queue = member_queue(member);
-        queue->onlooker = blocked && queue->open && !queue->has_choices && is_harmless(queue);
+    blocked = blocked || may_park_untried(sched, node);
+    if (node->is_queue) {
+        struct queue *queue = node_queue(node);
+        queue->skipped = blocked && queue->open && !queue->has_choices && affects_nobody(queue);
     }
-    VEC_FOR_EACH (child, &member->children) {
-        find_under(sched, *child, lined_up, blocked);
+    VEC_FOR_EACH (child, &node->children) {
+        find_under(sched, *child, head_cached, blocked);
     }
 }
 
 /* Goes by the decisions of the last round. */
 static bool
-is_worth_finding(const struct realm *realm)
+is_worth_finding(const struct cohort_tree *tree)
 {
-    size_t n_heads = realm->contenders.n;
-    return n_heads * QUEUES_PER_HEAD >= realm->queues.n &&
-           n_heads >= realm->n_decisions * HEADS_PER_DECISION;
+    size_t n_heads = tree->contenders.n;
+    return n_heads * QUEUES_PER_HEAD >= tree->queues.n &&
+           n_heads >= tree->n_decisions * HEADS_PER_DECISION;
 }
 
 void
-onlookers_find(struct sched *sched, struct realm *realm, bool lined_up)
+skipped_heads_find(struct sched *sched, struct cohort_tree *tree, bool head_cached)
 {
-    if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing || !is_worth_finding(realm)) {
+    if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing || !is_worth_finding(tree)) {
         return;
     }
-    claims_measure_gaps(realm);
-    VEC_FOR_EACH (root, &realm->roots) {
-        find_under(sched, *root, lined_up, false);
+    claims_measure_gaps(tree);
+    VEC_FOR_EACH (root, &tree->roots) {
+        find_under(sched, *root, head_cached, false);
     }
-    sched->work += realm->queues.n / 4;
+    sched->work += tree->queues.n / 4;
 }
 
 int
-head_stake(const struct queue *queue)
+head_affects_others(const struct queue *queue)
 {
-    const struct proposal *head = &queue->head;
+    const struct nomination *head = &queue->head;
     if (head->outcome == OUTCOME_FITS) {
-        return STAKES_FOR_ORDER; /* Its queue may go on to use up the turns of all after it. */
+        return ORDER_MATTERS; /* Its queue may go on to use up the turns of all after it. */
     }
-    return head->outcome == OUTCOME_PREEMPTS || head->resume.n || !is_harmless(queue);
+    return head->outcome == OUTCOME_PREEMPTS || head->resume.n || !affects_nobody(queue);
 }
 
 /* Marks the way from a head with a stake to its root.  Returns whether that is a new root. */
 static bool
-mark_way(struct member *member, uint64_t stamp)
+mark_path(struct quota_node *node, uint64_t stamp)
 {
-    for (; member; member = member->parent) {
-        member->ways_meet = member->staked == stamp;
-        if (member->ways_meet) {
+    for (; node; node = node->parent) {
+        node->paths_meet = node->path_stamp == stamp;
+        if (node->paths_meet) {
             return false;
         }
-        member->staked = stamp;
+        node->path_stamp = stamp;
     }
     return true;
 }
 
 static bool
-bears_on_order(const struct member *member, uint64_t stamp, size_t n_roots)
+bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
 {
-    for (; member->parent; member = member->parent) {
-        if (member->staked == stamp && member->parent->ways_meet) {
+    for (; node->parent; node = node->parent) {
+        if (node->path_stamp == stamp && node->parent->paths_meet) {
             return true;
         }
     }
-    return member->staked == stamp && n_roots > 1;
+    return node->path_stamp == stamp && n_roots > 1;
 }
 
 static void
-park_unseen(struct sched *sched, struct queue *queue)
+park_untried(struct sched *sched, struct queue *queue)
 {
-    backlog_head(queue)->parked = queue->member.realm->sweep;
+    pending_queue_head(queue)->parked = queue->node.tree->retry;
     queue->has_turn = false;
     queue->n_resumes = 0;
-    sched->n_unseen++;
+    sched->n_parked_untried++;
 }
 
 bool
-onlookers_dismiss(struct sched *sched, bool ordered)
+skipped_heads_park(struct sched *sched, bool ordered)
 {
     uint64_t stamp = ++sched->stamp;
-    size_t n_roots = 0, n_onlookers = sched->onlookers.n, n_kept = 0;
-    for (size_t i = 0; n_onlookers && i < sched->heads.n; i++) {
+    size_t n_roots = 0, n_skipped = sched->skipped_heads.n, n_kept = 0;
+    for (size_t i = 0; n_skipped && i < sched->heads.n; i++) {
         struct queue *queue = sched->heads.items[i];
         if (queue->head.outcome == OUTCOME_FITS) {
             return false; /* It may go on, so that the round ends before an onlooker's turn. */
         }
-        n_roots += queue->stake && mark_way(&queue->member, stamp);
+        n_roots += queue->affects_others && mark_path(&queue->node, stamp);
     }
-    VEC_FOR_EACH (queue, &sched->onlookers) {
-        if (ordered && bears_on_order(&(*queue)->member, stamp, n_roots)) {
-            sched->onlookers.items[n_kept++] = *queue;
+    VEC_FOR_EACH (queue, &sched->skipped_heads) {
+        if (ordered && bears_on_order(&(*queue)->node, stamp, n_roots)) {
+            sched->skipped_heads.items[n_kept++] = *queue;
         } else {
-            park_unseen(sched, *queue);
+            park_untried(sched, *queue);
         }
     }
-    sched->onlookers.n = n_kept;
-    return n_kept < n_onlookers;
+    sched->skipped_heads.n = n_kept;
+    return n_kept < n_skipped;
 }

@@ -5,9 +5,9 @@
 #include "share.h"
 
 static bool
-rival_before(const void *a_, const void *b_)
+ranking_before(const void *a_, const void *b_)
 {
-    const struct member *a = a_, *b = b_;
+    const struct quota_node *a = a_, *b = b_;
     if (a->winner_borrows != b->winner_borrows) {
         return b->winner_borrows;
     }
@@ -17,94 +17,94 @@ rival_before(const void *a_, const void *b_)
     return entries_compare(a->winner->head.entry, b->winner->head.entry) < 0;
 }
 
-static const struct heap_order rival_order = {rival_before, NULL};
+static const struct heap_order ranking_order = {ranking_before, NULL};
 
-static struct member *
-parent_in_order(const struct sched *sched, const struct member *member)
+static struct quota_node *
+parent_in_order(const struct sched *sched, const struct quota_node *node)
 {
-    return sched->policy->fair_sharing ? member->parent : NULL;
+    return sched->policy->fair_sharing ? node->parent : NULL;
 }
 
 static heap_t *
-rivals_of(struct sched *sched, const struct member *member)
+ranking_of(struct sched *sched, const struct quota_node *node)
 {
-    struct member *parent = parent_in_order(sched, member);
-    return parent ? &parent->rivals : &sched->rivals;
+    struct quota_node *parent = parent_in_order(sched, node);
+    return parent ? &parent->ranking : &sched->ranking;
 }
 
 void
-order_field_winner(const struct sched *sched, struct member *member)
+head_order_rate(const struct sched *sched, struct quota_node *node)
 {
-    member->winner = member->is_queue ? member_queue(member)
-                                      : ((struct member *) member->rivals.items[0])->winner;
-    const struct proposal *head = &member->winner->head;
-    if (parent_in_order(sched, member)) {
-        member->winner_share = share_with(member, &head->charges, &member->winner_borrows);
+    node->winner =
+        node->is_queue ? node_queue(node) : ((struct quota_node *) node->ranking.items[0])->winner;
+    const struct nomination *head = &node->winner->head;
+    if (parent_in_order(sched, node)) {
+        node->winner_share = share_with(node, &head->charges, &node->winner_borrows);
     } else {
-        member->winner_share = sched->policy->fair_sharing ? 0 : head->level;
-        member->winner_borrows = false;
+        node->winner_share = sched->policy->fair_sharing ? 0 : head->level;
+        node->winner_borrows = false;
     }
 }
 
 void
-order_enter(heap_t *rivals, struct member *member)
+head_order_enter(heap_t *ranking, struct quota_node *node)
 {
-    heap_push(rivals, &rival_order, member);
+    heap_push(ranking, &ranking_order, node);
 }
 
 static void
-rank_rivals(const struct sched *sched, heap_t *rivals)
+rank_children(const struct sched *sched, heap_t *ranking)
 {
-    size_t n = rivals->n;
-    for (rivals->n = 0; rivals->n < n;) {
-        struct member *member = rivals->items[rivals->n];
-        if (!member->is_queue) {
-            rank_rivals(sched, &member->rivals);
+    size_t n = ranking->n;
+    for (ranking->n = 0; ranking->n < n;) {
+        struct quota_node *node = ranking->items[ranking->n];
+        if (!node->is_queue) {
+            rank_children(sched, &node->ranking);
         }
-        order_field_winner(sched, member);
-        heap_fix(rivals, &rival_order, rivals->n++);
+        head_order_rate(sched, node);
+        heap_fix(ranking, &ranking_order, ranking->n++);
     }
 }
 
 void
-order_start(struct sched *sched)
+head_order_start(struct sched *sched)
 {
-    uint64_t round = ++sched->stamp;
-    sched->rivals.n = 0;
+    uint64_t cycle = ++sched->stamp;
+    sched->ranking.n = 0;
     VEC_FOR_EACH (queue, &sched->heads) {
-        for (struct member *member = &(*queue)->member; member;) {
-            struct member *parent = parent_in_order(sched, member);
-            bool entered = parent && parent->round == round;
+        for (struct quota_node *node = &(*queue)->node; node;) {
+            struct quota_node *parent = parent_in_order(sched, node);
+            bool entered = parent && parent->cycle == cycle;
             if (parent && !entered) {
-                parent->round = round;
-                parent->rivals.n = 0;
+                parent->cycle = cycle;
+                parent->ranking.n = 0;
             }
-            heap_t *rivals = rivals_of(sched, member);
-            VEC_PUSH(rivals, member);
-            member = entered ? NULL : parent;
+            heap_t *ranking = ranking_of(sched, node);
+            VEC_PUSH(ranking, node);
+            node = entered ? NULL : parent;
         }
     }
-    rank_rivals(sched, &sched->rivals);
+    rank_children(sched, &sched->ranking);
 }
 
 struct queue *
-order_first(const struct sched *sched)
+head_order_first(const struct sched *sched)
 {
-    return sched->rivals.n ? ((struct member *) sched->rivals.items[0])->winner : NULL;
+    return sched->ranking.n ? ((struct quota_node *) sched->ranking.items[0])->winner : NULL;
 }
 
 void
-order_advance(struct sched *sched, bool stays)
+head_order_advance(struct sched *sched, bool stays)
 {
-    lineup_break(&order_first(sched)->member);
-    for (struct member *member = &order_first(sched)->member; member;
-         member = parent_in_order(sched, member)) {
-        heap_t *rivals = rivals_of(sched, member);
-        if (member->is_queue ? !stays : !member->rivals.n) {
-            heap_remove(rivals, &rival_order, 0);
+    node_invalidate_head(&head_order_first(sched)->node);
+    for (struct quota_node *node = &head_order_first(sched)->node; node;
+         node = parent_in_order(sched, node)) {
+        heap_t *ranking = ranking_of(sched, node);
+        if (node->is_queue ? !stays : !node->ranking.n) {
+            heap_remove(ranking, &ranking_order, 0);
         } else {
-            order_field_winner(sched, member);
-            heap_fix(rivals, &rival_order, 0);
+            head_order_rate(sched, node);
+            heap_fix(ranking, &ranking_order, 0);
         }
     }
 }

@@ -8,15 +8,15 @@
 #include "state.h"
 
 /* Enters the heads of 'sched->heads', which have their proposals. */
-void order_start(struct sched *sched);
+void head_order_start(struct sched *sched);
 
 /* The queue whose head is next, or NULL. */
-struct queue *order_first(const struct sched *sched);
+struct queue *head_order_first(const struct sched *sched);
 
 /* Once its head has been handled, takes that queue out or, if it 'stays', enters its new head. */
-void order_advance(struct sched *sched, bool stays);
+void head_order_advance(struct sched *sched, bool stays);
 
 /* What order_start() is built from: measuring a member with the first head under it, once its own
  * rivals are ranked, and then ranking it among its siblings. */
-void order_field_winner(const struct sched *sched, struct member *member);
-void order_enter(heap_t *rivals, struct member *member);
+void head_order_rate(const struct sched *sched, struct quota_node *node);
+void head_order_enter(heap_t *ranking, struct quota_node *node);

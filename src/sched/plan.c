@@ -74,12 +74,12 @@ covers_any(const struct resource_group *group, const struct pod_demand *pods)
 }
 
 bool
-need_accepts(const struct sched *sched, const struct plan *plan, const struct need *need,
-             const struct flavor *flavor, struct buf *reason)
+need_accepts(const struct sched *sched, const struct quota_request *request,
+             const struct need *need, const struct flavor *flavor, struct buf *reason)
 {
-    bool implied = plan->local->queue->all_on_nodes;
-    for (size_t i = 0; i < plan->demand->n; i++) {
-        const struct pod_demand *pods = &plan->demand->items[i];
+    bool implied = request->local_queue->queue->all_topology;
+    for (size_t i = 0; i < request->demand->n; i++) {
+        const struct pod_demand *pods = &request->demand->items[i];
         if (!(need->sets >> i & 1)) {
             continue;
         }
@@ -102,17 +102,18 @@ need_accepts(const struct sched *sched, const struct plan *plan, const struct ne
 
 /* Returns false if no pod set of 'sets' names the resource. */
 static bool
-sum_item(const struct plan *plan, uint32_t sets, atom_t resource, struct need_item *item)
+sum_item(const struct quota_request *request, uint32_t sets, atom_t resource,
+         struct need_item *item)
 {
     bool named = false;
-    for (size_t i = 0; i < plan->demand->n; i++) {
-        const struct pod_demand *pods = &plan->demand->items[i];
+    for (size_t i = 0; i < request->demand->n; i++) {
+        const struct pod_demand *pods = &request->demand->items[i];
         int64_t amount = sets >> i & 1 ? pod_demand_amount(pods, resource) : -1;
         if (amount < 0) {
             continue;
         }
         named = true;
-        if ((int) i == plan->elastic) {
+        if ((int) i == request->elastic) {
             item->per_pod = amount;
         } else {
             item->fixed = amount_add(item->fixed, amount_multiply(amount, pods->count));
@@ -140,17 +141,17 @@ compare_needs(const void *a, const void *b)
 }
 
 static void
-add_group_need(struct sched *sched, struct plan *plan, struct need need)
+add_group_need(struct sched *sched, struct quota_request *request, struct need need)
 {
     const struct resource_group *group = need.group;
     need.n_flavors = group->flavors.n;
     need.n_resources = group->resources.n;
-    need.first_item = plan->items.n;
+    need.first_item = request->items.n;
     for (size_t i = 0; i < group->resources.n; i++) {
         atom_t resource = group->resources.items[i];
         struct need_item item = {.index = i};
-        if (sum_item(plan, need.sets, resource, &item)) {
-            VEC_PUSH(&plan->items, item);
+        if (sum_item(request, need.sets, resource, &item)) {
+            VEC_PUSH(&request->items, item);
             if (!need.n_items++ || visiting_key(resource) < visiting_key(need.resource)) {
                 need.resource = resource;
             }
@@ -162,47 +163,51 @@ add_group_need(struct sched *sched, struct plan *plan, struct need need)
     for (size_t i = 0; i < need.n_flavors; i++) {
         const struct flavor *flavor =
             table_find(&sched->flavors, NULL, group->flavors.items[i].flavor);
-        need.eligible |= (uint64_t) need_accepts(sched, plan, &need, flavor, NULL) << i;
+        need.eligible |= (uint64_t) need_accepts(sched, request, &need, flavor, NULL) << i;
     }
-    VEC_PUSH(&plan->needs, need);
+    VEC_PUSH(&request->needs, need);
 }
 
 /* Adds the needs of the pod sets 'sets', which get their flavors together. */
 static void
-add_needs(struct sched *sched, struct plan *plan, uint32_t sets)
+add_needs(struct sched *sched, struct quota_request *request, uint32_t sets)
 {
-    const struct queue *queue = plan->local->queue;
-    size_t first = plan->needs.n, offer = 0;
+    const struct queue *queue = request->local_queue->queue;
+    size_t first = request->needs.n, offer = 0;
     VEC_FOR_EACH (group, &queue->spec->member.groups) {
-        struct cell *const *offers = queue->offers.n ? &queue->offers.items[offer] : NULL;
-        add_group_need(sched, plan, (struct need){.sets = sets, .group = group, .offers = offers});
+        struct flavor_quota *const *spec_quotas =
+            queue->spec_quotas.n ? &queue->spec_quotas.items[offer] : NULL;
+        add_group_need(sched, request,
+                       (struct need){.sets = sets, .group = group, .spec_quotas = spec_quotas});
         offer += group->flavors.n * group->resources.n;
     }
-    for (size_t i = 0; i < plan->demand->n && !sched->policy->ignore_undeclared; i++) {
-        const struct pod_demand *pods = &plan->demand->items[i];
+    for (size_t i = 0; i < request->demand->n && !sched->policy->ignore_undeclared; i++) {
+        const struct pod_demand *pods = &request->demand->items[i];
         VEC_FOR_EACH (amount, &pods->quota) {
             if (sets >> i & 1 && pods->count && amount->value &&
                 !cluster_queue_covers(queue->spec, amount->resource)) {
-                VEC_PUSH(&plan->needs, (struct need){.sets = sets, .resource = amount->resource});
+                VEC_PUSH(&request->needs,
+                         (struct need){.sets = sets, .resource = amount->resource});
             }
         }
     }
-    if (plan->needs.n > first + 1) {
-        qsort(&plan->needs.items[first], plan->needs.n - first, sizeof(struct need), compare_needs);
+    if (request->needs.n > first + 1) {
+        qsort(&request->needs.items[first], request->needs.n - first, sizeof(struct need),
+              compare_needs);
     }
 }
 
 static void
-add_pod_sets(struct sched *sched, struct plan *plan)
+add_pod_sets(struct sched *sched, struct quota_request *request)
 {
-    const struct demand *demand = plan->demand;
+    const struct demand *demand = request->demand;
     for (size_t i = demand->n; i--;) {
         const struct pod_demand *pods = &demand->items[i];
         if (sched->policy->partial_admission && pods->min_count && pods->min_count < pods->count) {
-            plan->elastic = (int) i;
+            request->elastic = (int) i;
         }
-        if (plan->local->queue->all_on_nodes || topo_is_explicit(pods->topology)) {
-            plan->placed |= UINT32_C(1) << i;
+        if (request->local_queue->queue->all_topology || topo_is_explicit(pods->topology)) {
+            request->placed |= UINT32_C(1) << i;
         }
     }
     uint32_t done = 0;
@@ -213,7 +218,7 @@ add_pod_sets(struct sched *sched, struct plan *plan)
             sets |= (uint32_t) (demand->items[j].topology->group == group) << j;
         }
         if (!(done >> i & 1)) {
-            add_needs(sched, plan, sets);
+            add_needs(sched, request, sets);
             done |= sets;
         }
     }
@@ -227,45 +232,47 @@ selects_namespace(const struct sched *sched, const struct selector *selector, at
                      : selector->present && !selector->requirements.n;
 }
 
-static enum bar
-find_bar(const struct sched *sched, const struct plan *plan)
+static enum inadmissible_reason
+find_inadmissible_reason(const struct sched *sched, const struct quota_request *request)
 {
-    const struct local *local = plan->local;
-    if (!local->spec) {
-        return BAR_NO_LOCAL_QUEUE;
+    const struct local_queue_state *local_queue = request->local_queue;
+    if (!local_queue->spec) {
+        return INADMISSIBLE_NO_LOCAL_QUEUE;
     }
-    if (!local->feeds) {
-        return BAR_LOCAL_QUEUE_INACTIVE;
+    if (!local_queue->active) {
+        return INADMISSIBLE_LOCAL_QUEUE_INACTIVE;
     }
-    if (!local->queue->spec) {
-        return BAR_NO_CLUSTER_QUEUE;
+    if (!local_queue->queue->spec) {
+        return INADMISSIBLE_NO_CLUSTER_QUEUE;
     }
-    if (local->queue->inactive_reason) {
-        return BAR_CLUSTER_QUEUE_INACTIVE;
+    if (local_queue->queue->inactive_reason) {
+        return INADMISSIBLE_CLUSTER_QUEUE_INACTIVE;
     }
-    if (!selects_namespace(sched, &local->queue->spec->namespaces, local->namespace)) {
-        return BAR_NAMESPACE;
+    if (!selects_namespace(sched, &local_queue->queue->spec->namespaces, local_queue->namespace)) {
+        return INADMISSIBLE_NAMESPACE;
     }
-    return plan->demand->error || plan->demand->n > MAX_POD_SETS ? BAR_DEMAND : BAR_NONE;
+    return request->demand->error || request->demand->n > MAX_POD_SETS ? INADMISSIBLE_DEMAND
+                                                                       : ADMISSIBLE;
 }
 
 static uint64_t
-hash_verdict(const struct plan *plan)
+hash_lasting_reasons(const struct quota_request *request)
 {
-    const struct queue *queue = plan->local->queue;
-    uint64_t hash = hash_add(plan->bar, queue ? hash_string(queue->member.name, 0) : 0);
-    if (plan->bar || !queue) {
-        return hash_add(hash, queue && queue->member.broken);
+    const struct queue *queue = request->local_queue->queue;
+    uint64_t hash = hash_add(request->inadmissible, queue ? hash_string(queue->node.name, 0) : 0);
+    if (request->inadmissible || !queue) {
+        return hash_add(hash, queue && queue->node.broken);
     }
     hash = hash_add(hash_add(hash, queue->spec->strict_fifo), queue->spec->backfill);
-    VEC_FOR_EACH (need, &plan->needs) {
+    VEC_FOR_EACH (need, &request->needs) {
         hash = hash_add(hash, need->n_flavors);
         for (uint64_t left = need->eligible; left; left &= left - 1) {
             for (size_t i = 0; i < need->n_items; i++) {
-                const struct need_item *item = &plan->items.items[need->first_item + i];
-                const struct cell *cell = need_cell(need, (size_t) __builtin_ctzll(left), item);
-                bool never = widen(need_amount(item, plan_full_count(plan))) > cell->capacity;
-                hash = hash_string(cell->flavor, hash_add(hash, never));
+                const struct need_item *item = &request->items.items[need->first_item + i];
+                const struct flavor_quota *fq =
+                    need_quota(need, (size_t) __builtin_ctzll(left), item);
+                bool never = widen(need_amount(item, request_full_count(request))) > fq->capacity;
+                hash = hash_string(fq->flavor, hash_add(hash, never));
             }
         }
     }
@@ -273,70 +280,70 @@ hash_verdict(const struct plan *plan)
 }
 
 static void
-plan_update(struct sched *sched, struct plan *plan)
+request_update(struct sched *sched, struct quota_request *request)
 {
-    plan->needs.n = plan->items.n = 0;
-    plan->elastic = -1;
-    plan->placed = 0;
-    RC_SET(plan->admission, NULL);
-    plan->bar = find_bar(sched, plan);
-    if (!plan->bar) {
-        add_pod_sets(sched, plan);
+    request->needs.n = request->items.n = 0;
+    request->elastic = -1;
+    request->placed = 0;
+    RC_SET(request->admission, NULL);
+    request->inadmissible = find_inadmissible_reason(sched, request);
+    if (!request->inadmissible) {
+        add_pod_sets(sched, request);
     }
 
-    uint64_t verdict = hash_verdict(plan);
-    if (verdict != plan->verdict) {
-        plan->verdict = verdict;
-        LIST_FOR_EACH (link, &plan->shapes) {
-            VEC_FOR_EACH (entry, &CONTAINER_OF(link, struct shape, plan_link)->entries) {
-                notify_afresh(sched, *entry);
+    uint64_t reasons_hash = hash_lasting_reasons(request);
+    if (reasons_hash != request->reasons_hash) {
+        request->reasons_hash = reasons_hash;
+        LIST_FOR_EACH (link, &request->shapes) {
+            VEC_FOR_EACH (entry, &CONTAINER_OF(link, struct shape, request_link)->entries) {
+                mark_wait_unreported(sched, *entry);
             }
         }
     }
 }
 
 void
-plans_update(struct sched *sched, struct local *local)
+requests_update(struct sched *sched, struct local_queue_state *local_queue)
 {
-    if (local->queue) {
-        member_forget_sums(&local->queue->member);
+    if (local_queue->queue) {
+        node_invalidate_bounds(&local_queue->queue->node);
     }
     if (!sched->stale) {
-        LIST_FOR_EACH (link, &local->plans) {
-            plan_update(sched, CONTAINER_OF(link, struct plan, local_link));
+        LIST_FOR_EACH (link, &local_queue->requests) {
+            request_update(sched, CONTAINER_OF(link, struct quota_request, local_queue_link));
         }
     }
 }
 
-struct plan *
-plan_get(struct sched *sched, struct local *local, const struct demand *demand)
+struct quota_request *
+request_get(struct sched *sched, struct local_queue_state *local_queue, const struct demand *demand)
 {
-    struct plan *plan = table_find(&sched->plans, local, demand);
-    if (!plan) {
-        plan = xcalloc(1, sizeof *plan);
-        plan->local = local;
-        plan->demand = rc_ref(demand);
-        list_init(&plan->shapes);
-        list_append(&local->plans, &plan->local_link);
-        table_put(&sched->plans, local, demand, plan);
+    struct quota_request *request = table_find(&sched->requests, local_queue, demand);
+    if (!request) {
+        request = xcalloc(1, sizeof *request);
+        request->local_queue = local_queue;
+        request->demand = rc_ref(demand);
+        list_init(&request->shapes);
+        list_append(&local_queue->requests, &request->local_queue_link);
+        table_put(&sched->requests, local_queue, demand, request);
         if (!sched->stale) {
-            plan_update(sched, plan);
+            request_update(sched, request);
         }
     }
-    return plan;
+    return request;
 }
 
 void
-plan_release(struct sched *sched, struct plan *plan)
+request_release(struct sched *sched, struct quota_request *request)
 {
-    if (list_is_empty(&plan->shapes)) {
-        table_remove(&sched->plans, plan->local, plan->demand);
-        list_remove(&plan->local_link);
-        rc_unref(plan->demand);
-        rc_unref(plan->admission);
-        VEC_DESTROY(&plan->needs);
-        VEC_DESTROY(&plan->items);
-        VEC_DESTROY(&plan->admission_flavors);
-        free(plan);
+    if (list_is_empty(&request->shapes)) {
+        table_remove(&sched->requests, request->local_queue, request->demand);
+        list_remove(&request->local_queue_link);
+        rc_unref(request->demand);
+        rc_unref(request->admission);
+        VEC_DESTROY(&request->needs);
+        VEC_DESTROY(&request->items);
+        VEC_DESTROY(&request->admission_flavors);
+        free(request);
     }
 }

@@ -6,7 +6,7 @@
 
 struct sched;
 
-enum outcome {
+enum nomination_outcome {
     OUTCOME_NO_FIT,
     OUTCOME_BLOCKED,  /* It may preempt for the flavors, but there are no victims. */
     OUTCOME_AWAITS,   /* It fits once the victims of others have stopped. */
@@ -22,7 +22,7 @@ enum victim_reason {
 };
 
 struct victim {
-    struct holding *holding;
+    struct allocation *allocation;
     enum victim_reason reason;
 };
 
@@ -34,9 +34,9 @@ typedef VEC(uint8_t) flavor_vec;
 void flavors_copy(flavor_vec *to, const flavor_vec *from);
 
 /* A zeroed one is ready for use, and any can be used again. */
-struct proposal {
+struct nomination {
     struct sched_entry *entry;
-    enum outcome outcome;
+    enum nomination_outcome outcome;
     int level;     /* Of borrowing: the height of the subtree whose quota it draws on. */
     int32_t count; /* Of the pod set that may shrink. */
     charge_vec charges;
@@ -49,33 +49,34 @@ struct proposal {
     usec_t protected_until; /* The first end of a minimum runtime that it met, or USEC_NEVER. */
 };
 
-struct attempt {
+struct nomination_options {
     usec_t now;               /* For minimum runtimes. */
     const flavor_vec *starts; /* An earlier proposal's 'resume', or NULL. */
-    bool peaceful;            /* Look for no victims, and for no smaller size. */
+    bool no_preemption;       /* Look for no victims, and for no smaller size. */
     bool smallest;            /* Try the smallest size in place of the full one. */
     struct reasons *reasons;  /* Gets why the full size does not fit; or NULL. */
 };
 
-void proposal_destroy(struct proposal *proposal);
+void nomination_destroy(struct nomination *nomination);
 
 /* Tries a waiting workload whose plan is not barred.  Charges nothing. */
-void proposal_make(struct sched *sched, struct sched_entry *entry, const struct attempt *attempt,
-                   struct proposal *proposal);
+void nomination_make(struct sched *sched, struct sched_entry *entry,
+                     const struct nomination_options *options, struct nomination *nomination);
 
 /* Looks for victims again, with the flavors and the size kept. */
-void proposal_search(struct sched *sched, struct proposal *proposal, usec_t now);
+void nomination_search(struct sched *sched, struct nomination *nomination, usec_t now);
 
 /* Takes flavors and size from 'admission'.  Returns false unless that is one which the workload
  * could be given as it and its queue now are, whatever is free. */
-bool proposal_adopt(struct proposal *proposal, struct sched_entry *entry,
-                    const struct admission *admission);
+bool nomination_adopt(struct nomination *nomination, struct sched_entry *entry,
+                      const struct admission *admission);
 
 /* Describes the pods that the first 'n_needs' of the flavors put on nodes.  Returns false if there
  * are none. */
-bool proposal_nodes(const struct proposal *proposal, size_t n_needs, struct topo_request *request);
+bool nomination_topology(const struct nomination *nomination, size_t n_needs,
+                         struct topo_request *topology);
 
 /* Returns a new reference to the admission, with its pods placed; or NULL if they do not fit on
  * the nodes.  Looks at no quota. */
-const struct admission *proposal_admission(struct sched *sched, const struct proposal *proposal,
-                                           bool assume_empty);
+const struct admission *
+nomination_admission(struct sched *sched, const struct nomination *nomination, bool assume_empty);

@@ -9,13 +9,13 @@
 #define MAX_COUNTED 256
 
 /* Covers the rounding in which a guard may differ from the comparisons that a search makes. */
-#define GUARD_MARGIN (1 + 1e-9)
+#define ROUNDING_MARGIN (1 + 1e-9)
 
 static bool
-subtract_holding(charge_vec *net, const struct holding *holding)
+subtract_allocation(charge_vec *net, const struct allocation *allocation)
 {
-    VEC_FOR_EACH (charge, &holding->charges) {
-        struct charge *total = charges_find(net, charge->cell);
+    VEC_FOR_EACH (charge, &allocation->charges) {
+        struct charge *total = charges_find(net, charge->fq);
         total->amount = amount_add(total->amount, -charge->amount);
         if (total->amount <= -AMOUNT_MAX) {
             return false;
@@ -25,28 +25,28 @@ subtract_holding(charge_vec *net, const struct holding *holding)
 }
 
 bool
-reach_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net)
+bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net)
 {
-    struct queue *queue = entry->shape->plan->local->queue;
+    struct queue *queue = entry->shape->request->local_queue->queue;
     enum preemption_policy policy = queue->spec->within_queue;
     net->n = 0;
-    VEC_FOR_EACH (cell, &queue->member.cells) {
-        VEC_PUSH(net, (struct charge){*cell, 0, false});
+    VEC_FOR_EACH (fq, &queue->node.quotas) {
+        VEC_PUSH(net, (struct charge){*fq, 0, false});
     }
-    if (!policy || member_lowest_priority(&queue->member) > entry->workload.priority) {
+    if (!policy || node_lowest_priority(&queue->node) > entry->workload.priority) {
         return true;
     }
 
-    holdings_sort(queue);
-    for (size_t n = 1; n <= queue->holdings.n; n++) {
-        const struct holding *holding = queue->holdings.items[queue->holdings.n - n];
-        bool allowed = policy_allows(policy, &entry->workload, holding);
-        if (!allowed && policy_spares_rest(policy, &entry->workload, holding)) {
+    allocations_sort(queue);
+    for (size_t n = 1; n <= queue->allocations.n; n++) {
+        const struct allocation *allocation = queue->allocations.items[queue->allocations.n - n];
+        bool allowed = policy_allows(policy, &entry->workload, allocation);
+        if (!allowed && policy_spares_rest(policy, &entry->workload, allocation)) {
             break;
         }
         sched->work += n % 2;
         if (n > MAX_COUNTED ||
-            (allowed && !holding->claimed_by && !subtract_holding(net, holding))) {
+            (allowed && !allocation->claimed_by && !subtract_allocation(net, allocation))) {
             return false;
         }
     }
@@ -57,103 +57,104 @@ reach_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec
  * is within the tolerance or fails both strategies, with one exception: when it is exactly level,
  * the first strategy gives it a victim whose loss leaves the share as it is. */
 static double
-compute_guard(const struct sched_policy *policy, struct member *member)
+compute_safe_share(const struct sched_policy *policy, struct quota_node *node)
 {
-    double share = share_of(member), guard = share / SHARE_TOLERANCE;
+    double share = share_of(node), safe_share = share / SHARE_TOLERANCE;
     if (share == 0) {
         return -1;
     }
     if (policy->final_share_strategy) {
-        double after = share_after_loss(member, member);
+        double after = share_after_loss(node, node);
         if (after >= share) {
-            guard = share;
+            safe_share = share;
         } else if (!policy->initial_share_strategy) {
-            guard = MIN(guard, after);
+            safe_share = MIN(safe_share, after);
         }
     }
-    return guard * (1 - member->fallen) * GUARD_MARGIN;
+    return safe_share * (1 - node->fallen) * ROUNDING_MARGIN;
 }
 
 /* The highest guard among the siblings of a member. */
 static double
-sibling_guard(const struct sched_policy *policy, const struct member *member)
+siblings_safe_share(const struct sched_policy *policy, const struct quota_node *node)
 {
-    struct guards *guards = &member->parent->guards;
-    if (!guards->known) {
-        *guards = (struct guards){.known = true, .highest = -1, .second = -1};
-        VEC_FOR_EACH (item, &member->parent->children) {
-            struct member *child = *item;
-            if (!child->guard_known) {
-                child->guard = compute_guard(policy, child);
-                child->guard_known = true;
+    struct top_safe_shares *children_safe = &node->parent->children_safe;
+    if (!children_safe->known) {
+        *children_safe = (struct top_safe_shares){.known = true, .highest = -1, .second = -1};
+        VEC_FOR_EACH (item, &node->parent->children) {
+            struct quota_node *child = *item;
+            if (!child->safe_share_known) {
+                child->safe_share = compute_safe_share(policy, child);
+                child->safe_share_known = true;
             }
-            guards->second = MAX(guards->second, MIN(guards->highest, child->guard));
-            if (child->guard > guards->highest) {
-                guards->highest = child->guard;
-                guards->richest = child;
+            children_safe->second =
+                MAX(children_safe->second, MIN(children_safe->highest, child->safe_share));
+            if (child->safe_share > children_safe->highest) {
+                children_safe->highest = child->safe_share;
+                children_safe->highest_child = child;
             }
         }
     }
-    return guards->richest == member ? guards->second : guards->highest;
+    return children_safe->highest_child == node ? children_safe->second : children_safe->highest;
 }
 
 static bool
-siblings_are_safe(const struct sched_policy *policy, const struct member *member,
+siblings_are_safe(const struct sched_policy *policy, const struct quota_node *node,
                   const charge_vec *net)
 {
     bool borrows;
     return policy->fair_sharing &&
-           share_with(member, net, &borrows) * (1 + member->risen) > sibling_guard(policy, member);
+           share_with(node, net, &borrows) * (1 + node->risen) > siblings_safe_share(policy, node);
 }
 
-enum reach
-reach_judge(const struct sched *sched, const charge_vec *net, const struct cell *cell,
-            wide_t amount, bool reclaims)
+enum bound_result
+bound_check_level(const struct sched *sched, const charge_vec *net, const struct flavor_quota *fq,
+                  wide_t amount, bool reclaims)
 {
     if (amount <= 0) {
-        return REACH_UNKNOWN;
+        return BOUND_UNKNOWN;
     }
-    if (cell->used[LEDGER_PLANNED] + amount > cell->maximum) {
-        return REACH_BLOCKED;
+    if (fq->used[LEDGER_PLANNED] + amount > fq->maximum) {
+        return BOUND_BLOCKED;
     }
-    return cell->parent && (!reclaims || siblings_are_safe(sched->policy, cell->member, net))
-               ? REACH_RISES
-               : REACH_UNKNOWN;
+    return fq->parent && (!reclaims || siblings_are_safe(sched->policy, fq->node, net))
+               ? BOUND_ASK_PARENT
+               : BOUND_UNKNOWN;
 }
 
 bool
-reach_is_blocked(const struct sched *sched, const charge_vec *net, const struct charge *charge,
+bound_is_blocked(const struct sched *sched, const charge_vec *net, const struct charge *charge,
                  bool reclaims)
 {
     wide_t amount = widen(charge->amount);
-    if (amount <= cell_available(charge->cell, LEDGER_PLANNED)) {
+    if (amount <= ledger_available(charge->fq, LEDGER_PLANNED)) {
         return false;
     }
-    for (const struct cell *cell = charge->cell;; cell = cell->parent) {
-        reclaims &= cell->member->fence != cell->member;
-        enum reach reach = reach_judge(sched, net, cell, amount, reclaims);
-        if (reach != REACH_RISES) {
-            return reach == REACH_BLOCKED;
+    for (const struct flavor_quota *fq = charge->fq;; fq = fq->parent) {
+        reclaims &= fq->node->fence != fq->node;
+        enum bound_result result = bound_check_level(sched, net, fq, amount, reclaims);
+        if (result != BOUND_ASK_PARENT) {
+            return result == BOUND_BLOCKED;
         }
-        amount = cell_spill(cell, amount);
+        amount = ledger_spill(fq, amount);
     }
 }
 
 bool
-reach_falls_short(struct sched *sched, const struct sched_entry *entry, const charge_vec *charges)
+bound_rules_out(struct sched *sched, const struct sched_entry *entry, const charge_vec *charges)
 {
-    const struct queue *queue = entry->shape->plan->local->queue;
+    const struct queue *queue = entry->shape->request->local_queue->queue;
     charge_vec *net = &sched->net;
     if ((queue->spec->reclaim && !sched->policy->fair_sharing) ||
-        loops_may_find(&queue->member.realm->loops, entry) || !reach_own_queue(sched, entry, net)) {
+        loops_may_find(&queue->node.tree->loops, entry) || !bound_own_queue(sched, entry, net)) {
         return false;
     }
     VEC_FOR_EACH (charge, charges) {
-        charges_add(net, charge->cell, charge->amount, false);
+        charges_add(net, charge->fq, charge->amount, false);
     }
     VEC_FOR_EACH (charge, charges) {
-        if (charge->contested && !reach_is_entitled(charge->cell, charge->amount) &&
-            reach_is_blocked(sched, net, charges_find(net, charge->cell), queue->spec->reclaim)) {
+        if (charge->contested && !bound_is_entitled(charge->fq, charge->amount) &&
+            bound_is_blocked(sched, net, charges_find(net, charge->fq), queue->spec->reclaim)) {
             return true;
         }
     }

@@ -11,31 +11,31 @@
 
 /* Fills 'net' with a charge for each cell of a waiting workload's queue, in their order: minus all
  * that it could evict there.  Returns false if that is too much to count. */
-bool reach_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net);
+bool bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net);
 
 /* Whether 'amount' more of a queue's cell would leave it entitled to any borrower's workloads. */
 static inline bool
-reach_is_entitled(const struct cell *cell, int64_t amount)
+bound_is_entitled(const struct flavor_quota *fq, int64_t amount)
 {
-    return member_queue(cell->member)->spec->reclaim &&
-           cell->used[LEDGER_PLANNED] + widen(amount) <= cell->quota;
+    return node_queue(fq->node)->spec->reclaim &&
+           fq->used[LEDGER_PLANNED] + widen(amount) <= fq->quota;
 }
 
-enum reach {
-    REACH_BLOCKED, /* The net takes this cell past its maximum. */
-    REACH_UNKNOWN,
-    REACH_RISES, /* No sibling yields a victim, so the parent's cell is to be asked. */
+enum bound_result {
+    BOUND_BLOCKED, /* The net takes this cell past its maximum. */
+    BOUND_UNKNOWN,
+    BOUND_ASK_PARENT, /* No sibling yields a victim, so the parent's cell is to be asked. */
 };
 
 /* Judges a request that is not entitled at 'cell'.  'net' is of that cell's member or one below,
  * 'amount' is what reaches 'cell' of it, and 'reclaims' whether it may preempt in the siblings. */
-enum reach reach_judge(const struct sched *sched, const charge_vec *net, const struct cell *cell,
-                       wide_t amount, bool reclaims);
+enum bound_result bound_check_level(const struct sched *sched, const charge_vec *net,
+                                    const struct flavor_quota *fq, wide_t amount, bool reclaims);
 
 /* Whether the same is blocked at the cell of 'charge', which is in 'net', or further up. */
-bool reach_is_blocked(const struct sched *sched, const charge_vec *net, const struct charge *charge,
+bool bound_is_blocked(const struct sched *sched, const charge_vec *net, const struct charge *charge,
                       bool reclaims);
 
 /* Whether a victim search for 'charges' is sure to fail. */
-bool reach_falls_short(struct sched *sched, const struct sched_entry *entry,
-                       const charge_vec *charges);
+bool bound_rules_out(struct sched *sched, const struct sched_entry *entry,
+                     const charge_vec *charges);

@@ -12,29 +12,29 @@
 #define QUEUES_PER_TRY 4
 
 /* The charge of a need's flavor that is most likely to keep it waiting. */
-struct obstacle {
-    struct cell *cell; /* NULL if it can never have the flavor. */
-    int64_t lack;
+struct bottleneck {
+    struct flavor_quota *fq; /* NULL if it can never have the flavor. */
+    int64_t min_shortfall;
     double tightness; /* The lack as a multiple of what is free; 0 if there is no obstacle. */
 };
 
-static struct obstacle
-find_obstacle(const struct plan *plan, const struct need *need, size_t flavor,
-              const charge_vec *net)
+static struct bottleneck
+find_bottleneck(const struct quota_request *request, const struct need *need, size_t flavor,
+                const charge_vec *net)
 {
-    int32_t count = plan->elastic < 0 ? 0 : plan->demand->items[plan->elastic].min_count;
-    struct obstacle best = {0};
+    int32_t count = request->elastic < 0 ? 0 : request->demand->items[request->elastic].min_count;
+    struct bottleneck best = {0};
     for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
-        struct cell *cell = need_cell(need, flavor, &plan->items.items[i]);
-        int64_t amount = need_amount(&plan->items.items[i], count);
-        if (widen(amount) > cell->capacity) {
-            return (struct obstacle){.tightness = INFINITY};
+        struct flavor_quota *fq = need_quota(need, flavor, &request->items.items[i]);
+        int64_t amount = need_amount(&request->items.items[i], count);
+        if (widen(amount) > fq->capacity) {
+            return (struct bottleneck){.tightness = INFINITY};
         }
-        int64_t lack = amount_add(amount, charges_find(net, cell)->amount);
-        double room = (double) MAX(narrow(cell_available(cell, LEDGER_PLANNED)), 0);
-        double tightness = (double) lack / (room + 0.5);
-        if (tightness > best.tightness && !reach_is_entitled(cell, amount)) {
-            best = (struct obstacle){cell, lack, tightness};
+        int64_t min_shortfall = amount_add(amount, charges_find(net, fq)->amount);
+        double room = (double) MAX(narrow(ledger_available(fq, LEDGER_PLANNED)), 0);
+        double tightness = (double) min_shortfall / (room + 0.5);
+        if (tightness > best.tightness && !bound_is_entitled(fq, amount)) {
+            best = (struct bottleneck){fq, min_shortfall, tightness};
         }
     }
     return best;
@@ -42,15 +42,15 @@ find_obstacle(const struct plan *plan, const struct need *need, size_t flavor,
 
 /* The need whose loosest flavor is the tightest, or NULL if each has a flavor with no obstacle. */
 static const struct need *
-hardest_need(const struct plan *plan, const charge_vec *net)
+hardest_need(const struct quota_request *request, const charge_vec *net)
 {
     const struct need *hardest = NULL;
     double most = 0;
-    VEC_FOR_EACH (need, &plan->needs) {
+    VEC_FOR_EACH (need, &request->needs) {
         double loosest = INFINITY;
         for (size_t flavor = 0; need->group && flavor < need->n_flavors; flavor++) {
             if (need->eligible >> flavor & 1) {
-                double tightness = find_obstacle(plan, need, flavor, net).tightness;
+                double tightness = find_bottleneck(request, need, flavor, net).tightness;
                 loosest = MIN(loosest, tightness);
             }
         }
@@ -63,9 +63,9 @@ hardest_need(const struct plan *plan, const charge_vec *net)
 }
 
 static void
-note_lack(struct cell *cell, int64_t lack)
+note_shortfall(struct flavor_quota *fq, int64_t min_shortfall)
 {
-    cell->lack = cell->lack ? MIN(cell->lack, lack) : lack;
+    fq->min_shortfall = fq->min_shortfall ? MIN(fq->min_shortfall, min_shortfall) : min_shortfall;
 }
 
 /* Notes an obstacle for each flavor of one need.  Which are chosen bears only on how often the sums
@@ -73,22 +73,22 @@ note_lack(struct cell *cell, int64_t lack)
 static bool
 sum_shape(struct sched *sched, const struct shape *shape)
 {
-    const struct plan *plan = shape->plan;
+    const struct quota_request *request = shape->request;
     charge_vec *net = &sched->net;
     sched->work += 2;
-    if (loops_may_find(&plan->local->queue->member.realm->loops, shape_front(shape)) ||
-        !reach_own_queue(sched, shape_front(shape), net)) {
+    if (loops_may_find(&request->local_queue->queue->node.tree->loops, shape_front(shape)) ||
+        !bound_own_queue(sched, shape_front(shape), net)) {
         return false;
     }
     VEC_FOR_EACH (charge, net) {
-        charge->cell->relief = MAX(charge->cell->relief, -charge->amount);
+        charge->fq->max_freeable = MAX(charge->fq->max_freeable, -charge->amount);
     }
-    const struct need *need = hardest_need(plan, net);
+    const struct need *need = hardest_need(request, net);
     for (size_t flavor = 0; need && need->group && flavor < need->n_flavors; flavor++) {
         if (need->eligible >> flavor & 1) {
-            struct obstacle obstacle = find_obstacle(plan, need, flavor, net);
-            if (obstacle.cell) {
-                note_lack(obstacle.cell, obstacle.lack);
+            struct bottleneck bottleneck = find_bottleneck(request, need, flavor, net);
+            if (bottleneck.fq) {
+                note_shortfall(bottleneck.fq, bottleneck.min_shortfall);
             }
         }
     }
@@ -97,11 +97,11 @@ sum_shape(struct sched *sched, const struct shape *shape)
 
 /* Returns the next shape that a sweep could try, or NULL.  '*n_passed' starts as 0. */
 static const struct shape *
-next_contender(const struct queue *queue, size_t *n_passed)
+next_triable_shape(const struct queue *queue, size_t *n_passed)
 {
     while (*n_passed < queue->shapes.n) {
         const struct shape *shape = queue->shapes.items[queue->shapes.n - ++*n_passed];
-        if (shape->plan->bar || shape->state == SHAPE_HELD) {
+        if (shape->request->inadmissible || shape->state == SHAPE_HELD) {
             continue;
         }
         if (queue->spec->strict_fifo && !queue->spec->backfill) {
@@ -119,9 +119,9 @@ sum_queue(struct sched *sched, struct queue *queue)
 {
     size_t n_passed = 0;
     queue->has_choices = false;
-    for (const struct shape *shape; (shape = next_contender(queue, &n_passed));) {
-        queue->member.reclaims = queue->spec->reclaim;
-        queue->has_choices |= !plan_has_one_way(shape->plan);
+    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
+        queue->node.reclaims = queue->spec->reclaim;
+        queue->has_choices |= !request_has_single_flavors(shape->request);
         if (!sum_shape(sched, shape)) {
             return false;
         }
@@ -131,13 +131,13 @@ sum_queue(struct sched *sched, struct queue *queue)
 
 /* Fills 'sched->net' with the least of all requests under a member that lack 'cell'. */
 static const struct charge *
-least_net(struct sched *sched, struct cell *cell)
+least_net(struct sched *sched, struct flavor_quota *fq)
 {
     sched->net.n = 0;
-    VEC_PUSH(&sched->net, (struct charge){cell, cell->lack, false});
-    VEC_FOR_EACH (other, &cell->member->cells) {
-        if (*other != cell && (*other)->relief) {
-            VEC_PUSH(&sched->net, (struct charge){*other, -(*other)->relief, false});
+    VEC_PUSH(&sched->net, (struct charge){fq, fq->min_shortfall, false});
+    VEC_FOR_EACH (other, &fq->node->quotas) {
+        if (*other != fq && (*other)->max_freeable) {
+            VEC_PUSH(&sched->net, (struct charge){*other, -(*other)->max_freeable, false});
         }
     }
     return sched->net.items;
@@ -145,24 +145,25 @@ least_net(struct sched *sched, struct cell *cell)
 
 /* Adds to its parent's sums whatever is not blocked within 'child' already. */
 static bool
-sum_child(struct sched *sched, const struct member *child)
+sum_child(struct sched *sched, const struct quota_node *child)
 {
     bool reclaims = child->reclaims && child->fence != child;
     child->parent->reclaims |= reclaims;
-    VEC_FOR_EACH (item, &child->cells) {
-        struct cell *cell = *item;
-        cell->parent->relief = MAX(cell->parent->relief, cell->relief);
-        if (!cell->lack) {
+    VEC_FOR_EACH (item, &child->quotas) {
+        struct flavor_quota *fq = *item;
+        fq->parent->max_freeable = MAX(fq->parent->max_freeable, fq->max_freeable);
+        if (!fq->min_shortfall) {
             continue;
         }
-        least_net(sched, cell);
-        enum reach reach = reach_judge(sched, &sched->net, cell, widen(cell->lack), reclaims);
-        if (reach != REACH_BLOCKED) {
-            int64_t spill = narrow(cell_spill(cell, widen(cell->lack)));
-            if (reach == REACH_UNKNOWN || !spill) {
+        least_net(sched, fq);
+        enum bound_result result =
+            bound_check_level(sched, &sched->net, fq, widen(fq->min_shortfall), reclaims);
+        if (result != BOUND_BLOCKED) {
+            int64_t spill = narrow(ledger_spill(fq, widen(fq->min_shortfall)));
+            if (result == BOUND_UNKNOWN || !spill) {
                 return false;
             }
-            note_lack(cell->parent, spill);
+            note_shortfall(fq->parent, spill);
         }
     }
     return true;
@@ -170,35 +171,35 @@ sum_child(struct sched *sched, const struct member *child)
 
 /* Returns whether the sums of 'member' speak for all that waits under it. */
 static bool
-sum_up(struct sched *sched, struct member *member)
+sum_up(struct sched *sched, struct quota_node *node)
 {
-    if (!member->sums_known) {
-        VEC_FOR_EACH (cell, &member->cells) {
-            (*cell)->lack = (*cell)->relief = 0;
+    if (!node->bound_known) {
+        VEC_FOR_EACH (fq, &node->quotas) {
+            (*fq)->min_shortfall = (*fq)->max_freeable = 0;
         }
-        member->reclaims = false;
-        bool whole = !member->is_queue || sum_queue(sched, member_queue(member));
-        for (size_t i = 0; whole && i < member->children.n; i++) {
-            struct member *child = member->children.items[i];
+        node->reclaims = false;
+        bool whole = !node->is_queue || sum_queue(sched, node_queue(node));
+        for (size_t i = 0; whole && i < node->children.n; i++) {
+            struct quota_node *child = node->children.items[i];
             whole = sum_up(sched, child) && sum_child(sched, child);
             sched->work++;
         }
-        member->sums_whole = whole;
-        member->sums_known = true;
+        node->bound_complete = whole;
+        node->bound_known = true;
     }
-    return member->sums_whole;
+    return node->bound_complete;
 }
 
 bool
-rest_covers(struct sched *sched, struct member *member)
+blocked_bound_covers(struct sched *sched, struct quota_node *node)
 {
-    if (!sum_up(sched, member)) {
+    if (!sum_up(sched, node)) {
         return false;
     }
     sched->work += 2;
-    VEC_FOR_EACH (cell, &member->cells) {
-        if ((*cell)->lack &&
-            !reach_is_blocked(sched, &sched->net, least_net(sched, *cell), member->reclaims)) {
+    VEC_FOR_EACH (fq, &node->quotas) {
+        if ((*fq)->min_shortfall &&
+            !bound_is_blocked(sched, &sched->net, least_net(sched, *fq), node->reclaims)) {
             return false;
         }
     }
@@ -209,14 +210,14 @@ rest_covers(struct sched *sched, struct member *member)
 static bool
 fails_every_attempt(struct sched *sched, const struct shape *shape)
 {
-    struct proposal *trial = &sched->trial;
-    struct attempt attempt = {.now = sched->now};
+    struct nomination *trial = &sched->trial;
+    struct nomination_options options = {.now = sched->now};
     flavor_vec starts = {0};
-    proposal_make(sched, shape_front(shape), &attempt, trial);
+    nomination_make(sched, shape_front(shape), &options, trial);
     for (int i = 0; trial->outcome <= OUTCOME_BLOCKED && trial->resume.n && i < MAX_RESUMES; i++) {
         flavors_copy(&starts, &trial->resume);
-        attempt.starts = &starts;
-        proposal_make(sched, shape_front(shape), &attempt, trial);
+        options.starts = &starts;
+        nomination_make(sched, shape_front(shape), &options, trial);
     }
     VEC_DESTROY(&starts);
     return trial->outcome <= OUTCOME_BLOCKED;
@@ -226,72 +227,72 @@ static bool
 try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
 {
     /* Its obstacles may have been chosen when something else was scarce. */
-    member_forget_sums(&queue->member);
+    node_invalidate_bounds(&queue->node);
 
     size_t n_passed = 0;
-    for (const struct shape *shape; (shape = next_contender(queue, &n_passed));) {
+    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
         /* Backfill, and a scan that is under way, make other attempts than these. */
         if (queue->spec->backfill || queue->n_resumes || !(*tries_left)-- ||
             !fails_every_attempt(sched, shape)) {
             return false;
         }
     }
-    VEC_PUSH(&sched->doubted, queue);
+    VEC_PUSH(&sched->tried, queue);
     return true;
 }
 
 static bool
-is_at_rest(struct sched *sched, struct member *member, size_t *tries_left)
+is_all_blocked(struct sched *sched, struct quota_node *node, size_t *tries_left)
 {
-    if (rest_covers(sched, member)) {
+    if (blocked_bound_covers(sched, node)) {
         return true;
     }
-    VEC_FOR_EACH (child, &member->children) {
-        if (!is_at_rest(sched, *child, tries_left)) {
+    VEC_FOR_EACH (child, &node->children) {
+        if (!is_all_blocked(sched, *child, tries_left)) {
             return false;
         }
     }
-    return !member->is_queue || try_queue(sched, member_queue(member), tries_left);
+    return !node->is_queue || try_queue(sched, node_queue(node), tries_left);
 }
 
 /* Whether a search has come upon a loop since 'found_at'.  That is left for a sweep to find. */
 static bool
-take_back_loop(struct realm *realm, usec_t found_at)
+undo_loop_discovery(struct cohort_tree *tree, usec_t found_at)
 {
-    bool found = realm->loops.found_at != found_at;
-    realm->loops.found_at = found_at;
+    bool found = tree->loops.found_at != found_at;
+    tree->loops.found_at = found_at;
     return found;
 }
 
 bool
-rest_is_certain(struct sched *sched, struct realm *realm)
+blocked_bound_holds(struct sched *sched, struct cohort_tree *tree)
 {
     if (!sched_may_shortcut(sched)) {
         return false;
     }
-    size_t tries_left = MIN_TRIES + realm->queues.n / QUEUES_PER_TRY;
-    usec_t found_at = realm->loops.found_at;
-    bool at_rest = true;
-    sched->doubted.n = 0;
-    for (size_t i = 0; at_rest && i < realm->roots.n; i++) {
-        at_rest = is_at_rest(sched, realm->roots.items[i], &tries_left);
+    size_t tries_left = MIN_TRIES + tree->queues.n / QUEUES_PER_TRY;
+    usec_t found_at = tree->loops.found_at;
+    bool all_blocked = true;
+    sched->tried.n = 0;
+    for (size_t i = 0; all_blocked && i < tree->roots.n; i++) {
+        all_blocked = is_all_blocked(sched, tree->roots.items[i], &tries_left);
     }
-    return !take_back_loop(realm, found_at) && at_rest;
+    return !undo_loop_discovery(tree, found_at) && all_blocked;
 }
 
 bool
-rest_defeats(struct sched *sched, struct proposal *proposal)
+blocked_bound_refutes(struct sched *sched, struct nomination *nomination)
 {
-    if (proposal->outcome < OUTCOME_PREEMPTS) {
-        return !proposal->resume.n;
+    if (nomination->outcome < OUTCOME_PREEMPTS) {
+        return !nomination->resume.n;
     }
-    if (proposal->outcome == OUTCOME_FITS) {
-        return !charges_fit(&proposal->charges, LEDGER_PLANNED);
+    if (nomination->outcome == OUTCOME_FITS) {
+        return !charges_fit(&nomination->charges, LEDGER_PLANNED);
     }
-    struct realm *realm = entry_realm(proposal->entry);
-    usec_t found_at = realm->loops.found_at;
-    proposal_search(sched, proposal, sched->now);
-    bool defeated = proposal->outcome != OUTCOME_PREEMPTS;
-    proposal->outcome = OUTCOME_PREEMPTS; /* After a decision its turn searches again anyway. */
-    return !take_back_loop(realm, found_at) && defeated;
+    struct cohort_tree *tree = entry_tree(nomination->entry);
+    usec_t found_at = tree->loops.found_at;
+    nomination_search(sched, nomination, sched->now);
+    bool defeated = nomination->outcome != OUTCOME_PREEMPTS;
+    nomination->outcome = OUTCOME_PREEMPTS; /* After a decision its turn searches again anyway. */
+    return !undo_loop_discovery(tree, found_at) && defeated;
 }

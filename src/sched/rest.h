@@ -12,10 +12,10 @@
 /* Returns true only if no workload of 'realm' would get further than OUTCOME_BLOCKED, and then
  * leaves the queues that it had to try in 'sched->doubted'.  Changes nothing that bears on a
  * decision.  No holds may be applied, and the gaps of any claims must be known. */
-bool rest_is_certain(struct sched *sched, struct realm *realm);
+bool blocked_bound_holds(struct sched *sched, struct cohort_tree *tree);
 
 /* Whether the sums alone show the same for all that waits under 'member'. */
-bool rest_covers(struct sched *sched, struct member *member);
+bool blocked_bound_covers(struct sched *sched, struct quota_node *node);
 
 /* Whether a proposal, however it was made, would not be carried out as things now are. */
-bool rest_defeats(struct sched *sched, struct proposal *proposal);
+bool blocked_bound_refutes(struct sched *sched, struct nomination *nomination);

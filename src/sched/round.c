@@ -16,20 +16,20 @@
 static struct shape *
 find_head(struct queue *queue)
 {
-    struct shape *shape = queue->open || queue->standing ? backlog_head(queue) : NULL;
+    struct shape *shape = queue->open || queue->blocked_head ? pending_queue_head(queue) : NULL;
     if (shape && shape->state == SHAPE_READY &&
-        (queue->standing || !shape_is_parked(shape, queue))) {
+        (queue->blocked_head || !shape_is_parked(shape, queue))) {
         return shape;
     }
-    queue->open = queue->standing = false;
+    queue->open = queue->blocked_head = false;
     return NULL;
 }
 
 static bool
-field_head(struct queue *queue)
+take_head(struct queue *queue)
 {
     struct shape *shape = find_head(queue);
-    lineup_break(&queue->member);
+    node_invalidate_head(&queue->node);
     if (shape && queue->head.entry != shape_front(shape)) {
         queue->n_resumes = 0;
         queue->head.entry = shape_front(shape);
@@ -40,181 +40,181 @@ field_head(struct queue *queue)
 /* Ends a sweep that can decide nothing more.  It has decided something, so another follows, which
  * parks what this one has not. */
 static void
-cut_short(struct realm *realm)
+end_retry_early(struct cohort_tree *tree)
 {
-    VEC_FOR_EACH (queue, &realm->contenders) {
-        (*queue)->open = (*queue)->standing = (*queue)->contending = false;
+    VEC_FOR_EACH (queue, &tree->contenders) {
+        (*queue)->open = (*queue)->blocked_head = (*queue)->contending = false;
     }
-    realm->contenders.n = 0;
-    realm->open = false;
+    tree->contenders.n = 0;
+    tree->open = false;
 }
 
 static bool
-has_come_to_rest(struct sched *sched, struct realm *realm)
+check_all_blocked(struct sched *sched, struct cohort_tree *tree)
 {
-    if (!realm->unsettled || realm->looked || sched->work < sched->next_look) {
+    if (!tree->retry_again || tree->check_failed || sched->work < sched->next_check) {
         return false;
     }
     size_t work = sched->work;
-    bool at_rest = rest_is_certain(sched, realm);
-    realm->looked = !at_rest;
+    bool all_blocked = blocked_bound_holds(sched, tree);
+    tree->check_failed = !all_blocked;
 
     /* Looking in vain gets no more than a third of the time. */
-    sched->next_look = at_rest ? 0 : sched->work + 2 * (sched->work - work);
-    return at_rest;
+    sched->next_check = all_blocked ? 0 : sched->work + 2 * (sched->work - work);
+    return all_blocked;
 }
 
 /* Gives a queue a turn in this round, if it has a head. */
 static bool
-enlist(struct sched *sched, struct queue *queue, bool lined_up)
+add_head(struct sched *sched, struct queue *queue, bool head_cached)
 {
-    bool onlooker = queue->onlooker;
-    queue->onlooker = false;
-    queue->contending = onlooker ? find_head(queue) != NULL
-                                 : (lined_up && queue->member.lined_up) || field_head(queue);
+    bool skipped = queue->skipped;
+    queue->skipped = false;
+    queue->contending = skipped ? find_head(queue) != NULL
+                                : (head_cached && queue->node.head_cached) || take_head(queue);
     if (queue->contending) {
         queue->has_turn = true;
-        VEC_PUSH(onlooker ? &sched->onlookers : &sched->heads, queue);
+        VEC_PUSH(skipped ? &sched->skipped_heads : &sched->heads, queue);
     }
     return queue->contending;
 }
 
 /* Lists the heads of a realm, unless all that it has have been tried. */
 static void
-gather_heads(struct sched *sched, struct realm *realm, bool lined_up)
+gather_heads(struct sched *sched, struct cohort_tree *tree, bool head_cached)
 {
     size_t first = sched->heads.n, n = 0;
-    realm->open = false;
-    if (realm->unsettled && !realm->looked && realm->contenders.n) {
-        claims_measure_gaps(realm);
-        if (has_come_to_rest(sched, realm)) {
-            cut_short(realm);
+    tree->open = false;
+    if (tree->retry_again && !tree->check_failed && tree->contenders.n) {
+        claims_measure_gaps(tree);
+        if (check_all_blocked(sched, tree)) {
+            end_retry_early(tree);
         }
     }
-    onlookers_find(sched, realm, lined_up);
-    VEC_FOR_EACH (item, &realm->contenders) {
+    skipped_heads_find(sched, tree, head_cached);
+    VEC_FOR_EACH (item, &tree->contenders) {
         struct queue *queue = *item;
-        if (enlist(sched, queue, lined_up)) {
-            realm->contenders.items[n++] = queue;
-            realm->open |= queue->open;
+        if (add_head(sched, queue, head_cached)) {
+            tree->contenders.items[n++] = queue;
+            tree->open |= queue->open;
         }
     }
-    realm->contenders.n = n;
-    realm->n_decisions = 0;
-    realm->passing = false;
-    if (realm->open) {
-        claims_measure_gaps(realm);
+    tree->contenders.n = n;
+    tree->n_decisions = 0;
+    tree->has_transient = false;
+    if (tree->open) {
+        claims_measure_gaps(tree);
     } else {
         sched->heads.n = first;
     }
 }
 
 static void
-nominate(struct sched *sched, struct queue *queue, bool peaceful)
+nominate(struct sched *sched, struct queue *queue, bool no_preemption)
 {
-    struct attempt attempt = {
+    struct nomination_options options = {
         .now = sched->now,
         .starts = queue->n_resumes ? &queue->cursor : NULL,
-        .peaceful = peaceful,
+        .no_preemption = no_preemption,
     };
-    proposal_make(sched, queue->head.entry, &attempt, &queue->head);
-    realm_wake_at(sched, queue->member.realm, queue->head.protected_until);
-    queue->stake = head_stake(queue);
+    nomination_make(sched, queue->head.entry, &options, &queue->head);
+    tree_wake_at(sched, queue->node.tree, queue->head.protected_until);
+    queue->affects_others = head_affects_others(queue);
 }
 
 /* Keeps later heads of this round from what a blocked head is waiting for, unless it could take
  * that back from them in any case. */
 static void
-hold_capacity(struct sched *sched, struct queue *queue)
+set_aside_for_head(struct sched *sched, struct queue *queue)
 {
-    const struct proposal *head = &queue->head;
-    struct realm *realm = queue->member.realm;
+    const struct nomination *head = &queue->head;
+    struct cohort_tree *tree = queue->node.tree;
     if (queue->spec->reclaim == PREEMPT_ANY) {
         return;
     }
     VEC_FOR_EACH (charge, &head->charges) {
-        struct cell *cell = charge->cell;
-        wide_t limit = (head->level ? cell->maximum : cell->quota) - cell->used[LEDGER_PLANNED];
+        struct flavor_quota *fq = charge->fq;
+        wide_t limit = (head->level ? fq->maximum : fq->quota) - fq->used[LEDGER_PLANNED];
         int64_t amount = MIN(charge->amount, narrow(limit));
         if (amount > 0) {
-            VEC_PUSH(&realm->holds, (struct charge){cell, amount, false});
-            cell_add(cell, LEDGER_PLANNED, widen(amount));
+            VEC_PUSH(&tree->set_aside, (struct charge){fq, amount, false});
+            ledger_add(fq, LEDGER_PLANNED, widen(amount));
         }
     }
-    if (head->entry->shape->plan->placed && realm->contenders.n > 1) {
-        const struct admission *admission = proposal_admission(sched, head, true);
+    if (head->entry->shape->request->placed && tree->contenders.n > 1) {
+        const struct admission *admission = nomination_admission(sched, head, true);
         if (admission) {
-            VEC_PUSH(&realm->node_holds,
+            VEC_PUSH(&tree->set_aside_nodes,
                      topo_add_charge(sched->topo, admission, head->entry->workload.demand));
         }
         rc_unref(admission);
     }
-    realm->passing |= !queue_blocks(queue);
+    tree->has_transient |= !queue_blocks(queue);
 }
 
 static void
-apply_holds(struct sched *sched, const struct realm *realm, int sign)
+set_aside_apply(struct sched *sched, const struct cohort_tree *tree, int sign)
 {
-    charges_apply(&realm->holds, LEDGER_PLANNED, sign);
-    VEC_FOR_EACH (node_charge, &realm->node_holds) {
+    charges_apply(&tree->set_aside, LEDGER_PLANNED, sign);
+    VEC_FOR_EACH (node_charge, &tree->set_aside_nodes) {
         (sign > 0 ? topo_restore : topo_lift)(sched->topo, *node_charge);
     }
 }
 
 static void
-release_holds(struct sched *sched, struct realm *realm)
+set_aside_release(struct sched *sched, struct cohort_tree *tree)
 {
-    apply_holds(sched, realm, -1);
-    VEC_FOR_EACH (node_charge, &realm->node_holds) {
+    set_aside_apply(sched, tree, -1);
+    VEC_FOR_EACH (node_charge, &tree->set_aside_nodes) {
         topo_remove_charge(sched->topo, *node_charge);
     }
-    realm->holds.n = realm->node_holds.n = 0;
+    tree->set_aside.n = tree->set_aside_nodes.n = 0;
 }
 
 static void
-park(struct sched *sched, struct queue *queue, enum cause_kind kind, uint64_t detail)
+park(struct sched *sched, struct queue *queue, enum park_reason kind, uint64_t detail)
 {
     struct shape *shape = queue->head.entry->shape;
-    shape->parked = queue->member.realm->sweep;
-    notify_cause(sched, shape, kind, detail);
+    shape->parked = queue->node.tree->retry;
+    mark_park_reason(sched, shape, kind, detail);
     queue->n_resumes = 0;
-    if (queue_blocks(queue) && shape->hopeless != shape->parked) {
+    if (queue_blocks(queue) && shape->unreservable != shape->parked) {
         queue->open = false;
-        queue->standing = queue->head.outcome != OUTCOME_NO_FIT;
+        queue->blocked_head = queue->head.outcome != OUTCOME_NO_FIT;
     }
 }
 
 /* For a head that cannot start with the flavors that it has: it goes on to those that its scan did
  * not reach, or else is parked. */
 static void
-give_up(struct sched *sched, struct queue *queue)
+resume_or_park(struct sched *sched, struct queue *queue)
 {
-    const struct proposal *head = &queue->head;
+    const struct nomination *head = &queue->head;
     if (head->resume.n && queue->n_resumes < MAX_RESUMES &&
         !shape_is_parked(head->entry->shape, queue)) {
         flavors_copy(&queue->cursor, &head->resume);
         queue->n_resumes++;
-        queue->member.realm->passing |= head->outcome < OUTCOME_PREEMPTS;
-        queue->was_kept_out =
-            (queue->n_resumes > 1 && queue->was_kept_out) || head->outcome >= OUTCOME_PREEMPTS;
-    } else if (head->outcome >= OUTCOME_PREEMPTS || (queue->n_resumes && queue->was_kept_out)) {
-        park(sched, queue, CAUSE_KEPT_FOR_HEAD, 0);
+        queue->node.tree->has_transient |= head->outcome < OUTCOME_PREEMPTS;
+        queue->met_set_aside =
+            (queue->n_resumes > 1 && queue->met_set_aside) || head->outcome >= OUTCOME_PREEMPTS;
+    } else if (head->outcome >= OUTCOME_PREEMPTS || (queue->n_resumes && queue->met_set_aside)) {
+        park(sched, queue, PARK_SET_ASIDE, 0);
     } else if (head->protected_until != USEC_NEVER) {
-        park(sched, queue, CAUSE_MIN_RUNTIME, (uint64_t) head->protected_until);
+        park(sched, queue, PARK_MIN_RUNTIME, (uint64_t) head->protected_until);
     } else {
-        park(sched, queue, CAUSE_SHORT, head->shortage);
+        park(sched, queue, PARK_SHORT, head->shortage);
     }
 }
 
 static bool
 try_preemption(struct sched *sched, struct queue *queue)
 {
-    struct realm *realm = queue->member.realm;
-    if (realm->n_decisions) {
+    struct cohort_tree *tree = queue->node.tree;
+    if (tree->n_decisions) {
         /* The victims may be gone, or no longer be the right ones. */
-        apply_holds(sched, realm, -1);
-        proposal_search(sched, &queue->head, sched->now);
-        apply_holds(sched, realm, 1);
+        set_aside_apply(sched, tree, -1);
+        nomination_search(sched, &queue->head, sched->now);
+        set_aside_apply(sched, tree, 1);
     }
     return queue->head.outcome == OUTCOME_PREEMPTS && decide_preemption(sched, &queue->head);
 }
@@ -223,24 +223,24 @@ try_preemption(struct sched *sched, struct queue *queue)
 static bool
 try_backfill(struct sched *sched, struct queue *queue)
 {
-    struct realm *realm = queue->member.realm;
-    if (!queue->spec->backfill || queue->backfilled == realm->sweep) {
+    struct cohort_tree *tree = queue->node.tree;
+    if (!queue->spec->backfill || queue->backfilled == tree->retry) {
         return false;
     }
-    struct reservation reservation;
-    apply_holds(sched, realm, -1);
+    struct backfill_reservation reservation;
+    set_aside_apply(sched, tree, -1);
     bool reserved = reservation_make(sched, queue->head.entry, &reservation);
-    apply_holds(sched, realm, 1);
+    set_aside_apply(sched, tree, 1);
     bool admitted = reserved && reservation_backfill(&reservation);
     if (admitted) {
-        realm->n_decisions++;
-        realm->passing = queue->open = true;
+        tree->n_decisions++;
+        tree->has_transient = queue->open = true;
         queue->n_resumes = 0;
     } else if (reserved) {
-        queue->backfilled = realm->sweep;
+        queue->backfilled = tree->retry;
         queue->reserved_until = reservation.time;
     } else {
-        queue->head.entry->shape->hopeless = realm->sweep;
+        queue->head.entry->shape->unreservable = tree->retry;
     }
     reservation_destroy(&reservation);
     return admitted;
@@ -253,80 +253,81 @@ handle_blocked_head(struct sched *sched, struct queue *queue)
         return;
     }
     if (queue->head.outcome != OUTCOME_NO_FIT &&
-        queue->head.entry->shape->hopeless != queue->member.realm->sweep) {
-        hold_capacity(sched, queue);
+        queue->head.entry->shape->unreservable != queue->node.tree->retry) {
+        set_aside_for_head(sched, queue);
     }
-    give_up(sched, queue);
+    resume_or_park(sched, queue);
 }
 
 static void
 handle_head(struct sched *sched, struct queue *queue)
 {
-    struct realm *realm = queue->member.realm;
-    enum outcome outcome = queue->head.outcome;
+    struct cohort_tree *tree = queue->node.tree;
+    enum nomination_outcome outcome = queue->head.outcome;
     usec_t pause = outcome < OUTCOME_PREEMPTS ? 0 : claims_pause(sched, queue->head.entry);
     if (pause) {
-        realm_wake_at(sched, realm, pause);
-        queue->open = queue->standing = false;
+        tree_wake_at(sched, tree, pause);
+        queue->open = queue->blocked_head = false;
     } else if (outcome < OUTCOME_PREEMPTS) {
         handle_blocked_head(sched, queue);
     } else if (outcome == OUTCOME_FITS && sched_blocks_admission(sched)) {
         sched->was_blocked = true;
-        park(sched, queue, CAUSE_PODS_READY, 0);
-        queue->open = queue->standing = false;
+        park(sched, queue, PARK_PODS_READY, 0);
+        queue->open = queue->blocked_head = false;
     } else if (outcome == OUTCOME_FITS ? decide_admission(sched, &queue->head)
                                        : try_preemption(sched, queue)) {
-        realm->n_decisions++;
-        realm->passing = true;
+        tree->n_decisions++;
+        tree->has_transient = true;
         queue->n_resumes = 0;
-        queue->standing = false;
-    } else if (realm->passing) {
-        queue->n_resumes = realm->n_decisions ? 0 : queue->n_resumes;
+        queue->blocked_head = false;
+    } else if (tree->has_transient) {
+        queue->n_resumes = tree->n_decisions ? 0 : queue->n_resumes;
         queue->open = true;
     } else {
         /* Only a blocked StrictFIFO head is in the way, and will be again in the next round. */
-        give_up(sched, queue);
+        resume_or_park(sched, queue);
     }
 }
 
 /* Replaces a head that was just admitted by the next of its queue, if that fits as things are. */
 static bool
-field_next(struct sched *sched, struct queue *queue)
+take_next_head(struct sched *sched, struct queue *queue)
 {
-    if (!field_head(queue)) {
+    if (!take_head(queue)) {
         return false;
     }
-    apply_holds(sched, queue->member.realm, -1);
+    set_aside_apply(sched, queue->node.tree, -1);
     nominate(sched, queue, false);
-    apply_holds(sched, queue->member.realm, 1);
+    set_aside_apply(sched, queue->node.tree, 1);
     return queue->head.outcome == OUTCOME_FITS;
 }
 
 /* Whether neither the heads that remain in this round nor any later ones can start. */
 static bool
-is_round_spent(struct sched *sched, struct realm *realm)
+is_rest_of_cycle_blocked(struct sched *sched, struct cohort_tree *tree)
 {
     /* What is kept for claims is measured only between rounds. */
-    if (!realm->n_decisions || realm->looked || !list_is_empty(&realm->claimants)) {
+    if (!tree->n_decisions || tree->check_failed || !list_is_empty(&tree->claimants)) {
         return false;
     }
-    apply_holds(sched, realm, -1);
-    bool spent = has_come_to_rest(sched, realm);
+    set_aside_apply(sched, tree, -1);
+    bool blocked = check_all_blocked(sched, tree);
 
     /* These proposals are from before the decision.  One that fitted needs a look only if its queue
      * was in doubt, since otherwise no choice of flavors fits. */
-    for (size_t i = 0; spent && i < sched->doubted.n; i++) {
-        struct queue *queue = sched->doubted.items[i];
-        spent = !queue->contending || !queue->has_turn || rest_defeats(sched, &queue->head);
+    for (size_t i = 0; blocked && i < sched->tried.n; i++) {
+        struct queue *queue = sched->tried.items[i];
+        blocked =
+            !queue->contending || !queue->has_turn || blocked_bound_refutes(sched, &queue->head);
     }
-    for (size_t i = 0; spent && i < sched->heads.n; i++) {
+    for (size_t i = 0; blocked && i < sched->heads.n; i++) {
         struct queue *queue = sched->heads.items[i];
-        spent = !queue->has_turn || queue->head.outcome != OUTCOME_PREEMPTS ||
-                rest_defeats(sched, &queue->head);
+        blocked = !queue->has_turn || queue->head.outcome != OUTCOME_PREEMPTS ||
+                  blocked_bound_refutes(sched, &queue->head);
     }
-    realm->looked |= !spent && !sched->next_look;
-    apply_holds(sched, realm, 1);
-    return spent;
+    tree->check_failed |= !blocked && !sched->next_check;
+    set_aside_apply(sched, tree, 1);
+    return blocked;
 }
 
 static bool
@@ -336,22 +337,22 @@ may_decide(const struct queue *queue)
 }
 
 /* Of the heads that are yet to be handled. */
-struct tally {
-    int n_deciders, stakes;
+struct head_counts {
+    int n_deciders, affects_others;
 };
 
 static void
-tally_head(struct tally *tally, const struct queue *queue, int sign)
+count_head(struct head_counts *counts, const struct queue *queue, int sign)
 {
-    tally->n_deciders += sign * may_decide(queue);
-    tally->stakes += sign * queue->stake;
+    counts->n_deciders += sign * may_decide(queue);
+    counts->affects_others += sign * queue->affects_others;
 }
 
 /* The order of heads that are all blocked bears only on what they keep from each other. */
 static bool
-needs_order(const struct sched *sched, struct tally tally)
+needs_order(const struct sched *sched, struct head_counts counts)
 {
-    return sched->exhaustive || (tally.n_deciders && tally.stakes >= STAKES_FOR_ORDER);
+    return sched->exhaustive || (counts.n_deciders && counts.affects_others >= ORDER_MATTERS);
 }
 
 static void
@@ -368,81 +369,81 @@ handle_in_any_order(struct sched *sched)
  * usage history a queue goes on for as long as it has the lowest share.  Heads that the round does
  * not reach stay open for the next. */
 static void
-handle_heads(struct sched *sched, struct tally tally)
+handle_heads(struct sched *sched, struct head_counts counts)
 {
     size_t turns_left = sched->heads.n;
-    for (struct queue *queue; turns_left && (queue = order_first(sched));) {
+    for (struct queue *queue; turns_left && (queue = head_order_first(sched));) {
         size_t n_admissions = sched->n_admissions;
-        struct realm *realm = queue->member.realm;
+        struct cohort_tree *tree = queue->node.tree;
         bool fits = queue->head.outcome == OUTCOME_FITS &&
                     charges_fit(&queue->head.charges, LEDGER_PLANNED);
-        if (!fits && is_round_spent(sched, realm)) {
-            cut_short(realm);
+        if (!fits && is_rest_of_cycle_blocked(sched, tree)) {
+            end_retry_early(tree);
             return;
         }
-        if (!needs_order(sched, tally)) {
+        if (!needs_order(sched, counts)) {
             handle_in_any_order(sched);
             return;
         }
-        tally_head(&tally, queue, -1);
+        count_head(&counts, queue, -1);
         handle_head(sched, queue);
-        bool stays = sched->history && queue->member.parent && sched->n_admissions > n_admissions &&
-                     queue->head.outcome == OUTCOME_FITS && field_next(sched, queue);
+        bool stays = sched->history && queue->node.parent && sched->n_admissions > n_admissions &&
+                     queue->head.outcome == OUTCOME_FITS && take_next_head(sched, queue);
         turns_left -= stays;
-        tally_head(&tally, queue, stays);
+        count_head(&counts, queue, stays);
         queue->has_turn = stays;
-        order_advance(sched, stays);
+        head_order_advance(sched, stays);
     }
 }
 
-static struct tally
+static struct head_counts
 nominate_heads(struct sched *sched)
 {
-    struct tally tally = {0};
+    struct head_counts counts = {0};
     VEC_FOR_EACH (queue, &sched->heads) {
-        if (!(*queue)->member.lined_up) {
+        if (!(*queue)->node.head_cached) {
             nominate(sched, *queue, false);
         }
-        tally_head(&tally, *queue, 1);
+        count_head(&counts, *queue, 1);
     }
-    return tally;
+    return counts;
 }
 
 /* Makes heads of the onlookers that remain.  They are known to have no victims, and no stake. */
 static void
-nominate_onlookers(struct sched *sched)
+nominate_skipped(struct sched *sched)
 {
-    VEC_FOR_EACH (queue, &sched->onlookers) {
-        field_head(*queue);
+    VEC_FOR_EACH (queue, &sched->skipped_heads) {
+        take_head(*queue);
         nominate(sched, *queue, true);
         VEC_PUSH(&sched->heads, *queue);
     }
 }
 
 void
-round_run(struct sched *sched)
+cycle_run(struct sched *sched)
 {
-    struct realm *lined_up = NULL;
-    sched->heads.n = sched->onlookers.n = 0;
+    struct cohort_tree *head_cached = NULL;
+    sched->heads.n = sched->skipped_heads.n = 0;
     LIST_FOR_EACH (link, &sched->busy) {
-        struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);
-        lined_up = realm->all_open && lineup_review(sched, realm) ? realm : NULL;
-        realm->all_open = false;
-        gather_heads(sched, realm, lined_up);
+        struct cohort_tree *tree = CONTAINER_OF(link, struct cohort_tree, busy_link);
+        head_cached = tree->all_open && head_cache_review(sched, tree) ? tree : NULL;
+        tree->all_open = false;
+        gather_heads(sched, tree, head_cached);
     }
-    sched->n_tried += sched->heads.n + sched->onlookers.n;
-    struct tally tally = nominate_heads(sched);
-    if (onlookers_dismiss(sched, needs_order(sched, tally))) {
-        lined_up = NULL; /* A lineup has a place for every head. */
+    sched->n_tried += sched->heads.n + sched->skipped_heads.n;
+    struct head_counts counts = nominate_heads(sched);
+    if (skipped_heads_park(sched, needs_order(sched, counts))) {
+        head_cached = NULL; /* A lineup has a place for every head. */
     }
-    nominate_onlookers(sched);
-    if (!needs_order(sched, tally)) {
+    nominate_skipped(sched);
+    if (!needs_order(sched, counts)) {
         handle_in_any_order(sched);
     } else {
-        lined_up ? lineup_rank(sched, lined_up) : order_start(sched);
-        handle_heads(sched, tally);
+        head_cached ? head_cache_rank(sched, head_cached) : head_order_start(sched);
+        handle_heads(sched, counts);
     }
     LIST_FOR_EACH (link, &sched->busy) {
-        release_holds(sched, CONTAINER_OF(link, struct realm, busy_link));
+        set_aside_release(sched, CONTAINER_OF(link, struct cohort_tree, busy_link));
     }
 }

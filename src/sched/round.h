@@ -11,4 +11,4 @@
 #define MAX_RESUMES MAX_GROUP_FLAVORS
 
 /* Runs a round over the busy realms.  Afterwards each one's 'open' tells whether it needs more. */
-void round_run(struct sched *sched);
+void cycle_run(struct sched *sched);

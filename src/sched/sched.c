@@ -25,12 +25,12 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     sched->deadline = sched->next_sample = USEC_NEVER;
     list_init(&sched->busy);
     list_init(&sched->claimants);
-    list_init(&sched->arrived_claimants);
-    list_init(&sched->doubtful_claimants);
-    list_init(&sched->leaving);
-    list_init(&sched->untold);
-    list_init(&sched->changed_members);
-    list_init(&sched->changed_locals);
+    list_init(&sched->unrestored_claimants);
+    list_init(&sched->invalid_claimants);
+    list_init(&sched->evicted);
+    list_init(&sched->unreported);
+    list_init(&sched->changed_nodes);
+    list_init(&sched->changed_local_queues);
     history_create(sched);
     return sched;
 }
@@ -44,9 +44,9 @@ sched_list_entries(const struct sched *sched, entry_vec *entries)
         }
     }
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (holding, &queue->holdings) {
-            if (!(*holding)->is_claim) {
-                VEC_PUSH(entries, (*holding)->entry);
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            if (!(*allocation)->is_claim) {
+                VEC_PUSH(entries, (*allocation)->entry);
             }
         }
     }
@@ -65,21 +65,21 @@ sched_destroy(struct sched *sched)
     }
     VEC_DESTROY(&entries);
 
-    table_destroy(&sched->ousters);
+    table_destroy(&sched->preemptors);
     objects_destroy(sched);
     trees_destroy(sched);
     history_destroy(sched);
     topo_destroy(sched->topo);
-    proposal_destroy(&sched->trial);
-    proposal_destroy(&sched->probe);
+    nomination_destroy(&sched->trial);
+    nomination_destroy(&sched->probe);
     VEC_DESTROY(&sched->heads);
-    VEC_DESTROY(&sched->onlookers);
-    VEC_DESTROY(&sched->rivals);
-    VEC_DESTROY(&sched->asked);
+    VEC_DESTROY(&sched->skipped_heads);
+    VEC_DESTROY(&sched->ranking);
+    VEC_DESTROY(&sched->probe_charges);
     VEC_DESTROY(&sched->ascent);
     VEC_DESTROY(&sched->net);
-    VEC_DESTROY(&sched->doubted);
-    VEC_DESTROY(&sched->oracle);
+    VEC_DESTROY(&sched->tried);
+    VEC_DESTROY(&sched->probe_victims);
     VEC_DESTROY(&sched->sources);
     free(sched);
 }
@@ -93,38 +93,38 @@ sched_refresh(struct sched *sched)
         objects_update(sched);
         claims_relink(sched);
     }
-    claims_take_in(sched);
+    claims_restore(sched);
 }
 
 /* Wakes the realms for which time, nodes or pods have changed something. */
 static void
-wake_realms(struct sched *sched)
+wake_trees(struct sched *sched)
 {
     while (topo_next_grown(sched->topo)) {
-        realm_wake(sched, sched->node_realm);
+        tree_wake(sched, sched->topology_tree);
     }
     if (sched->was_blocked && !sched_blocks_admission(sched)) {
         sched->was_blocked = false;
-        realms_wake(sched);
+        trees_wake(sched);
     }
     if (sched->now >= sched->deadline) {
         sched->deadline = USEC_NEVER;
-        VEC_FOR_EACH (item, &sched->realms) {
-            struct realm *realm = *item;
-            if (sched->now >= realm->deadline) {
-                realm_wake(sched, realm);
+        VEC_FOR_EACH (item, &sched->trees) {
+            struct cohort_tree *tree = *item;
+            if (sched->now >= tree->deadline) {
+                tree_wake(sched, tree);
             } else {
-                sched->deadline = MIN(sched->deadline, realm->deadline);
+                sched->deadline = MIN(sched->deadline, tree->deadline);
             }
         }
     }
-    locals_sample(sched);
+    local_queues_sample(sched);
 }
 
 static void
 reopen(struct sched *sched, struct queue *queue)
 {
-    queue->parked_since = queue->member.realm->sweep;
+    queue->parked_since = queue->node.tree->retry;
     queue->n_passed = 0;
     if (queue->shapes.n) {
         queue_open(sched, queue);
@@ -134,30 +134,30 @@ reopen(struct sched *sched, struct queue *queue)
 /* A sweep that is sure to decide nothing leaves out the queues in which it would only park every
  * shape again, for the cause that it has. */
 static void
-start_sweep(struct sched *sched, struct realm *realm)
+start_retry(struct sched *sched, struct cohort_tree *tree)
 {
-    realm->woken = realm->unsettled = false;
-    realm->sweeping = true;
-    realm->sweep = ++sched->stamp;
-    realm->deadline = USEC_NEVER;
-    claims_review(sched, realm);
-    VEC_FOR_EACH (item, &realm->queues) {
+    tree->retry_due = tree->retry_again = false;
+    tree->retrying = true;
+    tree->retry = ++sched->stamp;
+    tree->deadline = USEC_NEVER;
+    claims_review(sched, tree);
+    VEC_FOR_EACH (item, &tree->queues) {
         struct queue *queue = *item;
         queue->parked_since = 1;
         queue->n_passed = queue->shapes.n;
         queue->n_resumes = 0;
-        queue->standing = false;
+        queue->blocked_head = false;
     }
-    sched->work += realm->queues.n / 4;
+    sched->work += tree->queues.n / 4;
 
-    claims_measure_gaps(realm);
-    bool at_rest = rest_is_certain(sched, realm);
-    realm->looked = true;
-    realm->all_open = !at_rest;
-    if (at_rest) {
-        causes_list_stale(realm, &sched->doubted);
+    claims_measure_gaps(tree);
+    bool all_blocked = blocked_bound_holds(sched, tree);
+    tree->check_failed = true;
+    tree->all_open = !all_blocked;
+    if (all_blocked) {
+        reason_cache_list_stale(tree, &sched->tried);
     }
-    const queue_vec *queues = at_rest ? &sched->doubted : &realm->queues;
+    const queue_vec *queues = all_blocked ? &sched->tried : &tree->queues;
     VEC_FOR_EACH (queue, queues) {
         reopen(sched, *queue);
     }
@@ -166,17 +166,17 @@ start_sweep(struct sched *sched, struct realm *realm)
 /* A decision can let a parked workload preempt, so only a sweep that decides nothing is the last.
  */
 static void
-end_sweeps(struct sched *sched)
+end_retries(struct sched *sched)
 {
     LIST_FOR_EACH (link, &sched->busy) {
-        struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);
-        if (!realm->open && realm->unsettled) {
-            realm->woken = true;
-        } else if (!realm->open) {
-            if (realm->sweeping) {
-                causes_record(realm);
+        struct cohort_tree *tree = CONTAINER_OF(link, struct cohort_tree, busy_link);
+        if (!tree->open && tree->retry_again) {
+            tree->retry_due = true;
+        } else if (!tree->open) {
+            if (tree->retrying) {
+                reason_cache_record(tree);
             }
-            realm->sweeping = false;
+            tree->retrying = false;
             list_remove(link);
         }
     }
@@ -185,30 +185,30 @@ end_sweeps(struct sched *sched)
 static bool
 has_work(const struct sched *sched)
 {
-    return !list_is_empty(&sched->busy) || !list_is_empty(&sched->doubtful_claimants);
+    return !list_is_empty(&sched->busy) || !list_is_empty(&sched->invalid_claimants);
 }
 
 bool
 sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 {
     sched->now = now;
-    sched->n_tried = sched->n_admissions = sched->work = sched->next_look = 0;
+    sched->n_tried = sched->n_admissions = sched->work = sched->next_check = 0;
     sched_refresh(sched);
     history_before_pass(sched);
-    wake_realms(sched);
+    wake_trees(sched);
 
     sched->deciding = true;
     while (has_work(sched) && sched->n_admissions < max_admissions &&
-           (sched->work < PASS_WORK || sched->tireless)) {
-        claims_review_doubtful(sched);
+           (sched->work < PASS_WORK || sched->no_yield)) {
+        claims_review_invalid(sched);
         LIST_FOR_EACH (link, &sched->busy) {
-            struct realm *realm = CONTAINER_OF(link, struct realm, busy_link);
-            if (realm->woken) {
-                start_sweep(sched, realm);
+            struct cohort_tree *tree = CONTAINER_OF(link, struct cohort_tree, busy_link);
+            if (tree->retry_due) {
+                start_retry(sched, tree);
             }
         }
-        round_run(sched);
-        end_sweeps(sched);
+        cycle_run(sched);
+        end_retries(sched);
         sched->work++;
     }
     sched->deciding = false;

@@ -10,14 +10,14 @@
 /* The capacity of a cell's member for the cell's resource, over every flavor of the tree.  Where
  * it has no cell for a flavor, it can use as much as its parent. */
 static double
-total_capacity(const struct cell *first)
+total_capacity(const struct flavor_quota *first)
 {
     wide_t total = 0;
-    for (const struct member *member = first->member; member; member = member->parent) {
-        VEC_FOR_EACH (item, &member->cells) {
-            const struct cell *cell = *item;
-            if (cell->resource == first->resource) {
-                total += cell->capacity - (cell->parent ? cell->parent->capacity : 0);
+    for (const struct quota_node *node = first->node; node; node = node->parent) {
+        VEC_FOR_EACH (item, &node->quotas) {
+            const struct flavor_quota *fq = *item;
+            if (fq->resource == first->resource) {
+                total += fq->capacity - (fq->parent ? fq->parent->capacity : 0);
             }
         }
     }
@@ -25,82 +25,82 @@ total_capacity(const struct cell *first)
 }
 
 void
-share_prepare(struct member *member)
+share_prepare(struct quota_node *node)
 {
-    const struct cell *previous = NULL;
-    VEC_FOR_EACH (item, &member->cells) {
-        struct cell *cell = *item;
-        if (previous && previous->resource == cell->resource) {
-            cell->lendable = previous->lendable;
+    const struct flavor_quota *previous = NULL;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        if (previous && previous->resource == fq->resource) {
+            fq->lendable = previous->lendable;
         } else {
-            cell->lendable = cell->parent ? total_capacity(cell->parent) : 0;
+            fq->lendable = fq->parent ? total_capacity(fq->parent) : 0;
         }
-        previous = cell;
+        previous = fq;
     }
 }
 
 double
-share_compute(const struct member *member, enum ledger ledger)
+share_compute(const struct quota_node *node, enum ledger ledger)
 {
     double ratio = 0;
     wide_t borrowed = 0;
-    for (size_t i = 0; i < member->cells.n; i++) {
-        const struct cell *cell = member->cells.items[i];
-        borrowed += MAX(cell->used[ledger] + cell->extra - cell->quota, 0);
+    for (size_t i = 0; i < node->quotas.n; i++) {
+        const struct flavor_quota *fq = node->quotas.items[i];
+        borrowed += MAX(fq->used[ledger] + fq->scratch - fq->quota, 0);
         if (borrowed &&
-            (i + 1 == member->cells.n || member->cells.items[i + 1]->resource != cell->resource)) {
-            if (cell->lendable > 0) {
-                double resource_ratio = (double) narrow(borrowed) * 1000.0 / cell->lendable;
+            (i + 1 == node->quotas.n || node->quotas.items[i + 1]->resource != fq->resource)) {
+            if (fq->lendable > 0) {
+                double resource_ratio = (double) narrow(borrowed) * 1000.0 / fq->lendable;
                 ratio = MAX(ratio, resource_ratio);
             }
             borrowed = 0;
         }
     }
-    return member->weight > 0 ? ratio / member->weight : ratio * ZERO_WEIGHT_FACTOR;
+    return node->weight > 0 ? ratio / node->weight : ratio * ZERO_WEIGHT_FACTOR;
 }
 
 double
-share_with(const struct member *member, const charge_vec *charges, bool *borrows)
+share_with(const struct quota_node *node, const charge_vec *charges, bool *borrows)
 {
     *borrows = false;
     VEC_FOR_EACH (charge, charges) {
-        struct cell *cell = charge->cell;
+        struct flavor_quota *fq = charge->fq;
         wide_t amount = widen(charge->amount);
-        for (; cell->member != member; cell = cell->parent) {
-            amount = cell_spill(cell, amount);
+        for (; fq->node != node; fq = fq->parent) {
+            amount = ledger_spill(fq, amount);
         }
-        cell->extra = amount;
-        *borrows |= charge->amount && cell->used[LEDGER_PLANNED] + amount > cell->quota;
+        fq->scratch = amount;
+        *borrows |= charge->amount && fq->used[LEDGER_PLANNED] + amount > fq->quota;
     }
-    double share = share_compute(member, LEDGER_PLANNED);
-    VEC_FOR_EACH (cell, &member->cells) {
-        (*cell)->extra = 0;
+    double share = share_compute(node, LEDGER_PLANNED);
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->scratch = 0;
     }
     return share;
 }
 
 double
-share_after_loss(const struct member *member, struct member *loser)
+share_after_loss(const struct quota_node *node, struct quota_node *loser)
 {
-    member_measure_least(loser);
-    VEC_FOR_EACH (item, &loser->cells) {
-        struct cell *cell = *item;
-        int64_t least = cell->least;
-        for (; cell->member != member; cell = cell->parent) {
-            least = cell->guaranteed ? 0 : least;
+    node_measure_least(loser);
+    VEC_FOR_EACH (item, &loser->quotas) {
+        struct flavor_quota *fq = *item;
+        int64_t least = fq->least;
+        for (; fq->node != node; fq = fq->parent) {
+            least = fq->guaranteed ? 0 : least;
         }
-        cell->extra = -least;
+        fq->scratch = -least;
     }
-    double share = share_compute(member, LEDGER_PLANNED);
-    VEC_FOR_EACH (cell, &member->cells) {
-        (*cell)->extra = 0;
+    double share = share_compute(node, LEDGER_PLANNED);
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->scratch = 0;
     }
     return share;
 }
 
 int64_t
-share_published(const struct member *member)
+share_published(const struct quota_node *node)
 {
-    double share = ceil(share_compute(member, LEDGER_HELD));
+    double share = ceil(share_compute(node, LEDGER_HELD));
     return share < 0x1p63 ? (int64_t) share : INT64_MAX;
 }

@@ -15,28 +15,28 @@ share_is_tolerated(double ours, double theirs)
 }
 
 /* Sets the 'lendable' of a member's cells, once its parent's are set. */
-void share_prepare(struct member *member);
+void share_prepare(struct quota_node *node);
 
 /* Counts the cells' 'extra' as used.  Borrowing with weight 0 is above every other share. */
-double share_compute(const struct member *member, enum ledger ledger);
+double share_compute(const struct quota_node *node, enum ledger ledger);
 
 static inline double
-share_of(struct member *member)
+share_of(struct quota_node *node)
 {
-    if (!member->share_known) {
-        member->share = share_compute(member, LEDGER_PLANNED);
-        member->share_known = true;
+    if (!node->share_known) {
+        node->share = share_compute(node, LEDGER_PLANNED);
+        node->share_known = true;
     }
-    return member->share;
+    return node->share;
 }
 
 /* The share if 'charges', of a ClusterQueue at or under 'member', were added.  '*borrows' tells
  * whether the member would then borrow one of the pairs that they ask for. */
-double share_with(const struct member *member, const charge_vec *charges, bool *borrows);
+double share_with(const struct quota_node *node, const charge_vec *charges, bool *borrows);
 
 /* The highest share that 'member' can have after losing one holding under 'loser', which is at or
  * under it. */
-double share_after_loss(const struct member *member, struct member *loser);
+double share_after_loss(const struct quota_node *node, struct quota_node *loser);
 
 /* For status.fairSharing.weightedShare. */
-int64_t share_published(const struct member *member);
+int64_t share_published(const struct quota_node *node);

@@ -5,18 +5,18 @@
 #include "tree.h"
 
 static void
-add_share(const struct sched *sched, struct member *member, struct sched_queue_status *status)
+add_share(const struct sched *sched, struct quota_node *node, struct sched_queue_status *status)
 {
     status->has_share = sched->policy->fair_sharing;
-    if (status->has_share && member) {
-        status->weighted_share = member->told_share = share_published(member);
+    if (status->has_share && node) {
+        status->weighted_share = node->reported_share = share_published(node);
     }
 }
 
 static struct sched_usage
-pair_usage(const struct cell *cell, wide_t reserved, wide_t admitted)
+pair_usage(const struct flavor_quota *fq, wide_t reserved, wide_t admitted)
 {
-    return (struct sched_usage){cell->flavor, cell->resource, narrow(cell->quota), narrow(reserved),
+    return (struct sched_usage){fq->flavor, fq->resource, narrow(fq->quota), narrow(reserved),
                                 narrow(admitted)};
 }
 
@@ -33,11 +33,11 @@ sched_cluster_queue_status(struct sched *sched, atom_t name, struct sched_queue_
     status->n_pending = queue->n_pending;
     status->n_reserving = queue->n_reserving;
     status->n_admitted = queue->n_admitted;
-    VEC_FOR_EACH (item, &queue->offers) {
-        const struct cell *cell = *item;
-        VEC_PUSH(&status->usage, pair_usage(cell, cell->used[LEDGER_HELD], cell->admitted));
+    VEC_FOR_EACH (item, &queue->spec_quotas) {
+        const struct flavor_quota *fq = *item;
+        VEC_PUSH(&status->usage, pair_usage(fq, fq->used[LEDGER_HELD], fq->admitted));
     }
-    add_share(sched, &queue->member, status);
+    add_share(sched, &queue->node, status);
 }
 
 void
@@ -48,18 +48,18 @@ sched_cohort_status(struct sched *sched, atom_t name, struct sched_queue_status 
 }
 
 static void
-add_local_activity(const struct local *local, struct sched_queue_status *status)
+add_local_activity(const struct local_queue_state *local_queue, struct sched_queue_status *status)
 {
     const char *message = "Can't submit new workloads to clusterQueue";
-    if (local->spec->meta.error) {
+    if (local_queue->spec->meta.error) {
         status->inactive_reason = "Invalid";
-        message = local->spec->meta.error;
-    } else if (local->spec->stop_policy || local->spec->meta.deleting) {
+        message = local_queue->spec->meta.error;
+    } else if (local_queue->spec->stop_policy || local_queue->spec->meta.deleting) {
         status->inactive_reason = "Stopped";
         message = "LocalQueue is stopped";
-    } else if (!local->queue || !local->queue->spec) {
+    } else if (!local_queue->queue || !local_queue->queue->spec) {
         status->inactive_reason = "ClusterQueueDoesNotExist";
-    } else if (local->queue->inactive_reason) {
+    } else if (local_queue->queue->inactive_reason) {
         status->inactive_reason = "ClusterQueueIsInactive";
     } else {
         message = "Can submit new workloads to localQueue";
@@ -72,29 +72,29 @@ sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name,
                          struct sched_queue_status *status)
 {
     sched_refresh(sched);
-    const struct local *local = table_find(&sched->locals, namespace, name);
-    if (!local || !local->spec) {
+    const struct local_queue_state *local_queue = table_find(&sched->local_queues, namespace, name);
+    if (!local_queue || !local_queue->spec) {
         return;
     }
-    add_local_activity(local, status);
-    status->n_pending = local->n_pending;
-    status->n_reserving = local->n_reserving;
-    status->n_admitted = local->n_admitted;
-    if (!local->queue) {
+    add_local_activity(local_queue, status);
+    status->n_pending = local_queue->n_pending;
+    status->n_reserving = local_queue->n_reserving;
+    status->n_admitted = local_queue->n_admitted;
+    if (!local_queue->queue) {
         return;
     }
-    VEC_FOR_EACH (cell, &local->queue->offers) {
+    VEC_FOR_EACH (fq, &local_queue->queue->spec_quotas) {
         struct local_usage found = {0};
-        VEC_FOR_EACH (usage, &local->usage) {
-            found = usage->cell == *cell ? *usage : found;
+        VEC_FOR_EACH (usage, &local_queue->usage) {
+            found = usage->fq == *fq ? *usage : found;
         }
-        VEC_PUSH(&status->usage, pair_usage(*cell, found.reserved, found.admitted));
+        VEC_PUSH(&status->usage, pair_usage(*fq, found.reserved, found.admitted));
     }
-    if (local->queue->by_usage) {
+    if (local_queue->queue->by_usage) {
         status->has_rank = true;
-        status->rank = local->rank;
-        status->consumed_at = local->consumed_at;
-        VEC_FOR_EACH (consumed, &local->consumed) {
+        status->rank = local_queue->rank;
+        status->consumed_at = local_queue->consumed_at;
+        VEC_FOR_EACH (consumed, &local_queue->consumed) {
             quantity_t value = (quantity_t) (consumed->value * (double) QUANTITY_ONE + 0.5);
             VEC_PUSH(&status->consumed, (struct quantity_entry){consumed->resource, value});
         }
@@ -119,8 +119,8 @@ static void
 set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_charge *))
 {
     LIST_FOR_EACH (link, &sched->claimants) {
-        const struct holding *holding = CONTAINER_OF(link, struct claimant, link)->holding;
-        set(sched->topo, holding ? holding->node_charge : NULL);
+        const struct allocation *allocation = CONTAINER_OF(link, struct claimant, link)->allocation;
+        set(sched->topo, allocation ? allocation->node_charge : NULL);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "share.h"
 
-typedef VEC(struct member *) member_vec;
+typedef VEC(struct quota_node *) quota_node_vec;
 
 struct queue *
 queue_get(struct sched *sched, atom_t name)
@@ -12,19 +12,19 @@ queue_get(struct sched *sched, atom_t name)
     struct queue *queue = table_find(&sched->queues, NULL, name);
     if (!queue) {
         queue = xcalloc(1, sizeof *queue);
-        queue->member.name = atom_ref(name);
-        queue->member.is_queue = true;
-        list_init(&queue->locals);
+        queue->node.name = atom_ref(name);
+        queue->node.is_queue = true;
+        list_init(&queue->local_queues);
         table_put(&sched->queues, NULL, name, queue);
         sched->stale = true;
     }
     return queue;
 }
 
-struct member *
+struct quota_node *
 cohort_get(struct sched *sched, atom_t name)
 {
-    struct member *cohort = table_find(&sched->cohorts, NULL, name);
+    struct quota_node *cohort = table_find(&sched->cohorts, NULL, name);
     if (!cohort) {
         cohort = xcalloc(1, sizeof *cohort);
         cohort->name = atom_ref(name);
@@ -36,14 +36,14 @@ cohort_get(struct sched *sched, atom_t name)
 
 /* Where the pair is or belongs.  The order is that of addresses, on which no result depends. */
 static size_t
-cell_slot(const struct member *member, atom_t flavor, atom_t resource)
+quota_slot(const struct quota_node *node, atom_t flavor, atom_t resource)
 {
-    size_t low = 0, high = member->cells.n;
+    size_t low = 0, high = node->quotas.n;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const struct cell *cell = member->cells.items[middle];
-        if (cell->resource != resource ? (uintptr_t) cell->resource < (uintptr_t) resource
-                                       : (uintptr_t) cell->flavor < (uintptr_t) flavor) {
+        const struct flavor_quota *fq = node->quotas.items[middle];
+        if (fq->resource != resource ? (uintptr_t) fq->resource < (uintptr_t) resource
+                                     : (uintptr_t) fq->flavor < (uintptr_t) flavor) {
             low = middle + 1;
         } else {
             high = middle;
@@ -52,157 +52,157 @@ cell_slot(const struct member *member, atom_t flavor, atom_t resource)
     return low;
 }
 
-struct cell *
-member_find_cell(const struct member *member, atom_t flavor, atom_t resource)
+struct flavor_quota *
+node_find_quota(const struct quota_node *node, atom_t flavor, atom_t resource)
 {
-    size_t slot = cell_slot(member, flavor, resource);
-    struct cell *cell = slot < member->cells.n ? member->cells.items[slot] : NULL;
-    return cell && cell->flavor == flavor && cell->resource == resource ? cell : NULL;
+    size_t slot = quota_slot(node, flavor, resource);
+    struct flavor_quota *fq = slot < node->quotas.n ? node->quotas.items[slot] : NULL;
+    return fq && fq->flavor == flavor && fq->resource == resource ? fq : NULL;
 }
 
-struct cell *
-member_get_cell(struct sched *sched, struct member *member, atom_t flavor, atom_t resource)
+struct flavor_quota *
+node_get_quota(struct sched *sched, struct quota_node *node, atom_t flavor, atom_t resource)
 {
-    struct cell *cell = member_find_cell(member, flavor, resource);
-    if (!cell) {
-        cell = xcalloc(1, sizeof *cell);
-        cell->member = member;
-        cell->flavor = atom_ref(flavor);
-        cell->resource = atom_ref(resource);
+    struct flavor_quota *fq = node_find_quota(node, flavor, resource);
+    if (!fq) {
+        fq = xcalloc(1, sizeof *fq);
+        fq->node = node;
+        fq->flavor = atom_ref(flavor);
+        fq->resource = atom_ref(resource);
 
-        size_t slot = cell_slot(member, flavor, resource);
-        VEC_PUSH(&member->cells, cell);
-        struct cell **place = &member->cells.items[slot];
-        memmove(place + 1, place, (member->cells.n - 1 - slot) * sizeof *place);
-        *place = cell;
+        size_t slot = quota_slot(node, flavor, resource);
+        VEC_PUSH(&node->quotas, fq);
+        struct flavor_quota **place = &node->quotas.items[slot];
+        memmove(place + 1, place, (node->quotas.n - 1 - slot) * sizeof *place);
+        *place = fq;
         sched->stale = true;
     }
-    return cell;
+    return fq;
 }
 
 void
-member_forget_sums(struct member *member)
+node_invalidate_bounds(struct quota_node *node)
 {
-    for (; member; member = member->parent) {
-        member->sums_known = member->causes_known = member->lined_up = false;
+    for (; node; node = node->parent) {
+        node->bound_known = node->reasons_known = node->head_cached = false;
     }
 }
 
 /* Cuts a member loose and clears its limits.  Only cells that holdings refer to remain. */
 static void
-member_reset(struct member *member)
+node_reset(struct quota_node *node)
 {
     size_t n = 0;
-    VEC_FOR_EACH (item, &member->cells) {
-        struct cell *cell = *item;
-        if (cell->n_charges) {
-            cell->parent = NULL;
-            cell->quota = cell->kept = 0;
-            cell->listed = false;
-            member->cells.items[n++] = cell;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        if (fq->n_charges) {
+            fq->parent = NULL;
+            fq->quota = fq->claim_gap = 0;
+            fq->listed = false;
+            node->quotas.items[n++] = fq;
         } else {
-            atom_unref(cell->flavor);
-            atom_unref(cell->resource);
-            free(cell);
+            atom_unref(fq->flavor);
+            atom_unref(fq->resource);
+            free(fq);
         }
     }
-    member->cells.n = n;
-    member->children.n = 0;
-    member->parent = member->broken = NULL;
-    member->realm = NULL;
-    member->height = 0;
-    member->visit = 0;
-    member->lowest_known = member->least_known = member->guards.known = false;
-    member_forget_share(member);
-    member_forget_sums(member);
+    node->quotas.n = n;
+    node->children.n = 0;
+    node->parent = node->broken = NULL;
+    node->tree = NULL;
+    node->height = 0;
+    node->visit = 0;
+    node->lowest_known = node->least_known = node->children_safe.known = false;
+    node_invalidate_share(node);
+    node_invalidate_bounds(node);
 }
 
 static void
-member_destroy(struct sched *sched, struct member *member)
+node_destroy(struct sched *sched, struct quota_node *node)
 {
-    table_remove(member->is_queue ? &sched->queues : &sched->cohorts, NULL, member->name);
-    member_reset(member);
-    list_remove(&member->changed_link);
-    VEC_DESTROY(&member->cells);
-    VEC_DESTROY(&member->children);
-    VEC_DESTROY(&member->rivals);
-    atom_unref(member->name);
-    rc_unref(member->cohort);
-    if (member->is_queue) {
-        struct queue *queue = member_queue(member);
-        proposal_destroy(&queue->head);
+    table_remove(node->is_queue ? &sched->queues : &sched->cohorts, NULL, node->name);
+    node_reset(node);
+    list_remove(&node->changed_link);
+    VEC_DESTROY(&node->quotas);
+    VEC_DESTROY(&node->children);
+    VEC_DESTROY(&node->ranking);
+    atom_unref(node->name);
+    rc_unref(node->cohort);
+    if (node->is_queue) {
+        struct queue *queue = node_queue(node);
+        nomination_destroy(&queue->head);
         VEC_DESTROY(&queue->cursor);
         VEC_DESTROY(&queue->shapes);
-        VEC_DESTROY(&queue->holdings);
-        VEC_DESTROY(&queue->offers);
+        VEC_DESTROY(&queue->allocations);
+        VEC_DESTROY(&queue->spec_quotas);
         atom_unref(queue->message);
         rc_unref(queue->spec);
     }
-    free(member);
+    free(node);
 }
 
 static void
-realms_destroy(struct sched *sched)
+cohort_trees_free(struct sched *sched)
 {
-    VEC_FOR_EACH (item, &sched->realms) {
-        struct realm *realm = *item;
-        while (list_pop(&realm->claimants)) {
+    VEC_FOR_EACH (item, &sched->trees) {
+        struct cohort_tree *tree = *item;
+        while (list_pop(&tree->claimants)) {
         }
-        VEC_DESTROY(&realm->roots);
-        VEC_DESTROY(&realm->queues);
-        VEC_DESTROY(&realm->contenders);
-        VEC_DESTROY(&realm->kept_cells);
-        VEC_DESTROY(&realm->holds);
-        VEC_DESTROY(&realm->node_holds);
-        loops_destroy(&realm->loops);
-        free(realm);
+        VEC_DESTROY(&tree->roots);
+        VEC_DESTROY(&tree->queues);
+        VEC_DESTROY(&tree->contenders);
+        VEC_DESTROY(&tree->gap_quotas);
+        VEC_DESTROY(&tree->set_aside);
+        VEC_DESTROY(&tree->set_aside_nodes);
+        loops_destroy(&tree->loops);
+        free(tree);
     }
-    VEC_DESTROY(&sched->realms);
-    sched->node_realm = NULL;
+    VEC_DESTROY(&sched->trees);
+    sched->topology_tree = NULL;
     list_init(&sched->busy);
 }
 
 void
 trees_destroy(struct sched *sched)
 {
-    realms_destroy(sched);
+    cohort_trees_free(sched);
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        member_destroy(sched, &queue->member);
+        node_destroy(sched, &queue->node);
     }
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
-        member_destroy(sched, cohort);
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
+        node_destroy(sched, cohort);
     }
 }
 
 /* Resets every member, drops those that serve nothing, and lists the rest with their parents. */
 static void
-gather_members(struct sched *sched, member_vec *members)
+gather_nodes(struct sched *sched, quota_node_vec *nodes)
 {
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        if (queue->spec || queue->holdings.n || !list_is_empty(&queue->locals)) {
-            member_reset(&queue->member);
-            queue->offers.n = 0;
-            queue->open = queue->standing = queue->contending = false;
-            VEC_PUSH(members, &queue->member);
+        if (queue->spec || queue->allocations.n || !list_is_empty(&queue->local_queues)) {
+            node_reset(&queue->node);
+            queue->spec_quotas.n = 0;
+            queue->open = queue->blocked_head = queue->contending = false;
+            VEC_PUSH(nodes, &queue->node);
         } else {
-            member_destroy(sched, &queue->member);
+            node_destroy(sched, &queue->node);
         }
     }
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         if (cohort->spec) {
-            member_reset(cohort);
-            VEC_PUSH(members, cohort);
+            node_reset(cohort);
+            VEC_PUSH(nodes, cohort);
         } else {
-            member_destroy(sched, cohort);
+            node_destroy(sched, cohort);
         }
     }
-    for (size_t i = 0; i < members->n; i++) {
-        struct member *member = members->items[i];
-        if (member->spec && member->spec->parent) {
-            bool known = table_find(&sched->cohorts, NULL, member->spec->parent);
-            member->parent = cohort_get(sched, member->spec->parent);
+    for (size_t i = 0; i < nodes->n; i++) {
+        struct quota_node *node = nodes->items[i];
+        if (node->spec && node->spec->parent) {
+            bool known = table_find(&sched->cohorts, NULL, node->spec->parent);
+            node->parent = cohort_get(sched, node->spec->parent);
             if (!known) {
-                VEC_PUSH(members, member->parent);
+                VEC_PUSH(nodes, node->parent);
             }
         }
     }
@@ -210,66 +210,67 @@ gather_members(struct sched *sched, member_vec *members)
 
 /* Makes a root of each cohort on a cycle. */
 static void
-cut_cycles(struct sched *sched, const member_vec *members)
+cut_parent_cycles(struct sched *sched, const quota_node_vec *nodes)
 {
-    VEC_FOR_EACH (item, members) {
+    VEC_FOR_EACH (item, nodes) {
         uint64_t walk = ++sched->stamp;
-        struct member *member = *item;
-        for (; member && !member->visit; member = member->parent) {
-            member->visit = walk;
+        struct quota_node *node = *item;
+        for (; node && !node->visit; node = node->parent) {
+            node->visit = walk;
         }
-        while (member && member->visit == walk && member->parent) {
-            struct member *parent = member->parent;
-            member->parent = NULL;
-            member->broken = member;
-            member = parent;
+        while (node && node->visit == walk && node->parent) {
+            struct quota_node *parent = node->parent;
+            node->parent = NULL;
+            node->broken = node;
+            node = parent;
         }
     }
 }
 
 static int
-compare_members(const void *a_, const void *b_)
+compare_nodes(const void *a_, const void *b_)
 {
-    const struct member *a = *(struct member *const *) a_, *b = *(struct member *const *) b_;
+    const struct quota_node *a = *(struct quota_node *const *) a_,
+                            *b = *(struct quota_node *const *) b_;
     int order = strcmp(a->name, b->name);
     return order ? order : COMPARE(a->is_queue, b->is_queue);
 }
 
 /* Fills in 'children', and reorders 'members' so that each comes after its parent. */
 static void
-order_top_down(member_vec *members)
+order_top_down(quota_node_vec *nodes)
 {
     size_t n = 0;
-    VEC_FOR_EACH (item, members) {
+    VEC_FOR_EACH (item, nodes) {
         if ((*item)->parent) {
             VEC_PUSH(&(*item)->parent->children, *item);
         } else {
-            members->items[n++] = *item;
+            nodes->items[n++] = *item;
         }
     }
     for (size_t i = 0; i < n; i++) {
-        struct member *member = members->items[i];
-        VEC_SORT(&member->children, compare_members);
-        VEC_FOR_EACH (child, &member->children) {
-            members->items[n++] = *child;
+        struct quota_node *node = nodes->items[i];
+        VEC_SORT(&node->children, compare_nodes);
+        VEC_FOR_EACH (child, &node->children) {
+            nodes->items[n++] = *child;
         }
     }
 }
 
 static void
-set_listed_limits(struct sched *sched, struct member *member)
+set_listed_limits(struct sched *sched, struct quota_node *node)
 {
-    VEC_FOR_EACH (group, &member->spec->groups) {
+    VEC_FOR_EACH (group, &node->spec->groups) {
         VEC_FOR_EACH (flavor, &group->flavors) {
             for (size_t i = 0; i < group->resources.n; i++) {
-                struct cell *cell =
-                    member_get_cell(sched, member, flavor->flavor, group->resources.items[i]);
-                if (!cell->listed) {
-                    cell->listed = true;
-                    cell_set_limits(cell, &flavor->quotas[i]);
+                struct flavor_quota *fq =
+                    node_get_quota(sched, node, flavor->flavor, group->resources.items[i]);
+                if (!fq->listed) {
+                    fq->listed = true;
+                    ledger_set_limits(fq, &flavor->quotas[i]);
                 }
-                if (member->is_queue) {
-                    VEC_PUSH(&member_queue(member)->offers, cell);
+                if (node->is_queue) {
+                    VEC_PUSH(&node_queue(node)->spec_quotas, fq);
                 }
             }
         }
@@ -278,152 +279,151 @@ set_listed_limits(struct sched *sched, struct member *member)
 
 /* Completes a member's cells, once its children's are, and adds them to its parent's. */
 static void
-sum_upward(struct sched *sched, struct member *member)
+sum_upward(struct sched *sched, struct quota_node *node)
 {
-    if (member->spec) {
-        set_listed_limits(sched, member);
+    if (node->spec) {
+        set_listed_limits(sched, node);
     }
-    struct member *parent = member->parent;
-    VEC_FOR_EACH (item, &member->cells) {
-        struct cell *cell = *item;
-        if (!cell->listed) {
-            cell_set_limits(cell, NULL);
+    struct quota_node *parent = node->parent;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        if (!fq->listed) {
+            ledger_set_limits(fq, NULL);
         }
         if (parent) {
-            cell->parent = member_get_cell(sched, parent, cell->flavor, cell->resource);
-            cell->parent->quota += cell->quota - cell->guaranteed;
+            fq->parent = node_get_quota(sched, parent, fq->flavor, fq->resource);
+            fq->parent->quota += fq->quota - fq->guaranteed;
             for (int ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-                cell->parent->used[ledger] += MAX(cell->used[ledger] - cell->guaranteed, 0);
+                fq->parent->used[ledger] += MAX(fq->used[ledger] - fq->guaranteed, 0);
             }
         }
     }
     if (parent) {
-        parent->height = MAX(parent->height, member->height + 1);
+        parent->height = MAX(parent->height, node->height + 1);
     }
 }
 
-static struct realm *
-realm_for_root(struct sched *sched, const struct member *root)
+static struct cohort_tree *
+tree_for_root(struct sched *sched, const struct quota_node *root)
 {
-    bool on_nodes = false;
-    VEC_FOR_EACH (cell, &root->cells) {
-        on_nodes |= (*cell)->on_nodes;
+    bool has_topology = false;
+    VEC_FOR_EACH (fq, &root->quotas) {
+        has_topology |= (*fq)->has_topology;
     }
-    if (on_nodes && sched->node_realm) {
-        return sched->node_realm;
+    if (has_topology && sched->topology_tree) {
+        return sched->topology_tree;
     }
-    struct realm *realm = xcalloc(1, sizeof *realm);
-    realm->sweep = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
-    realm->deadline = USEC_NEVER;
-    list_init(&realm->claimants);
-    VEC_PUSH(&sched->realms, realm);
-    if (on_nodes) {
-        sched->node_realm = realm;
+    struct cohort_tree *tree = xcalloc(1, sizeof *tree);
+    tree->retry = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
+    tree->deadline = USEC_NEVER;
+    list_init(&tree->claimants);
+    VEC_PUSH(&sched->trees, tree);
+    if (has_topology) {
+        sched->topology_tree = tree;
     }
-    return realm;
+    return tree;
 }
 
 /* Sets what a member takes from its parent, which is complete. */
 static void
-inherit(struct sched *sched, struct member *member)
+inherit(struct sched *sched, struct quota_node *node)
 {
-    const struct member *parent = member->parent;
-    VEC_FOR_EACH (item, &member->cells) {
-        struct cell *cell = *item;
-        const struct flavor *flavor = table_find(&sched->flavors, NULL, cell->flavor);
-        cell->on_nodes = flavor && flavor->topology;
-        cell->top = parent ? cell->parent->top : cell;
-        cell->capacity =
-            parent ? MIN(cell->guaranteed + cell->parent->capacity, cell->maximum) : cell->quota;
+    const struct quota_node *parent = node->parent;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        const struct flavor *flavor = table_find(&sched->flavors, NULL, fq->flavor);
+        fq->has_topology = flavor && flavor->topology;
+        fq->root = parent ? fq->parent->root : fq;
+        fq->capacity = parent ? MIN(fq->guaranteed + fq->parent->capacity, fq->maximum) : fq->quota;
     }
-    share_prepare(member);
+    share_prepare(node);
 
-    member->realm = parent ? parent->realm : realm_for_root(sched, member);
-    member->depth = parent ? parent->depth + 1 : 0;
-    member->weight = member->spec ? member->spec->weight : 1;
-    member->fence =
-        !parent || (member->cohort && member->cohort->preemption_fence) ? member : parent->fence;
-    member->min_runtime = parent ? parent->min_runtime : 0;
-    if (member->spec && member->spec->min_runtime >= 0) {
-        member->min_runtime = member->spec->min_runtime;
+    node->tree = parent ? parent->tree : tree_for_root(sched, node);
+    node->depth = parent ? parent->depth + 1 : 0;
+    node->weight = node->spec ? node->spec->weight : 1;
+    node->fence =
+        !parent || (node->cohort && node->cohort->preemption_fence) ? node : parent->fence;
+    node->min_runtime = parent ? parent->min_runtime : 0;
+    if (node->spec && node->spec->min_runtime >= 0) {
+        node->min_runtime = node->spec->min_runtime;
     }
-    if (member->cohort && member->cohort->meta.error) {
-        member->broken = member;
+    if (node->cohort && node->cohort->meta.error) {
+        node->broken = node;
     } else if (parent) {
-        member->broken = parent->broken;
+        node->broken = parent->broken;
     }
     if (!parent) {
-        VEC_PUSH(&member->realm->roots, member);
+        VEC_PUSH(&node->tree->roots, node);
     }
-    if (member->is_queue) {
-        member_queue(member)->parked_since = member->realm->sweep;
-        VEC_PUSH(&member->realm->queues, member_queue(member));
+    if (node->is_queue) {
+        node_queue(node)->parked_since = node->tree->retry;
+        VEC_PUSH(&node->tree->queues, node_queue(node));
     }
 }
 
 void
 trees_rebuild(struct sched *sched)
 {
-    member_vec members = {0};
-    realms_destroy(sched);
-    gather_members(sched, &members);
-    cut_cycles(sched, &members);
-    order_top_down(&members);
-    for (size_t i = members.n; i--;) {
-        sum_upward(sched, members.items[i]);
+    quota_node_vec nodes = {0};
+    cohort_trees_free(sched);
+    gather_nodes(sched, &nodes);
+    cut_parent_cycles(sched, &nodes);
+    order_top_down(&nodes);
+    for (size_t i = nodes.n; i--;) {
+        sum_upward(sched, nodes.items[i]);
     }
-    VEC_FOR_EACH (member, &members) {
-        inherit(sched, *member);
+    VEC_FOR_EACH (node, &nodes) {
+        inherit(sched, *node);
     }
-    VEC_DESTROY(&members);
+    VEC_DESTROY(&nodes);
     sched->stale = false;
-    realms_wake(sched);
+    trees_wake(sched);
 }
 
 static void
-realm_make_busy(struct sched *sched, struct realm *realm)
+tree_make_busy(struct sched *sched, struct cohort_tree *tree)
 {
-    if (!list_is_linked(&realm->busy_link)) {
-        list_append(&sched->busy, &realm->busy_link);
+    if (!list_is_linked(&tree->busy_link)) {
+        list_append(&sched->busy, &tree->busy_link);
     }
 }
 
 void
-realm_wake(struct sched *sched, struct realm *realm)
+tree_wake(struct sched *sched, struct cohort_tree *tree)
 {
-    if (realm) {
+    if (tree) {
         sched->version++;
-        realm->looked = false;
-        *(sched->deciding ? &realm->unsettled : &realm->woken) = true;
-        realm_make_busy(sched, realm);
+        tree->check_failed = false;
+        *(sched->deciding ? &tree->retry_again : &tree->retry_due) = true;
+        tree_make_busy(sched, tree);
     }
 }
 
 void
-realms_wake(struct sched *sched)
+trees_wake(struct sched *sched)
 {
-    VEC_FOR_EACH (realm, &sched->realms) {
-        realm_wake(sched, *realm);
+    VEC_FOR_EACH (tree, &sched->trees) {
+        tree_wake(sched, *tree);
     }
 }
 
 void
-realm_wake_at(struct sched *sched, struct realm *realm, usec_t time)
+tree_wake_at(struct sched *sched, struct cohort_tree *tree, usec_t time)
 {
-    realm->deadline = MIN(realm->deadline, time);
+    tree->deadline = MIN(tree->deadline, time);
     sched->deadline = MIN(sched->deadline, time);
 }
 
 void
 queue_open(struct sched *sched, struct queue *queue)
 {
-    struct realm *realm = queue->member.realm;
-    if (realm) {
+    struct cohort_tree *tree = queue->node.tree;
+    if (tree) {
         queue->open = true;
         if (!queue->contending) {
             queue->contending = true;
-            VEC_PUSH(&realm->contenders, queue);
+            VEC_PUSH(&tree->contenders, queue);
         }
-        realm_make_busy(sched, realm);
+        tree_make_busy(sched, tree);
     }
 }

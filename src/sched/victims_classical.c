@@ -5,26 +5,27 @@
 
 /* Lists the queues under 'member' that have a candidate and borrow all the way up to it. */
 static void
-collect_under(struct search *search, struct member *member, const struct source *side)
+collect_under(struct victim_search *search, struct quota_node *node,
+              const struct victim_source *side)
 {
     search->sched->work++;
-    if (!search_exposes(search, member) || search_rules_out(search, member)) {
+    if (!search_may_reclaim_from(search, node) || search_rules_out(search, node)) {
         return;
     }
-    if (member->is_queue && search_peek(search, member_queue(member))) {
-        struct source *source = &member_queue(member)->source;
-        source->meeting = side->meeting;
-        source->advantage = side->advantage;
-        source->ring = side->ring;
-        VEC_PUSH(&search->sched->sources, member_queue(member));
+    if (node->is_queue && search_peek(search, node_queue(node))) {
+        struct victim_source *source = &node_queue(node)->source;
+        source->common_ancestor = side->common_ancestor;
+        source->within_nominal = side->within_nominal;
+        source->n_caps_below = side->n_caps_below;
+        VEC_PUSH(&search->sched->sources, node_queue(node));
     }
-    VEC_FOR_EACH (child, &member->children) {
+    VEC_FOR_EACH (child, &node->children) {
         collect_under(search, *child, side);
     }
 }
 
 void
-classical_collect(struct search *search)
+classical_collect(struct victim_search *search)
 {
     struct queue *queue = search->queue;
     search->sched->sources.n = 0;
@@ -35,12 +36,12 @@ classical_collect(struct search *search)
         return;
     }
 
-    struct source side = {0};
+    struct victim_source side = {0};
     ascent_start(search);
-    for (struct member *from = &queue->member; from != queue->member.fence; from = from->parent) {
-        side.meeting = from->parent;
-        side.advantage |= ascent_within_quota(search);
-        side.ring += !from->is_queue && ascent_exceeds_maximum(search);
+    for (struct quota_node *from = &queue->node; from != queue->node.fence; from = from->parent) {
+        side.common_ancestor = from->parent;
+        side.within_nominal |= ascent_within_quota(search);
+        side.n_caps_below += !from->is_queue && ascent_exceeds_maximum(search);
         VEC_FOR_EACH (child, &from->parent->children) {
             if (*child != from) {
                 collect_under(search, *child, &side);
@@ -51,36 +52,37 @@ classical_collect(struct search *search)
 }
 
 static int
-source_class(const struct source *source)
+source_class(const struct victim_source *source)
 {
-    return !source->meeting ? 2 : !source->advantage;
+    return !source->common_ancestor ? 2 : !source->within_nominal;
 }
 
 static bool
 source_before(const void *a_, const void *b_)
 {
-    const struct source *a = &((const struct queue *) a_)->source;
-    const struct source *b = &((const struct queue *) b_)->source;
+    const struct victim_source *a = &((const struct queue *) a_)->source;
+    const struct victim_source *b = &((const struct queue *) b_)->source;
     if (a->next->evicted != b->next->evicted) {
         return a->next->evicted;
     }
-    if (a->ring != b->ring) {
-        return a->ring < b->ring;
+    if (a->n_caps_below != b->n_caps_below) {
+        return a->n_caps_below < b->n_caps_below;
     }
     if (source_class(a) != source_class(b)) {
         return source_class(a) < source_class(b);
     }
-    return holdings_compare(a->next, b->next) < 0;
+    return allocations_compare(a->next, b->next) < 0;
 }
 
 static const struct heap_order source_order = {source_before, NULL};
 
 static bool
-is_still_exposed(const struct search *search, const struct queue *queue)
+still_borrows(const struct victim_search *search, const struct queue *queue)
 {
-    const struct member *meeting = queue->source.meeting;
-    for (const struct member *up = &queue->member; meeting && up != meeting; up = up->parent) {
-        if (!search_exposes(search, up)) {
+    const struct quota_node *common_ancestor = queue->source.common_ancestor;
+    for (const struct quota_node *up = &queue->node; common_ancestor && up != common_ancestor;
+         up = up->parent) {
+        if (!search_may_reclaim_from(search, up)) {
             return false;
         }
     }
@@ -89,16 +91,16 @@ is_still_exposed(const struct search *search, const struct queue *queue)
 
 /* Whether the preemptor may evict 'holding' in order to borrow. */
 static bool
-may_outbid(const struct search *search, const struct holding *holding)
+may_preempt_to_borrow(const struct victim_search *search, const struct allocation *allocation)
 {
     const struct cluster_queue *spec = search->queue->spec;
-    return spec->borrow && holding->priority < search->entry->workload.priority &&
-           holding->priority <= spec->borrow_priority_threshold;
+    return spec->borrow && allocation->priority < search->entry->workload.priority &&
+           allocation->priority <= spec->borrow_priority_threshold;
 }
 
 /* Takes the candidates of 'sched->sources' in order, until the request fits. */
 static bool
-run_pass(struct search *search, bool strict)
+take_candidates(struct victim_search *search, bool no_borrowing)
 {
     heap_t *sources = &search->sched->sources;
     size_t n = sources->n;
@@ -106,23 +108,23 @@ run_pass(struct search *search, bool strict)
         heap_fix(sources, &source_order, sources->n++);
     }
 
-    search->strict = strict;
+    search->no_borrowing = no_borrowing;
     while (sources->n) {
         struct queue *queue = sources->items[0];
-        struct holding *holding = queue->source.next;
-        bool outranked = source_class(&queue->source) == 1;
-        if (!is_still_exposed(search, queue) ||
-            (outranked && !strict && !search->queue->spec->borrow)) {
+        struct allocation *allocation = queue->source.next;
+        bool lacks_right = source_class(&queue->source) == 1;
+        if (!still_borrows(search, queue) ||
+            (lacks_right && !no_borrowing && !search->queue->spec->borrow)) {
             heap_remove(sources, &source_order, 0);
             continue;
         }
 
-        bool outbids = outranked && may_outbid(search, holding);
-        if (strict || !outranked || outbids) {
-            holding_lift(search->sched, holding);
-            if (search_take(search, holding,
+        bool to_borrow = lacks_right && may_preempt_to_borrow(search, allocation);
+        if (no_borrowing || !lacks_right || to_borrow) {
+            allocation_lift(search->sched, allocation);
+            if (search_take(search, allocation,
                             queue == search->queue ? VICTIM_IN_QUEUE
-                            : outbids              ? VICTIM_RECLAIMED_WHILE_BORROWING
+                            : to_borrow            ? VICTIM_RECLAIMED_WHILE_BORROWING
                                                    : VICTIM_RECLAIMED)) {
                 return true;
             }
@@ -138,10 +140,10 @@ run_pass(struct search *search, bool strict)
 }
 
 static bool
-is_under_quota(const struct search *search)
+is_under_quota(const struct victim_search *search)
 {
     VEC_FOR_EACH (charge, search->charges) {
-        if (charge->contested && charge->cell->used[LEDGER_PLANNED] >= charge->cell->quota) {
+        if (charge->contested && charge->fq->used[LEDGER_PLANNED] >= charge->fq->quota) {
             return false;
         }
     }
@@ -149,27 +151,27 @@ is_under_quota(const struct search *search)
 }
 
 bool
-classical_search(struct search *search)
+classical_search(struct victim_search *search)
 {
-    bool others = false, advantage = false;
+    bool others = false, within_nominal = false;
     classical_collect(search);
     VEC_FOR_EACH (item, &search->sched->sources) {
         const struct queue *queue = *item;
         others |= queue != search->queue;
-        advantage |= queue->source.advantage;
+        within_nominal |= queue->source.within_nominal;
     }
 
     bool borrows = search->queue->spec->borrow;
     if (!others || (!borrows && !is_under_quota(search))) {
-        return run_pass(search, false);
+        return take_candidates(search, false);
     }
-    bool strict_first = !borrows && !advantage;
-    if (run_pass(search, strict_first)) {
+    bool no_borrowing_first = !borrows && !within_nominal;
+    if (take_candidates(search, no_borrowing_first)) {
         return true;
     }
     victims_restore(search->sched, search->victims);
     search->victims->n = 0;
     search_restart(search);
     classical_collect(search);
-    return run_pass(search, !strict_first);
+    return take_candidates(search, !no_borrowing_first);
 }

@@ -10,12 +10,12 @@
 #include "share.h"
 
 /* The children of the lowest common ancestor of two ClusterQueues. */
-struct sides {
-    struct member *preemptor, *victim;
+struct branches {
+    struct quota_node *preemptor, *victim;
 };
 
-static struct sides
-find_sides(struct member *preemptor, struct member *victim)
+static struct branches
+find_branches(struct quota_node *preemptor, struct quota_node *victim)
 {
     while (preemptor->parent != victim->parent) {
         if (preemptor->depth > victim->depth) {
@@ -24,34 +24,35 @@ find_sides(struct member *preemptor, struct member *victim)
             victim = victim->parent;
         }
     }
-    return (struct sides){preemptor, victim};
+    return (struct branches){preemptor, victim};
 }
 
 static bool
-may_preempt_back(const struct search *search, const struct holding *victim, struct sides sides)
+may_preempt_back(const struct victim_search *search, const struct allocation *victim,
+                 struct branches branches)
 {
     enum preemption_policy policy = victim->queue->spec->reclaim;
-    return victim->queue->member.fence->depth < sides.victim->depth &&
+    return victim->queue->node.fence->depth < branches.victim->depth &&
            (policy == PREEMPT_ANY ||
             (policy && search->entry->workload.priority < victim->priority));
 }
 
 /* Whether 'amount' of 'cell' would need victims. */
 static bool
-is_contested(const struct search *search, const struct cell *cell, wide_t amount)
+is_contested(const struct victim_search *search, const struct flavor_quota *fq, wide_t amount)
 {
-    return amount > 0 &&
-           (amount > cell_available(cell, LEDGER_PLANNED) || (search->nodes && cell->on_nodes));
+    return amount > 0 && (amount > ledger_available(fq, LEDGER_PLANNED) ||
+                          (search->topology && fq->has_topology));
 }
 
 /* Whether the preemptor's queue borrows a pair that the victim would lack. */
 static bool
-is_exposed(const struct search *search, const struct holding *victim)
+borrows_what_victim_lacks(const struct victim_search *search, const struct allocation *victim)
 {
     VEC_FOR_EACH (lacking, &victim->charges) {
         VEC_FOR_EACH (held, search->charges) {
-            if (held->cell->top == lacking->cell->top && cell_borrows(held->cell) &&
-                is_contested(search, lacking->cell, widen(lacking->amount))) {
+            if (held->fq->root == lacking->fq->root && ledger_borrows(held->fq) &&
+                is_contested(search, lacking->fq, widen(lacking->amount))) {
                 return true;
             }
         }
@@ -61,11 +62,12 @@ is_exposed(const struct search *search, const struct holding *victim)
 
 /* The pod set with which a holding can come back smaller, and by how many pods at most. */
 static const struct pod_demand *
-elastic_pods(const struct search *search, const struct holding *holding, int32_t *spare)
+elastic_pods(const struct victim_search *search, const struct allocation *allocation,
+             int32_t *spare)
 {
-    const struct sched_workload *workload = &holding->entry->workload;
+    const struct sched_workload *workload = &allocation->entry->workload;
     const struct admission *admission =
-        holding->is_claim ? workload->claim->admission : workload->admission;
+        allocation->is_claim ? workload->claim->admission : workload->admission;
     VEC_FOR_EACH (pods, workload->demand) {
         const struct assignment *assignment = admission_find(admission, pods->name);
         if (pods->min_count && assignment && search->sched->policy->partial_admission) {
@@ -77,33 +79,33 @@ elastic_pods(const struct search *search, const struct holding *holding, int32_t
 }
 
 static wide_t
-amount_per_pod(const struct pod_demand *pods, const struct cell *cell)
+amount_per_pod(const struct pod_demand *pods, const struct flavor_quota *fq)
 {
-    return pods ? MAX(pod_demand_amount(pods, cell->resource), 0) : 0;
+    return pods ? MAX(pod_demand_amount(pods, fq->resource), 0) : 0;
 }
 
 /* Whether, at some size that it allows, the victim would lack only what its queue owns. */
 static bool
-would_reclaim(const struct search *search, const struct holding *victim)
+would_reclaim(const struct victim_search *search, const struct allocation *victim)
 {
     int32_t spare = 0;
     const struct pod_demand *pods = elastic_pods(search, victim, &spare);
     wide_t cut = 0; /* How many pods it must do without. */
     VEC_FOR_EACH (charge, &victim->charges) {
-        const struct cell *cell = charge->cell;
-        wide_t room = MAX(cell->quota - cell->used[LEDGER_PLANNED], 0);
-        if (!(search->nodes && cell->on_nodes)) {
-            room = MAX(room, cell_available(cell, LEDGER_PLANNED));
+        const struct flavor_quota *fq = charge->fq;
+        wide_t room = MAX(fq->quota - fq->used[LEDGER_PLANNED], 0);
+        if (!(search->topology && fq->has_topology)) {
+            room = MAX(room, ledger_available(fq, LEDGER_PLANNED));
         }
-        wide_t excess = widen(charge->amount) - room, per_pod = amount_per_pod(pods, cell);
+        wide_t excess = widen(charge->amount) - room, per_pod = amount_per_pod(pods, fq);
         if (excess > per_pod * spare) {
             return false;
         }
         cut = excess > 0 ? MAX(cut, (excess + per_pod - 1) / per_pod) : cut;
     }
     VEC_FOR_EACH (charge, &victim->charges) {
-        wide_t amount = widen(charge->amount) - cut * amount_per_pod(pods, charge->cell);
-        if (is_contested(search, charge->cell, amount)) {
+        wide_t amount = widen(charge->amount) - cut * amount_per_pod(pods, charge->fq);
+        if (is_contested(search, charge->fq, amount)) {
             return true;
         }
     }
@@ -113,43 +115,43 @@ would_reclaim(const struct search *search, const struct holding *victim)
 /* Whether a strategy would give the preemptor to the victim.  'without' is the share of the
  * preemptor's side without it. */
 static bool
-would_win_by_share(const struct search *search, const struct holding *victim, struct sides sides,
-                   double without)
+would_win_by_share(const struct victim_search *search, const struct allocation *victim,
+                   struct branches branches, double without)
 {
     const struct sched_policy *policy = search->sched->policy;
     bool borrows;
-    double ours = share_with(sides.victim, &victim->charges, &borrows);
-    double theirs = share_of(sides.preemptor);
+    double ours = share_with(branches.victim, &victim->charges, &borrows);
+    double theirs = share_of(branches.preemptor);
     return !share_is_tolerated(ours, theirs) &&
            ((policy->final_share_strategy && ours <= without) ||
             (policy->initial_share_strategy && ours < theirs));
 }
 
 static bool
-would_preempt_back(const struct search *search, const struct holding *victim)
+would_preempt_back(const struct victim_search *search, const struct allocation *victim)
 {
     if (victim->evicted || victim->queue == search->queue) {
         return false;
     }
-    struct sides sides = find_sides(&search->queue->member, &victim->queue->member);
-    if (!may_preempt_back(search, victim, sides)) {
+    struct branches branches = find_branches(&search->queue->node, &victim->queue->node);
+    if (!may_preempt_back(search, victim, branches)) {
         return false;
     }
-    double without = share_of(sides.preemptor);
+    double without = share_of(branches.preemptor);
     charges_apply(search->charges, LEDGER_PLANNED, 1);
     bool would =
-        share_of(sides.preemptor) > 0 && is_exposed(search, victim) &&
-        (would_reclaim(search, victim) || would_win_by_share(search, victim, sides, without));
+        share_of(branches.preemptor) > 0 && borrows_what_victim_lacks(search, victim) &&
+        (would_reclaim(search, victim) || would_win_by_share(search, victim, branches, without));
     charges_apply(search->charges, LEDGER_PLANNED, -1);
     return would;
 }
 
-struct holding *
-fair_find_returning(const struct search *search)
+struct allocation *
+fair_find_mutual(const struct victim_search *search)
 {
     for (size_t i = search->victims->n; !search->entitled && i--;) {
-        if (would_preempt_back(search, search->victims->items[i].holding)) {
-            return search->victims->items[i].holding;
+        if (would_preempt_back(search, search->victims->items[i].allocation)) {
+            return search->victims->items[i].allocation;
         }
     }
     return NULL;

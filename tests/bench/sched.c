@@ -25,7 +25,7 @@
 #define ROOMY 816
 #define FULL 36
 
-struct setting {
+struct bench_case {
     const char *name, *label;
     int n_queues, cores;
     size_t n_jobs;
@@ -34,7 +34,7 @@ struct setting {
 };
 
 /* A full tree gets so many that 100,000 still wait once it has filled. */
-static const struct setting settings[] = {
+static const struct bench_case settings[] = {
     {"roomy", "room for all", N_QUEUES, ROOMY, 100000, .mixed = true},
     {"full", "full with one shape", N_QUEUES, FULL, 118000},
     {"contested", "full with twelve shapes", N_QUEUES, FULL, 121000, .mixed = true},
@@ -47,13 +47,13 @@ static const struct setting settings[] = {
 static const int queues_per_cohort[] = {10, 80, 400, N_QUEUES};
 
 struct job {
-    struct sched_workload facts;
+    struct sched_workload workload;
     struct sched_entry *entry;
     size_t slot; /* In 'running'. */
 };
 
 struct bench {
-    const struct setting *setting;
+    const struct bench_case *setting;
     struct sched *sched;
     usec_t now;
     const struct demand *demands[N_MODES][N_SIZES];
@@ -193,7 +193,7 @@ make_demand(int cores, int mode)
 }
 
 static void
-set_up(struct bench *bench, const struct setting *setting)
+set_up(struct bench *bench, const struct bench_case *setting)
 {
     static const struct sched_policy policy = {
         .claim_timeout = USEC_HOUR,
@@ -225,14 +225,14 @@ set_up(struct bench *bench, const struct setting *setting)
 static void
 make_jobs(struct bench *bench)
 {
-    const struct setting *setting = bench->setting;
+    const struct bench_case *setting = bench->setting;
     bench->jobs = xcalloc(setting->n_jobs, sizeof *bench->jobs);
     for (size_t i = 0; i < setting->n_jobs; i++) {
         char *name = xasprintf("job-%zu", i);
         int priority = setting->mixed ? rand_r(&bench->seed) % N_PRIORITIES : 0;
         int size = setting->mixed ? rand_r(&bench->seed) % N_SIZES : 2;
         int mode = setting->on_nodes ? rand_r(&bench->seed) % N_MODES : 0;
-        bench->jobs[i].facts = (struct sched_workload){
+        bench->jobs[i].workload = (struct sched_workload){
             .namespace = bench->namespaces[i % (size_t) setting->n_queues],
             .name = atom_new(name),
             .local_queue = bench->local_queue,
@@ -257,7 +257,7 @@ submit(struct bench *bench)
 {
     double before = heap_bytes();
     for (size_t i = 0; i < bench->setting->n_jobs; i++) {
-        bench->jobs[i].entry = sched_add(bench->sched, &bench->jobs[i].facts, &bench->jobs[i]);
+        bench->jobs[i].entry = sched_add(bench->sched, &bench->jobs[i].workload, &bench->jobs[i]);
     }
     return (heap_bytes() - before) / (double) bench->setting->n_jobs;
 }
@@ -270,7 +270,7 @@ settle(struct bench *bench)
     for (bool more = true; more;) {
         more = sched_pass(bench->sched, ++bench->now, SIZE_MAX) || bench->evicted.n;
         VEC_FOR_EACH (job, &bench->evicted) {
-            sched_update(bench->sched, (*job)->entry, &(*job)->facts);
+            sched_update(bench->sched, (*job)->entry, &(*job)->workload);
         }
         bench->evicted.n = 0;
     }
@@ -317,7 +317,7 @@ time_finishes(struct bench *bench)
 }
 
 static void
-run(const struct setting *setting)
+run(const struct bench_case *setting)
 {
     static struct bench bench;
     const char *label = setting->label;
@@ -366,7 +366,7 @@ run_week(void)
 {
     static struct bench bench;
     static double times[WINDOW / INTERVAL + 2];
-    static const struct setting week = {
+    static const struct bench_case week = {
         .n_queues = N_QUEUES, .cores = FULL, .n_jobs = (size_t) 8 * N_QUEUES};
     const size_t n_jobs = week.n_jobs, turnover = 200;
     set_up(&bench, &week);
@@ -385,7 +385,7 @@ run_week(void)
         settle(&bench);
         bench.now += (usec_t) rand_r(&bench.seed) % (INTERVAL / 2);
         for (struct job *job = jobs; job < jobs + turnover; job++) {
-            job->entry = sched_add(bench.sched, &job->facts, job);
+            job->entry = sched_add(bench.sched, &job->workload, job);
         }
         settle(&bench);
     }

@@ -7,7 +7,7 @@ history_create(struct sched *sched)
 {
     if (sched->policy->history.window) {
         sched->history = xcalloc(1, sizeof *sched->history);
-        book_init(&sched->history->book, &sched->policy->history);
+        usage_store_init(&sched->history->store, &sched->policy->history);
         list_init(&sched->history->stale);
     }
 }
@@ -16,7 +16,7 @@ void
 history_destroy(struct sched *sched)
 {
     if (sched->history) {
-        book_destroy(&sched->history->book);
+        usage_store_destroy(&sched->history->store);
         VEC_DESTROY(&sched->history->ended);
         free(sched->history);
         sched->history = NULL;
@@ -27,15 +27,15 @@ void
 history_copy(struct sched *copy, const struct sched *sched)
 {
     if (sched->history) {
-        book_copy(&copy->history->book, &sched->history->book);
+        usage_store_copy(&copy->history->store, &sched->history->store);
         copy->history->running = sched->history->running;
         copy->history->next_tick = sched->history->next_tick;
         copy->history->relinked = true;
     }
 }
 
-struct member *
-subject_member(const struct sched *sched, const struct history_subject *subject)
+struct quota_node *
+subject_node(const struct sched *sched, const struct history_subject *subject)
 {
     if (subject->kind == HISTORY_COHORT) {
         return table_find(&sched->cohorts, NULL, subject->name);
@@ -43,29 +43,30 @@ subject_member(const struct sched *sched, const struct history_subject *subject)
     struct queue *queue = subject->kind == HISTORY_CLUSTER_QUEUE
                               ? table_find(&sched->queues, NULL, subject->name)
                               : NULL;
-    return queue ? &queue->member : NULL;
+    return queue ? &queue->node : NULL;
 }
 
-struct local *
-subject_local(const struct sched *sched, const struct history_subject *subject)
+struct local_queue_state *
+subject_local_queue(const struct sched *sched, const struct history_subject *subject)
 {
     return subject->kind == HISTORY_LOCAL_QUEUE
-               ? table_find(&sched->locals, subject->namespace, subject->name)
+               ? table_find(&sched->local_queues, subject->namespace, subject->name)
                : NULL;
 }
 
 static void
-take_reading(struct history *history, struct account *account, struct meter_key key, double reading)
+take_reading(struct history *history, struct usage_account *account, struct meter_key key,
+             double reading)
 {
     if (reading > 0) {
-        struct meter *meter = book_meter(&history->book, account, &key);
-        meter_set(&history->book, meter, reading);
+        struct meter *meter = usage_store_meter(&history->store, account, &key);
+        meter_set(&history->store, meter, reading);
         meter->current = true;
     }
 }
 
 static void
-read_activity(struct history *history, struct account *account, bool has_workloads)
+read_activity(struct history *history, struct usage_account *account, bool has_workloads)
 {
     take_reading(history, account, (struct meter_key){.measure = MEASURE_ACTIVE}, has_workloads);
     if (has_workloads && !account->active) {
@@ -75,69 +76,70 @@ read_activity(struct history *history, struct account *account, bool has_workloa
 
 /* What has had no reading is no longer held. */
 static void
-end_readings(struct history *history, struct account *account)
+end_readings(struct history *history, struct usage_account *account)
 {
     VEC_FOR_EACH (item, &account->meters) {
         struct meter *meter = *item;
         if (!meter->current && meter->key.measure != MEASURE_DISCOUNT) {
-            meter_set(&history->book, meter, 0);
+            meter_set(&history->store, meter, 0);
         }
         meter->current = false;
     }
 }
 
 void
-history_read_member(struct sched *sched, const struct member *member)
+history_read_node(struct sched *sched, const struct quota_node *node)
 {
     struct history *history = sched->history;
-    struct history_subject subject = member_subject(member);
-    struct account *account = book_account(&history->book, &subject);
-    VEC_FOR_EACH (item, &member->cells) {
-        const struct cell *cell = *item;
-        wide_t used = cell->used[LEDGER_HELD];
-        struct meter_key key = {MEASURE_HELD, cell->flavor, cell->resource, NULL};
-        if (member->is_queue && used) {
-            take_reading(history, account, key, in_units(cell->resource, used));
+    struct history_subject subject = node_subject(node);
+    struct usage_account *account = usage_store_account(&history->store, &subject);
+    VEC_FOR_EACH (item, &node->quotas) {
+        const struct flavor_quota *fq = *item;
+        wide_t used = fq->used[LEDGER_HELD];
+        struct meter_key key = {MEASURE_HELD, fq->flavor, fq->resource, NULL};
+        if (node->is_queue && used) {
+            take_reading(history, account, key, in_units(fq->resource, used));
         }
         key.measure = MEASURE_BORROWED;
-        if (member->parent && used > cell->quota) {
-            take_reading(history, account, key, in_units(cell->resource, used - cell->quota));
+        if (node->parent && used > fq->quota) {
+            take_reading(history, account, key, in_units(fq->resource, used - fq->quota));
         }
     }
-    if (member->is_queue) {
-        const struct queue *queue = member_queue(member);
+    if (node->is_queue) {
+        const struct queue *queue = node_queue(node);
         read_activity(history, account, queue->n_pending || queue->n_reserving);
     }
     end_readings(history, account);
 }
 
 void
-history_read_local(struct sched *sched, const struct local *local)
+history_read_local_queue(struct sched *sched, const struct local_queue_state *local_queue)
 {
     struct history *history = sched->history;
-    struct history_subject subject = local_subject(local);
-    struct account *account = book_account(&history->book, &subject);
-    VEC_FOR_EACH (usage, &local->usage) {
-        const struct cell *cell = usage->cell;
-        struct meter_key key = {MEASURE_HELD, cell->flavor, cell->resource, cell->member->name};
-        take_reading(history, account, key, in_units(cell->resource, usage->reserved));
+    struct history_subject subject = local_queue_subject(local_queue);
+    struct usage_account *account = usage_store_account(&history->store, &subject);
+    VEC_FOR_EACH (usage, &local_queue->usage) {
+        const struct flavor_quota *fq = usage->fq;
+        struct meter_key key = {MEASURE_HELD, fq->flavor, fq->resource, fq->node->name};
+        take_reading(history, account, key, in_units(fq->resource, usage->reserved));
     }
-    read_activity(history, account, (local->feeds && local->n_pending) || local->n_reserving);
+    read_activity(history, account,
+                  (local_queue->active && local_queue->n_pending) || local_queue->n_reserving);
     end_readings(history, account);
 }
 
 static bool
 exists(const void *sched, const struct history_subject *subject)
 {
-    return subject_member(sched, subject) || subject_local(sched, subject);
+    return subject_node(sched, subject) || subject_local_queue(sched, subject);
 }
 
 static void
-end_if_gone(struct sched *sched, struct account *account)
+end_if_gone(struct sched *sched, struct usage_account *account)
 {
     if (!exists(sched, &account->subject)) {
         VEC_FOR_EACH (meter, &account->meters) {
-            meter_set(&sched->history->book, *meter, 0);
+            meter_set(&sched->history->store, *meter, 0);
         }
     }
 }
@@ -145,17 +147,17 @@ end_if_gone(struct sched *sched, struct account *account)
 void
 history_read_all(struct sched *sched)
 {
-    TABLE_FOR_EACH (const struct member, cohort, &sched->cohorts) {
-        history_read_member(sched, cohort);
+    TABLE_FOR_EACH (const struct quota_node, cohort, &sched->cohorts) {
+        history_read_node(sched, cohort);
     }
     TABLE_FOR_EACH (const struct queue, queue, &sched->queues) {
-        history_read_member(sched, &queue->member);
+        history_read_node(sched, &queue->node);
     }
-    TABLE_FOR_EACH (const struct local, local, &sched->locals) {
-        history_read_local(sched, local);
+    TABLE_FOR_EACH (const struct local_queue_state, local_queue, &sched->local_queues) {
+        history_read_local_queue(sched, local_queue);
     }
     for (size_t kind = 0; kind < HISTORY_N_KINDS; kind++) {
-        TABLE_FOR_EACH (struct account, account, &sched->history->book.accounts[kind]) {
+        TABLE_FOR_EACH (struct usage_account, account, &sched->history->store.accounts[kind]) {
             end_if_gone(sched, account);
         }
     }
@@ -166,22 +168,23 @@ history_read_all(struct sched *sched)
 static void
 read_changes(struct sched *sched)
 {
-    LIST_FOR_EACH (link, &sched->changed_members) {
-        history_read_member(sched, CONTAINER_OF(link, struct member, changed_link));
+    LIST_FOR_EACH (link, &sched->changed_nodes) {
+        history_read_node(sched, CONTAINER_OF(link, struct quota_node, changed_link));
     }
-    LIST_FOR_EACH (link, &sched->changed_locals) {
-        history_read_local(sched, CONTAINER_OF(link, struct local, changed_link));
+    LIST_FOR_EACH (link, &sched->changed_local_queues) {
+        history_read_local_queue(sched, CONTAINER_OF(link, struct local_queue_state, changed_link));
     }
     for (struct list *link; (link = list_pop(&sched->history->stale));) {
-        end_if_gone(sched, CONTAINER_OF(link, struct account, stale_link));
+        end_if_gone(sched, CONTAINER_OF(link, struct usage_account, stale_link));
     }
 }
 
 void
-history_forget_local(struct sched *sched, const struct local *local)
+history_forget_local_queue(struct sched *sched, const struct local_queue_state *local_queue)
 {
-    struct history_subject subject = local_subject(local);
-    struct account *account = sched->history ? book_find(&sched->history->book, &subject) : NULL;
+    struct history_subject subject = local_queue_subject(local_queue);
+    struct usage_account *account =
+        sched->history ? usage_store_find(&sched->history->store, &subject) : NULL;
     if (account && !list_is_linked(&account->stale_link)) {
         list_append(&sched->history->stale, &account->stale_link);
     }
@@ -200,13 +203,13 @@ static void
 tick(struct sched *sched)
 {
     struct history *history = sched->history;
-    struct book *book = &history->book;
-    book_average(book);
+    struct usage_store *store = &history->store;
+    usage_store_average(store);
     history_weigh(sched);
     history_review_drift(sched);
-    book_sweep(book, exists, sched);
-    history->next_tick = round_down(book->now, book->policy->interval) + book->policy->interval;
-    sched->work += book->meters.n;
+    usage_store_prune(store, exists, sched);
+    history->next_tick = round_down(store->now, store->policy->interval) + store->policy->interval;
+    sched->work += store->meters.n;
 }
 
 void
@@ -219,12 +222,12 @@ history_before_pass(struct sched *sched)
     if (!history->running) {
         history_close_gap(sched);
     }
-    book_advance(&history->book, sched->now, sched->now);
+    usage_store_advance(&history->store, sched->now, sched->now);
     if (history->relinked) {
         history_read_all(sched);
     }
     read_changes(sched);
-    if (history->book.now >= history->next_tick) {
+    if (history->store.now >= history->next_tick) {
         tick(sched);
     } else if (history->arrivals) {
         history_weigh(sched);
@@ -253,11 +256,11 @@ sched_history_load(struct sched *sched, const char *text, struct history_span *s
     struct history *history = sched->history;
     bool follows = history && !history->running;
     enum history_verdict verdict =
-        record_read(follows ? &history->book : NULL, text, span, problem);
+        record_read(follows ? &history->store : NULL, text, span, problem);
     if (follows && verdict == HISTORY_SOUND) {
         /* A replica may stand by for years. */
-        book_expire(&history->book, span->end);
-        book_sweep(&history->book, exists, sched);
+        usage_store_expire(&history->store, span->end);
+        usage_store_prune(&history->store, exists, sched);
         history->loaded = true;
     }
     return verdict;
@@ -266,29 +269,29 @@ sched_history_load(struct sched *sched, const char *text, struct history_span *s
 usec_t
 sched_history_horizon(const struct sched *sched, enum history_track track, usec_t now)
 {
-    return now - sched->history->book.tracks[track].retention;
+    return now - sched->history->store.tracks[track].retention;
 }
 
 bool
 sched_history_record(struct sched *sched, enum history_track track, usec_t from,
                      struct history_span *span, struct buf *text)
 {
-    const struct book *book = &sched->history->book;
-    const struct record *record = NULL;
-    struct record open = {0};
-    VEC_FOR_EACH (closed, &book->tracks[track].closed) {
+    const struct usage_store *store = &sched->history->store;
+    const struct usage_record *record = NULL;
+    struct usage_record open = {0};
+    VEC_FOR_EACH (closed, &store->tracks[track].closed) {
         if (!record && closed->start >= from) {
             record = closed;
         }
     }
     if (!record) {
-        book_open_record(book, track, &open);
+        usage_store_open_record(store, track, &open);
         record = &open;
     }
     bool found = record->rows.n && record->start >= from;
     *span = (struct history_span){track, record == &open, record->start, record->end};
     if (found && text) {
-        record_print(book, span, record, text);
+        record_print(store, span, record, text);
     }
     VEC_DESTROY(&open.rows);
     return found;

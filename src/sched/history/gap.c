@@ -6,27 +6,27 @@
 
 #include "sched/local.h"
 
-struct step {
+struct run_event {
     usec_t time;
-    struct holding *holding;
+    struct allocation *allocation;
     int sign;
 };
 
-typedef VEC(struct step) step_vec;
+typedef VEC(struct run_event) run_event_vec;
 
 /* Where a track goes on from.  With no record of it, one window is the most that can matter. */
 static usec_t
-resumption(const struct book *book, enum history_track track, usec_t now)
+resumption(const struct usage_store *store, enum history_track track, usec_t now)
 {
-    return book->tracks[track].begun ? book->tracks[track].floor
-                                     : MAX(now - book->policy->window, 0);
+    return store->tracks[track].begun ? store->tracks[track].floor
+                                      : MAX(now - store->policy->window, 0);
 }
 
 usec_t
 sched_history_gap_start(const struct sched *sched, usec_t now)
 {
-    const struct book *book = &sched->history->book;
-    return MIN(resumption(book, HISTORY_PERIODS, now), resumption(book, HISTORY_DAYS, now));
+    const struct usage_store *store = &sched->history->store;
+    return MIN(resumption(store, HISTORY_PERIODS, now), resumption(store, HISTORY_DAYS, now));
 }
 
 void
@@ -38,68 +38,68 @@ sched_history_add_end(struct sched *sched, struct sched_entry *entry,
 }
 
 static void
-apply(struct holding *holding, int sign)
+apply(struct allocation *allocation, int sign)
 {
-    charges_apply(&holding->charges, LEDGER_HELD, sign);
-    local_count(holding->local, holding, sign);
-    holding->queue->n_reserving += (size_t) sign;
+    charges_apply(&allocation->charges, LEDGER_HELD, sign);
+    local_queue_count(allocation->local_queue, allocation, sign);
+    allocation->queue->n_reserving += (size_t) sign;
 }
 
 /* Starts come first, so that a run of no length never ends before it has begun. */
 static int
-compare_steps(const void *a_, const void *b_)
+compare_events(const void *a_, const void *b_)
 {
-    const struct step *a = a_, *b = b_;
+    const struct run_event *a = a_, *b = b_;
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(b->sign, a->sign);
 }
 
 static void
-list_steps(struct sched *sched, step_vec *steps)
+list_events(struct sched *sched, run_event_vec *events)
 {
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (holding, &queue->holdings) {
-            if (!(*holding)->is_claim) {
-                VEC_PUSH(steps,
-                         (struct step){MIN((*holding)->reserved_at, sched->now), *holding, 1});
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            if (!(*allocation)->is_claim) {
+                VEC_PUSH(events, (struct run_event){MIN((*allocation)->reserved_at, sched->now),
+                                                    *allocation, 1});
             }
         }
     }
     VEC_FOR_EACH (run, &sched->history->ended) {
-        struct holding *holding = run->entry->holding;
-        usec_t end = MIN(MAX(run->end, holding->reserved_at), sched->now);
-        VEC_PUSH(steps, (struct step){end, holding, -1});
+        struct allocation *allocation = run->entry->allocation;
+        usec_t end = MIN(MAX(run->end, allocation->reserved_at), sched->now);
+        VEC_PUSH(events, (struct run_event){end, allocation, -1});
     }
-    VEC_SORT(steps, compare_steps);
+    VEC_SORT(events, compare_events);
 }
 
 static void
 begin_tracks(struct sched *sched, usec_t first_start)
 {
-    struct book *book = &sched->history->book;
+    struct usage_store *store = &sched->history->store;
     for (enum history_track id = 0; id < HISTORY_N_TRACKS; id++) {
-        struct track *track = &book->tracks[id];
+        struct track *track = &store->tracks[id];
         if (!track->begun) {
-            track->start = track->floor = MAX(resumption(book, id, sched->now), first_start);
+            track->start = track->floor = MAX(resumption(store, id, sched->now), first_start);
             track->begun = true;
         }
     }
-    book->now = MIN(sched_history_gap_start(sched, sched->now), sched->now);
+    store->now = MIN(sched_history_gap_start(sched, sched->now), sched->now);
 }
 
 static void
-replay(struct sched *sched, const step_vec *steps)
+replay(struct sched *sched, const run_event_vec *events)
 {
-    VEC_FOR_EACH (step, steps) {
-        if (step->sign > 0) {
-            apply(step->holding, -1);
+    VEC_FOR_EACH (event, events) {
+        if (event->sign > 0) {
+            apply(event->allocation, -1);
         }
     }
-    VEC_FOR_EACH (step, steps) {
-        book_advance(&sched->history->book, step->time, sched->now);
-        apply(step->holding, step->sign);
-        history_read_local(sched, step->holding->local);
-        for (const struct member *up = &step->holding->queue->member; up; up = up->parent) {
-            history_read_member(sched, up);
+    VEC_FOR_EACH (event, events) {
+        usage_store_advance(&sched->history->store, event->time, sched->now);
+        apply(event->allocation, event->sign);
+        history_read_local_queue(sched, event->allocation->local_queue);
+        for (const struct quota_node *up = &event->allocation->queue->node; up; up = up->parent) {
+            history_read_node(sched, up);
         }
     }
 }
@@ -108,23 +108,23 @@ void
 history_close_gap(struct sched *sched)
 {
     struct history *history = sched->history;
-    step_vec steps = {0};
-    list_steps(sched, &steps);
-    begin_tracks(sched, steps.n ? steps.items[0].time : sched->now);
+    run_event_vec events = {0};
+    list_events(sched, &events);
+    begin_tracks(sched, events.n ? events.items[0].time : sched->now);
 
     /* The weights that were stored last count as having been in force meanwhile. */
     history->running = history->relinked = true;
     history->loaded = false;
-    book_average(&history->book);
+    usage_store_average(&history->store);
     history_weigh(sched);
-    replay(sched, &steps);
+    replay(sched, &events);
 
     VEC_FOR_EACH (run, &history->ended) {
-        apply(run->entry->holding, 1);
-        if (run->ours) {
+        apply(run->entry->allocation, 1);
+        if (run->temporary) {
             sched_remove(sched, run->entry);
         }
     }
     VEC_DESTROY(&history->ended);
-    VEC_DESTROY(&steps);
+    VEC_DESTROY(&events);
 }

@@ -10,7 +10,7 @@ prepare(struct sched *sched)
     }
     sched_refresh(sched);
     if (sched->history->loaded) {
-        book_average(&sched->history->book);
+        usage_store_average(&sched->history->store);
         history_weigh(sched);
         sched->history->loaded = false;
     }
@@ -20,12 +20,12 @@ prepare(struct sched *sched)
 static bool
 find_weight(const struct sched *sched, const struct history_subject *subject, double *weight)
 {
-    const struct member *member = subject_member(sched, subject);
-    const struct local *local = subject_local(sched, subject);
-    *weight = member && member->spec ? member->spec->weight
-              : local && local->spec ? local->spec->weight
-                                     : 1;
-    return (member && (member->spec || !member->is_queue)) || (local && local->spec);
+    const struct quota_node *node = subject_node(sched, subject);
+    const struct local_queue_state *local_queue = subject_local_queue(sched, subject);
+    *weight = node && node->spec                 ? node->spec->weight
+              : local_queue && local_queue->spec ? local_queue->spec->weight
+                                                 : 1;
+    return (node && (node->spec || !node->is_queue)) || (local_queue && local_queue->spec);
 }
 
 bool
@@ -36,12 +36,12 @@ sched_history_standing(struct sched *sched, const struct history_subject *subjec
     if (!prepare(sched) || !find_weight(sched, subject, &standing->weight)) {
         return false;
     }
-    const struct account *account = book_account(&sched->history->book, subject);
+    const struct usage_account *account = usage_store_account(&sched->history->store, subject);
     standing->effective_weight = standing->weight * account->factor;
     standing->used = account->used;
     standing->target = account->target;
-    if (account->barren) {
-        for (const struct member *up = subject_member(sched, subject); up; up = up->parent) {
+    if (account->lacks_cohort_quota) {
+        for (const struct quota_node *up = subject_node(sched, subject); up; up = up->parent) {
             standing->barren_root = up->name;
         }
     }
@@ -53,15 +53,15 @@ typedef VEC(const struct meter *) meter_vec;
 static void
 list_held(const struct sched *sched, const struct history_subject *subject, meter_vec *meters)
 {
-    const struct account *account = book_find(&sched->history->book, subject);
+    const struct usage_account *account = usage_store_find(&sched->history->store, subject);
     for (size_t i = 0; account && i < account->meters.n; i++) {
         if (account->meters.items[i]->key.measure == MEASURE_HELD) {
             VEC_PUSH(meters, account->meters.items[i]);
         }
     }
-    const struct member *member = subject_member(sched, subject);
-    for (size_t i = 0; member && i < member->children.n; i++) {
-        struct history_subject child = member_subject(member->children.items[i]);
+    const struct quota_node *node = subject_node(sched, subject);
+    for (size_t i = 0; node && i < node->children.n; i++) {
+        struct history_subject child = node_subject(node->children.items[i]);
         list_held(sched, &child, meters);
     }
 }
@@ -82,11 +82,12 @@ add_amount(struct history_point *point, const struct meter_key *key, double used
 
 /* In the open period if 'record' is NULL. */
 static double
-period_mean(const struct book *book, const struct record *record, const struct meter *meter)
+period_mean(const struct usage_store *store, const struct usage_record *record,
+            const struct meter *meter)
 {
     return !meter   ? 0
            : record ? record_mean(record, meter)
-                    : meter_open_mean(book, meter, HISTORY_PERIODS);
+                    : meter_open_mean(store, meter, HISTORY_PERIODS);
 }
 
 void
@@ -97,10 +98,10 @@ sched_history_series(struct sched *sched, const struct history_subject *subject,
     if (!prepare(sched) || !find_weight(sched, subject, &weight)) {
         return;
     }
-    struct book *book = &sched->history->book;
-    const struct track *track = &book->tracks[HISTORY_PERIODS];
-    const struct meter *discount =
-        account_find(book_account(book, subject), &(struct meter_key){.measure = MEASURE_DISCOUNT});
+    struct usage_store *store = &sched->history->store;
+    const struct track *track = &store->tracks[HISTORY_PERIODS];
+    const struct meter *discount = account_find(usage_store_account(store, subject),
+                                                &(struct meter_key){.measure = MEASURE_DISCOUNT});
     meter_vec held = {0};
     list_held(sched, subject, &held);
 
@@ -108,9 +109,9 @@ sched_history_series(struct sched *sched, const struct history_subject *subject,
     size_t n = track->closed.n;
     usec_t reached = USEC_NEVER;
     for (size_t i = n - MIN(n, HISTORY_MAX_POINTS / 2 - 1); i <= n; i++) {
-        const struct record *record = i < n ? &track->closed.items[i] : NULL;
+        const struct usage_record *record = i < n ? &track->closed.items[i] : NULL;
         usec_t start = record ? record->start : track->start;
-        usec_t end = record ? record->end : track_end(book, HISTORY_PERIODS);
+        usec_t end = record ? record->end : track_end(store, HISTORY_PERIODS);
         if (reached < start && start > since) {
             VEC_PUSH(series, (struct history_point){.time = reached, .effective_weight = weight});
         }
@@ -118,10 +119,10 @@ sched_history_series(struct sched *sched, const struct history_subject *subject,
         if (end > MAX(since, start)) {
             struct history_point point = {
                 .time = start,
-                .effective_weight = weight * (1 - period_mean(book, record, discount)),
+                .effective_weight = weight * (1 - period_mean(store, record, discount)),
             };
             VEC_FOR_EACH (meter, &held) {
-                add_amount(&point, &(*meter)->key, period_mean(book, record, *meter));
+                add_amount(&point, &(*meter)->key, period_mean(store, record, *meter));
             }
             VEC_PUSH(series, point);
         }
@@ -153,18 +154,18 @@ add_day(day_vec *days, usec_t start, usec_t end, double mean)
 }
 
 static void
-list_days(const struct book *book, const struct meter *meter, usec_t from, usec_t end,
+list_days(const struct usage_store *store, const struct meter *meter, usec_t from, usec_t end,
           day_vec *days)
 {
-    const struct track *track = &book->tracks[HISTORY_DAYS];
+    const struct track *track = &store->tracks[HISTORY_DAYS];
     VEC_FOR_EACH (record, &track->closed) {
         if (record->start >= from && record->start < end) {
             add_day(days, record->start, record->end, record_mean(record, meter));
         }
     }
     if (track->start >= from && track->start < end) {
-        add_day(days, track->start, track_end(book, HISTORY_DAYS),
-                meter_open_mean(book, meter, HISTORY_DAYS));
+        add_day(days, track->start, track_end(store, HISTORY_DAYS),
+                meter_open_mean(store, meter, HISTORY_DAYS));
     }
 }
 
@@ -175,14 +176,14 @@ sched_history_totals(struct sched *sched, usec_t from, usec_t to,
     if (!sched->history) {
         return;
     }
-    const struct book *book = &sched->history->book;
+    const struct usage_store *store = &sched->history->store;
     usec_t end = round_down(MIN(to, USEC_NEVER - HISTORY_DAY), HISTORY_DAY) + HISTORY_DAY;
     day_vec days = {0};
-    VEC_FOR_EACH (item, &book->meters) {
+    VEC_FOR_EACH (item, &store->meters) {
         const struct meter *meter = *item;
         days.n = 0;
         if (meter && meter->key.cluster_queue) {
-            list_days(book, meter, round_down(from, HISTORY_DAY), end, &days);
+            list_days(store, meter, round_down(from, HISTORY_DAY), end, &days);
         }
         if (days.n) {
             struct history_total total = {

@@ -40,8 +40,8 @@ print_name(const char *name, struct buf *text)
     }
 }
 
-struct printer {
-    const struct book *book;
+struct record_printer {
+    const struct usage_store *store;
     float *means;       /* By meter. */
     struct table pairs; /* By (flavor, resource): the meter that first had the pair, */
     size_t *numbers;    /* and by that meter, the pair's number. */
@@ -49,10 +49,10 @@ struct printer {
 };
 
 static void
-print_pairs(struct printer *printer, const struct record *record)
+print_pairs(struct record_printer *printer, const struct usage_record *record)
 {
     VEC_FOR_EACH (row, &record->rows) {
-        const struct meter *meter = printer->book->meters.items[row->meter];
+        const struct meter *meter = printer->store->meters.items[row->meter];
         const struct meter_key *key = &meter->key;
         printer->means[meter->id] = row->mean;
         if (key->measure <= MEASURE_BORROWED &&
@@ -68,7 +68,7 @@ print_pairs(struct printer *printer, const struct record *record)
 }
 
 static void
-print_meters(const struct printer *printer, const struct account *account)
+print_meters(const struct record_printer *printer, const struct usage_account *account)
 {
     atom_t cluster_queue = NULL;
     VEC_FOR_EACH (item, &account->meters) {
@@ -93,7 +93,8 @@ print_meters(const struct printer *printer, const struct account *account)
 }
 
 static void
-print_account(const struct printer *printer, const struct account *account, bool with_drift)
+print_account(const struct record_printer *printer, const struct usage_account *account,
+              bool with_drift)
 {
     struct buf *text = printer->text;
     size_t start = text->length;
@@ -115,21 +116,21 @@ print_account(const struct printer *printer, const struct account *account, bool
 }
 
 void
-record_print(const struct book *book, const struct history_span *span, const struct record *record,
-             struct buf *text)
+record_print(const struct usage_store *store, const struct history_span *span,
+             const struct usage_record *record, struct buf *text)
 {
     size_t start = text->length;
-    struct printer printer = {
-        .book = book,
-        .means = xcalloc(book->meters.n + 1, sizeof *printer.means),
-        .numbers = xcalloc(book->meters.n + 1, sizeof *printer.numbers),
+    struct record_printer printer = {
+        .store = store,
+        .means = xcalloc(store->meters.n + 1, sizeof *printer.means),
+        .numbers = xcalloc(store->meters.n + 1, sizeof *printer.numbers),
         .text = text,
     };
     buf_printf(text, MAGIC "%d\n%s %s %" PRId64 " %" PRId64 "\n", VERSION, track_words[span->track],
                span->open ? "open" : "closed", span->start, span->end);
     print_pairs(&printer, record);
     for (size_t kind = 0; kind < HISTORY_N_KINDS; kind++) {
-        TABLE_FOR_EACH (const struct account, account, &book->accounts[kind]) {
+        TABLE_FOR_EACH (const struct usage_account, account, &store->accounts[kind]) {
             print_account(&printer, account, span->open && span->track == HISTORY_PERIODS);
         }
     }
@@ -141,21 +142,21 @@ record_print(const struct book *book, const struct history_span *span, const str
 }
 
 struct drift {
-    struct account *account;
+    struct usage_account *account;
     double least, most;
 };
 
-struct reader {
-    struct book *book; /* NULL while it only checks. */
+struct record_reader {
+    struct usage_store *store; /* NULL while it only checks. */
     struct history_span span;
     char *rest;        /* Of the present line. */
     VEC(atom_t) pairs; /* A flavor, then a resource, for each. */
-    struct record record;
+    struct usage_record record;
     VEC(struct drift) drifts;
 };
 
 static char *
-next_word(struct reader *reader)
+next_word(struct record_reader *reader)
 {
     return strsep(&reader->rest, " ");
 }
@@ -172,7 +173,7 @@ read_choice(const char *word, const char *const *words, size_t n)
 }
 
 static bool
-read_name(struct reader *reader, atom_t *name)
+read_name(struct record_reader *reader, atom_t *name)
 {
     char *word = next_word(reader), *to = word;
     if (!word || !strcmp(word, "%")) {
@@ -195,7 +196,7 @@ read_name(struct reader *reader, atom_t *name)
 }
 
 static bool
-read_span(struct reader *reader)
+read_span(struct record_reader *reader)
 {
     static const char *const states[] = {"closed", "open"};
     struct history_span *span = &reader->span;
@@ -209,7 +210,7 @@ read_span(struct reader *reader)
 }
 
 static bool
-read_pair(struct reader *reader)
+read_pair(struct record_reader *reader)
 {
     VEC_PUSH(&reader->pairs, NULL);
     VEC_PUSH(&reader->pairs, NULL);
@@ -219,7 +220,7 @@ read_pair(struct reader *reader)
 
 /* Reads a word like "h2=1.5".  'key' comes with the ClusterQueue that the line last named. */
 static bool
-read_figure(struct reader *reader, char *word, enum history_kind kind, struct meter_key key,
+read_figure(struct record_reader *reader, char *word, enum history_kind kind, struct meter_key key,
             struct drift *drift)
 {
     const char *label = strsep(&word, "=");
@@ -236,7 +237,7 @@ read_figure(struct reader *reader, char *word, enum history_kind kind, struct me
     if (!letter) {
         return false;
     }
-    key.measure = (enum measure)(letter - measure_letters);
+    key.measure = (enum usage_measure)(letter - measure_letters);
     bool by_queue = kind == HISTORY_LOCAL_QUEUE && key.measure == MEASURE_HELD;
     if (key.measure <= MEASURE_BORROWED) {
         int64_t pair;
@@ -249,23 +250,23 @@ read_figure(struct reader *reader, char *word, enum history_kind kind, struct me
         return false;
     }
     key.cluster_queue = by_queue ? key.cluster_queue : NULL;
-    if (reader->book) {
-        uint32_t id = book_meter(reader->book, drift->account, &key)->id;
-        VEC_PUSH(&reader->record.rows, (struct row){id, (float) value});
+    if (reader->store) {
+        uint32_t id = usage_store_meter(reader->store, drift->account, &key)->id;
+        VEC_PUSH(&reader->record.rows, (struct usage_row){id, (float) value});
     }
     return !by_queue || key.cluster_queue;
 }
 
 static bool
-read_account(struct reader *reader, enum history_kind kind)
+read_account(struct record_reader *reader, enum history_kind kind)
 {
     struct history_subject subject = {.kind = kind};
     struct meter_key key = {0};
     struct drift drift = {NULL, 1, 1};
     bool ok = (kind != HISTORY_LOCAL_QUEUE || read_name(reader, &subject.namespace)) &&
               read_name(reader, &subject.name);
-    if (ok && reader->book) {
-        drift.account = book_account(reader->book, &subject);
+    if (ok && reader->store) {
+        drift.account = usage_store_account(reader->store, &subject);
     }
     for (char *word; ok && (word = next_word(reader));) {
         ok = strcmp(word, "in") ? read_figure(reader, word, kind, key, &drift)
@@ -281,7 +282,7 @@ read_account(struct reader *reader, enum history_kind kind)
 }
 
 static bool
-read_line(struct reader *reader)
+read_line(struct record_reader *reader)
 {
     const char *word = next_word(reader);
     size_t kind = read_choice(word, kind_words, HISTORY_N_KINDS);
@@ -290,12 +291,12 @@ read_line(struct reader *reader)
 }
 
 static void
-offer(struct reader *reader)
+adopt_record(struct record_reader *reader)
 {
     const struct history_span *span = &reader->span;
     reader->record.start = span->start;
     reader->record.end = span->end;
-    if (book_adopt(reader->book, span, &reader->record) && span->open &&
+    if (usage_store_adopt(reader->store, span, &reader->record) && span->open &&
         span->track == HISTORY_PERIODS) {
         VEC_FOR_EACH (drift, &reader->drifts) {
             drift->account->least = drift->least;
@@ -306,9 +307,9 @@ offer(struct reader *reader)
 
 /* Reads the lines between the first and the last.  Meters of a bad record are left unused. */
 static bool
-read_body(struct book *book, const char *body, size_t size, struct history_span *span)
+read_body(struct usage_store *store, const char *body, size_t size, struct history_span *span)
 {
-    struct reader reader = {.book = book};
+    struct record_reader reader = {.store = store};
     char *copy = xstrndup(body, size), *lines = copy;
     reader.rest = strsep(&lines, "\n");
     bool ok = read_span(&reader);
@@ -316,8 +317,8 @@ read_body(struct book *book, const char *body, size_t size, struct history_span 
         reader.rest = strsep(&lines, "\n");
         ok = read_line(&reader);
     }
-    if (ok && book) {
-        offer(&reader);
+    if (ok && store) {
+        adopt_record(&reader);
     }
     *span = reader.span;
     VEC_FOR_EACH (name, &reader.pairs) {
@@ -331,7 +332,8 @@ read_body(struct book *book, const char *body, size_t size, struct history_span 
 }
 
 enum history_verdict
-record_read(struct book *book, const char *text, struct history_span *span, const char **problem)
+record_read(struct usage_store *store, const char *text, struct history_span *span,
+            const char **problem)
 {
     char *body = NULL;
     long version = str_has_prefix(text, MAGIC) ? strtol(text + strlen(MAGIC), &body, 10) : 0;
@@ -352,7 +354,7 @@ record_read(struct book *book, const char *text, struct history_span *span, cons
         *problem = "its checksum does not match: it was edited, or a part of it is missing";
         return HISTORY_DAMAGED;
     }
-    if (!read_body(book, body, size, span)) {
+    if (!read_body(store, body, size, span)) {
         *problem = "one of its lines makes no sense";
         return HISTORY_DAMAGED;
     }

@@ -6,9 +6,9 @@
 /* Of all that comes before a record's last line. */
 uint64_t record_checksum(const char *text, size_t size);
 
-void record_print(const struct book *book, const struct history_span *span,
-                  const struct record *record, struct buf *text);
+void record_print(const struct usage_store *store, const struct history_span *span,
+                  const struct usage_record *record, struct buf *text);
 
 /* Checks all of 'text' and then, unless 'book' is NULL, offers it the record. */
-enum history_verdict record_read(struct book *book, const char *text, struct history_span *span,
-                                 const char **problem);
+enum history_verdict record_read(struct usage_store *store, const char *text,
+                                 struct history_span *span, const char **problem);

@@ -8,11 +8,11 @@
 struct ended_run {
     struct sched_entry *entry;
     usec_t end;
-    bool ours; /* The entry was made for this alone. */
+    bool temporary; /* The entry was made for this alone. */
 };
 
 struct history {
-    struct book book;
+    struct usage_store store;
     bool running;      /* There has been a pass.  Until then it follows the stored records. */
     bool loaded;       /* Records have come since it last weighed. */
     bool relinked;     /* Every account is to be read again. */
@@ -23,21 +23,22 @@ struct history {
 };
 
 static inline struct history_subject
-member_subject(const struct member *member)
+node_subject(const struct quota_node *node)
 {
-    return (struct history_subject){member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT, NULL,
-                                    member->name};
+    return (struct history_subject){node->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT, NULL,
+                                    node->name};
 }
 
 static inline struct history_subject
-local_subject(const struct local *local)
+local_queue_subject(const struct local_queue_state *local_queue)
 {
-    return (struct history_subject){HISTORY_LOCAL_QUEUE, local->namespace, local->name};
+    return (struct history_subject){HISTORY_LOCAL_QUEUE, local_queue->namespace, local_queue->name};
 }
 
 /* Each returns NULL if the subject is of another kind, or unknown. */
-struct member *subject_member(const struct sched *sched, const struct history_subject *subject);
-struct local *subject_local(const struct sched *sched, const struct history_subject *subject);
+struct quota_node *subject_node(const struct sched *sched, const struct history_subject *subject);
+struct local_queue_state *subject_local_queue(const struct sched *sched,
+                                              const struct history_subject *subject);
 
 static inline double
 in_units(atom_t resource, wide_t amount)
@@ -46,8 +47,8 @@ in_units(atom_t resource, wide_t amount)
 }
 
 /* accounting.c.  Each sets the meters of one account to what it holds, as of 'book.now'. */
-void history_read_member(struct sched *sched, const struct member *member);
-void history_read_local(struct sched *sched, const struct local *local);
+void history_read_node(struct sched *sched, const struct quota_node *node);
+void history_read_local_queue(struct sched *sched, const struct local_queue_state *local_queue);
 void history_read_all(struct sched *sched);
 
 /* gap.c.  Charges the time from the end of the stored records to now. */

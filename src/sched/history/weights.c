@@ -24,22 +24,22 @@
 
 /* The most of a resource that a ClusterQueue can hold, in all its flavors. */
 static double
-queue_capacity(const struct member *queue, atom_t resource)
+queue_capacity(const struct quota_node *queue, atom_t resource)
 {
     wide_t capacity = 0;
-    VEC_FOR_EACH (cell, &queue->cells) {
-        capacity += (*cell)->resource == resource && (*cell)->listed ? (*cell)->capacity : 0;
+    VEC_FOR_EACH (fq, &queue->quotas) {
+        capacity += (*fq)->resource == resource && (*fq)->listed ? (*fq)->capacity : 0;
     }
     return in_units(resource, capacity);
 }
 
 /* What a member and its siblings can share of a resource. */
 static double
-shared_capacity(const struct member *member, atom_t resource)
+shared_capacity(const struct quota_node *node, atom_t resource)
 {
-    VEC_FOR_EACH (cell, &member->cells) {
-        if ((*cell)->resource == resource) {
-            return in_units(resource, (wide_t) (*cell)->lendable);
+    VEC_FOR_EACH (fq, &node->quotas) {
+        if ((*fq)->resource == resource) {
+            return in_units(resource, (wide_t) (*fq)->lendable);
         }
     }
     return 0;
@@ -47,7 +47,8 @@ shared_capacity(const struct member *member, atom_t resource)
 
 /* The mean of a measure for the resource where that is the largest part of 'member's capacity. */
 static double
-dominant_mean(const struct account *account, enum measure measure, const struct member *member)
+dominant_mean(const struct usage_account *account, enum usage_measure measure,
+              const struct quota_node *node)
 {
     double dominant = 0;
     VEC_FOR_EACH (item, &account->meters) {
@@ -59,19 +60,19 @@ dominant_mean(const struct account *account, enum measure measure, const struct 
         VEC_FOR_EACH (other, &account->meters) {
             const struct meter_key *its = &(*other)->key;
             if (its->measure == measure && its->resource == key->resource &&
-                (!its->cluster_queue || its->cluster_queue == member->name)) {
+                (!its->cluster_queue || its->cluster_queue == node->name)) {
                 mean += (*other)->mean;
             }
         }
-        double capacity = measure == MEASURE_HELD ? queue_capacity(member, key->resource)
-                                                  : shared_capacity(member, key->resource);
+        double capacity = measure == MEASURE_HELD ? queue_capacity(node, key->resource)
+                                                  : shared_capacity(node, key->resource);
         dominant = capacity > 0 ? MAX(dominant, mean / capacity) : dominant;
     }
     return dominant;
 }
 
 static bool
-was_active(const struct account *account)
+was_active(const struct usage_account *account)
 {
     const struct meter *meter =
         account_find(account, &(struct meter_key){.measure = MEASURE_ACTIVE});
@@ -81,129 +82,133 @@ was_active(const struct account *account)
 /* Sets an account's target and factor.  'total' is the weight of the active siblings, or 0 if it
  * has none to be compared with.  Returns whether the factor changed. */
 static bool
-discount(struct history *history, struct account *account, double weight, double total)
+discount(struct history *history, struct usage_account *account, double weight, double total)
 {
     double old = account->factor;
     account->target = account->active && total > 0 ? weight / total : 0;
     account->factor =
         account->target > 0
-            ? 1 / (1 + history->book.policy->strength * account->used / account->target)
+            ? 1 / (1 + history->store.policy->strength * account->used / account->target)
             : 1;
     struct meter_key key = {.measure = MEASURE_DISCOUNT};
     if (history->running && (account->factor < 1 || old < 1)) {
-        meter_set(&history->book, book_meter(&history->book, account, &key), 1 - account->factor);
+        meter_set(&history->store, usage_store_meter(&history->store, account, &key),
+                  1 - account->factor);
     }
     return account->factor != old;
 }
 
 static bool
-is_news(struct account *account)
+is_worth_reporting(struct usage_account *account)
 {
-    if (fabs(account->factor - account->told_factor) < NOTABLE_CHANGE * account->factor &&
-        fabs(account->used - account->told_used) < NOTABLE_CHANGE &&
-        (account->used > 0) == (account->told_used > 0)) {
+    if (fabs(account->factor - account->reported_factor) < NOTABLE_CHANGE * account->factor &&
+        fabs(account->used - account->reported_used) < NOTABLE_CHANGE &&
+        (account->used > 0) == (account->reported_used > 0)) {
         return false;
     }
-    account->told_factor = account->factor;
-    account->told_used = account->used;
+    account->reported_factor = account->factor;
+    account->reported_used = account->used;
     return true;
 }
 
-static struct account *
-local_account(struct sched *sched, const struct local *local)
+static struct usage_account *
+local_queue_account(struct sched *sched, const struct local_queue_state *local_queue)
 {
-    struct history_subject subject = local_subject(local);
-    return book_account(&sched->history->book, &subject);
+    struct history_subject subject = local_queue_subject(local_queue);
+    return usage_store_account(&sched->history->store, &subject);
 }
 
-static struct account *
-member_account(struct sched *sched, const struct member *member)
+static struct usage_account *
+node_account(struct sched *sched, const struct quota_node *node)
 {
-    struct history_subject subject = member_subject(member);
-    return book_account(&sched->history->book, &subject);
+    struct history_subject subject = node_subject(node);
+    return usage_store_account(&sched->history->store, &subject);
 }
 
 static void
-weigh_locals(struct sched *sched, struct queue *queue)
+weigh_local_queues(struct sched *sched, struct queue *queue)
 {
     double total = 0;
-    LIST_FOR_EACH (link, &queue->locals) {
-        const struct local *local = CONTAINER_OF(link, struct local, queue_link);
-        struct account *account = local_account(sched, local);
+    LIST_FOR_EACH (link, &queue->local_queues) {
+        const struct local_queue_state *local_queue =
+            CONTAINER_OF(link, struct local_queue_state, queue_link);
+        struct usage_account *account = local_queue_account(sched, local_queue);
         account->active = was_active(account);
         account->arrived = false;
-        account->used = dominant_mean(account, MEASURE_HELD, &queue->member);
-        total += account->active ? local->spec->weight : 0;
+        account->used = dominant_mean(account, MEASURE_HELD, &queue->node);
+        total += account->active ? local_queue->spec->weight : 0;
     }
     bool by_usage = queue->spec && queue->spec->usage_based_admission;
-    LIST_FOR_EACH (link, &queue->locals) {
-        struct local *local = CONTAINER_OF(link, struct local, queue_link);
-        struct account *account = local_account(sched, local);
-        if (discount(sched->history, account, local->spec->weight, by_usage ? total : 0)) {
-            local_rank(sched, local);
+    LIST_FOR_EACH (link, &queue->local_queues) {
+        struct local_queue_state *local_queue =
+            CONTAINER_OF(link, struct local_queue_state, queue_link);
+        struct usage_account *account = local_queue_account(sched, local_queue);
+        if (discount(sched->history, account, local_queue->spec->weight, by_usage ? total : 0)) {
+            local_queue_update_rank(sched, local_queue);
         }
-        if (is_news(account)) {
-            notify_local(sched, local);
+        if (is_worth_reporting(account)) {
+            mark_local_queue_changed(sched, local_queue);
         }
     }
 }
 
 static double
-spec_weight(const struct member *member)
+spec_weight(const struct quota_node *node)
 {
-    return member->spec ? member->spec->weight : 1;
+    return node->spec ? node->spec->weight : 1;
 }
 
 /* Gives a member its effective weight, and its range of drift, which starts again if 'afresh'. */
 static void
-apply_weight(struct sched *sched, struct member *member, struct account *account, bool afresh)
+apply_weight(struct sched *sched, struct quota_node *node, struct usage_account *account,
+             bool afresh)
 {
     /* Before the first pass, factors may rest on only a part of the records. */
     if (sched->history->running) {
         account->least = afresh ? account->factor : MIN(account->least, account->factor);
         account->most = afresh ? account->factor : MAX(account->most, account->factor);
     }
-    double weight = spec_weight(member) * account->factor;
+    double weight = spec_weight(node) * account->factor;
     double risen = account->factor / account->least - 1,
            fallen = 1 - account->factor / account->most;
-    if (weight != member->weight || risen != member->risen || fallen != member->fallen) {
-        member->weight = weight;
-        member->risen = risen;
-        member->fallen = fallen;
-        member_forget_share(member);
-        member_forget_sums(member);
-        realm_wake(sched, member->realm);
+    if (weight != node->weight || risen != node->risen || fallen != node->fallen) {
+        node->weight = weight;
+        node->risen = risen;
+        node->fallen = fallen;
+        node_invalidate_share(node);
+        node_invalidate_bounds(node);
+        tree_wake(sched, node->tree);
     }
-    if (is_news(account)) {
-        notify_member(sched, member);
+    if (is_worth_reporting(account)) {
+        mark_node_changed(sched, node);
     }
 }
 
 /* Weighs all below a member, and returns its account with what its own parent needs to know. */
-static struct account *
-weigh_below(struct sched *sched, struct member *member)
+static struct usage_account *
+weigh_below(struct sched *sched, struct quota_node *node)
 {
-    struct account *account = member_account(sched, member);
-    account->used = dominant_mean(account, MEASURE_BORROWED, member);
-    if (member->is_queue) {
+    struct usage_account *account = node_account(sched, node);
+    account->used = dominant_mean(account, MEASURE_BORROWED, node);
+    if (node->is_queue) {
         account->active = was_active(account);
-        account->waits = member_queue(member)->n_pending;
-        weigh_locals(sched, member_queue(member));
+        account->waits = node_queue(node)->n_pending;
+        weigh_local_queues(sched, node_queue(node));
         return account;
     }
 
     double total = 0;
     bool any_new = false, any_old = false;
     account->waits = false;
-    VEC_FOR_EACH (child, &member->children) {
-        const struct account *its = weigh_below(sched, *child);
+    VEC_FOR_EACH (child, &node->children) {
+        const struct usage_account *its = weigh_below(sched, *child);
         total += its->active ? spec_weight(*child) : 0;
         any_new |= its->arrived;
         any_old |= its->active && !its->arrived;
         account->waits |= its->waits;
     }
-    VEC_FOR_EACH (child, &member->children) {
-        struct account *its = member_account(sched, *child);
+    VEC_FOR_EACH (child, &node->children) {
+        struct usage_account *its = node_account(sched, *child);
         discount(sched->history, its, spec_weight(*child), total);
         apply_weight(sched, *child, its, any_new);
         its->arrived = false;
@@ -214,13 +219,13 @@ weigh_below(struct sched *sched, struct member *member)
 }
 
 static bool
-has_cohort_quota(const struct member *member)
+has_cohort_quota(const struct quota_node *node)
 {
-    if (member->is_queue) {
+    if (node->is_queue) {
         return false;
     }
-    for (size_t i = 0; member->spec && i < member->spec->groups.n; i++) {
-        const struct resource_group *group = &member->spec->groups.items[i];
+    for (size_t i = 0; node->spec && i < node->spec->groups.n; i++) {
+        const struct resource_group *group = &node->spec->groups.items[i];
         VEC_FOR_EACH (flavor, &group->flavors) {
             for (size_t j = 0; j < group->resources.n; j++) {
                 if (flavor->quotas[j].nominal > 0) {
@@ -229,7 +234,7 @@ has_cohort_quota(const struct member *member)
             }
         }
     }
-    VEC_FOR_EACH (child, &member->children) {
+    VEC_FOR_EACH (child, &node->children) {
         if (has_cohort_quota(*child)) {
             return true;
         }
@@ -239,43 +244,43 @@ has_cohort_quota(const struct member *member)
 
 /* A queue that orders its LocalQueues by usage has use for history in any case. */
 static void
-mark_barren(struct sched *sched, struct member *member, bool barren)
+mark_no_cohort_quota(struct sched *sched, struct quota_node *node, bool lacks_cohort_quota)
 {
-    VEC_FOR_EACH (child, &member->children) {
-        mark_barren(sched, *child, barren);
+    VEC_FOR_EACH (child, &node->children) {
+        mark_no_cohort_quota(sched, *child, lacks_cohort_quota);
     }
-    if (member->is_queue) {
-        const struct cluster_queue *spec = member_queue(member)->spec;
-        struct account *account = member_account(sched, member);
-        barren = barren && spec && !spec->usage_based_admission;
-        if (account->barren != barren) {
-            account->barren = barren;
-            notify_member(sched, member);
+    if (node->is_queue) {
+        const struct cluster_queue *spec = node_queue(node)->spec;
+        struct usage_account *account = node_account(sched, node);
+        lacks_cohort_quota = lacks_cohort_quota && spec && !spec->usage_based_admission;
+        if (account->lacks_cohort_quota != lacks_cohort_quota) {
+            account->lacks_cohort_quota = lacks_cohort_quota;
+            mark_node_changed(sched, node);
         }
     }
 }
 
 static void
-weigh_tree(struct sched *sched, struct member *root)
+weigh_tree(struct sched *sched, struct quota_node *root)
 {
-    struct account *account = weigh_below(sched, root);
+    struct usage_account *account = weigh_below(sched, root);
     account->arrived = false;
     discount(sched->history, account, spec_weight(root), 0);
     apply_weight(sched, root, account, true);
-    mark_barren(sched, root, !root->is_queue && !has_cohort_quota(root));
+    mark_no_cohort_quota(sched, root, !root->is_queue && !has_cohort_quota(root));
 }
 
 void
 history_weigh(struct sched *sched)
 {
-    TABLE_FOR_EACH (struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
         if (!cohort->parent) {
             weigh_tree(sched, cohort);
         }
     }
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        if (!queue->member.parent) {
-            weigh_tree(sched, &queue->member);
+        if (!queue->node.parent) {
+            weigh_tree(sched, &queue->node);
         }
     }
     sched->history->arrivals = false;
@@ -283,22 +288,22 @@ history_weigh(struct sched *sched)
 
 /* The part of what the siblings share that a member borrows now. */
 static double
-borrowed_part(struct member *member)
+borrowed_part(struct quota_node *node)
 {
-    return share_of(member) * member->weight / 1000;
+    return share_of(node) * node->weight / 1000;
 }
 
 /* Divides what the children of 'cohort' borrow by their weights, giving none more than it wants,
  * and returns what a weight of 1 gets. */
 static double
-fair_level(struct sched *sched, const struct member *cohort)
+fair_level(struct sched *sched, const struct quota_node *cohort)
 {
     for (double level = 0;;) {
         double pool = 0, weights = 0;
         VEC_FOR_EACH (item, &cohort->children) {
-            struct member *child = *item;
+            struct quota_node *child = *item;
             double part = borrowed_part(child);
-            if (child->weight > 0 && (member_account(sched, child)->waits ||
+            if (child->weight > 0 && (node_account(sched, child)->waits ||
                                       (part > 0 && part >= level * child->weight))) {
                 pool += part;
                 weights += child->weight;
@@ -312,16 +317,16 @@ fair_level(struct sched *sched, const struct member *cohort)
 }
 
 static void
-review_children(struct sched *sched, const struct member *cohort)
+review_children(struct sched *sched, const struct quota_node *cohort)
 {
-    bool contested = member_account(sched, cohort)->waits, far_over = false;
+    bool contested = node_account(sched, cohort)->waits, far_over = false;
     double level = contested ? fair_level(sched, cohort) : 0;
     VEC_FOR_EACH (child, &cohort->children) {
         far_over |= (*child)->weight > 0 &&
                     borrowed_part(*child) - level * (*child)->weight >= TOLERATED_EXCESS;
     }
     VEC_FOR_EACH (child, &cohort->children) {
-        struct account *account = member_account(sched, *child);
+        struct usage_account *account = node_account(sched, *child);
         /* Whatever it preempts later, new work will be the cause. */
         account->least = account->waits ? account->least : account->factor;
         apply_weight(sched, *child, account, far_over || !contested);
@@ -331,26 +336,26 @@ review_children(struct sched *sched, const struct member *cohort)
 void
 history_review_drift(struct sched *sched)
 {
-    TABLE_FOR_EACH (const struct member, cohort, &sched->cohorts) {
+    TABLE_FOR_EACH (const struct quota_node, cohort, &sched->cohorts) {
         review_children(sched, cohort);
     }
 }
 
 double
-history_rank(const struct sched *sched, const struct local *local)
+history_rank(const struct sched *sched, const struct local_queue_state *local_queue)
 {
     double dominant = 0;
-    VEC_FOR_EACH (usage, &local->usage) {
-        atom_t resource = usage->cell->resource;
+    VEC_FOR_EACH (usage, &local_queue->usage) {
+        atom_t resource = usage->fq->resource;
         wide_t held = 0;
-        VEC_FOR_EACH (other, &local->usage) {
-            held += other->cell->resource == resource ? other->reserved : 0;
+        VEC_FOR_EACH (other, &local_queue->usage) {
+            held += other->fq->resource == resource ? other->reserved : 0;
         }
-        double capacity = queue_capacity(&local->queue->member, resource);
+        double capacity = queue_capacity(&local_queue->queue->node, resource);
         dominant = capacity > 0 ? MAX(dominant, in_units(resource, held) / capacity) : dominant;
     }
-    struct history_subject subject = local_subject(local);
-    const struct account *account = book_find(&sched->history->book, &subject);
-    double weight = local->spec->weight * (account ? account->factor : 1);
+    struct history_subject subject = local_queue_subject(local_queue);
+    const struct usage_account *account = usage_store_find(&sched->history->store, &subject);
+    double weight = local_queue->spec->weight * (account ? account->factor : 1);
     return weight > 0 ? (dominant + LEAST_HOLDING) / weight : INFINITY;
 }

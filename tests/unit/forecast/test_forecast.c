@@ -9,7 +9,7 @@
 #define HOUR USEC_HOUR
 
 struct scene {
-    struct stage *stage;
+    struct harness *harness;
     struct runtimes *runtimes;
     struct estimate estimates[MAX_JOBS]; /* Jobs are named like "job-3", by their index here. */
     int n_jobs;
@@ -18,62 +18,63 @@ struct scene {
 static struct scene
 scene_create(bool fair_sharing)
 {
-    struct scene scene = {.stage = stage_create(fair_sharing), .runtimes = runtimes_create()};
-    stage_apply(scene.stage, sample("{kind: Namespace, metadata: {name: ns}}"));
-    stage_apply(scene.stage, sample("{kind: ResourceFlavor, metadata: {name: f}}"));
+    struct scene scene = {.harness = harness_create(fair_sharing), .runtimes = runtimes_create()};
+    harness_apply(scene.harness, sample("{kind: Namespace, metadata: {name: ns}}"));
+    harness_apply(scene.harness, sample("{kind: ResourceFlavor, metadata: {name: f}}"));
     return scene;
 }
 
 static void
 scene_destroy(struct scene *scene)
 {
-    stage_destroy(scene->stage);
+    harness_destroy(scene->harness);
     runtimes_destroy(scene->runtimes);
 }
 
 static void
 add_queue(struct scene *scene, const char *name, int cpus, bool backfill, const char *spec)
 {
-    stage_apply(scene->stage,
-                sample("{kind: ClusterQueue, metadata: {name: %s, annotations: {usher/backfill: "
-                       "'%s'}}, spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: "
-                       "[cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: %d}]}]}], "
-                       "%s}}",
-                       name, backfill ? "true" : "false", cpus, spec));
-    stage_apply(scene->stage, sample("{kind: LocalQueue, metadata: {name: %s, namespace: ns}, "
-                                     "spec: {clusterQueue: %s}}",
-                                     name, name));
+    harness_apply(
+        scene->harness,
+        sample("{kind: ClusterQueue, metadata: {name: %s, annotations: {usher/backfill: "
+               "'%s'}}, spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: "
+               "[cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: %d}]}]}], "
+               "%s}}",
+               name, backfill ? "true" : "false", cpus, spec));
+    harness_apply(scene->harness, sample("{kind: LocalQueue, metadata: {name: %s, namespace: ns}, "
+                                         "spec: {clusterQueue: %s}}",
+                                         name, name));
 }
 
-/* Like stage_settle(), but no time passes. */
+/* Like harness_settle(), but no time passes. */
 static void
-settle(struct stage *stage)
+settle(struct harness *harness)
 {
-    for (int before = -1; before != stage->n_decisions;) {
-        before = stage->n_decisions;
-        while (sched_pass(stage->sched, stage->now, SIZE_MAX)) {
+    for (int before = -1; before != harness->n_decisions;) {
+        before = harness->n_decisions;
+        while (sched_pass(harness->sched, harness->now, SIZE_MAX)) {
         }
-        VEC_FOR_EACH (actor, &stage->actors) {
-            if ((*actor)->facts.evicted) {
-                stage_stop(stage, *actor);
-            } else if ((*actor)->touched) {
-                stage_update(stage, *actor);
+        VEC_FOR_EACH (job, &harness->jobs) {
+            if ((*job)->workload.evicted) {
+                harness_stop(harness, *job);
+            } else if ((*job)->unconfirmed) {
+                harness_update(harness, *job);
             }
         }
     }
 }
 
-static struct actor *
+static struct test_job *
 submit(struct scene *scene, const char *queue, int cpus, usec_t limit, usec_t expected)
 {
-    struct actor *actor =
-        stage_submit(scene->stage, sample("{name: job-%d, queue: %s, requests: {cpu: %d}}",
-                                          scene->n_jobs++, queue, cpus));
-    actor->facts.time_limit = limit;
-    actor->facts.expected_runtime = expected;
-    stage_update(scene->stage, actor);
-    settle(scene->stage);
-    return actor;
+    struct test_job *job =
+        harness_submit(scene->harness, sample("{name: job-%d, queue: %s, requests: {cpu: %d}}",
+                                              scene->n_jobs++, queue, cpus));
+    job->workload.time_limit = limit;
+    job->workload.expected_runtime = expected;
+    harness_update(scene->harness, job);
+    settle(scene->harness);
+    return job;
 }
 
 static int
@@ -95,36 +96,37 @@ forecast(struct scene *scene)
 {
     memset(scene->estimates, 0, sizeof scene->estimates);
     forecast_run(
-        scene->stage->sched,
-        &(struct forecast_request){scene->stage->now, 0, scene->runtimes, keep_estimate, scene});
+        scene->harness->sched,
+        &(struct forecast_request){scene->harness->now, 0, scene->runtimes, keep_estimate, scene});
 }
 
 /* Plays on by hand until nothing runs, and returns how many starts it compared. */
 static int
 compare_with_what_happens(struct scene *scene)
 {
-    struct stage *stage = scene->stage;
+    struct harness *harness = scene->harness;
     int n = 0;
-    while (stage->actors.n) {
+    while (harness->jobs.n) {
         usec_t next = USEC_NEVER;
-        VEC_FOR_EACH (actor, &stage->actors) {
-            const struct sched_workload *facts = &(*actor)->facts;
-            next =
-                facts->admission ? MIN(next, facts->admitted_at + facts->expected_runtime) : next;
+        VEC_FOR_EACH (job, &harness->jobs) {
+            const struct sched_workload *workload = &(*job)->workload;
+            next = workload->admission
+                       ? MIN(next, workload->admitted_at + workload->expected_runtime)
+                       : next;
         }
         assert_true(next != USEC_NEVER);
-        stage->now = next;
-        for (size_t i = stage->actors.n; i--;) {
-            const struct sched_workload *facts = &stage->actors.items[i]->facts;
-            if (facts->admission && facts->admitted_at + facts->expected_runtime == next) {
-                stage_finish(stage, stage->actors.items[i]);
+        harness->now = next;
+        for (size_t i = harness->jobs.n; i--;) {
+            const struct sched_workload *workload = &harness->jobs.items[i]->workload;
+            if (workload->admission && workload->admitted_at + workload->expected_runtime == next) {
+                harness_finish(harness, harness->jobs.items[i]);
             }
         }
-        settle(stage);
-        VEC_FOR_EACH (actor, &stage->actors) {
-            struct estimate *estimate = &scene->estimates[index_of(&(*actor)->facts)];
-            if (estimate->state && ((*actor)->facts.admission || estimate->start <= next)) {
-                assert_true((*actor)->facts.admission || (*actor)->n_evictions);
+        settle(harness);
+        VEC_FOR_EACH (job, &harness->jobs) {
+            struct estimate *estimate = &scene->estimates[index_of(&(*job)->workload)];
+            if (estimate->state && ((*job)->workload.admission || estimate->start <= next)) {
+                assert_true((*job)->workload.admission || (*job)->n_evictions);
                 assert_int_equal(estimate->start, next);
                 assert_int_equal(estimate->earliest, next);
                 assert_int_equal(estimate->latest, next);
@@ -154,18 +156,18 @@ TEST(exact_run_times_and_no_arrivals_give_exact_estimates)
         while (scene.n_jobs < MAX_JOBS) {
             usec_t runtime = HOUR + (usec_t) sample_random(20) * 15 * USEC_MINUTE;
             const char *queue = queues[sample_random(3)];
-            struct actor *actor =
+            struct test_job *job =
                 submit(&scene, queue, 1 + (int) sample_random(8), 2 * runtime, runtime);
-            actor->facts.priority = (int32_t) sample_random(3);
-            stage_update(scene.stage, actor);
-            scene.stage->now += (usec_t) sample_random(60) * USEC_SECOND;
-            settle(scene.stage);
+            job->workload.priority = (int32_t) sample_random(3);
+            harness_update(scene.harness, job);
+            scene.harness->now += (usec_t) sample_random(60) * USEC_SECOND;
+            settle(scene.harness);
         }
         forecast(&scene);
-        int n_waiting = (int) forecast_backlog(scene.stage->sched);
-        n_evictions -= scene.stage->n_evictions;
+        int n_waiting = (int) forecast_backlog(scene.harness->sched);
+        n_evictions -= scene.harness->n_evictions;
         assert_int_equal(compare_with_what_happens(&scene), n_waiting);
-        n_evictions += scene.stage->n_evictions;
+        n_evictions += scene.harness->n_evictions;
         n_compared += n_waiting;
         scene_destroy(&scene);
     }
@@ -176,7 +178,7 @@ TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier)
 {
     struct scene scene = scene_create(false);
     add_queue(&scene, "q", 4, false, "");
-    usec_t began = submit(&scene, "q", 4, 4 * HOUR, 0)->facts.admitted_at;
+    usec_t began = submit(&scene, "q", 4, 4 * HOUR, 0)->workload.admitted_at;
     submit(&scene, "q", 4, 0, 0);
     forecast(&scene);
     assert_int_equal(scene.estimates[1].start, began + 4 * HOUR);
@@ -190,13 +192,13 @@ TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up)
     for (int hours = 1; hours <= 2; hours++) {
         struct scene scene = scene_create(false);
         add_queue(&scene, "q", 4, false, "");
-        struct actor *leaving = submit(&scene, "q", 4, 2 * HOUR, 0);
+        struct test_job *leaving = submit(&scene, "q", 4, 2 * HOUR, 0);
         submit(&scene, "q", 4, 0, 0);
-        scene.stage->now += hours * HOUR;
-        leaving->facts.evicted = true;
-        stage_update(scene.stage, leaving);
+        scene.harness->now += hours * HOUR;
+        leaving->workload.evicted = true;
+        harness_update(scene.harness, leaving);
         forecast(&scene);
-        assert_int_equal(scene.estimates[1].start, scene.stage->now + (hours < 2 ? 2 * HOUR : 0));
+        assert_int_equal(scene.estimates[1].start, scene.harness->now + (hours < 2 ? 2 * HOUR : 0));
         scene_destroy(&scene);
     }
 }
@@ -237,18 +239,18 @@ TEST(no_basis_is_unknown_and_no_fit_is_never)
 TEST(the_version_follows_changes_and_not_forecasts)
 {
     struct scene scene = scene_create(false);
-    struct sched *sched = scene.stage->sched;
+    struct sched *sched = scene.harness->sched;
     add_queue(&scene, "q", 4, false, "");
-    struct actor *running = submit(&scene, "q", 4, 0, HOUR);
+    struct test_job *running = submit(&scene, "q", 4, 0, HOUR);
     submit(&scene, "q", 4, 0, HOUR);
     uint64_t version = forecast_version(sched);
     forecast(&scene);
-    stage_update(scene.stage, running);
-    assert_true(stage_pass(scene.stage));
+    harness_update(scene.harness, running);
+    assert_true(harness_pass(scene.harness));
     assert_int_equal(forecast_version(sched), version);
 
-    running->facts.expected_runtime = 2 * HOUR;
-    stage_update(scene.stage, running);
+    running->workload.expected_runtime = 2 * HOUR;
+    harness_update(scene.harness, running);
     assert_int_not_equal(forecast_version(sched), version);
     version = forecast_version(sched);
     submit(&scene, "q", 4, 0, HOUR);

@@ -17,10 +17,10 @@ oracle_clear(struct oracle *oracle)
 }
 
 void
-oracle_load(struct oracle *oracle, const struct stage *stage)
+oracle_load(struct oracle *oracle, const struct harness *harness)
 {
     oracle_clear(oracle);
-    VEC_FOR_EACH (object, &stage->objects) {
+    VEC_FOR_EACH (object, &harness->objects) {
         const char *kind = json_string(*object, "kind");
         if (str_equal(kind, "ClusterQueue")) {
             const struct cluster_queue *queue = cluster_queue_decode(*object);

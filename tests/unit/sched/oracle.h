@@ -1,4 +1,4 @@
-/* oracle.h: quota arithmetic done the slow, obvious way, from a stage's objects and jobs alone.
+/* oracle.h: quota arithmetic done the slow, obvious way, from a harness's objects and jobs alone.
  * It shares no code with the scheduler, whose decisions it is there to judge. */
 #pragma once
 
@@ -23,7 +23,7 @@ struct oracle {
 typedef VEC(const struct admission *) usage_vec;
 
 /* Reads the ClusterQueues and Cohorts, which must all exist and form no cycle. */
-void oracle_load(struct oracle *oracle, const struct stage *stage);
+void oracle_load(struct oracle *oracle, const struct harness *harness);
 void oracle_clear(struct oracle *oracle);
 
 const struct oracle_member *oracle_queue(const struct oracle *oracle, atom_t name);

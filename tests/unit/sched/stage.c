@@ -14,52 +14,52 @@
 static void
 on_admit(void *aux, void *owner, const struct admission *admission)
 {
-    struct stage *stage = aux;
-    struct actor *actor = owner;
-    if (stage->before_admit) {
-        stage->before_admit(stage, actor, admission);
+    struct harness *harness = aux;
+    struct test_job *job = owner;
+    if (harness->before_admit) {
+        harness->before_admit(harness, job, admission);
     }
-    RC_SET(actor->facts.admission, admission);
-    RC_SET(actor->facts.claim, NULL);
-    actor->facts.reserved_at = actor->facts.admitted_at = stage->now;
-    actor->touched = true;
-    stage->n_decisions++;
+    RC_SET(job->workload.admission, admission);
+    RC_SET(job->workload.claim, NULL);
+    job->workload.reserved_at = job->workload.admitted_at = harness->now;
+    job->unconfirmed = true;
+    harness->n_decisions++;
 }
 
 static void
 on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_victim *victims,
          size_t n_victims)
 {
-    struct stage *stage = aux;
-    struct actor *actor = owner;
-    if (stage->before_claim) {
-        stage->before_claim(stage, actor, claim, victims, n_victims);
+    struct harness *harness = aux;
+    struct test_job *job = owner;
+    if (harness->before_claim) {
+        harness->before_claim(harness, job, claim, victims, n_victims);
     }
-    RC_SET(actor->facts.claim, claim);
-    actor->n_claims += claim != NULL;
-    actor->touched = true;
-    stage->n_decisions++;
+    RC_SET(job->workload.claim, claim);
+    job->n_claims += claim != NULL;
+    job->unconfirmed = true;
+    harness->n_decisions++;
     for (size_t i = 0; i < n_victims; i++) {
-        struct actor *victim = victims[i].owner;
-        victim->facts.evicted = victim->touched = true;
+        struct test_job *victim = victims[i].owner;
+        victim->workload.evicted = victim->unconfirmed = true;
         victim->n_evictions++;
         atom_set(&victim->eviction_reason, victims[i].reason);
         atom_set(&victim->eviction_message, victims[i].message);
-        stage->n_evictions++;
+        harness->n_evictions++;
     }
 }
 
 static void
 on_waits(void *aux, void *owner)
 {
-    ((struct stage *) aux)->n_waits++;
-    ((struct actor *) owner)->n_waits++;
+    ((struct harness *) aux)->n_waits++;
+    ((struct test_job *) owner)->n_waits++;
 }
 
 static void
 on_changed(void *aux, atom_t name UNUSED)
 {
-    ((struct stage *) aux)->n_status_changes++;
+    ((struct harness *) aux)->n_status_changes++;
 }
 
 static void
@@ -71,62 +71,61 @@ on_local_changed(void *aux, atom_t namespace UNUSED, atom_t name)
 static const struct sched_listener listener = {on_admit,   on_claim,         on_waits,
                                                on_changed, on_local_changed, on_changed};
 
-struct stage *
-stage_create(bool fair_sharing)
+struct harness *
+harness_create(bool fair_sharing)
 {
-    struct stage *stage = xcalloc(1, sizeof *stage);
-    stage->policy = (struct sched_policy){
+    struct harness *harness = xcalloc(1, sizeof *harness);
+    harness->policy = (struct sched_policy){
         .partial_admission = true,
         .claim_timeout = 10 * USEC_MINUTE,
         .fair_sharing = fair_sharing,
         .final_share_strategy = true,
         .initial_share_strategy = true,
     };
-    stage->sched = sched_create(&stage->policy, &listener, stage);
-    stage->now = START_TIME;
-    stage->namespace = atom_new("ns");
-    return stage;
+    harness->sched = sched_create(&harness->policy, &listener, harness);
+    harness->now = START_TIME;
+    harness->namespace = atom_new("ns");
+    return harness;
 }
 
 static void
-actor_destroy(struct actor *actor)
+test_job_destroy(struct test_job *job)
 {
-    const struct sched_workload *facts = &actor->facts;
-    atom_t atoms[] = {
-        facts->namespace,       facts->name, facts->uid, facts->local_queue, actor->eviction_reason,
-        actor->eviction_message};
+    const struct sched_workload *workload = &job->workload;
+    atom_t atoms[] = {workload->namespace,   workload->name,       workload->uid,
+                      workload->local_queue, job->eviction_reason, job->eviction_message};
     for (size_t i = 0; i < ARRAY_SIZE(atoms); i++) {
         atom_unref(atoms[i]);
     }
-    rc_unref(facts->demand);
-    rc_unref(facts->claim);
-    rc_unref(facts->admission);
-    free(actor);
+    rc_unref(workload->demand);
+    rc_unref(workload->claim);
+    rc_unref(workload->admission);
+    free(job);
 }
 
 void
-stage_destroy(struct stage *stage)
+harness_destroy(struct harness *harness)
 {
-    sched_destroy(stage->sched);
-    VEC_FOR_EACH (actor, &stage->actors) {
-        actor_destroy(*actor);
+    sched_destroy(harness->sched);
+    VEC_FOR_EACH (job, &harness->jobs) {
+        test_job_destroy(*job);
     }
-    VEC_FOR_EACH (object, &stage->objects) {
+    VEC_FOR_EACH (object, &harness->objects) {
         json_free(*object);
     }
-    VEC_DESTROY(&stage->actors);
-    VEC_DESTROY(&stage->objects);
-    atom_unref(stage->namespace);
-    free(stage);
+    VEC_DESTROY(&harness->jobs);
+    VEC_DESTROY(&harness->objects);
+    atom_unref(harness->namespace);
+    free(harness);
 }
 
 static void
-count_pod(struct stage *stage, const cJSON *pod, int delta)
+count_pod(struct harness *harness, const cJSON *pod, int delta)
 {
     const struct pod_spec *spec = pod_spec_decode(json_get(pod, "spec"));
     const struct pod_usage *usage = pod_usage_compute(spec);
     atom_t node = atom_new(json_string(pod, "spec.nodeName"));
-    sched_count_pod(stage->sched, node, usage, delta);
+    sched_count_pod(harness->sched, node, usage, delta);
     atom_unref(node);
     rc_unref(usage);
     rc_unref(spec);
@@ -134,9 +133,9 @@ count_pod(struct stage *stage, const cJSON *pod, int delta)
 
 /* Tells the scheduler that an object is there, or is gone. */
 static void
-tell(struct stage *stage, const cJSON *object, bool present)
+tell(struct harness *harness, const cJSON *object, bool present)
 {
-    struct sched *sched = stage->sched;
+    struct sched *sched = harness->sched;
     const char *kind = json_string(object, "kind");
     atom_t name = atom_new(json_string(object, "metadata.name"));
     atom_t namespace = atom_new(json_string(object, "metadata.namespace"));
@@ -159,7 +158,7 @@ tell(struct stage *stage, const cJSON *object, bool present)
     } else if (!strcmp(kind, "Node")) {
         sched_set_node(sched, name, model = present ? node_decode(object) : NULL);
     } else if (!strcmp(kind, "Pod")) {
-        count_pod(stage, object, present ? 1 : -1);
+        count_pod(harness, object, present ? 1 : -1);
     }
     rc_unref(model);
     atom_unref(name);
@@ -167,12 +166,12 @@ tell(struct stage *stage, const cJSON *object, bool present)
 }
 
 void
-stage_restart(struct stage *stage, unsigned seed)
+harness_restart(struct harness *harness, unsigned seed)
 {
-    sched_destroy(stage->sched);
-    stage->sched = sched_create(&stage->policy, &listener, stage);
+    sched_destroy(harness->sched);
+    harness->sched = sched_create(&harness->policy, &listener, harness);
 
-    size_t n = stage->objects.n + stage->actors.n;
+    size_t n = harness->objects.n + harness->jobs.n;
     size_t *order = xcalloc(n, sizeof *order);
     for (size_t i = 0; i < n; i++) {
         size_t j = (size_t) rand_r(&seed) % (i + 1);
@@ -180,25 +179,26 @@ stage_restart(struct stage *stage, unsigned seed)
         order[j] = i;
     }
     for (size_t i = 0; i < n; i++) {
-        if (order[i] < stage->objects.n) {
-            tell(stage, stage->objects.items[order[i]], true);
+        if (order[i] < harness->objects.n) {
+            tell(harness, harness->objects.items[order[i]], true);
             continue;
         }
-        struct actor *actor = stage->actors.items[order[i] - stage->objects.n];
-        if (actor->facts.claim) {
-            char *text = claim_encode(actor->facts.claim);
-            RC_MOVE(actor->facts.claim, claim_decode(text));
+        struct test_job *job = harness->jobs.items[order[i] - harness->objects.n];
+        if (job->workload.claim) {
+            char *text = claim_encode(job->workload.claim);
+            RC_MOVE(job->workload.claim, claim_decode(text));
             free(text);
         }
-        actor->entry = sched_add(stage->sched, &actor->facts, actor);
+        job->entry = sched_add(harness->sched, &job->workload, job);
     }
     free(order);
 }
 
 static cJSON **
-find_object(const struct stage *stage, const char *kind, const char *namespace, const char *name)
+find_object(const struct harness *harness, const char *kind, const char *namespace,
+            const char *name)
 {
-    VEC_FOR_EACH (object, &stage->objects) {
+    VEC_FOR_EACH (object, &harness->objects) {
         if (str_equal(json_string(*object, "kind"), kind) &&
             str_equal(json_string(*object, "metadata.name"), name) &&
             (!namespace || str_equal(json_string(*object, "metadata.namespace"), namespace))) {
@@ -209,35 +209,35 @@ find_object(const struct stage *stage, const char *kind, const char *namespace, 
 }
 
 const cJSON *
-stage_object(const struct stage *stage, const char *kind, const char *name)
+harness_object(const struct harness *harness, const char *kind, const char *name)
 {
-    cJSON **object = find_object(stage, kind, NULL, name);
+    cJSON **object = find_object(harness, kind, NULL, name);
     return object ? *object : NULL;
 }
 
 void
-stage_apply(struct stage *stage, const cJSON *object)
+harness_apply(struct harness *harness, const cJSON *object)
 {
     cJSON *copy = json_copy(object);
     cJSON **old =
-        find_object(stage, json_string(copy, "kind"), json_string(copy, "metadata.namespace"),
+        find_object(harness, json_string(copy, "kind"), json_string(copy, "metadata.namespace"),
                     json_string(copy, "metadata.name"));
     if (old) {
         json_free(*old);
         *old = copy;
     } else {
-        VEC_PUSH(&stage->objects, copy);
+        VEC_PUSH(&harness->objects, copy);
     }
-    tell(stage, copy, true);
+    tell(harness, copy, true);
 }
 
 void
-stage_delete(struct stage *stage, const char *kind, const char *name)
+harness_delete(struct harness *harness, const char *kind, const char *name)
 {
-    cJSON **object = find_object(stage, kind, NULL, name);
-    tell(stage, *object, false);
+    cJSON **object = find_object(harness, kind, NULL, name);
+    tell(harness, *object, false);
     json_free(*object);
-    *object = stage->objects.items[--stage->objects.n];
+    *object = harness->objects.items[--harness->objects.n];
 }
 
 static void
@@ -256,49 +256,49 @@ merge(cJSON *target, const cJSON *patch)
 }
 
 void
-stage_patch(struct stage *stage, const char *kind, const char *name, const cJSON *merge_patch)
+harness_patch(struct harness *harness, const char *kind, const char *name, const cJSON *merge_patch)
 {
-    cJSON *object = *find_object(stage, kind, NULL, name);
+    cJSON *object = *find_object(harness, kind, NULL, name);
     merge(object, merge_patch);
-    tell(stage, object, true);
+    tell(harness, object, true);
 }
 
 static void
-add_pod_set(cJSON *sets, const cJSON *job)
+add_pod_set(cJSON *sets, const cJSON *description)
 {
     cJSON *set = json_add_object(sets, NULL);
     json_add_string(set, "name", "main");
-    json_add_int(set, "count", json_int(job, "pods", 1));
-    json_add(set, "minCount", json_copy(json_get(job, "minPods")));
+    json_add_int(set, "count", json_int(description, "pods", 1));
+    json_add(set, "minCount", json_copy(json_get(description, "minPods")));
 
     /* The other keys of a job mean nothing in a pod's spec. */
-    cJSON *spec = json_add(json_add_object(set, "template"), "spec", json_copy(job));
+    cJSON *spec = json_add(json_add_object(set, "template"), "spec", json_copy(description));
     if (!json_get(spec, "containers")) {
         cJSON *container = json_add_object(json_add_array(spec, "containers"), NULL);
         json_add(json_add_object(container, "resources"), "requests",
-                 json_copy(json_get(job, "requests")));
+                 json_copy(json_get(description, "requests")));
     }
 
     void *owner = rc_new(1);
     struct topology_request request = {0};
-    topology_request_parse(owner, json_get(job, "annotations"), &request);
+    topology_request_parse(owner, json_get(description, "annotations"), &request);
     json_add(set, "topologyRequest", topology_request_encode(&request));
     rc_unref(owner);
 }
 
 static const struct demand *
-compute_demand(const struct stage *stage, const cJSON *job)
+compute_demand(const struct harness *harness, const cJSON *description)
 {
-    cJSON *json = json_copy(json_get(job, "podSets"));
+    cJSON *json = json_copy(json_get(description, "podSets"));
     if (!json) {
-        add_pod_set(json = json_new_array(), job);
+        add_pod_set(json = json_new_array(), description);
     }
     const struct pod_sets *sets = pod_sets_decode(json);
     json_free(json);
 
     static const struct resource_rules no_rules;
     const struct limit_range *range = NULL;
-    VEC_FOR_EACH (object, &stage->objects) {
+    VEC_FOR_EACH (object, &harness->objects) {
         if (str_equal(json_string(*object, "kind"), "LimitRange")) {
             RC_MOVE(range, limit_range_decode(*object));
         }
@@ -314,82 +314,82 @@ compute_demand(const struct stage *stage, const cJSON *job)
     return demand;
 }
 
-struct actor *
-stage_submit(struct stage *stage, const cJSON *job)
+struct test_job *
+harness_submit(struct harness *harness, const cJSON *description)
 {
-    struct actor *actor = xcalloc(1, sizeof *actor);
-    char *uid = xasprintf("uid-%s", json_string(job, "name"));
-    actor->facts = (struct sched_workload){
-        .namespace = atom_new(str_or(json_string(job, "namespace"), stage->namespace)),
-        .name = atom_new(json_string(job, "name")),
+    struct test_job *job = xcalloc(1, sizeof *job);
+    char *uid = xasprintf("uid-%s", json_string(description, "name"));
+    job->workload = (struct sched_workload){
+        .namespace = atom_new(str_or(json_string(description, "namespace"), harness->namespace)),
+        .name = atom_new(json_string(description, "name")),
         .uid = atom_new(uid),
-        .local_queue = atom_new(json_string(job, "queue")),
-        .priority = json_int32(job, "priority", 0),
-        .queued_at = ++stage->now,
-        .demand = compute_demand(stage, job),
+        .local_queue = atom_new(json_string(description, "queue")),
+        .priority = json_int32(description, "priority", 0),
+        .queued_at = ++harness->now,
+        .demand = compute_demand(harness, description),
     };
     free(uid);
-    actor->facts.job_name = actor->facts.name;
-    actor->entry = sched_add(stage->sched, &actor->facts, actor);
-    VEC_PUSH(&stage->actors, actor);
-    return actor;
+    job->workload.job_name = job->workload.name;
+    job->entry = sched_add(harness->sched, &job->workload, job);
+    VEC_PUSH(&harness->jobs, job);
+    return job;
 }
 
-struct actor *
-stage_actor(const struct stage *stage, const char *name)
+struct test_job *
+harness_job(const struct harness *harness, const char *name)
 {
-    VEC_FOR_EACH (actor, &stage->actors) {
-        if (str_equal((*actor)->facts.name, name)) {
-            return *actor;
+    VEC_FOR_EACH (job, &harness->jobs) {
+        if (str_equal((*job)->workload.name, name)) {
+            return *job;
         }
     }
     return NULL;
 }
 
 void
-stage_update(struct stage *stage, struct actor *actor)
+harness_update(struct harness *harness, struct test_job *job)
 {
-    actor->touched = false;
-    sched_update(stage->sched, actor->entry, &actor->facts);
+    job->unconfirmed = false;
+    sched_update(harness->sched, job->entry, &job->workload);
 }
 
 void
-stage_stop(struct stage *stage, struct actor *actor)
+harness_stop(struct harness *harness, struct test_job *job)
 {
-    RC_SET(actor->facts.admission, NULL);
-    actor->facts.reserved_at = actor->facts.admitted_at = 0;
-    actor->facts.evicted = actor->facts.pods_ready = false;
-    stage_update(stage, actor);
+    RC_SET(job->workload.admission, NULL);
+    job->workload.reserved_at = job->workload.admitted_at = 0;
+    job->workload.evicted = job->workload.pods_ready = false;
+    harness_update(harness, job);
 }
 
 void
-stage_finish(struct stage *stage, struct actor *actor)
+harness_finish(struct harness *harness, struct test_job *job)
 {
     size_t n = 0;
-    VEC_FOR_EACH (other, &stage->actors) {
-        if (*other != actor) {
-            stage->actors.items[n++] = *other;
+    VEC_FOR_EACH (other, &harness->jobs) {
+        if (*other != job) {
+            harness->jobs.items[n++] = *other;
         }
     }
-    stage->actors.n = n;
-    sched_remove(stage->sched, actor->entry);
-    actor_destroy(actor);
+    harness->jobs.n = n;
+    sched_remove(harness->sched, job->entry);
+    test_job_destroy(job);
 }
 
 bool
-stage_pass(struct stage *stage)
+harness_pass(struct harness *harness)
 {
-    stage->sched->exhaustive = stage->exhaustive;
-    stage->sched->tireless = stage->tireless;
+    harness->sched->exhaustive = harness->exhaustive;
+    harness->sched->no_yield = harness->no_yield;
     for (int turn = 0; turn < MAX_TURNS; turn++) {
-        int before = stage->n_decisions;
-        bool more = sched_pass(stage->sched, ++stage->now, 1);
-        VEC_FOR_EACH (actor, &stage->actors) {
-            if ((*actor)->touched) {
-                stage_update(stage, *actor);
+        int before = harness->n_decisions;
+        bool more = sched_pass(harness->sched, ++harness->now, 1);
+        VEC_FOR_EACH (job, &harness->jobs) {
+            if ((*job)->unconfirmed) {
+                harness_update(harness, *job);
             }
         }
-        if (!more && stage->n_decisions == before) {
+        if (!more && harness->n_decisions == before) {
             return true;
         }
     }
@@ -398,14 +398,14 @@ stage_pass(struct stage *stage)
 
 /* Returns whether any job stopped. */
 static bool
-stop_evicted(struct stage *stage, enum stop_order order)
+stop_evicted(struct harness *harness, enum stop_order order)
 {
     bool any = false;
-    for (size_t i = 0; i < stage->actors.n && (!any || order == STOP_TOGETHER); i++) {
-        struct actor *actor =
-            stage->actors.items[order == STOP_NEWEST_FIRST ? stage->actors.n - 1 - i : i];
-        if (actor->facts.evicted && !actor->lingers) {
-            stage_stop(stage, actor);
+    for (size_t i = 0; i < harness->jobs.n && (!any || order == STOP_TOGETHER); i++) {
+        struct test_job *job =
+            harness->jobs.items[order == STOP_NEWEST_FIRST ? harness->jobs.n - 1 - i : i];
+        if (job->workload.evicted && !job->stops_late) {
+            harness_stop(harness, job);
             any = true;
         }
     }
@@ -413,16 +413,16 @@ stop_evicted(struct stage *stage, enum stop_order order)
 }
 
 bool
-stage_settle(struct stage *stage, enum stop_order order)
+harness_settle(struct harness *harness, enum stop_order order)
 {
     for (int turn = 0; turn < MAX_TURNS; turn++) {
         if (order == STOP_WITH_RESTARTS && turn < MAX_RESTARTS) {
-            stage_restart(stage, (unsigned) turn);
+            harness_restart(harness, (unsigned) turn);
         }
-        if (!stage_pass(stage)) {
+        if (!harness_pass(harness)) {
             return false;
         }
-        if (!stop_evicted(stage, order)) {
+        if (!stop_evicted(harness, order)) {
             return true;
         }
     }

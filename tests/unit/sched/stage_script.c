@@ -4,21 +4,21 @@
 
 #include "unit/model/sample.h"
 
-struct stage *the_stage;
+struct harness *the_harness;
 static struct buf answer;
 
 int
 script_setup(void **state UNUSED)
 {
-    the_stage = stage_create(false);
+    the_harness = harness_create(false);
     return 0;
 }
 
 int
 script_teardown(void **state)
 {
-    size_t n_wrong = sched_recount(the_stage->sched);
-    stage_destroy(the_stage);
+    size_t n_wrong = sched_recount(the_harness->sched);
+    harness_destroy(the_harness);
     buf_destroy(&answer);
     return sample_teardown(state) || n_wrong;
 }
@@ -28,27 +28,28 @@ script_apply(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    stage_apply(the_stage, sample("%s", sample_keep_text(xvasprintf(format, args))));
+    harness_apply(the_harness, sample("%s", sample_keep_text(xvasprintf(format, args))));
     va_end(args);
 }
 
 void
 script_patch(const char *kind, const char *name, const char *yaml)
 {
-    stage_patch(the_stage, kind, name, sample("%s", yaml));
+    harness_patch(the_harness, kind, name, sample("%s", yaml));
 }
 
 void
 script_annotate(const char *kind, const char *name, const char *key, const char *value)
 {
-    stage_patch(the_stage, kind, name, sample("metadata: {annotations: {%s: '%s'}}", key, value));
+    harness_patch(the_harness, kind, name,
+                  sample("metadata: {annotations: {%s: '%s'}}", key, value));
 }
 
 static void
 add_flavor(cJSON *group, char *text)
 {
     const char *name = strtok_r(text, " ", &text);
-    if (!stage_object(the_stage, "ResourceFlavor", name)) {
+    if (!harness_object(the_harness, "ResourceFlavor", name)) {
         script_apply("{kind: ResourceFlavor, metadata: {name: %s}}", name);
     }
     cJSON *covered = json_set(group, "coveredResources", json_new_array());
@@ -79,7 +80,7 @@ apply_with_quotas(cJSON *object, const char *quotas)
             add_flavor(group, strsep(&text, ","));
         }
     }
-    stage_apply(the_stage, object);
+    harness_apply(the_harness, object);
 }
 
 void
@@ -101,40 +102,40 @@ script_cohort(const char *name, const char *quotas, const char *spec)
                       quotas);
 }
 
-struct actor *
+struct test_job *
 script_submit(const char *name, const char *queue, int priority, const char *requests,
               const char *more)
 {
-    return stage_submit(the_stage,
-                        sample("{name: '%s', queue: %s, priority: %d, requests: {%s}, %s}", name,
-                               queue, priority, requests, more));
+    return harness_submit(the_harness,
+                          sample("{name: '%s', queue: %s, priority: %d, requests: {%s}, %s}", name,
+                                 queue, priority, requests, more));
 }
 
-struct actor *
+struct test_job *
 script_run(const char *name, const char *queue, int priority, const char *requests)
 {
-    struct actor *actor = script_submit(name, queue, priority, requests, "");
+    struct test_job *job = script_submit(name, queue, priority, requests, "");
     script_settle();
-    return actor;
+    return job;
 }
 
 void
 script_settle(void)
 {
-    assert_true(stage_settle(the_stage, STOP_OLDEST_FIRST));
+    assert_true(harness_settle(the_harness, STOP_OLDEST_FIRST));
 }
 
 void
 script_finish(const char *name)
 {
-    stage_finish(the_stage, stage_actor(the_stage, name));
+    harness_finish(the_harness, harness_job(the_harness, name));
     script_settle();
 }
 
 void
 script_stop(const char *name)
 {
-    stage_stop(the_stage, stage_actor(the_stage, name));
+    harness_stop(the_harness, harness_job(the_harness, name));
     script_settle();
 }
 
@@ -142,8 +143,8 @@ const char *
 script_why(const char *name)
 {
     struct buf message = {0};
-    const char *reason = sched_explain(the_stage->sched, stage_actor(the_stage, name)->entry,
-                                       the_stage->now, &message);
+    const char *reason = sched_explain(the_harness->sched, harness_job(the_harness, name)->entry,
+                                       the_harness->now, &message);
     buf_truncate(&answer, 0);
     if (reason) {
         buf_printf(&answer, "%s: %s", reason, buf_string(&message));
@@ -156,11 +157,11 @@ const char *
 script_running(void)
 {
     buf_truncate(&answer, 0);
-    VEC_FOR_EACH (actor, &the_stage->actors) {
-        const struct sched_workload *facts = &(*actor)->facts;
-        if (facts->admission) {
+    VEC_FOR_EACH (job, &the_harness->jobs) {
+        const struct sched_workload *workload = &(*job)->workload;
+        if (workload->admission) {
             buf_separate(&answer, " ");
-            buf_printf(&answer, "%s%s", facts->name, facts->evicted ? "!" : "");
+            buf_printf(&answer, "%s%s", workload->name, workload->evicted ? "!" : "");
         }
     }
     return buf_string(&answer);

@@ -1,4 +1,4 @@
-/* stage_script.h: short ways to set a stage and check it, for tests of the scheduler's rules.
+/* stage_script.h: short ways to set a harness and check it, for tests of the scheduler's rules.
  *
  * Quotas are written "f1 cpu=4 memory=8Gi, f2 cpu=2 memory=1Gi; g1 gpu=8": groups are parted by
  * semicolons, and flavors by commas.  "cpu=4/2/1" has borrowing limit 2 and lending limit 1; either
@@ -9,10 +9,10 @@
 #include "stage.h"
 #include "unit/test.h"
 
-/* The stage of the present test, which has fair sharing off at first. */
-extern struct stage *the_stage;
+/* The harness of the present test, which has fair sharing off at first. */
+extern struct harness *the_harness;
 
-#define STAGE_TEST(name) cmocka_unit_test_setup_teardown(name, script_setup, script_teardown)
+#define HARNESS_TEST(name) cmocka_unit_test_setup_teardown(name, script_setup, script_teardown)
 int script_setup(void **state);
 int script_teardown(void **state); /* Fails if a recount differs, or an atom is left. */
 
@@ -25,9 +25,10 @@ void script_queue(const char *name, const char *quotas, const char *spec);
 void script_cohort(const char *name, const char *quotas, const char *spec);
 
 /* The first lets things settle afterwards, and the second runs no pass. */
-struct actor *script_run(const char *name, const char *queue, int priority, const char *requests);
-struct actor *script_submit(const char *name, const char *queue, int priority, const char *requests,
-                            const char *more);
+struct test_job *script_run(const char *name, const char *queue, int priority,
+                            const char *requests);
+struct test_job *script_submit(const char *name, const char *queue, int priority,
+                               const char *requests, const char *more);
 void script_settle(void);
 
 /* Both let things settle afterwards. */

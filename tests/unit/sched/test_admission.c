@@ -8,7 +8,7 @@ static struct sched_queue_status
 queue_status(const char *name)
 {
     struct sched_queue_status status = {0};
-    sched_cluster_queue_status(the_stage->sched, atom_find(name), &status);
+    sched_cluster_queue_status(the_harness->sched, atom_find(name), &status);
     return status;
 }
 
@@ -33,9 +33,9 @@ submit_many(int n, const char *queue, const char *requests)
 TEST(a_newcomer_does_not_overtake_a_parked_workload_of_higher_priority)
 {
     script_queue("q", "f cpu=4", "");
-    struct actor *first = script_run("first", "q", 0, "cpu: 4");
+    struct test_job *first = script_run("first", "q", 0, "cpu: 4");
     script_run("urgent", "q", 100, "cpu: 4");
-    stage_finish(the_stage, first);
+    harness_finish(the_harness, first);
     script_run("late", "q", 1, "cpu: 3");
     EXPECT_RUNNING("urgent");
 }
@@ -45,7 +45,7 @@ TEST(every_one_of_fifty_equal_workloads_is_told_why_it_waits)
     script_queue("q", "f cpu=4", "");
     submit_many(50, "q", "cpu: 3");
     for (size_t i = 1; i < 50; i++) {
-        assert_int_equal(the_stage->actors.items[i]->n_waits, 1);
+        assert_int_equal(the_harness->jobs.items[i]->n_waits, 1);
     }
     assert_string_equal(
         script_why("q49"),
@@ -59,29 +59,29 @@ TEST(those_behind_a_strict_head_name_it)
     assert_int_equal(script_run("small", "q", 0, "cpu: 1")->n_waits, 1);
     EXPECT_WHY("large", "current podset request (5) > maximum capacity (4)");
     EXPECT_WHY("small", "Waiting behind ns/large, the head of StrictFIFO ClusterQueue q");
-    assert_true(sched_next_deadline(the_stage->sched) == USEC_NEVER);
+    assert_true(sched_next_deadline(the_harness->sched) == USEC_NEVER);
     script_finish("large");
     EXPECT_RUNNING("small");
 }
 
 TEST(a_backlog_is_not_told_again_as_its_cause_flaps)
 {
-    the_stage->policy.block_admission = true;
+    the_harness->policy.block_admission = true;
     script_queue("q", "f cpu=2", "");
     submit_many(200, "q", "cpu: 1");
     EXPECT_RUNNING("q0");
     EXPECT_WHY("q1", "Waiting: waiting for all admitted workloads to be in PodsReady condition");
-    the_stage->n_waits = 0;
+    the_harness->n_waits = 0;
     for (int i = 0; i < 10; i++) {
         for (size_t j = 0; j < 2; j++) {
-            the_stage->actors.items[j]->facts.pods_ready = true;
-            stage_update(the_stage, the_stage->actors.items[j]);
+            the_harness->jobs.items[j]->workload.pods_ready = true;
+            harness_update(the_harness, the_harness->jobs.items[j]);
             script_settle();
         }
-        script_finish(the_stage->actors.items[0]->facts.name);
+        script_finish(the_harness->jobs.items[0]->workload.name);
     }
     EXPECT_RUNNING("q10 q11");
-    assert_in_range(the_stage->n_waits, 1, 20);
+    assert_in_range(the_harness->n_waits, 1, 20);
 }
 
 TEST(a_lasting_cause_is_told_to_all_and_follows_the_queues)
@@ -90,13 +90,13 @@ TEST(a_lasting_cause_is_told_to_all_and_follows_the_queues)
     assert_string_equal(script_why("q2"), "Inadmissible: LocalQueue q doesn't exist");
     script_queue("q", "f cpu=4", "stopPolicy: Hold");
     script_settle();
-    assert_int_equal(stage_actor(the_stage, "q2")->n_waits, 2);
+    assert_int_equal(harness_job(the_harness, "q2")->n_waits, 2);
     assert_string_equal(script_why("q2"), "Inadmissible: ClusterQueue q is inactive");
-    stage_delete(the_stage, "ResourceFlavor", "f");
+    harness_delete(the_harness, "ResourceFlavor", "f");
     expect_activity(
         "q", "Stopped",
         "Can't admit new workloads: is stopped, references missing ResourceFlavor(s): f.");
-    stage_delete(the_stage, "ClusterQueue", "q");
+    harness_delete(the_harness, "ClusterQueue", "q");
     assert_string_equal(script_why("q2"), "Inadmissible: ClusterQueue q doesn't exist");
 
     script_queue("q", "f cpu=4", "");
@@ -134,12 +134,12 @@ TEST(a_bad_workload_does_not_block_a_strict_queue)
 TEST(a_pod_set_with_only_ignored_requests_does_not_end_the_assignment)
 {
     script_queue("q", "f cpu=4", "");
-    struct actor *job = script_submit(
+    struct test_job *job = script_submit(
         "job", "q", 0, "",
         "podSets: [{name: a, count: 1, template: {spec: {containers: [{resources: {requests: {example.com/x: 0}}}]}}},"
         " {name: b, count: 2, template: {spec: {containers: [{resources: {requests: {cpu: 2}}}]}}}]");
     script_settle();
-    const struct admission *admission = job->facts.admission;
+    const struct admission *admission = job->workload.admission;
     assert_int_equal(admission->assignments.n, 2);
     assert_int_equal(admission->assignments.items[0].grants.n, 0);
     assert_int_equal(admission->assignments.items[1].grants.items[0].amount, 4000);
@@ -177,7 +177,7 @@ TEST(queues_under_a_cycle_say_so_and_recover)
 
 TEST(limits_hold_at_every_level_and_shares_are_published)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("r", "f gpu=2", "");
     script_cohort("c", "f gpu=0/3", "parentName: r");
     script_queue("z", "f gpu=8", "cohortName: r");
@@ -200,16 +200,16 @@ TEST(limits_hold_at_every_level_and_shares_are_published)
 TEST(finished_pods_free_quota_and_come_back_only_if_they_fit)
 {
     script_queue("q", "f cpu=48", "");
-    struct actor *set = script_submit("set", "q", 0, "cpu: 16", "pods: 3");
-    const struct demand *whole = sample_keep(rc_ref(set->facts.demand));
-    struct actor *next = script_run("next", "q", 0, "cpu: 16");
-    RC_SET(set->facts.demand, next->facts.demand);
-    stage_update(the_stage, set);
+    struct test_job *set = script_submit("set", "q", 0, "cpu: 16", "pods: 3");
+    const struct demand *whole = sample_keep(rc_ref(set->workload.demand));
+    struct test_job *next = script_run("next", "q", 0, "cpu: 16");
+    RC_SET(set->workload.demand, next->workload.demand);
+    harness_update(the_harness, set);
     script_settle();
     EXPECT_RUNNING("set next");
-    assert_false(sched_can_regrow(the_stage->sched, set->entry, whole));
+    assert_false(sched_can_regrow(the_harness->sched, set->entry, whole));
     script_finish("next");
-    assert_true(sched_can_regrow(the_stage->sched, set->entry, whole));
+    assert_true(sched_can_regrow(the_harness->sched, set->entry, whole));
 }
 
 TEST(the_pending_list_is_the_order_of_admission)
@@ -220,23 +220,23 @@ TEST(the_pending_list_is_the_order_of_admission)
                       sample_random(2) ? "cpu: 2" : "cpu: 3", "");
     }
     void *order[50];
-    assert_int_equal(sched_pending(the_stage->sched, atom_find("q"), order, 7), 7);
-    assert_int_equal(sched_pending(the_stage->sched, atom_find("q"), order, 50), 40);
+    assert_int_equal(sched_pending(the_harness->sched, atom_find("q"), order, 7), 7);
+    assert_int_equal(sched_pending(the_harness->sched, atom_find("q"), order, 50), 40);
     script_queue("q", "f cpu=3", "");
     script_settle();
     for (size_t i = 0; i < 40; i++) {
-        const struct actor *next = order[i];
-        EXPECT_RUNNING(next->facts.name);
-        script_finish(next->facts.name);
+        const struct test_job *next = order[i];
+        EXPECT_RUNNING(next->workload.name);
+        script_finish(next->workload.name);
     }
 }
 
 static void
 share_by_usage(const char *quotas, const char *spec)
 {
-    the_stage->policy.admission_fair_sharing = true;
-    the_stage->policy.usage_half_life = 168 * USEC_HOUR;
-    the_stage->policy.usage_interval = 5 * USEC_MINUTE;
+    the_harness->policy.admission_fair_sharing = true;
+    the_harness->policy.usage_half_life = 168 * USEC_HOUR;
+    the_harness->policy.usage_interval = 5 * USEC_MINUTE;
     script_queue("q", quotas, spec);
     script_patch("ClusterQueue", "q",
                  "spec: {admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}}");
@@ -259,11 +259,11 @@ TEST(slow_usage_is_counted_even_on_hold)
     share_by_usage("f gpu=1", "");
     script_run("job", "q", 0, "gpu: 1");
     script_patch("LocalQueue", "q", "spec: {stopPolicy: Hold}");
-    for (usec_t end = the_stage->now + 168 * USEC_HOUR; the_stage->now < end; script_settle()) {
-        the_stage->now = sched_next_deadline(the_stage->sched);
+    for (usec_t end = the_harness->now + 168 * USEC_HOUR; the_harness->now < end; script_settle()) {
+        the_harness->now = sched_next_deadline(the_harness->sched);
     }
     struct sched_queue_status status = {0};
-    sched_local_queue_status(the_stage->sched, the_stage->namespace, atom_find("q"), &status);
+    sched_local_queue_status(the_harness->sched, the_harness->namespace, atom_find("q"), &status);
     assert_in_range(status.consumed.items[0].value * 1000 / QUANTITY_ONE, 499, 501);
     sched_queue_status_destroy(&status);
 }
@@ -288,30 +288,30 @@ TEST(a_victim_of_a_lighter_user_does_not_return_ahead_of_its_preemptor)
     script_run("low2", "other", 0, "cpu: 1");
     script_run("high", "q", 9, "cpu: 4");
     EXPECT_RUNNING("high");
-    assert_int_equal(the_stage->n_evictions, 2);
+    assert_int_equal(the_harness->n_evictions, 2);
 }
 
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        STAGE_TEST(a_newcomer_does_not_overtake_a_parked_workload_of_higher_priority),
-        STAGE_TEST(every_one_of_fifty_equal_workloads_is_told_why_it_waits),
-        STAGE_TEST(those_behind_a_strict_head_name_it),
-        STAGE_TEST(a_backlog_is_not_told_again_as_its_cause_flaps),
-        STAGE_TEST(a_lasting_cause_is_told_to_all_and_follows_the_queues),
-        STAGE_TEST(each_flavor_gives_its_reason),
-        STAGE_TEST(a_bad_workload_does_not_block_a_strict_queue),
-        STAGE_TEST(a_pod_set_with_only_ignored_requests_does_not_end_the_assignment),
-        STAGE_TEST(huge_amounts_do_not_wrap),
-        STAGE_TEST(queues_under_a_cycle_say_so_and_recover),
-        STAGE_TEST(limits_hold_at_every_level_and_shares_are_published),
-        STAGE_TEST(finished_pods_free_quota_and_come_back_only_if_they_fit),
-        STAGE_TEST(the_pending_list_is_the_order_of_admission),
-        STAGE_TEST(local_queues_take_turns_by_usage),
-        STAGE_TEST(slow_usage_is_counted_even_on_hold),
-        STAGE_TEST(memory_does_not_outweigh_gpus_by_default),
-        STAGE_TEST(a_victim_of_a_lighter_user_does_not_return_ahead_of_its_preemptor),
+        HARNESS_TEST(a_newcomer_does_not_overtake_a_parked_workload_of_higher_priority),
+        HARNESS_TEST(every_one_of_fifty_equal_workloads_is_told_why_it_waits),
+        HARNESS_TEST(those_behind_a_strict_head_name_it),
+        HARNESS_TEST(a_backlog_is_not_told_again_as_its_cause_flaps),
+        HARNESS_TEST(a_lasting_cause_is_told_to_all_and_follows_the_queues),
+        HARNESS_TEST(each_flavor_gives_its_reason),
+        HARNESS_TEST(a_bad_workload_does_not_block_a_strict_queue),
+        HARNESS_TEST(a_pod_set_with_only_ignored_requests_does_not_end_the_assignment),
+        HARNESS_TEST(huge_amounts_do_not_wrap),
+        HARNESS_TEST(queues_under_a_cycle_say_so_and_recover),
+        HARNESS_TEST(limits_hold_at_every_level_and_shares_are_published),
+        HARNESS_TEST(finished_pods_free_quota_and_come_back_only_if_they_fit),
+        HARNESS_TEST(the_pending_list_is_the_order_of_admission),
+        HARNESS_TEST(local_queues_take_turns_by_usage),
+        HARNESS_TEST(slow_usage_is_counted_even_on_hold),
+        HARNESS_TEST(memory_does_not_outweigh_gpus_by_default),
+        HARNESS_TEST(a_victim_of_a_lighter_user_does_not_return_ahead_of_its_preemptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

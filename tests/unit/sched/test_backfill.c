@@ -15,13 +15,13 @@ backfill_queue(const char *quotas, const char *spec)
     script_annotate("ClusterQueue", "q", ANNOTATION_BACKFILL, "true");
 }
 
-static struct actor *
+static struct test_job *
 submit(const char *name, const char *requests, const char *more, int minutes)
 {
-    struct actor *actor = script_submit(name, "q", 0, requests, more);
-    actor->facts.time_limit = minutes * USEC_MINUTE;
-    stage_update(the_stage, actor);
-    return actor;
+    struct test_job *job = script_submit(name, "q", 0, requests, more);
+    job->workload.time_limit = minutes * USEC_MINUTE;
+    harness_update(the_harness, job);
+    return job;
 }
 
 static void
@@ -104,8 +104,8 @@ TEST(a_long_job_is_steered_to_a_flavor_that_the_head_does_not_need)
     run("large", "cpu: 10", 60);
     run("long", "cpu: 2", 0);
     EXPECT_RUNNING("first long");
-    assert_true(
-        admission_has_flavor(stage_actor(the_stage, "long")->facts.admission, atom_find("small")));
+    assert_true(admission_has_flavor(harness_job(the_harness, "long")->workload.admission,
+                                     atom_find("small")));
 }
 
 TEST(a_job_that_can_never_fit_holds_no_reservation)
@@ -150,12 +150,12 @@ TEST(a_long_job_keeps_off_the_rack_that_is_reserved)
 /* A random stream of jobs, which end at or before their limits. */
 struct stream {
     unsigned seed;
-    bool on_nodes;
+    bool has_topology;
     int n_jobs, n_passed, n_promises;
     usec_t ends[200]; /* By the number in a job's name.  0 until it starts. */
     int head;         /* The job with the reservation, or -1. */
     usec_t promised;
-    usec_t tick; /* Whole minutes.  The stage's own clock creeps on within one. */
+    usec_t tick; /* Whole minutes.  The harness's own clock creeps on within one. */
 };
 
 static int
@@ -165,9 +165,9 @@ draw(struct stream *stream, int low, int high)
 }
 
 static int
-number_of(const struct actor *actor)
+number_of(const struct test_job *job)
 {
-    return (int) strtol(actor->facts.name + 1, NULL, 10);
+    return (int) strtol(job->workload.name + 1, NULL, 10);
 }
 
 static void
@@ -176,7 +176,7 @@ arrive(struct stream *stream)
     const char *name = sample_keep_text(xasprintf("j%d", stream->n_jobs++));
     char *requests = xasprintf("gpu: %d", draw(stream, 1, 4));
     char *more = xasprintf("pods: %d%s", draw(stream, 0, 3) ? 1 : draw(stream, 2, 3),
-                           stream->on_nodes ? ", " REQUIRE_RACK : "");
+                           stream->has_topology ? ", " REQUIRE_RACK : "");
     submit(name, requests, more, draw(stream, 0, 19) ? draw(stream, 2, 60) : 0);
     free(requests);
     free(more);
@@ -187,22 +187,22 @@ static void
 observe(struct stream *stream)
 {
     int head = -1;
-    VEC_FOR_EACH (item, &the_stage->actors) {
-        const struct actor *actor = *item;
-        usec_t *end = &stream->ends[number_of(actor)];
-        if (!actor->facts.admission) {
-            head = head < 0 ? number_of(actor) : head;
+    VEC_FOR_EACH (item, &the_harness->jobs) {
+        const struct test_job *job = *item;
+        usec_t *end = &stream->ends[number_of(job)];
+        if (!job->workload.admission) {
+            head = head < 0 ? number_of(job) : head;
         } else if (!*end) {
             int limit =
-                actor->facts.time_limit ? (int) (actor->facts.time_limit / USEC_MINUTE) : 90;
+                job->workload.time_limit ? (int) (job->workload.time_limit / USEC_MINUTE) : 90;
             int minutes = draw(stream, 0, 1) ? limit : draw(stream, 1, limit);
             *end = stream->tick + minutes * USEC_MINUTE;
             stream->n_passed += head >= 0;
         }
     }
-    const struct queue *queue = table_find(&the_stage->sched->queues, NULL, atom_find("q"));
+    const struct queue *queue = table_find(&the_harness->sched->queues, NULL, atom_find("q"));
     if (head >= 0 && head == stream->head) {
-        assert_true(the_stage->now < stream->promised);
+        assert_true(the_harness->now < stream->promised);
         assert_true(queue->reserved_until <= stream->promised);
     }
     stream->n_promises += head >= 0 && head != stream->head && queue->reserved_until != USEC_NEVER;
@@ -213,11 +213,11 @@ observe(struct stream *stream)
 static void
 end_due_jobs(const struct stream *stream)
 {
-    for (size_t i = the_stage->actors.n; i--;) {
-        struct actor *actor = the_stage->actors.items[i];
-        usec_t end = stream->ends[number_of(actor)];
-        if (end && end <= the_stage->now) {
-            stage_finish(the_stage, actor);
+    for (size_t i = the_harness->jobs.n; i--;) {
+        struct test_job *job = the_harness->jobs.items[i];
+        usec_t end = stream->ends[number_of(job)];
+        if (end && end <= the_harness->now) {
+            harness_finish(the_harness, job);
         }
     }
 }
@@ -225,17 +225,17 @@ end_due_jobs(const struct stream *stream)
 static void
 play(struct stream *stream)
 {
-    if (stream->on_nodes) {
+    if (stream->has_topology) {
         add_nodes(2, 3, 4);
     }
-    backfill_queue(stream->on_nodes ? "f gpu=22" : "f gpu=16", "");
-    for (stream->tick = the_stage->now; stream->n_jobs < 200 || the_stage->actors.n;) {
-        the_stage->now = stream->tick += USEC_MINUTE;
+    backfill_queue(stream->has_topology ? "f gpu=22" : "f gpu=16", "");
+    for (stream->tick = the_harness->now; stream->n_jobs < 200 || the_harness->jobs.n;) {
+        the_harness->now = stream->tick += USEC_MINUTE;
         end_due_jobs(stream);
         if (stream->n_jobs < 200 && !draw(stream, 0, 3)) {
             arrive(stream);
         }
-        assert_true(stage_pass(the_stage));
+        assert_true(harness_pass(the_harness));
         observe(stream);
     }
 }
@@ -243,7 +243,7 @@ play(struct stream *stream)
 TEST(no_backfilled_job_delays_a_reservation)
 {
     for (unsigned seed = 1; seed <= 16; seed++) {
-        struct stream stream = {.seed = seed, .on_nodes = seed % 2, .head = -1};
+        struct stream stream = {.seed = seed, .has_topology = seed % 2, .head = -1};
         script_setup(NULL);
         play(&stream);
         assert_int_equal(script_teardown(NULL), 0);
@@ -255,14 +255,14 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        STAGE_TEST(a_job_that_ends_in_time_passes_and_a_longer_one_does_not),
-        STAGE_TEST(long_jobs_share_only_what_the_reservation_leaves_over),
-        STAGE_TEST(the_shortest_job_passes_first),
-        STAGE_TEST(without_limits_nothing_takes_what_the_head_needs),
-        STAGE_TEST(a_long_job_is_steered_to_a_flavor_that_the_head_does_not_need),
-        STAGE_TEST(a_job_that_can_never_fit_holds_no_reservation),
-        STAGE_TEST(the_queues_default_runtime_stands_in_for_a_missing_limit),
-        STAGE_TEST(a_long_job_keeps_off_the_rack_that_is_reserved),
+        HARNESS_TEST(a_job_that_ends_in_time_passes_and_a_longer_one_does_not),
+        HARNESS_TEST(long_jobs_share_only_what_the_reservation_leaves_over),
+        HARNESS_TEST(the_shortest_job_passes_first),
+        HARNESS_TEST(without_limits_nothing_takes_what_the_head_needs),
+        HARNESS_TEST(a_long_job_is_steered_to_a_flavor_that_the_head_does_not_need),
+        HARNESS_TEST(a_job_that_can_never_fit_holds_no_reservation),
+        HARNESS_TEST(the_queues_default_runtime_stands_in_for_a_missing_limit),
+        HARNESS_TEST(a_long_job_keeps_off_the_rack_that_is_reserved),
         cmocka_unit_test(no_backfilled_job_delays_a_reservation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,8 +11,8 @@ start_claim(const char *quotas)
 {
     script_queue("q", quotas, "cohortName: c, " WITHIN);
     script_queue("other", "f cpu=0", "cohortName: c");
-    script_run("v1", "q", 1, "cpu: 2")->lingers = true;
-    script_run("v2", "q", 1, "cpu: 2")->lingers = true;
+    script_run("v1", "q", 1, "cpu: 2")->stops_late = true;
+    script_run("v2", "q", 1, "cpu: 2")->stops_late = true;
     script_run("big", "q", 50, "cpu: 4");
     EXPECT_RUNNING("v1! v2!");
 }
@@ -26,14 +26,14 @@ TEST(the_gap_is_kept_for_the_preemptor)
     EXPECT_WHY("taker", "Freed quota is kept for ns/big");
     script_stop("v2");
     EXPECT_RUNNING("big");
-    assert_int_equal(the_stage->n_evictions, 2);
+    assert_int_equal(the_harness->n_evictions, 2);
 }
 
 TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue)
 {
     script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
     script_queue("q", "f cpu=1", "cohortName: c, queueingStrategy: StrictFIFO");
-    script_run("victim", "q", 20, "cpu: 3")->lingers = true;
+    script_run("victim", "q", 20, "cpu: 3")->stops_late = true;
     script_run("big", "owner", 0, "cpu: 4");
     script_run("small", "q", 1, "cpu: 1");
     EXPECT_RUNNING("victim!");
@@ -45,7 +45,7 @@ TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue)
 TEST(a_victim_learns_who_took_its_place)
 {
     start_claim("f cpu=4");
-    const struct actor *victim = stage_actor(the_stage, "v1");
+    const struct test_job *victim = harness_job(the_harness, "v1");
     assert_string_equal(victim->eviction_reason, "InClusterQueue");
     assert_string_equal(
         victim->eviction_message,
@@ -56,7 +56,7 @@ TEST(a_stuck_victim_is_named_and_holds_up_nobody_else)
 {
     script_queue("q", "f cpu=10", WITHIN);
     script_run("steady", "q", 99, "cpu: 3");
-    script_run("stuck", "q", 1, "cpu: 4")->lingers = true;
+    script_run("stuck", "q", 1, "cpu: 4")->stops_late = true;
     script_run("big", "q", 50, "cpu: 5");
     EXPECT_WHY("big", "2 more needed. Pending the preemption of 1 workload(s): ns/stuck");
     script_run("needs-gap", "q", 1, "cpu: 3");
@@ -71,10 +71,10 @@ TEST(a_claim_survives_a_restart)
     start_claim("f cpu=4");
     script_stop("v1");
     script_run("taker", "other", 99, "cpu: 2");
-    stage_restart(the_stage, 1);
-    the_stage->n_decisions = 0;
+    harness_restart(the_harness, 1);
+    the_harness->n_decisions = 0;
     script_settle();
-    assert_int_equal(the_stage->n_decisions, 0);
+    assert_int_equal(the_harness->n_decisions, 0);
     script_stop("v2");
     EXPECT_RUNNING("big");
 }
@@ -82,9 +82,9 @@ TEST(a_claim_survives_a_restart)
 TEST(a_claim_stored_before_any_eviction_is_carried_out_after_a_restart)
 {
     start_claim("f cpu=4");
-    stage_actor(the_stage, "v1")->facts.evicted = false;
-    stage_actor(the_stage, "v2")->facts.evicted = false;
-    stage_restart(the_stage, 1);
+    harness_job(the_harness, "v1")->workload.evicted = false;
+    harness_job(the_harness, "v2")->workload.evicted = false;
+    harness_restart(the_harness, 1);
     script_settle();
     EXPECT_RUNNING("v1! v2!");
     script_stop("v2");
@@ -96,23 +96,23 @@ TEST(a_workload_that_could_preempt_the_preemptor_inherits_its_claim)
 {
     start_claim("f cpu=4");
     script_stop("v1");
-    struct actor *heir = script_run("heir", "q", 60, "cpu: 3");
-    assert_null(stage_actor(the_stage, "big")->facts.claim);
-    assert_string_equal(heir->facts.claim->victims.items[0], "ns/v2");
+    struct test_job *heir = script_run("heir", "q", 60, "cpu: 3");
+    assert_null(harness_job(the_harness, "big")->workload.claim);
+    assert_string_equal(heir->workload.claim->victims.items[0], "ns/v2");
     script_stop("v2");
     EXPECT_RUNNING("heir");
-    assert_int_equal(the_stage->n_evictions, 2);
+    assert_int_equal(the_harness->n_evictions, 2);
 }
 
 TEST(a_claim_lapses_when_its_workload_is_held)
 {
     start_claim("f cpu=4");
     script_stop("v1");
-    struct actor *big = stage_actor(the_stage, "big");
-    big->facts.held = true;
-    stage_update(the_stage, big);
+    struct test_job *big = harness_job(the_harness, "big");
+    big->workload.held = true;
+    harness_update(the_harness, big);
     script_settle();
-    assert_null(big->facts.claim);
+    assert_null(big->workload.claim);
     EXPECT_RUNNING("v1 v2!");
 }
 
@@ -121,18 +121,18 @@ TEST(a_claim_lapses_when_it_can_no_longer_be_met)
     start_claim("f cpu=4");
     script_queue("q", "f cpu=3", "cohortName: c, " WITHIN);
     script_settle();
-    assert_null(stage_actor(the_stage, "big")->facts.claim);
+    assert_null(harness_job(the_harness, "big")->workload.claim);
 }
 
 TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap)
 {
     start_claim("f cpu=4");
     script_stop("v1");
-    the_stage->now = sched_next_deadline(the_stage->sched);
+    the_harness->now = sched_next_deadline(the_harness->sched);
     script_settle();
     EXPECT_RUNNING("v1 v2!");
     EXPECT_WHY("big", "Evicted but not yet stopped: ns/v2");
-    stage_actor(the_stage, "v1")->lingers = false;
+    harness_job(the_harness, "v1")->stops_late = false;
     script_stop("v2");
     EXPECT_RUNNING("big");
 }
@@ -141,7 +141,7 @@ TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota)
 {
     script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
     script_queue("guest", "f cpu=0", "cohortName: c");
-    script_run("victim", "guest", 0, "cpu: 4")->lingers = true;
+    script_run("victim", "guest", 0, "cpu: 4")->stops_late = true;
     script_run("rightful", "owner", 0, "cpu: 4");
     script_queue("guest", "f cpu=4", "");
     script_submit("eager", "guest", 0, "cpu: 4", "");
@@ -155,13 +155,13 @@ TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim)
     script_queue("large", "f cpu=9", "cohortName: c, " RECLAIM);
     script_queue("guest", "f cpu=0", "cohortName: c");
     for (int i = 0; i < 10; i++) {
-        script_run(sample_keep_text(xasprintf("v%d", i)), "guest", 0, "cpu: 1")->lingers = true;
+        script_run(sample_keep_text(xasprintf("v%d", i)), "guest", 0, "cpu: 1")->stops_late = true;
     }
-    struct actor *one = script_submit("one", "small", 9, "cpu: 1", "");
-    struct actor *nine = script_run("nine", "large", 0, "cpu: 9");
-    assert_int_equal(one->facts.claim->victims.n, 1);
-    assert_int_equal(nine->facts.claim->victims.n, 9);
-    assert_int_equal(the_stage->n_evictions, 10);
+    struct test_job *one = script_submit("one", "small", 9, "cpu: 1", "");
+    struct test_job *nine = script_run("nine", "large", 0, "cpu: 9");
+    assert_int_equal(one->workload.claim->victims.n, 1);
+    assert_int_equal(nine->workload.claim->victims.n, 9);
+    assert_int_equal(the_harness->n_evictions, 10);
 }
 
 TEST(the_pods_quota_is_freed_too)
@@ -211,7 +211,7 @@ TEST(victims_come_from_under_the_maximum_that_blocks)
 
 TEST(victims_come_from_under_the_maximum_with_fair_sharing_too)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     fill_capped_tree();
     script_patch("ClusterQueue", "cousin", "spec: {fairSharing: {weight: 0.01}}");
     script_run("ask", "child1", 21, "memory: 2Gi");
@@ -224,7 +224,7 @@ TEST(nobody_is_evicted_if_the_maximum_cannot_be_cleared)
     script_patch("ClusterQueue", "child1",
                  "spec: {preemption: {reclaimWithinCohort: LowerPriority}}");
     script_run("ask", "child1", 5, "memory: 2Gi");
-    assert_int_equal(the_stage->n_evictions, 0);
+    assert_int_equal(the_harness->n_evictions, 0);
     EXPECT_WHY("ask", "Cohort parent may use at most 10Gi of memory in flavor f, and uses 9Gi");
 }
 
@@ -250,22 +250,22 @@ TEST(a_minimum_runtime_delays_preemption_and_then_lets_it_happen)
     script_cohort("root", "", "");
     script_annotate("Cohort", "root", "usher/min-runtime", "10m");
     script_queue("q", "f cpu=4", "cohortName: root, " WITHIN);
-    usec_t until = script_run("low", "q", 1, "cpu: 4")->facts.admitted_at + 10 * USEC_MINUTE;
+    usec_t until = script_run("low", "q", 1, "cpu: 4")->workload.admitted_at + 10 * USEC_MINUTE;
     script_run("high", "q", 9, "cpu: 4");
     EXPECT_WHY("high",
                "Preemption waits until 2027-01-15T08:10:01Z, for the minimum runtime of ns/low");
-    assert_int_equal(sched_next_deadline(the_stage->sched), until);
-    the_stage->now = until - USEC_SECOND;
+    assert_int_equal(sched_next_deadline(the_harness->sched), until);
+    the_harness->now = until - USEC_SECOND;
     script_settle();
     EXPECT_RUNNING("low");
-    the_stage->now = until;
+    the_harness->now = until;
     script_settle();
     EXPECT_RUNNING("high");
 }
 
 TEST(fair_sharing_evicts_once_and_comes_to_rest)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("c", "f cpu=8", "");
     script_queue("p", "f cpu=0", "cohortName: c, " RECLAIM);
     script_queue("q", "f cpu=0", "cohortName: c, " RECLAIM);
@@ -277,13 +277,13 @@ TEST(fair_sharing_evicts_once_and_comes_to_rest)
     script_run("q4", "q", 0, "cpu: 4");
     script_run("q3", "q", 0, "cpu: 3");
     EXPECT_RUNNING("p0 p1 q4");
-    assert_int_equal(the_stage->n_evictions, 2);
-    assert_string_equal(stage_actor(the_stage, "p3")->eviction_reason, "InCohortFairSharing");
+    assert_int_equal(the_harness->n_evictions, 2);
+    assert_string_equal(harness_job(the_harness, "p3")->eviction_reason, "InCohortFairSharing");
 }
 
 TEST(fair_sharing_evicts_nobody_over_less_than_a_percent)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("c", "f cpu=2000", "");
     script_queue("p", "f cpu=0", "cohortName: c, " RECLAIM);
     script_queue("q", "f cpu=0", "cohortName: c, " RECLAIM);
@@ -298,7 +298,7 @@ TEST(fair_sharing_evicts_nobody_over_less_than_a_percent)
 static void
 reclaim_from_equal_cohorts(int priority_a, int priority_b, const char *parent_of_b)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("a", "f gpu=2", "parentName: root");
     script_cohort("b", "f gpu=2", parent_of_b);
     script_cohort("c", "", "parentName: root");
@@ -333,7 +333,7 @@ TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is)
 
 TEST(at_equal_shares_a_queue_and_a_cohort_are_alike)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("team", "", "parentName: root");
     script_queue("inner", "f gpu=0", "cohortName: team");
     script_queue("lone", "f gpu=0", "cohortName: root, fairSharing: {weight: 7}");
@@ -347,7 +347,7 @@ TEST(at_equal_shares_a_queue_and_a_cohort_are_alike)
 /* "large" has the lowest priority, but its queue would be left with too small a share. */
 TEST(a_candidate_that_is_spared_does_not_settle_a_tie)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("root", "f gpu=12", "");
     script_queue("a", "f gpu=0", "cohortName: root");
     script_queue("b", "f gpu=0", "cohortName: root");
@@ -364,7 +364,7 @@ TEST(a_candidate_that_is_spared_does_not_settle_a_tie)
 /* GPUs keep the share of "p" high even without the jobs that "big" would evict. */
 TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("c", "f cpu=6 gpu=1", "");
     script_queue("p", "f cpu=3 gpu=0", "cohortName: c, fairSharing: {weight: 0.1}, " RECLAIM);
     script_queue("q", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
@@ -372,16 +372,16 @@ TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place)
     script_run("own", "p", 5, "cpu: 3");
     script_run("extra", "p", 1, "cpu: 6");
     script_run("big", "q", 0, "cpu: 9");
-    assert_int_equal(the_stage->n_evictions, 0);
+    assert_int_equal(the_harness->n_evictions, 0);
     script_run("modest", "q", 0, "cpu: 6");
     EXPECT_RUNNING("gpu own modest");
-    assert_int_equal(the_stage->n_evictions, 1);
+    assert_int_equal(the_harness->n_evictions, 1);
 }
 
 /* GPUs set both shares, so neither would change if a job of CPUs went. */
 TEST(level_shares_do_not_trade_a_resource_that_sets_neither)
 {
-    the_stage->policy.fair_sharing = true;
+    the_harness->policy.fair_sharing = true;
     script_cohort("c", "f cpu=10 gpu=8", "");
     script_queue("p", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
     script_queue("q", "f cpu=0 gpu=0", "cohortName: c, " RECLAIM);
@@ -392,20 +392,20 @@ TEST(level_shares_do_not_trade_a_resource_that_sets_neither)
     script_run("pc", "p", 0, "cpu: 4");
     script_run("qc", "q", 0, "cpu: 4");
     EXPECT_RUNNING("pg qg fill pc");
-    assert_int_equal(the_stage->n_evictions, 0);
+    assert_int_equal(the_harness->n_evictions, 0);
 }
 
 TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again)
 {
     script_queue("q", "f cpu=4", WITHIN);
     script_run("low", "q", 1, "cpu: 4");
-    struct actor *high = script_run("high", "q", 9, "cpu: 4");
-    high->facts.evicted = high->facts.held = true;
-    stage_update(the_stage, high);
+    struct test_job *high = script_run("high", "q", 9, "cpu: 4");
+    high->workload.evicted = high->workload.held = true;
+    harness_update(the_harness, high);
     script_settle();
     EXPECT_RUNNING("low");
-    high->facts.held = false;
-    stage_update(the_stage, high);
+    high->workload.held = false;
+    harness_update(the_harness, high);
     script_settle();
     EXPECT_RUNNING("high");
 }
@@ -421,48 +421,48 @@ TEST(a_loop_is_gone_round_once_and_not_again_at_every_finish)
     script_run("o1", "owner", 1, "cpu: 1");
     script_run("o3", "owner", 2, "cpu: 3");
     script_run("large", "guest", 9, "cpu: 4");
-    int n_evictions = the_stage->n_evictions;
+    int n_evictions = the_harness->n_evictions;
     assert_in_range(n_evictions, 0, 3);
     script_run("passing", "lender", 0, "gpu: 1");
     script_finish("passing");
     EXPECT_RUNNING("o1 o3");
-    assert_int_equal(the_stage->n_evictions, n_evictions);
+    assert_int_equal(the_harness->n_evictions, n_evictions);
 }
 
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        STAGE_TEST(the_gap_is_kept_for_the_preemptor),
-        STAGE_TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue),
-        STAGE_TEST(a_victim_learns_who_took_its_place),
-        STAGE_TEST(a_stuck_victim_is_named_and_holds_up_nobody_else),
-        STAGE_TEST(a_claim_survives_a_restart),
-        STAGE_TEST(a_claim_stored_before_any_eviction_is_carried_out_after_a_restart),
-        STAGE_TEST(a_workload_that_could_preempt_the_preemptor_inherits_its_claim),
-        STAGE_TEST(a_claim_lapses_when_its_workload_is_held),
-        STAGE_TEST(a_claim_lapses_when_it_can_no_longer_be_met),
-        STAGE_TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap),
-        STAGE_TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota),
-        STAGE_TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim),
-        STAGE_TEST(the_pods_quota_is_freed_too),
-        STAGE_TEST(a_workload_that_loses_a_flavor_to_a_rival_can_still_preempt_in_it),
-        STAGE_TEST(victims_come_from_under_the_maximum_that_blocks),
-        STAGE_TEST(victims_come_from_under_the_maximum_with_fair_sharing_too),
-        STAGE_TEST(nobody_is_evicted_if_the_maximum_cannot_be_cleared),
-        STAGE_TEST(a_fence_keeps_preemption_inside),
-        STAGE_TEST(a_minimum_runtime_delays_preemption_and_then_lets_it_happen),
-        STAGE_TEST(fair_sharing_evicts_once_and_comes_to_rest),
-        STAGE_TEST(fair_sharing_evicts_nobody_over_less_than_a_percent),
-        STAGE_TEST(at_equal_shares_the_lower_priority_goes),
-        STAGE_TEST(at_equal_shares_the_lower_priority_goes_though_it_is_older),
-        STAGE_TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is),
-        STAGE_TEST(at_equal_shares_a_queue_and_a_cohort_are_alike),
-        STAGE_TEST(a_candidate_that_is_spared_does_not_settle_a_tie),
-        STAGE_TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place),
-        STAGE_TEST(level_shares_do_not_trade_a_resource_that_sets_neither),
-        STAGE_TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again),
-        STAGE_TEST(a_loop_is_gone_round_once_and_not_again_at_every_finish),
+        HARNESS_TEST(the_gap_is_kept_for_the_preemptor),
+        HARNESS_TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue),
+        HARNESS_TEST(a_victim_learns_who_took_its_place),
+        HARNESS_TEST(a_stuck_victim_is_named_and_holds_up_nobody_else),
+        HARNESS_TEST(a_claim_survives_a_restart),
+        HARNESS_TEST(a_claim_stored_before_any_eviction_is_carried_out_after_a_restart),
+        HARNESS_TEST(a_workload_that_could_preempt_the_preemptor_inherits_its_claim),
+        HARNESS_TEST(a_claim_lapses_when_its_workload_is_held),
+        HARNESS_TEST(a_claim_lapses_when_it_can_no_longer_be_met),
+        HARNESS_TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap),
+        HARNESS_TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota),
+        HARNESS_TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim),
+        HARNESS_TEST(the_pods_quota_is_freed_too),
+        HARNESS_TEST(a_workload_that_loses_a_flavor_to_a_rival_can_still_preempt_in_it),
+        HARNESS_TEST(victims_come_from_under_the_maximum_that_blocks),
+        HARNESS_TEST(victims_come_from_under_the_maximum_with_fair_sharing_too),
+        HARNESS_TEST(nobody_is_evicted_if_the_maximum_cannot_be_cleared),
+        HARNESS_TEST(a_fence_keeps_preemption_inside),
+        HARNESS_TEST(a_minimum_runtime_delays_preemption_and_then_lets_it_happen),
+        HARNESS_TEST(fair_sharing_evicts_once_and_comes_to_rest),
+        HARNESS_TEST(fair_sharing_evicts_nobody_over_less_than_a_percent),
+        HARNESS_TEST(at_equal_shares_the_lower_priority_goes),
+        HARNESS_TEST(at_equal_shares_the_lower_priority_goes_though_it_is_older),
+        HARNESS_TEST(at_equal_shares_the_lower_priority_goes_however_deep_it_is),
+        HARNESS_TEST(at_equal_shares_a_queue_and_a_cohort_are_alike),
+        HARNESS_TEST(a_candidate_that_is_spared_does_not_settle_a_tie),
+        HARNESS_TEST(fair_sharing_evicts_no_job_that_could_reclaim_its_place),
+        HARNESS_TEST(level_shares_do_not_trade_a_resource_that_sets_neither),
+        HARNESS_TEST(a_preemptor_that_was_stopped_from_outside_may_evict_the_same_victim_again),
+        HARNESS_TEST(a_loop_is_gone_round_once_and_not_again_at_every_finish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,23 +38,23 @@ describe_domains(const struct placement *placement, cJSON *domains)
 }
 
 static cJSON *
-describe_running(const struct stage *stage)
+describe_running(const struct harness *harness)
 {
     cJSON *running = json_new_object();
-    VEC_FOR_EACH (actor, &stage->actors) {
-        const struct admission *admission = (*actor)->facts.admission;
+    VEC_FOR_EACH (job, &harness->jobs) {
+        const struct admission *admission = (*job)->workload.admission;
         if (!admission) {
             continue;
         }
         const struct assignment *assignment = &admission->assignments.items[0];
-        cJSON *job = json_add_object(running, (*actor)->facts.name);
-        json_add_int(job, "pods", assignment->count);
-        cJSON *flavors = json_add_object(job, "flavors");
+        cJSON *json = json_add_object(running, (*job)->workload.name);
+        json_add_int(json, "pods", assignment->count);
+        cJSON *flavors = json_add_object(json, "flavors");
         VEC_FOR_EACH (grant, &assignment->grants) {
             json_add_string(flavors, grant->resource, grant->flavor);
         }
         if (assignment->placement) {
-            describe_domains(assignment->placement, json_add_object(job, "domains"));
+            describe_domains(assignment->placement, json_add_object(json, "domains"));
         }
     }
     return running;
@@ -89,19 +89,19 @@ print_difference(const char *label, const cJSON *a, const cJSON *b)
 }
 
 static void
-take_step(struct stage *stage, const cJSON *step)
+take_step(struct harness *harness, const cJSON *step)
 {
     const char *patched = json_string(step, "patch");
-    stage->now += 3 * USEC_SECOND;
+    harness->now += 3 * USEC_SECOND;
     if (json_get(step, "submit")) {
-        stage_submit(stage, json_get(step, "submit"));
+        harness_submit(harness, json_get(step, "submit"));
     } else if (patched) {
         const char *kind = str_has_prefix(patched, "cohorts/") ? "Cohort" : "ClusterQueue";
-        stage_patch(stage, kind, strchr(patched, '/') + 1, json_get(step, "with"));
+        harness_patch(harness, kind, strchr(patched, '/') + 1, json_get(step, "with"));
     } else {
-        struct actor *actor = stage_actor(stage, json_string(step, "finish"));
-        if (actor && actor->facts.admission) {
-            stage_finish(stage, actor);
+        struct test_job *job = harness_job(harness, json_string(step, "finish"));
+        if (job && job->workload.admission) {
+            harness_finish(harness, job);
         }
     }
 }
@@ -110,24 +110,24 @@ take_step(struct stage *stage, const cJSON *step)
 static bool
 play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
 {
-    struct stage *stage = stage_create(fair_sharing);
-    atom_set(&stage->namespace, json_string(scenario, "name"));
+    struct harness *harness = harness_create(fair_sharing);
+    atom_set(&harness->namespace, json_string(scenario, "name"));
     JSON_FOR_EACH (object, json_get(scenario, "objects")) {
-        stage_apply(stage, object);
+        harness_apply(harness, object);
     }
 
     bool passed = true;
     int n = 0;
     for (const cJSON *step = json_first(json_get(scenario, "steps")); step && passed;
          step = step->next, n++) {
-        take_step(stage, step);
-        bool settled = stage_settle(stage, order);
-        cJSON *running = describe_running(stage);
+        take_step(harness, step);
+        bool settled = harness_settle(harness, order);
+        cJSON *running = describe_running(harness);
         const cJSON *expected = json_get(step, "running");
         passed =
-            settled && !sched_recount(stage->sched) && (record || is_expected(running, expected));
+            settled && !sched_recount(harness->sched) && (record || is_expected(running, expected));
         if (!passed) {
-            printf("%s step %d, victims stopping %s%s\n", stage->namespace, n, order_names[order],
+            printf("%s step %d, victims stopping %s%s\n", harness->namespace, n, order_names[order],
                    settled ? "" : ": never settled");
             print_difference("expected", expected, running);
             print_difference("got", running, expected);
@@ -137,7 +137,7 @@ play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
         }
         json_free(running);
     }
-    stage_destroy(stage);
+    harness_destroy(harness);
     return passed;
 }
 

@@ -19,13 +19,13 @@ static const char *const teams[N_TEAMS] = {"team-a", "team-b", "team-c", "team-d
 
 typedef VEC(char *) text_vec;
 
-static struct stage *
+static struct harness *
 set_up(const char *path, usec_t half_life)
 {
-    struct stage *stage = stage_create(true);
-    stage->policy.history = (struct history_policy){WEEK, half_life, 5 * USEC_MINUTE, 0.5};
-    stage->now = MONDAY;
-    stage_restart(stage, 0);
+    struct harness *harness = harness_create(true);
+    harness->policy.history = (struct history_policy){WEEK, half_life, 5 * USEC_MINUTE, 0.5};
+    harness->now = MONDAY;
+    harness_restart(harness, 0);
     char *error = NULL;
     JSON_FOR_EACH (object, sample_keep_json(yaml_load_file(path, &error))) {
         cJSON *copy = sample_keep_json(json_copy(object));
@@ -33,14 +33,14 @@ set_up(const char *path, usec_t half_life)
             json_add_string(json_ensure(copy, "metadata.labels"), "kubernetes.io/metadata.name",
                             json_string(object, "metadata.name"));
         }
-        stage_apply(stage, copy);
+        harness_apply(harness, copy);
     }
     assert_null(error);
-    return stage;
+    return harness;
 }
 
 static void
-submit(struct stage *stage, int team, int n_jobs, int cores)
+submit(struct harness *harness, int team, int n_jobs, int cores)
 {
     static int serial;
     cJSON *job = sample("{namespace: %s, queue: main, requests: {cpu: %d}}", teams[team], cores);
@@ -48,43 +48,44 @@ submit(struct stage *stage, int team, int n_jobs, int cores)
         char name[16];
         snprintf(name, sizeof name, "job%d", ++serial);
         json_set(job, "name", json_add_string(NULL, NULL, name));
-        stage_submit(stage, job);
+        harness_submit(harness, job);
     }
 }
 
 static int
-count(const struct stage *stage, int team, bool running)
+count(const struct harness *harness, int team, bool running)
 {
     int n = 0;
-    VEC_FOR_EACH (actor, &stage->actors) {
-        const struct sched_workload *facts = &(*actor)->facts;
-        n += str_equal(facts->namespace, teams[team]) && (facts->admission != NULL) == running;
+    VEC_FOR_EACH (job, &harness->jobs) {
+        const struct sched_workload *workload = &(*job)->workload;
+        n +=
+            str_equal(workload->namespace, teams[team]) && (workload->admission != NULL) == running;
     }
     return n;
 }
 
 static void
-settle(struct stage *stage)
+settle(struct harness *harness)
 {
-    assert_true(stage_settle(stage, STOP_TOGETHER));
+    assert_true(harness_settle(harness, STOP_TOGETHER));
 }
 
 /* Lets time pass, with the passes that the scheduler asks for. */
 static void
-run_until(struct stage *stage, usec_t end)
+run_until(struct harness *harness, usec_t end)
 {
-    for (settle(stage); sched_next_deadline(stage->sched) < end; settle(stage)) {
-        stage->now = sched_next_deadline(stage->sched);
+    for (settle(harness); sched_next_deadline(harness->sched) < end; settle(harness)) {
+        harness->now = sched_next_deadline(harness->sched);
     }
-    stage->now = end;
+    harness->now = end;
 }
 
 static void
-finish_running(struct stage *stage)
+finish_running(struct harness *harness)
 {
-    for (size_t i = stage->actors.n; i--;) {
-        if (stage->actors.items[i]->facts.admission) {
-            stage_finish(stage, stage->actors.items[i]);
+    for (size_t i = harness->jobs.n; i--;) {
+        if (harness->jobs.items[i]->workload.admission) {
+            harness_finish(harness, harness->jobs.items[i]);
         }
     }
 }
@@ -102,9 +103,9 @@ standing_of(struct sched *sched, enum history_kind kind, const char *name)
 }
 
 static struct history_standing
-team_standing(struct stage *stage, int team)
+team_standing(struct harness *harness, int team)
 {
-    return standing_of(stage->sched, HISTORY_CLUSTER_QUEUE, teams[team]);
+    return standing_of(harness->sched, HISTORY_CLUSTER_QUEUE, teams[team]);
 }
 
 static void
@@ -125,18 +126,18 @@ total_hours(struct sched *sched, usec_t from, usec_t to)
 static void
 play_four_weeks(const char *path)
 {
-    struct stage *stage = set_up(path, 0);
+    struct harness *harness = set_up(path, 0);
     double fourth_week[N_TEAMS] = {0};
     for (usec_t time = 0; time < 4 * WEEK; time += 4 * USEC_HOUR) {
-        run_until(stage, MONDAY + time);
-        finish_running(stage);
+        run_until(harness, MONDAY + time);
+        finish_running(harness);
         for (int team = 0; team < (time < WEEK ? 1 : N_TEAMS); team++) {
-            submit(stage, team, 100 - count(stage, team, false), 100);
+            submit(harness, team, 100 - count(harness, team, false), 100);
         }
-        settle(stage);
+        settle(harness);
         int busy = 0;
         for (int team = 0; team < N_TEAMS; team++) {
-            int percent = count(stage, team, true);
+            int percent = count(harness, team, true);
             if (time == WEEK) {
                 assert_in_range(percent, team ? 29 : 9, team ? 31 : 11);
             }
@@ -148,9 +149,9 @@ play_four_weeks(const char *path)
     for (int team = 0; team < N_TEAMS; team++) {
         assert_float_equal(fourth_week[team], 25, 2);
     }
-    assert_int_equal(stage->n_evictions, 0);
-    assert_int_equal(sched_recount(stage->sched), 0);
-    stage_destroy(stage);
+    assert_int_equal(harness->n_evictions, 0);
+    assert_int_equal(sched_recount(harness->sched), 0);
+    harness_destroy(harness);
 }
 
 TEST(four_queues_get_10_30_30_30_and_return_to_their_weights)
@@ -164,28 +165,28 @@ TEST(four_namespaces_get_10_30_30_30_and_return_to_their_weights)
 }
 
 /* Team A has had everything for a week, in 100 jobs that still run, when the others come. */
-static struct stage *
+static struct harness *
 second_week(void)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    submit(stage, 0, 100, 100);
-    run_until(stage, MONDAY + WEEK);
+    struct harness *harness = set_up(QUEUES, 0);
+    submit(harness, 0, 100, 100);
+    run_until(harness, MONDAY + WEEK);
     for (int team = 1; team < N_TEAMS; team++) {
-        submit(stage, team, 40, 100);
+        submit(harness, team, 40, 100);
     }
-    settle(stage);
-    return stage;
+    settle(harness);
+    return harness;
 }
 
 TEST(newcomers_preempt_by_the_effective_weights)
 {
-    struct stage *stage = second_week();
-    assert_float_equal(team_standing(stage, 0).effective_weight, 1.0 / 3, 1e-4);
-    assert_float_equal(team_standing(stage, 0).target, 0.25, 1e-6);
+    struct harness *harness = second_week();
+    assert_float_equal(team_standing(harness, 0).effective_weight, 1.0 / 3, 1e-4);
+    assert_float_equal(team_standing(harness, 0).target, 0.25, 1e-6);
     for (int team = 0; team < N_TEAMS; team++) {
-        assert_int_equal(count(stage, team, true), team ? 30 : 10);
+        assert_int_equal(count(harness, team, true), team ? 30 : 10);
     }
-    stage_destroy(stage);
+    harness_destroy(harness);
 }
 
 static void
@@ -212,228 +213,230 @@ load(struct sched *sched, const char *text)
 
 /* The records come in any order, and some of them twice. */
 static void
-restart_from(struct stage *stage, text_vec *texts)
+restart_from(struct harness *harness, text_vec *texts)
 {
-    stage_restart(stage, 1);
+    harness_restart(harness, 1);
     for (size_t left = texts->n; left; left--) {
         size_t i = sample_random(left);
-        assert_int_equal(load(stage->sched, texts->items[i]), HISTORY_SOUND);
-        assert_int_equal(load(stage->sched, texts->items[sample_random(left)]), HISTORY_SOUND);
+        assert_int_equal(load(harness->sched, texts->items[i]), HISTORY_SOUND);
+        assert_int_equal(load(harness->sched, texts->items[sample_random(left)]), HISTORY_SOUND);
         texts->items[i] = texts->items[left - 1];
     }
     VEC_DESTROY(texts);
 }
 
 static void
-restart(struct stage *stage)
+restart(struct harness *harness)
 {
     text_vec texts = {0};
-    save(stage->sched, &texts);
-    restart_from(stage, &texts);
+    save(harness->sched, &texts);
+    restart_from(harness, &texts);
 }
 
 static double
-greatest_excess(struct stage *stage)
+greatest_excess(struct harness *harness)
 {
     double total = 0, greatest = 0;
     for (int team = 0; team < N_TEAMS; team++) {
-        total += team_standing(stage, team).effective_weight;
+        total += team_standing(harness, team).effective_weight;
     }
     for (int team = 0; team < N_TEAMS; team++) {
-        double share = 100 * team_standing(stage, team).effective_weight / total;
-        greatest = fmax(greatest, count(stage, team, true) - share);
+        double share = 100 * team_standing(harness, team).effective_weight / total;
+        greatest = fmax(greatest, count(harness, team, true) - share);
     }
     return greatest;
 }
 
 TEST(drift_evicts_only_at_five_percent_over_even_across_restarts)
 {
-    struct stage *stage = second_week();
+    struct harness *harness = second_week();
     double excess = 0;
-    int n_evictions = stage->n_evictions;
-    for (int hour = 1; stage->n_evictions == n_evictions; hour++) {
+    int n_evictions = harness->n_evictions;
+    for (int hour = 1; harness->n_evictions == n_evictions; hour++) {
         assert_true(excess < 5 && hour < 336);
-        excess = greatest_excess(stage);
+        excess = greatest_excess(harness);
         if (hour % 10 == 0) {
-            restart(stage);
+            restart(harness);
         }
-        run_until(stage, MONDAY + WEEK + hour * USEC_HOUR);
+        run_until(harness, MONDAY + WEEK + hour * USEC_HOUR);
     }
     assert_true(excess > 4.8);
-    assert_true(greatest_excess(stage) < 1);
-    stage_destroy(stage);
+    assert_true(greatest_excess(harness) < 1);
+    harness_destroy(harness);
 }
 
 TEST(idle_queues_change_nothing_and_weight_0_stays_0)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    stage_patch(stage, "ClusterQueue", "team-b", sample("spec: {fairSharing: {weight: 0}}"));
-    submit(stage, 0, 1, 5000);
-    submit(stage, 1, 1, 5000);
-    run_until(stage, MONDAY + WEEK);
-    settle(stage);
-    assert_float_equal(team_standing(stage, 0).effective_weight, 1 / (1 + 0.5 * 0.5), 1e-4);
-    assert_true(team_standing(stage, 1).effective_weight == 0);
-    assert_true(team_standing(stage, 2).effective_weight == 1);
+    struct harness *harness = set_up(QUEUES, 0);
+    harness_patch(harness, "ClusterQueue", "team-b", sample("spec: {fairSharing: {weight: 0}}"));
+    submit(harness, 0, 1, 5000);
+    submit(harness, 1, 1, 5000);
+    run_until(harness, MONDAY + WEEK);
+    settle(harness);
+    assert_float_equal(team_standing(harness, 0).effective_weight, 1 / (1 + 0.5 * 0.5), 1e-4);
+    assert_true(team_standing(harness, 1).effective_weight == 0);
+    assert_true(team_standing(harness, 2).effective_weight == 1);
 
-    finish_running(stage);
-    run_until(stage, MONDAY + 2 * WEEK + 4 * USEC_HOUR);
-    assert_true(team_standing(stage, 0).effective_weight == 1);
-    stage_destroy(stage);
+    finish_running(harness);
+    run_until(harness, MONDAY + 2 * WEEK + 4 * USEC_HOUR);
+    assert_true(team_standing(harness, 0).effective_weight == 1);
+    harness_destroy(harness);
 }
 
 static void
-set_quota(struct stage *stage, const char *kind, const char *name, int cores)
+set_quota(struct harness *harness, const char *kind, const char *name, int cores)
 {
-    stage_patch(stage, kind, name,
-                sample("spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: "
-                       "standard, resources: [{name: cpu, nominalQuota: %d}]}]}]}",
-                       cores));
+    harness_patch(harness, kind, name,
+                  sample("spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: "
+                         "standard, resources: [{name: cpu, nominalQuota: %d}]}]}]}",
+                         cores));
 }
 
 TEST(nominal_quota_is_neither_counted_nor_taken_away)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    set_quota(stage, "Cohort", "teams", 0);
+    struct harness *harness = set_up(QUEUES, 0);
+    set_quota(harness, "Cohort", "teams", 0);
     for (int team = 0; team < N_TEAMS; team++) {
-        set_quota(stage, "ClusterQueue", teams[team], 2500);
+        set_quota(harness, "ClusterQueue", teams[team], 2500);
     }
-    submit(stage, 0, 20, 500);
-    run_until(stage, MONDAY + WEEK);
+    submit(harness, 0, 20, 500);
+    run_until(harness, MONDAY + WEEK);
     for (int team = 1; team < N_TEAMS; team++) {
-        submit(stage, team, 10, 500);
+        submit(harness, team, 10, 500);
     }
-    settle(stage);
-    assert_float_equal(team_standing(stage, 0).used, 0.75, 1e-4);
-    assert_int_equal(count(stage, 0, true), 5);
-    assert_string_equal(team_standing(stage, 0).barren_root, "teams");
-    set_quota(stage, "Cohort", "teams", 1);
-    assert_null(team_standing(stage, 0).barren_root);
-    stage_destroy(stage);
+    settle(harness);
+    assert_float_equal(team_standing(harness, 0).used, 0.75, 1e-4);
+    assert_int_equal(count(harness, 0, true), 5);
+    assert_string_equal(team_standing(harness, 0).barren_root, "teams");
+    set_quota(harness, "Cohort", "teams", 1);
+    assert_null(team_standing(harness, 0).barren_root);
+    harness_destroy(harness);
 }
 
 /* Team B used nothing, but shares a cohort with A. */
 TEST(a_cohort_answers_for_its_members)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    stage_apply(stage, sample("{kind: Cohort, metadata: {name: ab}, spec: {parentName: teams}}"));
+    struct harness *harness = set_up(QUEUES, 0);
+    harness_apply(harness,
+                  sample("{kind: Cohort, metadata: {name: ab}, spec: {parentName: teams}}"));
     for (int team = 0; team < 2; team++) {
-        stage_patch(stage, "ClusterQueue", teams[team], sample("spec: {cohortName: ab}"));
+        harness_patch(harness, "ClusterQueue", teams[team], sample("spec: {cohortName: ab}"));
     }
-    submit(stage, 0, 1, 10000);
-    run_until(stage, MONDAY + WEEK);
-    finish_running(stage);
+    submit(harness, 0, 1, 10000);
+    run_until(harness, MONDAY + WEEK);
+    finish_running(harness);
     for (int team = 0; team < 3; team++) {
-        submit(stage, team, 90, 111);
+        submit(harness, team, 90, 111);
     }
-    settle(stage);
-    assert_float_equal(standing_of(stage->sched, HISTORY_COHORT, "ab").effective_weight, 0.5, 1e-4);
-    assert_int_equal(count(stage, 0, true), 10);
-    assert_int_equal(count(stage, 1, true), 20);
-    assert_int_equal(count(stage, 2, true), 60);
+    settle(harness);
+    assert_float_equal(standing_of(harness->sched, HISTORY_COHORT, "ab").effective_weight, 0.5,
+                       1e-4);
+    assert_int_equal(count(harness, 0, true), 10);
+    assert_int_equal(count(harness, 1, true), 20);
+    assert_int_equal(count(harness, 2, true), 60);
 
     history_series series = {0};
-    sched_history_series(stage->sched,
+    sched_history_series(harness->sched,
                          &(struct history_subject){HISTORY_COHORT, NULL, atom_find("ab")},
                          MONDAY + WEEK - 6 * USEC_HOUR, &series);
     assert_int_equal(series.n, 3);
     assert_float_equal(series.items[1].usage.items[0].used, 10000, 0.01);
     assert_float_equal(series.items[1].effective_weight, 1 / 1.495, 0.005);
     history_series_destroy(&series);
-    stage_destroy(stage);
+    harness_destroy(harness);
 }
 
 TEST(older_use_counts_less_with_a_half_life)
 {
-    struct stage *stage = set_up(QUEUES, WEEK / 2);
-    submit(stage, 0, 1, 10000);
-    run_until(stage, MONDAY + WEEK / 2);
-    finish_running(stage);
-    submit(stage, 1, 1, 10000);
-    run_until(stage, MONDAY + WEEK);
-    settle(stage);
-    assert_float_equal(team_standing(stage, 0).used, 1.0 / 3, 1e-4);
-    assert_float_equal(team_standing(stage, 1).used, 2.0 / 3, 1e-4);
-    stage_destroy(stage);
+    struct harness *harness = set_up(QUEUES, WEEK / 2);
+    submit(harness, 0, 1, 10000);
+    run_until(harness, MONDAY + WEEK / 2);
+    finish_running(harness);
+    submit(harness, 1, 1, 10000);
+    run_until(harness, MONDAY + WEEK);
+    settle(harness);
+    assert_float_equal(team_standing(harness, 0).used, 1.0 / 3, 1e-4);
+    assert_float_equal(team_standing(harness, 1).used, 2.0 / 3, 1e-4);
+    harness_destroy(harness);
 }
 
 TEST(the_smallest_use_counts_even_on_hold_and_outlives_its_queue)
 {
-    struct stage *stage = set_up(NAMESPACES, WEEK);
-    submit(stage, 0, 1, 1);
-    settle(stage);
-    atom_set(&stage->namespace, teams[0]);
-    stage_patch(stage, "LocalQueue", "main", sample("spec: {stopPolicy: Hold}"));
-    run_until(stage, MONDAY + 10 * USEC_HOUR);
-    assert_true(standing_of(stage->sched, HISTORY_LOCAL_QUEUE, teams[0]).effective_weight < 1);
-    stage_delete(stage, "LocalQueue", "main");
-    run_until(stage, MONDAY + 30 * USEC_HOUR);
-    finish_running(stage);
-    run_until(stage, MONDAY + 50 * USEC_HOUR);
-    assert_float_equal(total_hours(stage->sched, MONDAY, MONDAY), 24, 1e-3);
-    assert_float_equal(total_hours(stage->sched, MONDAY + HISTORY_DAY, USEC_NEVER), 6, 1e-3);
-    stage_destroy(stage);
+    struct harness *harness = set_up(NAMESPACES, WEEK);
+    submit(harness, 0, 1, 1);
+    settle(harness);
+    atom_set(&harness->namespace, teams[0]);
+    harness_patch(harness, "LocalQueue", "main", sample("spec: {stopPolicy: Hold}"));
+    run_until(harness, MONDAY + 10 * USEC_HOUR);
+    assert_true(standing_of(harness->sched, HISTORY_LOCAL_QUEUE, teams[0]).effective_weight < 1);
+    harness_delete(harness, "LocalQueue", "main");
+    run_until(harness, MONDAY + 30 * USEC_HOUR);
+    finish_running(harness);
+    run_until(harness, MONDAY + 50 * USEC_HOUR);
+    assert_float_equal(total_hours(harness->sched, MONDAY, MONDAY), 24, 1e-3);
+    assert_float_equal(total_hours(harness->sched, MONDAY + HISTORY_DAY, USEC_NEVER), 6, 1e-3);
+    harness_destroy(harness);
 }
 
 TEST(daily_totals_last_400_days)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    submit(stage, 0, 1, 1);
-    settle(stage);
-    stage->now = MONDAY + 500 * HISTORY_DAY;
-    settle(stage);
-    assert_float_equal(total_hours(stage->sched, 0, USEC_NEVER), 400 * 24, 0.01);
-    stage_destroy(stage);
+    struct harness *harness = set_up(QUEUES, 0);
+    submit(harness, 0, 1, 1);
+    settle(harness);
+    harness->now = MONDAY + 500 * HISTORY_DAY;
+    settle(harness);
+    assert_float_equal(total_hours(harness->sched, 0, USEC_NEVER), 400 * 24, 0.01);
+    harness_destroy(harness);
 }
 
 /* A's two jobs start after the last record was saved, and one ends while nothing runs. */
 TEST(the_time_after_the_last_record_is_charged_once)
 {
-    struct stage *stage = set_up(QUEUES, 0);
-    set_quota(stage, "ClusterQueue", "team-a", 1000);
-    submit(stage, 1, 1, 100);
-    run_until(stage, MONDAY + 10 * USEC_HOUR);
+    struct harness *harness = set_up(QUEUES, 0);
+    set_quota(harness, "ClusterQueue", "team-a", 1000);
+    submit(harness, 1, 1, 100);
+    run_until(harness, MONDAY + 10 * USEC_HOUR);
     text_vec texts = {0};
-    save(stage->sched, &texts);
-    submit(stage, 0, 2, 1000);
-    run_until(stage, MONDAY + 20 * USEC_HOUR);
+    save(harness->sched, &texts);
+    submit(harness, 0, 2, 1000);
+    run_until(harness, MONDAY + 20 * USEC_HOUR);
 
-    restart_from(stage, &texts);
-    stage->now = MONDAY + 50 * USEC_HOUR;
-    sched_history_add_end(stage->sched, stage->actors.items[1]->entry, NULL,
+    restart_from(harness, &texts);
+    harness->now = MONDAY + 50 * USEC_HOUR;
+    sched_history_add_end(harness->sched, harness->jobs.items[1]->entry, NULL,
                           MONDAY + 30 * USEC_HOUR);
-    struct sched_workload finished = stage->actors.items[0]->facts;
+    struct sched_workload finished = harness->jobs.items[0]->workload;
     finished.reserved_at = MONDAY + 5 * USEC_HOUR;
-    sched_history_add_end(stage->sched, NULL, &finished, MONDAY + 12 * USEC_HOUR);
-    settle(stage);
+    sched_history_add_end(harness->sched, NULL, &finished, MONDAY + 12 * USEC_HOUR);
+    settle(harness);
 
     double b_hours = 100 * (50 + 2 + 5.0 / 60);
-    assert_float_equal(total_hours(stage->sched, 0, USEC_NEVER), 1000 * (20 + 40) + b_hours, 0.1);
-    assert_float_equal(team_standing(stage, 0).used, 1000.0 * 20 / 168 / 11000, 1e-6);
-    assert_int_equal(sched_recount(stage->sched), 0);
-    stage_destroy(stage);
+    assert_float_equal(total_hours(harness->sched, 0, USEC_NEVER), 1000 * (20 + 40) + b_hours, 0.1);
+    assert_float_equal(team_standing(harness, 0).used, 1000.0 * 20 / 168 / 11000, 1e-6);
+    assert_int_equal(sched_recount(harness->sched), 0);
+    harness_destroy(harness);
 }
 
 TEST(records_and_copies_give_the_same_figures)
 {
-    struct stage *stage = second_week();
-    run_until(stage, MONDAY + WEEK + 31 * USEC_HOUR);
-    settle(stage);
-    double weight = team_standing(stage, 0).effective_weight;
-    double hours = total_hours(stage->sched, 0, USEC_NEVER);
+    struct harness *harness = second_week();
+    run_until(harness, MONDAY + WEEK + 31 * USEC_HOUR);
+    settle(harness);
+    double weight = team_standing(harness, 0).effective_weight;
+    double hours = total_hours(harness->sched, 0, USEC_NEVER);
 
     struct sched *copy =
-        sched_copy_without_workloads(stage->sched, &(struct sched_listener){0}, NULL);
-    sched_pass(copy, stage->now + 5 * USEC_MINUTE, 1);
+        sched_copy_without_workloads(harness->sched, &(struct sched_listener){0}, NULL);
+    sched_pass(copy, harness->now + 5 * USEC_MINUTE, 1);
     assert_float_equal(standing_of(copy, HISTORY_CLUSTER_QUEUE, "team-a").effective_weight, weight,
                        1e-3);
     sched_destroy(copy);
 
     /* Before any pass, as on a standby. */
-    restart(stage);
-    assert_float_equal(team_standing(stage, 0).effective_weight, weight, 1e-6);
-    assert_float_equal(total_hours(stage->sched, 0, USEC_NEVER) / hours, 1, 1e-6);
-    stage_destroy(stage);
+    restart(harness);
+    assert_float_equal(team_standing(harness, 0).effective_weight, weight, 1e-6);
+    assert_float_equal(total_hours(harness->sched, 0, USEC_NEVER) / hours, 1, 1e-6);
+    harness_destroy(harness);
 }
 
 static const char *
@@ -448,20 +451,20 @@ read_sample(const char *path)
 /* These files stand for what clusters have stored.  They must never be edited. */
 TEST(version_1_loads_and_is_written_back_alike)
 {
-    struct stage *stage = set_up(QUEUES, 0);
+    struct harness *harness = set_up(QUEUES, 0);
     const char *period = read_sample("tests/samples/usage-v1-period.txt");
     const char *day = read_sample("tests/samples/usage-v1-day.txt");
-    assert_int_equal(load(stage->sched, period), HISTORY_SOUND);
-    assert_int_equal(load(stage->sched, day), HISTORY_SOUND);
+    assert_int_equal(load(harness->sched, period), HISTORY_SOUND);
+    assert_int_equal(load(harness->sched, day), HISTORY_SOUND);
     text_vec texts = {0};
-    save(stage->sched, &texts);
+    save(harness->sched, &texts);
     assert_int_equal(texts.n, 2);
     assert_true(texts.n == 2 && str_equal(texts.items[0], period));
     assert_true(texts.n == 2 && str_equal(texts.items[1], day));
-    assert_float_equal(team_standing(stage, 0).used, 3.0 / 168, 1e-6);
-    assert_float_equal(total_hours(stage->sched, MONDAY, MONDAY), 2500 * 12, 1e-3);
+    assert_float_equal(team_standing(harness, 0).used, 3.0 / 168, 1e-6);
+    assert_float_equal(total_hours(harness->sched, MONDAY, MONDAY), 2500 * 12, 1e-3);
     VEC_DESTROY(&texts);
-    stage_destroy(stage);
+    harness_destroy(harness);
 }
 
 /* Gives a text the checksum that it should have. */
@@ -478,22 +481,22 @@ reseal(char *text)
 
 TEST(any_damage_is_found_and_none_of_the_record_counts)
 {
-    struct stage *stage = set_up(QUEUES, 0);
+    struct harness *harness = set_up(QUEUES, 0);
     const char *sound = read_sample("tests/samples/usage-v1-period.txt");
     for (size_t i = 0; sound[i]; i++) {
         char *text = xstrdup(sound);
         text[i] ^= 1;
-        assert_int_equal(load(stage->sched, text), HISTORY_DAMAGED);
+        assert_int_equal(load(harness->sched, text), HISTORY_DAMAGED);
         text[i] = '\0';
-        assert_int_equal(load(stage->sched, text), HISTORY_DAMAGED);
+        assert_int_equal(load(harness->sched, text), HISTORY_DAMAGED);
         free(text);
     }
     char *text = xstrdup(sound);
     strstr(text, "h1=0.5")[1] = '7';
     reseal(text);
-    assert_int_equal(load(stage->sched, text), HISTORY_DAMAGED);
-    assert_int_equal(load(stage->sched, "usher-usage 2\nanything"), HISTORY_NEWER);
-    assert_true(team_standing(stage, 0).used == 0);
+    assert_int_equal(load(harness->sched, text), HISTORY_DAMAGED);
+    assert_int_equal(load(harness->sched, "usher-usage 2\nanything"), HISTORY_NEWER);
+    assert_true(team_standing(harness, 0).used == 0);
 
     /* Nonsense under a right checksum may be taken or refused, but does no harm. */
     for (int i = 0; i < 3000; i++) {
@@ -502,12 +505,12 @@ TEST(any_damage_is_found_and_none_of_the_record_counts)
             text[sample_random(strlen(sound))] = " \n%=09-ehLP"[sample_random(11)];
         }
         reseal(text);
-        load(stage->sched, text);
+        load(harness->sched, text);
     }
-    settle(stage);
-    assert_true(team_standing(stage, 0).effective_weight <= 1);
+    settle(harness);
+    assert_true(team_standing(harness, 0).effective_weight <= 1);
     free(text);
-    stage_destroy(stage);
+    harness_destroy(harness);
 }
 
 int
