@@ -1,7 +1,7 @@
 #include "copy.h"
 
 #include "sched/history/accounting.h"
-#include "sched/local.h"
+#include "sched/queue/local_queue.h"
 
 #define OBJECT_WORK 20
 

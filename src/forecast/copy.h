@@ -1,7 +1,7 @@
 /* copy.h: a second scheduler, told what the first was. */
 #pragma once
 
-#include "sched/state.h"
+#include "sched/state/state.h"
 
 /* Returns a scheduler with the queues, nodes, pods and past usage of 'sched', and no workloads.
  * Its 'work' is what making it cost. */

@@ -1,7 +1,7 @@
 #include "usher/forecast/forecast.h"
 
 #include "copy.h"
-#include "sched/plan.h"
+#include "sched/queue/quota_request.h"
 #include "usher/forecast/feasibility.h"
 #include "usher/forecast/simulator.h"
 

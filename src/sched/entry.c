@@ -1,12 +1,12 @@
 /* Workloads, as the scheduler's caller adds, changes and removes them. */
-#include "state.h"
+#include "sched/state/state.h"
 
-#include "backlog.h"
-#include "claim.h"
-#include "holding.h"
-#include "notify.h"
-#include "plan.h"
-#include "tree.h"
+#include "sched/preempt/claim.h"
+#include "sched/queue/allocation.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/state/marks.h"
 #include "usher/sched/view.h"
 
 static void

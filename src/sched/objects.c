@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "local.h"
-#include "notify.h"
-#include "plan.h"
-#include "share.h"
-#include "tree.h"
+#include "sched/queue/local_queue.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/quota/share.h"
+#include "sched/state/marks.h"
 
 /* Whether two versions of an object have the same spec.  One that was read from a file has no
  * generation to tell by. */

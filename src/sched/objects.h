@@ -1,7 +1,7 @@
 /* objects.h: the objects that describe quota, and whether each ClusterQueue can admit. */
 #pragma once
 
-#include "state.h"
+#include "sched/state/state.h"
 
 /* Derives each ClusterQueue's state and each plan, once the trees have been rebuilt. */
 void objects_update(struct sched *sched);

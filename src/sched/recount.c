@@ -1,11 +1,11 @@
 /* Checking every running total against the workloads that it sums. */
 #include "usher/sched/view.h"
 
-#include "holding.h"
-#include "local.h"
-#include "notify.h"
-#include "plan.h"
-#include "tree.h"
+#include "sched/queue/allocation.h"
+#include "sched/queue/local_queue.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/state/marks.h"
 
 /* Stores the right value in a total of any type, and counts it in 'n' if that was a repair. */
 #define REPAIR(n, total, right) ((n) += (total) != (right), (total) = (right))

@@ -1,15 +1,15 @@
 /* The scheduler's life, and its pass: sweeps of rounds over each realm that was woken. */
-#include "state.h"
+#include "sched/state/state.h"
 
-#include "causes.h"
-#include "claim.h"
-#include "local.h"
-#include "notify.h"
 #include "objects.h"
-#include "rest.h"
-#include "round.h"
+#include "sched/cycle/cycle.h"
 #include "sched/history/accounting.h"
-#include "tree.h"
+#include "sched/preempt/claim.h"
+#include "sched/prune/blocked_bound.h"
+#include "sched/prune/reason_cache.h"
+#include "sched/queue/local_queue.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/state/marks.h"
 
 /* After about 4 ms a pass yields. */
 #define PASS_WORK 40000

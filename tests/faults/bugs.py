@@ -40,17 +40,17 @@ def doing(*actions: str, **changes: Any) -> Options:
 
 
 BUGS = [
-    Bug("no-lending-limit", "sched/ledger.c",
+    Bug("no-lending-limit", "sched/quota/ledger.c",
         "quota->lending_limit != LIMIT_UNSET", "false",
         LAWS, "oracle_fits|oracle_used"),
-    Bug("no-borrowing-limit", "sched/ledger.c",
+    Bug("no-borrowing-limit", "sched/quota/ledger.c",
         "quota->borrowing_limit == LIMIT_UNSET", "true",
         LAWS, "oracle_fits"),
-    Bug("parent-not-refunded", "sched/ledger.c",
+    Bug("parent-not-refunded", "sched/quota/ledger.c",
         "amount = MAX(over + amount, 0) - MAX(over, 0);",
         "amount = MAX(MAX(over + amount, 0) - MAX(over, 0), 0);",
         LAWS, "sched_recount|fits_some_flavor"),
-    Bug("needless-victims", "sched/victims.c",
+    Bug("needless-victims", "sched/preempt/victims.c",
         "if (search_fits(search)) {\n            victims->items[i] =",
         "if (false) {\n            victims->items[i] =",
         LAWS, "others_claim"),

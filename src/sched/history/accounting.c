@@ -1,4 +1,4 @@
-#include "state.h"
+#include "history_state.h"
 
 #include "record_text.h"
 

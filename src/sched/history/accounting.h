@@ -4,7 +4,7 @@
  * Changes to workloads carry no time, so they count from the next pass, which follows at once. */
 #pragma once
 
-#include "sched/state.h"
+#include "sched/state/state.h"
 
 void history_create(struct sched *sched);
 void history_destroy(struct sched *sched);

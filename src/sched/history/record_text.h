@@ -1,7 +1,7 @@
 /* record_text.h: the stored form of a record.  docs/fair-usage.md describes it. */
 #pragma once
 
-#include "book.h"
+#include "usage_store.h"
 
 /* Of all that comes before a record's last line. */
 uint64_t record_checksum(const char *text, size_t size);

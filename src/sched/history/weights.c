@@ -4,14 +4,14 @@
  * two sides have drifted through: the preemptor is measured with its lowest, the victim with its
  * highest.  So drift alone never makes an eviction possible.  The siblings' ranges start afresh
  * when a new one turns up, and when one is far over its share. */
-#include "state.h"
+#include "history_state.h"
 
 #include <math.h>
 
-#include "sched/local.h"
-#include "sched/notify.h"
-#include "sched/share.h"
-#include "sched/tree.h"
+#include "sched/queue/local_queue.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/quota/share.h"
+#include "sched/state/marks.h"
 
 /* Of what the siblings share. */
 #define TOLERATED_EXCESS 0.05

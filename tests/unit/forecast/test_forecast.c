@@ -1,5 +1,5 @@
 #include "unit/model/sample.h"
-#include "unit/sched/stage.h"
+#include "unit/sched/harness.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * It shares no code with the scheduler, whose decisions it is there to judge. */
 #pragma once
 
-#include "stage.h"
+#include "harness.h"
 
 #define ORACLE_MEMBERS 16
 

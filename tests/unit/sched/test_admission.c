@@ -1,5 +1,5 @@
 /* Admission within and between ClusterQueues, and what waiting workloads and queues are told. */
-#include "stage_script.h"
+#include "script.h"
 #include "unit/model/sample.h"
 
 #define STRICT "queueingStrategy: StrictFIFO"

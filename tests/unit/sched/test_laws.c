@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "oracle.h"
-#include "sched/state.h"
+#include "random_tree.h"
+#include "sched/state/state.h"
 #include "unit/test.h"
-#include "world.h"
 
 #define LAW(holds)                                                                                 \
     do {                                                                                           \

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stage.h"
+#include "harness.h"
 #include "unit/test.h"
 
 #define MAX_FILE_MIB 64

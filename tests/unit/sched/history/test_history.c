@@ -5,7 +5,7 @@
 
 #include "forecast/copy.h"
 #include "unit/model/sample.h"
-#include "unit/sched/stage.h"
+#include "unit/sched/harness.h"
 #include "usher/base/yaml.h"
 #include "usher/sched/history.h"
 

@@ -1,6 +1,6 @@
 /* Placement together with quota, flavors and preemption, through the scheduler's public calls. */
 #include "unit/model/sample.h"
-#include "unit/sched/stage.h"
+#include "unit/sched/harness.h"
 #include "usher/model/names.h"
 
 #define REQUIRE_RACK "'annotations': {'" ANNOTATION_REQUIRED_TOPOLOGY "': 'rack'}"

@@ -1,0 +1,459 @@
+#include "flavors.h"
+
+#include <string.h>
+
+#include "sched/preempt/victims.h"
+#include "sched/queue/quota_request.h"
+
+/* How a pair or a flavor can be had, worst first. */
+enum fit_mode {
+    MODE_NO_FIT,
+    MODE_NO_CANDIDATES,
+    MODE_PREEMPT,
+    MODE_RECLAIM,
+    MODE_AWAIT,
+    MODE_FIT,
+};
+
+struct flavor_rating {
+    enum fit_mode mode;
+    int level;
+};
+
+/* A flavor for one need. */
+struct flavor_option {
+    struct flavor_rating rating; /* That of its worst resource. */
+    int level;                   /* The highest of its resources'. */
+    uint64_t contested; /* A bit for each item of the need; the last stands for any beyond. */
+    size_t flavor;
+};
+
+struct flavor_scan {
+    struct sched *sched;
+    const struct nomination_options *options;
+    struct nomination *nomination;
+    const struct quota_request *request;
+    struct queue *queue;
+    const struct need *need;
+};
+
+void
+reasons_destroy(struct reasons *reasons)
+{
+    VEC_FOR_EACH (line, &reasons->lines) {
+        free(line->text);
+    }
+    VEC_DESTROY(&reasons->lines);
+    VEC_DESTROY(&reasons->lacking);
+    buf_destroy(&reasons->error);
+    buf_destroy(&reasons->caps);
+}
+
+/* Takes 'text'. */
+static void
+add_reason(const struct flavor_scan *scan, uint32_t sets, char *text)
+{
+    VEC_PUSH(&scan->options->reasons->lines, (struct reason){sets, text});
+}
+
+/* Drops those of the lines from 'first' up to 'end' that concern 'sets'. */
+static void
+drop_reasons(struct reasons *reasons, size_t first, size_t end, uint32_t sets)
+{
+    for (size_t i = first; i < end; i++) {
+        reasons->lines.items[i].sets &= ~sets;
+    }
+}
+
+static void
+describe_cap(struct buf *caps, const struct flavor_quota *cap)
+{
+    atom_t resource = cap->resource;
+    char *text =
+        xasprintf(". Cohort %s may use at most %s of %s in flavor %s, and uses %s", cap->node->name,
+                  amount_format(resource, narrow(cap->maximum)).text, resource, cap->flavor,
+                  amount_format(resource, narrow(cap->used[LEDGER_PLANNED])).text);
+    if (!strstr(buf_string(caps), text)) {
+        buf_add_string(caps, text);
+    }
+    free(text);
+}
+
+static void
+describe_shortage(const struct flavor_scan *scan, const struct flavor_quota *fq, int64_t earlier,
+                  int64_t amount, wide_t room)
+{
+    struct reasons *reasons = scan->options->reasons;
+    atom_t resource = fq->resource;
+    wide_t total = widen(amount_add(earlier, amount));
+    char *text;
+    if (total > fq->capacity) {
+        text = xasprintf(
+            "insufficient quota for %s in flavor %s, previously considered podsets requests (%s) + current podset request (%s) > maximum capacity (%s)",
+            resource, fq->flavor, amount_format(resource, earlier).text,
+            amount_format(resource, amount).text,
+            amount_format(resource, narrow(fq->capacity)).text);
+    } else {
+        text = xasprintf("insufficient unused quota for %s in flavor %s, %s more needed", resource,
+                         fq->flavor, amount_format(resource, narrow(total - MAX(room, 0))).text);
+        VEC_PUSH(&reasons->lacking, fq->root);
+    }
+    add_reason(scan, scan->need->sets, text);
+
+    const struct flavor_quota *cap = ledger_find_cap(fq, total);
+    if (cap) {
+        describe_cap(&reasons->caps, cap);
+    }
+}
+
+static bool
+is_better(const struct queue *queue, struct flavor_rating a, struct flavor_rating b)
+{
+    bool by_level = queue->spec->prefer_preemption && a.mode > MODE_NO_CANDIDATES &&
+                    b.mode > MODE_NO_CANDIDATES && a.level != b.level;
+    return by_level || a.mode == b.mode ? a.mode && a.level < b.level : a.mode > b.mode;
+}
+
+static bool
+has_choice(const struct need *need)
+{
+    return need->eligible & (need->eligible - 1);
+}
+
+/* Runs a victim search for the charges in 'sched->asked' alone. */
+static enum fit_mode
+probe_preemption(const struct flavor_scan *scan, const struct topo_request *topology)
+{
+    struct sched *sched = scan->sched;
+    struct victim_search search = {
+        .sched = sched,
+        .entry = scan->nomination->entry,
+        .charges = &sched->probe_charges,
+        .topology = topology,
+        .now = scan->options->now,
+        .no_preemption = scan->options->no_preemption,
+        .victims = &sched->probe_victims,
+        .protected_until = &scan->nomination->protected_until,
+    };
+    enum nomination_outcome outcome = victims_find(&search);
+    if (outcome != OUTCOME_PREEMPTS) {
+        return outcome == OUTCOME_AWAITS ? MODE_AWAIT : MODE_NO_CANDIDATES;
+    }
+    VEC_FOR_EACH (victim, &sched->probe_victims) {
+        if (victim->reason == VICTIM_IN_QUEUE) {
+            return MODE_PREEMPT;
+        }
+    }
+    return MODE_RECLAIM;
+}
+
+static struct flavor_rating
+rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amount)
+{
+    struct sched *sched = scan->sched;
+    const struct cluster_queue *spec = scan->queue->spec;
+    bool below_root;
+    struct flavor_rating rating = {MODE_NO_FIT,
+                                   ledger_borrow_level(fq, widen(amount), &below_root)};
+    if (widen(amount) > fq->quota && !below_root && !spec->borrow &&
+        !(sched->policy->fair_sharing && spec->reclaim)) {
+        return rating;
+    }
+
+    if (sched->policy->fair_sharing && !has_choice(scan->need)) {
+        /* Nothing is chosen or ordered by this rating. */
+        return (struct flavor_rating){MODE_NO_CANDIDATES, rating.level};
+    }
+
+    sched->probe_charges.n = 0;
+    charges_add(&sched->probe_charges, fq, amount, true);
+    rating.mode = probe_preemption(scan, NULL);
+    if (sched->probe_victims.n) {
+        victims_lift(sched, &sched->probe_victims);
+        rating.level = ledger_borrow_level(fq, widen(amount), &below_root);
+        victims_restore(sched, &sched->probe_victims);
+    }
+    return rating;
+}
+
+/* 'hopeless' spares the victim search for a flavor that is ruled out already. */
+static struct flavor_rating
+rate_pair(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amount, bool ruled_out)
+{
+    const struct charge *earlier = charges_find(&scan->nomination->charges, fq);
+    int64_t total = amount_add(amount, earlier ? earlier->amount : 0);
+    wide_t planned = ledger_available(fq, LEDGER_PLANNED), room = planned;
+    if (!list_is_empty(&scan->queue->node.tree->claimants)) {
+        wide_t held = ledger_available(fq, LEDGER_HELD);
+        room = MIN(planned, held);
+    }
+
+    if (total && widen(total) > room) {
+        scan->nomination->shortage += (uintptr_t) fq->flavor * 31 + (uintptr_t) fq->resource;
+        if (scan->options->reasons) {
+            describe_shortage(scan, fq, earlier ? earlier->amount : 0, amount, room);
+        }
+        if (ruled_out || widen(total) > fq->capacity) {
+            return (struct flavor_rating){MODE_NO_FIT, 0};
+        }
+        if (widen(total) > planned) {
+            return rate_preemption(scan, fq, total);
+        }
+    }
+    bool below_root;
+    return (struct flavor_rating){!total || widen(total) <= room ? MODE_FIT : MODE_AWAIT,
+                                  ledger_borrow_level(fq, widen(total), &below_root)};
+}
+
+static uint64_t
+item_bit(size_t index)
+{
+    return UINT64_C(1) << MIN(index, 63);
+}
+
+static void
+add_charges(const struct flavor_scan *scan, const struct flavor_option *option, charge_vec *charges)
+{
+    const struct need *need = scan->need;
+    for (size_t i = 0; i < need->n_items; i++) {
+        const struct need_item *item = &scan->request->items.items[need->first_item + i];
+        charges_add(charges, need_quota(need, option->flavor, item),
+                    need_amount(item, scan->nomination->count), option->contested & item_bit(i));
+    }
+}
+
+static void
+describe_nodes(const struct flavor_scan *scan, size_t flavor, const struct topo_request *topology)
+{
+    struct buf text = {0};
+    size_t set = topo_explain(scan->sched->topo, topology, &text);
+    add_reason(scan, UINT32_C(1) << set, buf_steal(&text));
+    const struct need *need = scan->need;
+    for (size_t i = 0; i < need->n_items; i++) {
+        const struct need_item *item = &scan->request->items.items[need->first_item + i];
+        VEC_PUSH(&scan->options->reasons->lacking, need_quota(need, flavor, item)->root);
+    }
+}
+
+/* Whether an earlier need has put the same pods on the nodes of another flavor. */
+static bool
+placed_elsewhere(const struct flavor_scan *scan, atom_t flavor, size_t n_earlier)
+{
+    struct topo_request topology;
+    size_t set = (size_t) __builtin_ctz(scan->need->sets);
+    atom_t other = nomination_topology(scan->nomination, n_earlier, &topology)
+                       ? topology.sets[set].flavor
+                       : NULL;
+    if (other && other != flavor && scan->options->reasons) {
+        bool first = strcmp(other, flavor) < 0;
+        add_reason(scan, scan->need->sets,
+                   xasprintf("more than one TAS flavor assigned: %s, %s", first ? other : flavor,
+                             first ? flavor : other));
+    }
+    return other && other != flavor;
+}
+
+/* Lowers the rating of a flavor whose nodes cannot take the pods, along with those before them. */
+static void
+rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
+{
+    struct sched *sched = scan->sched;
+    size_t index = (size_t) (scan->need - scan->request->needs.items);
+    if (placed_elsewhere(scan, scan->need->group->flavors.items[option->flavor].flavor, index)) {
+        option->rating.mode = MODE_NO_FIT;
+        return;
+    }
+    struct topo_request topology;
+    scan->nomination->flavors.items[index] = (uint8_t) option->flavor;
+    if (!nomination_topology(scan->nomination, index + 1, &topology)) {
+        return;
+    }
+
+    bool has_quota = option->rating.mode == MODE_FIT;
+    if (has_quota && topology_fits(sched, &topology)) {
+        return;
+    }
+    if (has_quota) {
+        scan->nomination->shortage++;
+        if (scan->options->reasons) {
+            describe_nodes(scan, option->flavor, &topology);
+        }
+    }
+    topology.assume_empty = true;
+    if (!topology_fits(sched, &topology)) {
+        if (!has_quota && scan->options->reasons) {
+            describe_nodes(scan, option->flavor, &topology);
+        }
+        option->rating.mode = MODE_NO_FIT;
+        return;
+    }
+
+    topology.assume_empty = false;
+    option->contested = UINT64_MAX;
+    enum fit_mode mode = MODE_NO_CANDIDATES;
+    if (option->rating.mode > mode && has_choice(scan->need)) {
+        sched->probe_charges.n = 0;
+        add_charges(scan, option, &sched->probe_charges);
+        mode = probe_preemption(scan, &topology);
+    }
+    option->rating.mode = MIN(option->rating.mode, mode);
+}
+
+static struct flavor_option
+rate_flavor(const struct flavor_scan *scan, size_t flavor)
+{
+    const struct need *need = scan->need;
+    struct flavor_option option = {.rating = {MODE_FIT, 0}, .flavor = flavor};
+    for (size_t i = 0; i < need->n_items; i++) {
+        const struct need_item *item = &scan->request->items.items[need->first_item + i];
+        struct flavor_rating rating = rate_pair(scan, need_quota(need, flavor, item),
+                                                need_amount(item, scan->nomination->count),
+                                                option.rating.mode == MODE_NO_FIT);
+        if (is_better(scan->queue, option.rating, rating)) {
+            option.rating = rating;
+        }
+        option.level = MAX(option.level, rating.level);
+        option.contested |= rating.mode == MODE_FIT ? 0 : item_bit(i);
+    }
+    if (option.rating.mode && need->spec_quotas[flavor * need->n_resources]->has_topology) {
+        rate_nodes(scan, &option);
+    }
+    return option;
+}
+
+static bool
+stops_search(const struct cluster_queue *spec, struct flavor_rating rating)
+{
+    return rating.mode > MODE_NO_CANDIDATES &&
+           (rating.mode == MODE_FIT || spec->preempt_stops_search) &&
+           (!rating.level || spec->borrow_stops_search);
+}
+
+static void
+describe_ineligible(const struct flavor_scan *scan, size_t index)
+{
+    const struct need *need = scan->need;
+    struct buf text = {0};
+    need_accepts(scan->sched, scan->request, need,
+                 table_find(&scan->sched->flavors, NULL, need->group->flavors.items[index].flavor),
+                 &text);
+    add_reason(scan, need->sets, buf_steal(&text));
+}
+
+/* Stores in '*resume' the flavor after the one at which the scan stopped, or 0 after the last. */
+static struct flavor_option
+choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
+{
+    const struct need *need = scan->need;
+    struct flavor_option best = {0};
+    *resume = 0;
+    if (!need->group) {
+        if (scan->options->reasons) {
+            add_reason(scan, need->sets,
+                       xasprintf("resource %s unavailable in ClusterQueue", need->resource));
+        }
+        return best;
+    }
+    for (size_t i = start; i < need->n_flavors; i++) {
+        if (!(need->eligible >> i & 1)) {
+            if (scan->options->reasons) {
+                describe_ineligible(scan, i);
+            }
+            continue;
+        }
+        struct flavor_option option = rate_flavor(scan, i);
+        if (stops_search(scan->queue->spec, option.rating)) {
+            *resume = i + 1 < need->n_flavors ? (uint8_t) (i + 1) : 0;
+            return option;
+        }
+        scan->nomination->saw_fit |= option.rating.mode == MODE_FIT;
+        if (is_better(scan->queue, option.rating, best.rating)) {
+            best = option;
+        }
+    }
+    return best;
+}
+
+/* Returns false if a pod set that asks for placement got no flavor with nodes. */
+static bool
+check_placed(const struct flavor_scan *scan)
+{
+    struct topo_request topology;
+    nomination_topology(scan->nomination, scan->request->needs.n, &topology);
+    for (size_t i = 0; i < topology.n; i++) {
+        const struct topo_pod_set *set = &topology.sets[i];
+        if (set->count && !set->flavor && topo_is_explicit(set->pods->topology)) {
+            if (scan->options->reasons) {
+                buf_printf(&scan->options->reasons->error,
+                           "failed to assign flavors to pod set %s: no TAS flavor assigned",
+                           set->pods->name);
+            }
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns false if the need cannot be met. */
+static bool
+assign_need(struct flavor_scan *scan, size_t index)
+{
+    struct nomination *nomination = scan->nomination;
+    struct reasons *reasons = scan->options->reasons;
+    const flavor_vec *starts = scan->options->starts;
+    size_t n_lines = reasons ? reasons->lines.n : 0, n_caps = reasons ? reasons->caps.length : 0;
+
+    scan->need = &scan->request->needs.items[index];
+    VEC_PUSH(&nomination->flavors, 0);
+    uint8_t resume;
+    struct flavor_option option = choose_flavor(scan, starts ? starts->items[index] : 0, &resume);
+    if (option.rating.mode == MODE_NO_FIT) {
+        if (reasons) {
+            drop_reasons(reasons, 0, n_lines, scan->need->sets);
+        }
+        return false;
+    }
+
+    nomination->flavors.items[index] = (uint8_t) option.flavor;
+    nomination->level = MAX(nomination->level, option.level);
+    add_charges(scan, &option, &nomination->charges);
+    while (resume && nomination->resume.n < scan->request->needs.n) {
+        VEC_PUSH(&nomination->resume, 0);
+    }
+    if (resume) {
+        nomination->resume.items[index] = resume;
+    }
+    if (option.contested) {
+        nomination->outcome = OUTCOME_BLOCKED;
+    } else if (reasons) {
+        drop_reasons(reasons, n_lines, reasons->lines.n, UINT32_MAX);
+        buf_truncate(&reasons->caps, n_caps);
+    }
+    return true;
+}
+
+void
+flavors_assign(struct sched *sched, const struct nomination_options *options,
+               struct nomination *nomination)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    struct flavor_scan scan = {sched, options, nomination, request, request->local_queue->queue,
+                               NULL};
+    nomination->outcome = OUTCOME_FITS;
+    nomination->level = 0;
+    nomination->shortage = 0;
+    nomination->saw_fit = false;
+    nomination->charges.n = nomination->flavors.n = nomination->victims.n = nomination->resume.n =
+        0;
+    sched->work += 2;
+
+    size_t n = 0;
+    while (n < request->needs.n && assign_need(&scan, n)) {
+        n++;
+    }
+    if (n < request->needs.n || (request->placed && !check_placed(&scan))) {
+        nomination->outcome = OUTCOME_NO_FIT;
+        nomination->level = 0;
+        nomination->charges.n = nomination->resume.n = 0;
+    }
+}

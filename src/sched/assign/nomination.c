@@ -1,0 +1,341 @@
+#include "nomination.h"
+
+#include <string.h>
+
+#include "flavors.h"
+#include "sched/preempt/victims.h"
+#include "sched/queue/quota_request.h"
+
+void
+nomination_destroy(struct nomination *nomination)
+{
+    VEC_DESTROY(&nomination->charges);
+    VEC_DESTROY(&nomination->flavors);
+    VEC_DESTROY(&nomination->victims);
+    VEC_DESTROY(&nomination->resume);
+}
+
+static int32_t
+set_count(const struct nomination *nomination, size_t set)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    return (int) set == request->elastic ? nomination->count : request->demand->items[set].count;
+}
+
+bool
+nomination_topology(const struct nomination *nomination, size_t n_needs,
+                    struct topo_request *topology)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    bool any = false;
+    topology->n = request->placed ? request->demand->n : 0;
+    topology->assume_empty = false;
+    for (size_t set = 0; set < topology->n; set++) {
+        struct topo_pod_set *pods = &topology->sets[set];
+        *pods =
+            (struct topo_pod_set){&request->demand->items[set], NULL, set_count(nomination, set)};
+        for (size_t i = 0; i < n_needs; i++) {
+            const struct need *need = &request->needs.items[i];
+            const struct flavor_quota *fq =
+                need->spec_quotas[nomination->flavors.items[i] * need->n_resources];
+            if (need->sets >> set & 1 && fq->has_topology) {
+                pods->flavor = fq->flavor;
+                any = true;
+            }
+        }
+    }
+    return any;
+}
+
+static void
+search_for(struct sched *sched, struct nomination *nomination, usec_t now, bool no_preemption)
+{
+    struct topo_request topology;
+    bool has_topology = nomination_topology(nomination, nomination->flavors.n, &topology);
+    VEC_FOR_EACH (charge, &nomination->charges) {
+        charge->contested |= has_topology && charge->fq->has_topology;
+    }
+    struct victim_search search = {
+        .sched = sched,
+        .entry = nomination->entry,
+        .charges = &nomination->charges,
+        .topology = has_topology ? &topology : NULL,
+        .now = now,
+        .no_preemption = no_preemption,
+        .victims = &nomination->victims,
+        .protected_until = &nomination->protected_until,
+    };
+    nomination->outcome = victims_find(&search);
+}
+
+void
+nomination_search(struct sched *sched, struct nomination *nomination, usec_t now)
+{
+    search_for(sched, nomination, now, false);
+}
+
+/* A flavor can look better than one that fits, resource by resource, and yet have no victims for
+ * the whole.  Replaces such a proposal by one that needs no victims, if there is one. */
+static void
+fall_back(struct sched *sched, struct nomination *nomination)
+{
+    struct nomination plain = {
+        .entry = nomination->entry,
+        .count = nomination->count,
+        .protected_until = nomination->protected_until,
+    };
+    flavors_assign(sched, &(struct nomination_options){.no_preemption = true}, &plain);
+    if (plain.outcome == OUTCOME_FITS) {
+        plain.resume.n = 0;
+        nomination_destroy(nomination);
+        *nomination = plain;
+    } else {
+        nomination_destroy(&plain);
+    }
+}
+
+static bool
+try_size(struct sched *sched, const struct nomination_options *options, int32_t count,
+         struct nomination *nomination)
+{
+    nomination->count = count;
+    flavors_assign(sched, options, nomination);
+    if (nomination->outcome == OUTCOME_BLOCKED) {
+        search_for(sched, nomination, options->now, options->no_preemption);
+    }
+    if (nomination->outcome <= OUTCOME_BLOCKED && !nomination->resume.n &&
+        (nomination->saw_fit || options->starts)) {
+        fall_back(sched, nomination);
+    }
+    return nomination->outcome > OUTCOME_BLOCKED;
+}
+
+/* Only whole slices can be placed. */
+static int32_t
+size_step(const struct pod_demand *pods)
+{
+    return pods->topology->n_layers ? MAX(pods->topology->layers[0].size, 1) : 1;
+}
+
+static int32_t
+smallest_count(const struct quota_request *request)
+{
+    if (request->elastic < 0) {
+        return 0;
+    }
+    const struct pod_demand *pods = &request->demand->items[request->elastic];
+    int64_t step = size_step(pods), rounded = (pods->min_count + step - 1) / step * step;
+    return (int32_t) MIN(rounded, pods->count);
+}
+
+/* Like try_size(), but goes on to later flavors if the scan stopped at one without victims. */
+static bool
+try_every_flavor(struct sched *sched, struct nomination_options options, int32_t count,
+                 struct nomination *nomination)
+{
+    flavor_vec starts = {0};
+    bool found = try_size(sched, &options, count, nomination);
+    for (int i = 0; !found && nomination->resume.n && i < MAX_GROUP_FLAVORS; i++) {
+        flavors_copy(&starts, &nomination->resume);
+        options.starts = &starts;
+        found = try_size(sched, &options, count, nomination);
+    }
+    VEC_DESTROY(&starts);
+    return found;
+}
+
+/* Replaces a proposal that failed by the largest smaller one that a bisection finds. */
+static void
+shrink(struct sched *sched, const struct nomination_options *options, struct nomination *nomination)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    const struct pod_demand *pods = &request->demand->items[request->elastic];
+    struct nomination_options quiet = {.now = options->now, .starts = options->starts};
+    struct nomination *probe = &sched->probe;
+
+    int32_t step = size_step(pods);
+    int32_t most = pods->count / step, least = (pods->min_count - 1) / step + 1;
+    for (int32_t low = 0, high = most - least + 1; low < high;) {
+        int32_t cut = low + (high - low) / 2, count = (most - cut) * step;
+        probe->entry = nomination->entry;
+        probe->protected_until = nomination->protected_until;
+        bool last_chance = most - cut == least && !nomination->resume.n;
+        if (count < pods->count && (last_chance ? try_every_flavor(sched, quiet, count, probe)
+                                                : try_size(sched, &quiet, count, probe))) {
+            struct nomination failed = *nomination;
+            *nomination = *probe;
+            *probe = failed;
+            high = cut;
+        } else {
+            nomination->protected_until = probe->protected_until;
+            low = cut + 1;
+        }
+    }
+}
+
+void
+nomination_make(struct sched *sched, struct sched_entry *entry,
+                const struct nomination_options *options, struct nomination *nomination)
+{
+    const struct quota_request *request = entry->shape->request;
+    nomination->entry = entry;
+    nomination->protected_until = USEC_NEVER;
+    int32_t count = options->smallest ? smallest_count(request) : request_full_count(request);
+    if (!try_size(sched, options, count, nomination) && request->elastic >= 0 &&
+        !options->no_preemption) {
+        shrink(sched, options, nomination);
+    }
+}
+
+/* What 'admission' gives the pod sets of 'need' of one pair, or -1 if it does not name it. */
+static int64_t
+granted(const struct admission *admission, const struct need *need, const struct flavor_quota *fq)
+{
+    int64_t total = -1;
+    for (size_t set = 0; set < admission->assignments.n; set++) {
+        VEC_FOR_EACH (grant, &admission->assignments.items[set].grants) {
+            if (need->sets >> set & 1 && grant->resource == fq->resource &&
+                grant->flavor == fq->flavor) {
+                total = amount_add(MAX(total, 0), grant->amount);
+            }
+        }
+    }
+    return total;
+}
+
+static bool
+adopt_need(struct nomination *nomination, const struct need *need,
+           const struct admission *admission)
+{
+    const struct need_item *items = nomination->entry->shape->request->items.items;
+    for (size_t flavor = 0; flavor < need->n_flavors; flavor++) {
+        bool same = need->eligible >> flavor & 1;
+        for (size_t i = need->first_item; same && i < need->first_item + need->n_items; i++) {
+            same = granted(admission, need, need_quota(need, flavor, &items[i])) ==
+                   need_amount(&items[i], nomination->count);
+        }
+        if (same) {
+            VEC_PUSH(&nomination->flavors, (uint8_t) flavor);
+            for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+                charges_add(&nomination->charges, need_quota(need, flavor, &items[i]),
+                            need_amount(&items[i], nomination->count), false);
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+nomination_adopt(struct nomination *nomination, struct sched_entry *entry,
+                 const struct admission *admission)
+{
+    const struct quota_request *request = entry->shape->request;
+    if (request->inadmissible || !admission ||
+        admission->cluster_queue != request->local_queue->queue->node.name ||
+        admission->assignments.n != request->demand->n) {
+        return false;
+    }
+    nomination->entry = entry;
+    nomination->count =
+        request->elastic < 0 ? 0 : admission->assignments.items[request->elastic].count;
+    nomination->charges.n = nomination->flavors.n = nomination->victims.n = 0;
+    for (size_t set = 0; set < request->demand->n; set++) {
+        const struct pod_demand *pods = &request->demand->items[set];
+        const struct assignment *assignment = &admission->assignments.items[set];
+        if (assignment->pod_set != pods->name || assignment->count != set_count(nomination, set) ||
+            assignment->count < pods->min_count || assignment->count > pods->count) {
+            return false;
+        }
+    }
+    VEC_FOR_EACH (need, &request->needs) {
+        if (!adopt_need(nomination, need, admission)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int
+compare_grants(const void *a, const void *b)
+{
+    return strcmp(((const struct grant *) a)->resource, ((const struct grant *) b)->resource);
+}
+
+static void
+fill_assignment(void *owner, const struct nomination *nomination, size_t set,
+                struct assignment *assignment)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    const struct pod_demand *pods = &request->demand->items[set];
+    struct grant *grants = rc_array(owner, pods->quota.n + 1, sizeof *grants);
+    size_t n = 0;
+    assignment->pod_set = rc_atom(owner, pods->name);
+    assignment->count = set_count(nomination, set);
+    for (size_t i = 0; i < request->needs.n; i++) {
+        const struct need *need = &request->needs.items[i];
+        for (size_t j = 0; need->sets >> set & 1 && j < need->n_items; j++) {
+            const struct flavor_quota *fq = need_quota(need, nomination->flavors.items[i],
+                                                       &request->items.items[need->first_item + j]);
+            int64_t per_pod = pod_demand_amount(pods, fq->resource);
+            if (per_pod >= 0 && n <= pods->quota.n) {
+                grants[n++] =
+                    (struct grant){rc_atom(owner, fq->resource), rc_atom(owner, fq->flavor),
+                                   amount_multiply(per_pod, assignment->count)};
+            }
+        }
+    }
+    qsort(grants, n, sizeof *grants, compare_grants);
+    assignment->grants.items = grants;
+    assignment->grants.n = n;
+}
+
+/* Takes the references in 'placements', which may be NULL. */
+static const struct admission *
+build_admission(const struct nomination *nomination, const struct placement **placements)
+{
+    const struct quota_request *request = nomination->entry->shape->request;
+    struct admission *admission = rc_new(sizeof *admission);
+    struct assignment *assignments = rc_array(admission, request->demand->n, sizeof *assignments);
+    for (size_t set = 0; set < request->demand->n; set++) {
+        fill_assignment(admission, nomination, set, &assignments[set]);
+        assignments[set].placement = placements ? rc_adopt(admission, placements[set]) : NULL;
+    }
+    admission->cluster_queue = rc_atom(admission, request->local_queue->queue->node.name);
+    admission->assignments.items = assignments;
+    admission->assignments.n = request->demand->n;
+    return admission;
+}
+
+const struct admission *
+nomination_admission(struct sched *sched, const struct nomination *nomination, bool assume_empty)
+{
+    const flavor_vec *flavors = &nomination->flavors;
+    struct topo_request topology;
+    if (nomination_topology(nomination, flavors->n, &topology)) {
+        const struct placement *placements[MAX_POD_SETS] = {0};
+        topology.assume_empty = assume_empty;
+        sched->work += PLACEMENT_WORK;
+        return topo_place(sched->topo, &topology, placements)
+                   ? build_admission(nomination, placements)
+                   : NULL;
+    }
+
+    struct quota_request *request = nomination->entry->shape->request;
+    if (!request->admission || request->admission_count != nomination->count ||
+        (flavors->n && memcmp(request->admission_flavors.items, flavors->items, flavors->n) != 0)) {
+        RC_MOVE(request->admission, build_admission(nomination, NULL));
+        request->admission_count = nomination->count;
+        flavors_copy(&request->admission_flavors, flavors);
+    }
+    return rc_ref(request->admission);
+}
+
+void
+flavors_copy(flavor_vec *to, const flavor_vec *from)
+{
+    to->n = 0;
+    VEC_FOR_EACH (flavor, from) {
+        VEC_PUSH(to, *flavor);
+    }
+}

@@ -1,0 +1,266 @@
+#include "backfill.h"
+
+#include "decide.h"
+#include "sched/queue/allocation.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/queue/quota_request.h"
+
+/* Of each shape that fits, so many of the longest waiting are looked at. */
+#define DEPTH 1000
+
+static usec_t
+end_of(const struct allocation *allocation, usec_t now)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    const struct cluster_queue *spec = allocation->queue->spec;
+    if (allocation->evicted && !allocation->stuck) {
+        return now;
+    }
+    bool awaits_checks = !workload->admitted_at && spec && spec->checks.n;
+    if (allocation->is_claim || allocation->stuck || awaits_checks || !workload->time_limit) {
+        return USEC_NEVER;
+    }
+    usec_t start = workload->admitted_at ? workload->admitted_at : workload->reserved_at;
+    return MAX(start + workload->time_limit, now);
+}
+
+/* Among those without a limit the oldest come first, so that newcomers never join the ones for
+ * which the head waits. */
+static int
+compare_endings(const void *a_, const void *b_)
+{
+    const struct expected_end *a = a_, *b = b_;
+    if (a->time != b->time) {
+        return COMPARE(a->time, b->time);
+    }
+    return a->allocation->reserved_at != b->allocation->reserved_at
+               ? COMPARE(a->allocation->reserved_at, b->allocation->reserved_at)
+               : entries_compare_age(a->allocation->entry, b->allocation->entry);
+}
+
+static void
+list_endings(struct backfill_reservation *reservation)
+{
+    VEC_FOR_EACH (queue, &reservation->queue->node.tree->queues) {
+        VEC_FOR_EACH (allocation, &(*queue)->allocations) {
+            if (!(*allocation)->claimed_by) {
+                VEC_PUSH(&reservation->endings,
+                         (struct expected_end){*allocation,
+                                               end_of(*allocation, reservation->sched->now)});
+            }
+        }
+    }
+    VEC_SORT(&reservation->endings, compare_endings);
+    reservation->sched->work += 2 * reservation->endings.n;
+}
+
+/* Makes it as if the first 'n' had ended, and no others. */
+static void
+assume_ended(struct backfill_reservation *reservation, size_t n)
+{
+    while (reservation->n_lifted < n) {
+        allocation_lift(reservation->sched,
+                        reservation->endings.items[reservation->n_lifted++].allocation);
+    }
+    while (reservation->n_lifted > n) {
+        allocation_restore(reservation->sched,
+                           reservation->endings.items[--reservation->n_lifted].allocation);
+    }
+}
+
+static bool
+head_fits_after(struct backfill_reservation *reservation, size_t n_ended,
+                struct nomination *nomination)
+{
+    struct nomination_options options = {reservation->sched->now, .no_preemption = true,
+                                         .smallest = true};
+    assume_ended(reservation, n_ended);
+    nomination_make(reservation->sched, reservation->head.entry, &options, nomination);
+    return nomination->outcome > OUTCOME_BLOCKED;
+}
+
+static void
+find_time(struct backfill_reservation *reservation)
+{
+    const struct expected_end *endings = reservation->endings.items;
+    size_t low = 0, high = reservation->endings.n;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (head_fits_after(reservation, middle, &reservation->head)) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    reservation->time = low ? endings[low - 1].time : reservation->sched->now;
+    while (reservation->time != USEC_NEVER && low < reservation->endings.n &&
+           endings[low].time <= reservation->time) {
+        low++;
+    }
+    reservation->n_ended = low;
+}
+
+bool
+reservation_make(struct sched *sched, struct sched_entry *entry,
+                 struct backfill_reservation *reservation)
+{
+    *reservation = (struct backfill_reservation){sched, entry->shape->request->local_queue->queue,
+                                                 .head.entry = entry};
+    list_endings(reservation);
+    bool possible = head_fits_after(reservation, reservation->endings.n, &reservation->head);
+    if (possible) {
+        find_time(reservation);
+        if (head_fits_after(reservation, reservation->n_ended, &reservation->head)) {
+            reservation->room = nomination_admission(sched, &reservation->head, false);
+        }
+    }
+    assume_ended(reservation, 0);
+    return possible;
+}
+
+void
+reservation_destroy(struct backfill_reservation *reservation)
+{
+    VEC_DESTROY(&reservation->endings);
+    nomination_destroy(&reservation->head);
+    nomination_destroy(&reservation->other);
+    rc_unref(reservation->room);
+}
+
+static struct topo_charge *
+occupy(struct sched *sched, const struct nomination *nomination, const struct admission *admission)
+{
+    charges_apply(&nomination->charges, LEDGER_PLANNED, 1);
+    return topo_add_charge(sched->topo, admission, nomination->entry->workload.demand);
+}
+
+static void
+vacate(struct sched *sched, const struct nomination *nomination, struct topo_charge *node_charge)
+{
+    charges_apply(&nomination->charges, LEDGER_PLANNED, -1);
+    topo_lift(sched->topo, node_charge);
+    topo_remove_charge(sched->topo, node_charge);
+}
+
+/* Returns a new reference to what 'entry' could get now without preempting, or NULL. */
+static const struct admission *
+fit_now(struct backfill_reservation *reservation, struct sched_entry *entry)
+{
+    struct sched *sched = reservation->sched;
+    struct nomination_options options = {sched->now,
+                                         .no_preemption = entry->shape->request->elastic < 0};
+    nomination_make(sched, entry, &options, &reservation->other);
+    return reservation->other.outcome == OUTCOME_FITS
+               ? admission_if_fits(sched, &reservation->other)
+               : NULL;
+}
+
+/* Whether the head still fits at its time, if what fit_now() just gave is held beyond it. */
+static bool
+leaves_room(struct backfill_reservation *reservation, const struct admission *admission)
+{
+    struct topo_charge *node_charge = occupy(reservation->sched, &reservation->other, admission);
+    bool fits = head_fits_after(reservation, reservation->n_ended, &reservation->sched->trial);
+    assume_ended(reservation, 0);
+    vacate(reservation->sched, &reservation->other, node_charge);
+    return fits;
+}
+
+/* Steers a workload to other flavors and nodes than the head's, by taking those now. */
+static const struct admission *
+fit_beside_head(struct backfill_reservation *reservation, struct sched_entry *entry)
+{
+    if (!reservation->room) {
+        return NULL;
+    }
+    struct topo_charge *node_charge =
+        occupy(reservation->sched, &reservation->head, reservation->room);
+    const struct admission *admission = fit_now(reservation, entry);
+    vacate(reservation->sched, &reservation->head, node_charge);
+    return admission;
+}
+
+static usec_t
+limit_of(const struct sched_entry *entry)
+{
+    usec_t limit = cluster_queue_time_limit(entry->shape->request->local_queue->queue->spec,
+                                            entry->workload.time_limit);
+    return limit ? limit : USEC_NEVER;
+}
+
+/* Short workloads go first, because they give the gap back soonest. */
+static bool
+passes_before(const struct sched_entry *a, const struct sched_entry *b)
+{
+    double a_rank = a->shape->request->local_queue->rank,
+           b_rank = b->shape->request->local_queue->rank;
+    if (a_rank != b_rank) {
+        return a_rank < b_rank;
+    }
+    if (a->workload.priority == b->workload.priority && limit_of(a) != limit_of(b)) {
+        return limit_of(a) < limit_of(b);
+    }
+    return entries_compare(a, b) < 0;
+}
+
+static struct sched_entry *
+first_to_pass(const struct backfill_reservation *reservation, const struct shape *shape)
+{
+    struct sched_entry *first = NULL;
+    for (size_t i = 0; i < MIN(shape->entries.n, DEPTH); i++) {
+        struct sched_entry *entry = shape->entries.items[i];
+        if (entry != reservation->head.entry && (!first || passes_before(entry, first))) {
+            first = entry;
+        }
+    }
+    reservation->sched->work += MIN(shape->entries.n, DEPTH) / 4;
+    return first;
+}
+
+/* A limit counts from admission, so it says nothing while admission checks come first. */
+static bool
+ends_in_time(const struct backfill_reservation *reservation, const struct sched_entry *entry)
+{
+    return !reservation->queue->spec->checks.n &&
+           limit_of(entry) <= reservation->time - reservation->sched->now;
+}
+
+/* Takes 'admission', which fit_now() just gave, and returns one that cannot delay the head.  A head
+ * that waits for workloads without a limit could start at any moment. */
+static const struct admission *
+avoid_delaying_head(struct backfill_reservation *reservation, struct sched_entry *entry,
+                    const struct admission *admission)
+{
+    if (reservation->time != USEC_NEVER &&
+        (ends_in_time(reservation, entry) || leaves_room(reservation, admission))) {
+        return admission;
+    }
+    rc_unref(admission);
+    return fit_beside_head(reservation, entry);
+}
+
+bool
+reservation_backfill(struct backfill_reservation *reservation)
+{
+    struct sched_entry *chosen = NULL;
+    const struct admission *granted = NULL;
+    const struct queue *queue = reservation->queue;
+    for (size_t i = queue->shapes.n; i--;) {
+        const struct shape *shape = queue->shapes.items[i];
+        struct sched_entry *entry = shape->state == SHAPE_READY && !shape->request->inadmissible
+                                        ? first_to_pass(reservation, shape)
+                                        : NULL;
+        if (!entry || (chosen && !passes_before(entry, chosen))) {
+            continue;
+        }
+        const struct admission *admission = fit_now(reservation, entry);
+        if (admission && (admission = avoid_delaying_head(reservation, entry, admission))) {
+            RC_MOVE(granted, admission);
+            chosen = entry;
+        }
+    }
+    if (chosen) {
+        admit(reservation->sched, chosen, granted);
+    }
+    return chosen != NULL;
+}

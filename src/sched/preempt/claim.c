@@ -1,0 +1,468 @@
+#include "claim.h"
+
+#include <string.h>
+
+#include "sched/queue/allocation.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/cohort_tree.h"
+
+/* How long after a preemption its victims are expected to stop together. */
+#define PAUSE_FOR_VICTIMS (2 * USEC_SECOND)
+
+void
+claimant_create(struct sched *sched, struct sched_entry *entry)
+{
+    struct claimant *claimant = entry->claimant = xcalloc(1, sizeof *claimant);
+    claimant->entry = entry;
+    table_put(&sched->preemptors, NULL, entry, entry);
+    list_append(&sched->unrestored_claimants, &claimant->link);
+}
+
+static void
+add_victim(struct claimant *claimant, struct allocation *allocation)
+{
+    VEC_PUSH(&claimant->victims, allocation);
+    allocation->claimed_by = claimant;
+    if (allocation->preempted_by && allocation->preempted_by != claimant->entry) {
+        /* The workload that evicted it is about to be forgotten. */
+        loops_record(&allocation->queue->node.tree->loops, allocation->preempted_by,
+                     allocation->entry);
+    }
+    allocation->preempted_by = claimant->entry;
+    node_invalidate_bounds(&allocation->queue->node);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
+}
+
+static void
+release_victim(struct allocation *allocation)
+{
+    allocation->claimed_by = NULL;
+    node_invalidate_bounds(&allocation->queue->node);
+    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
+}
+
+void
+claimant_destroy(struct sched *sched, struct sched_entry *entry)
+{
+    struct claimant *claimant = entry->claimant;
+    if (!claimant) {
+        return;
+    }
+    VEC_FOR_EACH (victim, &claimant->victims) {
+        release_victim(*victim);
+    }
+    if (claimant->allocation) {
+        allocation_destroy(sched, claimant->allocation);
+    }
+    list_remove(&claimant->link);
+    list_remove(&claimant->tree_link);
+    list_remove(&claimant->invalid_link);
+    VEC_DESTROY(&claimant->victims);
+    free(claimant);
+    entry->claimant = NULL;
+}
+
+void
+claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry)
+{
+    if (table_remove(&sched->preemptors, NULL, entry)) {
+        LIST_FOR_EACH (link, &sched->evicted) {
+            struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
+            allocation->preempted_by =
+                allocation->preempted_by == entry ? NULL : allocation->preempted_by;
+        }
+    }
+}
+
+static void
+mark_invalid(struct sched *sched, struct claimant *claimant)
+{
+    if (!list_is_linked(&claimant->invalid_link)) {
+        list_append(&sched->invalid_claimants, &claimant->invalid_link);
+    }
+}
+
+void
+claim_drop_victim(struct sched *sched, struct allocation *allocation, bool spared)
+{
+    struct claimant *claimant = allocation->claimed_by;
+    if (!claimant) {
+        return;
+    }
+    size_t i = 0;
+    while (claimant->victims.items[i] != allocation) {
+        i++;
+    }
+    struct allocation **place = &claimant->victims.items[i];
+    memmove(place, place + 1, (--claimant->victims.n - i) * sizeof *place);
+    release_victim(allocation);
+    if (spared) {
+        mark_invalid(sched, claimant);
+    }
+}
+
+static void
+link_to_tree(struct claimant *claimant)
+{
+    if (claimant->allocation) {
+        list_append(&claimant->allocation->queue->node.tree->claimants, &claimant->tree_link);
+    }
+}
+
+void
+claims_relink(struct sched *sched)
+{
+    LIST_FOR_EACH (link, &sched->claimants) {
+        struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
+        link_to_tree(claimant);
+
+        /* A victim whose queue has moved away frees nothing here, and must count where it is. */
+        for (size_t i = claimant->victims.n; i--;) {
+            struct allocation *victim = claimant->victims.items[i];
+            if (victim->queue->node.tree != claimant->allocation->queue->node.tree) {
+                claim_drop_victim(sched, victim, false);
+            }
+        }
+    }
+}
+
+static void
+mark_restored(struct sched *sched, struct claimant *claimant)
+{
+    list_remove(&claimant->link);
+    list_append(&sched->claimants, &claimant->link);
+    link_to_tree(claimant);
+}
+
+struct victim_key
+sched_victim_key(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    if (!slash) {
+        return (struct victim_key){0};
+    }
+    char *namespace = xstrndup(path, (size_t) (slash - path));
+    struct victim_key key = {atom_find(namespace), atom_find(slash + 1)};
+    free(namespace);
+    return key;
+}
+
+/* Whether it names only pairs that the workload asks for. */
+static bool
+has_only_requested_pairs(const struct admission *admission, const struct nomination *nomination)
+{
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            bool found = false;
+            VEC_FOR_EACH (charge, &nomination->charges) {
+                found |=
+                    charge->fq->flavor == grant->flavor && charge->fq->resource == grant->resource;
+            }
+            if (!found) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* 'admitted' has the holdings of admissions by namespace and name. */
+static void
+restore_claim(struct sched *sched, struct claimant *claimant, const struct table *admitted)
+{
+    struct sched_entry *entry = claimant->entry;
+    const struct claim *claim = entry->workload.claim;
+    if (entry->workload.held || !nomination_adopt(&sched->trial, entry, claim->admission) ||
+        !has_only_requested_pairs(claim->admission, &sched->trial)) {
+        mark_invalid(sched, claimant);
+        mark_restored(sched, claimant);
+        return;
+    }
+    claimant->allocation = allocation_create(sched, entry);
+    mark_restored(sched, claimant);
+    VEC_FOR_EACH (path, &claim->victims) {
+        struct victim_key key = sched_victim_key(*path);
+        struct allocation *allocation = table_find(admitted, key.namespace, key.name);
+        if (!allocation || allocation->claimed_by ||
+            allocation->queue->node.tree != claimant->allocation->queue->node.tree) {
+            continue;
+        }
+        if (allocation->evicted) {
+            add_victim(claimant, allocation);
+        } else {
+            mark_invalid(sched, claimant);
+        }
+    }
+}
+
+static int
+compare_claimants(const void *a_, const void *b_)
+{
+    const struct sched_entry *a = (*(struct claimant *const *) a_)->entry;
+    const struct sched_entry *b = (*(struct claimant *const *) b_)->entry;
+    int order = COMPARE(a->workload.claim->expires, b->workload.claim->expires);
+    return order ? order : entries_compare(a, b);
+}
+
+void
+claims_restore(struct sched *sched)
+{
+    VEC(struct claimant *) arrived = {0};
+    LIST_FOR_EACH (link, &sched->unrestored_claimants) {
+        VEC_PUSH(&arrived, CONTAINER_OF(link, struct claimant, link));
+    }
+    if (!arrived.n) {
+        return;
+    }
+    VEC_SORT(&arrived, compare_claimants);
+
+    struct table admitted = {0};
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            const struct sched_workload *workload = &(*allocation)->entry->workload;
+            if (!(*allocation)->is_claim) {
+                table_put(&admitted, workload->namespace, workload->name, *allocation);
+            }
+        }
+    }
+    VEC_FOR_EACH (claimant, &arrived) {
+        restore_claim(sched, *claimant, &admitted);
+    }
+    table_destroy(&admitted);
+    VEC_DESTROY(&arrived);
+}
+
+static void
+report_claim(struct sched *sched, const struct sched_entry *entry,
+             const struct sched_victim *victims, size_t n_victims)
+{
+    if (sched->listener->claim) {
+        sched->listener->claim(sched->aux, entry->owner, entry->workload.claim, victims, n_victims);
+    }
+}
+
+void
+claim_lapse(struct sched *sched, struct sched_entry *entry)
+{
+    claimant_destroy(sched, entry);
+    RC_SET(entry->workload.claim, NULL);
+    pending_queue_rejoin(sched, entry);
+    report_claim(sched, entry, NULL, 0);
+}
+
+static void
+add_path(struct buf *text, const struct quota_node *node)
+{
+    if (node->parent) {
+        add_path(text, node->parent);
+    }
+    buf_printf(text, "/%s", node->name);
+}
+
+static struct sched_victim
+describe_victim(const struct claimant *claimant, const struct victim *victim)
+{
+    static const struct {
+        const char *reason, *cause;
+    } texts[] = {
+        [VICTIM_IN_QUEUE] = {"InClusterQueue", "prioritization in the ClusterQueue"},
+        [VICTIM_RECLAIMED] = {"InCohortReclamation", "reclamation within the cohort"},
+        [VICTIM_RECLAIMED_WHILE_BORROWING] = {"InCohortReclaimWhileBorrowing",
+                                              "reclamation within the cohort while borrowing"},
+        [VICTIM_FAIR_SHARING] = {"InCohortFairSharing", "Fair Sharing within the cohort"},
+    };
+    const struct sched_workload *preemptor = &claimant->entry->workload;
+    struct buf text = {0};
+    buf_printf(&text, "Preempted to accommodate a workload (UID: %s, JobUID: %s) due to %s",
+               str_or(preemptor->uid, "UNKNOWN"), str_or(preemptor->job_uid, "UNKNOWN"),
+               texts[victim->reason].cause);
+    buf_add_string(&text, "; preemptor path: ");
+    add_path(&text, &claimant->allocation->queue->node);
+    buf_add_string(&text, "; preemptee path: ");
+    add_path(&text, &victim->allocation->queue->node);
+    buf_printf(&text, "; preemptor: %s/%s", preemptor->namespace,
+               str_or(preemptor->job_name, preemptor->name));
+    return (struct sched_victim){victim->allocation->entry->owner, texts[victim->reason].reason,
+                                 buf_steal(&text)};
+}
+
+static const struct claim *
+build_claim(const struct claimant *claimant, const struct admission *admission, usec_t expires)
+{
+    struct claim *claim = rc_new(sizeof *claim);
+    atom_t *paths = rc_array(claim, claimant->victims.n, sizeof *paths);
+    for (size_t i = 0; i < claimant->victims.n; i++) {
+        const struct sched_workload *victim = &claimant->victims.items[i]->entry->workload;
+        paths[i] = rc_printf(claim, "%s/%s", victim->namespace, victim->name);
+    }
+    claim->admission = rc_adopt(claim, rc_ref(admission));
+    claim->victims.items = paths;
+    claim->victims.n = claimant->victims.n;
+    claim->expires = expires;
+    return claim;
+}
+
+/* Takes over the victims of another claim, which is left to lapse. */
+static void
+inherit_victims(struct claimant *inheritor, struct claimant *loser)
+{
+    VEC_FOR_EACH (victim, &loser->victims) {
+        release_victim(*victim);
+        add_victim(inheritor, *victim);
+    }
+    loser->victims.n = 0;
+    loops_record(&loser->allocation->queue->node.tree->loops, inheritor->entry, loser->entry);
+}
+
+static void
+evict(struct sched *sched, const struct claimant *claimant, const victim_vec *victims)
+{
+    VEC(struct sched_victim) fresh = {0};
+    VEC_FOR_EACH (victim, victims) {
+        if (!victim->allocation->is_claim && !victim->allocation->evicted) {
+            victim->allocation->entry->workload.evicted = true;
+            allocation_update(sched, victim->allocation);
+            VEC_PUSH(&fresh, describe_victim(claimant, victim));
+        }
+    }
+    report_claim(sched, claimant->entry, fresh.items, fresh.n);
+    VEC_FOR_EACH (victim, &fresh) {
+        free((void *) victim->message);
+    }
+    VEC_DESTROY(&fresh);
+}
+
+void
+claim_issue(struct sched *sched, const struct nomination *nomination,
+            const struct admission *admission)
+{
+    struct sched_entry *entry = nomination->entry;
+    claimant_create(sched, entry);
+    struct claimant *claimant = entry->claimant;
+    VEC_FOR_EACH (victim, &nomination->victims) {
+        if (victim->allocation->is_claim) {
+            inherit_victims(claimant, victim->allocation->entry->claimant);
+        } else {
+            add_victim(claimant, victim->allocation);
+        }
+    }
+
+    RC_MOVE(entry->workload.claim,
+            build_claim(claimant, admission, sched->now + sched->policy->claim_timeout));
+    pending_queue_rejoin(sched, entry);
+    claimant->allocation = allocation_create(sched, entry);
+    mark_restored(sched, claimant);
+    evict(sched, claimant, &nomination->victims);
+    VEC_FOR_EACH (victim, &nomination->victims) {
+        if (victim->allocation->is_claim) {
+            claim_lapse(sched, victim->allocation->entry);
+        }
+    }
+    claim_count_gap(claimant, 1);
+}
+
+/* Makes HELD what it will be once the claim is met ('sign' 1), or undoes that (-1). */
+static void
+pretend_met(const struct claimant *claimant, int sign)
+{
+    charges_apply(&claimant->allocation->charges, LEDGER_HELD, sign);
+    VEC_FOR_EACH (victim, &claimant->victims) {
+        charges_apply(&(*victim)->charges, LEDGER_HELD, -sign);
+    }
+}
+
+void
+claim_count_gap(const struct claimant *claimant, int sign)
+{
+    const charge_vec *charges = &claimant->allocation->charges;
+    struct cohort_tree *tree = claimant->allocation->queue->node.tree;
+    pretend_met(claimant, 1);
+    VEC_FOR_EACH (charge, charges) {
+        for (struct flavor_quota *fq = charge->fq; fq; fq = fq->parent) {
+            fq->scratch = fq->used[LEDGER_HELD];
+        }
+    }
+    pretend_met(claimant, -1);
+    VEC_FOR_EACH (charge, charges) {
+        for (struct flavor_quota *fq = charge->fq; fq; fq = fq->parent) {
+            wide_t gap = MAX(fq->scratch - fq->used[LEDGER_HELD], 0);
+            if (gap && !fq->claim_gap) {
+                VEC_PUSH(&tree->gap_quotas, fq);
+            }
+            fq->claim_gap = MAX(fq->claim_gap + sign * gap, 0);
+            fq->scratch = 0;
+        }
+    }
+}
+
+void
+claims_clear_gaps(struct cohort_tree *tree)
+{
+    VEC_FOR_EACH (fq, &tree->gap_quotas) {
+        (*fq)->claim_gap = 0;
+    }
+    tree->gap_quotas.n = 0;
+    tree->gaps_known = false;
+}
+
+void
+claims_measure_gaps(struct cohort_tree *tree)
+{
+    if (!tree->gaps_known) {
+        claims_clear_gaps(tree);
+        LIST_FOR_EACH (link, &tree->claimants) {
+            claim_count_gap(CONTAINER_OF(link, struct claimant, tree_link), 1);
+        }
+        tree->gaps_known = true;
+    }
+}
+
+void
+claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
+{
+    LIST_FOR_EACH (link, &tree->claimants) {
+        VEC_FOR_EACH (victim, &CONTAINER_OF(link, struct claimant, tree_link)->victims) {
+            (vacate ? topo_lift : topo_restore)(sched->topo, (*victim)->node_charge);
+        }
+    }
+}
+
+/* Whether a victim that is yet to stop will come back ahead of 'entry', in a queue that it blocks.
+ */
+static bool
+has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
+{
+    const struct queue *queue = entry->shape->request->local_queue->queue;
+    VEC_FOR_EACH (victim, &claimant->victims) {
+        if ((*victim)->queue == queue && queue_blocks(queue) &&
+            entries_compare((*victim)->entry, entry) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+usec_t
+claims_pause(const struct sched *sched, const struct sched_entry *entry)
+{
+    const struct quota_request *request = entry->shape->request;
+    const struct queue *queue = request->local_queue->queue;
+    if (!request->placed && !queue_blocks(queue)) {
+        return 0;
+    }
+    LIST_FOR_EACH (link, &queue->node.tree->claimants) {
+        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
+        const struct claim *claim = claimant->entry->workload.claim;
+        usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
+        if (sched->now < until && has_victim_ahead(claimant, entry)) {
+            return until;
+        }
+        if (request->placed && claimant->allocation->queue == queue &&
+            claimant->allocation->node_charge && sched->now < until &&
+            claimant->victims.n < claim->victims.n && entries_compare(claimant->entry, entry) < 0) {
+            return until;
+        }
+    }
+    return 0;
+}

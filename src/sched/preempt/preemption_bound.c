@@ -1,0 +1,162 @@
+#include "preemption_bound.h"
+
+#include "sched/queue/allocation.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/share.h"
+#include "victims.h"
+
+/* With more candidates than this in a queue, a search that stops at the first fit is cheaper. */
+#define MAX_COUNTED 256
+
+/* Covers the rounding in which a guard may differ from the comparisons that a search makes. */
+#define ROUNDING_MARGIN (1 + 1e-9)
+
+static bool
+subtract_allocation(charge_vec *net, const struct allocation *allocation)
+{
+    VEC_FOR_EACH (charge, &allocation->charges) {
+        struct charge *total = charges_find(net, charge->fq);
+        total->amount = amount_add(total->amount, -charge->amount);
+        if (total->amount <= -AMOUNT_MAX) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net)
+{
+    struct queue *queue = entry->shape->request->local_queue->queue;
+    enum preemption_policy policy = queue->spec->within_queue;
+    net->n = 0;
+    VEC_FOR_EACH (fq, &queue->node.quotas) {
+        VEC_PUSH(net, (struct charge){*fq, 0, false});
+    }
+    if (!policy || node_lowest_priority(&queue->node) > entry->workload.priority) {
+        return true;
+    }
+
+    allocations_sort(queue);
+    for (size_t n = 1; n <= queue->allocations.n; n++) {
+        const struct allocation *allocation = queue->allocations.items[queue->allocations.n - n];
+        bool allowed = policy_allows(policy, &entry->workload, allocation);
+        if (!allowed && policy_spares_rest(policy, &entry->workload, allocation)) {
+            break;
+        }
+        sched->work += n % 2;
+        if (n > MAX_COUNTED ||
+            (allowed && !allocation->claimed_by && !subtract_allocation(net, allocation))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The share above which a sibling is sure to get no victim from under 'member'.  A poorer sibling
+ * is within the tolerance or fails both strategies, with one exception: when it is exactly level,
+ * the first strategy gives it a victim whose loss leaves the share as it is. */
+static double
+compute_safe_share(const struct sched_policy *policy, struct quota_node *node)
+{
+    double share = share_of(node), safe_share = share / SHARE_TOLERANCE;
+    if (share == 0) {
+        return -1;
+    }
+    if (policy->final_share_strategy) {
+        double after = share_after_loss(node, node);
+        if (after >= share) {
+            safe_share = share;
+        } else if (!policy->initial_share_strategy) {
+            safe_share = MIN(safe_share, after);
+        }
+    }
+    return safe_share * (1 - node->fallen) * ROUNDING_MARGIN;
+}
+
+/* The highest guard among the siblings of a member. */
+static double
+siblings_safe_share(const struct sched_policy *policy, const struct quota_node *node)
+{
+    struct top_safe_shares *children_safe = &node->parent->children_safe;
+    if (!children_safe->known) {
+        *children_safe = (struct top_safe_shares){.known = true, .highest = -1, .second = -1};
+        VEC_FOR_EACH (item, &node->parent->children) {
+            struct quota_node *child = *item;
+            if (!child->safe_share_known) {
+                child->safe_share = compute_safe_share(policy, child);
+                child->safe_share_known = true;
+            }
+            children_safe->second =
+                MAX(children_safe->second, MIN(children_safe->highest, child->safe_share));
+            if (child->safe_share > children_safe->highest) {
+                children_safe->highest = child->safe_share;
+                children_safe->highest_child = child;
+            }
+        }
+    }
+    return children_safe->highest_child == node ? children_safe->second : children_safe->highest;
+}
+
+static bool
+siblings_are_safe(const struct sched_policy *policy, const struct quota_node *node,
+                  const charge_vec *net)
+{
+    bool borrows;
+    return policy->fair_sharing &&
+           share_with(node, net, &borrows) * (1 + node->risen) > siblings_safe_share(policy, node);
+}
+
+enum bound_result
+bound_check_level(const struct sched *sched, const charge_vec *net, const struct flavor_quota *fq,
+                  wide_t amount, bool reclaims)
+{
+    if (amount <= 0) {
+        return BOUND_UNKNOWN;
+    }
+    if (fq->used[LEDGER_PLANNED] + amount > fq->maximum) {
+        return BOUND_BLOCKED;
+    }
+    return fq->parent && (!reclaims || siblings_are_safe(sched->policy, fq->node, net))
+               ? BOUND_ASK_PARENT
+               : BOUND_UNKNOWN;
+}
+
+bool
+bound_is_blocked(const struct sched *sched, const charge_vec *net, const struct charge *charge,
+                 bool reclaims)
+{
+    wide_t amount = widen(charge->amount);
+    if (amount <= ledger_available(charge->fq, LEDGER_PLANNED)) {
+        return false;
+    }
+    for (const struct flavor_quota *fq = charge->fq;; fq = fq->parent) {
+        reclaims &= fq->node->fence != fq->node;
+        enum bound_result result = bound_check_level(sched, net, fq, amount, reclaims);
+        if (result != BOUND_ASK_PARENT) {
+            return result == BOUND_BLOCKED;
+        }
+        amount = ledger_spill(fq, amount);
+    }
+}
+
+bool
+bound_rules_out(struct sched *sched, const struct sched_entry *entry, const charge_vec *charges)
+{
+    const struct queue *queue = entry->shape->request->local_queue->queue;
+    charge_vec *net = &sched->net;
+    if ((queue->spec->reclaim && !sched->policy->fair_sharing) ||
+        loops_may_find(&queue->node.tree->loops, entry) || !bound_own_queue(sched, entry, net)) {
+        return false;
+    }
+    VEC_FOR_EACH (charge, charges) {
+        charges_add(net, charge->fq, charge->amount, false);
+    }
+    VEC_FOR_EACH (charge, charges) {
+        if (charge->contested && !bound_is_entitled(charge->fq, charge->amount) &&
+            bound_is_blocked(sched, net, charges_find(net, charge->fq), queue->spec->reclaim)) {
+            return true;
+        }
+    }
+    return false;
+}

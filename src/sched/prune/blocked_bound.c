@@ -1,0 +1,298 @@
+#include "blocked_bound.h"
+
+#include <math.h>
+
+#include "sched/cycle/cycle.h"
+#include "sched/preempt/preemption_bound.h"
+#include "sched/queue/quota_request.h"
+#include "sched/quota/cohort_tree.h"
+
+/* So many shapes, and one more for every few queues, are tried before a sweep is cheaper. */
+#define MIN_TRIES 16
+#define QUEUES_PER_TRY 4
+
+/* The charge of a need's flavor that is most likely to keep it waiting. */
+struct bottleneck {
+    struct flavor_quota *fq; /* NULL if it can never have the flavor. */
+    int64_t min_shortfall;
+    double tightness; /* The lack as a multiple of what is free; 0 if there is no obstacle. */
+};
+
+static struct bottleneck
+find_bottleneck(const struct quota_request *request, const struct need *need, size_t flavor,
+                const charge_vec *net)
+{
+    int32_t count = request->elastic < 0 ? 0 : request->demand->items[request->elastic].min_count;
+    struct bottleneck best = {0};
+    for (size_t i = need->first_item; i < need->first_item + need->n_items; i++) {
+        struct flavor_quota *fq = need_quota(need, flavor, &request->items.items[i]);
+        int64_t amount = need_amount(&request->items.items[i], count);
+        if (widen(amount) > fq->capacity) {
+            return (struct bottleneck){.tightness = INFINITY};
+        }
+        int64_t min_shortfall = amount_add(amount, charges_find(net, fq)->amount);
+        double room = (double) MAX(narrow(ledger_available(fq, LEDGER_PLANNED)), 0);
+        double tightness = (double) min_shortfall / (room + 0.5);
+        if (tightness > best.tightness && !bound_is_entitled(fq, amount)) {
+            best = (struct bottleneck){fq, min_shortfall, tightness};
+        }
+    }
+    return best;
+}
+
+/* The need whose loosest flavor is the tightest, or NULL if each has a flavor with no obstacle. */
+static const struct need *
+hardest_need(const struct quota_request *request, const charge_vec *net)
+{
+    const struct need *hardest = NULL;
+    double most = 0;
+    VEC_FOR_EACH (need, &request->needs) {
+        double loosest = INFINITY;
+        for (size_t flavor = 0; need->group && flavor < need->n_flavors; flavor++) {
+            if (need->eligible >> flavor & 1) {
+                double tightness = find_bottleneck(request, need, flavor, net).tightness;
+                loosest = MIN(loosest, tightness);
+            }
+        }
+        if (loosest > most) {
+            hardest = need;
+            most = loosest;
+        }
+    }
+    return hardest;
+}
+
+static void
+note_shortfall(struct flavor_quota *fq, int64_t min_shortfall)
+{
+    fq->min_shortfall = fq->min_shortfall ? MIN(fq->min_shortfall, min_shortfall) : min_shortfall;
+}
+
+/* Notes an obstacle for each flavor of one need.  Which are chosen bears only on how often the sums
+ * settle the matter.  Returns false if there are none. */
+static bool
+sum_shape(struct sched *sched, const struct shape *shape)
+{
+    const struct quota_request *request = shape->request;
+    charge_vec *net = &sched->net;
+    sched->work += 2;
+    if (loops_may_find(&request->local_queue->queue->node.tree->loops, shape_front(shape)) ||
+        !bound_own_queue(sched, shape_front(shape), net)) {
+        return false;
+    }
+    VEC_FOR_EACH (charge, net) {
+        charge->fq->max_freeable = MAX(charge->fq->max_freeable, -charge->amount);
+    }
+    const struct need *need = hardest_need(request, net);
+    for (size_t flavor = 0; need && need->group && flavor < need->n_flavors; flavor++) {
+        if (need->eligible >> flavor & 1) {
+            struct bottleneck bottleneck = find_bottleneck(request, need, flavor, net);
+            if (bottleneck.fq) {
+                note_shortfall(bottleneck.fq, bottleneck.min_shortfall);
+            }
+        }
+    }
+    return need;
+}
+
+/* Returns the next shape that a sweep could try, or NULL.  '*n_passed' starts as 0. */
+static const struct shape *
+next_triable_shape(const struct queue *queue, size_t *n_passed)
+{
+    while (*n_passed < queue->shapes.n) {
+        const struct shape *shape = queue->shapes.items[queue->shapes.n - ++*n_passed];
+        if (shape->request->inadmissible || shape->state == SHAPE_HELD) {
+            continue;
+        }
+        if (queue->spec->strict_fifo && !queue->spec->backfill) {
+            *n_passed = queue->shapes.n;
+        }
+        if (shape->state == SHAPE_READY) {
+            return shape;
+        }
+    }
+    return NULL;
+}
+
+static bool
+sum_queue(struct sched *sched, struct queue *queue)
+{
+    size_t n_passed = 0;
+    queue->has_choices = false;
+    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
+        queue->node.reclaims = queue->spec->reclaim;
+        queue->has_choices |= !request_has_single_flavors(shape->request);
+        if (!sum_shape(sched, shape)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Fills 'sched->net' with the least of all requests under a member that lack 'cell'. */
+static const struct charge *
+least_net(struct sched *sched, struct flavor_quota *fq)
+{
+    sched->net.n = 0;
+    VEC_PUSH(&sched->net, (struct charge){fq, fq->min_shortfall, false});
+    VEC_FOR_EACH (other, &fq->node->quotas) {
+        if (*other != fq && (*other)->max_freeable) {
+            VEC_PUSH(&sched->net, (struct charge){*other, -(*other)->max_freeable, false});
+        }
+    }
+    return sched->net.items;
+}
+
+/* Adds to its parent's sums whatever is not blocked within 'child' already. */
+static bool
+sum_child(struct sched *sched, const struct quota_node *child)
+{
+    bool reclaims = child->reclaims && child->fence != child;
+    child->parent->reclaims |= reclaims;
+    VEC_FOR_EACH (item, &child->quotas) {
+        struct flavor_quota *fq = *item;
+        fq->parent->max_freeable = MAX(fq->parent->max_freeable, fq->max_freeable);
+        if (!fq->min_shortfall) {
+            continue;
+        }
+        least_net(sched, fq);
+        enum bound_result result =
+            bound_check_level(sched, &sched->net, fq, widen(fq->min_shortfall), reclaims);
+        if (result != BOUND_BLOCKED) {
+            int64_t spill = narrow(ledger_spill(fq, widen(fq->min_shortfall)));
+            if (result == BOUND_UNKNOWN || !spill) {
+                return false;
+            }
+            note_shortfall(fq->parent, spill);
+        }
+    }
+    return true;
+}
+
+/* Returns whether the sums of 'member' speak for all that waits under it. */
+static bool
+sum_up(struct sched *sched, struct quota_node *node)
+{
+    if (!node->bound_known) {
+        VEC_FOR_EACH (fq, &node->quotas) {
+            (*fq)->min_shortfall = (*fq)->max_freeable = 0;
+        }
+        node->reclaims = false;
+        bool whole = !node->is_queue || sum_queue(sched, node_queue(node));
+        for (size_t i = 0; whole && i < node->children.n; i++) {
+            struct quota_node *child = node->children.items[i];
+            whole = sum_up(sched, child) && sum_child(sched, child);
+            sched->work++;
+        }
+        node->bound_complete = whole;
+        node->bound_known = true;
+    }
+    return node->bound_complete;
+}
+
+bool
+blocked_bound_covers(struct sched *sched, struct quota_node *node)
+{
+    if (!sum_up(sched, node)) {
+        return false;
+    }
+    sched->work += 2;
+    VEC_FOR_EACH (fq, &node->quotas) {
+        if ((*fq)->min_shortfall &&
+            !bound_is_blocked(sched, &sched->net, least_net(sched, *fq), node->reclaims)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Makes the attempts that a sweep would make. */
+static bool
+fails_every_attempt(struct sched *sched, const struct shape *shape)
+{
+    struct nomination *trial = &sched->trial;
+    struct nomination_options options = {.now = sched->now};
+    flavor_vec starts = {0};
+    nomination_make(sched, shape_front(shape), &options, trial);
+    for (int i = 0; trial->outcome <= OUTCOME_BLOCKED && trial->resume.n && i < MAX_RESUMES; i++) {
+        flavors_copy(&starts, &trial->resume);
+        options.starts = &starts;
+        nomination_make(sched, shape_front(shape), &options, trial);
+    }
+    VEC_DESTROY(&starts);
+    return trial->outcome <= OUTCOME_BLOCKED;
+}
+
+static bool
+try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
+{
+    /* Its obstacles may have been chosen when something else was scarce. */
+    node_invalidate_bounds(&queue->node);
+
+    size_t n_passed = 0;
+    for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
+        /* Backfill, and a scan that is under way, make other attempts than these. */
+        if (queue->spec->backfill || queue->n_resumes || !(*tries_left)-- ||
+            !fails_every_attempt(sched, shape)) {
+            return false;
+        }
+    }
+    VEC_PUSH(&sched->tried, queue);
+    return true;
+}
+
+static bool
+is_all_blocked(struct sched *sched, struct quota_node *node, size_t *tries_left)
+{
+    if (blocked_bound_covers(sched, node)) {
+        return true;
+    }
+    VEC_FOR_EACH (child, &node->children) {
+        if (!is_all_blocked(sched, *child, tries_left)) {
+            return false;
+        }
+    }
+    return !node->is_queue || try_queue(sched, node_queue(node), tries_left);
+}
+
+/* Whether a search has come upon a loop since 'found_at'.  That is left for a sweep to find. */
+static bool
+undo_loop_discovery(struct cohort_tree *tree, usec_t found_at)
+{
+    bool found = tree->loops.found_at != found_at;
+    tree->loops.found_at = found_at;
+    return found;
+}
+
+bool
+blocked_bound_holds(struct sched *sched, struct cohort_tree *tree)
+{
+    if (!sched_may_shortcut(sched)) {
+        return false;
+    }
+    size_t tries_left = MIN_TRIES + tree->queues.n / QUEUES_PER_TRY;
+    usec_t found_at = tree->loops.found_at;
+    bool all_blocked = true;
+    sched->tried.n = 0;
+    for (size_t i = 0; all_blocked && i < tree->roots.n; i++) {
+        all_blocked = is_all_blocked(sched, tree->roots.items[i], &tries_left);
+    }
+    return !undo_loop_discovery(tree, found_at) && all_blocked;
+}
+
+bool
+blocked_bound_refutes(struct sched *sched, struct nomination *nomination)
+{
+    if (nomination->outcome < OUTCOME_PREEMPTS) {
+        return !nomination->resume.n;
+    }
+    if (nomination->outcome == OUTCOME_FITS) {
+        return !charges_fit(&nomination->charges, LEDGER_PLANNED);
+    }
+    struct cohort_tree *tree = entry_tree(nomination->entry);
+    usec_t found_at = tree->loops.found_at;
+    nomination_search(sched, nomination, sched->now);
+    bool defeated = nomination->outcome != OUTCOME_PREEMPTS;
+    nomination->outcome = OUTCOME_PREEMPTS; /* After a decision its turn searches again anyway. */
+    return !undo_loop_discovery(tree, found_at) && defeated;
+}

@@ -1,0 +1,162 @@
+#include "reason_cache.h"
+
+#include "sched/queue/quota_request.h"
+#include "sched/state/marks.h"
+
+bool
+reason_cache_is_valid(const struct quota_node *node)
+{
+    if (!node->reasons_known) {
+        return false;
+    }
+    VEC_FOR_EACH (fq, &node->quotas) {
+        for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
+            wide_t room = ledger_available(*fq, ledger);
+            if (room < (*fq)->valid_room[ledger].low || room > (*fq)->valid_room[ledger].high) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Narrows a cell's ranges for a request that may come to anything from 'least' to 'most'. */
+static void
+note_request(struct flavor_quota *fq, int64_t least, int64_t most)
+{
+    for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
+        struct room_range *valid_room = &fq->valid_room[ledger];
+        wide_t room = ledger_available(fq, ledger);
+        if (room >= widen(least)) {
+            valid_room->low = MAX(valid_room->low, MIN(room, widen(most)));
+        }
+        if (room < widen(most)) {
+            valid_room->high = MIN(valid_room->high, MAX(room, widen(least) - 1));
+        }
+    }
+}
+
+/* What all needs of a plan could ask together of the resource of one item of 'need'. */
+static int64_t
+total_amount(const struct quota_request *request, const struct need *need,
+             const struct need_item *item)
+{
+    int64_t total = 0;
+    VEC_FOR_EACH (other, &request->needs) {
+        for (size_t i = 0; other->group == need->group && i < other->n_items; i++) {
+            const struct need_item *its = &request->items.items[other->first_item + i];
+            if (its->index == item->index) {
+                total = amount_add(total, need_amount(its, request_full_count(request)));
+            }
+        }
+    }
+    return total;
+}
+
+static void
+note_quota_request(const struct quota_request *request)
+{
+    VEC_FOR_EACH (need, &request->needs) {
+        for (size_t i = 0; need->group && i < need->n_items; i++) {
+            const struct need_item *item = &request->items.items[need->first_item + i];
+            int64_t amount = need_amount(item, request_full_count(request));
+            int64_t total = total_amount(request, need, item);
+            for (size_t flavor = 0; total && flavor < need->n_flavors; flavor++) {
+                note_request(need_quota(need, flavor, item), amount, total);
+            }
+        }
+    }
+}
+
+/* Not so if the pods of one need may lack nodes, or a smaller size may await others' victims. */
+static bool
+has_plain_cause(const struct quota_request *request, const struct cohort_tree *tree)
+{
+    return (!request->placed || request->needs.n == 1) &&
+           (request->elastic < 0 || list_is_empty(&tree->claimants));
+}
+
+/* Returns false if more than the room in its cells decides what a sweep makes of the queue. */
+static bool
+note_queue(const struct queue *queue)
+{
+    VEC_FOR_EACH (item, &queue->shapes) {
+        const struct shape *shape = *item;
+        if (shape->request->inadmissible || shape->state != SHAPE_READY) {
+            continue;
+        }
+        if (queue_blocks(queue) || !shape_is_parked(shape, queue) ||
+            shape_park_reason(shape) != PARK_SHORT ||
+            !has_plain_cause(shape->request, queue->node.tree)) {
+            return false;
+        }
+        note_quota_request(shape->request);
+    }
+    return true;
+}
+
+/* While nothing changes under a cohort, a child's room moves the same way as the cohort's, and no
+ * further. */
+static void
+note_child(const struct quota_node *child)
+{
+    VEC_FOR_EACH (item, &child->quotas) {
+        const struct flavor_quota *fq = *item;
+        for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
+            struct room_range *valid_room = &fq->parent->valid_room[ledger];
+            wide_t offset = ledger_available(fq->parent, ledger) - ledger_available(fq, ledger);
+            valid_room->low = MAX(valid_room->low, fq->valid_room[ledger].low + offset);
+            valid_room->high = MIN(valid_room->high, fq->valid_room[ledger].high + offset);
+        }
+    }
+}
+
+static bool
+record(struct quota_node *node)
+{
+    if (reason_cache_is_valid(node)) {
+        return true;
+    }
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->valid_room[LEDGER_HELD] = (*fq)->valid_room[LEDGER_PLANNED] =
+            (struct room_range){-4 * WIDE_UNLIMITED, 4 * WIDE_UNLIMITED};
+    }
+    bool known = !node->is_queue || note_queue(node_queue(node));
+    VEC_FOR_EACH (child, &node->children) {
+        known &= record(*child);
+        if (known) {
+            note_child(*child);
+        }
+    }
+    return node->reasons_known = known;
+}
+
+void
+reason_cache_record(struct cohort_tree *tree)
+{
+    VEC_FOR_EACH (root, &tree->roots) {
+        record(*root);
+    }
+}
+
+static void
+list_stale(const struct quota_node *node, queue_vec *queues)
+{
+    if (reason_cache_is_valid(node)) {
+        return;
+    }
+    if (node->is_queue) {
+        VEC_PUSH(queues, node_queue(node));
+    }
+    VEC_FOR_EACH (child, &node->children) {
+        list_stale(*child, queues);
+    }
+}
+
+void
+reason_cache_list_stale(const struct cohort_tree *tree, queue_vec *queues)
+{
+    VEC_FOR_EACH (root, &tree->roots) {
+        list_stale(*root, queues);
+    }
+}

@@ -1,0 +1,135 @@
+#include "skipped_heads.h"
+
+#include "blocked_bound.h"
+#include "reason_cache.h"
+#include "sched/preempt/claim.h"
+#include "sched/queue/pending_queue.h"
+
+/* Trying a head takes as long as walking past this many queues. */
+#define QUEUES_PER_HEAD 4
+
+/* Each decision has a queue summed up again, which takes as long as trying this many heads. */
+#define HEADS_PER_DECISION 4
+
+/* Whether a blocked head of 'queue' keeps nothing from others, and no decision of theirs can put
+ * another workload in its place, as the end of a claim would. */
+static bool
+affects_nobody(const struct queue *queue)
+{
+    bool has_claims = queue->allocations.n != queue->n_reserving;
+    return queue->spec->reclaim == PREEMPT_ANY && !queue_blocks(queue) && !has_claims;
+}
+
+/* A head that is parked unseen keeps the cause that it had.  That must be right, unless another
+ * sweep is to follow. */
+static bool
+may_park_untried(struct sched *sched, struct quota_node *node)
+{
+    return (node->tree->retry_again || reason_cache_is_valid(node)) &&
+           blocked_bound_covers(sched, node);
+}
+
+static void
+find_under(struct sched *sched, struct quota_node *node, bool head_cached, bool blocked)
+{
+    if (head_cached && node->head_cached) {
+        return;
+    }
+    blocked = blocked || may_park_untried(sched, node);
+    if (node->is_queue) {
+        struct queue *queue = node_queue(node);
+        queue->skipped = blocked && queue->open && !queue->has_choices && affects_nobody(queue);
+    }
+    VEC_FOR_EACH (child, &node->children) {
+        find_under(sched, *child, head_cached, blocked);
+    }
+}
+
+/* Goes by the decisions of the last round. */
+static bool
+is_worth_finding(const struct cohort_tree *tree)
+{
+    size_t n_heads = tree->contenders.n;
+    return n_heads * QUEUES_PER_HEAD >= tree->queues.n &&
+           n_heads >= tree->n_decisions * HEADS_PER_DECISION;
+}
+
+void
+skipped_heads_find(struct sched *sched, struct cohort_tree *tree, bool head_cached)
+{
+    if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing || !is_worth_finding(tree)) {
+        return;
+    }
+    claims_measure_gaps(tree);
+    VEC_FOR_EACH (root, &tree->roots) {
+        find_under(sched, *root, head_cached, false);
+    }
+    sched->work += tree->queues.n / 4;
+}
+
+int
+head_affects_others(const struct queue *queue)
+{
+    const struct nomination *head = &queue->head;
+    if (head->outcome == OUTCOME_FITS) {
+        return ORDER_MATTERS; /* Its queue may go on to use up the turns of all after it. */
+    }
+    return head->outcome == OUTCOME_PREEMPTS || head->resume.n || !affects_nobody(queue);
+}
+
+/* Marks the way from a head with a stake to its root.  Returns whether that is a new root. */
+static bool
+mark_path(struct quota_node *node, uint64_t stamp)
+{
+    for (; node; node = node->parent) {
+        node->paths_meet = node->path_stamp == stamp;
+        if (node->paths_meet) {
+            return false;
+        }
+        node->path_stamp = stamp;
+    }
+    return true;
+}
+
+static bool
+bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
+{
+    for (; node->parent; node = node->parent) {
+        if (node->path_stamp == stamp && node->parent->paths_meet) {
+            return true;
+        }
+    }
+    return node->path_stamp == stamp && n_roots > 1;
+}
+
+static void
+park_untried(struct sched *sched, struct queue *queue)
+{
+    pending_queue_head(queue)->parked = queue->node.tree->retry;
+    queue->has_turn = false;
+    queue->n_resumes = 0;
+    sched->n_parked_untried++;
+}
+
+bool
+skipped_heads_park(struct sched *sched, bool ordered)
+{
+    uint64_t stamp = ++sched->stamp;
+    size_t n_roots = 0, n_skipped = sched->skipped_heads.n, n_kept = 0;
+    for (size_t i = 0; n_skipped && i < sched->heads.n; i++) {
+        struct queue *queue = sched->heads.items[i];
+        if (queue->head.outcome == OUTCOME_FITS) {
+            return false; /* It may go on, so that the round ends before an onlooker's turn. */
+        }
+        n_roots += queue->affects_others && mark_path(&queue->node, stamp);
+    }
+    VEC_FOR_EACH (queue, &sched->skipped_heads) {
+        if (ordered && bears_on_order(&(*queue)->node, stamp, n_roots)) {
+            sched->skipped_heads.items[n_kept++] = *queue;
+        } else {
+            park_untried(sched, *queue);
+        }
+    }
+    sched->skipped_heads.n = n_kept;
+    return n_kept < n_skipped;
+}

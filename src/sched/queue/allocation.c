@@ -1,0 +1,356 @@
+#include "allocation.h"
+
+#include <string.h>
+
+#include "local_queue.h"
+#include "pending_queue.h"
+#include "quota_request.h"
+#include "sched/quota/cohort_tree.h"
+#include "sched/state/marks.h"
+
+int64_t
+sched_charged_amount(const struct assignment *assignment, const struct grant *grant,
+                     const struct demand *demand)
+{
+    int64_t amount = MAX(grant->amount, 0);
+    VEC_FOR_EACH (pods, demand) {
+        if (pods->name != assignment->pod_set) {
+            continue;
+        }
+        if (assignment->count > pods->count && amount < AMOUNT_MAX) {
+            return narrow(((wide_t) amount * pods->count + assignment->count - 1) /
+                          assignment->count);
+        }
+        int64_t per_pod = assignment->count < 0 ? pod_demand_amount(pods, grant->resource) : -1;
+        if (per_pod >= 0) {
+            return MIN(amount, amount_multiply(per_pod, pods->count));
+        }
+    }
+    return amount;
+}
+
+void
+charges_of_admission(struct sched *sched, const struct admission *admission,
+                     const struct demand *demand, charge_vec *charges)
+{
+    struct quota_node *node = &queue_get(sched, admission->cluster_queue)->node;
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            charges_add(charges, node_get_quota(sched, node, grant->flavor, grant->resource),
+                        sched_charged_amount(assignment, grant, demand), false);
+        }
+    }
+}
+
+void
+charges_of_allocation(struct sched *sched, const struct allocation *allocation, charge_vec *charges)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    const struct admission *admission =
+        allocation->is_claim ? workload->claim->admission : workload->admission;
+    charges_of_admission(sched, admission, workload->demand, charges);
+    for (size_t i = 0; workload->excess && i < workload->excess->n; i++) {
+        const struct grant *extra = &workload->excess->items[i];
+        struct quota_node *node = &queue_get(sched, admission->cluster_queue)->node;
+        charges_add(charges, node_get_quota(sched, node, extra->flavor, extra->resource),
+                    extra->amount, false);
+    }
+}
+
+int
+allocations_compare(const struct allocation *a, const struct allocation *b)
+{
+    if (a->evicted != b->evicted) {
+        return a->evicted ? -1 : 1;
+    }
+    if (a->queue == b->queue && a->queue->by_usage &&
+        a->local_queue->rank != b->local_queue->rank) {
+        return COMPARE(b->local_queue->rank, a->local_queue->rank);
+    }
+    if (a->priority != b->priority) {
+        return COMPARE(a->priority, b->priority);
+    }
+    if (a->reserved_at != b->reserved_at) {
+        return COMPARE(b->reserved_at, a->reserved_at);
+    }
+    return entries_compare_age(b->entry, a->entry);
+}
+
+static int
+compare_reversed(const void *a, const void *b)
+{
+    return allocations_compare(*(struct allocation *const *) b, *(struct allocation *const *) a);
+}
+
+void
+allocations_sort(struct queue *queue)
+{
+    if (queue->unsorted) {
+        VEC_SORT(&queue->allocations, compare_reversed);
+        queue->unsorted = false;
+    }
+}
+
+/* Where 'holding' is or belongs. */
+static size_t
+find_slot(const struct allocation *allocation)
+{
+    const struct queue *queue = allocation->queue;
+    size_t low = 0, high = queue->allocations.n;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (allocations_compare(allocation, queue->allocations.items[middle]) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void
+insert_in_order(struct allocation *allocation)
+{
+    struct queue *queue = allocation->queue;
+    size_t slot = queue->unsorted ? queue->allocations.n : find_slot(allocation);
+    VEC_PUSH(&queue->allocations, allocation);
+    struct allocation **place = &queue->allocations.items[slot];
+    memmove(place + 1, place, (queue->allocations.n - 1 - slot) * sizeof *place);
+    *place = allocation;
+}
+
+static void
+remove_from_order(struct allocation *allocation)
+{
+    struct queue *queue = allocation->queue;
+    size_t slot = find_slot(allocation);
+    if (slot == queue->allocations.n || queue->allocations.items[slot] != allocation) {
+        /* Its place depends on a rank or a queue time that has changed. */
+        for (slot = 0; queue->allocations.items[slot] != allocation; slot++) {
+        }
+    }
+    struct allocation **place = &queue->allocations.items[slot];
+    memmove(place, place + 1, (--queue->allocations.n - slot) * sizeof *place);
+}
+
+int32_t
+node_lowest_priority(struct quota_node *node)
+{
+    if (node->lowest_known) {
+        return node->lowest;
+    }
+    int32_t lowest = INT32_MAX;
+    VEC_FOR_EACH (child, &node->children) {
+        int32_t priority = node_lowest_priority(*child);
+        lowest = MIN(lowest, priority);
+    }
+    if (node->is_queue) {
+        const struct queue *queue = node_queue(node);
+        for (size_t i = queue->allocations.n; i--;) {
+            const struct allocation *allocation = queue->allocations.items[i];
+            lowest = MIN(lowest, allocation->priority);
+            if (!allocation->evicted && !queue->unsorted && !queue->by_usage) {
+                break;
+            }
+        }
+    }
+    node->lowest_known = true;
+    return node->lowest = lowest;
+}
+
+static int64_t
+least_in_queue(const struct queue *queue, const struct flavor_quota *fq)
+{
+    int64_t least = AMOUNT_MAX;
+    for (size_t i = 0; i < queue->allocations.n && least; i++) {
+        const struct charge *charge = charges_find(&queue->allocations.items[i]->charges, fq);
+        least = charge ? MIN(least, charge->amount) : 0;
+    }
+    return least;
+}
+
+void
+node_measure_least(struct quota_node *node)
+{
+    if (node->least_known) {
+        return;
+    }
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->least = node->is_queue ? least_in_queue(node_queue(node), *fq) : AMOUNT_MAX;
+    }
+    VEC_FOR_EACH (child, &node->children) {
+        if ((*child)->is_queue && !node_queue(*child)->allocations.n) {
+            continue;
+        }
+        node_measure_least(*child);
+        VEC_FOR_EACH (item, &node->quotas) {
+            struct flavor_quota *fq = *item;
+            const struct flavor_quota *below = node_find_quota(*child, fq->flavor, fq->resource);
+            fq->least = below && !below->guaranteed ? MIN(fq->least, below->least) : 0;
+        }
+    }
+    node->least_known = true;
+}
+
+static void
+forget_summaries(struct quota_node *node)
+{
+    node_invalidate_bounds(node);
+    do {
+        node->lowest_known = node->least_known = false;
+        node_invalidate_share(node); /* For its guard, which depends on 'least'. */
+    } while ((node = node->parent));
+}
+
+/* Adds or takes away everything that depends on the state of a holding but not on its place in
+ * the ledgers. */
+static void
+count(struct sched *sched, struct allocation *allocation, int sign)
+{
+    struct queue *queue = allocation->queue;
+    (sign > 0 ? insert_in_order : remove_from_order)(allocation);
+    forget_summaries(&queue->node);
+    if (allocation->is_claim) {
+        return;
+    }
+
+    queue->n_reserving += (size_t) sign;
+    if (allocation->admitted) {
+        queue->n_admitted += (size_t) sign;
+        VEC_FOR_EACH (charge, &allocation->charges) {
+            charge->fq->admitted += sign * widen(charge->amount);
+        }
+    }
+    sched->n_unready += allocation->ready ? 0 : (size_t) sign;
+    list_remove(&allocation->evicted_link);
+    if (allocation->evicted && sign > 0) {
+        list_append(&sched->evicted, &allocation->evicted_link);
+    }
+    const struct sched_workload *workload = &allocation->entry->workload;
+    if (sign > 0 && (workload->ending || workload->excess)) {
+        table_put(&sched->overstaying, NULL, allocation, allocation);
+    } else {
+        table_remove(&sched->overstaying, NULL, allocation);
+    }
+    local_queue_count(allocation->local_queue, allocation, sign);
+    mark_local_queue_changed(sched, allocation->local_queue);
+    mark_node_changed(sched, &queue->node);
+}
+
+static void
+charge(struct sched *sched, struct allocation *allocation, int sign)
+{
+    struct quota_node *node = &allocation->queue->node;
+    VEC_FOR_EACH (item, &allocation->charges) {
+        item->fq->n_charges += (size_t) sign;
+    }
+    if (!allocation->claimed_by) {
+        charges_apply(&allocation->charges, LEDGER_PLANNED, sign);
+    }
+    if (!allocation->is_claim) {
+        charges_apply(&allocation->charges, LEDGER_HELD, sign);
+        for (struct quota_node *up = node->parent; up && sched->policy->fair_sharing;
+             up = up->parent) {
+            mark_node_changed(sched, up);
+        }
+    }
+    if (node->tree) {
+        node->tree->gaps_known = false;
+    }
+    tree_wake(sched, node->tree);
+}
+
+static void
+read_state(struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    allocation->priority = workload->priority;
+    allocation->reserved_at = allocation->is_claim ? USEC_NEVER : workload->reserved_at;
+    allocation->evicted = !allocation->is_claim && workload->evicted;
+    allocation->admitted = !allocation->is_claim && workload->admitted_at;
+    allocation->ready = workload->pods_ready;
+}
+
+static void
+attach(struct sched *sched, struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    const struct admission *admission =
+        allocation->is_claim ? workload->claim->admission : workload->admission;
+    allocation->queue = queue_get(sched, admission->cluster_queue);
+    allocation->local_queue = local_queue_get(sched, workload->namespace, workload->local_queue);
+    allocation->local_queue->n_allocations++;
+    charges_of_allocation(sched, allocation, &allocation->charges);
+    allocation->node_charge = topo_add_charge(sched->topo, admission, workload->demand);
+    read_state(allocation);
+    charge(sched, allocation, 1);
+    count(sched, allocation, 1);
+    local_queue_update_rank(sched, allocation->local_queue);
+}
+
+static void
+detach(struct sched *sched, struct allocation *allocation)
+{
+    count(sched, allocation, -1);
+    charge(sched, allocation, -1);
+    topo_remove_charge(sched->topo, allocation->node_charge);
+    allocation->charges.n = 0;
+    local_queue_update_rank(sched, allocation->local_queue);
+    allocation->local_queue->n_allocations--;
+    local_queue_release(sched, allocation->local_queue);
+}
+
+struct allocation *
+allocation_create(struct sched *sched, struct sched_entry *entry)
+{
+    struct allocation *allocation = xcalloc(1, sizeof *allocation);
+    allocation->entry = entry;
+    allocation->is_claim = !entry->workload.admission;
+    attach(sched, allocation);
+    return allocation;
+}
+
+void
+allocation_destroy(struct sched *sched, struct allocation *allocation)
+{
+    detach(sched, allocation);
+    VEC_DESTROY(&allocation->charges);
+    free(allocation);
+}
+
+void
+allocation_update(struct sched *sched, struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    if (allocation->priority != workload->priority || allocation->evicted != workload->evicted) {
+        tree_wake(sched, allocation->queue->node.tree);
+    }
+    if (!allocation->admitted && workload->admitted_at) {
+        local_queue_settle(sched, allocation, workload->admitted_at);
+    }
+    count(sched, allocation, -1);
+    read_state(allocation);
+    count(sched, allocation, 1);
+    local_queue_update_rank(sched, allocation->local_queue);
+}
+
+void
+allocation_recharge(struct sched *sched, struct allocation *allocation)
+{
+    detach(sched, allocation);
+    attach(sched, allocation);
+}
+
+void
+allocation_lift(struct sched *sched, struct allocation *allocation)
+{
+    charges_apply(&allocation->charges, LEDGER_PLANNED, -1);
+    topo_lift(sched->topo, allocation->node_charge);
+}
+
+void
+allocation_restore(struct sched *sched, struct allocation *allocation)
+{
+    charges_apply(&allocation->charges, LEDGER_PLANNED, 1);
+    topo_restore(sched->topo, allocation->node_charge);
+}

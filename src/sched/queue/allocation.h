@@ -1,0 +1,38 @@
+/* allocation.h: the quota and nodes of admissions and claims, and the order in which they fall. */
+#pragma once
+
+#include "sched/state/state.h"
+
+/* Appends what 'admission' is charged, for no more pods than 'demand' counts. */
+void charges_of_admission(struct sched *sched, const struct admission *admission,
+                          const struct demand *demand, charge_vec *charges);
+
+/* Appends all that a holding should be charged: its admission or claim, and any excess. */
+void charges_of_allocation(struct sched *sched, const struct allocation *allocation,
+                           charge_vec *charges);
+
+/* Charges the entry's admission, or its claim if it has none. */
+struct allocation *allocation_create(struct sched *sched, struct sched_entry *entry);
+
+/* The holding must be no claim's victim any more. */
+void allocation_destroy(struct sched *sched, struct allocation *allocation);
+
+/* Follows a change in its workload's priority, times, eviction or readiness. */
+void allocation_update(struct sched *sched, struct allocation *allocation);
+
+/* Follows a change in its workload's admission, demand or LocalQueue. */
+void allocation_recharge(struct sched *sched, struct allocation *allocation);
+
+/* The order of preemption: evicted first, then the heavier user's, lower priority, and newer. */
+int allocations_compare(const struct allocation *a, const struct allocation *b);
+void allocations_sort(struct queue *queue);
+
+/* Take a holding out of PLANNED and off its nodes, and put it back, for asking "what if". */
+void allocation_lift(struct sched *sched, struct allocation *allocation);
+void allocation_restore(struct sched *sched, struct allocation *allocation);
+
+/* The lowest priority among the holdings under a member, or INT32_MAX. */
+int32_t node_lowest_priority(struct quota_node *node);
+
+/* Brings the 'least' of a member's cells up to date. */
+void node_measure_least(struct quota_node *node);

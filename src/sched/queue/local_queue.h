@@ -1,0 +1,26 @@
+/* local_queue.h: LocalQueues, what they hold, and their order under admission fair sharing. */
+#pragma once
+
+#include "sched/state/state.h"
+
+/* Makes it if there is none.  local_release() ends it if it has no spec and no workloads. */
+struct local_queue_state *local_queue_get(struct sched *sched, atom_t namespace, atom_t name);
+void local_queue_release(struct sched *sched, struct local_queue_state *local_queue);
+
+/* Gives 'sched' a LocalQueue of another scheduler, with what it has consumed. */
+void local_queue_copy(struct sched *sched, const struct local_queue_state *original);
+
+/* Adds ('sign' 1) or takes away (-1) an admission's part of the counts and usage. */
+void local_queue_count(struct local_queue_state *local_queue, const struct allocation *allocation,
+                       int sign);
+
+/* Brings its place in the order up to date with what it holds and has consumed. */
+void local_queue_update_rank(struct sched *sched, struct local_queue_state *local_queue);
+
+/* Turns the penalty that a holding has carried since its reservation into consumption.  Call it
+ * just before the holding counts as admitted. */
+void local_queue_settle(struct sched *sched, const struct allocation *allocation,
+                        usec_t admitted_at);
+
+/* Folds present usage into every LocalQueue's consumption, if that is due. */
+void local_queues_sample(struct sched *sched);

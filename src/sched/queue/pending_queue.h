@@ -1,0 +1,32 @@
+/* pending_queue.h: the order in which a ClusterQueue's waiting workloads are tried. */
+#pragma once
+
+#include "sched/state/state.h"
+
+/* Earlier arrival first.  Ties go by UID at a whole second, and else by namespace and name. */
+int entries_compare_age(const struct sched_entry *a, const struct sched_entry *b);
+
+/* Higher priority first, then by age. */
+static inline int
+entries_compare(const struct sched_entry *a, const struct sched_entry *b)
+{
+    int order = COMPARE(b->workload.priority, a->workload.priority);
+    return order ? order : entries_compare_age(a, b);
+}
+
+/* Puts a waiting workload in the shape for what it is now.  An entry must leave before its
+ * priority or queue time changes. */
+void pending_queue_join(struct sched *sched, struct sched_entry *entry);
+void pending_queue_leave(struct sched *sched, struct sched_entry *entry);
+
+/* Moves a workload to another shape after its claim began or ended. */
+void pending_queue_rejoin(struct sched *sched, struct sched_entry *entry);
+
+/* Put a LocalQueue's shapes in its ClusterQueue's order and take them out, if it feeds that queue.
+ * They must be out while its 'rank' changes. */
+void pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue);
+void pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue);
+
+/* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
+ * claiming one is returned too, since nothing may pass it. */
+struct shape *pending_queue_head(struct queue *queue);

@@ -1,0 +1,111 @@
+/* quota_request.h: what one demand needs of the ClusterQueue behind one LocalQueue.
+ *
+ * It holds all that can be worked out without looking at usage, so that trying a workload compares
+ * no names and matches no labels. */
+#pragma once
+
+#include "sched/state/state.h"
+
+#define MAX_GROUP_FLAVORS 64
+
+/* Why a workload is not tried at all. */
+enum inadmissible_reason {
+    ADMISSIBLE,
+    INADMISSIBLE_NO_LOCAL_QUEUE,
+    INADMISSIBLE_LOCAL_QUEUE_INACTIVE,
+    INADMISSIBLE_NO_CLUSTER_QUEUE,
+    INADMISSIBLE_CLUSTER_QUEUE_INACTIVE,
+    INADMISSIBLE_NAMESPACE,
+    INADMISSIBLE_DEMAND,
+};
+
+struct need_item {
+    size_t index;    /* Of the resource in its group. */
+    int64_t fixed;   /* For the pod sets whose size is fixed. */
+    int64_t per_pod; /* For the one whose size is not. */
+};
+
+/* What a pod set, or a named group of them, asks of one resource group: it gets one flavor. */
+struct need {
+    uint64_t eligible;                       /* A bit for each flavor that its pods could run on. */
+    struct flavor_quota *const *spec_quotas; /* The group's part of the queue's. */
+    size_t n_flavors, n_resources;           /* Of the group. */
+    size_t first_item, n_items;              /* In the plan's. */
+    uint32_t sets;                           /* A bit for each pod set. */
+    const struct resource_group *group;      /* NULL if none covers 'resource'. */
+    atom_t resource;                         /* The first that it asks for. */
+};
+
+struct quota_request {
+    enum inadmissible_reason inadmissible;
+    int elastic;     /* The pod set that may shrink, or -1. */
+    uint32_t placed; /* A bit for each pod set that is placed on nodes. */
+    VEC(struct need) needs;
+    VEC(struct need_item) items;
+    struct local_queue_state *local_queue;
+    const struct demand *demand;
+
+    /* The admission made last.  Workloads that get the same share it. */
+    const struct admission *admission;
+    flavor_vec admission_flavors;
+    int32_t admission_count;
+
+    uint64_t reasons_hash; /* A hash of the lasting reasons for which its workloads may wait. */
+    struct list shapes, local_queue_link;
+};
+
+/* Makes the plan if there is none.  plan_release() ends it if it has no shapes. */
+struct quota_request *request_get(struct sched *sched, struct local_queue_state *local_queue,
+                                  const struct demand *demand);
+void request_release(struct sched *sched, struct quota_request *request);
+
+/* Works out the plans of a LocalQueue again, after a change to what they depend on. */
+void requests_update(struct sched *sched, struct local_queue_state *local_queue);
+
+/* Whether the pods of 'need' could run on 'flavor'.  If not, appends why to 'reason', unless that
+ * is NULL. */
+bool need_accepts(const struct sched *sched, const struct quota_request *request,
+                  const struct need *need, const struct flavor *flavor, struct buf *reason);
+
+/* NULL for a workload whose LocalQueue leads nowhere. */
+static inline struct cohort_tree *
+entry_tree(const struct sched_entry *entry)
+{
+    const struct queue *queue =
+        entry->shape ? entry->shape->request->local_queue->queue : entry->allocation->queue;
+    return queue ? queue->node.tree : NULL;
+}
+
+static inline struct flavor_quota *
+need_quota(const struct need *need, size_t flavor, const struct need_item *item)
+{
+    return need->spec_quotas[flavor * need->n_resources + item->index];
+}
+
+/* 'count' is the size of the pod set that may shrink. */
+static inline int64_t
+need_amount(const struct need_item *item, int32_t count)
+{
+    return amount_add(item->fixed, amount_multiply(item->per_pod, count));
+}
+
+static inline int32_t
+request_full_count(const struct quota_request *request)
+{
+    return request->elastic < 0 ? 0 : request->demand->items[request->elastic].count;
+}
+
+/* Whether there is exactly one flavor for each need. */
+static inline bool
+request_has_single_flavors(const struct quota_request *request)
+{
+    VEC_FOR_EACH (need, &request->needs) {
+        if (need->n_flavors != 1) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What one pod is charged, "pods" included; or -1 if it does not name the resource. */
+int64_t pod_demand_amount(const struct pod_demand *pods, atom_t resource);

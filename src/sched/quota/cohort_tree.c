@@ -1,0 +1,429 @@
+#include "cohort_tree.h"
+
+#include <string.h>
+
+#include "share.h"
+
+typedef VEC(struct quota_node *) quota_node_vec;
+
+struct queue *
+queue_get(struct sched *sched, atom_t name)
+{
+    struct queue *queue = table_find(&sched->queues, NULL, name);
+    if (!queue) {
+        queue = xcalloc(1, sizeof *queue);
+        queue->node.name = atom_ref(name);
+        queue->node.is_queue = true;
+        list_init(&queue->local_queues);
+        table_put(&sched->queues, NULL, name, queue);
+        sched->stale = true;
+    }
+    return queue;
+}
+
+struct quota_node *
+cohort_get(struct sched *sched, atom_t name)
+{
+    struct quota_node *cohort = table_find(&sched->cohorts, NULL, name);
+    if (!cohort) {
+        cohort = xcalloc(1, sizeof *cohort);
+        cohort->name = atom_ref(name);
+        table_put(&sched->cohorts, NULL, name, cohort);
+        sched->stale = true;
+    }
+    return cohort;
+}
+
+/* Where the pair is or belongs.  The order is that of addresses, on which no result depends. */
+static size_t
+quota_slot(const struct quota_node *node, atom_t flavor, atom_t resource)
+{
+    size_t low = 0, high = node->quotas.n;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct flavor_quota *fq = node->quotas.items[middle];
+        if (fq->resource != resource ? (uintptr_t) fq->resource < (uintptr_t) resource
+                                     : (uintptr_t) fq->flavor < (uintptr_t) flavor) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+struct flavor_quota *
+node_find_quota(const struct quota_node *node, atom_t flavor, atom_t resource)
+{
+    size_t slot = quota_slot(node, flavor, resource);
+    struct flavor_quota *fq = slot < node->quotas.n ? node->quotas.items[slot] : NULL;
+    return fq && fq->flavor == flavor && fq->resource == resource ? fq : NULL;
+}
+
+struct flavor_quota *
+node_get_quota(struct sched *sched, struct quota_node *node, atom_t flavor, atom_t resource)
+{
+    struct flavor_quota *fq = node_find_quota(node, flavor, resource);
+    if (!fq) {
+        fq = xcalloc(1, sizeof *fq);
+        fq->node = node;
+        fq->flavor = atom_ref(flavor);
+        fq->resource = atom_ref(resource);
+
+        size_t slot = quota_slot(node, flavor, resource);
+        VEC_PUSH(&node->quotas, fq);
+        struct flavor_quota **place = &node->quotas.items[slot];
+        memmove(place + 1, place, (node->quotas.n - 1 - slot) * sizeof *place);
+        *place = fq;
+        sched->stale = true;
+    }
+    return fq;
+}
+
+void
+node_invalidate_bounds(struct quota_node *node)
+{
+    for (; node; node = node->parent) {
+        node->bound_known = node->reasons_known = node->head_cached = false;
+    }
+}
+
+/* Cuts a member loose and clears its limits.  Only cells that holdings refer to remain. */
+static void
+node_reset(struct quota_node *node)
+{
+    size_t n = 0;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        if (fq->n_charges) {
+            fq->parent = NULL;
+            fq->quota = fq->claim_gap = 0;
+            fq->listed = false;
+            node->quotas.items[n++] = fq;
+        } else {
+            atom_unref(fq->flavor);
+            atom_unref(fq->resource);
+            free(fq);
+        }
+    }
+    node->quotas.n = n;
+    node->children.n = 0;
+    node->parent = node->broken = NULL;
+    node->tree = NULL;
+    node->height = 0;
+    node->visit = 0;
+    node->lowest_known = node->least_known = node->children_safe.known = false;
+    node_invalidate_share(node);
+    node_invalidate_bounds(node);
+}
+
+static void
+node_destroy(struct sched *sched, struct quota_node *node)
+{
+    table_remove(node->is_queue ? &sched->queues : &sched->cohorts, NULL, node->name);
+    node_reset(node);
+    list_remove(&node->changed_link);
+    VEC_DESTROY(&node->quotas);
+    VEC_DESTROY(&node->children);
+    VEC_DESTROY(&node->ranking);
+    atom_unref(node->name);
+    rc_unref(node->cohort);
+    if (node->is_queue) {
+        struct queue *queue = node_queue(node);
+        nomination_destroy(&queue->head);
+        VEC_DESTROY(&queue->cursor);
+        VEC_DESTROY(&queue->shapes);
+        VEC_DESTROY(&queue->allocations);
+        VEC_DESTROY(&queue->spec_quotas);
+        atom_unref(queue->message);
+        rc_unref(queue->spec);
+    }
+    free(node);
+}
+
+static void
+cohort_trees_free(struct sched *sched)
+{
+    VEC_FOR_EACH (item, &sched->trees) {
+        struct cohort_tree *tree = *item;
+        while (list_pop(&tree->claimants)) {
+        }
+        VEC_DESTROY(&tree->roots);
+        VEC_DESTROY(&tree->queues);
+        VEC_DESTROY(&tree->contenders);
+        VEC_DESTROY(&tree->gap_quotas);
+        VEC_DESTROY(&tree->set_aside);
+        VEC_DESTROY(&tree->set_aside_nodes);
+        loops_destroy(&tree->loops);
+        free(tree);
+    }
+    VEC_DESTROY(&sched->trees);
+    sched->topology_tree = NULL;
+    list_init(&sched->busy);
+}
+
+void
+trees_destroy(struct sched *sched)
+{
+    cohort_trees_free(sched);
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        node_destroy(sched, &queue->node);
+    }
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
+        node_destroy(sched, cohort);
+    }
+}
+
+/* Resets every member, drops those that serve nothing, and lists the rest with their parents. */
+static void
+gather_nodes(struct sched *sched, quota_node_vec *nodes)
+{
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        if (queue->spec || queue->allocations.n || !list_is_empty(&queue->local_queues)) {
+            node_reset(&queue->node);
+            queue->spec_quotas.n = 0;
+            queue->open = queue->blocked_head = queue->contending = false;
+            VEC_PUSH(nodes, &queue->node);
+        } else {
+            node_destroy(sched, &queue->node);
+        }
+    }
+    TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
+        if (cohort->spec) {
+            node_reset(cohort);
+            VEC_PUSH(nodes, cohort);
+        } else {
+            node_destroy(sched, cohort);
+        }
+    }
+    for (size_t i = 0; i < nodes->n; i++) {
+        struct quota_node *node = nodes->items[i];
+        if (node->spec && node->spec->parent) {
+            bool known = table_find(&sched->cohorts, NULL, node->spec->parent);
+            node->parent = cohort_get(sched, node->spec->parent);
+            if (!known) {
+                VEC_PUSH(nodes, node->parent);
+            }
+        }
+    }
+}
+
+/* Makes a root of each cohort on a cycle. */
+static void
+cut_parent_cycles(struct sched *sched, const quota_node_vec *nodes)
+{
+    VEC_FOR_EACH (item, nodes) {
+        uint64_t walk = ++sched->stamp;
+        struct quota_node *node = *item;
+        for (; node && !node->visit; node = node->parent) {
+            node->visit = walk;
+        }
+        while (node && node->visit == walk && node->parent) {
+            struct quota_node *parent = node->parent;
+            node->parent = NULL;
+            node->broken = node;
+            node = parent;
+        }
+    }
+}
+
+static int
+compare_nodes(const void *a_, const void *b_)
+{
+    const struct quota_node *a = *(struct quota_node *const *) a_,
+                            *b = *(struct quota_node *const *) b_;
+    int order = strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->is_queue, b->is_queue);
+}
+
+/* Fills in 'children', and reorders 'members' so that each comes after its parent. */
+static void
+order_top_down(quota_node_vec *nodes)
+{
+    size_t n = 0;
+    VEC_FOR_EACH (item, nodes) {
+        if ((*item)->parent) {
+            VEC_PUSH(&(*item)->parent->children, *item);
+        } else {
+            nodes->items[n++] = *item;
+        }
+    }
+    for (size_t i = 0; i < n; i++) {
+        struct quota_node *node = nodes->items[i];
+        VEC_SORT(&node->children, compare_nodes);
+        VEC_FOR_EACH (child, &node->children) {
+            nodes->items[n++] = *child;
+        }
+    }
+}
+
+static void
+set_listed_limits(struct sched *sched, struct quota_node *node)
+{
+    VEC_FOR_EACH (group, &node->spec->groups) {
+        VEC_FOR_EACH (flavor, &group->flavors) {
+            for (size_t i = 0; i < group->resources.n; i++) {
+                struct flavor_quota *fq =
+                    node_get_quota(sched, node, flavor->flavor, group->resources.items[i]);
+                if (!fq->listed) {
+                    fq->listed = true;
+                    ledger_set_limits(fq, &flavor->quotas[i]);
+                }
+                if (node->is_queue) {
+                    VEC_PUSH(&node_queue(node)->spec_quotas, fq);
+                }
+            }
+        }
+    }
+}
+
+/* Completes a member's cells, once its children's are, and adds them to its parent's. */
+static void
+sum_upward(struct sched *sched, struct quota_node *node)
+{
+    if (node->spec) {
+        set_listed_limits(sched, node);
+    }
+    struct quota_node *parent = node->parent;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        if (!fq->listed) {
+            ledger_set_limits(fq, NULL);
+        }
+        if (parent) {
+            fq->parent = node_get_quota(sched, parent, fq->flavor, fq->resource);
+            fq->parent->quota += fq->quota - fq->guaranteed;
+            for (int ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
+                fq->parent->used[ledger] += MAX(fq->used[ledger] - fq->guaranteed, 0);
+            }
+        }
+    }
+    if (parent) {
+        parent->height = MAX(parent->height, node->height + 1);
+    }
+}
+
+static struct cohort_tree *
+tree_for_root(struct sched *sched, const struct quota_node *root)
+{
+    bool has_topology = false;
+    VEC_FOR_EACH (fq, &root->quotas) {
+        has_topology |= (*fq)->has_topology;
+    }
+    if (has_topology && sched->topology_tree) {
+        return sched->topology_tree;
+    }
+    struct cohort_tree *tree = xcalloc(1, sizeof *tree);
+    tree->retry = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
+    tree->deadline = USEC_NEVER;
+    list_init(&tree->claimants);
+    VEC_PUSH(&sched->trees, tree);
+    if (has_topology) {
+        sched->topology_tree = tree;
+    }
+    return tree;
+}
+
+/* Sets what a member takes from its parent, which is complete. */
+static void
+inherit(struct sched *sched, struct quota_node *node)
+{
+    const struct quota_node *parent = node->parent;
+    VEC_FOR_EACH (item, &node->quotas) {
+        struct flavor_quota *fq = *item;
+        const struct flavor *flavor = table_find(&sched->flavors, NULL, fq->flavor);
+        fq->has_topology = flavor && flavor->topology;
+        fq->root = parent ? fq->parent->root : fq;
+        fq->capacity = parent ? MIN(fq->guaranteed + fq->parent->capacity, fq->maximum) : fq->quota;
+    }
+    share_prepare(node);
+
+    node->tree = parent ? parent->tree : tree_for_root(sched, node);
+    node->depth = parent ? parent->depth + 1 : 0;
+    node->weight = node->spec ? node->spec->weight : 1;
+    node->fence =
+        !parent || (node->cohort && node->cohort->preemption_fence) ? node : parent->fence;
+    node->min_runtime = parent ? parent->min_runtime : 0;
+    if (node->spec && node->spec->min_runtime >= 0) {
+        node->min_runtime = node->spec->min_runtime;
+    }
+    if (node->cohort && node->cohort->meta.error) {
+        node->broken = node;
+    } else if (parent) {
+        node->broken = parent->broken;
+    }
+    if (!parent) {
+        VEC_PUSH(&node->tree->roots, node);
+    }
+    if (node->is_queue) {
+        node_queue(node)->parked_since = node->tree->retry;
+        VEC_PUSH(&node->tree->queues, node_queue(node));
+    }
+}
+
+void
+trees_rebuild(struct sched *sched)
+{
+    quota_node_vec nodes = {0};
+    cohort_trees_free(sched);
+    gather_nodes(sched, &nodes);
+    cut_parent_cycles(sched, &nodes);
+    order_top_down(&nodes);
+    for (size_t i = nodes.n; i--;) {
+        sum_upward(sched, nodes.items[i]);
+    }
+    VEC_FOR_EACH (node, &nodes) {
+        inherit(sched, *node);
+    }
+    VEC_DESTROY(&nodes);
+    sched->stale = false;
+    trees_wake(sched);
+}
+
+static void
+tree_make_busy(struct sched *sched, struct cohort_tree *tree)
+{
+    if (!list_is_linked(&tree->busy_link)) {
+        list_append(&sched->busy, &tree->busy_link);
+    }
+}
+
+void
+tree_wake(struct sched *sched, struct cohort_tree *tree)
+{
+    if (tree) {
+        sched->version++;
+        tree->check_failed = false;
+        *(sched->deciding ? &tree->retry_again : &tree->retry_due) = true;
+        tree_make_busy(sched, tree);
+    }
+}
+
+void
+trees_wake(struct sched *sched)
+{
+    VEC_FOR_EACH (tree, &sched->trees) {
+        tree_wake(sched, *tree);
+    }
+}
+
+void
+tree_wake_at(struct sched *sched, struct cohort_tree *tree, usec_t time)
+{
+    tree->deadline = MIN(tree->deadline, time);
+    sched->deadline = MIN(sched->deadline, time);
+}
+
+void
+queue_open(struct sched *sched, struct queue *queue)
+{
+    struct cohort_tree *tree = queue->node.tree;
+    if (tree) {
+        queue->open = true;
+        if (!queue->contending) {
+            queue->contending = true;
+            VEC_PUSH(&tree->contenders, queue);
+        }
+        tree_make_busy(sched, tree);
+    }
+}
