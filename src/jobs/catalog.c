@@ -5,14 +5,14 @@
 #include "kind.h"
 #include "usher/base/yaml.h"
 
-static const struct job_kind *const coded_kinds[] = {&batch_job_kind, &jobset_kind,
-                                                     &app_wrapper_kind};
+static const struct job_kind *const kinds_in_code[] = {&batch_job_kind, &jobset_kind,
+                                                       &app_wrapper_kind};
 
 /* What a row cannot say. */
 static const struct {
     const char *framework;
     void (*templates)(const cJSON *object, job_template_vec *templates);
-} amendments[] = {
+} template_hooks[] = {
     {"ray.io/rayjob", ray_job_add_submitter},
     {"kubeflow.org/mpijob", mpi_job_shift_ranks},
 };
@@ -38,7 +38,7 @@ add_kind(struct job_catalog *catalog, const struct job_kind *kind)
 }
 
 static void
-add_row(struct job_catalog *catalog, const cJSON *definition)
+add_definition(struct job_catalog *catalog, const cJSON *definition)
 {
     const char *api_version = json_string(definition, "apiVersion");
     size_t group_length = strcspn(api_version, "/");
@@ -54,9 +54,9 @@ add_row(struct job_catalog *catalog, const cJSON *definition)
         .deadline_path = json_string(definition, "deadlineSeconds"),
         .pod_class_path = json_string(definition, "priorityClass"),
     };
-    for (size_t i = 0; i < ARRAY_SIZE(amendments); i++) {
-        if (str_equal(amendments[i].framework, kind.framework)) {
-            kind.templates = amendments[i].templates;
+    for (size_t i = 0; i < ARRAY_SIZE(template_hooks); i++) {
+        if (str_equal(template_hooks[i].framework, kind.framework)) {
+            kind.templates = template_hooks[i].templates;
         }
     }
     add_kind(catalog, &kind);
@@ -71,11 +71,11 @@ built_in(void)
         catalog.texts = yaml_load_text("kinds.yaml", built_in_definitions,
                                        strlen(built_in_definitions), &error);
         free(error);
-        for (size_t i = 0; i < ARRAY_SIZE(coded_kinds); i++) {
-            add_kind(&catalog, coded_kinds[i]);
+        for (size_t i = 0; i < ARRAY_SIZE(kinds_in_code); i++) {
+            add_kind(&catalog, kinds_in_code[i]);
         }
         JSON_FOR_EACH (definition, json_get(json_first(catalog.texts), "integrations.kinds")) {
-            add_row(&catalog, definition);
+            add_definition(&catalog, definition);
         }
     }
     return &catalog;
@@ -87,7 +87,8 @@ job_catalog_create(const struct config *config)
     struct job_catalog *catalog = xcalloc(1, sizeof *catalog);
     catalog->texts = json_new_array();
     for (size_t i = 0; config && i < config->kinds.n; i++) {
-        add_row(catalog, json_add(catalog->texts, NULL, json_parse_string(config->kinds.items[i])));
+        add_definition(catalog,
+                       json_add(catalog->texts, NULL, json_parse_string(config->kinds.items[i])));
     }
     catalog->n_configured = catalog->kinds.n;
     VEC_FOR_EACH (kind, &built_in()->kinds) {

@@ -149,7 +149,7 @@ read_templates(struct job *job, const job_template_vec *templates)
 }
 
 void
-job_read(struct job *job, const cJSON *object, const job_template_vec *templates)
+job_read_common(struct job *job, const cJSON *object, const job_template_vec *templates)
 {
     meta_decode(job, object, &job->meta);
     owner_ref_decode(job, object, &job->owner);
@@ -174,7 +174,7 @@ job_decode(const struct job_kind *kind, const cJSON *object)
     }
     job_template_vec templates;
     job_templates_list(kind, object, &templates);
-    job_read(job, object, &templates);
+    job_read_common(job, object, &templates);
     job_templates_destroy(&templates);
     if (kind->read_size) {
         kind->read_size(object, job);

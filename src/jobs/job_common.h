@@ -6,7 +6,7 @@
 #include "usher/model/validate_field.h"
 
 /* Fills in the metadata and the pod sets of 'job', which is new and has its kind. */
-void job_read(struct job *job, const cJSON *object, const job_template_vec *templates);
+void job_read_common(struct job *job, const cJSON *object, const job_template_vec *templates);
 
 /* job_compose_workload(), given a template for each of the job's pod sets. */
 cJSON *job_compose_from(const struct job *job, const cJSON *object,

@@ -94,10 +94,10 @@ job_start_patch(const struct job *job, const struct workload *workload, const st
     *patch = begin_patch(job, NULL);
     char *conflict = NULL;
     for (size_t i = 0; i < job->pod_sets->n && !conflict; i++) {
-        struct edit edit;
-        edit_begin(&edit, job, i, workload->pod_sets);
-        conflict = edit_admit(&edit, workload, flavors);
-        edit_finish(&edit, patch->body);
+        struct template_change change;
+        template_change_begin(&change, job, i, workload->pod_sets);
+        conflict = template_change_admit(&change, workload, flavors);
+        template_change_finish(&change, patch->body);
     }
     set_suspend(job, false, patch->body);
     return finish_start(job, conflict, patch);
@@ -107,11 +107,11 @@ static char *
 admit_template(const struct job *job, size_t index, atom_t pod_set, const struct workload *workload,
                const struct table *flavors, cJSON *body)
 {
-    struct edit edit;
-    edit_begin(&edit, job, index, NULL);
-    edit.pod_set = pod_set;
-    char *conflict = edit_admit(&edit, workload, flavors);
-    edit_finish(&edit, body);
+    struct template_change change;
+    template_change_begin(&change, job, index, NULL);
+    change.pod_set = pod_set;
+    char *conflict = template_change_admit(&change, workload, flavors);
+    template_change_finish(&change, body);
     return conflict;
 }
 
@@ -179,9 +179,9 @@ job_stop_patch(const struct job *job, const struct pod_sets *original, struct jo
         }
     }
     for (size_t i = 0; i < job->pod_sets->n; i++) {
-        struct edit edit;
-        edit_begin(&edit, job, i, original);
-        edit_finish(&edit, patch->body);
+        struct template_change change;
+        template_change_begin(&change, job, i, original);
+        template_change_finish(&change, patch->body);
     }
     unmark_stopping(job, patch->body);
 }

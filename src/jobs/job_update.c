@@ -18,11 +18,11 @@ restores_size(const struct job *job, const struct job *old)
     if (!old->kind->resize || !old->pod_sets->n || job->size == old->size) {
         return false;
     }
-    struct edit edit;
-    edit_begin(&edit, old, 0, NULL);
-    json_free(edit.current);
-    json_free(edit.wanted);
-    return job->size == edit.size;
+    struct template_change change;
+    template_change_begin(&change, old, 0, NULL);
+    json_free(change.current);
+    json_free(change.wanted);
+    return job->size == change.size;
 }
 
 bool
@@ -46,13 +46,13 @@ job_update_changes_pods(const struct job *job, const struct job *old)
 static cJSON *
 added_by_start(const struct job *job, size_t index)
 {
-    struct edit edit;
-    edit_begin(&edit, job, index, NULL);
-    if (json_member(json_member(edit.current, "annotations"), ANNOTATION_ADDED)) {
-        overlay_subtract(edit.current, edit.wanted);
+    struct template_change change;
+    template_change_begin(&change, job, index, NULL);
+    if (json_member(json_member(change.current, "annotations"), ANNOTATION_ADDED)) {
+        overlay_subtract(change.current, change.wanted);
     }
-    json_free(edit.wanted);
-    return edit.current;
+    json_free(change.wanted);
+    return change.current;
 }
 
 static void
@@ -79,13 +79,13 @@ keep_overlay(const struct job *job, size_t index, cJSON *added, bool overwrite, 
 }
 
 static void
-keep_list(const struct template_location *layout, const cJSON *old_object, cJSON *patch)
+keep_list(const struct template_location *location, const cJSON *old_object, cJSON *patch)
 {
     struct buf path = {0};
-    field_path_from_pointer(layout->pointer, &path);
+    field_path_from_pointer(location->pointer, &path);
     const cJSON *list = field_path_get(old_object, buf_string(&path));
     if (list) {
-        json_patch_add(patch, "add", layout->pointer, NULL, json_copy(list));
+        json_patch_add(patch, "add", location->pointer, NULL, json_copy(list));
     }
     buf_destroy(&path);
 }
@@ -99,14 +99,14 @@ job_update_keep_start(const struct job *job, const struct job *old, const cJSON 
     }
     bool same_pods = !job_update_changes_pods(job, old);
     for (size_t i = 0; i < job->pod_sets->n; i++) {
-        const struct template_location *layout = &job->locations->items[i];
+        const struct template_location *location = &job->locations->items[i];
         const struct pod_set *before = pod_sets_find(old->pod_sets, job->pod_sets->items[i].name);
-        if (layout->injection == INJECT_INTO_TEMPLATE && before) {
+        if (location->injection == INJECT_INTO_TEMPLATE && before) {
             cJSON *added = added_by_start(old, (size_t) (before - old->pod_sets->items));
             keep_overlay(job, i, added, same_pods, patch);
             json_free(added);
-        } else if (layout->opens_list && same_pods) {
-            keep_list(layout, old_object, patch);
+        } else if (location->is_first_in_list && same_pods) {
+            keep_list(location, old_object, patch);
         }
     }
     if (restores_size(job, old)) {
@@ -143,16 +143,16 @@ job_declares_child_pod_set(const struct job *owner, const struct job *child, con
     cJSON *overlay = json_parse_string(set->overlay);
     const char *name = in_jobset ? meta_label(object, LABEL_REPLICATED_JOB)
                                  : json_member_string(json_get(overlay, "labels"), LABEL_POD_SET);
-    bool called_for = false;
+    bool declared = false;
     VEC_FOR_EACH (whole, owner->pod_sets) {
         if (whole->name && !strcasecmp(whole->name, str_or(name, str_or(set->name, "")))) {
             int32_t n_children = in_jobset ? MAX(whole->topology->subgroup_count, 1) : 1;
-            called_for =
+            declared =
                 set->count <= whole->count / n_children && covers_pod(whole->spec, set->spec);
         }
     }
     json_free(overlay);
-    return called_for;
+    return declared;
 }
 
 const struct pod_set *
@@ -176,7 +176,7 @@ job_decode_pod_sets(const struct job_kind *kind, const cJSON *object)
     job->kind = kind;
     job_template_vec templates;
     job_templates_list(kind, object, &templates);
-    job_read(job, object, &templates);
+    job_read_common(job, object, &templates);
     job_templates_destroy(&templates);
     return rc_seal(job, sizeof *job);
 }

@@ -47,7 +47,7 @@ list_templates(const cJSON *object, job_template_vec *templates)
 
 /* The item of 'list' that has the same name as 'named'. */
 static const cJSON *
-find_namesake(const cJSON *list, const cJSON *named)
+find_by_same_name(const cJSON *list, const cJSON *named)
 {
     JSON_FOR_EACH (item, list) {
         if (str_equal(json_string(item, "name"), json_string(named, "name"))) {
@@ -62,12 +62,12 @@ static bool
 awaits_dependency(const cJSON *object, const cJSON *statuses, const cJSON *replicated)
 {
     JSON_FOR_EACH (dependency, json_get(replicated, "dependsOn")) {
-        const cJSON *status = find_namesake(statuses, dependency);
+        const cJSON *status = find_by_same_name(statuses, dependency);
         int64_t reached = kind_count(status, "succeeded", 0);
         if (str_equal(json_string(dependency, "status"), "Ready")) {
             reached += (int64_t) kind_count(status, "ready", 0) + kind_count(status, "failed", 0);
         }
-        if (reached < replicas_of(find_namesake(replicated_jobs(object), dependency))) {
+        if (reached < replicas_of(find_by_same_name(replicated_jobs(object), dependency))) {
             return true;
         }
     }
@@ -89,7 +89,7 @@ read_status(const cJSON *object, struct job *job)
     const cJSON *replicated = json_first(replicated_jobs(object));
     bool ready = true;
     for (size_t i = 0; i < job->pod_sets->n; i++, replicated = replicated->next) {
-        const cJSON *status = find_namesake(statuses, replicated);
+        const cJSON *status = find_by_same_name(statuses, replicated);
         int32_t replicas = replicas_of(replicated);
         int32_t succeeded = kind_count(status, "succeeded", 0);
         ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas ||

@@ -46,7 +46,7 @@ job_templates_list(const struct job_kind *kind, const cJSON *object, job_templat
 void
 job_templates_destroy(job_template_vec *templates)
 {
-    json_free(templates->made);
+    json_free(templates->storage);
     VEC_DESTROY(templates);
 }
 
@@ -73,10 +73,10 @@ job_templates_refuse(job_template_vec *templates, const char *pointer, const cha
 cJSON *
 job_templates_keep(job_template_vec *templates, cJSON *json)
 {
-    if (!templates->made) {
-        templates->made = json_new_array();
+    if (!templates->storage) {
+        templates->storage = json_new_array();
     }
-    return json_add(templates->made, NULL, json);
+    return json_add(templates->storage, NULL, json);
 }
 
 const char *

@@ -67,7 +67,7 @@ read_outcome(const cJSON *definition, const char *key, enum job_outcome outcome,
 }
 
 static enum job_answer
-read_report(const cJSON *definition, const char *key, const cJSON *object)
+read_answer(const cJSON *definition, const char *key, const cJSON *object)
 {
     return json_get(definition, key) ? job_says(definition_holds(definition, key, object))
                                      : JOB_SILENT;
@@ -79,13 +79,13 @@ definition_read_status(const cJSON *definition, const cJSON *object, struct job 
     if (!read_outcome(definition, "succeeded", JOB_SUCCEEDED, object, job)) {
         read_outcome(definition, "failed", JOB_FAILED, object, job);
     }
-    job->ready = read_report(definition, "ready", object);
-    job->stopped = read_report(definition, "stopped", object);
+    job->ready = read_answer(definition, "ready", object);
+    job->stopped = read_answer(definition, "stopped", object);
     job->active = definition_holds(definition, "active", object);
 }
 
 /* One entry of a row's podSets, and the part of the job that its paths start from. */
-struct scope {
+struct pod_set_scope {
     const cJSON *set;
     const cJSON *json;
     struct buf pointer;
@@ -94,7 +94,7 @@ struct scope {
 
 /* The number at the path that the entry has under 'key'. */
 static int64_t
-read_number(struct scope *scope, const char *key, int32_t fallback)
+read_number(struct pod_set_scope *scope, const char *key, int32_t fallback)
 {
     const char *path = json_string(scope->set, key);
     const cJSON *value = field_path_get(scope->json, path);
@@ -108,7 +108,7 @@ read_number(struct scope *scope, const char *key, int32_t fallback)
 }
 
 static void
-read_count(struct scope *scope, struct job_template *template)
+read_count(struct pod_set_scope *scope, struct job_template *template)
 {
     int64_t replicas = read_number(scope, "count.path", json_int32(scope->set, "count.default", 1));
     int64_t least = read_number(scope, "count.atLeast", 0);
@@ -127,7 +127,7 @@ read_count(struct scope *scope, struct job_template *template)
 }
 
 static void
-add_template(struct scope *scope, const char *name)
+add_template(struct pod_set_scope *scope, const char *name)
 {
     const char *path = str_or(json_string(scope->set, "template"), "");
     struct job_template template = {.name = name, .template = field_path_get(scope->json, path)};
@@ -140,9 +140,9 @@ add_template(struct scope *scope, const char *name)
 
 /* 'key' is the item's key in a map, or its index in a list. */
 static void
-add_item(const struct scope *outer, const cJSON *item, const char *key)
+add_item(const struct pod_set_scope *outer, const cJSON *item, const char *key)
 {
-    struct scope scope = {outer->set, item, .templates = outer->templates};
+    struct pod_set_scope scope = {outer->set, item, .templates = outer->templates};
     buf_add_string(&scope.pointer, buf_string(&outer->pointer));
     field_path_key_to_pointer(key, &scope.pointer);
 
@@ -168,7 +168,7 @@ rank_of(const cJSON *item, const cJSON *order)
 }
 
 static void
-add_each(struct scope *scope, const char *path)
+add_each(struct pod_set_scope *scope, const char *path)
 {
     const cJSON *items = field_path_get(scope->json, path), *order = json_get(scope->set, "order");
     field_path_to_pointer(path, &scope->pointer);
@@ -207,7 +207,7 @@ definition_templates(const cJSON *definition, const cJSON *object, job_template_
 {
     apply_refusals(definition, object, templates);
     JSON_FOR_EACH (set, json_get(definition, "podSets")) {
-        struct scope scope = {set, object, .templates = templates};
+        struct pod_set_scope scope = {set, object, .templates = templates};
         if (json_string(set, "forEach")) {
             add_each(&scope, json_string(set, "forEach"));
         } else {

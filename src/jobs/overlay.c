@@ -2,7 +2,7 @@
 
 #include "usher/model/names.h"
 
-static const struct field {
+static const struct overlay_field {
     const char *parent, *name;
     bool is_list;
 } fields[] = {
@@ -11,7 +11,7 @@ static const struct field {
     {"spec", "tolerations", true},
 };
 
-static const struct mark {
+static const struct start_mark {
     const char *field, *key;
 } marks[] = {
     {"annotations", ANNOTATION_WORKLOAD},
@@ -25,7 +25,7 @@ static const struct mark {
 typedef bool element_test(const cJSON *element, const cJSON *aux);
 
 static bool
-is_our_gate(const cJSON *gate, const cJSON *aux UNUSED)
+is_topology_gate(const cJSON *gate, const cJSON *aux UNUSED)
 {
     return str_equal(json_string(gate, "name"), GATE_TOPOLOGY);
 }
@@ -64,7 +64,7 @@ template_has_marks(const cJSON *template)
     }
     const cJSON *gates = json_get(template, "spec.schedulingGates");
     JSON_FOR_EACH (gate, json_is_array(gates) ? gates : NULL) {
-        if (is_our_gate(gate, NULL)) {
+        if (is_topology_gate(gate, NULL)) {
             return true;
         }
     }
@@ -77,7 +77,7 @@ overlay_remove_marks(cJSON *overlay)
     for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
         json_remove(json_edit(overlay, marks[i].field), marks[i].key);
     }
-    remove_elements(overlay, "schedulingGates", is_our_gate, NULL);
+    remove_elements(overlay, "schedulingGates", is_topology_gate, NULL);
 }
 
 static void
@@ -138,12 +138,12 @@ patch_entries(const char *pointer, bool is_list, const cJSON *from, const cJSON 
 }
 
 static void
-patch_field(const struct template_location *layout, const struct field *field, const cJSON *from,
-            const cJSON *to, cJSON *patch)
+patch_field(const struct template_location *location, const struct overlay_field *field,
+            const cJSON *from, const cJSON *to, cJSON *patch)
 {
-    char *pointer = xasprintf("%s/%s/%s", layout->pointer, field->parent, field->name);
+    char *pointer = xasprintf("%s/%s/%s", location->pointer, field->parent, field->name);
     if ((json_first(from) && json_first(to)) ||
-        (layout->has_generated_labels && str_equal(field->name, "labels"))) {
+        (location->has_generated_labels && str_equal(field->name, "labels"))) {
         patch_entries(pointer, field->is_list, from, to, patch);
     } else if (json_first(to)) {
         json_patch_add(patch, "add", pointer, NULL, json_copy(to));
@@ -154,25 +154,26 @@ patch_field(const struct template_location *layout, const struct field *field, c
 }
 
 static void
-patch_template(const struct template_location *layout, const cJSON *from, const cJSON *to,
+patch_template(const struct template_location *location, const cJSON *from, const cJSON *to,
                cJSON *patch)
 {
-    if (layout->implied && json_first(json_member(to, "annotations"))) {
-        json_patch_add(patch, "add", layout->pointer, NULL, json_parse_string(layout->implied));
+    if (location->implied && json_first(json_member(to, "annotations"))) {
+        json_patch_add(patch, "add", location->pointer, NULL, json_parse_string(location->implied));
     }
-    if (!layout->has_metadata &&
+    if (!location->has_metadata &&
         (json_first(json_member(to, "labels")) || json_first(json_member(to, "annotations")))) {
-        json_patch_add(patch, "add", layout->pointer, "metadata", json_new_object());
+        json_patch_add(patch, "add", location->pointer, "metadata", json_new_object());
     }
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
         const char *name = fields[i].name;
-        patch_field(layout, &fields[i], json_member(from, name), json_member(to, name), patch);
+        patch_field(location, &fields[i], json_member(from, name), json_member(to, name), patch);
     }
 }
 
 /* Every start adds something to every template, so the list is either written whole or removed. */
 static void
-patch_list(const struct template_location *layout, const cJSON *from, const cJSON *to, cJSON *patch)
+patch_list(const struct template_location *location, const cJSON *from, const cJSON *to,
+           cJSON *patch)
 {
     cJSON *entry = json_copy(to);
     overlay_subtract(entry, from);
@@ -182,23 +183,23 @@ patch_list(const struct template_location *layout, const cJSON *from, const cJSO
         }
     }
     if (json_first(entry)) {
-        if (layout->opens_list) {
-            json_patch_add(patch, "add", layout->pointer, NULL, json_new_array());
+        if (location->is_first_in_list) {
+            json_patch_add(patch, "add", location->pointer, NULL, json_new_array());
         }
-        json_patch_add(patch, "add", layout->pointer, "-", json_copy(entry));
-    } else if (layout->opens_list && layout->has_list) {
-        json_patch_add(patch, "remove", layout->pointer, NULL, NULL);
+        json_patch_add(patch, "add", location->pointer, "-", json_copy(entry));
+    } else if (location->is_first_in_list && location->has_list) {
+        json_patch_add(patch, "remove", location->pointer, NULL, NULL);
     }
     json_free(entry);
 }
 
 void
-overlay_patch(const struct template_location *layout, const cJSON *from, const cJSON *to,
+overlay_patch(const struct template_location *location, const cJSON *from, const cJSON *to,
               cJSON *patch)
 {
-    if (layout->injection == INJECT_INTO_TEMPLATE) {
-        patch_template(layout, from, to, patch);
-    } else if (layout->injection == INJECT_INTO_LIST) {
-        patch_list(layout, from, to, patch);
+    if (location->injection == INJECT_INTO_TEMPLATE) {
+        patch_template(location, from, to, patch);
+    } else if (location->injection == INJECT_INTO_LIST) {
+        patch_list(location, from, to, patch);
     }
 }

@@ -18,5 +18,5 @@ void overlay_append(cJSON *overlay, const char *field, cJSON *element);
 
 /* Appends to 'patch' what turns a template with the overlay 'from' into one with 'to'.  It names
  * only the entries that differ, if 'to' was made from a copy of 'from' with the functions above. */
-void overlay_patch(const struct template_location *layout, const cJSON *from, const cJSON *to,
+void overlay_patch(const struct template_location *location, const cJSON *from, const cJSON *to,
                    cJSON *patch);

@@ -101,10 +101,10 @@ read_status(struct queued_pod *pod, const cJSON *object)
 
 /* The label alone may have come from the template of a job that is queued as a whole. */
 static bool
-is_ours(const struct queued_pod *pod, const cJSON *object)
+is_managed(const struct queued_pod *pod, const cJSON *object)
 {
-    const char *parent = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT);
-    if (parent && !pod->group && !str_equal(parent, "deployment")) {
+    const char *serving_kind = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT);
+    if (serving_kind && !pod->group && !str_equal(serving_kind, "deployment")) {
         return false;
     }
     return pod->job.suspended || pod->has_finalizer || meta_annotation(object, ANNOTATION_ROLE);
@@ -136,7 +136,7 @@ queued_pod_decode(const cJSON *object)
     struct job_template template = {
         .name = role, .template = object, .count = 1, .index_label = LABEL_POD_GROUP_INDEX};
     job->kind = &pod_kind;
-    job_read(job, object, &(job_template_vec){.items = &template, .n = 1});
+    job_read_common(job, object, &(job_template_vec){.items = &template, .n = 1});
     free(role);
     job->started = job->stopping = false;
     job->suspended = pod_has_gate(object, GATE_ADMISSION);
@@ -151,7 +151,7 @@ queued_pod_decode(const cJSON *object)
     pod->bound = json_string(object, "spec.nodeName") != NULL;
     pod->has_topology_gate = pod_has_gate(object, GATE_TOPOLOGY);
     pod->of_serving_owner = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
-    pod->managed = is_ours(pod, object);
+    pod->managed = is_managed(pod, object);
     pod->killed_at = pod_read_killed_at(object);
     return rc_seal(pod, sizeof *pod);
 }
@@ -169,7 +169,7 @@ pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other)
 }
 
 static void
-lift_gates(cJSON *overlay)
+remove_gates(cJSON *overlay)
 {
     cJSON *gates = json_parse_string("{\"schedulingGates\":[{\"name\":\"" GATE_ADMISSION "\"}]}");
     overlay_subtract(overlay, gates);
@@ -187,13 +187,13 @@ queued_pod_start_patch(const struct queued_pod *pod, const struct workload *work
                    json_add_string(NULL, NULL, version));
     free(version);
 
-    struct edit edit;
-    edit_begin(&edit, &pod->job, 0, NULL);
-    lift_gates(edit.wanted);
-    char *conflict = edit_admit(&edit, workload, flavors);
+    struct template_change change;
+    template_change_begin(&change, &pod->job, 0, NULL);
+    remove_gates(change.wanted);
+    char *conflict = template_change_admit(&change, workload, flavors);
 
     /* A pod is never restored, so it needs no record.  Its role must outlive its shape. */
-    cJSON *annotations = json_ensure(edit.wanted, "annotations");
+    cJSON *annotations = json_ensure(change.wanted, "annotations");
     json_remove(annotations, ANNOTATION_ADDED);
     if (!json_member(annotations, ANNOTATION_ROLE)) {
         json_add_string(annotations, ANNOTATION_ROLE, queued_pod_set(pod)->name);
@@ -205,7 +205,7 @@ queued_pod_start_patch(const struct queued_pod *pod, const struct workload *work
                              ", so it cannot be sent to its place",
                              pod->job.meta.name);
     }
-    edit_finish(&edit, *patch);
+    template_change_finish(&change, *patch);
     if (conflict) {
         json_free(*patch);
         *patch = NULL;

@@ -137,7 +137,7 @@ check_group(const struct field *root)
 static void
 check_pod(const struct field *root, const void *aux)
 {
-    const struct job_context *setting = aux;
+    const struct job_context *context = aux;
     struct field labels = field_get(root, "metadata.labels");
     struct field managed = field_key(&labels, LABEL_MANAGED);
     if (managed.json && !str_equal(field_string(&managed), "true")) {
@@ -145,7 +145,7 @@ check_pod(const struct field *root, const void *aux)
     }
     job_check_metadata(root);
     check_group(root);
-    if (setting->topology_aware) {
+    if (context->topology_aware) {
         /* The size of its pod set is not known from one pod. */
         struct job_template template = {.template = root->json, .count = INT32_MAX};
         validate_topology(root, &(job_template_vec){.items = &template, .n = 1}, false);
@@ -249,10 +249,10 @@ check_update(const struct field *root, const cJSON *old)
 }
 
 void
-pod_validate(const cJSON *object, const cJSON *old, const struct job_context *setting,
+pod_validate(const cJSON *object, const cJSON *old, const struct job_context *context,
              struct field_errors *errors)
 {
-    field_validate(object, old, check_pod, setting, errors);
+    field_validate(object, old, check_pod, context, errors);
     struct field root = field_root(object, errors);
     struct field node = field_get(&root, "spec.nodeName");
     if (old) {

@@ -75,9 +75,9 @@ serving_kind_of(const cJSON *object)
 const cJSON *
 object_controller(const cJSON *object)
 {
-    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
-        if (json_bool(owner, "controller", false)) {
-            return owner;
+    JSON_FOR_EACH (reference, json_get(object, "metadata.ownerReferences")) {
+        if (json_bool(reference, "controller", false)) {
+            return reference;
         }
     }
     return NULL;
@@ -90,39 +90,39 @@ is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
         return false;
     }
     /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
-    const char *owner_kind = json_string(object_controller(object), "kind");
-    if (!owner_kind) {
+    const char *controller_kind = json_string(object_controller(object), "kind");
+    if (!controller_kind) {
         /* It was orphaned.  Its mark still keeps its pods from running outside the queue. */
         return str_equal(
             meta_annotation(json_get(object, "spec.template"), ANNOTATION_SUSPENDING_PARENT),
             serving_kinds[SERVING_LEADER_WORKER_SET].framework);
     }
-    return str_equal(owner_kind, "LeaderWorkerSet") || str_equal(owner_kind, "Pod");
+    return str_equal(controller_kind, "LeaderWorkerSet") || str_equal(controller_kind, "Pod");
 }
 
 /* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */
 static void
-count_groups(struct serving_owner *parent, const cJSON *object)
+count_groups(struct serving_owner *owner, const cJSON *object)
 {
     int32_t replicas = kind_count(object, "spec.replicas", 1);
-    if (serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
-        parent->n_groups = 1;
-        parent->scaled_to_zero = !replicas;
-    } else if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
+    if (serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
+        owner->n_groups = 1;
+        owner->scaled_to_zero = !replicas;
+    } else if (serving_kind_is(owner->job.kind, SERVING_LEADER_WORKER_SET)) {
         replicas = MAX(replicas, kind_count(object, "status.replicas", 0));
-        parent->n_groups = MIN(replicas, MAX_SERVING_GROUPS);
+        owner->n_groups = MIN(replicas, MAX_SERVING_GROUPS);
     }
 }
 
 static atom_t
-compose_draft(struct serving_owner *parent, const cJSON *object, const job_template_vec *templates,
-              const struct config *config)
+compose_workload_text(struct serving_owner *owner, const cJSON *object,
+                      const job_template_vec *templates, const struct config *config)
 {
-    const struct job *job = &parent->job;
+    const struct job *job = &owner->job;
     cJSON *workload = job_compose_from(job, object, templates, config);
-    cJSON *owner = json_edit(workload, "metadata.ownerReferences")->child;
-    json_remove(owner, "controller");
-    json_remove(owner, "blockOwnerDeletion");
+    cJSON *reference = json_edit(workload, "metadata.ownerReferences")->child;
+    json_remove(reference, "controller");
+    json_remove(reference, "blockOwnerDeletion");
 
     cJSON *annotations = json_ensure(workload, "metadata.annotations");
     char *kind = xasprintf("%s/%s, Kind=%s", job->kind->group, job->kind->version, job->kind->kind);
@@ -132,7 +132,7 @@ compose_draft(struct serving_owner *parent, const cJSON *object, const job_templ
     free(kind);
 
     char *text = json_to_string(workload);
-    atom_t workload_text = rc_atom(parent, text);
+    atom_t workload_text = rc_atom(owner, text);
     free(text);
     json_free(workload);
     return workload_text;
@@ -140,17 +140,17 @@ compose_draft(struct serving_owner *parent, const cJSON *object, const job_templ
 
 /* It leaves out matchExpressions, and so may select the pods of others too. */
 static atom_t
-read_selector(struct serving_owner *parent, const cJSON *object)
+read_selector(struct serving_owner *owner, const cJSON *object)
 {
-    if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
-        return rc_printf(parent, LABEL_SET_NAME "=%s", str_or(parent->job.meta.name, ""));
+    if (serving_kind_is(owner->job.kind, SERVING_LEADER_WORKER_SET)) {
+        return rc_printf(owner, LABEL_SET_NAME "=%s", str_or(owner->job.meta.name, ""));
     }
     struct buf text = {0};
     JSON_FOR_EACH (label, json_get(object, "spec.selector.matchLabels")) {
         buf_separate(&text, ",");
         buf_printf(&text, "%s=%s", str_or(label->string, ""), str_or(json_string(label, ""), ""));
     }
-    atom_t selector = rc_atom(parent, buf_string(&text));
+    atom_t selector = rc_atom(owner, buf_string(&text));
     buf_destroy(&text);
     return selector;
 }
@@ -158,41 +158,41 @@ read_selector(struct serving_owner *parent, const cJSON *object)
 const struct serving_owner *
 serving_owner_decode(const struct job_kind *kind, const cJSON *object, const struct config *config)
 {
-    struct serving_owner *parent = rc_new(sizeof *parent);
-    struct job *job = &parent->job;
+    struct serving_owner *owner = rc_new(sizeof *owner);
+    struct job *job = &owner->job;
     bool marked = serving_owner_is_marked(kind, object);
     job->kind = kind;
-    parent->marked = marked;
-    parent->labelled =
+    owner->marked = marked;
+    owner->labelled =
         meta_label(object, LABEL_QUEUE_NAME) && !is_leader_worker_set_child(kind, object);
-    job->ignored = !parent->labelled && (!marked || is_leader_worker_set_child(kind, object));
+    job->ignored = !owner->labelled && (!marked || is_leader_worker_set_child(kind, object));
     if (job->ignored) {
-        meta_decode(parent, object, &job->meta);
-        return parent;
+        meta_decode(owner, object, &job->meta);
+        return owner;
     }
     job_template_vec templates = {0};
     kind->templates(object, &templates);
-    job_read(job, object, &templates);
+    job_read_common(job, object, &templates);
     job->prebuilt_workload = NULL;
     job->started = job->stopping = false;
-    parent->selector = read_selector(parent, object);
+    owner->selector = read_selector(owner, object);
     if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
-        parent->n_outdated = kind_count(object, "status.replicas", 0) -
-                             kind_count(object, "status.updatedReplicas", 0);
+        owner->n_outdated = kind_count(object, "status.replicas", 0) -
+                            kind_count(object, "status.updatedReplicas", 0);
     }
     if (!marked && !job->owner.uid) {
         error_set_once(
-            parent, &job->meta.error,
+            owner, &job->meta.error,
             "it was stored without Usher's webhook, so its pods are not gated; Usher marks "
             "its templates once the webhook is in place");
     }
     job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole has made it. */
-    count_groups(parent, object);
-    if (parent->n_groups && !job->meta.error && !job->ignored) {
-        parent->workload_text = compose_draft(parent, object, &templates, config);
+    count_groups(owner, object);
+    if (owner->n_groups && !job->meta.error && !job->ignored) {
+        owner->workload_text = compose_workload_text(owner, object, &templates, config);
     }
     job_templates_destroy(&templates);
-    return parent;
+    return owner;
 }
 
 bool
@@ -207,10 +207,10 @@ serving_owner_equal(const struct serving_owner *a, const struct serving_owner *b
 }
 
 char *
-serving_owner_workload_name(const struct serving_owner *parent, int32_t index,
+serving_owner_workload_name(const struct serving_owner *owner, int32_t index,
                             const struct config *config)
 {
-    struct job job = parent->job;
+    struct job job = owner->job;
     char *replica = xasprintf("%s-%" PRId32, job.meta.name, index);
     if (serving_kind_is(job.kind, SERVING_LEADER_WORKER_SET)) {
         job.meta.name = replica;
@@ -221,9 +221,9 @@ serving_owner_workload_name(const struct serving_owner *parent, int32_t index,
 }
 
 char *
-serving_owner_old_workload_name(const struct serving_owner *parent, const struct config *config)
+serving_owner_old_workload_name(const struct serving_owner *owner, const struct config *config)
 {
-    struct job job = parent->job;
+    struct job job = owner->job;
     job.meta.uid = NULL;
     return job_workload_name(&job, config);
 }
@@ -243,19 +243,19 @@ set_number(cJSON *map, const char *key, int64_t value)
 }
 
 cJSON *
-serving_owner_compose_workload(const struct serving_owner *parent, int32_t index)
+serving_owner_compose_workload(const struct serving_owner *owner, int32_t index)
 {
-    cJSON *workload = json_parse_string(parent->workload_text);
-    if (serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET)) {
+    cJSON *workload = json_parse_string(owner->workload_text);
+    if (serving_kind_is(owner->job.kind, SERVING_LEADER_WORKER_SET)) {
         set_number(json_ensure(workload, "metadata.annotations"), ANNOTATION_WORKLOAD_INDEX, index);
     }
     return workload;
 }
 
 char *
-serving_group_key(const struct serving_owner *parent, int32_t index)
+serving_group_key(const struct serving_owner *owner, int32_t index)
 {
-    return xasprintf("%s/%s/%" PRId32, parent->job.kind->kind, str_or(parent->job.meta.name, ""),
+    return xasprintf("%s/%s/%" PRId32, owner->job.kind->kind, str_or(owner->job.meta.name, ""),
                      index);
 }
 
@@ -274,7 +274,7 @@ serving_group_key_of_workload(const cJSON *workload)
 }
 
 static bool
-pays_for(const struct pod_set *a, const struct pod_set *b)
+covers_pod_set(const struct pod_set *a, const struct pod_set *b)
 {
     const struct pod_usage *x = pod_usage_compute(a->spec), *y = pod_usage_compute(b->spec);
     bool pays = a->name == b->name && a->count == b->count && pod_usage_covers(x, y);
@@ -284,12 +284,12 @@ pays_for(const struct pod_set *a, const struct pod_set *b)
 }
 
 bool
-serving_owner_fits(const struct serving_owner *parent, const struct workload *workload)
+serving_owner_fits(const struct serving_owner *owner, const struct workload *workload)
 {
-    const struct pod_sets *own = parent->job.pod_sets, *stored = workload->pod_sets;
-    bool fits = own->n == stored->n && parent->job.max_exec_seconds == workload->max_exec_seconds;
+    const struct pod_sets *own = owner->job.pod_sets, *stored = workload->pod_sets;
+    bool fits = own->n == stored->n && owner->job.max_exec_seconds == workload->max_exec_seconds;
     for (size_t i = 0; fits && i < own->n; i++) {
-        fits = pays_for(&stored->items[i], &own->items[i]);
+        fits = covers_pod_set(&stored->items[i], &own->items[i]);
     }
     return fits;
 }
@@ -305,20 +305,21 @@ strip_hash(const char *name)
 char *
 queued_pod_deployment_name(const struct queued_pod *pod)
 {
-    const struct owner_ref *owner = &pod->job.owner;
-    return pod->of_serving_owner && str_equal(owner->kind, "ReplicaSet") ? strip_hash(owner->name)
-                                                                         : NULL;
+    const struct owner_ref *reference = &pod->job.owner;
+    return pod->of_serving_owner && str_equal(reference->kind, "ReplicaSet")
+               ? strip_hash(reference->name)
+               : NULL;
 }
 
 char *
 serving_owner_name_in_pod(const struct job_kind *kind, const cJSON *pod)
 {
-    const cJSON *owner = object_controller(pod);
-    const char *name = json_string(owner, "name");
+    const cJSON *reference = object_controller(pod);
+    const char *name = json_string(reference, "name");
     if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
-        return str_equal(json_string(owner, "kind"), "ReplicaSet") ? strip_hash(name) : NULL;
+        return str_equal(json_string(reference, "kind"), "ReplicaSet") ? strip_hash(name) : NULL;
     }
-    if (!name || !serving_kind_is(serving_kind_of(owner), SERVING_STATEFUL_SET)) {
+    if (!name || !serving_kind_is(serving_kind_of(reference), SERVING_STATEFUL_SET)) {
         return NULL;
     }
     if (serving_kind_is(kind, SERVING_STATEFUL_SET)) {
@@ -362,14 +363,14 @@ void
 serving_owner_link_read_as(const struct job_kind *kind, const cJSON *pod,
                            struct serving_owner_link *link)
 {
-    const cJSON *owner = object_controller(pod);
+    const cJSON *reference = object_controller(pod);
     *link = (struct serving_owner_link){.kind = kind};
     if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET)) {
         link->name = meta_label(pod, LABEL_SET_NAME);
         link->index = group_index(pod);
-    } else if (serving_kind_of(owner) == kind) {
-        link->name = json_string(owner, "name");
-        link->uid = json_string(owner, "uid");
+    } else if (serving_kind_of(reference) == kind) {
+        link->name = json_string(reference, "name");
+        link->uid = json_string(reference, "uid");
     }
 }
 
@@ -387,13 +388,13 @@ serving_owner_link_read(const cJSON *pod, struct serving_owner_link *link)
 }
 
 void
-serving_owner_adopt_pod(const struct serving_owner *parent, const char *workload, cJSON *pod)
+serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload, cJSON *pod)
 {
     cJSON *labels = json_ensure(pod, "metadata.labels");
     cJSON *annotations = json_ensure(pod, "metadata.annotations");
-    set_text(annotations, ANNOTATION_SUSPENDING_PARENT, parent->job.kind->framework);
-    if (parent->job.queue_name) {
-        set_text(labels, LABEL_QUEUE_NAME, parent->job.queue_name);
+    set_text(annotations, ANNOTATION_SUSPENDING_PARENT, owner->job.kind->framework);
+    if (owner->job.queue_name) {
+        set_text(labels, LABEL_QUEUE_NAME, owner->job.queue_name);
     }
     if (strlen(workload) <= MAX_LABEL_LENGTH) {
         set_text(labels, LABEL_POD_GROUP, workload);
@@ -401,16 +402,16 @@ serving_owner_adopt_pod(const struct serving_owner *parent, const char *workload
     set_text(annotations, LABEL_POD_GROUP, workload);
     set_text(annotations, LABEL_PREBUILT_WORKLOAD, workload);
     set_text(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
-    if (serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
+    if (serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
         set_text(annotations, ANNOTATION_POD_GROUP_FAST, "true");
     }
 
-    const struct pod_sets *sets = parent->job.pod_sets;
-    bool follows = meta_annotation(pod, ANNOTATION_LEADER_NAME) != NULL;
+    const struct pod_sets *sets = owner->job.pod_sets;
+    bool is_worker = meta_annotation(pod, ANNOTATION_LEADER_NAME) != NULL;
     int64_t size = 0;
     VEC_FOR_EACH (set, sets) {
         size += set->count;
-        if (set == sets->items || follows) {
+        if (set == sets->items || is_worker) {
             set_text(annotations, ANNOTATION_ROLE, set->name);
         }
     }

@@ -14,9 +14,9 @@
 static const char *const inherited_labels[] = {LABEL_QUEUE_NAME, LABEL_PRIORITY_CLASS,
                                                LABEL_MAX_EXEC_TIME};
 
-struct subject {
+struct job_check_args {
     const struct job_kind *kind;
-    const struct job_context *setting;
+    const struct job_context *context;
 };
 
 static job_template_vec
@@ -57,7 +57,7 @@ put(cJSON *template, const char *map, const char *key, const char *value)
 
 /* One that only the template has is its user's own. */
 static void
-hand_down(cJSON *template, const cJSON *object, const cJSON *old, const char *key)
+inherit_label(cJSON *template, const cJSON *object, const cJSON *old, const char *key)
 {
     if (meta_label(object, key) || meta_label(old, key)) {
         put(template, "metadata.labels", key, meta_label(object, key));
@@ -89,7 +89,7 @@ mark_ranks(const cJSON *object, const cJSON *old, const job_template_vec *templa
 /* Any edit of a template replaces the pods, so an update of something else adds nothing to one that
  * has Kueue's marks, which are fewer. */
 static bool
-can_stay(const struct job_kind *kind, const cJSON *object, const cJSON *old)
+templates_can_stay(const struct job_kind *kind, const cJSON *object, const cJSON *old)
 {
     static const char *const paths[] = {"spec.template", "spec.leaderWorkerTemplate",
                                         "spec.ordinals"};
@@ -108,9 +108,9 @@ can_stay(const struct job_kind *kind, const cJSON *object, const cJSON *old)
 
 void
 serving_owner_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
-                   const struct job_context *setting)
+                   const struct job_context *context)
 {
-    if (can_stay(kind, object, old)) {
+    if (templates_can_stay(kind, object, old)) {
         return;
     }
     job_template_vec templates = templates_of(kind, object);
@@ -122,29 +122,29 @@ serving_owner_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
         put(template, "metadata.annotations", ANNOTATION_SUSPENDING_PARENT, kind->framework);
         /* Copied from a started job, it would take the pods past the webhook. */
         json_remove(json_edit(template, "metadata.annotations"), ANNOTATION_WORKLOAD);
-        hand_down(template, object, old, LABEL_QUEUE_NAME);
+        inherit_label(template, object, old, LABEL_QUEUE_NAME);
         if (serving_kind_is(kind, SERVING_DEPLOYMENT)) {
             put(template, "metadata.labels", LABEL_MANAGED, "true");
             for (size_t i = 0; i < ARRAY_SIZE(inherited_labels); i++) {
-                hand_down(template, object, old, inherited_labels[i]);
+                inherit_label(template, object, old, inherited_labels[i]);
             }
         } else if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET)) {
             put(template, "metadata.annotations", ANNOTATION_POD_GROUP_SERVING, "true");
         }
     }
-    if (setting->topology_aware) {
+    if (context->topology_aware) {
         mark_ranks(object, old, &templates);
     }
     job_templates_destroy(&templates);
 }
 
 cJSON *
-serving_owner_probe_patch(const struct serving_owner *parent)
+serving_owner_probe_patch(const struct serving_owner *owner)
 {
-    bool has_roles = serving_kind_is(parent->job.kind, SERVING_LEADER_WORKER_SET);
+    bool has_roles = serving_kind_is(owner->job.kind, SERVING_LEADER_WORKER_SET);
     const char *path = has_roles ? "spec.leaderWorkerTemplate.workerTemplate" : "spec.template";
     cJSON *patch = json_new_object();
-    put(patch, "metadata", "uid", parent->job.meta.uid);
+    put(patch, "metadata", "uid", owner->job.meta.uid);
     put(json_ensure(patch, path), "metadata.annotations", ANNOTATION_SUSPENDING_PARENT, "none");
     return patch;
 }
@@ -168,14 +168,14 @@ add_marks(cJSON *patch, const struct job_kind *kind, const cJSON *marked)
 }
 
 cJSON *
-serving_owner_mark_patch(const struct serving_owner *parent, const cJSON *marked)
+serving_owner_mark_patch(const struct serving_owner *owner, const cJSON *marked)
 {
     cJSON *patch = json_new_array();
     add_test(patch, marked, "uid");
     /* The dry run has counted as one edit. */
     json_patch_add(patch, "test", "/metadata/generation", NULL,
                    json_add_int(NULL, NULL, json_int(marked, "metadata.generation", 1) - 1));
-    add_marks(patch, parent->job.kind, marked);
+    add_marks(patch, owner->job.kind, marked);
     return patch;
 }
 
@@ -208,27 +208,27 @@ forbid(const struct field *root, const struct job_template *template, const char
 }
 
 static void
-check_parent(const struct field *root, const void *aux)
+check_serving_owner(const struct field *root, const void *aux)
 {
-    const struct subject *subject = aux;
+    const struct job_check_args *args = aux;
     struct field labels = field_get(root, "metadata.labels");
     struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
     struct field replicas = field_get(root, "spec.replicas");
-    bool has_roles = serving_kind_is(subject->kind, SERVING_LEADER_WORKER_SET);
+    bool has_roles = serving_kind_is(args->kind, SERVING_LEADER_WORKER_SET);
     job_check_metadata(root);
     if (prebuilt.json) {
         field_fail(&prebuilt, FIELD_FORBIDDEN, "a %s cannot take a prebuilt Workload",
-                   subject->kind->kind);
+                   args->kind->kind);
     }
     if (has_roles && json_int(replicas.json, "", 1) > MAX_SERVING_GROUPS) {
         field_fail(&replicas, FIELD_INVALID, "can be at most %d in a queue", MAX_SERVING_GROUPS);
     }
 
-    job_template_vec templates = templates_of(subject->kind, root->json);
+    job_template_vec templates = templates_of(args->kind, root->json);
     VEC_FOR_EACH (template, &templates) {
         if (!json_is_object(json_get(template->template, "spec"))) {
             forbid(root, template, "", "must be a pod template, with a spec");
-        } else if (!has_mark(subject->kind, template->template)) {
+        } else if (!has_mark(args->kind, template->template)) {
             forbid(root, template, ".metadata.annotations",
                    "lacks " ANNOTATION_SUSPENDING_PARENT ", which Usher's mutating webhook sets");
         } else if (*str_or(json_string(template->template, "spec.nodeName"), "")) {
@@ -238,7 +238,7 @@ check_parent(const struct field *root, const void *aux)
         /* The size of a StatefulSet may be 0 for now. */
         template->count = has_roles ? template->count : INT32_MAX;
     }
-    if (subject->setting->topology_aware) {
+    if (args->context->topology_aware) {
         validate_topology(root, &templates, has_roles);
     }
     job_templates_destroy(&templates);
@@ -286,22 +286,22 @@ check_late_label(const struct field *root, const cJSON *old)
 }
 
 static const struct pod_sets *
-shape_of(const struct job_template *template)
+pod_set_of(const struct job_template *template)
 {
     void *scratch = rc_new(0);
     struct pod_set_source source = {.name = template->name, .template = template->template};
     topology_request_parse(scratch, json_get(template->template, "metadata.annotations"),
                            &source.topology);
-    const struct pod_sets *shape = pod_sets_create(&source, 1);
+    const struct pod_sets *sets = pod_sets_create(&source, 1);
     rc_unref(scratch);
-    return shape;
+    return sets;
 }
 
 static void
 check_template_kept(const struct field *root, const struct job_template *template,
                     const struct job_template *old)
 {
-    const struct pod_sets *now = shape_of(template), *before = shape_of(old);
+    const struct pod_sets *now = pod_set_of(template), *before = pod_set_of(old);
     if (now->items->spec != before->items->spec && !before->items->spec->error) {
         forbid(root, template, ".spec",
                "what queued pods ask for and where they can run is immutable: resources, "
@@ -316,7 +316,7 @@ check_template_kept(const struct field *root, const struct job_template *templat
 
 /* During a rollout, pods of both revisions run under one Workload. */
 static void
-check_shape_kept(const struct field *root, const cJSON *old, const struct job_kind *kind)
+check_pod_sets_kept(const struct field *root, const cJSON *old, const struct job_kind *kind)
 {
     job_template_vec now = templates_of(kind, root->json), before = templates_of(kind, old);
     struct field leader = field_get(root, "spec.leaderWorkerTemplate.leaderTemplate");
@@ -351,12 +351,12 @@ serving_owner_validate_scaling(const cJSON *object, const cJSON *old, struct fie
 
 void
 serving_owner_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-                       const struct job_context *setting, struct field_errors *errors)
+                       const struct job_context *context, struct field_errors *errors)
 {
     bool was_queued =
         old && (label_of(old, LABEL_QUEUE_NAME) || serving_owner_is_marked(kind, old));
-    field_validate(object, was_queued ? old : NULL, check_parent, &(struct subject){kind, setting},
-                   errors);
+    field_validate(object, was_queued ? old : NULL, check_serving_owner,
+                   &(struct job_check_args){kind, context}, errors);
     struct field root = field_root(object, errors);
     if (!was_queued) {
         if (old) {
@@ -367,7 +367,7 @@ serving_owner_validate(const struct job_kind *kind, const cJSON *object, const c
     check_labels_update(&root, old);
     validate_gated_by_update(&root, old);
     if (!serving_kind_is(kind, SERVING_DEPLOYMENT)) {
-        check_shape_kept(&root, old, kind);
+        check_pod_sets_kept(&root, old, kind);
     }
     if (serving_kind_is(kind, SERVING_STATEFUL_SET)) {
         serving_owner_validate_scaling(object, old, errors);

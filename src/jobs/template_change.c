@@ -11,56 +11,59 @@
 #define MAX_LABEL_VALUE 63
 
 static void
-undo_record(struct edit *edit, const cJSON *record)
+undo_record(struct template_change *change, const cJSON *record)
 {
-    overlay_subtract(edit->wanted, record);
+    overlay_subtract(change->wanted, record);
     int32_t from = json_int32(record, "size.from", 0);
-    if (json_int32(record, "size.to", -1) == edit->size && from > edit->size) {
-        edit->size = from;
+    if (json_int32(record, "size.to", -1) == change->size && from > change->size) {
+        change->size = from;
     }
 }
 
 /* Kueue keeps no record: what it added is whatever the Workload's copy lacks. */
 static void
-undo_by_comparison(struct edit *edit, const struct pod_set *set, const struct pod_set *original)
+undo_by_comparison(struct template_change *change, const struct pod_set *set,
+                   const struct pod_set *original)
 {
-    cJSON *added = json_copy(edit->current);
+    cJSON *added = json_copy(change->current);
     cJSON *stored = json_parse_string(original->overlay);
     overlay_subtract(added, stored);
-    overlay_subtract(edit->wanted, added);
+    overlay_subtract(change->wanted, added);
     json_free(stored);
     json_free(added);
     if (original->min_count && set->count < original->count) {
-        edit->size = original->count;
+        change->size = original->count;
     }
 }
 
 void
-edit_begin(struct edit *edit, const struct job *job, size_t index, const struct pod_sets *original)
+template_change_begin(struct template_change *change, const struct job *job, size_t index,
+                      const struct pod_sets *original)
 {
     const struct pod_set *set = &job->pod_sets->items[index];
-    *edit = (struct edit){.job = job, .index = index, .pod_set = set->name, .size = job->size};
-    edit->current = json_parse_string(set->overlay);
-    edit->wanted = json_copy(edit->current);
+    *change = (struct template_change){
+        .job = job, .index = index, .pod_set = set->name, .size = job->size};
+    change->current = json_parse_string(set->overlay);
+    change->wanted = json_copy(change->current);
     if (!job->started) {
         return;
     }
 
-    const cJSON *annotations = json_member(edit->current, "annotations");
+    const cJSON *annotations = json_member(change->current, "annotations");
     cJSON *record = json_parse_string(json_member_string(annotations, ANNOTATION_ADDED));
     const struct pod_set *stored = original ? pod_sets_find(original, set->name) : NULL;
     if (json_int(record, "v", 0) == RECORD_VERSION) {
-        undo_record(edit, record);
+        undo_record(change, record);
     } else if (stored) {
-        undo_by_comparison(edit, set, stored);
+        undo_by_comparison(change, set, stored);
     }
     json_free(record);
-    overlay_remove_marks(edit->wanted);
+    overlay_remove_marks(change->wanted);
 }
 
 /* Additions to one template, and the first conflict among them. */
-struct adder {
-    struct edit *edit;
+struct template_additions {
+    struct template_change *change;
     atom_t pod_set;
     cJSON *record;
     char *conflict;
@@ -68,17 +71,18 @@ struct adder {
 
 /* 'source' and 'name' say who wants it. */
 static void
-add_entry(struct adder *adder, const char *field, const struct label *entry, const char *source,
-          const char *name)
+add_entry(struct template_additions *additions, const char *field, const struct label *entry,
+          const char *source, const char *name)
 {
-    const char *present = json_member_string(json_member(adder->edit->wanted, field), entry->key);
+    const char *present =
+        json_member_string(json_member(additions->change->wanted, field), entry->key);
     if (!present) {
-        overlay_put(adder->edit->wanted, field, entry->key, entry->value);
-        overlay_put(adder->record, field, entry->key, entry->value);
-    } else if (!str_equal(present, entry->value) && !adder->conflict) {
-        adder->conflict =
+        overlay_put(additions->change->wanted, field, entry->key, entry->value);
+        overlay_put(additions->record, field, entry->key, entry->value);
+    } else if (!str_equal(present, entry->value) && !additions->conflict) {
+        additions->conflict =
             xasprintf("conflict in the %s of pod set %s: %s is \"%s\", but %s %s needs \"%s\"",
-                      field, adder->pod_set, entry->key, present, source, name, entry->value);
+                      field, additions->pod_set, entry->key, present, source, name, entry->value);
     }
 }
 
@@ -103,37 +107,38 @@ has_toleration(const cJSON *overlay, const cJSON *toleration)
 }
 
 static void
-add_tolerations(struct adder *adder, const toleration_span *tolerations)
+add_tolerations(struct template_additions *additions, const toleration_span *tolerations)
 {
     VEC_FOR_EACH (toleration, tolerations) {
         cJSON *json = toleration_encode(toleration);
-        if (has_toleration(adder->edit->wanted, json)) {
+        if (has_toleration(additions->change->wanted, json)) {
             json_free(json);
         } else {
-            overlay_append(adder->record, "tolerations", json_copy(json));
-            overlay_append(adder->edit->wanted, "tolerations", json);
+            overlay_append(additions->record, "tolerations", json_copy(json));
+            overlay_append(additions->change->wanted, "tolerations", json);
         }
     }
 }
 
 static void
-add_flavors(struct adder *adder, const struct assignment *assignment, const struct table *flavors)
+add_flavors(struct template_additions *additions, const struct assignment *assignment,
+            const struct table *flavors)
 {
     VEC_FOR_EACH (grant, &assignment->grants) {
         const struct flavor *flavor = table_find(flavors, NULL, grant->flavor);
         if (flavor) {
             VEC_FOR_EACH (label, &flavor->node_labels) {
-                add_entry(adder, "nodeSelector", label, "ResourceFlavor", grant->flavor);
+                add_entry(additions, "nodeSelector", label, "ResourceFlavor", grant->flavor);
             }
-            add_tolerations(adder, &flavor->tolerations);
-        } else if (!adder->conflict) {
-            adder->conflict = xasprintf("ResourceFlavor %s doesn't exist", grant->flavor);
+            add_tolerations(additions, &flavor->tolerations);
+        } else if (!additions->conflict) {
+            additions->conflict = xasprintf("ResourceFlavor %s doesn't exist", grant->flavor);
         }
     }
 }
 
 static void
-add_update(struct adder *adder, const cJSON *update, atom_t check)
+add_update(struct template_additions *additions, const cJSON *update, atom_t check)
 {
     static const char *const maps[] = {"annotations", "labels", "nodeSelector"};
     void *scratch = rc_new(0);
@@ -141,23 +146,23 @@ add_update(struct adder *adder, const cJSON *update, atom_t check)
         label_span entries;
         labels_decode(scratch, json_member(update, maps[i]), &entries);
         VEC_FOR_EACH (entry, &entries) {
-            add_entry(adder, maps[i], entry, "AdmissionCheck", check);
+            add_entry(additions, maps[i], entry, "AdmissionCheck", check);
         }
     }
     toleration_span tolerations;
     tolerations_decode(scratch, json_member(update, "tolerations"), &tolerations);
-    add_tolerations(adder, &tolerations);
+    add_tolerations(additions, &tolerations);
     rc_unref(scratch);
 }
 
 static void
-add_check_updates(struct adder *adder, const struct workload *workload)
+add_check_updates(struct template_additions *additions, const struct workload *workload)
 {
     VEC_FOR_EACH (check, &workload->extras->checks) {
         cJSON *json = json_parse_string(check->json);
         JSON_FOR_EACH (update, json_member(json, "podSetUpdates")) {
-            if (str_equal(json_string(update, "name"), adder->pod_set)) {
-                add_update(adder, update, check->name);
+            if (str_equal(json_string(update, "name"), additions->pod_set)) {
+                add_update(additions, update, check->name);
             }
         }
         json_free(json);
@@ -165,43 +170,44 @@ add_check_updates(struct adder *adder, const struct workload *workload)
 }
 
 static void
-add_annotation(struct adder *adder, const char *key, const char *value)
+add_annotation(struct template_additions *additions, const char *key, const char *value)
 {
-    if (!json_member(json_member(adder->edit->wanted, "annotations"), key)) {
-        overlay_put(adder->edit->wanted, "annotations", key, value);
-        overlay_put(adder->record, "annotations", key, value);
+    if (!json_member(json_member(additions->change->wanted, "annotations"), key)) {
+        overlay_put(additions->change->wanted, "annotations", key, value);
+        overlay_put(additions->record, "annotations", key, value);
     }
 }
 
 static void
-add_topology(struct adder *adder)
+add_topology(struct template_additions *additions)
 {
     cJSON *gate = json_new_object();
     json_add_string(gate, "name", GATE_TOPOLOGY);
-    overlay_append(adder->edit->wanted, "schedulingGates", gate);
+    overlay_append(additions->change->wanted, "schedulingGates", gate);
 
-    const cJSON *annotations = json_member(adder->edit->wanted, "annotations");
+    const cJSON *annotations = json_member(additions->change->wanted, "annotations");
     if (!json_member(annotations, ANNOTATION_REQUIRED_TOPOLOGY) &&
         !json_member(annotations, ANNOTATION_PREFERRED_TOPOLOGY)) {
-        add_annotation(adder, ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
+        add_annotation(additions, ANNOTATION_UNCONSTRAINED_TOPOLOGY, "true");
     }
-    if (adder->edit->job->locations->items[adder->edit->index].ranks_from_one) {
-        add_annotation(adder, ANNOTATION_POD_INDEX_OFFSET, "1");
+    if (additions->change->job->locations->items[additions->change->index].ranks_from_one) {
+        add_annotation(additions, ANNOTATION_POD_INDEX_OFFSET, "1");
     }
 }
 
 static void
-set_size(struct adder *adder, const struct workload *workload, const struct pod_set *stored)
+set_size(struct template_additions *additions, const struct workload *workload,
+         const struct pod_set *stored)
 {
-    struct edit *edit = adder->edit;
-    int32_t count = edit->job->pod_sets->items[edit->index].count;
+    struct template_change *change = additions->change;
+    int32_t count = change->job->pod_sets->items[change->index].count;
     int32_t running = match_running_count(workload, stored, count);
-    int32_t own = edit->size;
-    edit->size = running == count ? edit->job->size : running;
-    if (edit->size != own) {
-        cJSON *size = json_add_object(adder->record, "size");
+    int32_t own = change->size;
+    change->size = running == count ? change->job->size : running;
+    if (change->size != own) {
+        cJSON *size = json_add_object(additions->record, "size");
         json_add_int(size, "from", own);
-        json_add_int(size, "to", edit->size);
+        json_add_int(size, "to", change->size);
     }
 }
 
@@ -214,25 +220,26 @@ put_label_if_short(cJSON *overlay, const char *key, const char *name)
 }
 
 static void
-add_marks(struct adder *adder, const struct workload *workload)
+add_marks(struct template_additions *additions, const struct workload *workload)
 {
-    cJSON *overlay = adder->edit->wanted;
+    cJSON *overlay = additions->change->wanted;
     atom_t cluster_queue = workload->admission->cluster_queue;
-    put_label_if_short(overlay, LABEL_POD_SET, adder->pod_set);
+    put_label_if_short(overlay, LABEL_POD_SET, additions->pod_set);
     put_label_if_short(overlay, LABEL_LOCAL_QUEUE, workload->queue_name);
     if (!strchr(cluster_queue, '.')) {
         put_label_if_short(overlay, LABEL_CLUSTER_QUEUE, cluster_queue);
     }
     overlay_put(overlay, "annotations", ANNOTATION_WORKLOAD, workload->meta.name);
-    char *record = json_to_string(adder->record);
+    char *record = json_to_string(additions->record);
     overlay_put(overlay, "annotations", ANNOTATION_ADDED, record);
     free(record);
 }
 
 char *
-edit_admit(struct edit *edit, const struct workload *workload, const struct table *flavors)
+template_change_admit(struct template_change *change, const struct workload *workload,
+                      const struct table *flavors)
 {
-    atom_t name = edit->pod_set;
+    atom_t name = change->pod_set;
     const struct pod_set *stored = pod_sets_find(workload->pod_sets, name);
     const struct assignment *assignment =
         workload->admission ? admission_find(workload->admission, name) : NULL;
@@ -240,29 +247,30 @@ edit_admit(struct edit *edit, const struct workload *workload, const struct tabl
         return xasprintf("the admission has no assignment for pod set %s", name);
     }
 
-    struct adder adder = {.edit = edit, .pod_set = name, .record = json_new_object()};
-    json_add_int(adder.record, "v", RECORD_VERSION);
-    add_flavors(&adder, assignment, flavors);
-    add_check_updates(&adder, workload);
+    struct template_additions additions = {
+        .change = change, .pod_set = name, .record = json_new_object()};
+    json_add_int(additions.record, "v", RECORD_VERSION);
+    add_flavors(&additions, assignment, flavors);
+    add_check_updates(&additions, workload);
     if (assignment->placement) {
-        add_topology(&adder);
+        add_topology(&additions);
     }
-    if (edit->job->kind->resize) {
-        set_size(&adder, workload, stored);
+    if (change->job->kind->resize) {
+        set_size(&additions, workload, stored);
     }
-    add_marks(&adder, workload);
-    json_free(adder.record);
-    return adder.conflict;
+    add_marks(&additions, workload);
+    json_free(additions.record);
+    return additions.conflict;
 }
 
 void
-edit_finish(struct edit *edit, cJSON *patch)
+template_change_finish(struct template_change *change, cJSON *patch)
 {
-    const struct job *job = edit->job;
-    overlay_patch(&job->locations->items[edit->index], edit->current, edit->wanted, patch);
-    if (job->kind->resize && edit->size != job->size) {
-        job->kind->resize(job, edit->size, patch);
+    const struct job *job = change->job;
+    overlay_patch(&job->locations->items[change->index], change->current, change->wanted, patch);
+    if (job->kind->resize && change->size != job->size) {
+        job->kind->resize(job, change->size, patch);
     }
-    json_free(edit->current);
-    json_free(edit->wanted);
+    json_free(change->current);
+    json_free(change->wanted);
 }

@@ -8,7 +8,7 @@
 #include "usher/base/table.h"
 #include "usher/jobs/job.h"
 
-struct edit {
+struct template_change {
     const struct job *job;
     size_t index;   /* Of the template. */
     atom_t pod_set; /* What the Workload calls it.  The job's own name, unless that is a child. */
@@ -18,12 +18,13 @@ struct edit {
 };
 
 /* Begins with the template as its user wrote it.  'original' is as for job_stop_patch(). */
-void edit_begin(struct edit *edit, const struct job *job, size_t index,
-                const struct pod_sets *original);
+void template_change_begin(struct template_change *change, const struct job *job, size_t index,
+                           const struct pod_sets *original);
 
 /* Adds what the admission of 'workload' calls for.  Returns NULL, or a message that the caller
  * frees. */
-char *edit_admit(struct edit *edit, const struct workload *workload, const struct table *flavors);
+char *template_change_admit(struct template_change *change, const struct workload *workload,
+                            const struct table *flavors);
 
 /* Appends the changes to 'patch', and releases 'edit'. */
-void edit_finish(struct edit *edit, cJSON *patch);
+void template_change_finish(struct template_change *change, cJSON *patch);

@@ -15,15 +15,15 @@ has_generated_labels(const cJSON *template)
 }
 
 static void
-describe(struct template_locations *layout, const struct job_template *template,
+describe(struct template_locations *locations, const struct job_template *template,
          struct template_location *item)
 {
     bool listed = template->injection == INJECT_INTO_LIST;
     char *implied = template->implied ? json_to_string(template->template) : NULL;
     *item = (struct template_location){
-        .pointer = rc_atom(layout, listed ? template->list_pointer : template->pointer),
-        .implied = rc_atom(layout, implied),
-        .scalable = rc_atom(layout, template->scalable),
+        .pointer = rc_atom(locations, listed ? template->list_pointer : template->pointer),
+        .implied = rc_atom(locations, implied),
+        .scalable = rc_atom(locations, template->scalable),
         .injection = template->injection,
         .has_list = template->has_list,
         .ranks_from_one = template->ranks_from_one,
@@ -31,19 +31,20 @@ describe(struct template_locations *layout, const struct job_template *template,
         .has_marks = template_has_marks(template->template),
         .has_generated_labels = has_generated_labels(template->template),
     };
-    item->opens_list = listed && (item == layout->items || item[-1].pointer != item->pointer);
+    item->is_first_in_list =
+        listed && (item == locations->items || item[-1].pointer != item->pointer);
     free(implied);
 }
 
 const struct template_locations *
 template_locations_create(const struct job_template *templates, size_t n)
 {
-    struct template_locations *layout = rc_new(sizeof *layout + n * sizeof *layout->items);
-    struct buf key = intern_key("job_layout");
-    layout->n = n;
+    struct template_locations *locations = rc_new(sizeof *locations + n * sizeof *locations->items);
+    struct buf key = intern_key("template_locations");
+    locations->n = n;
     for (size_t i = 0; i < n; i++) {
-        struct template_location *item = &layout->items[i];
-        describe(layout, &templates[i], item);
+        struct template_location *item = &locations->items[i];
+        describe(locations, &templates[i], item);
         intern_key_pointer(&key, item->pointer);
         intern_key_pointer(&key, item->implied);
         intern_key_pointer(&key, item->scalable);
@@ -54,5 +55,5 @@ template_locations_create(const struct job_template *templates, size_t n)
         intern_key_number(&key, item->has_marks);
         intern_key_number(&key, item->has_generated_labels);
     }
-    return intern_object(layout, &key);
+    return intern_object(locations, &key);
 }

@@ -8,7 +8,7 @@ struct template_location {
     atom_t implied;  /* The template as JSON, if it has yet to be written. */
     atom_t scalable; /* As in struct job_template. */
     enum job_injection injection;
-    bool opens_list, has_list; /* The first: the list's first entry is this template's. */
+    bool is_first_in_list, has_list; /* The first: the list's first entry is this template's. */
     bool ranks_from_one;
     bool has_metadata, has_marks;
     bool has_generated_labels; /* So it has more labels than its overlay shows. */

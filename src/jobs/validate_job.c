@@ -12,9 +12,9 @@
 
 #define WHILE_RUNNING "while the job is not suspended; " ANNOTATION_HOLD " suspends it"
 
-struct subject {
+struct job_check_args {
     const struct job_kind *kind;
-    const struct job_context *setting;
+    const struct job_context *context;
 };
 
 static bool
@@ -140,10 +140,10 @@ check_pod_sets(const struct field *root, const job_template_vec *templates)
 }
 
 static void
-check_templates(const struct field *root, const struct subject *subject)
+check_templates(const struct field *root, const struct job_check_args *args)
 {
     job_template_vec templates;
-    job_templates_list(subject->kind, root->json, &templates);
+    job_templates_list(args->kind, root->json, &templates);
     if (templates.refusal) {
         fail_at(root, templates.refused_pointer, FIELD_FORBIDDEN, templates.refusal);
     } else if (templates.n > MAX_POD_SETS) {
@@ -151,11 +151,11 @@ check_templates(const struct field *root, const struct subject *subject)
         field_fail(&spec, FIELD_INVALID, "a queued job can have at most %d pod templates, not %zu",
                    MAX_POD_SETS, templates.n);
     } else {
-        if (!subject->kind->built_in) {
+        if (!args->kind->built_in) {
             check_pod_sets(root, &templates);
         }
-        if (subject->setting->topology_aware) {
-            validate_topology(root, &templates, !is_batch_job(subject->kind));
+        if (args->context->topology_aware) {
+            validate_topology(root, &templates, !is_batch_job(args->kind));
         }
     }
     job_templates_destroy(&templates);
@@ -183,12 +183,12 @@ check_wrapped_versions(const struct field *root)
 static void
 check_job(const struct field *root, const void *aux)
 {
-    const struct subject *subject = aux;
+    const struct job_check_args *args = aux;
     job_check_metadata(root);
-    check_templates(root, subject);
-    if (is_batch_job(subject->kind)) {
+    check_templates(root, args);
+    if (is_batch_job(args->kind)) {
         check_completions_equal(root);
-    } else if (str_equal(subject->kind->framework, app_wrapper_kind.framework)) {
+    } else if (str_equal(args->kind->framework, app_wrapper_kind.framework)) {
         check_wrapped_versions(root);
     }
 }
@@ -209,23 +209,23 @@ check_min_parallelism(const struct field *root)
 }
 
 static void
-check_labels_update(const struct field *root, const cJSON *old, const struct subject *subject)
+check_labels_update(const struct field *root, const cJSON *old, const struct job_check_args *args)
 {
     struct field labels = field_get(root, "metadata.labels");
     struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
     struct field priority = field_key(&labels, LABEL_PRIORITY_CLASS);
     struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
     struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
-    bool running = !is_suspended(subject->kind, root->json);
+    bool running = !is_suspended(args->kind, root->json);
 
     if (running) {
         field_check_unchanged(&queue, label_of(old, queue.name), WHILE_RUNNING);
         field_check_unchanged(&prebuilt, label_of(old, prebuilt.name), WHILE_RUNNING);
-    } else if (!queue.json && label_of(old, queue.name) && subject->setting->has_default_queue) {
+    } else if (!queue.json && label_of(old, queue.name) && args->context->has_default_queue) {
         field_fail(&queue, FIELD_INVALID,
                    "cannot be removed in a namespace that has a LocalQueue named default");
     }
-    if (running || !is_suspended(subject->kind, old)) {
+    if (running || !is_suspended(args->kind, old)) {
         field_check_unchanged(&limit, label_of(old, limit.name), WHILE_RUNNING);
     }
 
@@ -292,14 +292,14 @@ check_running_batch_job_update(const struct field *root, const cJSON *old)
 
 void
 job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-             const struct job_context *setting, struct field_errors *errors)
+             const struct job_context *context, struct field_errors *errors)
 {
     if (job_is_ignored(kind, object)) {
         return;
     }
-    struct subject subject = {kind, setting};
-    bool was_managed = old && (setting->manages_unlabelled || label_of(old, LABEL_QUEUE_NAME));
-    field_validate(object, was_managed ? old : NULL, check_job, &subject, errors);
+    struct job_check_args args = {kind, context};
+    bool was_managed = old && (context->manages_unlabelled || label_of(old, LABEL_QUEUE_NAME));
+    field_validate(object, was_managed ? old : NULL, check_job, &args, errors);
 
     /* A partial admission may lower parallelism to the minimum, so that is checked only when new.
      */
@@ -310,7 +310,7 @@ job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
         check_min_parallelism(&root);
     }
     if (old) {
-        check_labels_update(&root, old, &subject);
+        check_labels_update(&root, old, &args);
         check_annotations_update(&root, old, kind);
         if (is_batch_job(kind) && !json_bool(old, kind->suspend_path, false)) {
             check_running_batch_job_update(&root, old);

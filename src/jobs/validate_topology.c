@@ -10,7 +10,7 @@
 #define MAX_GROUP_NAME_LENGTH 256
 
 /* The annotations of one template. */
-struct request {
+struct topology_annotations {
     char *path;
     struct field annotations;
     int32_t count;
@@ -29,7 +29,7 @@ validate_boolean(const struct field *field)
 }
 
 static const cJSON *
-annotation(const struct request *request, const char *key)
+annotation(const struct topology_annotations *request, const char *key)
 {
     return json_member(request->annotations.json, key);
 }
@@ -44,7 +44,7 @@ check_level(const struct field *level)
 }
 
 static void
-check_excludes(const struct request *request, const char *key, const char *other)
+check_excludes(const struct topology_annotations *request, const char *key, const char *other)
 {
     struct field field = field_key(&request->annotations, key);
     if (field.json && annotation(request, other)) {
@@ -53,7 +53,7 @@ check_excludes(const struct request *request, const char *key, const char *other
 }
 
 static void
-check_mode(const struct request *request)
+check_mode(const struct topology_annotations *request)
 {
     const struct field *annotations = &request->annotations;
     struct field required = field_key(annotations, ANNOTATION_REQUIRED_TOPOLOGY);
@@ -81,7 +81,7 @@ check_size(const struct field *field, int64_t size, int64_t count)
 }
 
 static void
-check_slices(const struct request *request)
+check_slices(const struct topology_annotations *request)
 {
     struct field level = field_key(&request->annotations, ANNOTATION_SLICE_TOPOLOGY);
     struct field size = field_key(&request->annotations, ANNOTATION_SLICE_SIZE);
@@ -140,7 +140,7 @@ check_layers(const struct field *layers, int32_t count)
 }
 
 static void
-check_constraints(const struct request *request)
+check_constraints(const struct topology_annotations *request)
 {
     struct field field = field_key(&request->annotations, ANNOTATION_SLICE_CONSTRAINTS);
     if (!field.json) {
@@ -168,7 +168,7 @@ check_constraints(const struct request *request)
 }
 
 static void
-check_group_name(const struct request *request)
+check_group_name(const struct topology_annotations *request)
 {
     struct field name = field_key(&request->annotations, ANNOTATION_GROUP_NAME);
     const char *text = request->group;
@@ -192,18 +192,20 @@ check_group_name(const struct request *request)
 }
 
 static bool
-agree_on(const struct request *a, const struct request *b, const char *key)
+agree_on(const struct topology_annotations *a, const struct topology_annotations *b,
+         const char *key)
 {
     return json_equal(annotation(a, key), annotation(b, key));
 }
 
 /* Checks 'request' against the others of its group, among all 'n' of the job. */
 static void
-check_group(const struct request *request, const struct request *all, size_t n)
+check_group(const struct topology_annotations *request, const struct topology_annotations *all,
+            size_t n)
 {
-    const struct request *partner = NULL;
+    const struct topology_annotations *partner = NULL;
     size_t n_members = 1;
-    for (const struct request *other = all; other < all + n; other++) {
+    for (const struct topology_annotations *other = all; other < all + n; other++) {
         if (other != request && str_equal(other->group, request->group)) {
             partner = other;
             n_members++;
@@ -244,13 +246,13 @@ annotations_path(const char *pointer)
 void
 validate_topology(const struct field *root, const job_template_vec *templates, bool has_roles)
 {
-    struct request requests[MAX_POD_SETS];
+    struct topology_annotations requests[MAX_POD_SETS];
     size_t n = 0;
     VEC_FOR_EACH (template, templates) {
         const cJSON *annotations = json_get(template->template, "metadata.annotations");
         if (annotations) {
             char *path = annotations_path(template->pointer);
-            requests[n++] = (struct request){
+            requests[n++] = (struct topology_annotations){
                 .path = path,
                 .annotations = {annotations, root->errors, root, path, 0, false},
                 .count = template->count,
@@ -259,7 +261,7 @@ validate_topology(const struct field *root, const job_template_vec *templates, b
         }
     }
 
-    for (const struct request *request = requests; request < requests + n; request++) {
+    for (const struct topology_annotations *request = requests; request < requests + n; request++) {
         check_mode(request);
         check_slices(request);
         check_constraints(request);

@@ -25,7 +25,7 @@ decode_grants(struct admission *admission, const cJSON *json, struct assignment 
         }
         quantity_t used = 0;
         if (next < usage.n && str_equal(usage.items[next].key, flavor->key)) {
-            const char *cause = decode_size(usage.items[next].value, &used);
+            const char *cause = decode_nonnegative(usage.items[next].value, &used);
             if (cause) {
                 FAIL(admission, "resourceUsage: %s: %s", flavor->key, cause);
             }

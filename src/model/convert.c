@@ -4,7 +4,7 @@
 #include "topology_assignment.h"
 
 #define ANNOTATION_V1BETA1 "usher/v1beta1"
-#define NOTE_VERSION 1
+#define OLD_SPELLINGS_VERSION 1
 #define MAX_KEYS 2
 
 /* A few members of one map that the versions spell differently.  The functions add to 'to' what
@@ -183,13 +183,13 @@ has_own_type(const struct difference *difference, const cJSON *value)
 
 /* Adds to 'note' what the way back could not work out. */
 static void
-renew_members(const struct difference *difference, cJSON *parent, cJSON *note)
+members_to_new(const struct difference *difference, cJSON *parent, cJSON *old_spellings)
 {
     const char *key = difference->old_keys[0];
     cJSON *old = take_members(parent, difference->old_keys);
     cJSON *new = spell_new(difference, old), *back = spell_old(difference, new);
     if (!json_equal(json_member(old, key), json_member(back, key))) {
-        copy_member(old, key, note);
+        copy_member(old, key, old_spellings);
     }
     put_members(parent, new);
     json_free(old);
@@ -199,51 +199,51 @@ renew_members(const struct difference *difference, cJSON *parent, cJSON *note)
 
 /* A noted spelling is used only while it still means what the object says. */
 static void
-age_members(const struct difference *difference, cJSON *parent, cJSON *note)
+members_to_old(const struct difference *difference, cJSON *parent, cJSON *old_spellings)
 {
     const char *key = difference->old_keys[0];
     cJSON *new = take_members(parent, difference->new_keys);
-    cJSON *plain = spell_old(difference, new), *noted = json_new_object();
-    copy_member(note, key, noted);
-    cJSON *meaning = spell_new(difference, noted);
-    bool holds = has_own_type(difference, json_first(noted)) && json_equal(meaning, new);
-    put_members(parent, holds ? noted : plain);
+    cJSON *plain = spell_old(difference, new), *remembered = json_new_object();
+    copy_member(old_spellings, key, remembered);
+    cJSON *meaning = spell_new(difference, remembered);
+    bool holds = has_own_type(difference, json_first(remembered)) && json_equal(meaning, new);
+    put_members(parent, holds ? remembered : plain);
     json_free(new);
     json_free(plain);
-    json_free(noted);
+    json_free(remembered);
     json_free(meaning);
 }
 
 static void
 convert_members(cJSON *object, void (*convert)(const struct difference *, cJSON *, cJSON *),
-                cJSON *note)
+                cJSON *old_spellings)
 {
     for (size_t i = 0; i < ARRAY_SIZE(differences); i++) {
         cJSON *parent = json_edit(object, differences[i].parent);
         if (str_equal(json_string(object, "kind"), differences[i].kind) && json_is_object(parent)) {
-            convert(&differences[i], parent, note);
+            convert(&differences[i], parent, old_spellings);
         }
     }
 }
 
 /* Removes the note from 'object', and returns it if it can be read. */
 static cJSON *
-take_note(cJSON *object)
+take_old_spellings(cJSON *object)
 {
     cJSON *annotations = json_edit(object, "metadata.annotations");
     if (!json_member(annotations, ANNOTATION_V1BETA1)) {
         return NULL;
     }
-    cJSON *note = json_parse_string(json_member_string(annotations, ANNOTATION_V1BETA1));
+    cJSON *old_spellings = json_parse_string(json_member_string(annotations, ANNOTATION_V1BETA1));
     json_remove(annotations, ANNOTATION_V1BETA1);
     if (!json_first(annotations)) {
         json_remove(json_edit(object, "metadata"), "annotations");
     }
-    if (json_int(note, "v", 0) != NOTE_VERSION) {
-        json_free(note);
+    if (json_int(old_spellings, "v", 0) != OLD_SPELLINGS_VERSION) {
+        json_free(old_spellings);
         return NULL;
     }
-    return note;
+    return old_spellings;
 }
 
 static const char *
@@ -260,29 +260,29 @@ convert_placements(cJSON *object, const char *(*convert)(cJSON *) )
 }
 
 static const char *
-renew(cJSON *object)
+object_to_new(cJSON *object)
 {
-    json_free(take_note(object));
-    cJSON *note = json_new_object();
-    json_add_int(note, "v", NOTE_VERSION);
-    convert_members(object, renew_members, note);
-    if (json_count(note) > 1) {
-        char *text = json_to_string(note);
+    json_free(take_old_spellings(object));
+    cJSON *old_spellings = json_new_object();
+    json_add_int(old_spellings, "v", OLD_SPELLINGS_VERSION);
+    convert_members(object, members_to_new, old_spellings);
+    if (json_count(old_spellings) > 1) {
+        char *text = json_to_string(old_spellings);
         json_add_string(json_ensure(object, "metadata.annotations"), ANNOTATION_V1BETA1, text);
         free(text);
     }
-    json_free(note);
-    return convert_placements(object, placement_fold);
+    json_free(old_spellings);
+    return convert_placements(object, placement_to_slices);
 }
 
 static void
-age(cJSON *object)
+object_to_old(cJSON *object)
 {
-    cJSON *note = take_note(object);
-    convert_members(object, age_members, note);
-    json_free(note);
+    cJSON *old_spellings = take_old_spellings(object);
+    convert_members(object, members_to_old, old_spellings);
+    json_free(old_spellings);
     /* A failure would fail every list.  An assignment without domains cannot be written back. */
-    convert_placements(object, placement_unfold);
+    convert_placements(object, placement_to_domain_list);
 }
 
 static bool
@@ -304,8 +304,8 @@ convert_object(cJSON *object, const char *api_version)
     }
     json_set(object, "apiVersion", json_add_string(NULL, NULL, api_version));
     if (str_equal(api_version, KUEUE_API_VERSION)) {
-        return renew(object);
+        return object_to_new(object);
     }
-    age(object);
+    object_to_old(object);
     return NULL;
 }

@@ -15,7 +15,7 @@ static void
 decode_bounds(struct limit_range *range, const cJSON *item, size_t index, const char *key,
               quantity_span *bounds)
 {
-    atom_t error = sizes_decode(range, json_member(item, key), bounds);
+    atom_t error = quantities_decode_nonnegative(range, json_member(item, key), bounds);
     if (error) {
         error_set_once(range, &range->meta.error, "spec.limits[%zu].%s: %s", index, key, error);
     }
@@ -51,7 +51,8 @@ runtime_class_decode(const cJSON *object)
 {
     struct runtime_class *class = rc_new(sizeof *class);
     meta_decode(class, object, &class->meta);
-    atom_t error = sizes_decode(class, json_get(object, "overhead.podFixed"), &class->overhead);
+    atom_t error = quantities_decode_nonnegative(class, json_get(object, "overhead.podFixed"),
+                                                 &class->overhead);
     if (error) {
         error_set_once(class, &class->meta.error, "overhead.podFixed: %s", error);
     }

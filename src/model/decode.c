@@ -61,7 +61,7 @@ decode_choice(const char *name, const char *const *names, size_t n)
 static int
 compare_members(const void *a_, const void *b_)
 {
-    const struct member *a = a_, *b = b_;
+    const struct object_member *a = a_, *b = b_;
     int order = strcmp(a->key, b->key);
     return order ? order : COMPARE(a->position, b->position);
 }
@@ -85,7 +85,7 @@ decode_members(const cJSON *object)
     member_vec members = {0};
     JSON_FOR_EACH (value, json_is_object(object) ? object : NULL) {
         if (!json_is_null(value)) {
-            VEC_PUSH(&members, (struct member){value->string, value, members.n});
+            VEC_PUSH(&members, (struct object_member){value->string, value, members.n});
         }
     }
     members_sort(&members);

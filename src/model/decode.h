@@ -17,13 +17,13 @@ bool atoms_contain(const atom_span *atoms, atom_t atom);
 /* The index of 'name' among 'n' 'names', some of which may be NULL; or -1. */
 int decode_choice(const char *name, const char *const *names, size_t n);
 
-struct member {
+struct object_member {
     const char *key;
     const cJSON *value;
     size_t position;
 };
 
-typedef VEC(struct member) member_vec;
+typedef VEC(struct object_member) member_vec;
 
 /* Sorts by key, and of equal keys keeps the one with the lowest position. */
 void members_sort(member_vec *members);
@@ -42,7 +42,7 @@ void decode_conditions_into(void *owner, const cJSON *array, struct condition *i
 atom_t requirements_decode(void *owner, const cJSON *array, requirement_span *requirements);
 
 /* Returns NULL, or why 'json' is not a quantity of at least 0, and then stores 0. */
-const char *decode_size(const cJSON *json, quantity_t *quantity);
+const char *decode_nonnegative(const cJSON *json, quantity_t *quantity);
 
 /* quantities_decode(), for which a negative quantity is wrong too. */
-atom_t sizes_decode(void *owner, const cJSON *map, quantity_span *quantities);
+atom_t quantities_decode_nonnegative(void *owner, const cJSON *map, quantity_span *quantities);

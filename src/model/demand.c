@@ -27,27 +27,28 @@ find_transformation(const struct resource_rules *rules, atom_t resource)
 }
 
 static void
-transform(const struct transformation *transformation, const struct tally *requests,
-          struct tally *generated)
+transform(const struct transformation *transformation, const struct quantity_map *requests,
+          struct quantity_map *generated)
 {
-    quantity_t input = tally_get(requests, transformation->input);
-    const quantity_t *factor = tally_find(requests, transformation->multiply_by);
+    quantity_t input = quantity_map_get(requests, transformation->input);
+    const quantity_t *factor = quantity_map_find(requests, transformation->multiply_by);
     if (factor) {
         input = quantity_multiply(input, *factor);
     }
     VEC_FOR_EACH (output, &transformation->outputs) {
-        tally_add(generated, output->resource, quantity_multiply(input, output->value));
+        quantity_map_add(generated, output->resource, quantity_multiply(input, output->value));
     }
 }
 
 /* Turns what a pod asks of its node into what it is charged. */
 static void
-apply_rules(const struct resource_rules *rules, const struct tally *requests, struct tally *quota)
+apply_rules(const struct resource_rules *rules, const struct quantity_map *requests,
+            struct quantity_map *quota)
 {
     static const struct resource_rules no_rules;
     rules = rules ? rules : &no_rules;
-    struct tally generated;
-    tally_init(&generated);
+    struct quantity_map generated;
+    quantity_map_init(&generated);
     VEC_FOR_EACH (entry, requests) {
         if (is_excluded(rules, entry->resource)) {
             continue;
@@ -57,11 +58,11 @@ apply_rules(const struct resource_rules *rules, const struct tally *requests, st
             transform(transformation, requests, &generated);
         }
         if (!transformation || !transformation->replace) {
-            tally_set(quota, entry->resource, entry->value);
+            quantity_map_set(quota, entry->resource, entry->value);
         }
     }
     VEC_FOR_EACH (entry, &generated) {
-        tally_add(quota, entry->resource, MAX(entry->value, 0));
+        quantity_map_add(quota, entry->resource, MAX(entry->value, 0));
     }
     quota->overflowed |= generated.overflowed;
 }
@@ -70,9 +71,9 @@ static void
 count_pod_set(struct demand *demand, const struct demand_context *context,
               const struct pod_spec *spec, struct pod_demand *item)
 {
-    struct tally node, quota;
-    tally_init(&node);
-    tally_init(&quota);
+    struct quantity_map node, quota;
+    quantity_map_init(&node);
+    quantity_map_init(&quota);
     char *error = pod_requests_count(spec, demand->n, context, &node);
     apply_rules(context->rules, &node, &quota);
     if (error) {
@@ -82,10 +83,10 @@ count_pod_set(struct demand *demand, const struct demand_context *context,
         error_set_once(
             demand, &demand->error,
             "resources validation failed: pod set %s is charged for more than %d resources",
-            item->name, TALLY_CAPACITY);
+            item->name, QUANTITY_MAP_CAPACITY);
     }
-    tally_round(&node, demand, &item->node);
-    tally_round(&quota, demand, &item->quota);
+    quantity_map_round(&node, demand, &item->node);
+    quantity_map_round(&quota, demand, &item->quota);
 }
 
 static void
@@ -99,7 +100,7 @@ key_amounts(struct buf *key, const amount_span *amounts)
 }
 
 static const struct demand *
-share_demand(struct demand *demand)
+intern_demand(struct demand *demand)
 {
     struct buf key = intern_key("demand");
     intern_key_pointer(&key, demand->error);
@@ -143,21 +144,21 @@ demand_compute(const struct pod_sets *sets, const reclaimable_span *reclaimable,
         count_pod_set(demand, context, set->spec, item);
         demand->n++;
     }
-    return share_demand(demand);
+    return intern_demand(demand);
 }
 
 static const struct pod_usage *
 count_usage(const struct pod_spec *spec, const struct resource_rules *rules)
 {
-    struct tally node, quota;
-    tally_init(&node);
-    tally_init(&quota);
+    struct quantity_map node, quota;
+    quantity_map_init(&node);
+    quantity_map_init(&quota);
     free(pod_requests_count(spec, 0, &(struct demand_context){.pods_exist = true}, &node));
     apply_rules(rules, &node, &quota);
 
     struct pod_usage *usage = rc_new(sizeof *usage);
-    tally_round(&node, usage, &usage->amounts);
-    tally_round(&quota, usage, &usage->quota);
+    quantity_map_round(&node, usage, &usage->amounts);
+    quantity_map_round(&quota, usage, &usage->quota);
     struct buf key = intern_key("pod_usage");
     key_amounts(&key, &usage->amounts);
     key_amounts(&key, &usage->quota);
@@ -167,9 +168,9 @@ count_usage(const struct pod_spec *spec, const struct resource_rules *rules)
 const struct pod_usage *
 pod_usage_decode(const cJSON *pod, const struct resource_rules *rules)
 {
-    const struct pod_spec *held = pod_held_decode(pod);
-    const struct pod_usage *usage = count_usage(held, rules);
-    rc_unref(held);
+    const struct pod_spec *spec = pod_resize_decode_requests(pod);
+    const struct pod_usage *usage = count_usage(spec, rules);
+    rc_unref(spec);
     return usage;
 }
 

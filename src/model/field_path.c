@@ -6,14 +6,14 @@
 #define DIGITS "0123456789"
 
 /* Part of a path, and so not terminated. */
-struct step {
+struct path_step {
     const char *text;
     size_t length;
 };
 
 /* Takes the first step off '*path'.  Returns false at its end, or at a flaw. */
 static bool
-next_step(const char **path, struct step *step)
+next_step(const char **path, struct path_step *step)
 {
     bool bracketed = **path == '[';
     step->text = *path + bracketed;
@@ -28,19 +28,19 @@ next_step(const char **path, struct step *step)
 }
 
 static bool
-is_star(const struct step *step)
+is_star(const struct path_step *step)
 {
     return step->length == 1 && *step->text == '*';
 }
 
 static bool
-is_index(const struct step *step)
+is_index(const struct path_step *step)
 {
     return strspn(step->text, DIGITS) == step->length;
 }
 
 static const cJSON *
-take_step(const cJSON *json, const struct step *step)
+take_step(const cJSON *json, const struct path_step *step)
 {
     if (json_is_array(json) && !is_index(step)) {
         return NULL;
@@ -59,7 +59,7 @@ take_step(const cJSON *json, const struct step *step)
 bool
 field_path_is_valid(const char *path, bool allow_stars)
 {
-    struct step step;
+    struct path_step step;
     do {
         if (!next_step(&path, &step) || (is_star(&step) && !allow_stars) ||
             memchr(step.text, ' ', step.length)) {
@@ -72,7 +72,7 @@ field_path_is_valid(const char *path, bool allow_stars)
 const cJSON *
 field_path_get(const cJSON *json, const char *path)
 {
-    for (struct step step; path && json && next_step(&path, &step);) {
+    for (struct path_step step; path && json && next_step(&path, &step);) {
         json = take_step(json, &step);
     }
     return path && !*path && !json_is_null(json) ? json : NULL;
@@ -81,7 +81,7 @@ field_path_get(const cJSON *json, const char *path)
 bool
 field_path_any(const cJSON *json, const char *path, field_path_test *test, const void *aux)
 {
-    struct step step;
+    struct path_step step;
     if (!json || json_is_null(json)) {
         return false;
     }
@@ -100,7 +100,7 @@ field_path_any(const cJSON *json, const char *path, field_path_test *test, const
 }
 
 static void
-add_escaped(const struct step *step, struct buf *pointer)
+add_escaped(const struct path_step *step, struct buf *pointer)
 {
     buf_add_char(pointer, '/');
     for (const char *c = step->text; c < step->text + step->length; c++) {
@@ -115,7 +115,7 @@ add_escaped(const struct step *step, struct buf *pointer)
 void
 field_path_to_pointer(const char *path, struct buf *pointer)
 {
-    for (struct step step; next_step(&path, &step);) {
+    for (struct path_step step; next_step(&path, &step);) {
         add_escaped(&step, pointer);
     }
 }
@@ -123,14 +123,14 @@ field_path_to_pointer(const char *path, struct buf *pointer)
 void
 field_path_key_to_pointer(const char *key, struct buf *pointer)
 {
-    add_escaped(&(struct step){key, strlen(key)}, pointer);
+    add_escaped(&(struct path_step){key, strlen(key)}, pointer);
 }
 
 void
 field_path_from_pointer(const char *pointer, struct buf *path)
 {
     while (*pointer++ == '/') {
-        struct step step = {pointer, strcspn(pointer, "/")};
+        struct path_step step = {pointer, strcspn(pointer, "/")};
         bool bracketed = is_index(&step) || memchr(step.text, '.', step.length);
         buf_add_string(path, bracketed ? "[" : path->length ? "." : "");
         for (; pointer < step.text + step.length; pointer++) {

@@ -5,7 +5,7 @@
 #define INVALID "resources validation failed"
 #define OUT_OF_RANGE "resources didn't satisfy LimitRange constraints"
 
-struct counter {
+struct request_counter {
     const struct pod_spec *spec;
     const struct demand_context *context;
     char *error;
@@ -17,7 +17,7 @@ struct counter {
 };
 
 static void PRINTF_LIKE(3, 4)
-    fail(struct counter *counter, const char *summary, const char *format, ...)
+    fail(struct request_counter *counter, const char *summary, const char *format, ...)
 {
     if (counter->error) {
         return;
@@ -42,11 +42,12 @@ show(atom_t resource, quantity_t value)
 }
 
 static void
-check_limits(struct counter *counter, const struct tally *requests, const quantity_span *limits)
+check_limits(struct request_counter *counter, const struct quantity_map *requests,
+             const quantity_span *limits)
 {
     VEC_FOR_EACH (limit, limits) {
         atom_t resource = limit->resource;
-        quantity_t request = tally_get(requests, resource);
+        quantity_t request = quantity_map_get(requests, resource);
         if (request > limit->value) {
             fail(counter, INVALID, "requests must not exceed its limits: %s is %s, limited to %s",
                  resource, show(resource, request).text, show(resource, limit->value).text);
@@ -55,23 +56,24 @@ check_limits(struct counter *counter, const struct tally *requests, const quanti
 }
 
 /* Of one container, or of the whole pod. */
-struct sizes {
-    struct tally requests, limits;
+struct requests_and_limits {
+    struct quantity_map requests, limits;
 };
 
 static void
-sizes_init(struct sizes *sizes)
+sizes_init(struct requests_and_limits *sizes)
 {
-    tally_init(&sizes->requests);
-    tally_init(&sizes->limits);
+    quantity_map_init(&sizes->requests);
+    quantity_map_init(&sizes->limits);
 }
 
 static void
-check_bounds(struct counter *counter, const char *range, const struct limit_range_item *item,
-             const char *what, const struct tally *values)
+check_bounds(struct request_counter *counter, const char *range,
+             const struct limit_range_item *item, const char *what,
+             const struct quantity_map *values)
 {
     VEC_FOR_EACH (min, &item->min) {
-        const quantity_t *value = tally_find(values, min->resource);
+        const quantity_t *value = quantity_map_find(values, min->resource);
         if (value && *value < min->value) {
             fail(counter, OUT_OF_RANGE,
                  "%s must not be below the limitRange min: %s is %s, and \"%s\" asks for %s", what,
@@ -80,7 +82,7 @@ check_bounds(struct counter *counter, const char *range, const struct limit_rang
         }
     }
     VEC_FOR_EACH (max, &item->max) {
-        quantity_t value = tally_get(values, max->resource);
+        quantity_t value = quantity_map_get(values, max->resource);
         if (value > max->value) {
             fail(counter, OUT_OF_RANGE,
                  "%s must not be above the limitRange max: %s is %s, and \"%s\" allows %s", what,
@@ -93,18 +95,18 @@ check_bounds(struct counter *counter, const char *range, const struct limit_rang
 /* A min needs a request, and a max a limit.  Only an item for pods can find one missing, because
  * an item for containers supplies them as defaults. */
 static void
-check_presence(struct counter *counter, const char *range, const struct limit_range_item *item,
-               const struct sizes *sizes)
+check_presence(struct request_counter *counter, const char *range,
+               const struct limit_range_item *item, const struct requests_and_limits *sizes)
 {
     VEC_FOR_EACH (min, &item->min) {
-        if (!tally_find(&sizes->requests, min->resource)) {
+        if (!quantity_map_find(&sizes->requests, min->resource)) {
             fail(counter, OUT_OF_RANGE,
                  "requests must be set for the limitRange min: %s has none, and \"%s\" asks for %s",
                  min->resource, range, show(min->resource, min->value).text);
         }
     }
     VEC_FOR_EACH (max, &item->max) {
-        if (!tally_find(&sizes->limits, max->resource)) {
+        if (!quantity_map_find(&sizes->limits, max->resource)) {
             fail(counter, OUT_OF_RANGE,
                  "limits must be set for the limitRange max: %s has none, and \"%s\" allows %s",
                  max->resource, range, show(max->resource, max->value).text);
@@ -122,13 +124,13 @@ thousandths(quantity_t quantity)
 /* The API server divides in floating point, and so refuses some ratios that are exactly at the
  * bound.  Exact arithmetic here would admit those jobs, to run with no pods. */
 static void
-check_ratios(struct counter *counter, const char *range, const struct limit_range_item *item,
-             const struct sizes *sizes)
+check_ratios(struct request_counter *counter, const char *range,
+             const struct limit_range_item *item, const struct requests_and_limits *sizes)
 {
     VEC_FOR_EACH (ratio, &item->max_ratios) {
         atom_t resource = ratio->resource;
-        quantity_t request = tally_get(&sizes->requests, resource);
-        quantity_t limit = tally_get(&sizes->limits, resource);
+        quantity_t request = quantity_map_get(&sizes->requests, resource);
+        quantity_t limit = quantity_map_get(&sizes->limits, resource);
         double allowed = thousandths(ratio->value);
         if (!request || !limit) {
             fail(counter, OUT_OF_RANGE,
@@ -146,7 +148,7 @@ check_ratios(struct counter *counter, const char *range, const struct limit_rang
 }
 
 static void
-check_ranges(struct counter *counter, const struct sizes *sizes)
+check_ranges(struct request_counter *counter, const struct requests_and_limits *sizes)
 {
     VEC_FOR_EACH (range, &counter->context->limit_ranges) {
         const char *name = str_or((*range)->meta.name, "");
@@ -164,27 +166,27 @@ check_ranges(struct counter *counter, const struct sizes *sizes)
 /* The API server copies a container's own limits to its requests before any LimitRange applies.
  * The chain after that is how it completes a LimitRange, which one read from a file still needs. */
 static void
-count_container(struct counter *counter, const struct container_resources *container,
-                struct sizes *sizes)
+count_container(struct request_counter *counter, const struct container_resources *container,
+                struct requests_and_limits *sizes)
 {
-    struct tally *requests = &sizes->requests, *limits = &sizes->limits;
+    struct quantity_map *requests = &sizes->requests, *limits = &sizes->limits;
     sizes_init(sizes);
-    tally_fill(limits, &container->limits);
-    tally_fill(requests, &container->requests);
-    tally_fill(requests, &container->limits);
+    quantity_map_fill(limits, &container->limits);
+    quantity_map_fill(requests, &container->requests);
+    quantity_map_fill(requests, &container->limits);
     VEC_FOR_EACH (range, &counter->context->limit_ranges) {
         VEC_FOR_EACH (item, &(*range)->items) {
             if (!item->for_pod) {
-                tally_fill(limits, &item->default_limits);
-                tally_fill(limits, &item->max);
-                tally_fill(requests, &item->default_requests);
-                tally_fill(requests, &item->default_limits);
-                tally_fill(requests, &item->max);
-                tally_fill(requests, &item->min);
+                quantity_map_fill(limits, &item->default_limits);
+                quantity_map_fill(limits, &item->max);
+                quantity_map_fill(requests, &item->default_requests);
+                quantity_map_fill(requests, &item->default_limits);
+                quantity_map_fill(requests, &item->max);
+                quantity_map_fill(requests, &item->min);
             }
         }
     }
-    quantity_span all_limits = tally_span(limits);
+    quantity_span all_limits = quantity_map_span(limits);
     check_ranges(counter, sizes);
     check_limits(counter, requests, &all_limits);
 }
@@ -192,21 +194,23 @@ count_container(struct counter *counter, const struct container_resources *conta
 /* A container that 'stays' adds to what is 'running'.  Any other runs beside that and then ends,
  * so it can only raise the 'peak'. */
 static void
-add_container(const struct tally *container, bool stays, struct tally *running, struct tally *peak)
+add_container(const struct quantity_map *container, bool stays, struct quantity_map *running,
+              struct quantity_map *peak)
 {
     running->overflowed |= container->overflowed;
     VEC_FOR_EACH (entry, container) {
-        quantity_t sum = quantity_add(tally_get(running, entry->resource), entry->value);
+        quantity_t sum = quantity_add(quantity_map_get(running, entry->resource), entry->value);
         if (stays) {
-            tally_set(running, entry->resource, sum);
-        } else if (sum >= tally_get(peak, entry->resource)) {
-            tally_set(peak, entry->resource, sum);
+            quantity_map_set(running, entry->resource, sum);
+        } else if (sum >= quantity_map_get(peak, entry->resource)) {
+            quantity_map_set(peak, entry->resource, sum);
         }
     }
 }
 
 static void
-count_list(struct counter *counter, bool init, struct sizes *running, struct sizes *peak)
+count_list(struct request_counter *counter, bool init, struct requests_and_limits *running,
+           struct requests_and_limits *peak)
 {
     const struct pod_spec *spec = counter->spec;
     const struct container_resources *items =
@@ -214,7 +218,7 @@ count_list(struct counter *counter, bool init, struct sizes *running, struct siz
     size_t n = init ? spec->init_containers.n : spec->containers.n;
     counter->list = init ? "initContainers" : "containers";
     for (size_t i = 0; i < n; i++) {
-        struct sizes sizes;
+        struct requests_and_limits sizes;
         bool stays = !init || items[i].sidecar;
         counter->container = i;
         count_container(counter, &items[i], &sizes);
@@ -227,16 +231,17 @@ count_list(struct counter *counter, bool init, struct sizes *running, struct siz
 /* The larger of everything that runs together, and of each init container with the sidecars that
  * started before it. */
 static void
-count_containers(struct counter *counter, struct sizes *total)
+count_containers(struct request_counter *counter, struct requests_and_limits *total)
 {
-    struct sizes peak;
+    struct requests_and_limits peak;
     sizes_init(&peak);
     count_list(counter, true, total, &peak);
     count_list(counter, false, total, &peak);
 
-    quantity_span requests = tally_span(&peak.requests), limits = tally_span(&peak.limits);
-    tally_raise(&total->requests, &requests);
-    tally_raise(&total->limits, &limits);
+    quantity_span requests = quantity_map_span(&peak.requests),
+                  limits = quantity_map_span(&peak.limits);
+    quantity_map_raise(&total->requests, &requests);
+    quantity_map_raise(&total->limits, &limits);
     total->requests.overflowed |= peak.requests.overflowed;
 }
 
@@ -253,37 +258,37 @@ is_cpu_or_memory(atom_t resource)
 }
 
 static void
-list_named(const struct container_resources *containers, size_t n, struct tally *named)
+list_named(const struct container_resources *containers, size_t n, struct quantity_map *named)
 {
     for (size_t i = 0; i < n; i++) {
-        tally_fill(named, &containers[i].requests);
-        tally_fill(named, &containers[i].limits);
+        quantity_map_fill(named, &containers[i].requests);
+        quantity_map_fill(named, &containers[i].limits);
     }
 }
 
 /* A pod's own limit stands in for its request only where no container gives a figure. */
 static void
-apply_pod_level(struct counter *counter, struct sizes *sizes)
+apply_pod_level(struct request_counter *counter, struct requests_and_limits *sizes)
 {
-    struct tally *total = &sizes->requests;
+    struct quantity_map *total = &sizes->requests;
     const struct pod_spec *spec = counter->spec;
-    struct tally named;
-    tally_init(&named);
+    struct quantity_map named;
+    quantity_map_init(&named);
     list_named(spec->containers.items, spec->containers.n, &named);
     list_named(spec->init_containers.items, spec->init_containers.n, &named);
 
     VEC_FOR_EACH (limit, &spec->pod_level->limits) {
         if (is_hugepages(limit->resource) ||
-            (is_cpu_or_memory(limit->resource) && !tally_find(&named, limit->resource))) {
-            tally_set(total, limit->resource, limit->value);
+            (is_cpu_or_memory(limit->resource) && !quantity_map_find(&named, limit->resource))) {
+            quantity_map_set(total, limit->resource, limit->value);
         }
         if (is_cpu_or_memory(limit->resource)) {
-            tally_set(&sizes->limits, limit->resource, limit->value);
+            quantity_map_set(&sizes->limits, limit->resource, limit->value);
         }
     }
     VEC_FOR_EACH (request, &spec->pod_level->requests) {
         if (is_hugepages(request->resource) || is_cpu_or_memory(request->resource)) {
-            tally_set(total, request->resource, request->value);
+            quantity_map_set(total, request->resource, request->value);
         }
     }
     check_limits(counter, total, &spec->pod_level->limits);
@@ -310,7 +315,7 @@ quantities_equal(const quantity_span *a, const quantity_span *b)
 }
 
 static void
-check_runtime_class(struct counter *counter, const struct runtime_class *class)
+check_runtime_class(struct request_counter *counter, const struct runtime_class *class)
 {
     const struct pod_spec *spec = counter->spec;
     if (!class) {
@@ -337,12 +342,12 @@ check_runtime_class(struct counter *counter, const struct runtime_class *class)
 
 char *
 pod_requests_count(const struct pod_spec *spec, size_t index, const struct demand_context *context,
-                   struct tally *total)
+                   struct quantity_map *total)
 {
     static const struct demand_context no_defaults;
-    struct counter counter = {
+    struct request_counter counter = {
         .spec = spec, .context = context->pods_exist ? &no_defaults : context, .pod_set = index};
-    struct sizes sizes;
+    struct requests_and_limits sizes;
     sizes_init(&sizes);
     count_containers(&counter, &sizes);
     if (spec->pod_level) {
@@ -354,9 +359,9 @@ pod_requests_count(const struct pod_spec *spec, size_t index, const struct deman
     if (!context->pods_exist) {
         check_runtime_class(&counter, class);
     }
-    quantity_span requests = tally_span(&sizes.requests);
-    tally_add_all(total, &requests);
-    tally_add_all(total, class ? &class->overhead : &spec->overhead);
+    quantity_span requests = quantity_map_span(&sizes.requests);
+    quantity_map_add_all(total, &requests);
+    quantity_map_add_all(total, class ? &class->overhead : &spec->overhead);
     total->overflowed |= sizes.requests.overflowed;
 
     if (spec->has_resource_claims) {
@@ -365,7 +370,7 @@ pod_requests_count(const struct pod_spec *spec, size_t index, const struct deman
              "Allocation");
     }
     if (total->overflowed) {
-        fail(&counter, INVALID, "names more than %d resources", TALLY_CAPACITY);
+        fail(&counter, INVALID, "names more than %d resources", QUANTITY_MAP_CAPACITY);
     }
     VEC_FOR_EACH (entry, total) {
         if (str_equal(entry->resource, "pods")) {

@@ -6,4 +6,4 @@
 
 /* Returns a spec that is good only for counting: it has requests and overhead and nothing else, and
  * is not shared.  A quantity that cannot be read is left out. */
-const struct pod_spec *pod_held_decode(const cJSON *pod);
+const struct pod_spec *pod_resize_decode_requests(const cJSON *pod);

@@ -55,7 +55,7 @@ add_set(struct stored_sets *stored, const struct pod_set_source *source)
     set->count = MAX(source->count, 0);
     set->min_count = MAX(0, MIN(source->min_count, set->count));
     set->spec = rc_adopt(stored, pod_spec_decode(json_member(source->template, "spec")));
-    set->topology = rc_adopt(stored, topology_request_share(&source->topology));
+    set->topology = rc_adopt(stored, topology_request_intern(&source->topology));
     set->containers_hash = pod_template_hash(source->template, set->spec);
 
     struct buf overlay = {0};

@@ -27,8 +27,10 @@ decode_resources(struct pod_spec *spec, const cJSON *json, struct container_reso
     if (json && !json_is_object(json)) {
         return rc_atom(spec, "resources: must be an object");
     }
-    atom_t requests = sizes_decode(spec, json_member(json, "requests"), &resources->requests);
-    atom_t limits = sizes_decode(spec, json_member(json, "limits"), &resources->limits);
+    atom_t requests =
+        quantities_decode_nonnegative(spec, json_member(json, "requests"), &resources->requests);
+    atom_t limits =
+        quantities_decode_nonnegative(spec, json_member(json, "limits"), &resources->limits);
     return requests ? rc_printf(spec, "resources.requests: %s", requests)
            : limits ? rc_printf(spec, "resources.limits: %s", limits)
                     : NULL;
@@ -68,7 +70,8 @@ decode_cost(struct pod_spec *spec, const cJSON *json)
         }
         spec->pod_level = rc_copy(spec, &level, level.requests.n || level.limits.n, sizeof level);
     }
-    atom_t error = sizes_decode(spec, json_member(json, "overhead"), &spec->overhead);
+    atom_t error =
+        quantities_decode_nonnegative(spec, json_member(json, "overhead"), &spec->overhead);
     if (error) {
         FAIL(spec, "overhead: %s", error);
     }

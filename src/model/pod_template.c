@@ -23,7 +23,7 @@ effective_env(const cJSON *container)
     member_vec env = {0};
     JSON_FOR_EACH (entry, decode_array(container, "env")) {
         const char *name = str_or(json_string(entry, "name"), "");
-        VEC_PUSH(&env, (struct member){name, entry, SIZE_MAX - env.n});
+        VEC_PUSH(&env, (struct object_member){name, entry, SIZE_MAX - env.n});
     }
     members_sort(&env);
     return env;
@@ -32,7 +32,7 @@ effective_env(const cJSON *container)
 static int
 compare_as_listed(const void *a_, const void *b_)
 {
-    const struct member *a = a_, *b = b_;
+    const struct object_member *a = a_, *b = b_;
     return COMPARE(b->position, a->position);
 }
 
@@ -123,23 +123,23 @@ pod_template_hash(const cJSON *template, const struct pod_spec *spec)
     return hash_quantities(&spec->overhead, hash);
 }
 
-typedef bool member_filter(const struct member *member);
+typedef bool member_filter(const struct object_member *member);
 
 static bool
-is_any(const struct member *member UNUSED)
+is_any(const struct object_member *member UNUSED)
 {
     return true;
 }
 
 static bool
-is_own_label(const struct member *member)
+is_own_label(const struct object_member *member)
 {
     return !pod_label_is_generated(member->key);
 }
 
 /* A struct's empty string is the same as none, and some writers drop it. */
 static bool
-is_set_field(const struct member *member)
+is_set_field(const struct object_member *member)
 {
     return !str_equal(json_string(member->value, ""), "");
 }

@@ -3,79 +3,79 @@
 #include <string.h>
 
 void
-tally_init(struct tally *tally)
+quantity_map_init(struct quantity_map *map)
 {
-    tally->n = 0;
-    tally->overflowed = false;
+    map->n = 0;
+    map->overflowed = false;
 }
 
 const quantity_t *
-tally_find(const struct tally *tally, atom_t resource)
+quantity_map_find(const struct quantity_map *map, atom_t resource)
 {
-    for (size_t i = 0; i < tally->n; i++) {
-        if (tally->items[i].resource == resource) {
-            return &tally->items[i].value;
+    for (size_t i = 0; i < map->n; i++) {
+        if (map->items[i].resource == resource) {
+            return &map->items[i].value;
         }
     }
     return NULL;
 }
 
 quantity_t
-tally_get(const struct tally *tally, atom_t resource)
+quantity_map_get(const struct quantity_map *map, atom_t resource)
 {
-    const quantity_t *value = tally_find(tally, resource);
+    const quantity_t *value = quantity_map_find(map, resource);
     return value ? *value : 0;
 }
 
 quantity_span
-tally_span(const struct tally *tally)
+quantity_map_span(const struct quantity_map *map)
 {
-    return (quantity_span){tally->items, tally->n};
+    return (quantity_span){map->items, map->n};
 }
 
 void
-tally_set(struct tally *tally, atom_t resource, quantity_t value)
+quantity_map_set(struct quantity_map *map, atom_t resource, quantity_t value)
 {
-    quantity_t *slot = (quantity_t *) tally_find(tally, resource);
+    quantity_t *slot = (quantity_t *) quantity_map_find(map, resource);
     if (slot) {
         *slot = value;
-    } else if (tally->n < TALLY_CAPACITY) {
-        tally->items[tally->n++] = (struct quantity_entry){resource, value};
+    } else if (map->n < QUANTITY_MAP_CAPACITY) {
+        map->items[map->n++] = (struct quantity_entry){resource, value};
     } else {
-        tally->overflowed = true;
+        map->overflowed = true;
     }
 }
 
 void
-tally_add(struct tally *tally, atom_t resource, quantity_t value)
+quantity_map_add(struct quantity_map *map, atom_t resource, quantity_t value)
 {
-    tally_set(tally, resource, quantity_add(tally_get(tally, resource), value));
+    quantity_map_set(map, resource, quantity_add(quantity_map_get(map, resource), value));
 }
 
 void
-tally_add_all(struct tally *tally, const quantity_span *quantities)
+quantity_map_add_all(struct quantity_map *map, const quantity_span *quantities)
 {
     VEC_FOR_EACH (entry, quantities) {
-        tally_add(tally, entry->resource, entry->value);
+        quantity_map_add(map, entry->resource, entry->value);
     }
 }
 
 void
-tally_raise(struct tally *tally, const quantity_span *quantities)
+quantity_map_raise(struct quantity_map *map, const quantity_span *quantities)
 {
     VEC_FOR_EACH (entry, quantities) {
-        if (entry->value >= tally_get(tally, entry->resource)) {
-            tally_set(tally, entry->resource, entry->value);
+        if (entry->value >= quantity_map_get(map, entry->resource)) {
+            quantity_map_set(map, entry->resource, entry->value);
         }
     }
 }
 
 void
-tally_fill(struct tally *tally, const quantity_span *quantities)
+quantity_map_fill(struct quantity_map *map, const quantity_span *quantities)
 {
     VEC_FOR_EACH (entry, quantities) {
-        if (!tally_find(tally, entry->resource)) {
-            tally_set(tally, entry->resource, entry->value);
+        if (!quantity_map_find(map, entry->resource)) {
+            quantity_map_set(map, entry->resource, entry->value);
         }
     }
 }
@@ -88,16 +88,16 @@ compare_amounts(const void *a_, const void *b_)
 }
 
 void
-tally_round(const struct tally *tally, void *owner, amount_span *amounts)
+quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amounts)
 {
-    struct amount *items = rc_array(owner, tally->n, sizeof *items);
-    for (size_t i = 0; i < tally->n; i++) {
-        const struct quantity_entry *entry = &tally->items[i];
+    struct amount *items = rc_array(owner, map->n, sizeof *items);
+    for (size_t i = 0; i < map->n; i++) {
+        const struct quantity_entry *entry = &map->items[i];
         items[i].resource = rc_atom(owner, entry->resource);
         items[i].value = quantity_to_amount(entry->resource, entry->value);
     }
-    if (tally->n > 1) {
-        qsort(items, tally->n, sizeof *items, compare_amounts);
+    if (map->n > 1) {
+        qsort(items, map->n, sizeof *items, compare_amounts);
     }
-    *amounts = (amount_span){items, tally->n};
+    *amounts = (amount_span){items, map->n};
 }

@@ -142,7 +142,7 @@ decode_weight(struct meta *meta, const cJSON *object)
 {
     const cJSON *json = json_get(object, "spec.fairSharing.weight");
     quantity_t weight = QUANTITY_ONE;
-    const char *cause = json ? decode_size(json, &weight) : NULL;
+    const char *cause = json ? decode_nonnegative(json, &weight) : NULL;
     if (cause) {
         FAIL(meta, "spec.fairSharing.weight: %s", cause);
         return 1;
@@ -322,7 +322,7 @@ local_queue_decode(const cJSON *object)
     queue->stop_policy = decode_stop_policy(&queue->meta, object);
     queue->weight = decode_weight(&queue->meta, object);
     /* History that cannot be read is only forgotten. */
-    sizes_decode(
+    quantities_decode_nonnegative(
         queue, json_get(object, "status.fairSharing.admissionFairSharingStatus.consumedResources"),
         &queue->consumed);
     return queue;

@@ -8,14 +8,14 @@
 #define MAX_GROUPS 16
 #define MAX_GROUP_SIDE 64 /* Resources, and flavors. */
 
-struct decoder {
+struct groups_decoder {
     void *owner;
     atom_t error;
     struct table resources, flavors; /* The names seen so far. */
     size_t group;
 };
 
-static void PRINTF_LIKE(2, 3) fail(struct decoder *decoder, const char *format, ...)
+static void PRINTF_LIKE(2, 3) fail(struct groups_decoder *decoder, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -28,7 +28,7 @@ static void PRINTF_LIKE(2, 3) fail(struct decoder *decoder, const char *format, 
 
 /* The list under 'key' of a group, or NULL if its length is out of bounds. */
 static const cJSON *
-group_list(struct decoder *decoder, const cJSON *group, const char *key)
+group_list(struct groups_decoder *decoder, const cJSON *group, const char *key)
 {
     const cJSON *array = decode_array(group, key);
     size_t n = json_count(array);
@@ -41,7 +41,8 @@ group_list(struct decoder *decoder, const cJSON *group, const char *key)
 
 /* Whether 'name', at 'index' of the group's list 'key', is there and is not among 'seen' yet. */
 static bool
-take_name(struct decoder *decoder, struct table *seen, const char *key, size_t index, atom_t name)
+take_name(struct groups_decoder *decoder, struct table *seen, const char *key, size_t index,
+          atom_t name)
 {
     if (!name) {
         fail(decoder, "%s[%zu]: needs a name", key, index);
@@ -55,10 +56,10 @@ take_name(struct decoder *decoder, struct table *seen, const char *key, size_t i
 }
 
 static int64_t
-decode_amount(struct decoder *decoder, const char *path, const cJSON *entry, const char *key)
+decode_amount(struct groups_decoder *decoder, const char *path, const cJSON *entry, const char *key)
 {
     quantity_t value;
-    const char *cause = decode_size(json_member(entry, key), &value);
+    const char *cause = decode_nonnegative(json_member(entry, key), &value);
     if (cause) {
         fail(decoder, "%s.%s: %s", path, key, cause);
     }
@@ -66,14 +67,14 @@ decode_amount(struct decoder *decoder, const char *path, const cJSON *entry, con
 }
 
 static int64_t
-decode_limit(struct decoder *decoder, const char *path, const cJSON *entry, const char *key)
+decode_limit(struct groups_decoder *decoder, const char *path, const cJSON *entry, const char *key)
 {
     return json_member(entry, key) ? decode_amount(decoder, path, entry, key) : LIMIT_UNSET;
 }
 
 /* Returns the quotas in the order of 'resources', whatever the flavor's own. */
 static const struct quota *
-decode_quotas(struct decoder *decoder, const cJSON *flavor, size_t flavor_index,
+decode_quotas(struct groups_decoder *decoder, const cJSON *flavor, size_t flavor_index,
               const atom_span *resources)
 {
     struct quota *quotas = rc_array(decoder->owner, resources->n, sizeof *quotas);
@@ -104,7 +105,7 @@ decode_quotas(struct decoder *decoder, const cJSON *flavor, size_t flavor_index,
 }
 
 static void
-decode_resources(struct decoder *decoder, const cJSON *json, struct resource_group *group)
+decode_resources(struct groups_decoder *decoder, const cJSON *json, struct resource_group *group)
 {
     const cJSON *array = group_list(decoder, json, "coveredResources");
     atom_t *resources = rc_array(decoder->owner, json_count(array), sizeof *resources);
@@ -119,7 +120,7 @@ decode_resources(struct decoder *decoder, const cJSON *json, struct resource_gro
 }
 
 static void
-decode_flavors(struct decoder *decoder, const cJSON *json, struct resource_group *group)
+decode_flavors(struct groups_decoder *decoder, const cJSON *json, struct resource_group *group)
 {
     const cJSON *array = group_list(decoder, json, "flavors");
     struct flavor_quotas *flavors = rc_array(decoder->owner, json_count(array), sizeof *flavors);
@@ -145,7 +146,7 @@ resource_groups_decode(void *owner, const cJSON *array, struct tree_member *memb
         return rc_printf(owner, "spec.resourceGroups: must be a list of at most %d entries",
                          MAX_GROUPS);
     }
-    struct decoder decoder = {.owner = owner};
+    struct groups_decoder decoder = {.owner = owner};
     struct resource_group *groups = rc_array(owner, n, sizeof *groups);
     member->groups.items = groups;
     JSON_FOR_EACH (json, array) {

@@ -7,7 +7,7 @@
 #define NOT_A_MAP "must be a map from resources to quantities"
 
 const char *
-decode_size(const cJSON *json, quantity_t *quantity)
+decode_nonnegative(const cJSON *json, quantity_t *quantity)
 {
     const char *cause = !quantity_decode(json, quantity) ? NOT_A_QUANTITY
                         : *quantity < 0                  ? "must not be negative"
@@ -29,7 +29,7 @@ amounts_decode(void *owner, const cJSON *map, amount_span *amounts)
 {
     void *scratch = rc_new(0);
     quantity_span sizes;
-    atom_t error = rc_atom(owner, sizes_decode(scratch, map, &sizes));
+    atom_t error = rc_atom(owner, quantities_decode_nonnegative(scratch, map, &sizes));
     struct amount *items = rc_array(owner, sizes.n, sizeof *items);
     *amounts = (amount_span){.items = items};
     VEC_FOR_EACH (size, &sizes) {
@@ -97,7 +97,7 @@ quantities_decode(void *owner, const cJSON *map, quantity_span *quantities)
 }
 
 atom_t
-sizes_decode(void *owner, const cJSON *map, quantity_span *quantities)
+quantities_decode_nonnegative(void *owner, const cJSON *map, quantity_span *quantities)
 {
-    return decode_entries(owner, map, decode_size, quantities);
+    return decode_entries(owner, map, decode_nonnegative, quantities);
 }

@@ -8,8 +8,8 @@
 
 #define MAX_RUNS 1000
 #define MAX_RUN_LENGTH 100000
-#define MAX_UNFOLDED_VALUES 250000 /* Slices can say in a megabyte what would list as hundreds. */
-#define MAX_VALUE_SIZE 254         /* With its NUL. */
+#define MAX_LISTED_VALUES 250000 /* Slices can say in a megabyte what would list as hundreds. */
+#define MAX_VALUE_SIZE 254       /* With its NUL. */
 
 /* The number of domains in 'run', or 0 if its lists disagree about that.  Domains differ, so
  * several need a list: a short text cannot claim millions. */
@@ -220,7 +220,7 @@ encode_range(const struct placement *placement, size_t start, size_t end, cJSON 
     }
 }
 
-struct host {
+struct hostname {
     atom_t name;
     size_t shared; /* The longest prefix that it has in common with another. */
 };
@@ -228,15 +228,15 @@ struct host {
 static int
 compare_hosts(const void *a, const void *b)
 {
-    return strcmp((*(struct host *const *) a)->name, (*(struct host *const *) b)->name);
+    return strcmp((*(struct hostname *const *) a)->name, (*(struct hostname *const *) b)->name);
 }
 
-static struct host *
+static struct hostname *
 list_hosts(const struct placement *placement)
 {
     size_t n = placement->n_domains;
-    struct host *hosts = xcalloc(n, sizeof *hosts);
-    struct host **sorted = xcalloc(n, sizeof *sorted);
+    struct hostname *hosts = xcalloc(n, sizeof *hosts);
+    struct hostname **sorted = xcalloc(n, sizeof *sorted);
     for (size_t i = 0; i < n; i++) {
         hosts[i].name = placement->values[i];
         sorted[i] = &hosts[i];
@@ -253,7 +253,7 @@ list_hosts(const struct placement *placement)
 /* A host's pool is the longest shared prefix of its name that ends in one of its first 'depth'
  * dashes.  Returns its length, and raises '*deepest' to the number of dashes in it. */
 static size_t
-pool_length(const struct host *host, size_t depth, size_t *deepest)
+pool_length(const struct hostname *host, size_t depth, size_t *deepest)
 {
     size_t length = 0, dashes = 0;
     for (size_t i = 0; i < host->shared && dashes < depth; i++) {
@@ -270,7 +270,7 @@ typedef VEC(size_t) index_vec;
 
 /* Lists where each run of hosts of one pool ends, and returns the most dashes in any pool. */
 static size_t
-find_runs(const struct host *hosts, size_t n, size_t depth, index_vec *ends)
+find_runs(const struct hostname *hosts, size_t n, size_t depth, index_vec *ends)
 {
     size_t deepest = 0, previous = pool_length(&hosts[0], depth, &deepest);
     ends->n = 0;
@@ -289,7 +289,7 @@ find_runs(const struct host *hosts, size_t n, size_t depth, index_vec *ends)
 static cJSON *
 encode_by_pool(const struct placement *placement)
 {
-    struct host *hosts = list_hosts(placement);
+    struct hostname *hosts = list_hosts(placement);
     index_vec ends = {0};
     size_t depth = SIZE_MAX;
     do {
@@ -363,7 +363,7 @@ decode_listed_domains(struct placement *placement, const cJSON *domains)
 }
 
 const char *
-placement_fold(cJSON *json)
+placement_to_slices(cJSON *json)
 {
     const cJSON *domains = decode_array(json, "domains");
     if (!domains) {
@@ -374,10 +374,10 @@ placement_fold(cJSON *json)
     bool is_valid = placement->levels.n && placement->levels.n <= MAX_LEVELS &&
                     decode_listed_domains(placement, domains);
     if (is_valid) {
-        cJSON *folded = placement_encode(placement);
-        json_set(json, "slices", json_copy(json_member(folded, "slices")));
+        cJSON *sliced = placement_encode(placement);
+        json_set(json, "slices", json_copy(json_member(sliced, "slices")));
         json_remove(json, "domains");
-        json_free(folded);
+        json_free(sliced);
     }
     rc_unref(placement);
     return is_valid ? NULL
@@ -386,11 +386,11 @@ placement_fold(cJSON *json)
 }
 
 const char *
-placement_unfold(cJSON *json)
+placement_to_domain_list(cJSON *json)
 {
     const char *error = NULL;
     const struct placement *placement = placement_decode(json, &error);
-    if (placement && placement->n_domains * placement->levels.n > MAX_UNFOLDED_VALUES) {
+    if (placement && placement->n_domains * placement->levels.n > MAX_LISTED_VALUES) {
         error = "slices: too many domains to list";
     } else if (placement) {
         cJSON *domains = json_set(json, "domains", json_new_array());

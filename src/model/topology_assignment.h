@@ -14,8 +14,8 @@ cJSON *placement_encode(const struct placement *placement);
 
 /* Change a topologyAssignment from v1beta1's plain list of domains to slices, and back.  They
  * return NULL, or why they left it as it was. */
-const char *placement_fold(cJSON *json);
-const char *placement_unfold(cJSON *json);
+const char *placement_to_slices(cJSON *json);
+const char *placement_to_domain_list(cJSON *json);
 
 bool placement_equal(const struct placement *a,
                      const struct placement *b); /* Either may be NULL. */

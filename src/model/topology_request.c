@@ -181,7 +181,7 @@ keep(struct topology_request *request, atom_t *string, struct buf *key)
 }
 
 const struct topology_request *
-topology_request_share(const struct topology_request *request)
+topology_request_intern(const struct topology_request *request)
 {
     struct topology_request *copy = rc_new(sizeof *copy);
     *copy = *request;

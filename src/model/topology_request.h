@@ -9,4 +9,4 @@ atom_t topology_request_decode(void *owner, const cJSON *json, struct topology_r
 
 /* Returns a reference to the one object that is equal to 'request', whose strings need not be
  * atoms. */
-const struct topology_request *topology_request_share(const struct topology_request *request);
+const struct topology_request *topology_request_intern(const struct topology_request *request);

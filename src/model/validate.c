@@ -26,14 +26,14 @@ validate_quantity(const struct field *field, quantity_t *quantity)
 }
 
 /* The entries of a comma-separated list.  It stops at one more than MAX_GATES. */
-struct gates {
+struct admission_gates {
     char *text;
     const char *names[MAX_GATES + 1];
     size_t n;
 };
 
 static void
-gates_split(const cJSON *object, struct gates *gates)
+gates_split(const cJSON *object, struct admission_gates *gates)
 {
     gates->text = xstrdup(str_or(meta_annotation(object, ANNOTATION_GATED_BY), ""));
     gates->n = 0;
@@ -48,7 +48,7 @@ gates_split(const cJSON *object, struct gates *gates)
 
 /* Whether 'name' is among the first 'n'. */
 static bool
-gates_contain(const struct gates *gates, size_t n, const char *name)
+gates_contain(const struct admission_gates *gates, size_t n, const char *name)
 {
     for (size_t i = 0; i < n; i++) {
         if (str_equal(gates->names[i], name)) {
@@ -74,7 +74,7 @@ validate_gated_by(const struct field *root)
 {
     struct field annotations = field_get(root, "metadata.annotations");
     struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
-    struct gates gates;
+    struct admission_gates gates;
     gates_split(root->json, &gates);
     for (size_t i = 0; i < gates.n; i++) {
         if (i == MAX_GATES) {
@@ -96,7 +96,7 @@ validate_gated_by_update(const struct field *root, const cJSON *old)
 {
     struct field annotations = field_get(root, "metadata.annotations");
     struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
-    struct gates before, after;
+    struct admission_gates before, after;
     gates_split(old, &before);
     gates_split(root->json, &after);
     for (size_t i = 0; i < after.n; i++) {

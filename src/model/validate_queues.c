@@ -12,12 +12,12 @@
 #define MAX_NAMES_IN_ALL 256
 #define MAX_QUOTAS_PER_GROUP 512
 
-struct names {
+struct name_list {
     VEC(const char *) list;
 };
 
 static bool
-names_contain(const struct names *names, const char *name)
+names_contain(const struct name_list *names, const char *name)
 {
     VEC_FOR_EACH (each, &names->list) {
         if (str_equal(*each, name)) {
@@ -28,7 +28,7 @@ names_contain(const struct names *names, const char *name)
 }
 
 static void
-names_add_unique(struct names *names, const struct field *name)
+names_add_unique(struct name_list *names, const struct field *name)
 {
     if (names_contain(names, field_string(name))) {
         field_fail(name, FIELD_DUPLICATE, "may appear only once, in one resource group");
@@ -37,13 +37,13 @@ names_add_unique(struct names *names, const struct field *name)
 }
 
 /* A ClusterQueue or a Cohort whose resource groups are being walked. */
-struct member {
+struct tree_member_check {
     bool is_cohort, has_parent;
-    struct names flavors, resources;
+    struct name_list flavors, resources;
 };
 
 static bool
-check_limit(const struct member *member, const struct field *field, quantity_t *limit)
+check_limit(const struct tree_member_check *member, const struct field *field, quantity_t *limit)
 {
     if (field->json && !member->has_parent) {
         field_fail(field, FIELD_INVALID, "must not be set without spec.%s",
@@ -53,7 +53,7 @@ check_limit(const struct member *member, const struct field *field, quantity_t *
 }
 
 static void
-check_quota(const struct member *member, const struct field *quota)
+check_quota(const struct tree_member_check *member, const struct field *quota)
 {
     struct field nominal_field = field_get(quota, "nominalQuota");
     struct field borrowing_field = field_get(quota, "borrowingLimit");
@@ -70,7 +70,8 @@ check_quota(const struct member *member, const struct field *quota)
 }
 
 static void
-check_flavor_quotas(const struct member *member, const struct field *flavor, const cJSON *covered)
+check_flavor_quotas(const struct tree_member_check *member, const struct field *flavor,
+                    const cJSON *covered)
 {
     struct field quotas = field_get(flavor, "resources");
     if (json_count(quotas.json) != json_count(covered)) {
@@ -90,7 +91,7 @@ check_flavor_quotas(const struct member *member, const struct field *flavor, con
 }
 
 static void
-check_group(struct member *member, const struct field *group)
+check_group(struct tree_member_check *member, const struct field *group)
 {
     struct field covered = field_get(group, "coveredResources");
     struct field flavors = field_get(group, "flavors");
@@ -117,7 +118,7 @@ check_group(struct member *member, const struct field *group)
 }
 
 static void
-check_total(const struct field *groups, const struct names *names, const char *what)
+check_total(const struct field *groups, const struct name_list *names, const char *what)
 {
     if (names->list.n > MAX_NAMES_IN_ALL) {
         field_fail(groups, FIELD_INVALID, "must have at most %d %s in all, and has %zu",
@@ -147,7 +148,7 @@ check_min_runtime(const struct field *root)
 }
 
 static void
-check_member(struct member *member, const struct field *root)
+check_member(struct tree_member_check *member, const struct field *root)
 {
     struct field groups = field_get(root, "spec.resourceGroups");
     if (field_check_length(&groups, MAX_GROUPS)) {
@@ -162,7 +163,7 @@ check_member(struct member *member, const struct field *root)
 }
 
 static void
-member_destroy(struct member *member)
+member_destroy(struct tree_member_check *member)
 {
     VEC_DESTROY(&member->flavors.list);
     VEC_DESTROY(&member->resources.list);
@@ -202,7 +203,7 @@ check_selector(const struct field *selector)
 }
 
 static void
-check_admission_checks(const struct field *checks, const struct names *flavors)
+check_admission_checks(const struct field *checks, const struct name_list *flavors)
 {
     if (!field_check_length(checks, MAX_LIST_LENGTH)) {
         return;
@@ -247,7 +248,8 @@ check_backfill(const struct field *root)
 static void
 check_cluster_queue(const struct field *root, const void *aux UNUSED)
 {
-    struct member member = {.has_parent = json_string(root->json, "spec.cohortName") != NULL};
+    struct tree_member_check member = {.has_parent =
+                                           json_string(root->json, "spec.cohortName") != NULL};
     struct field selector = field_get(root, "spec.namespaceSelector");
     struct field checks = field_get(root, "spec.admissionChecksStrategy.admissionChecks");
     check_member(&member, root);
@@ -266,8 +268,8 @@ validate_cluster_queue(const cJSON *object, const cJSON *old, struct field_error
 static void
 check_cohort(const struct field *root, const void *aux UNUSED)
 {
-    struct member member = {.is_cohort = true,
-                            .has_parent = json_string(root->json, "spec.parentName") != NULL};
+    struct tree_member_check member = {
+        .is_cohort = true, .has_parent = json_string(root->json, "spec.parentName") != NULL};
     struct field annotations = field_get(root, "metadata.annotations");
     struct field fence = field_key(&annotations, ANNOTATION_PREEMPTION_FENCE);
     check_member(&member, root);

@@ -9,7 +9,7 @@
 /* The element of 'list' that has the same name as 'item', or NULL.  No list that is searched can
  * be stored with more than MAX_POD_SETS elements. */
 static const cJSON *
-find_namesake(const cJSON *list, const cJSON *item)
+find_by_same_name(const cJSON *list, const cJSON *item)
 {
     const char *name = str_or(json_string(item, "name"), "main");
     const cJSON *each = json_first(list);
@@ -25,7 +25,7 @@ find_namesake(const cJSON *list, const cJSON *item)
 static const cJSON *
 find_pod_set(const struct field *root, const struct field *item)
 {
-    const cJSON *pod_set = find_namesake(json_get(root->json, "spec.podSets"), item->json);
+    const cJSON *pod_set = find_by_same_name(json_get(root->json, "spec.podSets"), item->json);
     if (!pod_set) {
         struct field name = field_get(item, "name");
         field_fail(&name, FIELD_NOT_FOUND, "must name one of spec.podSets");
@@ -278,7 +278,7 @@ check_reclaimable_update(const struct field *root, const cJSON *old)
     struct field list = field_get(root, "status.reclaimablePods");
     JSON_FOR_EACH (before, json_get(old, "status.reclaimablePods")) {
         int32_t least = json_int32(before, "count", 0);
-        if (json_int32(find_namesake(list.json, before), "count", 0) < least) {
+        if (json_int32(find_by_same_name(list.json, before), "count", 0) < least) {
             struct field entry = field_key(&list, str_or(json_string(before, "name"), ""));
             field_fail(&entry, FIELD_INVALID, "cannot be less than %d while quota is reserved",
                        least);
@@ -315,7 +315,8 @@ check_checks_update(const struct field *root, const cJSON *old)
         return;
     }
     FIELD_FOR_EACH (check, &checks) {
-        const cJSON *before = find_namesake(json_get(old, "status.admissionChecks"), check.json);
+        const cJSON *before =
+            find_by_same_name(json_get(old, "status.admissionChecks"), check.json);
         struct field updates = field_get(&check, "podSetUpdates");
         if (str_equal(json_string(before, "state"), "Ready") &&
             str_equal(json_string(check.json, "state"), "Ready")) {

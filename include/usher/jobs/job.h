@@ -44,7 +44,7 @@ typedef struct {
     struct job_template *items;
     size_t n, capacity;
     const char *refusal, *refused_pointer; /* Why and where the job cannot be queued, or NULL. */
-    cJSON *made;                           /* Owns what all this points to outside the job. */
+    cJSON *storage;                        /* Owns what all this points to outside the job. */
 } job_template_vec;
 
 struct job_kind {

@@ -98,7 +98,7 @@ bool pod_is_of_started_job(const cJSON *object);
 void pod_make_managed(cJSON *object, bool topology_aware);
 
 /* As job_validate(), for a pod that is enlisted. */
-void pod_validate(const cJSON *object, const cJSON *old, const struct job_context *setting,
+void pod_validate(const cJSON *object, const cJSON *old, const struct job_context *context,
                   struct field_errors *errors);
 
 /* The rule for an update of a pod that is not: it is too late to queue it. */

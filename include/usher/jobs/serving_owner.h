@@ -56,23 +56,23 @@ bool serving_owner_equal(const struct serving_owner *a, const struct serving_own
 
 /* The name of a group's Workload, which the caller frees.  The second is the name that a
  * StatefulSet's had in older versions of Kueue. */
-char *serving_owner_workload_name(const struct serving_owner *parent, int32_t index,
+char *serving_owner_workload_name(const struct serving_owner *owner, int32_t index,
                                   const struct config *config);
-char *serving_owner_old_workload_name(const struct serving_owner *parent,
+char *serving_owner_old_workload_name(const struct serving_owner *owner,
                                       const struct config *config);
 
 /* As job_compose_workload(), but for its name.  'parent' has a draft. */
-cJSON *serving_owner_compose_workload(const struct serving_owner *parent, int32_t index);
+cJSON *serving_owner_compose_workload(const struct serving_owner *owner, int32_t index);
 
 /* Text that tells one group of a parent from any other in the namespace, but not from that of an
  * earlier parent of the same name.  The caller frees it.  The second reads it from the annotations
  * of a Workload, or returns NULL. */
-char *serving_group_key(const struct serving_owner *parent, int32_t index);
+char *serving_group_key(const struct serving_owner *owner, int32_t index);
 char *serving_group_key_of_workload(const cJSON *workload);
 
 /* Whether the Workload has the pods of one group, and charges no less for each than its template
  * asks.  Their images may differ. */
-bool serving_owner_fits(const struct serving_owner *parent, const struct workload *workload);
+bool serving_owner_fits(const struct serving_owner *owner, const struct workload *workload);
 
 /* Returns the name that the Deployment of a pod has, which the caller frees, or NULL. */
 char *queued_pod_deployment_name(const struct queued_pod *pod);
@@ -87,14 +87,14 @@ bool serving_owner_is_marked(const struct job_kind *kind, const cJSON *object);
 
 /* Sees to that.  'old' is the stored object, or NULL. */
 void serving_owner_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
-                        const struct job_context *setting);
+                        const struct job_context *context);
 
 /* A merge patch for a dry run, after which the parent is marked only if the webhook marks it. */
-cJSON *serving_owner_probe_patch(const struct serving_owner *parent);
+cJSON *serving_owner_probe_patch(const struct serving_owner *owner);
 
 /* JSON Patches that give 'parent', or one of its ReplicaSets, the marks that 'marked' has.  That is
  * the result of the dry run. */
-cJSON *serving_owner_mark_patch(const struct serving_owner *parent, const cJSON *marked);
+cJSON *serving_owner_mark_patch(const struct serving_owner *owner, const cJSON *marked);
 cJSON *serving_owner_replica_set_patch(const cJSON *marked, const cJSON *replica_set);
 
 /* The owner reference of any object's controller, or NULL. */
@@ -109,7 +109,7 @@ bool pod_runs_unqueued(const cJSON *pod);
 
 /* As job_validate(). */
 void serving_owner_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-                            const struct job_context *setting, struct field_errors *errors);
+                            const struct job_context *context, struct field_errors *errors);
 
 /* The rule for the replicas of a queued StatefulSet, which may also be a Scale. */
 void serving_owner_validate_scaling(const cJSON *object, const cJSON *old,
@@ -131,4 +131,4 @@ void serving_owner_link_read_as(const struct job_kind *kind, const cJSON *pod,
                                 struct serving_owner_link *link);
 
 /* Makes a new pod a member of the parent's group, whose Workload is named 'workload'. */
-void serving_owner_adopt_pod(const struct serving_owner *parent, const char *workload, cJSON *pod);
+void serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload, cJSON *pod);

@@ -14,7 +14,7 @@ struct job_context {
 /* Takes any JSON as 'object', and as 'old' the stored job for an update or NULL, and fills
  * 'errors', which is empty.  An update of a managed job is not blamed for what was wrong before. */
 void job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
-                  const struct job_context *setting, struct field_errors *errors);
+                  const struct job_context *context, struct field_errors *errors);
 
 /* The one rule for an update that holds before a job is managed, too: it cannot choose its own
  * place in the queue. */

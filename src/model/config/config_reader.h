@@ -1,8 +1,8 @@
 /* config_reader.h: what the parts of config_load() share.
  *
  * config_keys.c has a row for every key, with its type, default and place in struct config, and
- * config_gates.c one for every feature gate.  config_walk.c holds a file against the keys, with
- * the types of config_types.c.  config.c adds the rules that involve more than one value, and
+ * config_gates.c one for every feature gate.  config_read_keys.c holds a file against the keys,
+ * with the types of config_types.c.  config.c adds the rules that involve more than one value, and
  * config_kinds.c those for the kinds of job. */
 #pragma once
 
@@ -58,7 +58,7 @@ struct config_type {
     double min, max;                    /* For numbers and durations. */
     bool (*is_valid)(const char *text); /* For text.  May be NULL. */
     const char *words[2];               /* For a choice, whose value is true for the second. */
-    const char *rows; /* For a map: what the paths of its keys start with, if not its own. */
+    const char *key_prefix; /* For a map: what the paths of its keys start with, if not its own. */
 };
 
 extern const struct config_type type_section, type_selector, type_anything, type_bool, type_integer,
@@ -79,10 +79,10 @@ struct config_key {
 extern const struct config_key config_keys[];
 
 /* Stores every key's default, and then checks and stores what the file has. */
-void config_walk(struct config_reader *reader);
+void config_read_keys(struct config_reader *reader);
 
 /* Reads integrations.frameworks and integrations.kinds, which have been walked. */
-void config_read_kinds(struct config_reader *reader);
+void config_read_integrations(struct config_reader *reader);
 
 /* Applies the gates of 'flag', or else of the file, to the settings, which are complete. */
 void config_apply_gates(struct config_reader *reader, const char *flag);

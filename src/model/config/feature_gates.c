@@ -8,13 +8,13 @@
 #include "usher/base/spell.h"
 
 enum gate_kind {
-    GATE_WORKS,  /* Both values are implemented. */
-    GATE_FIXED,  /* Usher acts as with 'value'.  The other gets a warning. */
-    GATE_LOCKED, /* Kueue refuses any but 'value', too. */
-    GATE_MOOT,   /* It chooses between internals of Kueue's, so either value will do. */
+    GATE_IMPLEMENTED, /* Both values are implemented. */
+    GATE_FIXED,       /* Usher acts as with 'value'.  The other gets a warning. */
+    GATE_LOCKED,      /* Kueue refuses any but 'value', too. */
+    GATE_NO_EFFECT,   /* It chooses between internals of Kueue's, so either value will do. */
 };
 
-struct gate {
+struct feature_gate {
     const char *name;
     enum gate_kind kind;
     bool value;        /* Unless it is set. */
@@ -24,8 +24,8 @@ struct gate {
 #define TAS "TopologyAwareScheduling"
 #define REPLACEMENT "TASFailedNodeReplacement"
 
-static const struct gate gates[] = {
-    {"AdmissionFairSharing", GATE_WORKS, true, NULL},
+static const struct feature_gate gates[] = {
+    {"AdmissionFairSharing", GATE_IMPLEMENTED, true, NULL},
     {"AdmissionGatedBy", GATE_FIXED, true, NULL},
     {"AllAlpha", GATE_FIXED, false, NULL},
     {"AllBeta", GATE_FIXED, true, NULL},
@@ -34,7 +34,7 @@ static const struct gate gates[] = {
     {"ConcurrentAdmission", GATE_FIXED, false, NULL},
     {"CustomMetricLabels", GATE_FIXED, false, NULL},
     {"DeferRayServiceFinalizationForRedisCleanup", GATE_FIXED, false, NULL},
-    {"DisableWaitForPodsReady", GATE_WORKS, false, NULL},
+    {"DisableWaitForPodsReady", GATE_IMPLEMENTED, false, NULL},
     {"ElasticJobsViaWorkloadSlices", GATE_FIXED, false, NULL},
     {"ElasticJobsViaWorkloadSlicesWithTAS", GATE_FIXED, false, NULL},
     {"FailureRecoveryPolicy", GATE_FIXED, false, NULL},
@@ -50,11 +50,11 @@ static const struct gate gates[] = {
     {"KueueDRAIntegrationExtendedResource", GATE_FIXED, false, NULL},
     {"KueueDRAIntegrationPartitionableDevices", GATE_FIXED, false, NULL},
     {"KueueDRARejectWorkloadsWhenDRADisabled", GATE_FIXED, false, NULL},
-    {"LocalQueueMetrics", GATE_WORKS, true, NULL},
+    {"LocalQueueMetrics", GATE_IMPLEMENTED, true, NULL},
     {"LWSImmutableGroupSize", GATE_FIXED, false, NULL},
     {"ManagedJobsNamespaceSelectorAlwaysRespected", GATE_LOCKED, true, NULL},
-    {"MetricForWorkloadCreationLatency", GATE_WORKS, true, NULL},
-    {"MetricsForCohorts", GATE_WORKS, true, NULL},
+    {"MetricForWorkloadCreationLatency", GATE_IMPLEMENTED, true, NULL},
+    {"MetricsForCohorts", GATE_IMPLEMENTED, true, NULL},
     {"MultiKueue", GATE_FIXED, false, NULL},
     {"MultiKueueAdaptersForCustomJobs", GATE_FIXED, false, NULL},
     {"MultiKueueAllowInsecureKubeconfigs", GATE_LOCKED, false, NULL},
@@ -68,34 +68,34 @@ static const struct gate gates[] = {
     {"MultiKueueRemoteSpecSync", GATE_FIXED, false, NULL},
     {"MultiKueueWaitForWorkloadAdmitted", GATE_LOCKED, true, NULL},
     {"ObjectRetentionPolicies", GATE_LOCKED, true, NULL},
-    {"PartialAdmission", GATE_WORKS, true, NULL},
+    {"PartialAdmission", GATE_IMPLEMENTED, true, NULL},
     {"PodIntegrationValidateGroupOwner", GATE_FIXED, false, NULL},
     {"PrioritizePreemptorWorkloads", GATE_FIXED, false, NULL},
     {"PriorityBoost", GATE_FIXED, false, NULL},
     {"PrioritySortingWithinCohort", GATE_FIXED, true, NULL},
     {"PropagateBatchJobLabelsToWorkload", GATE_LOCKED, true, NULL},
-    {"QueueVisibility", GATE_WORKS, true, NULL},
-    {"QuotaCheckStrategy", GATE_WORKS, true, NULL},
-    {"ReclaimablePods", GATE_WORKS, true, NULL},
+    {"QueueVisibility", GATE_IMPLEMENTED, true, NULL},
+    {"QuotaCheckStrategy", GATE_IMPLEMENTED, true, NULL},
+    {"ReclaimablePods", GATE_IMPLEMENTED, true, NULL},
     {"RecomputeAssignmentUponPreemptionTargetsOverlap", GATE_FIXED, false, NULL},
     {"RejectUpdatesToCQWithInvalidOnFlavors", GATE_FIXED, false, NULL},
-    {"RemoveFinalizersWithStrictPatch", GATE_MOOT, true, NULL},
+    {"RemoveFinalizersWithStrictPatch", GATE_NO_EFFECT, true, NULL},
     {"SchedulerLibraryIntegration", GATE_FIXED, false, NULL},
     {"SchedulerLongRequeueInterval", GATE_FIXED, false, NULL},
     {"SchedulerTimestampPreemptionBuffer", GATE_FIXED, false, NULL},
-    {"SchedulingEquivalenceHashing", GATE_MOOT, true, NULL},
-    {"ShortWorkloadNames", GATE_WORKS, false, NULL},
+    {"SchedulingEquivalenceHashing", GATE_NO_EFFECT, true, NULL},
+    {"ShortWorkloadNames", GATE_IMPLEMENTED, false, NULL},
     {"SkipAncestorCheckForDeletedWorkloads", GATE_FIXED, true, NULL},
     {"SkipFinalizersForPodsSuspendedByParent", GATE_LOCKED, true, NULL},
-    {"SkipReassignmentForPodOwnedWorkloads", GATE_MOOT, true, NULL},
+    {"SkipReassignmentForPodOwnedWorkloads", GATE_NO_EFFECT, true, NULL},
     {"SparkApplicationIntegration", GATE_FIXED, false, NULL},
-    {"TASAssignmentsEncodingByHostnamePrefix", GATE_MOOT, true, NULL},
+    {"TASAssignmentsEncodingByHostnamePrefix", GATE_NO_EFFECT, true, NULL},
     {"TASBalancedPlacement", GATE_FIXED, false, TAS},
-    {"TASCacheNodeMatchResults", GATE_MOOT, true, NULL},
-    {"TASCacheTopologyTree", GATE_MOOT, false, NULL},
-    {"TASCachingRemainingResources", GATE_MOOT, true, NULL},
-    {"TASFailedNodeReplacement", GATE_WORKS, true, TAS},
-    {"TASFailedNodeReplacementFailFast", GATE_WORKS, true, REPLACEMENT},
+    {"TASCacheNodeMatchResults", GATE_NO_EFFECT, true, NULL},
+    {"TASCacheTopologyTree", GATE_NO_EFFECT, false, NULL},
+    {"TASCachingRemainingResources", GATE_NO_EFFECT, true, NULL},
+    {"TASFailedNodeReplacement", GATE_IMPLEMENTED, true, TAS},
+    {"TASFailedNodeReplacementFailFast", GATE_IMPLEMENTED, true, REPLACEMENT},
     {"TASHandleOverlappingFlavors", GATE_FIXED, true, TAS},
     {"TASMultiLayerTopology", GATE_FIXED, true, TAS},
     {"TASProfileMixed", GATE_FIXED, true, TAS},
@@ -105,28 +105,28 @@ static const struct gate gates[] = {
     {"TASReplaceNodeOnPodTermination", GATE_FIXED, true, REPLACEMENT},
     {"TASRespectNodeAffinityPreferred", GATE_FIXED, false, TAS},
     {"TASValidateWorkloadSliceSize", GATE_FIXED, true, NULL},
-    {"TLSOptions", GATE_WORKS, true, NULL},
-    {"TopologyAwareScheduling", GATE_WORKS, true, NULL},
+    {"TLSOptions", GATE_IMPLEMENTED, true, NULL},
+    {"TopologyAwareScheduling", GATE_IMPLEMENTED, true, NULL},
     {"UnadmittedWorkloadsExplicitStatus", GATE_FIXED, false, NULL},
     {"UnadmittedWorkloadsObservability", GATE_FIXED, false, NULL},
     {"ValidateRayAndSparkJobUpdates", GATE_FIXED, false, NULL},
-    {"VectorizedResourceRequests", GATE_MOOT, true, NULL},
-    {"VisibilityOnDemand", GATE_WORKS, true, NULL},
+    {"VectorizedResourceRequests", GATE_NO_EFFECT, true, NULL},
+    {"VisibilityOnDemand", GATE_IMPLEMENTED, true, NULL},
     {"WorkloadIdentifierAnnotations", GATE_FIXED, true, NULL},
     {"WorkloadPriorityClassDefaulting", GATE_FIXED, false, NULL},
-    {"WorkloadRequestUseMergePatch", GATE_MOOT, false, NULL},
+    {"WorkloadRequestUseMergePatch", GATE_NO_EFFECT, false, NULL},
     {"WorkloadValidateResourcesAreNonNegative", GATE_FIXED, true, NULL},
     {"WorkloadValidationForPodSetMetadata", GATE_FIXED, true, NULL},
 };
 
-struct setting {
+struct gate_setting {
     bool is_set, value;
     const cJSON *source; /* NULL if it came from the flag. */
 };
 
-struct settings {
+struct gate_settings {
     struct config_reader *reader;
-    struct setting of[ARRAY_SIZE(gates)];
+    struct gate_setting of[ARRAY_SIZE(gates)];
 };
 
 /* An index into 'gates', or one past them. */
@@ -141,7 +141,7 @@ find_gate(const char *name)
 }
 
 static bool
-is_on(const struct settings *settings, const char *name)
+is_on(const struct gate_settings *settings, const char *name)
 {
     size_t i = find_gate(name);
     assert(i < ARRAY_SIZE(gates));
@@ -151,7 +151,7 @@ is_on(const struct settings *settings, const char *name)
 
 /* How a message about a gate starts.  One about the file's gets its place from 'source'. */
 static const char *
-subject(const struct settings *settings, const cJSON *source, const char *name)
+message_prefix(const struct gate_settings *settings, const cJSON *source, const char *name)
 {
     struct buf text = {0};
     if (!source) {
@@ -165,11 +165,11 @@ subject(const struct settings *settings, const cJSON *source, const char *name)
 }
 
 static void
-set_gate(struct settings *settings, const char *name, bool value, const cJSON *source)
+set_gate(struct gate_settings *settings, const char *name, bool value, const cJSON *source)
 {
     size_t index = find_gate(name);
     if (index < ARRAY_SIZE(gates)) {
-        settings->of[index] = (struct setting){true, value, source};
+        settings->of[index] = (struct gate_setting){true, value, source};
         return;
     }
     struct spelling spelling = {.typed = name};
@@ -179,7 +179,7 @@ set_gate(struct settings *settings, const char *name, bool value, const cJSON *s
     struct buf hint = {0};
     spell_suggest(&spelling, &hint);
     config_fail(settings->reader, source, "%sunknown feature gate%s",
-                subject(settings, source, name), buf_string(&hint));
+                message_prefix(settings, source, name), buf_string(&hint));
     buf_destroy(&hint);
 }
 
@@ -196,7 +196,7 @@ trim(char *text)
 
 /* Reads "Name=true". */
 static void
-set_from_pair(struct settings *settings, char *pair)
+set_from_pair(struct gate_settings *settings, char *pair)
 {
     const char *name = trim(strsep(&pair, "="));
     const char *value = pair ? trim(pair) : "";
@@ -205,12 +205,12 @@ set_from_pair(struct settings *settings, char *pair)
         set_gate(settings, name, on, NULL);
     } else if (*name || pair) {
         config_fail(settings->reader, NULL, "%smust be followed by =true or =false",
-                    subject(settings, NULL, name));
+                    message_prefix(settings, NULL, name));
     }
 }
 
 static void
-read_settings(struct settings *settings, const char *flag)
+read_settings(struct gate_settings *settings, const char *flag)
 {
     struct config_reader *reader = settings->reader;
     const cJSON *map = json_get(reader->root, "featureGates");
@@ -228,11 +228,11 @@ read_settings(struct settings *settings, const char *flag)
 }
 
 static void
-check_setting(const struct settings *settings, const struct gate *gate,
-              const struct setting *setting)
+check_setting(const struct gate_settings *settings, const struct feature_gate *gate,
+              const struct gate_setting *setting)
 {
     struct config_reader *reader = settings->reader;
-    const char *start = subject(settings, setting->source, gate->name);
+    const char *start = message_prefix(settings, setting->source, gate->name);
     const char *state = gate->value ? "on" : "off";
     bool can_be_on = !gate->needs || is_on(settings, gate->needs);
     if (setting->value && !can_be_on) {
@@ -249,7 +249,7 @@ check_setting(const struct settings *settings, const struct gate *gate,
 void
 config_apply_gates(struct config_reader *reader, const char *flag)
 {
-    struct settings settings = {.reader = reader};
+    struct gate_settings settings = {.reader = reader};
     read_settings(&settings, str_or(flag, ""));
     for (size_t i = 0; i < ARRAY_SIZE(gates); i++) {
         if (settings.of[i].is_set) {

@@ -110,7 +110,7 @@ refuse_empty_strings(struct config_reader *reader, const cJSON *json)
 }
 
 static void
-check_row(struct config_reader *reader, const cJSON *definition)
+check_definition(struct config_reader *reader, const cJSON *definition)
 {
     static const char *const tests[] = {"succeeded", "failed", "ready",
                                         "stopped",   "active", "ignore"};
@@ -132,13 +132,13 @@ check_row(struct config_reader *reader, const cJSON *definition)
 
 /* Appends the rows' frameworks to 'names'. */
 static void
-read_rows(struct config_reader *reader, const cJSON *rows, atom_t *names)
+read_definitions(struct config_reader *reader, const cJSON *definitions, atom_t *names)
 {
     struct config *config = reader->config;
-    atom_t *texts = rc_array(config, json_count(rows), sizeof *texts);
+    atom_t *texts = rc_array(config, json_count(definitions), sizeof *texts);
     config->kinds.items = texts;
-    JSON_FOR_EACH (definition, rows) {
-        check_row(reader, definition);
+    JSON_FOR_EACH (definition, definitions) {
+        check_definition(reader, definition);
         char *name = config_framework_name(json_string(definition, "apiVersion"),
                                            json_string(definition, "kind"));
         if (config_has_framework(config, name)) {
@@ -192,15 +192,16 @@ read_framework(struct config_reader *reader, const cJSON *list, const cJSON *ite
 }
 
 void
-config_read_kinds(struct config_reader *reader)
+config_read_integrations(struct config_reader *reader)
 {
     struct config *config = reader->config;
-    const cJSON *rows = json_get(reader->root, "integrations.kinds");
+    const cJSON *definitions = json_get(reader->root, "integrations.kinds");
     const cJSON *list = json_get(reader->root, "integrations.frameworks");
-    rows = json_is_array(rows) ? rows : NULL;
-    atom_t *names = rc_array(config, json_count(rows) + ARRAY_SIZE(frameworks), sizeof *names);
+    definitions = json_is_array(definitions) ? definitions : NULL;
+    atom_t *names =
+        rc_array(config, json_count(definitions) + ARRAY_SIZE(frameworks), sizeof *names);
     config->frameworks.items = names;
-    read_rows(reader, rows, names);
+    read_definitions(reader, definitions, names);
     for (const cJSON *item = json_first(list); item && !reader->error; item = item->next) {
         read_framework(reader, list, item, names);
     }

@@ -106,21 +106,21 @@ read_managed_namespaces(struct config_reader *reader)
 {
     struct config *config = reader->config;
     atom_t key = rc_atom(config, NAMESPACE_LABEL);
-    const atom_t spared[] = {rc_atom(config, "kube-system"), config->namespace};
+    const atom_t unmanaged[] = {rc_atom(config, "kube-system"), config->namespace};
     const cJSON *json = json_get(reader->root, "managedJobsNamespaceSelector");
     if (!json_is_object(json)) {
-        atom_span values = {rc_copy(config, spared, ARRAY_SIZE(spared), sizeof *spared),
-                            ARRAY_SIZE(spared)};
+        atom_span values = {rc_copy(config, unmanaged, ARRAY_SIZE(unmanaged), sizeof *unmanaged),
+                            ARRAY_SIZE(unmanaged)};
         struct requirement rule = {key, MATCH_NOT_IN, values};
         config->managed_namespaces =
             (struct selector){true, {rc_copy(config, &rule, 1, sizeof rule), 1}};
         return;
     }
     read_selector(reader, json, &config->managed_namespaces);
-    for (size_t i = 0; i < ARRAY_SIZE(spared) && !reader->error; i++) {
-        struct label label = {key, spared[i]};
+    for (size_t i = 0; i < ARRAY_SIZE(unmanaged) && !reader->error; i++) {
+        struct label label = {key, unmanaged[i]};
         if (selector_matches(&config->managed_namespaces, &(label_span){&label, 1})) {
-            config_fail(reader, json, "must not match the namespace %s", spared[i]);
+            config_fail(reader, json, "must not match the namespace %s", unmanaged[i]);
         }
     }
 }
@@ -268,11 +268,11 @@ static void
 read_settings(struct config_reader *reader, const char *gates)
 {
     static void (*const steps[])(struct config_reader *) = {
-        config_walk,
+        config_read_keys,
         check_client,
         read_lease,
         read_managed_namespaces,
-        config_read_kinds,
+        config_read_integrations,
         read_resources,
         read_pods_ready,
         read_fair_sharing,

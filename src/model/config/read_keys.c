@@ -98,7 +98,7 @@ read_one(struct config_reader *reader, const struct config_key *key, const cJSON
     if (type->read ? !type->read(type, json, reader->config, value) : !json_is_object(json)) {
         fail_type(reader, json, type->expected);
     } else if (!type->read) {
-        walk_section(reader, str_or(type->rows, key->path), json);
+        walk_section(reader, str_or(type->key_prefix, key->path), json);
     }
 }
 
@@ -186,7 +186,7 @@ walk_section(struct config_reader *reader, const char *section, const cJSON *map
 }
 
 void
-config_walk(struct config_reader *reader)
+config_read_keys(struct config_reader *reader)
 {
     for (const struct config_key *key = config_keys; key->path; key++) {
         if (key->size && key->fallback && is_in_version(reader, key)) {

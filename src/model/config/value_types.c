@@ -180,7 +180,7 @@ is_plain_path(const char *text)
 #define CHOICE(name, no, yes) TYPE(name, no " or " yes, read_choice, .words = {no, yes})
 
 TYPE(type_section, "a map", NULL);
-TYPE(type_selector, "a label selector", .rows = "<selector>");
+TYPE(type_selector, "a label selector", .key_prefix = "<selector>");
 TYPE(type_anything, "a value", read_anything);
 TYPE(type_bool, "true or false", read_bool);
 TYPE(type_integer, "a whole number", read_integer, INT32_MIN, INT32_MAX);
@@ -211,7 +211,7 @@ TYPE(type_star_path, "a path like status.roles.*.active", read_text, .is_valid =
 TYPE(type_plain_path, "a path like spec.runPolicy.suspend, in spec and with no [ or *", read_text,
      .is_valid = is_plain_path);
 TYPE(type_test, "a test like {condition: Ready} or {path: status.phase, in: [Running]}",
-     .rows = "<test>");
+     .key_prefix = "<test>");
 TYPE(type_lock, "leases", read_choice, .words = {"leases"});
 CHOICE(type_timestamp, "Eviction", "Creation");
 CHOICE(type_quota_check, "BlockUndeclared", "IgnoreUndeclared");

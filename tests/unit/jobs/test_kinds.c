@@ -163,7 +163,7 @@ TEST(a_path_has_keys_indexes_and_brackets)
     assert_string_equal(sample_keep_text(buf_steal(&path)), "a[1][c.d/e~].f");
 }
 
-TEST(the_built_in_rows_are_a_configuration_that_an_admin_could_write)
+TEST(the_built_in_definitions_are_a_configuration_that_an_admin_could_write)
 {
     char *error = NULL;
     const struct config *config = sample_keep(config_load("src/jobs/kinds.yaml", NULL, &error));
@@ -391,7 +391,7 @@ TEST(a_failed_app_wrapper_keeps_its_quota_until_its_objects_are_gone)
     assert_int_equal(with_status(job, "{phase: Failed}")->outcome, JOB_FAILED);
 }
 
-TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one)
+TEST(a_definition_in_the_configuration_makes_a_kind_or_replaces_one)
 {
     const char *error;
     const struct config *config =
@@ -420,7 +420,7 @@ TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one)
     job_catalog_destroy(catalog);
 }
 
-TEST(a_flaw_in_a_row_is_named_by_line_and_key)
+TEST(a_flaw_in_a_definition_is_named_by_line_and_key)
 {
     static const char *const cases[][2] = {
         {ROW, ":5: integrations.kinds[0]: the key podSets is required"},
@@ -451,7 +451,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(a_path_has_keys_indexes_and_brackets),
-        SAMPLE_TEST(the_built_in_rows_are_a_configuration_that_an_admin_could_write),
+        SAMPLE_TEST(the_built_in_definitions_are_a_configuration_that_an_admin_could_write),
         SAMPLE_TEST(ray_workers_are_counted_as_kuberay_makes_them),
         SAMPLE_TEST(a_suspended_worker_group_has_no_pods),
         SAMPLE_TEST(each_kind_says_whether_it_has_stopped),
@@ -466,8 +466,8 @@ main(void)
         SAMPLE_TEST(an_app_wrapper_is_charged_for_all_that_it_wraps),
         SAMPLE_TEST(an_app_wrapper_starts_through_its_pod_set_infos_alone),
         SAMPLE_TEST(a_failed_app_wrapper_keeps_its_quota_until_its_objects_are_gone),
-        SAMPLE_TEST(a_row_of_the_configuration_makes_a_kind_or_replaces_one),
-        SAMPLE_TEST(a_flaw_in_a_row_is_named_by_line_and_key),
+        SAMPLE_TEST(a_definition_in_the_configuration_makes_a_kind_or_replaces_one),
+        SAMPLE_TEST(a_flaw_in_a_definition_is_named_by_line_and_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,7 @@ TEST(a_role_is_the_hash_of_the_shape_unless_it_is_preset)
     assert_string_equal(role_of(POD("", ANNOTATION_ROLE ": worker", "")), "worker");
 }
 
-TEST(enlisting_keeps_what_the_pod_has_and_can_be_repeated)
+TEST(making_a_pod_managed_keeps_what_it_has_and_can_be_repeated)
 {
     cJSON *pod = sample(POD("rank: '3', " LABEL_POD_SET ": old",
                             ANNOTATION_WORKLOAD ": old, " ANNOTATION_ROLE
@@ -48,7 +48,7 @@ TEST(enlisting_keeps_what_the_pod_has_and_can_be_repeated)
     assert_null(meta_annotation(pod, ANNOTATION_WORKLOAD));
 }
 
-TEST(a_pod_with_a_suspending_parent_is_gated_without_a_finalizer)
+TEST(a_pod_of_a_serving_owner_is_gated_without_a_finalizer)
 {
     cJSON *pod = sample(POD("", ANNOTATION_SUSPENDING_PARENT ": deployment", ""));
     pod_make_managed(pod, false);
@@ -202,8 +202,8 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(a_role_is_the_hash_of_the_shape_unless_it_is_preset),
-        SAMPLE_TEST(enlisting_keeps_what_the_pod_has_and_can_be_repeated),
-        SAMPLE_TEST(a_pod_with_a_suspending_parent_is_gated_without_a_finalizer),
+        SAMPLE_TEST(making_a_pod_managed_keeps_what_it_has_and_can_be_repeated),
+        SAMPLE_TEST(a_pod_of_a_serving_owner_is_gated_without_a_finalizer),
         SAMPLE_TEST(a_pod_that_merely_inherits_the_managed_label_is_not_ours),
         SAMPLE_TEST(a_plain_pod_controls_its_workload_and_a_groups_bears_its_name),
         SAMPLE_TEST(a_start_lifts_the_topology_gate_only_without_a_placement),

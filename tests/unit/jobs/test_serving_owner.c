@@ -135,7 +135,7 @@ TEST(a_pod_finds_its_replica_and_its_role)
         {"x-7-1", "", LWS "leader-name: x-7", "worker", -1},
         {"x-10000", "", "", "leader", -1},
     };
-    const struct serving_owner *parent = decode(lws, submit(lws, NULL, "{}"));
+    const struct serving_owner *owner = decode(lws, submit(lws, NULL, "{}"));
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cJSON *pod = sample("{metadata: {name: %s, labels: {" LWS "name: x, %s},"
                             " annotations: {" ANNOTATION_SUSPENDING_PARENT ": %s, %s}}}",
@@ -144,7 +144,7 @@ TEST(a_pod_finds_its_replica_and_its_role)
         assert_true(serving_owner_link_read(pod, &link));
         assert_string_equal(link.name, "x");
         assert_int_equal(link.index, cases[i].index);
-        serving_owner_adopt_pod(parent, "w", pod);
+        serving_owner_adopt_pod(owner, "w", pod);
         assert_string_equal(pod_group_name(pod), "w");
         assert_string_equal(meta_annotation(pod, ANNOTATION_ROLE), cases[i].role);
         assert_string_equal(meta_annotation(pod, ANNOTATION_POD_GROUP_TOTAL), "3");

@@ -76,7 +76,7 @@ TEST(an_old_spelling_reads_back_as_it_was_written)
                 NOTE("\"priorityClassName\":\"p\"") "kind: Workload, spec: {}");
 }
 
-TEST(a_note_that_is_outdated_or_damaged_is_ignored)
+TEST(old_spellings_that_are_outdated_or_damaged_are_ignored)
 {
     expect_old(
         NOTE(
@@ -120,7 +120,7 @@ main(void)
         SAMPLE_TEST(renamed_fields_move_and_all_else_stays),
         SAMPLE_TEST(a_priority_class_keeps_its_kind),
         SAMPLE_TEST(an_old_spelling_reads_back_as_it_was_written),
-        SAMPLE_TEST(a_note_that_is_outdated_or_damaged_is_ignored),
+        SAMPLE_TEST(old_spellings_that_are_outdated_or_damaged_are_ignored),
         SAMPLE_TEST(domains_keep_their_order_and_counts),
         SAMPLE_TEST(a_bad_assignment_cannot_be_written_but_fails_no_list),
         SAMPLE_TEST(other_versions_are_refused),
