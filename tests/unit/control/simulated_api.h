@@ -98,6 +98,7 @@ create(const char *plural, const cJSON *object)
     struct change *entry = &objects.items[objects.n - 1];
     set_text(entry->object, "metadata", "uid", xasprintf("uid-%zu", objects.n));
     json_add_time(json_edit(entry->object, "metadata"), "creationTimestamp", now);
+    json_set(json_edit(entry->object, "metadata"), "generation", json_add_int(NULL, NULL, 1));
     commit(entry);
     return entry;
 }
@@ -165,6 +166,10 @@ patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
         json_free(edited);
         return outcome;
     }
+    if (!json_equal(json_get(edited, "spec"), json_get(entry->object, "spec"))) {
+        json_set(json_edit(edited, "metadata"), "generation",
+                 json_add_int(NULL, NULL, json_int(edited, "metadata.generation", 0) + 1));
+    }
     json_free(entry->object);
     entry->object = edited;
     commit(entry);
@@ -174,17 +179,19 @@ patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
 static const char *
 plural_in(const char *path)
 {
-    static const char *const written[] = {"pods", "workloads", "localqueues", "clusterqueues",
-                                          "admissionchecks"};
+    static const char *const written[] = {"/pods",          "/workloads",       "/localqueues",
+                                          "/clusterqueues", "/admissionchecks", "/jobs",
+                                          "/jobsets",       "/rayjobs",         "/mpijobs"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
-        if (strstr(path, written[i])) {
-            return written[i];
+        const char *found = strstr(path, written[i]);
+        if (found && strchr("/?", found[strlen(written[i])])) {
+            return written[i] + 1;
         }
     }
     return "resourceflavors";
 }
 
-/* Stores the object of a successful reply, which the caller frees, in '*body'. */
+/* Stores the body of the reply, which the caller frees, in '*body'. */
 static enum kube_outcome
 serve(const struct kube_request *request, cJSON **body)
 {
@@ -193,7 +200,6 @@ serve(const struct kube_request *request, cJSON **body)
     char *name = request->verb == KUBE_POST ? xstrdup(json_string(request->body, "metadata.name"))
                                             : xstrndup(rest + 1, strcspn(rest + 1, "/?"));
     struct change *entry = find(plural, name);
-    free(name);
     const char *uid = json_string(request->body, "preconditions.uid");
     enum kube_outcome outcome = KUBE_OK;
     n_writes += request->verb != KUBE_GET && !strstr(plural, "queues");
@@ -210,6 +216,11 @@ serve(const struct kube_request *request, cJSON **body)
         outcome = patch_object(entry, request->verb, request->body);
     }
     *body = outcome == KUBE_OK ? json_copy(entry->object) : NULL;
+    if (outcome == KUBE_NOT_FOUND) {
+        *body = json_new_object();
+        json_add_string(json_add_object(*body, "details"), "name", name);
+    }
+    free(name);
     return outcome;
 }
 
@@ -224,6 +235,7 @@ struct informer {
 };
 
 static VEC(struct informer *) informers;
+static const char *unlistable; /* The plural of a kind whose lists fail, or NULL. */
 
 struct informer *
 informer_create(struct kube_client *client, const struct informer_options *options,
@@ -262,7 +274,7 @@ informer_version(const struct informer *informer)
 const char *
 informer_list_error(const struct informer *informer)
 {
-    return NULL;
+    return str_equal(informer->plural, unlistable) ? "the list failed" : NULL;
 }
 
 void
@@ -292,6 +304,9 @@ informer_offer(struct informer *informer, const cJSON *object)
 static void
 list(struct informer *informer)
 {
+    if (informer_list_error(informer)) {
+        return;
+    }
     informer->ops->listing(informer->aux);
     for (size_t i = objects.n; i--;) {
         if (!objects.items[i].deleted && str_equal(objects.items[i].plural, informer->plural)) {
@@ -308,6 +323,7 @@ list(struct informer *informer)
 struct flight {
     struct kube_writer *writer; /* NULL if it is disowned. */
     struct kube_request request;
+    enum kube_class class;
     bool landed;
     enum kube_outcome outcome;
     cJSON *body;
@@ -333,6 +349,7 @@ void
 kube_writer_queue(struct kube_client *client, struct kube_writer *writer, enum kube_class class)
 {
     assert_null(writer->transfer);
+    writer->class = class;
     if (!list_is_linked(&writer->link)) {
         list_append(&queue, &writer->link);
     }
@@ -361,6 +378,7 @@ send_next(void)
     struct flight *flight = xcalloc(1, sizeof *flight);
     if (writer->ops->compose(writer, &flight->request)) {
         flight->writer = writer;
+        flight->class = writer->class;
         writer->transfer = flight;
         VEC_PUSH(&flights, flight);
     } else {

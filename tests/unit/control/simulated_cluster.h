@@ -3,8 +3,12 @@
  * It builds on simulated_api.h, so only the one file of a test program may include it. */
 #pragma once
 
-#include "control/state.h"
 #include "simulated_api.h"
+#include "usher/control/control.h"
+#include "usher/jobs/queued_pod.h"
+#include "usher/jobs/serving_owner.h"
+#include "usher/model/names.h"
+#include "usher/model/workload.h"
 
 #define QUOTA 4
 #define MAX_STEPS 100000
@@ -175,7 +179,7 @@ check_laws(void)
 }
 
 /* Lets everyone act until nobody has for a few seconds. */
-static void
+static UNUSED void
 settle(void)
 {
     for (size_t idle = 0, steps = 0; idle < 40; steps++) {
@@ -204,7 +208,7 @@ settle(void)
     }
 }
 
-static size_t
+static UNUSED size_t
 count(const char *plural)
 {
     size_t n = 0;
@@ -259,7 +263,7 @@ close_cluster(void)
     VEC_DESTROY(&flights);
 }
 
-static void
+static UNUSED void
 delete_all(const char *plural)
 {
     FOR_EACH (entry, plural) {
@@ -267,7 +271,7 @@ delete_all(const char *plural)
     }
 }
 
-static void
+static UNUSED void
 act_at_random(void (*act_as_user)(size_t serial), size_t serial)
 {
     uint64_t choice = sample_random(200);

@@ -1,4 +1,5 @@
 /* StatefulSets and LeaderWorkerSets from creation to deletion, through the whole controller. */
+#include "control/state.h"
 #include "simulated_cluster.h"
 #include "usher/base/log.h"
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "control/pods/owners.h"
+#include "control/state.h"
 #include "simulated_cluster.h"
 #include "usher/base/log.h"
 
