@@ -115,8 +115,8 @@ print_text(const struct audit *audit, const size_t counts[N_SEVERITIES])
     }
     add_count(&objects, audit->objects.n, "object");
     buf_add_string(&objects, audit->config ? " and a Configuration" : "");
-    if (audit->n_passed_over) {
-        buf_printf(&objects, ", and passed over %zu of other kinds", audit->n_passed_over);
+    if (audit->n_skipped) {
+        buf_printf(&objects, ", and passed over %zu of other kinds", audit->n_skipped);
     }
     printf("Checked %s: %s.\n", objects.data, str_or(tally.data, "nothing to mend"));
     buf_destroy(&tally);

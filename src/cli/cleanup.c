@@ -97,41 +97,41 @@ end_conversion(struct remote *remote, const char *path, const cJSON *definition)
     return ended;
 }
 
-struct sweep {
+struct finalizer_removal {
     struct remote *remote;
     struct kube_resource resource;
     const char *finalizer;
-    size_t n_freed;
+    size_t n_removed;
     char *error; /* The last of this pass, or NULL. */
 };
 
 static void
-note_failure(struct sweep *sweep, const char *subject)
+note_failure(struct finalizer_removal *removal, const char *subject)
 {
-    free(sweep->error);
-    sweep->error = xasprintf("%s: %s", subject, sweep->remote->error);
+    free(removal->error);
+    removal->error = xasprintf("%s: %s", subject, removal->remote->error);
 }
 
 static void
-free_object(void *sweep_, const cJSON *object)
+remove_from_object(void *removal_, const cJSON *object)
 {
-    struct sweep *sweep = sweep_;
+    struct finalizer_removal *removal = removal_;
     size_t index = 0;
     const cJSON *finalizer = json_first(json_get(object, "metadata.finalizers"));
-    for (; finalizer && !str_equal(json_string(finalizer, ""), sweep->finalizer); index++) {
+    for (; finalizer && !str_equal(json_string(finalizer, ""), removal->finalizer); index++) {
         finalizer = finalizer->next;
     }
     if (!finalizer) {
         return;
     }
     struct buf path = {0};
-    kube_path(&sweep->resource, json_string(object, "metadata.namespace"),
+    kube_path(&removal->resource, json_string(object, "metadata.namespace"),
               json_string(object, "metadata.name"), NULL, &path);
     char *pointer = xasprintf("/metadata/finalizers/%zu", index);
-    if (remove_element(sweep->remote, buf_string(&path), pointer, NULL, sweep->finalizer)) {
-        sweep->n_freed++;
-    } else if (sweep->remote->status != 404) {
-        note_failure(sweep, buf_string(&path));
+    if (remove_element(removal->remote, buf_string(&path), pointer, NULL, removal->finalizer)) {
+        removal->n_removed++;
+    } else if (removal->remote->status != 404) {
+        note_failure(removal, buf_string(&path));
     }
     free(pointer);
     buf_destroy(&path);
@@ -139,14 +139,14 @@ free_object(void *sweep_, const cJSON *object)
 
 /* Goes over every object once, whichever fail. */
 static bool
-sweep_once(struct sweep *sweep)
+remove_from_all(struct finalizer_removal *removal)
 {
-    free(sweep->error);
-    sweep->error = NULL;
-    if (!remote_list(sweep->remote, &sweep->resource, NULL, free_object, sweep)) {
-        note_failure(sweep, sweep->resource.plural);
+    free(removal->error);
+    removal->error = NULL;
+    if (!remote_list(removal->remote, &removal->resource, NULL, remove_from_object, removal)) {
+        note_failure(removal, removal->resource.plural);
     }
-    return !sweep->error;
+    return !removal->error;
 }
 
 /* A pass can fail because an object changed under it, or because an API server has not yet noticed
@@ -154,14 +154,14 @@ sweep_once(struct sweep *sweep)
 static int
 remove_finalizers(struct remote *remote, struct kube_resource resource, const char *finalizer)
 {
-    struct sweep sweep = {remote, resource, .finalizer = finalizer};
-    for (int pass = 1; !sweep_once(&sweep) && pass < MAX_PASSES; pass++) {
+    struct finalizer_removal removal = {remote, resource, .finalizer = finalizer};
+    for (int pass = 1; !remove_from_all(&removal) && pass < MAX_PASSES; pass++) {
         remote_sleep(remote, USEC_SECOND);
     }
-    if (sweep.n_freed) {
-        printf("%s: finalizer removed from %zu\n", resource.plural, sweep.n_freed);
+    if (removal.n_removed) {
+        printf("%s: finalizer removed from %zu\n", resource.plural, removal.n_removed);
     }
-    return sweep.error ? command_fail(sweep.error) : EXIT_SUCCESS;
+    return removal.error ? command_fail(removal.error) : EXIT_SUCCESS;
 }
 
 static const char *

@@ -5,7 +5,7 @@
 #include "cli/plugin/views.h"
 #include "usher/base/yaml.h"
 
-#define PATIENCE (3 * USEC_SECOND)
+#define REQUEST_TIMEOUT (3 * USEC_SECOND)
 #define OFFER_FILES ":0"
 #define OFFER_NO_FILES ":4"
 
@@ -77,7 +77,7 @@ offer_from_cluster(const struct completion *completion, const char *what)
         }
         struct remote remote;
         if (remote_open(&remote, completion->remote_values)) {
-            remote.timeout = PATIENCE;
+            remote.timeout = REQUEST_TIMEOUT;
             cJSON *view = views_get(&remote, false, sources[i].view, NULL);
             offer_each(completion, json_get(view, sources[i].array), sources[i].path);
             json_free(view);

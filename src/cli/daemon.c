@@ -18,15 +18,15 @@
 
 #define MMAP_THRESHOLD (128 * 1024)
 
-enum phase {
+enum daemon_phase {
     PHASE_RUNNING,
-    PHASE_LINGERING, /* No longer leading, but Services may still send calls here. */
-    PHASE_DRAINING,  /* Waiting for writes and calls under way, and for the Lease's release. */
+    PHASE_SHUTDOWN_DELAY, /* No longer leading, but Services may still send calls here. */
+    PHASE_DRAINING,       /* Waiting for writes and calls under way, and for the Lease's release. */
     PHASE_DONE,
 };
 
 struct daemon {
-    enum phase phase;
+    enum daemon_phase phase;
     int status;
     const struct daemon_options *options;
     int signals; /* A signalfd, or -1. */
@@ -43,7 +43,7 @@ static void
 end_phase(struct timer *timer)
 {
     struct daemon *daemon = CONTAINER_OF(timer, struct daemon, phase_timer);
-    if (daemon->phase == PHASE_LINGERING) {
+    if (daemon->phase == PHASE_SHUTDOWN_DELAY) {
         daemon->phase = PHASE_DRAINING;
         timer_start(daemon->loop, timer, DRAIN_TIME);
         return;
@@ -57,7 +57,7 @@ end_phase(struct timer *timer)
 static void
 begin_stopping(struct daemon *daemon)
 {
-    daemon->phase = PHASE_LINGERING;
+    daemon->phase = PHASE_SHUTDOWN_DELAY;
     control_stop(daemon->control);
     if (daemon->lease) {
         lease_release(daemon->lease);
@@ -114,7 +114,7 @@ on_lease_lost(void *daemon_)
 }
 
 static struct lease *
-campaign(struct daemon *daemon, const struct config *config)
+create_lease(struct daemon *daemon, const struct config *config)
 {
     static const struct lease_ops ops = {.gained = on_lease_gained, .lost = on_lease_lost};
     struct lease_options options = {
@@ -149,7 +149,7 @@ start(struct daemon *daemon, const struct config *config, char **error)
         return true;
     }
     /* The Lease comes first, because it is what holds writes back on a standby. */
-    daemon->lease = config->lease.enabled ? campaign(daemon, config) : NULL;
+    daemon->lease = config->lease.enabled ? create_lease(daemon, config) : NULL;
     daemon->control = control_create(daemon->client, config);
     daemon->serve = serve_create(daemon->client, config, daemon->control, error);
     if (!daemon->serve) {

@@ -20,10 +20,11 @@ static const struct flag flags[] = {
     [FLAG_SINCE] = {"since", "DURATION", "Only jobs that were queued since then, like 7d", false},
 };
 
-struct source {
+struct exported_kind {
     struct kube_resource resource;
     bool namespaced;
-    void (*add_row)(struct rows *rows, const cJSON *object); /* NULL if it goes with the queues. */
+    void (*add_row)(struct trace_writer *writer,
+                    const cJSON *object); /* NULL if it goes with the queues. */
 };
 
 #define KUEUE_KIND(plural, kind)                                                                   \
@@ -31,7 +32,7 @@ struct source {
         KUEUE_GROUP, KUEUE_VERSION, plural, kind                                                   \
     }
 
-static const struct source sources[] = {
+static const struct exported_kind kinds[] = {
     {KUEUE_KIND("topologies", "Topology"), false, NULL},
     {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, NULL},
     {KUEUE_KIND("cohorts", "Cohort"), false, NULL},
@@ -40,20 +41,22 @@ static const struct source sources[] = {
     {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, NULL},
     {{"", "v1", "namespaces", "Namespace"}, false, NULL},
     {{"", "v1", "nodes", "Node"}, false, NULL},
-    {{"", "v1", "limitranges", "LimitRange"}, true, rows_add_limit_range},
-    {{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"}, false, rows_add_runtime_class},
-    {{"batch", "v1", "jobs", "Job"}, true, rows_add_job},
-    {KUEUE_KIND("workloads", "Workload"), true, rows_add_workload},
+    {{"", "v1", "limitranges", "LimitRange"}, true, trace_writer_add_limit_range},
+    {{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"},
+     false,
+     trace_writer_add_runtime_class},
+    {{"batch", "v1", "jobs", "Job"}, true, trace_writer_add_job},
+    {KUEUE_KIND("workloads", "Workload"), true, trace_writer_add_workload},
 };
 
 struct exporter {
     struct remote *remote;
     const char *namespace; /* NULL for all. */
-    const struct source *source;
+    const struct exported_kind *kind;
     char *error;
 
     struct buf queues;
-    struct rows *rows;
+    struct trace_writer *writer;
     cJSON *namespaces; /* Those with a LocalQueue, as keys. */
     bool has_topology;
 };
@@ -108,7 +111,7 @@ trim(const struct kube_resource *resource, const cJSON *object)
 static void
 add_queue_object(struct exporter *exporter, const cJSON *object)
 {
-    const struct kube_resource *resource = &exporter->source->resource;
+    const struct kube_resource *resource = &exporter->kind->resource;
     const char *namespace = json_string(object, "metadata.namespace");
     if (str_equal(resource->kind, "Namespace") &&
         !json_member(exporter->namespaces, str_or(json_string(object, "metadata.name"), ""))) {
@@ -128,8 +131,8 @@ static void
 add_object(void *exporter_, const cJSON *object)
 {
     struct exporter *exporter = exporter_;
-    if (exporter->source->add_row) {
-        exporter->source->add_row(exporter->rows, object);
+    if (exporter->kind->add_row) {
+        exporter->kind->add_row(exporter->writer, object);
     } else {
         add_queue_object(exporter, object);
     }
@@ -138,14 +141,14 @@ add_object(void *exporter_, const cJSON *object)
 static void
 read_cluster(struct exporter *exporter)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(sources) && !exporter->error; i++) {
-        const struct source *source = exporter->source = &sources[i];
-        bool needed = exporter->has_topology || !str_equal(source->resource.kind, "Node");
+    for (size_t i = 0; i < ARRAY_SIZE(kinds) && !exporter->error; i++) {
+        const struct exported_kind *kind = exporter->kind = &kinds[i];
+        bool needed = exporter->has_topology || !str_equal(kind->resource.kind, "Node");
         if (needed &&
-            !remote_list(exporter->remote, &source->resource,
-                         source->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
+            !remote_list(exporter->remote, &kind->resource,
+                         kind->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
             exporter->error =
-                xasprintf("cannot list %s: %s", source->resource.plural, exporter->remote->error);
+                xasprintf("cannot list %s: %s", kind->resource.plural, exporter->remote->error);
         }
     }
 }
@@ -154,7 +157,7 @@ static void
 write_files(struct exporter *exporter, const char *const *values)
 {
     struct buf trace = {0};
-    size_t n = rows_print(exporter->rows, &trace);
+    size_t n = trace_writer_print(exporter->writer, &trace);
     if (buf_write_file(&exporter->queues, values[FLAG_QUEUES], &exporter->error) &&
         buf_write_file(&trace, values[FLAG_TRACE], &exporter->error)) {
         fprintf(stderr, "Wrote the queues to %s, and %zu finished job(s) to %s.\n",
@@ -163,21 +166,22 @@ write_files(struct exporter *exporter, const char *const *values)
     buf_destroy(&trace);
 }
 
-static int export(struct remote *remote, const char *const *values)
+static int
+export_cluster(struct remote *remote, const char *const *values)
 {
     usec_t period;
     bool is_recent = usec_parse_duration(values[FLAG_SINCE], &period);
     struct exporter exporter = {
         .remote = remote,
         .namespace = values[FLAG_NAMESPACE],
-        .rows = rows_create(is_recent ? clock_wall() - period : 0),
+        .writer = trace_writer_create(is_recent ? clock_wall() - period : 0),
         .namespaces = json_new_object(),
     };
     read_cluster(&exporter);
     if (!exporter.error) {
         write_files(&exporter, values);
     }
-    rows_destroy(exporter.rows);
+    trace_writer_destroy(exporter.writer);
     json_free(exporter.namespaces);
     buf_destroy(&exporter.queues);
     return exporter.error ? command_fail(exporter.error) : EXIT_SUCCESS;
@@ -195,7 +199,7 @@ run(const char *const *values)
         return command_misused(&export_command, "--since is a duration like 7d, not",
                                values[FLAG_SINCE], NULL);
     }
-    return remote_run(&export_command, values, export);
+    return remote_run(&export_command, values, export_cluster);
 }
 
 const struct command export_command = {

@@ -9,12 +9,12 @@
 #include "usher/model/names.h"
 #include "usher/model/workload.h"
 
-#define MAX_SWEEPS 5
+#define MAX_PASSES 5
 #define RECLAIMABLE "f:reclaimablePods"
 
 static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads", "Workload"};
 
-struct tally {
+struct handback {
     struct remote *remote;
     size_t n_found; /* In the last sweep. */
     size_t n_patched;
@@ -49,7 +49,7 @@ own_entry(const cJSON *workload)
 /* Adds the fields under 'more' to 'set'.  An empty set stands for the field itself, which needs
  * the member "." once it has company. */
 static void
-unite(cJSON *set, const cJSON *more)
+merge_field_sets(cJSON *set, const cJSON *more)
 {
     cJSON *present = (cJSON *) json_member(set, more->string);
     if (!present) {
@@ -60,7 +60,7 @@ unite(cJSON *set, const cJSON *more)
         json_add_object(present, ".");
     }
     JSON_FOR_EACH (field, more) {
-        unite(present, field);
+        merge_field_sets(present, field);
     }
 }
 
@@ -94,8 +94,9 @@ compose_patch(const cJSON *workload)
     }
     JSON_FOR_EACH (field, json_get(own, "fieldsV1.f:status")) {
         bool is_reclaimable = str_equal(field->string, RECLAIMABLE);
-        unite(applied_by(entries, is_reclaimable ? "kueue-reclaimable-pods" : "kueue-admission"),
-              field);
+        merge_field_sets(
+            applied_by(entries, is_reclaimable ? "kueue-reclaimable-pods" : "kueue-admission"),
+            field);
     }
     return patch;
 }
@@ -113,13 +114,13 @@ needs_handing_back(const cJSON *workload)
 }
 
 static void
-hand_back(void *tally_, const cJSON *workload)
+hand_back(void *handback_, const cJSON *workload)
 {
     if (!needs_handing_back(workload)) {
         return;
     }
-    struct tally *tally = tally_;
-    struct remote *remote = tally->remote;
+    struct handback *handback = handback_;
+    struct remote *remote = handback->remote;
     const char *namespace = str_or(json_string(workload, "metadata.namespace"), "");
     const char *name = str_or(json_string(workload, "metadata.name"), "");
     struct buf path = {0};
@@ -129,24 +130,24 @@ hand_back(void *tally_, const cJSON *workload)
     json_free(patch);
     buf_destroy(&path);
 
-    tally->n_found++;
+    handback->n_found++;
     if (!remote->error) {
-        tally->n_patched++;
+        handback->n_patched++;
     } else if (remote->status != 404 && remote->status != 409) {
-        tally->failed = true;
+        handback->failed = true;
         command_fail(xasprintf("Workload %s/%s: %s", namespace, name, remote->error));
     }
 }
 
 static void
-sweep(struct tally *tally, const char *namespace)
+run_pass(struct handback *handback, const char *namespace)
 {
-    tally->n_found = 0;
+    handback->n_found = 0;
     /* The rest of a list expires in some minutes, and is then left to the next sweep. */
-    if (!remote_list(tally->remote, &workloads, namespace, hand_back, tally) &&
-        !(tally->remote->status == 410 && tally->n_found)) {
-        tally->failed = true;
-        remote_fail(tally->remote);
+    if (!remote_list(handback->remote, &workloads, namespace, hand_back, handback) &&
+        !(handback->remote->status == 410 && handback->n_found)) {
+        handback->failed = true;
+        remote_fail(handback->remote);
     }
 }
 
@@ -154,18 +155,19 @@ sweep(struct tally *tally, const char *namespace)
 static int
 hand_back_all(struct remote *remote, const char *const *values)
 {
-    struct tally tally = {.remote = remote};
-    for (int i = 0; i < MAX_SWEEPS && !tally.failed; i++) {
-        sweep(&tally, values[FLAG_NAMESPACE] ? remote->namespace : NULL);
-        if (!tally.n_found && !tally.failed) {
-            printf("%zu Workload(s) handed back\n", tally.n_patched);
+    struct handback handback = {.remote = remote};
+    for (int i = 0; i < MAX_PASSES && !handback.failed; i++) {
+        run_pass(&handback, values[FLAG_NAMESPACE] ? remote->namespace : NULL);
+        if (!handback.n_found && !handback.failed) {
+            printf("%zu Workload(s) handed back\n", handback.n_patched);
             return EXIT_SUCCESS;
         }
     }
-    return tally.failed ? EXIT_FAILURE
-                        : command_fail(xasprintf("Usher still owns the status of %zu Workload(s); "
-                                                 "has it stopped?",
-                                                 tally.n_found));
+    return handback.failed
+               ? EXIT_FAILURE
+               : command_fail(xasprintf("Usher still owns the status of %zu Workload(s); "
+                                        "has it stopped?",
+                                        handback.n_found));
 }
 
 static int

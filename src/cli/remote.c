@@ -5,7 +5,7 @@
 #define MAX_TRIES 5
 #define PAGE_SIZE "100"
 
-struct call {
+struct remote_request {
     struct kube_writer writer;
     struct remote *remote;
     enum kube_verb verb;
@@ -16,7 +16,7 @@ struct call {
     cJSON *reply;
 };
 
-struct nap {
+struct sleep_timer {
     struct timer timer;
     bool over;
 };
@@ -89,7 +89,7 @@ remote_run(const struct command *command, const char *const *values, remote_work
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    const struct call *call = CONTAINER_OF(writer, struct call, writer);
+    const struct remote_request *call = CONTAINER_OF(writer, struct remote_request, writer);
     request->verb = call->verb;
     buf_add_string(&request->path, call->path);
     request->body = json_copy(call->body);
@@ -100,7 +100,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct call *call = CONTAINER_OF(writer, struct call, writer);
+    struct remote_request *call = CONTAINER_OF(writer, struct remote_request, writer);
     struct remote *remote = call->remote;
     call->done = true;
     remote->status = reply->status;
@@ -123,7 +123,7 @@ remote_call(struct remote *remote, enum kube_verb verb, const char *path, const 
 {
     static const struct kube_writer_ops ops = {compose, finish};
     for (unsigned tries = 1;; tries++) {
-        struct call call = {{.ops = &ops}, remote, verb, path, body, false, NULL};
+        struct remote_request call = {{.ops = &ops}, remote, verb, path, body, false, NULL};
         kube_writer_queue(remote->client, &call.writer, KUBE_URGENT);
         while (!call.done) {
             loop_turn(kube_client_loop(remote->client));
@@ -179,16 +179,16 @@ remote_fail(const struct remote *remote)
 static void
 wake(struct timer *timer)
 {
-    CONTAINER_OF(timer, struct nap, timer)->over = true;
+    CONTAINER_OF(timer, struct sleep_timer, timer)->over = true;
 }
 
 void
 remote_sleep(struct remote *remote, usec_t duration)
 {
     struct loop *loop = kube_client_loop(remote->client);
-    struct nap nap = {.timer.fire = wake};
-    timer_start(loop, &nap.timer, duration);
-    while (!nap.over) {
+    struct sleep_timer sleeping = {.timer.fire = wake};
+    timer_start(loop, &sleeping.timer, duration);
+    while (!sleeping.over) {
         loop_turn(loop);
     }
 }

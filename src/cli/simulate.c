@@ -97,19 +97,20 @@ simulate(const struct simulation *simulation)
     const char *const *values = simulation->values;
     char *error = NULL;
     const struct config *config = config_load(values[FLAG_CONFIG], NULL, &error);
-    struct setting *setting = config ? setting_load(values[FLAG_QUEUES], config, &error) : NULL;
-    struct trace *trace = setting ? trace_load(setting, &simulation->trace, &error) : NULL;
+    struct simulated_cluster *cluster =
+        config ? simulated_cluster_load(values[FLAG_QUEUES], config, &error) : NULL;
+    struct trace *trace = cluster ? trace_load(cluster, &simulation->trace, &error) : NULL;
     if (trace) {
         VEC_FOR_EACH (warning, &config->warnings) {
             fprintf(stderr, "usher: note: %s\n", *warning);
         }
         print_notes(buf_string(&trace->notes));
-        struct replay *replay = replay_run(setting, trace, (size_t) simulation->estimate_every);
+        struct replay *replay = replay_run(cluster, trace, (size_t) simulation->estimate_every);
         error = report(simulation, replay);
         replay_destroy(replay);
     }
     trace_destroy(trace);
-    setting_destroy(setting);
+    simulated_cluster_destroy(cluster);
     rc_unref(config);
     return error;
 }

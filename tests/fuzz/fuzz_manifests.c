@@ -30,9 +30,9 @@ fuzz_one(char *text, size_t size)
     check(path);
 
     char *error = NULL;
-    struct setting *setting = setting_load(path, config, &error);
-    REQUIRE(!setting != !error);
-    setting_destroy(setting);
+    struct simulated_cluster *cluster = simulated_cluster_load(path, config, &error);
+    REQUIRE(!cluster != !error);
+    simulated_cluster_destroy(cluster);
     free(error);
     buf_destroy(&file);
     json_free(documents);

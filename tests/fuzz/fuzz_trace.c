@@ -7,11 +7,12 @@ const bool fuzz_takes_documents = false;
 void
 fuzz_one(char *text, size_t size)
 {
-    static const struct setting *setting;
+    static const struct simulated_cluster *cluster;
     char *error = NULL;
-    if (!setting) {
-        setting = setting_load("config/examples/simulate/queues.yaml", fuzz_config(), &error);
-        REQUIRE(setting);
+    if (!cluster) {
+        cluster =
+            simulated_cluster_load("config/examples/simulate/queues.yaml", fuzz_config(), &error);
+        REQUIRE(cluster);
     }
     struct trace_options options = {0};
     char *rows = text;
@@ -21,7 +22,7 @@ fuzz_one(char *text, size_t size)
         options.routes = flags;
     }
     options.path = fuzz_file(rows, size - (size_t) (rows - text));
-    struct trace *trace = trace_load(setting, &options, &error);
+    struct trace *trace = trace_load(cluster, &options, &error);
     REQUIRE(!trace != !error);
     if (trace) {
         VEC_FOR_EACH (job, &trace->jobs) {

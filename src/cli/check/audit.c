@@ -25,9 +25,9 @@ audit_destroy(struct audit *audit)
     if (audit) {
         VEC_DESTROY(&audit->findings);
         VEC_DESTROY(&audit->objects);
-        VEC_DESTROY(&audit->strangers);
+        VEC_DESTROY(&audit->undecided);
         job_catalog_destroy(audit->catalog);
-        table_destroy(&audit->blamed);
+        table_destroy(&audit->reported);
         table_destroy(&audit->index);
         json_free(audit->documents);
         rc_unref(audit->config);
@@ -44,7 +44,7 @@ add_finding(struct audit *audit, struct finding finding)
 }
 
 static void
-blame_file(struct audit *audit, enum severity severity, atom_t file, int line, const char *message)
+report_file(struct audit *audit, enum severity severity, atom_t file, int line, const char *message)
 {
     add_finding(audit, (struct finding){.severity = severity,
                                         .file = file,
@@ -55,8 +55,8 @@ blame_file(struct audit *audit, enum severity severity, atom_t file, int line, c
 
 /* For a message like "PATH:LINE: cause" or "PATH: cause". */
 static void
-blame_as_told(struct audit *audit, enum severity severity, atom_t file, const char *path,
-              const char *message)
+report_with_location(struct audit *audit, enum severity severity, atom_t file, const char *path,
+                     const char *message)
 {
     long line = 0;
     if (str_has_prefix(message, path) && message[strlen(path)] == ':') {
@@ -64,11 +64,11 @@ blame_as_told(struct audit *audit, enum severity severity, atom_t file, const ch
         line = strtol(message + strlen(path) + 1, &end, 10);
         message = end + strspn(end, ": ");
     }
-    blame_file(audit, severity, file, (int) line, message);
+    report_file(audit, severity, file, (int) line, message);
 }
 
 static atom_t
-describe(struct audit *audit, const struct object *object)
+describe(struct audit *audit, const struct audit_object *object)
 {
     return rc_printf(audit->owner, "%.100s%s%.100s%s%.253s", object->kind, object->name ? " " : "",
                      object->name ? str_or(object->namespace, "") : "",
@@ -76,12 +76,12 @@ describe(struct audit *audit, const struct object *object)
 }
 
 void
-audit_blame(struct audit *audit, const struct object *object, enum severity severity,
-            struct field_errors *errors)
+audit_report(struct audit *audit, const struct audit_object *object, enum severity severity,
+             struct field_errors *errors)
 {
     VEC_FOR_EACH (error, &errors->list) {
         atom_t path = rc_atom(audit->owner, error->path);
-        if (table_put(&audit->blamed, object, path, object)) {
+        if (table_put(&audit->reported, object, path, object)) {
             continue;
         }
         const char *detail = *error->detail ? error->detail : "is required";
@@ -106,24 +106,24 @@ scope_of(struct audit *audit, const char *kind, const char *namespace)
     return rc_printf(audit->owner, "%s/%s", kind, str_or(namespace, ""));
 }
 
-struct object *
+struct audit_object *
 audit_find(struct audit *audit, const char *kind, const char *namespace, const char *name)
 {
     return table_find(&audit->index, scope_of(audit, kind, namespace), atom_find(name));
 }
 
 static void
-index_object(struct audit *audit, struct object *object)
+index_object(struct audit *audit, struct audit_object *object)
 {
     atom_t scope = scope_of(audit, object->kind, object->namespace);
-    const struct object *earlier = table_put(&audit->index, scope, object->name, object);
+    const struct audit_object *earlier = table_put(&audit->index, scope, object->name, object);
     if (earlier) {
         struct field_errors errors = {0};
         struct field root = field_root(object->json, &errors);
         struct field name = field_get(&root, "metadata.name");
         field_fail(&name, FIELD_FORBIDDEN, "is also defined at %s:%d, which this replaces",
                    earlier->file, yaml_line(earlier->json));
-        audit_blame(audit, object, SEVERITY_WARNING, &errors);
+        audit_report(audit, object, SEVERITY_WARNING, &errors);
     }
 }
 
@@ -138,8 +138,8 @@ is_ushers(const struct audit *audit, const char *api_version, const char *kind)
 
 /* Any other kind is no business of Usher's, unless it looks like a slip. */
 static void
-pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_version,
-          const char *kind)
+skip_object(struct audit *audit, atom_t file, const cJSON *json, const char *api_version,
+            const char *kind)
 {
     struct spelling spelling = {.typed = kind};
     if (str_equal(api_version, "v1")) {
@@ -152,10 +152,10 @@ pass_over(struct audit *audit, atom_t file, const cJSON *json, const char *api_v
         }
     }
     if (spelling.best) {
-        blame_file(audit, SEVERITY_ERROR, file, yaml_line(json_get(json, "kind")),
-                   rc_printf(audit->owner, "unknown kind; did you mean %s?", spelling.best));
+        report_file(audit, SEVERITY_ERROR, file, yaml_line(json_get(json, "kind")),
+                    rc_printf(audit->owner, "unknown kind; did you mean %s?", spelling.best));
     } else {
-        audit->n_passed_over++;
+        audit->n_skipped++;
     }
 }
 
@@ -182,11 +182,12 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     bool is_gated = (is_pod || serving_kind_of(json)) && meta_label(json, LABEL_QUEUE_NAME);
     bool is_job = known_job || is_gated || job_catalog_find(audit->catalog, api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
-        VEC_PUSH(&audit->strangers, (struct object){json, file, audit->n_files, .kind = kind});
+        VEC_PUSH(&audit->undecided,
+                 (struct audit_object){json, file, audit->n_files, .kind = kind});
         return;
     }
-    struct object *object = rc_array(audit->owner, 1, sizeof *object);
-    *object = (struct object){
+    struct audit_object *object = rc_array(audit->owner, 1, sizeof *object);
+    *object = (struct audit_object){
         .json = json,
         .file = file,
         .file_number = audit->n_files,
@@ -200,7 +201,7 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     struct field_errors errors = {0};
     struct field root = field_root(json, &errors);
     bool is_known = !is_own || schemas_check(audit->schemas, &root);
-    audit_blame(audit, object, SEVERITY_ERROR, &errors);
+    audit_report(audit, object, SEVERITY_ERROR, &errors);
     if (is_known) {
         object->json = in_current_version(audit, json);
         rules_check(audit, object);
@@ -217,14 +218,14 @@ add_config(struct audit *audit, atom_t file, const char *path)
     char *error = NULL;
     RC_MOVE(audit->config, config_load(path, NULL, &error));
     if (error) {
-        blame_as_told(audit, SEVERITY_ERROR, file, path, error);
+        report_with_location(audit, SEVERITY_ERROR, file, path, error);
         free(error);
         return;
     }
     job_catalog_destroy(audit->catalog);
     audit->catalog = job_catalog_create(audit->config);
     VEC_FOR_EACH (warning, &audit->config->warnings) {
-        blame_as_told(audit, SEVERITY_WARNING, file, path, *warning);
+        report_with_location(audit, SEVERITY_WARNING, file, path, *warning);
     }
 }
 
@@ -238,16 +239,16 @@ add_all(struct audit *audit, atom_t file, const char *path, const cJSON *list)
         if (json_is_array(items) && (!kind || strstr(kind, "List"))) {
             add_all(audit, file, NULL, items);
         } else if (!kind) {
-            blame_file(audit, SEVERITY_ERROR, file, yaml_line(json),
-                       "expected a Kubernetes object, with apiVersion and kind");
+            report_file(audit, SEVERITY_ERROR, file, yaml_line(json),
+                        "expected a Kubernetes object, with apiVersion and kind");
         } else if (!str_equal(kind, "Configuration") ||
                    !strstr(str_or(json_string(json, "apiVersion"), ""), KUEUE_GROUP)) {
             add_object(audit, file, json, kind, false);
         } else if (path) {
             add_config(audit, file, path);
         } else {
-            blame_file(audit, SEVERITY_ERROR, file, yaml_line(json),
-                       "a Configuration must be a file of its own");
+            report_file(audit, SEVERITY_ERROR, file, yaml_line(json),
+                        "a Configuration must be a file of its own");
         }
     }
 }
@@ -263,10 +264,10 @@ audit_add_file(struct audit *audit, const char *path)
     char *error = NULL;
     cJSON *documents = json_add(audit->documents, NULL, yaml_load_file(path, &error));
     if (error) {
-        blame_as_told(audit, SEVERITY_ERROR, file, path, error);
+        report_with_location(audit, SEVERITY_ERROR, file, path, error);
         free(error);
     } else if (!json_first(documents)) {
-        blame_file(audit, SEVERITY_WARNING, file, 0, "the file has no objects");
+        report_file(audit, SEVERITY_WARNING, file, 0, "the file has no objects");
     }
     add_all(audit, file, is_stdin ? NULL : path, documents);
 }
@@ -282,10 +283,10 @@ compare_findings(const void *a_, const void *b_)
 
 /* Looks at them again, each as a part of its own file, now that every kind is known. */
 static void
-place_strangers(struct audit *audit)
+classify_undecided(struct audit *audit)
 {
     size_t n_files = audit->n_files;
-    VEC_FOR_EACH (object, &audit->strangers) {
+    VEC_FOR_EACH (object, &audit->undecided) {
         const char *api_version = str_or(json_string(object->json, "apiVersion"), "");
         audit->n_files = object->file_number;
         if (job_catalog_find(audit->catalog, api_version, object->kind) ||
@@ -293,7 +294,7 @@ place_strangers(struct audit *audit)
              meta_label(object->json, LABEL_QUEUE_NAME))) {
             add_object(audit, object->file, object->json, object->kind, true);
         } else {
-            pass_over(audit, object->file, object->json, api_version, object->kind);
+            skip_object(audit, object->file, object->json, api_version, object->kind);
         }
     }
     audit->n_files = n_files;
@@ -302,7 +303,7 @@ place_strangers(struct audit *audit)
 void
 audit_finish(struct audit *audit)
 {
-    place_strangers(audit);
+    classify_undecided(audit);
     references_check(audit);
     policies_check(audit);
     VEC_SORT(&audit->findings, compare_findings);

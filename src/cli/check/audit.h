@@ -24,7 +24,7 @@ struct finding {
     size_t file_number, serial; /* For sorting. */
 };
 
-struct object {
+struct audit_object {
     const cJSON *json;
     atom_t file;
     size_t file_number;
@@ -40,12 +40,12 @@ struct audit {
     struct schemas *schemas;
     const struct config *config; /* If one of the files is a Configuration. */
     struct job_catalog *catalog;
-    VEC(struct object) strangers; /* Of kinds that a Configuration may yet define. */
+    VEC(struct audit_object) undecided; /* Of kinds that a Configuration may yet define. */
     cJSON *documents;
-    size_t n_files, n_passed_over;
-    VEC(struct object *) objects;
-    struct table index;  /* Of the objects that have names. */
-    struct table blamed; /* The paths of each object that have a finding. */
+    size_t n_files, n_skipped;
+    VEC(struct audit_object *) objects;
+    struct table index;    /* Of the objects that have names. */
+    struct table reported; /* The paths of each object that have a finding. */
     VEC(struct finding) findings;
 };
 
@@ -62,15 +62,15 @@ void audit_finish(struct audit *audit);
 /* For the checks. */
 
 /* 'namespace' is NULL for a cluster-wide kind.  Returns NULL if 'name' is. */
-struct object *audit_find(struct audit *audit, const char *kind, const char *namespace,
-                          const char *name);
+struct audit_object *audit_find(struct audit *audit, const char *kind, const char *namespace,
+                                const char *name);
 
 /* Makes findings of 'errors', and empties it.  A field is blamed once. */
-void audit_blame(struct audit *audit, const struct object *object, enum severity severity,
-                 struct field_errors *errors);
+void audit_report(struct audit *audit, const struct audit_object *object, enum severity severity,
+                  struct field_errors *errors);
 
 /* rules.c: what the CRDs' expressions and the webhooks refuse. */
-void rules_check(struct audit *audit, const struct object *object);
+void rules_check(struct audit *audit, const struct audit_object *object);
 
 /* references.c and policies.c: the legal but useless. */
 void references_check(struct audit *audit);

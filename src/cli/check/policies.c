@@ -8,78 +8,81 @@
 #define MAX_NAMES_IN_CYCLE 8
 
 /* A cohort, whether or not an object defines it. */
-struct node {
+struct audit_cohort {
     atom_t name;
-    struct node *parent;
-    const struct node *root;   /* In or under a cycle, one of the cycle's. */
-    const struct node *walker; /* The node from which the search for roots reached it. */
+    struct audit_cohort *parent;
+    const struct audit_cohort *root; /* In or under a cycle, one of the cycle's. */
+    const struct audit_cohort
+        *reached_from; /* The node from which the search for roots reached it. */
     bool in_cycle;
 };
 
-struct forest {
+struct audit_cohorts {
     struct audit *audit;
-    struct table nodes;
+    struct table by_name;
     struct table lenders; /* By root and "FLAVOR RESOURCE": a member that has some quota. */
     struct table shared;  /* The same, where more than one has. */
 };
 
 /* What is being looked at. */
-struct subject {
-    struct forest *forest;
-    const struct object *object;
-    const struct node *root; /* Of its tree.  NULL for a ClusterQueue without a cohort. */
+struct audit_subject {
+    struct audit_cohorts *cohorts;
+    const struct audit_object *object;
+    const struct audit_cohort *root; /* Of its tree.  NULL for a ClusterQueue without a cohort. */
     struct field top, spec;
 };
 
 static bool
-is_kind(const struct object *object, const char *kind)
+is_kind(const struct audit_object *object, const char *kind)
 {
     return str_equal(object->kind, kind);
 }
 
-static struct node *
-get_node(struct forest *forest, const char *name)
+static struct audit_cohort *
+ensure_cohort(struct audit_cohorts *cohorts, const char *name)
 {
-    void *owner = forest->audit->owner;
-    struct node *node = table_find(&forest->nodes, NULL, atom_find(name));
-    if (name && !node) {
-        node = rc_copy(owner, &(struct node){.name = rc_atom(owner, name)}, 1, sizeof *node);
-        table_put(&forest->nodes, NULL, node->name, node);
+    void *owner = cohorts->audit->owner;
+    struct audit_cohort *cohort = table_find(&cohorts->by_name, NULL, atom_find(name));
+    if (name && !cohort) {
+        cohort =
+            rc_copy(owner, &(struct audit_cohort){.name = rc_atom(owner, name)}, 1, sizeof *cohort);
+        table_put(&cohorts->by_name, NULL, cohort->name, cohort);
     }
-    return node;
+    return cohort;
 }
 
-static struct node *
-node_of(struct forest *forest, const struct object *object)
+static struct audit_cohort *
+cohort_of(struct audit_cohorts *cohorts, const struct audit_object *object)
 {
-    return is_kind(object, "Cohort") ? get_node(forest, object->name)
+    return is_kind(object, "Cohort") ? ensure_cohort(cohorts, object->name)
            : is_kind(object, "ClusterQueue")
-               ? get_node(forest, json_string(object->json, "spec.cohortName"))
+               ? ensure_cohort(cohorts, json_string(object->json, "spec.cohortName"))
                : NULL;
 }
 
 static void
-find_root(struct node *start)
+find_root(struct audit_cohort *start)
 {
-    struct node *top = start;
-    for (; top->parent && !top->walker; top = top->parent) {
-        top->walker = start;
+    struct audit_cohort *top = start;
+    for (; top->parent && !top->reached_from; top = top->parent) {
+        top->reached_from = start;
     }
-    if (top->walker == start) { /* The walk has come round to its own trail. */
-        for (struct node *node = top; node && !node->in_cycle; node = node->parent) {
-            node->in_cycle = true;
+    if (top->reached_from == start) { /* The walk has come round to its own trail. */
+        for (struct audit_cohort *cohort = top; cohort && !cohort->in_cycle;
+             cohort = cohort->parent) {
+            cohort->in_cycle = true;
         }
     }
-    const struct node *root = top->root ? top->root : top;
-    for (struct node *node = start; node && !node->root; node = node->parent) {
-        node->root = root;
+    const struct audit_cohort *root = top->root ? top->root : top;
+    for (struct audit_cohort *cohort = start; cohort && !cohort->root; cohort = cohort->parent) {
+        cohort->root = root;
     }
 }
 
-typedef void quota_fn(const struct subject *subject, const struct field *quota, atom_t pair);
+typedef void quota_fn(const struct audit_subject *subject, const struct field *quota, atom_t pair);
 
 static void
-visit_quotas(const struct subject *subject, quota_fn *visit)
+visit_quotas(const struct audit_subject *subject, quota_fn *visit)
 {
     struct field groups = field_get(&subject->spec, "resourceGroups");
     FIELD_FOR_EACH (group, &groups) {
@@ -88,7 +91,7 @@ visit_quotas(const struct subject *subject, quota_fn *visit)
             struct field quotas = field_get(&flavor, "resources");
             FIELD_FOR_EACH (quota, &quotas) {
                 visit(subject, &quota,
-                      rc_printf(subject->forest->audit->owner, "%s %s",
+                      rc_printf(subject->cohorts->audit->owner, "%s %s",
                                 str_or(json_string(flavor.json, "name"), ""),
                                 str_or(json_string(quota.json, "name"), "")));
             }
@@ -104,23 +107,23 @@ is_zero(const struct field *field)
 }
 
 static void
-count_lender(const struct subject *subject, const struct field *quota, atom_t pair)
+count_lender(const struct audit_subject *subject, const struct field *quota, atom_t pair)
 {
     struct field nominal = field_get(quota, "nominalQuota");
     struct field limit = field_get(quota, "lendingLimit");
     bool keeps_all = is_kind(subject->object, "ClusterQueue") && is_zero(&limit);
     if (subject->root && !is_zero(&nominal) && !keeps_all &&
-        table_put(&subject->forest->lenders, subject->root, pair, subject->object)) {
-        table_put(&subject->forest->shared, subject->root, pair, subject->object);
+        table_put(&subject->cohorts->lenders, subject->root, pair, subject->object)) {
+        table_put(&subject->cohorts->shared, subject->root, pair, subject->object);
     }
 }
 
 static bool
-can_borrow(const struct subject *subject, atom_t pair)
+can_borrow(const struct audit_subject *subject, atom_t pair)
 {
-    const struct object *lender = table_find(&subject->forest->lenders, subject->root, pair);
-    return subject->root && (subject->forest->audit->partial ||
-                             table_find(&subject->forest->shared, subject->root, pair) ||
+    const struct audit_object *lender = table_find(&subject->cohorts->lenders, subject->root, pair);
+    return subject->root && (subject->cohorts->audit->partial ||
+                             table_find(&subject->cohorts->shared, subject->root, pair) ||
                              (lender && lender != subject->object));
 }
 
@@ -140,7 +143,7 @@ check_resource_name(const struct field *name)
 }
 
 static void
-check_quota(const struct subject *subject, const struct field *quota, atom_t pair)
+check_quota(const struct audit_subject *subject, const struct field *quota, atom_t pair)
 {
     struct field name = field_get(quota, "name"), nominal = field_get(quota, "nominalQuota");
     struct field limit = field_get(quota, "borrowingLimit");
@@ -157,7 +160,7 @@ check_quota(const struct subject *subject, const struct field *quota, atom_t pai
 }
 
 static void
-note_quota(const struct subject *subject, const struct field *quota, atom_t pair)
+note_quota(const struct audit_subject *subject, const struct field *quota, atom_t pair)
 {
     struct field nominal = field_get(quota, "nominalQuota");
     struct field limit = field_get(quota, "borrowingLimit");
@@ -169,7 +172,8 @@ note_quota(const struct subject *subject, const struct field *quota, atom_t pair
 
 /* Blames the field at 'path' of the spec, if it is set to something other than 'usual'. */
 static void
-blame_setting(const struct subject *subject, const char *path, const char *usual, const char *why)
+report_setting(const struct audit_subject *subject, const char *path, const char *usual,
+               const char *why)
 {
     struct field field = field_get(&subject->spec, path);
     if (field.json && (!usual || !str_equal(field_string(&field), usual))) {
@@ -178,19 +182,19 @@ blame_setting(const struct subject *subject, const char *path, const char *usual
 }
 
 static void
-check_weight(const struct subject *subject, const char *parent_key)
+check_weight(const struct audit_subject *subject, const char *parent_key)
 {
-    const struct config *config = subject->forest->audit->config;
+    const struct config *config = subject->cohorts->audit->config;
     quantity_t weight;
     const cJSON *json = json_get(subject->spec.json, "fairSharing.weight");
     if (!json || !quantity_decode(json, &weight) || weight == QUANTITY_ONE) {
         return;
     }
     if (!json_get(subject->spec.json, parent_key)) {
-        blame_setting(subject, "fairSharing.weight", NULL, "on what is in no cohort");
+        report_setting(subject, "fairSharing.weight", NULL, "on what is in no cohort");
     } else if (config && !config->sched.fair_sharing && !config->sched.history.window) {
-        blame_setting(subject, "fairSharing.weight", NULL,
-                      "unless the Configuration has fairSharing or usageHistory");
+        report_setting(subject, "fairSharing.weight", NULL,
+                       "unless the Configuration has fairSharing or usageHistory");
     }
 }
 
@@ -206,10 +210,10 @@ has_choice_of_flavors(const cJSON *spec)
 }
 
 static void
-check_cluster_queue(const struct subject *subject)
+check_cluster_queue(const struct audit_subject *subject)
 {
     const cJSON *spec = subject->spec.json;
-    const struct config *config = subject->forest->audit->config;
+    const struct config *config = subject->cohorts->audit->config;
     struct field selector = field_get(&subject->spec, "namespaceSelector");
     struct field groups = field_get(&subject->spec, "resourceGroups");
     if (!selector.json) {
@@ -221,52 +225,52 @@ check_cluster_queue(const struct subject *subject)
                    "lists no flavor, so no job that asks for a resource can start");
     }
     if (!subject->root) {
-        blame_setting(subject, "preemption.reclaimWithinCohort", "Never", "without a cohortName");
-        blame_setting(subject, "preemption.borrowWithinCohort.policy", "Never",
-                      "without a cohortName");
-        blame_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch",
-                      "without a cohortName");
+        report_setting(subject, "preemption.reclaimWithinCohort", "Never", "without a cohortName");
+        report_setting(subject, "preemption.borrowWithinCohort.policy", "Never",
+                       "without a cohortName");
+        report_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch",
+                       "without a cohortName");
     }
     if (str_equal(str_or(json_string(spec, "preemption.borrowWithinCohort.policy"), "Never"),
                   "Never")) {
-        blame_setting(subject, "preemption.borrowWithinCohort.maxPriorityThreshold", NULL,
-                      "while the policy is Never");
+        report_setting(subject, "preemption.borrowWithinCohort.maxPriorityThreshold", NULL,
+                       "while the policy is Never");
     }
     if (!has_choice_of_flavors(spec)) {
         const char *why = "where no resource group has two flavors";
-        blame_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch", why);
-        blame_setting(subject, "flavorFungibility.whenCanPreempt", "TryNextFlavor", why);
+        report_setting(subject, "flavorFungibility.whenCanBorrow", "MayStopSearch", why);
+        report_setting(subject, "flavorFungibility.whenCanPreempt", "TryNextFlavor", why);
     }
     if (config && !config->sched.admission_fair_sharing && !config->sched.history.window) {
-        blame_setting(subject, "admissionScope.admissionMode", "NoAdmissionFairSharing",
-                      "unless the Configuration has admissionFairSharing or usageHistory");
+        report_setting(subject, "admissionScope.admissionMode", "NoAdmissionFairSharing",
+                       "unless the Configuration has admissionFairSharing or usageHistory");
     }
-    blame_setting(subject, "concurrentAdmissionPolicy", NULL, "in Usher");
+    report_setting(subject, "concurrentAdmissionPolicy", NULL, "in Usher");
     check_weight(subject, "cohortName");
 }
 
 static void
-check_cohort(const struct subject *subject)
+check_cohort(const struct audit_subject *subject)
 {
-    const struct node *start = node_of(subject->forest, subject->object);
+    const struct audit_cohort *start = cohort_of(subject->cohorts, subject->object);
     check_weight(subject, "parentName");
     if (!start || !start->in_cycle) {
         return;
     }
     struct field parent = field_get(&subject->spec, "parentName");
     struct buf names = {0};
-    const struct node *node = start->parent;
-    for (size_t n = 1; node != start && n < MAX_NAMES_IN_CYCLE; node = node->parent, n++) {
-        buf_printf(&names, "%s -> ", node->name);
+    const struct audit_cohort *cohort = start->parent;
+    for (size_t n = 1; cohort != start && n < MAX_NAMES_IN_CYCLE; cohort = cohort->parent, n++) {
+        buf_printf(&names, "%s -> ", cohort->name);
     }
     field_fail(&parent, FIELD_FORBIDDEN,
                "makes a cycle, under which nothing is admitted: %s -> %s%s%s", start->name,
-               buf_string(&names), node == start ? "" : "... -> ", start->name);
+               buf_string(&names), cohort == start ? "" : "... -> ", start->name);
     buf_destroy(&names);
 }
 
 static void
-check_annotation(const struct object *object, const struct field *annotation)
+check_annotation(const struct audit_object *object, const struct field *annotation)
 {
     static const struct {
         const char *key, *kinds;
@@ -299,7 +303,7 @@ check_annotation(const struct object *object, const struct field *annotation)
 }
 
 static void
-check_marks(const struct subject *subject, const char *path)
+check_usher_keys(const struct audit_subject *subject, const char *path)
 {
     struct field map = field_get(&subject->top, path);
     FIELD_FOR_EACH (entry, &map) {
@@ -310,40 +314,40 @@ check_marks(const struct subject *subject, const char *path)
 }
 
 static void
-judge(const struct subject *subject)
+check_subject(const struct audit_subject *subject)
 {
-    struct audit *audit = subject->forest->audit;
-    check_marks(subject, "metadata.annotations");
-    check_marks(subject, "metadata.labels");
+    struct audit *audit = subject->cohorts->audit;
+    check_usher_keys(subject, "metadata.annotations");
+    check_usher_keys(subject, "metadata.labels");
     visit_quotas(subject, check_quota);
     if (is_kind(subject->object, "Cohort")) {
         check_cohort(subject);
     } else if (is_kind(subject->object, "ClusterQueue")) {
         check_cluster_queue(subject);
     }
-    audit_blame(audit, subject->object, SEVERITY_WARNING, subject->top.errors);
+    audit_report(audit, subject->object, SEVERITY_WARNING, subject->top.errors);
     if (is_kind(subject->object, "ClusterQueue")) {
         visit_quotas(subject, note_quota);
-        audit_blame(audit, subject->object, SEVERITY_NOTE, subject->top.errors);
+        audit_report(audit, subject->object, SEVERITY_NOTE, subject->top.errors);
     }
 }
 
 static void
-count_lenders(const struct subject *subject)
+count_lenders(const struct audit_subject *subject)
 {
     visit_quotas(subject, count_lender);
 }
 
 static void
-visit_subjects(struct forest *forest, void (*visit)(const struct subject *))
+visit_subjects(struct audit_cohorts *cohorts, void (*visit)(const struct audit_subject *))
 {
-    VEC_FOR_EACH (object, &forest->audit->objects) {
-        const struct node *node = node_of(forest, *object);
+    VEC_FOR_EACH (object, &cohorts->audit->objects) {
+        const struct audit_cohort *cohort = cohort_of(cohorts, *object);
         struct field_errors errors = {0};
-        struct subject subject = {.forest = forest,
-                                  .object = *object,
-                                  .root = node ? node->root : NULL,
-                                  .top = field_root((*object)->json, &errors)};
+        struct audit_subject subject = {.cohorts = cohorts,
+                                        .object = *object,
+                                        .root = cohort ? cohort->root : NULL,
+                                        .top = field_root((*object)->json, &errors)};
         subject.spec = field_get(&subject.top, "spec");
         visit(&subject);
     }
@@ -352,19 +356,20 @@ visit_subjects(struct forest *forest, void (*visit)(const struct subject *))
 void
 policies_check(struct audit *audit)
 {
-    struct forest forest = {.audit = audit};
+    struct audit_cohorts cohorts = {.audit = audit};
     VEC_FOR_EACH (object, &audit->objects) {
-        struct node *node = node_of(&forest, *object);
-        if (node && is_kind(*object, "Cohort")) {
-            node->parent = get_node(&forest, json_string((*object)->json, "spec.parentName"));
+        struct audit_cohort *cohort = cohort_of(&cohorts, *object);
+        if (cohort && is_kind(*object, "Cohort")) {
+            cohort->parent =
+                ensure_cohort(&cohorts, json_string((*object)->json, "spec.parentName"));
         }
     }
-    TABLE_FOR_EACH (struct node, node, &forest.nodes) {
-        find_root(node);
+    TABLE_FOR_EACH (struct audit_cohort, cohort, &cohorts.by_name) {
+        find_root(cohort);
     }
-    visit_subjects(&forest, count_lenders);
-    visit_subjects(&forest, judge);
-    table_destroy(&forest.shared);
-    table_destroy(&forest.lenders);
-    table_destroy(&forest.nodes);
+    visit_subjects(&cohorts, count_lenders);
+    visit_subjects(&cohorts, check_subject);
+    table_destroy(&cohorts.shared);
+    table_destroy(&cohorts.lenders);
+    table_destroy(&cohorts.by_name);
 }

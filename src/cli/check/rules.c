@@ -87,17 +87,17 @@ check_local_queue(const struct field *spec)
 }
 
 static void
-check_job(struct audit *audit, const struct object *object, struct field_errors *errors)
+check_job(struct audit *audit, const struct audit_object *object, struct field_errors *errors)
 {
     const struct config *config = audit->config;
     struct job_context setting = {.topology_aware = !config || config->topology_aware};
     const char *api_version = json_string(object->json, "apiVersion");
     const struct job_kind *kind = job_catalog_find(audit->catalog, api_version, object->kind);
-    const struct job_kind *namesake = job_kind_find(api_version, object->kind);
-    if (kind || (namesake && str_equal(api_version, OLDER_RAY_VERSION))) {
-        job_validate(kind ? kind : namesake, object->json, NULL, &setting, errors);
-    } else if (namesake) {
-        job_validate_version(namesake, object->json, errors);
+    const struct job_kind *same_name = job_kind_find(api_version, object->kind);
+    if (kind || (same_name && str_equal(api_version, OLDER_RAY_VERSION))) {
+        job_validate(kind ? kind : same_name, object->json, NULL, &setting, errors);
+    } else if (same_name) {
+        job_validate_version(same_name, object->json, errors);
     } else if (serving_kind_of(object->json)) {
         kind = serving_kind_of(object->json);
         /* Findings point into the copy, whose values keep their lines. */
@@ -110,7 +110,7 @@ check_job(struct audit *audit, const struct object *object, struct field_errors 
 }
 
 void
-rules_check(struct audit *audit, const struct object *object)
+rules_check(struct audit *audit, const struct audit_object *object)
 {
     static const struct {
         const char *kind;
@@ -137,5 +137,5 @@ rules_check(struct audit *audit, const struct object *object)
             kinds[i].check_spec(&spec);
         }
     }
-    audit_blame(audit, object, SEVERITY_ERROR, &errors);
+    audit_report(audit, object, SEVERITY_ERROR, &errors);
 }

@@ -7,7 +7,7 @@
 #include "usher/model/demand.h"
 #include "usher/model/workload.h"
 
-struct row {
+struct exported_job {
     const struct workload *workload;
     const struct demand *demand;
     atom_t pod_sets; /* As JSON, if columns cannot say it all. */
@@ -17,68 +17,68 @@ struct row {
 
 typedef VEC(const struct limit_range *) range_vec;
 
-struct rows {
+struct trace_writer {
     usec_t since;
-    VEC(struct row) list;
+    VEC(struct exported_job) jobs;
     struct table resources;       /* Atoms, by (NULL, themselves). */
     struct table ranges;          /* range_vecs, by (NULL, namespace). */
     struct table runtime_classes; /* By (NULL, name). */
     struct table deadlines;       /* Of Jobs, in seconds, by (NULL, UID). */
-    void *parts;
+    void *owner;
 };
 
-struct rows *
-rows_create(usec_t since)
+struct trace_writer *
+trace_writer_create(usec_t since)
 {
-    struct rows *rows = xcalloc(1, sizeof *rows);
-    rows->since = since;
-    rows->parts = rc_new(0);
-    return rows;
+    struct trace_writer *writer = xcalloc(1, sizeof *writer);
+    writer->since = since;
+    writer->owner = rc_new(0);
+    return writer;
 }
 
 void
-rows_destroy(struct rows *rows)
+trace_writer_destroy(struct trace_writer *writer)
 {
-    if (rows) {
-        TABLE_FOR_EACH (range_vec, ranges, &rows->ranges) {
+    if (writer) {
+        TABLE_FOR_EACH (range_vec, ranges, &writer->ranges) {
             VEC_DESTROY(ranges);
         }
-        VEC_DESTROY(&rows->list);
-        table_destroy(&rows->resources);
-        table_destroy(&rows->ranges);
-        table_destroy(&rows->runtime_classes);
-        table_destroy(&rows->deadlines);
-        rc_unref(rows->parts);
-        free(rows);
+        VEC_DESTROY(&writer->jobs);
+        table_destroy(&writer->resources);
+        table_destroy(&writer->ranges);
+        table_destroy(&writer->runtime_classes);
+        table_destroy(&writer->deadlines);
+        rc_unref(writer->owner);
+        free(writer);
     }
 }
 
 void
-rows_add_limit_range(struct rows *rows, const cJSON *object)
+trace_writer_add_limit_range(struct trace_writer *writer, const cJSON *object)
 {
-    const struct limit_range *range = rc_adopt(rows->parts, limit_range_decode(object));
-    range_vec *ranges = table_find(&rows->ranges, NULL, range->meta.namespace);
+    const struct limit_range *range = rc_adopt(writer->owner, limit_range_decode(object));
+    range_vec *ranges = table_find(&writer->ranges, NULL, range->meta.namespace);
     if (!ranges) {
-        ranges = rc_array(rows->parts, 1, sizeof *ranges);
-        table_put(&rows->ranges, NULL, range->meta.namespace, ranges);
+        ranges = rc_array(writer->owner, 1, sizeof *ranges);
+        table_put(&writer->ranges, NULL, range->meta.namespace, ranges);
     }
     VEC_PUSH(ranges, range);
 }
 
 void
-rows_add_runtime_class(struct rows *rows, const cJSON *object)
+trace_writer_add_runtime_class(struct trace_writer *writer, const cJSON *object)
 {
-    const struct runtime_class *class = rc_adopt(rows->parts, runtime_class_decode(object));
-    table_put(&rows->runtime_classes, NULL, class->meta.name, class);
+    const struct runtime_class *class = rc_adopt(writer->owner, runtime_class_decode(object));
+    table_put(&writer->runtime_classes, NULL, class->meta.name, class);
 }
 
 void
-rows_add_job(struct rows *rows, const cJSON *object)
+trace_writer_add_job(struct trace_writer *writer, const cJSON *object)
 {
     int32_t deadline = json_int32(object, "spec.activeDeadlineSeconds", 0);
-    atom_t uid = deadline > 0 ? rc_atom(rows->parts, json_string(object, "metadata.uid")) : NULL;
+    atom_t uid = deadline > 0 ? rc_atom(writer->owner, json_string(object, "metadata.uid")) : NULL;
     if (uid) {
-        table_put(&rows->deadlines, NULL, uid, table_number((uint64_t) deadline));
+        table_put(&writer->deadlines, NULL, uid, table_number((uint64_t) deadline));
     }
 }
 
@@ -119,7 +119,7 @@ add_pod_set(cJSON *array, const struct pod_demand *pods, const cJSON *stored)
 }
 
 static atom_t
-encode_pod_sets(struct rows *rows, const struct demand *demand, const cJSON *object)
+encode_pod_sets(struct trace_writer *writer, const struct demand *demand, const cJSON *object)
 {
     cJSON *array = json_new_array();
     const cJSON *stored = json_first(json_get(object, "spec.podSets"));
@@ -128,58 +128,58 @@ encode_pod_sets(struct rows *rows, const struct demand *demand, const cJSON *obj
         stored = stored->next;
     }
     char *text = json_to_string(array);
-    atom_t atom = rc_atom(rows->parts, text);
+    atom_t atom = rc_atom(writer->owner, text);
     free(text);
     json_free(array);
     return atom;
 }
 
 static const struct demand *
-compute_demand(struct rows *rows, const struct workload *workload)
+compute_demand(struct trace_writer *writer, const struct workload *workload)
 {
-    struct demand_context context = {.runtime_classes = &rows->runtime_classes};
-    const range_vec *ranges = table_find(&rows->ranges, NULL, workload->meta.namespace);
+    struct demand_context context = {.runtime_classes = &writer->runtime_classes};
+    const range_vec *ranges = table_find(&writer->ranges, NULL, workload->meta.namespace);
     if (ranges) {
         context.limit_ranges.items = ranges->items;
         context.limit_ranges.n = ranges->n;
     }
-    return rc_adopt(rows->parts,
+    return rc_adopt(writer->owner,
                     demand_compute(workload->pod_sets, &(reclaimable_span){0}, &context));
 }
 
 void
-rows_add_workload(struct rows *rows, const cJSON *object)
+trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
 {
     const struct workload *workload = workload_decode(object);
-    struct row row = {
+    struct exported_job row = {
         .workload = workload,
         .submit = workload->queued_at ? workload->queued_at : workload->meta.created,
-        .limit = (int32_t) (uintptr_t) table_find(&rows->deadlines, NULL, workload->owner.uid),
+        .limit = (int32_t) (uintptr_t) table_find(&writer->deadlines, NULL, workload->owner.uid),
     };
-    if (workload->meta.error || row.submit < rows->since ||
+    if (workload->meta.error || row.submit < writer->since ||
         !workload_last_run(workload, &row.start, &row.end)) {
         rc_unref(workload);
         return;
     }
-    rc_adopt(rows->parts, workload);
+    rc_adopt(writer->owner, workload);
     if (workload->max_exec_seconds && (!row.limit || workload->max_exec_seconds < row.limit)) {
         row.limit = workload->max_exec_seconds;
     }
-    row.demand = compute_demand(rows, workload);
+    row.demand = compute_demand(writer, workload);
     if (fits_columns(row.demand)) {
         VEC_FOR_EACH (amount, &row.demand->items[0].node) {
-            table_put(&rows->resources, NULL, amount->resource, amount->resource);
+            table_put(&writer->resources, NULL, amount->resource, amount->resource);
         }
     } else {
-        row.pod_sets = encode_pod_sets(rows, row.demand, object);
+        row.pod_sets = encode_pod_sets(writer, row.demand, object);
     }
-    VEC_PUSH(&rows->list, row);
+    VEC_PUSH(&writer->jobs, row);
 }
 
 static int
 compare_rows(const void *a_, const void *b_)
 {
-    const struct row *a = a_, *b = b_;
+    const struct exported_job *a = a_, *b = b_;
     return a->submit != b->submit ? COMPARE(a->submit, b->submit)
                                   : strcmp(a->workload->meta.name, b->workload->meta.name);
 }
@@ -199,7 +199,7 @@ add_count(struct buf *out, int32_t count)
 }
 
 static void
-print_row(const struct rows *rows, const struct row *row, struct buf *out)
+print_row(const struct trace_writer *writer, const struct exported_job *row, struct buf *out)
 {
     const struct workload *workload = row->workload;
     const struct pod_demand *pods = row->pod_sets ? NULL : &row->demand->items[0];
@@ -212,7 +212,7 @@ print_row(const struct rows *rows, const struct row *row, struct buf *out)
     add_count(out, row->limit);
     add_count(out, workload->expected_seconds);
     add_count(out, pods ? pods->count : 0);
-    TABLE_FOR_EACH (const char, resource, &rows->resources) {
+    TABLE_FOR_EACH (const char, resource, &writer->resources) {
         int64_t amount = pods ? amounts_get(&pods->node, resource) : 0;
         add_text(out, amount ? amount_format(resource, amount).text : NULL);
     }
@@ -221,16 +221,16 @@ print_row(const struct rows *rows, const struct row *row, struct buf *out)
 }
 
 size_t
-rows_print(struct rows *rows, struct buf *out)
+trace_writer_print(struct trace_writer *writer, struct buf *out)
 {
-    VEC_SORT(&rows->list, compare_rows);
+    VEC_SORT(&writer->jobs, compare_rows);
     buf_add_string(out, "name,namespace,queue,priority,submit,start,end,limit,expected,pods");
-    TABLE_FOR_EACH (const char, resource, &rows->resources) {
+    TABLE_FOR_EACH (const char, resource, &writer->resources) {
         add_text(out, resource);
     }
     buf_add_string(out, ",pod_sets\n");
-    VEC_FOR_EACH (row, &rows->list) {
-        print_row(rows, row, out);
+    VEC_FOR_EACH (row, &writer->jobs) {
+        print_row(writer, row, out);
     }
-    return rows->list.n;
+    return writer->jobs.n;
 }

@@ -232,7 +232,7 @@ print_remedies(const cJSON *view)
 
 /* The remedy for a limit edits the Workload, which the job's owner cannot. */
 static void
-print_way_back(const cJSON *view, const cJSON *item)
+print_resume_hint(const cJSON *view, const cJSON *item)
 {
     JSON_FOR_EACH (condition, json_get(view, "conditions")) {
         const char *reason = json_string(condition, "reason");
@@ -265,7 +265,7 @@ print_explanation(const cJSON *view, bool wide)
         (const char *const[]){"flavor", "resource", "requested", "available", "capacity", NULL});
     print_holders(view);
     print_remedies(view);
-    print_way_back(view, json_get(view, "workload"));
+    print_resume_hint(view, json_get(view, "workload"));
 }
 
 static int

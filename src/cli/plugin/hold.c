@@ -24,7 +24,7 @@ static const struct flag flags[] = {
     [FLAG_TIMEOUT] = {"timeout", "DURATION", "How long to wait for each job. Default: 5m", false},
 };
 
-struct target {
+struct hold_target {
     struct remote *remote;
     usec_t deadline;
     struct buf name;     /* As kubectl prints it, like "job.batch/train". */
@@ -34,10 +34,10 @@ struct target {
     const struct workload *workload; /* As last read.  NULL if there is none yet. */
 };
 
-typedef bool action_fn(struct target *target);
+typedef bool action_fn(struct hold_target *target);
 
 static bool
-read_workload(struct target *target)
+read_workload(struct hold_target *target)
 {
     cJSON *json = remote_call(target->remote, KUBE_GET, target->workload_path.data, NULL);
     rc_unref(target->workload);
@@ -47,7 +47,7 @@ read_workload(struct target *target)
 }
 
 static void
-aim(struct target *target, const cJSON *item)
+set_paths(struct hold_target *target, const cJSON *item)
 {
     static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads",
                                                    "Workload"};
@@ -76,14 +76,14 @@ aim(struct target *target, const cJSON *item)
 }
 
 static bool
-find(struct target *target, const char *name)
+find(struct hold_target *target, const char *name)
 {
     cJSON *view =
         views_get(target->remote, false, "workload", (const char *const[]){"name", name, NULL});
     if (!view) {
         return false;
     }
-    aim(target, json_get(view, "workload"));
+    set_paths(target, json_get(view, "workload"));
     bool finished = str_equal(json_string(view, "workload.state"), "Finished");
     json_free(view);
     if (finished) {
@@ -94,7 +94,8 @@ find(struct target *target, const char *name)
 
 /* Takes 'value'. */
 static bool
-patch(struct target *target, const struct buf *path, const char *map, const char *key, cJSON *value)
+patch(struct hold_target *target, const struct buf *path, const char *map, const char *key,
+      cJSON *value)
 {
     cJSON *body = json_new_object();
     json_add(json_ensure(body, map), key, value);
@@ -105,14 +106,14 @@ patch(struct target *target, const struct buf *path, const char *map, const char
 }
 
 static bool
-set_active(struct target *target, bool active)
+set_active(struct hold_target *target, bool active)
 {
     return patch(target, &target->workload_path, "spec", "active",
                  json_add_bool(NULL, NULL, active));
 }
 
 static bool
-set_hold(struct target *target, bool hold)
+set_hold(struct hold_target *target, bool hold)
 {
     if (!target->job_path.length) {
         return set_active(target, !hold);
@@ -123,10 +124,10 @@ set_hold(struct target *target, bool hold)
 
 /* 'otherwise' says how things stand if the time runs out. */
 static bool
-await(struct target *target, bool (*has_come)(const struct workload *), const char *otherwise)
+await(struct hold_target *target, bool (*is_done)(const struct workload *), const char *otherwise)
 {
     while (read_workload(target)) {
-        if (!target->workload || has_come(target->workload)) {
+        if (!target->workload || is_done(target->workload)) {
             return true;
         }
         if (clock_monotonic() >= target->deadline) {
@@ -165,7 +166,7 @@ is_settled(const struct workload *workload)
 }
 
 static bool
-report(const struct target *target, const char *outcome)
+report(const struct hold_target *target, const char *outcome)
 {
     term_line(stdout, "%s %s", target->name.data, outcome);
     fflush(stdout);
@@ -173,14 +174,14 @@ report(const struct target *target, const char *outcome)
 }
 
 static bool
-hold(struct target *target)
+hold(struct hold_target *target)
 {
     return set_hold(target, true) && report(target, "held");
 }
 
 /* For one that no hold of its job deactivated. */
 static bool
-reactivate(struct target *target)
+reactivate(struct hold_target *target)
 {
     if (set_active(target, true)) {
         return true;
@@ -200,7 +201,7 @@ reactivate(struct target *target)
 }
 
 static bool
-resume(struct target *target)
+resume(struct hold_target *target)
 {
     if (!await(target, is_settled, "is still being deactivated")) {
         return false;
@@ -218,7 +219,7 @@ resume(struct target *target)
 }
 
 static bool
-readmit(struct target *target)
+readmit(struct hold_target *target)
 {
     if (target->is_plain_pod) {
         remote_set_error(target->remote, "%s would be deleted, and cannot start again",
@@ -243,7 +244,7 @@ act_on_each(const struct command *command, struct remote *remote, const char *co
     }
     int status = EXIT_SUCCESS;
     for (const char *const *name = values + FIRST_OPERAND; *name; name++) {
-        struct target target = {.remote = remote, .deadline = clock_monotonic() + timeout};
+        struct hold_target target = {.remote = remote, .deadline = clock_monotonic() + timeout};
         if (!find(&target, *name) || !action(&target)) {
             status = remote_fail(remote);
         }
@@ -256,7 +257,7 @@ act_on_each(const struct command *command, struct remote *remote, const char *co
 }
 
 static bool
-hold_and_wait(struct target *target)
+hold_and_wait(struct hold_target *target)
 {
     return set_hold(target, true) &&
            await(target, has_stopped, "is held, but has its quota until its pods end") &&

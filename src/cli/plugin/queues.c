@@ -25,35 +25,35 @@ static const struct flag flags[] = {
     [FLAG_NO_HEADERS] = NO_HEADERS_FLAG,
 };
 
-enum tier {
-    TIER_COHORT,
-    TIER_CLUSTER_QUEUE,
-    TIER_LOCAL_QUEUE,
+enum queue_level {
+    LEVEL_COHORT,
+    LEVEL_CLUSTER_QUEUE,
+    LEVEL_LOCAL_QUEUE,
 };
 
 static const struct {
     const char *kind, *list, *parent_key;
-    enum tier parent;
+    enum queue_level parent;
     const char *quota_key;
-} tiers[] = {
-    [TIER_COHORT] = {"Cohort", "cohorts", "parent", TIER_COHORT, "capacity"},
-    [TIER_CLUSTER_QUEUE] = {"ClusterQueue", "clusterQueues", "parent", TIER_COHORT, "nominal"},
-    [TIER_LOCAL_QUEUE] = {"LocalQueue", "localQueues", "clusterQueue", TIER_CLUSTER_QUEUE,
-                          "nominal"},
+} levels[] = {
+    [LEVEL_COHORT] = {"Cohort", "cohorts", "parent", LEVEL_COHORT, "capacity"},
+    [LEVEL_CLUSTER_QUEUE] = {"ClusterQueue", "clusterQueues", "parent", LEVEL_COHORT, "nominal"},
+    [LEVEL_LOCAL_QUEUE] = {"LocalQueue", "localQueues", "clusterQueue", LEVEL_CLUSTER_QUEUE,
+                           "nominal"},
 };
 
-struct branch {
+struct queue_tree_item {
     const cJSON *json;
-    enum tier tier;
+    enum queue_level level;
     atom_t name;
-    VEC(struct branch *) children;
+    VEC(struct queue_tree_item *) children;
     bool has_parent, drawn;
 };
 
-struct drawing {
+struct queue_tree_table {
     struct grid grid;
     bool wide;
-    struct buf trunk; /* The lines that pass to the left of the branch being drawn. */
+    struct buf prefix; /* The lines that pass to the left of the branch being drawn. */
 };
 
 static void
@@ -74,16 +74,16 @@ add_bar(struct grid *grid, double used, double quota)
 
 /* 'pair' may be NULL. */
 static void
-add_pair(struct drawing *drawing, const struct branch *branch, const cJSON *pair)
+add_pair(struct queue_tree_table *table, const struct queue_tree_item *item, const cJSON *pair)
 {
-    struct grid *grid = &drawing->grid;
-    const char *quota_key = tiers[branch->tier].quota_key;
+    struct grid *grid = &table->grid;
+    const char *quota_key = levels[item->level].quota_key;
     grid_add(grid, "%s", views_text(pair, "flavor"));
     grid_add(grid, "%s", views_text(pair, "resource"));
     views_add_amount(grid, pair, "used");
     views_add_amount(grid, pair, quota_key);
     add_bar(grid, json_double(pair, "used", 0), json_double(pair, quota_key, 0));
-    if (drawing->wide) {
+    if (table->wide) {
         views_add_amount(grid, pair, "borrowed");
         views_add_amount(grid, pair, "capacity");
     }
@@ -100,100 +100,102 @@ add_policy(struct grid *grid, const cJSON *json)
 
 /* 'twig' joins it to the trunk, and 'below' continues the trunk under that. */
 static void
-draw(struct drawing *drawing, struct branch *branch, const char *twig, const char *below)
+draw(struct queue_tree_table *table, struct queue_tree_item *item, const char *connector,
+     const char *below)
 {
-    struct grid *grid = &drawing->grid;
-    const cJSON *json = branch->json, *pair = json_first(json_get(json, "resources"));
-    branch->drawn = true;
-    grid_add(grid, "%s%s%s%s", buf_string(&drawing->trunk), twig, branch->name,
+    struct grid *grid = &table->grid;
+    const cJSON *json = item->json, *pair = json_first(json_get(json, "resources"));
+    item->drawn = true;
+    grid_add(grid, "%s%s%s%s", buf_string(&table->prefix), connector, item->name,
              json_bool(json, "active", true) ? "" : " (inactive)");
-    grid_add(grid, "%s", tiers[branch->tier].kind);
+    grid_add(grid, "%s", levels[item->level].kind);
     grid_add(grid, "%" PRId64, json_int(json, "pending", 0));
     grid_add(grid, "%" PRId64, json_int(json, "admitted", 0));
-    add_pair(drawing, branch, pair);
-    if (drawing->wide) {
+    add_pair(table, item, pair);
+    if (table->wide) {
         add_policy(grid, json);
     }
     grid_end_row(grid);
 
-    size_t length = drawing->trunk.length;
-    buf_add_string(&drawing->trunk, below);
+    size_t length = table->prefix.length;
+    buf_add_string(&table->prefix, below);
     for (pair = pair ? pair->next : NULL; pair; pair = pair->next) {
-        grid_add(grid, "%s%s", buf_string(&drawing->trunk), branch->children.n ? "│" : "");
+        grid_add(grid, "%s%s", buf_string(&table->prefix), item->children.n ? "│" : "");
         grid_add_all(grid, (const char *const[]){"", "", "", NULL});
-        add_pair(drawing, branch, pair);
+        add_pair(table, item, pair);
         grid_end_row(grid);
     }
-    for (size_t i = 0; i < branch->children.n; i++) {
-        bool last = i + 1 == branch->children.n;
-        if (!branch->children.items[i]->drawn) {
-            draw(drawing, branch->children.items[i], last ? "└─ " : "├─ ", last ? "   " : "│  ");
+    for (size_t i = 0; i < item->children.n; i++) {
+        bool last = i + 1 == item->children.n;
+        if (!item->children.items[i]->drawn) {
+            draw(table, item->children.items[i], last ? "└─ " : "├─ ", last ? "   " : "│  ");
         }
     }
-    buf_truncate(&drawing->trunk, length);
+    buf_truncate(&table->prefix, length);
 }
 
 /* 'branches' is keyed by tier and name.  They and their names belong to 'owner'. */
 static void
-grow(void *owner, const cJSON *tree, struct table *branches)
+build_tree(void *owner, const cJSON *tree, struct table *items)
 {
-    for (enum tier tier = 0; tier < ARRAY_SIZE(tiers); tier++) {
-        JSON_FOR_EACH (json, json_get(tree, tiers[tier].list)) {
+    for (enum queue_level level = 0; level < ARRAY_SIZE(levels); level++) {
+        JSON_FOR_EACH (json, json_get(tree, levels[level].list)) {
             const char *namespace = views_text(json, "namespace");
-            struct branch *branch = rc_array(owner, 1, sizeof *branch);
-            *branch = (struct branch){.json = json, .tier = tier};
-            branch->name = rc_printf(owner, "%s%s%s", namespace, *namespace ? "/" : "",
-                                     views_text(json, "name"));
-            table_put(branches, &tiers[tier], branch->name, branch);
+            struct queue_tree_item *item = rc_array(owner, 1, sizeof *item);
+            *item = (struct queue_tree_item){.json = json, .level = level};
+            item->name = rc_printf(owner, "%s%s%s", namespace, *namespace ? "/" : "",
+                                   views_text(json, "name"));
+            table_put(items, &levels[level], item->name, item);
         }
     }
-    TABLE_FOR_EACH (struct branch, branch, branches) {
-        atom_t name = atom_find(json_string(branch->json, tiers[branch->tier].parent_key));
-        struct branch *parent = table_find(branches, &tiers[tiers[branch->tier].parent], name);
+    TABLE_FOR_EACH (struct queue_tree_item, item, items) {
+        atom_t name = atom_find(json_string(item->json, levels[item->level].parent_key));
+        struct queue_tree_item *parent =
+            table_find(items, &levels[levels[item->level].parent], name);
         if (parent) {
-            VEC_PUSH(&parent->children, branch);
-            branch->has_parent = true;
+            VEC_PUSH(&parent->children, item);
+            item->has_parent = true;
         }
     }
 }
 
 static void
-add_headers(struct drawing *drawing)
+add_headers(struct queue_tree_table *table)
 {
-    grid_add_all(&drawing->grid,
+    grid_add_all(&table->grid,
                  (const char *const[]){"NAME", "KIND", "PENDING", "ADMITTED", "FLAVOR", "RESOURCE",
                                        "USED", "QUOTA", "USE", NULL});
-    if (drawing->wide) {
-        grid_add_all(&drawing->grid, (const char *const[]){"BORROWED", "LIMIT", "WEIGHT",
-                                                           "EFFECTIVE", "STRATEGY", NULL});
+    if (table->wide) {
+        grid_add_all(&table->grid, (const char *const[]){"BORROWED", "LIMIT", "WEIGHT", "EFFECTIVE",
+                                                         "STRATEGY", NULL});
     }
-    grid_end_row(&drawing->grid);
+    grid_end_row(&table->grid);
 }
 
 static void
-print_branches(const struct table *branches, const char *const *values)
+print_items(const struct table *items, const char *const *values)
 {
-    struct drawing drawing = {.wide = values[FLAG_OUTPUT] != NULL};
+    struct queue_tree_table table = {.wide = values[FLAG_OUTPUT] != NULL};
     if (!values[FLAG_NO_HEADERS]) {
-        add_headers(&drawing);
+        add_headers(&table);
     }
     /* The second round finds the cycles of cohorts, which have no root. */
     for (int round = 0; round < 2; round++) {
-        TABLE_FOR_EACH (struct branch, branch, branches) {
-            if (!branch->drawn && (round || !branch->has_parent)) {
-                draw(&drawing, branch, "", "");
+        TABLE_FOR_EACH (struct queue_tree_item, item, items) {
+            if (!item->drawn && (round || !item->has_parent)) {
+                draw(&table, item, "", "");
             }
         }
     }
-    grid_print(&drawing.grid);
-    buf_destroy(&drawing.trunk);
+    grid_print(&table.grid);
+    buf_destroy(&table.prefix);
     fflush(stdout);
-    TABLE_FOR_EACH (struct branch, branch, branches) {
-        if (!json_bool(branch->json, "active", true)) {
-            term_line(stderr, "Warning: %s %s: %s", tiers[branch->tier].kind, branch->name,
-                      views_text(branch->json, "message"));
+    TABLE_FOR_EACH (struct queue_tree_item, item, items) {
+        if (!json_bool(item->json, "active", true)) {
+            term_line(stderr, "Warning: %s %s: %s", levels[item->level].kind, item->name,
+                      views_text(item->json, "message"));
         }
-        VEC_DESTROY(&branch->children);
+        VEC_DESTROY(&item->children);
     }
 }
 
@@ -201,14 +203,14 @@ static void
 print_tree(const cJSON *tree, const char *const *values)
 {
     void *owner = rc_new(0);
-    struct table branches = {0};
-    grow(owner, tree, &branches);
-    if (table_count(&branches)) {
-        print_branches(&branches, values);
+    struct table items = {0};
+    build_tree(owner, tree, &items);
+    if (table_count(&items)) {
+        print_items(&items, values);
     } else {
         term_line(stderr, "No queues found.");
     }
-    table_destroy(&branches);
+    table_destroy(&items);
     rc_unref(owner);
 }
 

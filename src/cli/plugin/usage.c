@@ -31,7 +31,7 @@ static const struct flag flags[] = {
     [FLAG_NO_HEADERS] = NO_HEADERS_FLAG,
 };
 
-enum measure {
+enum usage_measure {
     MEASURE_GPU,
     MEASURE_CORE,
     MEASURE_MEMORY,
@@ -56,15 +56,15 @@ static const struct grouping {
     {"flavor", "FLAVOR", "flavor"},
 };
 
-struct team {
+struct team_usage {
     atom_t name;
     double hours[N_MEASURES];
 };
 
-typedef VEC(struct team) team_vec;
+typedef VEC(struct team_usage) team_vec;
 
 /* N_MEASURES if it is none of them. */
-static enum measure
+static enum usage_measure
 measure_of(const char *resource)
 {
     return str_equal(strrchr(resource, '/'), "/gpu") ? MEASURE_GPU
@@ -89,7 +89,7 @@ name_team(void *owner, const struct grouping *grouping, const cJSON *item)
 static int
 compare_teams(const void *a_, const void *b_)
 {
-    const struct team *a = a_, *b = b_;
+    const struct team_usage *a = a_, *b = b_;
     for (size_t i = 0; i < N_MEASURES; i++) {
         if (a->hours[i] != b->hours[i]) {
             return COMPARE(b->hours[i], a->hours[i]);
@@ -107,18 +107,18 @@ sum_teams(void *owner, const cJSON *view, const struct grouping *grouping, team_
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
         JSON_FOR_EACH (item, json_get(view, lists[i])) {
             atom_t name = name_team(owner, grouping, item);
-            struct team *team = table_find(&sums, NULL, name);
+            struct team_usage *team = table_find(&sums, NULL, name);
             if (!team) {
-                team = rc_copy(owner, &(struct team){.name = name}, 1, sizeof *team);
+                team = rc_copy(owner, &(struct team_usage){.name = name}, 1, sizeof *team);
                 table_put(&sums, NULL, name, team);
             }
-            enum measure measure = measure_of(views_text(item, "resource"));
+            enum usage_measure measure = measure_of(views_text(item, "resource"));
             if (measure < N_MEASURES) {
                 team->hours[measure] += json_double(item, "hours", 0) / measures[measure].unit;
             }
         }
     }
-    TABLE_FOR_EACH (struct team, team, &sums) {
+    TABLE_FOR_EACH (struct team_usage, team, &sums) {
         VEC_PUSH(teams, *team);
     }
     table_destroy(&sums);
@@ -168,7 +168,7 @@ print_csv(const cJSON *view, const struct grouping *grouping, const team_vec *te
 
 /* Figures are aligned on the right, so that their sizes can be compared. */
 static void
-add_row(struct grid *grid, const struct team *team, size_t n_measures)
+add_row(struct grid *grid, const struct team_usage *team, size_t n_measures)
 {
     grid_add(grid, "%s", team->name);
     for (size_t i = 0; i < n_measures; i++) {
@@ -182,7 +182,7 @@ print_table(const struct grouping *grouping, const team_vec *teams, bool wide, b
 {
     size_t n_measures = wide ? N_MEASURES : MEASURE_MEMORY;
     struct grid grid = {0};
-    struct team total = {.name = "TOTAL"};
+    struct team_usage total = {.name = "TOTAL"};
     if (headers) {
         grid_add(&grid, "%s", grouping->header);
         for (size_t i = 0; i < n_measures; i++) {

@@ -11,13 +11,13 @@
 #define MAX_ALSO 32
 
 /* Where views are asked for. */
-struct scope {
+struct view_scope {
     const char *namespace; /* NULL for the cluster. */
     struct buf also;
 };
 
 static void
-add_advice(struct remote *remote, const struct scope *scope)
+add_advice(struct remote *remote, const struct view_scope *scope)
 {
     if (remote->status == 403 && scope->namespace) {
         remote_set_error(remote,
@@ -35,8 +35,8 @@ add_advice(struct remote *remote, const struct scope *scope)
 
 /* 'offset' and 'limit' are left out if they are 0. */
 static cJSON *
-fetch(struct remote *remote, const struct scope *scope, const char *view, const char *const *query,
-      int64_t offset, int64_t limit)
+fetch(struct remote *remote, const struct view_scope *scope, const char *view,
+      const char *const *query, int64_t offset, int64_t limit)
 {
     static const struct kube_resource views = {"visibility.kueue.x-k8s.io", "v1beta2", "views", ""};
     struct buf path = {0};
@@ -62,18 +62,18 @@ fetch(struct remote *remote, const struct scope *scope, const char *view, const 
 
 /* Makes 'scope' the namespaces that the user may see. */
 static bool
-gather_namespaces(struct remote *remote, struct scope *scope)
+gather_namespaces(struct remote *remote, struct view_scope *scope)
 {
-    const struct scope home = {.namespace = remote->namespace};
+    const struct view_scope current = {.namespace = remote->namespace};
     scope->namespace = remote->namespace;
     size_t n = 0;
     for (int64_t next = 0; next >= 0;) {
-        cJSON *access = fetch(remote, &home, "access", NULL, next, 0);
+        cJSON *access = fetch(remote, &current, "access", NULL, next, 0);
         if (!access) {
             return false;
         }
         JSON_FOR_EACH (namespace, json_get(access, "namespaces")) {
-            if (!str_equal(json_string(namespace, ""), home.namespace) && n++ < MAX_ALSO) {
+            if (!str_equal(json_string(namespace, ""), current.namespace) && n++ < MAX_ALSO) {
                 buf_separate(&scope->also, ",");
                 buf_add_string(&scope->also, views_text(namespace, ""));
             }
@@ -91,7 +91,7 @@ gather_namespaces(struct remote *remote, struct scope *scope)
 /* Fills in the zeroed 'scope'. */
 static cJSON *
 fetch_first(struct remote *remote, bool all, const char *view, const char *const *query,
-            int64_t limit, struct scope *scope)
+            int64_t limit, struct view_scope *scope)
 {
     scope->namespace = all ? NULL : remote->namespace;
     cJSON *answer = fetch(remote, scope, view, query, 0, limit);
@@ -103,7 +103,7 @@ fetch_first(struct remote *remote, bool all, const char *view, const char *const
 cJSON *
 views_get(struct remote *remote, bool all, const char *view, const char *const *query)
 {
-    struct scope scope = {0};
+    struct view_scope scope = {0};
     cJSON *answer = fetch_first(remote, all, view, query, 0, &scope);
     buf_destroy(&scope.also);
     return answer;
@@ -113,7 +113,7 @@ cJSON *
 views_get_pages(struct remote *remote, bool all, const char *view, const char *const *query,
                 int64_t limit)
 {
-    struct scope scope = {0};
+    struct view_scope scope = {0};
     cJSON *answer = fetch_first(remote, all, view, query, MIN(limit, PAGE_SIZE), &scope);
     limit = MIN(limit, json_int(answer, "total", 0));
     for (int64_t offset = PAGE_SIZE; answer && offset < limit; offset += PAGE_SIZE) {
@@ -131,7 +131,7 @@ views_get_pages(struct remote *remote, bool all, const char *view, const char *c
     return answer;
 }
 
-struct amount_words
+struct view_amount
 views_amount(const char *resource, double amount)
 {
     static const char *const suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
@@ -142,7 +142,7 @@ views_amount(const char *resource, double amount)
         amount /= 1024;
     }
     double steps = power ? 10 : 1000;
-    struct amount_words words;
+    struct view_amount words;
     snprintf(words.text, sizeof words.text, "%.15g%s", round(amount * steps) / steps,
              suffixes[power]);
     return words;
@@ -151,7 +151,7 @@ views_amount(const char *resource, double amount)
 void
 views_add_amount(struct grid *grid, const cJSON *pair, const char *key)
 {
-    struct amount_words words =
+    struct view_amount words =
         views_amount(views_text(pair, "resource"), json_double(pair, key, 0));
     grid_add(grid, "%s", json_get(pair, key) ? words.text : "");
 }

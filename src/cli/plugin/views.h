@@ -18,10 +18,10 @@ cJSON *views_get_pages(struct remote *remote, bool all, const char *view, const 
                        int64_t limit);
 
 /* Like "8", "0.5" or "1.5Gi". */
-struct amount_words {
+struct view_amount {
     char text[32];
 };
-struct amount_words views_amount(const char *resource, double amount);
+struct view_amount views_amount(const char *resource, double amount);
 
 /* A cell for the amount at 'key' of an object that has a "resource". */
 void views_add_amount(struct grid *grid, const cJSON *pair, const char *key);

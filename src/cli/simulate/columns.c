@@ -69,27 +69,27 @@ same_header(const char *a, const char *b)
 }
 
 /* What a header means by itself. */
-static struct column
+static struct csv_column
 read_header(const struct trace *trace, const char *header)
 {
     for (size_t i = 0; i < N_ROLES; i++) {
         if (same_header(header, role_names[i])) {
-            return (struct column){.meaning = role_names[i]};
+            return (struct csv_column){.meaning = role_names[i]};
         }
     }
-    atom_t resource = setting_resource(trace->setting, header);
+    atom_t resource = simulated_cluster_resource(trace->cluster, header);
     if (resource || strchr(header, '/') || str_has_prefix(header, "hugepages-")) {
-        return (struct column){.meaning = str_or(resource, header)};
+        return (struct csv_column){.meaning = str_or(resource, header)};
     }
     for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
         if (same_header(header, aliases[i].header)) {
-            return (struct column){.meaning = aliases[i].meaning, .unit = aliases[i].unit};
+            return (struct csv_column){.meaning = aliases[i].meaning, .unit = aliases[i].unit};
         }
     }
-    return (struct column){0};
+    return (struct csv_column){0};
 }
 
-typedef VEC(struct column) column_vec;
+typedef VEC(struct csv_column) column_vec;
 
 /* The values of --column, as columns without a number.  One that lacks "=" has no header. */
 static column_vec
@@ -97,20 +97,20 @@ parse_choices(struct trace *trace)
 {
     column_vec choices = {0};
     const char *option = trace->options->columns;
-    char *text = option ? rc_copy(trace->parts, option, strlen(option) + 1, 1) : NULL;
+    char *text = option ? rc_copy(trace->owner, option, strlen(option) + 1, 1) : NULL;
     for (char *rest; (rest = strsep(&text, ","));) {
         const char *name = strsep(&rest, "="), *header = strsep(&rest, ":");
         const char *meaning = read_header(trace, name).meaning;
-        VEC_PUSH(&choices,
-                 (struct column){.header = header, .meaning = str_or(meaning, name), .unit = rest});
+        VEC_PUSH(&choices, (struct csv_column){
+                               .header = header, .meaning = str_or(meaning, name), .unit = rest});
     }
     return choices;
 }
 
-static struct column
+static struct csv_column
 interpret(const struct trace *trace, const column_vec *choices, const char *header)
 {
-    struct column column = read_header(trace, header);
+    struct csv_column column = read_header(trace, header);
     VEC_FOR_EACH (choice, choices) {
         if (choice->header && *choice->header && same_header(choice->header, header)) {
             return *choice;
@@ -136,8 +136,8 @@ columns_is_header(struct trace *trace, const csv_row *row)
 }
 
 /* Where a column of that meaning is kept. */
-static struct column *
-place_of(struct columns *columns, const char *meaning)
+static struct csv_column *
+place_of(struct csv_columns *columns, const char *meaning)
 {
     for (size_t i = 0; i < N_ROLES; i++) {
         if (str_equal(meaning, role_names[i])) {
@@ -149,14 +149,15 @@ place_of(struct columns *columns, const char *meaning)
             return column;
         }
     }
-    VEC_PUSH(&columns->resources, (struct column){0});
+    VEC_PUSH(&columns->resources, (struct csv_column){0});
     return &columns->resources.items[columns->resources.n - 1];
 }
 
 static void
-add_column(struct trace *trace, int line, const struct column *column, struct columns *columns)
+add_column(struct trace *trace, int line, const struct csv_column *column,
+           struct csv_columns *columns)
 {
-    struct column *place = place_of(columns, column->meaning);
+    struct csv_column *place = place_of(columns, column->meaning);
     if (place->number) {
         trace_fail(trace, line, column->number,
                    "\"%s\" and \"%s\" both give %s; choose with --column %s=HEADER", place->header,
@@ -166,7 +167,7 @@ add_column(struct trace *trace, int line, const struct column *column, struct co
 }
 
 static bool
-check_choice(struct trace *trace, int line, const csv_row *header, const struct column *choice)
+check_choice(struct trace *trace, int line, const csv_row *header, const struct csv_column *choice)
 {
     if (!choice->header || !read_header(trace, choice->meaning).meaning) {
         trace->error = xasprintf("--column: \"%s\" must be a known column or resource, followed by "
@@ -190,11 +191,11 @@ check_choice(struct trace *trace, int line, const csv_row *header, const struct 
 
 static bool
 assign(struct trace *trace, int line, const csv_row *header, const column_vec *choices,
-       struct columns *columns)
+       struct csv_columns *columns)
 {
     struct buf ignored = {0};
     for (size_t i = 0; i < header->n && !trace->error; i++) {
-        struct column column = interpret(trace, choices, header->items[i]);
+        struct csv_column column = interpret(trace, choices, header->items[i]);
         column.number = i + 1;
         column.header = header->items[i];
         if (column.meaning) {
@@ -212,9 +213,9 @@ assign(struct trace *trace, int line, const csv_row *header, const column_vec *c
 }
 
 static bool
-check_complete(struct trace *trace, int line, const struct columns *columns)
+check_complete(struct trace *trace, int line, const struct csv_columns *columns)
 {
-    const struct column *roles = columns->roles;
+    const struct csv_column *roles = columns->roles;
     const char *missing = NULL;
     if (!roles[ROLE_SUBMIT].number) {
         missing = "submit";
@@ -229,7 +230,7 @@ check_complete(struct trace *trace, int line, const struct columns *columns)
 }
 
 bool
-columns_parse(struct trace *trace, int line, const csv_row *header, struct columns *columns)
+columns_parse(struct trace *trace, int line, const csv_row *header, struct csv_columns *columns)
 {
     column_vec choices = parse_choices(trace);
     bool ok = true;
@@ -243,7 +244,7 @@ columns_parse(struct trace *trace, int line, const csv_row *header, struct colum
 }
 
 void
-columns_destroy(struct columns *columns)
+columns_destroy(struct csv_columns *columns)
 {
     VEC_DESTROY(&columns->resources);
 }

@@ -4,7 +4,7 @@
 #include "cli/csv.h"
 #include "trace.h"
 
-enum role {
+enum column_role {
     ROLE_NAME,
     ROLE_SUBMIT,
     ROLE_START,
@@ -24,21 +24,22 @@ enum role {
     N_ROLES,
 };
 
-struct column {
+struct csv_column {
     size_t number;      /* From 1; 0 if there is no such column. */
     const char *header; /* As in the file. */
     const char *meaning;
     const char *unit; /* The suffix that a bare number lacks, or NULL. */
 };
 
-struct columns {
-    struct column roles[N_ROLES];
-    VEC(struct column) resources; /* Their meaning is the resource's name. */
+struct csv_columns {
+    struct csv_column roles[N_ROLES];
+    VEC(struct csv_column) resources; /* Their meaning is the resource's name. */
 };
 
 /* Whether 'row' names a column of submit times, and so is the header. */
 bool columns_is_header(struct trace *trace, const csv_row *row);
 
 /* Fills in the zeroed 'columns', which the caller destroys in any case, or fails the trace. */
-bool columns_parse(struct trace *trace, int line, const csv_row *header, struct columns *columns);
-void columns_destroy(struct columns *columns);
+bool columns_parse(struct trace *trace, int line, const csv_row *header,
+                   struct csv_columns *columns);
+void columns_destroy(struct csv_columns *columns);

@@ -11,7 +11,7 @@
 
 /* The time 0 means "not set", so a trace that counts from there begins on 1 January 2024. */
 #define ORIGIN (INT64_C(1704067200) * USEC_SECOND)
-#define LATEST_COUNT (ORIGIN / 4)
+#define MAX_RELATIVE_TIME (ORIGIN / 4)
 
 /* Leaves room for one more of the longest run. */
 #define END_OF_TIME (USEC_NEVER / 2)
@@ -19,7 +19,7 @@
 #define PROGRESS_DELAY USEC_SECOND
 #define PROGRESS_INTERVAL (200 * USEC_MS)
 
-struct game {
+struct replay_state {
     struct replay *replay;
     struct simulator *simulator;
     struct feasibility *feasibility;
@@ -29,7 +29,7 @@ struct game {
     struct runtimes *runtimes; /* Of the jobs that have finished so far. */
     struct accuracy *accuracy;
     size_t n_waited;
-    struct table asking; /* The fates that want an estimate now, by (NULL, entry). */
+    struct table to_estimate; /* The fates that want an estimate now, by (NULL, entry). */
     usec_t now;
 
     usec_t progress_due; /* On the monotonic clock. */
@@ -37,36 +37,36 @@ struct game {
 };
 
 static void
-on_started(void *game_, struct simulator_job *job, usec_t now)
+on_started(void *state_, struct simulator_job *job, usec_t now)
 {
-    struct game *game = game_;
-    struct fate *fate = CONTAINER_OF(job, struct fate, simulator);
-    fate->wait += now - fate->waiting_since;
-    if (!fate->first_start) {
-        fate->first_start = now;
-        fate->in_range =
-            fate->promise.made_at && accuracy_score(game->accuracy, &fate->promise, now);
+    struct replay_state *state = state_;
+    struct job_result *result = CONTAINER_OF(job, struct job_result, simulated);
+    result->wait += now - result->waiting_since;
+    if (!result->first_start) {
+        result->first_start = now;
+        result->in_range =
+            result->promise.made_at && accuracy_score(state->accuracy, &result->promise, now);
     }
 }
 
 static void
-on_stopped(void *game_, struct simulator_job *job, usec_t now, bool evicted)
+on_stopped(void *state_, struct simulator_job *job, usec_t now, bool evicted)
 {
-    struct game *game = game_;
-    struct replay *replay = game->replay;
-    struct fate *fate = CONTAINER_OF(job, struct fate, simulator);
+    struct replay_state *state = state_;
+    struct replay *replay = state->replay;
+    struct job_result *result = CONTAINER_OF(job, struct job_result, simulated);
     const struct sched_workload *workload = sched_workload(job->entry);
-    VEC_PUSH(&replay->stints, (struct stint){fate, rc_ref(workload->admission),
-                                             workload->admitted_at, now, evicted});
+    VEC_PUSH(&replay->runs, (struct admitted_run){result, rc_ref(workload->admission),
+                                                  workload->admitted_at, now, evicted});
     replay->end = now;
     if (evicted) {
-        fate->evictions++;
-        fate->waiting_since = now;
+        result->evictions++;
+        result->waiting_since = now;
     } else {
-        fate->finished = now;
+        result->finished = now;
         replay->n_finished++;
         if (replay->estimate_every) {
-            runtimes_learn(game->runtimes, workload, now);
+            runtimes_learn(state->runtimes, workload, now);
         }
     }
 }
@@ -74,7 +74,7 @@ on_stopped(void *game_, struct simulator_job *job, usec_t now, bool evicted)
 /* Jobs count as alike by the stem of their name.  A trace's user says more, and as a number it is
  * all stem. */
 static atom_t
-likeness(const struct trace_job *job)
+name_for_prediction(const struct trace_job *job)
 {
     if (!job->user) {
         return atom_ref(job->name);
@@ -86,189 +86,195 @@ likeness(const struct trace_job *job)
 
 /* A job that can never fit stays out, so that it blocks no queue. */
 static void
-submit(struct game *game, struct fate *fate)
+submit(struct replay_state *state, struct job_result *result)
 {
-    const struct trace_job *job = fate->job;
+    const struct trace_job *job = result->job;
     const struct cluster_queue *queue =
-        table_find(&game->replay->setting->cluster_queues, NULL, job->queue->cluster_queue);
+        table_find(&state->replay->cluster->cluster_queues, NULL, job->queue->cluster_queue);
     if (queue && queue->max_runtime && job->limit > queue->max_runtime) {
-        fate->never =
-            rc_printf(game->replay->parts,
+        result->never_reason =
+            rc_printf(state->replay->owner,
                       "its time limit exceeds " ANNOTATION_MAX_RUNTIME " of ClusterQueue %s",
                       queue->meta.name);
         return;
     }
     char name[32];
     snprintf(name, sizeof name, "line-%d", job->line);
-    game->last_queued = MAX(game->last_queued + 1, fate->submitted);
+    state->last_queued = MAX(state->last_queued + 1, result->submitted);
     struct sched_workload workload = {
         .namespace = job->queue->meta.namespace,
         .name = atom_new(name),
-        .job_name = likeness(job),
+        .job_name = name_for_prediction(job),
         .local_queue = job->queue->meta.name,
         .priority = job->priority,
-        .queued_at = game->last_queued,
+        .queued_at = state->last_queued,
         .demand = job->demand,
         .time_limit = queue ? cluster_queue_time_limit(queue, job->limit) : job->limit,
         .expected_runtime = job->expected,
     };
-    fate->never = rc_atom(game->replay->parts, feasibility_check(game->feasibility, &workload));
-    if (!fate->never) {
-        simulator_submit(game->simulator, &fate->simulator, &workload);
+    result->never_reason =
+        rc_atom(state->replay->owner, feasibility_check(state->feasibility, &workload));
+    if (!result->never_reason) {
+        simulator_submit(state->simulator, &result->simulated, &workload);
     }
     atom_unref(workload.name);
     atom_unref(workload.job_name);
 }
 
 static void
-on_estimate(void *game_, const struct sched_entry *entry, const struct estimate *estimate)
+on_estimate(void *state_, const struct sched_entry *entry, const struct estimate *estimate)
 {
-    struct game *game = game_;
-    struct fate *fate = table_find(&game->asking, NULL, entry);
-    if (fate && estimate->state == ESTIMATE_KNOWN) {
+    struct replay_state *state = state_;
+    struct job_result *result = table_find(&state->to_estimate, NULL, entry);
+    if (result && estimate->state == ESTIMATE_KNOWN) {
         struct estimate corrected = *estimate;
-        fate->promise = accuracy_promise(game->accuracy, game->now, &corrected);
+        result->promise = accuracy_promise(state->accuracy, state->now, &corrected);
     }
 }
 
 static void
-on_estimate_by_limits(void *game_, const struct sched_entry *entry, const struct estimate *estimate)
+on_estimate_by_limits(void *state_, const struct sched_entry *entry,
+                      const struct estimate *estimate)
 {
-    struct game *game = game_;
-    struct fate *fate = table_find(&game->asking, NULL, entry);
-    if (fate) {
-        fate->start_by_limits = estimate->start;
+    struct replay_state *state = state_;
+    struct job_result *result = table_find(&state->to_estimate, NULL, entry);
+    if (result) {
+        result->start_by_limits = estimate->start;
     }
 }
 
 /* For the jobs from 'first' on, which have just come.  The forecast sees the scheduler and what has
  * finished, and so nothing of the future. */
 static void
-estimate_arrivals(struct game *game, size_t first)
+estimate_arrivals(struct replay_state *state, size_t first)
 {
-    struct replay *replay = game->replay;
-    struct forecast_request request = {game->now, USEC_NEVER, game->runtimes, on_estimate, game};
-    for (struct fate *fate = &replay->fates[first]; fate < &replay->fates[game->n_submitted];
-         fate++) {
-        const struct sched_entry *entry = fate->simulator.entry;
-        if (entry && !fate->first_start && game->n_waited++ % replay->estimate_every == 0) {
-            fate->asked = true;
-            table_put(&game->asking, NULL, entry, fate);
+    struct replay *replay = state->replay;
+    struct forecast_request request = {state->now, USEC_NEVER, state->runtimes, on_estimate, state};
+    for (struct job_result *result = &replay->results[first];
+         result < &replay->results[state->n_submitted]; result++) {
+        const struct sched_entry *entry = result->simulated.entry;
+        if (entry && !result->first_start && state->n_waited++ % replay->estimate_every == 0) {
+            result->asked = true;
+            table_put(&state->to_estimate, NULL, entry, result);
             request.queued_since = MIN(request.queued_since, sched_workload(entry)->queued_at);
         }
     }
-    if (table_count(&game->asking)) {
-        forecast_run(simulator_sched(game->simulator), &request);
+    if (table_count(&state->to_estimate)) {
+        forecast_run(simulator_sched(state->simulator), &request);
         request.runtimes = NULL;
         request.visit = on_estimate_by_limits;
-        forecast_run(simulator_sched(game->simulator), &request);
-        table_destroy(&game->asking);
+        forecast_run(simulator_sched(state->simulator), &request);
+        table_destroy(&state->to_estimate);
     }
 }
 
 static void
-show_progress(struct game *game)
+show_progress(struct replay_state *state)
 {
-    const struct replay *replay = game->replay;
-    if (game->progress_due != USEC_NEVER && clock_monotonic() >= game->progress_due) {
+    const struct replay *replay = state->replay;
+    if (state->progress_due != USEC_NEVER && clock_monotonic() >= state->progress_due) {
         size_t n = replay->trace->jobs.n;
         fprintf(stderr, "\r%3zu%%  day %.0f, %zu of %zu jobs finished\033[K",
                 100 * replay->n_finished / n,
-                (double) (game->now - replay->begin) / (24 * USEC_HOUR), replay->n_finished, n);
-        game->progress_shown = true;
-        game->progress_due = clock_monotonic() + PROGRESS_INTERVAL;
+                (double) (state->now - replay->begin) / (24 * USEC_HOUR), replay->n_finished, n);
+        state->progress_shown = true;
+        state->progress_due = clock_monotonic() + PROGRESS_INTERVAL;
     }
 }
 
 static usec_t
-next_arrival(const struct game *game)
+next_arrival(const struct replay_state *state)
 {
-    const struct replay *replay = game->replay;
-    return game->n_submitted < replay->trace->jobs.n ? replay->fates[game->n_submitted].submitted
-                                                     : USEC_NEVER;
+    const struct replay *replay = state->replay;
+    return state->n_submitted < replay->trace->jobs.n
+               ? replay->results[state->n_submitted].submitted
+               : USEC_NEVER;
 }
 
 static void
-play(struct game *game)
+play(struct replay_state *state)
 {
-    for (game->now = game->replay->begin;;) {
-        size_t first = game->n_submitted;
-        simulator_advance(game->simulator, game->now);
-        while (next_arrival(game) == game->now) {
-            submit(game, &game->replay->fates[game->n_submitted++]);
+    for (state->now = state->replay->begin;;) {
+        size_t first = state->n_submitted;
+        simulator_advance(state->simulator, state->now);
+        while (next_arrival(state) == state->now) {
+            submit(state, &state->replay->results[state->n_submitted++]);
         }
-        simulator_decide(game->simulator);
-        if (game->replay->estimate_every) {
-            estimate_arrivals(game, first);
+        simulator_decide(state->simulator);
+        if (state->replay->estimate_every) {
+            estimate_arrivals(state, first);
         }
-        show_progress(game);
+        show_progress(state);
 
-        usec_t arrival = next_arrival(game), event = simulator_next_event(game->simulator);
-        if (arrival == USEC_NEVER && (simulator_is_idle(game->simulator) || event > END_OF_TIME)) {
+        usec_t arrival = next_arrival(state), event = simulator_next_event(state->simulator);
+        if (arrival == USEC_NEVER && (simulator_is_idle(state->simulator) || event > END_OF_TIME)) {
             return;
         }
-        game->now = MIN(arrival, event);
+        state->now = MIN(arrival, event);
     }
 }
 
 static void
-explain_leftovers(struct game *game)
+explain_unfinished(struct replay_state *state)
 {
-    struct replay *replay = game->replay;
-    for (struct fate *fate = replay->fates; fate < replay->fates + replay->trace->jobs.n; fate++) {
-        if (fate->simulator.entry) {
+    struct replay *replay = state->replay;
+    for (struct job_result *result = replay->results;
+         result < replay->results + replay->trace->jobs.n; result++) {
+        if (result->simulated.entry) {
             struct buf text = {0};
-            sched_explain(simulator_sched(game->simulator), fate->simulator.entry, game->now,
+            sched_explain(simulator_sched(state->simulator), result->simulated.entry, state->now,
                           &text);
-            fate->never = rc_atom(replay->parts, str_or(text.data, "the simulation ended first"));
+            result->never_reason =
+                rc_atom(replay->owner, str_or(text.data, "the simulation ended first"));
             buf_destroy(&text);
         }
     }
 }
 
 static struct replay *
-replay_create(const struct setting *setting, const struct trace *trace)
+replay_create(const struct simulated_cluster *cluster, const struct trace *trace)
 {
     struct replay *replay = xcalloc(1, sizeof *replay);
     usec_t first = trace->jobs.items[0].submit;
-    replay->setting = setting;
+    replay->cluster = cluster;
     replay->trace = trace;
-    replay->shift = first < LATEST_COUNT ? ORIGIN : 0;
+    replay->shift = first < MAX_RELATIVE_TIME ? ORIGIN : 0;
     replay->begin = replay->end = first + replay->shift;
-    replay->parts = rc_new(0);
-    replay->fates = xcalloc(trace->jobs.n, sizeof *replay->fates);
+    replay->owner = rc_new(0);
+    replay->results = xcalloc(trace->jobs.n, sizeof *replay->results);
     for (size_t i = 0; i < trace->jobs.n; i++) {
-        struct fate *fate = &replay->fates[i];
-        fate->job = &trace->jobs.items[i];
-        fate->simulator.runtime = fate->job->runtime;
-        fate->submitted = fate->waiting_since = fate->job->submit + replay->shift;
+        struct job_result *result = &replay->results[i];
+        result->job = &trace->jobs.items[i];
+        result->simulated.runtime = result->job->runtime;
+        result->submitted = result->waiting_since = result->job->submit + replay->shift;
     }
     return replay;
 }
 
 struct replay *
-replay_run(const struct setting *setting, const struct trace *trace, size_t estimate_every)
+replay_run(const struct simulated_cluster *cluster, const struct trace *trace,
+           size_t estimate_every)
 {
     static const struct simulator_listener listener = {on_started, on_stopped};
-    struct replay *replay = replay_create(setting, trace);
-    struct game game = {
+    struct replay *replay = replay_create(cluster, trace);
+    struct replay_state state = {
         .replay = replay,
-        .feasibility = feasibility_create(setting->sched, replay->begin),
+        .feasibility = feasibility_create(cluster->sched, replay->begin),
         .runtimes = runtimes_create(),
         .accuracy = accuracy_create(),
         .progress_due = isatty(STDERR_FILENO) ? clock_monotonic() + PROGRESS_DELAY : USEC_NEVER,
     };
-    game.simulator = simulator_create(setting->sched, replay->begin, &listener, &game);
+    state.simulator = simulator_create(cluster->sched, replay->begin, &listener, &state);
     replay->estimate_every = estimate_every;
-    play(&game);
-    explain_leftovers(&game);
-    if (game.progress_shown) {
+    play(&state);
+    explain_unfinished(&state);
+    if (state.progress_shown) {
         fputs("\r\033[K", stderr);
     }
-    simulator_destroy(game.simulator);
-    feasibility_destroy(game.feasibility);
-    runtimes_destroy(game.runtimes);
-    accuracy_destroy(game.accuracy);
+    simulator_destroy(state.simulator);
+    feasibility_destroy(state.feasibility);
+    runtimes_destroy(state.runtimes);
+    accuracy_destroy(state.accuracy);
     return replay;
 }
 
@@ -276,12 +282,12 @@ void
 replay_destroy(struct replay *replay)
 {
     if (replay) {
-        VEC_FOR_EACH (stint, &replay->stints) {
-            rc_unref(stint->admission);
+        VEC_FOR_EACH (run, &replay->runs) {
+            rc_unref(run->admission);
         }
-        VEC_DESTROY(&replay->stints);
-        free(replay->fates);
-        rc_unref(replay->parts);
+        VEC_DESTROY(&replay->runs);
+        free(replay->results);
+        rc_unref(replay->owner);
         free(replay);
     }
 }

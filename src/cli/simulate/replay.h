@@ -6,14 +6,14 @@
 #include "usher/forecast/simulator.h"
 
 /* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
-struct fate {
-    struct simulator_job simulator;
+struct job_result {
+    struct simulator_job simulated;
     const struct trace_job *job;
     usec_t submitted, first_start, finished;
     usec_t waiting_since;
     usec_t wait; /* All of it, also after evictions. */
     int evictions;
-    atom_t never; /* Why it never ran to its end, or NULL. */
+    atom_t never_reason; /* Why it never ran to its end, or NULL. */
 
     /* If it had to wait, and was given an estimate when it came. */
     bool asked;
@@ -23,27 +23,27 @@ struct fate {
 };
 
 /* One stretch for which a job held quota. */
-struct stint {
-    const struct fate *fate;
+struct admitted_run {
+    const struct job_result *result;
     const struct admission *admission;
     usec_t start, end;
     bool evicted;
 };
 
 struct replay {
-    const struct setting *setting;
+    const struct simulated_cluster *cluster;
     const struct trace *trace;
-    usec_t begin, end;  /* The first submission, and the last finish. */
-    usec_t shift;       /* From the trace's clock to the simulation's. */
-    struct fate *fates; /* One for each job of the trace. */
-    VEC(struct stint) stints;
+    usec_t begin, end;          /* The first submission, and the last finish. */
+    usec_t shift;               /* From the trace's clock to the simulation's. */
+    struct job_result *results; /* One for each job of the trace. */
+    VEC(struct admitted_run) runs;
     size_t n_finished;
     size_t estimate_every;
-    void *parts;
+    void *owner;
 };
 
 /* Estimates the start of one in 'estimate_every' of the jobs that wait, or with 0 of none.  Shows
  * its progress on standard error, if that is a terminal. */
-struct replay *replay_run(const struct setting *setting, const struct trace *trace,
+struct replay *replay_run(const struct simulated_cluster *cluster, const struct trace *trace,
                           size_t estimate_every);
 void replay_destroy(struct replay *replay);

@@ -6,7 +6,7 @@ struct router {
     VEC(const struct local_queue *) queues;
     struct table names;  /* By (NULL, each text that stands for a queue). */
     struct table routes; /* By (NULL, user or group). */
-    size_t n_dealt;
+    size_t n_round_robin;
     void *atoms;
 };
 
@@ -58,11 +58,11 @@ add_routes(struct router *router, char *routes)
 }
 
 struct router *
-router_create(const struct setting *setting, const char *routes, char **error)
+router_create(const struct simulated_cluster *cluster, const char *routes, char **error)
 {
     struct router *router = xcalloc(1, sizeof *router);
     router->atoms = rc_new(0);
-    TABLE_FOR_EACH (const struct local_queue, queue, &setting->local_queues) {
+    TABLE_FOR_EACH (const struct local_queue, queue, &cluster->local_queues) {
         VEC_PUSH(&router->queues, queue);
         table_put(&router->names, NULL,
                   rc_printf(router->atoms, "%s/%s", queue->meta.namespace, queue->meta.name),
@@ -108,14 +108,14 @@ router_route(struct router *router, const char *who)
     who = str_or(who, "");
     const struct local_queue *queue = router_find(router, who);
     if (!queue) {
-        queue = router->queues.items[router->n_dealt++ % router->queues.n];
+        queue = router->queues.items[router->n_round_robin++ % router->queues.n];
         table_put(&router->routes, NULL, rc_atom(router->atoms, who), queue);
     }
     return queue;
 }
 
 size_t
-router_n_dealt(const struct router *router)
+router_n_round_robin(const struct router *router)
 {
-    return router->queues.n > 1 ? router->n_dealt : 0;
+    return router->queues.n > 1 ? router->n_round_robin : 0;
 }

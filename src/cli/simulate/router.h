@@ -7,7 +7,8 @@ struct router;
 
 /* 'routes' is NULL, or like "ana=vision/main,*=shared".  On failure returns NULL and a message that
  * the caller frees. */
-struct router *router_create(const struct setting *setting, const char *routes, char **error);
+struct router *router_create(const struct simulated_cluster *cluster, const char *routes,
+                             char **error);
 void router_destroy(struct router *router);
 
 /* The LocalQueue that 'text' stands for: by its route; else as "namespace/name", or a name, a
@@ -19,4 +20,4 @@ const struct local_queue *router_find(const struct router *router, const char *t
 const struct local_queue *router_route(struct router *router, const char *who);
 
 /* How many were dealt out, if there was a choice. */
-size_t router_n_dealt(const struct router *router);
+size_t router_n_round_robin(const struct router *router);

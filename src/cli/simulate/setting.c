@@ -7,63 +7,63 @@
 #include "usher/model/convert.h"
 #include "usher/model/validate.h"
 
-struct loader {
-    struct setting *setting;
+struct cluster_loader {
+    struct simulated_cluster *cluster;
     const char *path;
     struct table namespaces;
 };
 
-#define KEEP(loader, object) rc_adopt((loader)->setting->objects, object)
+#define KEEP(loader, object) rc_adopt((loader)->cluster->objects, object)
 
 static const void *
-load_flavor(struct loader *loader, cJSON *json)
+load_flavor(struct cluster_loader *loader, cJSON *json)
 {
     const struct flavor *flavor = KEEP(loader, flavor_decode(json));
-    sched_set_flavor(loader->setting->sched, flavor->meta.name, flavor);
+    sched_set_flavor(loader->cluster->sched, flavor->meta.name, flavor);
     return flavor;
 }
 
 static const void *
-load_topology(struct loader *loader, cJSON *json)
+load_topology(struct cluster_loader *loader, cJSON *json)
 {
     const struct topology *topology = KEEP(loader, topology_decode(json));
-    sched_set_topology(loader->setting->sched, topology->meta.name, topology);
+    sched_set_topology(loader->cluster->sched, topology->meta.name, topology);
     return topology;
 }
 
 static const void *
-load_cohort(struct loader *loader, cJSON *json)
+load_cohort(struct cluster_loader *loader, cJSON *json)
 {
     const struct cohort *cohort = KEEP(loader, cohort_decode(json));
-    sched_set_cohort(loader->setting->sched, cohort->meta.name, cohort);
-    table_put(&loader->setting->cohorts, NULL, cohort->meta.name, cohort);
+    sched_set_cohort(loader->cluster->sched, cohort->meta.name, cohort);
+    table_put(&loader->cluster->cohorts, NULL, cohort->meta.name, cohort);
     return cohort;
 }
 
 /* No controller is there to answer an admission check, so a simulation has none. */
 static const void *
-load_cluster_queue(struct loader *loader, cJSON *json)
+load_cluster_queue(struct cluster_loader *loader, cJSON *json)
 {
     json_remove(json_edit(json, "spec"), "admissionChecksStrategy");
     const struct cluster_queue *queue = KEEP(loader, cluster_queue_decode(json));
-    sched_set_cluster_queue(loader->setting->sched, queue->meta.name, queue);
-    table_put(&loader->setting->cluster_queues, NULL, queue->meta.name, queue);
+    sched_set_cluster_queue(loader->cluster->sched, queue->meta.name, queue);
+    table_put(&loader->cluster->cluster_queues, NULL, queue->meta.name, queue);
     return queue;
 }
 
 static const void *
-load_namespace(struct loader *loader, cJSON *json)
+load_namespace(struct cluster_loader *loader, cJSON *json)
 {
     json_set(json_ensure(json, "metadata.labels"), "kubernetes.io/metadata.name",
              json_copy(json_get(json, "metadata.name")));
     const struct namespace_info *namespace = KEEP(loader, namespace_decode(json));
-    sched_set_namespace(loader->setting->sched, namespace->meta.name, namespace);
+    sched_set_namespace(loader->cluster->sched, namespace->meta.name, namespace);
     table_put(&loader->namespaces, NULL, namespace->meta.name, namespace);
     return namespace;
 }
 
 static const void *
-load_local_queue(struct loader *loader, cJSON *json)
+load_local_queue(struct cluster_loader *loader, cJSON *json)
 {
     if (!json_string(json, "metadata.namespace")) {
         json_set(json_edit(json, "metadata"), "namespace", json_add_string(NULL, NULL, "default"));
@@ -71,8 +71,8 @@ load_local_queue(struct loader *loader, cJSON *json)
     json_remove(json, "status");
     const struct local_queue *queue = KEEP(loader, local_queue_decode(json));
     const struct meta *meta = &queue->meta;
-    sched_set_local_queue(loader->setting->sched, meta->namespace, meta->name, queue);
-    table_put(&loader->setting->local_queues, meta->namespace, meta->name, queue);
+    sched_set_local_queue(loader->cluster->sched, meta->namespace, meta->name, queue);
+    table_put(&loader->cluster->local_queues, meta->namespace, meta->name, queue);
     if (!table_find(&loader->namespaces, NULL, meta->namespace)) {
         cJSON *namespace = json_new_object();
         json_add_string(json_add_object(namespace, "metadata"), "name", meta->namespace);
@@ -83,24 +83,24 @@ load_local_queue(struct loader *loader, cJSON *json)
 }
 
 static const void *
-load_priority_class(struct loader *loader, cJSON *json)
+load_priority_class(struct cluster_loader *loader, cJSON *json)
 {
     const struct priority_class *class = KEEP(loader, priority_class_decode(json));
-    table_put(&loader->setting->priority_classes, NULL, class->meta.name, class);
+    table_put(&loader->cluster->priority_classes, NULL, class->meta.name, class);
     return class;
 }
 
 static const void *
-load_runtime_class(struct loader *loader, cJSON *json)
+load_runtime_class(struct cluster_loader *loader, cJSON *json)
 {
     const struct runtime_class *class = KEEP(loader, runtime_class_decode(json));
-    table_put(&loader->setting->runtime_classes, NULL, class->meta.name, class);
+    table_put(&loader->cluster->runtime_classes, NULL, class->meta.name, class);
     return class;
 }
 
 /* Fills in what a kubelet would, for a node that was written by hand. */
 static const void *
-load_node(struct loader *loader, cJSON *json)
+load_node(struct cluster_loader *loader, cJSON *json)
 {
     cJSON *status = json_ensure(json, "status"), *labels = json_ensure(json, "metadata.labels");
     if (!json_member(labels, LABEL_HOSTNAME)) {
@@ -114,13 +114,13 @@ load_node(struct loader *loader, cJSON *json)
         json_set(json_ensure(status, "allocatable"), "pods", json_add_int(NULL, NULL, 110));
     }
     const struct node *node = KEEP(loader, node_decode(json));
-    sched_set_node(loader->setting->sched, node->meta.name, node);
+    sched_set_node(loader->cluster->sched, node->meta.name, node);
     return node;
 }
 
-static const struct kind {
+static const struct loadable_kind {
     const char *name;
-    const void *(*load)(struct loader *, cJSON *);
+    const void *(*load)(struct cluster_loader *, cJSON *);
     void (*validate)(const cJSON *, const cJSON *, struct field_errors *);
 } kinds[] = {
     {"ResourceFlavor", load_flavor, validate_flavor},
@@ -137,7 +137,8 @@ static const struct kind {
 
 /* Appends what is wrong with an object of a known kind, if anything is. */
 static void
-load_known(struct loader *loader, const struct kind *kind, cJSON *object, struct buf *problem)
+load_known(struct cluster_loader *loader, const struct loadable_kind *kind, cJSON *object,
+           struct buf *problem)
 {
     bool is_own = str_has_prefix(str_or(json_string(object, "apiVersion"), ""), KUEUE_GROUP "/");
     const char *error = is_own ? convert_object(object, KUEUE_API_VERSION) : NULL;
@@ -167,7 +168,8 @@ load_known(struct loader *loader, const struct kind *kind, cJSON *object, struct
 
 /* Kinds that do not bear on admission are passed over, unless they look like a slip. */
 static void
-load_object(struct loader *loader, const cJSON *object, const char *name, struct buf *problem)
+load_object(struct cluster_loader *loader, const cJSON *object, const char *name,
+            struct buf *problem)
 {
     struct spelling spelling = {.typed = name};
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
@@ -187,7 +189,7 @@ load_object(struct loader *loader, const cJSON *object, const char *name, struct
 }
 
 static char *
-load_all(struct loader *loader, const cJSON *objects)
+load_all(struct cluster_loader *loader, const cJSON *objects)
 {
     char *error = NULL;
     for (const cJSON *object = json_first(objects); object && !error; object = object->next) {
@@ -212,52 +214,52 @@ load_all(struct loader *loader, const cJSON *objects)
     return error;
 }
 
-struct setting *
-setting_load(const char *path, const struct config *config, char **error)
+struct simulated_cluster *
+simulated_cluster_load(const char *path, const struct config *config, char **error)
 {
     cJSON *documents = yaml_load_file(path, error);
     if (!documents) {
         return NULL;
     }
     static const struct sched_listener nobody;
-    struct setting *setting = xcalloc(1, sizeof *setting);
-    setting->config = config;
-    setting->sched = sched_create(&config->sched, &nobody, NULL);
-    setting->objects = rc_new(0);
+    struct simulated_cluster *cluster = xcalloc(1, sizeof *cluster);
+    cluster->config = config;
+    cluster->sched = sched_create(&config->sched, &nobody, NULL);
+    cluster->objects = rc_new(0);
 
-    struct loader loader = {.setting = setting, .path = path};
+    struct cluster_loader loader = {.cluster = cluster, .path = path};
     *error = load_all(&loader, documents);
     table_destroy(&loader.namespaces);
     json_free(documents);
-    if (!*error && !table_count(&setting->local_queues)) {
+    if (!*error && !table_count(&cluster->local_queues)) {
         *error = xasprintf("%s: there is no LocalQueue to send jobs to", path);
     }
     if (*error) {
-        setting_destroy(setting);
+        simulated_cluster_destroy(cluster);
         return NULL;
     }
-    return setting;
+    return cluster;
 }
 
 void
-setting_destroy(struct setting *setting)
+simulated_cluster_destroy(struct simulated_cluster *cluster)
 {
-    if (setting) {
-        sched_destroy(setting->sched);
-        table_destroy(&setting->cohorts);
-        table_destroy(&setting->cluster_queues);
-        table_destroy(&setting->local_queues);
-        table_destroy(&setting->priority_classes);
-        table_destroy(&setting->runtime_classes);
-        rc_unref(setting->objects);
-        free(setting);
+    if (cluster) {
+        sched_destroy(cluster->sched);
+        table_destroy(&cluster->cohorts);
+        table_destroy(&cluster->cluster_queues);
+        table_destroy(&cluster->local_queues);
+        table_destroy(&cluster->priority_classes);
+        table_destroy(&cluster->runtime_classes);
+        rc_unref(cluster->objects);
+        free(cluster);
     }
 }
 
 atom_t
-setting_resource(const struct setting *setting, const char *name)
+simulated_cluster_resource(const struct simulated_cluster *cluster, const char *name)
 {
-    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &cluster->cluster_queues) {
         VEC_FOR_EACH (group, &queue->member.groups) {
             VEC_FOR_EACH (covered, &group->resources) {
                 if (!strcasecmp(*covered, name)) {
@@ -266,7 +268,7 @@ setting_resource(const struct setting *setting, const char *name)
             }
         }
     }
-    VEC_FOR_EACH (transformation, &setting->config->resources.transformations) {
+    VEC_FOR_EACH (transformation, &cluster->config->resources.transformations) {
         if (!strcasecmp(transformation->input, name)) {
             return transformation->input;
         }

@@ -5,7 +5,7 @@
 #include "usher/sched/sched.h"
 
 /* The tables hold model objects, by (namespace or NULL, name). */
-struct setting {
+struct simulated_cluster {
     const struct config *config;
     struct sched *sched; /* It has been told of every object, and of no workload. */
     struct table cohorts, cluster_queues, local_queues, priority_classes, runtime_classes;
@@ -13,9 +13,10 @@ struct setting {
 };
 
 /* On failure returns NULL and a message with file and line, which the caller frees. */
-struct setting *setting_load(const char *path, const struct config *config, char **error);
-void setting_destroy(struct setting *setting);
+struct simulated_cluster *simulated_cluster_load(const char *path, const struct config *config,
+                                                 char **error);
+void simulated_cluster_destroy(struct simulated_cluster *cluster);
 
 /* The resource of that name, in any case, that a ClusterQueue lists or a transformation takes; or
  * NULL. */
-atom_t setting_resource(const struct setting *setting, const char *name);
+atom_t simulated_cluster_resource(const struct simulated_cluster *cluster, const char *name);

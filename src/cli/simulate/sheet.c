@@ -8,135 +8,134 @@
 #define MAX_TITLE_LINES 50
 #define MAX_COLUMNS 1000
 
-struct sheet {
+struct csv_trace {
     struct trace *trace;
     struct csv_reader reader;
     csv_row header, row;
-    struct columns columns;
+    struct csv_columns columns;
     int line; /* Of 'row'. */
     bool has_dates, has_numbers;
     struct buf pod_sets;
 };
 
 static const char *
-text_in(const struct sheet *sheet, const struct column *column)
+text_in(const struct csv_trace *csv, const struct csv_column *column)
 {
-    const char *text = column->number ? sheet->row.items[column->number - 1] : "";
+    const char *text = column->number ? csv->row.items[column->number - 1] : "";
     return *text ? text : NULL;
 }
 
 /* NULL for a cell that is absent or says "unknown". */
 static const char *
-value_in(const struct sheet *sheet, const struct column *column)
+value_in(const struct csv_trace *csv, const struct csv_column *column)
 {
-    const char *text = text_in(sheet, column);
+    const char *text = text_in(csv, column);
     return text && !cell_is_blank(text) ? text : NULL;
 }
 
 static const char *
-text_of(const struct sheet *sheet, enum role role)
+text_of(const struct csv_trace *csv, enum column_role role)
 {
-    return text_in(sheet, &sheet->columns.roles[role]);
+    return text_in(csv, &csv->columns.roles[role]);
 }
 
 static bool
-refuse(const struct sheet *sheet, const struct column *column, const char *expected)
+refuse(const struct csv_trace *csv, const struct csv_column *column, const char *expected)
 {
-    const char *text = str_or(text_in(sheet, column), "");
-    return trace_fail(sheet->trace, sheet->line, column->number,
-                      "%s: expected %s, not \"%.*s\"%s%s", column->header, expected,
-                      (int) utf8_prefix_length(text, 60), text, column->unit ? " in the unit " : "",
-                      str_or(column->unit, ""));
+    const char *text = str_or(text_in(csv, column), "");
+    return trace_fail(csv->trace, csv->line, column->number, "%s: expected %s, not \"%.*s\"%s%s",
+                      column->header, expected, (int) utf8_prefix_length(text, 60), text,
+                      column->unit ? " in the unit " : "", str_or(column->unit, ""));
 }
 
 /* Where commas are decimal points, "1.500" may well be fifteen hundred. */
 static bool
-check_unambiguous(const struct sheet *sheet, const struct column *column, const char *text)
+check_unambiguous(const struct csv_trace *csv, const struct csv_column *column, const char *text)
 {
     size_t whole = strspn(text, "0123456789");
-    bool doubtful = sheet->reader.separator == ';' && whole && whole <= 3 && *text != '0' &&
+    bool doubtful = csv->reader.separator == ';' && whole && whole <= 3 && *text != '0' &&
                     text[whole] == '.' && strlen(text) == whole + 4 &&
                     strspn(text + whole + 1, "0123456789") == 3;
-    return !doubtful || refuse(sheet, column, "a number with no point between thousands");
+    return !doubtful || refuse(csv, column, "a number with no point between thousands");
 }
 
 /* Each of these two leaves its output alone if the cell is blank. */
 static bool
-read_duration(const struct sheet *sheet, enum role role, usec_t *duration)
+read_duration(const struct csv_trace *csv, enum column_role role, usec_t *duration)
 {
-    const struct column *column = &sheet->columns.roles[role];
-    const char *text = value_in(sheet, column);
-    return !text || (check_unambiguous(sheet, column, text) &&
+    const struct csv_column *column = &csv->columns.roles[role];
+    const char *text = value_in(csv, column);
+    return !text || (check_unambiguous(csv, column, text) &&
                      (cell_duration(text, column->unit, duration) ||
-                      refuse(sheet, column, "a duration like 5400, 1h30m or 1:30:00")));
+                      refuse(csv, column, "a duration like 5400, 1h30m or 1:30:00")));
 }
 
 static bool
-read_time(struct sheet *sheet, enum role role, usec_t *time)
+read_time(struct csv_trace *csv, enum column_role role, usec_t *time)
 {
-    const struct column *column = &sheet->columns.roles[role];
-    const char *text = value_in(sheet, column);
+    const struct csv_column *column = &csv->columns.roles[role];
+    const char *text = value_in(csv, column);
     bool is_date;
     if (!text) {
         return true;
     }
     if (!cell_time(text, column->unit, time, &is_date)) {
-        return refuse(sheet, column, "seconds like 5400, or a time like 2026-03-02T09:00:00Z");
+        return refuse(csv, column, "seconds like 5400, or a time like 2026-03-02T09:00:00Z");
     }
-    if (is_date ? sheet->has_numbers : sheet->has_dates) {
-        return refuse(sheet, column, is_date ? "seconds, as before" : "a date, as before");
+    if (is_date ? csv->has_numbers : csv->has_dates) {
+        return refuse(csv, column, is_date ? "seconds, as before" : "a date, as before");
     }
-    *(is_date ? &sheet->has_dates : &sheet->has_numbers) = true;
-    return check_unambiguous(sheet, column, text);
+    *(is_date ? &csv->has_dates : &csv->has_numbers) = true;
+    return check_unambiguous(csv, column, text);
 }
 
 /* The run time is left negative for a job that never ran. */
 static bool
-read_times(struct sheet *sheet, struct trace_job *job)
+read_times(struct csv_trace *csv, struct trace_job *job)
 {
     job->submit = job->runtime = -1;
-    if (!read_time(sheet, ROLE_SUBMIT, &job->submit) ||
-        !read_duration(sheet, ROLE_RUNTIME, &job->runtime) ||
-        !read_duration(sheet, ROLE_LIMIT, &job->limit) ||
-        !read_duration(sheet, ROLE_EXPECTED, &job->expected)) {
+    if (!read_time(csv, ROLE_SUBMIT, &job->submit) ||
+        !read_duration(csv, ROLE_RUNTIME, &job->runtime) ||
+        !read_duration(csv, ROLE_LIMIT, &job->limit) ||
+        !read_duration(csv, ROLE_EXPECTED, &job->expected)) {
         return false;
     }
     if (job->submit < 0) {
-        return refuse(sheet, &sheet->columns.roles[ROLE_SUBMIT], "a time");
+        return refuse(csv, &csv->columns.roles[ROLE_SUBMIT], "a time");
     }
     usec_t start = -1, end = -1;
     if (job->runtime < 0 &&
-        (!read_time(sheet, ROLE_START, &start) || !read_time(sheet, ROLE_END, &end))) {
+        (!read_time(csv, ROLE_START, &start) || !read_time(csv, ROLE_END, &end))) {
         return false;
     }
     if (start < 0 || end < 0) {
         return true;
     }
     job->runtime = end - start;
-    return end >= start || refuse(sheet, &sheet->columns.roles[ROLE_END], "a time after the start");
+    return end >= start || refuse(csv, &csv->columns.roles[ROLE_END], "a time after the start");
 }
 
 static bool
-read_priority(const struct sheet *sheet, struct trace_job *job)
+read_priority(const struct csv_trace *csv, struct trace_job *job)
 {
-    const char *text = text_of(sheet, ROLE_PRIORITY);
+    const char *text = text_of(csv, ROLE_PRIORITY);
     if (!text || cell_int32(text, &job->priority) || cell_is_blank(text)) {
         return true;
     }
     const struct priority_class *class =
-        table_find(&sheet->trace->setting->priority_classes, NULL, atom_find(text));
+        table_find(&csv->trace->cluster->priority_classes, NULL, atom_find(text));
     job->priority = class ? class->value : 0;
-    return class || refuse(sheet, &sheet->columns.roles[ROLE_PRIORITY],
+    return class || refuse(csv, &csv->columns.roles[ROLE_PRIORITY],
                            "a whole number, or a priority class among the queues");
 }
 
 static bool
-read_queue(const struct sheet *sheet, struct trace_job *job)
+read_queue(const struct csv_trace *csv, struct trace_job *job)
 {
-    struct trace *trace = sheet->trace;
-    const char *namespace = text_of(sheet, ROLE_NAMESPACE), *queue = text_of(sheet, ROLE_QUEUE);
+    struct trace *trace = csv->trace;
+    const char *namespace = text_of(csv, ROLE_NAMESPACE), *queue = text_of(csv, ROLE_QUEUE);
     if (!namespace && !queue) {
-        const char *who = text_of(sheet, trace->options->by_group ? ROLE_GROUP : ROLE_USER);
+        const char *who = text_of(csv, trace->options->by_group ? ROLE_GROUP : ROLE_USER);
         job->queue = router_route(trace->router, who);
         return true;
     }
@@ -144,8 +143,7 @@ read_queue(const struct sheet *sheet, struct trace_job *job)
                                     : xstrdup(str_or(queue, namespace));
     job->queue = router_find(trace->router, path);
     if (!job->queue) {
-        trace_fail(trace, sheet->line,
-                   sheet->columns.roles[queue ? ROLE_QUEUE : ROLE_NAMESPACE].number,
+        trace_fail(trace, csv->line, csv->columns.roles[queue ? ROLE_QUEUE : ROLE_NAMESPACE].number,
                    "\"%.200s\" does not name exactly one LocalQueue; add it to the queues, or "
                    "send its jobs elsewhere with --route",
                    path);
@@ -156,11 +154,11 @@ read_queue(const struct sheet *sheet, struct trace_job *job)
 
 /* Appends the members of a map of requests. */
 static bool
-add_requests(const struct sheet *sheet, struct buf *out)
+add_requests(const struct csv_trace *csv, struct buf *out)
 {
     const char *separator = "";
-    VEC_FOR_EACH (column, &sheet->columns.resources) {
-        const char *text = value_in(sheet, column);
+    VEC_FOR_EACH (column, &csv->columns.resources) {
+        const char *text = value_in(csv, column);
         if (!text) {
             continue;
         }
@@ -175,9 +173,9 @@ add_requests(const struct sheet *sheet, struct buf *out)
         }
         free(whole);
         if (!valid) {
-            return refuse(sheet, column, "a quantity like 2, 0.5, 500m or 8Gi");
+            return refuse(csv, column, "a quantity like 2, 0.5, 500m or 8Gi");
         }
-        if (!check_unambiguous(sheet, column, text)) {
+        if (!check_unambiguous(csv, column, text)) {
             return false;
         }
     }
@@ -186,16 +184,16 @@ add_requests(const struct sheet *sheet, struct buf *out)
 
 /* Writes the row's pod set as a Workload has it; or nothing, if it asks for nothing. */
 static bool
-compose_pod_set(const struct sheet *sheet, struct buf *out)
+compose_pod_set(const struct csv_trace *csv, struct buf *out)
 {
-    const struct column *column = &sheet->columns.roles[ROLE_PODS];
+    const struct csv_column *column = &csv->columns.roles[ROLE_PODS];
     int32_t pods = 1;
-    if (value_in(sheet, column) && (!cell_int32(value_in(sheet, column), &pods) || pods < 0)) {
-        return refuse(sheet, column, "a whole number of pods");
+    if (value_in(csv, column) && (!cell_int32(value_in(csv, column), &pods) || pods < 0)) {
+        return refuse(csv, column, "a whole number of pods");
     }
     buf_printf(out, "[{\"count\":%d,", pods);
-    const char *required = text_of(sheet, ROLE_REQUIRED_TOPOLOGY);
-    const char *level = str_or(required, text_of(sheet, ROLE_PREFERRED_TOPOLOGY));
+    const char *required = text_of(csv, ROLE_REQUIRED_TOPOLOGY);
+    const char *level = str_or(required, text_of(csv, ROLE_PREFERRED_TOPOLOGY));
     if (level) {
         buf_printf(out, "\"topologyRequest\":{\"%s\":", required ? "required" : "preferred");
         json_print_string(level, out);
@@ -203,7 +201,7 @@ compose_pod_set(const struct sheet *sheet, struct buf *out)
     }
     buf_add_string(out, "\"template\":{\"spec\":{\"containers\":[{\"resources\":{\"requests\":{");
     size_t start = out->length;
-    if (!add_requests(sheet, out)) {
+    if (!add_requests(csv, out)) {
         return false;
     }
     if (out->length == start || !pods) {
@@ -215,37 +213,37 @@ compose_pod_set(const struct sheet *sheet, struct buf *out)
 }
 
 static bool
-read_demand(struct sheet *sheet, struct trace_job *job)
+read_demand(struct csv_trace *csv, struct trace_job *job)
 {
-    const struct column *column = &sheet->columns.roles[ROLE_POD_SETS];
-    const char *given = value_in(sheet, column);
+    const struct csv_column *column = &csv->columns.roles[ROLE_POD_SETS];
+    const char *given = value_in(csv, column);
     if (given) {
-        job->demand = trace_demand(sheet->trace, given);
-        return job->demand || refuse(sheet, column, "a Workload's podSets, as JSON");
+        job->demand = trace_demand(csv->trace, given);
+        return job->demand || refuse(csv, column, "a Workload's podSets, as JSON");
     }
-    buf_truncate(&sheet->pod_sets, 0);
-    if (!compose_pod_set(sheet, &sheet->pod_sets)) {
+    buf_truncate(&csv->pod_sets, 0);
+    if (!compose_pod_set(csv, &csv->pod_sets)) {
         return false;
     }
-    job->demand = sheet->pod_sets.length ? trace_demand(sheet->trace, sheet->pod_sets.data) : NULL;
+    job->demand = csv->pod_sets.length ? trace_demand(csv->trace, csv->pod_sets.data) : NULL;
     return true;
 }
 
 static bool
-read_job(struct sheet *sheet)
+read_job(struct csv_trace *csv)
 {
-    struct trace *trace = sheet->trace;
-    struct trace_job job = {.line = sheet->line};
-    if (!read_times(sheet, &job) || !read_demand(sheet, &job) || !read_priority(sheet, &job)) {
+    struct trace *trace = csv->trace;
+    struct trace_job job = {.line = csv->line};
+    if (!read_times(csv, &job) || !read_demand(csv, &job) || !read_priority(csv, &job)) {
         return false;
     }
     if (job.runtime < 0 || !job.demand) {
         trace->n_skipped++;
         return true;
     }
-    job.name = rc_atom(trace->parts, text_of(sheet, ROLE_NAME));
-    job.user = rc_atom(trace->parts, text_of(sheet, ROLE_USER));
-    if (!read_queue(sheet, &job)) {
+    job.name = rc_atom(trace->owner, text_of(csv, ROLE_NAME));
+    job.user = rc_atom(trace->owner, text_of(csv, ROLE_USER));
+    if (!read_queue(csv, &job)) {
         return false;
     }
     VEC_PUSH(&trace->jobs, job);
@@ -254,84 +252,84 @@ read_job(struct sheet *sheet)
 
 /* An empty row, a comment, or the header again where files were joined. */
 static bool
-is_filler(const struct sheet *sheet)
+is_ignorable(const struct csv_trace *csv)
 {
-    bool empty = true, repeats = sheet->row.n == sheet->header.n;
-    for (size_t i = 0; i < sheet->row.n; i++) {
-        empty &= !*sheet->row.items[i];
-        repeats = repeats && str_equal(sheet->row.items[i], sheet->header.items[i]);
+    bool empty = true, repeats = csv->row.n == csv->header.n;
+    for (size_t i = 0; i < csv->row.n; i++) {
+        empty &= !*csv->row.items[i];
+        repeats = repeats && str_equal(csv->row.items[i], csv->header.items[i]);
     }
-    return empty || repeats || (*sheet->row.items[0] == '#' && sheet->row.n != sheet->header.n);
+    return empty || repeats || (*csv->row.items[0] == '#' && csv->row.n != csv->header.n);
 }
 
 static bool
-read_row(struct sheet *sheet)
+read_row(struct csv_trace *csv)
 {
-    csv_row *row = &sheet->row;
-    sheet->line = sheet->reader.line;
-    if (!csv_read(&sheet->reader, row)) {
-        return trace_fail(sheet->trace, sheet->line, row->n,
+    csv_row *row = &csv->row;
+    csv->line = csv->reader.line;
+    if (!csv_read(&csv->reader, row)) {
+        return trace_fail(csv->trace, csv->line, row->n,
                           "a quote is not closed, or text follows it");
     }
-    if (is_filler(sheet)) {
+    if (is_ignorable(csv)) {
         return true;
     }
-    while (row->n > sheet->header.n && !*row->items[row->n - 1]) {
+    while (row->n > csv->header.n && !*row->items[row->n - 1]) {
         row->n--;
     }
-    if (row->n > sheet->header.n) {
-        return trace_fail(sheet->trace, sheet->line, row->n, "the header has only %zu columns",
-                          sheet->header.n);
+    if (row->n > csv->header.n) {
+        return trace_fail(csv->trace, csv->line, row->n, "the header has only %zu columns",
+                          csv->header.n);
     }
-    while (row->n < sheet->header.n) {
+    while (row->n < csv->header.n) {
         VEC_PUSH(row, "");
     }
-    return read_job(sheet);
+    return read_job(csv);
 }
 
 /* Whether 'line' is the header if its cells are parted by 'separator'. */
 static bool
-try_header(struct sheet *sheet, const char *line, char separator)
+try_header(struct csv_trace *csv, const char *line, char separator)
 {
     char *copy = xstrndup(line, strcspn(line, "\n"));
     struct csv_reader reader = {copy, separator, 0};
-    bool found = csv_read(&reader, &sheet->row) && sheet->row.n > 1 &&
-                 sheet->row.n <= MAX_COLUMNS && columns_is_header(sheet->trace, &sheet->row);
+    bool found = csv_read(&reader, &csv->row) && csv->row.n > 1 && csv->row.n <= MAX_COLUMNS &&
+                 columns_is_header(csv->trace, &csv->row);
     free(copy);
     return found;
 }
 
 static bool
-find_header(struct sheet *sheet, char *text)
+find_header(struct csv_trace *csv, char *text)
 {
     for (int line = 1; *text && line <= MAX_TITLE_LINES; line++) {
         for (const char *separator = ",;\t|"; *separator; separator++) {
-            if (try_header(sheet, text, *separator)) {
-                sheet->reader = (struct csv_reader){text, *separator, line};
-                return csv_read(&sheet->reader, &sheet->header) &&
-                       columns_parse(sheet->trace, line, &sheet->header, &sheet->columns);
+            if (try_header(csv, text, *separator)) {
+                csv->reader = (struct csv_reader){text, *separator, line};
+                return csv_read(&csv->reader, &csv->header) &&
+                       columns_parse(csv->trace, line, &csv->header, &csv->columns);
             }
         }
         text += strcspn(text, "\n");
         text += *text != '\0';
     }
-    return trace_fail(sheet->trace, 1, 0,
+    return trace_fail(csv->trace, 1, 0,
                       "expected SWF, or CSV with up to %d columns and a header that has "
                       "\"submit\"; --column submit=HEADER names another",
                       MAX_COLUMNS);
 }
 
 bool
-sheet_read(struct trace *trace, char *text)
+csv_trace_read(struct trace *trace, char *text)
 {
-    struct sheet sheet = {.trace = trace};
-    bool ok = find_header(&sheet, text);
-    while (ok && sheet.reader.next) {
-        ok = read_row(&sheet);
+    struct csv_trace csv = {.trace = trace};
+    bool ok = find_header(&csv, text);
+    while (ok && csv.reader.next) {
+        ok = read_row(&csv);
     }
-    columns_destroy(&sheet.columns);
-    VEC_DESTROY(&sheet.header);
-    VEC_DESTROY(&sheet.row);
-    buf_destroy(&sheet.pod_sets);
+    columns_destroy(&csv.columns);
+    VEC_DESTROY(&csv.header);
+    VEC_DESTROY(&csv.row);
+    buf_destroy(&csv.pod_sets);
     return ok;
 }

@@ -12,10 +12,10 @@ struct waits {
 };
 
 static void
-waits_add(struct waits *waits, const struct fate *fate)
+waits_add(struct waits *waits, const struct job_result *result)
 {
-    VEC_PUSH(&waits->times, fate->wait);
-    waits->evictions += fate->evictions;
+    VEC_PUSH(&waits->times, result->wait);
+    waits->evictions += result->evictions;
 }
 
 static int
@@ -76,17 +76,17 @@ add_queue(cJSON *array, const struct meta *queue, atom_t cluster_queue, struct t
 static void
 add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries)
 {
-    const struct setting *setting = replay->setting;
+    const struct simulated_cluster *cluster = replay->cluster;
     struct waits all = {0};
     struct table waits = {0};
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
-        const struct fate *fate = &replay->fates[i];
-        const struct local_queue *queue = fate->job->queue;
-        if (fate->finished) {
-            const void *above = table_find(&setting->cluster_queues, NULL, queue->cluster_queue);
-            waits_add(&all, fate);
-            waits_add(waits_of(&waits, queue), fate);
-            waits_add(waits_of(&waits, above), fate);
+        const struct job_result *result = &replay->results[i];
+        const struct local_queue *queue = result->job->queue;
+        if (result->finished) {
+            const void *above = table_find(&cluster->cluster_queues, NULL, queue->cluster_queue);
+            waits_add(&all, result);
+            waits_add(waits_of(&waits, queue), result);
+            waits_add(waits_of(&waits, above), result);
         }
     }
     add_waits(summary, &all);
@@ -95,11 +95,11 @@ add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries
     json_add_int(summary, "neverFit", (int64_t) (replay->trace->jobs.n - replay->n_finished));
 
     cJSON *array = json_add_array(summary, "clusterQueues");
-    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &cluster->cluster_queues) {
         table_put(entries, NULL, queue, add_queue(array, &queue->meta, NULL, &waits));
     }
     array = json_add_array(summary, "localQueues");
-    TABLE_FOR_EACH (const struct local_queue, queue, &setting->local_queues) {
+    TABLE_FOR_EACH (const struct local_queue, queue, &cluster->local_queues) {
         table_put(entries, NULL, queue,
                   add_queue(array, &queue->meta, str_or(queue->cluster_queue, ""), &waits));
     }
@@ -111,12 +111,13 @@ add_reasons(const struct replay *replay, cJSON *array)
 {
     struct table reasons = {0};
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
-        const struct fate *fate = &replay->fates[i];
-        cJSON *entry = fate->never ? table_find(&reasons, NULL, fate->never) : NULL;
-        if (fate->never && !entry && table_count(&reasons) < MAX_REASONS) {
-            table_put(&reasons, NULL, fate->never, entry = json_add_object(array, NULL));
-            json_add_string(entry, "reason", fate->never);
-            json_add_int(entry, "firstLine", fate->job->line);
+        const struct job_result *result = &replay->results[i];
+        cJSON *entry =
+            result->never_reason ? table_find(&reasons, NULL, result->never_reason) : NULL;
+        if (result->never_reason && !entry && table_count(&reasons) < MAX_REASONS) {
+            table_put(&reasons, NULL, result->never_reason, entry = json_add_object(array, NULL));
+            json_add_string(entry, "reason", result->never_reason);
+            json_add_int(entry, "firstLine", result->job->line);
         }
         if (entry) {
             json_set(entry, "jobs", json_add_int(NULL, NULL, json_int(entry, "jobs", 0) + 1));
@@ -141,20 +142,20 @@ add_estimates(const struct replay *replay, cJSON *entry)
 {
     struct waits waits = {0}, errors = {0}, widths = {0}, errors_by_limits = {0};
     int64_t n_unknown = 0, n_in_range = 0;
-    for (const struct fate *fate = replay->fates; fate < replay->fates + replay->trace->jobs.n;
-         fate++) {
-        const struct promise *promise = &fate->promise;
-        if (!promise->made_at || !fate->first_start) {
-            n_unknown += fate->asked && fate->first_start;
+    for (const struct job_result *result = replay->results;
+         result < replay->results + replay->trace->jobs.n; result++) {
+        const struct promise *promise = &result->promise;
+        if (!promise->made_at || !result->first_start) {
+            n_unknown += result->asked && result->first_start;
             continue;
         }
-        usec_t wait = fate->first_start - fate->submitted;
-        n_in_range += fate->in_range;
+        usec_t wait = result->first_start - result->submitted;
+        n_in_range += result->in_range;
         VEC_PUSH(&waits.times, wait);
         VEC_PUSH(&errors.times, llround(fabsf((float) to_seconds(wait) - promise->wait) * 1e6));
         VEC_PUSH(&widths.times, llround((promise->most - promise->least) * 1e6));
-        if (fate->start_by_limits) {
-            VEC_PUSH(&errors_by_limits.times, llabs(fate->first_start - fate->start_by_limits));
+        if (result->start_by_limits) {
+            VEC_PUSH(&errors_by_limits.times, llabs(result->first_start - result->start_by_limits));
         }
     }
     json_add_int(entry, "jobs", (int64_t) errors.times.n);
@@ -205,30 +206,30 @@ summary_print_jobs(const struct replay *replay, struct buf *out)
     buf_add_string(out, "line,name,namespace,queue,submit,start,end,wait,evictions,"
                         "estimate,earliest,latest,never_fit\n");
     for (size_t i = 0; i < replay->trace->jobs.n; i++) {
-        const struct fate *fate = &replay->fates[i];
-        const struct trace_job *job = fate->job;
+        const struct job_result *result = &replay->results[i];
+        const struct trace_job *job = result->job;
         const char *texts[] = {job->name, job->queue->meta.namespace, job->queue->meta.name};
         buf_printf(out, "%d", job->line);
         for (size_t j = 0; j < ARRAY_SIZE(texts); j++) {
             buf_add_char(out, ',');
             csv_add_text(out, texts[j]);
         }
-        add_time(replay, fate->submitted, out);
-        add_time(replay, fate->first_start, out);
-        add_time(replay, fate->finished, out);
+        add_time(replay, result->submitted, out);
+        add_time(replay, result->first_start, out);
+        add_time(replay, result->finished, out);
         buf_add_char(out, ',');
-        if (fate->finished) {
-            buf_printf(out, "%.13g", to_seconds(fate->wait));
+        if (result->finished) {
+            buf_printf(out, "%.13g", to_seconds(result->wait));
         }
-        buf_printf(out, ",%d", fate->evictions);
-        const struct promise *promise = &fate->promise;
+        buf_printf(out, ",%d", result->evictions);
+        const struct promise *promise = &result->promise;
         const float waits[] = {promise->wait, promise->least, promise->most};
         for (size_t j = 0; j < ARRAY_SIZE(waits); j++) {
             add_time(replay, promise->made_at ? promise->made_at + llround(waits[j] * 1e6) : 0,
                      out);
         }
         buf_add_char(out, ',');
-        csv_add_text(out, fate->never);
+        csv_add_text(out, result->never_reason);
         buf_add_char(out, '\n');
     }
 }

@@ -17,13 +17,13 @@ enum {
     SWF_FIELDS = 18,
 };
 
-struct record {
+struct swf_record {
     const char *texts[SWF_FIELDS]; /* NULL where unknown. */
     double values[SWF_FIELDS];     /* Negative where unknown. */
 };
 
 static bool
-parse_record(struct trace *trace, int line, char *text, struct record *record)
+parse_record(struct trace *trace, int line, char *text, struct swf_record *record)
 {
     size_t n = 0;
     char *state;
@@ -50,7 +50,7 @@ to_usec(double seconds)
 }
 
 static void
-add_job(struct trace *trace, int line, const struct record *record)
+add_job(struct trace *trace, int line, const struct swf_record *record)
 {
     const double *values = record->values;
     double cpus = values[values[SWF_ASKED] > 0 ? SWF_ASKED : SWF_GIVEN];
@@ -65,8 +65,8 @@ add_job(struct trace *trace, int line, const struct record *record)
              cpus);
     const char *who = record->texts[trace->options->by_group ? SWF_GROUP : SWF_USER];
     struct trace_job job = {
-        .name = rc_atom(trace->parts, record->texts[SWF_NUMBER]),
-        .user = rc_atom(trace->parts, record->texts[SWF_USER]),
+        .name = rc_atom(trace->owner, record->texts[SWF_NUMBER]),
+        .user = rc_atom(trace->owner, record->texts[SWF_USER]),
         .queue = router_route(trace->router, who),
         .demand = trace_demand(trace, pod_sets),
         .submit = to_usec(values[SWF_SUBMIT]),
@@ -78,7 +78,7 @@ add_job(struct trace *trace, int line, const struct record *record)
 }
 
 bool
-swf_read(struct trace *trace, char *text)
+swf_trace_read(struct trace *trace, char *text)
 {
     int line = 0;
     for (char *start; (start = strsep(&text, "\n"));) {
@@ -87,7 +87,7 @@ swf_read(struct trace *trace, char *text)
         if (!*start || *start == ';' || *start == '#') {
             continue;
         }
-        struct record record = {0};
+        struct swf_record record = {0};
         if (!parse_record(trace, line, start, &record)) {
             return false;
         }

@@ -13,7 +13,7 @@
 #define MAX_SHARE_COLUMNS 12
 
 static struct usec_text
-brief_at(const cJSON *json, const char *path)
+duration_at(const cJSON *json, const char *path)
 {
     return term_duration(json_double(json, path, 0));
 }
@@ -40,7 +40,7 @@ add_waits(struct grid *grid, const cJSON *queue)
     add_name(grid, queue);
     grid_add(grid, "%" PRId64, json_int(queue, "jobs", 0));
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-        grid_add(grid, "%s", brief_at(queue, keys[i]).text);
+        grid_add(grid, "%s", duration_at(queue, keys[i]).text);
     }
     grid_add(grid, "%" PRId64, json_int(queue, "evictions", 0));
     if (json_member(queue, "share")) {
@@ -149,7 +149,7 @@ print_estimates(const cJSON *estimates, struct buf *out)
                                                   "RANGE", "IN RANGE", NULL});
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
         grid_add(&grid, "%s",
-                 json_member(estimates, keys[i]) ? brief_at(estimates, keys[i]).text : "-");
+                 json_member(estimates, keys[i]) ? duration_at(estimates, keys[i]).text : "-");
     }
     add_percent(&grid, estimates, "coverage");
     grid_end_row(&grid);
@@ -163,7 +163,7 @@ summary_print(const cJSON *summary, struct buf *out)
     const cJSON *local_queues = json_member(summary, "localQueues");
     bool shared = json_count(local_queues) > json_count(cluster_queues);
     buf_printf(out, "%" PRId64 " job(s) ran in %s.", json_int(summary, "jobs", 0),
-               brief_at(summary, "durationSeconds").text);
+               duration_at(summary, "durationSeconds").text);
     if (json_int(summary, "skippedRows", 0)) {
         buf_printf(out, " %" PRId64 " row(s) have no run time or no size.",
                    json_int(summary, "skippedRows", 0));

@@ -30,11 +30,11 @@ trace_demand(struct trace *trace, const char *pod_sets)
     if (json) {
         const struct pod_sets *sets = pod_sets_decode(json);
         struct demand_context context = {
-            .rules = &trace->setting->config->resources,
-            .runtime_classes = &trace->setting->runtime_classes,
+            .rules = &trace->cluster->config->resources,
+            .runtime_classes = &trace->cluster->runtime_classes,
         };
-        demand = rc_adopt(trace->parts, demand_compute(sets, &(reclaimable_span){0}, &context));
-        table_put(&trace->demands, NULL, rc_atom(trace->parts, pod_sets), demand);
+        demand = rc_adopt(trace->owner, demand_compute(sets, &(reclaimable_span){0}, &context));
+        table_put(&trace->demands, NULL, rc_atom(trace->owner, pod_sets), demand);
         rc_unref(sets);
         json_free(json);
     }
@@ -104,7 +104,7 @@ read_text(struct trace *trace, struct buf *text)
     }
     char *start = text->data + (str_has_prefix(text->data, "\xef\xbb\xbf") ? 3 : 0);
     unify_line_ends(start);
-    return is_swf(start) ? swf_read(trace, start) : sheet_read(trace, start);
+    return is_swf(start) ? swf_trace_read(trace, start) : csv_trace_read(trace, start);
 }
 
 static int
@@ -115,13 +115,14 @@ compare_jobs(const void *a_, const void *b_)
 }
 
 struct trace *
-trace_load(const struct setting *setting, const struct trace_options *options, char **error)
+trace_load(const struct simulated_cluster *cluster, const struct trace_options *options,
+           char **error)
 {
     struct trace *trace = xcalloc(1, sizeof *trace);
-    trace->setting = setting;
+    trace->cluster = cluster;
     trace->options = options;
-    trace->parts = rc_new(0);
-    trace->router = router_create(setting, options->routes, &trace->error);
+    trace->owner = rc_new(0);
+    trace->router = router_create(cluster, options->routes, &trace->error);
 
     struct buf text = {0};
     if (trace->router && read_text(trace, &text) && !trace->jobs.n) {
@@ -134,10 +135,10 @@ trace_load(const struct setting *setting, const struct trace_options *options, c
         return NULL;
     }
     VEC_SORT(&trace->jobs, compare_jobs);
-    if (router_n_dealt(trace->router)) {
+    if (router_n_round_robin(trace->router)) {
         buf_printf(&trace->notes,
                    "%zu %s(s) match no LocalQueue, and were dealt out in turn; see --route\n",
-                   router_n_dealt(trace->router), options->by_group ? "group" : "user");
+                   router_n_round_robin(trace->router), options->by_group ? "group" : "user");
     }
     return trace;
 }
@@ -150,7 +151,7 @@ trace_destroy(struct trace *trace)
         buf_destroy(&trace->notes);
         router_destroy(trace->router);
         table_destroy(&trace->demands);
-        rc_unref(trace->parts);
+        rc_unref(trace->owner);
         free(trace);
     }
 }

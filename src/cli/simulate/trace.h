@@ -31,22 +31,22 @@ struct trace {
     struct buf notes;           /* Lines that tell what was assumed or left out. */
 
     /* For the readers. */
-    const struct setting *setting;
+    const struct simulated_cluster *cluster;
     const struct trace_options *options;
     struct router *router;
     struct table demands; /* By (NULL, the text of the pod sets). */
-    void *parts;          /* Owns all that the jobs point to. */
+    void *owner;          /* Owns all that the jobs point to. */
     char *error;
 };
 
 /* On failure returns NULL and a message with file, line and column, which the caller frees. */
-struct trace *trace_load(const struct setting *setting, const struct trace_options *options,
-                         char **error);
+struct trace *trace_load(const struct simulated_cluster *cluster,
+                         const struct trace_options *options, char **error);
 void trace_destroy(struct trace *trace);
 
 /* The rest is for the readers, which may overwrite 'text'. */
-bool swf_read(struct trace *trace, char *text);
-bool sheet_read(struct trace *trace, char *text);
+bool swf_trace_read(struct trace *trace, char *text);
+bool csv_trace_read(struct trace *trace, char *text);
 
 /* The demand of a Workload whose spec.podSets is the JSON 'pod_sets'; NULL if that is no JSON. */
 const struct demand *trace_demand(struct trace *trace, const char *pod_sets);

@@ -7,7 +7,7 @@
 #define MAX_POINTS 2000000
 
 /* A flavor and a resource. */
-struct pair {
+struct flavor_usage {
     atom_t flavor, resource;
     double quota;      /* Of all queues and cohorts. */
     double used, lost; /* Amounts times seconds; the second by runs that were evicted. */
@@ -15,13 +15,13 @@ struct pair {
 
 /* One queue's use of the chosen resource.  Whole periods are kept as steps, so that a long run
  * costs no more than a short one. */
-struct series {
+struct usage_series {
     double *parts; /* Amounts times seconds. */
     double *steps; /* Changes of the amount that is held throughout a period. */
     double total;
 };
 
-struct usage {
+struct usage_summary {
     const struct replay *replay;
     struct table pairs;  /* By (flavor, resource). */
     struct table series; /* By (NULL, the queue's model object). */
@@ -43,20 +43,20 @@ ratio(double part, double whole)
     return whole > 0 ? MAX(round(1e4 * part / whole), 0.0) / 1e4 : 0;
 }
 
-static struct pair *
-pair_get(struct usage *usage, atom_t flavor, atom_t resource)
+static struct flavor_usage *
+pair_get(struct usage_summary *usage, atom_t flavor, atom_t resource)
 {
-    struct pair *pair = table_find(&usage->pairs, flavor, resource);
+    struct flavor_usage *pair = table_find(&usage->pairs, flavor, resource);
     if (!pair) {
         pair = xmalloc(sizeof *pair);
-        *pair = (struct pair){.flavor = flavor, .resource = resource};
+        *pair = (struct flavor_usage){.flavor = flavor, .resource = resource};
         table_put(&usage->pairs, flavor, resource, pair);
     }
     return pair;
 }
 
 static void
-count_quota(struct usage *usage, const struct tree_member *member)
+count_quota(struct usage_summary *usage, const struct tree_member *member)
 {
     VEC_FOR_EACH (group, &member->groups) {
         VEC_FOR_EACH (flavor, &group->flavors) {
@@ -69,32 +69,32 @@ count_quota(struct usage *usage, const struct tree_member *member)
 }
 
 static void
-count_pairs(struct usage *usage)
+count_pairs(struct usage_summary *usage)
 {
-    const struct setting *setting = usage->replay->setting;
-    TABLE_FOR_EACH (const struct cluster_queue, queue, &setting->cluster_queues) {
+    const struct simulated_cluster *cluster = usage->replay->cluster;
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &cluster->cluster_queues) {
         count_quota(usage, &queue->member);
     }
-    TABLE_FOR_EACH (const struct cohort, cohort, &setting->cohorts) {
+    TABLE_FOR_EACH (const struct cohort, cohort, &cluster->cohorts) {
         count_quota(usage, &cohort->member);
     }
-    VEC_FOR_EACH (stint, &usage->replay->stints) {
-        VEC_FOR_EACH (assignment, &stint->admission->assignments) {
+    VEC_FOR_EACH (run, &usage->replay->runs) {
+        VEC_FOR_EACH (assignment, &run->admission->assignments) {
             VEC_FOR_EACH (grant, &assignment->grants) {
-                struct pair *pair = pair_get(usage, grant->flavor, grant->resource);
-                double used = (double) grant->amount * to_seconds(stint->end - stint->start);
+                struct flavor_usage *pair = pair_get(usage, grant->flavor, grant->resource);
+                double used = (double) grant->amount * to_seconds(run->end - run->start);
                 pair->used += used;
-                pair->lost += stint->evicted ? used : 0;
+                pair->lost += run->evicted ? used : 0;
             }
         }
     }
 }
 
 static void
-add_pairs(const struct usage *usage, cJSON *array)
+add_pairs(const struct usage_summary *usage, cJSON *array)
 {
     double duration = to_seconds(usage->replay->end - usage->replay->begin);
-    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+    TABLE_FOR_EACH (const struct flavor_usage, pair, &usage->pairs) {
         cJSON *entry = json_add_object(array, NULL);
         json_add_string(entry, "flavor", pair->flavor);
         json_add_string(entry, "resource", pair->resource);
@@ -107,17 +107,17 @@ add_pairs(const struct usage *usage, cJSON *array)
 
 /* Without a choice, it is the resource of the busiest pair. */
 static bool
-choose_resource(struct usage *usage, const char *choice)
+choose_resource(struct usage_summary *usage, const char *choice)
 {
     double busiest = -1;
-    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+    TABLE_FOR_EACH (const struct flavor_usage, pair, &usage->pairs) {
         double load = pair->quota > 0 ? pair->used / pair->quota : 0;
         if (choice ? str_equal(choice, pair->resource) : load > busiest) {
             usage->resource = pair->resource;
             busiest = load;
         }
     }
-    TABLE_FOR_EACH (const struct pair, pair, &usage->pairs) {
+    TABLE_FOR_EACH (const struct flavor_usage, pair, &usage->pairs) {
         usage->quota += pair->resource == usage->resource ? pair->quota : 0;
     }
     return usage->resource || !choice;
@@ -134,10 +134,10 @@ choose_interval(usec_t duration)
     return interval;
 }
 
-static struct series *
-series_get(struct usage *usage, const void *queue)
+static struct usage_series *
+series_get(struct usage_summary *usage, const void *queue)
 {
-    struct series *series = table_find(&usage->series, NULL, queue);
+    struct usage_series *series = table_find(&usage->series, NULL, queue);
     if (!series) {
         series = xcalloc(1, sizeof *series);
         series->parts = xcalloc(usage->n_periods + 1, sizeof *series->parts);
@@ -149,7 +149,8 @@ series_get(struct usage *usage, const void *queue)
 
 /* Adds 'amount' from 'time' on. */
 static void
-series_step(const struct usage *usage, struct series *series, usec_t time, double amount)
+series_step(const struct usage_summary *usage, struct usage_series *series, usec_t time,
+            double amount)
 {
     usec_t offset = time - usage->replay->begin;
     series->steps[offset / usage->interval] += amount;
@@ -157,33 +158,33 @@ series_step(const struct usage *usage, struct series *series, usec_t time, doubl
 }
 
 static void
-count_stint(struct usage *usage, const struct stint *stint)
+count_run(struct usage_summary *usage, const struct admitted_run *run)
 {
     double amount = 0;
-    VEC_FOR_EACH (assignment, &stint->admission->assignments) {
+    VEC_FOR_EACH (assignment, &run->admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             amount += grant->resource == usage->resource ? (double) grant->amount : 0;
         }
     }
     const void *queues[] = {
-        stint->fate->job->queue,
-        table_find(&usage->replay->setting->cluster_queues, NULL, stint->admission->cluster_queue),
+        run->result->job->queue,
+        table_find(&usage->replay->cluster->cluster_queues, NULL, run->admission->cluster_queue),
     };
     for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
-        struct series *series = series_get(usage, queues[i]);
-        series_step(usage, series, stint->start, amount);
-        series_step(usage, series, stint->end, -amount);
-        series->total += amount * to_seconds(stint->end - stint->start);
+        struct usage_series *series = series_get(usage, queues[i]);
+        series_step(usage, series, run->start, amount);
+        series_step(usage, series, run->end, -amount);
+        series->total += amount * to_seconds(run->end - run->start);
     }
 }
 
 static void
-add_series(struct usage *usage, const struct table *queues, const struct table *entries)
+add_series(struct usage_summary *usage, const struct table *queues, const struct table *entries)
 {
     usec_t duration = usage->replay->end - usage->replay->begin;
     TABLE_FOR_EACH (const struct meta, queue, queues) {
         cJSON *entry = table_find(entries, NULL, queue);
-        struct series *series = series_get(usage, queue);
+        struct usage_series *series = series_get(usage, queue);
         json_add_double(entry, "share", ratio(series->total, usage->quota * to_seconds(duration)));
         cJSON *shares = json_add_array(entry, "shares");
         double held = 0;
@@ -201,8 +202,8 @@ add_series(struct usage *usage, const struct table *queues, const struct table *
 }
 
 static char *
-add_shares(struct usage *usage, const struct summary_options *options, const struct table *entries,
-           cJSON *summary)
+add_shares(struct usage_summary *usage, const struct summary_options *options,
+           const struct table *entries, cJSON *summary)
 {
     const struct replay *replay = usage->replay;
     usec_t duration = replay->end - replay->begin;
@@ -217,11 +218,11 @@ add_shares(struct usage *usage, const struct summary_options *options, const str
     }
     json_add_string(summary, "shareResource", usage->resource);
     json_add_double(summary, "intervalSeconds", to_seconds(usage->interval));
-    VEC_FOR_EACH (stint, &replay->stints) {
-        count_stint(usage, stint);
+    VEC_FOR_EACH (run, &replay->runs) {
+        count_run(usage, run);
     }
-    add_series(usage, &replay->setting->cluster_queues, entries);
-    add_series(usage, &replay->setting->local_queues, entries);
+    add_series(usage, &replay->cluster->cluster_queues, entries);
+    add_series(usage, &replay->cluster->local_queues, entries);
     return NULL;
 }
 
@@ -229,11 +230,11 @@ char *
 summary_add_usage(const struct replay *replay, const struct summary_options *options,
                   const struct table *entries, cJSON *summary)
 {
-    struct usage usage = {.replay = replay};
+    struct usage_summary usage = {.replay = replay};
     count_pairs(&usage);
     add_pairs(&usage, json_add_array(summary, "resources"));
     char *error = add_shares(&usage, options, entries, summary);
-    TABLE_FOR_EACH (struct pair, pair, &usage.pairs) {
+    TABLE_FOR_EACH (struct flavor_usage, pair, &usage.pairs) {
         free(pair);
     }
     table_destroy(&usage.pairs);
