@@ -1,4 +1,4 @@
-#include "command.h"
+#include "cli/command/command.h"
 
 const struct command *const commands[] = {
     &queues_command,   &pending_command,  &explain_command,    &usage_command,

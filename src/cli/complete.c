@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/plugin/views.h"
+#include "cli/plugin/view_client.h"
 #include "usher/base/yaml.h"
 
 #define REQUEST_TIMEOUT (3 * USEC_SECOND)

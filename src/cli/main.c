@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "command.h"
+#include "cli/command/command.h"
 #include "complete.h"
 #include "usher/base/spell.h"
 

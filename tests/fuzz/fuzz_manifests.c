@@ -1,6 +1,6 @@
 /* Files of queues, as `usher check` and `usher simulate` read them. */
 #include "cli/check/audit.h"
-#include "cli/simulate/setting.h"
+#include "cli/simulate/simulated_cluster.h"
 #include "fuzz.h"
 
 const bool fuzz_takes_documents = true;

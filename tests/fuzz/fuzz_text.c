@@ -1,7 +1,7 @@
 /* Short texts: quantities, times, durations, base64, a trace's cells, headers, paths and flags. */
-#include "cli/command.h"
-#include "cli/simulate/cells.h"
-#include "cli/term.h"
+#include "cli/command/command.h"
+#include "cli/output/term.h"
+#include "cli/simulate/csv_cells.h"
 #include "fuzz.h"
 #include "serve/http/gzip.h"
 #include "serve/visibility/visibility.h"

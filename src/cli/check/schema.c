@@ -6,7 +6,7 @@
 #include <regex.h>
 #include <string.h>
 
-#include "cli/term.h"
+#include "cli/output/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/spell.h"
 #include "usher/base/table.h"

@@ -1,10 +1,10 @@
 /* usher explain: why one job waits, until when, and what would start it now. */
 #include <inttypes.h>
 
-#include "cli/print.h"
-#include "cli/term.h"
+#include "cli/output/document.h"
+#include "cli/output/term.h"
 #include "usher/model/workload.h"
-#include "views.h"
+#include "view_client.h"
 
 #define INDENT "  "
 

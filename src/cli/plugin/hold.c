@@ -6,11 +6,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "cli/term.h"
+#include "cli/output/term.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/queued_pod.h"
 #include "usher/model/names.h"
-#include "views.h"
+#include "view_client.h"
 
 #define POLL_INTERVAL (200 * USEC_MS)
 

@@ -1,9 +1,9 @@
 /* usher pending: who waits, in the order in which they are tried. */
 #include <inttypes.h>
 
-#include "cli/print.h"
-#include "cli/term.h"
-#include "views.h"
+#include "cli/output/document.h"
+#include "cli/output/term.h"
+#include "view_client.h"
 
 enum {
     FLAG_ALL = N_REMOTE_FLAGS,

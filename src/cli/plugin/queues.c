@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/print.h"
-#include "cli/term.h"
+#include "cli/output/document.h"
+#include "cli/output/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/table.h"
-#include "views.h"
+#include "view_client.h"
 
 #define BAR_WIDTH 10
 

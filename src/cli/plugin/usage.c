@@ -1,12 +1,12 @@
 /* usher usage: GPU-hours and core-hours per team. */
 #include <string.h>
 
-#include "cli/csv.h"
-#include "cli/print.h"
-#include "cli/term.h"
+#include "cli/output/csv.h"
+#include "cli/output/document.h"
+#include "cli/output/term.h"
 #include "usher/base/rc.h"
 #include "usher/base/table.h"
-#include "views.h"
+#include "view_client.h"
 
 #define GIB (1024.0 * 1024 * 1024)
 

@@ -1,7 +1,7 @@
 /* router.h: chooses the LocalQueue for a job of a trace. */
 #pragma once
 
-#include "setting.h"
+#include "simulated_cluster.h"
 
 struct router;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/csv.h"
+#include "cli/output/csv.h"
 
 #define MAX_REASONS 20
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "command.h"
+#include "cli/command/command.h"
 #include "daemon.h"
 #include "usher/base/log.h"
 

@@ -1,8 +1,8 @@
 /* usher export: writes a cluster's queues and finished Workloads as input for usher simulate. */
 #include <stdlib.h>
 
-#include "cli/export/rows.h"
-#include "remote.h"
+#include "cli/command/remote.h"
+#include "trace_writer.h"
 #include "usher/base/clock.h"
 #include "usher/base/yaml.h"
 #include "usher/model/names.h"

@@ -1,4 +1,4 @@
-/* print.h: -o json and -o yaml. */
+/* document.h: -o json and -o yaml. */
 #pragma once
 
 #include "usher/base/json.h"

@@ -1,8 +1,8 @@
 /* A trace in CSV, with named columns. */
 #include <string.h>
 
-#include "cells.h"
-#include "columns.h"
+#include "csv_cells.h"
+#include "csv_columns.h"
 #include "usher/base/json.h"
 
 #define MAX_TITLE_LINES 50

@@ -1,6 +1,6 @@
 #include "remote.h"
 
-#include "term.h"
+#include "cli/output/term.h"
 
 #define MAX_TRIES 5
 #define PAGE_SIZE "100"

@@ -1,7 +1,7 @@
-/* columns.h: what the columns of a CSV trace mean. */
+/* csv_columns.h: what the columns of a CSV trace mean. */
 #pragma once
 
-#include "cli/csv.h"
+#include "cli/output/csv.h"
 #include "trace.h"
 
 enum column_role {

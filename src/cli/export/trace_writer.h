@@ -1,4 +1,4 @@
-/* rows.h: finished Workloads, as a trace in CSV. */
+/* trace_writer.h: finished Workloads, as a trace in CSV. */
 #pragma once
 
 #include "usher/base/json.h"

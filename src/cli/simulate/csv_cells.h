@@ -1,4 +1,5 @@
-/* cells.h: the values in a CSV trace.  A 'unit' is the suffix that a bare number lacks, or NULL. */
+/* csv_cells.h: the values in a CSV trace.  A 'unit' is the suffix that a bare number lacks, or
+ * NULL. */
 #pragma once
 
 #include "usher/base/usec.h"

@@ -1,5 +1,5 @@
-#include "cli/grid.h"
-#include "cli/term.h"
+#include "cli/output/grid.h"
+#include "cli/output/term.h"
 #include "unit/test.h"
 
 static void

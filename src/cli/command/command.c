@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "term.h"
+#include "cli/output/term.h"
 #include "usher/base/json.h"
 #include "usher/base/spell.h"
 

@@ -1,11 +1,11 @@
-#include "views.h"
+#include "view_client.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "cli/term.h"
+#include "cli/output/term.h"
 
 #define PAGE_SIZE 1000
 #define MAX_ALSO 32

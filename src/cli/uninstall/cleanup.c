@@ -1,7 +1,7 @@
 /* usher cleanup: once Usher is gone, removes what would wait for it for ever. */
 #include <string.h>
 
-#include "remote.h"
+#include "cli/command/remote.h"
 #include "usher/model/names.h"
 
 #define FIELD_MANAGER "usher-cleanup"

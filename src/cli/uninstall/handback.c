@@ -5,7 +5,7 @@
  * would outlast its eviction, and Kueue's webhook would refuse the next one. */
 #include <stdlib.h>
 
-#include "remote.h"
+#include "cli/command/remote.h"
 #include "usher/model/names.h"
 #include "usher/model/workload.h"
 

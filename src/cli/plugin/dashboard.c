@@ -1,8 +1,8 @@
 /* usher dashboard: serves the dashboard on loopback until it is interrupted. */
 #include <stdlib.h>
 
-#include "remote.h"
-#include "signals.h"
+#include "cli/command/remote.h"
+#include "cli/command/signals.h"
 #include "usher/serve/local_dashboard.h"
 
 enum {

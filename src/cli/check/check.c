@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/check/audit.h"
-#include "command.h"
-#include "print.h"
-#include "term.h"
+#include "audit.h"
+#include "cli/command/command.h"
+#include "cli/output/document.h"
+#include "cli/output/term.h"
 
 enum {
     FLAG_FILENAME,

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/simulate/summary.h"
-#include "command.h"
+#include "cli/command/command.h"
+#include "summary.h"
 
 enum {
     FLAG_QUEUES,

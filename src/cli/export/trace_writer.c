@@ -1,9 +1,9 @@
-#include "rows.h"
+#include "trace_writer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/csv.h"
+#include "cli/output/csv.h"
 #include "usher/model/demand.h"
 #include "usher/model/workload.h"
 

@@ -1,4 +1,4 @@
-#include "cells.h"
+#include "csv_cells.h"
 
 #include <ctype.h>
 #include <math.h>

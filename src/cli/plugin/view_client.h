@@ -1,8 +1,8 @@
-/* views.h: reading the visibility API, and wording what its views have in common. */
+/* view_client.h: reading the visibility API, and wording what its views have in common. */
 #pragma once
 
-#include "cli/grid.h"
-#include "cli/remote.h"
+#include "cli/command/remote.h"
+#include "cli/output/grid.h"
 
 /* clang-format off */
 #define ALL_NAMESPACES_FLAG {"all-namespaces", NULL, "Every namespace that you may see", false}

@@ -1,4 +1,4 @@
-#include "setting.h"
+#include "simulated_cluster.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "signals.h"
+#include "cli/command/command.h"
+#include "cli/command/signals.h"
 #include "usher/base/log.h"
 #include "usher/kube/lease.h"
 #include "usher/serve/serve.h"

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/grid.h"
-#include "cli/term.h"
+#include "cli/output/grid.h"
+#include "cli/output/term.h"
 #include "summary.h"
 #include "usher/base/util.h"
 

@@ -1,4 +1,4 @@
-/* setting.h: the cluster that a simulation is played on, read from YAML. */
+/* simulated_cluster.h: the cluster that a simulation is played on, read from YAML. */
 #pragma once
 
 #include "usher/base/table.h"

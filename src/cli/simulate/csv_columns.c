@@ -1,4 +1,4 @@
-#include "columns.h"
+#include "csv_columns.h"
 
 #include <ctype.h>
 #include <string.h>
