@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/plugin/view_client.h"
+#include "commands.h"
 #include "usher/base/yaml.h"
 
 #define REQUEST_TIMEOUT (3 * USEC_SECOND)
@@ -156,7 +157,7 @@ int
 complete(int n_words, char **words)
 {
     struct completion completion = {.typed = n_words > 0 ? words[n_words - 1] : ""};
-    const struct command *found = command_find(n_words - 1, words);
+    const struct command *found = commands_find(n_words - 1, words);
     for (const struct command *const *command = commands; !found && *command; command++) {
         offer(&completion, (*command)->name, (*command)->summary);
     }
@@ -182,11 +183,11 @@ static const char bash_script[] =
     "complete -F _usher usher kubectl-usher\n";
 
 static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     if (!str_equal(values[0], "bash")) {
-        return command_misused(&completion_command, "there is a script only for bash, not for",
-                               values[0], NULL);
+        return command_misused(command, "there is a script only for bash, not for", values[0],
+                               NULL);
     }
     fputs(bash_script, stdout);
     return EXIT_SUCCESS;

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/command/command.h"
+#include "commands.h"
 #include "complete.h"
 #include "usher/base/spell.h"
 
@@ -25,7 +25,7 @@ print_help(FILE *out)
 static int
 execute(int n_words, char **words)
 {
-    const struct command *found = command_find(n_words, words);
+    const struct command *found = commands_find(n_words, words);
     if (found) {
         return command_execute(found, n_words - 1, words + 1);
     }

@@ -1,5 +1,5 @@
 /* Short texts: quantities, times, durations, base64, a trace's cells, headers, paths and flags. */
-#include "cli/command/command.h"
+#include "cli/commands.h"
 #include "cli/output/term.h"
 #include "cli/simulate/csv_cells.h"
 #include "fuzz.h"

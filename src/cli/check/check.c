@@ -139,10 +139,10 @@ report(const struct audit *audit, const char *format)
 }
 
 static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     if (!values[FLAG_FILENAME] || !*values[FLAG_FILENAME]) {
-        return command_misused(&check_command, "missing the flag", "-f", NULL);
+        return command_misused(command, "missing the flag", "-f", NULL);
     }
     struct schemas *schemas = schemas_create();
     struct audit *audit = audit_create(schemas, values[FLAG_PARTIAL]);

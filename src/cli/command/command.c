@@ -117,34 +117,6 @@ command_flag(const struct command *command, const char *argument, const char **v
     return by_letter;
 }
 
-/* The index of the first word that is neither a flag nor its value. */
-static int
-skip_flags(const struct command *command, int n_words, char **words)
-{
-    int i = 0;
-    const char *value;
-    for (const struct flag *flag;
-         i < n_words && (flag = command_flag(command, words[i], &value));) {
-        i += flag->argument && !value ? 2 : 1;
-    }
-    return i;
-}
-
-const struct command *
-command_find(int n_words, char **words)
-{
-    for (const struct command *const *command = commands; *command; command++) {
-        int i = skip_flags(*command, n_words, words);
-        if (i < n_words && str_equal(words[i], (*command)->name)) {
-            char *name = words[i];
-            memmove(words + 1, words, (size_t) i * sizeof *words);
-            words[0] = name;
-            return *command;
-        }
-    }
-    return NULL;
-}
-
 static int
 refuse_flag(const struct command *command, const char *argument)
 {
@@ -248,7 +220,7 @@ command_execute(const struct command *command, int argc, char **argv)
     int status = parse(command, argc, argv, &values);
     status = status ? status : check_operands(command, &values);
     VEC_PUSH(&values, NULL);
-    status = status ? status : command->run((const char *const *) values.items);
+    status = status ? status : command->run(command, (const char *const *) values.items);
     VEC_FOR_EACH (value, &values) {
         free(*value);
     }

@@ -19,6 +19,8 @@ struct flag {
     bool accumulates; /* If it is repeated, the values are joined by commas.  Else the last wins. */
 };
 
+struct remote;
+
 struct command {
     const char *name;
     const char *summary;
@@ -30,23 +32,15 @@ struct command {
     /* Returns the exit status.  'values' has each flag's value, in the order of 'flags': NULL for
      * one that was not given, and "true" for one that was given without a value.  The operands
      * follow, and then NULL. */
-    int (*run)(const char *const *values);
+    int (*run)(const struct command *command, const char *const *values);
+
+    /* For a command that talks to a cluster: what remote_run() calls once it has connected. */
+    int (*run_remote)(struct remote *remote, const char *const *values);
 };
-
-extern const struct command run_command, dashboard_command, simulate_command, queues_command,
-    pending_command, explain_command, usage_command, hold_command, resume_command, readmit_command,
-    check_command, export_command, handback_command, cleanup_command, completion_command;
-
-/* All of them.  Ends with NULL. */
-extern const struct command *const commands[];
 
 /* Whether the program runs as kubectl's plugin, and so what the user typed to run it. */
 extern bool command_is_plugin;
 const char *command_program(void);
-
-/* The command that 'words' name, or NULL.  Its flags may come first; then this moves its name
- * before them. */
-const struct command *command_find(int n_words, char **words);
 
 /* Parses the arguments that follow the command's name, runs it, and returns the exit status.  A
  * flag has one dash or two, and its value follows "=" or is the next argument. */

@@ -71,7 +71,7 @@ remote_close(struct remote *remote)
 }
 
 int
-remote_run(const struct command *command, const char *const *values, remote_work_fn *work)
+remote_run(const struct command *command, const char *const *values)
 {
     usec_t timeout = 0;
     if (!parse_timeout(values[FLAG_REQUEST_TIMEOUT], &timeout)) {
@@ -80,8 +80,9 @@ remote_run(const struct command *command, const char *const *values, remote_work
     }
     struct remote remote;
     bool opened = remote_open(&remote, values);
+    remote.command = command;
     remote.timeout = timeout;
-    int status = opened ? work(&remote, values) : remote_fail(&remote);
+    int status = opened ? command->run_remote(&remote, values) : remote_fail(&remote);
     remote_close(&remote);
     return status;
 }

@@ -23,6 +23,7 @@ enum {
 /* clang-format on */
 
 struct remote {
+    const struct command *command; /* Set by remote_run(). */
     struct kube_client *client;
     const char *namespace;
     usec_t timeout; /* 0 for the client's own. */
@@ -32,9 +33,8 @@ struct remote {
     char *error; /* NULL if it succeeded. */
 };
 
-/* Connects as the flags in 'values' say, and returns the exit status of 'work'. */
-typedef int remote_work_fn(struct remote *remote, const char *const *values);
-int remote_run(const struct command *command, const char *const *values, remote_work_fn *work);
+/* Connects as the flags in 'values' say, and returns the exit status of 'command->run_remote'. */
+int remote_run(const struct command *command, const char *const *values);
 
 /* The same in steps, and silently.  Close 'remote' whether or not it opens. */
 bool remote_open(struct remote *remote, const char *const *values) MUST_USE;

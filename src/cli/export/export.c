@@ -188,18 +188,18 @@ export_cluster(struct remote *remote, const char *const *values)
 }
 
 static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     usec_t period = 0;
     if (!values[FLAG_QUEUES] || !values[FLAG_TRACE]) {
-        return command_misused(&export_command, "missing the flag",
+        return command_misused(command, "missing the flag",
                                values[FLAG_QUEUES] ? "--trace" : "--queues", NULL);
     }
     if (values[FLAG_SINCE] && (!usec_parse_duration(values[FLAG_SINCE], &period) || period <= 0)) {
-        return command_misused(&export_command, "--since is a duration like 7d, not",
-                               values[FLAG_SINCE], NULL);
+        return command_misused(command, "--since is a duration like 7d, not", values[FLAG_SINCE],
+                               NULL);
     }
-    return remote_run(&export_command, values, export_cluster);
+    return remote_run(command, values);
 }
 
 const struct command export_command = {
@@ -208,4 +208,5 @@ const struct command export_command = {
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,
+    .run_remote = export_cluster,
 };

@@ -39,7 +39,7 @@ serve(struct remote *remote, const char *const *values)
 {
     int64_t port;
     if (!str_to_int64(str_or(values[FLAG_PORT], "0"), &port) || port < 0 || port > UINT16_MAX) {
-        return command_misused(&dashboard_command, "--port must be from 0 to 65535, not",
+        return command_misused(remote->command, "--port must be from 0 to 65535, not",
                                values[FLAG_PORT], NULL);
     }
     struct loop *loop = kube_client_loop(remote->client);
@@ -60,16 +60,11 @@ serve(struct remote *remote, const char *const *values)
     return error ? command_fail(error) : EXIT_SUCCESS;
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&dashboard_command, values, serve);
-}
-
 const struct command dashboard_command = {
     .name = "dashboard",
     .summary = "Serve the dashboard on this machine, with your own rights",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = serve,
 };

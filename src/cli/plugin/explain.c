@@ -283,12 +283,6 @@ show(struct remote *remote, const char *const *values)
     return EXIT_SUCCESS;
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&explain_command, values, show);
-}
-
 const struct command explain_command = {
     .name = "explain",
     .summary = "Say why a job waits, until when, and what would start it now",
@@ -296,5 +290,6 @@ const struct command explain_command = {
     .details = "JOB is the name of a job or of its Workload, or KIND/NAME as in jobset/train.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = show,
 };

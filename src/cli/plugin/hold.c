@@ -233,13 +233,12 @@ readmit(struct hold_target *target)
 
 /* As in kubectl, one failure does not keep the other jobs from their turn. */
 static int
-act_on_each(const struct command *command, struct remote *remote, const char *const *values,
-            action_fn *action)
+act_on_each(struct remote *remote, const char *const *values, action_fn *action)
 {
     usec_t timeout;
     if (!usec_parse_duration(str_or(values[FLAG_TIMEOUT], "5m"), &timeout) || timeout < 0 ||
         timeout > USEC_NEVER / 2) {
-        return command_misused(command, "--timeout is a duration like 90s, not",
+        return command_misused(remote->command, "--timeout is a duration like 90s, not",
                                values[FLAG_TIMEOUT], NULL);
     }
     int status = EXIT_SUCCESS;
@@ -267,37 +266,19 @@ hold_and_wait(struct hold_target *target)
 static int
 hold_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(&hold_command, remote, values, values[FLAG_TIMEOUT] ? hold_and_wait : hold);
+    return act_on_each(remote, values, values[FLAG_TIMEOUT] ? hold_and_wait : hold);
 }
 
 static int
 resume_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(&resume_command, remote, values, resume);
+    return act_on_each(remote, values, resume);
 }
 
 static int
 readmit_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(&readmit_command, remote, values, readmit);
-}
-
-static int
-run_hold(const char *const *values)
-{
-    return remote_run(&hold_command, values, hold_each);
-}
-
-static int
-run_resume(const char *const *values)
-{
-    return remote_run(&resume_command, values, resume_each);
-}
-
-static int
-run_readmit(const char *const *values)
-{
-    return remote_run(&readmit_command, values, readmit_each);
+    return act_on_each(remote, values, readmit);
 }
 
 const struct command hold_command = {
@@ -307,7 +288,8 @@ const struct command hold_command = {
     .details = "A running job loses its pods. Only with --timeout does this wait for them to end.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run_hold,
+    .run = remote_run,
+    .run_remote = hold_each,
 };
 
 const struct command resume_command = {
@@ -317,7 +299,8 @@ const struct command resume_command = {
     .details = "This undoes a hold, and a deactivation at a time limit or a retry limit.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run_resume,
+    .run = remote_run,
+    .run_remote = resume_each,
 };
 
 const struct command readmit_command = {
@@ -328,5 +311,6 @@ const struct command readmit_command = {
                "resume the job yourself.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run_readmit,
+    .run = remote_run,
+    .run_remote = readmit_each,
 };

@@ -129,7 +129,7 @@ show(struct remote *remote, const char *const *values)
 {
     int64_t limit = INT64_MAX;
     if (values[FLAG_LIMIT] && (!str_to_int64(values[FLAG_LIMIT], &limit) || limit < 1)) {
-        return command_misused(&pending_command, "--limit is a whole number from 1, not",
+        return command_misused(remote->command, "--limit is a whole number from 1, not",
                                values[FLAG_LIMIT], NULL);
     }
     const char *const query[] = {"clusterQueue", values[FLAG_CLUSTER_QUEUE], "localQueue",
@@ -146,12 +146,6 @@ show(struct remote *remote, const char *const *values)
     return EXIT_SUCCESS;
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&pending_command, values, show);
-}
-
 const struct command pending_command = {
     .name = "pending",
     .summary = "List the jobs that wait, with position, estimate and reason",
@@ -159,5 +153,6 @@ const struct command pending_command = {
                "Positions count every team's jobs, from 1.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = show,
 };

@@ -229,12 +229,6 @@ show(struct remote *remote, const char *const *values)
     return EXIT_SUCCESS;
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&queues_command, values, show);
-}
-
 const struct command queues_command = {
     .name = "queues",
     .summary = "Show the tree of queues, with use against quota",
@@ -242,5 +236,6 @@ const struct command queues_command = {
                "Use above 100% is borrowed from the cohort.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = show,
 };

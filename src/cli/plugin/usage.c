@@ -247,18 +247,17 @@ show(struct remote *remote, const char *const *values)
 }
 
 static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     const char *since = values[FLAG_SINCE];
     usec_t duration;
     if (since && (!usec_parse_duration(since, &duration) || duration <= 0)) {
-        return command_misused(&usage_command, "--since is a duration like 36h or 7d, not", since,
-                               NULL);
+        return command_misused(command, "--since is a duration like 36h or 7d, not", since, NULL);
     }
     if (since && values[FLAG_FROM]) {
-        return command_misused(&usage_command, "--since does not go with", "--from", NULL);
+        return command_misused(command, "--since does not go with", "--from", NULL);
     }
-    return remote_run(&usage_command, values, show);
+    return remote_run(command, values);
 }
 
 const struct command usage_command = {
@@ -268,4 +267,5 @@ const struct command usage_command = {
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,
+    .run_remote = show,
 };

@@ -72,12 +72,12 @@ file_name(const char *value)
 }
 
 static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     const char *zap_level = str_or(values[FLAG_ZAP_LOG_LEVEL], "info");
     const char *level = str_or(values[FLAG_LOG_LEVEL], level_from_zap(zap_level));
     if (!log_set_level(level)) {
-        return command_misused(&run_command, "unknown log level", level, NULL);
+        return command_misused(command, "unknown log level", level, NULL);
     }
     struct daemon_options options = {
         .kubeconfig = file_name(values[FLAG_KUBECONFIG]),
@@ -86,8 +86,8 @@ run(const char *const *values)
     const char *delay = str_or(values[FLAG_SHUTDOWN_DELAY], "0s");
     if (!usec_parse_duration(delay, &options.shutdown_delay) || options.shutdown_delay < 0 ||
         options.shutdown_delay > USEC_HOUR) {
-        return command_misused(&run_command, "--shutdown-delay is a duration from 0s to 1h, not",
-                               delay, NULL);
+        return command_misused(command, "--shutdown-delay is a duration from 0s to 1h, not", delay,
+                               NULL);
     }
     char *error = NULL;
     const struct config *config =

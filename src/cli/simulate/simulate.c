@@ -116,13 +116,7 @@ simulate(const struct simulation *simulation)
 }
 
 static int
-misused(const char *problem, const char *word)
-{
-    return command_misused(&simulate_command, problem, word, NULL);
-}
-
-static int
-run(const char *const *values)
+run(const struct command *command, const char *const *values)
 {
     const char *output = str_or(values[FLAG_OUTPUT], "table");
     const char *route_by = str_or(values[FLAG_ROUTE_BY], "user"), *interval = values[FLAG_INTERVAL];
@@ -134,22 +128,25 @@ run(const char *const *values)
         .json = str_equal(output, "json"),
     };
     if (!values[FLAG_QUEUES] || !values[FLAG_TRACE]) {
-        return misused("missing the flag", values[FLAG_QUEUES] ? "--trace" : "--queues");
+        return command_misused(command, "missing the flag",
+                               values[FLAG_QUEUES] ? "--trace" : "--queues", NULL);
     }
     if (!simulation.json && !str_equal(output, "table")) {
-        return misused("the output is table or json, not", output);
+        return command_misused(command, "the output is table or json, not", output, NULL);
     }
     if (!simulation.trace.by_group && !str_equal(route_by, "user")) {
-        return misused("--route-by is user or group, not", route_by);
+        return command_misused(command, "--route-by is user or group, not", route_by, NULL);
     }
     if (interval && (!usec_parse_duration(interval, &simulation.summary.interval) ||
                      simulation.summary.interval <= 0)) {
-        return misused("--interval is a duration like 6h or 7d, not", interval);
+        return command_misused(command, "--interval is a duration like 6h or 7d, not", interval,
+                               NULL);
     }
     const char *every = str_equal(values[FLAG_ESTIMATES], "true") ? "1" : values[FLAG_ESTIMATES];
     if (every &&
         (!str_to_int64(every, &simulation.estimate_every) || simulation.estimate_every < 1)) {
-        return misused("--estimates takes a whole number from 1, not", every);
+        return command_misused(command, "--estimates takes a whole number from 1, not", every,
+                               NULL);
     }
     char *error = simulate(&simulation);
     return error ? command_fail(error) : EXIT_SUCCESS;

@@ -239,17 +239,12 @@ clean_up(struct remote *remote, const char *const *values UNUSED)
     return status | remove_finalizers(remote, pods, KUEUE_GROUP "/managed");
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&cleanup_command, values, clean_up);
-}
-
 const struct command cleanup_command = {
     .name = "cleanup",
     .summary = "After Usher's removal, drop its finalizers and conversion webhooks",
     .details = "'make undeploy' and 'helm uninstall' run this. It starts no job.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = clean_up,
 };

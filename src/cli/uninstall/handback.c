@@ -170,12 +170,6 @@ hand_back_all(struct remote *remote, const char *const *values)
                                         handback.n_found));
 }
 
-static int
-run(const char *const *values)
-{
-    return remote_run(&handback_command, values, hand_back_all);
-}
-
 static const struct flag flags[] = {REMOTE_FLAGS_WITH("Default: all namespaces")};
 
 const struct command handback_command = {
@@ -183,5 +177,6 @@ const struct command handback_command = {
     .summary = "Prepare Workloads for Kueue, once Usher has stopped",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = run,
+    .run = remote_run,
+    .run_remote = hand_back_all,
 };
