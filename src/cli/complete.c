@@ -15,7 +15,8 @@ struct completion {
     const char *remote_values[N_REMOTE_FLAGS];
 };
 
-/* Names come from the cluster, so one that a shell would act on is left out. */
+/* Names come from the cluster, so a 'word' with characters that a shell would act on is left
+ * out. */
 static void
 offer(const struct completion *completion, const char *word, const char *description)
 {
@@ -87,7 +88,7 @@ offer_from_cluster(const struct completion *completion, const char *what)
     }
 }
 
-/* 'what' is what --help calls the value. */
+/* Offers the values of an argument that --help calls 'what'.  Returns the reply's last line. */
 static const char *
 offer_values(const struct completion *completion, const char *what)
 {

@@ -1,9 +1,9 @@
-/* complete.h: what the shell offers for Tab. */
+/* complete.h: shell completion, for the Tab key. */
 #pragma once
 
 #define COMPLETE_WORD "__complete"
 
-/* Prints the choices for the last of 'words' in the form that kubectl reads from a plugin: one to
- * a line, with any description after a tab, and then a line that says whether files will do.  It
- * keeps silent about failures.  Returns the exit status. */
+/* Prints the choices for the last of 'words' in the form that kubectl reads from a plugin: one per
+ * line, with any description after a tab, then a line that says whether to offer file names.
+ * Prints no errors.  Returns the exit status. */
 int complete(int n_words, char **words);

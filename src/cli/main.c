@@ -1,4 +1,4 @@
-/* One binary under three names: usher, kubectl-usher and kubectl_complete-usher. */
+/* main.c: picks the command.  One binary is usher, kubectl-usher and kubectl_complete-usher. */
 #include <errno.h>
 #include <string.h>
 

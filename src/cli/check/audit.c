@@ -53,7 +53,7 @@ report_file(struct audit *audit, enum severity severity, atom_t file, int line, 
                                         .message = rc_atom(audit->owner, message)});
 }
 
-/* For a message like "PATH:LINE: cause" or "PATH: cause". */
+/* Like report_file(), for a 'message' that starts with "PATH:LINE: " or "PATH: ". */
 static void
 report_with_location(struct audit *audit, enum severity severity, atom_t file, const char *path,
                      const char *message)
@@ -127,7 +127,8 @@ index_object(struct audit *audit, struct audit_object *object)
     }
 }
 
-/* Other projects have kinds with the same names, but a slip in Usher's group is likelier. */
+/* Whether an object is meant to be one of Usher's kinds.  Other projects use the same kind names,
+ * so the group must be Kueue's, be missing, or look like a misspelling of Kueue's. */
 static bool
 is_ushers(const struct audit *audit, const char *api_version, const char *kind)
 {
@@ -136,7 +137,7 @@ is_ushers(const struct audit *audit, const char *api_version, const char *kind)
             (!strchr(api_version, '/') || strcasestr(api_version, "ueue")));
 }
 
-/* Any other kind is no business of Usher's, unless it looks like a slip. */
+/* Skips an object of an unknown kind, unless the kind looks like a misspelling of a known one. */
 static void
 skip_object(struct audit *audit, atom_t file, const cJSON *json, const char *api_version,
             const char *kind)
@@ -159,7 +160,7 @@ skip_object(struct audit *audit, atom_t file, const cJSON *json, const char *api
     }
 }
 
-/* The checks that follow the schema's know only v1beta2.  Copied values keep their lines. */
+/* Converts v1beta1 to v1beta2, which is all that later checks read.  Copies keep their lines. */
 static const cJSON *
 in_current_version(struct audit *audit, const cJSON *json)
 {
@@ -167,12 +168,12 @@ in_current_version(struct audit *audit, const cJSON *json)
         return json;
     }
     cJSON *copy = json_add(audit->documents, NULL, json_copy(json));
-    json_remove(copy, "status"); /* It is not checked, and nothing else can fail to convert. */
+    json_remove(copy, "status"); /* Only the status can fail to convert, and it is not checked. */
     convert_object(copy, KUEUE_API_VERSION);
     return copy;
 }
 
-/* 'known_job' is for an object that was a stranger at first. */
+/* 'known_job' is true for an object from 'undecided' whose kind turned out to be a job. */
 static void
 add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind, bool known_job)
 {
@@ -281,7 +282,8 @@ compare_findings(const void *a_, const void *b_)
                                             : COMPARE(a->serial, b->serial);
 }
 
-/* Looks at them again, each as a part of its own file, now that every kind is known. */
+/* Classifies the 'undecided' objects, now that every kind is known.  Findings take their file's
+ * number from 'n_files', so that is set for each object. */
 static void
 classify_undecided(struct audit *audit)
 {

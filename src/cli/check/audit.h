@@ -1,7 +1,7 @@
 /* audit.h: the objects of some files, and what is wrong with them.
  *
- * Each object is checked by itself as it is added, for what a cluster would refuse.  At the end
- * all are checked together, for what a cluster would accept to no purpose. */
+ * Each object is checked alone as it is added, for what a cluster would refuse.  At the end all are
+ * checked together, for what a cluster would accept but could not use. */
 #pragma once
 
 #include "schema.h"
@@ -9,9 +9,9 @@
 #include "usher/jobs/catalog.h"
 
 enum severity {
-    SEVERITY_ERROR,   /* A cluster would refuse it. */
-    SEVERITY_WARNING, /* It cannot do what it seems meant to. */
-    SEVERITY_NOTE,    /* It is worth a look, and may well be meant. */
+    SEVERITY_ERROR,   /* A cluster would refuse the object. */
+    SEVERITY_WARNING, /* The object is legal, but cannot work as written. */
+    SEVERITY_NOTE,    /* The object is unusual, but may be intended. */
     N_SEVERITIES,
 };
 
@@ -36,20 +36,21 @@ struct audit_object {
 
 struct audit {
     bool partial; /* Objects that the files lack may exist. */
-    void *owner;  /* Of the objects and of all strings. */
+    void *owner;  /* Owns the objects and all strings. */
     struct schemas *schemas;
     const struct config *config; /* If one of the files is a Configuration. */
     struct job_catalog *catalog;
-    VEC(struct audit_object) undecided; /* Of kinds that a Configuration may yet define. */
+    VEC(struct audit_object)
+        undecided; /* Of unknown kinds, which a later Configuration may define. */
     cJSON *documents;
     size_t n_files, n_skipped;
     VEC(struct audit_object *) objects;
     struct table index;    /* Of the objects that have names. */
-    struct table reported; /* The paths of each object that have a finding. */
+    struct table reported; /* By (object, path), the fields that have a finding. */
     VEC(struct finding) findings;
 };
 
-/* 'schemas' outlives it. */
+/* 'schemas' must outlive the audit. */
 struct audit *audit_create(struct schemas *schemas, bool partial);
 void audit_destroy(struct audit *audit);
 
@@ -59,19 +60,19 @@ void audit_add_file(struct audit *audit, const char *path);
 /* Checks the objects together, and sorts the findings by file and line. */
 void audit_finish(struct audit *audit);
 
-/* For the checks. */
+/* The rest is for the files that hold the checks. */
 
 /* 'namespace' is NULL for a cluster-wide kind.  Returns NULL if 'name' is. */
 struct audit_object *audit_find(struct audit *audit, const char *kind, const char *namespace,
                                 const char *name);
 
-/* Makes findings of 'errors', and empties it.  A field is blamed once. */
+/* Turns 'errors' into findings, and empties it.  A field gets only its first finding. */
 void audit_report(struct audit *audit, const struct audit_object *object, enum severity severity,
                   struct field_errors *errors);
 
 /* rules.c: what the CRDs' expressions and the webhooks refuse. */
 void rules_check(struct audit *audit, const struct audit_object *object);
 
-/* references.c and policies.c: the legal but useless. */
+/* references.c and policies.c: what is legal but has no effect. */
 void references_check(struct audit *audit);
 void policies_check(struct audit *audit);

@@ -1,4 +1,4 @@
-/* usher check: its flags and its output.  check/ does the rest. */
+/* usher check: its flags and its output.  audit.h has the checks. */
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,7 +32,7 @@ is_manifest(const char *name)
     return str_equal(suffix, ".yaml") || str_equal(suffix, ".yml") || str_equal(suffix, ".json");
 }
 
-/* Links to directories are followed only if they were named, so there are no loops. */
+/* Follows a link to a directory only if the command line names it, so links cannot cause a loop. */
 static void
 add_path(struct audit *audit, const char *path, bool recursive)
 {
@@ -77,7 +77,7 @@ encode(const struct audit *audit)
     return json;
 }
 
-/* As a compiler does, so that editors can go to the line. */
+/* Uses a compiler's format, so that editors can jump to the line. */
 static void
 print_finding(const struct finding *finding)
 {

@@ -1,4 +1,4 @@
-/* Settings that can have no effect, and trees of cohorts that cannot work. */
+/* policies.c: finds settings that have no effect, and cycles of cohorts. */
 #include <string.h>
 
 #include "audit.h"
@@ -11,20 +11,19 @@
 struct audit_cohort {
     atom_t name;
     struct audit_cohort *parent;
-    const struct audit_cohort *root; /* In or under a cycle, one of the cycle's. */
-    const struct audit_cohort
-        *reached_from; /* The node from which the search for roots reached it. */
+    const struct audit_cohort *root;         /* In or under a cycle, one of the cycle's cohorts. */
+    const struct audit_cohort *reached_from; /* The 'start' of the find_root() that passed it. */
     bool in_cycle;
 };
 
 struct audit_cohorts {
     struct audit *audit;
     struct table by_name;
-    struct table lenders; /* By root and "FLAVOR RESOURCE": a member that has some quota. */
-    struct table shared;  /* The same, where more than one has. */
+    struct table lenders; /* By (root, "FLAVOR RESOURCE"): an object that lends that quota. */
+    struct table shared;  /* The same keys, where more than one object lends. */
 };
 
-/* What is being looked at. */
+/* The object that is being checked. */
 struct audit_subject {
     struct audit_cohorts *cohorts;
     const struct audit_object *object;
@@ -67,7 +66,7 @@ find_root(struct audit_cohort *start)
     for (; top->parent && !top->reached_from; top = top->parent) {
         top->reached_from = start;
     }
-    if (top->reached_from == start) { /* The walk has come round to its own trail. */
+    if (top->reached_from == start) { /* The walk reached a cohort twice, so there is a cycle. */
         for (struct audit_cohort *cohort = top; cohort && !cohort->in_cycle;
              cohort = cohort->parent) {
             cohort->in_cycle = true;
@@ -170,7 +169,7 @@ note_quota(const struct audit_subject *subject, const struct field *quota, atom_
     }
 }
 
-/* Blames the field at 'path' of the spec, if it is set to something other than 'usual'. */
+/* Reports the field at 'path' of the spec, if it is set to something other than 'usual'. */
 static void
 report_setting(const struct audit_subject *subject, const char *path, const char *usual,
                const char *why)

@@ -1,4 +1,4 @@
-/* Names that lead nowhere, and objects that nothing leads to. */
+/* references.c: finds references to missing objects, and objects that nothing refers to. */
 #include "audit.h"
 #include "usher/base/spell.h"
 #include "usher/model/core_objects.h"
@@ -10,7 +10,7 @@
 
 struct reference_check {
     struct audit *audit;
-    struct table namespaces; /* Those that have a LocalQueue. */
+    struct table namespaces; /* The namespaces that have a LocalQueue. */
     size_t n_suggestions;
 };
 
@@ -62,7 +62,7 @@ follow_flavors(struct reference_check *check, const struct field *root)
     }
 }
 
-/* A cohort needs no object, so a missing one is a mistake only if it looks like a slip. */
+/* A cohort needs no object, so a missing Cohort is reported only if its name looks misspelt. */
 static void
 follow_parent(struct reference_check *check, const struct field *root, const char *path)
 {
@@ -94,7 +94,7 @@ follow_cluster_queue(struct reference_check *check, const struct field *root)
     }
 }
 
-/* True unless the files show otherwise. */
+/* Whether 'cluster_queue' admits from 'namespace'.  True if the files do not tell. */
 static bool
 selects(const struct audit_object *cluster_queue, const struct audit_object *namespace)
 {
@@ -129,7 +129,7 @@ follow_local_queue(struct reference_check *check, const struct audit_object *obj
     }
 }
 
-/* Jobs are usually kept apart from their queues, and then nothing can be said. */
+/* Jobs are often kept apart from queues, so check only if the job's namespace has a LocalQueue. */
 static void
 follow_job(struct reference_check *check, const struct audit_object *object,
            const struct field *root)

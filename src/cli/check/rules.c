@@ -1,7 +1,7 @@
-/* What a cluster refuses in an object that fits its schema.
+/* rules.c: what a cluster refuses in an object that fits its schema.
  *
- * The webhooks' own functions say most of it.  The rest is in the CRDs as CEL,
- * which Usher cannot run; the tests compare these copies with a real API server. */
+ * Most checks are the webhooks' own functions.  The rest are copies of the CRDs' CEL rules, which
+ * Usher cannot run.  The tests compare the copies with a real API server. */
 #include <string.h>
 
 #include "audit.h"

@@ -18,7 +18,7 @@
 struct schemas {
     cJSON *crds;
     cJSON *metadata;       /* A CRD leaves this schema to the API server. */
-    struct table patterns; /* Each compiled, by the value that spells it. */
+    struct table patterns; /* Compiled regexes, by the JSON value of their source. */
 };
 
 static const char metadata_schema[] =
@@ -166,7 +166,7 @@ check_string(struct schemas *schemas, const struct field *field, const cJSON *sc
     }
 }
 
-/* What must differ between the items of a set or of a keyed list.  NULL if nothing must. */
+/* The key that must be unique among the items of a set or a keyed list.  NULL for other lists. */
 static atom_t
 identify(void *owner, const cJSON *item, const cJSON *schema)
 {
@@ -206,7 +206,7 @@ check_list(struct schemas *schemas, const struct field *list, const cJSON *schem
     rc_unref(owner);
 }
 
-/* Finds a field called 'name' up to 'depth' maps down, and appends the way to it. */
+/* Finds a field called 'name' at most 'depth' maps down, and appends its path to 'path'. */
 static bool
 find_below(const cJSON *schema, const char *name, int depth, struct buf *path)
 {
@@ -225,7 +225,7 @@ find_below(const cJSON *schema, const char *name, int depth, struct buf *path)
 static void
 fail_unknown(const struct field *field, const cJSON *schema)
 {
-    /* What older manifests call them. */
+    /* Fields' names in older manifests, each with today's name. */
     static const char *const renamed[][2] = {
         {"cohort", "cohortName"},
         {"parent", "parentName"},

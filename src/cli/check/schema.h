@@ -1,6 +1,6 @@
-/* schema.h: what the API server would say of a new object of one of Usher's kinds.
+/* schema.h: checks an object of one of Usher's kinds against its CRD, as the API server would.
  *
- * The schemas are read from the very CRDs that are installed, which the Makefile builds in. */
+ * The schemas come from the CRDs in deploy/, which the Makefile compiles in. */
 #pragma once
 
 #include "usher/model/validate_field.h"
@@ -14,6 +14,6 @@ void schemas_destroy(struct schemas *schemas);
 
 bool schemas_have_kind(const struct schemas *schemas, const char *kind);
 
-/* Checks all of the object 'root' but its status.  Returns false if its kind or its apiVersion is
- * unknown, so that nothing more can be said of it. */
+/* Checks the object 'root', apart from its status.  Returns false if its kind or apiVersion is
+ * unknown, in which case no further check applies. */
 bool schemas_check(struct schemas *schemas, const struct field *root);

@@ -51,7 +51,7 @@ command_is_help(const char *argument)
            str_equal(argument, "-h");
 }
 
-/* '\0' if it has none. */
+/* The short form of 'flag', or '\0'. */
 static char
 letter_of(const struct flag *flag)
 {

@@ -7,16 +7,16 @@
 
 #define EXIT_USAGE 2 /* A wrong command line.  Any other failure is EXIT_FAILURE. */
 
-/* One that kubectl gives a letter, such as "namespace", has that letter here too. */
+/* A flag that has a short form in kubectl, such as -n for "namespace", has the same here. */
 struct flag {
     const char *name; /* Without the dashes. */
 
-    /* What --help calls its value, which also tells the shell what to complete; or the only values
-     * that it takes, like "json|yaml".  NULL if it needs none. */
+    /* The value's name in --help, which also tells completion what to offer; or the allowed values,
+     * like "json|yaml".  NULL if the flag needs no value. */
     const char *argument;
 
-    const char *help; /* NULL keeps it out of --help. */
-    bool accumulates; /* If it is repeated, the values are joined by commas.  Else the last wins. */
+    const char *help; /* NULL hides the flag from --help. */
+    bool accumulates; /* Repeated values are joined by commas.  If false, the last wins. */
 };
 
 struct remote;
@@ -38,7 +38,8 @@ struct command {
     int (*run_remote)(struct remote *remote, const char *const *values);
 };
 
-/* Whether the program runs as kubectl's plugin, and so what the user typed to run it. */
+/* Whether the program runs as kubectl's plugin.  command_program() is the name that the user
+ * typed. */
 extern bool command_is_plugin;
 const char *command_program(void);
 
@@ -46,16 +47,16 @@ const char *command_program(void);
  * flag has one dash or two, and its value follows "=" or is the next argument. */
 int command_execute(const struct command *command, int argc, char **argv);
 
-/* The flag that 'argument' gives, or NULL.  '*value' is what the argument has after the flag, as
- * in "--output=json" and "-ojson", or NULL. */
+/* Returns the flag that 'argument' names, or NULL.  Sets '*value' to the value attached to the
+ * flag, as in "--output=json" and "-ojson", or to NULL. */
 const struct flag *command_flag(const struct command *command, const char *argument,
                                 const char **value);
 
 bool command_is_help(const char *argument);
 
-/* Print a message on standard error, and return the exit status.  command_fail() takes 'message'.
- * command_misused() quotes 'word' after 'problem', suggests 'instead' unless it is NULL, and
- * points to the --help of 'command', or of the program if that is NULL. */
+/* These print a message on standard error and return the exit status.  command_fail() frees
+ * 'message'.  command_misused() quotes 'word' after 'problem', suggests 'instead' unless it is
+ * NULL, and points to the --help of 'command', or of the program if 'command' is NULL. */
 int command_fail(char *message);
 int command_misused(const struct command *command, const char *problem, const char *word,
                     const char *instead);

@@ -1,10 +1,10 @@
-/* remote.h: the cluster, for a command that asks one thing at a time with its user's rights. */
+/* remote.h: blocking calls to the API server, with the user's own credentials. */
 #pragma once
 
 #include "command.h"
 #include "usher/kube/client.h"
 
-/* The first flags of each such command. */
+/* The first flags of each command that talks to a cluster. */
 enum {
     FLAG_KUBECONFIG,
     FLAG_CONTEXT,
@@ -26,22 +26,23 @@ struct remote {
     const struct command *command; /* Set by remote_run(). */
     struct kube_client *client;
     const char *namespace;
-    usec_t timeout; /* 0 for the client's own. */
+    usec_t timeout; /* 0 for the client's default. */
 
     /* Of the last call. */
     int status;  /* 0 if no reply came. */
-    char *error; /* NULL if it succeeded. */
+    char *error; /* NULL if the call succeeded. */
 };
 
 /* Connects as the flags in 'values' say, and returns the exit status of 'command->run_remote'. */
 int remote_run(const struct command *command, const char *const *values);
 
-/* The same in steps, and silently.  Close 'remote' whether or not it opens. */
+/* Connecting and disconnecting by hand.  These print nothing.  Close 'remote' even if opening
+ * fails. */
 bool remote_open(struct remote *remote, const char *const *values) MUST_USE;
 void remote_close(struct remote *remote);
 
-/* Returns the reply, which the caller frees, or NULL.  It asks again for a few seconds while the
- * server says that it is busy.  'body' may be NULL. */
+/* Returns the reply, which the caller frees, or NULL.  Retries for a few seconds while the server
+ * answers 429.  'body' may be NULL. */
 cJSON *remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body);
 
 /* Visits each object of a kind, in 'namespace' unless that is NULL.  Returns false if a page could
@@ -50,7 +51,7 @@ typedef void remote_visit_fn(void *aux, const cJSON *object);
 bool remote_list(struct remote *remote, const struct kube_resource *resource, const char *namespace,
                  remote_visit_fn *visit, void *aux);
 
-/* Replaces the error, which the arguments may quote. */
+/* Replaces 'remote->error', which may be one of the arguments. */
 void remote_set_error(struct remote *remote, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints the error, and returns the exit status. */

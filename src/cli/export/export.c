@@ -24,7 +24,7 @@ struct exported_kind {
     struct kube_resource resource;
     bool namespaced;
     void (*add_row)(struct trace_writer *writer,
-                    const cJSON *object); /* NULL if it goes with the queues. */
+                    const cJSON *object); /* NULL for the queues' file. */
 };
 
 #define KUEUE_KIND(plural, kind)                                                                   \
@@ -57,7 +57,7 @@ struct exporter {
 
     struct buf queues;
     struct trace_writer *writer;
-    cJSON *namespaces; /* Those with a LocalQueue, as keys. */
+    cJSON *namespaces; /* The namespaces with a LocalQueue, as keys. */
     bool has_topology;
 };
 
@@ -81,7 +81,7 @@ copy_node_status(cJSON *to, const cJSON *from)
     }
 }
 
-/* Leaves out what the server adds, and other tools' annotations. */
+/* Copies 'object' without the fields that the server adds, and without other tools' annotations. */
 static cJSON *
 trim(const struct kube_resource *resource, const cJSON *object)
 {

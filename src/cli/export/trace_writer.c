@@ -10,7 +10,7 @@
 struct exported_job {
     const struct workload *workload;
     const struct demand *demand;
-    atom_t pod_sets; /* As JSON, if columns cannot say it all. */
+    atom_t pod_sets; /* As JSON, if fits_columns() is false. */
     usec_t submit, start, end;
     int32_t limit;
 };
@@ -91,7 +91,7 @@ fits_columns(const struct demand *demand)
            !pods->spec->node_selector.n && !pods->spec->tolerations.n && !pods->spec->has_affinity;
 }
 
-/* Keeps only what decides where its pods go: no image, command or variable. */
+/* Copies only the fields that decide where pods go: no image, command or environment variable. */
 static void
 add_pod_set(cJSON *array, const struct pod_demand *pods, const cJSON *stored)
 {

@@ -9,12 +9,12 @@ typedef VEC(char *) csv_row;
 struct csv_reader {
     char *next; /* Text whose lines end in "\n".  It is overwritten.  NULL at the end. */
     char separator;
-    int line; /* On which the next row starts. */
+    int line; /* The line on which the next row starts. */
 };
 
-/* Replaces 'row' by the next, with its cells trimmed.  Returns false if a quote is not closed, or
- * text follows one: then the last cell of 'row' is the bad one. */
+/* Reads the next row into 'row', with its cells trimmed.  Returns false if a quote is not closed,
+ * or text follows a closing quote.  Then the last cell of 'row' is the bad one. */
 bool csv_read(struct csv_reader *reader, csv_row *row) MUST_USE;
 
-/* Appends a cell of text, which no spreadsheet takes for a formula.  NULL is an empty one. */
+/* Appends 'text' as a cell, escaped so that no spreadsheet runs it as a formula.  NULL is empty. */
 void csv_add_text(struct buf *out, const char *text);

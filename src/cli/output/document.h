@@ -1,7 +1,7 @@
-/* document.h: -o json and -o yaml. */
+/* document.h: the output of -o json and -o yaml. */
 #pragma once
 
 #include "usher/base/json.h"
 
-/* Writes 'json' to standard output if 'format' is "json" or "yaml", and returns whether it is. */
+/* If 'format' is "json" or "yaml", writes 'json' to standard output and returns true. */
 bool print_document(const cJSON *json, const char *format);

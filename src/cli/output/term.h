@@ -1,4 +1,4 @@
-/* term.h: text for a terminal.  Whatever users wrote is shown by it, and never obeyed. */
+/* term.h: prints users' text so that a terminal shows it and never runs its escape sequences. */
 #pragma once
 
 #include <stdio.h>
@@ -13,7 +13,8 @@ void term_add(struct buf *out, const char *text);
 /* Prints one line, through term_add(). */
 void term_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints 'text' after 'lead'.  On a terminal it is wrapped, and indented as far as 'lead' goes. */
+/* Prints 'text' after 'lead'.  On a terminal, wraps 'text' and indents it by the width of
+ * 'lead'. */
 void term_paragraph(const char *lead, const char *text);
 
 /* The width of standard output, or SIZE_MAX if it is no terminal. */
@@ -23,5 +24,5 @@ size_t term_columns(void);
 size_t term_width(const char *text);
 size_t term_prefix_length(const char *text, size_t n);
 
-/* With its two largest units, like "3d4h". */
+/* Formats a duration with its two largest units, like "3d4h". */
 struct usec_text term_duration(double seconds);

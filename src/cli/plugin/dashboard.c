@@ -20,7 +20,7 @@ on_signal(void *stopped, int fd UNUSED, uint32_t events UNUSED)
     *(bool *) stopped = true;
 }
 
-/* The pages start from 'namespace' if the user may not see the whole cluster. */
+/* If the user may not see the whole cluster, the pages open on 'namespace'. */
 static void
 print_address(const struct local_dashboard *dashboard, const char *namespace)
 {

@@ -109,7 +109,7 @@ print_summary(const cJSON *view, const cJSON *item)
     free(name);
 }
 
-/* 'keys' are those of the cells in each of 'rows', and end with NULL.  Numbers are amounts. */
+/* 'keys' names the cells in each of 'rows', and ends with NULL.  Numbers are printed as amounts. */
 static void
 print_section(const char *title, const cJSON *rows, const char *const *headers,
               const char *const *keys)
@@ -230,7 +230,8 @@ print_remedies(const cJSON *view)
     }
 }
 
-/* The remedy for a limit edits the Workload, which the job's owner cannot. */
+/* The remedy for a time or retry limit edits the Workload, which the job's owner may not do, so
+ * this suggests the resume command too. */
 static void
 print_resume_hint(const cJSON *view, const cJSON *item)
 {

@@ -1,8 +1,8 @@
 /* usher hold, resume and readmit.
  *
- * A batch user may edit a job and only read its Workload, so these set the job's usher/hold and
- * watch the Workload follow.  A Workload that has no job, or that someone else deactivated, is
- * edited itself, which takes an admin's rights. */
+ * A batch user may edit a job but only read its Workload, so these commands set usher/hold on the
+ * job and wait for the Workload to follow.  If the Workload has no job, or was not deactivated by a
+ * hold, they edit the Workload itself, which takes an admin's rights. */
 #include <ctype.h>
 #include <string.h>
 
@@ -92,7 +92,7 @@ find(struct hold_target *target, const char *name)
     return !finished;
 }
 
-/* Takes 'value'. */
+/* Sets 'key' of 'map' in the object at 'path' to 'value', which it frees. */
 static bool
 patch(struct hold_target *target, const struct buf *path, const char *map, const char *key,
       cJSON *value)
@@ -122,7 +122,8 @@ set_hold(struct hold_target *target, bool hold)
                  hold ? json_add_string(NULL, NULL, "true") : json_add_null(NULL, NULL));
 }
 
-/* 'otherwise' says how things stand if the time runs out. */
+/* Polls until the Workload is gone or 'is_done'.  'otherwise' describes the state after a
+ * timeout. */
 static bool
 await(struct hold_target *target, bool (*is_done)(const struct workload *), const char *otherwise)
 {
@@ -179,7 +180,7 @@ hold(struct hold_target *target)
     return set_hold(target, true) && report(target, "held");
 }
 
-/* For one that no hold of its job deactivated. */
+/* Sets spec.active on a Workload that was deactivated by something other than a hold. */
 static bool
 reactivate(struct hold_target *target)
 {
@@ -206,7 +207,8 @@ resume(struct hold_target *target)
     if (!await(target, is_settled, "is still being deactivated")) {
         return false;
     }
-    /* Usher lets a hold take over from a limit, and lifting that hold then reactivates. */
+    /* To undo a deactivation at a limit without an admin's rights, hold the job first: the hold
+     * replaces the limit as the cause, and lifting the hold then reactivates the Workload. */
     if (target->job_path.length && target->workload && workload_is_past_limit(target->workload) &&
         !(set_hold(target, true) && await(target, is_held, "is held; try again"))) {
         return false;
@@ -231,7 +233,7 @@ readmit(struct hold_target *target)
            resume(target);
 }
 
-/* As in kubectl, one failure does not keep the other jobs from their turn. */
+/* As in kubectl, a failure on one job does not stop the others. */
 static int
 act_on_each(struct remote *remote, const char *const *values, action_fn *action)
 {

@@ -89,7 +89,7 @@ add_headers(struct grid *grid, const char *const *values)
     grid_end_row(grid);
 }
 
-/* On standard error, so that the table stays one that scripts can read. */
+/* Prints on standard error, so that scripts can read the table. */
 static void
 print_notes(const struct remote *remote, const cJSON *view, bool all)
 {

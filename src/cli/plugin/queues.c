@@ -53,7 +53,7 @@ struct queue_tree_item {
 struct queue_tree_table {
     struct grid grid;
     bool wide;
-    struct buf prefix; /* The lines that pass to the left of the branch being drawn. */
+    struct buf prefix; /* The tree's vertical lines to the left of the current row. */
 };
 
 static void
@@ -98,7 +98,7 @@ add_policy(struct grid *grid, const cJSON *json)
     grid_add(grid, "%s", views_text(json, "strategy"));
 }
 
-/* 'twig' joins it to the trunk, and 'below' continues the trunk under that. */
+/* Draws 'item' and its children.  'connector' precedes its name, and 'below' its further rows. */
 static void
 draw(struct queue_tree_table *table, struct queue_tree_item *item, const char *connector,
      const char *below)
@@ -134,7 +134,7 @@ draw(struct queue_tree_table *table, struct queue_tree_item *item, const char *c
     buf_truncate(&table->prefix, length);
 }
 
-/* 'branches' is keyed by tier and name.  They and their names belong to 'owner'. */
+/* Fills 'items', by (level, name).  'owner' owns the items and their names. */
 static void
 build_tree(void *owner, const cJSON *tree, struct table *items)
 {
@@ -179,7 +179,7 @@ print_items(const struct table *items, const char *const *values)
     if (!values[FLAG_NO_HEADERS]) {
         add_headers(&table);
     }
-    /* The second round finds the cycles of cohorts, which have no root. */
+    /* The second round draws cycles of cohorts, which have no root. */
     for (int round = 0; round < 2; round++) {
         TABLE_FOR_EACH (struct queue_tree_item, item, items) {
             if (!item->drawn && (round || !item->has_parent)) {

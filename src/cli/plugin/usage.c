@@ -63,7 +63,7 @@ struct team_usage {
 
 typedef VEC(struct team_usage) team_vec;
 
-/* N_MEASURES if it is none of them. */
+/* N_MEASURES for a resource that is not reported. */
 static enum usage_measure
 measure_of(const char *resource)
 {
@@ -73,7 +73,7 @@ measure_of(const char *resource)
                                                      : N_MEASURES;
 }
 
-/* What is out of the user's sight has a ClusterQueue and a flavor, and no more. */
+/* Usage that the user may not see names only its ClusterQueue and flavor. */
 static atom_t
 name_team(void *owner, const struct grouping *grouping, const cJSON *item)
 {
@@ -98,7 +98,7 @@ compare_teams(const void *a_, const void *b_)
     return strcmp(a->name, b->name);
 }
 
-/* Largest first.  Their names belong to 'owner'. */
+/* Fills 'teams', largest first.  'owner' owns their names. */
 static void
 sum_teams(void *owner, const cJSON *view, const struct grouping *grouping, team_vec *teams)
 {

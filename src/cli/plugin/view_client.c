@@ -10,7 +10,7 @@
 #define PAGE_SIZE 1000
 #define MAX_ALSO 32
 
-/* Where views are asked for. */
+/* The namespaces that a request covers.  'also' lists further namespaces, separated by commas. */
 struct view_scope {
     const char *namespace; /* NULL for the cluster. */
     struct buf also;
@@ -60,7 +60,7 @@ fetch(struct remote *remote, const struct view_scope *scope, const char *view,
     return answer;
 }
 
-/* Makes 'scope' the namespaces that the user may see. */
+/* Sets 'scope' to the namespaces that the user may see. */
 static bool
 gather_namespaces(struct remote *remote, struct view_scope *scope)
 {
@@ -88,7 +88,8 @@ gather_namespaces(struct remote *remote, struct view_scope *scope)
     return true;
 }
 
-/* Fills in the zeroed 'scope'. */
+/* Fetches the first page, and fills in the zeroed 'scope' for later pages.  If 'all' is refused for
+ * the whole cluster, falls back to the user's own namespaces. */
 static cJSON *
 fetch_first(struct remote *remote, bool all, const char *view, const char *const *query,
             int64_t limit, struct view_scope *scope)

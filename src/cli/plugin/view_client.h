@@ -1,4 +1,4 @@
-/* view_client.h: reading the visibility API, and wording what its views have in common. */
+/* view_client.h: fetches views from the visibility API, and formats the values that they share. */
 #pragma once
 
 #include "cli/command/remote.h"
@@ -9,10 +9,10 @@
 #define NO_HEADERS_FLAG {"no-headers", NULL, "Print only the table's rows", false}
 /* clang-format on */
 
-/* Return a view for the caller to free, or NULL.  It is of the namespace of 'remote' or, with
- * 'all', of every one that the user may see.  'query' is NULL, or has keys and values in turn up to
- * a NULL key; a NULL value leaves its key out.  views_get_pages() joins the pages of up to 'limit'
- * items. */
+/* These return a view that the caller frees, or NULL.  It covers the namespace of 'remote' or, with
+ * 'all', every namespace that the user may see.  'query' is NULL, or alternating keys and values up
+ * to a NULL key; a key with a NULL value is left out.  views_get_pages() joins pages until it has
+ * 'limit' items. */
 cJSON *views_get(struct remote *remote, bool all, const char *view, const char *const *query);
 cJSON *views_get_pages(struct remote *remote, bool all, const char *view, const char *const *query,
                        int64_t limit);
@@ -23,16 +23,17 @@ struct view_amount {
 };
 struct view_amount views_amount(const char *resource, double amount);
 
-/* A cell for the amount at 'key' of an object that has a "resource". */
+/* Adds a cell with the amount at 'key' of 'pair', an object that has a "resource". */
 void views_add_amount(struct grid *grid, const cJSON *pair, const char *key);
 
-/* The caller frees these.  The first is like "train" for a Job, and "jobset/train" for any other
- * kind; the second is like "cpu=8,memory=2Gi". */
+/* The caller frees these.  A name is like "train" for a Job, and "jobset/train" for any other kind.
+ * Requests are like "cpu=8,memory=2Gi". */
 char *views_job_name(const cJSON *item);
 char *views_requests(const cJSON *item);
 
-/* How long before the answer 'view' the time at 'path' of 'item' was.  Negative if after it. */
+/* The seconds from the time at 'path' of 'item' to the "now" of 'view'.  Negative for the
+ * future. */
 double views_seconds_since(const cJSON *view, const cJSON *item, const char *path);
 
-/* A string that may be absent. */
+/* The string at 'path', or "" if there is none. */
 const char *views_text(const cJSON *json, const char *path);

@@ -12,8 +12,8 @@
 #include "usher/kube/lease.h"
 #include "usher/serve/serve.h"
 
-/* Counted from the end of the shutdown delay.  Without one, this is inside the 10 seconds that
- * Kueue's Deployment gives a pod to end. */
+/* The longest wait for requests under way, after the shutdown delay.  With no delay, this fits in
+ * the 10 seconds that Kueue's Deployment gives a pod to end. */
 #define DRAIN_TIME (8 * USEC_SECOND)
 
 #define MMAP_THRESHOLD (128 * 1024)
@@ -53,7 +53,7 @@ end_phase(struct timer *timer)
     daemon->phase = PHASE_DONE;
 }
 
-/* The Lease goes at once, so that admissions do not wait for the shutdown delay. */
+/* Releases the Lease at once, so that the next leader need not wait for the shutdown delay. */
 static void
 begin_stopping(struct daemon *daemon)
 {
@@ -78,7 +78,7 @@ is_drained(const struct daemon *daemon)
                          : !kube_client_in_flight(daemon->client);
 }
 
-/* A second signal cuts the stopping short. */
+/* The first signal starts the shutdown, and a second ends the daemon at once. */
 static void
 on_signal(void *daemon_, int fd, uint32_t events UNUSED)
 {
@@ -102,7 +102,7 @@ on_lease_gained(void *daemon_)
     control_lead(daemon->control);
 }
 
-/* Another replica may lead at any moment, so nothing is waited for. */
+/* Another replica may lead at any moment, so exit without waiting for requests under way. */
 static void
 on_lease_lost(void *daemon_)
 {
@@ -148,7 +148,7 @@ start(struct daemon *daemon, const struct config *config, char **error)
         control_shadow(daemon->control);
         return true;
     }
-    /* The Lease comes first, because it is what holds writes back on a standby. */
+    /* Create the Lease first, because it is what stops a standby from writing. */
     daemon->lease = config->lease.enabled ? create_lease(daemon, config) : NULL;
     daemon->control = control_create(daemon->client, config);
     daemon->serve = serve_create(daemon->client, config, daemon->control, error);
@@ -183,7 +183,7 @@ daemon_run(const struct config *config, const struct daemon_options *options)
         .phase_timer.fire = end_phase,
         .loop = loop_create(),
     };
-    /* Left to itself, glibc raises this, and then keeps large buffers after they are freed. */
+    /* Unless this threshold is set, glibc raises it, and then keeps large buffers after free(). */
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     char *error = NULL;
     if (start(&daemon, config, &error)) {

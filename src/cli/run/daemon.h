@@ -1,13 +1,13 @@
-/* daemon.h: the life of the daemon, from wiring the layers together to a clean exit. */
+/* daemon.h: starts the daemon's layers, runs its loop, and shuts it down. */
 #pragma once
 
 #include "usher/model/config.h"
 
 struct daemon_options {
     const char *kubeconfig; /* Or NULL. */
-    bool shadow;            /* It takes no Lease, serves nothing and writes nothing. */
-    usec_t shutdown_delay;  /* How long it goes on serving after a signal. */
+    bool shadow;            /* Take no Lease, serve nothing and write nothing. */
+    usec_t shutdown_delay;  /* How long to go on serving after a signal. */
 };
 
-/* Runs until a signal asks it to stop or it loses the Lease, and returns the exit status. */
+/* Runs the daemon until a signal stops it or it loses the Lease.  Returns the exit status. */
 int daemon_run(const struct config *config, const struct daemon_options *options);

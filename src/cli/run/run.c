@@ -28,7 +28,7 @@ static const struct flag flags[] = {
     [FLAG_SHUTDOWN_DELAY] = {"shutdown-delay", "DURATION",
                              "How long to answer webhooks after SIGTERM. Default: 0s", false},
 
-    /* Kueue's, so that its Deployment's arguments work. */
+    /* Kueue's flags, so that its Deployment's arguments work. */
     [FLAG_ZAP_LOG_LEVEL] = {.name = "zap-log-level", .argument = "LEVEL"},
     [FIRST_IGNORED_FLAG] = {.name = "zap-devel"},
     {.name = "zap-encoder", .argument = "NAME"},
@@ -36,7 +36,7 @@ static const struct flag flags[] = {
     {.name = "zap-time-encoding", .argument = "NAME"},
 };
 
-/* Kueue is shipped with the verbosity 2, so that is the ordinary level. */
+/* Kueue's manifests set the verbosity 2, so verbosities up to 2 map to "info". */
 static const char *
 level_from_zap(const char *level)
 {
@@ -56,7 +56,7 @@ log_ignored(const char *const *values, const struct config *config)
         }
     }
     VEC_FOR_EACH (warning, &config->warnings) {
-        /* A site of its own for each, so that the rate limit drops none. */
+        /* The rate limit is per log_site, so a new site for each warning lets all through. */
         if (log_is_enabled(LOG_LEVEL_WARN)) {
             log_write(&(struct log_site){0}, LOG_LEVEL_WARN, "ignoring a setting", "detail",
                       *warning, NULL);
@@ -64,7 +64,7 @@ log_ignored(const char *const *values, const struct config *config)
     }
 }
 
-/* As in Kueue, --config="" is no file. */
+/* As in Kueue, an empty value such as --config="" means no file. */
 static const char *
 file_name(const char *value)
 {

@@ -1,4 +1,4 @@
-/* csv_cells.h: the values in a CSV trace.  A 'unit' is the suffix that a bare number lacks, or
+/* csv_cells.h: parses the values in a CSV trace.  A 'unit' is the suffix of bare numbers, or
  * NULL. */
 #pragma once
 

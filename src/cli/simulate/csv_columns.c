@@ -55,7 +55,7 @@ static const struct alias {
     {"num_gpu", GPU, NULL},
 };
 
-/* Blind to case, spaces, dashes and underscores. */
+/* Ignores case, spaces, dashes and underscores. */
 static bool
 same_header(const char *a, const char *b)
 {
@@ -68,7 +68,7 @@ same_header(const char *a, const char *b)
     }
 }
 
-/* What a header means by itself. */
+/* What 'header' means if no --column says otherwise. */
 static struct csv_column
 read_header(const struct trace *trace, const char *header)
 {
@@ -91,7 +91,7 @@ read_header(const struct trace *trace, const char *header)
 
 typedef VEC(struct csv_column) column_vec;
 
-/* The values of --column, as columns without a number.  One that lacks "=" has no header. */
+/* The values of --column, as columns with no number.  A value without "=" gets a NULL 'header'. */
 static column_vec
 parse_choices(struct trace *trace)
 {
@@ -135,7 +135,7 @@ columns_is_header(struct trace *trace, const csv_row *row)
     return found;
 }
 
-/* Where a column of that meaning is kept. */
+/* Returns the entry of 'columns' for 'meaning', adding one for a new resource. */
 static struct csv_column *
 place_of(struct csv_columns *columns, const char *meaning)
 {

@@ -25,21 +25,21 @@ enum column_role {
 };
 
 struct csv_column {
-    size_t number;      /* From 1; 0 if there is no such column. */
+    size_t number;      /* From 1; 0 if the trace has no such column. */
     const char *header; /* As in the file. */
     const char *meaning;
-    const char *unit; /* The suffix that a bare number lacks, or NULL. */
+    const char *unit; /* The suffix of bare numbers, or NULL. */
 };
 
 struct csv_columns {
     struct csv_column roles[N_ROLES];
-    VEC(struct csv_column) resources; /* Their meaning is the resource's name. */
+    VEC(struct csv_column) resources; /* Each one's 'meaning' is a resource's name. */
 };
 
 /* Whether 'row' names a column of submit times, and so is the header. */
 bool columns_is_header(struct trace *trace, const csv_row *row);
 
-/* Fills in the zeroed 'columns', which the caller destroys in any case, or fails the trace. */
+/* Fills in the zeroed 'columns', or sets 'trace->error'.  Destroy 'columns' either way. */
 bool columns_parse(struct trace *trace, int line, const csv_row *header,
                    struct csv_columns *columns);
 void columns_destroy(struct csv_columns *columns);

@@ -1,4 +1,4 @@
-/* A trace in CSV, with named columns. */
+/* csv_trace.c: reads a trace in CSV, with named columns. */
 #include <string.h>
 
 #include "csv_cells.h"
@@ -48,7 +48,7 @@ refuse(const struct csv_trace *csv, const struct csv_column *column, const char 
                       column->unit ? " in the unit " : "", str_or(column->unit, ""));
 }
 
-/* Where commas are decimal points, "1.500" may well be fifteen hundred. */
+/* Files with ";" between cells often use "." between thousands, so "1.500" is refused there. */
 static bool
 check_unambiguous(const struct csv_trace *csv, const struct csv_column *column, const char *text)
 {
@@ -59,7 +59,7 @@ check_unambiguous(const struct csv_trace *csv, const struct csv_column *column, 
     return !doubtful || refuse(csv, column, "a number with no point between thousands");
 }
 
-/* Each of these two leaves its output alone if the cell is blank. */
+/* This and read_time() leave their output alone if the cell is blank. */
 static bool
 read_duration(const struct csv_trace *csv, enum column_role role, usec_t *duration)
 {
@@ -182,7 +182,7 @@ add_requests(const struct csv_trace *csv, struct buf *out)
     return true;
 }
 
-/* Writes the row's pod set as a Workload has it; or nothing, if it asks for nothing. */
+/* Writes the row's pod set as a Workload's podSets, or nothing if the row requests nothing. */
 static bool
 compose_pod_set(const struct csv_trace *csv, struct buf *out)
 {
@@ -250,7 +250,7 @@ read_job(struct csv_trace *csv)
     return true;
 }
 
-/* An empty row, a comment, or the header again where files were joined. */
+/* Whether the row is empty, a comment, or a repeat of the header where files were joined. */
 static bool
 is_ignorable(const struct csv_trace *csv)
 {
@@ -287,7 +287,7 @@ read_row(struct csv_trace *csv)
     return read_job(csv);
 }
 
-/* Whether 'line' is the header if its cells are parted by 'separator'. */
+/* Whether 'line' is the header when split at 'separator'. */
 static bool
 try_header(struct csv_trace *csv, const char *line, char separator)
 {

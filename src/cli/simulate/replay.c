@@ -13,7 +13,7 @@
 #define ORIGIN (INT64_C(1704067200) * USEC_SECOND)
 #define MAX_RELATIVE_TIME (ORIGIN / 4)
 
-/* Leaves room for one more of the longest run. */
+/* Low enough that adding the longest run time cannot overflow. */
 #define END_OF_TIME (USEC_NEVER / 2)
 
 #define PROGRESS_DELAY USEC_SECOND
@@ -29,7 +29,7 @@ struct replay_state {
     struct runtimes *runtimes; /* Of the jobs that have finished so far. */
     struct accuracy *accuracy;
     size_t n_waited;
-    struct table to_estimate; /* The fates that want an estimate now, by (NULL, entry). */
+    struct table to_estimate; /* The results that need an estimate now, by (NULL, entry). */
     usec_t now;
 
     usec_t progress_due; /* On the monotonic clock. */
@@ -71,8 +71,8 @@ on_stopped(void *state_, struct simulator_job *job, usec_t now, bool evicted)
     }
 }
 
-/* Jobs count as alike by the stem of their name.  A trace's user says more, and as a number it is
- * all stem. */
+/* runtimes.h groups jobs by the stem of their name.  A trace's user predicts better, so it takes
+ * the name's place, hashed to a number, which stemming leaves whole. */
 static atom_t
 name_for_prediction(const struct trace_job *job)
 {
@@ -84,7 +84,7 @@ name_for_prediction(const struct trace_job *job)
     return atom_new(number);
 }
 
-/* A job that can never fit stays out, so that it blocks no queue. */
+/* A job that can never fit is not submitted, so that it blocks no queue. */
 static void
 submit(struct replay_state *state, struct job_result *result)
 {
@@ -143,8 +143,8 @@ on_estimate_by_limits(void *state_, const struct sched_entry *entry,
     }
 }
 
-/* For the jobs from 'first' on, which have just come.  The forecast sees the scheduler and what has
- * finished, and so nothing of the future. */
+/* Estimates the starts of the jobs from index 'first' on, which have just arrived.  The forecast
+ * sees only the scheduler and the finished jobs, and so nothing of the future. */
 static void
 estimate_arrivals(struct replay_state *state, size_t first)
 {

@@ -1,4 +1,4 @@
-/* replay.h: what happens when a trace is played. */
+/* replay.h: plays a trace through the simulator, and records what happens to each job. */
 #pragma once
 
 #include "trace.h"
@@ -11,18 +11,18 @@ struct job_result {
     const struct trace_job *job;
     usec_t submitted, first_start, finished;
     usec_t waiting_since;
-    usec_t wait; /* All of it, also after evictions. */
+    usec_t wait; /* The total, including waits after evictions. */
     int evictions;
-    atom_t never_reason; /* Why it never ran to its end, or NULL. */
+    atom_t never_reason; /* Why the job never ran to its end, or NULL. */
 
-    /* If it had to wait, and was given an estimate when it came. */
+    /* For a job that had to wait, and was sampled for an estimate on arrival. */
     bool asked;
     bool in_range;
     struct promise promise;
-    usec_t start_by_limits; /* What trusting the time limits foretold, or 0. */
+    usec_t start_by_limits; /* The estimate if all jobs ran to their limits, or 0. */
 };
 
-/* One stretch for which a job held quota. */
+/* One period during which a job held quota. */
 struct admitted_run {
     const struct job_result *result;
     const struct admission *admission;
@@ -42,8 +42,8 @@ struct replay {
     void *owner;
 };
 
-/* Estimates the start of one in 'estimate_every' of the jobs that wait, or with 0 of none.  Shows
- * its progress on standard error, if that is a terminal. */
+/* Estimates the start of one in 'estimate_every' of the jobs that wait, or of none if that is 0.
+ * Shows progress on standard error, if that is a terminal. */
 struct replay *replay_run(const struct simulated_cluster *cluster, const struct trace *trace,
                           size_t estimate_every);
 void replay_destroy(struct replay *replay);

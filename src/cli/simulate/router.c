@@ -13,7 +13,8 @@ struct router {
 /* Stands for a name that several queues have. */
 static const struct local_queue ambiguous;
 
-/* Adds one sort of name, which yields to those that were added earlier. */
+/* Lets the field at 'offset' of each LocalQueue name it, if the value is unique and not yet a
+ * name. */
 static void
 add_names(struct router *router, size_t offset)
 {

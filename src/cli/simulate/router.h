@@ -11,13 +11,14 @@ struct router *router_create(const struct simulated_cluster *cluster, const char
                              char **error);
 void router_destroy(struct router *router);
 
-/* The LocalQueue that 'text' stands for: by its route; else as "namespace/name", or a name, a
- * namespace or a ClusterQueue that only one has; else by the route "*".  NULL if there is none. */
+/* Returns the LocalQueue for 'text', or NULL.  Tries, in order: a route for 'text';
+ * "namespace/name"; a name, namespace or ClusterQueue that only one LocalQueue has; the route
+ * "*". */
 const struct local_queue *router_find(const struct router *router, const char *text);
 
-/* The same for a user or a group, which may be NULL.  Those that have none are dealt out in turn.
- */
+/* Like router_find(), for a user or group, which may be NULL.  Assigns unmatched ones
+ * round-robin. */
 const struct local_queue *router_route(struct router *router, const char *who);
 
-/* How many were dealt out, if there was a choice. */
+/* How many users or groups were assigned round-robin; 0 if there is only one LocalQueue. */
 size_t router_n_round_robin(const struct router *router);

@@ -1,4 +1,4 @@
-/* usher simulate: its flags.  simulate/ does the rest. */
+/* usher simulate: loads the cluster and the trace, replays the trace, and prints a summary. */
 #include <errno.h>
 #include <string.h>
 

@@ -160,13 +160,15 @@ load_known(struct cluster_loader *loader, const struct loadable_kind *kind, cJSO
         field_errors_destroy(&errors);
     }
     if (!problem->length) {
-        json_remove(json_edit(object, "metadata"), "generation"); /* A later copy replaces it. */
+        json_remove(json_edit(object, "metadata"),
+                    "generation"); /* So a later duplicate replaces it. */
         const struct meta *meta = kind->load(loader, object);
         buf_add_string(problem, str_or(meta->error, ""));
     }
 }
 
-/* Kinds that do not bear on admission are passed over, unless they look like a slip. */
+/* Skips kinds that do not affect admission, unless they look like a misspelling of one that
+ * does. */
 static void
 load_object(struct cluster_loader *loader, const cJSON *object, const char *name,
             struct buf *problem)

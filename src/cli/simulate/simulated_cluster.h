@@ -1,4 +1,4 @@
-/* simulated_cluster.h: the cluster that a simulation is played on, read from YAML. */
+/* simulated_cluster.h: the queues and nodes of a simulation, read from YAML. */
 #pragma once
 
 #include "usher/base/table.h"
@@ -7,9 +7,9 @@
 /* The tables hold model objects, by (namespace or NULL, name). */
 struct simulated_cluster {
     const struct config *config;
-    struct sched *sched; /* It has been told of every object, and of no workload. */
+    struct sched *sched; /* Has every object, and no workload. */
     struct table cohorts, cluster_queues, local_queues, priority_classes, runtime_classes;
-    void *objects; /* Owns them. */
+    void *objects; /* Owns the model objects. */
 };
 
 /* On failure returns NULL and a message with file and line, which the caller frees. */

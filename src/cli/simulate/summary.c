@@ -24,7 +24,7 @@ compare_times(const void *a, const void *b)
     return COMPARE(*(const usec_t *) a, *(const usec_t *) b);
 }
 
-/* By the nearest rank. */
+/* Uses the nearest-rank method.  'waits' must be sorted. */
 static double
 percentile(const struct waits *waits, size_t percent)
 {

@@ -1,4 +1,4 @@
-/* A summary, for people to read. */
+/* summary_tables.c: prints a summary as tables. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

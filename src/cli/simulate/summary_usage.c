@@ -1,4 +1,4 @@
-/* How much of the quota was used, and by whom over time. */
+/* summary_usage.c: how much of the quota was used, and by which queues over time. */
 #include <math.h>
 
 #include "summary.h"
@@ -6,18 +6,18 @@
 #define USUAL_PERIODS 30
 #define MAX_POINTS 2000000
 
-/* A flavor and a resource. */
+/* The usage of one resource in one flavor. */
 struct flavor_usage {
     atom_t flavor, resource;
     double quota;      /* Of all queues and cohorts. */
-    double used, lost; /* Amounts times seconds; the second by runs that were evicted. */
+    double used, lost; /* Amounts times seconds.  'lost' is the part of evicted runs. */
 };
 
-/* One queue's use of the chosen resource.  Whole periods are kept as steps, so that a long run
- * costs no more than a short one. */
+/* One queue's use of the chosen resource, by period.  Only a run's start and end are recorded, so a
+ * long run costs no more than a short one. */
 struct usage_series {
-    double *parts; /* Amounts times seconds. */
-    double *steps; /* Changes of the amount that is held throughout a period. */
+    double *parts; /* Corrections for partial periods, in amounts times seconds. */
+    double *steps; /* The net change of the amount held, in each period. */
     double total;
 };
 
@@ -105,7 +105,7 @@ add_pairs(const struct usage_summary *usage, cJSON *array)
     }
 }
 
-/* Without a choice, it is the resource of the busiest pair. */
+/* If 'choice' is NULL, takes the resource with the highest utilisation in any flavor. */
 static bool
 choose_resource(struct usage_summary *usage, const char *choice)
 {

@@ -1,4 +1,5 @@
-/* The Standard Workload Format: a job is a line of 18 numbers, of which -1 is unknown. */
+/* swf_trace.c: reads the Standard Workload Format.  A job is a line of 18 numbers; -1 is
+ * unknown. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -41,7 +41,7 @@ trace_demand(struct trace *trace, const char *pod_sets)
     return demand;
 }
 
-/* Leaves 'text' as it is unless it is sound UTF-16 with a byte order mark. */
+/* Converts 'text' to UTF-8 if it is valid UTF-16 with a byte order mark. */
 static void
 convert_utf16(struct buf *text)
 {
@@ -76,7 +76,7 @@ unify_line_ends(char *text)
     }
 }
 
-/* SWF's first line that is no comment is nothing but numbers; a sheet's has names. */
+/* After any comments, SWF starts with a number and a blank, and CSV with a header of names. */
 static bool
 is_swf(const char *text)
 {

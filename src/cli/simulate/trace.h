@@ -30,7 +30,7 @@ struct trace {
     size_t n_skipped;           /* Rows without a run time or a size. */
     struct buf notes;           /* Lines that tell what was assumed or left out. */
 
-    /* For the readers. */
+    /* For the readers of each format. */
     const struct simulated_cluster *cluster;
     const struct trace_options *options;
     struct router *router;
@@ -44,11 +44,11 @@ struct trace *trace_load(const struct simulated_cluster *cluster,
                          const struct trace_options *options, char **error);
 void trace_destroy(struct trace *trace);
 
-/* The rest is for the readers, which may overwrite 'text'. */
+/* The rest is for the readers of each format, which may overwrite 'text'. */
 bool swf_trace_read(struct trace *trace, char *text);
 bool csv_trace_read(struct trace *trace, char *text);
 
-/* The demand of a Workload whose spec.podSets is the JSON 'pod_sets'; NULL if that is no JSON. */
+/* The demand of a Workload whose spec.podSets is 'pod_sets'; NULL if that is not valid JSON. */
 const struct demand *trace_demand(struct trace *trace, const char *pod_sets);
 
 /* Notes an error, and returns false.  'line' and 'column' count from 1; a 'column' of 0 is none. */

@@ -1,4 +1,5 @@
-/* usher cleanup: once Usher is gone, removes what would wait for it for ever. */
+/* usher cleanup: after Usher's removal, drops the finalizers and conversion webhooks that need
+ * it. */
 #include <string.h>
 
 #include "cli/command/remote.h"
@@ -15,7 +16,7 @@
 
 static const struct flag flags[] = {REMOTE_FLAGS_WITH(NULL)};
 
-/* The last is Kueue's alone, but its CRD sends conversions to Usher after a takeover. */
+/* Usher has no MultiKueueClusters, but their CRD sends conversions to Usher after a takeover. */
 static const char *const own_plurals[] = {
     "workloads",  "localqueues",     "clusterqueues",   "cohorts",
     "topologies", "resourceflavors", "admissionchecks", "multikueueclusters",
@@ -41,8 +42,8 @@ remove_element(struct remote *remote, const char *path, const char *pointer, con
     return removed;
 }
 
-/* Fields that a patch has changed would make the next server-side apply conflict.  The client drops
- * managedFields from replies, so each place in the list is tried. */
+/* Removes our entry from managedFields, which would make the next server-side apply conflict.  The
+ * client drops managedFields from replies, so this tries each index in turn. */
 static void
 disown_fields(struct remote *remote, const char *path)
 {
@@ -54,7 +55,8 @@ disown_fields(struct remote *remote, const char *path)
     }
 }
 
-/* Without the webhook other versions would come out wrong, so only the stored one stays served. */
+/* Without the webhook, conversion would corrupt objects, so only the stored version stays
+ * served. */
 static cJSON *
 compose_no_conversion(const cJSON *definition)
 {
@@ -102,7 +104,7 @@ struct finalizer_removal {
     struct kube_resource resource;
     const char *finalizer;
     size_t n_removed;
-    char *error; /* The last of this pass, or NULL. */
+    char *error; /* The last error of this pass, or NULL. */
 };
 
 static void
@@ -137,7 +139,7 @@ remove_from_object(void *removal_, const cJSON *object)
     buf_destroy(&path);
 }
 
-/* Goes over every object once, whichever fail. */
+/* Makes one pass over all objects, and goes on after a failure.  Returns whether none failed. */
 static bool
 remove_from_all(struct finalizer_removal *removal)
 {
@@ -149,8 +151,8 @@ remove_from_all(struct finalizer_removal *removal)
     return !removal->error;
 }
 
-/* A pass can fail because an object changed under it, or because an API server has not yet noticed
- * that the webhooks are gone. */
+/* Repeats a failed pass, because an object may have changed meanwhile, or an API server may not yet
+ * have noticed that the webhooks are gone. */
 static int
 remove_finalizers(struct remote *remote, struct kube_resource resource, const char *finalizer)
 {
@@ -205,7 +207,8 @@ is_gone(struct remote *remote, const char *path)
     return remote->status == 404;
 }
 
-/* This finds a Kueue whose objects have other names, as its chart can give them. */
+/* Whether the Service that converts Workloads is gone.  This detects a Kueue whose chart gave its
+ * objects other names. */
 static bool
 converter_is_gone(struct remote *remote)
 {

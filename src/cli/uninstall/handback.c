@@ -1,8 +1,8 @@
-/* `usher handback`: makes what Usher stored Kueue's to change.
+/* usher handback: makes Kueue the field manager of the Workload statuses that Usher wrote.
  *
  * Kueue clears a field of a Workload's status by leaving it out of a server-side apply, which works
- * only if no other field manager owns it.  Without this command, an admission that Usher wrote
- * would outlast its eviction, and Kueue's webhook would refuse the next one. */
+ * only if no other field manager owns the field.  Without this command, an admission that Usher
+ * wrote would outlast its eviction, and Kueue's webhook would refuse the next admission. */
 #include <stdlib.h>
 
 #include "cli/command/remote.h"
@@ -16,7 +16,7 @@ static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "work
 
 struct handback {
     struct remote *remote;
-    size_t n_found; /* In the last sweep. */
+    size_t n_found; /* In the last pass. */
     size_t n_patched;
     bool failed;
 };
@@ -46,8 +46,8 @@ own_entry(const cJSON *workload)
     return find_entry(json_get(workload, "metadata.managedFields"), "usher", "Update");
 }
 
-/* Adds the fields under 'more' to 'set'.  An empty set stands for the field itself, which needs
- * the member "." once it has company. */
+/* Merges 'more' into 'set', both in the format FieldsV1.  There an empty object stands for the
+ * field itself, and an object with members needs the member "." to say the same. */
 static void
 merge_field_sets(cJSON *set, const cJSON *more)
 {
@@ -64,7 +64,7 @@ merge_field_sets(cJSON *set, const cJSON *more)
     }
 }
 
-/* The status fields that 'manager' has applied, as a set to add to. */
+/* Returns the set of status fields that 'manager' has applied, creating its entry if needed. */
 static cJSON *
 applied_by(cJSON *entries, const char *manager)
 {
@@ -143,7 +143,7 @@ static void
 run_pass(struct handback *handback, const char *namespace)
 {
     handback->n_found = 0;
-    /* The rest of a list expires in some minutes, and is then left to the next sweep. */
+    /* A list's continue token expires after some minutes (410).  The next pass handles the rest. */
     if (!remote_list(handback->remote, &workloads, namespace, hand_back, handback) &&
         !(handback->remote->status == 410 && handback->n_found)) {
         handback->failed = true;
@@ -151,7 +151,8 @@ run_pass(struct handback *handback, const char *namespace)
     }
 }
 
-/* The server ignores managedFields that it cannot take, so only an empty sweep proves success. */
+/* The server silently ignores bad managedFields, so only a pass that finds nothing proves
+ * success. */
 static int
 hand_back_all(struct remote *remote, const char *const *values)
 {
