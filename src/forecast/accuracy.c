@@ -6,7 +6,7 @@
 #define MIN_SCORES 20
 
 /* Waits are compared by ratio, once this many seconds are added to each. */
-#define CUSHION 60.0
+#define RATIO_OFFSET 60.0
 
 /* Stored times are whole seconds. */
 #define TOLERANCE 1.0
@@ -68,7 +68,7 @@ seconds(usec_t duration)
 static usec_t
 scale_wait(usec_t wait, double factor)
 {
-    double change = (seconds(wait) + CUSHION) * (factor - 1);
+    double change = (seconds(wait) + RATIO_OFFSET) * (factor - 1);
     return wait + llround(MIN(change, FORECAST_HORIZON_DAYS * 86400.0) * USEC_SECOND);
 }
 
@@ -91,8 +91,8 @@ accuracy_promise(struct accuracy *accuracy, usec_t now, struct estimate *estimat
         .wait = (float) seconds(wait),
         .least = (float) seconds(estimate->earliest - now),
         .most = (float) seconds(estimate->latest - now),
-        .played_least = (float) seconds(least),
-        .played_most = (float) seconds(most),
+        .raw_least = (float) seconds(least),
+        .raw_most = (float) seconds(most),
     };
 }
 
@@ -105,8 +105,8 @@ accuracy_score(struct accuracy *accuracy, const struct promise *promise, usec_t 
     accuracy->n_in_range += in_range;
     accuracy->in_range[slot] = in_range;
     accuracy->errors[slot] = fabsf(wait - promise->wait);
-    accuracy->early[slot] = (float) ((promise->played_least + CUSHION) / (wait + CUSHION));
-    accuracy->late[slot] = (float) ((wait + CUSHION) / (promise->played_most + CUSHION));
+    accuracy->early[slot] = (float) ((promise->raw_least + RATIO_OFFSET) / (wait + RATIO_OFFSET));
+    accuracy->late[slot] = (float) ((wait + RATIO_OFFSET) / (promise->raw_most + RATIO_OFFSET));
     return in_range;
 }
 

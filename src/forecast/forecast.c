@@ -8,16 +8,16 @@
 #define HORIZON (FORECAST_HORIZON_DAYS * (24 * USEC_HOUR))
 
 /* In the simulator's units: about a second for one play, and a fifth of one for all if they can. */
-#define PLAY_WORK 10000000
-#define USUAL_WORK 2000000
-#define MIN_PLAYS 3
+#define MAX_TRIAL_WORK 10000000
+#define TARGET_WORK 2000000
+#define MIN_TRIALS 3
 
 /* The index of one more play, which only widens the ranges. */
-#define HOPEFUL_PLAY SIZE_MAX
+#define OPTIMISTIC_TRIAL SIZE_MAX
 
 /* One workload, through all plays. */
-struct part {
-    struct simulator_job job;
+struct forecast_job {
+    struct simulator_job simulated;
     const struct sched_entry *entry;
     const struct runtime_spread *spread; /* NULL if its run time is unknown. */
     usec_t start;                        /* In the present play, or USEC_NEVER. */
@@ -28,17 +28,17 @@ struct part {
 struct forecast {
     struct sched *sched;
     const struct forecast_request *request;
-    struct part *parts;
-    size_t n_parts, n_wanted;
+    VEC(struct forecast_job) jobs;
+    size_t n_wanted;
     struct table spreads; /* Those of waiting workloads, by class. */
-    void *memory;
-    bool varies;  /* Some run time is uncertain. */
-    bool hopeful; /* Some run time is only a limit. */
+    void *owner;
+    bool varies;     /* Some run time is uncertain. */
+    bool optimistic; /* Some run time is only a limit. */
 
-    size_t n_plays;
-    usec_t *starts;           /* 'n_plays' for each wanted part. */
-    size_t n_unstarted;       /* Wanted parts, in the present play. */
-    struct table retry_again; /* The realms in which the first play ended with more to come. */
+    size_t n_trials;
+    usec_t *starts;          /* 'n_plays' for each wanted job. */
+    size_t n_unstarted;      /* Wanted parts, in the present play. */
+    struct table busy_trees; /* The realms in which the first play ended with more to come. */
 };
 
 static const struct runtime_spread *
@@ -52,8 +52,8 @@ predict(struct forecast *forecast, const struct sched_workload *workload)
         return known;
     }
     forecast->varies |= spread.strata[0] != spread.strata[RUNTIME_STRATA - 1];
-    forecast->hopeful |= spread.hopeful != runtime_median(&spread);
-    known = rc_copy(forecast->memory, &spread, 1, sizeof spread);
+    forecast->optimistic |= spread.optimistic != runtime_median(&spread);
+    known = rc_copy(forecast->owner, &spread, 1, sizeof spread);
     if (class) {
         table_put(&forecast->spreads, NULL, class, known);
     }
@@ -61,71 +61,70 @@ predict(struct forecast *forecast, const struct sched_workload *workload)
 }
 
 static void
-cast(struct forecast *forecast)
+list_jobs(struct forecast *forecast)
 {
     entry_vec entries = {0};
     sched_list_entries(forecast->sched, &entries);
-    forecast->parts = xcalloc(entries.n + 1, sizeof *forecast->parts);
     VEC_FOR_EACH (entry, &entries) {
         const struct sched_workload *workload = &(*entry)->workload;
         uint64_t hash = hash_string(workload->name, hash_string(workload->namespace, 0));
-        struct part *part = &forecast->parts[forecast->n_parts++];
-        part->entry = *entry;
-        part->spread = forecast->request->runtimes ? predict(forecast, workload) : NULL;
-        part->stride = (uint8_t) (1 + (hash >> 24) % (RUNTIME_STRATA - 1));
-        part->wanted = (*entry)->shape && workload->queued_at >= forecast->request->queued_since;
-        forecast->n_wanted += part->wanted;
+        struct forecast_job job = {.entry = *entry};
+        job.spread = forecast->request->runtimes ? predict(forecast, workload) : NULL;
+        job.stride = (uint8_t) (1 + (hash >> 24) % (RUNTIME_STRATA - 1));
+        job.wanted = (*entry)->shape && workload->queued_at >= forecast->request->queued_since;
+        forecast->n_wanted += job.wanted;
+        VEC_PUSH(&forecast->jobs, job);
     }
     VEC_DESTROY(&entries);
 }
 
 static void
-on_started(void *forecast_, struct simulator_job *job, usec_t now)
+on_started(void *forecast_, struct simulator_job *simulated, usec_t now)
 {
     struct forecast *forecast = forecast_;
-    struct part *part = CONTAINER_OF(job, struct part, job);
-    if (part->wanted && part->start == USEC_NEVER) {
-        part->start = now;
+    struct forecast_job *job = CONTAINER_OF(simulated, struct forecast_job, simulated);
+    if (job->wanted && job->start == USEC_NEVER) {
+        job->start = now;
         forecast->n_unstarted--;
     }
 }
 
 /* The first play gives every job its median.  The others come in pairs that mirror each other. */
 static usec_t
-draw(const struct part *part, size_t index)
+draw(const struct forecast_job *job, size_t index)
 {
-    if (!part->spread || index == HOPEFUL_PLAY) {
-        return part->spread ? part->spread->hopeful : USEC_NEVER;
+    if (!job->spread || index == OPTIMISTIC_TRIAL) {
+        return job->spread ? job->spread->optimistic : USEC_NEVER;
     }
     size_t step = index % 2 ? (index + 1) / 2 : RUNTIME_STRATA - index / 2;
-    size_t stratum = (RUNTIME_STRATA / 2 + step * part->stride) % RUNTIME_STRATA;
-    return part->spread->strata[stratum];
+    size_t stratum = (RUNTIME_STRATA / 2 + step * job->stride) % RUNTIME_STRATA;
+    return job->spread->strata[stratum];
 }
 
 static void
-note_unsettled(struct forecast *forecast)
+note_busy_trees(struct forecast *forecast)
 {
-    for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        if (simulator_job_will_end(&part->job)) {
-            table_put(&forecast->retry_again, NULL, entry_tree(part->entry), part);
+    VEC_FOR_EACH (job, &forecast->jobs) {
+        if (simulator_job_will_end(&job->simulated)) {
+            table_put(&forecast->busy_trees, NULL, entry_tree(job->entry), job);
         }
     }
 }
 
-/* Sets each part's 'start', and returns the work that it took. */
+/* Sets each job's 'start', and returns the work that it took. */
 static uint64_t
-play(struct forecast *forecast, size_t index)
+run_trial(struct forecast *forecast, size_t index)
 {
     static const struct simulator_listener listener = {.started = on_started};
     usec_t now = forecast->request->now;
     struct simulator *simulator = simulator_create(forecast->sched, now, &listener, forecast);
-    for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        part->job = (struct simulator_job){.runtime = draw(part, index)};
-        part->start = USEC_NEVER;
-        simulator_submit(simulator, &part->job, &part->entry->workload);
+    VEC_FOR_EACH (job, &forecast->jobs) {
+        job->simulated = (struct simulator_job){.runtime = draw(job, index)};
+        job->start = USEC_NEVER;
+        simulator_submit(simulator, &job->simulated, &job->entry->workload);
     }
     forecast->n_unstarted = forecast->n_wanted;
-    while (now - forecast->request->now <= HORIZON && simulator_work(simulator) < PLAY_WORK) {
+    while (now - forecast->request->now <= HORIZON && simulator_work(simulator) < MAX_TRIAL_WORK) {
         simulator_advance(simulator, now);
         simulator_decide(simulator);
         if (!forecast->n_unstarted || simulator_is_idle(simulator)) {
@@ -134,49 +133,50 @@ play(struct forecast *forecast, size_t index)
         now = simulator_next_event(simulator);
     }
     if (!index) {
-        note_unsettled(forecast);
+        note_busy_trees(forecast);
     }
     uint64_t work = simulator_work(simulator);
     simulator_destroy(simulator);
     return work;
 }
 
-/* Keeps the starts of each part in order. */
+/* Keeps the starts of each job in order. */
 static void
 record_starts(struct forecast *forecast, size_t index)
 {
     usec_t *starts = forecast->starts;
-    for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        if (part->wanted) {
+    VEC_FOR_EACH (job, &forecast->jobs) {
+        if (job->wanted) {
             size_t slot = index;
-            for (; slot && starts[slot - 1] > part->start; slot--) {
+            for (; slot && starts[slot - 1] > job->start; slot--) {
                 starts[slot] = starts[slot - 1];
             }
-            starts[slot] = part->start;
-            starts += forecast->n_plays;
+            starts[slot] = job->start;
+            starts += forecast->n_trials;
         }
     }
 }
 
 static void
-play_all(struct forecast *forecast)
+run_all_trials(struct forecast *forecast)
 {
-    size_t affordable = USUAL_WORK / play(forecast, 0);
-    forecast->n_plays = forecast->varies ? MIN(MAX(affordable, MIN_PLAYS) | 1, RUNTIME_STRATA) : 1;
-    forecast->starts = xcalloc(forecast->n_wanted, forecast->n_plays * sizeof *forecast->starts);
+    size_t affordable = TARGET_WORK / run_trial(forecast, 0);
+    forecast->n_trials =
+        forecast->varies ? MIN(MAX(affordable, MIN_TRIALS) | 1, RUNTIME_STRATA) : 1;
+    forecast->starts = xcalloc(forecast->n_wanted, forecast->n_trials * sizeof *forecast->starts);
     record_starts(forecast, 0);
-    for (size_t i = 1; i < forecast->n_plays; i++) {
-        play(forecast, i);
+    for (size_t i = 1; i < forecast->n_trials; i++) {
+        run_trial(forecast, i);
         record_starts(forecast, i);
     }
-    if (forecast->hopeful) {
-        play(forecast, HOPEFUL_PLAY);
+    if (forecast->optimistic) {
+        run_trial(forecast, OPTIMISTIC_TRIAL);
     }
 }
 
 /* Why somebody must act before a workload is even tried, or NULL. */
 static const char *
-obstacle(const struct sched_entry *entry)
+why_not_tried(const struct sched_entry *entry)
 {
     enum inadmissible_reason inadmissible = entry->shape->request->inadmissible;
     return entry->workload.held                                  ? "It is held back for now"
@@ -186,11 +186,11 @@ obstacle(const struct sched_entry *entry)
 }
 
 static struct estimate
-excuse(const struct forecast *forecast, struct feasibility **feasibility,
-       const struct sched_entry *entry)
+explain_no_start(const struct forecast *forecast, struct feasibility **feasibility,
+                 const struct sched_entry *entry)
 {
-    if (obstacle(entry)) {
-        return (struct estimate){.message = obstacle(entry)};
+    if (why_not_tried(entry)) {
+        return (struct estimate){.message = why_not_tried(entry)};
     }
     if (!*feasibility) {
         *feasibility = feasibility_create(forecast->sched, forecast->request->now);
@@ -200,7 +200,7 @@ excuse(const struct forecast *forecast, struct feasibility **feasibility,
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
     return (struct estimate){
-        .message = table_find(&forecast->retry_again, NULL, entry_tree(entry))
+        .message = table_find(&forecast->busy_trees, NULL, entry_tree(entry))
                        ? "It starts later than the forecast reaches"
                        : "It waits for jobs that can never start, or that have no time limit, no "
                          "expected run time and no like jobs that have finished",
@@ -211,19 +211,19 @@ static void
 report(const struct forecast *forecast)
 {
     const struct forecast_request *request = forecast->request;
-    size_t n = forecast->n_plays, tail = n / 10;
+    size_t n = forecast->n_trials, tail = n / 10;
     const usec_t *starts = forecast->starts;
     struct feasibility *feasibility = NULL;
-    for (struct part *part = forecast->parts; part < forecast->parts + forecast->n_parts; part++) {
-        if (part->wanted) {
+    VEC_FOR_EACH (job, &forecast->jobs) {
+        if (job->wanted) {
             struct estimate estimate = {ESTIMATE_KNOWN, starts[n / 2], starts[tail],
                                         MIN(starts[n - 1 - tail], request->now + HORIZON), NULL};
             if (estimate.start == USEC_NEVER) {
-                estimate = excuse(forecast, &feasibility, part->entry);
-            } else if (forecast->hopeful) {
-                estimate.earliest = MIN(estimate.earliest, part->start);
+                estimate = explain_no_start(forecast, &feasibility, job->entry);
+            } else if (forecast->optimistic) {
+                estimate.earliest = MIN(estimate.earliest, job->start);
             }
-            request->visit(request->aux, part->entry, &estimate);
+            request->visit(request->aux, job->entry, &estimate);
             starts += n;
         }
     }
@@ -233,18 +233,18 @@ report(const struct forecast *forecast)
 void
 forecast_run(struct sched *sched, const struct forecast_request *request)
 {
-    struct forecast forecast = {.sched = sched, .request = request, .memory = rc_new(0)};
+    struct forecast forecast = {.sched = sched, .request = request, .owner = rc_new(0)};
     sched_refresh(sched);
-    cast(&forecast);
+    list_jobs(&forecast);
     if (forecast.n_wanted) {
-        play_all(&forecast);
+        run_all_trials(&forecast);
         report(&forecast);
     }
-    free(forecast.parts);
+    VEC_DESTROY(&forecast.jobs);
     free(forecast.starts);
     table_destroy(&forecast.spreads);
-    table_destroy(&forecast.retry_again);
-    rc_unref(forecast.memory);
+    table_destroy(&forecast.busy_trees);
+    rc_unref(forecast.owner);
 }
 
 size_t

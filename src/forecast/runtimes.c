@@ -19,7 +19,7 @@
 #define DECLARED_WEIGHT 0.001
 
 /* Of what is left of a limit. */
-#define HOPEFUL_PART 0.25
+#define OPTIMISTIC_PART 0.25
 
 /* Classes, narrowest first. */
 enum {
@@ -30,17 +30,16 @@ enum {
     N_LEVELS,
 };
 
-struct run {
+struct past_run {
     float ratio;       /* To the declared time, or else to a second. */
     uint32_t finished; /* In seconds. */
 };
 
-struct class
-{
+struct job_class {
     uint64_t key;
     struct list link;
     size_t n_runs;
-    struct run runs[MAX_RUNS]; /* Latest first. */
+    struct past_run runs[MAX_RUNS]; /* Latest first. */
 };
 
 struct runtimes {
@@ -60,7 +59,7 @@ void
 runtimes_destroy(struct runtimes *runtimes)
 {
     if (runtimes) {
-        TABLE_FOR_EACH (struct class, class, &runtimes->classes) {
+        TABLE_FOR_EACH (struct job_class, class, &runtimes->classes) {
             free(class);
         }
         table_destroy(&runtimes->classes);
@@ -129,15 +128,16 @@ runtimes_class(const struct sched_workload *workload)
     return keys[SAME_JOB];
 }
 
-static struct class *
+static struct job_class *
 class_get(struct runtimes *runtimes, uint64_t key)
 {
-    struct class *class = table_find(&runtimes->classes, NULL, table_number(key));
+    struct job_class *class = table_find(&runtimes->classes, NULL, table_number(key));
     if (class) {
         return class;
     }
     if (table_count(&runtimes->classes) == MAX_CLASSES) {
-        const struct class *oldest = CONTAINER_OF(list_pop(&runtimes->by_age), struct class, link);
+        const struct job_class *oldest =
+            CONTAINER_OF(list_pop(&runtimes->by_age), struct job_class, link);
         free(table_remove(&runtimes->classes, NULL, table_number(oldest->key)));
     }
     class = xcalloc(1, sizeof *class);
@@ -147,7 +147,7 @@ class_get(struct runtimes *runtimes, uint64_t key)
 }
 
 static void
-class_add(struct class *class, struct run run)
+class_add(struct job_class *class, struct past_run run)
 {
     size_t slot = 0;
     while (slot<class->n_runs &&class->runs[slot].finished> run.finished) {
@@ -174,12 +174,12 @@ runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
     if (workload->time_limit && runtime >= workload->time_limit) {
         runtime = MAX(workload->time_limit, workload->expected_runtime); /* It was cut short. */
     }
-    struct run run = {(float) ((double) runtime / unit_of(workload)),
-                      (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX)};
+    struct past_run run = {(float) ((double) runtime / unit_of(workload)),
+                           (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX)};
     uint64_t keys[N_LEVELS];
     compute_keys(workload, keys);
     for (size_t level = 0; level < N_LEVELS; level++) {
-        struct class *class = class_get(runtimes, keys[level]);
+        struct job_class *class = class_get(runtimes, keys[level]);
         class_add(class, run);
         list_remove(&class->link);
         list_append(&runtimes->by_age, &class->link);
@@ -187,8 +187,8 @@ runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
 }
 
 /* The run times that are still possible, shortest first, and how much speaks for each. */
-struct evidence {
-    struct guess {
+struct runtime_evidence {
+    struct weighted_runtime {
         double runtime, weight;
     } guesses[N_LEVELS * MAX_RUNS + 1];
     size_t n;
@@ -198,7 +198,7 @@ struct evidence {
 };
 
 static void
-evidence_add(struct evidence *evidence, double runtime, double weight)
+evidence_add(struct runtime_evidence *evidence, double runtime, double weight)
 {
     evidence->any = true;
     runtime = MIN(runtime, evidence->limit);
@@ -207,20 +207,21 @@ evidence_add(struct evidence *evidence, double runtime, double weight)
         for (; slot && evidence->guesses[slot - 1].runtime > runtime; slot--) {
             evidence->guesses[slot] = evidence->guesses[slot - 1];
         }
-        evidence->guesses[slot] = (struct guess){runtime, weight};
+        evidence->guesses[slot] = (struct weighted_runtime){runtime, weight};
         evidence->total += weight;
     }
 }
 
 static void
 gather(const struct runtimes *runtimes, const struct sched_workload *workload,
-       struct evidence *evidence)
+       struct runtime_evidence *evidence)
 {
     uint64_t keys[N_LEVELS];
     compute_keys(workload, keys);
     double level_weight = 1;
     for (size_t level = 0; level < N_LEVELS; level++, level_weight *= WIDER_CLASS_WEIGHT) {
-        const struct class *class = table_find(&runtimes->classes, NULL, table_number(keys[level]));
+        const struct job_class *class =
+            table_find(&runtimes->classes, NULL, table_number(keys[level]));
         double weight = level_weight;
         for (size_t i = 0; class && i < class->n_runs; i++, weight *= OLDER_RUN_WEIGHT) {
             evidence_add(evidence, class->runs[i].ratio * unit_of(workload), weight);
@@ -233,7 +234,8 @@ gather(const struct runtimes *runtimes, const struct sched_workload *workload,
 
 /* For a run that has outlived all evidence: it is as likely as not to overrun as much again. */
 static double
-overrun(const struct sched_workload *workload, const struct evidence *evidence, double fraction)
+overrun(const struct sched_workload *workload, const struct runtime_evidence *evidence,
+        double fraction)
 {
     double excess =
         MAX(evidence->elapsed - (double) workload->expected_runtime, (double) USEC_SECOND);
@@ -244,7 +246,7 @@ bool
 runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload, usec_t now,
                  struct runtime_spread *spread)
 {
-    struct evidence evidence;
+    struct runtime_evidence evidence;
     evidence.n = 0;
     evidence.total = 0;
     evidence.any = false;
@@ -268,7 +270,8 @@ runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *w
     }
     bool only_limit = evidence.n == 1 && workload->time_limit && !workload->expected_runtime;
     double elapsed = MAX(evidence.elapsed, 0);
-    spread->hopeful = only_limit ? llround(elapsed + HOPEFUL_PART * (evidence.limit - elapsed))
-                                 : runtime_median(spread);
+    spread->optimistic = only_limit
+                             ? llround(elapsed + OPTIMISTIC_PART * (evidence.limit - elapsed))
+                             : runtime_median(spread);
     return true;
 }

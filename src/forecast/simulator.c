@@ -49,12 +49,12 @@ on_claim(void *simulator_, void *job UNUSED, const struct claim *claim UNUSED,
 }
 
 struct simulator *
-simulator_create(struct sched *model, usec_t now, const struct simulator_listener *listener,
+simulator_create(struct sched *original, usec_t now, const struct simulator_listener *listener,
                  void *aux)
 {
     static const struct sched_listener decisions = {.admit = on_admit, .claim = on_claim};
     struct simulator *simulator = xcalloc(1, sizeof *simulator);
-    simulator->sched = sched_copy_without_workloads(model, &decisions, simulator);
+    simulator->sched = sched_copy_without_workloads(original, &decisions, simulator);
     simulator->listener = listener;
     simulator->aux = aux;
     simulator->now = now;
@@ -103,14 +103,14 @@ void
 simulator_submit(struct simulator *simulator, struct simulator_job *job,
                  const struct sched_workload *workload)
 {
-    struct sched_workload facts = *workload;
-    facts.pods_ready = facts.admitted_at;
-    job->entry = sched_add(simulator->sched, &facts, job);
+    struct sched_workload update = *workload;
+    update.pods_ready = update.admitted_at;
+    job->entry = sched_add(simulator->sched, &update, job);
     simulator->work += JOB_OVERHEAD;
-    if (facts.admitted_at) {
+    if (update.admitted_at) {
         set_end(simulator, job);
     }
-    if (facts.admission && (facts.evicted || !facts.admitted_at)) {
+    if (update.admission && (update.evicted || !update.admitted_at)) {
         VEC_PUSH(&simulator->decided, job);
     }
 }
@@ -126,10 +126,10 @@ simulator_withdraw(struct simulator *simulator, struct simulator_job *job)
 static void
 start(struct simulator *simulator, struct simulator_job *job)
 {
-    struct sched_workload facts = *sched_workload(job->entry);
-    facts.admitted_at = simulator->now;
-    facts.pods_ready = true;
-    sched_update(simulator->sched, job->entry, &facts);
+    struct sched_workload update = *sched_workload(job->entry);
+    update.admitted_at = simulator->now;
+    update.pods_ready = true;
+    sched_update(simulator->sched, job->entry, &update);
     set_end(simulator, job);
     if (simulator->listener->started) {
         simulator->listener->started(simulator->aux, job, simulator->now);
@@ -139,15 +139,15 @@ start(struct simulator *simulator, struct simulator_job *job)
 static void
 requeue(struct simulator *simulator, struct simulator_job *job)
 {
-    struct sched_workload facts = *sched_workload(job->entry);
-    if (facts.admitted_at && simulator->listener->stopped) {
+    struct sched_workload update = *sched_workload(job->entry);
+    if (update.admitted_at && simulator->listener->stopped) {
         simulator->listener->stopped(simulator->aux, job, simulator->now, true);
     }
     clear_end(simulator, job);
-    facts.admission = NULL;
-    facts.reserved_at = facts.admitted_at = 0;
-    facts.evicted = facts.pods_ready = false;
-    sched_update(simulator->sched, job->entry, &facts);
+    update.admission = NULL;
+    update.reserved_at = update.admitted_at = 0;
+    update.evicted = update.pods_ready = false;
+    sched_update(simulator->sched, job->entry, &update);
 }
 
 /* A job that was both admitted and evicted is listed twice, and never starts. */

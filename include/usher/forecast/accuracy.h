@@ -13,7 +13,7 @@
 struct promise {
     usec_t made_at;          /* 0 for none. */
     float wait, least, most; /* In seconds from then. */
-    float played_least, played_most;
+    float raw_least, raw_most;
 };
 
 struct accuracy_figures {

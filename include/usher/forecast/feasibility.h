@@ -6,7 +6,7 @@
 struct feasibility;
 
 /* Judges by the queues and nodes that 'model' has now. */
-struct feasibility *feasibility_create(struct sched *model, usec_t now);
+struct feasibility *feasibility_create(struct sched *original, usec_t now);
 void feasibility_destroy(struct feasibility *feasibility);
 
 /* Returns why 'workload' can never start, which lives as long as the feasibility; or NULL if it

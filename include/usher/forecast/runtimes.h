@@ -16,7 +16,7 @@ struct runtime_spread {
     usec_t strata[RUNTIME_STRATA];
 
     /* The median; or, with nothing but a limit to go by, how much sooner it may well be over. */
-    usec_t hopeful;
+    usec_t optimistic;
 };
 
 static inline usec_t

@@ -36,7 +36,7 @@ struct simulator_listener {
 };
 
 /* Plays a scheduler of its own, which knows all that 'model' does, apart from its workloads. */
-struct simulator *simulator_create(struct sched *model, usec_t now,
+struct simulator *simulator_create(struct sched *original, usec_t now,
                                    const struct simulator_listener *listener, void *aux);
 void simulator_destroy(struct simulator *simulator);
 struct sched *simulator_sched(struct simulator *simulator);
