@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-/* Fewer starts than this correct nothing. */
+/* The correction is updated after this many new starts. */
 #define MIN_SCORES 20
 
-/* Waits are compared by ratio, once this many seconds are added to each. */
+/* Waits are compared by ratio.  This many seconds are added to each, so short waits do not
+ * dominate. */
 #define RATIO_OFFSET 60.0
 
 /* Stored times are whole seconds. */
@@ -14,11 +15,12 @@
 struct accuracy {
     uint64_t n_scored, n_in_range;
 
-    /* Rings.  'early' and 'late' tell how far a start was beyond each end of the played range. */
+    /* Ring buffers.  'early' and 'late' are the factors by which a start missed each end of the
+     * uncorrected range. */
     float errors[ACCURACY_WINDOW], early[ACCURACY_WINDOW], late[ACCURACY_WINDOW];
     bool in_range[ACCURACY_WINDOW];
 
-    uint64_t n_applied; /* 'n_scored' when these were set: */
+    uint64_t n_applied; /* 'n_scored' when 'earlier' and 'later' were set. */
     double earlier, later;
 };
 

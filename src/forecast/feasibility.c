@@ -5,7 +5,7 @@
 #include "usher/sched/view.h"
 
 struct feasibility_result {
-    struct feasibility_result *next; /* For the same demand and namespace. */
+    struct feasibility_result *next; /* With the same demand and namespace. */
     atom_t local_queue;
     atom_t reason;
 };
@@ -14,7 +14,7 @@ struct feasibility {
     struct simulator *empty;
     usec_t now;
     struct table results; /* By (demand, namespace). */
-    void *owner;          /* Owns the verdicts and their keys. */
+    void *owner;          /* Owns the results and their keys. */
 };
 
 struct feasibility *

@@ -7,21 +7,22 @@
 
 #define HORIZON (FORECAST_HORIZON_DAYS * (24 * USEC_HOUR))
 
-/* In the simulator's units: about a second for one play, and a fifth of one for all if they can. */
+/* In the units of simulator_work(): a trial stops after about a second, and the number of trials is
+ * chosen so that all take about a fifth of a second. */
 #define MAX_TRIAL_WORK 10000000
 #define TARGET_WORK 2000000
 #define MIN_TRIALS 3
 
-/* The index of one more play, which only widens the ranges. */
+/* The index of an extra trial with optimistic run times, which can only lower 'earliest'. */
 #define OPTIMISTIC_TRIAL SIZE_MAX
 
-/* One workload, through all plays. */
+/* One workload, across all trials. */
 struct forecast_job {
     struct simulator_job simulated;
     const struct sched_entry *entry;
     const struct runtime_spread *spread; /* NULL if its run time is unknown. */
-    usec_t start;                        /* In the present play, or USEC_NEVER. */
-    uint8_t stride;                      /* Through the strata, from play to play. */
+    usec_t start;                        /* In the current trial, or USEC_NEVER. */
+    uint8_t stride;                      /* Its step through the strata from trial to trial. */
     bool wanted;
 };
 
@@ -30,15 +31,16 @@ struct forecast {
     const struct forecast_request *request;
     VEC(struct forecast_job) jobs;
     size_t n_wanted;
-    struct table spreads; /* Those of waiting workloads, by class. */
+    struct table spreads; /* The predictions for waiting workloads, by runtimes_class(). */
     void *owner;
     bool varies;     /* Some run time is uncertain. */
-    bool optimistic; /* Some run time is only a limit. */
+    bool optimistic; /* Some run time is known only by its limit. */
 
     size_t n_trials;
-    usec_t *starts;          /* 'n_plays' for each wanted job. */
-    size_t n_unstarted;      /* Wanted parts, in the present play. */
-    struct table busy_trees; /* The realms in which the first play ended with more to come. */
+    usec_t *starts;     /* 'n_trials' starts for each wanted job. */
+    size_t n_unstarted; /* Wanted jobs, in the current trial. */
+    struct table
+        busy_trees; /* The cohort trees with jobs yet to end when the first trial stopped. */
 };
 
 static const struct runtime_spread *
@@ -89,7 +91,8 @@ on_started(void *forecast_, struct simulator_job *simulated, usec_t now)
     }
 }
 
-/* The first play gives every job its median.  The others come in pairs that mirror each other. */
+/* The run time of 'job' in trial 'index'.  The first trial uses the median.  The others come in
+ * pairs that mirror each other around it. */
 static usec_t
 draw(const struct forecast_job *job, size_t index)
 {
@@ -111,7 +114,7 @@ note_busy_trees(struct forecast *forecast)
     }
 }
 
-/* Sets each job's 'start', and returns the work that it took. */
+/* Sets each job's 'start', and returns the work that the trial took. */
 static uint64_t
 run_trial(struct forecast *forecast, size_t index)
 {
@@ -140,7 +143,7 @@ run_trial(struct forecast *forecast, size_t index)
     return work;
 }
 
-/* Keeps the starts of each job in order. */
+/* Inserts each wanted job's start from trial 'index' into its sorted 'starts'. */
 static void
 record_starts(struct forecast *forecast, size_t index)
 {
@@ -174,7 +177,7 @@ run_all_trials(struct forecast *forecast)
     }
 }
 
-/* Why somebody must act before a workload is even tried, or NULL. */
+/* Why the scheduler does not even try 'entry' until somebody acts; or NULL. */
 static const char *
 why_not_tried(const struct sched_entry *entry)
 {

@@ -9,16 +9,16 @@
 #define MAX_CLASSES 4096
 #define MAX_RUNS 32
 
-/* Nothing is foretold to last longer, so that sums of times are safe. */
+/* The longest prediction, so that sums of times cannot overflow. */
 #define LONGEST (USEC_HOUR * 24 * 365 * 100)
 
-/* What a run counts for beside the next later one, and a class beside the next narrower one.  The
- * declared time decides only where next to nothing else speaks. */
+/* A run's weight relative to the next later run, and a class's relative to the next narrower class.
+ * The declared time has so little weight that it matters only when past runs are lacking. */
 #define OLDER_RUN_WEIGHT 0.85
 #define WIDER_CLASS_WEIGHT 0.25
 #define DECLARED_WEIGHT 0.001
 
-/* Of what is left of a limit. */
+/* The optimistic run time uses this part of what is left of the limit. */
 #define OPTIMISTIC_PART 0.25
 
 /* Classes, narrowest first. */
@@ -31,7 +31,7 @@ enum {
 };
 
 struct past_run {
-    float ratio;       /* To the declared time, or else to a second. */
+    float ratio;       /* The run time, divided by unit_of(). */
     uint32_t finished; /* In seconds. */
 };
 
@@ -44,7 +44,7 @@ struct job_class {
 
 struct runtimes {
     struct table classes;
-    struct list by_age; /* The one that learnt last is last. */
+    struct list by_age; /* The least recently updated class is first. */
 };
 
 struct runtimes *
@@ -67,7 +67,8 @@ runtimes_destroy(struct runtimes *runtimes)
     }
 }
 
-/* Leaves out what counters and generated suffixes add: "train-7" and "train-xk2pq" are "train". */
+/* Hashes 'name' without counters and generated suffixes: "train-7" and "train-xk2pq" are
+ * "train". */
 static uint64_t
 hash_stem(const char *name, uint64_t hash)
 {
@@ -86,7 +87,7 @@ hash_stem(const char *name, uint64_t hash)
     return hash;
 }
 
-/* By value, for a demand is forgotten with its last workload. */
+/* Hashes the contents, not the address, because a demand is freed with its last workload. */
 static uint64_t
 hash_demand(const struct demand *demand, uint64_t hash)
 {
@@ -99,7 +100,7 @@ hash_demand(const struct demand *demand, uint64_t hash)
     return hash;
 }
 
-/* What its owner said of its run time, or 0. */
+/* The expected run time, or else the time limit, or 0. */
 static usec_t
 declared(const struct sched_workload *workload)
 {
@@ -172,7 +173,8 @@ runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
 {
     usec_t runtime = MAX(finished_at - workload->admitted_at, 0);
     if (workload->time_limit && runtime >= workload->time_limit) {
-        runtime = MAX(workload->time_limit, workload->expected_runtime); /* It was cut short. */
+        runtime =
+            MAX(workload->time_limit, workload->expected_runtime); /* The limit cut it short. */
     }
     struct past_run run = {(float) ((double) runtime / unit_of(workload)),
                            (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX)};
@@ -186,7 +188,7 @@ runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
     }
 }
 
-/* The run times that are still possible, shortest first, and how much speaks for each. */
+/* The run times that are still possible, shortest first, each with its weight. */
 struct runtime_evidence {
     struct weighted_runtime {
         double runtime, weight;
@@ -194,7 +196,7 @@ struct runtime_evidence {
     size_t n;
     double total;
     double elapsed, limit;
-    bool any; /* There was some, even if it has all been outlived. */
+    bool any; /* Some was found, even if the run has outlasted it all. */
 };
 
 static void
@@ -232,7 +234,7 @@ gather(const struct runtimes *runtimes, const struct sched_workload *workload,
     }
 }
 
-/* For a run that has outlived all evidence: it is as likely as not to overrun as much again. */
+/* Predicts a run that has outlasted all evidence.  The median is that its overrun doubles. */
 static double
 overrun(const struct sched_workload *workload, const struct runtime_evidence *evidence,
         double fraction)

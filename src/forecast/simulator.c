@@ -150,13 +150,14 @@ requeue(struct simulator *simulator, struct simulator_job *job)
     sched_update(simulator->sched, job->entry, &update);
 }
 
-/* A job that was both admitted and evicted is listed twice, and never starts. */
+/* Acts on the decisions.  A job that was admitted and then evicted is listed twice and never
+ * starts. */
 static void
 carry_out(struct simulator *simulator)
 {
     VEC_FOR_EACH (job, &simulator->decided) {
         if (!(*job)->entry) {
-            continue; /* It came evicted for reaching its limit, and so has ended. */
+            continue; /* It was submitted as evicted at its limit, and has ended. */
         }
         const struct sched_workload *workload = sched_workload((*job)->entry);
         if (workload->evicted && workload->ending) {
@@ -202,7 +203,7 @@ simulator_next_event(const struct simulator *simulator)
 bool
 simulator_is_idle(const struct simulator *simulator)
 {
-    /* Usage is sampled for ever, but that frees nothing. */
+    /* sched_next_deadline() includes usage samples, which never end and free nothing. */
     return !simulator->ending.n && simulator->sched->deadline == USEC_NEVER;
 }
 

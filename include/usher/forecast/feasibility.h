@@ -5,10 +5,10 @@
 
 struct feasibility;
 
-/* Judges by the queues and nodes that 'model' has now. */
+/* Takes a copy of the queues and nodes that 'original' has now. */
 struct feasibility *feasibility_create(struct sched *original, usec_t now);
 void feasibility_destroy(struct feasibility *feasibility);
 
-/* Returns why 'workload' can never start, which lives as long as the feasibility; or NULL if it
- * can. Workloads that are alike are tried once. */
+/* Returns why 'workload' can never start, or NULL if it can.  The reason lives as long as
+ * 'feasibility'.  Workloads with the same demand and LocalQueue are tried only once. */
 atom_t feasibility_check(struct feasibility *feasibility, const struct sched_workload *workload);

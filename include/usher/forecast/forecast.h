@@ -1,7 +1,8 @@
 /* forecast.h: when each waiting workload will start, if no others arrive.
  *
- * Copies of the scheduler are played forward, each with another draw of run times.  The draws
- * follow from the workloads' names, so the same state gives the same forecast. */
+ * Copies of the scheduler are played forward in several trials, each with a different draw of run
+ * times.  The draws depend only on the workloads' names, so the same state gives the same
+ * forecast. */
 #pragma once
 
 #include "usher/forecast/runtimes.h"
@@ -16,21 +17,21 @@ enum estimate_state {
 
 struct estimate {
     enum estimate_state state;
-    usec_t start, earliest, latest; /* If known.  The range is to hold four starts in five. */
-    const char *message;            /* If not: why.  It names no other workload. */
+    usec_t start, earliest, latest; /* If known.  The range aims to hold four starts in five. */
+    const char *message;            /* Otherwise why not.  It names no other workload. */
 };
 
 struct forecast_request {
     usec_t now;
     usec_t queued_since;             /* Older workloads need no estimate. */
-    const struct runtimes *runtimes; /* NULL to take every time limit at its word. */
+    const struct runtimes *runtimes; /* NULL to assume that every job runs to its time limit. */
 
     /* Called for each waiting workload.  'estimate' is valid during the call. */
     void (*visit)(void *aux, const struct sched_entry *entry, const struct estimate *estimate);
     void *aux;
 };
 
-/* Changes nothing.  Its work is bounded, but can take seconds: keep it off the loop. */
+/* Does not change 'sched'.  The work is bounded, but can take seconds, so keep it off the loop. */
 void forecast_run(struct sched *sched, const struct forecast_request *request);
 
 /* How many workloads wait, and a number that changes whenever a forecast could. */

@@ -1,21 +1,20 @@
-/* runtimes.h: how long a job will run, judging by what like jobs took.
+/* runtimes.h: predicts how long a job will run, from how long similar jobs ran.
  *
- * Jobs are alike only within one LocalQueue, and the more so as they agree in the stem of their
- * name, their limit, their expected run time and their demand.  What is remembered is the run time
- * as a multiple of what was declared.  Its size is bounded: a few runs of each class of jobs, and
- * the classes that were heard of last. */
+ * Only jobs of one LocalQueue are compared.  A past run counts for more the more it agrees in the
+ * stem of its name, its limit, its expected run time and its demand.  A run is stored as a multiple
+ * of its declared time.  Memory is bounded: only the latest runs of the latest classes are kept. */
 #pragma once
 
 #include "usher/sched/sched.h"
 
-/* A prime, so that stepping through them by any stride meets each. */
+/* A prime, so that stepping through the strata by any stride visits each once. */
 #define RUNTIME_STRATA 17
 
 /* Run times that are equally likely, shortest first. */
 struct runtime_spread {
     usec_t strata[RUNTIME_STRATA];
 
-    /* The median; or, with nothing but a limit to go by, how much sooner it may well be over. */
+    /* The median; or, if only the time limit is known, a shorter time that is still plausible. */
     usec_t optimistic;
 };
 
@@ -30,14 +29,14 @@ struct runtimes;
 struct runtimes *runtimes_create(void);
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* Takes in a run from 'admitted_at' to 'finished_at'.  Runs may come in any order. */
+/* Records a run from 'workload->admitted_at' to 'finished_at'.  Runs may come in any order. */
 void runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
                     usec_t finished_at);
 
-/* Foretells the whole length of a run, given that it has lasted until 'now' if it has begun.
- * Returns false if there is nothing to go by. */
+/* Predicts the whole length of a run, given that a started run has lasted until 'now'.  Returns
+ * false if there is neither a similar run nor a declared time. */
 bool runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload,
                       usec_t now, struct runtime_spread *spread);
 
-/* The same for waiting workloads that get the same prediction. */
+/* A key that is equal for waiting workloads that get the same prediction. */
 uint64_t runtimes_class(const struct sched_workload *workload);

@@ -1,26 +1,27 @@
 /* simulator.h: plays a scheduler through time, in place of a cluster.
  *
- * Its caller moves the clock with simulator_advance(), submits what arrives then, and calls
- * simulator_decide(); so at one instant, finishes come before starts.  A workload starts as soon as
- * it has quota.  A victim stops at once, queues again in its old place, and starts from the top. */
+ * The caller moves the clock with simulator_advance(), submits what arrives then, and calls
+ * simulator_decide().  So at one instant, finishes come before starts.  A workload starts as soon
+ * as it has quota.  A victim stops at once, queues again in its old place, and loses its
+ * progress. */
 #pragma once
 
 #include "usher/sched/sched.h"
 
 struct simulator;
 
-/* Embedded in its owner, who zeroes it, sets 'runtime', and keeps it until it has finished or the
- * simulator is gone. */
+/* The caller embeds and zeroes this, sets 'runtime', and keeps it until the job has finished or the
+ * simulator is destroyed. */
 struct simulator_job {
-    usec_t runtime;            /* Of a whole run, or USEC_NEVER.  Its time limit cuts it short. */
-    struct sched_entry *entry; /* NULL once it has finished. */
+    usec_t runtime;            /* Of a whole run, or USEC_NEVER.  A time limit cuts it short. */
+    struct sched_entry *entry; /* NULL once the job has finished. */
 
     /* Private. */
     usec_t ends_at;
-    size_t slot; /* Place among those that will end, from 1; or 0. */
+    size_t slot; /* Index in the heap of ending jobs, from 1; or 0. */
 };
 
-/* Whether it runs, and has an end. */
+/* Whether 'job' is running and has a known end. */
 static inline bool
 simulator_job_will_end(const struct simulator_job *job)
 {
@@ -35,7 +36,7 @@ struct simulator_listener {
     void (*stopped)(void *aux, struct simulator_job *job, usec_t now, bool evicted);
 };
 
-/* Plays a scheduler of its own, which knows all that 'model' does, apart from its workloads. */
+/* The simulator plays a copy of 'original' that has no workloads. */
 struct simulator *simulator_create(struct sched *original, usec_t now,
                                    const struct simulator_listener *listener, void *aux);
 void simulator_destroy(struct simulator *simulator);
@@ -45,7 +46,7 @@ struct sched *simulator_sched(struct simulator *simulator);
 void simulator_submit(struct simulator *simulator, struct simulator_job *job,
                       const struct sched_workload *workload);
 
-/* Takes a job away, and tells nobody. */
+/* Removes 'job' without calling the listener. */
 void simulator_withdraw(struct simulator *simulator, struct simulator_job *job);
 
 /* When a job next ends or the scheduler wants a pass, or USEC_NEVER. */
@@ -60,5 +61,5 @@ void simulator_advance(struct simulator *simulator, usec_t now);
 /* Starts and evicts until the scheduler has nothing more to say. */
 void simulator_decide(struct simulator *simulator);
 
-/* What it has cost so far, in units of about 100 ns.  The same on every machine. */
+/* The work done so far, in units of about 100 ns.  It is a count, so the same on every machine. */
 uint64_t simulator_work(const struct simulator *simulator);
