@@ -61,15 +61,6 @@ gated_by(const struct unit *unit)
                             : NULL;
 }
 
-/* Kueue left such a Workload behind.  Nothing would start its job, or give its quota back. */
-static bool
-owner_is_not_queued(const struct unit *unit)
-{
-    const struct owner_ref *owner = &unit->workload->owner;
-    return !unit->job && owner->api_version && owner->kind &&
-           config_lacks_kind(unit->control->config, owner->api_version, owner->kind);
-}
-
 const char *
 facts_obstacle(const struct unit *unit, struct buf *message)
 {
@@ -95,7 +86,7 @@ facts_obstacle(const struct unit *unit, struct buf *message)
         buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, unit->job->meta.error);
     } else if (unit->workload && unit->workload->meta.error) {
         buf_add_string(message, unit->workload->meta.error);
-    } else if (unit->workload && owner_is_not_queued(unit)) {
+    } else if (unit_kind_is_off(unit)) {
         buf_printf(message, "Usher does not queue the kind %s here", unit->workload->owner.kind);
     } else if (!time_limit_is_excessive(unit, message)) {
         return NULL;

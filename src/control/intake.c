@@ -283,7 +283,8 @@ pair_workload(struct unit *unit)
 {
     struct control *control = unit->control;
     const struct owner_ref *owner = &unit->workload->owner;
-    if (!owner->uid || owner->uid == unit->owner_uid) {
+    const struct job_store *jobs = intake_owner_store(control, owner);
+    if (!owner->uid || owner->uid == unit->owner_uid || (!jobs && !unit->job && !unit->owner_uid)) {
         return;
     }
     const struct job *ousted = unit->job_gone ? NULL : rc_ref(unit->job);
@@ -293,7 +294,6 @@ pair_workload(struct unit *unit)
         rc_unref(ousted);
     }
 
-    const struct job_store *jobs = intake_owner_store(control, owner);
     struct unit *rival = unit_find_by_owner(control, owner->uid);
     if (!jobs ||
         (rival && rival->workload && (rival->workload->admission || !unit->workload->admission))) {

@@ -76,7 +76,8 @@ describe_problem(const struct unit *unit, struct buf *message)
         return "PodsStuck";
     }
     if (counts.leftover) {
-        buf_printf(message, "The job %s, but these pods run on and hold quota: ",
+        buf_printf(message, "The %s %s, but these pods run on and hold quota: ",
+                   unit_kind_is_off(unit) ? "Workload" : "job",
                    unit_job_is_deleted(unit) ? "was deleted"
                    : unit_job_is_live(unit)  ? "has stopped"
                                              : "has ended");

@@ -53,7 +53,8 @@ static struct plan
 plan_finalizer_removal(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
-    bool ours = unit->job || !workload->owner.uid || unit_misses_job(unit) || unit->job_gone;
+    bool ours =
+        unit->job || !workload->owner.uid || unit_misses_job(unit) || unit_job_is_deleted(unit);
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return rest();
     }

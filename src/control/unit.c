@@ -227,14 +227,35 @@ unit_job_is_unstopped(const struct unit *unit)
 }
 
 bool
+unit_kind_is_off(const struct unit *unit)
+{
+    const struct owner_ref *owner = unit->workload && !unit->job ? &unit->workload->owner : NULL;
+    if (!owner || !owner->api_version || !owner->kind) {
+        return false;
+    }
+    const struct config *config = unit->control->config;
+    if (str_equal(owner->api_version, "v1") || str_equal(owner->api_version, "apps/v1")) {
+        return unit->workload->queued_at && !pods_are_queued(config);
+    }
+    char *name = config_framework_name(owner->api_version, owner->kind);
+    /* Only Usher sets 'queued_at', so that shows a custom kind that was once configured. */
+    bool is_ours = config_is_known_framework(name) || unit->workload->queued_at;
+    bool is_off = is_ours && !config_has_framework(config, name);
+    free(name);
+    return is_off;
+}
+
+bool
 unit_job_is_deleted(const struct unit *unit)
 {
     const struct workload *workload = unit->workload;
     if (unit->job) {
         return unit->job_gone || unit->job->meta.deleting;
     }
-    /* A deletion that orphans what the job owns takes the Workload's owner reference away. */
-    return unit->job_gone || (workload && workload->job_uid && !workload->has_owners);
+    /* A deletion that orphans what the job owns takes the Workload's owner reference away.  A job
+     * of a kind that is off cannot be seen, so the deletion of its Workload is the only sign. */
+    return unit->job_gone || (workload && workload->job_uid && !workload->has_owners) ||
+           (unit_workload_is_deleted(unit) && unit_kind_is_off(unit));
 }
 
 bool

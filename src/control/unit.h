@@ -89,6 +89,10 @@ bool unit_job_is_live(const struct unit *unit);
 /* Its job is one that Usher suspends, and it runs or still has the marks of a start. */
 bool unit_job_is_unstopped(const struct unit *unit);
 
+/* Kueue or Usher made the Workload for a kind of job that Usher does not queue now.  So no other
+ * controller will start the job or remove the Workload's finalizer. */
+bool unit_kind_is_off(const struct unit *unit);
+
 /* Its job is deleted, or is being deleted; or, for the second, has ended. */
 bool unit_job_is_deleted(const struct unit *unit);
 bool unit_job_is_over(const struct unit *unit);

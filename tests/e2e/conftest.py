@@ -77,7 +77,9 @@ def nodes(request, plane):
     with cluster.workers(plane) as nodes:
         yield nodes
         if not request.session.testsfailed:  # A test that failed may not have cleaned up.
-            lanes.expect_nothing_left(plane.api, installed)
+            if not installed.process:
+                installed.restart({})
+            lanes.expect_nothing_left(plane.api)
 
 
 @pytest.fixture

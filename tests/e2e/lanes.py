@@ -46,11 +46,8 @@ def main_usher(plane):
     return cluster.running(Usher(plane, BINARY, ["--log-level=debug"]))
 
 
-def expect_nothing_left(api, usher):
+def expect_nothing_left(api):
     """Every test has deleted what it made, so whatever stays has a stuck finalizer."""
-    # Usher leaves the Workloads of a kind that is off alone.
-    frameworks = {*usher.shipped_config()["integrations"]["frameworks"], *operators.FRAMEWORKS}
-    usher.restart({"integrations": {"frameworks": sorted(frameworks)}})
     kinds = (Workload, ClusterQueue, ResourceFlavor)
     wait_for_value(lambda: [each["metadata"]["name"] for k in kinds for each in api.items(k)], [])
 
@@ -101,7 +98,7 @@ class Host:
         try:
             with self._stack:
                 if session.exitstatus == pytest.ExitCode.OK:
-                    expect_nothing_left(self._plane.api, self._usher)
+                    expect_nothing_left(self._plane.api)
         except (ClusterError, TimeoutError) as error:
             print(f"\nAfter the last test: {error}")
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -339,6 +339,11 @@ class Team:
         try:
             canary.queue()
             canary.submit("canary", managedBy="example.com/nobody")
-            canary.expect(canary=RUNNING)
+
+            # It has no pods, so a short timeout of waitForPodsReady can evict it between two polls.
+            def has_started():
+                return canary.states()["canary"] == RUNNING or evictions(canary.workload("canary"))
+
+            wait_for(has_started, "the canary to start")
         finally:
             canary.close()

@@ -122,8 +122,8 @@ const struct config *config_load(const char *path, const char *gates, char **err
 
 bool config_has_framework(const struct config *config, const char *framework);
 
-/* Whether Kueue can queue this kind, but Usher does not: it lacks the kind, or that is off. */
-bool config_lacks_kind(const struct config *config, const char *api_version, const char *kind);
+/* Whether Kueue can queue the kind with this name, whether or not Usher can. */
+bool config_is_known_framework(const char *name);
 
 /* A kind's name in integrations.frameworks, which the caller frees. */
 char *config_framework_name(const char *api_version, const char *kind);

@@ -42,15 +42,14 @@ config_framework_name(const char *api_version, const char *kind)
 }
 
 bool
-config_lacks_kind(const struct config *config, const char *api_version, const char *kind)
+config_is_known_framework(const char *name)
 {
-    char *name = config_framework_name(api_version, kind);
-    bool lacks = false;
     for (size_t i = 0; i < ARRAY_SIZE(frameworks); i++) {
-        lacks |= str_equal(frameworks[i].name, name) && !config_has_framework(config, name);
+        if (str_equal(frameworks[i].name, name)) {
+            return true;
+        }
     }
-    free(name);
-    return lacks;
+    return false;
 }
 
 static void

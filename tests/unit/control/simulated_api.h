@@ -426,7 +426,7 @@ struct informer_refresh {
 };
 
 static void
-on_catch_up(struct timer *timer)
+on_refreshed(struct timer *timer)
 {
     struct informer_refresh own = *CONTAINER_OF(timer, struct informer_refresh, timer);
     informer_refresh_cancel(CONTAINER_OF(timer, struct informer_refresh, timer));
@@ -443,18 +443,18 @@ struct informer_refresh *
 informer_refresh_start(struct kube_client *client, struct informer *informer,
                        const struct informer_options *options, void (*done)(void *aux), void *aux)
 {
-    struct informer_refresh *catch_up = xmalloc(sizeof *catch_up);
-    *catch_up = (struct informer_refresh){{.fire = on_catch_up}, informer, done, aux};
-    timer_start(loop, &catch_up->timer, 0);
-    return catch_up;
+    struct informer_refresh *refresh = xmalloc(sizeof *refresh);
+    *refresh = (struct informer_refresh){{.fire = on_refreshed}, informer, done, aux};
+    timer_start(loop, &refresh->timer, 0);
+    return refresh;
 }
 
 void
-informer_refresh_cancel(struct informer_refresh *catch_up)
+informer_refresh_cancel(struct informer_refresh *refresh)
 {
-    if (catch_up) {
-        timer_cancel(loop, &catch_up->timer);
-        free(catch_up);
+    if (refresh) {
+        timer_cancel(loop, &refresh->timer);
+        free(refresh);
     }
 }
 

@@ -125,6 +125,12 @@ static const struct table_case cases[] = {
     {"a Workload that is deleted with its job goes after the pods",
      {RUNNING_JOB, DELETE("jobs/j"), DELETE(ITS_WORKLOAD), RUN(20), IS_ENDING, POD_ENDS, SETTLE,
       GONE(ITS_WORKLOAD)}},
+    {"a deleted Workload of a kind that is off goes after the pods",
+     {RUNNING_JOB, DELETE("jobs/j"),
+      PATCH(ITS_WORKLOAD, "{metadata: {ownerReferences: [{apiVersion: example.com/v1,"
+                          " kind: Custom, name: j, uid: u, controller: true}]}}"),
+      RESTART, RUN(5), IS_ADMITTED, DELETE(ITS_WORKLOAD), RUN(20), IS_ENDING, POD_ENDS, SETTLE,
+      GONE(ITS_WORKLOAD)}},
 
     /* A release that is under way needs no preemption. */
     {"a job that is over, and whose pods are terminating, is not preempted",
