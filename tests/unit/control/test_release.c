@@ -126,10 +126,12 @@ static const struct table_case cases[] = {
      {RUNNING_JOB, DELETE("jobs/j"), DELETE(ITS_WORKLOAD), RUN(20), IS_ENDING, POD_ENDS, SETTLE,
       GONE(ITS_WORKLOAD)}},
     {"a deleted Workload of a kind that is off goes after the pods",
-     {RUNNING_JOB, DELETE("jobs/j"),
-      PATCH(ITS_WORKLOAD, "{metadata: {ownerReferences: [{apiVersion: example.com/v1,"
-                          " kind: Custom, name: j, uid: u, controller: true}]}}"),
-      RESTART, RUN(5), IS_ADMITTED, DELETE(ITS_WORKLOAD), RUN(20), IS_ENDING, POD_ENDS, SETTLE,
+     {WORKLOAD("w-j-1", NULL, "{}"), SETTLE,
+      POD("p", NULL, "{metadata: {annotations: {" ANNOTATION_WORKLOAD ": w-j-1}}}"),
+      PATCH(ITS_WORKLOAD, "{metadata: {finalizers: [" FINALIZER_IN_USE "], ownerReferences:"
+                          " [{apiVersion: kubeflow.org/v1, kind: TFJob, name: j, uid: u,"
+                          " controller: true}]}}"),
+      RUN(5), IS_ADMITTED, DELETE(ITS_WORKLOAD), RUN(20), IS_ENDING, POD_ENDS, SETTLE,
       GONE(ITS_WORKLOAD)}},
 
     /* A release that is under way needs no preemption. */
