@@ -1,6 +1,7 @@
 #include "copy.h"
 
 #include "sched/history/accounting.h"
+#include "sched/objects.h"
 #include "sched/queue/local_queue.h"
 
 #define OBJECT_WORK 20
@@ -20,7 +21,9 @@ copy_queues(struct sched *copy, const struct sched *sched)
     }
     TABLE_FOR_EACH (const struct local_queue_state, local_queue, &sched->local_queues) {
         if (local_queue->spec) {
-            local_queue_copy(copy, local_queue);
+            sched_set_local_queue(copy, local_queue->namespace, local_queue->name,
+                                  local_queue->spec);
+            local_queue_copy_consumption(copy, local_queue);
         }
     }
 }
@@ -30,8 +33,7 @@ sched_copy_without_workloads(struct sched *sched, const struct sched_listener *l
 {
     struct sched *copy = sched_create(sched->policy, listener, aux);
     copy->now = sched->now;
-    copy->exhaustive = sched->exhaustive;
-    copy->no_yield = sched->no_yield;
+    copy->testing = sched->testing;
     history_copy(copy, sched);
     size_t n_nodes = topo_copy_nodes(copy->topo, sched->topo);
     TABLE_FOR_EACH (const struct topology, topology, &sched->topologies) {

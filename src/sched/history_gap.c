@@ -1,10 +1,8 @@
-/* Charging the time for which nobody kept the books.
- *
- * What a queue borrowed depends on all that ran beside each job, so the jobs are taken off the
- * ledger, and started and ended again in their order. */
-#include "sched/history/history_state.h"
+#include "history_gap.h"
 
+#include "sched/history/history_state.h"
 #include "sched/queue/local_queue.h"
+#include "sched/quota/ledger.h"
 
 struct run_event {
     usec_t time;
@@ -108,6 +106,9 @@ void
 history_close_gap(struct sched *sched)
 {
     struct history *history = sched->history;
+    if (!history || history->running) {
+        return;
+    }
     run_event_vec events = {0};
     list_events(sched, &events);
     begin_tracks(sched, events.n ? events.items[0].time : sched->now);

@@ -1,7 +1,8 @@
 #include "objects.h"
 
-#include <string.h>
-
+#include "sched/cycle/claim_review.h"
+#include "sched/history/accounting.h"
+#include "sched/preempt/claim.h"
 #include "sched/queue/local_queue.h"
 #include "sched/queue/quota_request.h"
 #include "sched/quota/cohort_tree.h"
@@ -94,6 +95,15 @@ sched_set_cluster_queue(struct sched *sched, atom_t name, const struct cluster_q
     queue->node.spec = spec ? &spec->member : NULL;
     mark_queue_changed(sched, queue);
     sched->stale = true;
+}
+
+void
+sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
+                      const struct local_queue *spec)
+{
+    struct local_queue_state *local_queue = local_queue_get(sched, namespace, name);
+    history_set_factor(sched, local_queue);
+    local_queue_set_spec(sched, local_queue, spec);
 }
 
 void
@@ -281,7 +291,7 @@ update_share(struct sched *sched, struct quota_node *node)
     }
 }
 
-void
+static void
 objects_update(struct sched *sched)
 {
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
@@ -294,6 +304,35 @@ objects_update(struct sched *sched)
     TABLE_FOR_EACH (struct local_queue_state, local_queue, &sched->local_queues) {
         requests_update(sched, local_queue);
         local_queue_update_rank(sched, local_queue);
+    }
+}
+
+void
+sched_refresh(struct sched *sched)
+{
+    if (sched->stale) {
+        trees_rebuild(sched);
+        history_relink(sched);
+        objects_update(sched);
+        claims_relink(sched);
+    }
+    claims_restore(sched);
+}
+
+void
+sched_list_entries(const struct sched *sched, entry_vec *entries)
+{
+    TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
+        for (size_t i = 0; i < shape->entries.n; i++) {
+            VEC_PUSH(entries, shape->entries.items[i]);
+        }
+    }
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            if (!(*allocation)->is_claim) {
+                VEC_PUSH(entries, (*allocation)->entry);
+            }
+        }
     }
 }
 

@@ -3,8 +3,13 @@
 
 #include "sched/state/state.h"
 
-/* Derives each ClusterQueue's state and each plan, once the trees have been rebuilt. */
-void objects_update(struct sched *sched);
+/* Brings all derived state up to date.  Decides nothing, and calls no listener. */
+void sched_refresh(struct sched *sched);
+
+typedef VEC(struct sched_entry *) entry_vec;
+
+/* Appends every workload: the waiting ones, then the admitted ones. */
+void sched_list_entries(const struct sched *sched, entry_vec *entries);
 
 /* Once no workload is left. */
 void objects_destroy(struct sched *sched);

@@ -1,10 +1,11 @@
 /* Checking every running total against the workloads that it sums. */
 #include "usher/sched/view.h"
 
+#include "objects.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/local_queue.h"
 #include "sched/queue/quota_request.h"
-#include "sched/quota/cohort_tree.h"
+#include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
 
 /* Stores the right value in a total of any type, and counts it in 'n' if that was a repair. */
@@ -30,10 +31,10 @@ static size_t
 recount_allocation(struct sched *sched, struct allocation *allocation)
 {
     size_t n = 0;
-    sched->probe_charges.n = 0;
-    charges_of_allocation(sched, allocation, &sched->probe_charges);
+    sched->scratch.probe_charges.n = 0;
+    charges_of_allocation(sched, allocation, &sched->scratch.probe_charges);
     VEC_FOR_EACH (charge, &allocation->charges) {
-        const struct charge *right = charges_find(&sched->probe_charges, charge->fq);
+        const struct charge *right = charges_find(&sched->scratch.probe_charges, charge->fq);
         REPAIR(n, charge->amount, right ? right->amount : 0);
     }
     return n;
@@ -48,7 +49,7 @@ recount_queue(struct sched *sched, struct queue *queue)
         n_reserving += !(*allocation)->is_claim;
         n_admitted += (*allocation)->admitted;
     }
-    VEC_FOR_EACH (shape, &queue->shapes) {
+    VEC_FOR_EACH (shape, &queue->pending.shapes) {
         n_pending += (*shape)->entries.n;
     }
     REPAIR(n, queue->n_reserving, n_reserving);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "usher/base/util.h"
 
@@ -34,6 +35,19 @@
         (vec)->items[(vec)->n] = (__VA_ARGS__);                                                    \
         (vec)->n++;                                                                                \
     } while (0)
+
+/* These two keep the order of the other items. */
+#define VEC_INSERT(vec, index, item)                                                               \
+    do {                                                                                           \
+        VEC_PUSH(vec, item);                                                                       \
+        memmove((vec)->items + (index) + 1, (vec)->items + (index),                                \
+                ((vec)->n - 1 - (index)) * sizeof *(vec)->items);                                  \
+        (vec)->items[index] = (item);                                                              \
+    } while (0)
+
+#define VEC_REMOVE(vec, index)                                                                     \
+    memmove((vec)->items + (index), (vec)->items + (index) + 1,                                    \
+            (--(vec)->n - (index)) * sizeof *(vec)->items)
 
 #define VEC_SORT(vec, compare)                                                                     \
     ((vec)->n > 1 ? qsort((vec)->items, (vec)->n, sizeof *(vec)->items, compare) : (void) 0)

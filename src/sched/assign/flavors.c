@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "sched/preempt/victims.h"
-#include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 
 /* How a pair or a flavor can be had, worst first. */
 enum fit_mode {
@@ -128,18 +128,18 @@ probe_preemption(const struct flavor_scan *scan, const struct topo_request *topo
     struct victim_search search = {
         .sched = sched,
         .entry = scan->nomination->entry,
-        .charges = &sched->probe_charges,
+        .charges = &sched->scratch.probe_charges,
         .topology = topology,
         .now = scan->options->now,
         .no_preemption = scan->options->no_preemption,
-        .victims = &sched->probe_victims,
+        .victims = &sched->scratch.probe_victims,
         .protected_until = &scan->nomination->protected_until,
     };
     enum nomination_outcome outcome = victims_find(&search);
     if (outcome != OUTCOME_PREEMPTS) {
         return outcome == OUTCOME_AWAITS ? MODE_AWAIT : MODE_NO_CANDIDATES;
     }
-    VEC_FOR_EACH (victim, &sched->probe_victims) {
+    VEC_FOR_EACH (victim, &sched->scratch.probe_victims) {
         if (victim->reason == VICTIM_IN_QUEUE) {
             return MODE_PREEMPT;
         }
@@ -165,13 +165,13 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
         return (struct flavor_rating){MODE_NO_CANDIDATES, rating.level};
     }
 
-    sched->probe_charges.n = 0;
-    charges_add(&sched->probe_charges, fq, amount, true);
+    sched->scratch.probe_charges.n = 0;
+    charges_add(&sched->scratch.probe_charges, fq, amount, true);
     rating.mode = probe_preemption(scan, NULL);
-    if (sched->probe_victims.n) {
-        victims_lift(sched, &sched->probe_victims);
+    if (sched->scratch.probe_victims.n) {
+        victims_lift(sched, &sched->scratch.probe_victims);
         rating.level = ledger_borrow_level(fq, widen(amount), &below_root);
-        victims_restore(sched, &sched->probe_victims);
+        victims_restore(sched, &sched->scratch.probe_victims);
     }
     return rating;
 }
@@ -292,8 +292,8 @@ rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
     option->contested = UINT64_MAX;
     enum fit_mode mode = MODE_NO_CANDIDATES;
     if (option->rating.mode > mode && has_choice(scan->need)) {
-        sched->probe_charges.n = 0;
-        add_charges(scan, option, &sched->probe_charges);
+        sched->scratch.probe_charges.n = 0;
+        add_charges(scan, option, &sched->scratch.probe_charges);
         mode = probe_preemption(scan, &topology);
     }
     option->rating.mode = MIN(option->rating.mode, mode);

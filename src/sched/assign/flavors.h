@@ -1,7 +1,7 @@
 /* flavors.h: choosing a flavor for each need of a workload. */
 #pragma once
 
-#include "sched/state/state.h"
+#include "nomination.h"
 
 struct reason {
     uint32_t sets; /* A bit for each pod set that it concerns. */

@@ -4,16 +4,7 @@
 
 #include "flavors.h"
 #include "sched/preempt/victims.h"
-#include "sched/queue/quota_request.h"
-
-void
-nomination_destroy(struct nomination *nomination)
-{
-    VEC_DESTROY(&nomination->charges);
-    VEC_DESTROY(&nomination->flavors);
-    VEC_DESTROY(&nomination->victims);
-    VEC_DESTROY(&nomination->resume);
-}
+#include "sched/quota/ledger.h"
 
 static int32_t
 set_count(const struct nomination *nomination, size_t set)
@@ -151,7 +142,7 @@ shrink(struct sched *sched, const struct nomination_options *options, struct nom
     const struct quota_request *request = nomination->entry->shape->request;
     const struct pod_demand *pods = &request->demand->items[request->elastic];
     struct nomination_options quiet = {.now = options->now, .starts = options->starts};
-    struct nomination *probe = &sched->probe;
+    struct nomination *probe = &sched->scratch.probe;
 
     int32_t step = size_step(pods);
     int32_t most = pods->count / step, least = (pods->min_count - 1) / step + 1;

@@ -1,53 +1,12 @@
 /* nomination.h: the flavors, size and victims with which one workload could start. */
 #pragma once
 
-#include "sched/quota/ledger.h"
-#include "sched/topology/topology.h"
+#include "sched/queue/quota_request.h"
 
-struct sched;
-
-enum nomination_outcome {
-    OUTCOME_NO_FIT,
-    OUTCOME_BLOCKED,  /* It may preempt for the flavors, but there are no victims. */
-    OUTCOME_AWAITS,   /* It fits once the victims of others have stopped. */
-    OUTCOME_PREEMPTS, /* It fits once its own have. */
-    OUTCOME_FITS,
-};
-
-enum victim_reason {
-    VICTIM_IN_QUEUE,
-    VICTIM_RECLAIMED,
-    VICTIM_RECLAIMED_WHILE_BORROWING,
-    VICTIM_FAIR_SHARING,
-};
-
-struct victim {
-    struct allocation *allocation;
-    enum victim_reason reason;
-};
-
-typedef VEC(struct victim) victim_vec;
-
-/* For each need of a plan, an index into its group's flavors. */
-typedef VEC(uint8_t) flavor_vec;
+/* Scans that stopped early in several resource groups can take long to end together. */
+#define MAX_RESUMES MAX_GROUP_FLAVORS
 
 void flavors_copy(flavor_vec *to, const flavor_vec *from);
-
-/* A zeroed one is ready for use, and any can be used again. */
-struct nomination {
-    struct sched_entry *entry;
-    enum nomination_outcome outcome;
-    int level;     /* Of borrowing: the height of the subtree whose quota it draws on. */
-    int32_t count; /* Of the pod set that may shrink. */
-    charge_vec charges;
-    flavor_vec flavors;
-    victim_vec victims;
-
-    flavor_vec resume; /* Where another attempt would go on.  Empty if all flavors were seen. */
-    bool saw_fit;      /* The scan went past a flavor that fits. */
-    uint64_t shortage; /* A hash of what is short. */
-    usec_t protected_until; /* The first end of a minimum runtime that it met, or USEC_NEVER. */
-};
 
 struct nomination_options {
     usec_t now;               /* For minimum runtimes. */
@@ -56,8 +15,6 @@ struct nomination_options {
     bool smallest;            /* Try the smallest size in place of the full one. */
     struct reasons *reasons;  /* Gets why the full size does not fit; or NULL. */
 };
-
-void nomination_destroy(struct nomination *nomination);
 
 /* Tries a waiting workload whose plan is not barred.  Charges nothing. */
 void nomination_make(struct sched *sched, struct sched_entry *entry,

@@ -1,9 +1,10 @@
 #include "backfill.h"
 
 #include "decide.h"
+#include "sched/assign/nomination.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 
 /* Of each shape that fits, so many of the longest waiting are looked at. */
 #define DEPTH 1000
@@ -104,8 +105,7 @@ bool
 reservation_make(struct sched *sched, struct sched_entry *entry,
                  struct backfill_reservation *reservation)
 {
-    *reservation = (struct backfill_reservation){sched, entry->shape->request->local_queue->queue,
-                                                 .head.entry = entry};
+    *reservation = (struct backfill_reservation){sched, entry_queue(entry), .head.entry = entry};
     list_endings(reservation);
     bool possible = head_fits_after(reservation, reservation->endings.n, &reservation->head);
     if (possible) {
@@ -160,7 +160,8 @@ static bool
 leaves_room(struct backfill_reservation *reservation, const struct admission *admission)
 {
     struct topo_charge *node_charge = occupy(reservation->sched, &reservation->other, admission);
-    bool fits = head_fits_after(reservation, reservation->n_ended, &reservation->sched->trial);
+    bool fits =
+        head_fits_after(reservation, reservation->n_ended, &reservation->sched->scratch.trial);
     assume_ended(reservation, 0);
     vacate(reservation->sched, &reservation->other, node_charge);
     return fits;
@@ -183,8 +184,7 @@ fit_beside_head(struct backfill_reservation *reservation, struct sched_entry *en
 static usec_t
 limit_of(const struct sched_entry *entry)
 {
-    usec_t limit = cluster_queue_time_limit(entry->shape->request->local_queue->queue->spec,
-                                            entry->workload.time_limit);
+    usec_t limit = cluster_queue_time_limit(entry_queue(entry)->spec, entry->workload.time_limit);
     return limit ? limit : USEC_NEVER;
 }
 
@@ -245,8 +245,8 @@ reservation_backfill(struct backfill_reservation *reservation)
     struct sched_entry *chosen = NULL;
     const struct admission *granted = NULL;
     const struct queue *queue = reservation->queue;
-    for (size_t i = queue->shapes.n; i--;) {
-        const struct shape *shape = queue->shapes.items[i];
+    for (size_t i = queue->pending.shapes.n; i--;) {
+        const struct shape *shape = queue->pending.shapes.items[i];
         struct sched_entry *entry = shape->state == SHAPE_READY && !shape->request->inadmissible
                                         ? first_to_pass(reservation, shape)
                                         : NULL;

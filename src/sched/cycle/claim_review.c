@@ -1,18 +1,105 @@
-/* What becomes of a claim: admission, a new claim, or nothing. */
-#include "sched/preempt/claim.h"
+#include "claim_review.h"
 
 #include "decide.h"
+#include "sched/assign/nomination.h"
+#include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
-#include "sched/queue/quota_request.h"
-#include "sched/quota/cohort_tree.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/quota/ledger.h"
+#include "sched/state/marks.h"
+
+/* Whether it names only pairs that the workload asks for. */
+static bool
+has_only_requested_pairs(const struct admission *admission, const struct nomination *nomination)
+{
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            bool found = false;
+            VEC_FOR_EACH (charge, &nomination->charges) {
+                found |=
+                    charge->fq->flavor == grant->flavor && charge->fq->resource == grant->resource;
+            }
+            if (!found) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* 'admitted' has the holdings of admissions by namespace and name. */
+static void
+restore_claim(struct sched *sched, struct claimant *claimant, const struct table *admitted)
+{
+    struct sched_entry *entry = claimant->entry;
+    const struct claim *claim = entry->workload.claim;
+    if (entry->workload.held || !nomination_adopt(&sched->scratch.trial, entry, claim->admission) ||
+        !has_only_requested_pairs(claim->admission, &sched->scratch.trial)) {
+        claim_mark_invalid(sched, claimant);
+        claim_put_in_force(sched, claimant);
+        return;
+    }
+    claimant->allocation = allocation_create(sched, entry);
+    claim_put_in_force(sched, claimant);
+    VEC_FOR_EACH (path, &claim->victims) {
+        struct victim_key key = sched_victim_key(*path);
+        struct allocation *allocation = table_find(admitted, key.namespace, key.name);
+        if (!allocation || allocation->claimed_by ||
+            allocation->queue->node.tree != claimant->allocation->queue->node.tree) {
+            continue;
+        }
+        if (allocation->evicted) {
+            claim_add_victim(claimant, allocation);
+        } else {
+            claim_mark_invalid(sched, claimant);
+        }
+    }
+}
+
+static int
+compare_claimants(const void *a_, const void *b_)
+{
+    const struct sched_entry *a = (*(struct claimant *const *) a_)->entry;
+    const struct sched_entry *b = (*(struct claimant *const *) b_)->entry;
+    int order = COMPARE(a->workload.claim->expires, b->workload.claim->expires);
+    return order ? order : entries_compare(a, b);
+}
+
+void
+claims_restore(struct sched *sched)
+{
+    VEC(struct claimant *) arrived = {0};
+    LIST_FOR_EACH (link, &sched->claims.unrestored) {
+        VEC_PUSH(&arrived, CONTAINER_OF(link, struct claimant, link));
+    }
+    if (!arrived.n) {
+        return;
+    }
+    VEC_SORT(&arrived, compare_claimants);
+
+    struct table admitted = {0};
+    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
+        VEC_FOR_EACH (allocation, &queue->allocations) {
+            const struct sched_workload *workload = &(*allocation)->entry->workload;
+            if (!(*allocation)->is_claim) {
+                table_put(&admitted, workload->namespace, workload->name, *allocation);
+            }
+        }
+    }
+    VEC_FOR_EACH (claimant, &arrived) {
+        restore_claim(sched, *claimant, &admitted);
+    }
+    table_destroy(&admitted);
+    VEC_DESTROY(&arrived);
+}
 
 /* Gives a workload whose claim no longer holds the first chance at what was kept for it. */
 static void
 decide_again(struct sched *sched, struct sched_entry *entry)
 {
     const struct quota_request *request = entry->shape->request;
-    struct nomination *nomination = &sched->trial;
+    struct nomination *nomination = &sched->scratch.trial;
     claimant_destroy(sched, entry);
     if (!request->inadmissible && !entry->workload.held) {
         claims_measure_gaps(request->local_queue->queue->node.tree);
@@ -42,7 +129,7 @@ expire(struct sched *sched, struct sched_entry *entry)
 void
 claims_review_invalid(struct sched *sched)
 {
-    for (struct list *link; (link = list_pop(&sched->invalid_claimants));) {
+    for (struct list *link; (link = list_pop(&sched->claims.invalid));) {
         decide_again(sched, CONTAINER_OF(link, struct claimant, invalid_link)->entry);
     }
 }
@@ -52,7 +139,7 @@ static bool
 can_be_met(struct sched *sched, struct sched_entry *entry)
 {
     struct allocation *allocation = entry->claimant->allocation;
-    struct nomination *nomination = &sched->trial;
+    struct nomination *nomination = &sched->scratch.trial;
     if (!nomination_adopt(nomination, entry, entry->workload.claim->admission)) {
         return false;
     }
@@ -86,7 +173,7 @@ static bool
 try_start(struct sched *sched, struct sched_entry *entry, bool anew)
 {
     struct allocation *allocation = entry->claimant->allocation;
-    struct nomination *nomination = &sched->trial;
+    struct nomination *nomination = &sched->scratch.trial;
     const struct admission *admission = NULL;
     allocation_lift(sched, allocation);
     if (anew) {

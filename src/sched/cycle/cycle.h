@@ -7,8 +7,5 @@
 
 #include "sched/state/state.h"
 
-/* Scans that stopped early in several resource groups can take long to end together. */
-#define MAX_RESUMES MAX_GROUP_FLAVORS
-
 /* Runs a round over the busy realms.  Afterwards each one's 'open' tells whether it needs more. */
 void cycle_run(struct sched *sched);

@@ -1,16 +1,11 @@
 #include "decide.h"
 
+#include "sched/assign/nomination.h"
 #include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
-
-static struct cohort_tree *
-tree_of(const struct nomination *nomination)
-{
-    return nomination->entry->shape->request->local_queue->queue->node.tree;
-}
+#include "sched/quota/ledger.h"
 
 const struct admission *
 admission_if_fits(struct sched *sched, const struct nomination *nomination)
@@ -20,7 +15,7 @@ admission_if_fits(struct sched *sched, const struct nomination *nomination)
         return NULL;
     }
     if (!charges_fit(&nomination->charges, LEDGER_PLANNED) ||
-        (!list_is_empty(&tree_of(nomination)->claimants) &&
+        (!list_is_empty(&entry_tree(nomination->entry)->claimants) &&
          !charges_fit(&nomination->charges, LEDGER_HELD))) {
         return NULL;
     }
@@ -31,8 +26,7 @@ void
 admit(struct sched *sched, struct sched_entry *entry, const struct admission *admission)
 {
     struct sched_workload *workload = &entry->workload;
-    workload->time_limit = cluster_queue_time_limit(entry->shape->request->local_queue->queue->spec,
-                                                    workload->time_limit);
+    workload->time_limit = cluster_queue_time_limit(entry_queue(entry)->spec, workload->time_limit);
     claimant_destroy(sched, entry);
     pending_queue_leave(sched, entry);
     RC_SET(workload->claim, NULL);
@@ -42,7 +36,7 @@ admit(struct sched *sched, struct sched_entry *entry, const struct admission *ad
     workload->evicted = workload->pods_ready = false;
     entry->allocation = allocation_create(sched, entry);
 
-    sched->n_admissions++;
+    sched->pass.n_admissions++;
     sched->work += 20;
     if (sched->listener->admit) {
         sched->listener->admit(sched->aux, entry->owner, admission);
@@ -62,7 +56,7 @@ decide_admission(struct sched *sched, const struct nomination *nomination)
 bool
 decide_preemption(struct sched *sched, const struct nomination *nomination)
 {
-    struct cohort_tree *tree = tree_of(nomination);
+    struct cohort_tree *tree = entry_tree(nomination->entry);
     bool has_topology = nomination->entry->shape->request->placed;
     const struct admission *admission = NULL;
     victims_lift(sched, &nomination->victims);

@@ -8,7 +8,6 @@ history_create(struct sched *sched)
     if (sched->policy->history.window) {
         sched->history = xcalloc(1, sizeof *sched->history);
         usage_store_init(&sched->history->store, &sched->policy->history);
-        list_init(&sched->history->stale);
     }
 }
 
@@ -134,18 +133,19 @@ exists(const void *sched, const struct history_subject *subject)
     return subject_node(sched, subject) || subject_local_queue(sched, subject);
 }
 
+/* Stops the meters of the accounts of one kind whose queue or cohort is gone. */
 static void
-end_if_gone(struct sched *sched, struct usage_account *account)
+end_deleted(struct sched *sched, enum history_kind kind)
 {
-    if (!exists(sched, &account->subject)) {
-        VEC_FOR_EACH (meter, &account->meters) {
-            meter_set(&sched->history->store, *meter, 0);
+    TABLE_FOR_EACH (struct usage_account, account, &sched->history->store.accounts[kind]) {
+        for (size_t i = 0; i < account->meters.n && !exists(sched, &account->subject); i++) {
+            meter_set(&sched->history->store, account->meters.items[i], 0);
         }
     }
 }
 
-void
-history_read_all(struct sched *sched)
+static void
+read_all(struct sched *sched)
 {
     TABLE_FOR_EACH (const struct quota_node, cohort, &sched->cohorts) {
         history_read_node(sched, cohort);
@@ -156,10 +156,8 @@ history_read_all(struct sched *sched)
     TABLE_FOR_EACH (const struct local_queue_state, local_queue, &sched->local_queues) {
         history_read_local_queue(sched, local_queue);
     }
-    for (size_t kind = 0; kind < HISTORY_N_KINDS; kind++) {
-        TABLE_FOR_EACH (struct usage_account, account, &sched->history->store.accounts[kind]) {
-            end_if_gone(sched, account);
-        }
+    for (enum history_kind kind = 0; kind < HISTORY_N_KINDS; kind++) {
+        end_deleted(sched, kind);
     }
     sched->history->relinked = false;
 }
@@ -168,26 +166,25 @@ history_read_all(struct sched *sched)
 static void
 read_changes(struct sched *sched)
 {
-    LIST_FOR_EACH (link, &sched->changed_nodes) {
+    LIST_FOR_EACH (link, &sched->changes.nodes) {
         history_read_node(sched, CONTAINER_OF(link, struct quota_node, changed_link));
     }
-    LIST_FOR_EACH (link, &sched->changed_local_queues) {
+    LIST_FOR_EACH (link, &sched->changes.local_queues) {
         history_read_local_queue(sched, CONTAINER_OF(link, struct local_queue_state, changed_link));
     }
-    for (struct list *link; (link = list_pop(&sched->history->stale));) {
-        end_if_gone(sched, CONTAINER_OF(link, struct usage_account, stale_link));
+    if (sched->changes.local_queue_freed) {
+        sched->changes.local_queue_freed = false;
+        end_deleted(sched, HISTORY_LOCAL_QUEUE);
     }
 }
 
 void
-history_forget_local_queue(struct sched *sched, const struct local_queue_state *local_queue)
+history_set_factor(const struct sched *sched, struct local_queue_state *local_queue)
 {
     struct history_subject subject = local_queue_subject(local_queue);
-    struct usage_account *account =
+    const struct usage_account *account =
         sched->history ? usage_store_find(&sched->history->store, &subject) : NULL;
-    if (account && !list_is_linked(&account->stale_link)) {
-        list_append(&sched->history->stale, &account->stale_link);
-    }
+    local_queue->history_factor = account ? account->factor : 1;
 }
 
 void
@@ -219,12 +216,10 @@ history_before_pass(struct sched *sched)
     if (!history) {
         return;
     }
-    if (!history->running) {
-        history_close_gap(sched);
-    }
+
     usage_store_advance(&history->store, sched->now, sched->now);
     if (history->relinked) {
-        history_read_all(sched);
+        read_all(sched);
     }
     read_changes(sched);
     if (history->store.now >= history->next_tick) {
@@ -237,7 +232,7 @@ history_before_pass(struct sched *sched)
 void
 history_after_pass(struct sched *sched)
 {
-    if (sched->history && sched->n_admissions) {
+    if (sched->history && sched->pass.n_admissions) {
         read_changes(sched);
     }
 }

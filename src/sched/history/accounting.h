@@ -23,8 +23,5 @@ void history_after_pass(struct sched *sched);
 
 usec_t history_deadline(const struct sched *sched);
 
-/* For a LocalQueue that is about to be freed. */
-void history_forget_local_queue(struct sched *sched, const struct local_queue_state *local_queue);
-
-/* A LocalQueue's place in a ClusterQueue that is ordered by usage.  Lower goes first. */
-double history_rank(const struct sched *sched, const struct local_queue_state *local_queue);
+/* Gives a LocalQueue the 'history_factor' of its account, which outlives a deleted LocalQueue. */
+void history_set_factor(const struct sched *sched, struct local_queue_state *local_queue);

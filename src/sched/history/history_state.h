@@ -13,12 +13,11 @@ struct ended_run {
 
 struct history {
     struct usage_store store;
-    bool running;      /* There has been a pass.  Until then it follows the stored records. */
-    bool loaded;       /* Records have come since it last weighed. */
-    bool relinked;     /* Every account is to be read again. */
-    bool arrivals;     /* Some account has 'arrived'. */
-    usec_t next_tick;  /* When weights are next updated. */
-    struct list stale; /* Accounts that are to be read again. */
+    bool running;     /* There has been a pass.  Until then it follows the stored records. */
+    bool loaded;      /* Records have come since it last weighed. */
+    bool relinked;    /* Every account is to be read again. */
+    bool arrivals;    /* Some account has 'arrived'. */
+    usec_t next_tick; /* When weights are next updated. */
     VEC(struct ended_run) ended;
 };
 
@@ -40,19 +39,9 @@ struct quota_node *subject_node(const struct sched *sched, const struct history_
 struct local_queue_state *subject_local_queue(const struct sched *sched,
                                               const struct history_subject *subject);
 
-static inline double
-in_units(atom_t resource, wide_t amount)
-{
-    return (double) narrow(amount) / (str_equal(resource, "cpu") ? 1000 : 1);
-}
-
 /* accounting.c.  Each sets the meters of one account to what it holds, as of 'book.now'. */
 void history_read_node(struct sched *sched, const struct quota_node *node);
 void history_read_local_queue(struct sched *sched, const struct local_queue_state *local_queue);
-void history_read_all(struct sched *sched);
-
-/* gap.c.  Charges the time from the end of the stored records to now. */
-void history_close_gap(struct sched *sched);
 
 /* weights.c.  Derives every effective weight from the meters' means, and applies it. */
 void history_weigh(struct sched *sched);

@@ -42,7 +42,6 @@ account_destroy(struct usage_store *store, struct usage_account *account)
 {
     const struct history_subject *subject = &account->subject;
     table_remove(&store->accounts[subject->kind], subject->namespace, subject->name);
-    list_remove(&account->stale_link);
     atom_unref(subject->namespace);
     atom_unref(subject->name);
     VEC_DESTROY(&account->meters);
@@ -230,10 +229,7 @@ insert_record(struct usage_store *store, struct track *track, size_t slot,
     record->rows.capacity = record->rows.n;
     record->rows.items =
         xreallocarray(record->rows.items, record->rows.n, sizeof(struct usage_row));
-    VEC_PUSH(&track->closed, *record);
-    struct usage_record *place = &track->closed.items[slot];
-    memmove(place + 1, place, (track->closed.n - 1 - slot) * sizeof *place);
-    *place = *record;
+    VEC_INSERT(&track->closed, slot, *record);
     *record = (struct usage_record){0};
 }
 
@@ -245,7 +241,7 @@ remove_oldest(struct usage_store *store, struct track *track)
         store->meters.items[row->meter]->n_rows--;
     }
     VEC_DESTROY(&record->rows);
-    memmove(record, record + 1, --track->closed.n * sizeof *record);
+    VEC_REMOVE(&track->closed, 0);
 }
 
 void
@@ -389,7 +385,6 @@ copy_account(struct usage_store *store, const struct usage_account *other)
 {
     struct usage_account *account = usage_store_account(store, &other->subject);
     *account = *other;
-    account->stale_link = (struct list){0};
     account->meters.items = NULL;
     account->meters.n = account->meters.capacity = 0;
 }

@@ -5,7 +5,6 @@
  * the sums become its rows.  A meter lasts as long as any row refers to it. */
 #pragma once
 
-#include "usher/base/list.h"
 #include "usher/base/table.h"
 #include "usher/sched/history.h"
 
@@ -38,7 +37,6 @@ struct meter {
 struct usage_account {
     struct history_subject subject;
     VEC(struct meter *) meters;
-    struct list stale_link;
 
     double used, target;
     double factor;      /* Its effective weight over its weight. */

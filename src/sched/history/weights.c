@@ -19,20 +19,6 @@
 /* The least change that the listener hears of. */
 #define NOTABLE_CHANGE 0.002
 
-/* Orders LocalQueues that hold nothing by their effective weights. */
-#define LEAST_HOLDING 1e-9
-
-/* The most of a resource that a ClusterQueue can hold, in all its flavors. */
-static double
-queue_capacity(const struct quota_node *queue, atom_t resource)
-{
-    wide_t capacity = 0;
-    VEC_FOR_EACH (fq, &queue->quotas) {
-        capacity += (*fq)->resource == resource && (*fq)->listed ? (*fq)->capacity : 0;
-    }
-    return in_units(resource, capacity);
-}
-
 /* What a member and its siblings can share of a resource. */
 static double
 shared_capacity(const struct quota_node *node, atom_t resource)
@@ -144,18 +130,13 @@ weigh_local_queues(struct sched *sched, struct queue *queue)
             CONTAINER_OF(link, struct local_queue_state, queue_link);
         struct usage_account *account = local_queue_account(sched, local_queue);
         if (discount(sched->history, account, local_queue->spec->weight, by_usage ? total : 0)) {
+            local_queue->history_factor = account->factor;
             local_queue_update_rank(sched, local_queue);
         }
         if (is_worth_reporting(account)) {
             mark_local_queue_changed(sched, local_queue);
         }
     }
-}
-
-static double
-spec_weight(const struct quota_node *node)
-{
-    return node->spec ? node->spec->weight : 1;
 }
 
 /* Gives a member its effective weight, and its range of drift, which starts again if 'afresh'. */
@@ -168,7 +149,7 @@ apply_weight(struct sched *sched, struct quota_node *node, struct usage_account 
         account->least = afresh ? account->factor : MIN(account->least, account->factor);
         account->most = afresh ? account->factor : MAX(account->most, account->factor);
     }
-    double weight = spec_weight(node) * account->factor;
+    double weight = node_spec_weight(node) * account->factor;
     double risen = account->factor / account->least - 1,
            fallen = 1 - account->factor / account->most;
     if (weight != node->weight || risen != node->risen || fallen != node->fallen) {
@@ -202,14 +183,14 @@ weigh_below(struct sched *sched, struct quota_node *node)
     account->waits = false;
     VEC_FOR_EACH (child, &node->children) {
         const struct usage_account *its = weigh_below(sched, *child);
-        total += its->active ? spec_weight(*child) : 0;
+        total += its->active ? node_spec_weight(*child) : 0;
         any_new |= its->arrived;
         any_old |= its->active && !its->arrived;
         account->waits |= its->waits;
     }
     VEC_FOR_EACH (child, &node->children) {
         struct usage_account *its = node_account(sched, *child);
-        discount(sched->history, its, spec_weight(*child), total);
+        discount(sched->history, its, node_spec_weight(*child), total);
         apply_weight(sched, *child, its, any_new);
         its->arrived = false;
     }
@@ -265,7 +246,7 @@ weigh_tree(struct sched *sched, struct quota_node *root)
 {
     struct usage_account *account = weigh_below(sched, root);
     account->arrived = false;
-    discount(sched->history, account, spec_weight(root), 0);
+    discount(sched->history, account, node_spec_weight(root), 0);
     apply_weight(sched, root, account, true);
     mark_no_cohort_quota(sched, root, !root->is_queue && !has_cohort_quota(root));
 }
@@ -339,23 +320,4 @@ history_review_drift(struct sched *sched)
     TABLE_FOR_EACH (const struct quota_node, cohort, &sched->cohorts) {
         review_children(sched, cohort);
     }
-}
-
-double
-history_rank(const struct sched *sched, const struct local_queue_state *local_queue)
-{
-    double dominant = 0;
-    VEC_FOR_EACH (usage, &local_queue->usage) {
-        atom_t resource = usage->fq->resource;
-        wide_t held = 0;
-        VEC_FOR_EACH (other, &local_queue->usage) {
-            held += other->fq->resource == resource ? other->reserved : 0;
-        }
-        double capacity = queue_capacity(&local_queue->queue->node, resource);
-        dominant = capacity > 0 ? MAX(dominant, in_units(resource, held) / capacity) : dominant;
-    }
-    struct history_subject subject = local_queue_subject(local_queue);
-    const struct usage_account *account = usage_store_find(&sched->history->store, &subject);
-    double weight = local_queue->spec->weight * (account ? account->factor : 1);
-    return weight > 0 ? (dominant + LEAST_HOLDING) / weight : INFINITY;
 }

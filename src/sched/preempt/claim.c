@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "loops.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
 #include "sched/queue/quota_request.h"
-#include "sched/quota/cohort_tree.h"
+#include "sched/quota/ledger.h"
+#include "sched/state/marks.h"
 
 /* How long after a preemption its victims are expected to stop together. */
 #define PAUSE_FOR_VICTIMS (2 * USEC_SECOND)
@@ -15,12 +17,12 @@ claimant_create(struct sched *sched, struct sched_entry *entry)
 {
     struct claimant *claimant = entry->claimant = xcalloc(1, sizeof *claimant);
     claimant->entry = entry;
-    table_put(&sched->preemptors, NULL, entry, entry);
-    list_append(&sched->unrestored_claimants, &claimant->link);
+    table_put(&sched->claims.preemptors, NULL, entry, entry);
+    list_append(&sched->claims.unrestored, &claimant->link);
 }
 
-static void
-add_victim(struct claimant *claimant, struct allocation *allocation)
+void
+claim_add_victim(struct claimant *claimant, struct allocation *allocation)
 {
     VEC_PUSH(&claimant->victims, allocation);
     allocation->claimed_by = claimant;
@@ -66,7 +68,7 @@ claimant_destroy(struct sched *sched, struct sched_entry *entry)
 void
 claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry)
 {
-    if (table_remove(&sched->preemptors, NULL, entry)) {
+    if (table_remove(&sched->claims.preemptors, NULL, entry)) {
         LIST_FOR_EACH (link, &sched->evicted) {
             struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
             allocation->preempted_by =
@@ -75,11 +77,11 @@ claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry)
     }
 }
 
-static void
-mark_invalid(struct sched *sched, struct claimant *claimant)
+void
+claim_mark_invalid(struct sched *sched, struct claimant *claimant)
 {
     if (!list_is_linked(&claimant->invalid_link)) {
-        list_append(&sched->invalid_claimants, &claimant->invalid_link);
+        list_append(&sched->claims.invalid, &claimant->invalid_link);
     }
 }
 
@@ -94,11 +96,10 @@ claim_drop_victim(struct sched *sched, struct allocation *allocation, bool spare
     while (claimant->victims.items[i] != allocation) {
         i++;
     }
-    struct allocation **place = &claimant->victims.items[i];
-    memmove(place, place + 1, (--claimant->victims.n - i) * sizeof *place);
+    VEC_REMOVE(&claimant->victims, i);
     release_victim(allocation);
     if (spared) {
-        mark_invalid(sched, claimant);
+        claim_mark_invalid(sched, claimant);
     }
 }
 
@@ -113,7 +114,7 @@ link_to_tree(struct claimant *claimant)
 void
 claims_relink(struct sched *sched)
 {
-    LIST_FOR_EACH (link, &sched->claimants) {
+    LIST_FOR_EACH (link, &sched->claims.in_force) {
         struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
         link_to_tree(claimant);
 
@@ -127,11 +128,11 @@ claims_relink(struct sched *sched)
     }
 }
 
-static void
-mark_restored(struct sched *sched, struct claimant *claimant)
+void
+claim_put_in_force(struct sched *sched, struct claimant *claimant)
 {
     list_remove(&claimant->link);
-    list_append(&sched->claimants, &claimant->link);
+    list_append(&sched->claims.in_force, &claimant->link);
     link_to_tree(claimant);
 }
 
@@ -146,91 +147,6 @@ sched_victim_key(const char *path)
     struct victim_key key = {atom_find(namespace), atom_find(slash + 1)};
     free(namespace);
     return key;
-}
-
-/* Whether it names only pairs that the workload asks for. */
-static bool
-has_only_requested_pairs(const struct admission *admission, const struct nomination *nomination)
-{
-    VEC_FOR_EACH (assignment, &admission->assignments) {
-        VEC_FOR_EACH (grant, &assignment->grants) {
-            bool found = false;
-            VEC_FOR_EACH (charge, &nomination->charges) {
-                found |=
-                    charge->fq->flavor == grant->flavor && charge->fq->resource == grant->resource;
-            }
-            if (!found) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* 'admitted' has the holdings of admissions by namespace and name. */
-static void
-restore_claim(struct sched *sched, struct claimant *claimant, const struct table *admitted)
-{
-    struct sched_entry *entry = claimant->entry;
-    const struct claim *claim = entry->workload.claim;
-    if (entry->workload.held || !nomination_adopt(&sched->trial, entry, claim->admission) ||
-        !has_only_requested_pairs(claim->admission, &sched->trial)) {
-        mark_invalid(sched, claimant);
-        mark_restored(sched, claimant);
-        return;
-    }
-    claimant->allocation = allocation_create(sched, entry);
-    mark_restored(sched, claimant);
-    VEC_FOR_EACH (path, &claim->victims) {
-        struct victim_key key = sched_victim_key(*path);
-        struct allocation *allocation = table_find(admitted, key.namespace, key.name);
-        if (!allocation || allocation->claimed_by ||
-            allocation->queue->node.tree != claimant->allocation->queue->node.tree) {
-            continue;
-        }
-        if (allocation->evicted) {
-            add_victim(claimant, allocation);
-        } else {
-            mark_invalid(sched, claimant);
-        }
-    }
-}
-
-static int
-compare_claimants(const void *a_, const void *b_)
-{
-    const struct sched_entry *a = (*(struct claimant *const *) a_)->entry;
-    const struct sched_entry *b = (*(struct claimant *const *) b_)->entry;
-    int order = COMPARE(a->workload.claim->expires, b->workload.claim->expires);
-    return order ? order : entries_compare(a, b);
-}
-
-void
-claims_restore(struct sched *sched)
-{
-    VEC(struct claimant *) arrived = {0};
-    LIST_FOR_EACH (link, &sched->unrestored_claimants) {
-        VEC_PUSH(&arrived, CONTAINER_OF(link, struct claimant, link));
-    }
-    if (!arrived.n) {
-        return;
-    }
-    VEC_SORT(&arrived, compare_claimants);
-
-    struct table admitted = {0};
-    TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
-        VEC_FOR_EACH (allocation, &queue->allocations) {
-            const struct sched_workload *workload = &(*allocation)->entry->workload;
-            if (!(*allocation)->is_claim) {
-                table_put(&admitted, workload->namespace, workload->name, *allocation);
-            }
-        }
-    }
-    VEC_FOR_EACH (claimant, &arrived) {
-        restore_claim(sched, *claimant, &admitted);
-    }
-    table_destroy(&admitted);
-    VEC_DESTROY(&arrived);
 }
 
 static void
@@ -309,7 +225,7 @@ inherit_victims(struct claimant *inheritor, struct claimant *loser)
 {
     VEC_FOR_EACH (victim, &loser->victims) {
         release_victim(*victim);
-        add_victim(inheritor, *victim);
+        claim_add_victim(inheritor, *victim);
     }
     loser->victims.n = 0;
     loops_record(&loser->allocation->queue->node.tree->loops, inheritor->entry, loser->entry);
@@ -344,7 +260,7 @@ claim_issue(struct sched *sched, const struct nomination *nomination,
         if (victim->allocation->is_claim) {
             inherit_victims(claimant, victim->allocation->entry->claimant);
         } else {
-            add_victim(claimant, victim->allocation);
+            claim_add_victim(claimant, victim->allocation);
         }
     }
 
@@ -352,7 +268,7 @@ claim_issue(struct sched *sched, const struct nomination *nomination,
             build_claim(claimant, admission, sched->now + sched->policy->claim_timeout));
     pending_queue_rejoin(sched, entry);
     claimant->allocation = allocation_create(sched, entry);
-    mark_restored(sched, claimant);
+    claim_put_in_force(sched, claimant);
     evict(sched, claimant, &nomination->victims);
     VEC_FOR_EACH (victim, &nomination->victims) {
         if (victim->allocation->is_claim) {
@@ -433,7 +349,7 @@ claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
 static bool
 has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
 {
-    const struct queue *queue = entry->shape->request->local_queue->queue;
+    const struct queue *queue = entry_queue(entry);
     VEC_FOR_EACH (victim, &claimant->victims) {
         if ((*victim)->queue == queue && queue_blocks(queue) &&
             entries_compare((*victim)->entry, entry) < 0) {

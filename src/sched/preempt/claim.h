@@ -19,7 +19,10 @@ void claimant_destroy(struct sched *sched, struct sched_entry *entry);
 /* For an entry that is about to be freed, so that the next at its address is not taken for it. */
 void claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry);
 
-void claims_restore(struct sched *sched);
+/* The steps of claims_restore(). */
+void claim_add_victim(struct claimant *claimant, struct allocation *allocation);
+void claim_mark_invalid(struct sched *sched, struct claimant *claimant);
+void claim_put_in_force(struct sched *sched, struct claimant *claimant);
 
 /* Lists each claimant in its realm, after the realms were rebuilt. */
 void claims_relink(struct sched *sched);
@@ -49,11 +52,3 @@ void claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vac
  * again.  Likewise a victim that is about to return to the head of a StrictFIFO queue should not be
  * passed.  Returns until when a waiting workload gives way for either reason, or 0. */
 usec_t claims_pause(const struct sched *sched, const struct sched_entry *entry);
-
-/* From claim_review.c. */
-
-/* Decides afresh for the claims that could not be taken in whole. */
-void claims_review_invalid(struct sched *sched);
-
-/* Admits the claimants of a realm that now fit, and ends the claims that never will. */
-void claims_review(struct sched *sched, struct cohort_tree *tree);

@@ -1,13 +1,6 @@
 #include "loops.h"
 
 void
-loops_destroy(struct preemption_loops *loops)
-{
-    table_destroy(&loops->pairs);
-    loops->found_at = 0;
-}
-
-void
 loops_record(struct preemption_loops *loops, const struct sched_entry *preemptor,
              const struct sched_entry *victim)
 {
@@ -41,6 +34,7 @@ loops_job_changed(struct preemption_loops *loops, const struct sched_entry *entr
     if (found && now - loops->found_at < timeout && !table_find(&loops->pairs, entry, NULL)) {
         return false;
     }
-    loops_destroy(loops);
+    table_destroy(&loops->pairs);
+    loops->found_at = 0;
     return found;
 }

@@ -6,18 +6,7 @@
  * same eviction may then lead somewhere new. */
 #pragma once
 
-#include "usher/base/table.h"
-#include "usher/base/usec.h"
-
-struct sched_entry;
-
-/* A zeroed one is empty.  Entries are only keys here, and may be gone. */
-struct preemption_loops {
-    struct table pairs; /* By (preemptor, victim), and by (either, NULL). */
-    usec_t found_at;    /* When a pair was first kept from recurring, or 0. */
-};
-
-void loops_destroy(struct preemption_loops *loops);
+#include "sched/state/state.h"
 void loops_record(struct preemption_loops *loops, const struct sched_entry *preemptor,
                   const struct sched_entry *victim);
 bool loops_forbid(struct preemption_loops *loops, const struct sched_entry *preemptor,

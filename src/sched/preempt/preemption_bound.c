@@ -1,9 +1,10 @@
 #include "preemption_bound.h"
 
+#include "loops.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 #include "sched/quota/share.h"
-#include "victims.h"
 
 /* With more candidates than this in a queue, a search that stops at the first fit is cheaper. */
 #define MAX_COUNTED 256
@@ -27,7 +28,7 @@ subtract_allocation(charge_vec *net, const struct allocation *allocation)
 bool
 bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec *net)
 {
-    struct queue *queue = entry->shape->request->local_queue->queue;
+    struct queue *queue = entry_queue(entry);
     enum preemption_policy policy = queue->spec->within_queue;
     net->n = 0;
     VEC_FOR_EACH (fq, &queue->node.quotas) {
@@ -78,19 +79,19 @@ compute_safe_share(const struct sched_policy *policy, struct quota_node *node)
 static double
 siblings_safe_share(const struct sched_policy *policy, const struct quota_node *node)
 {
-    struct top_safe_shares *children_safe = &node->parent->children_safe;
+    struct top_safe_shares *children_safe = &node->parent->cache.children_safe;
     if (!children_safe->known) {
         *children_safe = (struct top_safe_shares){.known = true, .highest = -1, .second = -1};
         VEC_FOR_EACH (item, &node->parent->children) {
             struct quota_node *child = *item;
-            if (!child->safe_share_known) {
-                child->safe_share = compute_safe_share(policy, child);
-                child->safe_share_known = true;
+            if (!child->cache.safe_share_known) {
+                child->cache.safe_share = compute_safe_share(policy, child);
+                child->cache.safe_share_known = true;
             }
             children_safe->second =
-                MAX(children_safe->second, MIN(children_safe->highest, child->safe_share));
-            if (child->safe_share > children_safe->highest) {
-                children_safe->highest = child->safe_share;
+                MAX(children_safe->second, MIN(children_safe->highest, child->cache.safe_share));
+            if (child->cache.safe_share > children_safe->highest) {
+                children_safe->highest = child->cache.safe_share;
                 children_safe->highest_child = child;
             }
         }
@@ -143,8 +144,8 @@ bound_is_blocked(const struct sched *sched, const charge_vec *net, const struct 
 bool
 bound_rules_out(struct sched *sched, const struct sched_entry *entry, const charge_vec *charges)
 {
-    const struct queue *queue = entry->shape->request->local_queue->queue;
-    charge_vec *net = &sched->net;
+    const struct queue *queue = entry_queue(entry);
+    charge_vec *net = &sched->scratch.net;
     if ((queue->spec->reclaim && !sched->policy->fair_sharing) ||
         loops_may_find(&queue->node.tree->loops, entry) || !bound_own_queue(sched, entry, net)) {
         return false;

@@ -1,9 +1,11 @@
 #include "victims.h"
 
 #include "claim.h"
+#include "loops.h"
 #include "preemption_bound.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 
 void
 victims_lift(struct sched *sched, const victim_vec *victims)
@@ -31,7 +33,7 @@ topology_fits(struct sched *sched, const struct topo_request *topology)
 void
 ascent_start(const struct victim_search *search)
 {
-    charge_vec *ascent = &search->sched->ascent;
+    charge_vec *ascent = &search->sched->scratch.ascent;
     ascent->n = 0;
     VEC_FOR_EACH (charge, search->charges) {
         VEC_PUSH(ascent, *charge);
@@ -41,7 +43,7 @@ ascent_start(const struct victim_search *search)
 void
 ascent_step(const struct victim_search *search)
 {
-    VEC_FOR_EACH (charge, &search->sched->ascent) {
+    VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {
         charge->amount = narrow(ledger_spill(charge->fq, widen(charge->amount)));
         charge->fq = charge->fq->parent;
     }
@@ -50,7 +52,7 @@ ascent_step(const struct victim_search *search)
 bool
 ascent_within_quota(const struct victim_search *search)
 {
-    VEC_FOR_EACH (charge, &search->sched->ascent) {
+    VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {
         if (charge->fq->used[LEDGER_PLANNED] + widen(charge->amount) > charge->fq->quota) {
             return false;
         }
@@ -61,7 +63,7 @@ ascent_within_quota(const struct victim_search *search)
 bool
 ascent_exceeds_maximum(const struct victim_search *search)
 {
-    VEC_FOR_EACH (charge, &search->sched->ascent) {
+    VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {
         if (charge->amount &&
             charge->fq->used[LEDGER_PLANNED] + widen(charge->amount) > charge->fq->maximum) {
             return true;
@@ -291,7 +293,7 @@ mark_preferred(struct victim_search *search)
     VEC(struct ranked_candidate) ranking = {0};
     search_restart(search);
     classical_collect(search);
-    VEC_FOR_EACH (item, &sched->sources) {
+    VEC_FOR_EACH (item, &sched->scratch.sources) {
         struct queue *queue = *item;
         for (; search_peek(search, queue); queue->source.next = NULL) {
             VEC_PUSH(&ranking,
@@ -341,7 +343,7 @@ prefer_one_domain(struct victim_search *search)
 enum nomination_outcome
 victims_find(struct victim_search *search)
 {
-    struct queue *queue = search->queue = search->entry->shape->request->local_queue->queue;
+    struct queue *queue = search->queue = entry_queue(search->entry);
     struct cohort_tree *tree = queue->node.tree;
     enum nomination_outcome outcome = OUTCOME_BLOCKED;
     search->victims->n = 0;
@@ -352,7 +354,7 @@ victims_find(struct victim_search *search)
     if (!list_is_empty(&tree->claimants) && search_fits(search)) {
         outcome = OUTCOME_AWAITS;
     } else if (!search->no_preemption && (queue->spec->within_queue || queue->spec->reclaim) &&
-               (search->sched->exhaustive ||
+               (search->sched->testing.exhaustive ||
                 !bound_rules_out(search->sched, search->entry, search->charges)) &&
                run(search)) {
         outcome = OUTCOME_PREEMPTS;

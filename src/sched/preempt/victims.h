@@ -39,25 +39,6 @@ enum nomination_outcome victims_find(struct victim_search *search);
 void victims_lift(struct sched *sched, const victim_vec *victims);
 void victims_restore(struct sched *sched, const victim_vec *victims);
 
-static inline bool
-policy_allows(enum preemption_policy policy, const struct sched_workload *preemptor,
-              const struct allocation *allocation)
-{
-    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && allocation->priority == preemptor->priority) {
-        return allocation->entry->workload.queued_at > preemptor->queued_at;
-    }
-    return policy == PREEMPT_ANY || allocation->priority < preemptor->priority;
-}
-
-/* For a holding that policy spares: whether it spares all that fall after it in its queue, too. */
-static inline bool
-policy_spares_rest(enum preemption_policy policy, const struct sched_workload *preemptor,
-                   const struct allocation *allocation)
-{
-    return !allocation->evicted && !allocation->queue->by_usage &&
-           (policy == PREEMPT_LOWER_PRIORITY || allocation->priority > preemptor->priority);
-}
-
 /* When a holding has had its minimum runtime. */
 usec_t allocation_protected_until(const struct allocation *allocation);
 
@@ -72,7 +53,7 @@ bool fair_search(struct victim_search *search);
  * in turn, or NULL. */
 struct allocation *fair_find_mutual(const struct victim_search *search);
 
-/* Fills 'sched->sources' with the ClusterQueues that have a candidate, in no order. */
+/* Fills 'sched->scratch.sources' with the ClusterQueues that have a candidate, in no order. */
 void classical_collect(struct victim_search *search);
 
 /* Makes every ClusterQueue's candidates available again. */
@@ -91,7 +72,7 @@ bool search_may_reclaim_from(const struct victim_search *search, const struct qu
 /* Whether priorities alone rule out everything under a member outside the preemptor's queue. */
 bool search_rules_out(const struct victim_search *search, struct quota_node *node);
 
-/* The request as it reaches each ancestor in turn, kept in 'sched->ascent'. */
+/* The request as it reaches each ancestor in turn, kept in 'sched->scratch.ascent'. */
 void ascent_start(const struct victim_search *search);
 void ascent_step(const struct victim_search *search);
 bool ascent_within_quota(const struct victim_search *search);

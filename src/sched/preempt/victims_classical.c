@@ -17,7 +17,7 @@ collect_under(struct victim_search *search, struct quota_node *node,
         source->common_ancestor = side->common_ancestor;
         source->within_nominal = side->within_nominal;
         source->n_caps_below = side->n_caps_below;
-        VEC_PUSH(&search->sched->sources, node_queue(node));
+        VEC_PUSH(&search->sched->scratch.sources, node_queue(node));
     }
     VEC_FOR_EACH (child, &node->children) {
         collect_under(search, *child, side);
@@ -28,9 +28,9 @@ void
 classical_collect(struct victim_search *search)
 {
     struct queue *queue = search->queue;
-    search->sched->sources.n = 0;
+    search->sched->scratch.sources.n = 0;
     if (search_peek(search, queue)) {
-        VEC_PUSH(&search->sched->sources, queue);
+        VEC_PUSH(&search->sched->scratch.sources, queue);
     }
     if (!queue->spec->reclaim) {
         return;
@@ -98,11 +98,11 @@ may_preempt_to_borrow(const struct victim_search *search, const struct allocatio
            allocation->priority <= spec->borrow_priority_threshold;
 }
 
-/* Takes the candidates of 'sched->sources' in order, until the request fits. */
+/* Takes the candidates of 'sched->scratch.sources' in order, until the request fits. */
 static bool
 take_candidates(struct victim_search *search, bool no_borrowing)
 {
-    heap_t *sources = &search->sched->sources;
+    heap_t *sources = &search->sched->scratch.sources;
     size_t n = sources->n;
     for (sources->n = 0; sources->n < n;) {
         heap_fix(sources, &source_order, sources->n++);
@@ -155,7 +155,7 @@ classical_search(struct victim_search *search)
 {
     bool others = false, within_nominal = false;
     classical_collect(search);
-    VEC_FOR_EACH (item, &search->sched->sources) {
+    VEC_FOR_EACH (item, &search->sched->scratch.sources) {
         const struct queue *queue = *item;
         others |= queue != search->queue;
         within_nominal |= queue->source.within_nominal;

@@ -2,6 +2,7 @@
 #include "victims.h"
 
 #include "sched/queue/allocation.h"
+#include "sched/quota/ledger.h"
 #include "sched/quota/share.h"
 
 /* One walk over a subtree with one strategy. */
@@ -40,7 +41,7 @@ next_under(struct fair_walk *walk, struct quota_node *node)
         }
     }
     if (!next) {
-        node->pruned = walk->stamp;
+        node->search.exhausted = walk->stamp;
     }
     return next;
 }
@@ -64,7 +65,7 @@ is_above(double a, double b)
 static struct quota_node *
 our_child(const struct fair_walk *walk, const struct quota_node *cohort)
 {
-    return cohort->on_path == walk->search->stamp ? cohort->path_child : NULL;
+    return cohort->search.on_path == walk->search->stamp ? cohort->search.path_child : NULL;
 }
 
 /* Returns the child of 'cohort' to take from next, or NULL. */
@@ -73,7 +74,8 @@ choose_child(struct fair_walk *walk, const struct quota_node *cohort)
 {
     /* Once our own side has nothing left its share is final, and no lower one can yield to it. */
     struct quota_node *ours = our_child(walk, cohort);
-    double floor = ours && ours->pruned == walk->stamp && !walk->entitled ? share_of(ours) : 0;
+    double floor =
+        ours && ours->search.exhausted == walk->stamp && !walk->entitled ? share_of(ours) : 0;
     struct quota_node *best = NULL;
     const struct allocation *best_next = NULL; /* Looked for only once there is a tie. */
     walk->search->sched->work += 1 + cohort->children.n / 8;
@@ -81,7 +83,7 @@ choose_child(struct fair_walk *walk, const struct quota_node *cohort)
         struct quota_node *child = *item;
         double share = share_of(child);
         if (share < floor || (best && is_above(share_of(best), share)) ||
-            child->pruned == walk->stamp ||
+            child->search.exhausted == walk->stamp ||
             (child != ours && (share == 0 || search_rules_out(walk->search, child))) ||
             (child->is_queue && !next_under(walk, child))) {
             continue;
@@ -100,7 +102,7 @@ choose_child(struct fair_walk *walk, const struct quota_node *cohort)
         }
     }
     /* If all with the highest share turned out to have no candidate, lower shares come next. */
-    return best && best->pruned == walk->stamp ? choose_child(walk, cohort) : best;
+    return best && best->search.exhausted == walk->stamp ? choose_child(walk, cohort) : best;
 }
 
 /* The preemptor's side's share, less any advantage that it has from the drift of weights. */
@@ -138,7 +140,7 @@ choose_target(struct fair_walk *walk, struct quota_node *scope)
                 walk->theirs = child;
             }
             if (!walk->entitled && child != ours && walk->ours && spares_all(walk, child)) {
-                child->pruned = walk->stamp;
+                child->search.exhausted = walk->stamp;
                 node = walk->tied ? scope : node;
             } else {
                 node = child;
@@ -147,7 +149,7 @@ choose_target(struct fair_walk *walk, struct quota_node *scope)
             return NULL;
         } else {
             /* No share has changed, so without a tie starting over leads back to the parent. */
-            node->pruned = walk->stamp;
+            node->search.exhausted = walk->stamp;
             node = walk->tied ? scope : node->parent;
         }
     }
@@ -268,16 +270,16 @@ fair_search(struct victim_search *search)
     ascent_start(search);
     for (struct quota_node *from = own; from != widest; from = from->parent) {
         ascent_step(search);
-        from->parent->on_path = search->stamp;
-        from->parent->path_child = from;
-        from->parent->capped = ascent_exceeds_maximum(search);
+        from->parent->search.on_path = search->stamp;
+        from->parent->search.path_child = from;
+        from->parent->search.capped = ascent_exceeds_maximum(search);
     }
 
     /* Under each maximum that blocks the request, all is tried before anything outside it. */
     charges_apply(search->charges, LEDGER_PLANNED, 1);
     search->charged = true;
     for (struct quota_node *scope = own; !found && scope != widest->parent; scope = scope->parent) {
-        found = (scope == widest || scope->capped) && search_scope(search, scope, entitled);
+        found = (scope == widest || scope->search.capped) && search_scope(search, scope, entitled);
     }
     search->charged = false;
     charges_apply(search->charges, LEDGER_PLANNED, -1);

@@ -6,7 +6,9 @@
  * So the result is judged once more, from each victim's side. */
 #include "victims.h"
 
+#include "sched/queue/allocation.h"
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 #include "sched/quota/share.h"
 
 /* The children of the lowest common ancestor of two ClusterQueues. */
@@ -66,8 +68,7 @@ elastic_pods(const struct victim_search *search, const struct allocation *alloca
              int32_t *spare)
 {
     const struct sched_workload *workload = &allocation->entry->workload;
-    const struct admission *admission =
-        allocation->is_claim ? workload->claim->admission : workload->admission;
+    const struct admission *admission = allocation_admission(allocation);
     VEC_FOR_EACH (pods, workload->demand) {
         const struct assignment *assignment = admission_find(admission, pods->name);
         if (pods->min_count && assignment && search->sched->policy->partial_admission) {

@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-#include "sched/cycle/cycle.h"
+#include "sched/assign/nomination.h"
+#include "sched/preempt/loops.h"
 #include "sched/preempt/preemption_bound.h"
-#include "sched/queue/quota_request.h"
-#include "sched/quota/cohort_tree.h"
+#include "sched/quota/ledger.h"
+#include "sched/state/marks.h"
 
 /* So many shapes, and one more for every few queues, are tried before a sweep is cheaper. */
 #define MIN_TRIES 16
@@ -65,7 +66,8 @@ hardest_need(const struct quota_request *request, const charge_vec *net)
 static void
 note_shortfall(struct flavor_quota *fq, int64_t min_shortfall)
 {
-    fq->min_shortfall = fq->min_shortfall ? MIN(fq->min_shortfall, min_shortfall) : min_shortfall;
+    fq->prune.min_shortfall =
+        fq->prune.min_shortfall ? MIN(fq->prune.min_shortfall, min_shortfall) : min_shortfall;
 }
 
 /* Notes an obstacle for each flavor of one need.  Which are chosen bears only on how often the sums
@@ -74,14 +76,14 @@ static bool
 sum_shape(struct sched *sched, const struct shape *shape)
 {
     const struct quota_request *request = shape->request;
-    charge_vec *net = &sched->net;
+    charge_vec *net = &sched->scratch.net;
     sched->work += 2;
     if (loops_may_find(&request->local_queue->queue->node.tree->loops, shape_front(shape)) ||
         !bound_own_queue(sched, shape_front(shape), net)) {
         return false;
     }
     VEC_FOR_EACH (charge, net) {
-        charge->fq->max_freeable = MAX(charge->fq->max_freeable, -charge->amount);
+        charge->fq->prune.max_freeable = MAX(charge->fq->prune.max_freeable, -charge->amount);
     }
     const struct need *need = hardest_need(request, net);
     for (size_t flavor = 0; need && need->group && flavor < need->n_flavors; flavor++) {
@@ -99,13 +101,14 @@ sum_shape(struct sched *sched, const struct shape *shape)
 static const struct shape *
 next_triable_shape(const struct queue *queue, size_t *n_passed)
 {
-    while (*n_passed < queue->shapes.n) {
-        const struct shape *shape = queue->shapes.items[queue->shapes.n - ++*n_passed];
+    while (*n_passed < queue->pending.shapes.n) {
+        const struct shape *shape =
+            queue->pending.shapes.items[queue->pending.shapes.n - ++*n_passed];
         if (shape->request->inadmissible || shape->state == SHAPE_HELD) {
             continue;
         }
         if (queue->spec->strict_fifo && !queue->spec->backfill) {
-            *n_passed = queue->shapes.n;
+            *n_passed = queue->pending.shapes.n;
         }
         if (shape->state == SHAPE_READY) {
             return shape;
@@ -118,10 +121,10 @@ static bool
 sum_queue(struct sched *sched, struct queue *queue)
 {
     size_t n_passed = 0;
-    queue->has_choices = false;
+    queue->prune.has_choices = false;
     for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
-        queue->node.reclaims = queue->spec->reclaim;
-        queue->has_choices |= !request_has_single_flavors(shape->request);
+        queue->node.prune.reclaims = queue->spec->reclaim;
+        queue->prune.has_choices |= !request_has_single_flavors(shape->request);
         if (!sum_shape(sched, shape)) {
             return false;
         }
@@ -129,37 +132,39 @@ sum_queue(struct sched *sched, struct queue *queue)
     return true;
 }
 
-/* Fills 'sched->net' with the least of all requests under a member that lack 'cell'. */
+/* Fills 'sched->scratch.net' with the least of all requests under a member that lack 'cell'. */
 static const struct charge *
 least_net(struct sched *sched, struct flavor_quota *fq)
 {
-    sched->net.n = 0;
-    VEC_PUSH(&sched->net, (struct charge){fq, fq->min_shortfall, false});
+    sched->scratch.net.n = 0;
+    VEC_PUSH(&sched->scratch.net, (struct charge){fq, fq->prune.min_shortfall, false});
     VEC_FOR_EACH (other, &fq->node->quotas) {
-        if (*other != fq && (*other)->max_freeable) {
-            VEC_PUSH(&sched->net, (struct charge){*other, -(*other)->max_freeable, false});
+        if (*other != fq && (*other)->prune.max_freeable) {
+            VEC_PUSH(&sched->scratch.net,
+                     (struct charge){*other, -(*other)->prune.max_freeable, false});
         }
     }
-    return sched->net.items;
+    return sched->scratch.net.items;
 }
 
 /* Adds to its parent's sums whatever is not blocked within 'child' already. */
 static bool
 sum_child(struct sched *sched, const struct quota_node *child)
 {
-    bool reclaims = child->reclaims && child->fence != child;
-    child->parent->reclaims |= reclaims;
+    bool reclaims = child->prune.reclaims && child->fence != child;
+    child->parent->prune.reclaims |= reclaims;
     VEC_FOR_EACH (item, &child->quotas) {
         struct flavor_quota *fq = *item;
-        fq->parent->max_freeable = MAX(fq->parent->max_freeable, fq->max_freeable);
-        if (!fq->min_shortfall) {
+        fq->parent->prune.max_freeable =
+            MAX(fq->parent->prune.max_freeable, fq->prune.max_freeable);
+        if (!fq->prune.min_shortfall) {
             continue;
         }
         least_net(sched, fq);
-        enum bound_result result =
-            bound_check_level(sched, &sched->net, fq, widen(fq->min_shortfall), reclaims);
+        enum bound_result result = bound_check_level(sched, &sched->scratch.net, fq,
+                                                     widen(fq->prune.min_shortfall), reclaims);
         if (result != BOUND_BLOCKED) {
-            int64_t spill = narrow(ledger_spill(fq, widen(fq->min_shortfall)));
+            int64_t spill = narrow(ledger_spill(fq, widen(fq->prune.min_shortfall)));
             if (result == BOUND_UNKNOWN || !spill) {
                 return false;
             }
@@ -173,21 +178,21 @@ sum_child(struct sched *sched, const struct quota_node *child)
 static bool
 sum_up(struct sched *sched, struct quota_node *node)
 {
-    if (!node->bound_known) {
+    if (!node->prune.bound_known) {
         VEC_FOR_EACH (fq, &node->quotas) {
-            (*fq)->min_shortfall = (*fq)->max_freeable = 0;
+            (*fq)->prune.min_shortfall = (*fq)->prune.max_freeable = 0;
         }
-        node->reclaims = false;
+        node->prune.reclaims = false;
         bool whole = !node->is_queue || sum_queue(sched, node_queue(node));
         for (size_t i = 0; whole && i < node->children.n; i++) {
             struct quota_node *child = node->children.items[i];
             whole = sum_up(sched, child) && sum_child(sched, child);
             sched->work++;
         }
-        node->bound_complete = whole;
-        node->bound_known = true;
+        node->prune.bound_complete = whole;
+        node->prune.bound_known = true;
     }
-    return node->bound_complete;
+    return node->prune.bound_complete;
 }
 
 bool
@@ -198,8 +203,9 @@ blocked_bound_covers(struct sched *sched, struct quota_node *node)
     }
     sched->work += 2;
     VEC_FOR_EACH (fq, &node->quotas) {
-        if ((*fq)->min_shortfall &&
-            !bound_is_blocked(sched, &sched->net, least_net(sched, *fq), node->reclaims)) {
+        if ((*fq)->prune.min_shortfall &&
+            !bound_is_blocked(sched, &sched->scratch.net, least_net(sched, *fq),
+                              node->prune.reclaims)) {
             return false;
         }
     }
@@ -210,7 +216,7 @@ blocked_bound_covers(struct sched *sched, struct quota_node *node)
 static bool
 fails_every_attempt(struct sched *sched, const struct shape *shape)
 {
-    struct nomination *trial = &sched->trial;
+    struct nomination *trial = &sched->scratch.trial;
     struct nomination_options options = {.now = sched->now};
     flavor_vec starts = {0};
     nomination_make(sched, shape_front(shape), &options, trial);
@@ -232,12 +238,12 @@ try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
     size_t n_passed = 0;
     for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
         /* Backfill, and a scan that is under way, make other attempts than these. */
-        if (queue->spec->backfill || queue->n_resumes || !(*tries_left)-- ||
+        if (queue->spec->backfill || queue->cycle.n_resumes || !(*tries_left)-- ||
             !fails_every_attempt(sched, shape)) {
             return false;
         }
     }
-    VEC_PUSH(&sched->tried, queue);
+    VEC_PUSH(&sched->prune.tried, queue);
     return true;
 }
 
@@ -267,13 +273,11 @@ undo_loop_discovery(struct cohort_tree *tree, usec_t found_at)
 bool
 blocked_bound_holds(struct sched *sched, struct cohort_tree *tree)
 {
-    if (!sched_may_shortcut(sched)) {
-        return false;
-    }
+
     size_t tries_left = MIN_TRIES + tree->queues.n / QUEUES_PER_TRY;
     usec_t found_at = tree->loops.found_at;
     bool all_blocked = true;
-    sched->tried.n = 0;
+    sched->prune.tried.n = 0;
     for (size_t i = 0; all_blocked && i < tree->roots.n; i++) {
         all_blocked = is_all_blocked(sched, tree->roots.items[i], &tries_left);
     }

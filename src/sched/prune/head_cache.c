@@ -2,12 +2,13 @@
 
 #include "sched/queue/head_order.h"
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 
 static void
 note_room(struct quota_node *node)
 {
     VEC_FOR_EACH (fq, &node->quotas) {
-        (*fq)->cached_room = ledger_available(*fq, LEDGER_PLANNED);
+        (*fq)->prune.cached_room = ledger_available(*fq, LEDGER_PLANNED);
     }
 }
 
@@ -16,7 +17,7 @@ static bool
 has_as_much_room(const struct quota_node *node)
 {
     VEC_FOR_EACH (fq, &node->quotas) {
-        if (ledger_available(*fq, LEDGER_PLANNED) < (*fq)->cached_room) {
+        if (ledger_available(*fq, LEDGER_PLANNED) < (*fq)->prune.cached_room) {
             return false;
         }
     }
@@ -28,38 +29,34 @@ review(struct quota_node *node)
 {
     if (node->is_queue) {
         const struct queue *queue = node_queue(node);
-        node->head_cached = node->head_cached &&
-                            (!node->winner || charges_fit(&queue->head.charges, LEDGER_PLANNED));
-    } else if (!node->head_cached || !has_as_much_room(node)) {
+        node->prune.head_cached =
+            node->prune.head_cached &&
+            (!node->order.winner || charges_fit(&queue->head.charges, LEDGER_PLANNED));
+    } else if (!node->prune.head_cached || !has_as_much_room(node)) {
         VEC_FOR_EACH (child, &node->children) {
-            node->head_cached &= review(*child);
+            node->prune.head_cached &= review(*child);
         }
         note_room(node);
     }
-    return node->head_cached;
+    return node->prune.head_cached;
 }
 
-bool
-head_cache_review(const struct sched *sched, const struct cohort_tree *tree)
+void
+head_cache_review(const struct cohort_tree *tree)
 {
-    if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing ||
-        !list_is_empty(&tree->claimants)) {
-        return false;
-    }
     VEC_FOR_EACH (root, &tree->roots) {
         review(*root);
     }
-    return true;
 }
 
 static bool
 can_cache_head(const struct queue *queue)
 {
-    if (!queue->contending) {
-        return !queue->shapes.n;
+    if (!queue->cycle.contending) {
+        return !queue->pending.shapes.n;
     }
     const struct quota_request *request = queue->head.entry->shape->request;
-    return queue->head.outcome == OUTCOME_FITS && !queue->n_passed &&
+    return queue->head.outcome == OUTCOME_FITS && !queue->pending.n_passed &&
            request_has_single_flavors(request) && !request->placed && request->elastic < 0;
 }
 
@@ -67,19 +64,19 @@ can_cache_head(const struct queue *queue)
 static void
 rank(const struct sched *sched, struct quota_node *node, heap_t *ranking)
 {
-    if (!node->head_cached) {
-        node->head_cached = !node->is_queue || can_cache_head(node_queue(node));
-        node->ranking.n = 0;
+    if (!node->prune.head_cached) {
+        node->prune.head_cached = !node->is_queue || can_cache_head(node_queue(node));
+        node->order.ranking.n = 0;
         VEC_FOR_EACH (child, &node->children) {
-            rank(sched, *child, &node->ranking);
-            node->head_cached &= (*child)->head_cached;
+            rank(sched, *child, &node->order.ranking);
+            node->prune.head_cached &= (*child)->prune.head_cached;
         }
-        node->winner = NULL;
-        if (node->is_queue ? node_queue(node)->contending : node->ranking.n) {
+        node->order.winner = NULL;
+        if (node->is_queue ? node_queue(node)->cycle.contending : node->order.ranking.n) {
             head_order_rate(sched, node);
         }
     }
-    if (node->winner) {
+    if (node->order.winner) {
         head_order_enter(ranking, node);
     }
 }
@@ -87,8 +84,8 @@ rank(const struct sched *sched, struct quota_node *node, heap_t *ranking)
 void
 head_cache_rank(struct sched *sched, const struct cohort_tree *tree)
 {
-    sched->ranking.n = 0;
+    sched->cycle.ranking.n = 0;
     VEC_FOR_EACH (root, &tree->roots) {
-        rank(sched, *root, &sched->ranking);
+        rank(sched, *root, &sched->cycle.ranking);
     }
 }

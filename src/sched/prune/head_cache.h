@@ -12,13 +12,5 @@
 
 /* For a realm whose queues have all just been opened.  If it returns true, the round leaves alone
  * the heads of those that are still 'lined_up', and calls lineup_rank() for order_start(). */
-bool head_cache_review(const struct sched *sched, const struct cohort_tree *tree);
+void head_cache_review(const struct cohort_tree *tree);
 void head_cache_rank(struct sched *sched, const struct cohort_tree *tree);
-
-static inline void
-node_invalidate_head(struct quota_node *node)
-{
-    for (; node && node->head_cached; node = node->parent) {
-        node->head_cached = false;
-    }
-}

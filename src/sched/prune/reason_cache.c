@@ -1,18 +1,20 @@
 #include "reason_cache.h"
 
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
 
 bool
 reason_cache_is_valid(const struct quota_node *node)
 {
-    if (!node->reasons_known) {
+    if (!node->prune.reasons_known) {
         return false;
     }
     VEC_FOR_EACH (fq, &node->quotas) {
         for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
             wide_t room = ledger_available(*fq, ledger);
-            if (room < (*fq)->valid_room[ledger].low || room > (*fq)->valid_room[ledger].high) {
+            if (room < (*fq)->prune.valid_room[ledger].low ||
+                room > (*fq)->prune.valid_room[ledger].high) {
                 return false;
             }
         }
@@ -25,7 +27,7 @@ static void
 note_request(struct flavor_quota *fq, int64_t least, int64_t most)
 {
     for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-        struct room_range *valid_room = &fq->valid_room[ledger];
+        struct room_range *valid_room = &fq->prune.valid_room[ledger];
         wide_t room = ledger_available(fq, ledger);
         if (room >= widen(least)) {
             valid_room->low = MAX(valid_room->low, MIN(room, widen(most)));
@@ -80,7 +82,7 @@ has_plain_cause(const struct quota_request *request, const struct cohort_tree *t
 static bool
 note_queue(const struct queue *queue)
 {
-    VEC_FOR_EACH (item, &queue->shapes) {
+    VEC_FOR_EACH (item, &queue->pending.shapes) {
         const struct shape *shape = *item;
         if (shape->request->inadmissible || shape->state != SHAPE_READY) {
             continue;
@@ -103,10 +105,10 @@ note_child(const struct quota_node *child)
     VEC_FOR_EACH (item, &child->quotas) {
         const struct flavor_quota *fq = *item;
         for (enum ledger ledger = LEDGER_HELD; ledger <= LEDGER_PLANNED; ledger++) {
-            struct room_range *valid_room = &fq->parent->valid_room[ledger];
+            struct room_range *valid_room = &fq->parent->prune.valid_room[ledger];
             wide_t offset = ledger_available(fq->parent, ledger) - ledger_available(fq, ledger);
-            valid_room->low = MAX(valid_room->low, fq->valid_room[ledger].low + offset);
-            valid_room->high = MIN(valid_room->high, fq->valid_room[ledger].high + offset);
+            valid_room->low = MAX(valid_room->low, fq->prune.valid_room[ledger].low + offset);
+            valid_room->high = MIN(valid_room->high, fq->prune.valid_room[ledger].high + offset);
         }
     }
 }
@@ -118,7 +120,7 @@ record(struct quota_node *node)
         return true;
     }
     VEC_FOR_EACH (fq, &node->quotas) {
-        (*fq)->valid_room[LEDGER_HELD] = (*fq)->valid_room[LEDGER_PLANNED] =
+        (*fq)->prune.valid_room[LEDGER_HELD] = (*fq)->prune.valid_room[LEDGER_PLANNED] =
             (struct room_range){-4 * WIDE_UNLIMITED, 4 * WIDE_UNLIMITED};
     }
     bool known = !node->is_queue || note_queue(node_queue(node));
@@ -128,7 +130,7 @@ record(struct quota_node *node)
             note_child(*child);
         }
     }
-    return node->reasons_known = known;
+    return node->prune.reasons_known = known;
 }
 
 void

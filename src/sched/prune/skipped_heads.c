@@ -25,23 +25,24 @@ affects_nobody(const struct queue *queue)
 static bool
 may_park_untried(struct sched *sched, struct quota_node *node)
 {
-    return (node->tree->retry_again || reason_cache_is_valid(node)) &&
+    return (node->tree->retry.again || reason_cache_is_valid(node)) &&
            blocked_bound_covers(sched, node);
 }
 
 static void
-find_under(struct sched *sched, struct quota_node *node, bool head_cached, bool blocked)
+find_under(struct sched *sched, struct quota_node *node, bool blocked)
 {
-    if (head_cached && node->head_cached) {
+    if (sched->prune.cached_tree && node->prune.head_cached) {
         return;
     }
     blocked = blocked || may_park_untried(sched, node);
     if (node->is_queue) {
         struct queue *queue = node_queue(node);
-        queue->skipped = blocked && queue->open && !queue->has_choices && affects_nobody(queue);
+        queue->prune.skipped =
+            blocked && queue->cycle.untried && !queue->prune.has_choices && affects_nobody(queue);
     }
     VEC_FOR_EACH (child, &node->children) {
-        find_under(sched, *child, head_cached, blocked);
+        find_under(sched, *child, blocked);
     }
 }
 
@@ -49,20 +50,20 @@ find_under(struct sched *sched, struct quota_node *node, bool head_cached, bool 
 static bool
 is_worth_finding(const struct cohort_tree *tree)
 {
-    size_t n_heads = tree->contenders.n;
+    size_t n_heads = tree->cycle.contenders.n;
     return n_heads * QUEUES_PER_HEAD >= tree->queues.n &&
-           n_heads >= tree->n_decisions * HEADS_PER_DECISION;
+           n_heads >= tree->cycle.n_decisions * HEADS_PER_DECISION;
 }
 
 void
-skipped_heads_find(struct sched *sched, struct cohort_tree *tree, bool head_cached)
+skipped_heads_find(struct sched *sched, struct cohort_tree *tree)
 {
-    if (!sched_may_shortcut(sched) || !sched->policy->fair_sharing || !is_worth_finding(tree)) {
+    if (!is_worth_finding(tree)) {
         return;
     }
     claims_measure_gaps(tree);
     VEC_FOR_EACH (root, &tree->roots) {
-        find_under(sched, *root, head_cached, false);
+        find_under(sched, *root, false);
     }
     sched->work += tree->queues.n / 4;
 }
@@ -82,11 +83,11 @@ static bool
 mark_path(struct quota_node *node, uint64_t stamp)
 {
     for (; node; node = node->parent) {
-        node->paths_meet = node->path_stamp == stamp;
-        if (node->paths_meet) {
+        node->prune.paths_meet = node->prune.path_stamp == stamp;
+        if (node->prune.paths_meet) {
             return false;
         }
-        node->path_stamp = stamp;
+        node->prune.path_stamp = stamp;
     }
     return true;
 }
@@ -95,41 +96,42 @@ static bool
 bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
 {
     for (; node->parent; node = node->parent) {
-        if (node->path_stamp == stamp && node->parent->paths_meet) {
+        if (node->prune.path_stamp == stamp && node->parent->prune.paths_meet) {
             return true;
         }
     }
-    return node->path_stamp == stamp && n_roots > 1;
+    return node->prune.path_stamp == stamp && n_roots > 1;
 }
 
 static void
 park_untried(struct sched *sched, struct queue *queue)
 {
-    pending_queue_head(queue)->parked = queue->node.tree->retry;
-    queue->has_turn = false;
-    queue->n_resumes = 0;
-    sched->n_parked_untried++;
+    pending_queue_head(queue)->parked = queue->node.tree->retry.id;
+    queue->cycle.has_turn = false;
+    queue->cycle.n_resumes = 0;
+    sched->testing.n_parked_untried++;
 }
 
 bool
 skipped_heads_park(struct sched *sched, bool ordered)
 {
     uint64_t stamp = ++sched->stamp;
-    size_t n_roots = 0, n_skipped = sched->skipped_heads.n, n_kept = 0;
-    for (size_t i = 0; n_skipped && i < sched->heads.n; i++) {
-        struct queue *queue = sched->heads.items[i];
+    size_t n_roots = 0, n_skipped = sched->prune.skipped.n, n_kept = 0;
+    for (size_t i = 0; n_skipped && i < sched->cycle.heads.n; i++) {
+        struct queue *queue = sched->cycle.heads.items[i];
         if (queue->head.outcome == OUTCOME_FITS) {
             return false; /* It may go on, so that the round ends before an onlooker's turn. */
         }
-        n_roots += queue->affects_others && mark_path(&queue->node, stamp);
+        n_roots += queue->prune.affects_others && mark_path(&queue->node, stamp);
     }
-    VEC_FOR_EACH (queue, &sched->skipped_heads) {
+    VEC_FOR_EACH (queue, &sched->prune.skipped) {
         if (ordered && bears_on_order(&(*queue)->node, stamp, n_roots)) {
-            sched->skipped_heads.items[n_kept++] = *queue;
+
+            sched->prune.skipped.items[n_kept++] = *queue;
         } else {
             park_untried(sched, *queue);
         }
     }
-    sched->skipped_heads.n = n_kept;
+    sched->prune.skipped.n = n_kept;
     return n_kept < n_skipped;
 }

@@ -10,14 +10,14 @@
 
 /* Sets the 'onlooker' of the realm's open queues, if that is likely to pay.  With 'lined_up', it
  * passes over the members that are. */
-void skipped_heads_find(struct sched *sched, struct cohort_tree *tree, bool head_cached);
+void skipped_heads_find(struct sched *sched, struct cohort_tree *tree);
 
 /* How much a head's place in the order counts for, once it has its proposal.  The order of heads
  * whose stakes come to less than STAKES_FOR_ORDER makes no difference. */
 int head_affects_others(const struct queue *queue);
 #define ORDER_MATTERS 2
 
-/* Parks the heads of those of 'sched->onlookers' that do not bear on the order of 'sched->heads',
- * which is all unless those are to be 'ordered', and leaves the others in that list.  Returns
- * whether it parked any. */
+/* Parks the heads of those of 'sched->onlookers' that do not bear on the order of
+ * 'sched->cycle.heads', which is all unless those are to be 'ordered', and leaves the others in
+ * that list.  Returns whether it parked any. */
 bool skipped_heads_park(struct sched *sched, bool ordered);

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "sched/assign/flavors.h"
+#include "sched/assign/nomination.h"
 #include "sched/objects.h"
 #include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
 #include "sched/queue/pending_queue.h"
-#include "sched/queue/quota_request.h"
 #include "sched/state/marks.h"
 
 #define MAX_NAMED 10
@@ -175,10 +175,10 @@ add_min_runtime(struct sched *sched, struct sched_entry *entry, usec_t now, stru
     usec_t until = USEC_NEVER;
     for (int i = 0; i < MAX_RUNTIME_PROBES; i++) {
         nomination_make(sched, entry, &(struct nomination_options){.now = until - 1},
-                        &sched->trial);
+                        &sched->scratch.trial);
         const struct allocation *latest = NULL;
         usec_t latest_end = now;
-        VEC_FOR_EACH (victim, &sched->trial.victims) {
+        VEC_FOR_EACH (victim, &sched->scratch.trial.victims) {
             if (allocation_protected_until(victim->allocation) > latest_end) {
                 latest = victim->allocation;
                 latest_end = allocation_protected_until(latest);
@@ -219,7 +219,7 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct reasons 
     allocation_lift(sched, claimant->allocation);
     nomination_make(sched, entry,
                     &(struct nomination_options){.no_preemption = true, .reasons = reasons},
-                    &sched->trial);
+                    &sched->scratch.trial);
     allocation_restore(sched, claimant->allocation);
     claim_count_gap(claimant, 1);
 
@@ -246,7 +246,7 @@ add_blocking_heads(const struct queue *queue, struct buf *text)
     VEC_FOR_EACH (item, &queue->node.tree->queues) {
         struct queue *other = *item;
         const struct shape *head =
-            other->blocked_head && other != queue ? pending_queue_head(other) : NULL;
+            other->cycle.blocked_head && other != queue ? pending_queue_head(other) : NULL;
         if (head && other->spec->reclaim != PREEMPT_ANY &&
             shape_park_reason(head) != PARK_SET_ASIDE) {
             buf_add_string(text,
@@ -259,13 +259,13 @@ add_blocking_heads(const struct queue *queue, struct buf *text)
 static void
 add_reservation(const struct queue *queue, struct buf *text)
 {
-    if (queue->backfilled != queue->node.tree->retry) {
+    if (queue->cycle.backfilled != queue->node.tree->retry.id) {
         return;
     }
-    if (queue->reserved_until == USEC_NEVER) {
+    if (queue->cycle.reserved_until == USEC_NEVER) {
         buf_add_string(text, ", with no date, since workloads without a time limit are in the way");
     } else {
-        buf_printf(text, ", for %s", usec_format(queue->reserved_until).text);
+        buf_printf(text, ", for %s", usec_format(queue->cycle.reserved_until).text);
     }
 }
 
@@ -289,8 +289,8 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
                 struct buf *text)
 {
     const struct shape *shape = entry->shape;
-    struct queue *queue = shape->request->local_queue->queue;
-    struct nomination *nomination = &sched->trial;
+    struct queue *queue = shape_queue(shape);
+    struct nomination *nomination = &sched->scratch.trial;
     /* A pass tries only the oldest of a shape, so its fate is that of all. */
     nomination_make(sched, shape_front(shape),
                     &(struct nomination_options){.now = now, .reasons = reasons}, nomination);
@@ -308,9 +308,10 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, stru
         return explain_pods_ready(text);
     }
 
-    const struct shape *head = queue_blocks(queue) && shape->unreservable != queue->node.tree->retry
-                                   ? pending_queue_head(queue)
-                                   : NULL;
+    const struct shape *head =
+        queue_blocks(queue) && shape->unreservable != queue->node.tree->retry.id
+            ? pending_queue_head(queue)
+            : NULL;
     if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         buf_add_string(text, "Waiting a moment for preempted workloads to return to the queue");
     } else if (head && shape_front(head) != entry) {

@@ -1,6 +1,8 @@
 /* Questions to the usage history. */
 #include "sched/history/history_state.h"
 
+#include "sched/objects.h"
+
 /* On a replica that makes no passes, weights follow the records that it has loaded. */
 static bool
 prepare(struct sched *sched)

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "sched/objects.h"
 #include "sched/queue/quota_request.h"
+#include "sched/quota/ledger.h"
 #include "sched/quota/share.h"
-#include "sched/topology/topology.h"
 
 static struct quota
 own_quota(const struct flavor_quota *fq)
@@ -59,7 +60,7 @@ describe(const struct sched *sched, const struct quota_node *node)
         .root = root_of(node),
         .is_queue = node->is_queue,
         .share = sched->policy->fair_sharing ? share_compute(node, LEDGER_HELD) : 0,
-        .weight = node->spec ? node->spec->weight : 1,
+        .weight = node_spec_weight(node),
     };
     if (!node->is_queue) {
         VEC_FOR_EACH (fq, &node->quotas) {
@@ -169,7 +170,7 @@ inventory_is_inadmissible(const struct sched_entry *entry)
     if (!inventory_line(entry) || shape->state == SHAPE_HELD) {
         return true;
     }
-    const struct queue *queue = shape->request->local_queue->queue;
+    const struct queue *queue = shape_queue(shape);
     return queue->inactive_reason || shape->request->inadmissible ||
            (shape_is_parked(shape, queue) && shape->state == SHAPE_READY &&
             !queue->spec->strict_fifo);
@@ -290,7 +291,7 @@ inventory_holds(struct sched *sched, const struct sched_entry *entry, inventory_
     if (!needs.n) {
         return;
     }
-    const struct queue *own = entry->shape->request->local_queue->queue;
+    const struct queue *own = entry_queue(entry);
     struct table wanted = {0};
     bool topology = find_wanted(own, &needs, &wanted);
     VEC_FOR_EACH (queue, &own->node.tree->queues) {

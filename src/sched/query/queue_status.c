@@ -1,7 +1,8 @@
 /* What goes into the statuses of queues and cohorts. */
 #include "usher/sched/view.h"
 
-#include "sched/quota/cohort_tree.h"
+#include "sched/objects.h"
+#include "sched/queue/pending_queue.h"
 #include "sched/quota/share.h"
 
 static void
@@ -84,7 +85,7 @@ sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name,
         return;
     }
     VEC_FOR_EACH (fq, &local_queue->queue->spec_quotas) {
-        struct local_usage found = {0};
+        struct local_queue_usage found = {0};
         VEC_FOR_EACH (usage, &local_queue->usage) {
             found = usage->fq == *fq ? *usage : found;
         }
@@ -109,27 +110,16 @@ sched_queue_status_destroy(struct sched_queue_status *status)
     VEC_DESTROY(&status->consumed);
 }
 
+size_t
+sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max)
+{
+    sched_refresh(sched);
+    const struct queue *queue = table_find(&sched->queues, NULL, cluster_queue);
+    return queue ? pending_queue_list(queue, owners, max) : 0;
+}
+
 struct sched_effort
 sched_last_effort(const struct sched *sched)
 {
-    return (struct sched_effort){sched->n_tried, sched->n_admissions};
-}
-
-static void
-set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_charge *))
-{
-    LIST_FOR_EACH (link, &sched->claimants) {
-        const struct allocation *allocation = CONTAINER_OF(link, struct claimant, link)->allocation;
-        set(sched->topo, allocation ? allocation->node_charge : NULL);
-    }
-}
-
-bool
-sched_node_is_overcommitted(struct sched *sched, atom_t node)
-{
-    /* A claim shares its nodes with its victims on purpose. */
-    set_claims_on_nodes(sched, topo_lift);
-    bool overcommitted = topo_is_overcommitted(sched->topo, node);
-    set_claims_on_nodes(sched, topo_restore);
-    return overcommitted;
+    return (struct sched_effort){sched->pass.n_tried, sched->pass.n_admissions};
 }

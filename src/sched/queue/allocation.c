@@ -1,11 +1,10 @@
 #include "allocation.h"
 
-#include <string.h>
-
 #include "local_queue.h"
 #include "pending_queue.h"
 #include "quota_request.h"
 #include "sched/quota/cohort_tree.h"
+#include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
 
 int64_t
@@ -46,8 +45,7 @@ void
 charges_of_allocation(struct sched *sched, const struct allocation *allocation, charge_vec *charges)
 {
     const struct sched_workload *workload = &allocation->entry->workload;
-    const struct admission *admission =
-        allocation->is_claim ? workload->claim->admission : workload->admission;
+    const struct admission *admission = allocation_admission(allocation);
     charges_of_admission(sched, admission, workload->demand, charges);
     for (size_t i = 0; workload->excess && i < workload->excess->n; i++) {
         const struct grant *extra = &workload->excess->items[i];
@@ -113,10 +111,7 @@ insert_in_order(struct allocation *allocation)
 {
     struct queue *queue = allocation->queue;
     size_t slot = queue->unsorted ? queue->allocations.n : find_slot(allocation);
-    VEC_PUSH(&queue->allocations, allocation);
-    struct allocation **place = &queue->allocations.items[slot];
-    memmove(place + 1, place, (queue->allocations.n - 1 - slot) * sizeof *place);
-    *place = allocation;
+    VEC_INSERT(&queue->allocations, slot, allocation);
 }
 
 static void
@@ -129,15 +124,14 @@ remove_from_order(struct allocation *allocation)
         for (slot = 0; queue->allocations.items[slot] != allocation; slot++) {
         }
     }
-    struct allocation **place = &queue->allocations.items[slot];
-    memmove(place, place + 1, (--queue->allocations.n - slot) * sizeof *place);
+    VEC_REMOVE(&queue->allocations, slot);
 }
 
 int32_t
 node_lowest_priority(struct quota_node *node)
 {
-    if (node->lowest_known) {
-        return node->lowest;
+    if (node->cache.lowest_known) {
+        return node->cache.lowest;
     }
     int32_t lowest = INT32_MAX;
     VEC_FOR_EACH (child, &node->children) {
@@ -154,42 +148,8 @@ node_lowest_priority(struct quota_node *node)
             }
         }
     }
-    node->lowest_known = true;
-    return node->lowest = lowest;
-}
-
-static int64_t
-least_in_queue(const struct queue *queue, const struct flavor_quota *fq)
-{
-    int64_t least = AMOUNT_MAX;
-    for (size_t i = 0; i < queue->allocations.n && least; i++) {
-        const struct charge *charge = charges_find(&queue->allocations.items[i]->charges, fq);
-        least = charge ? MIN(least, charge->amount) : 0;
-    }
-    return least;
-}
-
-void
-node_measure_least(struct quota_node *node)
-{
-    if (node->least_known) {
-        return;
-    }
-    VEC_FOR_EACH (fq, &node->quotas) {
-        (*fq)->least = node->is_queue ? least_in_queue(node_queue(node), *fq) : AMOUNT_MAX;
-    }
-    VEC_FOR_EACH (child, &node->children) {
-        if ((*child)->is_queue && !node_queue(*child)->allocations.n) {
-            continue;
-        }
-        node_measure_least(*child);
-        VEC_FOR_EACH (item, &node->quotas) {
-            struct flavor_quota *fq = *item;
-            const struct flavor_quota *below = node_find_quota(*child, fq->flavor, fq->resource);
-            fq->least = below && !below->guaranteed ? MIN(fq->least, below->least) : 0;
-        }
-    }
-    node->least_known = true;
+    node->cache.lowest_known = true;
+    return node->cache.lowest = lowest;
 }
 
 static void
@@ -197,7 +157,7 @@ forget_summaries(struct quota_node *node)
 {
     node_invalidate_bounds(node);
     do {
-        node->lowest_known = node->least_known = false;
+        node->cache.lowest_known = node->cache.least_known = false;
         node_invalidate_share(node); /* For its guard, which depends on 'least'. */
     } while ((node = node->parent));
 }
@@ -275,8 +235,7 @@ static void
 attach(struct sched *sched, struct allocation *allocation)
 {
     const struct sched_workload *workload = &allocation->entry->workload;
-    const struct admission *admission =
-        allocation->is_claim ? workload->claim->admission : workload->admission;
+    const struct admission *admission = allocation_admission(allocation);
     allocation->queue = queue_get(sched, admission->cluster_queue);
     allocation->local_queue = local_queue_get(sched, workload->namespace, workload->local_queue);
     allocation->local_queue->n_allocations++;

@@ -3,6 +3,14 @@
 
 #include "sched/state/state.h"
 
+/* The admission that an allocation is for: its workload's own, or that of its claim. */
+static inline const struct admission *
+allocation_admission(const struct allocation *allocation)
+{
+    const struct sched_workload *workload = &allocation->entry->workload;
+    return allocation->is_claim ? workload->claim->admission : workload->admission;
+}
+
 /* Appends what 'admission' is charged, for no more pods than 'demand' counts. */
 void charges_of_admission(struct sched *sched, const struct admission *admission,
                           const struct demand *demand, charge_vec *charges);
@@ -34,5 +42,21 @@ void allocation_restore(struct sched *sched, struct allocation *allocation);
 /* The lowest priority among the holdings under a member, or INT32_MAX. */
 int32_t node_lowest_priority(struct quota_node *node);
 
-/* Brings the 'least' of a member's cells up to date. */
-void node_measure_least(struct quota_node *node);
+static inline bool
+policy_allows(enum preemption_policy policy, const struct sched_workload *preemptor,
+              const struct allocation *allocation)
+{
+    if (policy == PREEMPT_LOWER_OR_NEWER_EQUAL && allocation->priority == preemptor->priority) {
+        return allocation->entry->workload.queued_at > preemptor->queued_at;
+    }
+    return policy == PREEMPT_ANY || allocation->priority < preemptor->priority;
+}
+
+/* For a holding that policy spares: whether it spares all that fall after it in its queue, too. */
+static inline bool
+policy_spares_rest(enum preemption_policy policy, const struct sched_workload *preemptor,
+                   const struct allocation *allocation)
+{
+    return !allocation->evicted && !allocation->queue->by_usage &&
+           (policy == PREEMPT_LOWER_PRIORITY || allocation->priority > preemptor->priority);
+}

@@ -1,20 +1,20 @@
 #include "head_order.h"
 
 #include "pending_queue.h"
-#include "sched/prune/head_cache.h"
 #include "sched/quota/share.h"
+#include "sched/state/marks.h"
 
 static bool
 ranking_before(const void *a_, const void *b_)
 {
     const struct quota_node *a = a_, *b = b_;
-    if (a->winner_borrows != b->winner_borrows) {
-        return b->winner_borrows;
+    if (a->order.winner_borrows != b->order.winner_borrows) {
+        return b->order.winner_borrows;
     }
-    if (a->winner_share != b->winner_share) {
-        return a->winner_share < b->winner_share;
+    if (a->order.winner_share != b->order.winner_share) {
+        return a->order.winner_share < b->order.winner_share;
     }
-    return entries_compare(a->winner->head.entry, b->winner->head.entry) < 0;
+    return entries_compare(a->order.winner->head.entry, b->order.winner->head.entry) < 0;
 }
 
 static const struct heap_order ranking_order = {ranking_before, NULL};
@@ -29,20 +29,21 @@ static heap_t *
 ranking_of(struct sched *sched, const struct quota_node *node)
 {
     struct quota_node *parent = parent_in_order(sched, node);
-    return parent ? &parent->ranking : &sched->ranking;
+    return parent ? &parent->order.ranking : &sched->cycle.ranking;
 }
 
 void
 head_order_rate(const struct sched *sched, struct quota_node *node)
 {
-    node->winner =
-        node->is_queue ? node_queue(node) : ((struct quota_node *) node->ranking.items[0])->winner;
-    const struct nomination *head = &node->winner->head;
+    node->order.winner = node->is_queue
+                             ? node_queue(node)
+                             : ((struct quota_node *) node->order.ranking.items[0])->order.winner;
+    const struct nomination *head = &node->order.winner->head;
     if (parent_in_order(sched, node)) {
-        node->winner_share = share_with(node, &head->charges, &node->winner_borrows);
+        node->order.winner_share = share_with(node, &head->charges, &node->order.winner_borrows);
     } else {
-        node->winner_share = sched->policy->fair_sharing ? 0 : head->level;
-        node->winner_borrows = false;
+        node->order.winner_share = sched->policy->fair_sharing ? 0 : head->level;
+        node->order.winner_borrows = false;
     }
 }
 
@@ -59,7 +60,7 @@ rank_children(const struct sched *sched, heap_t *ranking)
     for (ranking->n = 0; ranking->n < n;) {
         struct quota_node *node = ranking->items[ranking->n];
         if (!node->is_queue) {
-            rank_children(sched, &node->ranking);
+            rank_children(sched, &node->order.ranking);
         }
         head_order_rate(sched, node);
         heap_fix(ranking, &ranking_order, ranking->n++);
@@ -70,27 +71,29 @@ void
 head_order_start(struct sched *sched)
 {
     uint64_t cycle = ++sched->stamp;
-    sched->ranking.n = 0;
-    VEC_FOR_EACH (queue, &sched->heads) {
+    sched->cycle.ranking.n = 0;
+    VEC_FOR_EACH (queue, &sched->cycle.heads) {
         for (struct quota_node *node = &(*queue)->node; node;) {
             struct quota_node *parent = parent_in_order(sched, node);
-            bool entered = parent && parent->cycle == cycle;
+            bool entered = parent && parent->order.stamp == cycle;
             if (parent && !entered) {
-                parent->cycle = cycle;
-                parent->ranking.n = 0;
+                parent->order.stamp = cycle;
+                parent->order.ranking.n = 0;
             }
             heap_t *ranking = ranking_of(sched, node);
             VEC_PUSH(ranking, node);
             node = entered ? NULL : parent;
         }
     }
-    rank_children(sched, &sched->ranking);
+    rank_children(sched, &sched->cycle.ranking);
 }
 
 struct queue *
 head_order_first(const struct sched *sched)
 {
-    return sched->ranking.n ? ((struct quota_node *) sched->ranking.items[0])->winner : NULL;
+    return sched->cycle.ranking.n
+               ? ((struct quota_node *) sched->cycle.ranking.items[0])->order.winner
+               : NULL;
 }
 
 void
@@ -100,7 +103,7 @@ head_order_advance(struct sched *sched, bool stays)
     for (struct quota_node *node = &head_order_first(sched)->node; node;
          node = parent_in_order(sched, node)) {
         heap_t *ranking = ranking_of(sched, node);
-        if (node->is_queue ? !stays : !node->ranking.n) {
+        if (node->is_queue ? !stays : !node->order.ranking.n) {
             heap_remove(ranking, &ranking_order, 0);
         } else {
             head_order_rate(sched, node);

@@ -7,7 +7,7 @@
 
 #include "sched/state/state.h"
 
-/* Enters the heads of 'sched->heads', which have their proposals. */
+/* Enters the heads of 'sched->cycle.heads', which have their proposals. */
 void head_order_start(struct sched *sched);
 
 /* The queue whose head is next, or NULL. */

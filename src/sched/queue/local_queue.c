@@ -5,12 +5,14 @@
 
 #include "pending_queue.h"
 #include "quota_request.h"
-#include "sched/history/accounting.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/state/marks.h"
 
 /* The smallest consumption that a status can show. */
 #define LEAST_CONSUMPTION 1e-9
+
+/* Added to usage, so that LocalQueues that hold nothing are ranked by their effective weights. */
+#define LEAST_USAGE 1e-9
 
 struct local_queue_state *
 local_queue_get(struct sched *sched, atom_t namespace, atom_t name)
@@ -41,7 +43,7 @@ local_queue_release(struct sched *sched, struct local_queue_state *local_queue)
 {
     if (!local_queue->spec && !local_queue->n_allocations &&
         list_is_empty(&local_queue->requests)) {
-        history_forget_local_queue(sched, local_queue);
+        sched->changes.local_queue_freed = true;
         table_remove(&sched->local_queues, local_queue->namespace, local_queue->name);
         list_remove(&local_queue->changed_link);
         forget_consumption(local_queue);
@@ -52,7 +54,7 @@ local_queue_release(struct sched *sched, struct local_queue_state *local_queue)
     }
 }
 
-static struct local_usage *
+static struct local_queue_usage *
 usage_get(struct local_queue_state *local_queue, struct flavor_quota *fq)
 {
     VEC_FOR_EACH (usage, &local_queue->usage) {
@@ -60,7 +62,7 @@ usage_get(struct local_queue_state *local_queue, struct flavor_quota *fq)
             return usage;
         }
     }
-    VEC_PUSH(&local_queue->usage, (struct local_usage){.fq = fq});
+    VEC_PUSH(&local_queue->usage, (struct local_queue_usage){.fq = fq});
     return &local_queue->usage.items[local_queue->usage.n - 1];
 }
 
@@ -71,7 +73,7 @@ local_queue_count(struct local_queue_state *local_queue, const struct allocation
     local_queue->n_reserving += (size_t) sign;
     local_queue->n_admitted += allocation->admitted ? (size_t) sign : 0;
     VEC_FOR_EACH (charge, &allocation->charges) {
-        struct local_usage *usage = usage_get(local_queue, charge->fq);
+        struct local_queue_usage *usage = usage_get(local_queue, charge->fq);
         usage->reserved += sign * widen(charge->amount);
         usage->admitted += allocation->admitted ? sign * widen(charge->amount) : 0;
         if (!usage->reserved) {
@@ -91,12 +93,6 @@ static bool
 is_sampled(const struct sched *sched, const struct local_queue_state *local_queue)
 {
     return is_by_usage(local_queue) && !sched->history;
-}
-
-static double
-whole_units(atom_t resource, wide_t amount)
-{
-    return (double) narrow(amount) / (strcmp(resource, "cpu") ? 1 : 1000);
 }
 
 /* The weight that the latest 'period' has in an average with the configured half-life. */
@@ -127,12 +123,12 @@ static double
 penalty(const struct sched_policy *policy, atom_t resource, wide_t amount)
 {
     return strcmp(resource, "pods")
-               ? recency(policy, policy->usage_interval) * whole_units(resource, amount)
+               ? recency(policy, policy->usage_interval) * in_units(resource, amount)
                : 0;
 }
 
 static double
-compute_rank(const struct sched_policy *policy, const struct local_queue_state *local_queue)
+rank_by_consumption(const struct sched_policy *policy, const struct local_queue_state *local_queue)
 {
     double total = 0;
     VEC_FOR_EACH (consumed, &local_queue->consumed) {
@@ -146,12 +142,30 @@ compute_rank(const struct sched_policy *policy, const struct local_queue_state *
     return local_queue->spec->weight > 0 ? total / local_queue->spec->weight : INFINITY;
 }
 
+/* Under usage history: the largest part that it holds of any resource, over its weight. */
+static double
+rank_by_history(const struct local_queue_state *local_queue)
+{
+    double dominant = 0;
+    VEC_FOR_EACH (usage, &local_queue->usage) {
+        atom_t resource = usage->fq->resource;
+        wide_t held = 0;
+        VEC_FOR_EACH (other, &local_queue->usage) {
+            held += other->fq->resource == resource ? other->reserved : 0;
+        }
+        double capacity = queue_capacity(&local_queue->queue->node, resource);
+        dominant = capacity > 0 ? MAX(dominant, in_units(resource, held) / capacity) : dominant;
+    }
+    double weight = local_queue->spec->weight * local_queue->history_factor;
+    return weight > 0 ? (dominant + LEAST_USAGE) / weight : INFINITY;
+}
+
 void
 local_queue_update_rank(struct sched *sched, struct local_queue_state *local_queue)
 {
     double rank = !is_by_usage(local_queue) ? 0
-                  : sched->history          ? history_rank(sched, local_queue)
-                                            : compute_rank(sched->policy, local_queue);
+                  : sched->history          ? rank_by_history(local_queue)
+                                            : rank_by_consumption(sched->policy, local_queue);
     if (rank != local_queue->rank) {
         pending_queue_remove_local_queue(sched, local_queue);
         local_queue->rank = rank;
@@ -198,7 +212,7 @@ sample(struct sched *sched, struct local_queue_state *local_queue, usec_t now)
     local_queue->consumed.n = n;
     VEC_FOR_EACH (usage, &local_queue->usage) {
         atom_t resource = usage->fq->resource;
-        consume(local_queue, resource, recent * whole_units(resource, usage->admitted));
+        consume(local_queue, resource, recent * in_units(resource, usage->admitted));
     }
     local_queue->consumed_at = MAX(local_queue->consumed_at, now);
     mark_local_queue_changed(sched, local_queue);
@@ -279,10 +293,9 @@ disconnect_local_queue(struct sched *sched, struct local_queue_state *local_queu
 }
 
 void
-sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
-                      const struct local_queue *spec)
+local_queue_set_spec(struct sched *sched, struct local_queue_state *local_queue,
+                     const struct local_queue *spec)
 {
-    struct local_queue_state *local_queue = local_queue_get(sched, namespace, name);
     const struct local_queue *old = local_queue->spec;
     bool same_object = old && spec && old->meta.uid == spec->meta.uid;
     if (same_object && old->cluster_queue == spec->cluster_queue && old->weight == spec->weight &&
@@ -309,9 +322,9 @@ sched_set_local_queue(struct sched *sched, atom_t namespace, atom_t name,
 }
 
 void
-local_queue_copy(struct sched *sched, const struct local_queue_state *original)
+local_queue_copy_consumption(struct sched *sched, const struct local_queue_state *original)
 {
-    sched_set_local_queue(sched, original->namespace, original->name, original->spec);
+
     struct local_queue_state *local_queue =
         local_queue_get(sched, original->namespace, original->name);
     forget_consumption(local_queue);

@@ -7,8 +7,12 @@
 struct local_queue_state *local_queue_get(struct sched *sched, atom_t namespace, atom_t name);
 void local_queue_release(struct sched *sched, struct local_queue_state *local_queue);
 
-/* Gives 'sched' a LocalQueue of another scheduler, with what it has consumed. */
-void local_queue_copy(struct sched *sched, const struct local_queue_state *original);
+/* Replaces the spec.  With NULL, this may free 'local_queue'. */
+void local_queue_set_spec(struct sched *sched, struct local_queue_state *local_queue,
+                          const struct local_queue *spec);
+
+/* Gives the LocalQueue of the same name in 'sched' what 'original' has consumed. */
+void local_queue_copy_consumption(struct sched *sched, const struct local_queue_state *original);
 
 /* Adds ('sign' 1) or takes away (-1) an admission's part of the counts and usage. */
 void local_queue_count(struct local_queue_state *local_queue, const struct allocation *allocation,

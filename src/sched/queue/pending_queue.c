@@ -4,9 +4,7 @@
 
 #include "local_queue.h"
 #include "quota_request.h"
-#include "sched/quota/cohort_tree.h"
 #include "sched/state/marks.h"
-#include "usher/sched/view.h"
 
 int
 entries_compare_age(const struct sched_entry *a_, const struct sched_entry *b_)
@@ -52,13 +50,13 @@ queued_before(const void *a, const void *b)
 static size_t
 find_slot(const struct queue *queue, const struct shape *shape)
 {
-    size_t low = 0, high = queue->shapes.n;
-    if (high && queue->shapes.items[high - 1] == shape) {
+    size_t low = 0, high = queue->pending.shapes.n;
+    if (high && queue->pending.shapes.items[high - 1] == shape) {
         return high - 1;
     }
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (queued_before(shape_front(shape), shape_front(queue->shapes.items[middle]))) {
+        if (queued_before(shape_front(shape), shape_front(queue->pending.shapes.items[middle]))) {
             low = middle + 1;
         } else {
             high = middle;
@@ -73,26 +71,23 @@ note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
     node_invalidate_bounds(&queue->node);
     if (queue->spec && queue_blocks(queue)) {
-        if (ahead > queue->n_passed) {
+        if (ahead > queue->pending.n_passed) {
             return;
         }
         /* The head may have changed, and with it what is kept from other queues. */
         tree_wake(sched, queue->node.tree);
     }
-    queue->n_passed = MIN(queue->n_passed, ahead);
-    queue_open(sched, queue);
+    queue->pending.n_passed = MIN(queue->pending.n_passed, ahead);
+    queue_wake(sched, queue);
 }
 
 static void
 insert_shape(struct sched *sched, struct shape *shape)
 {
     if (shape->request->local_queue->active) {
-        struct queue *queue = shape->request->local_queue->queue;
-        size_t slot = find_slot(queue, shape), ahead = queue->shapes.n - slot;
-        VEC_PUSH(&queue->shapes, shape);
-        struct shape **place = &queue->shapes.items[slot];
-        memmove(place + 1, place, ahead * sizeof *place);
-        *place = shape;
+        struct queue *queue = shape_queue(shape);
+        size_t slot = find_slot(queue, shape), ahead = queue->pending.shapes.n - slot;
+        VEC_INSERT(&queue->pending.shapes, slot, shape);
         note_change(sched, queue, ahead);
     }
 }
@@ -101,11 +96,10 @@ static void
 remove_shape(struct sched *sched, struct shape *shape)
 {
     if (shape->request->local_queue->active) {
-        struct queue *queue = shape->request->local_queue->queue;
-        size_t slot = find_slot(queue, shape), ahead = --queue->shapes.n - slot;
-        struct shape **place = &queue->shapes.items[slot];
-        memmove(place, place + 1, ahead * sizeof *place);
-        note_change(sched, queue, ahead);
+        struct queue *queue = shape_queue(shape);
+        size_t slot = find_slot(queue, shape);
+        VEC_REMOVE(&queue->pending.shapes, slot);
+        note_change(sched, queue, queue->pending.shapes.n - slot);
     }
 }
 
@@ -245,7 +239,7 @@ static bool
 can_be_head(const struct queue *queue, const struct shape *shape)
 {
     if (queue->spec->backfill) {
-        return shape->state == SHAPE_READY && shape->unreservable != queue->node.tree->retry;
+        return shape->state == SHAPE_READY && shape->unreservable != queue->node.tree->retry.id;
     }
     return queue->spec->strict_fifo ? shape->state != SHAPE_HELD
                                     : shape->state == SHAPE_READY && !shape_is_parked(shape, queue);
@@ -254,8 +248,9 @@ can_be_head(const struct queue *queue, const struct shape *shape)
 struct shape *
 pending_queue_head(struct queue *queue)
 {
-    for (; queue->n_passed < queue->shapes.n; queue->n_passed++) {
-        struct shape *shape = queue->shapes.items[queue->shapes.n - 1 - queue->n_passed];
+    for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
+        struct shape *shape =
+            queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
         if (!shape->request->inadmissible && can_be_head(queue, shape)) {
             return shape;
         }
@@ -264,18 +259,16 @@ pending_queue_head(struct queue *queue)
 }
 
 size_t
-sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max)
+pending_queue_list(const struct queue *queue, void **owners, size_t max)
 {
     static const struct heap_order order = {queued_before, NULL};
 
-    sched_refresh(sched);
-    const struct queue *queue = table_find(&sched->queues, NULL, cluster_queue);
-    size_t n = 0, n_shapes = queue ? queue->shapes.n : 0;
+    size_t n = 0, n_shapes = queue->pending.shapes.n;
 
     /* Whoever is next is the front of the next shape, or a child in its heap of one listed. */
     heap_t frontier = {0};
     if (n_shapes) {
-        heap_push(&frontier, &order, shape_front(queue->shapes.items[--n_shapes]));
+        heap_push(&frontier, &order, shape_front(queue->pending.shapes.items[--n_shapes]));
     }
     while (n < max && frontier.n) {
         const struct sched_entry *entry = frontier.items[0];
@@ -283,7 +276,7 @@ sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t m
         heap_remove(&frontier, &order, 0);
         owners[n++] = entry->owner;
         if (!entry->slot && n_shapes) {
-            heap_push(&frontier, &order, shape_front(queue->shapes.items[--n_shapes]));
+            heap_push(&frontier, &order, shape_front(queue->pending.shapes.items[--n_shapes]));
         }
         for (size_t i = 1; i <= 2 && 2 * (size_t) entry->slot + i < peers->n; i++) {
             heap_push(&frontier, &order, peers->items[2 * (size_t) entry->slot + i]);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "sched/quota/cohort_tree.h"
 #include "sched/state/marks.h"
 
 static bool

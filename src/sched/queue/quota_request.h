@@ -67,13 +67,23 @@ void requests_update(struct sched *sched, struct local_queue_state *local_queue)
 bool need_accepts(const struct sched *sched, const struct quota_request *request,
                   const struct need *need, const struct flavor *flavor, struct buf *reason);
 
-/* NULL for a workload whose LocalQueue leads nowhere. */
+/* These three return NULL if the LocalQueue does not exist, or names no ClusterQueue. */
+static inline struct queue *
+shape_queue(const struct shape *shape)
+{
+    return shape->request->local_queue->queue;
+}
+
+static inline struct queue *
+entry_queue(const struct sched_entry *entry)
+{
+    return entry->shape ? shape_queue(entry->shape) : entry->allocation->queue;
+}
+
 static inline struct cohort_tree *
 entry_tree(const struct sched_entry *entry)
 {
-    const struct queue *queue =
-        entry->shape ? entry->shape->request->local_queue->queue : entry->allocation->queue;
-    return queue ? queue->node.tree : NULL;
+    return entry_queue(entry) ? entry_queue(entry)->node.tree : NULL;
 }
 
 static inline struct flavor_quota *

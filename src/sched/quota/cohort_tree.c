@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "ledger.h"
+#include "sched/state/marks.h"
 #include "share.h"
-
-typedef VEC(struct quota_node *) quota_node_vec;
 
 struct queue *
 queue_get(struct sched *sched, atom_t name)
@@ -71,21 +71,10 @@ node_get_quota(struct sched *sched, struct quota_node *node, atom_t flavor, atom
         fq->resource = atom_ref(resource);
 
         size_t slot = quota_slot(node, flavor, resource);
-        VEC_PUSH(&node->quotas, fq);
-        struct flavor_quota **place = &node->quotas.items[slot];
-        memmove(place + 1, place, (node->quotas.n - 1 - slot) * sizeof *place);
-        *place = fq;
+        VEC_INSERT(&node->quotas, slot, fq);
         sched->stale = true;
     }
     return fq;
-}
-
-void
-node_invalidate_bounds(struct quota_node *node)
-{
-    for (; node; node = node->parent) {
-        node->bound_known = node->reasons_known = node->head_cached = false;
-    }
 }
 
 /* Cuts a member loose and clears its limits.  Only cells that holdings refer to remain. */
@@ -112,7 +101,7 @@ node_reset(struct quota_node *node)
     node->tree = NULL;
     node->height = 0;
     node->visit = 0;
-    node->lowest_known = node->least_known = node->children_safe.known = false;
+    node->cache.lowest_known = node->cache.least_known = node->cache.children_safe.known = false;
     node_invalidate_share(node);
     node_invalidate_bounds(node);
 }
@@ -125,14 +114,14 @@ node_destroy(struct sched *sched, struct quota_node *node)
     list_remove(&node->changed_link);
     VEC_DESTROY(&node->quotas);
     VEC_DESTROY(&node->children);
-    VEC_DESTROY(&node->ranking);
+    VEC_DESTROY(&node->order.ranking);
     atom_unref(node->name);
     rc_unref(node->cohort);
     if (node->is_queue) {
         struct queue *queue = node_queue(node);
         nomination_destroy(&queue->head);
-        VEC_DESTROY(&queue->cursor);
-        VEC_DESTROY(&queue->shapes);
+        VEC_DESTROY(&queue->cycle.cursor);
+        VEC_DESTROY(&queue->pending.shapes);
         VEC_DESTROY(&queue->allocations);
         VEC_DESTROY(&queue->spec_quotas);
         atom_unref(queue->message);
@@ -150,11 +139,11 @@ cohort_trees_free(struct sched *sched)
         }
         VEC_DESTROY(&tree->roots);
         VEC_DESTROY(&tree->queues);
-        VEC_DESTROY(&tree->contenders);
+        VEC_DESTROY(&tree->cycle.contenders);
         VEC_DESTROY(&tree->gap_quotas);
-        VEC_DESTROY(&tree->set_aside);
-        VEC_DESTROY(&tree->set_aside_nodes);
-        loops_destroy(&tree->loops);
+        VEC_DESTROY(&tree->cycle.set_aside);
+        VEC_DESTROY(&tree->cycle.set_aside_nodes);
+        table_destroy(&tree->loops.pairs);
         free(tree);
     }
     VEC_DESTROY(&sched->trees);
@@ -182,7 +171,7 @@ gather_nodes(struct sched *sched, quota_node_vec *nodes)
         if (queue->spec || queue->allocations.n || !list_is_empty(&queue->local_queues)) {
             node_reset(&queue->node);
             queue->spec_quotas.n = 0;
-            queue->open = queue->blocked_head = queue->contending = false;
+            queue->cycle.untried = queue->cycle.blocked_head = queue->cycle.contending = false;
             VEC_PUSH(nodes, &queue->node);
         } else {
             node_destroy(sched, &queue->node);
@@ -314,7 +303,7 @@ tree_for_root(struct sched *sched, const struct quota_node *root)
         return sched->topology_tree;
     }
     struct cohort_tree *tree = xcalloc(1, sizeof *tree);
-    tree->retry = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
+    tree->retry.id = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
     tree->deadline = USEC_NEVER;
     list_init(&tree->claimants);
     VEC_PUSH(&sched->trees, tree);
@@ -340,7 +329,7 @@ inherit(struct sched *sched, struct quota_node *node)
 
     node->tree = parent ? parent->tree : tree_for_root(sched, node);
     node->depth = parent ? parent->depth + 1 : 0;
-    node->weight = node->spec ? node->spec->weight : 1;
+    node->weight = node_spec_weight(node);
     node->fence =
         !parent || (node->cohort && node->cohort->preemption_fence) ? node : parent->fence;
     node->min_runtime = parent ? parent->min_runtime : 0;
@@ -356,7 +345,7 @@ inherit(struct sched *sched, struct quota_node *node)
         VEC_PUSH(&node->tree->roots, node);
     }
     if (node->is_queue) {
-        node_queue(node)->parked_since = node->tree->retry;
+        node_queue(node)->pending.parked_since = node->tree->retry.id;
         VEC_PUSH(&node->tree->queues, node_queue(node));
     }
 }
@@ -380,50 +369,12 @@ trees_rebuild(struct sched *sched)
     trees_wake(sched);
 }
 
-static void
-tree_make_busy(struct sched *sched, struct cohort_tree *tree)
+double
+queue_capacity(const struct quota_node *queue, atom_t resource)
 {
-    if (!list_is_linked(&tree->busy_link)) {
-        list_append(&sched->busy, &tree->busy_link);
+    wide_t capacity = 0;
+    VEC_FOR_EACH (fq, &queue->quotas) {
+        capacity += (*fq)->resource == resource && (*fq)->listed ? (*fq)->capacity : 0;
     }
-}
-
-void
-tree_wake(struct sched *sched, struct cohort_tree *tree)
-{
-    if (tree) {
-        sched->version++;
-        tree->check_failed = false;
-        *(sched->deciding ? &tree->retry_again : &tree->retry_due) = true;
-        tree_make_busy(sched, tree);
-    }
-}
-
-void
-trees_wake(struct sched *sched)
-{
-    VEC_FOR_EACH (tree, &sched->trees) {
-        tree_wake(sched, *tree);
-    }
-}
-
-void
-tree_wake_at(struct sched *sched, struct cohort_tree *tree, usec_t time)
-{
-    tree->deadline = MIN(tree->deadline, time);
-    sched->deadline = MIN(sched->deadline, time);
-}
-
-void
-queue_open(struct sched *sched, struct queue *queue)
-{
-    struct cohort_tree *tree = queue->node.tree;
-    if (tree) {
-        queue->open = true;
-        if (!queue->contending) {
-            queue->contending = true;
-            VEC_PUSH(&tree->contenders, queue);
-        }
-        tree_make_busy(sched, tree);
-    }
+    return in_units(resource, capacity);
 }

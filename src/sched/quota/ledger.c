@@ -1,6 +1,6 @@
 #include "ledger.h"
 
-#include "sched/state/state.h"
+#include "sched/state/marks.h"
 
 static wide_t
 widen_quota(int64_t amount)

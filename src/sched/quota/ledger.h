@@ -9,73 +9,7 @@
  * only if it fits both. */
 #pragma once
 
-#include "usher/model/queues.h"
-
-/* Sums are exact, because a saturated sum could not be subtracted from again. */
-__extension__ typedef __int128 wide_t;
-#define WIDE_UNLIMITED ((wide_t) 1 << 100)
-
-enum ledger {
-    LEDGER_HELD,
-    LEDGER_PLANNED,
-};
-
-struct room_range {
-    wide_t low, high;
-};
-
-struct flavor_quota {
-    struct flavor_quota *parent;
-    struct quota_node *node;
-    wide_t used[2];    /* By ledger. */
-    wide_t guaranteed; /* The part of 'quota' that is not lent. */
-    wide_t maximum;    /* 'quota' plus the borrowing limit. */
-    wide_t quota;      /* Its own, plus what its children lend. */
-    wide_t capacity;   /* The most that it could use if nobody else used anything. */
-    wide_t scratch;    /* Scratch, 0 between operations. */
-    atom_t flavor, resource;
-    double lendable; /* The parent's capacity for this resource, over all flavors. */
-
-    wide_t claim_gap; /* What claims have been promised of that which HELD shows as free. */
-    struct flavor_quota *root; /* The root's cell, which stands for the pair. */
-    uint64_t wanted;           /* In 'top': the last victim search that needed this pair. */
-    bool has_topology;         /* Its flavor has a topology. */
-    int64_t least; /* What any one holding under it frees of it at least, if 'least_known'. */
-
-    /* In a ClusterQueue only. */
-    bool listed;      /* In the spec; otherwise only workloads keep the cell alive. */
-    size_t n_charges; /* Of holdings. */
-    wide_t admitted;
-
-    /* Of the workloads that wait under it, if 'sums_known'.  See rest.h. */
-    int64_t min_shortfall; /* The least net of those for which this cell is the obstacle, or 0. */
-    int64_t max_freeable;  /* The most that any could free of it in its own queue. */
-
-    struct room_range valid_room[2]; /* By ledger, if 'causes_known'.  See causes.h. */
-    wide_t cached_room;              /* In a cohort that is 'lined_up': room that was enough. */
-};
-
-struct charge {
-    struct flavor_quota *fq; /* A ClusterQueue's. */
-    int64_t amount;
-    bool contested; /* It does not fit as things are. */
-};
-
-/* At most one for each cell. */
-typedef VEC(struct charge) charge_vec;
-
-/* A request that saturated exceeds every sum of quotas, unless one of them is unlimited. */
-static inline wide_t
-widen(int64_t amount)
-{
-    return amount == AMOUNT_MAX ? (wide_t) 1 << 78 : amount;
-}
-
-static inline int64_t
-narrow(wide_t amount)
-{
-    return (int64_t) MAX(MIN(amount, AMOUNT_MAX), -AMOUNT_MAX);
-}
+#include "sched/state/state.h"
 
 /* How much of 'amount' more would reach the parent. */
 static inline wide_t

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "sched/queue/allocation.h"
+#include "cohort_tree.h"
+#include "ledger.h"
 
 /* Stands for dividing by weight 0, and keeps such shares in the order of their ratios. */
 #define ZERO_WEIGHT_FACTOR 1e200
@@ -77,6 +78,41 @@ share_with(const struct quota_node *node, const charge_vec *charges, bool *borro
         (*fq)->scratch = 0;
     }
     return share;
+}
+
+static int64_t
+least_in_queue(const struct queue *queue, const struct flavor_quota *fq)
+{
+    int64_t least = AMOUNT_MAX;
+    for (size_t i = 0; i < queue->allocations.n && least; i++) {
+        const struct charge *charge = charges_find(&queue->allocations.items[i]->charges, fq);
+        least = charge ? MIN(least, charge->amount) : 0;
+    }
+    return least;
+}
+
+/* Brings the 'least' of a node's quotas up to date. */
+static void
+node_measure_least(struct quota_node *node)
+{
+    if (node->cache.least_known) {
+        return;
+    }
+    VEC_FOR_EACH (fq, &node->quotas) {
+        (*fq)->least = node->is_queue ? least_in_queue(node_queue(node), *fq) : AMOUNT_MAX;
+    }
+    VEC_FOR_EACH (child, &node->children) {
+        if ((*child)->is_queue && !node_queue(*child)->allocations.n) {
+            continue;
+        }
+        node_measure_least(*child);
+        VEC_FOR_EACH (item, &node->quotas) {
+            struct flavor_quota *fq = *item;
+            const struct flavor_quota *below = node_find_quota(*child, fq->flavor, fq->resource);
+            fq->least = below && !below->guaranteed ? MIN(fq->least, below->least) : 0;
+        }
+    }
+    node->cache.least_known = true;
 }
 
 double

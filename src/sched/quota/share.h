@@ -23,11 +23,11 @@ double share_compute(const struct quota_node *node, enum ledger ledger);
 static inline double
 share_of(struct quota_node *node)
 {
-    if (!node->share_known) {
-        node->share = share_compute(node, LEDGER_PLANNED);
-        node->share_known = true;
+    if (!node->cache.share_known) {
+        node->cache.share = share_compute(node, LEDGER_PLANNED);
+        node->cache.share_known = true;
     }
-    return node->share;
+    return node->cache.share;
 }
 
 /* The share if 'charges', of a ClusterQueue at or under 'member', were added.  '*borrows' tells

@@ -1,184 +1,166 @@
-/* state.h: what the scheduler's modules share.
+/* state.h: the structs that the scheduler's folders share.  Each folder's own state is a struct
+ * that is embedded in them.  Caches are in caches.h, and working memory is in scratch.h.
  *
  * A workload is in one of three states:
  *
- *   waiting    in a shape, which is in its ClusterQueue's backlog
- *   claiming   still in a shape, but with a claimant, whose holding is charged to PLANNED
- *   holding    in no shape, with a holding; once evicted for a claim, charged to HELD alone
+ *   waiting    in a shape, which is in its ClusterQueue's pending queue
+ *   claiming   still in a shape, but with a claimant, whose allocation is charged to PLANNED
+ *   admitted   in no shape, with an allocation; once evicted for a claim, charged to HELD alone
  *
- * A change to a queue, cohort, flavor or check only sets 'sched->stale'.  Until sched_refresh()
- * has run, no realm, plan or link between members is up to date, though all are safe to touch. */
+ * A change to a queue, cohort, flavor or check only sets 'sched->stale'.  Until sched_refresh() has
+ * run, trees, quota requests and the links between quota nodes are outdated, but safe to touch. */
 #pragma once
 
-#include "heap.h"
-#include "sched/assign/nomination.h"
-#include "sched/preempt/loops.h"
-#include "sched/quota/ledger.h"
+#include "sched/topology/topology.h"
+#include "scratch.h"
 #include "usher/base/list.h"
 #include "usher/base/table.h"
 #include "usher/sched/sched.h"
 
-/* What one placement counts for in 'sched->work'. */
+/* What one placement on nodes adds to 'sched->work'. */
 #define PLACEMENT_WORK 200
 
-/* The two highest guards among a cohort's children.  See reach.c. */
-struct top_safe_shares {
-    bool known;
-    double highest, second;
-    const struct quota_node *highest_child;
+/* One quota node's quota and usage of one pair, that is, of one resource in one flavor. */
+struct flavor_quota {
+    struct flavor_quota *parent;
+    struct quota_node *node;
+    wide_t used[2];    /* By ledger. */
+    wide_t guaranteed; /* The part of 'quota' that is not lent. */
+    wide_t maximum;    /* 'quota' plus the borrowing limit. */
+    wide_t quota;      /* The node's nominal quota, plus what its children lend. */
+    wide_t capacity;   /* The most that the node could use if nobody else used anything. */
+    wide_t scratch;    /* 0 between operations. */
+    atom_t flavor, resource;
+    double lendable; /* The parent's capacity for this resource, over all flavors. */
+
+    wide_t claim_gap;          /* What HELD shows as free, but is kept for claims. */
+    struct flavor_quota *root; /* The same pair at the root, which identifies the pair. */
+    uint64_t wanted;           /* In 'root': the last victim search that needed this pair. */
+    bool has_topology;
+    int64_t least; /* The least that evicting any one allocation under the node frees here. */
+
+    bool listed;      /* The node's spec has the pair. */
+    size_t n_charges; /* In a ClusterQueue: the allocations that keep this struct alive. */
+    wide_t admitted;  /* In a ClusterQueue: the usage whose admission checks have passed. */
+
+    struct quota_prune prune;
 };
 
-/* A ClusterQueue or a cohort.  One that is only named has no 'spec'. */
+typedef VEC(struct flavor_quota *) quota_vec;
+typedef VEC(struct quota_node *) quota_node_vec;
+
+/* A ClusterQueue or a cohort.  'spec' is NULL if the node is only named by another object. */
 struct quota_node {
     struct quota_node *parent;
     struct cohort_tree *tree;
-    VEC(struct flavor_quota *)
-    quotas;               /* Owned; sorted, so that those of one resource are adjacent. */
-    double weight;        /* The effective one. */
-    double risen, fallen; /* By what part it has drifted from its lowest, and from its highest. */
-    double share;         /* In PLANNED, if 'share_known'. */
-    bool share_known, safe_share_known;
+    quota_vec quotas;        /* Owned, and sorted so that the pairs of a resource are adjacent. */
+    quota_node_vec children; /* By name. */
     bool is_queue;
-    bool head_cached; /* See lineup.h. */
-    bool lowest_known, least_known;
-    int32_t lowest; /* The lowest priority of the holdings under it, if 'lowest_known'. */
     int height, depth;
-    VEC(struct quota_node *) children; /* By name. */
+    struct node_prune prune;
 
-    /* For the order of a round. */
-    uint64_t cycle;
-    heap_t ranking;       /* The children that still have heads. */
-    struct queue *winner; /* Whose head goes first among those under it. */
-    bool winner_borrows;
-    bool paths_meet; /* If 'staked' is the present mark: more than one child has it, too. */
-    double winner_share;
-    uint64_t path_stamp; /* Marks that a head under it has a stake.  See onlookers.h. */
-
-    /* For knowing what need not be tried. */
-    bool bound_known, bound_complete, reasons_known;
-    bool reclaims; /* If 'sums_known': something that waits under it may preempt in other queues. */
-    double safe_share;
-    struct top_safe_shares children_safe;
-
-    /* For a victim search. */
-    uint64_t on_path, pruned;
-    struct quota_node *path_child; /* If it is on the preemptor's path: the child that is, too. */
-    bool capped;                   /* If it is: whether its maximum blocks the request. */
+    double weight;        /* After usage history's discount. */
+    double risen, fallen; /* The weight's drift, as a fraction of its lowest and of its highest. */
+    struct node_cache cache;
+    struct node_order order;
+    struct node_search search;
 
     atom_t name;
     const struct tree_member *spec;
     const struct cohort *cohort;
-    struct quota_node *fence;  /* The subtree outside which its workloads never preempt. */
-    struct quota_node *broken; /* A cohort, at or above it, that is invalid or on a cycle. */
+    struct quota_node *fence;  /* The subtree outside which this node's workloads never preempt. */
+    struct quota_node *broken; /* This node or an ancestor, if it is invalid or its own ancestor. */
     usec_t min_runtime;
-    uint64_t visit;
+    uint64_t visit; /* For finding cohorts that are their own ancestors. */
     int64_t reported_share;
     struct list changed_link;
 };
 
-/* How far a victim search has come through one ClusterQueue's holdings. */
-struct victim_source {
-    uint64_t search;
-    size_t left;                        /* The next to look at is 'holdings.items[left - 1]'. */
-    struct allocation *next;            /* The candidate found last, until it is taken. */
-    struct allocation *deferred;        /* The first that failed the first fair-sharing strategy. */
-    struct quota_node *common_ancestor; /* The lowest ancestor shared with the preemptor. */
-    bool within_nominal;                /* The preemptor has the better right to the quota. */
-    int n_caps_below; /* How many maxima that block the preemptor it lies outside of. */
+/* The shapes that wait in a ClusterQueue. */
+struct pending_queue {
+    VEC(struct shape *) shapes; /* The head is last, so that an admission moves little. */
+    size_t n_passed;            /* This many shapes at the head's end cannot be the head for now. */
+    uint64_t parked_since; /* A shape stays parked if it was parked in this retry pass or later. */
 };
 
+/* A ClusterQueue. */
 struct queue {
     struct quota_node node;
     const struct cluster_queue *spec;
-
-    /* The backlog, last to be tried first, so that an admission moves little. */
-    VEC(struct shape *) shapes;
-    size_t n_passed;       /* So many shapes at the front need no look until the next wake-up. */
-    uint64_t parked_since; /* Shapes that were parked in this sweep or a later one still are. */
-    bool open;             /* It may have a head that has not been tried. */
-    bool blocked_head;     /* Its blocked StrictFIFO head takes part in every round. */
-    bool contending;       /* It is in its realm's 'contenders'. */
-    bool has_turn;         /* Its head is yet to be handled in this round. */
-    bool skipped;          /* Only until it is next asked for its head.  See onlookers.h. */
-    bool has_choices;      /* If 'sums_whole': a shape has other than one flavor for a need. */
-    int affects_others;    /* See head_stake(). */
+    struct pending_queue pending;
+    struct queue_prune prune;
+    struct queue_cycle cycle;
     struct nomination head;
-    size_t n_resumes;      /* How often the head has gone on to later flavors, */
-    flavor_vec cursor;     /* and where it is to go on next. */
-    uint64_t backfilled;   /* The last sweep in which nobody more could pass its blocked head, */
-    usec_t reserved_until; /* and the time of that head's reservation. */
-    bool met_set_aside;    /* It passed over flavors that are kept for another queue's head. */
 
-    /* With its claims, last to be preempted first, unless 'unsorted'. */
-    VEC(struct allocation *) allocations;
-    bool unsorted;
+    VEC(struct allocation *) allocations; /* Claims too.  The first to be preempted is last, */
+    bool unsorted;                        /* unless this is set. */
     struct victim_source source;
 
-    VEC(struct flavor_quota *)
-    spec_quotas;       /* Each pair of the spec, by group, then flavor, then resource. */
-    bool all_topology; /* Every flavor has a topology. */
-    bool by_usage;     /* Admission fair sharing or usage history orders it. */
+    quota_vec spec_quotas; /* Each pair of the spec, by group, then flavor, then resource. */
+    bool all_topology;     /* Every flavor has a topology. */
+    bool by_usage;         /* Admission fair sharing or usage history ranks its LocalQueues. */
     const char *inactive_reason;
     atom_t message; /* Of its Active condition. */
-
     struct list local_queues;
     size_t n_pending, n_reserving, n_admitted;
 };
 
-typedef VEC(struct queue *) queue_vec;
-
-/* ClusterQueues whose decisions bear on each other: a tree, or all the trees that share nodes. */
-struct cohort_tree {
-    VEC(struct quota_node *) roots;
-    queue_vec queues;
-    queue_vec contenders; /* Those that are open or standing. */
-    struct list busy_link;
-    bool retry_due;    /* Everything in it is to be tried again. */
-    bool retry_again;  /* It is to be woken once the present sweep ends. */
-    bool retrying;     /* Not all has been tried since it was last woken. */
-    bool check_failed; /* It was found not to be at rest, and nothing has been decided since. */
-    bool all_open;     /* Its next round is the first of a sweep that leaves no queue out. */
-    uint64_t retry;
-    usec_t deadline; /* When a claim expires, or a minimum runtime that a search met ends. */
-
-    struct list claimants; /* Oldest first. */
-    bool gaps_known;       /* Its cells' 'kept' are right. */
-    VEC(struct flavor_quota *) gap_quotas;
-
-    struct preemption_loops loops;
-
-    /* In the present round. */
-    size_t n_decisions;   /* Admissions and claims. */
-    bool has_transient;   /* Something was booked that will not be there in the next round. */
-    bool open;            /* It had a head that had not been tried. */
-    charge_vec set_aside; /* What blocked heads keep from those after them. */
-    VEC(struct topo_charge *) set_aside_nodes;
+/* See cycle/retry_pass.h. */
+struct tree_retry {
+    uint64_t id;  /* The stamp of the latest retry pass. */
+    bool due;     /* A retry pass is to start. */
+    bool again;   /* The tree changed during this retry pass, so another must follow. */
+    bool running; /* A retry pass has started and not ended. */
 };
 
-struct local_usage {
+/* See preempt/loops.h.  The entries are only keys, and may have been freed. */
+struct preemption_loops {
+    struct table pairs; /* By (preemptor, victim), and by (either, NULL). */
+    usec_t found_at;    /* When a preemption was first forbidden, or 0. */
+};
+
+/* The ClusterQueues whose decisions affect each other: those under one root.  All roots that have
+ * a flavor with a topology form a single cohort_tree, because they may share nodes. */
+struct cohort_tree {
+    quota_node_vec roots;
+    queue_vec queues;
+    struct list busy_link;
+    usec_t deadline; /* When to retry even if nothing changes, as when a claim expires. */
+    struct tree_retry retry;
+
+    struct list claimants; /* Oldest first. */
+    bool gaps_known;       /* Every 'claim_gap' in the tree is up to date. */
+    quota_vec gap_quotas;  /* The quotas whose 'claim_gap' may be above 0. */
+    struct preemption_loops loops;
+
+    struct tree_cycle cycle;
+    struct tree_prune prune;
+};
+
+struct local_queue_usage {
     struct flavor_quota *fq;
     wide_t reserved, admitted;
 };
 
 struct consumption {
     atom_t resource;
-    double value; /* In whole cores, bytes or units. */
+    double value; /* In whole cores, bytes or devices. */
 };
 
-/* A LocalQueue.  One that is only named has no 'spec'. */
+/* A LocalQueue.  'spec' is NULL if it is only named by workloads. */
 struct local_queue_state {
     atom_t namespace, name;
     const struct local_queue *spec;
-    struct queue *queue; /* The one that 'spec' names. */
-    bool active;         /* Its shapes are in that queue's backlog. */
+    struct queue *queue; /* The ClusterQueue that 'spec' names. */
+    bool active;         /* Its shapes are in that ClusterQueue's pending queue. */
     struct list queue_link, changed_link;
     struct list requests;
     size_t n_pending, n_reserving, n_admitted, n_allocations;
-    VEC(struct local_usage) usage;
+    VEC(struct local_queue_usage) usage;
 
-    /* Admission fair sharing. */
-    double rank; /* Lower goes first. */
-    VEC(struct consumption) consumed;
+    double rank;           /* In a ClusterQueue that is 'by_usage', the lowest rank goes first. */
+    double history_factor; /* Its effective weight over its weight.  history/ sets it. */
+    VEC(struct consumption) consumed; /* For admission fair sharing. */
     usec_t consumed_at;
 };
 
@@ -188,7 +170,8 @@ enum shape_state {
     SHAPE_CLAIMING,
 };
 
-/* What keeps a workload waiting for the time being.  A cause is one of these plus details. */
+/* Why a workload was last found unable to start.  This only decides when the listener is told that
+ * the workload waits.  query/explain.c works out the reason that people read. */
 enum park_reason {
     PARK_UNKNOWN,
     PARK_SHORT,
@@ -200,20 +183,20 @@ enum park_reason {
     N_PARK_REASONS,
 };
 
-/* Waiting workloads that differ in nothing but age, so that only the oldest need be tried. */
+/* Waiting workloads that differ in nothing but age, so that only the oldest need be tried.  If the
+ * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
     struct quota_request *request;
-    uint64_t parked; /* The sweep in which it was found unable to start. */
-    uint64_t
-        unreservable; /* With backfill: the sweep in which no reservation could be made for it. */
+    uint64_t parked;       /* The retry pass in which the shape was parked. */
+    uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
     enum shape_state state;
     int32_t priority;
-    uint32_t code;
+    uint32_t code; /* The park_code() with which it was parked. */
     heap_t entries;
     struct list request_link;
 };
 
-/* The quota and nodes of one admission or claim. */
+/* The quota and node capacity that one admission or one claim takes. */
 struct allocation {
     struct sched_entry *entry;
     struct queue *queue;
@@ -223,18 +206,19 @@ struct allocation {
     int32_t priority;
     bool evicted, admitted, ready;
     bool is_claim;
-    bool stuck; /* It has outlasted a claim, so that no other counts on it. */
+    bool stuck; /* It was a victim and did not stop before the claim expired.  It is none again. */
     usec_t reserved_at;
     struct claimant *claimed_by;
-    const struct sched_entry *preempted_by; /* Its preemptor, even once the claim has ended. */
-    uint64_t preferred;                     /* The last victim search that was steered to it. */
+    const struct sched_entry *preempted_by; /* Stays set after that workload's claim has ended. */
+    uint64_t preferred; /* The last victim search for which this was in the best domain. */
     struct list evicted_link;
 };
 
+/* A waiting workload that has a claim.  See preempt/claim.h. */
 struct claimant {
     struct sched_entry *entry;
-    struct allocation *allocation; /* NULL until the claim has been taken in, or if it is void. */
-    VEC(struct allocation *) victims; /* Those that have not yet stopped. */
+    struct allocation *allocation;    /* NULL until the claim is restored, and if that fails. */
+    VEC(struct allocation *) victims; /* The victims that have not yet stopped. */
     struct list link, tree_link, invalid_link;
 };
 
@@ -243,12 +227,37 @@ struct sched_entry {
     void *owner;
     struct shape *shape;
     union {
-        struct allocation *allocation; /* Without a shape. */
-        struct claimant *claimant;     /* With one; or NULL. */
+        struct allocation *allocation; /* If 'shape' is NULL. */
+        struct claimant *claimant;     /* Otherwise.  May be NULL. */
     };
     struct list unreported_link;
     uint32_t slot;          /* In the shape's heap. */
-    uint32_t reported_code; /* The cause that the listener last heard of. */
+    uint32_t reported_code; /* The park_code() as of which the listener was last told. */
+};
+
+struct sched_claims {
+    struct list in_force;    /* Claimants that are in force, oldest first. */
+    struct list unrestored;  /* Claimants that the caller gave, until claims_restore(). */
+    struct list invalid;     /* Claimants that could not be restored, or had a victim spared. */
+    struct table preemptors; /* By (NULL, entry): the workloads that have ever had a claim. */
+};
+
+/* What has changed since the listener was last told.  See marks.h. */
+struct sched_changes {
+    struct list entries, nodes, local_queues;
+    bool local_queue_freed; /* Usage history reads and clears this. */
+};
+
+struct sched_pass_state {
+    bool deciding; /* sched_pass() is running cycles. */
+    size_t n_tried, n_admissions;
+};
+
+/* For the tests that compare decisions with and without shortcuts. */
+struct sched_testing {
+    bool exhaustive;         /* Take no shortcut. */
+    bool no_yield;           /* Never end a pass for its 'work', which shortcuts alter. */
+    size_t n_parked_untried; /* Shows that the tests reach skipped_heads.h. */
 };
 
 struct sched {
@@ -256,54 +265,36 @@ struct sched {
     const struct sched_listener *listener;
     void *aux;
     usec_t now;
-    uint64_t version; /* Counts the changes that bear on a forecast. */
-    uint64_t stamp;   /* The source of every number that marks a sweep, round or search. */
+    uint64_t version; /* Counts the changes that outdate a forecast. */
+    uint64_t stamp;   /* Incremented to identify each retry pass, cycle and search. */
+    size_t work;      /* Done since the pass began, in units of about 100 ns. */
 
-    struct table flavors, topologies, checks, namespaces; /* Model objects. */
+    struct table flavors, topologies, checks, namespaces; /* Model objects, by name. */
     struct table cohorts, queues, local_queues;
-    struct table requests; /* By (local, demand). */
-    struct table shapes;   /* By (plan, priority and state). */
+    struct table requests; /* By (LocalQueue, demand). */
+    struct table shapes;   /* By (quota request, shape_key()). */
     struct topo *topo;
-    struct history *history; /* NULL if it is off. */
+    struct history *history; /* NULL if usage history is off. */
     bool stale;
 
-    /* For tests, which compare the decisions. */
-    bool exhaustive;         /* Take no shortcut. */
-    bool no_yield;           /* Never yield for the work done, which shortcuts alter. */
-    size_t n_parked_untried; /* Onlookers that were parked without a try. */
-
     VEC(struct cohort_tree *) trees;
-    struct cohort_tree *topology_tree; /* The one whose flavors have a topology, or NULL. */
-    struct list busy;                  /* Realms. */
-    usec_t deadline;                   /* No later than any realm's. */
+    struct cohort_tree *topology_tree; /* The tree whose flavors have a topology, or NULL. */
+    struct list busy;                  /* The trees in which something is to be tried. */
+    usec_t deadline;                   /* No later than any tree's deadline. */
     usec_t next_sample;                /* For admission fair sharing. */
 
-    struct list claimants;            /* Those that have been taken in, oldest first. */
-    struct list unrestored_claimants; /* The rest. */
-    struct list invalid_claimants;    /* Void, or with a victim that is not being evicted. */
-    struct list evicted;              /* Holdings that are evicted. */
-    struct table overstaying;         /* Holdings that are ending or have an excess, by address. */
-    struct table preemptors;          /* By (NULL, entry): those that have had a claim. */
-    size_t n_unready;                 /* Holdings whose pods are not ready. */
-    bool was_blocked;                 /* An admission has been put off for them. */
+    struct list evicted;      /* The allocations that are evicted. */
+    struct table overstaying; /* By address: the allocations that are ending or have an excess. */
+    size_t n_unready;
+    bool was_blocked;
 
-    struct list unreported; /* Entries. */
-    struct list changed_nodes, changed_local_queues;
-
-    /* In the present pass. */
-    bool deciding;
-    size_t n_tried, n_admissions;
-    size_t work;       /* In units of about 100 ns. */
-    size_t next_check; /* The 'work' before which a sweep does not ask whether it can end. */
-    queue_vec heads, skipped_heads;
-    heap_t ranking;
-
-    /* Buffers, kept to spare the allocator. */
-    struct nomination trial, probe;
-    charge_vec probe_charges, ascent, net;
-    queue_vec tried;
-    victim_vec probe_victims;
-    heap_t sources;
+    struct sched_claims claims;
+    struct sched_changes changes;
+    struct sched_pass_state pass;
+    struct sched_cycle cycle;
+    struct sched_prune prune;
+    struct sched_scratch scratch;
+    struct sched_testing testing;
 };
 
 static inline struct queue *
@@ -312,16 +303,14 @@ node_queue(const struct quota_node *node)
     return CONTAINER_OF(node, struct queue, node);
 }
 
-static inline void
-node_invalidate_share(struct quota_node *node)
+/* A node's weight before usage history's discount. */
+static inline double
+node_spec_weight(const struct quota_node *node)
 {
-    node->share_known = node->safe_share_known = false;
-    if (node->parent) {
-        node->parent->children_safe.known = false;
-    }
+    return node->spec ? node->spec->weight : 1;
 }
 
-/* Whether a head that cannot start keeps the rest of the queue from being tried in order. */
+/* Whether a head that cannot start keeps the rest of 'queue' from becoming its head. */
 static inline bool
 queue_blocks(const struct queue *queue)
 {
@@ -334,18 +323,10 @@ shape_front(const struct shape *shape)
     return shape->entries.items[0];
 }
 
-/* Whether a shape of 'queue' is known to be unable to start, until its realm is next woken. */
 static inline bool
 shape_is_parked(const struct shape *shape, const struct queue *queue)
 {
-    return shape->parked >= queue->parked_since;
-}
-
-/* The heads of all busy realms share a round and its turns, so only a lone one may do less. */
-static inline bool
-sched_may_shortcut(const struct sched *sched)
-{
-    return !sched->exhaustive && sched->busy.next == sched->busy.prev;
+    return shape->parked >= queue->pending.parked_since;
 }
 
 static inline bool
@@ -353,11 +334,3 @@ sched_blocks_admission(const struct sched *sched)
 {
     return sched->policy->block_admission && sched->n_unready;
 }
-
-/* Brings everything derived up to date.  Decides and announces nothing. */
-void sched_refresh(struct sched *sched);
-
-typedef VEC(struct sched_entry *) entry_vec;
-
-/* Appends every workload, those that wait first. */
-void sched_list_entries(const struct sched *sched, entry_vec *entries);

@@ -379,8 +379,8 @@ harness_finish(struct harness *harness, struct test_job *job)
 bool
 harness_pass(struct harness *harness)
 {
-    harness->sched->exhaustive = harness->exhaustive;
-    harness->sched->no_yield = harness->no_yield;
+    harness->sched->testing.exhaustive = harness->exhaustive;
+    harness->sched->testing.no_yield = harness->no_yield;
     for (int turn = 0; turn < MAX_TURNS; turn++) {
         int before = harness->n_decisions;
         bool more = sched_pass(harness->sched, ++harness->now, 1);

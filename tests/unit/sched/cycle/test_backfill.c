@@ -203,11 +203,12 @@ observe(struct stream *stream)
     const struct queue *queue = table_find(&the_harness->sched->queues, NULL, atom_find("q"));
     if (head >= 0 && head == stream->head) {
         assert_true(the_harness->now < stream->promised);
-        assert_true(queue->reserved_until <= stream->promised);
+        assert_true(queue->cycle.reserved_until <= stream->promised);
     }
-    stream->n_promises += head >= 0 && head != stream->head && queue->reserved_until != USEC_NEVER;
+    stream->n_promises +=
+        head >= 0 && head != stream->head && queue->cycle.reserved_until != USEC_NEVER;
     stream->head = head;
-    stream->promised = queue->reserved_until;
+    stream->promised = queue->cycle.reserved_until;
 }
 
 static void

@@ -3,8 +3,7 @@
  * SEED is the first seed, and STEPS the number of events in all. */
 #include <stdio.h>
 
-#include "sched/queue/quota_request.h"
-#include "sched/quota/cohort_tree.h"
+#include "sched/assign/nomination.h"
 #include "sched/state/marks.h"
 #include "unit/model/sample.h"
 #include "unit/sched/random_tree.h"
@@ -48,9 +47,9 @@ trace_claim(struct harness *harness UNUSED, struct test_job *job, const struct c
 static void
 check_cause(const struct shape *shape)
 {
-    const struct queue *queue = shape->request->local_queue->queue;
+    const struct queue *queue = shape_queue(shape);
     if (shape->state != SHAPE_READY || shape->request->inadmissible ||
-        !shape_is_parked(shape, queue) || shape->parked == queue->node.tree->retry) {
+        !shape_is_parked(shape, queue) || shape->parked == queue->node.tree->retry.id) {
         return;
     }
     struct nomination nomination = {0};
@@ -188,8 +187,8 @@ play(unsigned seed, bool exhaustive, char **traces)
             trace_waiting(harness);
         }
         traces[random_tree.step] = buf_steal(&trace);
-        n_parked_untried += (long) harness->sched->n_parked_untried;
-        harness->sched->n_parked_untried = 0;
+        n_parked_untried += (long) harness->sched->testing.n_parked_untried;
+        harness->sched->testing.n_parked_untried = 0;
     }
     harness_destroy(harness);
 }
