@@ -4,25 +4,27 @@
 #include "unit.h"
 
 /* Does nothing without a job. */
-void announce_on_job(const struct unit *unit, enum event_level level, const char *reason,
-                     const char *format, ...) PRINTF_LIKE(4, 5);
+void job_event(const struct workload_record *record, enum event_level level, const char *reason,
+               const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* Tells the job that its Workload was "Created", "Updated", "Finished" or "Deleted". */
-void announce_workload(const struct unit *unit, enum event_level level, const char *verb);
+void job_events_workload(const struct workload_record *record, enum event_level level,
+                         const char *verb);
 
 /* A warning on the job, else on the Workload, unless it is the same as the last one. */
-void announce_problem(struct unit *unit, const char *reason, const char *format, ...)
+void job_warning(struct workload_record *record, const char *reason, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Likewise, but not repeated when only the note has changed. */
-void announce_lasting_problem(struct unit *unit, const char *reason, const char *note);
+void job_warning_once(struct workload_record *record, const char *reason, const char *note);
 
 /* Warns of what keeps the job from having the Workload that it asks for, if anything does. */
-void announce_obstacle(struct unit *unit);
+void job_events_obstacle(struct workload_record *record);
 
-void announce_stop(const struct unit *unit);
-void announce_preemption(const struct unit *preemptor, const struct unit *victim);
+void job_events_stop(const struct workload_record *record);
+void job_events_preemption(const struct workload_record *preemptor,
+                           const struct workload_record *victim);
 
 /* What changed in the Workload since 'before': by our own write, and by its checks' controllers. */
-void announce_status(const struct unit *unit, const struct workload *before);
-void announce_checks(const struct unit *unit, const struct workload *before);
+void job_events_status(const struct workload_record *record, const struct workload *before);
+void job_events_checks(const struct workload_record *record, const struct workload *before);

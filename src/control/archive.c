@@ -8,102 +8,102 @@
 const struct kube_resource config_maps = {"", "v1", "configmaps", "ConfigMap"};
 
 static void
-clear_content(struct sheet *sheet)
+clear_content(struct history_map *map)
 {
-    VEC_FOR_EACH (name, &sheet->parts) {
+    VEC_FOR_EACH (name, &map->parts) {
         atom_unref(*name);
     }
-    VEC_DESTROY(&sheet->parts);
-    free(sheet->text);
-    sheet->text = NULL;
+    VEC_DESTROY(&map->parts);
+    free(map->text);
+    map->text = NULL;
 }
 
 void
-archive_forget(struct archive *archive, struct sheet *sheet)
+history_store_forget(struct history_store *history, struct history_map *map)
 {
-    table_remove(&archive->sheets, NULL, sheet->meta->name);
-    clear_content(sheet);
-    rc_unref(sheet->meta);
-    free(sheet);
+    table_remove(&history->maps, NULL, map->meta->name);
+    clear_content(map);
+    rc_unref(map->meta);
+    free(map);
 }
 
 static void
-move_text(struct sheet *sheet, struct buf *text)
+move_text(struct history_map *map, struct buf *text)
 {
-    if (sheet) {
-        buf_add_string(text, str_or(sheet->text, ""));
-        free(sheet->text);
-        sheet->text = NULL;
+    if (map) {
+        buf_add_string(text, str_or(map->text, ""));
+        free(map->text);
+        map->text = NULL;
     }
 }
 
 /* A part that is missing shows in the checksum. */
 static void
-read_record(struct archive *archive, struct sheet *sheet)
+read_record(struct history_store *history, struct history_map *map)
 {
     struct buf text = {0};
-    move_text(sheet, &text);
-    VEC_FOR_EACH (name, &sheet->parts) {
-        move_text(table_find(&archive->sheets, NULL, *name), &text);
+    move_text(map, &text);
+    VEC_FOR_EACH (name, &map->parts) {
+        move_text(table_find(&history->maps, NULL, *name), &text);
     }
-    sheet->verdict = sched_history_load(archive->control->sched, buf_string(&text), &sheet->span,
-                                        &sheet->problem);
-    sheet->state = sheet->verdict == HISTORY_SOUND ? SHEET_SOUND : SHEET_UNUSABLE;
+    map->verdict =
+        sched_history_load(history->control->sched, buf_string(&text), &map->span, &map->problem);
+    map->state = map->verdict == HISTORY_SOUND ? MAP_USABLE : MAP_UNUSABLE;
     buf_destroy(&text);
-    if (sheet->state == SHEET_UNUSABLE) {
+    if (map->state == MAP_UNUSABLE) {
         LOG_WARN("a record of usage history is unusable and is set aside", "namespace",
-                 sheet->meta->namespace, "configMap", sheet->meta->name, "error", sheet->problem);
-        archive_wake(archive);
+                 map->meta->namespace, "configMap", map->meta->name, "error", map->problem);
+        history_store_wake(history);
     }
 }
 
 static void
-take_content(struct archive *archive, struct sheet *sheet, const char *text, const char *parts,
-             bool is_part)
+take_content(struct history_store *history, struct history_map *map, const char *text,
+             const char *parts, bool is_part)
 {
-    clear_content(sheet);
-    sheet->text = xstrdup(text);
+    clear_content(map);
+    map->text = xstrdup(text);
     char *names = xstrdup(parts), *rest = names;
     for (char *name; (name = strsep(&rest, " "));) {
         if (*name) {
-            VEC_PUSH(&sheet->parts, atom_new(name));
+            VEC_PUSH(&map->parts, atom_new(name));
         }
     }
     free(names);
-    sheet->state = is_part ? SHEET_PART : SHEET_UNREAD;
-    if (!is_part && (!sheet->parts.n || informer_is_synced(archive->informer))) {
-        read_record(archive, sheet);
+    map->state = is_part ? MAP_PART : MAP_UNREAD;
+    if (!is_part && (!map->parts.n || informer_is_synced(history->informer))) {
+        read_record(history, map);
     }
 }
 
-static struct sheet *
-find_sheet(const struct archive *archive, const cJSON *object)
+static struct history_map *
+find_map(const struct history_store *history, const cJSON *object)
 {
-    return table_find(&archive->sheets, NULL, atom_find(json_string(object, "metadata.name")));
+    return table_find(&history->maps, NULL, atom_find(json_string(object, "metadata.name")));
 }
 
 static void
 on_changed(void *aux, const cJSON *object)
 {
-    struct archive *archive = aux;
+    struct history_store *history = aux;
     struct meta *meta = rc_new(sizeof *meta);
     meta_decode(meta, object, meta);
-    struct sheet *sheet = find_sheet(archive, object);
-    if (!sheet) {
-        sheet = xcalloc(1, sizeof *sheet);
-        table_put(&archive->sheets, NULL, meta->name, sheet);
+    struct history_map *map = find_map(history, object);
+    if (!map) {
+        map = xcalloc(1, sizeof *map);
+        table_put(&history->maps, NULL, meta->name, map);
     }
-    rc_unref(sheet->meta);
-    sheet->meta = meta;
-    sheet->listed = true;
-    sheet->labelled = meta_label(object, LABEL_SET_ASIDE) != NULL;
+    rc_unref(map->meta);
+    map->meta = meta;
+    map->listed = true;
+    map->labelled = meta_label(object, LABEL_SET_ASIDE) != NULL;
 
     const char *text = str_or(json_string(object, "data.record"), "");
     const char *parts = str_or(json_string(object, "data.parts"), "");
     uint64_t content = hash_string(parts, hash_string(text, 0)) | 1;
-    if (content != sheet->content) {
-        sheet->content = content;
-        take_content(archive, sheet, text, parts,
+    if (content != map->content) {
+        map->content = content;
+        take_content(history, map, text, parts,
                      str_equal(meta_label(object, LABEL_HISTORY), "part"));
     }
 }
@@ -111,134 +111,135 @@ on_changed(void *aux, const cJSON *object)
 static void
 on_deleted(void *aux, const cJSON *object)
 {
-    struct sheet *sheet = find_sheet(aux, object);
-    if (sheet && str_equal(sheet->meta->uid, json_string(object, "metadata.uid"))) {
-        archive_forget(aux, sheet);
+    struct history_map *map = find_map(aux, object);
+    if (map && str_equal(map->meta->uid, json_string(object, "metadata.uid"))) {
+        history_store_forget(aux, map);
     }
 }
 
 static void
 on_listing(void *aux)
 {
-    struct archive *archive = aux;
-    TABLE_FOR_EACH (struct sheet, sheet, &archive->sheets) {
-        sheet->listed = false;
+    struct history_store *history = aux;
+    TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+        map->listed = false;
     }
 }
 
 static void
 on_listed(void *aux)
 {
-    struct archive *archive = aux;
-    TABLE_FOR_EACH (struct sheet, sheet, &archive->sheets) {
-        if (!sheet->listed) {
-            archive_forget(archive, sheet);
-        } else if (sheet->state == SHEET_UNREAD) {
-            read_record(archive, sheet);
+    struct history_store *history = aux;
+    TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+        if (!map->listed) {
+            history_store_forget(history, map);
+        } else if (map->state == MAP_UNREAD) {
+            read_record(history, map);
         }
     }
-    archive->loaded = true;
-    control_wake(archive->control);
+    history->loaded = true;
+    control_wake(history->control);
 }
 
-struct archive *
-archive_create(struct control *control)
+struct history_store *
+history_store_create(struct control *control)
 {
     static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
     if (!control->config->sched.history.window) {
         return NULL;
     }
-    struct archive *archive = xcalloc(1, sizeof *archive);
+    struct history_store *history = xcalloc(1, sizeof *history);
     struct informer_options options = {
         .resource = &config_maps,
         .namespace = control->config->namespace,
         .label_selector = LABEL_HISTORY,
     };
-    archive->control = control;
-    archive->informer = informer_create(control->client, &options, &ops, archive);
-    return archive;
+    history->control = control;
+    history->informer = informer_create(control->client, &options, &ops, history);
+    return history;
 }
 
 void
-archive_destroy(struct archive *archive)
+history_store_destroy(struct history_store *history)
 {
-    if (archive) {
-        archive_stop_saving(archive);
-        informer_destroy(archive->informer);
-        TABLE_FOR_EACH (struct sheet, sheet, &archive->sheets) {
-            archive_forget(archive, sheet);
+    if (history) {
+        history_store_stop_saving(history);
+        informer_destroy(history->informer);
+        TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+            history_store_forget(history, map);
         }
-        free(archive);
+        free(history);
     }
 }
 
 /* A namespace that does not exist has no records, and no Role that would let them be listed. */
 bool
-archive_is_loading(const struct archive *archive)
+history_store_is_loading(const struct history_store *history)
 {
-    return archive && !archive->loaded && !archive->resumed &&
-           control_get(archive->control, STORE_NAMESPACES, NULL,
-                       archive->control->config->namespace);
+    return history && !history->loaded && !history->resumed &&
+           control_get(history->control, STORE_NAMESPACES, NULL,
+                       history->control->config->namespace);
 }
 
 /* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's own
  * word comes first, since the Workload may have been told much later. */
 static usec_t
-run_end(const struct unit *unit)
+run_end(const struct workload_record *record)
 {
-    const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
-    if (unit->job && unit->job->finished_at) {
-        return unit->job->finished_at;
+    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
+    if (record->job && record->job->finished_at) {
+        return record->job->finished_at;
     }
     if (finished) {
         return finished->since;
     }
-    return !unit->job && unit->workload->extras->deleted_at ? unit->workload->extras->deleted_at
-                                                            : USEC_NEVER;
+    return !record->job && record->workload->extras->deleted_at
+               ? record->workload->extras->deleted_at
+               : USEC_NEVER;
 }
 
 static void
-report_end(const struct unit *unit, usec_t end)
+report_end(const struct workload_record *record, usec_t end)
 {
-    const struct workload *workload = unit->workload;
-    const struct condition *reserved = unit_is(unit, WORKLOAD_QUOTA_RESERVED);
-    if (unit->entry) {
-        sched_history_add_end(unit->control->sched, unit->entry, NULL, end);
+    const struct workload *workload = record->workload;
+    const struct condition *reserved = record_condition(record, WORKLOAD_QUOTA_RESERVED);
+    if (record->entry) {
+        sched_history_add_end(record->control->sched, record->entry, NULL, end);
     } else if (reserved) {
         /* At the end all its pods may count as reclaimable, but they did run. */
         struct sched_workload facts = {
-            .namespace = unit->namespace,
+            .namespace = record->namespace,
             .name = workload->meta.name,
             .local_queue = workload->queue_name,
-            .demand = defaults_demand(unit, &(reclaimable_span){0}),
+            .demand = record_demand(record, &(reclaimable_span){0}),
             .admission = workload->admission,
             .reserved_at = reserved->since,
             .pods_ready = true,
         };
-        sched_history_add_end(unit->control->sched, NULL, &facts, end);
+        sched_history_add_end(record->control->sched, NULL, &facts, end);
         rc_unref(facts.demand);
     }
 }
 
 void
-archive_before_pass(struct archive *archive, usec_t now)
+history_store_before_pass(struct history_store *history, usec_t now)
 {
-    if (!archive || archive->resumed) {
+    if (!history || history->resumed) {
         return;
     }
-    struct control *control = archive->control;
+    struct control *control = history->control;
     usec_t start = sched_history_gap_start(control->sched, now);
-    LIST_FOR_EACH (link, &control->units) {
-        const struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        usec_t end = unit->workload && unit->workload->admission ? run_end(unit) : USEC_NEVER;
-        if (end != USEC_NEVER && (end > start || unit->entry)) {
-            report_end(unit, end);
+    LIST_FOR_EACH (link, &control->records) {
+        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        usec_t end = record->workload && record->workload->admission ? run_end(record) : USEC_NEVER;
+        if (end != USEC_NEVER && (end > start || record->entry)) {
+            report_end(record, end);
         }
     }
-    archive->resumed = true;
-    archive_start_saving(archive);
+    history->resumed = true;
+    history_store_start_saving(history);
     if (!control_get(control, STORE_NAMESPACES, NULL, control->config->namespace)) {
-        archive->warned = true;
+        history->warned = true;
         LOG_WARN("usage history cannot be stored until its namespace exists", "namespace",
                  control->config->namespace);
     }

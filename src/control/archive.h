@@ -7,15 +7,15 @@
 
 #include "usher/base/usec.h"
 
-struct archive;
+struct history_store;
 struct control;
 
 /* NULL if history is off. */
-struct archive *archive_create(struct control *control);
-void archive_destroy(struct archive *archive);
+struct history_store *history_store_create(struct control *control);
+void history_store_destroy(struct history_store *history);
 
 /* Whether the first pass has yet to wait for it. */
-bool archive_is_loading(const struct archive *archive);
+bool history_store_is_loading(const struct history_store *history);
 
-void archive_before_pass(struct archive *archive, usec_t now);
-void archive_after_pass(struct archive *archive, usec_t now);
+void history_store_before_pass(struct history_store *history, usec_t now);
+void history_store_after_pass(struct history_store *history, usec_t now);

@@ -12,17 +12,17 @@
 #define LABEL_HISTORY "usher/history" /* "period", "day" or "part". */
 #define LABEL_SET_ASIDE "usher/set-aside"
 
-enum sheet_state {
-    SHEET_PART,
-    SHEET_UNREAD, /* Until the list that may bring its parts has ended. */
-    SHEET_SOUND,
-    SHEET_UNUSABLE,
+enum map_state {
+    MAP_PART,
+    MAP_UNREAD, /* Until the list that may bring its parts has ended. */
+    MAP_USABLE,
+    MAP_UNUSABLE,
 };
 
 /* One ConfigMap. */
-struct sheet {
+struct history_map {
     const struct meta *meta;
-    enum sheet_state state;
+    enum map_state state;
     uint64_t content; /* A hash of its data. */
     char *text;       /* Until it has been read. */
     VEC(atom_t) parts;
@@ -37,19 +37,19 @@ struct sheet {
 };
 
 /* A record on its way. */
-struct consignment {
+struct pending_save {
     struct history_span span;
     struct buf text;  /* Empty if there is none. */
     size_t n_parts;   /* Beyond the record's own ConfigMap. */
     size_t n_written; /* Of those. */
 };
 
-struct archive {
+struct history_store {
     struct control *control;
     struct informer *informer;
-    struct table sheets; /* By (NULL, name). */
-    bool loaded;         /* It has been listed once. */
-    bool resumed;        /* There has been a pass. */
+    struct table maps; /* By (NULL, name). */
+    bool loaded;       /* It has been listed once. */
+    bool resumed;      /* There has been a pass. */
 
     /* archive_save.c */
     struct kube_writer writer;
@@ -59,17 +59,17 @@ struct archive {
     usec_t next_save;
     usec_t saved[HISTORY_N_TRACKS]; /* The end of the last closed record that is stored. */
     bool due[HISTORY_N_TRACKS];
-    struct consignment consignment;
+    struct pending_save pending_save;
     enum kube_verb verb; /* Of the request in flight, */
     atom_t subject;      /* and what it is about, unless that is the consignment. */
 };
 
 extern const struct kube_resource config_maps;
 
-void archive_forget(struct archive *archive, struct sheet *sheet);
+void history_store_forget(struct history_store *history, struct history_map *map);
 
-void archive_start_saving(struct archive *archive);
-void archive_stop_saving(struct archive *archive);
+void history_store_start_saving(struct history_store *history);
+void history_store_stop_saving(struct history_store *history);
 
 /* Has it look for something to write. */
-void archive_wake(struct archive *archive);
+void history_store_wake(struct history_store *history);

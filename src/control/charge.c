@@ -22,12 +22,12 @@ compare_pod_sets(const void *a, const void *b)
 
 /* 'reclaim' gives the count for one of the Workload's pod sets. */
 static const reclaimable_span *
-fill(struct reclaimable_buffer *buffer, const struct unit *unit,
-     int64_t (*reclaim)(const struct unit *, const struct pod_set *))
+fill(struct reclaimable_buffer *buffer, const struct workload_record *record,
+     int64_t (*reclaim)(const struct workload_record *, const struct pod_set *))
 {
     size_t n = 0;
-    VEC_FOR_EACH (set, unit->workload->pod_sets) {
-        int64_t count = reclaim(unit, set);
+    VEC_FOR_EACH (set, record->workload->pod_sets) {
+        int64_t count = reclaim(record, set);
         if (count > 0 && set->name && n < MAX_POD_SETS) {
             buffer->items[n++] = (struct reclaimable){set->name, (int32_t) MIN(count, set->count)};
         }
@@ -38,100 +38,103 @@ fill(struct reclaimable_buffer *buffer, const struct unit *unit,
 }
 
 static int64_t
-as_stored(const struct unit *unit, const struct pod_set *set)
+as_stored(const struct workload_record *record, const struct pod_set *set)
 {
-    return reclaimable_get(&unit->workload->extras->reclaimable, set->name);
+    return reclaimable_get(&record->workload->extras->reclaimable, set->name);
 }
 
 /* After a partial admission the job counts from fewer pods than its Workload does. */
 static int64_t
-as_job_says(const struct unit *unit, const struct pod_set *set)
+as_job_says(const struct workload_record *record, const struct pod_set *set)
 {
-    const struct pod_set *own = pod_sets_find(unit->job->pod_sets, set->name);
-    int64_t done = reclaimable_get(&unit->job->reclaimable, set->name);
+    const struct pod_set *own = pod_sets_find(record->job->pod_sets, set->name);
+    int64_t done = reclaimable_get(&record->job->reclaimable, set->name);
     return done && own ? done + set->count - own->count : 0;
 }
 
 static int64_t
-still_reclaimed(const struct unit *unit, const struct pod_set *set)
+still_reclaimed(const struct workload_record *record, const struct pod_set *set)
 {
-    int64_t stored = as_stored(unit, set), wanted = as_job_says(unit, set);
+    int64_t stored = as_stored(record, set), wanted = as_job_says(record, set);
     return MIN(stored, wanted);
 }
 
 static int64_t
-all_but_remaining(const struct unit *unit, const struct pod_set *set)
+all_but_remaining(const struct workload_record *record, const struct pod_set *set)
 {
-    const struct workload_pods *pods = workload_pods_find(unit);
+    const struct workload_pods *pods = workload_pods_find(record);
     struct pod_counts own = workload_pods_count_set(pods, set->name);
     int64_t remaining = own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding;
-    int64_t to_come = children_count_pods(unit, set->name), stored = as_stored(unit, set);
+    int64_t to_come = child_jobs_count_pods(record, set->name), stored = as_stored(record, set);
     return MAX(set->count - MAX(remaining, to_come), stored);
 }
 
 /* Whether the job's own controller makes no more pods, and those that remain may last. */
 static bool
-only_pods_remain(const struct unit *unit)
+only_pods_remain(const struct workload_record *record)
 {
-    if (unit_is(unit, WORKLOAD_FINISHED)) {
+    if (record_condition(record, WORKLOAD_FINISHED)) {
         return true;
     }
-    const struct workload_pods *pods = workload_pods_find(unit);
+    const struct workload_pods *pods = workload_pods_find(record);
     struct pod_counts counts = workload_pods_count(pods);
-    if (job_is_of_pods(unit->job)) {
-        return counts.stuck && pods_are_ending(unit);
+    if (job_is_of_pods(record->job)) {
+        return counts.stuck && record_pods_are_ending(record);
     }
-    bool lasting = counts.stuck || (unit_job_is_over(unit) && counts.holding > counts.terminating);
-    return lasting && release_has_taken(unit, SHRINK_AFTER) && release_job_is_done(unit);
+    bool lasting =
+        counts.stuck || (record_job_is_over(record) && counts.holding > counts.terminating);
+    return lasting && release_has_taken(record, SHRINK_AFTER) && release_job_is_done(record);
 }
 
 /* On its way out, a job keeps the charge that it has.  The write that ends the eviction of a pod
  * group also restores its count, which the group would otherwise take for pods that succeeded. */
 static bool
-keeps_charge(const struct unit *unit)
+keeps_charge(const struct workload_record *record)
 {
-    if (unit_is(unit, WORKLOAD_EVICTED)) {
-        return !job_is_of_pods(unit->job) || !release_is_due(unit);
+    if (record_condition(record, WORKLOAD_EVICTED)) {
+        return !job_is_of_pods(record->job) || !release_is_due(record);
     }
-    return unit->release || unit->intent->eviction || pods_are_ending(unit);
+    return record->release || record->assumed->eviction || record_pods_are_ending(record);
 }
 
 const reclaimable_span *
-charge_reclaimable(const struct unit *unit, struct reclaimable_buffer *buffer)
+charge_reclaimable(const struct workload_record *record, struct reclaimable_buffer *buffer)
 {
     static const reclaimable_span none;
-    const struct workload *workload = unit->workload;
-    if (!unit->control->config->reclaimable_pods) {
+    const struct workload *workload = record->workload;
+    if (!record->control->config->reclaimable_pods) {
         return &none;
     }
     if (!workload) {
-        return &unit->job->reclaimable;
+        return &record->job->reclaimable;
     }
-    if (workload->admission && only_pods_remain(unit)) {
-        return fill(buffer, unit, all_but_remaining);
+    if (workload->admission && only_pods_remain(record)) {
+        return fill(buffer, record, all_but_remaining);
     }
-    bool leaving = workload->admission && keeps_charge(unit);
-    return !unit->managed || leaving || unit_is_outdated(unit) ? &workload->extras->reclaimable
-                                                               : fill(buffer, unit, as_job_says);
+    bool leaving = workload->admission && keeps_charge(record);
+    return !record->managed || leaving || record_is_outdated(record)
+               ? &workload->extras->reclaimable
+               : fill(buffer, record, as_job_says);
 }
 
 /* The demand of a running job that needs again pods that it had given back, as a JobSet does when
  * it restarts; or NULL if it needs none, or must queue again for them. */
 static const struct demand *
-regrown_demand(struct unit *unit)
+regrown_demand(struct workload_record *record)
 {
     struct reclaimable_buffer buffer;
-    const reclaimable_span *still = fill(&buffer, unit, still_reclaimed);
-    if (reclaimable_equal(still, &unit->workload->extras->reclaimable)) {
+    const reclaimable_span *still = fill(&buffer, record, still_reclaimed);
+    if (reclaimable_equal(still, &record->workload->extras->reclaimable)) {
         return NULL;
     }
-    const struct demand *demand = defaults_demand(unit, still);
-    if (demand == sched_workload(unit->entry)->demand ||
-        sched_can_regrow(unit->control->sched, unit->entry, demand)) {
+    const struct demand *demand = record_demand(record, still);
+    if (demand == sched_workload(record->entry)->demand ||
+        sched_can_regrow(record->control->sched, record->entry, demand)) {
         return demand;
     }
-    intent_evict(unit, &(struct eviction){
-                           EVICTION_JOB_RESTARTED, NULL,
+    assume_eviction(
+        record,
+        &(struct eviction){EVICTION_JOB_RESTARTED, NULL,
                            "The job restarted pods that had finished, and their quota is in use"});
     rc_unref(demand);
     return NULL;
@@ -158,11 +161,12 @@ pods_exceed_grants(const struct assignment *assignment, const struct pod_demand 
 
 /* Whether a new pod would ask for more than the admission allowed for, under 'demand'. */
 static bool
-is_outgrown(const struct unit *unit, const struct demand *demand)
+is_outgrown(const struct workload_record *record, const struct demand *demand)
 {
     VEC_FOR_EACH (pods, demand) {
-        const struct assignment *assignment = admission_find(unit->workload->admission, pods->name);
-        if (assignment && pods->count && defaults_can_change(unit, pods->spec) &&
+        const struct assignment *assignment =
+            admission_find(record->workload->admission, pods->name);
+        if (assignment && pods->count && record_demand_can_change(record, pods->spec) &&
             pods_exceed_grants(assignment, pods)) {
             return true;
         }
@@ -174,25 +178,26 @@ bool
 control_charge_is_outgrown(const struct control *control, const char *namespace,
                            const char *workload)
 {
-    const struct unit *unit = unit_find(control, atom_find(namespace), atom_find(workload));
-    if (!unit || !unit_holds_quota(unit) || !unit->managed || job_is_of_pods(unit->job)) {
+    const struct workload_record *record =
+        records_find(control, atom_find(namespace), atom_find(workload));
+    if (!record || !record_holds_quota(record) || !record->managed || job_is_of_pods(record->job)) {
         return false;
     }
-    const struct demand *demand = defaults_demand(unit, &unit->workload->extras->reclaimable);
-    bool outgrown = is_outgrown(unit, demand);
+    const struct demand *demand = record_demand(record, &record->workload->extras->reclaimable);
+    bool outgrown = is_outgrown(record, demand);
     rc_unref(demand);
     return outgrown;
 }
 
 static bool
-is_about_to_make_pods(const struct unit *unit, const struct demand *demand)
+is_about_to_make_pods(const struct workload_record *record, const struct demand *demand)
 {
-    const struct job *job = unit->job;
-    if (job->suspended || job->lacks_pods || children_survey(unit).lacks_pods) {
+    const struct job *job = record->job;
+    if (job->suspended || job->lacks_pods || child_jobs_state(record).lacks_pods) {
         return true;
     }
     VEC_FOR_EACH (pods, demand) {
-        struct pod_counts own = workload_pods_count_set(workload_pods_find(unit), pods->name);
+        struct pod_counts own = workload_pods_count_set(workload_pods_find(record), pods->name);
         if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
             own.wanted + own.succeeded < pods->count) {
             return true;
@@ -203,12 +208,13 @@ is_about_to_make_pods(const struct unit *unit, const struct demand *demand)
 
 /* The pods that a job has keep their size, so it runs on until it needs another. */
 static void
-evict_if_outgrown(struct unit *unit, const struct demand *demand)
+evict_if_outgrown(struct workload_record *record, const struct demand *demand)
 {
-    if (unit->managed && !job_is_of_pods(unit->job) && is_outgrown(unit, demand) &&
-        (sched_workload(unit->entry)->excess || is_about_to_make_pods(unit, demand))) {
-        intent_evict(unit, &(struct eviction){
-                               EVICTION_REQUESTS_CHANGED, NULL,
+    if (record->managed && !job_is_of_pods(record->job) && is_outgrown(record, demand) &&
+        (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
+        assume_eviction(
+            record,
+            &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL,
                                "A LimitRange or RuntimeClass has changed, so that the job's next "
                                "pods would ask for more than it is charged"});
     }
@@ -226,26 +232,26 @@ same_counts(const struct demand *a, const struct demand *b)
 }
 
 const struct demand *
-charge_demand(struct unit *unit)
+charge_demand(struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    if (!workload || !workload->admission || unit_is(unit, WORKLOAD_FINISHED)) {
+    const struct workload *workload = record->workload;
+    if (!workload || !workload->admission || record_condition(record, WORKLOAD_FINISHED)) {
         struct reclaimable_buffer buffer;
-        return defaults_demand(unit, charge_reclaimable(unit, &buffer));
+        return record_demand(record, charge_reclaimable(record, &buffer));
     }
-    bool running = unit->control->in_charge && unit->entry && unit_job_is_live(unit) &&
-                   !unit->intent->eviction && !unit_is(unit, WORKLOAD_EVICTED) &&
-                   !release_is_under_way(unit);
-    const struct demand *demand = running ? regrown_demand(unit) : NULL;
+    bool running = record->control->in_charge && record->entry && record_job_is_live(record) &&
+                   !record->assumed->eviction && !record_condition(record, WORKLOAD_EVICTED) &&
+                   !release_is_under_way(record);
+    const struct demand *demand = running ? regrown_demand(record) : NULL;
     if (!demand) {
-        demand = defaults_demand(unit, &workload->extras->reclaimable);
+        demand = record_demand(record, &workload->extras->reclaimable);
     }
     if (running) {
-        evict_if_outgrown(unit, demand);
+        evict_if_outgrown(record, demand);
     }
     /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
-    if (unit->entry && same_counts(demand, sched_workload(unit->entry)->demand)) {
-        RC_SET(demand, sched_workload(unit->entry)->demand);
+    if (record->entry && same_counts(demand, sched_workload(record->entry)->demand)) {
+        RC_SET(demand, sched_workload(record->entry)->demand);
     }
     return demand;
 }
@@ -283,7 +289,7 @@ flavor_in_queue(const struct cluster_queue *queue, const struct admission *admis
 /* The flavor that a pod of this pod set takes 'resource' from.  Its template may not have asked
  * for that, or the pod may have no marks to say which its pod set is. */
 static atom_t
-find_flavor(const struct unit *unit, const struct admission *admission, atom_t pod_set,
+find_flavor(const struct workload_record *record, const struct admission *admission, atom_t pod_set,
             atom_t resource)
 {
     const struct assignment *own = admission_find(admission, pod_set);
@@ -295,15 +301,15 @@ find_flavor(const struct unit *unit, const struct admission *admission, atom_t p
         return grant->flavor;
     }
     const struct cluster_queue *queue =
-        control_get(unit->control, STORE_CLUSTER_QUEUES, NULL, admission->cluster_queue);
+        control_get(record->control, STORE_CLUSTER_QUEUES, NULL, admission->cluster_queue);
     return queue ? flavor_in_queue(queue, admission, resource) : NULL;
 }
 
 static void
-add_asked(const struct unit *unit, const struct admission *admission, const struct pod_tally *tally,
-          int32_t n_pods, struct amount per_pod, grant_vec *sums)
+add_asked(const struct workload_record *record, const struct admission *admission,
+          const struct pod_tally *tally, int32_t n_pods, struct amount per_pod, grant_vec *sums)
 {
-    atom_t flavor = find_flavor(unit, admission, tally->pod_set, per_pod.resource);
+    atom_t flavor = find_flavor(record, admission, tally->pod_set, per_pod.resource);
     if (!flavor) {
         return;
     }
@@ -316,15 +322,16 @@ add_asked(const struct unit *unit, const struct admission *admission, const stru
 
 /* Adds what the pods ask that have a node, or else those that are about to get one. */
 static void
-add_pods(const struct unit *unit, const struct admission *admission, bool bound, grant_vec *sums)
+add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
+         grant_vec *sums)
 {
-    VEC_FOR_EACH (tally, &workload_pods_find(unit)->tallies) {
+    VEC_FOR_EACH (tally, &workload_pods_find(record)->tallies) {
         int32_t n = bound ? tally->counts.holding - tally->counts.unbound : tally->counts.unbound;
         if (n) {
             VEC_FOR_EACH (amount, &tally->usage->quota) {
-                add_asked(unit, admission, tally, n, *amount, sums);
+                add_asked(record, admission, tally, n, *amount, sums);
             }
-            add_asked(unit, admission, tally, n, (struct amount){atom_find("pods"), 1}, sums);
+            add_asked(record, admission, tally, n, (struct amount){atom_find("pods"), 1}, sums);
         }
     }
 }
@@ -341,20 +348,20 @@ sum_grants(const struct admission *admission, const struct grant *pair)
 }
 
 const struct excess *
-charge_excess(const struct unit *unit, const struct admission *admission,
+charge_excess(const struct workload_record *record, const struct admission *admission,
               const struct demand *demand)
 {
-    if (!workload_pods_find(unit)) {
+    if (!workload_pods_find(record)) {
         return NULL;
     }
     /* Pods with no node count for no more than the admission.  Otherwise one that asks for more
      * than any node has would fill the whole cohort, and never run. */
     grant_vec sums = {0};
-    add_pods(unit, admission, false, &sums);
+    add_pods(record, admission, false, &sums);
     VEC_FOR_EACH (sum, &sums) {
         sum->amount = MIN(sum->amount, sum_grants(admission, sum));
     }
-    add_pods(unit, admission, true, &sums);
+    add_pods(record, admission, true, &sums);
     VEC_FOR_EACH (assignment, &admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
             struct grant *sum = find_pair(&sums, grant->flavor, grant->resource);

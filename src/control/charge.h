@@ -6,20 +6,20 @@
 
 #include "unit.h"
 
-/* Room for a result, whose atoms are the unit's. */
+/* Room for a result, whose atoms are the record's. */
 struct reclaimable_buffer {
     struct reclaimable items[MAX_POD_SETS];
     reclaimable_span span;
 };
 
 /* The reclaimable pods that the Workload should show. */
-const reclaimable_span *charge_reclaimable(const struct unit *unit,
+const reclaimable_span *charge_reclaimable(const struct workload_record *record,
                                            struct reclaimable_buffer *buffer);
 
 /* Returns a new reference to what the scheduler should count.  It may decide an eviction, if a
  * running job now needs more than it can be charged. */
-const struct demand *charge_demand(struct unit *unit);
+const struct demand *charge_demand(struct workload_record *record);
 
 /* Returns a new reference to what the pods ask beyond the charge, or NULL if that is nothing. */
-const struct excess *charge_excess(const struct unit *unit, const struct admission *admission,
-                                   const struct demand *demand);
+const struct excess *charge_excess(const struct workload_record *record,
+                                   const struct admission *admission, const struct demand *demand);

@@ -66,9 +66,10 @@ contains(const atom_vec *names, atom_t name)
 
 /* Without its ClusterQueue, a Workload keeps the checks that it has. */
 static void
-list_checks(const struct unit *unit, const struct admission *admission, atom_vec *names)
+list_checks(const struct workload_record *record, const struct admission *admission,
+            atom_vec *names)
 {
-    const struct cluster_queue *queue = unit_cluster_queue(unit);
+    const struct cluster_queue *queue = record_cluster_queue(record);
     if (queue) {
         VEC_FOR_EACH (rule, &queue->checks) {
             if (rule->check && rule_applies(rule, queue, admission) &&
@@ -76,8 +77,8 @@ list_checks(const struct unit *unit, const struct admission *admission, atom_vec
                 VEC_PUSH(names, rule->check);
             }
         }
-    } else if (unit->workload) {
-        VEC_FOR_EACH (state, &unit->workload->extras->checks) {
+    } else if (record->workload) {
+        VEC_FOR_EACH (state, &record->workload->extras->checks) {
             VEC_PUSH(names, str_or(state->name, ""));
         }
     }
@@ -85,10 +86,10 @@ list_checks(const struct unit *unit, const struct admission *admission, atom_vec
 }
 
 bool
-checks_apply(const struct unit *unit, const struct admission *admission)
+checks_apply(const struct workload_record *record, const struct admission *admission)
 {
     atom_vec names = {0};
-    list_checks(unit, admission, &names);
+    list_checks(record, admission, &names);
     bool any = names.n > 0;
     VEC_DESTROY(&names);
     return any;
@@ -140,14 +141,14 @@ write_list(struct status_edit *edit, const atom_vec *names, bool reset)
                  needs_rewrite(state, reset) ? encode_pending(*name, state, edit->now)
                                              : json_parse_string(state->json));
     }
-    edit_set(&edit->patch, "status", "admissionChecks", array);
+    patch_set(&edit->patch, "status", "admissionChecks", array);
 }
 
 bool
 checks_follow(struct status_edit *edit, bool reset)
 {
     atom_vec names = {0};
-    list_checks(edit->unit, edit->admission, &names);
+    list_checks(edit->record, edit->admission, &names);
     bool changed = names.n != edit->workload->extras->checks.n;
     bool ready = true;
     VEC_FOR_EACH (name, &names) {
@@ -201,11 +202,11 @@ checks_retry_time(const struct workload *workload)
 }
 
 void
-checks_describe_orphan(const struct unit *unit, struct buf *message)
+checks_describe_orphan(const struct workload_record *record, struct buf *message)
 {
-    VEC_FOR_EACH (state, &unit->workload->extras->checks) {
+    VEC_FOR_EACH (state, &record->workload->extras->checks) {
         const struct admission_check *check =
-            control_get(unit->control, STORE_CHECKS, NULL, state->name);
+            control_get(record->control, STORE_CHECKS, NULL, state->name);
         if (check && check->unsupported && state->verdict == CHECK_PENDING) {
             buf_printf(message, UNSUPPORTED_CHECK_FORMAT, state->name, check->controller);
             return;

@@ -10,10 +10,10 @@
 bool checks_follow(struct status_edit *edit, bool reset);
 
 /* Whether any check stands between 'admission' and the start of the job. */
-bool checks_apply(const struct unit *unit, const struct admission *admission);
+bool checks_apply(const struct workload_record *record, const struct admission *admission);
 
 /* Appends a reason if the Workload waits for a check that nothing will answer. */
-void checks_describe_orphan(const struct unit *unit, struct buf *message);
+void checks_describe_orphan(const struct workload_record *record, struct buf *message);
 
 /* Whether any says Retry or Rejected. */
 bool checks_have_failed(const struct workload *workload);

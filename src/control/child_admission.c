@@ -4,24 +4,24 @@
 #include "usher/jobs/ray_submitter.h"
 
 void
-child_admission_observe(struct unit *unit)
+child_admission_observe(struct workload_record *record)
 {
-    unit->launcher_prepared = unit->launcher_prepared && unit_job_is_live(unit) &&
-                              unit->job->suspended && unit_may_run(unit);
+    record->launcher_prepared = record->launcher_prepared && record_job_is_live(record) &&
+                                record->job->suspended && record_may_run(record);
 }
 
 /* Whether the admission limits or widens the nodes that the pod set can run on. */
 static bool
-directs_pods(const struct unit *unit, atom_t pod_set)
+directs_pods(const struct workload_record *record, atom_t pod_set)
 {
-    const struct assignment *assignment = admission_find(unit->workload->admission, pod_set);
+    const struct assignment *assignment = admission_find(record->workload->admission, pod_set);
     if (!assignment) {
         return false;
     }
-    bool directs = assignment->placement || unit->workload->extras->checks.n;
+    bool directs = assignment->placement || record->workload->extras->checks.n;
     VEC_FOR_EACH (grant, &assignment->grants) {
         const struct flavor *flavor =
-            control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
+            control_get(record->control, STORE_FLAVORS, NULL, grant->flavor);
         directs |= flavor && (flavor->node_labels.n || flavor->tolerations.n);
     }
     return directs;
@@ -46,16 +46,17 @@ find_unpatched(const job_vec *jobs, const struct job *ray_job)
 }
 
 const struct job *
-child_admission_find_submitter(const struct unit *unit, atom_t *pod_set)
+child_admission_find_submitter(const struct workload_record *record, atom_t *pod_set)
 {
-    bool due = unit->managed && unit_job_is_live(unit) && !unit->job->suspended &&
-               submitter_is_wrapped_in(unit->job) && unit_may_run(unit) && !unit->intent->eviction;
+    bool due = record->managed && record_job_is_live(record) && !record->job->suspended &&
+               submitter_is_wrapped_in(record->job) && record_may_run(record) &&
+               !record->assumed->eviction;
     const struct job *found = NULL;
-    job_vec jobs = due ? children_list(unit) : (job_vec){0};
+    job_vec jobs = due ? child_jobs_list(record) : (job_vec){0};
     for (size_t i = 0; i < jobs.n && !found; i++) {
         *pod_set =
-            child_is_running(jobs.items[i]) ? submitter_pod_set(unit->job, jobs.items[i]) : NULL;
-        if (*pod_set && directs_pods(unit, *pod_set)) {
+            child_is_running(jobs.items[i]) ? submitter_pod_set(record->job, jobs.items[i]) : NULL;
+        if (*pod_set && directs_pods(record, *pod_set)) {
             found = find_unpatched(&jobs, jobs.items[i]);
         }
     }
@@ -64,20 +65,21 @@ child_admission_find_submitter(const struct unit *unit, atom_t *pod_set)
 }
 
 atom_t
-child_admission_launcher_set(const struct unit *unit)
+child_admission_launcher_set(const struct workload_record *record)
 {
-    if (unit->launcher_prepared || !str_equal(unit->job->kind->framework, "kubeflow.org/mpijob")) {
+    if (record->launcher_prepared ||
+        !str_equal(record->job->kind->framework, "kubeflow.org/mpijob")) {
         return NULL;
     }
     atom_t pod_set = atom_find("launcher");
-    return pod_set && directs_pods(unit, pod_set) ? pod_set : NULL;
+    return pod_set && directs_pods(record, pod_set) ? pod_set : NULL;
 }
 
 const struct job *
-child_admission_find_launcher(const struct unit *unit)
+child_admission_find_launcher(const struct workload_record *record)
 {
     const struct job *found = NULL;
-    job_vec jobs = children_list(unit);
+    job_vec jobs = child_jobs_list(record);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
         if (job->kind->built_in && job->suspended && !job->meta.deleting && job->pod_sets->n) {

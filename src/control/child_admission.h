@@ -13,15 +13,16 @@
  * it comes back, it makes one from the template of the started MPIJob. */
 #define LAUNCHER_TIMEOUT (3 * USEC_SECOND)
 
-/* For each review of the unit. */
-void child_admission_observe(struct unit *unit);
+/* For each review of the record. */
+void child_admission_observe(struct workload_record *record);
 
 /* A child of a running job that submitter_needs_patch(), or NULL.  Sets '*pod_set' for that. */
-const struct job *child_admission_find_submitter(const struct unit *unit, atom_t *pod_set);
+const struct job *child_admission_find_submitter(const struct workload_record *record,
+                                                 atom_t *pod_set);
 
 /* For a job that is about to start: its launcher's pod set if that must be written first, or NULL.
  */
-atom_t child_admission_launcher_set(const struct unit *unit);
+atom_t child_admission_launcher_set(const struct workload_record *record);
 
 /* The suspended Job to write it to, or NULL if there is none yet. */
-const struct job *child_admission_find_launcher(const struct unit *unit);
+const struct job *child_admission_find_launcher(const struct workload_record *record);

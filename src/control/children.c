@@ -17,7 +17,7 @@ struct child_jobs {
 static atom_t
 owner_of(const struct control *control, const struct job *job)
 {
-    return job && intake_owner_store(control, &job->owner) ? job->owner.uid : NULL;
+    return job && job_watch_of_owner(control, &job->owner) ? job->owner.uid : NULL;
 }
 
 static void
@@ -70,14 +70,15 @@ static void
 touch_ancestor(struct control *control, const struct job *child)
 {
     const struct job *top;
-    struct unit *unit = intake_find_ancestor(control, child->meta.namespace, &child->owner, &top);
-    if (unit) {
-        unit_touch(unit);
+    struct workload_record *record =
+        records_find_ancestor(control, child->meta.namespace, &child->owner, &top);
+    if (record) {
+        record_enqueue(record);
     }
 }
 
 void
-children_job_changed(struct control *control, const struct store_change *change)
+child_index_job_changed(struct control *control, const struct store_change *change)
 {
     const struct job *old = change->old, *new = change->new;
     atom_t was = owner_of(control, old), is = owner_of(control, new);
@@ -93,7 +94,7 @@ children_job_changed(struct control *control, const struct store_change *change)
 }
 
 void
-children_destroy(struct control *control)
+child_index_destroy(struct control *control)
 {
     TABLE_FOR_EACH (struct child_jobs, children, &control->child_jobs) {
         child_jobs_destroy(control, children);
@@ -102,38 +103,39 @@ children_destroy(struct control *control)
 
 /* A clean-up that its owner awaits is left out, so that it is not stopped. */
 static void
-add_descendants(const struct unit *unit, atom_t owner_uid, bool awaits_cleanup, int depth,
-                job_vec *jobs)
+add_descendants(const struct workload_record *record, atom_t owner_uid, bool awaits_cleanup,
+                int depth, job_vec *jobs)
 {
-    const struct child_jobs *children = table_find(&unit->control->child_jobs, NULL, owner_uid);
+    const struct child_jobs *children = table_find(&record->control->child_jobs, NULL, owner_uid);
     if (!children || depth == MAX_ANCESTORS) {
         return;
     }
     TABLE_FOR_EACH (const struct job, job, &children->jobs) {
         /* Anybody can write an owner reference, and it counts only within a namespace. */
-        if (job->meta.namespace == unit->namespace) {
+        if (job->meta.namespace == record->namespace) {
             if (job->outcome == JOB_UNFINISHED && !(awaits_cleanup && job->is_cleanup)) {
                 VEC_PUSH(jobs, job);
             }
-            add_descendants(unit, job->meta.uid, job->awaits_cleanup, depth + 1, jobs);
+            add_descendants(record, job->meta.uid, job->awaits_cleanup, depth + 1, jobs);
         }
     }
 }
 
 job_vec
-children_list(const struct unit *unit)
+child_jobs_list(const struct workload_record *record)
 {
     job_vec jobs = {0};
-    add_descendants(unit, unit->owner_uid, unit->job && unit->job->awaits_cleanup, 0, &jobs);
+    add_descendants(record, record->owner_uid, record->job && record->job->awaits_cleanup, 0,
+                    &jobs);
     return jobs;
 }
 
-struct children_state
-children_survey(const struct unit *unit)
+struct child_jobs_state
+child_jobs_state(const struct workload_record *record)
 {
-    struct children_state state = {0};
-    state.cleaning_up = unit->job && !unit->job_gone && unit->job->awaits_cleanup;
-    job_vec jobs = children_list(unit);
+    struct child_jobs_state state = {0};
+    state.cleaning_up = record->job && !record->job_gone && record->job->awaits_cleanup;
+    job_vec jobs = child_jobs_list(record);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
         state.running |= child_is_running(job);
@@ -151,14 +153,14 @@ children_survey(const struct unit *unit)
 }
 
 int64_t
-children_count_pods(const struct unit *unit, atom_t pod_set)
+child_jobs_count_pods(const struct workload_record *record, atom_t pod_set)
 {
     int64_t count = 0;
-    job_vec jobs = children_list(unit);
+    job_vec jobs = child_jobs_list(record);
     VEC_FOR_EACH (job, &jobs) {
         VEC_FOR_EACH (set, (*job)->pod_sets) {
             bool meant =
-                set->name == pod_set || !pod_sets_find(unit->workload->pod_sets, set->name);
+                set->name == pod_set || !pod_sets_find(record->workload->pod_sets, set->name);
             count += meant && child_is_running(*job) ? set->count : 0;
         }
     }
@@ -167,14 +169,14 @@ children_count_pods(const struct unit *unit, atom_t pod_set)
 }
 
 const struct job *
-children_find_stray(const struct unit *unit)
+children_find_stray(const struct workload_record *record)
 {
-    bool must_stop = unit_job_is_over(unit)
-                         ? unit_must_end_pods(unit)
-                         : unit->managed && unit->job->suspended &&
-                               (!unit_holds_quota(unit) || release_has_taken(unit, STRAY_AFTER));
+    bool must_stop = record_job_is_over(record) ? record_must_end_pods(record)
+                                                : record->managed && record->job->suspended &&
+                                                      (!record_holds_quota(record) ||
+                                                       release_has_taken(record, STRAY_AFTER));
     const struct job *stray = NULL;
-    job_vec jobs = must_stop ? children_list(unit) : (job_vec){0};
+    job_vec jobs = must_stop ? child_jobs_list(record) : (job_vec){0};
     VEC_FOR_EACH (job, &jobs) {
         stray = !stray && child_is_running(*job) ? *job : stray;
     }
@@ -183,13 +185,13 @@ children_find_stray(const struct unit *unit)
 }
 
 const struct job *
-children_find_unrestored(const struct unit *unit)
+children_find_unrestored(const struct workload_record *record)
 {
-    bool restored = unit_job_is_over(unit)
-                        ? !unit_holds_quota(unit)
-                        : unit->managed && job_is_stopped(unit->job) && !unit->launcher_prepared;
+    bool restored = record_job_is_over(record) ? !record_holds_quota(record)
+                                               : record->managed && job_is_stopped(record->job) &&
+                                                     !record->launcher_prepared;
     const struct job *found = NULL;
-    job_vec jobs = restored ? children_list(unit) : (job_vec){0};
+    job_vec jobs = restored ? child_jobs_list(record) : (job_vec){0};
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
         if (!found && job->suspended && job->started && !job->meta.deleting) {

@@ -43,11 +43,11 @@ any_store_is_awaited(struct control *control)
         }
     }
     for (size_t i = 0; i < N_SERVING_KINDS; i++) {
-        if (store_is_awaited(&control->parent_stores[i].store)) {
+        if (store_is_awaited(&control->serving_watches[i].store)) {
             return true;
         }
     }
-    VEC_FOR_EACH (jobs, &control->job_stores) {
+    VEC_FOR_EACH (jobs, &control->job_watches) {
         if (store_is_awaited(&(*jobs)->store)) {
             return true;
         }
@@ -83,17 +83,17 @@ static bool
 caught_up(struct control *control)
 {
     if (!control->synced && !any_store_is_awaited(control)) {
-        VEC_FOR_EACH (jobs, &control->job_stores) {
+        VEC_FOR_EACH (jobs, &control->job_watches) {
             store_start(&(*jobs)->store);
         }
         if (pods_are_queued(control->config)) {
-            parents_start(control);
+            serving_owners_start(control);
         }
     }
     if (!control->synced && !any_store_is_awaited(control)) {
         store_start(&control->stores[STORE_QUEUED_PODS]);
     }
-    return !any_store_is_awaited(control) && !archive_is_loading(control->archive);
+    return !any_store_is_awaited(control) && !history_store_is_loading(control->history);
 }
 
 /* Nothing was reviewed during the lists, and writes that came up were passed over. */
@@ -102,9 +102,9 @@ start_tracking(struct control *control)
 {
     control->synced = control->tracking = true;
     control->briefed = false;
-    intake_order_listed_jobs(control);
+    pairing_order_listed_jobs(control);
     lost_workloads_recover(control);
-    units_touch_if(control, NULL, NULL);
+    records_enqueue_if(control, NULL, NULL);
 }
 
 /* The marker vouches for Workloads only.  A job that holds quota and seems to be stopped may have
@@ -112,12 +112,13 @@ start_tracking(struct control *control)
 static void
 take_charge(struct control *control)
 {
-    LIST_FOR_EACH (link, &control->units) {
-        struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        facts_resume(unit);
-        unit->refetch = unit->job && !job_is_of_pods(unit->job) && unit->workload &&
-                        unit->workload->admission && !unit_is(unit, WORKLOAD_FINISHED) &&
-                        (unit->job->suspended || unit_is(unit, WORKLOAD_EVICTED));
+    LIST_FOR_EACH (link, &control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        sched_sync_load_claim(record);
+        record->refetch = record->job && !job_is_of_pods(record->job) && record->workload &&
+                          record->workload->admission &&
+                          !record_condition(record, WORKLOAD_FINISHED) &&
+                          (record->job->suspended || record_condition(record, WORKLOAD_EVICTED));
     }
     control->in_charge = true;
 }
@@ -126,26 +127,26 @@ static void
 activate(struct control *control)
 {
     LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads",
-             log_int((int64_t) table_count(&control->units_by_name)).text);
+             log_int((int64_t) table_count(&control->records_by_name)).text);
     if (!control->in_charge) {
         take_charge(control);
     }
     control->active = true;
-    units_touch_if(control, NULL, NULL);
-    pods_touch(control, NULL);
-    keepers_touch_all(control);
+    records_enqueue_if(control, NULL, NULL);
+    pod_groups_enqueue_namespace(control, NULL);
+    queue_reconciler_enqueue_all(control);
 }
 
 /* Returns false if there was more than one turn's worth. */
 static bool
-review_touched(struct control *control)
+reconcile_enqueued(struct control *control)
 {
-    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(&control->touched); i++) {
-        writes_review(CONTAINER_OF(list_pop(&control->touched), struct unit, touched));
-        upkeep_note_review(control);
+    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(&control->work_queue); i++) {
+        reconcile(CONTAINER_OF(list_pop(&control->work_queue), struct workload_record, work_queue));
+        maintenance_note_review(control);
     }
-    intent_review_victims(control);
-    return list_is_empty(&control->touched);
+    assumed_review_victims(control);
+    return list_is_empty(&control->work_queue);
 }
 
 static void
@@ -154,15 +155,15 @@ decide(struct control *control)
     size_t queued = kube_client_waiting(control->client, KUBE_URGENT);
     size_t room = MAX_QUEUED_STARTS - MIN(queued, MAX_QUEUED_STARTS);
     usec_t now = clock_wall();
-    archive_before_pass(control->archive, now);
+    history_store_before_pass(control->history, now);
     usec_t began = clock_monotonic();
     bool more = sched_pass(control->sched, now, room);
-    record_pass(control, clock_monotonic() - began);
+    counters_add_pass(control, clock_monotonic() - began);
     /* Without room, the end of a write brings the next turn. */
     if (more && room) {
         control_wake(control);
     }
-    archive_after_pass(control->archive, now);
+    history_store_after_pass(control->history, now);
     usec_t deadline = sched_next_deadline(control->sched);
     timer_start(control->loop, &control->deadline,
                 deadline == USEC_NEVER ? USEC_NEVER : MAX(deadline - now, USEC_MS));
@@ -174,25 +175,26 @@ on_turn(struct timer *timer)
     struct control *control = CONTAINER_OF(timer, struct control, turn);
     if (!caught_up(control)) {
         stop_tracking(control);
-        units_sweep(control);
+        records_tidy(control);
         timer_start(control->loop, &control->deadline, LIST_CHECK_PERIOD);
         return;
     }
     if (!control->tracking) {
         start_tracking(control);
     }
-    intake_settle(control);
-    if (!pods_settle(control)) {
+    pairing_retry(control);
+    if (!pod_groups_reconcile(control)) {
         control_wake(control);
         return;
     }
     /* Whatever is decided depends on all that holds quota, so the briefing comes first. */
-    control->briefed |= review_touched(control);
-    if (!control->active && control->briefed && control->leading && succession_is_over(control)) {
+    control->briefed |= reconcile_enqueued(control);
+    if (!control->active && control->briefed && control->leading &&
+        leader_handover_is_over(control)) {
         activate(control);
     }
     /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
-    if (!list_is_empty(&control->touched) || !list_is_empty(&control->touched_groups)) {
+    if (!list_is_empty(&control->work_queue) || !list_is_empty(&control->group_work_queue)) {
         control_wake(control);
         return;
     }
@@ -200,7 +202,7 @@ on_turn(struct timer *timer)
         decide(control);
     }
     estimates_review(control->estimates);
-    if (!review_touched(control)) {
+    if (!reconcile_enqueued(control)) {
         control_wake(control);
     }
 }
@@ -209,8 +211,8 @@ void
 control_settle(struct control *control)
 {
     bool more = true;
-    while (!review_touched(control) || more) {
-        more = !list_is_empty(&control->touched) ||
+    while (!reconcile_enqueued(control) || more) {
+        more = !list_is_empty(&control->work_queue) ||
                sched_pass(control->sched, clock_wall(), MAX_QUEUED_STARTS);
     }
 }
@@ -224,30 +226,30 @@ on_deadline(struct timer *timer)
 static void
 on_waits(void *aux UNUSED, void *owner)
 {
-    unit_touch(owner);
+    record_enqueue(owner);
 }
 
 static void
 on_cluster_queue(void *aux, atom_t name)
 {
-    keeper_touch(aux, STORE_CLUSTER_QUEUES, NULL, name);
+    queue_reconciler_enqueue(aux, STORE_CLUSTER_QUEUES, NULL, name);
 }
 
 static void
 on_local_queue(void *aux, atom_t namespace, atom_t name)
 {
-    keeper_touch(aux, STORE_LOCAL_QUEUES, namespace, name);
+    queue_reconciler_enqueue(aux, STORE_LOCAL_QUEUES, namespace, name);
 }
 
 static void
 on_cohort(void *aux, atom_t name)
 {
-    keeper_touch(aux, STORE_COHORTS, NULL, name);
+    queue_reconciler_enqueue(aux, STORE_COHORTS, NULL, name);
 }
 
 static const struct sched_listener listener = {
-    .admit = intent_admit,
-    .claim = intent_claim,
+    .admit = assume_admission,
+    .claim = assumed_claim,
     .waits = on_waits,
     .cluster_queue_changed = on_cluster_queue,
     .local_queue_changed = on_local_queue,
@@ -266,10 +268,10 @@ control_create(struct kube_client *client, const struct config *config)
     control->estimates = estimates_create(control);
     control->turn.fire = on_turn;
     control->deadline.fire = on_deadline;
-    list_init(&control->units);
-    list_init(&control->touched);
+    list_init(&control->records);
+    list_init(&control->work_queue);
     list_init(&control->victims);
-    list_init(&control->touched_groups);
+    list_init(&control->group_work_queue);
 
     for (size_t i = 0; i < N_STORES; i++) {
         store_init(&control->stores[i], control, &store_types[i]);
@@ -277,9 +279,9 @@ control_create(struct kube_client *client, const struct config *config)
             store_start(&control->stores[i]);
         }
     }
-    intake_init(control);
-    control->archive = archive_create(control);
-    upkeep_start(control);
+    pairing_init(control);
+    control->history = history_store_create(control);
+    maintenance_start(control);
     return control;
 }
 
@@ -290,27 +292,27 @@ control_destroy(struct control *control)
         return;
     }
     shadow_destroy(control->shadow);
-    succession_destroy(control);
-    archive_destroy(control->archive);
+    leader_handover_destroy(control);
+    history_store_destroy(control->history);
     estimates_destroy(control->estimates);
-    pods_destroy(control);
-    parents_destroy(control);
-    units_destroy(control);
-    children_destroy(control);
+    pod_groups_destroy(control);
+    serving_owners_destroy(control);
+    records_destroy(control);
+    child_index_destroy(control);
     pod_index_destroy(control);
     nodes_destroy(control);
-    keepers_destroy(control);
+    queue_reconciler_destroy(control);
     defaults_destroy(control);
-    intake_destroy(control);
+    pairing_destroy(control);
     for (size_t i = 0; i < N_STORES; i++) {
         store_destroy(&control->stores[i]);
     }
     sched_destroy(control->sched);
-    tallies_destroy(&control->tallies);
+    series_destroy(&control->tallies);
     event_sink_destroy(control->events);
     timer_cancel(control->loop, &control->turn);
     timer_cancel(control->loop, &control->deadline);
-    upkeep_stop(control);
+    maintenance_stop(control);
     free(control);
 }
 
@@ -318,7 +320,7 @@ void
 control_lead(struct control *control)
 {
     control->leading = true;
-    succession_begin(control);
+    leader_handover_begin(control);
 }
 
 void

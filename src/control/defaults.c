@@ -30,9 +30,9 @@ compare_names(const void *a, const void *b)
 }
 
 static bool
-is_in_namespace(const struct unit *unit, const void *namespace)
+is_in_namespace(const struct workload_record *record, const void *namespace)
 {
-    return unit->namespace == namespace;
+    return record->namespace == namespace;
 }
 
 void
@@ -56,43 +56,44 @@ defaults_limit_range_changed(struct control *control, const struct store_change 
     if (!limits->ranges.n) {
         limits_destroy(table_remove(&control->limit_ranges, NULL, namespace));
     }
-    units_touch_if(control, is_in_namespace, namespace);
+    records_enqueue_if(control, is_in_namespace, namespace);
 }
 
 void
 defaults_runtime_class_changed(struct control *control, const struct store_change *change UNUSED)
 {
-    units_touch_if(control, NULL, NULL);
+    records_enqueue_if(control, NULL, NULL);
 }
 
 bool
-defaults_can_change(const struct unit *unit, const struct pod_spec *spec)
+record_demand_can_change(const struct workload_record *record, const struct pod_spec *spec)
 {
-    return spec->runtime_class || table_find(&unit->control->limit_ranges, NULL, unit->namespace);
+    return spec->runtime_class ||
+           table_find(&record->control->limit_ranges, NULL, record->namespace);
 }
 
 const struct demand *
-defaults_demand(const struct unit *unit, const reclaimable_span *reclaimable)
+record_demand(const struct workload_record *record, const reclaimable_span *reclaimable)
 {
-    const struct control *control = unit->control;
+    const struct control *control = record->control;
     struct demand_context context = {
         .rules = &control->config->resources,
         .runtime_classes = &control->stores[STORE_RUNTIME_CLASSES].objects,
     };
     const struct namespace_limits *limits =
-        table_find(&control->limit_ranges, NULL, unit->namespace);
+        table_find(&control->limit_ranges, NULL, record->namespace);
     if (limits) {
         context.limit_ranges.items = limits->ranges.items;
         context.limit_ranges.n = limits->ranges.n;
     }
-    return demand_compute(unit->workload ? unit->workload->pod_sets : unit->job->pod_sets,
+    return demand_compute(record->workload ? record->workload->pod_sets : record->job->pod_sets,
                           reclaimable, &context);
 }
 
 static bool
-lacks_workload(const struct unit *unit, const void *aux UNUSED)
+lacks_workload(const struct workload_record *record, const void *aux UNUSED)
 {
-    return !unit->workload;
+    return !record->workload;
 }
 
 void
@@ -105,14 +106,14 @@ defaults_pod_class_changed(struct control *control, const struct store_change *c
         }
     }
     control->default_pod_class = lowest;
-    units_touch_if(control, lacks_workload, NULL);
+    records_enqueue_if(control, lacks_workload, NULL);
 }
 
 static bool
-names_workload_class(const struct unit *unit, const void *name)
+names_workload_class(const struct workload_record *record, const void *name)
 {
-    return (unit->job && unit->job->priority_class == name) ||
-           (unit->workload && unit->workload->priority.class_name == name);
+    return (record->job && record->job->priority_class == name) ||
+           (record->workload && record->workload->priority.class_name == name);
 }
 
 void
@@ -120,12 +121,12 @@ defaults_workload_class_changed(struct control *control, const struct store_chan
 {
     const struct priority_class *old = change->old, *new = change->new;
     if (old && new && old->value != new->value) {
-        LIST_FOR_EACH (link, &control->units) {
-            struct unit *unit = CONTAINER_OF(link, struct unit, link);
-            unit->class_edited |= names_workload_class(unit, change->meta->name);
+        LIST_FOR_EACH (link, &control->records) {
+            struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+            record->class_edited |= names_workload_class(record, change->meta->name);
         }
     }
-    units_touch_if(control, names_workload_class, change->meta->name);
+    records_enqueue_if(control, names_workload_class, change->meta->name);
 }
 
 static bool
@@ -162,42 +163,44 @@ initial_priority(const struct control *control, const struct job *job, struct pr
 
 /* The kind of class is frozen while quota is reserved. */
 static bool
-label_applies(const struct unit *unit)
+label_applies(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    return unit->job && unit->job->priority_class &&
+    const struct workload *workload = record->workload;
+    return record->job && record->job->priority_class &&
            (workload->priority.source == PRIORITY_WORKLOAD_CLASS || !workload->admission);
 }
 
 /* For a Workload that Usher did not make, only an edit that this process saw can be told. */
 bool
-defaults_class_is_edited(const struct unit *unit)
+record_class_is_edited(const struct workload_record *record)
 {
-    const struct priority *stored = &unit->workload->priority;
+    const struct priority *stored = &record->workload->priority;
     struct priority current;
     if (stored->source != PRIORITY_WORKLOAD_CLASS ||
-        !resolve(unit->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, &current)) {
+        !resolve(record->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, &current)) {
         return false;
     }
     int64_t applied;
-    return str_to_int64(unit->workload->class_value, &applied) ? applied != current.value
-                                                               : unit->class_edited;
+    return str_to_int64(record->workload->class_value, &applied) ? applied != current.value
+                                                                 : record->class_edited;
 }
 
 bool
-defaults_priority(const struct unit *unit, struct priority *priority)
+record_priority(const struct workload_record *record, struct priority *priority)
 {
-    if (!unit->workload) {
-        return initial_priority(unit->control, unit->job, priority);
+    if (!record->workload) {
+        return initial_priority(record->control, record->job, priority);
     }
-    const struct priority *stored = &unit->workload->priority;
+    const struct priority *stored = &record->workload->priority;
     bool has_class = stored->source == PRIORITY_WORKLOAD_CLASS;
-    if (label_applies(unit) && (!has_class || unit->job->priority_class != stored->class_name)) {
-        return resolve(unit->control, PRIORITY_WORKLOAD_CLASS, unit->job->priority_class, priority);
+    if (label_applies(record) &&
+        (!has_class || record->job->priority_class != stored->class_name)) {
+        return resolve(record->control, PRIORITY_WORKLOAD_CLASS, record->job->priority_class,
+                       priority);
     }
     /* Otherwise a value that differs from its class's is an admin's own edit, and stays. */
-    if (defaults_class_is_edited(unit)) {
-        return resolve(unit->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority);
+    if (record_class_is_edited(record)) {
+        return resolve(record->control, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority);
     }
     *priority = *stored;
     return true;

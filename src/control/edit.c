@@ -6,7 +6,7 @@
 #include "usher/model/names.h"
 
 void
-edit_set(cJSON **patch, const char *path, const char *key, cJSON *value)
+patch_set(cJSON **patch, const char *path, const char *key, cJSON *value)
 {
     if (!*patch) {
         *patch = json_new_object();
@@ -15,19 +15,19 @@ edit_set(cJSON **patch, const char *path, const char *key, cJSON *value)
 }
 
 void
-edit_set_string(cJSON **patch, const char *path, const char *key, const char *value)
+patch_set_string(cJSON **patch, const char *path, const char *key, const char *value)
 {
-    edit_set(patch, path, key, json_add_string(NULL, NULL, value));
+    patch_set(patch, path, key, json_add_string(NULL, NULL, value));
 }
 
 void
-edit_set_int(cJSON **patch, const char *path, const char *key, int64_t value)
+patch_set_int(cJSON **patch, const char *path, const char *key, int64_t value)
 {
-    edit_set(patch, path, key, json_add_int(NULL, NULL, value));
+    patch_set(patch, path, key, json_add_int(NULL, NULL, value));
 }
 
 void
-edit_finalizer(cJSON **patch, const struct meta *object, bool present)
+patch_finalizer(cJSON **patch, const struct meta *object, bool present)
 {
     cJSON *finalizers = json_new_array();
     VEC_FOR_EACH (finalizer, &object->finalizers) {
@@ -38,27 +38,27 @@ edit_finalizer(cJSON **patch, const struct meta *object, bool present)
     if (present) {
         json_add_string(finalizers, NULL, FINALIZER_IN_USE);
     }
-    edit_set(patch, "metadata", "finalizers", finalizers);
+    patch_set(patch, "metadata", "finalizers", finalizers);
 }
 
 void
-edit_send(cJSON *patch, const struct kube_resource *resource, const struct meta *object,
-          const char *subresource, struct kube_request *request)
+patch_send(cJSON *patch, const struct kube_resource *resource, const struct meta *object,
+           const char *subresource, struct kube_request *request)
 {
     char version[24];
     snprintf(version, sizeof version, "%" PRIu64, object->version);
-    edit_set_string(&patch, "metadata", "resourceVersion", version);
+    patch_set_string(&patch, "metadata", "resourceVersion", version);
     request->verb = KUBE_MERGE_PATCH;
     request->body = patch;
     kube_path(resource, object->namespace, object->name, subresource, &request->path);
 }
 
 void
-edit_delete(const struct kube_resource *resource, const struct meta *object,
-            struct kube_request *request)
+request_delete(const struct kube_resource *resource, const struct meta *object,
+               struct kube_request *request)
 {
     request->verb = KUBE_DELETE;
-    edit_set_string(&request->body, "preconditions", "uid", object->uid);
-    edit_set_string(&request->body, "", "propagationPolicy", "Background");
+    patch_set_string(&request->body, "preconditions", "uid", object->uid);
+    patch_set_string(&request->body, "", "propagationPolicy", "Background");
     kube_path(resource, object->namespace, object->name, NULL, &request->path);
 }

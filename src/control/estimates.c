@@ -26,7 +26,7 @@
 
 #define CHILD_TIME_LIMIT (2 * USEC_MINUTE)
 
-struct record {
+struct stored_estimate {
     uint64_t key;
     usec_t start, earliest, latest;
     struct promise promise; /* The first that it was given. */
@@ -38,8 +38,8 @@ struct record {
 struct result {
     usec_t cpu_time;
     usec_t first_start; /* When it goes stale by itself, or USEC_NEVER. */
-    size_t n_records;
-    struct record records[]; /* By key.  The messages follow. */
+    size_t n_estimates;
+    struct stored_estimate estimates[]; /* By key.  The messages follow. */
 };
 
 struct estimates {
@@ -67,18 +67,20 @@ key_of(const struct sched_workload *workload)
 }
 
 static int
-compare_records(const void *a, const void *b)
+compare_keys(const void *a, const void *b)
 {
-    return COMPARE(((const struct record *) a)->key, ((const struct record *) b)->key);
+    return COMPARE(((const struct stored_estimate *) a)->key,
+                   ((const struct stored_estimate *) b)->key);
 }
 
-static struct record *
-find_record(const struct estimates *estimates, const struct sched_entry *entry)
+static struct stored_estimate *
+find_stored(const struct estimates *estimates, const struct sched_entry *entry)
 {
     struct result *result = estimates->result;
     return result && entry
-               ? bsearch(&(struct record){.key = key_of(sched_workload(entry))}, result->records,
-                         result->n_records, sizeof *result->records, compare_records)
+               ? bsearch(&(struct stored_estimate){.key = key_of(sched_workload(entry))},
+                         result->estimates, result->n_estimates, sizeof *result->estimates,
+                         compare_keys)
                : NULL;
 }
 
@@ -92,7 +94,7 @@ cpu_time(void)
 struct draft {
     struct estimates *estimates;
     usec_t now, first_start;
-    VEC(struct record) records;
+    VEC(struct stored_estimate) list;
     struct buf messages;
     struct table offsets; /* By (NULL, message); each plus 1. */
 };
@@ -114,35 +116,35 @@ add_record(void *draft_, const struct sched_entry *entry, const struct estimate 
 {
     struct draft *draft = draft_;
     struct estimate estimate = *played;
-    struct record record = {.key = key_of(sched_workload(entry)), .state = estimate.state};
+    struct stored_estimate stored = {.key = key_of(sched_workload(entry)), .state = estimate.state};
     if (estimate.state == ESTIMATE_KNOWN) {
-        record.promise = accuracy_promise(draft->estimates->accuracy, draft->now, &estimate);
-        record.start = estimate.start;
-        record.earliest = estimate.earliest;
-        record.latest = estimate.latest;
+        stored.promise = accuracy_promise(draft->estimates->accuracy, draft->now, &estimate);
+        stored.start = estimate.start;
+        stored.earliest = estimate.earliest;
+        stored.latest = estimate.latest;
         draft->first_start = MIN(draft->first_start, estimate.start);
     } else {
-        record.message = add_message(draft, estimate.message);
+        stored.message = add_message(draft, estimate.message);
     }
-    const struct record *old = find_record(draft->estimates, entry);
+    const struct stored_estimate *old = find_stored(draft->estimates, entry);
     if (old && old->promise.made_at) {
-        record.promise = old->promise;
+        stored.promise = old->promise;
     }
-    VEC_PUSH(&draft->records, record);
+    VEC_PUSH(&draft->list, stored);
 }
 
 static void
-forecast_in_child(void *estimates_, struct buf *output)
+forecast_in_child(void *list, struct buf *output)
 {
-    struct estimates *estimates = estimates_;
+    struct estimates *estimates = list;
     struct draft draft = {.estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
     forecast_run(estimates->control->sched,
                  &(struct forecast_request){draft.now, 0, estimates->runtimes, add_record, &draft});
-    VEC_SORT(&draft.records, compare_records);
-    buf_add(output, &(struct result){cpu_time(), draft.first_start, draft.records.n},
+    VEC_SORT(&draft.list, compare_keys);
+    buf_add(output, &(struct result){cpu_time(), draft.first_start, draft.list.n},
             sizeof(struct result));
-    VEC_FOR_EACH (record, &draft.records) {
-        buf_add(output, record, sizeof *record);
+    VEC_FOR_EACH (stored, &draft.list) {
+        buf_add(output, stored, sizeof *stored);
     }
     buf_add(output, buf_string(&draft.messages), draft.messages.length);
 }
@@ -165,9 +167,9 @@ schedule(struct estimates *estimates)
 }
 
 static void
-on_result(void *estimates_, struct buf *output, const char *problem)
+on_result(void *list, struct buf *output, const char *problem)
 {
-    struct estimates *estimates = estimates_;
+    struct estimates *estimates = list;
     usec_t rest = CHILD_TIME_LIMIT;
     estimates->child = NULL;
     estimates->edition += estimates->brings_news;
@@ -182,7 +184,7 @@ on_result(void *estimates_, struct buf *output, const char *problem)
         usec_t cost = estimates->result->cpu_time + estimates->fork_time;
         rest = MAX(REST_FACTOR * cost, MIN_REST);
         LOG_DEBUG("estimated starts", "workloads",
-                  log_int((int64_t) estimates->result->n_records).text, "cpu",
+                  log_int((int64_t) estimates->result->n_estimates).text, "cpu",
                   usec_format_duration(cost).text);
     }
     estimates->rest_until = clock_monotonic() + rest;
@@ -195,7 +197,7 @@ on_timer(struct timer *timer)
     struct estimates *estimates = CONTAINER_OF(timer, struct estimates, timer);
     struct control *control = estimates->control;
     bool busy =
-        !list_is_empty(&control->touched) || kube_client_waiting(control->client, KUBE_URGENT);
+        !list_is_empty(&control->work_queue) || kube_client_waiting(control->client, KUBE_URGENT);
     if (!control->briefed || (busy && estimates->n_deferrals++ < MAX_DEFERRALS)) {
         timer_start(control->loop, timer, SETTLING_TIME);
         return;
@@ -264,93 +266,94 @@ estimates_review(struct estimates *estimates)
 
 /* Stores the run by which a job ended of its own accord or at its limit, if there was one. */
 static bool
-find_last_run(const struct unit *unit, usec_t *start, usec_t *end)
+find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
 {
-    if (workload_last_run(unit->workload, start, end)) {
+    if (workload_last_run(record->workload, start, end)) {
         return true;
     }
-    const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (!evicted || !str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
         return false;
     }
     *end = evicted->since;
-    *start = *end - time_limit_left(unit);
+    *start = *end - time_limit_left(record);
     return *start < *end;
 }
 
 static void
-learn(struct unit *unit)
+learn(struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
+    const struct workload *workload = record->workload;
     struct sched_workload facts = {
-        .namespace = unit->namespace,
-        .name = unit->name,
-        .job_name = unit->job ? unit->job->meta.name : workload->owner.name,
+        .namespace = record->namespace,
+        .name = record->name,
+        .job_name = record->job ? record->job->meta.name : workload->owner.name,
         .local_queue = workload->queue_name,
     };
     usec_t end;
-    if (find_last_run(unit, &facts.admitted_at, &end)) {
-        facts.time_limit = time_limit_left(unit);
-        facts.expected_runtime = facts_expected_runtime(unit);
-        facts.demand = defaults_demand(unit, &(reclaimable_span){0});
-        runtimes_learn(unit->control->estimates->runtimes, &facts, end);
+    if (find_last_run(record, &facts.admitted_at, &end)) {
+        facts.time_limit = time_limit_left(record);
+        facts.expected_runtime = record_expected_runtime(record);
+        facts.demand = record_demand(record, &(reclaimable_span){0});
+        runtimes_learn(record->control->estimates->runtimes, &facts, end);
         rc_unref(facts.demand);
-        unit->run_learnt = true;
-        outdate(unit->control->estimates);
+        record->run_learnt = true;
+        outdate(record->control->estimates);
     }
 }
 
 void
-estimates_observe(struct unit *unit)
+estimates_observe(struct workload_record *record)
 {
-    struct estimates *estimates = unit->control->estimates;
-    if (!unit->workload) {
+    struct estimates *estimates = record->control->estimates;
+    if (!record->workload) {
         return;
     }
-    if (!unit->run_learnt) {
-        learn(unit);
+    if (!record->run_learnt) {
+        learn(record);
     }
-    if (!unit->start_scored && unit->entry && unit_is(unit, WORKLOAD_ADMITTED)) {
-        const struct record *record = find_record(estimates, unit->entry);
-        if (record && record->promise.made_at) {
-            bool in_range = accuracy_score(estimates->accuracy, &record->promise,
-                                           sched_workload(unit->entry)->admitted_at);
-            LOG_DEBUG("compared a start with its estimate", "namespace", unit->namespace,
-                      "workload", unit->name, "inRange", in_range ? "true" : "false");
+    if (!record->start_scored && record->entry && record_condition(record, WORKLOAD_ADMITTED)) {
+        const struct stored_estimate *stored = find_stored(estimates, record->entry);
+        if (stored && stored->promise.made_at) {
+            bool in_range = accuracy_score(estimates->accuracy, &stored->promise,
+                                           sched_workload(record->entry)->admitted_at);
+            LOG_DEBUG("compared a start with its estimate", "namespace", record->namespace,
+                      "workload", record->name, "inRange", in_range ? "true" : "false");
         }
-        unit->start_scored = true;
+        record->start_scored = true;
     }
 }
 
 static bool
-exceeds_max_runtime(const struct unit *unit)
+exceeds_max_runtime(const struct workload_record *record)
 {
     struct buf message = {0};
-    bool excessive = time_limit_is_excessive(unit, &message);
+    bool excessive = time_limit_is_excessive(record, &message);
     buf_destroy(&message);
     return excessive;
 }
 
 struct estimate
-estimates_get(const struct unit *unit)
+estimates_get(const struct workload_record *record)
 {
-    const struct estimates *estimates = unit->control->estimates;
-    if (!unit->entry) {
+    const struct estimates *estimates = record->control->estimates;
+    if (!record->entry) {
         return (struct estimate){.message = "It is not in a queue"};
     }
-    if (sched_workload(unit->entry)->held && exceeds_max_runtime(unit)) {
+    if (sched_workload(record->entry)->held && exceeds_max_runtime(record)) {
         return (struct estimate){
             .state = ESTIMATE_NEVER,
             .message = "Its time limit exceeds " ANNOTATION_MAX_RUNTIME " of its ClusterQueue",
         };
     }
-    const struct record *record = find_record(estimates, unit->entry);
-    if (!record) {
+    const struct stored_estimate *stored = find_stored(estimates, record->entry);
+    if (!stored) {
         return (struct estimate){.message = "It has not been forecast yet"};
     }
-    const char *messages = (const char *) &estimates->result->records[estimates->result->n_records];
-    return (struct estimate){record->state, record->start, record->earliest, record->latest,
-                             record->state == ESTIMATE_KNOWN ? NULL : messages + record->message};
+    const char *messages =
+        (const char *) &estimates->result->estimates[estimates->result->n_estimates];
+    return (struct estimate){stored->state, stored->start, stored->earliest, stored->latest,
+                             stored->state == ESTIMATE_KNOWN ? NULL : messages + stored->message};
 }
 
 uint64_t
@@ -360,17 +363,17 @@ estimates_edition(const struct estimates *estimates)
 }
 
 usec_t
-estimates_end(const struct unit *unit, usec_t now)
+estimates_end(const struct workload_record *record, usec_t now)
 {
-    const struct sched_workload *workload = unit->entry ? sched_workload(unit->entry) : NULL;
+    const struct sched_workload *workload = record->entry ? sched_workload(record->entry) : NULL;
     struct runtime_spread spread;
     if (!workload ||
-        !runtimes_predict(unit->control->estimates->runtimes, workload, now, &spread)) {
+        !runtimes_predict(record->control->estimates->runtimes, workload, now, &spread)) {
         return 0;
     }
     usec_t start = workload->admitted_at ? workload->admitted_at
                    : workload->admission ? now
-                                         : estimates_get(unit).start;
+                                         : estimates_get(record).start;
     return start ? start + runtime_median(&spread) : 0;
 }
 

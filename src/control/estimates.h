@@ -10,18 +10,18 @@
 struct estimates *estimates_create(struct control *control);
 void estimates_destroy(struct estimates *estimates);
 
-/* At the end of a turn in which the scheduler has heard of every unit. */
+/* At the end of a turn in which the scheduler has heard of every record. */
 void estimates_review(struct estimates *estimates);
 
-/* Takes note of a unit's start or finish. */
-void estimates_observe(struct unit *unit);
+/* Takes note of a record's start or finish. */
+void estimates_observe(struct workload_record *record);
 
-/* For a unit that holds no quota.  The message is valid until the loop next turns. */
-struct estimate estimates_get(const struct unit *unit);
+/* For a record that holds no quota.  The message is valid until the loop next turns. */
+struct estimate estimates_get(const struct workload_record *record);
 
 /* Counts the forecasts that followed a change, and not those that only the passing of time caused.
  */
 uint64_t estimates_edition(const struct estimates *estimates);
 
-/* When a unit that holds quota, or has a known start, is expected to end; or 0. */
-usec_t estimates_end(const struct unit *unit, usec_t now);
+/* When a record that holds quota, or has a known start, is expected to end; or 0. */
+usec_t estimates_end(const struct workload_record *record, usec_t now);

@@ -43,7 +43,7 @@ count_eviction(struct status_edit *edit, const char *reason, const char *cause)
     if (!counted && edit->workload->extras->evictions.n < MAX_EVICTION_COUNTS) {
         add_count(counts, reason, cause, 1);
     }
-    edit_set(&edit->patch, "status.schedulingStats", "evictions", counts);
+    patch_set(&edit->patch, "status.schedulingStats", "evictions", counts);
 }
 
 /* Some causes are over as soon as the job has stopped. */
@@ -78,7 +78,7 @@ evict(struct status_edit *edit, const struct eviction *eviction)
     }
     if (deactivated) {
         conditions_remove(&edit->conditions, WORKLOAD_DEACTIVATION_TARGET);
-        edit_set(&edit->patch, "status", "requeueState", NULL);
+        patch_set(&edit->patch, "status", "requeueState", NULL);
         edit->requeue_at = 0;
     }
     if (!edit->admission) {
@@ -91,10 +91,10 @@ evict(struct status_edit *edit, const struct eviction *eviction)
 
 /* The caller frees the message. */
 static struct eviction
-deactivation(const struct unit *unit)
+deactivation(const struct workload_record *record)
 {
-    const struct condition *target = unit_is(unit, WORKLOAD_DEACTIVATION_TARGET);
-    const char *why = target ? target->message : unit->workload->held ? "usher/hold" : NULL;
+    const struct condition *target = record_condition(record, WORKLOAD_DEACTIVATION_TARGET);
+    const char *why = target ? target->message : record->workload->held ? "usher/hold" : NULL;
     return (struct eviction){
         .reason = EVICTION_DEACTIVATED,
         .cause = target ? target->reason : NULL,
@@ -104,10 +104,10 @@ deactivation(const struct unit *unit)
 }
 
 void
-evict_latch_deactivation(struct unit *unit)
+evict_latch_deactivation(struct workload_record *record)
 {
-    struct eviction eviction = deactivation(unit);
-    intent_evict(unit, &eviction);
+    struct eviction eviction = deactivation(record);
+    assume_eviction(record, &eviction);
     free((char *) eviction.message);
 }
 
@@ -120,7 +120,7 @@ evict_inactive(struct status_edit *edit)
     if (done) {
         return false;
     }
-    struct eviction eviction = deactivation(edit->unit);
+    struct eviction eviction = deactivation(edit->record);
     evict(edit, &eviction);
     free((char *) eviction.message);
     return true;
@@ -156,8 +156,8 @@ evict_for_checks(struct status_edit *edit)
 static bool
 evict_for_drain(struct status_edit *edit)
 {
-    const struct local_queue *local = unit_local_queue(edit->unit);
-    const struct cluster_queue *cluster = unit_cluster_queue(edit->unit);
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
     if (local && local->stop_policy == STOP_HOLD_AND_DRAIN) {
         return evict(edit, &(struct eviction){EVICTION_LOCAL_QUEUE_STOPPED, NULL,
                                               "The LocalQueue is stopped"});
@@ -170,7 +170,7 @@ evict_for_drain(struct status_edit *edit)
 static bool
 out_of_time(struct status_edit *edit, usec_t admitted_at)
 {
-    usec_t limit = time_limit_enforced(edit->unit);
+    usec_t limit = time_limit_enforced(edit->record);
     return limit && status_edit_reached(edit, admitted_at + limit);
 }
 
@@ -178,11 +178,11 @@ out_of_time(struct status_edit *edit, usec_t admitted_at)
 static const char *
 readiness_overdue(struct status_edit *edit, usec_t admitted_at)
 {
-    const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
+    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
     const struct condition *ready = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
-    const struct unit *unit = edit->unit;
-    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || unit_job_is_over(unit) ||
-        unit_misses_job(unit) || (unit->job && readiness_holds(unit))) {
+    const struct workload_record *record = edit->record;
+    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || record_job_is_over(record) ||
+        record_misses_job(record) || (record->job && readiness_holds(record))) {
         return NULL;
     }
     if (ready && str_equal(ready->reason, "WaitForRecovery")) {
@@ -207,17 +207,17 @@ backoff(const struct pods_ready_policy *policy, int64_t attempt)
 static bool
 evict_unready(struct status_edit *edit, const char *phase)
 {
-    const struct pods_ready_policy *policy = &edit->unit->control->config->pods_ready;
+    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
     int64_t attempt = MIN((int64_t) edit->workload->extras->requeue_count + 1, INT32_MAX);
     if (policy->backoff_limit >= 0 && attempt > policy->backoff_limit) {
         target_for_deactivation(edit, CAUSE_RETRY_LIMIT,
                                 "exceeding the maximum number of re-queuing retries");
         return false;
     }
-    edit_set_int(&edit->patch, "status.requeueState", "count", attempt);
+    patch_set_int(&edit->patch, "status.requeueState", "count", attempt);
     status_edit_set_requeue_time(edit, edit->now + backoff(policy, attempt));
-    char *message =
-        xasprintf("Exceeded the PodsReady timeout %s/%s", edit->unit->namespace, edit->unit->name);
+    char *message = xasprintf("Exceeded the PodsReady timeout %s/%s", edit->record->namespace,
+                              edit->record->name);
     evict(edit, &(struct eviction){EVICTION_PODS_READY_TIMEOUT, phase, message});
     free(message);
     return true;
@@ -246,7 +246,7 @@ evict_if_due(struct status_edit *edit)
     if (edit->admission && is(edit, WORKLOAD_EVICTED)) {
         return false;
     }
-    const struct eviction *decided = intent_ready_eviction(edit->unit);
+    const struct eviction *decided = assumed_ready_eviction(edit->record);
     if (decided && edit->admission) {
         return evict(edit, decided);
     }
@@ -267,11 +267,11 @@ account_run_time(struct status_edit *edit)
     const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
     const char *field = "accumulatedPastExecutionTimeSeconds";
     if (evicted && str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
-        edit_set(&edit->patch, "status", field, NULL);
+        patch_set(&edit->patch, "status", field, NULL);
     } else if (admitted) {
         int64_t seconds = MAX(edit->now - admitted->since, 0) / USEC_SECOND;
-        edit_set_int(&edit->patch, "status", field,
-                     MIN(edit->workload->extras->past_exec_seconds + seconds, INT32_MAX));
+        patch_set_int(&edit->patch, "status", field,
+                      MIN(edit->workload->extras->past_exec_seconds + seconds, INT32_MAX));
     }
 }
 
@@ -280,7 +280,7 @@ clear_admission(struct status_edit *edit, const char *reason, const char *messag
 {
     account_run_time(edit);
     edit->admission = NULL;
-    edit_set(&edit->patch, "status", "admission", NULL);
+    patch_set(&edit->patch, "status", "admission", NULL);
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", message);
     if (conditions_get(&edit->conditions, WORKLOAD_ADMITTED)) {
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, "NoReservation",
@@ -294,17 +294,17 @@ clear_admission(struct status_edit *edit, const char *reason, const char *messag
 static void
 release_from_stopped_queue(struct status_edit *edit)
 {
-    const struct local_queue *local = unit_local_queue(edit->unit);
-    const struct cluster_queue *cluster = unit_cluster_queue(edit->unit);
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
     struct buf message = {0};
     if (!local || local->meta.deleting || local->stop_policy != STOP_NONE) {
-        buf_printf(&message, "LocalQueue %s %s", str_or(unit_queue_name(edit->unit), ""),
+        buf_printf(&message, "LocalQueue %s %s", str_or(record_queue_name(edit->record), ""),
                    local ? "is stopped" : "doesn't exist");
     } else if (!cluster || cluster->meta.deleting || cluster->stop_policy != STOP_NONE) {
         buf_printf(&message, "ClusterQueue %s %s", str_or(edit->admission->cluster_queue, ""),
                    cluster ? "is stopped" : "doesn't exist");
     } else {
-        checks_describe_orphan(edit->unit, &message);
+        checks_describe_orphan(edit->record, &message);
     }
     if (message.length) {
         clear_admission(edit, "Inadmissible", message.data);
@@ -316,18 +316,20 @@ release_from_stopped_queue(struct status_edit *edit)
 static bool
 has_stopped(const struct status_edit *edit)
 {
-    if (job_is_of_pods(edit->unit->job) && edit->unit->managed && unit_may_run(edit->unit)) {
+    if (job_is_of_pods(edit->record->job) && edit->record->managed &&
+        record_may_run(edit->record)) {
         return false; /* Until the eviction is stored, one more may start. */
     }
-    return release_is_due(edit->unit) && (edit->unit->job || !is(edit, WORKLOAD_ADMITTED) ||
-                                          (!edit->workload->active && !edit->workload->has_owners));
+    return release_is_due(edit->record) &&
+           (edit->record->job || !is(edit, WORKLOAD_ADMITTED) ||
+            (!edit->workload->active && !edit->workload->has_owners));
 }
 
 /* In two writes, so that one that lands late cannot take the quota from under new pods. */
 static void
 release_from_empty_set(struct status_edit *edit)
 {
-    if (!release_is_due(edit->unit)) {
+    if (!release_is_due(edit->record)) {
         return;
     }
     if (is(edit, WORKLOAD_ADMITTED)) {
@@ -343,7 +345,7 @@ release_from_empty_set(struct status_edit *edit)
 void
 evict_release(struct status_edit *edit)
 {
-    const struct unit *unit = edit->unit;
+    const struct workload_record *record = edit->record;
     const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
     if (!edit->admission) {
         return;
@@ -353,9 +355,9 @@ evict_release(struct status_edit *edit)
             clear_admission(edit, "Pending", str_or(evicted->message, ""));
             mark_requeued(edit);
         }
-    } else if (pods_are_scaled_to_zero(unit)) {
+    } else if (record_is_scaled_to_zero(record)) {
         release_from_empty_set(edit);
-    } else if (unit->job && !unit->managed && has_stopped(edit)) {
+    } else if (record->job && !record->managed && has_stopped(edit)) {
         clear_admission(edit, "Inadmissible", "The job is no longer managed");
     } else if (!is(edit, WORKLOAD_ADMITTED)) {
         release_from_stopped_queue(edit);
@@ -381,8 +383,8 @@ evict_requeue(struct status_edit *edit)
     if (!requeued || requeued->status == CONDITION_TRUE) {
         return;
     }
-    const struct local_queue *local = unit_local_queue(edit->unit);
-    const struct cluster_queue *cluster = unit_cluster_queue(edit->unit);
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
     if (is_deactivation(requeued)) {
         requeue_as(edit, "Reactivated", "The workload was reactivated");
     } else if (str_equal(requeued->reason, EVICTION_LOCAL_QUEUE_STOPPED)) {

@@ -16,4 +16,4 @@ void evict_release(struct status_edit *edit);
 void evict_requeue(struct status_edit *edit);
 
 /* Decides the eviction of a Workload that is inactive and holds quota. */
-void evict_latch_deactivation(struct unit *unit);
+void evict_latch_deactivation(struct workload_record *record);

@@ -14,81 +14,82 @@
 #include "usher/model/names.h"
 
 static bool
-has_gone_quiet(const struct unit *unit)
+has_gone_quiet(const struct workload_record *record)
 {
-    const struct meta *meta = &unit->workload->meta;
+    const struct meta *meta = &record->workload->meta;
     return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) &&
-           (!unit_is_ours(unit) || release_is_due(unit));
+           (!record_is_ours(record) || release_is_due(record));
 }
 
 bool
-facts_can_get_workload(const struct unit *unit)
+record_can_get_workload(const struct workload_record *record)
 {
     struct priority priority;
-    return unit->name && unit->managed && unit_job_is_live(unit) && !unit->job->meta.error &&
-           !unit->job->prebuilt_workload && !intake_list_error(unit) && release_is_due(unit) &&
-           (unit->draft || !job_is_of_pods(unit->job)) && defaults_priority(unit, &priority);
+    return record->name && record->managed && record_job_is_live(record) &&
+           !record->job->meta.error && !record->job->prebuilt_workload &&
+           !record_list_error(record) && release_is_due(record) &&
+           (record->draft || !job_is_of_pods(record->job)) && record_priority(record, &priority);
 }
 
 /* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
 static bool
-concerns_scheduler(const struct unit *unit)
+concerns_scheduler(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
+    const struct workload *workload = record->workload;
     if (!workload) {
-        return facts_can_get_workload(unit) && !unit->job->hold;
+        return record_can_get_workload(record) && !record->job->hold;
     }
-    if (unit_is(unit, WORKLOAD_FINISHED)) {
+    if (record_condition(record, WORKLOAD_FINISHED)) {
         /* Another manager finished it and left pods running, or a pod came after all. */
-        return workload->admission && workload_pods_count(workload_pods_find(unit)).holding;
+        return workload->admission && workload_pods_count(workload_pods_find(record)).holding;
     }
-    if (has_gone_quiet(unit)) {
+    if (has_gone_quiet(record)) {
         return false;
     }
-    if (workload->admission || intent_admission_in_doubt(unit)) {
+    if (workload->admission || record_admission_is_unacknowledged(record)) {
         return true;
     }
-    bool job_is_over = (unit->job || unit->job_gone) && !unit_job_is_live(unit);
-    return workload->active && !workload->meta.deleting && !unit->workload_gone && !job_is_over &&
-           !pods_are_scaled_to_zero(unit);
+    bool job_is_over = (record->job || record->job_gone) && !record_job_is_live(record);
+    return workload->active && !workload->meta.deleting && !record->workload_gone && !job_is_over &&
+           !record_is_scaled_to_zero(record);
 }
 
 static atom_t
-gated_by(const struct unit *unit)
+gated_by(const struct workload_record *record)
 {
-    return unit->managed    ? unit->job->gated_by
-           : unit->workload ? unit->workload->extras->gated_by
-                            : NULL;
+    return record->managed    ? record->job->gated_by
+           : record->workload ? record->workload->extras->gated_by
+                              : NULL;
 }
 
 const char *
-facts_obstacle(const struct unit *unit, struct buf *message)
+record_obstacle(const struct workload_record *record, struct buf *message)
 {
-    if (pods_are_scaled_to_zero(unit)) {
+    if (record_is_scaled_to_zero(record)) {
         buf_add_string(message, ON_HOLD_MESSAGE);
         return ON_HOLD_REASON;
     }
-    if (gated_by(unit)) {
-        buf_printf(message, "Admission is gated by: %s", gated_by(unit));
+    if (gated_by(record)) {
+        buf_printf(message, "Admission is gated by: %s", gated_by(record));
         return "AdmissionGated";
     }
-    if (intake_list_error(unit)) {
+    if (record_list_error(record)) {
         buf_printf(message, "Usher cannot list the kind %s: %s",
-                   intake_unit_store(unit)->kind->kind, intake_list_error(unit));
-    } else if (unit->refusal && !unit->workload) {
-        buf_printf(message, "Its Workload cannot be stored: %s", unit->refusal);
-    } else if (unit->job && !unit->managed) {
+                   record_job_watch(record)->kind->kind, record_list_error(record));
+    } else if (record->refusal && !record->workload) {
+        buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
+    } else if (record->job && !record->managed) {
         buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
-                   unit->job->kind->kind, unit->job->meta.name);
-    } else if (unit->job && unit->job->meta.error) {
-        const struct job *job = pods_parent(unit);
-        job = job && job->meta.error ? job : unit->job;
-        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, unit->job->meta.error);
-    } else if (unit->workload && unit->workload->meta.error) {
-        buf_add_string(message, unit->workload->meta.error);
-    } else if (unit_kind_is_off(unit)) {
-        buf_printf(message, "Usher does not queue the kind %s here", unit->workload->owner.kind);
-    } else if (!time_limit_is_excessive(unit, message)) {
+                   record->job->kind->kind, record->job->meta.name);
+    } else if (record->job && record->job->meta.error) {
+        const struct job *job = record_serving_owner(record);
+        job = job && job->meta.error ? job : record->job;
+        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, record->job->meta.error);
+    } else if (record->workload && record->workload->meta.error) {
+        buf_add_string(message, record->workload->meta.error);
+    } else if (record_kind_is_off(record)) {
+        buf_printf(message, "Usher does not queue the kind %s here", record->workload->owner.kind);
+    } else if (!time_limit_is_excessive(record, message)) {
         return NULL;
     }
     return "Inadmissible";
@@ -96,189 +97,193 @@ facts_obstacle(const struct unit *unit, struct buf *message)
 
 /* The Workload is about to be changed, and must not be admitted as it is. */
 static bool
-awaits_update(const struct unit *unit)
+awaits_update(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    if (unit_misses_job(unit) || unit_is(unit, WORKLOAD_DEACTIVATION_TARGET) ||
-        checks_have_failed(workload) || pods_outlived_workload(unit)) {
+    const struct workload *workload = record->workload;
+    if (record_misses_job(record) || record_condition(record, WORKLOAD_DEACTIVATION_TARGET) ||
+        checks_have_failed(workload) || record_workload_is_outlived(record)) {
         return true;
     }
-    return unit->job && (unit->job->hold || unit->job->queue_name != workload->queue_name ||
-                         unit_awaits_adoption(unit) || unit_is_outdated(unit));
+    return record->job && (record->job->hold || record->job->queue_name != workload->queue_name ||
+                           record_awaits_adoption(record) || record_is_outdated(record));
 }
 
 static bool
-is_held(const struct unit *unit, usec_t now)
+is_held(const struct workload_record *record, usec_t now)
 {
     struct buf message = {0};
-    bool obstructed = facts_obstacle(unit, &message) != NULL;
+    bool obstructed = record_obstacle(record, &message) != NULL;
     buf_destroy(&message);
-    return obstructed || unit->refusal || unit->passed_over ||
-           (unit->workload && (awaits_update(unit) || unit->workload->extras->requeue_at > now));
+    return obstructed || record->refusal || record->passed_over ||
+           (record->workload &&
+            (awaits_update(record) || record->workload->extras->requeue_at > now));
 }
 
 static usec_t
-queue_time(const struct unit *unit)
+queue_time(const struct workload_record *record)
 {
-    if (!unit->workload) {
-        return unit->queued_at;
+    if (!record->workload) {
+        return record->queued_at;
     }
-    const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
                     (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
-                     !unit->control->config->pods_ready.requeue_by_creation))) {
+                     !record->control->config->pods_ready.requeue_by_creation))) {
         /* Behind all that came in that second. */
         return evicted->since + USEC_SECOND - 1;
     }
-    return unit->workload->queued_at ? unit->workload->queued_at : unit->workload->meta.created;
+    return record->workload->queued_at ? record->workload->queued_at
+                                       : record->workload->meta.created;
 }
 
 /* Takes back an admission that was decided on other facts than these. */
 static void
-reconsider(struct unit *unit, const struct sched_workload *facts)
+reconsider(struct workload_record *record, const struct sched_workload *facts)
 {
-    const struct sched_workload *known = sched_workload(unit->entry);
-    if (facts->held || unit->intent->eviction || facts->demand != known->demand ||
+    const struct sched_workload *known = sched_workload(record->entry);
+    if (facts->held || record->assumed->eviction || facts->demand != known->demand ||
         facts->local_queue != known->local_queue ||
-        unit->intent->quota_epoch != unit->control->quota_epoch) {
-        intent_withdraw_admission(unit);
+        record->assumed->quota_epoch != record->control->quota_epoch) {
+        assumed_withdraw_admission(record);
     }
 }
 
 /* Stored times are whole seconds, too coarse to tell which of two victims is the newer. */
 static usec_t
-refine(const struct unit *unit, const struct condition *condition)
+refine(const struct workload_record *record, const struct condition *condition)
 {
-    usec_t decided = unit->intent->decided_at;
+    usec_t decided = record->assumed->decided_at;
     return !condition || llabs(decided - condition->since) < 2 * USEC_SECOND ? decided
                                                                              : condition->since;
 }
 
 static void
-describe_reservation(const struct unit *unit, struct sched_workload *facts)
+describe_reservation(const struct workload_record *record, struct sched_workload *facts)
 {
-    const struct admission *stored = unit->workload ? unit->workload->admission : NULL;
-    facts->admission = unit->intent->admission ? unit->intent->admission : stored;
+    const struct admission *stored = record->workload ? record->workload->admission : NULL;
+    facts->admission = record->assumed->admission ? record->assumed->admission : stored;
     if (!facts->admission) {
         return;
     }
-    facts->reserved_at = refine(unit, unit_is(unit, WORKLOAD_QUOTA_RESERVED));
-    if (stored ? unit_is(unit, WORKLOAD_ADMITTED) != NULL : !checks_apply(unit, facts->admission)) {
-        facts->admitted_at = refine(unit, unit_is(unit, WORKLOAD_ADMITTED));
+    facts->reserved_at = refine(record, record_condition(record, WORKLOAD_QUOTA_RESERVED));
+    if (stored ? record_condition(record, WORKLOAD_ADMITTED) != NULL
+               : !checks_apply(record, facts->admission)) {
+        facts->admitted_at = refine(record, record_condition(record, WORKLOAD_ADMITTED));
     }
-    bool releasing = release_is_under_way(unit);
-    facts->evicted =
-        unit->intent->eviction || (stored && unit_is(unit, WORKLOAD_EVICTED)) || releasing;
-    facts->ending = stored && (lingering_is_ending(unit) || (releasing && unit_job_is_over(unit)));
-    facts->pods_ready = stored && (unit_is(unit, WORKLOAD_PODS_READY) || facts->ending);
-    facts->excess = charge_excess(unit, facts->admission, facts->demand);
+    bool releasing = release_is_under_way(record);
+    facts->evicted = record->assumed->eviction ||
+                     (stored && record_condition(record, WORKLOAD_EVICTED)) || releasing;
+    facts->ending =
+        stored && (lingering_is_ending(record) || (releasing && record_job_is_over(record)));
+    facts->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || facts->ending);
+    facts->excess = charge_excess(record, facts->admission, facts->demand);
 }
 
 usec_t
-facts_expected_runtime(const struct unit *unit)
+record_expected_runtime(const struct workload_record *record)
 {
-    return (unit->job ? unit->job->expected_seconds : unit->workload->expected_seconds) *
+    return (record->job ? record->job->expected_seconds : record->workload->expected_seconds) *
            USEC_SECOND;
 }
 
 static void
-describe(struct unit *unit, usec_t now, struct sched_workload *facts)
+describe(struct workload_record *record, usec_t now, struct sched_workload *facts)
 {
-    const struct workload *workload = unit->workload;
+    const struct workload *workload = record->workload;
     struct priority priority;
-    if (!defaults_priority(unit, &priority) && workload) {
+    if (!record_priority(record, &priority) && workload) {
         priority = workload->priority;
     }
     *facts = (struct sched_workload){
-        .namespace = unit->namespace,
-        .name = unit->name,
+        .namespace = record->namespace,
+        .name = record->name,
         .uid = workload ? workload->meta.uid : NULL,
-        .job_uid = workload ? workload->job_uid : unit->job->meta.uid,
-        .job_name = unit->job ? unit->job->meta.name : workload->owner.name,
-        .local_queue = unit_queue_name(unit),
+        .job_uid = workload ? workload->job_uid : record->job->meta.uid,
+        .job_name = record->job ? record->job->meta.name : workload->owner.name,
+        .local_queue = record_queue_name(record),
         .priority = priority.value,
-        .queued_at = queue_time(unit),
-        .demand = charge_demand(unit),
-        .time_limit = time_limit_left(unit),
-        .expected_runtime = facts_expected_runtime(unit),
-        .held = !(workload && workload->admission) && is_held(unit, now),
+        .queued_at = queue_time(record),
+        .demand = charge_demand(record),
+        .time_limit = time_limit_left(record),
+        .expected_runtime = record_expected_runtime(record),
+        .held = !(workload && workload->admission) && is_held(record, now),
     };
-    if (unit->entry) {
-        reconsider(unit, facts);
+    if (record->entry) {
+        reconsider(record, facts);
     }
-    describe_reservation(unit, facts);
+    describe_reservation(record, facts);
     if (facts->admission || facts->held) {
-        intent_set_claim(unit, NULL);
+        assume_claim(record, NULL);
     }
-    facts->claim = unit->intent->claim;
+    facts->claim = record->assumed->claim;
 }
 
 static void
-follow_charge(const struct unit *unit)
+follow_charge(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(unit);
+    struct workload_pods *pods = workload_pods_find(record);
     if (pods) {
-        node_room_follow_charge(pods, unit);
+        node_room_follow_charge(pods, record);
     }
 }
 
 static void
-submit(struct unit *unit, usec_t now)
+submit(struct workload_record *record, usec_t now)
 {
     struct sched_workload facts;
-    describe(unit, now, &facts);
-    if (unit->entry) {
-        sched_update(unit->control->sched, unit->entry, &facts);
+    describe(record, now, &facts);
+    if (record->entry) {
+        sched_update(record->control->sched, record->entry, &facts);
     } else {
-        unit->entry = sched_add(unit->control->sched, &facts, unit);
+        record->entry = sched_add(record->control->sched, &facts, record);
     }
     rc_unref(facts.demand);
     rc_unref(facts.excess);
-    follow_charge(unit);
+    follow_charge(record);
 }
 
 void
-facts_resume(struct unit *unit)
+sched_sync_load_claim(struct workload_record *record)
 {
-    if (unit->workload && unit->workload->extras->claim_text != unit->intent->claim_text) {
-        const struct claim *claim = claim_decode(unit->workload->extras->claim_text);
-        intent_set_claim(unit, claim);
+    if (record->workload && record->workload->extras->claim_text != record->assumed->claim_text) {
+        const struct claim *claim = claim_decode(record->workload->extras->claim_text);
+        assume_claim(record, claim);
         rc_unref(claim);
     }
 }
 
 void
-facts_report(struct unit *unit, usec_t now)
+sched_sync(struct workload_record *record, usec_t now)
 {
-    if (!concerns_scheduler(unit)) {
-        facts_withdraw(unit);
-        intent_withdraw_admission(unit);
-        intent_set_claim(unit, NULL);
+    if (!concerns_scheduler(record)) {
+        sched_sync_remove(record);
+        assumed_withdraw_admission(record);
+        assume_claim(record, NULL);
         return;
     }
-    if (!unit->control->in_charge) {
-        facts_resume(unit);
-        submit(unit, now);
+    if (!record->control->in_charge) {
+        sched_sync_load_claim(record);
+        submit(record, now);
         return;
     }
-    if (!unit->entry && unit->workload && unit->workload->admission) {
-        submit(unit, now); /* Regrowth and failed nodes are judged against an entry. */
+    if (!record->entry && record->workload && record->workload->admission) {
+        submit(record, now); /* Regrowth and failed nodes are judged against an entry. */
     }
-    if (unit->entry) {
-        nodes_check(unit);
+    if (record->entry) {
+        failed_nodes_replace(record);
     }
-    submit(unit, now);
-    if (succession_revoke(unit)) {
-        submit(unit, now);
+    submit(record, now);
+    if (leader_handover_revoke(record)) {
+        submit(record, now);
     }
 }
 
 void
-facts_withdraw(struct unit *unit)
+sched_sync_remove(struct workload_record *record)
 {
-    if (unit->entry) {
-        sched_remove(unit->control->sched, unit->entry);
-        unit->entry = NULL;
-        follow_charge(unit);
+    if (record->entry) {
+        sched_remove(record->control->sched, record->entry);
+        record->entry = NULL;
+        follow_charge(record);
     }
 }

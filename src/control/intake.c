@@ -10,10 +10,10 @@
 /* How far the webhook's stamp may be from the job's creation: it can be edited afterwards. */
 #define STAMP_TOLERANCE (10 * USEC_SECOND)
 
-struct job_store *
-intake_kind_store(const struct control *control, const struct job_kind *kind)
+struct job_watch *
+job_watch_of_kind(const struct control *control, const struct job_kind *kind)
 {
-    VEC_FOR_EACH (jobs, &control->job_stores) {
+    VEC_FOR_EACH (jobs, &control->job_watches) {
         if ((*jobs)->kind == kind) {
             return *jobs;
         }
@@ -27,30 +27,31 @@ control_job_kind(const struct control *control, const char *api_version, const c
     return job_catalog_find(control->catalog, api_version, kind);
 }
 
-struct job_store *
-intake_owner_store(const struct control *control, const struct owner_ref *owner)
+struct job_watch *
+job_watch_of_owner(const struct control *control, const struct owner_ref *owner)
 {
-    return owner->uid ? intake_kind_store(
+    return owner->uid ? job_watch_of_kind(
                             control, control_job_kind(control, owner->api_version, owner->kind))
                       : NULL;
 }
 
-struct job_store *
-intake_unit_store(const struct unit *unit)
+struct job_watch *
+record_job_watch(const struct workload_record *record)
 {
-    return unit->job ? intake_kind_store(unit->control, unit->job->kind)
-                     : intake_owner_store(unit->control, &unit->workload->owner);
+    return record->job ? job_watch_of_kind(record->control, record->job->kind)
+                       : job_watch_of_owner(record->control, &record->workload->owner);
 }
 
 const char *
-intake_list_error(const struct unit *unit)
+record_list_error(const struct workload_record *record)
 {
-    const struct job_store *jobs = unit->job || unit->workload ? intake_unit_store(unit) : NULL;
+    const struct job_watch *jobs =
+        record->job || record->workload ? record_job_watch(record) : NULL;
     return jobs ? jobs->store.list_error : NULL;
 }
 
 const struct job *
-intake_find_owner(const struct job_store *jobs, atom_t namespace, const struct owner_ref *owner)
+job_watch_find_owner(const struct job_watch *jobs, atom_t namespace, const struct owner_ref *owner)
 {
     const struct job *job = store_get(&jobs->store, namespace, atom_find(owner->name));
     return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
@@ -72,11 +73,11 @@ static enum ancestry
 trace_ancestry(const struct control *control, atom_t namespace, const struct owner_ref *owner)
 {
     for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
-        const struct job_store *jobs = intake_owner_store(control, owner);
+        const struct job_watch *jobs = job_watch_of_owner(control, owner);
         if (!jobs) {
             break;
         }
-        const struct job *parent = intake_find_owner(jobs, namespace, owner);
+        const struct job *parent = job_watch_find_owner(jobs, namespace, owner);
         if (!parent) {
             return ANCESTRY_UNSEEN;
         }
@@ -88,18 +89,18 @@ trace_ancestry(const struct control *control, atom_t namespace, const struct own
     return ANCESTRY_NONE;
 }
 
-struct unit *
-intake_find_ancestor(const struct control *control, atom_t namespace, const struct owner_ref *owner,
-                     const struct job **top)
+struct workload_record *
+records_find_ancestor(const struct control *control, atom_t namespace,
+                      const struct owner_ref *owner, const struct job **top)
 {
     *top = NULL;
     for (int depth = 0; depth < MAX_ANCESTORS && owner->uid; depth++) {
-        struct unit *unit = unit_find_by_owner(control, owner->uid);
-        if (unit && unit->namespace == namespace && (unit->managed || unit->workload)) {
-            return unit;
+        struct workload_record *record = records_find_by_owner(control, owner->uid);
+        if (record && record->namespace == namespace && (record->managed || record->workload)) {
+            return record;
         }
-        const struct job_store *jobs = intake_owner_store(control, owner);
-        const struct job *job = jobs ? intake_find_owner(jobs, namespace, owner) : NULL;
+        const struct job_watch *jobs = job_watch_of_owner(control, owner);
+        const struct job *job = jobs ? job_watch_find_owner(jobs, namespace, owner) : NULL;
         if (!job) {
             break;
         }
@@ -124,7 +125,7 @@ control_has_unseen_ancestor(const struct control *control, const char *namespace
 }
 
 bool
-intake_manages_namespace(const struct control *control, const struct namespace_info *namespace)
+namespace_is_managed(const struct control *control, const struct namespace_info *namespace)
 {
     return namespace && selector_matches(&control->config->managed_namespaces, &namespace->labels);
 }
@@ -133,21 +134,21 @@ intake_manages_namespace(const struct control *control, const struct namespace_i
 static bool
 manages_job(struct control *control, const struct job *job)
 {
-    table_remove(&control->unsettled_jobs, NULL, job->meta.uid);
+    table_remove(&control->unpaired_jobs, NULL, job->meta.uid);
     if (!asks_for_queue(control, job) ||
-        !intake_manages_namespace(
-            control, control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
+        !namespace_is_managed(control,
+                              control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
         return false;
     }
     enum ancestry ancestry = trace_ancestry(control, job->meta.namespace, &job->owner);
     if (ancestry == ANCESTRY_UNSEEN) {
-        table_put(&control->unsettled_jobs, NULL, job->meta.uid, job);
+        table_put(&control->unpaired_jobs, NULL, job->meta.uid, job);
     }
     return ancestry == ANCESTRY_NONE;
 }
 
 usec_t
-intake_arrival_time(const struct job *job, const struct store *store)
+job_arrival_time(const struct job *job, const struct store *store)
 {
     if (job->queued_at && llabs(job->queued_at - job->meta.created) <= STAMP_TOLERANCE) {
         return job->queued_at;
@@ -162,28 +163,29 @@ free_name(const struct control *control, const struct job *job)
 {
     char *wanted = job->prebuilt_workload ? xstrdup(job->prebuilt_workload)
                                           : job_workload_name(job, control->config);
-    const struct unit *unit = unit_find(control, job->meta.namespace, atom_find(wanted));
-    bool taken = unit && (unit->job || (unit->workload && unit->workload->owner.uid));
+    const struct workload_record *record =
+        records_find(control, job->meta.namespace, atom_find(wanted));
+    bool taken = record && (record->job || (record->workload && record->workload->owner.uid));
     atom_t name = taken ? NULL : atom_new(wanted);
     free(wanted);
     return name;
 }
 
-static struct unit *
+static struct workload_record *
 seat_job(struct control *control, const struct job *job)
 {
     atom_t name = free_name(control, job);
-    struct unit *unit = unit_find(control, job->meta.namespace, name);
-    if (!unit) {
-        unit = unit_create(control, job->meta.namespace, name);
+    struct workload_record *record = records_find(control, job->meta.namespace, name);
+    if (!record) {
+        record = record_create(control, job->meta.namespace, name);
     }
     if (!name) {
-        table_put(&control->unsettled_jobs, NULL, job->meta.uid, job);
+        table_put(&control->unpaired_jobs, NULL, job->meta.uid, job);
     }
     atom_unref(name);
-    unit_set_owner(unit, job->meta.uid);
-    unit->queued_at = intake_arrival_time(job, &intake_kind_store(control, job->kind)->store);
-    return unit;
+    record_set_owner(record, job->meta.uid);
+    record->queued_at = job_arrival_time(job, &job_watch_of_kind(control, job->kind)->store);
+    return record;
 }
 
 /* 'json' is NULL when it is not the job itself that changed. */
@@ -191,34 +193,34 @@ static void
 take_job(struct control *control, const struct job *job, const cJSON *json)
 {
     bool managed = manages_job(control, job);
-    struct unit *unit = unit_find_by_owner(control, job->meta.uid);
-    if (unit && !unit->workload && unit->job &&
-        (!unit->name || unit->job->prebuilt_workload != job->prebuilt_workload)) {
-        unit_drop_job(unit);
-        unit = NULL;
+    struct workload_record *record = records_find_by_owner(control, job->meta.uid);
+    if (record && !record->workload && record->job &&
+        (!record->name || record->job->prebuilt_workload != job->prebuilt_workload)) {
+        record_drop_job(record);
+        record = NULL;
     }
-    if (!unit && managed && job->outcome == JOB_UNFINISHED && !job->meta.deleting) {
-        unit = seat_job(control, job);
+    if (!record && managed && job->outcome == JOB_UNFINISHED && !job->meta.deleting) {
+        record = seat_job(control, job);
     }
-    if (unit) {
-        RC_SET(unit->job, job);
-        unit->managed = managed;
-        unit->job_gone = false;
-        unit_set_draft(unit, json);
-        writes_wake(unit);
+    if (record) {
+        RC_SET(record->job, job);
+        record->managed = managed;
+        record->job_gone = false;
+        record_set_draft(record, json);
+        record_wake(record);
     }
 }
 
 static void
 job_changed(struct control *control, const struct store_change *change)
 {
-    children_job_changed(control, change);
+    child_index_job_changed(control, change);
     if (!change->new) {
-        table_remove(&control->unsettled_jobs, NULL, change->meta->uid);
-        struct unit *unit = unit_find_by_owner(control, change->meta->uid);
-        if (unit) {
-            unit->job_gone = true;
-            writes_wake(unit);
+        table_remove(&control->unpaired_jobs, NULL, change->meta->uid);
+        struct workload_record *record = records_find_by_owner(control, change->meta->uid);
+        if (record) {
+            record->job_gone = true;
+            record_wake(record);
         }
         return;
     }
@@ -231,8 +233,8 @@ can_settle(const struct control *control, const struct job *job)
     if (trace_ancestry(control, job->meta.namespace, &job->owner) == ANCESTRY_UNSEEN) {
         return false;
     }
-    const struct unit *unit = unit_find_by_owner(control, job->meta.uid);
-    if (!unit || unit->name) {
+    const struct workload_record *record = records_find_by_owner(control, job->meta.uid);
+    if (!record || record->name) {
         return true;
     }
     atom_t name = free_name(control, job);
@@ -242,10 +244,10 @@ can_settle(const struct control *control, const struct job *job)
 }
 
 void
-intake_settle(struct control *control)
+pairing_retry(struct control *control)
 {
     VEC(const struct job *) ready = {0};
-    TABLE_FOR_EACH (const struct job, job, &control->unsettled_jobs) {
+    TABLE_FOR_EACH (const struct job, job, &control->unpaired_jobs) {
         if (can_settle(control, job)) {
             VEC_PUSH(&ready, job);
         }
@@ -257,17 +259,17 @@ intake_settle(struct control *control)
 }
 
 void
-intake_namespace_changed(struct control *control, const struct store_change *change)
+pairing_namespace_changed(struct control *control, const struct store_change *change)
 {
-    bool toggled = intake_manages_namespace(control, change->old) !=
-                   intake_manages_namespace(control, change->new);
+    bool toggled =
+        namespace_is_managed(control, change->old) != namespace_is_managed(control, change->new);
     if (toggled || change->meta->deleting) {
-        pods_touch(control, change->meta->name);
+        pod_groups_enqueue_namespace(control, change->meta->name);
     }
     if (!toggled) {
         return;
     }
-    VEC_FOR_EACH (jobs, &control->job_stores) {
+    VEC_FOR_EACH (jobs, &control->job_watches) {
         TABLE_FOR_EACH (const struct job, job, &(*jobs)->store.objects) {
             if (job->meta.namespace == change->meta->name) {
                 take_job(control, job, NULL);
@@ -279,94 +281,96 @@ intake_namespace_changed(struct control *control, const struct store_change *cha
 /* A Workload belongs with the job that its owner reference names, whatever its own name.  Of two
  * that name one job, the one with quota is kept. */
 static void
-pair_workload(struct unit *unit)
+pair_workload(struct workload_record *record)
 {
-    struct control *control = unit->control;
-    const struct owner_ref *owner = &unit->workload->owner;
-    const struct job_store *jobs = intake_owner_store(control, owner);
-    if (!owner->uid || owner->uid == unit->owner_uid || (!jobs && !unit->job && !unit->owner_uid)) {
+    struct control *control = record->control;
+    const struct owner_ref *owner = &record->workload->owner;
+    const struct job_watch *jobs = job_watch_of_owner(control, owner);
+    if (!owner->uid || owner->uid == record->owner_uid ||
+        (!jobs && !record->job && !record->owner_uid)) {
         return;
     }
-    const struct job *ousted = unit->job_gone ? NULL : rc_ref(unit->job);
-    unit_drop_job(unit);
+    const struct job *ousted = record->job_gone ? NULL : rc_ref(record->job);
+    record_drop_job(record);
     if (ousted) {
         take_job(control, ousted, NULL);
         rc_unref(ousted);
     }
 
-    struct unit *rival = unit_find_by_owner(control, owner->uid);
-    if (!jobs ||
-        (rival && rival->workload && (rival->workload->admission || !unit->workload->admission))) {
+    struct workload_record *rival = records_find_by_owner(control, owner->uid);
+    if (!jobs || (rival && rival->workload &&
+                  (rival->workload->admission || !record->workload->admission))) {
         return;
     }
     if (rival) {
-        unit_drop_job(rival);
+        record_drop_job(rival);
     }
-    unit_set_owner(unit, owner->uid);
-    const struct job *job = intake_find_owner(jobs, unit->namespace, owner);
+    record_set_owner(record, owner->uid);
+    const struct job *job = job_watch_find_owner(jobs, record->namespace, owner);
     if (job) {
         take_job(control, job, NULL);
     }
 }
 
 void
-intake_workload_changed(struct control *control, const struct store_change *change)
+pairing_workload_changed(struct control *control, const struct store_change *change)
 {
     if (control->shadow && change->old && change->new) {
         shadow_compare(control->shadow, change->old, change->new);
     }
-    struct unit *unit = unit_find(control, change->meta->namespace, change->meta->name);
-    if (!unit) {
-        unit = unit_create(control, change->meta->namespace, change->meta->name);
+    struct workload_record *record =
+        records_find(control, change->meta->namespace, change->meta->name);
+    if (!record) {
+        record = record_create(control, change->meta->namespace, change->meta->name);
     }
     if (!change->new) {
-        unit->workload_gone = true;
-        pods_workload_changed(unit, NULL);
+        record->workload_gone = true;
+        pod_groups_workload_changed(record, NULL);
     } else {
-        if (unit->workload_gone) {
-            unit_drop_workload(unit);
-            if (unit->job_gone) {
-                unit_drop_job(unit);
+        if (record->workload_gone) {
+            record_drop_workload(record);
+            if (record->job_gone) {
+                record_drop_job(record);
             }
         }
-        RC_SET(unit->workload, change->new);
-        succession_observe(unit, change->old);
-        if (!pods_workload_changed(unit, change->json)) {
-            pair_workload(unit);
+        RC_SET(record->workload, change->new);
+        leader_handover_observe(record, change->old);
+        if (!pod_groups_workload_changed(record, change->json)) {
+            pair_workload(record);
         }
-        intent_observe(unit, change->old);
-        announce_checks(unit, change->old);
+        assumed_observe(record, change->old);
+        job_events_checks(record, change->old);
     }
-    writes_wake(unit);
+    record_wake(record);
 }
 
 static int
 compare_creation(const void *a, const void *b)
 {
-    const struct meta *x = &(*(struct unit *const *) a)->job->meta;
-    const struct meta *y = &(*(struct unit *const *) b)->job->meta;
+    const struct meta *x = &(*(struct workload_record *const *) a)->job->meta;
+    const struct meta *y = &(*(struct workload_record *const *) b)->job->meta;
     return x->created != y->created ? COMPARE(x->created, y->created)
                                     : COMPARE(x->version, y->version);
 }
 
 void
-intake_order_listed_jobs(struct control *control)
+pairing_order_listed_jobs(struct control *control)
 {
-    VEC(struct unit *) listed = {0};
-    LIST_FOR_EACH (link, &control->units) {
-        struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (unit->job && !unit->workload && !unit->queued_at) {
-            VEC_PUSH(&listed, unit);
+    VEC(struct workload_record *) listed = {0};
+    LIST_FOR_EACH (link, &control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (record->job && !record->workload && !record->queued_at) {
+            VEC_PUSH(&listed, record);
         }
     }
     VEC_SORT(&listed, compare_creation);
 
     /* Late in their second, behind the jobs of that second that an earlier leader did see. */
     usec_t previous = 0;
-    VEC_FOR_EACH (unit, &listed) {
-        usec_t late = (*unit)->job->meta.created + USEC_SECOND - USEC_MS;
+    VEC_FOR_EACH (record, &listed) {
+        usec_t late = (*record)->job->meta.created + USEC_SECOND - USEC_MS;
         usec_t now = clock_stamp();
-        (*unit)->queued_at = previous = MAX(previous + 1, MIN(late, now));
+        (*record)->queued_at = previous = MAX(previous + 1, MIN(late, now));
     }
     VEC_DESTROY(&listed);
 }
@@ -374,18 +378,18 @@ intake_order_listed_jobs(struct control *control)
 static const void *
 decode_job(const struct store *store, const cJSON *object)
 {
-    return job_decode(CONTAINER_OF(store, struct job_store, store)->kind, object);
+    return job_decode(CONTAINER_OF(store, struct job_watch, store)->kind, object);
 }
 
 void
-intake_init(struct control *control)
+pairing_init(struct control *control)
 {
     control->catalog = job_catalog_create(control->config);
     VEC_FOR_EACH (kind, &control->catalog->kinds) {
         if (!config_has_framework(control->config, kind->framework)) {
             continue;
         }
-        struct job_store *jobs = xcalloc(1, sizeof *jobs);
+        struct job_watch *jobs = xcalloc(1, sizeof *jobs);
         jobs->kind = kind;
         jobs->type = (struct store_type){
             .resource = {kind->group, kind->version, kind->plural, kind->kind},
@@ -395,18 +399,18 @@ intake_init(struct control *control)
             .changed = job_changed,
         };
         store_init(&jobs->store, control, &jobs->type);
-        VEC_PUSH(&control->job_stores, jobs);
+        VEC_PUSH(&control->job_watches, jobs);
     }
 }
 
 void
-intake_destroy(struct control *control)
+pairing_destroy(struct control *control)
 {
-    VEC_FOR_EACH (jobs, &control->job_stores) {
+    VEC_FOR_EACH (jobs, &control->job_watches) {
         store_destroy(&(*jobs)->store);
         free(*jobs);
     }
-    VEC_DESTROY(&control->job_stores);
+    VEC_DESTROY(&control->job_watches);
     job_catalog_destroy(control->catalog);
-    table_destroy(&control->unsettled_jobs);
+    table_destroy(&control->unpaired_jobs);
 }

@@ -9,89 +9,89 @@
 #include "usher/base/clock.h"
 
 /* Counted only so that it can own its strings. */
-struct decided_eviction {
+struct assumed_eviction {
     struct eviction eviction;
-    struct unit *victim;
+    struct workload_record *victim;
     struct list link; /* In the controller's victims, for a preemption. */
     atom_t preemptor_namespace, preemptor_name;
     bool ready;
 };
 
-const struct intent intent_none;
+const struct assumed assumed_nothing;
 
-struct intent *
-intent_edit(struct unit *unit)
+struct assumed *
+assumed_edit(struct workload_record *record)
 {
-    if (unit->intent == &intent_none) {
-        unit->intent = xcalloc(1, sizeof *unit->intent);
+    if (record->assumed == &assumed_nothing) {
+        record->assumed = xcalloc(1, sizeof *record->assumed);
     }
-    return (struct intent *) unit->intent;
+    return (struct assumed *) record->assumed;
 }
 
 static void
-drop_eviction(struct unit *unit)
+drop_eviction(struct workload_record *record)
 {
-    if (unit->intent->eviction) {
-        list_remove(&unit->intent->eviction->link);
-        rc_unref(unit->intent->eviction);
-        intent_edit(unit)->eviction = NULL;
+    if (record->assumed->eviction) {
+        list_remove(&record->assumed->eviction->link);
+        rc_unref(record->assumed->eviction);
+        assumed_edit(record)->eviction = NULL;
     }
 }
 
-static struct decided_eviction *
-decide_eviction(struct unit *unit, const struct eviction *eviction)
+static struct assumed_eviction *
+decide_eviction(struct workload_record *record, const struct eviction *eviction)
 {
-    struct decided_eviction *decided = rc_new(sizeof *decided);
+    struct assumed_eviction *decided = rc_new(sizeof *decided);
     decided->eviction.reason = rc_atom(decided, eviction->reason);
     decided->eviction.cause = rc_atom(decided, eviction->cause);
     decided->eviction.message = rc_atom(decided, eviction->message);
-    decided->victim = unit;
+    decided->victim = record;
     decided->ready = true;
-    return intent_edit(unit)->eviction = decided;
+    return assumed_edit(record)->eviction = decided;
 }
 
 void
-intent_evict(struct unit *unit, const struct eviction *eviction)
+assume_eviction(struct workload_record *record, const struct eviction *eviction)
 {
-    if (!unit->intent->eviction && unit->control->in_charge) {
-        decide_eviction(unit, eviction);
+    if (!record->assumed->eviction && record->control->in_charge) {
+        decide_eviction(record, eviction);
     }
 }
 
 const struct eviction *
-intent_ready_eviction(const struct unit *unit)
+assumed_ready_eviction(const struct workload_record *record)
 {
-    const struct decided_eviction *decided = unit->intent->eviction;
+    const struct assumed_eviction *decided = record->assumed->eviction;
     return decided && decided->ready ? &decided->eviction : NULL;
 }
 
 void
-intent_set_claim(struct unit *unit, const struct claim *claim)
+assume_claim(struct workload_record *record, const struct claim *claim)
 {
-    if (unit->intent->claim != claim) {
+    if (record->assumed->claim != claim) {
         char *text = claim ? claim_encode(claim) : NULL;
-        RC_SET(intent_edit(unit)->claim, claim);
-        atom_set(&intent_edit(unit)->claim_text, text);
+        RC_SET(assumed_edit(record)->claim, claim);
+        atom_set(&assumed_edit(record)->claim_text, text);
         free(text);
     }
 }
 
 void
-intent_admit(void *aux, void *owner, const struct admission *admission)
+assume_admission(void *aux, void *owner, const struct admission *admission)
 {
     const struct control *control = aux;
-    struct unit *unit = owner;
-    struct intent *intent = intent_edit(unit);
-    RC_SET(intent->admission, admission);
-    intent->decided_at = clock_stamp();
-    intent->quota_epoch = control->quota_epoch;
-    intent->replaces = false;
-    intent_set_claim(unit, NULL);
-    unit_touch(unit);
+    struct workload_record *record = owner;
+    struct assumed *assumed = assumed_edit(record);
+    RC_SET(assumed->admission, admission);
+    assumed->decided_at = clock_stamp();
+    assumed->quota_epoch = control->quota_epoch;
+    assumed->replaces = false;
+    assume_claim(record, NULL);
+    record_enqueue(record);
 }
 
 static void
-await_claim(struct decided_eviction *decided, const struct unit *preemptor)
+await_claim(struct assumed_eviction *decided, const struct workload_record *preemptor)
 {
     decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
     decided->preemptor_name = rc_atom(decided, preemptor->name);
@@ -100,12 +100,12 @@ await_claim(struct decided_eviction *decided, const struct unit *preemptor)
 
 /* A claim that is inherited brings along the victims whose eviction is not stored yet. */
 static void
-inherit_victims(const struct unit *heir)
+inherit_victims(const struct workload_record *heir)
 {
-    VEC_FOR_EACH (path, &heir->intent->claim->victims) {
+    VEC_FOR_EACH (path, &heir->assumed->claim->victims) {
         struct victim_key key = sched_victim_key(*path);
-        const struct unit *victim = unit_find(heir->control, key.namespace, key.name);
-        struct decided_eviction *decided = victim ? victim->intent->eviction : NULL;
+        const struct workload_record *victim = records_find(heir->control, key.namespace, key.name);
+        struct assumed_eviction *decided = victim ? victim->assumed->eviction : NULL;
         if (decided && list_is_linked(&decided->link)) {
             await_claim(decided, heir);
         }
@@ -113,37 +113,38 @@ inherit_victims(const struct unit *heir)
 }
 
 static void
-preempt(struct unit *victim, const struct unit *preemptor, const struct sched_victim *why)
+preempt(struct workload_record *victim, const struct workload_record *preemptor,
+        const struct sched_victim *why)
 {
-    if (victim->intent->eviction) {
+    if (victim->assumed->eviction) {
         return;
     }
-    struct decided_eviction *decided =
+    struct assumed_eviction *decided =
         decide_eviction(victim, &(struct eviction){EVICTION_PREEMPTED, why->reason, why->message});
     await_claim(decided, preemptor);
     list_append(&victim->control->victims, &decided->link);
-    unit_touch(victim);
+    record_enqueue(victim);
 }
 
 void
-intent_claim(void *aux UNUSED, void *owner, const struct claim *claim,
-             const struct sched_victim *victims, size_t n_victims)
+assumed_claim(void *aux UNUSED, void *owner, const struct claim *claim,
+              const struct sched_victim *victims, size_t n_victims)
 {
-    struct unit *unit = owner;
-    intent_set_claim(unit, claim);
-    intent_edit(unit)->decided_at = clock_stamp();
-    unit_touch(unit);
+    struct workload_record *record = owner;
+    assume_claim(record, claim);
+    assumed_edit(record)->decided_at = clock_stamp();
+    record_enqueue(record);
     if (claim) {
-        inherit_victims(unit);
+        inherit_victims(record);
     }
     for (size_t i = 0; i < n_victims; i++) {
-        preempt(victims[i].owner, unit, &victims[i]);
+        preempt(victims[i].owner, record, &victims[i]);
     }
 }
 
 /* The message was composed with a blank for the UID if the preemptor had no Workload yet. */
 static void
-fill_in_uid(struct decided_eviction *decided, atom_t uid)
+fill_in_uid(struct assumed_eviction *decided, atom_t uid)
 {
     static const char blank[] = "(UID: UNKNOWN";
     const char *message = decided->eviction.message;
@@ -155,31 +156,31 @@ fill_in_uid(struct decided_eviction *decided, atom_t uid)
 }
 
 void
-intent_review_victims(struct control *control)
+assumed_review_victims(struct control *control)
 {
     LIST_FOR_EACH (link, &control->victims) {
-        struct decided_eviction *decided = CONTAINER_OF(link, struct decided_eviction, link);
-        const struct unit *preemptor =
-            unit_find(control, decided->preemptor_namespace, decided->preemptor_name);
-        if (!preemptor || !preemptor->intent->claim) {
-            unit_touch(decided->victim);
+        struct assumed_eviction *decided = CONTAINER_OF(link, struct assumed_eviction, link);
+        const struct workload_record *preemptor =
+            records_find(control, decided->preemptor_namespace, decided->preemptor_name);
+        if (!preemptor || !preemptor->assumed->claim) {
+            record_enqueue(decided->victim);
             drop_eviction(decided->victim);
         } else if (!decided->ready && preemptor->workload &&
-                   preemptor->workload->extras->claim_text == preemptor->intent->claim_text) {
+                   preemptor->workload->extras->claim_text == preemptor->assumed->claim_text) {
             decided->ready = true;
             fill_in_uid(decided, preemptor->workload->meta.uid);
-            announce_preemption(preemptor, decided->victim);
-            record_preemption(preemptor, decided->eviction.cause);
-            unit_touch(decided->victim);
+            job_events_preemption(preemptor, decided->victim);
+            counters_add_preemption(preemptor, decided->eviction.cause);
+            record_enqueue(decided->victim);
         }
     }
 }
 
 bool
-intent_has_victims(const struct unit *preemptor)
+assumed_has_victims(const struct workload_record *preemptor)
 {
     LIST_FOR_EACH (link, &preemptor->control->victims) {
-        const struct decided_eviction *decided = CONTAINER_OF(link, struct decided_eviction, link);
+        const struct assumed_eviction *decided = CONTAINER_OF(link, struct assumed_eviction, link);
         if (decided->preemptor_namespace == preemptor->namespace &&
             decided->preemptor_name == preemptor->name) {
             return true;
@@ -189,78 +190,79 @@ intent_has_victims(const struct unit *preemptor)
 }
 
 void
-intent_forget_failed_nodes(struct unit *unit)
+assumed_forget_failed_nodes(struct workload_record *record)
 {
-    if (unit->intent->failed_nodes.items) {
-        VEC_DESTROY(&intent_edit(unit)->failed_nodes);
+    if (record->assumed->failed_nodes.items) {
+        VEC_DESTROY(&assumed_edit(record)->failed_nodes);
     }
 }
 
 static void
-observe_admission(struct unit *unit)
+observe_admission(struct workload_record *record)
 {
-    const struct admission *stored = unit->workload->admission;
-    const struct intent *intent = unit->intent;
-    bool settled = intent->replaces ? !stored || unit_is(unit, WORKLOAD_EVICTED) ||
-                                          admission_equal(stored, intent->admission)
-                                    : stored != NULL;
-    if (intent->admission && settled) {
-        RC_SET(intent_edit(unit)->admission, NULL);
-        intent_edit(unit)->replaces = false;
+    const struct admission *stored = record->workload->admission;
+    const struct assumed *assumed = record->assumed;
+    bool settled = assumed->replaces ? !stored || record_condition(record, WORKLOAD_EVICTED) ||
+                                           admission_equal(stored, assumed->admission)
+                                     : stored != NULL;
+    if (assumed->admission && settled) {
+        RC_SET(assumed_edit(record)->admission, NULL);
+        assumed_edit(record)->replaces = false;
     }
 }
 
 void
-intent_observe(struct unit *unit, const struct workload *old)
+assumed_observe(struct workload_record *record, const struct workload *old)
 {
-    const struct workload *workload = unit->workload;
-    observe_admission(unit);
+    const struct workload *workload = record->workload;
+    observe_admission(record);
     if (!old || !admission_equal(old->admission, workload->admission)) {
-        intent_forget_failed_nodes(unit);
+        assumed_forget_failed_nodes(record);
     }
-    bool evicted = workload->admission && unit_is(unit, WORKLOAD_EVICTED);
-    if (evicted || (!workload->admission && !unit->intent->admission)) {
-        drop_eviction(unit);
+    bool evicted = workload->admission && record_condition(record, WORKLOAD_EVICTED);
+    if (evicted || (!workload->admission && !record->assumed->admission)) {
+        drop_eviction(record);
     } else if (workload->admission && !workload->active) {
         /* Remembered, so that it counts even if the Workload is active again before our write. */
-        evict_latch_deactivation(unit);
+        evict_latch_deactivation(record);
     }
 }
 
 bool
-intent_admission_in_doubt(const struct unit *unit)
+record_admission_is_unacknowledged(const struct workload_record *record)
 {
-    return unit->intent->admission && unit->workload && !unit->workload_gone &&
-           unit->intent->doubted_version == unit->workload->meta.version;
+    return record->assumed->admission && record->workload && !record->workload_gone &&
+           record->assumed->unacknowledged_version == record->workload->meta.version;
 }
 
 bool
-intent_start_in_doubt(const struct unit *unit)
+record_start_is_unacknowledged(const struct workload_record *record)
 {
-    return unit->intent->doubted_generation && unit_job_is_live(unit) &&
-           unit->intent->doubted_generation == unit->job->meta.generation;
+    return record->assumed->unacknowledged_generation && record_job_is_live(record) &&
+           record->assumed->unacknowledged_generation == record->job->meta.generation;
 }
 
 void
-intent_withdraw_admission(struct unit *unit)
+assumed_withdraw_admission(struct workload_record *record)
 {
-    if (unit->intent->admission && !unit->intent->replaces && !intent_admission_in_doubt(unit)) {
-        RC_SET(intent_edit(unit)->admission, NULL);
-        drop_eviction(unit);
+    if (record->assumed->admission && !record->assumed->replaces &&
+        !record_admission_is_unacknowledged(record)) {
+        RC_SET(assumed_edit(record)->admission, NULL);
+        drop_eviction(record);
     }
 }
 
 void
-intent_clear(struct unit *unit)
+assumed_clear(struct workload_record *record)
 {
-    if (unit->intent == &intent_none) {
+    if (record->assumed == &assumed_nothing) {
         return;
     }
-    drop_eviction(unit);
-    intent_set_claim(unit, NULL);
-    rc_unref(unit->intent->admission);
-    intent_forget_failed_nodes(unit);
-    atom_unref(unit->intent->start_failure);
-    free(intent_edit(unit));
-    unit->intent = &intent_none;
+    drop_eviction(record);
+    assume_claim(record, NULL);
+    rc_unref(record->assumed->admission);
+    assumed_forget_failed_nodes(record);
+    atom_unref(record->assumed->start_failure);
+    free(assumed_edit(record));
+    record->assumed = &assumed_nothing;
 }

@@ -5,7 +5,8 @@
 
 #include "state.h"
 
-void keeper_observe(struct control *control, const struct store_change *change);
-void keeper_touch(struct control *control, enum store_id id, atom_t namespace, atom_t name);
-void keepers_touch_all(struct control *control);
-void keepers_destroy(struct control *control);
+void queue_reconciler_observe(struct control *control, const struct store_change *change);
+void queue_reconciler_enqueue(struct control *control, enum store_id id, atom_t namespace,
+                              atom_t name);
+void queue_reconciler_enqueue_all(struct control *control);
+void queue_reconciler_destroy(struct control *control);

@@ -11,20 +11,20 @@
 #include "usher/model/names.h"
 
 static bool
-has_unwritten_admission(const struct unit *unit, const void *aux UNUSED)
+has_unwritten_admission(const struct workload_record *record, const void *aux UNUSED)
 {
-    return unit->intent->admission != NULL;
+    return record->assumed->admission != NULL;
 }
 
 /* Admissions that were decided under the old quota, and are not on their way yet, are redone. */
 static void
 queue_object_changed(struct control *control, const struct store_change *change)
 {
-    keeper_observe(control, change);
-    record_queue_change(control, change);
+    queue_reconciler_observe(control, change);
+    counters_queue_changed(control, change);
     if (change->old && store_change_is_material(change)) {
         control->quota_epoch++;
-        units_touch_if(control, has_unwritten_admission, NULL);
+        records_enqueue_if(control, has_unwritten_admission, NULL);
     }
 }
 
@@ -36,7 +36,7 @@ flavor_changed(struct control *control, const struct store_change *change)
     queue_object_changed(control, change);
     if (flavor && flavor->topology && control->config->topology_aware) {
         store_start(&control->stores[STORE_NODES]);
-        pod_index_count_bystanders(control);
+        pod_index_count_other_pods(control);
     }
 }
 
@@ -54,7 +54,7 @@ check_changed(struct control *control, const struct store_change *change)
     sched_set_check(control->sched, change->meta->name, check);
     queue_object_changed(control, change);
     if (check && check->unsupported && !change->old) {
-        units_touch_if(control, NULL, NULL);
+        records_enqueue_if(control, NULL, NULL);
     }
 }
 
@@ -66,9 +66,9 @@ cohort_changed(struct control *control, const struct store_change *change)
 }
 
 static bool
-is_in_cluster_queue(const struct unit *unit, const void *name)
+is_in_cluster_queue(const struct workload_record *record, const void *name)
 {
-    return unit_cluster_queue_name(unit) == name;
+    return record_cluster_queue_name(record) == name;
 }
 
 /* Whether the queue does anything to its workloads besides admitting them. */
@@ -89,15 +89,15 @@ cluster_queue_changed(struct control *control, const struct store_change *change
                   old->default_runtime != new->default_runtime ||
                   old->max_runtime != new->max_runtime;
     if (edited && (acts_on_workloads(old) || acts_on_workloads(new))) {
-        units_touch_if(control, is_in_cluster_queue, change->meta->name);
+        records_enqueue_if(control, is_in_cluster_queue, change->meta->name);
     }
 }
 
 static bool
-is_in_local_queue(const struct unit *unit, const void *aux)
+is_in_local_queue(const struct workload_record *record, const void *aux)
 {
     const struct meta *queue = aux;
-    return unit->namespace == queue->namespace && unit_queue_name(unit) == queue->name;
+    return record->namespace == queue->namespace && record_queue_name(record) == queue->name;
 }
 
 static void
@@ -106,7 +106,7 @@ local_queue_changed(struct control *control, const struct store_change *change)
     sched_set_local_queue(control->sched, change->meta->namespace, change->meta->name, change->new);
     queue_object_changed(control, change);
     if (store_change_is_material(change)) {
-        units_touch_if(control, is_in_local_queue, change->meta);
+        records_enqueue_if(control, is_in_local_queue, change->meta);
     }
 }
 
@@ -114,14 +114,14 @@ static void
 namespace_changed(struct control *control, const struct store_change *change)
 {
     sched_set_namespace(control->sched, change->meta->name, change->new);
-    intake_namespace_changed(control, change);
+    pairing_namespace_changed(control, change);
 }
 
 static void
 workload_changed(struct control *control, const struct store_change *change)
 {
-    intake_workload_changed(control, change);
-    record_workload_change(control, change);
+    pairing_workload_changed(control, change);
+    counters_workload_changed(control, change);
 }
 
 #define DECODER(type)                                                                              \
@@ -175,7 +175,7 @@ const struct store_type store_types[N_STORES] = {
     [STORE_LOCAL_QUEUES] = {KUEUE_KIND("localqueues", "LocalQueue", local_queue,
                                        local_queue_changed)},
     [STORE_WORKLOADS] = {KUEUE_KIND("workloads", "Workload", workload, workload_changed)},
-    [STORE_QUEUED_PODS] = {CORE_KIND("pods", "Pod", queued_pod, pods_changed),
+    [STORE_QUEUED_PODS] = {CORE_KIND("pods", "Pod", queued_pod, pod_groups_changed),
                            .observer = &pod_index_ops, .keeps = is_queued_pod},
     [STORE_NODES] = {CORE_KIND("nodes", "Node", node, nodes_changed)},
 };

@@ -31,8 +31,8 @@ void
 status_edit_set_requeue_time(struct status_edit *edit, usec_t time)
 {
     edit->requeue_at = time;
-    edit_set(&edit->patch, "status.requeueState", "requeueAt",
-             time ? json_add_time(NULL, NULL, time) : NULL);
+    patch_set(&edit->patch, "status.requeueState", "requeueAt",
+              time ? json_add_time(NULL, NULL, time) : NULL);
 }
 
 static void
@@ -45,16 +45,17 @@ finish_as(struct status_edit *edit, const char *reason, const char *message)
 static void
 finish(struct status_edit *edit)
 {
-    const struct unit *unit = edit->unit;
-    const struct job *job = unit->job;
+    const struct workload_record *record = edit->record;
+    const struct job *job = record->job;
     if (job && job->outcome != JOB_UNFINISHED) {
         finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
                   str_or(job->outcome_message, ""));
-    } else if (unit_job_is_deleted(unit)) {
+    } else if (record_job_is_deleted(record)) {
         finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
-    } else if (unit->intent->start_failure) {
-        finish_as(edit, "FailedToStart", unit->intent->start_failure);
-    } else if (job && job->prebuilt_workload && unit_is_outdated(unit) && release_is_due(unit)) {
+    } else if (record->assumed->start_failure) {
+        finish_as(edit, "FailedToStart", record->assumed->start_failure);
+    } else if (job && job->prebuilt_workload && record_is_outdated(record) &&
+               release_is_due(record)) {
         finish_as(edit, "OutOfSync", "The prebuilt workload does not match its job");
     }
 }
@@ -63,7 +64,7 @@ static void
 follow_reclaimable(struct status_edit *edit)
 {
     struct reclaimable_buffer buffer;
-    const reclaimable_span *wanted = charge_reclaimable(edit->unit, &buffer);
+    const reclaimable_span *wanted = charge_reclaimable(edit->record, &buffer);
     if (reclaimable_equal(wanted, &edit->workload->extras->reclaimable)) {
         return;
     }
@@ -73,15 +74,15 @@ follow_reclaimable(struct status_edit *edit)
         json_add_string(json, "name", pods->pod_set);
         json_add_int(json, "count", pods->count);
     }
-    edit_set(&edit->patch, "status", "reclaimablePods", array);
+    patch_set(&edit->patch, "status", "reclaimablePods", array);
     edit->urgent |= edit->admission != NULL;
 }
 
 static void
 store_admission(struct status_edit *edit)
 {
-    edit->admission = edit->unit->intent->admission;
-    edit_set(&edit->patch, "status", "admission", admission_encode(edit->admission));
+    edit->admission = edit->record->assumed->admission;
+    patch_set(&edit->patch, "status", "admission", admission_encode(edit->admission));
     edit->urgent = true;
 }
 
@@ -106,7 +107,7 @@ reserve(struct status_edit *edit)
     put_behind(edit, WORKLOAD_EVICTED);
     put_behind(edit, WORKLOAD_PREEMPTED);
     if (edit->workload->has_resource_requests) {
-        edit_set(&edit->patch, "status", "resourceRequests", NULL);
+        patch_set(&edit->patch, "status", "resourceRequests", NULL);
     }
 }
 
@@ -115,7 +116,7 @@ static void
 admit(struct status_edit *edit, bool checks_passed)
 {
     if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED) ||
-        pods_are_scaled_to_zero(edit->unit)) {
+        record_is_scaled_to_zero(edit->record)) {
         return;
     }
     if (checks_passed) {
@@ -131,8 +132,8 @@ admit(struct status_edit *edit, bool checks_passed)
 static void
 follow_readiness(struct status_edit *edit)
 {
-    const struct unit *unit = edit->unit;
-    if (!unit->managed || !unit->control->config->pods_ready.enabled) {
+    const struct workload_record *record = edit->record;
+    if (!record->managed || !record->control->config->pods_ready.enabled) {
         return;
     }
     const struct condition *was = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
@@ -142,11 +143,11 @@ follow_readiness(struct status_edit *edit)
     if (admitted && is(edit, WORKLOAD_EVICTED)) {
         return; /* Its pods are meant to go. */
     }
-    if (admitted && readiness_holds(unit)) {
+    if (admitted && readiness_holds(record)) {
         if (!was_ready) {
             conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
                            recovering ? "Recovered" : "Started", "All pods are ready or succeeded");
-            edit->urgent |= unit->control->config->sched.block_admission;
+            edit->urgent |= record->control->config->sched.block_admission;
         }
     } else if (admitted && (was_ready || recovering)) {
         conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForRecovery",
@@ -167,7 +168,7 @@ state_word(const struct status_edit *edit)
     if (!edit->admission) {
         return edit->workload->active ? "Pending" : "Inactive";
     }
-    if (lingering_is_ending(edit->unit)) {
+    if (lingering_is_ending(edit->record)) {
         return "Ending";
     }
     return is(edit, WORKLOAD_EVICTED)    ? "Evicting"
@@ -178,28 +179,28 @@ state_word(const struct status_edit *edit)
 static void
 advance(struct status_edit *edit)
 {
-    const struct unit *unit = edit->unit;
+    const struct workload_record *record = edit->record;
     bool evicted = false;
     follow_reclaimable(edit);
-    if (unit->intent->admission && !edit->admission) {
+    if (record->assumed->admission && !edit->admission) {
         reserve(edit);
     } else {
-        if (unit->intent->admission) {
+        if (record->assumed->admission) {
             store_admission(edit);
         }
         evicted = evict_if_due(edit);
         evict_release(edit);
     }
     bool checks_passed = checks_follow(edit, evicted);
-    nodes_report(edit);
+    failed_nodes_report(edit);
     if (edit->admission) {
         admit(edit, checks_passed);
     } else {
         evict_requeue(edit);
-        pending_explain(edit);
+        pending_reason_update(edit);
     }
     follow_readiness(edit);
-    pods_report(edit);
+    pod_groups_report(edit);
 }
 
 /* The job is over or its Workload deleted, and pods remain.  An eviction is how to end those. */
@@ -215,7 +216,7 @@ report_state(struct status_edit *edit)
 {
     struct buf message = {0};
     if (edit->admission && !is(edit, WORKLOAD_FINISHED)) {
-        lingering_describe(edit->unit, &message);
+        lingering_describe(edit->record, &message);
     }
     conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s",
                    buf_string(&message));
@@ -223,11 +224,11 @@ report_state(struct status_edit *edit)
 }
 
 void
-lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
+workload_status_plan(const struct workload_record *record, usec_t now, struct status_edit *edit)
 {
-    const struct workload *workload = unit->workload;
+    const struct workload *workload = record->workload;
     *edit = (struct status_edit){
-        .unit = unit,
+        .record = record,
         .workload = workload,
         .now = now,
         .admission = workload->admission,
@@ -235,8 +236,8 @@ lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit)
         .deadline = USEC_NEVER,
     };
     conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);
-    bool ending = unit_job_is_over(unit) || unit_workload_is_deleted(unit);
-    if (ending && unit_holds_quota(unit) && !release_is_due(unit)) {
+    bool ending = record_job_is_over(record) || record_workload_is_deleted(record);
+    if (ending && record_holds_quota(record) && !release_is_due(record)) {
         wind_down(edit);
     } else if (!is(edit, WORKLOAD_FINISHED)) {
         finish(edit);

@@ -23,7 +23,7 @@
 #define ON_HOLD_MESSAGE "Its StatefulSet is scaled to zero"
 
 struct status_edit {
-    const struct unit *unit;
+    const struct workload_record *record;
     const struct workload *workload;
     usec_t now;
 
@@ -37,8 +37,9 @@ struct status_edit {
     usec_t deadline; /* When to look again even if nothing changes. */
 };
 
-/* For a unit that has a Workload. */
-void lifecycle_plan(const struct unit *unit, usec_t now, struct status_edit *edit);
+/* For a record that has a Workload. */
+void workload_status_plan(const struct workload_record *record, usec_t now,
+                          struct status_edit *edit);
 void status_edit_destroy(struct status_edit *edit);
 bool status_edit_is_empty(const struct status_edit *edit);
 

@@ -29,32 +29,32 @@ is_undeleted(const struct tracked_pod *tracked)
 
 /* While pods are being deleted, the rest are not left over: a large job's take minutes. */
 struct lingering_counts
-lingering_count(const struct unit *unit)
+lingering_count(const struct workload_record *record)
 {
-    struct pod_counts pods = workload_pods_count(workload_pods_find(unit));
+    struct pod_counts pods = workload_pods_count(workload_pods_find(record));
     int32_t undeleted = pods.holding - pods.terminating;
     bool left =
-        undeleted && (unit_is(unit, WORKLOAD_FINISHED) ||
-                      (release_has_stalled(unit, LEFTOVER_AFTER) && release_job_is_done(unit)));
+        undeleted && (record_condition(record, WORKLOAD_FINISHED) ||
+                      (release_has_stalled(record, LEFTOVER_AFTER) && release_job_is_done(record)));
     return (struct lingering_counts){pods.stuck, left ? undeleted : 0};
 }
 
 bool
-lingering_is_ending(const struct unit *unit)
+lingering_is_ending(const struct workload_record *record)
 {
-    if (unit_is(unit, WORKLOAD_FINISHED)) {
-        return unit->entry != NULL;
+    if (record_condition(record, WORKLOAD_FINISHED)) {
+        return record->entry != NULL;
     }
-    return (unit_job_is_over(unit) || unit_workload_is_deleted(unit)) &&
-           release_has_taken(unit, LINGERING_AFTER);
+    return (record_job_is_over(record) || record_workload_is_deleted(record)) &&
+           release_has_taken(record, LINGERING_AFTER);
 }
 
 static void
-add_names(const struct unit *unit, bool (*is_meant)(const struct tracked_pod *), int32_t count,
-          struct buf *message)
+add_names(const struct workload_record *record, bool (*is_meant)(const struct tracked_pod *),
+          int32_t count, struct buf *message)
 {
     int32_t n = 0;
-    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(unit)) {
+    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(record)) {
         if (n < MAX_NAMED && is_meant(tracked)) {
             buf_printf(message, "%s%s", n++ ? ", " : "", tracked_pod_name(tracked));
         }
@@ -66,25 +66,26 @@ add_names(const struct unit *unit, bool (*is_meant)(const struct tracked_pod *),
 
 /* Returns the reason for an event, or NULL if it appended nothing. */
 static const char *
-describe_problem(const struct unit *unit, struct buf *message)
+describe_problem(const struct workload_record *record, struct buf *message)
 {
-    struct lingering_counts counts = lingering_count(unit);
+    struct lingering_counts counts = lingering_count(record);
     if (counts.stuck) {
         buf_add_string(message, "These pods are past their grace period, and hold quota until they "
                                 "end: ");
-        add_names(unit, is_stuck, counts.stuck, message);
+        add_names(record, is_stuck, counts.stuck, message);
         return "PodsStuck";
     }
     if (counts.leftover) {
         buf_printf(message, "The %s %s, but these pods run on and hold quota: ",
-                   unit_kind_is_off(unit) ? "Workload" : "job",
-                   unit_job_is_deleted(unit) ? "was deleted"
-                   : unit_job_is_live(unit)  ? "has stopped"
-                                             : "has ended");
-        add_names(unit, is_undeleted, counts.leftover, message);
+                   record_kind_is_off(record) ? "Workload" : "job",
+                   record_job_is_deleted(record) ? "was deleted"
+                   : record_job_is_live(record)  ? "has stopped"
+                                                 : "has ended");
+        add_names(record, is_undeleted, counts.leftover, message);
         return "PodsLeftRunning";
     }
-    if (release_wait(unit) == RELEASE_AWAITS_CONTROLLER && release_has_taken(unit, SILENT_AFTER)) {
+    if (release_wait(record) == RELEASE_AWAITS_CONTROLLER &&
+        release_has_taken(record, SILENT_AFTER)) {
         buf_add_string(message, "The job's controller has not acknowledged the stop, so it may "
                                 "still make pods, and its quota is held");
         return "StopUnacknowledged";
@@ -93,22 +94,23 @@ describe_problem(const struct unit *unit, struct buf *message)
 }
 
 void
-lingering_describe(const struct unit *unit, struct buf *message)
+lingering_describe(const struct workload_record *record, struct buf *message)
 {
-    if (unit_holds_quota(unit) && !describe_problem(unit, message) && lingering_is_ending(unit)) {
+    if (record_holds_quota(record) && !describe_problem(record, message) &&
+        lingering_is_ending(record)) {
         buf_add_string(message, "It holds quota until its pods have ended");
     }
 }
 
 /* Returns whether there are any.  Once Usher has begun to delete them, it does not pause. */
 static bool
-delete_leftovers(const struct unit *unit)
+delete_leftovers(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(unit);
-    if (!pods || !unit_must_end_pods(unit)) {
+    struct workload_pods *pods = workload_pods_find(record);
+    if (!pods || !record_must_end_pods(record)) {
         return false;
     }
-    bool due = lingering_count(unit).leftover || (pods->deleting && release_job_is_done(unit));
+    bool due = lingering_count(record).leftover || (pods->deleting && release_job_is_done(record));
     size_t n = 0;
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
         if (!due || n == MAX_DELETING) {
@@ -123,19 +125,20 @@ delete_leftovers(const struct unit *unit)
 }
 
 void
-lingering_review(struct unit *unit)
+lingering_review(struct workload_record *record)
 {
-    if (!unit->entry || !unit->workload || !unit->workload->admission || delete_leftovers(unit)) {
+    if (!record->entry || !record->workload || !record->workload->admission ||
+        delete_leftovers(record)) {
         return;
     }
     struct buf message = {0};
-    const char *reason = describe_problem(unit, &message);
-    struct lingering_counts counts = lingering_count(unit);
+    const char *reason = describe_problem(record, &message);
+    struct lingering_counts counts = lingering_count(record);
     if (reason && MAX(counts.stuck, counts.leftover) > MAX_NAMED) {
         /* The note would change with each pod that ends. */
-        announce_lasting_problem(unit, reason, message.data);
+        job_warning_once(record, reason, message.data);
     } else if (reason) {
-        announce_problem(unit, reason, "%s", message.data);
+        job_warning(record, reason, "%s", message.data);
     }
     buf_destroy(&message);
 }

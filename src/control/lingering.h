@@ -14,13 +14,13 @@ struct lingering_counts {
     int32_t stuck, leftover;
 };
 
-struct lingering_counts lingering_count(const struct unit *unit);
+struct lingering_counts lingering_count(const struct workload_record *record);
 
 /* Whether the job is over or its Workload deleted, and the release is taking a while. */
-bool lingering_is_ending(const struct unit *unit);
+bool lingering_is_ending(const struct workload_record *record);
 
-/* Appends what the unit's quota is waiting for, if that is worth a write. */
-void lingering_describe(const struct unit *unit, struct buf *message);
+/* Appends what the record's quota is waiting for, if that is worth a write. */
+void lingering_describe(const struct workload_record *record, struct buf *message);
 
 /* For the leader: sends the events, and deletes the pods that must go. */
-void lingering_review(struct unit *unit);
+void lingering_review(struct workload_record *record);

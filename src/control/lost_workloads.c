@@ -97,32 +97,32 @@ find_queue(const struct workload_pods *pods)
 
 /* Pods that run on with no queued job behind them may be copies that only carry the marks. */
 static bool
-is_lost(const struct workload_pods *pods, const struct unit *unit)
+is_lost(const struct workload_pods *pods, const struct workload_record *record)
 {
     struct pod_counts counts = workload_pods_count(pods);
     const struct control *control = pods->control;
-    if (!counts.holding || (unit && unit->workload)) {
+    if (!counts.holding || (record && record->workload)) {
         return false;
     }
     if (group_find(control, pods->namespace, pods->name)) {
-        return intake_manages_namespace(
-            control, control_get(control, STORE_NAMESPACES, NULL, pods->namespace));
+        return namespace_is_managed(control,
+                                    control_get(control, STORE_NAMESPACES, NULL, pods->namespace));
     }
-    return unit ? unit->managed : counts.terminating == counts.holding;
+    return record ? record->managed : counts.terminating == counts.holding;
 }
 
 void
 lost_workloads_recover(struct control *control)
 {
     TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
-        struct unit *unit = unit_find(control, pods->namespace, pods->name);
-        const struct cluster_queue *queue = is_lost(pods, unit) ? find_queue(pods) : NULL;
+        struct workload_record *record = records_find(control, pods->namespace, pods->name);
+        const struct cluster_queue *queue = is_lost(pods, record) ? find_queue(pods) : NULL;
         if (queue) {
-            unit = unit ? unit : unit_create(control, pods->namespace, pods->name);
-            unit->workload = make_stand_in(pods, queue);
-            unit->workload_gone = true;
-            unit->job_gone |= !unit->job;
-            pods_touch_name(control, pods->namespace, pods->name);
+            record = record ? record : record_create(control, pods->namespace, pods->name);
+            record->workload = make_stand_in(pods, queue);
+            record->workload_gone = true;
+            record->job_gone |= !record->job;
+            pod_groups_enqueue(control, pods->namespace, pods->name);
         }
     }
 }

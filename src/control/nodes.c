@@ -12,7 +12,7 @@
 struct host {
     struct control *control;
     const struct node *node; /* The store keeps it alive. */
-    struct timer patience;   /* Runs while it is not ready. */
+    struct timer timeout;    /* Runs while it is not ready. */
     bool given_up;
     bool shared; /* Another node has had its hostname, as while one machine replaces another. */
 };
@@ -36,18 +36,18 @@ lists(const atom_t *names, size_t n, atom_t name)
 }
 
 static bool
-depends_on_host(const struct unit *unit, const void *hostname)
+depends_on_host(const struct workload_record *record, const void *hostname)
 {
-    if (!unit->entry || !sched_workload(unit->entry)->admission) {
+    if (!record->entry || !sched_workload(record->entry)->admission) {
         return false;
     }
-    VEC_FOR_EACH (assignment, &sched_workload(unit->entry)->admission->assignments) {
+    VEC_FOR_EACH (assignment, &sched_workload(record->entry)->admission->assignments) {
         const struct placement *placement = assignment->placement;
         if (names_hosts(placement) && lists(placement->values, placement->n_domains, hostname)) {
             return true;
         }
     }
-    return unit->intent->failed_nodes.n > 0; /* It may be the replacement. */
+    return record->assumed->failed_nodes.n > 0; /* It may be the replacement. */
 }
 
 static atom_t
@@ -57,18 +57,18 @@ hostname_of(const struct node *node)
 }
 
 static void
-on_patience(struct timer *timer)
+on_timeout(struct timer *timer)
 {
-    struct host *host = CONTAINER_OF(timer, struct host, patience);
+    struct host *host = CONTAINER_OF(timer, struct host, timeout);
     host->given_up = true;
-    units_touch_if(host->control, depends_on_host, hostname_of(host->node));
+    records_enqueue_if(host->control, depends_on_host, hostname_of(host->node));
     control_wake(host->control);
 }
 
 static void
 host_destroy(struct host *host)
 {
-    timer_cancel(host->control->loop, &host->patience);
+    timer_cancel(host->control->loop, &host->timeout);
     free(host);
 }
 
@@ -78,10 +78,10 @@ host_set_node(struct host *host, const struct node *node)
     struct control *control = host->control;
     host->node = node;
     if (node->ready) {
-        timer_cancel(control->loop, &host->patience);
+        timer_cancel(control->loop, &host->timeout);
         host->given_up = false;
-    } else if (!host->given_up && !timer_is_armed(&host->patience)) {
-        timer_start(control->loop, &host->patience, control->config->not_ready_timeout);
+    } else if (!host->given_up && !timer_is_armed(&host->timeout)) {
+        timer_start(control->loop, &host->timeout, control->config->not_ready_timeout);
     }
 }
 
@@ -105,7 +105,7 @@ host_update(struct control *control, atom_t hostname, const struct node *node)
     struct host *host = table_find(&control->hosts, NULL, hostname);
     if (!host) {
         host = xmalloc(sizeof *host);
-        *host = (struct host){.control = control, .node = node, .patience.fire = on_patience};
+        *host = (struct host){.control = control, .node = node, .timeout.fire = on_timeout};
         table_put(&control->hosts, NULL, hostname, host);
     }
     host->shared |= node && node->meta.name != host->node->meta.name;
@@ -129,7 +129,7 @@ nodes_changed(struct control *control, const struct store_change *change)
     }
     if (!old || !new || !node_equal(old, new)) {
         sched_set_node(control->sched, change->meta->name, new);
-        units_touch_if(control, depends_on_host, hostname_of(old ? old : new));
+        records_enqueue_if(control, depends_on_host, hostname_of(old ? old : new));
     }
 }
 
@@ -143,19 +143,19 @@ nodes_destroy(struct control *control)
 }
 
 bool
-nodes_is_ready(const struct control *control, atom_t name)
+node_is_ready(const struct control *control, atom_t name)
 {
     const struct node *node = control_get(control, STORE_NODES, NULL, name);
     return node && node->ready;
 }
 
 bool
-nodes_is_lost(struct control *control, atom_t name)
+node_is_lost(struct control *control, atom_t name)
 {
     struct store *store = &control->stores[STORE_NODES];
     store_start(store);
     bool known = !store_is_listing(store) || store_get(store, NULL, name);
-    return known && !nodes_is_ready(control, name);
+    return known && !node_is_ready(control, name);
 }
 
 /* How long a pod may be on a node, from worst to best. */
@@ -179,20 +179,20 @@ tolerance_in(const toleration_span *tolerations, const struct taint *taint)
  * placed on it again without end.  A started job's own templates also have those that its admission
  * checks added. */
 static enum tolerance
-tolerance_of(const struct unit *unit, const struct assignment *assignment,
+tolerance_of(const struct workload_record *record, const struct assignment *assignment,
              const struct taint *taint)
 {
-    const struct pod_sets *sets = unit->job ? unit->job->pod_sets : unit->workload->pod_sets;
+    const struct pod_sets *sets = record->job ? record->job->pod_sets : record->workload->pod_sets;
     const struct pod_set *set = pod_sets_find(sets, assignment->pod_set);
     enum tolerance best = set ? tolerance_in(&set->spec->tolerations, taint) : NOT_TOLERATED;
-    VEC_FOR_EACH (pods, sched_workload(unit->entry)->demand) {
+    VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
         if (pods->name == assignment->pod_set) {
             best = MAX(best, tolerance_in(&pods->spec->tolerations, taint));
         }
     }
     VEC_FOR_EACH (grant, &assignment->grants) {
         const struct flavor *flavor =
-            control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor);
+            control_get(record->control, STORE_FLAVORS, NULL, grant->flavor);
         if (flavor) {
             best = MAX(best, tolerance_in(&flavor->tolerations, taint));
         }
@@ -201,13 +201,13 @@ tolerance_of(const struct unit *unit, const struct assignment *assignment,
 }
 
 static enum tolerance
-tolerance_of_node(const struct unit *unit, const struct assignment *assignment,
+tolerance_of_node(const struct workload_record *record, const struct assignment *assignment,
                   const struct node *node)
 {
     enum tolerance worst = node->ready && !node->cordoned ? TOLERATED : NOT_TOLERATED;
     VEC_FOR_EACH (taint, &node->taints) {
         if (taint_blocks_scheduling(taint)) {
-            worst = MIN(worst, tolerance_of(unit, assignment, taint));
+            worst = MIN(worst, tolerance_of(record, assignment, taint));
         }
     }
     return worst;
@@ -294,15 +294,15 @@ typedef VEC(struct staying_pods) staying_vec;
 /* Whether the places of a pod set in one domain must move.  If some of them need not, appends their
  * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
-has_failed(const struct unit *unit, const struct assignment *assignment, size_t domain, bool stuck,
-           struct survey *survey, staying_vec *staying)
+has_failed(const struct workload_record *record, const struct assignment *assignment, size_t domain,
+           bool stuck, struct survey *survey, staying_vec *staying)
 {
     atom_t hostname = assignment->placement->values[domain];
-    const struct host *host = table_find(&unit->control->hosts, NULL, hostname);
+    const struct host *host = table_find(&record->control->hosts, NULL, hostname);
     bool lost = !host || !host->node->reports_readiness || host->given_up;
     enum tolerance tolerance =
-        lost ? NOT_TOLERATED : tolerance_of_node(unit, assignment, host->node);
-    bool crowded = !lost && stuck && sched_node_is_overcommitted(unit->control->sched, hostname);
+        lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, host->node);
+    bool crowded = !lost && stuck && sched_node_is_overcommitted(record->control->sched, hostname);
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }
@@ -315,7 +315,7 @@ has_failed(const struct unit *unit, const struct assignment *assignment, size_t 
         /* A node whose pods have done their work is no loss, unless another pod needs their place.
          */
         return survey->any_unbound ||
-               !reclaimable_get(&unit->workload->extras->reclaimable, assignment->pod_set);
+               !reclaimable_get(&record->workload->extras->reclaimable, assignment->pod_set);
     }
     if (lost || !host->node->ready) {
         return lost;
@@ -329,16 +329,16 @@ has_failed(const struct unit *unit, const struct assignment *assignment, size_t 
 }
 
 static void
-find_failed(const struct unit *unit, atom_vec *failed, staying_vec *staying)
+find_failed(const struct workload_record *record, atom_vec *failed, staying_vec *staying)
 {
-    const struct workload_pods *pods = workload_pods_find(unit);
+    const struct workload_pods *pods = workload_pods_find(record);
     bool stuck = pods && any_unschedulable(pods);
     struct survey survey = {.pods = pods};
-    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
+    VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(unit, assignment, i, stuck, &survey, staying) &&
+            if (has_failed(record, assignment, i, stuck, &survey, staying) &&
                 !lists(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
@@ -348,73 +348,74 @@ find_failed(const struct unit *unit, atom_vec *failed, staying_vec *staying)
 }
 
 static void
-evict_unreplaced(struct unit *unit)
+evict_unreplaced(struct workload_record *record)
 {
     struct buf names = {0};
-    VEC_FOR_EACH (hostname, &unit->intent->failed_nodes) {
+    VEC_FOR_EACH (hostname, &record->assumed->failed_nodes) {
         buf_separate(&names, ", ");
         buf_add_string(&names, str_or(*hostname, ""));
     }
     char *message = xasprintf(
         "Workload was evicted as there was no replacement for unhealthy node(s): %s", names.data);
-    intent_evict(unit, &(struct eviction){EVICTION_NODE_FAILURES, NULL, message});
+    assume_eviction(record, &(struct eviction){EVICTION_NODE_FAILURES, NULL, message});
     free(message);
     buf_destroy(&names);
 }
 
 static void
-replace(struct unit *unit, const struct node_failures *failures)
+replace(struct workload_record *record, const struct node_failures *failures)
 {
-    struct intent *intent = intent_edit(unit);
-    intent->admission = sched_replace_nodes(unit->control->sched, unit->entry, failures);
-    if (intent->admission) {
-        intent->replaces = true;
-        intent_forget_failed_nodes(unit);
-    } else if (unit->control->config->replacement_fail_fast) {
-        evict_unreplaced(unit);
+    struct assumed *assumed = assumed_edit(record);
+    assumed->admission = sched_replace_nodes(record->control->sched, record->entry, failures);
+    if (assumed->admission) {
+        assumed->replaces = true;
+        assumed_forget_failed_nodes(record);
+    } else if (record->control->config->replacement_fail_fast) {
+        evict_unreplaced(record);
     }
 }
 
 /* Nothing would take the place of a plain Pod, so another node is of no use to it. */
 static bool
-is_bound_for_good(const struct unit *unit)
+is_bound_for_good(const struct workload_record *record)
 {
-    return unit->job && unit->job->kind == &pod_kind && pods_leader(unit) &&
-           pods_leader(unit)->bound;
+    return record->job && record->job->kind == &pod_kind && record_leader_pod(record) &&
+           record_leader_pod(record)->bound;
 }
 
 void
-nodes_check(struct unit *unit)
+failed_nodes_replace(struct workload_record *record)
 {
-    struct control *control = unit->control;
-    intent_forget_failed_nodes(unit);
-    if (!control->pod_index.bystanders || !control->config->replace_failed_nodes ||
-        unit->intent->admission || unit->intent->eviction || !unit_may_run(unit) ||
-        unit_job_is_over(unit) || is_bound_for_good(unit)) {
+    struct control *control = record->control;
+    assumed_forget_failed_nodes(record);
+    if (!control->pod_index.other_pods || !control->config->replace_failed_nodes ||
+        record->assumed->admission || record->assumed->eviction || !record_may_run(record) ||
+        record_job_is_over(record) || is_bound_for_good(record)) {
         return;
     }
-    atom_vec *failed = &intent_edit(unit)->failed_nodes;
+    atom_vec *failed = &assumed_edit(record)->failed_nodes;
     staying_vec staying = {0};
-    find_failed(unit, failed, &staying);
+    find_failed(record, failed, &staying);
     if (failed->n) {
-        replace(unit,
+        replace(record,
                 &(struct node_failures){{failed->items, failed->n}, {staying.items, staying.n}});
     }
     VEC_DESTROY(&staying);
 }
 
 bool
-nodes_is_unreplaced(const struct unit *unit, const struct placement *placement, size_t domain)
+failed_nodes_include(const struct workload_record *record, const struct placement *placement,
+                     size_t domain)
 {
-    const atom_vec *failed = &unit->intent->failed_nodes;
+    const atom_vec *failed = &record->assumed->failed_nodes;
     return failed->n && names_hosts(placement) &&
            lists(failed->items, failed->n, placement->values[domain]);
 }
 
 void
-nodes_report(struct status_edit *edit)
+failed_nodes_report(struct status_edit *edit)
 {
-    const atom_vec *failed = &edit->unit->intent->failed_nodes;
+    const atom_vec *failed = &edit->record->assumed->failed_nodes;
     const atom_span *stored = &edit->workload->extras->unhealthy_nodes;
     bool evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
@@ -431,6 +432,6 @@ nodes_report(struct status_edit *edit)
         for (size_t i = 0; i < n; i++) {
             json_add_string(json_add_object(array, NULL), "name", failed->items[i]);
         }
-        edit_set(&edit->patch, "status", "unhealthyNodes", array);
+        patch_set(&edit->patch, "status", "unhealthyNodes", array);
     }
 }

@@ -6,16 +6,17 @@
 void nodes_changed(struct control *control, const struct store_change *change);
 void nodes_destroy(struct control *control);
 
-bool nodes_is_ready(const struct control *control, atom_t name);
+bool node_is_ready(const struct control *control, atom_t name);
 
 /* Whether the node is known to be gone or not ready.  The first call begins to follow nodes. */
-bool nodes_is_lost(struct control *control, atom_t name);
+bool node_is_lost(struct control *control, atom_t name);
 
-/* Decides what to do about the failed nodes of a unit that the scheduler knows. */
-void nodes_check(struct unit *unit);
+/* Decides what to do about the failed nodes of a record that the scheduler knows. */
+void failed_nodes_replace(struct workload_record *record);
 
-/* Whether a domain is a failed node that the unit is stuck with for now. */
-bool nodes_is_unreplaced(const struct unit *unit, const struct placement *placement, size_t domain);
+/* Whether a domain is a failed node that the record is stuck with for now. */
+bool failed_nodes_include(const struct workload_record *record, const struct placement *placement,
+                          size_t domain);
 
 /* Keeps status.unhealthyNodes. */
-void nodes_report(struct status_edit *edit);
+void failed_nodes_report(struct status_edit *edit);

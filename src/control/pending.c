@@ -35,7 +35,7 @@ static void
 show_requests(struct status_edit *edit)
 {
     cJSON *array = json_new_array();
-    VEC_FOR_EACH (pods, sched_workload(edit->unit->entry)->demand) {
+    VEC_FOR_EACH (pods, sched_workload(edit->record->entry)->demand) {
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "name", pods->name);
         cJSON *resources = json_add_object(json, "resources");
@@ -45,13 +45,13 @@ show_requests(struct status_edit *edit)
                             amount_format(amount->resource, total).text);
         }
     }
-    edit_set(&edit->patch, "status", "resourceRequests", array);
+    patch_set(&edit->patch, "status", "resourceRequests", array);
 }
 
 static const char *
 find_reason(const struct status_edit *edit, struct buf *message)
 {
-    const struct unit *unit = edit->unit;
+    const struct workload_record *record = edit->record;
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     const char *history = evicted ? str_or(evicted->message, "") : "";
     if (!edit->workload->active) {
@@ -64,25 +64,25 @@ find_reason(const struct status_edit *edit, struct buf *message)
         buf_printf(message, "It queues again at %s", usec_format(edit->requeue_at).text);
         return "Pending";
     }
-    const char *reason = facts_obstacle(unit, message);
-    return reason || !unit->entry
+    const char *reason = record_obstacle(record, message);
+    return reason || !record->entry
                ? reason
-               : sched_explain(unit->control->sched, unit->entry, edit->now, message);
+               : sched_explain(record->control->sched, record->entry, edit->now, message);
 }
 
 void
-pending_explain(struct status_edit *edit)
+pending_reason_update(struct status_edit *edit)
 {
     struct buf message = {0};
     const char *reason = find_reason(edit, &message);
     const struct condition *told = conditions_get(&edit->conditions, WORKLOAD_QUOTA_RESERVED);
     bool same_reason = told && told->status == CONDITION_FALSE && str_equal(told->reason, reason);
     const char *old = told ? str_or(told->message, "") : "", *new = buf_string(&message);
-    bool fresh_enough = same_reason && (edit->unit->at_front ? str_equal(old, new)
-                                                             : differ_in_amounts_only(old, new));
+    bool fresh_enough = same_reason && (edit->record->at_front ? str_equal(old, new)
+                                                               : differ_in_amounts_only(old, new));
     if (reason && !fresh_enough) {
         conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", new);
-        if (edit->unit->entry) {
+        if (edit->record->entry) {
             show_requests(edit);
         }
     }
@@ -90,14 +90,14 @@ pending_explain(struct status_edit *edit)
 }
 
 void
-pending_refresh_front(struct control *control, atom_t cluster_queue)
+pending_reason_refresh_front(struct control *control, atom_t cluster_queue)
 {
     void *front[FRONT_SIZE];
     size_t n = sched_pending(control->sched, cluster_queue, front, FRONT_SIZE);
     for (size_t i = 0; i < n; i++) {
-        struct unit *unit = front[i];
-        unit->at_front = true;
-        unit_touch(unit);
+        struct workload_record *record = front[i];
+        record->at_front = true;
+        record_enqueue(record);
     }
     if (n) {
         control_wake(control);

@@ -4,7 +4,7 @@
 #include "lifecycle.h"
 
 /* The reason is rewritten when its cause changes; for new amounts, only at the front of a queue. */
-void pending_explain(struct status_edit *edit);
+void pending_reason_update(struct status_edit *edit);
 
 /* Has the first few workloads of a ClusterQueue refresh the amounts in their reasons. */
-void pending_refresh_front(struct control *control, atom_t cluster_queue);
+void pending_reason_refresh_front(struct control *control, atom_t cluster_queue);

@@ -10,7 +10,7 @@
 #define START "estimatedStart"
 
 struct front {
-    void **units;
+    void **records;
     size_t n;
 };
 
@@ -18,16 +18,16 @@ static struct front
 front_create(struct control *control, atom_t cluster_queue)
 {
     size_t max = (size_t) control->config->pending_list.max_count;
-    struct front front = {xreallocarray(NULL, max + 1, sizeof *front.units), 0};
-    front.n = sched_pending(control->sched, cluster_queue, front.units, max);
+    struct front front = {xreallocarray(NULL, max + 1, sizeof *front.records), 0};
+    front.n = sched_pending(control->sched, cluster_queue, front.records, max);
     return front;
 }
 
 /* 0 if it is not known. */
 static usec_t
-expected_start(const struct unit *unit)
+expected_start(const struct workload_record *record)
 {
-    struct estimate estimate = estimates_get(unit);
+    struct estimate estimate = estimates_get(record);
     return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
 }
 
@@ -36,9 +36,9 @@ front_digest(const struct front *front, const struct control *control)
 {
     struct front_digest digest = {.edition = estimates_edition(control->estimates)};
     for (size_t i = 0; i < front->n; i++) {
-        const struct unit *unit = front->units[i];
-        digest.names = hash_string(unit->name, hash_string(unit->namespace, digest.names));
-        digest.starts = hash_add(digest.starts, (uint64_t) (expected_start(unit) / USEC_MINUTE));
+        const struct workload_record *record = front->records[i];
+        digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
+        digest.starts = hash_add(digest.starts, (uint64_t) (expected_start(record) / USEC_MINUTE));
     }
     digest.names |= 1;
     return digest;
@@ -67,7 +67,7 @@ pending_list_poll(struct pending_list *list, struct control *control, atom_t clu
     if (!list->due) {
         list->compared.edition = digest.edition;
     }
-    free(front.units);
+    free(front.records);
     return list->due;
 }
 
@@ -96,13 +96,13 @@ encode_items(const struct front *front, const cJSON *stored)
     usec_t now = clock_wall();
     cJSON *items = front->n ? json_new_array() : NULL;
     for (size_t i = 0; i < front->n; i++) {
-        const struct unit *unit = front->units[i];
+        const struct workload_record *record = front->records[i];
         cJSON *json = json_add_object(items, NULL);
-        json_add_string(json, "name", unit->name);
-        json_add_string(json, "namespace", unit->namespace);
-        usec_t start = expected_start(unit);
+        json_add_string(json, "name", record->name);
+        json_add_string(json, "namespace", record->namespace);
+        usec_t start = expected_start(record);
         if (start) {
-            usec_t old = json_time(table_find(&shown, unit->namespace, unit->name), START);
+            usec_t old = json_time(table_find(&shown, record->namespace, record->name), START);
             json_add_time(json, START, round_start(start, old, now));
         }
     }
@@ -124,15 +124,16 @@ pending_list_plan(struct pending_list *list, struct control *control, atom_t clu
     list->due = false;
     list->compared = front_digest(&front, control);
     if (old && !items) {
-        edit_set(patch, "status", FIELD, NULL);
+        patch_set(patch, "status", FIELD, NULL);
     } else if (!json_equal(json_member(old, ITEMS), items) && (*patch || !control->list_pruned)) {
-        edit_set(patch, "status." FIELD, ITEMS, json_copy(items));
-        edit_set(patch, "status." FIELD, "lastChangeTime", json_add_time(NULL, NULL, clock_wall()));
+        patch_set(patch, "status." FIELD, ITEMS, json_copy(items));
+        patch_set(patch, "status." FIELD, "lastChangeTime",
+                  json_add_time(NULL, NULL, clock_wall()));
         list->sent = true;
     }
     json_free(items);
     json_free(status);
-    free(front.units);
+    free(front.records);
 }
 
 void

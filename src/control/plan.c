@@ -11,128 +11,128 @@
 #include "spec.h"
 #include "usher/model/names.h"
 
-static struct plan
+static struct next_write
 take(const struct step *step, enum kube_class class)
 {
-    return (struct plan){.step = step, .class = class, .deadline = USEC_NEVER};
+    return (struct next_write){.step = step, .class = class, .deadline = USEC_NEVER};
 }
 
-static struct plan
+static struct next_write
 rest(void)
 {
     return take(NULL, KUBE_STATUS);
 }
 
-static struct plan
+static struct next_write
 take_patch(const struct step *step, enum kube_class class, cJSON *patch)
 {
-    struct plan plan = take(step, class);
+    struct next_write plan = take(step, class);
     plan.patch = patch;
     return plan;
 }
 
 /* Pods are written one by one, by their group, and go when their Workload is deleted. */
 static bool
-is_written_here(const struct unit *unit)
+is_written_here(const struct workload_record *record)
 {
-    return unit->job && !job_is_of_pods(unit->job);
+    return record->job && !job_is_of_pods(record->job);
 }
 
 /* The job is in the queue already; once it is chosen, its Workload jumps the line of creations. */
-static struct plan
-plan_creation(const struct unit *unit)
+static struct next_write
+plan_creation(const struct workload_record *record)
 {
-    if (!facts_can_get_workload(unit)) {
+    if (!record_can_get_workload(record)) {
         return rest();
     }
-    bool chosen = unit->intent->admission || unit->intent->claim;
-    return take(unit->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
+    bool chosen = record->assumed->admission || record->assumed->claim;
+    return take(record->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
 }
 
-static struct plan
-plan_finalizer_removal(const struct unit *unit)
+static struct next_write
+plan_finalizer_removal(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    bool ours =
-        unit->job || !workload->owner.uid || unit_misses_job(unit) || unit_job_is_deleted(unit);
+    const struct workload *workload = record->workload;
+    bool ours = record->job || !workload->owner.uid || record_misses_job(record) ||
+                record_job_is_deleted(record);
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return rest();
     }
     cJSON *patch = NULL;
-    edit_finalizer(&patch, &workload->meta, false);
+    patch_finalizer(&patch, &workload->meta, false);
     return take_patch(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS, patch);
 }
 
 /* What must be settled about which job this is, before the Workload is of any use. */
-static struct plan
-plan_pairing(const struct unit *unit)
+static struct next_write
+plan_pairing(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    if (succession_is_marker(unit->control, workload)) {
+    const struct workload *workload = record->workload;
+    if (leader_handover_is_marker(record->control, workload)) {
         return take(&step_delete, KUBE_CREATE);
     }
-    if (pods_outlived_workload(unit)) {
+    if (record_workload_is_outlived(record)) {
         return take(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
     }
-    if (intake_list_error(unit)) {
+    if (record_list_error(record)) {
         return rest();
     }
-    if (unit_misses_job(unit)) {
-        return take(unit_is_duplicate(unit) ? &step_delete : &step_fetch_job, KUBE_CREATE);
+    if (record_misses_job(record)) {
+        return take(record_is_duplicate(record) ? &step_delete : &step_fetch_job, KUBE_CREATE);
     }
-    if (unit->managed && unit_job_is_live(unit) && unit_awaits_adoption(unit)) {
+    if (record->managed && record_job_is_live(record) && record_awaits_adoption(record)) {
         return take(&step_adopt, KUBE_CREATE);
     }
-    if (!unit_is_outdated(unit) || unit->job->prebuilt_workload) {
+    if (!record_is_outdated(record) || record->job->prebuilt_workload) {
         return rest();
     }
     if (workload->admission) {
-        return release_is_due(unit) && !unit_job_is_unstopped(unit)
+        return release_is_due(record) && !record_job_is_unstopped(record)
                    ? take(&step_delete, KUBE_URGENT)
                    : rest();
     }
-    return unit->draft || unit->job->meta.error ? rest() : take(&step_fetch_job, KUBE_CREATE);
+    return record->draft || record->job->meta.error ? rest() : take(&step_fetch_job, KUBE_CREATE);
 }
 
-static struct plan
-plan_retention(const struct unit *unit, struct status_edit *edit)
+static struct next_write
+plan_retention(const struct workload_record *record, struct status_edit *edit)
 {
-    const struct config *config = unit->control->config;
-    const struct condition *finished = unit_is(unit, WORKLOAD_FINISHED);
-    const struct condition *evicted = unit_is(unit, WORKLOAD_EVICTED);
-    if (finished && pods_outlived_workload(unit)) {
+    const struct config *config = record->control->config;
+    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
+    if (finished && record_workload_is_outlived(record)) {
         return take(&step_delete, KUBE_CREATE);
     }
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
-        if (config->keep_finished != USEC_NEVER && !unit->entry &&
-            !(unit->managed && unit_job_is_live(unit)) &&
+        if (config->keep_finished != USEC_NEVER && !record->entry &&
+            !(record->managed && record_job_is_live(record)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return take(&step_delete, KUBE_STATUS);
         }
     } else if (evicted && str_has_prefix(evicted->reason, EVICTION_DEACTIVATED_DUE_TO) &&
-               !unit->workload->active && !unit->workload->held &&
-               config->keep_deactivated != USEC_NEVER && !pods_parent(unit) &&
+               !record->workload->active && !record->workload->held &&
+               config->keep_deactivated != USEC_NEVER && !record_serving_owner(record) &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
-        return take(is_written_here(unit) ? &step_delete_job : &step_delete, KUBE_STATUS);
+        return take(is_written_here(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }
     return rest();
 }
 
-static struct plan
+static struct next_write
 take_status(struct status_edit *edit)
 {
     cJSON *patch = edit->patch;
     edit->patch = NULL;
-    edit_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
+    patch_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
     return take_patch(&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch);
 }
 
-static struct plan
-plan_update(const struct unit *unit, cJSON *patch)
+static struct next_write
+plan_update(const struct workload_record *record, cJSON *patch)
 {
-    bool urgent = unit->intent->claim || json_get(patch, "spec.active");
-    bool finished = unit_is(unit, WORKLOAD_FINISHED);
+    bool urgent = record->assumed->claim || json_get(patch, "spec.active");
+    bool finished = record_condition(record, WORKLOAD_FINISHED);
     return take_patch(&step_update,
                       urgent     ? KUBE_URGENT
                       : finished ? KUBE_STATUS
@@ -142,63 +142,65 @@ plan_update(const struct unit *unit, cJSON *patch)
 
 /* A job that somebody else suspended as it ran is resumed only once its pods are gone. */
 static bool
-must_start(const struct unit *unit)
+must_start(const struct workload_record *record)
 {
-    return unit->managed && unit_job_is_live(unit) && is_written_here(unit) &&
-           unit->job->suspended && unit_may_run(unit) && !unit->intent->eviction &&
-           release_is_due(unit);
+    return record->managed && record_job_is_live(record) && is_written_here(record) &&
+           record->job->suspended && record_may_run(record) && !record->assumed->eviction &&
+           release_is_due(record);
 }
 
-static struct plan
-plan_start(const struct unit *unit, struct status_edit *edit)
+static struct next_write
+plan_start(const struct workload_record *record, struct status_edit *edit)
 {
-    if (children_find_unrestored(unit)) {
+    if (children_find_unrestored(record)) {
         return take(&step_restore_child, KUBE_URGENT);
     }
-    if (child_admission_launcher_set(unit)) {
-        if (child_admission_find_launcher(unit)) {
+    if (child_admission_launcher_set(record)) {
+        if (child_admission_find_launcher(record)) {
             return take(&step_prepare_launcher, KUBE_URGENT);
         }
-        if (!status_edit_reached(edit, unit->job->meta.created + LAUNCHER_TIMEOUT)) {
+        if (!status_edit_reached(edit, record->job->meta.created + LAUNCHER_TIMEOUT)) {
             return rest();
         }
     }
-    return take(&step_start, KUBE_URGENT);
+    return take(&step_unsuspend_job, KUBE_URGENT);
 }
 
-static struct plan
-plan_living(const struct unit *unit, struct status_edit *edit)
+static struct next_write
+plan_living(const struct workload_record *record, struct status_edit *edit)
 {
     if (edit->urgent) {
         return take_status(edit);
     }
-    cJSON *patch = spec_plan(unit);
-    if (must_start(unit) && !json_get(patch, "spec.active")) {
+    cJSON *patch = workload_spec_plan(record);
+    if (must_start(record) && !json_get(patch, "spec.active")) {
         json_free(patch);
-        return plan_start(unit, edit);
+        return plan_start(record, edit);
     }
     if (patch) {
-        return plan_update(unit, patch);
+        return plan_update(record, patch);
     }
-    return status_edit_is_empty(edit) ? plan_retention(unit, edit) : take_status(edit);
+    return status_edit_is_empty(edit) ? plan_retention(record, edit) : take_status(edit);
 }
 
-static struct plan
-plan_workload(const struct unit *unit, usec_t now)
+static struct next_write
+plan_workload(const struct workload_record *record, usec_t now)
 {
-    if (unit->workload_gone) {
+    if (record->workload_gone) {
         return rest();
     }
     /* The finalizer keeps a deleted Workload, and with it the charge, until release is due. */
-    bool deleting = unit->workload->meta.deleting;
-    if (deleting && (!unit_holds_quota(unit) || !unit_is_ours(unit) || release_is_due(unit))) {
-        return plan_finalizer_removal(unit);
+    bool deleting = record->workload->meta.deleting;
+    if (deleting &&
+        (!record_holds_quota(record) || !record_is_ours(record) || release_is_due(record))) {
+        return plan_finalizer_removal(record);
     }
-    struct plan plan = unit_is(unit, WORKLOAD_FINISHED) || deleting ? rest() : plan_pairing(unit);
+    struct next_write plan =
+        record_condition(record, WORKLOAD_FINISHED) || deleting ? rest() : plan_pairing(record);
     if (!plan.step) {
         struct status_edit edit;
-        lifecycle_plan(unit, now, &edit);
-        plan = plan_living(unit, &edit);
+        workload_status_plan(record, now, &edit);
+        plan = plan_living(record, &edit);
         plan.deadline = edit.deadline;
         status_edit_destroy(&edit);
     }
@@ -207,56 +209,56 @@ plan_workload(const struct unit *unit, usec_t now)
 
 /* Its user resumed it between our admission and our start, so it lacks its flavors' selectors. */
 static bool
-jumped_the_start(const struct unit *unit)
+jumped_the_start(const struct workload_record *record)
 {
-    return unit->intent->decided_at && !unit->job->suspended && !unit->job->started;
+    return record->assumed->decided_at && !record->job->suspended && !record->job->started;
 }
 
 static bool
-must_stop(const struct unit *unit)
+must_stop(const struct workload_record *record)
 {
-    return unit_job_is_unstopped(unit) && (!unit_may_run(unit) || jumped_the_start(unit)) &&
-           release_allows_stop(unit);
+    return record_job_is_unstopped(record) &&
+           (!record_may_run(record) || jumped_the_start(record)) && release_allows_stop(record);
 }
 
 /* These come last, so that a child whose patch is refused holds up nothing else.  'idle' has the
  * deadline to keep. */
-static struct plan
-plan_children(const struct unit *unit, struct plan idle)
+static struct next_write
+plan_children(const struct workload_record *record, struct next_write idle)
 {
     atom_t pod_set;
-    if (child_admission_find_submitter(unit, &pod_set)) {
+    if (child_admission_find_submitter(record, &pod_set)) {
         idle.step = &step_place_submitter;
         idle.class = KUBE_URGENT;
-    } else if (children_find_unrestored(unit)) {
+    } else if (children_find_unrestored(record)) {
         idle.step = &step_restore_child;
     }
     return idle;
 }
 
-struct plan
-plan_next(const struct unit *unit, usec_t now)
+struct next_write
+next_write_plan(const struct workload_record *record, usec_t now)
 {
     /* Whether the job of a deleted Workload is deleted too decides who is to stop its pods. */
-    bool job_unknown = unit_misses_job(unit) && unit_workload_is_deleted(unit) &&
-                       unit_holds_quota(unit) && !intake_list_error(unit) &&
-                       !unit_is_duplicate(unit);
-    if (unit->refetch || job_unknown) {
+    bool job_unknown = record_misses_job(record) && record_workload_is_deleted(record) &&
+                       record_holds_quota(record) && !record_list_error(record) &&
+                       !record_is_duplicate(record);
+    if (record->refetch || job_unknown) {
         return take(&step_fetch_job, KUBE_URGENT);
     }
     /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */
-    if (intent_start_in_doubt(unit) && unit->workload && unit->workload->admission) {
-        return take(&step_start, KUBE_URGENT);
+    if (record_start_is_unacknowledged(record) && record->workload && record->workload->admission) {
+        return take(&step_unsuspend_job, KUBE_URGENT);
     }
-    if (must_stop(unit)) {
-        return take(&step_stop, KUBE_URGENT);
+    if (must_stop(record)) {
+        return take(&step_suspend_job, KUBE_URGENT);
     }
-    if (unit->managed && unit_job_is_live(unit) && unit->job->ignores_suspend) {
+    if (record->managed && record_job_is_live(record) && record->job->ignores_suspend) {
         return take(&step_force_stop, KUBE_URGENT);
     }
-    if (children_find_stray(unit)) {
-        return take(&step_stop_child, KUBE_URGENT);
+    if (children_find_stray(record)) {
+        return take(&step_suspend_child, KUBE_URGENT);
     }
-    struct plan plan = unit->workload ? plan_workload(unit, now) : plan_creation(unit);
-    return plan.step ? plan : plan_children(unit, plan);
+    struct next_write plan = record->workload ? plan_workload(record, now) : plan_creation(record);
+    return plan.step ? plan : plan_children(record, plan);
 }

@@ -1,13 +1,13 @@
-/* plan.h: which write a unit needs next.  It changes nothing. */
+/* plan.h: which write a record needs next.  It changes nothing. */
 #pragma once
 
 #include "steps.h"
 
-struct plan {
+struct next_write {
     const struct step *step; /* NULL if there is nothing to do. */
     enum kube_class class;
     cJSON *patch;    /* For a step that patches the Workload.  The caller frees it. */
     usec_t deadline; /* When to plan again even if nothing changes. */
 };
 
-struct plan plan_next(const struct unit *unit, usec_t now);
+struct next_write next_write_plan(const struct workload_record *record, usec_t now);

@@ -18,7 +18,7 @@ want(struct status_diff *diff, const char *key, cJSON *value)
     if (json_equal(json_member(diff->stored, key), value)) {
         json_free(value);
     } else {
-        edit_set(&diff->patch, "status", key, value);
+        patch_set(&diff->patch, "status", key, value);
     }
 }
 

@@ -3,5 +3,5 @@
 
 #include "unit.h"
 
-/* For a unit with a job and a Workload.  A pod that has succeeded counts as ready. */
-bool readiness_holds(const struct unit *unit);
+/* For a record with a job and a Workload.  A pod that has succeeded counts as ready. */
+bool readiness_holds(const struct workload_record *record);

@@ -28,7 +28,7 @@
 
 /* Of a job that holds quota and is stopping or over.  Times are monotonic. */
 struct release {
-    struct unit *unit;
+    struct workload_record *record;
     struct timer timer;
     usec_t now; /* Of the last observation, so that answers stay the same until the next. */
     usec_t began;
@@ -45,7 +45,7 @@ static void
 review_at(struct release *release, usec_t time)
 {
     if (!timer_is_armed(&release->timer) || release->timer.due > time) {
-        timer_start(release->unit->control->loop, &release->timer, time - clock_monotonic());
+        timer_start(release->record->control->loop, &release->timer, time - clock_monotonic());
     }
 }
 
@@ -60,81 +60,84 @@ has_come(struct release *release, usec_t time)
 
 /* Whether no pod has appeared for this long, since the job began to stop. */
 static bool
-has_made_no_pod(const struct unit *unit, usec_t duration)
+has_made_no_pod(const struct workload_record *record, usec_t duration)
 {
-    struct release *release = unit->release;
-    return release && has_come(release, MAX(release->began, unit->pod_seen_at) + duration);
+    struct release *release = record->release;
+    return release && has_come(release, MAX(release->began, record->pod_seen_at) + duration);
 }
 
 static bool
-is_leaving(const struct unit *unit)
+is_leaving(const struct workload_record *record)
 {
-    const struct job *job = unit->job;
-    if (!unit_holds_quota(unit) || job_is_of_pods(job)) {
+    const struct job *job = record->job;
+    if (!record_holds_quota(record) || job_is_of_pods(job)) {
         return false;
     }
-    return unit_job_is_over(unit) ||
-           (job && unit->managed &&
-            (!unit_may_run(unit) || (job->suspended && !job_is_stopped(job))));
+    return record_job_is_over(record) ||
+           (job && record->managed &&
+            (!record_may_run(record) || (job->suspended && !job_is_stopped(job))));
 }
 
 /* Whether the job itself, and not its children, says that it makes no more pods. */
 static bool
-job_has_stopped(const struct unit *unit)
+job_has_stopped(const struct workload_record *record)
 {
-    const struct job *job = unit->job;
-    if (unit_job_is_over(unit) || !job) {
-        return unit_job_is_over(unit) || !unit_misses_job(unit) || unit_is_duplicate(unit);
+    const struct job *job = record->job;
+    if (record_job_is_over(record) || !job) {
+        return record_job_is_over(record) || !record_misses_job(record) ||
+               record_is_duplicate(record);
     }
-    if (!job->suspended || intent_start_in_doubt(unit)) {
+    if (!job->suspended || record_start_is_unacknowledged(record)) {
         return false;
     }
-    if (!unit->managed || job_is_stopped(job)) {
+    if (!record->managed || job_is_stopped(job)) {
         return true;
     }
-    return unit->release && (job->stopped != JOB_SAYS_NO || has_made_no_pod(unit, ANSWER_TIMEOUT));
+    return record->release &&
+           (job->stopped != JOB_SAYS_NO || has_made_no_pod(record, ANSWER_TIMEOUT));
 }
 
 static bool
-statuses_say_stopped(const struct unit *unit)
+statuses_say_stopped(const struct workload_record *record)
 {
-    struct children_state children = children_survey(unit);
-    return job_has_stopped(unit) && !children.running &&
-           (!children.unanswered || !unit->release || has_made_no_pod(unit, ANSWER_TIMEOUT));
+    struct child_jobs_state children = child_jobs_state(record);
+    return job_has_stopped(record) && !children.running &&
+           (!children.unanswered || !record->release || has_made_no_pod(record, ANSWER_TIMEOUT));
 }
 
 /* Whether the controller may still be at work on pods, whatever the statuses say. */
 static bool
-lacks_answer(const struct unit *unit)
+lacks_answer(const struct workload_record *record)
 {
-    if (unit_job_is_deleted(unit)) {
-        return unit_is(unit, WORKLOAD_ADMITTED) != NULL;
+    if (record_job_is_deleted(record)) {
+        return record_condition(record, WORKLOAD_ADMITTED) != NULL;
     }
-    return unit->job && unit_job_is_live(unit) && unit->release->had_run &&
-           !(unit->start_acknowledged && unit->job->stopped == JOB_SAYS_YES);
+    return record->job && record_job_is_live(record) && record->release->had_run &&
+           !(record->start_acknowledged && record->job->stopped == JOB_SAYS_YES);
 }
 
 /* Whether the job's own status accounts for every pod, and shows none. */
 static bool
-status_is_proof(const struct unit *unit)
+status_is_proof(const struct workload_record *record)
 {
-    return unit->job && unit->job->kind->counts_pods && !unit->job->active && !lacks_answer(unit);
+    return record->job && record->job->kind->counts_pods && !record->job->active &&
+           !lacks_answer(record);
 }
 
 static bool
-is_quiet(const struct unit *unit)
+is_quiet(const struct workload_record *record)
 {
-    struct release *release = unit->release;
-    usec_t since = MAX(unit->pod_seen_at, lacks_answer(unit) ? release->stopped_at : 0);
-    return status_is_proof(unit) || !since || has_come(release, since + QUIET_TIME);
+    struct release *release = record->release;
+    usec_t since = MAX(record->pod_seen_at, lacks_answer(record) ? release->stopped_at : 0);
+    return status_is_proof(record) || !since || has_come(release, since + QUIET_TIME);
 }
 
 /* Versions come from one counter, as long as jobs and pods are in the same etcd. */
 static uint64_t
-newest_job_version(const struct unit *unit)
+newest_job_version(const struct workload_record *record)
 {
-    uint64_t version = unit->job ? unit->job->meta.version : 0;
-    VEC_FOR_EACH (jobs, &unit->control->job_stores) {
+    uint64_t version = record->job ? record->job->meta.version : 0;
+    VEC_FOR_EACH (jobs, &record->control->job_watches) {
         if ((*jobs)->store.informer) {
             version = MAX(version, informer_version((*jobs)->store.informer));
         }
@@ -143,101 +146,103 @@ newest_job_version(const struct unit *unit)
 }
 
 static bool
-watch_has_caught_up(const struct unit *unit)
+watch_has_caught_up(const struct workload_record *record)
 {
-    const struct informer *pods = unit->control->stores[STORE_QUEUED_PODS].informer;
-    return status_is_proof(unit) || unit->release->caught_up ||
-           informer_version(pods) >= unit->release->version;
+    const struct informer *pods = record->control->stores[STORE_QUEUED_PODS].informer;
+    return status_is_proof(record) || record->release->caught_up ||
+           informer_version(pods) >= record->release->version;
 }
 
 enum release_wait
-release_wait(const struct unit *unit)
+release_wait(const struct workload_record *record)
 {
-    const struct job *job = unit->job;
-    const struct release *release = unit->release;
-    const struct workload_pods *pods = workload_pods_find(unit);
+    const struct job *job = record->job;
+    const struct release *release = record->release;
+    const struct workload_pods *pods = workload_pods_find(record);
     struct pod_counts counts = workload_pods_count(pods);
     bool has_pods = counts.holding || (pods && pods->n_ungating) ||
-                    (unit_holds_quota(unit) && !pod_index_is_synced(unit->control));
+                    (record_holds_quota(record) && !pod_index_is_synced(record->control));
     if (job_is_of_pods(job)) {
         /* Usher itself starts these, and the group's 'active' covers the starts in flight. */
-        return has_pods || (unit_job_is_live(unit) && job->active) ? RELEASE_AWAITS_PODS
-                                                                   : RELEASE_DUE;
+        return has_pods || (record_job_is_live(record) && job->active) ? RELEASE_AWAITS_PODS
+                                                                       : RELEASE_DUE;
     }
-    if (release ? !release->done_at : is_leaving(unit)) {
+    if (release ? !release->done_at : is_leaving(record)) {
         return RELEASE_AWAITS_CONTROLLER;
     }
-    if (!statuses_say_stopped(unit)) {
+    if (!statuses_say_stopped(record)) {
         return RELEASE_AWAITS_CONTROLLER;
     }
     /* A status counts stranded pods too, and so says nothing while there are any.  Nor does that of
      * a controller that is not running. */
-    bool reported = (job && job->active && unit_job_is_live(unit)) || children_survey(unit).active;
-    if (has_pods || (reported && !counts.stranded && !has_made_no_pod(unit, ANSWER_TIMEOUT))) {
+    bool reported =
+        (job && job->active && record_job_is_live(record)) || child_jobs_state(record).active;
+    if (has_pods || (reported && !counts.stranded && !has_made_no_pod(record, ANSWER_TIMEOUT))) {
         return RELEASE_AWAITS_PODS;
     }
-    return release && !watch_has_caught_up(unit) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;
+    return release && !watch_has_caught_up(record) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;
 }
 
 bool
-release_job_is_done(const struct unit *unit)
+release_job_is_done(const struct workload_record *record)
 {
-    if (!unit->release || unit->release->done_at) {
-        return unit->release != NULL;
+    if (!record->release || record->release->done_at) {
+        return record->release != NULL;
     }
-    return unit_job_is_deleted(unit) ? has_made_no_pod(unit, QUIET_TIME) : unit_job_is_over(unit);
+    return record_job_is_deleted(record) ? has_made_no_pod(record, QUIET_TIME)
+                                         : record_job_is_over(record);
 }
 
 bool
-release_allows_stop(const struct unit *unit)
+release_allows_stop(const struct workload_record *record)
 {
-    const struct job *job = unit->job;
-    struct release *release = unit->release;
+    const struct job *job = record->job;
+    struct release *release = record->release;
     if (!release) {
         return true;
     }
     if (job->suspended) {
         return release->done_at;
     }
-    bool unanswered = job->stopped == JOB_SAYS_YES || children_survey(unit).resuming;
+    bool unanswered = job->stopped == JOB_SAYS_YES || child_jobs_state(record).resuming;
     return !unanswered || has_come(release, release->began + RESUME_TIMEOUT);
 }
 
 bool
-release_has_taken(const struct unit *unit, usec_t duration)
+release_has_taken(const struct workload_record *record, usec_t duration)
 {
-    struct release *release = unit->release;
-    return release && !release_is_due(unit) && has_come(release, release->began + duration);
+    struct release *release = record->release;
+    return release && !release_is_due(record) && has_come(release, release->began + duration);
 }
 
 bool
-release_has_stalled(const struct unit *unit, usec_t duration)
+release_has_stalled(const struct workload_record *record, usec_t duration)
 {
-    return release_has_taken(unit, duration) &&
-           has_come(unit->release, unit->release->pod_deleted_at + duration);
+    return release_has_taken(record, duration) &&
+           has_come(record->release, record->release->pod_deleted_at + duration);
 }
 
 bool
-release_is_under_way(const struct unit *unit)
+release_is_under_way(const struct workload_record *record)
 {
-    if (job_is_of_pods(unit->job)) {
-        return unit_holds_quota(unit) && pods_are_ending(unit);
+    if (job_is_of_pods(record->job)) {
+        return record_holds_quota(record) && record_pods_are_ending(record);
     }
-    if (!unit->release || release_is_due(unit)) {
+    if (!record->release || release_is_due(record)) {
         return false;
     }
-    if (!unit_job_is_over(unit)) {
-        return !unit_may_run(unit);
+    if (!record_job_is_over(record)) {
+        return !record_may_run(record);
     }
-    struct pod_counts counts = workload_pods_count(workload_pods_find(unit));
-    return counts.holding == counts.terminating && !children_survey(unit).running;
+    struct pod_counts counts = workload_pods_count(workload_pods_find(record));
+    return counts.holding == counts.terminating && !child_jobs_state(record).running;
 }
 
 static void
 wake(struct release *release)
 {
-    unit_touch(release->unit);
-    control_wake(release->unit->control);
+    record_enqueue(release->record);
+    control_wake(release->record->control);
 }
 
 static void
@@ -259,21 +264,21 @@ on_caught_up(void *aux)
 static void
 list_pods(struct release *release)
 {
-    const struct unit *unit = release->unit;
-    const struct store *store = &unit->control->stores[STORE_QUEUED_PODS];
+    const struct workload_record *record = release->record;
+    const struct store *store = &record->control->stores[STORE_QUEUED_PODS];
     struct buf names = {0};
-    VEC_FOR_EACH (set, unit->workload->pod_sets) {
+    VEC_FOR_EACH (set, record->workload->pod_sets) {
         buf_separate(&names, ",");
         buf_add_string(&names, str_or(set->name, ""));
     }
     char *selector = xasprintf(LABEL_POD_SET " in (%s)", buf_string(&names));
     struct informer_options live_pods = {
         .resource = &store->type->resource,
-        .namespace = unit->namespace,
+        .namespace = record->namespace,
         .label_selector = selector,
         .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
     };
-    release->catch_up = informer_refresh_start(unit->control->client, store->informer, &live_pods,
+    release->catch_up = informer_refresh_start(record->control->client, store->informer, &live_pods,
                                                on_caught_up, release);
     free(selector);
     buf_destroy(&names);
@@ -282,45 +287,45 @@ list_pods(struct release *release)
 static void
 follow_controller(struct release *release)
 {
-    const struct unit *unit = release->unit;
-    release->had_run |= unit->job && (unit->job->started || unit->job->stopping);
-    if (!statuses_say_stopped(unit)) {
+    const struct workload_record *record = release->record;
+    release->had_run |= record->job && (record->job->started || record->job->stopping);
+    if (!statuses_say_stopped(record)) {
         release->stopped_at = 0;
     } else if (!release->stopped_at) {
         release->stopped_at = release->now;
     }
-    if (!release->stopped_at || (!release->done_at && !is_quiet(unit))) {
+    if (!release->stopped_at || (!release->done_at && !is_quiet(record))) {
         release->done_at = 0;
         release->caught_up = false;
         informer_refresh_cancel(release->catch_up);
         release->catch_up = NULL;
     } else if (!release->done_at) {
         release->done_at = release->now;
-        release->version = newest_job_version(unit);
+        release->version = newest_job_version(record);
     }
 }
 
 void
-release_observe(struct unit *unit)
+release_observe(struct workload_record *record)
 {
-    if (!unit_holds_quota(unit)) {
-        unit->start_acknowledged = false;
-    } else if (unit->job && !unit->job->suspended) {
-        unit->start_acknowledged = unit->job->stopped == JOB_SAYS_NO;
+    if (!record_holds_quota(record)) {
+        record->start_acknowledged = false;
+    } else if (record->job && !record->job->suspended) {
+        record->start_acknowledged = record->job->stopped == JOB_SAYS_NO;
     }
-    if (!is_leaving(unit)) {
-        release_destroy(unit);
+    if (!is_leaving(record)) {
+        release_destroy(record);
         return;
     }
     usec_t now = clock_monotonic();
-    if (!unit->release) {
-        unit->release = xmalloc(sizeof *unit->release);
-        *unit->release = (struct release){unit, .timer.fire = on_timer, .began = now};
+    if (!record->release) {
+        record->release = xmalloc(sizeof *record->release);
+        *record->release = (struct release){record, .timer.fire = on_timer, .began = now};
     }
-    struct release *release = unit->release;
+    struct release *release = record->release;
     release->now = now;
     follow_controller(release);
-    if (release_wait(unit) == RELEASE_AWAITS_WATCH &&
+    if (release_wait(record) == RELEASE_AWAITS_WATCH &&
         has_come(release, release->done_at + CATCH_UP_DELAY)) {
         if (!release->catch_up) {
             list_pods(release);
@@ -330,26 +335,26 @@ release_observe(struct unit *unit)
 }
 
 void
-release_note_new_pod(struct unit *unit)
+release_note_new_pod(struct workload_record *record)
 {
-    unit->pod_seen_at = clock_monotonic();
+    record->pod_seen_at = clock_monotonic();
 }
 
 void
-release_note_deleted_pod(struct unit *unit)
+release_note_deleted_pod(struct workload_record *record)
 {
-    if (unit && unit->release) {
-        unit->release->pod_deleted_at = clock_monotonic();
+    if (record && record->release) {
+        record->release->pod_deleted_at = clock_monotonic();
     }
 }
 
 void
-release_destroy(struct unit *unit)
+release_destroy(struct workload_record *record)
 {
-    if (unit->release) {
-        timer_cancel(unit->control->loop, &unit->release->timer);
-        informer_refresh_cancel(unit->release->catch_up);
-        free(unit->release);
-        unit->release = NULL;
+    if (record->release) {
+        timer_cancel(record->control->loop, &record->release->timer);
+        informer_refresh_cancel(record->release->catch_up);
+        free(record->release);
+        record->release = NULL;
     }
 }

@@ -26,35 +26,35 @@ enum release_wait {
     RELEASE_AWAITS_WATCH,
 };
 
-/* Keeps the times that the rule depends on.  Each review of the unit begins with this. */
-void release_observe(struct unit *unit);
-void release_note_new_pod(struct unit *unit);
-void release_note_deleted_pod(struct unit *unit); /* Accepts NULL. */
-void release_destroy(struct unit *unit);
+/* Keeps the times that the rule depends on.  Each review of the record begins with this. */
+void release_observe(struct workload_record *record);
+void release_note_new_pod(struct workload_record *record);
+void release_note_deleted_pod(struct workload_record *record); /* Accepts NULL. */
+void release_destroy(struct workload_record *record);
 
 /* The first condition that is not met.  For a Workload of a job that Usher does not run,
  * only the pods are known. */
-enum release_wait release_wait(const struct unit *unit);
+enum release_wait release_wait(const struct workload_record *record);
 
 static inline bool
-release_is_due(const struct unit *unit)
+release_is_due(const struct workload_record *record)
 {
-    return release_wait(unit) == RELEASE_DUE;
+    return release_wait(record) == RELEASE_DUE;
 }
 
 /* Whether a job that holds quota is stopping or over, and its own controller will make no more
  * pods.  Its children may run on. */
-bool release_job_is_done(const struct unit *unit);
+bool release_job_is_done(const struct workload_record *record);
 
 /* Whether the job may be suspended now; or, if it is suspended, have its templates restored. */
-bool release_allows_stop(const struct unit *unit);
+bool release_allows_stop(const struct workload_record *record);
 
 /* Whether the job has been stopping or over for this long, and still holds quota.  If not yet, the
- * unit is reviewed when it has. */
-bool release_has_taken(const struct unit *unit, usec_t duration);
+ * record is reviewed when it has. */
+bool release_has_taken(const struct workload_record *record, usec_t duration);
 
 /* Likewise, but since the last time that one of its pods was deleted, if that is later. */
-bool release_has_stalled(const struct unit *unit, usec_t duration);
+bool release_has_stalled(const struct workload_record *record, usec_t duration);
 
 /* Whether the quota will come free with no further decision. */
-bool release_is_under_way(const struct unit *unit);
+bool release_is_under_way(const struct workload_record *record);

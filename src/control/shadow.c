@@ -16,32 +16,33 @@ struct shadow {
 
 /* These lines are the product, so each gets a site of its own, past the rate limit. */
 static void
-report(struct shadow *shadow, const struct unit *unit, const char *kueue, const char *usher,
-       const char *detail)
+report(struct shadow *shadow, const struct workload_record *record, const char *kueue,
+       const char *usher, const char *detail)
 {
     shadow->n_differed++;
     log_write(&(struct log_site){0}, LOG_LEVEL_WARN, "decision differs", "namespace",
-              unit->namespace, "workload", unit->name, "kueue", kueue, "usher", usher, "detail",
+              record->namespace, "workload", record->name, "kueue", kueue, "usher", usher, "detail",
               detail, NULL);
 }
 
 static void
-compare_admission(struct shadow *shadow, const struct unit *unit, const struct admission *theirs)
+compare_admission(struct shadow *shadow, const struct workload_record *record,
+                  const struct admission *theirs)
 {
-    const struct admission *ours = unit->intent->admission;
+    const struct admission *ours = record->assumed->admission;
     struct buf detail = {0};
-    if (unit->passed_over || admission_equal(ours, theirs)) {
+    if (record->passed_over || admission_equal(ours, theirs)) {
         shadow->n_agreed++;
     } else if (ours) {
         cJSON *json = admission_encode(ours);
         json_print(json, &detail);
         json_free(json);
-        report(shadow, unit, "admitted", "would admit otherwise", detail.data);
+        report(shadow, record, "admitted", "would admit otherwise", detail.data);
     } else {
-        if (!facts_obstacle(unit, &detail) && unit->entry) {
-            sched_explain(shadow->control->sched, unit->entry, clock_wall(), &detail);
+        if (!record_obstacle(record, &detail) && record->entry) {
+            sched_explain(shadow->control->sched, record->entry, clock_wall(), &detail);
         }
-        report(shadow, unit, "admitted", "would wait", detail.data);
+        report(shadow, record, "admitted", "would wait", detail.data);
     }
     buf_destroy(&detail);
 }
@@ -56,30 +57,31 @@ is_preempted(const struct workload *workload)
 void
 shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next)
 {
-    struct unit *unit = unit_find(shadow->control, old->meta.namespace, old->meta.name);
+    struct workload_record *record =
+        records_find(shadow->control, old->meta.namespace, old->meta.name);
     if (!shadow->control->active) {
         return;
     }
     if (next->admission && !old->admission) {
         control_settle(shadow->control);
-        compare_admission(shadow, unit, next->admission);
-        unit->passed_over = false;
+        compare_admission(shadow, record, next->admission);
+        record->passed_over = false;
     } else if (old->admission && is_preempted(next) && !is_preempted(old)) {
         control_settle(shadow->control);
-        if (unit->intent->eviction) {
+        if (record->assumed->eviction) {
             shadow->n_agreed++;
         } else {
-            report(shadow, unit, "preempted", "would spare",
+            report(shadow, record, "preempted", "would spare",
                    condition_if_true(&next->conditions, WORKLOAD_EVICTED)->message);
         }
     }
 }
 
 static void
-report_victims(struct shadow *shadow, const struct unit *preemptor)
+report_victims(struct shadow *shadow, const struct workload_record *preemptor)
 {
     struct buf victims = {0};
-    VEC_FOR_EACH (victim, &preemptor->intent->claim->victims) {
+    VEC_FOR_EACH (victim, &preemptor->assumed->claim->victims) {
         buf_separate(&victims, ", ");
         buf_add_string(&victims, *victim);
     }
@@ -88,21 +90,21 @@ report_victims(struct shadow *shadow, const struct unit *preemptor)
 }
 
 static void
-expire(struct shadow *shadow, struct unit *unit, usec_t now)
+expire(struct shadow *shadow, struct workload_record *record, usec_t now)
 {
-    const struct intent *intent = unit->intent;
-    if (now - intent->decided_at < GRACE) {
+    const struct assumed *assumed = record->assumed;
+    if (now - assumed->decided_at < GRACE) {
         return;
     }
-    if (intent->admission && !intent->replaces) {
-        report(shadow, unit, "waits", "would admit", intent->admission->cluster_queue);
-    } else if (intent->claim && intent_has_victims(unit)) {
-        report_victims(shadow, unit);
+    if (assumed->admission && !assumed->replaces) {
+        report(shadow, record, "waits", "would admit", assumed->admission->cluster_queue);
+    } else if (assumed->claim && assumed_has_victims(record)) {
+        report_victims(shadow, record);
     } else {
         return;
     }
-    unit->passed_over = true;
-    unit_touch(unit);
+    record->passed_over = true;
+    record_enqueue(record);
     control_wake(shadow->control);
 }
 
@@ -111,8 +113,8 @@ on_timer(struct timer *timer)
 {
     struct shadow *shadow = CONTAINER_OF(timer, struct shadow, timer);
     usec_t now = clock_wall();
-    LIST_FOR_EACH (link, &shadow->control->units) {
-        expire(shadow, CONTAINER_OF(link, struct unit, link), now);
+    LIST_FOR_EACH (link, &shadow->control->records) {
+        expire(shadow, CONTAINER_OF(link, struct workload_record, link), now);
     }
     timer_start(shadow->control->loop, timer, USEC_SECOND);
 }

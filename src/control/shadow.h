@@ -10,5 +10,5 @@
 struct shadow *shadow_create(struct control *control);
 void shadow_destroy(struct shadow *shadow);
 
-/* Judges the other manager's write, before the Workload's unit takes it in. */
+/* Judges the other manager's write, before the Workload's record takes it in. */
 void shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next);

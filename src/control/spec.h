@@ -1,13 +1,13 @@
-/* spec.h: the metadata and spec that a unit's Workload should have. */
+/* spec.h: the metadata and spec that a record's Workload should have. */
 #pragma once
 
 #include "unit.h"
 
-/* The Workload to create, for a unit with a draft and a priority. */
-cJSON *spec_compose(const struct unit *unit);
+/* The Workload to create, for a record with a draft and a priority. */
+cJSON *workload_spec_compose(const struct workload_record *record);
 
 /* A merge patch of what the stored Workload lacks, or NULL. */
-cJSON *spec_plan(const struct unit *unit);
+cJSON *workload_spec_plan(const struct workload_record *record);
 
 /* A JSON Patch that makes the job the controller of a Workload that has none. */
-cJSON *spec_adopt(const struct unit *unit);
+cJSON *workload_spec_adopt(const struct workload_record *record);

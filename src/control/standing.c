@@ -12,7 +12,7 @@
 #define TOLERANCE 0.01
 
 void
-standing_read(struct standing *standing, const cJSON *object)
+usage_annotations_read(struct usage_annotations *standing, const cJSON *object)
 {
     atom_set(&standing->weight, meta_annotation(object, ANNOTATION_EFFECTIVE_WEIGHT));
     atom_set(&standing->usage, meta_annotation(object, ANNOTATION_PAST_USAGE));
@@ -23,7 +23,7 @@ static void
 want(cJSON **patch, const char *key, const char *stored, const char *value)
 {
     if (!str_equal(stored, value)) {
-        edit_set_string(patch, ANNOTATIONS, key, value);
+        patch_set_string(patch, ANNOTATIONS, key, value);
     }
 }
 
@@ -35,7 +35,8 @@ is_near(const char *stored, double value, double tolerance)
 
 /* Figures that have come to rest are shown exactly. */
 static void
-want_figures(cJSON **patch, const struct standing *stored, const struct history_standing *present)
+want_figures(cJSON **patch, const struct usage_annotations *stored,
+             const struct history_standing *present)
 {
     double weight = present->effective_weight;
     if (present->used <= 0 || !is_near(stored->weight, weight, TOLERANCE * weight) ||
@@ -70,8 +71,8 @@ want_warning(struct control *control, cJSON **patch, const struct meta *object, 
 }
 
 cJSON *
-standing_plan(struct control *control, enum store_id id, const struct meta *object,
-              const struct standing *stored)
+usage_annotations_plan(struct control *control, enum store_id id, const struct meta *object,
+                       const struct usage_annotations *stored)
 {
     if (id != STORE_COHORTS && id != STORE_CLUSTER_QUEUES && id != STORE_LOCAL_QUEUES) {
         return NULL;

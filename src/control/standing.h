@@ -7,13 +7,13 @@
 #include "state.h"
 
 /* The annotations as they are stored. */
-struct standing {
+struct usage_annotations {
     atom_t weight, usage, warning;
 };
 
 /* A NULL 'object' frees them. */
-void standing_read(struct standing *standing, const cJSON *object);
+void usage_annotations_read(struct usage_annotations *standing, const cJSON *object);
 
 /* A merge patch of those that are out of date, or NULL. */
-cJSON *standing_plan(struct control *control, enum store_id id, const struct meta *object,
-                     const struct standing *stored);
+cJSON *usage_annotations_plan(struct control *control, enum store_id id, const struct meta *object,
+                              const struct usage_annotations *stored);

@@ -1,7 +1,7 @@
 /* state.h: what the files of control/ share.
  *
  * A change never causes a write directly.  It updates a store and marks what it touches.  At the
- * end of the loop's turn the marked units tell the scheduler their facts, the scheduler decides,
+ * end of the loop's turn the marked records tell the scheduler their facts, the scheduler decides,
  * and whoever then differs from what is stored queues for a write. */
 #pragma once
 
@@ -39,7 +39,7 @@ enum store_id {
     N_STORES,
 };
 
-struct job_store {
+struct job_watch {
     struct store store;
     struct store_type type;
     const struct job_kind *kind;
@@ -54,33 +54,33 @@ struct control {
 
     struct store stores[N_STORES];
     struct job_catalog *catalog;
-    VEC(struct job_store *) job_stores; /* One for each enabled kind. */
+    VEC(struct job_watch *) job_watches; /* One for each enabled kind. */
 
     bool synced;    /* Every store has been listed once. */
     bool tracking;  /* No store is listing, so changes are reviewed.  A standby does that too. */
-    bool briefed;   /* Since it began tracking, the scheduler has heard of every unit. */
+    bool briefed;   /* Since it began tracking, the scheduler has heard of every record. */
     bool leading;   /* It holds the Lease, or needs none. */
     bool in_charge; /* It has caught up with its predecessor, so intents are its own to form. */
     bool active;    /* All of these hold, so it decides. */
-    struct succession succession;
-    struct archive *archive; /* NULL without usage history. */
-    struct shadow *shadow;   /* If decisions are only to be compared with another manager's. */
+    struct leader_handover handover;
+    struct history_store *history; /* NULL without usage history. */
+    struct shadow *shadow; /* If decisions are only to be compared with another manager's. */
     struct timer turn, deadline;
-    struct upkeep upkeep;
+    struct maintenance maintenance;
 
     struct estimates *estimates;
 
     /* metrics/ */
-    struct tallies tallies;
+    struct series_set tallies;
     uint64_t n_repairs;
 
-    /* unit.c */
-    struct list units, touched;
-    struct table units_by_name;  /* By the Workload's namespace and name. */
-    struct table units_by_owner; /* By (NULL, the job's UID). */
+    /* record.c */
+    struct list records, work_queue;
+    struct table records_by_name;  /* By the Workload's namespace and name. */
+    struct table records_by_owner; /* By (NULL, the job's UID). */
 
     /* intake.c */
-    struct table unsettled_jobs; /* With an owner not seen or a name taken, by (NULL, UID). */
+    struct table unpaired_jobs; /* With an owner not seen or a name taken, by (NULL, UID). */
 
     /* children.c */
     struct table child_jobs; /* By (NULL, the owner's UID). */
@@ -94,18 +94,18 @@ struct control {
     const struct priority_class *default_pod_class;
 
     /* keeper.c */
-    struct table keepers[N_STORES];
+    struct table queue_records[N_STORES];
     struct timer list_timer;
     bool list_pruned; /* The CRD of ClusterQueues has no place for the pending list. */
 
     /* pods/ */
     struct table groups; /* By the Workload's namespace and name. */
-    struct list touched_groups;
-    struct job_store parent_stores[N_SERVING_KINDS]; /* Zeroed unless the kind is enabled. */
-    struct table claimants;    /* The UIDs of the queued parents that have groups. */
-    struct table backoffs;     /* By (NULL, a ReplicaSet's UID). */
-    struct table replicas;     /* Groups, by their parent and index: see pods/owners.h. */
-    struct unqueued *unqueued; /* NULL until parents are followed. */
+    struct list group_work_queue;
+    struct job_watch serving_watches[N_SERVING_KINDS]; /* Zeroed unless the kind is enabled. */
+    struct table owners_with_groups; /* The UIDs of the queued parents that have groups. */
+    struct table backoffs;           /* By (NULL, a ReplicaSet's UID). */
+    struct table replicas;           /* Groups, by their parent and index: see pods/owners.h. */
+    struct unqueued *unqueued;       /* NULL until parents are followed. */
 
     struct pod_index pod_index;
 
@@ -116,7 +116,7 @@ struct control {
 /* Asks for a turn. */
 void control_wake(struct control *control);
 
-/* Decides nothing more until every unit has been reviewed, as after a list. */
+/* Decides nothing more until every record has been reviewed, as after a list. */
 void control_review_all(struct control *control);
 
 /* Reviews and decides now, for as long as there is anything to decide. */

@@ -13,9 +13,9 @@
 static const struct kube_resource *const workloads = &store_types[STORE_WORKLOADS].resource;
 
 static const struct kube_resource *
-jobs(const struct unit *unit)
+jobs(const struct workload_record *record)
 {
-    return &intake_unit_store(unit)->type.resource;
+    return &record_job_watch(record)->type.resource;
 }
 
 static bool
@@ -25,252 +25,258 @@ is_refusal(const struct kube_reply *reply)
 }
 
 static void
-set_refused(struct unit *unit, bool refused, const struct kube_reply *reply)
+set_refused(struct workload_record *record, bool refused, const struct kube_reply *reply)
 {
-    atom_set(&unit->refusal, refused ? reply->message : NULL);
+    atom_set(&record->refusal, refused ? reply->message : NULL);
 }
 
 /* A write that succeeds and changes nothing would be planned again at once, for ever. */
 static bool
-took_effect(const struct unit *unit, const struct kube_reply *reply)
+took_effect(const struct workload_record *record, const struct kube_reply *reply)
 {
     return reply->outcome == KUBE_OK &&
-           (!unit->basis || kube_version(reply->body) != unit->basis->version);
+           (!record->basis || kube_version(reply->body) != record->basis->version);
 }
 
 static bool
-finish_plainly(struct unit *unit, const struct kube_reply *reply)
+finish_plainly(struct workload_record *record, const struct kube_reply *reply)
 {
-    return took_effect(unit, reply);
+    return took_effect(record, reply);
 }
 
 static bool
-compose_create(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_create(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     request->verb = KUBE_POST;
-    request->body = spec_compose(unit);
-    kube_path(workloads, unit->namespace, NULL, NULL, &request->path);
+    request->body = workload_spec_compose(record);
+    kube_path(workloads, record->namespace, NULL, NULL, &request->path);
     return true;
 }
 
 static bool
-finish_create(struct unit *unit, const struct kube_reply *reply)
+finish_create(struct workload_record *record, const struct kube_reply *reply)
 {
-    bool hopeless = reply->status >= 500 && unit->failures >= HOPELESS_FAILURES;
-    set_refused(unit, is_refusal(reply) || reply->outcome == KUBE_NOT_FOUND || hopeless, reply);
+    bool hopeless = reply->status >= 500 && record->failures >= HOPELESS_FAILURES;
+    set_refused(record, is_refusal(reply) || reply->outcome == KUBE_NOT_FOUND || hopeless, reply);
     if (reply->outcome == KUBE_OK) {
-        announce_workload(unit, EVENT_ROUTINE, "Created");
+        job_events_workload(record, EVENT_ROUTINE, "Created");
     }
     return reply->outcome == KUBE_OK;
 }
 
 static bool
-compose_adopt(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_adopt(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     request->verb = KUBE_JSON_PATCH;
-    request->body = spec_adopt(unit);
-    kube_path(workloads, unit->namespace, unit->name, NULL, &request->path);
+    request->body = workload_spec_adopt(record);
+    kube_path(workloads, record->namespace, record->name, NULL, &request->path);
     return true;
 }
 
 static bool
-compose_update(struct unit *unit, cJSON *patch, struct kube_request *request)
+compose_update(struct workload_record *record, cJSON *patch, struct kube_request *request)
 {
-    edit_send(patch, workloads, &unit->workload->meta, NULL, request);
+    patch_send(patch, workloads, &record->workload->meta, NULL, request);
     return true;
 }
 
 static bool
-finish_update(struct unit *unit, const struct kube_reply *reply)
+finish_update(struct workload_record *record, const struct kube_reply *reply)
 {
-    const struct workload *before = (const struct workload *) unit->basis;
-    set_refused(unit, is_refusal(reply), reply);
-    if (!took_effect(unit, reply)) {
+    const struct workload *before = (const struct workload *) record->basis;
+    set_refused(record, is_refusal(reply), reply);
+    if (!took_effect(record, reply)) {
         return false;
     }
-    if (unit_job_is_live(unit) && !job_matches(unit->job, before) && !unit_is_outdated(unit)) {
-        announce_workload(unit, EVENT_NOTABLE, "Updated");
+    if (record_job_is_live(record) && !job_matches(record->job, before) &&
+        !record_is_outdated(record)) {
+        job_events_workload(record, EVENT_NOTABLE, "Updated");
     }
     return true;
 }
 
 static bool
-compose_status(struct unit *unit, cJSON *patch, struct kube_request *request)
+compose_status(struct workload_record *record, cJSON *patch, struct kube_request *request)
 {
-    if (unit->intent->admission) {
-        intent_edit(unit)->doubted_version = unit->workload->meta.version;
+    if (record->assumed->admission) {
+        assumed_edit(record)->unacknowledged_version = record->workload->meta.version;
     }
-    unit->at_front = false;
-    edit_send(patch, workloads, &unit->workload->meta, "status", request);
+    record->at_front = false;
+    patch_send(patch, workloads, &record->workload->meta, "status", request);
     return true;
 }
 
 static bool
-finish_status(struct unit *unit, const struct kube_reply *reply)
+finish_status(struct workload_record *record, const struct kube_reply *reply)
 {
-    set_refused(unit, is_refusal(reply), reply);
-    if (unit->refusal) {
-        intent_edit(unit)->doubted_version = 0; /* An earlier try would be refused just the same. */
+    set_refused(record, is_refusal(reply), reply);
+    if (record->refusal) {
+        assumed_edit(record)->unacknowledged_version =
+            0; /* An earlier try would be refused just the same. */
     }
-    if (!took_effect(unit, reply)) {
+    if (!took_effect(record, reply)) {
         return false;
     }
-    announce_status(unit, (const struct workload *) unit->basis);
+    job_events_status(record, (const struct workload *) record->basis);
     return true;
 }
 
 static bool
-compose_delete(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_delete(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
-    edit_delete(workloads, &unit->workload->meta, request);
+    request_delete(workloads, &record->workload->meta, request);
     return true;
 }
 
 /* The reply to a deletion is not taken in: it may be the object's last state, or a mere Status.
  * The watch tells, and ends the backoff. */
 static bool
-finish_delete(struct unit *unit, const struct kube_reply *reply)
+finish_delete(struct workload_record *record, const struct kube_reply *reply)
 {
-    if (reply->outcome == KUBE_OK && unit_job_is_live(unit)) {
-        announce_workload(unit, EVENT_NOTABLE, "Deleted");
+    if (reply->outcome == KUBE_OK && record_job_is_live(record)) {
+        job_events_workload(record, EVENT_NOTABLE, "Deleted");
     }
     return false;
 }
 
 static bool
-compose_delete_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_delete_job(struct workload_record *record, cJSON *patch UNUSED,
+                   struct kube_request *request)
 {
-    edit_delete(jobs(unit), &unit->job->meta, request);
+    request_delete(jobs(record), &record->job->meta, request);
     return true;
 }
 
 static bool
-finish_delete_job(struct unit *unit, const struct kube_reply *reply)
+finish_delete_job(struct workload_record *record, const struct kube_reply *reply)
 {
     if (reply->outcome == KUBE_OK) {
-        announce_on_job(unit, EVENT_NOTABLE, "Deleted",
-                        "Deleted, since the retention of its deactivated Workload is over");
+        job_event(record, EVENT_NOTABLE, "Deleted",
+                  "Deleted, since the retention of its deactivated Workload is over");
     }
     return false;
 }
 
 static bool
-compose_fetch_job(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_fetch_job(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     request->verb = KUBE_GET;
-    kube_path(jobs(unit), unit->namespace,
-              unit->job ? unit->job->meta.name : unit->workload->owner.name, NULL, &request->path);
+    kube_path(jobs(record), record->namespace,
+              record->job ? record->job->meta.name : record->workload->owner.name, NULL,
+              &request->path);
     return true;
 }
 
 static bool
-finish_fetch_job(struct unit *unit, const struct kube_reply *reply)
+finish_fetch_job(struct workload_record *record, const struct kube_reply *reply)
 {
     /* A 404 that names no object says only that the kind is not being served just now.  If the
      * Workload is deleted too, its CRD was removed, and no better answer will come. */
     bool missing =
         reply->outcome == KUBE_NOT_FOUND && (json_string(reply->body, "details.name") ||
-                                             (!unit->job && unit_workload_is_deleted(unit)));
+                                             (!record->job && record_workload_is_deleted(record)));
     if (reply->outcome != KUBE_OK && !missing) {
         return false;
     }
-    unit->refetch = false;
-    intent_edit(unit)->doubted_generation = 0;
-    atom_t uid = unit->job        ? unit->job->meta.uid
-                 : unit->workload ? unit->workload->owner.uid
-                                  : NULL;
+    record->refetch = false;
+    assumed_edit(record)->unacknowledged_generation = 0;
+    atom_t uid = record->job        ? record->job->meta.uid
+                 : record->workload ? record->workload->owner.uid
+                                    : NULL;
     if (missing || !str_equal(uid, json_string(reply->body, "metadata.uid"))) {
-        unit->job_gone = true;
+        record->job_gone = true;
         return true;
     }
-    if (!unit->job || unit->job->meta.version != kube_version(reply->body)) {
+    if (!record->job || record->job->meta.version != kube_version(reply->body)) {
         return false;
     }
-    unit_set_draft(unit, reply->body);
+    record_set_draft(record, reply->body);
     return true;
 }
 
 static void
-send_job_patch(const struct unit *unit, const struct job_patch *patch, struct kube_request *request)
+send_job_patch(const struct workload_record *record, const struct job_patch *patch,
+               struct kube_request *request)
 {
     request->verb = KUBE_JSON_PATCH;
     request->body = patch->body;
-    kube_path(jobs(unit), unit->namespace, unit->job->meta.name, patch->subresource,
+    kube_path(jobs(record), record->namespace, record->job->meta.name, patch->subresource,
               &request->path);
 }
 
 static bool
-compose_start(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_start(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
-    if (unit_missing_flavor(unit)) {
-        announce_problem(unit, "FailedStart", "ResourceFlavor %s doesn't exist",
-                         unit_missing_flavor(unit));
+    if (record_missing_flavor(record)) {
+        job_warning(record, "FailedStart", "ResourceFlavor %s doesn't exist",
+                    record_missing_flavor(record));
         return false;
     }
     struct job_patch start = {0};
-    char *conflict = job_start_patch(unit->job, unit->workload,
-                                     &unit->control->stores[STORE_FLAVORS].objects, &start);
+    char *conflict = job_start_patch(record->job, record->workload,
+                                     &record->control->stores[STORE_FLAVORS].objects, &start);
     if (conflict) {
-        atom_set(&intent_edit(unit)->start_failure, conflict);
-        intent_edit(unit)->doubted_generation = 0;
+        atom_set(&assumed_edit(record)->start_failure, conflict);
+        assumed_edit(record)->unacknowledged_generation = 0;
         free(conflict);
         return false;
     }
     if (!start.subresource) {
-        intent_edit(unit)->doubted_generation = unit->job->meta.generation;
+        assumed_edit(record)->unacknowledged_generation = record->job->meta.generation;
     }
     /* The watch may tell of the start before its reply does, and 'release' is gone by then. */
-    unit->resuming = unit->release != NULL;
-    send_job_patch(unit, &start, request);
+    record->resuming = record->release != NULL;
+    send_job_patch(record, &start, request);
     return true;
 }
 
 static bool
-finish_start(struct unit *unit, const struct kube_reply *reply)
+finish_start(struct workload_record *record, const struct kube_reply *reply)
 {
     /* A failed test and an invalid patch look alike, and the former may mean that a try landed. */
-    unit->refetch = is_refusal(reply) && intent_start_in_doubt(unit);
-    if (!took_effect(unit, reply)) {
+    record->refetch = is_refusal(reply) && record_start_is_unacknowledged(record);
+    if (!took_effect(record, reply)) {
         return false;
     }
-    if (unit->job && !unit->job->suspended && unit->resuming) {
-        announce_problem(unit, "Resumed",
-                         "Somebody suspended the job while it held quota, so it was started again. "
-                         "To pause it, set the annotation usher/hold, or use kubectl usher hold");
-    } else if (unit->job && !unit->job->suspended) {
-        announce_on_job(unit, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
-                        str_or(unit_cluster_queue_name(unit), ""));
+    if (record->job && !record->job->suspended && record->resuming) {
+        job_warning(record, "Resumed",
+                    "Somebody suspended the job while it held quota, so it was started again. "
+                    "To pause it, set the annotation usher/hold, or use kubectl usher hold");
+    } else if (record->job && !record->job->suspended) {
+        job_event(record, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
+                  str_or(record_cluster_queue_name(record), ""));
     }
     return true;
 }
 
 static bool
-compose_stop(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     struct job_patch stop = {0};
-    job_stop_patch(unit->job, unit->workload ? unit->workload->pod_sets : NULL, &stop);
-    send_job_patch(unit, &stop, request);
+    job_stop_patch(record->job, record->workload ? record->workload->pod_sets : NULL, &stop);
+    send_job_patch(record, &stop, request);
     return true;
 }
 
 static bool
-finish_stop(struct unit *unit, const struct kube_reply *reply)
+finish_stop(struct workload_record *record, const struct kube_reply *reply)
 {
-    if (!took_effect(unit, reply)) {
+    if (!took_effect(record, reply)) {
         return false;
     }
-    if (!((const struct job *) unit->basis)->suspended) {
-        announce_stop(unit);
+    if (!((const struct job *) record->basis)->suspended) {
+        job_events_stop(record);
     }
     return true;
 }
 
 static bool
-compose_force_stop(struct unit *unit, cJSON *patch UNUSED, struct kube_request *request)
+compose_force_stop(struct workload_record *record, cJSON *patch UNUSED,
+                   struct kube_request *request)
 {
     struct job_patch stop;
-    job_force_stop_patch(unit->job, &stop);
-    send_job_patch(unit, &stop, request);
+    job_force_stop_patch(record->job, &stop);
+    send_job_patch(record, &stop, request);
     return true;
 }
 
@@ -281,8 +287,8 @@ const struct step step_status = {"update the Workload's status", false, compose_
                                  finish_status};
 const struct step step_delete = {"delete the Workload", false, compose_delete, finish_delete};
 const struct step step_fetch_job = {"read the job", true, compose_fetch_job, finish_fetch_job};
-const struct step step_start = {"start the job", true, compose_start, finish_start};
-const struct step step_stop = {"stop the job", true, compose_stop, finish_stop};
+const struct step step_unsuspend_job = {"start the job", true, compose_start, finish_start};
+const struct step step_suspend_job = {"stop the job", true, compose_stop, finish_stop};
 const struct step step_force_stop = {"make the job's controller stop it", true, compose_force_stop,
                                      finish_plainly};
 const struct step step_delete_job = {"delete the job", true, compose_delete_job, finish_delete_job};

@@ -8,25 +8,25 @@
 #include "usher/model/workload.h"
 
 struct control;
-struct unit;
+struct workload_record;
 
-struct succession {
+struct leader_handover {
     atom_t marker; /* Its name, until it has been seen. */
     struct kube_writer writer;
-    struct timer patience;
+    struct timer timeout;
     struct informer_refresh *pods; /* Until the queued pods have been read. */
 };
 
-void succession_begin(struct control *control);
-void succession_destroy(struct control *control);
-bool succession_is_over(const struct control *control);
+void leader_handover_begin(struct control *control);
+void leader_handover_destroy(struct control *control);
+bool leader_handover_is_over(const struct control *control);
 
 /* Whether it is any leader's marker, which is of no use once it is seen. */
-bool succession_is_marker(const struct control *control, const struct workload *workload);
+bool leader_handover_is_marker(const struct control *control, const struct workload *workload);
 
-/* Looks at a new version of the unit's Workload, before the unit has drawn its conclusions. */
-void succession_observe(struct unit *unit, const struct workload *old);
+/* Looks at a new version of the record's Workload, before the record has drawn its conclusions. */
+void leader_handover_observe(struct workload_record *record, const struct workload *old);
 
 /* A Lease does not fence: a predecessor's write can land after the catch-up.  If such an admission
  * breaks a limit and its job has not started, this decides its eviction and returns true. */
-bool succession_revoke(struct unit *unit);
+bool leader_handover_revoke(struct workload_record *record);

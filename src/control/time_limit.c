@@ -3,17 +3,17 @@
 #include "usher/model/names.h"
 
 static usec_t
-max_exec_time(const struct unit *unit)
+max_exec_time(const struct workload_record *record)
 {
-    return (unit->workload ? unit->workload->max_exec_seconds : unit->job->max_exec_seconds) *
+    return (record->workload ? record->workload->max_exec_seconds : record->job->max_exec_seconds) *
            USEC_SECOND;
 }
 
 /* The job's own controller enforces it, afresh from each start. */
 static usec_t
-deadline(const struct unit *unit)
+deadline(const struct workload_record *record)
 {
-    return unit->job ? unit->job->deadline_seconds * USEC_SECOND : 0;
+    return record->job ? record->job->deadline_seconds * USEC_SECOND : 0;
 }
 
 static usec_t
@@ -23,56 +23,56 @@ shorter(usec_t a, usec_t b)
 }
 
 static usec_t
-time_run(const struct unit *unit)
+time_run(const struct workload_record *record)
 {
-    return unit->workload ? unit->workload->extras->past_exec_seconds * USEC_SECOND : 0;
+    return record->workload ? record->workload->extras->past_exec_seconds * USEC_SECOND : 0;
 }
 
 /* What the queue would hold a workload to if it were admitted now, earlier runs included.  A job's
  * deadline can be raised while it runs, so a queue that depends on it keeps a copy. */
 static usec_t
-offered_by_queue(const struct unit *unit)
+offered_by_queue(const struct workload_record *record)
 {
-    const struct cluster_queue *queue = unit_cluster_queue(unit);
+    const struct cluster_queue *queue = record_cluster_queue(record);
     if (!queue) {
         return 0;
     }
-    if (deadline(unit)) {
-        return queue->backfill || queue->max_runtime ? time_run(unit) + deadline(unit) : 0;
+    if (deadline(record)) {
+        return queue->backfill || queue->max_runtime ? time_run(record) + deadline(record) : 0;
     }
-    return max_exec_time(unit) ? 0 : cluster_queue_time_limit(queue, 0);
+    return max_exec_time(record) ? 0 : cluster_queue_time_limit(queue, 0);
 }
 
 static usec_t
-from_queue(const struct unit *unit)
+from_queue(const struct workload_record *record)
 {
-    if (!unit->workload || !unit->workload->admission) {
-        return offered_by_queue(unit);
+    if (!record->workload || !record->workload->admission) {
+        return offered_by_queue(record);
     }
-    const struct condition *recorded = unit_is(unit, WORKLOAD_TIME_LIMIT);
+    const struct condition *recorded = record_condition(record, WORKLOAD_TIME_LIMIT);
     usec_t limit = recorded ? meta_parse_seconds(recorded->message) * USEC_SECOND : 0;
-    bool job_ends_itself = deadline(unit) && time_run(unit) + deadline(unit) <= limit;
+    bool job_ends_itself = deadline(record) && time_run(record) + deadline(record) <= limit;
     return job_ends_itself ? 0 : limit;
 }
 
 usec_t
-time_limit_enforced(const struct unit *unit)
+time_limit_enforced(const struct workload_record *record)
 {
-    usec_t limit = shorter(max_exec_time(unit), from_queue(unit));
-    return limit ? MAX(limit - time_run(unit), USEC_SECOND) : 0;
+    usec_t limit = shorter(max_exec_time(record), from_queue(record));
+    return limit ? MAX(limit - time_run(record), USEC_SECOND) : 0;
 }
 
 usec_t
-time_limit_left(const struct unit *unit)
+time_limit_left(const struct workload_record *record)
 {
-    return shorter(time_limit_enforced(unit), deadline(unit));
+    return shorter(time_limit_enforced(record), deadline(record));
 }
 
 bool
-time_limit_is_excessive(const struct unit *unit, struct buf *message)
+time_limit_is_excessive(const struct workload_record *record, struct buf *message)
 {
-    usec_t own = shorter(max_exec_time(unit), deadline(unit));
-    const struct cluster_queue *queue = own ? unit_cluster_queue(unit) : NULL;
+    usec_t own = shorter(max_exec_time(record), deadline(record));
+    const struct cluster_queue *queue = own ? record_cluster_queue(record) : NULL;
     if (!queue || !queue->max_runtime || own <= queue->max_runtime) {
         return false;
     }
@@ -85,7 +85,7 @@ time_limit_is_excessive(const struct unit *unit, struct buf *message)
 void
 time_limit_record(struct status_edit *edit)
 {
-    usec_t limit = offered_by_queue(edit->unit);
+    usec_t limit = offered_by_queue(edit->record);
     if (limit) {
         conditions_set(&edit->conditions, WORKLOAD_TIME_LIMIT, true, "SetAtReservation", "%s",
                        usec_format_duration(limit).text);

@@ -20,11 +20,11 @@ struct waiting_pod {
 
 /* The slots of one pod set: each domain of the placement in turn, as many as it has pods. */
 struct seating {
-    const struct unit *unit;
+    const struct workload_record *record;
     const struct placement *placement;
     int32_t *vacant; /* By domain. */
     size_t n_ungating;
-    bool in_doubt; /* A pod is on its way to a domain of an earlier placement. */
+    bool has_unacknowledged; /* A pod is on its way to a domain of an earlier placement. */
     VEC(struct waiting_pod) waiting;
 };
 
@@ -81,7 +81,7 @@ compare_ranks(const void *a, const void *b)
 static bool
 is_unusable(const struct seating *seating, size_t domain)
 {
-    return nodes_is_unreplaced(seating->unit, seating->placement, domain);
+    return failed_nodes_include(seating->record, seating->placement, domain);
 }
 
 /* A pod whose slot is on a failed node keeps that slot, and its gate. */
@@ -146,7 +146,7 @@ review_ungated(struct seating *seating, struct tracked_pod *tracked)
         pod_writes_cancel(tracked);
     } else if (!pod->node) {
         pod_writes_set(tracked, POD_FAIL, 0);
-    } else if (!nodes_is_ready(seating->unit->control, pod->node)) {
+    } else if (!node_is_ready(seating->record->control, pod->node)) {
         pod_writes_set(tracked, POD_DELETE, 0);
     }
 }
@@ -159,20 +159,20 @@ review_gated(struct seating *seating, struct tracked_pod *tracked, int64_t rank)
         seating->n_ungating++;
         pod_writes_set(tracked, POD_UNGATE, pod_writes_domain(tracked));
     } else if (pod_writes_in_flight(tracked)) {
-        seating->in_doubt = true;
+        seating->has_unacknowledged = true;
     } else {
         VEC_PUSH(&seating->waiting, (struct waiting_pod){tracked, rank});
     }
 }
 
 static void
-review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct pod_set *set,
-               const struct placement *placement)
+review_pod_set(struct workload_pods *pods, const struct workload_record *record,
+               const struct pod_set *set, const struct placement *placement)
 {
     size_t size = placement->n_domains * sizeof *placement->counts;
-    struct seating seating = {unit, placement, xmalloc(size), .waiting = {0}};
+    struct seating seating = {record, placement, xmalloc(size), .waiting = {0}};
     memcpy(seating.vacant, placement->counts, size);
-    int64_t first = first_index(unit->workload->pod_sets, set);
+    int64_t first = first_index(record->workload->pod_sets, set);
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
         const struct pod *pod = &tracked->pod;
         if (pod->pod_set == set->name && tracked_pod_holds_node(tracked)) {
@@ -182,7 +182,7 @@ review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct
             review_gated(&seating, tracked, rank_of(pod, set, first));
         }
     }
-    if (!seating.in_doubt && seating.n_ungating < MAX_UNGATING) {
+    if (!seating.has_unacknowledged && seating.n_ungating < MAX_UNGATING) {
         VEC_SORT(&seating.waiting, compare_ranks);
         seat_by_rank(&seating);
         seat_the_rest(&seating);
@@ -193,26 +193,26 @@ review_pod_set(struct workload_pods *pods, const struct unit *unit, const struct
 
 /* KubeRay makes this pod from the head's template once the head is gone, as its node may be. */
 static bool
-is_gated_cleanup(const struct unit *unit, const struct pod *pod)
+is_gated_cleanup(const struct workload_record *record, const struct pod *pod)
 {
     return pod->gate && !pod->killed_at &&
            str_equal(labels_get(&pod->gate->labels, RAY_NODE_TYPE), RAY_REDIS_CLEANUP) &&
-           children_survey(unit).cleaning_up;
+           child_jobs_state(record).cleaning_up;
 }
 
 void
-ungate_review(const struct unit *unit)
+topology_ungate(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(unit);
+    struct workload_pods *pods = workload_pods_find(record);
     if (!pods) {
         return;
     }
     /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
      * left to its suspension, which does not count them as failures. */
-    bool placed = pods->admission && !unit->intent->admission && !unit->intent->eviction &&
-                  unit_may_run(unit);
+    bool placed = pods->admission && !record->assumed->admission && !record->assumed->eviction &&
+                  record_may_run(record);
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
-        if (is_gated_cleanup(unit, &tracked->pod)) {
+        if (is_gated_cleanup(record, &tracked->pod)) {
             pod_writes_set(tracked, POD_UNGATE, POD_NO_DOMAIN);
         } else if (!placed) {
             pod_writes_recall(tracked);
@@ -222,9 +222,9 @@ ungate_review(const struct unit *unit)
         return;
     }
     VEC_FOR_EACH (assignment, &pods->admission->assignments) {
-        const struct pod_set *set = pod_sets_find(unit->workload->pod_sets, assignment->pod_set);
+        const struct pod_set *set = pod_sets_find(record->workload->pod_sets, assignment->pod_set);
         if (set && assignment->placement && assignment->placement->n_domains) {
-            review_pod_set(pods, unit, set, assignment->placement);
+            review_pod_set(pods, record, set, assignment->placement);
         }
     }
 }

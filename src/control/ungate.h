@@ -4,4 +4,4 @@
 
 #include "unit.h"
 
-void ungate_review(const struct unit *unit);
+void topology_ungate(const struct workload_record *record);

@@ -8,278 +8,284 @@
 #include "usher/jobs/job_patch.h"
 #include "writes.h"
 
-struct unit *
-unit_create(struct control *control, atom_t namespace, atom_t name)
+struct workload_record *
+record_create(struct control *control, atom_t namespace, atom_t name)
 {
-    struct unit *unit = xcalloc(1, sizeof *unit);
-    unit->control = control;
-    unit->namespace = atom_ref(namespace);
-    unit->name = atom_ref(name);
-    unit->intent = &intent_none;
-    writes_init(unit);
-    list_append(&control->units, &unit->link);
+    struct workload_record *record = xcalloc(1, sizeof *record);
+    record->control = control;
+    record->namespace = atom_ref(namespace);
+    record->name = atom_ref(name);
+    record->assumed = &assumed_nothing;
+    writes_init(record);
+    list_append(&control->records, &record->link);
     if (name) {
-        table_put(&control->units_by_name, namespace, name, unit);
+        table_put(&control->records_by_name, namespace, name, record);
     }
-    return unit;
+    return record;
 }
 
 static void
-unit_destroy(struct unit *unit)
+record_destroy(struct workload_record *record)
 {
-    struct control *control = unit->control;
-    kube_writer_cancel(control->client, &unit->writer);
-    timer_cancel(control->loop, &unit->timer);
-    release_destroy(unit);
-    facts_withdraw(unit);
-    intent_clear(unit);
-    unit_set_owner(unit, NULL);
-    if (unit->name) {
-        table_remove(&control->units_by_name, unit->namespace, unit->name);
-        pods_touch_name(control, unit->namespace, unit->name);
+    struct control *control = record->control;
+    kube_writer_cancel(control->client, &record->writer);
+    timer_cancel(control->loop, &record->timer);
+    release_destroy(record);
+    sched_sync_remove(record);
+    assumed_clear(record);
+    record_set_owner(record, NULL);
+    if (record->name) {
+        table_remove(&control->records_by_name, record->namespace, record->name);
+        pod_groups_enqueue(control, record->namespace, record->name);
     }
-    list_remove(&unit->link);
-    list_remove(&unit->touched);
-    rc_unref(unit->job);
-    rc_unref(unit->workload);
-    rc_unref(unit->basis);
-    atom_unref(unit->namespace);
-    atom_unref(unit->name);
-    atom_unref(unit->refusal);
-    free(unit->draft);
-    free(unit);
+    list_remove(&record->link);
+    list_remove(&record->work_queue);
+    rc_unref(record->job);
+    rc_unref(record->workload);
+    rc_unref(record->basis);
+    atom_unref(record->namespace);
+    atom_unref(record->name);
+    atom_unref(record->refusal);
+    free(record->draft);
+    free(record);
 }
 
 void
-units_destroy(struct control *control)
+records_destroy(struct control *control)
 {
-    LIST_FOR_EACH (link, &control->units) {
-        unit_destroy(CONTAINER_OF(link, struct unit, link));
+    LIST_FOR_EACH (link, &control->records) {
+        record_destroy(CONTAINER_OF(link, struct workload_record, link));
     }
 }
 
-struct unit *
-unit_find(const struct control *control, atom_t namespace, atom_t name)
+struct workload_record *
+records_find(const struct control *control, atom_t namespace, atom_t name)
 {
-    return table_find(&control->units_by_name, namespace, name);
+    return table_find(&control->records_by_name, namespace, name);
 }
 
-struct unit *
-unit_find_by_owner(const struct control *control, atom_t uid)
+struct workload_record *
+records_find_by_owner(const struct control *control, atom_t uid)
 {
-    return table_find(&control->units_by_owner, NULL, uid);
+    return table_find(&control->records_by_owner, NULL, uid);
 }
 
 void
-unit_set_owner(struct unit *unit, atom_t uid)
+record_set_owner(struct workload_record *record, atom_t uid)
 {
-    struct table *owners = &unit->control->units_by_owner;
-    if (unit->owner_uid == uid) {
+    struct table *owners = &record->control->records_by_owner;
+    if (record->owner_uid == uid) {
         return;
     }
-    if (unit->owner_uid) {
-        table_remove(owners, NULL, unit->owner_uid);
-        atom_unref(unit->owner_uid);
+    if (record->owner_uid) {
+        table_remove(owners, NULL, record->owner_uid);
+        atom_unref(record->owner_uid);
     }
-    unit->owner_uid = atom_ref(uid);
+    record->owner_uid = atom_ref(uid);
     if (uid) {
-        table_put(owners, NULL, uid, unit);
+        table_put(owners, NULL, uid, record);
     }
 }
 
 void
-unit_set_draft(struct unit *unit, const cJSON *job_json)
+record_set_draft(struct workload_record *record, const cJSON *job_json)
 {
-    free(unit->draft);
-    unit->draft = NULL;
-    if (job_json && unit->managed && unit_job_is_live(unit) && !unit->job->meta.error &&
-        !unit->job->prebuilt_workload && (!unit->workload || unit_is_outdated(unit))) {
-        cJSON *workload = job_compose_workload(unit->job, job_json, unit->control->config);
-        unit->draft = json_to_string(workload);
+    free(record->draft);
+    record->draft = NULL;
+    if (job_json && record->managed && record_job_is_live(record) && !record->job->meta.error &&
+        !record->job->prebuilt_workload && (!record->workload || record_is_outdated(record))) {
+        cJSON *workload = job_compose_workload(record->job, job_json, record->control->config);
+        record->draft = json_to_string(workload);
         json_free(workload);
     }
 }
 
 void
-unit_drop_job(struct unit *unit)
+record_drop_job(struct workload_record *record)
 {
-    if (!unit->workload) {
-        facts_withdraw(unit); /* No view may meet an entry with nothing behind it. */
+    if (!record->workload) {
+        sched_sync_remove(record); /* No view may meet an entry with nothing behind it. */
     }
-    release_destroy(unit);
-    RC_SET(unit->job, NULL);
-    unit->managed = unit->job_gone = unit->refetch = false;
-    unit_set_owner(unit, NULL);
-    unit_set_draft(unit, NULL);
-    unit_touch(unit);
+    release_destroy(record);
+    RC_SET(record->job, NULL);
+    record->managed = record->job_gone = record->refetch = false;
+    record_set_owner(record, NULL);
+    record_set_draft(record, NULL);
+    record_enqueue(record);
 }
 
 void
-unit_drop_workload(struct unit *unit)
+record_drop_workload(struct workload_record *record)
 {
-    facts_withdraw(unit);
-    intent_clear(unit);
-    release_destroy(unit);
-    RC_SET(unit->workload, NULL);
-    unit->workload_gone = false;
-    unit->queued_at = clock_stamp(); /* Its successor queues afresh. */
-    pods_touch_name(unit->control, unit->namespace, unit->name);
+    sched_sync_remove(record);
+    assumed_clear(record);
+    release_destroy(record);
+    RC_SET(record->workload, NULL);
+    record->workload_gone = false;
+    record->queued_at = clock_stamp(); /* Its successor queues afresh. */
+    pod_groups_enqueue(record->control, record->namespace, record->name);
 }
 
 bool
-unit_tidy(struct unit *unit)
+record_tidy(struct workload_record *record)
 {
-    if (kube_writer_in_flight(&unit->writer)) {
+    if (kube_writer_in_flight(&record->writer)) {
         return true;
     }
-    if (unit->workload_gone &&
-        (!unit_is_ours(unit) || (release_is_due(unit) && !unit_job_is_unstopped(unit)))) {
-        unit_drop_workload(unit);
+    if (record->workload_gone &&
+        (!record_is_ours(record) || (release_is_due(record) && !record_job_is_unstopped(record)))) {
+        record_drop_workload(record);
     }
-    if (!unit->workload && !(unit->managed && unit_job_is_live(unit))) {
-        control_wake(unit->control); /* Another job may be waiting for its name. */
-        unit_destroy(unit);
+    if (!record->workload && !(record->managed && record_job_is_live(record))) {
+        control_wake(record->control); /* Another job may be waiting for its name. */
+        record_destroy(record);
         return false;
     }
-    if (unit->draft && unit->workload && !unit_is_outdated(unit)) {
-        unit_set_draft(unit, NULL);
+    if (record->draft && record->workload && !record_is_outdated(record)) {
+        record_set_draft(record, NULL);
     }
     return true;
 }
 
 void
-units_sweep(struct control *control)
+records_tidy(struct control *control)
 {
-    for (struct list *link; (link = list_pop(&control->touched));) {
-        unit_tidy(CONTAINER_OF(link, struct unit, touched));
+    for (struct list *link; (link = list_pop(&control->work_queue));) {
+        record_tidy(CONTAINER_OF(link, struct workload_record, work_queue));
     }
 }
 
 void
-unit_touch(struct unit *unit)
+record_enqueue(struct workload_record *record)
 {
-    if (!list_is_linked(&unit->touched)) {
-        list_append(&unit->control->touched, &unit->touched);
+    if (!list_is_linked(&record->work_queue)) {
+        list_append(&record->control->work_queue, &record->work_queue);
     }
 }
 
 void
-units_touch_if(struct control *control, bool (*filter)(const struct unit *, const void *aux),
-               const void *aux)
+records_enqueue_if(struct control *control,
+                   bool (*filter)(const struct workload_record *, const void *aux), const void *aux)
 {
     if (!control->tracking) {
         return; /* All are touched when it starts to. */
     }
-    LIST_FOR_EACH (link, &control->units) {
-        struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (!filter || filter(unit, aux)) {
-            unit_touch(unit);
+    LIST_FOR_EACH (link, &control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (!filter || filter(record, aux)) {
+            record_enqueue(record);
         }
     }
 }
 
 atom_t
-unit_queue_name(const struct unit *unit)
+record_queue_name(const struct workload_record *record)
 {
-    return unit->workload ? unit->workload->queue_name : unit->job ? unit->job->queue_name : NULL;
+    return record->workload ? record->workload->queue_name
+           : record->job    ? record->job->queue_name
+                            : NULL;
 }
 
 const struct local_queue *
-unit_local_queue(const struct unit *unit)
+record_local_queue(const struct workload_record *record)
 {
-    return control_get(unit->control, STORE_LOCAL_QUEUES, unit->namespace, unit_queue_name(unit));
+    return control_get(record->control, STORE_LOCAL_QUEUES, record->namespace,
+                       record_queue_name(record));
 }
 
 atom_t
-unit_cluster_queue_name(const struct unit *unit)
+record_cluster_queue_name(const struct workload_record *record)
 {
-    if (unit->workload && unit->workload->admission) {
-        return unit->workload->admission->cluster_queue;
+    if (record->workload && record->workload->admission) {
+        return record->workload->admission->cluster_queue;
     }
-    const struct local_queue *queue = unit_local_queue(unit);
+    const struct local_queue *queue = record_local_queue(record);
     return queue ? queue->cluster_queue : NULL;
 }
 
 const struct cluster_queue *
-unit_cluster_queue(const struct unit *unit)
+record_cluster_queue(const struct workload_record *record)
 {
-    return control_get(unit->control, STORE_CLUSTER_QUEUES, NULL, unit_cluster_queue_name(unit));
+    return control_get(record->control, STORE_CLUSTER_QUEUES, NULL,
+                       record_cluster_queue_name(record));
 }
 
 const struct condition *
-unit_is(const struct unit *unit, const char *type)
+record_condition(const struct workload_record *record, const char *type)
 {
-    return unit->workload ? condition_if_true(&unit->workload->conditions, type) : NULL;
+    return record->workload ? condition_if_true(&record->workload->conditions, type) : NULL;
 }
 
 bool
-unit_job_is_live(const struct unit *unit)
+record_job_is_live(const struct workload_record *record)
 {
-    const struct job *job = unit->job;
-    return job && !unit->job_gone && !job->meta.deleting && job->outcome == JOB_UNFINISHED;
+    const struct job *job = record->job;
+    return job && !record->job_gone && !job->meta.deleting && job->outcome == JOB_UNFINISHED;
 }
 
 bool
-unit_job_is_unstopped(const struct unit *unit)
+record_job_is_unstopped(const struct workload_record *record)
 {
-    return unit->managed && unit_job_is_live(unit) && !job_is_of_pods(unit->job) &&
-           !job_is_stopped(unit->job);
+    return record->managed && record_job_is_live(record) && !job_is_of_pods(record->job) &&
+           !job_is_stopped(record->job);
 }
 
 bool
-unit_kind_is_off(const struct unit *unit)
+record_kind_is_off(const struct workload_record *record)
 {
-    const struct owner_ref *owner = unit->workload && !unit->job ? &unit->workload->owner : NULL;
+    const struct owner_ref *owner =
+        record->workload && !record->job ? &record->workload->owner : NULL;
     if (!owner || !owner->api_version || !owner->kind) {
         return false;
     }
-    const struct config *config = unit->control->config;
+    const struct config *config = record->control->config;
     if (str_equal(owner->api_version, "v1") || str_equal(owner->api_version, "apps/v1")) {
-        return unit->workload->queued_at && !pods_are_queued(config);
+        return record->workload->queued_at && !pods_are_queued(config);
     }
     char *name = config_framework_name(owner->api_version, owner->kind);
     /* Only Usher sets 'queued_at', so that shows a custom kind that was once configured. */
-    bool is_ours = config_is_known_framework(name) || unit->workload->queued_at;
+    bool is_ours = config_is_known_framework(name) || record->workload->queued_at;
     bool is_off = is_ours && !config_has_framework(config, name);
     free(name);
     return is_off;
 }
 
 bool
-unit_job_is_deleted(const struct unit *unit)
+record_job_is_deleted(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    if (unit->job) {
-        return unit->job_gone || unit->job->meta.deleting;
+    const struct workload *workload = record->workload;
+    if (record->job) {
+        return record->job_gone || record->job->meta.deleting;
     }
     /* A deletion that orphans what the job owns takes the Workload's owner reference away.  A job
      * of a kind that is off cannot be seen, so the deletion of its Workload is the only sign. */
-    return unit->job_gone || (workload && workload->job_uid && !workload->has_owners) ||
-           (unit_workload_is_deleted(unit) && unit_kind_is_off(unit));
+    return record->job_gone || (workload && workload->job_uid && !workload->has_owners) ||
+           (record_workload_is_deleted(record) && record_kind_is_off(record));
 }
 
 bool
-unit_job_is_over(const struct unit *unit)
+record_job_is_over(const struct workload_record *record)
 {
-    return unit_job_is_deleted(unit) || (unit->job && unit->job->outcome != JOB_UNFINISHED);
+    return record_job_is_deleted(record) || (record->job && record->job->outcome != JOB_UNFINISHED);
 }
 
 bool
-unit_workload_is_deleted(const struct unit *unit)
+record_workload_is_deleted(const struct workload_record *record)
 {
-    return unit->workload && (unit->workload_gone || unit->workload->meta.deleting);
+    return record->workload && (record->workload_gone || record->workload->meta.deleting);
 }
 
 bool
-unit_holds_quota(const struct unit *unit)
+record_holds_quota(const struct workload_record *record)
 {
-    return unit->workload && unit->workload->admission && !unit_is(unit, WORKLOAD_FINISHED);
+    return record->workload && record->workload->admission &&
+           !record_condition(record, WORKLOAD_FINISHED);
 }
 
 bool
-unit_is_ours(const struct unit *unit)
+record_is_ours(const struct workload_record *record)
 {
-    return unit->managed || unit_job_is_over(unit) || unit_misses_job(unit);
+    return record->managed || record_job_is_over(record) || record_misses_job(record);
 }
 
 /* Whether a deletion obliges Usher to end the pods:
@@ -289,52 +295,52 @@ unit_is_ours(const struct unit *unit)
  *   - That of the job in the foreground does.  The garbage collector waits for the Workload, and
  *     would never come back to a pod that was made as it began. */
 static bool
-deletion_asks_for_end(const struct unit *unit)
+deletion_asks_for_end(const struct workload_record *record)
 {
-    return unit_job_is_deleted(unit)
-               ? unit->job && meta_has_finalizer(&unit->job->meta, "foregroundDeletion")
-               : unit_workload_is_deleted(unit);
+    return record_job_is_deleted(record)
+               ? record->job && meta_has_finalizer(&record->job->meta, "foregroundDeletion")
+               : record_workload_is_deleted(record);
 }
 
 bool
-unit_must_end_pods(const struct unit *unit)
+record_must_end_pods(const struct workload_record *record)
 {
-    if (!unit_job_is_over(unit)) {
-        return unit->managed;
+    if (!record_job_is_over(record)) {
+        return record->managed;
     }
     /* An eviction cannot be stored in a Workload that is finished or gone. */
-    bool evicted = unit_holds_quota(unit) && !unit->workload_gone
-                       ? unit_is(unit, WORKLOAD_EVICTED) != NULL
-                       : unit->entry && intent_ready_eviction(unit);
-    return evicted || (unit_holds_quota(unit) && deletion_asks_for_end(unit));
+    bool evicted = record_holds_quota(record) && !record->workload_gone
+                       ? record_condition(record, WORKLOAD_EVICTED) != NULL
+                       : record->entry && assumed_ready_eviction(record);
+    return evicted || (record_holds_quota(record) && deletion_asks_for_end(record));
 }
 
 bool
-unit_misses_job(const struct unit *unit)
+record_misses_job(const struct workload_record *record)
 {
-    return unit->workload && !unit->job && !unit->job_gone &&
-           intake_owner_store(unit->control, &unit->workload->owner);
+    return record->workload && !record->job && !record->job_gone &&
+           job_watch_of_owner(record->control, &record->workload->owner);
 }
 
 bool
-unit_is_duplicate(const struct unit *unit)
+record_is_duplicate(const struct workload_record *record)
 {
-    return unit_misses_job(unit) && unit->owner_uid != unit->workload->owner.uid &&
-           unit_find_by_owner(unit->control, unit->workload->owner.uid);
+    return record_misses_job(record) && record->owner_uid != record->workload->owner.uid &&
+           records_find_by_owner(record->control, record->workload->owner.uid);
 }
 
 bool
-unit_awaits_adoption(const struct unit *unit)
+record_awaits_adoption(const struct workload_record *record)
 {
-    return unit->job && !unit->workload->owner.uid && unit->job->kind != &pod_group_kind;
+    return record->job && !record->workload->owner.uid && record->job->kind != &pod_group_kind;
 }
 
 atom_t
-unit_missing_flavor(const struct unit *unit)
+record_missing_flavor(const struct workload_record *record)
 {
-    VEC_FOR_EACH (assignment, &unit->workload->admission->assignments) {
+    VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
         VEC_FOR_EACH (grant, &assignment->grants) {
-            if (!control_get(unit->control, STORE_FLAVORS, NULL, grant->flavor)) {
+            if (!control_get(record->control, STORE_FLAVORS, NULL, grant->flavor)) {
                 return str_or(grant->flavor, "");
             }
         }
@@ -343,17 +349,18 @@ unit_missing_flavor(const struct unit *unit)
 }
 
 bool
-unit_is_outdated(const struct unit *unit)
+record_is_outdated(const struct workload_record *record)
 {
-    return unit->workload && unit->managed && unit_job_is_live(unit) &&
-           !job_matches(unit->job, unit->workload);
+    return record->workload && record->managed && record_job_is_live(record) &&
+           !job_matches(record->job, record->workload);
 }
 
 bool
-unit_may_run(const struct unit *unit)
+record_may_run(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    return workload && workload->admission && !unit->workload_gone && !workload->meta.deleting &&
-           unit_is(unit, WORKLOAD_ADMITTED) && !unit_is(unit, WORKLOAD_EVICTED) &&
-           !unit_is(unit, WORKLOAD_FINISHED) && !unit_is_outdated(unit);
+    const struct workload *workload = record->workload;
+    return workload && workload->admission && !record->workload_gone && !workload->meta.deleting &&
+           record_condition(record, WORKLOAD_ADMITTED) &&
+           !record_condition(record, WORKLOAD_EVICTED) &&
+           !record_condition(record, WORKLOAD_FINISHED) && !record_is_outdated(record);
 }

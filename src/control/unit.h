@@ -1,16 +1,16 @@
-/* unit.h: a job and its Workload, and what has been decided about them.
+/* record.h: a job and its Workload, and what has been decided about them.
  *
  * Either half may be missing.  A new job has no Workload yet, but already has its place in the
  * queue.  A Workload has no job if it was made by hand or by another controller, or if its job has
- * not been seen.  A unit lasts until it has neither and no write is in flight. */
+ * not been seen.  A record lasts until it has neither and no write is in flight. */
 #pragma once
 
 #include "intent.h"
 #include "state.h"
 
-struct unit {
+struct workload_record {
     struct control *control;
-    struct list link, touched;
+    struct list link, work_queue;
 
     atom_t namespace;
     atom_t name;      /* The Workload's.  NULL if the job's is taken by another's Workload. */
@@ -23,7 +23,7 @@ struct unit {
     usec_t queued_at; /* For that Workload.  0 until a list has been put in order. */
 
     struct sched_entry *entry;
-    const struct intent *intent; /* Never NULL. */
+    const struct assumed *assumed; /* Never NULL. */
 
     /* release.c */
     struct release *release; /* NULL unless its job holds quota, and is stopping or over. */
@@ -34,9 +34,9 @@ struct unit {
     const struct step *step;  /* In flight. */
     const struct meta *basis; /* The job or Workload that it was composed from. */
     struct timer timer;
-    atom_t refusal;     /* Why the API server refuses its Workload, which must not block a queue. */
-    usec_t retry_at;    /* Monotonic.  0 unless it is backing off. */
-    uint32_t complaint; /* Hash of the last warning, which is not repeated. */
+    atom_t refusal;  /* Why the API server refuses its Workload, which must not block a queue. */
+    usec_t retry_at; /* Monotonic.  0 unless it is backing off. */
+    uint32_t last_warning; /* Hash of the last warning, which is not repeated. */
     uint8_t failures;
 
     bool managed;            /* Usher starts and stops the job. */
@@ -53,75 +53,76 @@ struct unit {
     bool start_scored, run_learnt; /* estimates.c has taken note of them. */
 };
 
-struct unit *unit_create(struct control *control, atom_t namespace, atom_t name);
-struct unit *unit_find(const struct control *control, atom_t namespace, atom_t name);
-struct unit *unit_find_by_owner(const struct control *control, atom_t uid);
-void units_destroy(struct control *control);
+struct workload_record *record_create(struct control *control, atom_t namespace, atom_t name);
+struct workload_record *records_find(const struct control *control, atom_t namespace, atom_t name);
+struct workload_record *records_find_by_owner(const struct control *control, atom_t uid);
+void records_destroy(struct control *control);
 
-/* Drops what is no longer needed.  Returns false if that was the whole unit. */
-bool unit_tidy(struct unit *unit);
+/* Drops what is no longer needed.  Returns false if that was the whole record. */
+bool record_tidy(struct workload_record *record);
 
-/* Tidies the touched units without reviewing them, for a controller that is not tracking. */
-void units_sweep(struct control *control);
+/* Tidies the touched records without reviewing them, for a controller that is not tracking. */
+void records_tidy(struct control *control);
 
 /* Marks for review in this turn.  A NULL 'filter' takes all. */
-void unit_touch(struct unit *unit);
-void units_touch_if(struct control *control, bool (*filter)(const struct unit *, const void *aux),
-                    const void *aux);
+void record_enqueue(struct workload_record *record);
+void records_enqueue_if(struct control *control,
+                        bool (*filter)(const struct workload_record *, const void *aux),
+                        const void *aux);
 
-/* Makes 'uid', which may be NULL, lead to 'unit', and no other. */
-void unit_set_owner(struct unit *unit, atom_t uid);
-void unit_set_draft(struct unit *unit, const cJSON *job_json);
-void unit_drop_job(struct unit *unit);
-void unit_drop_workload(struct unit *unit);
+/* Makes 'uid', which may be NULL, lead to 'record', and no other. */
+void record_set_owner(struct workload_record *record, atom_t uid);
+void record_set_draft(struct workload_record *record, const cJSON *job_json);
+void record_drop_job(struct workload_record *record);
+void record_drop_workload(struct workload_record *record);
 
-atom_t unit_queue_name(const struct unit *unit);
-const struct local_queue *unit_local_queue(const struct unit *unit);
-atom_t unit_cluster_queue_name(const struct unit *unit);
-const struct cluster_queue *unit_cluster_queue(const struct unit *unit);
+atom_t record_queue_name(const struct workload_record *record);
+const struct local_queue *record_local_queue(const struct workload_record *record);
+atom_t record_cluster_queue_name(const struct workload_record *record);
+const struct cluster_queue *record_cluster_queue(const struct workload_record *record);
 
 /* The Workload's condition, if there is a Workload and that is True. */
-const struct condition *unit_is(const struct unit *unit, const char *type);
+const struct condition *record_condition(const struct workload_record *record, const char *type);
 
 /* It has a job that is neither finished nor deleted. */
-bool unit_job_is_live(const struct unit *unit);
+bool record_job_is_live(const struct workload_record *record);
 
 /* Its job is one that Usher suspends, and it runs or still has the marks of a start. */
-bool unit_job_is_unstopped(const struct unit *unit);
+bool record_job_is_unstopped(const struct workload_record *record);
 
 /* Kueue or Usher made the Workload for a kind of job that Usher does not queue now.  So no other
  * controller will start the job or remove the Workload's finalizer. */
-bool unit_kind_is_off(const struct unit *unit);
+bool record_kind_is_off(const struct workload_record *record);
 
 /* Its job is deleted, or is being deleted; or, for the second, has ended. */
-bool unit_job_is_deleted(const struct unit *unit);
-bool unit_job_is_over(const struct unit *unit);
+bool record_job_is_deleted(const struct workload_record *record);
+bool record_job_is_over(const struct workload_record *record);
 
-bool unit_workload_is_deleted(const struct unit *unit);
+bool record_workload_is_deleted(const struct workload_record *record);
 
 /* What is stored gives it quota, which release.h may or may not let go of yet. */
-bool unit_holds_quota(const struct unit *unit);
+bool record_holds_quota(const struct workload_record *record);
 
 /* Usher stops its job, or that is over: so waiting for the pods to end is of use. */
-bool unit_is_ours(const struct unit *unit);
+bool record_is_ours(const struct workload_record *record);
 
 /* Its pods are to end even if its job's controller would leave them running. */
-bool unit_must_end_pods(const struct unit *unit);
+bool record_must_end_pods(const struct workload_record *record);
 
-/* The Workload names a job of a kind that Usher runs, which the unit does not have. */
-bool unit_misses_job(const struct unit *unit);
+/* The Workload names a job of a kind that Usher runs, which the record does not have. */
+bool record_misses_job(const struct workload_record *record);
 
 /* The job that the Workload names has another Workload. */
-bool unit_is_duplicate(const struct unit *unit);
+bool record_is_duplicate(const struct workload_record *record);
 
-/* The job is to be made the controller of the unit's Workload, which has none. */
-bool unit_awaits_adoption(const struct unit *unit);
+/* The job is to be made the controller of the record's Workload, which has none. */
+bool record_awaits_adoption(const struct workload_record *record);
 
 /* A flavor in the stored admission that does not exist, or NULL. */
-atom_t unit_missing_flavor(const struct unit *unit);
+atom_t record_missing_flavor(const struct workload_record *record);
 
 /* The job was edited, so that its Workload no longer describes it. */
-bool unit_is_outdated(const struct unit *unit);
+bool record_is_outdated(const struct workload_record *record);
 
 /* What is stored lets the job run. */
-bool unit_may_run(const struct unit *unit);
+bool record_may_run(const struct workload_record *record);

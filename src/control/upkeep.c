@@ -22,7 +22,7 @@ give_memory_back(struct timer *timer UNUSED)
 static void
 recount(struct timer *timer)
 {
-    struct control *control = CONTAINER_OF(timer, struct control, upkeep.recount);
+    struct control *control = CONTAINER_OF(timer, struct control, maintenance.recount);
     size_t repairs = sched_recount(control->sched);
     if (repairs) {
         control->n_repairs += repairs;
@@ -35,28 +35,29 @@ recount(struct timer *timer)
 }
 
 void
-upkeep_start(struct control *control)
+maintenance_start(struct control *control)
 {
-    control->upkeep = (struct upkeep){.recount.fire = recount, .lull.fire = give_memory_back};
-    timer_start(control->loop, &control->upkeep.recount, RECOUNT_PERIOD);
+    control->maintenance =
+        (struct maintenance){.recount.fire = recount, .lull.fire = give_memory_back};
+    timer_start(control->loop, &control->maintenance.recount, RECOUNT_PERIOD);
 }
 
 void
-upkeep_stop(struct control *control)
+maintenance_stop(struct control *control)
 {
-    timer_cancel(control->loop, &control->upkeep.recount);
-    timer_cancel(control->loop, &control->upkeep.lull);
+    timer_cancel(control->loop, &control->maintenance.recount);
+    timer_cancel(control->loop, &control->maintenance.lull);
 }
 
 void
-upkeep_note_review(struct control *control)
+maintenance_note_review(struct control *control)
 {
-    struct upkeep *upkeep = &control->upkeep;
-    if (++upkeep->n_reviews % BURST_REVIEWS == 0) {
+    struct maintenance *maintenance = &control->maintenance;
+    if (++maintenance->n_reviews % BURST_REVIEWS == 0) {
         usec_t now = clock_monotonic();
-        if (now - upkeep->counted_at < LULL) {
-            timer_start(control->loop, &upkeep->lull, LULL);
+        if (now - maintenance->counted_at < LULL) {
+            timer_start(control->loop, &maintenance->lull, LULL);
         }
-        upkeep->counted_at = now;
+        maintenance->counted_at = now;
     }
 }

@@ -5,14 +5,14 @@
 
 struct control;
 
-struct upkeep {
+struct maintenance {
     struct timer recount, lull;
     size_t n_reviews;
     usec_t counted_at; /* When that last reached a round number.  Monotonic. */
 };
 
-void upkeep_start(struct control *control);
-void upkeep_stop(struct control *control);
+void maintenance_start(struct control *control);
+void maintenance_stop(struct control *control);
 
-/* For each review of a unit. */
-void upkeep_note_review(struct control *control);
+/* For each review of a record. */
+void maintenance_note_review(struct control *control);

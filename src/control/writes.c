@@ -13,178 +13,179 @@
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
-static struct unit *
-unit_of(struct kube_writer *writer)
+static struct workload_record *
+record_of(struct kube_writer *writer)
 {
-    return CONTAINER_OF(writer, struct unit, writer);
+    return CONTAINER_OF(writer, struct workload_record, writer);
 }
 
 static const struct meta *
-target_of(const struct unit *unit, const struct step *step)
+target_of(const struct workload_record *record, const struct step *step)
 {
-    return step->on_job ? (const struct meta *) unit->job : (const struct meta *) unit->workload;
+    return step->on_job ? (const struct meta *) record->job
+                        : (const struct meta *) record->workload;
 }
 
 static void
-back_off(struct unit *unit, const struct kube_reply *reply)
+back_off(struct workload_record *record, const struct kube_reply *reply)
 {
-    if (unit->failures < UINT8_MAX) {
-        unit->failures++;
+    if (record->failures < UINT8_MAX) {
+        record->failures++;
     }
-    unit->retry_at = clock_monotonic() + kube_backoff(unit->failures, reply);
+    record->retry_at = clock_monotonic() + kube_backoff(record->failures, reply);
 }
 
-/* The plan is made again here, because the unit may have waited long for its turn. */
+/* The plan is made again here, because the record may have waited long for its turn. */
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct unit *unit = unit_of(writer);
-    if (!control_may_write(unit->control) || list_is_linked(&unit->touched)) {
+    struct workload_record *record = record_of(writer);
+    if (!control_may_write(record->control) || list_is_linked(&record->work_queue)) {
         return false; /* Its review queues it again. */
     }
-    struct plan plan = plan_next(unit, clock_wall());
-    if (plan.step && plan.step->compose(unit, plan.patch, request)) {
-        unit->step = plan.step;
-        RC_SET(unit->basis, target_of(unit, plan.step));
+    struct next_write plan = next_write_plan(record, clock_wall());
+    if (plan.step && plan.step->compose(record, plan.patch, request)) {
+        record->step = plan.step;
+        RC_SET(record->basis, target_of(record, plan.step));
         return true;
     }
-    if (plan.step && !unit->intent->start_failure) {
-        back_off(unit, &(struct kube_reply){0});
+    if (plan.step && !record->assumed->start_failure) {
+        back_off(record, &(struct kube_reply){0});
     }
-    unit_touch(unit);
-    control_wake(unit->control);
+    record_enqueue(record);
+    control_wake(record->control);
     return false;
 }
 
 static void
-take_in(struct unit *unit, const cJSON *object)
+take_in(struct workload_record *record, const cJSON *object)
 {
-    if (!unit->step->on_job) {
-        informer_offer(unit->control->stores[STORE_WORKLOADS].informer, object);
+    if (!record->step->on_job) {
+        informer_offer(record->control->stores[STORE_WORKLOADS].informer, object);
         return;
     }
-    const struct job_store *jobs = intake_kind_store(
-        unit->control, control_job_kind(unit->control, json_string(object, "apiVersion"),
-                                        json_string(object, "kind")));
+    const struct job_watch *jobs = job_watch_of_kind(
+        record->control, control_job_kind(record->control, json_string(object, "apiVersion"),
+                                          json_string(object, "kind")));
     if (jobs) {
         informer_offer(jobs->store.informer, object);
     }
 }
 
 static void
-report_failure(struct unit *unit, const struct kube_reply *reply)
+report_failure(struct workload_record *record, const struct kube_reply *reply)
 {
     /* The first few are mostly races, which the watch is about to explain. */
-    bool lasting = unit->failures > 2 || reply->outcome == KUBE_REFUSED;
-    LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step", unit->step->name,
-           "namespace", unit->namespace, "workload", unit->name, "error", reply->message);
+    bool lasting = record->failures > 2 || reply->outcome == KUBE_REFUSED;
+    LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step", record->step->name,
+           "namespace", record->namespace, "workload", record->name, "error", reply->message);
     if (lasting && (reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED)) {
-        announce_problem(unit, "RequestRefused", "Cannot %s: %s", unit->step->name, reply->message);
+        job_warning(record, "RequestRefused", "Cannot %s: %s", record->step->name, reply->message);
     }
 }
 
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct unit *unit = unit_of(writer);
-    const struct step *step = unit->step;
-    LOG_DEBUG("request", "step", step->name, "namespace", unit->namespace, "workload", unit->name,
-              "status", log_int(reply->status).text);
+    struct workload_record *record = record_of(writer);
+    const struct step *step = record->step;
+    LOG_DEBUG("request", "step", step->name, "namespace", record->namespace, "workload",
+              record->name, "status", log_int(reply->status).text);
     if (reply->outcome == KUBE_OK && step != &step_delete && step != &step_delete_job) {
-        take_in(unit, reply->body);
+        take_in(record, reply->body);
     }
-    if (step->finish(unit, reply)) {
+    if (step->finish(record, reply)) {
         /* A read between two failed writes is no success. */
-        unit->failures = step == &step_fetch_job ? unit->failures : 0;
-    } else if (target_of(unit, step) == unit->basis) {
-        back_off(unit, reply);
+        record->failures = step == &step_fetch_job ? record->failures : 0;
+    } else if (target_of(record, step) == record->basis) {
+        back_off(record, reply);
         if (reply->outcome != KUBE_OK) {
-            report_failure(unit, reply);
+            report_failure(record, reply);
         }
     } else {
-        atom_set(&unit->refusal, NULL); /* It was judged on an object that has changed since. */
+        atom_set(&record->refusal, NULL); /* It was judged on an object that has changed since. */
     }
-    unit->step = NULL;
-    RC_SET(unit->basis, NULL);
-    unit_touch(unit);
-    control_wake(unit->control);
+    record->step = NULL;
+    RC_SET(record->basis, NULL);
+    record_enqueue(record);
+    control_wake(record->control);
 }
 
 static void
 on_timer(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
-    unit_touch(unit);
-    control_wake(unit->control);
+    struct workload_record *record = CONTAINER_OF(timer, struct workload_record, timer);
+    record_enqueue(record);
+    control_wake(record->control);
 }
 
 void
-writes_init(struct unit *unit)
+writes_init(struct workload_record *record)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    unit->writer.ops = &ops;
-    unit->timer.fire = on_timer;
+    record->writer.ops = &ops;
+    record->timer.fire = on_timer;
 }
 
 static void
-end_backoff(struct unit *unit)
+end_backoff(struct workload_record *record)
 {
-    unit->retry_at = 0;
-    atom_set(&unit->refusal, NULL);
+    record->retry_at = 0;
+    atom_set(&record->refusal, NULL);
 }
 
 void
-writes_wake(struct unit *unit)
+record_wake(struct workload_record *record)
 {
-    end_backoff(unit);
-    unit_touch(unit);
+    end_backoff(record);
+    record_enqueue(record);
 }
 
 static void
-queue_next(struct unit *unit, usec_t now)
+queue_next(struct workload_record *record, usec_t now)
 {
-    struct control *control = unit->control;
-    struct plan plan = plan_next(unit, now);
+    struct control *control = record->control;
+    struct next_write plan = next_write_plan(record, now);
     json_free(plan.patch);
     if (plan.step) {
-        kube_writer_queue(control->client, &unit->writer, plan.class);
+        kube_writer_queue(control->client, &record->writer, plan.class);
     } else {
-        kube_writer_cancel(control->client, &unit->writer);
-        unit->at_front = false;
-        announce_obstacle(unit);
+        kube_writer_cancel(control->client, &record->writer);
+        record->at_front = false;
+        job_events_obstacle(record);
     }
-    timer_start(control->loop, &unit->timer,
+    timer_start(control->loop, &record->timer,
                 plan.deadline == USEC_NEVER ? USEC_NEVER : plan.deadline - now);
 }
 
 void
-writes_review(struct unit *unit)
+reconcile(struct workload_record *record)
 {
-    release_observe(unit);
-    child_admission_observe(unit);
-    if (!unit_tidy(unit)) {
+    release_observe(record);
+    child_admission_observe(record);
+    if (!record_tidy(record)) {
         return;
     }
-    usec_t wait = unit->retry_at ? unit->retry_at - clock_monotonic() : 0;
+    usec_t wait = record->retry_at ? record->retry_at - clock_monotonic() : 0;
     if (wait <= 0) {
-        end_backoff(unit);
+        end_backoff(record);
     }
     usec_t now = clock_wall();
-    facts_report(unit, now);
-    estimates_observe(unit);
-    if (!unit->control->active || unit->control->shadow) {
+    sched_sync(record, now);
+    estimates_observe(record);
+    if (!record->control->active || record->control->shadow) {
         return;
     }
-    pods_follow(unit);
-    ungate_review(unit);
-    lingering_review(unit);
-    if (kube_writer_in_flight(&unit->writer)) {
+    pod_groups_follow(record);
+    topology_ungate(record);
+    lingering_review(record);
+    if (kube_writer_in_flight(&record->writer)) {
         return;
     }
     if (wait > 0) {
-        kube_writer_cancel(unit->control->client, &unit->writer);
-        timer_start(unit->control->loop, &unit->timer, wait);
+        kube_writer_cancel(record->control->client, &record->writer);
+        timer_start(record->control->loop, &record->timer, wait);
     } else {
-        queue_next(unit, now);
+        queue_next(record, now);
     }
 }

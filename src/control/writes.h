@@ -1,12 +1,13 @@
-/* writes.h: drives a unit: one request at a time, each planned from what the last one returned. */
+/* writes.h: drives a record: one request at a time, each planned from what the last one returned.
+ */
 #pragma once
 
 #include "unit.h"
 
-void writes_init(struct unit *unit);
+void writes_init(struct workload_record *record);
 
-/* Tells the scheduler the unit's facts and queues for its next write.  May destroy the unit. */
-void writes_review(struct unit *unit);
+/* Tells the scheduler the record's facts and queues for its next write.  May destroy the record. */
+void reconcile(struct workload_record *record);
 
-/* Touches a unit whose job or Workload has changed, which is reason to end a backoff. */
-void writes_wake(struct unit *unit);
+/* Touches a record whose job or Workload has changed, which is reason to end a backoff. */
+void record_wake(struct workload_record *record);

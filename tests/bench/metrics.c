@@ -72,8 +72,8 @@ measure_jobs(void)
     for (int job = 0; job < N_QUEUES * N_JOBS_EACH; job++) {
         const struct workload **life = lives[job % N_QUEUES];
         for (size_t s = 1; s < ARRAY_SIZE(stages); s++) {
-            record_workload_change(control,
-                                   &(struct store_change){.old = life[s - 1], .new = life[s]});
+            counters_workload_changed(control,
+                                      &(struct store_change){.old = life[s - 1], .new = life[s]});
         }
     }
     printf("Counting one job: %.1f us\n",

@@ -58,8 +58,8 @@ processor_time(int who)
 static inline void
 brief(void)
 {
-    LIST_FOR_EACH (link, &control->units) {
-        facts_report(CONTAINER_OF(link, struct unit, link), clock_wall());
+    LIST_FOR_EACH (link, &control->records) {
+        sched_sync(CONTAINER_OF(link, struct workload_record, link), clock_wall());
     }
     while (sched_pass(control->sched, clock_wall(), SIZE_MAX)) {
     }

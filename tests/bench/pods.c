@@ -105,7 +105,7 @@ measure_started(int job_size)
 static void
 measure_bystanders(void)
 {
-    pod_index_count_bystanders(control);
+    pod_index_count_other_pods(control);
     double before = heap_bytes();
     for (int i = 0; i < N_PODS; i++) {
         deliver(xasprintf("{\"metadata\":{\"name\":\"web-%d\",\"namespace\":\"ns\","
@@ -129,15 +129,15 @@ measure_group(int size)
             "\":\"%d\"}}," SPEC("\"schedulingGates\":[{\"name\":\"" GATE_ADMISSION "\"}]") "}",
             size, i, size, i, size, i, size, 1000);
     }
-    pods_settle(control);
+    pod_groups_reconcile(control);
     double bytes = heap_bytes() - before;
 
     char name[16];
     snprintf(name, sizeof name, "g%d", size);
     usec_t began = processor_time(RUSAGE_SELF);
     for (int i = 0; i < N_REVIEWS; i++) {
-        pods_touch_name(control, atom_find("ns"), atom_find(name));
-        pods_settle(control);
+        pod_groups_enqueue(control, atom_find("ns"), atom_find(name));
+        pod_groups_reconcile(control);
     }
     double spent = (double) (processor_time(RUSAGE_SELF) - began);
     report(bytes / size, "bytes", "A waiting group of %d pods, each", size);

@@ -9,7 +9,7 @@ from tests.cluster.usher import ROOT
 from .options import Options
 
 OBSERVER = "the observer"
-LAWS = "unit/sched/test_laws"
+LAWS = "record/sched/test_laws"
 N_FAULTS = 60  # A run ends at its first violation, which mostly comes far sooner.
 
 UNDER_PODS = "law 1, .* under (its )?pods"
@@ -22,7 +22,7 @@ class Bug(NamedTuple):
     old: str
     new: str
     catcher: str
-    symptom: str  # A pattern for the catcher's complaint.
+    symptom: str  # A pattern for the catcher's last_warning.
     options: Options = Options(n_faults=N_FAULTS)
 
     def apply(self) -> str:
@@ -62,8 +62,8 @@ BUGS = [
         "if (!(facts->admission = stored)) {\n        return;",
         OBSERVER, "law 1, "),
     Bug("freed-on-eviction", "control/facts.c",
-        "if (has_gone_quiet(unit)) {",
-        "if (has_gone_quiet(unit) || (workload->admission && unit_is(unit, WORKLOAD_EVICTED))) {",
+        "if (has_gone_quiet(record)) {",
+        "if (has_gone_quiet(record) || (workload->admission && record_condition(record, WORKLOAD_EVICTED))) {",
         OBSERVER, "law 1, "),
     Bug("cleared-while-pods-end", "control/release.c",
         "if (has_pods || (reported &&", "if ((false &&",
@@ -72,39 +72,39 @@ BUGS = [
         "if (has_pods || (reported", "if ((reported",
         OBSERVER, UNDER_PODS, doing("delete in the background", "delete, orphaning")),
     Bug("stop-not-acknowledged", "control/release.c",
-        "release_wait(const struct unit *unit)\n{",
-        "release_wait(const struct unit *unit)\n{\n"
-        "if (unit_job_is_live(unit) && unit->job->suspended && !job_is_of_pods(unit->job) &&"
-        " !unit->job->active && !workload_pods_count(workload_pods_find(unit)).holding) {\n"
+        "release_wait(const struct workload_record *record)\n{",
+        "release_wait(const struct workload_record *record)\n{\n"
+        "if (record_job_is_live(record) && record->job->suspended && !job_is_of_pods(record->job) &&"
+        " !record->job->active && !workload_pods_count(workload_pods_find(record)).holding) {\n"
         "return RELEASE_DUE;\n}",
         OBSERVER, BEYOND_CHARGE, doing("hold", at_start=1, slow_creation=1)),
     Bug("deleted-job-makes-no-pods", "control/release.c",
         "#define QUIET_TIME (2 * USEC_SECOND)", "#define QUIET_TIME 0",
         OBSERVER, BEYOND_CHARGE, doing("delete, orphaning", at_start=1, slow_creation=1)),
     Bug("watch-never-lags", "control/release.c",
-        "return release && !watch_has_caught_up(unit) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;",
+        "return release && !watch_has_caught_up(record) ? RELEASE_AWAITS_WATCH : RELEASE_DUE;",
         "return RELEASE_DUE;",
         OBSERVER, UNDER_PODS,
         doing("delete, orphaning", at_start=1, faults=("watch of pods stalled",))),
     Bug("finished-under-pods", "control/lifecycle.c",
-        "ending && unit_holds_quota(unit) && !release_is_due(unit)",
-        "unit_workload_is_deleted(unit) && unit_holds_quota(unit) && !release_is_due(unit)",
+        "ending && record_holds_quota(record) && !release_is_due(record)",
+        "record_workload_is_deleted(record) && record_holds_quota(record) && !release_is_due(record)",
         OBSERVER, UNDER_PODS, Options(n_faults=N_FAULTS, kinds=("mpijob", "rayjob"), disturbed=0)),
     Bug("workload-goes-at-once", "control/plan.c",
-        "!unit_is_ours(unit) || release_is_due(unit))) {", "true)) {",
+        "!record_is_ours(record) || release_is_due(record))) {", "true)) {",
         OBSERVER, BEYOND_CHARGE, doing("delete the Workload")),
     Bug("resumed-over-its-pods", "control/plan.c",
-        "!unit->intent->eviction &&\n           release_is_due(unit);", "!unit->intent->eviction;",
+        "!record->assumed->eviction &&\n           release_is_due(record);", "!record->assumed->eviction;",
         OBSERVER, "law 1, .* resumed over", doing("suspend")),
     Bug("deleted-pods-are-gone", "control/pod_index/workload_pods.c",
         "pod->node ? !tracked->stranded :", "pod->node ? !pod->killed_at :",
         OBSERVER, UNDER_PODS, doing("delete in the background")),
     Bug("grace-period-trusted", "control/pod_index/workload_pods.c",
-        "nodes_is_lost(pods->control, pod->node)", "true",
+        "node_is_lost(pods->control, pod->node)", "true",
         OBSERVER, UNDER_PODS, doing("delete in the background", terminations=("stuck",))),
     Bug("lost-node-frees-at-once", "control/pod_index/workload_pods.c",
         "    if (pod->killed_at <= now) {",
-        "    tracked->stranded = nodes_is_lost(pods->control, pod->node);\n"
+        "    tracked->stranded = node_is_lost(pods->control, pod->node);\n"
         "    if (pod->killed_at <= now) {",
         OBSERVER, UNDER_PODS,
         doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),
@@ -116,7 +116,7 @@ BUGS = [
         doing("delete in the background", faults=("replica killed",), terminations=("stuck",),
               n_faults=16, pace=4)),
     Bug("overlap-not-charged", "control/charge.c",
-        "if (!workload_pods_find(unit)) {", "if (true) {",
+        "if (!workload_pods_find(record)) {", "if (true) {",
         OBSERVER, "law 1, .* was admitted",
         # An overlap must last until Usher has seen it.
         doing("delete a pod", faults=("409",), terminations=("stuck",), seconds=(5, 9),
@@ -125,26 +125,26 @@ BUGS = [
         "own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding", "0",
         OBSERVER, "law 1, .* charge cut", doing("delete, orphaning")),
     Bug("starts-before-storing", "control/plan.c",
-        "    if (must_stop(unit)) {",
-        "    if (unit->job && unit->job->suspended && unit->workload &&"
-        " !unit_is(unit, WORKLOAD_ADMITTED) && unit->intent->admission) {\n"
-        "        RC_SET(((struct workload *) unit->workload)->admission,"
-        " unit->intent->admission);\n"
-        "        return take(&step_start, KUBE_URGENT);\n"
-        "    }\n    if (must_stop(unit)) {",
+        "    if (must_stop(record)) {",
+        "    if (record->job && record->job->suspended && record->workload &&"
+        " !record_condition(record, WORKLOAD_ADMITTED) && record->assumed->admission) {\n"
+        "        RC_SET(((struct workload *) record->workload)->admission,"
+        " record->assumed->admission);\n"
+        "        return take(&step_unsuspend_job, KUBE_URGENT);\n"
+        "    }\n    if (must_stop(record)) {",
         OBSERVER, "law 2, .* no stored admission"),
     Bug("stamp-not-kept", "control/spec.c",
-        "usec_format_micro(unit->queued_at)", "usec_format(unit->queued_at)",
+        "usec_format_micro(record->queued_at)", "usec_format(record->queued_at)",
         OBSERVER, "law 7, .* lost its place"),
     Bug("order-by-whole-seconds", "control/facts.c",
-        "unit->workload->queued_at ? unit->workload->queued_at : ", "",
+        "record->workload->queued_at ? record->workload->queued_at : ", "",
         OBSERVER, "law 7, .* overtook"),
     Bug("successor-revokes-all", "control/control.c",
-        "facts_resume(unit);",
-        "facts_resume(unit);\n"
+        "sched_sync_load_claim(record);",
+        "sched_sync_load_claim(record);\n"
         "control->in_charge = true;\n"
-        "if (unit->workload && unit->workload->admission) {\n"
-        '    intent_evict(unit, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
+        "if (record->workload && record->workload->admission) {\n"
+        '    assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
         "}",
         OBSERVER, "law 7, .* was evicted"),
 ]  # fmt: skip

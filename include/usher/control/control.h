@@ -61,13 +61,13 @@ bool control_charge_is_outgrown(const struct control *control, const char *names
                                 const char *workload);
 
 /* A queued object of one of 'serving_kinds' that is not being deleted, or NULL. */
-const struct serving_owner *control_parent(const struct control *control,
-                                           const struct job_kind *kind, const char *namespace,
-                                           const char *name);
+const struct serving_owner *control_serving_owner(const struct control *control,
+                                                  const struct job_kind *kind,
+                                                  const char *namespace, const char *name);
 
 /* The name of the Workload of one of its groups.  The caller frees it. */
-char *control_parent_workload(const struct control *control, const struct serving_owner *parent,
-                              int32_t index);
+char *control_serving_workload_name(const struct control *control,
+                                    const struct serving_owner *parent, int32_t index);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
  * An owner of an enabled kind that has not been seen yet counts as one: it was only just made. */

@@ -21,30 +21,30 @@ is_counting(const struct control *control)
 
 static void
 count_for_cluster_queue(struct control *control, const struct cluster_queue *queue,
-                        struct tally_event event)
+                        struct series_event event)
 {
     if (queue) {
         struct subject subject = {SUBJECT_CLUSTER_QUEUE, NULL, queue->meta.name};
-        tallies_count(&control->tallies, &subject, &event);
+        series_count(&control->tallies, &subject, &event);
     }
 }
 
 static void
-count(const struct transition *transition, struct tally_event event)
+count(const struct transition *transition, struct series_event event)
 {
     count_for_cluster_queue(transition->control, transition->cluster_queue, event);
     if (transition->local_queue) {
         const struct meta *queue = &transition->local_queue->meta;
         struct subject subject = {SUBJECT_LOCAL_QUEUE, queue->namespace, queue->name};
-        tallies_count(&transition->control->tallies, &subject, &event);
+        series_count(&transition->control->tallies, &subject, &event);
     }
 }
 
 /* For the metrics whose only label is the priority class.  A counter ignores 'since'. */
 static void
-count_step(const struct transition *transition, enum tally_id id, usec_t since)
+count_step(const struct transition *transition, enum series_id id, usec_t since)
 {
-    count(transition, (struct tally_event){
+    count(transition, (struct series_event){
                           id, {transition->new->priority.class_name}, transition->now - since});
 }
 
@@ -52,12 +52,12 @@ static void
 count_for_cohorts(const struct transition *transition)
 {
     struct control *control = transition->control;
-    struct tally_event event = {TALLY_ADMITTED, {transition->new->priority.class_name}, 0};
+    struct series_event event = {SERIES_ADMITTED, {transition->new->priority.class_name}, 0};
     struct subject subject = {SUBJECT_COHORT, NULL, transition->cluster_queue->member.parent};
     /* The limit is for a cycle. */
     size_t limit = table_count(&control->stores[STORE_COHORTS].objects);
     for (size_t i = 0; subject.name && i <= limit; i++) {
-        tallies_count(&control->tallies, &subject, &event);
+        series_count(&control->tallies, &subject, &event);
         const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, subject.name);
         subject.name = cohort ? cohort->member.parent : NULL;
     }
@@ -89,14 +89,14 @@ count_progress(const struct transition *transition)
     const struct workload *workload = transition->new;
     usec_t queued = workload_waits_since(workload);
     if (!transition->old->admission) {
-        count_step(transition, TALLY_RESERVED, 0);
-        count_step(transition, TALLY_RESERVED_WAIT, queued);
+        count_step(transition, SERIES_RESERVED, 0);
+        count_step(transition, SERIES_RESERVED_WAIT, queued);
     }
     if (became(transition, WORKLOAD_ADMITTED)) {
-        count_step(transition, TALLY_ADMITTED, 0);
-        count_step(transition, TALLY_ADMITTED_WAIT, queued);
+        count_step(transition, SERIES_ADMITTED, 0);
+        count_step(transition, SERIES_ADMITTED_WAIT, queued);
         if (workload->extras->checks.n) {
-            count_step(transition, TALLY_CHECKS_WAIT,
+            count_step(transition, SERIES_CHECKS_WAIT,
                        true_since(transition, WORKLOAD_QUOTA_RESERVED));
         }
         if (transition->cluster_queue && transition->control->config->metrics.cohorts) {
@@ -105,8 +105,8 @@ count_progress(const struct transition *transition)
     }
     const struct condition *ready = became(transition, WORKLOAD_PODS_READY);
     if (ready && !str_equal(ready->reason, "Recovered")) {
-        count_step(transition, TALLY_READY_WAIT, queued);
-        count_step(transition, TALLY_ADMITTED_TO_READY, true_since(transition, WORKLOAD_ADMITTED));
+        count_step(transition, SERIES_READY_WAIT, queued);
+        count_step(transition, SERIES_ADMITTED_TO_READY, true_since(transition, WORKLOAD_ADMITTED));
     }
 }
 
@@ -132,21 +132,21 @@ count_evictions(const struct transition *transition)
         }
         atom_t class = transition->new->priority.class_name;
         count(transition,
-              (struct tally_event){TALLY_EVICTED, {kind->reason, kind->cause, class}, 0});
+              (struct series_event){SERIES_EVICTED, {kind->reason, kind->cause, class}, 0});
         if (!before) {
-            count(transition,
-                  (struct tally_event){TALLY_EVICTED_ONCE, {kind->reason, kind->cause, class}, 0});
+            count(transition, (struct series_event){
+                                  SERIES_EVICTED_ONCE, {kind->reason, kind->cause, class}, 0});
         }
         if (is(transition->old, WORKLOAD_PODS_READY)) {
             usec_t ready_for = transition->now - true_since(transition, WORKLOAD_PODS_READY);
-            count(transition, (struct tally_event){
-                                  TALLY_READY_TO_EVICTED, {kind->reason, kind->cause}, ready_for});
+            count(transition, (struct series_event){
+                                  SERIES_READY_TO_EVICTED, {kind->reason, kind->cause}, ready_for});
         }
     }
     const struct condition *evicted = is(transition->new, WORKLOAD_EVICTED);
     if (evicted && !transition->new->admission) {
         usec_t stopping = transition->now - true_since(transition, WORKLOAD_EVICTED);
-        count(transition, (struct tally_event){TALLY_EVICTION_TIME, {evicted->reason}, stopping});
+        count(transition, (struct series_event){SERIES_EVICTION_TIME, {evicted->reason}, stopping});
     }
 }
 
@@ -154,20 +154,21 @@ count_evictions(const struct transition *transition)
 static void
 count_creation(struct control *control, const struct workload *workload)
 {
-    const struct unit *unit = unit_find(control, workload->meta.namespace, workload->meta.name);
-    if (control->config->metrics.creation_latency && workload->queued_at && unit && unit->job &&
-        unit->job->meta.generation <= 1) {
+    const struct workload_record *record =
+        records_find(control, workload->meta.namespace, workload->meta.name);
+    if (control->config->metrics.creation_latency && workload->queued_at && record && record->job &&
+        record->job->meta.generation <= 1) {
         usec_t latency = clock_wall() - workload->queued_at;
-        tallies_count(&control->tallies, &daemon_subject,
-                      &(struct tally_event){
-                          TALLY_CREATION_TIME,
-                          {job_is_of_pods(unit->job) ? pod_kind.kind : workload->owner.kind},
-                          latency});
+        series_count(&control->tallies, &daemon_subject,
+                     &(struct series_event){
+                         SERIES_CREATION_TIME,
+                         {job_is_of_pods(record->job) ? pod_kind.kind : workload->owner.kind},
+                         latency});
     }
 }
 
 void
-record_workload_change(struct control *control, const struct store_change *change)
+counters_workload_changed(struct control *control, const struct store_change *change)
 {
     const struct workload *old = change->old, *new = change->new;
     if (!new || !is_counting(control)) {
@@ -198,7 +199,7 @@ record_workload_change(struct control *control, const struct store_change *chang
         count_evictions(&transition);
     }
     if (became(&transition, WORKLOAD_FINISHED)) {
-        count_step(&transition, TALLY_FINISHED, 0);
+        count_step(&transition, SERIES_FINISHED, 0);
     }
 }
 
@@ -227,13 +228,13 @@ static void
 review_cohort(struct control *control, atom_t name)
 {
     struct subject subject = {SUBJECT_COHORT, NULL, name};
-    if (tallies_have(&control->tallies, &subject) && !cohort_exists(control, name)) {
-        tallies_forget(&control->tallies, &subject);
+    if (series_have(&control->tallies, &subject) && !cohort_exists(control, name)) {
+        series_forget(&control->tallies, &subject);
     }
 }
 
 void
-record_queue_change(struct control *control, const struct store_change *change)
+counters_queue_changed(struct control *control, const struct store_change *change)
 {
     const struct meta *meta = change->meta;
     if (!change->old) {
@@ -241,15 +242,15 @@ record_queue_change(struct control *control, const struct store_change *change)
     }
     if (change->store == &control->stores[STORE_LOCAL_QUEUES]) {
         if (!subject_is_selected(control->config, change->new)) {
-            tallies_forget(&control->tallies,
-                           &(struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
+            series_forget(&control->tallies,
+                          &(struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
         }
     } else if (!store_change_is_material(change)) {
         return;
     } else if (change->store == &control->stores[STORE_CLUSTER_QUEUES]) {
         if (!change->new) {
-            tallies_forget(&control->tallies,
-                           &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
+            series_forget(&control->tallies,
+                          &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
         }
         review_cohort(control, ((const struct cluster_queue *) change->old)->member.parent);
     } else if (change->store == &control->stores[STORE_COHORTS]) {
@@ -259,42 +260,42 @@ record_queue_change(struct control *control, const struct store_change *change)
 }
 
 void
-record_pass(struct control *control, usec_t duration)
+counters_add_pass(struct control *control, usec_t duration)
 {
     struct sched_effort effort = sched_last_effort(control->sched);
     if (!effort.n_tried || !is_counting(control)) {
         return;
     }
     const char *result = effort.n_admitted ? "success" : "inadmissible";
-    const struct tally_event events[] = {
-        {TALLY_ATTEMPTS, {result}, 0},
-        {TALLY_ATTEMPT_TIME, {result}, duration},
-        {TALLY_PASS_TIME, {NULL}, duration},
+    const struct series_event events[] = {
+        {SERIES_ATTEMPTS, {result}, 0},
+        {SERIES_ATTEMPT_TIME, {result}, duration},
+        {SERIES_PASS_TIME, {NULL}, duration},
     };
     for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-        tallies_count(&control->tallies, &daemon_subject, &events[i]);
+        series_count(&control->tallies, &daemon_subject, &events[i]);
     }
 }
 
 void
-record_preemption(const struct unit *preemptor, const char *reason)
+counters_add_preemption(const struct workload_record *preemptor, const char *reason)
 {
     if (is_counting(preemptor->control)) {
-        count_for_cluster_queue(preemptor->control, unit_cluster_queue(preemptor),
-                                (struct tally_event){TALLY_PREEMPTED, {reason}, 0});
+        count_for_cluster_queue(preemptor->control, record_cluster_queue(preemptor),
+                                (struct series_event){SERIES_PREEMPTED, {reason}, 0});
     }
 }
 
 void
-record_ungating(const struct unit *unit, const char *gate, bool is_group)
+counters_add_ungating(const struct workload_record *record, const char *gate, bool is_group)
 {
-    const struct condition *admitted = unit ? unit_is(unit, WORKLOAD_ADMITTED) : NULL;
-    if (admitted && is_counting(unit->control)) {
+    const struct condition *admitted = record ? record_condition(record, WORKLOAD_ADMITTED) : NULL;
+    if (admitted && is_counting(record->control)) {
         /* A condition's time is cut to the second, which is long for these buckets. */
-        usec_t since = MAX(admitted->since, unit->intent->decided_at);
-        count_for_cluster_queue(unit->control, unit_cluster_queue(unit),
-                                (struct tally_event){TALLY_UNGATE_TIME,
-                                                     {gate, is_group ? "true" : "false"},
-                                                     clock_wall() - since});
+        usec_t since = MAX(admitted->since, record->assumed->decided_at);
+        count_for_cluster_queue(record->control, record_cluster_queue(record),
+                                (struct series_event){SERIES_UNGATE_TIME,
+                                                      {gate, is_group ? "true" : "false"},
+                                                      clock_wall() - since});
     }
 }

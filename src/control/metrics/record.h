@@ -4,13 +4,13 @@
 #include "control/unit.h"
 
 /* Counts a stored Workload's transitions, whoever wrote them and whether or not the reply came. */
-void record_workload_change(struct control *control, const struct store_change *change);
+void counters_workload_changed(struct control *control, const struct store_change *change);
 
 /* Drops the series of a queue or a cohort that is gone.  Takes changes of any kind. */
-void record_queue_change(struct control *control, const struct store_change *change);
+void counters_queue_changed(struct control *control, const struct store_change *change);
 
-void record_pass(struct control *control, usec_t duration);
-void record_preemption(const struct unit *preemptor, const char *reason);
+void counters_add_pass(struct control *control, usec_t duration);
+void counters_add_preemption(const struct workload_record *preemptor, const char *reason);
 
-/* One of the unit's pods has lost the scheduling gate 'gate'.  'unit' may be NULL. */
-void record_ungating(const struct unit *unit, const char *gate, bool is_group);
+/* One of the record's pods has lost the scheduling gate 'gate'.  'record' may be NULL. */
+void counters_add_ungating(const struct workload_record *record, const char *gate, bool is_group);

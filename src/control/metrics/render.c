@@ -14,7 +14,7 @@ metrics_are_quick(const struct control *control)
                       table_count(&control->stores[STORE_CLUSTER_QUEUES].objects) +
                       table_count(&control->stores[STORE_LOCAL_QUEUES].objects);
     return n_queues <= MAX_QUICK_QUEUES &&
-           table_count(&control->units_by_name) <= MAX_QUICK_WORKLOADS;
+           table_count(&control->records_by_name) <= MAX_QUICK_WORKLOADS;
 }
 
 static const char *
@@ -100,7 +100,7 @@ metrics_render(struct control *control, struct exposition *out)
     if (control->briefed) {
         gauges_render(control, out);
     }
-    tallies_render(&control->tallies, out);
+    series_render(&control->tallies, out);
     render_requests(control->client, out);
     render_health(control, out);
     render_estimates(control, out);

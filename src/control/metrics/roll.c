@@ -64,16 +64,16 @@ enrol_local_queues(struct roll *roll, struct control *control)
 }
 
 static void
-count_waiting(struct roll_entry *queue, const struct unit *unit, usec_t now)
+count_waiting(struct roll_entry *queue, const struct workload_record *record, usec_t now)
 {
     if (!queue) {
         return;
     }
-    const struct sched_workload *facts = sched_workload(unit->entry);
-    bool inadmissible = inventory_is_inadmissible(unit->entry);
+    const struct sched_workload *facts = sched_workload(record->entry);
+    bool inadmissible = inventory_is_inadmissible(record->entry);
     queue->n_inadmissible += inadmissible;
     queue->n_active += !inadmissible;
-    usec_t since = unit->workload ? workload_waits_since(unit->workload) : facts->queued_at;
+    usec_t since = record->workload ? workload_waits_since(record->workload) : facts->queued_at;
     queue->longest_wait = MAX(queue->longest_wait, now - since);
     if (queue->member && facts->demand) {
         VEC_FOR_EACH (pods, facts->demand) {
@@ -94,22 +94,23 @@ count_lingering(struct roll_entry *queue, struct lingering_counts counts)
 }
 
 static void
-count_unit(struct roll *roll, const struct unit *unit, usec_t now)
+count_record(struct roll *roll, const struct workload_record *record, usec_t now)
 {
     const struct table *cluster_queues = &roll->entries[SUBJECT_CLUSTER_QUEUE];
-    struct roll_entry *local =
-        table_find(&roll->entries[SUBJECT_LOCAL_QUEUE], unit->namespace, unit_queue_name(unit));
-    if (unit->entry && sched_workload(unit->entry)->admission) {
-        struct lingering_counts counts = lingering_count(unit);
-        count_lingering(table_find(cluster_queues, NULL, unit_cluster_queue_name(unit)), counts);
+    struct roll_entry *local = table_find(&roll->entries[SUBJECT_LOCAL_QUEUE], record->namespace,
+                                          record_queue_name(record));
+    if (record->entry && sched_workload(record->entry)->admission) {
+        struct lingering_counts counts = lingering_count(record);
+        count_lingering(table_find(cluster_queues, NULL, record_cluster_queue_name(record)),
+                        counts);
         count_lingering(local, counts);
     }
-    if (unit->entry && !sched_workload(unit->entry)->admission) {
-        count_waiting(table_find(cluster_queues, NULL, inventory_line(unit->entry)), unit, now);
-        count_waiting(local, unit, now);
-    } else if (unit_is(unit, WORKLOAD_FINISHED)) {
+    if (record->entry && !sched_workload(record->entry)->admission) {
+        count_waiting(table_find(cluster_queues, NULL, inventory_line(record->entry)), record, now);
+        count_waiting(local, record, now);
+    } else if (record_condition(record, WORKLOAD_FINISHED)) {
         struct roll_entry *cluster =
-            table_find(cluster_queues, NULL, unit_cluster_queue_name(unit));
+            table_find(cluster_queues, NULL, record_cluster_queue_name(record));
         if (cluster) {
             cluster->n_finished++;
         }
@@ -125,8 +126,8 @@ roll_take(struct roll *roll, struct control *control)
     enrol_members(roll, control);
     enrol_local_queues(roll, control);
     usec_t now = clock_wall();
-    LIST_FOR_EACH (link, &control->units) {
-        count_unit(roll, CONTAINER_OF(link, struct unit, link), now);
+    LIST_FOR_EACH (link, &control->records) {
+        count_record(roll, CONTAINER_OF(link, struct workload_record, link), now);
     }
 }
 

@@ -15,74 +15,74 @@ static histogram_bounds long_wait_bounds = {WAIT_BOUNDS, 20480, 40960};
 
 static const struct metric {
     const char *names[N_SUBJECT_KINDS];
-    const char *keys[TALLY_MAX_LABELS];
+    const char *keys[SERIES_MAX_LABELS];
     const double *bounds; /* NULL for a counter. */
     const char *help;
     const char *subject_key; /* If it is not the usual one. */
-} metrics[N_TALLIES] = {
-    [TALLY_ATTEMPTS] = {
+} metrics[N_SERIES] = {
+    [SERIES_ATTEMPTS] = {
         {[SUBJECT_DAEMON] = "kueue_admission_attempts_total"}, {"result"},
         .help = "Scheduler passes that tried a workload."},
-    [TALLY_ATTEMPT_TIME] = {
+    [SERIES_ATTEMPT_TIME] = {
         {[SUBJECT_DAEMON] = "kueue_admission_attempt_duration_seconds"}, {"result"}, short_bounds,
         .help = "Length of the scheduler passes that tried a workload."},
-    [TALLY_PASS_TIME] = {
+    [SERIES_PASS_TIME] = {
         {[SUBJECT_DAEMON] = "usher_pass_duration_seconds"}, {NULL}, pass_bounds,
         .help = "Length of the scheduler passes that tried a workload, in finer buckets."},
-    [TALLY_CREATION_TIME] = {
+    [SERIES_CREATION_TIME] = {
         {[SUBJECT_DAEMON] = "kueue_workload_creation_latency_seconds"}, {"job_kind"},
         creation_bounds,
         .help = "From a job's arrival until its Workload is stored."},
-    [TALLY_RESERVED] = {
+    [SERIES_RESERVED] = {
         TWINS("quota_reserved_workloads_total"), {CLASS},
         .help = "Quota reservations."},
-    [TALLY_RESERVED_WAIT] = {
+    [SERIES_RESERVED_WAIT] = {
         TWINS("quota_reserved_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From queueing or requeueing until quota is reserved."},
-    [TALLY_ADMITTED] = {
+    [SERIES_ADMITTED] = {
         {"kueue_admitted_workloads_total", "kueue_local_queue_admitted_workloads_total",
          "kueue_cohort_subtree_admitted_workloads_total"}, {CLASS},
         .help = "Admissions."},
-    [TALLY_ADMITTED_WAIT] = {
+    [SERIES_ADMITTED_WAIT] = {
         TWINS("admission_wait_time_seconds"), {CLASS}, long_wait_bounds,
         .help = "From queueing or requeueing until admission."},
-    [TALLY_CHECKS_WAIT] = {
+    [SERIES_CHECKS_WAIT] = {
         TWINS("admission_checks_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From a reservation until its admission checks have passed."},
-    [TALLY_READY_WAIT] = {
+    [SERIES_READY_WAIT] = {
         TWINS("ready_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From queueing or requeueing until all pods are ready."},
-    [TALLY_ADMITTED_TO_READY] = {
+    [SERIES_ADMITTED_TO_READY] = {
         TWINS("admitted_until_ready_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From admission until all pods are ready."},
-    [TALLY_FINISHED] = {
+    [SERIES_FINISHED] = {
         TWINS("finished_workloads_total"), {CLASS},
         .help = "Workloads that finished."},
-    [TALLY_EVICTED] = {
+    [SERIES_EVICTED] = {
         TWINS("evicted_workloads_total"), {"reason", "underlying_cause", CLASS},
         .help = "Evictions of workloads that held quota."},
-    [TALLY_EVICTED_ONCE] = {
+    [SERIES_EVICTED_ONCE] = {
         {"kueue_evicted_workloads_once_total"}, {"reason", "underlying_cause", CLASS},
         .help = "Evictions that were a workload's first for their reason and cause."},
-    [TALLY_READY_TO_EVICTED] = {
+    [SERIES_READY_TO_EVICTED] = {
         {"kueue_pods_ready_to_evicted_time_seconds"}, {"reason", "underlying_cause"}, wait_bounds,
         .help = "How long an evicted workload's pods had been ready."},
-    [TALLY_EVICTION_TIME] = {
+    [SERIES_EVICTION_TIME] = {
         {"kueue_workload_eviction_latency_seconds"}, {"reason"}, wait_bounds,
         .help = "From an eviction until the quota is free."},
-    [TALLY_PREEMPTED] = {
+    [SERIES_PREEMPTED] = {
         {"kueue_preempted_workloads_total"}, {"reason"},
         .help = "Victims of preemptions, by the preemptor's queue.",
         .subject_key = "preempting_cluster_queue"},
-    [TALLY_UNGATE_TIME] = {
+    [SERIES_UNGATE_TIME] = {
         {"kueue_pod_scheduling_gate_removal_seconds"}, {"name", "is_group"}, short_bounds,
         .help = "From admission until a pod's scheduling gate is removed."},
 };
 /* clang-format on */
 
 struct series {
-    enum tally_id id;
-    atom_t labels[TALLY_MAX_LABELS];
+    enum series_id id;
+    atom_t labels[SERIES_MAX_LABELS];
     union {
         uint64_t count;
         struct histogram *histogram;
@@ -96,14 +96,14 @@ struct account {
 
 /* Kueue has the two longest buckets for ClusterQueues only. */
 static const double *
-bounds_of(enum tally_id id, enum subject_kind kind)
+bounds_of(enum series_id id, enum subject_kind kind)
 {
-    return id == TALLY_ADMITTED_WAIT && kind == SUBJECT_LOCAL_QUEUE ? wait_bounds
-                                                                    : metrics[id].bounds;
+    return id == SERIES_ADMITTED_WAIT && kind == SUBJECT_LOCAL_QUEUE ? wait_bounds
+                                                                     : metrics[id].bounds;
 }
 
 static struct account *
-open_account(struct tallies *tallies, const struct subject *subject)
+open_account(struct series_set *tallies, const struct subject *subject)
 {
     struct table *accounts = &tallies->accounts[subject->kind];
     struct account *account = table_find(accounts, subject->namespace, subject->name);
@@ -116,17 +116,17 @@ open_account(struct tallies *tallies, const struct subject *subject)
 }
 
 static bool
-is_series_of(const struct series *series, const struct tally_event *event)
+is_series_of(const struct series *series, const struct series_event *event)
 {
     bool same = series->id == event->id;
-    for (size_t i = 0; same && i < TALLY_MAX_LABELS; i++) {
+    for (size_t i = 0; same && i < SERIES_MAX_LABELS; i++) {
         same = str_equal(series->labels[i], event->labels[i]);
     }
     return same;
 }
 
 static struct series *
-open_series(struct account *account, const struct tally_event *event)
+open_series(struct account *account, const struct series_event *event)
 {
     VEC_FOR_EACH (series, &account->series) {
         if (is_series_of(series, event)) {
@@ -134,7 +134,7 @@ open_series(struct account *account, const struct tally_event *event)
         }
     }
     struct series series = {.id = event->id};
-    for (size_t i = 0; i < TALLY_MAX_LABELS; i++) {
+    for (size_t i = 0; i < SERIES_MAX_LABELS; i++) {
         series.labels[i] = atom_new(event->labels[i]);
     }
     if (metrics[event->id].bounds) {
@@ -145,8 +145,8 @@ open_series(struct account *account, const struct tally_event *event)
 }
 
 void
-tallies_count(struct tallies *tallies, const struct subject *subject,
-              const struct tally_event *event)
+series_count(struct series_set *tallies, const struct subject *subject,
+             const struct series_event *event)
 {
     if (!metrics[event->id].names[subject->kind]) {
         return;
@@ -163,13 +163,13 @@ tallies_count(struct tallies *tallies, const struct subject *subject,
 }
 
 bool
-tallies_have(const struct tallies *tallies, const struct subject *subject)
+series_have(const struct series_set *tallies, const struct subject *subject)
 {
     return table_find(&tallies->accounts[subject->kind], subject->namespace, subject->name) != NULL;
 }
 
 void
-tallies_forget(struct tallies *tallies, const struct subject *subject)
+series_forget(struct series_set *tallies, const struct subject *subject)
 {
     struct account *account =
         table_remove(&tallies->accounts[subject->kind], subject->namespace, subject->name);
@@ -177,7 +177,7 @@ tallies_forget(struct tallies *tallies, const struct subject *subject)
         return;
     }
     VEC_FOR_EACH (series, &account->series) {
-        for (size_t i = 0; i < TALLY_MAX_LABELS; i++) {
+        for (size_t i = 0; i < SERIES_MAX_LABELS; i++) {
             atom_unref(series->labels[i]);
         }
         if (metrics[series->id].bounds) {
@@ -191,11 +191,11 @@ tallies_forget(struct tallies *tallies, const struct subject *subject)
 }
 
 void
-tallies_destroy(struct tallies *tallies)
+series_destroy(struct series_set *tallies)
 {
     for (size_t kind = 0; kind < N_SUBJECT_KINDS; kind++) {
         TABLE_FOR_EACH (struct account, account, &tallies->accounts[kind]) {
-            tallies_forget(tallies, &account->subject);
+            series_forget(tallies, &account->subject);
         }
     }
 }
@@ -207,7 +207,7 @@ render_series(const struct subject *subject, const struct series *series, struct
     subject_label(subject, out);
     out->subject[0].key = str_or(metric->subject_key, out->subject[0].key);
     struct exposition_labels labels = {0};
-    for (size_t i = 0; i < TALLY_MAX_LABELS; i++) {
+    for (size_t i = 0; i < SERIES_MAX_LABELS; i++) {
         labels.items[i] = (struct exposition_label){metric->keys[i], series->labels[i]};
     }
     if (metric->bounds) {
@@ -219,7 +219,7 @@ render_series(const struct subject *subject, const struct series *series, struct
 }
 
 static void
-render_metric(const struct table *accounts, enum tally_id id, struct exposition *out)
+render_metric(const struct table *accounts, enum series_id id, struct exposition *out)
 {
     TABLE_FOR_EACH (const struct account, account, accounts) {
         VEC_FOR_EACH (series, &account->series) {
@@ -231,9 +231,9 @@ render_metric(const struct table *accounts, enum tally_id id, struct exposition 
 }
 
 void
-tallies_render(const struct tallies *tallies, struct exposition *out)
+series_render(const struct series_set *tallies, struct exposition *out)
 {
-    for (enum tally_id id = 0; id < N_TALLIES; id++) {
+    for (enum series_id id = 0; id < N_SERIES; id++) {
         const struct metric *metric = &metrics[id];
         for (size_t kind = 0; kind < N_SUBJECT_KINDS; kind++) {
             if (metric->names[kind]) {

@@ -4,47 +4,47 @@
 #include "subject.h"
 #include "usher/base/table.h"
 
-enum tally_id {
-    TALLY_ATTEMPTS,
-    TALLY_ATTEMPT_TIME,
-    TALLY_PASS_TIME,
-    TALLY_CREATION_TIME,
-    TALLY_RESERVED,
-    TALLY_RESERVED_WAIT,
-    TALLY_ADMITTED,
-    TALLY_ADMITTED_WAIT,
-    TALLY_CHECKS_WAIT,
-    TALLY_READY_WAIT,
-    TALLY_ADMITTED_TO_READY,
-    TALLY_FINISHED,
-    TALLY_EVICTED,
-    TALLY_EVICTED_ONCE,
-    TALLY_READY_TO_EVICTED,
-    TALLY_EVICTION_TIME,
-    TALLY_PREEMPTED,
-    TALLY_UNGATE_TIME,
-    N_TALLIES,
+enum series_id {
+    SERIES_ATTEMPTS,
+    SERIES_ATTEMPT_TIME,
+    SERIES_PASS_TIME,
+    SERIES_CREATION_TIME,
+    SERIES_RESERVED,
+    SERIES_RESERVED_WAIT,
+    SERIES_ADMITTED,
+    SERIES_ADMITTED_WAIT,
+    SERIES_CHECKS_WAIT,
+    SERIES_READY_WAIT,
+    SERIES_ADMITTED_TO_READY,
+    SERIES_FINISHED,
+    SERIES_EVICTED,
+    SERIES_EVICTED_ONCE,
+    SERIES_READY_TO_EVICTED,
+    SERIES_EVICTION_TIME,
+    SERIES_PREEMPTED,
+    SERIES_UNGATE_TIME,
+    N_SERIES,
 };
 
-#define TALLY_MAX_LABELS 3
+#define SERIES_MAX_LABELS 3
 
-struct tally_event {
-    enum tally_id id;
-    const char *labels[TALLY_MAX_LABELS]; /* Values, in the order of the metric's keys. */
-    usec_t duration;                      /* For a histogram. */
+struct series_event {
+    enum series_id id;
+    const char *labels[SERIES_MAX_LABELS]; /* Values, in the order of the metric's keys. */
+    usec_t duration;                       /* For a histogram. */
 };
 
 /* A zeroed one is empty. */
-struct tallies {
+struct series_set {
     struct table accounts[N_SUBJECT_KINDS]; /* By namespace and name. */
 };
 
-void tallies_destroy(struct tallies *tallies);
+void series_destroy(struct series_set *tallies);
 
 /* Does nothing if subjects of that kind have no such metric. */
-void tallies_count(struct tallies *tallies, const struct subject *subject,
-                   const struct tally_event *event);
+void series_count(struct series_set *tallies, const struct subject *subject,
+                  const struct series_event *event);
 
-bool tallies_have(const struct tallies *tallies, const struct subject *subject);
-void tallies_forget(struct tallies *tallies, const struct subject *subject);
-void tallies_render(const struct tallies *tallies, struct exposition *out);
+bool series_have(const struct series_set *tallies, const struct subject *subject);
+void series_forget(struct series_set *tallies, const struct subject *subject);
+void series_render(const struct series_set *tallies, struct exposition *out);

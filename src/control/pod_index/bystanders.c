@@ -15,7 +15,7 @@ struct slot {
 };
 
 /* Linear probing, between 4/7 and 6/7 full while it grows. */
-struct bystanders {
+struct other_pods {
     struct sched *sched;
     const struct config *config;
     struct slot *slots;
@@ -29,14 +29,14 @@ key_of(const cJSON *pod)
 }
 
 static size_t
-home_of(const struct bystanders *all, uint64_t key)
+home_of(const struct other_pods *all, uint64_t key)
 {
     return (key >> 1) % all->n_slots;
 }
 
 /* The slot that has the key, or else the free one that would. */
 static struct slot *
-probe(const struct bystanders *all, uint64_t key)
+probe(const struct other_pods *all, uint64_t key)
 {
     size_t i = home_of(all, key);
     while (all->slots[i].node && all->slots[i].key >> 1 != key >> 1) {
@@ -46,7 +46,7 @@ probe(const struct bystanders *all, uint64_t key)
 }
 
 static void
-resize(struct bystanders *all, size_t n_slots)
+resize(struct other_pods *all, size_t n_slots)
 {
     struct slot *old = all->slots;
     size_t n_old = all->n_slots;
@@ -61,7 +61,7 @@ resize(struct bystanders *all, size_t n_slots)
 }
 
 static void
-refit(struct bystanders *all)
+refit(struct other_pods *all)
 {
     if (all->n * 7 > all->n_slots * 6 || (all->n * 4 < all->n_slots && all->n_slots > MIN_SLOTS)) {
         resize(all, all->n * 7 / 4);
@@ -69,7 +69,7 @@ refit(struct bystanders *all)
 }
 
 static void
-uncount(const struct bystanders *all, const struct slot *slot)
+uncount(const struct other_pods *all, const struct slot *slot)
 {
     sched_count_pod(all->sched, slot->node, slot->usage, -1);
     atom_unref(slot->node);
@@ -78,7 +78,7 @@ uncount(const struct bystanders *all, const struct slot *slot)
 
 /* Closes the gap with the slots after it that a probe would no longer reach. */
 static void
-vacate(struct bystanders *all, struct slot *slot)
+vacate(struct other_pods *all, struct slot *slot)
 {
     uncount(all, slot);
     size_t n = all->n_slots, gap = (size_t) (slot - all->slots);
@@ -93,7 +93,7 @@ vacate(struct bystanders *all, struct slot *slot)
 }
 
 bool
-bystanders_forget(struct bystanders *all, const cJSON *pod)
+other_pods_forget(struct other_pods *all, const cJSON *pod)
 {
     struct slot *slot = probe(all, key_of(pod));
     if (!slot->node) {
@@ -105,13 +105,13 @@ bystanders_forget(struct bystanders *all, const cJSON *pod)
 }
 
 bool
-bystanders_take(struct bystanders *all, const cJSON *object)
+other_pods_take(struct other_pods *all, const cJSON *object)
 {
     struct pod pod;
     pod_init(&pod, object, all->config);
     if (!pod_node_usage(&pod)) {
         pod_destroy(&pod);
-        return bystanders_forget(all, object);
+        return other_pods_forget(all, object);
     }
     struct slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_node_usage(&pod))};
     pod_destroy(&pod);
@@ -134,7 +134,7 @@ bystanders_take(struct bystanders *all, const cJSON *object)
 }
 
 void
-bystanders_begin_list(struct bystanders *all)
+other_pods_begin_list(struct other_pods *all)
 {
     for (size_t i = 0; i < all->n_slots; i++) {
         all->slots[i].key |= UNCONFIRMED;
@@ -142,7 +142,7 @@ bystanders_begin_list(struct bystanders *all)
 }
 
 void
-bystanders_end_list(struct bystanders *all)
+other_pods_end_list(struct other_pods *all)
 {
     for (size_t i = 0; i < all->n_slots; i++) {
         while (all->slots[i].node && (all->slots[i].key & UNCONFIRMED)) {
@@ -152,17 +152,17 @@ bystanders_end_list(struct bystanders *all)
     refit(all);
 }
 
-struct bystanders *
-bystanders_create(struct sched *sched, const struct config *config)
+struct other_pods *
+other_pods_create(struct sched *sched, const struct config *config)
 {
-    struct bystanders *all = xmalloc(sizeof *all);
-    *all = (struct bystanders){.sched = sched, .config = config};
+    struct other_pods *all = xmalloc(sizeof *all);
+    *all = (struct other_pods){.sched = sched, .config = config};
     resize(all, MIN_SLOTS);
     return all;
 }
 
 void
-bystanders_destroy(struct bystanders *all)
+other_pods_destroy(struct other_pods *all)
 {
     if (!all) {
         return;

@@ -7,16 +7,16 @@
 #include "usher/model/config.h"
 #include "usher/sched/sched.h"
 
-struct bystanders;
+struct other_pods;
 
-struct bystanders *bystanders_create(struct sched *sched, const struct config *config);
-void bystanders_destroy(struct bystanders *all);
+struct other_pods *other_pods_create(struct sched *sched, const struct config *config);
+void other_pods_destroy(struct other_pods *all);
 
 /* The first counts a pod against its node, if it has one.  Both return whether the room on any node
  * has changed. */
-bool bystanders_take(struct bystanders *all, const cJSON *object);
-bool bystanders_forget(struct bystanders *all, const cJSON *pod);
+bool other_pods_take(struct other_pods *all, const cJSON *object);
+bool other_pods_forget(struct other_pods *all, const cJSON *pod);
 
 /* The second forgets the pods that were not taken again since the first. */
-void bystanders_begin_list(struct bystanders *all);
-void bystanders_end_list(struct bystanders *all);
+void other_pods_begin_list(struct other_pods *all);
+void other_pods_end_list(struct other_pods *all);

@@ -52,7 +52,7 @@ node_room_recount(struct tracked_pod *tracked, const struct pod *old)
     size_t domain;
     bool was_counted = tracked->on_node;
     tracked->on_node =
-        control->pod_index.bystanders && pod_node_usage(new) && !node_room_locate(tracked, &domain);
+        control->pod_index.other_pods && pod_node_usage(new) && !node_room_locate(tracked, &domain);
     /* Most changes of a pod are to its status, and must not wake the scheduler. */
     if (was_counted && tracked->on_node && old->node == new->node && old->usage == new->usage) {
         return;
@@ -74,10 +74,10 @@ node_room_recount_all(struct control *control)
 }
 
 void
-node_room_follow_charge(struct workload_pods *pods, const struct unit *unit)
+node_room_follow_charge(struct workload_pods *pods, const struct workload_record *record)
 {
     const struct admission *admission =
-        unit && unit->entry ? sched_workload(unit->entry)->admission : NULL;
+        record && record->entry ? sched_workload(record->entry)->admission : NULL;
     if (admission_equal(pods->admission, admission)) {
         return;
     }

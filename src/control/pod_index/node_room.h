@@ -6,9 +6,10 @@
 
 #include "workload_pods.h"
 
-/* Recounts the pods if the scheduler now charges 'unit', which may be NULL, for another admission.
+/* Recounts the pods if the scheduler now charges 'record', which may be NULL, for another
+ * admission.
  */
-void node_room_follow_charge(struct workload_pods *pods, const struct unit *unit);
+void node_room_follow_charge(struct workload_pods *pods, const struct workload_record *record);
 
 /* Follows a change of the pod, which was 'old' before. */
 void node_room_recount(struct tracked_pod *tracked, const struct pod *old);

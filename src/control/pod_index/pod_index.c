@@ -22,15 +22,15 @@ read_controller(const cJSON *pod)
                               json_string(owner, "name"), atom_find(json_string(owner, "uid"))};
 }
 
-/* Whether a pod that has the marks of the unit's job is rather made from a copy of its template.
+/* Whether a pod that has the marks of the record's job is rather made from a copy of its template.
  * 'last' is the owner at which the chain of the pod's controllers ceases to be known. */
 static bool
-is_copy(const struct unit *unit, const struct owner_ref *last)
+is_copy(const struct workload_record *record, const struct owner_ref *last)
 {
-    if (!unit || !unit->job || unit_job_is_deleted(unit)) {
+    if (!record || !record->job || record_job_is_deleted(record)) {
         return false; /* The controller may be a child that the job left behind. */
     }
-    const struct job_kind *kind = unit->job->kind;
+    const struct job_kind *kind = record->job->kind;
     if (!last->kind || kind->counts_pods) {
         return true;
     }
@@ -49,13 +49,14 @@ attribute(const struct control *control, const cJSON *pod)
     atom_t namespace = atom_find(json_string(pod, "metadata.namespace"));
     struct owner_ref controller = read_controller(pod);
     const struct job *top;
-    const struct unit *unit = intake_find_ancestor(control, namespace, &controller, &top);
-    if (unit) {
-        return unit->name;
+    const struct workload_record *record =
+        records_find_ancestor(control, namespace, &controller, &top);
+    if (record) {
+        return record->name;
     }
-    bool copied =
-        marked && controller.kind &&
-        is_copy(unit_find(control, namespace, atom_find(marked)), top ? &top->owner : &controller);
+    bool copied = marked && controller.kind &&
+                  is_copy(records_find(control, namespace, atom_find(marked)),
+                          top ? &top->owner : &controller);
     return copied ? NULL : marked;
 }
 
@@ -67,27 +68,27 @@ is_of_interest(const struct control *control, const cJSON *pod, const char *work
     if (phase != POD_SUCCEEDED) {
         return phase == POD_LIVE;
     }
-    const struct unit *unit =
-        unit_find(control, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
-    return unit && unit->job && unit->job->ready == JOB_SILENT && unit_holds_quota(unit);
+    const struct workload_record *record = records_find(
+        control, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
+    return record && record->job && record->job->ready == JOB_SILENT && record_holds_quota(record);
 }
 
 static void
 on_changed(void *aux, const cJSON *pod)
 {
     struct control *control = aux;
-    struct bystanders *bystanders = control->pod_index.bystanders;
+    struct other_pods *other_pods = control->pod_index.other_pods;
     struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
     const char *workload = tracked ? tracked->siblings->name : attribute(control, pod);
     if (!workload) {
-        if (bystanders && bystanders_take(bystanders, pod)) {
+        if (other_pods && other_pods_take(other_pods, pod)) {
             control_wake(control);
         }
         pods_observe_unqueued(control, pod);
         return;
     }
-    if (!tracked && bystanders) {
-        bystanders_forget(bystanders, pod);
+    if (!tracked && other_pods) {
+        other_pods_forget(other_pods, pod);
     }
     if (is_of_interest(control, pod, workload)) {
         tracked_pod_update(tracked ? tracked : tracked_pod_create(control, workload, pod), pod);
@@ -100,11 +101,11 @@ static void
 on_deleted(void *aux, const cJSON *pod)
 {
     struct control *control = aux;
-    struct bystanders *bystanders = control->pod_index.bystanders;
+    struct other_pods *other_pods = control->pod_index.other_pods;
     struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
     if (tracked) {
         tracked_pod_destroy(tracked);
-    } else if (bystanders && bystanders_forget(bystanders, pod)) {
+    } else if (other_pods && other_pods_forget(other_pods, pod)) {
         control_wake(control);
     }
 }
@@ -116,8 +117,8 @@ on_listing(void *aux)
     TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
         tracked->unlisted = true;
     }
-    if (index->bystanders) {
-        bystanders_begin_list(index->bystanders);
+    if (index->other_pods) {
+        other_pods_begin_list(index->other_pods);
     }
 }
 
@@ -130,8 +131,8 @@ on_listed(void *aux)
             tracked_pod_destroy(tracked);
         }
     }
-    if (index->bystanders) {
-        bystanders_end_list(index->bystanders);
+    if (index->other_pods) {
+        other_pods_end_list(index->other_pods);
     }
 }
 
@@ -143,15 +144,15 @@ pod_index_destroy(struct control *control)
     TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
         workload_pods_destroy(pods);
     }
-    bystanders_destroy(control->pod_index.bystanders);
+    other_pods_destroy(control->pod_index.other_pods);
 }
 
 void
-pod_index_count_bystanders(struct control *control)
+pod_index_count_other_pods(struct control *control)
 {
     struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
-    if (!control->pod_index.bystanders) {
-        control->pod_index.bystanders = bystanders_create(control->sched, control->config);
+    if (!control->pod_index.other_pods) {
+        control->pod_index.other_pods = other_pods_create(control->sched, control->config);
         node_room_recount_all(control);
         if (informer) {
             informer_relist(informer);

@@ -16,7 +16,7 @@ struct control;
 struct pod_index {
     struct table pods;             /* Each struct tracked_pod, by a hash of its UID. */
     struct table by_workload;      /* Each struct workload_pods, by namespace and name. */
-    struct bystanders *bystanders; /* NULL until a flavor has a topology. */
+    struct other_pods *other_pods; /* NULL until a flavor has a topology. */
 };
 
 /* For the watch of pods.  Their 'aux' is the controller. */
@@ -25,7 +25,7 @@ extern const struct informer_ops pod_index_ops;
 void pod_index_destroy(struct control *control);
 
 /* From now on, tells the scheduler what the pods of no Workload take of their nodes. */
-void pod_index_count_bystanders(struct control *control);
+void pod_index_count_other_pods(struct control *control);
 
 /* Whether the pods have been listed, so that the index can vouch for their absence. */
 bool pod_index_is_synced(const struct control *control);

@@ -93,7 +93,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
         return false;
     }
     if (write->action == POD_DELETE || write->action == POD_DELETE_LEFTOVER) {
-        edit_delete(resource, &meta, request);
+        request_delete(resource, &meta, request);
         return true;
     }
     bool ungating = write->action == POD_UNGATE;
@@ -104,7 +104,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 }
 
 static void
-announce_termination(const struct pod_write *write)
+emit_termination(const struct pod_write *write)
 {
     struct meta meta = meta_of(write->tracked);
     struct event_subject subject = {resource, meta.namespace, meta.name, meta.uid};
@@ -129,7 +129,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         workload_pods_review_after(pods, kube_backoff(pods->failures, reply));
     } else {
         pods->failures = 0;
-        announce_termination(write);
+        emit_termination(write);
     }
     if (write->action == POD_NO_ACTION) {
         pod_writes_cancel(write->tracked);
@@ -202,7 +202,7 @@ void
 pod_writes_pod_gone(struct tracked_pod *tracked)
 {
     if (pod_writes_in_flight(tracked)) {
-        announce_termination(tracked->write); /* The watch was quicker than the reply. */
+        emit_termination(tracked->write); /* The watch was quicker than the reply. */
     }
     pod_writes_cancel(tracked);
 }

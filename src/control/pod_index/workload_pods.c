@@ -137,9 +137,9 @@ judge_overdue(struct tracked_pod *tracked, usec_t now)
         return;
     }
     if (pod->killed_at <= now) {
-        tracked->stranded = nodes_is_lost(pods->control, pod->node);
+        tracked->stranded = node_is_lost(pods->control, pod->node);
         tracked->stuck =
-            pod->killed_at + STUCK_AFTER <= now && nodes_is_ready(pods->control, pod->node);
+            pod->killed_at + STUCK_AFTER <= now && node_is_ready(pods->control, pod->node);
     }
     usec_t next = pod->killed_at > now ? pod->killed_at : now + OVERDUE_PERIOD;
     pods->next_overdue = MIN(pods->next_overdue, next);
@@ -170,11 +170,11 @@ on_timer(struct timer *timer)
     struct control *control = pods->control;
     usec_t now = clock_wall();
     if (pods->next_overdue <= now && review_overdue(pods, now)) {
-        pods_touch_name(control, pods->namespace, pods->name);
+        pod_groups_enqueue(control, pods->namespace, pods->name);
     }
-    struct unit *unit = unit_find(control, pods->namespace, pods->name);
-    if (unit) {
-        unit_touch(unit);
+    struct workload_record *record = records_find(control, pods->namespace, pods->name);
+    if (record) {
+        record_enqueue(record);
     }
     control_wake(control);
     if (list_is_empty(&pods->all)) {
@@ -185,9 +185,9 @@ on_timer(struct timer *timer)
 }
 
 struct workload_pods *
-workload_pods_find(const struct unit *unit)
+workload_pods_find(const struct workload_record *record)
 {
-    return table_find(&unit->control->pod_index.by_workload, unit->namespace, unit->name);
+    return table_find(&record->control->pod_index.by_workload, record->namespace, record->name);
 }
 
 static struct workload_pods *
@@ -204,7 +204,7 @@ workload_pods_ensure(struct control *control, const char *name, const cJSON *pod
         pods->cluster_queue = atom_new(meta_label(pod, LABEL_CLUSTER_QUEUE));
         list_init(&pods->all);
         table_put(all, pods->namespace, pods->name, pods);
-        node_room_follow_charge(pods, unit_find(control, pods->namespace, pods->name));
+        node_room_follow_charge(pods, records_find(control, pods->namespace, pods->name));
     }
     return pods;
 }
@@ -250,9 +250,10 @@ tracked_pod_create(struct control *control, const char *workload, const cJSON *o
     list_append(&tracked->siblings->all, &tracked->link);
     table_put(&control->pod_index.pods, NULL, tracked_pod_key(uid), tracked);
     count(tracked, 1);
-    struct unit *unit = unit_find(control, tracked->siblings->namespace, tracked->siblings->name);
-    if (unit && pod_index_is_synced(control)) {
-        release_note_new_pod(unit);
+    struct workload_record *record =
+        records_find(control, tracked->siblings->namespace, tracked->siblings->name);
+    if (record && pod_index_is_synced(control)) {
+        release_note_new_pod(record);
     }
     return tracked;
 }
@@ -269,12 +270,13 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
         return;
     }
     if (old.gate && !new.gate &&new.usage) {
-        const struct unit *unit = unit_find(pods->control, pods->namespace, pods->name);
-        record_ungating(unit, GATE_TOPOLOGY,
-                        unit && unit->job && unit->job->kind == &pod_group_kind);
+        const struct workload_record *record =
+            records_find(pods->control, pods->namespace, pods->name);
+        counters_add_ungating(record, GATE_TOPOLOGY,
+                              record && record->job && record->job->kind == &pod_group_kind);
     }
     if (new.killed_at && !old.killed_at) {
-        release_note_deleted_pod(unit_find(pods->control, pods->namespace, pods->name));
+        release_note_deleted_pod(records_find(pods->control, pods->namespace, pods->name));
     }
     count(tracked, -1);
     tracked->pod = new;

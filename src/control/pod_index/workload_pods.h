@@ -4,7 +4,7 @@
  * exception is a deleted pod on a node that is not ready: nothing will report its end, so it is
  * *stranded* once its grace period is over, and holds nothing.
  *
- * A change of interest has the Workload's unit reviewed; any other change ends here. */
+ * A change of interest has the Workload's record reviewed; any other change ends here. */
 #pragma once
 
 #include "control/unit.h"
@@ -66,15 +66,15 @@ struct workload_pods {
              tracked; tracked = NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* NULL if the unit's Workload has no pods. */
-struct workload_pods *workload_pods_find(const struct unit *unit);
+/* NULL if the record's Workload has no pods. */
+struct workload_pods *workload_pods_find(const struct workload_record *record);
 void workload_pods_destroy(struct workload_pods *pods);
 
 /* These take NULL for 'pods'.  A NULL 'pod_set' stands for the pods that have no marks. */
 struct pod_counts workload_pods_count(const struct workload_pods *pods);
 struct pod_counts workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set);
 
-/* Has the unit reviewed within 'delay'. */
+/* Has the record reviewed within 'delay'. */
 void workload_pods_review_after(struct workload_pods *pods, usec_t delay);
 
 /* Drops the pods that have succeeded, once their run is over. */

@@ -39,7 +39,7 @@ on_expiry(struct timer *timer)
 }
 
 void
-backoff_leave(struct group *group)
+backoff_leave(struct pod_group *group)
 {
     if (group->backoff && !--group->backoff->n_groups) {
         timer_start(group->control->loop, &group->backoff->expiry, RETENTION);
@@ -49,7 +49,7 @@ backoff_leave(struct group *group)
 
 /* Makes the ReplicaSet's backoff the group's, if it has one or 'create' is set. */
 static struct backoff *
-join(struct group *group, atom_t replica_set, bool create)
+join(struct pod_group *group, atom_t replica_set, bool create)
 {
     struct control *control = group->control;
     struct backoff *backoff = table_find(&control->backoffs, NULL, replica_set);
@@ -70,30 +70,30 @@ join(struct group *group, atom_t replica_set, bool create)
 }
 
 void
-backoff_end(struct group *group)
+backoff_end(struct pod_group *group)
 {
     struct backoff *backoff = group->backoff;
     if (backoff && backoff->count) {
         backoff->count = 0;
         backoff->until = 0;
         backoff->has_ended = true;
-        pods_touch(group->control, group->namespace);
+        pod_groups_enqueue_namespace(group->control, group->namespace);
     }
 }
 
 static void
-raise_to(struct group *group, int32_t count, usec_t until)
+raise_to(struct pod_group *group, int32_t count, usec_t until)
 {
     struct backoff *backoff = group->backoff;
     backoff->until = MAX(backoff->until, until);
     if (count > backoff->count) {
         backoff->count = count;
-        pods_touch(group->control, group->namespace);
+        pod_groups_enqueue_namespace(group->control, group->namespace);
     }
 }
 
 static void
-learn(struct group *group, const struct workload *workload, const struct job *pod)
+learn(struct pod_group *group, const struct workload *workload, const struct job *pod)
 {
     const struct condition *evicted = condition_if_true(&workload->conditions, WORKLOAD_EVICTED);
     const char *reason = evicted ? evicted->reason : NULL;
@@ -115,7 +115,7 @@ learn(struct group *group, const struct workload *workload, const struct job *po
 
 /* Returns why the pod must wait, which the caller frees; or NULL if its Workload sees to that. */
 static char *
-find_obstacle(struct group *group, const struct census *census, const struct job *pod)
+find_obstacle(struct pod_group *group, const struct classification *classes, const struct job *pod)
 {
     const struct backoff *backoff = group->backoff;
     int32_t limit = group->control->config->pods_ready.backoff_limit;
@@ -124,25 +124,25 @@ find_obstacle(struct group *group, const struct census *census, const struct job
                          "no more tries; change the template, or hold and resume the Deployment",
                          pod->owner.name);
     }
-    if (backoff->until <= census->now ||
-        (census->workload && census->workload->extras->requeue_count >= backoff->count)) {
+    if (backoff->until <= classes->now ||
+        (classes->workload && classes->workload->extras->requeue_count >= backoff->count)) {
         return NULL;
     }
-    group_touch_after(group, backoff->until - census->now);
+    group_enqueue_after(group, backoff->until - classes->now);
     return xasprintf("pods of ReplicaSet %s did not turn ready, so it backs off until %s",
                      pod->owner.name, usec_format(backoff->until).text);
 }
 
 void
-backoff_apply(struct group *group, const struct census *census, struct job *job)
+backoff_apply(struct pod_group *group, const struct classification *classes, struct job *job)
 {
-    const struct queued_pod *pod = census->leader ? census->leader->pod : NULL;
+    const struct queued_pod *pod = classes->leader ? classes->leader->pod : NULL;
     if (!pod || !str_equal(pod->job.owner.kind, "ReplicaSet") ||
         !group->control->config->pods_ready.enabled) {
         return;
     }
-    if (census->workload) {
-        learn(group, census->workload, &pod->job);
+    if (classes->workload) {
+        learn(group, classes->workload, &pod->job);
     }
     if (!join(group, pod->job.owner.uid, false)) {
         return;
@@ -150,12 +150,12 @@ backoff_apply(struct group *group, const struct census *census, struct job *job)
     if (job->hold) {
         backoff_end(group);
     }
-    bool waits = census->n[STANDING_GATED] && !(census->workload && census->workload->admission);
-    char *obstacle = waits ? find_obstacle(group, census, &pod->job) : NULL;
+    bool waits = classes->n[MEMBER_GATED] && !(classes->workload && classes->workload->admission);
+    char *obstacle = waits ? find_obstacle(group, classes, &pod->job) : NULL;
     if (!obstacle) {
         return;
     }
-    if (census->workload) {
+    if (classes->workload) {
         error_set_once(job, &job->meta.error, "%s", obstacle);
     } else {
         /* An error would also keep the Workload from being made.  Its draft is complete. */
@@ -168,7 +168,7 @@ backoff_apply(struct group *group, const struct census *census, struct job *job)
 }
 
 void
-backoff_report(const struct group *group, struct status_edit *edit)
+backoff_report(const struct pod_group *group, struct status_edit *edit)
 {
     const struct backoff *backoff = group->backoff;
     int32_t stored = edit->workload->extras->requeue_count;
@@ -177,12 +177,12 @@ backoff_report(const struct group *group, struct status_edit *edit)
         return;
     }
     if (stored < backoff->count && !edit->workload->admission) {
-        edit_set_int(&edit->patch, "status.requeueState", "count", backoff->count);
+        patch_set_int(&edit->patch, "status.requeueState", "count", backoff->count);
         if (!edit->admission && backoff->until > MAX(edit->now, edit->requeue_at)) {
             status_edit_set_requeue_time(edit, backoff->until);
         }
     } else if (stored > backoff->count && backoff->has_ended) {
-        edit_set(&edit->patch, "status.requeueState", "count", NULL);
+        patch_set(&edit->patch, "status.requeueState", "count", NULL);
         status_edit_set_requeue_time(edit, 0);
     }
 }

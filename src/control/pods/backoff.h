@@ -10,14 +10,14 @@
 
 /* Learns from a plain Pod's Workload, and keeps 'job', which is under construction, from being
  * admitted while that Workload lacks the backoff that is due. */
-void backoff_apply(struct group *group, const struct census *census, struct job *job);
+void backoff_apply(struct pod_group *group, const struct classification *classes, struct job *job);
 
 /* Ends the backoff of the pod's ReplicaSet. */
-void backoff_end(struct group *group);
+void backoff_end(struct pod_group *group);
 
 /* Has status.requeueState follow the backoff. */
-void backoff_report(const struct group *group, struct status_edit *edit);
+void backoff_report(const struct pod_group *group, struct status_edit *edit);
 
 /* For a group that is being destroyed. */
-void backoff_leave(struct group *group);
+void backoff_leave(struct pod_group *group);
 void backoffs_destroy(struct control *control);

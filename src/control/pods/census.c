@@ -9,7 +9,7 @@
 #define REPLACEMENT_PATIENCE (5 * USEC_MINUTE)
 
 static const struct queued_pod *
-newest_pod(const struct group *group)
+newest_pod(const struct pod_group *group)
 {
     const struct queued_pod *newest = NULL;
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
@@ -20,101 +20,105 @@ newest_pod(const struct group *group)
 
 /* 'pod' is any of the group's, or NULL. */
 static bool
-is_own_workload(const struct group *group, const struct unit *unit, const struct queued_pod *pod)
+is_own_workload(const struct pod_group *group, const struct workload_record *record,
+                const struct queued_pod *pod)
 {
-    const struct workload *workload = unit->workload;
-    if (intake_owner_store(group->control, &workload->owner)) {
+    const struct workload *workload = record->workload;
+    if (job_watch_of_owner(group->control, &workload->owner)) {
         return false;
     }
     if (lost_workloads_is_stand_in(workload)) {
-        return pod != NULL || group->parent;
+        return pod != NULL || group->owner;
     }
     if (group->declared) {
-        return pod || workload->has_owners || group->parent;
+        return pod || workload->has_owners || group->owner;
     }
     if (group->has_pod_owner && workload->owner.uid) {
         return workload->job_uid == workload->owner.uid ||
                table_find(&group->members, NULL, workload->owner.uid);
     }
-    return pod ? pod->job.prebuilt_workload != NULL : unit->job && workload->has_owners;
+    return pod ? pod->job.prebuilt_workload != NULL : record->job && workload->has_owners;
 }
 
 static void
-find_workload(const struct group *group, const struct queued_pod *pod, struct census *census)
+find_workload(const struct pod_group *group, const struct queued_pod *pod,
+              struct classification *classes)
 {
-    const struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    census->named = pod ? pod->group != NULL : true;
-    census->conflict = unit && ((unit->job && !job_is_of_pods(unit->job)) ||
-                                (unit->workload && !is_own_workload(group, unit, pod)));
-    if (census->conflict || !unit || !unit->workload) {
+    const struct workload_record *record =
+        records_find(group->control, group->namespace, group->name);
+    classes->named = pod ? pod->group != NULL : true;
+    classes->conflict = record && ((record->job && !job_is_of_pods(record->job)) ||
+                                   (record->workload && !is_own_workload(group, record, pod)));
+    if (classes->conflict || !record || !record->workload) {
         return;
     }
-    const struct workload *workload = census->workload = unit->workload;
-    census->finished = unit_is(unit, WORKLOAD_FINISHED) != NULL;
-    census->deleted = unit->workload_gone || workload->meta.deleting;
+    const struct workload *workload = classes->workload = record->workload;
+    classes->finished = record_condition(record, WORKLOAD_FINISHED) != NULL;
+    classes->deleted = record->workload_gone || workload->meta.deleting;
     if (group->declared || (group->has_pod_owner && workload->owner.uid)) {
-        census->named = group->declared;
+        classes->named = group->declared;
     }
-    census->parented =
-        census->named && workload->has_owners && (group->other_owner || !group->has_pod_owner);
+    classes->has_serving_owner =
+        classes->named && workload->has_owners && (group->other_owner || !group->has_pod_owner);
 }
 
 static bool
 is_gated(const struct group_member *member)
 {
-    return member->pod->job.suspended && member->doubted_version != member->pod->job.meta.version;
+    return member->pod->job.suspended &&
+           member->unacknowledged_version != member->pod->job.meta.version;
 }
 
 bool
-census_may_run(const struct census *census, const struct group_member *member)
+classify_may_run(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
     return !is_gated(member) && pod->job.outcome == JOB_UNFINISHED &&
-           (!pod->job.meta.deleting || (pod->bound && pod->killed_at > census->now) ||
+           (!pod->job.meta.deleting || (pod->bound && pod->killed_at > classes->now) ||
             pod_index_holds_node(member->group->control, pod->job.meta.uid));
 }
 
 /* Pods that came after the deletion of a Workload are the next generation. */
 static bool
-goes_with_workload(const struct census *census, const struct group_member *member)
+goes_with_workload(const struct classification *classes, const struct group_member *member)
 {
     const struct meta *pod = &member->pod->job.meta;
-    return census->workload && census->deleted && !census->finished && !pod->deleting &&
+    return classes->workload && classes->deleted && !classes->finished && !pod->deleting &&
            (member->listed || !is_gated(member) ||
-            (census->named && pod->created < census->workload->extras->deleted_at));
+            (classes->named && pod->created < classes->workload->extras->deleted_at));
 }
 
-static enum standing
-standing_alone(const struct census *census, const struct group_member *member)
+static enum member_state
+standing_alone(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    bool in_force = census->workload && !census->finished;
+    bool in_force = classes->workload && !classes->finished;
     bool ended = pod->job.outcome != JOB_UNFINISHED;
     if (ended && !pod->has_finalizer && !(in_force && member->listed)) {
-        return STANDING_RETIRED;
+        return MEMBER_RETIRED;
     }
-    if (goes_with_workload(census, member)) {
-        return STANDING_LEAVING;
+    if (goes_with_workload(classes, member)) {
+        return MEMBER_LEAVING;
     }
     if (ended) {
         /* One that we stopped may exit with 0, but has not done its work. */
         bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
-        return done && in_force ? STANDING_SUCCEEDED : STANDING_LOST;
+        return done && in_force ? MEMBER_SUCCEEDED : MEMBER_LOST;
     }
     if (pod->job.meta.deleting) {
-        return census_may_run(census, member) ? STANDING_LEAVING : STANDING_LOST;
+        return classify_may_run(classes, member) ? MEMBER_LEAVING : MEMBER_LOST;
     }
-    return pod->termination_target ? STANDING_LEAVING
-           : is_gated(member)      ? STANDING_GATED
-                                   : STANDING_STARTED;
+    return pod->termination_target ? MEMBER_LEAVING
+           : is_gated(member)      ? MEMBER_GATED
+                                   : MEMBER_STARTED;
 }
 
 struct role *
-census_role(struct census *census, const struct queued_pod *pod)
+classify_role(struct classification *classes, const struct queued_pod *pod)
 {
-    for (size_t i = 0; i < census->n_roles; i++) {
-        if (census->roles[i].set->name == queued_pod_set(pod)->name) {
-            return &census->roles[i];
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        if (classes->roles[i].set->name == queued_pod_set(pod)->name) {
+            return &classes->roles[i];
         }
     }
     return NULL;
@@ -122,34 +126,34 @@ census_role(struct census *census, const struct queued_pod *pod)
 
 /* Quota that was reserved for a pod stays its own, whatever becomes of its labels. */
 static bool
-has_reservation(const struct census *census, const struct group_member *member)
+has_reservation(const struct classification *classes, const struct group_member *member)
 {
-    return census->workload->admission &&
-           (member->listed || member->pod->job.meta.created < census->workload->meta.created);
+    return classes->workload->admission &&
+           (member->listed || member->pod->job.meta.created < classes->workload->meta.created);
 }
 
 const char *
-census_misfit(struct census *census, const struct group_member *member)
+classify_mismatch(struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    const struct workload *workload = census->workload;
-    const struct role *role = census_role(census, pod);
-    if (census->named != (pod->group != NULL) ||
-        (!census->named && workload->owner.uid && !member->listed)) {
+    const struct workload *workload = classes->workload;
+    const struct role *role = classify_role(classes, pod);
+    if (classes->named != (pod->group != NULL) ||
+        (!classes->named && workload->owner.uid && !member->listed)) {
         return "it is another's";
     }
     if (!role) {
         return "it has no pod set for the pod's role";
     }
     /* A parent's template lacks what the API server adds to a pod: see sizes.h. */
-    bool from_template = census->parented || (pod->of_serving_owner && pod->group);
+    bool from_template = classes->has_serving_owner || (pod->of_serving_owner && pod->group);
     if (!from_template && !pod_usage_covers(role->usage, pod->usage)) {
         return "the pod asks for more than its pod set does";
     }
-    if (!is_gated(member) || census->parented || has_reservation(census, member)) {
+    if (!is_gated(member) || classes->has_serving_owner || has_reservation(classes, member)) {
         return NULL;
     }
-    if (pod->total != census->size && !pod->job.prebuilt_workload) {
+    if (pod->total != classes->size && !pod->job.prebuilt_workload) {
         return "it is for another number of pods";
     }
     if (workload->admission && pod->job.queue_name != workload->queue_name) {
@@ -159,62 +163,62 @@ census_misfit(struct census *census, const struct group_member *member)
 }
 
 static void
-list_roles(struct census *census)
+list_roles(struct classification *classes)
 {
-    VEC_FOR_EACH (set, census->workload->pod_sets) {
-        census->roles[census->n_roles++] =
+    VEC_FOR_EACH (set, classes->workload->pod_sets) {
+        classes->roles[classes->n_roles++] =
             (struct role){.set = set, .usage = pod_usage_compute(set->spec)};
-        census->size += set->count;
+        classes->size += set->count;
     }
 }
 
 /* A success stays counted once it is stored, even if its pod is taken away by force.  But during an
  * eviction the Workload may also give back the quota of pods that were only stopped. */
 static int32_t
-known_successes(const struct group *group, const struct workload *workload, atom_t role)
+known_successes(const struct pod_group *group, const struct workload *workload, atom_t role)
 {
     if (!workload->admission || !condition_if_true(&workload->conditions, WORKLOAD_EVICTED)) {
         return reclaimable_get(&workload->extras->reclaimable, role);
     }
-    const struct unit *unit = group_unit(group);
-    return unit ? reclaimable_get(&unit->job->reclaimable, role) : 0;
+    const struct workload_record *record = group_record(group);
+    return record ? reclaimable_get(&record->job->reclaimable, role) : 0;
 }
 
 static void
-count_ended(struct group *group, struct census *census)
+count_ended(struct pod_group *group, struct classification *classes)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        struct role *role = census_role(census, member->pod);
+        struct role *role = classify_role(classes, member->pod);
         if (role) {
-            role->succeeded += member->standing == STANDING_SUCCEEDED;
-            role->lost += member->standing == STANDING_LOST;
-            role->occupied += census_may_run(census, member);
-        } else if (member->standing == STANDING_SUCCEEDED) {
-            member->standing = STANDING_LOST;
+            role->succeeded += member->state == MEMBER_SUCCEEDED;
+            role->lost += member->state == MEMBER_LOST;
+            role->occupied += classify_may_run(classes, member);
+        } else if (member->state == MEMBER_SUCCEEDED) {
+            member->state = MEMBER_LOST;
         }
     }
-    for (struct role *role = census->roles; role < census->roles + census->n_roles; role++) {
-        int32_t known = known_successes(group, census->workload, role->set->name);
+    for (struct role *role = classes->roles; role < classes->roles + classes->n_roles; role++) {
+        int32_t known = known_successes(group, classes->workload, role->set->name);
         role->succeeded = MIN(MAX(role->succeeded, known), role->set->count);
     }
 }
 
 static void
-give_places(struct group *group, struct census *census, enum standing standing)
+give_places(struct pod_group *group, struct classification *classes, enum member_state state)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        if (member->standing != standing) {
+        if (member->state != state) {
             continue;
         }
-        struct role *role = census_role(census, member->pod);
-        if (census_misfit(census, member)) {
-            member->standing = STANDING_MISFIT;
+        struct role *role = classify_role(classes, member->pod);
+        if (classify_mismatch(classes, member)) {
+            member->state = MEMBER_MISMATCHED;
         } else if (role->succeeded + role->placed >= role->set->count) {
-            member->standing = STANDING_SURPLUS;
+            member->state = MEMBER_SURPLUS;
         } else {
             role->placed++;
-            role->gated += standing == STANDING_GATED;
-            if (standing == STANDING_GATED && !role->first_gated) {
+            role->gated += state == MEMBER_GATED;
+            if (state == MEMBER_GATED && !role->first_gated) {
                 role->first_gated = member->pod;
             }
         }
@@ -222,23 +226,24 @@ give_places(struct group *group, struct census *census, enum standing standing)
 }
 
 static void
-fill_roles(struct group *group, struct census *census)
+fill_roles(struct pod_group *group, struct classification *classes)
 {
-    list_roles(census);
-    count_ended(group, census);
-    give_places(group, census, STANDING_STARTED);
-    give_places(group, census, STANDING_GATED);
-    for (const struct role *role = census->roles; role < census->roles + census->n_roles; role++) {
-        census->n_succeeded += role->succeeded;
-        census->n_missing += role->set->count - role->succeeded - role->placed;
+    list_roles(classes);
+    count_ended(group, classes);
+    give_places(group, classes, MEMBER_STARTED);
+    give_places(group, classes, MEMBER_GATED);
+    for (const struct role *role = classes->roles; role < classes->roles + classes->n_roles;
+         role++) {
+        classes->n_succeeded += role->succeeded;
+        classes->n_missing += role->set->count - role->succeeded - role->placed;
     }
 }
 
 usec_t
-census_awaits_until(const struct census *census, const struct group_member *member)
+classify_awaits_until(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    if (!census->named || !census->n_roles || census->closing || !pod->has_finalizer ||
+    if (!classes->named || !classes->n_roles || classes->closing || !pod->has_finalizer ||
         (pod->serving && pod->job.meta.deleting)) {
         return 0;
     }
@@ -250,70 +255,70 @@ census_awaits_until(const struct census *census, const struct group_member *memb
 
 /* The lower, the better it speaks for the group. */
 static int
-rank_of(const struct census *census, const struct group_member *member)
+rank_of(const struct classification *classes, const struct group_member *member)
 {
-    if (!census->named && member->listed) {
+    if (!classes->named && member->listed) {
         return -1;
     }
-    switch (member->standing) {
-    case STANDING_GATED:
-    case STANDING_STARTED:
+    switch (member->state) {
+    case MEMBER_GATED:
+    case MEMBER_STARTED:
         return 0;
-    case STANDING_MISFIT:
+    case MEMBER_MISMATCHED:
         return 1;
     default:
-        return 1 + (int) member->standing;
+        return 1 + (int) member->state;
     }
 }
 
 static void
-tally(struct group *group, struct census *census)
+tally(struct pod_group *group, struct classification *classes)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        census->n[member->standing]++;
-        census->n_ready +=
-            member->standing == STANDING_STARTED && member->pod->job.ready == JOB_SAYS_YES;
-        bool runs = census_may_run(census, member);
-        census->n_running += runs;
-        census->n_terminating += runs && member->pod->job.meta.deleting;
-        if (!census->leader || rank_of(census, member) < rank_of(census, census->leader)) {
-            census->leader = member;
+        classes->n[member->state]++;
+        classes->n_ready +=
+            member->state == MEMBER_STARTED && member->pod->job.ready == JOB_SAYS_YES;
+        bool runs = classify_may_run(classes, member);
+        classes->n_running += runs;
+        classes->n_terminating += runs && member->pod->job.meta.deleting;
+        if (!classes->leader || rank_of(classes, member) < rank_of(classes, classes->leader)) {
+            classes->leader = member;
         }
     }
 }
 
 void
-census_take(struct group *group, struct census *census)
+classify_pods(struct pod_group *group, struct classification *classes)
 {
     const struct control *control = group->control;
-    *census = (struct census){.now = clock_wall()};
-    find_workload(group, newest_pod(group), census);
-    if (group->parent) {
-        census->named = census->parented = true;
+    *classes = (struct classification){.now = clock_wall()};
+    find_workload(group, newest_pod(group), classes);
+    if (group->owner) {
+        classes->named = classes->has_serving_owner = true;
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        member->listed = owners_include(group, census->workload, member->pod);
-        member->standing = standing_alone(census, member);
+        member->listed = owners_include(group, classes->workload, member->pod);
+        member->state = standing_alone(classes, member);
     }
-    if (census->workload && !census->finished && !census->deleted) {
-        fill_roles(group, census);
+    if (classes->workload && !classes->finished && !classes->deleted) {
+        fill_roles(group, classes);
     }
-    tally(group, census);
+    tally(group, classes);
 
-    const struct job *leader = census->leader ? &census->leader->pod->job : NULL;
+    const struct job *leader = classes->leader ? &classes->leader->pod->job : NULL;
     const struct namespace_info *namespace =
         control_get(control, STORE_NAMESPACES, NULL, group->namespace);
-    census->prebuilt = census->parented || (leader && leader->prebuilt_workload);
-    census->closing = !namespace || namespace->meta.deleting;
-    census->managed = intake_manages_namespace(control, namespace) &&
-                      (census->parented || !leader || leader->queue_name ||
-                       control->config->manage_unlabelled_jobs);
+    classes->prebuilt = classes->has_serving_owner || (leader && leader->prebuilt_workload);
+    classes->closing = !namespace || namespace->meta.deleting;
+    classes->managed = namespace_is_managed(control, namespace) &&
+                       (classes->has_serving_owner || !leader || leader->queue_name ||
+                        control->config->manage_unlabelled_jobs);
 }
 
 void
-census_destroy(struct census *census)
+classification_destroy(struct classification *classes)
 {
-    for (size_t i = 0; i < census->n_roles; i++) {
-        rc_unref(census->roles[i].usage);
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        rc_unref(classes->roles[i].usage);
     }
 }

@@ -15,19 +15,19 @@ struct role {
     int32_t lost;
 };
 
-struct census {
+struct classification {
     usec_t now;
     bool managed;  /* Its namespace is, and it has a queue or needs none. */
     bool closing;  /* Its namespace is being deleted. */
     bool conflict; /* Its name is that of another's Workload. */
     bool named;    /* It is a pod group, and not a plain Pod. */
-    bool parented, prebuilt;
+    bool has_serving_owner, prebuilt;
 
     const struct workload *workload; /* Its own, or NULL. */
     bool finished, deleted;          /* The Workload is. */
 
     struct group_member *leader; /* The oldest of the best standing, or NULL. */
-    int32_t n[N_STANDINGS];
+    int32_t n[N_MEMBER_STATES];
     int32_t n_ready, n_running; /* The second counts all that may run. */
     int32_t n_terminating;      /* Those of them that are deleted. */
 
@@ -42,18 +42,19 @@ struct census {
     size_t n_unread;
 };
 
-void census_take(struct group *group, struct census *census);
-void census_destroy(struct census *census);
+void classify_pods(struct pod_group *group, struct classification *classes);
+void classification_destroy(struct classification *classes);
 
 /* NULL if the Workload has none for the pod. */
-struct role *census_role(struct census *census, const struct queued_pod *pod);
+struct role *classify_role(struct classification *classes, const struct queued_pod *pod);
 
 /* Whether the pod runs, or could without another write of ours. */
-bool census_may_run(const struct census *census, const struct group_member *member);
+bool classify_may_run(const struct classification *classes, const struct group_member *member);
 
 /* Why the Workload does not describe a pod that has not ended, or NULL if it does. */
-const char *census_misfit(struct census *census, const struct group_member *member);
+const char *classify_mismatch(struct classification *classes, const struct group_member *member);
 
 /* Until when a lost pod keeps the Workload in being for its replacement: USEC_NEVER, or 0 if it
  * does not. */
-usec_t census_awaits_until(const struct census *census, const struct group_member *member);
+usec_t classify_awaits_until(const struct classification *classes,
+                             const struct group_member *member);

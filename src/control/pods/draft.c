@@ -19,10 +19,10 @@ struct roster {
 };
 
 static bool
-is_candidate(const struct census *census, const struct group_member *member)
+is_candidate(const struct classification *classes, const struct group_member *member)
 {
-    return (member->standing == STANDING_GATED || member->standing == STANDING_MISFIT) &&
-           member->pod->job.suspended && census->named == (member->pod->group != NULL);
+    return (member->state == MEMBER_GATED || member->state == MEMBER_MISMATCHED) &&
+           member->pod->job.suspended && classes->named == (member->pod->group != NULL);
 }
 
 static atom_t
@@ -70,17 +70,18 @@ enrol(struct roster *roster, struct group_member *member, struct job *job)
 }
 
 static void
-gather(struct group *group, const struct census *census, struct job *job, struct roster *roster)
+gather(struct pod_group *group, const struct classification *classes, struct job *job,
+       struct roster *roster)
 {
-    const struct queued_pod *leader = census->leader->pod;
+    const struct queued_pod *leader = classes->leader->pod;
     int32_t needed = leader->fast_admission ? 1 : leader->total;
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        if (is_candidate(census, member) && roster->size < needed && !job->meta.error) {
+        if (is_candidate(classes, member) && roster->size < needed && !job->meta.error) {
             draft_check_agreement(job, leader, member->pod);
             enrol(roster, member, job);
         }
     }
-    if (roster->size < needed && census->named) {
+    if (roster->size < needed && classes->named) {
         FAIL(job, "it needs %d pods that can run, and has fewer", leader->total);
     } else if (roster->size < needed) {
         FAIL(job, "it has started without quota");
@@ -97,7 +98,7 @@ compare_roles(const void *a, const void *b)
 }
 
 static cJSON *
-compose(const struct group *group, const struct roster *roster, const struct job *job)
+compose(const struct pod_group *group, const struct roster *roster, const struct job *job)
 {
     cJSON *objects = json_new_array();
     struct pod_role roles[MAX_POD_SETS];
@@ -112,24 +113,24 @@ compose(const struct group *group, const struct roster *roster, const struct job
 }
 
 struct draft_result
-draft_compose(struct group *group, struct census *census, struct job *job)
+draft_compose(struct pod_group *group, struct classification *classes, struct job *job)
 {
     struct roster roster = {0};
-    gather(group, census, job, &roster);
+    gather(group, classes, job, &roster);
     for (size_t i = 0; i < roster.n_roles && !job->meta.error; i++) {
         if (!samples_find(group, roster.roles[i].first->pod)) {
-            census->unread[census->n_unread++] = roster.roles[i].first;
+            classes->unread[classes->n_unread++] = roster.roles[i].first;
         }
     }
-    if (census->n_unread) {
+    if (classes->n_unread) {
         FAIL(job, "it has changed, and is being read again");
     }
     if (job->meta.error) {
         return (struct draft_result){0};
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        if (is_candidate(census, member) && roster.size-- > 0) {
-            member->standing = STANDING_GATED;
+        if (is_candidate(classes, member) && roster.size-- > 0) {
+            member->state = MEMBER_GATED;
         }
     }
     qsort(roster.roles, roster.n_roles, sizeof *roster.roles, compare_roles);

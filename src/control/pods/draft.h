@@ -10,7 +10,8 @@ struct draft_result {
 
 /* 'job', which is under construction, has the leader's metadata.  Gives places to the pods that the
  * draft counts, and notes in 'census' those whose text is lacking. */
-struct draft_result draft_compose(struct group *group, struct census *census, struct job *job);
+struct draft_result draft_compose(struct pod_group *group, struct classification *classes,
+                                  struct job *job);
 
 /* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */
 void draft_check_agreement(struct job *job, const struct queued_pod *leader,

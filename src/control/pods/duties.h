@@ -1,9 +1,9 @@
-/* duties.h: which errand each pod of a group needs. */
+/* duties.h: which action each pod of a group needs. */
 #pragma once
 
 #include "census.h"
 
-void duties_assign(struct group *group, struct census *census);
+void pod_actions_assign(struct pod_group *group, struct classification *classes);
 
-/* Whether what is stored and what is decided let the unit's pods start.  'unit' may be NULL. */
-bool duties_may_start(const struct unit *unit);
+/* Whether what is stored and what is decided let the record's pods start.  'record' may be NULL. */
+bool pod_actions_may_start(const struct workload_record *record);

@@ -13,16 +13,16 @@
 
 static const struct kube_resource *const pods = &store_types[STORE_QUEUED_PODS].resource;
 
-static const char *const errand_names[] = {
-    [ERRAND_READ] = "read the pod",     [ERRAND_TRY] = "start the pod",
-    [ERRAND_START] = "start the pod",   [ERRAND_CONDEMN] = "mark the pod for termination",
-    [ERRAND_DELETE] = "delete the pod", [ERRAND_RELEASE] = "remove the pod's finalizer",
+static const char *const action_names[] = {
+    [ACTION_READ] = "read the pod",     [ACTION_DRY_RUN] = "start the pod",
+    [ACTION_UNGATE] = "start the pod",  [ACTION_MARK_TERMINATION] = "mark the pod for termination",
+    [ACTION_DELETE] = "delete the pod", [ACTION_REMOVE_FINALIZER] = "remove the pod's finalizer",
 };
 
 static bool
-is_in_doubt(const struct group_member *member)
+is_unacknowledged(const struct group_member *member)
 {
-    return member->doubted_version == member->pod->job.meta.version;
+    return member->unacknowledged_version == member->pod->job.meta.version;
 }
 
 static void
@@ -33,47 +33,48 @@ back_off(struct group_member *member, const struct kube_reply *reply)
     }
     usec_t delay = kube_backoff(member->failures, reply);
     member->retry_at = clock_monotonic() + delay;
-    group_touch_after(member->group, delay);
+    group_enqueue_after(member->group, delay);
 }
 
 static void
-end_errand(struct group_member *member)
+end_action(struct group_member *member)
 {
-    member->group->n_sending -= member->errand != ERRAND_NONE && !list_is_linked(&member->link);
+    member->group->n_sending -= member->action != ACTION_NONE && !list_is_linked(&member->link);
     list_remove(&member->link);
-    member->errand = ERRAND_NONE;
+    member->action = ACTION_NONE;
 }
 
 void
-errands_drop(struct group_member *member)
+member_writes_drop(struct group_member *member)
 {
     kube_writer_cancel(member->group->control->client, &member->writer);
-    end_errand(member);
+    end_action(member);
 }
 
 char *
-errands_start_patch(const struct unit *unit, const struct queued_pod *pod, cJSON **patch)
+member_writes_start_patch(const struct workload_record *record, const struct queued_pod *pod,
+                          cJSON **patch)
 {
-    return queued_pod_start_patch(pod, unit->workload,
-                                  &unit->control->stores[STORE_FLAVORS].objects, patch);
+    return queued_pod_start_patch(pod, record->workload,
+                                  &record->control->stores[STORE_FLAVORS].objects, patch);
 }
 
 /* A status that is on its way may be the one that ends the admission. */
 static bool
-status_is_in_flight(const struct unit *unit)
+status_is_in_flight(const struct workload_record *record)
 {
-    return unit && unit->step == &step_status;
+    return record && record->step == &step_status;
 }
 
 static bool
 compose_start(struct group_member *member, struct kube_request *request)
 {
-    const struct unit *unit = group_unit(member->group);
-    if (!unit || !unit->workload || !unit->workload->admission ||
-        !(is_in_doubt(member) || duties_may_start(unit))) {
+    const struct workload_record *record = group_record(member->group);
+    if (!record || !record->workload || !record->workload->admission ||
+        !(is_unacknowledged(member) || pod_actions_may_start(record))) {
         return false;
     }
-    char *conflict = errands_start_patch(unit, member->pod, &request->body);
+    char *conflict = member_writes_start_patch(record, member->pod, &request->body);
     if (conflict) {
         group_warn(member->group, member->pod, "FailedStart", "%s", conflict);
         back_off(member, NULL);
@@ -81,8 +82,8 @@ compose_start(struct group_member *member, struct kube_request *request)
         free(conflict);
         return false;
     }
-    if (member->errand == ERRAND_START) {
-        member->doubted_version = member->pod->job.meta.version;
+    if (member->action == ACTION_UNGATE) {
+        member->unacknowledged_version = member->pod->job.meta.version;
     }
     return true;
 }
@@ -99,18 +100,18 @@ begin_patch(const struct queued_pod *pod)
 static void
 add_cause(const struct group_member *member, cJSON *condition)
 {
-    const struct unit *unit = group_unit(member->group);
-    const struct workload *workload = unit ? unit->workload : NULL;
-    const struct condition *evicted = workload ? unit_is(unit, WORKLOAD_EVICTED) : NULL;
+    const struct workload_record *record = group_record(member->group);
+    const struct workload *workload = record ? record->workload : NULL;
+    const struct condition *evicted = workload ? record_condition(record, WORKLOAD_EVICTED) : NULL;
     char *reason = NULL;
     const char *message = "Not admitted by cluster queue";
-    if (workload && (unit->workload_gone || workload->meta.deleting)) {
+    if (workload && (record->workload_gone || workload->meta.deleting)) {
         reason = xstrdup("WorkloadDeleted");
         message = "Workload is deleted";
     } else if (evicted && workload->admission) {
         reason = xasprintf("WorkloadEvictedDueTo%s", str_or(evicted->reason, ""));
         message = str_or(evicted->message, "");
-    } else if (!workload || member->standing == STANDING_MISFIT) {
+    } else if (!workload || member->state == MEMBER_MISMATCHED) {
         reason = xstrdup("NoMatchingWorkload");
         message = "No Workload describes the pod";
     }
@@ -120,7 +121,7 @@ add_cause(const struct group_member *member, cJSON *condition)
 }
 
 static cJSON *
-condemn_patch(const struct group_member *member)
+termination_patch(const struct group_member *member)
 {
     cJSON *condition = json_new_object();
     json_add_string(condition, "type", POD_TERMINATION_TARGET);
@@ -137,7 +138,7 @@ condemn_patch(const struct group_member *member)
 }
 
 static cJSON *
-release_patch(const struct queued_pod *pod)
+finalizer_patch(const struct queued_pod *pod)
 {
     size_t index = 0;
     while (!str_equal(pod->job.meta.finalizers.items[index], FINALIZER_MANAGED)) {
@@ -152,32 +153,32 @@ release_patch(const struct queued_pod *pod)
 }
 
 static bool
-compose_errand(struct group_member *member, struct kube_request *request)
+compose_action(struct group_member *member, struct kube_request *request)
 {
     const struct meta *pod = &member->pod->job.meta;
     request->verb = KUBE_JSON_PATCH;
-    switch (member->errand) {
-    case ERRAND_TRY:
-    case ERRAND_START:
+    switch (member->action) {
+    case ACTION_DRY_RUN:
+    case ACTION_UNGATE:
         if (!compose_start(member, request)) {
             return false;
         }
         break;
-    case ERRAND_CONDEMN:
-        request->body = condemn_patch(member);
+    case ACTION_MARK_TERMINATION:
+        request->body = termination_patch(member);
         break;
-    case ERRAND_RELEASE:
-        request->body = release_patch(member->pod);
+    case ACTION_REMOVE_FINALIZER:
+        request->body = finalizer_patch(member->pod);
         break;
-    case ERRAND_DELETE:
-        edit_delete(pods, pod, request);
+    case ACTION_DELETE:
+        request_delete(pods, pod, request);
         return true;
     default:
         request->verb = KUBE_GET;
     }
-    kube_path(pods, pod->namespace, pod->name, member->errand == ERRAND_CONDEMN ? "status" : NULL,
-              &request->path);
-    kube_query(&request->path, "dryRun", member->errand == ERRAND_TRY ? "All" : NULL);
+    kube_path(pods, pod->namespace, pod->name,
+              member->action == ACTION_MARK_TERMINATION ? "status" : NULL, &request->path);
+    kube_query(&request->path, "dryRun", member->action == ACTION_DRY_RUN ? "All" : NULL);
     return true;
 }
 
@@ -186,34 +187,34 @@ static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct group_member *member = CONTAINER_OF(writer, struct group_member, writer);
-    struct group *group = member->group;
-    if (member->errand == ERRAND_START && status_is_in_flight(group_unit(group))) {
+    struct pod_group *group = member->group;
+    if (member->action == ACTION_UNGATE && status_is_in_flight(group_record(group))) {
         group->n_sending--;
         list_append(group->waiting.next, &member->link);
         return false;
     }
     if (control_may_write(group->control) && !group->workload_changed &&
-        compose_errand(member, request)) {
+        compose_action(member, request)) {
         member->sent_version = member->pod->job.meta.version;
         return true;
     }
-    end_errand(member);
-    group_touch(group);
+    end_action(member);
+    group_enqueue(group);
     return false;
 }
 
 static void
-announce(const struct group_member *member, enum errand errand, const cJSON *reply)
+emit_event(const struct group_member *member, enum member_action action, const cJSON *reply)
 {
     struct event_sink *events = member->group->control->events;
     struct event_subject pod = group_subject(member->pod);
-    const struct unit *unit = group_unit(member->group);
-    if (errand == ERRAND_START && unit) {
+    const struct workload_record *record = group_record(member->group);
+    if (action == ACTION_UNGATE && record) {
         event_emit(events, &pod, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
-                   str_or(unit_cluster_queue_name(unit), ""));
-    } else if (errand == ERRAND_DELETE && member->excess) {
+                   str_or(record_cluster_queue_name(record), ""));
+    } else if (action == ACTION_DELETE && member->excess) {
         event_emit(events, &pod, EVENT_NOTABLE, "ExcessPodDeleted", "Excess pod deleted");
-    } else if (errand == ERRAND_CONDEMN) {
+    } else if (action == ACTION_MARK_TERMINATION) {
         JSON_FOR_EACH (condition, json_get(reply, "status.conditions")) {
             if (str_equal(json_string(condition, "type"), POD_TERMINATION_TARGET)) {
                 /* Thousands of these must not crowd out the events of others. */
@@ -226,25 +227,25 @@ announce(const struct group_member *member, enum errand errand, const cJSON *rep
 }
 
 static void
-fail(struct group_member *member, enum errand errand, const struct kube_reply *reply)
+fail(struct group_member *member, enum member_action action, const struct kube_reply *reply)
 {
     const struct meta *pod = &member->pod->job.meta;
     bool refused = reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
-    if (errand == ERRAND_START && refused) {
-        member->doubted_version = 0; /* An earlier try would be refused just the same. */
+    if (action == ACTION_UNGATE && refused) {
+        member->unacknowledged_version = 0; /* An earlier try would be refused just the same. */
     }
     member->sent_version = 0;
     back_off(member, reply);
-    if (errand == ERRAND_TRY || errand == ERRAND_START) {
+    if (action == ACTION_DRY_RUN || action == ACTION_UNGATE) {
         refusals_note(member, reply);
     }
     bool lasting = member->failures > ROUTINE_FAILURES || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step",
-           errand_names[errand], "namespace", pod->namespace, "pod", pod->name, "error",
+           action_names[action], "namespace", pod->namespace, "pod", pod->name, "error",
            reply->message);
     if (lasting && refused) {
         group_warn(member->group, member->pod, "RequestRefused", "Cannot %s: %s",
-                   errand_names[errand], reply->message);
+                   action_names[action], reply->message);
     }
 }
 
@@ -264,46 +265,46 @@ static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
     struct group_member *member = CONTAINER_OF(writer, struct group_member, writer);
-    struct group *group = member->group;
-    enum errand errand = member->errand;
-    end_errand(member);
+    struct pod_group *group = member->group;
+    enum member_action action = member->action;
+    end_action(member);
     if (reply->outcome != KUBE_OK) {
-        fail(member, errand, reply);
-    } else if (errand == ERRAND_READ) {
+        fail(member, action, reply);
+    } else if (action == ACTION_READ) {
         take_sample(member, reply);
-    } else if (errand == ERRAND_TRY) {
+    } else if (action == ACTION_DRY_RUN) {
         refusals_forget(member);
         member->tried = true;
         member->sent_version = 0;
     } else {
         refusals_forget(member);
-        announce(member, errand, reply->body);
+        emit_event(member, action, reply->body);
         member->failures = 0;
-        if (errand != ERRAND_DELETE) {
+        if (action != ACTION_DELETE) {
             informer_offer(group->control->stores[STORE_QUEUED_PODS].informer, reply->body);
         }
     }
-    group_touch(group);
-    errands_send(group);
+    group_enqueue(group);
+    member_writes_send(group);
 }
 
 static enum kube_class
 class_of(const struct group_member *member)
 {
-    bool tidying = member->errand == ERRAND_RELEASE || member->errand == ERRAND_READ ||
+    bool tidying = member->action == ACTION_REMOVE_FINALIZER || member->action == ACTION_READ ||
                    (member->excess && member->pod->job.suspended);
     return tidying ? KUBE_CREATE : KUBE_URGENT;
 }
 
 void
-errands_send(struct group *group)
+member_writes_send(struct pod_group *group)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    bool paused = status_is_in_flight(group_unit(group));
+    bool paused = status_is_in_flight(group_record(group));
     while (group->n_sending < MAX_SENDING && !list_is_empty(&group->waiting)) {
         struct group_member *member = CONTAINER_OF(group->waiting.next, struct group_member, link);
-        if (paused && member->errand == ERRAND_START) {
-            return; /* The unit's review follows its write, and leads here. */
+        if (paused && member->action == ACTION_UNGATE) {
+            return; /* The record's review follows its write, and leads here. */
         }
         list_remove(&member->link);
         group->n_sending++;
@@ -313,37 +314,37 @@ errands_send(struct group *group)
 }
 
 void
-errands_set(struct group_member *member, enum errand errand)
+member_writes_set(struct group_member *member, enum member_action action)
 {
-    if (member->errand == errand || kube_writer_in_flight(&member->writer)) {
+    if (member->action == action || kube_writer_in_flight(&member->writer)) {
         return;
     }
-    errands_drop(member);
-    if (errand == ERRAND_NONE || member->sent_version == member->pod->job.meta.version) {
+    member_writes_drop(member);
+    if (action == ACTION_NONE || member->sent_version == member->pod->job.meta.version) {
         return;
     }
     usec_t wait = member->retry_at - clock_monotonic();
     if (wait > 0) {
-        group_touch_after(member->group, wait);
+        group_enqueue_after(member->group, wait);
         return;
     }
-    member->errand = errand;
-    member->excess = member->standing == STANDING_SURPLUS ||
-                     (member->standing == STANDING_MISFIT && member->pod->job.suspended);
+    member->action = action;
+    member->excess = member->state == MEMBER_SURPLUS ||
+                     (member->state == MEMBER_MISMATCHED && member->pod->job.suspended);
     list_append(&member->group->waiting, &member->link);
 }
 
 void
-errands_pod_changed(struct group_member *member)
+member_writes_pod_changed(struct group_member *member)
 {
     member->retry_at = 0;
     if (!kube_writer_in_flight(&member->writer)) {
-        errands_drop(member);
+        member_writes_drop(member);
     }
 }
 
 bool
-errands_should_condemn(const struct group_member *member)
+member_writes_should_mark(const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
     return !pod->termination_target && !pod->job.outcome && member->failures <= ROUTINE_FAILURES;

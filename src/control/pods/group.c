@@ -25,30 +25,30 @@
  * So a burst of changes to all its pods costs a bounded share of the CPU, whatever its size. */
 #define REST_PER_POD 20
 
-struct group *
+struct pod_group *
 group_find(const struct control *control, atom_t namespace, atom_t name)
 {
     return table_find(&control->groups, namespace, name);
 }
 
-struct unit *
-group_unit(const struct group *group)
+struct workload_record *
+group_record(const struct pod_group *group)
 {
-    struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    return unit && job_is_of_pods(unit->job) ? unit : NULL;
+    struct workload_record *record = records_find(group->control, group->namespace, group->name);
+    return record && job_is_of_pods(record->job) ? record : NULL;
 }
 
 void
-group_touch_now(struct group *group)
+group_enqueue_now(struct pod_group *group)
 {
-    if (!list_is_linked(&group->touched)) {
-        list_append(&group->control->touched_groups, &group->touched);
+    if (!list_is_linked(&group->work_queue)) {
+        list_append(&group->control->group_work_queue, &group->work_queue);
         control_wake(group->control);
     }
 }
 
 void
-group_touch_after(struct group *group, usec_t delay)
+group_enqueue_after(struct pod_group *group, usec_t delay)
 {
     if (!timer_is_armed(&group->timer) || group->timer.due > clock_monotonic() + delay) {
         timer_start(group->control->loop, &group->timer, delay);
@@ -56,26 +56,26 @@ group_touch_after(struct group *group, usec_t delay)
 }
 
 void
-group_touch(struct group *group)
+group_enqueue(struct pod_group *group)
 {
     usec_t rest = group->rested_at - clock_monotonic();
     if (rest > USEC_MS) {
-        group_touch_after(group, rest);
+        group_enqueue_after(group, rest);
     } else {
-        group_touch_now(group);
+        group_enqueue_now(group);
     }
 }
 
 static void
 on_timer(struct timer *timer)
 {
-    group_touch_now(CONTAINER_OF(timer, struct group, timer));
+    group_enqueue_now(CONTAINER_OF(timer, struct pod_group, timer));
 }
 
-struct group *
+struct pod_group *
 group_ensure(struct control *control, atom_t namespace, atom_t name)
 {
-    struct group *group = group_find(control, namespace, name);
+    struct pod_group *group = group_find(control, namespace, name);
     if (!group) {
         group = xcalloc(1, sizeof *group);
         group->control = control;
@@ -89,31 +89,31 @@ group_ensure(struct control *control, atom_t namespace, atom_t name)
 }
 
 static void
-group_destroy(struct group *group)
+group_destroy(struct pod_group *group)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        errands_drop(member);
+        member_writes_drop(member);
         free(member);
     }
     table_remove(&group->control->groups, group->namespace, group->name);
     timer_cancel(group->control->loop, &group->timer);
-    list_remove(&group->touched);
+    list_remove(&group->work_queue);
     table_destroy(&group->members);
     backoff_leave(group);
     sizes_clear(group);
     samples_clear(group);
     owners_clear(group);
     rc_unref(group->leader);
-    rc_unref(group->parent);
+    rc_unref(group->owner);
     atom_unref(group->namespace);
     atom_unref(group->name);
     free(group);
 }
 
 void
-pods_destroy(struct control *control)
+pod_groups_destroy(struct control *control)
 {
-    TABLE_FOR_EACH (struct group, group, &control->groups) {
+    TABLE_FOR_EACH (struct pod_group, group, &control->groups) {
         group_destroy(group);
     }
     backoffs_destroy(control);
@@ -128,18 +128,18 @@ group_subject(const struct queued_pod *pod)
 }
 
 void
-group_warn(struct group *group, const struct queued_pod *pod, const char *reason,
+group_warn(struct pod_group *group, const struct queued_pod *pod, const char *reason,
            const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *note = xvasprintf(format, args);
     va_end(args);
-    uint32_t complaint = (uint32_t) hash_string(note, 0);
-    if (complaint != group->complaint) {
+    uint32_t last_warning = (uint32_t) hash_string(note, 0);
+    if (last_warning != group->last_warning) {
         struct event_subject subject = group_subject(pod);
         event_emit(group->control->events, &subject, EVENT_WARNING, reason, "%s", note);
-        group->complaint = complaint;
+        group->last_warning = last_warning;
     }
     free(note);
 }
@@ -157,7 +157,7 @@ spell_name(const struct queued_pod *pod, bool short_names)
 static bool
 is_member(const struct control *control, atom_t name, const struct queued_pod *pod)
 {
-    const struct group *group = group_find(control, pod->job.meta.namespace, name);
+    const struct pod_group *group = group_find(control, pod->job.meta.namespace, name);
     return group && table_find(&group->members, NULL, pod->job.meta.uid);
 }
 
@@ -186,11 +186,11 @@ workload_name(const struct control *control, const struct queued_pod *pod)
 }
 
 static struct group_member *
-join(struct group *group, const struct queued_pod *pod)
+join(struct pod_group *group, const struct queued_pod *pod)
 {
     struct group_member *member = xcalloc(1, sizeof *member);
     member->group = group;
-    member->arrived = intake_arrival_time(&pod->job, &group->control->stores[STORE_QUEUED_PODS]);
+    member->arrived = job_arrival_time(&pod->job, &group->control->stores[STORE_QUEUED_PODS]);
     if (!member->arrived) {
         member->arrived = MIN(pod->job.meta.created + USEC_SECOND - USEC_MS, clock_stamp());
     }
@@ -201,35 +201,35 @@ join(struct group *group, const struct queued_pod *pod)
 }
 
 static void
-leave(struct group *group, const struct queued_pod *pod)
+leave(struct pod_group *group, const struct queued_pod *pod)
 {
     struct group_member *member = table_remove(&group->members, NULL, pod->job.meta.uid);
-    errands_drop(member);
+    member_writes_drop(member);
     free(member);
-    group_touch(group);
+    group_enqueue(group);
 }
 
 static void
-update(struct group *group, const struct queued_pod *pod, const cJSON *json)
+update(struct pod_group *group, const struct queued_pod *pod, const cJSON *json)
 {
     struct group_member *member = table_find(&group->members, NULL, pod->job.meta.uid);
     if (!member) {
         member = join(group, pod);
     } else if (member->pod->job.suspended && !pod->job.suspended) {
-        record_ungating(group_unit(group), GATE_ADMISSION, pod->group != NULL);
+        counters_add_ungating(group_record(group), GATE_ADMISSION, pod->group != NULL);
     }
     if (pod->job.ready == JOB_SAYS_YES && member->pod && member->pod->job.ready != JOB_SAYS_YES &&
         !pod->termination_target) {
         backoff_end(group);
     }
     member->pod = pod;
-    errands_pod_changed(member);
+    member_writes_pod_changed(member);
     samples_offer(group, pod, json);
-    group_touch(group);
+    group_enqueue(group);
 }
 
 void
-pods_changed(struct control *control, const struct store_change *change)
+pod_groups_changed(struct control *control, const struct store_change *change)
 {
     atom_t namespace = change->meta->namespace;
     atom_t old = workload_name(control, change->old), new = workload_name(control, change->new);
@@ -244,45 +244,45 @@ pods_changed(struct control *control, const struct store_change *change)
 }
 
 bool
-pods_workload_changed(struct unit *unit, const cJSON *json)
+pod_groups_workload_changed(struct workload_record *record, const cJSON *json)
 {
-    struct control *control = unit->control;
-    struct group *group = group_find(control, unit->namespace, unit->name);
+    struct control *control = record->control;
+    struct pod_group *group = group_find(control, record->namespace, record->name);
     if (!group && !(json && owners_speak_of_pods(json) && pods_are_queued(control->config))) {
         return false;
     }
-    group = group_ensure(control, unit->namespace, unit->name);
+    group = group_ensure(control, record->namespace, record->name);
     group->workload_changed = true;
-    group_touch_now(group);
+    group_enqueue_now(group);
     if (json) {
-        owners_read(group, unit->workload, json);
+        owners_read(group, record->workload, json);
     }
-    if (!intake_owner_store(control, &unit->workload->owner)) {
-        return !unit->job || job_is_of_pods(unit->job);
+    if (!job_watch_of_owner(control, &record->workload->owner)) {
+        return !record->job || job_is_of_pods(record->job);
     }
-    if (job_is_of_pods(unit->job)) {
-        unit_drop_job(unit);
+    if (job_is_of_pods(record->job)) {
+        record_drop_job(record);
     }
     return false;
 }
 
 void
-pods_touch(struct control *control, atom_t namespace)
+pod_groups_enqueue_namespace(struct control *control, atom_t namespace)
 {
     unqueued_resume(control, namespace);
-    TABLE_FOR_EACH (struct group, group, &control->groups) {
+    TABLE_FOR_EACH (struct pod_group, group, &control->groups) {
         if (!namespace || group->namespace == namespace) {
-            group_touch_now(group);
+            group_enqueue_now(group);
         }
     }
 }
 
 void
-pods_touch_name(struct control *control, atom_t namespace, atom_t name)
+pod_groups_enqueue(struct control *control, atom_t namespace, atom_t name)
 {
-    struct group *group = group_find(control, namespace, name);
+    struct pod_group *group = group_find(control, namespace, name);
     if (group) {
-        group_touch_now(group);
+        group_enqueue_now(group);
     }
 }
 
@@ -296,7 +296,7 @@ compare_arrivals(const void *a, const void *b)
 }
 
 static void
-put_in_order(struct group *group)
+put_in_order(struct pod_group *group)
 {
     VEC(struct group_member *) members = {0};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
@@ -312,112 +312,113 @@ put_in_order(struct group *group)
 }
 
 static void
-review(struct group *group)
+review(struct pod_group *group)
 {
     timer_cancel(group->control->loop, &group->timer);
     group->workload_changed = false;
     if (group->shuffled) {
         put_in_order(group);
     }
-    struct census census;
-    census_take(group, &census);
-    summary_update(group, &census);
-    duties_assign(group, &census);
-    census_destroy(&census);
+    struct classification classes;
+    classify_pods(group, &classes);
+    summary_update(group, &classes);
+    pod_actions_assign(group, &classes);
+    classification_destroy(&classes);
 
     size_t n = table_count(&group->members);
     group->rested_at = clock_monotonic() + (usec_t) n * REST_PER_POD;
-    const struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    if (!n && !(unit && unit->workload) && !group_unit(group) && !group->parent) {
+    const struct workload_record *record =
+        records_find(group->control, group->namespace, group->name);
+    if (!n && !(record && record->workload) && !group_record(group) && !group->owner) {
         group_destroy(group);
     }
 }
 
 bool
-pods_settle(struct control *control)
+pod_groups_reconcile(struct control *control)
 {
-    struct list *touched = &control->touched_groups;
-    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(touched); i++) {
-        review(CONTAINER_OF(list_pop(touched), struct group, touched));
+    struct list *work_queue = &control->group_work_queue;
+    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(work_queue); i++) {
+        review(CONTAINER_OF(list_pop(work_queue), struct pod_group, work_queue));
     }
-    return list_is_empty(touched);
+    return list_is_empty(work_queue);
 }
 
-static struct group *
-group_of(const struct unit *unit)
+static struct pod_group *
+group_of(const struct workload_record *record)
 {
-    return group_find(unit->control, unit->namespace, unit->name);
+    return group_find(record->control, record->namespace, record->name);
 }
 
 void
-pods_follow(const struct unit *unit)
+pod_groups_follow(const struct workload_record *record)
 {
-    if (!job_is_of_pods(unit->job)) {
+    if (!job_is_of_pods(record->job)) {
         return;
     }
-    struct group *group = group_of(unit);
-    if (group->may_start != duties_may_start(unit)) {
-        group_touch_now(group);
+    struct pod_group *group = group_of(record);
+    if (group->may_start != pod_actions_may_start(record)) {
+        group_enqueue_now(group);
     } else {
-        errands_send(group);
+        member_writes_send(group);
     }
 }
 
-struct unit *
-pods_unit_of(const struct control *control, atom_t namespace, atom_t pod)
+struct workload_record *
+pod_groups_record_of_pod(const struct control *control, atom_t namespace, atom_t pod)
 {
     atom_t name = workload_name(control, control_get(control, STORE_QUEUED_PODS, namespace, pod));
-    const struct group *group = group_find(control, namespace, name);
+    const struct pod_group *group = group_find(control, namespace, name);
     atom_unref(name);
-    return group ? group_unit(group) : NULL;
+    return group ? group_record(group) : NULL;
 }
 
 const struct queued_pod *
-pods_leader(const struct unit *unit)
+record_leader_pod(const struct workload_record *record)
 {
-    return group_of(unit)->leader;
+    return group_of(record)->leader;
 }
 
 bool
-pods_speak_for_themselves(const struct unit *unit)
+pods_speak_for_themselves(const struct workload_record *record)
 {
-    return !group_of(unit)->parented;
+    return !group_of(record)->has_serving_owner;
 }
 
 void
-pods_print_selection(const struct unit *unit, struct buf *out)
+pod_groups_print_selection(const struct workload_record *record, struct buf *out)
 {
-    const struct group *group = group_of(unit);
+    const struct pod_group *group = group_of(record);
     if (group->leader && group->leader->group_is_label) {
         buf_printf(out, " -l " LABEL_POD_GROUP "=%s", group->name);
         return;
     }
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
-        if (member->standing != STANDING_RETIRED) {
+        if (member->state != MEMBER_RETIRED) {
             buf_printf(out, " %s", member->pod->job.meta.name);
         }
     }
 }
 
 bool
-pods_are_ending(const struct unit *unit)
+record_pods_are_ending(const struct workload_record *record)
 {
-    return job_is_of_pods(unit->job) && group_of(unit)->ending;
+    return job_is_of_pods(record->job) && group_of(record)->ending;
 }
 
 bool
-pods_outlived_workload(const struct unit *unit)
+record_workload_is_outlived(const struct workload_record *record)
 {
-    return job_is_of_pods(unit->job) && group_of(unit)->outlived;
+    return job_is_of_pods(record->job) && group_of(record)->outlived;
 }
 
 void
-pods_plan_owners(const struct unit *unit, cJSON **patch)
+pod_groups_plan_owners(const struct workload_record *record, cJSON **patch)
 {
-    const struct group *group = unit->job->kind == &pod_group_kind ? group_of(unit) : NULL;
-    if (group && group->parent && unit->workload) {
-        owners_adopt(group, unit->workload, patch);
-    } else if (group && !group->parented && (!unit->workload || group->lacks_owners)) {
+    const struct pod_group *group = record->job->kind == &pod_group_kind ? group_of(record) : NULL;
+    if (group && group->owner && record->workload) {
+        owners_adopt(group, record->workload, patch);
+    } else if (group && !group->has_serving_owner && (!record->workload || group->lacks_owners)) {
         owners_write(group, patch);
     }
 }
@@ -427,7 +428,7 @@ report_missing_pods(struct status_edit *edit)
 {
     static const char type[] = "WaitingForReplacementPods";
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
-    if (!group_of(edit->unit)->needs_replacements) {
+    if (!group_of(edit->record)->needs_replacements) {
         if (conditions_get(&edit->conditions, type)) {
             conditions_set(&edit->conditions, type, false, WORKLOAD_PODS_READY,
                            "No pods need replacement");
@@ -442,11 +443,11 @@ report_missing_pods(struct status_edit *edit)
 }
 
 void
-pods_report(struct status_edit *edit)
+pod_groups_report(struct status_edit *edit)
 {
-    if (job_is_of_pods(edit->unit->job)) {
+    if (job_is_of_pods(edit->record->job)) {
         refusals_report(edit);
-        backoff_report(group_of(edit->unit), edit);
+        backoff_report(group_of(edit->record), edit);
         report_missing_pods(edit);
     }
 }

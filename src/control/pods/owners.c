@@ -27,13 +27,13 @@ owners_speak_of_pods(const cJSON *workload)
 }
 
 static atom_t
-replica_scope(const struct group *group)
+replica_scope(const struct pod_group *group)
 {
     return str_or(group->other_owner, group->namespace);
 }
 
 void
-owners_clear(struct group *group)
+owners_clear(struct pod_group *group)
 {
     struct table *replicas = &group->control->replicas;
     if (table_find(replicas, replica_scope(group), group->replica) == group) {
@@ -48,7 +48,7 @@ owners_clear(struct group *group)
 }
 
 void
-owners_read(struct group *group, const struct workload *workload, const cJSON *json)
+owners_read(struct pod_group *group, const struct workload *workload, const cJSON *json)
 {
     owners_clear(group);
     group->declared = is_declared(json);
@@ -71,19 +71,18 @@ owners_read(struct group *group, const struct workload *workload, const cJSON *j
     }
 }
 
-const struct group *
-owners_find_replica(const struct control *control, const struct serving_owner *parent,
-                    int32_t index)
+const struct pod_group *
+owners_find_replica(const struct control *control, const struct serving_owner *owner, int32_t index)
 {
-    const struct meta *meta = &parent->job.meta;
-    char *text = serving_group_key(parent, index);
+    const struct meta *meta = &owner->job.meta;
+    char *text = serving_group_key(owner, index);
     atom_t replica = atom_find(text);
     free(text);
-    const struct group *group = table_find(&control->replicas, meta->uid, replica);
+    const struct pod_group *group = table_find(&control->replicas, meta->uid, replica);
     if (!group) {
         group = table_find(&control->replicas, meta->namespace, replica);
     }
-    return group && (!group->parent || group->parent->job.meta.uid == meta->uid) ? group : NULL;
+    return group && (!group->owner || group->owner->job.meta.uid == meta->uid) ? group : NULL;
 }
 
 static void
@@ -96,19 +95,19 @@ add_owner(cJSON *owners, const struct job *job)
 
 /* A parent may still seem to live when its own deletion has orphaned the Workload. */
 void
-owners_adopt(const struct group *group, const struct workload *workload, cJSON **patch)
+owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch)
 {
-    const struct job *parent = &group->parent->job;
-    if (!group->other_owner && workload->job_uid != parent->meta.uid) {
+    const struct job *owner = &group->owner->job;
+    if (!group->other_owner && workload->job_uid != owner->meta.uid) {
         cJSON *owners = json_new_array();
-        add_owner(owners, parent);
-        edit_set(patch, "metadata", "ownerReferences", owners);
-        edit_set_string(patch, "metadata.labels", LABEL_JOB_UID, parent->meta.uid);
+        add_owner(owners, owner);
+        patch_set(patch, "metadata", "ownerReferences", owners);
+        patch_set_string(patch, "metadata.labels", LABEL_JOB_UID, owner->meta.uid);
     }
 }
 
 bool
-owners_include(const struct group *group, const struct workload *workload,
+owners_include(const struct pod_group *group, const struct workload *workload,
                const struct queued_pod *pod)
 {
     atom_t uid = pod->job.meta.uid;
@@ -118,11 +117,11 @@ owners_include(const struct group *group, const struct workload *workload,
 bool
 owners_want(const struct group_member *member)
 {
-    return member->standing <= STANDING_SUCCEEDED && !member->pod->job.meta.deleting;
+    return member->state <= MEMBER_SUCCEEDED && !member->pod->job.meta.deleting;
 }
 
 void
-owners_write(const struct group *group, cJSON **patch)
+owners_write(const struct pod_group *group, cJSON **patch)
 {
     cJSON *owners = json_new_array();
     size_t n = 0;
@@ -132,7 +131,7 @@ owners_write(const struct group *group, cJSON **patch)
         }
     }
     if (n) {
-        edit_set(patch, "metadata", "ownerReferences", owners);
+        patch_set(patch, "metadata", "ownerReferences", owners);
     } else {
         json_free(owners);
     }

@@ -6,27 +6,27 @@
 #include "usher/base/clock.h"
 
 static bool
-is_queued(const struct serving_owner *parent)
+is_queued(const struct serving_owner *owner)
 {
-    return parent && !parent->job.ignored && !parent->job.meta.deleting;
+    return owner && !owner->job.ignored && !owner->job.meta.deleting;
 }
 
 const struct serving_owner *
-control_parent(const struct control *control, const struct job_kind *kind, const char *namespace,
-               const char *name)
+control_serving_owner(const struct control *control, const struct job_kind *kind,
+                      const char *namespace, const char *name)
 {
-    const struct store *store = &control->parent_stores[kind - serving_kinds].store;
-    const struct serving_owner *parent = store_get(store, atom_find(namespace), atom_find(name));
-    return is_queued(parent) ? parent : NULL;
+    const struct store *store = &control->serving_watches[kind - serving_kinds].store;
+    const struct serving_owner *owner = store_get(store, atom_find(namespace), atom_find(name));
+    return is_queued(owner) ? owner : NULL;
 }
 
 /* Returns 'name' if the parent has a group by it.  Otherwise frees it, and returns NULL. */
 static char *
-if_in_use(const struct control *control, const struct serving_owner *parent, char *name)
+if_in_use(const struct control *control, const struct serving_owner *owner, char *name)
 {
-    const struct meta *meta = &parent->job.meta;
-    const struct group *group = group_find(control, meta->namespace, atom_find(name));
-    if (group && (group->parent ? group->parent->job.meta.uid : group->other_owner) == meta->uid) {
+    const struct meta *meta = &owner->job.meta;
+    const struct pod_group *group = group_find(control, meta->namespace, atom_find(name));
+    if (group && (group->owner ? group->owner->job.meta.uid : group->other_owner) == meta->uid) {
         return name;
     }
     free(name);
@@ -36,32 +36,32 @@ if_in_use(const struct control *control, const struct serving_owner *parent, cha
 /* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue, or
  * from a namesake of the parent that was deleted and left its pods running. */
 char *
-control_parent_workload(const struct control *control, const struct serving_owner *parent,
-                        int32_t index)
+control_serving_workload_name(const struct control *control, const struct serving_owner *owner,
+                              int32_t index)
 {
     const struct config *config = control->config;
     struct config switched = *config;
     switched.short_workload_names = !config->short_workload_names;
-    char *name = if_in_use(control, parent, serving_owner_workload_name(parent, index, config));
+    char *name = if_in_use(control, owner, serving_owner_workload_name(owner, index, config));
     if (!name) {
-        name = if_in_use(control, parent, serving_owner_workload_name(parent, index, &switched));
+        name = if_in_use(control, owner, serving_owner_workload_name(owner, index, &switched));
     }
-    if (!name && serving_kind_is(parent->job.kind, SERVING_STATEFUL_SET)) {
-        name = if_in_use(control, parent, serving_owner_old_workload_name(parent, config));
+    if (!name && serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
+        name = if_in_use(control, owner, serving_owner_old_workload_name(owner, config));
     }
-    const struct group *inherited = name ? NULL : owners_find_replica(control, parent, index);
+    const struct pod_group *inherited = name ? NULL : owners_find_replica(control, owner, index);
     if (inherited) {
         name = xstrdup(inherited->name);
     }
-    return name ? name : serving_owner_workload_name(parent, index, config);
+    return name ? name : serving_owner_workload_name(owner, index, config);
 }
 
-static struct group *
-group_at(struct control *control, const struct serving_owner *parent, int32_t index)
+static struct pod_group *
+group_at(struct control *control, const struct serving_owner *owner, int32_t index)
 {
-    char *text = control_parent_workload(control, parent, index);
+    char *text = control_serving_workload_name(control, owner, index);
     atom_t name = atom_new(text);
-    struct group *group = group_ensure(control, parent->job.meta.namespace, name);
+    struct pod_group *group = group_ensure(control, owner->job.meta.namespace, name);
     atom_unref(name);
     free(text);
     return group;
@@ -69,9 +69,9 @@ group_at(struct control *control, const struct serving_owner *parent, int32_t in
 
 /* Of one that was made while nobody watched, only the second is known. */
 static usec_t
-arrival_time(const struct store *store, const struct serving_owner *parent, int32_t index)
+arrival_time(const struct store *store, const struct serving_owner *owner, int32_t index)
 {
-    const struct meta *meta = &parent->job.meta;
+    const struct meta *meta = &owner->job.meta;
     usec_t now = clock_stamp();
     return store_is_listing(store) && meta->generation <= 1
                ? MIN(meta->created + USEC_SECOND - USEC_MS + index, now)
@@ -79,16 +79,16 @@ arrival_time(const struct store *store, const struct serving_owner *parent, int3
 }
 
 static void
-claim(struct control *control, const struct store *store, const struct serving_owner *parent,
+claim(struct control *control, const struct store *store, const struct serving_owner *owner,
       int32_t index)
 {
-    struct group *group = group_at(control, parent, index);
-    if (!group->parent || group->parent->scaled_to_zero) {
-        group->claimed_at = arrival_time(store, parent, index);
+    struct pod_group *group = group_at(control, owner, index);
+    if (!group->owner || group->owner->scaled_to_zero) {
+        group->owned_since = arrival_time(store, owner, index);
     }
-    RC_SET(group->parent, parent);
+    RC_SET(group->owner, owner);
     group->index = index;
-    group_touch_now(group);
+    group_enqueue_now(group);
 }
 
 static void
@@ -104,39 +104,39 @@ parent_changed(struct control *control, const struct store_change *change)
     if (serving_kind_is(job->kind, SERVING_DEPLOYMENT)) {
         bool had_a_say = old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
         if (had_a_say || job->hold || job->gated_by || job->expected_seconds) {
-            pods_touch(control, job->meta.namespace);
+            pod_groups_enqueue_namespace(control, job->meta.namespace);
         }
         return;
     }
-    table_remove(&control->claimants, NULL, job->meta.uid);
+    table_remove(&control->owners_with_groups, NULL, job->meta.uid);
     if (new) {
-        table_put(&control->claimants, NULL, job->meta.uid, job->meta.uid);
+        table_put(&control->owners_with_groups, NULL, job->meta.uid, job->meta.uid);
     }
     int32_t n = new ? new->n_groups : 0;
     for (int32_t i = 0; i < n; i++) {
         claim(control, change->store, new, i);
     }
     for (int32_t i = n; old && i < old->n_groups; i++) {
-        struct group *group = group_at(control, old, i);
-        RC_SET(group->parent, NULL);
-        group_touch_now(group);
+        struct pod_group *group = group_at(control, old, i);
+        RC_SET(group->owner, NULL);
+        group_enqueue_now(group);
     }
 }
 
 static const void *
 decode(const struct store *store, const cJSON *object)
 {
-    return serving_owner_decode(CONTAINER_OF(store, struct job_store, store)->kind, object,
+    return serving_owner_decode(CONTAINER_OF(store, struct job_watch, store)->kind, object,
                                 store->control->config);
 }
 
 void
-parents_start(struct control *control)
+serving_owners_start(struct control *control)
 {
     unqueued_start(control);
     for (size_t i = 0; i < N_SERVING_KINDS; i++) {
         const struct job_kind *kind = &serving_kinds[i];
-        struct job_store *parents = &control->parent_stores[i];
+        struct job_watch *parents = &control->serving_watches[i];
         if (parents->kind || !config_has_framework(control->config, kind->framework)) {
             continue;
         }
@@ -154,71 +154,72 @@ parents_start(struct control *control)
 }
 
 void
-parents_destroy(struct control *control)
+serving_owners_destroy(struct control *control)
 {
     for (size_t i = 0; i < N_SERVING_KINDS; i++) {
-        store_destroy(&control->parent_stores[i].store);
+        store_destroy(&control->serving_watches[i].store);
     }
-    table_destroy(&control->claimants);
+    table_destroy(&control->owners_with_groups);
     table_destroy(&control->replicas);
     unqueued_destroy(control);
 }
 
 const struct serving_owner *
-parents_of_pod(const struct control *control, const struct queued_pod *pod)
+serving_owners_of_pod(const struct control *control, const struct queued_pod *pod)
 {
     char *name = pod ? queued_pod_deployment_name(pod) : NULL;
-    const struct serving_owner *parent =
-        name ? control_parent(control, &serving_kinds[SERVING_DEPLOYMENT], pod->job.meta.namespace,
-                              name)
+    const struct serving_owner *owner =
+        name ? control_serving_owner(control, &serving_kinds[SERVING_DEPLOYMENT],
+                                     pod->job.meta.namespace, name)
              : NULL;
     free(name);
-    return parent;
+    return owner;
 }
 
 const struct job *
-pods_parent(const struct unit *unit)
+record_serving_owner(const struct workload_record *record)
 {
-    if (!job_is_of_pods(unit->job)) {
+    if (!job_is_of_pods(record->job)) {
         return NULL;
     }
-    const struct group *group = group_find(unit->control, unit->namespace, unit->name);
-    const struct serving_owner *parent =
-        group->parent ? group->parent : parents_of_pod(unit->control, group->leader);
-    return parent ? &parent->job : NULL;
+    const struct pod_group *group = group_find(record->control, record->namespace, record->name);
+    const struct serving_owner *owner =
+        group->owner ? group->owner : serving_owners_of_pod(record->control, group->leader);
+    return owner ? &owner->job : NULL;
 }
 
 bool
-pods_are_scaled_to_zero(const struct unit *unit)
+record_is_scaled_to_zero(const struct workload_record *record)
 {
-    return unit->job && unit->job->kind == &pod_group_kind &&
-           group_find(unit->control, unit->namespace, unit->name)->scaled_to_zero;
+    return record->job && record->job->kind == &pod_group_kind &&
+           group_find(record->control, record->namespace, record->name)->scaled_to_zero;
 }
 
 void
-parents_lend(const struct group *group, const struct census *census, struct job *job)
+serving_owners_lend(const struct pod_group *group, const struct classification *classes,
+                    struct job *job)
 {
-    const struct serving_owner *parent =
-        parents_of_pod(group->control, census->leader ? census->leader->pod : NULL);
-    if (parent) {
-        rc_adopt(job, rc_ref(parent));
-        job->hold |= parent->job.hold;
-        job->gated_by = str_or(job->gated_by, job->suspended ? parent->job.gated_by : NULL);
+    const struct serving_owner *owner =
+        serving_owners_of_pod(group->control, classes->leader ? classes->leader->pod : NULL);
+    if (owner) {
+        rc_adopt(job, rc_ref(owner));
+        job->hold |= owner->job.hold;
+        job->gated_by = str_or(job->gated_by, job->suspended ? owner->job.gated_by : NULL);
         if (!job->expected_seconds) {
-            job->expected_seconds = parent->job.expected_seconds;
+            job->expected_seconds = owner->job.expected_seconds;
         }
     }
 }
 
 struct draft_result
-parents_describe(struct group *group, struct census *census, struct job *job)
+serving_owners_describe(struct pod_group *group, struct classification *classes, struct job *job)
 {
-    const struct serving_owner *parent = group->parent;
-    const struct workload *workload = census->workload;
-    job->meta.error = parent->job.meta.error;
-    bool resized = sizes_review(group, census);
-    if (!census->managed || !parent->workload_text || parent->scaled_to_zero ||
-        (workload && !resized && serving_owner_fits(parent, workload))) {
+    const struct serving_owner *owner = group->owner;
+    const struct workload *workload = classes->workload;
+    job->meta.error = owner->job.meta.error;
+    bool resized = sizes_review(group, classes);
+    if (!classes->managed || !owner->workload_text || owner->scaled_to_zero ||
+        (workload && !resized && serving_owner_fits(owner, workload))) {
         if (workload) {
             job->pod_sets = workload->pod_sets;
             job->max_exec_seconds = workload->max_exec_seconds;
@@ -226,26 +227,26 @@ parents_describe(struct group *group, struct census *census, struct job *job)
         return (struct draft_result){0};
     }
     /* The successor of a deleted Workload queues afresh. */
-    const struct unit *unit = group_unit(group);
-    struct draft_result draft = {serving_owner_compose_workload(parent, group->index),
-                                 MAX(group->claimed_at, unit ? unit->queued_at : 0)};
+    const struct workload_record *record = group_record(group);
+    struct draft_result draft = {serving_owner_compose_workload(owner, group->index),
+                                 MAX(group->owned_since, record ? record->queued_at : 0)};
     sizes_apply(group, draft.workload);
     job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
     return draft;
 }
 
 bool
-parents_reject_workload(const struct group *group, const struct census *census)
+serving_owners_reject_workload(const struct pod_group *group, const struct classification *classes)
 {
-    const struct workload *workload = census->workload;
-    if (!workload || !census->managed) {
+    const struct workload *workload = classes->workload;
+    if (!workload || !classes->managed) {
         return false;
     }
-    if (!group->parent) {
+    if (!group->owner) {
         /* The count of replicas dips during a rollout, so only the pods tell that one is over. */
-        return table_find(&group->control->claimants, NULL, group->other_owner) &&
-               !census->n[STANDING_STARTED] && !census->n[STANDING_GATED];
+        return table_find(&group->control->owners_with_groups, NULL, group->other_owner) &&
+               !classes->n[MEMBER_STARTED] && !classes->n[MEMBER_GATED];
     }
-    return census->finished ||
-           (workload->admission && workload->queue_name != group->parent->job.queue_name);
+    return classes->finished ||
+           (workload->admission && workload->queue_name != group->owner->job.queue_name);
 }

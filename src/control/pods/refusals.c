@@ -16,16 +16,16 @@
 void
 refusals_evict(struct group_member *member, const char *cause)
 {
-    struct unit *unit = group_unit(member->group);
-    if (!duties_may_start(unit)) {
+    struct workload_record *record = group_record(member->group);
+    if (!pod_actions_may_start(record)) {
         return;
     }
     char *message = xasprintf("Pod %s cannot start: %.900s", member->pod->job.meta.name, cause);
-    intent_evict(unit, &(struct eviction){EVICTION_START_REFUSED, NULL, message});
+    assume_eviction(record, &(struct eviction){EVICTION_START_REFUSED, NULL, message});
     free(message);
     member->given_up = true;
-    unit_touch(unit);
-    control_wake(unit->control);
+    record_enqueue(record);
+    control_wake(record->control);
 }
 
 void
@@ -72,7 +72,7 @@ refusals_report(struct status_edit *edit)
 {
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     if (evicted && str_equal(evicted->reason, EVICTION_START_REFUSED) &&
-        !unit_is(edit->unit, WORKLOAD_EVICTED)) {
+        !record_condition(edit->record, WORKLOAD_EVICTED)) {
         /* The time is stored without its fraction of a second. */
         status_edit_set_requeue_time(edit, edit->now + next_delay(edit->workload) + USEC_SECOND);
     }

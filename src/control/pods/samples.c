@@ -6,7 +6,7 @@ struct sample {
 };
 
 static struct sample *
-find(const struct group *group, const struct queued_pod *pod)
+find(const struct pod_group *group, const struct queued_pod *pod)
 {
     const struct pod_set *set = queued_pod_set(pod);
     return table_find(&group->samples, set->name, set->spec);
@@ -31,7 +31,7 @@ print_essentials(const cJSON *pod)
 }
 
 void
-samples_keep(struct group *group, const struct queued_pod *pod, const cJSON *json)
+samples_keep(struct pod_group *group, const struct queued_pod *pod, const cJSON *json)
 {
     struct sample *sample = find(group, pod);
     if (!sample) {
@@ -44,7 +44,7 @@ samples_keep(struct group *group, const struct queued_pod *pod, const cJSON *jso
 }
 
 static bool
-is_described(const struct group *group, const struct queued_pod *pod)
+is_described(const struct pod_group *group, const struct queued_pod *pod)
 {
     const struct workload *workload =
         control_get(group->control, STORE_WORKLOADS, group->namespace, group->name);
@@ -55,7 +55,7 @@ is_described(const struct group *group, const struct queued_pod *pod)
 }
 
 void
-samples_offer(struct group *group, const struct queued_pod *pod, const cJSON *json)
+samples_offer(struct pod_group *group, const struct queued_pod *pod, const cJSON *json)
 {
     const struct sample *sample = find(group, pod);
     if (pod->job.suspended && !pod->job.meta.deleting && !pod->job.prebuilt_workload &&
@@ -65,14 +65,14 @@ samples_offer(struct group *group, const struct queued_pod *pod, const cJSON *js
 }
 
 const char *
-samples_find(const struct group *group, const struct queued_pod *pod)
+samples_find(const struct pod_group *group, const struct queued_pod *pod)
 {
     const struct sample *sample = find(group, pod);
     return sample ? sample->text : NULL;
 }
 
 void
-samples_clear(struct group *group)
+samples_clear(struct pod_group *group)
 {
     TABLE_FOR_EACH (struct sample, sample, &group->samples) {
         rc_unref(sample->pod);

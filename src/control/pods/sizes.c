@@ -7,32 +7,32 @@ static const reclaimable_span no_pods;
 
 /* What the admission allows each pod of the pod set at 'index'; or else what one would allow. */
 static int64_t
-allowance(const struct unit *unit, size_t index, atom_t resource)
+allowance(const struct workload_record *record, size_t index, atom_t resource)
 {
-    const struct pod_set *set = &unit->workload->pod_sets->items[index];
-    const struct admission *admission = unit->workload->admission;
+    const struct pod_set *set = &record->workload->pod_sets->items[index];
+    const struct admission *admission = record->workload->admission;
     const struct assignment *assignment = admission ? admission_find(admission, set->name) : NULL;
     if (assignment) {
         const struct grant *grant = assignment_find(assignment, resource);
         int32_t count = assignment->count < 0 ? set->count : assignment->count;
         return grant ? grant->amount / MAX(count, 1) : 0;
     }
-    const struct demand *demand = defaults_demand(unit, &no_pods);
+    const struct demand *demand = record_demand(record, &no_pods);
     int64_t amount = amounts_get(&demand->items[index].quota, resource);
     rc_unref(demand);
     return amount;
 }
 
 static bool
-is_oversized(const struct unit *unit, size_t index, const struct queued_pod *pod)
+is_oversized(const struct workload_record *record, size_t index, const struct queued_pod *pod)
 {
-    const struct cluster_queue *queue = unit_cluster_queue(unit);
-    struct demand_context as_it_is = {&unit->control->config->resources, .pods_exist = true};
+    const struct cluster_queue *queue = record_cluster_queue(record);
+    struct demand_context as_it_is = {&record->control->config->resources, .pods_exist = true};
     const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &as_it_is);
     bool oversized = false;
     VEC_FOR_EACH (amount, &demand->items[0].quota) {
         oversized |= queue && cluster_queue_covers(queue, amount->resource) &&
-                     amount->value > allowance(unit, index, amount->resource);
+                     amount->value > allowance(record, index, amount->resource);
     }
     rc_unref(demand);
     return oversized;
@@ -46,22 +46,23 @@ struct role_survey {
 };
 
 static struct role_survey
-survey_role(struct group *group, struct census *census, size_t index)
+survey_role(struct pod_group *group, struct classification *classes, size_t index)
 {
-    const struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    const struct role *role = &census->roles[index];
+    const struct workload_record *record =
+        records_find(group->control, group->namespace, group->name);
+    const struct role *role = &classes->roles[index];
     const struct queued_pod *model = group->models[index];
     const struct pod_usage *judged = role->usage;
     bool oversized = false;
     struct role_survey survey = {0};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         const struct queued_pod *pod = member->pod;
-        if (member->standing != STANDING_GATED || census_role(census, pod) != role) {
+        if (member->state != MEMBER_GATED || classify_role(classes, pod) != role) {
             continue;
         }
         if (pod->usage != judged) {
             judged = pod->usage;
-            oversized = is_oversized(unit, index, pod);
+            oversized = is_oversized(record, index, pod);
         }
         member->oversized = oversized;
         survey.has_gated = true;
@@ -75,9 +76,9 @@ survey_role(struct group *group, struct census *census, size_t index)
 }
 
 static bool
-is_as_in_template(const struct group *group, const struct role *role)
+is_as_in_template(const struct pod_group *group, const struct role *role)
 {
-    const struct pod_set *own = pod_sets_find(group->parent->job.pod_sets, role->set->name);
+    const struct pod_set *own = pod_sets_find(group->owner->job.pod_sets, role->set->name);
     const struct pod_usage *usage = own ? pod_usage_compute(own->spec) : NULL;
     bool same = usage == role->usage;
     rc_unref(usage);
@@ -86,15 +87,15 @@ is_as_in_template(const struct group *group, const struct role *role)
 
 /* Returns whether the role's pod set should change. */
 static bool
-review_role(struct group *group, struct census *census, size_t index)
+review_role(struct pod_group *group, struct classification *classes, size_t index)
 {
-    const struct role *role = &census->roles[index];
-    struct role_survey survey = survey_role(group, census, index);
+    const struct role *role = &classes->roles[index];
+    struct role_survey survey = survey_role(group, classes, index);
     if (survey.larger && !samples_find(group, survey.larger->pod)) {
-        census->unread[census->n_unread++] = survey.larger;
+        classes->unread[classes->n_unread++] = survey.larger;
     } else if (survey.larger) {
         RC_SET(group->models[index], survey.larger->pod);
-    } else if (!census->workload->admission && survey.has_gated && !survey.size_is_needed &&
+    } else if (!classes->workload->admission && survey.has_gated && !survey.size_is_needed &&
                !is_as_in_template(group, role)) {
         RC_SET(group->models[index], NULL);
         return true;
@@ -103,21 +104,21 @@ review_role(struct group *group, struct census *census, size_t index)
 }
 
 bool
-sizes_review(struct group *group, struct census *census)
+sizes_review(struct pod_group *group, struct classification *classes)
 {
     bool changed = false, has_models = false;
     for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
-        changed |= i < census->n_roles && review_role(group, census, i);
+        changed |= i < classes->n_roles && review_role(group, classes, i);
         has_models |= group->models[i] != NULL;
     }
     if (!has_models) {
         samples_clear(group);
     }
-    return changed && !census->workload->admission;
+    return changed && !classes->workload->admission;
 }
 
 void
-sizes_apply(const struct group *group, cJSON *workload)
+sizes_apply(const struct pod_group *group, cJSON *workload)
 {
     static const char *const keys[] = {"containers", "initContainers", "overhead", "resources"};
     size_t index = 0;
@@ -134,7 +135,7 @@ sizes_apply(const struct group *group, cJSON *workload)
 }
 
 void
-sizes_clear(struct group *group)
+sizes_clear(struct pod_group *group)
 {
     for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
         RC_SET(group->models[i], NULL);

@@ -24,16 +24,16 @@ struct survey {
 };
 
 static bool
-attends(const struct census *census, const struct group_member *member)
+attends(const struct classification *classes, const struct group_member *member)
 {
-    switch (member->standing) {
-    case STANDING_SUCCEEDED:
+    switch (member->state) {
+    case MEMBER_SUCCEEDED:
         return !member->pod->job.meta.deleting;
-    case STANDING_LOST:
-        return census_awaits_until(census, member) > census->now;
-    case STANDING_MISFIT:
-        return member->listed || census_may_run(census, member);
-    case STANDING_RETIRED:
+    case MEMBER_LOST:
+        return classify_awaits_until(classes, member) > classes->now;
+    case MEMBER_MISMATCHED:
+        return member->listed || classify_may_run(classes, member);
+    case MEMBER_RETIRED:
         return false;
     default:
         return true;
@@ -41,19 +41,19 @@ attends(const struct census *census, const struct group_member *member)
 }
 
 static struct survey
-survey_pods(const struct group *group, const struct census *census)
+survey_pods(const struct pod_group *group, const struct classification *classes)
 {
     struct survey survey = {0};
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
         const struct queued_pod *pod = member->pod;
-        if (member->standing == STANDING_RETIRED) {
+        if (member->state == MEMBER_RETIRED) {
             continue;
         }
-        bool attending = attends(census, member);
+        bool attending = attends(classes, member);
         if (pod->job.hold && attending && !survey.holder) {
             survey.holder = pod;
         }
-        if (member->standing == STANDING_GATED && !survey.gated_by) {
+        if (member->state == MEMBER_GATED && !survey.gated_by) {
             survey.gated_by = pod->job.gated_by;
         }
         survey.finished_at = MAX(survey.finished_at, pod->job.finished_at);
@@ -68,23 +68,23 @@ survey_pods(const struct group *group, const struct census *census)
 
 /* The job points into the parent or the leader and into the Workload, and so keeps both. */
 static struct job *
-begin_job(const struct group *group, const struct census *census)
+begin_job(const struct pod_group *group, const struct classification *classes)
 {
-    const struct workload *workload = census->workload;
+    const struct workload *workload = classes->workload;
     struct job *job = rc_new(sizeof *job);
-    if (group->parent) {
-        *job = group->parent->job;
-        rc_adopt(job, rc_ref(group->parent));
-    } else if (census->leader) {
-        *job = census->leader->pod->job;
-        rc_adopt(job, rc_ref(census->leader->pod));
+    if (group->owner) {
+        *job = group->owner->job;
+        rc_adopt(job, rc_ref(group->owner));
+    } else if (classes->leader) {
+        *job = classes->leader->pod->job;
+        rc_adopt(job, rc_ref(classes->leader->pod));
     } else {
         job->meta = (struct meta){.namespace = workload->meta.namespace,
                                   .name = workload->owner.name,
                                   .created = workload->meta.created};
     }
-    job->kind = census->named ? &pod_group_kind : &pod_kind;
-    job->meta.name = census->named ? rc_atom(job, group->name) : job->meta.name;
+    job->kind = classes->named ? &pod_group_kind : &pod_kind;
+    job->meta.name = classes->named ? rc_atom(job, group->name) : job->meta.name;
     job->meta.error = NULL;
     job->meta.deleting = false;
     job->outcome = JOB_UNFINISHED;
@@ -107,17 +107,17 @@ mirror_workload(struct job *job, const struct workload *workload)
 }
 
 static void
-judge_plain_pod(struct job *job, const struct census *census, const struct survey *survey)
+judge_plain_pod(struct job *job, const struct classification *classes, const struct survey *survey)
 {
-    const struct group_member *member = census->leader;
-    if (!member || (census->workload && census->workload->owner.uid && !member->listed)) {
-        job->meta.deleting = !census->n_running;
+    const struct group_member *member = classes->leader;
+    if (!member || (classes->workload && classes->workload->owner.uid && !member->listed)) {
+        job->meta.deleting = !classes->n_running;
         return;
     }
     const struct queued_pod *pod = member->pod;
     bool killed =
         pod->termination_target || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
-    if (pod->job.outcome && !killed && member->standing != STANDING_LEAVING) {
+    if (pod->job.outcome && !killed && member->state != MEMBER_LEAVING) {
         job->outcome = pod->job.outcome;
     } else {
         job->meta.deleting = !survey->attended;
@@ -125,34 +125,34 @@ judge_plain_pod(struct job *job, const struct census *census, const struct surve
 }
 
 static void
-count_reclaimable(struct job *job, const struct census *census, bool no_more_pods)
+count_reclaimable(struct job *job, const struct classification *classes, bool no_more_pods)
 {
     struct reclaimable entries[MAX_POD_SETS];
-    for (size_t i = 0; i < census->n_roles; i++) {
-        const struct role *role = &census->roles[i];
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        const struct role *role = &classes->roles[i];
         int32_t absent = no_more_pods ? role->set->count - role->occupied - role->gated : 0;
         entries[i] = (struct reclaimable){role->set->name, MAX(role->succeeded, absent)};
     }
-    reclaimable_init(job, entries, census->n_roles, &job->reclaimable);
+    reclaimable_init(job, entries, classes->n_roles, &job->reclaimable);
 }
 
 static void
-judge_group(const struct group *group, struct job *job, const struct census *census,
+judge_group(const struct pod_group *group, struct job *job, const struct classification *classes,
             const struct survey *survey)
 {
-    bool all_ended = !census->n_running && !census->n[STANDING_GATED];
-    bool serving = census->parented || (census->leader && census->leader->pod->serving);
-    if (census->n_roles && !serving && all_ended &&
-        (census->n_succeeded >= census->size || survey->unretriable)) {
+    bool all_ended = !classes->n_running && !classes->n[MEMBER_GATED];
+    bool serving = classes->has_serving_owner || (classes->leader && classes->leader->pod->serving);
+    if (classes->n_roles && !serving && all_ended &&
+        (classes->n_succeeded >= classes->size || survey->unretriable)) {
         job->outcome = JOB_SUCCEEDED;
         job->outcome_message = rc_printf(job, "Pods succeeded: %" PRId64 "/%" PRId64 ".",
-                                         census->n_succeeded, census->size);
+                                         classes->n_succeeded, classes->size);
         job->finished_at = survey->finished_at;
     } else {
-        job->meta.deleting = !survey->attended && !(census->parented && census->n_roles);
+        job->meta.deleting = !survey->attended && !(classes->has_serving_owner && classes->n_roles);
     }
     /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
-    count_reclaimable(job, census, group->replica && !group->other_owner);
+    count_reclaimable(job, classes, group->replica && !group->other_owner);
 }
 
 /* A Workload made with topology-aware scheduling off has no request at all. */
@@ -166,69 +166,70 @@ has_changed_shape(const struct role *role, const struct config *config)
 
 /* Pods that wait without quota may be edited, or replaced by others of another shape. */
 static bool
-needs_rewrite(const struct group *group, const struct census *census, const struct job *job)
+needs_rewrite(const struct pod_group *group, const struct classification *classes,
+              const struct job *job)
 {
-    if (!census->n_roles || census->workload->admission || census->n_succeeded ||
-        !(census->n[STANDING_GATED] || census->n[STANDING_MISFIT])) {
+    if (!classes->n_roles || classes->workload->admission || classes->n_succeeded ||
+        !(classes->n[MEMBER_GATED] || classes->n[MEMBER_MISMATCHED])) {
         return false;
     }
-    for (size_t i = 0; i < census->n_roles; i++) {
-        if (has_changed_shape(&census->roles[i], group->control->config)) {
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        if (has_changed_shape(&classes->roles[i], group->control->config)) {
             return true;
         }
     }
-    return (census->n[STANDING_MISFIT] && census->n_missing) ||
-           job->max_exec_seconds != census->workload->max_exec_seconds;
+    return (classes->n[MEMBER_MISMATCHED] && classes->n_missing) ||
+           job->max_exec_seconds != classes->workload->max_exec_seconds;
 }
 
 /* With fast admission the pods come one after another, each perhaps only once the last is ready. */
 static bool
-lacks_pods(const struct census *census)
+lacks_pods(const struct classification *classes)
 {
-    bool fast = census->leader && census->leader->pod->fast_admission;
-    return census->named && census->n_missing &&
-           (!fast || census->n[STANDING_LOST] ||
-            !(census->n[STANDING_GATED] || census->n[STANDING_STARTED]));
+    bool fast = classes->leader && classes->leader->pod->fast_admission;
+    return classes->named && classes->n_missing &&
+           (!fast || classes->n[MEMBER_LOST] ||
+            !(classes->n[MEMBER_GATED] || classes->n[MEMBER_STARTED]));
 }
 
 /* Quota would sit idle if it were given to a Workload whose pods are not there to use it. */
 static void
-note_obstacle(const struct group *group, struct census *census, struct job *job)
+note_obstacle(const struct pod_group *group, struct classification *classes, struct job *job)
 {
-    if (census->workload->admission || census->parented) {
+    if (classes->workload->admission || classes->has_serving_owner) {
         return;
     }
-    const struct group_member *leader = census->leader;
+    const struct group_member *leader = classes->leader;
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
-        if (member->standing == STANDING_GATED && census->n_roles) {
+        if (member->state == MEMBER_GATED && classes->n_roles) {
             draft_check_agreement(job, leader->pod, member->pod);
         }
     }
-    if (!census->n_missing) {
+    if (!classes->n_missing) {
         return;
     }
-    if (leader && leader->standing == STANDING_MISFIT) {
+    if (leader && leader->state == MEMBER_MISMATCHED) {
         FAIL(job, "its Workload does not describe pod %s: %s", leader->pod->job.meta.name,
-             census_misfit(census, leader));
-    } else if (lacks_pods(census) &&
-               !(leader && leader->pod->fast_admission && census->n[STANDING_GATED])) {
+             classify_mismatch(classes, leader));
+    } else if (lacks_pods(classes) &&
+               !(leader && leader->pod->fast_admission && classes->n[MEMBER_GATED])) {
         FAIL(job, "it waits until its missing pods are replaced");
     }
 }
 
 static struct draft_result
-describe_pods(struct group *group, struct census *census, struct job *job)
+describe_pods(struct pod_group *group, struct classification *classes, struct job *job)
 {
-    const struct workload *workload = census->workload;
+    const struct workload *workload = classes->workload;
     struct draft_result draft = {0};
-    if (group->parent) {
-        return parents_describe(group, census, job);
+    if (group->owner) {
+        return serving_owners_describe(group, classes, job);
     }
     sizes_clear(group);
-    if (census->managed && !census->over && !census->prebuilt &&
-        (!workload || needs_rewrite(group, census, job))) {
-        draft = draft_compose(group, census, job);
-    } else if (census->n_roles || census->over) {
+    if (classes->managed && !classes->over && !classes->prebuilt &&
+        (!workload || needs_rewrite(group, classes, job))) {
+        draft = draft_compose(group, classes, job);
+    } else if (classes->n_roles || classes->over) {
         samples_clear(group);
     }
     if (draft.workload) {
@@ -236,108 +237,111 @@ describe_pods(struct group *group, struct census *census, struct job *job)
     } else if (workload) {
         job->pod_sets = workload->pod_sets;
         job->max_exec_seconds = workload->max_exec_seconds;
-        note_obstacle(group, census, job);
+        note_obstacle(group, classes, job);
     }
     return draft;
 }
 
 static struct job *
-derive_job(const struct group *group, struct census *census, const struct survey *survey)
+derive_job(const struct pod_group *group, struct classification *classes,
+           const struct survey *survey)
 {
-    struct job *job = begin_job(group, census);
-    job->suspended = !census->n_running;
-    job->active = census->n_running || census->n[STANDING_LEAVING];
-    job->ready = job_says(census->n_roles && census->n_ready + census->n_succeeded >= census->size);
-    if (group->parent) {
-        census->over = group->parent->scaled_to_zero && !census->workload;
+    struct job *job = begin_job(group, classes);
+    job->suspended = !classes->n_running;
+    job->active = classes->n_running || classes->n[MEMBER_LEAVING];
+    job->ready =
+        job_says(classes->n_roles && classes->n_ready + classes->n_succeeded >= classes->size);
+    if (group->owner) {
+        classes->over = group->owner->scaled_to_zero && !classes->workload;
         return job;
     }
     job->hold = survey->holder != NULL;
     job->gated_by = survey->gated_by;
-    if (census->parented || !census->leader) {
-        mirror_workload(job, census->workload);
+    if (classes->has_serving_owner || !classes->leader) {
+        mirror_workload(job, classes->workload);
     }
-    if (census->named) {
-        judge_group(group, job, census, survey);
+    if (classes->named) {
+        judge_group(group, job, classes, survey);
     } else {
-        judge_plain_pod(job, census, survey);
-        parents_lend(group, census, job);
+        judge_plain_pod(job, classes, survey);
+        serving_owners_lend(group, classes, job);
     }
-    census->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
+    classes->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
     return job;
 }
 
 /* See pods_are_ending(). */
 static bool
-is_ending(const struct group *group, const struct census *census)
+is_ending(const struct pod_group *group, const struct classification *classes)
 {
-    if (!census->workload || census->n_terminating < census->n_running) {
+    if (!classes->workload || classes->n_terminating < classes->n_running) {
         return false;
     }
-    bool last_pod = !census->named && census->n_terminating;
-    return last_pod || census->deleted || group->scaled_to_zero ||
-           condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
+    bool last_pod = !classes->named && classes->n_terminating;
+    return last_pod || classes->deleted || group->scaled_to_zero ||
+           condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
 }
 
 static void
-note_findings(struct group *group, const struct census *census, const struct survey *survey)
+note_findings(struct pod_group *group, const struct classification *classes,
+              const struct survey *survey)
 {
-    bool owned_by_pods = census->named && !census->parented;
+    bool owned_by_pods = classes->named && !classes->has_serving_owner;
     size_t enough = survey->n_wanted <= MAX_OWNERS ? survey->n_wanted : MAX_OWNERS / 2;
-    group->lacks_owners = owned_by_pods && census->n_roles && survey->n_listed < enough;
-    group->outlived = owned_by_pods && census->finished && !census->prebuilt &&
-                      census->n[STANDING_GATED] && !census->n[STANDING_LOST] &&
-                      !census->n_running && !survey->listed_lives;
-    group->outlived |= parents_reject_workload(group, census);
-    group->parented = census->parented;
-    bool still_coming = census->prebuilt && !census->n[STANDING_LOST] && census->workload &&
-                        !condition_if_true(&census->workload->conditions, WORKLOAD_EVICTED);
-    group->needs_replacements = lacks_pods(census) && !still_coming;
-    group->scaled_to_zero = group->parent && group->parent->scaled_to_zero;
-    group->ending = is_ending(group, census);
-    RC_SET(group->leader, survey->holder   ? survey->holder
-                          : census->leader ? census->leader->pod
-                                           : NULL);
+    group->lacks_owners = owned_by_pods && classes->n_roles && survey->n_listed < enough;
+    group->outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
+                      classes->n[MEMBER_GATED] && !classes->n[MEMBER_LOST] && !classes->n_running &&
+                      !survey->listed_lives;
+    group->outlived |= serving_owners_reject_workload(group, classes);
+    group->has_serving_owner = classes->has_serving_owner;
+    bool still_coming = classes->prebuilt && !classes->n[MEMBER_LOST] && classes->workload &&
+                        !condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
+    group->needs_replacements = lacks_pods(classes) && !still_coming;
+    group->scaled_to_zero = group->owner && group->owner->scaled_to_zero;
+    group->ending = is_ending(group, classes);
+    RC_SET(group->leader, survey->holder    ? survey->holder
+                          : classes->leader ? classes->leader->pod
+                                            : NULL);
 }
 
 static void
-seat(struct group *group, const struct census *census, const struct job *job,
+seat(struct pod_group *group, const struct classification *classes, const struct job *job,
      const struct draft_result *draft)
 {
-    struct unit *unit = unit_find(group->control, group->namespace, group->name);
-    if (!unit) {
-        unit = unit_create(group->control, group->namespace, group->name);
+    struct workload_record *record = records_find(group->control, group->namespace, group->name);
+    if (!record) {
+        record = record_create(group->control, group->namespace, group->name);
     }
-    RC_SET(unit->job, job);
-    unit->managed = census->managed;
-    unit->job_gone = false;
-    unit_set_owner(unit, NULL);
-    free(unit->draft);
-    unit->draft = draft->workload ? json_to_string(draft->workload) : NULL;
-    if (!unit->workload) {
-        unit->queued_at = draft->workload ? draft->whole_at : group->last_arrival;
+    RC_SET(record->job, job);
+    record->managed = classes->managed;
+    record->job_gone = false;
+    record_set_owner(record, NULL);
+    free(record->draft);
+    record->draft = draft->workload ? json_to_string(draft->workload) : NULL;
+    if (!record->workload) {
+        record->queued_at = draft->workload ? draft->whole_at : group->last_arrival;
     }
-    writes_wake(unit);
+    record_wake(record);
 }
 
 void
-summary_update(struct group *group, struct census *census)
+summary_update(struct pod_group *group, struct classification *classes)
 {
-    struct survey survey = survey_pods(group, census);
+    struct survey survey = survey_pods(group, classes);
     struct job *job = NULL;
     struct draft_result draft = {0};
-    if (!census->conflict && (census->leader || census->workload || group->parent)) {
-        job = derive_job(group, census, &survey);
-        draft = describe_pods(group, census, job);
-        if (!census->named) {
-            backoff_apply(group, census, job);
+    if (!classes->conflict && (classes->leader || classes->workload || group->owner)) {
+        job = derive_job(group, classes, &survey);
+        draft = describe_pods(group, classes, job);
+        if (!classes->named) {
+            backoff_apply(group, classes, job);
         }
     }
-    note_findings(group, census, &survey);
-    if (job && (census->workload || (census->managed && !census->over))) {
-        seat(group, census, job, &draft);
-    } else if (group_unit(group)) {
-        unit_drop_job(group_unit(group));
+    note_findings(group, classes, &survey);
+    if (job && (classes->workload || (classes->managed && !classes->over))) {
+        seat(group, classes, job, &draft);
+    } else if (group_record(group)) {
+        record_drop_job(group_record(group));
     }
     json_free(draft.workload);
     rc_unref(job);

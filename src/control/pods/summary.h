@@ -3,6 +3,6 @@
 
 #include "census.h"
 
-/* Gives the group's unit its job and its draft, making the unit if need be, or takes them away.
- * Also brings up to date what the group tells its unit. */
-void summary_update(struct group *group, struct census *census);
+/* Gives the group's record its job and its draft, making the record if need be, or takes them away.
+ * Also brings up to date what the group tells its record. */
+void summary_update(struct pod_group *group, struct classification *classes);

@@ -47,7 +47,7 @@ struct round {
 
 struct sweep {
     struct control *control;
-    const struct serving_owner *parent; /* Counted. */
+    const struct serving_owner *owner; /* Counted. */
     struct kube_writer writer;
     struct timer timer;
     struct round round;
@@ -60,19 +60,19 @@ struct sweep {
 static const struct kube_resource *
 parent_resource(const struct sweep *sweep)
 {
-    return &sweep->control->parent_stores[sweep->parent->job.kind - serving_kinds].type.resource;
+    return &sweep->control->serving_watches[sweep->owner->job.kind - serving_kinds].type.resource;
 }
 
 static bool
 parent_is(const struct sweep *sweep, enum serving_kind_id id)
 {
-    return serving_kind_is(sweep->parent->job.kind, id);
+    return serving_kind_is(sweep->owner->job.kind, id);
 }
 
 static void
-announce(const struct sweep *sweep, enum event_level level, const char *reason, const char *note)
+emit_event(const struct sweep *sweep, enum event_level level, const char *reason, const char *note)
 {
-    const struct meta *meta = &sweep->parent->job.meta;
+    const struct meta *meta = &sweep->owner->job.meta;
     struct event_subject subject = {parent_resource(sweep), meta->namespace, meta->name, meta->uid};
     event_emit(sweep->control->events, &subject, level, reason, "%s", note);
     LOG_INFO("unqueued pods", "kind", subject.resource->kind, "namespace", meta->namespace, "name",
@@ -85,7 +85,7 @@ warn(struct sweep *sweep, char *note)
 {
     uint32_t hash = (uint32_t) hash_string(note, 0);
     if (hash != sweep->last_warning) {
-        announce(sweep, EVENT_WARNING, "PodsNotQueued", note);
+        emit_event(sweep, EVENT_WARNING, "PodsNotQueued", note);
         sweep->last_warning = hash;
     }
     free(note);
@@ -124,7 +124,7 @@ end_round(struct sweep *sweep, usec_t delay)
         char *note = xasprintf("Deleted %zu pod(s) that ran outside the queue; those that replace "
                                "them wait for quota",
                                sweep->round.n_deleted);
-        announce(sweep, EVENT_WARNING, "UnqueuedPodsDeleted", note);
+        emit_event(sweep, EVENT_WARNING, "UnqueuedPodsDeleted", note);
         free(note);
     }
     round_clear(&sweep->round);
@@ -161,7 +161,7 @@ add_owner(struct round *round, const char *text)
 static void
 take_replica_set(struct sweep *sweep, const cJSON *set)
 {
-    if (!str_equal(json_string(object_controller(set), "uid"), sweep->parent->job.meta.uid)) {
+    if (!str_equal(json_string(object_controller(set), "uid"), sweep->owner->job.meta.uid)) {
         return;
     }
     struct round *round = &sweep->round;
@@ -169,7 +169,7 @@ take_replica_set(struct sweep *sweep, const cJSON *set)
     round->sets_lag |=
         json_int(set, "status.observedGeneration", 0) < json_int(set, "metadata.generation", 0);
     if (json_int(set, "spec.replicas", 0) &&
-        !serving_owner_is_marked(sweep->parent->job.kind, set)) {
+        !serving_owner_is_marked(sweep->owner->job.kind, set)) {
         VEC_PUSH(&round->unmarked_sets, json_copy(set));
     }
 }
@@ -198,9 +198,9 @@ take_pod(struct sweep *sweep, const cJSON *pod)
     } else {
         /* In any other version, it may have another owner. */
         struct kube_request request = {0};
-        edit_delete(&pods, meta, &request);
-        edit_set_string(&request.body, "preconditions", "resourceVersion",
-                        json_string(pod, "metadata.resourceVersion"));
+        request_delete(&pods, meta, &request);
+        patch_set_string(&request.body, "preconditions", "resourceVersion",
+                         json_string(pod, "metadata.resourceVersion"));
         VEC_PUSH(&round->requests, request);
     }
     rc_unref(meta);
@@ -224,7 +224,7 @@ take_page(struct sweep *sweep, const cJSON *list)
     round->next_page = *next ? xstrdup(next) : NULL;
     if (round->next_page) {
         take_step(sweep, round->step);
-    } else if (round->unmarked_sets.n || !sweep->parent->marked || round->requests.n ||
+    } else if (round->unmarked_sets.n || !sweep->owner->marked || round->requests.n ||
                round->n_returned) {
         take_step(sweep, SWEEP_PROBE);
     } else if (round->step == SWEEP_LIST_OWNERS && sweep->check_pods) {
@@ -239,7 +239,7 @@ add_patch(struct sweep *sweep, const struct kube_resource *resource, const cJSON
           cJSON *patch)
 {
     struct kube_request request = {.verb = KUBE_JSON_PATCH, .body = patch};
-    kube_path(resource, sweep->parent->job.meta.namespace, json_string(object, "metadata.name"),
+    kube_path(resource, sweep->owner->job.meta.namespace, json_string(object, "metadata.name"),
               NULL, &request.path);
     VEC_PUSH(&sweep->round.requests, request);
 }
@@ -253,9 +253,9 @@ plan_marks(struct sweep *sweep, const cJSON *marked)
     VEC_FOR_EACH (set, &sweep->round.unmarked_sets) {
         add_patch(sweep, &replica_sets, *set, serving_owner_replica_set_patch(marked, *set));
     }
-    if (!sweep->parent->marked) {
+    if (!sweep->owner->marked) {
         add_patch(sweep, parent_resource(sweep), marked,
-                  serving_owner_mark_patch(sweep->parent, marked));
+                  serving_owner_mark_patch(sweep->owner, marked));
     }
 }
 
@@ -268,11 +268,11 @@ take_probe(struct sweep *sweep, const cJSON *object)
         retry(sweep, NULL);
         return;
     }
-    if (!serving_owner_is_marked(sweep->parent->job.kind, object)) {
+    if (!serving_owner_is_marked(sweep->owner->job.kind, object)) {
         warn(sweep, xstrdup("Its pods run outside quota until Usher's webhook is in place"));
         sweep->deleted_at = 0;
         retry(sweep, NULL);
-    } else if (round->unmarked_sets.n || !sweep->parent->marked) {
+    } else if (round->unmarked_sets.n || !sweep->owner->marked) {
         plan_marks(sweep, object);
         sweep->wanted = sweep->check_pods = true;
         take_step(sweep, SWEEP_MARK);
@@ -302,8 +302,8 @@ take_write(struct sweep *sweep, const struct kube_reply *reply)
         return;
     }
     if (round->step == SWEEP_MARK) {
-        announce(sweep, EVENT_NOTABLE, "TemplatesMarked",
-                 "Marked its pod templates, so that new pods wait for quota");
+        emit_event(sweep, EVENT_NOTABLE, "TemplatesMarked",
+                   "Marked its pod templates, so that new pods wait for quota");
     }
     end_round(sweep, 0);
 }
@@ -336,10 +336,9 @@ static bool
 may_act(const struct sweep *sweep)
 {
     struct control *control = sweep->control;
-    atom_t namespace = sweep->parent->job.meta.namespace;
+    atom_t namespace = sweep->owner->job.meta.namespace;
     return control_may_write(control) &&
-           intake_manages_namespace(control,
-                                    control_get(control, STORE_NAMESPACES, NULL, namespace));
+           namespace_is_managed(control, control_get(control, STORE_NAMESPACES, NULL, namespace));
 }
 
 static bool
@@ -347,7 +346,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct sweep *sweep = CONTAINER_OF(writer, struct sweep, writer);
     struct round *round = &sweep->round;
-    const struct meta *meta = &sweep->parent->job.meta;
+    const struct meta *meta = &sweep->owner->job.meta;
     if (!may_act(sweep)) {
         retry(sweep, NULL);
         return false;
@@ -356,7 +355,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
         *request = round->requests.items[--round->requests.n];
     } else if (round->step == SWEEP_PROBE) {
         request->verb = KUBE_MERGE_PATCH;
-        request->body = serving_owner_probe_patch(sweep->parent);
+        request->body = serving_owner_probe_patch(sweep->owner);
         kube_path(parent_resource(sweep), meta->namespace, meta->name, NULL, &request->path);
         kube_query(&request->path, "dryRun", "All");
     } else {
@@ -366,7 +365,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
                                                  : &stateful_sets;
         request->verb = KUBE_GET;
         kube_path(listed, meta->namespace, NULL, NULL, &request->path);
-        kube_query(&request->path, "labelSelector", sweep->parent->selector);
+        kube_query(&request->path, "labelSelector", sweep->owner->selector);
         kube_query(&request->path, "limit", PAGE_SIZE);
         kube_query(&request->path, "continue", round->next_page);
     }
@@ -377,7 +376,7 @@ static void
 begin_round(struct timer *timer)
 {
     struct sweep *sweep = CONTAINER_OF(timer, struct sweep, timer);
-    const struct job *job = &sweep->parent->job;
+    const struct job *job = &sweep->owner->job;
     if (!may_act(sweep)) {
         return; /* Until sweep_resume(). */
     }
@@ -398,12 +397,12 @@ begin_round(struct timer *timer)
 }
 
 struct sweep *
-sweep_create(struct control *control, const struct serving_owner *parent)
+sweep_create(struct control *control, const struct serving_owner *owner)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     struct sweep *sweep = xcalloc(1, sizeof *sweep);
     sweep->control = control;
-    sweep->parent = rc_ref(parent);
+    sweep->owner = rc_ref(owner);
     sweep->writer.ops = &ops;
     sweep->timer.fire = begin_round;
     return sweep;
@@ -416,7 +415,7 @@ sweep_destroy(struct sweep *sweep)
         kube_writer_cancel(sweep->control->client, &sweep->writer);
         timer_cancel(sweep->control->loop, &sweep->timer);
         round_clear(&sweep->round);
-        rc_unref(sweep->parent);
+        rc_unref(sweep->owner);
         free(sweep);
     }
 }
@@ -425,7 +424,7 @@ void
 sweep_resume(struct sweep *sweep, atom_t namespace)
 {
     if (sweep->wanted && sweep->round.step == SWEEP_IDLE && !timer_is_armed(&sweep->timer) &&
-        (!namespace || namespace == sweep->parent->job.meta.namespace)) {
+        (!namespace || namespace == sweep->owner->job.meta.namespace)) {
         timer_start(sweep->control->loop, &sweep->timer, ROUND_DELAY);
     }
 }
@@ -439,10 +438,10 @@ sweep_start(struct sweep *sweep, bool check_pods)
 }
 
 void
-sweep_update(struct sweep *sweep, const struct serving_owner *parent)
+sweep_update(struct sweep *sweep, const struct serving_owner *owner)
 {
-    bool edited = parent->job.meta.generation != sweep->parent->job.meta.generation;
-    RC_SET(sweep->parent, parent);
+    bool edited = owner->job.meta.generation != sweep->owner->job.meta.generation;
+    RC_SET(sweep->owner, owner);
     if (edited && sweep->deleted_at && sweep->last_warning) {
         sweep->deleted_at = 0;
         sweep->last_warning = 0;

@@ -17,11 +17,11 @@
 struct sweep;
 
 /* 'parent' has a queue label.  The sweep is idle until it is started. */
-struct sweep *sweep_create(struct control *control, const struct serving_owner *parent);
+struct sweep *sweep_create(struct control *control, const struct serving_owner *owner);
 void sweep_destroy(struct sweep *sweep);
 
 /* Takes a later version of its parent. */
-void sweep_update(struct sweep *sweep, const struct serving_owner *parent);
+void sweep_update(struct sweep *sweep, const struct serving_owner *owner);
 
 /* Asks for a round.  Without 'check_pods' that lists pods only if a template lacks the marks. */
 void sweep_start(struct sweep *sweep, bool check_pods);

@@ -41,28 +41,28 @@ suspect_bit(const char *namespace, const char *name)
 }
 
 static bool
-is_suspect(const struct unqueued *unqueued, const struct meta *parent)
+is_suspect(const struct unqueued *unqueued, const struct meta *owner)
 {
-    size_t bit = suspect_bit(str_or(parent->namespace, ""), str_or(parent->name, ""));
+    size_t bit = suspect_bit(str_or(owner->namespace, ""), str_or(owner->name, ""));
     return unqueued->suspects[bit / WORD_BITS] >> (bit % WORD_BITS) & 1;
 }
 
 static bool
-asks_for_queue(const struct serving_owner *parent)
+asks_for_queue(const struct serving_owner *owner)
 {
-    return parent && parent->labelled && !parent->job.meta.deleting;
+    return owner && owner->labelled && !owner->job.meta.deleting;
 }
 
 static void
-start_sweep(struct control *control, const struct serving_owner *parent)
+start_sweep(struct control *control, const struct serving_owner *owner)
 {
     struct table *sweeps = &control->unqueued->sweeps;
-    struct sweep *sweep = table_find(sweeps, NULL, parent->job.meta.uid);
+    struct sweep *sweep = table_find(sweeps, NULL, owner->job.meta.uid);
     if (!sweep) {
-        sweep = sweep_create(control, parent);
-        table_put(sweeps, NULL, parent->job.meta.uid, sweep);
+        sweep = sweep_create(control, owner);
+        table_put(sweeps, NULL, owner->job.meta.uid, sweep);
     }
-    sweep_start(sweep, is_suspect(control->unqueued, &parent->job.meta));
+    sweep_start(sweep, is_suspect(control->unqueued, &owner->job.meta));
 }
 
 void
@@ -75,10 +75,10 @@ pods_observe_unqueued(struct control *control, const cJSON *pod)
             unqueued_start(control);
             size_t bit = suspect_bit(namespace, name);
             control->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
-            const struct serving_owner *parent =
-                store_get(&control->parent_stores[i].store, atom_find(namespace), atom_find(name));
-            if (asks_for_queue(parent)) {
-                start_sweep(control, parent);
+            const struct serving_owner *owner = store_get(&control->serving_watches[i].store,
+                                                          atom_find(namespace), atom_find(name));
+            if (asks_for_queue(owner)) {
+                start_sweep(control, owner);
             }
         }
         free(name);

@@ -14,7 +14,7 @@ typedef VEC(const struct flavor *) flavor_list;
 static void
 list_flavors(const struct search *search, flavor_list *flavors)
 {
-    VEC_FOR_EACH (group, &unit_cluster_queue(search->unit)->member.groups) {
+    VEC_FOR_EACH (group, &record_cluster_queue(search->record)->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
             const struct flavor *flavor =
                 control_get(search->control, STORE_FLAVORS, NULL, quotas->flavor);

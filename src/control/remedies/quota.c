@@ -45,7 +45,7 @@ add_quota(struct remedy *remedy, const struct raise *raise)
 {
     const struct inventory_need *need = &raise->need;
     struct cluster_queue *draft =
-        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, unit_cluster_queue(remedy->search->unit));
+        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, record_cluster_queue(remedy->search->record));
     struct flavor_quotas *flavors;
     const struct resource_group *group = draft_group(remedy, draft, need->group_index, &flavors);
     struct quota *quotas = remedy_copy_items(remedy, flavors[need->flavor_index].quotas,
@@ -206,7 +206,7 @@ static void
 cover(struct remedy *remedy, const struct inventory_need *need)
 {
     struct cluster_queue *draft =
-        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, unit_cluster_queue(remedy->search->unit));
+        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, record_cluster_queue(remedy->search->record));
     cJSON *patch = json_new_array();
     if (!draft->member.groups.n) {
         add_first_group(remedy, draft, patch);
@@ -240,10 +240,10 @@ cover(struct remedy *remedy, const struct inventory_need *need)
 void
 try_more_quota(const struct remedy *base)
 {
-    const struct unit *unit = base->search->unit;
+    const struct workload_record *record = base->search->record;
     struct remedy covered = *base;
     inventory_need_vec needs = {0};
-    inventory_needs(unit->control->sched, unit->entry, &needs);
+    inventory_needs(record->control->sched, record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         if (!need->flavor) {
             cover(&covered, need);
@@ -253,7 +253,7 @@ try_more_quota(const struct remedy *base)
 
     struct table tried = {0};
     raise_vec raises = {0};
-    size_t n_groups = unit_cluster_queue(unit)->member.groups.n;
+    size_t n_groups = record_cluster_queue(record)->member.groups.n;
     for (int i = 0; i < MAX_FLAVORS_TRIED && !found; i++) {
         found = !choose_raises(&needs, n_groups, &tried, &raises) || try_raises(&covered, &raises);
     }

@@ -16,9 +16,9 @@ struct drafts {
     struct workload_extras *extras;
 };
 
-/* What the unit lacks is a blank that nothing reads, so that callers can change both. */
+/* What the record lacks is a blank that nothing reads, so that callers can change both. */
 static struct drafts
-draft_unit(struct remedy *remedy)
+draft_record(struct remedy *remedy)
 {
     static const struct job no_job;
     static const struct workload_extras no_extras;
@@ -44,18 +44,19 @@ patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patc
 
 /* The keys and values that remedies set need no quoting. */
 static cJSON *
-relabel_group(const struct unit *unit, const char *path, const char *key, const char *value)
+relabel_group(const struct workload_record *record, const char *path, const char *key,
+              const char *value)
 {
     const char *verb = str_equal(path, "metadata.labels") ? "label" : "annotate";
     struct buf command = {0};
-    buf_printf(&command, "kubectl %s pods -n %s", verb, unit->namespace);
-    pods_print_selection(unit, &command);
+    buf_printf(&command, "kubectl %s pods -n %s", verb, record->namespace);
+    pod_groups_print_selection(record, &command);
     buf_printf(&command, " --overwrite %s%s%s", key, value ? "=" : "-", str_or(value, ""));
 
     cJSON *change = json_new_object();
     json_add_string(change, "action", verb);
-    json_add_string(change, "namespace", unit->namespace);
-    json_add_string(change, "podGroup", unit->name);
+    json_add_string(change, "namespace", record->namespace);
+    json_add_string(change, "podGroup", record->name);
     json_add_string(change, "key", key);
     json_add_string(change, "value", value);
     json_add_string(change, "command", command.data);
@@ -65,21 +66,21 @@ relabel_group(const struct unit *unit, const char *path, const char *key, const 
 
 /* A Deployment's labels are frozen while it serves, but those of its gated pods are not. */
 static const struct job *
-parent_to_patch(const struct unit *unit, const char *path)
+parent_to_patch(const struct workload_record *record, const char *path)
 {
-    const struct job *parent = pods_parent(unit);
+    const struct job *parent = record_serving_owner(record);
     bool lent = parent && (parent->hold || parent->gated_by) && !str_equal(path, "metadata.labels");
-    return parent && (unit->job->kind == &pod_group_kind || lent) ? parent : NULL;
+    return parent && (record->job->kind == &pod_group_kind || lent) ? parent : NULL;
 }
 
 /* On the job or its parent, or else on the Workload.  A NULL 'value' removes the key. */
 static cJSON *
 patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
 {
-    const struct job *parent = parent_to_patch(remedy->search->unit, path);
+    const struct job *parent = parent_to_patch(remedy->search->record, path);
     const struct job *job = parent ? parent : remedy->job;
     if (job && job->kind == &pod_group_kind) {
-        return relabel_group(remedy->search->unit, path, key, value);
+        return relabel_group(remedy->search->record, path, key, value);
     }
     cJSON *patch = remedy_merge(path, key, json_add_string(NULL, NULL, value));
     if (!job) {
@@ -93,7 +94,7 @@ patch_metadata(const struct remedy *remedy, const char *path, const char *key, c
 static void
 repair_activity(struct remedy *remedy)
 {
-    struct drafts drafts = draft_unit(remedy);
+    struct drafts drafts = draft_record(remedy);
     bool follows_hold = drafts.job->hold && drafts.workload->held;
     if (drafts.job->hold) {
         remedy_note(remedy, "Resume", BY_USER,
@@ -126,7 +127,7 @@ static void
 repair_priority(struct remedy *remedy)
 {
     struct priority priority;
-    if (remedy->workload || defaults_priority(remedy->search->unit, &priority)) {
+    if (remedy->workload || record_priority(remedy->search->record, &priority)) {
         return;
     }
     enum store_id id =
@@ -149,7 +150,7 @@ static void
 limit_time(struct remedy *remedy, const void *step, int64_t n)
 {
     int32_t seconds = (int32_t) MIN(n * *(const usec_t *) step / USEC_SECOND, INT32_MAX);
-    struct drafts drafts = draft_unit(remedy);
+    struct drafts drafts = draft_record(remedy);
     drafts.job->max_exec_seconds = drafts.workload->max_exec_seconds = seconds;
     cJSON *change = remedy->job
                         ? patch_metadata(remedy, "metadata.labels", LABEL_MAX_EXEC_TIME,
@@ -164,10 +165,10 @@ limit_time(struct remedy *remedy, const void *step, int64_t n)
 void
 repair_time_limit(struct remedy *remedy)
 {
-    const struct unit *unit = remedy->search->unit;
+    const struct workload_record *record = remedy->search->record;
     struct buf message = {0};
-    if (time_limit_is_excessive(unit, &message)) {
-        limit_time(remedy, &unit_cluster_queue(unit)->max_runtime, 1);
+    if (time_limit_is_excessive(record, &message)) {
+        limit_time(remedy, &record_cluster_queue(record)->max_runtime, 1);
         remedy_adopt(remedy);
     }
     buf_destroy(&message);
@@ -179,10 +180,10 @@ void
 try_backfilling(const struct remedy *base)
 {
     static const usec_t step = 5 * USEC_MINUTE;
-    const struct unit *unit = base->search->unit;
-    usec_t own = time_limit_left(unit) ? time_limit_left(unit) : MAX_BACKFILL_TIME;
+    const struct workload_record *record = base->search->record;
+    usec_t own = time_limit_left(record) ? time_limit_left(record) : MAX_BACKFILL_TIME;
     struct remedy longest;
-    int64_t n = unit_cluster_queue(unit)->backfill
+    int64_t n = record_cluster_queue(record)->backfill
                     ? remedy_find_greatest(base, (own - 1) / step, limit_time, &step, &longest)
                     : 0;
     if (n) {
@@ -196,7 +197,7 @@ static bool
 try_queue(const struct remedy *base, atom_t name)
 {
     struct remedy remedy = *base;
-    struct drafts drafts = draft_unit(&remedy);
+    struct drafts drafts = draft_record(&remedy);
     drafts.job->queue_name = drafts.workload->queue_name = name;
     cJSON *change =
         remedy.job
@@ -210,13 +211,13 @@ try_queue(const struct remedy *base, atom_t name)
 void
 try_other_queues(const struct remedy *base)
 {
-    const struct unit *unit = base->search->unit;
-    atom_t own = unit->job ? unit->job->queue_name : unit_queue_name(unit);
+    const struct workload_record *record = base->search->record;
+    atom_t own = record->job ? record->job->queue_name : record_queue_name(record);
     size_t n_tried = 0, n_offered = 0;
     meta_vec queues = {0};
-    view_list(unit->control, STORE_LOCAL_QUEUES, &queues);
+    view_list(record->control, STORE_LOCAL_QUEUES, &queues);
     VEC_FOR_EACH (queue, &queues) {
-        if ((*queue)->namespace == unit->namespace && (*queue)->name != own &&
+        if ((*queue)->namespace == record->namespace && (*queue)->name != own &&
             n_tried++ < MAX_QUEUES_TRIED && n_offered < MAX_QUEUES_OFFERED) {
             n_offered += try_queue(base, (*queue)->name);
         }
@@ -240,7 +241,7 @@ static bool
 try_priority(const struct remedy *base, atom_t class)
 {
     struct remedy remedy = *base;
-    draft_unit(&remedy).job->priority_class = class;
+    draft_record(&remedy).job->priority_class = class;
     remedy_note(&remedy, "Priority", BY_USER,
                 patch_metadata(&remedy, "metadata.labels", LABEL_PRIORITY_CLASS, class),
                 "give it the WorkloadPriorityClass %s", class);
@@ -250,7 +251,7 @@ try_priority(const struct remedy *base, atom_t class)
 void
 try_priorities(const struct remedy *base)
 {
-    int32_t own = sched_workload(base->search->unit->entry)->priority;
+    int32_t own = sched_workload(base->search->record->entry)->priority;
     size_t n_tried = 0;
     meta_vec classes = {0};
     view_list(base->search->control, STORE_WORKLOAD_CLASSES, &classes);

@@ -5,4 +5,4 @@
 
 /* Adds "remedies" and "complete" to the view.  It wrecks the controller's state and frees nothing,
  * so it is only for a copy of the process. */
-void remedies_find(struct view *view, struct unit *unit);
+void remedies_find(struct view *view, struct workload_record *record);

@@ -122,7 +122,7 @@ cJSON *
 remedy_merge(const char *path, const char *key, cJSON *value)
 {
     cJSON *patch = NULL;
-    edit_set(&patch, path, key, value);
+    patch_set(&patch, path, key, value);
     return patch;
 }
 
@@ -222,10 +222,10 @@ store_draft(struct control *control, enum store_id id, const void *object)
 static void
 resubmit(struct remedy *remedy)
 {
-    struct unit *unit = remedy->search->unit;
-    facts_withdraw(unit);
-    intent_clear(unit);
-    unit->queued_at = remedy->search->view->now;
+    struct workload_record *record = remedy->search->record;
+    sched_sync_remove(record);
+    assumed_clear(record);
+    record->queued_at = remedy->search->view->now;
     if (remedy->job) {
         struct job *job = REMEDY_COPY(remedy, remedy->job);
         job->pod_sets = remedy->resubmitted;
@@ -235,7 +235,7 @@ resubmit(struct remedy *remedy)
     if (remedy->workload) {
         struct workload *workload = REMEDY_COPY(remedy, remedy->workload);
         workload->pod_sets = remedy->resubmitted;
-        workload->queued_at = unit->queued_at;
+        workload->queued_at = record->queued_at;
         struct workload_extras *extras = REMEDY_COPY(remedy, workload->extras);
         workload->conditions.n = extras->reclaimable.n = 0;
         extras->claim_text = NULL;
@@ -247,22 +247,22 @@ resubmit(struct remedy *remedy)
 void
 remedy_adopt(struct remedy *remedy)
 {
-    struct unit *unit = remedy->search->unit;
+    struct workload_record *record = remedy->search->record;
     for (const struct draft *draft = remedy->drafts; draft; draft = draft->previous) {
         if (latest(remedy->drafts, draft->id, draft->object) == draft->object) {
-            store_draft(unit->control, draft->id, draft->object);
+            store_draft(record->control, draft->id, draft->object);
         }
     }
     if (remedy->stopped) {
-        facts_withdraw(remedy->stopped);
+        sched_sync_remove(remedy->stopped);
     }
     if (remedy->resubmitted) {
         resubmit(remedy);
     }
-    unit->managed |= unit->job && !unit->job->queue_name && remedy->job->queue_name;
-    unit->job = remedy->job;
-    unit->workload = remedy->workload;
-    facts_report(unit, remedy->search->view->now);
+    record->managed |= record->job && !record->job->queue_name && remedy->job->queue_name;
+    record->job = remedy->job;
+    record->workload = remedy->workload;
+    sched_sync(record, remedy->search->view->now);
     remedy->drafts = NULL;
     remedy->resubmitted = NULL;
 }
@@ -271,31 +271,31 @@ remedy_adopt(struct remedy *remedy)
 static bool
 has_started(const struct search *search)
 {
-    const struct unit *unit = search->unit;
-    if (!unit->workload || !unit->workload->admission) {
-        return unit->intent->admission != NULL;
+    const struct workload_record *record = search->record;
+    if (!record->workload || !record->workload->admission) {
+        return record->assumed->admission != NULL;
     }
     struct status_edit edit;
-    lifecycle_plan(unit, search->view->now, &edit);
+    workload_status_plan(record, search->view->now, &edit);
     bool admitted = conditions_if_true(&edit.conditions, WORKLOAD_ADMITTED) != NULL;
     status_edit_destroy(&edit);
     return admitted;
 }
 
-/* Ends the workloads that 'unit' has just preempted, and returns how many.  One that was evicted
+/* Ends the workloads that 'record' has just preempted, and returns how many.  One that was evicted
  * before the trial is left, for nothing says that it will stop now. */
 static int64_t
-stop_victims(const struct unit *unit)
+stop_victims(const struct workload_record *record)
 {
     int64_t n = 0;
-    for (size_t i = 0; unit->intent->claim && i < unit->intent->claim->victims.n; i++) {
-        struct victim_key key = sched_victim_key(unit->intent->claim->victims.items[i]);
-        struct unit *victim = unit_find(unit->control, key.namespace, key.name);
-        if (victim && item_admission(victim) && !unit_is(victim, WORKLOAD_EVICTED)) {
+    for (size_t i = 0; record->assumed->claim && i < record->assumed->claim->victims.n; i++) {
+        struct victim_key key = sched_victim_key(record->assumed->claim->victims.items[i]);
+        struct workload_record *victim = records_find(record->control, key.namespace, key.name);
+        if (victim && item_admission(victim) && !record_condition(victim, WORKLOAD_EVICTED)) {
             struct sched_workload facts = *sched_workload(victim->entry);
             facts.admission = NULL;
             facts.evicted = false;
-            sched_update(unit->control->sched, victim->entry, &facts);
+            sched_update(record->control->sched, victim->entry, &facts);
             n++;
         }
     }
@@ -312,7 +312,7 @@ run_trial(void *remedy_, struct buf *output)
     remedy_adopt(remedy);
     for (bool more = true; more && !has_started(search);) {
         more = sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS);
-        int64_t n = stop_victims(search->unit);
+        int64_t n = stop_victims(search->record);
         n_victims += n;
         more |= n > 0;
     }

@@ -15,7 +15,7 @@
 struct search {
     struct view *view;
     struct control *control;
-    struct unit *unit;
+    struct workload_record *record;
     usec_t deadline; /* Monotonic. */
     bool complete;   /* Every trial so far had an outcome. */
     cJSON *found;
@@ -26,13 +26,13 @@ struct remedy {
     const struct note *notes; /* The last first. */
     const struct draft *drafts;
 
-    /* In place of the unit's own.  One of the first two may be NULL. */
+    /* In place of the record's own.  One of the first two may be NULL. */
     const struct job *job;
     const struct workload *workload;
     const struct pod_sets *resubmitted; /* If not NULL, it queues anew with these. */
 
-    struct unit *stopped; /* Another workload that is deactivated, or NULL. */
-    int64_t n_victims;    /* Set by a trial that succeeds. */
+    struct workload_record *stopped; /* Another workload that is deactivated, or NULL. */
+    int64_t n_victims;               /* Set by a trial that succeeds. */
 };
 
 enum remedy_author {

@@ -17,20 +17,20 @@ patch_spec(const struct remedy *remedy, enum store_id id, const struct meta *obj
 }
 
 static bool
-selects(const struct cluster_queue *queue, const struct unit *unit)
+selects(const struct cluster_queue *queue, const struct workload_record *record)
 {
     const struct namespace_info *namespace =
-        control_get(unit->control, STORE_NAMESPACES, NULL, unit->namespace);
+        control_get(record->control, STORE_NAMESPACES, NULL, record->namespace);
     return namespace && selector_matches(&queue->namespaces, &namespace->labels);
 }
 
 static struct remedy
 with_local_queue(const struct remedy *base, atom_t cluster_queue)
 {
-    const struct unit *unit = base->search->unit;
+    const struct workload_record *record = base->search->record;
     struct remedy remedy = *base;
     cJSON *queue =
-        remedy_new_object(base, STORE_LOCAL_QUEUES, unit->namespace, unit_queue_name(unit));
+        remedy_new_object(base, STORE_LOCAL_QUEUES, record->namespace, record_queue_name(record));
     json_add_string(json_add_object(queue, "spec"), "clusterQueue", cluster_queue);
     remedy_create(&remedy, STORE_LOCAL_QUEUES, queue,
                   rc_printf(base->search->view->owner, ", for ClusterQueue %s", cluster_queue));
@@ -46,7 +46,7 @@ create_local_queue(struct remedy *remedy)
     meta_vec queues = {0};
     view_list(base.search->control, STORE_CLUSTER_QUEUES, &queues);
     for (size_t i = 0; i < queues.n && n_tried < MAX_QUEUES_TRIED; i++) {
-        if (selects((const struct cluster_queue *) queues.items[i], base.search->unit)) {
+        if (selects((const struct cluster_queue *) queues.items[i], base.search->record)) {
             struct remedy candidate = with_local_queue(&base, queues.items[i]->name);
             bool works = remedy_works(&candidate);
             if (!n_tried++ || works) {
@@ -63,8 +63,8 @@ create_local_queue(struct remedy *remedy)
 static void
 repair_local_queue(struct remedy *remedy)
 {
-    const struct local_queue *queue = unit_local_queue(remedy->search->unit);
-    if (!queue && unit_queue_name(remedy->search->unit)) {
+    const struct local_queue *queue = record_local_queue(remedy->search->record);
+    if (!queue && record_queue_name(remedy->search->record)) {
         create_local_queue(remedy);
     } else if (queue && queue->stop_policy) {
         struct local_queue *draft = REMEDY_DRAFT(remedy, STORE_LOCAL_QUEUES, queue);
@@ -82,7 +82,7 @@ create_cluster_queue(struct remedy *remedy, atom_t name)
 {
     cJSON *queue = remedy_new_object(remedy, STORE_CLUSTER_QUEUES, NULL, name);
     json_add_string(json_ensure(queue, "spec.namespaceSelector.matchLabels"), LABEL_NAMESPACE_NAME,
-                    remedy->search->unit->namespace);
+                    remedy->search->record->namespace);
     remedy_create(remedy, STORE_CLUSTER_QUEUES, queue, "");
 }
 
@@ -90,7 +90,8 @@ create_cluster_queue(struct remedy *remedy, atom_t name)
 static void
 create_topology(struct remedy *remedy, atom_t name)
 {
-    const struct topology_request *request = item_pod_sets(remedy->search->unit)->items[0].topology;
+    const struct topology_request *request =
+        item_pod_sets(remedy->search->record)->items[0].topology;
     atom_t names[MAX_SLICE_LAYERS + 2] = {request->level};
     for (size_t i = 0; i < request->n_layers; i++) {
         names[i + 1] = request->layers[i].level;
@@ -114,7 +115,7 @@ repair_flavor(struct remedy *remedy, atom_t name)
     if (!flavor) {
         remedy_create(remedy, STORE_FLAVORS, remedy_new_object(remedy, STORE_FLAVORS, NULL, name),
                       "");
-    } else if (flavor->topology && item_pod_sets(remedy->search->unit)->n &&
+    } else if (flavor->topology && item_pod_sets(remedy->search->record)->n &&
                !control_get(control, STORE_TOPOLOGIES, NULL, flavor->topology)) {
         create_topology(remedy, flavor->topology);
         remedy_adopt(remedy); /* Other flavors may have the same. */
@@ -131,16 +132,16 @@ add_strings(cJSON *parent, const char *key, const atom_span *strings)
 }
 
 static bool
-check_is_active(const struct unit *unit, atom_t name)
+check_is_active(const struct workload_record *record, atom_t name)
 {
-    const struct admission_check *check = control_get(unit->control, STORE_CHECKS, NULL, name);
+    const struct admission_check *check = control_get(record->control, STORE_CHECKS, NULL, name);
     return check && check->active;
 }
 
 static bool
-check_is_no_obstacle(const struct unit *unit, atom_t name)
+check_is_no_obstacle(const struct workload_record *record, atom_t name)
 {
-    VEC_FOR_EACH (state, &unit->workload->extras->checks) {
+    VEC_FOR_EACH (state, &record->workload->extras->checks) {
         if (state->name == name) {
             return state->verdict == CHECK_READY;
         }
@@ -150,14 +151,14 @@ check_is_no_obstacle(const struct unit *unit, atom_t name)
 
 static void
 drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
-            bool (*may_stay)(const struct unit *unit, atom_t name))
+            bool (*may_stay)(const struct workload_record *record, atom_t name))
 {
     struct check_rule *kept = REMEDY_COPY_ITEMS(remedy, &queue->checks, 0);
     cJSON *strategy = json_new_object(), *rules = json_add_array(strategy, "admissionChecks");
     struct buf dropped = {0};
     size_t n = 0;
     VEC_FOR_EACH (rule, &queue->checks) {
-        if (may_stay(remedy->search->unit, rule->check)) {
+        if (may_stay(remedy->search->record, rule->check)) {
             cJSON *json = json_add_object(rules, NULL);
             json_add_string(json, "name", rule->check);
             add_strings(json, "onFlavors", &rule->flavors);
@@ -183,7 +184,7 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
 void
 try_without_open_checks(const struct remedy *base)
 {
-    const struct cluster_queue *queue = unit_cluster_queue(base->search->unit);
+    const struct cluster_queue *queue = record_cluster_queue(base->search->record);
     struct remedy remedy = *base;
     if (queue && base->workload) {
         drop_checks(&remedy, queue, check_is_no_obstacle);
@@ -252,7 +253,7 @@ widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
         if (requirements[i].op == MATCH_IN &&
             str_equal(requirements[i].key, LABEL_NAMESPACE_NAME)) {
             atom_t *values = REMEDY_COPY_ITEMS(remedy, &requirements[i].values, 1);
-            values[requirements[i].values.n++] = remedy->search->unit->namespace;
+            values[requirements[i].values.n++] = remedy->search->record->namespace;
             requirements[i].values.items = values;
         }
     }
@@ -262,7 +263,7 @@ widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
                 patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta, "namespaceSelector",
                            encode_requirements(span)),
                 "let ClusterQueue %s select namespace %s", queue->meta.name,
-                remedy->search->unit->namespace);
+                remedy->search->record->namespace);
 }
 
 static void
@@ -294,9 +295,9 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
 static void
 repair_selector(struct remedy *remedy, const struct cluster_queue *queue)
 {
-    const struct unit *unit = remedy->search->unit;
+    const struct workload_record *record = remedy->search->record;
     const struct namespace_info *namespace =
-        control_get(unit->control, STORE_NAMESPACES, NULL, unit->namespace);
+        control_get(record->control, STORE_NAMESPACES, NULL, record->namespace);
     bool lacks_name = !queue->namespaces.present;
     VEC_FOR_EACH (requirement, &queue->namespaces.requirements) {
         if (!namespace || requirement_matches(requirement, &namespace->labels)) {
@@ -337,13 +338,13 @@ repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
 void
 repair_queues(struct remedy *remedy)
 {
-    const struct unit *unit = remedy->search->unit;
+    const struct workload_record *record = remedy->search->record;
     repair_local_queue(remedy);
     remedy_adopt(remedy);
-    if (unit_cluster_queue(unit)) {
-        repair_cluster_queue(remedy, unit_cluster_queue(unit));
-    } else if (unit_cluster_queue_name(unit)) {
-        create_cluster_queue(remedy, unit_cluster_queue_name(unit));
+    if (record_cluster_queue(record)) {
+        repair_cluster_queue(remedy, record_cluster_queue(record));
+    } else if (record_cluster_queue_name(record)) {
+        create_cluster_queue(remedy, record_cluster_queue_name(record));
     }
     remedy_adopt(remedy);
 }

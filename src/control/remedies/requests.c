@@ -103,11 +103,11 @@ obey_range(struct remedy *remedy, struct slot slot, const struct limit_range_ite
 static void
 obey_ranges(struct remedy *remedy, struct slot slot)
 {
-    const struct unit *unit = remedy->search->unit;
+    const struct workload_record *record = remedy->search->record;
     TABLE_FOR_EACH (const struct limit_range, range,
-                    &unit->control->stores[STORE_LIMIT_RANGES].objects) {
+                    &record->control->stores[STORE_LIMIT_RANGES].objects) {
         VEC_FOR_EACH (item, &range->items) {
-            if (range->meta.namespace == unit->namespace && !item->for_pod) {
+            if (range->meta.namespace == record->namespace && !item->for_pod) {
                 obey_range(remedy, slot, item);
             }
         }
@@ -147,7 +147,7 @@ repair_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
 void
 repair_requests(struct remedy *remedy)
 {
-    const struct demand *demand = item_demand(remedy->search->unit);
+    const struct demand *demand = item_demand(remedy->search->record);
     for (size_t set = 0; demand->error && set < demand->n; set++) {
         repair_pod_set(remedy, set, &demand->items[set]);
     }
@@ -236,7 +236,7 @@ try_without_uncovered(const struct remedy *base, const slot_vec *slots)
 {
     struct remedy remedy = *base;
     inventory_need_vec needs = {0};
-    inventory_needs(base->search->control->sched, base->search->unit->entry, &needs);
+    inventory_needs(base->search->control->sched, base->search->record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         VEC_FOR_EACH (slot, slots) {
             if (!need->flavor && need->resource == slot->resource) {
@@ -252,7 +252,7 @@ void
 try_smaller_requests(const struct remedy *base)
 {
     slot_vec slots = {0};
-    find_slots(sched_workload(base->search->unit->entry)->demand, &slots);
+    find_slots(sched_workload(base->search->record->entry)->demand, &slots);
     bool found = try_without_uncovered(base, &slots);
     VEC_FOR_EACH (slot, &slots) {
         int64_t most = (slot->amount - 1) / remedy_step(slot->resource, slot->amount);

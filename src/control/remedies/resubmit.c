@@ -3,7 +3,7 @@
 const struct pod_sets *
 resubmit_pod_sets(const struct remedy *remedy)
 {
-    return remedy->resubmitted ? remedy->resubmitted : item_pod_sets(remedy->search->unit);
+    return remedy->resubmitted ? remedy->resubmitted : item_pod_sets(remedy->search->record);
 }
 
 struct pod_set *

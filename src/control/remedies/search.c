@@ -10,14 +10,14 @@
 #define MAX_BLOCKERS 4
 
 /* The workloads that the reason names, and those for whose pods all admission waits. */
-typedef VEC(struct unit *) unit_vec;
+typedef VEC(struct workload_record *) record_vec;
 
 static void
-find_blockers(const struct search *search, unit_vec *blockers)
+find_blockers(const struct search *search, record_vec *blockers)
 {
     struct buf message = {0};
     const char *reason =
-        sched_explain(search->control->sched, search->unit->entry, search->view->now, &message);
+        sched_explain(search->control->sched, search->record->entry, search->view->now, &message);
     char *text = buf_steal(&message);
     for (char *rest = text; rest;) {
         char *name = strsep(&rest, " ,");
@@ -25,17 +25,17 @@ find_blockers(const struct search *search, unit_vec *blockers)
         if (name && *name && name[strlen(name) - 1] == '.') {
             name[strlen(name) - 1] = '\0';
         }
-        struct unit *unit = unit_find(search->control, namespace, atom_find(name));
-        if (unit) {
-            VEC_PUSH(blockers, unit);
+        struct workload_record *record = records_find(search->control, namespace, atom_find(name));
+        if (record) {
+            VEC_PUSH(blockers, record);
         }
     }
     free(text);
-    LIST_FOR_EACH (link, &search->control->units) {
-        struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (str_equal(reason, "Waiting") && item_admission(unit) &&
-            !sched_workload(unit->entry)->pods_ready) {
-            VEC_PUSH(blockers, unit);
+    LIST_FOR_EACH (link, &search->control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (str_equal(reason, "Waiting") && item_admission(record) &&
+            !sched_workload(record->entry)->pods_ready) {
+            VEC_PUSH(blockers, record);
         }
     }
 }
@@ -43,14 +43,14 @@ find_blockers(const struct search *search, unit_vec *blockers)
 static void
 try_stopping_others(const struct remedy *base)
 {
-    unit_vec blockers = {0};
+    record_vec blockers = {0};
     find_blockers(base->search, &blockers);
     for (size_t i = 0; i < MIN(blockers.n, MAX_BLOCKERS); i++) {
         struct remedy remedy = *base;
-        struct unit *other = remedy.stopped = blockers.items[i];
+        struct workload_record *other = remedy.stopped = blockers.items[i];
         if (other->workload && view_may_show(base->search->view, other->namespace) &&
             !(other->entry && sched_workload(other->entry)->evicted) &&
-            !unit_is(other, WORKLOAD_FINISHED)) {
+            !record_condition(other, WORKLOAD_FINISHED)) {
             cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, false));
             remedy_note(&remedy, "DeactivateOther", BY_ADMIN,
                         remedy_patch(remedy_resource(base, STORE_WORKLOADS), &other->workload->meta,
@@ -66,7 +66,7 @@ try_stopping_others(const struct remedy *base)
 static void
 try_best_effort(const struct remedy *base)
 {
-    const struct cluster_queue *queue = unit_cluster_queue(base->search->unit);
+    const struct cluster_queue *queue = record_cluster_queue(base->search->record);
     if (queue->strict_fifo) {
         struct remedy remedy = *base;
         struct cluster_queue *draft = REMEDY_DRAFT(&remedy, STORE_CLUSTER_QUEUES, queue);
@@ -93,13 +93,13 @@ is_cured_by(struct remedy *remedy, void (*repair)(struct remedy *))
 static void
 search_waiting(struct remedy *base)
 {
-    const struct unit *unit = base->search->unit;
+    const struct workload_record *record = base->search->record;
     if (remedy_works(base) || is_cured_by(base, repair_job) || is_cured_by(base, repair_requests)) {
         return;
     }
     try_other_queues(base);
-    if (is_cured_by(base, repair_queues) || is_cured_by(base, repair_time_limit) || !unit->entry ||
-        !unit_cluster_queue(unit)) {
+    if (is_cured_by(base, repair_queues) || is_cured_by(base, repair_time_limit) ||
+        !record->entry || !record_cluster_queue(record)) {
         return;
     }
     try_backfilling(base);
@@ -124,21 +124,21 @@ finish_passes(const struct search *search)
 }
 
 void
-remedies_find(struct view *view, struct unit *unit)
+remedies_find(struct view *view, struct workload_record *record)
 {
     struct search search = {
         .view = view,
         .control = view->control,
-        .unit = unit,
+        .record = record,
         .deadline = clock_monotonic() + VIEW_SEARCH_TIME,
         .complete = true,
         .found = json_add_array(view->json, "remedies"),
     };
-    struct remedy base = {.search = &search, .job = unit->job, .workload = unit->workload};
-    if (item_state(unit) <= ITEM_INACTIVE) {
+    struct remedy base = {.search = &search, .job = record->job, .workload = record->workload};
+    if (item_state(record) <= ITEM_INACTIVE) {
         finish_passes(&search);
         search_waiting(&base);
-    } else if (item_state(unit) == ITEM_RESERVED) {
+    } else if (item_state(record) == ITEM_RESERVED) {
         try_without_open_checks(&base);
     }
     json_add_bool(view->json, "complete", search.complete);

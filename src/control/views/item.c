@@ -6,62 +6,62 @@
 #include "control/pods/pods.h"
 
 const struct admission *
-item_admission(const struct unit *unit)
+item_admission(const struct workload_record *record)
 {
-    return unit->entry ? sched_workload(unit->entry)->admission : NULL;
+    return record->entry ? sched_workload(record->entry)->admission : NULL;
 }
 
 enum item_state
-item_state(const struct unit *unit)
+item_state(const struct workload_record *record)
 {
-    if (item_admission(unit)) {
-        const struct sched_workload *facts = sched_workload(unit->entry);
+    if (item_admission(record)) {
+        const struct sched_workload *facts = sched_workload(record->entry);
         if (facts->ending) {
             return ITEM_ENDING;
         }
         return facts->evicted ? ITEM_EVICTING : facts->admitted_at ? ITEM_RUNNING : ITEM_RESERVED;
     }
-    const struct workload *workload = unit->workload;
-    if (unit_is(unit, WORKLOAD_FINISHED) || unit->workload_gone ||
+    const struct workload *workload = record->workload;
+    if (record_condition(record, WORKLOAD_FINISHED) || record->workload_gone ||
         (workload && workload->meta.deleting) ||
-        ((unit->job || !workload) && !unit_job_is_live(unit))) {
+        ((record->job || !workload) && !record_job_is_live(record))) {
         return ITEM_FINISHED;
     }
-    bool inactive = workload ? !workload->active : unit->job && unit->job->hold;
-    return inactive || pods_are_scaled_to_zero(unit) ? ITEM_INACTIVE : ITEM_PENDING;
+    bool inactive = workload ? !workload->active : record->job && record->job->hold;
+    return inactive || record_is_scaled_to_zero(record) ? ITEM_INACTIVE : ITEM_PENDING;
 }
 
 usec_t
-item_started_at(const struct unit *unit)
+item_started_at(const struct workload_record *record)
 {
-    const struct sched_workload *facts = sched_workload(unit->entry);
+    const struct sched_workload *facts = sched_workload(record->entry);
     return facts->admitted_at ? facts->admitted_at : facts->reserved_at;
 }
 
 usec_t
-item_queued_at(const struct unit *unit)
+item_queued_at(const struct workload_record *record)
 {
-    const struct workload *workload = unit->workload;
-    if (unit->entry) {
-        return sched_workload(unit->entry)->queued_at;
+    const struct workload *workload = record->workload;
+    if (record->entry) {
+        return sched_workload(record->entry)->queued_at;
     }
     if (workload) {
         return workload->queued_at ? workload->queued_at : workload->meta.created;
     }
-    return unit->job->meta.created;
+    return record->job->meta.created;
 }
 
 const struct pod_sets *
-item_pod_sets(const struct unit *unit)
+item_pod_sets(const struct workload_record *record)
 {
-    return unit->workload ? unit->workload->pod_sets : unit->job->pod_sets;
+    return record->workload ? record->workload->pod_sets : record->job->pod_sets;
 }
 
 const struct demand *
-item_demand(const struct unit *unit)
+item_demand(const struct workload_record *record)
 {
-    return unit->entry ? rc_ref(sched_workload(unit->entry)->demand)
-                       : defaults_demand(unit, &(reclaimable_span){0});
+    return record->entry ? rc_ref(sched_workload(record->entry)->demand)
+                         : record_demand(record, &(reclaimable_span){0});
 }
 
 void
@@ -74,14 +74,14 @@ items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
 
     struct table counts = {0}; /* By LocalQueue. */
     for (size_t i = 0; i < n; i++) {
-        const struct unit *unit = owners[i];
-        atom_t local_queue = sched_workload(unit->entry)->local_queue;
-        size_t *count = table_find(&counts, unit->namespace, local_queue);
+        const struct workload_record *record = owners[i];
+        atom_t local_queue = sched_workload(record->entry)->local_queue;
+        size_t *count = table_find(&counts, record->namespace, local_queue);
         if (!count) {
             count = xcalloc(1, sizeof *count);
-            table_put(&counts, unit->namespace, local_queue, count);
+            table_put(&counts, record->namespace, local_queue, count);
         }
-        VEC_PUSH(items, (struct item){unit, true, i, (*count)++});
+        VEC_PUSH(items, (struct item){record, true, i, (*count)++});
     }
     TABLE_FOR_EACH (size_t, count, &counts) {
         free(count);
@@ -109,18 +109,18 @@ item_set_job(cJSON *json, const struct job *job)
 }
 
 static void
-add_job(cJSON *json, const struct unit *unit)
+add_job(cJSON *json, const struct workload_record *record)
 {
-    if (unit->job && unit->job->kind != &pod_group_kind) {
-        item_set_job(json, unit->job);
-    } else if (unit->job) {
-        const struct job *parent = pods_parent(unit);
-        cJSON *job = item_set_job(json, parent ? parent : unit->job);
-        if (pods_speak_for_themselves(unit) && pods_leader(unit)) {
-            json_add_string(job, "pod", pods_leader(unit)->job.meta.name);
+    if (record->job && record->job->kind != &pod_group_kind) {
+        item_set_job(json, record->job);
+    } else if (record->job) {
+        const struct job *parent = record_serving_owner(record);
+        cJSON *job = item_set_job(json, parent ? parent : record->job);
+        if (pods_speak_for_themselves(record) && record_leader_pod(record)) {
+            json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
         }
-    } else if (unit->workload && unit->workload->owner.name) {
-        const struct owner_ref *owner = &unit->workload->owner;
+    } else if (record->workload && record->workload->owner.name) {
+        const struct owner_ref *owner = &record->workload->owner;
         cJSON *job = json_add_object(json, "job");
         json_add_string(job, "apiVersion", owner->api_version);
         json_add_string(job, "kind", owner->kind);
@@ -137,10 +137,10 @@ count_pods(const struct pod_demand *pods, const struct admission *admission)
 }
 
 static void
-add_requests(cJSON *json, const struct unit *unit)
+add_requests(cJSON *json, const struct workload_record *record)
 {
-    const struct demand *demand = item_demand(unit);
-    const struct admission *admission = item_admission(unit);
+    const struct demand *demand = item_demand(record);
+    const struct admission *admission = item_admission(record);
     cJSON *requests = json_add_object(json, "requests");
     int64_t n_pods = 0;
     VEC_FOR_EACH (pods, demand) {
@@ -175,21 +175,21 @@ item_add_flavors(cJSON *json, const struct assignment *assignments, size_t n)
 }
 
 static int32_t
-priority_of(const struct unit *unit)
+priority_of(const struct workload_record *record)
 {
-    if (unit->entry) {
-        return sched_workload(unit->entry)->priority;
+    if (record->entry) {
+        return sched_workload(record->entry)->priority;
     }
     struct priority priority;
-    return defaults_priority(unit, &priority) ? priority.value : 0;
+    return record_priority(record, &priority) ? priority.value : 0;
 }
 
 static void
-add_estimate(cJSON *parent, const struct unit *unit)
+add_estimate(cJSON *parent, const struct workload_record *record)
 {
     static const char *const names[] = {
         [ESTIMATE_UNKNOWN] = "Unknown", [ESTIMATE_KNOWN] = "Known", [ESTIMATE_NEVER] = "Never"};
-    struct estimate estimate = estimates_get(unit);
+    struct estimate estimate = estimates_get(record);
     cJSON *json = json_add_object(parent, "estimate");
     json_add_string(json, "state", names[estimate.state]);
     if (estimate.state == ESTIMATE_KNOWN) {
@@ -209,30 +209,30 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
         [ITEM_RUNNING] = "Running",   [ITEM_EVICTING] = "Evicting", [ITEM_ENDING] = "Ending",
         [ITEM_FINISHED] = "Finished",
     };
-    const struct unit *unit = item->unit;
-    const struct admission *admission = item_admission(unit);
+    const struct workload_record *record = item->record;
+    const struct admission *admission = item_admission(record);
     cJSON *json = json_add_object(parent, key);
-    json_add_string(json, "namespace", unit->namespace);
-    json_add_string(json, "name", unit->name ? unit->name : unit->job->meta.name);
-    add_job(json, unit);
-    json_add_string(json, "localQueue", unit_queue_name(unit));
+    json_add_string(json, "namespace", record->namespace);
+    json_add_string(json, "name", record->name ? record->name : record->job->meta.name);
+    add_job(json, record);
+    json_add_string(json, "localQueue", record_queue_name(record));
     json_add_string(json, "clusterQueue",
-                    admission ? admission->cluster_queue : unit_cluster_queue_name(unit));
-    json_add_int(json, "priority", priority_of(unit));
-    json_add_time(json, "queuedAt", item_queued_at(unit));
-    add_requests(json, unit);
-    json_add_string(json, "state", state_names[item_state(unit)]);
+                    admission ? admission->cluster_queue : record_cluster_queue_name(record));
+    json_add_int(json, "priority", priority_of(record));
+    json_add_time(json, "queuedAt", item_queued_at(record));
+    add_requests(json, record);
+    json_add_string(json, "state", state_names[item_state(record)]);
     if (item->in_line) {
         json_add_int(json, "position", (int64_t) item->position);
         json_add_int(json, "localPosition", (int64_t) item->local_position);
     }
     if (admission) {
-        json_add_time(json, "startedAt", item_started_at(unit));
+        json_add_time(json, "startedAt", item_started_at(record));
         item_add_flavors(json, admission->assignments.items, admission->assignments.n);
-    } else if (item_state(unit) != ITEM_FINISHED) {
-        add_estimate(json, unit);
+    } else if (item_state(record) != ITEM_FINISHED) {
+        add_estimate(json, record);
     }
-    usec_t end = unit->entry ? estimates_end(unit, view->now) : 0;
+    usec_t end = record->entry ? estimates_end(record, view->now) : 0;
     if (end) {
         json_add_time(json, "expectedEnd", end);
     }
@@ -241,17 +241,17 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
 
 /* What the controller and the scheduler would say now.  NULL if they have nothing to say. */
 static const char *
-find_live_reason(const struct view *view, const struct unit *unit, struct buf *message)
+find_live_reason(const struct view *view, const struct workload_record *record, struct buf *message)
 {
-    const char *reason = facts_obstacle(unit, message);
+    const char *reason = record_obstacle(record, message);
     struct priority priority;
     if (reason) {
         return reason;
     }
-    if (unit->entry) {
-        return sched_explain(view->control->sched, unit->entry, view->now, message);
+    if (record->entry) {
+        return sched_explain(view->control->sched, record->entry, view->now, message);
     }
-    if (!unit->workload && !defaults_priority(unit, &priority)) {
+    if (!record->workload && !record_priority(record, &priority)) {
         buf_printf(message, "%s %s doesn't exist",
                    priority.source == PRIORITY_POD_CLASS ? "PriorityClass"
                                                          : "WorkloadPriorityClass",
@@ -262,25 +262,25 @@ find_live_reason(const struct view *view, const struct unit *unit, struct buf *m
 }
 
 static const struct condition *
-find_stored_reason(const struct unit *unit, enum item_state state)
+find_stored_reason(const struct workload_record *record, enum item_state state)
 {
     static const char *const types[] = {
         [ITEM_PENDING] = WORKLOAD_QUOTA_RESERVED, [ITEM_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
         [ITEM_RESERVED] = WORKLOAD_STATE,         [ITEM_EVICTING] = WORKLOAD_EVICTED,
         [ITEM_ENDING] = WORKLOAD_STATE,           [ITEM_FINISHED] = WORKLOAD_FINISHED,
     };
-    return unit->workload && types[state]
-               ? condition_find(&unit->workload->conditions, types[state])
+    return record->workload && types[state]
+               ? condition_find(&record->workload->conditions, types[state])
                : NULL;
 }
 
 void
-item_add_reason(const struct view *view, cJSON *json, const struct unit *unit)
+item_add_reason(const struct view *view, cJSON *json, const struct workload_record *record)
 {
-    enum item_state state = item_state(unit);
+    enum item_state state = item_state(record);
     struct buf message = {0};
-    const char *reason = state == ITEM_PENDING ? find_live_reason(view, unit, &message) : NULL;
-    const struct condition *stored = reason ? NULL : find_stored_reason(unit, state);
+    const char *reason = state == ITEM_PENDING ? find_live_reason(view, record, &message) : NULL;
+    const struct condition *stored = reason ? NULL : find_stored_reason(record, state);
     if (reason || stored) {
         json_add_string(json, "reason", reason ? reason : stored->reason);
         view_add_message(view, json, "message", reason ? buf_string(&message) : stored->message);

@@ -13,20 +13,20 @@ enum item_state {
     ITEM_FINISHED,
 };
 
-enum item_state item_state(const struct unit *unit);
+enum item_state item_state(const struct workload_record *record);
 
 /* These count what is decided and not yet stored. */
-const struct admission *item_admission(const struct unit *unit);
-usec_t item_started_at(const struct unit *unit); /* For one that has an admission. */
-usec_t item_queued_at(const struct unit *unit);
+const struct admission *item_admission(const struct workload_record *record);
+usec_t item_started_at(const struct workload_record *record); /* For one that has an admission. */
+usec_t item_queued_at(const struct workload_record *record);
 
 /* The pod sets that it is queued with, and a new reference to what they ask for. */
-const struct pod_sets *item_pod_sets(const struct unit *unit);
-const struct demand *item_demand(const struct unit *unit);
+const struct pod_sets *item_pod_sets(const struct workload_record *record);
+const struct demand *item_demand(const struct workload_record *record);
 
 /* A workload, and how many are ahead of it in its ClusterQueue and its LocalQueue. */
 struct item {
-    const struct unit *unit;
+    const struct workload_record *record;
     bool in_line;
     size_t position, local_position;
 };
@@ -38,7 +38,7 @@ void items_in_line(struct control *control, atom_t cluster_queue, item_vec *item
 
 /* Adds it to 'parent'.  item_add_reason() then adds why it waits, which costs more. */
 cJSON *item_add(const struct view *view, cJSON *parent, const char *key, const struct item *item);
-void item_add_reason(const struct view *view, cJSON *json, const struct unit *unit);
+void item_add_reason(const struct view *view, cJSON *json, const struct workload_record *record);
 
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void item_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);

@@ -31,9 +31,9 @@ listing_add(struct listing *listing, atom_t cluster_queue, const struct item *it
 {
     int64_t n_hidden = 0;
     for (size_t i = 0; i < n; i++) {
-        const struct unit *unit = items[i].unit;
-        n_hidden += !view_may_show(listing->view, unit->namespace);
-        if (view_wants(listing->view, unit->namespace, unit_queue_name(unit))) {
+        const struct workload_record *record = items[i].record;
+        n_hidden += !view_may_show(listing->view, record->namespace);
+        if (view_wants(listing->view, record->namespace, record_queue_name(record))) {
             VEC_PUSH(&listing->items, items[i]);
         }
     }
@@ -45,7 +45,7 @@ listing_add(struct listing *listing, atom_t cluster_queue, const struct item *it
 }
 
 static int
-compare_names(const struct unit *a, const struct unit *b)
+compare_names(const struct workload_record *a, const struct workload_record *b)
 {
     int order = strcmp(a->namespace, b->namespace);
     return order ? order : strcmp(str_or(a->name, ""), str_or(b->name, ""));
@@ -54,7 +54,8 @@ compare_names(const struct unit *a, const struct unit *b)
 static int
 compare_arrivals(const void *a_, const void *b_)
 {
-    const struct unit *a = ((const struct item *) a_)->unit, *b = ((const struct item *) b_)->unit;
+    const struct workload_record *a = ((const struct item *) a_)->record,
+                                 *b = ((const struct item *) b_)->record;
     int order = COMPARE(item_queued_at(a), item_queued_at(b));
     return order ? order : compare_names(a, b);
 }
@@ -64,11 +65,12 @@ list_out_of_line(struct listing *listing)
 {
     const struct view *view = listing->view;
     item_vec items = {0};
-    LIST_FOR_EACH (link, &view->control->units) {
-        const struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (!(unit->entry && inventory_line(unit->entry)) && item_state(unit) <= ITEM_INACTIVE &&
-            (!view->cluster_queue || unit_cluster_queue_name(unit) == view->cluster_queue)) {
-            VEC_PUSH(&items, (struct item){.unit = unit});
+    LIST_FOR_EACH (link, &view->control->records) {
+        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (!(record->entry && inventory_line(record->entry)) &&
+            item_state(record) <= ITEM_INACTIVE &&
+            (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
+            VEC_PUSH(&items, (struct item){.record = record});
         }
     }
     VEC_SORT(&items, compare_arrivals);
@@ -97,7 +99,7 @@ list_lines(struct listing *listing)
 static atom_t
 charged_queue(const struct item *item)
 {
-    return str_or(item_admission(item->unit)->cluster_queue, "");
+    return str_or(item_admission(item->record)->cluster_queue, "");
 }
 
 static int
@@ -109,7 +111,8 @@ compare_queues(const void *a, const void *b)
 static int
 compare_starts(const void *a_, const void *b_)
 {
-    const struct unit *a = ((const struct item *) a_)->unit, *b = ((const struct item *) b_)->unit;
+    const struct workload_record *a = ((const struct item *) a_)->record,
+                                 *b = ((const struct item *) b_)->record;
     int order = COMPARE(item_started_at(a), item_started_at(b));
     return order ? order : compare_names(a, b);
 }
@@ -119,9 +122,9 @@ list_running(struct listing *listing)
 {
     const struct view *view = listing->view;
     item_vec items = {0};
-    LIST_FOR_EACH (link, &view->control->units) {
-        struct item item = {.unit = CONTAINER_OF(link, struct unit, link)};
-        if (item_admission(item.unit) &&
+    LIST_FOR_EACH (link, &view->control->records) {
+        struct item item = {.record = CONTAINER_OF(link, struct workload_record, link)};
+        if (item_admission(item.record) &&
             (!view->cluster_queue || charged_queue(&item) == view->cluster_queue)) {
             VEC_PUSH(&items, item);
         }
@@ -146,7 +149,7 @@ add_page(const struct listing *listing)
     cJSON *page = view_add_page(view);
     for (size_t i = view->offset; i < listing->items.n && view_page_has(view, i); i++) {
         const struct item *item = &listing->items.items[i];
-        item_add_reason(view, item_add(view, page, NULL, item), item->unit);
+        item_add_reason(view, item_add(view, page, NULL, item), item->record);
     }
 }
 
@@ -188,7 +191,7 @@ list_forecast(struct listing *listing)
     VEC(struct dated_item) dated = {0};
     list_lines(listing);
     VEC_FOR_EACH (item, &listing->items) {
-        struct estimate estimate = estimates_get(item->unit);
+        struct estimate estimate = estimates_get(item->record);
         if (estimate.state == ESTIMATE_KNOWN) {
             VEC_PUSH(&dated, (struct dated_item){estimate.start, dated.n, *item});
         }
@@ -227,16 +230,16 @@ render_timeline(struct view *view)
 static cJSON *
 encode_pending_workload(const struct item *item)
 {
-    const struct unit *unit = item->unit;
-    const struct sched_workload *facts = sched_workload(unit->entry);
+    const struct workload_record *record = item->record;
+    const struct sched_workload *facts = sched_workload(record->entry);
     cJSON *json = json_new_object();
     cJSON *metadata = json_add_object(json, "metadata");
-    json_add_string(metadata, "name", unit->name);
-    json_add_string(metadata, "namespace", unit->namespace);
+    json_add_string(metadata, "name", record->name);
+    json_add_string(metadata, "namespace", record->namespace);
     json_add_time(metadata, "creationTimestamp",
-                  unit->workload ? unit->workload->meta.created : unit->job->meta.created);
-    if (unit->workload && unit->workload->owner.name) {
-        const struct owner_ref *ref = &unit->workload->owner;
+                  record->workload ? record->workload->meta.created : record->job->meta.created);
+    if (record->workload && record->workload->owner.name) {
+        const struct owner_ref *ref = &record->workload->owner;
         cJSON *owner = json_add_object(json_add_array(metadata, "ownerReferences"), NULL);
         json_add_string(owner, "apiVersion", ref->api_version);
         json_add_string(owner, "kind", ref->kind);

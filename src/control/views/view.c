@@ -36,7 +36,7 @@ views_find(const char *name)
 enum view_cost
 views_cost(const struct control *control, const struct view_type *type)
 {
-    size_t size = table_count(&control->units_by_name) +
+    size_t size = table_count(&control->records_by_name) +
                   table_count(&control->stores[STORE_CLUSTER_QUEUES].objects) +
                   table_count(&control->stores[STORE_LOCAL_QUEUES].objects) +
                   table_count(&control->stores[STORE_COHORTS].objects) +
@@ -239,11 +239,11 @@ view_add_message(const struct view *view, cJSON *parent, const char *key, const 
 void
 view_add_amount(cJSON *parent, const char *key, const char *resource, int64_t amount)
 {
-    int64_t unit = quantity_to_amount(resource, QUANTITY_ONE);
-    if (amount % unit) {
-        json_add_double(parent, key, (double) amount / (double) unit);
+    int64_t one = quantity_to_amount(resource, QUANTITY_ONE);
+    if (amount % one) {
+        json_add_double(parent, key, (double) amount / (double) one);
     } else {
-        json_add_int(parent, key, amount / unit);
+        json_add_int(parent, key, amount / one);
     }
 }
 

@@ -22,20 +22,20 @@ is_kind(const char *kind, size_t length, const char *actual)
 
 /* 'text' is NAME or KIND/NAME. */
 static bool
-names_parent(const struct unit *unit, const char *text)
+names_parent(const struct workload_record *record, const char *text)
 {
-    const struct job *parent = pods_parent(unit);
+    const struct job *parent = record_serving_owner(record);
     const char *slash = strchr(text, '/');
     return parent && str_equal(parent->meta.name, slash ? slash + 1 : text) &&
            (!slash || is_kind(text, (size_t) (slash - text), parent->kind->kind));
 }
 
 static bool
-has_job(const struct unit *unit, const char *kind, size_t kind_length, atom_t name)
+has_job(const struct workload_record *record, const char *kind, size_t kind_length, atom_t name)
 {
-    const struct owner_ref *owner = unit->workload ? &unit->workload->owner : NULL;
-    if (unit->job && unit->job->meta.name == name) {
-        return !kind_length || is_kind(kind, kind_length, unit->job->kind->kind);
+    const struct owner_ref *owner = record->workload ? &record->workload->owner : NULL;
+    if (record->job && record->job->meta.name == name) {
+        return !kind_length || is_kind(kind, kind_length, record->job->kind->kind);
     }
     return owner && owner->name == name &&
            (!kind_length || is_kind(kind, kind_length, str_or(owner->kind, "")));
@@ -44,50 +44,50 @@ has_job(const struct unit *unit, const char *kind, size_t kind_length, atom_t na
 /* Of namesakes, one that has not finished is meant, and then the newest.  Of the Workloads of one
  * parent, it is the first that waits. */
 static bool
-is_likelier(const struct unit *a, const struct unit *b)
+is_likelier(const struct workload_record *a, const struct workload_record *b)
 {
     bool a_is_over = item_state(a) == ITEM_FINISHED, b_is_over = item_state(b) == ITEM_FINISHED;
     if (a_is_over != b_is_over) {
         return b_is_over;
     }
-    if (!pods_parent(a) || !pods_parent(b) ||
-        pods_parent(a)->meta.uid != pods_parent(b)->meta.uid) {
+    if (!record_serving_owner(a) || !record_serving_owner(b) ||
+        record_serving_owner(a)->meta.uid != record_serving_owner(b)->meta.uid) {
         return item_queued_at(a) > item_queued_at(b);
     }
     bool a_waits = !item_admission(a), b_waits = !item_admission(b);
     return a_waits != b_waits ? a_waits : item_queued_at(a) < item_queued_at(b);
 }
 
-static struct unit *
+static struct workload_record *
 search(const struct view *view, atom_t namespace, const char *text)
 {
     const char *slash = strchr(text, '/');
     size_t kind_length = slash ? (size_t) (slash - text) : 0;
     atom_t name = rc_atom(view->owner, slash ? slash + 1 : text);
-    struct unit *found = unit_find(view->control, namespace, name);
+    struct workload_record *found = records_find(view->control, namespace, name);
     if (found && (found->workload || found->job) &&
         (!kind_length || is_kind(text, kind_length, "Workload"))) {
         return found;
     }
     /* A pod leads to its group. */
-    found = pods_unit_of(view->control, namespace, name);
+    found = pod_groups_record_of_pod(view->control, namespace, name);
     if (found && kind_length && is_kind(text, kind_length, pod_kind.kind)) {
         return found;
     }
     found = kind_length ? NULL : found;
-    LIST_FOR_EACH (link, &view->control->units) {
-        struct unit *unit = CONTAINER_OF(link, struct unit, link);
-        if (unit->namespace == namespace &&
-            (has_job(unit, text, kind_length, name) || names_parent(unit, text)) &&
-            (!found || is_likelier(unit, found))) {
-            found = unit;
+    LIST_FOR_EACH (link, &view->control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (record->namespace == namespace &&
+            (has_job(record, text, kind_length, name) || names_parent(record, text)) &&
+            (!found || is_likelier(record, found))) {
+            found = record;
         }
     }
     return found;
 }
 
-static struct unit *
-find_unit(struct view *view)
+static struct workload_record *
+find_record(struct view *view)
 {
     const char *name = view_parameter(view, "name");
     atom_t namespace = str_or(view->namespace, view->scope.n ? view->scope.items[0] : NULL);
@@ -95,26 +95,26 @@ find_unit(struct view *view)
         view_fail(view, 400, "the parameter %s is needed", name ? "namespace" : "name");
         return NULL;
     }
-    struct unit *unit = search(view, namespace, name);
-    if (!unit) {
+    struct workload_record *record = search(view, namespace, name);
+    if (!record) {
         view_fail(view, 404,
                   "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
                   "label kueue.x-k8s.io/queue-name",
                   namespace, name);
     }
-    return unit;
+    return record;
 }
 
 static struct item
-locate(const struct view *view, const struct unit *unit)
+locate(const struct view *view, const struct workload_record *record)
 {
-    struct item found = {.unit = unit};
+    struct item found = {.record = record};
     item_vec line = {0};
-    if (unit->entry && inventory_line(unit->entry)) {
-        items_in_line(view->control, inventory_line(unit->entry), &line);
+    if (record->entry && inventory_line(record->entry)) {
+        items_in_line(view->control, inventory_line(record->entry), &line);
     }
     VEC_FOR_EACH (item, &line) {
-        found = item->unit == unit ? *item : found;
+        found = item->record == record ? *item : found;
     }
     VEC_DESTROY(&line);
     return found;
@@ -160,10 +160,10 @@ add_assignment(cJSON *set, const struct assignment *assignment)
 }
 
 static void
-add_pod_sets(struct view *view, const struct unit *unit)
+add_pod_sets(struct view *view, const struct workload_record *record)
 {
-    const struct demand *demand = item_demand(unit);
-    const struct admission *admission = item_admission(unit);
+    const struct demand *demand = item_demand(record);
+    const struct admission *admission = item_admission(record);
     cJSON *array = json_add_array(view->json, "podSets");
     VEC_FOR_EACH (pods, demand) {
         cJSON *set = json_add_object(array, NULL);
@@ -211,12 +211,12 @@ add_status(struct view *view, const struct workload *workload)
 }
 
 static void
-add_needs(struct view *view, const struct unit *unit)
+add_needs(struct view *view, const struct workload_record *record)
 {
     cJSON *array = json_add_array(view->json, "needs");
     inventory_need_vec needs = {0};
-    if (unit->entry) {
-        inventory_needs(view->control->sched, unit->entry, &needs);
+    if (record->entry) {
+        inventory_needs(view->control->sched, record->entry, &needs);
     }
     VEC_FOR_EACH (need, &needs) {
         cJSON *json = view_add_pair(array, need->flavor, need->resource);
@@ -309,9 +309,9 @@ add_holder(const struct view *view, cJSON *array, const struct holder *holder)
     }
     size_t n_shown = 0;
     VEC_FOR_EACH (workload, &workloads) {
-        const struct unit *unit = workload->first->owner;
-        if (view_may_show(view, unit->namespace) && n_shown++ < MAX_HOLDING_WORKLOADS) {
-            item_add(view, shown, NULL, &(struct item){.unit = unit});
+        const struct workload_record *record = workload->first->owner;
+        if (view_may_show(view, record->namespace) && n_shown++ < MAX_HOLDING_WORKLOADS) {
+            item_add(view, shown, NULL, &(struct item){.record = record});
         }
     }
     VEC_DESTROY(&sums);
@@ -319,13 +319,13 @@ add_holder(const struct view *view, cJSON *array, const struct holder *holder)
 }
 
 static void
-add_holders(struct view *view, const struct unit *unit)
+add_holders(struct view *view, const struct workload_record *record)
 {
     cJSON *array = json_add_array(view->json, "holders");
     inventory_hold_vec holds = {0};
     holder_vec queues = {0};
-    if (unit->entry) {
-        inventory_holds(view->control->sched, unit->entry, &holds);
+    if (record->entry) {
+        inventory_holds(view->control->sched, record->entry, &holds);
     }
     if (holds.n) {
         split(&(struct holder){holds.items, holds.items + holds.n, 0}, false, &queues);
@@ -338,35 +338,35 @@ add_holders(struct view *view, const struct unit *unit)
 }
 
 static void
-describe(struct view *view, const struct unit *unit)
+describe(struct view *view, const struct workload_record *record)
 {
-    struct item item = locate(view, unit);
+    struct item item = locate(view, record);
     cJSON *json = item_add(view, view->json, "workload", &item);
-    if (names_parent(unit, view_parameter(view, "name"))) {
-        item_set_job(json, pods_parent(unit)); /* Rather than one pod of a Deployment. */
+    if (names_parent(record, view_parameter(view, "name"))) {
+        item_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
     }
-    item_add_reason(view, json, unit);
-    add_pod_sets(view, unit);
-    add_status(view, unit->workload);
-    add_needs(view, unit);
-    add_holders(view, unit);
+    item_add_reason(view, json, record);
+    add_pod_sets(view, record);
+    add_status(view, record->workload);
+    add_needs(view, record);
+    add_holders(view, record);
 }
 
 void
 render_workload(struct view *view)
 {
-    const struct unit *unit = find_unit(view);
-    if (unit) {
-        describe(view, unit);
+    const struct workload_record *record = find_record(view);
+    if (record) {
+        describe(view, record);
     }
 }
 
 void
 render_explain(struct view *view)
 {
-    struct unit *unit = find_unit(view);
-    if (unit) {
-        describe(view, unit);
-        remedies_find(view, unit);
+    struct workload_record *record = find_record(view);
+    if (record) {
+        describe(view, record);
+        remedies_find(view, record);
     }
 }

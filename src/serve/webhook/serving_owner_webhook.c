@@ -102,8 +102,8 @@ void
 serving_owner_webhook_validate_scale(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    if (control_parent(hook->control, &serving_kinds[SERVING_STATEFUL_SET], review->namespace,
-                       json_string(review->object, "metadata.name"))) {
+    if (control_serving_owner(hook->control, &serving_kinds[SERVING_STATEFUL_SET],
+                              review->namespace, json_string(review->object, "metadata.name"))) {
         serving_owner_validate_scaling(review->object, review->old, &review->errors);
     }
 }
@@ -133,7 +133,7 @@ find_owner(const struct job_webhook *hook, const struct review *review,
            const struct serving_owner_link *link)
 {
     const struct serving_owner *owner =
-        control_parent(hook->control, link->kind, review->namespace, link->name);
+        control_serving_owner(hook->control, link->kind, review->namespace, link->name);
     return owner && link->index >= 0 && (!link->uid || str_equal(link->uid, owner->job.meta.uid))
                ? owner
                : NULL;
@@ -175,7 +175,7 @@ serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *revie
         refuse_pod(review, &link);
         return;
     }
-    char *workload = control_parent_workload(hook->control, owner, link.index);
+    char *workload = control_serving_workload_name(hook->control, owner, link.index);
     serving_owner_adopt_pod(owner, workload, pod);
     free(workload);
 }

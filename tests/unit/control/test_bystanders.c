@@ -31,7 +31,7 @@ make_pod(size_t index, const struct truth *truth, bool bound)
 }
 
 static void
-change_one(struct bystanders *all, struct truth *pods, uint64_t odds_of_deletion)
+change_one(struct other_pods *all, struct truth *pods, uint64_t odds_of_deletion)
 {
     size_t index = sample_random(N_PODS);
     struct truth *truth = &pods[index];
@@ -39,7 +39,7 @@ change_one(struct bystanders *all, struct truth *pods, uint64_t odds_of_deletion
     *truth = (struct truth){(int) sample_random(N_NODES), 1 + (int64_t) sample_random(3)};
     bool bound = sample_random(10), deleted = sample_random(10) < odds_of_deletion;
     cJSON *pod = make_pod(index, truth, bound);
-    bool changed = deleted ? bystanders_forget(all, pod) : bystanders_take(all, pod);
+    bool changed = deleted ? other_pods_forget(all, pod) : other_pods_take(all, pod);
     truth->millicores *= bound && !deleted;
     assert_int_equal(changed, old.millicores != truth->millicores ||
                                   (old.millicores && old.node != truth->node));
@@ -47,25 +47,25 @@ change_one(struct bystanders *all, struct truth *pods, uint64_t odds_of_deletion
 }
 
 static void
-list_some(struct bystanders *all, struct truth *pods)
+list_some(struct other_pods *all, struct truth *pods)
 {
-    bystanders_begin_list(all);
+    other_pods_begin_list(all);
     for (size_t i = 0; i < N_PODS; i++) {
         pods[i].millicores *= sample_random(3) > 0;
         if (pods[i].millicores) {
             cJSON *pod = make_pod(i, &pods[i], true);
-            bystanders_take(all, pod);
+            other_pods_take(all, pod);
             json_free(pod);
         }
     }
-    bystanders_end_list(all);
+    other_pods_end_list(all);
 }
 
 TEST(each_node_is_charged_for_just_the_pods_that_are_on_it)
 {
     static const struct config config;
     static struct truth pods[N_PODS];
-    struct bystanders *all = bystanders_create(NULL, &config);
+    struct other_pods *all = other_pods_create(NULL, &config);
     for (int step = 1; step <= 20000; step++) {
         change_one(all, pods, step / 2000 % 2 ? 10 : 1);
         if (step % 700 == 0) {
@@ -77,7 +77,7 @@ TEST(each_node_is_charged_for_just_the_pods_that_are_on_it)
         }
         assert_memory_equal(counted, expected, sizeof expected);
     }
-    bystanders_destroy(all);
+    other_pods_destroy(all);
 }
 
 int

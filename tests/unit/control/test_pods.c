@@ -373,7 +373,7 @@ TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind)
         settle();
         assert_int_equal(count("pods") + count("workloads"), 0);
         assert_int_equal(table_count(&control->groups), 0);
-        assert_true(list_is_empty(&control->units));
+        assert_true(list_is_empty(&control->records));
         close_cluster();
     }
     assert_true(n_started > 0);
