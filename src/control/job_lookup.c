@@ -1,6 +1,6 @@
 #include "usher/control/job_lookup.h"
 
-#include "intake.h"
+#include "control/reconcile/pairing.h"
 #include "usher/jobs/job_update.h"
 
 const struct job *

@@ -1,5 +1,5 @@
 /* What the webhooks ask, by plain names. */
-#include "state.h"
+#include "modules.h"
 
 static const void *
 lookup(const struct control *control, enum store_id id, const char *namespace, const char *name)

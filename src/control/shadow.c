@@ -1,7 +1,7 @@
 #include "shadow.h"
 
-#include "facts.h"
-#include "lifecycle.h"
+#include "control/reconcile/sched_sync.h"
+#include "control/reconcile/workload_status.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 

@@ -5,7 +5,7 @@
  * what the scheduler believes keeps returning to what is so. */
 #pragma once
 
-#include "unit.h"
+#include "control/workload/workload_record.h"
 
 struct shadow *shadow_create(struct control *control);
 void shadow_destroy(struct shadow *shadow);

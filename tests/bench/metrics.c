@@ -2,11 +2,11 @@
  * Every queue has had jobs run to their end, so that it has its histograms. */
 #include <string.h>
 
-#include "control/metrics/record.h"
+#include "control/report/counters.h"
 #include "offline.h"
 #include "serve/http/gzip.h"
 #include "usher/base/offload.h"
-#include "usher/control/metrics.h"
+#include "usher/query/metrics.h"
 
 #define N_QUEUES 2000
 #define N_COHORTS 100

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "control/facts.h"
+#include "control/reconcile/sched_sync.h"
 #include "serve/http/listener.h"
 #include "usher/base/clock.h"
 

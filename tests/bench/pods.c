@@ -2,9 +2,9 @@
 #include <malloc.h>
 
 #include "bench.h"
-#include "control/pod_index/pod_index.h"
-#include "control/pod_index/workload_pods.h"
-#include "control/pods/pods.h"
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/pod_index.h"
+#include "control/pods/workload_pods.h"
 #include "offline.h"
 
 #define N_PODS 100000

@@ -1,7 +1,7 @@
 /* Times the views of one ClusterQueue in which 50,000 Workloads wait, in 50 namespaces.
  *
  * Each view is rendered as the daemon does it, on a copy of the process. */
-#include "usher/control/views.h"
+#include "usher/query/views.h"
 #include "offline.h"
 #include "usher/base/offload.h"
 

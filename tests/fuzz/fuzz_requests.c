@@ -4,7 +4,7 @@
 #include "serve/webhook/job_webhook.h"
 #include "serve/webhook/pod_webhook.h"
 #include "serve/webhook/update_webhook.h"
-#include "usher/control/views.h"
+#include "usher/query/views.h"
 
 const bool fuzz_takes_documents = true;
 

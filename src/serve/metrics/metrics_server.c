@@ -8,7 +8,7 @@
 #include "usher/base/exposition.h"
 #include "usher/base/log.h"
 #include "usher/base/offload.h"
-#include "usher/control/metrics.h"
+#include "usher/query/metrics.h"
 
 #define MAX_CONNECTIONS 32
 #define MAX_WAITING 16

@@ -1,6 +1,6 @@
 #include "discovery.h"
 
-#include "usher/control/views.h"
+#include "usher/query/views.h"
 
 #define GROUP_PATH "/apis/" VIEWS_GROUP
 #define OLD_VERSION "v1beta1"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "serve/http/httpd.h"
-#include "usher/control/views.h"
+#include "usher/query/views.h"
 
 struct renderer;
 

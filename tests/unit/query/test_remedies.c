@@ -5,7 +5,7 @@
 #pragma GCC diagnostic ignored "-Wunused-function"
 #include "unit/control/simulated_cluster.h"
 #include "usher/base/log.h"
-#include "usher/control/views.h"
+#include "usher/query/views.h"
 
 /* The real one comes with offload_start(), which the simulated API replaces. */
 bool

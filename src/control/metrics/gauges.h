@@ -1,6 +1,0 @@
-/* gauges.h: the gauges of queues and cohorts. */
-#pragma once
-
-#include "control/state.h"
-
-void gauges_render(struct control *control, struct exposition *out);

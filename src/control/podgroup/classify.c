@@ -1,0 +1,324 @@
+#include "classify.h"
+
+#include "control/reconcile/lost_workloads.h"
+#include "control/reconcile/pairing.h"
+#include "usher/base/clock.h"
+#include "workload_owners.h"
+
+/* How long the pods that an eviction deleted wait to be replaced.  Nothing may be coming. */
+#define REPLACEMENT_PATIENCE (5 * USEC_MINUTE)
+
+static const struct queued_pod *
+newest_pod(const struct pod_group *group)
+{
+    const struct queued_pod *newest = NULL;
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        newest = member->pod;
+    }
+    return newest;
+}
+
+/* 'pod' is any of the group's, or NULL. */
+static bool
+is_own_workload(const struct pod_group *group, const struct workload_record *record,
+                const struct queued_pod *pod)
+{
+    const struct workload *workload = record->workload;
+    if (job_watch_of_owner(group->control, &workload->owner)) {
+        return false;
+    }
+    if (lost_workloads_is_stand_in(workload)) {
+        return pod != NULL || group->owner;
+    }
+    if (group->declared) {
+        return pod || workload->has_owners || group->owner;
+    }
+    if (group->has_pod_owner && workload->owner.uid) {
+        return workload->job_uid == workload->owner.uid ||
+               table_find(&group->members, NULL, workload->owner.uid);
+    }
+    return pod ? pod->job.prebuilt_workload != NULL : record->job && workload->has_owners;
+}
+
+static void
+find_workload(const struct pod_group *group, const struct queued_pod *pod,
+              struct classification *classes)
+{
+    const struct workload_record *record =
+        records_find(group->control, group->namespace, group->name);
+    classes->named = pod ? pod->group != NULL : true;
+    classes->conflict = record && ((record->job && !job_is_of_pods(record->job)) ||
+                                   (record->workload && !is_own_workload(group, record, pod)));
+    if (classes->conflict || !record || !record->workload) {
+        return;
+    }
+    const struct workload *workload = classes->workload = record->workload;
+    classes->finished = record_condition(record, WORKLOAD_FINISHED) != NULL;
+    classes->deleted = record->workload_gone || workload->meta.deleting;
+    if (group->declared || (group->has_pod_owner && workload->owner.uid)) {
+        classes->named = group->declared;
+    }
+    classes->has_serving_owner =
+        classes->named && workload->has_owners && (group->other_owner || !group->has_pod_owner);
+}
+
+static bool
+is_gated(const struct group_member *member)
+{
+    return member->pod->job.suspended &&
+           member->unacknowledged_version != member->pod->job.meta.version;
+}
+
+bool
+classify_may_run(const struct classification *classes, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    return !is_gated(member) && pod->job.outcome == JOB_UNFINISHED &&
+           (!pod->job.meta.deleting || (pod->bound && pod->killed_at > classes->now) ||
+            pod_index_holds_node(member->group->control, pod->job.meta.uid));
+}
+
+/* Pods that came after the deletion of a Workload are the next generation. */
+static bool
+goes_with_workload(const struct classification *classes, const struct group_member *member)
+{
+    const struct meta *pod = &member->pod->job.meta;
+    return classes->workload && classes->deleted && !classes->finished && !pod->deleting &&
+           (member->listed || !is_gated(member) ||
+            (classes->named && pod->created < classes->workload->extras->deleted_at));
+}
+
+static enum member_state
+standing_alone(const struct classification *classes, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    bool in_force = classes->workload && !classes->finished;
+    bool ended = pod->job.outcome != JOB_UNFINISHED;
+    if (ended && !pod->has_finalizer && !(in_force && member->listed)) {
+        return MEMBER_RETIRED;
+    }
+    if (goes_with_workload(classes, member)) {
+        return MEMBER_LEAVING;
+    }
+    if (ended) {
+        /* One that we stopped may exit with 0, but has not done its work. */
+        bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
+        return done && in_force ? MEMBER_SUCCEEDED : MEMBER_LOST;
+    }
+    if (pod->job.meta.deleting) {
+        return classify_may_run(classes, member) ? MEMBER_LEAVING : MEMBER_LOST;
+    }
+    return pod->termination_target ? MEMBER_LEAVING
+           : is_gated(member)      ? MEMBER_GATED
+                                   : MEMBER_STARTED;
+}
+
+struct role *
+classify_role(struct classification *classes, const struct queued_pod *pod)
+{
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        if (classes->roles[i].set->name == queued_pod_set(pod)->name) {
+            return &classes->roles[i];
+        }
+    }
+    return NULL;
+}
+
+/* Quota that was reserved for a pod stays its own, whatever becomes of its labels. */
+static bool
+has_reservation(const struct classification *classes, const struct group_member *member)
+{
+    return classes->workload->admission &&
+           (member->listed || member->pod->job.meta.created < classes->workload->meta.created);
+}
+
+const char *
+classify_mismatch(struct classification *classes, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    const struct workload *workload = classes->workload;
+    const struct role *role = classify_role(classes, pod);
+    if (classes->named != (pod->group != NULL) ||
+        (!classes->named && workload->owner.uid && !member->listed)) {
+        return "it is another's";
+    }
+    if (!role) {
+        return "it has no pod set for the pod's role";
+    }
+    /* A parent's template lacks what the API server adds to a pod: see sizes.h. */
+    bool from_template = classes->has_serving_owner || (pod->of_serving_owner && pod->group);
+    if (!from_template && !pod_usage_covers(role->usage, pod->usage)) {
+        return "the pod asks for more than its pod set does";
+    }
+    if (!is_gated(member) || classes->has_serving_owner || has_reservation(classes, member)) {
+        return NULL;
+    }
+    if (pod->total != classes->size && !pod->job.prebuilt_workload) {
+        return "it is for another number of pods";
+    }
+    if (workload->admission && pod->job.queue_name != workload->queue_name) {
+        return "it has quota in another queue";
+    }
+    return workload->admission ? pod->job.meta.error : NULL;
+}
+
+static void
+list_roles(struct classification *classes)
+{
+    VEC_FOR_EACH (set, classes->workload->pod_sets) {
+        classes->roles[classes->n_roles++] =
+            (struct role){.set = set, .usage = pod_usage_compute(set->spec)};
+        classes->size += set->count;
+    }
+}
+
+/* A success stays counted once it is stored, even if its pod is taken away by force.  But during an
+ * eviction the Workload may also give back the quota of pods that were only stopped. */
+static int32_t
+known_successes(const struct pod_group *group, const struct workload *workload, atom_t role)
+{
+    if (!workload->admission || !condition_if_true(&workload->conditions, WORKLOAD_EVICTED)) {
+        return reclaimable_get(&workload->extras->reclaimable, role);
+    }
+    const struct workload_record *record = group_record(group);
+    return record ? reclaimable_get(&record->job->reclaimable, role) : 0;
+}
+
+static void
+count_ended(struct pod_group *group, struct classification *classes)
+{
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        struct role *role = classify_role(classes, member->pod);
+        if (role) {
+            role->succeeded += member->state == MEMBER_SUCCEEDED;
+            role->lost += member->state == MEMBER_LOST;
+            role->occupied += classify_may_run(classes, member);
+        } else if (member->state == MEMBER_SUCCEEDED) {
+            member->state = MEMBER_LOST;
+        }
+    }
+    for (struct role *role = classes->roles; role < classes->roles + classes->n_roles; role++) {
+        int32_t known = known_successes(group, classes->workload, role->set->name);
+        role->succeeded = MIN(MAX(role->succeeded, known), role->set->count);
+    }
+}
+
+static void
+give_places(struct pod_group *group, struct classification *classes, enum member_state state)
+{
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        if (member->state != state) {
+            continue;
+        }
+        struct role *role = classify_role(classes, member->pod);
+        if (classify_mismatch(classes, member)) {
+            member->state = MEMBER_MISMATCHED;
+        } else if (role->succeeded + role->placed >= role->set->count) {
+            member->state = MEMBER_SURPLUS;
+        } else {
+            role->placed++;
+            role->gated += state == MEMBER_GATED;
+            if (state == MEMBER_GATED && !role->first_gated) {
+                role->first_gated = member->pod;
+            }
+        }
+    }
+}
+
+static void
+fill_roles(struct pod_group *group, struct classification *classes)
+{
+    list_roles(classes);
+    count_ended(group, classes);
+    give_places(group, classes, MEMBER_STARTED);
+    give_places(group, classes, MEMBER_GATED);
+    for (const struct role *role = classes->roles; role < classes->roles + classes->n_roles;
+         role++) {
+        classes->n_succeeded += role->succeeded;
+        classes->n_missing += role->set->count - role->succeeded - role->placed;
+    }
+}
+
+usec_t
+classify_awaits_until(const struct classification *classes, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    if (!classes->named || !classes->n_roles || classes->closing || !pod->has_finalizer ||
+        (pod->serving && pod->job.meta.deleting)) {
+        return 0;
+    }
+    if (!pod->job.meta.deleting || (pod->termination_target && pod->job.hold)) {
+        return USEC_NEVER;
+    }
+    return pod->termination_target ? pod->killed_at + REPLACEMENT_PATIENCE : 0;
+}
+
+/* The lower, the better it speaks for the group. */
+static int
+rank_of(const struct classification *classes, const struct group_member *member)
+{
+    if (!classes->named && member->listed) {
+        return -1;
+    }
+    switch (member->state) {
+    case MEMBER_GATED:
+    case MEMBER_STARTED:
+        return 0;
+    case MEMBER_MISMATCHED:
+        return 1;
+    default:
+        return 1 + (int) member->state;
+    }
+}
+
+static void
+tally(struct pod_group *group, struct classification *classes)
+{
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        classes->n[member->state]++;
+        classes->n_ready +=
+            member->state == MEMBER_STARTED && member->pod->job.ready == JOB_SAYS_YES;
+        bool runs = classify_may_run(classes, member);
+        classes->n_running += runs;
+        classes->n_terminating += runs && member->pod->job.meta.deleting;
+        if (!classes->leader || rank_of(classes, member) < rank_of(classes, classes->leader)) {
+            classes->leader = member;
+        }
+    }
+}
+
+void
+classify_pods(struct pod_group *group, struct classification *classes)
+{
+    const struct control *control = group->control;
+    *classes = (struct classification){.now = clock_wall()};
+    find_workload(group, newest_pod(group), classes);
+    if (group->owner) {
+        classes->named = classes->has_serving_owner = true;
+    }
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        member->listed = owners_include(group, classes->workload, member->pod);
+        member->state = standing_alone(classes, member);
+    }
+    if (classes->workload && !classes->finished && !classes->deleted) {
+        fill_roles(group, classes);
+    }
+    tally(group, classes);
+
+    const struct job *leader = classes->leader ? &classes->leader->pod->job : NULL;
+    const struct namespace_info *namespace =
+        control_get(control, STORE_NAMESPACES, NULL, group->namespace);
+    classes->prebuilt = classes->has_serving_owner || (leader && leader->prebuilt_workload);
+    classes->closing = !namespace || namespace->meta.deleting;
+    classes->managed = namespace_is_managed(control, namespace) &&
+                       (classes->has_serving_owner || !leader || leader->queue_name ||
+                        control->config->manage_unlabelled_jobs);
+}
+
+void
+classification_destroy(struct classification *classes)
+{
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        rc_unref(classes->roles[i].usage);
+    }
+}

@@ -1,0 +1,348 @@
+#include "group_job.h"
+
+#include <inttypes.h>
+
+#include "control/reconcile/reconciler.h"
+#include "draft.h"
+#include "oversized_pods.h"
+#include "replica_set_backoff.h"
+#include "samples.h"
+#include "serving_owners.h"
+#include "workload_owners.h"
+
+#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
+
+/* What only a look at every pod tells. */
+struct survey {
+    const struct queued_pod *holder; /* One with usher/hold. */
+    atom_t gated_by;
+    usec_t finished_at;
+    bool unretriable;
+    bool attended;             /* A pod still has a use for the Workload. */
+    bool listed_lives;         /* One of its owners has not ended. */
+    size_t n_wanted, n_listed; /* As owners. */
+};
+
+static bool
+attends(const struct classification *classes, const struct group_member *member)
+{
+    switch (member->state) {
+    case MEMBER_SUCCEEDED:
+        return !member->pod->job.meta.deleting;
+    case MEMBER_LOST:
+        return classify_awaits_until(classes, member) > classes->now;
+    case MEMBER_MISMATCHED:
+        return member->listed || classify_may_run(classes, member);
+    case MEMBER_RETIRED:
+        return false;
+    default:
+        return true;
+    }
+}
+
+static struct survey
+survey_pods(const struct pod_group *group, const struct classification *classes)
+{
+    struct survey survey = {0};
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        const struct queued_pod *pod = member->pod;
+        if (member->state == MEMBER_RETIRED) {
+            continue;
+        }
+        bool attending = attends(classes, member);
+        if (pod->job.hold && attending && !survey.holder) {
+            survey.holder = pod;
+        }
+        if (member->state == MEMBER_GATED && !survey.gated_by) {
+            survey.gated_by = pod->job.gated_by;
+        }
+        survey.finished_at = MAX(survey.finished_at, pod->job.finished_at);
+        survey.unretriable |= pod->unretriable && (attending || pod->job.outcome);
+        survey.attended |= attending;
+        survey.listed_lives |= member->listed && !pod->job.outcome && !pod->job.meta.deleting;
+        survey.n_wanted += owners_want(member);
+        survey.n_listed += owners_want(member) && member->listed;
+    }
+    return survey;
+}
+
+/* The job points into the parent or the leader and into the Workload, and so keeps both. */
+static struct job *
+begin_job(const struct pod_group *group, const struct classification *classes)
+{
+    const struct workload *workload = classes->workload;
+    struct job *job = rc_new(sizeof *job);
+    if (group->owner) {
+        *job = group->owner->job;
+        rc_adopt(job, rc_ref(group->owner));
+    } else if (classes->leader) {
+        *job = classes->leader->pod->job;
+        rc_adopt(job, rc_ref(classes->leader->pod));
+    } else {
+        job->meta = (struct meta){.namespace = workload->meta.namespace,
+                                  .name = workload->owner.name,
+                                  .created = workload->meta.created};
+    }
+    job->kind = classes->named ? &pod_group_kind : &pod_kind;
+    job->meta.name = classes->named ? rc_atom(job, group->name) : job->meta.name;
+    job->meta.error = NULL;
+    job->meta.deleting = false;
+    job->outcome = JOB_UNFINISHED;
+    if (workload) {
+        rc_adopt(job, rc_ref(workload));
+        job->meta.uid = str_or(workload->owner.uid, job->meta.uid);
+    }
+    return job;
+}
+
+/* Where no pod has a say, the job asks for just what the Workload has. */
+static void
+mirror_workload(struct job *job, const struct workload *workload)
+{
+    job->queue_name = workload->queue_name;
+    job->priority_class = NULL;
+    job->gated_by = workload->extras->gated_by;
+    job->hold = workload->held && !workload->active;
+    job->expected_seconds = workload->expected_seconds;
+}
+
+static void
+judge_plain_pod(struct job *job, const struct classification *classes, const struct survey *survey)
+{
+    const struct group_member *member = classes->leader;
+    if (!member || (classes->workload && classes->workload->owner.uid && !member->listed)) {
+        job->meta.deleting = !classes->n_running;
+        return;
+    }
+    const struct queued_pod *pod = member->pod;
+    bool killed =
+        pod->termination_target || (pod->job.meta.deleting && pod->job.outcome == JOB_FAILED);
+    if (pod->job.outcome && !killed && member->state != MEMBER_LEAVING) {
+        job->outcome = pod->job.outcome;
+    } else {
+        job->meta.deleting = !survey->attended;
+    }
+}
+
+static void
+count_reclaimable(struct job *job, const struct classification *classes, bool no_more_pods)
+{
+    struct reclaimable entries[MAX_POD_SETS];
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        const struct role *role = &classes->roles[i];
+        int32_t absent = no_more_pods ? role->set->count - role->occupied - role->gated : 0;
+        entries[i] = (struct reclaimable){role->set->name, MAX(role->succeeded, absent)};
+    }
+    reclaimable_init(job, entries, classes->n_roles, &job->reclaimable);
+}
+
+static void
+judge_group(const struct pod_group *group, struct job *job, const struct classification *classes,
+            const struct survey *survey)
+{
+    bool all_ended = !classes->n_running && !classes->n[MEMBER_GATED];
+    bool serving = classes->has_serving_owner || (classes->leader && classes->leader->pod->serving);
+    if (classes->n_roles && !serving && all_ended &&
+        (classes->n_succeeded >= classes->size || survey->unretriable)) {
+        job->outcome = JOB_SUCCEEDED;
+        job->outcome_message = rc_printf(job, "Pods succeeded: %" PRId64 "/%" PRId64 ".",
+                                         classes->n_succeeded, classes->size);
+        job->finished_at = survey->finished_at;
+    } else {
+        job->meta.deleting = !survey->attended && !(classes->has_serving_owner && classes->n_roles);
+    }
+    /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
+    count_reclaimable(job, classes, group->replica && !group->other_owner);
+}
+
+/* A Workload made with topology-aware scheduling off has no request at all. */
+static bool
+has_changed_shape(const struct role *role, const struct config *config)
+{
+    const struct pod_set *set = role->first_gated ? queued_pod_set(role->first_gated) : role->set;
+    return set->spec != role->set->spec ||
+           (config->topology_aware && set->topology != role->set->topology);
+}
+
+/* Pods that wait without quota may be edited, or replaced by others of another shape. */
+static bool
+needs_rewrite(const struct pod_group *group, const struct classification *classes,
+              const struct job *job)
+{
+    if (!classes->n_roles || classes->workload->admission || classes->n_succeeded ||
+        !(classes->n[MEMBER_GATED] || classes->n[MEMBER_MISMATCHED])) {
+        return false;
+    }
+    for (size_t i = 0; i < classes->n_roles; i++) {
+        if (has_changed_shape(&classes->roles[i], group->control->config)) {
+            return true;
+        }
+    }
+    return (classes->n[MEMBER_MISMATCHED] && classes->n_missing) ||
+           job->max_exec_seconds != classes->workload->max_exec_seconds;
+}
+
+/* With fast admission the pods come one after another, each perhaps only once the last is ready. */
+static bool
+lacks_pods(const struct classification *classes)
+{
+    bool fast = classes->leader && classes->leader->pod->fast_admission;
+    return classes->named && classes->n_missing &&
+           (!fast || classes->n[MEMBER_LOST] ||
+            !(classes->n[MEMBER_GATED] || classes->n[MEMBER_STARTED]));
+}
+
+/* Quota would sit idle if it were given to a Workload whose pods are not there to use it. */
+static void
+note_obstacle(const struct pod_group *group, struct classification *classes, struct job *job)
+{
+    if (classes->workload->admission || classes->has_serving_owner) {
+        return;
+    }
+    const struct group_member *leader = classes->leader;
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        if (member->state == MEMBER_GATED && classes->n_roles) {
+            draft_check_agreement(job, leader->pod, member->pod);
+        }
+    }
+    if (!classes->n_missing) {
+        return;
+    }
+    if (leader && leader->state == MEMBER_MISMATCHED) {
+        FAIL(job, "its Workload does not describe pod %s: %s", leader->pod->job.meta.name,
+             classify_mismatch(classes, leader));
+    } else if (lacks_pods(classes) &&
+               !(leader && leader->pod->fast_admission && classes->n[MEMBER_GATED])) {
+        FAIL(job, "it waits until its missing pods are replaced");
+    }
+}
+
+static struct draft_result
+describe_pods(struct pod_group *group, struct classification *classes, struct job *job)
+{
+    const struct workload *workload = classes->workload;
+    struct draft_result draft = {0};
+    if (group->owner) {
+        return serving_owners_describe(group, classes, job);
+    }
+    sizes_clear(group);
+    if (classes->managed && !classes->over && !classes->prebuilt &&
+        (!workload || needs_rewrite(group, classes, job))) {
+        draft = draft_compose(group, classes, job);
+    } else if (classes->n_roles || classes->over) {
+        samples_clear(group);
+    }
+    if (draft.workload) {
+        job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
+    } else if (workload) {
+        job->pod_sets = workload->pod_sets;
+        job->max_exec_seconds = workload->max_exec_seconds;
+        note_obstacle(group, classes, job);
+    }
+    return draft;
+}
+
+static struct job *
+derive_job(const struct pod_group *group, struct classification *classes,
+           const struct survey *survey)
+{
+    struct job *job = begin_job(group, classes);
+    job->suspended = !classes->n_running;
+    job->active = classes->n_running || classes->n[MEMBER_LEAVING];
+    job->ready =
+        job_says(classes->n_roles && classes->n_ready + classes->n_succeeded >= classes->size);
+    if (group->owner) {
+        classes->over = group->owner->scaled_to_zero && !classes->workload;
+        return job;
+    }
+    job->hold = survey->holder != NULL;
+    job->gated_by = survey->gated_by;
+    if (classes->has_serving_owner || !classes->leader) {
+        mirror_workload(job, classes->workload);
+    }
+    if (classes->named) {
+        judge_group(group, job, classes, survey);
+    } else {
+        judge_plain_pod(job, classes, survey);
+        serving_owners_lend(group, classes, job);
+    }
+    classes->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
+    return job;
+}
+
+/* See pods_are_ending(). */
+static bool
+is_ending(const struct pod_group *group, const struct classification *classes)
+{
+    if (!classes->workload || classes->n_terminating < classes->n_running) {
+        return false;
+    }
+    bool last_pod = !classes->named && classes->n_terminating;
+    return last_pod || classes->deleted || group->scaled_to_zero ||
+           condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
+}
+
+static void
+note_findings(struct pod_group *group, const struct classification *classes,
+              const struct survey *survey)
+{
+    bool owned_by_pods = classes->named && !classes->has_serving_owner;
+    size_t enough = survey->n_wanted <= MAX_OWNERS ? survey->n_wanted : MAX_OWNERS / 2;
+    group->lacks_owners = owned_by_pods && classes->n_roles && survey->n_listed < enough;
+    group->outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
+                      classes->n[MEMBER_GATED] && !classes->n[MEMBER_LOST] && !classes->n_running &&
+                      !survey->listed_lives;
+    group->outlived |= serving_owners_reject_workload(group, classes);
+    group->has_serving_owner = classes->has_serving_owner;
+    bool still_coming = classes->prebuilt && !classes->n[MEMBER_LOST] && classes->workload &&
+                        !condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
+    group->needs_replacements = lacks_pods(classes) && !still_coming;
+    group->scaled_to_zero = group->owner && group->owner->scaled_to_zero;
+    group->ending = is_ending(group, classes);
+    RC_SET(group->leader, survey->holder    ? survey->holder
+                          : classes->leader ? classes->leader->pod
+                                            : NULL);
+}
+
+static void
+seat(struct pod_group *group, const struct classification *classes, const struct job *job,
+     const struct draft_result *draft)
+{
+    struct workload_record *record = records_find(group->control, group->namespace, group->name);
+    if (!record) {
+        record = record_create(group->control, group->namespace, group->name);
+    }
+    RC_SET(record->job, job);
+    record->managed = classes->managed;
+    record->job_gone = false;
+    record_set_owner(record, NULL);
+    free(record->draft);
+    record->draft = draft->workload ? json_to_string(draft->workload) : NULL;
+    if (!record->workload) {
+        record->queued_at = draft->workload ? draft->whole_at : group->last_arrival;
+    }
+    record_wake(record);
+}
+
+void
+summary_update(struct pod_group *group, struct classification *classes)
+{
+    struct survey survey = survey_pods(group, classes);
+    struct job *job = NULL;
+    struct draft_result draft = {0};
+    if (!classes->conflict && (classes->leader || classes->workload || group->owner)) {
+        job = derive_job(group, classes, &survey);
+        draft = describe_pods(group, classes, job);
+        if (!classes->named) {
+            backoff_apply(group, classes, job);
+        }
+    }
+    note_findings(group, classes, &survey);
+    if (job && (classes->workload || (classes->managed && !classes->over))) {
+        seat(group, classes, job, &draft);
+    } else if (group_record(group)) {
+        record_drop_job(group_record(group));
+    }
+    json_free(draft.workload);
+    rc_unref(job);
+}

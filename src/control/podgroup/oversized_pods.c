@@ -1,0 +1,143 @@
+#include "oversized_pods.h"
+
+#include "control/workload/defaults.h"
+#include "samples.h"
+
+static const reclaimable_span no_pods;
+
+/* What the admission allows each pod of the pod set at 'index'; or else what one would allow. */
+static int64_t
+allowance(const struct workload_record *record, size_t index, atom_t resource)
+{
+    const struct pod_set *set = &record->workload->pod_sets->items[index];
+    const struct admission *admission = record->workload->admission;
+    const struct assignment *assignment = admission ? admission_find(admission, set->name) : NULL;
+    if (assignment) {
+        const struct grant *grant = assignment_find(assignment, resource);
+        int32_t count = assignment->count < 0 ? set->count : assignment->count;
+        return grant ? grant->amount / MAX(count, 1) : 0;
+    }
+    const struct demand *demand = record_demand(record, &no_pods);
+    int64_t amount = amounts_get(&demand->items[index].quota, resource);
+    rc_unref(demand);
+    return amount;
+}
+
+static bool
+is_oversized(const struct workload_record *record, size_t index, const struct queued_pod *pod)
+{
+    const struct cluster_queue *queue = record_cluster_queue(record);
+    struct demand_context as_it_is = {&record->control->config->resources, .pods_exist = true};
+    const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &as_it_is);
+    bool oversized = false;
+    VEC_FOR_EACH (amount, &demand->items[0].quota) {
+        oversized |= queue && cluster_queue_covers(queue, amount->resource) &&
+                     amount->value > allowance(record, index, amount->resource);
+    }
+    rc_unref(demand);
+    return oversized;
+}
+
+/* What the gated pods of one role are like. */
+struct role_survey {
+    struct group_member *larger; /* One that is oversized, and asks for no less of anything. */
+    bool has_gated;
+    bool size_is_needed; /* One is just as large as the pod set, or as the pod that it is to fit. */
+};
+
+static struct role_survey
+survey_role(struct pod_group *group, struct classification *classes, size_t index)
+{
+    const struct workload_record *record =
+        records_find(group->control, group->namespace, group->name);
+    const struct role *role = &classes->roles[index];
+    const struct queued_pod *model = group->models[index];
+    const struct pod_usage *judged = role->usage;
+    bool oversized = false;
+    struct role_survey survey = {0};
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        const struct queued_pod *pod = member->pod;
+        if (member->state != MEMBER_GATED || classify_role(classes, pod) != role) {
+            continue;
+        }
+        if (pod->usage != judged) {
+            judged = pod->usage;
+            oversized = is_oversized(record, index, pod);
+        }
+        member->oversized = oversized;
+        survey.has_gated = true;
+        survey.size_is_needed |=
+            oversized || pod->usage == role->usage || (model && pod->usage == model->usage);
+        if (oversized && !survey.larger && pod_usage_covers(pod->usage, role->usage)) {
+            survey.larger = member;
+        }
+    }
+    return survey;
+}
+
+static bool
+is_as_in_template(const struct pod_group *group, const struct role *role)
+{
+    const struct pod_set *own = pod_sets_find(group->owner->job.pod_sets, role->set->name);
+    const struct pod_usage *usage = own ? pod_usage_compute(own->spec) : NULL;
+    bool same = usage == role->usage;
+    rc_unref(usage);
+    return same;
+}
+
+/* Returns whether the role's pod set should change. */
+static bool
+review_role(struct pod_group *group, struct classification *classes, size_t index)
+{
+    const struct role *role = &classes->roles[index];
+    struct role_survey survey = survey_role(group, classes, index);
+    if (survey.larger && !samples_find(group, survey.larger->pod)) {
+        classes->unread[classes->n_unread++] = survey.larger;
+    } else if (survey.larger) {
+        RC_SET(group->models[index], survey.larger->pod);
+    } else if (!classes->workload->admission && survey.has_gated && !survey.size_is_needed &&
+               !is_as_in_template(group, role)) {
+        RC_SET(group->models[index], NULL);
+        return true;
+    }
+    return group->models[index] && group->models[index]->usage != role->usage;
+}
+
+bool
+sizes_review(struct pod_group *group, struct classification *classes)
+{
+    bool changed = false, has_models = false;
+    for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
+        changed |= i < classes->n_roles && review_role(group, classes, i);
+        has_models |= group->models[i] != NULL;
+    }
+    if (!has_models) {
+        samples_clear(group);
+    }
+    return changed && !classes->workload->admission;
+}
+
+void
+sizes_apply(const struct pod_group *group, cJSON *workload)
+{
+    static const char *const keys[] = {"containers", "initContainers", "overhead", "resources"};
+    size_t index = 0;
+    JSON_FOR_EACH (set, json_get(workload, "spec.podSets")) {
+        const struct queued_pod *model = index < MAX_SERVING_ROLES ? group->models[index++] : NULL;
+        cJSON *pod = model ? json_parse_string(samples_find(group, model)) : NULL;
+        for (size_t i = 0; pod && i < ARRAY_SIZE(keys); i++) {
+            cJSON *spec = json_ensure((cJSON *) set, "template.spec");
+            json_remove(spec, keys[i]);
+            json_add(spec, keys[i], json_copy(json_member(json_get(pod, "spec"), keys[i])));
+        }
+        json_free(pod);
+    }
+}
+
+void
+sizes_clear(struct pod_group *group)
+{
+    for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
+        RC_SET(group->models[i], NULL);
+    }
+}

@@ -1,0 +1,267 @@
+#include "pod_actions.h"
+
+#include "control/pods/workload_pods.h"
+#include "member_writes.h"
+#include "start_failures.h"
+
+/* Long enough for a parent that is new to be seen. */
+#define STRAY_TIMEOUT USEC_MINUTE
+
+bool
+pod_actions_may_start(const struct workload_record *record)
+{
+    return record && record->managed && record_job_is_live(record) && record_may_run(record) &&
+           !record->assumed->eviction && !record->assumed->start_failure &&
+           !record_is_scaled_to_zero(record) && !record_workload_is_outlived(record);
+}
+
+/* What one review of a group goes by. */
+struct review {
+    struct pod_group *group;
+    struct classification *classes;
+    bool may_run;
+    bool trying; /* No pod starts until each has passed a dry run. */
+    bool warned;
+};
+
+static enum member_action
+stop(const struct group_member *member)
+{
+    return member_writes_should_mark(member) ? ACTION_MARK_TERMINATION : ACTION_DELETE;
+}
+
+/* A start that may have landed is repeated, since only that tells whether it has.  If no clear
+ * answer ever comes, the pod is deleted. */
+static enum member_action
+action_if_started(const struct review *review, const struct group_member *member)
+{
+    if (member->pod->job.suspended && !member->given_up && review->classes->workload &&
+        review->classes->workload->admission) {
+        return ACTION_UNGATE;
+    }
+    return review->may_run || !review->classes->managed ? ACTION_NONE : stop(member);
+}
+
+/* A pod that was put in a group which its parent does not have is deleted, and so made anew. */
+static enum member_action
+action_if_stray(const struct review *review, const struct group_member *member)
+{
+    usec_t wait = member->pod->job.meta.created + STRAY_TIMEOUT - review->classes->now;
+    if (wait > 0) {
+        group_enqueue_after(review->group, wait);
+    }
+    return wait > 0 ? ACTION_NONE : ACTION_DELETE;
+}
+
+/* A pod that is on its way out keeps its share of the quota until it has stopped. */
+static enum member_action
+action_if_gated(const struct review *review, struct group_member *member)
+{
+    const struct classification *classes = review->classes;
+    if (member->pod->of_serving_owner && classes->named && classes->managed && !classes->workload &&
+        !review->group->owner) {
+        return action_if_stray(review, member);
+    }
+    if (review->group->owner && member->oversized) {
+        if (!classes->n_unread) {
+            refusals_evict(member, "it asks for more than the quota that was reserved for it");
+        }
+        return ACTION_NONE;
+    }
+    if (review->trying) {
+        return member->tried ? ACTION_NONE : ACTION_DRY_RUN;
+    }
+    struct role *role = classify_role(review->classes, member->pod);
+    if (!review->group->may_start || !role ||
+        role->occupied + role->succeeded >= role->set->count) {
+        return ACTION_NONE;
+    }
+    role->occupied++;
+    return ACTION_UNGATE;
+}
+
+/* A parent would only make the pod again.  And once the group is over, it is of the next run. */
+static enum member_action
+action_if_surplus(const struct classification *classes, const struct group_member *member)
+{
+    bool spared =
+        (classes->has_serving_owner || classes->over) && !classify_may_run(classes, member);
+    return classes->managed && !spared ? ACTION_DELETE : ACTION_NONE;
+}
+
+static enum member_action
+action_if_mismatched(struct review *review, const struct group_member *member)
+{
+    struct classification *classes = review->classes;
+    if (classify_may_run(classes, member)) {
+        return stop(member);
+    }
+    if (classes->named && member->pod->group && !classes->n_missing &&
+        !classes->has_serving_owner) {
+        return action_if_surplus(classes, member);
+    }
+    if (classes->workload->admission && !review->warned) {
+        review->warned = true;
+        group_warn(review->group, member->pod, "ErrWorkloadCompose",
+                   "Pod %s cannot start under Workload %s: %s", member->pod->job.meta.name,
+                   review->group->name, classify_mismatch(classes, member));
+    }
+    return ACTION_NONE;
+}
+
+/* Of the lost pods of a role, the newest stand in for those that are missing. */
+static bool
+awaits_replacement(const struct review *review, const struct group_member *member)
+{
+    struct role *role = classify_role(review->classes, member->pod);
+    bool replaced = !role || role->lost-- > role->set->count - role->succeeded - role->placed;
+    usec_t until = classify_awaits_until(review->classes, member);
+    if (until <= review->classes->now || (replaced && !member->pod->job.hold)) {
+        return false;
+    }
+    if (until != USEC_NEVER) {
+        group_enqueue_after(review->group, until - review->classes->now);
+    }
+    return true;
+}
+
+/* A pod that has ended is the only record of that until the Workload has its outcome.  And without
+ * its owners, a Workload would be collected from under the pods that remain. */
+static enum member_action
+action_if_ended(const struct review *review, const struct group_member *member)
+{
+    const struct classification *classes = review->classes;
+    bool awaited = member->state == MEMBER_SUCCEEDED || awaits_replacement(review, member);
+    bool needed = classes->n_roles &&
+                  (awaited || classes->over || (member->listed && review->group->lacks_owners));
+    if (!member->pod->has_finalizer ||
+        (needed && !(classes->closing && member->pod->job.meta.deleting))) {
+        return ACTION_NONE;
+    }
+    return ACTION_REMOVE_FINALIZER;
+}
+
+static enum member_action
+action_if_leaving(const struct review *review, const struct group_member *member)
+{
+    const struct queued_pod *pod = member->pod;
+    if (!pod->job.meta.deleting) {
+        return review->classes->managed ? stop(member) : ACTION_DELETE;
+    }
+    if (pod->killed_at > review->classes->now) {
+        group_enqueue_after(review->group, pod->killed_at - review->classes->now);
+    }
+    return ACTION_NONE;
+}
+
+static enum member_action
+action_for(struct review *review, struct group_member *member)
+{
+    switch (member->state) {
+    case MEMBER_GATED:
+        return action_if_gated(review, member);
+    case MEMBER_STARTED:
+        return action_if_started(review, member);
+    case MEMBER_LEAVING:
+        return action_if_leaving(review, member);
+    case MEMBER_SURPLUS:
+        return action_if_surplus(review->classes, member);
+    case MEMBER_MISMATCHED:
+        return review->classes->managed ? action_if_mismatched(review, member) : ACTION_NONE;
+    case MEMBER_SUCCEEDED:
+    case MEMBER_LOST:
+        return action_if_ended(review, member);
+    default:
+        return ACTION_NONE;
+    }
+}
+
+/* Pods that contradict their flavor can never start, since a gated pod keeps its selectors. */
+static void
+try_shapes(const struct pod_group *group, struct workload_record *record)
+{
+    struct table tried = {0};
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        const struct pod_set *set = queued_pod_set(member->pod);
+        if (member->state != MEMBER_GATED || record->assumed->start_failure ||
+            table_put(&tried, set->name, set->spec, member)) {
+            continue;
+        }
+        cJSON *patch = NULL;
+        char *conflict = member_writes_start_patch(record, member->pod, &patch);
+        atom_set(&assumed_edit(record)->start_failure, conflict);
+        json_free(patch);
+        free(conflict);
+    }
+    table_destroy(&tried);
+}
+
+/* A gang that cannot start whole must not start in part, and only the API server can tell whether
+ * its size limits and the cluster's policies allow each start. */
+static bool
+needs_dry_runs(const struct pod_group *group, const struct classification *classes)
+{
+    bool untried = false;
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        untried |= member->state == MEMBER_GATED && !member->tried;
+    }
+    return untried && group->may_start && classes->n[MEMBER_GATED] > 1 &&
+           !classes->n[MEMBER_STARTED];
+}
+
+/* A group whose pods are all deleted finishes once they are gone.  A stuck one would keep the quota
+ * of them all until then, since only an eviction rules out that replacements start. */
+static void
+evict_if_only_stuck_pods_remain(const struct classification *classes,
+                                struct workload_record *record)
+{
+    if (classes->named && !classes->has_serving_owner && pod_actions_may_start(record) &&
+        classes->n_terminating == classes->n_running && !classes->n[MEMBER_GATED] &&
+        workload_pods_count(workload_pods_find(record)).stuck) {
+        assume_eviction(record,
+                        &(struct eviction){EVICTION_PODS_DELETED, NULL,
+                                           "All its pods are deleted, and some do not end"});
+        record_enqueue(record);
+    }
+}
+
+static bool
+is_unread(const struct classification *classes, const struct group_member *member)
+{
+    for (size_t i = 0; i < classes->n_unread; i++) {
+        if (classes->unread[i] == member) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+pod_actions_assign(struct pod_group *group, struct classification *classes)
+{
+    const struct control *control = group->control;
+    if (!control->active || control->shadow) {
+        return;
+    }
+    struct workload_record *record = group_record(group);
+    if (pod_actions_may_start(record) && !classes->n_running && !classes->has_serving_owner &&
+        !record_missing_flavor(record)) {
+        try_shapes(group, record);
+    }
+    evict_if_only_stuck_pods_remain(classes, record);
+    group->may_start = pod_actions_may_start(record);
+    if (classes->conflict && classes->n[MEMBER_GATED]) {
+        group_warn(group, classes->leader->pod, "WorkloadNameConflict",
+                   "The Workload %s exists, and is not a pod group's", group->name);
+    }
+    struct review review = {group, classes, .may_run = record && record_may_run(record),
+                            .trying = needs_dry_runs(group, classes)};
+    TABLE_FOR_EACH (struct group_member, member, &group->members) {
+        if (member->state == MEMBER_GATED && !group->may_start) {
+            refusals_forget(member);
+        }
+        member_writes_set(member,
+                          is_unread(classes, member) ? ACTION_READ : action_for(&review, member));
+    }
+    member_writes_send(group);
+}

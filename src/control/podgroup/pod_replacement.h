@@ -1,0 +1,30 @@
+/* pod_replacement.h: brings the pods of one parent that run outside the queue into it.
+ *
+ * A pod can be gated only as it is created, so a sweep deletes such pods and their controller makes
+ * them anew.  It goes in rounds, each of which starts from what the API server says:
+ *
+ *   1. List the parent's ReplicaSets or StatefulSets, and their pods.  Stop if all is in order.
+ *   2. Send a dry run of an edit, to see that the webhook marks the parent.  Otherwise new pods
+ *      would have no gate either, so nothing is touched and the sweep tries again later.
+ *   3. Mark the templates that lack the marks, including those of a Deployment's older ReplicaSets,
+ *      which a rollout that is paused or waits for quota would keep for ever.
+ *   4. If there were none, delete the pods.  Those that come back with no gate are reported and
+ *      left alone, until the parent is edited. */
+#pragma once
+
+#include "control/modules.h"
+
+struct sweep;
+
+/* 'parent' has a queue label.  The sweep is idle until it is started. */
+struct sweep *sweep_create(struct control *control, const struct serving_owner *owner);
+void sweep_destroy(struct sweep *sweep);
+
+/* Takes a later version of its parent. */
+void sweep_update(struct sweep *sweep, const struct serving_owner *owner);
+
+/* Asks for a round.  Without 'check_pods' that lists pods only if a template lacks the marks. */
+void sweep_start(struct sweep *sweep, bool check_pods);
+
+/* Tries again a round that was not allowed to begin, if 'namespace' is the parent's or NULL. */
+void sweep_resume(struct sweep *sweep, atom_t namespace);

@@ -1,0 +1,28 @@
+/* serving_owners.h: follows the Deployments, StatefulSets and LeaderWorkerSets that have a queue
+ * label.
+ *
+ * A parent claims a group for each Workload that it calls for, and that group's job is then made
+ * from the parent.  So no Workload is written here: the record creates and edits the Workload, as
+ * it does a Job's.  A Deployment claims nothing, and only lends its annotations to each of its
+ * pods.
+ */
+#pragma once
+
+#include "draft.h"
+
+/* The Deployment of a pod, or NULL. */
+const struct serving_owner *serving_owners_of_pod(const struct control *control,
+                                                  const struct queued_pod *pod);
+
+/* Adds to the job of a plain Pod what its Deployment says, if it has one. */
+void serving_owners_lend(const struct pod_group *group, const struct classification *classes,
+                         struct job *job);
+
+/* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
+struct draft_result serving_owners_describe(struct pod_group *group, struct classification *classes,
+                                            struct job *job);
+
+/* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
+ */
+bool serving_owners_reject_workload(const struct pod_group *group,
+                                    const struct classification *classes);

@@ -1,0 +1,79 @@
+#include "start_failures.h"
+
+#include "member_writes.h"
+#include "pod_actions.h"
+#include "usher/base/clock.h"
+
+/* How long a start must keep failing.  A 409 may come of a watch that lags, and a 500 of an API
+ * server under load; but 500 is also the answer if a webhook is down or the pod is too large. */
+#define REFUSAL_TIMEOUT (3 * USEC_SECOND)
+#define ERROR_TIMEOUT (30 * USEC_SECOND)
+
+#define FIRST_DELAY USEC_SECOND
+#define DELAY_FACTOR 4
+#define MAX_DELAY USEC_HOUR
+
+void
+refusals_evict(struct group_member *member, const char *cause)
+{
+    struct workload_record *record = group_record(member->group);
+    if (!pod_actions_may_start(record)) {
+        return;
+    }
+    char *message = xasprintf("Pod %s cannot start: %.900s", member->pod->job.meta.name, cause);
+    assume_eviction(record, &(struct eviction){EVICTION_START_REFUSED, NULL, message});
+    free(message);
+    member->given_up = true;
+    record_enqueue(record);
+    control_wake(record->control);
+}
+
+void
+refusals_note(struct group_member *member, const struct kube_reply *reply)
+{
+    bool refused = reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+    usec_t now = clock_monotonic();
+    if (!refused && reply->outcome != KUBE_CONFLICT && reply->status != 500) {
+        member->failing_since = 0;
+    } else if (!member->failing_since) {
+        member->failing_since = now;
+    } else if (member->failures > ROUTINE_FAILURES &&
+               now - member->failing_since >= (refused ? REFUSAL_TIMEOUT : ERROR_TIMEOUT)) {
+        refusals_evict(member, reply->message);
+    }
+}
+
+void
+refusals_forget(struct group_member *member)
+{
+    if (member->failing_since) {
+        member->failures = 0;
+        member->retry_at = 0;
+    }
+    member->failing_since = 0;
+    member->tried = member->given_up = false;
+}
+
+static usec_t
+next_delay(const struct workload *workload)
+{
+    usec_t delay = FIRST_DELAY;
+    VEC_FOR_EACH (past, &workload->extras->evictions) {
+        int32_t n = str_equal(past->reason, EVICTION_START_REFUSED) ? past->count : 0;
+        for (int32_t i = 0; i < n && delay < MAX_DELAY; i++) {
+            delay *= DELAY_FACTOR;
+        }
+    }
+    return MIN(delay, MAX_DELAY);
+}
+
+void
+refusals_report(struct status_edit *edit)
+{
+    const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
+    if (evicted && str_equal(evicted->reason, EVICTION_START_REFUSED) &&
+        !record_condition(edit->record, WORKLOAD_EVICTED)) {
+        /* The time is stored without its fraction of a second. */
+        status_edit_set_requeue_time(edit, edit->now + next_delay(edit->workload) + USEC_SECOND);
+    }
+}

@@ -1,0 +1,21 @@
+/* start_failures.h: gives up an admission under which one of the pods cannot start.
+ *
+ * The Workload is evicted, so the pods that did start are stopped and its quota is freed once they
+ * are gone.  The cause may pass, so it queues again, after a delay that grows each time. */
+#pragma once
+
+#include "group.h"
+
+#define EVICTION_START_REFUSED "StartRefused"
+
+/* Takes note that the pod's start, or its dry run, has failed.  Evicts if that has lasted. */
+void refusals_note(struct group_member *member, const struct kube_reply *reply);
+
+/* Evicts at once, if the group may start. */
+void refusals_evict(struct group_member *member, const char *cause);
+
+/* Forgets how the pod fared under an admission. */
+void refusals_forget(struct group_member *member);
+
+/* Adds the delay to the status that stores such an eviction. */
+void refusals_report(struct status_edit *edit);

@@ -1,0 +1,117 @@
+#include "unqueued_pods.h"
+
+#include "pod_replacement.h"
+
+#define N_SUSPECT_WORDS 4096
+#define WORD_BITS 64
+
+struct unqueued {
+    struct table sweeps; /* By (NULL, the parent's UID). */
+
+    /* A bit for the hash of each name that an unqueued pod has given as its parent's, since the
+     * parent may be seen later.  A collision costs only a sweep that finds nothing. */
+    uint64_t suspects[N_SUSPECT_WORDS];
+};
+
+void
+unqueued_start(struct control *control)
+{
+    if (!control->unqueued) {
+        control->unqueued = xcalloc(1, sizeof *control->unqueued);
+    }
+}
+
+void
+unqueued_destroy(struct control *control)
+{
+    if (control->unqueued) {
+        TABLE_FOR_EACH (struct sweep, sweep, &control->unqueued->sweeps) {
+            sweep_destroy(sweep);
+        }
+        table_destroy(&control->unqueued->sweeps);
+        free(control->unqueued);
+        control->unqueued = NULL;
+    }
+}
+
+static size_t
+suspect_bit(const char *namespace, const char *name)
+{
+    return hash_string(name, hash_string(namespace, 0)) % ((size_t) N_SUSPECT_WORDS * WORD_BITS);
+}
+
+static bool
+is_suspect(const struct unqueued *unqueued, const struct meta *owner)
+{
+    size_t bit = suspect_bit(str_or(owner->namespace, ""), str_or(owner->name, ""));
+    return unqueued->suspects[bit / WORD_BITS] >> (bit % WORD_BITS) & 1;
+}
+
+static bool
+asks_for_queue(const struct serving_owner *owner)
+{
+    return owner && owner->labelled && !owner->job.meta.deleting;
+}
+
+static void
+start_sweep(struct control *control, const struct serving_owner *owner)
+{
+    struct table *sweeps = &control->unqueued->sweeps;
+    struct sweep *sweep = table_find(sweeps, NULL, owner->job.meta.uid);
+    if (!sweep) {
+        sweep = sweep_create(control, owner);
+        table_put(sweeps, NULL, owner->job.meta.uid, sweep);
+    }
+    sweep_start(sweep, is_suspect(control->unqueued, &owner->job.meta));
+}
+
+void
+pods_observe_unqueued(struct control *control, const cJSON *pod)
+{
+    const char *namespace = json_string(pod, "metadata.namespace");
+    for (size_t i = 0; namespace && i < N_SERVING_KINDS; i++) {
+        char *name = serving_owner_name_in_pod(&serving_kinds[i], pod);
+        if (name && pod_runs_unqueued(pod)) {
+            unqueued_start(control);
+            size_t bit = suspect_bit(namespace, name);
+            control->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
+            const struct serving_owner *owner = store_get(&control->serving_watches[i].store,
+                                                          atom_find(namespace), atom_find(name));
+            if (asks_for_queue(owner)) {
+                start_sweep(control, owner);
+            }
+        }
+        free(name);
+    }
+}
+
+void
+unqueued_parent_changed(struct control *control, const struct store_change *change)
+{
+    struct table *sweeps = &control->unqueued->sweeps;
+    const struct serving_owner *old = asks_for_queue(change->old) ? change->old : NULL;
+    const struct serving_owner *new = asks_for_queue(change->new) ? change->new : NULL;
+    if (!new) {
+        sweep_destroy(table_remove(sweeps, NULL, change->meta->uid));
+        return;
+    }
+    struct sweep *sweep = table_find(sweeps, NULL, change->meta->uid);
+    if (sweep) {
+        sweep_update(sweep, new);
+    }
+    /* The adoption of a ReplicaSet changes none of its pods, but shows in the count. */
+    if ((!new->marked && (!old || old->marked)) || new->n_outdated > (old ? old->n_outdated : 0) ||
+        (!old && is_suspect(control->unqueued, change->meta))) {
+        start_sweep(control, new);
+    }
+}
+
+void
+unqueued_resume(struct control *control, atom_t namespace)
+{
+    if (control->unqueued) {
+        TABLE_FOR_EACH (struct sweep, sweep, &control->unqueued->sweeps) {
+            sweep_resume(sweep, namespace);
+        }
+    }
+}

@@ -1,9 +1,0 @@
-/* duties.h: which action each pod of a group needs. */
-#pragma once
-
-#include "census.h"
-
-void pod_actions_assign(struct pod_group *group, struct classification *classes);
-
-/* Whether what is stored and what is decided let the record's pods start.  'record' may be NULL. */
-bool pod_actions_may_start(const struct workload_record *record);

@@ -1,0 +1,175 @@
+#include "pod_index.h"
+
+#include "control/podgroup/unqueued_pods.h"
+#include "control/reconcile/pairing.h"
+#include "node_room.h"
+#include "other_pods.h"
+#include "usher/jobs/queued_pod.h"
+#include "usher/jobs/serving_owner.h"
+#include "workload_pods.h"
+
+static struct tracked_pod *
+find(const struct control *control, const char *uid)
+{
+    return table_find(&control->pod_index.pods, NULL, tracked_pod_key(uid));
+}
+
+static struct owner_ref
+read_controller(const cJSON *pod)
+{
+    const cJSON *owner = object_controller(pod);
+    return (struct owner_ref){json_string(owner, "apiVersion"), json_string(owner, "kind"),
+                              json_string(owner, "name"), atom_find(json_string(owner, "uid"))};
+}
+
+/* Whether a pod that has the marks of the record's job is rather made from a copy of its template.
+ * 'last' is the owner at which the chain of the pod's controllers ceases to be known. */
+static bool
+is_copy(const struct workload_record *record, const struct owner_ref *last)
+{
+    if (!record || !record->job || record_job_is_deleted(record)) {
+        return false; /* The controller may be a child that the job left behind. */
+    }
+    const struct job_kind *kind = record->job->kind;
+    if (!last->kind || kind->counts_pods) {
+        return true;
+    }
+    /* The pod may have come before a child job that leads to it. */
+    return job_kind_owns_only_jobs(kind) && !job_kind_find(last->api_version, last->kind);
+}
+
+/* The name of the pod's Workload, or NULL. */
+static const char *
+attribute(const struct control *control, const cJSON *pod)
+{
+    const char *marked = pod_read_workload(pod);
+    if (meta_has_label(pod, LABEL_MANAGED)) {
+        return marked;
+    }
+    atom_t namespace = atom_find(json_string(pod, "metadata.namespace"));
+    struct owner_ref controller = read_controller(pod);
+    const struct job *top;
+    const struct workload_record *record =
+        records_find_ancestor(control, namespace, &controller, &top);
+    if (record) {
+        return record->name;
+    }
+    bool copied = marked && controller.kind &&
+                  is_copy(records_find(control, namespace, atom_find(marked)),
+                          top ? &top->owner : &controller);
+    return copied ? NULL : marked;
+}
+
+/* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */
+static bool
+is_of_interest(const struct control *control, const cJSON *pod, const char *workload)
+{
+    enum pod_phase phase = pod_read_phase(pod);
+    if (phase != POD_SUCCEEDED) {
+        return phase == POD_LIVE;
+    }
+    const struct workload_record *record = records_find(
+        control, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
+    return record && record->job && record->job->ready == JOB_SILENT && record_holds_quota(record);
+}
+
+static void
+on_changed(void *aux, const cJSON *pod)
+{
+    struct control *control = aux;
+    struct other_pods *other_pods = control->pod_index.other_pods;
+    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
+    const char *workload = tracked ? tracked->siblings->name : attribute(control, pod);
+    if (!workload) {
+        if (other_pods && other_pods_take(other_pods, pod)) {
+            control_wake(control);
+        }
+        pods_observe_unqueued(control, pod);
+        return;
+    }
+    if (!tracked && other_pods) {
+        other_pods_forget(other_pods, pod);
+    }
+    if (is_of_interest(control, pod, workload)) {
+        tracked_pod_update(tracked ? tracked : tracked_pod_create(control, workload, pod), pod);
+    } else if (tracked) {
+        tracked_pod_destroy(tracked);
+    }
+}
+
+static void
+on_deleted(void *aux, const cJSON *pod)
+{
+    struct control *control = aux;
+    struct other_pods *other_pods = control->pod_index.other_pods;
+    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
+    if (tracked) {
+        tracked_pod_destroy(tracked);
+    } else if (other_pods && other_pods_forget(other_pods, pod)) {
+        control_wake(control);
+    }
+}
+
+static void
+on_listing(void *aux)
+{
+    struct pod_index *index = &((struct control *) aux)->pod_index;
+    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
+        tracked->unlisted = true;
+    }
+    if (index->other_pods) {
+        other_pods_begin_list(index->other_pods);
+    }
+}
+
+static void
+on_listed(void *aux)
+{
+    struct pod_index *index = &((struct control *) aux)->pod_index;
+    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
+        if (tracked->unlisted) {
+            tracked_pod_destroy(tracked);
+        }
+    }
+    if (index->other_pods) {
+        other_pods_end_list(index->other_pods);
+    }
+}
+
+const struct informer_ops pod_index_ops = {on_listing, on_listed, on_changed, on_deleted};
+
+void
+pod_index_destroy(struct control *control)
+{
+    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
+        workload_pods_destroy(pods);
+    }
+    other_pods_destroy(control->pod_index.other_pods);
+}
+
+void
+pod_index_count_other_pods(struct control *control)
+{
+    struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
+    if (!control->pod_index.other_pods) {
+        control->pod_index.other_pods = other_pods_create(control->sched, control->config);
+        node_room_recount_all(control);
+        if (informer) {
+            informer_relist(informer);
+        }
+    }
+}
+
+bool
+pod_index_is_synced(const struct control *control)
+{
+    const struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
+    return informer && informer_is_synced(informer);
+}
+
+bool
+pod_index_holds_node(const struct control *control, const char *uid)
+{
+    const struct tracked_pod *tracked = find(control, uid);
+    return tracked && tracked_pod_holds_node(tracked);
+}

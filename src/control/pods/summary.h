@@ -1,8 +1,0 @@
-/* summary.h: the one job that stands for a group's pods. */
-#pragma once
-
-#include "census.h"
-
-/* Gives the group's record its job and its draft, making the record if need be, or takes them away.
- * Also brings up to date what the group tells its record. */
-void summary_update(struct pod_group *group, struct classification *classes);

@@ -1,0 +1,305 @@
+#include "workload_pods.h"
+
+#include <string.h>
+
+#include "control/podgroup/pod_groups.h"
+#include "control/quota/release.h"
+#include "control/report/counters.h"
+#include "control/topology/failed_nodes.h"
+#include "node_room.h"
+#include "pod_writes.h"
+#include "usher/base/clock.h"
+
+/* Pods change in bursts, and one review serves a whole burst. */
+#define GATHER_TIME (5 * USEC_MS)
+
+/* A kubelet that is well can take some seconds past the grace period to clean up. */
+#define STUCK_AFTER (8 * USEC_SECOND)
+
+/* While a pod is past its grace period, its node is looked at this often. */
+#define OVERDUE_PERIOD USEC_SECOND
+
+const void *
+tracked_pod_key(const char *uid)
+{
+    return table_number(hash_string(uid, 0));
+}
+
+const char *
+tracked_pod_name(const struct tracked_pod *tracked)
+{
+    return tracked->uid + strlen(tracked->uid) + 1;
+}
+
+/* The API server binds no pod that is deleted, and only Usher lifts the topology gate. */
+bool
+tracked_pod_holds_node(const struct tracked_pod *tracked)
+{
+    const struct pod *pod = &tracked->pod;
+    return pod->usage && (pod->node ? !tracked->stranded : !pod->killed_at && !pod->gate);
+}
+
+static void
+add_counts(struct pod_counts *sum, const struct pod_counts *counts, int32_t sign)
+{
+    sum->holding += sign * counts->holding;
+    sum->terminating += sign * counts->terminating;
+    sum->unbound += sign * counts->unbound;
+    sum->stuck += sign * counts->stuck;
+    sum->stranded += sign * counts->stranded;
+    sum->wanted += sign * counts->wanted;
+    sum->ready += sign * counts->ready;
+    sum->succeeded += sign * counts->succeeded;
+}
+
+static struct pod_tally *
+tally_of(struct workload_pods *pods, const struct pod *pod)
+{
+    VEC_FOR_EACH (tally, &pods->tallies) {
+        if (tally->pod_set == pod->pod_set && tally->usage == pod->usage) {
+            return tally;
+        }
+    }
+    if (!pods->tallies.capacity) {
+        /* Most Workloads need no more, and there can be as many of them as there are pods. */
+        pods->tallies.items = xmalloc(sizeof *pods->tallies.items);
+        pods->tallies.capacity = 1;
+    }
+    VEC_PUSH(&pods->tallies, (struct pod_tally){.pod_set = pod->pod_set, .usage = pod->usage});
+    return &pods->tallies.items[pods->tallies.n - 1];
+}
+
+/* A tally goes with its last pod, which is what keeps its key alive. */
+static void
+count(const struct tracked_pod *tracked, int32_t sign)
+{
+    const struct pod *pod = &tracked->pod;
+    struct workload_pods *pods = tracked->siblings;
+    bool holding = tracked_pod_holds_node(tracked), wanted = pod->usage && !pod->killed_at;
+    struct pod_counts own = {
+        .holding = holding,
+        .terminating = holding && pod->killed_at,
+        .unbound = holding && !pod->node,
+        .stuck = tracked->stuck,
+        .stranded = tracked->stranded,
+        .wanted = wanted,
+        .ready = wanted && pod->ready,
+        .succeeded = pod->phase == POD_SUCCEEDED,
+    };
+    struct pod_tally *tally = tally_of(pods, pod);
+    add_counts(&tally->counts, &own, sign);
+    tally->n_pods += sign;
+    if (!tally->n_pods) {
+        *tally = pods->tallies.items[--pods->tallies.n];
+    }
+}
+
+static struct pod_counts
+sum_tallies(const struct workload_pods *pods, const atom_t *pod_set)
+{
+    struct pod_counts sum = {0};
+    for (size_t i = 0; pods && i < pods->tallies.n; i++) {
+        if (!pod_set || pods->tallies.items[i].pod_set == *pod_set) {
+            add_counts(&sum, &pods->tallies.items[i].counts, 1);
+        }
+    }
+    return sum;
+}
+
+struct pod_counts
+workload_pods_count(const struct workload_pods *pods)
+{
+    return sum_tallies(pods, NULL);
+}
+
+struct pod_counts
+workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set)
+{
+    return sum_tallies(pods, &pod_set);
+}
+
+void
+workload_pods_review_after(struct workload_pods *pods, usec_t delay)
+{
+    if (!timer_is_armed(&pods->timer) || pods->timer.due > clock_monotonic() + delay) {
+        timer_start(pods->control->loop, &pods->timer, delay);
+    }
+}
+
+/* Works out 'stranded' and 'stuck' for a pod that is not counted just now. */
+static void
+judge_overdue(struct tracked_pod *tracked, usec_t now)
+{
+    struct workload_pods *pods = tracked->siblings;
+    const struct pod *pod = &tracked->pod;
+    tracked->stranded = tracked->stuck = false;
+    if (!pod->killed_at || !pod->node || !pod->usage) {
+        return;
+    }
+    if (pod->killed_at <= now) {
+        tracked->stranded = node_is_lost(pods->control, pod->node);
+        tracked->stuck =
+            pod->killed_at + STUCK_AFTER <= now && node_is_ready(pods->control, pod->node);
+    }
+    usec_t next = pod->killed_at > now ? pod->killed_at : now + OVERDUE_PERIOD;
+    pods->next_overdue = MIN(pods->next_overdue, next);
+}
+
+/* Returns whether any pod's verdict changed. */
+static bool
+review_overdue(struct workload_pods *pods, usec_t now)
+{
+    bool changed = false;
+    pods->next_overdue = USEC_NEVER;
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (tracked->pod.killed_at) {
+            bool stranded = tracked->stranded, stuck = tracked->stuck;
+            count(tracked, -1);
+            judge_overdue(tracked, now);
+            count(tracked, 1);
+            changed |= stranded != tracked->stranded || stuck != tracked->stuck;
+        }
+    }
+    return changed;
+}
+
+static void
+on_timer(struct timer *timer)
+{
+    struct workload_pods *pods = CONTAINER_OF(timer, struct workload_pods, timer);
+    struct control *control = pods->control;
+    usec_t now = clock_wall();
+    if (pods->next_overdue <= now && review_overdue(pods, now)) {
+        pod_groups_enqueue(control, pods->namespace, pods->name);
+    }
+    struct workload_record *record = records_find(control, pods->namespace, pods->name);
+    if (record) {
+        record_enqueue(record);
+    }
+    control_wake(control);
+    if (list_is_empty(&pods->all)) {
+        workload_pods_destroy(pods);
+    } else if (pods->next_overdue != USEC_NEVER) {
+        workload_pods_review_after(pods, pods->next_overdue - now);
+    }
+}
+
+struct workload_pods *
+workload_pods_find(const struct workload_record *record)
+{
+    return table_find(&record->control->pod_index.by_workload, record->namespace, record->name);
+}
+
+static struct workload_pods *
+workload_pods_ensure(struct control *control, const char *name, const cJSON *pod)
+{
+    const char *namespace = json_string(pod, "metadata.namespace");
+    struct table *all = &control->pod_index.by_workload;
+    struct workload_pods *pods = table_find(all, atom_find(namespace), atom_find(name));
+    if (!pods) {
+        pods = xmalloc(sizeof *pods);
+        *pods = (struct workload_pods){control, atom_new(namespace), atom_new(name),
+                                       .next_overdue = USEC_NEVER, .timer.fire = on_timer};
+        pods->local_queue = atom_new(meta_label(pod, LABEL_LOCAL_QUEUE));
+        pods->cluster_queue = atom_new(meta_label(pod, LABEL_CLUSTER_QUEUE));
+        list_init(&pods->all);
+        table_put(all, pods->namespace, pods->name, pods);
+        node_room_follow_charge(pods, records_find(control, pods->namespace, pods->name));
+    }
+    return pods;
+}
+
+void
+workload_pods_destroy(struct workload_pods *pods)
+{
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        tracked_pod_destroy(tracked);
+    }
+    node_room_follow_charge(pods, NULL);
+    table_remove(&pods->control->pod_index.by_workload, pods->namespace, pods->name);
+    timer_cancel(pods->control->loop, &pods->timer);
+    VEC_DESTROY(&pods->tallies);
+    atom_unref(pods->namespace);
+    atom_unref(pods->name);
+    atom_unref(pods->local_queue);
+    atom_unref(pods->cluster_queue);
+    free(pods);
+}
+
+void
+workload_pods_forget_ended(struct workload_pods *pods)
+{
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (tracked->pod.phase != POD_LIVE) {
+            tracked_pod_destroy(tracked);
+        }
+    }
+}
+
+struct tracked_pod *
+tracked_pod_create(struct control *control, const char *workload, const cJSON *object)
+{
+    const char *uid = str_or(json_string(object, "metadata.uid"), "");
+    const char *name = str_or(json_string(object, "metadata.name"), "");
+    size_t uid_size = strlen(uid) + 1, name_size = strlen(name) + 1;
+    size_t size = offsetof(struct tracked_pod, uid) + uid_size + name_size;
+    struct tracked_pod *tracked = xcalloc(1, MAX(size, sizeof *tracked));
+    memcpy(tracked->uid, uid, uid_size);
+    memcpy(tracked->uid + uid_size, name, name_size);
+    tracked->siblings = workload_pods_ensure(control, workload, object);
+    list_append(&tracked->siblings->all, &tracked->link);
+    table_put(&control->pod_index.pods, NULL, tracked_pod_key(uid), tracked);
+    count(tracked, 1);
+    struct workload_record *record =
+        records_find(control, tracked->siblings->namespace, tracked->siblings->name);
+    if (record && pod_index_is_synced(control)) {
+        release_note_new_pod(record);
+    }
+    return tracked;
+}
+
+void
+tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
+{
+    struct workload_pods *pods = tracked->siblings;
+    struct pod old = tracked->pod, new;
+    pod_init(&new, object, pods->control->config);
+    tracked->unlisted = false;
+    if (pod_equal(&old, &new)) {
+        pod_destroy(&new);
+        return;
+    }
+    if (old.gate && !new.gate &&new.usage) {
+        const struct workload_record *record =
+            records_find(pods->control, pods->namespace, pods->name);
+        counters_add_ungating(record, GATE_TOPOLOGY,
+                              record && record->job && record->job->kind == &pod_group_kind);
+    }
+    if (new.killed_at && !old.killed_at) {
+        release_note_deleted_pod(records_find(pods->control, pods->namespace, pods->name));
+    }
+    count(tracked, -1);
+    tracked->pod = new;
+    judge_overdue(tracked, clock_wall());
+    count(tracked, 1);
+    node_room_recount(tracked, &old);
+    pod_writes_pod_changed(tracked);
+    pod_destroy(&old);
+    workload_pods_review_after(pods, GATHER_TIME);
+}
+
+void
+tracked_pod_destroy(struct tracked_pod *tracked)
+{
+    struct workload_pods *pods = tracked->siblings;
+    pod_writes_pod_gone(tracked);
+    count(tracked, -1);
+    struct pod old = tracked->pod;
+    tracked->pod = (struct pod){0};
+    node_room_recount(tracked, &old);
+    pod_destroy(&old);
+    table_remove(&pods->control->pod_index.pods, NULL, tracked_pod_key(tracked->uid));
+    list_remove(&tracked->link);
+    free(tracked);
+    workload_pods_review_after(pods, list_is_empty(&pods->all) ? 0 : GATHER_TIME);
+}

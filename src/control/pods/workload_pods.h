@@ -1,0 +1,91 @@
+/* workload_pods.h: the pods of one Workload, and running totals of them.
+ *
+ * A pod *holds a node* from the moment that it could be bound until it has ended or is gone.  The
+ * exception is a deleted pod on a node that is not ready: nothing will report its end, so it is
+ * *stranded* once its grace period is over, and holds nothing.
+ *
+ * A change of interest has the Workload's record reviewed; any other change ends here. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+#include "usher/model/pod.h"
+
+struct tracked_pod {
+    struct pod pod;
+    struct workload_pods *siblings;
+    struct list link;        /* In 'siblings->all'. */
+    struct pod_write *write; /* pod_writes.c.  NULL unless something is being done to the pod. */
+    bool stranded;
+    bool stuck;    /* It is long past its grace period, on a node that is ready. */
+    bool on_node;  /* node_room.c has counted it against its node. */
+    bool unlisted; /* The list that is under way has yet to mention it. */
+    char uid[];    /* Followed by its name. */
+};
+
+struct pod_counts {
+    int32_t holding;     /* Those that hold a node. */
+    int32_t terminating; /* Those of them that are deleted. */
+    int32_t unbound;     /* Those of them that have yet to get their node. */
+    int32_t stuck, stranded;
+    int32_t wanted;    /* Live and not deleted, whether gated or not. */
+    int32_t ready;     /* Those of them that are ready. */
+    int32_t succeeded; /* Counted only where readiness is judged by the pods. */
+};
+
+/* The pods of one pod set that ask for the same. */
+struct pod_tally {
+    atom_t pod_set;
+    const struct pod_usage *usage;
+    int32_t n_pods;
+    struct pod_counts counts;
+};
+
+struct workload_pods {
+    struct control *control;
+    atom_t namespace, name;
+    atom_t local_queue, cluster_queue; /* As the labels of its first pod have them; or NULL. */
+    struct list all;
+    VEC(struct pod_tally) tallies;
+    usec_t next_overdue; /* When 'stranded' and 'stuck' are next worked out, or USEC_NEVER. */
+    struct timer timer;
+
+    /* node_room.c */
+    const struct admission *admission; /* What the scheduler charges the Workload for, or NULL. */
+    struct table domains; /* By pod set and a hash of label values: the domain's count. */
+
+    /* pod_writes.c */
+    uint32_t n_ungating, failures;
+
+    bool deleting; /* lingering.c is deleting those that were left over. */
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */
+#define WORKLOAD_PODS_FOR_EACH(tracked, pods)                                                      \
+    LIST_FOR_EACH (tracked##_link, &(pods)->all)                                                   \
+        for (struct tracked_pod *tracked = CONTAINER_OF(tracked##_link, struct tracked_pod, link); \
+             tracked; tracked = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* NULL if the record's Workload has no pods. */
+struct workload_pods *workload_pods_find(const struct workload_record *record);
+void workload_pods_destroy(struct workload_pods *pods);
+
+/* These take NULL for 'pods'.  A NULL 'pod_set' stands for the pods that have no marks. */
+struct pod_counts workload_pods_count(const struct workload_pods *pods);
+struct pod_counts workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set);
+
+/* Has the record reviewed within 'delay'. */
+void workload_pods_review_after(struct workload_pods *pods, usec_t delay);
+
+/* Drops the pods that have succeeded, once their run is over. */
+void workload_pods_forget_ended(struct workload_pods *pods);
+
+/* For pod_index.c.  A new pod is empty until its first update. */
+const void *tracked_pod_key(const char *uid);
+struct tracked_pod *tracked_pod_create(struct control *control, const char *workload,
+                                       const cJSON *object);
+void tracked_pod_update(struct tracked_pod *tracked, const cJSON *object);
+void tracked_pod_destroy(struct tracked_pod *tracked);
+
+const char *tracked_pod_name(const struct tracked_pod *tracked);
+bool tracked_pod_holds_node(const struct tracked_pod *tracked);

@@ -1,0 +1,300 @@
+/* The archive's writes, one at a time: each track's records in order, then the labels on those that
+ * are unusable and the deletion of those that are too old. */
+#include "history_state.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "control/api/patch.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+/* Leaves room for metadata below the limit of 1 MiB. */
+#define PART_SIZE ((size_t) 900 << 10)
+
+static const char *const track_names[HISTORY_N_TRACKS] = {"period", "day"};
+
+/* What is set aside keeps its name, so a record takes the next that is free or its own. */
+static char *
+record_name(const struct history_store *history, const struct history_span *span)
+{
+    char when[32] = "open";
+    struct tm fields;
+    if (!span->open) {
+        strftime(when, sizeof when, "%Y%m%d-%H%M%S",
+                 gmtime_r(&(time_t){span->start / USEC_SECOND}, &fields));
+    }
+    char *name = xasprintf("usher-usage-%s-%s", track_names[span->track], when);
+    for (unsigned i = 2;; i++) {
+        const struct history_map *map = table_find(&history->maps, NULL, atom_find(name));
+        if (!map || (map->state == MAP_USABLE && map->span.open == span->open)) {
+            return name;
+        }
+        free(name);
+        name = xasprintf("usher-usage-%s-%s-%u", track_names[span->track], when, i);
+    }
+}
+
+/* Parts are named for the content, so that two attempts at a record never mix. */
+static void
+add_part_name(const struct pending_save *pending_save, size_t index, struct buf *name)
+{
+    buf_printf(name, "usher-usage-part-%016" PRIx64 "-%zu",
+               hash_string(buf_string(&pending_save->text), 0), index);
+}
+
+static void
+begin_body(const struct pending_save *pending_save, size_t index, const char *label,
+           struct kube_request *request)
+{
+    char *text = xstrndup(pending_save->text.data + index * PART_SIZE,
+                          MIN(pending_save->text.length - index * PART_SIZE, PART_SIZE));
+    patch_set_string(&request->body, "data", "record", text);
+    patch_set_string(&request->body, "metadata.labels", LABEL_HISTORY, label);
+    free(text);
+}
+
+static void
+send_new(const struct history_store *history, const char *name, bool immutable,
+         struct kube_request *request)
+{
+    request->verb = KUBE_POST;
+    patch_set_string(&request->body, "metadata", "name", name);
+    json_add_bool(request->body, "immutable", immutable);
+    kube_path(&config_maps, history->control->config->namespace, NULL, NULL, &request->path);
+}
+
+static void
+compose_part(const struct history_store *history, struct kube_request *request)
+{
+    const struct pending_save *pending_save = &history->pending_save;
+    struct buf name = {0};
+    add_part_name(pending_save, pending_save->n_written + 1, &name);
+    begin_body(pending_save, pending_save->n_written + 1, "part", request);
+    send_new(history, buf_string(&name), true, request);
+    buf_destroy(&name);
+}
+
+static void
+compose_record(const struct history_store *history, struct kube_request *request)
+{
+    const struct pending_save *pending_save = &history->pending_save;
+    const struct history_span *span = &pending_save->span;
+    char *name = record_name(history, span);
+    const struct history_map *stored =
+        span->open ? table_find(&history->maps, NULL, atom_find(name)) : NULL;
+    struct buf parts = {0};
+    for (size_t i = 1; i <= pending_save->n_parts; i++) {
+        buf_separate(&parts, " ");
+        add_part_name(pending_save, i, &parts);
+    }
+    begin_body(pending_save, 0, track_names[span->track], request);
+    if (parts.length || stored) {
+        patch_set_string(&request->body, "data", "parts", parts.data);
+    }
+    if (stored) {
+        cJSON *patch = request->body;
+        patch_send(patch, &config_maps, stored->meta, NULL, request);
+    } else {
+        send_new(history, name, !span->open, request);
+    }
+    buf_destroy(&parts);
+    free(name);
+}
+
+/* Closed records come first, so a track that is stored has no holes. */
+static bool
+consign(struct history_store *history)
+{
+    struct pending_save *pending_save = &history->pending_save;
+    for (enum history_track id = 0; id < HISTORY_N_TRACKS && !pending_save->text.length; id++) {
+        history->due[id] = history->due[id] &&
+                           sched_history_record(history->control->sched, id, history->saved[id],
+                                                &pending_save->span, &pending_save->text);
+        if (history->due[id]) {
+            pending_save->n_parts = (pending_save->text.length - 1) / PART_SIZE;
+            pending_save->n_written = 0;
+        }
+    }
+    return pending_save->text.length;
+}
+
+static bool
+is_listed_part(const struct history_store *history, atom_t name)
+{
+    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
+        VEC_FOR_EACH (part, &map->parts) {
+            if (*part == name) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool
+is_useless(const struct history_store *history, const struct history_map *map, usec_t now)
+{
+    if (map->meta->deleting) {
+        return false;
+    }
+    if (map->state == MAP_PART) {
+        return !is_listed_part(history, map->meta->name);
+    }
+    return map->state == MAP_USABLE &&
+           map->span.end <= sched_history_horizon(history->control->sched, map->span.track, now);
+}
+
+static bool
+compose_upkeep(struct history_store *history, struct kube_request *request)
+{
+    usec_t now = clock_wall();
+    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
+        if (map->state == MAP_UNUSABLE && !map->labelled) {
+            cJSON *patch = NULL;
+            patch_set_string(&patch, "metadata.labels", LABEL_SET_ASIDE,
+                             map->verdict == HISTORY_NEWER ? "newer-version" : "damaged");
+            patch_send(patch, &config_maps, map->meta, NULL, request);
+        } else if (is_useless(history, map, now)) {
+            request_delete(&config_maps, map->meta, request);
+        } else {
+            continue;
+        }
+        atom_set(&history->subject, map->meta->name);
+        return true;
+    }
+    return false;
+}
+
+static bool
+compose(struct kube_writer *writer, struct kube_request *request)
+{
+    struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
+    atom_set(&history->subject, NULL);
+    if (!control_may_write(history->control) || !informer_is_synced(history->informer)) {
+        return false;
+    }
+    /* What was refused may need the room that expired records take. */
+    bool cleaning = history->failures % 2 && compose_upkeep(history, request);
+    if (!cleaning && consign(history)) {
+        const struct pending_save *pending_save = &history->pending_save;
+        (pending_save->n_written < pending_save->n_parts ? compose_part : compose_record)(history,
+                                                                                          request);
+    } else if (!cleaning && !compose_upkeep(history, request)) {
+        return false;
+    }
+    history->verb = request->verb;
+    return true;
+}
+
+/* Returns whether the write did what it was for.  An immutable object whose name is taken was
+ * stored by an earlier attempt, or by an earlier leader. */
+static bool
+finish_consignment(struct history_store *history, const struct kube_reply *reply)
+{
+    struct pending_save *pending_save = &history->pending_save;
+    const struct history_span *span = &pending_save->span;
+    bool is_part = pending_save->n_written < pending_save->n_parts;
+    bool done =
+        reply->outcome == KUBE_OK || (reply->outcome == KUBE_CONFLICT && (is_part || !span->open));
+    if (done && is_part) {
+        pending_save->n_written++;
+        return true;
+    }
+    if (done && span->open) {
+        history->due[span->track] = false;
+    } else if (done) {
+        history->saved[span->track] = span->end;
+    }
+    buf_destroy(&pending_save->text);
+    return done;
+}
+
+static bool
+finish_upkeep(struct history_store *history, const struct kube_reply *reply)
+{
+    struct history_map *map = table_find(&history->maps, NULL, history->subject);
+    if (map && (reply->outcome == KUBE_NOT_FOUND ||
+                (reply->outcome == KUBE_OK && history->verb == KUBE_DELETE))) {
+        history_store_forget(history, map);
+    } else if (map && reply->outcome == KUBE_OK && map->state == MAP_UNUSABLE) {
+        const struct meta *meta = map->meta;
+        struct event_subject subject = {&config_maps, meta->namespace, meta->name, meta->uid};
+        event_emit(history->control->events, &subject, EVENT_WARNING, "HistorySetAside",
+                   "This record of usage history is left out and left alone, because %s",
+                   map->problem);
+    }
+    return reply->outcome == KUBE_OK || reply->outcome == KUBE_NOT_FOUND;
+}
+
+static void
+finish(struct kube_writer *writer, const struct kube_reply *reply)
+{
+    struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
+    bool done = (history->subject ? finish_upkeep : finish_consignment)(history, reply);
+    if (reply->outcome == KUBE_OK && history->verb != KUBE_DELETE) {
+        informer_offer(history->informer, reply->body);
+    }
+    if (done) {
+        history->failures = 0;
+        history->warned = false;
+        history_store_wake(history);
+        return;
+    }
+    if (++history->failures > 2 && !history->warned) {
+        history->warned = true;
+        LOG_WARN("usage history cannot be stored, and is kept in memory meanwhile", "namespace",
+                 history->control->config->namespace, "error", reply->message);
+    }
+    timer_start(history->control->loop, &history->retry, kube_backoff(history->failures, reply));
+}
+
+void
+history_store_wake(struct history_store *history)
+{
+    if (history->resumed && !kube_writer_in_flight(&history->writer) &&
+        !timer_is_armed(&history->retry)) {
+        kube_writer_queue(history->control->client, &history->writer, KUBE_CREATE);
+    }
+}
+
+static void
+on_retry(struct timer *timer)
+{
+    history_store_wake(CONTAINER_OF(timer, struct history_store, retry));
+}
+
+void
+history_store_start_saving(struct history_store *history)
+{
+    static const struct kube_writer_ops ops = {compose, finish};
+    history->writer.ops = &ops;
+    history->retry.fire = on_retry;
+    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
+        const struct history_span *span = &map->span;
+        if (map->state == MAP_USABLE) {
+            history->saved[span->track] =
+                MAX(history->saved[span->track], span->open ? span->start : span->end);
+        }
+    }
+}
+
+void
+history_store_stop_saving(struct history_store *history)
+{
+    kube_writer_cancel(history->control->client, &history->writer);
+    timer_cancel(history->control->loop, &history->retry);
+    buf_destroy(&history->pending_save.text);
+    atom_unref(history->subject);
+}
+
+void
+history_store_after_pass(struct history_store *history, usec_t now)
+{
+    if (history && now >= history->next_save) {
+        usec_t interval = history->control->config->sched.history.interval;
+        history->next_save = now - now % interval + interval;
+        history->due[HISTORY_PERIODS] = history->due[HISTORY_DAYS] = true;
+        history_store_wake(history);
+    }
+}

@@ -1,0 +1,246 @@
+#include "history_state.h"
+
+#include <string.h>
+
+#include "control/workload/defaults.h"
+#include "usher/base/log.h"
+
+const struct kube_resource config_maps = {"", "v1", "configmaps", "ConfigMap"};
+
+static void
+clear_content(struct history_map *map)
+{
+    VEC_FOR_EACH (name, &map->parts) {
+        atom_unref(*name);
+    }
+    VEC_DESTROY(&map->parts);
+    free(map->text);
+    map->text = NULL;
+}
+
+void
+history_store_forget(struct history_store *history, struct history_map *map)
+{
+    table_remove(&history->maps, NULL, map->meta->name);
+    clear_content(map);
+    rc_unref(map->meta);
+    free(map);
+}
+
+static void
+move_text(struct history_map *map, struct buf *text)
+{
+    if (map) {
+        buf_add_string(text, str_or(map->text, ""));
+        free(map->text);
+        map->text = NULL;
+    }
+}
+
+/* A part that is missing shows in the checksum. */
+static void
+read_record(struct history_store *history, struct history_map *map)
+{
+    struct buf text = {0};
+    move_text(map, &text);
+    VEC_FOR_EACH (name, &map->parts) {
+        move_text(table_find(&history->maps, NULL, *name), &text);
+    }
+    map->verdict =
+        sched_history_load(history->control->sched, buf_string(&text), &map->span, &map->problem);
+    map->state = map->verdict == HISTORY_SOUND ? MAP_USABLE : MAP_UNUSABLE;
+    buf_destroy(&text);
+    if (map->state == MAP_UNUSABLE) {
+        LOG_WARN("a record of usage history is unusable and is set aside", "namespace",
+                 map->meta->namespace, "configMap", map->meta->name, "error", map->problem);
+        history_store_wake(history);
+    }
+}
+
+static void
+take_content(struct history_store *history, struct history_map *map, const char *text,
+             const char *parts, bool is_part)
+{
+    clear_content(map);
+    map->text = xstrdup(text);
+    char *names = xstrdup(parts), *rest = names;
+    for (char *name; (name = strsep(&rest, " "));) {
+        if (*name) {
+            VEC_PUSH(&map->parts, atom_new(name));
+        }
+    }
+    free(names);
+    map->state = is_part ? MAP_PART : MAP_UNREAD;
+    if (!is_part && (!map->parts.n || informer_is_synced(history->informer))) {
+        read_record(history, map);
+    }
+}
+
+static struct history_map *
+find_map(const struct history_store *history, const cJSON *object)
+{
+    return table_find(&history->maps, NULL, atom_find(json_string(object, "metadata.name")));
+}
+
+static void
+on_changed(void *aux, const cJSON *object)
+{
+    struct history_store *history = aux;
+    struct meta *meta = rc_new(sizeof *meta);
+    meta_decode(meta, object, meta);
+    struct history_map *map = find_map(history, object);
+    if (!map) {
+        map = xcalloc(1, sizeof *map);
+        table_put(&history->maps, NULL, meta->name, map);
+    }
+    rc_unref(map->meta);
+    map->meta = meta;
+    map->listed = true;
+    map->labelled = meta_label(object, LABEL_SET_ASIDE) != NULL;
+
+    const char *text = str_or(json_string(object, "data.record"), "");
+    const char *parts = str_or(json_string(object, "data.parts"), "");
+    uint64_t content = hash_string(parts, hash_string(text, 0)) | 1;
+    if (content != map->content) {
+        map->content = content;
+        take_content(history, map, text, parts,
+                     str_equal(meta_label(object, LABEL_HISTORY), "part"));
+    }
+}
+
+static void
+on_deleted(void *aux, const cJSON *object)
+{
+    struct history_map *map = find_map(aux, object);
+    if (map && str_equal(map->meta->uid, json_string(object, "metadata.uid"))) {
+        history_store_forget(aux, map);
+    }
+}
+
+static void
+on_listing(void *aux)
+{
+    struct history_store *history = aux;
+    TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+        map->listed = false;
+    }
+}
+
+static void
+on_listed(void *aux)
+{
+    struct history_store *history = aux;
+    TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+        if (!map->listed) {
+            history_store_forget(history, map);
+        } else if (map->state == MAP_UNREAD) {
+            read_record(history, map);
+        }
+    }
+    history->loaded = true;
+    control_wake(history->control);
+}
+
+struct history_store *
+history_store_create(struct control *control)
+{
+    static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
+    if (!control->config->sched.history.window) {
+        return NULL;
+    }
+    struct history_store *history = xcalloc(1, sizeof *history);
+    struct informer_options options = {
+        .resource = &config_maps,
+        .namespace = control->config->namespace,
+        .label_selector = LABEL_HISTORY,
+    };
+    history->control = control;
+    history->informer = informer_create(control->client, &options, &ops, history);
+    return history;
+}
+
+void
+history_store_destroy(struct history_store *history)
+{
+    if (history) {
+        history_store_stop_saving(history);
+        informer_destroy(history->informer);
+        TABLE_FOR_EACH (struct history_map, map, &history->maps) {
+            history_store_forget(history, map);
+        }
+        free(history);
+    }
+}
+
+/* A namespace that does not exist has no records, and no Role that would let them be listed. */
+bool
+history_store_is_loading(const struct history_store *history)
+{
+    return history && !history->loaded && !history->resumed &&
+           control_get(history->control, STORE_NAMESPACES, NULL,
+                       history->control->config->namespace);
+}
+
+/* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's own
+ * word comes first, since the Workload may have been told much later. */
+static usec_t
+run_end(const struct workload_record *record)
+{
+    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
+    if (record->job && record->job->finished_at) {
+        return record->job->finished_at;
+    }
+    if (finished) {
+        return finished->since;
+    }
+    return !record->job && record->workload->extras->deleted_at
+               ? record->workload->extras->deleted_at
+               : USEC_NEVER;
+}
+
+static void
+report_end(const struct workload_record *record, usec_t end)
+{
+    const struct workload *workload = record->workload;
+    const struct condition *reserved = record_condition(record, WORKLOAD_QUOTA_RESERVED);
+    if (record->entry) {
+        sched_history_add_end(record->control->sched, record->entry, NULL, end);
+    } else if (reserved) {
+        /* At the end all its pods may count as reclaimable, but they did run. */
+        struct sched_workload facts = {
+            .namespace = record->namespace,
+            .name = workload->meta.name,
+            .local_queue = workload->queue_name,
+            .demand = record_demand(record, &(reclaimable_span){0}),
+            .admission = workload->admission,
+            .reserved_at = reserved->since,
+            .pods_ready = true,
+        };
+        sched_history_add_end(record->control->sched, NULL, &facts, end);
+        rc_unref(facts.demand);
+    }
+}
+
+void
+history_store_before_pass(struct history_store *history, usec_t now)
+{
+    if (!history || history->resumed) {
+        return;
+    }
+    struct control *control = history->control;
+    usec_t start = sched_history_gap_start(control->sched, now);
+    LIST_FOR_EACH (link, &control->records) {
+        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        usec_t end = record->workload && record->workload->admission ? run_end(record) : USEC_NEVER;
+        if (end != USEC_NEVER && (end > start || record->entry)) {
+            report_end(record, end);
+        }
+    }
+    history->resumed = true;
+    history_store_start_saving(history);
+    if (!control_get(control, STORE_NAMESPACES, NULL, control->config->namespace)) {
+        history->warned = true;
+        LOG_WARN("usage history cannot be stored until its namespace exists", "namespace",
+                 control->config->namespace);
+    }
+}

@@ -1,0 +1,153 @@
+#include "pending_list.h"
+
+#include "control/api/patch.h"
+#include "control/report/estimates.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+#define FIELD "pendingWorkloadsStatus"
+#define ITEMS "clusterQueuePendingWorkload"
+#define START "estimatedStart"
+
+struct front {
+    void **records;
+    size_t n;
+};
+
+static struct front
+front_create(struct control *control, atom_t cluster_queue)
+{
+    size_t max = (size_t) control->config->pending_list.max_count;
+    struct front front = {xreallocarray(NULL, max + 1, sizeof *front.records), 0};
+    front.n = sched_pending(control->sched, cluster_queue, front.records, max);
+    return front;
+}
+
+/* 0 if it is not known. */
+static usec_t
+expected_start(const struct workload_record *record)
+{
+    struct estimate estimate = estimates_get(record);
+    return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
+}
+
+static struct front_digest
+front_digest(const struct front *front, const struct control *control)
+{
+    struct front_digest digest = {.edition = estimates_edition(control->estimates)};
+    for (size_t i = 0; i < front->n; i++) {
+        const struct workload_record *record = front->records[i];
+        digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
+        digest.starts = hash_add(digest.starts, (uint64_t) (expected_start(record) / USEC_MINUTE));
+    }
+    digest.names |= 1;
+    return digest;
+}
+
+/* Estimates slip for as long as a job overruns, and a cluster at rest is to get no writes. */
+static bool
+is_news(struct front_digest now, struct front_digest before)
+{
+    return now.names != before.names ||
+           (now.starts != before.starts && now.edition != before.edition);
+}
+
+void
+pending_list_doubt(struct pending_list *list)
+{
+    list->compared = (struct front_digest){0};
+}
+
+bool
+pending_list_poll(struct pending_list *list, struct control *control, atom_t cluster_queue)
+{
+    struct front front = front_create(control, cluster_queue);
+    struct front_digest digest = front_digest(&front, control);
+    list->due = is_news(digest, list->compared);
+    if (!list->due) {
+        list->compared.edition = digest.edition;
+    }
+    free(front.records);
+    return list->due;
+}
+
+/* Coarser the further off it is.  What is shown stays while it is within a step, or an estimate
+ * near a boundary would flip at every forecast. */
+static usec_t
+round_start(usec_t start, usec_t shown, usec_t now)
+{
+    usec_t wait = start - now;
+    usec_t step = wait < 15 * USEC_MINUTE ? USEC_MINUTE
+                  : wait < USEC_HOUR      ? 5 * USEC_MINUTE
+                  : wait < 6 * USEC_HOUR  ? 15 * USEC_MINUTE
+                                          : USEC_HOUR;
+    return llabs(start - shown) <= step ? shown : (start + step / 2) / step * step;
+}
+
+/* NULL if nothing waits. */
+static cJSON *
+encode_items(const struct front *front, const cJSON *stored)
+{
+    struct table shown = {0};
+    JSON_FOR_EACH (item, stored) {
+        table_put(&shown, atom_find(json_string(item, "namespace")),
+                  atom_find(json_string(item, "name")), item);
+    }
+    usec_t now = clock_wall();
+    cJSON *items = front->n ? json_new_array() : NULL;
+    for (size_t i = 0; i < front->n; i++) {
+        const struct workload_record *record = front->records[i];
+        cJSON *json = json_add_object(items, NULL);
+        json_add_string(json, "name", record->name);
+        json_add_string(json, "namespace", record->namespace);
+        usec_t start = expected_start(record);
+        if (start) {
+            usec_t old = json_time(table_find(&shown, record->namespace, record->name), START);
+            json_add_time(json, START, round_start(start, old, now));
+        }
+    }
+    table_destroy(&shown);
+    return items;
+}
+
+void
+pending_list_plan(struct pending_list *list, struct control *control, atom_t cluster_queue,
+                  const char *stored, cJSON **patch)
+{
+    if (!list->due) {
+        return;
+    }
+    struct front front = front_create(control, cluster_queue);
+    cJSON *status = json_parse_string(stored);
+    const cJSON *old = json_member(status, FIELD);
+    cJSON *items = encode_items(&front, json_member(old, ITEMS));
+    list->due = false;
+    list->compared = front_digest(&front, control);
+    if (old && !items) {
+        patch_set(patch, "status", FIELD, NULL);
+    } else if (!json_equal(json_member(old, ITEMS), items) && (*patch || !control->list_pruned)) {
+        patch_set(patch, "status." FIELD, ITEMS, json_copy(items));
+        patch_set(patch, "status." FIELD, "lastChangeTime",
+                  json_add_time(NULL, NULL, clock_wall()));
+        list->sent = true;
+    }
+    json_free(items);
+    json_free(status);
+    free(front.records);
+}
+
+void
+pending_list_finish(struct pending_list *list, struct control *control,
+                    const struct kube_reply *reply)
+{
+    if (reply->outcome != KUBE_OK) {
+        pending_list_doubt(list);
+    } else if (list->sent) {
+        bool pruned = !json_get(reply->body, "status." FIELD);
+        if (pruned && !control->list_pruned) {
+            LOG_INFO("the CRD of ClusterQueues has no status." FIELD ", so no list is shown there");
+        }
+        control->list_pruned = pruned;
+    }
+    list->sent = false;
+}

@@ -1,0 +1,143 @@
+#include "queue_status.h"
+
+#include "control/api/conditions.h"
+#include "control/api/patch.h"
+#include "usher/base/clock.h"
+
+#define MAX_LISTED_FLAVORS 64 /* The CRDs' limit. */
+
+struct status_diff {
+    const cJSON *stored;
+    cJSON *patch;
+};
+
+/* Takes 'value'; NULL means that the field should be absent. */
+static void
+want(struct status_diff *diff, const char *key, cJSON *value)
+{
+    if (json_equal(json_member(diff->stored, key), value)) {
+        json_free(value);
+    } else {
+        patch_set(&diff->patch, "status", key, value);
+    }
+}
+
+static void
+want_count(struct status_diff *diff, const char *key, size_t count)
+{
+    want(diff, key, json_add_int(NULL, NULL, (int64_t) count));
+}
+
+static cJSON *
+encode_usage(const struct sched_queue_status *status, bool admitted, bool with_borrowed)
+{
+    cJSON *flavors = status->usage.n ? json_new_array() : NULL;
+    cJSON *resources = NULL;
+    size_t n_flavors = 0;
+    VEC_FOR_EACH (usage, &status->usage) {
+        if (!resources || usage[-1].flavor != usage->flavor) {
+            if (n_flavors++ == MAX_LISTED_FLAVORS) {
+                break;
+            }
+            cJSON *flavor = json_add_object(flavors, NULL);
+            json_add_string(flavor, "name", usage->flavor);
+            resources = json_add_array(flavor, "resources");
+        }
+        int64_t total = admitted ? usage->admitted : usage->reserved;
+        cJSON *json = json_add_object(resources, NULL);
+        json_add_string(json, "name", usage->resource);
+        json_add_string(json, "total", amount_format(usage->resource, total).text);
+        if (with_borrowed) {
+            json_add_string(json, "borrowed",
+                            amount_format(usage->resource, MAX(total - usage->nominal, 0)).text);
+        }
+    }
+    return flavors;
+}
+
+static void
+want_activity(struct status_diff *diff, const struct meta *object,
+              const struct sched_queue_status *status)
+{
+    void *owner = rc_new(0);
+    condition_span stored = {0};
+    conditions_decode(owner, json_get(diff->stored, "conditions"), &stored);
+    struct conditions conditions;
+    conditions_init(&conditions, &stored, object->generation, clock_wall());
+    conditions_set(&conditions, "Active", !status->inactive_reason,
+                   str_or(status->inactive_reason, "Ready"), "%s", buf_string(&status->message));
+    want(diff, "conditions", conditions_encode(&conditions));
+    conditions_destroy(&conditions);
+    rc_unref(owner);
+}
+
+static void
+want_queue(struct status_diff *diff, const struct meta *object,
+           const struct sched_queue_status *status)
+{
+    bool is_cluster_queue = !object->namespace;
+    want_activity(diff, object, status);
+    want_count(diff, "pendingWorkloads", status->n_pending);
+    want_count(diff, "reservingWorkloads", status->n_reserving);
+    want_count(diff, "admittedWorkloads", status->n_admitted);
+    want(diff, "flavorsReservation", encode_usage(status, false, is_cluster_queue));
+    want(diff, "flavorsUsage", encode_usage(status, true, is_cluster_queue));
+}
+
+/* A merge patch keeps a map's keys unless it names them, so resources that faded out stay at 0. */
+static cJSON *
+encode_consumed(const struct status_diff *diff, const struct sched_queue_status *status)
+{
+    cJSON *json = json_new_object();
+    cJSON *consumed = json_add_object(json, "consumedResources");
+    VEC_FOR_EACH (entry, &status->consumed) {
+        json_add_string(consumed, entry->resource, quantity_format(entry->value).text);
+    }
+    JSON_FOR_EACH (
+        old, json_get(diff->stored, "fairSharing.admissionFairSharingStatus.consumedResources")) {
+        if (old->string && !json_member(consumed, old->string)) {
+            json_add_string(consumed, old->string, "0");
+        }
+    }
+    json_add_time(json, "lastUpdate", status->consumed_at);
+    return json;
+}
+
+static void
+want_share(struct status_diff *diff, const struct sched_queue_status *status)
+{
+    cJSON *json = NULL;
+    if (status->has_share || status->consumed_at) {
+        json = json_new_object();
+        json_add_int(json, "weightedShare", status->weighted_share);
+    }
+    if (status->consumed_at) {
+        json_add(json, "admissionFairSharingStatus", encode_consumed(diff, status));
+    }
+    want(diff, "fairSharing", json);
+}
+
+cJSON *
+queue_status_plan(struct control *control, enum store_id id, const struct meta *object,
+                  const char *stored)
+{
+    struct sched_queue_status status = {0};
+    if (id == STORE_CLUSTER_QUEUES) {
+        sched_cluster_queue_status(control->sched, object->name, &status);
+    } else if (id == STORE_LOCAL_QUEUES) {
+        sched_local_queue_status(control->sched, object->namespace, object->name, &status);
+    } else if (id == STORE_COHORTS) {
+        sched_cohort_status(control->sched, object->name, &status);
+    } else {
+        return NULL;
+    }
+    cJSON *json = json_parse_string(stored);
+    struct status_diff diff = {.stored = json};
+    if (id != STORE_COHORTS) {
+        want_queue(&diff, object, &status);
+    }
+    want_share(&diff, &status);
+    json_free(json);
+    sched_queue_status_destroy(&status);
+    return diff.patch;
+}

@@ -1,0 +1,377 @@
+#include "charge.h"
+
+#include <string.h>
+
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/workload_pods.h"
+#include "control/reconcile/workload_status.h"
+#include "control/workload/child_jobs.h"
+#include "control/workload/defaults.h"
+#include "release.h"
+#include "usher/jobs/queued_pod.h"
+
+/* Most pods end sooner than this, and their job's quota is then released in one write. */
+#define SHRINK_AFTER (2 * USEC_SECOND)
+
+static int
+compare_pod_sets(const void *a, const void *b)
+{
+    return strcmp(((const struct reclaimable *) a)->pod_set,
+                  ((const struct reclaimable *) b)->pod_set);
+}
+
+/* 'reclaim' gives the count for one of the Workload's pod sets. */
+static const reclaimable_span *
+fill(struct reclaimable_buffer *buffer, const struct workload_record *record,
+     int64_t (*reclaim)(const struct workload_record *, const struct pod_set *))
+{
+    size_t n = 0;
+    VEC_FOR_EACH (set, record->workload->pod_sets) {
+        int64_t count = reclaim(record, set);
+        if (count > 0 && set->name && n < MAX_POD_SETS) {
+            buffer->items[n++] = (struct reclaimable){set->name, (int32_t) MIN(count, set->count)};
+        }
+    }
+    qsort(buffer->items, n, sizeof *buffer->items, compare_pod_sets);
+    buffer->span = (reclaimable_span){buffer->items, n};
+    return &buffer->span;
+}
+
+static int64_t
+as_stored(const struct workload_record *record, const struct pod_set *set)
+{
+    return reclaimable_get(&record->workload->extras->reclaimable, set->name);
+}
+
+/* After a partial admission the job counts from fewer pods than its Workload does. */
+static int64_t
+as_job_says(const struct workload_record *record, const struct pod_set *set)
+{
+    const struct pod_set *own = pod_sets_find(record->job->pod_sets, set->name);
+    int64_t done = reclaimable_get(&record->job->reclaimable, set->name);
+    return done && own ? done + set->count - own->count : 0;
+}
+
+static int64_t
+still_reclaimed(const struct workload_record *record, const struct pod_set *set)
+{
+    int64_t stored = as_stored(record, set), wanted = as_job_says(record, set);
+    return MIN(stored, wanted);
+}
+
+static int64_t
+all_but_remaining(const struct workload_record *record, const struct pod_set *set)
+{
+    const struct workload_pods *pods = workload_pods_find(record);
+    struct pod_counts own = workload_pods_count_set(pods, set->name);
+    int64_t remaining = own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding;
+    int64_t to_come = child_jobs_count_pods(record, set->name), stored = as_stored(record, set);
+    return MAX(set->count - MAX(remaining, to_come), stored);
+}
+
+/* Whether the job's own controller makes no more pods, and those that remain may last. */
+static bool
+only_pods_remain(const struct workload_record *record)
+{
+    if (record_condition(record, WORKLOAD_FINISHED)) {
+        return true;
+    }
+    const struct workload_pods *pods = workload_pods_find(record);
+    struct pod_counts counts = workload_pods_count(pods);
+    if (job_is_of_pods(record->job)) {
+        return counts.stuck && record_pods_are_ending(record);
+    }
+    bool lasting =
+        counts.stuck || (record_job_is_over(record) && counts.holding > counts.terminating);
+    return lasting && release_has_taken(record, SHRINK_AFTER) && release_job_is_done(record);
+}
+
+/* On its way out, a job keeps the charge that it has.  The write that ends the eviction of a pod
+ * group also restores its count, which the group would otherwise take for pods that succeeded. */
+static bool
+keeps_charge(const struct workload_record *record)
+{
+    if (record_condition(record, WORKLOAD_EVICTED)) {
+        return !job_is_of_pods(record->job) || !release_is_due(record);
+    }
+    return record->release || record->assumed->eviction || record_pods_are_ending(record);
+}
+
+const reclaimable_span *
+charge_reclaimable(const struct workload_record *record, struct reclaimable_buffer *buffer)
+{
+    static const reclaimable_span none;
+    const struct workload *workload = record->workload;
+    if (!record->control->config->reclaimable_pods) {
+        return &none;
+    }
+    if (!workload) {
+        return &record->job->reclaimable;
+    }
+    if (workload->admission && only_pods_remain(record)) {
+        return fill(buffer, record, all_but_remaining);
+    }
+    bool leaving = workload->admission && keeps_charge(record);
+    return !record->managed || leaving || record_is_outdated(record)
+               ? &workload->extras->reclaimable
+               : fill(buffer, record, as_job_says);
+}
+
+/* The demand of a running job that needs again pods that it had given back, as a JobSet does when
+ * it restarts; or NULL if it needs none, or must queue again for them. */
+static const struct demand *
+regrown_demand(struct workload_record *record)
+{
+    struct reclaimable_buffer buffer;
+    const reclaimable_span *still = fill(&buffer, record, still_reclaimed);
+    if (reclaimable_equal(still, &record->workload->extras->reclaimable)) {
+        return NULL;
+    }
+    const struct demand *demand = record_demand(record, still);
+    if (demand == sched_workload(record->entry)->demand ||
+        sched_can_regrow(record->control->sched, record->entry, demand)) {
+        return demand;
+    }
+    assume_eviction(
+        record,
+        &(struct eviction){EVICTION_JOB_RESTARTED, NULL,
+                           "The job restarted pods that had finished, and their quota is in use"});
+    rc_unref(demand);
+    return NULL;
+}
+
+static int32_t
+count_admitted(const struct assignment *assignment, const struct pod_demand *pods)
+{
+    return assignment && assignment->count >= 0 ? assignment->count : pods->count;
+}
+
+static bool
+pods_exceed_grants(const struct assignment *assignment, const struct pod_demand *pods)
+{
+    VEC_FOR_EACH (amount, &pods->quota) {
+        const struct grant *grant = assignment_find(assignment, amount->resource);
+        if (amount_multiply(amount->value, count_admitted(assignment, pods)) >
+            (grant ? grant->amount : 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a new pod would ask for more than the admission allowed for, under 'demand'. */
+static bool
+is_outgrown(const struct workload_record *record, const struct demand *demand)
+{
+    VEC_FOR_EACH (pods, demand) {
+        const struct assignment *assignment =
+            admission_find(record->workload->admission, pods->name);
+        if (assignment && pods->count && record_demand_can_change(record, pods->spec) &&
+            pods_exceed_grants(assignment, pods)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+control_charge_is_outgrown(const struct control *control, const char *namespace,
+                           const char *workload)
+{
+    const struct workload_record *record =
+        records_find(control, atom_find(namespace), atom_find(workload));
+    if (!record || !record_holds_quota(record) || !record->managed || job_is_of_pods(record->job)) {
+        return false;
+    }
+    const struct demand *demand = record_demand(record, &record->workload->extras->reclaimable);
+    bool outgrown = is_outgrown(record, demand);
+    rc_unref(demand);
+    return outgrown;
+}
+
+static bool
+is_about_to_make_pods(const struct workload_record *record, const struct demand *demand)
+{
+    const struct job *job = record->job;
+    if (job->suspended || job->lacks_pods || child_jobs_state(record).lacks_pods) {
+        return true;
+    }
+    VEC_FOR_EACH (pods, demand) {
+        struct pod_counts own = workload_pods_count_set(workload_pods_find(record), pods->name);
+        if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
+            own.wanted + own.succeeded < pods->count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The pods that a job has keep their size, so it runs on until it needs another. */
+static void
+evict_if_outgrown(struct workload_record *record, const struct demand *demand)
+{
+    if (record->managed && !job_is_of_pods(record->job) && is_outgrown(record, demand) &&
+        (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
+        assume_eviction(
+            record,
+            &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL,
+                               "A LimitRange or RuntimeClass has changed, so that the job's next "
+                               "pods would ask for more than it is charged"});
+    }
+}
+
+static bool
+same_counts(const struct demand *a, const struct demand *b)
+{
+    for (size_t i = 0; i < a->n && a->n == b->n; i++) {
+        if (a->items[i].count != b->items[i].count) {
+            return false;
+        }
+    }
+    return a->n == b->n;
+}
+
+const struct demand *
+charge_demand(struct workload_record *record)
+{
+    const struct workload *workload = record->workload;
+    if (!workload || !workload->admission || record_condition(record, WORKLOAD_FINISHED)) {
+        struct reclaimable_buffer buffer;
+        return record_demand(record, charge_reclaimable(record, &buffer));
+    }
+    bool running = record->control->in_charge && record->entry && record_job_is_live(record) &&
+                   !record->assumed->eviction && !record_condition(record, WORKLOAD_EVICTED) &&
+                   !release_is_under_way(record);
+    const struct demand *demand = running ? regrown_demand(record) : NULL;
+    if (!demand) {
+        demand = record_demand(record, &workload->extras->reclaimable);
+    }
+    if (running) {
+        evict_if_outgrown(record, demand);
+    }
+    /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
+    if (record->entry && same_counts(demand, sched_workload(record->entry)->demand)) {
+        RC_SET(demand, sched_workload(record->entry)->demand);
+    }
+    return demand;
+}
+
+typedef VEC(struct grant) grant_vec;
+
+static struct grant *
+find_pair(const grant_vec *sums, atom_t flavor, atom_t resource)
+{
+    VEC_FOR_EACH (sum, sums) {
+        if (sum->flavor == flavor && sum->resource == resource) {
+            return sum;
+        }
+    }
+    return NULL;
+}
+
+/* Of the queue's flavors for 'resource', one that the admission has, or else the first; or NULL. */
+static atom_t
+flavor_in_queue(const struct cluster_queue *queue, const struct admission *admission,
+                atom_t resource)
+{
+    atom_t found = NULL;
+    VEC_FOR_EACH (group, &queue->member.groups) {
+        VEC_FOR_EACH (covered, &group->resources) {
+            for (size_t i = 0; *covered == resource && i < group->flavors.n; i++) {
+                atom_t flavor = group->flavors.items[i].flavor;
+                found = !found || admission_has_flavor(admission, flavor) ? flavor : found;
+            }
+        }
+    }
+    return found;
+}
+
+/* The flavor that a pod of this pod set takes 'resource' from.  Its template may not have asked
+ * for that, or the pod may have no marks to say which its pod set is. */
+static atom_t
+find_flavor(const struct workload_record *record, const struct admission *admission, atom_t pod_set,
+            atom_t resource)
+{
+    const struct assignment *own = admission_find(admission, pod_set);
+    const struct grant *grant = own ? assignment_find(own, resource) : NULL;
+    for (size_t i = 0; !grant && i < admission->assignments.n; i++) {
+        grant = assignment_find(&admission->assignments.items[i], resource);
+    }
+    if (grant) {
+        return grant->flavor;
+    }
+    const struct cluster_queue *queue =
+        control_get(record->control, STORE_CLUSTER_QUEUES, NULL, admission->cluster_queue);
+    return queue ? flavor_in_queue(queue, admission, resource) : NULL;
+}
+
+static void
+add_asked(const struct workload_record *record, const struct admission *admission,
+          const struct pod_tally *tally, int32_t n_pods, struct amount per_pod, grant_vec *sums)
+{
+    atom_t flavor = find_flavor(record, admission, tally->pod_set, per_pod.resource);
+    if (!flavor) {
+        return;
+    }
+    if (!find_pair(sums, flavor, per_pod.resource)) {
+        VEC_PUSH(sums, (struct grant){per_pod.resource, flavor, 0});
+    }
+    struct grant *sum = find_pair(sums, flavor, per_pod.resource);
+    sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, n_pods));
+}
+
+/* Adds what the pods ask that have a node, or else those that are about to get one. */
+static void
+add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
+         grant_vec *sums)
+{
+    VEC_FOR_EACH (tally, &workload_pods_find(record)->tallies) {
+        int32_t n = bound ? tally->counts.holding - tally->counts.unbound : tally->counts.unbound;
+        if (n) {
+            VEC_FOR_EACH (amount, &tally->usage->quota) {
+                add_asked(record, admission, tally, n, *amount, sums);
+            }
+            add_asked(record, admission, tally, n, (struct amount){atom_find("pods"), 1}, sums);
+        }
+    }
+}
+
+static int64_t
+sum_grants(const struct admission *admission, const struct grant *pair)
+{
+    int64_t sum = 0;
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        const struct grant *grant = assignment_find(assignment, pair->resource);
+        sum = amount_add(sum, grant && grant->flavor == pair->flavor ? grant->amount : 0);
+    }
+    return sum;
+}
+
+const struct excess *
+charge_excess(const struct workload_record *record, const struct admission *admission,
+              const struct demand *demand)
+{
+    if (!workload_pods_find(record)) {
+        return NULL;
+    }
+    /* Pods with no node count for no more than the admission.  Otherwise one that asks for more
+     * than any node has would fill the whole cohort, and never run. */
+    grant_vec sums = {0};
+    add_pods(record, admission, false, &sums);
+    VEC_FOR_EACH (sum, &sums) {
+        sum->amount = MIN(sum->amount, sum_grants(admission, sum));
+    }
+    add_pods(record, admission, true, &sums);
+    VEC_FOR_EACH (assignment, &admission->assignments) {
+        VEC_FOR_EACH (grant, &assignment->grants) {
+            struct grant *sum = find_pair(&sums, grant->flavor, grant->resource);
+            if (sum) {
+                int64_t charged = sched_charged_amount(assignment, grant, demand);
+                sum->amount = MAX(sum->amount - charged, 0);
+            }
+        }
+    }
+    const struct excess *excess = excess_create(sums.items, sums.n);
+    VEC_DESTROY(&sums);
+    return excess;
+}

@@ -1,0 +1,144 @@
+#include "lingering.h"
+
+#include "control/pods/pod_writes.h"
+#include "control/report/job_events.h"
+#include "release.h"
+
+/* Time for the job's controller, or the garbage collector, to delete the pods itself. */
+#define LEFTOVER_AFTER (5 * USEC_SECOND)
+
+/* A controller that is well has answered by then. */
+#define SILENT_AFTER (30 * USEC_SECOND)
+
+#define MAX_NAMED 5
+
+/* So that a job of thousands of pods does not hold up the starts of others. */
+#define MAX_DELETING 16
+
+static bool
+is_stuck(const struct tracked_pod *tracked)
+{
+    return tracked->stuck;
+}
+
+static bool
+is_undeleted(const struct tracked_pod *tracked)
+{
+    return tracked_pod_holds_node(tracked) && !tracked->pod.killed_at;
+}
+
+/* While pods are being deleted, the rest are not left over: a large job's take minutes. */
+struct lingering_counts
+lingering_count(const struct workload_record *record)
+{
+    struct pod_counts pods = workload_pods_count(workload_pods_find(record));
+    int32_t undeleted = pods.holding - pods.terminating;
+    bool left =
+        undeleted && (record_condition(record, WORKLOAD_FINISHED) ||
+                      (release_has_stalled(record, LEFTOVER_AFTER) && release_job_is_done(record)));
+    return (struct lingering_counts){pods.stuck, left ? undeleted : 0};
+}
+
+bool
+lingering_is_ending(const struct workload_record *record)
+{
+    if (record_condition(record, WORKLOAD_FINISHED)) {
+        return record->entry != NULL;
+    }
+    return (record_job_is_over(record) || record_workload_is_deleted(record)) &&
+           release_has_taken(record, LINGERING_AFTER);
+}
+
+static void
+add_names(const struct workload_record *record, bool (*is_meant)(const struct tracked_pod *),
+          int32_t count, struct buf *message)
+{
+    int32_t n = 0;
+    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(record)) {
+        if (n < MAX_NAMED && is_meant(tracked)) {
+            buf_printf(message, "%s%s", n++ ? ", " : "", tracked_pod_name(tracked));
+        }
+    }
+    if (count > n) {
+        buf_printf(message, " and %d more", count - n);
+    }
+}
+
+/* Returns the reason for an event, or NULL if it appended nothing. */
+static const char *
+describe_problem(const struct workload_record *record, struct buf *message)
+{
+    struct lingering_counts counts = lingering_count(record);
+    if (counts.stuck) {
+        buf_add_string(message, "These pods are past their grace period, and hold quota until they "
+                                "end: ");
+        add_names(record, is_stuck, counts.stuck, message);
+        return "PodsStuck";
+    }
+    if (counts.leftover) {
+        buf_printf(message, "The %s %s, but these pods run on and hold quota: ",
+                   record_kind_is_off(record) ? "Workload" : "job",
+                   record_job_is_deleted(record) ? "was deleted"
+                   : record_job_is_live(record)  ? "has stopped"
+                                                 : "has ended");
+        add_names(record, is_undeleted, counts.leftover, message);
+        return "PodsLeftRunning";
+    }
+    if (release_wait(record) == RELEASE_AWAITS_CONTROLLER &&
+        release_has_taken(record, SILENT_AFTER)) {
+        buf_add_string(message, "The job's controller has not acknowledged the stop, so it may "
+                                "still make pods, and its quota is held");
+        return "StopUnacknowledged";
+    }
+    return NULL;
+}
+
+void
+lingering_describe(const struct workload_record *record, struct buf *message)
+{
+    if (record_holds_quota(record) && !describe_problem(record, message) &&
+        lingering_is_ending(record)) {
+        buf_add_string(message, "It holds quota until its pods have ended");
+    }
+}
+
+/* Returns whether there are any.  Once Usher has begun to delete them, it does not pause. */
+static bool
+delete_leftovers(const struct workload_record *record)
+{
+    struct workload_pods *pods = workload_pods_find(record);
+    if (!pods || !record_must_end_pods(record)) {
+        return false;
+    }
+    bool due = lingering_count(record).leftover || (pods->deleting && release_job_is_done(record));
+    size_t n = 0;
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (!due || n == MAX_DELETING) {
+            break;
+        }
+        if (is_undeleted(tracked)) {
+            pod_writes_set(tracked, POD_DELETE_LEFTOVER, 0);
+            n++;
+        }
+    }
+    return pods->deleting = n > 0;
+}
+
+void
+lingering_review(struct workload_record *record)
+{
+    if (!record->entry || !record->workload || !record->workload->admission ||
+        delete_leftovers(record)) {
+        return;
+    }
+    struct buf message = {0};
+    const char *reason = describe_problem(record, &message);
+    struct lingering_counts counts = lingering_count(record);
+    if (reason && MAX(counts.stuck, counts.leftover) > MAX_NAMED) {
+        /* The note would change with each pod that ends. */
+        job_warning_once(record, reason, message.data);
+    } else if (reason) {
+        job_warning(record, reason, "%s", message.data);
+    }
+    buf_destroy(&message);
+}

@@ -1,0 +1,26 @@
+/* lingering.h: the pods that keep quota from being released.
+ *
+ * A *stuck* pod is deleted, and long past its grace period on a node that is ready.  A *leftover*
+ * pod is not deleted, although its job has stopped or is over.  Both are named in the Workload's
+ * State, in an event and in a metric.  Usher deletes leftover pods only if their job must stop. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+/* A release that is quicker than this is not worth reporting. */
+#define LINGERING_AFTER USEC_SECOND
+
+struct lingering_counts {
+    int32_t stuck, leftover;
+};
+
+struct lingering_counts lingering_count(const struct workload_record *record);
+
+/* Whether the job is over or its Workload deleted, and the release is taking a while. */
+bool lingering_is_ending(const struct workload_record *record);
+
+/* Appends what the record's quota is waiting for, if that is worth a write. */
+void lingering_describe(const struct workload_record *record, struct buf *message);
+
+/* For the leader: sends the events, and deletes the pods that must go. */
+void lingering_review(struct workload_record *record);

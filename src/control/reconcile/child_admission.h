@@ -1,0 +1,28 @@
+/* child_admission.h: the child jobs to which their owner's controller passes no admission on.
+ *
+ * One is the submitter of a RayJob in an AppWrapper: see usher/jobs/submitter.h.
+ *
+ * The other is an MPIJob's launcher.  The operator makes that Job as soon as it sees the MPIJob,
+ * and before version 0.8 resumes it without updating its template.  So Usher writes the admission
+ * into the Job first, and then starts the MPIJob. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+/* An operator that has made no launcher so long after the MPIJob's creation is not running.  When
+ * it comes back, it makes one from the template of the started MPIJob. */
+#define LAUNCHER_TIMEOUT (3 * USEC_SECOND)
+
+/* For each review of the record. */
+void child_admission_observe(struct workload_record *record);
+
+/* A child of a running job that submitter_needs_patch(), or NULL.  Sets '*pod_set' for that. */
+const struct job *child_admission_find_submitter(const struct workload_record *record,
+                                                 atom_t *pod_set);
+
+/* For a job that is about to start: its launcher's pod set if that must be written first, or NULL.
+ */
+atom_t child_admission_launcher_set(const struct workload_record *record);
+
+/* The suspended Job to write it to, or NULL if there is none yet. */
+const struct job *child_admission_find_launcher(const struct workload_record *record);

@@ -1,0 +1,401 @@
+#include "evict.h"
+
+#include "control/api/patch.h"
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/readiness.h"
+#include "control/quota/release.h"
+#include "control/workload/admission_checks.h"
+#include "control/workload/time_limit.h"
+
+#define MAX_EVICTION_COUNTS 256
+
+static const struct condition *
+is(const struct status_edit *edit, const char *type)
+{
+    return conditions_if_true(&edit->conditions, type);
+}
+
+static bool
+is_deactivation(const struct condition *condition)
+{
+    return condition && str_has_prefix(condition->reason, EVICTION_DEACTIVATED);
+}
+
+static void
+add_count(cJSON *counts, const char *reason, const char *cause, int64_t count)
+{
+    cJSON *json = json_add_object(counts, NULL);
+    json_add_string(json, "reason", reason);
+    json_add_string(json, "underlyingCause", str_or(cause, ""));
+    json_add_int(json, "count", MIN(count, INT32_MAX));
+}
+
+static void
+count_eviction(struct status_edit *edit, const char *reason, const char *cause)
+{
+    cJSON *counts = json_new_array();
+    bool counted = false;
+    VEC_FOR_EACH (old, &edit->workload->extras->evictions) {
+        bool same = str_equal(old->reason, reason) && str_equal(old->cause, cause);
+        add_count(counts, old->reason, old->cause, (int64_t) old->count + same);
+        counted |= same;
+    }
+    if (!counted && edit->workload->extras->evictions.n < MAX_EVICTION_COUNTS) {
+        add_count(counts, reason, cause, 1);
+    }
+    patch_set(&edit->patch, "status.schedulingStats", "evictions", counts);
+}
+
+/* Some causes are over as soon as the job has stopped. */
+static void
+mark_requeued(struct status_edit *edit)
+{
+    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    bool at_once = str_equal(evicted->reason, EVICTION_PREEMPTED) ||
+                   str_equal(evicted->reason, EVICTION_NODE_FAILURES) ||
+                   str_equal(evicted->reason, EVICTION_JOB_RESTARTED) ||
+                   str_equal(evicted->reason, EVICTION_REQUESTS_CHANGED) ||
+                   str_equal(evicted->reason, EVICTION_REVOKED);
+    conditions_set(&edit->conditions, WORKLOAD_REQUEUED, at_once, evicted->reason, "%s",
+                   str_or(evicted->message, ""));
+}
+
+static bool
+evict(struct status_edit *edit, const struct eviction *eviction)
+{
+    bool preempted = str_equal(eviction->reason, EVICTION_PREEMPTED);
+    bool deactivated = str_equal(eviction->reason, EVICTION_DEACTIVATED);
+    char *reason = deactivated && eviction->cause
+                       ? xasprintf(EVICTION_DEACTIVATED_DUE_TO "%s", eviction->cause)
+                       : xstrdup(eviction->reason);
+    /* Removed first, so that the transition time is this eviction's. */
+    conditions_remove(&edit->conditions, WORKLOAD_EVICTED);
+    conditions_set(&edit->conditions, WORKLOAD_EVICTED, true, reason, "%s", eviction->message);
+    free(reason);
+    if (preempted) {
+        conditions_set(&edit->conditions, WORKLOAD_PREEMPTED, true, eviction->cause, "%s",
+                       eviction->message);
+    }
+    if (deactivated) {
+        conditions_remove(&edit->conditions, WORKLOAD_DEACTIVATION_TARGET);
+        patch_set(&edit->patch, "status", "requeueState", NULL);
+        edit->requeue_at = 0;
+    }
+    if (!edit->admission) {
+        mark_requeued(edit);
+    }
+    count_eviction(edit, eviction->reason, preempted ? NULL : eviction->cause);
+    edit->urgent |= edit->admission != NULL;
+    return true;
+}
+
+/* The caller frees the message. */
+static struct eviction
+deactivation(const struct workload_record *record)
+{
+    const struct condition *target = record_condition(record, WORKLOAD_DEACTIVATION_TARGET);
+    const char *why = target ? target->message : record->workload->held ? "usher/hold" : NULL;
+    return (struct eviction){
+        .reason = EVICTION_DEACTIVATED,
+        .cause = target ? target->reason : NULL,
+        .message =
+            xasprintf("The workload is deactivated%s%s", why ? " due to " : "", str_or(why, "")),
+    };
+}
+
+void
+evict_latch_deactivation(struct workload_record *record)
+{
+    struct eviction eviction = deactivation(record);
+    assume_eviction(record, &eviction);
+    free((char *) eviction.message);
+}
+
+static bool
+evict_inactive(struct status_edit *edit)
+{
+    bool done = is_deactivation(is(edit, WORKLOAD_EVICTED)) &&
+                !is(edit, WORKLOAD_DEACTIVATION_TARGET) &&
+                (edit->admission || !is(edit, WORKLOAD_REQUEUED));
+    if (done) {
+        return false;
+    }
+    struct eviction eviction = deactivation(edit->record);
+    evict(edit, &eviction);
+    free((char *) eviction.message);
+    return true;
+}
+
+/* The first of three writes: spec.active is cleared next, and the eviction follows from that. */
+static void
+target_for_deactivation(struct status_edit *edit, const char *cause, const char *message)
+{
+    conditions_set(&edit->conditions, WORKLOAD_DEACTIVATION_TARGET, true, cause, "%s", message);
+    edit->urgent = true;
+}
+
+static bool
+evict_for_checks(struct status_edit *edit)
+{
+    struct buf message = {0};
+    bool evicted = false;
+    if (checks_describe(edit->workload, CHECK_REJECTED, &message)) {
+        target_for_deactivation(edit, EVICTION_ADMISSION_CHECK, buf_string(&message));
+    } else if (checks_describe(edit->workload, CHECK_RETRY, &message)) {
+        usec_t retry_at = checks_retry_time(edit->workload);
+        if (retry_at > edit->requeue_at) {
+            status_edit_set_requeue_time(edit, retry_at);
+        }
+        evicted =
+            evict(edit, &(struct eviction){EVICTION_ADMISSION_CHECK, NULL, buf_string(&message)});
+    }
+    buf_destroy(&message);
+    return evicted;
+}
+
+static bool
+evict_for_drain(struct status_edit *edit)
+{
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
+    if (local && local->stop_policy == STOP_HOLD_AND_DRAIN) {
+        return evict(edit, &(struct eviction){EVICTION_LOCAL_QUEUE_STOPPED, NULL,
+                                              "The LocalQueue is stopped"});
+    }
+    return cluster && cluster->stop_policy == STOP_HOLD_AND_DRAIN &&
+           evict(edit, &(struct eviction){EVICTION_CLUSTER_QUEUE_STOPPED, NULL,
+                                          "The ClusterQueue is stopped"});
+}
+
+static bool
+out_of_time(struct status_edit *edit, usec_t admitted_at)
+{
+    usec_t limit = time_limit_enforced(edit->record);
+    return limit && status_edit_reached(edit, admitted_at + limit);
+}
+
+/* The phase in which the pods have overstayed, or NULL. */
+static const char *
+readiness_overdue(struct status_edit *edit, usec_t admitted_at)
+{
+    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
+    const struct condition *ready = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
+    const struct workload_record *record = edit->record;
+    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || record_job_is_over(record) ||
+        record_misses_job(record) || (record->job && readiness_holds(record))) {
+        return NULL;
+    }
+    if (ready && str_equal(ready->reason, "WaitForRecovery")) {
+        return policy->recovery_timeout &&
+                       status_edit_reached(edit, ready->since + policy->recovery_timeout)
+                   ? "WaitForRecovery"
+                   : NULL;
+    }
+    return status_edit_reached(edit, admitted_at + policy->timeout) ? "WaitForStart" : NULL;
+}
+
+static usec_t
+backoff(const struct pods_ready_policy *policy, int64_t attempt)
+{
+    usec_t delay = policy->backoff_base;
+    for (int64_t i = 1; i < attempt && delay && delay < policy->backoff_max; i++) {
+        delay *= 2;
+    }
+    return MIN(delay, policy->backoff_max);
+}
+
+static bool
+evict_unready(struct status_edit *edit, const char *phase)
+{
+    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
+    int64_t attempt = MIN((int64_t) edit->workload->extras->requeue_count + 1, INT32_MAX);
+    if (policy->backoff_limit >= 0 && attempt > policy->backoff_limit) {
+        target_for_deactivation(edit, CAUSE_RETRY_LIMIT,
+                                "exceeding the maximum number of re-queuing retries");
+        return false;
+    }
+    patch_set_int(&edit->patch, "status.requeueState", "count", attempt);
+    status_edit_set_requeue_time(edit, edit->now + backoff(policy, attempt));
+    char *message = xasprintf("Exceeded the PodsReady timeout %s/%s", edit->record->namespace,
+                              edit->record->name);
+    evict(edit, &(struct eviction){EVICTION_PODS_READY_TIMEOUT, phase, message});
+    free(message);
+    return true;
+}
+
+static bool
+evict_admitted(struct status_edit *edit, usec_t admitted_at)
+{
+    if (out_of_time(edit, admitted_at)) {
+        target_for_deactivation(edit, CAUSE_TIME_LIMIT, "exceeding the maximum execution time");
+        return false;
+    }
+    if (evict_for_drain(edit)) {
+        return true;
+    }
+    const char *phase = readiness_overdue(edit, admitted_at);
+    return phase && evict_unready(edit, phase);
+}
+
+bool
+evict_if_due(struct status_edit *edit)
+{
+    if (!edit->workload->active) {
+        return evict_inactive(edit);
+    }
+    if (edit->admission && is(edit, WORKLOAD_EVICTED)) {
+        return false;
+    }
+    const struct eviction *decided = assumed_ready_eviction(edit->record);
+    if (decided && edit->admission) {
+        return evict(edit, decided);
+    }
+    if (is(edit, WORKLOAD_DEACTIVATION_TARGET)) {
+        return false;
+    }
+    if (checks_have_failed(edit->workload)) {
+        return evict_for_checks(edit);
+    }
+    const struct condition *admitted = is(edit, WORKLOAD_ADMITTED);
+    return edit->admission && admitted && evict_admitted(edit, admitted->since);
+}
+
+static void
+account_run_time(struct status_edit *edit)
+{
+    const struct condition *admitted = is(edit, WORKLOAD_ADMITTED);
+    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    const char *field = "accumulatedPastExecutionTimeSeconds";
+    if (evicted && str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
+        patch_set(&edit->patch, "status", field, NULL);
+    } else if (admitted) {
+        int64_t seconds = MAX(edit->now - admitted->since, 0) / USEC_SECOND;
+        patch_set_int(&edit->patch, "status", field,
+                      MIN(edit->workload->extras->past_exec_seconds + seconds, INT32_MAX));
+    }
+}
+
+static void
+clear_admission(struct status_edit *edit, const char *reason, const char *message)
+{
+    account_run_time(edit);
+    edit->admission = NULL;
+    patch_set(&edit->patch, "status", "admission", NULL);
+    conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", message);
+    if (conditions_get(&edit->conditions, WORKLOAD_ADMITTED)) {
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, "NoReservation",
+                       "The workload has no reservation");
+    }
+    edit->urgent = true;
+}
+
+/* A reservation that waits for its checks does not outlast its queue being stopped, or the
+ * controller of a check. */
+static void
+release_from_stopped_queue(struct status_edit *edit)
+{
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
+    struct buf message = {0};
+    if (!local || local->meta.deleting || local->stop_policy != STOP_NONE) {
+        buf_printf(&message, "LocalQueue %s %s", str_or(record_queue_name(edit->record), ""),
+                   local ? "is stopped" : "doesn't exist");
+    } else if (!cluster || cluster->meta.deleting || cluster->stop_policy != STOP_NONE) {
+        buf_printf(&message, "ClusterQueue %s %s", str_or(edit->admission->cluster_queue, ""),
+                   cluster ? "is stopped" : "doesn't exist");
+    } else {
+        checks_describe_orphan(edit->record, &message);
+    }
+    if (message.length) {
+        clear_admission(edit, "Inadmissible", message.data);
+    }
+    buf_destroy(&message);
+}
+
+/* Only the creator of a Workload that has no job here can tell when its pods have stopped. */
+static bool
+has_stopped(const struct status_edit *edit)
+{
+    if (job_is_of_pods(edit->record->job) && edit->record->managed &&
+        record_may_run(edit->record)) {
+        return false; /* Until the eviction is stored, one more may start. */
+    }
+    return release_is_due(edit->record) &&
+           (edit->record->job || !is(edit, WORKLOAD_ADMITTED) ||
+            (!edit->workload->active && !edit->workload->has_owners));
+}
+
+/* In two writes, so that one that lands late cannot take the quota from under new pods. */
+static void
+release_from_empty_set(struct status_edit *edit)
+{
+    if (!release_is_due(edit->record)) {
+        return;
+    }
+    if (is(edit, WORKLOAD_ADMITTED)) {
+        account_run_time(edit);
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, ON_HOLD_REASON,
+                       ON_HOLD_MESSAGE);
+        edit->urgent = true;
+    } else {
+        clear_admission(edit, ON_HOLD_REASON, ON_HOLD_MESSAGE);
+    }
+}
+
+void
+evict_release(struct status_edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    if (!edit->admission) {
+        return;
+    }
+    if (evicted) {
+        if (has_stopped(edit)) {
+            clear_admission(edit, "Pending", str_or(evicted->message, ""));
+            mark_requeued(edit);
+        }
+    } else if (record_is_scaled_to_zero(record)) {
+        release_from_empty_set(edit);
+    } else if (record->job && !record->managed && has_stopped(edit)) {
+        clear_admission(edit, "Inadmissible", "The job is no longer managed");
+    } else if (!is(edit, WORKLOAD_ADMITTED)) {
+        release_from_stopped_queue(edit);
+    }
+}
+
+static void
+requeue_as(struct status_edit *edit, const char *reason, const char *message)
+{
+    conditions_set(&edit->conditions, WORKLOAD_REQUEUED, true, reason, "%s", message);
+}
+
+void
+evict_requeue(struct status_edit *edit)
+{
+    if (!edit->workload->active || !status_edit_reached(edit, edit->requeue_at)) {
+        return;
+    }
+    if (edit->requeue_at) {
+        status_edit_set_requeue_time(edit, 0);
+    }
+    const struct condition *requeued = conditions_get(&edit->conditions, WORKLOAD_REQUEUED);
+    if (!requeued || requeued->status == CONDITION_TRUE) {
+        return;
+    }
+    const struct local_queue *local = record_local_queue(edit->record);
+    const struct cluster_queue *cluster = record_cluster_queue(edit->record);
+    if (is_deactivation(requeued)) {
+        requeue_as(edit, "Reactivated", "The workload was reactivated");
+    } else if (str_equal(requeued->reason, EVICTION_LOCAL_QUEUE_STOPPED)) {
+        if (local && local->stop_policy == STOP_NONE) {
+            requeue_as(edit, "LocalQueueRestarted", "The LocalQueue was restarted");
+        }
+    } else if (str_equal(requeued->reason, EVICTION_CLUSTER_QUEUE_STOPPED)) {
+        if (cluster && cluster->stop_policy == STOP_NONE) {
+            requeue_as(edit, "ClusterQueueRestarted", "The ClusterQueue was restarted");
+        }
+    } else {
+        requeue_as(edit, "BackoffFinished", "The workload's backoff has ended");
+    }
+}

@@ -1,0 +1,18 @@
+/* lost_workloads.h: charges the pods of Workloads that were removed by force.
+ *
+ * A Workload whose finalizer is taken off goes at once.  A running Usher keeps it in memory until
+ * its pods have ended, but one that starts afterwards finds only the pods.  Their labels name the
+ * queues, and their node selectors the flavors, which is enough for a stand-in that is never
+ * stored. */
+#pragma once
+
+#include "control/modules.h"
+
+/* For when everything has been listed. */
+void lost_workloads_recover(struct control *control);
+
+static inline bool
+lost_workloads_is_stand_in(const struct workload *workload)
+{
+    return !workload->meta.version;
+}

@@ -1,0 +1,105 @@
+#include "pending_reason.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "control/api/patch.h"
+#include "sched_sync.h"
+
+#define FRONT_SIZE 10
+
+/* Steps over a word that begins with a digit, as amounts do and few names. */
+static const char *
+skip_amount(const char *text)
+{
+    return isdigit((unsigned char) *text) ? text + strcspn(text, " ),") : text;
+}
+
+/* Comparing the texts means that no cause has to be stored, and a restart rewrites nothing. */
+static bool
+differ_in_amounts_only(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        bool word_follows = *a == ' ' || *a == '(';
+        a++;
+        b++;
+        if (word_follows) {
+            a = skip_amount(a);
+            b = skip_amount(b);
+        }
+    }
+    return *a == *b;
+}
+
+static void
+show_requests(struct status_edit *edit)
+{
+    cJSON *array = json_new_array();
+    VEC_FOR_EACH (pods, sched_workload(edit->record->entry)->demand) {
+        cJSON *json = json_add_object(array, NULL);
+        json_add_string(json, "name", pods->name);
+        cJSON *resources = json_add_object(json, "resources");
+        VEC_FOR_EACH (amount, &pods->quota) {
+            int64_t total = amount_multiply(amount->value, pods->count);
+            json_add_string(resources, amount->resource,
+                            amount_format(amount->resource, total).text);
+        }
+    }
+    patch_set(&edit->patch, "status", "resourceRequests", array);
+}
+
+static const char *
+find_reason(const struct status_edit *edit, struct buf *message)
+{
+    const struct workload_record *record = edit->record;
+    const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
+    const char *history = evicted ? str_or(evicted->message, "") : "";
+    if (!edit->workload->active) {
+        buf_add_string(message, history);
+        return "Pending";
+    }
+    if (edit->requeue_at) {
+        buf_add_string(message, history);
+        buf_separate(message, ". ");
+        buf_printf(message, "It queues again at %s", usec_format(edit->requeue_at).text);
+        return "Pending";
+    }
+    const char *reason = record_obstacle(record, message);
+    return reason || !record->entry
+               ? reason
+               : sched_explain(record->control->sched, record->entry, edit->now, message);
+}
+
+void
+pending_reason_update(struct status_edit *edit)
+{
+    struct buf message = {0};
+    const char *reason = find_reason(edit, &message);
+    const struct condition *told = conditions_get(&edit->conditions, WORKLOAD_QUOTA_RESERVED);
+    bool same_reason = told && told->status == CONDITION_FALSE && str_equal(told->reason, reason);
+    const char *old = told ? str_or(told->message, "") : "", *new = buf_string(&message);
+    bool fresh_enough = same_reason && (edit->record->at_front ? str_equal(old, new)
+                                                               : differ_in_amounts_only(old, new));
+    if (reason && !fresh_enough) {
+        conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", new);
+        if (edit->record->entry) {
+            show_requests(edit);
+        }
+    }
+    buf_destroy(&message);
+}
+
+void
+pending_reason_refresh_front(struct control *control, atom_t cluster_queue)
+{
+    void *front[FRONT_SIZE];
+    size_t n = sched_pending(control->sched, cluster_queue, front, FRONT_SIZE);
+    for (size_t i = 0; i < n; i++) {
+        struct workload_record *record = front[i];
+        record->at_front = true;
+        record_enqueue(record);
+    }
+    if (n) {
+        control_wake(control);
+    }
+}

@@ -1,0 +1,289 @@
+#include "sched_sync.h"
+
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/node_room.h"
+#include "control/quota/charge.h"
+#include "control/quota/lingering.h"
+#include "control/quota/release.h"
+#include "control/topology/failed_nodes.h"
+#include "control/workload/admission_checks.h"
+#include "control/workload/defaults.h"
+#include "control/workload/time_limit.h"
+#include "pairing.h"
+#include "usher/model/names.h"
+#include "workload_status.h"
+
+static bool
+has_gone_quiet(const struct workload_record *record)
+{
+    const struct meta *meta = &record->workload->meta;
+    return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) &&
+           (!record_is_ours(record) || release_is_due(record));
+}
+
+bool
+record_can_get_workload(const struct workload_record *record)
+{
+    struct priority priority;
+    return record->name && record->managed && record_job_is_live(record) &&
+           !record->job->meta.error && !record->job->prebuilt_workload &&
+           !record_list_error(record) && release_is_due(record) &&
+           (record->draft || !job_is_of_pods(record->job)) && record_priority(record, &priority);
+}
+
+/* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
+static bool
+concerns_scheduler(const struct workload_record *record)
+{
+    const struct workload *workload = record->workload;
+    if (!workload) {
+        return record_can_get_workload(record) && !record->job->hold;
+    }
+    if (record_condition(record, WORKLOAD_FINISHED)) {
+        /* Another manager finished it and left pods running, or a pod came after all. */
+        return workload->admission && workload_pods_count(workload_pods_find(record)).holding;
+    }
+    if (has_gone_quiet(record)) {
+        return false;
+    }
+    if (workload->admission || record_admission_is_unacknowledged(record)) {
+        return true;
+    }
+    bool job_is_over = (record->job || record->job_gone) && !record_job_is_live(record);
+    return workload->active && !workload->meta.deleting && !record->workload_gone && !job_is_over &&
+           !record_is_scaled_to_zero(record);
+}
+
+static atom_t
+gated_by(const struct workload_record *record)
+{
+    return record->managed    ? record->job->gated_by
+           : record->workload ? record->workload->extras->gated_by
+                              : NULL;
+}
+
+const char *
+record_obstacle(const struct workload_record *record, struct buf *message)
+{
+    if (record_is_scaled_to_zero(record)) {
+        buf_add_string(message, ON_HOLD_MESSAGE);
+        return ON_HOLD_REASON;
+    }
+    if (gated_by(record)) {
+        buf_printf(message, "Admission is gated by: %s", gated_by(record));
+        return "AdmissionGated";
+    }
+    if (record_list_error(record)) {
+        buf_printf(message, "Usher cannot list the kind %s: %s",
+                   record_job_watch(record)->kind->kind, record_list_error(record));
+    } else if (record->refusal && !record->workload) {
+        buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
+    } else if (record->job && !record->managed) {
+        buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
+                   record->job->kind->kind, record->job->meta.name);
+    } else if (record->job && record->job->meta.error) {
+        const struct job *job = record_serving_owner(record);
+        job = job && job->meta.error ? job : record->job;
+        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, record->job->meta.error);
+    } else if (record->workload && record->workload->meta.error) {
+        buf_add_string(message, record->workload->meta.error);
+    } else if (record_kind_is_off(record)) {
+        buf_printf(message, "Usher does not queue the kind %s here", record->workload->owner.kind);
+    } else if (!time_limit_is_excessive(record, message)) {
+        return NULL;
+    }
+    return "Inadmissible";
+}
+
+/* The Workload is about to be changed, and must not be admitted as it is. */
+static bool
+awaits_update(const struct workload_record *record)
+{
+    const struct workload *workload = record->workload;
+    if (record_misses_job(record) || record_condition(record, WORKLOAD_DEACTIVATION_TARGET) ||
+        checks_have_failed(workload) || record_workload_is_outlived(record)) {
+        return true;
+    }
+    return record->job && (record->job->hold || record->job->queue_name != workload->queue_name ||
+                           record_awaits_adoption(record) || record_is_outdated(record));
+}
+
+static bool
+is_held(const struct workload_record *record, usec_t now)
+{
+    struct buf message = {0};
+    bool obstructed = record_obstacle(record, &message) != NULL;
+    buf_destroy(&message);
+    return obstructed || record->refusal || record->passed_over ||
+           (record->workload &&
+            (awaits_update(record) || record->workload->extras->requeue_at > now));
+}
+
+static usec_t
+queue_time(const struct workload_record *record)
+{
+    if (!record->workload) {
+        return record->queued_at;
+    }
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
+    if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
+                    (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
+                     !record->control->config->pods_ready.requeue_by_creation))) {
+        /* Behind all that came in that second. */
+        return evicted->since + USEC_SECOND - 1;
+    }
+    return record->workload->queued_at ? record->workload->queued_at
+                                       : record->workload->meta.created;
+}
+
+/* Takes back an admission that was decided on other facts than these. */
+static void
+reconsider(struct workload_record *record, const struct sched_workload *facts)
+{
+    const struct sched_workload *known = sched_workload(record->entry);
+    if (facts->held || record->assumed->eviction || facts->demand != known->demand ||
+        facts->local_queue != known->local_queue ||
+        record->assumed->quota_epoch != record->control->quota_epoch) {
+        assumed_withdraw_admission(record);
+    }
+}
+
+/* Stored times are whole seconds, too coarse to tell which of two victims is the newer. */
+static usec_t
+refine(const struct workload_record *record, const struct condition *condition)
+{
+    usec_t decided = record->assumed->decided_at;
+    return !condition || llabs(decided - condition->since) < 2 * USEC_SECOND ? decided
+                                                                             : condition->since;
+}
+
+static void
+describe_reservation(const struct workload_record *record, struct sched_workload *facts)
+{
+    const struct admission *stored = record->workload ? record->workload->admission : NULL;
+    facts->admission = record->assumed->admission ? record->assumed->admission : stored;
+    if (!facts->admission) {
+        return;
+    }
+    facts->reserved_at = refine(record, record_condition(record, WORKLOAD_QUOTA_RESERVED));
+    if (stored ? record_condition(record, WORKLOAD_ADMITTED) != NULL
+               : !checks_apply(record, facts->admission)) {
+        facts->admitted_at = refine(record, record_condition(record, WORKLOAD_ADMITTED));
+    }
+    bool releasing = release_is_under_way(record);
+    facts->evicted = record->assumed->eviction ||
+                     (stored && record_condition(record, WORKLOAD_EVICTED)) || releasing;
+    facts->ending =
+        stored && (lingering_is_ending(record) || (releasing && record_job_is_over(record)));
+    facts->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || facts->ending);
+    facts->excess = charge_excess(record, facts->admission, facts->demand);
+}
+
+usec_t
+record_expected_runtime(const struct workload_record *record)
+{
+    return (record->job ? record->job->expected_seconds : record->workload->expected_seconds) *
+           USEC_SECOND;
+}
+
+static void
+describe(struct workload_record *record, usec_t now, struct sched_workload *facts)
+{
+    const struct workload *workload = record->workload;
+    struct priority priority;
+    if (!record_priority(record, &priority) && workload) {
+        priority = workload->priority;
+    }
+    *facts = (struct sched_workload){
+        .namespace = record->namespace,
+        .name = record->name,
+        .uid = workload ? workload->meta.uid : NULL,
+        .job_uid = workload ? workload->job_uid : record->job->meta.uid,
+        .job_name = record->job ? record->job->meta.name : workload->owner.name,
+        .local_queue = record_queue_name(record),
+        .priority = priority.value,
+        .queued_at = queue_time(record),
+        .demand = charge_demand(record),
+        .time_limit = time_limit_left(record),
+        .expected_runtime = record_expected_runtime(record),
+        .held = !(workload && workload->admission) && is_held(record, now),
+    };
+    if (record->entry) {
+        reconsider(record, facts);
+    }
+    describe_reservation(record, facts);
+    if (facts->admission || facts->held) {
+        assume_claim(record, NULL);
+    }
+    facts->claim = record->assumed->claim;
+}
+
+static void
+follow_charge(const struct workload_record *record)
+{
+    struct workload_pods *pods = workload_pods_find(record);
+    if (pods) {
+        node_room_follow_charge(pods, record);
+    }
+}
+
+static void
+submit(struct workload_record *record, usec_t now)
+{
+    struct sched_workload facts;
+    describe(record, now, &facts);
+    if (record->entry) {
+        sched_update(record->control->sched, record->entry, &facts);
+    } else {
+        record->entry = sched_add(record->control->sched, &facts, record);
+    }
+    rc_unref(facts.demand);
+    rc_unref(facts.excess);
+    follow_charge(record);
+}
+
+void
+sched_sync_load_claim(struct workload_record *record)
+{
+    if (record->workload && record->workload->extras->claim_text != record->assumed->claim_text) {
+        const struct claim *claim = claim_decode(record->workload->extras->claim_text);
+        assume_claim(record, claim);
+        rc_unref(claim);
+    }
+}
+
+void
+sched_sync(struct workload_record *record, usec_t now)
+{
+    if (!concerns_scheduler(record)) {
+        sched_sync_remove(record);
+        assumed_withdraw_admission(record);
+        assume_claim(record, NULL);
+        return;
+    }
+    if (!record->control->in_charge) {
+        sched_sync_load_claim(record);
+        submit(record, now);
+        return;
+    }
+    if (!record->entry && record->workload && record->workload->admission) {
+        submit(record, now); /* Regrowth and failed nodes are judged against an entry. */
+    }
+    if (record->entry) {
+        failed_nodes_replace(record);
+    }
+    submit(record, now);
+    if (leader_handover_revoke(record)) {
+        submit(record, now);
+    }
+}
+
+void
+sched_sync_remove(struct workload_record *record)
+{
+    if (record->entry) {
+        sched_remove(record->control->sched, record->entry);
+        record->entry = NULL;
+        follow_charge(record);
+    }
+}

@@ -1,0 +1,21 @@
+/* sched_sync.h: tells the scheduler what is stored about a record, overlaid with what is decided.
+ */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+void sched_sync(struct workload_record *record, usec_t now);
+void sched_sync_remove(struct workload_record *record);
+
+/* Picks up what another leader has stored and not finished. */
+void sched_sync_load_claim(struct workload_record *record);
+
+/* Whether a Workload can be made for the job of a record that has none. */
+bool record_can_get_workload(const struct workload_record *record);
+
+/* Why a Workload without quota is kept from its queue, if that is news to its owner; else NULL.
+ * Appends the message and returns the reason for its QuotaReserved condition. */
+const char *record_obstacle(const struct workload_record *record, struct buf *message);
+
+/* As in struct sched_workload, for a record that has a job or a Workload. */
+usec_t record_expected_runtime(const struct workload_record *record);

@@ -1,0 +1,13 @@
+/* workload_spec.h: the metadata and spec that a record's Workload should have. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+/* The Workload to create, for a record with a draft and a priority. */
+cJSON *workload_spec_compose(const struct workload_record *record);
+
+/* A merge patch of what the stored Workload lacks, or NULL. */
+cJSON *workload_spec_plan(const struct workload_record *record);
+
+/* A JSON Patch that makes the job the controller of a Workload that has none. */
+cJSON *workload_spec_adopt(const struct workload_record *record);

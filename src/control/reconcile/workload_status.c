@@ -1,0 +1,264 @@
+#include "workload_status.h"
+
+#include "control/api/patch.h"
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/readiness.h"
+#include "control/quota/charge.h"
+#include "control/quota/lingering.h"
+#include "control/quota/release.h"
+#include "control/topology/failed_nodes.h"
+#include "control/workload/admission_checks.h"
+#include "control/workload/time_limit.h"
+#include "evict.h"
+#include "pending_reason.h"
+
+static const struct condition *
+is(const struct status_edit *edit, const char *type)
+{
+    return conditions_if_true(&edit->conditions, type);
+}
+
+bool
+status_edit_reached(struct status_edit *edit, usec_t time)
+{
+    if (time > edit->now) {
+        edit->deadline = MIN(edit->deadline, time);
+    }
+    return time <= edit->now;
+}
+
+void
+status_edit_set_requeue_time(struct status_edit *edit, usec_t time)
+{
+    edit->requeue_at = time;
+    patch_set(&edit->patch, "status.requeueState", "requeueAt",
+              time ? json_add_time(NULL, NULL, time) : NULL);
+}
+
+static void
+finish_as(struct status_edit *edit, const char *reason, const char *message)
+{
+    conditions_set(&edit->conditions, WORKLOAD_FINISHED, true, reason, "%s", message);
+    edit->urgent = edit->admission != NULL;
+}
+
+static void
+finish(struct status_edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    const struct job *job = record->job;
+    if (job && job->outcome != JOB_UNFINISHED) {
+        finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
+                  str_or(job->outcome_message, ""));
+    } else if (record_job_is_deleted(record)) {
+        finish_as(edit, "OwnerNotFound", "The workload's job was deleted");
+    } else if (record->assumed->start_failure) {
+        finish_as(edit, "FailedToStart", record->assumed->start_failure);
+    } else if (job && job->prebuilt_workload && record_is_outdated(record) &&
+               release_is_due(record)) {
+        finish_as(edit, "OutOfSync", "The prebuilt workload does not match its job");
+    }
+}
+
+static void
+follow_reclaimable(struct status_edit *edit)
+{
+    struct reclaimable_buffer buffer;
+    const reclaimable_span *wanted = charge_reclaimable(edit->record, &buffer);
+    if (reclaimable_equal(wanted, &edit->workload->extras->reclaimable)) {
+        return;
+    }
+    cJSON *array = wanted->n ? json_new_array() : NULL;
+    VEC_FOR_EACH (pods, wanted) {
+        cJSON *json = json_add_object(array, NULL);
+        json_add_string(json, "name", pods->pod_set);
+        json_add_int(json, "count", pods->count);
+    }
+    patch_set(&edit->patch, "status", "reclaimablePods", array);
+    edit->urgent |= edit->admission != NULL;
+}
+
+static void
+store_admission(struct status_edit *edit)
+{
+    edit->admission = edit->record->assumed->admission;
+    patch_set(&edit->patch, "status", "admission", admission_encode(edit->admission));
+    edit->urgent = true;
+}
+
+static void
+put_behind(struct status_edit *edit, const char *type)
+{
+    const struct condition *condition = is(edit, type);
+    if (condition) {
+        conditions_set(&edit->conditions, type, false, WORKLOAD_QUOTA_RESERVED, "Previously: %s",
+                       str_or(condition->message, ""));
+    }
+}
+
+static void
+reserve(struct status_edit *edit)
+{
+    evict_requeue(edit);
+    store_admission(edit);
+    conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, true, WORKLOAD_QUOTA_RESERVED,
+                   "Quota reserved in ClusterQueue %s", edit->admission->cluster_queue);
+    time_limit_record(edit);
+    put_behind(edit, WORKLOAD_EVICTED);
+    put_behind(edit, WORKLOAD_PREEMPTED);
+    if (edit->workload->has_resource_requests) {
+        patch_set(&edit->patch, "status", "resourceRequests", NULL);
+    }
+}
+
+/* Admission is not taken back when a check is added or goes back to Pending. */
+static void
+admit(struct status_edit *edit, bool checks_passed)
+{
+    if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED) ||
+        record_is_scaled_to_zero(edit->record)) {
+        return;
+    }
+    if (checks_passed) {
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, true, WORKLOAD_ADMITTED,
+                       "The workload is admitted");
+        edit->urgent = true;
+    } else if (conditions_get(&edit->conditions, WORKLOAD_ADMITTED)) {
+        conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, "UnsatisfiedChecks",
+                       "Some admission checks are not ready");
+    }
+}
+
+static void
+follow_readiness(struct status_edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    if (!record->managed || !record->control->config->pods_ready.enabled) {
+        return;
+    }
+    const struct condition *was = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
+    bool was_ready = was && was->status == CONDITION_TRUE;
+    bool recovering = was && str_equal(was->reason, "WaitForRecovery");
+    bool admitted = is(edit, WORKLOAD_ADMITTED);
+    if (admitted && is(edit, WORKLOAD_EVICTED)) {
+        return; /* Its pods are meant to go. */
+    }
+    if (admitted && readiness_holds(record)) {
+        if (!was_ready) {
+            conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
+                           recovering ? "Recovered" : "Started", "All pods are ready or succeeded");
+            edit->urgent |= record->control->config->sched.block_admission;
+        }
+    } else if (admitted && (was_ready || recovering)) {
+        conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForRecovery",
+                       "A pod is no longer ready");
+    } else if (was || !status_edit_is_empty(edit)) {
+        /* Not worth a write of its own. */
+        conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForStart",
+                       "Not all pods are ready or succeeded");
+    }
+}
+
+static const char *
+state_word(const struct status_edit *edit)
+{
+    if (is(edit, WORKLOAD_FINISHED)) {
+        return "Finished";
+    }
+    if (!edit->admission) {
+        return edit->workload->active ? "Pending" : "Inactive";
+    }
+    if (lingering_is_ending(edit->record)) {
+        return "Ending";
+    }
+    return is(edit, WORKLOAD_EVICTED)    ? "Evicting"
+           : is(edit, WORKLOAD_ADMITTED) ? "Admitted"
+                                         : "Reserved";
+}
+
+static void
+advance(struct status_edit *edit)
+{
+    const struct workload_record *record = edit->record;
+    bool evicted = false;
+    follow_reclaimable(edit);
+    if (record->assumed->admission && !edit->admission) {
+        reserve(edit);
+    } else {
+        if (record->assumed->admission) {
+            store_admission(edit);
+        }
+        evicted = evict_if_due(edit);
+        evict_release(edit);
+    }
+    bool checks_passed = checks_follow(edit, evicted);
+    failed_nodes_report(edit);
+    if (edit->admission) {
+        admit(edit, checks_passed);
+    } else {
+        evict_requeue(edit);
+        pending_reason_update(edit);
+    }
+    follow_readiness(edit);
+    pod_groups_report(edit);
+}
+
+/* The job is over or its Workload deleted, and pods remain.  An eviction is how to end those. */
+static void
+wind_down(struct status_edit *edit)
+{
+    follow_reclaimable(edit);
+    evict_if_due(edit);
+}
+
+static void
+report_state(struct status_edit *edit)
+{
+    struct buf message = {0};
+    if (edit->admission && !is(edit, WORKLOAD_FINISHED)) {
+        lingering_describe(edit->record, &message);
+    }
+    conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s",
+                   buf_string(&message));
+    buf_destroy(&message);
+}
+
+void
+workload_status_plan(const struct workload_record *record, usec_t now, struct status_edit *edit)
+{
+    const struct workload *workload = record->workload;
+    *edit = (struct status_edit){
+        .record = record,
+        .workload = workload,
+        .now = now,
+        .admission = workload->admission,
+        .requeue_at = workload->extras->requeue_at,
+        .deadline = USEC_NEVER,
+    };
+    conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);
+    bool ending = record_job_is_over(record) || record_workload_is_deleted(record);
+    if (ending && record_holds_quota(record) && !release_is_due(record)) {
+        wind_down(edit);
+    } else if (!is(edit, WORKLOAD_FINISHED)) {
+        finish(edit);
+        if (!is(edit, WORKLOAD_FINISHED)) {
+            advance(edit);
+        }
+    }
+    if (edit->conditions.list.n) {
+        report_state(edit);
+    }
+}
+
+void
+status_edit_destroy(struct status_edit *edit)
+{
+    conditions_destroy(&edit->conditions);
+    json_free(edit->patch);
+}
+
+bool
+status_edit_is_empty(const struct status_edit *edit)
+{
+    return !edit->patch && !edit->conditions.changed;
+}

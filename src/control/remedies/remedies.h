@@ -1,8 +1,0 @@
-/* remedies.h: the smallest changes that would start a waiting workload now. */
-#pragma once
-
-#include "control/views/view.h"
-
-/* Adds "remedies" and "complete" to the view.  It wrecks the controller's state and frees nothing,
- * so it is only for a copy of the process. */
-void remedies_find(struct view *view, struct workload_record *record);

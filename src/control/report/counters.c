@@ -1,0 +1,301 @@
+#include "counters.h"
+
+#include "usher/base/clock.h"
+#include "usher/jobs/queued_pod.h"
+
+static const struct subject daemon_subject = {.kind = SUBJECT_DAEMON};
+
+struct transition {
+    struct control *control;
+    const struct workload *old, *new;
+    const struct cluster_queue *cluster_queue; /* Or NULL. */
+    const struct local_queue *local_queue;     /* NULL unless it has series. */
+    usec_t now;
+};
+
+static bool
+is_counting(const struct control *control)
+{
+    return control->in_charge && !control->shadow && control->config->metrics.address.port;
+}
+
+static void
+count_for_cluster_queue(struct control *control, const struct cluster_queue *queue,
+                        struct series_event event)
+{
+    if (queue) {
+        struct subject subject = {SUBJECT_CLUSTER_QUEUE, NULL, queue->meta.name};
+        series_count(&control->tallies, &subject, &event);
+    }
+}
+
+static void
+count(const struct transition *transition, struct series_event event)
+{
+    count_for_cluster_queue(transition->control, transition->cluster_queue, event);
+    if (transition->local_queue) {
+        const struct meta *queue = &transition->local_queue->meta;
+        struct subject subject = {SUBJECT_LOCAL_QUEUE, queue->namespace, queue->name};
+        series_count(&transition->control->tallies, &subject, &event);
+    }
+}
+
+/* For the metrics whose only label is the priority class.  A counter ignores 'since'. */
+static void
+count_step(const struct transition *transition, enum series_id id, usec_t since)
+{
+    count(transition, (struct series_event){
+                          id, {transition->new->priority.class_name}, transition->now - since});
+}
+
+static void
+count_for_cohorts(const struct transition *transition)
+{
+    struct control *control = transition->control;
+    struct series_event event = {SERIES_ADMITTED, {transition->new->priority.class_name}, 0};
+    struct subject subject = {SUBJECT_COHORT, NULL, transition->cluster_queue->member.parent};
+    /* The limit is for a cycle. */
+    size_t limit = table_count(&control->stores[STORE_COHORTS].objects);
+    for (size_t i = 0; subject.name && i <= limit; i++) {
+        series_count(&control->tallies, &subject, &event);
+        const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, subject.name);
+        subject.name = cohort ? cohort->member.parent : NULL;
+    }
+}
+
+static const struct condition *
+is(const struct workload *workload, const char *type)
+{
+    return condition_if_true(&workload->conditions, type);
+}
+
+static const struct condition *
+became(const struct transition *transition, const char *type)
+{
+    return is(transition->old, type) ? NULL : is(transition->new, type);
+}
+
+/* When the condition became True, or now if it is not or has only just. */
+static usec_t
+true_since(const struct transition *transition, const char *type)
+{
+    const struct condition *condition = is(transition->old, type);
+    return condition && condition->since ? condition->since : transition->now;
+}
+
+static void
+count_progress(const struct transition *transition)
+{
+    const struct workload *workload = transition->new;
+    usec_t queued = workload_waits_since(workload);
+    if (!transition->old->admission) {
+        count_step(transition, SERIES_RESERVED, 0);
+        count_step(transition, SERIES_RESERVED_WAIT, queued);
+    }
+    if (became(transition, WORKLOAD_ADMITTED)) {
+        count_step(transition, SERIES_ADMITTED, 0);
+        count_step(transition, SERIES_ADMITTED_WAIT, queued);
+        if (workload->extras->checks.n) {
+            count_step(transition, SERIES_CHECKS_WAIT,
+                       true_since(transition, WORKLOAD_QUOTA_RESERVED));
+        }
+        if (transition->cluster_queue && transition->control->config->metrics.cohorts) {
+            count_for_cohorts(transition);
+        }
+    }
+    const struct condition *ready = became(transition, WORKLOAD_PODS_READY);
+    if (ready && !str_equal(ready->reason, "Recovered")) {
+        count_step(transition, SERIES_READY_WAIT, queued);
+        count_step(transition, SERIES_ADMITTED_TO_READY, true_since(transition, WORKLOAD_ADMITTED));
+    }
+}
+
+static int32_t
+times_evicted(const struct workload *workload, const struct eviction_count *kind)
+{
+    VEC_FOR_EACH (known, &workload->extras->evictions) {
+        if (known->reason == kind->reason && known->cause == kind->cause) {
+            return known->count;
+        }
+    }
+    return 0;
+}
+
+/* The Workload's own count of evictions has the reason and the cause apart. */
+static void
+count_evictions(const struct transition *transition)
+{
+    VEC_FOR_EACH (kind, &transition->new->extras->evictions) {
+        int32_t before = times_evicted(transition->old, kind);
+        if (kind->count <= before) {
+            continue;
+        }
+        atom_t class = transition->new->priority.class_name;
+        count(transition,
+              (struct series_event){SERIES_EVICTED, {kind->reason, kind->cause, class}, 0});
+        if (!before) {
+            count(transition, (struct series_event){
+                                  SERIES_EVICTED_ONCE, {kind->reason, kind->cause, class}, 0});
+        }
+        if (is(transition->old, WORKLOAD_PODS_READY)) {
+            usec_t ready_for = transition->now - true_since(transition, WORKLOAD_PODS_READY);
+            count(transition, (struct series_event){
+                                  SERIES_READY_TO_EVICTED, {kind->reason, kind->cause}, ready_for});
+        }
+    }
+    const struct condition *evicted = is(transition->new, WORKLOAD_EVICTED);
+    if (evicted && !transition->new->admission) {
+        usec_t stopping = transition->now - true_since(transition, WORKLOAD_EVICTED);
+        count(transition, (struct series_event){SERIES_EVICTION_TIME, {evicted->reason}, stopping});
+    }
+}
+
+/* A job that has been edited or started may have had a Workload before. */
+static void
+count_creation(struct control *control, const struct workload *workload)
+{
+    const struct workload_record *record =
+        records_find(control, workload->meta.namespace, workload->meta.name);
+    if (control->config->metrics.creation_latency && workload->queued_at && record && record->job &&
+        record->job->meta.generation <= 1) {
+        usec_t latency = clock_wall() - workload->queued_at;
+        series_count(&control->tallies, &daemon_subject,
+                     &(struct series_event){
+                         SERIES_CREATION_TIME,
+                         {job_is_of_pods(record->job) ? pod_kind.kind : workload->owner.kind},
+                         latency});
+    }
+}
+
+void
+counters_workload_changed(struct control *control, const struct store_change *change)
+{
+    const struct workload *old = change->old, *new = change->new;
+    if (!new || !is_counting(control)) {
+        return;
+    }
+    if (!old) {
+        count_creation(control, new);
+        return;
+    }
+    const struct local_queue *local =
+        control_get(control, STORE_LOCAL_QUEUES, new->meta.namespace, new->queue_name);
+    const struct admission *admission = old->admission ? old->admission : new->admission;
+    atom_t cluster_queue = admission ? admission->cluster_queue
+                           : local   ? local->cluster_queue
+                                     : NULL;
+    struct transition transition = {
+        .control = control,
+        .old = old,
+        .new = new,
+        .cluster_queue = control_get(control, STORE_CLUSTER_QUEUES, NULL, cluster_queue),
+        .local_queue = subject_is_selected(control->config, local) ? local : NULL,
+        .now = clock_wall(),
+    };
+    if (new->admission) {
+        count_progress(&transition);
+    }
+    if (old->admission) {
+        count_evictions(&transition);
+    }
+    if (became(&transition, WORKLOAD_FINISHED)) {
+        count_step(&transition, SERIES_FINISHED, 0);
+    }
+}
+
+/* A cohort exists for as long as anything names it. */
+static bool
+cohort_exists(const struct control *control, atom_t name)
+{
+    if (control_get(control, STORE_COHORTS, NULL, name)) {
+        return true;
+    }
+    TABLE_FOR_EACH (const struct cohort, cohort, &control->stores[STORE_COHORTS].objects) {
+        if (cohort->member.parent == name) {
+            return true;
+        }
+    }
+    const struct table *queues = &control->stores[STORE_CLUSTER_QUEUES].objects;
+    TABLE_FOR_EACH (const struct cluster_queue, queue, queues) {
+        if (queue->member.parent == name) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void
+review_cohort(struct control *control, atom_t name)
+{
+    struct subject subject = {SUBJECT_COHORT, NULL, name};
+    if (series_have(&control->tallies, &subject) && !cohort_exists(control, name)) {
+        series_forget(&control->tallies, &subject);
+    }
+}
+
+void
+counters_queue_changed(struct control *control, const struct store_change *change)
+{
+    const struct meta *meta = change->meta;
+    if (!change->old) {
+        return;
+    }
+    if (change->store == &control->stores[STORE_LOCAL_QUEUES]) {
+        if (!subject_is_selected(control->config, change->new)) {
+            series_forget(&control->tallies,
+                          &(struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
+        }
+    } else if (!store_change_is_material(change)) {
+        return;
+    } else if (change->store == &control->stores[STORE_CLUSTER_QUEUES]) {
+        if (!change->new) {
+            series_forget(&control->tallies,
+                          &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
+        }
+        review_cohort(control, ((const struct cluster_queue *) change->old)->member.parent);
+    } else if (change->store == &control->stores[STORE_COHORTS]) {
+        review_cohort(control, meta->name);
+        review_cohort(control, ((const struct cohort *) change->old)->member.parent);
+    }
+}
+
+void
+counters_add_pass(struct control *control, usec_t duration)
+{
+    struct sched_effort effort = sched_last_effort(control->sched);
+    if (!effort.n_tried || !is_counting(control)) {
+        return;
+    }
+    const char *result = effort.n_admitted ? "success" : "inadmissible";
+    const struct series_event events[] = {
+        {SERIES_ATTEMPTS, {result}, 0},
+        {SERIES_ATTEMPT_TIME, {result}, duration},
+        {SERIES_PASS_TIME, {NULL}, duration},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+        series_count(&control->tallies, &daemon_subject, &events[i]);
+    }
+}
+
+void
+counters_add_preemption(const struct workload_record *preemptor, const char *reason)
+{
+    if (is_counting(preemptor->control)) {
+        count_for_cluster_queue(preemptor->control, record_cluster_queue(preemptor),
+                                (struct series_event){SERIES_PREEMPTED, {reason}, 0});
+    }
+}
+
+void
+counters_add_ungating(const struct workload_record *record, const char *gate, bool is_group)
+{
+    const struct condition *admitted = record ? record_condition(record, WORKLOAD_ADMITTED) : NULL;
+    if (admitted && is_counting(record->control)) {
+        /* A condition's time is cut to the second, which is long for these buckets. */
+        usec_t since = MAX(admitted->since, record->assumed->decided_at);
+        count_for_cluster_queue(record->control, record_cluster_queue(record),
+                                (struct series_event){SERIES_UNGATE_TIME,
+                                                      {gate, is_group ? "true" : "false"},
+                                                      clock_wall() - since});
+    }
+}

@@ -1,0 +1,384 @@
+#include "estimates.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "control/reconcile/sched_sync.h"
+#include "control/reconcile/workload_status.h"
+#include "control/workload/defaults.h"
+#include "control/workload/time_limit.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+#include "usher/base/offload.h"
+#include "usher/model/names.h"
+
+/* After a forecast there is none for so many times its CPU time, which makes it 2.5% of a core. */
+#define REST_FACTOR 40
+#define MIN_REST USEC_SECOND
+/* While nothing changes, 0.02%. */
+#define IDLE_REST_FACTOR 5000
+
+/* Changes come in bursts, and most new jobs start before an estimate would be of use. */
+#define SETTLING_TIME (250 * USEC_MS)
+
+/* So often it gives way to starts and stops that are waiting to be written. */
+#define MAX_DEFERRALS 20
+
+#define CHILD_TIME_LIMIT (2 * USEC_MINUTE)
+
+struct stored_estimate {
+    uint64_t key;
+    usec_t start, earliest, latest;
+    struct promise promise; /* The first that it was given. */
+    enum estimate_state state;
+    uint32_t message; /* Its offset among the messages. */
+};
+
+/* What the child sends. */
+struct result {
+    usec_t cpu_time;
+    usec_t first_start; /* When it goes stale by itself, or USEC_NEVER. */
+    size_t n_estimates;
+    struct stored_estimate estimates[]; /* By key.  The messages follow. */
+};
+
+struct estimates {
+    struct control *control;
+    struct runtimes *runtimes;
+    struct accuracy *accuracy;
+    struct result *result; /* Or NULL. */
+
+    uint64_t version; /* Of the scheduler, when it last looked. */
+    bool outdated;    /* Something has changed since the last forecast began. */
+    bool brings_news; /* The child's forecast is for a change, and not just for a later time. */
+    uint64_t edition;
+    struct offload *child;
+    struct timer timer;
+    unsigned n_deferrals;
+    usec_t fork_time;
+    usec_t changed_at, rest_until; /* Monotonic. */
+};
+
+static uint64_t
+key_of(const struct sched_workload *workload)
+{
+    return hash_string(workload->name,
+                       hash_string(workload->namespace, (uint64_t) workload->queued_at));
+}
+
+static int
+compare_keys(const void *a, const void *b)
+{
+    return COMPARE(((const struct stored_estimate *) a)->key,
+                   ((const struct stored_estimate *) b)->key);
+}
+
+static struct stored_estimate *
+find_stored(const struct estimates *estimates, const struct sched_entry *entry)
+{
+    struct result *result = estimates->result;
+    return result && entry
+               ? bsearch(&(struct stored_estimate){.key = key_of(sched_workload(entry))},
+                         result->estimates, result->n_estimates, sizeof *result->estimates,
+                         compare_keys)
+               : NULL;
+}
+
+static usec_t
+cpu_time(void)
+{
+    return (usec_t) clock() * USEC_SECOND / CLOCKS_PER_SEC;
+}
+
+/* The result, as the child puts it together. */
+struct draft {
+    struct estimates *estimates;
+    usec_t now, first_start;
+    VEC(struct stored_estimate) list;
+    struct buf messages;
+    struct table offsets; /* By (NULL, message); each plus 1. */
+};
+
+static uint32_t
+add_message(struct draft *draft, const char *message)
+{
+    uintptr_t known = (uintptr_t) table_find(&draft->offsets, NULL, message);
+    if (!known) {
+        known = draft->messages.length + 1;
+        table_put(&draft->offsets, NULL, message, table_number(known));
+        buf_add(&draft->messages, message, strlen(message) + 1);
+    }
+    return (uint32_t) (known - 1);
+}
+
+static void
+add_record(void *draft_, const struct sched_entry *entry, const struct estimate *played)
+{
+    struct draft *draft = draft_;
+    struct estimate estimate = *played;
+    struct stored_estimate stored = {.key = key_of(sched_workload(entry)), .state = estimate.state};
+    if (estimate.state == ESTIMATE_KNOWN) {
+        stored.promise = accuracy_promise(draft->estimates->accuracy, draft->now, &estimate);
+        stored.start = estimate.start;
+        stored.earliest = estimate.earliest;
+        stored.latest = estimate.latest;
+        draft->first_start = MIN(draft->first_start, estimate.start);
+    } else {
+        stored.message = add_message(draft, estimate.message);
+    }
+    const struct stored_estimate *old = find_stored(draft->estimates, entry);
+    if (old && old->promise.made_at) {
+        stored.promise = old->promise;
+    }
+    VEC_PUSH(&draft->list, stored);
+}
+
+static void
+forecast_in_child(void *list, struct buf *output)
+{
+    struct estimates *estimates = list;
+    struct draft draft = {.estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
+    forecast_run(estimates->control->sched,
+                 &(struct forecast_request){draft.now, 0, estimates->runtimes, add_record, &draft});
+    VEC_SORT(&draft.list, compare_keys);
+    buf_add(output, &(struct result){cpu_time(), draft.first_start, draft.list.n},
+            sizeof(struct result));
+    VEC_FOR_EACH (stored, &draft.list) {
+        buf_add(output, stored, sizeof *stored);
+    }
+    buf_add(output, buf_string(&draft.messages), draft.messages.length);
+}
+
+static void
+schedule(struct estimates *estimates)
+{
+    usec_t now = clock_monotonic(), delay = SETTLING_TIME;
+    if (!estimates->outdated) {
+        if (!estimates->result || estimates->result->first_start == USEC_NEVER) {
+            return;
+        }
+        /* An estimate that keeps slipping while nothing happens is renewed ever more rarely. */
+        delay = MAX(estimates->result->first_start - clock_wall(), 0) + MIN_REST;
+        delay = MAX(delay, (now - estimates->changed_at) / 4);
+        delay = MAX(delay, IDLE_REST_FACTOR * estimates->result->cpu_time);
+    }
+    timer_start(estimates->control->loop, &estimates->timer,
+                MAX(delay, estimates->rest_until - now));
+}
+
+static void
+on_result(void *list, struct buf *output, const char *problem)
+{
+    struct estimates *estimates = list;
+    usec_t rest = CHILD_TIME_LIMIT;
+    estimates->child = NULL;
+    estimates->edition += estimates->brings_news;
+    free(estimates->result);
+    estimates->result = NULL;
+    if (problem) {
+        LOG_WARN("cannot estimate starts", "error", problem);
+        estimates->outdated = true;
+    } else {
+        size_t size = output->length;
+        estimates->result = xreallocarray(buf_steal(output), size, 1);
+        usec_t cost = estimates->result->cpu_time + estimates->fork_time;
+        rest = MAX(REST_FACTOR * cost, MIN_REST);
+        LOG_DEBUG("estimated starts", "workloads",
+                  log_int((int64_t) estimates->result->n_estimates).text, "cpu",
+                  usec_format_duration(cost).text);
+    }
+    estimates->rest_until = clock_monotonic() + rest;
+    schedule(estimates);
+}
+
+static void
+on_timer(struct timer *timer)
+{
+    struct estimates *estimates = CONTAINER_OF(timer, struct estimates, timer);
+    struct control *control = estimates->control;
+    bool busy =
+        !list_is_empty(&control->work_queue) || kube_client_waiting(control->client, KUBE_URGENT);
+    if (!control->briefed || (busy && estimates->n_deferrals++ < MAX_DEFERRALS)) {
+        timer_start(control->loop, timer, SETTLING_TIME);
+        return;
+    }
+    estimates->n_deferrals = 0;
+    uint64_t version = forecast_version(control->sched);
+    estimates->brings_news = estimates->outdated || version != estimates->version;
+    estimates->outdated = false;
+    estimates->version = version;
+    if (!forecast_backlog(control->sched)) {
+        free(estimates->result);
+        estimates->result = NULL;
+        return;
+    }
+    usec_t before = cpu_time();
+    estimates->child =
+        offload_start(control->loop, CHILD_TIME_LIMIT, forecast_in_child, on_result, estimates);
+    estimates->fork_time = cpu_time() - before;
+}
+
+struct estimates *
+estimates_create(struct control *control)
+{
+    struct estimates *estimates = xcalloc(1, sizeof *estimates);
+    estimates->control = control;
+    estimates->runtimes = runtimes_create();
+    estimates->accuracy = accuracy_create();
+    estimates->timer.fire = on_timer;
+    return estimates;
+}
+
+void
+estimates_destroy(struct estimates *estimates)
+{
+    if (estimates) {
+        offload_cancel(estimates->child);
+        timer_cancel(estimates->control->loop, &estimates->timer);
+        runtimes_destroy(estimates->runtimes);
+        accuracy_destroy(estimates->accuracy);
+        free(estimates->result);
+        free(estimates);
+    }
+}
+
+static void
+outdate(struct estimates *estimates)
+{
+    if (!estimates->outdated) {
+        estimates->outdated = true;
+        estimates->changed_at = clock_monotonic();
+        if (!estimates->child) {
+            schedule(estimates);
+        }
+    }
+}
+
+void
+estimates_review(struct estimates *estimates)
+{
+    uint64_t version = forecast_version(estimates->control->sched);
+    if (version != estimates->version) {
+        estimates->version = version;
+        outdate(estimates);
+    }
+}
+
+/* Stores the run by which a job ended of its own accord or at its limit, if there was one. */
+static bool
+find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
+{
+    if (workload_last_run(record->workload, start, end)) {
+        return true;
+    }
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
+    if (!evicted || !str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
+        return false;
+    }
+    *end = evicted->since;
+    *start = *end - time_limit_left(record);
+    return *start < *end;
+}
+
+static void
+learn(struct workload_record *record)
+{
+    const struct workload *workload = record->workload;
+    struct sched_workload facts = {
+        .namespace = record->namespace,
+        .name = record->name,
+        .job_name = record->job ? record->job->meta.name : workload->owner.name,
+        .local_queue = workload->queue_name,
+    };
+    usec_t end;
+    if (find_last_run(record, &facts.admitted_at, &end)) {
+        facts.time_limit = time_limit_left(record);
+        facts.expected_runtime = record_expected_runtime(record);
+        facts.demand = record_demand(record, &(reclaimable_span){0});
+        runtimes_learn(record->control->estimates->runtimes, &facts, end);
+        rc_unref(facts.demand);
+        record->run_learnt = true;
+        outdate(record->control->estimates);
+    }
+}
+
+void
+estimates_observe(struct workload_record *record)
+{
+    struct estimates *estimates = record->control->estimates;
+    if (!record->workload) {
+        return;
+    }
+    if (!record->run_learnt) {
+        learn(record);
+    }
+    if (!record->start_scored && record->entry && record_condition(record, WORKLOAD_ADMITTED)) {
+        const struct stored_estimate *stored = find_stored(estimates, record->entry);
+        if (stored && stored->promise.made_at) {
+            bool in_range = accuracy_score(estimates->accuracy, &stored->promise,
+                                           sched_workload(record->entry)->admitted_at);
+            LOG_DEBUG("compared a start with its estimate", "namespace", record->namespace,
+                      "workload", record->name, "inRange", in_range ? "true" : "false");
+        }
+        record->start_scored = true;
+    }
+}
+
+static bool
+exceeds_max_runtime(const struct workload_record *record)
+{
+    struct buf message = {0};
+    bool excessive = time_limit_is_excessive(record, &message);
+    buf_destroy(&message);
+    return excessive;
+}
+
+struct estimate
+estimates_get(const struct workload_record *record)
+{
+    const struct estimates *estimates = record->control->estimates;
+    if (!record->entry) {
+        return (struct estimate){.message = "It is not in a queue"};
+    }
+    if (sched_workload(record->entry)->held && exceeds_max_runtime(record)) {
+        return (struct estimate){
+            .state = ESTIMATE_NEVER,
+            .message = "Its time limit exceeds " ANNOTATION_MAX_RUNTIME " of its ClusterQueue",
+        };
+    }
+    const struct stored_estimate *stored = find_stored(estimates, record->entry);
+    if (!stored) {
+        return (struct estimate){.message = "It has not been forecast yet"};
+    }
+    const char *messages =
+        (const char *) &estimates->result->estimates[estimates->result->n_estimates];
+    return (struct estimate){stored->state, stored->start, stored->earliest, stored->latest,
+                             stored->state == ESTIMATE_KNOWN ? NULL : messages + stored->message};
+}
+
+uint64_t
+estimates_edition(const struct estimates *estimates)
+{
+    return estimates->edition;
+}
+
+usec_t
+estimates_end(const struct workload_record *record, usec_t now)
+{
+    const struct sched_workload *workload = record->entry ? sched_workload(record->entry) : NULL;
+    struct runtime_spread spread;
+    if (!workload ||
+        !runtimes_predict(record->control->estimates->runtimes, workload, now, &spread)) {
+        return 0;
+    }
+    usec_t start = workload->admitted_at ? workload->admitted_at
+                   : workload->admission ? now
+                                         : estimates_get(record).start;
+    return start ? start + runtime_median(&spread) : 0;
+}
+
+struct accuracy_figures
+control_estimate_accuracy(const struct control *control)
+{
+    return accuracy_figures(control->estimates->accuracy);
+}

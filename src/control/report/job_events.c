@@ -1,0 +1,277 @@
+#include "job_events.h"
+
+#include "control/cache/kinds.h"
+#include "control/podgroup/pod_groups.h"
+#include "control/reconcile/pairing.h"
+#include "control/workload/admission_checks.h"
+#include "control/workload/defaults.h"
+#include "usher/base/clock.h"
+#include "usher/base/log.h"
+
+static struct event_subject
+subject_of(const struct kube_resource *resource, const struct meta *object)
+{
+    return (struct event_subject){resource, object->namespace, object->name, object->uid};
+}
+
+static struct event_subject
+workload_subject(const struct workload_record *record)
+{
+    return subject_of(&store_types[STORE_WORKLOADS].resource, &record->workload->meta);
+}
+
+/* Has no resource for a group of which neither a pod nor a Workload is left. */
+static struct event_subject
+job_subject(const struct workload_record *record)
+{
+    if (!job_is_of_pods(record->job)) {
+        return subject_of(&record_job_watch(record)->type.resource, &record->job->meta);
+    }
+    const struct job *parent =
+        record->job->kind == &pod_group_kind ? record_serving_owner(record) : NULL;
+    if (parent) {
+        const struct job_watch *parents =
+            &record->control->serving_watches[parent->kind - serving_kinds];
+        return subject_of(&parents->type.resource, &parent->meta);
+    }
+    const struct queued_pod *leader = record_leader_pod(record);
+    if (leader) {
+        return subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta);
+    }
+    return record->workload ? workload_subject(record) : (struct event_subject){0};
+}
+
+void
+job_event(const struct workload_record *record, enum event_level level, const char *reason,
+          const char *format, ...)
+{
+    struct event_subject job = record->job ? job_subject(record) : (struct event_subject){0};
+    if (!job.resource) {
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    char *note = xvasprintf(format, args);
+    va_end(args);
+    event_emit(record->control->events, &job, level, reason, "%s", note);
+    free(note);
+}
+
+void
+job_events_workload(const struct workload_record *record, enum event_level level, const char *verb)
+{
+    char *reason = xasprintf("%sWorkload", verb);
+    job_event(record, level, reason, "%s Workload: %s/%s", verb, record->namespace, record->name);
+    free(reason);
+}
+
+/* 'identity' tells this problem from the last. */
+static void
+warn_once(struct workload_record *record, const char *identity, const char *reason,
+          const char *note)
+{
+    uint32_t last_warning = (uint32_t) hash_string(identity, 0);
+    if (last_warning != record->last_warning && (record->job || record->workload)) {
+        struct event_subject subject = record->job && !(record->job_gone && record->workload)
+                                           ? job_subject(record)
+                                           : workload_subject(record);
+        if (subject.resource) {
+            event_emit(record->control->events, &subject, EVENT_WARNING, reason, "%s", note);
+        }
+        record->last_warning = last_warning;
+    }
+}
+
+void
+job_warning(struct workload_record *record, const char *reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *note = xvasprintf(format, args);
+    va_end(args);
+    warn_once(record, note, reason, note);
+    free(note);
+}
+
+void
+job_warning_once(struct workload_record *record, const char *reason, const char *note)
+{
+    warn_once(record, reason, reason, note);
+}
+
+void
+job_events_obstacle(struct workload_record *record)
+{
+    if (!record->managed || !record_job_is_live(record)) {
+        return;
+    }
+    struct priority priority;
+    if (record->job->meta.error) {
+        job_warning(record, "ErrWorkloadCompose", "%s", record->job->meta.error);
+    } else if (!record->name) {
+        job_warning(record, "WorkloadNameConflict",
+                    "The Workload that this job needs belongs to another job");
+    } else if (!record->workload && record->job->prebuilt_workload) {
+        job_warning(record, "ErrWorkloadCompose", "Prebuilt Workload %s doesn't exist",
+                    record->name);
+    } else if (!record_priority(record, &priority)) {
+        job_warning(record, "PriorityClassNotFound", "%s %s doesn't exist; %s",
+                    priority.source == PRIORITY_POD_CLASS ? "PriorityClass"
+                                                          : "WorkloadPriorityClass",
+                    priority.class_name,
+                    record->workload ? "the job keeps its priority until it does"
+                                     : "the job is not queued until it does");
+    }
+}
+
+static const char *
+stop_cause(const struct workload_record *record)
+{
+    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
+    if (!record->workload) {
+        return "The job has no Workload";
+    }
+    if (record->workload_gone || record->workload->meta.deleting) {
+        return "Workload is deleted";
+    }
+    if (record->workload->admission && evicted) {
+        return str_or(evicted->message, "");
+    }
+    return record->workload->admission && record_is_outdated(record)
+               ? "The job no longer matches its Workload"
+               : "Not admitted by cluster queue";
+}
+
+void
+job_events_stop(const struct workload_record *record)
+{
+    job_event(record, EVENT_NOTABLE, "Stopped", "%s", stop_cause(record));
+}
+
+/* The condition, if it is True and says something else than it did 'before'. */
+static const struct condition *
+news(const struct workload_record *record, const struct workload *before, const char *type)
+{
+    const struct condition *now = record_condition(record, type);
+    const struct condition *then = condition_if_true(&before->conditions, type);
+    return now && (!then || then->reason != now->reason || then->since != now->since) ? now : NULL;
+}
+
+static void
+emit_admission(const struct workload_record *record, const struct workload *before)
+{
+    const struct workload *workload = record->workload;
+    struct event_subject subject = workload_subject(record);
+    struct event_sink *events = record->control->events;
+    const char *queue = str_or(workload->admission->cluster_queue, "");
+    if (!before->admission) {
+        usec_t queued = workload->queued_at ? workload->queued_at : workload->meta.created;
+        event_emit(events, &subject, EVENT_ROUTINE, WORKLOAD_QUOTA_RESERVED,
+                   "Quota reserved in ClusterQueue %s, wait time since queued was %.0fs", queue,
+                   (double) MAX(clock_wall() - queued, 0) / USEC_SECOND);
+    } else if (!admission_equal(before->admission, workload->admission)) {
+        event_emit(events, &subject, EVENT_NOTABLE, "NodeReplaced",
+                   "The pods of failed nodes were assigned to other nodes");
+    }
+    if (news(record, before, WORKLOAD_ADMITTED)) {
+        event_emit(events, &subject, EVENT_ROUTINE, WORKLOAD_ADMITTED,
+                   "Admitted by ClusterQueue %s", queue);
+    }
+}
+
+static void
+emit_waiting(const struct workload_record *record, const struct workload *before)
+{
+    const struct condition *now =
+        condition_find(&record->workload->conditions, WORKLOAD_QUOTA_RESERVED);
+    const struct condition *then = condition_find(&before->conditions, WORKLOAD_QUOTA_RESERVED);
+    if (now && !before->admission && record->workload->active &&
+        (!then || then->message != now->message)) {
+        struct event_subject subject = workload_subject(record);
+        bool gated = str_equal(now->reason, "AdmissionGated");
+        event_emit(record->control->events, &subject, gated ? EVENT_ROUTINE : EVENT_ROUTINE_WARNING,
+                   gated ? now->reason : "Pending", "%s", str_or(now->message, ""));
+    }
+}
+
+static void
+emit_eviction(const struct workload_record *record, const struct workload *before)
+{
+    struct event_subject subject = workload_subject(record);
+    struct event_sink *events = record->control->events;
+    const struct condition *target = news(record, before, WORKLOAD_DEACTIVATION_TARGET);
+    if (target) {
+        bool rejected = str_equal(target->reason, EVICTION_ADMISSION_CHECK);
+        event_emit(events, &subject, EVENT_WARNING,
+                   rejected ? "AdmissionCheckRejected" : target->reason, "Deactivating due to %s",
+                   str_or(target->message, ""));
+    }
+    const struct condition *evicted = news(record, before, WORKLOAD_EVICTED);
+    if (!evicted) {
+        return;
+    }
+    const char *message = str_or(evicted->message, "");
+    char *reason = xasprintf("EvictedDueTo%s", evicted->reason);
+    event_emit(events, &subject, EVENT_NOTABLE, reason, "%s", message);
+    free(reason);
+    if (str_equal(evicted->reason, EVICTION_PREEMPTED)) {
+        event_emit(events, &subject, EVENT_NOTABLE, WORKLOAD_PREEMPTED, "%s", message);
+    }
+    LOG_INFO("evicted", "namespace", record->namespace, "workload", record->name, "reason",
+             evicted->reason, "message", message);
+}
+
+void
+job_events_status(const struct workload_record *record, const struct workload *before)
+{
+    if (!record->workload) {
+        return;
+    }
+    if (news(record, before, WORKLOAD_FINISHED)) {
+        if (!record->job_gone) {
+            job_events_workload(record, EVENT_ROUTINE, "Finished");
+        }
+        return;
+    }
+    emit_eviction(record, before);
+    if (record->workload->admission) {
+        emit_admission(record, before);
+    } else {
+        emit_waiting(record, before);
+    }
+}
+
+void
+job_events_preemption(const struct workload_record *preemptor, const struct workload_record *victim)
+{
+    struct event_subject subject = workload_subject(preemptor);
+    event_emit(preemptor->control->events, &subject, EVENT_NOTABLE, "PreemptedWorkload",
+               "Preempted workload %s/%s in ClusterQueue %s", victim->namespace, victim->name,
+               str_or(record_cluster_queue_name(victim), ""));
+}
+
+static bool
+said_before(const struct workload *before, const struct check_state *state)
+{
+    VEC_FOR_EACH (old, &before->extras->checks) {
+        if (old->name == state->name && old->message == state->message) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void
+job_events_checks(const struct workload_record *record, const struct workload *before)
+{
+    if (!control_may_write(record->control) || !before || !record->workload->admission ||
+        record_condition(record, WORKLOAD_EVICTED)) {
+        return;
+    }
+    VEC_FOR_EACH (state, &record->workload->extras->checks) {
+        if (state->verdict == CHECK_PENDING && state->message && !said_before(before, state)) {
+            job_event(record, EVENT_ROUTINE, "UpdatedAdmissionCheck", "%s: %s",
+                      str_or(state->name, ""), state->message);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+/* job_events.h: the events that tell a job's owner what happened to it. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+/* Does nothing without a job. */
+void job_event(const struct workload_record *record, enum event_level level, const char *reason,
+               const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* Tells the job that its Workload was "Created", "Updated", "Finished" or "Deleted". */
+void job_events_workload(const struct workload_record *record, enum event_level level,
+                         const char *verb);
+
+/* A warning on the job, else on the Workload, unless it is the same as the last one. */
+void job_warning(struct workload_record *record, const char *reason, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Likewise, but not repeated when only the note has changed. */
+void job_warning_once(struct workload_record *record, const char *reason, const char *note);
+
+/* Warns of what keeps the job from having the Workload that it asks for, if anything does. */
+void job_events_obstacle(struct workload_record *record);
+
+void job_events_stop(const struct workload_record *record);
+void job_events_preemption(const struct workload_record *preemptor,
+                           const struct workload_record *victim);
+
+/* What changed in the Workload since 'before': by our own write, and by its checks' controllers. */
+void job_events_status(const struct workload_record *record, const struct workload *before);
+void job_events_checks(const struct workload_record *record, const struct workload *before);

@@ -1,0 +1,437 @@
+#include "failed_nodes.h"
+
+#include "control/api/patch.h"
+#include "control/podgroup/pod_groups.h"
+#include "control/pods/workload_pods.h"
+#include "usher/model/names.h"
+
+#define MAX_UNHEALTHY_NODES 8 /* The CRD's limit. */
+#define RETRY_PERIOD (5 * USEC_SECOND)
+
+/* A node, as placements name it. */
+struct host {
+    struct control *control;
+    const struct node *node; /* The store keeps it alive. */
+    struct timer timeout;    /* Runs while it is not ready. */
+    bool given_up;
+    bool shared; /* Another node has had its hostname, as while one machine replaces another. */
+};
+
+static bool
+names_hosts(const struct placement *placement)
+{
+    return placement && placement->levels.n == 1 &&
+           str_equal(placement->levels.items[0], LABEL_HOSTNAME);
+}
+
+static bool
+lists(const atom_t *names, size_t n, atom_t name)
+{
+    for (size_t i = 0; i < n; i++) {
+        if (names[i] == name) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+depends_on_host(const struct workload_record *record, const void *hostname)
+{
+    if (!record->entry || !sched_workload(record->entry)->admission) {
+        return false;
+    }
+    VEC_FOR_EACH (assignment, &sched_workload(record->entry)->admission->assignments) {
+        const struct placement *placement = assignment->placement;
+        if (names_hosts(placement) && lists(placement->values, placement->n_domains, hostname)) {
+            return true;
+        }
+    }
+    return record->assumed->failed_nodes.n > 0; /* It may be the replacement. */
+}
+
+static atom_t
+hostname_of(const struct node *node)
+{
+    return node ? labels_get(&node->labels, LABEL_HOSTNAME) : NULL;
+}
+
+static void
+on_timeout(struct timer *timer)
+{
+    struct host *host = CONTAINER_OF(timer, struct host, timeout);
+    host->given_up = true;
+    records_enqueue_if(host->control, depends_on_host, hostname_of(host->node));
+    control_wake(host->control);
+}
+
+static void
+host_destroy(struct host *host)
+{
+    timer_cancel(host->control->loop, &host->timeout);
+    free(host);
+}
+
+static void
+host_set_node(struct host *host, const struct node *node)
+{
+    struct control *control = host->control;
+    host->node = node;
+    if (node->ready) {
+        timer_cancel(control->loop, &host->timeout);
+        host->given_up = false;
+    } else if (!host->given_up && !timer_is_armed(&host->timeout)) {
+        timer_start(control->loop, &host->timeout, control->config->not_ready_timeout);
+    }
+}
+
+/* A node with this hostname, and a ready one if there is any; or NULL. */
+static const struct node *
+search_nodes(const struct control *control, atom_t hostname)
+{
+    const struct node *found = NULL;
+    TABLE_FOR_EACH (const struct node, node, &control->stores[STORE_NODES].objects) {
+        if (hostname_of(node) == hostname && (!found || !found->ready)) {
+            found = node;
+        }
+    }
+    return found;
+}
+
+/* 'node' now has 'hostname'; or is NULL, if the one that changed no longer does. */
+static void
+host_update(struct control *control, atom_t hostname, const struct node *node)
+{
+    struct host *host = table_find(&control->hosts, NULL, hostname);
+    if (!host) {
+        host = xmalloc(sizeof *host);
+        *host = (struct host){.control = control, .node = node, .timeout.fire = on_timeout};
+        table_put(&control->hosts, NULL, hostname, host);
+    }
+    host->shared |= node && node->meta.name != host->node->meta.name;
+    node = host->shared ? search_nodes(control, hostname) : node;
+    if (node) {
+        host_set_node(host, node);
+    } else {
+        host_destroy(table_remove(&control->hosts, NULL, hostname));
+    }
+}
+
+void
+nodes_changed(struct control *control, const struct store_change *change)
+{
+    const struct node *old = change->old, *new = change->new;
+    if (hostname_of(new)) {
+        host_update(control, hostname_of(new), new);
+    }
+    if (hostname_of(old) && hostname_of(old) != hostname_of(new)) {
+        host_update(control, hostname_of(old), NULL);
+    }
+    if (!old || !new || !node_equal(old, new)) {
+        sched_set_node(control->sched, change->meta->name, new);
+        records_enqueue_if(control, depends_on_host, hostname_of(old ? old : new));
+    }
+}
+
+void
+nodes_destroy(struct control *control)
+{
+    TABLE_FOR_EACH (struct host, host, &control->hosts) {
+        host_destroy(host);
+    }
+    table_destroy(&control->hosts);
+}
+
+bool
+node_is_ready(const struct control *control, atom_t name)
+{
+    const struct node *node = control_get(control, STORE_NODES, NULL, name);
+    return node && node->ready;
+}
+
+bool
+node_is_lost(struct control *control, atom_t name)
+{
+    struct store *store = &control->stores[STORE_NODES];
+    store_start(store);
+    bool known = !store_is_listing(store) || store_get(store, NULL, name);
+    return known && !node_is_ready(control, name);
+}
+
+/* How long a pod may be on a node, from worst to best. */
+enum tolerance {
+    NOT_TOLERATED,
+    TOLERATED_FOR_A_TIME,
+    TOLERATED,
+};
+
+static enum tolerance
+tolerance_in(const toleration_span *tolerations, const struct taint *taint)
+{
+    const struct toleration *toleration = tolerations_find(tolerations, taint);
+    if (!toleration) {
+        return NOT_TOLERATED;
+    }
+    return toleration->seconds < 0 ? TOLERATED : TOLERATED_FOR_A_TIME;
+}
+
+/* This must count every toleration that placement does, or a job would be evicted from a node and
+ * placed on it again without end.  A started job's own templates also have those that its admission
+ * checks added. */
+static enum tolerance
+tolerance_of(const struct workload_record *record, const struct assignment *assignment,
+             const struct taint *taint)
+{
+    const struct pod_sets *sets = record->job ? record->job->pod_sets : record->workload->pod_sets;
+    const struct pod_set *set = pod_sets_find(sets, assignment->pod_set);
+    enum tolerance best = set ? tolerance_in(&set->spec->tolerations, taint) : NOT_TOLERATED;
+    VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
+        if (pods->name == assignment->pod_set) {
+            best = MAX(best, tolerance_in(&pods->spec->tolerations, taint));
+        }
+    }
+    VEC_FOR_EACH (grant, &assignment->grants) {
+        const struct flavor *flavor =
+            control_get(record->control, STORE_FLAVORS, NULL, grant->flavor);
+        if (flavor) {
+            best = MAX(best, tolerance_in(&flavor->tolerations, taint));
+        }
+    }
+    return best;
+}
+
+static enum tolerance
+tolerance_of_node(const struct workload_record *record, const struct assignment *assignment,
+                  const struct node *node)
+{
+    enum tolerance worst = node->ready && !node->cordoned ? TOLERATED : NOT_TOLERATED;
+    VEC_FOR_EACH (taint, &node->taints) {
+        if (taint_blocks_scheduling(taint)) {
+            worst = MIN(worst, tolerance_of(record, assignment, taint));
+        }
+    }
+    return worst;
+}
+
+/* What some of a Workload's pods are doing about the node that they were sent to. */
+struct occupancy {
+    bool running;       /* One is live there. */
+    bool terminating;   /* One is being deleted there. */
+    bool unschedulable; /* One does not fit. */
+    bool waiting;       /* One is not bound yet. */
+    int32_t n_bound;
+};
+
+/* It takes a walk over all the pods, so it is made only when a node needs a closer look. */
+struct survey {
+    const struct workload_pods *pods; /* NULL once they have been walked, or if there are none. */
+    bool any_unbound;
+
+    /* By (pod set, hostname).  NULL stands for all pod sets, and for pods that are still gated. */
+    struct table occupancies;
+};
+
+static void
+survey_add(struct survey *survey, atom_t pod_set, atom_t hostname, const struct pod *pod)
+{
+    struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    if (!occupancy) {
+        occupancy = xcalloc(1, sizeof *occupancy);
+        table_put(&survey->occupancies, pod_set, hostname, occupancy);
+    }
+    occupancy->n_bound += pod->node != NULL;
+    occupancy->terminating |= pod->killed_at && pod->node;
+    if (!pod->killed_at) {
+        occupancy->running |= pod->node != NULL;
+        occupancy->unschedulable |= pod->unschedulable;
+        occupancy->waiting |= !pod->node;
+        survey->any_unbound |= !pod->node;
+    }
+}
+
+static struct occupancy
+survey_get(struct survey *survey, atom_t pod_set, atom_t hostname)
+{
+    if (survey->pods) {
+        WORKLOAD_PODS_FOR_EACH (tracked, survey->pods) {
+            const struct pod *pod = &tracked->pod;
+            if (pod->phase == POD_LIVE) {
+                atom_t sent_to = pod->gate ? NULL : labels_get(pod->node_selector, LABEL_HOSTNAME);
+                survey_add(survey, NULL, sent_to, pod);
+                if (pod->pod_set) {
+                    survey_add(survey, pod->pod_set, sent_to, pod);
+                }
+            }
+        }
+        survey->pods = NULL;
+    }
+    const struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    return occupancy ? *occupancy : (struct occupancy){0};
+}
+
+static void
+survey_destroy(struct survey *survey)
+{
+    TABLE_FOR_EACH (struct occupancy, occupancy, &survey->occupancies) {
+        free(occupancy);
+    }
+    table_destroy(&survey->occupancies);
+}
+
+static bool
+any_unschedulable(const struct workload_pods *pods)
+{
+    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
+        if (tracked->pod.unschedulable) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef VEC(struct staying_pods) staying_vec;
+
+/* Whether the places of a pod set in one domain must move.  If some of them need not, appends their
+ * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
+static bool
+has_failed(const struct workload_record *record, const struct assignment *assignment, size_t domain,
+           bool stuck, struct survey *survey, staying_vec *staying)
+{
+    atom_t hostname = assignment->placement->values[domain];
+    const struct host *host = table_find(&record->control->hosts, NULL, hostname);
+    bool lost = !host || !host->node->reports_readiness || host->given_up;
+    enum tolerance tolerance =
+        lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, host->node);
+    bool crowded = !lost && stuck && sched_node_is_overcommitted(record->control->sched, hostname);
+    if (tolerance == TOLERATED && !crowded) {
+        return false;
+    }
+    struct occupancy pods = survey_get(survey, NULL, hostname);
+    if (tolerance != NOT_TOLERATED) {
+        return (crowded && pods.unschedulable) ||
+               (tolerance == TOLERATED_FOR_A_TIME && pods.terminating && !pods.running);
+    }
+    if (!pods.running) {
+        /* A node whose pods have done their work is no loss, unless another pod needs their place.
+         */
+        return survey->any_unbound ||
+               !reclaimable_get(&record->workload->extras->reclaimable, assignment->pod_set);
+    }
+    if (lost || !host->node->ready) {
+        return lost;
+    }
+    int32_t n_places = assignment->placement->counts[domain];
+    struct occupancy own = survey_get(survey, assignment->pod_set, hostname);
+    bool wanted = own.waiting || survey_get(survey, assignment->pod_set, NULL).waiting;
+    int32_t n_staying = wanted ? own.n_bound : n_places;
+    VEC_PUSH(staying, (struct staying_pods){assignment->pod_set, hostname, n_staying});
+    return n_staying < n_places;
+}
+
+static void
+find_failed(const struct workload_record *record, atom_vec *failed, staying_vec *staying)
+{
+    const struct workload_pods *pods = workload_pods_find(record);
+    bool stuck = pods && any_unschedulable(pods);
+    struct survey survey = {.pods = pods};
+    VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
+        const struct placement *placement = assignment->placement;
+        for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
+            atom_t hostname = placement->values[i];
+            if (has_failed(record, assignment, i, stuck, &survey, staying) &&
+                !lists(failed->items, failed->n, hostname)) {
+                VEC_PUSH(failed, hostname);
+            }
+        }
+    }
+    survey_destroy(&survey);
+}
+
+static void
+evict_unreplaced(struct workload_record *record)
+{
+    struct buf names = {0};
+    VEC_FOR_EACH (hostname, &record->assumed->failed_nodes) {
+        buf_separate(&names, ", ");
+        buf_add_string(&names, str_or(*hostname, ""));
+    }
+    char *message = xasprintf(
+        "Workload was evicted as there was no replacement for unhealthy node(s): %s", names.data);
+    assume_eviction(record, &(struct eviction){EVICTION_NODE_FAILURES, NULL, message});
+    free(message);
+    buf_destroy(&names);
+}
+
+static void
+replace(struct workload_record *record, const struct node_failures *failures)
+{
+    struct assumed *assumed = assumed_edit(record);
+    assumed->admission = sched_replace_nodes(record->control->sched, record->entry, failures);
+    if (assumed->admission) {
+        assumed->replaces = true;
+        assumed_forget_failed_nodes(record);
+    } else if (record->control->config->replacement_fail_fast) {
+        evict_unreplaced(record);
+    }
+}
+
+/* Nothing would take the place of a plain Pod, so another node is of no use to it. */
+static bool
+is_bound_for_good(const struct workload_record *record)
+{
+    return record->job && record->job->kind == &pod_kind && record_leader_pod(record) &&
+           record_leader_pod(record)->bound;
+}
+
+void
+failed_nodes_replace(struct workload_record *record)
+{
+    struct control *control = record->control;
+    assumed_forget_failed_nodes(record);
+    if (!control->pod_index.other_pods || !control->config->replace_failed_nodes ||
+        record->assumed->admission || record->assumed->eviction || !record_may_run(record) ||
+        record_job_is_over(record) || is_bound_for_good(record)) {
+        return;
+    }
+    atom_vec *failed = &assumed_edit(record)->failed_nodes;
+    staying_vec staying = {0};
+    find_failed(record, failed, &staying);
+    if (failed->n) {
+        replace(record,
+                &(struct node_failures){{failed->items, failed->n}, {staying.items, staying.n}});
+    }
+    VEC_DESTROY(&staying);
+}
+
+bool
+failed_nodes_include(const struct workload_record *record, const struct placement *placement,
+                     size_t domain)
+{
+    const atom_vec *failed = &record->assumed->failed_nodes;
+    return failed->n && names_hosts(placement) &&
+           lists(failed->items, failed->n, placement->values[domain]);
+}
+
+void
+failed_nodes_report(struct status_edit *edit)
+{
+    const atom_vec *failed = &edit->record->assumed->failed_nodes;
+    const atom_span *stored = &edit->workload->extras->unhealthy_nodes;
+    bool evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
+    size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
+    bool same = n == stored->n;
+    for (size_t i = 0; i < n; i++) {
+        same &= lists(stored->items, stored->n, failed->items[i]);
+    }
+    if (n) {
+        /* Other workloads can free a node, and nothing would tell this one. */
+        status_edit_reached(edit, edit->now + RETRY_PERIOD);
+    }
+    if (!same) {
+        cJSON *array = n ? json_new_array() : NULL;
+        for (size_t i = 0; i < n; i++) {
+            json_add_string(json_add_object(array, NULL), "name", failed->items[i]);
+        }
+        patch_set(&edit->patch, "status", "unhealthyNodes", array);
+    }
+}

@@ -1,0 +1,7 @@
+/* topology_ungater.h: sends an admitted Workload's pods to their domains, and ends those that are
+ * stuck in one that it no longer has. */
+#pragma once
+
+#include "control/workload/workload_record.h"
+
+void topology_ungate(const struct workload_record *record);

@@ -1,0 +1,215 @@
+#include "admission_checks.h"
+
+#include <string.h>
+
+#include "control/api/patch.h"
+
+static bool
+names_flavor(const struct check_rule *rule, atom_t flavor)
+{
+    VEC_FOR_EACH (named, &rule->flavors) {
+        if (*named == flavor) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool
+covers_every_flavor(const struct check_rule *rule, const struct cluster_queue *queue)
+{
+    VEC_FOR_EACH (group, &queue->member.groups) {
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            if (!names_flavor(rule, quotas->flavor)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Before there is an admission, a check is listed only if it is sure to apply. */
+static bool
+rule_applies(const struct check_rule *rule, const struct cluster_queue *queue,
+             const struct admission *admission)
+{
+    if (!rule->flavors.n) {
+        return true;
+    }
+    if (!admission) {
+        return covers_every_flavor(rule, queue);
+    }
+    VEC_FOR_EACH (flavor, &rule->flavors) {
+        if (admission_has_flavor(admission, *flavor)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const atom_t *) a, *(const atom_t *) b);
+}
+
+static bool
+contains(const atom_vec *names, atom_t name)
+{
+    VEC_FOR_EACH (listed, names) {
+        if (*listed == name) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Without its ClusterQueue, a Workload keeps the checks that it has. */
+static void
+list_checks(const struct workload_record *record, const struct admission *admission,
+            atom_vec *names)
+{
+    const struct cluster_queue *queue = record_cluster_queue(record);
+    if (queue) {
+        VEC_FOR_EACH (rule, &queue->checks) {
+            if (rule->check && rule_applies(rule, queue, admission) &&
+                !contains(names, rule->check)) {
+                VEC_PUSH(names, rule->check);
+            }
+        }
+    } else if (record->workload) {
+        VEC_FOR_EACH (state, &record->workload->extras->checks) {
+            VEC_PUSH(names, str_or(state->name, ""));
+        }
+    }
+    VEC_SORT(names, compare_names);
+}
+
+bool
+checks_apply(const struct workload_record *record, const struct admission *admission)
+{
+    atom_vec names = {0};
+    list_checks(record, admission, &names);
+    bool any = names.n > 0;
+    VEC_DESTROY(&names);
+    return any;
+}
+
+static const struct check_state *
+find_state(const struct workload *workload, atom_t name)
+{
+    VEC_FOR_EACH (state, &workload->extras->checks) {
+        if (state->name == name) {
+            return state;
+        }
+    }
+    return NULL;
+}
+
+/* 'old' is NULL for a check that is new to the Workload. */
+static cJSON *
+encode_pending(atom_t name, const struct check_state *old, usec_t now)
+{
+    cJSON *json = json_new_object();
+    char *message = old ? xasprintf("Reset to Pending after eviction. Previously: %s",
+                                    check_verdict_name(old->verdict))
+                        : NULL;
+    json_add_string(json, "name", name);
+    json_add_string(json, "state", check_verdict_name(CHECK_PENDING));
+    json_add_time(json, "lastTransitionTime", now);
+    json_add_string(json, "message", str_or(message, ""));
+    if (old && old->verdict == CHECK_RETRY) {
+        json_add_int(json, "retryCount", MIN((int64_t) old->retry_count + 1, INT32_MAX));
+    }
+    free(message);
+    return json;
+}
+
+static bool
+needs_rewrite(const struct check_state *state, bool reset)
+{
+    return !state || (reset && state->verdict != CHECK_PENDING);
+}
+
+static void
+write_list(struct status_edit *edit, const atom_vec *names, bool reset)
+{
+    cJSON *array = names->n ? json_new_array() : NULL;
+    VEC_FOR_EACH (name, names) {
+        const struct check_state *state = find_state(edit->workload, *name);
+        json_add(array, NULL,
+                 needs_rewrite(state, reset) ? encode_pending(*name, state, edit->now)
+                                             : json_parse_string(state->json));
+    }
+    patch_set(&edit->patch, "status", "admissionChecks", array);
+}
+
+bool
+checks_follow(struct status_edit *edit, bool reset)
+{
+    atom_vec names = {0};
+    list_checks(edit->record, edit->admission, &names);
+    bool changed = names.n != edit->workload->extras->checks.n;
+    bool ready = true;
+    VEC_FOR_EACH (name, &names) {
+        const struct check_state *state = find_state(edit->workload, *name);
+        changed |= needs_rewrite(state, reset);
+        ready &= state && state->verdict == CHECK_READY && !reset;
+    }
+    if (changed) {
+        write_list(edit, &names, reset);
+    }
+    VEC_DESTROY(&names);
+    return ready;
+}
+
+bool
+checks_have_failed(const struct workload *workload)
+{
+    VEC_FOR_EACH (state, &workload->extras->checks) {
+        if (state->verdict == CHECK_RETRY || state->verdict == CHECK_REJECTED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+checks_describe(const struct workload *workload, enum check_verdict verdict, struct buf *message)
+{
+    bool any = false;
+    VEC_FOR_EACH (state, &workload->extras->checks) {
+        if (state->verdict == verdict) {
+            buf_printf(message, "%sAdmissionCheck %s in state %s%s%s", any ? "; " : "",
+                       str_or(state->name, ""), check_verdict_name(verdict),
+                       state->message ? ": " : "", str_or(state->message, ""));
+            any = true;
+        }
+    }
+    return any;
+}
+
+usec_t
+checks_retry_time(const struct workload *workload)
+{
+    usec_t latest = 0;
+    VEC_FOR_EACH (state, &workload->extras->checks) {
+        if (state->verdict == CHECK_RETRY && state->requeue_after_seconds > 0) {
+            latest = MAX(latest, state->since + state->requeue_after_seconds * USEC_SECOND);
+        }
+    }
+    return latest;
+}
+
+void
+checks_describe_orphan(const struct workload_record *record, struct buf *message)
+{
+    VEC_FOR_EACH (state, &record->workload->extras->checks) {
+        const struct admission_check *check =
+            control_get(record->control, STORE_CHECKS, NULL, state->name);
+        if (check && check->unsupported && state->verdict == CHECK_PENDING) {
+            buf_printf(message, UNSUPPORTED_CHECK_FORMAT, state->name, check->controller);
+            return;
+        }
+    }
+}

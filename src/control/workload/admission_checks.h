@@ -1,0 +1,26 @@
+/* admission_checks.h: a Workload's admission checks.
+ *
+ * Their own controllers set their states.  Usher adds and removes entries, and resets them after an
+ * eviction; it writes the rest back as it found them, and only to the version that it read. */
+#pragma once
+
+#include "control/reconcile/workload_status.h"
+
+/* Brings the list in step with the ClusterQueue.  Returns whether all on it are Ready. */
+bool checks_follow(struct status_edit *edit, bool reset);
+
+/* Whether any check stands between 'admission' and the start of the job. */
+bool checks_apply(const struct workload_record *record, const struct admission *admission);
+
+/* Appends a reason if the Workload waits for a check that nothing will answer. */
+void checks_describe_orphan(const struct workload_record *record, struct buf *message);
+
+/* Whether any says Retry or Rejected. */
+bool checks_have_failed(const struct workload *workload);
+
+/* Appends what the checks in this state say, and returns whether there are any. */
+bool checks_describe(const struct workload *workload, enum check_verdict verdict,
+                     struct buf *message);
+
+/* The latest time that a retrying check asks for, or 0. */
+usec_t checks_retry_time(const struct workload *workload);

@@ -1,0 +1,41 @@
+/* child_jobs.h: the jobs that a job owns, such as a JobSet's Jobs, and those that they own in turn.
+ *
+ * The owner's own status cannot tell whether they have stopped.  It lags behind its children's, and
+ * it counts a child as inactive while that child's pods are still ending. */
+#pragma once
+
+#include "workload_record.h"
+
+void child_index_job_changed(struct control *control, const struct store_change *change);
+void child_index_destroy(struct control *control);
+
+typedef VEC(const struct job *) job_vec;
+
+/* The descendants of the record's job that have not ended.  The caller destroys the result. */
+job_vec child_jobs_list(const struct workload_record *record);
+bool child_is_running(const struct job *job);
+
+/* Each is true if it is for any child that has not ended. */
+struct child_jobs_state {
+    bool running;     /* It is neither suspended nor deleted. */
+    bool resuming;    /* Likewise, but its status still answers the suspension before. */
+    bool unanswered;  /* It is 'cleaning_up', or suspended and its controller has yet to say so. */
+    bool active;      /* Its status shows pods. */
+    bool lacks_pods;  /* Its controller is about to make one. */
+    bool cleaning_up; /* It is deleted, and 'awaits_cleanup'.  The record's own job counts too. */
+};
+
+struct child_jobs_state child_jobs_state(const struct workload_record *record);
+
+/* How many pods of one of the Workload's pod sets the running children call for.  A pod template
+ * that names no pod set of the Workload counts for all of them. */
+int64_t child_jobs_count_pods(const struct workload_record *record, atom_t pod_set);
+
+/* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
+ * holds no quota or whose controller is slow to stop it, and of an ended job whose pods must end.
+ */
+const struct job *children_find_stray(const struct workload_record *record);
+
+/* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
+ * Controllers pass such additions on to a child as they resume it, but never take any away. */
+const struct job *children_find_unrestored(const struct workload_record *record);

@@ -1,0 +1,107 @@
+/* A whole scrape, and the figures that are about the daemon itself. */
+#include "usher/query/metrics.h"
+
+#include "gauges.h"
+
+/* Either is about a millisecond's work. */
+#define MAX_QUICK_QUEUES 50
+#define MAX_QUICK_WORKLOADS 2000
+
+bool
+metrics_are_quick(const struct control *control)
+{
+    size_t n_queues = table_count(&control->stores[STORE_COHORTS].objects) +
+                      table_count(&control->stores[STORE_CLUSTER_QUEUES].objects) +
+                      table_count(&control->stores[STORE_LOCAL_QUEUES].objects);
+    return n_queues <= MAX_QUICK_QUEUES &&
+           table_count(&control->records_by_name) <= MAX_QUICK_WORKLOADS;
+}
+
+static const char *
+replica_role(const struct control *control)
+{
+    if (control->shadow) {
+        return "follower";
+    }
+    return !control->config->lease.enabled ? "standalone"
+           : control->leading              ? "leader"
+                                           : "follower";
+}
+
+static void
+render_requests(const struct kube_client *client, struct exposition *out)
+{
+    static const char *const classes[KUBE_N_CLASSES] = {
+        [KUBE_LEASE] = "lease",   [KUBE_URGENT] = "urgent", [KUBE_CREATE] = "create",
+        [KUBE_STATUS] = "status", [KUBE_EVENT] = "event",
+    };
+    static const char *const outcomes[KUBE_N_OUTCOMES] = {
+        [KUBE_OK] = "ok",           [KUBE_NOT_FOUND] = "not_found", [KUBE_CONFLICT] = "conflict",
+        [KUBE_INVALID] = "invalid", [KUBE_REFUSED] = "refused",     [KUBE_RETRY] = "retry",
+        [KUBE_UNKNOWN] = "unknown",
+    };
+    exposition_begin(out, "usher_api_requests_waiting", "gauge",
+                     "Requests that wait for their turn to go to the API server.");
+    for (enum kube_class c = 0; c < KUBE_N_CLASSES; c++) {
+        exposition_add(out, LABELS({"class", classes[c]}), (double) kube_client_waiting(client, c));
+    }
+    exposition_single(out, "usher_api_requests_in_flight", "gauge",
+                      "Requests that await the API server's reply, without lists and watches.",
+                      (double) kube_client_in_flight(client));
+    exposition_begin(out, "usher_api_requests_total", "counter",
+                     "Requests to the API server that have ended, without lists and watches.");
+    for (enum kube_class c = 0; c < KUBE_N_CLASSES; c++) {
+        for (size_t i = 0; i < KUBE_N_OUTCOMES; i++) {
+            exposition_add(out, LABELS({"class", classes[c]}, {"outcome", outcomes[i]}),
+                           (double) kube_client_ended(client, c, (enum kube_outcome) i));
+        }
+    }
+}
+
+static void
+render_health(const struct control *control, struct exposition *out)
+{
+    exposition_single(out, "usher_admitting", "gauge",
+                      "1 while this replica leads and has read all that it needs.",
+                      control->active && !control->shadow);
+    exposition_single(out, "usher_recount_repairs_total", "counter",
+                      "Usage figures that a recount found wrong, and repaired.",
+                      (double) control->n_repairs);
+    exposition_begin(out, "usher_events_shed_total", "counter",
+                     "Kubernetes events that were dropped to spare the API server.");
+    exposition_add(out, LABELS({"level", "notable"}),
+                   (double) event_sink_n_shed(control->events, false));
+    exposition_add(out, LABELS({"level", "routine"}),
+                   (double) event_sink_n_shed(control->events, true));
+}
+
+static void
+render_estimates(const struct control *control, struct exposition *out)
+{
+    struct accuracy_figures figures = control_estimate_accuracy(control);
+    exposition_single(out, "usher_estimates_scored_total", "counter",
+                      "Starts of workloads that had been given an estimate.",
+                      (double) figures.n_scored);
+    exposition_single(out, "usher_estimates_in_range_total", "counter",
+                      "Starts that fell within the range of their estimate.",
+                      (double) figures.n_in_range);
+    if (figures.n_scored) {
+        exposition_single(out, "usher_estimate_error_seconds", "gauge",
+                          "The median error of the estimates of the latest starts.",
+                          (double) figures.median_error / USEC_SECOND);
+    }
+}
+
+void
+metrics_render(struct control *control, struct exposition *out)
+{
+    out->common = (struct exposition_label){"replica_role", replica_role(control)};
+    /* Until then, every queue would look empty. */
+    if (control->briefed) {
+        gauges_render(control, out);
+    }
+    series_render(&control->tallies, out);
+    render_requests(control->client, out);
+    render_health(control, out);
+    render_estimates(control, out);
+}

@@ -1,0 +1,289 @@
+#include "item.h"
+
+#include "control/podgroup/pod_groups.h"
+#include "control/reconcile/sched_sync.h"
+#include "control/report/estimates.h"
+#include "control/workload/defaults.h"
+
+const struct admission *
+item_admission(const struct workload_record *record)
+{
+    return record->entry ? sched_workload(record->entry)->admission : NULL;
+}
+
+enum item_state
+item_state(const struct workload_record *record)
+{
+    if (item_admission(record)) {
+        const struct sched_workload *facts = sched_workload(record->entry);
+        if (facts->ending) {
+            return ITEM_ENDING;
+        }
+        return facts->evicted ? ITEM_EVICTING : facts->admitted_at ? ITEM_RUNNING : ITEM_RESERVED;
+    }
+    const struct workload *workload = record->workload;
+    if (record_condition(record, WORKLOAD_FINISHED) || record->workload_gone ||
+        (workload && workload->meta.deleting) ||
+        ((record->job || !workload) && !record_job_is_live(record))) {
+        return ITEM_FINISHED;
+    }
+    bool inactive = workload ? !workload->active : record->job && record->job->hold;
+    return inactive || record_is_scaled_to_zero(record) ? ITEM_INACTIVE : ITEM_PENDING;
+}
+
+usec_t
+item_started_at(const struct workload_record *record)
+{
+    const struct sched_workload *facts = sched_workload(record->entry);
+    return facts->admitted_at ? facts->admitted_at : facts->reserved_at;
+}
+
+usec_t
+item_queued_at(const struct workload_record *record)
+{
+    const struct workload *workload = record->workload;
+    if (record->entry) {
+        return sched_workload(record->entry)->queued_at;
+    }
+    if (workload) {
+        return workload->queued_at ? workload->queued_at : workload->meta.created;
+    }
+    return record->job->meta.created;
+}
+
+const struct pod_sets *
+item_pod_sets(const struct workload_record *record)
+{
+    return record->workload ? record->workload->pod_sets : record->job->pod_sets;
+}
+
+const struct demand *
+item_demand(const struct workload_record *record)
+{
+    return record->entry ? rc_ref(sched_workload(record->entry)->demand)
+                         : record_demand(record, &(reclaimable_span){0});
+}
+
+void
+items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
+{
+    struct sched_queue_status status = {0};
+    sched_cluster_queue_status(control->sched, cluster_queue, &status);
+    void **owners = xcalloc(status.n_pending + 1, sizeof *owners);
+    size_t n = sched_pending(control->sched, cluster_queue, owners, status.n_pending);
+
+    struct table counts = {0}; /* By LocalQueue. */
+    for (size_t i = 0; i < n; i++) {
+        const struct workload_record *record = owners[i];
+        atom_t local_queue = sched_workload(record->entry)->local_queue;
+        size_t *count = table_find(&counts, record->namespace, local_queue);
+        if (!count) {
+            count = xcalloc(1, sizeof *count);
+            table_put(&counts, record->namespace, local_queue, count);
+        }
+        VEC_PUSH(items, (struct item){record, true, i, (*count)++});
+    }
+    TABLE_FOR_EACH (size_t, count, &counts) {
+        free(count);
+    }
+    table_destroy(&counts);
+    free(owners);
+    sched_queue_status_destroy(&status);
+}
+
+/* A client cannot know the kinds of the configuration, so it is told their resources. */
+cJSON *
+item_set_job(cJSON *json, const struct job *job)
+{
+    const struct job_kind *kind = job->kind;
+    char *version = xasprintf("%s%s%s", kind->group, *kind->group ? "/" : "", kind->version);
+    cJSON *reference = json_set(json, "job", json_new_object());
+    json_add_string(reference, "apiVersion", version);
+    json_add_string(reference, "kind", kind->kind);
+    json_add_string(reference, "name", job->meta.name);
+    if (!job_is_of_pods(job) && (kind->definition || !job_kind_find(version, kind->kind))) {
+        json_add_string(reference, "resource", kind->plural);
+    }
+    free(version);
+    return reference;
+}
+
+static void
+add_job(cJSON *json, const struct workload_record *record)
+{
+    if (record->job && record->job->kind != &pod_group_kind) {
+        item_set_job(json, record->job);
+    } else if (record->job) {
+        const struct job *parent = record_serving_owner(record);
+        cJSON *job = item_set_job(json, parent ? parent : record->job);
+        if (pods_speak_for_themselves(record) && record_leader_pod(record)) {
+            json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
+        }
+    } else if (record->workload && record->workload->owner.name) {
+        const struct owner_ref *owner = &record->workload->owner;
+        cJSON *job = json_add_object(json, "job");
+        json_add_string(job, "apiVersion", owner->api_version);
+        json_add_string(job, "kind", owner->kind);
+        json_add_string(job, "name", owner->name);
+    }
+}
+
+/* With partial admission, fewer pods run than were asked for. */
+static int32_t
+count_pods(const struct pod_demand *pods, const struct admission *admission)
+{
+    const struct assignment *assignment = admission ? admission_find(admission, pods->name) : NULL;
+    return assignment && assignment->count >= 0 ? MIN(assignment->count, pods->count) : pods->count;
+}
+
+static void
+add_requests(cJSON *json, const struct workload_record *record)
+{
+    const struct demand *demand = item_demand(record);
+    const struct admission *admission = item_admission(record);
+    cJSON *requests = json_add_object(json, "requests");
+    int64_t n_pods = 0;
+    VEC_FOR_EACH (pods, demand) {
+        n_pods += count_pods(pods, admission);
+        VEC_FOR_EACH (amount, &pods->quota) {
+            if (json_member(requests, amount->resource)) {
+                continue;
+            }
+            int64_t total = 0;
+            VEC_FOR_EACH (each, demand) {
+                int64_t per_pod = amounts_get(&each->quota, amount->resource);
+                total = amount_add(total, amount_multiply(per_pod, count_pods(each, admission)));
+            }
+            view_add_amount(requests, amount->resource, amount->resource, total);
+        }
+    }
+    json_add_int(json, "pods", n_pods);
+    rc_unref(demand);
+}
+
+void
+item_add_flavors(cJSON *json, const struct assignment *assignments, size_t n)
+{
+    cJSON *flavors = json_add_object(json, "flavors");
+    for (size_t i = 0; i < n; i++) {
+        VEC_FOR_EACH (grant, &assignments[i].grants) {
+            if (!json_member(flavors, grant->resource)) {
+                json_add_string(flavors, grant->resource, grant->flavor);
+            }
+        }
+    }
+}
+
+static int32_t
+priority_of(const struct workload_record *record)
+{
+    if (record->entry) {
+        return sched_workload(record->entry)->priority;
+    }
+    struct priority priority;
+    return record_priority(record, &priority) ? priority.value : 0;
+}
+
+static void
+add_estimate(cJSON *parent, const struct workload_record *record)
+{
+    static const char *const names[] = {
+        [ESTIMATE_UNKNOWN] = "Unknown", [ESTIMATE_KNOWN] = "Known", [ESTIMATE_NEVER] = "Never"};
+    struct estimate estimate = estimates_get(record);
+    cJSON *json = json_add_object(parent, "estimate");
+    json_add_string(json, "state", names[estimate.state]);
+    if (estimate.state == ESTIMATE_KNOWN) {
+        json_add_time(json, "start", estimate.start);
+        json_add_time(json, "earliest", estimate.earliest);
+        json_add_time(json, "latest", estimate.latest);
+    } else {
+        json_add_string(json, "message", estimate.message);
+    }
+}
+
+cJSON *
+item_add(const struct view *view, cJSON *parent, const char *key, const struct item *item)
+{
+    static const char *const state_names[] = {
+        [ITEM_PENDING] = "Pending",   [ITEM_INACTIVE] = "Inactive", [ITEM_RESERVED] = "Reserved",
+        [ITEM_RUNNING] = "Running",   [ITEM_EVICTING] = "Evicting", [ITEM_ENDING] = "Ending",
+        [ITEM_FINISHED] = "Finished",
+    };
+    const struct workload_record *record = item->record;
+    const struct admission *admission = item_admission(record);
+    cJSON *json = json_add_object(parent, key);
+    json_add_string(json, "namespace", record->namespace);
+    json_add_string(json, "name", record->name ? record->name : record->job->meta.name);
+    add_job(json, record);
+    json_add_string(json, "localQueue", record_queue_name(record));
+    json_add_string(json, "clusterQueue",
+                    admission ? admission->cluster_queue : record_cluster_queue_name(record));
+    json_add_int(json, "priority", priority_of(record));
+    json_add_time(json, "queuedAt", item_queued_at(record));
+    add_requests(json, record);
+    json_add_string(json, "state", state_names[item_state(record)]);
+    if (item->in_line) {
+        json_add_int(json, "position", (int64_t) item->position);
+        json_add_int(json, "localPosition", (int64_t) item->local_position);
+    }
+    if (admission) {
+        json_add_time(json, "startedAt", item_started_at(record));
+        item_add_flavors(json, admission->assignments.items, admission->assignments.n);
+    } else if (item_state(record) != ITEM_FINISHED) {
+        add_estimate(json, record);
+    }
+    usec_t end = record->entry ? estimates_end(record, view->now) : 0;
+    if (end) {
+        json_add_time(json, "expectedEnd", end);
+    }
+    return json;
+}
+
+/* What the controller and the scheduler would say now.  NULL if they have nothing to say. */
+static const char *
+find_live_reason(const struct view *view, const struct workload_record *record, struct buf *message)
+{
+    const char *reason = record_obstacle(record, message);
+    struct priority priority;
+    if (reason) {
+        return reason;
+    }
+    if (record->entry) {
+        return sched_explain(view->control->sched, record->entry, view->now, message);
+    }
+    if (!record->workload && !record_priority(record, &priority)) {
+        buf_printf(message, "%s %s doesn't exist",
+                   priority.source == PRIORITY_POD_CLASS ? "PriorityClass"
+                                                         : "WorkloadPriorityClass",
+                   priority.class_name);
+        return "Inadmissible";
+    }
+    return NULL;
+}
+
+static const struct condition *
+find_stored_reason(const struct workload_record *record, enum item_state state)
+{
+    static const char *const types[] = {
+        [ITEM_PENDING] = WORKLOAD_QUOTA_RESERVED, [ITEM_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
+        [ITEM_RESERVED] = WORKLOAD_STATE,         [ITEM_EVICTING] = WORKLOAD_EVICTED,
+        [ITEM_ENDING] = WORKLOAD_STATE,           [ITEM_FINISHED] = WORKLOAD_FINISHED,
+    };
+    return record->workload && types[state]
+               ? condition_find(&record->workload->conditions, types[state])
+               : NULL;
+}
+
+void
+item_add_reason(const struct view *view, cJSON *json, const struct workload_record *record)
+{
+    enum item_state state = item_state(record);
+    struct buf message = {0};
+    const char *reason = state == ITEM_PENDING ? find_live_reason(view, record, &message) : NULL;
+    const struct condition *stored = reason ? NULL : find_stored_reason(record, state);
+    if (reason || stored) {
+        json_add_string(json, "reason", reason ? reason : stored->reason);
+        view_add_message(view, json, "message", reason ? buf_string(&message) : stored->message);
+    }
+    buf_destroy(&message);
+}

@@ -1,0 +1,372 @@
+/* The views of one workload. */
+#include <string.h>
+#include <strings.h>
+
+#include "control/podgroup/pod_groups.h"
+#include "item.h"
+#include "query/remedies/remedies.h"
+#include "usher/sched/inventory.h"
+
+#define MAX_DOMAINS 100
+#define MAX_HOLDERS 20
+#define MAX_HOLDING_WORKLOADS 10
+
+/* 'kind' may be as kubectl takes it: "Job", "jobs" or "job.batch". */
+static bool
+is_kind(const char *kind, size_t length, const char *actual)
+{
+    size_t word = MIN(strcspn(kind, "."), length), own = strlen(actual);
+    return (word == own || (word == own + 1 && kind[own] == 's')) &&
+           !strncasecmp(kind, actual, own);
+}
+
+/* 'text' is NAME or KIND/NAME. */
+static bool
+names_parent(const struct workload_record *record, const char *text)
+{
+    const struct job *parent = record_serving_owner(record);
+    const char *slash = strchr(text, '/');
+    return parent && str_equal(parent->meta.name, slash ? slash + 1 : text) &&
+           (!slash || is_kind(text, (size_t) (slash - text), parent->kind->kind));
+}
+
+static bool
+has_job(const struct workload_record *record, const char *kind, size_t kind_length, atom_t name)
+{
+    const struct owner_ref *owner = record->workload ? &record->workload->owner : NULL;
+    if (record->job && record->job->meta.name == name) {
+        return !kind_length || is_kind(kind, kind_length, record->job->kind->kind);
+    }
+    return owner && owner->name == name &&
+           (!kind_length || is_kind(kind, kind_length, str_or(owner->kind, "")));
+}
+
+/* Of namesakes, one that has not finished is meant, and then the newest.  Of the Workloads of one
+ * parent, it is the first that waits. */
+static bool
+is_likelier(const struct workload_record *a, const struct workload_record *b)
+{
+    bool a_is_over = item_state(a) == ITEM_FINISHED, b_is_over = item_state(b) == ITEM_FINISHED;
+    if (a_is_over != b_is_over) {
+        return b_is_over;
+    }
+    if (!record_serving_owner(a) || !record_serving_owner(b) ||
+        record_serving_owner(a)->meta.uid != record_serving_owner(b)->meta.uid) {
+        return item_queued_at(a) > item_queued_at(b);
+    }
+    bool a_waits = !item_admission(a), b_waits = !item_admission(b);
+    return a_waits != b_waits ? a_waits : item_queued_at(a) < item_queued_at(b);
+}
+
+static struct workload_record *
+search(const struct view *view, atom_t namespace, const char *text)
+{
+    const char *slash = strchr(text, '/');
+    size_t kind_length = slash ? (size_t) (slash - text) : 0;
+    atom_t name = rc_atom(view->owner, slash ? slash + 1 : text);
+    struct workload_record *found = records_find(view->control, namespace, name);
+    if (found && (found->workload || found->job) &&
+        (!kind_length || is_kind(text, kind_length, "Workload"))) {
+        return found;
+    }
+    /* A pod leads to its group. */
+    found = pod_groups_record_of_pod(view->control, namespace, name);
+    if (found && kind_length && is_kind(text, kind_length, pod_kind.kind)) {
+        return found;
+    }
+    found = kind_length ? NULL : found;
+    LIST_FOR_EACH (link, &view->control->records) {
+        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+        if (record->namespace == namespace &&
+            (has_job(record, text, kind_length, name) || names_parent(record, text)) &&
+            (!found || is_likelier(record, found))) {
+            found = record;
+        }
+    }
+    return found;
+}
+
+static struct workload_record *
+find_record(struct view *view)
+{
+    const char *name = view_parameter(view, "name");
+    atom_t namespace = str_or(view->namespace, view->scope.n ? view->scope.items[0] : NULL);
+    if (!name || !namespace) {
+        view_fail(view, 400, "the parameter %s is needed", name ? "namespace" : "name");
+        return NULL;
+    }
+    struct workload_record *record = search(view, namespace, name);
+    if (!record) {
+        view_fail(view, 404,
+                  "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
+                  "label kueue.x-k8s.io/queue-name",
+                  namespace, name);
+    }
+    return record;
+}
+
+static struct item
+locate(const struct view *view, const struct workload_record *record)
+{
+    struct item found = {.record = record};
+    item_vec line = {0};
+    if (record->entry && inventory_line(record->entry)) {
+        items_in_line(view->control, inventory_line(record->entry), &line);
+    }
+    VEC_FOR_EACH (item, &line) {
+        found = item->record == record ? *item : found;
+    }
+    VEC_DESTROY(&line);
+    return found;
+}
+
+static void
+add_topology(cJSON *set, const struct topology_request *request)
+{
+    static const char *const modes[] = {
+        [TOPOLOGY_REQUIRED] = "Required",
+        [TOPOLOGY_PREFERRED] = "Preferred",
+        [TOPOLOGY_UNCONSTRAINED] = "Unconstrained",
+        [TOPOLOGY_NOT_UNCONSTRAINED] = NULL,
+    };
+    if (request->mode == TOPOLOGY_UNSET && !request->n_layers) {
+        return;
+    }
+    cJSON *json = json_add_object(set, "topology");
+    json_add_string(json, "mode", modes[request->mode]);
+    json_add_string(json, "level", request->level);
+    cJSON *slices = json_add_array(json, "slices");
+    for (size_t i = 0; i < request->n_layers; i++) {
+        cJSON *slice = json_add_object(slices, NULL);
+        json_add_string(slice, "level", request->layers[i].level);
+        json_add_int(slice, "size", request->layers[i].size);
+    }
+}
+
+static void
+add_assignment(cJSON *set, const struct assignment *assignment)
+{
+    const struct placement *placement = assignment->placement;
+    item_add_flavors(set, assignment, 1);
+    cJSON *domains = json_add_array(set, "domains");
+    for (size_t i = 0; placement && i < MIN(placement->n_domains, MAX_DOMAINS); i++) {
+        cJSON *domain = json_add_object(domains, NULL);
+        cJSON *values = json_add_array(domain, "values");
+        for (size_t level = 0; level < placement->levels.n; level++) {
+            json_add_string(values, NULL, placement->values[i * placement->levels.n + level]);
+        }
+        json_add_int(domain, "count", placement->counts[i]);
+    }
+}
+
+static void
+add_pod_sets(struct view *view, const struct workload_record *record)
+{
+    const struct demand *demand = item_demand(record);
+    const struct admission *admission = item_admission(record);
+    cJSON *array = json_add_array(view->json, "podSets");
+    VEC_FOR_EACH (pods, demand) {
+        cJSON *set = json_add_object(array, NULL);
+        json_add_string(set, "name", pods->name);
+        json_add_int(set, "count", pods->count);
+        if (pods->min_count) {
+            json_add_int(set, "minCount", pods->min_count);
+        }
+        cJSON *requests = json_add_object(set, "requests");
+        VEC_FOR_EACH (amount, &pods->quota) {
+            view_add_amount(requests, amount->resource, amount->resource, amount->value);
+        }
+        add_topology(set, pods->topology);
+        if (admission && admission_find(admission, pods->name)) {
+            add_assignment(set, admission_find(admission, pods->name));
+        }
+    }
+    rc_unref(demand);
+}
+
+static void
+add_status(struct view *view, const struct workload *workload)
+{
+    static const char *const statuses[] = {
+        [CONDITION_FALSE] = "False", [CONDITION_TRUE] = "True", [CONDITION_UNKNOWN] = "Unknown"};
+    cJSON *conditions = json_add_array(view->json, "conditions");
+    cJSON *checks = json_add_array(view->json, "checks");
+    if (!workload) {
+        return;
+    }
+    VEC_FOR_EACH (condition, &workload->conditions) {
+        cJSON *json = json_add_object(conditions, NULL);
+        json_add_string(json, "type", condition->type);
+        json_add_string(json, "status", statuses[condition->status]);
+        json_add_string(json, "reason", condition->reason);
+        view_add_message(view, json, "message", condition->message);
+        json_add_time(json, "since", condition->since);
+    }
+    VEC_FOR_EACH (check, &workload->extras->checks) {
+        cJSON *json = json_add_object(checks, NULL);
+        json_add_string(json, "name", check->name);
+        json_add_string(json, "state", check_verdict_name(check->verdict));
+        json_add_string(json, "message", check->message);
+    }
+}
+
+static void
+add_needs(struct view *view, const struct workload_record *record)
+{
+    cJSON *array = json_add_array(view->json, "needs");
+    inventory_need_vec needs = {0};
+    if (record->entry) {
+        inventory_needs(view->control->sched, record->entry, &needs);
+    }
+    VEC_FOR_EACH (need, &needs) {
+        cJSON *json = view_add_pair(array, need->flavor, need->resource);
+        view_add_amount(json, "requested", need->resource, need->requested);
+        view_add_amount(json, "available", need->resource, need->available);
+        view_add_amount(json, "capacity", need->resource, need->capacity);
+    }
+    VEC_DESTROY(&needs);
+}
+
+/* A run of holds that have one ClusterQueue, or one workload. */
+struct holder {
+    const struct inventory_hold *first, *end;
+    double size; /* Its largest fraction of what all hold of a pair. */
+};
+
+typedef VEC(struct holder) holder_vec;
+
+static struct inventory_hold *
+find_pair(const inventory_hold_vec *sums, const struct inventory_hold *hold)
+{
+    VEC_FOR_EACH (sum, sums) {
+        if (sum->flavor == hold->flavor && sum->resource == hold->resource) {
+            return sum;
+        }
+    }
+    return NULL;
+}
+
+static void
+sum_pairs(const struct holder *holder, inventory_hold_vec *sums)
+{
+    sums->n = 0;
+    for (const struct inventory_hold *hold = holder->first; hold != holder->end; hold++) {
+        struct inventory_hold *sum = find_pair(sums, hold);
+        if (sum) {
+            sum->amount = amount_add(sum->amount, hold->amount);
+        } else {
+            VEC_PUSH(sums, *hold);
+        }
+    }
+}
+
+static int
+compare_holders(const void *a_, const void *b_)
+{
+    const struct holder *a = a_, *b = b_;
+    return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->first, b->first);
+}
+
+/* Splits 'whole' by ClusterQueue or by workload, largest first. */
+static void
+split(const struct holder *whole, bool by_workload, holder_vec *parts)
+{
+    inventory_hold_vec totals = {0}, sums = {0};
+    sum_pairs(whole, &totals);
+    for (struct holder part = {.end = whole->first}; part.end != whole->end;) {
+        part = (struct holder){part.end, part.end, 0};
+        while (part.end != whole->end && part.end->cluster_queue == part.first->cluster_queue &&
+               (!by_workload || part.end->owner == part.first->owner)) {
+            part.end++;
+        }
+        sum_pairs(&part, &sums);
+        VEC_FOR_EACH (sum, &sums) {
+            double fraction = (double) sum->amount / (double) find_pair(&totals, sum)->amount;
+            part.size = MAX(part.size, fraction);
+        }
+        VEC_PUSH(parts, part);
+    }
+    VEC_SORT(parts, compare_holders);
+    VEC_DESTROY(&sums);
+    VEC_DESTROY(&totals);
+}
+
+static void
+add_holder(const struct view *view, cJSON *array, const struct holder *holder)
+{
+    holder_vec workloads = {0};
+    inventory_hold_vec sums = {0};
+    split(holder, true, &workloads);
+    sum_pairs(holder, &sums);
+
+    cJSON *json = json_add_object(array, NULL);
+    json_add_string(json, "clusterQueue", holder->first->cluster_queue);
+    json_add_int(json, "count", (int64_t) workloads.n);
+    cJSON *holds = json_add_array(json, "holds"), *shown = json_add_array(json, "workloads");
+    VEC_FOR_EACH (sum, &sums) {
+        view_add_amount(view_add_pair(holds, sum->flavor, sum->resource), "used", sum->resource,
+                        sum->amount);
+    }
+    size_t n_shown = 0;
+    VEC_FOR_EACH (workload, &workloads) {
+        const struct workload_record *record = workload->first->owner;
+        if (view_may_show(view, record->namespace) && n_shown++ < MAX_HOLDING_WORKLOADS) {
+            item_add(view, shown, NULL, &(struct item){.record = record});
+        }
+    }
+    VEC_DESTROY(&sums);
+    VEC_DESTROY(&workloads);
+}
+
+static void
+add_holders(struct view *view, const struct workload_record *record)
+{
+    cJSON *array = json_add_array(view->json, "holders");
+    inventory_hold_vec holds = {0};
+    holder_vec queues = {0};
+    if (record->entry) {
+        inventory_holds(view->control->sched, record->entry, &holds);
+    }
+    if (holds.n) {
+        split(&(struct holder){holds.items, holds.items + holds.n, 0}, false, &queues);
+    }
+    for (size_t i = 0; i < MIN(queues.n, MAX_HOLDERS); i++) {
+        add_holder(view, array, &queues.items[i]);
+    }
+    VEC_DESTROY(&queues);
+    VEC_DESTROY(&holds);
+}
+
+static void
+describe(struct view *view, const struct workload_record *record)
+{
+    struct item item = locate(view, record);
+    cJSON *json = item_add(view, view->json, "workload", &item);
+    if (names_parent(record, view_parameter(view, "name"))) {
+        item_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
+    }
+    item_add_reason(view, json, record);
+    add_pod_sets(view, record);
+    add_status(view, record->workload);
+    add_needs(view, record);
+    add_holders(view, record);
+}
+
+void
+render_workload(struct view *view)
+{
+    const struct workload_record *record = find_record(view);
+    if (record) {
+        describe(view, record);
+    }
+}
+
+void
+render_explain(struct view *view)
+{
+    struct workload_record *record = find_record(view);
+    if (record) {
+        describe(view, record);
+        remedies_find(view, record);
+    }
+}
