@@ -42,7 +42,7 @@ scale(const struct job_kind *kind, const char *name, int replicas)
 static void
 make_pod(const struct job_kind *kind, const char *parent_name, const char *name, int ordinal)
 {
-    const struct serving_owner *parent = control_parent(control, kind, "ns", parent_name);
+    const struct serving_owner *parent = control_serving_owner(control, kind, "ns", parent_name);
     if (!parent) {
         return;
     }
@@ -53,7 +53,7 @@ make_pod(const struct job_kind *kind, const char *parent_name, const char *name,
                  name, kind->framework, json_string(get(kind->plural, parent_name), "metadata.uid"),
                  kind == serving && ordinal % GROUP_SIZE ? ", " LWS "leader-name: x" : ""));
     char *workload =
-        control_parent_workload(control, parent, ordinal / GROUP_SIZE * (kind != sets));
+        control_serving_workload_name(control, parent, ordinal / GROUP_SIZE * (kind != sets));
     serving_owner_adopt_pod(parent, workload, pod);
     pod_make_managed(pod, true);
     create("pods", pod);
