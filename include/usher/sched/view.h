@@ -1,11 +1,14 @@
 /* view.h: questions to the scheduler.  None changes a decision. */
 #pragma once
 
-#include "usher/sched/sched.h"
+#include "usher/sched/wait_reason.h"
 
-/* Appends why a workload waits, with today's amounts, and returns the reason for its
- * QuotaReserved condition: "Pending", "Inadmissible" or "Waiting".  Returns NULL, and appends
- * nothing, if it holds quota, is held, or is only waiting for a pass to reach it. */
+/* Fills in a zeroed 'reason' with why a workload waits, and the present amounts.  It stays empty if
+ * the workload holds quota, is held, or only waits for a pass to reach it. */
+void sched_wait_reason(struct sched *sched, const struct sched_entry *entry, usec_t now,
+                       struct wait_reason *reason);
+
+/* The same in words.  Appends and returns what wait_reason_print() does. */
 const char *sched_explain(struct sched *sched, const struct sched_entry *entry, usec_t now,
                           struct buf *message);
 

@@ -38,71 +38,59 @@ struct flavor_scan {
 };
 
 void
-reasons_destroy(struct reasons *reasons)
+rejections_destroy(struct rejections *rejections)
 {
-    VEC_FOR_EACH (line, &reasons->lines) {
-        free(line->text);
+    VEC_FOR_EACH (line, &rejections->lines) {
+        wait_reason_destroy(&line->reason);
     }
-    VEC_DESTROY(&reasons->lines);
-    VEC_DESTROY(&reasons->lacking);
-    buf_destroy(&reasons->error);
-    buf_destroy(&reasons->caps);
+    VEC_DESTROY(&rejections->lines);
+    VEC_DESTROY(&rejections->lacking);
+    VEC_DESTROY(&rejections->caps);
 }
 
-/* Takes 'text'. */
-static void
-add_reason(const struct flavor_scan *scan, uint32_t sets, char *text)
+/* Adds a rejection for the present need, and returns its reason to fill in; or NULL if the caller
+ * wants no rejections. */
+static struct wait_reason *
+reject(const struct flavor_scan *scan)
 {
-    VEC_PUSH(&scan->options->reasons->lines, (struct reason){sets, text});
+    struct rejections *rejections = scan->options->rejections;
+    if (!rejections) {
+        return NULL;
+    }
+    VEC_PUSH(&rejections->lines, (struct rejection){.sets = scan->need->sets});
+    return &rejections->lines.items[rejections->lines.n - 1].reason;
 }
 
 /* Drops those of the lines from 'first' up to 'end' that concern 'sets'. */
 static void
-drop_reasons(struct reasons *reasons, size_t first, size_t end, uint32_t sets)
+drop_rejections(struct rejections *rejections, size_t first, size_t end, uint32_t sets)
 {
     for (size_t i = first; i < end; i++) {
-        reasons->lines.items[i].sets &= ~sets;
+        rejections->lines.items[i].sets &= ~sets;
     }
-}
-
-static void
-describe_cap(struct buf *caps, const struct flavor_quota *cap)
-{
-    atom_t resource = cap->resource;
-    char *text =
-        xasprintf(". Cohort %s may use at most %s of %s in flavor %s, and uses %s", cap->node->name,
-                  amount_format(resource, narrow(cap->maximum)).text, resource, cap->flavor,
-                  amount_format(resource, narrow(cap->used[LEDGER_PLANNED])).text);
-    if (!strstr(buf_string(caps), text)) {
-        buf_add_string(caps, text);
-    }
-    free(text);
 }
 
 static void
 describe_shortage(const struct flavor_scan *scan, const struct flavor_quota *fq, int64_t earlier,
                   int64_t amount, wide_t room)
 {
-    struct reasons *reasons = scan->options->reasons;
-    atom_t resource = fq->resource;
+    struct rejections *rejections = scan->options->rejections;
     wide_t total = widen(amount_add(earlier, amount));
-    char *text;
     if (total > fq->capacity) {
-        text = xasprintf(
-            "insufficient quota for %s in flavor %s, previously considered podsets requests (%s) + current podset request (%s) > maximum capacity (%s)",
-            resource, fq->flavor, amount_format(resource, earlier).text,
-            amount_format(resource, amount).text,
-            amount_format(resource, narrow(fq->capacity)).text);
+        WAIT_ADD(reject(scan), WAIT_OVER_CAPACITY, fq->resource, .names = {fq->flavor},
+                 .amounts = {earlier, amount, narrow(fq->capacity)});
     } else {
-        text = xasprintf("insufficient unused quota for %s in flavor %s, %s more needed", resource,
-                         fq->flavor, amount_format(resource, narrow(total - MAX(room, 0))).text);
-        VEC_PUSH(&reasons->lacking, fq->root);
+        WAIT_ADD(reject(scan), WAIT_QUOTA_IN_USE, fq->resource, .names = {fq->flavor},
+                 .amounts = {narrow(total - MAX(room, 0))});
+        VEC_PUSH(&rejections->lacking, fq->root);
     }
-    add_reason(scan, scan->need->sets, text);
 
     const struct flavor_quota *cap = ledger_find_cap(fq, total);
+    VEC_FOR_EACH (known, &rejections->caps) {
+        cap = *known == cap ? NULL : cap;
+    }
     if (cap) {
-        describe_cap(&reasons->caps, cap);
+        VEC_PUSH(&rejections->caps, cap);
     }
 }
 
@@ -190,7 +178,7 @@ rate_pair(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amoun
 
     if (total && widen(total) > room) {
         scan->nomination->shortage += (uintptr_t) fq->flavor * 31 + (uintptr_t) fq->resource;
-        if (scan->options->reasons) {
+        if (scan->options->rejections) {
             describe_shortage(scan, fq, earlier ? earlier->amount : 0, amount, room);
         }
         if (ruled_out || widen(total) > fq->capacity) {
@@ -225,13 +213,13 @@ add_charges(const struct flavor_scan *scan, const struct flavor_option *option, 
 static void
 describe_nodes(const struct flavor_scan *scan, size_t flavor, const struct topo_request *topology)
 {
-    struct buf text = {0};
-    size_t set = topo_explain(scan->sched->topo, topology, &text);
-    add_reason(scan, UINT32_C(1) << set, buf_steal(&text));
+    struct rejections *rejections = scan->options->rejections;
+    size_t set = topo_explain(scan->sched->topo, topology, reject(scan));
+    rejections->lines.items[rejections->lines.n - 1].sets = UINT32_C(1) << set;
     const struct need *need = scan->need;
     for (size_t i = 0; i < need->n_items; i++) {
         const struct need_item *item = &scan->request->items.items[need->first_item + i];
-        VEC_PUSH(&scan->options->reasons->lacking, need_quota(need, flavor, item)->root);
+        VEC_PUSH(&rejections->lacking, need_quota(need, flavor, item)->root);
     }
 }
 
@@ -244,11 +232,10 @@ placed_elsewhere(const struct flavor_scan *scan, atom_t flavor, size_t n_earlier
     atom_t other = nomination_topology(scan->nomination, n_earlier, &topology)
                        ? topology.sets[set].flavor
                        : NULL;
-    if (other && other != flavor && scan->options->reasons) {
+    if (other && other != flavor) {
         bool first = strcmp(other, flavor) < 0;
-        add_reason(scan, scan->need->sets,
-                   xasprintf("more than one TAS flavor assigned: %s, %s", first ? other : flavor,
-                             first ? flavor : other));
+        WAIT_ADD(reject(scan), WAIT_TWO_TOPOLOGY_FLAVORS,
+                 .names = {first ? other : flavor, first ? flavor : other});
     }
     return other && other != flavor;
 }
@@ -275,13 +262,13 @@ rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
     }
     if (has_quota) {
         scan->nomination->shortage++;
-        if (scan->options->reasons) {
+        if (scan->options->rejections) {
             describe_nodes(scan, option->flavor, &topology);
         }
     }
     topology.assume_empty = true;
     if (!topology_fits(sched, &topology)) {
-        if (!has_quota && scan->options->reasons) {
+        if (!has_quota && scan->options->rejections) {
             describe_nodes(scan, option->flavor, &topology);
         }
         option->rating.mode = MODE_NO_FIT;
@@ -329,17 +316,6 @@ stops_search(const struct cluster_queue *spec, struct flavor_rating rating)
            (!rating.level || spec->borrow_stops_search);
 }
 
-static void
-describe_ineligible(const struct flavor_scan *scan, size_t index)
-{
-    const struct need *need = scan->need;
-    struct buf text = {0};
-    need_accepts(scan->sched, scan->request, need,
-                 table_find(&scan->sched->flavors, NULL, need->group->flavors.items[index].flavor),
-                 &text);
-    add_reason(scan, need->sets, buf_steal(&text));
-}
-
 /* Stores in '*resume' the flavor after the one at which the scan stopped, or 0 after the last. */
 static struct flavor_option
 choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
@@ -348,16 +324,15 @@ choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
     struct flavor_option best = {0};
     *resume = 0;
     if (!need->group) {
-        if (scan->options->reasons) {
-            add_reason(scan, need->sets,
-                       xasprintf("resource %s unavailable in ClusterQueue", need->resource));
-        }
+        WAIT_ADD(reject(scan), WAIT_NO_QUOTA, .resource = need->resource);
         return best;
     }
     for (size_t i = start; i < need->n_flavors; i++) {
         if (!(need->eligible >> i & 1)) {
-            if (scan->options->reasons) {
-                describe_ineligible(scan, i);
+            if (scan->options->rejections) {
+                atom_t name = need->group->flavors.items[i].flavor;
+                need_accepts(scan->sched, scan->request, need,
+                             table_find(&scan->sched->flavors, NULL, name), reject(scan));
             }
             continue;
         }
@@ -383,10 +358,8 @@ check_placed(const struct flavor_scan *scan)
     for (size_t i = 0; i < topology.n; i++) {
         const struct topo_pod_set *set = &topology.sets[i];
         if (set->count && !set->flavor && topo_is_explicit(set->pods->topology)) {
-            if (scan->options->reasons) {
-                buf_printf(&scan->options->reasons->error,
-                           "failed to assign flavors to pod set %s: no TAS flavor assigned",
-                           set->pods->name);
+            if (scan->options->rejections) {
+                scan->options->rejections->unplaced = set->pods->name;
             }
             return false;
         }
@@ -399,17 +372,18 @@ static bool
 assign_need(struct flavor_scan *scan, size_t index)
 {
     struct nomination *nomination = scan->nomination;
-    struct reasons *reasons = scan->options->reasons;
+    struct rejections *rejections = scan->options->rejections;
     const flavor_vec *starts = scan->options->starts;
-    size_t n_lines = reasons ? reasons->lines.n : 0, n_caps = reasons ? reasons->caps.length : 0;
+    size_t n_lines = rejections ? rejections->lines.n : 0,
+           n_caps = rejections ? rejections->caps.n : 0;
 
     scan->need = &scan->request->needs.items[index];
     VEC_PUSH(&nomination->flavors, 0);
     uint8_t resume;
     struct flavor_option option = choose_flavor(scan, starts ? starts->items[index] : 0, &resume);
     if (option.rating.mode == MODE_NO_FIT) {
-        if (reasons) {
-            drop_reasons(reasons, 0, n_lines, scan->need->sets);
+        if (rejections) {
+            drop_rejections(rejections, 0, n_lines, scan->need->sets);
         }
         return false;
     }
@@ -425,9 +399,9 @@ assign_need(struct flavor_scan *scan, size_t index)
     }
     if (option.contested) {
         nomination->outcome = OUTCOME_BLOCKED;
-    } else if (reasons) {
-        drop_reasons(reasons, n_lines, reasons->lines.n, UINT32_MAX);
-        buf_truncate(&reasons->caps, n_caps);
+    } else if (rejections) {
+        drop_rejections(rejections, n_lines, rejections->lines.n, UINT32_MAX);
+        rejections->caps.n = n_caps;
     }
     return true;
 }

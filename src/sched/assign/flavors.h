@@ -3,19 +3,21 @@
 
 #include "nomination.h"
 
-struct reason {
-    uint32_t sets; /* A bit for each pod set that it concerns. */
-    char *text;
+/* Why one flavor is not chosen. */
+struct rejection {
+    struct wait_reason reason; /* First, so that wait_reason_compare() sorts rejections. */
+    uint32_t sets;             /* A bit for each pod set that it concerns. */
 };
 
-struct reasons {
-    VEC(struct reason) lines;
-    struct buf error; /* A whole message, in place of the lines. */
-    struct buf caps;  /* A sentence for each cohort whose maximum is in the way. */
-    VEC(const struct flavor_quota *) lacking; /* The pairs that are short, as the root's cells. */
+/* What a scan of flavors notes for query/explain.c. */
+struct rejections {
+    VEC(struct rejection) lines;
+    atom_t unplaced; /* A pod set that wants a topology and got none.  It overrides 'lines'. */
+    VEC(const struct flavor_quota *) caps;    /* The cohorts' maxima that are in the way. */
+    VEC(const struct flavor_quota *) lacking; /* The pairs that are short, by their 'root'. */
 };
 
-void reasons_destroy(struct reasons *reasons);
+void rejections_destroy(struct rejections *rejections);
 
 /* Fills in 'proposal' for its 'entry' and 'count'.  The outcome is OUTCOME_BLOCKED for every
  * choice that needs more than is free, since the victims for the whole are yet to be found. */

@@ -9,11 +9,11 @@
 void flavors_copy(flavor_vec *to, const flavor_vec *from);
 
 struct nomination_options {
-    usec_t now;               /* For minimum runtimes. */
-    const flavor_vec *starts; /* An earlier proposal's 'resume', or NULL. */
-    bool no_preemption;       /* Look for no victims, and for no smaller size. */
-    bool smallest;            /* Try the smallest size in place of the full one. */
-    struct reasons *reasons;  /* Gets why the full size does not fit; or NULL. */
+    usec_t now;                    /* For minimum runtimes. */
+    const flavor_vec *starts;      /* An earlier proposal's 'resume', or NULL. */
+    bool no_preemption;            /* Look for no victims, and for no smaller size. */
+    bool smallest;                 /* Try the smallest size in place of the full one. */
+    struct rejections *rejections; /* Gets why the full size does not fit; or NULL. */
 };
 
 /* Tries a waiting workload whose plan is not barred.  Charges nothing. */

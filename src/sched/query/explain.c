@@ -1,7 +1,5 @@
-/* Why a workload waits, in words.  The answer comes from trying it again, so it is never stale. */
+/* Finds why a workload waits.  The answer comes from nominating it again, so it is never stale. */
 #include "usher/sched/view.h"
-
-#include <string.h>
 
 #include "sched/assign/flavors.h"
 #include "sched/assign/nomination.h"
@@ -12,108 +10,101 @@
 #include "sched/queue/pending_queue.h"
 #include "sched/state/marks.h"
 
-#define MAX_NAMED 10
 #define MAX_RUNTIME_PROBES 16
 
-#define PODS_MUST_END ", whose pods must end first"
-
-/* Unlike a queue's other troubles, this one has no end that its users could wait for. */
 static void
-describe_orphaned_check(const struct sched *sched, const struct queue *queue, struct buf *message)
+explain_inactive_queue(const struct sched *sched, const struct queue *queue,
+                       struct wait_reason *reason)
 {
+    WAIT_ADD(reason, WAIT_CLUSTER_QUEUE_INACTIVE, .names = {queue->node.name});
+    if (queue->node.broken) {
+        struct buf error = {0};
+        describe_broken_cohort(sched, queue->node.broken, &error);
+        WAIT_ADD(reason, WAIT_BROKEN_COHORT, .error = error.data);
+        buf_destroy(&error);
+        return;
+    }
+    /* An unsupported check is named because, unlike other troubles, waiting will never end it. */
     VEC_FOR_EACH (rule, &queue->spec->checks) {
         const struct admission_check *check = table_find(&sched->checks, NULL, rule->check);
         if (check && check->unsupported) {
-            buf_printf(message, ": " UNSUPPORTED_CHECK_FORMAT, rule->check, check->controller);
+            WAIT_ADD(reason, WAIT_UNSUPPORTED_CHECK, .names = {rule->check, check->controller});
             return;
         }
     }
 }
 
-static const char *
+static void
 explain_inadmissible(const struct sched *sched, const struct quota_request *request,
-                     struct buf *message)
+                     struct wait_reason *reason)
 {
     const struct local_queue_state *local_queue = request->local_queue;
+    const char *error = request->demand->error;
     switch (request->inadmissible) {
     case INADMISSIBLE_NO_LOCAL_QUEUE:
-        buf_printf(message, "LocalQueue %s doesn't exist", str_or(local_queue->name, ""));
+        WAIT_ADD(reason, WAIT_NO_LOCAL_QUEUE, .names = {local_queue->name});
         break;
     case INADMISSIBLE_LOCAL_QUEUE_INACTIVE:
-        buf_printf(message, "LocalQueue %s is inactive", local_queue->name);
+        WAIT_ADD(reason, WAIT_LOCAL_QUEUE_INACTIVE, .names = {local_queue->name});
         break;
     case INADMISSIBLE_NO_CLUSTER_QUEUE:
-        buf_printf(message, "ClusterQueue %s doesn't exist", local_queue->queue->node.name);
+        WAIT_ADD(reason, WAIT_NO_CLUSTER_QUEUE, .names = {local_queue->queue->node.name});
         break;
     case INADMISSIBLE_CLUSTER_QUEUE_INACTIVE:
-        buf_printf(message, "ClusterQueue %s is inactive", local_queue->queue->node.name);
-        if (local_queue->queue->node.broken) {
-            buf_add_string(message, ": it ");
-            describe_broken_cohort(sched, local_queue->queue->node.broken, message);
-        } else {
-            describe_orphaned_check(sched, local_queue->queue, message);
-        }
+        explain_inactive_queue(sched, local_queue->queue, reason);
         break;
     case INADMISSIBLE_NAMESPACE:
-        buf_add_string(message, "workload namespace doesn't match ClusterQueue selector");
-        return "Pending";
+        WAIT_ADD(reason, WAIT_NAMESPACE);
+        break;
     case INADMISSIBLE_DEMAND:
     case ADMISSIBLE:
-        buf_add_string(message,
-                       str_or(request->demand->error, "the workload has too many pod sets"));
-        return "Pending";
+        WAIT_ADD(reason, error ? WAIT_INVALID : WAIT_TOO_MANY_POD_SETS, .error = error);
     }
-    return "Inadmissible";
-}
-
-static int
-compare_reasons(const void *a, const void *b)
-{
-    return strcmp(((const struct reason *) a)->text, ((const struct reason *) b)->text);
 }
 
 static void
-add_reasons(const struct demand *demand, struct reasons *reasons, struct buf *text)
+add_rejections(const struct demand *demand, struct rejections *rejections,
+               struct wait_reason *reason)
 {
-    if (reasons->error.length) {
-        buf_add_string(text, buf_string(&reasons->error));
+    if (rejections->unplaced) {
+        WAIT_ADD(reason, WAIT_NO_TOPOLOGY_FLAVOR, .names = {rejections->unplaced});
         return;
     }
-    VEC_SORT(&reasons->lines, compare_reasons);
+    VEC_SORT(&rejections->lines, wait_reason_compare);
     for (size_t set = 0; set < demand->n; set++) {
-        bool first = true;
-        VEC_FOR_EACH (line, &reasons->lines) {
+        size_t n_before = reason->n;
+        VEC_FOR_EACH (line, &rejections->lines) {
             if (!(line->sets >> set & 1)) {
                 continue;
             }
-            buf_separate(text, first ? "; " : ", ");
-            if (first) {
-                buf_printf(text,
-                           "couldn't assign flavors to pod set %s: ", demand->items[set].name);
+            if (reason->n == n_before) {
+                WAIT_ADD(reason, WAIT_POD_SET, .names = {demand->items[set].name});
             }
-            buf_add_string(text, line->text);
-            first = false;
+            VEC_FOR_EACH (clause, &line->reason) {
+                wait_reason_add(reason, clause);
+            }
         }
     }
 }
 
-/* Appends the 'index'th of a list of workloads, of which only the first few are named. */
+/* Adds a workload to the last clause if that has this cause, and otherwise to a new clause. */
 static void
-add_name(struct buf *text, const struct sched_entry *entry, size_t index)
+add_workload(struct wait_reason *reason, enum wait_cause cause, const struct sched_entry *entry)
 {
-    const struct sched_workload *workload = &entry->workload;
-    if (index < MAX_NAMED) {
-        buf_printf(text, "%s%s/%s", index ? ", " : "", workload->namespace, workload->name);
-    } else if (index == MAX_NAMED) {
-        buf_add_string(text, ", ...");
+    if (!reason->n || reason->items[reason->n - 1].cause != cause) {
+        WAIT_ADD(reason, cause);
+    }
+    struct wait_clause *clause = &reason->items[reason->n - 1];
+    if (clause->n_workloads++ < WAIT_MAX_WORKLOADS) {
+        clause->workloads[clause->n_workloads - 1] = &entry->workload;
     }
 }
 
 static bool
-holds_lacking(const struct allocation *allocation, const struct reasons *reasons)
+holds_lacking(const struct allocation *allocation, const struct rejections *rejections)
 {
     VEC_FOR_EACH (charge, &allocation->charges) {
-        VEC_FOR_EACH (root, &reasons->lacking) {
+        VEC_FOR_EACH (root, &rejections->lacking) {
             if (charge->fq->root == *root) {
                 return true;
             }
@@ -122,54 +113,40 @@ holds_lacking(const struct allocation *allocation, const struct reasons *reasons
     return false;
 }
 
-/* Names the holders of what is short that are over, or else those that run more than is theirs. */
-static size_t
-add_overstaying(const struct sched *sched, bool ending, const struct reasons *reasons,
-                const char *lead, struct buf *text)
-{
-    size_t n = 0;
-    TABLE_FOR_EACH (const struct allocation, allocation, &sched->overstaying) {
-        if (n <= MAX_NAMED && allocation->entry->workload.ending == ending &&
-            (ending || !allocation->evicted) && holds_lacking(allocation, reasons)) {
-            buf_add_string(text, n ? "" : lead);
-            add_name(text, allocation->entry, n++);
-        }
-    }
-    return n;
-}
-
-/* Names the evicted workloads that still hold what is short, and those for whom it is kept. */
+/* Names the workloads that hold a pair that is short although they should not, or for which it is
+ * kept: those that are evicted, are ending, exceed their admission, or have a claim. */
 static void
-add_others(const struct sched *sched, const struct cohort_tree *tree, const struct reasons *reasons,
-           struct buf *text)
+add_others(const struct sched *sched, const struct cohort_tree *tree,
+           const struct rejections *rejections, struct wait_reason *reason)
 {
-    size_t n = 0;
     LIST_FOR_EACH (link, &sched->evicted) {
-        const struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
-        if (n <= MAX_NAMED && !allocation->entry->workload.ending &&
-            holds_lacking(allocation, reasons)) {
-            buf_add_string(text, n ? "" : ". Evicted but not yet stopped: ");
-            add_name(text, allocation->entry, n++);
+        const struct allocation *other = CONTAINER_OF(link, struct allocation, evicted_link);
+        if (!other->entry->workload.ending && holds_lacking(other, rejections)) {
+            add_workload(reason, WAIT_EVICTED, other->entry);
         }
     }
-    buf_add_string(text, n ? PODS_MUST_END : "");
-    if (add_overstaying(sched, true, reasons, ". Waiting for the pods of ", text)) {
-        buf_add_string(text, " to end");
+    TABLE_FOR_EACH (const struct allocation, other, &sched->overstaying) {
+        if (other->entry->workload.ending && holds_lacking(other, rejections)) {
+            add_workload(reason, WAIT_ENDING, other->entry);
+        }
     }
-    add_overstaying(sched, false, reasons, ". Charged for pods beyond their admission: ", text);
-    n = 0;
+    TABLE_FOR_EACH (const struct allocation, other, &sched->overstaying) {
+        if (!other->entry->workload.ending && !other->evicted && holds_lacking(other, rejections)) {
+            add_workload(reason, WAIT_EXCESS, other->entry);
+        }
+    }
     LIST_FOR_EACH (link, &tree->claimants) {
         const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
-        if (n <= MAX_NAMED && holds_lacking(claimant->allocation, reasons)) {
-            buf_add_string(text, n ? "" : ". Freed quota is kept for ");
-            add_name(text, claimant->entry, n++);
+        if (holds_lacking(claimant->allocation, rejections)) {
+            add_workload(reason, WAIT_CLAIMED, claimant->entry);
         }
     }
 }
 
 /* Says when the workload can preempt, if it could once minimum runtimes have passed. */
 static void
-add_min_runtime(struct sched *sched, struct sched_entry *entry, usec_t now, struct buf *text)
+add_min_runtime(struct sched *sched, struct sched_entry *entry, usec_t now,
+                struct wait_reason *reason)
 {
     const struct allocation *last = NULL;
     usec_t until = USEC_NEVER;
@@ -191,169 +168,157 @@ add_min_runtime(struct sched *sched, struct sched_entry *entry, usec_t now, stru
         until = latest_end;
     }
     if (last) {
-        buf_printf(text, ". Preemption waits until %s, for the minimum runtime of ",
-                   usec_format(until + USEC_SECOND - 1).text);
-        add_name(text, last->entry, 0);
+        WAIT_ADD(reason, WAIT_MIN_RUNTIME, .amounts = {until + USEC_SECOND - 1});
+        add_workload(reason, WAIT_MIN_RUNTIME, last->entry);
     }
 }
 
-static const char *
-explain_pods_ready(struct buf *message)
-{
-    buf_add_string(message, "waiting for all admitted workloads to be in PodsReady condition");
-    return "Waiting";
-}
-
-static const char *
-explain_claimant(struct sched *sched, struct sched_entry *entry, struct reasons *reasons,
-                 struct buf *text)
+static void
+explain_claimant(struct sched *sched, struct sched_entry *entry, struct rejections *rejections,
+                 struct wait_reason *reason)
 {
     const struct claimant *claimant = entry->claimant;
     if (!claimant->allocation) {
-        return NULL;
+        return;
     }
     if (!claimant->victims.n && sched_blocks_admission(sched)) {
-        return explain_pods_ready(text);
+        WAIT_ADD(reason, WAIT_PODS_READY);
+        return;
     }
     claim_count_gap(claimant, -1);
     allocation_lift(sched, claimant->allocation);
     nomination_make(sched, entry,
-                    &(struct nomination_options){.no_preemption = true, .reasons = reasons},
+                    &(struct nomination_options){.no_preemption = true, .rejections = rejections},
                     &sched->scratch.trial);
     allocation_restore(sched, claimant->allocation);
     claim_count_gap(claimant, 1);
 
-    add_reasons(entry->workload.demand, reasons, text);
+    add_rejections(entry->workload.demand, rejections, reason);
     if (claimant->victims.n) {
-        buf_separate(text, ". ");
-        buf_printf(text, "Pending the preemption of %zu workload(s): ", claimant->victims.n);
-        for (size_t i = 0; i < claimant->victims.n; i++) {
-            add_name(text, claimant->victims.items[i]->entry, i);
+        WAIT_ADD(reason, WAIT_VICTIMS, .amounts = {(int64_t) claimant->victims.n});
+        VEC_FOR_EACH (victim, &claimant->victims) {
+            add_workload(reason, WAIT_VICTIMS, (*victim)->entry);
         }
-        buf_add_string(text, PODS_MUST_END);
-    } else if (text->length) {
-        add_others(sched, claimant->allocation->queue->node.tree, reasons, text);
+    } else if (reason->n) {
+        add_others(sched, claimant->allocation->queue->node.tree, rejections, reason);
     }
-    return text->length ? "Pending" : NULL;
 }
 
-/* Names the blocked StrictFIFO heads for which capacity is being kept. */
+/* Names the blocked StrictFIFO heads for which capacity is set aside. */
 static void
-add_blocking_heads(const struct queue *queue, struct buf *text)
+add_blocking_heads(const struct queue *queue, struct wait_reason *reason)
 {
-    size_t n = 0;
-    buf_add_string(text, "Workload no longer fits after processing another workload");
+    WAIT_ADD(reason, WAIT_NO_LONGER_FITS);
     VEC_FOR_EACH (item, &queue->node.tree->queues) {
         struct queue *other = *item;
         const struct shape *head =
             other->cycle.blocked_head && other != queue ? pending_queue_head(other) : NULL;
         if (head && other->spec->reclaim != PREEMPT_ANY &&
             shape_park_reason(head) != PARK_SET_ASIDE) {
-            buf_add_string(text,
-                           n ? "" : ": what is free is kept for the blocked StrictFIFO head ");
-            add_name(text, shape_front(head), n++);
+            add_workload(reason, WAIT_SET_ASIDE, shape_front(head));
         }
     }
 }
 
 static void
-add_reservation(const struct queue *queue, struct buf *text)
+add_reservation_time(const struct queue *queue, struct wait_reason *reason)
 {
-    if (queue->cycle.backfilled != queue->node.tree->retry.id) {
-        return;
-    }
-    if (queue->cycle.reserved_until == USEC_NEVER) {
-        buf_add_string(text, ", with no date, since workloads without a time limit are in the way");
-    } else {
-        buf_printf(text, ", for %s", usec_format(queue->cycle.reserved_until).text);
+    usec_t time = queue->cycle.reserved_until;
+    if (queue->spec->backfill && queue->cycle.backfilled == queue->node.tree->retry.id) {
+        WAIT_ADD(reason, time == USEC_NEVER ? WAIT_RESERVED_UNDATED : WAIT_RESERVED_FOR,
+                 .amounts = {time});
     }
 }
 
 static void
-add_head(const struct queue *queue, const struct sched_entry *head, struct buf *text)
+add_shortage(struct sched *sched, struct sched_entry *entry, usec_t now,
+             struct rejections *rejections, struct wait_reason *reason)
 {
-    buf_separate(text, ". ");
-    buf_add_string(text, "Waiting behind ");
-    add_name(text, head, 0);
-    if (queue->spec->backfill) {
-        buf_printf(text, ", which holds the backfill reservation of ClusterQueue %s",
-                   queue->node.name);
-        add_reservation(queue, text);
-    } else {
-        buf_printf(text, ", the head of StrictFIFO ClusterQueue %s", queue->node.name);
+    add_rejections(entry->workload.demand, rejections, reason);
+    VEC_FOR_EACH (item, &rejections->caps) {
+        const struct flavor_quota *cap = *item;
+        WAIT_ADD(reason, WAIT_COHORT_MAXIMUM, cap->resource,
+                 .names = {cap->node->name, cap->flavor},
+                 .amounts = {narrow(cap->maximum), narrow(cap->used[LEDGER_PLANNED])});
+    }
+    add_others(sched, entry_tree(entry), rejections, reason);
+    if (sched->scratch.trial.protected_until != USEC_NEVER) {
+        add_min_runtime(sched, entry, now, reason);
     }
 }
 
-static const char *
-explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now, struct reasons *reasons,
-                struct buf *text)
+static void
+explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
+                struct rejections *rejections, struct wait_reason *reason)
 {
     const struct shape *shape = entry->shape;
     struct queue *queue = shape_queue(shape);
-    struct nomination *nomination = &sched->scratch.trial;
-    /* A pass tries only the oldest of a shape, so its fate is that of all. */
+    /* A cycle tries only the oldest workload of a shape, so its outcome holds for the others. */
     nomination_make(sched, shape_front(shape),
-                    &(struct nomination_options){.now = now, .reasons = reasons}, nomination);
-
-    bool could_start = nomination->outcome >= OUTCOME_PREEMPTS;
+                    &(struct nomination_options){.now = now, .rejections = rejections},
+                    &sched->scratch.trial);
+    bool could_start = sched->scratch.trial.outcome >= OUTCOME_PREEMPTS;
     if (!could_start) {
-        add_reasons(shape->request->demand, reasons, text);
-        buf_add_string(text, buf_string(&reasons->caps));
-        add_others(sched, queue->node.tree, reasons, text);
-        if (nomination->protected_until != USEC_NEVER) {
-            add_min_runtime(sched, entry, now, text);
-        }
-    }
-    if (could_start && sched_blocks_admission(sched)) {
-        return explain_pods_ready(text);
+        add_shortage(sched, entry, now, rejections, reason);
+    } else if (sched_blocks_admission(sched)) {
+        WAIT_ADD(reason, WAIT_PODS_READY);
+        return;
     }
 
-    const struct shape *head =
-        queue_blocks(queue) && shape->unreservable != queue->node.tree->retry.id
-            ? pending_queue_head(queue)
-            : NULL;
+    bool has_head = queue_blocks(queue) && shape->unreservable != queue->node.tree->retry.id;
+    const struct shape *head = has_head ? pending_queue_head(queue) : NULL;
     if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
-        buf_add_string(text, "Waiting a moment for preempted workloads to return to the queue");
+        WAIT_ADD(reason, WAIT_VICTIMS_RETURN);
     } else if (head && shape_front(head) != entry) {
         if (head->state == SHAPE_READY && !shape_is_parked(head, queue) && could_start) {
-            return NULL;
+            return;
         }
-        add_head(queue, shape_front(head), text);
+        enum wait_cause cause = queue->spec->backfill ? WAIT_BEHIND_RESERVATION : WAIT_BEHIND_HEAD;
+        WAIT_ADD(reason, cause, .names = {queue->node.name});
+        add_workload(reason, cause, shape_front(head));
+        add_reservation_time(queue, reason);
     } else if (head && !could_start && queue->spec->backfill) {
-        buf_add_string(text, ". It holds the backfill reservation");
-        add_reservation(queue, text);
+        WAIT_ADD(reason, WAIT_HAS_RESERVATION);
+        add_reservation_time(queue, reason);
     } else if (could_start && shape_park_reason(shape) == PARK_SET_ASIDE &&
                shape_is_parked(shape, queue)) {
-        add_blocking_heads(queue, text);
+        add_blocking_heads(queue, reason);
     }
-    return text->length ? "Pending" : NULL;
 }
 
-const char *
-sched_explain(struct sched *sched, const struct sched_entry *const_entry, usec_t now,
-              struct buf *message)
+void
+sched_wait_reason(struct sched *sched, const struct sched_entry *const_entry, usec_t now,
+                  struct wait_reason *reason)
 {
     struct sched_entry *entry = (struct sched_entry *) const_entry;
     if (!entry->shape || entry->workload.held) {
-        return NULL;
+        return;
     }
     sched_refresh(sched);
-    const struct quota_request *request = entry->shape->request;
-    if (request->inadmissible) {
-        return explain_inadmissible(sched, request, message);
+    if (entry->shape->request->inadmissible) {
+        explain_inadmissible(sched, entry->shape->request, reason);
+        return;
     }
 
-    struct reasons reasons = {0};
-    struct buf text = {0};
-    claims_measure_gaps(request->local_queue->queue->node.tree);
-    const char *reason = entry->claimant ? explain_claimant(sched, entry, &reasons, &text)
-                                         : explain_waiting(sched, entry, now, &reasons, &text);
-    if (reason) {
-        buf_add_string(message, buf_string(&text));
+    struct rejections rejections = {0};
+    claims_measure_gaps(entry_tree(entry));
+    if (entry->claimant) {
+        explain_claimant(sched, entry, &rejections, reason);
     } else {
+        explain_waiting(sched, entry, now, &rejections, reason);
+    }
+    if (!reason->n) {
         mark_wait_unreported(sched, entry); /* In case the pass finds that it waits after all. */
     }
-    buf_destroy(&text);
-    reasons_destroy(&reasons);
-    return reason;
+    rejections_destroy(&rejections);
+}
+
+const char *
+sched_explain(struct sched *sched, const struct sched_entry *entry, usec_t now, struct buf *message)
+{
+    struct wait_reason reason = {0};
+    sched_wait_reason(sched, entry, now, &reason);
+    const char *condition_reason = wait_reason_print(&reason, message);
+    wait_reason_destroy(&reason);
+    return condition_reason;
 }

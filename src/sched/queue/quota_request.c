@@ -22,16 +22,14 @@ pod_demand_amount(const struct pod_demand *pods, atom_t resource)
 }
 
 static bool
-tolerates(const struct pod_spec *spec, const struct flavor *flavor, struct buf *reason)
+tolerates(const struct pod_spec *spec, const struct flavor *flavor, struct wait_reason *reason)
 {
     VEC_FOR_EACH (taint, &flavor->taints) {
         if (taint_blocks_scheduling(taint) && !tolerations_find(&spec->tolerations, taint) &&
             !tolerations_find(&flavor->tolerations, taint)) {
-            if (reason) {
-                buf_printf(reason, "untolerated taint {%s %s %s <nil>} in flavor %s",
-                           str_or(taint->key, ""), str_or(taint->value, ""),
-                           taint_effect_name(taint->effect), flavor->meta.name);
-            }
+            WAIT_ADD(reason, WAIT_TAINT,
+                     .names = {taint->key, taint->value, taint_effect_name(taint->effect),
+                               flavor->meta.name});
             return false;
         }
     }
@@ -74,7 +72,7 @@ covers_any(const struct resource_group *group, const struct pod_demand *pods)
 
 bool
 need_accepts(const struct sched *sched, const struct quota_request *request,
-             const struct need *need, const struct flavor *flavor, struct buf *reason)
+             const struct need *need, const struct flavor *flavor, struct wait_reason *reason)
 {
     bool implied = request->local_queue->queue->all_topology;
     for (size_t i = 0; i < request->demand->n; i++) {
@@ -82,17 +80,18 @@ need_accepts(const struct sched *sched, const struct quota_request *request,
         if (!(need->sets >> i & 1)) {
             continue;
         }
+        struct buf error = {0};
         if ((flavor->topology || covers_any(need->group, pods)) &&
-            !topo_accepts(sched->topo, flavor, pods->topology, implied, reason)) {
+            !topo_accepts(sched->topo, flavor, pods->topology, implied, reason ? &error : NULL)) {
+            WAIT_ADD(reason, WAIT_INVALID, .error = error.data);
+            buf_destroy(&error);
             return false;
         }
         if (!tolerates(pods->spec, flavor, reason)) {
             return false;
         }
         if (!selects(pods->spec, &flavor->node_labels)) {
-            if (reason) {
-                buf_printf(reason, "flavor %s doesn't match node affinity", flavor->meta.name);
-            }
+            WAIT_ADD(reason, WAIT_AFFINITY, .names = {flavor->meta.name});
             return false;
         }
     }

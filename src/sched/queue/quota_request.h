@@ -65,7 +65,7 @@ void requests_update(struct sched *sched, struct local_queue_state *local_queue)
 /* Whether the pods of 'need' could run on 'flavor'.  If not, appends why to 'reason', unless that
  * is NULL. */
 bool need_accepts(const struct sched *sched, const struct quota_request *request,
-                  const struct need *need, const struct flavor *flavor, struct buf *reason);
+                  const struct need *need, const struct flavor *flavor, struct wait_reason *reason);
 
 /* These three return NULL if the LocalQueue does not exist, or names no ClusterQueue. */
 static inline struct queue *

@@ -64,17 +64,21 @@ topo_place(struct topo *topo, const struct topo_request *request,
 }
 
 size_t
-topo_explain(struct topo *topo, const struct topo_request *request, struct buf *reason)
+topo_explain(struct topo *topo, const struct topo_request *request, struct wait_reason *reason)
 {
     struct gangs gangs;
     size_t blamed = 0;
-    if (gangs_init(&gangs, topo, request, &blamed, reason)) {
+    struct buf error = {0};
+    if (gangs_init(&gangs, topo, request, &blamed, &error)) {
         size_t n_placed = place_in_turn(&gangs, false);
         if (n_placed < gangs.n) {
             blamed = shortfall_describe(&gangs.items[n_placed], reason);
         }
         vacate(&gangs, n_placed);
+    } else {
+        WAIT_ADD(reason, WAIT_INVALID, .error = buf_string(&error));
     }
+    buf_destroy(&error);
     gangs_destroy(&gangs);
     return blamed;
 }

@@ -1,6 +1,5 @@
 #include "shortfall.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "domain_counts.h"
@@ -19,32 +18,9 @@ find_short_resource(const struct topo_node *node, const amount_span *request, bo
     return name;
 }
 
-/* The nodes that can take no pod, for one and the same reason. */
-struct exclusion {
-    enum node_verdict verdict; /* If eligible, the nodes lack 'resource'. */
-    const char *resource;
-    struct taint taint;
-    size_t n_nodes;
-};
-
-typedef VEC(struct exclusion) exclusion_vec;
-
-static void
-count_exclusion(exclusion_vec *exclusions, const struct exclusion *new)
-{
-    VEC_FOR_EACH (old, exclusions) {
-        if (old->verdict == new->verdict && old->resource == new->resource &&
-            old->taint.key == new->taint.key && old->taint.value == new->taint.value &&
-            old->taint.effect == new->taint.effect) {
-            old->n_nodes++;
-            return;
-        }
-    }
-    VEC_PUSH(exclusions, *new);
-}
-
-static char *
-format_exclusion(const struct exclusion *exclusion)
+/* Why 'node' can take no pod of the gang. */
+static struct wait_clause
+find_exclusion(const struct gang *gang, const struct topo_node *node, enum node_verdict verdict)
 {
     static const char *const names[] = {
         [VERDICT_NOT_READY] = "notReady",
@@ -52,61 +28,62 @@ format_exclusion(const struct exclusion *exclusion)
         [VERDICT_SELECTOR] = "nodeSelector",
         [VERDICT_AFFINITY] = "affinity",
     };
-    const struct taint *taint = &exclusion->taint;
-    const char *value = str_or(taint->value, "");
-
-    if (exclusion->verdict == VERDICT_ELIGIBLE) {
-        return xasprintf("resource \"%s\": %zu", exclusion->resource, exclusion->n_nodes);
+    const struct pod_demand *pods = gang->workers.pods;
+    if (verdict == VERDICT_ELIGIBLE) {
+        return (struct wait_clause){WAIT_NODES_SHORT, .resource = find_short_resource(
+                                                          node, &pods->node, gang->assume_empty)};
     }
-    if (exclusion->verdict == VERDICT_TAINT) {
-        return xasprintf("taint \"%s%s%s:%s\": %zu", str_or(taint->key, ""), *value ? "=" : "",
-                         value, taint_effect_name(taint->effect), exclusion->n_nodes);
+    if (verdict == VERDICT_TAINT) {
+        const struct taint *taint = topo_node_blocking_taint(node, pods->spec, gang->tree->flavor);
+        return (struct wait_clause){WAIT_NODES_TAINTED,
+                                    .names = {taint->key, *str_or(taint->value, "") ? "=" : NULL,
+                                              taint->value, taint_effect_name(taint->effect)}};
     }
-    return xasprintf("%s: %zu", names[exclusion->verdict], exclusion->n_nodes);
-}
-
-static int
-compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *) a, *(char *const *) b);
+    return (struct wait_clause){WAIT_NODES_EXCLUDED, .names = {names[verdict]}};
 }
 
 static void
-describe_exclusions(const struct gang *gang, struct buf *reason)
+count_exclusion(struct wait_reason *exclusions, struct wait_clause new)
+{
+    VEC_FOR_EACH (old, exclusions) {
+        if (old->resource == new.resource && !memcmp(old->names, new.names, sizeof new.names)) {
+            old->amounts[0]++;
+            return;
+        }
+    }
+    new.amounts[0] = 1;
+    wait_reason_add(exclusions, &new);
+}
+
+static int
+compare_exclusions(const void *a, const void *b)
+{
+    return wait_reason_compare(&(struct wait_reason){(struct wait_clause *) a, .n = 1},
+                               &(struct wait_reason){(struct wait_clause *) b, .n = 1});
+}
+
+static void
+describe_exclusions(const struct gang *gang, struct wait_reason *reason)
 {
     struct domain_tree *tree = gang->tree;
-    const struct pod_demand *pods = gang->workers.pods;
-    const struct node_counts *per_node = node_counts_get(tree, pods, gang->assume_empty);
-
-    exclusion_vec exclusions = {0};
+    const struct node_counts *per_node =
+        node_counts_get(tree, gang->workers.pods, gang->assume_empty);
+    struct wait_reason exclusions = {0};
     for (size_t slot = 0; slot < tree->slots.n; slot++) {
-        if (per_node->pods[slot]) {
-            continue;
+        if (!per_node->pods[slot]) {
+            count_exclusion(&exclusions, find_exclusion(gang, tree->slots.items[slot],
+                                                        per_node->verdicts[slot]));
         }
-        const struct topo_node *node = tree->slots.items[slot];
-        struct exclusion exclusion = {.verdict = per_node->verdicts[slot], .n_nodes = 1};
-        if (exclusion.verdict == VERDICT_ELIGIBLE) {
-            exclusion.resource = find_short_resource(node, &pods->node, gang->assume_empty);
-        } else if (exclusion.verdict == VERDICT_TAINT) {
-            exclusion.taint = *topo_node_blocking_taint(node, pods->spec, tree->flavor);
-        }
-        count_exclusion(&exclusions, &exclusion);
     }
 
-    VEC(char *) texts = {0};
+    VEC_SORT(&exclusions, compare_exclusions);
+    if (exclusions.n) {
+        WAIT_ADD(reason, WAIT_TOTAL_NODES, .amounts = {(int64_t) tree->slots.n});
+    }
     VEC_FOR_EACH (exclusion, &exclusions) {
-        VEC_PUSH(&texts, format_exclusion(exclusion));
+        wait_reason_add(reason, exclusion);
     }
-    VEC_SORT(&texts, compare_texts);
-    if (texts.n) {
-        buf_printf(reason, ". Total nodes: %zu; excluded: ", tree->slots.n);
-    }
-    for (size_t i = 0; i < texts.n; i++) {
-        buf_printf(reason, "%s%s", i ? ", " : "", texts.items[i]);
-        free(texts.items[i]);
-    }
-    VEC_DESTROY(&texts);
-    VEC_DESTROY(&exclusions);
+    wait_reason_destroy(&exclusions);
 }
 
 static uint32_t
@@ -126,13 +103,14 @@ count_slices(int64_t pods, int64_t size)
 }
 
 static void
-describe_layers(const struct gang *gang, const struct domain_counts *whole, struct buf *reason)
+describe_layers(const struct gang *gang, const struct domain_counts *whole,
+                struct wait_reason *reason)
 {
     uint32_t depth = gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 1;
     struct domain_counts counts;
     domain_counts_init(&counts, gang, find_roomiest(whole->alone, whole->domains[depth]), false);
 
-    buf_add_string(reason, "doesn't allow to fit");
+    WAIT_ADD(reason, WAIT_LAYERS, .names = {gang->tree->topology->meta.name});
     for (size_t i = 0; i < gang->n_layers; i++) {
         const struct gang_layer *layer = &gang->layers[i];
         struct range range = counts.domains[layer->depth];
@@ -140,36 +118,36 @@ describe_layers(const struct gang *gang, const struct domain_counts *whole, stru
         for (uint32_t domain = range.begin; domain < range.end; domain++) {
             fitting += counts.alone[domain].units;
         }
-        buf_printf(reason, "; %" PRId64 "/%" PRId64 " slice(s) fit on level %s", fitting,
-                   count_slices(gang->workers.count, layer->size),
-                   gang->tree->topology->levels.items[layer->depth - 1]);
+        WAIT_ADD(reason, WAIT_LAYER,
+                 .names = {gang->tree->topology->levels.items[layer->depth - 1]},
+                 .amounts = {fitting, count_slices(gang->workers.count, layer->size)});
     }
 }
 
 static void
-describe_count(const struct gang *gang, const struct domain_counts *counts, struct buf *reason)
+describe_count(const struct gang *gang, const struct domain_counts *counts,
+               struct wait_reason *reason)
 {
     const struct room *rooms = gang->leader.pods ? counts->beside : counts->alone;
     struct range range = counts->domains[gang->mode == TOPOLOGY_REQUIRED ? gang->depth : 0];
     int64_t fitting = MIN(rooms[find_roomiest(rooms, range)].units, counts->need);
     int64_t need = count_slices(gang->workers.count, counts->unit[0]);
+    const char *topology = gang->tree->topology->meta.name;
     const char *noun = counts->unit[0] == 1 ? "pod" : "slice";
 
     if (fitting > 0) {
-        buf_printf(reason, "allows to fit only %" PRId64 " out of %" PRId64 " %s(s)", fitting, need,
-                   noun);
+        WAIT_ADD(reason, WAIT_FEW_FIT, .names = {topology, noun}, .amounts = {fitting, need});
     } else {
-        buf_printf(reason, "doesn't allow to fit any of %" PRId64 " %s(s)", need, noun);
+        WAIT_ADD(reason, WAIT_NONE_FIT, .names = {topology, noun}, .amounts = {need});
     }
 }
 
 size_t
-shortfall_describe(const struct gang *gang, struct buf *reason)
+shortfall_describe(const struct gang *gang, struct wait_reason *reason)
 {
     const struct topology *topology = gang->tree->topology;
     if (!gang->tree->slots.n) {
-        buf_printf(reason, "no topology domains at level: %s",
-                   topology->levels.items[gang->depth - 1]);
+        WAIT_ADD(reason, WAIT_NO_DOMAINS, .names = {topology->levels.items[gang->depth - 1]});
         return gang->workers.index;
     }
 
@@ -183,7 +161,6 @@ shortfall_describe(const struct gang *gang, struct buf *reason)
         return shortfall_describe(&leader, reason);
     }
 
-    buf_printf(reason, "topology \"%s\" ", topology->meta.name);
     if (gang->n_layers > 1) {
         describe_layers(gang, &counts, reason);
     } else {

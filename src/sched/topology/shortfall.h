@@ -1,7 +1,7 @@
-/* shortfall.h: says why a gang does not fit, in Kueue's words. */
+/* shortfall.h: says why a gang does not fit. */
 #pragma once
 
 #include "gang.h"
 
 /* Appends to 'reason', and returns the index of the pod set to blame. */
-size_t shortfall_describe(const struct gang *gang, struct buf *reason);
+size_t shortfall_describe(const struct gang *gang, struct wait_reason *reason);

@@ -9,6 +9,7 @@
 #include "usher/model/demand.h"
 #include "usher/model/queues.h"
 #include "usher/sched/inventory.h"
+#include "usher/sched/wait_reason.h"
 
 struct topo;
 
@@ -77,7 +78,8 @@ bool topo_place(struct topo *topo, const struct topo_request *request,
                 const struct placement **placements);
 
 /* For a request that does not fit: appends why, and returns the index of the pod set to blame. */
-size_t topo_explain(struct topo *topo, const struct topo_request *request, struct buf *reason);
+size_t topo_explain(struct topo *topo, const struct topo_request *request,
+                    struct wait_reason *reason);
 
 /* Whether 'charge' uses a node of one of the flavors of 'request', even through another flavor.  If
  * not, evicting its workload cannot make room.  False for NULL. */

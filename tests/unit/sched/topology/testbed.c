@@ -236,7 +236,10 @@ explain(struct testbed *testbed, const struct testbed_job *job)
 {
     struct buf reason = {0};
     struct buf text = {0};
-    size_t blamed = topo_explain(testbed->topo, &job->request, &reason);
+    struct wait_reason why = {0};
+    size_t blamed = topo_explain(testbed->topo, &job->request, &why);
+    wait_reason_print(&why, &reason);
+    wait_reason_destroy(&why);
     assert_true(reason.length);
     buf_printf(&text, "%s: %s", job->demand->items[blamed].name, buf_string(&reason));
     buf_destroy(&reason);
