@@ -1,20 +1,24 @@
 #include "notify.h"
 
+#include "sched/limits/limit_table.h"
 #include "sched/queue/pending_queue.h"
 #include "sched/queue/quota_request.h"
 
 static uint32_t
-present_code(const struct sched_entry *entry)
+present_code(struct sched *sched, const struct sched_entry *entry)
 {
     const struct shape *shape = entry->shape;
     if (shape->request->inadmissible) {
         return PARK_UNKNOWN;
     }
+    if (limits_pass_over(sched, shape, NULL)) {
+        return PARK_LIMIT;
+    }
     if (shape->state == SHAPE_CLAIMING) {
         return PARK_CLAIMING;
     }
     struct queue *queue = shape_queue(shape);
-    if (queue_blocks(queue) && (entry->slot || pending_queue_head(queue) != shape)) {
+    if (queue_blocks(queue) && (entry->slot || pending_queue_head(sched, queue) != shape)) {
         return PARK_BEHIND;
     }
     return shape->code;
@@ -25,7 +29,7 @@ notify_flush_waits(struct sched *sched)
 {
     for (struct list *link; (link = list_pop(&sched->changes.entries));) {
         struct sched_entry *entry = CONTAINER_OF(link, struct sched_entry, unreported_link);
-        uint32_t code = present_code(entry);
+        uint32_t code = present_code(sched, entry);
         if (entry->reported_code != code) {
             entry->reported_code = code;
             if (sched->listener->waits) {

@@ -132,7 +132,7 @@ recount_local_queues(struct sched *sched)
         }
     }
     free(before);
-    REPAIR(n, sched->n_unready, n_unready);
+    REPAIR(n, sched->limits.n_unready, n_unready);
     return n;
 }
 

@@ -7,6 +7,7 @@
 #include "sched/cycle/cycle.h"
 #include "sched/cycle/retry_pass.h"
 #include "sched/history/accounting.h"
+#include "sched/limits/limit_table.h"
 #include "sched/queue/local_queue.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/state/marks.h"
@@ -31,6 +32,7 @@ sched_create(const struct sched_policy *policy, const struct sched_listener *lis
     list_init(&sched->changes.entries);
     list_init(&sched->changes.nodes);
     list_init(&sched->changes.local_queues);
+    limits_add(sched, &block_admission_limit);
     history_create(sched);
     return sched;
 }
@@ -55,6 +57,7 @@ sched_destroy(struct sched *sched)
     topo_destroy(sched->topo);
     nomination_destroy(&sched->scratch.trial);
     nomination_destroy(&sched->scratch.probe);
+    VEC_DESTROY(&sched->limits.rows);
     VEC_DESTROY(&sched->cycle.heads);
     VEC_DESTROY(&sched->prune.skipped);
     VEC_DESTROY(&sched->cycle.ranking);
@@ -74,10 +77,7 @@ wake_trees(struct sched *sched)
     while (topo_next_grown(sched->topo)) {
         tree_wake(sched, sched->topology_tree);
     }
-    if (sched->was_blocked && !sched_blocks_admission(sched)) {
-        sched->was_blocked = false;
-        trees_wake(sched);
-    }
+    limits_wake(sched);
     if (sched->now >= sched->deadline) {
         sched->deadline = USEC_NEVER;
         VEC_FOR_EACH (item, &sched->trees) {
@@ -131,5 +131,6 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 usec_t
 sched_next_deadline(const struct sched *sched)
 {
-    return MIN(MIN(sched->deadline, sched->next_sample), history_deadline(sched));
+    return MIN(MIN(sched->deadline, sched->next_sample),
+               MIN(history_deadline(sched), limits_next_deadline(sched)));
 }

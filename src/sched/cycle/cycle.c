@@ -4,6 +4,7 @@
 #include "decide.h"
 #include "sched/assign/nomination.h"
 #include "sched/assign/set_aside.h"
+#include "sched/limits/limit_table.h"
 #include "sched/preempt/claim.h"
 #include "sched/prune/prune.h"
 #include "sched/queue/head_order.h"
@@ -12,10 +13,10 @@
 
 /* Returns the shape that 'queue' fields, if any, and closes it if there is nothing new to try. */
 static struct shape *
-find_head(struct queue *queue)
+find_head(struct sched *sched, struct queue *queue)
 {
     struct shape *shape =
-        queue->cycle.untried || queue->cycle.blocked_head ? pending_queue_head(queue) : NULL;
+        queue->cycle.untried || queue->cycle.blocked_head ? pending_queue_head(sched, queue) : NULL;
     if (shape && shape->state == SHAPE_READY &&
         (queue->cycle.blocked_head || !shape_is_parked(shape, queue))) {
         return shape;
@@ -25,9 +26,9 @@ find_head(struct queue *queue)
 }
 
 static bool
-take_head(struct queue *queue)
+take_head(struct sched *sched, struct queue *queue)
 {
-    struct shape *shape = find_head(queue);
+    struct shape *shape = find_head(sched, queue);
     node_invalidate_head(&queue->node);
     if (shape && queue->head.entry != shape_front(shape)) {
         queue->cycle.n_resumes = 0;
@@ -41,8 +42,9 @@ static bool
 add_head(struct sched *sched, struct queue *queue)
 {
     bool skipped = prune_take_skip(queue);
-    queue->cycle.contending =
-        skipped ? find_head(queue) != NULL : prune_head_is_cached(sched, queue) || take_head(queue);
+    queue->cycle.contending = skipped
+                                  ? find_head(sched, queue) != NULL
+                                  : prune_head_is_cached(sched, queue) || take_head(sched, queue);
     if (queue->cycle.contending) {
         queue->cycle.has_turn = true;
         VEC_PUSH(skipped ? &sched->prune.skipped : &sched->cycle.heads, queue);
@@ -181,14 +183,17 @@ handle_head(struct sched *sched, struct queue *queue)
     struct cohort_tree *tree = queue->node.tree;
     enum nomination_outcome outcome = queue->head.outcome;
     usec_t pause = outcome < OUTCOME_PREEMPTS ? 0 : claims_pause(sched, queue->head.entry);
-    if (pause) {
+    if (limits_pass_over(sched, queue->head.entry->shape, NULL)) {
+        /* An earlier head has used up a limit.  The next cycle passes over this one. */
+        queue->cycle.untried = true;
+    } else if (pause) {
         tree_wake_at(sched, tree, pause);
         queue->cycle.untried = queue->cycle.blocked_head = false;
     } else if (outcome < OUTCOME_PREEMPTS) {
         handle_blocked_head(sched, queue);
-    } else if (outcome == OUTCOME_FITS && sched_blocks_admission(sched)) {
-        sched->was_blocked = true;
-        park(sched, queue, PARK_PODS_READY, 0);
+    } else if (outcome == OUTCOME_FITS && !limits_allow(sched, queue->head.entry, NULL)) {
+        /* This limit has no key, so it would refuse the rest of the queue too. */
+        park(sched, queue, PARK_LIMIT, 0);
         queue->cycle.untried = queue->cycle.blocked_head = false;
     } else if (outcome == OUTCOME_FITS ? decide_admission(sched, &queue->head)
                                        : try_preemption(sched, queue)) {
@@ -209,7 +214,7 @@ handle_head(struct sched *sched, struct queue *queue)
 static bool
 take_next_head(struct sched *sched, struct queue *queue)
 {
-    if (!take_head(queue)) {
+    if (!take_head(sched, queue)) {
         return false;
     }
     set_aside_apply(sched, queue->node.tree, -1);
@@ -274,7 +279,7 @@ cycle_run(struct sched *sched)
     }
     const queue_vec *blocked = prune_park_skipped(sched);
     VEC_FOR_EACH (queue, blocked) {
-        take_head(*queue);
+        take_head(sched, *queue);
         nominate(sched, *queue, true);
         VEC_PUSH(&sched->cycle.heads, *queue);
     }

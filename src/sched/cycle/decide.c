@@ -1,6 +1,7 @@
 #include "decide.h"
 
 #include "sched/assign/nomination.h"
+#include "sched/limits/limit_table.h"
 #include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
 #include "sched/queue/allocation.h"
@@ -10,11 +11,8 @@
 const struct admission *
 admission_if_fits(struct sched *sched, const struct nomination *nomination)
 {
-    if (sched_blocks_admission(sched)) {
-        sched->was_blocked = true;
-        return NULL;
-    }
-    if (!charges_fit(&nomination->charges, LEDGER_PLANNED) ||
+    if (!limits_allow(sched, nomination->entry, NULL) ||
+        !charges_fit(&nomination->charges, LEDGER_PLANNED) ||
         (!list_is_empty(&entry_tree(nomination->entry)->claimants) &&
          !charges_fit(&nomination->charges, LEDGER_HELD))) {
         return NULL;

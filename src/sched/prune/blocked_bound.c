@@ -107,7 +107,8 @@ next_triable_shape(const struct queue *queue, size_t *n_passed)
         if (shape->request->inadmissible || shape->state == SHAPE_HELD) {
             continue;
         }
-        if (queue->spec->strict_fifo && !queue->spec->backfill) {
+        /* Only its head counts in a StrictFIFO queue, but a limit may pass over a keyed shape. */
+        if (queue->spec->strict_fifo && !queue->spec->backfill && !shape->limit_key) {
             *n_passed = queue->pending.shapes.n;
         }
         if (shape->state == SHAPE_READY) {

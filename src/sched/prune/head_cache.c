@@ -57,7 +57,8 @@ can_cache_head(const struct queue *queue)
     }
     const struct quota_request *request = queue->head.entry->shape->request;
     return queue->head.outcome == OUTCOME_FITS && !queue->pending.n_passed &&
-           request_has_single_flavors(request) && !request->placed && request->elastic < 0;
+           request_has_single_flavors(request) && !queue->head.entry->shape->limit_key &&
+           !request->placed && request->elastic < 0;
 }
 
 /* Enters a member among 'rivals', if it has a head. */

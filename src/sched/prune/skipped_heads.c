@@ -106,7 +106,7 @@ bears_on_order(const struct quota_node *node, uint64_t stamp, size_t n_roots)
 static void
 park_untried(struct sched *sched, struct queue *queue)
 {
-    pending_queue_head(queue)->parked = queue->node.tree->retry.id;
+    pending_queue_head(sched, queue)->parked = queue->node.tree->retry.id;
     queue->cycle.has_turn = false;
     queue->cycle.n_resumes = 0;
     sched->testing.n_parked_untried++;

@@ -3,6 +3,7 @@
 
 #include "sched/assign/flavors.h"
 #include "sched/assign/nomination.h"
+#include "sched/limits/limit_table.h"
 #include "sched/objects.h"
 #include "sched/preempt/claim.h"
 #include "sched/preempt/victims.h"
@@ -181,8 +182,7 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct rejectio
     if (!claimant->allocation) {
         return;
     }
-    if (!claimant->victims.n && sched_blocks_admission(sched)) {
-        WAIT_ADD(reason, WAIT_PODS_READY);
+    if (!claimant->victims.n && !limits_allow(sched, entry, reason)) {
         return;
     }
     claim_count_gap(claimant, -1);
@@ -206,13 +206,13 @@ explain_claimant(struct sched *sched, struct sched_entry *entry, struct rejectio
 
 /* Names the blocked StrictFIFO heads for which capacity is set aside. */
 static void
-add_blocking_heads(const struct queue *queue, struct wait_reason *reason)
+add_blocking_heads(struct sched *sched, const struct queue *queue, struct wait_reason *reason)
 {
     WAIT_ADD(reason, WAIT_NO_LONGER_FITS);
     VEC_FOR_EACH (item, &queue->node.tree->queues) {
         struct queue *other = *item;
         const struct shape *head =
-            other->cycle.blocked_head && other != queue ? pending_queue_head(other) : NULL;
+            other->cycle.blocked_head && other != queue ? pending_queue_head(sched, other) : NULL;
         if (head && other->spec->reclaim != PREEMPT_ANY &&
             shape_park_reason(head) != PARK_SET_ASIDE) {
             add_workload(reason, WAIT_SET_ASIDE, shape_front(head));
@@ -260,13 +260,12 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
     bool could_start = sched->scratch.trial.outcome >= OUTCOME_PREEMPTS;
     if (!could_start) {
         add_shortage(sched, entry, now, rejections, reason);
-    } else if (sched_blocks_admission(sched)) {
-        WAIT_ADD(reason, WAIT_PODS_READY);
+    } else if (!limits_allow(sched, entry, reason)) {
         return;
     }
 
     bool has_head = queue_blocks(queue) && shape->unreservable != queue->node.tree->retry.id;
-    const struct shape *head = has_head ? pending_queue_head(queue) : NULL;
+    const struct shape *head = has_head ? pending_queue_head(sched, queue) : NULL;
     if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         WAIT_ADD(reason, WAIT_VICTIMS_RETURN);
     } else if (head && shape_front(head) != entry) {
@@ -282,7 +281,7 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
         add_reservation_time(queue, reason);
     } else if (could_start && shape_park_reason(shape) == PARK_SET_ASIDE &&
                shape_is_parked(shape, queue)) {
-        add_blocking_heads(queue, reason);
+        add_blocking_heads(sched, queue, reason);
     }
 }
 
@@ -297,6 +296,10 @@ sched_wait_reason(struct sched *sched, const struct sched_entry *const_entry, us
     sched_refresh(sched);
     if (entry->shape->request->inadmissible) {
         explain_inadmissible(sched, entry->shape->request, reason);
+        return;
+    }
+
+    if (limits_pass_over(sched, entry->shape, reason)) {
         return;
     }
 

@@ -3,6 +3,7 @@
 #include "local_queue.h"
 #include "pending_queue.h"
 #include "quota_request.h"
+#include "sched/limits/limit_table.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
@@ -181,7 +182,7 @@ count(struct sched *sched, struct allocation *allocation, int sign)
             charge->fq->admitted += sign * widen(charge->amount);
         }
     }
-    sched->n_unready += allocation->ready ? 0 : (size_t) sign;
+    limits_count(sched, allocation, sign);
     list_remove(&allocation->evicted_link);
     if (allocation->evicted && sign > 0) {
         list_append(&sched->evicted, &allocation->evicted_link);

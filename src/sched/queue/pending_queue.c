@@ -4,6 +4,7 @@
 
 #include "local_queue.h"
 #include "quota_request.h"
+#include "sched/limits/limit_table.h"
 #include "sched/state/marks.h"
 
 int
@@ -132,30 +133,45 @@ shape_key(int32_t priority, enum shape_state state)
     return (const void *) ((uintptr_t) (uint32_t) priority << 2 | state);
 }
 
-static struct shape *
-shape_get(struct sched *sched, struct quota_request *request, int32_t priority,
-          enum shape_state state)
+/* The first of a shape's two keys in 'sched->shapes'. */
+static const void *
+shape_group(const struct quota_request *request, atom_t limit_key)
 {
-    struct shape *shape = table_find(&sched->shapes, request, shape_key(priority, state));
-    if (!shape) {
-        shape = xcalloc(1, sizeof *shape);
-        shape->request = request;
-        shape->priority = priority;
-        shape->state = state;
-        list_append(&request->shapes, &shape->request_link);
-        table_put(&sched->shapes, request, shape_key(priority, state), shape);
+    return limit_key ? (const void *) limit_key : request;
+}
+
+static struct shape *
+shape_get(struct sched *sched, struct quota_request *request, const struct sched_entry *entry)
+{
+    int32_t priority = entry->workload.priority;
+    enum shape_state state = entry->workload.held    ? SHAPE_HELD
+                             : entry->workload.claim ? SHAPE_CLAIMING
+                                                     : SHAPE_READY;
+    struct buf keys = {0};
+    atom_t limit_key = NULL;
+    limits_key(sched, entry, &keys);
+    if (keys.length) {
+        buf_printf(&keys, "%p", (void *) request);
+        limit_key = atom_new(keys.data);
+        buf_destroy(&keys);
     }
+
+    const void *group = shape_group(request, limit_key);
+    struct shape *shape = table_find(&sched->shapes, group, shape_key(priority, state));
+    if (!shape) {
+        shape = xmalloc(sizeof *shape);
+        *shape = (struct shape){request, atom_ref(limit_key), .state = state, .priority = priority};
+        list_append(&request->shapes, &shape->request_link);
+        table_put(&sched->shapes, group, shape_key(priority, state), shape);
+    }
+    atom_unref(limit_key);
     return shape;
 }
 
 static void
 enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request *request)
 {
-    const struct sched_workload *workload = &entry->workload;
-    enum shape_state state = workload->held    ? SHAPE_HELD
-                             : workload->claim ? SHAPE_CLAIMING
-                                               : SHAPE_READY;
-    struct shape *shape = shape_get(sched, request, workload->priority, state);
+    struct shape *shape = shape_get(sched, request, entry);
     bool leads = !shape->entries.n || entry_before(entry, shape_front(shape));
     if (leads && shape->entries.n) {
         remove_shape(sched, shape);
@@ -188,7 +204,9 @@ exit_shape(struct sched *sched, struct sched_entry *entry)
     entry->shape = NULL;
     list_remove(&entry->unreported_link);
     if (!shape->entries.n) {
-        table_remove(&sched->shapes, request, shape_key(shape->priority, shape->state));
+        table_remove(&sched->shapes, shape_group(request, shape->limit_key),
+                     shape_key(shape->priority, shape->state));
+        atom_unref(shape->limit_key);
         list_remove(&shape->request_link);
         VEC_DESTROY(&shape->entries);
         free(shape);
@@ -246,14 +264,19 @@ can_be_head(const struct queue *queue, const struct shape *shape)
 }
 
 struct shape *
-pending_queue_head(struct queue *queue)
+pending_queue_head(struct sched *sched, struct queue *queue)
 {
     for (; queue->pending.n_passed < queue->pending.shapes.n; queue->pending.n_passed++) {
         struct shape *shape =
             queue->pending.shapes.items[queue->pending.shapes.n - 1 - queue->pending.n_passed];
-        if (!shape->request->inadmissible && can_be_head(queue, shape)) {
+        if (shape->request->inadmissible || !can_be_head(queue, shape)) {
+            continue;
+        }
+        if (!limits_pass_over(sched, shape, NULL)) {
             return shape;
         }
+        shape->parked = queue->node.tree->retry.id;
+        mark_park_reason(sched, queue, shape, PARK_LIMIT, 0);
     }
     return NULL;
 }

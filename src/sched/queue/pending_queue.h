@@ -29,7 +29,7 @@ void pending_queue_remove_local_queue(struct sched *sched, struct local_queue_st
 
 /* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
  * claiming one is returned too, since nothing may pass it. */
-struct shape *pending_queue_head(struct queue *queue);
+struct shape *pending_queue_head(struct sched *sched, struct queue *queue);
 
 /* See sched_pending(). */
 size_t pending_queue_list(const struct queue *queue, void **owners, size_t max);

@@ -179,7 +179,7 @@ enum park_reason {
     PARK_CLAIMING,
     PARK_BEHIND,
     PARK_SET_ASIDE,
-    PARK_PODS_READY,
+    PARK_LIMIT,
     N_PARK_REASONS,
 };
 
@@ -187,7 +187,8 @@ enum park_reason {
  * oldest cannot start, the shape is parked: it is not tried again until its tree changes. */
 struct shape {
     struct quota_request *request;
-    uint64_t parked;       /* The retry pass in which the shape was parked. */
+    atom_t limit_key; /* The limits' keys joined with 'request', or NULL if no limit has a key. */
+    uint64_t parked;  /* The retry pass in which the shape was parked. */
     uint64_t unreservable; /* The last retry pass in which backfill could reserve nothing for it. */
     enum shape_state state;
     int32_t priority;
@@ -235,6 +236,17 @@ struct sched_entry {
     uint32_t reported_code; /* The park_code() as of which the listener was last told. */
 };
 
+struct limit_row {
+    const struct limit *limit;
+    usec_t refused_at; /* The first refusal since the limit last woke the trees, or USEC_NEVER. */
+};
+
+/* See limits/limit_table.h. */
+struct sched_limits {
+    VEC(struct limit_row) rows;
+    size_t n_unready; /* The admitted workloads whose pods are not ready. */
+};
+
 struct sched_claims {
     struct list in_force;    /* Claimants that are in force, oldest first. */
     struct list unrestored;  /* Claimants that the caller gave, until claims_restore(). */
@@ -272,7 +284,7 @@ struct sched {
     struct table flavors, topologies, checks, namespaces; /* Model objects, by name. */
     struct table cohorts, queues, local_queues;
     struct table requests; /* By (LocalQueue, demand). */
-    struct table shapes;   /* By (quota request, shape_key()). */
+    struct table shapes;   /* By (limit key or else quota request, shape_key()). */
     struct topo *topo;
     struct history *history; /* NULL if usage history is off. */
     bool stale;
@@ -285,9 +297,8 @@ struct sched {
 
     struct list evicted;      /* The allocations that are evicted. */
     struct table overstaying; /* By address: the allocations that are ending or have an excess. */
-    size_t n_unready;
-    bool was_blocked;
 
+    struct sched_limits limits;
     struct sched_claims claims;
     struct sched_changes changes;
     struct sched_pass_state pass;
@@ -327,10 +338,4 @@ static inline bool
 shape_is_parked(const struct shape *shape, const struct queue *queue)
 {
     return shape->parked >= queue->pending.parked_since;
-}
-
-static inline bool
-sched_blocks_admission(const struct sched *sched)
-{
-    return sched->policy->block_admission && sched->n_unready;
 }
