@@ -40,8 +40,7 @@ struct audit {
     struct schemas *schemas;
     const struct config *config; /* If one of the files is a Configuration. */
     struct job_catalog *catalog;
-    VEC(struct audit_object)
-        undecided; /* Of unknown kinds, which a later Configuration may define. */
+    VEC(struct audit_object) undecided; /* Of kinds that a later Configuration may define. */
     cJSON *documents;
     size_t n_files, n_skipped;
     VEC(struct audit_object *) objects;
