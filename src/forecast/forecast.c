@@ -38,10 +38,9 @@ struct forecast {
     bool optimistic; /* Some run time is known only by its limit. */
 
     size_t n_trials;
-    usec_t *starts;     /* 'n_trials' starts for each wanted job. */
-    size_t n_unstarted; /* Wanted jobs, in the current trial. */
-    struct table
-        busy_trees; /* The cohort trees with jobs yet to end when the first trial stopped. */
+    usec_t *starts;          /* 'n_trials' starts for each wanted job. */
+    size_t n_unstarted;      /* Wanted jobs, in the current trial. */
+    struct table busy_trees; /* Cohort trees with jobs yet to end after the first trial. */
 };
 
 static const struct runtime_spread *
