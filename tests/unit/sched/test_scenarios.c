@@ -4,6 +4,9 @@
  *   test_scenarios [-s SKIPS] FILE...    plays those, but for the scenarios named in SKIPS
  *   test_scenarios -r NAME FILE          prints one scenario with the outcomes that it gets
  *
+ * With -t TIMED, each scenario is also played with victims that take seconds to stop, as they can
+ * on a cluster.  That must change the outcome of the scenarios named in TIMED, and of no other.
+ *
  * A file whose name starts with "fair" is played with fair sharing on. */
 #include <glob.h>
 #include <stdio.h>
@@ -14,12 +17,17 @@
 #include "unit/test.h"
 
 #define MAX_FILE_MIB 64
+#define N_SLOW_SEEDS 20
+#define MAX_SLOW_STOPS 1000
+
+/* Longer than the scheduler waits for the victims of one preemption to stop together. */
+#define SLOW_STOP (3 * USEC_SECOND)
 
 static const char *const order_names[] = {"together", "oldest first", "newest first",
                                           "with restarts"};
 
 struct options {
-    struct buf skips;
+    struct buf skips, timed; /* Each line starts with a scenario's name. */
     const char *record;
 };
 
@@ -106,16 +114,22 @@ take_step(struct harness *harness, const cJSON *step)
     }
 }
 
-/* With 'record', stores each outcome in its step instead of comparing them. */
-static bool
-play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
+static struct harness *
+set_up(const cJSON *scenario, bool fair_sharing)
 {
     struct harness *harness = harness_create(fair_sharing);
     atom_set(&harness->namespace, json_string(scenario, "name"));
     JSON_FOR_EACH (object, json_get(scenario, "objects")) {
         harness_apply(harness, object);
     }
+    return harness;
+}
 
+/* With 'record', stores each outcome in its step instead of comparing them. */
+static bool
+play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
+{
+    struct harness *harness = set_up(scenario, fair_sharing);
     bool passed = true;
     int n = 0;
     for (const cJSON *step = json_first(json_get(scenario, "steps")); step && passed;
@@ -141,13 +155,87 @@ play(cJSON *scenario, bool fair_sharing, enum stop_order order, bool record)
     return passed;
 }
 
+static struct test_job *
+pick_victim(const struct harness *harness, unsigned *seed)
+{
+    struct test_job *victim = NULL;
+    int n = 0;
+    VEC_FOR_EACH (job, &harness->jobs) {
+        if ((*job)->workload.evicted && rand_r(seed) % ++n == 0) {
+            victim = *job;
+        }
+    }
+    return victim;
+}
+
+/* As harness_settle(), but victims stop in a random order, and half of them after SLOW_STOP. */
 static bool
-is_skipped(const struct options *options, const char *name)
+settle_slowly(struct harness *harness, unsigned *seed)
+{
+    for (int i = 0; i < MAX_SLOW_STOPS && harness_pass(harness); i++) {
+        if (rand_r(seed) % 2) {
+            harness->now += SLOW_STOP;
+            if (!harness_pass(harness)) {
+                return false;
+            }
+        }
+        struct test_job *victim = pick_victim(harness, seed);
+        if (!victim) {
+            return true;
+        }
+        harness_stop(harness, victim);
+    }
+    return false;
+}
+
+/* Returns the first step whose outcome differs if victims stop slowly, or -1 if there is none. */
+static int
+find_timed_step(const cJSON *scenario, bool fair_sharing, unsigned seed)
+{
+    struct harness *harness = set_up(scenario, fair_sharing);
+    int n = 0;
+    const cJSON *step = json_first(json_get(scenario, "steps"));
+    for (; step; step = step->next, n++) {
+        take_step(harness, step);
+        bool settled = settle_slowly(harness, &seed);
+        cJSON *running = describe_running(harness);
+        bool differs = !settled || !is_expected(running, json_get(step, "running"));
+        json_free(running);
+        if (differs) {
+            break;
+        }
+    }
+    harness_destroy(harness);
+    return step ? n : -1;
+}
+
+static bool
+is_listed(const struct buf *list, const char *name)
 {
     char *line = xasprintf("\n%s ", name);
-    bool skipped = strstr(buf_string(&options->skips), line);
+    bool listed = strstr(buf_string(list), line);
     free(line);
-    return skipped;
+    return listed;
+}
+
+/* Whether the scenario is in the list 'timed' exactly if slow victims can change its outcome. */
+static bool
+check_timing(const cJSON *scenario, bool fair_sharing, const struct buf *timed)
+{
+    const char *name = json_string(scenario, "name");
+    int step = -1;
+    for (unsigned seed = 1; seed <= N_SLOW_SEEDS && step < 0; seed++) {
+        step = find_timed_step(scenario, fair_sharing, seed);
+    }
+    if ((step >= 0) == is_listed(timed, name)) {
+        return true;
+    }
+    if (step >= 0) {
+        printf("%s step %d differs if victims stop slowly\n", name, step);
+    } else {
+        printf("%s is listed, but does not depend on how soon victims stop\n", name);
+    }
+    return false;
 }
 
 static bool
@@ -162,12 +250,15 @@ play_every_way(cJSON *scenario, bool fair_sharing, const struct options *options
         }
         return true;
     }
-    for (enum stop_order order = 0; order < N_STOP_ORDERS && !is_skipped(options, name); order++) {
+    if (is_listed(&options->skips, name)) {
+        return true;
+    }
+    for (enum stop_order order = 0; order < N_STOP_ORDERS; order++) {
         if (!play(scenario, fair_sharing, order, false)) {
             return false;
         }
     }
-    return true;
+    return !options->timed.length || check_timing(scenario, fair_sharing, &options->timed);
 }
 
 static void
@@ -222,10 +313,11 @@ main(int argc, char **argv)
 
     struct options options = {0};
     setlinebuf(stdout);
-    for (int option; (option = getopt(argc, argv, "s:r:")) != -1;) {
-        if (option == 's') {
-            buf_add_char(&options.skips, '\n');
-            read_or_exit(&options.skips, optarg);
+    for (int option; (option = getopt(argc, argv, "s:t:r:")) != -1;) {
+        if (option == 's' || option == 't') {
+            struct buf *list = option == 's' ? &options.skips : &options.timed;
+            buf_add_char(list, '\n');
+            read_or_exit(list, optarg);
         } else if (option == 'r') {
             options.record = optarg;
         } else {
@@ -237,5 +329,6 @@ main(int argc, char **argv)
         n_failed += play_file(argv[i], &options);
     }
     buf_destroy(&options.skips);
+    buf_destroy(&options.timed);
     return n_failed != 0;
 }
