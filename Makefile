@@ -142,6 +142,11 @@ $(PLANTED)/usher: $(PLANTED)/bug.c build/release/$(MAIN:.c=.o) build/release/lib
 $(PLANTED)/unit/%: $(PLANTED)/bug.c build/asan/tests/unit/%.o build/asan/libtests.a build/asan/libusher.a
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -I$(PLANTED_IN) $(SANITIZE) $^ $(LINK) -lcmocka -o $@
+
+# A bug may leave things unused, so most warnings stay warnings.  These show a stale edit.
+$(PLANTED)/syntax: $(PLANTED)/bug.c
+	$(CC) $(COMPILE) -I$(PLANTED_IN) -fsyntax-only $< \
+	    $(addprefix -Werror=,implicit-function-declaration incompatible-pointer-types int-conversion)
 endif
 
 # tests/bench/NAME.c becomes build/bench/NAME, optimised like the product.
@@ -227,8 +232,8 @@ fuzz-%: build/fuzz/fuzz_%
 faults: build/usher ## Play 2,000 faults on a local cluster; FAULTS='--seed 2' changes the run
 	$(TETHER) $(PYTHON) -m tests.faults $(FAULTS)
 
-planted: ## Show that the fault run and the property tests catch bugs planted for them
-	$(TETHER) $(PYTHON) -m tests.faults.planted
+planted: ## Show that the fault run and the property tests catch bugs planted for them; BUGS=--no-cluster is quick
+	$(TETHER) $(PYTHON) -m tests.faults.planted $(BUGS)
 
 lint: ## Install what is missing, and check the format and lint of all code
 	@scripts/install-packages lint

@@ -1,4 +1,4 @@
-"""`make planted` is too slow for every change, but its bugs must keep up with the source."""
+"""`make test` plants no bugs, but their edits must keep up with the source."""
 
 import pytest
 

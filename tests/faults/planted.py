@@ -4,6 +4,7 @@ Each bug is an edit to a copy of one source file, which is linked ahead of the l
 a bug goes unnoticed, is noticed for the wrong reason, or no longer applies.
 """
 
+import argparse
 import contextlib
 import os
 import re
@@ -20,13 +21,20 @@ from .bugs import BUGS, OBSERVER, Bug
 from .run import Run
 
 
-def build(bug: Bug, directory: Path) -> Path:
+def make(bug: Bug, target: Path, directory: Path) -> bool:
     source = ROOT / "src" / bug.source
     (directory / "bug.c").write_text(bug.apply())
-    program = "usher" if bug.catcher == OBSERVER else bug.catcher
-    command = ["make", "-s", str(directory / program), f"PLANTED={directory}"]
-    subprocess.run([*command, f"PLANTED_IN={source.parent}"], cwd=ROOT, check=True)
-    return directory / program
+    command = ["make", "-s", str(target), f"PLANTED={directory}", f"PLANTED_IN={source.parent}"]
+    if failed := subprocess.run(command, cwd=ROOT, check=False).returncode:
+        print(f"{bug.name}: DOES NOT BUILD", flush=True)
+    return not failed
+
+
+def compiles(bug: Bug) -> bool:
+    with tempfile.TemporaryDirectory() as directory:
+        if compiled := make(bug, Path(directory, "syntax"), Path(directory)):
+            print(f"{bug.name}: compiles, and was not run", flush=True)
+    return compiled
 
 
 def complaint(bug: Bug, program: Path) -> str:
@@ -45,7 +53,10 @@ def complaint(bug: Bug, program: Path) -> str:
 
 def is_caught(bug: Bug) -> bool:
     with tempfile.TemporaryDirectory() as directory:
-        said = complaint(bug, build(bug, Path(directory)))
+        program = Path(directory, "usher" if bug.catcher == OBSERVER else bug.catcher)
+        if not make(bug, program, Path(directory)):
+            return False
+        said = complaint(bug, program)
     if found := re.search(f".*({bug.symptom}).*", said):
         print(f"{bug.name}: caught by {bug.catcher}: {found[0].strip()}", flush=True)
     else:
@@ -56,15 +67,24 @@ def is_caught(bug: Bug) -> bool:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m tests.faults.planted")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the bugs to plant; or else all")
+    parser.add_argument(
+        "--no-cluster", action="store_true", help="only compile the bugs that need a fault run"
+    )
+    args = parser.parse_args()
     interrupt_on_signals()
     by_name = {bug.name: bug for bug in BUGS}
-    if unknown := set(sys.argv[1:]) - set(by_name):
+    if unknown := set(args.names) - set(by_name):
         sys.exit(f"there is no bug {', '.join(unknown)}; there are {', '.join(by_name)}")
     try:
-        caught = [is_caught(by_name[name]) for name in sys.argv[1:] or by_name]
+        passed = [
+            compiles(bug) if args.no_cluster and bug.catcher == OBSERVER else is_caught(bug)
+            for bug in map(by_name.__getitem__, args.names or by_name)
+        ]
     except ClusterError as error:
         sys.exit(str(error))
-    sys.exit(not all(caught))
+    sys.exit(not all(passed))
 
 
 if __name__ == "__main__":
