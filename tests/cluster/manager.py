@@ -15,6 +15,7 @@ from .process import LOOPBACK, ClusterError, Process, answers, free_port
 from .wait import wait_for
 
 NAMESPACE = "kueue-system"
+V1BETA1_CONFIG = "config.kueue.x-k8s.io/v1beta1"
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:")
 
 
@@ -88,6 +89,10 @@ class Manager(abc.ABC):
         path = self._plane.directory / self.name / name
         path.parent.mkdir(exist_ok=True)
         config = merged(merged(self.shipped_config(), settings), self._local_settings())
+        if config["apiVersion"] == V1BETA1_CONFIG:
+            # That version lacks the key, and without it the server would listen beyond loopback.
+            assert config["featureGates"]["VisibilityOnDemand"] is False
+            config.pop("visibilityServer", None)
         path.write_text(yaml.safe_dump(config))
 
         (container,) = pod["containers"]
