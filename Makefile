@@ -101,7 +101,7 @@ build/crd_data.c: $(CRDS)
 	   for crd in $^; do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
 	   echo ';'; } >$@
 
-# The kinds of job that are rows of data.
+# The kinds of job that are defined in YAML.
 build/kind_data.c: src/jobs/kinds.yaml
 	@mkdir -p $(@D)
 	@{ echo '#include "jobs/kind.h"'; echo 'const char built_in_definitions[] ='; \

@@ -1,10 +1,10 @@
 /* workload.codeflare.dev/v1beta2 AppWrapper: any objects, some of which have pod templates.
  *
- * A component declares its templates in 'podSets', or its controller infers them from the kind.
- * Their order matters, because a start leaves the templates alone and writes what it adds to the
- * list 'podSetInfos' beside them.  The controller's counts can be too low, as it knows nothing of
- * Ray's hosts and submitter, so a wrapped kind that Usher knows is charged as if it stood alone.
- * The list has no entry for that submitter: see submitter.h. */
+ * A component declares its templates in 'podSets', or the AppWrapper controller infers them from
+ * the component's kind.  A start leaves the templates alone and writes its additions to the list
+ * 'podSetInfos', in the templates' order.  The controller's counts can be too low, because it knows
+ * nothing of Ray's numOfHosts and submitter.  So a wrapped kind that Usher knows is charged as if
+ * it stood alone.  'podSetInfos' has no entry for a RayJob's submitter: see ray_submitter.h. */
 #include <string.h>
 
 #include "kind.h"
@@ -19,8 +19,8 @@ struct component {
     const cJSON *json, *wrapped;
     const cJSON *status; /* Has the name of 'wrapped', if that was generated. */
     const char *pointer;
-    job_template_vec own; /* Of 'wrapped', as Usher reads them.  Pointers start there. */
-    bool inferred;        /* The controller would find them too. */
+    job_template_vec own; /* The templates that Usher finds, with pointers from 'wrapped'. */
+    bool inferred;        /* The AppWrapper controller would find 'own' too. */
 
     const char *name_prefix;
     job_template_vec *templates;
@@ -78,8 +78,8 @@ read_wrapped(struct component *component)
     }
 }
 
-/* 'source' may be a whole Pod.  The environment is left out, as Kueue does, so that each takes the
- * other's Workloads for up to date. */
+/* 'source' may be a whole Pod.  The containers' env is left out, as Kueue does, so that Usher and
+ * Kueue each take the other's Workloads for up to date. */
 static cJSON *
 copy_template(const cJSON *source)
 {
@@ -133,7 +133,8 @@ read_declared_ranks(const cJSON *set, struct job_template *template)
     }
 }
 
-/* Marks the component's own template that 'set' stands for, if any, by clearing its count. */
+/* Adds the template that 'set', an entry of the component's podSets, declares.  If 'component->own'
+ * has that template, clears its count there, so that add_component() does not add it again. */
 static void
 add_declared(struct component *component, const cJSON *set)
 {
@@ -179,7 +180,7 @@ add_component(struct component *component)
         refuse(component, "/template", "has more pod templates than a Workload can hold");
         return;
     }
-    /* Each is a copy, and one too many is enough to have the job refused. */
+    /* Each template is copied, so stop at the first beyond MAX_POD_SETS, which refuses the job. */
     for (const cJSON *set = declared; set && component->templates->n <= MAX_POD_SETS;
          set = set->next) {
         add_declared(component, set);
@@ -241,10 +242,10 @@ wraps_endless_kind(const cJSON *object)
     return false;
 }
 
-/* The controller reports success once enough pods have succeeded and no others exist, which can be
- * so while a Deployment is between pods.  It then ignores 'suspend', and keeps the components for a
- * week unless an annotation shortens that.  Such an AppWrapper has not ended until they are gone.
- */
+/* The controller reports success once enough pods have succeeded and no others exist, which can
+ * happen while a Deployment is between pods.  The controller then ignores 'suspend', and keeps the
+ * components for a week unless APP_WRAPPER_SUCCESS_TTL shortens that.  So an AppWrapper that can
+ * still make pods counts as unfinished until its components are gone. */
 static void
 read_status(const cJSON *object, struct job *job)
 {

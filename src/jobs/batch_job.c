@@ -12,7 +12,7 @@ batch_job_pod_count(const cJSON *spec)
     return MIN(parallelism, completions);
 }
 
-/* 0 unless the annotation is there and makes sense. */
+/* Returns the value of job-min-parallelism, or 0 if that is absent or invalid. */
 static int32_t
 min_parallelism(const cJSON *object)
 {
@@ -55,7 +55,7 @@ read_size(const cJSON *object, struct job *job)
                        job->pod_sets->items[0].count);
     }
 
-    /* The API server lets completions change on no other terms. */
+    /* The API server lets completions change only in an Indexed Job, together with parallelism. */
     bool wanted;
     job->completions_follow =
         meta_parse_bool(meta_annotation(object, ANNOTATION_COMPLETIONS_EQUAL), &wanted) && wanted &&
@@ -71,7 +71,8 @@ resize(const struct job *job, int32_t size, cJSON *patch)
     }
 }
 
-/* Counts the indexes below 'limit' in an ascending list like "1,3-5,7", up to any flaw in it. */
+/* Counts the indexes below 'limit' in an ascending list like "1,3-5,7".  Stops at a syntax
+ * error. */
 static int64_t
 count_indexes(const char *list, int64_t limit)
 {
@@ -95,7 +96,9 @@ read_status(const cJSON *object, struct job *job)
 {
     const cJSON *status = json_member(object, "status");
     kind_read_outcome(object, "Complete", "Failed", job);
-    /* The controller reports the end only once every pod has, which on a lost node is never. */
+    /* Complete and Failed wait for every pod to end, which never happens on a lost node.  So once
+     * only terminating pods are left, the conditions that precede those two count as the
+     * outcome. */
     if (!job->outcome && !kind_count(status, "active", 0) && kind_count(status, "terminating", 0)) {
         kind_read_outcome(object, "SuccessCriteriaMet", "FailureTarget", job);
     }
@@ -104,7 +107,7 @@ read_status(const cJSON *object, struct job *job)
         job_says(kind_true_condition(object, "Suspended") && !kind_count(status, "active", 0));
     job->active = kind_count(status, "active", 0) || kind_count(status, "terminating", 0);
 
-    /* An index that has failed for good is as done as one that succeeded: it never runs again. */
+    /* An index in failedIndexes never runs again, so it counts as done. */
     const struct pod_set *set = &job->pod_sets->items[0];
     int32_t completions = kind_count(object, "spec.completions", set->count);
     int64_t done = kind_count(status, "succeeded", 0);

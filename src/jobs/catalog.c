@@ -8,7 +8,7 @@
 static const struct job_kind *const kinds_in_code[] = {&batch_job_kind, &jobset_kind,
                                                        &app_wrapper_kind};
 
-/* What a row cannot say. */
+/* Code for the templates that a definition cannot describe. */
 static const struct {
     const char *framework;
     void (*templates)(const cJSON *object, job_template_vec *templates);
@@ -17,7 +17,7 @@ static const struct {
     {"kubeflow.org/mpijob", mpi_job_shift_ranks},
 };
 
-/* Takes 'text'. */
+/* Frees 'text', and returns a copy that lives as long as 'catalog'. */
 static const char *
 keep(struct job_catalog *catalog, char *text)
 {

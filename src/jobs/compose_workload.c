@@ -1,4 +1,4 @@
-/* The Workload that stands for a job. */
+/* Composes the Workload that stands for a job. */
 #include <ctype.h>
 #include <openssl/sha.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "job_common.h"
 #include "usher/model/names.h"
 
-/* With a dash and five digits, these make the longest name and the longest label value. */
+/* With a dash and five hex digits, these make the longest object name and label value. */
 #define MAX_PREFIX 247
 #define MAX_SHORT_PREFIX 57
 

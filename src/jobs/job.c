@@ -11,7 +11,8 @@
 #include "usher/model/field_path.h"
 #include "usher/model/names.h"
 
-/* The stamp is made as the job is created, by a clock that may differ from the API server's. */
+/* How far usher/queued-at may precede the job's creation.  The webhook sets it by a clock that may
+ * differ from the API server's.  An earlier value was copied from an older job, and is ignored. */
 #define MAX_STAMP_LEAD USEC_MINUTE
 
 #define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
@@ -69,7 +70,7 @@ read_annotations(struct job *job, const cJSON *object)
     }
 }
 
-/* Notes an error below 'part' of what 'pointer' leads to. */
+/* Records 'error' at the path made of the JSON Pointer 'pointer' and the suffix 'part'. */
 static void
 fail_at(struct job *job, const char *pointer, const char *part, const char *error)
 {
@@ -91,7 +92,7 @@ pod_set_name(void *owner, const char *name)
     return atom;
 }
 
-/* The result's strings are parts of 'scratch'. */
+/* The result's strings are allocated inside 'scratch'. */
 static struct pod_set_source
 read_template(struct job *job, const struct job_template *template, void *scratch)
 {

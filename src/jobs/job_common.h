@@ -1,5 +1,5 @@
-/* job_common.h: what Pods share with other jobs.  A Pod has no suspend field and is its own
- * template, so of its kind these use the names only. */
+/* job_common.h: code that jobs, queued Pods and serving owners share.  Pods and serving owners have
+ * no suspend field, so these functions use only the names in a job's kind. */
 #pragma once
 
 #include "usher/jobs/job.h"
@@ -12,5 +12,5 @@ void job_read_common(struct job *job, const cJSON *object, const job_template_ve
 cJSON *job_compose_from(const struct job *job, const cJSON *object,
                         const job_template_vec *templates, const struct config *config);
 
-/* The rules for the labels and annotations that any job may have. */
+/* Checks the labels and annotations that any job may have. */
 void job_check_metadata(const struct field *root);

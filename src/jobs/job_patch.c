@@ -40,7 +40,7 @@ is_frozen(const struct job *job)
     return job->kind->frozen_by_start_time && job->has_start_time;
 }
 
-/* Null rather than a removal, which would fail if the job's controller got there first. */
+/* Sets startTime to null, because "remove" would fail if the job's controller had removed it. */
 static struct job_patch
 clear_start_time(const struct job *job)
 {
@@ -53,8 +53,8 @@ static void
 annotate(const struct job *job, const char *key, const char *value, cJSON *body)
 {
     if (!job->has_annotations) {
-        /* The generation does not tell whether somebody has annotated the job since.  To the API
-         * server, a missing member is null. */
+        /* Annotations do not change the generation, so test that the job still has none before
+         * replacing the map.  To the API server's "test", a missing member is null. */
         json_patch_add(body, "test", ANNOTATIONS, NULL, json_add_null(NULL, NULL));
         json_patch_add(body, "add", ANNOTATIONS, NULL, json_new_object());
     }
@@ -72,14 +72,14 @@ unmark_stopping(const struct job *job, cJSON *body)
     }
 }
 
-/* Takes and returns 'conflict'. */
+/* Completes a start's patch, or frees it if there is a 'conflict'.  Returns 'conflict'. */
 static char *
 finish_start(const struct job *job, char *conflict, struct job_patch *patch)
 {
     unmark_stopping(job, patch->body);
 
-    /* Even if the template is to stay as it is: some releases refuse the status of a Job that was
-     * resumed with its old start time. */
+    /* Clear the old start time first even if the template does not change: some releases of
+     * Kubernetes refuse the status of a Job that was resumed with its old start time. */
     if (conflict || (job->suspended && is_frozen(job))) {
         json_free(patch->body);
         *patch = conflict ? (struct job_patch){0} : clear_start_time(job);

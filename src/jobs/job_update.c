@@ -41,8 +41,8 @@ job_update_changes_pods(const struct job *job, const struct job *old)
     return false;
 }
 
-/* What the start added to a template, as an overlay.  Kueue keeps no record of that, so all of the
- * overlay is taken for it. */
+/* Returns what the start added to a template, as an overlay.  If Kueue started the job there is no
+ * usher/added, and the whole overlay counts as added. */
 static cJSON *
 added_by_start(const struct job *job, size_t index)
 {

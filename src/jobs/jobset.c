@@ -74,8 +74,8 @@ awaits_dependency(const cJSON *object, const cJSON *statuses, const cJSON *repli
     return false;
 }
 
-/* The figures count Jobs, not pods.  A restart makes Jobs afresh and counts from 0 again, so the
- * reclaimable pods of a JobSet can fall. */
+/* The status counts Jobs, not pods.  A restart makes the Jobs afresh and counts from 0 again, so
+ * the reclaimable pods of a JobSet can fall. */
 static void
 read_status(const cJSON *object, struct job *job)
 {
@@ -99,8 +99,8 @@ read_status(const cJSON *object, struct job *job)
     }
     job->ready = job_says(ready);
 
-    /* Under an InOrder startup policy, the condition outlasts a resumption until every stage has
-     * started. */
+    /* Under an InOrder startup policy, the condition Suspended stays true after a resumption until
+     * every replicated Job has started.  So 'active' must be false as well. */
     job->stopped =
         job_says(!statuses || (kind_true_condition(object, "Suspended") && !job->active));
     reclaimable_init(job, entries, job->pod_sets->n, &job->reclaimable);

@@ -12,7 +12,7 @@ job_is_ignored(const struct job_kind *kind, const cJSON *object)
     return kind->definition && definition_holds(kind->definition, "ignore", object);
 }
 
-/* Its own controller would leave such a job alone, while it held quota. */
+/* The job's own controller ignores a job that MultiKueue manages, so it would hold quota unused. */
 static void
 refuse_multikueue(const cJSON *object, job_template_vec *templates)
 {

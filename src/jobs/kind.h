@@ -1,4 +1,4 @@
-/* kind.h: the kinds of job that take code, and what all kinds have in common. */
+/* kind.h: the kinds of job that are written in C, and helpers for reading any kind. */
 #pragma once
 
 #include "usher/jobs/job.h"
@@ -12,7 +12,7 @@
 #define RAY_JOB_ID_POINTER "/spec/jobId"
 #define RAY_STOP_JOB_ID "stopped-by-usher"
 
-/* See app_wrapper.c.  Its controller ignores a time of zero. */
+/* See app_wrapper.c.  The AppWrapper controller ignores a TTL of zero. */
 #define APP_WRAPPER_SUCCESS_TTL "workload.codeflare.dev.appwrapper/successTTLDuration"
 #define APP_WRAPPER_SHORTEST_TTL "1ms"
 
@@ -23,12 +23,12 @@ extern const struct job_kind batch_job_kind, jobset_kind, app_wrapper_kind;
 /* The text of kinds.yaml. */
 extern const char built_in_definitions[];
 
-/* These amend the templates that a row has listed. */
+/* These amend the templates that a kind's definition has listed. */
 void ray_job_add_submitter(const cJSON *object, job_template_vec *templates);
 void ray_cluster_empty_suspended_groups(const cJSON *object, job_template_vec *templates);
 void mpi_job_shift_ranks(const cJSON *object, job_template_vec *templates);
 
-/* These amend what has been read of a job of any kind, and leave other projects' alone. */
+/* These amend a decoded job of any kind, and change nothing unless KubeRay is involved. */
 void ray_job_read_stop(const cJSON *object, struct job *job);
 void ray_cluster_read_cleanup(const cJSON *object, struct job *job);
 
@@ -36,10 +36,10 @@ void ray_cluster_read_cleanup(const cJSON *object, struct job *job);
 void job_templates_add(job_template_vec *templates, const char *pointer,
                        struct job_template template);
 
-/* Notes why the job cannot be queued, at the JSON Pointer of the field.  The first note stands. */
+/* Records why the job cannot be queued, and the JSON Pointer of the field.  The first call wins. */
 void job_templates_refuse(job_template_vec *templates, const char *pointer, const char *cause);
 
-/* These return what lives as long as 'templates'.  The first takes 'json'. */
+/* The results live as long as 'templates'.  job_templates_keep() takes ownership of 'json'. */
 cJSON *job_templates_keep(job_template_vec *templates, cJSON *json);
 const char *job_templates_printf(job_template_vec *templates, const char *format, ...)
     PRINTF_LIKE(2, 3);

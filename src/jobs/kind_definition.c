@@ -18,7 +18,8 @@ is_wanted(const cJSON *value, const void *list)
                      *str_or(json_string(value, ""), "") || json_first(value));
 }
 
-/* Sets '*cause' to the last of the job's conditions that it found to be true. */
+/* Whether 'test' holds for 'object'.  Sets '*cause' to the last true condition that it looked
+ * at. */
 static bool
 passes(const cJSON *test, const cJSON *object, const cJSON **cause)
 {
@@ -84,7 +85,8 @@ definition_read_status(const cJSON *definition, const cJSON *object, struct job 
     job->active = definition_holds(definition, "active", object);
 }
 
-/* One entry of a row's podSets, and the part of the job that its paths start from. */
+/* One entry of a definition's podSets, and the part of the job that the entry's paths start
+ * from. */
 struct pod_set_scope {
     const cJSON *set;
     const cJSON *json;
@@ -92,7 +94,7 @@ struct pod_set_scope {
     job_template_vec *templates;
 };
 
-/* The number at the path that the entry has under 'key'. */
+/* Returns the number in the job at the path that the podSets entry has under 'key'. */
 static int64_t
 read_number(struct pod_set_scope *scope, const char *key, int32_t fallback)
 {
@@ -153,7 +155,7 @@ add_item(const struct pod_set_scope *outer, const cJSON *item, const char *key)
     buf_destroy(&scope.pointer);
 }
 
-/* The place of an item's key in 'order', or else the length of that. */
+/* Returns the index of an item's key in 'order', or the length of 'order' if it is not there. */
 static size_t
 rank_of(const cJSON *item, const cJSON *order)
 {

@@ -1,7 +1,7 @@
 # The kinds that Usher knows as data, in the form in which an admin adds one: see docs/kinds.md.
-# This file is compiled in. A row of the admin's for the same group and kind takes the place of one.
+# This file is compiled in. An admin's definition replaces the one here of the same group and kind.
 #
-# No row has `ready` or `active`, because these operators' statuses say less than the pods do. A job
+# No kind has `ready` or `active`, because these operators' statuses say less than the pods do. A job
 # with no status yet counts as `stopped`, so that one which its operator ignores can be evicted.
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration

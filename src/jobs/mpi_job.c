@@ -1,4 +1,4 @@
-/* An MPIJob whose launcher works too numbers its workers from 1. */
+/* With runLauncherAsWorker, an MPIJob's launcher has index 0 and its workers start at 1. */
 #include "kind.h"
 
 void

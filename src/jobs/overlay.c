@@ -21,7 +21,6 @@ static const struct start_mark {
     {"labels", LABEL_CLUSTER_QUEUE},
 };
 
-/* 'aux' is for the caller. */
 typedef bool element_test(const cJSON *element, const cJSON *aux);
 
 static bool

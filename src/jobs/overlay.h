@@ -1,18 +1,21 @@
-/* overlay.h: editing the fields of a pod template that a start changes.
+/* overlay.h: the fields of a pod template that a start changes.
  *
- * An overlay here is a pod set's 'overlay', parsed: an object with up to five fields. */
+ * An overlay is a JSON object with up to five of a template's fields: annotations, labels,
+ * nodeSelector, schedulingGates and tolerations.  A pod set's 'overlay' is its text. */
 #pragma once
 
 #include "template_location.h"
 
-/* Marks are the labels, annotations and gate that are Usher's alone, whoever wrote them. */
+/* A start's "marks" are the labels, annotations and topology gate that only Usher may set.  They
+ * count as Usher's even if a user wrote them. */
 bool template_has_marks(const cJSON *template);
 void overlay_remove_marks(cJSON *overlay);
 
 /* Removes from 'overlay' whatever 'other' has too, with the same value. */
 void overlay_subtract(cJSON *overlay, const cJSON *other);
 
-/* Sets 'key' in the map 'field', or appends 'element', which it takes, to the list 'field'. */
+/* overlay_put() sets 'key' in the map 'field'.  overlay_append() takes 'element', and appends it to
+ * the list 'field'. */
 void overlay_put(cJSON *overlay, const char *field, const char *key, const char *value);
 void overlay_append(cJSON *overlay, const char *field, cJSON *element);
 

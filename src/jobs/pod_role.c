@@ -1,6 +1,6 @@
-/* The hash must be Kueue's, or a replacement would not find the role of a pod that Kueue queued.
- * That is taken over JSON with these keys in this order.  Below them, the API server has already
- * put everything in the order that counts. */
+/* The hash must be Kueue's, or a replacement pod would not get the role of a pod that Kueue queued.
+ * Kueue hashes JSON with the keys below, in this order.  Inside those keys, the API server's order
+ * is already the same as Kueue's. */
 #include "pod_role.h"
 
 #include <openssl/sha.h>

@@ -1,7 +1,7 @@
-/* pod_role.h: which pods of a group are alike. */
+/* pod_role.h: a pod's role.  The pods of a group that have one role make up one pod set. */
 #pragma once
 
 #include "usher/base/json.h"
 
-/* The pod's role-hash annotation, or else the hash of its shape.  The caller frees it. */
+/* Returns the pod's role-hash annotation, or else a hash of its spec.  The caller frees it. */
 char *pod_role_name(const cJSON *object);

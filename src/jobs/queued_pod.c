@@ -99,7 +99,8 @@ read_status(struct queued_pod *pod, const cJSON *object)
     }
 }
 
-/* The label alone may have come from the template of a job that is queued as a whole. */
+/* LABEL_MANAGED alone does not show that Usher gated the pod: the label may have come from the
+ * template of a job that is queued as a whole. */
 static bool
 is_managed(const struct queued_pod *pod, const cJSON *object)
 {
@@ -110,7 +111,8 @@ is_managed(const struct queued_pod *pod, const cJSON *object)
     return pod->job.suspended || pod->has_finalizer || meta_annotation(object, ANNOTATION_ROLE);
 }
 
-/* A start adds at least the Workload's name.  Whatever else it adds, a dry run shows. */
+/* Records an error if the annotation with the Workload's name, which every start adds, would not
+ * fit.  A start's other additions are tested by a dry run. */
 static void
 check_room_for_start(struct queued_pod *pod, const cJSON *object)
 {
@@ -192,7 +194,8 @@ queued_pod_start_patch(const struct queued_pod *pod, const struct workload *work
     remove_gates(change.wanted);
     char *conflict = template_change_admit(&change, workload, flavors);
 
-    /* A pod is never restored, so it needs no record.  Its role must outlive its shape. */
+    /* A pod is never stopped and restored, so it needs no usher/added.  Its role is written down,
+     * because the start changes fields that pod_role_name() hashes. */
     cJSON *annotations = json_ensure(change.wanted, "annotations");
     json_remove(annotations, ANNOTATION_ADDED);
     if (!json_member(annotations, ANNOTATION_ROLE)) {

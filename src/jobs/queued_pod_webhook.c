@@ -69,11 +69,11 @@ pod_make_managed(cJSON *object, bool topology_aware)
     if (!json_member(labels, LABEL_MANAGED)) {
         set_string(labels, LABEL_MANAGED, "true");
     }
-    /* A copy of a pod that has run must not pass for one of that Workload. */
+    /* A copy of a pod that has run must not count as a pod of the original's Workload. */
     json_remove(annotations, ANNOTATION_WORKLOAD);
     json_remove(labels, LABEL_POD_SET);
 
-    /* A parent replaces its pods under their own names, which a finalizer would hold up. */
+    /* A serving owner can replace a pod under the same name, which a finalizer would hold up. */
     if (!json_member(annotations, ANNOTATION_SUSPENDING_PARENT)) {
         include(json_ensure(object, "metadata"), "finalizers",
                 json_add_string(NULL, NULL, FINALIZER_MANAGED));
@@ -161,7 +161,7 @@ check_kept(const struct field *root, const cJSON *old, const char *map, const ch
     field_check_unchanged(&entry, json_member(json_get(old, map), key), when);
 }
 
-/* These say which Workload a pod is of, and which pod set. */
+/* Refuses changes to the labels and annotations that tie a pod to its Workload and pod set. */
 static void
 check_identity_kept(const struct field *root, const cJSON *old)
 {

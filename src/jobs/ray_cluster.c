@@ -1,4 +1,4 @@
-/* What a row cannot say of a Ray cluster, whether it stands alone or is a RayJob's. */
+/* What kinds.yaml cannot express about a Ray cluster, whether a RayCluster or a RayJob's. */
 #include "kind.h"
 
 #define REDIS_FINALIZER "ray.io/gcs-ft-redis-cleanup-finalizer"

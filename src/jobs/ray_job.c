@@ -1,14 +1,14 @@
-/* What a row cannot say of a RayJob.
+/* What kinds.yaml cannot express about a RayJob.
  *
- * KubeRay submits the job's work to its cluster from a container that the job's spec need not
- * mention, but that takes quota.
+ * KubeRay submits the job's work to its cluster from a container that takes quota, although the
+ * job's spec need not mention it.
  *
- * In InteractiveMode it ignores 'suspend' while it waits for the user to set spec.jobId.  So a stop
- * sets that field, and clears it when the templates are restored. */
+ * In InteractiveMode, KubeRay ignores 'suspend' while it waits for the user to set spec.jobId.  So
+ * a stop sets that field, and clears it when the templates are restored. */
 #include "kind.h"
 #include "usher/model/field_path.h"
 
-/* KubeRay's own name and figures. */
+/* The submitter's container, with KubeRay's default name and resources. */
 static cJSON *
 submitter_container(void)
 {

@@ -15,8 +15,8 @@ submitter_is_wrapped_in(const struct job *job)
     return false;
 }
 
-/* A RayJob's templates begin with the head's and end with the submitter's.  An AppWrapper keeps
- * that order, and the head's marks tell which of its components this is. */
+/* A RayJob's templates begin with the head's and end with the submitter's, and an AppWrapper's pod
+ * sets keep that order.  The head's LABEL_POD_SET tells which of several RayJobs this is. */
 atom_t
 submitter_pod_set(const struct job *wrapper, const struct job *ray_job)
 {

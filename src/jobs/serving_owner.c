@@ -1,4 +1,4 @@
-/* Reading a parent, the Workloads that it calls for, and which of them a pod belongs to. */
+/* Decodes a serving owner, composes its Workloads, and finds which of them a pod belongs to. */
 #include "usher/jobs/serving_owner.h"
 
 #include <inttypes.h>
@@ -89,10 +89,12 @@ is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
     if (serving_kind_is(kind, SERVING_LEADER_WORKER_SET) || !meta_label(object, LABEL_SET_NAME)) {
         return false;
     }
-    /* The label alone could have been copied.  The workers' StatefulSet is its leader's. */
+    /* The label alone could have been copied, so check the controller too.  The StatefulSet of a
+     * group's workers is controlled by the leader Pod. */
     const char *controller_kind = json_string(object_controller(object), "kind");
     if (!controller_kind) {
-        /* It was orphaned.  Its mark still keeps its pods from running outside the queue. */
+        /* The object was orphaned.  Its mark still keeps its pods from running outside the
+         * queue. */
         return str_equal(
             meta_annotation(json_get(object, "spec.template"), ANNOTATION_SUSPENDING_PARENT),
             serving_kinds[SERVING_LEADER_WORKER_SET].framework);
@@ -100,7 +102,8 @@ is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
     return str_equal(controller_kind, "LeaderWorkerSet") || str_equal(controller_kind, "Pod");
 }
 
-/* A LeaderWorkerSet has more than it asks for during a surge, and while it shrinks. */
+/* A LeaderWorkerSet has more replicas than its spec asks for during a surge, and while it
+ * shrinks. */
 static void
 count_groups(struct serving_owner *owner, const cJSON *object)
 {
@@ -138,7 +141,7 @@ compose_workload_text(struct serving_owner *owner, const cJSON *object,
     return workload_text;
 }
 
-/* It leaves out matchExpressions, and so may select the pods of others too. */
+/* The result omits matchExpressions, so it may select other owners' pods too. */
 static atom_t
 read_selector(struct serving_owner *owner, const cJSON *object)
 {
@@ -186,7 +189,7 @@ serving_owner_decode(const struct job_kind *kind, const cJSON *object, const str
             "it was stored without Usher's webhook, so its pods are not gated; Usher marks "
             "its templates once the webhook is in place");
     }
-    job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole has made it. */
+    job->ignored = !marked && job->owner.uid; /* A job that is queued as a whole owns it. */
     count_groups(owner, object);
     if (owner->n_groups && !job->meta.error && !job->ignored) {
         owner->workload_text = compose_workload_text(owner, object, &templates, config);
@@ -345,7 +348,8 @@ pod_runs_unqueued(const cJSON *pod)
     return !managed;
 }
 
-/* A leader gets its label from a webhook that may come after ours, but its name has the same. */
+/* A leader pod gets LABEL_GROUP_INDEX from a webhook that may run after Usher's.  The leader's name
+ * ends with the same index. */
 static int32_t
 group_index(const cJSON *pod)
 {

@@ -1,4 +1,4 @@
-/* What the webhooks do to a parent, and what they refuse. */
+/* What the webhooks do to a serving owner, and what they refuse. */
 #include <inttypes.h>
 
 #include "job_common.h"
@@ -10,7 +10,7 @@
 
 #define WHILE_READY "while a replica is ready"
 
-/* Those that a Deployment hands down, since each of its pods has a Workload of its own. */
+/* The labels that a Deployment's pods inherit, since each pod has a Workload of its own. */
 static const char *const inherited_labels[] = {LABEL_QUEUE_NAME, LABEL_PRIORITY_CLASS,
                                                LABEL_MAX_EXEC_TIME};
 
@@ -55,7 +55,8 @@ put(cJSON *template, const char *map, const char *key, const char *value)
     }
 }
 
-/* One that only the template has is its user's own. */
+/* Copies a label, or its removal, from 'object' to 'template'.  A label that neither 'object' nor
+ * 'old' has is left alone, because the user put it on the template. */
 static void
 inherit_label(cJSON *template, const cJSON *object, const cJSON *old, const char *key)
 {
@@ -86,8 +87,8 @@ mark_ranks(const cJSON *object, const cJSON *old, const job_template_vec *templa
     }
 }
 
-/* Any edit of a template replaces the pods, so an update of something else adds nothing to one that
- * has Kueue's marks, which are fewer. */
+/* Whether an update leaves the marked templates, and what they inherit, unchanged.  Any change to a
+ * template replaces the pods, so such an update must not add the marks that Kueue did not set. */
 static bool
 templates_can_stay(const struct job_kind *kind, const cJSON *object, const cJSON *old)
 {
@@ -172,7 +173,7 @@ serving_owner_mark_patch(const struct serving_owner *owner, const cJSON *marked)
 {
     cJSON *patch = json_new_array();
     add_test(patch, marked, "uid");
-    /* The dry run has counted as one edit. */
+    /* The dry run's own change has raised the generation of 'marked' by one. */
     json_patch_add(patch, "test", "/metadata/generation", NULL,
                    json_add_int(NULL, NULL, json_int(marked, "metadata.generation", 1) - 1));
     add_marks(patch, owner->job.kind, marked);
@@ -235,7 +236,7 @@ check_serving_owner(const struct field *root, const void *aux)
             forbid(root, template, ".spec.nodeName",
                    "a queued pod cannot wait if it is bound; select its node by nodeSelector");
         }
-        /* The size of a StatefulSet may be 0 for now. */
+        /* A StatefulSet may be scaled to 0 for now, so slice sizes are not checked against it. */
         template->count = has_roles ? template->count : INT32_MAX;
     }
     if (args->context->topology_aware) {
@@ -271,7 +272,8 @@ check_labels_update(const struct field *root, const cJSON *old)
     }
 }
 
-/* Pods from the old template have no gate, and a rollout can keep or remake them for ever. */
+/* Allows a queue label to be added only at zero replicas.  Pods from the old template have no gate,
+ * and a rollout can keep or remake them for ever. */
 static void
 check_late_label(const struct field *root, const cJSON *old)
 {
@@ -314,7 +316,7 @@ check_template_kept(const struct field *root, const struct job_template *templat
     rc_unref(before);
 }
 
-/* During a rollout, pods of both revisions run under one Workload. */
+/* During a rollout, pods of both revisions run under one Workload, so they must cost the same. */
 static void
 check_pod_sets_kept(const struct field *root, const cJSON *old, const struct job_kind *kind)
 {
@@ -337,7 +339,7 @@ check_pod_sets_kept(const struct field *root, const cJSON *old, const struct job
 void
 serving_owner_validate_scaling(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
-    /* A Scale leaves out a zero, and a StatefulSet has been defaulted. */
+    /* A missing count is 0: a Scale omits a zero, and a StatefulSet's has been defaulted. */
     struct field root = field_root(object, errors);
     struct field replicas = field_get(&root, "spec.replicas");
     int64_t from = json_int(old, replicas.name, 0), to = json_int(replicas.json, "", 0);

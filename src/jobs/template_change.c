@@ -20,7 +20,7 @@ undo_record(struct template_change *change, const cJSON *record)
     }
 }
 
-/* Kueue keeps no record: what it added is whatever the Workload's copy lacks. */
+/* Kueue does not write usher/added, so its additions are whatever the Workload's template lacks. */
 static void
 undo_by_comparison(struct template_change *change, const struct pod_set *set,
                    const struct pod_set *original)
@@ -69,7 +69,7 @@ struct template_additions {
     char *conflict;
 };
 
-/* 'source' and 'name' say who wants it. */
+/* 'source' and 'name' are the kind and name of the object that needs 'entry', for a message. */
 static void
 add_entry(struct template_additions *additions, const char *field, const struct label *entry,
           const char *source, const char *name)

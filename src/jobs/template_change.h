@@ -1,8 +1,12 @@
-/* template_change.h: one pod template on its way from what it is, through what its user wrote, to
- * what a start makes of it.
+/* template_change.h: what a start adds to one pod template, and how a stop takes that away.
  *
- * The record in usher/added is an overlay of the entries that a start added, other than the marks,
- * with two more keys: "v", its version, and after a partial admission "size": {"from", "to"}. */
+ * template_change_begin() undoes any earlier start, template_change_admit() adds what an admission
+ * calls for, and template_change_finish() writes the difference as a patch.  A stop skips the
+ * second step.
+ *
+ * A start records its additions in the annotation usher/added.  That is an overlay (see overlay.h)
+ * of the added entries other than the marks, with two more keys: "v", the format's version, and
+ * after a partial admission "size": {"from", "to"}. */
 #pragma once
 
 #include "usher/base/table.h"
@@ -10,14 +14,14 @@
 
 struct template_change {
     const struct job *job;
-    size_t index;   /* Of the template. */
-    atom_t pod_set; /* What the Workload calls it.  The job's own name, unless that is a child. */
+    size_t index;   /* Of the template, among the job's pod sets. */
+    atom_t pod_set; /* The pod set's name in the Workload.  A child job may use another. */
 
-    cJSON *current, *wanted; /* Overlays. */
+    cJSON *current, *wanted; /* The template's overlay as it is, and as it should become. */
     int32_t size;            /* The wanted 'job->size'. */
 };
 
-/* Begins with the template as its user wrote it.  'original' is as for job_stop_patch(). */
+/* Sets 'wanted' to the template as its user wrote it.  'original' is as for job_stop_patch(). */
 void template_change_begin(struct template_change *change, const struct job *job, size_t index,
                            const struct pod_sets *original);
 
@@ -26,5 +30,5 @@ void template_change_begin(struct template_change *change, const struct job *job
 char *template_change_admit(struct template_change *change, const struct workload *workload,
                             const struct table *flavors);
 
-/* Appends the changes to 'patch', and releases 'edit'. */
+/* Appends the changes to 'patch', and frees what 'change' holds. */
 void template_change_finish(struct template_change *change, cJSON *patch);

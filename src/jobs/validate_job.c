@@ -245,7 +245,7 @@ job_validate_queued_at(const cJSON *object, const cJSON *old, struct field_error
     struct field annotations = field_get(&root, "metadata.annotations");
     struct field queued_at = field_key(&annotations, ANNOTATION_QUEUED_AT);
 
-    /* Dropping it, as kubectl replace does, gains the job nothing. */
+    /* Removing the annotation, as kubectl replace does, is allowed: the job gains nothing. */
     if (queued_at.json && !json_equal(queued_at.json, annotation_of(old, queued_at.name))) {
         field_fail(&queued_at, FIELD_FORBIDDEN,
                    "is the job's place in the queue, which only Usher sets; leave it out");
@@ -301,8 +301,8 @@ job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
     bool was_managed = old && (context->manages_unlabelled || label_of(old, LABEL_QUEUE_NAME));
     field_validate(object, was_managed ? old : NULL, check_job, &args, errors);
 
-    /* A partial admission may lower parallelism to the minimum, so that is checked only when new.
-     */
+    /* A partial admission may lower parallelism to the minimum, which this check would refuse.  So
+     * it runs only when the annotation is new or changed. */
     struct field root = field_root(object, errors);
     if (is_batch_job(kind) &&
         (!was_managed || !json_equal(annotation_of(object, ANNOTATION_MIN_PARALLELISM),

@@ -5,7 +5,7 @@
 #include "usher/model/field_path.h"
 #include "usher/model/names.h"
 
-/* A Workload has no room for longer ones. */
+/* The Workload CRD refuses longer levels and group names. */
 #define MAX_LEVEL_LENGTH 63
 #define MAX_GROUP_NAME_LENGTH 256
 

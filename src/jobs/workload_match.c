@@ -9,7 +9,7 @@ match_running_count(const struct workload *workload, const struct pod_set *store
     if (!stored->min_count || !assignment || assignment->count < 0) {
         return stored->count;
     }
-    /* An admission that lacks only pods that have finished is a whole one. */
+    /* An admission is not partial if the only pods that it omits are reclaimable ones. */
     int32_t needed = stored->count - reclaimable_get(&workload->extras->reclaimable, stored->name);
     return assignment->count < needed || assignment->count == count ? assignment->count
                                                                     : stored->count;

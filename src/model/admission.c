@@ -10,7 +10,7 @@
     error_set_once(admission, &(admission)->error, "podSetAssignments[%zu]." format,               \
                    (admission)->assignments.n, ##__VA_ARGS__)
 
-/* Usage without a flavor is charged to nothing, and a flavor without usage is charged 0. */
+/* A resource with usage but no flavor is dropped.  One with a flavor but no usage is charged 0. */
 static void
 decode_grants(struct admission *admission, const cJSON *json, struct assignment *assignment)
 {

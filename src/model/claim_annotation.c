@@ -1,4 +1,5 @@
-/* A claim as text: {"v":1,"expires":<time>,"victims":[<name>...],"admission":<admission>}. */
+/* A claim as the text of the annotation usher/claim:
+ * {"v":1,"expires":<time>,"victims":[<name>...],"admission":<admission>}. */
 #include <string.h>
 
 #include "decode.h"
@@ -6,7 +7,7 @@
 
 #define CLAIM_VERSION 1
 
-/* All of an object's annotations may take 256 KiB. */
+/* Half of the 256 KiB that all of an object's annotations may take. */
 #define MAX_CLAIM_SIZE ((size_t) 128 * 1024)
 #define MAX_VICTIMS_SIZE (MAX_CLAIM_SIZE / 2)
 
@@ -55,7 +56,8 @@ print_bounded(const cJSON *json)
     return text;
 }
 
-/* What does not fit is lost only to a later leader, which then keeps less for the preemptor. */
+/* A claim that is too long loses victims, then its placements, then its admission.  Only a later
+ * leader reads the text, and that leader then keeps less for the preemptor. */
 char *
 claim_encode(const struct claim *claim)
 {

@@ -7,8 +7,9 @@
 #define OLD_SPELLINGS_VERSION 1
 #define MAX_KEYS 2
 
-/* A few members of one map that the versions spell differently.  The functions add to 'to' what
- * 'from' means in the other version.  Without them, the first key is only renamed. */
+/* The members of the map at 'parent' that v1beta1 ("old") and v1beta2 ("new") spell differently.
+ * 'to_new' and 'to_old' add to 'to' what 'from' means in the other version.  Where one is NULL, the
+ * first key is only renamed. */
 struct difference {
     const char *kind, *parent;
     const char *old_keys[MAX_KEYS], *new_keys[MAX_KEYS];
@@ -117,7 +118,7 @@ static const struct difference differences[] = {
     {"LocalQueue", "status", {"flavorUsage"}, .new_keys = {"flavorsUsage"}},
     {"Workload", "spec", {"priorityClassName", "priorityClassSource"}, {"priorityClassRef"},
      class_to_new, .to_old = class_to_old},
-    {"Workload", "status", {"accumulatedPastExexcutionTimeSeconds"}, /* Sic. */
+    {"Workload", "status", {"accumulatedPastExexcutionTimeSeconds"}, /* v1beta1 has this typo. */
      .new_keys = {"accumulatedPastExecutionTimeSeconds"}},
     /* Usher does not act on this kind, but Kueue's CRD for it calls the same Service. */
     {"MultiKueueCluster", "spec", {"kubeConfig", "clusterProfileRef"}, {"clusterSource"},
@@ -169,7 +170,7 @@ put_members(cJSON *parent, const cJSON *members)
     }
 }
 
-/* Anyone can edit the note, and a value of another type would break the lists of typed clients. */
+/* Anyone can edit usher/v1beta1, and a value of another type would break typed clients' lists. */
 static bool
 has_own_type(const struct difference *difference, const cJSON *value)
 {
@@ -181,7 +182,7 @@ has_own_type(const struct difference *difference, const cJSON *value)
     return difference->is_list ? json_is_array(value) : json_is_string(value);
 }
 
-/* Adds to 'note' what the way back could not work out. */
+/* Converts one difference, and adds to 'old_spellings' what converting back would not restore. */
 static void
 members_to_new(const struct difference *difference, cJSON *parent, cJSON *old_spellings)
 {
@@ -197,7 +198,8 @@ members_to_new(const struct difference *difference, cJSON *parent, cJSON *old_sp
     json_free(back);
 }
 
-/* A noted spelling is used only while it still means what the object says. */
+/* Converts one difference, using the spelling in 'old_spellings' only if it still means what the
+ * object says. */
 static void
 members_to_old(const struct difference *difference, cJSON *parent, cJSON *old_spellings)
 {
@@ -226,7 +228,7 @@ convert_members(cJSON *object, void (*convert)(const struct difference *, cJSON 
     }
 }
 
-/* Removes the note from 'object', and returns it if it can be read. */
+/* Removes usher/v1beta1 from 'object', and returns its value if that can be read. */
 static cJSON *
 take_old_spellings(cJSON *object)
 {
@@ -281,7 +283,8 @@ object_to_old(cJSON *object)
     cJSON *old_spellings = take_old_spellings(object);
     convert_members(object, members_to_old, old_spellings);
     json_free(old_spellings);
-    /* A failure would fail every list.  An assignment without domains cannot be written back. */
+    /* An error is ignored, because one failed conversion would fail every list.  The assignment
+     * then has no domains, so a v1beta1 client cannot write it back. */
     convert_placements(object, placement_to_domain_list);
 }
 

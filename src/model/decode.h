@@ -1,4 +1,4 @@
-/* decode.h: what the model's decoders have in common.  None trusts the type of any value. */
+/* decode.h: helpers for the model's decoders.  None trusts the JSON type of any value. */
 #pragma once
 
 #include "usher/base/json.h"
@@ -10,7 +10,7 @@ const char *decode_text(const cJSON *json, const char *path);
 atom_t decode_atom(void *owner, const cJSON *json, const char *path);
 const cJSON *decode_array(const cJSON *json, const char *path);
 
-/* The string at 'path' of each element of 'array' that has one. */
+/* Collects the string at 'path' of each element of 'array' that has one. */
 void decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms);
 bool atoms_contain(const atom_span *atoms, atom_t atom);
 
@@ -25,7 +25,7 @@ struct object_member {
 
 typedef VEC(struct object_member) member_vec;
 
-/* Sorts by key, and of equal keys keeps the one with the lowest position. */
+/* Sorts by key.  Of members with equal keys, keeps only the one with the lowest position. */
 void members_sort(member_vec *members);
 
 /* The members of 'object' that are not null, sorted.  The caller destroys the result. */
@@ -41,8 +41,8 @@ void decode_conditions_into(void *owner, const cJSON *array, struct condition *i
 /* Decodes a list of {key, operator, values}.  Returns NULL, or "[<index>].<field>: <cause>". */
 atom_t requirements_decode(void *owner, const cJSON *array, requirement_span *requirements);
 
-/* Returns NULL, or why 'json' is not a quantity of at least 0, and then stores 0. */
+/* Reads a quantity of at least 0 and returns NULL, or else stores 0 and returns what is wrong. */
 const char *decode_nonnegative(const cJSON *json, quantity_t *quantity);
 
-/* quantities_decode(), for which a negative quantity is wrong too. */
+/* As quantities_decode(), but a negative quantity is an error. */
 atom_t quantities_decode_nonnegative(void *owner, const cJSON *map, quantity_span *quantities);

@@ -1,3 +1,4 @@
+/* What a workload's pods request beyond its charge. */
 #include "usher/model/admission.h"
 
 #include "usher/model/intern.h"

@@ -5,13 +5,13 @@
 
 #define DIGITS "0123456789"
 
-/* Part of a path, and so not terminated. */
+/* One step of a path.  'text' points into the path, so it is not NUL-terminated. */
 struct path_step {
     const char *text;
     size_t length;
 };
 
-/* Takes the first step off '*path'.  Returns false at its end, or at a flaw. */
+/* Takes the first step off '*path'.  Returns false at the path's end, or if it is malformed. */
 static bool
 next_step(const char **path, struct path_step *step)
 {

@@ -11,7 +11,7 @@ intern_key(const char *type)
     return key;
 }
 
-/* Seven bits to a byte, and six in the last, so that no byte is NUL. */
+/* Writes seven bits to a byte, and six to the last, with a higher bit set so that none is NUL. */
 void
 intern_key_number(struct buf *key, uint64_t number)
 {

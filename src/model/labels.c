@@ -124,7 +124,7 @@ check_values(enum match_operator op, const atom_span *values)
     return values->n ? "values: must be empty for Exists and DoesNotExist" : NULL;
 }
 
-/* One that is wrong becomes "in no values", which matches nothing. */
+/* An invalid requirement becomes MATCH_IN with no values, which matches nothing. */
 static const char *
 requirement_decode(void *owner, const cJSON *json, struct requirement *requirement)
 {
@@ -227,7 +227,7 @@ effect_decode(const cJSON *json)
     return decode_choice(str_or(json_string(json, "effect"), ""), effects, ARRAY_SIZE(effects));
 }
 
-/* A taint whose effect is unknown is taken to repel. */
+/* A taint whose effect is unknown is read as NoSchedule. */
 void
 taints_decode(void *owner, const cJSON *array, taint_span *taints)
 {

@@ -5,7 +5,7 @@
 #include "decode.h"
 #include "usher/model/intern.h"
 
-/* Versions are opaque, so one that is not a number must still differ from the next. */
+/* A resourceVersion need not be a number.  Other text is hashed, so that versions still differ. */
 static uint64_t
 parse_version(const char *text)
 {
@@ -17,7 +17,7 @@ parse_version(const char *text)
     return isdigit((unsigned char) *text) && !*end ? version : hash_string(text, 0);
 }
 
-/* Most objects of a kind have the same list, so it is shared. */
+/* Most objects of a kind have the same finalizers, so the list is interned. */
 static atom_span
 decode_finalizers(void *owner, const cJSON *array)
 {

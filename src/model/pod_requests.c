@@ -10,7 +10,7 @@ struct request_counter {
     const struct demand_context *context;
     char *error;
 
-    /* Where in the Workload it is counting. */
+    /* The place in the Workload that is being counted, for messages. */
     size_t pod_set;
     const char *list; /* NULL for the pod as a whole. */
     size_t container;
@@ -92,8 +92,8 @@ check_bounds(struct request_counter *counter, const char *range,
     }
 }
 
-/* A min needs a request, and a max a limit.  Only an item for pods can find one missing, because
- * an item for containers supplies them as defaults. */
+/* A LimitRange's min needs a request, and its max needs a limit.  Only an item for pods can find
+ * either missing, because an item for containers supplies them as defaults. */
 static void
 check_presence(struct request_counter *counter, const char *range,
                const struct limit_range_item *item, const struct requests_and_limits *sizes)
@@ -163,8 +163,10 @@ check_ranges(struct request_counter *counter, const struct requests_and_limits *
     }
 }
 
-/* The API server copies a container's own limits to its requests before any LimitRange applies.
- * The chain after that is how it completes a LimitRange, which one read from a file still needs. */
+/* The API server copies a container's own limits to its missing requests before any LimitRange
+ * applies.  It also completes a stored LimitRange: 'max' is the default limit, and the default
+ * limit or else 'min' is the default request.  A LimitRange that was read from a file still needs
+ * that. */
 static void
 count_container(struct request_counter *counter, const struct container_resources *container,
                 struct requests_and_limits *sizes)
@@ -191,8 +193,8 @@ count_container(struct request_counter *counter, const struct container_resource
     check_limits(counter, requests, &all_limits);
 }
 
-/* A container that 'stays' adds to what is 'running'.  Any other runs beside that and then ends,
- * so it can only raise the 'peak'. */
+/* A container that 'stays' (a main one or a sidecar) adds to 'running'.  Any other init container
+ * runs beside 'running' and then ends, so it can only raise 'peak'. */
 static void
 add_container(const struct quantity_map *container, bool stays, struct quantity_map *running,
               struct quantity_map *peak)
@@ -228,8 +230,8 @@ count_list(struct request_counter *counter, bool init, struct requests_and_limit
     counter->list = NULL;
 }
 
-/* The larger of everything that runs together, and of each init container with the sidecars that
- * started before it. */
+/* A pod needs the larger of two sums: all containers that run together, and each init container
+ * with the sidecars that started before it. */
 static void
 count_containers(struct request_counter *counter, struct requests_and_limits *total)
 {
@@ -266,7 +268,8 @@ list_named(const struct container_resources *containers, size_t n, struct quanti
     }
 }
 
-/* A pod's own limit stands in for its request only where no container gives a figure. */
+/* A pod-level limit on CPU or memory is the default request only if no container names that
+ * resource. */
 static void
 apply_pod_level(struct request_counter *counter, struct requests_and_limits *sizes)
 {

@@ -4,8 +4,8 @@
 #include "quantity_map.h"
 #include "usher/model/demand.h"
 
-/* Counts a pod of 'spec', which is that of pod set number 'index', into the empty 'total'.  Returns
- * NULL, or why such a pod could not be created or charged, as a message that the caller frees. */
+/* Counts a pod of 'spec', which belongs to pod set 'index', into the empty 'total'.  Returns NULL,
+ * or why such a pod could not be created or charged, as a message that the caller frees. */
 char *pod_requests_count(const struct pod_spec *spec, size_t index,
                          const struct demand_context *context, struct quantity_map *total);
 

@@ -6,7 +6,7 @@
 struct resize_reader {
     struct pod_spec *spec;
     const cJSON *pod_spec, *pod_status;
-    bool infeasible; /* The kubelet has refused the sizes in the spec for good. */
+    bool infeasible; /* The kubelet has refused the spec's requests for good. */
 };
 
 static bool
@@ -67,8 +67,8 @@ find_status(const cJSON *statuses, const char *name)
     return NULL;
 }
 
-/* Each container takes its own larger size.  Some releases of kube-scheduler compare the pod's sums
- * instead, which never gives more. */
+/* Each container counts as the larger of its own two sizes.  Some releases of kube-scheduler
+ * compare the pod's sums instead, which never gives more. */
 static const struct container_resources *
 read_containers(const struct resize_reader *reader, bool init, size_t *n)
 {

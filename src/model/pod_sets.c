@@ -7,7 +7,7 @@
 #include "topology_request.h"
 #include "usher/model/intern.h"
 
-/* One allocation. */
+/* Pod sets and their items in one allocation. */
 struct stored_sets {
     struct pod_sets sets;
     struct pod_set items[];

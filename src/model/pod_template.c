@@ -16,7 +16,8 @@ pod_label_is_generated(const char *key)
     return decode_choice(key, generated, ARRAY_SIZE(generated)) >= 0;
 }
 
-/* The last setting of each of a container's variables, by name.  Positions count from the end. */
+/* Returns the last setting of each of a container's variables, sorted by name.  Positions count
+ * down, so that members_sort() keeps the last setting. */
 static member_vec
 effective_env(const cJSON *container)
 {
@@ -72,7 +73,8 @@ hash_strings(const cJSON *array, uint64_t hash)
     return hash_string(NULL, hash);
 }
 
-/* Only fields that every schema has, and that none gives a default. */
+/* Hashes only fields that every schema has and none gives a default, so that a job and its Workload
+ * agree. */
 static uint64_t
 hash_program(const cJSON *container, uint64_t hash)
 {
@@ -137,7 +139,7 @@ is_own_label(const struct object_member *member)
     return !pod_label_is_generated(member->key);
 }
 
-/* A struct's empty string is the same as none, and some writers drop it. */
+/* In a toleration or a gate an empty string means the same as none, and some writers drop it. */
 static bool
 is_set_field(const struct object_member *member)
 {

@@ -1,4 +1,4 @@
-/* pod_template.h: what is kept of a pod template's text. */
+/* pod_template.h: the hash and the overlay, which a pod set keeps in place of a template's text. */
 #pragma once
 
 #include "usher/base/buf.h"

@@ -8,7 +8,7 @@
 #define NANO_DIGITS 9
 #define NANOS_PER_MILLI 1000000
 
-/* Past any text's length, so that a clamped exponent still saturates or vanishes. */
+/* Larger than any text's length, so that clamping an exponent to it does not change the result. */
 #define MAX_EXPONENT INT64_C(1000000000000)
 
 /* From 10^-9 in steps of 1000, and from 2^0 in steps of 1024. */
@@ -57,7 +57,7 @@ parse_suffix(const char *suffix, struct numeral *numeral)
     return (*suffix == 'e' || *suffix == 'E') && parse_exponent(suffix + 1, &numeral->exponent);
 }
 
-/* Zeros go on for ever at both ends. */
+/* Returns digit 'i' of the numeral, or 0 for a position before the first or after the last. */
 static unsigned
 digit_at(const struct numeral *numeral, int64_t i)
 {
@@ -83,7 +83,7 @@ evaluate(const struct numeral *numeral)
         return QUANTITY_MAX;
     }
 
-    /* Long multiplication of what lies below a billionth, keeping only what it carries over. */
+    /* Multiplies the digits below a billionth by 2^shift, keeping only the carry into 'nanos'. */
     uint64_t carry = 0;
     bool inexact = false;
     for (int64_t i = n_digits - 1; i >= point && (i >= 0 || carry); i--) {

@@ -1,15 +1,14 @@
-/* quantity_map.h: exact quantities by resource, while they are being summed.  It allocates nothing.
- */
+/* quantity_map.h: a map from resources to exact quantities, for summing.  It allocates nothing. */
 #pragma once
 
 #include "usher/model/resources.h"
 
-/* As many as a ClusterQueue can cover. */
+/* As many resources as a ClusterQueue can cover. */
 #define QUANTITY_MAP_CAPACITY 256
 
 struct quantity_map {
     size_t n;
-    bool overflowed; /* Some resource found no room. */
+    bool overflowed; /* A resource was dropped because the map was full. */
     struct quantity_entry items[QUANTITY_MAP_CAPACITY];
 };
 
@@ -23,11 +22,11 @@ void quantity_map_set(struct quantity_map *map, atom_t resource, quantity_t valu
 void quantity_map_add(struct quantity_map *map, atom_t resource, quantity_t value);
 void quantity_map_add_all(struct quantity_map *map, const quantity_span *quantities);
 
-/* Raises each entry to that of 'quantities', and sets those that 'tally' lacks. */
+/* Sets each resource of 'quantities' to the larger of its two values. */
 void quantity_map_raise(struct quantity_map *map, const quantity_span *quantities);
 
-/* Sets those of 'quantities' that 'tally' lacks. */
+/* Copies the entries of 'quantities' for the resources that 'map' lacks. */
 void quantity_map_fill(struct quantity_map *map, const quantity_span *quantities);
 
-/* Rounds the entries up into 'amounts', a part of 'owner'. */
+/* Rounds the entries up into 'amounts', which is allocated inside 'owner'. */
 void quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amounts);

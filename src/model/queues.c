@@ -5,7 +5,7 @@
 #include "topology_assignment.h"
 #include "usher/model/names.h"
 
-/* 'meta' is the first member of its object, so below it also stands for the owner. */
+/* 'meta' is the first member of its object, so this file also passes it as the 'owner'. */
 #define FAIL(meta, ...) error_set_once(meta, &(meta)->error, __VA_ARGS__)
 
 #define CHOICES(...)                                                                               \
@@ -321,7 +321,7 @@ local_queue_decode(const cJSON *object)
     queue->cluster_queue = required_name(&queue->meta, object, "spec.clusterQueue");
     queue->stop_policy = decode_stop_policy(&queue->meta, object);
     queue->weight = decode_weight(&queue->meta, object);
-    /* History that cannot be read is only forgotten. */
+    /* Past usage that cannot be read is dropped, and is no error in the queue. */
     quantities_decode_nonnegative(
         queue, json_get(object, "status.fairSharing.admissionFairSharingStatus.consumedResources"),
         &queue->consumed);

@@ -6,7 +6,7 @@
 #include "usher/base/table.h"
 
 #define MAX_GROUPS 16
-#define MAX_GROUP_SIDE 64 /* Resources, and flavors. */
+#define MAX_GROUP_SIDE 64 /* The most resources, and the most flavors, in a group. */
 
 struct groups_decoder {
     void *owner;
@@ -39,7 +39,7 @@ group_list(struct groups_decoder *decoder, const cJSON *group, const char *key)
     return array;
 }
 
-/* Whether 'name', at 'index' of the group's list 'key', is there and is not among 'seen' yet. */
+/* Adds 'name', at 'index' of the group's list 'key', to 'seen'.  Fails if it is NULL or seen. */
 static bool
 take_name(struct groups_decoder *decoder, struct table *seen, const char *key, size_t index,
           atom_t name)
@@ -72,7 +72,7 @@ decode_limit(struct groups_decoder *decoder, const char *path, const cJSON *entr
     return json_member(entry, key) ? decode_amount(decoder, path, entry, key) : LIMIT_UNSET;
 }
 
-/* Returns the quotas in the order of 'resources', whatever the flavor's own. */
+/* Returns the quotas in the order of 'resources', whatever order the flavor lists them in. */
 static const struct quota *
 decode_quotas(struct groups_decoder *decoder, const cJSON *flavor, size_t flavor_index,
               const atom_span *resources)

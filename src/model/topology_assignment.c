@@ -8,11 +8,11 @@
 
 #define MAX_RUNS 1000
 #define MAX_RUN_LENGTH 100000
-#define MAX_LISTED_VALUES 250000 /* Slices can say in a megabyte what would list as hundreds. */
+#define MAX_LISTED_VALUES 250000 /* A megabyte of slices could list as hundreds. */
 #define MAX_VALUE_SIZE 254       /* With its NUL. */
 
-/* The number of domains in 'run', or 0 if its lists disagree about that.  Domains differ, so
- * several need a list: a short text cannot claim millions. */
+/* Returns the number of domains in 'run', or 0 if its lists disagree about that.  A run of several
+ * domains must list the values of some level, so that a short text cannot declare millions. */
 static size_t
 run_length(const cJSON *run, size_t n_levels)
 {
@@ -32,7 +32,7 @@ run_length(const cJSON *run, size_t n_levels)
     return json_count(levels) == n_levels && counted && (listed || n == 1) ? n : 0;
 }
 
-/* Fills in every 'levels.n'th of 'values'. */
+/* Fills in one level of 'n' domains, which is every 'levels.n'th element of 'values'. */
 static bool
 decode_level(struct placement *placement, const cJSON *level, size_t n, atom_t *values)
 {
@@ -211,7 +211,7 @@ encode_range(const struct placement *placement, size_t start, size_t end, cJSON 
         cJSON *levels = json_add_array(run, "valuesPerLevel");
         bool listed = false;
         for (size_t i = 0; i < n_levels; i++) {
-            /* Even one domain repeated needs a list, or the run could not be read back. */
+            /* run_length() refuses several domains without a list, even if they are all equal. */
             bool must_list = n > 1 && !listed && i + 1 == n_levels;
             listed |= encode_level(&placement->values[start * n_levels + i], n, n_levels, must_list,
                                    json_add_object(levels, NULL));
@@ -222,7 +222,7 @@ encode_range(const struct placement *placement, size_t start, size_t end, cJSON 
 
 struct hostname {
     atom_t name;
-    size_t shared; /* The longest prefix that it has in common with another. */
+    size_t shared; /* The length of the longest prefix that another name has too. */
 };
 
 static int
@@ -285,7 +285,7 @@ find_runs(const struct hostname *hosts, size_t n, size_t depth, index_vec *ends)
     return deepest;
 }
 
-/* One run for each stretch of hosts from one pool, or NULL if that makes only one. */
+/* Returns one run for each stretch of hosts from one pool, or NULL if that makes only one run. */
 static cJSON *
 encode_by_pool(const struct placement *placement)
 {

@@ -1,7 +1,8 @@
-/* topology_assignment.h: a placement as a topologyAssignment.
+/* topology_assignment.h: a placement to and from a Workload's topologyAssignment.
  *
- * That format cuts the domains into runs, which it calls slices.  Within a run it writes once what
- * all the values of a level, or all the counts, have in common. */
+ * That format cuts the list of domains into "slices", here called runs to tell them from slices of
+ * pods.  Within a run it writes once what all the values of a level, or all the counts, have in
+ * common. */
 #pragma once
 
 #include "usher/model/admission.h"
@@ -12,8 +13,8 @@
 const struct placement *placement_decode(const cJSON *json, const char **error);
 cJSON *placement_encode(const struct placement *placement);
 
-/* Change a topologyAssignment from v1beta1's plain list of domains to slices, and back.  They
- * return NULL, or why they left it as it was. */
+/* These convert a topologyAssignment from v1beta1's plain list of domains to slices, and back.
+ * They return NULL, or an error message, and then leave 'json' unchanged. */
 const char *placement_to_slices(cJSON *json);
 const char *placement_to_domain_list(cJSON *json);
 

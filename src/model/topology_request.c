@@ -8,7 +8,7 @@
 #define FIELD_SLICE_SIZE "podSetSliceSize"
 #define FIELD_LAYERS "podsetSliceRequiredTopologyConstraints"
 
-/* Returns false if the request has a mode already. */
+/* Sets the mode and level if 'level' is not NULL.  Returns false if a mode is already set. */
 static bool
 set_level(struct topology_request *request, enum topology_mode mode, atom_t level)
 {
@@ -57,7 +57,7 @@ topology_request_decode(void *owner, const cJSON *json, struct topology_request 
     request->subgroup_label = decode_atom(owner, json, "subGroupIndexLabel");
     request->subgroup_count = MAX(json_int32(json, "subGroupCount", 0), 0);
 
-    /* Of several modes, the strictest stands. */
+    /* If several modes are set, the strictest wins. */
     set_level(request, TOPOLOGY_REQUIRED, decode_atom(owner, json, "required"));
     set_level(request, TOPOLOGY_PREFERRED, decode_atom(owner, json, "preferred"));
     if (request->mode == TOPOLOGY_UNSET && json_member(json, "unconstrained")) {

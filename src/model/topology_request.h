@@ -1,4 +1,4 @@
-/* topology_request.h: the parts of a topology request's life that only pod sets see. */
+/* topology_request.h: decoding and interning a pod set's topologyRequest. */
 #pragma once
 
 #include "usher/model/pod_sets.h"

@@ -25,7 +25,7 @@ validate_quantity(const struct field *field, quantity_t *quantity)
     return true;
 }
 
-/* The entries of a comma-separated list.  It stops at one more than MAX_GATES. */
+/* The names in admission-gated-by.  Splitting stops after MAX_GATES + 1 of them. */
 struct admission_gates {
     char *text;
     const char *names[MAX_GATES + 1];

@@ -229,7 +229,7 @@ name_is_subdomain(const char *text, size_t length)
     return length > 0 && length <= MAX_SUBDOMAIN_LENGTH;
 }
 
-/* A label's value, and the part of its key that follows the slash. */
+/* Whether 'text' is valid as a label's value, or as the part of a key after the slash. */
 static bool
 is_short_name(const char *text)
 {

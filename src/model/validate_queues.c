@@ -62,7 +62,7 @@ check_quota(const struct tree_member_check *member, const struct field *quota)
 
     bool has_nominal = validate_quantity(&nominal_field, &nominal);
     check_limit(member, &borrowing_field, &borrowing);
-    /* A cohort lends its members' quota as well as its own. */
+    /* A Cohort lends its members' quota as well as its own, so its limit may exceed its own. */
     if (check_limit(member, &lending_field, &lending) && has_nominal && lending > nominal &&
         !member->is_cohort) {
         field_fail(&lending_field, FIELD_INVALID, "must be less than or equal to the nominalQuota");

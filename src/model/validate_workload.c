@@ -6,8 +6,8 @@
 
 #define MAX_CHECKS 8
 
-/* The element of 'list' that has the same name as 'item', or NULL.  No list that is searched can
- * be stored with more than MAX_POD_SETS elements. */
+/* Returns the element of 'list' with the same name as 'item', or NULL.  The search stops after
+ * MAX_POD_SETS elements, because the CRD allows none of these lists more. */
 static const cJSON *
 find_by_same_name(const cJSON *list, const cJSON *item)
 {
@@ -229,8 +229,8 @@ normal_form(const cJSON *json)
     return form;
 }
 
-/* Records an error unless 'field' means the same as 'old', once 'strip', if not NULL, has taken
- * from both what may change. */
+/* Records an error unless 'field' means the same as 'old'.  'strip', if not NULL, first removes
+ * from both the members that may change. */
 static void
 check_frozen(const struct field *field, const cJSON *old, void (*strip)(cJSON *), const char *when)
 {

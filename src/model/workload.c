@@ -147,7 +147,7 @@ decode_status(struct workload *workload, const cJSON *status)
 const struct workload *
 workload_decode(const cJSON *object)
 {
-    /* Its conditions follow it in the same block. */
+    /* The conditions follow the struct in the same allocation. */
     const cJSON *conditions = decode_array(object, "status.conditions");
     size_t size = sizeof(struct workload) + json_count(conditions) * sizeof(struct condition);
     struct workload *workload = rc_new(size);

@@ -1,10 +1,10 @@
-/* job_patch.h: the patches that start and stop a job.
+/* job_patch.h: the patches that unsuspend (start) and suspend (stop) a job.
  *
- * Each is a JSON Patch that tests the job's UID and generation.  Its version would not do: that
- * races with the status writes of the job's own controller.
+ * Each is a JSON Patch that tests the job's UID and generation.  It does not test the
+ * resourceVersion, because that races with the status writes of the job's own controller.
  *
  * A start records what it adds to a template in that template's annotation usher/added, and a stop
- * takes away just that.  So neither loses anything of the user's, even without a Workload. */
+ * removes exactly that.  So neither loses anything that the user wrote, even without a Workload. */
 #pragma once
 
 #include "usher/base/table.h"
@@ -15,37 +15,40 @@ struct job_patch {
     const char *subresource; /* "status" or NULL. */
 };
 
-/* Composes the next write towards running under the admission of 'workload': its flavors' node
- * labels and tolerations, the labels, annotations and gates of a started job, its checks'
- * podSetUpdates, and a partial admission's count.  'flavors' is keyed by (NULL, name) and has all
- * that the admission names.  Returns NULL; or, if the template contradicts what must be added, a
- * message that the caller frees.  A job that is left suspended by this write needs another. */
+/* Composes the next write towards running 'job' under the admission of 'workload'.  The write adds
+ * the flavors' node labels and tolerations, the marks of a started job, the admission checks'
+ * podSetUpdates, and a partial admission's count.  'flavors' is keyed by (NULL, name) and has every
+ * flavor that the admission names.  Returns NULL, or, if a template contradicts what must be added,
+ * a message that the caller frees.  If the write leaves the job suspended, call this again
+ * afterwards. */
 char *job_start_patch(const struct job *job, const struct workload *workload,
                       const struct table *flavors, struct job_patch *patch);
 
-/* The same for the one template at 'index' of a child, which stands for 'pod_set' of 'workload'. */
+/* As job_start_patch(), for a child job whose template 'index' is 'pod_set' of 'workload'. */
 char *job_start_template_patch(const struct job *job, size_t index, atom_t pod_set,
                                const struct workload *workload, const struct table *flavors,
                                struct job_patch *patch);
 
-/* The same for a suspended Job, which its owner's controller is left to resume. */
+/* As job_start_template_patch(), but leaves the child Job for its owner's controller to resume. */
 char *job_prepare_child_patch(const struct job *job, atom_t pod_set,
                               const struct workload *workload, const struct table *flavors,
                               struct job_patch *patch);
 
-/* Whether 'job' is suspended, and carries nothing from an earlier start.  It may still be active.
- * Quick: it parses nothing. */
+/* Whether 'job' is suspended and carries nothing from an earlier start.  It may still have pods.
+ * This parses no JSON, so it is cheap. */
 bool job_is_stopped(const struct job *job);
 
-/* Composes the next write towards that, for a job that is not stopped.  The first only suspends a
- * started job, and the last restores its templates; between them a batch Job loses its start time.
- * Each leaves a state from which the rest can be worked out.  'original' is its
- * Workload's pod sets, or NULL if that is gone; it matters only for a job that Kueue started. */
+/* Composes the next write towards job_is_stopped(), which must be false.  The first write only
+ * suspends a started job, and the last restores its templates; between them a batch Job loses its
+ * start time.  Each write leaves a state from which the next can be worked out.  'original' is the
+ * pod sets of the job's Workload, or NULL if that is gone.  It matters only for a job that Kueue
+ * started. */
 void job_stop_patch(const struct job *job, const struct pod_sets *original,
                     struct job_patch *patch);
 
-/* Composes the write that only suspends a job, for one whose templates are its owner's business. */
+/* Composes a write that suspends 'job' and leaves its templates alone, as for a child job. */
 void job_suspend_patch(const struct job *job, struct job_patch *patch);
 
-/* Composes the write that makes the controller of a job that 'ignores_suspend' remove its pods. */
+/* For a job with 'ignores_suspend', composes the write that makes its controller remove the
+ * pods. */
 void job_force_stop_patch(const struct job *job, struct job_patch *patch);

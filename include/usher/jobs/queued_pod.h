@@ -25,7 +25,7 @@
 #define ANNOTATION_GROUP_WORKLOAD KUEUE_GROUP "/is-group-workload"
 #define POD_TERMINATION_TARGET "TerminationTarget"
 
-/* Only their names are set.  The second is no kind of the API: its name is for people. */
+/* Only the names are set. "PodGroup" is not a kind of the API, and appears only in messages. */
 extern const struct job_kind pod_kind, pod_group_kind;
 
 static inline bool
@@ -34,13 +34,13 @@ job_is_of_pods(const struct job *job)
     return job && (job->kind == &pod_kind || job->kind == &pod_group_kind);
 }
 
-/* Whether "pod" is enabled, or a kind that queues its pods through it. */
+/* Whether the framework "pod" is enabled, or a serving kind, which is queued through its pods. */
 bool pods_are_queued(const struct config *config);
 
 /* Immutable and counted. */
 struct queued_pod {
-    /* The pod as a job: suspended while it has the admission gate, and with one pod set, which is
-     * named for its role in a group and "main" otherwise. */
+    /* The pod as a job, which is suspended while the pod has the admission gate.  Its one pod set
+     * is named for the pod's role in a group, or "main" for a plain Pod. */
     struct job job;
     const struct pod_usage *usage;
 
@@ -48,12 +48,12 @@ struct queued_pod {
     int32_t total; /* The size of its group, or 1. */
     bool group_is_label, fast_admission, serving, unretriable;
 
-    bool managed; /* It has been gated, and is not waiting for its parent to name a group. */
-    bool of_serving_owner; /* It is from the template of a Deployment or the like. */
-    bool has_finalizer;    /* Usher's. */
+    bool managed;          /* Has been gated, and is not waiting for its owner to name a group. */
+    bool of_serving_owner; /* Is from a marked template of a serving owner. */
+    bool has_finalizer;    /* Has FINALIZER_MANAGED. */
     bool has_topology_gate, has_conditions, bound;
-    bool termination_target; /* It has the condition TerminationTarget. */
-    usec_t killed_at;        /* If it is being deleted, when its grace period is over. */
+    bool termination_target; /* Has the condition TerminationTarget. */
+    usec_t killed_at;        /* As pod_read_killed_at(). */
 };
 
 const struct queued_pod *queued_pod_decode(const cJSON *object);
@@ -64,44 +64,45 @@ queued_pod_set(const struct queued_pod *pod)
     return &pod->job.pod_sets->items[0];
 }
 
-/* Whether 'other' is no more of anything than 'usage'. */
+/* Whether 'usage' has at least as much of every resource as 'other'. */
 bool pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other);
 
-/* Composes the JSON Patch that adds what job_start_patch() does and lifts the admission gate, in
- * this version of the pod and no other.  The topology gate goes too, unless there is a placement.
- * Returns NULL; or, with no patch, a message that the caller frees. */
+/* Composes the JSON Patch that adds what job_start_patch() does and removes the admission gate.
+ * The patch applies only to this resourceVersion of the pod.  It removes the topology gate too,
+ * unless the pod set has a placement.  Returns NULL, or a message that the caller frees, and then
+ * no patch. */
 char *queued_pod_start_patch(const struct queued_pod *pod, const struct workload *workload,
                              const struct table *flavors, cJSON **patch);
 
-/* Like pods, and one of them, which was decoded from 'object'. */
+/* 'count' like pods of a group.  'pod' is one of them, and was decoded from 'object'. */
 struct pod_role {
     const struct queued_pod *pod;
     const cJSON *object;
     int32_t count;
 };
 
-/* As job_compose_workload(), for a 'job' that stands for 1 to MAX_POD_SETS roles, and whose own pod
- * sets are ignored.  A group's Workload has no owners yet. */
+/* As job_compose_workload(), but the pod sets come from 1 to MAX_POD_SETS 'roles' and not from
+ * 'job'.  The Workload of a group is returned without owner references. */
 cJSON *pods_compose_workload(const struct job *job, const struct pod_role *roles, size_t n,
                              const struct config *config);
 
 /* The rest takes any JSON as a pod. */
 
-/* Its group's name, or NULL. */
+/* Returns the name of the pod's group, or NULL. */
 const char *pod_group_name(const cJSON *object);
 
-/* Whether it was made from a template that Usher started, so that a job's quota covers it. */
+/* Whether the pod is from a template of a job that Usher started, so that job's quota covers it. */
 bool pod_is_of_started_job(const cJSON *object);
 
-/* Gives a new pod what queues it: the gates, the finalizer, its role and the label by which Usher
- * watches it.  A second call changes nothing. */
+/* Gives a new pod the gates, the finalizer, its role and LABEL_MANAGED, by which Usher watches the
+ * pod.  A second call changes nothing. */
 void pod_make_managed(cJSON *object, bool topology_aware);
 
-/* As job_validate(), for a pod that is enlisted. */
+/* As job_validate(), for a pod that pod_make_managed() has been applied to. */
 void pod_validate(const cJSON *object, const cJSON *old, const struct job_context *context,
                   struct field_errors *errors);
 
-/* The rule for an update of a pod that is not: it is too late to queue it. */
+/* Checks an update of a pod that is not queued: it cannot gain a queue after its creation. */
 void pod_validate_unqueued(const cJSON *object, const cJSON *old, struct field_errors *errors);
 
 bool pod_has_gate(const cJSON *object, const char *gate);

@@ -1,9 +1,10 @@
-/* serving_owner.h: the kinds that have no suspend field, and are queued through their pods.  No
- * I/O.
+/* serving_owner.h: Deployments, StatefulSets and LeaderWorkerSets.  No I/O.
  *
- * The webhook marks their pod templates, so that each pod is gated as it is created.  A
- * Deployment's pods are then plain Pods.  A StatefulSet's are one group, and each replica of a
- * LeaderWorkerSet is one; the Workload of such a group is made from the parent, not from pods. */
+ * These "serving owners" have no suspend field, so they are queued through their pods.  The webhook
+ * marks their pod templates with ANNOTATION_SUSPENDING_PARENT, so that each pod is gated as it is
+ * created.  A Deployment's pods are then queued as plain Pods.  A StatefulSet's pods are one pod
+ * group, and so is each replica of a LeaderWorkerSet.  The Workload of such a group is made from
+ * the owner's templates, not from the pods. */
 #pragma once
 
 #include "usher/jobs/queued_pod.h"
@@ -21,7 +22,7 @@ enum serving_kind_id {
     N_SERVING_KINDS,
 };
 
-/* They have their names, 'built_in' and 'templates'. */
+/* Only the names, 'built_in' and 'templates' are set. */
 extern const struct job_kind serving_kinds[N_SERVING_KINDS];
 
 static inline bool
@@ -30,105 +31,107 @@ serving_kind_is(const struct job_kind *kind, enum serving_kind_id id)
     return kind == &serving_kinds[id];
 }
 
-/* The kind of an API object, or NULL. */
+/* Returns the entry of 'serving_kinds' for an API object, or NULL. */
 const struct job_kind *serving_kind_of(const cJSON *object);
 
 /* Immutable and counted. */
 struct serving_owner {
-    /* Its pod sets are those of one group.  If it is 'ignored', it has only its metadata. */
+    /* Has the pod sets of one group.  If 'job.ignored' is set, only 'job.meta' may be valid. */
     struct job job;
     int32_t n_groups;     /* 0 for a Deployment. */
-    bool scaled_to_zero;  /* A StatefulSet, which keeps its Workload meanwhile. */
-    atom_t workload_text; /* The text of a group's Workload, unless it has no groups or an error. */
+    bool scaled_to_zero;  /* A StatefulSet with no replicas.  It keeps its Workload. */
+    atom_t workload_text; /* A group's Workload as JSON.  NULL with no groups or an error. */
 
-    /* Even if it is 'ignored'. */
-    bool labelled;      /* It has a queue label, and is no part of a LeaderWorkerSet. */
+    /* 'labelled' and 'marked' are valid even if 'job.ignored' is set. */
+    bool labelled;      /* Has a queue label, and is no child of a LeaderWorkerSet. */
     bool marked;        /* As serving_owner_is_marked(). */
-    atom_t selector;    /* Of labels that its pods and their controllers have, or NULL. */
-    int32_t n_outdated; /* A Deployment's pods that are from another template than its own. */
+    atom_t selector;    /* A label selector for its pods and their controllers, or NULL. */
+    int32_t n_outdated; /* How many of a Deployment's pods are from an older template. */
 };
 
 const struct serving_owner *serving_owner_decode(const struct job_kind *kind, const cJSON *object,
                                                  const struct config *config);
 
-/* Whether they call for the same Workloads.  Most changes of status leave that so. */
+/* Whether 'a' and 'b' need the same Workloads.  Most changes of status make no difference. */
 bool serving_owner_equal(const struct serving_owner *a, const struct serving_owner *b);
 
-/* The name of a group's Workload, which the caller frees.  The second is the name that a
- * StatefulSet's had in older versions of Kueue. */
+/* Both return the name of a group's Workload, which the caller frees.  The "old" name is the one
+ * that older versions of Kueue gave a StatefulSet's Workload. */
 char *serving_owner_workload_name(const struct serving_owner *owner, int32_t index,
                                   const struct config *config);
 char *serving_owner_old_workload_name(const struct serving_owner *owner,
                                       const struct config *config);
 
-/* As job_compose_workload(), but for its name.  'parent' has a draft. */
+/* As job_compose_workload(), but the caller sets the name.  'owner->workload_text' must be set. */
 cJSON *serving_owner_compose_workload(const struct serving_owner *owner, int32_t index);
 
-/* Text that tells one group of a parent from any other in the namespace, but not from that of an
- * earlier parent of the same name.  The caller frees it.  The second reads it from the annotations
- * of a Workload, or returns NULL. */
+/* Both return "<kind>/<name>/<index>", which the caller frees.  This key identifies a group within
+ * its namespace, but is the same for an earlier owner of the same name.  The second function reads
+ * the key from a Workload's annotations, and returns NULL if they have none. */
 char *serving_group_key(const struct serving_owner *owner, int32_t index);
 char *serving_group_key_of_workload(const cJSON *workload);
 
-/* Whether the Workload has the pods of one group, and charges no less for each than its template
- * asks.  Their images may differ. */
+/* Whether 'workload' has the pod sets and counts of one group, and charges no less for each pod
+ * than the owner's template asks.  Images may differ. */
 bool serving_owner_fits(const struct serving_owner *owner, const struct workload *workload);
 
-/* Returns the name that the Deployment of a pod has, which the caller frees, or NULL. */
+/* Returns the name of the pod's Deployment, which the caller frees, or NULL. */
 char *queued_pod_deployment_name(const struct queued_pod *pod);
 
 /* The rest is for the webhooks, and takes any JSON. */
 
-/* Whether it is one of the StatefulSets or Deployments that a LeaderWorkerSet is made of. */
+/* Whether 'object' is a StatefulSet or Deployment that belongs to a LeaderWorkerSet. */
 bool is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object);
 
-/* Whether all its templates make pods that are gated. */
+/* Whether every template of 'object' has the mark that gets its pods gated. */
 bool serving_owner_is_marked(const struct job_kind *kind, const cJSON *object);
 
-/* Sees to that.  'old' is the stored object, or NULL. */
+/* Marks every template of 'object'.  'old' is the stored object for an update, or NULL. */
 void serving_owner_mark(const struct job_kind *kind, cJSON *object, const cJSON *old,
                         const struct job_context *context);
 
-/* A merge patch for a dry run, after which the parent is marked only if the webhook marks it. */
+/* Returns a merge patch for a dry run that tests the webhook.  The patch spoils a template's mark,
+ * so the result is marked only if the webhook ran. */
 cJSON *serving_owner_probe_patch(const struct serving_owner *owner);
 
-/* JSON Patches that give 'parent', or one of its ReplicaSets, the marks that 'marked' has.  That is
- * the result of the dry run. */
+/* Both return a JSON Patch that copies the marks of 'marked', the result of that dry run, to
+ * 'owner' or to one of its ReplicaSets. */
 cJSON *serving_owner_mark_patch(const struct serving_owner *owner, const cJSON *marked);
 cJSON *serving_owner_replica_set_patch(const cJSON *marked, const cJSON *replica_set);
 
 /* The owner reference of any object's controller, or NULL. */
 const cJSON *object_controller(const cJSON *object);
 
-/* Returns the name of the object of 'kind' that a pod seems to be of, which the caller frees; or
- * NULL. */
+/* Returns the name of the owner of 'kind' that the pod's controller and labels point to, or NULL.
+ * The caller frees it. */
 char *serving_owner_name_in_pod(const struct job_kind *kind, const cJSON *pod);
 
-/* Whether a pod has no gate, is not followed as a queued pod, and is neither over nor deleted. */
+/* Whether 'pod' runs outside the queue: it is live, not being deleted, has no admission gate, and
+ * is not a managed queued pod. */
 bool pod_runs_unqueued(const cJSON *pod);
 
 /* As job_validate(). */
 void serving_owner_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
                             const struct job_context *context, struct field_errors *errors);
 
-/* The rule for the replicas of a queued StatefulSet, which may also be a Scale. */
+/* Checks a change to the replicas of a queued StatefulSet.  The objects may also be Scales. */
 void serving_owner_validate_scaling(const cJSON *object, const cJSON *old,
                                     struct field_errors *errors);
 
-/* What a new pod says of its parent.  The strings are the pod's. */
+/* The serving owner that a new pod names.  The strings point into the pod's JSON. */
 struct serving_owner_link {
     const struct job_kind *kind;
-    const char *name; /* NULL if it does not say. */
-    const char *uid;  /* Likewise. */
-    int32_t index;    /* Of its group, or -1. */
+    const char *name; /* NULL if the pod does not say. */
+    const char *uid;  /* NULL if the pod does not say. */
+    int32_t index;    /* The index of the pod's group, or -1. */
 };
 
-/* Returns false unless the pod is from a marked template of a kind that has groups. */
+/* Returns false unless the pod is from a marked template of a StatefulSet or LeaderWorkerSet. */
 bool serving_owner_link_read(const cJSON *pod, struct serving_owner_link *link);
 
-/* Reads the link to a parent of 'kind', which has groups, whether or not the pod is marked. */
+/* Reads the link to an owner of 'kind', which has groups, whether or not the pod is marked. */
 void serving_owner_link_read_as(const struct job_kind *kind, const cJSON *pod,
                                 struct serving_owner_link *link);
 
-/* Makes a new pod a member of the parent's group, whose Workload is named 'workload'. */
+/* Makes a new pod a member of the group of 'owner' whose Workload is named 'workload'. */
 void serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload, cJSON *pod);

@@ -6,18 +6,18 @@
 
 /* What the rules depend on, outside the job. */
 struct job_context {
-    bool topology_aware;     /* The gate TopologyAwareScheduling. */
-    bool has_default_queue;  /* Its namespace has a LocalQueue named "default". */
-    bool manages_unlabelled; /* In its namespace, jobs without a queue label are managed too. */
+    bool topology_aware;     /* The feature gate TopologyAwareScheduling. */
+    bool has_default_queue;  /* The job's namespace has a LocalQueue "default". */
+    bool manages_unlabelled; /* That namespace queues jobs without a queue label too. */
 };
 
-/* Takes any JSON as 'object', and as 'old' the stored job for an update or NULL, and fills
- * 'errors', which is empty.  An update of a managed job is not blamed for what was wrong before. */
+/* Takes any JSON as 'object', and as 'old' the stored job for an update or NULL.  Fills 'errors',
+ * which is empty.  An update of a managed job is not refused for errors that 'old' had too. */
 void job_validate(const struct job_kind *kind, const cJSON *object, const cJSON *old,
                   const struct job_context *context, struct field_errors *errors);
 
-/* The one rule for an update that holds before a job is managed, too: it cannot choose its own
- * place in the queue. */
+/* Refuses an update that sets usher/queued-at, since a job cannot choose its own place in the
+ * queue.  This is the only rule that also applies to a job that is not managed yet. */
 void job_validate_queued_at(const cJSON *object, const cJSON *old, struct field_errors *errors);
 
 /* Refuses to queue 'object', which has the group and name of 'kind' but another version. */

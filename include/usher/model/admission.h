@@ -13,20 +13,20 @@ struct placement {
 
 struct grant {
     atom_t resource, flavor;
-    int64_t amount; /* For the whole pod set. */
+    int64_t amount; /* The total for all pods of the pod set. */
 };
 
 struct assignment {
     atom_t pod_set;
-    int32_t count;             /* -1 if a stored one leaves it out: then it is the pod set's. */
-    SPAN(struct grant) grants; /* Sorted by resource name. */
+    int32_t count;                     /* -1 if omitted, which means the pod set's count. */
+    SPAN(struct grant) grants;         /* Sorted by resource name. */
     const struct placement *placement; /* NULL without topology. */
 };
 
 struct admission {
     atom_t cluster_queue;
     SPAN(struct assignment) assignments;
-    atom_t error; /* What could not be read of a stored one. */
+    atom_t error; /* What was wrong with the stored admission, or NULL. */
 };
 
 /* To and from a Workload's status.admission.  Decoding NULL gives NULL. */
@@ -39,7 +39,7 @@ bool admission_has_flavor(const struct admission *admission, atom_t flavor);
 const struct assignment *admission_find(const struct admission *admission, atom_t pod_set);
 const struct grant *assignment_find(const struct assignment *assignment, atom_t resource);
 
-/* What a workload's pods ask beyond its charge, by flavor and resource.  Shared by value. */
+/* How much a workload's pods request beyond its charge, by flavor and resource.  Interned. */
 struct excess {
     const struct grant *items;
     size_t n;
@@ -50,12 +50,12 @@ const struct excess *excess_create(const struct grant *sums, size_t n);
 
 /* What is kept for a preemptor while its victims stop. */
 struct claim {
-    const struct admission *admission; /* What it will get. */
+    const struct admission *admission; /* The admission that the preemptor will get. */
     atom_span victims;                 /* As "<namespace>/<name>" of their Workloads. */
     usec_t expires;
 };
 
-/* To and from the versioned, size-bounded text of usher/claim.  Decoding gives NULL for NULL and
- * for text that it does not understand.  The caller frees the encoded text. */
+/* To and from the versioned, size-bounded text of usher/claim.  claim_decode() returns NULL for
+ * NULL and for text that it does not understand.  The caller frees the encoded text. */
 const struct claim *claim_decode(const char *text);
 char *claim_encode(const struct claim *claim);

@@ -19,7 +19,7 @@ struct resource_rules {
 struct history_policy {
     usec_t window;    /* 0 if history is off. */
     usec_t half_life; /* 0 for none. */
-    usec_t interval;  /* Between updates of the weights, and between writes. */
+    usec_t interval;  /* How often the weights are updated and stored. */
     double strength;
 };
 
@@ -51,7 +51,7 @@ struct pods_ready_policy {
 
 struct ignored_pods {
     atom_t namespace;         /* NULL for any. */
-    struct selector selector; /* An absent one is stored as one that matches all. */
+    struct selector selector; /* Matches all pods if the file gives none. */
 };
 
 struct listen_address {
@@ -66,8 +66,8 @@ struct config {
 
     bool manage_unlabelled_jobs;
     struct selector managed_namespaces;
-    atom_span frameworks; /* Like "batch/job".  Those of 'kinds' are among them. */
-    atom_span kinds;      /* The rows of integrations.kinds, as JSON. */
+    atom_span frameworks; /* Like "batch/job".  Includes the frameworks of 'kinds'. */
+    atom_span kinds;      /* The definitions in integrations.kinds, as JSON. */
     atom_span label_keys_to_copy;
 
     struct resource_rules resources;
@@ -101,8 +101,8 @@ struct config {
         struct listen_address address;
         bool resources; /* enableClusterQueueResources. */
         bool local_queues;
-        struct selector local_queue_selector; /* An absent one selects all. */
-        bool cohorts, creation_latency;       /* Their gates. */
+        struct selector local_queue_selector; /* If absent, all are selected. */
+        bool cohorts, creation_latency;       /* From their feature gates. */
     } metrics;
 
     /* queueVisibility. */
@@ -125,5 +125,5 @@ bool config_has_framework(const struct config *config, const char *framework);
 /* Whether Kueue can queue the kind with this name, whether or not Usher can. */
 bool config_is_known_framework(const char *name);
 
-/* A kind's name in integrations.frameworks, which the caller frees. */
+/* Returns a kind's name in integrations.frameworks, which the caller frees. */
 char *config_framework_name(const char *api_version, const char *kind);

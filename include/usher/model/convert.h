@@ -10,6 +10,6 @@
 
 #define KUEUE_OLD_API_VERSION KUEUE_GROUP "/v1beta1"
 
-/* Changes 'object', which may be partial or invalid, to 'api_version'.  Returns NULL, or why that
- * cannot be done, and then leaves it half converted.  Going to v1beta1 from v1beta2 never fails. */
+/* Converts 'object', which may be partial or invalid, to 'api_version'.  Returns NULL, or an error
+ * message, and then leaves 'object' half converted.  Converting to v1beta1 never fails. */
 const char *convert_object(cJSON *object, const char *api_version);

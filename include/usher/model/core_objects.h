@@ -1,4 +1,4 @@
-/* core_objects.h: Kubernetes' own objects, as far as admission depends on them. */
+/* core_objects.h: what admission needs of Namespaces, LimitRanges, RuntimeClasses and Nodes. */
 #pragma once
 
 #include "usher/model/pod_spec.h"
@@ -11,7 +11,7 @@ struct namespace_info {
 struct limit_range_item {
     bool for_pod; /* Otherwise for containers; items of other types are left out. */
     quantity_span min, max, default_limits, default_requests;
-    quantity_span max_ratios; /* Of limit to request. */
+    quantity_span max_ratios; /* maxLimitRequestRatio. */
 };
 
 struct limit_range {
@@ -33,7 +33,7 @@ struct node {
     amount_span allocatable;
     bool cordoned;
     bool ready;
-    bool reports_readiness; /* It has a Ready condition at all. */
+    bool reports_readiness; /* The node has a Ready condition, true or not. */
 };
 
 const struct namespace_info *namespace_decode(const cJSON *object);
@@ -41,5 +41,5 @@ const struct limit_range *limit_range_decode(const cJSON *object);
 const struct runtime_class *runtime_class_decode(const cJSON *object);
 const struct node *node_decode(const cJSON *object);
 
-/* Whether two versions of a node differ in nothing above but 'meta', as after a heartbeat. */
+/* Whether two versions of a node differ only in 'meta', as after a heartbeat. */
 bool node_equal(const struct node *a, const struct node *b);

@@ -16,11 +16,11 @@ struct pod_demand {
     const struct topology_request *topology;
 };
 
-/* Shared by value: workloads of one shape have the same pointer. */
+/* Interned: workloads of one shape have the same pointer. */
 struct demand {
     const struct pod_demand *items; /* One for each pod set, in order. */
     size_t n;
-    atom_t error; /* Why it cannot be admitted, as the whole message for its owner; or NULL. */
+    atom_t error; /* NULL, or the whole message on why it cannot be admitted. */
 };
 
 struct demand_context {
@@ -37,14 +37,14 @@ const struct demand *demand_compute(const struct pod_sets *sets,
                                     const reclaimable_span *reclaimable,
                                     const struct demand_context *context);
 
-/* What one pod takes, without "pods".  Shared by value. */
+/* What one pod takes, without "pods".  Interned. */
 struct pod_usage {
-    amount_span amounts; /* Of its node. */
+    amount_span amounts; /* What the pod takes of its node. */
     amount_span quota;   /* After exclusions and transformations. */
 };
 
-/* Counts a pod that exists.  During a resize in place it takes the larger of what it asks and what
- * the kubelet has given it, as it does for kube-scheduler.  'rules' may be NULL. */
+/* Counts a pod that exists.  During a resize in place, a pod takes the larger of its requests and
+ * what the kubelet has allocated, as in kube-scheduler.  'rules' may be NULL. */
 const struct pod_usage *pod_usage_decode(const cJSON *pod, const struct resource_rules *rules);
 
 /* Counts a template as it stands: no LimitRange, RuntimeClass or resource rule applies. */

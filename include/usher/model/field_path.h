@@ -1,13 +1,13 @@
-/* field_path.h: the way to a value, spelled as the API server spells it in errors.
+/* field_path.h: the path to a value, spelled as the API server spells it in errors.
  *
  * Steps are joined by dots.  An index, or a key that has dots itself, goes in brackets:
  * "spec.workers[0].template" or "metadata.labels[example.com/size]".  The step "*" stands for every
- * element of a list or value of a map.  "" is the value itself, and JSON null reads as absent. */
+ * element of a list or value of a map. "" is the value itself, and JSON null reads as absent. */
 #pragma once
 
 #include "usher/base/json.h"
 
-/* "" is not valid. */
+/* Whether 'path' is well formed.  The empty path is not. */
 bool field_path_is_valid(const char *path, bool allow_stars);
 
 /* The value at 'path', which has no "*".  NULL if there is none, or if 'path' is NULL. */

@@ -1,7 +1,8 @@
-/* intern.h: sharing objects by value.
+/* intern.h: keeps one copy of each value, so that equal objects have the same pointer.
  *
- * A key spells out a value: its type's name, then numbers and pointers.  A pointer may stand for
- * an atom or a shared object only if the keyed object keeps that alive. */
+ * The caller builds a key that spells out the value: its type's name, then numbers and pointers.  A
+ * key may contain a pointer to an atom or an interned object only if the keyed object keeps that
+ * alive. */
 #pragma once
 
 #include "usher/base/buf.h"

@@ -1,4 +1,4 @@
-/* labels.h: labels and what matches them; taints and what tolerates them. */
+/* labels.h: labels, label selectors, taints and tolerations. */
 #pragma once
 
 #include "usher/model/meta.h"
@@ -34,7 +34,7 @@ typedef SPAN(struct requirement) requirement_span;
 
 bool requirement_matches(const struct requirement *requirement, const label_span *labels);
 
-/* A label selector, with matchLabels as MATCH_IN.  An absent one matches nothing. */
+/* A label selector, with matchLabels as MATCH_IN.  An absent selector matches nothing. */
 struct selector {
     bool present;
     requirement_span requirements;

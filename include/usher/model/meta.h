@@ -1,9 +1,9 @@
-/* meta.h: what every object has.
+/* meta.h: the metadata and conditions that every object has.
  *
  * All model objects are immutable and reference-counted (base/rc.h), and their strings are atoms;
  * an absent or empty string is NULL.  Each X_decode() returns a new reference and never fails: an
- * object that cannot be used has 'meta.error' set, and whatever else could be read.  Functions
- * that take an 'owner' fill in a part of that object. */
+ * object that cannot be used has 'meta.error' set, and whatever else could be read.  A function
+ * that takes an 'owner' allocates its result inside that counted object, with which it is freed. */
 #pragma once
 
 #include "usher/base/json_fwd.h"
@@ -31,16 +31,16 @@ bool meta_has_finalizer(const struct meta *meta, const char *finalizer);
 const char *meta_label(const cJSON *object, const char *key);
 const char *meta_annotation(const cJSON *object, const char *key);
 
-/* An empty label counts here, so that a webhook can refuse it rather than ignore it. */
+/* Unlike meta_label(), this finds an empty label too, so that a webhook can refuse it. */
 bool meta_has_label(const cJSON *object, const char *key);
 
 /* Reads a boolean as Kubernetes spells one in a label or an annotation. */
 bool meta_parse_bool(const char *text, bool *value) MUST_USE;
 
-/* Reads a duration like "2h" as seconds, rounded up.  0 unless it is positive and fits. */
+/* Reads a duration like "2h" as seconds, rounded up.  Returns 0 unless it is positive and fits. */
 int32_t meta_parse_seconds(const char *text);
 
-/* Sets '*error', a part of 'owner', unless it is set already: the first error stands. */
+/* Sets '*error' to an atom of 'owner', unless it is set already: the first error is kept. */
 void error_set_once(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* An object's controller.  All NULL if it has none. */
@@ -68,5 +68,5 @@ typedef SPAN(struct condition) condition_span;
 void conditions_decode(void *owner, const cJSON *array, condition_span *conditions);
 const struct condition *condition_find(const condition_span *conditions, const char *type);
 
-/* The condition if it is there and True, else NULL. */
+/* Returns the condition if it exists and is True, or else NULL. */
 const struct condition *condition_if_true(const condition_span *conditions, const char *type);

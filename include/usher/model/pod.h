@@ -1,7 +1,7 @@
 /* pod.h: a Pod, as far as quota, topology and readiness depend on it.
  *
- * There can be very many, so unlike the other objects this one is a plain value that its holder
- * embeds, and it has no name.  What like pods have in common is shared. */
+ * There can be very many pods.  So, unlike the other objects, struct pod is a plain value that its
+ * holder embeds, and has no name.  What like pods have in common is interned. */
 #pragma once
 
 #include "usher/model/demand.h"
@@ -15,21 +15,21 @@ enum pod_phase {
     POD_FAILED,
 };
 
-/* What it takes to rank a pod that waits behind the topology gate, and to lift that.  Counted. */
+/* What is needed to rank a pod that has the topology gate, and to remove the gate.  Counted. */
 struct pod_gate {
     label_span labels;
-    int32_t index;        /* Among the pod's scheduling gates. */
-    int32_t index_offset; /* What to take from the pod's index label to get its rank. */
+    int32_t index;        /* Of the gate, in spec.schedulingGates. */
+    int32_t index_offset; /* The pod's rank is its index label minus this. */
 };
 
 struct pod {
     const struct pod_usage *usage;   /* NULL unless it is live. */
-    const label_span *node_selector; /* Likewise. */
+    const label_span *node_selector; /* NULL unless it is live. */
     const struct pod_gate *gate;     /* NULL unless it is live and has the topology gate. */
     atom_t node;                     /* NULL until it is bound. */
     atom_t pod_set;                  /* NULL if a start did not mark its template. */
-    usec_t killed_at; /* If it is being deleted, when its grace period is over; else 0. */
-    uint8_t phase;    /* An enum pod_phase. */
+    usec_t killed_at;                /* As pod_read_killed_at(). */
+    uint8_t phase;                   /* An enum pod_phase. */
     bool ready, unschedulable;
     bool ignored; /* topology.ignorePods says that it takes no room on its node. */
 };
@@ -38,12 +38,13 @@ void pod_init(struct pod *pod, const cJSON *object, const struct config *config)
 void pod_destroy(struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);
 
-/* What it takes of its node, or NULL if it is unbound, has ended or is ignored. */
+/* Returns what 'pod' takes of its node, or NULL if it is unbound, has ended or is ignored. */
 const struct pod_usage *pod_node_usage(const struct pod *pod);
 
-/* These read one fact of a pod's JSON. */
+/* These read a pod's JSON.  pod_read_killed_at() returns 0 unless the pod is being deleted, and
+ * otherwise the end of its grace period, plus POD_KILL_MARGIN if there is a grace period. */
 enum pod_phase pod_read_phase(const cJSON *object);
 usec_t pod_read_killed_at(const cJSON *object);
 
-/* The Workload that the marks of a start name, or NULL. */
+/* Returns the name of the Workload that a start marked the pod's template with, or NULL. */
 const char *pod_read_workload(const cJSON *object);

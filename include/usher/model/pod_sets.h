@@ -19,7 +19,7 @@ struct slice_layer {
     int32_t size;
 };
 
-/* Shared by value.  Explicit if it has a mode or a layer. */
+/* Interned.  A request is explicit if it has a mode or a slice layer. */
 struct topology_request {
     enum topology_mode mode;
     atom_t level; /* If required or preferred. */
@@ -30,12 +30,12 @@ struct topology_request {
     int32_t subgroup_count;
 };
 
-/* Reads the request in a pod template's annotations, leaving the fields about ranks alone.  Its
- * strings become atoms of 'owner'.  Returns NULL, or "<annotation>: <cause>" as another. */
+/* Reads the request in a pod template's annotations, but not the members about ranks.  The strings
+ * become atoms of 'owner'.  Returns NULL, or "<annotation>: <cause>" as such an atom. */
 atom_t topology_request_parse(void *owner, const cJSON *annotations,
                               struct topology_request *request);
 
-/* As a pod set's topologyRequest, or NULL if it is empty. */
+/* Returns 'request' as a pod set's topologyRequest, or NULL if it is empty. */
 cJSON *topology_request_encode(const struct topology_request *request);
 
 struct pod_set {
@@ -45,9 +45,9 @@ struct pod_set {
     const struct pod_spec *spec;
     const struct topology_request *topology; /* Never NULL. */
 
-    /* The template's text is not kept.  This hash of what its containers run and what the pod
-     * costs tells whether it changed.  It is blind to key order, the spelling of quantities, and
-     * whatever a schema fills in or prunes. */
+    /* The template's text is not kept, so this hash of what the containers run and what the pod
+     * costs tells whether the template changed.  It does not depend on key order, the spelling of
+     * quantities, or fields that a schema fills in or prunes. */
     uint64_t containers_hash;
 
     /* The fields that starting a job changes and stopping it restores, as JSON with sorted keys:
@@ -56,7 +56,7 @@ struct pod_set {
     atom_t overlay;
 };
 
-/* Shared by value, so that a waiting job and its Workload have the same one. */
+/* Interned, so that a waiting job and its Workload have the same one. */
 struct pod_sets {
     const struct pod_set *items;
     size_t n;
@@ -73,7 +73,7 @@ struct pod_set_source {
     struct topology_request topology;
 };
 
-/* The same, from templates that are somewhere else. */
+/* Makes pod sets from a job's templates. */
 const struct pod_sets *pod_sets_create(const struct pod_set_source *sources, size_t n);
 
 const struct pod_set *pod_sets_find(const struct pod_sets *sets, atom_t name);
@@ -81,7 +81,7 @@ const struct pod_set *pod_sets_find(const struct pod_sets *sets, atom_t name);
 /* Whether 'key' is one of the labels that an overlay leaves out. */
 bool pod_label_is_generated(const char *key);
 
-/* A copy of a pod template that a Workload can hold: no container sets a variable twice. */
+/* Copies a pod template for a Workload, keeping only the last setting of a repeated variable. */
 cJSON *pod_template_copy(const cJSON *template);
 
 /* Pods of a set that have finished and will not be replaced.  Sorted by name; no count is 0. */
@@ -92,8 +92,8 @@ struct reclaimable {
 
 typedef SPAN(struct reclaimable) reclaimable_span;
 
-/* Makes 'reclaimable' a part of 'owner' from 'n' entries in any order, with atoms that live as long
- * as 'owner'.  Those without a name or a positive count are dropped. */
+/* Fills in 'reclaimable', inside 'owner', from 'n' entries in any order, whose atoms must live as
+ * long as 'owner'.  Entries without a name or a positive count are dropped. */
 void reclaimable_init(void *owner, const struct reclaimable *entries, size_t n,
                       reclaimable_span *reclaimable);
 int32_t reclaimable_get(const reclaimable_span *reclaimable, atom_t pod_set);

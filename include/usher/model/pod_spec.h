@@ -1,4 +1,4 @@
-/* pod_spec.h: what of a pod decides where it can run and what it costs. */
+/* pod_spec.h: the fields of a pod that decide where it can run and what it costs. */
 #pragma once
 
 #include "usher/model/labels.h"
@@ -9,13 +9,13 @@ struct container_resources {
     bool sidecar; /* An init container with restartPolicy: Always. */
 };
 
-/* One of the alternatives of a required node affinity.  An empty one matches nothing. */
+/* One of the alternatives of a required node affinity.  An empty term matches nothing. */
 struct node_term {
     requirement_span labels;
     requirement_span fields; /* The only key is "metadata.name". */
 };
 
-/* Shared by value: specs that agree in all of this are one object, however many jobs use it. */
+/* Interned: specs that agree in all of this are one object, however many jobs use it. */
 struct pod_spec {
     SPAN(struct container_resources) containers, init_containers;
     const struct container_resources *pod_level; /* spec.resources, or NULL. */

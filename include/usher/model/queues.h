@@ -1,4 +1,4 @@
-/* queues.h: the objects with which an admin describes quota. */
+/* queues.h: ClusterQueues, Cohorts, LocalQueues, ResourceFlavors and an admin's other objects. */
 #pragma once
 
 #include "usher/model/labels.h"
@@ -20,11 +20,11 @@ struct topology {
 struct admission_check {
     struct meta meta;
     atom_t controller;
-    bool unsupported; /* Its controller is a part of Kueue, so nothing will ever answer it. */
+    bool unsupported; /* Its controller is a part of Kueue that Usher lacks. */
     bool active;
 };
 
-/* Takes the names of an orphaned check and of its controller. */
+/* Takes the names of an unsupported check and of its controller. */
 #define UNSUPPORTED_CHECK_FORMAT                                                                   \
     "AdmissionCheck %s needs the controller %s, which Usher does not implement"
 
@@ -73,7 +73,7 @@ enum preemption_policy {
 
 struct check_rule {
     atom_t check;
-    atom_span flavors; /* None means all. */
+    atom_span flavors; /* Empty means all flavors. */
 };
 
 struct cluster_queue {

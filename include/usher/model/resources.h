@@ -28,7 +28,7 @@ amount_add(int64_t a, int64_t b)
     return __builtin_add_overflow(a, b, &sum) ? (a > 0 ? AMOUNT_MAX : -AMOUNT_MAX) : sum;
 }
 
-/* Neither is negative. */
+/* Saturates at AMOUNT_MAX.  Neither argument may be negative. */
 static inline int64_t
 amount_multiply(int64_t amount, int64_t count)
 {
@@ -56,7 +56,7 @@ atom_t amounts_decode(void *owner, const cJSON *map, amount_span *amounts);
 int64_t amounts_get(const amount_span *amounts, atom_t resource); /* 0 if absent. */
 bool amounts_equal(const amount_span *a, const amount_span *b);
 
-/* For what must stay exact until it is summed or scaled.  Sorted by resource name. */
+/* A quantity that stays exact until it is summed or scaled.  Spans are sorted by resource name. */
 struct quantity_entry {
     atom_t resource;
     quantity_t value;

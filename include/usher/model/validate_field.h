@@ -1,7 +1,7 @@
 /* validate_field.h: walking a JSON object and recording what is wrong with it.
  *
- * A 'struct field' is a value together with the way to it.  It points at its parent, so it lives
- * on the stack, and its path is spelled out only for an error. */
+ * A 'struct field' is a value together with its path.  It points at the field above it, so both
+ * live on the stack, and the path is spelled out only for an error. */
 #pragma once
 
 #include "usher/base/json.h"
@@ -18,20 +18,20 @@ enum field_error_type {
 
 struct field_error {
     enum field_error_type type;
-    char *path;   /* Like "spec.podSets[0].count" or "metadata.labels[usher/hold]". */
-    char *value;  /* As JSON, cut if long.  NULL unless it is a scalar that the type shows. */
-    char *detail; /* May be empty. */
-    const cJSON *nearest; /* In the object: the value, or else the last one on the way to it. */
+    char *path;           /* Like "spec.podSets[0].count" or "metadata.labels[usher/hold]". */
+    char *value;          /* As JSON, cut if long.  NULL unless a scalar that 'type' shows. */
+    char *detail;         /* May be empty. */
+    const cJSON *nearest; /* The value, or else its nearest ancestor in the object. */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is an empty list. */
 struct field_errors {
     VEC(struct field_error) list;
 };
 
 void field_errors_destroy(struct field_errors *errors);
 
-/* Both write as the API server does.  A long list is cut. */
+/* Both word errors as the API server does.  A long list is cut. */
 void field_error_format(const struct field_error *error, struct buf *out);
 void field_errors_format(const struct field_errors *errors, struct buf *out);
 
@@ -56,8 +56,8 @@ struct field field_key(const struct field *map, const char *key);
 struct field field_first(const struct field *container);
 void field_next(struct field *item);
 
-/* Runs 'check' on 'object'.  Unless 'old' is NULL, the errors that it has too are then dropped, so
- * that an object which is already invalid can still be repaired in steps, or deleted. */
+/* Runs 'check' on 'object'.  If 'old' is not NULL, drops the errors that 'old' has too, so that an
+ * object which is already invalid can still be repaired in steps, or deleted. */
 typedef void field_check_fn(const struct field *root, const void *aux);
 void field_validate(const cJSON *object, const cJSON *old, field_check_fn *check, const void *aux,
                     struct field_errors *errors);
@@ -70,16 +70,16 @@ void field_print_path(const struct field *field, struct buf *out);
 void field_fail(const struct field *field, enum field_error_type type, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Each check lets an absent field pass, records an error unless it passes, and returns whether it
- * did. */
+/* Each check records an error if the field is invalid, and returns whether it is valid.  An absent
+ * field is valid. */
 bool field_check_length(const struct field *list, size_t limit);
 bool field_check_subdomain(const struct field *field);
 bool field_check_qualified_name(const struct field *field); /* Such as the key of a label. */
 bool field_check_label_value(const struct field *field);
-bool field_check_true_or_false(const struct field *field); /* The two strings. */
+bool field_check_true_or_false(const struct field *field); /* As strings. */
 void field_check_labels(const struct field *map);
 void field_check_annotations(const struct field *map);
-void field_check_tolerations(const struct field *list); /* What a CRD cannot. */
+void field_check_tolerations(const struct field *list); /* Only keys and values. */
 
 /* Records an error unless 'field' has the value 'old', which is NULL for none. */
 void field_check_unchanged(const struct field *field, const cJSON *old, const char *detail);

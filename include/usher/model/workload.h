@@ -12,11 +12,13 @@
 #define WORKLOAD_REQUEUED "Requeued"
 #define WORKLOAD_DEACTIVATION_TARGET "DeactivationTarget"
 #define WORKLOAD_FINISHED "Finished"
-#define WORKLOAD_TIME_LIMIT                                                                        \
-    "TimeLimit"                /* Usher's own: its message is the limit that a queue gave. */
-#define WORKLOAD_STATE "State" /* Usher's own: its reason is the state in a word. */
 
-/* The reason of an eviction for which Usher itself deactivated a Workload, and two of its ends. */
+/* Usher's own.  TimeLimit's message is the limit that a queue gave, and State's reason is the
+ * state in a word. */
+#define WORKLOAD_TIME_LIMIT "TimeLimit"
+#define WORKLOAD_STATE "State"
+
+/* When Usher itself deactivates a Workload, the eviction's reason is this prefix and a cause. */
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
 #define CAUSE_TIME_LIMIT "MaximumExecutionTimeExceeded"
 #define CAUSE_RETRY_LIMIT "RequeuingLimitExceeded"
@@ -55,7 +57,7 @@ struct eviction_count {
     int32_t count;
 };
 
-/* What most Workloads lack.  Those share an empty one. */
+/* Members that most Workloads lack.  Those Workloads share one empty struct, to save memory. */
 struct workload_extras {
     atom_t gated_by;
     atom_t claim_text; /* usher/claim. */
@@ -75,12 +77,12 @@ struct workload {
     struct meta meta;
     struct owner_ref owner;
     const struct workload_extras *extras;
-    atom_t job_uid;           /* From the label. */
+    atom_t job_uid;           /* From LABEL_JOB_UID. */
     usec_t queued_at;         /* From usher/queued-at, or 0. */
-    atom_t class_value;       /* usher/class-value: what its priority class gave it last. */
+    atom_t class_value;       /* usher/class-value: the last value that its priority class gave. */
     int32_t expected_seconds; /* usher/expected-runtime, or 0. */
     bool held;                /* usher/hold: it is inactive because its job asked for that. */
-    bool has_owners;          /* Of any sort, not only a controller. */
+    bool has_owners;          /* Has any owner reference, a controller or not. */
 
     /* spec */
     atom_t queue_name;
@@ -97,12 +99,14 @@ struct workload {
 
 const struct workload *workload_decode(const cJSON *object);
 
-/* When it was queued, or last requeued. */
+/* Returns when 'workload' was queued, or last requeued. */
 usec_t workload_waits_since(const struct workload *workload);
 
-/* Whether it is inactive because it reached its time limit or its retry limit, and is not held.
- * Unlike an admin's or an admission check's decision, this is one that its job's owner may undo. */
+/* Whether 'workload' is inactive because it reached its time limit or its retry limit, and is not
+ * held.  The job's owner may undo such a deactivation, unlike an admin's or an admission
+ * check's. */
 bool workload_is_past_limit(const struct workload *workload);
 
-/* If its job ran until it succeeded or failed, stores when that run began and ended. */
+/* If the workload's job ran until it succeeded or failed, stores when that run began and ended, and
+ * returns true. */
 bool workload_last_run(const struct workload *workload, usec_t *start, usec_t *end);

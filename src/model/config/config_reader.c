@@ -24,7 +24,7 @@ config_print_word(const char *word, struct buf *out)
     free(cut);
 }
 
-/* Adds the way from 'from' down to 'target' to 'path', or returns false if there is none. */
+/* Appends the path from 'from' down to 'target' to 'path', or returns false if there is none. */
 static bool
 find_path(const cJSON *from, const cJSON *target, struct buf *path)
 {

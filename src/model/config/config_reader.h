@@ -1,20 +1,19 @@
-/* config_reader.h: what the parts of config_load() share.
+/* config_reader.h: what the files behind config_load() share.
  *
- * config_keys.c has a row for every key, with its type, default and place in struct config, and
- * config_gates.c one for every feature gate.  config_read_keys.c holds a file against the keys,
- * with the types of config_types.c.  config.c adds the rules that involve more than one value, and
- * config_kinds.c those for the kinds of job. */
+ * keys.c lists every key, with its type, default and place in struct config.  read_keys.c checks a
+ * file against that list, using the types of value_types.c.  load.c adds the rules that involve
+ * more than one value, integrations.c the kinds of job, and feature_gates.c the feature gates. */
 #pragma once
 
 #include "usher/base/json.h"
 #include "usher/model/config.h"
 
 enum key_flags {
-    KEY_LIST = 1 << 0, /* A list of values of the type.  A stored one is an atom_span. */
+    KEY_LIST = 1 << 0, /* A list of values of the type, stored as an atom_span. */
     KEY_MAP = 1 << 1,  /* A map from any keys to values of the type. */
     KEY_REQUIRED = 1 << 2,
-    KEY_V1BETA1 = 1 << 3,    /* Only in that version of the file. */
-    KEY_V1BETA2 = 1 << 4,    /* Likewise. */
+    KEY_V1BETA1 = 1 << 3,    /* Only in a v1beta1 file. */
+    KEY_V1BETA2 = 1 << 4,    /* Only in a v1beta2 file. */
     KEY_ZERO_UNSET = 1 << 5, /* Zero stands for the default, as "" does for any text. */
     KEY_IGNORED = 1 << 6,    /* Not implemented: any value but the default gets a warning. */
 };
@@ -28,14 +27,14 @@ struct config_reader {
     char *error;
 };
 
-/* Both write "FILE:LINE: KEY: " for 'value', unless that is NULL, and then the text.  Only the
- * first failure counts. */
+/* Both put "FILE:LINE: KEY: " before the text, unless 'value' is NULL.  Only the first failure is
+ * kept. */
 void config_fail(struct config_reader *reader, const cJSON *value, const char *format, ...)
     PRINTF_LIKE(3, 4);
 void config_warn(struct config_reader *reader, const cJSON *value, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Adds users' text to a message: as it is if it is a plain word, else cut, quoted and escaped. */
+/* Appends a user's text to a message.  Unless it is a plain word, it is cut, quoted and escaped. */
 void config_print_word(const char *word, struct buf *out);
 
 union config_value {
@@ -58,7 +57,7 @@ struct config_type {
     double min, max;                    /* For numbers and durations. */
     bool (*is_valid)(const char *text); /* For text.  May be NULL. */
     const char *words[2];               /* For a choice, whose value is true for the second. */
-    const char *key_prefix; /* For a map: what the paths of its keys start with, if not its own. */
+    const char *key_prefix; /* For a map: its keys' prefix in config_keys, if not its own path. */
 };
 
 extern const struct config_type type_section, type_selector, type_anything, type_bool, type_integer,
@@ -72,17 +71,17 @@ struct config_key {
     const struct config_type *type;
     unsigned flags;
     const char *fallback; /* The default.  It is a string unless it is JSON. */
-    size_t offset, size;  /* Its place in struct config.  No size if config.c reads it instead. */
+    size_t offset, size;  /* In struct config.  'size' is 0 if other code reads the key. */
 };
 
-/* Ends with a row that has no path. */
+/* Ends with an entry that has no path. */
 extern const struct config_key config_keys[];
 
 /* Stores every key's default, and then checks and stores what the file has. */
 void config_read_keys(struct config_reader *reader);
 
-/* Reads integrations.frameworks and integrations.kinds, which have been walked. */
+/* Reads integrations.frameworks and integrations.kinds, after config_read_keys(). */
 void config_read_integrations(struct config_reader *reader);
 
-/* Applies the gates of 'flag', or else of the file, to the settings, which are complete. */
+/* Applies the feature gates of 'flag', or else of the file.  Call this after all else is read. */
 void config_apply_gates(struct config_reader *reader, const char *flag);

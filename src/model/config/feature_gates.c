@@ -9,15 +9,15 @@
 
 enum gate_kind {
     GATE_IMPLEMENTED, /* Both values are implemented. */
-    GATE_FIXED,       /* Usher acts as with 'value'.  The other gets a warning. */
-    GATE_LOCKED,      /* Kueue refuses any but 'value', too. */
-    GATE_NO_EFFECT,   /* It chooses between internals of Kueue's, so either value will do. */
+    GATE_FIXED,       /* Usher always acts as with 'value', and warns of the other. */
+    GATE_LOCKED,      /* As in Kueue, any value but 'value' is an error. */
+    GATE_NO_EFFECT,   /* Chooses between Kueue's internals, so either value will do. */
 };
 
 struct feature_gate {
     const char *name;
     enum gate_kind kind;
-    bool value;        /* Unless it is set. */
+    bool value;        /* The default. */
     const char *needs; /* The gate without which this one is off, or NULL. */
 };
 
@@ -129,7 +129,7 @@ struct gate_settings {
     struct gate_setting of[ARRAY_SIZE(gates)];
 };
 
-/* An index into 'gates', or one past them. */
+/* Returns an index into 'gates', or ARRAY_SIZE(gates) if 'name' is unknown. */
 static size_t
 find_gate(const char *name)
 {
@@ -149,7 +149,8 @@ is_on(const struct gate_settings *settings, const char *name)
            (!gates[i].needs || is_on(settings, gates[i].needs));
 }
 
-/* How a message about a gate starts.  One about the file's gets its place from 'source'. */
+/* Returns the start of a message about a gate.  For a gate that the file sets, that is "", because
+ * config_fail() and config_warn() name the place of 'source'. */
 static const char *
 message_prefix(const struct gate_settings *settings, const cJSON *source, const char *name)
 {

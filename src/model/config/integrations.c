@@ -1,4 +1,4 @@
-/* The kinds of job to queue: integrations.frameworks, and the rows of integrations.kinds. */
+/* The kinds of job to queue: integrations.frameworks, and the definitions in integrations.kinds. */
 #include <ctype.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "usher/base/spell.h"
 #include "usher/model/pod_sets.h"
 
-/* Kueue's names.  The first is the default. */
+/* Every framework that Kueue knows.  The first is the default. */
 static const struct framework {
     const char *name;
     bool implemented;
@@ -96,7 +96,8 @@ check_pod_set(struct config_reader *reader, const cJSON *set)
     require_beside(reader, set, "subRankLabel", "count.times");
 }
 
-/* An empty string passes for an absent key elsewhere in the file, but a row is kept as written. */
+/* Elsewhere in the file an empty string means an absent key.  A definition is kept as written, so
+ * there it would be taken for a value. */
 static void
 refuse_empty_strings(struct config_reader *reader, const cJSON *json)
 {
@@ -129,7 +130,7 @@ check_definition(struct config_reader *reader, const cJSON *definition)
     }
 }
 
-/* Appends the rows' frameworks to 'names'. */
+/* Checks and stores 'definitions', and appends their frameworks to 'names'. */
 static void
 read_definitions(struct config_reader *reader, const cJSON *definitions, atom_t *names)
 {

@@ -1,12 +1,11 @@
-/* Every key of the configuration file.  A new key is a row here and one in docs/configuration.md.
- */
+/* Every key of the configuration file.  Describe a new key in docs/configuration.md too. */
 #include "config_reader.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name cannot be bracketed. */
 #define AT(member) offsetof(struct config, member), sizeof(((struct config *) 0)->member)
 
-/* A key that is only checked here; one that is stored, too; and one that Usher does not implement,
- * with the value, if any, that describes what Usher does. */
+/* CHECK checks a key's type.  STORE also stores its value in struct config.  WARN is for a key that
+ * Usher does not implement; 'harmless' is the value, if any, that describes what Usher does. */
 #define CHECK(path, type, flags)                                                                   \
     {                                                                                              \
         path, &type_##type, flags, NULL, 0, 0                                                      \

@@ -17,14 +17,14 @@
 #define FINAL_SHARE "LessThanOrEqualToFinalShare"
 #define INITIAL_SHARE "LessThanInitialShare"
 
-/* The value at 'path' if there is one, else 'fallback': the best place for a message. */
+/* Returns the value at 'path', or else 'fallback', as the place that a message should name. */
 static const cJSON *
 place_of(const cJSON *json, const char *path, const cJSON *fallback)
 {
     return json_get(json, path) ? json_get(json, path) : fallback;
 }
 
-/* The atom of a string that is set. */
+/* Returns the string at 'path' as an atom, or NULL if it is absent or empty. */
 static atom_t
 text_at(struct config *config, const cJSON *json, const char *path)
 {
@@ -226,7 +226,8 @@ read_usage_history(struct config_reader *reader)
     if (history->window < USEC_SECOND) {
         config_fail(reader, json_get(json, "window"), "must be at least 1s");
     }
-    /* A short window needs more updates than the default gives, but each costs a write. */
+    /* A short window needs more frequent updates than the default.  Each costs a write, so they are
+     * at least a second apart. */
     history->interval = MIN(history->interval, history->window / MIN_UPDATES_PER_WINDOW);
     history->interval = MAX(history->interval / USEC_SECOND, 1) * USEC_SECOND;
     if (!policy->fair_sharing) {
@@ -281,7 +282,7 @@ read_settings(struct config_reader *reader, const char *gates)
         read_ignored_pods,
         read_metrics,
     };
-    /* The defaults that a file cannot spell. */
+    /* These defaults cannot be written as values in config_keys. */
     struct config *config = reader->config;
     config->namespace = default_namespace(config);
     config->keep_finished = config->keep_deactivated = USEC_NEVER;

@@ -1,4 +1,4 @@
-/* Holds a configuration file against the table of keys, and stores its values. */
+/* Checks a configuration file against config_keys, and stores its values. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +27,7 @@ is_in_section(const struct config_key *key, const char *section)
     return str_has_prefix(key->path, section) && last_name(key) == key->path + length;
 }
 
-/* Prefers the row for the file's version. */
+/* Of two entries for one key, returns the entry for the file's version. */
 static const struct config_key *
 find_key(const struct config_reader *reader, const char *section, const char *name)
 {

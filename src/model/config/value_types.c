@@ -140,7 +140,7 @@ is_dns_label(const char *text)
     return is_subdomain(text) && !strchr(text, '.') && strlen(text) <= MAX_DNS_LABEL;
 }
 
-/* Of a CRD, whose group must have a dot. */
+/* Whether 'text' is a CRD's apiVersion.  A CRD's group must have a dot. */
 static bool
 is_api_version(const char *text)
 {
@@ -168,7 +168,8 @@ is_star_path(const char *text)
     return field_path_is_valid(text, true);
 }
 
-/* Below "spec", since only a change there moves the generation, which guards Usher's patches. */
+/* The path must be below "spec", since only a change there moves the generation, which guards
+ * Usher's patches. */
 static bool
 is_plain_path(const char *text)
 {

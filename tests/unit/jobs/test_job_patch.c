@@ -26,7 +26,7 @@ stored(const cJSON *workload)
     return sample_keep(workload_decode(workload));
 }
 
-/* With the API server's rules for a batch Job's template and for generations. */
+/* Applies a patch under the API server's rules for a batch Job's template and for generations. */
 static void
 send_patch(cJSON *job, struct job_patch patch)
 {

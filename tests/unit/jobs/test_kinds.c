@@ -1,4 +1,4 @@
-/* The kinds that are rows of data, AppWrapper, and rows that an admin writes. */
+/* The kinds in kinds.yaml, AppWrapper, and the definitions that an admin writes. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -74,7 +74,7 @@ webhook_verdict(const cJSON *job)
     return sample_keep_text(buf_steal(&text));
 }
 
-/* By the webhook and, for a cluster that has none, by the controller. */
+/* Expects a refusal from the webhook, and from job_decode() for a cluster without webhooks. */
 static void
 expect_refused(const cJSON *job, const char *field)
 {
@@ -125,16 +125,16 @@ text_at(const cJSON *json, const char *path)
     return str_or(json_string(field_path_get(json, path), ""), "(none)");
 }
 
-/* Returns NULL and sets '*error' as config_load() does.  The rows start on line 5. */
+/* Returns NULL and sets '*error' as config_load() does.  'definitions' start on line 5. */
 static const struct config *
-load(const char *rows, const char **error)
+load(const char *definitions, const char **error)
 {
     char path[] = "/tmp/usher-kinds-XXXXXX", *message = NULL;
     int file = mkstemp(path);
     dprintf(file,
             "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
             "integrations:\n  kinds:\n  - {%s}\n",
-            rows);
+            definitions);
     close(file);
     const struct config *config = sample_keep(config_load(path, NULL, &message));
     unlink(path);

@@ -14,7 +14,7 @@
 static const struct job_kind *const deployment = &serving_kinds[SERVING_DEPLOYMENT];
 static const struct job_kind *const set = &serving_kinds[SERVING_STATEFUL_SET];
 static const struct job_kind *const lws = &serving_kinds[SERVING_LEADER_WORKER_SET];
-static const struct job_context setting = {.topology_aware = true};
+static const struct job_context context = {.topology_aware = true};
 static const struct config config = {.topology_aware = true};
 
 static cJSON *
@@ -45,7 +45,7 @@ submit(const struct job_kind *kind, const cJSON *old, const char *patch)
                                        2) ", workerTemplate: " CPU(1) "}"
                                  : "template: " CPU(1));
     if (meta_label(overlay(object, sample("%s", patch)), LABEL_QUEUE_NAME)) {
-        serving_owner_mark(kind, object, old, &setting);
+        serving_owner_mark(kind, object, old, &context);
     }
     return object;
 }
@@ -194,7 +194,7 @@ TEST(edits_that_could_put_pods_on_a_wrong_charge_are_refused)
         const cJSON *old = cases[i].stored ? submit(kind, NULL, cases[i].stored) : NULL;
         struct field_errors errors = {0};
         struct buf text = {0};
-        serving_owner_validate(kind, submit(kind, old, cases[i].edit), old, &setting, &errors);
+        serving_owner_validate(kind, submit(kind, old, cases[i].edit), old, &context, &errors);
         field_errors_format(&errors, &text);
         if (*cases[i].refusal) {
             sample_expect_part(buf_string(&text), cases[i].refusal);

@@ -13,23 +13,23 @@
 static void
 validate_job(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
-    /* The helper's updates that change nothing are of jobs that were managed before. */
-    struct job_context setting = {.topology_aware = true, .manages_unlabelled = true};
-    job_validate(job_kind_find("batch/v1", "Job"), object, old, &setting, errors);
+    /* validation_expect() also tries no-op updates, which keep old errors only if managed. */
+    struct job_context context = {.topology_aware = true, .manages_unlabelled = true};
+    job_validate(job_kind_find("batch/v1", "Job"), object, old, &context, errors);
 }
 
 static void
 validate_job_by_default_queue(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
-    struct job_context setting = {.has_default_queue = true};
-    job_validate(job_kind_find("batch/v1", "Job"), object, old, &setting, errors);
+    struct job_context context = {.has_default_queue = true};
+    job_validate(job_kind_find("batch/v1", "Job"), object, old, &context, errors);
 }
 
 static void
 validate_job_set(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
-    struct job_context setting = {.topology_aware = true, .manages_unlabelled = true};
-    job_validate(job_kind_find("jobset.x-k8s.io/v1alpha2", "JobSet"), object, old, &setting,
+    struct job_context context = {.topology_aware = true, .manages_unlabelled = true};
+    job_validate(job_kind_find("jobset.x-k8s.io/v1alpha2", "JobSet"), object, old, &context,
                  errors);
 }
 

@@ -6,10 +6,10 @@
 
 #define SAMPLE_TEST(name) cmocka_unit_test_teardown(name, sample_teardown)
 
-/* Fails the test if any atom outlives what it handed over. */
+/* Frees what the test handed over, and fails the test if any atom is left. */
 int sample_teardown(void **state);
 
-/* Each hands over a value, which lives until the test ends, and returns it. */
+/* Each takes ownership of a value until the test ends, and returns it. */
 const void *sample_keep(const void *counted);
 cJSON *sample_keep_json(cJSON *json);
 const char *sample_keep_text(char *text);

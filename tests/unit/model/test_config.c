@@ -7,7 +7,7 @@
 
 #include "model/config/config_reader.h"
 
-/* Both take two lines, so that a test's own text starts on the third. */
+/* Each header takes two lines, so that a test's own text starts on the third. */
 #define V1 "apiVersion: config.kueue.x-k8s.io/v1beta1\nkind: Configuration\n"
 #define V2 "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
 

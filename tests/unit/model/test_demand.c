@@ -137,7 +137,7 @@ TEST(too_many_resources_are_refused_rather_than_dropped)
     sample_expect_part(demand_of(sample_keep_text(buf_steal(&spec)), "")->error, "more than 256");
 }
 
-/* Of a pod that names a RuntimeClass with the fields 'class'. */
+/* The demand of a pod that names a RuntimeClass with the fields 'class'. */
 static const struct demand *
 demand_with_class(const char *spec, const char *class)
 {
