@@ -6,8 +6,8 @@
 #include "kind.h"
 #include "overlay.h"
 #include "template_change.h"
-#include "usher/jobs/queued_pod.h"
 #include "usher/model/field_path.h"
+#include "usher/model/names.h"
 
 #define LABEL_REPLICATED_JOB "jobset.sigs.k8s.io/replicatedjob-name"
 
@@ -118,11 +118,7 @@ job_update_keep_start(const struct job *job, const struct job *old, const cJSON 
 static bool
 covers_pod(const struct pod_spec *spec, const struct pod_spec *other)
 {
-    const struct pod_usage *usage = pod_usage_compute(spec), *wanted = pod_usage_compute(other);
-    bool covers = pod_usage_covers(usage, wanted) && spec->runtime_class == other->runtime_class;
-    rc_unref(usage);
-    rc_unref(wanted);
-    return covers;
+    return pod_spec_covers(spec, other) && spec->runtime_class == other->runtime_class;
 }
 
 bool

@@ -170,6 +170,16 @@ pod_usage_covers(const struct pod_usage *usage, const struct pod_usage *other)
     return true;
 }
 
+bool
+pod_spec_covers(const struct pod_spec *spec, const struct pod_spec *other)
+{
+    const struct pod_usage *usage = pod_usage_compute(spec), *wanted = pod_usage_compute(other);
+    bool covers = pod_usage_covers(usage, wanted);
+    rc_unref(usage);
+    rc_unref(wanted);
+    return covers;
+}
+
 static void
 remove_gates(cJSON *overlay)
 {
@@ -220,7 +230,7 @@ static void
 make_group_workload(cJSON *workload, atom_t name)
 {
     cJSON *metadata = json_edit(workload, "metadata");
-    json_set(metadata, "name", json_add_string(NULL, NULL, name));
+    set_string(metadata, "name", name);
     json_remove(metadata, "ownerReferences");
     json_remove(json_edit(metadata, "labels"), LABEL_JOB_UID);
     json_add_string(json_ensure(metadata, "annotations"), ANNOTATION_GROUP_WORKLOAD, "true");

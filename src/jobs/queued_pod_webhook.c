@@ -12,21 +12,10 @@
 #define ONCE_QUEUED "once the pod is queued"
 #define IN_QUEUED_JOB "in a pod of a queued job"
 
-static bool
-has_controller(const cJSON *object)
-{
-    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
-        if (json_bool(owner, "controller", false)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool
 pod_is_of_started_job(const cJSON *object)
 {
-    return meta_annotation(object, ANNOTATION_WORKLOAD) && has_controller(object) &&
+    return meta_annotation(object, ANNOTATION_WORKLOAD) && object_controller(object) &&
            !meta_label(object, LABEL_MANAGED);
 }
 
@@ -53,12 +42,6 @@ add_gate(cJSON *object, const char *name)
     cJSON *gate = json_new_object();
     json_add_string(gate, "name", name);
     include(json_ensure(object, "spec"), "schedulingGates", gate);
-}
-
-static void
-set_string(cJSON *map, const char *key, const char *value)
-{
-    json_set(map, key, json_add_string(NULL, NULL, value));
 }
 
 void
@@ -201,20 +184,12 @@ check_labels_update(const struct field *root, const cJSON *old)
     }
 }
 
-static const struct pod_usage *
-usage_of(const cJSON *object)
-{
-    const struct pod_spec *spec = pod_spec_decode(json_get(object, "spec"));
-    const struct pod_usage *usage = pod_usage_compute(spec);
-    rc_unref(spec);
-    return usage;
-}
-
 static void
 check_resize(const struct field *root, const cJSON *old, const char *when)
 {
-    const struct pod_usage *before = usage_of(old), *after = usage_of(root->json);
-    if (!pod_usage_covers(before, after)) {
+    const struct pod_spec *before = pod_spec_decode(json_get(old, "spec"));
+    const struct pod_spec *after = pod_spec_decode(json_get(root->json, "spec"));
+    if (!pod_spec_covers(before, after)) {
         struct field containers = field_get(root, "spec.containers");
         field_fail(&containers, FIELD_FORBIDDEN,
                    "cannot ask for more %s, since it would outgrow its quota", when);

@@ -72,17 +72,6 @@ serving_kind_of(const cJSON *object)
     return NULL;
 }
 
-const cJSON *
-object_controller(const cJSON *object)
-{
-    JSON_FOR_EACH (reference, json_get(object, "metadata.ownerReferences")) {
-        if (json_bool(reference, "controller", false)) {
-            return reference;
-        }
-    }
-    return NULL;
-}
-
 bool
 is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
 {
@@ -232,16 +221,10 @@ serving_owner_old_workload_name(const struct serving_owner *owner, const struct 
 }
 
 static void
-set_text(cJSON *map, const char *key, const char *value)
-{
-    json_set(map, key, json_add_string(NULL, NULL, value));
-}
-
-static void
 set_number(cJSON *map, const char *key, int64_t value)
 {
     char *text = xasprintf("%" PRId64, value);
-    set_text(map, key, text);
+    set_string(map, key, text);
     free(text);
 }
 
@@ -279,11 +262,7 @@ serving_group_key_of_workload(const cJSON *workload)
 static bool
 covers_pod_set(const struct pod_set *a, const struct pod_set *b)
 {
-    const struct pod_usage *x = pod_usage_compute(a->spec), *y = pod_usage_compute(b->spec);
-    bool pays = a->name == b->name && a->count == b->count && pod_usage_covers(x, y);
-    rc_unref(x);
-    rc_unref(y);
-    return pays;
+    return a->name == b->name && a->count == b->count && pod_spec_covers(a->spec, b->spec);
 }
 
 bool
@@ -396,18 +375,18 @@ serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload,
 {
     cJSON *labels = json_ensure(pod, "metadata.labels");
     cJSON *annotations = json_ensure(pod, "metadata.annotations");
-    set_text(annotations, ANNOTATION_SUSPENDING_PARENT, owner->job.kind->framework);
+    set_string(annotations, ANNOTATION_SUSPENDING_PARENT, owner->job.kind->framework);
     if (owner->job.queue_name) {
-        set_text(labels, LABEL_QUEUE_NAME, owner->job.queue_name);
+        set_string(labels, LABEL_QUEUE_NAME, owner->job.queue_name);
     }
     if (strlen(workload) <= MAX_LABEL_LENGTH) {
-        set_text(labels, LABEL_POD_GROUP, workload);
+        set_string(labels, LABEL_POD_GROUP, workload);
     }
-    set_text(annotations, LABEL_POD_GROUP, workload);
-    set_text(annotations, LABEL_PREBUILT_WORKLOAD, workload);
-    set_text(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
+    set_string(annotations, LABEL_POD_GROUP, workload);
+    set_string(annotations, LABEL_PREBUILT_WORKLOAD, workload);
+    set_string(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
     if (serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
-        set_text(annotations, ANNOTATION_POD_GROUP_FAST, "true");
+        set_string(annotations, ANNOTATION_POD_GROUP_FAST, "true");
     }
 
     const struct pod_sets *sets = owner->job.pod_sets;
@@ -416,7 +395,7 @@ serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload,
     VEC_FOR_EACH (set, sets) {
         size += set->count;
         if (set == sets->items || is_worker) {
-            set_text(annotations, ANNOTATION_ROLE, set->name);
+            set_string(annotations, ANNOTATION_ROLE, set->name);
         }
     }
     set_number(annotations, ANNOTATION_POD_GROUP_TOTAL, MAX(size, 1));

@@ -14,11 +14,6 @@
 static const char *const inherited_labels[] = {LABEL_QUEUE_NAME, LABEL_PRIORITY_CLASS,
                                                LABEL_MAX_EXEC_TIME};
 
-struct job_check_args {
-    const struct job_kind *kind;
-    const struct job_context *context;
-};
-
 static job_template_vec
 templates_of(const struct job_kind *kind, const cJSON *object)
 {
@@ -49,7 +44,7 @@ static void
 put(cJSON *template, const char *map, const char *key, const char *value)
 {
     if (value) {
-        json_set(json_ensure(template, map), key, json_add_string(NULL, NULL, value));
+        set_string(json_ensure(template, map), key, value);
     } else {
         json_remove(json_edit(template, map), key);
     }
@@ -243,12 +238,6 @@ check_serving_owner(const struct field *root, const void *aux)
         validate_topology(root, &templates, has_roles);
     }
     job_templates_destroy(&templates);
-}
-
-static const cJSON *
-label_of(const cJSON *object, const char *key)
-{
-    return json_member(json_get(object, "metadata.labels"), key);
 }
 
 static void

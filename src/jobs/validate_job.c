@@ -12,21 +12,10 @@
 
 #define WHILE_RUNNING "while the job is not suspended; " ANNOTATION_HOLD " suspends it"
 
-struct job_check_args {
-    const struct job_kind *kind;
-    const struct job_context *context;
-};
-
 static bool
 is_batch_job(const struct job_kind *kind)
 {
     return str_equal(kind->framework, "batch/job");
-}
-
-static const cJSON *
-label_of(const cJSON *object, const char *key)
-{
-    return json_member(json_get(object, "metadata.labels"), key);
 }
 
 static const cJSON *

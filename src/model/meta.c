@@ -111,19 +111,25 @@ error_set_once(void *owner, atom_t *error, const char *format, ...)
     free(text);
 }
 
+const cJSON *
+object_controller(const cJSON *object)
+{
+    JSON_FOR_EACH (reference, decode_array(object, "metadata.ownerReferences")) {
+        if (json_bool(reference, "controller", false)) {
+            return reference;
+        }
+    }
+    return NULL;
+}
+
 void
 owner_ref_decode(void *owner, const cJSON *object, struct owner_ref *ref)
 {
-    *ref = (struct owner_ref){0};
-    JSON_FOR_EACH (json, decode_array(object, "metadata.ownerReferences")) {
-        if (json_bool(json, "controller", false)) {
-            ref->api_version = decode_atom(owner, json, "apiVersion");
-            ref->kind = decode_atom(owner, json, "kind");
-            ref->name = decode_atom(owner, json, "name");
-            ref->uid = decode_atom(owner, json, "uid");
-            return;
-        }
-    }
+    const cJSON *json = object_controller(object);
+    ref->api_version = decode_atom(owner, json, "apiVersion");
+    ref->kind = decode_atom(owner, json, "kind");
+    ref->name = decode_atom(owner, json, "name");
+    ref->uid = decode_atom(owner, json, "uid");
 }
 
 void

@@ -179,17 +179,23 @@ decode_member(struct meta *meta, const cJSON *object, const char *parent_path,
     member->min_runtime = decode_min_runtime(meta, object);
 }
 
+static bool
+decode_flag(struct meta *meta, const cJSON *object, const char *key)
+{
+    const cJSON *json = json_member(json_get(object, "metadata.annotations"), key);
+    bool value = false;
+    if (json && !meta_parse_bool(json_string(json, ""), &value)) {
+        FAIL(meta, "metadata.annotations[%s]: must be \"true\" or \"false\"", key);
+    }
+    return value;
+}
+
 const struct cohort *
 cohort_decode(const cJSON *object)
 {
     struct cohort *cohort = object_create(object, sizeof *cohort);
     decode_member(&cohort->meta, object, "spec.parentName", &cohort->member);
-    const cJSON *fence =
-        json_member(json_get(object, "metadata.annotations"), ANNOTATION_PREEMPTION_FENCE);
-    if (fence && !meta_parse_bool(json_string(fence, ""), &cohort->preemption_fence)) {
-        FAIL(&cohort->meta, "metadata.annotations[" ANNOTATION_PREEMPTION_FENCE
-                            "]: must be \"true\" or \"false\"");
-    }
+    cohort->preemption_fence = decode_flag(&cohort->meta, object, ANNOTATION_PREEMPTION_FENCE);
     return cohort;
 }
 
@@ -272,11 +278,7 @@ decode_runtime(struct meta *meta, const cJSON *object, const char *key)
 static void
 decode_backfill(struct cluster_queue *queue, const cJSON *object)
 {
-    const cJSON *json = json_member(json_get(object, "metadata.annotations"), ANNOTATION_BACKFILL);
-    if (json && !meta_parse_bool(json_string(json, ""), &queue->backfill)) {
-        FAIL(&queue->meta,
-             "metadata.annotations[" ANNOTATION_BACKFILL "]: must be \"true\" or \"false\"");
-    }
+    queue->backfill = decode_flag(&queue->meta, object, ANNOTATION_BACKFILL);
     queue->default_runtime = decode_runtime(&queue->meta, object, ANNOTATION_DEFAULT_RUNTIME);
     queue->max_runtime = decode_runtime(&queue->meta, object, ANNOTATION_MAX_RUNTIME);
 }

@@ -99,9 +99,6 @@ cJSON *serving_owner_probe_patch(const struct serving_owner *owner);
 cJSON *serving_owner_mark_patch(const struct serving_owner *owner, const cJSON *marked);
 cJSON *serving_owner_replica_set_patch(const cJSON *marked, const cJSON *replica_set);
 
-/* The owner reference of any object's controller, or NULL. */
-const cJSON *object_controller(const cJSON *object);
-
 /* Returns the name of the owner of 'kind' that the pod's controller and labels point to, or NULL.
  * The caller frees it. */
 char *serving_owner_name_in_pod(const struct job_kind *kind, const cJSON *pod);

@@ -43,6 +43,9 @@ int32_t meta_parse_seconds(const char *text);
 /* Sets '*error' to an atom of 'owner', unless it is set already: the first error is kept. */
 void error_set_once(void *owner, atom_t *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* The owner reference of any object's controller, or NULL. */
+const cJSON *object_controller(const cJSON *object);
+
 /* An object's controller.  All NULL if it has none. */
 struct owner_ref {
     atom_t api_version, kind, name, uid;
