@@ -9,7 +9,7 @@ from tests.cluster.usher import ROOT
 from .options import Options
 
 OBSERVER = "the observer"
-LAWS = "record/sched/test_laws"
+LAWS = "unit/sched/test_laws"
 N_FAULTS = 60  # A run ends at its first violation, which mostly comes far sooner.
 
 UNDER_PODS = "law 1, .* under (its )?pods"
