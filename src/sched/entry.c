@@ -69,7 +69,7 @@ leave(struct sched *sched, struct sched_entry *entry)
     if (tree && allocation->preempted_by) {
         loops_record(&tree->loops, allocation->preempted_by, entry);
         for (size_t i = 0; !allocation->claimed_by && i < tree->queues.n; i++) {
-            /* The preemptor has lost its claim, and may be waiting anywhere. */
+            /* The preemptor has lost its claim, so it may be waiting in any queue of the tree. */
             node_invalidate_bounds(&tree->queues.items[i]->node);
         }
     }
@@ -113,7 +113,7 @@ sched_workload(const struct sched_entry *entry)
     return &entry->workload;
 }
 
-/* A claim that has been stored and read back may have lost its victims' names or its placement. */
+/* Compares by expiry, because a claim that was stored may have lost its victims or placement. */
 static bool
 same_claim(const struct claim *a, const struct claim *b)
 {
@@ -128,7 +128,7 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
            a->time_limit == b->time_limit && same_claim(a->claim, b->claim);
 }
 
-/* The reasons at the front of these queues may have to name a workload, or cease to. */
+/* The reasons at the front of these queues may have to name another workload, or cease to. */
 static void
 mark_waiting_queues_changed(struct sched *sched, const struct cohort_tree *tree)
 {
@@ -159,7 +159,7 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
         allocation->stuck = false;
     }
     if (old->time_limit != workload->time_limit) {
-        tree_wake(sched, allocation->queue->node.tree); /* A reservation may have moved. */
+        tree_wake(sched, allocation->queue->node.tree); /* For backfill reservations. */
     }
     if (old->ending != workload->ending || !old->excess != !workload->excess) {
         mark_waiting_queues_changed(sched, allocation->queue->node.tree);
@@ -173,8 +173,9 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
     }
 }
 
-/* Whether an update is more than agreement with a decision, or a victim's stopping in good time.
- * A victim's demand changes as its pods end, and again when it queues. */
+/* Whether an update is a change from outside, after which preemption loops are forgotten.  Agreeing
+ * with a decision is none.  Nor is a victim's stopping in time, or the changes of its demand as its
+ * pods end and as it queues again. */
 static bool
 is_outside_change(const struct sched_entry *entry, const struct sched_workload *workload)
 {

@@ -12,7 +12,7 @@ struct run_event {
 
 typedef VEC(struct run_event) run_event_vec;
 
-/* Where a track goes on from.  With no record of it, one window is the most that can matter. */
+/* The time from which a track must be charged.  Without a record, that is one window ago. */
 static usec_t
 resumption(const struct usage_store *store, enum history_track track, usec_t now)
 {
@@ -113,7 +113,7 @@ history_close_gap(struct sched *sched)
     list_events(sched, &events);
     begin_tracks(sched, events.n ? events.items[0].time : sched->now);
 
-    /* The weights that were stored last count as having been in force meanwhile. */
+    /* The weights that were stored last count as having been in force during the gap. */
     history->running = history->relinked = true;
     history->loaded = false;
     usage_store_average(&history->store);

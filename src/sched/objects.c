@@ -9,8 +9,8 @@
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
 
-/* Whether two versions of an object have the same spec.  One that was read from a file has no
- * generation to tell by. */
+/* Whether two versions of an object have the same spec.  An object that was read from a file has no
+ * generation, and so always counts as changed. */
 static bool
 same_spec(const struct meta *a, const struct meta *b)
 {
@@ -151,7 +151,7 @@ describe_broken_cohort(const struct sched *sched, const struct quota_node *cohor
     } while (node != cohort);
 }
 
-/* The causes for which a ClusterQueue cannot admit, of which the first gives the reason. */
+/* Why a ClusterQueue cannot admit.  The first problem gives the Active condition's reason. */
 struct queue_problems {
     const char *reason;
     struct buf text;
@@ -172,7 +172,7 @@ add_name(struct buf *names, atom_t name)
     buf_add_string(names, str_or(name, ""));
 }
 
-/* Empties 'names'. */
+/* Adds a problem if there are any 'names', and empties 'names'. */
 static void
 add_references(struct queue_problems *problems, const char *reason, const char *what,
                struct buf *names)
@@ -280,7 +280,7 @@ update_queue(struct sched *sched, struct queue *queue)
     buf_destroy(&problems.text);
 }
 
-/* A change of quota anywhere in its tree can change a member's share. */
+/* A change of quota anywhere in its tree can change a node's share. */
 static void
 update_share(struct sched *sched, struct quota_node *node)
 {

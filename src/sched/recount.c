@@ -1,4 +1,4 @@
-/* Checking every running total against the workloads that it sums. */
+/* Checks every running total against the workloads that it sums, and repairs it. */
 #include "usher/sched/view.h"
 
 #include "objects.h"
@@ -26,7 +26,7 @@ counts_in(const struct allocation *allocation, enum usage_total kind)
                                    : allocation->admitted;
 }
 
-/* Derives a holding's charges from its workload again. */
+/* Derives an allocation's charges from its workload again. */
 static size_t
 recount_allocation(struct sched *sched, struct allocation *allocation)
 {
@@ -72,7 +72,8 @@ recount_queue(struct sched *sched, struct queue *queue)
     return n;
 }
 
-/* Compares with the children's totals, right or wrong: a rebuild derives it from repaired ones. */
+/* Checks a cohort against its children's totals before those are repaired.  A mismatch is only
+ * counted, since the rebuild that follows derives the cohort's totals again. */
 static size_t
 check_cohort(const struct quota_node *cohort)
 {

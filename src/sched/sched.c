@@ -1,4 +1,4 @@
-/* The scheduler's life, and its pass: sweeps of rounds over each realm that was woken. */
+/* The scheduler's life, and its pass, which runs cycles over the trees that have changed. */
 #include "history_gap.h"
 
 #include "notify.h"
@@ -70,7 +70,7 @@ sched_destroy(struct sched *sched)
     free(sched);
 }
 
-/* Wakes the realms for which time, nodes or pods have changed something. */
+/* Wakes the trees in which more may fit because of time, a limit, nodes or pods. */
 static void
 wake_trees(struct sched *sched)
 {

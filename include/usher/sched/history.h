@@ -1,8 +1,8 @@
 /* history.h: fair usage over time: what queues have held, and what that does to their weights.
  *
- * The scheduler keeps the books itself, in sched_pass(), if its policy has a history window.
- * Without one every query answers with nothing.  Amounts are in the resource's own unit: cores,
- * bytes, GPUs.  Atoms in an answer are valid until the scheduler is next called. */
+ * The scheduler records usage itself, in sched_pass(), if its policy has a history window.  Without
+ * one, every query answers with nothing.  Amounts are in the resource's own unit: cores, bytes,
+ * GPUs.  Atoms in an answer are valid until the scheduler is next called. */
 #pragma once
 
 #include "usher/sched/sched.h"
@@ -29,7 +29,7 @@ struct history_standing {
     double used;   /* Over the window, as a fraction of what it shares with its siblings. */
     double target; /* Its fraction of the weights of the siblings that were active, or 0. */
 
-    /* For a ClusterQueue whose tree leaves history no quota to share out: the root's name. */
+    /* For a ClusterQueue whose cohorts have no quota for history to share: the root's name. */
     atom_t barren_root;
 };
 
@@ -94,23 +94,23 @@ enum history_verdict {
     HISTORY_NEWER, /* In a later version of the format. */
 };
 
-/* Takes in a stored record.  They may come in any order, and again.  From the first pass on the
- * scheduler knows better, and only checks the text.  Sets '*span' if the record is sound, and
- * otherwise '*problem', to static text. */
+/* Loads a stored record.  Records may come in any order, and more than once.  After the first pass
+ * the scheduler's own figures are newer, so it only checks the text.  Sets '*span' if the record is
+ * sound, and otherwise '*problem', to static text. */
 enum history_verdict sched_history_load(struct sched *sched, const char *text,
                                         struct history_span *span, const char **problem);
 
-/* Before the first pass, which charges the workloads that hold quota for the time that no record
- * covers: tells of one that ended at 'end'.  'entry' is its entry if it still has one; if that is
- * NULL, 'workload' describes it, with its admission. */
+/* The first pass charges admitted workloads for the time that no record covers.  Call this before
+ * it, for each workload that ended in that time, at 'end'.  'entry' is the workload's entry if it
+ * still has one.  Otherwise it is NULL, and 'workload' describes the workload and its admission. */
 void sched_history_add_end(struct sched *sched, struct sched_entry *entry,
                            const struct sched_workload *workload, usec_t end);
 
-/* Before the first pass: what ended before this time needs no sched_history_add_end(). */
+/* A workload that ended before this time needs no sched_history_add_end(). */
 usec_t sched_history_gap_start(const struct sched *sched, usec_t now);
 
-/* Finds the track's oldest record that starts at 'from' or later, and that has something in it.
- * The open one ends at the last pass.  Appends its text to 'text', unless that is NULL. */
+/* Finds the track's oldest record that starts at 'from' or later and is not empty.  The open record
+ * ends at the last pass.  Appends the record's text to 'text', unless that is NULL. */
 bool sched_history_record(struct sched *sched, enum history_track track, usec_t from,
                           struct history_span *span, struct buf *text);
 

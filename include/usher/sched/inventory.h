@@ -12,7 +12,7 @@ struct inventory_pair {
     struct quota own; /* A cohort that does not list the pair has 0, and no limits. */
     int64_t capacity; /* The most that a ClusterQueue could hold; all quota under a cohort. */
     int64_t used, borrowed;
-    int64_t admitted; /* What of a ClusterQueue's 'used' has passed its checks. */
+    int64_t admitted; /* The part of a ClusterQueue's 'used' that has passed its checks. */
 };
 
 /* A ClusterQueue, or a cohort with all that is under it.  A cohort may be only named. */
@@ -36,13 +36,13 @@ void inventory_members_destroy(inventory_member_vec *members);
 /* The ClusterQueue whose sched_pending() lists the workload, or NULL. */
 atom_t inventory_line(const struct sched_entry *entry);
 
-/* Whether a waiting workload is set aside until something changes: it is held, its queue is not
+/* Whether a waiting workload is not tried until something changes: it is held, its queue is not
  * active, or it was found unable to start in a queue where others may pass it. */
 bool inventory_is_inadmissible(const struct sched_entry *entry);
 
 /* A pair that a waiting workload could use, or a resource for which its queue has no quota. */
 struct inventory_need {
-    atom_t flavor; /* NULL for the latter. */
+    atom_t flavor; /* NULL if the queue has no quota for 'resource'. */
     atom_t resource;
     int64_t requested, available, capacity;
     size_t group_index, flavor_index, resource_index; /* In the ClusterQueue's spec. */
@@ -63,8 +63,8 @@ struct inventory_hold {
 
 typedef VEC(struct inventory_hold) inventory_hold_vec;
 
-/* Who holds the quota that a waiting workload lacks or, if it lacks none, the nodes that it could
- * use.  Those of one ClusterQueue are adjacent, and so are those of one workload. */
+/* Lists who holds the quota that a waiting workload lacks or, if it lacks none, the nodes that it
+ * could use.  The items of one ClusterQueue are adjacent, and so are those of one workload. */
 void inventory_holds(struct sched *sched, const struct sched_entry *entry,
                      inventory_hold_vec *holds);
 
@@ -73,7 +73,7 @@ struct inventory_stock {
     int64_t capacity, free;
 };
 
-/* The stocks are those of the nodes that are ready and not cordoned. */
+/* 'stocks' counts only the nodes that are ready and not cordoned. */
 struct inventory_domain {
     atom_span path; /* Its value at each level, widest first. */
     size_t n_nodes, n_unavailable;

@@ -1,12 +1,12 @@
 /* sched.h: the scheduler.  No I/O, no JSON, no clock.
  *
- * Its caller tells it what exists and what time it is; it answers with decisions.  All that it
- * keeps besides is a cache: a new scheduler that is told the same things decides the same.  It
- * takes its own references to the model objects that it is given, in any order; they may name
- * things that do not exist yet.
+ * Its caller tells it what exists and what time it is, and it answers with decisions.  All else
+ * that it keeps is a cache: a new scheduler that is told the same things decides the same.  It
+ * takes its own references to the model objects that it is given.  They may come in any order, and
+ * may name objects that do not exist yet.
  *
- * A decision is in force from the moment that it is announced: quota is charged, victims count as
- * evicted.  The caller's next sched_update() of that workload either agrees, or undoes it. */
+ * A decision is in force as soon as the listener hears of it: quota is charged, and victims count
+ * as evicted.  The caller's next sched_update() of that workload either agrees, or undoes it. */
 #pragma once
 
 #include "usher/base/buf.h"
@@ -32,22 +32,21 @@ struct victim_key {
  * atom_find() gives it, and both are NULL if there is no slash. */
 struct victim_key sched_victim_key(const char *path);
 
-/* Callbacks must not call back into the scheduler.  Their arguments are valid during the call;
- * 'owner' is what sched_add() was given.  Any callback may be NULL. */
+/* Only sched_pass() calls these, and they must not call back into the scheduler.  Their arguments
+ * are valid during the call; 'owner' is what sched_add() was given.  Any callback may be NULL. */
 struct sched_listener {
-    /* From sched_pass() only.  Admission ends the workload's claim, if it has one. */
+    /* Admission ends the workload's claim, if it has one. */
     void (*admit)(void *aux, void *owner, const struct admission *admission);
 
-    /* From sched_pass() only.  'claim' replaces the workload's earlier one, and is NULL if that
-     * lapsed or was inherited.  'victims' are those that were not being evicted already. */
+    /* 'claim' replaces the workload's earlier claim, and is NULL if that lapsed or was inherited.
+     * 'victims' are the claim's victims that were not being evicted already. */
     void (*claim)(void *aux, void *owner, const struct claim *claim,
                   const struct sched_victim *victims, size_t n_victims);
 
-    /* From sched_pass() only.  A workload is first found to wait, or now waits for another cause;
-     * a change of amounts alone is none. */
+    /* A workload is first found to wait, or waits for another cause.  New amounts do not count. */
     void (*waits)(void *aux, void *owner);
 
-    /* From sched_pass() only.  The status of this queue or cohort may have changed. */
+    /* The status of this queue or cohort may have changed. */
     void (*cluster_queue_changed)(void *aux, atom_t name);
     void (*local_queue_changed)(void *aux, atom_t namespace, atom_t name);
     void (*cohort_changed)(void *aux, atom_t name);
@@ -76,25 +75,25 @@ void sched_count_pod(struct sched *sched, atom_t node, const struct pod_usage *u
 /* All that the scheduler knows of a workload that has not finished. */
 struct sched_workload {
     atom_t namespace, name; /* Fixed for the entry's life. */
-    atom_t uid;             /* NULL until it is stored. */
+    atom_t uid;             /* NULL until the Workload is stored. */
     atom_t job_uid, job_name;
     atom_t local_queue;
     int32_t priority;
     bool held;                /* In backoff, say: it counts as pending, but is not tried. */
     bool evicted, pods_ready; /* While it holds quota. */
-    bool ending;              /* Likewise: it is over, and only waits for its pods to end. */
+    bool ending;              /* It holds quota, but is over and only waits for its pods to end. */
     usec_t queued_at;
     const struct demand *demand;
 
     /* Both count from 'admitted_at', or from the next admission, and are 0 for none. */
     usec_t time_limit;       /* It is stopped after this long.  Earlier runs are taken off. */
-    usec_t expected_runtime; /* Its owner's word, which nothing enforces. */
+    usec_t expected_runtime; /* The owner's estimate, which nothing enforces. */
 
     const struct claim *claim; /* While it waits; or NULL. */
 
     /* While it holds quota.  A pod set is charged for no more pods than 'demand' counts. */
     const struct admission *admission;
-    const struct excess *excess; /* Charged on top of that; or NULL. */
+    const struct excess *excess; /* Charged on top of the admission; or NULL. */
     usec_t reserved_at;
     usec_t admitted_at; /* 0 until its admission checks pass. */
 };
@@ -111,16 +110,16 @@ const struct sched_workload *sched_workload(const struct sched_entry *entry);
 int64_t sched_charged_amount(const struct assignment *assignment, const struct grant *grant,
                              const struct demand *demand);
 
-/* Decides what can be decided, where something has changed.  It stops early after about
- * 'max_admissions', which may be 0, or a few milliseconds' worth of work, and then returns true:
- * the next call goes on from there, having first taken in what changed meanwhile. */
+/* Makes the decisions that changes have made possible.  It stops early after about
+ * 'max_admissions', which may be 0, or after a few milliseconds of work, and then returns true.
+ * The next call goes on from there, and takes account of what changed meanwhile. */
 bool sched_pass(struct sched *sched, usec_t now, size_t max_admissions);
 
 /* When a pass is due even if nothing changes, or USEC_NEVER. */
 usec_t sched_next_deadline(const struct sched *sched);
 
-/* Whether a workload that holds quota could be charged for 'demand' in place of its present one,
- * which is smaller, and stay within every limit. */
+/* Whether an admitted workload could be charged for 'demand', in place of its present smaller
+ * demand, and stay within every quota. */
 bool sched_can_regrow(struct sched *sched, const struct sched_entry *entry,
                       const struct demand *demand);
 
@@ -128,7 +127,7 @@ bool sched_can_regrow(struct sched *sched, const struct sched_entry *entry,
  * limit. */
 bool sched_is_overdrawn(struct sched *sched, const struct sched_entry *entry);
 
-/* Pods that run on, on a node that takes no new ones. */
+/* Pods that keep running on a node that takes no new pods. */
 struct staying_pods {
     atom_t pod_set, hostname;
     int32_t count;

@@ -12,20 +12,20 @@ void sched_wait_reason(struct sched *sched, const struct sched_entry *entry, use
 const char *sched_explain(struct sched *sched, const struct sched_entry *entry, usec_t now,
                           struct buf *message);
 
-/* Stores the owners of the first 'max' workloads that wait in a ClusterQueue, in the order in
- * which they are tried, and returns how many.  The cost follows 'max', not the backlog. */
+/* Stores the owners of the first 'max' workloads that wait in a ClusterQueue, in the order in which
+ * they are tried, and returns how many.  The cost follows 'max', not the queue's length. */
 size_t sched_pending(struct sched *sched, atom_t cluster_queue, void **owners, size_t max);
 
 struct sched_usage {
     atom_t flavor, resource;
     int64_t nominal;
     int64_t reserved; /* By workloads that hold quota. */
-    int64_t admitted; /* By those of them whose checks have passed. */
+    int64_t admitted; /* By workloads whose admission checks have passed, too. */
 };
 
 struct sched_queue_status {
     const char *inactive_reason; /* For the Active condition.  NULL if the queue is active. */
-    struct buf message;          /* For that condition, either way. */
+    struct buf message;          /* The message of the Active condition. */
     size_t n_pending, n_reserving, n_admitted;
     VEC(struct sched_usage) usage; /* Every pair of the ClusterQueue, in the order of its spec. */
 
@@ -34,7 +34,7 @@ struct sched_queue_status {
 
     usec_t consumed_at; /* With admission fair sharing, for LocalQueues; else 0. */
     VEC(struct quantity_entry) consumed;
-    bool has_rank; /* Likewise. */
+    bool has_rank; /* For LocalQueues that are ranked by usage. */
     double rank;   /* Usage over weight.  The lowest goes first. */
 };
 
@@ -46,7 +46,7 @@ void sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name
 void sched_cohort_status(struct sched *sched, atom_t name, struct sched_queue_status *status);
 void sched_queue_status_destroy(struct sched_queue_status *status);
 
-/* What the last pass did.  Of workloads that are alike, it tries only the first. */
+/* What the last pass did.  'n_tried' counts one workload for each shape that was tried. */
 struct sched_effort {
     size_t n_tried, n_admitted;
 };

@@ -5,7 +5,7 @@
 #include "sched/preempt/victims.h"
 #include "sched/quota/ledger.h"
 
-/* How a pair or a flavor can be had, worst first. */
+/* What it takes for a workload to get a pair or a flavor, worst first. */
 enum fit_mode {
     MODE_NO_FIT,
     MODE_NO_CANDIDATES,
@@ -20,11 +20,11 @@ struct flavor_rating {
     int level;
 };
 
-/* A flavor for one need. */
+/* A flavor, rated for one need. */
 struct flavor_option {
-    struct flavor_rating rating; /* That of its worst resource. */
-    int level;                   /* The highest of its resources'. */
-    uint64_t contested; /* A bit for each item of the need; the last stands for any beyond. */
+    struct flavor_rating rating; /* The rating of its worst resource. */
+    int level;                   /* The highest borrowing level of its resources. */
+    uint64_t contested; /* A bit for each item that does not fit.  Bit 63 covers all later. */
     size_t flavor;
 };
 
@@ -61,7 +61,7 @@ reject(const struct flavor_scan *scan)
     return &rejections->lines.items[rejections->lines.n - 1].reason;
 }
 
-/* Drops those of the lines from 'first' up to 'end' that concern 'sets'. */
+/* Makes the rejections from 'first' up to 'end' no longer concern the pod sets 'sets'. */
 static void
 drop_rejections(struct rejections *rejections, size_t first, size_t end, uint32_t sets)
 {
@@ -108,7 +108,7 @@ has_choice(const struct need *need)
     return need->eligible & (need->eligible - 1);
 }
 
-/* Runs a victim search for the charges in 'sched->asked' alone. */
+/* Rates 'scratch.probe_charges' alone, by a victim search for them. */
 static enum fit_mode
 probe_preemption(const struct flavor_scan *scan, const struct topo_request *topology)
 {
@@ -149,7 +149,7 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
     }
 
     if (sched->policy->fair_sharing && !has_choice(scan->need)) {
-        /* Nothing is chosen or ordered by this rating. */
+        /* No flavor is chosen and no head is ordered by this rating, so no search is needed. */
         return (struct flavor_rating){MODE_NO_CANDIDATES, rating.level};
     }
 
@@ -164,7 +164,7 @@ rate_preemption(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t
     return rating;
 }
 
-/* 'hopeless' spares the victim search for a flavor that is ruled out already. */
+/* If another resource has 'ruled_out' the flavor already, no victims are searched for. */
 static struct flavor_rating
 rate_pair(const struct flavor_scan *scan, struct flavor_quota *fq, int64_t amount, bool ruled_out)
 {
@@ -240,7 +240,7 @@ placed_elsewhere(const struct flavor_scan *scan, atom_t flavor, size_t n_earlier
     return other && other != flavor;
 }
 
-/* Lowers the rating of a flavor whose nodes cannot take the pods, along with those before them. */
+/* Lowers a flavor's rating if its nodes cannot take these pods along with the earlier needs'. */
 static void
 rate_nodes(const struct flavor_scan *scan, struct flavor_option *option)
 {
@@ -316,7 +316,7 @@ stops_search(const struct cluster_queue *spec, struct flavor_rating rating)
            (!rating.level || spec->borrow_stops_search);
 }
 
-/* Stores in '*resume' the flavor after the one at which the scan stopped, or 0 after the last. */
+/* Stores in '*resume' the flavor after the one at which the scan stopped, or 0 if it saw all. */
 static struct flavor_option
 choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
 {
@@ -349,7 +349,7 @@ choose_flavor(const struct flavor_scan *scan, size_t start, uint8_t *resume)
     return best;
 }
 
-/* Returns false if a pod set that asks for placement got no flavor with nodes. */
+/* Returns false if a pod set that asks for placement got no flavor with a topology. */
 static bool
 check_placed(const struct flavor_scan *scan)
 {

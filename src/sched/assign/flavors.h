@@ -19,7 +19,7 @@ struct rejections {
 
 void rejections_destroy(struct rejections *rejections);
 
-/* Fills in 'proposal' for its 'entry' and 'count'.  The outcome is OUTCOME_BLOCKED for every
- * choice that needs more than is free, since the victims for the whole are yet to be found. */
+/* Chooses flavors for the nomination's 'entry' and 'count'.  If they need more than is free, the
+ * outcome is OUTCOME_BLOCKED, and the caller searches for the victims of the whole workload. */
 void flavors_assign(struct sched *sched, const struct nomination_options *options,
                     struct nomination *nomination);

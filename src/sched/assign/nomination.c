@@ -65,8 +65,8 @@ nomination_search(struct sched *sched, struct nomination *nomination, usec_t now
     search_for(sched, nomination, now, false);
 }
 
-/* A flavor can look better than one that fits, resource by resource, and yet have no victims for
- * the whole.  Replaces such a proposal by one that needs no victims, if there is one. */
+/* Resource by resource, a flavor that needs preemption can rate better than one that fits, and yet
+ * have no victims for the whole workload.  This replaces such a nomination by one that fits. */
 static void
 fall_back(struct sched *sched, struct nomination *nomination)
 {
@@ -135,7 +135,7 @@ try_every_flavor(struct sched *sched, struct nomination_options options, int32_t
     return found;
 }
 
-/* Replaces a proposal that failed by the largest smaller one that a bisection finds. */
+/* Replaces a nomination that failed by the largest smaller size that a bisection finds. */
 static void
 shrink(struct sched *sched, const struct nomination_options *options, struct nomination *nomination)
 {
@@ -178,7 +178,7 @@ nomination_make(struct sched *sched, struct sched_entry *entry,
     }
 }
 
-/* What 'admission' gives the pod sets of 'need' of one pair, or -1 if it does not name it. */
+/* How much of a pair 'admission' gives the pod sets of 'need', or -1 if it lacks the pair. */
 static int64_t
 granted(const struct admission *admission, const struct need *need, const struct flavor_quota *fq)
 {

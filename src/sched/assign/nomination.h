@@ -1,39 +1,39 @@
-/* nomination.h: the flavors, size and victims with which one workload could start. */
+/* nomination.h: finds the flavors, size and victims with which one workload could start. */
 #pragma once
 
 #include "sched/queue/quota_request.h"
 
-/* Scans that stopped early in several resource groups can take long to end together. */
+/* Bounds how often a head goes on to later flavors.  With several resource groups, it can take many
+ * scans until all of them have reached their last flavor at once. */
 #define MAX_RESUMES MAX_GROUP_FLAVORS
 
 void flavors_copy(flavor_vec *to, const flavor_vec *from);
 
 struct nomination_options {
-    usec_t now;                    /* For minimum runtimes. */
-    const flavor_vec *starts;      /* An earlier proposal's 'resume', or NULL. */
+    usec_t now;                    /* To tell whose minimum runtime has ended. */
+    const flavor_vec *starts;      /* An earlier nomination's 'resume', or NULL. */
     bool no_preemption;            /* Look for no victims, and for no smaller size. */
     bool smallest;                 /* Try the smallest size in place of the full one. */
-    struct rejections *rejections; /* Gets why the full size does not fit; or NULL. */
+    struct rejections *rejections; /* Notes why the full size does not fit.  May be NULL. */
 };
 
-/* Tries a waiting workload whose plan is not barred.  Charges nothing. */
+/* Nominates a waiting workload whose quota request is ADMISSIBLE.  Charges nothing. */
 void nomination_make(struct sched *sched, struct sched_entry *entry,
                      const struct nomination_options *options, struct nomination *nomination);
 
 /* Looks for victims again, with the flavors and the size kept. */
 void nomination_search(struct sched *sched, struct nomination *nomination, usec_t now);
 
-/* Takes flavors and size from 'admission'.  Returns false unless that is one which the workload
- * could be given as it and its queue now are, whatever is free. */
+/* Takes flavors and size from 'admission'.  Returns false if the workload and its queue, as they
+ * now are, could not get that admission even with all quota free. */
 bool nomination_adopt(struct nomination *nomination, struct sched_entry *entry,
                       const struct admission *admission);
 
-/* Describes the pods that the first 'n_needs' of the flavors put on nodes.  Returns false if there
- * are none. */
+/* Lists the pods that the first 'n_needs' needs put on nodes.  Returns false if there are none. */
 bool nomination_topology(const struct nomination *nomination, size_t n_needs,
                          struct topo_request *topology);
 
-/* Returns a new reference to the admission, with its pods placed; or NULL if they do not fit on
- * the nodes.  Looks at no quota. */
+/* Returns a new reference to the nomination's admission, with its pods placed; or NULL if they do
+ * not fit on the nodes.  Does not check quota. */
 const struct admission *
 nomination_admission(struct sched *sched, const struct nomination *nomination, bool assume_empty);

@@ -6,7 +6,7 @@
 #include "sched/queue/pending_queue.h"
 #include "sched/quota/ledger.h"
 
-/* Of each shape that fits, so many of the longest waiting are looked at. */
+/* Backfill considers at most this many workloads of each shape, from the top of its heap. */
 #define DEPTH 1000
 
 static usec_t
@@ -25,8 +25,8 @@ end_of(const struct allocation *allocation, usec_t now)
     return MAX(start + workload->time_limit, now);
 }
 
-/* Among those without a limit the oldest come first, so that newcomers never join the ones for
- * which the head waits. */
+/* Among allocations without a time limit the oldest comes first, so that a newly admitted workload
+ * never joins those for which the head waits. */
 static int
 compare_endings(const void *a_, const void *b_)
 {
@@ -55,7 +55,7 @@ list_endings(struct backfill_reservation *reservation)
     reservation->sched->work += 2 * reservation->endings.n;
 }
 
-/* Makes it as if the first 'n' had ended, and no others. */
+/* Lifts the first 'n' of 'endings', as if they had ended, and restores the others. */
 static void
 assume_ended(struct backfill_reservation *reservation, size_t n)
 {
@@ -155,7 +155,7 @@ fit_now(struct backfill_reservation *reservation, struct sched_entry *entry)
                : NULL;
 }
 
-/* Whether the head still fits at its time, if what fit_now() just gave is held beyond it. */
+/* Whether the head still fits at its reserved time if 'admission', from fit_now(), runs past it. */
 static bool
 leaves_room(struct backfill_reservation *reservation, const struct admission *admission)
 {
@@ -167,7 +167,7 @@ leaves_room(struct backfill_reservation *reservation, const struct admission *ad
     return fits;
 }
 
-/* Steers a workload to other flavors and nodes than the head's, by taking those now. */
+/* Like fit_now(), but with the head's reserved room taken, so that 'entry' avoids that room. */
 static const struct admission *
 fit_beside_head(struct backfill_reservation *reservation, struct sched_entry *entry)
 {
@@ -188,7 +188,7 @@ limit_of(const struct sched_entry *entry)
     return limit ? limit : USEC_NEVER;
 }
 
-/* Short workloads go first, because they give the gap back soonest. */
+/* At equal rank and priority the shorter workload goes first, since it frees quota sooner. */
 static bool
 passes_before(const struct sched_entry *a, const struct sched_entry *b)
 {
@@ -217,7 +217,7 @@ first_to_pass(const struct backfill_reservation *reservation, const struct shape
     return first;
 }
 
-/* A limit counts from admission, so it says nothing while admission checks come first. */
+/* A time limit counts from when the admission checks pass, so with checks the end is unknown. */
 static bool
 ends_in_time(const struct backfill_reservation *reservation, const struct sched_entry *entry)
 {
@@ -225,8 +225,8 @@ ends_in_time(const struct backfill_reservation *reservation, const struct sched_
            limit_of(entry) <= reservation->time - reservation->sched->now;
 }
 
-/* Takes 'admission', which fit_now() just gave, and returns one that cannot delay the head.  A head
- * that waits for workloads without a limit could start at any moment. */
+/* Takes 'admission', from fit_now(), and returns one that cannot delay the head, or NULL.  A head
+ * whose reservation has no time could start at any moment, so its room must stay free. */
 static const struct admission *
 avoid_delaying_head(struct backfill_reservation *reservation, struct sched_entry *entry,
                     const struct admission *admission)

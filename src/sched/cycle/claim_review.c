@@ -10,7 +10,7 @@
 #include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
 
-/* Whether it names only pairs that the workload asks for. */
+/* Whether 'admission' grants only pairs that 'nomination' charges. */
 static bool
 has_only_requested_pairs(const struct admission *admission, const struct nomination *nomination)
 {
@@ -29,7 +29,7 @@ has_only_requested_pairs(const struct admission *admission, const struct nominat
     return true;
 }
 
-/* 'admitted' has the holdings of admissions by namespace and name. */
+/* 'admitted' has the allocation of each admitted workload, by namespace and name. */
 static void
 restore_claim(struct sched *sched, struct claimant *claimant, const struct table *admitted)
 {
@@ -95,7 +95,7 @@ claims_restore(struct sched *sched)
     VEC_DESTROY(&arrived);
 }
 
-/* Gives a workload whose claim no longer holds the first chance at what was kept for it. */
+/* Ends a claim that no longer holds, but gives its workload the first chance at what it kept. */
 static void
 decide_again(struct sched *sched, struct sched_entry *entry)
 {
@@ -114,7 +114,7 @@ decide_again(struct sched *sched, struct sched_entry *entry)
     claim_lapse(sched, entry);
 }
 
-/* Ends a claim that has expired.  Its victims are not waited for again. */
+/* Ends the claim if it has expired.  Its victims become 'stuck', so nobody waits for them again. */
 static bool
 expire(struct sched *sched, struct sched_entry *entry)
 {
@@ -157,8 +157,8 @@ can_be_met(struct sched *sched, struct sched_entry *entry)
     return fits;
 }
 
-/* Under fair sharing a claimant does not borrow for more pods than it claimed: its victims were
- * weighed against the share that those gave it, and could take back any more. */
+/* Under fair sharing a claimant may not borrow for more pods than it claimed.  Its victims were
+ * chosen by the share that the claimed size gives it, and could preempt a larger one in turn. */
 static bool
 outgrows_claim(const struct sched *sched, const struct nomination *nomination)
 {
@@ -169,8 +169,8 @@ outgrows_claim(const struct sched *sched, const struct nomination *nomination)
            nomination->count > claimed->assignments.items[elastic].count;
 }
 
-/* Admits a claimant if it fits now: as it would choose if it came anew, or else, as it claimed.
- * The cells' 'kept' must leave out its own gap. */
+/* Admits a claimant if it fits now.  With 'anew' a fresh nomination is tried first, and then the
+ * flavors that it claimed.  The caller has taken this claim's own gap out of 'claim_gap'. */
 static bool
 try_start(struct sched *sched, struct sched_entry *entry, bool anew)
 {
@@ -207,8 +207,8 @@ start_claimants(struct sched *sched, struct cohort_tree *tree)
         }
     }
 
-    /* A younger claim may count on more than is free yet.  That must not hold up an older one whose
-     * own victims have all stopped. */
+    /* A younger claim's gap may exceed what is free yet.  That must not hold up an older claim
+     * whose victims have all stopped, so this loop counts only the gaps of older claims. */
     claims_clear_gaps(tree);
     LIST_FOR_EACH (link, &tree->claimants) {
         const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
@@ -222,7 +222,8 @@ start_claimants(struct sched *sched, struct cohort_tree *tree)
 void
 claims_review(struct sched *sched, struct cohort_tree *tree)
 {
-    /* Deciding for one claim can end others, so the list is copied.  The youngest yields first. */
+    /* Deciding for one claim can end others, so the list is copied.  The youngest is checked first,
+     * so that it gives way if not all can be met. */
     VEC(struct sched_entry *) entries = {0};
     LIST_FOR_EACH (link, &tree->claimants) {
         VEC_PUSH(&entries, CONTAINER_OF(link, struct claimant, tree_link)->entry);

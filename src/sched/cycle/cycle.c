@@ -11,7 +11,8 @@
 #include "sched/queue/pending_queue.h"
 #include "sched/state/marks.h"
 
-/* Returns the shape that 'queue' fields, if any, and closes it if there is nothing new to try. */
+/* Returns the shape whose oldest workload is the head of 'queue' in this cycle.  If there is none
+ * to try, returns NULL, and the queue stays out of cycles until it is woken. */
 static struct shape *
 find_head(struct sched *sched, struct queue *queue)
 {
@@ -101,8 +102,8 @@ park(struct sched *sched, struct queue *queue, enum park_reason reason, uint64_t
     }
 }
 
-/* For a head that cannot start with the flavors that it has: it goes on to those that its scan did
- * not reach, or else is parked. */
+/* A head that cannot start with its nominated flavors goes on, in the next cycle, to the flavors
+ * that its scan did not reach.  If there are none, its shape is parked. */
 static void
 resume_or_park(struct sched *sched, struct queue *queue)
 {
@@ -129,7 +130,7 @@ try_preemption(struct sched *sched, struct queue *queue)
 {
     struct cohort_tree *tree = queue->node.tree;
     if (tree->cycle.n_decisions) {
-        /* The victims may be gone, or no longer be the right ones. */
+        /* An earlier decision in this cycle may have taken or changed the victims. */
         set_aside_apply(sched, tree, -1);
         nomination_search(sched, &queue->head, sched->now);
         set_aside_apply(sched, tree, 1);
@@ -205,12 +206,13 @@ handle_head(struct sched *sched, struct queue *queue)
         queue->cycle.n_resumes = tree->cycle.n_decisions ? 0 : queue->cycle.n_resumes;
         queue->cycle.untried = true;
     } else {
-        /* Only a blocked StrictFIFO head is in the way, and will be again in the next round. */
+        /* Only capacity set aside for a blocked StrictFIFO head is in the way, and it will be in
+         * the next cycle too. */
         resume_or_park(sched, queue);
     }
 }
 
-/* Replaces a head that was just admitted by the next of its queue, if that fits as things are. */
+/* Nominates the workload after a head that was just admitted.  Returns whether that one fits. */
 static bool
 take_next_head(struct sched *sched, struct queue *queue)
 {

@@ -73,7 +73,7 @@ read_activity(struct history *history, struct usage_account *account, bool has_w
     }
 }
 
-/* What has had no reading is no longer held. */
+/* Sets to 0 each meter that take_reading() did not just set. */
 static void
 end_readings(struct history *history, struct usage_account *account)
 {
@@ -162,7 +162,7 @@ read_all(struct sched *sched)
     sched->history->relinked = false;
 }
 
-/* Whatever changes what a queue holds or asks for also changes its status, and its cohorts'. */
+/* Reads the queues and cohorts whose status changed, which every change of usage or demand does. */
 static void
 read_changes(struct sched *sched)
 {
@@ -253,7 +253,7 @@ sched_history_load(struct sched *sched, const char *text, struct history_span *s
     enum history_verdict verdict =
         record_read(follows ? &history->store : NULL, text, span, problem);
     if (follows && verdict == HISTORY_SOUND) {
-        /* A replica may stand by for years. */
+        /* A standby never makes a pass, so old records must be dropped here. */
         usage_store_expire(&history->store, span->end);
         usage_store_prune(&history->store, exists, sched);
         history->loaded = true;

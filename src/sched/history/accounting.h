@@ -1,5 +1,4 @@
-/* accounting.h: how the scheduler keeps its usage history.  With history off, nothing here does
- * anything.
+/* accounting.h: keeps usage history as the scheduler runs.  With history off, these do nothing.
  *
  * Changes to workloads carry no time, so they count from the next pass, which follows at once. */
 #pragma once
@@ -9,16 +8,16 @@
 void history_create(struct sched *sched);
 void history_destroy(struct sched *sched);
 
-/* For a scheduler that has only just been created. */
+/* 'copy' must be newly created. */
 void history_copy(struct sched *copy, const struct sched *sched);
 
-/* After the trees were rebuilt, which gave their members the weights of their specs. */
+/* Applies the effective weights again after trees_rebuild(), which reset them to the specs'. */
 void history_relink(struct sched *sched);
 
-/* Before a pass decides: charges the time since the last, and updates weights if that is due. */
+/* Charges the time since the last pass, and updates the weights if that is due. */
 void history_before_pass(struct sched *sched);
 
-/* After it, while the queues that changed are still listed. */
+/* Reads what the pass admitted.  Call this before notify_flush_statuses() clears the changes. */
 void history_after_pass(struct sched *sched);
 
 usec_t history_deadline(const struct sched *sched);

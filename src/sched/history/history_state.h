@@ -4,18 +4,18 @@
 #include "accounting.h"
 #include "usage_store.h"
 
-/* A workload that stopped while nobody kept the books. */
+/* A workload that ended while no leader recorded history. */
 struct ended_run {
     struct sched_entry *entry;
     usec_t end;
-    bool temporary; /* The entry was made for this alone. */
+    bool temporary; /* The entry exists only for history_close_gap(), which removes it. */
 };
 
 struct history {
     struct usage_store store;
-    bool running;     /* There has been a pass.  Until then it follows the stored records. */
-    bool loaded;      /* Records have come since it last weighed. */
-    bool relinked;    /* Every account is to be read again. */
+    bool running;     /* A pass has run.  Until then, history follows the stored records. */
+    bool loaded;      /* Records have been loaded since the weights were last computed. */
+    bool relinked;    /* The trees were rebuilt, so every account must be read again. */
     bool arrivals;    /* Some account has 'arrived'. */
     usec_t next_tick; /* When weights are next updated. */
     VEC(struct ended_run) ended;
@@ -39,12 +39,12 @@ struct quota_node *subject_node(const struct sched *sched, const struct history_
 struct local_queue_state *subject_local_queue(const struct sched *sched,
                                               const struct history_subject *subject);
 
-/* accounting.c.  Each sets the meters of one account to what it holds, as of 'book.now'. */
+/* accounting.c.  Each sets one account's meters to its present usage, as of 'store.now'. */
 void history_read_node(struct sched *sched, const struct quota_node *node);
 void history_read_local_queue(struct sched *sched, const struct local_queue_state *local_queue);
 
 /* weights.c.  Derives every effective weight from the meters' means, and applies it. */
 void history_weigh(struct sched *sched);
 
-/* Lets evictions follow the weights where those have drifted far enough. */
+/* Restarts the ranges of drift where evictions should follow the present weights. */
 void history_review_drift(struct sched *sched);

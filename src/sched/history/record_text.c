@@ -43,8 +43,8 @@ print_name(const char *name, struct buf *text)
 struct record_printer {
     const struct usage_store *store;
     float *means;       /* By meter. */
-    struct table pairs; /* By (flavor, resource): the meter that first had the pair, */
-    size_t *numbers;    /* and by that meter, the pair's number. */
+    struct table pairs; /* By (flavor, resource): the first meter that has the pair. */
+    size_t *numbers;    /* By that meter: the pair's number in the text. */
     struct buf *text;
 };
 
@@ -147,9 +147,9 @@ struct drift {
 };
 
 struct record_reader {
-    struct usage_store *store; /* NULL while it only checks. */
+    struct usage_store *store; /* NULL if the text is only being checked. */
     struct history_span span;
-    char *rest;        /* Of the present line. */
+    char *rest;        /* What is left of the present line. */
     VEC(atom_t) pairs; /* A flavor, then a resource, for each. */
     struct usage_record record;
     VEC(struct drift) drifts;
@@ -161,7 +161,7 @@ next_word(struct record_reader *reader)
     return strsep(&reader->rest, " ");
 }
 
-/* Returns the place of the next word in 'words', or 'n'. */
+/* Returns the index of 'word' in 'words', or 'n'. */
 static size_t
 read_choice(const char *word, const char *const *words, size_t n)
 {
@@ -305,7 +305,7 @@ adopt_record(struct record_reader *reader)
     }
 }
 
-/* Reads the lines between the first and the last.  Meters of a bad record are left unused. */
+/* Reads the lines between the first and the last.  A bad record may leave unused meters behind. */
 static bool
 read_body(struct usage_store *store, const char *body, size_t size, struct history_span *span)
 {

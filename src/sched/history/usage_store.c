@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Use is taken as even within a period, so the window's far edge is exact to about this part. */
+/* Use counts as even within a period, so the window's start is exact to about one period. */
 #define PERIODS_PER_WINDOW 56
 
 void
@@ -146,7 +146,7 @@ usage_store_destroy(struct usage_store *store)
     VEC_DESTROY(&store->free_ids);
 }
 
-/* Only what LocalQueues held is kept by the day. */
+/* The daily track keeps only what LocalQueues held. */
 static bool
 is_on_track(const struct meter *meter, enum history_track track)
 {
@@ -201,7 +201,7 @@ usage_store_open_record(const struct usage_store *store, enum history_track trac
     }
 }
 
-/* Starts a track's open record afresh. */
+/* Empties a track's open record, and starts it at 'start'. */
 static void
 reopen(struct usage_store *store, enum history_track track, usec_t start)
 {
@@ -281,8 +281,7 @@ usage_store_advance(struct usage_store *store, usec_t now, usec_t destination)
     usage_store_expire(store, store->now);
 }
 
-/* How much the time from 'start' to 'end' counts for, before it is divided by the whole window's.
- */
+/* The weight of the time from 'start' to 'end' in a mean.  Divide it by the whole window's. */
 static double
 relevance(const struct usage_store *store, usec_t start, usec_t end)
 {
@@ -336,7 +335,7 @@ record_mean(const struct usage_record *record, const struct meter *meter)
     return row ? row->mean : 0;
 }
 
-/* Two leaders may each have closed the same stretch of time.  The first that is seen stands. */
+/* Two leaders may each have closed the same stretch of time.  The record loaded first is kept. */
 static bool
 adopt_closed(struct usage_store *store, enum history_track id, struct usage_record *record)
 {

@@ -1,9 +1,9 @@
 /* Effective weights, and how far evictions follow them.
  *
- * Admissions follow the weights at once.  Evictions must be justified by all the weights that the
+ * Admissions follow the weights at once.  An eviction must be justified by every weight that the
  * two sides have drifted through: the preemptor is measured with its lowest, the victim with its
- * highest.  So drift alone never makes an eviction possible.  The siblings' ranges start afresh
- * when a new one turns up, and when one is far over its share. */
+ * highest.  So drift alone never makes an eviction possible.  The siblings' ranges of drift restart
+ * when a new sibling becomes active, and when one is far over its share. */
 #include "history_state.h"
 
 #include <math.h>
@@ -13,13 +13,13 @@
 #include "sched/quota/share.h"
 #include "sched/state/marks.h"
 
-/* Of what the siblings share. */
+/* A node is far over its share if it exceeds it by this fraction of what the siblings share. */
 #define TOLERATED_EXCESS 0.05
 
-/* The least change that the listener hears of. */
+/* The least change of a factor or of past use that the listener is told of. */
 #define NOTABLE_CHANGE 0.002
 
-/* What a member and its siblings can share of a resource. */
+/* How much of a resource a node and its siblings can share. */
 static double
 shared_capacity(const struct quota_node *node, atom_t resource)
 {
@@ -31,7 +31,7 @@ shared_capacity(const struct quota_node *node, atom_t resource)
     return 0;
 }
 
-/* The mean of a measure for the resource where that is the largest part of 'member's capacity. */
+/* The mean of a measure as a fraction of the node's capacity, for the resource where it is most. */
 static double
 dominant_mean(const struct usage_account *account, enum usage_measure measure,
               const struct quota_node *node)
@@ -65,8 +65,8 @@ was_active(const struct usage_account *account)
     return meter && (meter->reading > 0 || meter->mean > 0 || meter->sums[HISTORY_PERIODS] > 0);
 }
 
-/* Sets an account's target and factor.  'total' is the weight of the active siblings, or 0 if it
- * has none to be compared with.  Returns whether the factor changed. */
+/* Sets an account's target and factor.  'total' is the weight of the active siblings, or 0 if the
+ * account is compared with none.  Returns whether the factor changed. */
 static bool
 discount(struct history *history, struct usage_account *account, double weight, double total)
 {
@@ -139,7 +139,7 @@ weigh_local_queues(struct sched *sched, struct queue *queue)
     }
 }
 
-/* Gives a member its effective weight, and its range of drift, which starts again if 'afresh'. */
+/* Gives a node its effective weight and its range of drift, which restarts if 'afresh'. */
 static void
 apply_weight(struct sched *sched, struct quota_node *node, struct usage_account *account,
              bool afresh)
@@ -165,7 +165,7 @@ apply_weight(struct sched *sched, struct quota_node *node, struct usage_account 
     }
 }
 
-/* Weighs all below a member, and returns its account with what its own parent needs to know. */
+/* Computes the weights below 'node', and returns its account for its parent to weigh. */
 static struct usage_account *
 weigh_below(struct sched *sched, struct quota_node *node)
 {
@@ -223,7 +223,7 @@ has_cohort_quota(const struct quota_node *node)
     return false;
 }
 
-/* A queue that orders its LocalQueues by usage has use for history in any case. */
+/* A queue that ranks its LocalQueues by usage is never marked, since history still affects it. */
 static void
 mark_no_cohort_quota(struct sched *sched, struct quota_node *node, bool lacks_cohort_quota)
 {
@@ -267,7 +267,7 @@ history_weigh(struct sched *sched)
     sched->history->arrivals = false;
 }
 
-/* The part of what the siblings share that a member borrows now. */
+/* What a node borrows now, as a fraction of what it shares with its siblings. */
 static double
 borrowed_part(struct quota_node *node)
 {
@@ -308,7 +308,7 @@ review_children(struct sched *sched, const struct quota_node *cohort)
     }
     VEC_FOR_EACH (child, &cohort->children) {
         struct usage_account *account = node_account(sched, *child);
-        /* Whatever it preempts later, new work will be the cause. */
+        /* If nothing waits under the child, new work and not drift causes any later preemption. */
         account->least = account->waits ? account->least : account->factor;
         apply_weight(sched, *child, account, far_over || !contested);
     }

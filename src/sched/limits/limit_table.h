@@ -38,7 +38,7 @@ void limits_add(struct sched *sched, const struct limit *limit);
 void limits_key(const struct sched *sched, const struct sched_entry *entry, struct buf *key);
 
 /* The two checks: before flavors, and at admission.  The scheduler passes NULL for 'reason', and a
- * refusal is then noted for limits_wake().  A question passes a reason, and changes nothing. */
+ * refusal is then noted for limits_wake().  A refusal that is asked for its reason is not. */
 bool limits_pass_over(struct sched *sched, const struct shape *shape, struct wait_reason *reason);
 bool limits_allow(struct sched *sched, const struct sched_entry *entry, struct wait_reason *reason);
 

@@ -27,7 +27,7 @@ claim_add_victim(struct claimant *claimant, struct allocation *allocation)
     VEC_PUSH(&claimant->victims, allocation);
     allocation->claimed_by = claimant;
     if (allocation->preempted_by && allocation->preempted_by != claimant->entry) {
-        /* The workload that evicted it is about to be forgotten. */
+        /* The earlier preemptor is about to be overwritten, so its preemption is recorded now. */
         loops_record(&allocation->queue->node.tree->loops, allocation->preempted_by,
                      allocation->entry);
     }
@@ -118,7 +118,7 @@ claims_relink(struct sched *sched)
         struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
         link_to_tree(claimant);
 
-        /* A victim whose queue has moved away frees nothing here, and must count where it is. */
+        /* A victim whose queue has moved to another tree frees nothing for this claim. */
         for (size_t i = claimant->victims.n; i--;) {
             struct allocation *victim = claimant->victims.items[i];
             if (victim->queue->node.tree != claimant->allocation->queue->node.tree) {
@@ -344,8 +344,7 @@ claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
     }
 }
 
-/* Whether a victim that is yet to stop will come back ahead of 'entry', in a queue that it blocks.
- */
+/* Whether a victim that has yet to stop will return ahead of 'entry', in a queue that blocks. */
 static bool
 has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
 {

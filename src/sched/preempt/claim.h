@@ -1,22 +1,22 @@
-/* claim.h: keeping what victims free for the workload that preempted them.
+/* claim.h: keeps what victims free for the workload that preempted them.
  *
- * A claim is charged to PLANNED in place of its victims.  What it still needs beyond the victims
- * that have not yet stopped is its gap, which HELD counts as used.  So nobody can take the gap, and
- * a victim that never stops holds up only those who need its quota.
+ * A claim is charged to PLANNED in place of its victims.  What it needs beyond the quota of its
+ * victims that still run is its gap, which HELD counts as used.  So nobody can take the gap, and a
+ * victim that never stops holds up only the workloads that need its quota.
  *
- * A claim ends when its workload is admitted, is inherited by a workload that preempts it, and
- * lapses when it has expired or can no longer be met. */
+ * A claim ends when its workload is admitted.  It is inherited by a workload that preempts the
+ * claimant, and it lapses when it has expired or can no longer be met. */
 #pragma once
 
 #include "sched/state/state.h"
 
-/* For a waiting workload that was given with a claim.  It counts once claims_take_in() has run. */
+/* For a waiting workload that came with a claim.  The claim counts after claims_restore(). */
 void claimant_create(struct sched *sched, struct sched_entry *entry);
 
-/* Does nothing if the waiting workload has no claimant.  Its victims stay evicted. */
+/* Does nothing if the waiting workload has no claimant.  The claim's victims stay evicted. */
 void claimant_destroy(struct sched *sched, struct sched_entry *entry);
 
-/* For an entry that is about to be freed, so that the next at its address is not taken for it. */
+/* Call this before 'entry' is freed, or a later entry at its address would pass for a preemptor. */
 void claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry);
 
 /* The steps of claims_restore(). */
@@ -24,20 +24,21 @@ void claim_add_victim(struct claimant *claimant, struct allocation *allocation);
 void claim_mark_invalid(struct sched *sched, struct claimant *claimant);
 void claim_put_in_force(struct sched *sched, struct claimant *claimant);
 
-/* Lists each claimant in its realm, after the realms were rebuilt. */
+/* Lists each claimant in its tree again, after trees_rebuild(). */
 void claims_relink(struct sched *sched);
 
-/* For a holding that ends, or turns out not to be evicted.  It need not be a victim. */
+/* Takes 'allocation' off its claim's victims, if it is one.  'spared' means that it has not ended
+ * but is no longer evicted, which makes the claim invalid. */
 void claim_drop_victim(struct sched *sched, struct allocation *allocation, bool spared);
 
-/* Evicts the victims of 'proposal', announces that, and keeps 'admission' for its workload. */
+/* Evicts the nomination's victims, keeps 'admission' for its workload, and tells the listener. */
 void claim_issue(struct sched *sched, const struct nomination *nomination,
                  const struct admission *admission);
 
-/* Ends a workload's claim and announces that. */
+/* Ends a workload's claim, and tells the listener. */
 void claim_lapse(struct sched *sched, struct sched_entry *entry);
 
-/* Brings the 'kept' of a realm's cells up to date. */
+/* Brings every 'claim_gap' in 'tree' up to date. */
 void claims_measure_gaps(struct cohort_tree *tree);
 void claims_clear_gaps(struct cohort_tree *tree);
 
@@ -47,8 +48,10 @@ void claim_count_gap(const struct claimant *claimant, int sign);
 /* Takes the claims' victims off their nodes, or puts them back. */
 void claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate);
 
-/* Victims that stop a moment apart should return to the nodes in their queue's order, and after
- * their preemptor: the first back could otherwise take what a more important one evicts it for
- * again.  Likewise a victim that is about to return to the head of a StrictFIFO queue should not be
- * passed.  Returns until when a waiting workload gives way for either reason, or 0. */
+/* Returns until when a waiting workload must give way to recent victims, or 0.  That is so that:
+ *
+ * Victims that stop a moment apart return to the nodes in their queue's order, and after their
+ * preemptor.  Otherwise the first to return could be evicted again by a more important one.
+ *
+ * A victim that is about to return to the head of a StrictFIFO queue is not passed. */
 usec_t claims_pause(const struct sched *sched, const struct sched_entry *entry);

@@ -9,7 +9,7 @@
 /* With more candidates than this in a queue, a search that stops at the first fit is cheaper. */
 #define MAX_COUNTED 256
 
-/* Covers the rounding in which a guard may differ from the comparisons that a search makes. */
+/* Covers the rounding by which a safe share may differ from the comparisons that a search makes. */
 #define ROUNDING_MARGIN (1 + 1e-9)
 
 static bool
@@ -54,9 +54,9 @@ bound_own_queue(struct sched *sched, const struct sched_entry *entry, charge_vec
     return true;
 }
 
-/* The share above which a sibling is sure to get no victim from under 'member'.  A poorer sibling
- * is within the tolerance or fails both strategies, with one exception: when it is exactly level,
- * the first strategy gives it a victim whose loss leaves the share as it is. */
+/* The share above which a sibling is sure to get no victim from under 'node'.  Such a sibling is
+ * within the tolerance or fails both strategies.  The exception: if the shares are equal, the
+ * final-share strategy still allows a victim whose loss leaves the node's share as it is. */
 static double
 compute_safe_share(const struct sched_policy *policy, struct quota_node *node)
 {
@@ -75,7 +75,7 @@ compute_safe_share(const struct sched_policy *policy, struct quota_node *node)
     return safe_share * (1 - node->fallen) * ROUNDING_MARGIN;
 }
 
-/* The highest guard among the siblings of a member. */
+/* The highest safe share among the siblings of 'node'. */
 static double
 siblings_safe_share(const struct sched_policy *policy, const struct quota_node *node)
 {

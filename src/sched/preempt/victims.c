@@ -109,7 +109,7 @@ search_rules_out(const struct victim_search *search, struct quota_node *node)
            node_lowest_priority(node) >= search->entry->workload.priority;
 }
 
-/* Whether evicting a holding would free something that the search is after and has a right to. */
+/* Whether evicting 'allocation' frees quota or nodes that the preemptor lacks and may take. */
 static bool
 is_in_the_way(const struct victim_search *search, const struct allocation *allocation)
 {
@@ -149,7 +149,7 @@ is_exempt(const struct victim_search *search, const struct allocation *allocatio
     return false;
 }
 
-/* Under fair sharing a victim does not evict its preemptor either, unless for its own quota. */
+/* Under fair sharing a former victim may evict its preemptor only to reclaim its own quota. */
 static bool
 would_loop(const struct victim_search *search, const struct allocation *allocation)
 {
@@ -230,7 +230,7 @@ search_take(struct victim_search *search, struct allocation *allocation, enum vi
     return search_fits(search);
 }
 
-/* Spares every victim that the request can do without.  The last was needed. */
+/* Spares every victim that the request fits without.  The last victim is known to be needed. */
 static void
 minimise(struct victim_search *search)
 {
@@ -284,8 +284,8 @@ compare_ranked(const void *a_, const void *b_)
                : allocations_compare(a->allocation, b->allocation);
 }
 
-/* Marks the candidates whose eviction clears one domain at less cost than going by their order, if
- * there are such.  Returns the mark, or 0. */
+/* Marks the candidates whose eviction clears one domain at less cost than the usual order would.
+ * Returns the stamp with which they are marked, or 0 if there are none. */
 static uint64_t
 mark_preferred(struct victim_search *search)
 {

@@ -3,7 +3,7 @@
 
 #include "sched/queue/allocation.h"
 
-/* Lists the queues under 'member' that have a candidate and borrow all the way up to it. */
+/* Lists the queues under 'node' that have a candidate, and borrow at each level up to 'node'. */
 static void
 collect_under(struct victim_search *search, struct quota_node *node,
               const struct victim_source *side)
@@ -89,7 +89,7 @@ still_borrows(const struct victim_search *search, const struct queue *queue)
     return true;
 }
 
-/* Whether the preemptor may evict 'holding' in order to borrow. */
+/* Whether borrowWithinCohort lets the preemptor evict 'allocation' in order to borrow. */
 static bool
 may_preempt_to_borrow(const struct victim_search *search, const struct allocation *allocation)
 {

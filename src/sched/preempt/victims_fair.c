@@ -1,4 +1,4 @@
-/* The victim search under fair sharing: from the root down to whoever has the highest share. */
+/* The victim search under fair sharing: from the root down to the queue with the highest share. */
 #include "victims.h"
 
 #include "sched/queue/allocation.h"
@@ -11,8 +11,8 @@ struct fair_walk {
     uint64_t stamp;
     bool entitled;    /* The preemptor stays within its own quota, so no share need be compared. */
     bool final_share; /* The strategy is LessThanOrEqualToFinalShare. */
-    bool second;      /* It looks again at what the first strategy set aside. */
-    bool tied;        /* The way to the present target depends on which candidate is its next. */
+    bool second;      /* The second strategy, which starts with what the first deferred. */
+    bool tied;        /* Equal shares were met, so the candidates decided the present target. */
 
     /* The children of the lowest common ancestor of the preemptor and the target. */
     struct quota_node *ours, *theirs;
@@ -27,8 +27,8 @@ first_candidate(const struct fair_walk *walk, struct queue *queue)
 
 static struct quota_node *choose_child(struct fair_walk *walk, const struct quota_node *cohort);
 
-/* The candidate that the walk would come to next under 'member'.  Without one, prunes 'member' and
- * returns NULL. */
+/* The candidate that the walk would come to next under 'node'.  If there is none, marks 'node' as
+ * exhausted and returns NULL. */
 static const struct allocation *
 next_under(struct fair_walk *walk, struct quota_node *node)
 {
@@ -72,7 +72,7 @@ our_child(const struct fair_walk *walk, const struct quota_node *cohort)
 static struct quota_node *
 choose_child(struct fair_walk *walk, const struct quota_node *cohort)
 {
-    /* Once our own side has nothing left its share is final, and no lower one can yield to it. */
+    /* The share of an exhausted side is final, and no lower share can yield to the preemptor. */
     struct quota_node *ours = our_child(walk, cohort);
     double floor =
         ours && ours->search.exhausted == walk->stamp && !walk->entitled ? share_of(ours) : 0;
@@ -105,14 +105,14 @@ choose_child(struct fair_walk *walk, const struct quota_node *cohort)
     return best && best->search.exhausted == walk->stamp ? choose_child(walk, cohort) : best;
 }
 
-/* The preemptor's side's share, less any advantage that it has from the drift of weights. */
+/* The share of the preemptor's side, raised to cancel any advantage from the drift of weights. */
 static double
 our_share(const struct fair_walk *walk)
 {
     return share_of(walk->ours) * (1 + walk->ours->risen) / (1 - walk->theirs->fallen);
 }
 
-/* Whether the strategy is sure to spare everything under 'member', which is on the other side. */
+/* Whether the strategy is sure to spare everything under 'node', which is on the victims' side. */
 static bool
 spares_all(const struct fair_walk *walk, struct quota_node *node)
 {
@@ -148,7 +148,7 @@ choose_target(struct fair_walk *walk, struct quota_node *scope)
         } else if (node == scope) {
             return NULL;
         } else {
-            /* No share has changed, so without a tie starting over leads back to the parent. */
+            /* No share has changed, so without a tie a new walk would come back to the parent. */
             node->search.exhausted = walk->stamp;
             node = walk->tied ? scope : node->parent;
         }
@@ -169,7 +169,7 @@ try_lift(const struct fair_walk *walk, struct allocation *allocation)
     return true;
 }
 
-/* Takes the first candidate of 'queue' that passes.  Returns whether the request then fits. */
+/* Takes the queue's first candidate that the strategy allows.  Returns whether the request fits. */
 static bool
 take_first(const struct fair_walk *walk, struct queue *queue)
 {
@@ -239,8 +239,8 @@ is_entitled(const struct victim_search *search)
     return true;
 }
 
-/* Whether, at some level, a sibling's share is high enough to lose a first victim.  In a tree at
- * rest none is, and this finds that out without disturbing the shares that are known. */
+/* Whether, at some level, a sibling's share is high enough to lose a first victim.  In a settled
+ * tree none is, and this finds that out without invalidating the cached shares. */
 static bool
 has_richer_sibling(const struct victim_search *search, const struct quota_node *widest)
 {
@@ -275,7 +275,7 @@ fair_search(struct victim_search *search)
         from->parent->search.capped = ascent_exceeds_maximum(search);
     }
 
-    /* Under each maximum that blocks the request, all is tried before anything outside it. */
+    /* Under a cohort whose maximum blocks the request, all is tried before what is outside. */
     charges_apply(search->charges, LEDGER_PLANNED, 1);
     search->charged = true;
     for (struct quota_node *scope = own; !found && scope != widest->parent; scope = scope->parent) {

@@ -1,9 +1,9 @@
 /* Under fair sharing: whether a victim, once back in its queue, could preempt its preemptor.
  *
- * The search compares shares one victim at a time.  What it finds in the end can look different:
- * several victims leave one side poorer than any single step showed, a victim that is spared again
- * raises the preemptor's share, and a share that another resource dominates does not move at all.
- * So the result is judged once more, from each victim's side. */
+ * The search compares shares one victim at a time, and the end result can look different.  Several
+ * victims leave one side poorer than any single step showed.  A victim that is spared again raises
+ * the preemptor's share.  A share that another resource dominates does not move at all.  So the
+ * result is checked once more, from each victim's side. */
 #include "victims.h"
 
 #include "sched/queue/allocation.h"
@@ -39,7 +39,7 @@ may_preempt_back(const struct victim_search *search, const struct allocation *vi
             (policy && search->entry->workload.priority < victim->priority));
 }
 
-/* Whether 'amount' of 'cell' would need victims. */
+/* Whether a workload would need victims to get 'amount' of 'fq'. */
 static bool
 is_contested(const struct victim_search *search, const struct flavor_quota *fq, wide_t amount)
 {
@@ -62,7 +62,7 @@ borrows_what_victim_lacks(const struct victim_search *search, const struct alloc
     return false;
 }
 
-/* The pod set with which a holding can come back smaller, and by how many pods at most. */
+/* The pod set with which an evicted workload could return smaller, and by how many pods at most. */
 static const struct pod_demand *
 elastic_pods(const struct victim_search *search, const struct allocation *allocation,
              int32_t *spare)
@@ -91,7 +91,7 @@ would_reclaim(const struct victim_search *search, const struct allocation *victi
 {
     int32_t spare = 0;
     const struct pod_demand *pods = elastic_pods(search, victim, &spare);
-    wide_t cut = 0; /* How many pods it must do without. */
+    wide_t cut = 0; /* How many pods the victim must do without. */
     VEC_FOR_EACH (charge, &victim->charges) {
         const struct flavor_quota *fq = charge->fq;
         wide_t room = MAX(fq->quota - fq->used[LEDGER_PLANNED], 0);
@@ -113,8 +113,8 @@ would_reclaim(const struct victim_search *search, const struct allocation *victi
     return false;
 }
 
-/* Whether a strategy would give the preemptor to the victim.  'without' is the share of the
- * preemptor's side without it. */
+/* Whether a strategy would let the victim evict the preemptor.  'without' is the share of the
+ * preemptor's side without the preemptor. */
 static bool
 would_win_by_share(const struct victim_search *search, const struct allocation *victim,
                    struct branches branches, double without)

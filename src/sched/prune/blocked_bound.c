@@ -8,15 +8,16 @@
 #include "sched/quota/ledger.h"
 #include "sched/state/marks.h"
 
-/* So many shapes, and one more for every few queues, are tried before a sweep is cheaper. */
+/* A check gives up after trying MIN_TRIES shapes, and one more for every QUEUES_PER_TRY queues.
+ * Beyond that, a retry pass is cheaper. */
 #define MIN_TRIES 16
 #define QUEUES_PER_TRY 4
 
-/* The charge of a need's flavor that is most likely to keep it waiting. */
+/* The pair of one flavor that is most likely to keep a need waiting. */
 struct bottleneck {
-    struct flavor_quota *fq; /* NULL if it can never have the flavor. */
+    struct flavor_quota *fq; /* NULL if the need can never fit the flavor. */
     int64_t min_shortfall;
-    double tightness; /* The lack as a multiple of what is free; 0 if there is no obstacle. */
+    double tightness; /* The shortfall as a multiple of what is free, or 0 for no bottleneck. */
 };
 
 static struct bottleneck
@@ -41,7 +42,7 @@ find_bottleneck(const struct quota_request *request, const struct need *need, si
     return best;
 }
 
-/* The need whose loosest flavor is the tightest, or NULL if each has a flavor with no obstacle. */
+/* The need whose best flavor is the tightest, or NULL if each has a flavor with no bottleneck. */
 static const struct need *
 hardest_need(const struct quota_request *request, const charge_vec *net)
 {
@@ -70,8 +71,8 @@ note_shortfall(struct flavor_quota *fq, int64_t min_shortfall)
         fq->prune.min_shortfall ? MIN(fq->prune.min_shortfall, min_shortfall) : min_shortfall;
 }
 
-/* Notes an obstacle for each flavor of one need.  Which are chosen bears only on how often the sums
- * settle the matter.  Returns false if there are none. */
+/* Notes a bottleneck for each flavor of one need, or returns false if there is none.  Any choice of
+ * bottlenecks is sound; a good one lets the bound succeed more often. */
 static bool
 sum_shape(struct sched *sched, const struct shape *shape)
 {
@@ -97,7 +98,7 @@ sum_shape(struct sched *sched, const struct shape *shape)
     return need;
 }
 
-/* Returns the next shape that a sweep could try, or NULL.  '*n_passed' starts as 0. */
+/* Returns the next shape that a retry pass could try, or NULL.  '*n_passed' starts as 0. */
 static const struct shape *
 next_triable_shape(const struct queue *queue, size_t *n_passed)
 {
@@ -133,7 +134,7 @@ sum_queue(struct sched *sched, struct queue *queue)
     return true;
 }
 
-/* Fills 'sched->scratch.net' with the least of all requests under a member that lack 'cell'. */
+/* Fills 'scratch.net' with a lower bound on every request under a node that is short of 'fq'. */
 static const struct charge *
 least_net(struct sched *sched, struct flavor_quota *fq)
 {
@@ -148,7 +149,7 @@ least_net(struct sched *sched, struct flavor_quota *fq)
     return sched->scratch.net.items;
 }
 
-/* Adds to its parent's sums whatever is not blocked within 'child' already. */
+/* Passes up to the parent each shortfall that is not blocked within 'child' already. */
 static bool
 sum_child(struct sched *sched, const struct quota_node *child)
 {
@@ -175,7 +176,7 @@ sum_child(struct sched *sched, const struct quota_node *child)
     return true;
 }
 
-/* Returns whether the sums of 'member' speak for all that waits under it. */
+/* Returns whether the shortfalls of 'node' account for all that waits under it. */
 static bool
 sum_up(struct sched *sched, struct quota_node *node)
 {
@@ -213,7 +214,7 @@ blocked_bound_covers(struct sched *sched, struct quota_node *node)
     return true;
 }
 
-/* Makes the attempts that a sweep would make. */
+/* Nominates the shape as often as a retry pass would, until it has seen all flavors. */
 static bool
 fails_every_attempt(struct sched *sched, const struct shape *shape)
 {
@@ -233,12 +234,12 @@ fails_every_attempt(struct sched *sched, const struct shape *shape)
 static bool
 try_queue(struct sched *sched, struct queue *queue, size_t *tries_left)
 {
-    /* Its obstacles may have been chosen when something else was scarce. */
+    /* The queue's bottlenecks may have been chosen when another resource was scarce. */
     node_invalidate_bounds(&queue->node);
 
     size_t n_passed = 0;
     for (const struct shape *shape; (shape = next_triable_shape(queue, &n_passed));) {
-        /* Backfill, and a scan that is under way, make other attempts than these. */
+        /* Backfill, and a scan of flavors that is under way, would nominate differently. */
         if (queue->spec->backfill || queue->cycle.n_resumes || !(*tries_left)-- ||
             !fails_every_attempt(sched, shape)) {
             return false;
@@ -262,7 +263,8 @@ is_all_blocked(struct sched *sched, struct quota_node *node, size_t *tries_left)
     return !node->is_queue || try_queue(sched, node_queue(node), tries_left);
 }
 
-/* Whether a search has come upon a loop since 'found_at'.  That is left for a sweep to find. */
+/* Restores 'found_at', and returns whether a search had changed it.  Only a real cycle may find a
+ * preemption loop, or this shortcut would change when the loop is forgotten. */
 static bool
 undo_loop_discovery(struct cohort_tree *tree, usec_t found_at)
 {
@@ -298,6 +300,6 @@ blocked_bound_refutes(struct sched *sched, struct nomination *nomination)
     usec_t found_at = tree->loops.found_at;
     nomination_search(sched, nomination, sched->now);
     bool defeated = nomination->outcome != OUTCOME_PREEMPTS;
-    nomination->outcome = OUTCOME_PREEMPTS; /* After a decision its turn searches again anyway. */
+    nomination->outcome = OUTCOME_PREEMPTS; /* try_preemption() will search again. */
     return !undo_loop_discovery(tree, found_at) && defeated;
 }

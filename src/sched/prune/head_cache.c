@@ -12,7 +12,7 @@ note_room(struct quota_node *node)
     }
 }
 
-/* If so, every cell under it has at least the room that it had. */
+/* If a cohort has as much room as before, so has every node under it that has not changed. */
 static bool
 has_as_much_room(const struct quota_node *node)
 {
@@ -61,7 +61,7 @@ can_cache_head(const struct queue *queue)
            !request->placed && request->elastic < 0;
 }
 
-/* Enters a member among 'rivals', if it has a head. */
+/* Adds 'node' to 'ranking' if it has a head, first ranking its children unless that is cached. */
 static void
 rank(const struct sched *sched, struct quota_node *node, heap_t *ranking)
 {

@@ -22,7 +22,7 @@ reason_cache_is_valid(const struct quota_node *node)
     return true;
 }
 
-/* Narrows a cell's ranges for a request that may come to anything from 'least' to 'most'. */
+/* Narrows 'valid_room' so that it stays on one side of every request from 'least' to 'most'. */
 static void
 note_request(struct flavor_quota *fq, int64_t least, int64_t most)
 {
@@ -38,7 +38,7 @@ note_request(struct flavor_quota *fq, int64_t least, int64_t most)
     }
 }
 
-/* What all needs of a plan could ask together of the resource of one item of 'need'. */
+/* The most that all needs of 'request' could ask together of the resource of 'item'. */
 static int64_t
 total_amount(const struct quota_request *request, const struct need *need,
              const struct need_item *item)
@@ -70,7 +70,8 @@ note_quota_request(const struct quota_request *request)
     }
 }
 
-/* Not so if the pods of one need may lack nodes, or a smaller size may await others' victims. */
+/* Whether quota alone decides why the workloads wait.  It does not if one of several needs may lack
+ * nodes, or if a smaller size may await the victims of a claim. */
 static bool
 has_plain_cause(const struct quota_request *request, const struct cohort_tree *tree)
 {
@@ -78,7 +79,7 @@ has_plain_cause(const struct quota_request *request, const struct cohort_tree *t
            (request->elastic < 0 || list_is_empty(&tree->claimants));
 }
 
-/* Returns false if more than the room in its cells decides what a sweep makes of the queue. */
+/* Returns false if more than the room in its quotas decides why the queue's shapes are parked. */
 static bool
 note_queue(const struct queue *queue)
 {
@@ -97,8 +98,8 @@ note_queue(const struct queue *queue)
     return true;
 }
 
-/* While nothing changes under a cohort, a child's room moves the same way as the cohort's, and no
- * further. */
+/* Narrows the parent's 'valid_room' to the child's.  While nothing changes under a cohort, a
+ * child's room moves in the same direction as the cohort's, and no further. */
 static void
 note_child(const struct quota_node *child)
 {

@@ -1,18 +1,17 @@
-/* reason_cache.h: which queues' workloads would be parked for the same cause if they were tried
- * again.
+/* reason_cache.h: tells which queues' workloads would only be parked again for the same reason.
  *
- * A workload that is short of quota is short of the same pairs for as long as no cell's room passes
- * an amount that it asks for.  Each cell keeps the range of room in which that holds for all that
- * is under it. */
+ * A workload stays short of the same pairs until the room in one of them crosses an amount that it
+ * asks for.  Each flavor_quota keeps, in 'valid_room', the range of room that crosses no such
+ * amount for any workload under its node. */
 #pragma once
 
 #include "sched/state/state.h"
 
-/* For a realm whose sweep has just parked everything, and decided nothing. */
+/* Call this when a retry pass has just parked everything in 'tree', and decided nothing. */
 void reason_cache_record(struct cohort_tree *tree);
 
-/* Whether what was recorded still holds for all that is under 'member'. */
+/* Whether the recorded reasons still hold for all that waits under 'node'. */
 bool reason_cache_is_valid(const struct quota_node *node);
 
-/* Appends the queues for which what was recorded no longer holds. */
+/* Appends the queues whose recorded reasons no longer hold. */
 void reason_cache_list_stale(const struct cohort_tree *tree, queue_vec *queues);

@@ -5,14 +5,14 @@
 #include "sched/preempt/claim.h"
 #include "sched/queue/pending_queue.h"
 
-/* Trying a head takes as long as walking past this many queues. */
+/* Trying a head takes as long as visiting this many queues. */
 #define QUEUES_PER_HEAD 4
 
-/* Each decision has a queue summed up again, which takes as long as trying this many heads. */
+/* Each decision has a queue's bound summed again, which takes as long as trying this many heads. */
 #define HEADS_PER_DECISION 4
 
-/* Whether a blocked head of 'queue' keeps nothing from others, and no decision of theirs can put
- * another workload in its place, as the end of a claim would. */
+/* Whether a blocked head of 'queue' sets nothing aside, and cannot be replaced as the head by
+ * another queue's decision, as it could if that ended a claim in 'queue'. */
 static bool
 affects_nobody(const struct queue *queue)
 {
@@ -20,8 +20,8 @@ affects_nobody(const struct queue *queue)
     return queue->spec->reclaim == PREEMPT_ANY && !queue_blocks(queue) && !has_claims;
 }
 
-/* A head that is parked unseen keeps the cause that it had.  That must be right, unless another
- * sweep is to follow. */
+/* A head that is parked untried keeps its old reason.  So that reason must still be right, unless
+ * another retry pass will follow. */
 static bool
 may_park_untried(struct sched *sched, struct quota_node *node)
 {
@@ -46,7 +46,7 @@ find_under(struct sched *sched, struct quota_node *node, bool blocked)
     }
 }
 
-/* Goes by the decisions of the last round. */
+/* Estimates the cost from the number of decisions in the last cycle. */
 static bool
 is_worth_finding(const struct cohort_tree *tree)
 {
@@ -73,12 +73,12 @@ head_affects_others(const struct queue *queue)
 {
     const struct nomination *head = &queue->head;
     if (head->outcome == OUTCOME_FITS) {
-        return ORDER_MATTERS; /* Its queue may go on to use up the turns of all after it. */
+        return ORDER_MATTERS; /* Its queue may go on to use up all later turns. */
     }
     return head->outcome == OUTCOME_PREEMPTS || head->resume.n || !affects_nobody(queue);
 }
 
-/* Marks the way from a head with a stake to its root.  Returns whether that is a new root. */
+/* Marks the path from a head that affects others to its root.  Returns whether the root is new. */
 static bool
 mark_path(struct quota_node *node, uint64_t stamp)
 {
@@ -120,7 +120,7 @@ skipped_heads_park(struct sched *sched, bool ordered)
     for (size_t i = 0; n_skipped && i < sched->cycle.heads.n; i++) {
         struct queue *queue = sched->cycle.heads.items[i];
         if (queue->head.outcome == OUTCOME_FITS) {
-            return false; /* It may go on, so that the round ends before an onlooker's turn. */
+            return false; /* Its queue may use up the turns before a skipped head gets one. */
         }
         n_roots += queue->prune.affects_others && mark_path(&queue->node, stamp);
     }

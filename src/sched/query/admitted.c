@@ -18,14 +18,14 @@ set_claims_on_nodes(struct sched *sched, void (*set)(struct topo *, struct topo_
 bool
 sched_node_is_overcommitted(struct sched *sched, atom_t node)
 {
-    /* A claim shares its nodes with its victims on purpose. */
+    /* A claim shares its nodes with its victims on purpose, so claims are left out. */
     set_claims_on_nodes(sched, topo_lift);
     bool overcommitted = topo_is_overcommitted(sched->topo, node);
     set_claims_on_nodes(sched, topo_restore);
     return overcommitted;
 }
 
-/* Whether the admission was made for as many pods as 'demand' has, or could have been for fewer. */
+/* Whether the admission has as many pods as 'demand', or as few as partial admission allows. */
 static bool
 covers_counts(const struct admission *admission, const struct demand *demand)
 {

@@ -3,7 +3,8 @@
 
 #include "sched/objects.h"
 
-/* On a replica that makes no passes, weights follow the records that it has loaded. */
+/* Returns false if history is off.  On a standby, which makes no passes, this is what brings the
+ * weights up to date with the loaded records. */
 static bool
 prepare(struct sched *sched)
 {
@@ -82,7 +83,7 @@ add_amount(struct history_point *point, const struct meter_key *key, double used
     }
 }
 
-/* In the open period if 'record' is NULL. */
+/* A meter's mean in 'record', or in the open period if 'record' is NULL. */
 static double
 period_mean(const struct usage_store *store, const struct usage_record *record,
             const struct meter *meter)

@@ -79,8 +79,8 @@ describe(const struct sched *sched, const struct quota_node *node)
     return inventory;
 }
 
-/* Adds a member's own figures to each cohort at or above it.  'totals' leads from a cohort to its
- * inventory, and from its cells to their pairs. */
+/* Adds a node's own figures to each cohort at or above it.  'totals' maps a cohort to its
+ * inventory, and each of its flavor quotas to the inventory's pair. */
 static void
 add_upward(const struct table *totals, const struct quota_node *node)
 {
@@ -246,8 +246,8 @@ inventory_needs(struct sched *sched, const struct sched_entry *entry, inventory_
     }
 }
 
-/* Puts in 'wanted' the roots' cells for the pairs that are short, or else for those on nodes.
- * Returns whether it is the latter. */
+/* Puts in 'wanted' the 'root' of each pair that is short.  If none is, puts there the resources of
+ * the pairs that have a topology, and returns true. */
 static bool
 find_wanted(const struct queue *queue, const inventory_need_vec *needs, struct table *wanted)
 {

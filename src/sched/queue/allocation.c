@@ -90,7 +90,7 @@ allocations_sort(struct queue *queue)
     }
 }
 
-/* Where 'holding' is or belongs. */
+/* The index at which 'allocation' is, or belongs, in its queue's 'allocations'. */
 static size_t
 find_slot(const struct allocation *allocation)
 {
@@ -121,7 +121,7 @@ remove_from_order(struct allocation *allocation)
     struct queue *queue = allocation->queue;
     size_t slot = find_slot(allocation);
     if (slot == queue->allocations.n || queue->allocations.items[slot] != allocation) {
-        /* Its place depends on a rank or a queue time that has changed. */
+        /* The search missed, because a rank or a queue time has changed since the last sort. */
         for (slot = 0; queue->allocations.items[slot] != allocation; slot++) {
         }
     }
@@ -159,12 +159,11 @@ forget_summaries(struct quota_node *node)
     node_invalidate_bounds(node);
     do {
         node->cache.lowest_known = node->cache.least_known = false;
-        node_invalidate_share(node); /* For its guard, which depends on 'least'. */
+        node_invalidate_share(node); /* The safe share depends on 'least'. */
     } while ((node = node->parent));
 }
 
-/* Adds or takes away everything that depends on the state of a holding but not on its place in
- * the ledgers. */
+/* Adds ('sign' 1) or removes (-1) an allocation's part in all counts and lists but the ledgers. */
 static void
 count(struct sched *sched, struct allocation *allocation, int sign)
 {

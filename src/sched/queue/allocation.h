@@ -1,4 +1,5 @@
-/* allocation.h: the quota and nodes of admissions and claims, and the order in which they fall. */
+/* allocation.h: tracks the quota and node capacity of each admitted workload and each claim, and
+ * sorts them in preemption order. */
 #pragma once
 
 #include "sched/state/state.h"
@@ -15,31 +16,31 @@ allocation_admission(const struct allocation *allocation)
 void charges_of_admission(struct sched *sched, const struct admission *admission,
                           const struct demand *demand, charge_vec *charges);
 
-/* Appends all that a holding should be charged: its admission or claim, and any excess. */
+/* Appends all that an allocation should be charged: its admission or claim, and any excess. */
 void charges_of_allocation(struct sched *sched, const struct allocation *allocation,
                            charge_vec *charges);
 
 /* Charges the entry's admission, or its claim if it has none. */
 struct allocation *allocation_create(struct sched *sched, struct sched_entry *entry);
 
-/* The holding must be no claim's victim any more. */
+/* 'allocation' must no longer be a victim of any claim. */
 void allocation_destroy(struct sched *sched, struct allocation *allocation);
 
-/* Follows a change in its workload's priority, times, eviction or readiness. */
+/* Call this after a change in the workload's priority, times, eviction or readiness. */
 void allocation_update(struct sched *sched, struct allocation *allocation);
 
-/* Follows a change in its workload's admission, demand or LocalQueue. */
+/* Call this after a change in the workload's admission, demand or LocalQueue. */
 void allocation_recharge(struct sched *sched, struct allocation *allocation);
 
-/* The order of preemption: evicted first, then the heavier user's, lower priority, and newer. */
+/* Preemption order: evicted first, then higher LocalQueue rank, lower priority, later start. */
 int allocations_compare(const struct allocation *a, const struct allocation *b);
 void allocations_sort(struct queue *queue);
 
-/* Take a holding out of PLANNED and off its nodes, and put it back, for asking "what if". */
+/* These take an allocation out of PLANNED and off its nodes, and put it back, to ask "what if". */
 void allocation_lift(struct sched *sched, struct allocation *allocation);
 void allocation_restore(struct sched *sched, struct allocation *allocation);
 
-/* The lowest priority among the holdings under a member, or INT32_MAX. */
+/* The lowest priority among the allocations under 'node', or INT32_MAX. */
 int32_t node_lowest_priority(struct quota_node *node);
 
 static inline bool
@@ -52,7 +53,7 @@ policy_allows(enum preemption_policy policy, const struct sched_workload *preemp
     return policy == PREEMPT_ANY || allocation->priority < preemptor->priority;
 }
 
-/* For a holding that policy spares: whether it spares all that fall after it in its queue, too. */
+/* Given that 'policy' spares 'allocation': whether it also spares all later in preemption order. */
 static inline bool
 policy_spares_rest(enum preemption_policy policy, const struct sched_workload *preemptor,
                    const struct allocation *allocation)

@@ -1,22 +1,22 @@
-/* head_order.h: the order in which the heads of one round are handled.
+/* head_order.h: the order in which the heads of one cycle are handled.
  *
- * Without fair sharing, those that borrow least go first.  With it, each cohort fields the head of
- * the child that would have the lowest share, judged anew after each head by what it booked.  Ties
- * go to priority, then age. */
+ * Without fair sharing, the heads that borrow least go first.  With it, each cohort puts forward
+ * the head of the child that would have the lowest share, and shares are computed again after each
+ * head.  Ties go to priority, then age. */
 #pragma once
 
 #include "sched/state/state.h"
 
-/* Enters the heads of 'sched->cycle.heads', which have their proposals. */
+/* Orders the heads in 'cycle.heads', which must be nominated. */
 void head_order_start(struct sched *sched);
 
 /* The queue whose head is next, or NULL. */
 struct queue *head_order_first(const struct sched *sched);
 
-/* Once its head has been handled, takes that queue out or, if it 'stays', enters its new head. */
+/* Removes the first queue from the order or, if it 'stays', ranks it again by its new head. */
 void head_order_advance(struct sched *sched, bool stays);
 
-/* What order_start() is built from: measuring a member with the first head under it, once its own
- * rivals are ranked, and then ranking it among its siblings. */
+/* The steps of head_order_start(), for prune/head_cache.c.  The first rates a node by the first
+ * head under it, once its children are ranked.  The second ranks the node among its siblings. */
 void head_order_rate(const struct sched *sched, struct quota_node *node);
 void head_order_enter(heap_t *ranking, struct quota_node *node);

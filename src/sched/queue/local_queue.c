@@ -118,7 +118,8 @@ resource_weight(const struct sched_policy *policy, atom_t resource)
     return bytes ? 0x1p-30 : 1;
 }
 
-/* What a reservation counts for at once, so that one LocalQueue cannot take all between samples. */
+/* What a reservation adds to consumption at once, so that one LocalQueue cannot take all the quota
+ * between two samples. */
 static double
 penalty(const struct sched_policy *policy, atom_t resource, wide_t amount)
 {
@@ -171,7 +172,7 @@ local_queue_update_rank(struct sched *sched, struct local_queue_state *local_que
         local_queue->rank = rank;
         pending_queue_insert_local_queue(sched, local_queue);
         if (local_queue->queue) {
-            /* Victims now fall in another order, in which a search may succeed. */
+            /* The preemption order has changed, so a victim search that failed may now succeed. */
             local_queue->queue->unsorted = true;
             tree_wake(sched, local_queue->queue->node.tree);
         }
@@ -251,7 +252,7 @@ local_queues_sample(struct sched *sched)
             local_queue_update_rank(sched, local_queue);
             tree_wake(sched, local_queue->queue->node.tree);
         }
-        /* Those due at about the same time are sampled together. */
+        /* LocalQueues that are due at about the same time are sampled together. */
         usec_t due = idle ? sched->now + interval : local_queue->consumed_at + interval;
         sched->next_sample = MIN(sched->next_sample, MAX(due, sched->now + interval / 8));
     }

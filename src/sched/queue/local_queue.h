@@ -1,9 +1,10 @@
-/* local_queue.h: LocalQueues, what they hold, and their order under admission fair sharing. */
+/* local_queue.h: LocalQueues, what they hold, and their ranks.  A rank comes from admission fair
+ * sharing or, if that is on, from usage history. */
 #pragma once
 
 #include "sched/state/state.h"
 
-/* Makes it if there is none.  local_release() ends it if it has no spec and no workloads. */
+/* Creates the LocalQueue if need be.  Releasing frees it if it has no spec and no workloads. */
 struct local_queue_state *local_queue_get(struct sched *sched, atom_t namespace, atom_t name);
 void local_queue_release(struct sched *sched, struct local_queue_state *local_queue);
 
@@ -18,11 +19,11 @@ void local_queue_copy_consumption(struct sched *sched, const struct local_queue_
 void local_queue_count(struct local_queue_state *local_queue, const struct allocation *allocation,
                        int sign);
 
-/* Brings its place in the order up to date with what it holds and has consumed. */
+/* Computes 'rank' again, and moves the LocalQueue's shapes in the pending queue if it changed. */
 void local_queue_update_rank(struct sched *sched, struct local_queue_state *local_queue);
 
-/* Turns the penalty that a holding has carried since its reservation into consumption.  Call it
- * just before the holding counts as admitted. */
+/* Turns the penalty that an allocation has carried since its reservation into consumption.  Call
+ * this just before the allocation counts as admitted. */
 void local_queue_settle(struct sched *sched, const struct allocation *allocation,
                         usec_t admitted_at);
 

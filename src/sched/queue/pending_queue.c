@@ -14,7 +14,7 @@ entries_compare_age(const struct sched_entry *a_, const struct sched_entry *b_)
     if (a->queued_at != b->queued_at) {
         return COMPARE(a->queued_at, b->queued_at);
     }
-    /* Only what Kueue queued has whole seconds, and it is to keep the order that Kueue gave it. */
+    /* Whole seconds mean that Kueue queued both workloads, and Kueue breaks ties by UID. */
     if (a->queued_at % USEC_SECOND == 0 && a->uid != b->uid) {
         return strcmp(str_or(a->uid, ""), str_or(b->uid, ""));
     }
@@ -47,7 +47,7 @@ queued_before(const void *a, const void *b)
     return a_rank != b_rank ? a_rank < b_rank : entry_before(a, b);
 }
 
-/* Where 'shape' is or belongs in the backlog. */
+/* The index at which 'shape' is, or belongs, in the pending queue. */
 static size_t
 find_slot(const struct queue *queue, const struct shape *shape)
 {
@@ -66,7 +66,7 @@ find_slot(const struct queue *queue, const struct shape *shape)
     return low;
 }
 
-/* Notes that the shape with 'ahead' others before it came or went. */
+/* Call this after adding or removing a shape that has 'ahead' others before it. */
 static void
 note_change(struct sched *sched, struct queue *queue, size_t ahead)
 {
@@ -75,7 +75,7 @@ note_change(struct sched *sched, struct queue *queue, size_t ahead)
         if (ahead > queue->pending.n_passed) {
             return;
         }
-        /* The head may have changed, and with it what is kept from other queues. */
+        /* The head may have changed, and with it what is set aside from other queues. */
         tree_wake(sched, queue->node.tree);
     }
     queue->pending.n_passed = MIN(queue->pending.n_passed, ahead);
@@ -179,18 +179,17 @@ enter_shape(struct sched *sched, struct sched_entry *entry, struct quota_request
     entry->shape = shape;
     heap_push(&shape->entries, &shape_order, entry);
     if (leads) {
-        shape->parked = 0; /* An older workload may preempt more. */
+        shape->parked = 0; /* An older workload may be allowed to preempt more. */
         insert_shape(sched, shape);
     }
     if (request->local_queue->active && request->local_queue->queue->spec &&
         request->local_queue->queue->spec->backfill) {
-        tree_wake(sched,
-                  request->local_queue->queue->node.tree); /* It may be able to pass the head. */
+        tree_wake(sched, request->local_queue->queue->node.tree);
     }
     mark_wait_unreported(sched, entry);
 }
 
-/* Returns the plan, which may now have no shape. */
+/* Returns the entry's quota request, which may now have no shape. */
 static struct quota_request *
 exit_shape(struct sched *sched, struct sched_entry *entry)
 {
@@ -288,7 +287,7 @@ pending_queue_list(const struct queue *queue, void **owners, size_t max)
 
     size_t n = 0, n_shapes = queue->pending.shapes.n;
 
-    /* Whoever is next is the front of the next shape, or a child in its heap of one listed. */
+    /* The next workload is the front of the next shape, or a heap child of one that is listed. */
     heap_t frontier = {0};
     if (n_shapes) {
         heap_push(&frontier, &order, shape_front(queue->pending.shapes.items[--n_shapes]));

@@ -14,21 +14,20 @@ entries_compare(const struct sched_entry *a, const struct sched_entry *b)
     return order ? order : entries_compare_age(a, b);
 }
 
-/* Puts a waiting workload in the shape for what it is now.  An entry must leave before its
- * priority or queue time changes. */
+/* Puts a waiting workload in its shape.  Leave before changing the priority or the queue time. */
 void pending_queue_join(struct sched *sched, struct sched_entry *entry);
 void pending_queue_leave(struct sched *sched, struct sched_entry *entry);
 
 /* Moves a workload to another shape after its claim began or ended. */
 void pending_queue_rejoin(struct sched *sched, struct sched_entry *entry);
 
-/* Put a LocalQueue's shapes in its ClusterQueue's order and take them out, if it feeds that queue.
- * They must be out while its 'rank' changes. */
+/* These add an active LocalQueue's shapes to its ClusterQueue's pending queue, and remove them.
+ * The shapes must be removed while its 'rank' changes. */
 void pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue);
 void pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue);
 
-/* Returns the first shape that is neither barred nor parked.  In a StrictFIFO queue a parked or
- * claiming one is returned too, since nothing may pass it. */
+/* Returns the first shape that is admissible, not parked and not passed over by a limit.  In a
+ * StrictFIFO queue a parked or claiming shape is returned too, since nothing may pass it. */
 struct shape *pending_queue_head(struct sched *sched, struct queue *queue);
 
 /* See sched_pending(). */

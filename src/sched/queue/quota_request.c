@@ -36,7 +36,7 @@ tolerates(const struct pod_spec *spec, const struct flavor *flavor, struct wait_
     return true;
 }
 
-/* Only what the pod says about keys that the flavor defines counts. */
+/* A pod's selector and affinity count only for the label keys that the flavor defines. */
 static bool
 selects(const struct pod_spec *spec, const label_span *labels)
 {

@@ -1,7 +1,7 @@
 /* quota_request.h: what one demand needs of the ClusterQueue behind one LocalQueue.
  *
- * It holds all that can be worked out without looking at usage, so that trying a workload compares
- * no names and matches no labels. */
+ * A quota request holds all that can be worked out without looking at usage, so that trying a
+ * workload compares no names and matches no labels. */
 #pragma once
 
 #include "sched/state/state.h"
@@ -21,19 +21,19 @@ enum inadmissible_reason {
 
 struct need_item {
     size_t index;    /* Of the resource in its group. */
-    int64_t fixed;   /* For the pod sets whose size is fixed. */
-    int64_t per_pod; /* For the one whose size is not. */
+    int64_t fixed;   /* The total for the pod sets whose size is fixed. */
+    int64_t per_pod; /* For the pod set that may shrink. */
 };
 
-/* What a pod set, or a named group of them, asks of one resource group: it gets one flavor. */
+/* What a pod set, or a named group of pod sets, asks of one resource group.  It gets one flavor. */
 struct need {
     uint64_t eligible;                       /* A bit for each flavor that its pods could run on. */
-    struct flavor_quota *const *spec_quotas; /* The group's part of the queue's. */
+    struct flavor_quota *const *spec_quotas; /* This group's part of the queue's. */
     size_t n_flavors, n_resources;           /* Of the group. */
-    size_t first_item, n_items;              /* In the plan's. */
+    size_t first_item, n_items;              /* Its part of the request's 'items'. */
     uint32_t sets;                           /* A bit for each pod set. */
-    const struct resource_group *group;      /* NULL if none covers 'resource'. */
-    atom_t resource;                         /* The first that it asks for. */
+    const struct resource_group *group;      /* NULL if no group covers 'resource'. */
+    atom_t resource;                         /* The first resource, by visiting_key(). */
 };
 
 struct quota_request {
@@ -45,7 +45,7 @@ struct quota_request {
     struct local_queue_state *local_queue;
     const struct demand *demand;
 
-    /* The admission made last.  Workloads that get the same share it. */
+    /* The last admission built.  Later workloads with the same flavors and size share it. */
     const struct admission *admission;
     flavor_vec admission_flavors;
     int32_t admission_count;
@@ -54,16 +54,15 @@ struct quota_request {
     struct list shapes, local_queue_link;
 };
 
-/* Makes the plan if there is none.  plan_release() ends it if it has no shapes. */
+/* Creates the request if need be.  request_release() frees it if it has no shapes. */
 struct quota_request *request_get(struct sched *sched, struct local_queue_state *local_queue,
                                   const struct demand *demand);
 void request_release(struct sched *sched, struct quota_request *request);
 
-/* Works out the plans of a LocalQueue again, after a change to what they depend on. */
+/* Computes a LocalQueue's requests again, after a change to the objects that they depend on. */
 void requests_update(struct sched *sched, struct local_queue_state *local_queue);
 
-/* Whether the pods of 'need' could run on 'flavor'.  If not, appends why to 'reason', unless that
- * is NULL. */
+/* Whether the pods of 'need' could run on 'flavor'.  If not, adds why to 'reason', if given. */
 bool need_accepts(const struct sched *sched, const struct quota_request *request,
                   const struct need *need, const struct flavor *flavor, struct wait_reason *reason);
 
@@ -117,5 +116,5 @@ request_has_single_flavors(const struct quota_request *request)
     return true;
 }
 
-/* What one pod is charged, "pods" included; or -1 if it does not name the resource. */
+/* What one pod is charged of 'resource', which may be "pods"; or -1 if it requests none. */
 int64_t pod_demand_amount(const struct pod_demand *pods, atom_t resource);

@@ -34,7 +34,7 @@ cohort_get(struct sched *sched, atom_t name)
     return cohort;
 }
 
-/* Where the pair is or belongs.  The order is that of addresses, on which no result depends. */
+/* The index at which the pair is, or belongs.  No decision depends on this order by address. */
 static size_t
 quota_slot(const struct quota_node *node, atom_t flavor, atom_t resource)
 {
@@ -77,7 +77,7 @@ node_get_quota(struct sched *sched, struct quota_node *node, atom_t flavor, atom
     return fq;
 }
 
-/* Cuts a member loose and clears its limits.  Only cells that holdings refer to remain. */
+/* Unlinks a node and clears its limits.  Only the quotas that allocations refer to remain. */
 static void
 node_reset(struct quota_node *node)
 {
@@ -163,7 +163,7 @@ trees_destroy(struct sched *sched)
     }
 }
 
-/* Resets every member, drops those that serve nothing, and lists the rest with their parents. */
+/* Resets every node, frees those that nothing refers to, and lists the rest and their parents. */
 static void
 gather_nodes(struct sched *sched, quota_node_vec *nodes)
 {
@@ -197,7 +197,7 @@ gather_nodes(struct sched *sched, quota_node_vec *nodes)
     }
 }
 
-/* Makes a root of each cohort on a cycle. */
+/* Makes a broken root of each cohort that is its own ancestor. */
 static void
 cut_parent_cycles(struct sched *sched, const quota_node_vec *nodes)
 {
@@ -225,7 +225,7 @@ compare_nodes(const void *a_, const void *b_)
     return order ? order : COMPARE(a->is_queue, b->is_queue);
 }
 
-/* Fills in 'children', and reorders 'members' so that each comes after its parent. */
+/* Fills in 'children', and reorders 'nodes' so that each comes after its parent. */
 static void
 order_top_down(quota_node_vec *nodes)
 {
@@ -266,7 +266,7 @@ set_listed_limits(struct sched *sched, struct quota_node *node)
     }
 }
 
-/* Completes a member's cells, once its children's are, and adds them to its parent's. */
+/* Completes a node's quotas, once its children's are complete, and adds them to its parent's. */
 static void
 sum_upward(struct sched *sched, struct quota_node *node)
 {
@@ -303,7 +303,7 @@ tree_for_root(struct sched *sched, const struct quota_node *root)
         return sched->topology_tree;
     }
     struct cohort_tree *tree = xcalloc(1, sizeof *tree);
-    tree->retry.id = ++sched->stamp; /* So that no shape seems tried already, as on a standby. */
+    tree->retry.id = ++sched->stamp; /* With 0, as on a standby, every shape would seem parked. */
     tree->deadline = USEC_NEVER;
     list_init(&tree->claimants);
     VEC_PUSH(&sched->trees, tree);
@@ -313,7 +313,7 @@ tree_for_root(struct sched *sched, const struct quota_node *root)
     return tree;
 }
 
-/* Sets what a member takes from its parent, which is complete. */
+/* Sets the fields that a node derives from its parent, which must be complete. */
 static void
 inherit(struct sched *sched, struct quota_node *node)
 {

@@ -1,17 +1,17 @@
 /* ledger.h: quota arithmetic.
  *
- * Each member of a tree has a cell for every (flavor, resource) pair that occurs at or below it.
- * What a cell uses beyond its guarantee spills into its parent's cell.
+ * Each quota node has a flavor_quota for every (flavor, resource) pair that occurs at or below it.
+ * What a node uses beyond its guarantee spills into its parent's usage.
  *
  * Usage is kept twice.  The HELD ledger counts what workloads hold now.  The PLANNED ledger counts
  * what they will hold once every claim is met: claims are in it, and their victims are not.  Policy
- * is applied to PLANNED, so decisions do not depend on how fast victims stop; a workload starts
+ * is applied to PLANNED, so decisions do not depend on how fast victims stop.  A workload starts
  * only if it fits both. */
 #pragma once
 
 #include "sched/state/state.h"
 
-/* How much of 'amount' more would reach the parent. */
+/* How much of an additional 'amount' would reach the parent. */
 static inline wide_t
 ledger_spill(const struct flavor_quota *fq, wide_t amount)
 {
@@ -25,8 +25,7 @@ ledger_borrows(const struct flavor_quota *fq)
     return fq->used[LEDGER_PLANNED] > fq->quota;
 }
 
-/* How much more a cell can take; negative if a limit is exceeded.  In HELD, what is kept for claims
- * counts as used. */
+/* How much more 'fq' can take; negative past a limit.  In HELD, claims' gaps count as used. */
 static inline wide_t
 ledger_available(const struct flavor_quota *fq, enum ledger ledger)
 {
@@ -39,8 +38,8 @@ ledger_available(const struct flavor_quota *fq, enum ledger ledger)
     return available;
 }
 
-/* Sets a cell's limits once its children have added what they lend to its 'quota'.  'quota' is NULL
- * if its member does not list the pair. */
+/* Sets the limits of 'fq', once the children have added what they lend to 'fq->quota'.  'quota' is
+ * NULL if the node does not list the pair. */
 void ledger_set_limits(struct flavor_quota *fq, const struct quota *quota);
 
 void ledger_add(struct flavor_quota *fq, enum ledger ledger, wide_t amount);
@@ -49,7 +48,7 @@ void ledger_add(struct flavor_quota *fq, enum ledger ledger, wide_t amount);
  * if none has.  '*below_root' tells whether such a subtree was found under the root. */
 int ledger_borrow_level(const struct flavor_quota *fq, wide_t amount, bool *below_root);
 
-/* The lowest cohort's cell, the root's aside, that 'amount' more would take past its maximum. */
+/* The lowest cohort below the root that 'amount' more would take past its maximum, or NULL. */
 const struct flavor_quota *ledger_find_cap(const struct flavor_quota *fq, wide_t amount);
 
 /* 'sign' is 1 or -1. */

@@ -5,11 +5,11 @@
 #include "cohort_tree.h"
 #include "ledger.h"
 
-/* Stands for dividing by weight 0, and keeps such shares in the order of their ratios. */
+/* Replaces a division by weight 0, and keeps such shares in the order of what they borrow. */
 #define ZERO_WEIGHT_FACTOR 1e200
 
-/* The capacity of a cell's member for the cell's resource, over every flavor of the tree.  Where
- * it has no cell for a flavor, it can use as much as its parent. */
+/* The capacity of a quota's node for its resource, over every flavor of the tree.  Of a flavor for
+ * which the node has no quota, it can use as much as its parent. */
 static double
 total_capacity(const struct flavor_quota *first)
 {

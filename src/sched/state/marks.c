@@ -1,6 +1,6 @@
 #include "marks.h"
 
-/* For how many shapes of each queue passing causes are kept up to date. */
+/* A change of park reason is reported only for this many shapes at the front of each queue. */
 #define FRONT_SHAPES 16
 
 #define NEVER_REPORTED UINT32_MAX

@@ -207,7 +207,7 @@ struct allocation {
     int32_t priority;
     bool evicted, admitted, ready;
     bool is_claim;
-    bool stuck; /* It was a victim and did not stop before the claim expired.  It is none again. */
+    bool stuck; /* It outlasted the claim that evicted it, so no other claim counts on it. */
     usec_t reserved_at;
     struct claimant *claimed_by;
     const struct sched_entry *preempted_by; /* Stays set after that workload's claim has ended. */

@@ -42,7 +42,7 @@ trace_claim(struct harness *harness UNUSED, struct test_job *job, const struct c
     buf_add_string(&trace, "\n");
 }
 
-/* Where there is one need and one flavor, a shape that a sweep left out must have the cause
+/* Where there is one need and one flavor, a shape that a retry pass left out must have the cause
  * that trying it would give it. */
 static void
 check_cause(const struct shape *shape)
@@ -89,7 +89,7 @@ plain_flavor(int index, int amount)
                                       index, amount, amount));
 }
 
-/* Now and then the tree is in two parts, which are one realm if they share nodes. */
+/* Now and then the tree is in two parts, which are one cohort_tree if they share nodes. */
 static void
 add_plain_cohort(int index)
 {
@@ -131,8 +131,8 @@ submit_plain_job(int serial)
                           serial, queue, priority, cpus));
 }
 
-/* Onlookers need what random trees seldom have: depth, and a backlog in many queues that reclaim.
- * A few queues stay as they are, and the random_tree's changes make more of them random. */
+/* Skipped heads need what random trees seldom have: depth, and a backlog in many queues that
+ * reclaim. A few queues stay as they are, and random changes make more of them random. */
 static void
 fill_tree(void)
 {
@@ -151,7 +151,7 @@ fill_tree(void)
     }
 }
 
-/* Returns the story of each step in 'stories'. */
+/* Returns the trace of each step in 'stories'. */
 static void
 play(unsigned seed, bool exhaustive, char **traces)
 {
@@ -212,7 +212,7 @@ play_both_ways(unsigned seed)
 TEST(shortcuts_change_no_decision_and_no_explanation)
 {
     random_tree_play_seeds(play_both_ways, 4800);
-    printf("%ld waiting workloads were left out of a sweep\n", n_left_out);
+    printf("%ld waiting workloads were left out of a retry pass\n", n_left_out);
     assert_true(n_left_out > 0);
 }
 
@@ -221,7 +221,7 @@ TEST(nor_do_they_in_a_deep_tree_that_is_full)
     in_full_tree = true;
     n_parked_untried = 0;
     random_tree_play_seeds(play_both_ways, 2400);
-    printf("%ld heads were parked unseen\n", n_parked_untried);
+    printf("%ld heads were parked untried\n", n_parked_untried);
     assert_true(n_parked_untried > 0);
 }
 
