@@ -1,15 +1,14 @@
 #include "usher/base/offload.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#include "usher/base/child_process.h"
 
 /* The loop gets nine tenths of a core that the two share, and the child is still not starved. */
 #define NICENESS 10
@@ -21,14 +20,10 @@
 #define OUTPUT_FD 3
 
 struct offload {
-    struct loop *loop;
     offload_done_fn *done;
     void *aux;
 
-    pid_t pid; /* 0 if there is no child to wait for. */
-    int pipe;  /* -1 once all is read, or given up. */
-    struct buf output;
-    char *problem;
+    struct child_process child;
     struct timer deadline, reaper;
 };
 
@@ -75,21 +70,11 @@ run_child(pid_t parent, int pipe, offload_work_fn *work, void *aux)
 }
 
 static void
-close_pipe(struct offload *offload)
-{
-    if (offload->pipe >= 0) {
-        loop_forget(offload->loop, offload->pipe);
-        close(offload->pipe);
-        offload->pipe = -1;
-    }
-}
-
-static void
 stop_reading(struct offload *offload)
 {
-    close_pipe(offload);
-    timer_cancel(offload->loop, &offload->deadline);
-    timer_start(offload->loop, &offload->reaper, 0);
+    child_process_close_pipe(&offload->child);
+    timer_cancel(offload->child.loop, &offload->deadline);
+    timer_start(offload->child.loop, &offload->reaper, 0);
 }
 
 static void
@@ -99,7 +84,7 @@ read_output(void *offload_, int fd, uint32_t events UNUSED)
     char bytes[65536];
     ssize_t n = read(fd, bytes, sizeof bytes);
     if (n > 0) {
-        buf_add(&offload->output, bytes, (size_t) n);
+        buf_add(&offload->child.output, bytes, (size_t) n);
     } else if (!n) {
         stop_reading(offload);
     }
@@ -109,61 +94,52 @@ static void
 time_out(struct timer *timer)
 {
     struct offload *offload = CONTAINER_OF(timer, struct offload, deadline);
-    offload->problem = xstrdup("it ran out of time");
-    kill(offload->pid, SIGKILL);
+    offload->child.problem = xstrdup("it ran out of time");
+    kill(offload->child.pid, SIGKILL);
     stop_reading(offload);
 }
 
-static void
-destroy(struct offload *offload)
+void
+offload_cancel(struct offload *offload)
 {
-    close_pipe(offload);
-    timer_cancel(offload->loop, &offload->deadline);
-    timer_cancel(offload->loop, &offload->reaper);
-    buf_destroy(&offload->output);
-    free(offload->problem);
-    free(offload);
+    if (offload) {
+        timer_cancel(offload->child.loop, &offload->deadline);
+        timer_cancel(offload->child.loop, &offload->reaper);
+        child_process_destroy(&offload->child);
+        free(offload);
+    }
 }
 
 static void
 reap(struct timer *timer)
 {
     struct offload *offload = CONTAINER_OF(timer, struct offload, reaper);
-    int status = 0;
-    if (offload->pid && !waitpid(offload->pid, &status, WNOHANG)) {
-        timer_start(offload->loop, timer, REAP_INTERVAL);
+    if (!child_process_reap(&offload->child)) {
+        timer_start(offload->child.loop, timer, REAP_INTERVAL);
         return;
     }
-    if (status && !offload->problem) {
-        offload->problem = WIFSIGNALED(status)
-                               ? xasprintf("it was ended by signal %d", WTERMSIG(status))
-                               : xasprintf("it exited with status %d", WEXITSTATUS(status));
+    if (offload->child.problem) {
+        buf_destroy(&offload->child.output);
     }
-    if (offload->problem) {
-        buf_destroy(&offload->output);
-    }
-    offload->done(offload->aux, &offload->output, offload->problem);
-    destroy(offload);
+    offload->done(offload->aux, &offload->child.output, offload->child.problem);
+    offload_cancel(offload);
 }
 
 /* Returns 0 or an errno. */
 static int
 spawn(struct offload *offload, offload_work_fn *work)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC)) {
+    int output = child_process_prepare(&offload->child, read_output, offload);
+    if (output < 0) {
         return errno;
     }
-    pid_t parent = getpid(), child = fork();
-    if (!child) {
-        run_child(parent, ends[1], work, offload->aux);
+    pid_t parent = getpid(), pid = fork();
+    if (!pid) {
+        run_child(parent, output, work, offload->aux);
     }
-    int cause = child < 0 ? errno : 0;
-    close(ends[1]);
-    offload->pid = MAX(child, 0);
-    offload->pipe = ends[0];
-    fcntl(offload->pipe, F_SETFL, O_NONBLOCK);
-    loop_watch(offload->loop, offload->pipe, EPOLLIN, read_output, offload);
+    int cause = pid < 0 ? errno : 0;
+    close(output);
+    offload->child.pid = MAX(pid, 0);
     return cause;
 }
 
@@ -173,33 +149,20 @@ offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offlo
 {
     struct offload *offload = xmalloc(sizeof *offload);
     *offload = (struct offload){
-        .loop = loop,
         .done = done,
         .aux = aux,
-        .pipe = -1,
+        .child = {loop, .pipe = -1},
         .deadline.fire = time_out,
         .reaper.fire = reap,
     };
     int cause = spawn(offload, work);
     if (cause) {
-        offload->problem = xasprintf("it could not be started: %s", strerror(cause));
+        offload->child.problem = xasprintf("it could not be started: %s", strerror(cause));
         stop_reading(offload);
     } else {
         timer_start(loop, &offload->deadline, time_limit);
     }
     return offload;
-}
-
-void
-offload_cancel(struct offload *offload)
-{
-    if (offload) {
-        if (offload->pid) {
-            kill(offload->pid, SIGKILL);
-            waitpid(offload->pid, NULL, 0);
-        }
-        destroy(offload);
-    }
 }
 
 struct blocking_call {

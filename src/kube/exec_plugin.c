@@ -5,11 +5,10 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "usher/base/base64.h"
+#include "usher/base/child_process.h"
 #include "usher/base/clock.h"
 
 #define MAX_OUTPUT_SIZE ((size_t) 1 << 20)
@@ -19,30 +18,24 @@
 #define POLL_INTERVAL (10 * USEC_MS)
 
 struct exec_plugin {
-    struct loop *loop;
     const struct access *access;
     exec_plugin_done_fn *done;
     void *aux;
 
-    pid_t pid; /* 0 if there is no process to reap. */
-    int pipe;  /* -1 once closed. */
-    struct buf output;
-    char *problem;
+    struct child_process child;
     usec_t deadline;
     struct timer timer;
 };
 
-struct strings {
-    VEC(char *) all;
-};
+typedef VEC(char *) string_vec;
 
 static void
-strings_destroy(struct strings *strings)
+strings_destroy(string_vec *strings)
 {
-    VEC_FOR_EACH (string, &strings->all) {
+    VEC_FOR_EACH (string, strings) {
         free(*string);
     }
-    VEC_DESTROY(&strings->all);
+    VEC_DESTROY(strings);
 }
 
 static char *
@@ -67,24 +60,24 @@ describe_request(const struct access *access, bool interactive)
 
 /* Takes 'setting', which is NAME=value, in place of any earlier one of that name. */
 static void
-set_variable(struct strings *environment, char *setting)
+set_variable(string_vec *environment, char *setting)
 {
     size_t name_length = strcspn(setting, "=") + 1;
-    VEC_FOR_EACH (old, &environment->all) {
+    VEC_FOR_EACH (old, environment) {
         if (!strncmp(*old, setting, name_length)) {
             free(*old);
             *old = setting;
             return;
         }
     }
-    VEC_PUSH(&environment->all, setting);
+    VEC_PUSH(environment, setting);
 }
 
 static void
-build_environment(const struct access *access, bool interactive, struct strings *environment)
+build_environment(const struct access *access, bool interactive, string_vec *environment)
 {
     for (char **setting = environ; *setting; setting++) {
-        VEC_PUSH(&environment->all, xstrdup(*setting));
+        VEC_PUSH(environment, xstrdup(*setting));
     }
     JSON_FOR_EACH (variable, json_get(access->exec, "env")) {
         set_variable(environment, xasprintf("%s=%s", json_string(variable, "name"),
@@ -93,19 +86,19 @@ build_environment(const struct access *access, bool interactive, struct strings 
     char *request = describe_request(access, interactive);
     set_variable(environment, xasprintf("KUBERNETES_EXEC_INFO=%s", request));
     free(request);
-    VEC_PUSH(&environment->all, NULL);
+    VEC_PUSH(environment, NULL);
 }
 
 /* Returns 0 or an errno value. */
 static int
 spawn(const struct access *access, bool interactive, int output, pid_t *pid)
 {
-    struct strings arguments = {0}, environment = {0};
-    VEC_PUSH(&arguments.all, xstrdup(json_string(access->exec, "command")));
+    string_vec arguments = {0}, environment = {0};
+    VEC_PUSH(&arguments, xstrdup(json_string(access->exec, "command")));
     JSON_FOR_EACH (argument, json_get(access->exec, "args")) {
-        VEC_PUSH(&arguments.all, xstrdup(json_string(argument, "")));
+        VEC_PUSH(&arguments, xstrdup(json_string(argument, "")));
     }
-    VEC_PUSH(&arguments.all, NULL);
+    VEC_PUSH(&arguments, NULL);
     build_environment(access, interactive, &environment);
 
     posix_spawn_file_actions_t actions;
@@ -125,8 +118,8 @@ spawn(const struct access *access, bool interactive, int output, pid_t *pid)
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    int error = posix_spawnp(pid, arguments.all.items[0], &actions, &attributes,
-                             arguments.all.items, environment.all.items);
+    int error = posix_spawnp(pid, arguments.items[0], &actions, &attributes, arguments.items,
+                             environment.items);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     strings_destroy(&environment);
@@ -135,26 +128,17 @@ spawn(const struct access *access, bool interactive, int output, pid_t *pid)
 }
 
 static void
-close_pipe(struct exec_plugin *plugin)
-{
-    if (plugin->pipe >= 0) {
-        loop_forget(plugin->loop, plugin->pipe);
-        close(plugin->pipe);
-        plugin->pipe = -1;
-    }
-}
-
-static void
 read_output(void *aux, int fd, uint32_t events UNUSED)
 {
     struct exec_plugin *plugin = aux;
     char block[4096];
     ssize_t size;
-    while ((size = read(fd, block, sizeof block)) > 0 && plugin->output.length <= MAX_OUTPUT_SIZE) {
-        buf_add(&plugin->output, block, (size_t) size);
+    while ((size = read(fd, block, sizeof block)) > 0 &&
+           plugin->child.output.length <= MAX_OUTPUT_SIZE) {
+        buf_add(&plugin->child.output, block, (size_t) size);
     }
     if (size >= 0 || errno != EAGAIN) {
-        close_pipe(plugin);
+        child_process_close_pipe(&plugin->child);
     }
 }
 
@@ -180,9 +164,9 @@ check_credential(const struct access *access, const cJSON *credential)
 static void
 report(struct exec_plugin *plugin)
 {
-    cJSON *credential = json_parse(plugin->output.data, plugin->output.length, NULL);
-    const char *problem =
-        plugin->problem ? plugin->problem : check_credential(plugin->access, credential);
+    cJSON *credential = json_parse(plugin->child.output.data, plugin->child.output.length, NULL);
+    const char *problem = plugin->child.problem ? plugin->child.problem
+                                                : check_credential(plugin->access, credential);
     char *error = problem ? xasprintf("credential plugin %s: %s",
                                       json_string(plugin->access->exec, "command"), problem)
                           : NULL;
@@ -195,24 +179,19 @@ static void
 poll_exit(struct timer *timer)
 {
     struct exec_plugin *plugin = CONTAINER_OF(timer, struct exec_plugin, timer);
-    int status = 0;
-    if (plugin->pid && waitpid(plugin->pid, &status, WNOHANG)) {
-        plugin->pid = 0;
+    struct child_process *child = &plugin->child;
+    bool has_ended = child_process_reap(child);
+    if (child->pipe >= 0) {
+        read_output(plugin, child->pipe, 0);
     }
-    if (plugin->pipe >= 0) {
-        read_output(plugin, plugin->pipe, 0);
-    }
-    if (plugin->output.length > MAX_OUTPUT_SIZE) {
-        plugin->problem = xstrdup("it printed more than 1 MiB");
-    } else if (WIFSIGNALED(status)) {
-        plugin->problem = xasprintf("it was ended by signal %d", WTERMSIG(status));
-    } else if (status) {
-        plugin->problem = xasprintf("it exited with status %d", WEXITSTATUS(status));
-    } else if (plugin->pid && clock_monotonic() < plugin->deadline) {
-        timer_start(plugin->loop, timer, POLL_INTERVAL);
+    if (child->output.length > MAX_OUTPUT_SIZE) {
+        free(child->problem); /* Perhaps SIGPIPE, because read_output() closed the pipe. */
+        child->problem = xstrdup("it printed more than 1 MiB");
+    } else if (!has_ended && clock_monotonic() < plugin->deadline) {
+        timer_start(child->loop, timer, POLL_INTERVAL);
         return;
-    } else if (plugin->pid) {
-        plugin->problem = xasprintf("it ran for over %s", usec_format_duration(TIME_LIMIT).text);
+    } else if (!has_ended) {
+        child->problem = xasprintf("it ran for over %s", usec_format_duration(TIME_LIMIT).text);
     }
     report(plugin);
 }
@@ -227,22 +206,18 @@ launch(struct exec_plugin *plugin)
     if (!interactive && str_equal(mode, "Always")) {
         return xstrdup("it needs a terminal, and standard input is not one");
     }
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC)) {
+    int output = child_process_prepare(&plugin->child, read_output, plugin);
+    if (output < 0) {
         return xstrdup(strerror(errno));
     }
     pid_t pid;
-    int error = spawn(plugin->access, interactive, ends[1], &pid);
-    close(ends[1]);
+    int error = spawn(plugin->access, interactive, output, &pid);
+    close(output);
     if (error) {
-        close(ends[0]);
         const char *hint = error == ENOENT ? json_string(exec, "installHint") : NULL;
         return xasprintf("%s%s%s", strerror(error), hint ? ". " : "", str_or(hint, ""));
     }
-    plugin->pid = pid;
-    plugin->pipe = ends[0];
-    fcntl(plugin->pipe, F_SETFL, O_NONBLOCK);
-    loop_watch(plugin->loop, plugin->pipe, EPOLLIN, read_output, plugin);
+    plugin->child.pid = pid;
     return NULL;
 }
 
@@ -252,15 +227,14 @@ exec_plugin_start(struct loop *loop, const struct access *access, exec_plugin_do
 {
     struct exec_plugin *plugin = xmalloc(sizeof *plugin);
     *plugin = (struct exec_plugin){
-        .loop = loop,
         .access = access,
         .done = done,
         .aux = aux,
-        .pipe = -1,
+        .child = {loop, .pipe = -1},
         .deadline = clock_monotonic() + TIME_LIMIT,
         .timer.fire = poll_exit,
     };
-    plugin->problem = launch(plugin);
+    plugin->child.problem = launch(plugin);
     timer_start(loop, &plugin->timer, POLL_INTERVAL);
     return plugin;
 }
@@ -269,14 +243,8 @@ void
 exec_plugin_destroy(struct exec_plugin *plugin)
 {
     if (plugin) {
-        if (plugin->pid) {
-            kill(plugin->pid, SIGKILL);
-            waitpid(plugin->pid, NULL, 0);
-        }
-        close_pipe(plugin);
-        timer_cancel(plugin->loop, &plugin->timer);
-        buf_destroy(&plugin->output);
-        free(plugin->problem);
+        timer_cancel(plugin->child.loop, &plugin->timer);
+        child_process_destroy(&plugin->child);
         free(plugin);
     }
 }

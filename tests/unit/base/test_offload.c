@@ -103,6 +103,36 @@ TEST(a_child_that_hangs_or_crashes_is_reported)
     buf_destroy(&crashed.output);
 }
 
+TEST(results_are_the_same_when_sigchld_is_ignored)
+{
+    signal(SIGCHLD, SIG_IGN);
+    struct result crashed = run(crash, USEC_MINUTE, 0);
+    assert_string_equal(str_or(crashed.problem, "none"), "it was ended by signal 9");
+    signal(SIGCHLD, SIG_IGN);
+    struct result counted = run(count_up, USEC_MINUTE, 0);
+    assert_null(counted.problem);
+    assert_int_equal(counted.output.length, 1000000);
+    free(crashed.problem);
+    buf_destroy(&crashed.output);
+    buf_destroy(&counted.output);
+}
+
+TEST(a_child_that_cannot_be_waited_for_has_failed)
+{
+    struct result result = {0};
+    struct loop *loop = loop_create();
+    offload_start(loop, USEC_MINUTE, crash, keep, &result);
+    assert_true(wait(NULL) > 0);
+    while (!result.done) {
+        loop_turn(loop);
+    }
+    assert_string_equal(str_or(result.problem, "none"),
+                        "its exit status is unknown: No child processes");
+    free(result.problem);
+    buf_destroy(&result.output);
+    loop_destroy(loop);
+}
+
 TEST(cancelling_leaves_no_child)
 {
     struct loop *loop = loop_create();
@@ -165,6 +195,8 @@ main(void)
         cmocka_unit_test(only_the_output_comes_back),
         cmocka_unit_test(the_child_holds_no_descriptors_and_yields_the_processor),
         cmocka_unit_test(a_child_that_hangs_or_crashes_is_reported),
+        cmocka_unit_test(a_child_that_cannot_be_waited_for_has_failed),
+        cmocka_unit_test(results_are_the_same_when_sigchld_is_ignored),
         cmocka_unit_test(cancelling_leaves_no_child),
         cmocka_unit_test(each_call_from_a_child_gets_a_fresh_copy),
         cmocka_unit_test(a_child_dies_with_its_parent),

@@ -1,4 +1,5 @@
 /* Writers, credentials, events and the Lease's fence, over real sockets. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -218,6 +219,18 @@ TEST(a_plugin_that_fails_says_why_to_whoever_waits)
     }
 }
 
+TEST(the_token_of_a_killed_plugin_is_not_used_when_sigchld_is_ignored)
+{
+    signal(SIGCHLD, SIG_IGN);
+    struct server *server = server_create(PLUGIN(
+        "echo $KUBERNETES_EXEC_INFO | sed \"s/}$/,\\\"status\\\":{\\\"token\\\":\\\"t\\\"}}/\"; kill -9 $$"));
+    struct probe probe;
+    start(server, &probe, "a", KUBE_URGENT);
+    assert_int_equal(outcome(server, &probe), KUBE_RETRY);
+    assert_string_equal(probe.message, "credential plugin sh: it was ended by signal 9");
+    server_destroy(server);
+}
+
 static void
 count_gain(void *aux)
 {
@@ -360,6 +373,7 @@ main(void)
         SERVER_TEST(the_deadline_is_checked_again_just_before_sending),
         cmocka_unit_test(a_plugin_supplies_the_token_and_runs_again_after_a_401),
         cmocka_unit_test(a_plugin_that_fails_says_why_to_whoever_waits),
+        cmocka_unit_test(the_token_of_a_killed_plugin_is_not_used_when_sigchld_is_ignored),
         SERVER_TEST(only_a_leader_writes_and_it_releases_after_its_last_write),
         SERVER_TEST(a_repeated_event_is_written_only_if_something_came_between),
         SERVER_TEST(routine_events_are_shed_and_notable_ones_are_not),
