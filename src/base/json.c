@@ -11,15 +11,11 @@
 
 #define LARGEST_EXACT INT64_C(999999999999999)
 
-/* NULL unless ASan's run time is linked in. */
-void __asan_init(void) __attribute__((weak)); /* NOLINT: the name is not ours to choose. */
-
-/* With an allocator that cannot fail, no cJSON call can.  ASan has to see each block by itself. */
+/* With an allocator that cannot fail, no cJSON call can. */
 __attribute__((constructor)) static void
-choose_allocator(void)
+set_allocator(void)
 {
-    cJSON_InitHooks(__asan_init ? &(cJSON_Hooks){xmalloc, free}
-                                : &(cJSON_Hooks){json_pool_alloc, json_pool_free});
+    cJSON_InitHooks(&(cJSON_Hooks){json_pool_alloc, json_pool_free});
 }
 
 static bool

@@ -380,7 +380,9 @@ yaml_load_text(const char *name, const char *text, size_t size, char **error)
         return NULL;
     }
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *) (size ? text : ""), size);
+    bool was_paused = json_pool_pause(true); /* Configuration and schemas are long-lived. */
     cJSON *documents = read_documents(&loader);
+    json_pool_pause(was_paused);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
     if (loader.error) {

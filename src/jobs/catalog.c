@@ -67,6 +67,7 @@ built_in(void)
 {
     static struct job_catalog catalog;
     if (!catalog.texts) {
+        bool was_paused = json_pool_pause(true);
         char *error = NULL;
         catalog.texts = yaml_load_text("kinds.yaml", built_in_definitions,
                                        strlen(built_in_definitions), &error);
@@ -77,6 +78,7 @@ built_in(void)
         JSON_FOR_EACH (definition, json_get(json_first(catalog.texts), "integrations.kinds")) {
             add_definition(&catalog, definition);
         }
+        json_pool_pause(was_paused);
     }
     return &catalog;
 }

@@ -82,7 +82,9 @@ void
 fuzz_one(char *text, size_t size)
 {
     if (!control) {
+        json_pool_pause(true); /* The controller is never destroyed. */
         populate();
+        json_pool_pause(false);
     }
     cJSON *documents = fuzz_documents(text, size);
     JSON_FOR_EACH (document, documents) {

@@ -20,6 +20,10 @@ cJSON *json_parse_string(const char *text); /* NULL for NULL, too. */
 cJSON *json_copy(const cJSON *json);
 void json_free(cJSON *json);
 
+/* Trees come from a small pool unless that is paused.  Pause it to build a tree that is never
+ * freed, which would otherwise count as a leak under ASan.  Returns the previous setting. */
+bool json_pool_pause(bool pause);
+
 void json_print(const cJSON *json, struct buf *out);
 void json_print_string(const char *string, struct buf *out); /* Quoted and escaped. */
 char *json_to_string(const cJSON *json);                     /* The caller frees it. */

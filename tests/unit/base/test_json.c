@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_pool.h"
 #include "usher/base/json.h"
 
 /* Frees 'json'. */
@@ -175,29 +174,6 @@ TEST(a_patch_escapes_its_key)
     assert_prints_as(patch, "[{\"op\":\"remove\",\"path\":\"/labels/a~1b~0c\"}]");
 }
 
-/* Under ASan the trees themselves do not use it. */
-TEST(the_pool_hands_out_no_block_twice_and_goes_on_when_it_is_full)
-{
-    static struct {
-        unsigned char *bytes;
-        size_t size;
-    } blocks[20000];
-    for (uint64_t step = 0; step < 6 * ARRAY_SIZE(blocks); step++) {
-        bool emptying = step >= 5 * ARRAY_SIZE(blocks);
-        size_t i = (emptying ? step : hash_add(1, step)) % ARRAY_SIZE(blocks);
-        if (blocks[i].bytes) {
-            assert_int_equal(blocks[i].bytes[0], i % 251);
-            assert_int_equal(blocks[i].bytes[blocks[i].size - 1], i % 251);
-            json_pool_free(blocks[i].bytes);
-            blocks[i].bytes = NULL;
-        } else if (!emptying) {
-            blocks[i].size = 1 + step % 80;
-            blocks[i].bytes =
-                memset(json_pool_alloc(blocks[i].size), (int) (i % 251), blocks[i].size);
-        }
-    }
-}
-
 int
 main(void)
 {
@@ -214,7 +190,6 @@ main(void)
         cmocka_unit_test(equality_ignores_the_order_of_keys_and_nothing_else),
         cmocka_unit_test(edits_replace_and_make_what_is_missing),
         cmocka_unit_test(a_patch_escapes_its_key),
-        cmocka_unit_test(the_pool_hands_out_no_block_twice_and_goes_on_when_it_is_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

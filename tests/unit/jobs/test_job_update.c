@@ -146,13 +146,13 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_original_manifest_gets_back_all_that_the_start_changed),
-        cmocka_unit_test(what_its_user_takes_off_a_template_stays_off),
-        cmocka_unit_test(a_job_that_kueue_started_keeps_its_whole_overlay),
-        cmocka_unit_test(another_count_or_container_changes_the_pods_and_only_more_is_growth),
-        cmocka_unit_test(a_child_of_a_jobset_gets_its_share_of_the_pod_set),
-        cmocka_unit_test(a_wrapped_deployment_is_found_by_its_given_or_generated_name),
-        cmocka_unit_test(the_catalog_has_a_built_in_kind_in_one_version),
+        SAMPLE_TEST(the_original_manifest_gets_back_all_that_the_start_changed),
+        SAMPLE_TEST(what_its_user_takes_off_a_template_stays_off),
+        SAMPLE_TEST(a_job_that_kueue_started_keeps_its_whole_overlay),
+        SAMPLE_TEST(another_count_or_container_changes_the_pods_and_only_more_is_growth),
+        SAMPLE_TEST(a_child_of_a_jobset_gets_its_share_of_the_pod_set),
+        SAMPLE_TEST(a_wrapped_deployment_is_found_by_its_given_or_generated_name),
+        SAMPLE_TEST(the_catalog_has_a_built_in_kind_in_one_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
