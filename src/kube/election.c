@@ -1,7 +1,7 @@
 #include "election.h"
 
-void
-election_tick(struct election *election, usec_t now)
+static void
+check_deadline(struct election *election, usec_t now)
 {
     if (election->state == ELECTION_LEADING && now >= election->lead_until) {
         election->state = ELECTION_LOST;
@@ -49,7 +49,7 @@ choose_step(const struct election *election, usec_t now)
 enum election_step
 election_begin(struct election *election, usec_t now)
 {
-    election_tick(election, now);
+    check_deadline(election, now);
     if (is_over(election) || election->step != ELECTION_WAIT || now < election->next_step_at) {
         return ELECTION_WAIT;
     }
@@ -68,7 +68,7 @@ static enum election_step
 end_step(struct election *election, usec_t now, usec_t next_step_at)
 {
     enum election_step step = election->step;
-    election_tick(election, now);
+    check_deadline(election, now);
     election->step = ELECTION_WAIT;
     election->next_step_at = election->state == ELECTION_RESIGNING ? now : next_step_at;
     return step;
@@ -150,7 +150,7 @@ election_failed(struct election *election, usec_t now)
 void
 election_resign(struct election *election, usec_t now)
 {
-    election_tick(election, now);
+    check_deadline(election, now);
     if (!is_over(election)) {
         election->state = ELECTION_RESIGNING;
         election->next_step_at = now;

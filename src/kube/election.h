@@ -53,9 +53,6 @@ struct election {
     usec_t step_started_at, next_step_at;
 };
 
-/* Notices that the deadline has passed.  The functions below do so too. */
-void election_tick(struct election *election, usec_t now);
-
 /* When to call election_tick() and election_begin() again, if nothing else happens. */
 usec_t election_wake_time(const struct election *election);
 

@@ -13,9 +13,7 @@ struct kubeconfig_file {
     const cJSON *json; /* The first of them. */
 };
 
-struct kubeconfig_files {
-    VEC(struct kubeconfig_file) all;
-};
+typedef VEC(struct kubeconfig_file) file_vec;
 
 /* A cluster, a user or a context. */
 struct kubeconfig_entry {
@@ -259,13 +257,13 @@ read_user(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cl
 
 /* If there is no such entry, says so and returns an empty one. */
 static struct kubeconfig_entry
-find_entry(const struct kubeconfig_files *files, const char *kind, const char *name, char **error)
+find_entry(const file_vec *files, const char *kind, const char *name, char **error)
 {
     bool found = false;
     struct kubeconfig_entry entry = {.path = "", .kind = kind, .name = name, .error = error};
     char *plural = xasprintf("%ss", kind);
     struct buf searched = {0};
-    VEC_FOR_EACH (file, &files->all) {
+    VEC_FOR_EACH (file, files) {
         JSON_FOR_EACH (item, json_member(file->json, plural)) {
             if (!found && str_equal(json_string(item, "name"), name)) {
                 found = true;
@@ -285,7 +283,7 @@ find_entry(const struct kubeconfig_files *files, const char *kind, const char *n
 }
 
 static char *
-read_context(const struct kubeconfig_files *files, const char *name, struct access *access)
+read_context(const file_vec *files, const char *name, struct access *access)
 {
     char *error = NULL;
     struct kubeconfig_entry context = find_entry(files, "context", name, &error);
@@ -311,11 +309,11 @@ kubeconfig_load(const char *const *paths, size_t n_paths, const char *context,
                 struct access *access)
 {
     char *error = NULL;
-    struct kubeconfig_files files = {0};
+    file_vec files = {0};
     for (size_t i = 0; i < n_paths && !error; i++) {
         cJSON *documents = yaml_load_file(paths[i], &error);
         const cJSON *json = json_first(documents);
-        VEC_PUSH(&files.all, (struct kubeconfig_file){paths[i], documents, json});
+        VEC_PUSH(&files, (struct kubeconfig_file){paths[i], documents, json});
         if (!context || !*context) {
             context = json_string(json, "current-context");
         }
@@ -326,9 +324,9 @@ kubeconfig_load(const char *const *paths, size_t n_paths, const char *context,
                 ? read_context(&files, context, access)
                 : xasprintf("%s: current-context is not set, and no context was named", paths[0]);
     }
-    VEC_FOR_EACH (file, &files.all) {
+    VEC_FOR_EACH (file, &files) {
         json_free(file->documents);
     }
-    VEC_DESTROY(&files.all);
+    VEC_DESTROY(&files);
     return error;
 }

@@ -1,10 +1,9 @@
 #include "reply.h"
 
-#include "usher/base/clock.h"
-
 #include <string.h>
 
 #include "json_scan.h"
+#include "usher/base/clock.h"
 
 #define MAX_QUOTED_SIZE 200
 

@@ -14,15 +14,9 @@ void *rc_new(size_t size) __attribute__((returns_nonnull));
 const void *rc_ref(const void *object);
 void rc_unref(const void *object);
 
-/* Makes the pointer 'slot', which owns a reference or is NULL, own one to 'object' instead. */
-#define RC_SET(slot, object)                                                                       \
-    do {                                                                                           \
-        const void *rc_old_ = (slot);                                                              \
-        (slot) = rc_ref(object);                                                                   \
-        rc_unref(rc_old_);                                                                         \
-    } while (0)
-
-/* The same, but takes over the caller's reference. */
+/* Both make the pointer 'slot', which owns a reference or is NULL, own one to 'object' instead.
+ * RC_SET takes a new reference, and RC_MOVE takes over the caller's. */
+#define RC_SET(slot, object) RC_MOVE(slot, rc_ref(object))
 #define RC_MOVE(slot, object)                                                                      \
     do {                                                                                           \
         const void *rc_old_ = (slot);                                                              \

@@ -391,3 +391,16 @@ certificates_unready_reason(const struct certificates *certificates)
                ? "the CA is not in the webhook configurations and CRDs yet"
                : NULL;
 }
+
+char *
+certificates_self_sign(struct httpd *server, const char *service, const struct config *config)
+{
+    struct pki pki = {0};
+    usec_t due;
+    char *host = xasprintf("%s.%s.svc", service, config->namespace);
+    pki_renew(&pki, host, clock_wall(), &due);
+    char *error = httpd_set_certificate(server, pki.certificate, pki.key);
+    pki_destroy(&pki);
+    free(host);
+    return error;
+}

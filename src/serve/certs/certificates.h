@@ -21,3 +21,8 @@ void certificates_destroy(struct certificates *certificates);
 
 /* Why the API server could not call the webhooks.  NULL if it can, or if none are installed. */
 const char *certificates_unready_reason(const struct certificates *certificates);
+
+/* Gives 'server' a certificate for 'service' in Usher's namespace, from a new CA that no client
+ * knows.  Returns NULL or a message that the caller frees. */
+char *certificates_self_sign(struct httpd *server, const char *service,
+                             const struct config *config);

@@ -50,10 +50,9 @@ relay_finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
     struct relayed_request *relay = CONTAINER_OF(writer, struct relayed_request, writer);
     if (reply->outcome == KUBE_OK) {
-        struct httpd_response response = {.status = 200, .content_type = "application/json"};
-        json_print(reply->body, &response.body);
-        httpd_add_header(&response, "Cache-Control", "no-store");
-        httpd_reply(relay->request, &response);
+        struct buf text = {0};
+        json_print(reply->body, &text);
+        httpd_reply_json(relay->request, &text);
     } else if (reply->status == 404 && !json_string(reply->body, "message")) {
         /* A view says what it misses.  The API server answers an unknown group in plain text. */
         status_reply(relay->request, 503, "this cluster does not serve Usher's visibility API");

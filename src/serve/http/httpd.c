@@ -452,12 +452,6 @@ httpd_header(const struct httpd_request *request, const char *name)
     return MHD_lookup_connection_value(exchange_of(request)->mhd, MHD_HEADER_KIND, name);
 }
 
-const char *
-httpd_query(const struct httpd_request *request, const char *key)
-{
-    return MHD_lookup_connection_value(exchange_of(request)->mhd, MHD_GET_ARGUMENT_KIND, key);
-}
-
 struct pair_visitor {
     httpd_visit_fn *visit;
     void *aux;
@@ -517,6 +511,15 @@ httpd_reply(const struct httpd_request *request, struct httpd_response *response
     exchange->stage = STAGE_ANSWERED;
     exchange->response = *response;
     *response = (struct httpd_response){0};
+}
+
+void
+httpd_reply_json(const struct httpd_request *request, struct buf *json)
+{
+    struct httpd_response response = {200, "application/json", .body = *json};
+    *json = (struct buf){0};
+    httpd_add_header(&response, "Cache-Control", "no-store");
+    httpd_reply(request, &response);
 }
 
 static gnutls_datum_t

@@ -63,10 +63,10 @@ bool httpd_is_busy(const struct httpd *server);
 void httpd_route(struct httpd *server, const char *method, const char *path,
                  httpd_handler_fn *handler, void *aux);
 
-/* The first value, or NULL.  A query's keys and values are decoded. */
+/* The header's first value, or NULL. */
 const char *httpd_header(const struct httpd_request *request, const char *name);
-const char *httpd_query(const struct httpd_request *request, const char *key);
 
+/* A query's keys and values are visited decoded. */
 typedef void httpd_visit_fn(void *aux, const char *key, const char *value);
 void httpd_visit_headers(const struct httpd_request *request, httpd_visit_fn *visit, void *aux);
 void httpd_visit_query(const struct httpd_request *request, httpd_visit_fn *visit, void *aux);
@@ -82,6 +82,9 @@ void httpd_add_header(struct httpd_response *response, const char *name, const c
  * the contents of 'response'.  Nothing times out meanwhile. */
 void httpd_defer(const struct httpd_request *request);
 void httpd_reply(const struct httpd_request *request, struct httpd_response *response);
+
+/* Calls httpd_reply() with status 200 and 'json', uncached, and leaves 'json' empty. */
+void httpd_reply_json(const struct httpd_request *request, struct buf *json);
 
 /* Gives new connections this certificate chain and key, both PEM; open ones are left alone.
  * Returns NULL, or a message that the caller frees, and then keeps the certificate that it had. */

@@ -5,37 +5,13 @@
 static const char *
 reason_of(unsigned code)
 {
-    switch (code) {
-    case 400:
-        return "BadRequest";
-    case 401:
-        return "Unauthorized";
-    case 403:
-        return "Forbidden";
-    case 404:
-        return "NotFound";
-    case 429:
-        return "TooManyRequests";
-    case 503:
-        return "ServiceUnavailable";
-    default:
-        return "InternalError";
-    }
-}
-
-void
-status_print(unsigned code, const char *message, struct buf *out)
-{
-    cJSON *status = json_new_object();
-    json_add_string(status, "kind", "Status");
-    json_add_string(status, "apiVersion", "v1");
-    json_add_object(status, "metadata");
-    json_add_string(status, "status", "Failure");
-    json_add_string(status, "message", message);
-    json_add_string(status, "reason", reason_of(code));
-    json_add_int(status, "code", code);
-    json_print(status, out);
-    json_free(status);
+    return code == 400   ? "BadRequest"
+           : code == 401 ? "Unauthorized"
+           : code == 403 ? "Forbidden"
+           : code == 404 ? "NotFound"
+           : code == 429 ? "TooManyRequests"
+           : code == 503 ? "ServiceUnavailable"
+                         : "InternalError";
 }
 
 void
@@ -46,8 +22,18 @@ status_reply(const struct httpd_request *request, unsigned code, const char *for
     char *message = xvasprintf(format, args);
     va_end(args);
 
+    cJSON *status = json_new_object();
+    json_add_string(status, "kind", "Status");
+    json_add_string(status, "apiVersion", "v1");
+    json_add_object(status, "metadata");
+    json_add_string(status, "status", "Failure");
+    json_add_string(status, "message", message);
+    json_add_string(status, "reason", reason_of(code));
+    json_add_int(status, "code", code);
+
     struct httpd_response response = {.status = code, .content_type = "application/json"};
-    status_print(code, message, &response.body);
+    json_print(status, &response.body);
+    json_free(status);
     free(message);
     if (code == 401) {
         httpd_add_header(&response, "WWW-Authenticate", "Bearer");

@@ -1,10 +1,9 @@
 #include "metrics_server.h"
 
 #include "process_metrics.h"
-#include "serve/certs/pki.h"
+#include "serve/certs/certificates.h"
 #include "serve/http/gzip.h"
 #include "serve/http/status_reply.h"
-#include "usher/base/clock.h"
 #include "usher/base/exposition.h"
 #include "usher/base/log.h"
 #include "usher/base/offload.h"
@@ -142,19 +141,6 @@ on_request(void *metrics_, const struct httpd_request *request,
     auth_guard(metrics->auth, request, on_allowed, metrics);
 }
 
-static char *
-sign_own_certificate(struct httpd *server, const struct config *config)
-{
-    struct pki pki = {0};
-    usec_t due;
-    char *host = xasprintf("kueue-controller-manager-metrics-service.%s.svc", config->namespace);
-    pki_renew(&pki, host, clock_wall(), &due);
-    char *error = httpd_set_certificate(server, pki.certificate, pki.key);
-    pki_destroy(&pki);
-    free(host);
-    return error;
-}
-
 struct metrics_server *
 metrics_server_create(struct loop *loop, const struct config *config,
                       const struct httpd *webhook_server, struct auth *auth,
@@ -172,7 +158,7 @@ metrics_server_create(struct loop *loop, const struct config *config,
     if (!server) {
         return NULL;
     }
-    *error = sign_own_certificate(server, config);
+    *error = certificates_self_sign(server, "kueue-controller-manager-metrics-service", config);
     if (*error) {
         httpd_destroy(server);
         return NULL;

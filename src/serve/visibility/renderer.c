@@ -31,21 +31,11 @@ struct render_task {
     struct offload *offload; /* NULL while it waits. */
 };
 
-void
-renderer_reply(const struct httpd_request *request, struct buf *body)
-{
-    struct httpd_response response = {
-        .status = 200, .content_type = "application/json", .body = *body};
-    *body = (struct buf){0};
-    httpd_add_header(&response, "Cache-Control", "no-store");
-    httpd_reply(request, &response);
-}
-
 static void
 reply(const struct httpd_request *request, unsigned status, struct buf *text)
 {
     if (status == 200) {
-        renderer_reply(request, text);
+        httpd_reply_json(request, text);
     } else {
         status_reply(request, status, "%s", buf_string(text));
         buf_destroy(text);

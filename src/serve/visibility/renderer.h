@@ -20,6 +20,3 @@ void renderer_destroy(struct renderer *renderer);
 void renderer_answer(struct renderer *renderer, const struct httpd_request *request,
                      const char *user, const struct view_type *type, const cJSON *parameters,
                      const cJSON *scope);
-
-/* Replies with the JSON text in 'body', which it empties. */
-void renderer_reply(const struct httpd_request *request, struct buf *body);

@@ -5,7 +5,7 @@
 #include "discovery.h"
 #include "front_proxy.h"
 #include "renderer.h"
-#include "serve/certs/pki.h"
+#include "serve/certs/certificates.h"
 #include "serve/http/status_reply.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -63,7 +63,7 @@ reply_json(const struct httpd_request *request, cJSON *json)
     struct buf text = {0};
     json_print(json, &text);
     json_free(json);
-    renderer_reply(request, &text);
+    httpd_reply_json(request, &text);
 }
 
 static void
@@ -344,14 +344,8 @@ start_server(struct visibility *visibility, struct loop *loop, const struct conf
     char *error = NULL;
     visibility->server = httpd_create(loop, &options, &error);
     if (visibility->server) {
-        struct pki pki = {0};
-        usec_t due;
-        char *host = xasprintf("kueue-visibility-server.%s.svc", config->namespace);
-        pki_renew(&pki, host, clock_wall(), &due);
-        error = httpd_set_certificate(visibility->server, pki.certificate, pki.key);
+        error = certificates_self_sign(visibility->server, "kueue-visibility-server", config);
         httpd_route(visibility->server, "GET", "/*", on_request, visibility);
-        pki_destroy(&pki);
-        free(host);
     }
     return error;
 }

@@ -58,8 +58,7 @@ job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *re
     struct owner_ref *owner = rc_new(sizeof *owner);
     owner_ref_decode(owner, review->object, owner);
     if (control_has_unseen_ancestor(hook->control, review->namespace, owner)) {
-        struct field root = field_root(review->object, &review->errors);
-        struct field owners = field_get(&root, "metadata.ownerReferences");
+        struct field owners = field_get(&review->root, "metadata.ownerReferences");
         field_fail(&owners, FIELD_FORBIDDEN,
                    "Usher cannot tell yet whether its owner is queued; try again");
         review_warn(review, "Usher has not seen its owner, or that one's");
@@ -181,8 +180,7 @@ void
 job_webhook_refuse_label(struct review *review, const struct job_kind *kind)
 {
     if (new_label(review, LABEL_QUEUE_NAME)) {
-        struct field root = field_root(review->object, &review->errors);
-        struct field labels = field_get(&root, "metadata.labels");
+        struct field labels = field_get(&review->root, "metadata.labels");
         struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
         field_fail(&queue, FIELD_FORBIDDEN,
                    "Usher does not queue the kind %.63s here, so it would run outside quota%s%s",
@@ -211,6 +209,14 @@ require_kind(const struct job_webhook *hook, struct review *review)
         job_validate_version(other_version, review->object, &review->errors);
     }
     return NULL;
+}
+
+bool
+job_webhook_takes_default_queue(const struct review *review, const struct job_context *setting)
+{
+    return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
+           (!review->old ||
+            str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
 }
 
 static void
@@ -264,11 +270,8 @@ mutate_update(const struct job_webhook *hook, const struct job_kind *kind, struc
         return;
     }
 
-    /* A manifest that never had the label may be stored again, as by kubectl replace. */
-    bool takes_default =
-        !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
-        str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE) &&
-        job_webhook_setting(hook, review->namespace).has_default_queue;
+    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    bool takes_default = job_webhook_takes_default_queue(review, &setting);
     if (takes_default) {
         set_default_queue(review);
     }
@@ -296,8 +299,7 @@ job_webhook_mutate(void *aux, struct review *review)
 static void
 require_suspended(const struct job_kind *kind, struct review *review)
 {
-    struct field root = field_root(review->object, &review->errors);
-    struct field suspend = field_get(&root, kind->suspend_path);
+    struct field suspend = field_get(&review->root, kind->suspend_path);
     if (!review->errors.list.n && !json_bool(suspend.json, "", false)) {
         field_fail(&suspend, FIELD_REQUIRED,
                    "must be true, since Usher's mutating webhook did not see the job with its "

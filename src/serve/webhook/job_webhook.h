@@ -24,6 +24,11 @@ struct job_context job_webhook_setting(const struct job_webhook *hook, const cha
  * its own ServiceAccount most calls, but Usher may run under another identity. */
 bool job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review);
 
+/* Whether the object gets the default queue's label: it has no queue label, and is new or had that
+ * one.  An update drops the label if it stores the original manifest, as kubectl replace does. */
+bool job_webhook_takes_default_queue(const struct review *review,
+                                     const struct job_context *setting);
+
 void job_webhook_set_suspend(const struct job_kind *kind, struct review *review, bool suspend);
 
 /* Whether the object belongs to a queued job. */

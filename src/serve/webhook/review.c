@@ -29,12 +29,6 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
 }
 
 void
-review_request_recheck(struct review *review)
-{
-    review->needs_recheck = true;
-}
-
-void
 review_warn(struct review *review, const char *format, ...)
 {
     va_list args;
@@ -50,7 +44,7 @@ review_warn(struct review *review, const char *format, ...)
     }
     json_add_string(review->warnings, NULL, text);
     free(text);
-    review_request_recheck(review);
+    review->needs_recheck = true;
 }
 
 static void
@@ -109,6 +103,7 @@ answer(const cJSON *question, review_handler_fn *handler, void *aux, struct buf 
         .warnings = json_new_array(),
     };
     if (json_is_object(review.object)) {
+        review.root = field_root(review.object, &review.errors);
         handler(aux, &review);
     }
     print_reply(json_string(question, "uid"), &review, out);

@@ -11,6 +11,7 @@ struct review {
     const char *namespace; /* Never NULL. */
 
     struct field_errors errors; /* Any of these refuses the request. */
+    struct field root;          /* 'object', as a field that reports to 'errors'. */
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
     bool needs_recheck; /* The verdict may rest on a cache that is behind. */
@@ -28,9 +29,6 @@ bool review_serve(const struct httpd_request *request, review_handler_fn *handle
 /* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need
  * be.  Two calls must not make the same object. */
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
-
-/* Has the request judged once more, a moment later, before it gets this answer. */
-void review_request_recheck(struct review *review);
 
 /* Adds a line for the client to show.  Most tell of something that Usher has not seen, so this asks
  * again too. */

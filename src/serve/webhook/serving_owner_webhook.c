@@ -22,15 +22,6 @@ is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct 
     return enabled;
 }
 
-/* A manifest that never had the label may be stored again, as by kubectl replace. */
-static bool
-takes_default_queue(const struct review *review, const struct job_context *setting)
-{
-    return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
-           (!review->old ||
-            str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
-}
-
 static void
 patch_templates(const struct job_kind *kind, struct review *review, const cJSON *edited)
 {
@@ -53,7 +44,7 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
 {
     struct job_context setting = job_webhook_setting(hook, review->namespace);
     cJSON *object = json_copy(review->object);
-    if (takes_default_queue(review, &setting)) {
+    if (job_webhook_takes_default_queue(review, &setting)) {
         cJSON *queue = json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE);
         json_set(json_ensure(object, "metadata.labels"), LABEL_QUEUE_NAME, json_copy(queue));
         review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
@@ -111,8 +102,7 @@ serving_owner_webhook_validate_scale(void *aux, struct review *review)
 static void
 refuse_pod(struct review *review, const struct serving_owner_link *link)
 {
-    struct field root = field_root(review->object, &review->errors);
-    struct field annotations = field_get(&root, "metadata.annotations");
+    struct field annotations = field_get(&review->root, "metadata.annotations");
     struct field mark = field_key(&annotations, ANNOTATION_SUSPENDING_PARENT);
     if (!link->name || link->index < 0) {
         field_fail(&mark, FIELD_FORBIDDEN, "the pod is of no replica of a queued %s",

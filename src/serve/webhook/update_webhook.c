@@ -65,8 +65,7 @@ update_webhook_mutate(const struct job_kind *kind, struct review *review)
 static void
 refuse_growth(const struct job *job, size_t index, char *cause, struct review *review)
 {
-    struct field root = field_root(review->object, &review->errors);
-    struct field spec = field_get(&root, "spec");
+    struct field spec = field_get(&review->root, "spec");
     field_fail(&spec, FIELD_FORBIDDEN, "pod set %s cannot have more or larger pods %s",
                str_or(job->pod_sets->items[index].name, ""), cause);
     free(cause);
@@ -102,7 +101,7 @@ update_webhook_mutate_child(const struct job_webhook *hook, const struct job_kin
     if (grows && owner && owner->suspended) {
         job_webhook_set_suspend(kind, review, true);
     } else if (grows) {
-        review_request_recheck(review); /* The owner's edit may not have reached Usher yet. */
+        review->needs_recheck = true; /* The owner's edit may not have reached Usher yet. */
     }
     update_destroy(&update);
 }
@@ -122,15 +121,14 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
                           xasprintf("than its queued %.63s %.253s is charged for; edit that",
                                     str_or(child->owner.kind, ""), str_or(child->owner.name, "")),
                           review);
-            review_request_recheck(review);
+            review->needs_recheck = true;
         }
     }
     if (owner && owner->suspended && update.old->suspended && !child->suspended) {
-        struct field root = field_root(review->object, &review->errors);
-        struct field suspend = field_get(&root, kind->suspend_path);
+        struct field suspend = field_get(&review->root, kind->suspend_path);
         field_fail(&suspend, FIELD_FORBIDDEN, "must stay true until Usher starts its %.63s %.253s",
                    owner->kind->kind, owner->meta.name);
-        review_request_recheck(review);
+        review->needs_recheck = true;
     }
     update_destroy(&update);
 }
@@ -173,8 +171,7 @@ void
 update_webhook_validate_scale(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    struct field root = field_root(review->object, &review->errors);
-    struct field replicas = field_get(&root, "spec.replicas");
+    struct field replicas = field_get(&review->root, "spec.replicas");
     int64_t wanted = json_int(review->object, "spec.replicas", 0);
     if (wanted <= json_int(review->old, "spec.replicas", 0)) {
         return;
@@ -191,6 +188,6 @@ update_webhook_validate_scale(void *aux, struct review *review)
         refuse_child_scale(&replicas, wrapper->kind->kind, wrapper->meta.name);
     }
     if (review->errors.list.n) {
-        review_request_recheck(review);
+        review->needs_recheck = true;
     }
 }

@@ -241,7 +241,7 @@ TEST(two_never_lead_at_once_however_slow_or_lossy_the_server)
     assert_true(changes > 500);
 }
 
-TEST(only_a_neighbour_that_has_exited_counts_as_dead)
+TEST(only_a_process_that_has_exited_on_this_host_counts_as_dead)
 {
     struct lease_identity self, other;
     lease_identity_init(&self);
@@ -271,7 +271,7 @@ main(void)
         cmocka_unit_test(resigning_frees_a_lease_that_was_won_meanwhile),
         cmocka_unit_test(a_standby_resigns_without_a_request),
         cmocka_unit_test(two_never_lead_at_once_however_slow_or_lossy_the_server),
-        cmocka_unit_test(only_a_neighbour_that_has_exited_counts_as_dead),
+        cmocka_unit_test(only_a_process_that_has_exited_on_this_host_counts_as_dead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,7 +72,7 @@ TEST(a_new_urgent_write_goes_next)
     }
 }
 
-TEST(a_few_urgent_writes_in_a_row_have_the_right_of_way)
+TEST(statuses_and_events_wait_for_a_short_run_of_urgent_writes)
 {
     struct rate_limiter limiter;
     rate_limiter_init(&limiter, -1, 0);
@@ -89,7 +89,7 @@ TEST(a_few_urgent_writes_in_a_row_have_the_right_of_way)
     assert_int_equal(rate_limiter_low_priority_wait(&limiter, now + 5 * USEC_MS), 0);
 }
 
-TEST(endless_urgent_writes_lose_the_right_of_way_until_they_pause)
+TEST(statuses_and_events_do_not_wait_for_an_endless_run_of_urgent_writes)
 {
     struct rate_limiter limiter;
     rate_limiter_init(&limiter, -1, 0);
@@ -105,7 +105,7 @@ TEST(endless_urgent_writes_lose_the_right_of_way_until_they_pause)
     assert_true(rate_limiter_low_priority_wait(&limiter, now) > 0);
 }
 
-TEST(setbacks_slow_everything_down_until_the_server_copes)
+TEST(overload_slows_everything_down_until_the_server_copes)
 {
     struct rate_limiter limiter;
     rate_limiter_init(&limiter, -1, 0);
@@ -149,9 +149,9 @@ main(void)
         cmocka_unit_test(every_class_leaves_room_for_those_above_it),
         cmocka_unit_test(under_contention_classes_share_by_weight),
         cmocka_unit_test(a_new_urgent_write_goes_next),
-        cmocka_unit_test(a_few_urgent_writes_in_a_row_have_the_right_of_way),
-        cmocka_unit_test(endless_urgent_writes_lose_the_right_of_way_until_they_pause),
-        cmocka_unit_test(setbacks_slow_everything_down_until_the_server_copes),
+        cmocka_unit_test(statuses_and_events_wait_for_a_short_run_of_urgent_writes),
+        cmocka_unit_test(statuses_and_events_do_not_wait_for_an_endless_run_of_urgent_writes),
+        cmocka_unit_test(overload_slows_everything_down_until_the_server_copes),
         cmocka_unit_test(backoff_doubles_to_a_limit_and_honours_the_server),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

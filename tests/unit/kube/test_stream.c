@@ -121,7 +121,7 @@ TEST(it_does_not_matter_where_the_bytes_are_split)
     free(events);
 }
 
-TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it)
+TEST(an_early_reply_supersedes_watch_events_up_to_its_version)
 {
     sync_at_ten();
     offer(OBJECT("a", 9));
@@ -134,7 +134,7 @@ TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it)
     assert_int_equal(table_count(&stream.early_replies.by_name), 0);
 }
 
-TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake)
+TEST(an_early_reply_hides_neither_a_deletion_at_its_version_nor_a_namesake)
 {
     sync_at_ten();
     offer(OBJECT("a", 12));
@@ -143,7 +143,7 @@ TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake)
     assert_string_equal(trace.data, "+a12+a11-a12");
 }
 
-TEST(during_a_list_an_offer_waits_and_counts_only_if_newer)
+TEST(during_a_list_an_early_reply_waits_and_counts_only_if_newer)
 {
     stream_begin_list(&stream);
     offer(OBJECT("a", 12));
@@ -228,9 +228,9 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         STREAM_TEST(it_does_not_matter_where_the_bytes_are_split),
-        STREAM_TEST(an_offer_stands_for_the_watchs_copy_and_all_before_it),
-        STREAM_TEST(an_offer_hides_neither_a_deletion_at_its_version_nor_a_namesake),
-        STREAM_TEST(during_a_list_an_offer_waits_and_counts_only_if_newer),
+        STREAM_TEST(an_early_reply_supersedes_watch_events_up_to_its_version),
+        STREAM_TEST(an_early_reply_hides_neither_a_deletion_at_its_version_nor_a_namesake),
+        STREAM_TEST(during_a_list_an_early_reply_waits_and_counts_only_if_newer),
         STREAM_TEST(an_object_nested_too_deeply_affects_itself_only),
         STREAM_TEST(an_endless_item_or_event_is_cut_off),
         STREAM_TEST(the_scanner_agrees_with_the_parser_on_damaged_text),

@@ -200,7 +200,7 @@ TEST(a_request_that_trickles_is_cut_off_at_its_deadline)
     }
 }
 
-TEST(idle_connections_make_way_for_a_new_client_and_displace_no_regular_one)
+TEST(unused_connections_make_way_for_a_new_client_and_displace_no_used_one)
 {
     start((struct httpd_options){0});
     struct client regular = client_open(NULL);
@@ -287,7 +287,7 @@ main(void)
             a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced, stop),
         cmocka_unit_test_teardown(a_request_that_trickles_is_cut_off_at_its_deadline, stop),
         cmocka_unit_test_teardown(
-            idle_connections_make_way_for_a_new_client_and_displace_no_regular_one, stop),
+            unused_connections_make_way_for_a_new_client_and_displace_no_used_one, stop),
         cmocka_unit_test_teardown(a_port_that_is_taken_is_named, stop),
         cmocka_unit_test_teardown(a_new_certificate_reaches_new_connections_and_spares_open_ones,
                                   stop),
