@@ -1,5 +1,5 @@
-/* The chains are our own because a uthash handle is 56 bytes, more than most of the strings, and
- * every waiting job brings several. */
+/* This file has its own hash table because a uthash handle takes 56 bytes, more than most of the
+ * strings, and every waiting job has several atoms. */
 #include "usher/base/atom.h"
 
 #include <stdlib.h>

@@ -49,7 +49,7 @@ insert_labels(struct sorted_labels *sorted, const struct exposition_label *label
     }
 }
 
-/* In order of key, as other exporters have them, for those who read with grep. */
+/* Labels are sorted by key, as other exporters sort them, for people who search with grep. */
 static void
 format_labels(const struct exposition *out, const struct exposition_labels *labels,
               struct buf *text)
@@ -69,7 +69,7 @@ format_labels(const struct exposition *out, const struct exposition_labels *labe
     }
 }
 
-/* Most values are counts, for which printf() would be the greater part of a scrape. */
+/* Most values are counts, and formatting them with printf() would dominate the time of a scrape. */
 static void
 add_count(struct buf *text, uint64_t count)
 {

@@ -225,7 +225,7 @@ children_equal(const cJSON *a, const cJSON *b)
     return !left && !right;
 }
 
-/* Such as 1e18, and the same integer kept as text. */
+/* Compares a double, such as 1e18, with an integer that is kept as text. */
 static bool
 print_alike(const cJSON *a, const cJSON *b)
 {
@@ -344,7 +344,7 @@ json_remove(cJSON *object, const char *key)
 cJSON *
 json_set(cJSON *object, const char *key, cJSON *value)
 {
-    /* The old member goes last, because 'key' may be its own. */
+    /* The old member is freed last, because 'key' may point into it. */
     cJSON *old = find(object, key, strlen(key));
     json_add(object, key, value);
     json_free(cJSON_DetachItemViaPointer(object, old));

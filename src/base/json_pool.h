@@ -1,7 +1,7 @@
 /* json_pool.h: memory for JSON trees.  Main thread only.
  *
- * A tree is hundreds of small blocks that live for microseconds.  Through malloc() they are
- * scattered among the objects that stay, and were an eighth of the daemon's time. */
+ * A tree is hundreds of small blocks that live for microseconds.  malloc() scattered them among
+ * long-lived objects, and took an eighth of the daemon's time. */
 #pragma once
 
 #include <stddef.h>

@@ -25,7 +25,8 @@ count_digits(const char *text, const char *end)
     return (size_t) (next - text);
 }
 
-/* Quick, and errs towards yes.  A run of 16 digits covers some offset that is a multiple of 16. */
+/* Whether 'text' may hold a long integer or a NUL escape; a false positive is harmless.  Only every
+ * 16th byte is checked for digits, because a run of 16 digits covers one such byte. */
 static bool
 needs_stand_ins(const char *text, size_t size)
 {
@@ -189,7 +190,8 @@ print_special(const char *text, struct buf *out)
     unsigned code =
         length == 3 ? (c & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU) : 0;
     if (code == 0x2028 || code == 0x2029 || code >= 0xfffe) {
-        /* YAML, which quotes its strings with this too, breaks lines at two and forbids two. */
+        /* yaml_print() uses this function too, and YAML takes U+2028 and U+2029 for line breaks and
+         * forbids U+FFFE and U+FFFF. */
         buf_printf(out, "\\u%04x", code);
         return length;
     }

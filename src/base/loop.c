@@ -16,14 +16,14 @@
 struct watcher {
     loop_ready_fn *ready; /* NULL if the descriptor is not watched. */
     void *aux;
-    uint32_t generation; /* Tells this use of the descriptor's number from earlier ones. */
+    uint32_t generation; /* Distinguishes reuses of one descriptor number. */
 };
 
 struct loop {
     int epoll;
     VEC(struct watcher) watchers; /* By descriptor. */
     VEC(struct timer *) heap;     /* Earliest first.  Slot 0 is unused. */
-    usec_t firing_until;          /* Timers due by then belong to a turn that has begun. */
+    usec_t firing_until;          /* Timers due up to this time fire in the current turn. */
 };
 
 struct loop *
@@ -66,7 +66,7 @@ loop_watch(struct loop *loop, int fd, uint32_t events, loop_ready_fn *ready, voi
     }
     struct watcher *watcher = &loop->watchers.items[fd];
     if (watcher->ready && !update_epoll(loop, EPOLL_CTL_MOD, fd, events)) {
-        /* A library closed it unannounced, and the number now stands for something else. */
+        /* A library closed the descriptor without loop_forget(), and its number was reused. */
         loop_forget(loop, fd);
     }
     if (!watcher->ready && !update_epoll(loop, EPOLL_CTL_ADD, fd, events)) {
@@ -148,7 +148,7 @@ timeout_ms(const struct loop *loop)
     if (loop->heap.n == 1) {
         return -1;
     }
-    /* A timer that yielded is due one microsecond on; rounding that up would cost a millisecond. */
+    /* A timer re-armed with no delay is due in 1 us, which must not be rounded up to 1 ms. */
     usec_t left = loop->heap.items[1]->due - clock_monotonic();
     return left <= 1 ? 0 : (int) MIN(left / USEC_MS + 1, INT_MAX);
 }

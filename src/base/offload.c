@@ -10,7 +10,7 @@
 
 #include "usher/base/child_process.h"
 
-/* The loop gets nine tenths of a core that the two share, and the child is still not starved. */
+/* On a shared core, this leaves the loop nine tenths of the time without starving the child. */
 #define NICENESS 10
 
 /* A child's pipe closes a moment before it can be waited for. */
@@ -60,7 +60,8 @@ run_child(pid_t parent, int pipe, offload_work_fn *work, void *aux)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent || dup2(pipe, OUTPUT_FD) < 0) {
         _exit(EXIT_FAILURE);
     }
-    /* Before it slows down: a socket that the parent closes stays open while the child has it. */
+    /* Close before lowering the priority: the child's copy keeps a socket that the parent
+     * closes. */
     close_from(OUTPUT_FD + 1);
     setpriority(PRIO_PROCESS, 0, MAX(NICENESS, getpriority(PRIO_PROCESS, 0)));
 

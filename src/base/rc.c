@@ -7,7 +7,7 @@
 
 #include "usher/base/table.h"
 
-/* Every part is 4-byte aligned, so its kind rides in the low bits of its address. */
+/* Every part is 4-byte aligned, so its kind is stored in the low bits of its address. */
 enum part_kind {
     PART_BLOCK,
     PART_ATOM,
@@ -23,8 +23,8 @@ struct rc_header {
     uint32_t n_parts; /* Or SEALED. */
     union {
         const char **parts;
-        /* If sealed, two bytes for each part: the word of the object that points at it, and its
-         * kind, both counted from 1. */
+        /* If sealed, two bytes for each part: the index of the object's word that points at the
+         * part, and the part's kind.  Both count from 1, so the map is a string. */
         atom_t map;
     };
     alignas(max_align_t) char object[];

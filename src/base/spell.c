@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define LONGEST_WORD 100 /* The cost is quadratic, and nobody types more. */
+#define LONGEST_WORD 100 /* Bounds the quadratic cost of edit_distance(). */
 
 static bool
 same_letter(char a, char b)

@@ -1,5 +1,5 @@
-/* The entries lie in one array and link to each other by index.  That makes one 44 bytes, where
- * uthash needs 104, and every waiting job is in four tables. */
+/* The entries lie in one array and link to each other by index.  That takes 44 bytes an entry,
+ * where uthash needs 104, and every waiting job is in four tables. */
 #include "usher/base/table.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ struct table_entry {
     uint32_t prev, next; /* In order of insertion. */
 };
 
-/* Index 0 means none.  That entry is the head of the ring of all the others. */
+/* Index 0 means "none".  Entry 0 is the head of the circular list that 'prev' and 'next' form. */
 struct table_body {
     uint32_t count;
     uint32_t capacity; /* Of both arrays; a power of two. */

@@ -1,5 +1,5 @@
-/* Builds trees from libyaml's events.  Its own loader would read a whole document before any limit
- * could be applied, and refuses an anchor that is defined again.
+/* Builds trees from libyaml's events.  libyaml's own loader would read a whole document before any
+ * limit could be applied, and refuses an anchor that is defined again.
  *
  * A value's line is kept in cJSON's 'valueint', which json.h never reads and json_copy() keeps. */
 #include "usher/base/yaml.h"
@@ -18,13 +18,13 @@ struct yaml_loader {
     const char *name, *text;
     size_t size;
     yaml_parser_t parser;
-    yaml_event_t event;   /* The one being read. */
+    yaml_event_t event;
     struct table anchors; /* A copy of each anchored value of this document. */
-    size_t copied;        /* Bytes, so far. */
+    size_t copied;        /* Bytes that copies have taken so far. */
     char *error;
 };
 
-/* The tables here map the atom of a name, to which they own a reference, to one of these. */
+/* The value type of the tables in this file.  The key is 'name', to which it owns a reference. */
 struct named_value {
     atom_t name;
     cJSON *value;
@@ -95,8 +95,8 @@ line_at_offset(const struct yaml_loader *loader, size_t offset)
     return line;
 }
 
-/* Names a character on 'line' or the one before that nobody can see there, or returns NULL.  They
- * come from copying a web page, and from joining files. */
+/* Names an invisible character on 'line' or the line before, or returns NULL.  Such characters come
+ * from copying a web page, and from joining files. */
 static const char *
 find_invisible(const struct yaml_loader *loader, int line)
 {

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* YAML finds a key without its "?" only within 1024 characters. */
+/* A YAML key of over 1024 characters needs the explicit "?  " form. */
 #define MAX_SIMPLE_KEY 1000
 
 /* Whether every YAML reader takes 'text' for this string even without quotes. */
@@ -49,7 +49,7 @@ print_key(const char *key, int indent, struct buf *out)
     buf_destroy(&text);
 }
 
-/* The line on which it begins is indented already. */
+/* The caller has already indented the value's first line. */
 static void
 print_value(const cJSON *json, int indent, struct buf *out)
 {

@@ -16,10 +16,10 @@ enum material_kind {
 
 struct material {
     char *text; /* NULL if there is none. */
-    char *path; /* The file that it came from, and may change in, or NULL. */
+    char *path; /* The file that 'text' is read and reread from, or NULL. */
 };
 
-/* Owns everything in it.  All but 'server' may be absent. */
+/* Owns all its members.  All but 'server' may be absent. */
 struct access {
     char *server; /* An http or https URL that does not end in a slash. */
     char *server_name, *proxy, *namespace;

@@ -1,4 +1,6 @@
-/* A writer is idle, waits in one queue, or has a flight.  A flight belongs to the client, and
+/* Queues writers and readers, and sends their requests as the rate limiter and the fence allow.
+ *
+ * A writer is idle, waits in one queue, or has a transfer.  A transfer belongs to the client, and
  * outlives a writer that is cancelled, because its request may still take effect. */
 #include <stdio.h>
 
@@ -9,12 +11,12 @@
 #include "usher/base/log.h"
 
 #define DEFAULT_TIMEOUT (30 * USEC_SECOND)
-/* Keeps a turn of the loop short when many writers have nothing to say. */
+/* Keeps a turn of the loop short when many writers have nothing to send. */
 #define MAX_COMPOSED_PER_TURN 256
 
 struct writer_queue {
     struct list fenced, exempt;
-    bool fenced_is_next; /* The two take turns. */
+    bool fenced_is_next; /* The two lists take turns. */
     size_t length;
 };
 
@@ -27,7 +29,7 @@ struct kube_client {
     usec_t fence;
 
     struct writer_queue queues[KUBE_N_CLASSES];
-    struct list readers; /* Those that wait to start. */
+    struct list readers; /* Readers that wait to start. */
     struct list transfers;
     size_t n_transfers, n_fenced_transfers;
     uint64_t n_ended[KUBE_N_CLASSES][KUBE_N_OUTCOMES];
@@ -36,7 +38,7 @@ struct kube_client {
 struct transfer {
     struct list link;
     struct kube_client *client;
-    struct kube_writer *writer; /* NULL once disowned. */
+    struct kube_writer *writer; /* NULL once the writer is cancelled. */
     struct http_call *call;
     enum kube_class class;
     bool fenced;
@@ -58,7 +60,7 @@ static const struct {
 static void
 wake(struct kube_client *client)
 {
-    /* Moving a timer that is already due would put it behind those that came since. */
+    /* Restarting a timer that is already due would put it behind timers that fell due since. */
     if (!timer_is_armed(&client->dispatch) || client->dispatch.due > clock_monotonic()) {
         timer_start(client->loop, &client->dispatch, 0);
     }
@@ -119,7 +121,7 @@ launch(struct transfer *transfer, struct kube_request *request)
         /* By default the server decodes twice, to warn of fields that a CRD lacks. */
         kube_query(&request->path, "fieldValidation", "Ignore");
     }
-    /* So that the server gives up when we do. */
+    /* With this parameter the server abandons the request when the client does. */
     char text[32];
     snprintf(text, sizeof text, "%lldms", (long long) MAX(timeout / USEC_MS, 1));
     kube_query(&request->path, "timeout", text);
@@ -243,7 +245,7 @@ launch_reader(struct kube_client *client, struct kube_reader *reader, usec_t now
     reader->call = http_start(client->http, &request);
 }
 
-/* These two start what they can, and return how long to wait before trying again. */
+/* start_readers() and start_writers() return how long to wait before they can start more. */
 static usec_t
 start_readers(struct kube_client *client, usec_t now)
 {

@@ -25,5 +25,5 @@ struct kube_reader {
 };
 
 void kube_reader_start(struct kube_client *client, struct kube_reader *reader);
-/* Does nothing to an idle one. */
+/* Does nothing if 'reader' is idle. */
 void kube_reader_cancel(struct kube_reader *reader);

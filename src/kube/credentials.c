@@ -7,7 +7,7 @@
 #define REREAD_INTERVAL USEC_MINUTE
 #define MIN_REREAD_INTERVAL (100 * USEC_MS)
 #define MIN_PLUGIN_INTERVAL USEC_SECOND
-/* So that a token does not expire on its way to the server. */
+/* A token is renewed this early, so that it does not expire on its way to the server. */
 #define EXPIRY_MARGIN (2 * USEC_SECOND)
 
 void

@@ -17,13 +17,13 @@ struct credentials {
     char *error;         /* Why the plugin last gave nothing, or NULL. */
     usec_t reread_at, reread_due;
     usec_t plugin_ended_at, plugin_due;
-    struct exec_plugin *plugin; /* While it runs. */
+    struct exec_plugin *plugin; /* NULL unless the plugin is running. */
 };
 
 void credentials_destroy(struct credentials *credentials);
 
-/* Brings them up to date.  Returns false if requests must wait for the plugin. */
+/* Refreshes the credentials if that is due.  Returns false if requests must wait for the plugin. */
 bool credentials_prepare(struct credentials *credentials, usec_t now);
 
-/* Notes that a request made with 'generation' met a 401, or else a failure of TLS. */
+/* Schedules a refresh, because a request made with 'generation' met a 401 or a TLS failure. */
 void credentials_refused(struct credentials *credentials, unsigned generation, bool unauthorized);

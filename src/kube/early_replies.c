@@ -8,7 +8,7 @@
 struct early_reply {
     atom_t namespace, name;
     uint64_t version;
-    char *held; /* As text, which takes a sixth of the room.  Or NULL. */
+    char *held; /* The object as text, a sixth the size of its tree; or NULL. */
 };
 
 static void

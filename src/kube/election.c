@@ -22,7 +22,7 @@ election_wake_time(const struct election *election)
     return election->state == ELECTION_LEADING ? MIN(step, election->lead_until) : step;
 }
 
-/* When the Lease may be taken.  Deleting it does not stop its holder, so that changes nothing. */
+/* When the Lease may be taken.  A deleted Lease is waited for too: its holder may still lead. */
 static usec_t
 free_at(const struct election *election)
 {
@@ -84,7 +84,7 @@ lead(struct election *election, usec_t until, usec_t now)
     }
 }
 
-/* After a read: at once if the Lease can be written, else at the next poll or when it lapses. */
+/* When to act after a read: now if the Lease is free, else at the next poll or when it lapses. */
 static usec_t
 time_to_act(const struct election *election, usec_t now)
 {
@@ -120,7 +120,8 @@ election_not_found(struct election *election, usec_t now)
     bool creating = election->step == ELECTION_CREATE;
     election->current = election->missing = true;
     end_step(election, now, creating ? now + election->retry_period : time_to_act(election, now));
-    /* Where a Lease has been seen, others may be candidates too, and must not all lead. */
+    /* The namespace is missing.  Lead without a Lease only if none has ever been seen, because
+     * otherwise other candidates may exist. */
     if (creating && !election->record.version) {
         lead(election, USEC_NEVER, now);
     }

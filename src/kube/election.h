@@ -1,6 +1,6 @@
 /* election.h: the rules of leader election.  No I/O; is told the time, on the monotonic clock.
  *
- * Ask it for the next step, carry that out, and tell it what came of it, one step at a time.
+ * The caller asks for the next step, carries it out, and reports the outcome, one step at a time.
  *
  * No two clocks are compared.  A leader counts its deadline from before it sent a renewal.  Others
  * count the longer duration from after they first saw that renewal. */
@@ -8,13 +8,13 @@
 
 #include "usher/base/usec.h"
 
-/* What matters of a stored Lease. */
+/* The fields of a stored Lease that the election depends on. */
 struct election_record {
     enum election_holder {
         HOLDER_NONE,
         HOLDER_SELF,
         HOLDER_OTHER,
-        HOLDER_DEAD, /* Another, who is known to have exited. */
+        HOLDER_DEAD, /* Another process, which is known to have exited. */
     } holder;
     uint64_t version;
     usec_t duration;
@@ -25,7 +25,7 @@ enum election_step {
     ELECTION_WAIT,
     ELECTION_READ,
     ELECTION_CREATE,
-    ELECTION_TAKE, /* This and the rest are conditional on the version in 'record'. */
+    ELECTION_TAKE, /* This step and those below require the version in 'record'. */
     ELECTION_RENEW,
     ELECTION_RELEASE,
 };
@@ -38,22 +38,22 @@ struct election {
         ELECTION_CAMPAIGNING,
         ELECTION_LEADING,
         ELECTION_RESIGNING,
-        ELECTION_LOST, /* Final, like the next. */
+        ELECTION_LOST, /* This state and ELECTION_RESIGNED are final. */
         ELECTION_RESIGNED,
     } state;
     usec_t lead_until;
 
-    struct election_record record; /* As last seen.  Its version is 0 if it never was. */
+    struct election_record record; /* As last seen.  Version 0 if no Lease has been seen. */
     usec_t changed_at;             /* When that version was first seen. */
-    bool current;                  /* Whether a write can rest on what was last seen. */
-    bool missing;                  /* Whether the Lease was not there, then. */
+    bool current;                  /* Whether 'record' is fresh enough to write from. */
+    bool missing;                  /* Whether the last answer was a 404. */
     bool has_written;
 
     enum election_step step; /* In progress. */
     usec_t step_started_at, next_step_at;
 };
 
-/* When to call election_tick() and election_begin() again, if nothing else happens. */
+/* When to call election_begin() again, which also notices that the deadline has passed. */
 usec_t election_wake_time(const struct election *election);
 
 /* Returns the step to carry out now.  Unless that is to wait, exactly one outcome must follow. */

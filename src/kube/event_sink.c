@@ -24,7 +24,7 @@ struct queued_event {
     struct list link;
     enum event_level level;
     unsigned attempts;
-    usec_t time; /* No two are equal, so it also makes the name unique. */
+    usec_t time; /* Unique, so it also makes the event's name unique. */
     atom_t api_version, kind, namespace, name, uid, reason, note;
 };
 
@@ -32,7 +32,7 @@ struct event_sender {
     struct kube_writer writer;
     struct timer retry;
     struct event_sink *sink;
-    struct queued_event *event; /* Sent, or to be sent again.  Or NULL. */
+    struct queued_event *event; /* The event in flight or awaiting a retry, or NULL. */
 };
 
 struct recent_event {
@@ -167,7 +167,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     struct event_sender *sender = CONTAINER_OF(writer, struct event_sender, writer);
     struct event_sink *sink = sender->sink;
     struct queued_event *event = sender->event;
-    /* A second attempt has the same name, so it cannot make a duplicate: it gets a conflict. */
+    /* A retry has the same name, so it gets a conflict and cannot make a duplicate. */
     bool is_retryable = reply->outcome == KUBE_RETRY || reply->outcome == KUBE_UNKNOWN;
     if (is_retryable && ++event->attempts < (is_routine(event->level) ? 2 : MAX_ATTEMPTS)) {
         usec_t delay = retry_delay(&resend_policy, event->attempts, reply->retry_after);
@@ -194,8 +194,8 @@ retry(struct timer *timer)
     kube_writer_queue(sender->sink->client, &sender->writer, KUBE_EVENT);
 }
 
-/* Where the last event like this one is remembered.  Normal events tell a story, in which Started
- * may rightly come again after Stopped, so they share one place for their subject. */
+/* The cache slot that detects repeats of this event.  An object's Normal events share one slot, so
+ * Started after Stopped is no repeat.  Warnings have a slot for each reason. */
 static struct recent_event *
 find_recent(struct event_sink *sink, const struct event_subject *subject, enum event_level level,
             const char *reason, const char *note, uint64_t *hash)
@@ -214,7 +214,7 @@ static bool
 has_room(struct event_sink *sink, enum event_level level, usec_t now)
 {
     if (is_routine(level)) {
-        /* They may fill only part of the queue, so that others need not push them out. */
+        /* Routine events may fill only a quarter of the queue, which leaves room for the others. */
         return sink->n_queued < MAX_QUEUED / 4 && !token_bucket_wait(&sink->routine_bucket, now);
     }
     if (sink->n_queued >= MAX_QUEUED) {

@@ -14,7 +14,7 @@
 #define MAX_OUTPUT_SIZE ((size_t) 1 << 20)
 /* Long enough for someone to sign in through a browser. */
 #define TIME_LIMIT (3 * USEC_MINUTE)
-/* Its exit is polled for, because a helper that it leaves behind may keep the pipe open. */
+/* The plugin's exit is polled for, because a process that it leaves may keep the pipe open. */
 #define POLL_INTERVAL (10 * USEC_MS)
 
 struct exec_plugin {
@@ -108,7 +108,7 @@ spawn(const struct access *access, bool interactive, int output, pid_t *pid)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
 
-    /* It must not inherit the signals that this process blocks or ignores. */
+    /* The plugin must not inherit this process's blocked or ignored signals. */
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);

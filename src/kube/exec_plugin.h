@@ -6,8 +6,8 @@
 
 struct exec_plugin;
 
-/* Gets either the status of an ExecCredential that has a token or a certificate with its key, or a
- * message.  Both are valid during the call, which may destroy the plugin only last. */
+/* Gets either the status of an ExecCredential that has a token or a certificate with its key, or an
+ * error.  Both are valid during the call, which may destroy the plugin. */
 typedef void exec_plugin_done_fn(void *aux, const cJSON *status, const char *error);
 
 /* Calls 'done' once, later.  'access' has a plugin, and outlives the run. */

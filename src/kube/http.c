@@ -20,7 +20,7 @@ struct http {
     CURLM *multi;
     struct sockets sockets;
     struct timer timer;
-    struct list deliveries;         /* Calls with something to tell their owners. */
+    struct list deliveries;         /* Calls with bytes or a result for their owners. */
     VEC(struct http_call *) spares; /* Ended calls, kept for their handles. */
 };
 
@@ -35,7 +35,7 @@ struct http_call {
     struct buf reply;
     bool is_read, sent, ended;
     CURLcode code;
-    const char *refusal; /* Why we ourselves gave up, or NULL. */
+    const char *refusal; /* Why this module aborted the call, or NULL. */
     char error[CURL_ERROR_SIZE];
 };
 
@@ -85,8 +85,8 @@ on_connected(void *aux, char *remote UNUSED, char *local UNUSED, int remote_port
 {
     struct http_call *call = aux;
     if (call->sent && !call->is_read) {
-        /* It would repeat a request whose connection closed without a reply.  If the first took
-         * effect, the answer to the second would say that it had not. */
+        /* libcurl is about to resend a write whose connection closed without a reply.  If the first
+         * attempt took effect, the second would fail and suggest that it had not. */
         call->refusal = "the connection closed before a reply came";
     } else if (call->request.send_by && clock_monotonic() >= *call->request.send_by) {
         call->refusal = "not sent, because this process no longer leads";
@@ -168,7 +168,7 @@ set_headers(struct http_call *call)
     add_header(call, "Accept: ", str_or(call->request.accept, "application/json"));
     if (call->request.content_type) {
         add_header(call, "Content-Type: ", call->request.content_type);
-        add_header(call, "Expect:", ""); /* Or a large body waits a round trip. */
+        add_header(call, "Expect:", ""); /* Otherwise a large body waits a round trip. */
     }
     curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
 }
@@ -297,7 +297,7 @@ timer_fired(struct timer *timer)
     struct http *http = CONTAINER_OF(timer, struct http, timer);
     http_flush(http);
 
-    /* libcurl does not repeat a deadline that it has already told us, even if we woke early. */
+    /* libcurl does not call on_timeout() again for the same deadline, even if this fired early. */
     long ms = -1;
     if (!timer_is_armed(timer) && !curl_multi_timeout(http->multi, &ms) && ms >= 0) {
         timer_start(http->loop, timer, ms * USEC_MS);

@@ -1,7 +1,7 @@
 /* http.h: HTTP exchanges with the API server, on libcurl and the event loop.
  *
- * It starts whatever it is given at once, on a kept connection if one is free.  Callbacks come from
- * the loop or from http_flush(), never from inside libcurl, so they may start and cancel calls. */
+ * Every request starts at once, on a kept connection if one is free.  Callbacks come from the loop
+ * or from http_flush(), never from inside libcurl, so they may start and cancel calls. */
 #pragma once
 
 #include "credentials.h"
@@ -11,7 +11,7 @@ struct http_call;
 
 struct http_result {
     const char *error; /* NULL if a whole reply came. */
-    int status;        /* 0 if none came. */
+    int status;        /* 0 if no reply came. */
     bool sent;         /* Whether the server may have seen the request. */
     struct buf *body;  /* The callback may change it. */
     usec_t retry_after;
@@ -23,11 +23,11 @@ struct http_request {
     const char *content_type; /* NULL if there is no body. */
     struct buf body;          /* Taken. */
     usec_t timeout;
-    const usec_t *send_by; /* If not NULL, read just before the first byte is sent. */
+    const usec_t *send_by; /* If not NULL, the request is not sent after this time. */
 
     /* If not NULL, gets the body of a 200 reply piece by piece, and 'done' gets none of it. */
     void (*received)(void *aux, const char *bytes, size_t size);
-    /* The call is gone by now. */
+    /* The http_call no longer exists when this is called. */
     void (*done)(void *aux, const struct http_result *result);
     void *aux;
 };
@@ -40,5 +40,5 @@ void http_destroy(struct http *http);
 struct http_call *http_start(struct http *http, const struct http_request *request);
 void http_cancel(struct http_call *call);
 
-/* Gets under way whatever has been started.  Call it after a run of http_start(). */
+/* Has libcurl begin the calls that were started.  Call it after a run of http_start(). */
 void http_flush(struct http *http);

@@ -1,4 +1,4 @@
-/* Decides which request an informer makes next; feed.c reads the replies.
+/* Decides which request an informer makes next; stream.c reads the replies.
  *
  * An informer has one request at a time, or waits on its timer to make the one that 'step' names.
  * Only the timer starts a request, so the owner's callbacks may ask for a new list at any point. */
@@ -23,11 +23,11 @@
 /* A watch that stays silent this long after a write that it must report has stalled. */
 #define STALL_TIME (5 * USEC_SECOND)
 #define REFUSAL_TIME (100 * USEC_MS)
-/* A list is failing once it has been refused for this long, or has been silent for the second. */
+/* A list counts as failing after LIST_REFUSAL_TIME of errors or LIST_SILENCE_TIME of silence. */
 #define LIST_REFUSAL_TIME (3 * USEC_SECOND)
 #define LIST_SILENCE_TIME (15 * USEC_SECOND)
 #define CRD_POLL_INTERVAL (30 * USEC_SECOND)
-/* A server that is starting can deny a kind for a moment, and an empty list would drop it all. */
+/* A starting server can briefly answer 404 for a kind.  Believing that would drop its objects. */
 #define NOT_FOUND_THRESHOLD 4
 
 #define METADATA_ONLY "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
@@ -40,11 +40,11 @@ static const struct retry_policy error_policy = {50 * USEC_MS, 6400 * USEC_MS, .
 
 enum step {
     STEP_LIST,      /* The first page. */
-    STEP_NEXT_PAGE, /* A later one. */
+    STEP_NEXT_PAGE, /* A later page. */
     STEP_WATCH,
-    STEP_CHECK,     /* Asks for the server's version, which a watch that is ahead never learns. */
+    STEP_CHECK,     /* Reads the server's version: a watch that is ahead gets no error. */
     STEP_AWAIT_CRD, /* Watches for the CRD of an optional kind that is not served. */
-    STEP_PROBE,     /* Asks whether it is served now. */
+    STEP_PROBE,     /* Asks whether that kind is served now. */
 };
 
 struct informer {
@@ -57,7 +57,7 @@ struct informer {
     struct stream stream;
     struct kube_reader reader;
     enum step step;
-    struct timer timer; /* While a watch runs, it looks for a stall. */
+    struct timer timer; /* Starts the next request, or detects a stalled watch. */
     bool running;       /* Whether the request of 'step' has been made. */
 
     bool served;          /* Whether the kind has been listed since it was last missing. */
@@ -66,9 +66,9 @@ struct informer {
     unsigned n_not_found; /* Consecutive 404s. */
     uint64_t watched_from;
 
-    usec_t active_at;  /* When the request was made, or its reply last went on. */
+    usec_t active_at;  /* When the request started, or last received part of a list. */
     usec_t refused_at; /* When the list first failed with an answer, or 0. */
-    atom_t list_error; /* That of the last such failure. */
+    atom_t list_error; /* The message of the last such failure. */
 };
 
 static const struct kube_resource crds = {"apiextensions.k8s.io", "v1", "customresourcedefinitions",
@@ -120,7 +120,7 @@ describe_request(struct informer *informer, struct kube_reader *reader)
         break;
     case STEP_CHECK:
     case STEP_PROBE:
-        /* Selecting by name reads one key.  Our own selector may be all that RBAC allows. */
+        /* Selecting by name reads one key in etcd.  RBAC may allow only the informer's selector. */
         kube_path(&informer->resource, informer->namespace, NULL, NULL, path);
         kube_query(path, "fieldSelector", str_or(informer->field_selector, "metadata.name=usher"));
         kube_query(path, "limit", "1");
@@ -188,16 +188,15 @@ back_off(struct informer *informer, const struct kube_reply *reply)
     }
     informer->unreachable = unreachable;
     informer->failures++;
-    /* A new CRD's cache is warm within moments, though the server says to wait a second.  Jobs
-     * that came in that second would be judged together, not as they arrived. */
+    /* A new CRD's watch cache is ready well before the Retry-After of one second.  Waiting that
+     * long would deliver that second's jobs in one list, not in their order of arrival. */
     bool warming = reply->status == 429 && strstr(reply->message, "(re)initializing");
     return retry_delay(unreachable ? &unreachable_policy : &error_policy, informer->failures,
                        warming ? 0 : reply->retry_after);
 }
 
-/* Watches get cut, versions expire and caches warm up in a healthy cluster, so one such failure is
- * not worth a warning. One that lasts is repeated less and less often, down to every few minutes.
- */
+/* Watches get cut, versions expire and caches warm up in a healthy cluster, so a single such
+ * failure gets no warning.  A lasting failure is logged ever less often. */
 static void
 log_failure(const struct informer *informer, const struct kube_reply *reply)
 {

@@ -36,7 +36,7 @@ request_page(struct timer *timer)
     kube_writer_queue(refresh->client, &refresh->writer, KUBE_URGENT);
 }
 
-/* After a failure it begins again, since the token may have expired. */
+/* After a failure the list restarts from its first page, since the token may have expired. */
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {

@@ -1,7 +1,7 @@
-/* json_scan.h: looks into JSON text without building a tree, which costs many times as much.
+/* json_scan.h: searches JSON text without building a tree, which costs many times as much.
  *
- * It follows strings and brackets and checks nothing else.  On malformed text it stays in bounds,
- * and leaves the verdict to the parser. */
+ * The scanner follows strings and brackets and checks nothing else.  On malformed text it stays in
+ * bounds, and leaves it to the parser to report the error. */
 #pragma once
 
 #include "usher/base/json.h"
@@ -26,7 +26,7 @@ struct scanned_meta {
     uint64_t version;             /* 0 if absent. */
 };
 
-/* Reads an object's metadata, and overwrites its managedFields, often half of it, with null. */
+/* Reads an object's metadata.  Overwrites managedFields, often half of the text, with null. */
 struct scanned_meta scan_metadata(struct slice object);
 
 /* Cuts a list into its items as it arrives.  A zeroed one is ready. */

@@ -10,7 +10,7 @@
 struct kubeconfig_file {
     const char *path;
     cJSON *documents;
-    const cJSON *json; /* The first of them. */
+    const cJSON *json; /* The first document. */
 };
 
 typedef VEC(struct kubeconfig_file) file_vec;
@@ -94,7 +94,7 @@ resolve(const struct kubeconfig_entry *entry, const char *path)
                : xasprintf("%.*s/%s", (int) (slash - entry->path), entry->path, path);
 }
 
-/* Reads 'field', which names a file, or its twin that holds the contents. */
+/* Reads 'field', which names a file, or "<field>-data", which holds the contents. */
 static bool
 read_pem(const struct kubeconfig_entry *entry, const char *field, struct material *material)
 {
@@ -255,7 +255,7 @@ read_user(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cl
     read_impersonation(user, access);
 }
 
-/* If there is no such entry, says so and returns an empty one. */
+/* If there is no such entry, sets '*error' and returns an empty entry. */
 static struct kubeconfig_entry
 find_entry(const file_vec *files, const char *kind, const char *name, char **error)
 {

@@ -42,7 +42,7 @@ encode_spec(const struct lease *lease, enum election_step step)
     bool releasing = step == ELECTION_RELEASE;
     cJSON *spec = json_new_object();
     json_add_string(spec, "holderIdentity", releasing ? "" : lease->identity.name);
-    /* Rounded up, so that nobody waits less than we count on. */
+    /* Rounded up, so that no candidate waits less than 'duration'. */
     json_add_int(spec, "leaseDurationSeconds",
                  releasing ? 1 : (lease->duration + USEC_SECOND - 1) / USEC_SECOND);
     json_add_string(spec, "renewTime", now.text);
@@ -83,7 +83,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
     request->verb = step == ELECTION_READ ? KUBE_GET : creating ? KUBE_POST : KUBE_MERGE_PATCH;
     kube_path(&leases, lease->namespace, creating ? NULL : lease->name, NULL, &request->path);
     request->body = step == ELECTION_READ ? NULL : encode(lease, step);
-    /* One request that hangs must leave time for another. */
+    /* A request that hangs must leave time for another before the renew deadline. */
     request->timeout = lease->election.renew_deadline / 2;
     return true;
 }

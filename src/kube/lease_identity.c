@@ -64,7 +64,7 @@ lease_identity_init(struct lease_identity *identity)
     if (identity->socket >= 0) {
         identity->scope_length = strlen(identity->name) - RANDOM_DIGITS;
     } else {
-        /* Without the socket, a name of that form would have us taken for dead. */
+        /* Without the socket, a name with a scope would make other candidates take us for dead. */
         free(identity->name);
         identity->name = xasprintf("%s_%016" PRIx64, host, random);
     }

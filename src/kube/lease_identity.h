@@ -1,22 +1,21 @@
-/* lease_identity.h: a candidate's name in the Lease, by which a successor can prove that it has
- * exited.
+/* lease_identity.h: a candidate's name in the Lease, by which a successor can prove its exit.
  *
- * The name is "<host>_usher1-<place>-<random>".  The place is a hash of the host's name, its boot
- * and the network namespace.  While the process lives it keeps a socket bound to all but the host,
- * in that namespace's abstract Unix addresses, which the kernel frees however the process ends. */
+ * The name is "<host>_usher1-<scope>-<random>".  The scope is a hash of the host's name, its boot
+ * ID and the network namespace.  The process binds an abstract Unix socket to the part after
+ * "<host>_".  The kernel frees that address however the process ends. */
 #pragma once
 
 #include "usher/base/util.h"
 
 struct lease_identity {
     char *name;
-    size_t host_length;  /* With the underscore. */
-    size_t scope_length; /* Of the prefix that neighbours share, or 0 if nothing can be proved. */
+    size_t host_length;  /* Of the prefix "<host>_". */
+    size_t scope_length; /* Of all before <random>, or 0 if there is no socket. */
     int socket;          /* Or -1. */
 };
 
 void lease_identity_init(struct lease_identity *identity);
 void lease_identity_destroy(struct lease_identity *identity);
 
-/* True only if 'other' ran in the same place and has certainly exited. */
+/* True only if 'other' has the same host and scope, and has certainly exited. */
 bool lease_identity_is_dead(const struct lease_identity *identity, const char *other);

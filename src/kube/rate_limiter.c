@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define MIN_WINDOW 4
-/* Enough for the reply to one urgent write to lead to the next. */
+/* Long enough for the reply to one urgent write to lead to the next write. */
 #define URGENT_RUN_GAP (3 * USEC_MS)
-/* A longer rush is a backlog, and the classes share by their strides. */
+/* An urgent run that lasts longer is a backlog, and the classes then share by their strides. */
 #define MAX_LOW_PRIORITY_WAIT (100 * USEC_MS)
 
 static const struct retry_policy pause_policy = {10 * USEC_MS, USEC_SECOND, .factor = 2};
@@ -85,7 +85,7 @@ has_room(const struct rate_limiter *limiter, enum kube_class class)
     return true;
 }
 
-/* A class saves up no turns while it is idle, so the one that it has saved is at most its next. */
+/* An idle class accumulates no credit: its virtual time is at least the current one. */
 static uint64_t
 virtual_start(const struct rate_limiter *limiter, enum kube_class class)
 {
@@ -139,7 +139,7 @@ rate_limiter_speed_up(struct rate_limiter *limiter)
 void
 rate_limiter_slow_down(struct rate_limiter *limiter, usec_t sent_at, usec_t now)
 {
-    /* Requests that were already in flight at the last setback bring no news. */
+    /* Ignore requests sent before the last slowdown, so that one overload counts once. */
     if (sent_at > limiter->slowed_at) {
         limiter->slowed_at = now;
         limiter->paused_until = now + retry_delay(&pause_policy, ++limiter->n_slowdowns, 0);

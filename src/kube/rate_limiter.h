@@ -1,6 +1,7 @@
 /* rate_limiter.h: decides when a request may go, and from which class.  No I/O; is told the time.
  *
- * The Lease is outside all of this. */
+ * It combines a token bucket for QPS, a window of requests in flight that shrinks when the server
+ * is overloaded, and stride scheduling between the classes.  The Lease is exempt. */
 #pragma once
 
 #include "usher/kube/client.h"
@@ -14,9 +15,9 @@ struct token_bucket {
     usec_t filled_at;
 };
 
-/* It starts full. */
+/* The bucket starts full. */
 struct token_bucket token_bucket_make(double rate, int burst);
-/* How long until it holds a token, or 0. */
+/* How long until the bucket holds a token, or 0. */
 usec_t token_bucket_wait(struct token_bucket *bucket, usec_t now);
 void token_bucket_take(struct token_bucket *bucket);
 
@@ -24,24 +25,24 @@ struct rate_limiter {
     struct token_bucket bucket;
     unsigned in_flight[KUBE_N_CLASSES];
 
-    /* Classes share by virtual time: a request moves its class on by that class's stride. */
+    /* Stride scheduling: each request advances its class's virtual time by the class's stride. */
     uint64_t virtual_now, virtual_next[KUBE_N_CLASSES];
 
-    unsigned window;      /* How many may be in flight. */
-    unsigned n_slowdowns; /* Since the last answer that was not one. */
+    unsigned window;      /* How many requests may be in flight. */
+    unsigned n_slowdowns; /* Since the last rate_limiter_speed_up(). */
     usec_t slowed_at, paused_until;
 
-    /* A rush is a run of urgent writes with no pause between them. */
+    /* An urgent run is a series of urgent writes with less than URGENT_RUN_GAP between them. */
     usec_t urgent_run_began, urgent_run_ends;
 };
 
 void rate_limiter_init(struct rate_limiter *limiter, double qps, int burst);
 
-/* How long until the slow-down allows a request, or 0. */
+/* How long all requests must still wait after rate_limiter_slow_down(), or 0. */
 usec_t rate_limiter_pause(const struct rate_limiter *limiter, usec_t now);
 
-/* How much longer statuses and events should stand back, or 0.  A start is a few urgent writes in a
- * row, and each is slower for anything that the API server does beside it. */
+/* How long statuses and events should still wait for an urgent run, or 0.  Starting a job takes a
+ * few urgent writes in a row, and other requests would slow each of them down. */
 usec_t rate_limiter_low_priority_wait(const struct rate_limiter *limiter, usec_t now);
 
 /* Of the classes that are 'waiting' and have room, the one whose turn it is, or KUBE_N_CLASSES. */
@@ -50,6 +51,6 @@ enum kube_class rate_limiter_choose(const struct rate_limiter *limiter,
 void rate_limiter_sent(struct rate_limiter *limiter, enum kube_class class, usec_t now);
 void rate_limiter_ended(struct rate_limiter *limiter, enum kube_class class, usec_t now);
 
-/* The server coped with a request, or it answered 429 or could not be reached. */
+/* Call speed_up after a normal reply, and slow_down after a 429, a 503 or no reply. */
 void rate_limiter_speed_up(struct rate_limiter *limiter);
 void rate_limiter_slow_down(struct rate_limiter *limiter, usec_t sent_at, usec_t now);

@@ -20,7 +20,7 @@ static curl_socket_t
 open_connection(void *aux, curlsocktype purpose UNUSED, struct curl_sockaddr *address)
 {
     struct sockets *sockets = aux;
-    /* A credential plugin must not inherit it. */
+    /* SOCK_CLOEXEC keeps a credential plugin from inheriting the connection. */
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     if (fd < 0) {
         return CURL_SOCKET_BAD;
@@ -48,7 +48,7 @@ close_connection(void *sockets, curl_socket_t fd)
     return close(fd);
 }
 
-/* Reads up to the end, where libcurl's own check then finds the connection dead. */
+/* Drains an idle connection that the server closed, so that libcurl's check finds it dead. */
 static void
 idle_connection_ready(void *aux, int fd, uint32_t events)
 {

@@ -5,7 +5,7 @@
 
 #include "usher/base/log.h"
 
-/* A buffer that one large object has stretched past this is not kept. */
+/* The 'line' buffer is freed after an event that has grown it past this size. */
 #define KEPT_CAPACITY ((size_t) 32 << 10)
 
 static void
@@ -36,8 +36,8 @@ stream_invalidate(struct stream *stream)
     stream->state = STREAM_STALE;
 }
 
-/* A list that begins now sees all that has been offered.  Its version replaces the cursor even if
- * it is lower, as after etcd has been restored. */
+/* A list that begins now includes every early reply so far.  Its version replaces the cursor even
+ * if it is lower, as after etcd has been restored. */
 void
 stream_begin_list(struct stream *stream)
 {
@@ -140,7 +140,7 @@ void
 stream_end_list(struct stream *stream)
 {
     early_replies_expire(&stream->early_replies, stream->cursor);
-    /* A callback may offer more. */
+    /* Loop, because a callback may call stream_offer() and so hold another object. */
     for (bool more = true; more && stream->state == STREAM_LISTING;) {
         cJSON *held = json_new_array();
         early_replies_release(&stream->early_replies, held);
@@ -186,7 +186,7 @@ read_error(const struct buf *line)
     return status ? status : events_lost("an error event cannot be decoded");
 }
 
-/* The fault is the object's, and a list would meet it again, so the watch goes on. */
+/* An undecodable object is skipped and the watch goes on, since a list would fail on it too. */
 static void
 take_change(struct stream *stream, const struct scanned_meta *meta, bool deleted)
 {

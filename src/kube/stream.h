@@ -12,15 +12,15 @@ struct stream {
     void *aux;
 
     enum stream_state {
-        STREAM_STALE, /* It needs a list, and ignores what it is given until one begins. */
+        STREAM_STALE, /* A list is needed, and input is ignored until one begins. */
         STREAM_LISTING,
         STREAM_SYNCED,
     } state;
-    uint64_t cursor;      /* All up to this version has been passed on. */
+    uint64_t cursor;      /* Every change up to this version has been delivered. */
     char *continue_token; /* For the list's next page, or NULL. */
     struct early_replies early_replies;
     struct list_splitter splitter;
-    struct buf line; /* The start of a watch event. */
+    struct buf line; /* The watch event that is being received. */
 };
 
 void stream_destroy(struct stream *stream);
@@ -37,7 +37,7 @@ void stream_list_bytes(struct stream *stream, const char *bytes, size_t size);
 bool stream_end_page(struct stream *stream);
 void stream_end_list(struct stream *stream);
 
-/* For a list that is asked for only to learn its version, which is 0 if it was not whole. */
+/* These read a list only for its resource version, which is 0 if the list was incomplete. */
 void stream_envelope_bytes(struct stream *stream, const char *bytes, size_t size);
 uint64_t stream_envelope_version(const struct stream *stream);
 
@@ -45,5 +45,5 @@ uint64_t stream_envelope_version(const struct stream *stream);
  * lost count as 410, since only a list can make up for them. */
 cJSON *stream_watch_bytes(struct stream *stream, const char *bytes, size_t size);
 
-/* Returns whether 'object' was passed on, ahead of the watch. */
+/* Implements informer_offer().  Returns whether 'object' was delivered now, ahead of the watch. */
 bool stream_offer(struct stream *stream, const cJSON *object);

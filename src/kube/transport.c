@@ -4,12 +4,11 @@
 #include <string.h>
 
 #define CONNECT_TIMEOUT_SECONDS 10L
-/* The least allowed.  Each request has one, and the default is four times as large. */
+/* libcurl's minimum.  Each request has such a buffer, and the default is four times as large. */
 #define UPLOAD_BUFFER_SIZE 16384L
 #define KEEPALIVE_IDLE_SECONDS 15L
 #define KEEPALIVE_INTERVAL_SECONDS 3L
-/* Below the 90 s after which the API server closes an idle connection, which could cross a write.
- */
+/* Below the API server's 90 s, so that it never closes a connection just as a write is sent. */
 #define MAX_IDLE_SECONDS 50L
 
 static bool
@@ -20,7 +19,7 @@ is_loopback(const char *host)
            (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
-/* The variables that kubectl reads.  libcurl applies NO_PROXY itself. */
+/* Reads the same environment variables as kubectl.  libcurl applies NO_PROXY itself. */
 static char *
 choose_proxy(const struct access *access, bool tls, bool loopback)
 {

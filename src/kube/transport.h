@@ -9,12 +9,12 @@ struct transport {
     char *url;                     /* What paths are appended to. */
     char *proxy;                   /* "" for none. */
     struct curl_slist *connect_to; /* The real address, if 'url' has another name for TLS. */
-    bool may_authenticate;         /* A token would not cross a network in the clear. */
+    bool may_authenticate;         /* Whether a token can be sent: over TLS or loopback. */
 };
 
 /* Returns NULL or a message that the caller frees.  Either way the caller destroys 'route'. */
 char *transport_init(struct transport *transport, const struct access *access) MUST_USE;
 void transport_destroy(struct transport *transport);
 
-/* A handle with every option that is the same for all requests.  'route' outlives it. */
+/* A handle with every option that is the same for all requests.  'transport' outlives it. */
 CURL *transport_new_handle(const struct transport *transport, const struct access *access);

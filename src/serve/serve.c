@@ -24,7 +24,8 @@ struct serve {
     struct shared_dashboard *dashboard;
     struct metrics_server *metrics;
 
-    /* A later relist must not take the webhooks out of their Service. */
+    /* Stays true, because a later relist must not take this replica out of the webhooks'
+     * Service. */
     bool has_synced;
     bool draining;
 };

@@ -43,12 +43,12 @@ ask_review(const cJSON *review)
 {
     struct job_webhook webhook = {fuzz_config(), control, NULL};
     char *body = json_to_string(review);
-    review_handler_fn *const judges[] = {
+    review_handler_fn *const handlers[] = {
         job_webhook_mutate,   job_webhook_validate,         pod_webhook_mutate,
         pod_webhook_validate, pod_webhook_validate_started, update_webhook_validate_scale};
-    for (size_t i = 0; i < ARRAY_SIZE(judges); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
         struct httpd_response response = {.status = 200};
-        review_serve(&(struct httpd_request){"/", body, strlen(body)}, judges[i], &webhook,
+        review_serve(&(struct httpd_request){"/", body, strlen(body)}, handlers[i], &webhook,
                      &response);
         require_json(response.status, &response.body);
         buf_destroy(&response.body);

@@ -1,5 +1,5 @@
 /* Replies of the API server: a list, on the first line, and then a watch.  However the bytes are
- * cut up, the same must come of them. */
+ * cut up, the callbacks must be the same. */
 #include "fuzz.h"
 #include "kube/reply.h"
 #include "kube/stream.h"

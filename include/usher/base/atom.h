@@ -13,8 +13,7 @@ atom_t atom_new(const char *string);
 atom_t atom_ref(atom_t atom);
 void atom_unref(atom_t atom);
 
-/* Returns the atom without taking a reference, or NULL if nothing holds one: then no table has it
- * as a key, either. */
+/* Takes no reference.  Returns NULL if no such atom exists, and so no table has it as a key. */
 atom_t atom_find(const char *string);
 
 /* Makes '*slot', which owns a reference or is NULL, hold 'string' instead. */

@@ -23,7 +23,7 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args) PRINTF_LIKE(
  * 'max_mib', returns false and a message that names it, which the caller frees. */
 bool buf_add_file(struct buf *buf, const char *path, size_t max_mib, char **error) MUST_USE;
 
-/* Makes a file hold the contents, or fails in the same way. */
+/* Replaces the file's contents with those of 'buf'.  Fails as buf_add_file() does. */
 bool buf_write_file(const struct buf *buf, const char *path, char **error) MUST_USE;
 
 /* Adds 'separator' unless 'buf' is empty. */

@@ -6,7 +6,7 @@
 /* For what is stored or shown.  It can jump. */
 usec_t clock_wall(void);
 
-/* The wall clock, nudged so that every call returns more than the one before: for arrival order. */
+/* The wall clock, raised if need be above the previous result, so that stamps give an order. */
 usec_t clock_stamp(void);
 
 /* For timeouts and rates. */

@@ -10,7 +10,7 @@
 #define EXPOSITION_MAX_LABELS 6
 #define HISTOGRAM_MAX_BOUNDS 16
 
-/* Those without a key are left out. */
+/* A label with a NULL key is left out. */
 struct exposition_label {
     const char *key, *value;
 };
@@ -25,14 +25,14 @@ struct exposition_labels {
 /* Zero it, and set 'text' and perhaps 'drain'. */
 struct exposition {
     struct buf *text;
-    void (*drain)(void *aux, struct buf *text); /* Called now and then, to empty 'text'. */
+    void (*drain)(void *aux, struct buf *text); /* Empties 'text' when that grows large. */
     void *aux;
 
     struct exposition_label common;     /* Added to every sample. */
-    struct exposition_label subject[2]; /* Likewise, until the next metric begins. */
+    struct exposition_label subject[2]; /* The same, until exposition_begin(). */
 
     const char *name, *type, *help; /* 'help' is NULL once it is written. */
-    const double *bounds;           /* Those that 'bound_texts' spell. */
+    const double *bounds;           /* The bounds that 'bound_texts' was formatted from. */
     char bound_texts[HISTOGRAM_MAX_BOUNDS][16];
 };
 
@@ -49,11 +49,11 @@ void exposition_single(struct exposition *out, const char *name, const char *typ
 /* Upper bounds: positive, rising, and then zeros. */
 typedef const double histogram_bounds[HISTOGRAM_MAX_BOUNDS + 1];
 
-/* A zeroed one is empty.  It goes with the same bounds for all its life. */
+/* A zeroed histogram is empty.  Every call on one histogram must pass the same bounds. */
 struct histogram {
     uint64_t count;
     double sum;
-    uint64_t buckets[HISTOGRAM_MAX_BOUNDS]; /* Each without those before it. */
+    uint64_t buckets[HISTOGRAM_MAX_BOUNDS]; /* Not cumulative. */
 };
 
 void histogram_observe(struct histogram *histogram, histogram_bounds bounds, double value);

@@ -16,7 +16,7 @@
 /* On failure returns NULL and, unless 'error' is NULL, a message that the caller frees.  Nesting
  * is limited to 1000 levels. */
 cJSON *json_parse(const char *text, size_t size, char **error);
-cJSON *json_parse_string(const char *text); /* NULL for NULL, too. */
+cJSON *json_parse_string(const char *text); /* Returns NULL if 'text' is NULL or malformed. */
 cJSON *json_copy(const cJSON *json);
 void json_free(cJSON *json);
 
@@ -37,7 +37,7 @@ int32_t json_int32(const cJSON *json, const char *path, int32_t fallback); /* Sa
 double json_double(const cJSON *json, const char *path, double fallback);
 bool json_bool(const cJSON *json, const char *path, bool fallback);
 usec_t json_time(const cJSON *json, const char *path); /* 0 if absent. */
-size_t json_count(const cJSON *container);             /* Takes time in proportion. */
+size_t json_count(const cJSON *container);             /* Takes linear time. */
 
 bool json_is_object(const cJSON *json);
 bool json_is_array(const cJSON *json);
@@ -74,9 +74,9 @@ cJSON *json_add_time(cJSON *parent, const char *key, usec_t time); /* To the sec
 /* Editing.  json_set() and json_ensure() take a real object; json_remove() also NULL. */
 cJSON *json_set(cJSON *object, const char *key, cJSON *value);
 void json_remove(cJSON *object, const char *key);
-cJSON *json_take(cJSON *object, const char *key);    /* Removes it, and hands it to the caller. */
-cJSON *json_edit(cJSON *json, const char *path);     /* json_get(), for a caller who owns it. */
-cJSON *json_ensure(cJSON *object, const char *path); /* The object there, made if need be. */
+cJSON *json_take(cJSON *object, const char *key);    /* Removes a member for the caller to own. */
+cJSON *json_edit(cJSON *json, const char *path);     /* Like json_get(), but not const. */
+cJSON *json_ensure(cJSON *object, const char *path); /* Makes missing objects along 'path'. */
 
 /* JSON Patch.  Appends {op, path, value} to the array 'patch' and takes 'value', which may be
  * NULL.  The path is 'pointer', followed by 'key', escaped, unless that is NULL. */

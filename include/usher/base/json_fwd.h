@@ -1,4 +1,5 @@
-/* json_fwd.h: names the JSON type for headers whose users must not see cJSON, as sched/. */
+/* json_fwd.h: declares the JSON type for headers whose users, such as sched/, must not see
+ * cJSON. */
 #pragma once
 
 typedef struct cJSON cJSON;

@@ -32,8 +32,8 @@ atom_t rc_atom(void *owner, const char *string);
 atom_t rc_printf(void *owner, const char *format, ...) PRINTF_LIKE(2, 3);
 const void *rc_adopt(void *owner, const void *child);
 
-/* Ends the building of a numerous object, of 'size' bytes, and returns it.  If the object itself
- * points at all its parts, their list gives way to a map that like objects share. */
+/* Saves memory on an object of 'size' bytes that gets no more parts, and returns it.  If the
+ * object's fields point at all its parts, its list of parts is replaced by a shared offset map. */
 const void *rc_seal(void *object, size_t size);
 
 /* Sharing by value.  rc_publish() makes 'object' the one that rc_lookup() returns, with a new

@@ -10,7 +10,7 @@ struct spelling {
     size_t distance;
 };
 
-/* Makes 'word', which must outlive 'spelling', the best if it is near and the nearest so far.
+/* Stores 'word', which must outlive 'spelling', in 'best' if it is near and the nearest so far.
  * Case is ignored, and a third of the letters may be wrong, missing, extra or swapped. */
 void spell_consider(struct spelling *spelling, const char *word);
 

@@ -31,7 +31,7 @@ void *table_find(const struct table *table, const void *scope, const void *name)
 void *table_put(struct table *table, const void *scope, const void *name, const void *value);
 void *table_remove(struct table *table, const void *scope, const void *name);
 
-/* The second returns the value at 'cursor' and steps on, or returns NULL at the end. */
+/* table_next() returns the value at 'cursor' and advances, or returns NULL at the end. */
 struct table_cursor table_begin(const struct table *table);
 void *table_next(struct table_cursor *cursor);
 

@@ -1,8 +1,8 @@
 /* client.h: requests to the API server, many at once, on the event loop.
  *
  * Writes are scarce, so they wait in classes and are composed late.  The owner of an object embeds
- * a writer and says in which class it wants a turn.  Only when a connection is free is it asked
- * for the request, so any number of changes in between cost one write.
+ * a writer and says in which class it wants a turn.  The writer is asked for its request only when
+ * a connection is free, so any number of changes in between cost one write.
  *
  * No callback is ever made from inside a call to one of these functions. */
 #pragma once
@@ -24,7 +24,7 @@ struct kube_options {
 /* On failure returns NULL and a message that the caller frees. */
 struct kube_client *kube_client_create(struct loop *loop, const struct kube_options *options,
                                        char **error);
-/* Its informers, lease and event sink must be gone, and its writers cancelled. */
+/* The client's informers, lease and event sink must be destroyed, and its writers cancelled. */
 void kube_client_destroy(struct kube_client *client);
 struct loop *kube_client_loop(const struct kube_client *client);
 
@@ -88,10 +88,10 @@ enum kube_outcome {
 
 struct kube_reply {
     enum kube_outcome outcome;
-    int status;          /* 0 if none came. */
+    int status;          /* The HTTP status, or 0 if no reply came. */
     const cJSON *body;   /* Not NULL with KUBE_OK.  Valid during the callback. */
     const char *message; /* For people.  Not NULL unless KUBE_OK. */
-    usec_t retry_after;  /* What the server asked for, or 0. */
+    usec_t retry_after;  /* The server's Retry-After, or 0. */
 };
 
 /* Whether the server gave 'reason', such as "NamespaceTerminating", as a cause of its refusal. */
@@ -128,14 +128,14 @@ struct kube_writer {
 void kube_writer_queue(struct kube_client *client, struct kube_writer *writer,
                        enum kube_class class);
 
-/* Takes it out of the queue, or disowns its request in flight.  It gets no more calls. */
+/* Dequeues 'writer', or detaches it from its request in flight.  It gets no more callbacks. */
 void kube_writer_cancel(struct kube_client *client, struct kube_writer *writer);
 bool kube_writer_in_flight(const struct kube_writer *writer);
 
-/* How many wait in 'class', and how many requests are in flight in all. */
+/* How many writers wait in 'class', and how many requests of any class are in flight. */
 size_t kube_client_waiting(const struct kube_client *client, enum kube_class class);
 size_t kube_client_in_flight(const struct kube_client *client);
 
-/* How many requests of writers have ended so. */
+/* How many of writers' requests in 'class' have ended with 'outcome'. */
 uint64_t kube_client_ended(const struct kube_client *client, enum kube_class class,
                            enum kube_outcome outcome);

@@ -1,4 +1,4 @@
-/* event_sink.h: Kubernetes events, the first thing to give way under load. */
+/* event_sink.h: writes Kubernetes events, at the lowest priority, and drops some under load. */
 #pragma once
 
 #include "usher/kube/client.h"
@@ -23,10 +23,10 @@ struct event_subject {
 struct event_sink *event_sink_create(struct kube_client *client);
 void event_sink_destroy(struct event_sink *sink);
 
-/* The note is cut at 1 KiB.  A mere repeat within a minute is not written. */
+/* The note is cut at 1 KiB.  An identical event within a minute is not written again. */
 void event_emit(struct event_sink *sink, const struct event_subject *subject,
                 enum event_level level, const char *reason, const char *format, ...)
     PRINTF_LIKE(5, 6);
 
-/* How many routine events, or how many others, found no room. */
+/* How many routine events, or how many others, have been dropped under load. */
 uint64_t event_sink_n_shed(const struct event_sink *sink, bool routine);

@@ -31,21 +31,20 @@ struct informer_options {
 
 struct informer *informer_create(struct kube_client *client, const struct informer_options *options,
                                  const struct informer_ops *ops, void *aux);
-/* Not from one of its own callbacks. */
+/* Must not be called from one of the informer's own callbacks. */
 void informer_destroy(struct informer *informer);
 
-/* Whether it is between 'listed' and the next 'listing'. */
+/* Whether the informer is between 'listed' and the next 'listing'. */
 bool informer_is_synced(const struct informer *informer);
 
-/* Whether changes reach it now, as far as it can tell: the watch has been open for long enough to
- * have been refused. */
+/* Whether the informer seems to receive changes: its watch has been open for longer than a refusal
+ * takes to arrive, or its optional kind is known not to be served. */
 bool informer_is_watching(const struct informer *informer);
 
-/* The version up to which it has passed on every change, or 0 if it is not synced. */
+/* The resource version up to which every change has been delivered, or 0 if not synced. */
 uint64_t informer_version(const struct informer *informer);
 
-/* Why the list that is under way has been failing for some seconds, although the API server
- * answers; or NULL. */
+/* The error of a list that the API server has refused or left unanswered for seconds, or NULL. */
 const char *informer_list_error(const struct informer *informer);
 
 /* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */

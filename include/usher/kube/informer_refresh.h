@@ -1,15 +1,15 @@
-/* informer_refresh.h: makes sure that an informer has seen some of its objects as they are now.
+/* informer_refresh.h: brings an informer up to date on some of its objects.
  *
- * A watch cannot show that it has nothing more to tell.  So this lists those objects, a page at a
- * time, and offers each to the informer.  A deletion is still only told by the watch. */
+ * A watch cannot show that it has delivered every change so far.  So a refresh lists the objects, a
+ * page at a time, and passes each to informer_offer().  Only the watch reports deletions. */
 #pragma once
 
 #include "usher/kube/informer.h"
 
 struct informer_refresh;
 
-/* 'options' select among the objects of 'informer'.  It tries until it has succeeded, destroys
- * itself, and then calls 'done'. */
+/* 'options' select among the objects of 'informer'.  The refresh retries until it succeeds,
+ * destroys itself, and then calls 'done'. */
 struct informer_refresh *informer_refresh_start(struct kube_client *client,
                                                 struct informer *informer,
                                                 const struct informer_options *options,

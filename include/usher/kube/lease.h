@@ -1,11 +1,11 @@
 /* lease.h: leader election on a Lease, by the rules that client-go's candidates follow too.
  *
- * A Lease does not fence, so the client does: once a lease has been created on it, writers get a
- * turn only while this process leads and its renew deadline has not passed.  Until then they wait
- * in their queues.  Informers, and writers marked 'any_replica', are exempt.
+ * A Lease cannot stop a former leader's writes, so the client fences them: after lease_create(),
+ * writers get a turn only while this process leads and its renew deadline has not passed.  Until
+ * then they wait in their queues.  Informers, and writers marked 'any_replica', are exempt.
  *
- * If the Lease's namespace does not exist, this process leads without it and goes on trying to
- * take it.  A holder that ran on this host, or in this pod, and has died is not waited for. */
+ * If the Lease's namespace does not exist, this process leads without it and goes on trying to take
+ * it.  A holder that ran on this host, or in this pod, and has died is not waited for. */
 #pragma once
 
 #include "usher/kube/client.h"
@@ -16,14 +16,14 @@ struct lease;
 struct lease_options {
     const char *namespace, *name;
     usec_t duration;       /* How long others wait after the last renewal that they saw. */
-    usec_t renew_deadline; /* How long this process leads after sending one that succeeded. */
+    usec_t renew_deadline; /* How long this process leads after a renewal was sent. */
     usec_t retry_period;   /* The time between renewals, and between attempts. */
 };
 
 /* Each is called at most once, from the loop, and neither after lease_release(). */
 struct lease_ops {
     void (*gained)(void *aux);
-    /* It is lost for good, and another process may lead soon: exit. */
+    /* The Lease is lost for good, and another process may lead soon.  The owner must exit. */
     void (*lost)(void *aux);
 };
 

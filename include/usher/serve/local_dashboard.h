@@ -14,5 +14,5 @@ struct local_dashboard *local_dashboard_create(struct kube_client *client, uint1
                                                char **error);
 void local_dashboard_destroy(struct local_dashboard *dashboard);
 
-/* With the secret. */
+/* The address to open, which includes the secret. */
 const char *local_dashboard_url(const struct local_dashboard *dashboard);

@@ -11,8 +11,8 @@ struct serve *serve_create(struct kube_client *client, const struct config *conf
                            struct control *control, char **error);
 void serve_destroy(struct serve *serve);
 
-/* For a replica that is about to exit.  It goes on answering, but reports that it is not ready, and
- * has the API server open its next webhook connections to another. */
+/* Call this before exiting.  The replica goes on answering, but reports that it is not ready, and
+ * closes webhook connections after each reply, so that the API server moves to another replica. */
 void serve_drain(struct serve *serve);
 /* Whether a webhook call is under way. */
 bool serve_is_busy(const struct serve *serve);

@@ -4,8 +4,8 @@
 
 #include "usher/base/log.h"
 
-/* Reading again works with symbolic links that are swapped and with directories that appear late,
- * and needs none of the few inotify instances that a node's pods share. */
+/* Polling works with symbolic links that are swapped and with directories that appear late, and
+ * needs none of the few inotify instances that a node's pods share. */
 #define POLL_INTERVAL (2 * USEC_SECOND)
 #define MAX_FILE_MIB 1
 

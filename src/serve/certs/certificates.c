@@ -10,10 +10,10 @@
 #include "usher/base/log.h"
 #include "usher/model/names.h"
 
-/* Time for every API server and every replica to see one step before the next is taken. */
+/* The pause between the steps of a change of CA, for every API server and replica to see each. */
 #define PROPAGATION_TIME (3 * USEC_SECOND)
 
-/* Timers do not follow the wall clock, which decides when a certificate expires. */
+/* Renewal is checked at least this often, since expiry follows the wall clock and timers do not. */
 #define LONGEST_SLEEP USEC_HOUR
 
 #define SERVICE_SUFFIX "-webhook-service"
@@ -46,20 +46,20 @@ struct certificates {
     struct httpd *server;
     const struct config *config;
 
-    /* The objects that have the API server call us: the configurations, and then the CRDs. */
+    /* The objects that hold a caBundle: the webhook configurations, and then the CRDs. */
     struct object_watch *bundle_holders[N_CONFIGURATIONS + ARRAY_SIZE(conversion_crds)];
     size_t n_bundle_holders;
     char *configuration_names[N_CONFIGURATIONS];
 
-    /* One of these two is NULL. */
+    /* 'secret' with internal certificate management, else 'directory'.  The other is NULL. */
     struct cert_dir *directory;
     struct object_watch *secret;
 
     char *host;
-    struct pki proposed; /* What we want the Secret to hold.  Empty if it is fine. */
-    struct pki stored;   /* What it held when it was last fine. */
+    struct pki proposed; /* To be written to the Secret.  Empty if that is valid. */
+    struct pki stored;   /* The Secret's last valid contents. */
     char *served_certificate, *served_bundle;
-    bool may_trim; /* Published CAs that the Secret lacks are no longer in use. */
+    bool may_trim; /* Whether to unpublish the CAs that the Secret lacks. */
     struct timer renewal, propagation;
 };
 
@@ -195,7 +195,7 @@ serve_stored(struct certificates *certificates)
     certificates->served_bundle = xstrdup(stored->ca_bundle);
 }
 
-/* Takes the step that can be taken at once, or starts the pause before the next. */
+/* Serves a first certificate, publishes a missing CA, or starts the pause before the next step. */
 static void
 advance(struct certificates *certificates)
 {
@@ -249,7 +249,7 @@ compose_secret(void *aux, const cJSON *secret, cJSON *patch)
     }
 }
 
-/* If the Secret goes, what it last held stays in use. */
+/* If the Secret is deleted, its last contents stay in use. */
 static void
 on_secret(void *aux)
 {
@@ -308,7 +308,7 @@ watch_bundle_holders(struct certificates *certificates, struct kube_client *clie
         certificates->bundle_holders[certificates->n_bundle_holders++] = object_watch_create(
             client, &configurations[i].resource, NULL, name, &configuration_ops, certificates);
     }
-    /* There is nothing to learn from a CRD unless we publish to it. */
+    /* The CRDs are watched only if Usher manages their caBundle. */
     for (size_t i = 0; certificates->config->manage_certificates && i < ARRAY_SIZE(conversion_crds);
          i++) {
         certificates->bundle_holders[certificates->n_bundle_holders++] =
@@ -385,7 +385,8 @@ certificates_unready_reason(const struct certificates *certificates)
     if (!certificates->served_certificate) {
         return "the Secret for the webhooks' certificate is missing or not filled yet";
     }
-    /* Once the stored bundle is published, the served certificate is or soon will be one of its. */
+    /* A published stored bundle is enough, since its certificate is served now or after one
+     * pause. */
     return cluster_trust(certificates, certificates->served_bundle) == TRUST_LACKING &&
                    cluster_trust(certificates, certificates->stored.ca_bundle) == TRUST_LACKING
                ? "the CA is not in the webhook configurations and CRDs yet"

@@ -1,11 +1,11 @@
 /* certificates.h: keeps the webhook server supplied with a certificate that the API server trusts.
  *
- * With internal certificate management, the Secret is the one truth for all replicas: each tries
- * to fill or renew it, and the first write wins.  A change of CA fails no request, because it goes
- * in three steps with a pause between them: publish the new CA beside the one in use, serve the new
+ * With internal certificate management, all replicas serve what the Secret holds: each tries to
+ * fill or renew it, and the first write wins.  A change of CA fails no request, because it goes in
+ * three steps with a pause between them: publish the new CA beside the one in use, serve the new
  * certificate, and publish only what the Secret holds.
  *
- * Without it, the certificate comes from webhook.certDir, and publishing is someone else's job. */
+ * Otherwise the certificate comes from webhook.certDir, and publishing is someone else's job. */
 #pragma once
 
 #include "serve/http/httpd.h"

@@ -5,7 +5,7 @@
 #include "usher/base/log.h"
 #include "usher/kube/informer.h"
 
-/* Keeps a quarrel with some other controller over the same field slow. */
+/* Limits the rate of writes if another controller keeps changing the same field back. */
 #define PAUSE_AFTER_WRITE USEC_SECOND
 
 struct object_watch {
@@ -21,7 +21,7 @@ struct object_watch {
     bool seen_in_list;
 
     struct kube_writer writer;
-    struct timer pause; /* Every write is followed by a pause, and that by another look. */
+    struct timer pause; /* Runs after every write, and then calls object_watch_update(). */
     struct retry retry;
 };
 

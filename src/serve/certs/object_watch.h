@@ -1,4 +1,4 @@
-/* object_watch.h: one object of the cluster, known by name, that any replica may patch. */
+/* object_watch.h: watches one object by name, and lets any replica, leader or not, patch it. */
 #pragma once
 
 #include "usher/kube/client.h"
@@ -10,7 +10,7 @@ struct object_watch_ops {
     void (*changed)(void *aux);
     /* Appends to 'patch' the JSON Patch steps that 'object' needs, if any. */
     void (*compose)(void *aux, const cJSON *object, cJSON *patch);
-    /* Unless NULL, the one member of the spec that is kept of a large object. */
+    /* If not NULL, only this member of the spec is kept, to save memory on a large object. */
     const char *only_member;
 };
 
@@ -21,7 +21,7 @@ struct object_watch *object_watch_create(struct kube_client *client,
                                          const struct object_watch_ops *ops, void *aux);
 void object_watch_destroy(struct object_watch *watch);
 
-/* Whether the server has ever said if the object exists; and the object, or NULL. */
+/* Whether the first list has shown if the object exists; and the object, or NULL. */
 bool object_watch_is_known(const struct object_watch *watch);
 const cJSON *object_watch_get(const struct object_watch *watch);
 

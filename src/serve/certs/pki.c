@@ -187,8 +187,8 @@ pair_write(const struct key_pair *pair, const char *keep, usec_t now, char **cer
     *key = close_text(out);
 }
 
-/* When 'serving' must be replaced: 0 if a client that trusts 'bundle' would not take it for 'host'.
- * A certificate from the future passes, or replicas whose clocks differ would take turns. */
+/* When 'serving' must be replaced: 0 if a client that trusts 'bundle' would reject it for 'host'.
+ * A future notBefore is accepted, or replicas whose clocks differ would keep replacing it. */
 static usec_t
 serving_due(const struct key_pair *serving, const char *bundle, const char *host)
 {
@@ -209,7 +209,7 @@ serving_due(const struct key_pair *serving, const char *bundle, const char *host
     return due;
 }
 
-/* When 'ca' must be replaced.  One that would expire before what it signs is of no more use. */
+/* When 'ca' must be replaced: at the latest when it would expire before a certificate it signs. */
 static usec_t
 ca_due(const struct key_pair *ca)
 {

@@ -21,7 +21,7 @@ struct local_dashboard {
     struct list relays;
 };
 
-/* A request for a view, while the API server has it. */
+/* A request for a view that has been passed on to the API server and awaits its reply. */
 struct relayed_request {
     struct list link;
     struct kube_writer writer;
@@ -54,7 +54,8 @@ relay_finish(struct kube_writer *writer, const struct kube_reply *reply)
         json_print(reply->body, &text);
         httpd_reply_json(relay->request, &text);
     } else if (reply->status == 404 && !json_string(reply->body, "message")) {
-        /* A view says what it misses.  The API server answers an unknown group in plain text. */
+        /* A view's own 404 has a JSON message.  The API server's 404 for an unknown group has
+         * none. */
         status_reply(relay->request, 503, "this cluster does not serve Usher's visibility API");
     } else {
         unsigned status = reply->status >= 400 ? (unsigned) reply->status : 503;
@@ -82,7 +83,7 @@ relay_start(struct local_dashboard *dashboard, const struct httpd_request *reque
     kube_writer_queue(dashboard->client, &relay->writer, KUBE_URGENT);
 }
 
-/* Any port will do, so that the dashboard can be reached through "ssh -L". */
+/* Any port in 'host' is accepted, so that the dashboard can be reached through "ssh -L". */
 static bool
 is_loopback(const char *host)
 {

@@ -15,5 +15,5 @@ struct shared_dashboard *shared_dashboard_create(struct loop *loop, const struct
                                                  struct auth *auth, struct visibility *visibility,
                                                  char **error);
 
-/* After 'auth' and 'visibility', which reply to its open requests, and before 'webhook_server'. */
+/* Destroy 'auth' and 'visibility' first, as they reply to open requests; 'webhook_server' last. */
 void shared_dashboard_destroy(struct shared_dashboard *dashboard);

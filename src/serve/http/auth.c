@@ -14,9 +14,9 @@
 #define REVIEW_TIME_LIMIT (10 * USEC_SECOND)
 #define MAX_ANSWERS 2048
 #define MAX_OPEN_REVIEWS 2048
-#define MAX_OPEN_REVIEWS_PER_USER 256 /* So that nobody can crowd the others out. */
+#define MAX_OPEN_REVIEWS_PER_USER 256 /* So that one user cannot fill the limit above. */
 
-/* Anyone who can reach a port can cause these. */
+/* Token reviews have a rate limit, because anyone who can reach a port can cause them. */
 #define MAX_TOKEN_REVIEWS_PER_SECOND 30
 
 static const struct kube_resource token_reviews = {"authentication.k8s.io", "v1", "tokenreviews",
@@ -32,7 +32,7 @@ struct auth_waiter {
     void *aux;
 };
 
-/* One question: open until it has a 'status', and then a cached answer. */
+/* A TokenReview or SubjectAccessReview.  It is open until it has a 'status', and is then cached. */
 struct auth_review {
     struct auth *auth;
     atom_t key; /* A digest of the question, so that no token is kept. */
@@ -41,7 +41,7 @@ struct auth_review {
     cJSON *spec, *status;
     VEC(struct auth_waiter) waiters;
     struct kube_writer writer;
-    struct timer timer; /* Ends the wait for the answer, and later the answer's life. */
+    struct timer timer; /* The timeout of an open review, then the expiry of a cached one. */
     struct list link;   /* In 'open', then in 'answers'. */
 };
 
@@ -51,7 +51,7 @@ struct auth {
     struct list open;
     struct list answers; /* Oldest first. */
     size_t n_answers;
-    usec_t second; /* The one in which 'n_token_reviews' were started. */
+    usec_t second; /* The second of the monotonic clock that 'n_token_reviews' counts. */
     unsigned n_token_reviews;
     bool closing;
 };
@@ -65,7 +65,7 @@ notify(struct auth_review *review)
     VEC_DESTROY(&review->waiters);
 }
 
-/* Those who still wait for it fail. */
+/* If the review is still open, its waiters are told that it failed. */
 static void
 review_destroy(struct auth_review *review)
 {
@@ -270,7 +270,7 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
     ask(auth, &access_reviews, spec, finish_check, check);
 }
 
-/* A request on its way through auth_identify(), and then perhaps auth_guard(). */
+/* A request whose bearer token is being reviewed, for auth_identify() or auth_guard(). */
 struct token_request {
     struct auth *auth;
     const struct httpd_request *request;

@@ -1,8 +1,8 @@
 /* auth.h: asks the API server who a caller is, and what they may do.
  *
- * Answers are kept for ten seconds, and like questions share one review.  Reviews are limited in
- * number, so that callers cannot use up the requests that admission needs.  Each callback is made
- * exactly once, perhaps before the call returns, and within ten seconds.
+ * Answers are cached for ten seconds, and identical questions share one review.  Reviews are
+ * limited in number, so that callers cannot use up the requests that admission needs.  Each
+ * callback is made exactly once, perhaps before the call returns, and within ten seconds.
  *
  * A 'user' is a Kubernetes UserInfo: {username, uid, groups, extra}. */
 #pragma once
@@ -14,16 +14,17 @@ struct auth;
 
 struct auth *auth_create(struct kube_client *client);
 
-/* Fails what is still open, and so replies to those requests: destroy it before their servers. */
+/* Fails the open reviews, which replies to their requests.  Call it before destroying the
+ * servers. */
 void auth_destroy(struct auth *auth);
 
 enum auth_verdict {
     AUTH_ALLOWED,
     AUTH_DENIED,
-    AUTH_FAILED, /* The API server did not say, or too much is being asked. */
+    AUTH_FAILED, /* The API server did not answer, or too many reviews are open. */
 };
 
-/* A "get" of either 'path', or of the rest, in which unused fields are NULL. */
+/* What a user wants to "get": 'path', or else a resource.  Unused fields are NULL. */
 struct auth_target {
     const char *path;
     const char *group, *version, *namespace, *resource, *subresource, *name;
@@ -33,15 +34,15 @@ typedef void auth_verdict_fn(void *aux, enum auth_verdict verdict);
 void auth_check(struct auth *auth, const cJSON *user, const struct auth_target *target,
                 auth_verdict_fn *done, void *aux);
 
-/* For a handler: defers 'request' and reviews its bearer token, or else the one that an OAuth
- * proxy put in X-Forwarded-Access-Token.  Replies 401 or 503 itself, or else calls 'known', which
- * must see to httpd_reply().  'user' is valid during that call. */
+/* For a handler: defers 'request' and reviews its bearer token, or else the one that an OAuth proxy
+ * put in X-Forwarded-Access-Token.  Replies 401 or 503 itself, or else calls 'known', which must
+ * lead to httpd_reply().  'user' is valid during that call. */
 typedef void auth_user_fn(void *aux, const struct httpd_request *request, const cJSON *user);
 void auth_identify(struct auth *auth, const struct httpd_request *request, auth_user_fn *known,
                    void *aux);
 
 /* Takes only a bearer token, and replies 403 unless its user may "get" the path, as for /metrics.
- * Otherwise calls 'allowed', which must see to httpd_reply(). */
+ * Otherwise calls 'allowed', which must lead to httpd_reply(). */
 typedef void auth_allowed_fn(void *aux, const struct httpd_request *request);
 void auth_guard(struct auth *auth, const struct httpd_request *request, auth_allowed_fn *allowed,
                 void *aux);

@@ -10,7 +10,7 @@ slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity)
     list_init(&slots->used.slots);
 }
 
-/* 'line' may be NULL. */
+/* 'list' may be NULL. */
 static void
 move_to(struct connection_slot *slot, struct slot_list *list)
 {

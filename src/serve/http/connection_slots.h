@@ -1,7 +1,7 @@
-/* connection_slots.h: which of a server's connections may stay, and for how long.
+/* connection_slots.h: limits the number of a server's connections, and how long each may last.
  *
- * A connection is ended by shutting its socket down, which its owner then notices.  Every limit is
- * a deadline, so sending a byte now and then extends none. */
+ * A connection is ended by shutting its socket down, which its owner then notices.  Every timeout
+ * is a fixed deadline, so a client cannot extend it by sending a byte now and then. */
 #pragma once
 
 #include "usher/base/list.h"
@@ -12,20 +12,20 @@
 #define SLOT_IDLE_TIME (2 * USEC_MINUTE)
 
 struct slot_list {
-    struct list slots; /* The one that has been of no use for longest comes first. */
+    struct list slots; /* Least recently used first. */
     unsigned length;
 };
 
 struct connection_slots {
     struct loop *loop;
     unsigned capacity;
-    struct slot_list unused; /* Yet to complete a request. */
+    struct slot_list unused; /* Connections that have not completed a request. */
     struct slot_list used;
 };
 
 struct connection_slot {
     struct connection_slots *all;
-    struct slot_list *list; /* NULL once it is ended. */
+    struct slot_list *list; /* NULL once the connection is ended. */
     struct list link;
     struct timer deadline;
     int fd;
@@ -33,8 +33,8 @@ struct connection_slot {
 
 void slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity);
 
-/* Allows it SLOT_IDLE_TIME.  If no slot is free, this ends the oldest stranger; or, while strangers
- * have less than a quarter of the slots, the stalest regular. */
+/* The timeout starts as SLOT_IDLE_TIME.  If no slot is free, this ends the oldest unused
+ * connection; or, while those hold under a quarter of the slots, the least recently used other. */
 void slot_open(struct connection_slot *slot, struct connection_slots *slots, int fd);
 void slot_close(struct connection_slot *slot);
 

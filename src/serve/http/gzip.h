@@ -12,5 +12,5 @@ struct gzip;
 struct gzip *gzip_start(struct buf *output);
 void gzip_finish(struct gzip *gzip);
 
-/* Empties 'input' into a struct gzip.  It can be an exposition's drain. */
+/* Compresses and empties 'input'.  Fits the 'drain' of a struct exposition. */
 void gzip_drain(void *gzip, struct buf *input);

@@ -10,7 +10,7 @@
 #include "connection_slots.h"
 #include "listener.h"
 
-/* From a request's first line to the end of its body.  The API server gives up as soon. */
+/* From a request's first line to the end of its body.  The API server's timeout is the same. */
 #define REQUEST_TIME (10 * USEC_SECOND)
 
 /* Bodies above SMALL_BODY_SIZE share a budget of LARGE_BODIES times the limit for one. */
@@ -39,8 +39,8 @@ struct connection {
 
 enum stage {
     STAGE_RECEIVING,
-    STAGE_DEFERRED,  /* Its handler has not returned yet. */
-    STAGE_SUSPENDED, /* Its connection sleeps until httpd_reply(). */
+    STAGE_DEFERRED,  /* Deferred by a handler that has not returned yet. */
+    STAGE_SUSPENDED, /* The connection is suspended until httpd_reply(). */
     STAGE_ANSWERED,
 };
 
@@ -52,7 +52,7 @@ struct exchange {
     struct MHD_Connection *mhd;
     enum stage stage;
     struct buf body;
-    unsigned refusal; /* A status.  Once it is set, the rest of the body is discarded. */
+    unsigned refusal; /* An HTTP status.  Once set, the rest of the body is discarded. */
 };
 
 struct httpd {
@@ -63,7 +63,7 @@ struct httpd {
     uint16_t port;
     VEC(struct httpd_route) routes;
     struct tls_credentials *credentials;
-    const struct httpd *certificate_source; /* Most often itself. */
+    const struct httpd *certificate_source; /* This server, unless the options name another. */
     bool asks_for_certificates;
     bool draining;
 
@@ -208,7 +208,7 @@ on_request_end(void *server, struct MHD_Connection *mhd, void **state,
 static enum MHD_Result
 send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 {
-    slot_set_timeout(slot_of(mhd), SLOT_IDLE_TIME); /* To read all of it. */
+    slot_set_timeout(slot_of(mhd), SLOT_IDLE_TIME); /* The client's time to read the response. */
     size_t size = response->body.length;
     char *body = buf_steal(&response->body);
     struct MHD_Response *reply = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
@@ -296,8 +296,9 @@ content_length_exceeds_limit(const struct httpd *server, struct MHD_Connection *
            (uint64_t) size > server->max_body_size;
 }
 
-/* Runs after the headers, for each piece of the body, once more, and again on resuming.  A reply on
- * the first call closes the connection, and one in the middle is not possible. */
+/* libmicrohttpd calls this after the headers, for each piece of the body, at its end, and on
+ * resuming.  Replying in the first call closes the connection; replying mid-body is not
+ * possible. */
 static enum MHD_Result
 on_request(void *server, struct MHD_Connection *mhd, const char *path, const char *method,
            const char *version UNUSED, const char *piece, size_t *piece_size, void **state)
@@ -372,7 +373,7 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
 
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
-        /* With room for evicted connections that are still closing. */
+        /* The margin is for evicted connections that are still closing. */
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t) options->max_connections + 32, NULL},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t) on_request_line, server},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t) on_connection, server},

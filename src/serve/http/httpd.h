@@ -1,8 +1,8 @@
 /* httpd.h: an HTTP or HTTPS server that runs on the event loop.
  *
  * Handlers see whole requests and answer at once or later.  No client can starve the others: bodies
- * are limited one by one and in total, a request has a deadline, and when connections run out one
- * is closed, as slots.h tells. */
+ * are limited singly and in total, a request has a deadline, and a new connection to a full server
+ * replaces an old one (connection_slots.h). */
 #pragma once
 
 #include "usher/base/buf.h"
@@ -16,11 +16,11 @@ struct httpd_options {
     uint16_t port;    /* 0 for any free one. */
     bool tls;         /* Version 1.2 or later.  Handshakes fail until there is a certificate. */
     bool tls13_only;
-    bool asks_for_certificates; /* From clients.  It neither insists on one nor checks it. */
-    const struct httpd *certificate_source; /* If set, its certificate is preferred. */
+    bool asks_for_certificates; /* Clients' certificates; neither required nor checked. */
+    const struct httpd *certificate_source; /* If it has a certificate, that is served. */
     size_t max_body_size;
     unsigned max_connections;
-    usec_t request_time; /* In which a request must arrive whole.  0 for 10 s. */
+    usec_t request_time; /* The time limit for receiving a request. 0 for 10 s. */
 };
 
 struct httpd_request {
@@ -34,7 +34,7 @@ struct httpd_field {
     char *value;
 };
 
-/* A handler finds the status 200, plain text and an empty body. */
+/* A handler's response starts with status 200, plain text and an empty body. */
 struct httpd_response {
     unsigned status;
     const char *content_type; /* A constant. */
@@ -77,9 +77,9 @@ struct gnutls_session_int *httpd_tls_session(const struct httpd_request *request
 /* 'name' is a constant, and 'value' is copied.  A value with a line break is left out. */
 void httpd_add_header(struct httpd_response *response, const char *name, const char *value);
 
-/* Called by a handler, sets its response aside.  The request then stays valid, even if its client
- * leaves, until the one call to httpd_reply(), which may come before the handler returns and takes
- * the contents of 'response'.  Nothing times out meanwhile. */
+/* A handler calls this to reply later; its own response is then ignored.  The request stays valid,
+ * even if its client leaves, until the one call to httpd_reply(), which may come before the handler
+ * returns and takes the contents of 'response'.  Nothing times out meanwhile. */
 void httpd_defer(const struct httpd_request *request);
 void httpd_reply(const struct httpd_request *request, struct httpd_response *response);
 

@@ -28,7 +28,7 @@ struct metrics_server {
     struct scrape_batch waiting[2]; /* Indexed by 'gzip'. */
     struct scrape_batch current;
     struct offload *offload; /* For 'current', or NULL. */
-    struct buf process_text; /* The figures that a copy would get wrong. */
+    struct buf process_text; /* Process metrics, which only the parent can measure. */
 };
 
 static void
@@ -40,7 +40,7 @@ render(void *metrics_, struct buf *output)
         metrics_render(metrics->control, &(struct exposition){.text = output});
         return;
     }
-    /* The text can be tens of megabytes, and is never held whole. */
+    /* The text can be tens of megabytes, so it is compressed as it is rendered. */
     struct gzip *gzip = gzip_start(output);
     struct buf *text = &metrics->process_text;
     metrics_render(metrics->control,

@@ -1,7 +1,7 @@
 /* metrics_server.h: /metrics, over TLS, for callers whom the cluster allows to get that path.
  *
- * A large scrape is rendered and compressed on a copy of the process.  There is one such copy at a
- * time, and the scrapes that wait for it share the next. */
+ * A large scrape is rendered and compressed in a child process.  One child runs at a time, and the
+ * scrapes that arrive meanwhile share the next child's output. */
 #pragma once
 
 #include "serve/http/auth.h"
@@ -9,11 +9,11 @@
 
 struct metrics_server;
 
-/* It shows the certificate of 'webhook_server', which may be NULL, and one of its own until that
- * has any.  On failure returns NULL and a message that the caller frees. */
+/* Serves the certificate of 'webhook_server', or a self-signed one while that is NULL or has none.
+ * On failure returns NULL and a message that the caller frees. */
 struct metrics_server *metrics_server_create(struct loop *loop, const struct config *config,
                                              const struct httpd *webhook_server, struct auth *auth,
                                              struct control *control, char **error);
 
-/* After auth_destroy(). */
+/* Call this after auth_destroy(), which replies to requests that this server has open. */
 void metrics_server_destroy(struct metrics_server *metrics);

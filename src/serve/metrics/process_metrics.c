@@ -74,7 +74,7 @@ render_stat(struct exposition *out)
     if (!read_stat(fields)) {
         return;
     }
-    /* Worked out once, since a start time that wavers reads as a restart. */
+    /* Computed once, because Prometheus would take any change of the start time for a restart. */
     static double start_time;
     if (start_time <= 0) {
         start_time = clock_seconds(CLOCK_REALTIME) - clock_seconds(CLOCK_BOOTTIME) +
@@ -93,7 +93,7 @@ render_descriptors(struct exposition *out)
 {
     DIR *directory = opendir("/proc/self/fd");
     if (directory) {
-        int n = -1; /* The directory's own. */
+        int n = -1; /* Does not count the descriptor of 'directory'. */
         for (const struct dirent *entry; (entry = readdir(directory));) {
             n += entry->d_name[0] != '.';
         }

@@ -25,7 +25,7 @@ add_resource(cJSON *array, const char *name, bool namespaced, const char *kind)
     json_add_string(json_add_array(json, "verbs"), NULL, "get");
 }
 
-/* The parents of the subresources are left out, so that "clusterqueues" stays unambiguous. */
+/* The subresources' parents are not listed, so that kubectl finds "clusterqueues" in one group. */
 static cJSON *
 list_resources(const char *group_version, bool has_views)
 {

@@ -12,15 +12,15 @@
 
 #define MAX_CHAIN 8
 
-/* The API server probes twice a minute, on many new connections at once.  Verifying each would be
- * a sixth of all CPU time at rest. */
+/* How long an accepted certificate is cached.  The API server probes twice a minute, on many new
+ * connections at once, and verifying each would take a sixth of Usher's idle CPU time. */
 #define ACCEPTED_TTL USEC_SECOND
 
 struct front_proxy {
     struct object_watch *config_map;
     gnutls_x509_trust_list_t authorities; /* NULL while there are none. */
     cJSON *settings;                      /* The ConfigMap's lists, parsed, by short names. */
-    struct buf accepted;                  /* The last certificate that was, in DER. */
+    struct buf accepted;                  /* The last accepted certificate, in DER. */
     usec_t accepted_until;                /* Monotonic. */
 };
 
@@ -55,7 +55,7 @@ load(void *proxy_)
         const char *text = str_or(json_member_string(data, lists[i][1]), "");
         cJSON *list = json_parse_string(*text ? text : "null");
         if (!json_is_array(list) && !json_is_null(list)) {
-            pem = NULL; /* A list of names that cannot be read must not allow all. */
+            pem = NULL; /* Trust nobody, since an empty list of names would allow all. */
         }
         json_add(proxy->settings, lists[i][0], list);
     }
@@ -141,7 +141,7 @@ was_just_accepted(const struct front_proxy *proxy, const gnutls_datum_t *certifi
            !memcmp(certificate->data, buf_string(&proxy->accepted), certificate->size);
 }
 
-/* The handshake has shown only that the client holds the first certificate's key. */
+/* Verifies the client's chain.  The handshake proves only that the client holds the leaf's key. */
 static bool
 is_from_proxy(struct front_proxy *proxy, const struct httpd_request *request)
 {

@@ -12,6 +12,6 @@ struct front_proxy;
 struct front_proxy *front_proxy_create(struct kube_client *client);
 void front_proxy_destroy(struct front_proxy *proxy);
 
-/* Returns a UserInfo, which the caller frees; or NULL, and in '*cause' a constant. */
+/* Returns a UserInfo, which the caller frees; or NULL, with a constant message in '*cause'. */
 cJSON *front_proxy_identify(struct front_proxy *proxy, const struct httpd_request *request,
                             const char **cause);

@@ -9,7 +9,7 @@
 #define TIME_LIMIT (VIEW_SEARCH_TIME + 10 * USEC_SECOND)
 
 struct render_queue {
-    struct list tasks; /* Those that run come first. */
+    struct list tasks; /* Running tasks come first. */
     size_t n_tasks, n_running;
     size_t max_tasks, max_running;
 };
@@ -28,7 +28,7 @@ struct render_task {
     char *user;
     const struct view_type *type;
     cJSON *parameters, *scope;
-    struct offload *offload; /* NULL while it waits. */
+    struct offload *offload; /* NULL while the task waits. */
 };
 
 static void
@@ -53,7 +53,7 @@ task_destroy(struct render_task *task)
     free(task);
 }
 
-/* The status follows the text. */
+/* Runs in the child.  The output is the view's text, followed by the HTTP status in binary. */
 static void
 work(void *task_, struct buf *output)
 {

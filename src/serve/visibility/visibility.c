@@ -19,7 +19,7 @@ struct visibility {
     struct control *control;
     struct auth *auth;
     struct renderer *renderer;
-    struct httpd *server; /* NULL unless it listens. */
+    struct httpd *server; /* NULL if the API is not served. */
     struct front_proxy *proxy;
 };
 
@@ -28,11 +28,12 @@ struct visibility_call {
     struct visibility *visibility;
     const struct httpd_request *request;
     cJSON *user, *parameters;
-    char *path;                   /* Cut up, for 'target'. */
-    struct auth_target target;    /* In each namespace of 'questions'. */
-    const struct view_type *type; /* NULL for "access". */
+    char *path;                   /* Split in place; 'target' points into it. */
+    struct auth_target target;    /* Checked in each namespace of 'checks'. */
+    const struct view_type *type; /* NULL for the view "access". */
 
-    /* The caller must be allowed the first 'n_required'.  The rest are for "access" to report. */
+    /* The first 'n_required' checks must pass.  The view "access" reports the results of the
+     * rest. */
     VEC(struct access_check) checks;
     size_t n_required, n_open;
     size_t next; /* The offset of the next page of "access", or 0. */
@@ -99,7 +100,7 @@ answer_view(const struct visibility_call *call)
     json_free(scope);
 }
 
-/* Replies and returns true, unless the caller is known to have the rights. */
+/* Replies with an error and returns true if a required check was denied or any check failed. */
 static bool
 refuse(const struct visibility_call *call)
 {
@@ -152,7 +153,7 @@ start_checks(struct visibility_call *call, size_t first)
     finish_check(call);
 }
 
-/* Adds a question for each namespace on the page of "access".  Returns whether they must be put. */
+/* Adds a check for each namespace on this page of "access".  Returns whether they need to run. */
 static bool
 add_access_checks(struct visibility_call *call)
 {
@@ -171,7 +172,7 @@ add_access_checks(struct visibility_call *call)
     return call->target.namespace && call->checks.n > call->n_required;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most twice, as "access" adds its questions only once. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most twice, as "access" adds its checks only once. */
 static void
 finish_check(struct visibility_call *call)
 {
@@ -179,7 +180,7 @@ finish_check(struct visibility_call *call)
         return;
     }
     if (refuse(call)) {
-        /* It has its reply. */
+        /* refuse() has replied. */
     } else if (call->type) {
         answer_view(call);
     } else if (call->checks.n == call->n_required && add_access_checks(call)) {
@@ -221,7 +222,7 @@ set_parameter(struct visibility_call *call, const char *key, const char *value)
     json_add_string(call->parameters, key, value);
 }
 
-/* The path alone says whose list it is, for that is what is authorised. */
+/* The queue comes from the path and never from the query, because only the path is authorised. */
 static bool
 route_pending_workloads(struct visibility_call *call)
 {
@@ -258,7 +259,7 @@ route(struct visibility_call *call, const char *path)
            (call->type || str_equal(target->name, "access"));
 }
 
-/* Returns false if there are too many. */
+/* Returns false if the parameter "also" names too many namespaces. */
 static bool
 add_required_checks(struct visibility_call *call)
 {
@@ -329,7 +330,7 @@ on_request(void *visibility_, const struct httpd_request *request,
     }
 }
 
-/* The certificate is made up on the spot: the APIServices, like Kueue's, do not check it. */
+/* A self-signed certificate is enough: the APIServices, like Kueue's, do not verify it. */
 static char *
 start_server(struct visibility *visibility, struct loop *loop, const struct config *config)
 {

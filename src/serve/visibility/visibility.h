@@ -6,13 +6,12 @@
 
 struct visibility;
 
-/* Listens for the API server, unless that is switched off.  A port that is taken is logged, and is
- * no reason not to admit jobs.  The arguments outlive it, but for 'auth', which ends just before.
- */
+/* Listens for the API server, unless that is switched off.  A port that is taken is only logged, so
+ * that jobs are still admitted.  The arguments outlive it, but 'auth' is destroyed just before. */
 struct visibility *visibility_create(struct kube_client *client, const struct config *config,
                                      struct control *control, struct auth *auth);
 
-/* Replies to what is still open: destroy it before other servers whose requests it was given. */
+/* Replies to open requests, so call it before destroying a server that passed it requests. */
 void visibility_destroy(struct visibility *visibility);
 
 /* Answers a request to any server, now or later, as if 'user' had asked the API server for 'path',
@@ -20,6 +19,6 @@ void visibility_destroy(struct visibility *visibility);
 void visibility_serve(struct visibility *visibility, const struct httpd_request *request,
                       const cJSON *user, const char *path);
 
-/* Cuts up "VERSION[/namespaces/NAMESPACE]/RESOURCE/NAME[/SUBRESOURCE]", which 'target' then points
- * into. */
+/* Splits 'path', "VERSION[/namespaces/NAMESPACE]/RESOURCE/NAME[/SUBRESOURCE]", in place.  The
+ * fields of 'target' then point into it. */
 bool visibility_parse_path(char *path, struct auth_target *target) MUST_USE;

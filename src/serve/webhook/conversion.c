@@ -11,7 +11,7 @@ convert_all(cJSON *objects, const char *api_version)
 {
     JSON_FOR_EACH (each, objects) {
         cJSON *object = (cJSON *) each;
-        /* The API server puts back all metadata but labels and annotations, and this is half. */
+        /* The API server restores managedFields itself, and they are often half of the object. */
         json_remove(json_edit(object, "metadata"), "managedFields");
         const char *error = convert_object(object, api_version);
         if (error) {

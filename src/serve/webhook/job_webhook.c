@@ -9,7 +9,7 @@
 #define MAX_LISTED_NAMES 10
 #define OWN_FIELD_MANAGER "usher"
 
-/* A namespace that has not been seen was only just made.  Its name is all that is known of it. */
+/* A namespace that is not in the cache was only just made, so it is matched by its name alone. */
 static bool
 manages_namespace(const struct job_webhook *hook, const char *name)
 {
@@ -31,7 +31,8 @@ job_webhook_is_own_write(const struct job_webhook *hook, const struct review *re
     const char *user = str_or(json_string(review->request, "userInfo.username"), "");
     char *accounts = xasprintf("system:serviceaccount:%s:", hook->config->namespace);
 
-    /* A person may run Usher under their own name, and anyone can choose a field manager. */
+    /* Usher may run under a person's name, so the user alone does not identify its writes; and
+     * anyone can choose a field manager, so that alone does not either. */
     const char *own_name = own_user_name(hook->own_user);
     bool own =
         str_has_prefix(user, accounts) ||
@@ -231,11 +232,11 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
 {
     struct job_context setting = job_webhook_setting(hook, review->namespace);
 
-    /* The label alone is enough, since the namespace's own labels may be newer than we know. */
+    /* A queue label suffices in any namespace, since the cached namespace labels may be stale. */
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME);
     if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
         job_webhook_is_child(hook, review)) {
-        /* It may be given a label later, and must not bring a place in the queue along. */
+        /* The job may get a queue label later, and must not keep a forged or copied queued-at. */
         if (json_member(json_get(review->object, "metadata.annotations"), ANNOTATION_QUEUED_AT)) {
             json_patch_add(review->patch, "remove", "/metadata/annotations", ANNOTATION_QUEUED_AT,
                            NULL);

@@ -12,16 +12,17 @@ struct job_webhook {
     const struct own_user *own_user;
 };
 
-/* Judges, whose 'aux' is a job_webhook.  They take any kind, and refuse a queue label on one that
- * is not queued.  The mutator validates a new job too, and marks it with usher/queued-at, so that
- * the install can spare it the second call. */
+/* Review handlers, whose 'aux' is a job_webhook.  They accept any kind, and refuse a queue label on
+ * a kind that is not queued.  The mutator also validates a new job, and marks it with
+ * usher/queued-at, by which the webhook configuration skips the validating call. */
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
 
 struct job_context job_webhook_setting(const struct job_webhook *hook, const char *namespace);
 
-/* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The install spares
- * its own ServiceAccount most calls, but Usher may run under another identity. */
+/* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The webhook
+ * configuration skips most writes of Usher's ServiceAccount, but Usher may run under another
+ * identity. */
 bool job_webhook_is_own_write(const struct job_webhook *hook, const struct review *review);
 
 /* Whether the object gets the default queue's label: it has no queue label, and is new or had that
@@ -34,14 +35,14 @@ void job_webhook_set_suspend(const struct job_kind *kind, struct review *review,
 /* Whether the object belongs to a queued job. */
 bool job_webhook_is_child(const struct job_webhook *hook, const struct review *review);
 
-/* Refuses the object if that cannot be told yet.  A job can be taken in later, but a pod that is
- * let through can never be gated.  A warning earns it a second look; then its controller tries
- * again. */
+/* Refuses the object if Usher has not seen one of its owners, and so cannot tell whether it belongs
+ * to a queued job.  A job can be queued later, but a pod that is let through can never be gated.
+ * The request is rechecked once; after a refusal, the object's controller tries again. */
 void job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *review);
 
-/* For an object whose 'kind' is off, or NULL if it is unknown: it would run at once, outside the
- * quota that its user asked for. */
+/* Refuses a new queue label on an object whose 'kind' is disabled, or NULL for an unknown kind.
+ * The object would run at once, outside the quota that its user asked for. */
 void job_webhook_refuse_label(struct review *review, const struct job_kind *kind);
 
-/* Unless the object is refused, warns of a queue or a priority class that it names in vain. */
+/* Unless the object is refused, warns if its queue or priority class is missing or unusable. */
 void job_webhook_warn(const struct job_webhook *hook, struct review *review);

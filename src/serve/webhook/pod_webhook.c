@@ -18,7 +18,7 @@ needs_queue(const struct job_webhook *hook, struct review *review,
     if (serving_owner_webhook_owns_pod(hook, review)) {
         return true;
     }
-    /* A mirror only reports a pod that its node runs whatever the API server says. */
+    /* Gating a mirror pod is useless, because its node runs the static pod regardless. */
     bool may_queue_unlabelled = config_has_framework(hook->config, pod_kind.framework) &&
                                 !meta_annotation(pod, "kubernetes.io/config.mirror");
     if (pod_is_of_started_job(pod) ||

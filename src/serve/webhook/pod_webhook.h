@@ -3,7 +3,7 @@
 
 #include "job_webhook.h"
 
-/* Judges, like those of jobs. */
+/* Review handlers, whose 'aux' is a job_webhook. */
 void pod_webhook_mutate(void *aux, struct review *review);
 void pod_webhook_validate(void *aux, struct review *review);
 

@@ -4,8 +4,8 @@
 
 #include "usher/base/base64.h"
 
-/* A value can take two bytes as text, and a hundred as a tree.  Real objects spend over a dozen
- * bytes on each, so the largest body that is taken has fewer. */
+/* Bounds memory: a value can take two bytes as text and a hundred as a tree.  Real objects spend
+ * over a dozen bytes on each value, so even the largest body that is accepted has fewer. */
 #define MAX_VALUES 600000
 
 void
@@ -36,7 +36,8 @@ review_warn(struct review *review, const char *format, ...)
     char *text = xvasprintf(format, args);
     va_end(args);
 
-    /* It travels in a header, and ends on a terminal. */
+    /* A warning travels in an HTTP header and is shown on a terminal, so keep it printable
+     * ASCII. */
     for (char *c = text; *c; c++) {
         if (*c < ' ' || *c > '~') {
             *c = '?';

@@ -10,18 +10,19 @@ struct review {
     const cJSON *old;      /* NULL unless it is an update. */
     const char *namespace; /* Never NULL. */
 
-    struct field_errors errors; /* Any of these refuses the request. */
+    struct field_errors errors; /* Any error refuses the request. */
     struct field root;          /* 'object', as a field that reports to 'errors'. */
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
-    bool needs_recheck; /* The verdict may rest on a cache that is behind. */
+    bool needs_recheck; /* Set it if the answer may rest on a stale cache. */
 };
 
-/* The body of a review of any sort, which the caller frees; or NULL, and 'response' says why. */
+/* Parses an AdmissionReview or a ConversionReview, which the caller frees.  On failure returns NULL
+ * and puts the error in 'response'. */
 cJSON *review_parse(const struct httpd_request *request, struct httpd_response *response);
 
-/* Answers 'request' with what 'judge' makes of it.  Only creations and updates are judged.
- * Returns whether the answer is doubtful. */
+/* Answers 'request', calling 'handler' for a creation or an update.  Returns 'needs_recheck', upon
+ * which webhooks.c may drop the answer and handle the request once more, a moment later. */
 typedef void review_handler_fn(void *aux, struct review *review);
 bool review_serve(const struct httpd_request *request, review_handler_fn *handler, void *aux,
                   struct httpd_response *response);
@@ -30,6 +31,6 @@ bool review_serve(const struct httpd_request *request, review_handler_fn *handle
  * be.  Two calls must not make the same object. */
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
 
-/* Adds a line for the client to show.  Most tell of something that Usher has not seen, so this asks
- * again too. */
+/* Adds a warning for the client to show.  Also sets 'needs_recheck', because most warnings are
+ * about an object that Usher may not have seen yet. */
 void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);

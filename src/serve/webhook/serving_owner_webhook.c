@@ -2,7 +2,7 @@
 
 #include "usher/jobs/serving_owner.h"
 
-/* Whether objects like this one are queued if they ask.  If the kind is off, asking is refused. */
+/* Whether a queue label would queue this object.  If its kind is disabled, refuses the label. */
 static bool
 is_eligible(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
@@ -55,7 +55,7 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
         serving_owner_mark(kind, object, review->old, &setting);
         patch_templates(kind, review, object);
     }
-    /* The validating webhook sees only those with a label. */
+    /* Validate here, because the validating webhook sees only objects with a queue label. */
     if (!meta_has_label(object, LABEL_QUEUE_NAME) && queued_without_label) {
         serving_owner_validate(kind, object, review->old, &setting, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
@@ -113,11 +113,11 @@ refuse_pod(struct review *review, const struct serving_owner_link *link)
                "Usher knows no queued %s %.253s; give that a queue label, or take this annotation "
                "off its template",
                link->kind->kind, link->name);
-    /* A warning earns the pod a second look. */
+    /* The warning also has the request rechecked. */
     review_warn(review, "a %s that was only just made may not have been seen", link->kind->kind);
 }
 
-/* Returns NULL unless the parent is queued and has such a group. */
+/* Returns NULL unless the serving owner is queued and 'link' names one of its replicas. */
 static const struct serving_owner *
 find_owner(const struct job_webhook *hook, const struct review *review,
            const struct serving_owner_link *link)

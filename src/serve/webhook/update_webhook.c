@@ -90,7 +90,7 @@ void
 update_webhook_mutate_child(const struct job_webhook *hook, const struct job_kind *kind,
                             struct review *review)
 {
-    /* An operator may pass its job's new size on before the suspension that came with it. */
+    /* An operator may copy its job's new size to the child before it copies the suspension. */
     struct job_versions update = update_decode(kind, review);
     const struct job *owner =
         control_find_owner(hook->control, review->namespace, &update.job->owner);
@@ -133,7 +133,7 @@ update_webhook_validate_child(const struct job_webhook *hook, const struct job_k
     update_destroy(&update);
 }
 
-/* Whether the job has changed since Usher last saw it, so that it may have been started. */
+/* Whether 'scale' is newer than the cached job, which may therefore have started since. */
 static bool
 is_newer(const cJSON *scale, const struct job *job)
 {

@@ -1,8 +1,8 @@
 /* update_webhook.h: keeps other parties' updates of a job from making pods beyond its charge.
  *
- * Only Usher starts a job, and only Usher or an edit of its pods stops it.  The mutator sees to
- * that within the write, so that the write succeeds.  The validator refuses what is left: growth
- * that cannot bring a suspension with it. */
+ * Only Usher starts a job, and only Usher or an edit of its pods stops it.  The mutator enforces
+ * that by correcting the suspend field, so that the update still succeeds.  The validator refuses
+ * any growth that the mutator could not pair with a suspension. */
 #pragma once
 
 #include "job_webhook.h"
@@ -17,5 +17,5 @@ void update_webhook_mutate_child(const struct job_webhook *hook, const struct jo
 void update_webhook_validate_child(const struct job_webhook *hook, const struct job_kind *kind,
                                    struct review *review);
 
-/* A judge for the Scale of a job or of what an AppWrapper wraps, whose 'aux' is a job_webhook. */
+/* Reviews the Scale of a job or of what an AppWrapper wraps.  'aux' is a job_webhook. */
 void update_webhook_validate_scale(void *aux, struct review *review);

@@ -10,10 +10,11 @@
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
 
-/* A queue or class that was applied just before its job may not have come down the watch yet. */
+/* The wait before a recheck.  A queue or class applied just before its job may not be cached
+ * yet. */
 #define RECHECK_DELAY (50 * USEC_MS)
 
-/* What one path does.  Its judge's 'aux' is 'context'. */
+/* The webhook at one URL path.  The handler's 'aux' is 'context'. */
 struct webhook {
     review_handler_fn *handler;
     struct job_webhook context;
@@ -28,7 +29,7 @@ struct webhooks {
     struct list rechecks;
 };
 
-/* A request whose answer was doubtful, and that is judged once more before it gets one. */
+/* A request whose review set 'needs_recheck', and that waits to be handled once more. */
 struct webhook_recheck {
     struct webhook *webhook;
     const struct httpd_request *request;
@@ -36,7 +37,7 @@ struct webhook_recheck {
     struct list link;
 };
 
-/* Protects a new queue or flavor from its first moment, and saves a write. */
+/* Adding the finalizer here protects a new queue or flavor at once, and saves a write. */
 static void
 add_finalizer(void *aux UNUSED, struct review *review)
 {
@@ -105,7 +106,7 @@ review_workload(void *aux UNUSED, struct review *review)
 static void
 mutate_any_job(void *aux, struct review *review)
 {
-    /* No validating entry sees a Deployment or StatefulSet without a queue label. */
+    /* Validate here: the validating webhook sees no unlabelled Deployment or StatefulSet. */
     const struct job_kind *kind = serving_kind_of(review->object);
     if (kind && kind->built_in && review->old && job_webhook_is_child(aux, review)) {
         update_webhook_validate_child(aux, kind, review);
@@ -142,7 +143,7 @@ serve_webhook(void *aux, const struct httpd_request *request, struct httpd_respo
     timer_start(webhook->all->loop, &recheck->timer, RECHECK_DELAY);
 }
 
-/* Takes 'path', which it spells as Kueue does: in lower case, with dashes for dots. */
+/* Frees 'path', after spelling it as Kueue does: in lower case, with dashes for dots. */
 static void
 add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct webhook webhook)
 {

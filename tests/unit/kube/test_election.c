@@ -27,7 +27,7 @@ sees(struct election *election, usec_t now, enum election_holder holder, uint64_
     election_succeeded(election, &(struct election_record){holder, version, DURATION, 0}, now);
 }
 
-/* Its write was sent at 1 s. */
+/* Returns a leader whose write was sent at 1 s. */
 static struct election
 leader(void)
 {

@@ -1,10 +1,10 @@
-/* Who gets to send, and when, on a simulated clock. */
+/* Which class may send, and when, on a simulated clock. */
 #include "kube/rate_limiter.h"
 #include "unit/test.h"
 
 static const bool everyone[KUBE_N_CLASSES] = {false, true, true, true, true};
 
-/* Sends as many as the pacer allows, and returns their number. */
+/* Sends as many requests as the rate limiter allows, and returns their number. */
 static unsigned
 fill(struct rate_limiter *limiter, const bool waiting[KUBE_N_CLASSES])
 {

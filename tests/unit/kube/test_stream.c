@@ -1,4 +1,4 @@
-/* From the bytes of lists and watches, and from offers, to callbacks in order. */
+/* From the bytes of lists and watches, and from early replies, to callbacks in order. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -93,7 +93,7 @@ offer(const char *text)
     free(json);
 }
 
-/* Has what could mislead a scanner: brackets, escapes and familiar keys in the wrong places. */
+/* An object that could mislead a scanner: it has brackets, escapes and keys in odd places. */
 #define TRICKY(version)                                                                                 \
     "{'spec':{'metadata':{'name':'x','managedFields':'!'},'s':'}]\\'{\\\\'},'n':-1.5e3 , 'metadata' : " \
     "{'annotations':{'resourceVersion':'1','a':'\\'name\\':'},'managedFields':[{'f:]':{}}],"            \

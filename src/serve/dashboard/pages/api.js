@@ -1,6 +1,6 @@
 // Reads the views of docs/visibility.md, in the widest scope that the viewer has.
 
-import { recall, remember } from "./memory.js";
+import { recall, remember } from "./storage.js";
 import { currentRoute, queryOf } from "./route.js";
 
 export const NAMESPACE = /^[a-z0-9\-]+$/;
@@ -16,10 +16,10 @@ export class ViewError extends Error {
   }
 }
 
-/** Sends "answer" when a slow view has something new. */
+/** Dispatches the event "answer" when a request of slowView() ends. */
 export const slowViews = new EventTarget();
 
-let access = null; // A promise.
+let access = null; // The promise of viewer()'s result.
 let clockOffset = 0;
 const slow = new Map();
 
@@ -38,7 +38,7 @@ async function get(path, parameters) {
   if (!reply.ok || !body) {
     throw new ViewError(reply.status, body?.message ?? `The answer was HTTP ${reply.status}.`);
   }
-  // The server's time may be cut to whole seconds, and following each step would make plots shake.
+  // Ignore small changes: the server's time may be in whole seconds, which would make plots shake.
   const offset = Date.parse(body.now) - Date.now();
   if (Math.abs(offset - clockOffset) > 3000) clockOffset = offset;
   return body;
@@ -47,7 +47,7 @@ async function get(path, parameters) {
 const viewPath = (name, namespace) =>
   namespace ? `namespaces/${encodeURIComponent(namespace)}/views/${name}` : `views/${name}`;
 
-/** Asks in `home`, or in the whole cluster if that is null. */
+/** Reads the view `access` in the namespace `home`, or cluster-wide if `home` is null. */
 async function accessFrom(home) {
   const namespaces = new Set(home && [home]);
   let page = {};
@@ -63,7 +63,7 @@ async function accessFrom(home) {
   };
 }
 
-/** Without cluster-wide rights one must know one namespace of one's own to learn the others. */
+/** Without cluster-wide rights, `access` needs one of the viewer's namespaces, so guess one. */
 async function learnAccess() {
   const { path, parameters } = currentRoute();
   const guesses = [
@@ -85,7 +85,7 @@ async function learnAccess() {
   throw refusal;
 }
 
-/** Who is looking, and at which namespaces. */
+/** The viewer's user name, and the namespaces that they may read. */
 export function viewer() {
   access ??= learnAccess().catch((error) => {
     access = null;
@@ -106,7 +106,7 @@ export async function view(name, parameters = {}) {
   try {
     return await getInScope(name, parameters);
   } catch (error) {
-    if (error.status === 401 || error.status === 403) access = null; // Rights change.
+    if (error.status === 401 || error.status === 403) access = null; // The rights may have changed.
     throw error;
   }
 }

@@ -20,7 +20,7 @@ const isPresent = (value) => value != null && value !== false;
 
 function setProperty(element, name, value, old) {
   if (name === "style") {
-    // The Content-Security-Policy forbids the attribute.
+    // The Content-Security-Policy forbids setting `style` as an attribute.
     for (const each of Object.keys({ ...old, ...value })) {
       element.style.setProperty(each, value?.[each] ?? null);
     }
@@ -38,7 +38,7 @@ function update(node, description) {
     if (node.data !== String(description)) node.data = description;
     return;
   }
-  patch(node, description.children); // First, because a select's value names one of them.
+  patch(node, description.children); // Children first: a select's value names an option.
   const old = drawnFrom.get(node) ?? {};
   const { properties } = description;
   for (const name of Object.keys({ ...old, ...properties })) {

@@ -1,10 +1,10 @@
-// What surrounds every page: navigation, who is looking, and the theme.
+// What surrounds every page: navigation, the viewer's name, and the theme.
 
 import { h, patch } from "./dom.js";
 import { count } from "./format.js";
-import { recall, remember } from "./memory.js";
+import { recall, remember } from "./storage.js";
 
-// Each with the pages that lie under it.
+// Each tab is its title, the page that it opens, and the other pages that highlight it.
 const TABS = [
   ["Overview", "", "cohort", "queue"],
   ["Jobs", "jobs", "workload"],

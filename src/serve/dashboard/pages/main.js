@@ -4,7 +4,7 @@ import { forgetSlowViews, slowViews, viewer, ViewError } from "./api.js";
 import { h, patch } from "./dom.js";
 import { clock } from "./format.js";
 import { drawTabs, drawViewer, setUpTheme } from "./frame.js";
-import { remember } from "./memory.js";
+import { remember } from "./storage.js";
 import { jobsPage } from "./page-jobs.js";
 import { cohortPage, overviewPage } from "./page-overview.js";
 import { problemPage } from "./page-problem.js";
@@ -33,9 +33,9 @@ const liveButton = document.getElementById("live");
 
 let isPaused = false;
 let timer;
-let latestRefresh = 0; // Only the latest may draw.
+let latestRefresh = 0; // The serial number of the only refresh() that may draw.
 let drawnPath;
-let lastGood; // {hash, time} of what is drawn, unless that is a problem.
+let lastGood; // {hash, time} of the page that is drawn, or null for an error page.
 
 function draw(route, content) {
   const path = href(route.path);
@@ -48,7 +48,7 @@ function draw(route, content) {
   drawnPath = path;
 }
 
-/** Through an outage the last figures stay up, marked as old.  A refusal takes them away. */
+/** During an outage the last page stays, marked as old.  After a refusal an error replaces it. */
 function drawFailure(route, error) {
   if (!(error instanceof ViewError)) console.error(error);
   const isRefusal = [400, 401, 403, 404].includes(error.status);

@@ -1,4 +1,4 @@
-// What waits and runs across queues, and the way to one job by its name.
+// The waiting and running jobs of all queues, and a form that finds a job by name.
 
 import { view } from "./api.js";
 import { h } from "./dom.js";

@@ -11,7 +11,7 @@ import { flatten, queueBadge, trailTo, weightOf } from "./tree.js";
 const PAGE_SIZE = 100;
 const MAX_RESOURCES = 3;
 
-/** What `nodes` have of `resource`, in all flavors. */
+/** The totals of `resource` over the cohorts and ClusterQueues in `nodes`, in all flavors. */
 function totals(nodes, resource) {
   const entries = nodes.flatMap(({ resources, isCohort }) =>
     resources

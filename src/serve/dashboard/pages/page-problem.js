@@ -1,4 +1,4 @@
-// What stands in for a page that cannot be shown.
+// The error page, drawn when the requested page cannot be shown.
 
 import { NAMESPACE } from "./api.js";
 import { h } from "./dom.js";

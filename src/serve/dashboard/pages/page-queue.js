@@ -1,4 +1,4 @@
-// One ClusterQueue: its quota, its line, what it runs, and its LocalQueues.
+// One ClusterQueue: its quota, its waiting and running workloads, and its LocalQueues.
 
 import { view, ViewError } from "./api.js";
 import { h } from "./dom.js";
@@ -12,7 +12,7 @@ import { workloadLists } from "./workloads.js";
 
 const PAGE_SIZE = 50;
 
-/** A queue of weight 0 that borrows has the largest share that there is. */
+/** A queue of weight 0 that borrows has the largest 64-bit share, shown as infinite. */
 const shareOf = ({ weightedShare }) =>
   Number.isSafeInteger(weightedShare) ? number(weightedShare) : "∞";
 

@@ -24,7 +24,7 @@ function spanOf(workload) {
   return { workload, isForecast: !startedAt, start, end, earliest, latest };
 }
 
-/** The past gets at most a third of the axis.  Its length is rounded so that it rarely changes. */
+/** The past gets at most a third of the axis.  Lengths are rounded, so the axis rarely changes. */
 function axisFor(spans, hours) {
   const present = now();
   const times = spans.flatMap((each) => [each.start, each.end]).filter(Number.isFinite);

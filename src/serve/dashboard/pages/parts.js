@@ -15,7 +15,7 @@ export const empty = (...text) => h("p.empty", text);
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const notice = (tone, ...text) => h("p.notice", { class: tone }, text);
 
-/** `trail` is the links that lead here. */
+/** `trail` is the breadcrumb links. */
 export function heading(title, { trail = [], badges, tools } = {}) {
   return h(
     "div.heading",

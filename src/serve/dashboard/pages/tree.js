@@ -1,4 +1,4 @@
-// The view `tree`, which comes as flat lists, put together.
+// Builds the cohort hierarchy from the flat lists of the view `tree`.
 
 import { h } from "./dom.js";
 import { number } from "./format.js";

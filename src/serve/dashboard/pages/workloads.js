@@ -46,7 +46,7 @@ function requestsCell({ requests, pods }) {
   return [scarcest, muted(` in ${count(pods, "pod")}`), h("small", others.join("\u00a0· "))];
 }
 
-/** Two lines show, so the opening words that nearly all reasons share are left out. */
+/** The cell shows two lines, so the opening words that nearly all reasons share are left out. */
 function reasonCell({ message = "" }) {
   const gist = message.replace(/^couldn't assign flavors to pod set main: /, "");
   return h("span", { title: message }, gist);
@@ -85,7 +85,7 @@ async function list(route, filter, { name, title, columns, none }) {
   return section(title, body, pager(route, name, PAGE_SIZE, page.total));
 }
 
-/** Both sections, for the workloads that `filter` chooses. */
+/** The Waiting and Running sections, for the workloads that `filter` chooses. */
 export function workloadLists(route, filter) {
   const lists = [
     { name: "pending", title: "Waiting", columns: waitingColumns, none: "Nothing is waiting." },

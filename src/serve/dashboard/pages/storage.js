@@ -1,5 +1,5 @@
-// The viewer's own choices, kept by the browser.  One that is told to keep nothing throws, and
-// then they last as long as the page.
+// The viewer's own choices, kept in localStorage.  A browser with storage disabled throws, and
+// the choices then last only as long as the page.
 
 const choices = new Map();
 
