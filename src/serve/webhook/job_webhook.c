@@ -68,7 +68,7 @@ job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *re
 }
 
 struct job_context
-job_webhook_setting(const struct job_webhook *hook, const char *namespace)
+job_webhook_context(const struct job_webhook *hook, const char *namespace)
 {
     bool managed = manages_namespace(hook, namespace);
     return (struct job_context){
@@ -213,9 +213,9 @@ require_kind(const struct job_webhook *hook, struct review *review)
 }
 
 bool
-job_webhook_takes_default_queue(const struct review *review, const struct job_context *setting)
+job_webhook_takes_default_queue(const struct review *review, const struct job_context *context)
 {
-    return setting->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
+    return context->has_default_queue && !meta_has_label(review->object, LABEL_QUEUE_NAME) &&
            (!review->old ||
             str_equal(meta_label(review->old, LABEL_QUEUE_NAME), DEFAULT_LOCAL_QUEUE));
 }
@@ -230,11 +230,11 @@ set_default_queue(struct review *review)
 static void
 mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    struct job_context context = job_webhook_context(hook, review->namespace);
 
     /* A queue label suffices in any namespace, since the cached namespace labels may be stale. */
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME);
-    if (!(labelled || setting.has_default_queue || setting.manages_unlabelled) ||
+    if (!(labelled || context.has_default_queue || context.manages_unlabelled) ||
         job_webhook_is_child(hook, review)) {
         /* The job may get a queue label later, and must not keep a forged or copied queued-at. */
         if (json_member(json_get(review->object, "metadata.annotations"), ANNOTATION_QUEUED_AT)) {
@@ -244,7 +244,7 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
         return;
     }
 
-    if (!labelled && setting.has_default_queue) {
+    if (!labelled && context.has_default_queue) {
         set_default_queue(review);
     } else if (!labelled) {
         review_warn(review, "the job will stay suspended until it has the label " LABEL_QUEUE_NAME);
@@ -252,7 +252,7 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
     job_webhook_set_suspend(kind, review, true);
     review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
                json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
-    job_validate(kind, review->object, NULL, &setting, &review->errors);
+    job_validate(kind, review->object, NULL, &context, &review->errors);
     job_webhook_warn(hook, review);
 }
 
@@ -271,8 +271,8 @@ mutate_update(const struct job_webhook *hook, const struct job_kind *kind, struc
         return;
     }
 
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
-    bool takes_default = job_webhook_takes_default_queue(review, &setting);
+    struct job_context context = job_webhook_context(hook, review->namespace);
+    bool takes_default = job_webhook_takes_default_queue(review, &context);
     if (takes_default) {
         set_default_queue(review);
     }
@@ -317,12 +317,12 @@ job_webhook_validate(void *aux, struct review *review)
     if (!kind || (review->old && job_webhook_is_own_write(hook, review))) {
         return;
     }
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    struct job_context context = job_webhook_context(hook, review->namespace);
     bool labelled = meta_has_label(review->object, LABEL_QUEUE_NAME) ||
                     meta_has_label(review->old, LABEL_QUEUE_NAME);
     bool is_child = job_webhook_is_child(hook, review);
-    if (!is_child && (labelled || setting.manages_unlabelled)) {
-        job_validate(kind, review->object, review->old, &setting, &review->errors);
+    if (!is_child && (labelled || context.manages_unlabelled)) {
+        job_validate(kind, review->object, review->old, &context, &review->errors);
         if (!review->old) {
             require_suspended(kind, review);
         } else if (is_queued(hook, review, review->object)) {

@@ -18,7 +18,7 @@ struct job_webhook {
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
 
-struct job_context job_webhook_setting(const struct job_webhook *hook, const char *namespace);
+struct job_context job_webhook_context(const struct job_webhook *hook, const char *namespace);
 
 /* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The webhook
  * configuration skips most writes of Usher's ServiceAccount, but Usher may run under another
@@ -28,7 +28,7 @@ bool job_webhook_is_own_write(const struct job_webhook *hook, const struct revie
 /* Whether the object gets the default queue's label: it has no queue label, and is new or had that
  * one.  An update drops the label if it stores the original manifest, as kubectl replace does. */
 bool job_webhook_takes_default_queue(const struct review *review,
-                                     const struct job_context *setting);
+                                     const struct job_context *context);
 
 void job_webhook_set_suspend(const struct job_kind *kind, struct review *review, bool suspend);
 

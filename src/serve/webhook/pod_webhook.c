@@ -12,7 +12,7 @@ is_charged_to_job(const struct job_webhook *hook, const struct review *review)
 
 static bool
 needs_queue(const struct job_webhook *hook, struct review *review,
-            const struct job_context *setting)
+            const struct job_context *context)
 {
     const cJSON *pod = review->object;
     if (serving_owner_webhook_owns_pod(hook, review)) {
@@ -23,7 +23,7 @@ needs_queue(const struct job_webhook *hook, struct review *review,
                                 !meta_annotation(pod, "kubernetes.io/config.mirror");
     if (pod_is_of_started_job(pod) ||
         !(meta_has_label(pod, LABEL_QUEUE_NAME) ||
-          (may_queue_unlabelled && (setting->has_default_queue || setting->manages_unlabelled)))) {
+          (may_queue_unlabelled && (context->has_default_queue || context->manages_unlabelled)))) {
         return false;
     }
     job_webhook_require_seen_owner(hook, review);
@@ -53,20 +53,20 @@ void
 pod_webhook_mutate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
-    if (review->old || !needs_queue(hook, review, &setting)) {
+    struct job_context context = job_webhook_context(hook, review->namespace);
+    if (review->old || !needs_queue(hook, review, &context)) {
         return;
     }
     cJSON *pod = json_copy(review->object);
-    pod_validate(review->object, NULL, &setting, &review->errors);
+    pod_validate(review->object, NULL, &context, &review->errors);
     serving_owner_webhook_adopt(hook, review, pod);
-    if (!meta_has_label(pod, LABEL_QUEUE_NAME) && setting.has_default_queue) {
+    if (!meta_has_label(pod, LABEL_QUEUE_NAME) && context.has_default_queue) {
         json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
                  json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
     } else if (!meta_has_label(pod, LABEL_QUEUE_NAME)) {
         review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
-    pod_make_managed(pod, setting.topology_aware);
+    pod_make_managed(pod, context.topology_aware);
     json_set(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
              json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
     add_differences(review, pod);
@@ -78,12 +78,12 @@ void
 pod_webhook_validate(void *aux, struct review *review)
 {
     const struct job_webhook *hook = aux;
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    struct job_context context = job_webhook_context(hook, review->namespace);
     if (job_webhook_is_child(hook, review) && !meta_has_label(review->old, LABEL_MANAGED)) {
         return;
     }
     if (meta_has_label(review->old ? review->old : review->object, LABEL_MANAGED)) {
-        pod_validate(review->object, review->old, &setting, &review->errors);
+        pod_validate(review->object, review->old, &context, &review->errors);
         job_webhook_warn(hook, review);
     } else if (review->old) {
         pod_validate_unqueued(review->object, review->old, &review->errors);

@@ -42,22 +42,22 @@ patch_templates(const struct job_kind *kind, struct review *review, const cJSON 
 static void
 mutate(const struct job_webhook *hook, const struct job_kind *kind, struct review *review)
 {
-    struct job_context setting = job_webhook_setting(hook, review->namespace);
+    struct job_context context = job_webhook_context(hook, review->namespace);
     cJSON *object = json_copy(review->object);
-    if (job_webhook_takes_default_queue(review, &setting)) {
+    if (job_webhook_takes_default_queue(review, &context)) {
         cJSON *queue = json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE);
         json_set(json_ensure(object, "metadata.labels"), LABEL_QUEUE_NAME, json_copy(queue));
         review_set(review, "metadata.labels", LABEL_QUEUE_NAME, queue);
     }
     bool queued_without_label =
-        setting.manages_unlabelled && (!review->old || serving_owner_is_marked(kind, review->old));
+        context.manages_unlabelled && (!review->old || serving_owner_is_marked(kind, review->old));
     if (meta_has_label(object, LABEL_QUEUE_NAME) || queued_without_label) {
-        serving_owner_mark(kind, object, review->old, &setting);
+        serving_owner_mark(kind, object, review->old, &context);
         patch_templates(kind, review, object);
     }
     /* Validate here, because the validating webhook sees only objects with a queue label. */
     if (!meta_has_label(object, LABEL_QUEUE_NAME) && queued_without_label) {
-        serving_owner_validate(kind, object, review->old, &setting, &review->errors);
+        serving_owner_validate(kind, object, review->old, &context, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
     json_free(object);
@@ -83,8 +83,8 @@ serving_owner_webhook_validate(void *aux, struct review *review)
     } else if ((meta_has_label(review->object, LABEL_QUEUE_NAME) ||
                 meta_has_label(review->old, LABEL_QUEUE_NAME)) &&
                is_eligible(aux, kind, review)) {
-        struct job_context setting = job_webhook_setting(aux, review->namespace);
-        serving_owner_validate(kind, review->object, review->old, &setting, &review->errors);
+        struct job_context context = job_webhook_context(aux, review->namespace);
+        serving_owner_validate(kind, review->object, review->old, &context, &review->errors);
         job_webhook_warn(aux, review);
     }
 }

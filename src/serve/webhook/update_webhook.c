@@ -153,7 +153,7 @@ check_job_scale(const struct job_webhook *hook, const struct job *job, const str
                 const struct review *review)
 {
     bool queued =
-        job->queue_name || job_webhook_setting(hook, review->namespace).manages_unlabelled;
+        job->queue_name || job_webhook_context(hook, review->namespace).manages_unlabelled;
     if (control_has_queued_ancestor(hook->control, review->namespace, &job->owner)) {
         refuse_child_scale(replicas, job->owner.kind, job->owner.name);
     } else if (queued && is_running(job)) {

@@ -14,10 +14,10 @@
  * yet. */
 #define RECHECK_DELAY (50 * USEC_MS)
 
-/* The webhook at one URL path.  The handler's 'aux' is 'context'. */
+/* The webhook at one URL path.  The handler's 'aux' is 'hook'. */
 struct webhook {
     review_handler_fn *handler;
-    struct job_webhook context;
+    struct job_webhook hook;
     bool may_recheck;
     struct webhooks *all;
 };
@@ -57,8 +57,8 @@ add_finalizer(void *aux UNUSED, struct review *review)
 static void
 default_workload(void *aux, struct review *review)
 {
-    const struct job_webhook *context = aux;
-    if (review->old || context->config->sched.partial_admission) {
+    const struct job_webhook *hook = aux;
+    if (review->old || hook->config->sched.partial_admission) {
         return;
     }
     size_t index = 0;
@@ -119,8 +119,7 @@ run_recheck(struct timer *timer)
 {
     struct webhook_recheck *recheck = CONTAINER_OF(timer, struct webhook_recheck, timer);
     struct httpd_response response = {.status = 200};
-    review_serve(recheck->request, recheck->webhook->handler, &recheck->webhook->context,
-                 &response);
+    review_serve(recheck->request, recheck->webhook->handler, &recheck->webhook->hook, &response);
     httpd_reply(recheck->request, &response);
     timer_cancel(recheck->webhook->all->loop, timer);
     list_remove(&recheck->link);
@@ -131,7 +130,7 @@ static void
 serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
-    if (!review_serve(request, webhook->handler, &webhook->context, response) ||
+    if (!review_serve(request, webhook->handler, &webhook->hook, response) ||
         !webhook->may_recheck) {
         return;
     }
@@ -178,33 +177,33 @@ webhooks_create(struct kube_client *client, struct httpd *server, const struct c
     webhooks->loop = kube_client_loop(client);
     webhooks->own_user = own_user_create(client);
     list_init(&webhooks->rechecks);
-    const struct job_webhook context = {config, control, webhooks->own_user};
+    const struct job_webhook hook = {config, control, webhooks->own_user};
 
     for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
         add_route(webhooks, server,
                   xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].handler, .context = context});
+                  (struct webhook){own[i].handler, .hook = hook});
     }
 
     if (pods_are_queued(config)) {
         add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
-                  (struct webhook){pod_webhook_mutate, context, .may_recheck = true});
+                  (struct webhook){pod_webhook_mutate, hook, .may_recheck = true});
         add_route(webhooks, server, xstrdup("/validate--v1-pod"),
-                  (struct webhook){pod_webhook_validate, context, .may_recheck = true});
+                  (struct webhook){pod_webhook_validate, hook, .may_recheck = true});
     }
 
     add_route(webhooks, server, xstrdup("/validate-started-pod"),
-              (struct webhook){pod_webhook_validate_started, context, .may_recheck = true});
+              (struct webhook){pod_webhook_validate_started, hook, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-job-scale"),
-              (struct webhook){update_webhook_validate_scale, context, .may_recheck = true});
+              (struct webhook){update_webhook_validate_scale, hook, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
-              (struct webhook){serving_owner_webhook_validate_scale, .context = context});
+              (struct webhook){serving_owner_webhook_validate_scale, .hook = hook});
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
     add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){mutate_any_job, context, .may_recheck = true});
+              (struct webhook){mutate_any_job, hook, .may_recheck = true});
     add_route(webhooks, server, xstrdup("/validate-*"),
-              (struct webhook){serving_owner_webhook_validate, context, .may_recheck = true});
+              (struct webhook){serving_owner_webhook_validate, hook, .may_recheck = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }
