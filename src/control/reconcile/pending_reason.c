@@ -1,35 +1,9 @@
 #include "pending_reason.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "control/api/patch.h"
 #include "sched_sync.h"
 
 #define FRONT_SIZE 10
-
-/* Steps over a word that begins with a digit, as amounts do and few names. */
-static const char *
-skip_amount(const char *text)
-{
-    return isdigit((unsigned char) *text) ? text + strcspn(text, " ),") : text;
-}
-
-/* Comparing the texts means that no cause has to be stored, and a restart rewrites nothing. */
-static bool
-differ_in_amounts_only(const char *a, const char *b)
-{
-    while (*a && *a == *b) {
-        bool word_follows = *a == ' ' || *a == '(';
-        a++;
-        b++;
-        if (word_follows) {
-            a = skip_amount(a);
-            b = skip_amount(b);
-        }
-    }
-    return *a == *b;
-}
 
 static void
 show_requests(struct status_edit *edit)
@@ -48,8 +22,9 @@ show_requests(struct status_edit *edit)
     patch_set(&edit->patch, "status", "resourceRequests", array);
 }
 
+/* Appends why the Workload waits.  If the scheduler says why, 'why' gets that as data too. */
 static const char *
-find_reason(const struct status_edit *edit, struct buf *message)
+find_reason(const struct status_edit *edit, struct wait_reason *why, struct buf *message)
 {
     const struct workload_record *record = edit->record;
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
@@ -65,27 +40,34 @@ find_reason(const struct status_edit *edit, struct buf *message)
         return "Pending";
     }
     const char *reason = record_obstacle(record, message);
-    return reason || !record->entry
-               ? reason
-               : sched_explain(record->control->sched, record->entry, edit->now, message);
+    if (reason || !record->entry) {
+        return reason;
+    }
+    sched_wait_reason(record->control->sched, record->entry, edit->now, why);
+    return wait_reason_print(why, message);
 }
 
 void
 pending_reason_update(struct status_edit *edit)
 {
     struct buf message = {0};
-    const char *reason = find_reason(edit, &message);
+    struct wait_reason why = {0};
+    const char *reason = find_reason(edit, &why, &message);
     const struct condition *told = conditions_get(&edit->conditions, WORKLOAD_QUOTA_RESERVED);
     bool same_reason = told && told->status == CONDITION_FALSE && str_equal(told->reason, reason);
     const char *old = told ? str_or(told->message, "") : "", *new = buf_string(&message);
-    bool fresh_enough = same_reason && (edit->record->at_front ? str_equal(old, new)
-                                                               : differ_in_amounts_only(old, new));
+    /* The stored message is all that is compared, so a restart rewrites nothing.  Only the
+     * scheduler's reasons have amounts: any change in another message is a change of cause. */
+    bool amounts_may_differ = why.n && !edit->record->at_front;
+    bool fresh_enough =
+        same_reason && (amounts_may_differ ? wait_reason_matches(&why, old) : str_equal(old, new));
     if (reason && !fresh_enough) {
         conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", new);
         if (edit->record->entry) {
             show_requests(edit);
         }
     }
+    wait_reason_destroy(&why);
     buf_destroy(&message);
 }
 

@@ -2,8 +2,6 @@
  * changes that need trying are tried, one at a time. */
 #include "remedies.h"
 
-#include <string.h>
-
 #include "remedy.h"
 #include "usher/base/clock.h"
 
@@ -15,26 +13,24 @@ typedef VEC(struct workload_record *) record_vec;
 static void
 find_blockers(const struct search *search, record_vec *blockers)
 {
-    struct buf message = {0};
-    const char *reason =
-        sched_explain(search->control->sched, search->record->entry, search->view->now, &message);
-    char *text = buf_steal(&message);
-    for (char *rest = text; rest;) {
-        char *name = strsep(&rest, " ,");
-        atom_t namespace = atom_find(strsep(&name, "/"));
-        if (name && *name && name[strlen(name) - 1] == '.') {
-            name[strlen(name) - 1] = '\0';
-        }
-        struct workload_record *record = records_find(search->control, namespace, atom_find(name));
-        if (record) {
-            VEC_PUSH(blockers, record);
+    struct wait_reason reason = {0};
+    sched_wait_reason(search->control->sched, search->record->entry, search->view->now, &reason);
+    bool awaits_ready = false;
+    VEC_FOR_EACH (clause, &reason) {
+        awaits_ready |= clause->cause == WAIT_PODS_READY;
+        for (size_t i = 0; i < MIN(clause->n_workloads, WAIT_MAX_WORKLOADS); i++) {
+            const struct sched_workload *other = clause->workloads[i];
+            struct workload_record *record =
+                records_find(search->control, other->namespace, other->name);
+            if (record) {
+                VEC_PUSH(blockers, record);
+            }
         }
     }
-    free(text);
+    wait_reason_destroy(&reason);
     LIST_FOR_EACH (link, &search->control->records) {
         struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
-        if (str_equal(reason, "Waiting") && item_admission(record) &&
-            !sched_workload(record->entry)->pods_ready) {
+        if (awaits_ready && item_admission(record) && !sched_workload(record->entry)->pods_ready) {
             VEC_PUSH(blockers, record);
         }
     }

@@ -12,6 +12,10 @@
     QUEUE_SPEC("resourceGroups: [{coveredResources: [cpu], flavors: [{name: " flavor               \
                ", resources: [{name: cpu, nominalQuota: " cpus "}]}]}]")
 #define RESOURCES(yaml) "{spec: {template: {spec: {containers: [{name: c, resources: " yaml "}]}}}}"
+#define FLAVOR(name) CREATE("resourceflavors/" name, "{}", "{}", NULL)
+#define GATED_BY(gate) "{metadata: {annotations: {" ANNOTATION_GATED_BY ": " gate "}}}"
+#define MAX_RUNTIME(time)                                                                          \
+    PATCH("clusterqueues/q", "{metadata: {annotations: {usher/max-runtime: " time "}}}")
 #define NO_FLAVOR "couldn't assign flavors to pod set main: "
 #define LACKS(cpus) NO_FLAVOR "insufficient unused quota for cpu in flavor f, " cpus " more needed"
 
@@ -72,7 +76,7 @@ static const struct table_case cases[] = {
 
     /* The job or its Workload. */
     {"admission gate",
-     {JOB("j", "{metadata: {annotations: {" ANNOTATION_GATED_BY ": example.com/gate}}}"),
+     {JOB("j", GATED_BY("example.com/gate")),
       WAITS("AdmissionGated", "Admission is gated by: example.com/gate")}},
     {"queue label removed",
      {WAITING_JOB, PATCH("jobs/j", IN_QUEUE("null")),
@@ -98,13 +102,11 @@ static const struct table_case cases[] = {
      {WAITING_JOB, RESTART_UNABLE_TO_LIST("jobs"),
       WAITS("Inadmissible", "Usher cannot list the kind Job: the list failed")}},
     {"time limit above the queue's maximum",
-     {PATCH("clusterqueues/q", "{metadata: {annotations: {usher/max-runtime: 1h}}}"),
-      JOB("j", TIME_LIMIT("7200")),
+     {MAX_RUNTIME("1h"), JOB("j", TIME_LIMIT("7200")),
       WAITS("Inadmissible",
             "time limit 2h0m0s exceeds usher/max-runtime 1h0m0s of ClusterQueue q")}},
     {"a gate is named ahead of a missing queue",
-     {JOB("j", IN_QUEUE("none")),
-      PATCH("jobs/j", "{metadata: {annotations: {" ANNOTATION_GATED_BY ": example.com/gate}}}"),
+     {JOB("j", IN_QUEUE("none")), PATCH("jobs/j", GATED_BY("example.com/gate")),
       WAITS("AdmissionGated", "Admission is gated by: example.com/gate")}},
 
     /* Evictions. */
@@ -142,6 +144,33 @@ static const struct table_case cases[] = {
     {"a new name is written",
      {JOB("j", IN_QUEUE("a1")), RUN(3), PATCH("jobs/j", IN_QUEUE("b2")),
       WAITS("Inadmissible", "LocalQueue b2 doesn't exist")}},
+    {"a new LocalQueue whose name begins with a digit is written",
+     {LONG_QUEUE, JOB("j", IN_QUEUE("1a")), WAITS("Inadmissible", "LocalQueue 1a doesn't exist"),
+      PATCH("jobs/j", IN_QUEUE("2b")), WAITS("Inadmissible", "LocalQueue 2b doesn't exist")}},
+    {"so is a ClusterQueue",
+     {CREATE("localqueues/r", "{}", "{spec: {clusterQueue: 1a}}", NULL), JOB("j", IN_QUEUE("r")),
+      WAITS("Inadmissible", "ClusterQueue 1a doesn't exist"),
+      PATCH("localqueues/r", "{spec: {clusterQueue: 2b}}"),
+      WAITS("Inadmissible", "ClusterQueue 2b doesn't exist")}},
+    {"so is a flavor",
+     {FLAVOR("1a"), FLAVOR("2b"), SET_QUOTA("1a", "3"), LONG_QUEUE, JOB("j", "{}"),
+      WAITS("Pending", NO_FLAVOR "insufficient quota for cpu in flavor 1a, *"),
+      SET_QUOTA("2b", "3"),
+      WAITS("Pending", NO_FLAVOR "insufficient quota for cpu in flavor 2b, *")}},
+    {"so is a resource",
+     {LONG_QUEUE, JOB("j", RESOURCES("{limits: {1a.io/gpu: 1}}")),
+      WAITS("Pending", NO_FLAVOR "resource 1a.io/gpu unavailable in ClusterQueue"),
+      PATCH("jobs/j", RESOURCES("{limits: {2b.io/gpu: 1}}")),
+      WAITS("Pending", NO_FLAVOR "resource 2b.io/gpu unavailable in ClusterQueue")}},
+    {"so is an admission gate",
+     {JOB("j", GATED_BY("1a.io/gate")),
+      WAITS("AdmissionGated", "Admission is gated by: 1a.io/gate"),
+      PATCH("jobs/j", GATED_BY("2b.io/gate")),
+      WAITS("AdmissionGated", "Admission is gated by: 2b.io/gate")}},
+    {"a new maximum for time limits is written",
+     {MAX_RUNTIME("1h"), JOB("j", TIME_LIMIT("36000")), RUN(3), MAX_RUNTIME("2h"),
+      WAITS("Inadmissible",
+            "time limit 10h0m0s exceeds usher/max-runtime 2h0m0s of ClusterQueue q")}},
     {"nothing is rewritten while nothing changes", {WAITING_JOB, SENDS_NOTHING_FOR(600)}},
     {"a restart rewrites nothing, not even old amounts deep in the queue",
      {LONG_QUEUE, JOB("j", "{}"), RUN(3), SET_QUOTA("f", "5"), RUN(3), RESTART,
