@@ -1,6 +1,6 @@
 #include "history_gap.h"
 
-#include "sched/history/history_state.h"
+#include "sched/history/accounting_state.h"
 #include "sched/queue/local_queue.h"
 #include "sched/quota/ledger.h"
 

@@ -6,6 +6,5 @@
 
 #include "sched/state/state.h"
 
-/* Charges the time from the end of the stored records to now.  Only the first call does anything.
- */
+/* Charges the time from the end of the stored records to now, if that is yet to be done. */
 void history_close_gap(struct sched *sched);

@@ -24,18 +24,18 @@ struct history_subject {
     atom_t name;
 };
 
-struct history_standing {
+struct history_figures {
     double weight, effective_weight;
     double used;   /* Over the window, as a fraction of what it shares with its siblings. */
     double target; /* Its fraction of the weights of the siblings that were active, or 0. */
 
     /* For a ClusterQueue whose cohorts have no quota for history to share: the root's name. */
-    atom_t barren_root;
+    atom_t root_without_quota;
 };
 
 /* Returns false if history is off or the subject does not exist. */
-bool sched_history_standing(struct sched *sched, const struct history_subject *subject,
-                            struct history_standing *standing);
+bool sched_history_figures(struct sched *sched, const struct history_subject *subject,
+                           struct history_figures *figures);
 
 struct history_amount {
     atom_t flavor, resource;

@@ -16,7 +16,7 @@ struct inventory_pair {
 };
 
 /* A ClusterQueue, or a cohort with all that is under it.  A cohort may be only named. */
-struct inventory_member {
+struct inventory_quota_node {
     atom_t name, parent;
     atom_t root; /* The topmost cohort at or above it, or NULL. */
     bool is_queue;
@@ -27,14 +27,14 @@ struct inventory_member {
     VEC(struct inventory_pair) pairs;
 };
 
-typedef VEC(struct inventory_member) inventory_member_vec;
+typedef VEC(struct inventory_quota_node) inventory_quota_node_vec;
 
 /* Cohorts and then ClusterQueues, each by name. */
-void inventory_members(struct sched *sched, inventory_member_vec *members);
-void inventory_members_destroy(inventory_member_vec *members);
+void inventory_quota_nodes(struct sched *sched, inventory_quota_node_vec *nodes);
+void inventory_quota_nodes_destroy(inventory_quota_node_vec *nodes);
 
 /* The ClusterQueue whose sched_pending() lists the workload, or NULL. */
-atom_t inventory_line(const struct sched_entry *entry);
+atom_t inventory_pending_queue(const struct sched_entry *entry);
 
 /* Whether a waiting workload is not tried until something changes: it is held, its queue is not
  * active, or it was found unable to start in a queue where others may pass it. */

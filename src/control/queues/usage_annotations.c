@@ -36,7 +36,7 @@ is_near(const char *stored, double value, double tolerance)
 /* Figures that have come to rest are shown exactly. */
 static void
 want_figures(cJSON **patch, const struct usage_annotations *stored,
-             const struct history_standing *present)
+             const struct history_figures *present)
 {
     double weight = present->effective_weight;
     if (present->used <= 0 || !is_near(stored->weight, weight, TOLERANCE * weight) ||
@@ -84,14 +84,14 @@ usage_annotations_plan(struct control *control, enum store_id id, const struct m
         .namespace = object->namespace,
         .name = object->name,
     };
-    struct history_standing present;
+    struct history_figures present;
     cJSON *patch = NULL;
-    if (sched_history_standing(control->sched, &subject, &present)) {
+    if (sched_history_figures(control->sched, &subject, &present)) {
         want_figures(&patch, stored, &present);
     } else {
         want(&patch, ANNOTATION_EFFECTIVE_WEIGHT, stored->weight, NULL);
         want(&patch, ANNOTATION_PAST_USAGE, stored->usage, NULL);
     }
-    want_warning(control, &patch, object, stored->warning, present.barren_root);
+    want_warning(control, &patch, object, stored->warning, present.root_without_quota);
     return patch;
 }

@@ -92,14 +92,14 @@ add_local_status(const struct gauge *gauge UNUSED, const struct roll_entry *entr
 static void
 add_info(const struct gauge *gauge UNUSED, const struct roll_entry *entry, struct exposition *out)
 {
-    const struct inventory_member *member = entry->member;
+    const struct inventory_quota_node *member = entry->member;
     exposition_add(out, LABELS({"parent_cohort", member->parent}, {"root_cohort", member->root}),
                    1);
 }
 
 /* A ClusterQueue's quotas say which cohort it is in. */
 static struct exposition_label
-cohort_label(const struct inventory_member *member)
+cohort_label(const struct inventory_quota_node *member)
 {
     return (struct exposition_label){member->is_queue ? "cohort" : NULL, member->parent};
 }
@@ -137,7 +137,7 @@ add_requested(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
 static void
 add_share(const struct gauge *gauge UNUSED, const struct roll_entry *entry, struct exposition *out)
 {
-    const struct inventory_member *member = entry->member;
+    const struct inventory_quota_node *member = entry->member;
     exposition_add(out, LABELS(cohort_label(member)),
                    member->share > 0 && member->weight <= 0 ? NAN : member->share);
 }
@@ -168,7 +168,7 @@ add_standing(const struct gauge *gauge, const struct roll_entry *entry, struct e
 #define PAIRS(field) add_pairs, offsetof(struct inventory_pair, field)
 #define LOCAL_PAIRS(field) add_local_pairs, offsetof(struct sched_usage, field)
 #define COUNT(field) add_count, offsetof(struct roll_entry, field)
-#define STANDING(field) add_standing, offsetof(struct history_standing, field)
+#define STANDING(field) add_standing, offsetof(struct history_figures, field)
 
 static const struct gauge gauges[] = {
     {TWINS("pending_workloads"), add_pending,

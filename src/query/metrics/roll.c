@@ -15,7 +15,7 @@ enrol(struct roll *roll, struct control *control, struct subject subject)
     struct roll_entry *entry = xcalloc(1, sizeof *entry);
     entry->subject = subject;
     struct history_subject past = {history_kinds[subject.kind], subject.namespace, subject.name};
-    entry->has_standing = sched_history_standing(control->sched, &past, &entry->standing);
+    entry->has_standing = sched_history_figures(control->sched, &past, &entry->standing);
     table_put(&roll->entries[subject.kind], subject.namespace, subject.name, entry);
     return entry;
 }
@@ -35,7 +35,7 @@ add_request(struct roll_entry *queue, atom_t resource, int64_t amount)
 static void
 enrol_members(struct roll *roll, struct control *control)
 {
-    inventory_members(control->sched, &roll->members);
+    inventory_quota_nodes(control->sched, &roll->members);
     VEC_FOR_EACH (member, &roll->members) {
         enum subject_kind kind = member->is_queue ? SUBJECT_CLUSTER_QUEUE : SUBJECT_COHORT;
         struct roll_entry *entry = enrol(roll, control, (struct subject){kind, NULL, member->name});
@@ -106,7 +106,8 @@ count_record(struct roll *roll, const struct workload_record *record, usec_t now
         count_lingering(local, counts);
     }
     if (record->entry && !sched_workload(record->entry)->admission) {
-        count_waiting(table_find(cluster_queues, NULL, inventory_line(record->entry)), record, now);
+        count_waiting(table_find(cluster_queues, NULL, inventory_pending_queue(record->entry)),
+                      record, now);
         count_waiting(local, record, now);
     } else if (record_condition(record, WORKLOAD_FINISHED)) {
         struct roll_entry *cluster =
@@ -142,5 +143,5 @@ roll_destroy(struct roll *roll)
         }
         table_destroy(&roll->entries[kind]);
     }
-    inventory_members_destroy(&roll->members);
+    inventory_quota_nodes_destroy(&roll->members);
 }

@@ -9,11 +9,11 @@ struct roll_entry {
     struct subject subject;
     const struct meta *object; /* NULL for a cohort. */
 
-    const struct inventory_member *member; /* Unless it is a LocalQueue. */
-    struct sched_queue_status local;       /* If it is. */
+    const struct inventory_quota_node *member; /* Unless it is a LocalQueue. */
+    struct sched_queue_status local;           /* If it is. */
 
     bool has_standing;
-    struct history_standing standing;
+    struct history_figures standing;
 
     /* For queues. */
     size_t n_active, n_inadmissible, n_finished;
@@ -24,7 +24,7 @@ struct roll_entry {
 
 struct roll {
     struct table entries[N_SUBJECT_KINDS]; /* By namespace and name. */
-    inventory_member_vec members;
+    inventory_quota_node_vec members;
 };
 
 /* Fills in a zeroed 'roll', which is valid until the loop next turns. */

@@ -67,7 +67,7 @@ list_out_of_line(struct listing *listing)
     item_vec items = {0};
     LIST_FOR_EACH (link, &view->control->records) {
         const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
-        if (!(record->entry && inventory_line(record->entry)) &&
+        if (!(record->entry && inventory_pending_queue(record->entry)) &&
             item_state(record) <= ITEM_INACTIVE &&
             (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
             VEC_PUSH(&items, (struct item){.record = record});

@@ -32,8 +32,8 @@ list_members(struct view *view, subject_vec *subjects)
 {
     const char *cohort = view_parameter(view, "cohort");
     bool found = !cohort;
-    inventory_member_vec members = {0};
-    inventory_members(view->control->sched, &members);
+    inventory_quota_node_vec members = {0};
+    inventory_quota_nodes(view->control->sched, &members);
     VEC_FOR_EACH (member, &members) {
         found |= !member->is_queue && str_equal(member->name, cohort);
         if (view->cluster_queue ? member->is_queue && member->name == view->cluster_queue
@@ -42,7 +42,7 @@ list_members(struct view *view, subject_vec *subjects)
             VEC_PUSH(subjects, (struct plotted){{kind, NULL, member->name}, member->parent});
         }
     }
-    inventory_members_destroy(&members);
+    inventory_quota_nodes_destroy(&members);
     if (!found) {
         view_fail(view, 404, "Cohort \"%s\" not found", cohort);
     }
@@ -90,8 +90,8 @@ encode_series(const struct view *view, const struct plotted *subject, usec_t sin
     json_add_string(json, "namespace", subject->id.namespace);
     json_add_string(json, "name", subject->id.name);
     json_add_string(json, "parent", subject->parent);
-    struct history_standing standing;
-    if (sched_history_standing(view->control->sched, &subject->id, &standing)) {
+    struct history_figures standing;
+    if (sched_history_figures(view->control->sched, &subject->id, &standing)) {
         json_add_double(json, "weight", standing.weight);
         json_add_double(json, "effectiveWeight", standing.effective_weight);
     }

@@ -14,9 +14,9 @@ add_counts(cJSON *json, size_t n_pending, size_t n_reserving, size_t n_admitted)
 static void
 add_weights(const struct view *view, cJSON *json, double weight, struct history_subject subject)
 {
-    struct history_standing standing;
+    struct history_figures standing;
     json_add_double(json, "weight", weight);
-    if (sched_history_standing(view->control->sched, &subject, &standing)) {
+    if (sched_history_figures(view->control->sched, &subject, &standing)) {
         json_add_double(json, "effectiveWeight", standing.effective_weight);
     }
 }
@@ -51,7 +51,7 @@ add_pair(cJSON *array, const struct inventory_pair *pair)
 }
 
 static void
-add_member(const struct view *view, cJSON *array, const struct inventory_member *member)
+add_member(const struct view *view, cJSON *array, const struct inventory_quota_node *member)
 {
     cJSON *json = json_add_object(array, NULL);
     json_add_string(json, "name", member->name);
@@ -124,15 +124,15 @@ add_members(struct view *view)
     cJSON *queues = json_add_array(view->json, "clusterQueues");
     struct table above = {0};
     find_ancestors(view->control, view->cluster_queue, &above);
-    inventory_member_vec members = {0};
-    inventory_members(view->control->sched, &members);
+    inventory_quota_node_vec members = {0};
+    inventory_quota_nodes(view->control->sched, &members);
     VEC_FOR_EACH (member, &members) {
         if (!view->cluster_queue || (member->is_queue ? member->name == view->cluster_queue
                                                       : !!table_find(&above, NULL, member->name))) {
             add_member(view, member->is_queue ? queues : cohorts, member);
         }
     }
-    inventory_members_destroy(&members);
+    inventory_quota_nodes_destroy(&members);
     table_destroy(&above);
 }
 

@@ -110,8 +110,8 @@ locate(const struct view *view, const struct workload_record *record)
 {
     struct item found = {.record = record};
     item_vec line = {0};
-    if (record->entry && inventory_line(record->entry)) {
-        items_in_line(view->control, inventory_line(record->entry), &line);
+    if (record->entry && inventory_pending_queue(record->entry)) {
+        items_in_line(view->control, inventory_pending_queue(record->entry), &line);
     }
     VEC_FOR_EACH (item, &line) {
         found = item->record == record ? *item : found;

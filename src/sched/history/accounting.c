@@ -1,4 +1,4 @@
-#include "history_state.h"
+#include "accounting_state.h"
 
 #include "record_text.h"
 

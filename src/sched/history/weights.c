@@ -4,7 +4,7 @@
  * two sides have drifted through: the preemptor is measured with its lowest, the victim with its
  * highest.  So drift alone never makes an eviction possible.  The siblings' ranges of drift restart
  * when a new sibling becomes active, and when one is far over its share. */
-#include "history_state.h"
+#include "accounting_state.h"
 
 #include <math.h>
 

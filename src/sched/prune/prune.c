@@ -50,8 +50,7 @@ check_all_blocked(struct sched *sched, struct cohort_tree *tree)
     return all_blocked;
 }
 
-/* The heads are left unparked.  This retry pass has decided something, so another will park them.
- */
+/* Leaves the heads unparked.  This retry pass has decided something, so another will park them. */
 static void
 end_retry_early(struct cohort_tree *tree)
 {

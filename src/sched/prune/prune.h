@@ -50,6 +50,5 @@ void prune_count_head(struct sched *sched, struct queue *queue, int sign);
 /* Does what head_order_start() does, from the cached order if there is one. */
 void prune_order_heads(struct sched *sched);
 
-/* If neither the head of 'next' nor any later one can start, ends the retry pass and returns true.
- */
+/* If no head from that of 'next' on can start, ends the retry pass and returns true. */
 bool prune_ends_cycle(struct sched *sched, const struct queue *next);

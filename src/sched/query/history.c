@@ -1,5 +1,5 @@
 /* Questions to the usage history. */
-#include "sched/history/history_state.h"
+#include "sched/history/accounting_state.h"
 
 #include "sched/objects.h"
 
@@ -32,20 +32,20 @@ find_weight(const struct sched *sched, const struct history_subject *subject, do
 }
 
 bool
-sched_history_standing(struct sched *sched, const struct history_subject *subject,
-                       struct history_standing *standing)
+sched_history_figures(struct sched *sched, const struct history_subject *subject,
+                      struct history_figures *figures)
 {
-    *standing = (struct history_standing){0};
-    if (!prepare(sched) || !find_weight(sched, subject, &standing->weight)) {
+    *figures = (struct history_figures){0};
+    if (!prepare(sched) || !find_weight(sched, subject, &figures->weight)) {
         return false;
     }
     const struct usage_account *account = usage_store_account(&sched->history->store, subject);
-    standing->effective_weight = standing->weight * account->factor;
-    standing->used = account->used;
-    standing->target = account->target;
+    figures->effective_weight = figures->weight * account->factor;
+    figures->used = account->used;
+    figures->target = account->target;
     if (account->lacks_cohort_quota) {
         for (const struct quota_node *up = subject_node(sched, subject); up; up = up->parent) {
-            standing->barren_root = up->name;
+            figures->root_without_quota = up->name;
         }
     }
     return true;

@@ -51,10 +51,10 @@ root_of(const struct quota_node *node)
     return node->is_queue ? NULL : node->name;
 }
 
-static struct inventory_member
+static struct inventory_quota_node
 describe(const struct sched *sched, const struct quota_node *node)
 {
-    struct inventory_member inventory = {
+    struct inventory_quota_node inventory = {
         .name = node->name,
         .parent = node->spec ? node->spec->parent : NULL,
         .root = root_of(node),
@@ -97,7 +97,7 @@ add_upward(const struct table *totals, const struct quota_node *node)
     }
     const struct quota_node *above = node->is_queue ? node->parent : NULL;
     for (; above; above = above->parent) {
-        struct inventory_member *total = table_find(totals, NULL, above);
+        struct inventory_quota_node *total = table_find(totals, NULL, above);
         total->n_pending += node_queue(node)->n_pending;
         total->n_reserving += node_queue(node)->n_reserving;
         total->n_admitted += node_queue(node)->n_admitted;
@@ -107,22 +107,22 @@ add_upward(const struct table *totals, const struct quota_node *node)
 static int
 compare_nodes(const void *a_, const void *b_)
 {
-    const struct inventory_member *a = a_, *b = b_;
+    const struct inventory_quota_node *a = a_, *b = b_;
     return a->is_queue != b->is_queue ? COMPARE(a->is_queue, b->is_queue)
                                       : strcmp(a->name, b->name);
 }
 
 void
-inventory_members(struct sched *sched, inventory_member_vec *members)
+inventory_quota_nodes(struct sched *sched, inventory_quota_node_vec *nodes)
 {
     sched_refresh(sched);
-    size_t index = members->n;
+    size_t index = nodes->n;
     TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
-        VEC_PUSH(members, describe(sched, cohort));
+        VEC_PUSH(nodes, describe(sched, cohort));
     }
     struct table totals = {0};
     TABLE_FOR_EACH (struct quota_node, cohort, &sched->cohorts) {
-        struct inventory_member *total = &members->items[index++];
+        struct inventory_quota_node *total = &nodes->items[index++];
         table_put(&totals, NULL, cohort, total);
         for (size_t i = 0; i < cohort->quotas.n; i++) {
             table_put(&totals, NULL, cohort->quotas.items[i], &total->pairs.items[i]);
@@ -138,23 +138,23 @@ inventory_members(struct sched *sched, inventory_member_vec *members)
 
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         if (queue->spec) {
-            VEC_PUSH(members, describe(sched, &queue->node));
+            VEC_PUSH(nodes, describe(sched, &queue->node));
         }
     }
-    VEC_SORT(members, compare_nodes);
+    VEC_SORT(nodes, compare_nodes);
 }
 
 void
-inventory_members_destroy(inventory_member_vec *members)
+inventory_quota_nodes_destroy(inventory_quota_node_vec *nodes)
 {
-    VEC_FOR_EACH (node, members) {
+    VEC_FOR_EACH (node, nodes) {
         VEC_DESTROY(&node->pairs);
     }
-    VEC_DESTROY(members);
+    VEC_DESTROY(nodes);
 }
 
 atom_t
-inventory_line(const struct sched_entry *entry)
+inventory_pending_queue(const struct sched_entry *entry)
 {
     const struct local_queue_state *local_queue =
         entry->shape ? entry->shape->request->local_queue : NULL;
@@ -167,7 +167,7 @@ bool
 inventory_is_inadmissible(const struct sched_entry *entry)
 {
     const struct shape *shape = entry->shape;
-    if (!inventory_line(entry) || shape->state == SHAPE_HELD) {
+    if (!inventory_pending_queue(entry) || shape->state == SHAPE_HELD) {
         return true;
     }
     const struct queue *queue = shape_queue(shape);

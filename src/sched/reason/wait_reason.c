@@ -6,8 +6,7 @@
 
 /* %s is the clause's next name, %r its resource, %e its error and %w its workloads.  Its next
  * amount is %q as a quantity, %d as a count and %t as a time.  A separator with which a format
- * starts is left out at the start of a message, and after a space.  Most of the words are Kueue's.
- */
+ * starts is left out at the start of a message, and after a space.  Most words are Kueue's. */
 static const char *const formats[] = {
     [WAIT_NO_LOCAL_QUEUE] = "LocalQueue %s doesn't exist",
     [WAIT_LOCAL_QUEUE_INACTIVE] = "LocalQueue %s is inactive",

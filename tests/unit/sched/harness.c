@@ -8,7 +8,7 @@
 #define START_TIME (INT64_C(1800000000) * USEC_SECOND)
 #define MAX_TURNS 2000
 
-/* A new scheduler goes round a preemption loop once before it knows it for one. */
+/* A new scheduler repeats a preemption loop once before it recognises the loop. */
 #define MAX_RESTARTS 8
 
 static void

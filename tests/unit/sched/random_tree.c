@@ -17,7 +17,7 @@ random_below(int limit)
     return rand_r(&random_tree.random) / 8 % limit;
 }
 
-/* False one time in 'n', and far less often in a crowded random_tree. */
+/* False one time in 'n', and far less often in a crowded tree. */
 static bool
 usually(int n)
 {

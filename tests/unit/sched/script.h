@@ -1,4 +1,4 @@
-/* script.h: short ways to set a harness and check it, for tests of the scheduler's rules.
+/* script.h: short ways to set up the harness and check it, for tests of the scheduler's rules.
  *
  * Quotas are written "f1 cpu=4 memory=8Gi, f2 cpu=2 memory=1Gi; g1 gpu=8": groups are parted by
  * semicolons, and flavors by commas.  "cpu=4/2/1" has borrowing limit 2 and lending limit 1; either

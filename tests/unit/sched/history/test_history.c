@@ -90,19 +90,19 @@ finish_running(struct harness *harness)
     }
 }
 
-static struct history_standing
+static struct history_figures
 standing_of(struct sched *sched, enum history_kind kind, const char *name)
 {
     struct history_subject subject = {kind, NULL, atom_find(name)};
     if (kind == HISTORY_LOCAL_QUEUE) {
         subject = (struct history_subject){kind, subject.name, atom_find("main")};
     }
-    struct history_standing standing;
-    assert_true(sched_history_standing(sched, &subject, &standing));
-    return standing;
+    struct history_figures figures;
+    assert_true(sched_history_figures(sched, &subject, &figures));
+    return figures;
 }
 
-static struct history_standing
+static struct history_figures
 team_standing(struct harness *harness, int team)
 {
     return standing_of(harness->sched, HISTORY_CLUSTER_QUEUE, teams[team]);
@@ -307,9 +307,9 @@ TEST(nominal_quota_is_neither_counted_nor_taken_away)
     settle(harness);
     assert_float_equal(team_standing(harness, 0).used, 0.75, 1e-4);
     assert_int_equal(count(harness, 0, true), 5);
-    assert_string_equal(team_standing(harness, 0).barren_root, "teams");
+    assert_string_equal(team_standing(harness, 0).root_without_quota, "teams");
     set_quota(harness, "Cohort", "teams", 1);
-    assert_null(team_standing(harness, 0).barren_root);
+    assert_null(team_standing(harness, 0).root_without_quota);
     harness_destroy(harness);
 }
 

@@ -1,4 +1,4 @@
-/* history_state.h: what the files of history/ share. */
+/* accounting_state.h: what the files of history/ share. */
 #pragma once
 
 #include "accounting.h"
