@@ -87,7 +87,7 @@ build/fuzz/%.o: %.c | libraries
 	$(CLANG) $(COMPILE) -Itests $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 # The dashboard's files, as C strings.  The directory's own time shows that one was removed.
-build/page_data.c: $(PAGES) src/serve/dashboard/pages/.
+build/page_data.c: $(PAGES) src/serve/dashboard/pages/. Makefile
 	@mkdir -p $(@D)
 	@{ echo '#include "serve/dashboard/pages.h"'; echo 'const struct page pages[] = {'; \
 	   for page in $(PAGES); do \
@@ -95,14 +95,14 @@ build/page_data.c: $(PAGES) src/serve/dashboard/pages/.
 	   done; echo '{0}};'; } >$@
 
 # The schemas that `usher check` holds objects to.
-build/crd_data.c: $(CRDS)
+build/crd_data.c: $(CRDS) Makefile
 	@mkdir -p $(@D)
 	@{ echo '#include "cli/check/schema.h"'; echo 'const char schema_crds[] ='; \
-	   for crd in $^; do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
+	   for crd in $(CRDS); do echo ---; cat $$crd; done | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'; \
 	   echo ';'; } >$@
 
 # The kinds of job that are defined in YAML.
-build/kind_data.c: src/jobs/kinds.yaml
+build/kind_data.c: src/jobs/kinds.yaml Makefile
 	@mkdir -p $(@D)
 	@{ echo '#include "jobs/kind.h"'; echo 'const char built_in_definitions[] ='; \
 	   od -An -v -tx1 $< | sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; } >$@

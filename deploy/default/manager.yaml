@@ -89,7 +89,7 @@ spec:
           periodSeconds: 20
           timeoutSeconds: 5
         readinessProbe:
-          httpGet: {path: /readyz, port: health}
+          httpGet: {path: "/readyz?exclude=watches", port: health}
           periodSeconds: 5
           timeoutSeconds: 5
         terminationMessagePolicy: FallbackToLogsOnError

@@ -1,226 +1,143 @@
-/* The life of the controller, and its turn. */
-#include "modules.h"
-
-#include "control/cache/kinds.h"
-#include "control/podgroup/pod_groups.h"
-#include "control/queues/history_store.h"
-#include "control/queues/queue_reconciler.h"
+/* Creates the controller's modules, and runs its turn.
+ *
+ * A watch event only updates a store and enqueues records.  The turn comes at the end of the loop's
+ * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
+ * record that then differs from what is stored queues a write. */
 #include "control/reconcile/lost_workloads.h"
-#include "control/reconcile/pairing.h"
-#include "control/reconcile/reconciler.h"
-#include "control/reconcile/sched_sync.h"
-#include "control/report/counters.h"
-#include "control/report/estimates.h"
-#include "control/topology/failed_nodes.h"
 #include "control/workload/child_jobs.h"
-#include "control/workload/defaults.h"
-#include "control/workload/workload_record.h"
+#include "modules.h"
 #include "shadow.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 /* Decisions run this far ahead of their writes, so a new urgent job is never behind a long tail. */
 #define MAX_QUEUED_STARTS 32
-#define REVIEWS_PER_TURN 1000
 
-/* Nothing tells of a list that keeps failing, so lists are looked at this often. */
+/* No event says that a list keeps failing, so lists are checked this often. */
 #define LIST_CHECK_PERIOD (500 * USEC_MS)
 
-void
-control_wake(struct control *control)
-{
-    if (!timer_is_armed(&control->turn)) {
-        timer_start(control->loop, &control->turn, 0);
-    }
-}
-
-static bool
-any_store_is_awaited(struct control *control)
-{
-    for (size_t i = 0; i < N_STORES; i++) {
-        if (store_is_awaited(&control->stores[i])) {
-            return true;
-        }
-    }
-    for (size_t i = 0; i < N_SERVING_KINDS; i++) {
-        if (store_is_awaited(&control->serving_watches[i].store)) {
-            return true;
-        }
-    }
-    VEC_FOR_EACH (jobs, &control->job_watches) {
-        if (store_is_awaited(&(*jobs)->store)) {
-            return true;
-        }
-    }
-    return false;
-}
-
+/* Nothing was reconciled during the lists, and the writes that came up were dropped. */
 static void
-stop_tracking(struct control *control)
+begin_replay(struct control *control)
 {
-    control->tracking = control->active = false;
+    control->runtime.cache_state = CACHE_REPLAYING;
+    pairing_order_listed_jobs(&control->reconciler.pairing);
+    lost_workloads_recover(&control->reconciler.pairing);
+    records_enqueue_if(&control->records, NULL, NULL);
 }
 
-void
-control_review_all(struct control *control)
-{
-    stop_tracking(control);
-    control_wake(control);
-}
-
-bool
-control_may_write(struct control *control)
-{
-    if (any_store_is_awaited(control)) {
-        stop_tracking(control);
-    }
-    return control->active && !control->shadow;
-}
-
-/* Jobs are listed after Workloads, because the text of one is kept until its Workload is known.
- * Pods come last, because their owners tell whose they are. */
-static bool
-caught_up(struct control *control)
-{
-    if (!control->synced && !any_store_is_awaited(control)) {
-        VEC_FOR_EACH (jobs, &control->job_watches) {
-            store_start(&(*jobs)->store);
-        }
-        if (pods_are_queued(control->config)) {
-            serving_owners_start(control);
-        }
-    }
-    if (!control->synced && !any_store_is_awaited(control)) {
-        store_start(&control->stores[STORE_QUEUED_PODS]);
-    }
-    return !any_store_is_awaited(control) && !history_store_is_loading(control->history);
-}
-
-/* Nothing was reviewed during the lists, and writes that came up were passed over. */
+/* Runs when this replica has begun to decide, and again after each later replay. */
 static void
-start_tracking(struct control *control)
+begin_deciding(struct control *control)
 {
-    control->synced = control->tracking = true;
-    control->briefed = false;
-    pairing_order_listed_jobs(control);
-    lost_workloads_recover(control);
-    records_enqueue_if(control, NULL, NULL);
+    int64_t n_workloads = 0;
+    RECORDS_FOR_EACH (record, &control->records) {
+        n_workloads += record->name && !record_is_handover_marker(record);
+    }
+    LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads", log_int(n_workloads).text);
+    records_enqueue_if(&control->records, NULL, NULL);
+    pod_groups_enqueue_namespace(&control->groups, NULL);
+    queue_reconciler_enqueue_all(control->queues);
 }
 
-/* The marker vouches for Workloads only.  A job that holds quota and seems to be stopped may have
- * been started unseen, so it is read afresh before anything can free that quota. */
+/* Every decision depends on all that holds quota, so none is made until the replay is complete. */
 static void
-take_charge(struct control *control)
+advance_mode(struct control *control, bool work_is_done)
 {
-    LIST_FOR_EACH (link, &control->records) {
-        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
-        sched_sync_load_claim(record);
-        record->refetch = record->job && !job_is_of_pods(record->job) && record->workload &&
-                          record->workload->admission &&
-                          !record_condition(record, WORKLOAD_FINISHED) &&
-                          (record->job->suspended || record_condition(record, WORKLOAD_EVICTED));
+    struct runtime *runtime = &control->runtime;
+    bool changed = runtime->cache_state == CACHE_REPLAYING && work_is_done;
+    if (changed) {
+        runtime->cache_state = CACHE_CURRENT;
     }
-    control->in_charge = true;
-}
-
-static void
-activate(struct control *control)
-{
-    LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads",
-             log_int((int64_t) table_count(&control->records_by_name)).text);
-    if (!control->in_charge) {
-        take_charge(control);
+    if (runtime->role == ROLE_CATCHING_UP && runtime->cache_state == CACHE_CURRENT &&
+        leader_handover_finish(&control->handover)) {
+        runtime->role = control->shadow ? ROLE_SHADOW : ROLE_LEADER;
+        changed = true;
     }
-    control->active = true;
-    records_enqueue_if(control, NULL, NULL);
-    pod_groups_enqueue_namespace(control, NULL);
-    queue_reconciler_enqueue_all(control);
-}
-
-/* Returns false if there was more than one turn's worth. */
-static bool
-reconcile_enqueued(struct control *control)
-{
-    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(&control->work_queue); i++) {
-        reconcile(CONTAINER_OF(list_pop(&control->work_queue), struct workload_record, work_queue));
-        maintenance_note_review(control);
+    if (changed && runtime_decides(runtime)) {
+        begin_deciding(control);
     }
-    assumed_review_victims(control);
-    return list_is_empty(&control->work_queue);
 }
 
 static void
 decide(struct control *control)
 {
-    size_t queued = kube_client_waiting(control->client, KUBE_URGENT);
+    size_t queued = kube_client_waiting(control->runtime.client, KUBE_URGENT);
     size_t room = MAX_QUEUED_STARTS - MIN(queued, MAX_QUEUED_STARTS);
     usec_t now = clock_wall();
     history_store_before_pass(control->history, now);
     usec_t began = clock_monotonic();
     bool more = sched_pass(control->sched, now, room);
-    counters_add_pass(control, clock_monotonic() - began);
+    counters_add_pass(&control->counters, clock_monotonic() - began);
     /* Without room, the end of a write brings the next turn. */
     if (more && room) {
-        control_wake(control);
+        runtime_wake(&control->runtime);
     }
     history_store_after_pass(control->history, now);
     usec_t deadline = sched_next_deadline(control->sched);
-    timer_start(control->loop, &control->deadline,
+    timer_start(control->runtime.loop, &control->deadline,
                 deadline == USEC_NEVER ? USEC_NEVER : MAX(deadline - now, USEC_MS));
+}
+
+/* Returns false if work is left for another turn. */
+static bool
+take_turn(struct control *control)
+{
+    struct runtime *runtime = &control->runtime;
+    if (runtime_is_listing(runtime)) {
+        begin_replay(control);
+    }
+    pairing_retry(&control->reconciler.pairing);
+    if (!pod_groups_reconcile(&control->groups)) {
+        return false;
+    }
+    advance_mode(control, reconciler_run(&control->reconciler));
+    /* A pass must see every change, or a job could overtake one that is not reconciled yet. */
+    if (!list_is_empty(&control->records.work_queue) ||
+        !list_is_empty(&control->groups.work_queue)) {
+        return false;
+    }
+    if (runtime_decides(runtime) && runtime->cache_state == CACHE_CURRENT) {
+        decide(control);
+    }
+    estimates_review(control->estimates);
+    return reconciler_run(&control->reconciler);
 }
 
 static void
 on_turn(struct timer *timer)
 {
-    struct control *control = CONTAINER_OF(timer, struct control, turn);
-    if (!caught_up(control)) {
-        stop_tracking(control);
-        records_tidy(control);
-        timer_start(control->loop, &control->deadline, LIST_CHECK_PERIOD);
-        return;
+    struct control *control = CONTAINER_OF(timer, struct control, runtime.turn);
+    if (!cache_poll(&control->cache) || history_store_is_loading(control->history)) {
+        cache_invalidate(&control->cache);
+        reconciler_discard_work(&control->reconciler);
+        timer_start(control->runtime.loop, &control->deadline, LIST_CHECK_PERIOD);
+    } else if (!take_turn(control)) {
+        runtime_wake(&control->runtime);
     }
-    if (!control->tracking) {
-        start_tracking(control);
-    }
-    pairing_retry(control);
-    if (!pod_groups_reconcile(control)) {
-        control_wake(control);
-        return;
-    }
-    /* Whatever is decided depends on all that holds quota, so the briefing comes first. */
-    control->briefed |= reconcile_enqueued(control);
-    if (!control->active && control->briefed && control->leading &&
-        leader_handover_is_over(control)) {
-        activate(control);
-    }
-    /* A pass must see every change, or a job could overtake one that is not reviewed yet. */
-    if (!list_is_empty(&control->work_queue) || !list_is_empty(&control->group_work_queue)) {
-        control_wake(control);
-        return;
-    }
-    if (control->active) {
-        decide(control);
-    }
-    estimates_review(control->estimates);
-    if (!reconcile_enqueued(control)) {
-        control_wake(control);
-    }
-}
-
-void
-control_settle(struct control *control)
-{
-    bool more = true;
-    while (!reconcile_enqueued(control) || more) {
-        more = !list_is_empty(&control->work_queue) ||
-               sched_pass(control->sched, clock_wall(), MAX_QUEUED_STARTS);
-    }
+    maintenance_note_work(&control->maintenance, control->reconciler.n_reconciled);
 }
 
 static void
 on_deadline(struct timer *timer)
 {
-    control_wake(CONTAINER_OF(timer, struct control, deadline));
+    runtime_wake(&CONTAINER_OF(timer, struct control, deadline)->runtime);
+}
+
+/* The scheduler's listener.  'aux' is the controller, and an owner is a workload record. */
+
+static void
+on_admit(void *aux UNUSED, void *owner, const struct admission *admission)
+{
+    assume_admission(owner, admission);
+}
+
+static void
+on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_victim *victims,
+         size_t n_victims)
+{
+    struct control *control = aux;
+    preemption_assume(&control->reconciler.preemptions, owner, claim, victims, n_victims);
 }
 
 static void
@@ -232,56 +149,73 @@ on_waits(void *aux UNUSED, void *owner)
 static void
 on_cluster_queue(void *aux, atom_t name)
 {
-    queue_reconciler_enqueue(aux, STORE_CLUSTER_QUEUES, NULL, name);
+    queue_reconciler_enqueue(((struct control *) aux)->queues, KIND_CLUSTER_QUEUE, NULL, name);
 }
 
 static void
 on_local_queue(void *aux, atom_t namespace, atom_t name)
 {
-    queue_reconciler_enqueue(aux, STORE_LOCAL_QUEUES, namespace, name);
+    queue_reconciler_enqueue(((struct control *) aux)->queues, KIND_LOCAL_QUEUE, namespace, name);
 }
 
 static void
 on_cohort(void *aux, atom_t name)
 {
-    queue_reconciler_enqueue(aux, STORE_COHORTS, NULL, name);
+    queue_reconciler_enqueue(((struct control *) aux)->queues, KIND_COHORT, NULL, name);
 }
 
 static const struct sched_listener listener = {
-    .admit = assume_admission,
-    .claim = assumed_claim,
+    .admit = on_admit,
+    .claim = on_claim,
     .waits = on_waits,
     .cluster_queue_changed = on_cluster_queue,
     .local_queue_changed = on_local_queue,
     .cohort_changed = on_cohort,
 };
 
+/* This subscribes before the reconciler does, so the record still has the older Workload. */
+static void
+on_workload(void *aux, const struct store_change *change)
+{
+    struct control *control = aux;
+    leader_handover_observe(&control->handover, change);
+    if (control->shadow && change->old && change->new) {
+        shadow_compare(control->shadow, change->old, change->new);
+    }
+}
+
 struct control *
 control_create(struct kube_client *client, const struct config *config)
 {
     struct control *control = xcalloc(1, sizeof *control);
-    control->client = client;
-    control->loop = kube_client_loop(client);
-    control->config = config;
-    control->events = event_sink_create(client);
-    control->sched = sched_create(&config->sched, &listener, control);
-    control->estimates = estimates_create(control);
-    control->turn.fire = on_turn;
+    control->runtime = (struct runtime){kube_client_loop(client), client, config,
+                                        event_sink_create(client), .turn.fire = on_turn};
     control->deadline.fire = on_deadline;
-    list_init(&control->records);
-    list_init(&control->work_queue);
-    list_init(&control->victims);
-    list_init(&control->group_work_queue);
+    control->sched = sched_create(&config->sched, &listener, control);
 
-    for (size_t i = 0; i < N_STORES; i++) {
-        store_init(&control->stores[i], control, &store_types[i]);
-        if (i <= STORE_WORKLOADS) {
-            store_start(&control->stores[i]);
-        }
-    }
-    pairing_init(control);
-    control->history = history_store_create(control);
-    maintenance_start(control);
+    control->cache.runtime = &control->runtime;
+    shared_kinds_register(&control->cache);
+    job_watches_register(&control->cache);
+    store_subscribe(control->cache.workloads, on_workload, control);
+
+    struct records *records = &control->records;
+    records_init(records, &control->cache, control->sched);
+    priority_classes_create(records);
+    pod_defaults_create(records);
+    child_index_create(records);
+    counters_init(&control->counters, records);
+    control->estimates = estimates_create(records);
+    pod_index_init(&control->pod_index, records, &control->counters);
+    pod_groups_init(&control->groups, &control->pod_index);
+    control->failed_nodes = failed_nodes_create(&control->pod_index);
+    reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,
+                    control->estimates);
+    control->queues = queue_reconciler_create(records, control->estimates);
+    control->history = history_store_create(records);
+    control->handover.records = records;
+    maintenance_start(&control->maintenance, records);
+
+    cache_poll(&control->cache);
     return control;
 }
 
@@ -291,64 +225,63 @@ control_destroy(struct control *control)
     if (!control) {
         return;
     }
+    maintenance_stop(&control->maintenance);
     shadow_destroy(control->shadow);
-    leader_handover_destroy(control);
+    leader_handover_destroy(&control->handover);
     history_store_destroy(control->history);
+    queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);
-    pod_groups_destroy(control);
-    serving_owners_destroy(control);
-    records_destroy(control);
-    child_index_destroy(control);
-    pod_index_destroy(control);
-    nodes_destroy(control);
-    queue_reconciler_destroy(control);
-    defaults_destroy(control);
-    pairing_destroy(control);
-    for (size_t i = 0; i < N_STORES; i++) {
-        store_destroy(&control->stores[i]);
-    }
+    pairing_destroy(&control->reconciler.pairing);
+    failed_nodes_destroy(control->failed_nodes);
+    pod_groups_destroy(&control->groups);
+    pod_index_destroy(&control->pod_index);
+    series_destroy(&control->counters.series);
+    child_index_destroy(control->records.child_index);
+    pod_defaults_destroy(control->records.pod_defaults);
+    free(control->records.priority_classes);
+    cache_destroy(&control->cache);
+    job_watches_destroy(control->cache.jobs);
     sched_destroy(control->sched);
-    series_destroy(&control->tallies);
-    event_sink_destroy(control->events);
-    timer_cancel(control->loop, &control->turn);
-    timer_cancel(control->loop, &control->deadline);
-    maintenance_stop(control);
+    event_sink_destroy(control->runtime.events);
+    timer_cancel(control->runtime.loop, &control->runtime.turn);
+    timer_cancel(control->runtime.loop, &control->deadline);
     free(control);
 }
 
 void
 control_lead(struct control *control)
 {
-    control->leading = true;
-    leader_handover_begin(control);
+    control->runtime.role = ROLE_CATCHING_UP;
+    leader_handover_begin(&control->handover);
 }
 
 void
 control_shadow(struct control *control)
 {
-    control->leading = true;
-    control->shadow = shadow_create(control);
+    control->runtime.role = ROLE_CATCHING_UP;
+    control->shadow = shadow_create(&control->reconciler);
 }
 
 void
 control_stop(struct control *control)
 {
-    control->leading = control->active = false;
-}
-
-bool
-control_is_watching(const struct control *control)
-{
-    for (size_t i = 0; i < N_STORES; i++) {
-        if (control->stores[i].informer && !informer_is_watching(control->stores[i].informer)) {
-            return false;
-        }
-    }
-    return control->synced;
+    control->runtime.role = ROLE_STOPPED;
 }
 
 bool
 control_is_synced(const struct control *control)
 {
-    return control->synced;
+    return control->runtime.cache_state != CACHE_LISTING;
+}
+
+bool
+control_is_watching(const struct control *control)
+{
+    return control_is_synced(control) && cache_is_watching(&control->cache);
+}
+
+void
+control_describe_watch_failures(const struct control *control, struct buf *message)
+{
+    cache_describe_failures(&control->cache, message);
 }

@@ -3,56 +3,53 @@
 #include <inttypes.h>
 
 #include "control/api/patch.h"
-#include "control/quota/release.h"
-#include "control/reconcile/pairing.h"
-#include "control/reconcile/workload_status.h"
+#include "control/reconcile/sched_sync.h"
+#include "control/workload/record_queries.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 #include "usher/jobs/queued_pod.h"
+#include "usher/kube/informer_refresh.h"
 
-#define MARKER_PREFIX "usher-catch-up-"
 #define MARKER_TIMEOUT (3 * USEC_SECOND)
 
 static void
-end(struct control *control)
+end(struct leader_handover *handover)
 {
-    struct leader_handover *handover = &control->handover;
-    kube_writer_cancel(control->client, &handover->writer);
-    timer_cancel(control->loop, &handover->timeout);
+    kube_writer_cancel(handover->records->runtime->client, &handover->writer);
+    timer_cancel(handover->records->runtime->loop, &handover->timeout);
     atom_set(&handover->marker, NULL);
-    control_wake(control);
+    runtime_wake(handover->records->runtime);
 }
 
 static void
-relist_jobs(struct control *control)
+relist_jobs(struct leader_handover *handover)
 {
-    VEC_FOR_EACH (jobs, &control->job_watches) {
-        if ((*jobs)->store.informer) {
-            informer_relist((*jobs)->store.informer);
+    VEC_FOR_EACH (watch, &handover->records->cache->jobs->kinds) {
+        if ((*watch)->store->informer) {
+            informer_relist((*watch)->store->informer);
         }
     }
 }
 
 /* Slow with a long queue, but it needs no write. */
 static void
-catch_up_by_listing(struct control *control)
+catch_up_by_listing(struct leader_handover *handover)
 {
-    informer_relist(control->stores[STORE_WORKLOADS].informer);
-    relist_jobs(control);
-    end(control);
+    informer_relist(handover->records->cache->workloads->informer);
+    relist_jobs(handover);
+    end(handover);
 }
 
 /* A Workload whose job is unknown shows that the jobs' watch lags.  Such jobs would be read one by
  * one, and start in the order of the replies, and ahead of older ones that have no Workload yet. */
 static void
-catch_up_on_jobs(struct control *control)
+catch_up_on_jobs(struct leader_handover *handover)
 {
-    LIST_FOR_EACH (link, &control->records) {
-        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+    RECORDS_FOR_EACH (record, handover->records) {
         if (record_misses_job(record) && !record_list_error(record) &&
             !record->workload->meta.deleting && !record_condition(record, WORKLOAD_FINISHED)) {
             LOG_INFO("the watch has not brought every job; listing them");
-            relist_jobs(control);
+            relist_jobs(handover);
             return;
         }
     }
@@ -61,15 +58,15 @@ catch_up_on_jobs(struct control *control)
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct control *control = CONTAINER_OF(writer, struct control, handover.writer);
+    struct leader_handover *handover = CONTAINER_OF(writer, struct leader_handover, writer);
     request->verb = KUBE_POST;
     request->body = json_parse_string(
         "{\"apiVersion\":\"" KUEUE_API_VERSION
         "\",\"kind\":\"Workload\",\"spec\":{\"active\":false,"
         "\"podSets\":[{\"name\":\"main\",\"count\":0,\"template\":{\"spec\":{\"containers\":[]}}}]}}");
-    patch_set_string(&request->body, "metadata", "name", control->handover.marker);
-    kube_path(&control->stores[STORE_WORKLOADS].type->resource, control->config->namespace, NULL,
-              NULL, &request->path);
+    patch_set_string(&request->body, "metadata", "name", handover->marker);
+    kube_path(&handover->records->cache->workloads->type->resource,
+              handover->records->runtime->config->namespace, NULL, NULL, &request->path);
     return true;
 }
 
@@ -78,7 +75,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
     if (reply->outcome != KUBE_OK) {
         LOG_INFO("cannot write a marker; catching up by listing", "error", reply->message);
-        catch_up_by_listing(CONTAINER_OF(writer, struct control, handover.writer));
+        catch_up_by_listing(CONTAINER_OF(writer, struct leader_handover, writer));
     }
 }
 
@@ -86,95 +83,84 @@ static void
 on_timeout(struct timer *timer)
 {
     LOG_INFO("the watch has not brought the marker; catching up by listing");
-    catch_up_by_listing(CONTAINER_OF(timer, struct control, handover.timeout));
+    catch_up_by_listing(CONTAINER_OF(timer, struct leader_handover, timeout));
 }
 
 static void
 on_pods_caught_up(void *aux)
 {
-    struct control *control = aux;
-    control->handover.pods = NULL;
-    control_wake(control);
+    struct leader_handover *handover = aux;
+    handover->pods = NULL;
+    runtime_wake(handover->records->runtime);
 }
 
 /* The marker vouches for Workloads only, and the predecessor may have started queued pods. */
 static void
-catch_up_on_pods(struct control *control)
+catch_up_on_pods(struct leader_handover *handover)
 {
-    const struct store *store = &control->stores[STORE_QUEUED_PODS];
+    const struct store *store = handover->records->cache->pods;
     struct informer_options queued = {&store->type->resource,
                                       .label_selector = LABEL_MANAGED "=true"};
-    if (store->informer && pods_are_queued(control->config)) {
-        control->handover.pods = informer_refresh_start(control->client, store->informer, &queued,
-                                                        on_pods_caught_up, control);
+    if (store->informer && pods_are_queued(handover->records->runtime->config)) {
+        handover->pods = informer_refresh_start(handover->records->runtime->client, store->informer,
+                                                &queued, on_pods_caught_up, handover);
     }
 }
 
 void
-leader_handover_begin(struct control *control)
+leader_handover_begin(struct leader_handover *handover)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    struct leader_handover *handover = &control->handover;
-    catch_up_on_pods(control);
-    if (store_is_listing(&control->stores[STORE_WORKLOADS])) {
-        catch_up_by_listing(control);
+    catch_up_on_pods(handover);
+    if (store_is_listing(handover->records->cache->workloads)) {
+        catch_up_by_listing(handover);
         return;
     }
-    char *name = xasprintf(MARKER_PREFIX "%" PRIx64, (uint64_t) clock_stamp());
+    char *name = xasprintf(HANDOVER_MARKER_PREFIX "%" PRIx64, (uint64_t) clock_stamp());
     atom_set(&handover->marker, name);
     free(name);
     handover->writer.ops = &ops;
     handover->timeout.fire = on_timeout;
-    kube_writer_queue(control->client, &handover->writer, KUBE_URGENT);
-    timer_start(control->loop, &handover->timeout, MARKER_TIMEOUT);
+    kube_writer_queue(handover->records->runtime->client, &handover->writer, KUBE_URGENT);
+    timer_start(handover->records->runtime->loop, &handover->timeout, MARKER_TIMEOUT);
 }
 
 void
-leader_handover_destroy(struct control *control)
+leader_handover_destroy(struct leader_handover *handover)
 {
-    informer_refresh_cancel(control->handover.pods);
-    end(control);
-}
-
-bool
-leader_handover_is_over(const struct control *control)
-{
-    return !control->handover.marker && !control->handover.pods;
-}
-
-bool
-leader_handover_is_marker(const struct control *control, const struct workload *workload)
-{
-    return workload->meta.namespace == control->config->namespace && !workload->active &&
-           !workload->has_owners && str_has_prefix(workload->meta.name, MARKER_PREFIX);
+    informer_refresh_cancel(handover->pods);
+    end(handover);
 }
 
 void
-leader_handover_observe(struct workload_record *record, const struct workload *old)
+leader_handover_observe(struct leader_handover *handover, const struct store_change *change)
 {
-    struct control *control = record->control;
-    const struct workload *workload = record->workload;
-    if (workload->meta.name == control->handover.marker) {
-        catch_up_on_jobs(control);
-        end(control);
+    if (change->new && change->meta->name == handover->marker) {
+        catch_up_on_jobs(handover);
+        end(handover);
     }
-    record->admitted_elsewhere |= control->in_charge && workload->admission &&
-                                  !(old && old->admission) &&
-                                  !admission_equal(workload->admission, record->assumed->admission);
+}
+
+/* The marker says nothing about the watches of jobs.  A job that holds quota and seems to be
+ * stopped may have been started unseen, so it must be read again before anything frees that quota.
+ */
+static bool
+may_have_started(const struct workload_record *record)
+{
+    return record->owner->job && !job_is_of_pods(record->owner->job) &&
+           record_holds_quota(record) &&
+           (record->owner->job->suspended || record_condition(record, WORKLOAD_EVICTED));
 }
 
 bool
-leader_handover_revoke(struct workload_record *record)
+leader_handover_finish(struct leader_handover *handover)
 {
-    bool suspect = record->admitted_elsewhere && record->workload && record->workload->admission &&
-                   record->managed && release_is_due(record);
-    record->admitted_elsewhere = false;
-    if (!suspect || !sched_is_overdrawn(record->control->sched, record->entry)) {
+    if (handover->marker || handover->pods) {
         return false;
     }
-    assume_eviction(record,
-                    &(struct eviction){EVICTION_REVOKED, NULL,
-                                       "An earlier leader admitted the workload too late, to "
-                                       "quota or nodes that had been given to another"});
+    RECORDS_FOR_EACH (record, handover->records) {
+        sched_sync_load_claim(record);
+        record->owner->refetch |= may_have_started(record);
+    }
     return true;
 }

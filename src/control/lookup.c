@@ -1,10 +1,14 @@
-/* What the webhooks ask, by plain names. */
+/* What the webhooks ask of the controller.  They pass names as plain strings. */
+#include "control/podgroup/serving_owners.h"
+#include "control/quota/charge.h"
 #include "modules.h"
+#include "usher/control/job_lookup.h"
+#include "usher/jobs/job_update.h"
 
 static const void *
-lookup(const struct control *control, enum store_id id, const char *namespace, const char *name)
+lookup(const struct store *store, const char *namespace, const char *name)
 {
-    return control_get(control, id, atom_find(namespace), atom_find(name));
+    return store_get(store, atom_find(namespace), atom_find(name));
 }
 
 static void
@@ -20,35 +24,116 @@ list_names(const struct store *store, atom_t namespace, atom_vec *names)
 const struct namespace_info *
 control_namespace(const struct control *control, const char *name)
 {
-    return lookup(control, STORE_NAMESPACES, NULL, name);
+    return lookup(control->cache.namespaces, NULL, name);
 }
 
 const struct cluster_queue *
 control_cluster_queue(const struct control *control, const char *name)
 {
-    return lookup(control, STORE_CLUSTER_QUEUES, NULL, name);
+    return lookup(control->cache.cluster_queues, NULL, name);
 }
 
 const struct local_queue *
 control_local_queue(const struct control *control, const char *namespace, const char *name)
 {
-    return lookup(control, STORE_LOCAL_QUEUES, namespace, name);
+    return lookup(control->cache.local_queues, namespace, name);
 }
 
 const struct priority_class *
 control_workload_priority_class(const struct control *control, const char *name)
 {
-    return lookup(control, STORE_WORKLOAD_CLASSES, NULL, name);
+    return lookup(control->records.priority_classes->of_workloads, NULL, name);
 }
 
 void
 control_local_queue_names(const struct control *control, const char *namespace, atom_vec *names)
 {
-    list_names(&control->stores[STORE_LOCAL_QUEUES], atom_find(namespace), names);
+    list_names(control->cache.local_queues, atom_find(namespace), names);
 }
 
 void
 control_workload_priority_class_names(const struct control *control, atom_vec *names)
 {
-    list_names(&control->stores[STORE_WORKLOAD_CLASSES], NULL, names);
+    list_names(control->records.priority_classes->of_workloads, NULL, names);
+}
+
+const struct job_kind *
+control_job_kind(const struct control *control, const char *api_version, const char *kind)
+{
+    return job_catalog_find(control->cache.jobs->catalog, api_version, kind);
+}
+
+bool
+control_charge_is_outgrown(const struct control *control, const char *namespace,
+                           const char *workload)
+{
+    const struct workload_record *record =
+        records_find(&control->records, atom_find(namespace), atom_find(workload));
+    return record && charge_is_outgrown(record);
+}
+
+const struct serving_owner *
+control_serving_owner(const struct control *control, const struct job_kind *kind,
+                      const char *namespace, const char *name)
+{
+    return serving_watches_find(&control->cache, kind, atom_find(namespace), name);
+}
+
+char *
+control_serving_workload_name(const struct control *control, const struct serving_owner *owner,
+                              int32_t index)
+{
+    return serving_owners_workload_name(&control->groups, owner, index);
+}
+
+bool
+control_has_queued_ancestor(const struct control *control, const char *namespace,
+                            const struct owner_ref *owner)
+{
+    return job_watches_trace(&control->cache, atom_find(namespace), owner) != ANCESTRY_NONE;
+}
+
+bool
+control_has_unseen_ancestor(const struct control *control, const char *namespace,
+                            const struct owner_ref *owner)
+{
+    return job_watches_trace(&control->cache, atom_find(namespace), owner) == ANCESTRY_UNSEEN;
+}
+
+const struct job *
+control_find_job(const struct control *control, const char *group, const char *plural,
+                 const char *namespace, const char *name)
+{
+    VEC_FOR_EACH (watch, &control->cache.jobs->kinds) {
+        const struct job_kind *kind = (*watch)->kind;
+        if (str_equal(kind->group, group) && str_equal(kind->plural, plural)) {
+            return lookup((*watch)->store, namespace, name);
+        }
+    }
+    return NULL;
+}
+
+const struct job *
+control_find_owner(const struct control *control, const char *namespace,
+                   const struct owner_ref *owner)
+{
+    return job_watches_find_owner(&control->cache, atom_find(namespace), owner);
+}
+
+const struct job *
+control_find_wrapper(const struct control *control, const char *plural, const char *namespace,
+                     const char *name)
+{
+    VEC_FOR_EACH (watch, &control->cache.jobs->kinds) {
+        if (!str_equal((*watch)->kind->kind, "AppWrapper")) {
+            continue;
+        }
+        TABLE_FOR_EACH (const struct job, job, &(*watch)->store->objects) {
+            if (job->started && str_equal(job->meta.namespace, namespace) &&
+                job_find_wrapped(job, plural, name)) {
+                return job;
+            }
+        }
+    }
+    return NULL;
 }

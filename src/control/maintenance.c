@@ -2,17 +2,17 @@
 
 #include <malloc.h>
 
-#include "modules.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
+#include "usher/sched/view.h"
 
 #define RECOUNT_PERIOD (10 * USEC_MINUTE)
 
-/* A burst lasts while so many reviews take less than LULL. */
-#define BURST_REVIEWS 256
-#define LULL (2 * USEC_SECOND)
+/* A burst lasts for as long as each BATCH_SIZE records are reconciled within BURST_GAP. */
+#define BATCH_SIZE 256
+#define BURST_GAP (2 * USEC_SECOND)
 
-/* A burst, or a backlog that has gone, leaves holes between the objects that stay. */
+/* A burst, or a backlog that has gone, leaves free pages between the objects that stay. */
 static void
 give_memory_back(struct timer *timer UNUSED)
 {
@@ -22,41 +22,42 @@ give_memory_back(struct timer *timer UNUSED)
 static void
 recount(struct timer *timer)
 {
-    struct control *control = CONTAINER_OF(timer, struct control, maintenance.recount);
-    size_t repairs = sched_recount(control->sched);
+    struct maintenance *maintenance = CONTAINER_OF(timer, struct maintenance, recount);
+    struct runtime *runtime = maintenance->records->runtime;
+    size_t repairs = sched_recount(maintenance->records->sched);
     if (repairs) {
-        control->n_repairs += repairs;
+        maintenance->n_repairs += repairs;
         LOG_ERROR("usage differed from a recount and was repaired", "figures",
                   log_int((int64_t) repairs).text);
-        control_wake(control);
+        runtime_wake(runtime);
     }
     give_memory_back(NULL);
-    timer_start(control->loop, timer, RECOUNT_PERIOD);
+    timer_start(runtime->loop, timer, RECOUNT_PERIOD);
 }
 
 void
-maintenance_start(struct control *control)
+maintenance_start(struct maintenance *maintenance, struct records *records)
 {
-    control->maintenance =
-        (struct maintenance){.recount.fire = recount, .lull.fire = give_memory_back};
-    timer_start(control->loop, &control->maintenance.recount, RECOUNT_PERIOD);
+    *maintenance =
+        (struct maintenance){records, .recount.fire = recount, .trim.fire = give_memory_back};
+    timer_start(records->runtime->loop, &maintenance->recount, RECOUNT_PERIOD);
 }
 
 void
-maintenance_stop(struct control *control)
+maintenance_stop(struct maintenance *maintenance)
 {
-    timer_cancel(control->loop, &control->maintenance.recount);
-    timer_cancel(control->loop, &control->maintenance.lull);
+    timer_cancel(maintenance->records->runtime->loop, &maintenance->recount);
+    timer_cancel(maintenance->records->runtime->loop, &maintenance->trim);
 }
 
 void
-maintenance_note_review(struct control *control)
+maintenance_note_work(struct maintenance *maintenance, uint64_t n_reconciled)
 {
-    struct maintenance *maintenance = &control->maintenance;
-    if (++maintenance->n_reviews % BURST_REVIEWS == 0) {
+    while (maintenance->n_reconciled + BATCH_SIZE <= n_reconciled) {
+        maintenance->n_reconciled += BATCH_SIZE;
         usec_t now = clock_monotonic();
-        if (now - maintenance->counted_at < LULL) {
-            timer_start(control->loop, &maintenance->lull, LULL);
+        if (now - maintenance->counted_at < BURST_GAP) {
+            timer_start(maintenance->records->runtime->loop, &maintenance->trim, BURST_GAP);
         }
         maintenance->counted_at = now;
     }

@@ -1,15 +1,16 @@
 #include "shadow.h"
 
 #include "control/reconcile/sched_sync.h"
-#include "control/reconcile/workload_status.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 /* Kueue waits a second or two before it looks at its parked workloads again. */
 #define GRACE (5 * USEC_SECOND)
 
+#define ADMISSIONS_PER_PASS 32
+
 struct shadow {
-    struct control *control;
+    struct reconciler *reconciler;
     struct timer timer;
     int64_t n_agreed, n_differed;
 };
@@ -40,7 +41,7 @@ compare_admission(struct shadow *shadow, const struct workload_record *record,
         report(shadow, record, "admitted", "would admit otherwise", detail.data);
     } else {
         if (!record_obstacle(record, &detail) && record->entry) {
-            sched_explain(shadow->control->sched, record->entry, clock_wall(), &detail);
+            sched_explain(shadow->reconciler->records->sched, record->entry, clock_wall(), &detail);
         }
         report(shadow, record, "admitted", "would wait", detail.data);
     }
@@ -54,20 +55,33 @@ is_preempted(const struct workload *workload)
     return evicted && str_equal(evicted->reason, EVICTION_PREEMPTED);
 }
 
+/* Brings Usher's decisions up to date, so that they can be compared with a write just seen. */
+static void
+decide_now(struct shadow *shadow)
+{
+    struct records *records = shadow->reconciler->records;
+    bool more = true;
+    while (!reconciler_run(shadow->reconciler) || more) {
+        more = !list_is_empty(&records->work_queue) ||
+               sched_pass(records->sched, clock_wall(), ADMISSIONS_PER_PASS);
+    }
+}
+
 void
 shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next)
 {
     struct workload_record *record =
-        records_find(shadow->control, old->meta.namespace, old->meta.name);
-    if (!shadow->control->active) {
+        records_find(shadow->reconciler->records, old->meta.namespace, old->meta.name);
+    const struct runtime *runtime = shadow->reconciler->records->runtime;
+    if (runtime->role != ROLE_SHADOW || runtime->cache_state != CACHE_CURRENT) {
         return;
     }
     if (next->admission && !old->admission) {
-        control_settle(shadow->control);
+        decide_now(shadow);
         compare_admission(shadow, record, next->admission);
         record->passed_over = false;
     } else if (old->admission && is_preempted(next) && !is_preempted(old)) {
-        control_settle(shadow->control);
+        decide_now(shadow);
         if (record->assumed->eviction) {
             shadow->n_agreed++;
         } else {
@@ -98,14 +112,13 @@ expire(struct shadow *shadow, struct workload_record *record, usec_t now)
     }
     if (assumed->admission && !assumed->replaces) {
         report(shadow, record, "waits", "would admit", assumed->admission->cluster_queue);
-    } else if (assumed->claim && assumed_has_victims(record)) {
+    } else if (assumed->claim && preemptions_include(&shadow->reconciler->preemptions, record)) {
         report_victims(shadow, record);
     } else {
         return;
     }
     record->passed_over = true;
     record_enqueue(record);
-    control_wake(shadow->control);
 }
 
 static void
@@ -113,18 +126,18 @@ on_timer(struct timer *timer)
 {
     struct shadow *shadow = CONTAINER_OF(timer, struct shadow, timer);
     usec_t now = clock_wall();
-    LIST_FOR_EACH (link, &shadow->control->records) {
-        expire(shadow, CONTAINER_OF(link, struct workload_record, link), now);
+    RECORDS_FOR_EACH (record, shadow->reconciler->records) {
+        expire(shadow, record, now);
     }
-    timer_start(shadow->control->loop, timer, USEC_SECOND);
+    timer_start(shadow->reconciler->records->runtime->loop, timer, USEC_SECOND);
 }
 
 struct shadow *
-shadow_create(struct control *control)
+shadow_create(struct reconciler *reconciler)
 {
     struct shadow *shadow = xmalloc(sizeof *shadow);
-    *shadow = (struct shadow){.control = control, .timer.fire = on_timer};
-    timer_start(control->loop, &shadow->timer, USEC_SECOND);
+    *shadow = (struct shadow){.reconciler = reconciler, .timer.fire = on_timer};
+    timer_start(reconciler->records->runtime->loop, &shadow->timer, USEC_SECOND);
     return shadow;
 }
 
@@ -134,7 +147,7 @@ shadow_destroy(struct shadow *shadow)
     if (shadow) {
         LOG_INFO("compared", "agreed", log_int(shadow->n_agreed).text, "differed",
                  log_int(shadow->n_differed).text);
-        timer_cancel(shadow->control->loop, &shadow->timer);
+        timer_cancel(shadow->reconciler->records->runtime->loop, &shadow->timer);
         free(shadow);
     }
 }

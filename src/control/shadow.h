@@ -5,9 +5,9 @@
  * what the scheduler believes keeps returning to what is so. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/reconcile/reconciler.h"
 
-struct shadow *shadow_create(struct control *control);
+struct shadow *shadow_create(struct reconciler *reconciler);
 void shadow_destroy(struct shadow *shadow);
 
 /* Judges the other manager's write, before the Workload's record takes it in. */

@@ -8,6 +8,7 @@
 #include "overlay.h"
 #include "pod_role.h"
 #include "template_change.h"
+#include "usher/jobs/serving_owner.h"
 #include "usher/model/pod.h"
 
 /* The API server's, for all keys and values of one object. */
@@ -152,7 +153,9 @@ queued_pod_decode(const cJSON *object)
     pod->has_finalizer = meta_has_finalizer(&job->meta, FINALIZER_MANAGED);
     pod->bound = json_string(object, "spec.nodeName") != NULL;
     pod->has_topology_gate = pod_has_gate(object, GATE_TOPOLOGY);
-    pod->of_serving_owner = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT) != NULL;
+    const char *framework = meta_annotation(object, ANNOTATION_SUSPENDING_PARENT);
+    pod->of_serving_owner = framework != NULL;
+    pod->serving_kind = serving_kind_of_framework(framework);
     pod->managed = is_managed(pod, object);
     pod->killed_at = pod_read_killed_at(object);
     return rc_seal(pod, sizeof *pod);

@@ -72,6 +72,17 @@ serving_kind_of(const cJSON *object)
     return NULL;
 }
 
+const struct job_kind *
+serving_kind_of_framework(const char *framework)
+{
+    for (size_t i = 0; i < N_SERVING_KINDS; i++) {
+        if (str_equal(framework, serving_kinds[i].framework)) {
+            return &serving_kinds[i];
+        }
+    }
+    return NULL;
+}
+
 bool
 is_leader_worker_set_child(const struct job_kind *kind, const cJSON *object)
 {

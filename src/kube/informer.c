@@ -66,9 +66,10 @@ struct informer {
     unsigned n_not_found; /* Consecutive 404s. */
     uint64_t watched_from;
 
-    usec_t active_at;  /* When the request started, or last received part of a list. */
-    usec_t refused_at; /* When the list first failed with an answer, or 0. */
-    atom_t list_error; /* The message of the last such failure. */
+    usec_t active_at;   /* When the request started, or last received part of a list. */
+    usec_t refused_at;  /* When the list first failed with an answer, or 0. */
+    atom_t list_error;  /* The message of the last such failure. */
+    atom_t watch_error; /* Set while the server keeps refusing the watch. */
 };
 
 static const struct kube_resource crds = {"apiextensions.k8s.io", "v1", "customresourcedefinitions",
@@ -253,6 +254,10 @@ fail(struct informer *informer, const struct kube_reply *reply)
     enum step step = informer->step;
     if (step == STEP_LIST || step == STEP_NEXT_PAGE) {
         note_list_error(informer, reply->status ? reply->message : NULL);
+    } else if (step == STEP_WATCH) {
+        /* A healthy cluster cuts watches now and then, but never forbids one. */
+        bool lasting = reply->status == 403 || (reply->status && informer->failures >= 3);
+        atom_set(&informer->watch_error, lasting ? reply->message : NULL);
     }
     if (step == STEP_PROBE) {
         schedule(informer, step, delay);
@@ -278,6 +283,7 @@ note_healthy_watch(struct informer *informer)
         LOG_INFO("following a kind again", "kind", informer->resource.kind);
     }
     informer->failures = 0;
+    atom_set(&informer->watch_error, NULL);
 }
 
 static bool
@@ -454,6 +460,7 @@ informer_destroy(struct informer *informer)
         atom_unref(informer->resource.plural);
         atom_unref(informer->resource.kind);
         atom_unref(informer->list_error);
+        atom_unref(informer->watch_error);
         free(informer->namespace);
         free(informer->label_selector);
         free(informer->field_selector);
@@ -496,6 +503,14 @@ informer_list_error(const struct informer *informer)
     return informer->running && now - informer->active_at >= LIST_SILENCE_TIME
                ? "the API server does not answer"
                : NULL;
+}
+
+const char *
+informer_error(const struct informer *informer)
+{
+    return informer_is_watching(informer)
+               ? NULL
+               : str_or(informer_list_error(informer), informer->watch_error);
 }
 
 void

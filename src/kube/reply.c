@@ -99,9 +99,3 @@ kube_retry_later(struct retry *retry, const struct kube_reply *reply)
 {
     return retry_fail(retry, &kube_retry_policy, clock_monotonic(), reply ? reply->retry_after : 0);
 }
-
-usec_t
-kube_backoff(unsigned failures, const struct kube_reply *reply)
-{
-    return retry_delay(&kube_retry_policy, failures, reply ? reply->retry_after : 0);
-}

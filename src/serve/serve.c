@@ -38,8 +38,7 @@ answer_liveness(void *aux UNUSED, const struct httpd_request *request UNUSED,
 }
 
 static void
-answer_readiness(void *aux, const struct httpd_request *request UNUSED,
-                 struct httpd_response *response)
+answer_readiness(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct serve *serve = aux;
     serve->has_synced |= control_is_watching(serve->control);
@@ -47,8 +46,15 @@ answer_readiness(void *aux, const struct httpd_request *request UNUSED,
                          : !serve->has_synced  ? "the cluster's objects have not been read yet"
                          : serve->certificates ? certificates_unready_reason(serve->certificates)
                                                : NULL;
-    response->status = reason ? 503 : 200;
-    buf_add_string(&response->body, str_or(reason, "ok"));
+    /* The kubelet's probe excludes the watches.  Otherwise one kind that cannot be watched would
+     * take every replica out of the webhooks' Service, and so stop every other kind too. */
+    if (!reason && !str_equal(httpd_query(request, "exclude"), "watches")) {
+        control_describe_watch_failures(serve->control, &response->body);
+    }
+    response->status = reason || response->body.length ? 503 : 200;
+    if (!response->body.length) {
+        buf_add_string(&response->body, str_or(reason, "ok"));
+    }
 }
 
 static bool

@@ -19,27 +19,27 @@
 static void
 populate(void)
 {
-    put(STORE_FLAVORS, "{\"metadata\":{\"name\":\"f\"}}");
+    put(control->cache.flavors, "{\"metadata\":{\"name\":\"f\"}}");
     for (int i = 0; i < N_QUEUES; i++) {
-        put(STORE_CLUSTER_QUEUES,
+        put(control->cache.cluster_queues,
             "{\"metadata\":{\"name\":\"q%d\"},\"spec\":{\"cohortName\":\"c%d\","
             "\"namespaceSelector\":{},\"resourceGroups\":[{\"coveredResources\":[\"cpu\"],"
             "\"flavors\":[{\"name\":\"f\",\"resources\":[{\"name\":\"cpu\",\"nominalQuota\":0}]}]}]}}",
             i, i % N_COHORTS);
-        put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"ns%d\"}}", i);
-        put(STORE_LOCAL_QUEUES,
+        put(control->cache.namespaces, "{\"metadata\":{\"name\":\"ns%d\"}}", i);
+        put(control->cache.local_queues,
             "{\"metadata\":{\"name\":\"main\",\"namespace\":\"ns%d\"},"
             "\"spec\":{\"clusterQueue\":\"q%d\"}}",
             i, i);
     }
     for (int i = 0; i < N_WAITING; i++) {
-        put(STORE_WORKLOADS,
+        put(control->cache.workloads,
             "{\"metadata\":{\"name\":\"w%d\",\"namespace\":\"ns%d\",\"uid\":\"u%d\"},"
             "\"spec\":{\"queueName\":\"main\",\"podSets\":[{\"name\":\"main\",\"count\":1,"
             "\"template\":{\"spec\":{\"containers\":[{\"resources\":{\"requests\":{\"cpu\":2}}}]}}}]}}",
             i, i % N_QUEUES, i);
     }
-    brief();
+    sync_all();
 }
 
 static const struct workload *
@@ -67,12 +67,12 @@ measure_jobs(void)
             lives[i][s] = stage_of(i, stages[s]);
         }
     }
-    control->in_charge = true;
+    control->runtime.role = ROLE_LEADER;
     usec_t began = processor_time(RUSAGE_SELF);
     for (int job = 0; job < N_QUEUES * N_JOBS_EACH; job++) {
         const struct workload **life = lives[job % N_QUEUES];
         for (size_t s = 1; s < ARRAY_SIZE(stages); s++) {
-            counters_workload_changed(control,
+            counters_workload_changed(&control->counters,
                                       &(struct store_change){.old = life[s - 1], .new = life[s]});
         }
     }

@@ -6,23 +6,25 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "control/modules.h"
 #include "control/reconcile/sched_sync.h"
 #include "serve/http/listener.h"
 #include "usher/base/clock.h"
 
 static struct control *control;
 
-static inline void PRINTF_LIKE(2, 3) put(enum store_id id, const char *format, ...)
+static inline void PRINTF_LIKE(2, 3) put(struct store *store, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *text = xvasprintf(format, args);
     va_end(args);
     cJSON *json = json_parse_string(text);
-    struct store *store = &control->stores[id];
-    const struct meta *meta = store->type->decode(store, json);
+    const struct meta *meta = store->type->decode(store->type, json);
     const struct meta *old = table_put(&store->objects, meta->namespace, meta->name, meta);
-    store->type->changed(control, &(struct store_change){store, meta, old, meta, json});
+    VEC_FOR_EACH (subscriber, &store->subscribers) {
+        subscriber->callback(subscriber->aux, &(struct store_change){store, meta, old, meta, json});
+    }
     rc_unref(old);
     json_free(json);
     free(text);
@@ -56,12 +58,12 @@ processor_time(int who)
 
 /* Tells the scheduler of every Workload, and lets it settle. */
 static inline void
-brief(void)
+sync_all(void)
 {
-    LIST_FOR_EACH (link, &control->records) {
-        sched_sync(CONTAINER_OF(link, struct workload_record, link), clock_wall());
+    RECORDS_FOR_EACH (record, &control->records) {
+        sched_sync(record, clock_wall());
     }
     while (sched_pass(control->sched, clock_wall(), SIZE_MAX)) {
     }
-    control->briefed = true;
+    control->runtime.cache_state = CACHE_CURRENT;
 }

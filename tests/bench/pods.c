@@ -44,11 +44,19 @@ job_pod(int i, int job, int version)
         version);
 }
 
+/* Gives the pod to the index, which is the last observer of the store of pods. */
 static void
-deliver(char *text, void (*handle)(void *, const cJSON *))
+observe(const cJSON *pod)
+{
+    const struct store *pods = control->cache.pods;
+    pods->observers.items[pods->observers.n - 1].ops->changed(&control->pod_index, pod);
+}
+
+static void
+deliver(char *text)
 {
     cJSON *pod = json_parse_string(text);
-    handle(control, pod);
+    observe(pod);
     json_free(pod);
     free(text);
 }
@@ -59,7 +67,7 @@ count_reviews_due(void)
     size_t n = 0;
     TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
         n += timer_is_armed(&pods->timer);
-        timer_cancel(control->loop, &pods->timer);
+        timer_cancel(control->runtime.loop, &pods->timer);
     }
     return n;
 }
@@ -74,7 +82,7 @@ measure_updates(int job_size)
         usec_t began = clock_monotonic();
         cJSON *pod = json_parse_string(text);
         usec_t parsed = clock_monotonic();
-        pod_index_ops.changed(control, pod);
+        observe(pod);
         following += (double) (clock_monotonic() - parsed);
         parsing += (double) (parsed - began);
         json_free(pod);
@@ -90,7 +98,7 @@ measure_started(int job_size)
 {
     double before = heap_bytes();
     for (int i = 0; i < N_PODS; i++) {
-        deliver(job_pod(i, i / job_size, 1), pod_index_ops.changed);
+        deliver(job_pod(i, i / job_size, 1));
     }
     check(table_count(&control->pod_index.pods) == N_PODS, "not every pod is followed");
     report((heap_bytes() - before) / 1e6, "MB", "Following 100,000 pods, in jobs of %d", job_size);
@@ -103,15 +111,14 @@ measure_started(int job_size)
 }
 
 static void
-measure_bystanders(void)
+measure_other_pods(void)
 {
-    pod_index_count_other_pods(control);
+    pod_index_count_other_pods(&control->pod_index);
     double before = heap_bytes();
     for (int i = 0; i < N_PODS; i++) {
         deliver(xasprintf("{\"metadata\":{\"name\":\"web-%d\",\"namespace\":\"ns\","
                           "\"uid\":\"%036d\"}," SPEC("\"nodeName\":\"node-%d\"") "}",
-                          i, i, i % N_NODES, 100 + i % N_SHAPES),
-                pod_index_ops.changed);
+                          i, i, i % N_NODES, 100 + i % N_SHAPES));
     }
     report((heap_bytes() - before) / 1e6, "MB", "100,000 pods of no queue, under a topology");
 }
@@ -121,23 +128,24 @@ measure_group(int size)
 {
     double before = heap_bytes();
     for (int i = 0; i < size; i++) {
-        put(STORE_QUEUED_PODS,
+        put(control->cache.pods,
             "{\"metadata\":{\"name\":\"p%d-%d\",\"namespace\":\"ns\",\"uid\":\"%d-%030d\","
-            "\"resourceVersion\":\"1\",\"labels\":{\"" LABEL_QUEUE_NAME "\":\"main\","
+            "\"resourceVersion\":\"1\",\"labels\":{\"" LABEL_MANAGED
+            "\":\"true\",\"" LABEL_QUEUE_NAME "\":\"main\","
             "\"" LABEL_POD_GROUP "\":\"g%d\",\"" LABEL_POD_GROUP_INDEX "\":\"%d\"},"
             "\"annotations\":{\"" ANNOTATION_POD_GROUP_TOTAL
             "\":\"%d\"}}," SPEC("\"schedulingGates\":[{\"name\":\"" GATE_ADMISSION "\"}]") "}",
             size, i, size, i, size, i, size, 1000);
     }
-    pod_groups_reconcile(control);
+    pod_groups_reconcile(&control->groups);
     double bytes = heap_bytes() - before;
 
     char name[16];
     snprintf(name, sizeof name, "g%d", size);
     usec_t began = processor_time(RUSAGE_SELF);
     for (int i = 0; i < N_REVIEWS; i++) {
-        pod_groups_enqueue(control, atom_find("ns"), atom_find(name));
-        pod_groups_reconcile(control);
+        pod_groups_enqueue(&control->groups, atom_find("ns"), atom_find(name));
+        pod_groups_reconcile(&control->groups);
     }
     double spent = (double) (processor_time(RUSAGE_SELF) - began);
     report(bytes / size, "bytes", "A waiting group of %d pods, each", size);
@@ -148,12 +156,14 @@ int
 main(void)
 {
     char *error;
-    create_control(loop_create(), config_load(NULL, NULL, &error));
-    put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"ns\"}}");
+    struct config config = *config_load(NULL, NULL, &error);
+    config.frameworks = (atom_span){(atom_t[]){"batch/job", "pod"}, 2};
+    create_control(loop_create(), &config);
+    put(control->cache.namespaces, "{\"metadata\":{\"name\":\"ns\"}}");
     measure_started(100);
     measure_started(10);
     measure_started(1);
-    measure_bystanders();
+    measure_other_pods();
     for (int size = 100; size <= 10000; size *= 10) {
         measure_group(size);
     }

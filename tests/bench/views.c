@@ -13,28 +13,28 @@
 static void
 populate(void)
 {
-    put(STORE_FLAVORS, "{\"metadata\":{\"name\":\"f\"}}");
-    put(STORE_CLUSTER_QUEUES,
+    put(control->cache.flavors, "{\"metadata\":{\"name\":\"f\"}}");
+    put(control->cache.cluster_queues,
         "{\"metadata\":{\"name\":\"q\"},\"spec\":{\"namespaceSelector\":{},\"resourceGroups\":[{"
         "\"coveredResources\":[\"cpu\"],\"flavors\":[{\"name\":\"f\",\"resources\":[{\"name\":"
         "\"cpu\",\"nominalQuota\":%d}]}]}]}}",
         N_RUNNING * 9);
     for (int i = 0; i < N_NAMESPACES; i++) {
-        put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"ns%d\"}}", i);
-        put(STORE_LOCAL_QUEUES,
+        put(control->cache.namespaces, "{\"metadata\":{\"name\":\"ns%d\"}}", i);
+        put(control->cache.local_queues,
             "{\"metadata\":{\"name\":\"main\",\"namespace\":\"ns%d\"},"
             "\"spec\":{\"clusterQueue\":\"q\"}}",
             i);
     }
     for (int i = 0; i < N_RUNNING + N_WAITING; i++) {
-        put(STORE_WORKLOADS,
+        put(control->cache.workloads,
             "{\"metadata\":{\"name\":\"w%d\",\"namespace\":\"ns%d\",\"uid\":\"u%d\","
             "\"creationTimestamp\":\"%s\"},\"spec\":{\"queueName\":\"main\",\"podSets\":[{"
             "\"name\":\"main\",\"count\":%d,\"template\":{\"spec\":{\"containers\":[{"
             "\"resources\":{\"requests\":{\"cpu\":2}}}]}}}]}}",
             i, i % N_NAMESPACES, i, usec_format((1700000000 + i) * USEC_SECOND).text, 1 + i % 8);
     }
-    brief();
+    sync_all();
 }
 
 struct question {

@@ -12,22 +12,22 @@ static void
 populate(void)
 {
     create_control(loop_create(), fuzz_config());
-    put(STORE_NAMESPACES, "{\"metadata\":{\"name\":\"a\"}}");
-    put(STORE_FLAVORS, "{\"metadata\":{\"name\":\"f\"}}");
-    put(STORE_CLUSTER_QUEUES,
+    put(control->cache.namespaces, "{\"metadata\":{\"name\":\"a\"}}");
+    put(control->cache.flavors, "{\"metadata\":{\"name\":\"f\"}}");
+    put(control->cache.cluster_queues,
         "{\"metadata\":{\"name\":\"q\"},\"spec\":{\"namespaceSelector\":{},\"cohortName\":\"c\","
         "\"resourceGroups\":[{\"coveredResources\":[\"cpu\"],\"flavors\":[{\"name\":\"f\","
         "\"resources\":[{\"name\":\"cpu\",\"nominalQuota\":2}]}]}]}}");
-    put(STORE_LOCAL_QUEUES, "{\"metadata\":{\"name\":\"default\",\"namespace\":\"a\"},"
-                            "\"spec\":{\"clusterQueue\":\"q\"}}");
+    put(control->cache.local_queues, "{\"metadata\":{\"name\":\"default\",\"namespace\":\"a\"},"
+                                     "\"spec\":{\"clusterQueue\":\"q\"}}");
     for (int i = 0; i < 3; i++) {
-        put(STORE_WORKLOADS,
+        put(control->cache.workloads,
             "{\"metadata\":{\"name\":\"w%d\",\"namespace\":\"a\",\"uid\":\"u%d\"},\"spec\":{"
             "\"queueName\":\"default\",\"podSets\":[{\"name\":\"main\",\"count\":1,\"template\":{"
             "\"spec\":{\"containers\":[{\"resources\":{\"requests\":{\"cpu\":2}}}]}}}]}}",
             i, i);
     }
-    brief();
+    sync_all();
 }
 
 static void

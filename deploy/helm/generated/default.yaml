@@ -5845,7 +5845,7 @@ spec:
           name: health
         readinessProbe:
           httpGet:
-            path: /readyz
+            path: /readyz?exclude=watches
             port: health
           periodSeconds: 5
           timeoutSeconds: 5

@@ -120,7 +120,7 @@ always fails open. */}}
     {{- $_ := set . "containerPort" (get $.ports (toString .containerPort)) }}
   {{- end }}
   {{- with (.config.health).livenessEndpointName }}{{ $_ := set $container.livenessProbe.httpGet "path" . }}{{ end }}
-  {{- with (.config.health).readinessEndpointName }}{{ $_ := set $container.readinessProbe.httpGet "path" . }}{{ end }}
+  {{- with (.config.health).readinessEndpointName }}{{ $_ := set $container.readinessProbe.httpGet "path" (printf "%s?exclude=watches" .) }}{{ end }}
   {{- range $key, $value := dict
       "resources" $values.manager.resources
       "securityContext" $values.manager.containerSecurityContext

@@ -13,6 +13,12 @@ struct list {
 #define LIST_FOR_EACH(link, head)                                                                  \
     for (struct list *link = (head)->next, *link##_next = link->next; link != (head);              \
          link = link##_next, link##_next = link->next)
+
+/* Likewise, but declares 'item' as a pointer to the 'type' whose 'member' is the link.  A break
+ * ends only the current iteration. */
+#define LIST_FOR_EACH_ITEM(type, item, member, head)                                               \
+    LIST_FOR_EACH (item##_link, head)                                                              \
+        for (type *item = CONTAINER_OF(item##_link, type, member); item; item = NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void

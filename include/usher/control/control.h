@@ -30,11 +30,12 @@ void control_stop(struct control *control);
 /* Whether it has seen every object at least once. */
 bool control_is_synced(const struct control *control);
 
-/* Whether, besides, every watch is open.  That of a CRD that is new is refused at first. */
+/* Whether, besides, every watch is open.  The watch of a new CRD is refused at first.  A kind of
+ * job whose watch keeps failing does not count here, since other kinds go on without it. */
 bool control_is_watching(const struct control *control);
 
-/* How its first estimate of each workload compared with the real start. */
-struct accuracy_figures control_estimate_accuracy(const struct control *control);
+/* Appends a line for each kind whose list or watch keeps failing. */
+void control_describe_watch_failures(const struct control *control, struct buf *message);
 
 /* What it has seen, for the webhooks.  Names are plain strings.  Results are NULL if there is no
  * such object, and valid until the loop next turns. */
@@ -46,7 +47,6 @@ const struct priority_class *control_workload_priority_class(const struct contro
                                                              const char *name);
 
 /* Append names, in no order. */
-typedef VEC(atom_t) atom_vec;
 void control_local_queue_names(const struct control *control, const char *namespace,
                                atom_vec *names);
 void control_workload_priority_class_names(const struct control *control, atom_vec *names);

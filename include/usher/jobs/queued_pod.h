@@ -50,7 +50,8 @@ struct queued_pod {
 
     bool managed;          /* Has been gated, and is not waiting for its owner to name a group. */
     bool of_serving_owner; /* Is from a marked template of a serving owner. */
-    bool has_finalizer;    /* Has FINALIZER_MANAGED. */
+    const struct job_kind *serving_kind; /* The kind of that owner, or NULL. */
+    bool has_finalizer;                  /* Has FINALIZER_MANAGED. */
     bool has_topology_gate, has_conditions, bound;
     bool termination_target; /* Has the condition TerminationTarget. */
     usec_t killed_at;        /* As pod_read_killed_at(). */

@@ -34,6 +34,9 @@ serving_kind_is(const struct job_kind *kind, enum serving_kind_id id)
 /* Returns the entry of 'serving_kinds' for an API object, or NULL. */
 const struct job_kind *serving_kind_of(const cJSON *object);
 
+/* The kind with this name in integrations.frameworks, or NULL. */
+const struct job_kind *serving_kind_of_framework(const char *framework);
+
 /* Immutable and counted. */
 struct serving_owner {
     /* Has the pod sets of one group.  If 'job.ignored' is set, only 'job.meta' may be valid. */

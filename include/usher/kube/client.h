@@ -104,7 +104,13 @@ extern const struct retry_policy kube_retry_policy;
 /* Counts a failure under kube_retry_policy, on the monotonic clock, and returns the delay until the
  * next attempt.  The delay honours the Retry-After of 'reply', which may be NULL. */
 usec_t kube_retry_later(struct retry *retry, const struct kube_reply *reply);
-usec_t kube_backoff(unsigned failures, const struct kube_reply *reply);
+
+/* Whether the same request would only be refused again. */
+static inline bool
+kube_reply_is_refusal(const struct kube_reply *reply)
+{
+    return reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+}
 
 struct kube_writer;
 

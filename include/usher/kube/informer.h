@@ -47,6 +47,10 @@ uint64_t informer_version(const struct informer *informer);
 /* The error of a list that the API server has refused or left unanswered for seconds, or NULL. */
 const char *informer_list_error(const struct informer *informer);
 
+/* Why its lists or its watches have been failing for some time, although the API server answers; or
+ * NULL. */
+const char *informer_error(const struct informer *informer);
+
 /* Lists afresh, so that whatever was stored before this call is seen.  Unsynced from now on. */
 void informer_relist(struct informer *informer);
 

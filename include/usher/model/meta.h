@@ -12,6 +12,7 @@
 #include "usher/base/vec.h"
 
 typedef SPAN(atom_t) atom_span;
+typedef VEC(atom_t) atom_vec;
 
 /* The first member of every object. */
 struct meta {

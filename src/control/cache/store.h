@@ -1,60 +1,71 @@
-/* store.h: the decoded objects of one kind, kept current by an informer. */
+/* store.h: the decoded objects of one kind in one cluster, kept current by an informer.
+ *
+ * A store needs only a client.  It tells its subscribers of each change, and knows nothing else
+ * about them. */
 #pragma once
 
 #include "usher/base/table.h"
+#include "usher/base/vec.h"
 #include "usher/kube/informer.h"
 #include "usher/model/meta.h"
 
-struct control;
-struct store;
-
-/* One change.  The store already holds 'new'. */
+/* The store already holds 'new' when a subscriber hears of the change. */
 struct store_change {
     struct store *store;
-    const struct meta *meta; /* Of 'new', else of 'old'. */
-    const void *old, *new;   /* One may be NULL.  If neither is, they have one UID. */
-    const cJSON *json;       /* Of 'new'. */
+    const struct meta *meta; /* Of 'new', or else of 'old'. */
+    const void *old, *new;   /* One may be NULL.  If neither is, they have the same UID. */
+    const cJSON *json;       /* From which 'new' was decoded. */
 };
+
+typedef void store_callback(void *aux, const struct store_change *change);
 
 struct store_type {
     struct kube_resource resource;
-    bool optional;
     const char *label_selector;
+    bool may_be_absent; /* The kind's CRD need not be installed.  The store is then empty. */
 
-    /* Its failure to be listed stops only what is of its own kind. */
-    bool dispensable;
+    /* Returns a counted object that begins with a struct meta, or NULL to leave the object out. */
+    const void *(*decode)(const struct store_type *type, const cJSON *object);
+};
 
-    /* If set, the first hears all that the informer says, before the store does, and the store
-     * keeps only the objects that the second accepts. */
-    const struct informer_ops *observer;
-    bool (*keeps)(const struct control *control, const cJSON *object);
+struct store_subscriber {
+    store_callback *callback;
+    void *aux;
+};
 
-    /* Returns a counted object that begins with a struct meta. */
-    const void *(*decode)(const struct store *store, const cJSON *object);
-    void (*changed)(struct control *control, const struct store_change *change);
+struct store_observer {
+    const struct informer_ops *ops;
+    void *aux;
 };
 
 struct store {
-    struct control *control;
+    struct kube_client *client;
     const struct store_type *type;
-    struct informer *informer; /* NULL until it is started. */
+    struct informer *informer; /* NULL until the store is started. */
     struct table objects;      /* By namespace and name. */
-    struct table unconfirmed;  /* During a list, the objects that it has yet to mention. */
-    atom_t list_error;         /* Why a dispensable kind cannot be listed, until it has been. */
+    struct table unlisted;     /* During a list, the objects that it has yet to mention. */
+    VEC(struct store_subscriber) subscribers;
+    VEC(struct store_observer) observers;
 };
 
-void store_init(struct store *store, struct control *control, const struct store_type *type);
+/* 'client' and 'type' outlive the store. */
+void store_init(struct store *store, struct kube_client *client, const struct store_type *type);
 void store_destroy(struct store *store);
 
-/* Does nothing the second time. */
+/* Subscribers are called in the order in which they subscribed. */
+void store_subscribe(struct store *store, store_callback *callback, void *aux);
+
+/* Passes on all that the informer reports, undecoded and before the store acts on it.  Any member
+ * of 'ops' may be NULL. */
+void store_observe(struct store *store, const struct informer_ops *ops, void *aux);
+
+/* Starts the informer, unless it runs already. */
 void store_start(struct store *store);
 
-/* Whether it has been started, and is in the middle of a list. */
+/* Whether the store has been started, and is in the middle of a list. */
 bool store_is_listing(const struct store *store);
 
-/* Whether that list must end before anything is decided.  Sets 'list_error' if it need not. */
-bool store_is_awaited(struct store *store);
-
+/* A NULL 'store' has no objects. */
 const void *store_get(const struct store *store, atom_t namespace, atom_t name);
 
 /* Whether the object is new, gone, being deleted, or has another spec. */

@@ -1,7 +1,5 @@
 #include "classify.h"
 
-#include "control/reconcile/lost_workloads.h"
-#include "control/reconcile/pairing.h"
 #include "usher/base/clock.h"
 #include "workload_owners.h"
 
@@ -24,20 +22,20 @@ is_own_workload(const struct pod_group *group, const struct workload_record *rec
                 const struct queued_pod *pod)
 {
     const struct workload *workload = record->workload;
-    if (job_watch_of_owner(group->control, &workload->owner)) {
+    if (job_watch_of_owner(group_cache(group), &workload->owner)) {
         return false;
     }
-    if (lost_workloads_is_stand_in(workload)) {
-        return pod != NULL || group->owner;
+    if (workload_is_stand_in(workload)) {
+        return pod != NULL || group->summary.owner;
     }
     if (group->declared) {
-        return pod || workload->has_owners || group->owner;
+        return pod || workload->has_owners || group->summary.owner;
     }
     if (group->has_pod_owner && workload->owner.uid) {
         return workload->job_uid == workload->owner.uid ||
                table_find(&group->members, NULL, workload->owner.uid);
     }
-    return pod ? pod->job.prebuilt_workload != NULL : record->job && workload->has_owners;
+    return pod ? pod->job.prebuilt_workload != NULL : record->owner->job && workload->has_owners;
 }
 
 static void
@@ -45,9 +43,9 @@ find_workload(const struct pod_group *group, const struct queued_pod *pod,
               struct classification *classes)
 {
     const struct workload_record *record =
-        records_find(group->control, group->namespace, group->name);
+        records_find(group->groups->records, group->namespace, group->name);
     classes->named = pod ? pod->group != NULL : true;
-    classes->conflict = record && ((record->job && !job_is_of_pods(record->job)) ||
+    classes->conflict = record && ((record->owner->job && !job_is_of_pods(record->owner->job)) ||
                                    (record->workload && !is_own_workload(group, record, pod)));
     if (classes->conflict || !record || !record->workload) {
         return;
@@ -75,7 +73,7 @@ classify_may_run(const struct classification *classes, const struct group_member
     const struct queued_pod *pod = member->pod;
     return !is_gated(member) && pod->job.outcome == JOB_UNFINISHED &&
            (!pod->job.meta.deleting || (pod->bound && pod->killed_at > classes->now) ||
-            pod_index_holds_node(member->group->control, pod->job.meta.uid));
+            pod_index_holds_node(member->group->groups->pod_index, pod->job.meta.uid));
 }
 
 /* Pods that came after the deletion of a Workload are the next generation. */
@@ -181,7 +179,7 @@ known_successes(const struct pod_group *group, const struct workload *workload, 
         return reclaimable_get(&workload->extras->reclaimable, role);
     }
     const struct workload_record *record = group_record(group);
-    return record ? reclaimable_get(&record->job->reclaimable, role) : 0;
+    return record ? reclaimable_get(&record->owner->job->reclaimable, role) : 0;
 }
 
 static void
@@ -290,10 +288,9 @@ tally(struct pod_group *group, struct classification *classes)
 void
 classify_pods(struct pod_group *group, struct classification *classes)
 {
-    const struct control *control = group->control;
     *classes = (struct classification){.now = clock_wall()};
     find_workload(group, newest_pod(group), classes);
-    if (group->owner) {
+    if (group->summary.owner) {
         classes->named = classes->has_serving_owner = true;
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
@@ -307,12 +304,12 @@ classify_pods(struct pod_group *group, struct classification *classes)
 
     const struct job *leader = classes->leader ? &classes->leader->pod->job : NULL;
     const struct namespace_info *namespace =
-        control_get(control, STORE_NAMESPACES, NULL, group->namespace);
+        store_get(group_cache(group)->namespaces, NULL, group->namespace);
     classes->prebuilt = classes->has_serving_owner || (leader && leader->prebuilt_workload);
     classes->closing = !namespace || namespace->meta.deleting;
-    classes->managed = namespace_is_managed(control, namespace) &&
+    classes->managed = namespace_is_managed(group_cache(group), group->namespace) &&
                        (classes->has_serving_owner || !leader || leader->queue_name ||
-                        control->config->manage_unlabelled_jobs);
+                        group_runtime(group)->config->manage_unlabelled_jobs);
 }
 
 void

@@ -107,7 +107,8 @@ compose(const struct pod_group *group, const struct roster *roster, const struct
         cJSON *object = json_add(objects, NULL, json_parse_string(samples_find(group, pod)));
         roles[i] = (struct pod_role){pod, object, roster->roles[i].count};
     }
-    cJSON *workload = pods_compose_workload(job, roles, roster->n_roles, group->control->config);
+    cJSON *workload =
+        pods_compose_workload(job, roles, roster->n_roles, group_runtime(group)->config);
     json_free(objects);
     return workload;
 }

@@ -15,7 +15,7 @@
  * its life.  Those follow the parent that has claimed the group, if one has: see parents.h. */
 #pragma once
 
-#include "pod_groups.h"
+#include "control/pods/pod_index.h"
 
 enum member_state {
     MEMBER_GATED,      /* It has a place in its role, and waits to start. */
@@ -49,13 +49,12 @@ struct group_member {
 
     /* actions.c */
     bool excess; /* Its action is to delete a pod too many. */
-    uint8_t failures;
     enum member_action action;
     struct list link; /* In 'waiting'. */
     struct kube_writer writer;
     uint64_t sent_version;           /* Of the pod, in its last request.  Kept if that succeeded. */
     uint64_t unacknowledged_version; /* A start of this version may land, or may have. */
-    usec_t retry_at;                 /* Monotonic. */
+    struct retry retry;
 
     /* Under the present admission. */
     usec_t failing_since; /* Monotonic: its start has failed since then.  Or 0. */
@@ -63,13 +62,39 @@ struct group_member {
     bool given_up;        /* Its start has failed for so long that the Workload is evicted. */
 };
 
+/* The job that stands for a group's pods, for the group's record. */
+struct group_job {
+    const struct job *job; /* NULL if the group has none, and then the rest means nothing. */
+    bool managed;
+    const cJSON *draft; /* The Workload that the job needs, if that is missing or outdated. */
+    usec_t queued_at;
+};
+
+struct pod_groups {
+    struct records *records;
+    struct counters *counters;
+    struct pod_index *pod_index;
+    struct table by_name; /* Each struct pod_group, by its Workload's namespace and name. */
+    struct list work_queue;
+
+    /* Groups are a source of jobs, as the watch of a kind is.  This is their subscriber. */
+    void (*job_changed)(void *aux, struct pod_group *group, const struct group_job *job);
+    void *aux;
+
+    struct table owners_with_groups; /* serving_owners.c: the UIDs of those that are queued. */
+    struct table backoffs;           /* replica_set_backoff.c: by (NULL, a ReplicaSet's UID). */
+    struct table replicas;           /* Groups by serving owner and index: see workload_owners.h. */
+    struct unqueued *unqueued;       /* unqueued_pods.c */
+};
+
 struct pod_group {
-    struct control *control;
+    struct group_summary summary;
+    struct pod_groups *groups;
     atom_t namespace, name;
     struct table members; /* By (NULL, UID), in order of arrival unless 'shuffled'. */
     struct table samples; /* samples.c */
 
-    struct list work_queue;
+    struct list work_link;
     struct timer timer;
     usec_t rested_at; /* Monotonic: changes of pods wait until then. */
     usec_t last_arrival;
@@ -82,8 +107,7 @@ struct pod_group {
     atom_t replica;     /* Which group of which parent it says that it is for, or NULL. */
 
     /* parents.c */
-    const struct serving_owner *owner; /* Counted.  The one that has claimed it, or NULL. */
-    int32_t index;                     /* Among that one's groups. */
+    int32_t index; /* Among the groups of 'summary.owner'. */
     usec_t owned_since;
 
     /* sizes.c: by pod set, the pod whose containers it has or is to have, or NULL.  Counted. */
@@ -97,18 +121,16 @@ struct pod_group {
     bool shuffled, workload_changed;
 
     /* As of the last review. */
-    bool has_serving_owner, scaled_to_zero, ending, may_start;
-    bool lacks_owners, outlived, needs_replacements;
-    const struct queued_pod *leader; /* Counted. */
-    uint32_t last_warning;           /* Hash of the last warning, which is not repeated. */
+    bool may_start, lacks_owners, needs_replacements;
+    uint32_t last_warning; /* Hash of the last warning, which is not repeated. */
 
     /* actions.c */
     uint32_t n_sending;
     struct list waiting;
 };
 
-struct pod_group *group_find(const struct control *control, atom_t namespace, atom_t name);
-struct pod_group *group_ensure(struct control *control, atom_t namespace, atom_t name);
+struct pod_group *group_find(const struct pod_groups *groups, atom_t namespace, atom_t name);
+struct pod_group *group_ensure(struct pod_groups *groups, atom_t namespace, atom_t name);
 
 /* The record whose job stands for the group, or NULL. */
 struct workload_record *group_record(const struct pod_group *group);
@@ -118,8 +140,26 @@ void group_enqueue_now(struct pod_group *group);
 void group_enqueue(struct pod_group *group);
 void group_enqueue_after(struct pod_group *group, usec_t delay);
 
+/* Enqueues the groups of a namespace, or all if that is NULL. */
+void groups_enqueue_namespace(struct pod_groups *groups, atom_t namespace);
+
+/* Whether what is stored and what is assumed let the record's pods start.  'record' may be NULL. */
+bool group_may_start(const struct workload_record *record);
+
 /* A warning on 'pod', unless it is the same as the group's last one. */
 void group_warn(struct pod_group *group, const struct queued_pod *pod, const char *reason,
                 const char *format, ...) PRINTF_LIKE(4, 5);
 
-struct event_subject group_subject(const struct queued_pod *pod);
+struct event_subject group_subject(const struct pod_group *group, const struct queued_pod *pod);
+
+static inline struct cache *
+group_cache(const struct pod_group *group)
+{
+    return group->groups->records->cache;
+}
+
+static inline struct runtime *
+group_runtime(const struct pod_group *group)
+{
+    return group->groups->records->runtime;
+}

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "control/reconcile/reconciler.h"
-#include "draft.h"
 #include "oversized_pods.h"
 #include "replica_set_backoff.h"
 #include "samples.h"
@@ -72,9 +70,9 @@ begin_job(const struct pod_group *group, const struct classification *classes)
 {
     const struct workload *workload = classes->workload;
     struct job *job = rc_new(sizeof *job);
-    if (group->owner) {
-        *job = group->owner->job;
-        rc_adopt(job, rc_ref(group->owner));
+    if (group->summary.owner) {
+        *job = group->summary.owner->job;
+        rc_adopt(job, rc_ref(group->summary.owner));
     } else if (classes->leader) {
         *job = classes->leader->pod->job;
         rc_adopt(job, rc_ref(classes->leader->pod));
@@ -174,7 +172,7 @@ needs_rewrite(const struct pod_group *group, const struct classification *classe
         return false;
     }
     for (size_t i = 0; i < classes->n_roles; i++) {
-        if (has_changed_shape(&classes->roles[i], group->control->config)) {
+        if (has_changed_shape(&classes->roles[i], group_runtime(group)->config)) {
             return true;
         }
     }
@@ -222,7 +220,7 @@ describe_pods(struct pod_group *group, struct classification *classes, struct jo
 {
     const struct workload *workload = classes->workload;
     struct draft_result draft = {0};
-    if (group->owner) {
+    if (group->summary.owner) {
         return serving_owners_describe(group, classes, job);
     }
     sizes_clear(group);
@@ -251,8 +249,8 @@ derive_job(const struct pod_group *group, struct classification *classes,
     job->active = classes->n_running || classes->n[MEMBER_LEAVING];
     job->ready =
         job_says(classes->n_roles && classes->n_ready + classes->n_succeeded >= classes->size);
-    if (group->owner) {
-        classes->over = group->owner->scaled_to_zero && !classes->workload;
+    if (group->summary.owner) {
+        classes->over = group->summary.owner->scaled_to_zero && !classes->workload;
         return job;
     }
     job->hold = survey->holder != NULL;
@@ -278,7 +276,7 @@ is_ending(const struct pod_group *group, const struct classification *classes)
         return false;
     }
     bool last_pod = !classes->named && classes->n_terminating;
-    return last_pod || classes->deleted || group->scaled_to_zero ||
+    return last_pod || classes->deleted || group->summary.scaled_to_zero ||
            condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
 }
 
@@ -289,39 +287,19 @@ note_findings(struct pod_group *group, const struct classification *classes,
     bool owned_by_pods = classes->named && !classes->has_serving_owner;
     size_t enough = survey->n_wanted <= MAX_OWNERS ? survey->n_wanted : MAX_OWNERS / 2;
     group->lacks_owners = owned_by_pods && classes->n_roles && survey->n_listed < enough;
-    group->outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
-                      classes->n[MEMBER_GATED] && !classes->n[MEMBER_LOST] && !classes->n_running &&
-                      !survey->listed_lives;
-    group->outlived |= serving_owners_reject_workload(group, classes);
-    group->has_serving_owner = classes->has_serving_owner;
+    group->summary.outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
+                              classes->n[MEMBER_GATED] && !classes->n[MEMBER_LOST] &&
+                              !classes->n_running && !survey->listed_lives;
+    group->summary.outlived |= serving_owners_reject_workload(group, classes);
+    group->summary.has_serving_owner = classes->has_serving_owner;
     bool still_coming = classes->prebuilt && !classes->n[MEMBER_LOST] && classes->workload &&
                         !condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
     group->needs_replacements = lacks_pods(classes) && !still_coming;
-    group->scaled_to_zero = group->owner && group->owner->scaled_to_zero;
-    group->ending = is_ending(group, classes);
-    RC_SET(group->leader, survey->holder    ? survey->holder
-                          : classes->leader ? classes->leader->pod
-                                            : NULL);
-}
-
-static void
-seat(struct pod_group *group, const struct classification *classes, const struct job *job,
-     const struct draft_result *draft)
-{
-    struct workload_record *record = records_find(group->control, group->namespace, group->name);
-    if (!record) {
-        record = record_create(group->control, group->namespace, group->name);
-    }
-    RC_SET(record->job, job);
-    record->managed = classes->managed;
-    record->job_gone = false;
-    record_set_owner(record, NULL);
-    free(record->draft);
-    record->draft = draft->workload ? json_to_string(draft->workload) : NULL;
-    if (!record->workload) {
-        record->queued_at = draft->workload ? draft->whole_at : group->last_arrival;
-    }
-    record_wake(record);
+    group->summary.scaled_to_zero = group->summary.owner && group->summary.owner->scaled_to_zero;
+    group->summary.ending = is_ending(group, classes);
+    RC_SET(group->summary.leader, survey->holder    ? survey->holder
+                                  : classes->leader ? classes->leader->pod
+                                                    : NULL);
 }
 
 void
@@ -330,7 +308,7 @@ summary_update(struct pod_group *group, struct classification *classes)
     struct survey survey = survey_pods(group, classes);
     struct job *job = NULL;
     struct draft_result draft = {0};
-    if (!classes->conflict && (classes->leader || classes->workload || group->owner)) {
+    if (!classes->conflict && (classes->leader || classes->workload || group->summary.owner)) {
         job = derive_job(group, classes, &survey);
         draft = describe_pods(group, classes, job);
         if (!classes->named) {
@@ -338,11 +316,10 @@ summary_update(struct pod_group *group, struct classification *classes)
         }
     }
     note_findings(group, classes, &survey);
-    if (job && (classes->workload || (classes->managed && !classes->over))) {
-        seat(group, classes, job, &draft);
-    } else if (group_record(group)) {
-        record_drop_job(group_record(group));
-    }
+    bool needs_record = job && (classes->workload || (classes->managed && !classes->over));
+    struct group_job result = {needs_record ? job : NULL, classes->managed, draft.workload,
+                               draft.workload ? draft.whole_at : group->last_arrival};
+    group->groups->job_changed(group->groups->aux, group, &result);
     json_free(draft.workload);
     rc_unref(job);
 }

@@ -1,17 +1,11 @@
 #include "member_writes.h"
 
-#include "control/api/patch.h"
-#include "control/cache/kinds.h"
-#include "control/reconcile/steps.h"
-#include "pod_actions.h"
 #include "samples.h"
 #include "start_failures.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 #define MAX_SENDING 16
-
-static const struct kube_resource *const pods = &store_types[STORE_QUEUED_PODS].resource;
 
 static const char *const action_names[] = {
     [ACTION_READ] = "read the pod",     [ACTION_DRY_RUN] = "start the pod",
@@ -28,12 +22,7 @@ is_unacknowledged(const struct group_member *member)
 static void
 back_off(struct group_member *member, const struct kube_reply *reply)
 {
-    if (member->failures < UINT8_MAX) {
-        member->failures++;
-    }
-    usec_t delay = kube_backoff(member->failures, reply);
-    member->retry_at = clock_monotonic() + delay;
-    group_enqueue_after(member->group, delay);
+    group_enqueue_after(member->group, kube_retry_later(&member->retry, reply));
 }
 
 static void
@@ -47,7 +36,7 @@ end_action(struct group_member *member)
 void
 member_writes_drop(struct group_member *member)
 {
-    kube_writer_cancel(member->group->control->client, &member->writer);
+    kube_writer_cancel(group_runtime(member->group)->client, &member->writer);
     end_action(member);
 }
 
@@ -55,15 +44,15 @@ char *
 member_writes_start_patch(const struct workload_record *record, const struct queued_pod *pod,
                           cJSON **patch)
 {
-    return queued_pod_start_patch(pod, record->workload,
-                                  &record->control->stores[STORE_FLAVORS].objects, patch);
+    return queued_pod_start_patch(pod, record->workload, &record->records->cache->flavors->objects,
+                                  patch);
 }
 
 /* A status that is on its way may be the one that ends the admission. */
 static bool
 status_is_in_flight(const struct workload_record *record)
 {
-    return record && record->step == &step_status;
+    return record && record->writing_status;
 }
 
 static bool
@@ -71,7 +60,7 @@ compose_start(struct group_member *member, struct kube_request *request)
 {
     const struct workload_record *record = group_record(member->group);
     if (!record || !record->workload || !record->workload->admission ||
-        !(is_unacknowledged(member) || pod_actions_may_start(record))) {
+        !(is_unacknowledged(member) || group_may_start(record))) {
         return false;
     }
     char *conflict = member_writes_start_patch(record, member->pod, &request->body);
@@ -156,6 +145,7 @@ static bool
 compose_action(struct group_member *member, struct kube_request *request)
 {
     const struct meta *pod = &member->pod->job.meta;
+    const struct kube_resource *pods = &group_cache(member->group)->pods->type->resource;
     request->verb = KUBE_JSON_PATCH;
     switch (member->action) {
     case ACTION_DRY_RUN:
@@ -193,7 +183,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
         list_append(group->waiting.next, &member->link);
         return false;
     }
-    if (control_may_write(group->control) && !group->workload_changed &&
+    if (cache_may_write(group_cache(group)) && !group->workload_changed &&
         compose_action(member, request)) {
         member->sent_version = member->pod->job.meta.version;
         return true;
@@ -206,8 +196,8 @@ compose(struct kube_writer *writer, struct kube_request *request)
 static void
 emit_event(const struct group_member *member, enum member_action action, const cJSON *reply)
 {
-    struct event_sink *events = member->group->control->events;
-    struct event_subject pod = group_subject(member->pod);
+    struct event_sink *events = group_runtime(member->group)->events;
+    struct event_subject pod = group_subject(member->group, member->pod);
     const struct workload_record *record = group_record(member->group);
     if (action == ACTION_UNGATE && record) {
         event_emit(events, &pod, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
@@ -230,7 +220,7 @@ static void
 fail(struct group_member *member, enum member_action action, const struct kube_reply *reply)
 {
     const struct meta *pod = &member->pod->job.meta;
-    bool refused = reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+    bool refused = kube_reply_is_refusal(reply);
     if (action == ACTION_UNGATE && refused) {
         member->unacknowledged_version = 0; /* An earlier try would be refused just the same. */
     }
@@ -239,7 +229,7 @@ fail(struct group_member *member, enum member_action action, const struct kube_r
     if (action == ACTION_DRY_RUN || action == ACTION_UNGATE) {
         refusals_note(member, reply);
     }
-    bool lasting = member->failures > ROUTINE_FAILURES || reply->outcome == KUBE_REFUSED;
+    bool lasting = member->retry.failures > ROUTINE_FAILURES || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step",
            action_names[action], "namespace", pod->namespace, "pod", pod->name, "error",
            reply->message);
@@ -279,9 +269,9 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     } else {
         refusals_forget(member);
         emit_event(member, action, reply->body);
-        member->failures = 0;
+        member->retry.failures = 0;
         if (action != ACTION_DELETE) {
-            informer_offer(group->control->stores[STORE_QUEUED_PODS].informer, reply->body);
+            informer_offer(group_cache(group)->pods->informer, reply->body);
         }
     }
     group_enqueue(group);
@@ -309,7 +299,7 @@ member_writes_send(struct pod_group *group)
         list_remove(&member->link);
         group->n_sending++;
         member->writer.ops = &ops;
-        kube_writer_queue(group->control->client, &member->writer, class_of(member));
+        kube_writer_queue(group_runtime(group)->client, &member->writer, class_of(member));
     }
 }
 
@@ -323,7 +313,7 @@ member_writes_set(struct group_member *member, enum member_action action)
     if (action == ACTION_NONE || member->sent_version == member->pod->job.meta.version) {
         return;
     }
-    usec_t wait = member->retry_at - clock_monotonic();
+    usec_t wait = retry_wait(&member->retry, clock_monotonic());
     if (wait > 0) {
         group_enqueue_after(member->group, wait);
         return;
@@ -337,7 +327,7 @@ member_writes_set(struct group_member *member, enum member_action action)
 void
 member_writes_pod_changed(struct group_member *member)
 {
-    member->retry_at = 0;
+    member->retry.due = 0;
     if (!kube_writer_in_flight(&member->writer)) {
         member_writes_drop(member);
     }
@@ -347,5 +337,6 @@ bool
 member_writes_should_mark(const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    return !pod->termination_target && !pod->job.outcome && member->failures <= ROUTINE_FAILURES;
+    return !pod->termination_target && !pod->job.outcome &&
+           member->retry.failures <= ROUTINE_FAILURES;
 }

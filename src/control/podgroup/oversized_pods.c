@@ -1,6 +1,6 @@
 #include "oversized_pods.h"
 
-#include "control/workload/defaults.h"
+#include "control/workload/pod_defaults.h"
 #include "samples.h"
 
 static const reclaimable_span no_pods;
@@ -27,7 +27,7 @@ static bool
 is_oversized(const struct workload_record *record, size_t index, const struct queued_pod *pod)
 {
     const struct cluster_queue *queue = record_cluster_queue(record);
-    struct demand_context as_it_is = {&record->control->config->resources, .pods_exist = true};
+    struct demand_context as_it_is = {&record_config(record)->resources, .pods_exist = true};
     const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &as_it_is);
     bool oversized = false;
     VEC_FOR_EACH (amount, &demand->items[0].quota) {
@@ -49,7 +49,7 @@ static struct role_survey
 survey_role(struct pod_group *group, struct classification *classes, size_t index)
 {
     const struct workload_record *record =
-        records_find(group->control, group->namespace, group->name);
+        records_find(group->groups->records, group->namespace, group->name);
     const struct role *role = &classes->roles[index];
     const struct queued_pod *model = group->models[index];
     const struct pod_usage *judged = role->usage;
@@ -78,7 +78,7 @@ survey_role(struct pod_group *group, struct classification *classes, size_t inde
 static bool
 is_as_in_template(const struct pod_group *group, const struct role *role)
 {
-    const struct pod_set *own = pod_sets_find(group->owner->job.pod_sets, role->set->name);
+    const struct pod_set *own = pod_sets_find(group->summary.owner->job.pod_sets, role->set->name);
     const struct pod_usage *usage = own ? pod_usage_compute(own->spec) : NULL;
     bool same = usage == role->usage;
     rc_unref(usage);

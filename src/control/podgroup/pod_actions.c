@@ -1,19 +1,10 @@
 #include "pod_actions.h"
 
-#include "control/pods/workload_pods.h"
 #include "member_writes.h"
 #include "start_failures.h"
 
 /* Long enough for a parent that is new to be seen. */
 #define STRAY_TIMEOUT USEC_MINUTE
-
-bool
-pod_actions_may_start(const struct workload_record *record)
-{
-    return record && record->managed && record_job_is_live(record) && record_may_run(record) &&
-           !record->assumed->eviction && !record->assumed->start_failure &&
-           !record_is_scaled_to_zero(record) && !record_workload_is_outlived(record);
-}
 
 /* What one review of a group goes by. */
 struct review {
@@ -50,7 +41,10 @@ action_if_stray(const struct review *review, const struct group_member *member)
     if (wait > 0) {
         group_enqueue_after(review->group, wait);
     }
-    return wait > 0 ? ACTION_NONE : ACTION_DELETE;
+    const struct job_kind *kind = member->pod->serving_kind;
+    const struct store *owners =
+        kind ? serving_watch(group_cache(review->group), kind)->store : NULL;
+    return wait > 0 || (owners && cache_list_error(owners)) ? ACTION_NONE : ACTION_DELETE;
 }
 
 /* A pod that is on its way out keeps its share of the quota until it has stopped. */
@@ -59,10 +53,10 @@ action_if_gated(const struct review *review, struct group_member *member)
 {
     const struct classification *classes = review->classes;
     if (member->pod->of_serving_owner && classes->named && classes->managed && !classes->workload &&
-        !review->group->owner) {
+        !review->group->summary.owner) {
         return action_if_stray(review, member);
     }
-    if (review->group->owner && member->oversized) {
+    if (review->group->summary.owner && member->oversized) {
         if (!classes->n_unread) {
             refusals_evict(member, "it asks for more than the quota that was reserved for it");
         }
@@ -215,9 +209,9 @@ static void
 evict_if_only_stuck_pods_remain(const struct classification *classes,
                                 struct workload_record *record)
 {
-    if (classes->named && !classes->has_serving_owner && pod_actions_may_start(record) &&
+    if (classes->named && !classes->has_serving_owner && group_may_start(record) &&
         classes->n_terminating == classes->n_running && !classes->n[MEMBER_GATED] &&
-        workload_pods_count(workload_pods_find(record)).stuck) {
+        workload_pods_count(record->pods).stuck) {
         assume_eviction(record,
                         &(struct eviction){EVICTION_PODS_DELETED, NULL,
                                            "All its pods are deleted, and some do not end"});
@@ -239,17 +233,16 @@ is_unread(const struct classification *classes, const struct group_member *membe
 void
 pod_actions_assign(struct pod_group *group, struct classification *classes)
 {
-    const struct control *control = group->control;
-    if (!control->active || control->shadow) {
+    if (!runtime_writes(group_runtime(group))) {
         return;
     }
     struct workload_record *record = group_record(group);
-    if (pod_actions_may_start(record) && !classes->n_running && !classes->has_serving_owner &&
+    if (group_may_start(record) && !classes->n_running && !classes->has_serving_owner &&
         !record_missing_flavor(record)) {
         try_shapes(group, record);
     }
     evict_if_only_stuck_pods_remain(classes, record);
-    group->may_start = pod_actions_may_start(record);
+    group->may_start = group_may_start(record);
     if (classes->conflict && classes->n[MEMBER_GATED]) {
         group_warn(group, classes->leader->pod, "WorkloadNameConflict",
                    "The Workload %s exists, and is not a pod group's", group->name);

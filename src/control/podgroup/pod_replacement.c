@@ -1,7 +1,7 @@
 #include "pod_replacement.h"
 
 #include "control/api/patch.h"
-#include "control/reconcile/pairing.h"
+#include "control/cache/shared_kinds.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -46,13 +46,13 @@ struct round {
 };
 
 struct sweep {
-    struct control *control;
+    struct cache *cache;
     const struct serving_owner *owner; /* Counted. */
     struct kube_writer writer;
     struct timer timer;
     struct round round;
     bool wanted, check_pods; /* The first: another round is to begin. */
-    unsigned failures;
+    struct retry retry;
     uint32_t last_warning; /* Its hash, so that it is not repeated. */
     usec_t deleted_at;     /* When it began to delete pods, cut to the second; or 0. */
 };
@@ -60,7 +60,7 @@ struct sweep {
 static const struct kube_resource *
 parent_resource(const struct sweep *sweep)
 {
-    return &sweep->control->serving_watches[sweep->owner->job.kind - serving_kinds].type.resource;
+    return &serving_watch(sweep->cache, sweep->owner->job.kind)->type.resource;
 }
 
 static bool
@@ -74,7 +74,7 @@ emit_event(const struct sweep *sweep, enum event_level level, const char *reason
 {
     const struct meta *meta = &sweep->owner->job.meta;
     struct event_subject subject = {parent_resource(sweep), meta->namespace, meta->name, meta->uid};
-    event_emit(sweep->control->events, &subject, level, reason, "%s", note);
+    event_emit(sweep->cache->runtime->events, &subject, level, reason, "%s", note);
     LOG_INFO("unqueued pods", "kind", subject.resource->kind, "namespace", meta->namespace, "name",
              meta->name, "message", note);
 }
@@ -129,9 +129,9 @@ end_round(struct sweep *sweep, usec_t delay)
     }
     round_clear(&sweep->round);
     if (sweep->wanted) {
-        timer_start(sweep->control->loop, &sweep->timer, MAX(delay, ROUND_DELAY));
+        timer_start(sweep->cache->runtime->loop, &sweep->timer, MAX(delay, ROUND_DELAY));
     } else {
-        sweep->failures = 0;
+        retry_reset(&sweep->retry);
     }
 }
 
@@ -139,14 +139,14 @@ static void
 retry(struct sweep *sweep, const struct kube_reply *reply)
 {
     sweep->wanted = true;
-    end_round(sweep, kube_backoff(++sweep->failures, reply));
+    end_round(sweep, kube_retry_later(&sweep->retry, reply));
 }
 
 static void
 take_step(struct sweep *sweep, enum sweep_step step)
 {
     sweep->round.step = step;
-    kube_writer_queue(sweep->control->client, &sweep->writer, KUBE_CREATE);
+    kube_writer_queue(sweep->cache->runtime->client, &sweep->writer, KUBE_CREATE);
 }
 
 static void
@@ -318,7 +318,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         sweep->wanted = true;
         take_write(sweep, reply);
     } else if (reply->outcome != KUBE_OK) {
-        if (sweep->failures > 1 || reply->outcome == KUBE_REFUSED) {
+        if (sweep->retry.failures > 1 || reply->outcome == KUBE_REFUSED) {
             warn(sweep, xasprintf("Its pods may run outside quota, since Usher cannot %s: %s",
                                   step_names[step], reply->message));
         }
@@ -335,10 +335,8 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
 static bool
 may_act(const struct sweep *sweep)
 {
-    struct control *control = sweep->control;
     atom_t namespace = sweep->owner->job.meta.namespace;
-    return control_may_write(control) &&
-           namespace_is_managed(control, control_get(control, STORE_NAMESPACES, NULL, namespace));
+    return cache_may_write(sweep->cache) && namespace_is_managed(sweep->cache, namespace);
 }
 
 static bool
@@ -380,12 +378,13 @@ begin_round(struct timer *timer)
     if (!may_act(sweep)) {
         return; /* Until sweep_resume(). */
     }
-    if (control_has_unseen_ancestor(sweep->control, job->meta.namespace, &job->owner)) {
+    enum ancestry ancestry = job_watches_trace(sweep->cache, job->meta.namespace, &job->owner);
+    if (ancestry == ANCESTRY_UNSEEN) {
         retry(sweep, NULL);
         return;
     }
     sweep->wanted = false;
-    if (control_has_queued_ancestor(sweep->control, job->meta.namespace, &job->owner)) {
+    if (ancestry == ANCESTRY_QUEUED) {
         return;
     }
     if (parent_is(sweep, SERVING_STATEFUL_SET)) {
@@ -397,11 +396,11 @@ begin_round(struct timer *timer)
 }
 
 struct sweep *
-sweep_create(struct control *control, const struct serving_owner *owner)
+sweep_create(struct cache *cache, const struct serving_owner *owner)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     struct sweep *sweep = xcalloc(1, sizeof *sweep);
-    sweep->control = control;
+    sweep->cache = cache;
     sweep->owner = rc_ref(owner);
     sweep->writer.ops = &ops;
     sweep->timer.fire = begin_round;
@@ -412,8 +411,8 @@ void
 sweep_destroy(struct sweep *sweep)
 {
     if (sweep) {
-        kube_writer_cancel(sweep->control->client, &sweep->writer);
-        timer_cancel(sweep->control->loop, &sweep->timer);
+        kube_writer_cancel(sweep->cache->runtime->client, &sweep->writer);
+        timer_cancel(sweep->cache->runtime->loop, &sweep->timer);
         round_clear(&sweep->round);
         rc_unref(sweep->owner);
         free(sweep);
@@ -425,7 +424,7 @@ sweep_resume(struct sweep *sweep, atom_t namespace)
 {
     if (sweep->wanted && sweep->round.step == SWEEP_IDLE && !timer_is_armed(&sweep->timer) &&
         (!namespace || namespace == sweep->owner->job.meta.namespace)) {
-        timer_start(sweep->control->loop, &sweep->timer, ROUND_DELAY);
+        timer_start(sweep->cache->runtime->loop, &sweep->timer, ROUND_DELAY);
     }
 }
 

@@ -12,12 +12,12 @@
  *      left alone, until the parent is edited. */
 #pragma once
 
-#include "control/modules.h"
+#include "control/cache/job_watches.h"
 
 struct sweep;
 
 /* 'parent' has a queue label.  The sweep is idle until it is started. */
-struct sweep *sweep_create(struct control *control, const struct serving_owner *owner);
+struct sweep *sweep_create(struct cache *cache, const struct serving_owner *owner);
 void sweep_destroy(struct sweep *sweep);
 
 /* Takes a later version of its parent. */

@@ -1,12 +1,10 @@
 #include "replica_set_backoff.h"
 
-#include "control/api/patch.h"
-
 /* How long a backoff outlasts the last of its pods, whose replacement may be slow to come. */
 #define RETENTION (10 * USEC_MINUTE)
 
 struct backoff {
-    struct control *control;
+    struct pod_groups *groups;
     atom_t replica_set; /* Its UID. */
     int32_t count;      /* Of tries.  Above backoffLimitCount, no more are allowed. */
     usec_t until;
@@ -18,16 +16,16 @@ struct backoff {
 static void
 destroy(struct backoff *backoff)
 {
-    table_remove(&backoff->control->backoffs, NULL, backoff->replica_set);
-    timer_cancel(backoff->control->loop, &backoff->expiry);
+    table_remove(&backoff->groups->backoffs, NULL, backoff->replica_set);
+    timer_cancel(backoff->groups->records->runtime->loop, &backoff->expiry);
     atom_unref(backoff->replica_set);
     free(backoff);
 }
 
 void
-backoffs_destroy(struct control *control)
+backoffs_destroy(struct pod_groups *groups)
 {
-    TABLE_FOR_EACH (struct backoff, backoff, &control->backoffs) {
+    TABLE_FOR_EACH (struct backoff, backoff, &groups->backoffs) {
         destroy(backoff);
     }
 }
@@ -42,7 +40,7 @@ void
 backoff_leave(struct pod_group *group)
 {
     if (group->backoff && !--group->backoff->n_groups) {
-        timer_start(group->control->loop, &group->backoff->expiry, RETENTION);
+        timer_start(group_runtime(group)->loop, &group->backoff->expiry, RETENTION);
     }
     group->backoff = NULL;
 }
@@ -51,18 +49,18 @@ backoff_leave(struct pod_group *group)
 static struct backoff *
 join(struct pod_group *group, atom_t replica_set, bool create)
 {
-    struct control *control = group->control;
-    struct backoff *backoff = table_find(&control->backoffs, NULL, replica_set);
+    struct pod_groups *groups = group->groups;
+    struct backoff *backoff = table_find(&groups->backoffs, NULL, replica_set);
     if (!backoff && create) {
         backoff = xcalloc(1, sizeof *backoff);
-        backoff->control = control;
+        backoff->groups = groups;
         backoff->replica_set = atom_ref(replica_set);
         backoff->expiry.fire = on_expiry;
-        table_put(&control->backoffs, NULL, backoff->replica_set, backoff);
+        table_put(&groups->backoffs, NULL, backoff->replica_set, backoff);
     }
     if (backoff && backoff != group->backoff) {
         backoff_leave(group);
-        timer_cancel(control->loop, &backoff->expiry);
+        timer_cancel(groups->records->runtime->loop, &backoff->expiry);
         backoff->n_groups++;
         group->backoff = backoff;
     }
@@ -77,7 +75,7 @@ backoff_end(struct pod_group *group)
         backoff->count = 0;
         backoff->until = 0;
         backoff->has_ended = true;
-        pod_groups_enqueue_namespace(group->control, group->namespace);
+        groups_enqueue_namespace(group->groups, group->namespace);
     }
 }
 
@@ -88,7 +86,7 @@ raise_to(struct pod_group *group, int32_t count, usec_t until)
     backoff->until = MAX(backoff->until, until);
     if (count > backoff->count) {
         backoff->count = count;
-        pod_groups_enqueue_namespace(group->control, group->namespace);
+        groups_enqueue_namespace(group->groups, group->namespace);
     }
 }
 
@@ -98,7 +96,7 @@ learn(struct pod_group *group, const struct workload *workload, const struct job
     const struct condition *evicted = condition_if_true(&workload->conditions, WORKLOAD_EVICTED);
     const char *reason = evicted ? evicted->reason : NULL;
     const struct workload_extras *stored = workload->extras;
-    int32_t limit = group->control->config->pods_ready.backoff_limit;
+    int32_t limit = group_runtime(group)->config->pods_ready.backoff_limit;
     bool past_limit = str_equal(reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_RETRY_LIMIT);
     if (past_limit || str_equal(reason, EVICTION_PODS_READY_TIMEOUT)) {
         if (!group->eviction_counted) {
@@ -118,7 +116,7 @@ static char *
 find_obstacle(struct pod_group *group, const struct classification *classes, const struct job *pod)
 {
     const struct backoff *backoff = group->backoff;
-    int32_t limit = group->control->config->pods_ready.backoff_limit;
+    int32_t limit = group_runtime(group)->config->pods_ready.backoff_limit;
     if (limit >= 0 && backoff->count > limit) {
         return xasprintf("pods of ReplicaSet %s did not turn ready, and backoffLimitCount allows "
                          "no more tries; change the template, or hold and resume the Deployment",
@@ -138,7 +136,7 @@ backoff_apply(struct pod_group *group, const struct classification *classes, str
 {
     const struct queued_pod *pod = classes->leader ? classes->leader->pod : NULL;
     if (!pod || !str_equal(pod->job.owner.kind, "ReplicaSet") ||
-        !group->control->config->pods_ready.enabled) {
+        !group_runtime(group)->config->pods_ready.enabled) {
         return;
     }
     if (classes->workload) {
@@ -161,7 +159,7 @@ backoff_apply(struct pod_group *group, const struct classification *classes, str
         /* An error would also keep the Workload from being made.  Its draft is complete. */
         job->gated_by = rc_atom(job, "usher/backoff");
     }
-    if (control_may_write(group->control)) {
+    if (cache_may_write(group_cache(group))) {
         group_warn(group, pod, "BackOff", "The pod waits: %s", obstacle);
     }
     free(obstacle);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "classify.h"
+#include "control/workload/status_edit.h"
 
 /* Learns from a plain Pod's Workload, and keeps 'job', which is under construction, from being
  * admitted while that Workload lacks the backoff that is due. */
@@ -21,4 +22,4 @@ void backoff_report(const struct pod_group *group, struct status_edit *edit);
 
 /* For a group that is being destroyed. */
 void backoff_leave(struct pod_group *group);
-void backoffs_destroy(struct control *control);
+void backoffs_destroy(struct pod_groups *groups);

@@ -10,9 +10,11 @@
 
 #include "draft.h"
 
-/* The Deployment of a pod, or NULL. */
-const struct serving_owner *serving_owners_of_pod(const struct control *control,
-                                                  const struct queued_pod *pod);
+void serving_owners_subscribe(struct pod_groups *groups);
+
+/* The name of the Workload of the owner's group at 'index'.  The caller frees it. */
+char *serving_owners_workload_name(const struct pod_groups *groups,
+                                   const struct serving_owner *owner, int32_t index);
 
 /* Adds to the job of a plain Pod what its Deployment says, if it has one. */
 void serving_owners_lend(const struct pod_group *group, const struct classification *classes,

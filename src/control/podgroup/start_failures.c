@@ -1,7 +1,6 @@
 #include "start_failures.h"
 
 #include "member_writes.h"
-#include "pod_actions.h"
 #include "usher/base/clock.h"
 
 /* How long a start must keep failing.  A 409 may come of a watch that lags, and a 500 of an API
@@ -9,15 +8,13 @@
 #define REFUSAL_TIMEOUT (3 * USEC_SECOND)
 #define ERROR_TIMEOUT (30 * USEC_SECOND)
 
-#define FIRST_DELAY USEC_SECOND
-#define DELAY_FACTOR 4
-#define MAX_DELAY USEC_HOUR
+static const struct retry_policy requeue_policy = {USEC_SECOND, USEC_HOUR, .factor = 4};
 
 void
 refusals_evict(struct group_member *member, const char *cause)
 {
     struct workload_record *record = group_record(member->group);
-    if (!pod_actions_may_start(record)) {
+    if (!group_may_start(record)) {
         return;
     }
     char *message = xasprintf("Pod %s cannot start: %.900s", member->pod->job.meta.name, cause);
@@ -25,19 +22,18 @@ refusals_evict(struct group_member *member, const char *cause)
     free(message);
     member->given_up = true;
     record_enqueue(record);
-    control_wake(record->control);
 }
 
 void
 refusals_note(struct group_member *member, const struct kube_reply *reply)
 {
-    bool refused = reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED;
+    bool refused = kube_reply_is_refusal(reply);
     usec_t now = clock_monotonic();
     if (!refused && reply->outcome != KUBE_CONFLICT && reply->status != 500) {
         member->failing_since = 0;
     } else if (!member->failing_since) {
         member->failing_since = now;
-    } else if (member->failures > ROUTINE_FAILURES &&
+    } else if (member->retry.failures > ROUTINE_FAILURES &&
                now - member->failing_since >= (refused ? REFUSAL_TIMEOUT : ERROR_TIMEOUT)) {
         refusals_evict(member, reply->message);
     }
@@ -47,8 +43,7 @@ void
 refusals_forget(struct group_member *member)
 {
     if (member->failing_since) {
-        member->failures = 0;
-        member->retry_at = 0;
+        retry_reset(&member->retry);
     }
     member->failing_since = 0;
     member->tried = member->given_up = false;
@@ -57,14 +52,12 @@ refusals_forget(struct group_member *member)
 static usec_t
 next_delay(const struct workload *workload)
 {
-    usec_t delay = FIRST_DELAY;
+    uint32_t n_failures = 1;
     VEC_FOR_EACH (past, &workload->extras->evictions) {
-        int32_t n = str_equal(past->reason, EVICTION_START_REFUSED) ? past->count : 0;
-        for (int32_t i = 0; i < n && delay < MAX_DELAY; i++) {
-            delay *= DELAY_FACTOR;
-        }
+        n_failures +=
+            str_equal(past->reason, EVICTION_START_REFUSED) ? (uint32_t) MAX(past->count, 0) : 0;
     }
-    return MIN(delay, MAX_DELAY);
+    return retry_delay(&requeue_policy, n_failures, 0);
 }
 
 void

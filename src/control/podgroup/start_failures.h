@@ -4,6 +4,7 @@
  * are gone.  The cause may pass, so it queues again, after a delay that grows each time. */
 #pragma once
 
+#include "control/workload/status_edit.h"
 #include "group.h"
 
 #define EVICTION_START_REFUSED "StartRefused"

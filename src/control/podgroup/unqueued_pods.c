@@ -14,23 +14,23 @@ struct unqueued {
 };
 
 void
-unqueued_start(struct control *control)
+unqueued_start(struct pod_groups *groups)
 {
-    if (!control->unqueued) {
-        control->unqueued = xcalloc(1, sizeof *control->unqueued);
+    if (!groups->unqueued) {
+        groups->unqueued = xcalloc(1, sizeof *groups->unqueued);
     }
 }
 
 void
-unqueued_destroy(struct control *control)
+unqueued_destroy(struct pod_groups *groups)
 {
-    if (control->unqueued) {
-        TABLE_FOR_EACH (struct sweep, sweep, &control->unqueued->sweeps) {
+    if (groups->unqueued) {
+        TABLE_FOR_EACH (struct sweep, sweep, &groups->unqueued->sweeps) {
             sweep_destroy(sweep);
         }
-        table_destroy(&control->unqueued->sweeps);
-        free(control->unqueued);
-        control->unqueued = NULL;
+        table_destroy(&groups->unqueued->sweeps);
+        free(groups->unqueued);
+        groups->unqueued = NULL;
     }
 }
 
@@ -54,31 +54,33 @@ asks_for_queue(const struct serving_owner *owner)
 }
 
 static void
-start_sweep(struct control *control, const struct serving_owner *owner)
+start_sweep(struct pod_groups *groups, const struct serving_owner *owner)
 {
-    struct table *sweeps = &control->unqueued->sweeps;
+    struct table *sweeps = &groups->unqueued->sweeps;
     struct sweep *sweep = table_find(sweeps, NULL, owner->job.meta.uid);
     if (!sweep) {
-        sweep = sweep_create(control, owner);
+        sweep = sweep_create(groups->records->cache, owner);
         table_put(sweeps, NULL, owner->job.meta.uid, sweep);
     }
-    sweep_start(sweep, is_suspect(control->unqueued, &owner->job.meta));
+    sweep_start(sweep, is_suspect(groups->unqueued, &owner->job.meta));
 }
 
 void
-pods_observe_unqueued(struct control *control, const cJSON *pod)
+unqueued_observe_pod(void *groups_, const cJSON *pod)
 {
+    struct pod_groups *groups = groups_;
     const char *namespace = json_string(pod, "metadata.namespace");
     for (size_t i = 0; namespace && i < N_SERVING_KINDS; i++) {
         char *name = serving_owner_name_in_pod(&serving_kinds[i], pod);
         if (name && pod_runs_unqueued(pod)) {
-            unqueued_start(control);
+            unqueued_start(groups);
             size_t bit = suspect_bit(namespace, name);
-            control->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
-            const struct serving_owner *owner = store_get(&control->serving_watches[i].store,
-                                                          atom_find(namespace), atom_find(name));
+            groups->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
+            const struct serving_owner *owner =
+                store_get(groups->records->cache->jobs->serving[i].store, atom_find(namespace),
+                          atom_find(name));
             if (asks_for_queue(owner)) {
-                start_sweep(control, owner);
+                start_sweep(groups, owner);
             }
         }
         free(name);
@@ -86,9 +88,9 @@ pods_observe_unqueued(struct control *control, const cJSON *pod)
 }
 
 void
-unqueued_parent_changed(struct control *control, const struct store_change *change)
+unqueued_parent_changed(struct pod_groups *groups, const struct store_change *change)
 {
-    struct table *sweeps = &control->unqueued->sweeps;
+    struct table *sweeps = &groups->unqueued->sweeps;
     const struct serving_owner *old = asks_for_queue(change->old) ? change->old : NULL;
     const struct serving_owner *new = asks_for_queue(change->new) ? change->new : NULL;
     if (!new) {
@@ -101,16 +103,16 @@ unqueued_parent_changed(struct control *control, const struct store_change *chan
     }
     /* The adoption of a ReplicaSet changes none of its pods, but shows in the count. */
     if ((!new->marked && (!old || old->marked)) || new->n_outdated > (old ? old->n_outdated : 0) ||
-        (!old && is_suspect(control->unqueued, change->meta))) {
-        start_sweep(control, new);
+        (!old && is_suspect(groups->unqueued, change->meta))) {
+        start_sweep(groups, new);
     }
 }
 
 void
-unqueued_resume(struct control *control, atom_t namespace)
+unqueued_resume(struct pod_groups *groups, atom_t namespace)
 {
-    if (control->unqueued) {
-        TABLE_FOR_EACH (struct sweep, sweep, &control->unqueued->sweeps) {
+    if (groups->unqueued) {
+        TABLE_FOR_EACH (struct sweep, sweep, &groups->unqueued->sweeps) {
             sweep_resume(sweep, namespace);
         }
     }

@@ -4,16 +4,16 @@
  * a suspicion only starts a sweep, which asks the API server. */
 #pragma once
 
-#include "control/modules.h"
+#include "group.h"
 
-void unqueued_start(struct control *control);
-void unqueued_destroy(struct control *control);
+void unqueued_start(struct pod_groups *groups);
+void unqueued_destroy(struct pod_groups *groups);
 
 /* Called for each version of a pod that has no Workload. */
-void pods_observe_unqueued(struct control *control, const cJSON *pod);
+void unqueued_observe_pod(void *groups, const cJSON *pod);
 
-void unqueued_parent_changed(struct control *control, const struct store_change *change);
+void unqueued_parent_changed(struct pod_groups *groups, const struct store_change *change);
 
 /* Resumes the sweeps that wait for leadership, or for their namespace to be managed.  A NULL
  * 'namespace' is all. */
-void unqueued_resume(struct control *control, atom_t namespace);
+void unqueued_resume(struct pod_groups *groups, atom_t namespace);

@@ -35,7 +35,7 @@ replica_scope(const struct pod_group *group)
 void
 owners_clear(struct pod_group *group)
 {
-    struct table *replicas = &group->control->replicas;
+    struct table *replicas = &group->groups->replicas;
     if (table_find(replicas, replica_scope(group), group->replica) == group) {
         table_remove(replicas, replica_scope(group), group->replica);
     }
@@ -67,22 +67,25 @@ owners_read(struct pod_group *group, const struct workload *workload, const cJSO
     atom_set(&group->replica, replica);
     free(replica);
     if (group->replica) {
-        table_put(&group->control->replicas, replica_scope(group), group->replica, group);
+        table_put(&group->groups->replicas, replica_scope(group), group->replica, group);
     }
 }
 
 const struct pod_group *
-owners_find_replica(const struct control *control, const struct serving_owner *owner, int32_t index)
+owners_find_replica(const struct pod_groups *groups, const struct serving_owner *owner,
+                    int32_t index)
 {
     const struct meta *meta = &owner->job.meta;
     char *text = serving_group_key(owner, index);
     atom_t replica = atom_find(text);
     free(text);
-    const struct pod_group *group = table_find(&control->replicas, meta->uid, replica);
+    const struct pod_group *group = table_find(&groups->replicas, meta->uid, replica);
     if (!group) {
-        group = table_find(&control->replicas, meta->namespace, replica);
+        group = table_find(&groups->replicas, meta->namespace, replica);
     }
-    return group && (!group->owner || group->owner->job.meta.uid == meta->uid) ? group : NULL;
+    return group && (!group->summary.owner || group->summary.owner->job.meta.uid == meta->uid)
+               ? group
+               : NULL;
 }
 
 static void
@@ -97,7 +100,7 @@ add_owner(cJSON *owners, const struct job *job)
 void
 owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch)
 {
-    const struct job *owner = &group->owner->job;
+    const struct job *owner = &group->summary.owner->job;
     if (!group->other_owner && workload->job_uid != owner->meta.uid) {
         cJSON *owners = json_new_array();
         add_owner(owners, owner);

@@ -26,7 +26,7 @@ bool owners_include(const struct pod_group *group, const struct workload *worklo
 bool owners_want(const struct group_member *member);
 
 /* The group whose Workload 'parent' has, or may adopt, for its group at 'index'; or NULL. */
-const struct pod_group *owners_find_replica(const struct control *control,
+const struct pod_group *owners_find_replica(const struct pod_groups *groups,
                                             const struct serving_owner *owner, int32_t index);
 
 /* Adds to a merge patch what makes the group's parent the owner of an orphaned Workload. */

@@ -47,28 +47,28 @@ node_room_locate(const struct tracked_pod *tracked, size_t *domain)
 void
 node_room_recount(struct tracked_pod *tracked, const struct pod *old)
 {
-    struct control *control = tracked->siblings->control;
+    struct pod_index *index = tracked->siblings->index;
     const struct pod *new = &tracked->pod;
     size_t domain;
     bool was_counted = tracked->on_node;
     tracked->on_node =
-        control->pod_index.other_pods && pod_node_usage(new) && !node_room_locate(tracked, &domain);
+        index->other_pods && pod_node_usage(new) && !node_room_locate(tracked, &domain);
     /* Most changes of a pod are to its status, and must not wake the scheduler. */
     if (was_counted && tracked->on_node && old->node == new->node && old->usage == new->usage) {
         return;
     }
     if (tracked->on_node) {
-        sched_count_pod(control->sched, new->node, new->usage, 1);
+        sched_count_pod(index->records->sched, new->node, new->usage, 1);
     }
     if (was_counted) {
-        sched_count_pod(control->sched, old->node, old->usage, -1);
+        sched_count_pod(index->records->sched, old->node, old->usage, -1);
     }
 }
 
 void
-node_room_recount_all(struct control *control)
+node_room_recount_all(struct pod_index *index)
 {
-    TABLE_FOR_EACH (struct tracked_pod, tracked, &control->pod_index.pods) {
+    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
         node_room_recount(tracked, &tracked->pod);
     }
 }

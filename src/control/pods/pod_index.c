@@ -1,17 +1,14 @@
 #include "pod_index.h"
 
-#include "control/podgroup/unqueued_pods.h"
-#include "control/reconcile/pairing.h"
 #include "node_room.h"
 #include "other_pods.h"
 #include "usher/jobs/queued_pod.h"
 #include "usher/jobs/serving_owner.h"
-#include "workload_pods.h"
 
 static struct tracked_pod *
-find(const struct control *control, const char *uid)
+find(const struct pod_index *index, const char *uid)
 {
-    return table_find(&control->pod_index.pods, NULL, tracked_pod_key(uid));
+    return table_find(&index->pods, NULL, tracked_pod_key(uid));
 }
 
 static struct owner_ref
@@ -27,10 +24,10 @@ read_controller(const cJSON *pod)
 static bool
 is_copy(const struct workload_record *record, const struct owner_ref *last)
 {
-    if (!record || !record->job || record_job_is_deleted(record)) {
+    if (!record || !record->owner->job || record_job_is_deleted(record)) {
         return false; /* The controller may be a child that the job left behind. */
     }
-    const struct job_kind *kind = record->job->kind;
+    const struct job_kind *kind = record->owner->job->kind;
     if (!last->kind || kind->counts_pods) {
         return true;
     }
@@ -40,7 +37,7 @@ is_copy(const struct workload_record *record, const struct owner_ref *last)
 
 /* The name of the pod's Workload, or NULL. */
 static const char *
-attribute(const struct control *control, const cJSON *pod)
+attribute(const struct pod_index *index, const cJSON *pod)
 {
     const char *marked = pod_read_workload(pod);
     if (meta_has_label(pod, LABEL_MANAGED)) {
@@ -50,48 +47,49 @@ attribute(const struct control *control, const cJSON *pod)
     struct owner_ref controller = read_controller(pod);
     const struct job *top;
     const struct workload_record *record =
-        records_find_ancestor(control, namespace, &controller, &top);
+        records_find_ancestor(index->records, namespace, &controller, &top);
     if (record) {
         return record->name;
     }
     bool copied = marked && controller.kind &&
-                  is_copy(records_find(control, namespace, atom_find(marked)),
+                  is_copy(records_find(index->records, namespace, atom_find(marked)),
                           top ? &top->owner : &controller);
     return copied ? NULL : marked;
 }
 
 /* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */
 static bool
-is_of_interest(const struct control *control, const cJSON *pod, const char *workload)
+is_of_interest(const struct pod_index *index, const cJSON *pod, const char *workload)
 {
     enum pod_phase phase = pod_read_phase(pod);
     if (phase != POD_SUCCEEDED) {
         return phase == POD_LIVE;
     }
     const struct workload_record *record = records_find(
-        control, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
-    return record && record->job && record->job->ready == JOB_SILENT && record_holds_quota(record);
+        index->records, atom_find(json_string(pod, "metadata.namespace")), atom_find(workload));
+    return record && record->owner->job && record->owner->job->ready == JOB_SILENT &&
+           record_holds_quota(record);
 }
 
 static void
 on_changed(void *aux, const cJSON *pod)
 {
-    struct control *control = aux;
-    struct other_pods *other_pods = control->pod_index.other_pods;
-    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
-    const char *workload = tracked ? tracked->siblings->name : attribute(control, pod);
+    struct pod_index *index = aux;
+    struct other_pods *other_pods = index->other_pods;
+    struct tracked_pod *tracked = find(index, json_string(pod, "metadata.uid"));
+    const char *workload = tracked ? tracked->siblings->name : attribute(index, pod);
     if (!workload) {
         if (other_pods && other_pods_take(other_pods, pod)) {
-            control_wake(control);
+            runtime_wake(index->records->runtime);
         }
-        pods_observe_unqueued(control, pod);
+        index->listener->other_pod_changed(index->aux, pod);
         return;
     }
     if (!tracked && other_pods) {
         other_pods_forget(other_pods, pod);
     }
-    if (is_of_interest(control, pod, workload)) {
-        tracked_pod_update(tracked ? tracked : tracked_pod_create(control, workload, pod), pod);
+    if (is_of_interest(index, pod, workload)) {
+        tracked_pod_update(tracked ? tracked : tracked_pod_create(index, workload, pod), pod);
     } else if (tracked) {
         tracked_pod_destroy(tracked);
     }
@@ -100,20 +98,20 @@ on_changed(void *aux, const cJSON *pod)
 static void
 on_deleted(void *aux, const cJSON *pod)
 {
-    struct control *control = aux;
-    struct other_pods *other_pods = control->pod_index.other_pods;
-    struct tracked_pod *tracked = find(control, json_string(pod, "metadata.uid"));
+    struct pod_index *index = aux;
+    struct other_pods *other_pods = index->other_pods;
+    struct tracked_pod *tracked = find(index, json_string(pod, "metadata.uid"));
     if (tracked) {
         tracked_pod_destroy(tracked);
     } else if (other_pods && other_pods_forget(other_pods, pod)) {
-        control_wake(control);
+        runtime_wake(index->records->runtime);
     }
 }
 
 static void
 on_listing(void *aux)
 {
-    struct pod_index *index = &((struct control *) aux)->pod_index;
+    struct pod_index *index = aux;
     TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
         tracked->unlisted = true;
     }
@@ -125,7 +123,7 @@ on_listing(void *aux)
 static void
 on_listed(void *aux)
 {
-    struct pod_index *index = &((struct control *) aux)->pod_index;
+    struct pod_index *index = aux;
     TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
         if (tracked->unlisted) {
             tracked_pod_destroy(tracked);
@@ -136,24 +134,31 @@ on_listed(void *aux)
     }
 }
 
-const struct informer_ops pod_index_ops = {on_listing, on_listed, on_changed, on_deleted};
-
 void
-pod_index_destroy(struct control *control)
+pod_index_init(struct pod_index *index, struct records *records, struct counters *counters)
 {
-    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
-        workload_pods_destroy(pods);
-    }
-    other_pods_destroy(control->pod_index.other_pods);
+    static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
+    *index = (struct pod_index){records, .counters = counters};
+    store_observe(records->cache->pods, &ops, index);
 }
 
 void
-pod_index_count_other_pods(struct control *control)
+pod_index_destroy(struct pod_index *index)
 {
-    struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
-    if (!control->pod_index.other_pods) {
-        control->pod_index.other_pods = other_pods_create(control->sched, control->config);
-        node_room_recount_all(control);
+    TABLE_FOR_EACH (struct workload_pods, pods, &index->by_workload) {
+        workload_pods_destroy(pods);
+    }
+    other_pods_destroy(index->other_pods);
+}
+
+void
+pod_index_count_other_pods(struct pod_index *index)
+{
+    struct informer *informer = index->records->cache->pods->informer;
+    if (!index->other_pods) {
+        index->other_pods =
+            other_pods_create(index->records->sched, index->records->runtime->config);
+        node_room_recount_all(index);
         if (informer) {
             informer_relist(informer);
         }
@@ -161,15 +166,8 @@ pod_index_count_other_pods(struct control *control)
 }
 
 bool
-pod_index_is_synced(const struct control *control)
+pod_index_holds_node(const struct pod_index *index, const char *uid)
 {
-    const struct informer *informer = control->stores[STORE_QUEUED_PODS].informer;
-    return informer && informer_is_synced(informer);
-}
-
-bool
-pod_index_holds_node(const struct control *control, const char *uid)
-{
-    const struct tracked_pod *tracked = find(control, uid);
+    const struct tracked_pod *tracked = find(index, uid);
     return tracked && tracked_pod_holds_node(tracked);
 }

@@ -2,7 +2,6 @@
 
 #include "control/api/conditions.h"
 #include "control/api/patch.h"
-#include "control/cache/kinds.h"
 #include "node_room.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -20,7 +19,11 @@ struct pod_write {
     bool ungating; /* It counts in 'n_ungating'. */
 };
 
-static const struct kube_resource *const resource = &store_types[STORE_QUEUED_PODS].resource;
+static struct cache *
+cache_of(const struct tracked_pod *tracked)
+{
+    return tracked->siblings->index->records->cache;
+}
 
 static struct meta
 meta_of(const struct tracked_pod *tracked)
@@ -88,7 +91,8 @@ compose(struct kube_writer *writer, struct kube_request *request)
     struct pod_write *write = CONTAINER_OF(writer, struct pod_write, writer);
     struct tracked_pod *tracked = write->tracked;
     struct meta meta = meta_of(tracked);
-    if (!control_may_write(tracked->siblings->control)) {
+    const struct kube_resource *resource = &cache_of(tracked)->pods->type->resource;
+    if (!cache_may_write(cache_of(tracked))) {
         pod_writes_cancel(tracked);
         return false;
     }
@@ -107,8 +111,9 @@ static void
 emit_termination(const struct pod_write *write)
 {
     struct meta meta = meta_of(write->tracked);
-    struct event_subject subject = {resource, meta.namespace, meta.name, meta.uid};
-    struct event_sink *events = write->tracked->siblings->control->events;
+    struct event_subject subject = {&cache_of(write->tracked)->pods->type->resource, meta.namespace,
+                                    meta.name, meta.uid};
+    struct event_sink *events = cache_of(write->tracked)->runtime->events;
     if (write->action == POD_FAIL || write->action == POD_DELETE) {
         event_emit(events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue", TERMINATED_MESSAGE);
     }
@@ -121,21 +126,23 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     struct workload_pods *pods = write->tracked->siblings;
     bool ungating = write->ungating;
     if (reply->outcome != KUBE_OK) {
-        pods->failures += !timer_is_armed(&pods->timer) || !pods->failures;
-        LOG_AT(pods->failures > 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "kind",
-               resource->kind, "namespace", pods->namespace, "name",
+        /* Requests that fail together count as one failure. */
+        pods->retry.failures -= timer_is_armed(&pods->timer) && pods->retry.failures;
+        usec_t delay = kube_retry_later(&pods->retry, reply);
+        LOG_AT(pods->retry.failures > 2 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed",
+               "kind", "Pod", "namespace", pods->namespace, "name",
                tracked_pod_name(write->tracked), "error", reply->message);
         write->failed = true;
-        workload_pods_review_after(pods, kube_backoff(pods->failures, reply));
+        workload_pods_review_after(pods, delay);
     } else {
-        pods->failures = 0;
+        retry_reset(&pods->retry);
         emit_termination(write);
     }
     if (write->action == POD_NO_ACTION) {
         pod_writes_cancel(write->tracked);
     }
     if (reply->outcome == KUBE_OK && ungating) {
-        informer_offer(pods->control->stores[STORE_QUEUED_PODS].informer, reply->body);
+        informer_offer(pods->index->records->cache->pods->informer, reply->body);
     }
 }
 
@@ -152,7 +159,7 @@ pod_writes_set(struct tracked_pod *tracked, enum pod_action action, size_t domai
     *tracked->write = (struct pod_write){tracked, .writer.ops = &ops, .action = action,
                                          .domain = domain, .ungating = action == POD_UNGATE};
     tracked->siblings->n_ungating += tracked->write->ungating;
-    kube_writer_queue(tracked->siblings->control->client, &tracked->write->writer, KUBE_URGENT);
+    kube_writer_queue(cache_of(tracked)->runtime->client, &tracked->write->writer, KUBE_URGENT);
 }
 
 enum pod_action
@@ -180,7 +187,7 @@ pod_writes_cancel(struct tracked_pod *tracked)
     if (!write) {
         return;
     }
-    kube_writer_cancel(tracked->siblings->control->client, &write->writer);
+    kube_writer_cancel(cache_of(tracked)->runtime->client, &write->writer);
     if (write->ungating && !--tracked->siblings->n_ungating) {
         workload_pods_review_after(tracked->siblings, 0); /* A release may have waited for it. */
     }

@@ -6,9 +6,9 @@
 static bool
 pods_are_ready(const struct workload_record *record)
 {
-    const struct workload_pods *pods = workload_pods_find(record);
+    const struct workload_pods *pods = record->pods;
     int64_t missing = 0;
-    VEC_FOR_EACH (set, record->job->pod_sets) {
+    VEC_FOR_EACH (set, record->owner->job->pod_sets) {
         struct pod_counts own = workload_pods_count_set(pods, set->name);
         missing += MAX(set->count - own.ready - own.succeeded, 0);
     }
@@ -19,7 +19,7 @@ pods_are_ready(const struct workload_record *record)
 bool
 readiness_holds(const struct workload_record *record)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     return !job->suspended &&
            (job->ready == JOB_SILENT ? pods_are_ready(record) : job->ready == JOB_SAYS_YES);
 }

@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-#include "control/podgroup/pod_groups.h"
-#include "control/quota/release.h"
-#include "control/report/counters.h"
-#include "control/topology/failed_nodes.h"
 #include "node_room.h"
 #include "pod_writes.h"
 #include "usher/base/clock.h"
@@ -122,7 +118,7 @@ void
 workload_pods_review_after(struct workload_pods *pods, usec_t delay)
 {
     if (!timer_is_armed(&pods->timer) || pods->timer.due > clock_monotonic() + delay) {
-        timer_start(pods->control->loop, &pods->timer, delay);
+        timer_start(pods->index->records->runtime->loop, &pods->timer, delay);
     }
 }
 
@@ -137,9 +133,9 @@ judge_overdue(struct tracked_pod *tracked, usec_t now)
         return;
     }
     if (pod->killed_at <= now) {
-        tracked->stranded = node_is_lost(pods->control, pod->node);
-        tracked->stuck =
-            pod->killed_at + STUCK_AFTER <= now && node_is_ready(pods->control, pod->node);
+        tracked->stranded = node_is_lost(pods->index->records->cache, pod->node);
+        tracked->stuck = pod->killed_at + STUCK_AFTER <= now &&
+                         node_is_ready(pods->index->records->cache, pod->node);
     }
     usec_t next = pod->killed_at > now ? pod->killed_at : now + OVERDUE_PERIOD;
     pods->next_overdue = MIN(pods->next_overdue, next);
@@ -163,20 +159,25 @@ review_overdue(struct workload_pods *pods, usec_t now)
     return changed;
 }
 
+static struct workload_record *
+find_record(const struct workload_pods *pods)
+{
+    return records_find(pods->index->records, pods->namespace, pods->name);
+}
+
 static void
 on_timer(struct timer *timer)
 {
     struct workload_pods *pods = CONTAINER_OF(timer, struct workload_pods, timer);
-    struct control *control = pods->control;
     usec_t now = clock_wall();
     if (pods->next_overdue <= now && review_overdue(pods, now)) {
-        pod_groups_enqueue(control, pods->namespace, pods->name);
+        pods->index->listener->overdue_changed(pods->index->aux, pods->namespace, pods->name);
     }
-    struct workload_record *record = records_find(control, pods->namespace, pods->name);
+    struct workload_record *record = find_record(pods);
     if (record) {
         record_enqueue(record);
     }
-    control_wake(control);
+    runtime_wake(pods->index->records->runtime);
     if (list_is_empty(&pods->all)) {
         workload_pods_destroy(pods);
     } else if (pods->next_overdue != USEC_NEVER) {
@@ -184,27 +185,31 @@ on_timer(struct timer *timer)
     }
 }
 
-struct workload_pods *
-workload_pods_find(const struct workload_record *record)
+bool
+pods_are_listed(const struct cache *cache)
 {
-    return table_find(&record->control->pod_index.by_workload, record->namespace, record->name);
+    return cache->pods->informer && informer_is_synced(cache->pods->informer);
 }
 
 static struct workload_pods *
-workload_pods_ensure(struct control *control, const char *name, const cJSON *pod)
+workload_pods_ensure(struct pod_index *index, const char *name, const cJSON *pod)
 {
     const char *namespace = json_string(pod, "metadata.namespace");
-    struct table *all = &control->pod_index.by_workload;
+    struct table *all = &index->by_workload;
     struct workload_pods *pods = table_find(all, atom_find(namespace), atom_find(name));
     if (!pods) {
         pods = xmalloc(sizeof *pods);
-        *pods = (struct workload_pods){control, atom_new(namespace), atom_new(name),
+        *pods = (struct workload_pods){index, atom_new(namespace), atom_new(name),
                                        .next_overdue = USEC_NEVER, .timer.fire = on_timer};
         pods->local_queue = atom_new(meta_label(pod, LABEL_LOCAL_QUEUE));
         pods->cluster_queue = atom_new(meta_label(pod, LABEL_CLUSTER_QUEUE));
         list_init(&pods->all);
         table_put(all, pods->namespace, pods->name, pods);
-        node_room_follow_charge(pods, records_find(control, pods->namespace, pods->name));
+        struct workload_record *record = find_record(pods);
+        if (record) {
+            record->pods = pods;
+        }
+        node_room_follow_charge(pods, record);
     }
     return pods;
 }
@@ -216,8 +221,12 @@ workload_pods_destroy(struct workload_pods *pods)
         tracked_pod_destroy(tracked);
     }
     node_room_follow_charge(pods, NULL);
-    table_remove(&pods->control->pod_index.by_workload, pods->namespace, pods->name);
-    timer_cancel(pods->control->loop, &pods->timer);
+    struct workload_record *record = find_record(pods);
+    if (record) {
+        record->pods = NULL;
+    }
+    table_remove(&pods->index->by_workload, pods->namespace, pods->name);
+    timer_cancel(pods->index->records->runtime->loop, &pods->timer);
     VEC_DESTROY(&pods->tallies);
     atom_unref(pods->namespace);
     atom_unref(pods->name);
@@ -237,7 +246,7 @@ workload_pods_forget_ended(struct workload_pods *pods)
 }
 
 struct tracked_pod *
-tracked_pod_create(struct control *control, const char *workload, const cJSON *object)
+tracked_pod_create(struct pod_index *index, const char *workload, const cJSON *object)
 {
     const char *uid = str_or(json_string(object, "metadata.uid"), "");
     const char *name = str_or(json_string(object, "metadata.name"), "");
@@ -246,14 +255,13 @@ tracked_pod_create(struct control *control, const char *workload, const cJSON *o
     struct tracked_pod *tracked = xcalloc(1, MAX(size, sizeof *tracked));
     memcpy(tracked->uid, uid, uid_size);
     memcpy(tracked->uid + uid_size, name, name_size);
-    tracked->siblings = workload_pods_ensure(control, workload, object);
+    tracked->siblings = workload_pods_ensure(index, workload, object);
     list_append(&tracked->siblings->all, &tracked->link);
-    table_put(&control->pod_index.pods, NULL, tracked_pod_key(uid), tracked);
+    table_put(&index->pods, NULL, tracked_pod_key(uid), tracked);
     count(tracked, 1);
-    struct workload_record *record =
-        records_find(control, tracked->siblings->namespace, tracked->siblings->name);
-    if (record && pod_index_is_synced(control)) {
-        release_note_new_pod(record);
+    struct workload_record *record = find_record(tracked->siblings);
+    if (record && pods_are_listed(index->records->cache)) {
+        record->pod_added_at = clock_monotonic();
     }
     return tracked;
 }
@@ -263,20 +271,20 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
 {
     struct workload_pods *pods = tracked->siblings;
     struct pod old = tracked->pod, new;
-    pod_init(&new, object, pods->control->config);
+    pod_init(&new, object, pods->index->records->runtime->config);
     tracked->unlisted = false;
     if (pod_equal(&old, &new)) {
         pod_destroy(&new);
         return;
     }
+    struct workload_record *record = find_record(pods);
     if (old.gate && !new.gate &&new.usage) {
-        const struct workload_record *record =
-            records_find(pods->control, pods->namespace, pods->name);
-        counters_add_ungating(record, GATE_TOPOLOGY,
-                              record && record->job && record->job->kind == &pod_group_kind);
+        counters_add_ungating(pods->index->counters, record, GATE_TOPOLOGY,
+                              record && record->owner->job &&
+                                  record->owner->job->kind == &pod_group_kind);
     }
-    if (new.killed_at && !old.killed_at) {
-        release_note_deleted_pod(records_find(pods->control, pods->namespace, pods->name));
+    if (record && new.killed_at && !old.killed_at) {
+        record->pod_deleted_at = clock_monotonic();
     }
     count(tracked, -1);
     tracked->pod = new;
@@ -298,7 +306,7 @@ tracked_pod_destroy(struct tracked_pod *tracked)
     tracked->pod = (struct pod){0};
     node_room_recount(tracked, &old);
     pod_destroy(&old);
-    table_remove(&pods->control->pod_index.pods, NULL, tracked_pod_key(tracked->uid));
+    table_remove(&pods->index->pods, NULL, tracked_pod_key(tracked->uid));
     list_remove(&tracked->link);
     free(tracked);
     workload_pods_review_after(pods, list_is_empty(&pods->all) ? 0 : GATHER_TIME);

@@ -7,8 +7,27 @@
  * A change of interest has the Workload's record reviewed; any other change ends here. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/report/counters.h"
 #include "usher/model/pod.h"
+
+/* What podgroup/ needs to hear from the index. */
+struct pod_index_listener {
+    /* A new version of a pod that belongs to no Workload. */
+    void (*other_pod_changed)(void *aux, const cJSON *pod);
+
+    /* A pod of this Workload has become stranded or stuck, or has ceased to be. */
+    void (*overdue_changed)(void *aux, atom_t namespace, atom_t workload);
+};
+
+struct pod_index {
+    struct records *records;
+    struct counters *counters;
+    struct table pods;             /* Each struct tracked_pod, by a hash of its UID. */
+    struct table by_workload;      /* Each struct workload_pods, by namespace and name. */
+    struct other_pods *other_pods; /* NULL until a flavor has a topology. */
+    const struct pod_index_listener *listener;
+    void *aux;
+};
 
 struct tracked_pod {
     struct pod pod;
@@ -41,7 +60,7 @@ struct pod_tally {
 };
 
 struct workload_pods {
-    struct control *control;
+    struct pod_index *index;
     atom_t namespace, name;
     atom_t local_queue, cluster_queue; /* As the labels of its first pod have them; or NULL. */
     struct list all;
@@ -54,20 +73,18 @@ struct workload_pods {
     struct table domains; /* By pod set and a hash of label values: the domain's count. */
 
     /* pod_writes.c */
-    uint32_t n_ungating, failures;
+    uint32_t n_ungating;
+    struct retry retry;
 
     bool deleting; /* lingering.c is deleting those that were left over. */
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */
 #define WORKLOAD_PODS_FOR_EACH(tracked, pods)                                                      \
-    LIST_FOR_EACH (tracked##_link, &(pods)->all)                                                   \
-        for (struct tracked_pod *tracked = CONTAINER_OF(tracked##_link, struct tracked_pod, link); \
-             tracked; tracked = NULL)
-/* NOLINTEND(bugprone-macro-parentheses) */
+    LIST_FOR_EACH_ITEM (struct tracked_pod, tracked, link, &(pods)->all)
 
-/* NULL if the record's Workload has no pods. */
-struct workload_pods *workload_pods_find(const struct workload_record *record);
+/* Whether the pods have been listed, so that the absence of a pod means that there is none. */
+bool pods_are_listed(const struct cache *cache);
+
 void workload_pods_destroy(struct workload_pods *pods);
 
 /* These take NULL for 'pods'.  A NULL 'pod_set' stands for the pods that have no marks. */
@@ -82,7 +99,7 @@ void workload_pods_forget_ended(struct workload_pods *pods);
 
 /* For pod_index.c.  A new pod is empty until its first update. */
 const void *tracked_pod_key(const char *uid);
-struct tracked_pod *tracked_pod_create(struct control *control, const char *workload,
+struct tracked_pod *tracked_pod_create(struct pod_index *index, const char *workload,
                                        const cJSON *object);
 void tracked_pod_update(struct tracked_pod *tracked, const cJSON *object);
 void tracked_pod_destroy(struct tracked_pod *tracked);

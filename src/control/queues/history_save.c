@@ -1,11 +1,10 @@
 /* The archive's writes, one at a time: each track's records in order, then the labels on those that
  * are unusable and the deletion of those that are too old. */
-#include "history_state.h"
-
 #include <inttypes.h>
 #include <time.h>
 
 #include "control/api/patch.h"
+#include "history_state.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -61,7 +60,8 @@ send_new(const struct history_store *history, const char *name, bool immutable,
     request->verb = KUBE_POST;
     patch_set_string(&request->body, "metadata", "name", name);
     json_add_bool(request->body, "immutable", immutable);
-    kube_path(&config_maps, history->control->config->namespace, NULL, NULL, &request->path);
+    kube_path(&config_maps, history->records->runtime->config->namespace, NULL, NULL,
+              &request->path);
 }
 
 static void
@@ -109,7 +109,7 @@ consign(struct history_store *history)
     struct pending_save *pending_save = &history->pending_save;
     for (enum history_track id = 0; id < HISTORY_N_TRACKS && !pending_save->text.length; id++) {
         history->due[id] = history->due[id] &&
-                           sched_history_record(history->control->sched, id, history->saved[id],
+                           sched_history_record(history->records->sched, id, history->saved[id],
                                                 &pending_save->span, &pending_save->text);
         if (history->due[id]) {
             pending_save->n_parts = (pending_save->text.length - 1) / PART_SIZE;
@@ -142,7 +142,7 @@ is_useless(const struct history_store *history, const struct history_map *map, u
         return !is_listed_part(history, map->meta->name);
     }
     return map->state == MAP_USABLE &&
-           map->span.end <= sched_history_horizon(history->control->sched, map->span.track, now);
+           map->span.end <= sched_history_horizon(history->records->sched, map->span.track, now);
 }
 
 static bool
@@ -171,11 +171,11 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
     atom_set(&history->subject, NULL);
-    if (!control_may_write(history->control) || !informer_is_synced(history->informer)) {
+    if (!cache_may_write(history->records->cache) || !informer_is_synced(history->informer)) {
         return false;
     }
     /* What was refused may need the room that expired records take. */
-    bool cleaning = history->failures % 2 && compose_upkeep(history, request);
+    bool cleaning = history->retry.failures % 2 && compose_upkeep(history, request);
     if (!cleaning && consign(history)) {
         const struct pending_save *pending_save = &history->pending_save;
         (pending_save->n_written < pending_save->n_parts ? compose_part : compose_record)(history,
@@ -220,7 +220,7 @@ finish_upkeep(struct history_store *history, const struct kube_reply *reply)
     } else if (map && reply->outcome == KUBE_OK && map->state == MAP_UNUSABLE) {
         const struct meta *meta = map->meta;
         struct event_subject subject = {&config_maps, meta->namespace, meta->name, meta->uid};
-        event_emit(history->control->events, &subject, EVENT_WARNING, "HistorySetAside",
+        event_emit(history->records->runtime->events, &subject, EVENT_WARNING, "HistorySetAside",
                    "This record of usage history is left out and left alone, because %s",
                    map->problem);
     }
@@ -236,32 +236,33 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         informer_offer(history->informer, reply->body);
     }
     if (done) {
-        history->failures = 0;
+        retry_reset(&history->retry);
         history->warned = false;
         history_store_wake(history);
         return;
     }
-    if (++history->failures > 2 && !history->warned) {
+    usec_t delay = kube_retry_later(&history->retry, reply);
+    if (history->retry.failures > 2 && !history->warned) {
         history->warned = true;
         LOG_WARN("usage history cannot be stored, and is kept in memory meanwhile", "namespace",
-                 history->control->config->namespace, "error", reply->message);
+                 history->records->runtime->config->namespace, "error", reply->message);
     }
-    timer_start(history->control->loop, &history->retry, kube_backoff(history->failures, reply));
+    timer_start(history->records->runtime->loop, &history->timer, delay);
 }
 
 void
 history_store_wake(struct history_store *history)
 {
     if (history->resumed && !kube_writer_in_flight(&history->writer) &&
-        !timer_is_armed(&history->retry)) {
-        kube_writer_queue(history->control->client, &history->writer, KUBE_CREATE);
+        !timer_is_armed(&history->timer)) {
+        kube_writer_queue(history->records->runtime->client, &history->writer, KUBE_CREATE);
     }
 }
 
 static void
 on_retry(struct timer *timer)
 {
-    history_store_wake(CONTAINER_OF(timer, struct history_store, retry));
+    history_store_wake(CONTAINER_OF(timer, struct history_store, timer));
 }
 
 void
@@ -269,7 +270,7 @@ history_store_start_saving(struct history_store *history)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     history->writer.ops = &ops;
-    history->retry.fire = on_retry;
+    history->timer.fire = on_retry;
     TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
         const struct history_span *span = &map->span;
         if (map->state == MAP_USABLE) {
@@ -282,8 +283,8 @@ history_store_start_saving(struct history_store *history)
 void
 history_store_stop_saving(struct history_store *history)
 {
-    kube_writer_cancel(history->control->client, &history->writer);
-    timer_cancel(history->control->loop, &history->retry);
+    kube_writer_cancel(history->records->runtime->client, &history->writer);
+    timer_cancel(history->records->runtime->loop, &history->timer);
     buf_destroy(&history->pending_save.text);
     atom_unref(history->subject);
 }
@@ -292,7 +293,7 @@ void
 history_store_after_pass(struct history_store *history, usec_t now)
 {
     if (history && now >= history->next_save) {
-        usec_t interval = history->control->config->sched.history.interval;
+        usec_t interval = history->records->runtime->config->sched.history.interval;
         history->next_save = now - now % interval + interval;
         history->due[HISTORY_PERIODS] = history->due[HISTORY_DAYS] = true;
         history_store_wake(history);

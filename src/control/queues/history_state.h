@@ -5,7 +5,6 @@
  * makes the whole record appear, or replaces it. */
 #pragma once
 
-#include "control/modules.h"
 #include "history_store.h"
 #include "usher/sched/history.h"
 
@@ -45,7 +44,7 @@ struct pending_save {
 };
 
 struct history_store {
-    struct control *control;
+    struct records *records;
     struct informer *informer;
     struct table maps; /* By (NULL, name). */
     bool loaded;       /* It has been listed once. */
@@ -53,8 +52,8 @@ struct history_store {
 
     /* archive_save.c */
     struct kube_writer writer;
-    struct timer retry;
-    unsigned failures;
+    struct timer timer; /* Runs after a failure. */
+    struct retry retry;
     bool warned;
     usec_t next_save;
     usec_t saved[HISTORY_N_TRACKS]; /* The end of the last closed record that is stored. */

@@ -1,8 +1,9 @@
-#include "history_state.h"
+#include "history_store.h"
 
 #include <string.h>
 
-#include "control/workload/defaults.h"
+#include "control/workload/pod_defaults.h"
+#include "history_state.h"
 #include "usher/base/log.h"
 
 const struct kube_resource config_maps = {"", "v1", "configmaps", "ConfigMap"};
@@ -47,7 +48,7 @@ read_record(struct history_store *history, struct history_map *map)
         move_text(table_find(&history->maps, NULL, *name), &text);
     }
     map->verdict =
-        sched_history_load(history->control->sched, buf_string(&text), &map->span, &map->problem);
+        sched_history_load(history->records->sched, buf_string(&text), &map->span, &map->problem);
     map->state = map->verdict == HISTORY_SOUND ? MAP_USABLE : MAP_UNUSABLE;
     buf_destroy(&text);
     if (map->state == MAP_UNUSABLE) {
@@ -138,24 +139,24 @@ on_listed(void *aux)
         }
     }
     history->loaded = true;
-    control_wake(history->control);
+    runtime_wake(history->records->runtime);
 }
 
 struct history_store *
-history_store_create(struct control *control)
+history_store_create(struct records *records)
 {
     static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
-    if (!control->config->sched.history.window) {
+    if (!records->runtime->config->sched.history.window) {
         return NULL;
     }
     struct history_store *history = xcalloc(1, sizeof *history);
     struct informer_options options = {
         .resource = &config_maps,
-        .namespace = control->config->namespace,
+        .namespace = records->runtime->config->namespace,
         .label_selector = LABEL_HISTORY,
     };
-    history->control = control;
-    history->informer = informer_create(control->client, &options, &ops, history);
+    history->records = records;
+    history->informer = informer_create(records->runtime->client, &options, &ops, history);
     return history;
 }
 
@@ -177,8 +178,8 @@ bool
 history_store_is_loading(const struct history_store *history)
 {
     return history && !history->loaded && !history->resumed &&
-           control_get(history->control, STORE_NAMESPACES, NULL,
-                       history->control->config->namespace);
+           store_get(history->records->cache->namespaces, NULL,
+                     history->records->runtime->config->namespace);
 }
 
 /* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's own
@@ -187,13 +188,13 @@ static usec_t
 run_end(const struct workload_record *record)
 {
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
-    if (record->job && record->job->finished_at) {
-        return record->job->finished_at;
+    if (record->owner->job && record->owner->job->finished_at) {
+        return record->owner->job->finished_at;
     }
     if (finished) {
         return finished->since;
     }
-    return !record->job && record->workload->extras->deleted_at
+    return !record->owner->job && record->workload->extras->deleted_at
                ? record->workload->extras->deleted_at
                : USEC_NEVER;
 }
@@ -204,7 +205,7 @@ report_end(const struct workload_record *record, usec_t end)
     const struct workload *workload = record->workload;
     const struct condition *reserved = record_condition(record, WORKLOAD_QUOTA_RESERVED);
     if (record->entry) {
-        sched_history_add_end(record->control->sched, record->entry, NULL, end);
+        sched_history_add_end(record->records->sched, record->entry, NULL, end);
     } else if (reserved) {
         /* At the end all its pods may count as reclaimable, but they did run. */
         struct sched_workload facts = {
@@ -216,7 +217,7 @@ report_end(const struct workload_record *record, usec_t end)
             .reserved_at = reserved->since,
             .pods_ready = true,
         };
-        sched_history_add_end(record->control->sched, NULL, &facts, end);
+        sched_history_add_end(record->records->sched, NULL, &facts, end);
         rc_unref(facts.demand);
     }
 }
@@ -227,10 +228,9 @@ history_store_before_pass(struct history_store *history, usec_t now)
     if (!history || history->resumed) {
         return;
     }
-    struct control *control = history->control;
-    usec_t start = sched_history_gap_start(control->sched, now);
-    LIST_FOR_EACH (link, &control->records) {
-        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+    struct records *records = history->records;
+    usec_t start = sched_history_gap_start(records->sched, now);
+    RECORDS_FOR_EACH (record, records) {
         usec_t end = record->workload && record->workload->admission ? run_end(record) : USEC_NEVER;
         if (end != USEC_NEVER && (end > start || record->entry)) {
             report_end(record, end);
@@ -238,9 +238,9 @@ history_store_before_pass(struct history_store *history, usec_t now)
     }
     history->resumed = true;
     history_store_start_saving(history);
-    if (!control_get(control, STORE_NAMESPACES, NULL, control->config->namespace)) {
+    if (!store_get(records->cache->namespaces, NULL, records->runtime->config->namespace)) {
         history->warned = true;
         LOG_WARN("usage history cannot be stored until its namespace exists", "namespace",
-                 control->config->namespace);
+                 records->runtime->config->namespace);
     }
 }

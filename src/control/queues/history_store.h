@@ -5,13 +5,13 @@
  * history is off: every function accepts a NULL archive. */
 #pragma once
 
+#include "control/workload/records.h"
 #include "usher/base/usec.h"
 
 struct history_store;
-struct control;
 
 /* NULL if history is off. */
-struct history_store *history_store_create(struct control *control);
+struct history_store *history_store_create(struct records *records);
 void history_store_destroy(struct history_store *history);
 
 /* Whether the first pass has yet to wait for it. */

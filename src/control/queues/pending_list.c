@@ -1,7 +1,6 @@
 #include "pending_list.h"
 
 #include "control/api/patch.h"
-#include "control/report/estimates.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -15,30 +14,31 @@ struct front {
 };
 
 static struct front
-front_create(struct control *control, atom_t cluster_queue)
+front_create(struct pending_lists *lists, atom_t cluster_queue)
 {
-    size_t max = (size_t) control->config->pending_list.max_count;
+    size_t max = (size_t) lists->records->runtime->config->pending_list.max_count;
     struct front front = {xreallocarray(NULL, max + 1, sizeof *front.records), 0};
-    front.n = sched_pending(control->sched, cluster_queue, front.records, max);
+    front.n = sched_pending(lists->records->sched, cluster_queue, front.records, max);
     return front;
 }
 
 /* 0 if it is not known. */
 static usec_t
-expected_start(const struct workload_record *record)
+expected_start(const struct pending_lists *lists, const struct workload_record *record)
 {
-    struct estimate estimate = estimates_get(record);
+    struct estimate estimate = estimates_get(lists->estimates, record);
     return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
 }
 
 static struct front_digest
-front_digest(const struct front *front, const struct control *control)
+front_digest(const struct front *front, const struct pending_lists *lists)
 {
-    struct front_digest digest = {.edition = estimates_edition(control->estimates)};
+    struct front_digest digest = {.edition = estimates_edition(lists->estimates)};
     for (size_t i = 0; i < front->n; i++) {
         const struct workload_record *record = front->records[i];
         digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
-        digest.starts = hash_add(digest.starts, (uint64_t) (expected_start(record) / USEC_MINUTE));
+        digest.starts =
+            hash_add(digest.starts, (uint64_t) (expected_start(lists, record) / USEC_MINUTE));
     }
     digest.names |= 1;
     return digest;
@@ -59,10 +59,10 @@ pending_list_doubt(struct pending_list *list)
 }
 
 bool
-pending_list_poll(struct pending_list *list, struct control *control, atom_t cluster_queue)
+pending_list_poll(struct pending_list *list, struct pending_lists *lists, atom_t cluster_queue)
 {
-    struct front front = front_create(control, cluster_queue);
-    struct front_digest digest = front_digest(&front, control);
+    struct front front = front_create(lists, cluster_queue);
+    struct front_digest digest = front_digest(&front, lists);
     list->due = is_news(digest, list->compared);
     if (!list->due) {
         list->compared.edition = digest.edition;
@@ -86,7 +86,7 @@ round_start(usec_t start, usec_t shown, usec_t now)
 
 /* NULL if nothing waits. */
 static cJSON *
-encode_items(const struct front *front, const cJSON *stored)
+encode_items(const struct pending_lists *lists, const struct front *front, const cJSON *stored)
 {
     struct table shown = {0};
     JSON_FOR_EACH (item, stored) {
@@ -100,7 +100,7 @@ encode_items(const struct front *front, const cJSON *stored)
         cJSON *json = json_add_object(items, NULL);
         json_add_string(json, "name", record->name);
         json_add_string(json, "namespace", record->namespace);
-        usec_t start = expected_start(record);
+        usec_t start = expected_start(lists, record);
         if (start) {
             usec_t old = json_time(table_find(&shown, record->namespace, record->name), START);
             json_add_time(json, START, round_start(start, old, now));
@@ -111,21 +111,21 @@ encode_items(const struct front *front, const cJSON *stored)
 }
 
 void
-pending_list_plan(struct pending_list *list, struct control *control, atom_t cluster_queue,
+pending_list_plan(struct pending_list *list, struct pending_lists *lists, atom_t cluster_queue,
                   const char *stored, cJSON **patch)
 {
     if (!list->due) {
         return;
     }
-    struct front front = front_create(control, cluster_queue);
+    struct front front = front_create(lists, cluster_queue);
     cJSON *status = json_parse_string(stored);
     const cJSON *old = json_member(status, FIELD);
-    cJSON *items = encode_items(&front, json_member(old, ITEMS));
+    cJSON *items = encode_items(lists, &front, json_member(old, ITEMS));
     list->due = false;
-    list->compared = front_digest(&front, control);
+    list->compared = front_digest(&front, lists);
     if (old && !items) {
         patch_set(patch, "status", FIELD, NULL);
-    } else if (!json_equal(json_member(old, ITEMS), items) && (*patch || !control->list_pruned)) {
+    } else if (!json_equal(json_member(old, ITEMS), items) && (*patch || !lists->pruned)) {
         patch_set(patch, "status." FIELD, ITEMS, json_copy(items));
         patch_set(patch, "status." FIELD, "lastChangeTime",
                   json_add_time(NULL, NULL, clock_wall()));
@@ -137,17 +137,17 @@ pending_list_plan(struct pending_list *list, struct control *control, atom_t clu
 }
 
 void
-pending_list_finish(struct pending_list *list, struct control *control,
+pending_list_finish(struct pending_list *list, struct pending_lists *lists,
                     const struct kube_reply *reply)
 {
     if (reply->outcome != KUBE_OK) {
         pending_list_doubt(list);
     } else if (list->sent) {
         bool pruned = !json_get(reply->body, "status." FIELD);
-        if (pruned && !control->list_pruned) {
+        if (pruned && !lists->pruned) {
             LOG_INFO("the CRD of ClusterQueues has no status." FIELD ", so no list is shown there");
         }
-        control->list_pruned = pruned;
+        lists->pruned = pruned;
     }
     list->sent = false;
 }

@@ -5,12 +5,19 @@
  * still goes with others, so that a new CRD is noticed. */
 #pragma once
 
-#include "control/modules.h"
+#include "control/report/estimates.h"
 
 /* A zeroed one stands for no front. */
 struct front_digest {
     uint64_t names, starts; /* Hashes. */
     uint64_t edition;       /* Of the estimates. */
+};
+
+/* What the lists of all ClusterQueues share. */
+struct pending_lists {
+    struct records *records;
+    const struct estimates *estimates;
+    bool pruned; /* The CRD of ClusterQueues has no place for the list. */
 };
 
 /* One ClusterQueue's.  Zero it. */
@@ -24,13 +31,14 @@ struct pending_list {
 void pending_list_doubt(struct pending_list *list);
 
 /* For each interval.  Returns whether the queue's status must be planned. */
-bool pending_list_poll(struct pending_list *list, struct control *control, atom_t cluster_queue);
+bool pending_list_poll(struct pending_list *list, struct pending_lists *lists,
+                       atom_t cluster_queue);
 
 /* Adds to '*patch', which may be NULL, if the list is due and differs from that in the status
  * 'stored'. */
-void pending_list_plan(struct pending_list *list, struct control *control, atom_t cluster_queue,
+void pending_list_plan(struct pending_list *list, struct pending_lists *lists, atom_t cluster_queue,
                        const char *stored, cJSON **patch);
 
 /* For the reply to each write of the queue. */
-void pending_list_finish(struct pending_list *list, struct control *control,
+void pending_list_finish(struct pending_list *list, struct pending_lists *lists,
                          const struct kube_reply *reply);

@@ -3,10 +3,15 @@
  * Their counters change with every job, so each object is written at most once a second. */
 #pragma once
 
-#include "control/modules.h"
+#include "control/report/estimates.h"
+#include "queue_status.h"
 
-void queue_reconciler_observe(struct control *control, const struct store_change *change);
-void queue_reconciler_enqueue(struct control *control, enum store_id id, atom_t namespace,
-                              atom_t name);
-void queue_reconciler_enqueue_all(struct control *control);
-void queue_reconciler_destroy(struct control *control);
+/* Subscribes to every enum queue_kind. */
+struct queue_reconciler *queue_reconciler_create(struct records *records,
+                                                 const struct estimates *estimates);
+void queue_reconciler_destroy(struct queue_reconciler *reconciler);
+
+/* Has one object, or every object, compared with what it should be. */
+void queue_reconciler_enqueue(struct queue_reconciler *reconciler, enum queue_kind kind,
+                              atom_t namespace, atom_t name);
+void queue_reconciler_enqueue_all(struct queue_reconciler *reconciler);

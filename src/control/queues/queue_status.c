@@ -118,22 +118,22 @@ want_share(struct status_diff *diff, const struct sched_queue_status *status)
 }
 
 cJSON *
-queue_status_plan(struct control *control, enum store_id id, const struct meta *object,
+queue_status_plan(struct sched *sched, enum queue_kind kind, const struct meta *object,
                   const char *stored)
 {
     struct sched_queue_status status = {0};
-    if (id == STORE_CLUSTER_QUEUES) {
-        sched_cluster_queue_status(control->sched, object->name, &status);
-    } else if (id == STORE_LOCAL_QUEUES) {
-        sched_local_queue_status(control->sched, object->namespace, object->name, &status);
-    } else if (id == STORE_COHORTS) {
-        sched_cohort_status(control->sched, object->name, &status);
+    if (kind == KIND_CLUSTER_QUEUE) {
+        sched_cluster_queue_status(sched, object->name, &status);
+    } else if (kind == KIND_LOCAL_QUEUE) {
+        sched_local_queue_status(sched, object->namespace, object->name, &status);
+    } else if (kind == KIND_COHORT) {
+        sched_cohort_status(sched, object->name, &status);
     } else {
         return NULL;
     }
     cJSON *json = json_parse_string(stored);
     struct status_diff diff = {.stored = json};
-    if (id != STORE_COHORTS) {
+    if (kind != KIND_COHORT) {
         want_queue(&diff, object, &status);
     }
     want_share(&diff, &status);

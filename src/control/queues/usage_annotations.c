@@ -50,7 +50,7 @@ want_figures(cJSON **patch, const struct usage_annotations *stored,
 }
 
 static void
-want_warning(struct control *control, cJSON **patch, const struct meta *object, const char *stored,
+want_warning(struct records *records, cJSON **patch, const struct meta *object, const char *stored,
              atom_t root)
 {
     char *warning = root ? xasprintf("All quota under Cohort %s is the queues' own nominalQuota, "
@@ -60,9 +60,9 @@ want_warning(struct control *control, cJSON **patch, const struct meta *object, 
                          : NULL;
     want(patch, ANNOTATION_USAGE_WARNING, stored, warning);
     if (warning && !stored) {
-        struct event_subject subject = {&control->stores[STORE_CLUSTER_QUEUES].type->resource, NULL,
+        struct event_subject subject = {&records->cache->cluster_queues->type->resource, NULL,
                                         object->name, object->uid};
-        event_emit(control->events, &subject, EVENT_ROUTINE_WARNING, "NoSharedQuota", "%s",
+        event_emit(records->runtime->events, &subject, EVENT_ROUTINE_WARNING, "NoSharedQuota", "%s",
                    warning);
         LOG_WARN("usage history has no quota to share out", "clusterQueue", object->name, "advice",
                  warning);
@@ -71,27 +71,27 @@ want_warning(struct control *control, cJSON **patch, const struct meta *object, 
 }
 
 cJSON *
-usage_annotations_plan(struct control *control, enum store_id id, const struct meta *object,
+usage_annotations_plan(struct records *records, enum queue_kind kind, const struct meta *object,
                        const struct usage_annotations *stored)
 {
-    if (id != STORE_COHORTS && id != STORE_CLUSTER_QUEUES && id != STORE_LOCAL_QUEUES) {
+    if (kind != KIND_COHORT && kind != KIND_CLUSTER_QUEUE && kind != KIND_LOCAL_QUEUE) {
         return NULL;
     }
     struct history_subject subject = {
-        .kind = id == STORE_COHORTS          ? HISTORY_COHORT
-                : id == STORE_CLUSTER_QUEUES ? HISTORY_CLUSTER_QUEUE
+        .kind = kind == KIND_COHORT          ? HISTORY_COHORT
+                : kind == KIND_CLUSTER_QUEUE ? HISTORY_CLUSTER_QUEUE
                                              : HISTORY_LOCAL_QUEUE,
         .namespace = object->namespace,
         .name = object->name,
     };
     struct history_figures present;
     cJSON *patch = NULL;
-    if (sched_history_figures(control->sched, &subject, &present)) {
+    if (sched_history_figures(records->sched, &subject, &present)) {
         want_figures(&patch, stored, &present);
     } else {
         want(&patch, ANNOTATION_EFFECTIVE_WEIGHT, stored->weight, NULL);
         want(&patch, ANNOTATION_PAST_USAGE, stored->usage, NULL);
     }
-    want_warning(control, &patch, object, stored->warning, present.root_without_quota);
+    want_warning(records, &patch, object, stored->warning, present.root_without_quota);
     return patch;
 }

@@ -5,7 +5,8 @@
  * only once they are off by a point. */
 #pragma once
 
-#include "control/modules.h"
+#include "control/workload/records.h"
+#include "queue_status.h"
 
 /* The annotations as they are stored. */
 struct usage_annotations {
@@ -16,5 +17,5 @@ struct usage_annotations {
 void usage_annotations_read(struct usage_annotations *standing, const cJSON *object);
 
 /* A merge patch of those that are out of date, or NULL. */
-cJSON *usage_annotations_plan(struct control *control, enum store_id id, const struct meta *object,
-                              const struct usage_annotations *stored);
+cJSON *usage_annotations_plan(struct records *records, enum queue_kind kind,
+                              const struct meta *object, const struct usage_annotations *stored);

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "control/podgroup/pod_groups.h"
 #include "control/pods/workload_pods.h"
-#include "control/reconcile/workload_status.h"
 #include "control/workload/child_jobs.h"
-#include "control/workload/defaults.h"
+#include "control/workload/pod_defaults.h"
 #include "release.h"
 #include "usher/jobs/queued_pod.h"
 
@@ -47,8 +45,8 @@ as_stored(const struct workload_record *record, const struct pod_set *set)
 static int64_t
 as_job_says(const struct workload_record *record, const struct pod_set *set)
 {
-    const struct pod_set *own = pod_sets_find(record->job->pod_sets, set->name);
-    int64_t done = reclaimable_get(&record->job->reclaimable, set->name);
+    const struct pod_set *own = pod_sets_find(record->owner->job->pod_sets, set->name);
+    int64_t done = reclaimable_get(&record->owner->job->reclaimable, set->name);
     return done && own ? done + set->count - own->count : 0;
 }
 
@@ -62,7 +60,7 @@ still_reclaimed(const struct workload_record *record, const struct pod_set *set)
 static int64_t
 all_but_remaining(const struct workload_record *record, const struct pod_set *set)
 {
-    const struct workload_pods *pods = workload_pods_find(record);
+    const struct workload_pods *pods = record->pods;
     struct pod_counts own = workload_pods_count_set(pods, set->name);
     int64_t remaining = own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding;
     int64_t to_come = child_jobs_count_pods(record, set->name), stored = as_stored(record, set);
@@ -76,9 +74,9 @@ only_pods_remain(const struct workload_record *record)
     if (record_condition(record, WORKLOAD_FINISHED)) {
         return true;
     }
-    const struct workload_pods *pods = workload_pods_find(record);
+    const struct workload_pods *pods = record->pods;
     struct pod_counts counts = workload_pods_count(pods);
-    if (job_is_of_pods(record->job)) {
+    if (job_is_of_pods(record->owner->job)) {
         return counts.stuck && record_pods_are_ending(record);
     }
     bool lasting =
@@ -92,7 +90,7 @@ static bool
 keeps_charge(const struct workload_record *record)
 {
     if (record_condition(record, WORKLOAD_EVICTED)) {
-        return !job_is_of_pods(record->job) || !release_is_due(record);
+        return !job_is_of_pods(record->owner->job) || !release_is_due(record);
     }
     return record->release || record->assumed->eviction || record_pods_are_ending(record);
 }
@@ -102,42 +100,38 @@ charge_reclaimable(const struct workload_record *record, struct reclaimable_buff
 {
     static const reclaimable_span none;
     const struct workload *workload = record->workload;
-    if (!record->control->config->reclaimable_pods) {
+    if (!record_config(record)->reclaimable_pods) {
         return &none;
     }
     if (!workload) {
-        return &record->job->reclaimable;
+        return &record->owner->job->reclaimable;
     }
     if (workload->admission && only_pods_remain(record)) {
         return fill(buffer, record, all_but_remaining);
     }
     bool leaving = workload->admission && keeps_charge(record);
-    return !record->managed || leaving || record_is_outdated(record)
+    return !record->owner->managed || leaving || record_is_outdated(record)
                ? &workload->extras->reclaimable
                : fill(buffer, record, as_job_says);
 }
 
-/* The demand of a running job that needs again pods that it had given back, as a JobSet does when
- * it restarts; or NULL if it needs none, or must queue again for them. */
+/* Returns a new reference to the demand of a running job that needs pods again that it had given
+ * back, as a JobSet does when it restarts; or NULL if it needs none. */
 static const struct demand *
-regrown_demand(struct workload_record *record)
+regrown_demand(const struct workload_record *record)
 {
     struct reclaimable_buffer buffer;
     const reclaimable_span *still = fill(&buffer, record, still_reclaimed);
-    if (reclaimable_equal(still, &record->workload->extras->reclaimable)) {
-        return NULL;
-    }
-    const struct demand *demand = record_demand(record, still);
-    if (demand == sched_workload(record->entry)->demand ||
-        sched_can_regrow(record->control->sched, record->entry, demand)) {
-        return demand;
-    }
-    assume_eviction(
-        record,
-        &(struct eviction){EVICTION_JOB_RESTARTED, NULL,
-                           "The job restarted pods that had finished, and their quota is in use"});
-    rc_unref(demand);
-    return NULL;
+    return reclaimable_equal(still, &record->workload->extras->reclaimable)
+               ? NULL
+               : record_demand(record, still);
+}
+
+static bool
+can_regrow(const struct workload_record *record, const struct demand *demand)
+{
+    return demand == sched_workload(record->entry)->demand ||
+           sched_can_regrow(record->records->sched, record->entry, demand);
 }
 
 static int32_t
@@ -175,12 +169,10 @@ is_outgrown(const struct workload_record *record, const struct demand *demand)
 }
 
 bool
-control_charge_is_outgrown(const struct control *control, const char *namespace,
-                           const char *workload)
+charge_is_outgrown(const struct workload_record *record)
 {
-    const struct workload_record *record =
-        records_find(control, atom_find(namespace), atom_find(workload));
-    if (!record || !record_holds_quota(record) || !record->managed || job_is_of_pods(record->job)) {
+    if (!record_holds_quota(record) || !record->owner->managed ||
+        job_is_of_pods(record->owner->job)) {
         return false;
     }
     const struct demand *demand = record_demand(record, &record->workload->extras->reclaimable);
@@ -192,12 +184,12 @@ control_charge_is_outgrown(const struct control *control, const char *namespace,
 static bool
 is_about_to_make_pods(const struct workload_record *record, const struct demand *demand)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     if (job->suspended || job->lacks_pods || child_jobs_state(record).lacks_pods) {
         return true;
     }
     VEC_FOR_EACH (pods, demand) {
-        struct pod_counts own = workload_pods_count_set(workload_pods_find(record), pods->name);
+        struct pod_counts own = workload_pods_count_set(record->pods, pods->name);
         if (!job->kind->counts_pods && job->ready != JOB_SAYS_YES &&
             own.wanted + own.succeeded < pods->count) {
             return true;
@@ -206,11 +198,34 @@ is_about_to_make_pods(const struct workload_record *record, const struct demand 
     return false;
 }
 
-/* The pods that a job has keep their size, so it runs on until it needs another. */
-static void
-evict_if_outgrown(struct workload_record *record, const struct demand *demand)
+/* Whether this replica decides about the job, and the job is not on its way out. */
+static bool
+is_running(const struct workload_record *record)
 {
-    if (record->managed && !job_is_of_pods(record->job) && is_outgrown(record, demand) &&
+    return runtime_decides(record_runtime(record)) && record_holds_quota(record) && record->entry &&
+           record_job_is_live(record) && !record->assumed->eviction &&
+           !record_condition(record, WORKLOAD_EVICTED) && !release_is_under_way(record);
+}
+
+void
+charge_evict_if_outgrown(struct workload_record *record)
+{
+    if (!is_running(record)) {
+        return;
+    }
+    const struct demand *demand = regrown_demand(record);
+    if (demand && !can_regrow(record, demand)) {
+        assume_eviction(record,
+                        &(struct eviction){
+                            EVICTION_JOB_RESTARTED, NULL,
+                            "The job restarted pods that had finished, and their quota is in use"});
+    }
+    if (!demand) {
+        demand = record_demand(record, &record->workload->extras->reclaimable);
+    }
+    /* The pods that a job has keep their size, so it runs on until it needs another. */
+    if (record->owner->managed && !job_is_of_pods(record->owner->job) &&
+        is_outgrown(record, demand) &&
         (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
         assume_eviction(
             record,
@@ -218,6 +233,7 @@ evict_if_outgrown(struct workload_record *record, const struct demand *demand)
                                "A LimitRange or RuntimeClass has changed, so that the job's next "
                                "pods would ask for more than it is charged"});
     }
+    rc_unref(demand);
 }
 
 static bool
@@ -232,22 +248,19 @@ same_counts(const struct demand *a, const struct demand *b)
 }
 
 const struct demand *
-charge_demand(struct workload_record *record)
+charge_demand(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (!workload || !workload->admission || record_condition(record, WORKLOAD_FINISHED)) {
         struct reclaimable_buffer buffer;
         return record_demand(record, charge_reclaimable(record, &buffer));
     }
-    bool running = record->control->in_charge && record->entry && record_job_is_live(record) &&
-                   !record->assumed->eviction && !record_condition(record, WORKLOAD_EVICTED) &&
-                   !release_is_under_way(record);
-    const struct demand *demand = running ? regrown_demand(record) : NULL;
+    const struct demand *demand = is_running(record) ? regrown_demand(record) : NULL;
+    if (demand && !can_regrow(record, demand)) {
+        RC_SET(demand, NULL);
+    }
     if (!demand) {
         demand = record_demand(record, &workload->extras->reclaimable);
-    }
-    if (running) {
-        evict_if_outgrown(record, demand);
     }
     /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
     if (record->entry && same_counts(demand, sched_workload(record->entry)->demand)) {
@@ -301,7 +314,7 @@ find_flavor(const struct workload_record *record, const struct admission *admiss
         return grant->flavor;
     }
     const struct cluster_queue *queue =
-        control_get(record->control, STORE_CLUSTER_QUEUES, NULL, admission->cluster_queue);
+        store_get(record->records->cache->cluster_queues, NULL, admission->cluster_queue);
     return queue ? flavor_in_queue(queue, admission, resource) : NULL;
 }
 
@@ -325,7 +338,7 @@ static void
 add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
          grant_vec *sums)
 {
-    VEC_FOR_EACH (tally, &workload_pods_find(record)->tallies) {
+    VEC_FOR_EACH (tally, &record->pods->tallies) {
         int32_t n = bound ? tally->counts.holding - tally->counts.unbound : tally->counts.unbound;
         if (n) {
             VEC_FOR_EACH (amount, &tally->usage->quota) {
@@ -351,7 +364,7 @@ const struct excess *
 charge_excess(const struct workload_record *record, const struct admission *admission,
               const struct demand *demand)
 {
-    if (!workload_pods_find(record)) {
+    if (!record->pods) {
         return NULL;
     }
     /* Pods with no node count for no more than the admission.  Otherwise one that asks for more

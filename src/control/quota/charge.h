@@ -4,7 +4,7 @@
  * come free once that is stored.  Whatever the pods ask beyond the charge is added at once. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
 
 /* Room for a result, whose atoms are the record's. */
 struct reclaimable_buffer {
@@ -16,9 +16,15 @@ struct reclaimable_buffer {
 const reclaimable_span *charge_reclaimable(const struct workload_record *record,
                                            struct reclaimable_buffer *buffer);
 
-/* Returns a new reference to what the scheduler should count.  It may decide an eviction, if a
- * running job now needs more than it can be charged. */
-const struct demand *charge_demand(struct workload_record *record);
+/* Returns a new reference to the demand that the scheduler should count. */
+const struct demand *charge_demand(const struct workload_record *record);
+
+/* Whether a LimitRange or a RuntimeClass has changed since the admission, so that a new pod of the
+ * job would ask for more than it is charged. */
+bool charge_is_outgrown(const struct workload_record *record);
+
+/* Assumes the eviction of a running job that now needs more than it can be charged. */
+void charge_evict_if_outgrown(struct workload_record *record);
 
 /* Returns a new reference to what the pods ask beyond the charge, or NULL if that is nothing. */
 const struct excess *charge_excess(const struct workload_record *record,

@@ -31,7 +31,7 @@ is_undeleted(const struct tracked_pod *tracked)
 struct lingering_counts
 lingering_count(const struct workload_record *record)
 {
-    struct pod_counts pods = workload_pods_count(workload_pods_find(record));
+    struct pod_counts pods = workload_pods_count(record->pods);
     int32_t undeleted = pods.holding - pods.terminating;
     bool left =
         undeleted && (record_condition(record, WORKLOAD_FINISHED) ||
@@ -54,7 +54,7 @@ add_names(const struct workload_record *record, bool (*is_meant)(const struct tr
           int32_t count, struct buf *message)
 {
     int32_t n = 0;
-    WORKLOAD_PODS_FOR_EACH (tracked, workload_pods_find(record)) {
+    WORKLOAD_PODS_FOR_EACH (tracked, record->pods) {
         if (n < MAX_NAMED && is_meant(tracked)) {
             buf_printf(message, "%s%s", n++ ? ", " : "", tracked_pod_name(tracked));
         }
@@ -106,8 +106,8 @@ lingering_describe(const struct workload_record *record, struct buf *message)
 static bool
 delete_leftovers(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(record);
-    if (!pods || !record_must_end_pods(record)) {
+    struct workload_pods *pods = record->pods;
+    if (!pods || !release_must_end_pods(record)) {
         return false;
     }
     bool due = lingering_count(record).leftover || (pods->deleting && release_job_is_done(record));

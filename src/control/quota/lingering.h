@@ -5,7 +5,7 @@
  * State, in an event and in a metric.  Usher deletes leftover pods only if their job must stop. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
 
 /* A release that is quicker than this is not worth reporting. */
 #define LINGERING_AFTER USEC_SECOND

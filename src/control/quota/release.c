@@ -1,8 +1,6 @@
 #include "release.h"
 
-#include "control/podgroup/pod_groups.h"
 #include "control/pods/workload_pods.h"
-#include "control/reconcile/pairing.h"
 #include "control/workload/child_jobs.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/job_patch.h"
@@ -34,8 +32,7 @@ struct release {
     usec_t began;
     usec_t stopped_at; /* Since when the statuses have said that no more pods are made; or 0. */
     usec_t done_at;    /* Since when condition 1 has been met; or 0. */
-    usec_t pod_deleted_at;
-    uint64_t version; /* What the watch of pods must have reached. */
+    uint64_t version;  /* What the watch of pods must have reached. */
     struct informer_refresh *catch_up;
     bool caught_up;
     bool had_run; /* The job had the marks of a start. */
@@ -45,7 +42,8 @@ static void
 review_at(struct release *release, usec_t time)
 {
     if (!timer_is_armed(&release->timer) || release->timer.due > time) {
-        timer_start(release->record->control->loop, &release->timer, time - clock_monotonic());
+        timer_start(record_runtime(release->record)->loop, &release->timer,
+                    time - clock_monotonic());
     }
 }
 
@@ -63,18 +61,18 @@ static bool
 has_made_no_pod(const struct workload_record *record, usec_t duration)
 {
     struct release *release = record->release;
-    return release && has_come(release, MAX(release->began, record->pod_seen_at) + duration);
+    return release && has_come(release, MAX(release->began, record->pod_added_at) + duration);
 }
 
 static bool
 is_leaving(const struct workload_record *record)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     if (!record_holds_quota(record) || job_is_of_pods(job)) {
         return false;
     }
     return record_job_is_over(record) ||
-           (job && record->managed &&
+           (job && record->owner->managed &&
             (!record_may_run(record) || (job->suspended && !job_is_stopped(job))));
 }
 
@@ -82,7 +80,7 @@ is_leaving(const struct workload_record *record)
 static bool
 job_has_stopped(const struct workload_record *record)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     if (record_job_is_over(record) || !job) {
         return record_job_is_over(record) || !record_misses_job(record) ||
                record_is_duplicate(record);
@@ -90,7 +88,7 @@ job_has_stopped(const struct workload_record *record)
     if (!job->suspended || record_start_is_unacknowledged(record)) {
         return false;
     }
-    if (!record->managed || job_is_stopped(job)) {
+    if (!record->owner->managed || job_is_stopped(job)) {
         return true;
     }
     return record->release &&
@@ -112,23 +110,23 @@ lacks_answer(const struct workload_record *record)
     if (record_job_is_deleted(record)) {
         return record_condition(record, WORKLOAD_ADMITTED) != NULL;
     }
-    return record->job && record_job_is_live(record) && record->release->had_run &&
-           !(record->start_acknowledged && record->job->stopped == JOB_SAYS_YES);
+    return record->owner->job && record_job_is_live(record) && record->release->had_run &&
+           !(record->owner->start_acknowledged && record->owner->job->stopped == JOB_SAYS_YES);
 }
 
 /* Whether the job's own status accounts for every pod, and shows none. */
 static bool
 status_is_proof(const struct workload_record *record)
 {
-    return record->job && record->job->kind->counts_pods && !record->job->active &&
-           !lacks_answer(record);
+    return record->owner->job && record->owner->job->kind->counts_pods &&
+           !record->owner->job->active && !lacks_answer(record);
 }
 
 static bool
 is_quiet(const struct workload_record *record)
 {
     struct release *release = record->release;
-    usec_t since = MAX(record->pod_seen_at, lacks_answer(record) ? release->stopped_at : 0);
+    usec_t since = MAX(record->pod_added_at, lacks_answer(record) ? release->stopped_at : 0);
     return status_is_proof(record) || !since || has_come(release, since + QUIET_TIME);
 }
 
@@ -136,11 +134,10 @@ is_quiet(const struct workload_record *record)
 static uint64_t
 newest_job_version(const struct workload_record *record)
 {
-    uint64_t version = record->job ? record->job->meta.version : 0;
-    VEC_FOR_EACH (jobs, &record->control->job_watches) {
-        if ((*jobs)->store.informer) {
-            version = MAX(version, informer_version((*jobs)->store.informer));
-        }
+    uint64_t version = record->owner->job ? record->owner->job->meta.version : 0;
+    VEC_FOR_EACH (watch, &record->records->cache->jobs->kinds) {
+        const struct informer *informer = (*watch)->store->informer;
+        version = MAX(version, informer ? informer_version(informer) : 0);
     }
     return version;
 }
@@ -148,7 +145,7 @@ newest_job_version(const struct workload_record *record)
 static bool
 watch_has_caught_up(const struct workload_record *record)
 {
-    const struct informer *pods = record->control->stores[STORE_QUEUED_PODS].informer;
+    const struct informer *pods = record->records->cache->pods->informer;
     return status_is_proof(record) || record->release->caught_up ||
            informer_version(pods) >= record->release->version;
 }
@@ -156,12 +153,12 @@ watch_has_caught_up(const struct workload_record *record)
 enum release_wait
 release_wait(const struct workload_record *record)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     const struct release *release = record->release;
-    const struct workload_pods *pods = workload_pods_find(record);
+    const struct workload_pods *pods = record->pods;
     struct pod_counts counts = workload_pods_count(pods);
     bool has_pods = counts.holding || (pods && pods->n_ungating) ||
-                    (record_holds_quota(record) && !pod_index_is_synced(record->control));
+                    (record_holds_quota(record) && !pods_are_listed(record->records->cache));
     if (job_is_of_pods(job)) {
         /* Usher itself starts these, and the group's 'active' covers the starts in flight. */
         return has_pods || (record_job_is_live(record) && job->active) ? RELEASE_AWAITS_PODS
@@ -196,7 +193,7 @@ release_job_is_done(const struct workload_record *record)
 bool
 release_allows_stop(const struct workload_record *record)
 {
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     struct release *release = record->release;
     if (!release) {
         return true;
@@ -219,13 +216,13 @@ bool
 release_has_stalled(const struct workload_record *record, usec_t duration)
 {
     return release_has_taken(record, duration) &&
-           has_come(record->release, record->release->pod_deleted_at + duration);
+           has_come(record->release, record->pod_deleted_at + duration);
 }
 
 bool
 release_is_under_way(const struct workload_record *record)
 {
-    if (job_is_of_pods(record->job)) {
+    if (job_is_of_pods(record->owner->job)) {
         return record_holds_quota(record) && record_pods_are_ending(record);
     }
     if (!record->release || release_is_due(record)) {
@@ -234,21 +231,14 @@ release_is_under_way(const struct workload_record *record)
     if (!record_job_is_over(record)) {
         return !record_may_run(record);
     }
-    struct pod_counts counts = workload_pods_count(workload_pods_find(record));
+    struct pod_counts counts = workload_pods_count(record->pods);
     return counts.holding == counts.terminating && !child_jobs_state(record).running;
-}
-
-static void
-wake(struct release *release)
-{
-    record_enqueue(release->record);
-    control_wake(release->record->control);
 }
 
 static void
 on_timer(struct timer *timer)
 {
-    wake(CONTAINER_OF(timer, struct release, timer));
+    record_enqueue(CONTAINER_OF(timer, struct release, timer)->record);
 }
 
 static void
@@ -257,7 +247,7 @@ on_caught_up(void *aux)
     struct release *release = aux;
     release->catch_up = NULL;
     release->caught_up = true;
-    wake(release);
+    record_enqueue(release->record);
 }
 
 /* No label names the Workload, so this also selects other Workloads' pod sets of the same names. */
@@ -265,7 +255,7 @@ static void
 list_pods(struct release *release)
 {
     const struct workload_record *record = release->record;
-    const struct store *store = &record->control->stores[STORE_QUEUED_PODS];
+    const struct store *store = record->records->cache->pods;
     struct buf names = {0};
     VEC_FOR_EACH (set, record->workload->pod_sets) {
         buf_separate(&names, ",");
@@ -278,8 +268,8 @@ list_pods(struct release *release)
         .label_selector = selector,
         .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
     };
-    release->catch_up = informer_refresh_start(record->control->client, store->informer, &live_pods,
-                                               on_caught_up, release);
+    release->catch_up = informer_refresh_start(record_runtime(record)->client, store->informer,
+                                               &live_pods, on_caught_up, release);
     free(selector);
     buf_destroy(&names);
 }
@@ -288,7 +278,8 @@ static void
 follow_controller(struct release *release)
 {
     const struct workload_record *record = release->record;
-    release->had_run |= record->job && (record->job->started || record->job->stopping);
+    release->had_run |=
+        record->owner->job && (record->owner->job->started || record->owner->job->stopping);
     if (!statuses_say_stopped(record)) {
         release->stopped_at = 0;
     } else if (!release->stopped_at) {
@@ -309,9 +300,9 @@ void
 release_observe(struct workload_record *record)
 {
     if (!record_holds_quota(record)) {
-        record->start_acknowledged = false;
-    } else if (record->job && !record->job->suspended) {
-        record->start_acknowledged = record->job->stopped == JOB_SAYS_NO;
+        record->owner->start_acknowledged = false;
+    } else if (record->owner->job && !record->owner->job->suspended) {
+        record->owner->start_acknowledged = record->owner->job->stopped == JOB_SAYS_NO;
     }
     if (!is_leaving(record)) {
         release_destroy(record);
@@ -335,26 +326,40 @@ release_observe(struct workload_record *record)
 }
 
 void
-release_note_new_pod(struct workload_record *record)
-{
-    record->pod_seen_at = clock_monotonic();
-}
-
-void
-release_note_deleted_pod(struct workload_record *record)
-{
-    if (record && record->release) {
-        record->release->pod_deleted_at = clock_monotonic();
-    }
-}
-
-void
 release_destroy(struct workload_record *record)
 {
     if (record->release) {
-        timer_cancel(record->control->loop, &record->release->timer);
+        timer_cancel(record_runtime(record)->loop, &record->release->timer);
         informer_refresh_cancel(record->release->catch_up);
         free(record->release);
         record->release = NULL;
     }
+}
+
+/* Whether a deletion obliges Usher to end the pods:
+ *   - That of the Workload alone does.
+ *   - That of the job in the background, or orphaning, does not.  The garbage collector then
+ *     deletes the pods, or the user wants to keep them.
+ *   - That of the job in the foreground does.  The garbage collector waits for the Workload, and
+ *     would never come back to a pod that was made as it began. */
+static bool
+deletion_asks_for_end(const struct workload_record *record)
+{
+    return record_job_is_deleted(record)
+               ? record->owner->job &&
+                     meta_has_finalizer(&record->owner->job->meta, "foregroundDeletion")
+               : record_workload_is_deleted(record);
+}
+
+bool
+release_must_end_pods(const struct workload_record *record)
+{
+    if (!record_job_is_over(record)) {
+        return record->owner->managed;
+    }
+    /* An eviction cannot be stored in a Workload that is finished or gone. */
+    bool evicted = record_holds_quota(record) && !record->workload_gone
+                       ? record_condition(record, WORKLOAD_EVICTED) != NULL
+                       : record->entry && assumed_ready_eviction(record);
+    return evicted || (record_holds_quota(record) && deletion_asks_for_end(record));
 }

@@ -17,7 +17,7 @@
  * job, condition 1 is met once no pod has appeared for a short while. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
 
 enum release_wait {
     RELEASE_DUE,
@@ -28,8 +28,6 @@ enum release_wait {
 
 /* Keeps the times that the rule depends on.  Each review of the record begins with this. */
 void release_observe(struct workload_record *record);
-void release_note_new_pod(struct workload_record *record);
-void release_note_deleted_pod(struct workload_record *record); /* Accepts NULL. */
 void release_destroy(struct workload_record *record);
 
 /* The first condition that is not met.  For a Workload of a job that Usher does not run,
@@ -58,3 +56,6 @@ bool release_has_stalled(const struct workload_record *record, usec_t duration);
 
 /* Whether the quota will come free with no further decision. */
 bool release_is_under_way(const struct workload_record *record);
+
+/* Whether the pods are to end even if their job's controller would leave them running. */
+bool release_must_end_pods(const struct workload_record *record);

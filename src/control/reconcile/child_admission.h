@@ -7,7 +7,7 @@
  * into the Job first, and then starts the MPIJob. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/assumed.h"
 
 /* An operator that has made no launcher so long after the MPIJob's creation is not running.  When
  * it comes back, it makes one from the template of the started MPIJob. */
@@ -26,3 +26,12 @@ atom_t child_admission_launcher_set(const struct workload_record *record);
 
 /* The suspended Job to write it to, or NULL if there is none yet. */
 const struct job *child_admission_find_launcher(const struct workload_record *record);
+
+/* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
+ * holds no quota or whose controller is slow to stop it, and of an ended job whose pods must end.
+ */
+const struct job *children_find_stray(const struct workload_record *record);
+
+/* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
+ * Controllers pass such additions on to a child as they resume it, but never take any away. */
+const struct job *children_find_unrestored(const struct workload_record *record);

@@ -1,21 +1,8 @@
 /* The requests that a record makes about the jobs that its job owns. */
 #include "child_admission.h"
-#include "control/cache/kinds.h"
 #include "control/report/job_events.h"
-#include "control/workload/child_jobs.h"
-#include "pairing.h"
 #include "steps.h"
 #include "usher/jobs/ray_submitter.h"
-
-static void
-send_patch(const struct workload_record *record, const struct job *child,
-           const struct job_patch *patch, struct kube_request *request)
-{
-    request->verb = KUBE_JSON_PATCH;
-    request->body = patch->body;
-    kube_path(&job_watch_of_kind(record->control, child->kind)->type.resource, record->namespace,
-              child->meta.name, patch->subresource, &request->path);
-}
 
 static bool
 compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
@@ -23,17 +10,17 @@ compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_re
     const struct job *child = children_find_stray(record);
     struct job_patch stop;
     job_suspend_patch(child, &stop);
-    send_patch(record, child, &stop, request);
+    step_patch_job(record, child, &stop, request);
     return true;
 }
 
 static bool
 finish_stop(struct workload_record *record, const struct kube_reply *reply)
 {
-    const struct job_kind *kind = control_job_kind(
-        record->control, json_string(reply->body, "apiVersion"), json_string(reply->body, "kind"));
+    const struct job_watch *watch = job_watch_of_object(record->records->cache, reply->body);
+    const struct job_kind *kind = watch ? watch->kind : NULL;
     bool suspended = kind && json_bool(reply->body, kind->suspend_path, false);
-    if (suspended && record->job) {
+    if (suspended && record->owner->job) {
         job_event(record, EVENT_NOTABLE, "Stopped",
                   "Suspended its %s %s, which was running without quota", kind->kind,
                   str_or(json_string(reply->body, "metadata.name"), ""));
@@ -47,7 +34,7 @@ compose_restore(struct workload_record *record, cJSON *patch UNUSED, struct kube
     const struct job *child = children_find_unrestored(record);
     struct job_patch restore;
     job_stop_patch(child, NULL, &restore);
-    send_patch(record, child, &restore, request);
+    step_patch_job(record, child, &restore, request);
     return true;
 }
 
@@ -58,13 +45,13 @@ compose_place(struct workload_record *record, cJSON *patch UNUSED, struct kube_r
     const struct job *child = child_admission_find_submitter(record, &pod_set);
     struct job_patch place;
     char *conflict = submitter_patch(child, pod_set, record->workload,
-                                     &record->control->stores[STORE_FLAVORS].objects, &place);
+                                     &record->records->cache->flavors->objects, &place);
     if (conflict) {
         job_warning(record, "FailedStart", "%s", conflict);
         free(conflict);
         return false;
     }
-    send_patch(record, child, &place, request);
+    step_patch_job(record, child, &place, request);
     return true;
 }
 
@@ -75,14 +62,14 @@ compose_prepare(struct workload_record *record, cJSON *patch UNUSED, struct kube
     struct job_patch prepare;
     char *conflict =
         job_prepare_child_patch(launcher, child_admission_launcher_set(record), record->workload,
-                                &record->control->stores[STORE_FLAVORS].objects, &prepare);
+                                &record->records->cache->flavors->objects, &prepare);
     if (conflict) {
         /* The start meets the same conflict, and reports it. */
-        record->launcher_prepared = true;
+        record->owner->launcher_prepared = true;
         free(conflict);
         return false;
     }
-    send_patch(record, launcher, &prepare, request);
+    step_patch_job(record, launcher, &prepare, request);
     return true;
 }
 
@@ -91,7 +78,7 @@ static bool
 finish_prepare(struct workload_record *record, const struct kube_reply *reply)
 {
     const struct job *launcher = child_admission_find_launcher(record);
-    record->launcher_prepared = reply->outcome == KUBE_OK && launcher && launcher->started;
+    record->owner->launcher_prepared = reply->outcome == KUBE_OK && launcher && launcher->started;
     return reply->outcome == KUBE_OK;
 }
 

@@ -1,19 +1,12 @@
 #include "evict.h"
 
-#include "control/api/patch.h"
-#include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
 #include "control/quota/release.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
+#include "sched_sync.h"
 
 #define MAX_EVICTION_COUNTS 256
-
-static const struct condition *
-is(const struct status_edit *edit, const char *type)
-{
-    return conditions_if_true(&edit->conditions, type);
-}
 
 static bool
 is_deactivation(const struct condition *condition)
@@ -50,7 +43,7 @@ count_eviction(struct status_edit *edit, const char *reason, const char *cause)
 static void
 mark_requeued(struct status_edit *edit)
 {
-    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    const struct condition *evicted = status_edit_is(edit, WORKLOAD_EVICTED);
     bool at_once = str_equal(evicted->reason, EVICTION_PREEMPTED) ||
                    str_equal(evicted->reason, EVICTION_NODE_FAILURES) ||
                    str_equal(evicted->reason, EVICTION_JOB_RESTARTED) ||
@@ -104,19 +97,22 @@ deactivation(const struct workload_record *record)
 }
 
 void
-evict_latch_deactivation(struct workload_record *record)
+evict_if_deactivated(struct workload_record *record)
 {
-    struct eviction eviction = deactivation(record);
-    assume_eviction(record, &eviction);
-    free((char *) eviction.message);
+    if (record->workload->admission && !record->workload->active &&
+        !record_condition(record, WORKLOAD_EVICTED)) {
+        struct eviction eviction = deactivation(record);
+        assume_eviction(record, &eviction);
+        free((char *) eviction.message);
+    }
 }
 
 static bool
 evict_inactive(struct status_edit *edit)
 {
-    bool done = is_deactivation(is(edit, WORKLOAD_EVICTED)) &&
-                !is(edit, WORKLOAD_DEACTIVATION_TARGET) &&
-                (edit->admission || !is(edit, WORKLOAD_REQUEUED));
+    bool done = is_deactivation(status_edit_is(edit, WORKLOAD_EVICTED)) &&
+                !status_edit_is(edit, WORKLOAD_DEACTIVATION_TARGET) &&
+                (edit->admission || !status_edit_is(edit, WORKLOAD_REQUEUED));
     if (done) {
         return false;
     }
@@ -178,11 +174,12 @@ out_of_time(struct status_edit *edit, usec_t admitted_at)
 static const char *
 readiness_overdue(struct status_edit *edit, usec_t admitted_at)
 {
-    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
+    const struct pods_ready_policy *policy = &record_config(edit->record)->pods_ready;
     const struct condition *ready = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
     const struct workload_record *record = edit->record;
-    if (!policy->enabled || is(edit, WORKLOAD_PODS_READY) || record_job_is_over(record) ||
-        record_misses_job(record) || (record->job && readiness_holds(record))) {
+    if (!policy->enabled || status_edit_is(edit, WORKLOAD_PODS_READY) ||
+        record_job_is_over(record) || record_misses_job(record) ||
+        (record->owner->job && readiness_holds(record))) {
         return NULL;
     }
     if (ready && str_equal(ready->reason, "WaitForRecovery")) {
@@ -197,17 +194,14 @@ readiness_overdue(struct status_edit *edit, usec_t admitted_at)
 static usec_t
 backoff(const struct pods_ready_policy *policy, int64_t attempt)
 {
-    usec_t delay = policy->backoff_base;
-    for (int64_t i = 1; i < attempt && delay && delay < policy->backoff_max; i++) {
-        delay *= 2;
-    }
-    return MIN(delay, policy->backoff_max);
+    struct retry_policy doubling = {policy->backoff_base, policy->backoff_max, .factor = 2};
+    return retry_delay(&doubling, (uint32_t) attempt, 0);
 }
 
 static bool
 evict_unready(struct status_edit *edit, const char *phase)
 {
-    const struct pods_ready_policy *policy = &edit->record->control->config->pods_ready;
+    const struct pods_ready_policy *policy = &record_config(edit->record)->pods_ready;
     int64_t attempt = MIN((int64_t) edit->workload->extras->requeue_count + 1, INT32_MAX);
     if (policy->backoff_limit >= 0 && attempt > policy->backoff_limit) {
         target_for_deactivation(edit, CAUSE_RETRY_LIMIT,
@@ -243,28 +237,28 @@ evict_if_due(struct status_edit *edit)
     if (!edit->workload->active) {
         return evict_inactive(edit);
     }
-    if (edit->admission && is(edit, WORKLOAD_EVICTED)) {
+    if (edit->admission && status_edit_is(edit, WORKLOAD_EVICTED)) {
         return false;
     }
     const struct eviction *decided = assumed_ready_eviction(edit->record);
     if (decided && edit->admission) {
         return evict(edit, decided);
     }
-    if (is(edit, WORKLOAD_DEACTIVATION_TARGET)) {
+    if (status_edit_is(edit, WORKLOAD_DEACTIVATION_TARGET)) {
         return false;
     }
     if (checks_have_failed(edit->workload)) {
         return evict_for_checks(edit);
     }
-    const struct condition *admitted = is(edit, WORKLOAD_ADMITTED);
+    const struct condition *admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
     return edit->admission && admitted && evict_admitted(edit, admitted->since);
 }
 
 static void
 account_run_time(struct status_edit *edit)
 {
-    const struct condition *admitted = is(edit, WORKLOAD_ADMITTED);
-    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    const struct condition *admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
+    const struct condition *evicted = status_edit_is(edit, WORKLOAD_EVICTED);
     const char *field = "accumulatedPastExecutionTimeSeconds";
     if (evicted && str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
         patch_set(&edit->patch, "status", field, NULL);
@@ -275,8 +269,8 @@ account_run_time(struct status_edit *edit)
     }
 }
 
-static void
-clear_admission(struct status_edit *edit, const char *reason, const char *message)
+void
+evict_clear_admission(struct status_edit *edit, const char *reason, const char *message)
 {
     account_run_time(edit);
     edit->admission = NULL;
@@ -289,8 +283,7 @@ clear_admission(struct status_edit *edit, const char *reason, const char *messag
     edit->urgent = true;
 }
 
-/* A reservation that waits for its checks does not outlast its queue being stopped, or the
- * controller of a check. */
+/* A reservation that waits for its checks does not outlast its queue being stopped. */
 static void
 release_from_stopped_queue(struct status_edit *edit)
 {
@@ -303,11 +296,9 @@ release_from_stopped_queue(struct status_edit *edit)
     } else if (!cluster || cluster->meta.deleting || cluster->stop_policy != STOP_NONE) {
         buf_printf(&message, "ClusterQueue %s %s", str_or(edit->admission->cluster_queue, ""),
                    cluster ? "is stopped" : "doesn't exist");
-    } else {
-        checks_describe_orphan(edit->record, &message);
     }
     if (message.length) {
-        clear_admission(edit, "Inadmissible", message.data);
+        evict_clear_admission(edit, "Inadmissible", message.data);
     }
     buf_destroy(&message);
 }
@@ -316,12 +307,12 @@ release_from_stopped_queue(struct status_edit *edit)
 static bool
 has_stopped(const struct status_edit *edit)
 {
-    if (job_is_of_pods(edit->record->job) && edit->record->managed &&
+    if (job_is_of_pods(edit->record->owner->job) && edit->record->owner->managed &&
         record_may_run(edit->record)) {
         return false; /* Until the eviction is stored, one more may start. */
     }
     return release_is_due(edit->record) &&
-           (edit->record->job || !is(edit, WORKLOAD_ADMITTED) ||
+           (edit->record->owner->job || !status_edit_is(edit, WORKLOAD_ADMITTED) ||
             (!edit->workload->active && !edit->workload->has_owners));
 }
 
@@ -332,13 +323,13 @@ release_from_empty_set(struct status_edit *edit)
     if (!release_is_due(edit->record)) {
         return;
     }
-    if (is(edit, WORKLOAD_ADMITTED)) {
+    if (status_edit_is(edit, WORKLOAD_ADMITTED)) {
         account_run_time(edit);
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, ON_HOLD_REASON,
                        ON_HOLD_MESSAGE);
         edit->urgent = true;
     } else {
-        clear_admission(edit, ON_HOLD_REASON, ON_HOLD_MESSAGE);
+        evict_clear_admission(edit, ON_HOLD_REASON, ON_HOLD_MESSAGE);
     }
 }
 
@@ -346,20 +337,20 @@ void
 evict_release(struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
-    const struct condition *evicted = is(edit, WORKLOAD_EVICTED);
+    const struct condition *evicted = status_edit_is(edit, WORKLOAD_EVICTED);
     if (!edit->admission) {
         return;
     }
     if (evicted) {
         if (has_stopped(edit)) {
-            clear_admission(edit, "Pending", str_or(evicted->message, ""));
+            evict_clear_admission(edit, "Pending", str_or(evicted->message, ""));
             mark_requeued(edit);
         }
     } else if (record_is_scaled_to_zero(record)) {
         release_from_empty_set(edit);
-    } else if (record->job && !record->managed && has_stopped(edit)) {
-        clear_admission(edit, "Inadmissible", "The job is no longer managed");
-    } else if (!is(edit, WORKLOAD_ADMITTED)) {
+    } else if (record->owner->job && !record->owner->managed && has_stopped(edit)) {
+        evict_clear_admission(edit, "Inadmissible", "The job is no longer managed");
+    } else if (!status_edit_is(edit, WORKLOAD_ADMITTED)) {
         release_from_stopped_queue(edit);
     }
 }

@@ -4,7 +4,7 @@
  * its pods are gone is the admission cleared. */
 #pragma once
 
-#include "workload_status.h"
+#include "control/workload/status_edit.h"
 
 /* Evicts, or marks for deactivation, if there is cause.  Returns whether it evicted. */
 bool evict_if_due(struct status_edit *edit);
@@ -15,5 +15,9 @@ void evict_release(struct status_edit *edit);
 /* Turns Requeued True once what caused the eviction has passed. */
 void evict_requeue(struct status_edit *edit);
 
-/* Decides the eviction of a Workload that is inactive and holds quota. */
-void evict_latch_deactivation(struct workload_record *record);
+/* Assumes the eviction of a Workload that is inactive and holds quota.  The eviction then happens
+ * even if the Workload is reactivated before it is written. */
+void evict_if_deactivated(struct workload_record *record);
+
+/* Takes the quota away from a Workload whose job has stopped or never started. */
+void evict_clear_admission(struct status_edit *edit, const char *reason, const char *message);

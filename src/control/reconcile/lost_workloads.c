@@ -1,9 +1,5 @@
 #include "lost_workloads.h"
 
-#include "control/podgroup/group.h"
-#include "control/pods/workload_pods.h"
-#include "pairing.h"
-
 static bool
 selects(const struct pod *pod, const struct flavor *flavor)
 {
@@ -17,12 +13,11 @@ selects(const struct pod *pod, const struct flavor *flavor)
 
 /* The flavor of 'group' that has the most node labels, all of which the pod selects; or NULL. */
 static const struct flavor *
-find_flavor(const struct control *control, const struct resource_group *group,
-            const struct pod *pod)
+find_flavor(const struct cache *cache, const struct resource_group *group, const struct pod *pod)
 {
     const struct flavor *best = NULL;
     VEC_FOR_EACH (quotas, &group->flavors) {
-        const struct flavor *flavor = control_get(control, STORE_FLAVORS, NULL, quotas->flavor);
+        const struct flavor *flavor = store_get(cache->flavors, NULL, quotas->flavor);
         if (flavor && selects(pod, flavor) &&
             (!best || flavor->node_labels.n > best->node_labels.n)) {
             best = flavor;
@@ -33,15 +28,15 @@ find_flavor(const struct control *control, const struct resource_group *group,
 
 /* The amounts are 0, so that all that the pods ask is charged as their excess. */
 static void
-add_assignment(const struct control *control, const struct cluster_queue *queue,
-               const struct pod *pod, cJSON *assignments)
+add_assignment(const struct cache *cache, const struct cluster_queue *queue, const struct pod *pod,
+               cJSON *assignments)
 {
     cJSON *assignment = json_add_object(assignments, NULL);
     json_add_string(assignment, "name", pod->pod_set);
     cJSON *flavors = json_add_object(assignment, "flavors");
     cJSON *usage = json_add_object(assignment, "resourceUsage");
     VEC_FOR_EACH (group, &queue->member.groups) {
-        const struct flavor *flavor = find_flavor(control, group, pod);
+        const struct flavor *flavor = find_flavor(cache, group, pod);
         for (size_t i = 0; flavor && i < group->resources.n; i++) {
             json_add_string(flavors, group->resources.items[i], flavor->meta.name);
             json_add_string(usage, group->resources.items[i], "0");
@@ -70,7 +65,7 @@ make_stand_in(struct workload_pods *pods, const struct cluster_queue *queue)
             cJSON *set = json_add(sets, NULL, json_parse_string("{\"template\":{\"spec\":{}}}"));
             json_add_string(set, "name", pod->pod_set);
             json_add_int(set, "count", workload_pods_count_set(pods, pod->pod_set).holding);
-            add_assignment(pods->control, queue, pod, assignments);
+            add_assignment(pods->index->records->cache, queue, pod, assignments);
         }
     }
     table_destroy(&seen);
@@ -83,46 +78,45 @@ make_stand_in(struct workload_pods *pods, const struct cluster_queue *queue)
 static const struct cluster_queue *
 find_queue(const struct workload_pods *pods)
 {
-    const struct control *control = pods->control;
+    const struct cache *cache = pods->index->records->cache;
     const struct local_queue *local =
-        control_get(control, STORE_LOCAL_QUEUES, pods->namespace, pods->local_queue);
+        store_get(cache->local_queues, pods->namespace, pods->local_queue);
     const struct cluster_queue *queue =
-        control_get(control, STORE_CLUSTER_QUEUES, NULL,
-                    str_or(pods->cluster_queue, local ? local->cluster_queue : NULL));
-    const struct namespace_info *namespace =
-        control_get(control, STORE_NAMESPACES, NULL, pods->namespace);
+        store_get(cache->cluster_queues, NULL,
+                  str_or(pods->cluster_queue, local ? local->cluster_queue : NULL));
+    const struct namespace_info *namespace = store_get(cache->namespaces, NULL, pods->namespace);
     return queue && namespace && selector_matches(&queue->namespaces, &namespace->labels) ? queue
                                                                                           : NULL;
 }
 
 /* Pods that run on with no queued job behind them may be copies that only carry the marks. */
 static bool
-is_lost(const struct workload_pods *pods, const struct workload_record *record)
+is_lost(const struct pod_groups *groups, const struct workload_pods *pods)
 {
     struct pod_counts counts = workload_pods_count(pods);
-    const struct control *control = pods->control;
+    const struct workload_record *record =
+        records_find(groups->records, pods->namespace, pods->name);
     if (!counts.holding || (record && record->workload)) {
         return false;
     }
-    if (group_find(control, pods->namespace, pods->name)) {
-        return namespace_is_managed(control,
-                                    control_get(control, STORE_NAMESPACES, NULL, pods->namespace));
+    if (group_find(groups, pods->namespace, pods->name)) {
+        return namespace_is_managed(groups->records->cache, pods->namespace);
     }
-    return record ? record->managed : counts.terminating == counts.holding;
+    return record ? record->owner->managed : counts.terminating == counts.holding;
 }
 
 void
-lost_workloads_recover(struct control *control)
+lost_workloads_recover(struct pairing *pairing)
 {
-    TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
-        struct workload_record *record = records_find(control, pods->namespace, pods->name);
-        const struct cluster_queue *queue = is_lost(pods, record) ? find_queue(pods) : NULL;
+    struct pod_groups *groups = pairing->groups;
+    TABLE_FOR_EACH (struct workload_pods, pods, &groups->pod_index->by_workload) {
+        const struct cluster_queue *queue = is_lost(groups, pods) ? find_queue(pods) : NULL;
         if (queue) {
-            record = record ? record : record_create(control, pods->namespace, pods->name);
+            struct workload_record *record = pairing_ensure(pairing, pods->namespace, pods->name);
             record->workload = make_stand_in(pods, queue);
             record->workload_gone = true;
-            record->job_gone |= !record->job;
-            pod_groups_enqueue(control, pods->namespace, pods->name);
+            record->owner->gone |= !record->owner->job;
+            pod_groups_enqueue(groups, pods->namespace, pods->name);
         }
     }
 }

@@ -6,13 +6,7 @@
  * stored. */
 #pragma once
 
-#include "control/modules.h"
+#include "pairing.h"
 
 /* For when everything has been listed. */
-void lost_workloads_recover(struct control *control);
-
-static inline bool
-lost_workloads_is_stand_in(const struct workload *workload)
-{
-    return !workload->meta.version;
-}
+void lost_workloads_recover(struct pairing *pairing);

@@ -1,11 +1,7 @@
 #include "next_write.h"
 
 #include "child_admission.h"
-#include "control/api/patch.h"
-#include "control/podgroup/pod_groups.h"
 #include "control/quota/release.h"
-#include "control/workload/child_jobs.h"
-#include "pairing.h"
 #include "sched_sync.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
@@ -35,7 +31,7 @@ take_patch(const struct step *step, enum kube_class class, cJSON *patch)
 static bool
 is_written_here(const struct workload_record *record)
 {
-    return record->job && !job_is_of_pods(record->job);
+    return record->owner->job && !job_is_of_pods(record->owner->job);
 }
 
 /* The job is in the queue already; once it is chosen, its Workload jumps the line of creations. */
@@ -53,7 +49,7 @@ static struct next_write
 plan_finalizer_removal(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
-    bool ours = record->job || !workload->owner.uid || record_misses_job(record) ||
+    bool ours = record->owner->job || !workload->owner.uid || record_misses_job(record) ||
                 record_job_is_deleted(record);
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return rest();
@@ -68,7 +64,7 @@ static struct next_write
 plan_pairing(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
-    if (leader_handover_is_marker(record->control, workload)) {
+    if (record_is_handover_marker(record)) {
         return take(&step_delete, KUBE_CREATE);
     }
     if (record_workload_is_outlived(record)) {
@@ -80,10 +76,10 @@ plan_pairing(const struct workload_record *record)
     if (record_misses_job(record)) {
         return take(record_is_duplicate(record) ? &step_delete : &step_fetch_job, KUBE_CREATE);
     }
-    if (record->managed && record_job_is_live(record) && record_awaits_adoption(record)) {
+    if (record->owner->managed && record_job_is_live(record) && record_awaits_adoption(record)) {
         return take(&step_adopt, KUBE_CREATE);
     }
-    if (!record_is_outdated(record) || record->job->prebuilt_workload) {
+    if (!record_is_outdated(record) || record->owner->job->prebuilt_workload) {
         return rest();
     }
     if (workload->admission) {
@@ -91,13 +87,14 @@ plan_pairing(const struct workload_record *record)
                    ? take(&step_delete, KUBE_URGENT)
                    : rest();
     }
-    return record->draft || record->job->meta.error ? rest() : take(&step_fetch_job, KUBE_CREATE);
+    return record->draft || record->owner->job->meta.error ? rest()
+                                                           : take(&step_fetch_job, KUBE_CREATE);
 }
 
 static struct next_write
 plan_retention(const struct workload_record *record, struct status_edit *edit)
 {
-    const struct config *config = record->control->config;
+    const struct config *config = record_config(record);
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
     const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (finished && record_workload_is_outlived(record)) {
@@ -106,7 +103,7 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
         if (config->keep_finished != USEC_NEVER && !record->entry &&
-            !(record->managed && record_job_is_live(record)) &&
+            !(record->owner->managed && record_job_is_live(record)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return take(&step_delete, KUBE_STATUS);
         }
@@ -144,8 +141,8 @@ plan_update(const struct workload_record *record, cJSON *patch)
 static bool
 must_start(const struct workload_record *record)
 {
-    return record->managed && record_job_is_live(record) && is_written_here(record) &&
-           record->job->suspended && record_may_run(record) && !record->assumed->eviction &&
+    return record->owner->managed && record_job_is_live(record) && is_written_here(record) &&
+           record->owner->job->suspended && record_may_run(record) && !record->assumed->eviction &&
            release_is_due(record);
 }
 
@@ -159,7 +156,7 @@ plan_start(const struct workload_record *record, struct status_edit *edit)
         if (child_admission_find_launcher(record)) {
             return take(&step_prepare_launcher, KUBE_URGENT);
         }
-        if (!status_edit_reached(edit, record->job->meta.created + LAUNCHER_TIMEOUT)) {
+        if (!status_edit_reached(edit, record->owner->job->meta.created + LAUNCHER_TIMEOUT)) {
             return rest();
         }
     }
@@ -211,7 +208,8 @@ plan_workload(const struct workload_record *record, usec_t now)
 static bool
 jumped_the_start(const struct workload_record *record)
 {
-    return record->assumed->decided_at && !record->job->suspended && !record->job->started;
+    return record->assumed->decided_at && !record->owner->job->suspended &&
+           !record->owner->job->started;
 }
 
 static bool
@@ -243,7 +241,7 @@ next_write_plan(const struct workload_record *record, usec_t now)
     bool job_unknown = record_misses_job(record) && record_workload_is_deleted(record) &&
                        record_holds_quota(record) && !record_list_error(record) &&
                        !record_is_duplicate(record);
-    if (record->refetch || job_unknown) {
+    if (record->owner->refetch || job_unknown) {
         return take(&step_fetch_job, KUBE_URGENT);
     }
     /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */
@@ -253,7 +251,8 @@ next_write_plan(const struct workload_record *record, usec_t now)
     if (must_stop(record)) {
         return take(&step_suspend_job, KUBE_URGENT);
     }
-    if (record->managed && record_job_is_live(record) && record->job->ignores_suspend) {
+    if (record->owner->managed && record_job_is_live(record) &&
+        record->owner->job->ignores_suspend) {
         return take(&step_force_stop, KUBE_URGENT);
     }
     if (children_find_stray(record)) {

@@ -1,365 +1,265 @@
 #include "pairing.h"
 
-#include "control/podgroup/pod_groups.h"
+#include "control/quota/release.h"
 #include "control/report/job_events.h"
-#include "control/shadow.h"
 #include "control/workload/child_jobs.h"
-#include "reconciler.h"
+#include "evict.h"
+#include "late_admission.h"
+#include "sched_sync.h"
 #include "usher/base/clock.h"
+#include "usher/jobs/job_patch.h"
+#include "workload_spec.h"
 
-/* How far the webhook's stamp may be from the job's creation: it can be edited afterwards. */
-#define STAMP_TOLERANCE (10 * USEC_SECOND)
-
-struct job_watch *
-job_watch_of_kind(const struct control *control, const struct job_kind *kind)
-{
-    VEC_FOR_EACH (jobs, &control->job_watches) {
-        if ((*jobs)->kind == kind) {
-            return *jobs;
-        }
-    }
-    return NULL;
-}
-
-const struct job_kind *
-control_job_kind(const struct control *control, const char *api_version, const char *kind)
-{
-    return job_catalog_find(control->catalog, api_version, kind);
-}
-
-struct job_watch *
-job_watch_of_owner(const struct control *control, const struct owner_ref *owner)
-{
-    return owner->uid ? job_watch_of_kind(
-                            control, control_job_kind(control, owner->api_version, owner->kind))
-                      : NULL;
-}
-
-struct job_watch *
-record_job_watch(const struct workload_record *record)
-{
-    return record->job ? job_watch_of_kind(record->control, record->job->kind)
-                       : job_watch_of_owner(record->control, &record->workload->owner);
-}
-
-const char *
-record_list_error(const struct workload_record *record)
-{
-    const struct job_watch *jobs =
-        record->job || record->workload ? record_job_watch(record) : NULL;
-    return jobs ? jobs->store.list_error : NULL;
-}
-
-const struct job *
-job_watch_find_owner(const struct job_watch *jobs, atom_t namespace, const struct owner_ref *owner)
-{
-    const struct job *job = store_get(&jobs->store, namespace, atom_find(owner->name));
-    return job && str_equal(job->meta.uid, owner->uid) ? job : NULL;
-}
-
-static bool
-asks_for_queue(const struct control *control, const struct job *job)
-{
-    return (job->queue_name || control->config->manage_unlabelled_jobs) && !job->ignored;
-}
-
-enum ancestry {
-    ANCESTRY_NONE,
-    ANCESTRY_QUEUED,
-    ANCESTRY_UNSEEN,
-};
-
-static enum ancestry
-trace_ancestry(const struct control *control, atom_t namespace, const struct owner_ref *owner)
-{
-    for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
-        const struct job_watch *jobs = job_watch_of_owner(control, owner);
-        if (!jobs) {
-            break;
-        }
-        const struct job *parent = job_watch_find_owner(jobs, namespace, owner);
-        if (!parent) {
-            return ANCESTRY_UNSEEN;
-        }
-        if (asks_for_queue(control, parent)) {
-            return ANCESTRY_QUEUED;
-        }
-        owner = &parent->owner;
-    }
-    return ANCESTRY_NONE;
-}
+/* The life of a record. */
 
 struct workload_record *
-records_find_ancestor(const struct control *control, atom_t namespace,
-                      const struct owner_ref *owner, const struct job **top)
+pairing_ensure(struct pairing *pairing, atom_t namespace, atom_t name)
 {
-    *top = NULL;
-    for (int depth = 0; depth < MAX_ANCESTORS && owner->uid; depth++) {
-        struct workload_record *record = records_find_by_owner(control, owner->uid);
-        if (record && record->namespace == namespace && (record->managed || record->workload)) {
-            return record;
-        }
-        const struct job_watch *jobs = job_watch_of_owner(control, owner);
-        const struct job *job = jobs ? job_watch_find_owner(jobs, namespace, owner) : NULL;
-        if (!job) {
-            break;
-        }
-        *top = job;
-        owner = &job->owner;
+    struct workload_record *record = records_find(pairing->records, namespace, name);
+    if (!record) {
+        record = record_alloc(pairing->records, namespace, name);
+        record->assumed = &assumed_nothing;
+        record->pods = table_find(&pairing->groups->pod_index->by_workload, namespace, name);
     }
-    return NULL;
+    return record;
+}
+
+static void
+destroy(struct pairing *pairing, struct workload_record *record)
+{
+    release_destroy(record);
+    sched_sync_remove(record);
+    assumed_clear(record);
+    pod_groups_enqueue(pairing->groups, record->namespace, record->name);
+    record_free(record);
+}
+
+static void
+drop_job(struct workload_record *record)
+{
+    if (!record->workload) {
+        sched_sync_remove(record); /* Views expect a job or a Workload behind every entry. */
+    }
+    release_destroy(record);
+    record_join_job(record, NULL);
+    workload_spec_set_draft(record, NULL);
+    record_enqueue(record);
+}
+
+static void
+drop_workload(struct pairing *pairing, struct workload_record *record)
+{
+    sched_sync_remove(record);
+    assumed_clear(record);
+    release_destroy(record);
+    RC_SET(record->workload, NULL);
+    record->workload_gone = false;
+    record->queued_at = clock_stamp(); /* The job's next Workload goes to the back of the queue. */
+    pod_groups_enqueue(pairing->groups, record->namespace, record->name);
 }
 
 bool
-control_has_queued_ancestor(const struct control *control, const char *namespace,
-                            const struct owner_ref *owner)
+pairing_tidy(struct pairing *pairing, struct workload_record *record)
 {
-    return trace_ancestry(control, atom_find(namespace), owner) != ANCESTRY_NONE;
-}
-
-bool
-control_has_unseen_ancestor(const struct control *control, const char *namespace,
-                            const struct owner_ref *owner)
-{
-    return trace_ancestry(control, atom_find(namespace), owner) == ANCESTRY_UNSEEN;
-}
-
-bool
-namespace_is_managed(const struct control *control, const struct namespace_info *namespace)
-{
-    return namespace && selector_matches(&control->config->managed_namespaces, &namespace->labels);
-}
-
-/* Also notes a job whose answer must wait for its owner. */
-static bool
-manages_job(struct control *control, const struct job *job)
-{
-    table_remove(&control->unpaired_jobs, NULL, job->meta.uid);
-    if (!asks_for_queue(control, job) ||
-        !namespace_is_managed(control,
-                              control_get(control, STORE_NAMESPACES, NULL, job->meta.namespace))) {
+    if (kube_writer_in_flight(&record->writer)) {
+        return true;
+    }
+    if (record->workload_gone &&
+        (!record_is_ours(record) || (release_is_due(record) && !record_job_is_unstopped(record)))) {
+        drop_workload(pairing, record);
+    }
+    if (!record->workload && !(record->owner->managed && record_job_is_live(record))) {
+        runtime_wake(record_runtime(record)); /* Another job may be waiting for the name. */
+        destroy(pairing, record);
         return false;
     }
-    enum ancestry ancestry = trace_ancestry(control, job->meta.namespace, &job->owner);
+    if (record->draft && record->workload && !record_is_outdated(record)) {
+        workload_spec_set_draft(record, NULL);
+    }
+    return true;
+}
+
+/* Jobs. */
+
+/* Also notes a job for which the answer must wait until its owner has been seen. */
+static bool
+manages_job(struct pairing *pairing, const struct job *job)
+{
+    const struct cache *cache = pairing->records->cache;
+    table_remove(&pairing->unpaired_jobs, NULL, job->meta.uid);
+    if (!job_asks_for_queue(cache, job) || !namespace_is_managed(cache, job->meta.namespace)) {
+        return false;
+    }
+    enum ancestry ancestry = job_watches_trace(cache, job->meta.namespace, &job->owner);
     if (ancestry == ANCESTRY_UNSEEN) {
-        table_put(&control->unpaired_jobs, NULL, job->meta.uid, job);
+        table_put(&pairing->unpaired_jobs, NULL, job->meta.uid, job);
     }
     return ancestry == ANCESTRY_NONE;
 }
 
-usec_t
-job_arrival_time(const struct job *job, const struct store *store)
-{
-    if (job->queued_at && llabs(job->queued_at - job->meta.created) <= STAMP_TOLERANCE) {
-        return job->queued_at;
-    }
-    return store_is_listing(store) ? 0 : clock_stamp();
-}
-
-/* Returns a new reference to the name of the Workload that 'job' should have, or NULL if that is
- * another job's. */
+/* Returns a new reference to the name of the Workload that 'job' should have, or NULL if another
+ * job has that name. */
 static atom_t
-free_name(const struct control *control, const struct job *job)
+free_name(const struct records *records, const struct job *job)
 {
     char *wanted = job->prebuilt_workload ? xstrdup(job->prebuilt_workload)
-                                          : job_workload_name(job, control->config);
+                                          : job_workload_name(job, records->runtime->config);
     const struct workload_record *record =
-        records_find(control, job->meta.namespace, atom_find(wanted));
-    bool taken = record && (record->job || (record->workload && record->workload->owner.uid));
+        records_find(records, job->meta.namespace, atom_find(wanted));
+    bool taken =
+        record && (record->owner->job || (record->workload && record->workload->owner.uid));
     atom_t name = taken ? NULL : atom_new(wanted);
     free(wanted);
     return name;
 }
 
-static struct workload_record *
-seat_job(struct control *control, const struct job *job)
+static struct job_record *
+queue_job(struct pairing *pairing, const struct job *job)
 {
-    atom_t name = free_name(control, job);
-    struct workload_record *record = records_find(control, job->meta.namespace, name);
-    if (!record) {
-        record = record_create(control, job->meta.namespace, name);
-    }
+    atom_t name = free_name(pairing->records, job);
+    struct workload_record *record = pairing_ensure(pairing, job->meta.namespace, name);
     if (!name) {
-        table_put(&control->unpaired_jobs, NULL, job->meta.uid, job);
+        table_put(&pairing->unpaired_jobs, NULL, job->meta.uid, job);
     }
     atom_unref(name);
-    record_set_owner(record, job->meta.uid);
-    record->queued_at = job_arrival_time(job, &job_watch_of_kind(control, job->kind)->store);
-    return record;
+    record_join_job(record, job->meta.uid);
+    record->queued_at =
+        job_arrival_time(job, job_watch_of_kind(pairing->records->cache, job->kind)->store);
+    return record->owner;
 }
 
-/* 'json' is NULL when it is not the job itself that changed. */
+/* 'json' is NULL unless the job itself has changed. */
 static void
-take_job(struct control *control, const struct job *job, const cJSON *json)
+pair_job(struct pairing *pairing, const struct job *job, const cJSON *json)
 {
-    bool managed = manages_job(control, job);
-    struct workload_record *record = records_find_by_owner(control, job->meta.uid);
-    if (record && !record->workload && record->job &&
-        (!record->name || record->job->prebuilt_workload != job->prebuilt_workload)) {
-        record_drop_job(record);
-        record = NULL;
+    bool managed = manages_job(pairing, job);
+    struct job_record *owner = records_find_job(pairing->records, job->meta.uid);
+    struct workload_record *newest = owner ? job_record_newest(owner) : NULL;
+    if (newest && !newest->workload && owner->job &&
+        (!newest->name || owner->job->prebuilt_workload != job->prebuilt_workload)) {
+        drop_job(newest); /* The job needs a Workload of another name. */
+        owner = records_find_job(pairing->records, job->meta.uid);
     }
-    if (!record && managed && job->outcome == JOB_UNFINISHED && !job->meta.deleting) {
-        record = seat_job(control, job);
+    if (!owner && managed && job->outcome == JOB_UNFINISHED && !job->meta.deleting) {
+        owner = queue_job(pairing, job);
     }
-    if (record) {
-        RC_SET(record->job, job);
-        record->managed = managed;
-        record->job_gone = false;
-        record_set_draft(record, json);
-        record_wake(record);
-    }
-}
-
-static void
-job_changed(struct control *control, const struct store_change *change)
-{
-    child_index_job_changed(control, change);
-    if (!change->new) {
-        table_remove(&control->unpaired_jobs, NULL, change->meta->uid);
-        struct workload_record *record = records_find_by_owner(control, change->meta->uid);
-        if (record) {
-            record->job_gone = true;
+    if (owner) {
+        RC_SET(owner->job, job);
+        owner->managed = managed;
+        owner->gone = false;
+        JOB_RECORD_FOR_EACH (record, owner) {
+            workload_spec_set_draft(record, json);
             record_wake(record);
+        }
+    }
+}
+
+static void
+on_job(void *aux, const struct store_change *change)
+{
+    struct pairing *pairing = aux;
+    if (change->new) {
+        pair_job(pairing, change->new, change->json);
+        return;
+    }
+    table_remove(&pairing->unpaired_jobs, NULL, change->meta->uid);
+    struct job_record *owner = records_find_job(pairing->records, change->meta->uid);
+    if (owner) {
+        owner->gone = true;
+        JOB_RECORD_FOR_EACH (record, owner) {
+            record_wake(record);
+        }
+    }
+}
+
+static void
+on_group_job(void *pairing, struct pod_group *group, const struct group_job *job)
+{
+    if (!job->job) {
+        if (group_record(group)) {
+            drop_job(group_record(group));
         }
         return;
     }
-    take_job(control, change->new, change->json);
+    struct workload_record *record = pairing_ensure(pairing, group->namespace, group->name);
+    if (record->owner->uid) {
+        record_join_job(record, NULL);
+    }
+    RC_SET(record->owner->job, job->job);
+    record->owner->group = &group->summary;
+    record->owner->managed = job->managed;
+    record->owner->gone = false;
+    free(record->draft);
+    record->draft = job->draft ? json_to_string(job->draft) : NULL;
+    if (!record->workload) {
+        record->queued_at = job->queued_at;
+    }
+    record_wake(record);
 }
 
 static bool
-can_settle(const struct control *control, const struct job *job)
+can_pair(const struct records *records, const struct job *job)
 {
-    if (trace_ancestry(control, job->meta.namespace, &job->owner) == ANCESTRY_UNSEEN) {
+    if (job_watches_trace(records->cache, job->meta.namespace, &job->owner) == ANCESTRY_UNSEEN) {
         return false;
     }
-    const struct workload_record *record = records_find_by_owner(control, job->meta.uid);
-    if (!record || record->name) {
+    const struct job_record *owner = records_find_job(records, job->meta.uid);
+    if (!owner || job_record_newest(owner)->name) {
         return true;
     }
-    atom_t name = free_name(control, job);
+    atom_t name = free_name(records, job);
     bool is_free = name != NULL;
     atom_unref(name);
     return is_free;
 }
 
 void
-pairing_retry(struct control *control)
+pairing_retry(struct pairing *pairing)
 {
-    VEC(const struct job *) ready = {0};
-    TABLE_FOR_EACH (const struct job, job, &control->unpaired_jobs) {
-        if (can_settle(control, job)) {
+    job_vec ready = {0};
+    TABLE_FOR_EACH (const struct job, job, &pairing->unpaired_jobs) {
+        if (can_pair(pairing->records, job)) {
             VEC_PUSH(&ready, job);
         }
     }
     VEC_FOR_EACH (job, &ready) {
-        take_job(control, *job, NULL);
+        pair_job(pairing, *job, NULL);
     }
     VEC_DESTROY(&ready);
 }
 
-void
-pairing_namespace_changed(struct control *control, const struct store_change *change)
-{
-    bool toggled =
-        namespace_is_managed(control, change->old) != namespace_is_managed(control, change->new);
-    if (toggled || change->meta->deleting) {
-        pod_groups_enqueue_namespace(control, change->meta->name);
-    }
-    if (!toggled) {
-        return;
-    }
-    VEC_FOR_EACH (jobs, &control->job_watches) {
-        TABLE_FOR_EACH (const struct job, job, &(*jobs)->store.objects) {
-            if (job->meta.namespace == change->meta->name) {
-                take_job(control, job, NULL);
-            }
-        }
-    }
-}
-
-/* A Workload belongs with the job that its owner reference names, whatever its own name.  Of two
- * that name one job, the one with quota is kept. */
 static void
-pair_workload(struct workload_record *record)
+on_namespace(void *aux, const struct store_change *change)
 {
-    struct control *control = record->control;
-    const struct owner_ref *owner = &record->workload->owner;
-    const struct job_watch *jobs = job_watch_of_owner(control, owner);
-    if (!owner->uid || owner->uid == record->owner_uid ||
-        (!jobs && !record->job && !record->owner_uid)) {
+    struct pairing *pairing = aux;
+    const struct cache *cache = pairing->records->cache;
+    if (!namespace_change_toggles_management(cache, change)) {
         return;
     }
-    const struct job *ousted = record->job_gone ? NULL : rc_ref(record->job);
-    record_drop_job(record);
-    if (ousted) {
-        take_job(control, ousted, NULL);
-        rc_unref(ousted);
-    }
-
-    struct workload_record *rival = records_find_by_owner(control, owner->uid);
-    if (!jobs || (rival && rival->workload &&
-                  (rival->workload->admission || !record->workload->admission))) {
-        return;
-    }
-    if (rival) {
-        record_drop_job(rival);
-    }
-    record_set_owner(record, owner->uid);
-    const struct job *job = job_watch_find_owner(jobs, record->namespace, owner);
-    if (job) {
-        take_job(control, job, NULL);
-    }
-}
-
-void
-pairing_workload_changed(struct control *control, const struct store_change *change)
-{
-    if (control->shadow && change->old && change->new) {
-        shadow_compare(control->shadow, change->old, change->new);
-    }
-    struct workload_record *record =
-        records_find(control, change->meta->namespace, change->meta->name);
-    if (!record) {
-        record = record_create(control, change->meta->namespace, change->meta->name);
-    }
-    if (!change->new) {
-        record->workload_gone = true;
-        pod_groups_workload_changed(record, NULL);
-    } else {
-        if (record->workload_gone) {
-            record_drop_workload(record);
-            if (record->job_gone) {
-                record_drop_job(record);
+    VEC_FOR_EACH (watch, &cache->jobs->kinds) {
+        TABLE_FOR_EACH (const struct job, job, &(*watch)->store->objects) {
+            if (job->meta.namespace == change->meta->name) {
+                pair_job(pairing, job, NULL);
             }
         }
-        RC_SET(record->workload, change->new);
-        leader_handover_observe(record, change->old);
-        if (!pod_groups_workload_changed(record, change->json)) {
-            pair_workload(record);
-        }
-        assumed_observe(record, change->old);
-        job_events_checks(record, change->old);
     }
-    record_wake(record);
 }
 
 static int
 compare_creation(const void *a, const void *b)
 {
-    const struct meta *x = &(*(struct workload_record *const *) a)->job->meta;
-    const struct meta *y = &(*(struct workload_record *const *) b)->job->meta;
+    const struct meta *x = &(*(struct workload_record *const *) a)->owner->job->meta;
+    const struct meta *y = &(*(struct workload_record *const *) b)->owner->job->meta;
     return x->created != y->created ? COMPARE(x->created, y->created)
                                     : COMPARE(x->version, y->version);
 }
 
 void
-pairing_order_listed_jobs(struct control *control)
+pairing_order_listed_jobs(struct pairing *pairing)
 {
     VEC(struct workload_record *) listed = {0};
-    LIST_FOR_EACH (link, &control->records) {
-        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
-        if (record->job && !record->workload && !record->queued_at) {
+    RECORDS_FOR_EACH (record, pairing->records) {
+        if (record->owner->job && !record->workload && !record->queued_at) {
             VEC_PUSH(&listed, record);
         }
     }
@@ -368,49 +268,109 @@ pairing_order_listed_jobs(struct control *control)
     /* Late in their second, behind the jobs of that second that an earlier leader did see. */
     usec_t previous = 0;
     VEC_FOR_EACH (record, &listed) {
-        usec_t late = (*record)->job->meta.created + USEC_SECOND - USEC_MS;
+        usec_t late = (*record)->owner->job->meta.created + USEC_SECOND - USEC_MS;
         usec_t now = clock_stamp();
         (*record)->queued_at = previous = MAX(previous + 1, MIN(late, now));
     }
     VEC_DESTROY(&listed);
 }
 
-static const void *
-decode_job(const struct store *store, const cJSON *object)
+/* Workloads. */
+
+/* Of two Workloads that name the same job, the one with quota gets the job. */
+static void
+pair_workload(struct pairing *pairing, struct workload_record *record)
 {
-    return job_decode(CONTAINER_OF(store, struct job_watch, store)->kind, object);
+    const struct cache *cache = pairing->records->cache;
+    const struct owner_ref *named = &record->workload->owner;
+    bool is_watched = job_watch_of_owner(cache, named);
+    if (!named->uid || named->uid == record->owner->uid ||
+        (!is_watched && !record->owner->job && !record->owner->uid)) {
+        return;
+    }
+    const struct job *previous = record->owner->gone ? NULL : rc_ref(record->owner->job);
+    drop_job(record);
+    if (previous) {
+        pair_job(pairing, previous, NULL);
+        rc_unref(previous);
+    }
+
+    const struct job_record *owner = records_find_job(pairing->records, named->uid);
+    struct workload_record *rival = owner ? job_record_newest(owner) : NULL;
+    if (!is_watched || (rival && rival->workload &&
+                        (rival->workload->admission || !record->workload->admission))) {
+        return;
+    }
+    if (rival) {
+        drop_job(rival);
+    }
+    record_join_job(record, named->uid);
+    const struct job *job = job_watches_find_owner(cache, record->namespace, named);
+    if (job) {
+        pair_job(pairing, job, NULL);
+    }
 }
 
-void
-pairing_init(struct control *control)
+static void
+take_workload(struct pairing *pairing, struct workload_record *record,
+              const struct store_change *change)
 {
-    control->catalog = job_catalog_create(control->config);
-    VEC_FOR_EACH (kind, &control->catalog->kinds) {
-        if (!config_has_framework(control->config, kind->framework)) {
-            continue;
+    if (record->workload_gone) {
+        drop_workload(pairing, record);
+        if (record->owner->gone) {
+            drop_job(record);
         }
-        struct job_watch *jobs = xcalloc(1, sizeof *jobs);
-        jobs->kind = kind;
-        jobs->type = (struct store_type){
-            .resource = {kind->group, kind->version, kind->plural, kind->kind},
-            .optional = !kind->built_in,
-            .dispensable = true,
-            .decode = decode_job,
-            .changed = job_changed,
-        };
-        store_init(&jobs->store, control, &jobs->type);
-        VEC_PUSH(&control->job_watches, jobs);
     }
+    RC_SET(record->workload, change->new);
+    late_admission_observe(record, change->old);
+    bool has_group = pod_groups_workload_changed(pairing->groups, record, change->json);
+    bool names_job = job_watch_of_owner(pairing->records->cache, &record->workload->owner);
+    if (has_group && names_job && record->owner->group) {
+        drop_job(record);
+    }
+    if (!has_group || names_job || (record->owner->job && !record->owner->group)) {
+        pair_workload(pairing, record);
+    }
+    assumed_observe(record, change->old);
+    evict_if_deactivated(record);
+    job_events_checks(record, change->old);
+}
+
+static void
+on_workload(void *aux, const struct store_change *change)
+{
+    struct pairing *pairing = aux;
+    struct workload_record *record =
+        pairing_ensure(pairing, change->meta->namespace, change->meta->name);
+    if (change->new) {
+        take_workload(pairing, record, change);
+    } else {
+        record->workload_gone = true;
+        pod_groups_workload_changed(pairing->groups, record, NULL);
+    }
+    record_wake(record);
+    counters_workload_changed(pairing->groups->counters, change);
 }
 
 void
-pairing_destroy(struct control *control)
+pairing_init(struct pairing *pairing, struct pod_groups *groups)
 {
-    VEC_FOR_EACH (jobs, &control->job_watches) {
-        store_destroy(&(*jobs)->store);
-        free(*jobs);
+    const struct cache *cache = groups->records->cache;
+    *pairing = (struct pairing){groups->records, .groups = groups};
+    groups->job_changed = on_group_job;
+    groups->aux = pairing;
+    VEC_FOR_EACH (watch, &cache->jobs->kinds) {
+        store_subscribe((*watch)->store, on_job, pairing);
     }
-    VEC_DESTROY(&control->job_watches);
-    job_catalog_destroy(control->catalog);
-    table_destroy(&control->unpaired_jobs);
+    store_subscribe(cache->workloads, on_workload, pairing);
+    store_subscribe(cache->namespaces, on_namespace, pairing);
+}
+
+void
+pairing_destroy(struct pairing *pairing)
+{
+    RECORDS_FOR_EACH (record, pairing->records) {
+        destroy(pairing, record);
+    }
+    table_destroy(&pairing->unpaired_jobs);
 }

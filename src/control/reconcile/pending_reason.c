@@ -1,6 +1,5 @@
 #include "pending_reason.h"
 
-#include "control/api/patch.h"
 #include "sched_sync.h"
 
 #define FRONT_SIZE 10
@@ -43,7 +42,7 @@ find_reason(const struct status_edit *edit, struct wait_reason *why, struct buf 
     if (reason || !record->entry) {
         return reason;
     }
-    sched_wait_reason(record->control->sched, record->entry, edit->now, why);
+    sched_wait_reason(record->records->sched, record->entry, edit->now, why);
     return wait_reason_print(why, message);
 }
 
@@ -72,16 +71,16 @@ pending_reason_update(struct status_edit *edit)
 }
 
 void
-pending_reason_refresh_front(struct control *control, atom_t cluster_queue)
+pending_reason_refresh_front(struct records *records, atom_t cluster_queue)
 {
     void *front[FRONT_SIZE];
-    size_t n = sched_pending(control->sched, cluster_queue, front, FRONT_SIZE);
+    size_t n = sched_pending(records->sched, cluster_queue, front, FRONT_SIZE);
     for (size_t i = 0; i < n; i++) {
         struct workload_record *record = front[i];
         record->at_front = true;
         record_enqueue(record);
     }
     if (n) {
-        control_wake(control);
+        runtime_wake(records->runtime);
     }
 }

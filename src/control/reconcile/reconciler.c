@@ -1,17 +1,21 @@
 #include "reconciler.h"
 
+#include "check_controllers.h"
 #include "child_admission.h"
-#include "control/podgroup/pod_groups.h"
+#include "control/quota/charge.h"
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
-#include "control/report/estimates.h"
 #include "control/report/job_events.h"
 #include "control/topology/topology_ungater.h"
+#include "late_admission.h"
 #include "next_write.h"
-#include "pairing.h"
+#include "queue_sync.h"
 #include "sched_sync.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
+
+/* So that a long work queue does not hold up the loop. */
+#define RECORDS_PER_TURN 1000
 
 static struct workload_record *
 record_of(struct kube_writer *writer)
@@ -22,17 +26,8 @@ record_of(struct kube_writer *writer)
 static const struct meta *
 target_of(const struct workload_record *record, const struct step *step)
 {
-    return step->on_job ? (const struct meta *) record->job
+    return step->on_job ? (const struct meta *) record->owner->job
                         : (const struct meta *) record->workload;
-}
-
-static void
-back_off(struct workload_record *record, const struct kube_reply *reply)
-{
-    if (record->failures < UINT8_MAX) {
-        record->failures++;
-    }
-    record->retry_at = clock_monotonic() + kube_backoff(record->failures, reply);
 }
 
 /* The plan is made again here, because the record may have waited long for its turn. */
@@ -40,7 +35,7 @@ static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct workload_record *record = record_of(writer);
-    if (!control_may_write(record->control) || list_is_linked(&record->work_queue)) {
+    if (!cache_may_write(record->records->cache) || list_is_linked(&record->work_link)) {
         return false; /* Its review queues it again. */
     }
     struct next_write plan = next_write_plan(record, clock_wall());
@@ -50,10 +45,9 @@ compose(struct kube_writer *writer, struct kube_request *request)
         return true;
     }
     if (plan.step && !record->assumed->start_failure) {
-        back_off(record, &(struct kube_reply){0});
+        kube_retry_later(&record->retry, NULL);
     }
     record_enqueue(record);
-    control_wake(record->control);
     return false;
 }
 
@@ -61,14 +55,12 @@ static void
 take_in(struct workload_record *record, const cJSON *object)
 {
     if (!record->step->on_job) {
-        informer_offer(record->control->stores[STORE_WORKLOADS].informer, object);
+        informer_offer(record->records->cache->workloads->informer, object);
         return;
     }
-    const struct job_watch *jobs = job_watch_of_kind(
-        record->control, control_job_kind(record->control, json_string(object, "apiVersion"),
-                                          json_string(object, "kind")));
-    if (jobs) {
-        informer_offer(jobs->store.informer, object);
+    const struct job_watch *watch = job_watch_of_object(record->records->cache, object);
+    if (watch) {
+        informer_offer(watch->store->informer, object);
     }
 }
 
@@ -76,10 +68,10 @@ static void
 report_failure(struct workload_record *record, const struct kube_reply *reply)
 {
     /* The first few are mostly races, which the watch is about to explain. */
-    bool lasting = record->failures > 2 || reply->outcome == KUBE_REFUSED;
+    bool lasting = record->retry.failures > 2 || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step", record->step->name,
            "namespace", record->namespace, "workload", record->name, "error", reply->message);
-    if (lasting && (reply->outcome == KUBE_INVALID || reply->outcome == KUBE_REFUSED)) {
+    if (lasting && kube_reply_is_refusal(reply)) {
         job_warning(record, "RequestRefused", "Cannot %s: %s", record->step->name, reply->message);
     }
 }
@@ -96,9 +88,9 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     }
     if (step->finish(record, reply)) {
         /* A read between two failed writes is no success. */
-        record->failures = step == &step_fetch_job ? record->failures : 0;
+        record->retry.failures = step == &step_fetch_job ? record->retry.failures : 0;
     } else if (target_of(record, step) == record->basis) {
-        back_off(record, reply);
+        kube_retry_later(&record->retry, reply);
         if (reply->outcome != KUBE_OK) {
             report_failure(record, reply);
         }
@@ -106,74 +98,68 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         atom_set(&record->refusal, NULL); /* It was judged on an object that has changed since. */
     }
     record->step = NULL;
+    record->writing_status = false;
     RC_SET(record->basis, NULL);
-    record_enqueue(record);
-    control_wake(record->control);
-}
-
-static void
-on_timer(struct timer *timer)
-{
-    struct workload_record *record = CONTAINER_OF(timer, struct workload_record, timer);
-    record_enqueue(record);
-    control_wake(record->control);
-}
-
-void
-writes_init(struct workload_record *record)
-{
-    static const struct kube_writer_ops ops = {compose, finish};
-    record->writer.ops = &ops;
-    record->timer.fire = on_timer;
-}
-
-static void
-end_backoff(struct workload_record *record)
-{
-    record->retry_at = 0;
-    atom_set(&record->refusal, NULL);
-}
-
-void
-record_wake(struct workload_record *record)
-{
-    end_backoff(record);
     record_enqueue(record);
 }
 
 static void
 queue_next(struct workload_record *record, usec_t now)
 {
-    struct control *control = record->control;
+    static const struct kube_writer_ops ops = {compose, finish};
+    struct runtime *runtime = record_runtime(record);
     struct next_write plan = next_write_plan(record, now);
     json_free(plan.patch);
     if (plan.step) {
-        kube_writer_queue(control->client, &record->writer, plan.class);
+        record->writer.ops = &ops;
+        kube_writer_queue(runtime->client, &record->writer, plan.class);
     } else {
-        kube_writer_cancel(control->client, &record->writer);
+        kube_writer_cancel(runtime->client, &record->writer);
         record->at_front = false;
         job_events_obstacle(record);
     }
-    timer_start(control->loop, &record->timer,
+    timer_start(runtime->loop, &record->timer,
                 plan.deadline == USEC_NEVER ? USEC_NEVER : plan.deadline - now);
 }
 
-void
-reconcile(struct workload_record *record)
+/* Tells the scheduler the record's state.  A replica that decides first looks for a cause to evict
+ * or move the workload. */
+static void
+sync_and_check(struct reconciler *reconciler, struct workload_record *record, usec_t now)
 {
+    if (runtime_decides(record_runtime(record)) && sched_sync_applies(record)) {
+        if (!record->entry && record->workload && record->workload->admission) {
+            sched_sync(record, now); /* Both checks compare with the scheduler's entry. */
+        }
+        if (record->entry) {
+            failed_nodes_replace(reconciler->failed_nodes, record);
+            charge_evict_if_outgrown(record);
+        }
+    }
+    sched_sync(record, now);
+    if (late_admission_revoke(record)) {
+        sched_sync(record, now);
+    }
+}
+
+/* May destroy the record. */
+static void
+reconcile(struct reconciler *reconciler, struct workload_record *record)
+{
+    struct runtime *runtime = record_runtime(record);
     release_observe(record);
     child_admission_observe(record);
-    if (!record_tidy(record)) {
+    if (!pairing_tidy(&reconciler->pairing, record)) {
         return;
     }
-    usec_t wait = record->retry_at ? record->retry_at - clock_monotonic() : 0;
-    if (wait <= 0) {
-        end_backoff(record);
+    usec_t wait = retry_wait(&record->retry, clock_monotonic());
+    if (!wait) {
+        atom_set(&record->refusal, NULL);
     }
     usec_t now = clock_wall();
-    sched_sync(record, now);
-    estimates_observe(record);
-    if (!record->control->active || record->control->shadow) {
+    sync_and_check(reconciler, record, now);
+    estimates_observe(reconciler->estimates, record);
+    if (!runtime_writes(runtime)) {
         return;
     }
     pod_groups_follow(record);
@@ -182,10 +168,48 @@ reconcile(struct workload_record *record)
     if (kube_writer_in_flight(&record->writer)) {
         return;
     }
-    if (wait > 0) {
-        kube_writer_cancel(record->control->client, &record->writer);
-        timer_start(record->control->loop, &record->timer, wait);
+    if (wait) {
+        kube_writer_cancel(runtime->client, &record->writer);
+        timer_start(runtime->loop, &record->timer, wait);
     } else {
         queue_next(record, now);
     }
+}
+
+static struct workload_record *
+pop_record(struct records *records)
+{
+    struct list *link = list_pop(&records->work_queue);
+    return link ? CONTAINER_OF(link, struct workload_record, work_link) : NULL;
+}
+
+bool
+reconciler_run(struct reconciler *reconciler)
+{
+    struct workload_record *record;
+    for (size_t i = 0; i < RECORDS_PER_TURN && (record = pop_record(reconciler->records)); i++) {
+        reconcile(reconciler, record);
+        reconciler->n_reconciled++;
+    }
+    preemptions_advance(&reconciler->preemptions, reconciler->pairing.groups->counters);
+    return list_is_empty(&reconciler->records->work_queue);
+}
+
+void
+reconciler_discard_work(struct reconciler *reconciler)
+{
+    for (struct workload_record *record; (record = pop_record(reconciler->records));) {
+        pairing_tidy(&reconciler->pairing, record);
+    }
+}
+
+void
+reconciler_init(struct reconciler *reconciler, struct pod_groups *groups,
+                struct failed_nodes *failed_nodes, struct estimates *estimates)
+{
+    *reconciler = (struct reconciler){groups->records, estimates, .failed_nodes = failed_nodes};
+    list_init(&reconciler->preemptions.victims);
+    queue_sync_start(reconciler->records);
+    check_controllers_start(reconciler->records);
+    pairing_init(&reconciler->pairing, groups);
 }

@@ -1,14 +1,30 @@
-/* reconciler.h: drives a record: one request at a time, each planned from what the last one
- * returned.
- */
+/* reconciler.h: works through the enqueued records.
+ *
+ * Reconciling a record tells the scheduler its state, and queues its next write.  A record has one
+ * request at a time, and each is planned from what the last one returned: see next_write.h. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/report/estimates.h"
+#include "control/topology/failed_nodes.h"
+#include "pairing.h"
+#include "preemption.h"
 
-void writes_init(struct workload_record *record);
+struct reconciler {
+    struct records *records;
+    struct estimates *estimates;
+    struct failed_nodes *failed_nodes;
+    struct pairing pairing;
+    struct preemptions preemptions;
+    uint64_t n_reconciled;
+};
 
-/* Tells the scheduler the record's facts and queues for its next write.  May destroy the record. */
-void reconcile(struct workload_record *record);
+/* Starts every module of this folder. */
+void reconciler_init(struct reconciler *reconciler, struct pod_groups *groups,
+                     struct failed_nodes *failed_nodes, struct estimates *estimates);
 
-/* Touches a record whose job or Workload has changed, which is reason to end a backoff. */
-void record_wake(struct workload_record *record);
+/* Reconciles as many records as one turn allows.  Returns whether the work queue is empty. */
+bool reconciler_run(struct reconciler *reconciler);
+
+/* Empties the work queue without reconciling, and frees the records that are no longer needed.
+ * This is for while a kind is being listed. */
+void reconciler_discard_work(struct reconciler *reconciler);

@@ -1,17 +1,13 @@
 #include "sched_sync.h"
 
-#include "control/podgroup/pod_groups.h"
 #include "control/pods/node_room.h"
 #include "control/quota/charge.h"
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
-#include "control/topology/failed_nodes.h"
 #include "control/workload/admission_checks.h"
-#include "control/workload/defaults.h"
+#include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
-#include "pairing.h"
 #include "usher/model/names.h"
-#include "workload_status.h"
 
 static bool
 has_gone_quiet(const struct workload_record *record)
@@ -25,23 +21,24 @@ bool
 record_can_get_workload(const struct workload_record *record)
 {
     struct priority priority;
-    return record->name && record->managed && record_job_is_live(record) &&
-           !record->job->meta.error && !record->job->prebuilt_workload &&
+    return record->name && record->owner->managed && record_job_is_live(record) &&
+           !record->owner->job->meta.error && !record->owner->job->prebuilt_workload &&
            !record_list_error(record) && release_is_due(record) &&
-           (record->draft || !job_is_of_pods(record->job)) && record_priority(record, &priority);
+           (record->draft || !job_is_of_pods(record->owner->job)) &&
+           record_priority(record, &priority);
 }
 
 /* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
-static bool
-concerns_scheduler(const struct workload_record *record)
+bool
+sched_sync_applies(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (!workload) {
-        return record_can_get_workload(record) && !record->job->hold;
+        return record_can_get_workload(record) && !record->owner->job->hold;
     }
     if (record_condition(record, WORKLOAD_FINISHED)) {
         /* Another manager finished it and left pods running, or a pod came after all. */
-        return workload->admission && workload_pods_count(workload_pods_find(record)).holding;
+        return workload->admission && workload_pods_count(record->pods).holding;
     }
     if (has_gone_quiet(record)) {
         return false;
@@ -49,7 +46,7 @@ concerns_scheduler(const struct workload_record *record)
     if (workload->admission || record_admission_is_unacknowledged(record)) {
         return true;
     }
-    bool job_is_over = (record->job || record->job_gone) && !record_job_is_live(record);
+    bool job_is_over = (record->owner->job || record->owner->gone) && !record_job_is_live(record);
     return workload->active && !workload->meta.deleting && !record->workload_gone && !job_is_over &&
            !record_is_scaled_to_zero(record);
 }
@@ -57,9 +54,9 @@ concerns_scheduler(const struct workload_record *record)
 static atom_t
 gated_by(const struct workload_record *record)
 {
-    return record->managed    ? record->job->gated_by
-           : record->workload ? record->workload->extras->gated_by
-                              : NULL;
+    return record->owner->managed ? record->owner->job->gated_by
+           : record->workload     ? record->workload->extras->gated_by
+                                  : NULL;
 }
 
 const char *
@@ -78,13 +75,14 @@ record_obstacle(const struct workload_record *record, struct buf *message)
                    record_job_watch(record)->kind->kind, record_list_error(record));
     } else if (record->refusal && !record->workload) {
         buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
-    } else if (record->job && !record->managed) {
+    } else if (record->owner->job && !record->owner->managed) {
         buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
-                   record->job->kind->kind, record->job->meta.name);
-    } else if (record->job && record->job->meta.error) {
+                   record->owner->job->kind->kind, record->owner->job->meta.name);
+    } else if (record->owner->job && record->owner->job->meta.error) {
         const struct job *job = record_serving_owner(record);
-        job = job && job->meta.error ? job : record->job;
-        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name, record->job->meta.error);
+        job = job && job->meta.error ? job : record->owner->job;
+        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name,
+                   record->owner->job->meta.error);
     } else if (record->workload && record->workload->meta.error) {
         buf_add_string(message, record->workload->meta.error);
     } else if (record_kind_is_off(record)) {
@@ -104,8 +102,9 @@ awaits_update(const struct workload_record *record)
         checks_have_failed(workload) || record_workload_is_outlived(record)) {
         return true;
     }
-    return record->job && (record->job->hold || record->job->queue_name != workload->queue_name ||
-                           record_awaits_adoption(record) || record_is_outdated(record));
+    return record->owner->job &&
+           (record->owner->job->hold || record->owner->job->queue_name != workload->queue_name ||
+            record_awaits_adoption(record) || record_is_outdated(record));
 }
 
 static bool
@@ -128,7 +127,7 @@ queue_time(const struct workload_record *record)
     const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
                     (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
-                     !record->control->config->pods_ready.requeue_by_creation))) {
+                     !record_config(record)->pods_ready.requeue_by_creation))) {
         /* Behind all that came in that second. */
         return evicted->since + USEC_SECOND - 1;
     }
@@ -143,7 +142,7 @@ reconsider(struct workload_record *record, const struct sched_workload *facts)
     const struct sched_workload *known = sched_workload(record->entry);
     if (facts->held || record->assumed->eviction || facts->demand != known->demand ||
         facts->local_queue != known->local_queue ||
-        record->assumed->quota_epoch != record->control->quota_epoch) {
+        record->assumed->quota_epoch != record->records->quota_epoch) {
         assumed_withdraw_admission(record);
     }
 }
@@ -179,13 +178,6 @@ describe_reservation(const struct workload_record *record, struct sched_workload
     facts->excess = charge_excess(record, facts->admission, facts->demand);
 }
 
-usec_t
-record_expected_runtime(const struct workload_record *record)
-{
-    return (record->job ? record->job->expected_seconds : record->workload->expected_seconds) *
-           USEC_SECOND;
-}
-
 static void
 describe(struct workload_record *record, usec_t now, struct sched_workload *facts)
 {
@@ -198,8 +190,8 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *fact
         .namespace = record->namespace,
         .name = record->name,
         .uid = workload ? workload->meta.uid : NULL,
-        .job_uid = workload ? workload->job_uid : record->job->meta.uid,
-        .job_name = record->job ? record->job->meta.name : workload->owner.name,
+        .job_uid = workload ? workload->job_uid : record->owner->job->meta.uid,
+        .job_name = record->owner->job ? record->owner->job->meta.name : workload->owner.name,
         .local_queue = record_queue_name(record),
         .priority = priority.value,
         .queued_at = queue_time(record),
@@ -221,25 +213,9 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *fact
 static void
 follow_charge(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(record);
-    if (pods) {
-        node_room_follow_charge(pods, record);
+    if (record->pods) {
+        node_room_follow_charge(record->pods, record);
     }
-}
-
-static void
-submit(struct workload_record *record, usec_t now)
-{
-    struct sched_workload facts;
-    describe(record, now, &facts);
-    if (record->entry) {
-        sched_update(record->control->sched, record->entry, &facts);
-    } else {
-        record->entry = sched_add(record->control->sched, &facts, record);
-    }
-    rc_unref(facts.demand);
-    rc_unref(facts.excess);
-    follow_charge(record);
 }
 
 void
@@ -255,34 +231,32 @@ sched_sync_load_claim(struct workload_record *record)
 void
 sched_sync(struct workload_record *record, usec_t now)
 {
-    if (!concerns_scheduler(record)) {
+    if (!sched_sync_applies(record)) {
         sched_sync_remove(record);
         assumed_withdraw_admission(record);
         assume_claim(record, NULL);
         return;
     }
-    if (!record->control->in_charge) {
+    if (!runtime_decides(record_runtime(record))) {
         sched_sync_load_claim(record);
-        submit(record, now);
-        return;
     }
-    if (!record->entry && record->workload && record->workload->admission) {
-        submit(record, now); /* Regrowth and failed nodes are judged against an entry. */
-    }
+    struct sched_workload facts;
+    describe(record, now, &facts);
     if (record->entry) {
-        failed_nodes_replace(record);
+        sched_update(record->records->sched, record->entry, &facts);
+    } else {
+        record->entry = sched_add(record->records->sched, &facts, record);
     }
-    submit(record, now);
-    if (leader_handover_revoke(record)) {
-        submit(record, now);
-    }
+    rc_unref(facts.demand);
+    rc_unref(facts.excess);
+    follow_charge(record);
 }
 
 void
 sched_sync_remove(struct workload_record *record)
 {
     if (record->entry) {
-        sched_remove(record->control->sched, record->entry);
+        sched_remove(record->records->sched, record->entry);
         record->entry = NULL;
         follow_charge(record);
     }

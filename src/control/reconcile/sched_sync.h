@@ -2,8 +2,15 @@
  */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#define ON_HOLD_REASON "OnHold"
+#define ON_HOLD_MESSAGE "Its StatefulSet is scaled to zero"
 
+#include "control/workload/records.h"
+
+/* Whether the scheduler is to know the record: it holds quota, or it waits for some. */
+bool sched_sync_applies(const struct workload_record *record);
+
+/* Adds, updates or removes the record's 'entry'. */
 void sched_sync(struct workload_record *record, usec_t now);
 void sched_sync_remove(struct workload_record *record);
 
@@ -16,6 +23,3 @@ bool record_can_get_workload(const struct workload_record *record);
 /* Why a Workload without quota is kept from its queue, if that is news to its owner; else NULL.
  * Appends the message and returns the reason for its QuotaReserved condition. */
 const char *record_obstacle(const struct workload_record *record, struct buf *message);
-
-/* As in struct sched_workload, for a record that has a job or a Workload. */
-usec_t record_expected_runtime(const struct workload_record *record);

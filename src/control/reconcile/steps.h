@@ -1,7 +1,8 @@
 /* steps.h: the requests that a record can make. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/assumed.h"
+#include "usher/jobs/job_patch.h"
 
 struct step {
     const char *name; /* Completes "cannot ...". */
@@ -15,9 +16,20 @@ struct step {
     bool (*finish)(struct workload_record *record, const struct kube_reply *reply);
 };
 
+/* Whether the request succeeded and changed its object.  A write that changes nothing would be
+ * planned again at once, for ever. */
+bool step_took_effect(struct workload_record *record, const struct kube_reply *reply);
+
+/* Makes 'request' apply 'patch' to 'job', which is the record's own job or one of its children. */
+void step_patch_job(const struct workload_record *record, const struct job *job,
+                    const struct job_patch *patch, struct kube_request *request);
+
+/* steps.c */
 extern const struct step step_create, step_adopt, step_update, step_status, step_delete;
-extern const struct step step_fetch_job, step_unsuspend_job, step_suspend_job, step_force_stop,
-    step_delete_job;
+extern const struct step step_fetch_job, step_delete_job;
+
+/* unsuspend_job.c and suspend_job.c */
+extern const struct step step_unsuspend_job, step_suspend_job, step_force_stop;
 
 /* child_steps.c */
 extern const struct step step_suspend_child, step_restore_child, step_place_submitter,

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
-#include "control/api/patch.h"
 #include "control/podgroup/pod_groups.h"
-#include "control/workload/defaults.h"
+#include "control/workload/priority.h"
 #include "usher/model/names.h"
 
 static void
@@ -45,6 +44,20 @@ set_priority(cJSON **patch, const struct priority *priority)
     }
 }
 
+void
+workload_spec_set_draft(struct workload_record *record, const cJSON *job_json)
+{
+    const struct job *job = record->owner->job;
+    free(record->draft);
+    record->draft = NULL;
+    if (job_json && record->owner->managed && record_job_is_live(record) && !job->meta.error &&
+        !job->prebuilt_workload && (!record->workload || record_is_outdated(record))) {
+        cJSON *workload = job_compose_workload(job, job_json, record_config(record));
+        record->draft = json_to_string(workload);
+        json_free(workload);
+    }
+}
+
 cJSON *
 workload_spec_compose(const struct workload_record *record)
 {
@@ -57,7 +70,7 @@ workload_spec_compose(const struct workload_record *record)
     if (record->assumed->claim_text) {
         annotate(&workload, ANNOTATION_CLAIM, record->assumed->claim_text);
     }
-    if (record->job->hold) {
+    if (record->owner->job->hold) {
         set_held(&workload, true);
     }
     pod_groups_plan_owners(record, &workload);
@@ -92,7 +105,7 @@ static void
 follow_job(const struct workload_record *record, cJSON **patch)
 {
     const struct workload *workload = record->workload;
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     if (job->hold ? workload->active || workload_is_past_limit(workload) : workload->held) {
         set_held(patch, job->hold);
     }
@@ -135,10 +148,11 @@ workload_spec_plan(const struct workload_record *record)
     }
     follow_priority(record, &patch);
     /* The error of a group is mostly that pods are missing, and the others still have a say. */
-    if (record->managed && record_job_is_live(record) &&
-        (!record->job->meta.error || job_is_of_pods(record->job))) {
+    if (record->owner->managed && record_job_is_live(record) &&
+        (!record->owner->job->meta.error || job_is_of_pods(record->owner->job))) {
         follow_job(record, &patch);
-    } else if (record->managed && record->job->hold && record->release && workload->active) {
+    } else if (record->owner->managed && record->owner->job->hold && record->release &&
+               workload->active) {
         set_held(&patch, true); /* That ends the pods that the job has left running. */
     }
     if (workload->active && record_condition(record, WORKLOAD_DEACTIVATION_TARGET)) {
@@ -159,6 +173,6 @@ workload_spec_adopt(const struct workload_record *record)
         json_patch_add(patch, "add", "/metadata/ownerReferences", NULL, json_new_array());
     }
     json_patch_add(patch, "add", "/metadata/ownerReferences/-", NULL,
-                   job_owner_reference(record->job));
+                   job_owner_reference(record->owner->job));
     return patch;
 }

@@ -1,7 +1,11 @@
 /* workload_spec.h: the metadata and spec that a record's Workload should have. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
+
+/* Sets the record's 'draft' from the job's JSON if the job needs a new or updated Workload.
+ * Otherwise, or if 'job_json' is NULL, clears it. */
+void workload_spec_set_draft(struct workload_record *record, const cJSON *job_json);
 
 /* The Workload to create, for a record with a draft and a priority. */
 cJSON *workload_spec_compose(const struct workload_record *record);

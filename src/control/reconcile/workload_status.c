@@ -1,6 +1,6 @@
 #include "workload_status.h"
 
-#include "control/api/patch.h"
+#include "check_controllers.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
 #include "control/quota/charge.h"
@@ -11,29 +11,6 @@
 #include "control/workload/time_limit.h"
 #include "evict.h"
 #include "pending_reason.h"
-
-static const struct condition *
-is(const struct status_edit *edit, const char *type)
-{
-    return conditions_if_true(&edit->conditions, type);
-}
-
-bool
-status_edit_reached(struct status_edit *edit, usec_t time)
-{
-    if (time > edit->now) {
-        edit->deadline = MIN(edit->deadline, time);
-    }
-    return time <= edit->now;
-}
-
-void
-status_edit_set_requeue_time(struct status_edit *edit, usec_t time)
-{
-    edit->requeue_at = time;
-    patch_set(&edit->patch, "status.requeueState", "requeueAt",
-              time ? json_add_time(NULL, NULL, time) : NULL);
-}
 
 static void
 finish_as(struct status_edit *edit, const char *reason, const char *message)
@@ -46,7 +23,7 @@ static void
 finish(struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
-    const struct job *job = record->job;
+    const struct job *job = record->owner->job;
     if (job && job->outcome != JOB_UNFINISHED) {
         finish_as(edit, job->outcome == JOB_SUCCEEDED ? "Succeeded" : "Failed",
                   str_or(job->outcome_message, ""));
@@ -89,7 +66,7 @@ store_admission(struct status_edit *edit)
 static void
 put_behind(struct status_edit *edit, const char *type)
 {
-    const struct condition *condition = is(edit, type);
+    const struct condition *condition = status_edit_is(edit, type);
     if (condition) {
         conditions_set(&edit->conditions, type, false, WORKLOAD_QUOTA_RESERVED, "Previously: %s",
                        str_or(condition->message, ""));
@@ -115,7 +92,7 @@ reserve(struct status_edit *edit)
 static void
 admit(struct status_edit *edit, bool checks_passed)
 {
-    if (is(edit, WORKLOAD_ADMITTED) || is(edit, WORKLOAD_EVICTED) ||
+    if (status_edit_is(edit, WORKLOAD_ADMITTED) || status_edit_is(edit, WORKLOAD_EVICTED) ||
         record_is_scaled_to_zero(edit->record)) {
         return;
     }
@@ -133,21 +110,21 @@ static void
 follow_readiness(struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
-    if (!record->managed || !record->control->config->pods_ready.enabled) {
+    if (!record->owner->managed || !record_config(record)->pods_ready.enabled) {
         return;
     }
     const struct condition *was = conditions_get(&edit->conditions, WORKLOAD_PODS_READY);
     bool was_ready = was && was->status == CONDITION_TRUE;
     bool recovering = was && str_equal(was->reason, "WaitForRecovery");
-    bool admitted = is(edit, WORKLOAD_ADMITTED);
-    if (admitted && is(edit, WORKLOAD_EVICTED)) {
+    bool admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
+    if (admitted && status_edit_is(edit, WORKLOAD_EVICTED)) {
         return; /* Its pods are meant to go. */
     }
     if (admitted && readiness_holds(record)) {
         if (!was_ready) {
             conditions_set(&edit->conditions, WORKLOAD_PODS_READY, true,
                            recovering ? "Recovered" : "Started", "All pods are ready or succeeded");
-            edit->urgent |= record->control->config->sched.block_admission;
+            edit->urgent |= record_config(record)->sched.block_admission;
         }
     } else if (admitted && (was_ready || recovering)) {
         conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForRecovery",
@@ -162,7 +139,7 @@ follow_readiness(struct status_edit *edit)
 static const char *
 state_word(const struct status_edit *edit)
 {
-    if (is(edit, WORKLOAD_FINISHED)) {
+    if (status_edit_is(edit, WORKLOAD_FINISHED)) {
         return "Finished";
     }
     if (!edit->admission) {
@@ -171,9 +148,9 @@ state_word(const struct status_edit *edit)
     if (lingering_is_ending(edit->record)) {
         return "Ending";
     }
-    return is(edit, WORKLOAD_EVICTED)    ? "Evicting"
-           : is(edit, WORKLOAD_ADMITTED) ? "Admitted"
-                                         : "Reserved";
+    return status_edit_is(edit, WORKLOAD_EVICTED)    ? "Evicting"
+           : status_edit_is(edit, WORKLOAD_ADMITTED) ? "Admitted"
+                                                     : "Reserved";
 }
 
 static void
@@ -190,6 +167,7 @@ advance(struct status_edit *edit)
         }
         evicted = evict_if_due(edit);
         evict_release(edit);
+        check_controllers_run(edit);
     }
     bool checks_passed = checks_follow(edit, evicted);
     failed_nodes_report(edit);
@@ -215,7 +193,7 @@ static void
 report_state(struct status_edit *edit)
 {
     struct buf message = {0};
-    if (edit->admission && !is(edit, WORKLOAD_FINISHED)) {
+    if (edit->admission && !status_edit_is(edit, WORKLOAD_FINISHED)) {
         lingering_describe(edit->record, &message);
     }
     conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s",
@@ -226,39 +204,17 @@ report_state(struct status_edit *edit)
 void
 workload_status_plan(const struct workload_record *record, usec_t now, struct status_edit *edit)
 {
-    const struct workload *workload = record->workload;
-    *edit = (struct status_edit){
-        .record = record,
-        .workload = workload,
-        .now = now,
-        .admission = workload->admission,
-        .requeue_at = workload->extras->requeue_at,
-        .deadline = USEC_NEVER,
-    };
-    conditions_init(&edit->conditions, &workload->conditions, workload->meta.generation, now);
+    status_edit_init(edit, record, now);
     bool ending = record_job_is_over(record) || record_workload_is_deleted(record);
     if (ending && record_holds_quota(record) && !release_is_due(record)) {
         wind_down(edit);
-    } else if (!is(edit, WORKLOAD_FINISHED)) {
+    } else if (!status_edit_is(edit, WORKLOAD_FINISHED)) {
         finish(edit);
-        if (!is(edit, WORKLOAD_FINISHED)) {
+        if (!status_edit_is(edit, WORKLOAD_FINISHED)) {
             advance(edit);
         }
     }
     if (edit->conditions.list.n) {
         report_state(edit);
     }
-}
-
-void
-status_edit_destroy(struct status_edit *edit)
-{
-    conditions_destroy(&edit->conditions);
-    json_free(edit->patch);
-}
-
-bool
-status_edit_is_empty(const struct status_edit *edit)
-{
-    return !edit->patch && !edit->conditions.changed;
 }

@@ -6,7 +6,7 @@
 static const struct subject daemon_subject = {.kind = SUBJECT_DAEMON};
 
 struct transition {
-    struct control *control;
+    struct counters *counters;
     const struct workload *old, *new;
     const struct cluster_queue *cluster_queue; /* Or NULL. */
     const struct local_queue *local_queue;     /* NULL unless it has series. */
@@ -14,29 +14,30 @@ struct transition {
 };
 
 static bool
-is_counting(const struct control *control)
+is_counting(const struct counters *counters)
 {
-    return control->in_charge && !control->shadow && control->config->metrics.address.port;
+    const struct runtime *runtime = counters->records->runtime;
+    return runtime->role == ROLE_LEADER && runtime->config->metrics.address.port;
 }
 
 static void
-count_for_cluster_queue(struct control *control, const struct cluster_queue *queue,
+count_for_cluster_queue(struct counters *counters, const struct cluster_queue *queue,
                         struct series_event event)
 {
     if (queue) {
         struct subject subject = {SUBJECT_CLUSTER_QUEUE, NULL, queue->meta.name};
-        series_count(&control->tallies, &subject, &event);
+        series_count(&counters->series, &subject, &event);
     }
 }
 
 static void
 count(const struct transition *transition, struct series_event event)
 {
-    count_for_cluster_queue(transition->control, transition->cluster_queue, event);
+    count_for_cluster_queue(transition->counters, transition->cluster_queue, event);
     if (transition->local_queue) {
         const struct meta *queue = &transition->local_queue->meta;
         struct subject subject = {SUBJECT_LOCAL_QUEUE, queue->namespace, queue->name};
-        series_count(&transition->control->tallies, &subject, &event);
+        series_count(&transition->counters->series, &subject, &event);
     }
 }
 
@@ -51,14 +52,15 @@ count_step(const struct transition *transition, enum series_id id, usec_t since)
 static void
 count_for_cohorts(const struct transition *transition)
 {
-    struct control *control = transition->control;
+    struct counters *counters = transition->counters;
     struct series_event event = {SERIES_ADMITTED, {transition->new->priority.class_name}, 0};
     struct subject subject = {SUBJECT_COHORT, NULL, transition->cluster_queue->member.parent};
     /* The limit is for a cycle. */
-    size_t limit = table_count(&control->stores[STORE_COHORTS].objects);
+    size_t limit = table_count(&counters->records->cache->cohorts->objects);
     for (size_t i = 0; subject.name && i <= limit; i++) {
-        series_count(&control->tallies, &subject, &event);
-        const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, subject.name);
+        series_count(&counters->series, &subject, &event);
+        const struct cohort *cohort =
+            store_get(counters->records->cache->cohorts, NULL, subject.name);
         subject.name = cohort ? cohort->member.parent : NULL;
     }
 }
@@ -99,7 +101,8 @@ count_progress(const struct transition *transition)
             count_step(transition, SERIES_CHECKS_WAIT,
                        true_since(transition, WORKLOAD_QUOTA_RESERVED));
         }
-        if (transition->cluster_queue && transition->control->config->metrics.cohorts) {
+        if (transition->cluster_queue &&
+            transition->counters->records->runtime->config->metrics.cohorts) {
             count_for_cohorts(transition);
         }
     }
@@ -152,44 +155,46 @@ count_evictions(const struct transition *transition)
 
 /* A job that has been edited or started may have had a Workload before. */
 static void
-count_creation(struct control *control, const struct workload *workload)
+count_creation(struct counters *counters, const struct workload *workload)
 {
     const struct workload_record *record =
-        records_find(control, workload->meta.namespace, workload->meta.name);
-    if (control->config->metrics.creation_latency && workload->queued_at && record && record->job &&
-        record->job->meta.generation <= 1) {
+        records_find(counters->records, workload->meta.namespace, workload->meta.name);
+    if (counters->records->runtime->config->metrics.creation_latency && workload->queued_at &&
+        record && record->owner->job && record->owner->job->meta.generation <= 1) {
         usec_t latency = clock_wall() - workload->queued_at;
-        series_count(&control->tallies, &daemon_subject,
-                     &(struct series_event){
-                         SERIES_CREATION_TIME,
-                         {job_is_of_pods(record->job) ? pod_kind.kind : workload->owner.kind},
-                         latency});
+        series_count(
+            &counters->series, &daemon_subject,
+            &(struct series_event){
+                SERIES_CREATION_TIME,
+                {job_is_of_pods(record->owner->job) ? pod_kind.kind : workload->owner.kind},
+                latency});
     }
 }
 
 void
-counters_workload_changed(struct control *control, const struct store_change *change)
+counters_workload_changed(struct counters *counters, const struct store_change *change)
 {
     const struct workload *old = change->old, *new = change->new;
-    if (!new || !is_counting(control)) {
+    if (!new || !is_counting(counters)) {
         return;
     }
     if (!old) {
-        count_creation(control, new);
+        count_creation(counters, new);
         return;
     }
     const struct local_queue *local =
-        control_get(control, STORE_LOCAL_QUEUES, new->meta.namespace, new->queue_name);
+        store_get(counters->records->cache->local_queues, new->meta.namespace, new->queue_name);
     const struct admission *admission = old->admission ? old->admission : new->admission;
     atom_t cluster_queue = admission ? admission->cluster_queue
                            : local   ? local->cluster_queue
                                      : NULL;
     struct transition transition = {
-        .control = control,
+        .counters = counters,
         .old = old,
         .new = new,
-        .cluster_queue = control_get(control, STORE_CLUSTER_QUEUES, NULL, cluster_queue),
-        .local_queue = subject_is_selected(control->config, local) ? local : NULL,
+        .cluster_queue = store_get(counters->records->cache->cluster_queues, NULL, cluster_queue),
+        .local_queue =
+            subject_is_selected(counters->records->runtime->config, local) ? local : NULL,
         .now = clock_wall(),
     };
     if (new->admission) {
@@ -205,17 +210,17 @@ counters_workload_changed(struct control *control, const struct store_change *ch
 
 /* A cohort exists for as long as anything names it. */
 static bool
-cohort_exists(const struct control *control, atom_t name)
+cohort_exists(const struct counters *counters, atom_t name)
 {
-    if (control_get(control, STORE_COHORTS, NULL, name)) {
+    if (store_get(counters->records->cache->cohorts, NULL, name)) {
         return true;
     }
-    TABLE_FOR_EACH (const struct cohort, cohort, &control->stores[STORE_COHORTS].objects) {
+    TABLE_FOR_EACH (const struct cohort, cohort, &counters->records->cache->cohorts->objects) {
         if (cohort->member.parent == name) {
             return true;
         }
     }
-    const struct table *queues = &control->stores[STORE_CLUSTER_QUEUES].objects;
+    const struct table *queues = &counters->records->cache->cluster_queues->objects;
     TABLE_FOR_EACH (const struct cluster_queue, queue, queues) {
         if (queue->member.parent == name) {
             return true;
@@ -225,45 +230,55 @@ cohort_exists(const struct control *control, atom_t name)
 }
 
 static void
-review_cohort(struct control *control, atom_t name)
+review_cohort(struct counters *counters, atom_t name)
 {
     struct subject subject = {SUBJECT_COHORT, NULL, name};
-    if (series_have(&control->tallies, &subject) && !cohort_exists(control, name)) {
-        series_forget(&control->tallies, &subject);
+    if (series_have(&counters->series, &subject) && !cohort_exists(counters, name)) {
+        series_forget(&counters->series, &subject);
     }
 }
 
-void
-counters_queue_changed(struct control *control, const struct store_change *change)
+static void
+on_queue(void *aux, const struct store_change *change)
 {
+    struct counters *counters = aux;
     const struct meta *meta = change->meta;
     if (!change->old) {
         return;
     }
-    if (change->store == &control->stores[STORE_LOCAL_QUEUES]) {
-        if (!subject_is_selected(control->config, change->new)) {
-            series_forget(&control->tallies,
+    if (change->store == counters->records->cache->local_queues) {
+        if (!subject_is_selected(counters->records->runtime->config, change->new)) {
+            series_forget(&counters->series,
                           &(struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
         }
     } else if (!store_change_is_material(change)) {
         return;
-    } else if (change->store == &control->stores[STORE_CLUSTER_QUEUES]) {
+    } else if (change->store == counters->records->cache->cluster_queues) {
         if (!change->new) {
-            series_forget(&control->tallies,
+            series_forget(&counters->series,
                           &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
         }
-        review_cohort(control, ((const struct cluster_queue *) change->old)->member.parent);
-    } else if (change->store == &control->stores[STORE_COHORTS]) {
-        review_cohort(control, meta->name);
-        review_cohort(control, ((const struct cohort *) change->old)->member.parent);
+        review_cohort(counters, ((const struct cluster_queue *) change->old)->member.parent);
+    } else if (change->store == counters->records->cache->cohorts) {
+        review_cohort(counters, meta->name);
+        review_cohort(counters, ((const struct cohort *) change->old)->member.parent);
     }
 }
 
 void
-counters_add_pass(struct control *control, usec_t duration)
+counters_init(struct counters *counters, struct records *records)
 {
-    struct sched_effort effort = sched_last_effort(control->sched);
-    if (!effort.n_tried || !is_counting(control)) {
+    *counters = (struct counters){.records = records};
+    store_subscribe(records->cache->local_queues, on_queue, counters);
+    store_subscribe(records->cache->cluster_queues, on_queue, counters);
+    store_subscribe(records->cache->cohorts, on_queue, counters);
+}
+
+void
+counters_add_pass(struct counters *counters, usec_t duration)
+{
+    struct sched_effort effort = sched_last_effort(counters->records->sched);
+    if (!effort.n_tried || !is_counting(counters)) {
         return;
     }
     const char *result = effort.n_admitted ? "success" : "inadmissible";
@@ -273,27 +288,29 @@ counters_add_pass(struct control *control, usec_t duration)
         {SERIES_PASS_TIME, {NULL}, duration},
     };
     for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-        series_count(&control->tallies, &daemon_subject, &events[i]);
+        series_count(&counters->series, &daemon_subject, &events[i]);
     }
 }
 
 void
-counters_add_preemption(const struct workload_record *preemptor, const char *reason)
+counters_add_preemption(struct counters *counters, const struct workload_record *preemptor,
+                        const char *reason)
 {
-    if (is_counting(preemptor->control)) {
-        count_for_cluster_queue(preemptor->control, record_cluster_queue(preemptor),
+    if (is_counting(counters)) {
+        count_for_cluster_queue(counters, record_cluster_queue(preemptor),
                                 (struct series_event){SERIES_PREEMPTED, {reason}, 0});
     }
 }
 
 void
-counters_add_ungating(const struct workload_record *record, const char *gate, bool is_group)
+counters_add_ungating(struct counters *counters, const struct workload_record *record,
+                      const char *gate, bool is_group)
 {
     const struct condition *admitted = record ? record_condition(record, WORKLOAD_ADMITTED) : NULL;
-    if (admitted && is_counting(record->control)) {
+    if (admitted && is_counting(counters)) {
         /* A condition's time is cut to the second, which is long for these buckets. */
         usec_t since = MAX(admitted->since, record->assumed->decided_at);
-        count_for_cluster_queue(record->control, record_cluster_queue(record),
+        count_for_cluster_queue(counters, record_cluster_queue(record),
                                 (struct series_event){SERIES_UNGATE_TIME,
                                                       {gate, is_group ? "true" : "false"},
                                                       clock_wall() - since});

@@ -3,9 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "control/reconcile/sched_sync.h"
-#include "control/reconcile/workload_status.h"
-#include "control/workload/defaults.h"
+#include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
@@ -43,7 +41,7 @@ struct result {
 };
 
 struct estimates {
-    struct control *control;
+    struct records *records;
     struct runtimes *runtimes;
     struct accuracy *accuracy;
     struct result *result; /* Or NULL. */
@@ -138,7 +136,7 @@ forecast_in_child(void *list, struct buf *output)
 {
     struct estimates *estimates = list;
     struct draft draft = {.estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
-    forecast_run(estimates->control->sched,
+    forecast_run(estimates->records->sched,
                  &(struct forecast_request){draft.now, 0, estimates->runtimes, add_record, &draft});
     VEC_SORT(&draft.list, compare_keys);
     buf_add(output, &(struct result){cpu_time(), draft.first_start, draft.list.n},
@@ -162,7 +160,7 @@ schedule(struct estimates *estimates)
         delay = MAX(delay, (now - estimates->changed_at) / 4);
         delay = MAX(delay, IDLE_REST_FACTOR * estimates->result->cpu_time);
     }
-    timer_start(estimates->control->loop, &estimates->timer,
+    timer_start(estimates->records->runtime->loop, &estimates->timer,
                 MAX(delay, estimates->rest_until - now));
 }
 
@@ -195,34 +193,35 @@ static void
 on_timer(struct timer *timer)
 {
     struct estimates *estimates = CONTAINER_OF(timer, struct estimates, timer);
-    struct control *control = estimates->control;
-    bool busy =
-        !list_is_empty(&control->work_queue) || kube_client_waiting(control->client, KUBE_URGENT);
-    if (!control->briefed || (busy && estimates->n_deferrals++ < MAX_DEFERRALS)) {
-        timer_start(control->loop, timer, SETTLING_TIME);
+    struct records *records = estimates->records;
+    bool busy = !list_is_empty(&records->work_queue) ||
+                kube_client_waiting(records->runtime->client, KUBE_URGENT);
+    if (!runtime_knows_all(records->runtime) ||
+        (busy && estimates->n_deferrals++ < MAX_DEFERRALS)) {
+        timer_start(records->runtime->loop, timer, SETTLING_TIME);
         return;
     }
     estimates->n_deferrals = 0;
-    uint64_t version = forecast_version(control->sched);
+    uint64_t version = forecast_version(records->sched);
     estimates->brings_news = estimates->outdated || version != estimates->version;
     estimates->outdated = false;
     estimates->version = version;
-    if (!forecast_backlog(control->sched)) {
+    if (!forecast_backlog(records->sched)) {
         free(estimates->result);
         estimates->result = NULL;
         return;
     }
     usec_t before = cpu_time();
-    estimates->child =
-        offload_start(control->loop, CHILD_TIME_LIMIT, forecast_in_child, on_result, estimates);
+    estimates->child = offload_start(records->runtime->loop, CHILD_TIME_LIMIT, forecast_in_child,
+                                     on_result, estimates);
     estimates->fork_time = cpu_time() - before;
 }
 
 struct estimates *
-estimates_create(struct control *control)
+estimates_create(struct records *records)
 {
     struct estimates *estimates = xcalloc(1, sizeof *estimates);
-    estimates->control = control;
+    estimates->records = records;
     estimates->runtimes = runtimes_create();
     estimates->accuracy = accuracy_create();
     estimates->timer.fire = on_timer;
@@ -234,7 +233,7 @@ estimates_destroy(struct estimates *estimates)
 {
     if (estimates) {
         offload_cancel(estimates->child);
-        timer_cancel(estimates->control->loop, &estimates->timer);
+        timer_cancel(estimates->records->runtime->loop, &estimates->timer);
         runtimes_destroy(estimates->runtimes);
         accuracy_destroy(estimates->accuracy);
         free(estimates->result);
@@ -257,7 +256,7 @@ outdate(struct estimates *estimates)
 void
 estimates_review(struct estimates *estimates)
 {
-    uint64_t version = forecast_version(estimates->control->sched);
+    uint64_t version = forecast_version(estimates->records->sched);
     if (version != estimates->version) {
         estimates->version = version;
         outdate(estimates);
@@ -281,13 +280,13 @@ find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
 }
 
 static void
-learn(struct workload_record *record)
+learn(struct estimates *estimates, struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     struct sched_workload facts = {
         .namespace = record->namespace,
         .name = record->name,
-        .job_name = record->job ? record->job->meta.name : workload->owner.name,
+        .job_name = record->owner->job ? record->owner->job->meta.name : workload->owner.name,
         .local_queue = workload->queue_name,
     };
     usec_t end;
@@ -295,22 +294,21 @@ learn(struct workload_record *record)
         facts.time_limit = time_limit_left(record);
         facts.expected_runtime = record_expected_runtime(record);
         facts.demand = record_demand(record, &(reclaimable_span){0});
-        runtimes_learn(record->control->estimates->runtimes, &facts, end);
+        runtimes_learn(estimates->runtimes, &facts, end);
         rc_unref(facts.demand);
         record->run_learnt = true;
-        outdate(record->control->estimates);
+        outdate(estimates);
     }
 }
 
 void
-estimates_observe(struct workload_record *record)
+estimates_observe(struct estimates *estimates, struct workload_record *record)
 {
-    struct estimates *estimates = record->control->estimates;
     if (!record->workload) {
         return;
     }
     if (!record->run_learnt) {
-        learn(record);
+        learn(estimates, record);
     }
     if (!record->start_scored && record->entry && record_condition(record, WORKLOAD_ADMITTED)) {
         const struct stored_estimate *stored = find_stored(estimates, record->entry);
@@ -334,9 +332,8 @@ exceeds_max_runtime(const struct workload_record *record)
 }
 
 struct estimate
-estimates_get(const struct workload_record *record)
+estimates_get(const struct estimates *estimates, const struct workload_record *record)
 {
-    const struct estimates *estimates = record->control->estimates;
     if (!record->entry) {
         return (struct estimate){.message = "It is not in a queue"};
     }
@@ -363,22 +360,21 @@ estimates_edition(const struct estimates *estimates)
 }
 
 usec_t
-estimates_end(const struct workload_record *record, usec_t now)
+estimates_end(const struct estimates *estimates, const struct workload_record *record, usec_t now)
 {
     const struct sched_workload *workload = record->entry ? sched_workload(record->entry) : NULL;
     struct runtime_spread spread;
-    if (!workload ||
-        !runtimes_predict(record->control->estimates->runtimes, workload, now, &spread)) {
+    if (!workload || !runtimes_predict(estimates->runtimes, workload, now, &spread)) {
         return 0;
     }
     usec_t start = workload->admitted_at ? workload->admitted_at
                    : workload->admission ? now
-                                         : estimates_get(record).start;
+                                         : estimates_get(estimates, record).start;
     return start ? start + runtime_median(&spread) : 0;
 }
 
 struct accuracy_figures
-control_estimate_accuracy(const struct control *control)
+estimates_accuracy(const struct estimates *estimates)
 {
-    return accuracy_figures(control->estimates->accuracy);
+    return accuracy_figures(estimates->accuracy);
 }

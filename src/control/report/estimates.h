@@ -4,24 +4,30 @@
  * share of the CPU.  Its result stays in memory: nothing is written for it. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
+#include "usher/forecast/accuracy.h"
 #include "usher/forecast/forecast.h"
 
-struct estimates *estimates_create(struct control *control);
+struct estimates *estimates_create(struct records *records);
 void estimates_destroy(struct estimates *estimates);
 
 /* At the end of a turn in which the scheduler has heard of every record. */
 void estimates_review(struct estimates *estimates);
 
 /* Takes note of a record's start or finish. */
-void estimates_observe(struct workload_record *record);
+void estimates_observe(struct estimates *estimates, struct workload_record *record);
 
 /* For a record that holds no quota.  The message is valid until the loop next turns. */
-struct estimate estimates_get(const struct workload_record *record);
+struct estimate estimates_get(const struct estimates *estimates,
+                              const struct workload_record *record);
 
 /* Counts the forecasts that followed a change, and not those that only the passing of time caused.
  */
 uint64_t estimates_edition(const struct estimates *estimates);
 
 /* When a record that holds quota, or has a known start, is expected to end; or 0. */
-usec_t estimates_end(const struct workload_record *record, usec_t now);
+usec_t estimates_end(const struct estimates *estimates, const struct workload_record *record,
+                     usec_t now);
+
+/* How the first estimate of each workload compared with its real start. */
+struct accuracy_figures estimates_accuracy(const struct estimates *estimates);

@@ -1,10 +1,7 @@
 #include "job_events.h"
 
-#include "control/cache/kinds.h"
-#include "control/podgroup/pod_groups.h"
-#include "control/reconcile/pairing.h"
-#include "control/workload/admission_checks.h"
-#include "control/workload/defaults.h"
+#include "control/workload/assumed.h"
+#include "control/workload/priority.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -17,26 +14,25 @@ subject_of(const struct kube_resource *resource, const struct meta *object)
 static struct event_subject
 workload_subject(const struct workload_record *record)
 {
-    return subject_of(&store_types[STORE_WORKLOADS].resource, &record->workload->meta);
+    return subject_of(&record->records->cache->workloads->type->resource, &record->workload->meta);
 }
 
 /* Has no resource for a group of which neither a pod nor a Workload is left. */
 static struct event_subject
 job_subject(const struct workload_record *record)
 {
-    if (!job_is_of_pods(record->job)) {
-        return subject_of(&record_job_watch(record)->type.resource, &record->job->meta);
+    if (!job_is_of_pods(record->owner->job)) {
+        return subject_of(&record_job_watch(record)->type.resource, &record->owner->job->meta);
     }
-    const struct job *parent =
-        record->job->kind == &pod_group_kind ? record_serving_owner(record) : NULL;
-    if (parent) {
-        const struct job_watch *parents =
-            &record->control->serving_watches[parent->kind - serving_kinds];
-        return subject_of(&parents->type.resource, &parent->meta);
+    const struct job *owner =
+        record->owner->job->kind == &pod_group_kind ? record_serving_owner(record) : NULL;
+    if (owner) {
+        return subject_of(&serving_watch(record->records->cache, owner->kind)->type.resource,
+                          &owner->meta);
     }
     const struct queued_pod *leader = record_leader_pod(record);
     if (leader) {
-        return subject_of(&store_types[STORE_QUEUED_PODS].resource, &leader->job.meta);
+        return subject_of(&record->records->cache->pods->type->resource, &leader->job.meta);
     }
     return record->workload ? workload_subject(record) : (struct event_subject){0};
 }
@@ -45,7 +41,7 @@ void
 job_event(const struct workload_record *record, enum event_level level, const char *reason,
           const char *format, ...)
 {
-    struct event_subject job = record->job ? job_subject(record) : (struct event_subject){0};
+    struct event_subject job = record->owner->job ? job_subject(record) : (struct event_subject){0};
     if (!job.resource) {
         return;
     }
@@ -53,7 +49,7 @@ job_event(const struct workload_record *record, enum event_level level, const ch
     va_start(args, format);
     char *note = xvasprintf(format, args);
     va_end(args);
-    event_emit(record->control->events, &job, level, reason, "%s", note);
+    event_emit(record_runtime(record)->events, &job, level, reason, "%s", note);
     free(note);
 }
 
@@ -71,12 +67,13 @@ warn_once(struct workload_record *record, const char *identity, const char *reas
           const char *note)
 {
     uint32_t last_warning = (uint32_t) hash_string(identity, 0);
-    if (last_warning != record->last_warning && (record->job || record->workload)) {
-        struct event_subject subject = record->job && !(record->job_gone && record->workload)
-                                           ? job_subject(record)
-                                           : workload_subject(record);
+    if (last_warning != record->last_warning && (record->owner->job || record->workload)) {
+        struct event_subject subject =
+            record->owner->job && !(record->owner->gone && record->workload)
+                ? job_subject(record)
+                : workload_subject(record);
         if (subject.resource) {
-            event_emit(record->control->events, &subject, EVENT_WARNING, reason, "%s", note);
+            event_emit(record_runtime(record)->events, &subject, EVENT_WARNING, reason, "%s", note);
         }
         record->last_warning = last_warning;
     }
@@ -102,16 +99,16 @@ job_warning_once(struct workload_record *record, const char *reason, const char 
 void
 job_events_obstacle(struct workload_record *record)
 {
-    if (!record->managed || !record_job_is_live(record)) {
+    if (!record->owner->managed || !record_job_is_live(record)) {
         return;
     }
     struct priority priority;
-    if (record->job->meta.error) {
-        job_warning(record, "ErrWorkloadCompose", "%s", record->job->meta.error);
+    if (record->owner->job->meta.error) {
+        job_warning(record, "ErrWorkloadCompose", "%s", record->owner->job->meta.error);
     } else if (!record->name) {
         job_warning(record, "WorkloadNameConflict",
                     "The Workload that this job needs belongs to another job");
-    } else if (!record->workload && record->job->prebuilt_workload) {
+    } else if (!record->workload && record->owner->job->prebuilt_workload) {
         job_warning(record, "ErrWorkloadCompose", "Prebuilt Workload %s doesn't exist",
                     record->name);
     } else if (!record_priority(record, &priority)) {
@@ -162,7 +159,7 @@ emit_admission(const struct workload_record *record, const struct workload *befo
 {
     const struct workload *workload = record->workload;
     struct event_subject subject = workload_subject(record);
-    struct event_sink *events = record->control->events;
+    struct event_sink *events = record_runtime(record)->events;
     const char *queue = str_or(workload->admission->cluster_queue, "");
     if (!before->admission) {
         usec_t queued = workload->queued_at ? workload->queued_at : workload->meta.created;
@@ -189,8 +186,9 @@ emit_waiting(const struct workload_record *record, const struct workload *before
         (!then || then->message != now->message)) {
         struct event_subject subject = workload_subject(record);
         bool gated = str_equal(now->reason, "AdmissionGated");
-        event_emit(record->control->events, &subject, gated ? EVENT_ROUTINE : EVENT_ROUTINE_WARNING,
-                   gated ? now->reason : "Pending", "%s", str_or(now->message, ""));
+        event_emit(record_runtime(record)->events, &subject,
+                   gated ? EVENT_ROUTINE : EVENT_ROUTINE_WARNING, gated ? now->reason : "Pending",
+                   "%s", str_or(now->message, ""));
     }
 }
 
@@ -198,7 +196,7 @@ static void
 emit_eviction(const struct workload_record *record, const struct workload *before)
 {
     struct event_subject subject = workload_subject(record);
-    struct event_sink *events = record->control->events;
+    struct event_sink *events = record_runtime(record)->events;
     const struct condition *target = news(record, before, WORKLOAD_DEACTIVATION_TARGET);
     if (target) {
         bool rejected = str_equal(target->reason, EVICTION_ADMISSION_CHECK);
@@ -228,7 +226,7 @@ job_events_status(const struct workload_record *record, const struct workload *b
         return;
     }
     if (news(record, before, WORKLOAD_FINISHED)) {
-        if (!record->job_gone) {
+        if (!record->owner->gone) {
             job_events_workload(record, EVENT_ROUTINE, "Finished");
         }
         return;
@@ -245,7 +243,7 @@ void
 job_events_preemption(const struct workload_record *preemptor, const struct workload_record *victim)
 {
     struct event_subject subject = workload_subject(preemptor);
-    event_emit(preemptor->control->events, &subject, EVENT_NOTABLE, "PreemptedWorkload",
+    event_emit(record_runtime(preemptor)->events, &subject, EVENT_NOTABLE, "PreemptedWorkload",
                "Preempted workload %s/%s in ClusterQueue %s", victim->namespace, victim->name,
                str_or(record_cluster_queue_name(victim), ""));
 }
@@ -264,7 +262,7 @@ said_before(const struct workload *before, const struct check_state *state)
 void
 job_events_checks(const struct workload_record *record, const struct workload *before)
 {
-    if (!control_may_write(record->control) || !before || !record->workload->admission ||
+    if (!cache_may_write(record->records->cache) || !before || !record->workload->admission ||
         record_condition(record, WORKLOAD_EVICTED)) {
         return;
     }

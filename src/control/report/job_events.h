@@ -1,7 +1,7 @@
 /* job_events.h: the events that tell a job's owner what happened to it. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
 
 /* Does nothing without a job. */
 void job_event(const struct workload_record *record, enum event_level level, const char *reason,

@@ -1,16 +1,20 @@
 #include "failed_nodes.h"
 
-#include "control/api/patch.h"
-#include "control/podgroup/pod_groups.h"
-#include "control/pods/workload_pods.h"
+#include "control/pods/pod_index.h"
 #include "usher/model/names.h"
 
 #define MAX_UNHEALTHY_NODES 8 /* The CRD's limit. */
 #define RETRY_PERIOD (5 * USEC_SECOND)
 
+struct failed_nodes {
+    struct pod_index *pod_index;
+    struct records *records;
+    struct table hosts; /* By (NULL, hostname label). */
+};
+
 /* A node, as placements name it. */
 struct host {
-    struct control *control;
+    struct failed_nodes *nodes;
     const struct node *node; /* The store keeps it alive. */
     struct timer timeout;    /* Runs while it is not ready. */
     bool given_up;
@@ -61,36 +65,36 @@ on_timeout(struct timer *timer)
 {
     struct host *host = CONTAINER_OF(timer, struct host, timeout);
     host->given_up = true;
-    records_enqueue_if(host->control, depends_on_host, hostname_of(host->node));
-    control_wake(host->control);
+    records_enqueue_if(host->nodes->records, depends_on_host, hostname_of(host->node));
 }
 
 static void
 host_destroy(struct host *host)
 {
-    timer_cancel(host->control->loop, &host->timeout);
+    timer_cancel(host->nodes->records->runtime->loop, &host->timeout);
     free(host);
 }
 
 static void
 host_set_node(struct host *host, const struct node *node)
 {
-    struct control *control = host->control;
+    struct failed_nodes *nodes = host->nodes;
     host->node = node;
     if (node->ready) {
-        timer_cancel(control->loop, &host->timeout);
+        timer_cancel(nodes->records->runtime->loop, &host->timeout);
         host->given_up = false;
     } else if (!host->given_up && !timer_is_armed(&host->timeout)) {
-        timer_start(control->loop, &host->timeout, control->config->not_ready_timeout);
+        timer_start(nodes->records->runtime->loop, &host->timeout,
+                    nodes->records->runtime->config->not_ready_timeout);
     }
 }
 
 /* A node with this hostname, and a ready one if there is any; or NULL. */
 static const struct node *
-search_nodes(const struct control *control, atom_t hostname)
+search_nodes(const struct failed_nodes *nodes, atom_t hostname)
 {
     const struct node *found = NULL;
-    TABLE_FOR_EACH (const struct node, node, &control->stores[STORE_NODES].objects) {
+    TABLE_FOR_EACH (const struct node, node, &nodes->records->cache->nodes->objects) {
         if (hostname_of(node) == hostname && (!found || !found->ready)) {
             found = node;
         }
@@ -100,62 +104,69 @@ search_nodes(const struct control *control, atom_t hostname)
 
 /* 'node' now has 'hostname'; or is NULL, if the one that changed no longer does. */
 static void
-host_update(struct control *control, atom_t hostname, const struct node *node)
+host_update(struct failed_nodes *nodes, atom_t hostname, const struct node *node)
 {
-    struct host *host = table_find(&control->hosts, NULL, hostname);
+    struct host *host = table_find(&nodes->hosts, NULL, hostname);
     if (!host) {
         host = xmalloc(sizeof *host);
-        *host = (struct host){.control = control, .node = node, .timeout.fire = on_timeout};
-        table_put(&control->hosts, NULL, hostname, host);
+        *host = (struct host){.nodes = nodes, .node = node, .timeout.fire = on_timeout};
+        table_put(&nodes->hosts, NULL, hostname, host);
     }
     host->shared |= node && node->meta.name != host->node->meta.name;
-    node = host->shared ? search_nodes(control, hostname) : node;
+    node = host->shared ? search_nodes(nodes, hostname) : node;
     if (node) {
         host_set_node(host, node);
     } else {
-        host_destroy(table_remove(&control->hosts, NULL, hostname));
+        host_destroy(table_remove(&nodes->hosts, NULL, hostname));
     }
 }
 
-void
-nodes_changed(struct control *control, const struct store_change *change)
+static void
+on_node(void *aux, const struct store_change *change)
 {
+    struct failed_nodes *nodes = aux;
     const struct node *old = change->old, *new = change->new;
     if (hostname_of(new)) {
-        host_update(control, hostname_of(new), new);
+        host_update(nodes, hostname_of(new), new);
     }
     if (hostname_of(old) && hostname_of(old) != hostname_of(new)) {
-        host_update(control, hostname_of(old), NULL);
+        host_update(nodes, hostname_of(old), NULL);
     }
     if (!old || !new || !node_equal(old, new)) {
-        sched_set_node(control->sched, change->meta->name, new);
-        records_enqueue_if(control, depends_on_host, hostname_of(old ? old : new));
+        sched_set_node(nodes->records->sched, change->meta->name, new);
+        records_enqueue_if(nodes->records, depends_on_host, hostname_of(old ? old : new));
     }
+}
+
+static void
+on_flavor(void *aux, const struct store_change *change)
+{
+    struct failed_nodes *nodes = aux;
+    const struct flavor *flavor = change->new;
+    if (flavor && flavor->topology && nodes->records->runtime->config->topology_aware) {
+        store_start(nodes->records->cache->nodes);
+        pod_index_count_other_pods(nodes->pod_index);
+    }
+}
+
+struct failed_nodes *
+failed_nodes_create(struct pod_index *pod_index)
+{
+    struct failed_nodes *nodes = xmalloc(sizeof *nodes);
+    *nodes = (struct failed_nodes){pod_index, .records = pod_index->records};
+    store_subscribe(nodes->records->cache->flavors, on_flavor, nodes);
+    store_subscribe(nodes->records->cache->nodes, on_node, nodes);
+    return nodes;
 }
 
 void
-nodes_destroy(struct control *control)
+failed_nodes_destroy(struct failed_nodes *nodes)
 {
-    TABLE_FOR_EACH (struct host, host, &control->hosts) {
+    TABLE_FOR_EACH (struct host, host, &nodes->hosts) {
         host_destroy(host);
     }
-    table_destroy(&control->hosts);
-}
-
-bool
-node_is_ready(const struct control *control, atom_t name)
-{
-    const struct node *node = control_get(control, STORE_NODES, NULL, name);
-    return node && node->ready;
-}
-
-bool
-node_is_lost(struct control *control, atom_t name)
-{
-    struct store *store = &control->stores[STORE_NODES];
-    store_start(store);
-    bool known = !store_is_listing(store) || store_get(store, NULL, name);
-    return known && !node_is_ready(control, name);
+    table_destroy(&nodes->hosts);
+    free(nodes);
 }
 
 /* How long a pod may be on a node, from worst to best. */
@@ -182,7 +193,8 @@ static enum tolerance
 tolerance_of(const struct workload_record *record, const struct assignment *assignment,
              const struct taint *taint)
 {
-    const struct pod_sets *sets = record->job ? record->job->pod_sets : record->workload->pod_sets;
+    const struct pod_sets *sets =
+        record->owner->job ? record->owner->job->pod_sets : record->workload->pod_sets;
     const struct pod_set *set = pod_sets_find(sets, assignment->pod_set);
     enum tolerance best = set ? tolerance_in(&set->spec->tolerations, taint) : NOT_TOLERATED;
     VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
@@ -192,7 +204,7 @@ tolerance_of(const struct workload_record *record, const struct assignment *assi
     }
     VEC_FOR_EACH (grant, &assignment->grants) {
         const struct flavor *flavor =
-            control_get(record->control, STORE_FLAVORS, NULL, grant->flavor);
+            store_get(record->records->cache->flavors, NULL, grant->flavor);
         if (flavor) {
             best = MAX(best, tolerance_in(&flavor->tolerations, taint));
         }
@@ -294,15 +306,16 @@ typedef VEC(struct staying_pods) staying_vec;
 /* Whether the places of a pod set in one domain must move.  If some of them need not, appends their
  * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
-has_failed(const struct workload_record *record, const struct assignment *assignment, size_t domain,
-           bool stuck, struct survey *survey, staying_vec *staying)
+has_failed(const struct failed_nodes *nodes, const struct workload_record *record,
+           const struct assignment *assignment, size_t domain, bool stuck, struct survey *survey,
+           staying_vec *staying)
 {
     atom_t hostname = assignment->placement->values[domain];
-    const struct host *host = table_find(&record->control->hosts, NULL, hostname);
+    const struct host *host = table_find(&nodes->hosts, NULL, hostname);
     bool lost = !host || !host->node->reports_readiness || host->given_up;
     enum tolerance tolerance =
         lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, host->node);
-    bool crowded = !lost && stuck && sched_node_is_overcommitted(record->control->sched, hostname);
+    bool crowded = !lost && stuck && sched_node_is_overcommitted(record->records->sched, hostname);
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }
@@ -329,16 +342,17 @@ has_failed(const struct workload_record *record, const struct assignment *assign
 }
 
 static void
-find_failed(const struct workload_record *record, atom_vec *failed, staying_vec *staying)
+find_failed(const struct failed_nodes *nodes, const struct workload_record *record,
+            atom_vec *failed, staying_vec *staying)
 {
-    const struct workload_pods *pods = workload_pods_find(record);
+    const struct workload_pods *pods = record->pods;
     bool stuck = pods && any_unschedulable(pods);
     struct survey survey = {.pods = pods};
     VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(record, assignment, i, stuck, &survey, staying) &&
+            if (has_failed(nodes, record, assignment, i, stuck, &survey, staying) &&
                 !lists(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
@@ -366,11 +380,11 @@ static void
 replace(struct workload_record *record, const struct node_failures *failures)
 {
     struct assumed *assumed = assumed_edit(record);
-    assumed->admission = sched_replace_nodes(record->control->sched, record->entry, failures);
+    assumed->admission = sched_replace_nodes(record->records->sched, record->entry, failures);
     if (assumed->admission) {
         assumed->replaces = true;
         assumed_forget_failed_nodes(record);
-    } else if (record->control->config->replacement_fail_fast) {
+    } else if (record_config(record)->replacement_fail_fast) {
         evict_unreplaced(record);
     }
 }
@@ -379,23 +393,22 @@ replace(struct workload_record *record, const struct node_failures *failures)
 static bool
 is_bound_for_good(const struct workload_record *record)
 {
-    return record->job && record->job->kind == &pod_kind && record_leader_pod(record) &&
-           record_leader_pod(record)->bound;
+    return record->owner->job && record->owner->job->kind == &pod_kind &&
+           record_leader_pod(record) && record_leader_pod(record)->bound;
 }
 
 void
-failed_nodes_replace(struct workload_record *record)
+failed_nodes_replace(const struct failed_nodes *nodes, struct workload_record *record)
 {
-    struct control *control = record->control;
     assumed_forget_failed_nodes(record);
-    if (!control->pod_index.other_pods || !control->config->replace_failed_nodes ||
+    if (!nodes->pod_index->other_pods || !nodes->records->runtime->config->replace_failed_nodes ||
         record->assumed->admission || record->assumed->eviction || !record_may_run(record) ||
         record_job_is_over(record) || is_bound_for_good(record)) {
         return;
     }
     atom_vec *failed = &assumed_edit(record)->failed_nodes;
     staying_vec staying = {0};
-    find_failed(record, failed, &staying);
+    find_failed(nodes, record, failed, &staying);
     if (failed->n) {
         replace(record,
                 &(struct node_failures){{failed->items, failed->n}, {staying.items, staying.n}});

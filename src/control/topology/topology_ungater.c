@@ -146,7 +146,7 @@ review_ungated(struct seating *seating, struct tracked_pod *tracked)
         pod_writes_cancel(tracked);
     } else if (!pod->node) {
         pod_writes_set(tracked, POD_FAIL, 0);
-    } else if (!node_is_ready(seating->record->control, pod->node)) {
+    } else if (!node_is_ready(seating->record->records->cache, pod->node)) {
         pod_writes_set(tracked, POD_DELETE, 0);
     }
 }
@@ -203,7 +203,7 @@ is_gated_cleanup(const struct workload_record *record, const struct pod *pod)
 void
 topology_ungate(const struct workload_record *record)
 {
-    struct workload_pods *pods = workload_pods_find(record);
+    struct workload_pods *pods = record->pods;
     if (!pods) {
         return;
     }

@@ -2,6 +2,6 @@
  * stuck in one that it no longer has. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/workload/records.h"
 
 void topology_ungate(const struct workload_record *record);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "control/api/patch.h"
-
 static bool
 names_flavor(const struct check_rule *rule, atom_t flavor)
 {
@@ -199,17 +197,4 @@ checks_retry_time(const struct workload *workload)
         }
     }
     return latest;
-}
-
-void
-checks_describe_orphan(const struct workload_record *record, struct buf *message)
-{
-    VEC_FOR_EACH (state, &record->workload->extras->checks) {
-        const struct admission_check *check =
-            control_get(record->control, STORE_CHECKS, NULL, state->name);
-        if (check && check->unsupported && state->verdict == CHECK_PENDING) {
-            buf_printf(message, UNSUPPORTED_CHECK_FORMAT, state->name, check->controller);
-            return;
-        }
-    }
 }

@@ -4,16 +4,13 @@
  * eviction; it writes the rest back as it found them, and only to the version that it read. */
 #pragma once
 
-#include "control/reconcile/workload_status.h"
+#include "status_edit.h"
 
 /* Brings the list in step with the ClusterQueue.  Returns whether all on it are Ready. */
 bool checks_follow(struct status_edit *edit, bool reset);
 
 /* Whether any check stands between 'admission' and the start of the job. */
 bool checks_apply(const struct workload_record *record, const struct admission *admission);
-
-/* Appends a reason if the Workload waits for a check that nothing will answer. */
-void checks_describe_orphan(const struct workload_record *record, struct buf *message);
 
 /* Whether any says Retry or Rejected. */
 bool checks_have_failed(const struct workload *workload);

@@ -1,13 +1,25 @@
-/* assumed.h: decisions about a record that are not stored yet.
+/* assumed.h: the decisions about a workload that are not stored yet.
  *
- * The scheduler counts them as facts.  Each ends when the Workload shows it, or when it is taken
- * back; and one whose write may still land is never taken back.  A crash loses them harmlessly,
- * because nothing outside has acted on them. */
+ * The scheduler counts them as if they were stored.  A decision ends when the Workload shows it, or
+ * when it is withdrawn.  A decision whose write may still land is never withdrawn.  A crash loses
+ * them all without harm, because nothing outside this process has acted on them.
+ *
+ * This module only stores decisions.  Its callers make them, and send the events. */
 #pragma once
 
-#include "control/modules.h"
+#include "record_queries.h"
 
-struct workload_record;
+#define EVICTION_PREEMPTED "Preempted"
+#define EVICTION_PODS_READY_TIMEOUT "PodsReadyTimeout"
+#define EVICTION_ADMISSION_CHECK "AdmissionCheck"
+#define EVICTION_CLUSTER_QUEUE_STOPPED "ClusterQueueStopped"
+#define EVICTION_LOCAL_QUEUE_STOPPED "LocalQueueStopped"
+#define EVICTION_NODE_FAILURES "NodeFailures"
+#define EVICTION_JOB_RESTARTED "JobRestarted"
+#define EVICTION_REQUESTS_CHANGED "RequestsChanged"
+#define EVICTION_PODS_DELETED "PodsDeleted"
+#define EVICTION_REVOKED "AdmissionRevoked"
+#define EVICTION_DEACTIVATED "Deactivated"
 
 struct eviction {
     const char *reason;
@@ -15,59 +27,62 @@ struct eviction {
     const char *message;
 };
 
-struct assumed {
-    /* A first reservation; or the stored one, with failed nodes replaced. */
-    const struct admission *admission;
-    usec_t decided_at; /* Of the last admission or claim. */
-    uint32_t quota_epoch;
-    bool replaces;
+/* Counted, so that it can own its strings. */
+struct assumed_eviction {
+    struct eviction eviction;
+    struct workload_record *victim;
+    bool ready; /* It may be written.  A preemption must wait until its claim is stored. */
 
-    /* What usher/claim should hold. */
+    /* Only for a preemption: see reconcile/preemption.h. */
+    struct list link;
+    atom_t preemptor_namespace, preemptor_name;
+};
+
+struct assumed {
+    const struct admission *admission;
+    bool replaces;        /* 'admission' is the stored one, with its failed nodes replaced. */
+    uint32_t quota_epoch; /* That of the records, when 'admission' was decided. */
+    usec_t decided_at;    /* When the last admission or claim was decided. */
+
+    /* What the annotation usher/claim should hold. */
     const struct claim *claim;
     atom_t claim_text;
 
     struct assumed_eviction *eviction;
-    atom_vec failed_nodes; /* Hostnames in its admission that could not be replaced. */
-    atom_t start_failure;
+    atom_vec failed_nodes; /* Hostnames in the admission that could not be replaced. */
+    atom_t start_failure;  /* Why the job can never start under this admission, or NULL. */
 
-    /* A write that is in flight or went unanswered can land for as long as its precondition holds.
-     * These are the Workload's version for an admission, and the job's generation for a start. */
+    /* A write that is in flight or got no answer can land for as long as its precondition holds.
+     * That is the Workload's version for an admission, and the job's generation for a start. */
     uint64_t unacknowledged_version;
     int64_t unacknowledged_generation;
 };
 
-/* Most records only wait, and share this one until intent_edit() gives them their own. */
+/* Most workloads only wait, and share 'assumed_nothing' until assumed_edit() allocates their own.
+ * assumed_clear() goes back to it. */
 extern const struct assumed assumed_nothing;
 struct assumed *assumed_edit(struct workload_record *record);
-
-/* The scheduler's listener. */
-void assume_admission(void *aux, void *owner, const struct admission *admission);
-void assumed_claim(void *aux, void *owner, const struct claim *claim,
-                   const struct sched_victim *victims, size_t n_victims);
-
-/* Takes a reference to 'claim', which may be NULL. */
-void assume_claim(struct workload_record *record, const struct claim *claim);
-
-/* Copies 'eviction'.  Does nothing if one is decided already, or on a standby. */
-void assume_eviction(struct workload_record *record, const struct eviction *eviction);
-
-/* The eviction that may be written now, or NULL.  A preemption waits for its claim to be stored. */
-const struct eviction *assumed_ready_eviction(const struct workload_record *record);
-
-/* Touches the victims whose claim is stored by now, and spares those whose claim is gone. */
-void assumed_review_victims(struct control *control);
-
-/* Whether a preemption that was decided for this record is not stored yet. */
-bool assumed_has_victims(const struct workload_record *preemptor);
-
-void assumed_forget_failed_nodes(struct workload_record *record);
-
-/* Ends what the record's new Workload has fulfilled.  'old' is the one before, or NULL. */
-void assumed_observe(struct workload_record *record, const struct workload *old);
-
-/* Takes back the admission, unless it is in doubt. */
-void assumed_withdraw_admission(struct workload_record *record);
 void assumed_clear(struct workload_record *record);
 
+/* Both take their own references.  An admission ends the claim, and 'claim' may be NULL. */
+void assume_admission(struct workload_record *record, const struct admission *admission);
+void assume_claim(struct workload_record *record, const struct claim *claim);
+
+/* Copies 'eviction'.  Does nothing, and returns NULL, on a standby or if one is assumed already. */
+struct assumed_eviction *assume_eviction(struct workload_record *record,
+                                         const struct eviction *eviction);
+
+/* The eviction that may be written now, or NULL. */
+const struct eviction *assumed_ready_eviction(const struct workload_record *record);
+
+/* Ends the decisions that the record's new Workload shows.  'old' is the one before, or NULL. */
+void assumed_observe(struct workload_record *record, const struct workload *old);
+
+/* Withdraws the admission, unless its write is unacknowledged. */
+void assumed_withdraw_admission(struct workload_record *record);
+void assumed_drop_eviction(struct workload_record *record);
+void assumed_forget_failed_nodes(struct workload_record *record);
+
+/* Whether a write of the admission, or of the job's start, may still land. */
 bool record_admission_is_unacknowledged(const struct workload_record *record);
 bool record_start_is_unacknowledged(const struct workload_record *record);

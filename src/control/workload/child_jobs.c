@@ -1,11 +1,11 @@
 #include "child_jobs.h"
 
-#include "control/quota/release.h"
-#include "control/reconcile/pairing.h"
 #include "usher/jobs/job_patch.h"
 
-/* Time for a suspended job's own controller to stop its children. */
-#define STRAY_AFTER (10 * USEC_SECOND)
+struct child_index {
+    struct records *records;
+    struct table by_owner; /* Each struct child_jobs, by (NULL, the owner's UID). */
+};
 
 /* The children of one job. */
 struct child_jobs {
@@ -15,39 +15,39 @@ struct child_jobs {
 
 /* NULL unless 'job' is a child. */
 static atom_t
-owner_of(const struct control *control, const struct job *job)
+owner_of(const struct child_index *index, const struct job *job)
 {
-    return job && job_watch_of_owner(control, &job->owner) ? job->owner.uid : NULL;
+    return job && job_watch_of_owner(index->records->cache, &job->owner) ? job->owner.uid : NULL;
 }
 
 static void
-child_jobs_destroy(struct control *control, struct child_jobs *children)
+child_jobs_destroy(struct child_index *index, struct child_jobs *children)
 {
-    table_remove(&control->child_jobs, NULL, children->owner_uid);
+    table_remove(&index->by_owner, NULL, children->owner_uid);
     table_destroy(&children->jobs);
     atom_unref(children->owner_uid);
     free(children);
 }
 
 static void
-add_child(struct control *control, const struct job *job)
+add_child(struct child_index *index, const struct job *job)
 {
-    struct child_jobs *children = table_find(&control->child_jobs, NULL, job->owner.uid);
+    struct child_jobs *children = table_find(&index->by_owner, NULL, job->owner.uid);
     if (!children) {
         children = xcalloc(1, sizeof *children);
         children->owner_uid = atom_ref(job->owner.uid);
-        table_put(&control->child_jobs, NULL, children->owner_uid, children);
+        table_put(&index->by_owner, NULL, children->owner_uid, children);
     }
     table_put(&children->jobs, NULL, job->meta.uid, job);
 }
 
 static void
-remove_child(struct control *control, const struct job *job)
+remove_child(struct child_index *index, const struct job *job)
 {
-    struct child_jobs *children = table_find(&control->child_jobs, NULL, job->owner.uid);
+    struct child_jobs *children = table_find(&index->by_owner, NULL, job->owner.uid);
     table_remove(&children->jobs, NULL, job->meta.uid);
     if (!table_count(&children->jobs)) {
-        child_jobs_destroy(control, children);
+        child_jobs_destroy(index, children);
     }
 }
 
@@ -67,38 +67,50 @@ state_differs(const struct job *a, const struct job *b)
 }
 
 static void
-touch_ancestor(struct control *control, const struct job *child)
+enqueue_ancestor(struct child_index *index, const struct job *child)
 {
     const struct job *top;
     struct workload_record *record =
-        records_find_ancestor(control, child->meta.namespace, &child->owner, &top);
+        records_find_ancestor(index->records, child->meta.namespace, &child->owner, &top);
     if (record) {
         record_enqueue(record);
     }
 }
 
-void
-child_index_job_changed(struct control *control, const struct store_change *change)
+static void
+on_job(void *aux, const struct store_change *change)
 {
+    struct child_index *index = aux;
     const struct job *old = change->old, *new = change->new;
-    atom_t was = owner_of(control, old), is = owner_of(control, new);
+    atom_t was = owner_of(index, old), is = owner_of(index, new);
     if (was && was != is) {
-        remove_child(control, old);
+        remove_child(index, old);
     }
     if (is) {
-        add_child(control, new);
+        add_child(index, new);
     }
     if ((was || is) && state_differs(old, new)) {
-        touch_ancestor(control, was ? old : new);
+        enqueue_ancestor(index, was ? old : new);
     }
 }
 
 void
-child_index_destroy(struct control *control)
+child_index_create(struct records *records)
 {
-    TABLE_FOR_EACH (struct child_jobs, children, &control->child_jobs) {
-        child_jobs_destroy(control, children);
+    struct child_index *index = records->child_index = xcalloc(1, sizeof *index);
+    index->records = records;
+    VEC_FOR_EACH (watch, &records->cache->jobs->kinds) {
+        store_subscribe((*watch)->store, on_job, index);
     }
+}
+
+void
+child_index_destroy(struct child_index *index)
+{
+    TABLE_FOR_EACH (struct child_jobs, children, &index->by_owner) {
+        child_jobs_destroy(index, children);
+    }
+    free(index);
 }
 
 /* A clean-up that its owner awaits is left out, so that it is not stopped. */
@@ -106,7 +118,8 @@ static void
 add_descendants(const struct workload_record *record, atom_t owner_uid, bool awaits_cleanup,
                 int depth, job_vec *jobs)
 {
-    const struct child_jobs *children = table_find(&record->control->child_jobs, NULL, owner_uid);
+    const struct child_jobs *children =
+        table_find(&record->records->child_index->by_owner, NULL, owner_uid);
     if (!children || depth == MAX_ANCESTORS) {
         return;
     }
@@ -125,8 +138,8 @@ job_vec
 child_jobs_list(const struct workload_record *record)
 {
     job_vec jobs = {0};
-    add_descendants(record, record->owner_uid, record->job && record->job->awaits_cleanup, 0,
-                    &jobs);
+    add_descendants(record, record->owner->uid,
+                    record->owner->job && record->owner->job->awaits_cleanup, 0, &jobs);
     return jobs;
 }
 
@@ -134,7 +147,8 @@ struct child_jobs_state
 child_jobs_state(const struct workload_record *record)
 {
     struct child_jobs_state state = {0};
-    state.cleaning_up = record->job && !record->job_gone && record->job->awaits_cleanup;
+    state.cleaning_up =
+        record->owner->job && !record->owner->gone && record->owner->job->awaits_cleanup;
     job_vec jobs = child_jobs_list(record);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;
@@ -166,38 +180,4 @@ child_jobs_count_pods(const struct workload_record *record, atom_t pod_set)
     }
     VEC_DESTROY(&jobs);
     return count;
-}
-
-const struct job *
-children_find_stray(const struct workload_record *record)
-{
-    bool must_stop = record_job_is_over(record) ? record_must_end_pods(record)
-                                                : record->managed && record->job->suspended &&
-                                                      (!record_holds_quota(record) ||
-                                                       release_has_taken(record, STRAY_AFTER));
-    const struct job *stray = NULL;
-    job_vec jobs = must_stop ? child_jobs_list(record) : (job_vec){0};
-    VEC_FOR_EACH (job, &jobs) {
-        stray = !stray && child_is_running(*job) ? *job : stray;
-    }
-    VEC_DESTROY(&jobs);
-    return stray;
-}
-
-const struct job *
-children_find_unrestored(const struct workload_record *record)
-{
-    bool restored = record_job_is_over(record) ? !record_holds_quota(record)
-                                               : record->managed && job_is_stopped(record->job) &&
-                                                     !record->launcher_prepared;
-    const struct job *found = NULL;
-    job_vec jobs = restored ? child_jobs_list(record) : (job_vec){0};
-    VEC_FOR_EACH (each, &jobs) {
-        const struct job *job = *each;
-        if (!found && job->suspended && job->started && !job->meta.deleting) {
-            found = job;
-        }
-    }
-    VEC_DESTROY(&jobs);
-    return found;
 }

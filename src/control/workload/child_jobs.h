@@ -4,10 +4,11 @@
  * it counts a child as inactive while that child's pods are still ending. */
 #pragma once
 
-#include "workload_record.h"
+#include "records.h"
 
-void child_index_job_changed(struct control *control, const struct store_change *change);
-void child_index_destroy(struct control *control);
+/* Sets 'records->child_index', and subscribes it to the watches of jobs. */
+void child_index_create(struct records *records);
+void child_index_destroy(struct child_index *index);
 
 typedef VEC(const struct job *) job_vec;
 
@@ -30,12 +31,3 @@ struct child_jobs_state child_jobs_state(const struct workload_record *record);
 /* How many pods of one of the Workload's pod sets the running children call for.  A pod template
  * that names no pod set of the Workload counts for all of them. */
 int64_t child_jobs_count_pods(const struct workload_record *record, atom_t pod_set);
-
-/* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
- * holds no quota or whose controller is slow to stop it, and of an ended job whose pods must end.
- */
-const struct job *children_find_stray(const struct workload_record *record);
-
-/* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
- * Controllers pass such additions on to a child as they resume it, but never take any away. */
-const struct job *children_find_unrestored(const struct workload_record *record);

@@ -5,7 +5,8 @@
 static usec_t
 max_exec_time(const struct workload_record *record)
 {
-    return (record->workload ? record->workload->max_exec_seconds : record->job->max_exec_seconds) *
+    return (record->workload ? record->workload->max_exec_seconds
+                             : record->owner->job->max_exec_seconds) *
            USEC_SECOND;
 }
 
@@ -13,7 +14,7 @@ max_exec_time(const struct workload_record *record)
 static usec_t
 deadline(const struct workload_record *record)
 {
-    return record->job ? record->job->deadline_seconds * USEC_SECOND : 0;
+    return record->owner->job ? record->owner->job->deadline_seconds * USEC_SECOND : 0;
 }
 
 static usec_t
@@ -92,4 +93,12 @@ time_limit_record(struct status_edit *edit)
     } else {
         conditions_remove(&edit->conditions, WORKLOAD_TIME_LIMIT);
     }
+}
+
+usec_t
+record_expected_runtime(const struct workload_record *record)
+{
+    return (record->owner->job ? record->owner->job->expected_seconds
+                               : record->workload->expected_seconds) *
+           USEC_SECOND;
 }

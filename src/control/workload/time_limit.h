@@ -4,7 +4,7 @@
  * editing a queue never ends what already runs. */
 #pragma once
 
-#include "control/reconcile/workload_status.h"
+#include "status_edit.h"
 
 /* Both count from its admission, present or next, and are 0 for no limit.  The first is what Usher
  * enforces; the second also knows the job's own deadline. */
@@ -16,3 +16,6 @@ bool time_limit_is_excessive(const struct workload_record *record, struct buf *m
 
 /* For an edit that reserves quota. */
 void time_limit_record(struct status_edit *edit);
+
+/* The run time that usher/expected-runtime gives, or 0.  The record has a job or a Workload. */
+usec_t record_expected_runtime(const struct workload_record *record);

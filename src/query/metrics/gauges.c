@@ -241,7 +241,7 @@ static const struct gauge gauges[] = {
 void
 gauges_render(struct control *control, struct exposition *out)
 {
-    const struct config *config = control->config;
+    const struct config *config = control->runtime.config;
     unsigned lacking = (config->metrics.resources ? 0 : NEEDS_RESOURCES) |
                        (config->metrics.cohorts ? 0 : NEEDS_COHORTS) |
                        (config->sched.fair_sharing ? 0 : NEEDS_FAIR_SHARING);

@@ -1,7 +1,6 @@
 /* A whole scrape, and the figures that are about the daemon itself. */
-#include "usher/query/metrics.h"
-
 #include "gauges.h"
+#include "usher/query/metrics.h"
 
 /* Either is about a millisecond's work. */
 #define MAX_QUICK_QUEUES 50
@@ -10,22 +9,23 @@
 bool
 metrics_are_quick(const struct control *control)
 {
-    size_t n_queues = table_count(&control->stores[STORE_COHORTS].objects) +
-                      table_count(&control->stores[STORE_CLUSTER_QUEUES].objects) +
-                      table_count(&control->stores[STORE_LOCAL_QUEUES].objects);
+    size_t n_queues = table_count(&control->cache.cohorts->objects) +
+                      table_count(&control->cache.cluster_queues->objects) +
+                      table_count(&control->cache.local_queues->objects);
     return n_queues <= MAX_QUICK_QUEUES &&
-           table_count(&control->records_by_name) <= MAX_QUICK_WORKLOADS;
+           table_count(&control->records.by_name) <= MAX_QUICK_WORKLOADS;
 }
 
 static const char *
 replica_role(const struct control *control)
 {
+    enum replica_role role = control->runtime.role;
     if (control->shadow) {
         return "follower";
     }
-    return !control->config->lease.enabled ? "standalone"
-           : control->leading              ? "leader"
-                                           : "follower";
+    return !control->runtime.config->lease.enabled           ? "standalone"
+           : role == ROLE_CATCHING_UP || role == ROLE_LEADER ? "leader"
+                                                             : "follower";
 }
 
 static void
@@ -63,22 +63,22 @@ render_health(const struct control *control, struct exposition *out)
 {
     exposition_single(out, "usher_admitting", "gauge",
                       "1 while this replica leads and has read all that it needs.",
-                      control->active && !control->shadow);
+                      runtime_writes(&control->runtime));
     exposition_single(out, "usher_recount_repairs_total", "counter",
                       "Usage figures that a recount found wrong, and repaired.",
-                      (double) control->n_repairs);
+                      (double) control->maintenance.n_repairs);
     exposition_begin(out, "usher_events_shed_total", "counter",
                      "Kubernetes events that were dropped to spare the API server.");
     exposition_add(out, LABELS({"level", "notable"}),
-                   (double) event_sink_n_shed(control->events, false));
+                   (double) event_sink_n_shed(control->runtime.events, false));
     exposition_add(out, LABELS({"level", "routine"}),
-                   (double) event_sink_n_shed(control->events, true));
+                   (double) event_sink_n_shed(control->runtime.events, true));
 }
 
 static void
 render_estimates(const struct control *control, struct exposition *out)
 {
-    struct accuracy_figures figures = control_estimate_accuracy(control);
+    struct accuracy_figures figures = estimates_accuracy(control->estimates);
     exposition_single(out, "usher_estimates_scored_total", "counter",
                       "Starts of workloads that had been given an estimate.",
                       (double) figures.n_scored);
@@ -97,11 +97,11 @@ metrics_render(struct control *control, struct exposition *out)
 {
     out->common = (struct exposition_label){"replica_role", replica_role(control)};
     /* Until then, every queue would look empty. */
-    if (control->briefed) {
+    if (runtime_knows_all(&control->runtime)) {
         gauges_render(control, out);
     }
-    series_render(&control->tallies, out);
-    render_requests(control->client, out);
+    series_render(&control->counters.series, out);
+    render_requests(control->runtime.client, out);
     render_health(control, out);
     render_estimates(control, out);
 }

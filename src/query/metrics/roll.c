@@ -1,7 +1,6 @@
 #include "roll.h"
 
 #include "control/quota/lingering.h"
-#include "control/workload/workload_record.h"
 #include "usher/base/clock.h"
 
 static struct roll_entry *
@@ -41,7 +40,7 @@ enrol_members(struct roll *roll, struct control *control)
         struct roll_entry *entry = enrol(roll, control, (struct subject){kind, NULL, member->name});
         entry->member = member;
         if (member->is_queue) {
-            entry->object = control_get(control, STORE_CLUSTER_QUEUES, NULL, member->name);
+            entry->object = store_get(control->cache.cluster_queues, NULL, member->name);
             VEC_FOR_EACH (pair, &member->pairs) {
                 add_request(entry, pair->resource, 0);
             }
@@ -52,8 +51,8 @@ enrol_members(struct roll *roll, struct control *control)
 static void
 enrol_local_queues(struct roll *roll, struct control *control)
 {
-    TABLE_FOR_EACH (const struct local_queue, queue, &control->stores[STORE_LOCAL_QUEUES].objects) {
-        if (subject_is_selected(control->config, queue)) {
+    TABLE_FOR_EACH (const struct local_queue, queue, &control->cache.local_queues->objects) {
+        if (subject_is_selected(control->runtime.config, queue)) {
             const struct meta *meta = &queue->meta;
             struct roll_entry *entry = enrol(
                 roll, control, (struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
@@ -127,8 +126,8 @@ roll_take(struct roll *roll, struct control *control)
     enrol_members(roll, control);
     enrol_local_queues(roll, control);
     usec_t now = clock_wall();
-    LIST_FOR_EACH (link, &control->records) {
-        count_record(roll, CONTAINER_OF(link, struct workload_record, link), now);
+    RECORDS_FOR_EACH (record, &control->records) {
+        count_record(roll, record, now);
     }
 }
 

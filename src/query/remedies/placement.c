@@ -17,7 +17,7 @@ list_flavors(const struct search *search, flavor_list *flavors)
     VEC_FOR_EACH (group, &record_cluster_queue(search->record)->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
             const struct flavor *flavor =
-                control_get(search->control, STORE_FLAVORS, NULL, quotas->flavor);
+                store_get(search->control->cache.flavors, NULL, quotas->flavor);
             if (flavor) {
                 VEC_PUSH(flavors, flavor);
             }
@@ -186,7 +186,7 @@ try_levels(const struct remedy *base)
     list_flavors(base->search, &flavors);
     VEC_FOR_EACH (flavor, &flavors) {
         const struct topology *topology =
-            control_get(base->search->control, STORE_TOPOLOGIES, NULL, (*flavor)->topology);
+            store_get(base->search->control->cache.topologies, NULL, (*flavor)->topology);
         for (size_t i = topology ? topology->levels.n : 0; i-- && !found;) {
             atom_t level = topology->levels.items[i];
             const char *summary =
@@ -305,7 +305,7 @@ typedef VEC(const struct node *) node_list;
 static void
 draft_uncordoned(struct remedy *remedy, const struct node *node)
 {
-    struct node *draft = REMEDY_DRAFT(remedy, STORE_NODES, node);
+    struct node *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->nodes, node);
     struct taint *taints = REMEDY_COPY_ITEMS(remedy, &node->taints, 0);
     draft->cordoned = false;
     draft->taints = (taint_span){taints, 0};
@@ -349,7 +349,7 @@ note_uncordoning(struct remedy *remedy, const node_list *nodes)
     }
     for (size_t i = 0; i < nodes->n; i++) {
         const struct meta *node = &nodes->items[i]->meta;
-        cJSON *change = remedy_patch(remedy_resource(remedy, STORE_NODES), node, NULL,
+        cJSON *change = remedy_patch(&remedy_cache(remedy)->nodes->type->resource, node, NULL,
                                      remedy_merge("spec", "unschedulable", NULL));
         json_set(change, "command",
                  json_add_string(
@@ -403,7 +403,7 @@ try_more_nodes(const struct remedy *base)
     }
     meta_vec nodes = {0};
     node_list cordoned = {0};
-    view_list(base->search->control, STORE_NODES, &nodes);
+    view_list(base->search->control->cache.nodes, &nodes);
     VEC_FOR_EACH (item, &nodes) {
         const struct node *node = (const struct node *) *item;
         if (is_in_any(node, &flavors)) {

@@ -1,8 +1,7 @@
 /* The least quota to add to a workload's ClusterQueue. */
-#include "remedy.h"
-
 #include <stdio.h>
 
+#include "remedy.h"
 #include "usher/sched/inventory.h"
 
 #define MAX_FLAVORS_TRIED 4
@@ -26,7 +25,8 @@ typedef VEC(struct raise) raise_vec;
 static cJSON *
 patch_queue(const struct remedy *remedy, const struct cluster_queue *queue, cJSON *patch)
 {
-    return remedy_patch(remedy_resource(remedy, STORE_CLUSTER_QUEUES), &queue->meta, NULL, patch);
+    return remedy_patch(&remedy_cache(remedy)->cluster_queues->type->resource, &queue->meta, NULL,
+                        patch);
 }
 
 /* Gives the draft a group of its own to change, with flavors of its own. */
@@ -44,8 +44,8 @@ static void
 add_quota(struct remedy *remedy, const struct raise *raise)
 {
     const struct inventory_need *need = &raise->need;
-    struct cluster_queue *draft =
-        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, record_cluster_queue(remedy->search->record));
+    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
+                                               record_cluster_queue(remedy->search->record));
     struct flavor_quotas *flavors;
     const struct resource_group *group = draft_group(remedy, draft, need->group_index, &flavors);
     struct quota *quotas = remedy_copy_items(remedy, flavors[need->flavor_index].quotas,
@@ -187,9 +187,9 @@ static void
 add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch)
 {
     atom_t flavor = rc_atom(remedy->search->view->owner, NEW_FLAVOR);
-    if (!control_get(remedy->search->control, STORE_FLAVORS, NULL, flavor)) {
-        remedy_create(remedy, STORE_FLAVORS, remedy_new_object(remedy, STORE_FLAVORS, NULL, flavor),
-                      "");
+    if (!store_get(remedy->search->control->cache.flavors, NULL, flavor)) {
+        remedy_create(remedy, remedy_cache(remedy)->flavors,
+                      remedy_new_object(remedy_cache(remedy)->flavors, NULL, flavor), "");
     }
     struct flavor_quotas *flavors;
     draft_group(remedy, draft, 0, &flavors)->flavors.n = 1;
@@ -205,8 +205,8 @@ add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch
 static void
 cover(struct remedy *remedy, const struct inventory_need *need)
 {
-    struct cluster_queue *draft =
-        REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, record_cluster_queue(remedy->search->record));
+    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
+                                               record_cluster_queue(remedy->search->record));
     cJSON *patch = json_new_array();
     if (!draft->member.groups.n) {
         add_first_group(remedy, draft, patch);
@@ -243,7 +243,7 @@ try_more_quota(const struct remedy *base)
     const struct workload_record *record = base->search->record;
     struct remedy covered = *base;
     inventory_need_vec needs = {0};
-    inventory_needs(record->control->sched, record->entry, &needs);
+    inventory_needs(record->records->sched, record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         if (!need->flavor) {
             cover(&covered, need);

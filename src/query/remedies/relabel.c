@@ -1,6 +1,4 @@
 /* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
-#include "control/podgroup/pod_groups.h"
-#include "control/workload/defaults.h"
 #include "control/workload/time_limit.h"
 #include "remedy.h"
 #include "usher/model/names.h"
@@ -38,7 +36,7 @@ draft_record(struct remedy *remedy)
 static cJSON *
 patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patch)
 {
-    return remedy_patch(remedy_resource(remedy, STORE_WORKLOADS), &remedy->workload->meta,
+    return remedy_patch(&remedy_cache(remedy)->workloads->type->resource, &remedy->workload->meta,
                         subresource, patch);
 }
 
@@ -70,7 +68,7 @@ parent_to_patch(const struct workload_record *record, const char *path)
 {
     const struct job *parent = record_serving_owner(record);
     bool lent = parent && (parent->hold || parent->gated_by) && !str_equal(path, "metadata.labels");
-    return parent && (record->job->kind == &pod_group_kind || lent) ? parent : NULL;
+    return parent && (record->owner->job->kind == &pod_group_kind || lent) ? parent : NULL;
 }
 
 /* On the job or its parent, or else on the Workload.  A NULL 'value' removes the key. */
@@ -130,11 +128,12 @@ repair_priority(struct remedy *remedy)
     if (remedy->workload || record_priority(remedy->search->record, &priority)) {
         return;
     }
-    enum store_id id =
-        priority.source == PRIORITY_POD_CLASS ? STORE_POD_CLASSES : STORE_WORKLOAD_CLASSES;
-    cJSON *class = remedy_new_object(remedy, id, NULL, priority.class_name);
+    const struct priority_classes *classes = remedy->search->control->records.priority_classes;
+    struct store *store =
+        priority.source == PRIORITY_POD_CLASS ? classes->of_pods : classes->of_workloads;
+    cJSON *class = remedy_new_object(store, NULL, priority.class_name);
     json_add_int(class, "value", 0);
-    remedy_create(remedy, id, class, ", with the value 0");
+    remedy_create(remedy, store, class, ", with the value 0");
 }
 
 void
@@ -212,10 +211,10 @@ void
 try_other_queues(const struct remedy *base)
 {
     const struct workload_record *record = base->search->record;
-    atom_t own = record->job ? record->job->queue_name : record_queue_name(record);
+    atom_t own = record->owner->job ? record->owner->job->queue_name : record_queue_name(record);
     size_t n_tried = 0, n_offered = 0;
     meta_vec queues = {0};
-    view_list(record->control, STORE_LOCAL_QUEUES, &queues);
+    view_list(record->records->cache->local_queues, &queues);
     VEC_FOR_EACH (queue, &queues) {
         if ((*queue)->namespace == record->namespace && (*queue)->name != own &&
             n_tried++ < MAX_QUEUES_TRIED && n_offered < MAX_QUEUES_OFFERED) {
@@ -254,7 +253,7 @@ try_priorities(const struct remedy *base)
     int32_t own = sched_workload(base->search->record->entry)->priority;
     size_t n_tried = 0;
     meta_vec classes = {0};
-    view_list(base->search->control, STORE_WORKLOAD_CLASSES, &classes);
+    view_list(base->search->control->records.priority_classes->of_workloads, &classes);
     VEC_SORT(&classes, compare_values);
     VEC_FOR_EACH (class, &classes) {
         if (base->job && value_of(class) > own &&

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "control/api/patch.h"
 #include "control/reconcile/sched_sync.h"
 #include "control/reconcile/workload_status.h"
 #include "usher/base/clock.h"
@@ -21,7 +20,7 @@ struct note {
 
 struct draft {
     const struct draft *previous;
-    enum store_id id;
+    struct store *store;
     const struct meta *object;
 };
 
@@ -126,12 +125,6 @@ remedy_merge(const char *path, const char *key, cJSON *value)
     return patch;
 }
 
-const struct kube_resource *
-remedy_resource(const struct remedy *remedy, enum store_id id)
-{
-    return &remedy->search->control->stores[id].type->resource;
-}
-
 void *
 remedy_copy(const struct remedy *remedy, const void *object, size_t size)
 {
@@ -149,16 +142,16 @@ remedy_copy_items(const struct remedy *remedy, const void *items, size_t n, size
 }
 
 static void
-add_draft(struct remedy *remedy, enum store_id id, const struct meta *object)
+add_draft(struct remedy *remedy, struct store *store, const struct meta *object)
 {
-    struct draft draft = {remedy->drafts, id, object};
+    struct draft draft = {remedy->drafts, store, object};
     remedy->drafts = rc_copy(owner_of(remedy), &draft, 1, sizeof draft);
 }
 
 static const struct meta *
-latest(const struct draft *draft, enum store_id id, const struct meta *object)
+latest(const struct draft *draft, struct store *store, const struct meta *object)
 {
-    while (draft && (draft->id != id || draft->object->name != object->name ||
+    while (draft && (draft->store != store || draft->object->name != object->name ||
                      draft->object->namespace != object->namespace)) {
         draft = draft->previous;
     }
@@ -166,19 +159,19 @@ latest(const struct draft *draft, enum store_id id, const struct meta *object)
 }
 
 void *
-remedy_draft(struct remedy *remedy, enum store_id id, const struct meta *object, size_t size)
+remedy_draft(struct remedy *remedy, struct store *store, const struct meta *object, size_t size)
 {
-    struct meta *copy = remedy_copy(remedy, latest(remedy->drafts, id, object), size);
+    struct meta *copy = remedy_copy(remedy, latest(remedy->drafts, store, object), size);
     copy->generation++;
-    add_draft(remedy, id, copy);
+    add_draft(remedy, store, copy);
     return copy;
 }
 
 cJSON *
-remedy_new_object(const struct remedy *remedy, enum store_id id, atom_t namespace, atom_t name)
+remedy_new_object(struct store *store, atom_t namespace, atom_t name)
 {
     cJSON *object = json_new_object();
-    add_type(object, remedy_resource(remedy, id));
+    add_type(object, &store->type->resource);
     cJSON *metadata = json_add_object(object, "metadata");
     json_add_string(metadata, "name", name);
     json_add_string(metadata, "namespace", namespace);
@@ -186,34 +179,33 @@ remedy_new_object(const struct remedy *remedy, enum store_id id, atom_t namespac
 }
 
 void
-remedy_create(struct remedy *remedy, enum store_id id, cJSON *object, const char *detail)
+remedy_create(struct remedy *remedy, struct store *store, cJSON *object, const char *detail)
 {
-    const struct store *store = &remedy->search->control->stores[id];
-    const struct meta *meta = rc_adopt(owner_of(remedy), store->type->decode(store, object));
+    const struct meta *meta = rc_adopt(owner_of(remedy), store->type->decode(store->type, object));
     const char *kind = store->type->resource.kind;
-    add_draft(remedy, id, meta);
+    add_draft(remedy, store, meta);
     remedy_note(remedy, rc_printf(owner_of(remedy), "Create%s", kind), BY_ADMIN,
                 remedy_creation(object), "create %s %s%s", kind, meta->name, detail);
 }
 
 static void
-store_draft(struct control *control, enum store_id id, const void *object)
+store_draft(struct control *control, struct store *store, const void *object)
 {
     const struct meta *meta = object;
-    table_put(&control->stores[id].objects, meta->namespace, meta->name, object);
-    if (id == STORE_NAMESPACES) {
+    table_put(&store->objects, meta->namespace, meta->name, object);
+    if (store == control->cache.namespaces) {
         sched_set_namespace(control->sched, meta->name, object);
-    } else if (id == STORE_FLAVORS) {
+    } else if (store == control->cache.flavors) {
         sched_set_flavor(control->sched, meta->name, object);
-    } else if (id == STORE_TOPOLOGIES) {
+    } else if (store == control->cache.topologies) {
         sched_set_topology(control->sched, meta->name, object);
-    } else if (id == STORE_COHORTS) {
+    } else if (store == control->cache.cohorts) {
         sched_set_cohort(control->sched, meta->name, object);
-    } else if (id == STORE_CLUSTER_QUEUES) {
+    } else if (store == control->cache.cluster_queues) {
         sched_set_cluster_queue(control->sched, meta->name, object);
-    } else if (id == STORE_LOCAL_QUEUES) {
+    } else if (store == control->cache.local_queues) {
         sched_set_local_queue(control->sched, meta->namespace, meta->name, object);
-    } else if (id == STORE_NODES) {
+    } else if (store == control->cache.nodes) {
         sched_set_node(control->sched, meta->name, object);
     }
 }
@@ -249,8 +241,8 @@ remedy_adopt(struct remedy *remedy)
 {
     struct workload_record *record = remedy->search->record;
     for (const struct draft *draft = remedy->drafts; draft; draft = draft->previous) {
-        if (latest(remedy->drafts, draft->id, draft->object) == draft->object) {
-            store_draft(record->control, draft->id, draft->object);
+        if (latest(remedy->drafts, draft->store, draft->object) == draft->object) {
+            store_draft(remedy->search->control, draft->store, draft->object);
         }
     }
     if (remedy->stopped) {
@@ -259,8 +251,9 @@ remedy_adopt(struct remedy *remedy)
     if (remedy->resubmitted) {
         resubmit(remedy);
     }
-    record->managed |= record->job && !record->job->queue_name && remedy->job->queue_name;
-    record->job = remedy->job;
+    record->owner->managed |=
+        record->owner->job && !record->owner->job->queue_name && remedy->job->queue_name;
+    record->owner->job = remedy->job;
     record->workload = remedy->workload;
     sched_sync(record, remedy->search->view->now);
     remedy->drafts = NULL;
@@ -290,12 +283,12 @@ stop_victims(const struct workload_record *record)
     int64_t n = 0;
     for (size_t i = 0; record->assumed->claim && i < record->assumed->claim->victims.n; i++) {
         struct victim_key key = sched_victim_key(record->assumed->claim->victims.items[i]);
-        struct workload_record *victim = records_find(record->control, key.namespace, key.name);
+        struct workload_record *victim = records_find(record->records, key.namespace, key.name);
         if (victim && item_admission(victim) && !record_condition(victim, WORKLOAD_EVICTED)) {
             struct sched_workload facts = *sched_workload(victim->entry);
             facts.admission = NULL;
             facts.evicted = false;
-            sched_update(record->control->sched, victim->entry, &facts);
+            sched_update(record->records->sched, victim->entry, &facts);
             n++;
         }
     }

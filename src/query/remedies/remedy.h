@@ -54,7 +54,11 @@ cJSON *remedy_creation(cJSON *object);
 /* A merge patch that sets one key.  Takes 'value'; NULL removes the key. */
 cJSON *remedy_merge(const char *path, const char *key, cJSON *value);
 
-const struct kube_resource *remedy_resource(const struct remedy *remedy, enum store_id id);
+static inline const struct cache *
+remedy_cache(const struct remedy *remedy)
+{
+    return &remedy->search->control->cache;
+}
 
 /* Counted objects and arrays that last as long as the search: shallow copies, with room for
  * 'extra' more items. */
@@ -66,13 +70,14 @@ void *remedy_copy_items(const struct remedy *remedy, const void *items, size_t n
     remedy_copy_items(remedy, (span)->items, (span)->n, extra, sizeof *(span)->items)
 
 /* Returns a draft of a stored object, to be changed before the remedy is next used. */
-void *remedy_draft(struct remedy *remedy, enum store_id id, const struct meta *object, size_t size);
-#define REMEDY_DRAFT(remedy, id, object) remedy_draft(remedy, id, &(object)->meta, sizeof *(object))
+void *remedy_draft(struct remedy *remedy, struct store *store, const struct meta *object,
+                   size_t size);
+#define REMEDY_DRAFT(remedy, store, object)                                                        \
+    remedy_draft(remedy, store, &(object)->meta, sizeof *(object))
 
 /* Starts the JSON of a new object, and adds the finished one to the remedy, which takes it. */
-cJSON *remedy_new_object(const struct remedy *remedy, enum store_id id, atom_t namespace,
-                         atom_t name);
-void remedy_create(struct remedy *remedy, enum store_id id, cJSON *object, const char *detail);
+cJSON *remedy_new_object(struct store *store, atom_t namespace, atom_t name);
+void remedy_create(struct remedy *remedy, struct store *store, cJSON *object, const char *detail);
 
 /* Whether the workload starts with these changes.  False once time is up. */
 bool remedy_works(struct remedy *remedy);

@@ -1,26 +1,23 @@
 /* Repairs of the queue objects between a workload and its quota. */
-#include "remedy.h"
-
 #include <string.h>
 
+#include "remedy.h"
 #include "usher/model/names.h"
 
 #define MAX_QUEUES_TRIED 32
 #define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 
 static cJSON *
-patch_spec(const struct remedy *remedy, enum store_id id, const struct meta *object,
-           const char *key, cJSON *value)
+patch_spec(struct store *store, const struct meta *object, const char *key, cJSON *value)
 {
-    return remedy_patch(remedy_resource(remedy, id), object, NULL,
-                        remedy_merge("spec", key, value));
+    return remedy_patch(&store->type->resource, object, NULL, remedy_merge("spec", key, value));
 }
 
 static bool
 selects(const struct cluster_queue *queue, const struct workload_record *record)
 {
     const struct namespace_info *namespace =
-        control_get(record->control, STORE_NAMESPACES, NULL, record->namespace);
+        store_get(record->records->cache->namespaces, NULL, record->namespace);
     return namespace && selector_matches(&queue->namespaces, &namespace->labels);
 }
 
@@ -29,10 +26,10 @@ with_local_queue(const struct remedy *base, atom_t cluster_queue)
 {
     const struct workload_record *record = base->search->record;
     struct remedy remedy = *base;
-    cJSON *queue =
-        remedy_new_object(base, STORE_LOCAL_QUEUES, record->namespace, record_queue_name(record));
+    cJSON *queue = remedy_new_object(remedy_cache(base)->local_queues, record->namespace,
+                                     record_queue_name(record));
     json_add_string(json_add_object(queue, "spec"), "clusterQueue", cluster_queue);
-    remedy_create(&remedy, STORE_LOCAL_QUEUES, queue,
+    remedy_create(&remedy, remedy_cache(&remedy)->local_queues, queue,
                   rc_printf(base->search->view->owner, ", for ClusterQueue %s", cluster_queue));
     return remedy;
 }
@@ -44,7 +41,7 @@ create_local_queue(struct remedy *remedy)
     const struct remedy base = *remedy;
     size_t n_tried = 0;
     meta_vec queues = {0};
-    view_list(base.search->control, STORE_CLUSTER_QUEUES, &queues);
+    view_list(base.search->control->cache.cluster_queues, &queues);
     for (size_t i = 0; i < queues.n && n_tried < MAX_QUEUES_TRIED; i++) {
         if (selects((const struct cluster_queue *) queues.items[i], base.search->record)) {
             struct remedy candidate = with_local_queue(&base, queues.items[i]->name);
@@ -67,10 +64,10 @@ repair_local_queue(struct remedy *remedy)
     if (!queue && record_queue_name(remedy->search->record)) {
         create_local_queue(remedy);
     } else if (queue && queue->stop_policy) {
-        struct local_queue *draft = REMEDY_DRAFT(remedy, STORE_LOCAL_QUEUES, queue);
+        struct local_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->local_queues, queue);
         draft->stop_policy = STOP_NONE;
         remedy_note(remedy, "ResumeLocalQueue", BY_ADMIN,
-                    patch_spec(remedy, STORE_LOCAL_QUEUES, &queue->meta, "stopPolicy",
+                    patch_spec(remedy_cache(remedy)->local_queues, &queue->meta, "stopPolicy",
                                json_add_string(NULL, NULL, "None")),
                     "lift the stop policy of LocalQueue %s", queue->meta.name);
     }
@@ -80,10 +77,10 @@ repair_local_queue(struct remedy *remedy)
 static void
 create_cluster_queue(struct remedy *remedy, atom_t name)
 {
-    cJSON *queue = remedy_new_object(remedy, STORE_CLUSTER_QUEUES, NULL, name);
+    cJSON *queue = remedy_new_object(remedy_cache(remedy)->cluster_queues, NULL, name);
     json_add_string(json_ensure(queue, "spec.namespaceSelector.matchLabels"), LABEL_NAMESPACE_NAME,
                     remedy->search->record->namespace);
-    remedy_create(remedy, STORE_CLUSTER_QUEUES, queue, "");
+    remedy_create(remedy, remedy_cache(remedy)->cluster_queues, queue, "");
 }
 
 /* With the levels that the workload names, widest first. */
@@ -96,7 +93,7 @@ create_topology(struct remedy *remedy, atom_t name)
     for (size_t i = 0; i < request->n_layers; i++) {
         names[i + 1] = request->layers[i].level;
     }
-    cJSON *topology = remedy_new_object(remedy, STORE_TOPOLOGIES, NULL, name);
+    cJSON *topology = remedy_new_object(remedy_cache(remedy)->topologies, NULL, name);
     cJSON *levels = json_add_array(json_add_object(topology, "spec"), "levels");
     for (size_t i = 0; i <= request->n_layers; i++) {
         if (names[i] && names[i] != names[i + 1] && !str_equal(names[i], LABEL_HOSTNAME)) {
@@ -104,19 +101,19 @@ create_topology(struct remedy *remedy, atom_t name)
         }
     }
     json_add_string(json_add_object(levels, NULL), "nodeLabel", LABEL_HOSTNAME);
-    remedy_create(remedy, STORE_TOPOLOGIES, topology, "");
+    remedy_create(remedy, remedy_cache(remedy)->topologies, topology, "");
 }
 
 static void
 repair_flavor(struct remedy *remedy, atom_t name)
 {
     const struct control *control = remedy->search->control;
-    const struct flavor *flavor = control_get(control, STORE_FLAVORS, NULL, name);
+    const struct flavor *flavor = store_get(control->cache.flavors, NULL, name);
     if (!flavor) {
-        remedy_create(remedy, STORE_FLAVORS, remedy_new_object(remedy, STORE_FLAVORS, NULL, name),
-                      "");
+        remedy_create(remedy, remedy_cache(remedy)->flavors,
+                      remedy_new_object(remedy_cache(remedy)->flavors, NULL, name), "");
     } else if (flavor->topology && item_pod_sets(remedy->search->record)->n &&
-               !control_get(control, STORE_TOPOLOGIES, NULL, flavor->topology)) {
+               !store_get(control->cache.topologies, NULL, flavor->topology)) {
         create_topology(remedy, flavor->topology);
         remedy_adopt(remedy); /* Other flavors may have the same. */
     }
@@ -134,7 +131,7 @@ add_strings(cJSON *parent, const char *key, const atom_span *strings)
 static bool
 check_is_active(const struct workload_record *record, atom_t name)
 {
-    const struct admission_check *check = control_get(record->control, STORE_CHECKS, NULL, name);
+    const struct admission_check *check = store_get(record->records->cache->checks, NULL, name);
     return check && check->active;
 }
 
@@ -169,11 +166,12 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
         }
     }
     if (dropped.length) {
-        struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+        struct cluster_queue *draft =
+            REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
         draft->checks.items = kept;
         draft->checks.n = n;
         remedy_note(remedy, "DropCheck", BY_ADMIN,
-                    patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta,
+                    patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta,
                                "admissionChecksStrategy", n ? json_copy(strategy) : NULL),
                     "take AdmissionCheck %s off ClusterQueue %s", dropped.data, queue->meta.name);
     }
@@ -200,17 +198,17 @@ break_cycle(struct remedy *remedy, const struct cluster_queue *queue)
     const struct control *control = remedy->search->control;
     struct table seen = {0};
     const struct cohort *last = NULL;
-    const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, queue->member.parent);
+    const struct cohort *cohort = store_get(control->cache.cohorts, NULL, queue->member.parent);
     while (cohort && !table_put(&seen, NULL, cohort, cohort)) {
         last = cohort;
-        cohort = control_get(control, STORE_COHORTS, NULL, cohort->member.parent);
+        cohort = store_get(control->cache.cohorts, NULL, cohort->member.parent);
     }
     table_destroy(&seen);
     if (cohort && last) {
-        struct cohort *draft = REMEDY_DRAFT(remedy, STORE_COHORTS, last);
+        struct cohort *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cohorts, last);
         draft->member.parent = NULL;
         remedy_note(remedy, "BreakCycle", BY_ADMIN,
-                    patch_spec(remedy, STORE_COHORTS, &last->meta, "parentName", NULL),
+                    patch_spec(remedy_cache(remedy)->cohorts, &last->meta, "parentName", NULL),
                     "remove the parentName of Cohort %s", last->meta.name);
     }
 }
@@ -243,7 +241,7 @@ widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
     if (queue->namespaces.present && view->scope.n) {
         return;
     }
-    struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
     requirement_span *span = &draft->namespaces.requirements;
     struct requirement *requirements = REMEDY_COPY_ITEMS(remedy, span, 1);
     if (!draft->namespaces.present) {
@@ -260,7 +258,7 @@ widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
     span->items = requirements;
     draft->namespaces.present = true;
     remedy_note(remedy, "NamespaceSelector", BY_ADMIN,
-                patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta, "namespaceSelector",
+                patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta, "namespaceSelector",
                            encode_requirements(span)),
                 "let ClusterQueue %s select namespace %s", queue->meta.name,
                 remedy->search->record->namespace);
@@ -274,7 +272,8 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
                         : requirement->op == MATCH_IN && requirement->values.n
                             ? requirement->values.items[0]
                             : NULL;
-    struct namespace_info *draft = REMEDY_DRAFT(remedy, STORE_NAMESPACES, namespace);
+    struct namespace_info *draft =
+        REMEDY_DRAFT(remedy, remedy_cache(remedy)->namespaces, namespace);
     cJSON *labels = json_new_object();
     json_add_string(labels, requirement->key, value);
     VEC_FOR_EACH (label, &draft->labels) {
@@ -285,11 +284,11 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
 
     cJSON *patch =
         remedy_merge("metadata.labels", requirement->key, json_add_string(NULL, NULL, value));
-    remedy_note(
-        remedy, "NamespaceLabel", BY_ADMIN,
-        remedy_patch(remedy_resource(remedy, STORE_NAMESPACES), &namespace->meta, NULL, patch),
-        "label namespace %s with %s%s%s", namespace->meta.name, requirement->key, value ? "=" : "-",
-        str_or(value, ""));
+    remedy_note(remedy, "NamespaceLabel", BY_ADMIN,
+                remedy_patch(&remedy_cache(remedy)->namespaces->type->resource, &namespace->meta,
+                             NULL, patch),
+                "label namespace %s with %s%s%s", namespace->meta.name, requirement->key,
+                value ? "=" : "-", str_or(value, ""));
 }
 
 static void
@@ -297,7 +296,7 @@ repair_selector(struct remedy *remedy, const struct cluster_queue *queue)
 {
     const struct workload_record *record = remedy->search->record;
     const struct namespace_info *namespace =
-        control_get(record->control, STORE_NAMESPACES, NULL, record->namespace);
+        store_get(record->records->cache->namespaces, NULL, record->namespace);
     bool lacks_name = !queue->namespaces.present;
     VEC_FOR_EACH (requirement, &queue->namespaces.requirements) {
         if (!namespace || requirement_matches(requirement, &namespace->labels)) {
@@ -318,10 +317,11 @@ static void
 repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
 {
     if (queue->stop_policy) {
-        struct cluster_queue *draft = REMEDY_DRAFT(remedy, STORE_CLUSTER_QUEUES, queue);
+        struct cluster_queue *draft =
+            REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
         draft->stop_policy = STOP_NONE;
         remedy_note(remedy, "ResumeClusterQueue", BY_ADMIN,
-                    patch_spec(remedy, STORE_CLUSTER_QUEUES, &queue->meta, "stopPolicy",
+                    patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta, "stopPolicy",
                                json_add_string(NULL, NULL, "None")),
                     "lift the stop policy of ClusterQueue %s", queue->meta.name);
     }

@@ -1,6 +1,5 @@
 /* Changes to how much a workload asks for. */
 #include "resubmit.h"
-
 #include "usher/sched/inventory.h"
 
 #define SCALE_STEPS 32
@@ -105,7 +104,7 @@ obey_ranges(struct remedy *remedy, struct slot slot)
 {
     const struct workload_record *record = remedy->search->record;
     TABLE_FOR_EACH (const struct limit_range, range,
-                    &record->control->stores[STORE_LIMIT_RANGES].objects) {
+                    &record->records->pod_defaults->limit_ranges->objects) {
         VEC_FOR_EACH (item, &range->items) {
             if (range->meta.namespace == record->namespace && !item->for_pod) {
                 obey_range(remedy, slot, item);
@@ -129,7 +128,8 @@ repair_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
 {
     const struct pod_spec *spec = pods->spec;
     if (spec->runtime_class &&
-        !control_get(remedy->search->control, STORE_RUNTIME_CLASSES, NULL, spec->runtime_class)) {
+        !store_get(remedy->search->control->records.pod_defaults->runtime_classes, NULL,
+                   spec->runtime_class)) {
         resubmit_draft_spec(remedy, set)->runtime_class = NULL;
         drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
     }

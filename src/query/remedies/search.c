@@ -1,7 +1,6 @@
 /* The order of the search.  What is plainly broken is repaired first, and stays repaired while the
  * changes that need trying are tried, one at a time. */
 #include "remedies.h"
-
 #include "remedy.h"
 #include "usher/base/clock.h"
 
@@ -21,15 +20,14 @@ find_blockers(const struct search *search, record_vec *blockers)
         for (size_t i = 0; i < MIN(clause->n_workloads, WAIT_MAX_WORKLOADS); i++) {
             const struct sched_workload *other = clause->workloads[i];
             struct workload_record *record =
-                records_find(search->control, other->namespace, other->name);
+                records_find(&search->control->records, other->namespace, other->name);
             if (record) {
                 VEC_PUSH(blockers, record);
             }
         }
     }
     wait_reason_destroy(&reason);
-    LIST_FOR_EACH (link, &search->control->records) {
-        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+    RECORDS_FOR_EACH (record, &search->control->records) {
         if (awaits_ready && item_admission(record) && !sched_workload(record->entry)->pods_ready) {
             VEC_PUSH(blockers, record);
         }
@@ -49,8 +47,8 @@ try_stopping_others(const struct remedy *base)
             !record_condition(other, WORKLOAD_FINISHED)) {
             cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, false));
             remedy_note(&remedy, "DeactivateOther", BY_ADMIN,
-                        remedy_patch(remedy_resource(base, STORE_WORKLOADS), &other->workload->meta,
-                                     NULL, patch),
+                        remedy_patch(&remedy_cache(base)->workloads->type->resource,
+                                     &other->workload->meta, NULL, patch),
                         "deactivate Workload %s/%s%s", other->namespace, other->name,
                         item_admission(other) ? ", which stops it" : "");
             remedy_try(&remedy);
@@ -65,14 +63,16 @@ try_best_effort(const struct remedy *base)
     const struct cluster_queue *queue = record_cluster_queue(base->search->record);
     if (queue->strict_fifo) {
         struct remedy remedy = *base;
-        struct cluster_queue *draft = REMEDY_DRAFT(&remedy, STORE_CLUSTER_QUEUES, queue);
+        struct cluster_queue *draft =
+            REMEDY_DRAFT(&remedy, remedy_cache(&remedy)->cluster_queues, queue);
         draft->strict_fifo = false;
         cJSON *patch =
             remedy_merge("spec", "queueingStrategy", json_add_string(NULL, NULL, "BestEffortFIFO"));
-        remedy_note(
-            &remedy, "Strategy", BY_ADMIN,
-            remedy_patch(remedy_resource(base, STORE_CLUSTER_QUEUES), &queue->meta, NULL, patch),
-            "let jobs pass the head of ClusterQueue %s, with BestEffortFIFO", queue->meta.name);
+        remedy_note(&remedy, "Strategy", BY_ADMIN,
+                    remedy_patch(&remedy_cache(base)->cluster_queues->type->resource, &queue->meta,
+                                 NULL, patch),
+                    "let jobs pass the head of ClusterQueue %s, with BestEffortFIFO",
+                    queue->meta.name);
         remedy_try(&remedy);
     }
 }
@@ -130,7 +130,8 @@ remedies_find(struct view *view, struct workload_record *record)
         .complete = true,
         .found = json_add_array(view->json, "remedies"),
     };
-    struct remedy base = {.search = &search, .job = record->job, .workload = record->workload};
+    struct remedy base = {
+        .search = &search, .job = record->owner->job, .workload = record->workload};
     if (item_state(record) <= ITEM_INACTIVE) {
         finish_passes(&search);
         search_waiting(&base);

@@ -41,7 +41,7 @@ static const struct topology *
 topology_of(const struct view *view, const struct flavor *flavor)
 {
     const struct topology *topology =
-        control_get(view->control, STORE_TOPOLOGIES, NULL, flavor->topology);
+        store_get(view->control->cache.topologies, NULL, flavor->topology);
     return topology && topology->levels.n ? topology : NULL;
 }
 
@@ -53,7 +53,7 @@ add_flavors(struct view *view)
     const struct flavor *found = NULL;
     cJSON *array = json_add_array(view->json, "flavors");
     meta_vec flavors = {0};
-    view_list(view->control, STORE_FLAVORS, &flavors);
+    view_list(view->control->cache.flavors, &flavors);
     VEC_FOR_EACH (item, &flavors) {
         const struct flavor *flavor = (const struct flavor *) *item;
         const struct topology *topology = topology_of(view, flavor);

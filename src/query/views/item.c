@@ -1,9 +1,6 @@
 #include "item.h"
 
-#include "control/podgroup/pod_groups.h"
 #include "control/reconcile/sched_sync.h"
-#include "control/report/estimates.h"
-#include "control/workload/defaults.h"
 
 const struct admission *
 item_admission(const struct workload_record *record)
@@ -24,10 +21,10 @@ item_state(const struct workload_record *record)
     const struct workload *workload = record->workload;
     if (record_condition(record, WORKLOAD_FINISHED) || record->workload_gone ||
         (workload && workload->meta.deleting) ||
-        ((record->job || !workload) && !record_job_is_live(record))) {
+        ((record->owner->job || !workload) && !record_job_is_live(record))) {
         return ITEM_FINISHED;
     }
-    bool inactive = workload ? !workload->active : record->job && record->job->hold;
+    bool inactive = workload ? !workload->active : record->owner->job && record->owner->job->hold;
     return inactive || record_is_scaled_to_zero(record) ? ITEM_INACTIVE : ITEM_PENDING;
 }
 
@@ -48,13 +45,13 @@ item_queued_at(const struct workload_record *record)
     if (workload) {
         return workload->queued_at ? workload->queued_at : workload->meta.created;
     }
-    return record->job->meta.created;
+    return record->owner->job->meta.created;
 }
 
 const struct pod_sets *
 item_pod_sets(const struct workload_record *record)
 {
-    return record->workload ? record->workload->pod_sets : record->job->pod_sets;
+    return record->workload ? record->workload->pod_sets : record->owner->job->pod_sets;
 }
 
 const struct demand *
@@ -111,12 +108,12 @@ item_set_job(cJSON *json, const struct job *job)
 static void
 add_job(cJSON *json, const struct workload_record *record)
 {
-    if (record->job && record->job->kind != &pod_group_kind) {
-        item_set_job(json, record->job);
-    } else if (record->job) {
+    if (record->owner->job && record->owner->job->kind != &pod_group_kind) {
+        item_set_job(json, record->owner->job);
+    } else if (record->owner->job) {
         const struct job *parent = record_serving_owner(record);
-        cJSON *job = item_set_job(json, parent ? parent : record->job);
-        if (pods_speak_for_themselves(record) && record_leader_pod(record)) {
+        cJSON *job = item_set_job(json, parent ? parent : record->owner->job);
+        if (!record->owner->group->has_serving_owner && record_leader_pod(record)) {
             json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
         }
     } else if (record->workload && record->workload->owner.name) {
@@ -185,11 +182,11 @@ priority_of(const struct workload_record *record)
 }
 
 static void
-add_estimate(cJSON *parent, const struct workload_record *record)
+add_estimate(const struct view *view, cJSON *parent, const struct workload_record *record)
 {
     static const char *const names[] = {
         [ESTIMATE_UNKNOWN] = "Unknown", [ESTIMATE_KNOWN] = "Known", [ESTIMATE_NEVER] = "Never"};
-    struct estimate estimate = estimates_get(record);
+    struct estimate estimate = estimates_get(view->control->estimates, record);
     cJSON *json = json_add_object(parent, "estimate");
     json_add_string(json, "state", names[estimate.state]);
     if (estimate.state == ESTIMATE_KNOWN) {
@@ -213,7 +210,7 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
     const struct admission *admission = item_admission(record);
     cJSON *json = json_add_object(parent, key);
     json_add_string(json, "namespace", record->namespace);
-    json_add_string(json, "name", record->name ? record->name : record->job->meta.name);
+    json_add_string(json, "name", record->name ? record->name : record->owner->job->meta.name);
     add_job(json, record);
     json_add_string(json, "localQueue", record_queue_name(record));
     json_add_string(json, "clusterQueue",
@@ -230,9 +227,9 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
         json_add_time(json, "startedAt", item_started_at(record));
         item_add_flavors(json, admission->assignments.items, admission->assignments.n);
     } else if (item_state(record) != ITEM_FINISHED) {
-        add_estimate(json, record);
+        add_estimate(view, json, record);
     }
-    usec_t end = record->entry ? estimates_end(record, view->now) : 0;
+    usec_t end = record->entry ? estimates_end(view->control->estimates, record, view->now) : 0;
     if (end) {
         json_add_time(json, "expectedEnd", end);
     }

@@ -1,7 +1,6 @@
 /* The views that list workloads. */
 #include <string.h>
 
-#include "control/report/estimates.h"
 #include "item.h"
 #include "usher/sched/inventory.h"
 
@@ -65,8 +64,7 @@ list_out_of_line(struct listing *listing)
 {
     const struct view *view = listing->view;
     item_vec items = {0};
-    LIST_FOR_EACH (link, &view->control->records) {
-        const struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+    RECORDS_FOR_EACH (record, &view->control->records) {
         if (!(record->entry && inventory_pending_queue(record->entry)) &&
             item_state(record) <= ITEM_INACTIVE &&
             (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
@@ -84,7 +82,7 @@ list_lines(struct listing *listing)
     const struct view *view = listing->view;
     meta_vec queues = {0};
     item_vec line = {0};
-    view_list(view->control, STORE_CLUSTER_QUEUES, &queues);
+    view_list(view->control->cache.cluster_queues, &queues);
     VEC_FOR_EACH (queue, &queues) {
         if (!view->cluster_queue || (*queue)->name == view->cluster_queue) {
             line.n = 0;
@@ -122,8 +120,8 @@ list_running(struct listing *listing)
 {
     const struct view *view = listing->view;
     item_vec items = {0};
-    LIST_FOR_EACH (link, &view->control->records) {
-        struct item item = {.record = CONTAINER_OF(link, struct workload_record, link)};
+    RECORDS_FOR_EACH (record, &view->control->records) {
+        struct item item = {.record = record};
         if (item_admission(item.record) &&
             (!view->cluster_queue || charged_queue(&item) == view->cluster_queue)) {
             VEC_PUSH(&items, item);
@@ -191,7 +189,7 @@ list_forecast(struct listing *listing)
     VEC(struct dated_item) dated = {0};
     list_lines(listing);
     VEC_FOR_EACH (item, &listing->items) {
-        struct estimate estimate = estimates_get(item->record);
+        struct estimate estimate = estimates_get(listing->view->control->estimates, item->record);
         if (estimate.state == ESTIMATE_KNOWN) {
             VEC_PUSH(&dated, (struct dated_item){estimate.start, dated.n, *item});
         }
@@ -237,7 +235,8 @@ encode_pending_workload(const struct item *item)
     json_add_string(metadata, "name", record->name);
     json_add_string(metadata, "namespace", record->namespace);
     json_add_time(metadata, "creationTimestamp",
-                  record->workload ? record->workload->meta.created : record->job->meta.created);
+                  record->workload ? record->workload->meta.created
+                                   : record->owner->job->meta.created);
     if (record->workload && record->workload->owner.name) {
         const struct owner_ref *ref = &record->workload->owner;
         cJSON *owner = json_add_object(json_add_array(metadata, "ownerReferences"), NULL);
@@ -258,7 +257,7 @@ render_pending_workloads(struct view *view)
 {
     if (view->local_queue) {
         const struct local_queue *queue =
-            control_get(view->control, STORE_LOCAL_QUEUES, view->namespace, view->local_queue);
+            store_get(view->control->cache.local_queues, view->namespace, view->local_queue);
         if (!queue) {
             view_fail(view, 404, "LocalQueue \"%s\" not found", view->local_queue);
             return;

@@ -52,7 +52,7 @@ static void
 list_local_queues(const struct view *view, subject_vec *subjects)
 {
     meta_vec queues = {0};
-    view_list(view->control, STORE_LOCAL_QUEUES, &queues);
+    view_list(view->control->cache.local_queues, &queues);
     VEC_FOR_EACH (item, &queues) {
         const struct meta *meta = *item;
         if (((const struct local_queue *) meta)->cluster_queue == view->cluster_queue &&
@@ -108,7 +108,7 @@ encode_series(const struct view *view, const struct plotted *subject, usec_t sin
 void
 render_history(struct view *view)
 {
-    usec_t window = view->control->config->sched.history.window;
+    usec_t window = view->control->runtime.config->sched.history.window;
     usec_t since = read_since(view, window);
     subject_vec subjects = {0};
     list_members(view, &subjects);
@@ -248,7 +248,7 @@ render_usage(struct view *view)
                   MAX_DAILY_FIGURES);
     }
 
-    json_add_bool(view->json, "enabled", view->control->config->sched.history.window != 0);
+    json_add_bool(view->json, "enabled", view->control->runtime.config->sched.history.window != 0);
     add_day(view->json, "from", from);
     add_day(view->json, "to", to);
     add_others(view, &report.hidden);

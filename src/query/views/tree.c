@@ -62,7 +62,7 @@ add_member(const struct view *view, cJSON *array, const struct inventory_quota_n
     struct sched_queue_status status = {0};
     if (member->is_queue) {
         const struct cluster_queue *queue =
-            control_get(view->control, STORE_CLUSTER_QUEUES, NULL, member->name);
+            store_get(view->control->cache.cluster_queues, NULL, member->name);
         sched_cluster_queue_status(view->control->sched, member->name, &status);
         add_activity(json, &status, queue->stop_policy);
         json_add_string(json, "strategy", queue->strict_fifo ? "StrictFIFO" : "BestEffortFIFO");
@@ -109,10 +109,10 @@ static void
 find_ancestors(const struct control *control, atom_t cluster_queue, struct table *above)
 {
     const struct cluster_queue *queue =
-        control_get(control, STORE_CLUSTER_QUEUES, NULL, cluster_queue);
+        store_get(control->cache.cluster_queues, NULL, cluster_queue);
     atom_t name = queue ? queue->member.parent : NULL;
     while (name && !table_put(above, NULL, name, name)) {
-        const struct cohort *cohort = control_get(control, STORE_COHORTS, NULL, name);
+        const struct cohort *cohort = store_get(control->cache.cohorts, NULL, name);
         name = cohort ? cohort->member.parent : NULL;
     }
 }
@@ -139,13 +139,14 @@ add_members(struct view *view)
 void
 render_tree(struct view *view)
 {
-    json_add_bool(view->json, "fairSharing", view->control->config->sched.fair_sharing);
-    json_add_bool(view->json, "usageHistory", view->control->config->sched.history.window != 0);
+    json_add_bool(view->json, "fairSharing", view->control->runtime.config->sched.fair_sharing);
+    json_add_bool(view->json, "usageHistory",
+                  view->control->runtime.config->sched.history.window != 0);
     add_members(view);
 
     cJSON *array = json_add_array(view->json, "localQueues");
     meta_vec queues = {0};
-    view_list(view->control, STORE_LOCAL_QUEUES, &queues);
+    view_list(view->control->cache.local_queues, &queues);
     VEC_FOR_EACH (item, &queues) {
         const struct local_queue *queue = (const struct local_queue *) *item;
         if (view_wants(view, queue->meta.namespace, queue->meta.name) &&

@@ -36,11 +36,11 @@ views_find(const char *name)
 enum view_cost
 views_cost(const struct control *control, const struct view_type *type)
 {
-    size_t size = table_count(&control->records_by_name) +
-                  table_count(&control->stores[STORE_CLUSTER_QUEUES].objects) +
-                  table_count(&control->stores[STORE_LOCAL_QUEUES].objects) +
-                  table_count(&control->stores[STORE_COHORTS].objects) +
-                  table_count(&control->stores[STORE_NODES].objects);
+    size_t size = table_count(&control->records.by_name) +
+                  table_count(&control->cache.cluster_queues->objects) +
+                  table_count(&control->cache.local_queues->objects) +
+                  table_count(&control->cache.cohorts->objects) +
+                  table_count(&control->cache.nodes->objects);
     return type->least_cost == VIEW_QUICK && size > FEW_OBJECTS ? VIEW_SLOW : type->least_cost;
 }
 
@@ -88,7 +88,7 @@ read_parameters(struct view *view, const struct view_type *type)
                   view->namespace);
     }
     if (view->cluster_queue &&
-        !control_get(view->control, STORE_CLUSTER_QUEUES, NULL, view->cluster_queue)) {
+        !store_get(view->control->cache.cluster_queues, NULL, view->cluster_queue)) {
         view_fail(view, 404, "ClusterQueue \"%s\" not found", view->cluster_queue);
     }
 }
@@ -113,7 +113,7 @@ views_render(struct control *control, const struct view_type *type, const cJSON 
     json_add_string(view.json, "apiVersion", VIEWS_GROUP "/" VIEWS_VERSION);
     json_add_time(view.json, "now", view.now);
 
-    if (!control->briefed) {
+    if (!runtime_knows_all(&control->runtime)) {
         view_fail(&view, 503, "Usher has not read all workloads yet");
     }
     read_parameters(&view, type);
@@ -206,7 +206,7 @@ is_foreign_name(const struct view *view, const char *word, size_t length)
     char *text = xstrndup(word, prefix);
     atom_t namespace = atom_find(text);
     bool foreign = !view_may_show(view, namespace) &&
-                   (control_get(view->control, STORE_NAMESPACES, NULL, namespace) ||
+                   (store_get(view->control->cache.namespaces, NULL, namespace) ||
                     (!str_equal(text, "usher") && text[strspn(text, "0123456789")]));
     free(text);
     return foreign;
@@ -265,9 +265,9 @@ compare_objects(const void *a_, const void *b_)
 }
 
 void
-view_list(const struct control *control, enum store_id id, meta_vec *objects)
+view_list(const struct store *store, meta_vec *objects)
 {
-    TABLE_FOR_EACH (const struct meta, object, &control->stores[id].objects) {
+    TABLE_FOR_EACH (const struct meta, object, &store->objects) {
         VEC_PUSH(objects, object);
     }
     VEC_SORT(objects, compare_objects);
@@ -277,7 +277,7 @@ void
 views_namespaces(const struct control *control, atom_vec *namespaces)
 {
     meta_vec queues = {0};
-    view_list(control, STORE_LOCAL_QUEUES, &queues);
+    view_list(control->cache.local_queues, &queues);
     for (size_t i = 0; i < queues.n; i++) {
         if (!i || queues.items[i]->namespace != queues.items[i - 1]->namespace) {
             VEC_PUSH(namespaces, queues.items[i]->namespace);

@@ -1,7 +1,7 @@
 /* view.h: what the files of this directory share: one rendering of one view. */
 #pragma once
 
-#include "control/workload/workload_record.h"
+#include "control/modules.h"
 #include "usher/query/views.h"
 
 struct view {
@@ -58,7 +58,7 @@ cJSON *view_add_pair(cJSON *array, atom_t flavor, atom_t resource);
 
 /* Appends the objects of a store, by namespace and name. */
 typedef VEC(const struct meta *) meta_vec;
-void view_list(const struct control *control, enum store_id id, meta_vec *objects);
+void view_list(const struct store *store, meta_vec *objects);
 
 /* lines.c */
 void render_pending(struct view *view);

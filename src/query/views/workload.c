@@ -2,7 +2,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "control/podgroup/pod_groups.h"
 #include "item.h"
 #include "query/remedies/remedies.h"
 #include "usher/sched/inventory.h"
@@ -34,8 +33,8 @@ static bool
 has_job(const struct workload_record *record, const char *kind, size_t kind_length, atom_t name)
 {
     const struct owner_ref *owner = record->workload ? &record->workload->owner : NULL;
-    if (record->job && record->job->meta.name == name) {
-        return !kind_length || is_kind(kind, kind_length, record->job->kind->kind);
+    if (record->owner->job && record->owner->job->meta.name == name) {
+        return !kind_length || is_kind(kind, kind_length, record->owner->job->kind->kind);
     }
     return owner && owner->name == name &&
            (!kind_length || is_kind(kind, kind_length, str_or(owner->kind, "")));
@@ -64,19 +63,18 @@ search(const struct view *view, atom_t namespace, const char *text)
     const char *slash = strchr(text, '/');
     size_t kind_length = slash ? (size_t) (slash - text) : 0;
     atom_t name = rc_atom(view->owner, slash ? slash + 1 : text);
-    struct workload_record *found = records_find(view->control, namespace, name);
-    if (found && (found->workload || found->job) &&
+    struct workload_record *found = records_find(&view->control->records, namespace, name);
+    if (found && (found->workload || found->owner->job) &&
         (!kind_length || is_kind(text, kind_length, "Workload"))) {
         return found;
     }
     /* A pod leads to its group. */
-    found = pod_groups_record_of_pod(view->control, namespace, name);
+    found = pod_groups_record_of_pod(&view->control->groups, namespace, name);
     if (found && kind_length && is_kind(text, kind_length, pod_kind.kind)) {
         return found;
     }
     found = kind_length ? NULL : found;
-    LIST_FOR_EACH (link, &view->control->records) {
-        struct workload_record *record = CONTAINER_OF(link, struct workload_record, link);
+    RECORDS_FOR_EACH (record, &view->control->records) {
         if (record->namespace == namespace &&
             (has_job(record, text, kind_length, name) || names_parent(record, text)) &&
             (!found || is_likelier(record, found))) {

@@ -277,6 +277,12 @@ informer_list_error(const struct informer *informer)
     return str_equal(informer->plural, unlistable) ? "the list failed" : NULL;
 }
 
+const char *
+informer_error(const struct informer *informer)
+{
+    return informer_list_error(informer);
+}
+
 void
 informer_relist(struct informer *informer)
 {

@@ -276,7 +276,7 @@ TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated)
     edit("workloads", "g", "{spec: {active: false}}");
     control = control_create(NULL, &config);
     settle();
-    struct informer *pods = control->stores[STORE_QUEUED_PODS].informer;
+    struct informer *pods = control->cache.pods->informer;
     pods->ops->changed(pods->aux, gated);
     control_lead(control);
     settle();
@@ -372,8 +372,8 @@ TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind)
         now += 5 * USEC_MINUTE;
         settle();
         assert_int_equal(count("pods") + count("workloads"), 0);
-        assert_int_equal(table_count(&control->groups), 0);
-        assert_true(list_is_empty(&control->records));
+        assert_int_equal(table_count(&control->groups.by_name), 0);
+        assert_true(list_is_empty(&control->records.all));
         close_cluster();
     }
     assert_true(n_started > 0);

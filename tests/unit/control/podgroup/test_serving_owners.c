@@ -298,9 +298,10 @@ TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind)
         delete_all(serving->plural);
         converge();
         assert_int_equal(count("pods") + count("workloads"), 0);
-        assert_int_equal(table_count(&control->groups) + table_count(&control->owners_with_groups),
+        assert_int_equal(table_count(&control->groups.by_name) +
+                             table_count(&control->groups.owners_with_groups),
                          0);
-        assert_true(list_is_empty(&control->records));
+        assert_true(list_is_empty(&control->records.all));
         close_cluster();
     }
     assert_true(n_started > 0);

@@ -1,0 +1,69 @@
+#include "check_controllers.h"
+
+#include "evict.h"
+#include "usher/model/names.h"
+
+struct check_controller {
+    const char *name; /* The check's spec.controllerName. */
+    void (*reconcile)(struct status_edit *edit, const struct admission_check *check);
+};
+
+/* Kueue's own controllers leave with Kueue, so a reservation that waits for one would wait for
+ * ever.  The model marks their checks as 'unsupported', which keeps the queue inactive. */
+static void
+give_up_reservation(struct status_edit *edit, const struct admission_check *check)
+{
+    char *message = xasprintf(UNSUPPORTED_CHECK_FORMAT, check->meta.name, check->controller);
+    evict_clear_admission(edit, "Inadmissible", message);
+    free(message);
+}
+
+static const struct check_controller controllers[] = {
+    {CONTROLLER_PROVISIONING, give_up_reservation},
+    {CONTROLLER_MULTIKUEUE, give_up_reservation},
+};
+
+static const struct check_controller *
+find_controller(const struct admission_check *check)
+{
+    for (size_t i = 0; check && i < ARRAY_SIZE(controllers); i++) {
+        if (str_equal(controllers[i].name, check->controller)) {
+            return &controllers[i];
+        }
+    }
+    return NULL;
+}
+
+static void
+on_check(void *records, const struct store_change *change)
+{
+    if (!change->old && find_controller(change->new)) {
+        records_enqueue_if(records, NULL, NULL);
+    }
+}
+
+void
+check_controllers_start(struct records *records)
+{
+    store_subscribe(records->cache->checks, on_check, records);
+}
+
+static bool
+awaits_checks(const struct status_edit *edit)
+{
+    return edit->admission && !status_edit_is(edit, WORKLOAD_ADMITTED) &&
+           !status_edit_is(edit, WORKLOAD_EVICTED);
+}
+
+void
+check_controllers_run(struct status_edit *edit)
+{
+    VEC_FOR_EACH (state, &edit->workload->extras->checks) {
+        const struct admission_check *check =
+            store_get(edit->record->records->cache->checks, NULL, state->name);
+        const struct check_controller *controller = find_controller(check);
+        if (controller && state->verdict == CHECK_PENDING && awaits_checks(edit)) {
+            controller->reconcile(edit, check);
+        }
+    }
+}

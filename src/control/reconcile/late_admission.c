@@ -1,0 +1,28 @@
+#include "late_admission.h"
+
+#include "control/quota/release.h"
+
+void
+late_admission_observe(struct workload_record *record, const struct workload *old)
+{
+    const struct admission *stored = record->workload->admission;
+    record->admitted_elsewhere |= runtime_decides(record_runtime(record)) && stored &&
+                                  !(old && old->admission) &&
+                                  !admission_equal(stored, record->assumed->admission);
+}
+
+bool
+late_admission_revoke(struct workload_record *record)
+{
+    bool suspect = record->admitted_elsewhere && record->workload && record->workload->admission &&
+                   record->owner->managed && record->entry && release_is_due(record);
+    record->admitted_elsewhere = false;
+    if (!suspect || !sched_is_overdrawn(record->records->sched, record->entry)) {
+        return false;
+    }
+    assume_eviction(record,
+                    &(struct eviction){EVICTION_REVOKED, NULL,
+                                       "An earlier leader admitted the workload too late, to "
+                                       "quota or nodes that had been given to another"});
+    return true;
+}

@@ -1,0 +1,94 @@
+#include "preemption.h"
+
+#include <string.h>
+
+#include "control/report/job_events.h"
+#include "usher/base/clock.h"
+
+static void
+await_claim(struct assumed_eviction *decided, const struct workload_record *preemptor)
+{
+    decided->preemptor_namespace = rc_atom(decided, preemptor->namespace);
+    decided->preemptor_name = rc_atom(decided, preemptor->name);
+    decided->ready = false;
+}
+
+/* A claim that is inherited brings along the victims whose eviction is not stored yet. */
+static void
+inherit_victims(const struct workload_record *heir)
+{
+    VEC_FOR_EACH (path, &heir->assumed->claim->victims) {
+        struct victim_key key = sched_victim_key(*path);
+        const struct workload_record *victim = records_find(heir->records, key.namespace, key.name);
+        struct assumed_eviction *decided = victim ? victim->assumed->eviction : NULL;
+        if (decided && list_is_linked(&decided->link)) {
+            await_claim(decided, heir);
+        }
+    }
+}
+
+void
+preemption_assume(struct preemptions *preemptions, struct workload_record *preemptor,
+                  const struct claim *claim, const struct sched_victim *victims, size_t n_victims)
+{
+    assume_claim(preemptor, claim);
+    assumed_edit(preemptor)->decided_at = clock_stamp();
+    record_enqueue(preemptor);
+    if (claim) {
+        inherit_victims(preemptor);
+    }
+    for (const struct sched_victim *victim = victims; victim < victims + n_victims; victim++) {
+        struct eviction eviction = {EVICTION_PREEMPTED, victim->reason, victim->message};
+        struct assumed_eviction *decided = assume_eviction(victim->owner, &eviction);
+        if (decided) {
+            await_claim(decided, preemptor);
+            list_append(&preemptions->victims, &decided->link);
+            record_enqueue(victim->owner);
+        }
+    }
+}
+
+/* The message was composed with a blank for the UID if the preemptor had no Workload yet. */
+static void
+fill_in_uid(struct assumed_eviction *decided, atom_t uid)
+{
+    static const char blank[] = "(UID: UNKNOWN";
+    const char *message = decided->eviction.message;
+    const char *place = strstr(message, blank);
+    if (place) {
+        decided->eviction.message = rc_printf(decided, "%.*s(UID: %s%s", (int) (place - message),
+                                              message, uid, place + strlen(blank));
+    }
+}
+
+void
+preemptions_advance(struct preemptions *preemptions, struct counters *counters)
+{
+    LIST_FOR_EACH_ITEM (struct assumed_eviction, decided, link, &preemptions->victims) {
+        const struct workload_record *preemptor = records_find(
+            decided->victim->records, decided->preemptor_namespace, decided->preemptor_name);
+        if (!preemptor || !preemptor->assumed->claim) {
+            record_enqueue(decided->victim);
+            assumed_drop_eviction(decided->victim);
+        } else if (!decided->ready && preemptor->workload &&
+                   preemptor->workload->extras->claim_text == preemptor->assumed->claim_text) {
+            decided->ready = true;
+            fill_in_uid(decided, preemptor->workload->meta.uid);
+            job_events_preemption(preemptor, decided->victim);
+            counters_add_preemption(counters, preemptor, decided->eviction.cause);
+            record_enqueue(decided->victim);
+        }
+    }
+}
+
+bool
+preemptions_include(const struct preemptions *preemptions, const struct workload_record *preemptor)
+{
+    LIST_FOR_EACH_ITEM (struct assumed_eviction, decided, link, &preemptions->victims) {
+        if (decided->preemptor_namespace == preemptor->namespace &&
+            decided->preemptor_name == preemptor->name) {
+            return true;
+        }
+    }
+    return false;
+}

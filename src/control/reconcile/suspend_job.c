@@ -1,0 +1,39 @@
+/* Stops a job that may not run.  The first patch suspends it.  Once quota/release.h allows, another
+ * takes out of its templates what the start added. */
+#include "control/report/job_events.h"
+#include "steps.h"
+
+static bool
+compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+{
+    struct job_patch stop = {0};
+    job_stop_patch(record->owner->job, record->workload ? record->workload->pod_sets : NULL, &stop);
+    step_patch_job(record, record->owner->job, &stop, request);
+    return true;
+}
+
+static bool
+finish_stop(struct workload_record *record, const struct kube_reply *reply)
+{
+    if (!step_took_effect(record, reply)) {
+        return false;
+    }
+    if (!((const struct job *) record->basis)->suspended) {
+        job_events_stop(record);
+    }
+    return true;
+}
+
+static bool
+compose_force_stop(struct workload_record *record, cJSON *patch UNUSED,
+                   struct kube_request *request)
+{
+    struct job_patch stop;
+    job_force_stop_patch(record->owner->job, &stop);
+    step_patch_job(record, record->owner->job, &stop, request);
+    return true;
+}
+
+const struct step step_suspend_job = {"stop the job", true, compose_stop, finish_stop};
+const struct step step_force_stop = {"make the job's controller stop it", true, compose_force_stop,
+                                     step_took_effect};

@@ -1,0 +1,20 @@
+/* pod_defaults.h: what a workload asks for, once LimitRanges and RuntimeClasses are applied. */
+#pragma once
+
+#include "record_queries.h"
+
+struct pod_defaults {
+    struct store *limit_ranges, *runtime_classes;
+    struct table by_namespace; /* Each struct namespace_limits, by (NULL, namespace). */
+};
+
+/* Sets 'records->pod_defaults', and registers both watches. */
+void pod_defaults_create(struct records *records);
+void pod_defaults_destroy(struct pod_defaults *defaults);
+
+/* Returns a new reference to the demand of the record's pod sets, less the 'reclaimable' pods. */
+const struct demand *record_demand(const struct workload_record *record,
+                                   const reclaimable_span *reclaimable);
+
+/* Whether an edit of a LimitRange or a RuntimeClass could change what such a pod asks for. */
+bool record_demand_can_change(const struct workload_record *record, const struct pod_spec *spec);

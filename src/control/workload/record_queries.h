@@ -1,0 +1,92 @@
+/* record_queries.h: questions about a workload record, its Workload and its job.  None changes
+ * anything. */
+#pragma once
+
+#include "records.h"
+
+/* The name of the Workload that a new leader creates begins with this: see leader_handover.h. */
+#define HANDOVER_MARKER_PREFIX "usher-catch-up-"
+
+/* Queues and flavors. */
+
+atom_t record_queue_name(const struct workload_record *record);
+const struct local_queue *record_local_queue(const struct workload_record *record);
+atom_t record_cluster_queue_name(const struct workload_record *record);
+const struct cluster_queue *record_cluster_queue(const struct workload_record *record);
+
+/* A flavor in the stored admission that does not exist, or NULL. */
+atom_t record_missing_flavor(const struct workload_record *record);
+
+/* The Workload. */
+
+/* The Workload's condition of this type, if there is a Workload and the condition is True. */
+const struct condition *record_condition(const struct workload_record *record, const char *type);
+
+bool record_workload_is_deleted(const struct workload_record *record);
+
+/* Whether the stored Workload has an admission and is not Finished.  quota/release.h decides when
+ * that ends. */
+bool record_holds_quota(const struct workload_record *record);
+
+/* Whether the stored Workload lets the job run. */
+bool record_may_run(const struct workload_record *record);
+
+/* Whether the job was edited, so that its Workload no longer describes it. */
+bool record_is_outdated(const struct workload_record *record);
+
+/* Whether the job that the Workload names has another Workload. */
+bool record_is_duplicate(const struct workload_record *record);
+
+/* Whether the Workload has no controller, and the job is to become that. */
+bool record_awaits_adoption(const struct workload_record *record);
+
+/* Whether the Workload is the marker of any leader, which is of no use once it has been seen. */
+bool record_is_handover_marker(const struct workload_record *record);
+
+/* Whether 'workload' was never stored, but stands for pods: see reconcile/lost_workloads.h. */
+static inline bool
+workload_is_stand_in(const struct workload *workload)
+{
+    return !workload->meta.version;
+}
+
+/* The job. */
+
+/* The watch of the job's kind, whether or not the job has been seen.  For pods it is the watch of
+ * their serving owner's kind.  Returns NULL if there is none. */
+const struct job_watch *record_job_watch(const struct workload_record *record);
+
+/* Why that kind cannot be listed, or NULL.  The job is then unknown or out of date. */
+const char *record_list_error(const struct workload_record *record);
+
+/* Whether Kueue or Usher made the Workload for a kind of job that Usher does not queue now.  No
+ * other controller will then start the job, or remove the Workload's finalizer. */
+bool record_kind_is_off(const struct workload_record *record);
+
+/* Whether the Workload names a job of an enabled kind that has not been seen. */
+bool record_misses_job(const struct workload_record *record);
+
+/* Whether there is a job, and it is neither finished nor deleted. */
+bool record_job_is_live(const struct workload_record *record);
+
+/* Whether Usher suspends this job, and the job runs or still has the marks of a start. */
+bool record_job_is_unstopped(const struct workload_record *record);
+
+/* Whether the job is deleted or being deleted.  A job that is over is that, or has finished. */
+bool record_job_is_deleted(const struct workload_record *record);
+bool record_job_is_over(const struct workload_record *record);
+
+/* Whether the job's pods will end, because Usher stops the job or it is over.  Only then is it of
+ * use to wait for them. */
+bool record_is_ours(const struct workload_record *record);
+
+/* Jobs that are groups of pods.  For other jobs, these return false or NULL. */
+
+/* The queued Deployment, StatefulSet or LeaderWorkerSet of the pods. */
+const struct job *record_serving_owner(const struct workload_record *record);
+
+/* See struct group_summary for these. */
+const struct queued_pod *record_leader_pod(const struct workload_record *record);
+bool record_is_scaled_to_zero(const struct workload_record *record);
+bool record_pods_are_ending(const struct workload_record *record);
+bool record_workload_is_outlived(const struct workload_record *record);
