@@ -38,6 +38,12 @@ answer_liveness(void *aux UNUSED, const struct httpd_request *request UNUSED,
 }
 
 static void
+note_exclusion(void *excludes_watches, const char *key, const char *value)
+{
+    *(bool *) excludes_watches |= str_equal(key, "exclude") && str_equal(value, "watches");
+}
+
+static void
 answer_readiness(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct serve *serve = aux;
@@ -48,7 +54,9 @@ answer_readiness(void *aux, const struct httpd_request *request, struct httpd_re
                                                : NULL;
     /* The kubelet's probe excludes the watches.  Otherwise one kind that cannot be watched would
      * take every replica out of the webhooks' Service, and so stop every other kind too. */
-    if (!reason && !str_equal(httpd_query(request, "exclude"), "watches")) {
+    bool excludes_watches = false;
+    httpd_visit_query(request, note_exclusion, &excludes_watches);
+    if (!reason && !excludes_watches) {
         control_describe_watch_failures(serve->control, &response->body);
     }
     response->status = reason || response->body.length ? 503 : 200;

@@ -109,14 +109,14 @@ BUGS = [
         OBSERVER, UNDER_PODS,
         doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),
     Bug("restart-forgets-pods", "control/pods/pod_index.c",
-        "if (is_of_interest(control, pod, workload)) {",
-        "if (is_of_interest(control, pod, workload) && pod_index_is_synced(control)) {",
+        "if (is_of_interest(index, pod, workload)) {",
+        "if (is_of_interest(index, pod, workload) && pods_are_listed(index->records->cache)) {",
         OBSERVER, UNDER_PODS,
         # Each leader must last long enough to release something.
         doing("delete in the background", faults=("replica killed",), terminations=("stuck",),
               n_faults=16, pace=4)),
     Bug("overlap-not-charged", "control/quota/charge.c",
-        "if (!workload_pods_find(record)) {", "if (true) {",
+        "if (!record->pods) {", "if (true) {",
         OBSERVER, "law 1, .* was admitted",
         # An overlap must last until Usher has seen it.
         doing("delete a pod", faults=("409",), terminations=("stuck",), seconds=(5, 9),
@@ -137,12 +137,12 @@ BUGS = [
         "usec_format_micro(record->queued_at)", "usec_format(record->queued_at)",
         OBSERVER, "law 7, .* lost its place"),
     Bug("order-by-whole-seconds", "control/reconcile/sched_sync.c",
-        "record->workload->queued_at ? record->workload->queued_at : ", "",
+        "return record->workload->queued_at ?", "return false ?",
         OBSERVER, "law 7, .* overtook"),
-    Bug("successor-revokes-all", "control/control.c",
+    Bug("successor-revokes-all", "control/leader_handover.c",
         "sched_sync_load_claim(record);",
         "sched_sync_load_claim(record);\n"
-        "control->in_charge = true;\n"
+        "record_runtime(record)->role = ROLE_LEADER;\n"
         "if (record->workload && record->workload->admission) {\n"
         '    assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
         "}",

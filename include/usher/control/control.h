@@ -4,7 +4,6 @@
  * and writes only while it leads. */
 #pragma once
 
-#include "usher/forecast/accuracy.h"
 #include "usher/kube/client.h"
 #include "usher/model/config.h"
 #include "usher/model/core_objects.h"

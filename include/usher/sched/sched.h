@@ -20,8 +20,8 @@ struct sched_entry; /* One workload, from sched_add() to sched_remove(). */
 
 struct sched_victim {
     void *owner;
-    const char *reason; /* Of its Preempted condition, like "InClusterQueue". */
-    const char *message;
+    const char *reason;      /* Of its Preempted condition, like "InClusterQueue". */
+    const char *explanation; /* Completes "Preempted due to ...". */
 };
 
 struct victim_key {

@@ -1,7 +1,5 @@
 #include "preemption.h"
 
-#include <string.h>
-
 #include "control/report/job_events.h"
 #include "usher/base/clock.h"
 
@@ -27,6 +25,20 @@ inherit_victims(const struct workload_record *heir)
     }
 }
 
+/* Turns the scheduler's explanation into the whole message, once the preemptor has a UID. */
+static void
+complete_message(struct assumed_eviction *decided, const struct workload_record *preemptor)
+{
+    const struct workload *workload = preemptor->workload;
+    if (workload && !decided->has_whole_message) {
+        decided->has_whole_message = true;
+        decided->eviction.message = rc_printf(
+            decided, "Preempted to accommodate a workload (UID: %s, JobUID: %s) due to %s",
+            str_or(workload->meta.uid, "UNKNOWN"), str_or(workload->job_uid, "UNKNOWN"),
+            decided->eviction.message);
+    }
+}
+
 void
 preemption_assume(struct preemptions *preemptions, struct workload_record *preemptor,
                   const struct claim *claim, const struct sched_victim *victims, size_t n_victims)
@@ -38,26 +50,14 @@ preemption_assume(struct preemptions *preemptions, struct workload_record *preem
         inherit_victims(preemptor);
     }
     for (const struct sched_victim *victim = victims; victim < victims + n_victims; victim++) {
-        struct eviction eviction = {EVICTION_PREEMPTED, victim->reason, victim->message};
+        struct eviction eviction = {EVICTION_PREEMPTED, victim->reason, victim->explanation};
         struct assumed_eviction *decided = assume_eviction(victim->owner, &eviction);
         if (decided) {
             await_claim(decided, preemptor);
+            complete_message(decided, preemptor);
             list_append(&preemptions->victims, &decided->link);
             record_enqueue(victim->owner);
         }
-    }
-}
-
-/* The message was composed with a blank for the UID if the preemptor had no Workload yet. */
-static void
-fill_in_uid(struct assumed_eviction *decided, atom_t uid)
-{
-    static const char blank[] = "(UID: UNKNOWN";
-    const char *message = decided->eviction.message;
-    const char *place = strstr(message, blank);
-    if (place) {
-        decided->eviction.message = rc_printf(decided, "%.*s(UID: %s%s", (int) (place - message),
-                                              message, uid, place + strlen(blank));
     }
 }
 
@@ -73,7 +73,7 @@ preemptions_advance(struct preemptions *preemptions, struct counters *counters)
         } else if (!decided->ready && preemptor->workload &&
                    preemptor->workload->extras->claim_text == preemptor->assumed->claim_text) {
             decided->ready = true;
-            fill_in_uid(decided, preemptor->workload->meta.uid);
+            complete_message(decided, preemptor);
             job_events_preemption(preemptor, decided->victim);
             counters_add_preemption(counters, preemptor, decided->eviction.cause);
             record_enqueue(decided->victim);

@@ -36,6 +36,7 @@ struct assumed_eviction {
     /* Only for a preemption: see reconcile/preemption.h. */
     struct list link;
     atom_t preemptor_namespace, preemptor_name;
+    bool has_whole_message;
 };
 
 struct assumed {

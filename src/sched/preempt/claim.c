@@ -190,9 +190,7 @@ describe_victim(const struct claimant *claimant, const struct victim *victim)
     };
     const struct sched_workload *preemptor = &claimant->entry->workload;
     struct buf text = {0};
-    buf_printf(&text, "Preempted to accommodate a workload (UID: %s, JobUID: %s) due to %s",
-               str_or(preemptor->uid, "UNKNOWN"), str_or(preemptor->job_uid, "UNKNOWN"),
-               texts[victim->reason].cause);
+    buf_add_string(&text, texts[victim->reason].cause);
     buf_add_string(&text, "; preemptor path: ");
     add_path(&text, &claimant->allocation->queue->node);
     buf_add_string(&text, "; preemptee path: ");
@@ -244,7 +242,7 @@ evict(struct sched *sched, const struct claimant *claimant, const victim_vec *vi
     }
     report_claim(sched, claimant->entry, fresh.items, fresh.n);
     VEC_FOR_EACH (victim, &fresh) {
-        free((void *) victim->message);
+        free((void *) victim->explanation);
     }
     VEC_DESTROY(&fresh);
 }

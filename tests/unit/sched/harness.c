@@ -44,7 +44,7 @@ on_claim(void *aux, void *owner, const struct claim *claim, const struct sched_v
         victim->workload.evicted = victim->unconfirmed = true;
         victim->n_evictions++;
         atom_set(&victim->eviction_reason, victims[i].reason);
-        atom_set(&victim->eviction_message, victims[i].message);
+        atom_set(&victim->eviction_message, victims[i].explanation);
         harness->n_evictions++;
     }
 }

@@ -166,7 +166,12 @@ static const struct table_case cases[] = {
      {RUNNING_JOB, JOB("k", HIGH_PRIORITY),
       CREATES_WORKLOAD(KUBE_URGENT, "{metadata: {annotations: {usher/claim: '*job-j-*'}}}"),
       STORED(ITS_WORKLOAD, WITH_CONDITION("State", "True", "reason: Admitted")), SETTLE,
-      STORED(ITS_WORKLOAD, WITH_CONDITION("Evicted", "True", "reason: Preempted")),
+      STORED(ITS_WORKLOAD,
+             WITH_CONDITION(
+                 "Evicted",
+                 "True",
+                 "reason: Preempted, message: 'Preempted to accommodate a workload"
+                 " (UID: uid-*, JobUID: uid-*) due to prioritization in the ClusterQueue; *'")),
       STORED("jobs/j", "{spec: {suspend: true}}")}},
     {"a drained queue evicts, and then suspends",
      {RUNNING_JOB, PATCH("clusterqueues/q", "{spec: {stopPolicy: HoldAndDrain}}"),

@@ -49,7 +49,7 @@ TEST(a_victim_learns_who_took_its_place)
     assert_string_equal(victim->eviction_reason, "InClusterQueue");
     assert_string_equal(
         victim->eviction_message,
-        "Preempted to accommodate a workload (UID: uid-big, JobUID: UNKNOWN) due to prioritization in the ClusterQueue; preemptor path: /c/q; preemptee path: /c/q; preemptor: ns/big");
+        "prioritization in the ClusterQueue; preemptor path: /c/q; preemptee path: /c/q; preemptor: ns/big");
 }
 
 TEST(a_stuck_victim_is_named_and_holds_up_nobody_else)
