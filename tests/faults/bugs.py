@@ -109,8 +109,8 @@ BUGS = [
         OBSERVER, UNDER_PODS,
         doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),
     Bug("restart-forgets-pods", "control/pods/pod_index.c",
-        "if (is_of_interest(index, pod, workload)) {",
-        "if (is_of_interest(index, pod, workload) && pods_are_listed(index->records->cache)) {",
+        "if (should_track(index, pod, workload)) {",
+        "if (should_track(index, pod, workload) && workload_pods_are_listed(index->records->cache)) {",
         OBSERVER, UNDER_PODS,
         # Each leader must last long enough to release something.
         doing("delete in the background", faults=("replica killed",), terminations=("stuck",),

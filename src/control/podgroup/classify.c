@@ -4,7 +4,7 @@
 #include "workload_owners.h"
 
 /* How long the pods that an eviction deleted wait to be replaced.  Nothing may be coming. */
-#define REPLACEMENT_PATIENCE (5 * USEC_MINUTE)
+#define REPLACEMENT_TIMEOUT (5 * USEC_MINUTE)
 
 static const struct queued_pod *
 newest_pod(const struct pod_group *group)
@@ -87,12 +87,12 @@ goes_with_workload(const struct classification *classes, const struct group_memb
 }
 
 static enum member_state
-standing_alone(const struct classification *classes, const struct group_member *member)
+initial_state(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    bool in_force = classes->workload && !classes->finished;
+    bool workload_is_live = classes->workload && !classes->finished;
     bool ended = pod->job.outcome != JOB_UNFINISHED;
-    if (ended && !pod->has_finalizer && !(in_force && member->listed)) {
+    if (ended && !pod->has_finalizer && !(workload_is_live && member->listed)) {
         return MEMBER_RETIRED;
     }
     if (goes_with_workload(classes, member)) {
@@ -101,7 +101,7 @@ standing_alone(const struct classification *classes, const struct group_member *
     if (ended) {
         /* One that we stopped may exit with 0, but has not done its work. */
         bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
-        return done && in_force ? MEMBER_SUCCEEDED : MEMBER_LOST;
+        return done && workload_is_live ? MEMBER_SUCCEEDED : MEMBER_LOST;
     }
     if (pod->job.meta.deleting) {
         return classify_may_run(classes, member) ? MEMBER_LEAVING : MEMBER_LOST;
@@ -111,7 +111,7 @@ standing_alone(const struct classification *classes, const struct group_member *
                                    : MEMBER_STARTED;
 }
 
-struct role *
+struct role_counts *
 classify_role(struct classification *classes, const struct queued_pod *pod)
 {
     for (size_t i = 0; i < classes->n_roles; i++) {
@@ -135,7 +135,7 @@ classify_mismatch(struct classification *classes, const struct group_member *mem
 {
     const struct queued_pod *pod = member->pod;
     const struct workload *workload = classes->workload;
-    const struct role *role = classify_role(classes, pod);
+    const struct role_counts *role = classify_role(classes, pod);
     if (classes->named != (pod->group != NULL) ||
         (!classes->named && workload->owner.uid && !member->listed)) {
         return "it is another's";
@@ -165,7 +165,7 @@ list_roles(struct classification *classes)
 {
     VEC_FOR_EACH (set, classes->workload->pod_sets) {
         classes->roles[classes->n_roles++] =
-            (struct role){.set = set, .usage = pod_usage_compute(set->spec)};
+            (struct role_counts){.set = set, .usage = pod_usage_compute(set->spec)};
         classes->size += set->count;
     }
 }
@@ -186,7 +186,7 @@ static void
 count_ended(struct pod_group *group, struct classification *classes)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        struct role *role = classify_role(classes, member->pod);
+        struct role_counts *role = classify_role(classes, member->pod);
         if (role) {
             role->succeeded += member->state == MEMBER_SUCCEEDED;
             role->lost += member->state == MEMBER_LOST;
@@ -195,20 +195,21 @@ count_ended(struct pod_group *group, struct classification *classes)
             member->state = MEMBER_LOST;
         }
     }
-    for (struct role *role = classes->roles; role < classes->roles + classes->n_roles; role++) {
+    for (struct role_counts *role = classes->roles; role < classes->roles + classes->n_roles;
+         role++) {
         int32_t known = known_successes(group, classes->workload, role->set->name);
         role->succeeded = MIN(MAX(role->succeeded, known), role->set->count);
     }
 }
 
 static void
-give_places(struct pod_group *group, struct classification *classes, enum member_state state)
+assign_slots(struct pod_group *group, struct classification *classes, enum member_state state)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         if (member->state != state) {
             continue;
         }
-        struct role *role = classify_role(classes, member->pod);
+        struct role_counts *role = classify_role(classes, member->pod);
         if (classify_mismatch(classes, member)) {
             member->state = MEMBER_MISMATCHED;
         } else if (role->succeeded + role->placed >= role->set->count) {
@@ -228,9 +229,9 @@ fill_roles(struct pod_group *group, struct classification *classes)
 {
     list_roles(classes);
     count_ended(group, classes);
-    give_places(group, classes, MEMBER_STARTED);
-    give_places(group, classes, MEMBER_GATED);
-    for (const struct role *role = classes->roles; role < classes->roles + classes->n_roles;
+    assign_slots(group, classes, MEMBER_STARTED);
+    assign_slots(group, classes, MEMBER_GATED);
+    for (const struct role_counts *role = classes->roles; role < classes->roles + classes->n_roles;
          role++) {
         classes->n_succeeded += role->succeeded;
         classes->n_missing += role->set->count - role->succeeded - role->placed;
@@ -241,14 +242,14 @@ usec_t
 classify_awaits_until(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    if (!classes->named || !classes->n_roles || classes->closing || !pod->has_finalizer ||
+    if (!classes->named || !classes->n_roles || classes->namespace_deleted || !pod->has_finalizer ||
         (pod->serving && pod->job.meta.deleting)) {
         return 0;
     }
     if (!pod->job.meta.deleting || (pod->termination_target && pod->job.hold)) {
         return USEC_NEVER;
     }
-    return pod->termination_target ? pod->killed_at + REPLACEMENT_PATIENCE : 0;
+    return pod->termination_target ? pod->killed_at + REPLACEMENT_TIMEOUT : 0;
 }
 
 /* The lower, the better it speaks for the group. */
@@ -270,7 +271,7 @@ rank_of(const struct classification *classes, const struct group_member *member)
 }
 
 static void
-tally(struct pod_group *group, struct classification *classes)
+count_members(struct pod_group *group, struct classification *classes)
 {
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         classes->n[member->state]++;
@@ -294,26 +295,26 @@ classify_pods(struct pod_group *group, struct classification *classes)
         classes->named = classes->has_serving_owner = true;
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        member->listed = owners_include(group, classes->workload, member->pod);
-        member->state = standing_alone(classes, member);
+        member->listed = workload_owners_include(group, classes->workload, member->pod);
+        member->state = initial_state(classes, member);
     }
     if (classes->workload && !classes->finished && !classes->deleted) {
         fill_roles(group, classes);
     }
-    tally(group, classes);
+    count_members(group, classes);
 
     const struct job *leader = classes->leader ? &classes->leader->pod->job : NULL;
     const struct namespace_info *namespace =
         store_get(group_cache(group)->namespaces, NULL, group->namespace);
     classes->prebuilt = classes->has_serving_owner || (leader && leader->prebuilt_workload);
-    classes->closing = !namespace || namespace->meta.deleting;
+    classes->namespace_deleted = !namespace || namespace->meta.deleting;
     classes->managed = namespace_is_managed(group_cache(group), group->namespace) &&
                        (classes->has_serving_owner || !leader || leader->queue_name ||
                         group_runtime(group)->config->manage_unlabelled_jobs);
 }
 
 void
-classification_destroy(struct classification *classes)
+classify_destroy(struct classification *classes)
 {
     for (size_t i = 0; i < classes->n_roles; i++) {
         rc_unref(classes->roles[i].usage);

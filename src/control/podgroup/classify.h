@@ -4,7 +4,7 @@
 #include "group.h"
 
 /* A pod set of the Workload. */
-struct role {
+struct role_counts {
     const struct pod_set *set;
     const struct pod_usage *usage; /* Of one pod. */
     const struct queued_pod *first_gated;
@@ -17,10 +17,10 @@ struct role {
 
 struct classification {
     usec_t now;
-    bool managed;  /* Its namespace is, and it has a queue or needs none. */
-    bool closing;  /* Its namespace is being deleted. */
-    bool conflict; /* Its name is that of another's Workload. */
-    bool named;    /* It is a pod group, and not a plain Pod. */
+    bool managed;           /* Its namespace is, and it has a queue or needs none. */
+    bool namespace_deleted; /* Its namespace is being deleted. */
+    bool conflict;          /* Its name is that of another's Workload. */
+    bool named;             /* It is a pod group, and not a plain Pod. */
     bool has_serving_owner, prebuilt;
 
     const struct workload *workload; /* Its own, or NULL. */
@@ -32,7 +32,7 @@ struct classification {
     int32_t n_terminating;      /* Those of them that are deleted. */
 
     /* None unless the Workload is in force. */
-    struct role roles[MAX_POD_SETS];
+    struct role_counts roles[MAX_POD_SETS];
     size_t n_roles;
     int64_t size, n_succeeded, n_missing;
 
@@ -43,10 +43,10 @@ struct classification {
 };
 
 void classify_pods(struct pod_group *group, struct classification *classes);
-void classification_destroy(struct classification *classes);
+void classify_destroy(struct classification *classes);
 
 /* NULL if the Workload has none for the pod. */
-struct role *classify_role(struct classification *classes, const struct queued_pod *pod);
+struct role_counts *classify_role(struct classification *classes, const struct queued_pod *pod);
 
 /* Whether the pod runs, or could without another write of ours. */
 bool classify_may_run(const struct classification *classes, const struct group_member *member);

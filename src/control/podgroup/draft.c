@@ -6,13 +6,13 @@
 
 #define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
-struct plan_role {
+struct draft_role {
     struct group_member *first;
     int32_t count;
 };
 
-struct roster {
-    struct plan_role roles[MAX_POD_SETS];
+struct draft_roles {
+    struct draft_role roles[MAX_POD_SETS];
     size_t n_roles;
     int32_t size;
     usec_t whole_at;
@@ -47,68 +47,68 @@ draft_check_agreement(struct job *job, const struct queued_pod *leader,
 }
 
 static void
-enrol(struct roster *roster, struct group_member *member, struct job *job)
+add_member(struct draft_roles *drafted, struct group_member *member, struct job *job)
 {
-    struct plan_role *role = roster->roles;
-    while (role < roster->roles + roster->n_roles && role_of(role->first) != role_of(member)) {
+    struct draft_role *role = drafted->roles;
+    while (role < drafted->roles + drafted->n_roles && role_of(role->first) != role_of(member)) {
         role++;
     }
-    if (role == roster->roles + MAX_POD_SETS) {
+    if (role == drafted->roles + MAX_POD_SETS) {
         FAIL(job, "its pods have more than %d shapes, and a Workload has no more pod sets",
              MAX_POD_SETS);
         return;
     }
-    if (role == roster->roles + roster->n_roles) {
-        roster->roles[roster->n_roles++].first = member;
+    if (role == drafted->roles + drafted->n_roles) {
+        drafted->roles[drafted->n_roles++].first = member;
     } else if (role->first->pod->usage != member->pod->usage) {
         FAIL(job, "pods %s and %s have the role %s, but ask for different resources",
              role->first->pod->job.meta.name, member->pod->job.meta.name, role_of(member));
     }
     role->count++;
-    roster->size++;
-    roster->whole_at = member->arrived;
+    drafted->size++;
+    drafted->whole_at = member->arrived;
 }
 
 static void
-gather(struct pod_group *group, const struct classification *classes, struct job *job,
-       struct roster *roster)
+collect_members(struct pod_group *group, const struct classification *classes, struct job *job,
+                struct draft_roles *drafted)
 {
     const struct queued_pod *leader = classes->leader->pod;
     int32_t needed = leader->fast_admission ? 1 : leader->total;
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        if (is_candidate(classes, member) && roster->size < needed && !job->meta.error) {
+        if (is_candidate(classes, member) && drafted->size < needed && !job->meta.error) {
             draft_check_agreement(job, leader, member->pod);
-            enrol(roster, member, job);
+            add_member(drafted, member, job);
         }
     }
-    if (roster->size < needed && classes->named) {
+    if (drafted->size < needed && classes->named) {
         FAIL(job, "it needs %d pods that can run, and has fewer", leader->total);
-    } else if (roster->size < needed) {
+    } else if (drafted->size < needed) {
         FAIL(job, "it has started without quota");
     } else if (leader->fast_admission) {
-        roster->roles[0].count = leader->total;
+        drafted->roles[0].count = leader->total;
     }
 }
 
 static int
 compare_roles(const void *a, const void *b)
 {
-    return strcmp(role_of(((const struct plan_role *) a)->first),
-                  role_of(((const struct plan_role *) b)->first));
+    return strcmp(role_of(((const struct draft_role *) a)->first),
+                  role_of(((const struct draft_role *) b)->first));
 }
 
 static cJSON *
-compose(const struct pod_group *group, const struct roster *roster, const struct job *job)
+compose(const struct pod_group *group, const struct draft_roles *drafted, const struct job *job)
 {
     cJSON *objects = json_new_array();
     struct pod_role roles[MAX_POD_SETS];
-    for (size_t i = 0; i < roster->n_roles; i++) {
-        const struct queued_pod *pod = roster->roles[i].first->pod;
+    for (size_t i = 0; i < drafted->n_roles; i++) {
+        const struct queued_pod *pod = drafted->roles[i].first->pod;
         cJSON *object = json_add(objects, NULL, json_parse_string(samples_find(group, pod)));
-        roles[i] = (struct pod_role){pod, object, roster->roles[i].count};
+        roles[i] = (struct pod_role){pod, object, drafted->roles[i].count};
     }
     cJSON *workload =
-        pods_compose_workload(job, roles, roster->n_roles, group_runtime(group)->config);
+        pods_compose_workload(job, roles, drafted->n_roles, group_runtime(group)->config);
     json_free(objects);
     return workload;
 }
@@ -116,11 +116,11 @@ compose(const struct pod_group *group, const struct roster *roster, const struct
 struct draft_result
 draft_compose(struct pod_group *group, struct classification *classes, struct job *job)
 {
-    struct roster roster = {0};
-    gather(group, classes, job, &roster);
-    for (size_t i = 0; i < roster.n_roles && !job->meta.error; i++) {
-        if (!samples_find(group, roster.roles[i].first->pod)) {
-            classes->unread[classes->n_unread++] = roster.roles[i].first;
+    struct draft_roles drafted = {0};
+    collect_members(group, classes, job, &drafted);
+    for (size_t i = 0; i < drafted.n_roles && !job->meta.error; i++) {
+        if (!samples_find(group, drafted.roles[i].first->pod)) {
+            classes->unread[classes->n_unread++] = drafted.roles[i].first;
         }
     }
     if (classes->n_unread) {
@@ -130,10 +130,10 @@ draft_compose(struct pod_group *group, struct classification *classes, struct jo
         return (struct draft_result){0};
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
-        if (is_candidate(classes, member) && roster.size-- > 0) {
+        if (is_candidate(classes, member) && drafted.size-- > 0) {
             member->state = MEMBER_GATED;
         }
     }
-    qsort(roster.roles, roster.n_roles, sizeof *roster.roles, compare_roles);
-    return (struct draft_result){compose(group, &roster, job), roster.whole_at};
+    qsort(drafted.roles, drafted.n_roles, sizeof *drafted.roles, compare_roles);
+    return (struct draft_result){compose(group, &drafted, job), drafted.whole_at};
 }

@@ -36,9 +36,9 @@ group_enqueue_after(struct pod_group *group, usec_t delay)
 void
 group_enqueue(struct pod_group *group)
 {
-    usec_t rest = group->rested_at - clock_monotonic();
-    if (rest > USEC_MS) {
-        group_enqueue_after(group, rest);
+    usec_t wait = group->next_reconcile - clock_monotonic();
+    if (wait > USEC_MS) {
+        group_enqueue_after(group, wait);
     } else {
         group_enqueue_now(group);
     }
@@ -92,7 +92,7 @@ group_warn(struct pod_group *group, const struct queued_pod *pod, const char *re
 }
 
 void
-groups_enqueue_namespace(struct pod_groups *groups, atom_t namespace)
+group_enqueue_namespace(struct pod_groups *groups, atom_t namespace)
 {
     TABLE_FOR_EACH (struct pod_group, group, &groups->by_name) {
         if (!namespace || group->namespace == namespace) {

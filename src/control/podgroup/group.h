@@ -58,7 +58,7 @@ struct group_member {
 
     /* Under the present admission. */
     usec_t failing_since; /* Monotonic: its start has failed since then.  Or 0. */
-    bool tried;           /* A dry run of its start has succeeded. */
+    bool dry_run_passed;  /* A dry run of its start has succeeded. */
     bool given_up;        /* Its start has failed for so long that the Workload is evicted. */
 };
 
@@ -96,7 +96,7 @@ struct pod_group {
 
     struct list work_link;
     struct timer timer;
-    usec_t rested_at; /* Monotonic: changes of pods wait until then. */
+    usec_t next_reconcile; /* Monotonic: changes of pods wait until then. */
     usec_t last_arrival;
 
     /* Of the Workload that was last seen under its name. */
@@ -111,14 +111,14 @@ struct pod_group {
     usec_t owned_since;
 
     /* sizes.c: by pod set, the pod whose containers it has or is to have, or NULL.  Counted. */
-    const struct queued_pod *models[MAX_SERVING_ROLES];
+    const struct queued_pod *largest_pods[MAX_SERVING_ROLES];
 
     /* backoff.c */
     struct backoff *backoff; /* Or NULL. */
     bool eviction_counted;
 
     /* Since the last review. */
-    bool shuffled, workload_changed;
+    bool unsorted, workload_changed;
 
     /* As of the last review. */
     bool may_start, lacks_owners, needs_replacements;
@@ -141,7 +141,7 @@ void group_enqueue(struct pod_group *group);
 void group_enqueue_after(struct pod_group *group, usec_t delay);
 
 /* Enqueues the groups of a namespace, or all if that is NULL. */
-void groups_enqueue_namespace(struct pod_groups *groups, atom_t namespace);
+void group_enqueue_namespace(struct pod_groups *groups, atom_t namespace);
 
 /* Whether what is stored and what is assumed let the record's pods start.  'record' may be NULL. */
 bool group_may_start(const struct workload_record *record);

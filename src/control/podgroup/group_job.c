@@ -11,18 +11,18 @@
 #define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
 /* What only a look at every pod tells. */
-struct survey {
+struct member_facts {
     const struct queued_pod *holder; /* One with usher/hold. */
     atom_t gated_by;
     usec_t finished_at;
     bool unretriable;
-    bool attended;             /* A pod still has a use for the Workload. */
-    bool listed_lives;         /* One of its owners has not ended. */
+    bool workload_needed;      /* A pod still has a use for the Workload. */
+    bool has_live_owner;       /* One of its owners has not ended. */
     size_t n_wanted, n_listed; /* As owners. */
 };
 
 static bool
-attends(const struct classification *classes, const struct group_member *member)
+needs_workload(const struct classification *classes, const struct group_member *member)
 {
     switch (member->state) {
     case MEMBER_SUCCEEDED:
@@ -38,30 +38,30 @@ attends(const struct classification *classes, const struct group_member *member)
     }
 }
 
-static struct survey
-survey_pods(const struct pod_group *group, const struct classification *classes)
+static struct member_facts
+collect_facts(const struct pod_group *group, const struct classification *classes)
 {
-    struct survey survey = {0};
+    struct member_facts facts = {0};
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
         const struct queued_pod *pod = member->pod;
         if (member->state == MEMBER_RETIRED) {
             continue;
         }
-        bool attending = attends(classes, member);
-        if (pod->job.hold && attending && !survey.holder) {
-            survey.holder = pod;
+        bool needed = needs_workload(classes, member);
+        if (pod->job.hold && needed && !facts.holder) {
+            facts.holder = pod;
         }
-        if (member->state == MEMBER_GATED && !survey.gated_by) {
-            survey.gated_by = pod->job.gated_by;
+        if (member->state == MEMBER_GATED && !facts.gated_by) {
+            facts.gated_by = pod->job.gated_by;
         }
-        survey.finished_at = MAX(survey.finished_at, pod->job.finished_at);
-        survey.unretriable |= pod->unretriable && (attending || pod->job.outcome);
-        survey.attended |= attending;
-        survey.listed_lives |= member->listed && !pod->job.outcome && !pod->job.meta.deleting;
-        survey.n_wanted += owners_want(member);
-        survey.n_listed += owners_want(member) && member->listed;
+        facts.finished_at = MAX(facts.finished_at, pod->job.finished_at);
+        facts.unretriable |= pod->unretriable && (needed || pod->job.outcome);
+        facts.workload_needed |= needed;
+        facts.has_live_owner |= member->listed && !pod->job.outcome && !pod->job.meta.deleting;
+        facts.n_wanted += workload_owners_want(member);
+        facts.n_listed += workload_owners_want(member) && member->listed;
     }
-    return survey;
+    return facts;
 }
 
 /* The job points into the parent or the leader and into the Workload, and so keeps both. */
@@ -105,7 +105,8 @@ mirror_workload(struct job *job, const struct workload *workload)
 }
 
 static void
-judge_plain_pod(struct job *job, const struct classification *classes, const struct survey *survey)
+set_pod_outcome(struct job *job, const struct classification *classes,
+                const struct member_facts *facts)
 {
     const struct group_member *member = classes->leader;
     if (!member || (classes->workload && classes->workload->owner.uid && !member->listed)) {
@@ -118,7 +119,7 @@ judge_plain_pod(struct job *job, const struct classification *classes, const str
     if (pod->job.outcome && !killed && member->state != MEMBER_LEAVING) {
         job->outcome = pod->job.outcome;
     } else {
-        job->meta.deleting = !survey->attended;
+        job->meta.deleting = !facts->workload_needed;
     }
 }
 
@@ -127,7 +128,7 @@ count_reclaimable(struct job *job, const struct classification *classes, bool no
 {
     struct reclaimable entries[MAX_POD_SETS];
     for (size_t i = 0; i < classes->n_roles; i++) {
-        const struct role *role = &classes->roles[i];
+        const struct role_counts *role = &classes->roles[i];
         int32_t absent = no_more_pods ? role->set->count - role->occupied - role->gated : 0;
         entries[i] = (struct reclaimable){role->set->name, MAX(role->succeeded, absent)};
     }
@@ -135,19 +136,20 @@ count_reclaimable(struct job *job, const struct classification *classes, bool no
 }
 
 static void
-judge_group(const struct pod_group *group, struct job *job, const struct classification *classes,
-            const struct survey *survey)
+set_group_outcome(const struct pod_group *group, struct job *job,
+                  const struct classification *classes, const struct member_facts *facts)
 {
     bool all_ended = !classes->n_running && !classes->n[MEMBER_GATED];
     bool serving = classes->has_serving_owner || (classes->leader && classes->leader->pod->serving);
     if (classes->n_roles && !serving && all_ended &&
-        (classes->n_succeeded >= classes->size || survey->unretriable)) {
+        (classes->n_succeeded >= classes->size || facts->unretriable)) {
         job->outcome = JOB_SUCCEEDED;
         job->outcome_message = rc_printf(job, "Pods succeeded: %" PRId64 "/%" PRId64 ".",
                                          classes->n_succeeded, classes->size);
-        job->finished_at = survey->finished_at;
+        job->finished_at = facts->finished_at;
     } else {
-        job->meta.deleting = !survey->attended && !(classes->has_serving_owner && classes->n_roles);
+        job->meta.deleting =
+            !facts->workload_needed && !(classes->has_serving_owner && classes->n_roles);
     }
     /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
     count_reclaimable(job, classes, group->replica && !group->other_owner);
@@ -155,7 +157,7 @@ judge_group(const struct pod_group *group, struct job *job, const struct classif
 
 /* A Workload made with topology-aware scheduling off has no request at all. */
 static bool
-has_changed_shape(const struct role *role, const struct config *config)
+has_changed_shape(const struct role_counts *role, const struct config *config)
 {
     const struct pod_set *set = role->first_gated ? queued_pod_set(role->first_gated) : role->set;
     return set->spec != role->set->spec ||
@@ -192,7 +194,7 @@ lacks_pods(const struct classification *classes)
 
 /* Quota would sit idle if it were given to a Workload whose pods are not there to use it. */
 static void
-note_obstacle(const struct pod_group *group, struct classification *classes, struct job *job)
+check_pods_can_start(const struct pod_group *group, struct classification *classes, struct job *job)
 {
     if (classes->workload->admission || classes->has_serving_owner) {
         return;
@@ -221,9 +223,9 @@ describe_pods(struct pod_group *group, struct classification *classes, struct jo
     const struct workload *workload = classes->workload;
     struct draft_result draft = {0};
     if (group->summary.owner) {
-        return serving_owners_describe(group, classes, job);
+        return serving_owners_draft(group, classes, job);
     }
-    sizes_clear(group);
+    oversized_pods_clear(group);
     if (classes->managed && !classes->over && !classes->prebuilt &&
         (!workload || needs_rewrite(group, classes, job))) {
         draft = draft_compose(group, classes, job);
@@ -235,14 +237,14 @@ describe_pods(struct pod_group *group, struct classification *classes, struct jo
     } else if (workload) {
         job->pod_sets = workload->pod_sets;
         job->max_exec_seconds = workload->max_exec_seconds;
-        note_obstacle(group, classes, job);
+        check_pods_can_start(group, classes, job);
     }
     return draft;
 }
 
 static struct job *
 derive_job(const struct pod_group *group, struct classification *classes,
-           const struct survey *survey)
+           const struct member_facts *facts)
 {
     struct job *job = begin_job(group, classes);
     job->suspended = !classes->n_running;
@@ -253,16 +255,16 @@ derive_job(const struct pod_group *group, struct classification *classes,
         classes->over = group->summary.owner->scaled_to_zero && !classes->workload;
         return job;
     }
-    job->hold = survey->holder != NULL;
-    job->gated_by = survey->gated_by;
+    job->hold = facts->holder != NULL;
+    job->gated_by = facts->gated_by;
     if (classes->has_serving_owner || !classes->leader) {
         mirror_workload(job, classes->workload);
     }
     if (classes->named) {
-        judge_group(group, job, classes, survey);
+        set_group_outcome(group, job, classes, facts);
     } else {
-        judge_plain_pod(job, classes, survey);
-        serving_owners_lend(group, classes, job);
+        set_pod_outcome(job, classes, facts);
+        serving_owners_apply_deployment(group, classes, job);
     }
     classes->over = job->outcome != JOB_UNFINISHED || job->meta.deleting;
     return job;
@@ -281,15 +283,15 @@ is_ending(const struct pod_group *group, const struct classification *classes)
 }
 
 static void
-note_findings(struct pod_group *group, const struct classification *classes,
-              const struct survey *survey)
+update_summary(struct pod_group *group, const struct classification *classes,
+               const struct member_facts *facts)
 {
     bool owned_by_pods = classes->named && !classes->has_serving_owner;
-    size_t enough = survey->n_wanted <= MAX_OWNERS ? survey->n_wanted : MAX_OWNERS / 2;
-    group->lacks_owners = owned_by_pods && classes->n_roles && survey->n_listed < enough;
+    size_t enough = facts->n_wanted <= MAX_OWNERS ? facts->n_wanted : MAX_OWNERS / 2;
+    group->lacks_owners = owned_by_pods && classes->n_roles && facts->n_listed < enough;
     group->summary.outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
                               classes->n[MEMBER_GATED] && !classes->n[MEMBER_LOST] &&
-                              !classes->n_running && !survey->listed_lives;
+                              !classes->n_running && !facts->has_live_owner;
     group->summary.outlived |= serving_owners_reject_workload(group, classes);
     group->summary.has_serving_owner = classes->has_serving_owner;
     bool still_coming = classes->prebuilt && !classes->n[MEMBER_LOST] && classes->workload &&
@@ -297,25 +299,25 @@ note_findings(struct pod_group *group, const struct classification *classes,
     group->needs_replacements = lacks_pods(classes) && !still_coming;
     group->summary.scaled_to_zero = group->summary.owner && group->summary.owner->scaled_to_zero;
     group->summary.ending = is_ending(group, classes);
-    RC_SET(group->summary.leader, survey->holder    ? survey->holder
+    RC_SET(group->summary.leader, facts->holder     ? facts->holder
                                   : classes->leader ? classes->leader->pod
                                                     : NULL);
 }
 
 void
-summary_update(struct pod_group *group, struct classification *classes)
+group_job_update(struct pod_group *group, struct classification *classes)
 {
-    struct survey survey = survey_pods(group, classes);
+    struct member_facts facts = collect_facts(group, classes);
     struct job *job = NULL;
     struct draft_result draft = {0};
     if (!classes->conflict && (classes->leader || classes->workload || group->summary.owner)) {
-        job = derive_job(group, classes, &survey);
+        job = derive_job(group, classes, &facts);
         draft = describe_pods(group, classes, job);
         if (!classes->named) {
-            backoff_apply(group, classes, job);
+            replica_set_backoff_apply(group, classes, job);
         }
     }
-    note_findings(group, classes, &survey);
+    update_summary(group, classes, &facts);
     bool needs_record = job && (classes->workload || (classes->managed && !classes->over));
     struct group_job result = {needs_record ? job : NULL, classes->managed, draft.workload,
                                draft.workload ? draft.whole_at : group->last_arrival};

@@ -5,4 +5,4 @@
 
 /* Gives the group's record its job and its draft, making the record if need be, or takes them away.
  * Also brings up to date what the group tells its record. */
-void summary_update(struct pod_group *group, struct classification *classes);
+void group_job_update(struct pod_group *group, struct classification *classes);

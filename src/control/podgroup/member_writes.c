@@ -67,7 +67,8 @@ compose_start(struct group_member *member, struct kube_request *request)
     if (conflict) {
         group_warn(member->group, member->pod, "FailedStart", "%s", conflict);
         back_off(member, NULL);
-        refusals_note(member, &(struct kube_reply){.outcome = KUBE_INVALID, .message = conflict});
+        start_failures_note(member,
+                            &(struct kube_reply){.outcome = KUBE_INVALID, .message = conflict});
         free(conflict);
         return false;
     }
@@ -227,7 +228,7 @@ fail(struct group_member *member, enum member_action action, const struct kube_r
     member->sent_version = 0;
     back_off(member, reply);
     if (action == ACTION_DRY_RUN || action == ACTION_UNGATE) {
-        refusals_note(member, reply);
+        start_failures_note(member, reply);
     }
     bool lasting = member->retry.failures > ROUTINE_FAILURES || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step",
@@ -263,11 +264,11 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     } else if (action == ACTION_READ) {
         take_sample(member, reply);
     } else if (action == ACTION_DRY_RUN) {
-        refusals_forget(member);
-        member->tried = true;
+        start_failures_forget(member);
+        member->dry_run_passed = true;
         member->sent_version = 0;
     } else {
-        refusals_forget(member);
+        start_failures_forget(member);
         emit_event(member, action, reply->body);
         member->retry.failures = 0;
         if (action != ACTION_DELETE) {
@@ -281,9 +282,9 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
 static enum kube_class
 class_of(const struct group_member *member)
 {
-    bool tidying = member->action == ACTION_REMOVE_FINALIZER || member->action == ACTION_READ ||
+    bool cleanup = member->action == ACTION_REMOVE_FINALIZER || member->action == ACTION_READ ||
                    (member->excess && member->pod->job.suspended);
-    return tidying ? KUBE_CREATE : KUBE_URGENT;
+    return cleanup ? KUBE_CREATE : KUBE_URGENT;
 }
 
 void

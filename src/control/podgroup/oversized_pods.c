@@ -27,8 +27,8 @@ static bool
 is_oversized(const struct workload_record *record, size_t index, const struct queued_pod *pod)
 {
     const struct cluster_queue *queue = record_cluster_queue(record);
-    struct demand_context as_it_is = {&record_config(record)->resources, .pods_exist = true};
-    const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &as_it_is);
+    struct demand_context context = {&record_config(record)->resources, .pods_exist = true};
+    const struct demand *demand = demand_compute(pod->job.pod_sets, &no_pods, &context);
     bool oversized = false;
     VEC_FOR_EACH (amount, &demand->items[0].quota) {
         oversized |= queue && cluster_queue_covers(queue, amount->resource) &&
@@ -39,44 +39,44 @@ is_oversized(const struct workload_record *record, size_t index, const struct qu
 }
 
 /* What the gated pods of one role are like. */
-struct role_survey {
+struct gated_sizes {
     struct group_member *larger; /* One that is oversized, and asks for no less of anything. */
     bool has_gated;
     bool size_is_needed; /* One is just as large as the pod set, or as the pod that it is to fit. */
 };
 
-static struct role_survey
-survey_role(struct pod_group *group, struct classification *classes, size_t index)
+static struct gated_sizes
+measure_role(struct pod_group *group, struct classification *classes, size_t index)
 {
     const struct workload_record *record =
         records_find(group->groups->records, group->namespace, group->name);
-    const struct role *role = &classes->roles[index];
-    const struct queued_pod *model = group->models[index];
-    const struct pod_usage *judged = role->usage;
+    const struct role_counts *role = &classes->roles[index];
+    const struct queued_pod *largest = group->largest_pods[index];
+    const struct pod_usage *last_usage = role->usage;
     bool oversized = false;
-    struct role_survey survey = {0};
+    struct gated_sizes sizes = {0};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         const struct queued_pod *pod = member->pod;
         if (member->state != MEMBER_GATED || classify_role(classes, pod) != role) {
             continue;
         }
-        if (pod->usage != judged) {
-            judged = pod->usage;
+        if (pod->usage != last_usage) {
+            last_usage = pod->usage;
             oversized = is_oversized(record, index, pod);
         }
         member->oversized = oversized;
-        survey.has_gated = true;
-        survey.size_is_needed |=
-            oversized || pod->usage == role->usage || (model && pod->usage == model->usage);
-        if (oversized && !survey.larger && pod_usage_covers(pod->usage, role->usage)) {
-            survey.larger = member;
+        sizes.has_gated = true;
+        sizes.size_is_needed |=
+            oversized || pod->usage == role->usage || (largest && pod->usage == largest->usage);
+        if (oversized && !sizes.larger && pod_usage_covers(pod->usage, role->usage)) {
+            sizes.larger = member;
         }
     }
-    return survey;
+    return sizes;
 }
 
 static bool
-is_as_in_template(const struct pod_group *group, const struct role *role)
+is_as_in_template(const struct pod_group *group, const struct role_counts *role)
 {
     const struct pod_set *own = pod_sets_find(group->summary.owner->job.pod_sets, role->set->name);
     const struct pod_usage *usage = own ? pod_usage_compute(own->spec) : NULL;
@@ -87,44 +87,45 @@ is_as_in_template(const struct pod_group *group, const struct role *role)
 
 /* Returns whether the role's pod set should change. */
 static bool
-review_role(struct pod_group *group, struct classification *classes, size_t index)
+reconcile_role(struct pod_group *group, struct classification *classes, size_t index)
 {
-    const struct role *role = &classes->roles[index];
-    struct role_survey survey = survey_role(group, classes, index);
-    if (survey.larger && !samples_find(group, survey.larger->pod)) {
-        classes->unread[classes->n_unread++] = survey.larger;
-    } else if (survey.larger) {
-        RC_SET(group->models[index], survey.larger->pod);
-    } else if (!classes->workload->admission && survey.has_gated && !survey.size_is_needed &&
+    const struct role_counts *role = &classes->roles[index];
+    struct gated_sizes sizes = measure_role(group, classes, index);
+    if (sizes.larger && !samples_find(group, sizes.larger->pod)) {
+        classes->unread[classes->n_unread++] = sizes.larger;
+    } else if (sizes.larger) {
+        RC_SET(group->largest_pods[index], sizes.larger->pod);
+    } else if (!classes->workload->admission && sizes.has_gated && !sizes.size_is_needed &&
                !is_as_in_template(group, role)) {
-        RC_SET(group->models[index], NULL);
+        RC_SET(group->largest_pods[index], NULL);
         return true;
     }
-    return group->models[index] && group->models[index]->usage != role->usage;
+    return group->largest_pods[index] && group->largest_pods[index]->usage != role->usage;
 }
 
 bool
-sizes_review(struct pod_group *group, struct classification *classes)
+oversized_pods_reconcile(struct pod_group *group, struct classification *classes)
 {
-    bool changed = false, has_models = false;
+    bool changed = false, has_largest = false;
     for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
-        changed |= i < classes->n_roles && review_role(group, classes, i);
-        has_models |= group->models[i] != NULL;
+        changed |= i < classes->n_roles && reconcile_role(group, classes, i);
+        has_largest |= group->largest_pods[i] != NULL;
     }
-    if (!has_models) {
+    if (!has_largest) {
         samples_clear(group);
     }
     return changed && !classes->workload->admission;
 }
 
 void
-sizes_apply(const struct pod_group *group, cJSON *workload)
+oversized_pods_apply(const struct pod_group *group, cJSON *workload)
 {
     static const char *const keys[] = {"containers", "initContainers", "overhead", "resources"};
     size_t index = 0;
     JSON_FOR_EACH (set, json_get(workload, "spec.podSets")) {
-        const struct queued_pod *model = index < MAX_SERVING_ROLES ? group->models[index++] : NULL;
-        cJSON *pod = model ? json_parse_string(samples_find(group, model)) : NULL;
+        const struct queued_pod *largest =
+            index < MAX_SERVING_ROLES ? group->largest_pods[index++] : NULL;
+        cJSON *pod = largest ? json_parse_string(samples_find(group, largest)) : NULL;
         for (size_t i = 0; pod && i < ARRAY_SIZE(keys); i++) {
             cJSON *spec = json_ensure((cJSON *) set, "template.spec");
             json_remove(spec, keys[i]);
@@ -135,9 +136,9 @@ sizes_apply(const struct pod_group *group, cJSON *workload)
 }
 
 void
-sizes_clear(struct pod_group *group)
+oversized_pods_clear(struct pod_group *group)
 {
     for (size_t i = 0; i < MAX_SERVING_ROLES; i++) {
-        RC_SET(group->models[i], NULL);
+        RC_SET(group->largest_pods[i], NULL);
     }
 }

@@ -10,9 +10,9 @@
 
 /* For a claimed group.  Marks the gated pods that are 'oversized', and notes in 'census' those
  * whose text is lacking.  Returns whether the Workload is to be rewritten now. */
-bool sizes_review(struct pod_group *group, struct classification *classes);
+bool oversized_pods_reconcile(struct pod_group *group, struct classification *classes);
 
 /* Edits a Workload that was composed from the parent. */
-void sizes_apply(const struct pod_group *group, cJSON *workload);
+void oversized_pods_apply(const struct pod_group *group, cJSON *workload);
 
-void sizes_clear(struct pod_group *group);
+void oversized_pods_clear(struct pod_group *group);

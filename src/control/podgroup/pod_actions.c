@@ -4,14 +4,14 @@
 #include "start_failures.h"
 
 /* Long enough for a parent that is new to be seen. */
-#define STRAY_TIMEOUT USEC_MINUTE
+#define UNKNOWN_GROUP_TIMEOUT USEC_MINUTE
 
 /* What one review of a group goes by. */
-struct review {
+struct action_context {
     struct pod_group *group;
     struct classification *classes;
     bool may_run;
-    bool trying; /* No pod starts until each has passed a dry run. */
+    bool dry_running; /* No pod starts until each has passed a dry run. */
     bool warned;
 };
 
@@ -24,49 +24,50 @@ stop(const struct group_member *member)
 /* A start that may have landed is repeated, since only that tells whether it has.  If no clear
  * answer ever comes, the pod is deleted. */
 static enum member_action
-action_if_started(const struct review *review, const struct group_member *member)
+action_if_started(const struct action_context *context, const struct group_member *member)
 {
-    if (member->pod->job.suspended && !member->given_up && review->classes->workload &&
-        review->classes->workload->admission) {
+    if (member->pod->job.suspended && !member->given_up && context->classes->workload &&
+        context->classes->workload->admission) {
         return ACTION_UNGATE;
     }
-    return review->may_run || !review->classes->managed ? ACTION_NONE : stop(member);
+    return context->may_run || !context->classes->managed ? ACTION_NONE : stop(member);
 }
 
 /* A pod that was put in a group which its parent does not have is deleted, and so made anew. */
 static enum member_action
-action_if_stray(const struct review *review, const struct group_member *member)
+action_if_group_unknown(const struct action_context *context, const struct group_member *member)
 {
-    usec_t wait = member->pod->job.meta.created + STRAY_TIMEOUT - review->classes->now;
+    usec_t wait = member->pod->job.meta.created + UNKNOWN_GROUP_TIMEOUT - context->classes->now;
     if (wait > 0) {
-        group_enqueue_after(review->group, wait);
+        group_enqueue_after(context->group, wait);
     }
     const struct job_kind *kind = member->pod->serving_kind;
     const struct store *owners =
-        kind ? serving_watch(group_cache(review->group), kind)->store : NULL;
+        kind ? serving_watch(group_cache(context->group), kind)->store : NULL;
     return wait > 0 || (owners && cache_list_error(owners)) ? ACTION_NONE : ACTION_DELETE;
 }
 
 /* A pod that is on its way out keeps its share of the quota until it has stopped. */
 static enum member_action
-action_if_gated(const struct review *review, struct group_member *member)
+action_if_gated(const struct action_context *context, struct group_member *member)
 {
-    const struct classification *classes = review->classes;
+    const struct classification *classes = context->classes;
     if (member->pod->of_serving_owner && classes->named && classes->managed && !classes->workload &&
-        !review->group->summary.owner) {
-        return action_if_stray(review, member);
+        !context->group->summary.owner) {
+        return action_if_group_unknown(context, member);
     }
-    if (review->group->summary.owner && member->oversized) {
+    if (context->group->summary.owner && member->oversized) {
         if (!classes->n_unread) {
-            refusals_evict(member, "it asks for more than the quota that was reserved for it");
+            start_failures_evict(member,
+                                 "it asks for more than the quota that was reserved for it");
         }
         return ACTION_NONE;
     }
-    if (review->trying) {
-        return member->tried ? ACTION_NONE : ACTION_DRY_RUN;
+    if (context->dry_running) {
+        return member->dry_run_passed ? ACTION_NONE : ACTION_DRY_RUN;
     }
-    struct role *role = classify_role(review->classes, member->pod);
-    if (!review->group->may_start || !role ||
+    struct role_counts *role = classify_role(context->classes, member->pod);
+    if (!context->group->may_start || !role ||
         role->occupied + role->succeeded >= role->set->count) {
         return ACTION_NONE;
     }
@@ -84,9 +85,9 @@ action_if_surplus(const struct classification *classes, const struct group_membe
 }
 
 static enum member_action
-action_if_mismatched(struct review *review, const struct group_member *member)
+action_if_mismatched(struct action_context *context, const struct group_member *member)
 {
-    struct classification *classes = review->classes;
+    struct classification *classes = context->classes;
     if (classify_may_run(classes, member)) {
         return stop(member);
     }
@@ -94,27 +95,27 @@ action_if_mismatched(struct review *review, const struct group_member *member)
         !classes->has_serving_owner) {
         return action_if_surplus(classes, member);
     }
-    if (classes->workload->admission && !review->warned) {
-        review->warned = true;
-        group_warn(review->group, member->pod, "ErrWorkloadCompose",
+    if (classes->workload->admission && !context->warned) {
+        context->warned = true;
+        group_warn(context->group, member->pod, "ErrWorkloadCompose",
                    "Pod %s cannot start under Workload %s: %s", member->pod->job.meta.name,
-                   review->group->name, classify_mismatch(classes, member));
+                   context->group->name, classify_mismatch(classes, member));
     }
     return ACTION_NONE;
 }
 
 /* Of the lost pods of a role, the newest stand in for those that are missing. */
 static bool
-awaits_replacement(const struct review *review, const struct group_member *member)
+awaits_replacement(const struct action_context *context, const struct group_member *member)
 {
-    struct role *role = classify_role(review->classes, member->pod);
+    struct role_counts *role = classify_role(context->classes, member->pod);
     bool replaced = !role || role->lost-- > role->set->count - role->succeeded - role->placed;
-    usec_t until = classify_awaits_until(review->classes, member);
-    if (until <= review->classes->now || (replaced && !member->pod->job.hold)) {
+    usec_t until = classify_awaits_until(context->classes, member);
+    if (until <= context->classes->now || (replaced && !member->pod->job.hold)) {
         return false;
     }
     if (until != USEC_NEVER) {
-        group_enqueue_after(review->group, until - review->classes->now);
+        group_enqueue_after(context->group, until - context->classes->now);
     }
     return true;
 }
@@ -122,49 +123,49 @@ awaits_replacement(const struct review *review, const struct group_member *membe
 /* A pod that has ended is the only record of that until the Workload has its outcome.  And without
  * its owners, a Workload would be collected from under the pods that remain. */
 static enum member_action
-action_if_ended(const struct review *review, const struct group_member *member)
+action_if_ended(const struct action_context *context, const struct group_member *member)
 {
-    const struct classification *classes = review->classes;
-    bool awaited = member->state == MEMBER_SUCCEEDED || awaits_replacement(review, member);
+    const struct classification *classes = context->classes;
+    bool awaited = member->state == MEMBER_SUCCEEDED || awaits_replacement(context, member);
     bool needed = classes->n_roles &&
-                  (awaited || classes->over || (member->listed && review->group->lacks_owners));
+                  (awaited || classes->over || (member->listed && context->group->lacks_owners));
     if (!member->pod->has_finalizer ||
-        (needed && !(classes->closing && member->pod->job.meta.deleting))) {
+        (needed && !(classes->namespace_deleted && member->pod->job.meta.deleting))) {
         return ACTION_NONE;
     }
     return ACTION_REMOVE_FINALIZER;
 }
 
 static enum member_action
-action_if_leaving(const struct review *review, const struct group_member *member)
+action_if_leaving(const struct action_context *context, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
     if (!pod->job.meta.deleting) {
-        return review->classes->managed ? stop(member) : ACTION_DELETE;
+        return context->classes->managed ? stop(member) : ACTION_DELETE;
     }
-    if (pod->killed_at > review->classes->now) {
-        group_enqueue_after(review->group, pod->killed_at - review->classes->now);
+    if (pod->killed_at > context->classes->now) {
+        group_enqueue_after(context->group, pod->killed_at - context->classes->now);
     }
     return ACTION_NONE;
 }
 
 static enum member_action
-action_for(struct review *review, struct group_member *member)
+action_for(struct action_context *context, struct group_member *member)
 {
     switch (member->state) {
     case MEMBER_GATED:
-        return action_if_gated(review, member);
+        return action_if_gated(context, member);
     case MEMBER_STARTED:
-        return action_if_started(review, member);
+        return action_if_started(context, member);
     case MEMBER_LEAVING:
-        return action_if_leaving(review, member);
+        return action_if_leaving(context, member);
     case MEMBER_SURPLUS:
-        return action_if_surplus(review->classes, member);
+        return action_if_surplus(context->classes, member);
     case MEMBER_MISMATCHED:
-        return review->classes->managed ? action_if_mismatched(review, member) : ACTION_NONE;
+        return context->classes->managed ? action_if_mismatched(context, member) : ACTION_NONE;
     case MEMBER_SUCCEEDED:
     case MEMBER_LOST:
-        return action_if_ended(review, member);
+        return action_if_ended(context, member);
     default:
         return ACTION_NONE;
     }
@@ -172,7 +173,7 @@ action_for(struct review *review, struct group_member *member)
 
 /* Pods that contradict their flavor can never start, since a gated pod keeps its selectors. */
 static void
-try_shapes(const struct pod_group *group, struct workload_record *record)
+check_flavor_conflicts(const struct pod_group *group, struct workload_record *record)
 {
     struct table tried = {0};
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
@@ -197,7 +198,7 @@ needs_dry_runs(const struct pod_group *group, const struct classification *class
 {
     bool untried = false;
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
-        untried |= member->state == MEMBER_GATED && !member->tried;
+        untried |= member->state == MEMBER_GATED && !member->dry_run_passed;
     }
     return untried && group->may_start && classes->n[MEMBER_GATED] > 1 &&
            !classes->n[MEMBER_STARTED];
@@ -239,7 +240,7 @@ pod_actions_assign(struct pod_group *group, struct classification *classes)
     struct workload_record *record = group_record(group);
     if (group_may_start(record) && !classes->n_running && !classes->has_serving_owner &&
         !record_missing_flavor(record)) {
-        try_shapes(group, record);
+        check_flavor_conflicts(group, record);
     }
     evict_if_only_stuck_pods_remain(classes, record);
     group->may_start = group_may_start(record);
@@ -247,14 +248,14 @@ pod_actions_assign(struct pod_group *group, struct classification *classes)
         group_warn(group, classes->leader->pod, "WorkloadNameConflict",
                    "The Workload %s exists, and is not a pod group's", group->name);
     }
-    struct review review = {group, classes, .may_run = record && record_may_run(record),
-                            .trying = needs_dry_runs(group, classes)};
+    struct action_context context = {group, classes, .may_run = record && record_may_run(record),
+                                     .dry_running = needs_dry_runs(group, classes)};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         if (member->state == MEMBER_GATED && !group->may_start) {
-            refusals_forget(member);
+            start_failures_forget(member);
         }
         member_writes_set(member,
-                          is_unread(classes, member) ? ACTION_READ : action_for(&review, member));
+                          is_unread(classes, member) ? ACTION_READ : action_for(&context, member));
     }
     member_writes_send(group);
 }

@@ -14,14 +14,14 @@
 #include "usher/base/clock.h"
 #include "workload_owners.h"
 
-#define REVIEWS_PER_TURN 1000
+#define GROUPS_PER_TURN 1000
 
 /* A pod with a shorter name has only one spelling of its Workload's. */
-#define SHORT_ENOUGH 50
+#define MIN_TRUNCATED_NAME 50
 
 /* A group rests this long for each pod between two reviews, some fifty times what a review takes.
  * So a burst of changes to all its pods costs a bounded share of the CPU, whatever its size. */
-#define REST_PER_POD 20
+#define INTERVAL_PER_POD 20
 
 static void
 group_destroy(struct pod_group *group)
@@ -34,10 +34,10 @@ group_destroy(struct pod_group *group)
     timer_cancel(group_runtime(group)->loop, &group->timer);
     list_remove(&group->work_link);
     table_destroy(&group->members);
-    backoff_leave(group);
-    sizes_clear(group);
+    replica_set_backoff_leave(group);
+    oversized_pods_clear(group);
     samples_clear(group);
-    owners_clear(group);
+    workload_owners_clear(group);
     rc_unref(group->summary.leader);
     rc_unref(group->summary.owner);
     atom_unref(group->namespace);
@@ -51,14 +51,14 @@ pod_groups_destroy(struct pod_groups *groups)
     TABLE_FOR_EACH (struct pod_group, group, &groups->by_name) {
         group_destroy(group);
     }
-    backoffs_destroy(groups);
-    unqueued_destroy(groups);
+    replica_set_backoff_destroy_all(groups);
+    unqueued_pods_destroy(groups);
     table_destroy(&groups->owners_with_groups);
     table_destroy(&groups->replicas);
 }
 
 static atom_t
-spell_name(const struct queued_pod *pod, bool short_names)
+generate_name(const struct queued_pod *pod, bool short_names)
 {
     char *text =
         job_workload_name(&pod->job, &(struct config){.short_workload_names = short_names});
@@ -84,12 +84,13 @@ workload_name(const struct pod_groups *groups, const struct queued_pod *pod)
     if (pod->group || pod->job.prebuilt_workload) {
         return atom_ref(str_or(pod->group, pod->job.prebuilt_workload));
     }
-    atom_t name = spell_name(pod, groups->records->runtime->config->short_workload_names);
-    if (strlen(str_or(pod->job.meta.name, "")) < SHORT_ENOUGH || is_member(groups, name, pod)) {
+    atom_t name = generate_name(pod, groups->records->runtime->config->short_workload_names);
+    if (strlen(str_or(pod->job.meta.name, "")) < MIN_TRUNCATED_NAME ||
+        is_member(groups, name, pod)) {
         return name;
     }
     /* Its Workload may have been named before ShortWorkloadNames was switched. */
-    atom_t other = spell_name(pod, !groups->records->runtime->config->short_workload_names);
+    atom_t other = generate_name(pod, !groups->records->runtime->config->short_workload_names);
     const struct workload *stored =
         store_get(groups->records->cache->workloads, pod->job.meta.namespace, other);
     bool is_older =
@@ -107,7 +108,7 @@ join(struct pod_group *group, const struct queued_pod *pod)
     if (!member->arrived) {
         member->arrived = MIN(pod->job.meta.created + USEC_SECOND - USEC_MS, clock_stamp());
     }
-    group->shuffled |= member->arrived < group->last_arrival;
+    group->unsorted |= member->arrived < group->last_arrival;
     group->last_arrival = MAX(group->last_arrival, member->arrived);
     table_put(&group->members, NULL, pod->job.meta.uid, member);
     return member;
@@ -134,7 +135,7 @@ update(struct pod_group *group, const struct queued_pod *pod, const cJSON *json)
     }
     if (pod->job.ready == JOB_SAYS_YES && member->pod && member->pod->job.ready != JOB_SAYS_YES &&
         !pod->termination_target) {
-        backoff_end(group);
+        replica_set_backoff_end(group);
     }
     member->pod = pod;
     member_writes_pod_changed(member);
@@ -177,7 +178,7 @@ on_overdue(void *groups, atom_t namespace, atom_t workload)
 void
 pod_groups_init(struct pod_groups *groups, struct pod_index *pod_index)
 {
-    static const struct pod_index_listener listener = {unqueued_observe_pod, on_overdue};
+    static const struct pod_index_listener listener = {unqueued_pods_observe, on_overdue};
     struct records *records = pod_index->records;
     *groups = (struct pod_groups){records, pod_index->counters, .pod_index = pod_index};
     list_init(&groups->work_queue);
@@ -193,14 +194,14 @@ pod_groups_workload_changed(struct pod_groups *groups, const struct workload_rec
                             const cJSON *json)
 {
     if (!group_find(groups, record->namespace, record->name) &&
-        !(json && owners_speak_of_pods(json) && pods_are_queued(record_config(record)))) {
+        !(json && workload_owners_name_pods(json) && pods_are_queued(record_config(record)))) {
         return false;
     }
     struct pod_group *group = group_ensure(groups, record->namespace, record->name);
     group->workload_changed = true;
     group_enqueue_now(group);
     if (json) {
-        owners_read(group, record->workload, json);
+        workload_owners_read(group, record->workload, json);
     }
     return true;
 }
@@ -208,8 +209,8 @@ pod_groups_workload_changed(struct pod_groups *groups, const struct workload_rec
 void
 pod_groups_enqueue_namespace(struct pod_groups *groups, atom_t namespace)
 {
-    unqueued_resume(groups, namespace);
-    groups_enqueue_namespace(groups, namespace);
+    unqueued_pods_resume(groups, namespace);
+    group_enqueue_namespace(groups, namespace);
 }
 
 void
@@ -231,7 +232,7 @@ compare_arrivals(const void *a, const void *b)
 }
 
 static void
-put_in_order(struct pod_group *group)
+sort_members(struct pod_group *group)
 {
     VEC(struct group_member *) members = {0};
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
@@ -243,25 +244,25 @@ put_in_order(struct pod_group *group)
         table_put(&group->members, NULL, (*member)->pod->job.meta.uid, *member);
     }
     VEC_DESTROY(&members);
-    group->shuffled = false;
+    group->unsorted = false;
 }
 
 static void
-review(struct pod_group *group)
+reconcile(struct pod_group *group)
 {
     timer_cancel(group_runtime(group)->loop, &group->timer);
     group->workload_changed = false;
-    if (group->shuffled) {
-        put_in_order(group);
+    if (group->unsorted) {
+        sort_members(group);
     }
     struct classification classes;
     classify_pods(group, &classes);
-    summary_update(group, &classes);
+    group_job_update(group, &classes);
     pod_actions_assign(group, &classes);
-    classification_destroy(&classes);
+    classify_destroy(&classes);
 
     size_t n = table_count(&group->members);
-    group->rested_at = clock_monotonic() + (usec_t) n * REST_PER_POD;
+    group->next_reconcile = clock_monotonic() + (usec_t) n * INTERVAL_PER_POD;
     const struct workload_record *record =
         records_find(group->groups->records, group->namespace, group->name);
     if (!n && !(record && record->workload) && !group_record(group) && !group->summary.owner) {
@@ -273,8 +274,8 @@ bool
 pod_groups_reconcile(struct pod_groups *groups)
 {
     struct list *work_queue = &groups->work_queue;
-    for (size_t i = 0; i < REVIEWS_PER_TURN && !list_is_empty(work_queue); i++) {
-        review(CONTAINER_OF(list_pop(work_queue), struct pod_group, work_link));
+    for (size_t i = 0; i < GROUPS_PER_TURN && !list_is_empty(work_queue); i++) {
+        reconcile(CONTAINER_OF(list_pop(work_queue), struct pod_group, work_link));
     }
     return list_is_empty(work_queue);
 }
@@ -329,10 +330,10 @@ pod_groups_plan_owners(const struct workload_record *record, cJSON **patch)
     const struct pod_group *group =
         record->owner->job->kind == &pod_group_kind ? group_of(record) : NULL;
     if (group && group->summary.owner && record->workload) {
-        owners_adopt(group, record->workload, patch);
+        workload_owners_adopt(group, record->workload, patch);
     } else if (group && !group->summary.has_serving_owner &&
                (!record->workload || group->lacks_owners)) {
-        owners_write(group, patch);
+        workload_owners_write(group, patch);
     }
 }
 
@@ -359,8 +360,8 @@ void
 pod_groups_report(struct status_edit *edit)
 {
     if (job_is_of_pods(edit->record->owner->job)) {
-        refusals_report(edit);
-        backoff_report(group_of(edit->record), edit);
+        start_failures_report(edit);
+        replica_set_backoff_report(group_of(edit->record), edit);
         report_missing_pods(edit);
     }
 }

@@ -14,17 +14,18 @@
 
 #include "control/cache/job_watches.h"
 
-struct sweep;
+struct pod_replacement;
 
 /* 'parent' has a queue label.  The sweep is idle until it is started. */
-struct sweep *sweep_create(struct cache *cache, const struct serving_owner *owner);
-void sweep_destroy(struct sweep *sweep);
+struct pod_replacement *pod_replacement_create(struct cache *cache,
+                                               const struct serving_owner *owner);
+void pod_replacement_destroy(struct pod_replacement *replacement);
 
 /* Takes a later version of its parent. */
-void sweep_update(struct sweep *sweep, const struct serving_owner *owner);
+void pod_replacement_update(struct pod_replacement *replacement, const struct serving_owner *owner);
 
 /* Asks for a round.  Without 'check_pods' that lists pods only if a template lacks the marks. */
-void sweep_start(struct sweep *sweep, bool check_pods);
+void pod_replacement_start(struct pod_replacement *replacement, bool check_pods);
 
 /* Tries again a round that was not allowed to begin, if 'namespace' is the parent's or NULL. */
-void sweep_resume(struct sweep *sweep, atom_t namespace);
+void pod_replacement_resume(struct pod_replacement *replacement, atom_t namespace);

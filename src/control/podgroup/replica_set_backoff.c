@@ -23,7 +23,7 @@ destroy(struct backoff *backoff)
 }
 
 void
-backoffs_destroy(struct pod_groups *groups)
+replica_set_backoff_destroy_all(struct pod_groups *groups)
 {
     TABLE_FOR_EACH (struct backoff, backoff, &groups->backoffs) {
         destroy(backoff);
@@ -37,7 +37,7 @@ on_expiry(struct timer *timer)
 }
 
 void
-backoff_leave(struct pod_group *group)
+replica_set_backoff_leave(struct pod_group *group)
 {
     if (group->backoff && !--group->backoff->n_groups) {
         timer_start(group_runtime(group)->loop, &group->backoff->expiry, RETENTION);
@@ -59,7 +59,7 @@ join(struct pod_group *group, atom_t replica_set, bool create)
         table_put(&groups->backoffs, NULL, backoff->replica_set, backoff);
     }
     if (backoff && backoff != group->backoff) {
-        backoff_leave(group);
+        replica_set_backoff_leave(group);
         timer_cancel(groups->records->runtime->loop, &backoff->expiry);
         backoff->n_groups++;
         group->backoff = backoff;
@@ -68,14 +68,14 @@ join(struct pod_group *group, atom_t replica_set, bool create)
 }
 
 void
-backoff_end(struct pod_group *group)
+replica_set_backoff_end(struct pod_group *group)
 {
     struct backoff *backoff = group->backoff;
     if (backoff && backoff->count) {
         backoff->count = 0;
         backoff->until = 0;
         backoff->has_ended = true;
-        groups_enqueue_namespace(group->groups, group->namespace);
+        group_enqueue_namespace(group->groups, group->namespace);
     }
 }
 
@@ -86,7 +86,7 @@ raise_to(struct pod_group *group, int32_t count, usec_t until)
     backoff->until = MAX(backoff->until, until);
     if (count > backoff->count) {
         backoff->count = count;
-        groups_enqueue_namespace(group->groups, group->namespace);
+        group_enqueue_namespace(group->groups, group->namespace);
     }
 }
 
@@ -132,7 +132,8 @@ find_obstacle(struct pod_group *group, const struct classification *classes, con
 }
 
 void
-backoff_apply(struct pod_group *group, const struct classification *classes, struct job *job)
+replica_set_backoff_apply(struct pod_group *group, const struct classification *classes,
+                          struct job *job)
 {
     const struct queued_pod *pod = classes->leader ? classes->leader->pod : NULL;
     if (!pod || !str_equal(pod->job.owner.kind, "ReplicaSet") ||
@@ -146,7 +147,7 @@ backoff_apply(struct pod_group *group, const struct classification *classes, str
         return;
     }
     if (job->hold) {
-        backoff_end(group);
+        replica_set_backoff_end(group);
     }
     bool waits = classes->n[MEMBER_GATED] && !(classes->workload && classes->workload->admission);
     char *obstacle = waits ? find_obstacle(group, classes, &pod->job) : NULL;
@@ -166,7 +167,7 @@ backoff_apply(struct pod_group *group, const struct classification *classes, str
 }
 
 void
-backoff_report(const struct pod_group *group, struct status_edit *edit)
+replica_set_backoff_report(const struct pod_group *group, struct status_edit *edit)
 {
     const struct backoff *backoff = group->backoff;
     int32_t stored = edit->workload->extras->requeue_count;

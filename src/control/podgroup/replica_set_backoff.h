@@ -12,14 +12,15 @@
 
 /* Learns from a plain Pod's Workload, and keeps 'job', which is under construction, from being
  * admitted while that Workload lacks the backoff that is due. */
-void backoff_apply(struct pod_group *group, const struct classification *classes, struct job *job);
+void replica_set_backoff_apply(struct pod_group *group, const struct classification *classes,
+                               struct job *job);
 
 /* Ends the backoff of the pod's ReplicaSet. */
-void backoff_end(struct pod_group *group);
+void replica_set_backoff_end(struct pod_group *group);
 
 /* Has status.requeueState follow the backoff. */
-void backoff_report(const struct pod_group *group, struct status_edit *edit);
+void replica_set_backoff_report(const struct pod_group *group, struct status_edit *edit);
 
 /* For a group that is being destroyed. */
-void backoff_leave(struct pod_group *group);
-void backoffs_destroy(struct pod_groups *groups);
+void replica_set_backoff_leave(struct pod_group *group);
+void replica_set_backoff_destroy_all(struct pod_groups *groups);

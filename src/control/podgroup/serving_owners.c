@@ -35,7 +35,8 @@ serving_owners_workload_name(const struct pod_groups *groups, const struct servi
     if (!name && serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
         name = if_in_use(groups, owner, serving_owner_old_workload_name(owner, config));
     }
-    const struct pod_group *inherited = name ? NULL : owners_find_replica(groups, owner, index);
+    const struct pod_group *inherited =
+        name ? NULL : workload_owners_find_replica(groups, owner, index);
     if (inherited) {
         name = xstrdup(inherited->name);
     }
@@ -65,8 +66,8 @@ arrival_time(const struct store *store, const struct serving_owner *owner, int32
 }
 
 static void
-claim(struct pod_groups *groups, const struct store *store, const struct serving_owner *owner,
-      int32_t index)
+attach_group(struct pod_groups *groups, const struct store *store,
+             const struct serving_owner *owner, int32_t index)
 {
     struct pod_group *group = group_at(groups, owner, index);
     if (!group->summary.owner || group->summary.owner->scaled_to_zero) {
@@ -81,7 +82,7 @@ static void
 on_owner(void *aux, const struct store_change *change)
 {
     struct pod_groups *groups = aux;
-    unqueued_parent_changed(groups, change);
+    unqueued_pods_owner_changed(groups, change);
     const struct serving_owner *old = serving_owner_is_queued(change->old) ? change->old : NULL;
     const struct serving_owner *new = serving_owner_is_queued(change->new) ? change->new : NULL;
     if (old ? new &&serving_owner_equal(old, new) : !new) {
@@ -89,9 +90,10 @@ on_owner(void *aux, const struct store_change *change)
     }
     const struct job *job = &(new ? new : old)->job;
     if (serving_kind_is(job->kind, SERVING_DEPLOYMENT)) {
-        bool had_a_say = old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
-        if (had_a_say || job->hold || job->gated_by || job->expected_seconds) {
-            groups_enqueue_namespace(groups, job->meta.namespace);
+        bool had_settings =
+            old && (old->job.hold || old->job.gated_by || old->job.expected_seconds);
+        if (had_settings || job->hold || job->gated_by || job->expected_seconds) {
+            group_enqueue_namespace(groups, job->meta.namespace);
         }
         return;
     }
@@ -101,7 +103,7 @@ on_owner(void *aux, const struct store_change *change)
     }
     int32_t n = new ? new->n_groups : 0;
     for (int32_t i = 0; i < n; i++) {
-        claim(groups, change->store, new, i);
+        attach_group(groups, change->store, new, i);
     }
     for (int32_t i = n; old && i < old->n_groups; i++) {
         struct pod_group *group = group_at(groups, old, i);
@@ -123,8 +125,8 @@ serving_owners_subscribe(struct pod_groups *groups)
 }
 
 void
-serving_owners_lend(const struct pod_group *group, const struct classification *classes,
-                    struct job *job)
+serving_owners_apply_deployment(const struct pod_group *group, const struct classification *classes,
+                                struct job *job)
 {
     const struct serving_owner *owner = serving_watches_find_deployment(
         group_cache(group), classes->leader ? classes->leader->pod : NULL);
@@ -139,12 +141,12 @@ serving_owners_lend(const struct pod_group *group, const struct classification *
 }
 
 struct draft_result
-serving_owners_describe(struct pod_group *group, struct classification *classes, struct job *job)
+serving_owners_draft(struct pod_group *group, struct classification *classes, struct job *job)
 {
     const struct serving_owner *owner = group->summary.owner;
     const struct workload *workload = classes->workload;
     job->meta.error = owner->job.meta.error;
-    bool resized = sizes_review(group, classes);
+    bool resized = oversized_pods_reconcile(group, classes);
     if (!classes->managed || !owner->workload_text || owner->scaled_to_zero ||
         (workload && !resized && serving_owner_fits(owner, workload))) {
         if (workload) {
@@ -157,7 +159,7 @@ serving_owners_describe(struct pod_group *group, struct classification *classes,
     const struct workload_record *record = group_record(group);
     struct draft_result draft = {serving_owner_compose_workload(owner, group->index),
                                  MAX(group->owned_since, record ? record->queued_at : 0)};
-    sizes_apply(group, draft.workload);
+    oversized_pods_apply(group, draft.workload);
     job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
     return draft;
 }

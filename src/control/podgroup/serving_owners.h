@@ -17,12 +17,12 @@ char *serving_owners_workload_name(const struct pod_groups *groups,
                                    const struct serving_owner *owner, int32_t index);
 
 /* Adds to the job of a plain Pod what its Deployment says, if it has one. */
-void serving_owners_lend(const struct pod_group *group, const struct classification *classes,
-                         struct job *job);
+void serving_owners_apply_deployment(const struct pod_group *group,
+                                     const struct classification *classes, struct job *job);
 
 /* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
-struct draft_result serving_owners_describe(struct pod_group *group, struct classification *classes,
-                                            struct job *job);
+struct draft_result serving_owners_draft(struct pod_group *group, struct classification *classes,
+                                         struct job *job);
 
 /* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
  */

@@ -11,7 +11,7 @@
 static const struct retry_policy requeue_policy = {USEC_SECOND, USEC_HOUR, .factor = 4};
 
 void
-refusals_evict(struct group_member *member, const char *cause)
+start_failures_evict(struct group_member *member, const char *cause)
 {
     struct workload_record *record = group_record(member->group);
     if (!group_may_start(record)) {
@@ -25,7 +25,7 @@ refusals_evict(struct group_member *member, const char *cause)
 }
 
 void
-refusals_note(struct group_member *member, const struct kube_reply *reply)
+start_failures_note(struct group_member *member, const struct kube_reply *reply)
 {
     bool refused = kube_reply_is_refusal(reply);
     usec_t now = clock_monotonic();
@@ -35,18 +35,18 @@ refusals_note(struct group_member *member, const struct kube_reply *reply)
         member->failing_since = now;
     } else if (member->retry.failures > ROUTINE_FAILURES &&
                now - member->failing_since >= (refused ? REFUSAL_TIMEOUT : ERROR_TIMEOUT)) {
-        refusals_evict(member, reply->message);
+        start_failures_evict(member, reply->message);
     }
 }
 
 void
-refusals_forget(struct group_member *member)
+start_failures_forget(struct group_member *member)
 {
     if (member->failing_since) {
         retry_reset(&member->retry);
     }
     member->failing_since = 0;
-    member->tried = member->given_up = false;
+    member->dry_run_passed = member->given_up = false;
 }
 
 static usec_t
@@ -61,7 +61,7 @@ next_delay(const struct workload *workload)
 }
 
 void
-refusals_report(struct status_edit *edit)
+start_failures_report(struct status_edit *edit)
 {
     const struct condition *evicted = conditions_if_true(&edit->conditions, WORKLOAD_EVICTED);
     if (evicted && str_equal(evicted->reason, EVICTION_START_REFUSED) &&

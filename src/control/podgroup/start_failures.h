@@ -10,13 +10,13 @@
 #define EVICTION_START_REFUSED "StartRefused"
 
 /* Takes note that the pod's start, or its dry run, has failed.  Evicts if that has lasted. */
-void refusals_note(struct group_member *member, const struct kube_reply *reply);
+void start_failures_note(struct group_member *member, const struct kube_reply *reply);
 
 /* Evicts at once, if the group may start. */
-void refusals_evict(struct group_member *member, const char *cause);
+void start_failures_evict(struct group_member *member, const char *cause);
 
 /* Forgets how the pod fared under an admission. */
-void refusals_forget(struct group_member *member);
+void start_failures_forget(struct group_member *member);
 
 /* Adds the delay to the status that stores such an eviction. */
-void refusals_report(struct status_edit *edit);
+void start_failures_report(struct status_edit *edit);

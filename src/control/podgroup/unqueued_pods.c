@@ -6,7 +6,7 @@
 #define WORD_BITS 64
 
 struct unqueued {
-    struct table sweeps; /* By (NULL, the parent's UID). */
+    struct table replacements; /* By (NULL, the parent's UID). */
 
     /* A bit for the hash of each name that an unqueued pod has given as its parent's, since the
      * parent may be seen later.  A collision costs only a sweep that finds nothing. */
@@ -22,13 +22,13 @@ unqueued_start(struct pod_groups *groups)
 }
 
 void
-unqueued_destroy(struct pod_groups *groups)
+unqueued_pods_destroy(struct pod_groups *groups)
 {
     if (groups->unqueued) {
-        TABLE_FOR_EACH (struct sweep, sweep, &groups->unqueued->sweeps) {
-            sweep_destroy(sweep);
+        TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->unqueued->replacements) {
+            pod_replacement_destroy(replacement);
         }
-        table_destroy(&groups->unqueued->sweeps);
+        table_destroy(&groups->unqueued->replacements);
         free(groups->unqueued);
         groups->unqueued = NULL;
     }
@@ -54,19 +54,19 @@ asks_for_queue(const struct serving_owner *owner)
 }
 
 static void
-start_sweep(struct pod_groups *groups, const struct serving_owner *owner)
+start_replacement(struct pod_groups *groups, const struct serving_owner *owner)
 {
-    struct table *sweeps = &groups->unqueued->sweeps;
-    struct sweep *sweep = table_find(sweeps, NULL, owner->job.meta.uid);
-    if (!sweep) {
-        sweep = sweep_create(groups->records->cache, owner);
-        table_put(sweeps, NULL, owner->job.meta.uid, sweep);
+    struct table *replacements = &groups->unqueued->replacements;
+    struct pod_replacement *replacement = table_find(replacements, NULL, owner->job.meta.uid);
+    if (!replacement) {
+        replacement = pod_replacement_create(groups->records->cache, owner);
+        table_put(replacements, NULL, owner->job.meta.uid, replacement);
     }
-    sweep_start(sweep, is_suspect(groups->unqueued, &owner->job.meta));
+    pod_replacement_start(replacement, is_suspect(groups->unqueued, &owner->job.meta));
 }
 
 void
-unqueued_observe_pod(void *groups_, const cJSON *pod)
+unqueued_pods_observe(void *groups_, const cJSON *pod)
 {
     struct pod_groups *groups = groups_;
     const char *namespace = json_string(pod, "metadata.namespace");
@@ -80,7 +80,7 @@ unqueued_observe_pod(void *groups_, const cJSON *pod)
                 store_get(groups->records->cache->jobs->serving[i].store, atom_find(namespace),
                           atom_find(name));
             if (asks_for_queue(owner)) {
-                start_sweep(groups, owner);
+                start_replacement(groups, owner);
             }
         }
         free(name);
@@ -88,32 +88,32 @@ unqueued_observe_pod(void *groups_, const cJSON *pod)
 }
 
 void
-unqueued_parent_changed(struct pod_groups *groups, const struct store_change *change)
+unqueued_pods_owner_changed(struct pod_groups *groups, const struct store_change *change)
 {
-    struct table *sweeps = &groups->unqueued->sweeps;
+    struct table *replacements = &groups->unqueued->replacements;
     const struct serving_owner *old = asks_for_queue(change->old) ? change->old : NULL;
     const struct serving_owner *new = asks_for_queue(change->new) ? change->new : NULL;
     if (!new) {
-        sweep_destroy(table_remove(sweeps, NULL, change->meta->uid));
+        pod_replacement_destroy(table_remove(replacements, NULL, change->meta->uid));
         return;
     }
-    struct sweep *sweep = table_find(sweeps, NULL, change->meta->uid);
-    if (sweep) {
-        sweep_update(sweep, new);
+    struct pod_replacement *replacement = table_find(replacements, NULL, change->meta->uid);
+    if (replacement) {
+        pod_replacement_update(replacement, new);
     }
     /* The adoption of a ReplicaSet changes none of its pods, but shows in the count. */
     if ((!new->marked && (!old || old->marked)) || new->n_outdated > (old ? old->n_outdated : 0) ||
         (!old && is_suspect(groups->unqueued, change->meta))) {
-        start_sweep(groups, new);
+        start_replacement(groups, new);
     }
 }
 
 void
-unqueued_resume(struct pod_groups *groups, atom_t namespace)
+unqueued_pods_resume(struct pod_groups *groups, atom_t namespace)
 {
     if (groups->unqueued) {
-        TABLE_FOR_EACH (struct sweep, sweep, &groups->unqueued->sweeps) {
-            sweep_resume(sweep, namespace);
+        TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->unqueued->replacements) {
+            pod_replacement_resume(replacement, namespace);
         }
     }
 }

@@ -16,7 +16,7 @@ is_declared(const cJSON *workload)
 }
 
 bool
-owners_speak_of_pods(const cJSON *workload)
+workload_owners_name_pods(const cJSON *workload)
 {
     JSON_FOR_EACH (owner, json_get(workload, "metadata.ownerReferences")) {
         if (is_pod(owner)) {
@@ -33,7 +33,7 @@ replica_scope(const struct pod_group *group)
 }
 
 void
-owners_clear(struct pod_group *group)
+workload_owners_clear(struct pod_group *group)
 {
     struct table *replicas = &group->groups->replicas;
     if (table_find(replicas, replica_scope(group), group->replica) == group) {
@@ -48,9 +48,9 @@ owners_clear(struct pod_group *group)
 }
 
 void
-owners_read(struct pod_group *group, const struct workload *workload, const cJSON *json)
+workload_owners_read(struct pod_group *group, const struct workload *workload, const cJSON *json)
 {
-    owners_clear(group);
+    workload_owners_clear(group);
     group->declared = is_declared(json);
     group->has_pod_owner = false;
     JSON_FOR_EACH (owner, json_get(json, "metadata.ownerReferences")) {
@@ -72,8 +72,8 @@ owners_read(struct pod_group *group, const struct workload *workload, const cJSO
 }
 
 const struct pod_group *
-owners_find_replica(const struct pod_groups *groups, const struct serving_owner *owner,
-                    int32_t index)
+workload_owners_find_replica(const struct pod_groups *groups, const struct serving_owner *owner,
+                             int32_t index)
 {
     const struct meta *meta = &owner->job.meta;
     char *text = serving_group_key(owner, index);
@@ -98,7 +98,7 @@ add_owner(cJSON *owners, const struct job *job)
 
 /* A parent may still seem to live when its own deletion has orphaned the Workload. */
 void
-owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch)
+workload_owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch)
 {
     const struct job *owner = &group->summary.owner->job;
     if (!group->other_owner && workload->job_uid != owner->meta.uid) {
@@ -110,26 +110,26 @@ owners_adopt(const struct pod_group *group, const struct workload *workload, cJS
 }
 
 bool
-owners_include(const struct pod_group *group, const struct workload *workload,
-               const struct queued_pod *pod)
+workload_owners_include(const struct pod_group *group, const struct workload *workload,
+                        const struct queued_pod *pod)
 {
     atom_t uid = pod->job.meta.uid;
     return workload && (uid == workload->owner.uid || table_find(&group->owners, NULL, uid));
 }
 
 bool
-owners_want(const struct group_member *member)
+workload_owners_want(const struct group_member *member)
 {
     return member->state <= MEMBER_SUCCEEDED && !member->pod->job.meta.deleting;
 }
 
 void
-owners_write(const struct pod_group *group, cJSON **patch)
+workload_owners_write(const struct pod_group *group, cJSON **patch)
 {
     cJSON *owners = json_new_array();
     size_t n = 0;
     TABLE_FOR_EACH (const struct group_member, member, &group->members) {
-        if (owners_want(member) && n++ < MAX_OWNERS) {
+        if (workload_owners_want(member) && n++ < MAX_OWNERS) {
             add_owner(owners, &member->pod->job);
         }
     }

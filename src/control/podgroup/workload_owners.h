@@ -14,23 +14,26 @@
 #define MAX_OWNERS 128
 
 /* Whether a Workload says that it is a group's, or has a Pod among its owners. */
-bool owners_speak_of_pods(const cJSON *workload);
+bool workload_owners_name_pods(const cJSON *workload);
 
-void owners_read(struct pod_group *group, const struct workload *workload, const cJSON *json);
-void owners_clear(struct pod_group *group);
+void workload_owners_read(struct pod_group *group, const struct workload *workload,
+                          const cJSON *json);
+void workload_owners_clear(struct pod_group *group);
 
-bool owners_include(const struct pod_group *group, const struct workload *workload,
-                    const struct queued_pod *pod);
+bool workload_owners_include(const struct pod_group *group, const struct workload *workload,
+                             const struct queued_pod *pod);
 
 /* Whether the pod should be one, as of the last census. */
-bool owners_want(const struct group_member *member);
+bool workload_owners_want(const struct group_member *member);
 
 /* The group whose Workload 'parent' has, or may adopt, for its group at 'index'; or NULL. */
-const struct pod_group *owners_find_replica(const struct pod_groups *groups,
-                                            const struct serving_owner *owner, int32_t index);
+const struct pod_group *workload_owners_find_replica(const struct pod_groups *groups,
+                                                     const struct serving_owner *owner,
+                                                     int32_t index);
 
 /* Adds to a merge patch what makes the group's parent the owner of an orphaned Workload. */
-void owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch);
+void workload_owners_adopt(const struct pod_group *group, const struct workload *workload,
+                           cJSON **patch);
 
 /* Sets the list of Pods in a Workload or a merge patch. */
-void owners_write(const struct pod_group *group, cJSON **patch);
+void workload_owners_write(const struct pod_group *group, cJSON **patch);

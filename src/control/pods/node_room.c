@@ -28,7 +28,7 @@ bool
 node_room_locate(const struct tracked_pod *tracked, size_t *domain)
 {
     const struct pod *pod = &tracked->pod;
-    const struct placement *placement = node_room_placement(tracked->siblings, pod->pod_set);
+    const struct placement *placement = node_room_placement(tracked->pods, pod->pod_set);
     if (!placement || !pod->node_selector) {
         return false;
     }
@@ -36,8 +36,7 @@ node_room_locate(const struct tracked_pod *tracked, size_t *domain)
     VEC_FOR_EACH (level, &placement->levels) {
         hash = hash_string(labels_get(pod->node_selector, *level), hash);
     }
-    const int32_t *count =
-        table_find(&tracked->siblings->domains, pod->pod_set, table_number(hash));
+    const int32_t *count = table_find(&tracked->pods->domains, pod->pod_set, table_number(hash));
     if (count) {
         *domain = (size_t) (count - placement->counts);
     }
@@ -47,7 +46,7 @@ node_room_locate(const struct tracked_pod *tracked, size_t *domain)
 void
 node_room_recount(struct tracked_pod *tracked, const struct pod *old)
 {
-    struct pod_index *index = tracked->siblings->index;
+    struct pod_index *index = tracked->pods->index;
     const struct pod *new = &tracked->pod;
     size_t domain;
     bool was_counted = tracked->on_node;
@@ -91,7 +90,7 @@ node_room_follow_charge(struct workload_pods *pods, const struct workload_record
         workload_pods_forget_ended(pods);
     }
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
-        pod_writes_recall(tracked);
+        pod_writes_cancel_placed(tracked);
         node_room_recount(tracked, &tracked->pod);
     }
 }

@@ -37,7 +37,7 @@ is_copy(const struct workload_record *record, const struct owner_ref *last)
 
 /* The name of the pod's Workload, or NULL. */
 static const char *
-attribute(const struct pod_index *index, const cJSON *pod)
+find_workload_name(const struct pod_index *index, const cJSON *pod)
 {
     const char *marked = pod_read_workload(pod);
     if (meta_has_label(pod, LABEL_MANAGED)) {
@@ -59,7 +59,7 @@ attribute(const struct pod_index *index, const cJSON *pod)
 
 /* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */
 static bool
-is_of_interest(const struct pod_index *index, const cJSON *pod, const char *workload)
+should_track(const struct pod_index *index, const cJSON *pod, const char *workload)
 {
     enum pod_phase phase = pod_read_phase(pod);
     if (phase != POD_SUCCEEDED) {
@@ -77,7 +77,7 @@ on_changed(void *aux, const cJSON *pod)
     struct pod_index *index = aux;
     struct other_pods *other_pods = index->other_pods;
     struct tracked_pod *tracked = find(index, json_string(pod, "metadata.uid"));
-    const char *workload = tracked ? tracked->siblings->name : attribute(index, pod);
+    const char *workload = tracked ? tracked->pods->name : find_workload_name(index, pod);
     if (!workload) {
         if (other_pods && other_pods_take(other_pods, pod)) {
             runtime_wake(index->records->runtime);
@@ -88,7 +88,7 @@ on_changed(void *aux, const cJSON *pod)
     if (!tracked && other_pods) {
         other_pods_forget(other_pods, pod);
     }
-    if (is_of_interest(index, pod, workload)) {
+    if (should_track(index, pod, workload)) {
         tracked_pod_update(tracked ? tracked : tracked_pod_create(index, workload, pod), pod);
     } else if (tracked) {
         tracked_pod_destroy(tracked);

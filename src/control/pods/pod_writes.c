@@ -22,13 +22,13 @@ struct pod_write {
 static struct cache *
 cache_of(const struct tracked_pod *tracked)
 {
-    return tracked->siblings->index->records->cache;
+    return tracked->pods->index->records->cache;
 }
 
 static struct meta
 meta_of(const struct tracked_pod *tracked)
 {
-    return (struct meta){.namespace = tracked->siblings->namespace,
+    return (struct meta){.namespace = tracked->pods->namespace,
                          .name = tracked_pod_name(tracked),
                          .uid = tracked->uid};
 }
@@ -55,7 +55,7 @@ ungate_patch(const struct pod_write *write)
         }
         return patch;
     }
-    const struct placement *placement = node_room_placement(write->tracked->siblings, pod->pod_set);
+    const struct placement *placement = node_room_placement(write->tracked->pods, pod->pod_set);
     if (!pod->node_selector->n) {
         json_patch_add(patch, "add", "/spec/nodeSelector", NULL, json_new_object());
     }
@@ -123,7 +123,7 @@ static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
     struct pod_write *write = CONTAINER_OF(writer, struct pod_write, writer);
-    struct workload_pods *pods = write->tracked->siblings;
+    struct workload_pods *pods = write->tracked->pods;
     bool ungating = write->ungating;
     if (reply->outcome != KUBE_OK) {
         /* Requests that fail together count as one failure. */
@@ -133,7 +133,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
                "kind", "Pod", "namespace", pods->namespace, "name",
                tracked_pod_name(write->tracked), "error", reply->message);
         write->failed = true;
-        workload_pods_review_after(pods, delay);
+        workload_pods_enqueue_after(pods, delay);
     } else {
         retry_reset(&pods->retry);
         emit_termination(write);
@@ -158,7 +158,7 @@ pod_writes_set(struct tracked_pod *tracked, enum pod_action action, size_t domai
     tracked->write = xmalloc(sizeof *tracked->write);
     *tracked->write = (struct pod_write){tracked, .writer.ops = &ops, .action = action,
                                          .domain = domain, .ungating = action == POD_UNGATE};
-    tracked->siblings->n_ungating += tracked->write->ungating;
+    tracked->pods->n_ungating += tracked->write->ungating;
     kube_writer_queue(cache_of(tracked)->runtime->client, &tracked->write->writer, KUBE_URGENT);
 }
 
@@ -188,15 +188,15 @@ pod_writes_cancel(struct tracked_pod *tracked)
         return;
     }
     kube_writer_cancel(cache_of(tracked)->runtime->client, &write->writer);
-    if (write->ungating && !--tracked->siblings->n_ungating) {
-        workload_pods_review_after(tracked->siblings, 0); /* A release may have waited for it. */
+    if (write->ungating && !--tracked->pods->n_ungating) {
+        workload_pods_enqueue_after(tracked->pods, 0); /* A release may have waited for it. */
     }
     free(write);
     tracked->write = NULL;
 }
 
 void
-pod_writes_recall(struct tracked_pod *tracked)
+pod_writes_cancel_placed(struct tracked_pod *tracked)
 {
     if (pod_writes_in_flight(tracked) && tracked->write->ungating) {
         tracked->write->action = POD_NO_ACTION;

@@ -29,7 +29,7 @@ void pod_writes_cancel(struct tracked_pod *tracked);
 
 /* Gives up what was being done under a placement.  An ungating that is in flight is still waited
  * for, since it takes a slot. */
-void pod_writes_recall(struct tracked_pod *tracked);
+void pod_writes_cancel_placed(struct tracked_pod *tracked);
 
 void pod_writes_pod_changed(struct tracked_pod *tracked);
 void pod_writes_pod_gone(struct tracked_pod *tracked);

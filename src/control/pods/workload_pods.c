@@ -7,7 +7,7 @@
 #include "usher/base/clock.h"
 
 /* Pods change in bursts, and one review serves a whole burst. */
-#define GATHER_TIME (5 * USEC_MS)
+#define BATCH_DELAY (5 * USEC_MS)
 
 /* A kubelet that is well can take some seconds past the grace period to clean up. */
 #define STUCK_AFTER (8 * USEC_SECOND)
@@ -48,21 +48,21 @@ add_counts(struct pod_counts *sum, const struct pod_counts *counts, int32_t sign
     sum->succeeded += sign * counts->succeeded;
 }
 
-static struct pod_tally *
-tally_of(struct workload_pods *pods, const struct pod *pod)
+static struct pod_bucket *
+bucket_of(struct workload_pods *pods, const struct pod *pod)
 {
-    VEC_FOR_EACH (tally, &pods->tallies) {
-        if (tally->pod_set == pod->pod_set && tally->usage == pod->usage) {
-            return tally;
+    VEC_FOR_EACH (bucket, &pods->buckets) {
+        if (bucket->pod_set == pod->pod_set && bucket->usage == pod->usage) {
+            return bucket;
         }
     }
-    if (!pods->tallies.capacity) {
+    if (!pods->buckets.capacity) {
         /* Most Workloads need no more, and there can be as many of them as there are pods. */
-        pods->tallies.items = xmalloc(sizeof *pods->tallies.items);
-        pods->tallies.capacity = 1;
+        pods->buckets.items = xmalloc(sizeof *pods->buckets.items);
+        pods->buckets.capacity = 1;
     }
-    VEC_PUSH(&pods->tallies, (struct pod_tally){.pod_set = pod->pod_set, .usage = pod->usage});
-    return &pods->tallies.items[pods->tallies.n - 1];
+    VEC_PUSH(&pods->buckets, (struct pod_bucket){.pod_set = pod->pod_set, .usage = pod->usage});
+    return &pods->buckets.items[pods->buckets.n - 1];
 }
 
 /* A tally goes with its last pod, which is what keeps its key alive. */
@@ -70,7 +70,7 @@ static void
 count(const struct tracked_pod *tracked, int32_t sign)
 {
     const struct pod *pod = &tracked->pod;
-    struct workload_pods *pods = tracked->siblings;
+    struct workload_pods *pods = tracked->pods;
     bool holding = tracked_pod_holds_node(tracked), wanted = pod->usage && !pod->killed_at;
     struct pod_counts own = {
         .holding = holding,
@@ -82,21 +82,21 @@ count(const struct tracked_pod *tracked, int32_t sign)
         .ready = wanted && pod->ready,
         .succeeded = pod->phase == POD_SUCCEEDED,
     };
-    struct pod_tally *tally = tally_of(pods, pod);
-    add_counts(&tally->counts, &own, sign);
-    tally->n_pods += sign;
-    if (!tally->n_pods) {
-        *tally = pods->tallies.items[--pods->tallies.n];
+    struct pod_bucket *bucket = bucket_of(pods, pod);
+    add_counts(&bucket->counts, &own, sign);
+    bucket->n_pods += sign;
+    if (!bucket->n_pods) {
+        *bucket = pods->buckets.items[--pods->buckets.n];
     }
 }
 
 static struct pod_counts
-sum_tallies(const struct workload_pods *pods, const atom_t *pod_set)
+sum_buckets(const struct workload_pods *pods, const atom_t *pod_set)
 {
     struct pod_counts sum = {0};
-    for (size_t i = 0; pods && i < pods->tallies.n; i++) {
-        if (!pod_set || pods->tallies.items[i].pod_set == *pod_set) {
-            add_counts(&sum, &pods->tallies.items[i].counts, 1);
+    for (size_t i = 0; pods && i < pods->buckets.n; i++) {
+        if (!pod_set || pods->buckets.items[i].pod_set == *pod_set) {
+            add_counts(&sum, &pods->buckets.items[i].counts, 1);
         }
     }
     return sum;
@@ -105,17 +105,17 @@ sum_tallies(const struct workload_pods *pods, const atom_t *pod_set)
 struct pod_counts
 workload_pods_count(const struct workload_pods *pods)
 {
-    return sum_tallies(pods, NULL);
+    return sum_buckets(pods, NULL);
 }
 
 struct pod_counts
 workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set)
 {
-    return sum_tallies(pods, &pod_set);
+    return sum_buckets(pods, &pod_set);
 }
 
 void
-workload_pods_review_after(struct workload_pods *pods, usec_t delay)
+workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay)
 {
     if (!timer_is_armed(&pods->timer) || pods->timer.due > clock_monotonic() + delay) {
         timer_start(pods->index->records->runtime->loop, &pods->timer, delay);
@@ -124,9 +124,9 @@ workload_pods_review_after(struct workload_pods *pods, usec_t delay)
 
 /* Works out 'stranded' and 'stuck' for a pod that is not counted just now. */
 static void
-judge_overdue(struct tracked_pod *tracked, usec_t now)
+update_overdue(struct tracked_pod *tracked, usec_t now)
 {
-    struct workload_pods *pods = tracked->siblings;
+    struct workload_pods *pods = tracked->pods;
     const struct pod *pod = &tracked->pod;
     tracked->stranded = tracked->stuck = false;
     if (!pod->killed_at || !pod->node || !pod->usage) {
@@ -143,7 +143,7 @@ judge_overdue(struct tracked_pod *tracked, usec_t now)
 
 /* Returns whether any pod's verdict changed. */
 static bool
-review_overdue(struct workload_pods *pods, usec_t now)
+update_all_overdue(struct workload_pods *pods, usec_t now)
 {
     bool changed = false;
     pods->next_overdue = USEC_NEVER;
@@ -151,7 +151,7 @@ review_overdue(struct workload_pods *pods, usec_t now)
         if (tracked->pod.killed_at) {
             bool stranded = tracked->stranded, stuck = tracked->stuck;
             count(tracked, -1);
-            judge_overdue(tracked, now);
+            update_overdue(tracked, now);
             count(tracked, 1);
             changed |= stranded != tracked->stranded || stuck != tracked->stuck;
         }
@@ -170,7 +170,7 @@ on_timer(struct timer *timer)
 {
     struct workload_pods *pods = CONTAINER_OF(timer, struct workload_pods, timer);
     usec_t now = clock_wall();
-    if (pods->next_overdue <= now && review_overdue(pods, now)) {
+    if (pods->next_overdue <= now && update_all_overdue(pods, now)) {
         pods->index->listener->overdue_changed(pods->index->aux, pods->namespace, pods->name);
     }
     struct workload_record *record = find_record(pods);
@@ -181,12 +181,12 @@ on_timer(struct timer *timer)
     if (list_is_empty(&pods->all)) {
         workload_pods_destroy(pods);
     } else if (pods->next_overdue != USEC_NEVER) {
-        workload_pods_review_after(pods, pods->next_overdue - now);
+        workload_pods_enqueue_after(pods, pods->next_overdue - now);
     }
 }
 
 bool
-pods_are_listed(const struct cache *cache)
+workload_pods_are_listed(const struct cache *cache)
 {
     return cache->pods->informer && informer_is_synced(cache->pods->informer);
 }
@@ -227,7 +227,7 @@ workload_pods_destroy(struct workload_pods *pods)
     }
     table_remove(&pods->index->by_workload, pods->namespace, pods->name);
     timer_cancel(pods->index->records->runtime->loop, &pods->timer);
-    VEC_DESTROY(&pods->tallies);
+    VEC_DESTROY(&pods->buckets);
     atom_unref(pods->namespace);
     atom_unref(pods->name);
     atom_unref(pods->local_queue);
@@ -255,12 +255,12 @@ tracked_pod_create(struct pod_index *index, const char *workload, const cJSON *o
     struct tracked_pod *tracked = xcalloc(1, MAX(size, sizeof *tracked));
     memcpy(tracked->uid, uid, uid_size);
     memcpy(tracked->uid + uid_size, name, name_size);
-    tracked->siblings = workload_pods_ensure(index, workload, object);
-    list_append(&tracked->siblings->all, &tracked->link);
+    tracked->pods = workload_pods_ensure(index, workload, object);
+    list_append(&tracked->pods->all, &tracked->link);
     table_put(&index->pods, NULL, tracked_pod_key(uid), tracked);
     count(tracked, 1);
-    struct workload_record *record = find_record(tracked->siblings);
-    if (record && pods_are_listed(index->records->cache)) {
+    struct workload_record *record = find_record(tracked->pods);
+    if (record && workload_pods_are_listed(index->records->cache)) {
         record->pod_added_at = clock_monotonic();
     }
     return tracked;
@@ -269,7 +269,7 @@ tracked_pod_create(struct pod_index *index, const char *workload, const cJSON *o
 void
 tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
 {
-    struct workload_pods *pods = tracked->siblings;
+    struct workload_pods *pods = tracked->pods;
     struct pod old = tracked->pod, new;
     pod_init(&new, object, pods->index->records->runtime->config);
     tracked->unlisted = false;
@@ -288,18 +288,18 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
     }
     count(tracked, -1);
     tracked->pod = new;
-    judge_overdue(tracked, clock_wall());
+    update_overdue(tracked, clock_wall());
     count(tracked, 1);
     node_room_recount(tracked, &old);
     pod_writes_pod_changed(tracked);
     pod_destroy(&old);
-    workload_pods_review_after(pods, GATHER_TIME);
+    workload_pods_enqueue_after(pods, BATCH_DELAY);
 }
 
 void
 tracked_pod_destroy(struct tracked_pod *tracked)
 {
-    struct workload_pods *pods = tracked->siblings;
+    struct workload_pods *pods = tracked->pods;
     pod_writes_pod_gone(tracked);
     count(tracked, -1);
     struct pod old = tracked->pod;
@@ -309,5 +309,5 @@ tracked_pod_destroy(struct tracked_pod *tracked)
     table_remove(&pods->index->pods, NULL, tracked_pod_key(tracked->uid));
     list_remove(&tracked->link);
     free(tracked);
-    workload_pods_review_after(pods, list_is_empty(&pods->all) ? 0 : GATHER_TIME);
+    workload_pods_enqueue_after(pods, list_is_empty(&pods->all) ? 0 : BATCH_DELAY);
 }

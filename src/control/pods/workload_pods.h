@@ -31,7 +31,7 @@ struct pod_index {
 
 struct tracked_pod {
     struct pod pod;
-    struct workload_pods *siblings;
+    struct workload_pods *pods;
     struct list link;        /* In 'siblings->all'. */
     struct pod_write *write; /* pod_writes.c.  NULL unless something is being done to the pod. */
     bool stranded;
@@ -52,7 +52,7 @@ struct pod_counts {
 };
 
 /* The pods of one pod set that ask for the same. */
-struct pod_tally {
+struct pod_bucket {
     atom_t pod_set;
     const struct pod_usage *usage;
     int32_t n_pods;
@@ -64,7 +64,7 @@ struct workload_pods {
     atom_t namespace, name;
     atom_t local_queue, cluster_queue; /* As the labels of its first pod have them; or NULL. */
     struct list all;
-    VEC(struct pod_tally) tallies;
+    VEC(struct pod_bucket) buckets;
     usec_t next_overdue; /* When 'stranded' and 'stuck' are next worked out, or USEC_NEVER. */
     struct timer timer;
 
@@ -83,7 +83,7 @@ struct workload_pods {
     LIST_FOR_EACH_ITEM (struct tracked_pod, tracked, link, &(pods)->all)
 
 /* Whether the pods have been listed, so that the absence of a pod means that there is none. */
-bool pods_are_listed(const struct cache *cache);
+bool workload_pods_are_listed(const struct cache *cache);
 
 void workload_pods_destroy(struct workload_pods *pods);
 
@@ -92,7 +92,7 @@ struct pod_counts workload_pods_count(const struct workload_pods *pods);
 struct pod_counts workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set);
 
 /* Has the record reviewed within 'delay'. */
-void workload_pods_review_after(struct workload_pods *pods, usec_t delay);
+void workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay);
 
 /* Drops the pods that have succeeded, once their run is over. */
 void workload_pods_forget_ended(struct workload_pods *pods);

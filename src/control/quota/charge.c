@@ -320,9 +320,9 @@ find_flavor(const struct workload_record *record, const struct admission *admiss
 
 static void
 add_asked(const struct workload_record *record, const struct admission *admission,
-          const struct pod_tally *tally, int32_t n_pods, struct amount per_pod, grant_vec *sums)
+          const struct pod_bucket *bucket, int32_t n_pods, struct amount per_pod, grant_vec *sums)
 {
-    atom_t flavor = find_flavor(record, admission, tally->pod_set, per_pod.resource);
+    atom_t flavor = find_flavor(record, admission, bucket->pod_set, per_pod.resource);
     if (!flavor) {
         return;
     }
@@ -338,13 +338,14 @@ static void
 add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
          grant_vec *sums)
 {
-    VEC_FOR_EACH (tally, &record->pods->tallies) {
-        int32_t n = bound ? tally->counts.holding - tally->counts.unbound : tally->counts.unbound;
+    VEC_FOR_EACH (bucket, &record->pods->buckets) {
+        int32_t n =
+            bound ? bucket->counts.holding - bucket->counts.unbound : bucket->counts.unbound;
         if (n) {
-            VEC_FOR_EACH (amount, &tally->usage->quota) {
-                add_asked(record, admission, tally, n, *amount, sums);
+            VEC_FOR_EACH (amount, &bucket->usage->quota) {
+                add_asked(record, admission, bucket, n, *amount, sums);
             }
-            add_asked(record, admission, tally, n, (struct amount){atom_find("pods"), 1}, sums);
+            add_asked(record, admission, bucket, n, (struct amount){atom_find("pods"), 1}, sums);
         }
     }
 }

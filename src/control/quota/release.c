@@ -157,8 +157,9 @@ release_wait(const struct workload_record *record)
     const struct release *release = record->release;
     const struct workload_pods *pods = record->pods;
     struct pod_counts counts = workload_pods_count(pods);
-    bool has_pods = counts.holding || (pods && pods->n_ungating) ||
-                    (record_holds_quota(record) && !pods_are_listed(record->records->cache));
+    bool has_pods =
+        counts.holding || (pods && pods->n_ungating) ||
+        (record_holds_quota(record) && !workload_pods_are_listed(record->records->cache));
     if (job_is_of_pods(job)) {
         /* Usher itself starts these, and the group's 'active' covers the starts in flight. */
         return has_pods || (record_job_is_live(record) && job->active) ? RELEASE_AWAITS_PODS

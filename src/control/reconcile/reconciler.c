@@ -163,7 +163,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
         return;
     }
     pod_groups_follow(record);
-    topology_ungate(record);
+    topology_ungater_reconcile(record);
     lingering_review(record);
     if (kube_writer_in_flight(&record->writer)) {
         return;

@@ -9,27 +9,27 @@
 struct failed_nodes {
     struct pod_index *pod_index;
     struct records *records;
-    struct table hosts; /* By (NULL, hostname label). */
+    struct table by_hostname; /* By (NULL, hostname label). */
 };
 
 /* A node, as placements name it. */
-struct host {
+struct node_health {
     struct failed_nodes *nodes;
     const struct node *node; /* The store keeps it alive. */
     struct timer timeout;    /* Runs while it is not ready. */
-    bool given_up;
+    bool timed_out;
     bool shared; /* Another node has had its hostname, as while one machine replaces another. */
 };
 
 static bool
-names_hosts(const struct placement *placement)
+is_by_hostname(const struct placement *placement)
 {
     return placement && placement->levels.n == 1 &&
            str_equal(placement->levels.items[0], LABEL_HOSTNAME);
 }
 
 static bool
-lists(const atom_t *names, size_t n, atom_t name)
+contains(const atom_t *names, size_t n, atom_t name)
 {
     for (size_t i = 0; i < n; i++) {
         if (names[i] == name) {
@@ -40,14 +40,15 @@ lists(const atom_t *names, size_t n, atom_t name)
 }
 
 static bool
-depends_on_host(const struct workload_record *record, const void *hostname)
+depends_on_node(const struct workload_record *record, const void *hostname)
 {
     if (!record->entry || !sched_workload(record->entry)->admission) {
         return false;
     }
     VEC_FOR_EACH (assignment, &sched_workload(record->entry)->admission->assignments) {
         const struct placement *placement = assignment->placement;
-        if (names_hosts(placement) && lists(placement->values, placement->n_domains, hostname)) {
+        if (is_by_hostname(placement) &&
+            contains(placement->values, placement->n_domains, hostname)) {
             return true;
         }
     }
@@ -63,28 +64,28 @@ hostname_of(const struct node *node)
 static void
 on_timeout(struct timer *timer)
 {
-    struct host *host = CONTAINER_OF(timer, struct host, timeout);
-    host->given_up = true;
-    records_enqueue_if(host->nodes->records, depends_on_host, hostname_of(host->node));
+    struct node_health *health = CONTAINER_OF(timer, struct node_health, timeout);
+    health->timed_out = true;
+    records_enqueue_if(health->nodes->records, depends_on_node, hostname_of(health->node));
 }
 
 static void
-host_destroy(struct host *host)
+health_destroy(struct node_health *health)
 {
-    timer_cancel(host->nodes->records->runtime->loop, &host->timeout);
-    free(host);
+    timer_cancel(health->nodes->records->runtime->loop, &health->timeout);
+    free(health);
 }
 
 static void
-host_set_node(struct host *host, const struct node *node)
+health_set_node(struct node_health *health, const struct node *node)
 {
-    struct failed_nodes *nodes = host->nodes;
-    host->node = node;
+    struct failed_nodes *nodes = health->nodes;
+    health->node = node;
     if (node->ready) {
-        timer_cancel(nodes->records->runtime->loop, &host->timeout);
-        host->given_up = false;
-    } else if (!host->given_up && !timer_is_armed(&host->timeout)) {
-        timer_start(nodes->records->runtime->loop, &host->timeout,
+        timer_cancel(nodes->records->runtime->loop, &health->timeout);
+        health->timed_out = false;
+    } else if (!health->timed_out && !timer_is_armed(&health->timeout)) {
+        timer_start(nodes->records->runtime->loop, &health->timeout,
                     nodes->records->runtime->config->not_ready_timeout);
     }
 }
@@ -104,20 +105,20 @@ search_nodes(const struct failed_nodes *nodes, atom_t hostname)
 
 /* 'node' now has 'hostname'; or is NULL, if the one that changed no longer does. */
 static void
-host_update(struct failed_nodes *nodes, atom_t hostname, const struct node *node)
+health_update(struct failed_nodes *nodes, atom_t hostname, const struct node *node)
 {
-    struct host *host = table_find(&nodes->hosts, NULL, hostname);
-    if (!host) {
-        host = xmalloc(sizeof *host);
-        *host = (struct host){.nodes = nodes, .node = node, .timeout.fire = on_timeout};
-        table_put(&nodes->hosts, NULL, hostname, host);
+    struct node_health *health = table_find(&nodes->by_hostname, NULL, hostname);
+    if (!health) {
+        health = xmalloc(sizeof *health);
+        *health = (struct node_health){.nodes = nodes, .node = node, .timeout.fire = on_timeout};
+        table_put(&nodes->by_hostname, NULL, hostname, health);
     }
-    host->shared |= node && node->meta.name != host->node->meta.name;
-    node = host->shared ? search_nodes(nodes, hostname) : node;
+    health->shared |= node && node->meta.name != health->node->meta.name;
+    node = health->shared ? search_nodes(nodes, hostname) : node;
     if (node) {
-        host_set_node(host, node);
+        health_set_node(health, node);
     } else {
-        host_destroy(table_remove(&nodes->hosts, NULL, hostname));
+        health_destroy(table_remove(&nodes->by_hostname, NULL, hostname));
     }
 }
 
@@ -127,14 +128,14 @@ on_node(void *aux, const struct store_change *change)
     struct failed_nodes *nodes = aux;
     const struct node *old = change->old, *new = change->new;
     if (hostname_of(new)) {
-        host_update(nodes, hostname_of(new), new);
+        health_update(nodes, hostname_of(new), new);
     }
     if (hostname_of(old) && hostname_of(old) != hostname_of(new)) {
-        host_update(nodes, hostname_of(old), NULL);
+        health_update(nodes, hostname_of(old), NULL);
     }
     if (!old || !new || !node_equal(old, new)) {
         sched_set_node(nodes->records->sched, change->meta->name, new);
-        records_enqueue_if(nodes->records, depends_on_host, hostname_of(old ? old : new));
+        records_enqueue_if(nodes->records, depends_on_node, hostname_of(old ? old : new));
     }
 }
 
@@ -162,10 +163,10 @@ failed_nodes_create(struct pod_index *pod_index)
 void
 failed_nodes_destroy(struct failed_nodes *nodes)
 {
-    TABLE_FOR_EACH (struct host, host, &nodes->hosts) {
-        host_destroy(host);
+    TABLE_FOR_EACH (struct node_health, health, &nodes->by_hostname) {
+        health_destroy(health);
     }
-    table_destroy(&nodes->hosts);
+    table_destroy(&nodes->by_hostname);
     free(nodes);
 }
 
@@ -235,21 +236,22 @@ struct occupancy {
 };
 
 /* It takes a walk over all the pods, so it is made only when a node needs a closer look. */
-struct survey {
+struct occupancies {
     const struct workload_pods *pods; /* NULL once they have been walked, or if there are none. */
     bool any_unbound;
 
     /* By (pod set, hostname).  NULL stands for all pod sets, and for pods that are still gated. */
-    struct table occupancies;
+    struct table by_node;
 };
 
 static void
-survey_add(struct survey *survey, atom_t pod_set, atom_t hostname, const struct pod *pod)
+occupancies_add(struct occupancies *occupancies, atom_t pod_set, atom_t hostname,
+                const struct pod *pod)
 {
-    struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    struct occupancy *occupancy = table_find(&occupancies->by_node, pod_set, hostname);
     if (!occupancy) {
         occupancy = xcalloc(1, sizeof *occupancy);
-        table_put(&survey->occupancies, pod_set, hostname, occupancy);
+        table_put(&occupancies->by_node, pod_set, hostname, occupancy);
     }
     occupancy->n_bound += pod->node != NULL;
     occupancy->terminating |= pod->killed_at && pod->node;
@@ -257,37 +259,37 @@ survey_add(struct survey *survey, atom_t pod_set, atom_t hostname, const struct 
         occupancy->running |= pod->node != NULL;
         occupancy->unschedulable |= pod->unschedulable;
         occupancy->waiting |= !pod->node;
-        survey->any_unbound |= !pod->node;
+        occupancies->any_unbound |= !pod->node;
     }
 }
 
 static struct occupancy
-survey_get(struct survey *survey, atom_t pod_set, atom_t hostname)
+occupancies_get(struct occupancies *occupancies, atom_t pod_set, atom_t hostname)
 {
-    if (survey->pods) {
-        WORKLOAD_PODS_FOR_EACH (tracked, survey->pods) {
+    if (occupancies->pods) {
+        WORKLOAD_PODS_FOR_EACH (tracked, occupancies->pods) {
             const struct pod *pod = &tracked->pod;
             if (pod->phase == POD_LIVE) {
                 atom_t sent_to = pod->gate ? NULL : labels_get(pod->node_selector, LABEL_HOSTNAME);
-                survey_add(survey, NULL, sent_to, pod);
+                occupancies_add(occupancies, NULL, sent_to, pod);
                 if (pod->pod_set) {
-                    survey_add(survey, pod->pod_set, sent_to, pod);
+                    occupancies_add(occupancies, pod->pod_set, sent_to, pod);
                 }
             }
         }
-        survey->pods = NULL;
+        occupancies->pods = NULL;
     }
-    const struct occupancy *occupancy = table_find(&survey->occupancies, pod_set, hostname);
+    const struct occupancy *occupancy = table_find(&occupancies->by_node, pod_set, hostname);
     return occupancy ? *occupancy : (struct occupancy){0};
 }
 
 static void
-survey_destroy(struct survey *survey)
+occupancies_destroy(struct occupancies *occupancies)
 {
-    TABLE_FOR_EACH (struct occupancy, occupancy, &survey->occupancies) {
+    TABLE_FOR_EACH (struct occupancy, occupancy, &occupancies->by_node) {
         free(occupancy);
     }
-    table_destroy(&survey->occupancies);
+    table_destroy(&occupancies->by_node);
 }
 
 static bool
@@ -307,19 +309,19 @@ typedef VEC(struct staying_pods) staying_vec;
  * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
 has_failed(const struct failed_nodes *nodes, const struct workload_record *record,
-           const struct assignment *assignment, size_t domain, bool stuck, struct survey *survey,
-           staying_vec *staying)
+           const struct assignment *assignment, size_t domain, bool stuck,
+           struct occupancies *occupancies, staying_vec *staying)
 {
     atom_t hostname = assignment->placement->values[domain];
-    const struct host *host = table_find(&nodes->hosts, NULL, hostname);
-    bool lost = !host || !host->node->reports_readiness || host->given_up;
+    const struct node_health *health = table_find(&nodes->by_hostname, NULL, hostname);
+    bool lost = !health || !health->node->reports_readiness || health->timed_out;
     enum tolerance tolerance =
-        lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, host->node);
+        lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, health->node);
     bool crowded = !lost && stuck && sched_node_is_overcommitted(record->records->sched, hostname);
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }
-    struct occupancy pods = survey_get(survey, NULL, hostname);
+    struct occupancy pods = occupancies_get(occupancies, NULL, hostname);
     if (tolerance != NOT_TOLERATED) {
         return (crowded && pods.unschedulable) ||
                (tolerance == TOLERATED_FOR_A_TIME && pods.terminating && !pods.running);
@@ -327,15 +329,15 @@ has_failed(const struct failed_nodes *nodes, const struct workload_record *recor
     if (!pods.running) {
         /* A node whose pods have done their work is no loss, unless another pod needs their place.
          */
-        return survey->any_unbound ||
+        return occupancies->any_unbound ||
                !reclaimable_get(&record->workload->extras->reclaimable, assignment->pod_set);
     }
-    if (lost || !host->node->ready) {
+    if (lost || !health->node->ready) {
         return lost;
     }
     int32_t n_places = assignment->placement->counts[domain];
-    struct occupancy own = survey_get(survey, assignment->pod_set, hostname);
-    bool wanted = own.waiting || survey_get(survey, assignment->pod_set, NULL).waiting;
+    struct occupancy own = occupancies_get(occupancies, assignment->pod_set, hostname);
+    bool wanted = own.waiting || occupancies_get(occupancies, assignment->pod_set, NULL).waiting;
     int32_t n_staying = wanted ? own.n_bound : n_places;
     VEC_PUSH(staying, (struct staying_pods){assignment->pod_set, hostname, n_staying});
     return n_staying < n_places;
@@ -347,18 +349,18 @@ find_failed(const struct failed_nodes *nodes, const struct workload_record *reco
 {
     const struct workload_pods *pods = record->pods;
     bool stuck = pods && any_unschedulable(pods);
-    struct survey survey = {.pods = pods};
+    struct occupancies occupancies = {.pods = pods};
     VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
-        for (size_t i = 0; names_hosts(placement) && i < placement->n_domains; i++) {
+        for (size_t i = 0; is_by_hostname(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(nodes, record, assignment, i, stuck, &survey, staying) &&
-                !lists(failed->items, failed->n, hostname)) {
+            if (has_failed(nodes, record, assignment, i, stuck, &occupancies, staying) &&
+                !contains(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
         }
     }
-    survey_destroy(&survey);
+    occupancies_destroy(&occupancies);
 }
 
 static void
@@ -391,7 +393,7 @@ replace(struct workload_record *record, const struct node_failures *failures)
 
 /* Nothing would take the place of a plain Pod, so another node is of no use to it. */
 static bool
-is_bound_for_good(const struct workload_record *record)
+is_bound_plain_pod(const struct workload_record *record)
 {
     return record->owner->job && record->owner->job->kind == &pod_kind &&
            record_leader_pod(record) && record_leader_pod(record)->bound;
@@ -403,7 +405,7 @@ failed_nodes_replace(const struct failed_nodes *nodes, struct workload_record *r
     assumed_forget_failed_nodes(record);
     if (!nodes->pod_index->other_pods || !nodes->records->runtime->config->replace_failed_nodes ||
         record->assumed->admission || record->assumed->eviction || !record_may_run(record) ||
-        record_job_is_over(record) || is_bound_for_good(record)) {
+        record_job_is_over(record) || is_bound_plain_pod(record)) {
         return;
     }
     atom_vec *failed = &assumed_edit(record)->failed_nodes;
@@ -421,8 +423,8 @@ failed_nodes_include(const struct workload_record *record, const struct placemen
                      size_t domain)
 {
     const atom_vec *failed = &record->assumed->failed_nodes;
-    return failed->n && names_hosts(placement) &&
-           lists(failed->items, failed->n, placement->values[domain]);
+    return failed->n && is_by_hostname(placement) &&
+           contains(failed->items, failed->n, placement->values[domain]);
 }
 
 void
@@ -434,7 +436,7 @@ failed_nodes_report(struct status_edit *edit)
     size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
     bool same = n == stored->n;
     for (size_t i = 0; i < n; i++) {
-        same &= lists(stored->items, stored->n, failed->items[i]);
+        same &= contains(stored->items, stored->n, failed->items[i]);
     }
     if (n) {
         /* Other workloads can free a node, and nothing would tell this one. */

@@ -19,7 +19,7 @@ struct waiting_pod {
 };
 
 /* The slots of one pod set: each domain of the placement in turn, as many as it has pods. */
-struct seating {
+struct domain_slots {
     const struct workload_record *record;
     const struct placement *placement;
     int32_t *vacant; /* By domain. */
@@ -79,51 +79,51 @@ compare_ranks(const void *a, const void *b)
 }
 
 static bool
-is_unusable(const struct seating *seating, size_t domain)
+is_unusable(const struct domain_slots *slots, size_t domain)
 {
-    return failed_nodes_include(seating->record, seating->placement, domain);
+    return failed_nodes_include(slots->record, slots->placement, domain);
 }
 
 /* A pod whose slot is on a failed node keeps that slot, and its gate. */
 static void
-seat(struct seating *seating, struct waiting_pod *pod, size_t domain)
+assign_slot(struct domain_slots *slots, struct waiting_pod *pod, size_t domain)
 {
-    seating->vacant[domain]--;
-    if (seating->n_ungating < MAX_UNGATING && !is_unusable(seating, domain)) {
-        seating->n_ungating++;
+    slots->vacant[domain]--;
+    if (slots->n_ungating < MAX_UNGATING && !is_unusable(slots, domain)) {
+        slots->n_ungating++;
         pod_writes_set(pod->tracked, POD_UNGATE, domain);
     }
     pod->tracked = NULL;
 }
 
 static void
-seat_by_rank(struct seating *seating)
+assign_by_rank(struct domain_slots *slots)
 {
-    const struct placement *placement = seating->placement;
+    const struct placement *placement = slots->placement;
     size_t domain = 0;
     int64_t first_rank = 0;
-    VEC_FOR_EACH (pod, &seating->waiting) {
+    VEC_FOR_EACH (pod, &slots->waiting) {
         while (domain < placement->n_domains &&
                pod->rank >= first_rank + placement->counts[domain]) {
             first_rank += placement->counts[domain++];
         }
-        if (domain < placement->n_domains && seating->vacant[domain] > 0) {
-            seat(seating, pod, domain);
+        if (domain < placement->n_domains && slots->vacant[domain] > 0) {
+            assign_slot(slots, pod, domain);
         }
     }
 }
 
 static void
-seat_the_rest(struct seating *seating)
+assign_remaining(struct domain_slots *slots)
 {
     size_t domain = 0;
-    VEC_FOR_EACH (pod, &seating->waiting) {
-        while (domain < seating->placement->n_domains &&
-               (seating->vacant[domain] <= 0 || is_unusable(seating, domain))) {
+    VEC_FOR_EACH (pod, &slots->waiting) {
+        while (domain < slots->placement->n_domains &&
+               (slots->vacant[domain] <= 0 || is_unusable(slots, domain))) {
             domain++;
         }
-        if (pod->tracked && domain < seating->placement->n_domains) {
-            seat(seating, pod, domain);
+        if (pod->tracked && domain < slots->placement->n_domains) {
+            assign_slot(slots, pod, domain);
         }
     }
 }
@@ -131,64 +131,64 @@ seat_the_rest(struct seating *seating)
 /* A pod that is being deleted keeps its slot until it has ended, so that its replacement does not
  * run beside it. */
 static void
-review_ungated(struct seating *seating, struct tracked_pod *tracked)
+reconcile_ungated(struct domain_slots *slots, struct tracked_pod *tracked)
 {
     const struct pod *pod = &tracked->pod;
     size_t domain;
     bool placed = node_room_locate(tracked, &domain);
     if (placed) {
-        seating->vacant[domain]--;
+        slots->vacant[domain]--;
     }
     if (pod->killed_at || pod_writes_action(tracked) == POD_DELETE_LEFTOVER) {
         return;
     }
-    if (placed && !is_unusable(seating, domain)) {
+    if (placed && !is_unusable(slots, domain)) {
         pod_writes_cancel(tracked);
     } else if (!pod->node) {
         pod_writes_set(tracked, POD_FAIL, 0);
-    } else if (!node_is_ready(seating->record->records->cache, pod->node)) {
+    } else if (!node_is_ready(slots->record->records->cache, pod->node)) {
         pod_writes_set(tracked, POD_DELETE, 0);
     }
 }
 
 static void
-review_gated(struct seating *seating, struct tracked_pod *tracked, int64_t rank)
+reconcile_gated(struct domain_slots *slots, struct tracked_pod *tracked, int64_t rank)
 {
     if (pod_writes_action(tracked) == POD_UNGATE) {
-        seating->vacant[pod_writes_domain(tracked)]--;
-        seating->n_ungating++;
+        slots->vacant[pod_writes_domain(tracked)]--;
+        slots->n_ungating++;
         pod_writes_set(tracked, POD_UNGATE, pod_writes_domain(tracked));
     } else if (pod_writes_in_flight(tracked)) {
-        seating->has_unacknowledged = true;
+        slots->has_unacknowledged = true;
     } else {
-        VEC_PUSH(&seating->waiting, (struct waiting_pod){tracked, rank});
+        VEC_PUSH(&slots->waiting, (struct waiting_pod){tracked, rank});
     }
 }
 
 static void
-review_pod_set(struct workload_pods *pods, const struct workload_record *record,
-               const struct pod_set *set, const struct placement *placement)
+reconcile_pod_set(struct workload_pods *pods, const struct workload_record *record,
+                  const struct pod_set *set, const struct placement *placement)
 {
     size_t size = placement->n_domains * sizeof *placement->counts;
-    struct seating seating = {record, placement, xmalloc(size), .waiting = {0}};
-    memcpy(seating.vacant, placement->counts, size);
+    struct domain_slots slots = {record, placement, xmalloc(size), .waiting = {0}};
+    memcpy(slots.vacant, placement->counts, size);
     int64_t first = first_index(record->workload->pod_sets, set);
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
         const struct pod *pod = &tracked->pod;
         if (pod->pod_set == set->name && tracked_pod_holds_node(tracked)) {
-            review_ungated(&seating, tracked);
+            reconcile_ungated(&slots, tracked);
         } else if (pod->pod_set == set->name && pod->gate && !pod->killed_at &&
                    pod_writes_domain(tracked) != POD_NO_DOMAIN) {
-            review_gated(&seating, tracked, rank_of(pod, set, first));
+            reconcile_gated(&slots, tracked, rank_of(pod, set, first));
         }
     }
-    if (!seating.has_unacknowledged && seating.n_ungating < MAX_UNGATING) {
-        VEC_SORT(&seating.waiting, compare_ranks);
-        seat_by_rank(&seating);
-        seat_the_rest(&seating);
+    if (!slots.has_unacknowledged && slots.n_ungating < MAX_UNGATING) {
+        VEC_SORT(&slots.waiting, compare_ranks);
+        assign_by_rank(&slots);
+        assign_remaining(&slots);
     }
-    VEC_DESTROY(&seating.waiting);
-    free(seating.vacant);
+    VEC_DESTROY(&slots.waiting);
+    free(slots.vacant);
 }
 
 /* KubeRay makes this pod from the head's template once the head is gone, as its node may be. */
@@ -201,7 +201,7 @@ is_gated_cleanup(const struct workload_record *record, const struct pod *pod)
 }
 
 void
-topology_ungate(const struct workload_record *record)
+topology_ungater_reconcile(const struct workload_record *record)
 {
     struct workload_pods *pods = record->pods;
     if (!pods) {
@@ -215,7 +215,7 @@ topology_ungate(const struct workload_record *record)
         if (is_gated_cleanup(record, &tracked->pod)) {
             pod_writes_set(tracked, POD_UNGATE, POD_NO_DOMAIN);
         } else if (!placed) {
-            pod_writes_recall(tracked);
+            pod_writes_cancel_placed(tracked);
         }
     }
     if (!placed) {
@@ -224,7 +224,7 @@ topology_ungate(const struct workload_record *record)
     VEC_FOR_EACH (assignment, &pods->admission->assignments) {
         const struct pod_set *set = pod_sets_find(record->workload->pod_sets, assignment->pod_set);
         if (set && assignment->placement && assignment->placement->n_domains) {
-            review_pod_set(pods, record, set, assignment->placement);
+            reconcile_pod_set(pods, record, set, assignment->placement);
         }
     }
 }

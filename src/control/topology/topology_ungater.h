@@ -4,4 +4,4 @@
 
 #include "control/workload/records.h"
 
-void topology_ungate(const struct workload_record *record);
+void topology_ungater_reconcile(const struct workload_record *record);

@@ -348,7 +348,7 @@ TEST(whatever_happens_no_pod_runs_outside_quota_and_nothing_is_left_behind)
 {
     const char *rounds = getenv("USHER_ROUNDS");
     size_t n_started = 0;
-    for (int round = 0; round < (rounds ? atoi(rounds) : 20); round++) {
+    for (int attempt = 0; attempt < (rounds ? atoi(rounds) : 20); attempt++) {
         open_cluster(QUOTA);
         for (size_t step = 0; step < 2000; step++) {
             size_t before = journal.n;
