@@ -100,7 +100,7 @@ take_turn(struct control *control)
     if (runtime_decides(runtime) && runtime->cache_state == CACHE_CURRENT) {
         decide(control);
     }
-    estimates_review(control->estimates);
+    estimates_poll(control->estimates);
     return reconciler_run(&control->reconciler);
 }
 

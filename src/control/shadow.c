@@ -40,7 +40,7 @@ compare_admission(struct shadow *shadow, const struct workload_record *record,
         json_free(json);
         report(shadow, record, "admitted", "would admit otherwise", detail.data);
     } else {
-        if (!record_obstacle(record, &detail) && record->entry) {
+        if (!pending_reason_obstacle(record, &detail) && record->entry) {
             sched_explain(shadow->reconciler->records->sched, record->entry, clock_wall(), &detail);
         }
         report(shadow, record, "admitted", "would wait", detail.data);
@@ -112,7 +112,7 @@ expire(struct shadow *shadow, struct workload_record *record, usec_t now)
     }
     if (assumed->admission && !assumed->replaces) {
         report(shadow, record, "waits", "would admit", assumed->admission->cluster_queue);
-    } else if (assumed->claim && preemptions_include(&shadow->reconciler->preemptions, record)) {
+    } else if (assumed->claim && preemption_is_pending(&shadow->reconciler->preemptions, record)) {
         report_victims(shadow, record);
     } else {
         return;

@@ -74,8 +74,8 @@ scale_wait(usec_t wait, double factor)
     return wait + llround(MIN(change, FORECAST_HORIZON_DAYS * 86400.0) * USEC_SECOND);
 }
 
-struct promise
-accuracy_promise(struct accuracy *accuracy, usec_t now, struct estimate *estimate)
+struct issued_estimate
+accuracy_issue(struct accuracy *accuracy, usec_t now, struct estimate *estimate)
 {
     if (accuracy->n_scored >= accuracy->n_applied + MIN_SCORES) {
         accuracy->n_applied = accuracy->n_scored;
@@ -88,7 +88,7 @@ accuracy_promise(struct accuracy *accuracy, usec_t now, struct estimate *estimat
            upper = scale_wait(most, accuracy->later);
     estimate->earliest = now + MIN(MAX(lower, 0), wait);
     estimate->latest = now + MAX(upper, wait);
-    return (struct promise){
+    return (struct issued_estimate){
         .made_at = now,
         .wait = (float) seconds(wait),
         .least = (float) seconds(estimate->earliest - now),
@@ -99,16 +99,16 @@ accuracy_promise(struct accuracy *accuracy, usec_t now, struct estimate *estimat
 }
 
 bool
-accuracy_score(struct accuracy *accuracy, const struct promise *promise, usec_t start)
+accuracy_score(struct accuracy *accuracy, const struct issued_estimate *issued, usec_t start)
 {
-    float wait = (float) seconds(MAX(start - promise->made_at, 0));
-    bool in_range = wait >= promise->least - TOLERANCE && wait <= promise->most + TOLERANCE;
+    float wait = (float) seconds(MAX(start - issued->made_at, 0));
+    bool in_range = wait >= issued->least - TOLERANCE && wait <= issued->most + TOLERANCE;
     size_t slot = accuracy->n_scored++ % ACCURACY_WINDOW;
     accuracy->n_in_range += in_range;
     accuracy->in_range[slot] = in_range;
-    accuracy->errors[slot] = fabsf(wait - promise->wait);
-    accuracy->early[slot] = (float) ((promise->raw_least + RATIO_OFFSET) / (wait + RATIO_OFFSET));
-    accuracy->late[slot] = (float) ((wait + RATIO_OFFSET) / (promise->raw_most + RATIO_OFFSET));
+    accuracy->errors[slot] = fabsf(wait - issued->wait);
+    accuracy->early[slot] = (float) ((issued->raw_least + RATIO_OFFSET) / (wait + RATIO_OFFSET));
+    accuracy->late[slot] = (float) ((wait + RATIO_OFFSET) / (issued->raw_most + RATIO_OFFSET));
     return in_range;
 }
 

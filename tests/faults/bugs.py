@@ -58,12 +58,12 @@ BUGS = [
         "if (!n_domains) {", "if (true) {",
         OBSERVER, "law 1, .* node "),
     Bug("uncharged-until-stored", "control/reconcile/sched_sync.c",
-        "if (!facts->admission) {\n        return;",
-        "if (!(facts->admission = stored)) {\n        return;",
+        "if (!desc->admission) {\n        return;",
+        "if (!(desc->admission = stored)) {\n        return;",
         OBSERVER, "law 1, "),
     Bug("freed-on-eviction", "control/reconcile/sched_sync.c",
-        "if (has_gone_quiet(record)) {",
-        "if (has_gone_quiet(record) || (workload->admission && record_condition(record, WORKLOAD_EVICTED))) {",
+        "if (is_deleted_and_released(record)) {",
+        "if (is_deleted_and_released(record) || (workload->admission && record_condition(record, WORKLOAD_EVICTED))) {",
         OBSERVER, "law 1, "),
     Bug("cleared-while-pods-end", "control/quota/release.c",
         "if (has_pods || (reported &&", "if ((false &&",
@@ -74,8 +74,8 @@ BUGS = [
     Bug("stop-not-acknowledged", "control/quota/release.c",
         "release_wait(const struct workload_record *record)\n{",
         "release_wait(const struct workload_record *record)\n{\n"
-        "if (record_job_is_live(record) && record->job->suspended && !job_is_of_pods(record->job) &&"
-        " !record->job->active && !workload_pods_count(workload_pods_find(record)).holding) {\n"
+        "if (record_job_is_live(record) && record->owner->job->suspended && !job_is_of_pods(record->owner->job) &&"
+        " !record->owner->job->active && !workload_pods_count(record->pods).holding) {\n"
         "return RELEASE_DUE;\n}",
         OBSERVER, BEYOND_CHARGE, doing("hold", at_start=1, slow_creation=1)),
     Bug("deleted-job-makes-no-pods", "control/quota/release.c",
@@ -91,7 +91,7 @@ BUGS = [
         "record_workload_is_deleted(record) && record_holds_quota(record) && !release_is_due(record)",
         OBSERVER, UNDER_PODS, Options(n_faults=N_FAULTS, kinds=("mpijob", "rayjob"), disturbed=0)),
     Bug("workload-goes-at-once", "control/reconcile/next_write.c",
-        "!record_is_ours(record) || release_is_due(record))) {", "true)) {",
+        "!record_pods_will_end(record) || release_is_due(record))) {", "true)) {",
         OBSERVER, BEYOND_CHARGE, doing("delete the Workload")),
     Bug("resumed-over-its-pods", "control/reconcile/next_write.c",
         "!record->assumed->eviction &&\n           release_is_due(record);", "!record->assumed->eviction;",
@@ -125,13 +125,13 @@ BUGS = [
         "own.wanted + own.terminating + workload_pods_count_set(pods, NULL).holding", "0",
         OBSERVER, "law 1, .* charge cut", doing("delete, orphaning")),
     Bug("starts-before-storing", "control/reconcile/next_write.c",
-        "    if (must_stop(record)) {",
-        "    if (record->job && record->job->suspended && record->workload &&"
+        "    if (must_suspend(record)) {",
+        "    if (record->owner->job && record->owner->job->suspended && record->workload &&"
         " !record_condition(record, WORKLOAD_ADMITTED) && record->assumed->admission) {\n"
         "        RC_SET(((struct workload *) record->workload)->admission,"
         " record->assumed->admission);\n"
-        "        return take(&step_unsuspend_job, KUBE_URGENT);\n"
-        "    }\n    if (must_stop(record)) {",
+        "        return write_step(&step_unsuspend_job, KUBE_URGENT);\n"
+        "    }\n    if (must_suspend(record)) {",
         OBSERVER, "law 2, .* no stored admission"),
     Bug("stamp-not-kept", "control/reconcile/workload_spec.c",
         "usec_format_micro(record->queued_at)", "usec_format(record->queued_at)",

@@ -10,7 +10,7 @@
 #define ACCURACY_WINDOW 1000
 
 /* An estimate as it was given, kept until its workload starts. */
-struct promise {
+struct issued_estimate {
     usec_t made_at;            /* 0 for none. */
     float wait, least, most;   /* In seconds from 'made_at'. */
     float raw_least, raw_most; /* The range before correction. */
@@ -29,9 +29,10 @@ void accuracy_destroy(struct accuracy *accuracy);
 
 /* Corrects the range of 'estimate', which is known and was made at 'now'.  Returns what to
  * score. */
-struct promise accuracy_promise(struct accuracy *accuracy, usec_t now, struct estimate *estimate);
+struct issued_estimate accuracy_issue(struct accuracy *accuracy, usec_t now,
+                                      struct estimate *estimate);
 
 /* Records the real 'start' of a promised workload, and returns whether it was in the range. */
-bool accuracy_score(struct accuracy *accuracy, const struct promise *promise, usec_t start);
+bool accuracy_score(struct accuracy *accuracy, const struct issued_estimate *issued, usec_t start);
 
 struct accuracy_figures accuracy_figures(const struct accuracy *accuracy);

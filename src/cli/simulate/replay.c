@@ -45,7 +45,7 @@ on_started(void *state_, struct simulator_job *job, usec_t now)
     if (!result->first_start) {
         result->first_start = now;
         result->in_range =
-            result->promise.made_at && accuracy_score(state->accuracy, &result->promise, now);
+            result->issued.made_at && accuracy_score(state->accuracy, &result->issued, now);
     }
 }
 
@@ -128,7 +128,7 @@ on_estimate(void *state_, const struct sched_entry *entry, const struct estimate
     struct job_result *result = table_find(&state->to_estimate, NULL, entry);
     if (result && estimate->state == ESTIMATE_KNOWN) {
         struct estimate corrected = *estimate;
-        result->promise = accuracy_promise(state->accuracy, state->now, &corrected);
+        result->issued = accuracy_issue(state->accuracy, state->now, &corrected);
     }
 }
 

@@ -18,7 +18,7 @@ struct job_result {
     /* For a job that had to wait, and was sampled for an estimate on arrival. */
     bool asked;
     bool in_range;
-    struct promise promise;
+    struct issued_estimate issued;
     usec_t start_by_limits; /* The estimate if all jobs ran to their limits, or 0. */
 };
 

@@ -144,16 +144,16 @@ add_estimates(const struct replay *replay, cJSON *entry)
     int64_t n_unknown = 0, n_in_range = 0;
     for (const struct job_result *result = replay->results;
          result < replay->results + replay->trace->jobs.n; result++) {
-        const struct promise *promise = &result->promise;
-        if (!promise->made_at || !result->first_start) {
+        const struct issued_estimate *issued = &result->issued;
+        if (!issued->made_at || !result->first_start) {
             n_unknown += result->asked && result->first_start;
             continue;
         }
         usec_t wait = result->first_start - result->submitted;
         n_in_range += result->in_range;
         VEC_PUSH(&waits.times, wait);
-        VEC_PUSH(&errors.times, llround(fabsf((float) to_seconds(wait) - promise->wait) * 1e6));
-        VEC_PUSH(&widths.times, llround((promise->most - promise->least) * 1e6));
+        VEC_PUSH(&errors.times, llround(fabsf((float) to_seconds(wait) - issued->wait) * 1e6));
+        VEC_PUSH(&widths.times, llround((issued->most - issued->least) * 1e6));
         if (result->start_by_limits) {
             VEC_PUSH(&errors_by_limits.times, llabs(result->first_start - result->start_by_limits));
         }
@@ -222,11 +222,10 @@ summary_print_jobs(const struct replay *replay, struct buf *out)
             buf_printf(out, "%.13g", to_seconds(result->wait));
         }
         buf_printf(out, ",%d", result->evictions);
-        const struct promise *promise = &result->promise;
-        const float waits[] = {promise->wait, promise->least, promise->most};
+        const struct issued_estimate *issued = &result->issued;
+        const float waits[] = {issued->wait, issued->least, issued->most};
         for (size_t j = 0; j < ARRAY_SIZE(waits); j++) {
-            add_time(replay, promise->made_at ? promise->made_at + llround(waits[j] * 1e6) : 0,
-                     out);
+            add_time(replay, issued->made_at ? issued->made_at + llround(waits[j] * 1e6) : 0, out);
         }
         buf_add_char(out, ',');
         csv_add_text(out, result->never_reason);

@@ -33,7 +33,7 @@ expected_start(const struct pending_lists *lists, const struct workload_record *
 static struct front_digest
 front_digest(const struct front *front, const struct pending_lists *lists)
 {
-    struct front_digest digest = {.edition = estimates_edition(lists->estimates)};
+    struct front_digest digest = {.edition = estimates_revision(lists->estimates)};
     for (size_t i = 0; i < front->n; i++) {
         const struct workload_record *record = front->records[i];
         digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
@@ -53,7 +53,7 @@ is_news(struct front_digest now, struct front_digest before)
 }
 
 void
-pending_list_doubt(struct pending_list *list)
+pending_list_invalidate(struct pending_list *list)
 {
     list->compared = (struct front_digest){0};
 }
@@ -141,7 +141,7 @@ pending_list_finish(struct pending_list *list, struct pending_lists *lists,
                     const struct kube_reply *reply)
 {
     if (reply->outcome != KUBE_OK) {
-        pending_list_doubt(list);
+        pending_list_invalidate(list);
     } else if (list->sent) {
         bool pruned = !json_get(reply->body, "status." FIELD);
         if (pruned && !lists->pruned) {

@@ -28,7 +28,7 @@ struct pending_list {
 };
 
 /* For when the stored list may have changed. */
-void pending_list_doubt(struct pending_list *list);
+void pending_list_invalidate(struct pending_list *list);
 
 /* For each interval.  Returns whether the queue's status must be planned. */
 bool pending_list_poll(struct pending_list *list, struct pending_lists *lists,

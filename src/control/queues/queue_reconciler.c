@@ -215,7 +215,7 @@ on_change(void *aux, const struct store_change *change)
         struct queue_record *queue = table_find(queue_records, meta->namespace, meta->name);
         char *status = json_to_string(json_get(change->json, "status"));
         queue->object = meta;
-        pending_list_doubt(&queue->list);
+        pending_list_invalidate(&queue->list);
         atom_set(&queue->status, status);
         free(status);
         usage_annotations_read(&queue->annotations, change->json);

@@ -125,7 +125,7 @@ delete_leftovers(const struct workload_record *record)
 }
 
 void
-lingering_review(struct workload_record *record)
+lingering_reconcile(struct workload_record *record)
 {
     if (!record->entry || !record->workload || !record->workload->admission ||
         delete_leftovers(record)) {

@@ -23,4 +23,4 @@ bool lingering_is_ending(const struct workload_record *record);
 void lingering_describe(const struct workload_record *record, struct buf *message);
 
 /* For the leader: sends the events, and deletes the pods that must go. */
-void lingering_review(struct workload_record *record);
+void lingering_reconcile(struct workload_record *record);

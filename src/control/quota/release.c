@@ -39,7 +39,7 @@ struct release {
 };
 
 static void
-review_at(struct release *release, usec_t time)
+enqueue_at(struct release *release, usec_t time)
 {
     if (!timer_is_armed(&release->timer) || release->timer.due > time) {
         timer_start(record_runtime(release->record)->loop, &release->timer,
@@ -51,7 +51,7 @@ static bool
 has_come(struct release *release, usec_t time)
 {
     if (time > release->now) {
-        review_at(release, time);
+        enqueue_at(release, time);
     }
     return time <= release->now;
 }
@@ -65,7 +65,7 @@ has_made_no_pod(const struct workload_record *record, usec_t duration)
 }
 
 static bool
-is_leaving(const struct workload_record *record)
+is_stopping_or_over(const struct workload_record *record)
 {
     const struct job *job = record->owner->job;
     if (!record_holds_quota(record) || job_is_of_pods(job)) {
@@ -165,7 +165,7 @@ release_wait(const struct workload_record *record)
         return has_pods || (record_job_is_live(record) && job->active) ? RELEASE_AWAITS_PODS
                                                                        : RELEASE_DUE;
     }
-    if (release ? !release->done_at : is_leaving(record)) {
+    if (release ? !release->done_at : is_stopping_or_over(record)) {
         return RELEASE_AWAITS_CONTROLLER;
     }
     if (!statuses_say_stopped(record)) {
@@ -305,7 +305,7 @@ release_observe(struct workload_record *record)
     } else if (record->owner->job && !record->owner->job->suspended) {
         record->owner->start_acknowledged = record->owner->job->stopped == JOB_SAYS_NO;
     }
-    if (!is_leaving(record)) {
+    if (!is_stopping_or_over(record)) {
         release_destroy(record);
         return;
     }
@@ -322,7 +322,7 @@ release_observe(struct workload_record *record)
         if (!release->catch_up) {
             list_pods(release);
         }
-        review_at(release, now + WATCH_CHECK_PERIOD);
+        enqueue_at(release, now + WATCH_CHECK_PERIOD);
     }
 }
 

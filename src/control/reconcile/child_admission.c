@@ -5,7 +5,7 @@
 #include "usher/jobs/ray_submitter.h"
 
 /* Time for a suspended job's own controller to stop its children. */
-#define STRAY_AFTER (10 * USEC_SECOND)
+#define SUSPEND_CHILD_AFTER (10 * USEC_SECOND)
 
 void
 child_admission_observe(struct workload_record *record)
@@ -97,24 +97,24 @@ child_admission_find_launcher(const struct workload_record *record)
 }
 
 const struct job *
-children_find_stray(const struct workload_record *record)
+child_admission_find_to_suspend(const struct workload_record *record)
 {
     bool must_stop =
         record_job_is_over(record)
             ? release_must_end_pods(record)
             : record->owner->managed && record->owner->job->suspended &&
-                  (!record_holds_quota(record) || release_has_taken(record, STRAY_AFTER));
-    const struct job *stray = NULL;
+                  (!record_holds_quota(record) || release_has_taken(record, SUSPEND_CHILD_AFTER));
+    const struct job *found = NULL;
     job_vec jobs = must_stop ? child_jobs_list(record) : (job_vec){0};
     VEC_FOR_EACH (job, &jobs) {
-        stray = !stray && child_is_running(*job) ? *job : stray;
+        found = !found && child_is_running(*job) ? *job : found;
     }
     VEC_DESTROY(&jobs);
-    return stray;
+    return found;
 }
 
 const struct job *
-children_find_unrestored(const struct workload_record *record)
+child_admission_find_unrestored(const struct workload_record *record)
 {
     bool restored = record_job_is_over(record)
                         ? !record_holds_quota(record)

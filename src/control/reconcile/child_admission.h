@@ -30,8 +30,8 @@ const struct job *child_admission_find_launcher(const struct workload_record *re
 /* A running child that Usher must suspend, or NULL.  That is any child of a suspended job that
  * holds no quota or whose controller is slow to stop it, and of an ended job whose pods must end.
  */
-const struct job *children_find_stray(const struct workload_record *record);
+const struct job *child_admission_find_to_suspend(const struct workload_record *record);
 
 /* A suspended child that still has what an earlier start added to its owner's templates, or NULL.
  * Controllers pass such additions on to a child as they resume it, but never take any away. */
-const struct job *children_find_unrestored(const struct workload_record *record);
+const struct job *child_admission_find_unrestored(const struct workload_record *record);

@@ -5,9 +5,9 @@
 #include "usher/jobs/ray_submitter.h"
 
 static bool
-compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_suspend(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
-    const struct job *child = children_find_stray(record);
+    const struct job *child = child_admission_find_to_suspend(record);
     struct job_patch stop;
     job_suspend_patch(child, &stop);
     step_patch_job(record, child, &stop, request);
@@ -15,7 +15,7 @@ compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_re
 }
 
 static bool
-finish_stop(struct workload_record *record, const struct kube_reply *reply)
+finish_suspend(struct workload_record *record, const struct kube_reply *reply)
 {
     const struct job_watch *watch = job_watch_of_object(record->records->cache, reply->body);
     const struct job_kind *kind = watch ? watch->kind : NULL;
@@ -31,7 +31,7 @@ finish_stop(struct workload_record *record, const struct kube_reply *reply)
 static bool
 compose_restore(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
-    const struct job *child = children_find_unrestored(record);
+    const struct job *child = child_admission_find_unrestored(record);
     struct job_patch restore;
     job_stop_patch(child, NULL, &restore);
     step_patch_job(record, child, &restore, request);
@@ -83,16 +83,16 @@ finish_prepare(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-finish_plainly(struct workload_record *record UNUSED, const struct kube_reply *reply)
+finish_if_ok(struct workload_record *record UNUSED, const struct kube_reply *reply)
 {
     return reply->outcome == KUBE_OK;
 }
 
-const struct step step_suspend_child = {"suspend a job that it owns", true, compose_stop,
-                                        finish_stop};
+const struct step step_suspend_child = {"suspend a job that it owns", true, compose_suspend,
+                                        finish_suspend};
 const struct step step_restore_child = {"restore the template of a job that it owns", true,
-                                        compose_restore, finish_plainly};
+                                        compose_restore, finish_if_ok};
 const struct step step_place_submitter = {"put a RayJob's submitter on its flavor", true,
-                                          compose_place, finish_plainly};
+                                          compose_place, finish_if_ok};
 const struct step step_prepare_launcher = {"put the launcher on its flavor", true, compose_prepare,
                                            finish_prepare};

@@ -135,10 +135,10 @@ evict_for_checks(struct status_edit *edit)
 {
     struct buf message = {0};
     bool evicted = false;
-    if (checks_describe(edit->workload, CHECK_REJECTED, &message)) {
+    if (admission_checks_describe(edit->workload, CHECK_REJECTED, &message)) {
         target_for_deactivation(edit, EVICTION_ADMISSION_CHECK, buf_string(&message));
-    } else if (checks_describe(edit->workload, CHECK_RETRY, &message)) {
-        usec_t retry_at = checks_retry_time(edit->workload);
+    } else if (admission_checks_describe(edit->workload, CHECK_RETRY, &message)) {
+        usec_t retry_at = admission_checks_retry_time(edit->workload);
         if (retry_at > edit->requeue_at) {
             status_edit_set_requeue_time(edit, retry_at);
         }
@@ -247,7 +247,7 @@ evict_if_due(struct status_edit *edit)
     if (status_edit_is(edit, WORKLOAD_DEACTIVATION_TARGET)) {
         return false;
     }
-    if (checks_have_failed(edit->workload)) {
+    if (admission_checks_have_failed(edit->workload)) {
         return evict_for_checks(edit);
     }
     const struct condition *admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
@@ -255,7 +255,7 @@ evict_if_due(struct status_edit *edit)
 }
 
 static void
-account_run_time(struct status_edit *edit)
+add_run_time(struct status_edit *edit)
 {
     const struct condition *admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
     const struct condition *evicted = status_edit_is(edit, WORKLOAD_EVICTED);
@@ -272,7 +272,7 @@ account_run_time(struct status_edit *edit)
 void
 evict_clear_admission(struct status_edit *edit, const char *reason, const char *message)
 {
-    account_run_time(edit);
+    add_run_time(edit);
     edit->admission = NULL;
     patch_set(&edit->patch, "status", "admission", NULL);
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", message);
@@ -318,13 +318,13 @@ has_stopped(const struct status_edit *edit)
 
 /* In two writes, so that one that lands late cannot take the quota from under new pods. */
 static void
-release_from_empty_set(struct status_edit *edit)
+release_scaled_to_zero(struct status_edit *edit)
 {
     if (!release_is_due(edit->record)) {
         return;
     }
     if (status_edit_is(edit, WORKLOAD_ADMITTED)) {
-        account_run_time(edit);
+        add_run_time(edit);
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, ON_HOLD_REASON,
                        ON_HOLD_MESSAGE);
         edit->urgent = true;
@@ -347,7 +347,7 @@ evict_release(struct status_edit *edit)
             mark_requeued(edit);
         }
     } else if (record_is_scaled_to_zero(record)) {
-        release_from_empty_set(edit);
+        release_scaled_to_zero(edit);
     } else if (record->owner->job && !record->owner->managed && has_stopped(edit)) {
         evict_clear_admission(edit, "Inadmissible", "The job is no longer managed");
     } else if (!status_edit_is(edit, WORKLOAD_ADMITTED)) {

@@ -8,21 +8,21 @@
 #include "workload_status.h"
 
 static struct next_write
-take(const struct step *step, enum kube_class class)
+write_step(const struct step *step, enum kube_class class)
 {
     return (struct next_write){.step = step, .class = class, .deadline = USEC_NEVER};
 }
 
 static struct next_write
-rest(void)
+no_write(void)
 {
-    return take(NULL, KUBE_STATUS);
+    return write_step(NULL, KUBE_STATUS);
 }
 
 static struct next_write
-take_patch(const struct step *step, enum kube_class class, cJSON *patch)
+write_patch(const struct step *step, enum kube_class class, cJSON *patch)
 {
-    struct next_write plan = take(step, class);
+    struct next_write plan = write_step(step, class);
     plan.patch = patch;
     return plan;
 }
@@ -38,11 +38,12 @@ is_written_here(const struct workload_record *record)
 static struct next_write
 plan_creation(const struct workload_record *record)
 {
-    if (!record_can_get_workload(record)) {
-        return rest();
+    if (!workload_spec_can_create(record)) {
+        return no_write();
     }
     bool chosen = record->assumed->admission || record->assumed->claim;
-    return take(record->draft ? &step_create : &step_fetch_job, chosen ? KUBE_URGENT : KUBE_CREATE);
+    return write_step(record->draft ? &step_create : &step_fetch_job,
+                      chosen ? KUBE_URGENT : KUBE_CREATE);
 }
 
 static struct next_write
@@ -52,11 +53,11 @@ plan_finalizer_removal(const struct workload_record *record)
     bool ours = record->owner->job || !workload->owner.uid || record_misses_job(record) ||
                 record_job_is_deleted(record);
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
-        return rest();
+        return no_write();
     }
     cJSON *patch = NULL;
     patch_finalizer(&patch, &workload->meta, false);
-    return take_patch(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS, patch);
+    return write_patch(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS, patch);
 }
 
 /* What must be settled about which job this is, before the Workload is of any use. */
@@ -65,30 +66,32 @@ plan_pairing(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (record_is_handover_marker(record)) {
-        return take(&step_delete, KUBE_CREATE);
+        return write_step(&step_delete, KUBE_CREATE);
     }
     if (record_workload_is_outlived(record)) {
-        return take(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
+        return write_step(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
     }
     if (record_list_error(record)) {
-        return rest();
+        return no_write();
     }
     if (record_misses_job(record)) {
-        return take(record_is_duplicate(record) ? &step_delete : &step_fetch_job, KUBE_CREATE);
+        return write_step(record_is_duplicate(record) ? &step_delete : &step_fetch_job,
+                          KUBE_CREATE);
     }
     if (record->owner->managed && record_job_is_live(record) && record_awaits_adoption(record)) {
-        return take(&step_adopt, KUBE_CREATE);
+        return write_step(&step_adopt, KUBE_CREATE);
     }
     if (!record_is_outdated(record) || record->owner->job->prebuilt_workload) {
-        return rest();
+        return no_write();
     }
     if (workload->admission) {
         return release_is_due(record) && !record_job_is_unstopped(record)
-                   ? take(&step_delete, KUBE_URGENT)
-                   : rest();
+                   ? write_step(&step_delete, KUBE_URGENT)
+                   : no_write();
     }
-    return record->draft || record->owner->job->meta.error ? rest()
-                                                           : take(&step_fetch_job, KUBE_CREATE);
+    return record->draft || record->owner->job->meta.error
+               ? no_write()
+               : write_step(&step_fetch_job, KUBE_CREATE);
 }
 
 static struct next_write
@@ -98,31 +101,31 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
     const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (finished && record_workload_is_outlived(record)) {
-        return take(&step_delete, KUBE_CREATE);
+        return write_step(&step_delete, KUBE_CREATE);
     }
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
         if (config->keep_finished != USEC_NEVER && !record->entry &&
             !(record->owner->managed && record_job_is_live(record)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
-            return take(&step_delete, KUBE_STATUS);
+            return write_step(&step_delete, KUBE_STATUS);
         }
     } else if (evicted && str_has_prefix(evicted->reason, EVICTION_DEACTIVATED_DUE_TO) &&
                !record->workload->active && !record->workload->held &&
                config->keep_deactivated != USEC_NEVER && !record_serving_owner(record) &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
-        return take(is_written_here(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
+        return write_step(is_written_here(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }
-    return rest();
+    return no_write();
 }
 
 static struct next_write
-take_status(struct status_edit *edit)
+write_status(struct status_edit *edit)
 {
     cJSON *patch = edit->patch;
     edit->patch = NULL;
     patch_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
-    return take_patch(&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch);
+    return write_patch(&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch);
 }
 
 static struct next_write
@@ -130,16 +133,16 @@ plan_update(const struct workload_record *record, cJSON *patch)
 {
     bool urgent = record->assumed->claim || json_get(patch, "spec.active");
     bool finished = record_condition(record, WORKLOAD_FINISHED);
-    return take_patch(&step_update,
-                      urgent     ? KUBE_URGENT
-                      : finished ? KUBE_STATUS
-                                 : KUBE_CREATE,
-                      patch);
+    return write_patch(&step_update,
+                       urgent     ? KUBE_URGENT
+                       : finished ? KUBE_STATUS
+                                  : KUBE_CREATE,
+                       patch);
 }
 
 /* A job that somebody else suspended as it ran is resumed only once its pods are gone. */
 static bool
-must_start(const struct workload_record *record)
+must_unsuspend(const struct workload_record *record)
 {
     return record->owner->managed && record_job_is_live(record) && is_written_here(record) &&
            record->owner->job->suspended && record_may_run(record) && !record->assumed->eviction &&
@@ -147,57 +150,57 @@ must_start(const struct workload_record *record)
 }
 
 static struct next_write
-plan_start(const struct workload_record *record, struct status_edit *edit)
+plan_unsuspend(const struct workload_record *record, struct status_edit *edit)
 {
-    if (children_find_unrestored(record)) {
-        return take(&step_restore_child, KUBE_URGENT);
+    if (child_admission_find_unrestored(record)) {
+        return write_step(&step_restore_child, KUBE_URGENT);
     }
     if (child_admission_launcher_set(record)) {
         if (child_admission_find_launcher(record)) {
-            return take(&step_prepare_launcher, KUBE_URGENT);
+            return write_step(&step_prepare_launcher, KUBE_URGENT);
         }
         if (!status_edit_reached(edit, record->owner->job->meta.created + LAUNCHER_TIMEOUT)) {
-            return rest();
+            return no_write();
         }
     }
-    return take(&step_unsuspend_job, KUBE_URGENT);
+    return write_step(&step_unsuspend_job, KUBE_URGENT);
 }
 
 static struct next_write
-plan_living(const struct workload_record *record, struct status_edit *edit)
+plan_edit(const struct workload_record *record, struct status_edit *edit)
 {
     if (edit->urgent) {
-        return take_status(edit);
+        return write_status(edit);
     }
     cJSON *patch = workload_spec_plan(record);
-    if (must_start(record) && !json_get(patch, "spec.active")) {
+    if (must_unsuspend(record) && !json_get(patch, "spec.active")) {
         json_free(patch);
-        return plan_start(record, edit);
+        return plan_unsuspend(record, edit);
     }
     if (patch) {
         return plan_update(record, patch);
     }
-    return status_edit_is_empty(edit) ? plan_retention(record, edit) : take_status(edit);
+    return status_edit_is_empty(edit) ? plan_retention(record, edit) : write_status(edit);
 }
 
 static struct next_write
 plan_workload(const struct workload_record *record, usec_t now)
 {
     if (record->workload_gone) {
-        return rest();
+        return no_write();
     }
     /* The finalizer keeps a deleted Workload, and with it the charge, until release is due. */
     bool deleting = record->workload->meta.deleting;
     if (deleting &&
-        (!record_holds_quota(record) || !record_is_ours(record) || release_is_due(record))) {
+        (!record_holds_quota(record) || !record_pods_will_end(record) || release_is_due(record))) {
         return plan_finalizer_removal(record);
     }
     struct next_write plan =
-        record_condition(record, WORKLOAD_FINISHED) || deleting ? rest() : plan_pairing(record);
+        record_condition(record, WORKLOAD_FINISHED) || deleting ? no_write() : plan_pairing(record);
     if (!plan.step) {
         struct status_edit edit;
         workload_status_plan(record, now, &edit);
-        plan = plan_living(record, &edit);
+        plan = plan_edit(record, &edit);
         plan.deadline = edit.deadline;
         status_edit_destroy(&edit);
     }
@@ -206,17 +209,18 @@ plan_workload(const struct workload_record *record, usec_t now)
 
 /* Its user resumed it between our admission and our start, so it lacks its flavors' selectors. */
 static bool
-jumped_the_start(const struct workload_record *record)
+was_unsuspended_by_user(const struct workload_record *record)
 {
     return record->assumed->decided_at && !record->owner->job->suspended &&
            !record->owner->job->started;
 }
 
 static bool
-must_stop(const struct workload_record *record)
+must_suspend(const struct workload_record *record)
 {
     return record_job_is_unstopped(record) &&
-           (!record_may_run(record) || jumped_the_start(record)) && release_allows_stop(record);
+           (!record_may_run(record) || was_unsuspended_by_user(record)) &&
+           release_allows_stop(record);
 }
 
 /* These come last, so that a child whose patch is refused holds up nothing else.  'idle' has the
@@ -228,7 +232,7 @@ plan_children(const struct workload_record *record, struct next_write idle)
     if (child_admission_find_submitter(record, &pod_set)) {
         idle.step = &step_place_submitter;
         idle.class = KUBE_URGENT;
-    } else if (children_find_unrestored(record)) {
+    } else if (child_admission_find_unrestored(record)) {
         idle.step = &step_restore_child;
     }
     return idle;
@@ -242,21 +246,21 @@ next_write_plan(const struct workload_record *record, usec_t now)
                        record_holds_quota(record) && !record_list_error(record) &&
                        !record_is_duplicate(record);
     if (record->owner->refetch || job_unknown) {
-        return take(&step_fetch_job, KUBE_URGENT);
+        return write_step(&step_fetch_job, KUBE_URGENT);
     }
     /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */
     if (record_start_is_unacknowledged(record) && record->workload && record->workload->admission) {
-        return take(&step_unsuspend_job, KUBE_URGENT);
+        return write_step(&step_unsuspend_job, KUBE_URGENT);
     }
-    if (must_stop(record)) {
-        return take(&step_suspend_job, KUBE_URGENT);
+    if (must_suspend(record)) {
+        return write_step(&step_suspend_job, KUBE_URGENT);
     }
     if (record->owner->managed && record_job_is_live(record) &&
         record->owner->job->ignores_suspend) {
-        return take(&step_force_stop, KUBE_URGENT);
+        return write_step(&step_force_stop, KUBE_URGENT);
     }
-    if (children_find_stray(record)) {
-        return take(&step_suspend_child, KUBE_URGENT);
+    if (child_admission_find_to_suspend(record)) {
+        return write_step(&step_suspend_child, KUBE_URGENT);
     }
     struct next_write plan = record->workload ? plan_workload(record, now) : plan_creation(record);
     return plan.step ? plan : plan_children(record, plan);

@@ -64,8 +64,8 @@ pairing_tidy(struct pairing *pairing, struct workload_record *record)
     if (kube_writer_in_flight(&record->writer)) {
         return true;
     }
-    if (record->workload_gone &&
-        (!record_is_ours(record) || (release_is_due(record) && !record_job_is_unstopped(record)))) {
+    if (record->workload_gone && (!record_pods_will_end(record) ||
+                                  (release_is_due(record) && !record_job_is_unstopped(record)))) {
         drop_workload(pairing, record);
     }
     if (!record->workload && !(record->owner->managed && record_job_is_live(record))) {
@@ -312,8 +312,8 @@ pair_workload(struct pairing *pairing, struct workload_record *record)
 }
 
 static void
-take_workload(struct pairing *pairing, struct workload_record *record,
-              const struct store_change *change)
+update_workload(struct pairing *pairing, struct workload_record *record,
+                const struct store_change *change)
 {
     if (record->workload_gone) {
         drop_workload(pairing, record);
@@ -343,7 +343,7 @@ on_workload(void *aux, const struct store_change *change)
     struct workload_record *record =
         pairing_ensure(pairing, change->meta->namespace, change->meta->name);
     if (change->new) {
-        take_workload(pairing, record, change);
+        update_workload(pairing, record, change);
     } else {
         record->workload_gone = true;
         pod_groups_workload_changed(pairing->groups, record, NULL);

@@ -38,7 +38,7 @@ find_reason(const struct status_edit *edit, struct wait_reason *why, struct buf 
         buf_printf(message, "It queues again at %s", usec_format(edit->requeue_at).text);
         return "Pending";
     }
-    const char *reason = record_obstacle(record, message);
+    const char *reason = pending_reason_obstacle(record, message);
     if (reason || !record->entry) {
         return reason;
     }

@@ -62,7 +62,7 @@ preemption_assume(struct preemptions *preemptions, struct workload_record *preem
 }
 
 void
-preemptions_advance(struct preemptions *preemptions, struct counters *counters)
+preemption_advance(struct preemptions *preemptions, struct counters *counters)
 {
     LIST_FOR_EACH_ITEM (struct assumed_eviction, decided, link, &preemptions->victims) {
         const struct workload_record *preemptor = records_find(
@@ -82,7 +82,8 @@ preemptions_advance(struct preemptions *preemptions, struct counters *counters)
 }
 
 bool
-preemptions_include(const struct preemptions *preemptions, const struct workload_record *preemptor)
+preemption_is_pending(const struct preemptions *preemptions,
+                      const struct workload_record *preemptor)
 {
     LIST_FOR_EACH_ITEM (struct assumed_eviction, decided, link, &preemptions->victims) {
         if (decided->preemptor_namespace == preemptor->namespace &&

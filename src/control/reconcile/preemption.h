@@ -18,8 +18,8 @@ void preemption_assume(struct preemptions *preemptions, struct workload_record *
                        size_t n_victims);
 
 /* Makes ready the evictions whose claim is stored by now, and drops those whose claim is gone. */
-void preemptions_advance(struct preemptions *preemptions, struct counters *counters);
+void preemption_advance(struct preemptions *preemptions, struct counters *counters);
 
 /* Whether an eviction that was decided for this preemptor is not stored yet. */
-bool preemptions_include(const struct preemptions *preemptions,
-                         const struct workload_record *preemptor);
+bool preemption_is_pending(const struct preemptions *preemptions,
+                           const struct workload_record *preemptor);

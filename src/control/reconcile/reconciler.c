@@ -52,7 +52,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 }
 
 static void
-take_in(struct workload_record *record, const cJSON *object)
+offer_reply(struct workload_record *record, const cJSON *object)
 {
     if (!record->step->on_job) {
         informer_offer(record->records->cache->workloads->informer, object);
@@ -84,7 +84,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     LOG_DEBUG("request", "step", step->name, "namespace", record->namespace, "workload",
               record->name, "status", log_int(reply->status).text);
     if (reply->outcome == KUBE_OK && step != &step_delete && step != &step_delete_job) {
-        take_in(record, reply->body);
+        offer_reply(record, reply->body);
     }
     if (step->finish(record, reply)) {
         /* A read between two failed writes is no success. */
@@ -164,7 +164,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
     }
     pod_groups_follow(record);
     topology_ungater_reconcile(record);
-    lingering_review(record);
+    lingering_reconcile(record);
     if (kube_writer_in_flight(&record->writer)) {
         return;
     }
@@ -191,7 +191,7 @@ reconciler_run(struct reconciler *reconciler)
         reconcile(reconciler, record);
         reconciler->n_reconciled++;
     }
-    preemptions_advance(&reconciler->preemptions, reconciler->pairing.groups->counters);
+    preemption_advance(&reconciler->preemptions, reconciler->pairing.groups->counters);
     return list_is_empty(&reconciler->records->work_queue);
 }
 

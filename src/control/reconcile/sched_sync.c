@@ -10,15 +10,15 @@
 #include "usher/model/names.h"
 
 static bool
-has_gone_quiet(const struct workload_record *record)
+is_deleted_and_released(const struct workload_record *record)
 {
     const struct meta *meta = &record->workload->meta;
     return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) &&
-           (!record_is_ours(record) || release_is_due(record));
+           (!record_pods_will_end(record) || release_is_due(record));
 }
 
 bool
-record_can_get_workload(const struct workload_record *record)
+workload_spec_can_create(const struct workload_record *record)
 {
     struct priority priority;
     return record->name && record->owner->managed && record_job_is_live(record) &&
@@ -34,13 +34,13 @@ sched_sync_applies(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (!workload) {
-        return record_can_get_workload(record) && !record->owner->job->hold;
+        return workload_spec_can_create(record) && !record->owner->job->hold;
     }
     if (record_condition(record, WORKLOAD_FINISHED)) {
         /* Another manager finished it and left pods running, or a pod came after all. */
         return workload->admission && workload_pods_count(record->pods).holding;
     }
-    if (has_gone_quiet(record)) {
+    if (is_deleted_and_released(record)) {
         return false;
     }
     if (workload->admission || record_admission_is_unacknowledged(record)) {
@@ -60,7 +60,7 @@ gated_by(const struct workload_record *record)
 }
 
 const char *
-record_obstacle(const struct workload_record *record, struct buf *message)
+pending_reason_obstacle(const struct workload_record *record, struct buf *message)
 {
     if (record_is_scaled_to_zero(record)) {
         buf_add_string(message, ON_HOLD_MESSAGE);
@@ -99,7 +99,7 @@ awaits_update(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (record_misses_job(record) || record_condition(record, WORKLOAD_DEACTIVATION_TARGET) ||
-        checks_have_failed(workload) || record_workload_is_outlived(record)) {
+        admission_checks_have_failed(workload) || record_workload_is_outlived(record)) {
         return true;
     }
     return record->owner->job &&
@@ -111,7 +111,7 @@ static bool
 is_held(const struct workload_record *record, usec_t now)
 {
     struct buf message = {0};
-    bool obstructed = record_obstacle(record, &message) != NULL;
+    bool obstructed = pending_reason_obstacle(record, &message) != NULL;
     buf_destroy(&message);
     return obstructed || record->refusal || record->passed_over ||
            (record->workload &&
@@ -137,11 +137,11 @@ queue_time(const struct workload_record *record)
 
 /* Takes back an admission that was decided on other facts than these. */
 static void
-reconsider(struct workload_record *record, const struct sched_workload *facts)
+withdraw_if_stale(struct workload_record *record, const struct sched_workload *desc)
 {
     const struct sched_workload *known = sched_workload(record->entry);
-    if (facts->held || record->assumed->eviction || facts->demand != known->demand ||
-        facts->local_queue != known->local_queue ||
+    if (desc->held || record->assumed->eviction || desc->demand != known->demand ||
+        desc->local_queue != known->local_queue ||
         record->assumed->quota_epoch != record->records->quota_epoch) {
         assumed_withdraw_admission(record);
     }
@@ -149,7 +149,7 @@ reconsider(struct workload_record *record, const struct sched_workload *facts)
 
 /* Stored times are whole seconds, too coarse to tell which of two victims is the newer. */
 static usec_t
-refine(const struct workload_record *record, const struct condition *condition)
+precise_time(const struct workload_record *record, const struct condition *condition)
 {
     usec_t decided = record->assumed->decided_at;
     return !condition || llabs(decided - condition->since) < 2 * USEC_SECOND ? decided
@@ -157,36 +157,36 @@ refine(const struct workload_record *record, const struct condition *condition)
 }
 
 static void
-describe_reservation(const struct workload_record *record, struct sched_workload *facts)
+describe_reservation(const struct workload_record *record, struct sched_workload *desc)
 {
     const struct admission *stored = record->workload ? record->workload->admission : NULL;
-    facts->admission = record->assumed->admission ? record->assumed->admission : stored;
-    if (!facts->admission) {
+    desc->admission = record->assumed->admission ? record->assumed->admission : stored;
+    if (!desc->admission) {
         return;
     }
-    facts->reserved_at = refine(record, record_condition(record, WORKLOAD_QUOTA_RESERVED));
+    desc->reserved_at = precise_time(record, record_condition(record, WORKLOAD_QUOTA_RESERVED));
     if (stored ? record_condition(record, WORKLOAD_ADMITTED) != NULL
-               : !checks_apply(record, facts->admission)) {
-        facts->admitted_at = refine(record, record_condition(record, WORKLOAD_ADMITTED));
+               : !admission_checks_apply(record, desc->admission)) {
+        desc->admitted_at = precise_time(record, record_condition(record, WORKLOAD_ADMITTED));
     }
     bool releasing = release_is_under_way(record);
-    facts->evicted = record->assumed->eviction ||
-                     (stored && record_condition(record, WORKLOAD_EVICTED)) || releasing;
-    facts->ending =
+    desc->evicted = record->assumed->eviction ||
+                    (stored && record_condition(record, WORKLOAD_EVICTED)) || releasing;
+    desc->ending =
         stored && (lingering_is_ending(record) || (releasing && record_job_is_over(record)));
-    facts->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || facts->ending);
-    facts->excess = charge_excess(record, facts->admission, facts->demand);
+    desc->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || desc->ending);
+    desc->excess = charge_excess(record, desc->admission, desc->demand);
 }
 
 static void
-describe(struct workload_record *record, usec_t now, struct sched_workload *facts)
+describe(struct workload_record *record, usec_t now, struct sched_workload *desc)
 {
     const struct workload *workload = record->workload;
     struct priority priority;
     if (!record_priority(record, &priority) && workload) {
         priority = workload->priority;
     }
-    *facts = (struct sched_workload){
+    *desc = (struct sched_workload){
         .namespace = record->namespace,
         .name = record->name,
         .uid = workload ? workload->meta.uid : NULL,
@@ -201,13 +201,13 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *fact
         .held = !(workload && workload->admission) && is_held(record, now),
     };
     if (record->entry) {
-        reconsider(record, facts);
+        withdraw_if_stale(record, desc);
     }
-    describe_reservation(record, facts);
-    if (facts->admission || facts->held) {
+    describe_reservation(record, desc);
+    if (desc->admission || desc->held) {
         assume_claim(record, NULL);
     }
-    facts->claim = record->assumed->claim;
+    desc->claim = record->assumed->claim;
 }
 
 static void
@@ -240,15 +240,15 @@ sched_sync(struct workload_record *record, usec_t now)
     if (!runtime_decides(record_runtime(record))) {
         sched_sync_load_claim(record);
     }
-    struct sched_workload facts;
-    describe(record, now, &facts);
+    struct sched_workload desc;
+    describe(record, now, &desc);
     if (record->entry) {
-        sched_update(record->records->sched, record->entry, &facts);
+        sched_update(record->records->sched, record->entry, &desc);
     } else {
-        record->entry = sched_add(record->records->sched, &facts, record);
+        record->entry = sched_add(record->records->sched, &desc, record);
     }
-    rc_unref(facts.demand);
-    rc_unref(facts.excess);
+    rc_unref(desc.demand);
+    rc_unref(desc.excess);
     follow_charge(record);
 }
 

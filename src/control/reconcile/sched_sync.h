@@ -18,8 +18,8 @@ void sched_sync_remove(struct workload_record *record);
 void sched_sync_load_claim(struct workload_record *record);
 
 /* Whether a Workload can be made for the job of a record that has none. */
-bool record_can_get_workload(const struct workload_record *record);
+bool workload_spec_can_create(const struct workload_record *record);
 
 /* Why a Workload without quota is kept from its queue, if that is news to its owner; else NULL.
  * Appends the message and returns the reason for its QuotaReserved condition. */
-const char *record_obstacle(const struct workload_record *record, struct buf *message);
+const char *pending_reason_obstacle(const struct workload_record *record, struct buf *message);

@@ -4,7 +4,7 @@
 #include "steps.h"
 
 static bool
-compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_suspend(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     struct job_patch stop = {0};
     job_stop_patch(record->owner->job, record->workload ? record->workload->pod_sets : NULL, &stop);
@@ -13,7 +13,7 @@ compose_stop(struct workload_record *record, cJSON *patch UNUSED, struct kube_re
 }
 
 static bool
-finish_stop(struct workload_record *record, const struct kube_reply *reply)
+finish_suspend(struct workload_record *record, const struct kube_reply *reply)
 {
     if (!step_took_effect(record, reply)) {
         return false;
@@ -34,6 +34,6 @@ compose_force_stop(struct workload_record *record, cJSON *patch UNUSED,
     return true;
 }
 
-const struct step step_suspend_job = {"stop the job", true, compose_stop, finish_stop};
+const struct step step_suspend_job = {"stop the job", true, compose_suspend, finish_suspend};
 const struct step step_force_stop = {"make the job's controller stop it", true, compose_force_stop,
                                      step_took_effect};

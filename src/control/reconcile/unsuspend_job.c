@@ -4,7 +4,7 @@
 #include "steps.h"
 
 static bool
-compose_start(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_unsuspend(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
 {
     if (record_missing_flavor(record)) {
         job_warning(record, "FailedStart", "ResourceFlavor %s doesn't exist",
@@ -30,7 +30,7 @@ compose_start(struct workload_record *record, cJSON *patch UNUSED, struct kube_r
 }
 
 static bool
-finish_start(struct workload_record *record, const struct kube_reply *reply)
+finish_unsuspend(struct workload_record *record, const struct kube_reply *reply)
 {
     /* A failed test and an invalid patch look alike, and the former may mean that a try landed. */
     record->owner->refetch = kube_reply_is_refusal(reply) && record_start_is_unacknowledged(record);
@@ -48,4 +48,4 @@ finish_start(struct workload_record *record, const struct kube_reply *reply)
     return true;
 }
 
-const struct step step_unsuspend_job = {"start the job", true, compose_start, finish_start};
+const struct step step_unsuspend_job = {"start the job", true, compose_unsuspend, finish_unsuspend};

@@ -20,7 +20,7 @@ finish_as(struct status_edit *edit, const char *reason, const char *message)
 }
 
 static void
-finish(struct status_edit *edit)
+finish_if_over(struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
     const struct job *job = record->owner->job;
@@ -64,7 +64,7 @@ store_admission(struct status_edit *edit)
 }
 
 static void
-put_behind(struct status_edit *edit, const char *type)
+clear_on_reservation(struct status_edit *edit, const char *type)
 {
     const struct condition *condition = status_edit_is(edit, type);
     if (condition) {
@@ -81,8 +81,8 @@ reserve(struct status_edit *edit)
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, true, WORKLOAD_QUOTA_RESERVED,
                    "Quota reserved in ClusterQueue %s", edit->admission->cluster_queue);
     time_limit_record(edit);
-    put_behind(edit, WORKLOAD_EVICTED);
-    put_behind(edit, WORKLOAD_PREEMPTED);
+    clear_on_reservation(edit, WORKLOAD_EVICTED);
+    clear_on_reservation(edit, WORKLOAD_PREEMPTED);
     if (edit->workload->has_resource_requests) {
         patch_set(&edit->patch, "status", "resourceRequests", NULL);
     }
@@ -169,7 +169,7 @@ advance(struct status_edit *edit)
         evict_release(edit);
         check_controllers_run(edit);
     }
-    bool checks_passed = checks_follow(edit, evicted);
+    bool checks_passed = admission_checks_follow(edit, evicted);
     failed_nodes_report(edit);
     if (edit->admission) {
         admit(edit, checks_passed);
@@ -183,7 +183,7 @@ advance(struct status_edit *edit)
 
 /* The job is over or its Workload deleted, and pods remain.  An eviction is how to end those. */
 static void
-wind_down(struct status_edit *edit)
+plan_ending(struct status_edit *edit)
 {
     follow_reclaimable(edit);
     evict_if_due(edit);
@@ -207,9 +207,9 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
     status_edit_init(edit, record, now);
     bool ending = record_job_is_over(record) || record_workload_is_deleted(record);
     if (ending && record_holds_quota(record) && !release_is_due(record)) {
-        wind_down(edit);
+        plan_ending(edit);
     } else if (!status_edit_is(edit, WORKLOAD_FINISHED)) {
-        finish(edit);
+        finish_if_over(edit);
         if (!status_edit_is(edit, WORKLOAD_FINISHED)) {
             advance(edit);
         }

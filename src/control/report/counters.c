@@ -66,7 +66,7 @@ count_for_cohorts(const struct transition *transition)
 }
 
 static const struct condition *
-is(const struct workload *workload, const char *type)
+if_true(const struct workload *workload, const char *type)
 {
     return condition_if_true(&workload->conditions, type);
 }
@@ -74,14 +74,14 @@ is(const struct workload *workload, const char *type)
 static const struct condition *
 became(const struct transition *transition, const char *type)
 {
-    return is(transition->old, type) ? NULL : is(transition->new, type);
+    return if_true(transition->old, type) ? NULL : if_true(transition->new, type);
 }
 
 /* When the condition became True, or now if it is not or has only just. */
 static usec_t
 true_since(const struct transition *transition, const char *type)
 {
-    const struct condition *condition = is(transition->old, type);
+    const struct condition *condition = if_true(transition->old, type);
     return condition && condition->since ? condition->since : transition->now;
 }
 
@@ -140,13 +140,13 @@ count_evictions(const struct transition *transition)
             count(transition, (struct series_event){
                                   SERIES_EVICTED_ONCE, {kind->reason, kind->cause, class}, 0});
         }
-        if (is(transition->old, WORKLOAD_PODS_READY)) {
+        if (if_true(transition->old, WORKLOAD_PODS_READY)) {
             usec_t ready_for = transition->now - true_since(transition, WORKLOAD_PODS_READY);
             count(transition, (struct series_event){
                                   SERIES_READY_TO_EVICTED, {kind->reason, kind->cause}, ready_for});
         }
     }
-    const struct condition *evicted = is(transition->new, WORKLOAD_EVICTED);
+    const struct condition *evicted = if_true(transition->new, WORKLOAD_EVICTED);
     if (evicted && !transition->new->admission) {
         usec_t stopping = transition->now - true_since(transition, WORKLOAD_EVICTED);
         count(transition, (struct series_event){SERIES_EVICTION_TIME, {evicted->reason}, stopping});
@@ -230,7 +230,7 @@ cohort_exists(const struct counters *counters, atom_t name)
 }
 
 static void
-review_cohort(struct counters *counters, atom_t name)
+forget_cohort_if_gone(struct counters *counters, atom_t name)
 {
     struct subject subject = {SUBJECT_COHORT, NULL, name};
     if (series_have(&counters->series, &subject) && !cohort_exists(counters, name)) {
@@ -258,10 +258,11 @@ on_queue(void *aux, const struct store_change *change)
             series_forget(&counters->series,
                           &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
         }
-        review_cohort(counters, ((const struct cluster_queue *) change->old)->member.parent);
+        forget_cohort_if_gone(counters,
+                              ((const struct cluster_queue *) change->old)->member.parent);
     } else if (change->store == counters->records->cache->cohorts) {
-        review_cohort(counters, meta->name);
-        review_cohort(counters, ((const struct cohort *) change->old)->member.parent);
+        forget_cohort_if_gone(counters, meta->name);
+        forget_cohort_if_gone(counters, ((const struct cohort *) change->old)->member.parent);
     }
 }
 

@@ -11,10 +11,10 @@
 #include "usher/model/names.h"
 
 /* After a forecast there is none for so many times its CPU time, which makes it 2.5% of a core. */
-#define REST_FACTOR 40
-#define MIN_REST USEC_SECOND
+#define PAUSE_FACTOR 40
+#define MIN_PAUSE USEC_SECOND
 /* While nothing changes, 0.02%. */
-#define IDLE_REST_FACTOR 5000
+#define IDLE_PAUSE_FACTOR 5000
 
 /* Changes come in bursts, and most new jobs start before an estimate would be of use. */
 #define SETTLING_TIME (250 * USEC_MS)
@@ -27,13 +27,13 @@
 struct stored_estimate {
     uint64_t key;
     usec_t start, earliest, latest;
-    struct promise promise; /* The first that it was given. */
+    struct issued_estimate issued; /* The first that it was given. */
     enum estimate_state state;
     uint32_t message; /* Its offset among the messages. */
 };
 
 /* What the child sends. */
-struct result {
+struct estimate_set {
     usec_t cpu_time;
     usec_t first_start; /* When it goes stale by itself, or USEC_NEVER. */
     size_t n_estimates;
@@ -44,17 +44,17 @@ struct estimates {
     struct records *records;
     struct runtimes *runtimes;
     struct accuracy *accuracy;
-    struct result *result; /* Or NULL. */
+    struct estimate_set *result; /* Or NULL. */
 
-    uint64_t version; /* Of the scheduler, when it last looked. */
-    bool outdated;    /* Something has changed since the last forecast began. */
-    bool brings_news; /* The child's forecast is for a change, and not just for a later time. */
-    uint64_t edition;
+    uint64_t version;    /* Of the scheduler, when it last looked. */
+    bool outdated;       /* Something has changed since the last forecast began. */
+    bool follows_change; /* The child's forecast is for a change, and not just for a later time. */
+    uint64_t revision;
     struct offload *child;
     struct timer timer;
     unsigned n_deferrals;
     usec_t fork_time;
-    usec_t changed_at, rest_until; /* Monotonic. */
+    usec_t changed_at, paused_until; /* Monotonic. */
 };
 
 static uint64_t
@@ -74,7 +74,7 @@ compare_keys(const void *a, const void *b)
 static struct stored_estimate *
 find_stored(const struct estimates *estimates, const struct sched_entry *entry)
 {
-    struct result *result = estimates->result;
+    struct estimate_set *result = estimates->result;
     return result && entry
                ? bsearch(&(struct stored_estimate){.key = key_of(sched_workload(entry))},
                          result->estimates, result->n_estimates, sizeof *result->estimates,
@@ -89,7 +89,7 @@ cpu_time(void)
 }
 
 /* The result, as the child puts it together. */
-struct draft {
+struct estimate_set_builder {
     struct estimates *estimates;
     usec_t now, first_start;
     VEC(struct stored_estimate) list;
@@ -98,53 +98,55 @@ struct draft {
 };
 
 static uint32_t
-add_message(struct draft *draft, const char *message)
+add_message(struct estimate_set_builder *builder, const char *message)
 {
-    uintptr_t known = (uintptr_t) table_find(&draft->offsets, NULL, message);
+    uintptr_t known = (uintptr_t) table_find(&builder->offsets, NULL, message);
     if (!known) {
-        known = draft->messages.length + 1;
-        table_put(&draft->offsets, NULL, message, table_number(known));
-        buf_add(&draft->messages, message, strlen(message) + 1);
+        known = builder->messages.length + 1;
+        table_put(&builder->offsets, NULL, message, table_number(known));
+        buf_add(&builder->messages, message, strlen(message) + 1);
     }
     return (uint32_t) (known - 1);
 }
 
 static void
-add_record(void *draft_, const struct sched_entry *entry, const struct estimate *played)
+add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *played)
 {
-    struct draft *draft = draft_;
+    struct estimate_set_builder *builder = aux;
     struct estimate estimate = *played;
     struct stored_estimate stored = {.key = key_of(sched_workload(entry)), .state = estimate.state};
     if (estimate.state == ESTIMATE_KNOWN) {
-        stored.promise = accuracy_promise(draft->estimates->accuracy, draft->now, &estimate);
+        stored.issued = accuracy_issue(builder->estimates->accuracy, builder->now, &estimate);
         stored.start = estimate.start;
         stored.earliest = estimate.earliest;
         stored.latest = estimate.latest;
-        draft->first_start = MIN(draft->first_start, estimate.start);
+        builder->first_start = MIN(builder->first_start, estimate.start);
     } else {
-        stored.message = add_message(draft, estimate.message);
+        stored.message = add_message(builder, estimate.message);
     }
-    const struct stored_estimate *old = find_stored(draft->estimates, entry);
-    if (old && old->promise.made_at) {
-        stored.promise = old->promise;
+    const struct stored_estimate *old = find_stored(builder->estimates, entry);
+    if (old && old->issued.made_at) {
+        stored.issued = old->issued;
     }
-    VEC_PUSH(&draft->list, stored);
+    VEC_PUSH(&builder->list, stored);
 }
 
 static void
 forecast_in_child(void *list, struct buf *output)
 {
     struct estimates *estimates = list;
-    struct draft draft = {.estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
-    forecast_run(estimates->records->sched,
-                 &(struct forecast_request){draft.now, 0, estimates->runtimes, add_record, &draft});
-    VEC_SORT(&draft.list, compare_keys);
-    buf_add(output, &(struct result){cpu_time(), draft.first_start, draft.list.n},
-            sizeof(struct result));
-    VEC_FOR_EACH (stored, &draft.list) {
+    struct estimate_set_builder builder = {
+        .estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
+    forecast_run(
+        estimates->records->sched,
+        &(struct forecast_request){builder.now, 0, estimates->runtimes, add_estimate, &builder});
+    VEC_SORT(&builder.list, compare_keys);
+    buf_add(output, &(struct estimate_set){cpu_time(), builder.first_start, builder.list.n},
+            sizeof(struct estimate_set));
+    VEC_FOR_EACH (stored, &builder.list) {
         buf_add(output, stored, sizeof *stored);
     }
-    buf_add(output, buf_string(&draft.messages), draft.messages.length);
+    buf_add(output, buf_string(&builder.messages), builder.messages.length);
 }
 
 static void
@@ -156,21 +158,21 @@ schedule(struct estimates *estimates)
             return;
         }
         /* An estimate that keeps slipping while nothing happens is renewed ever more rarely. */
-        delay = MAX(estimates->result->first_start - clock_wall(), 0) + MIN_REST;
+        delay = MAX(estimates->result->first_start - clock_wall(), 0) + MIN_PAUSE;
         delay = MAX(delay, (now - estimates->changed_at) / 4);
-        delay = MAX(delay, IDLE_REST_FACTOR * estimates->result->cpu_time);
+        delay = MAX(delay, IDLE_PAUSE_FACTOR * estimates->result->cpu_time);
     }
     timer_start(estimates->records->runtime->loop, &estimates->timer,
-                MAX(delay, estimates->rest_until - now));
+                MAX(delay, estimates->paused_until - now));
 }
 
 static void
 on_result(void *list, struct buf *output, const char *problem)
 {
     struct estimates *estimates = list;
-    usec_t rest = CHILD_TIME_LIMIT;
+    usec_t pause = CHILD_TIME_LIMIT;
     estimates->child = NULL;
-    estimates->edition += estimates->brings_news;
+    estimates->revision += estimates->follows_change;
     free(estimates->result);
     estimates->result = NULL;
     if (problem) {
@@ -180,12 +182,12 @@ on_result(void *list, struct buf *output, const char *problem)
         size_t size = output->length;
         estimates->result = xreallocarray(buf_steal(output), size, 1);
         usec_t cost = estimates->result->cpu_time + estimates->fork_time;
-        rest = MAX(REST_FACTOR * cost, MIN_REST);
+        pause = MAX(PAUSE_FACTOR * cost, MIN_PAUSE);
         LOG_DEBUG("estimated starts", "workloads",
                   log_int((int64_t) estimates->result->n_estimates).text, "cpu",
                   usec_format_duration(cost).text);
     }
-    estimates->rest_until = clock_monotonic() + rest;
+    estimates->paused_until = clock_monotonic() + pause;
     schedule(estimates);
 }
 
@@ -203,7 +205,7 @@ on_timer(struct timer *timer)
     }
     estimates->n_deferrals = 0;
     uint64_t version = forecast_version(records->sched);
-    estimates->brings_news = estimates->outdated || version != estimates->version;
+    estimates->follows_change = estimates->outdated || version != estimates->version;
     estimates->outdated = false;
     estimates->version = version;
     if (!forecast_backlog(records->sched)) {
@@ -242,7 +244,7 @@ estimates_destroy(struct estimates *estimates)
 }
 
 static void
-outdate(struct estimates *estimates)
+mark_outdated(struct estimates *estimates)
 {
     if (!estimates->outdated) {
         estimates->outdated = true;
@@ -254,12 +256,12 @@ outdate(struct estimates *estimates)
 }
 
 void
-estimates_review(struct estimates *estimates)
+estimates_poll(struct estimates *estimates)
 {
     uint64_t version = forecast_version(estimates->records->sched);
     if (version != estimates->version) {
         estimates->version = version;
-        outdate(estimates);
+        mark_outdated(estimates);
     }
 }
 
@@ -280,24 +282,24 @@ find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
 }
 
 static void
-learn(struct estimates *estimates, struct workload_record *record)
+learn_run(struct estimates *estimates, struct workload_record *record)
 {
     const struct workload *workload = record->workload;
-    struct sched_workload facts = {
+    struct sched_workload run = {
         .namespace = record->namespace,
         .name = record->name,
         .job_name = record->owner->job ? record->owner->job->meta.name : workload->owner.name,
         .local_queue = workload->queue_name,
     };
     usec_t end;
-    if (find_last_run(record, &facts.admitted_at, &end)) {
-        facts.time_limit = time_limit_left(record);
-        facts.expected_runtime = record_expected_runtime(record);
-        facts.demand = record_demand(record, &(reclaimable_span){0});
-        runtimes_learn(estimates->runtimes, &facts, end);
-        rc_unref(facts.demand);
+    if (find_last_run(record, &run.admitted_at, &end)) {
+        run.time_limit = time_limit_left(record);
+        run.expected_runtime = record_expected_runtime(record);
+        run.demand = record_demand(record, &(reclaimable_span){0});
+        runtimes_learn(estimates->runtimes, &run, end);
+        rc_unref(run.demand);
         record->run_learnt = true;
-        outdate(estimates);
+        mark_outdated(estimates);
     }
 }
 
@@ -308,12 +310,12 @@ estimates_observe(struct estimates *estimates, struct workload_record *record)
         return;
     }
     if (!record->run_learnt) {
-        learn(estimates, record);
+        learn_run(estimates, record);
     }
     if (!record->start_scored && record->entry && record_condition(record, WORKLOAD_ADMITTED)) {
         const struct stored_estimate *stored = find_stored(estimates, record->entry);
-        if (stored && stored->promise.made_at) {
-            bool in_range = accuracy_score(estimates->accuracy, &stored->promise,
+        if (stored && stored->issued.made_at) {
+            bool in_range = accuracy_score(estimates->accuracy, &stored->issued,
                                            sched_workload(record->entry)->admitted_at);
             LOG_DEBUG("compared a start with its estimate", "namespace", record->namespace,
                       "workload", record->name, "inRange", in_range ? "true" : "false");
@@ -354,9 +356,9 @@ estimates_get(const struct estimates *estimates, const struct workload_record *r
 }
 
 uint64_t
-estimates_edition(const struct estimates *estimates)
+estimates_revision(const struct estimates *estimates)
 {
-    return estimates->edition;
+    return estimates->revision;
 }
 
 usec_t

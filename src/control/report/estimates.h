@@ -12,7 +12,7 @@ struct estimates *estimates_create(struct records *records);
 void estimates_destroy(struct estimates *estimates);
 
 /* At the end of a turn in which the scheduler has heard of every record. */
-void estimates_review(struct estimates *estimates);
+void estimates_poll(struct estimates *estimates);
 
 /* Takes note of a record's start or finish. */
 void estimates_observe(struct estimates *estimates, struct workload_record *record);
@@ -23,7 +23,7 @@ struct estimate estimates_get(const struct estimates *estimates,
 
 /* Counts the forecasts that followed a change, and not those that only the passing of time caused.
  */
-uint64_t estimates_edition(const struct estimates *estimates);
+uint64_t estimates_revision(const struct estimates *estimates);
 
 /* When a record that holds quota, or has a known start, is expected to end; or 0. */
 usec_t estimates_end(const struct estimates *estimates, const struct workload_record *record,

@@ -147,7 +147,7 @@ job_events_stop(const struct workload_record *record)
 
 /* The condition, if it is True and says something else than it did 'before'. */
 static const struct condition *
-news(const struct workload_record *record, const struct workload *before, const char *type)
+newly_true(const struct workload_record *record, const struct workload *before, const char *type)
 {
     const struct condition *now = record_condition(record, type);
     const struct condition *then = condition_if_true(&before->conditions, type);
@@ -170,7 +170,7 @@ emit_admission(const struct workload_record *record, const struct workload *befo
         event_emit(events, &subject, EVENT_NOTABLE, "NodeReplaced",
                    "The pods of failed nodes were assigned to other nodes");
     }
-    if (news(record, before, WORKLOAD_ADMITTED)) {
+    if (newly_true(record, before, WORKLOAD_ADMITTED)) {
         event_emit(events, &subject, EVENT_ROUTINE, WORKLOAD_ADMITTED,
                    "Admitted by ClusterQueue %s", queue);
     }
@@ -197,14 +197,14 @@ emit_eviction(const struct workload_record *record, const struct workload *befor
 {
     struct event_subject subject = workload_subject(record);
     struct event_sink *events = record_runtime(record)->events;
-    const struct condition *target = news(record, before, WORKLOAD_DEACTIVATION_TARGET);
+    const struct condition *target = newly_true(record, before, WORKLOAD_DEACTIVATION_TARGET);
     if (target) {
         bool rejected = str_equal(target->reason, EVICTION_ADMISSION_CHECK);
         event_emit(events, &subject, EVENT_WARNING,
                    rejected ? "AdmissionCheckRejected" : target->reason, "Deactivating due to %s",
                    str_or(target->message, ""));
     }
-    const struct condition *evicted = news(record, before, WORKLOAD_EVICTED);
+    const struct condition *evicted = newly_true(record, before, WORKLOAD_EVICTED);
     if (!evicted) {
         return;
     }
@@ -225,7 +225,7 @@ job_events_status(const struct workload_record *record, const struct workload *b
     if (!record->workload) {
         return;
     }
-    if (news(record, before, WORKLOAD_FINISHED)) {
+    if (newly_true(record, before, WORKLOAD_FINISHED)) {
         if (!record->owner->gone) {
             job_events_workload(record, EVENT_ROUTINE, "Finished");
         }

@@ -10,7 +10,7 @@ static histogram_bounds creation_bounds = {0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0
 static histogram_bounds wait_bounds = {WAIT_BOUNDS};
 static histogram_bounds long_wait_bounds = {WAIT_BOUNDS, 20480, 40960};
 
-#define TWINS(stem) {"kueue_" stem, "kueue_local_queue_" stem}
+#define BOTH_QUEUES(stem) {"kueue_" stem, "kueue_local_queue_" stem}
 #define CLASS "priority_class"
 
 static const struct metric {
@@ -34,32 +34,32 @@ static const struct metric {
         creation_bounds,
         .help = "From a job's arrival until its Workload is stored."},
     [SERIES_RESERVED] = {
-        TWINS("quota_reserved_workloads_total"), {CLASS},
+        BOTH_QUEUES("quota_reserved_workloads_total"), {CLASS},
         .help = "Quota reservations."},
     [SERIES_RESERVED_WAIT] = {
-        TWINS("quota_reserved_wait_time_seconds"), {CLASS}, wait_bounds,
+        BOTH_QUEUES("quota_reserved_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From queueing or requeueing until quota is reserved."},
     [SERIES_ADMITTED] = {
         {"kueue_admitted_workloads_total", "kueue_local_queue_admitted_workloads_total",
          "kueue_cohort_subtree_admitted_workloads_total"}, {CLASS},
         .help = "Admissions."},
     [SERIES_ADMITTED_WAIT] = {
-        TWINS("admission_wait_time_seconds"), {CLASS}, long_wait_bounds,
+        BOTH_QUEUES("admission_wait_time_seconds"), {CLASS}, long_wait_bounds,
         .help = "From queueing or requeueing until admission."},
     [SERIES_CHECKS_WAIT] = {
-        TWINS("admission_checks_wait_time_seconds"), {CLASS}, wait_bounds,
+        BOTH_QUEUES("admission_checks_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From a reservation until its admission checks have passed."},
     [SERIES_READY_WAIT] = {
-        TWINS("ready_wait_time_seconds"), {CLASS}, wait_bounds,
+        BOTH_QUEUES("ready_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From queueing or requeueing until all pods are ready."},
     [SERIES_ADMITTED_TO_READY] = {
-        TWINS("admitted_until_ready_wait_time_seconds"), {CLASS}, wait_bounds,
+        BOTH_QUEUES("admitted_until_ready_wait_time_seconds"), {CLASS}, wait_bounds,
         .help = "From admission until all pods are ready."},
     [SERIES_FINISHED] = {
-        TWINS("finished_workloads_total"), {CLASS},
+        BOTH_QUEUES("finished_workloads_total"), {CLASS},
         .help = "Workloads that finished."},
     [SERIES_EVICTED] = {
-        TWINS("evicted_workloads_total"), {"reason", "underlying_cause", CLASS},
+        BOTH_QUEUES("evicted_workloads_total"), {"reason", "underlying_cause", CLASS},
         .help = "Evictions of workloads that held quota."},
     [SERIES_EVICTED_ONCE] = {
         {"kueue_evicted_workloads_once_total"}, {"reason", "underlying_cause", CLASS},
@@ -89,7 +89,7 @@ struct series {
     };
 };
 
-struct account {
+struct subject_series {
     struct subject subject;
     VEC(struct series) series;
 };
@@ -102,17 +102,17 @@ bounds_of(enum series_id id, enum subject_kind kind)
                                                                      : metrics[id].bounds;
 }
 
-static struct account *
-open_account(struct series_set *tallies, const struct subject *subject)
+static struct subject_series *
+ensure_subject(struct series_set *set, const struct subject *subject)
 {
-    struct table *accounts = &tallies->accounts[subject->kind];
-    struct account *account = table_find(accounts, subject->namespace, subject->name);
-    if (!account) {
-        account = xcalloc(1, sizeof *account);
-        account->subject = *subject;
-        table_put(accounts, atom_ref(subject->namespace), atom_ref(subject->name), account);
+    struct table *by_subject = &set->by_subject[subject->kind];
+    struct subject_series *group = table_find(by_subject, subject->namespace, subject->name);
+    if (!group) {
+        group = xcalloc(1, sizeof *group);
+        group->subject = *subject;
+        table_put(by_subject, atom_ref(subject->namespace), atom_ref(subject->name), group);
     }
-    return account;
+    return group;
 }
 
 static bool
@@ -126,9 +126,9 @@ is_series_of(const struct series *series, const struct series_event *event)
 }
 
 static struct series *
-open_series(struct account *account, const struct series_event *event)
+ensure_series(struct subject_series *group, const struct series_event *event)
 {
-    VEC_FOR_EACH (series, &account->series) {
+    VEC_FOR_EACH (series, &group->series) {
         if (is_series_of(series, event)) {
             return series;
         }
@@ -140,18 +140,18 @@ open_series(struct account *account, const struct series_event *event)
     if (metrics[event->id].bounds) {
         series.histogram = xcalloc(1, sizeof *series.histogram);
     }
-    VEC_PUSH(&account->series, series);
-    return &account->series.items[account->series.n - 1];
+    VEC_PUSH(&group->series, series);
+    return &group->series.items[group->series.n - 1];
 }
 
 void
-series_count(struct series_set *tallies, const struct subject *subject,
+series_count(struct series_set *set, const struct subject *subject,
              const struct series_event *event)
 {
     if (!metrics[event->id].names[subject->kind]) {
         return;
     }
-    struct series *series = open_series(open_account(tallies, subject), event);
+    struct series *series = ensure_series(ensure_subject(set, subject), event);
     const double *bounds = bounds_of(event->id, subject->kind);
     if (bounds) {
         /* Stored times come from other clocks. */
@@ -163,20 +163,20 @@ series_count(struct series_set *tallies, const struct subject *subject,
 }
 
 bool
-series_have(const struct series_set *tallies, const struct subject *subject)
+series_have(const struct series_set *set, const struct subject *subject)
 {
-    return table_find(&tallies->accounts[subject->kind], subject->namespace, subject->name) != NULL;
+    return table_find(&set->by_subject[subject->kind], subject->namespace, subject->name) != NULL;
 }
 
 void
-series_forget(struct series_set *tallies, const struct subject *subject)
+series_forget(struct series_set *set, const struct subject *subject)
 {
-    struct account *account =
-        table_remove(&tallies->accounts[subject->kind], subject->namespace, subject->name);
-    if (!account) {
+    struct subject_series *group =
+        table_remove(&set->by_subject[subject->kind], subject->namespace, subject->name);
+    if (!group) {
         return;
     }
-    VEC_FOR_EACH (series, &account->series) {
+    VEC_FOR_EACH (series, &group->series) {
         for (size_t i = 0; i < SERIES_MAX_LABELS; i++) {
             atom_unref(series->labels[i]);
         }
@@ -184,18 +184,18 @@ series_forget(struct series_set *tallies, const struct subject *subject)
             free(series->histogram);
         }
     }
-    VEC_DESTROY(&account->series);
-    atom_unref(account->subject.namespace);
-    atom_unref(account->subject.name);
-    free(account);
+    VEC_DESTROY(&group->series);
+    atom_unref(group->subject.namespace);
+    atom_unref(group->subject.name);
+    free(group);
 }
 
 void
-series_destroy(struct series_set *tallies)
+series_destroy(struct series_set *set)
 {
     for (size_t kind = 0; kind < N_SUBJECT_KINDS; kind++) {
-        TABLE_FOR_EACH (struct account, account, &tallies->accounts[kind]) {
-            series_forget(tallies, &account->subject);
+        TABLE_FOR_EACH (struct subject_series, group, &set->by_subject[kind]) {
+            series_forget(set, &group->subject);
         }
     }
 }
@@ -219,19 +219,19 @@ render_series(const struct subject *subject, const struct series *series, struct
 }
 
 static void
-render_metric(const struct table *accounts, enum series_id id, struct exposition *out)
+render_metric(const struct table *by_subject, enum series_id id, struct exposition *out)
 {
-    TABLE_FOR_EACH (const struct account, account, accounts) {
-        VEC_FOR_EACH (series, &account->series) {
+    TABLE_FOR_EACH (const struct subject_series, group, by_subject) {
+        VEC_FOR_EACH (series, &group->series) {
             if (series->id == id) {
-                render_series(&account->subject, series, out);
+                render_series(&group->subject, series, out);
             }
         }
     }
 }
 
 void
-series_render(const struct series_set *tallies, struct exposition *out)
+series_render(const struct series_set *set, struct exposition *out)
 {
     for (enum series_id id = 0; id < N_SERIES; id++) {
         const struct metric *metric = &metrics[id];
@@ -239,7 +239,7 @@ series_render(const struct series_set *tallies, struct exposition *out)
             if (metric->names[kind]) {
                 exposition_begin(out, metric->names[kind], metric->bounds ? "histogram" : "counter",
                                  metric->help);
-                render_metric(&tallies->accounts[kind], id, out);
+                render_metric(&set->by_subject[kind], id, out);
             }
         }
     }

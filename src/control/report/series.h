@@ -36,15 +36,15 @@ struct series_event {
 
 /* A zeroed one is empty. */
 struct series_set {
-    struct table accounts[N_SUBJECT_KINDS]; /* By namespace and name. */
+    struct table by_subject[N_SUBJECT_KINDS]; /* By namespace and name. */
 };
 
-void series_destroy(struct series_set *tallies);
+void series_destroy(struct series_set *set);
 
 /* Does nothing if subjects of that kind have no such metric. */
-void series_count(struct series_set *tallies, const struct subject *subject,
+void series_count(struct series_set *set, const struct subject *subject,
                   const struct series_event *event);
 
-bool series_have(const struct series_set *tallies, const struct subject *subject);
-void series_forget(struct series_set *tallies, const struct subject *subject);
-void series_render(const struct series_set *tallies, struct exposition *out);
+bool series_have(const struct series_set *set, const struct subject *subject);
+void series_forget(struct series_set *set, const struct subject *subject);
+void series_render(const struct series_set *set, struct exposition *out);

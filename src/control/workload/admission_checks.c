@@ -84,7 +84,7 @@ list_checks(const struct workload_record *record, const struct admission *admiss
 }
 
 bool
-checks_apply(const struct workload_record *record, const struct admission *admission)
+admission_checks_apply(const struct workload_record *record, const struct admission *admission)
 {
     atom_vec names = {0};
     list_checks(record, admission, &names);
@@ -143,7 +143,7 @@ write_list(struct status_edit *edit, const atom_vec *names, bool reset)
 }
 
 bool
-checks_follow(struct status_edit *edit, bool reset)
+admission_checks_follow(struct status_edit *edit, bool reset)
 {
     atom_vec names = {0};
     list_checks(edit->record, edit->admission, &names);
@@ -162,7 +162,7 @@ checks_follow(struct status_edit *edit, bool reset)
 }
 
 bool
-checks_have_failed(const struct workload *workload)
+admission_checks_have_failed(const struct workload *workload)
 {
     VEC_FOR_EACH (state, &workload->extras->checks) {
         if (state->verdict == CHECK_RETRY || state->verdict == CHECK_REJECTED) {
@@ -173,7 +173,8 @@ checks_have_failed(const struct workload *workload)
 }
 
 bool
-checks_describe(const struct workload *workload, enum check_verdict verdict, struct buf *message)
+admission_checks_describe(const struct workload *workload, enum check_verdict verdict,
+                          struct buf *message)
 {
     bool any = false;
     VEC_FOR_EACH (state, &workload->extras->checks) {
@@ -188,7 +189,7 @@ checks_describe(const struct workload *workload, enum check_verdict verdict, str
 }
 
 usec_t
-checks_retry_time(const struct workload *workload)
+admission_checks_retry_time(const struct workload *workload)
 {
     usec_t latest = 0;
     VEC_FOR_EACH (state, &workload->extras->checks) {

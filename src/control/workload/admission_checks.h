@@ -7,17 +7,18 @@
 #include "status_edit.h"
 
 /* Brings the list in step with the ClusterQueue.  Returns whether all on it are Ready. */
-bool checks_follow(struct status_edit *edit, bool reset);
+bool admission_checks_follow(struct status_edit *edit, bool reset);
 
 /* Whether any check stands between 'admission' and the start of the job. */
-bool checks_apply(const struct workload_record *record, const struct admission *admission);
+bool admission_checks_apply(const struct workload_record *record,
+                            const struct admission *admission);
 
 /* Whether any says Retry or Rejected. */
-bool checks_have_failed(const struct workload *workload);
+bool admission_checks_have_failed(const struct workload *workload);
 
 /* Appends what the checks in this state say, and returns whether there are any. */
-bool checks_describe(const struct workload *workload, enum check_verdict verdict,
-                     struct buf *message);
+bool admission_checks_describe(const struct workload *workload, enum check_verdict verdict,
+                               struct buf *message);
 
 /* The latest time that a retrying check asks for, or 0. */
-usec_t checks_retry_time(const struct workload *workload);
+usec_t admission_checks_retry_time(const struct workload *workload);

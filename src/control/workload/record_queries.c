@@ -108,7 +108,7 @@ record_holds_quota(const struct workload_record *record)
 }
 
 bool
-record_is_ours(const struct workload_record *record)
+record_pods_will_end(const struct workload_record *record)
 {
     return record->owner->managed || record_job_is_over(record) || record_misses_job(record);
 }

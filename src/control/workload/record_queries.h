@@ -78,7 +78,7 @@ bool record_job_is_over(const struct workload_record *record);
 
 /* Whether the job's pods will end, because Usher stops the job or it is over.  Only then is it of
  * use to wait for them. */
-bool record_is_ours(const struct workload_record *record);
+bool record_pods_will_end(const struct workload_record *record);
 
 /* Jobs that are groups of pods.  For other jobs, these return false or NULL. */
 

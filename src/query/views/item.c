@@ -240,7 +240,7 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
 static const char *
 find_live_reason(const struct view *view, const struct workload_record *record, struct buf *message)
 {
-    const char *reason = record_obstacle(record, message);
+    const char *reason = pending_reason_obstacle(record, message);
     struct priority priority;
     if (reason) {
         return reason;

@@ -352,8 +352,8 @@ score(usec_t spread, struct estimate *last)
     struct accuracy *accuracy = accuracy_create();
     for (int i = 0; i < 2 * ACCURACY_WINDOW; i++) {
         *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR, 2 * HOUR, 2 * HOUR, NULL};
-        struct promise promise = accuracy_promise(accuracy, HOUR, last);
-        accuracy_score(accuracy, &promise,
+        struct issued_estimate issued = accuracy_issue(accuracy, HOUR, last);
+        accuracy_score(accuracy, &issued,
                        2 * HOUR - spread + (usec_t) sample_random(2 * (uint64_t) spread + 1));
     }
     struct accuracy_figures figures = accuracy_figures(accuracy);
