@@ -1,6 +1,6 @@
 #include "shadow.h"
 
-#include "control/reconcile/sched_sync.h"
+#include "control/reconcile/pending_reason.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 

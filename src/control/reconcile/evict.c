@@ -4,7 +4,7 @@
 #include "control/quota/release.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
-#include "sched_sync.h"
+#include "pending_reason.h"
 
 #define MAX_EVICTION_COUNTS 256
 

@@ -2,7 +2,6 @@
 
 #include "child_admission.h"
 #include "control/quota/release.h"
-#include "sched_sync.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
 #include "workload_status.h"

@@ -1,8 +1,50 @@
 #include "pending_reason.h"
 
-#include "sched_sync.h"
+#include "control/workload/time_limit.h"
 
 #define FRONT_SIZE 10
+
+static atom_t
+gated_by(const struct workload_record *record)
+{
+    return record->owner->managed ? record->owner->job->gated_by
+           : record->workload     ? record->workload->extras->gated_by
+                                  : NULL;
+}
+
+const char *
+pending_reason_obstacle(const struct workload_record *record, struct buf *message)
+{
+    if (record_is_scaled_to_zero(record)) {
+        buf_add_string(message, ON_HOLD_MESSAGE);
+        return ON_HOLD_REASON;
+    }
+    if (gated_by(record)) {
+        buf_printf(message, "Admission is gated by: %s", gated_by(record));
+        return "AdmissionGated";
+    }
+    if (record_list_error(record)) {
+        buf_printf(message, "Usher cannot list the kind %s: %s",
+                   record_job_watch(record)->kind->kind, record_list_error(record));
+    } else if (record->refusal && !record->workload) {
+        buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
+    } else if (record->owner->job && !record->owner->managed) {
+        buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
+                   record->owner->job->kind->kind, record->owner->job->meta.name);
+    } else if (record->owner->job && record->owner->job->meta.error) {
+        const struct job *job = record_serving_owner(record);
+        job = job && job->meta.error ? job : record->owner->job;
+        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name,
+                   record->owner->job->meta.error);
+    } else if (record->workload && record->workload->meta.error) {
+        buf_add_string(message, record->workload->meta.error);
+    } else if (record_kind_is_off(record)) {
+        buf_printf(message, "Usher does not queue the kind %s here", record->workload->owner.kind);
+    } else if (!time_limit_is_excessive(record, message)) {
+        return NULL;
+    }
+    return "Inadmissible";
+}
 
 static void
 show_requests(struct status_edit *edit)

@@ -7,7 +7,9 @@
 #include "control/workload/admission_checks.h"
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
+#include "pending_reason.h"
 #include "usher/model/names.h"
+#include "workload_spec.h"
 
 static bool
 is_deleted_and_released(const struct workload_record *record)
@@ -15,17 +17,6 @@ is_deleted_and_released(const struct workload_record *record)
     const struct meta *meta = &record->workload->meta;
     return meta->deleting && !meta_has_finalizer(meta, FINALIZER_IN_USE) &&
            (!record_pods_will_end(record) || release_is_due(record));
-}
-
-bool
-workload_spec_can_create(const struct workload_record *record)
-{
-    struct priority priority;
-    return record->name && record->owner->managed && record_job_is_live(record) &&
-           !record->owner->job->meta.error && !record->owner->job->prebuilt_workload &&
-           !record_list_error(record) && release_is_due(record) &&
-           (record->draft || !job_is_of_pods(record->owner->job)) &&
-           record_priority(record, &priority);
 }
 
 /* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
@@ -49,48 +40,6 @@ sched_sync_applies(const struct workload_record *record)
     bool job_is_over = (record->owner->job || record->owner->gone) && !record_job_is_live(record);
     return workload->active && !workload->meta.deleting && !record->workload_gone && !job_is_over &&
            !record_is_scaled_to_zero(record);
-}
-
-static atom_t
-gated_by(const struct workload_record *record)
-{
-    return record->owner->managed ? record->owner->job->gated_by
-           : record->workload     ? record->workload->extras->gated_by
-                                  : NULL;
-}
-
-const char *
-pending_reason_obstacle(const struct workload_record *record, struct buf *message)
-{
-    if (record_is_scaled_to_zero(record)) {
-        buf_add_string(message, ON_HOLD_MESSAGE);
-        return ON_HOLD_REASON;
-    }
-    if (gated_by(record)) {
-        buf_printf(message, "Admission is gated by: %s", gated_by(record));
-        return "AdmissionGated";
-    }
-    if (record_list_error(record)) {
-        buf_printf(message, "Usher cannot list the kind %s: %s",
-                   record_job_watch(record)->kind->kind, record_list_error(record));
-    } else if (record->refusal && !record->workload) {
-        buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
-    } else if (record->owner->job && !record->owner->managed) {
-        buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
-                   record->owner->job->kind->kind, record->owner->job->meta.name);
-    } else if (record->owner->job && record->owner->job->meta.error) {
-        const struct job *job = record_serving_owner(record);
-        job = job && job->meta.error ? job : record->owner->job;
-        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name,
-                   record->owner->job->meta.error);
-    } else if (record->workload && record->workload->meta.error) {
-        buf_add_string(message, record->workload->meta.error);
-    } else if (record_kind_is_off(record)) {
-        buf_printf(message, "Usher does not queue the kind %s here", record->workload->owner.kind);
-    } else if (!time_limit_is_excessive(record, message)) {
-        return NULL;
-    }
-    return "Inadmissible";
 }
 
 /* The Workload is about to be changed, and must not be admitted as it is. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "control/podgroup/pod_groups.h"
+#include "control/quota/release.h"
 #include "control/workload/priority.h"
 #include "usher/model/names.h"
 
@@ -56,6 +57,17 @@ workload_spec_set_draft(struct workload_record *record, const cJSON *job_json)
         record->draft = json_to_string(workload);
         json_free(workload);
     }
+}
+
+bool
+workload_spec_can_create(const struct workload_record *record)
+{
+    struct priority priority;
+    return record->name && record->owner->managed && record_job_is_live(record) &&
+           !record->owner->job->meta.error && !record->owner->job->prebuilt_workload &&
+           !record_list_error(record) && release_is_due(record) &&
+           (record->draft || !job_is_of_pods(record->owner->job)) &&
+           record_priority(record, &priority);
 }
 
 cJSON *

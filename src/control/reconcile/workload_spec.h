@@ -7,6 +7,9 @@
  * Otherwise, or if 'job_json' is NULL, clears it. */
 void workload_spec_set_draft(struct workload_record *record, const cJSON *job_json);
 
+/* Whether a Workload can be created for the job of a record that has none. */
+bool workload_spec_can_create(const struct workload_record *record);
+
 /* The Workload to create, for a record with a draft and a priority. */
 cJSON *workload_spec_compose(const struct workload_record *record);
 

@@ -1,6 +1,6 @@
 #include "item.h"
 
-#include "control/reconcile/sched_sync.h"
+#include "control/reconcile/pending_reason.h"
 
 const struct admission *
 item_admission(const struct workload_record *record)
