@@ -32,7 +32,7 @@ void accuracy_destroy(struct accuracy *accuracy);
 struct issued_estimate accuracy_issue(struct accuracy *accuracy, usec_t now,
                                       struct estimate *estimate);
 
-/* Records the real 'start' of a promised workload, and returns whether it was in the range. */
+/* Records the real 'start' of a workload, and returns whether it was in the issued range. */
 bool accuracy_score(struct accuracy *accuracy, const struct issued_estimate *issued, usec_t start);
 
 struct accuracy_figures accuracy_figures(const struct accuracy *accuracy);

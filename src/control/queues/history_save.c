@@ -104,7 +104,7 @@ compose_record(const struct history_store *history, struct kube_request *request
 
 /* Closed records come first, so a track that is stored has no holes. */
 static bool
-consign(struct history_store *history)
+prepare_save(struct history_store *history)
 {
     struct pending_save *pending_save = &history->pending_save;
     for (enum history_track id = 0; id < HISTORY_N_TRACKS && !pending_save->text.length; id++) {
@@ -146,7 +146,7 @@ is_useless(const struct history_store *history, const struct history_map *map, u
 }
 
 static bool
-compose_upkeep(struct history_store *history, struct kube_request *request)
+compose_cleanup(struct history_store *history, struct kube_request *request)
 {
     usec_t now = clock_wall();
     TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
@@ -175,12 +175,12 @@ compose(struct kube_writer *writer, struct kube_request *request)
         return false;
     }
     /* What was refused may need the room that expired records take. */
-    bool cleaning = history->retry.failures % 2 && compose_upkeep(history, request);
-    if (!cleaning && consign(history)) {
+    bool cleaning = history->retry.failures % 2 && compose_cleanup(history, request);
+    if (!cleaning && prepare_save(history)) {
         const struct pending_save *pending_save = &history->pending_save;
         (pending_save->n_written < pending_save->n_parts ? compose_part : compose_record)(history,
                                                                                           request);
-    } else if (!cleaning && !compose_upkeep(history, request)) {
+    } else if (!cleaning && !compose_cleanup(history, request)) {
         return false;
     }
     history->verb = request->verb;
@@ -190,7 +190,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 /* Returns whether the write did what it was for.  An immutable object whose name is taken was
  * stored by an earlier attempt, or by an earlier leader. */
 static bool
-finish_consignment(struct history_store *history, const struct kube_reply *reply)
+finish_save(struct history_store *history, const struct kube_reply *reply)
 {
     struct pending_save *pending_save = &history->pending_save;
     const struct history_span *span = &pending_save->span;
@@ -211,7 +211,7 @@ finish_consignment(struct history_store *history, const struct kube_reply *reply
 }
 
 static bool
-finish_upkeep(struct history_store *history, const struct kube_reply *reply)
+finish_cleanup(struct history_store *history, const struct kube_reply *reply)
 {
     struct history_map *map = table_find(&history->maps, NULL, history->subject);
     if (map && (reply->outcome == KUBE_NOT_FOUND ||
@@ -231,7 +231,7 @@ static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
     struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
-    bool done = (history->subject ? finish_upkeep : finish_consignment)(history, reply);
+    bool done = (history->subject ? finish_cleanup : finish_save)(history, reply);
     if (reply->outcome == KUBE_OK && history->verb != KUBE_DELETE) {
         informer_offer(history->informer, reply->body);
     }

@@ -208,7 +208,7 @@ report_end(const struct workload_record *record, usec_t end)
         sched_history_add_end(record->records->sched, record->entry, NULL, end);
     } else if (reserved) {
         /* At the end all its pods may count as reclaimable, but they did run. */
-        struct sched_workload facts = {
+        struct sched_workload run = {
             .namespace = record->namespace,
             .name = workload->meta.name,
             .local_queue = workload->queue_name,
@@ -217,8 +217,8 @@ report_end(const struct workload_record *record, usec_t end)
             .reserved_at = reserved->since,
             .pods_ready = true,
         };
-        sched_history_add_end(record->records->sched, NULL, &facts, end);
-        rc_unref(facts.demand);
+        sched_history_add_end(record->records->sched, NULL, &run, end);
+        rc_unref(run.demand);
     }
 }
 

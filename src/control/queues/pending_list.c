@@ -33,7 +33,7 @@ expected_start(const struct pending_lists *lists, const struct workload_record *
 static struct front_digest
 front_digest(const struct front *front, const struct pending_lists *lists)
 {
-    struct front_digest digest = {.edition = estimates_revision(lists->estimates)};
+    struct front_digest digest = {.revision = estimates_revision(lists->estimates)};
     for (size_t i = 0; i < front->n; i++) {
         const struct workload_record *record = front->records[i];
         digest.names = hash_string(record->name, hash_string(record->namespace, digest.names));
@@ -46,10 +46,10 @@ front_digest(const struct front *front, const struct pending_lists *lists)
 
 /* Estimates slip for as long as a job overruns, and a cluster at rest is to get no writes. */
 static bool
-is_news(struct front_digest now, struct front_digest before)
+needs_write(struct front_digest now, struct front_digest before)
 {
     return now.names != before.names ||
-           (now.starts != before.starts && now.edition != before.edition);
+           (now.starts != before.starts && now.revision != before.revision);
 }
 
 void
@@ -63,9 +63,9 @@ pending_list_poll(struct pending_list *list, struct pending_lists *lists, atom_t
 {
     struct front front = front_create(lists, cluster_queue);
     struct front_digest digest = front_digest(&front, lists);
-    list->due = is_news(digest, list->compared);
+    list->due = needs_write(digest, list->compared);
     if (!list->due) {
-        list->compared.edition = digest.edition;
+        list->compared.revision = digest.revision;
     }
     free(front.records);
     return list->due;

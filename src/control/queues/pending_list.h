@@ -10,7 +10,7 @@
 /* A zeroed one stands for no front. */
 struct front_digest {
     uint64_t names, starts; /* Hashes. */
-    uint64_t edition;       /* Of the estimates. */
+    uint64_t revision;      /* Of the estimates. */
 };
 
 /* What the lists of all ClusterQueues share. */

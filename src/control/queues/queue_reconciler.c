@@ -182,7 +182,7 @@ queue_record_destroy(struct queue_record *queue)
 
 /* They may have been waiting for the object that just changed to let go of them. */
 static void
-touch_deleting(struct queue_reconciler *reconciler)
+enqueue_deleting(struct queue_reconciler *reconciler)
 {
     static const enum queue_kind used[] = {KIND_FLAVOR, KIND_TOPOLOGY, KIND_CHECK};
     for (size_t i = 0; i < ARRAY_SIZE(used); i++) {
@@ -224,7 +224,7 @@ on_change(void *aux, const struct store_change *change)
         queue_record_destroy(table_remove(queue_records, meta->namespace, meta->name));
     }
     if (change->old && store_change_is_material(change)) {
-        touch_deleting(reconciler);
+        enqueue_deleting(reconciler);
     }
 }
 

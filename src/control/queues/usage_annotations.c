@@ -12,11 +12,11 @@
 #define TOLERANCE 0.01
 
 void
-usage_annotations_read(struct usage_annotations *standing, const cJSON *object)
+usage_annotations_read(struct usage_annotations *annotations, const cJSON *object)
 {
-    atom_set(&standing->weight, meta_annotation(object, ANNOTATION_EFFECTIVE_WEIGHT));
-    atom_set(&standing->usage, meta_annotation(object, ANNOTATION_PAST_USAGE));
-    atom_set(&standing->warning, meta_annotation(object, ANNOTATION_USAGE_WARNING));
+    atom_set(&annotations->weight, meta_annotation(object, ANNOTATION_EFFECTIVE_WEIGHT));
+    atom_set(&annotations->usage, meta_annotation(object, ANNOTATION_PAST_USAGE));
+    atom_set(&annotations->warning, meta_annotation(object, ANNOTATION_USAGE_WARNING));
 }
 
 static void

@@ -14,7 +14,7 @@ struct usage_annotations {
 };
 
 /* A NULL 'object' frees them. */
-void usage_annotations_read(struct usage_annotations *standing, const cJSON *object);
+void usage_annotations_read(struct usage_annotations *annotations, const cJSON *object);
 
 /* A merge patch of those that are out of date, or NULL. */
 cJSON *usage_annotations_plan(struct records *records, enum queue_kind kind,
