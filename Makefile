@@ -241,6 +241,8 @@ lint: ## Install what is missing, and check the format and lint of all code
 	$(RUFF) format --check --quiet
 	$(RUFF) check --quiet
 	$(PYTHON) -m mypy tests/cluster tests/bench tests/faults tests/layout.py
+	@$(MAKE) $(SUBMAKE_FLAGS) -s build/asan/libusher.a build/asan/$(MAIN:.c=.o)
+	$(PYTHON) -m tests.layout
 	shellcheck $(SCRIPTS)
 	@for source in $(CHART_SOURCES); do \
 	    $(call render,$$source) | cmp -s - deploy/helm/generated/$$source.yaml || \

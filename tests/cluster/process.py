@@ -44,6 +44,10 @@ def free_port() -> int:
     raise ClusterError("no port is free")
 
 
+# The path of the readiness probe in deploy/default/manager.yaml.
+READINESS_PROBE = "/readyz?exclude=watches"
+
+
 def answers(port: int, path: str) -> bool:
     """Whether the plain HTTP server at `port` answers a GET of `path` with 200."""
     with contextlib.closing(http.client.HTTPConnection(LOOPBACK, port, timeout=5)) as connection:

@@ -20,7 +20,7 @@ from tests.cluster.kinds import (
     Workload,
 )
 from tests.cluster.nodes import timestamp
-from tests.cluster.process import LOOPBACK, Process, answers, free_port
+from tests.cluster.process import LOOPBACK, READINESS_PROBE, Process, answers, free_port
 from tests.cluster.restartable import RestartablePlane
 from tests.cluster.usher import NAMESPACE, SANITIZER_REPORT, Usher
 from tests.cluster.wait import wait_for
@@ -105,7 +105,7 @@ class Sandbox:
 
     def start(self, cluster=None, user=None, settings=NO_LEASE):
         daemon = self.spawn({"KUBECONFIG": str(self.kubeconfig(cluster, user))}, settings)
-        daemon.wait_until(lambda: answers(daemon.health, "/readyz"), "ready")
+        daemon.wait_until(lambda: answers(daemon.health, READINESS_PROBE), "ready")
         return daemon
 
     def submit(self, cpu=1, **spec):

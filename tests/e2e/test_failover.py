@@ -117,9 +117,11 @@ def test_a_standby_takes_over_without_listing_and_removes_its_marker(sandbox, pr
     settings = {"leaderElection": LONG_LEASE}
     leader = sandbox.start(settings=settings)
     sandbox.expect_running(sandbox.submit(60))
-    sandbox.start(proxy.cluster, settings=settings)
+    wait_for_value(lambda: len(sandbox.api.items(Workload)), 1)
+    standby = sandbox.start(proxy.cluster, settings=settings)
     proxy.requests.clear()
     assert leader.terminate() == 0
+    expect_log(standby, '"msg":"admitting","workloads":"1"')
 
     too_large = sandbox.submit(60)
     sandbox.expect_service()

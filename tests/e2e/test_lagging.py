@@ -4,6 +4,7 @@ There are no controllers here: each test writes the statuses and the pods itself
 it is about.
 """
 
+import http.client
 import time
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from tests.cluster import crds
 from tests.cluster.api import condition
 from tests.cluster.kinds import Definition, JobSet, Pod, Workload
+from tests.cluster.process import LOOPBACK, READINESS_PROBE, answers
 from tests.cluster.wait import wait_for
 
 from .sandboxes import NO_LEASE, expect_log
@@ -133,6 +135,42 @@ def test_a_kind_that_cannot_be_listed_keeps_its_charge_and_stops_no_other(sandbo
     sandbox.report(running, "Completed")
     proxy.rule = lambda request: None
     sandbox.expect_running(waiting)
+
+
+def readiness(daemon):
+    connection = http.client.HTTPConnection(LOOPBACK, daemon.health, timeout=5)
+    connection.request("GET", "/readyz")
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+@pytest.mark.parametrize("verb", ["list", "watch"])
+@pytest.mark.parametrize(
+    ("plural", "kind"), [("jobsets", "JobSet"), ("statefulsets", "StatefulSet")]
+)
+def test_readyz_names_a_kind_that_cannot_be_followed_and_other_kinds_go_on(
+    sandbox, proxy, jobsets, plural, kind, verb
+):
+    def rule(request):
+        return (
+            403 if f"/{plural}" in request.path and request.is_watch == (verb == "watch") else None
+        )
+
+    proxy.rule = rule
+    frameworks = [*WITH_JOBSETS["integrations"]["frameworks"], "pod", "statefulset"]
+    settings = NO_LEASE | {"integrations": {"frameworks": frameworks}}
+    daemon = sandbox.start(proxy.cluster, settings=settings)
+    sandbox.expect_service()
+
+    def names_the_kind():
+        status, body = readiness(daemon)
+        return status == 503 and body.startswith(f"cannot watch the kind {kind}: ")
+
+    wait_for(names_the_kind, "/readyz to fail")
+    assert answers(daemon.health, READINESS_PROBE)
+
+    proxy.rule = lambda request: None
+    wait_for(lambda: readiness(daemon) == (200, "ok"), "/readyz to pass")
 
 
 def test_the_workload_of_a_kind_whose_crd_was_removed_can_be_deleted(sandbox, jobsets):

@@ -100,11 +100,11 @@ BUGS = [
         "pod->node ? !tracked->stranded :", "pod->node ? !pod->killed_at :",
         OBSERVER, UNDER_PODS, doing("delete in the background")),
     Bug("grace-period-trusted", "control/pods/workload_pods.c",
-        "node_is_lost(pods->control, pod->node)", "true",
+        "node_is_lost(pods->index->records->cache, pod->node)", "true",
         OBSERVER, UNDER_PODS, doing("delete in the background", terminations=("stuck",))),
     Bug("lost-node-frees-at-once", "control/pods/workload_pods.c",
         "    if (pod->killed_at <= now) {",
-        "    tracked->stranded = node_is_lost(pods->control, pod->node);\n"
+        "    tracked->stranded = node_is_lost(pods->index->records->cache, pod->node);\n"
         "    if (pod->killed_at <= now) {",
         OBSERVER, UNDER_PODS,
         doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),

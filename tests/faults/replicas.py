@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.cluster.api import Object
 from tests.cluster.fault_proxy import FaultProxy
-from tests.cluster.process import LOOPBACK, Process, answers, free_port
+from tests.cluster.process import LOOPBACK, READINESS_PROBE, Process, answers, free_port
 from tests.cluster.usher import SANITIZER_REPORT, merged
 
 from .environment import Environment
@@ -79,7 +79,7 @@ class Replica:
                 watch.cut()
             self._start(SHORT_LEASE)
         elif not self._frozen_until:
-            self._is_ready = self._is_ready or answers(self._health_port, "/readyz")
+            self._is_ready = self._is_ready or answers(self._health_port, READINESS_PROBE)
         elif time.monotonic() > self._frozen_until:
             os.kill(self.process.pid, signal.SIGCONT)
             self._frozen_until = 0

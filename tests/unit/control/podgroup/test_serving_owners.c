@@ -165,6 +165,32 @@ TEST(a_new_image_and_a_restart_cost_no_write)
     close_cluster();
 }
 
+TEST(a_kind_that_cannot_be_listed_loses_no_pod_and_stops_no_other)
+{
+    open_cluster(QUOTA);
+    declare(sets, "a", 2, "low");
+    converge();
+    make_pod(sets, "a", "early", 0);
+    patch_object(find("pods", "early"), KUBE_MERGE_PATCH,
+                 sample("{metadata: {annotations: {" LABEL_POD_GROUP ": of-an-unseen-set}}}"));
+    crash();
+    unlistable = sets->plural;
+    boot();
+    declare(serving, "c", 1, "low");
+    converge();
+    now += 10 * USEC_MINUTE;
+    converge();
+    assert_int_equal(count_running(NULL), 4);
+    assert_int_equal(total_charge(), 4);
+    assert_false(is_deleting(get("pods", "early")));
+
+    unlistable = NULL;
+    converge();
+    assert_int_equal(count_running(NULL), 4);
+    assert_null(find("pods", "early"));
+    close_cluster();
+}
+
 TEST(a_workload_under_the_older_name_is_kept)
 {
     open_cluster(QUOTA);
@@ -316,6 +342,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(at_zero_a_statefulset_keeps_its_workload_and_no_quota),
         SAMPLE_TEST(a_new_image_and_a_restart_cost_no_write),
+        SAMPLE_TEST(a_kind_that_cannot_be_listed_loses_no_pod_and_stops_no_other),
         SAMPLE_TEST(a_workload_under_the_older_name_is_kept),
         SAMPLE_TEST(a_workload_outlasts_a_switch_to_short_names),
         SAMPLE_TEST(a_surge_has_a_workload_while_it_lasts),
