@@ -197,8 +197,9 @@ serve_stored(struct certificates *certificates)
 
 /* Serves a first certificate, publishes a missing CA, or starts the pause before the next step. */
 static void
-advance(struct certificates *certificates)
+advance(void *certificates_)
 {
+    struct certificates *certificates = certificates_;
     if (!certificates->stored.certificate) {
         return;
     }
@@ -226,12 +227,6 @@ on_propagated(struct timer *timer)
         serve_stored(certificates);
         advance(certificates);
     }
-}
-
-static void
-on_bundle_holder(void *aux)
-{
-    advance(aux);
 }
 
 static void
@@ -297,9 +292,8 @@ name_configuration(const char *service, const char *verb)
 static void
 watch_bundle_holders(struct certificates *certificates, struct kube_client *client)
 {
-    static const struct object_watch_ops configuration_ops = {on_bundle_holder,
-                                                              compose_configuration, NULL};
-    static const struct object_watch_ops crd_ops = {on_bundle_holder, compose_crd, "conversion"};
+    static const struct object_watch_ops configuration_ops = {advance, compose_configuration, NULL};
+    static const struct object_watch_ops crd_ops = {advance, compose_crd, "conversion"};
 
     for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
         char *name =
