@@ -1,10 +1,12 @@
 """The check of folder order and cycles, on small trees that break one rule each."""
 
+import re
 import subprocess
 
 import pytest
 
 from tests import layout
+from tests.cluster.usher import ROOT
 
 pytestmark = pytest.mark.offline
 
@@ -68,3 +70,11 @@ def test_uses_that_point_down_and_small_cycles_pass(tmp_path):
 def test_each_broken_rule_is_named(tmp_path, files, expected):
     (complaint,) = complaints(tmp_path, files)
     assert expected in complaint
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "internals.md"])
+def test_the_files_that_the_docs_name_exist(page):
+    names = re.findall(r"`([a-z_/]+/[a-z_]+\.[ch])`", (ROOT / "docs" / page).read_text())
+    missing = [n for n in names if not any((ROOT / top / n).exists() for top in ("src", "include"))]
+    assert names
+    assert not missing
