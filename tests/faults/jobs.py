@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from tests.cluster import kinds
 from tests.cluster.api import Kind, Object
 from tests.cluster.nodes import TERMINATION
+from tests.cluster.operators.app_wrapper import ADMISSION_GRACE
 
 from .options import Options
 from .queue_setup import CALM, GPU, NAMESPACE, PRIORITIES, RACK, TEAMS
@@ -177,7 +178,10 @@ def _app_wrapper(submission: Submission) -> Object:
     job = kinds.Job(
         f"{submission.name}-job", spec=_job_spec(submission, submission.size, submission.seconds)
     )
-    return submission.new(kinds.AppWrapper, {"components": [{"template": job}]})
+    wrapper = submission.new(kinds.AppWrapper, {"components": [{"template": job}]})
+    # One that loses a pod that has succeeded can never succeed, and fails after this long.
+    wrapper["metadata"]["annotations"] = {ADMISSION_GRACE: "20s"}
+    return wrapper
 
 
 KINDS: dict[str, Callable[[Submission], Object]] = {

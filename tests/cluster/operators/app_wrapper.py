@@ -1,4 +1,5 @@
-"""The AppWrapper controller, as of v1.2, with no retries: a failed component fails the AppWrapper.
+"""The AppWrapper controller, as of v1.2, with no retries: a failed component fails the AppWrapper,
+and so does having too few pods after the admission grace period.
 
 Components exist only while it is resumed, and get `podSetInfos` as they are created.  It knows only
 of the pod templates that a component declares or that _infer() finds, which leave out a RayJob's
@@ -30,6 +31,8 @@ from .runner import Operator
 W = "workload.codeflare.dev/"
 NAME, FINALIZER = W + "appwrapper", W + "finalizer"
 SUCCESS_TTL, LONGEST_TTL = "workload.codeflare.dev.appwrapper/successTTLDuration", 7 * 24 * 3600
+ADMISSION_GRACE = "workload.codeflare.dev.appwrapper/admissionGracePeriodDuration"
+DEFAULT_ADMISSION_GRACE = 60
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 # Components may be of any kind, and those that are not watched are looked at this often.
@@ -111,26 +114,35 @@ def _undeploy(api: Api, wrapper: Object, state: str) -> float | None:
     return None
 
 
-def _judge(api: Api, wrapper: Object) -> None:
+def _time_left(wrapper: Object, annotation: str, default: float) -> float:
+    """Of the period that an annotation gives, which began when the components were deployed."""
+    parts = re.findall(
+        r"(\d+)(ms|s|m|h)", dig(wrapper, "metadata", "annotations", annotation) or ""
+    )
+    period = min(sum(int(n) * UNITS[unit] for n, unit in parts) or default, LONGEST_TTL)
+    since = dig(condition(wrapper, "ResourcesDeployed") or {}, "lastTransitionTime")
+    return seconds_until(since, period)
+
+
+def _judge(api: Api, wrapper: Object) -> float | None:
     found = list(map(api.find, _components(wrapper)))
     phases = list(map(phase, labelled(api, Pod, wrapper, NAME)))
     expected = sum(n for each in wrapper["spec"]["components"] for _, n in _pod_sets(each))
-    if any(not each or is_deleted(each) or is_true(each, "Failed") for each in found):
+    grace = _time_left(wrapper, ADMISSION_GRACE, DEFAULT_ADMISSION_GRACE)
+    lacks_pods = len(phases) < expected
+    has_failed = any(not each or is_deleted(each) or is_true(each, "Failed") for each in found)
+    if has_failed or (lacks_pods and grace <= 0):
         _enter(wrapper, "Failed", Unhealthy=True)
     elif len(phases) >= expected and set(phases) <= {"Succeeded"}:
         _enter(wrapper, "Succeeded", QuotaReserved=False, ResourcesDeployed=True)
     else:
         started = phases.count("Running") + phases.count("Succeeded")
         _enter(wrapper, "Running", PodsReady=started >= expected)
+    return grace if lacks_pods and grace > 0 else None
 
 
 def _expire(api: Api, wrapper: Object) -> float | None:
-    parts = re.findall(
-        r"(\d+)(ms|s|m|h)", dig(wrapper, "metadata", "annotations", SUCCESS_TTL) or ""
-    )
-    ttl = min(sum(int(n) * UNITS[unit] for n, unit in parts) or LONGEST_TTL, LONGEST_TTL)
-    since = dig(condition(wrapper, "ResourcesDeployed") or {}, "lastTransitionTime")
-    wait = seconds_until(since, ttl)
+    wait = _time_left(wrapper, SUCCESS_TTL, LONGEST_TTL)
     return wait if wait > 0 else _undeploy(api, wrapper, "Succeeded")
 
 
@@ -160,7 +172,7 @@ class AppWrapperOperator(Operator):
                     api.create(component)
             _enter(job, "Running")
         elif state == "Running":
-            _judge(api, job)
+            return _judge(api, job)
         elif state == "Suspending":
             return _undeploy(api, job, "Suspended")
         elif state == "Failed" and deployed:
