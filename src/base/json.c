@@ -401,3 +401,9 @@ json_patch_add(cJSON *patch, const char *op, const char *pointer, const char *ke
     json_add(step, "value", value);
     buf_destroy(&path);
 }
+
+void
+json_patch_test(cJSON *patch, const char *pointer, const char *key, const char *expected)
+{
+    json_patch_add(patch, "test", pointer, key, json_add_string(NULL, NULL, expected));
+}

@@ -142,6 +142,14 @@ timer_is_armed(const struct timer *timer)
     return timer->slot != 0;
 }
 
+void
+timer_start_by(struct loop *loop, struct timer *timer, usec_t delay)
+{
+    if (!timer_is_armed(timer) || timer->due - clock_monotonic() > delay) {
+        timer_start(loop, timer, delay);
+    }
+}
+
 static int
 timeout_ms(const struct loop *loop)
 {

@@ -12,7 +12,7 @@ static struct job_patch
 begin_patch(const struct job *job, const char *subresource)
 {
     cJSON *body = json_new_array();
-    json_patch_add(body, "test", "/metadata/uid", NULL, json_add_string(NULL, NULL, job->meta.uid));
+    json_patch_test(body, "/metadata/uid", NULL, job->meta.uid);
     json_patch_add(body, "test", "/metadata/generation", NULL,
                    json_add_int(NULL, NULL, job->meta.generation));
     return (struct job_patch){body, subresource};

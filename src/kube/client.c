@@ -61,9 +61,7 @@ static void
 wake(struct kube_client *client)
 {
     /* Restarting a timer that is already due would put it behind timers that fell due since. */
-    if (!timer_is_armed(&client->dispatch) || client->dispatch.due > clock_monotonic()) {
-        timer_start(client->loop, &client->dispatch, 0);
-    }
+    timer_start_by(client->loop, &client->dispatch, 0);
 }
 
 static void

@@ -100,17 +100,18 @@ BUGS = [
         "pod->node ? !tracked->stranded :", "pod->node ? !pod->killed_at :",
         OBSERVER, UNDER_PODS, doing("delete in the background")),
     Bug("grace-period-trusted", "control/pods/workload_pods.c",
-        "node_is_lost(pods->index->records->cache, pod->node)", "true",
+        "node_is_lost(cache, pod->node)", "true",
         OBSERVER, UNDER_PODS, doing("delete in the background", terminations=("stuck",))),
     Bug("lost-node-frees-at-once", "control/pods/workload_pods.c",
         "    if (pod->killed_at <= now) {",
-        "    tracked->stranded = node_is_lost(pods->index->records->cache, pod->node);\n"
+        "    tracked->stranded = node_is_lost(cache, pod->node);\n"
         "    if (pod->killed_at <= now) {",
         OBSERVER, UNDER_PODS,
         doing("delete in the background", faults=("node not ready",), terminations=("stuck",))),
     Bug("restart-forgets-pods", "control/pods/pod_index.c",
         "if (should_track(index, pod, workload)) {",
-        "if (should_track(index, pod, workload) && workload_pods_are_listed(index->records->cache)) {",
+        "if (should_track(index, pod, workload) &&"
+        " workload_pods_are_listed(index->records->cache)) {",
         OBSERVER, UNDER_PODS,
         # Each leader must last long enough to release something.
         doing("delete in the background", faults=("replica killed",), terminations=("stuck",),

@@ -82,3 +82,4 @@ cJSON *json_ensure(cJSON *object, const char *path); /* Makes missing objects al
  * NULL.  The path is 'pointer', followed by 'key', escaped, unless that is NULL. */
 void json_patch_add(cJSON *patch, const char *op, const char *pointer, const char *key,
                     cJSON *value);
+void json_patch_test(cJSON *patch, const char *pointer, const char *key, const char *expected);

@@ -30,3 +30,6 @@ struct timer {
 void timer_start(struct loop *loop, struct timer *timer, usec_t delay);
 void timer_cancel(struct loop *loop, struct timer *timer);
 bool timer_is_armed(const struct timer *timer);
+
+/* Like timer_start(), but leaves alone a timer that is already due within 'delay'. */
+void timer_start_by(struct loop *loop, struct timer *timer, usec_t delay);

@@ -22,7 +22,7 @@ is_own_workload(const struct pod_group *group, const struct workload_record *rec
                 const struct queued_pod *pod)
 {
     const struct workload *workload = record->workload;
-    if (job_watch_of_owner(group_cache(group), &workload->owner)) {
+    if (job_watch_of_owner(group->cache, &workload->owner)) {
         return false;
     }
     if (workload_is_stand_in(workload)) {
@@ -44,7 +44,7 @@ find_workload(const struct pod_group *group, const struct queued_pod *pod,
 {
     const struct workload_record *record =
         records_find(group->groups->records, group->namespace, group->name);
-    classes->named = pod ? pod->group != NULL : true;
+    classes->is_group = !pod || pod->group;
     classes->conflict = record && ((record->owner->job && !job_is_of_pods(record->owner->job)) ||
                                    (record->workload && !is_own_workload(group, record, pod)));
     if (classes->conflict || !record || !record->workload) {
@@ -54,10 +54,10 @@ find_workload(const struct pod_group *group, const struct queued_pod *pod,
     classes->finished = record_condition(record, WORKLOAD_FINISHED) != NULL;
     classes->deleted = record->workload_gone || workload->meta.deleting;
     if (group->declared || (group->has_pod_owner && workload->owner.uid)) {
-        classes->named = group->declared;
+        classes->is_group = group->declared;
     }
     classes->has_serving_owner =
-        classes->named && workload->has_owners && (group->other_owner || !group->has_pod_owner);
+        classes->is_group && workload->has_owners && (group->other_owner || !group->has_pod_owner);
 }
 
 static bool
@@ -83,7 +83,7 @@ goes_with_workload(const struct classification *classes, const struct group_memb
     const struct meta *pod = &member->pod->job.meta;
     return classes->workload && classes->deleted && !classes->finished && !pod->deleting &&
            (member->listed || !is_gated(member) ||
-            (classes->named && pod->created < classes->workload->extras->deleted_at));
+            (classes->is_group && pod->created < classes->workload->extras->deleted_at));
 }
 
 static enum member_state
@@ -136,8 +136,8 @@ classify_mismatch(struct classification *classes, const struct group_member *mem
     const struct queued_pod *pod = member->pod;
     const struct workload *workload = classes->workload;
     const struct role_counts *role = classify_role(classes, pod);
-    if (classes->named != (pod->group != NULL) ||
-        (!classes->named && workload->owner.uid && !member->listed)) {
+    if (classes->is_group != (pod->group != NULL) ||
+        (!classes->is_group && workload->owner.uid && !member->listed)) {
         return "it is another's";
     }
     if (!role) {
@@ -158,16 +158,6 @@ classify_mismatch(struct classification *classes, const struct group_member *mem
         return "it has quota in another queue";
     }
     return workload->admission ? pod->job.meta.error : NULL;
-}
-
-static void
-list_roles(struct classification *classes)
-{
-    VEC_FOR_EACH (set, classes->workload->pod_sets) {
-        classes->roles[classes->n_roles++] =
-            (struct role_counts){.set = set, .usage = pod_usage_compute(set->spec)};
-        classes->size += set->count;
-    }
 }
 
 /* A success stays counted once it is stored, even if its pod is taken away by force.  But during an
@@ -199,6 +189,7 @@ count_ended(struct pod_group *group, struct classification *classes)
          role++) {
         int32_t known = known_successes(group, classes->workload, role->set->name);
         role->succeeded = MIN(MAX(role->succeeded, known), role->set->count);
+        classes->n_succeeded += role->succeeded;
     }
 }
 
@@ -216,6 +207,7 @@ assign_slots(struct pod_group *group, struct classification *classes, enum membe
             member->state = MEMBER_SURPLUS;
         } else {
             role->placed++;
+            classes->n_missing--;
             role->gated += state == MEMBER_GATED;
             if (state == MEMBER_GATED && !role->first_gated) {
                 role->first_gated = member->pod;
@@ -227,23 +219,23 @@ assign_slots(struct pod_group *group, struct classification *classes, enum membe
 static void
 fill_roles(struct pod_group *group, struct classification *classes)
 {
-    list_roles(classes);
+    VEC_FOR_EACH (set, classes->workload->pod_sets) {
+        classes->roles[classes->n_roles++] =
+            (struct role_counts){.set = set, .usage = pod_usage_compute(set->spec)};
+        classes->size += set->count;
+    }
     count_ended(group, classes);
+    classes->n_missing = classes->size - classes->n_succeeded;
     assign_slots(group, classes, MEMBER_STARTED);
     assign_slots(group, classes, MEMBER_GATED);
-    for (const struct role_counts *role = classes->roles; role < classes->roles + classes->n_roles;
-         role++) {
-        classes->n_succeeded += role->succeeded;
-        classes->n_missing += role->set->count - role->succeeded - role->placed;
-    }
 }
 
 usec_t
 classify_awaits_until(const struct classification *classes, const struct group_member *member)
 {
     const struct queued_pod *pod = member->pod;
-    if (!classes->named || !classes->n_roles || classes->namespace_deleted || !pod->has_finalizer ||
-        (pod->serving && pod->job.meta.deleting)) {
+    if (!classes->is_group || !classes->n_roles || classes->namespace_deleted ||
+        !pod->has_finalizer || (pod->serving && pod->job.meta.deleting)) {
         return 0;
     }
     if (!pod->job.meta.deleting || (pod->termination_target && pod->job.hold)) {
@@ -256,7 +248,7 @@ classify_awaits_until(const struct classification *classes, const struct group_m
 static int
 rank_of(const struct classification *classes, const struct group_member *member)
 {
-    if (!classes->named && member->listed) {
+    if (!classes->is_group && member->listed) {
         return -1;
     }
     switch (member->state) {
@@ -289,14 +281,15 @@ count_members(struct pod_group *group, struct classification *classes)
 void
 classify_pods(struct pod_group *group, struct classification *classes)
 {
-    *classes = (struct classification){.now = clock_wall()};
+    *classes = (struct classification){.now = clock_wall(), .queued_at = group->last_arrival};
     find_workload(group, newest_pod(group), classes);
     if (group->summary.owner) {
-        classes->named = classes->has_serving_owner = true;
+        classes->is_group = classes->has_serving_owner = true;
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         member->listed = workload_owners_include(group, classes->workload, member->pod);
         member->state = initial_state(classes, member);
+        member->unread = false;
     }
     if (classes->workload && !classes->finished && !classes->deleted) {
         fill_roles(group, classes);
@@ -305,12 +298,12 @@ classify_pods(struct pod_group *group, struct classification *classes)
 
     const struct job *leader = classes->leader ? &classes->leader->pod->job : NULL;
     const struct namespace_info *namespace =
-        store_get(group_cache(group)->namespaces, NULL, group->namespace);
+        store_get(group->cache->namespaces, NULL, group->namespace);
     classes->prebuilt = classes->has_serving_owner || (leader && leader->prebuilt_workload);
     classes->namespace_deleted = !namespace || namespace->meta.deleting;
-    classes->managed = namespace_is_managed(group_cache(group), group->namespace) &&
+    classes->managed = namespace_is_managed(group->cache, group->namespace) &&
                        (classes->has_serving_owner || !leader || leader->queue_name ||
-                        group_runtime(group)->config->manage_unlabelled_jobs);
+                        group->runtime->config->manage_unlabelled_jobs);
 }
 
 void

@@ -20,7 +20,7 @@ struct classification {
     bool managed;           /* Its namespace is, and it has a queue or needs none. */
     bool namespace_deleted; /* Its namespace is being deleted. */
     bool conflict;          /* Its name is that of another's Workload. */
-    bool named;             /* It is a pod group, and not a plain Pod. */
+    bool is_group;          /* It is a pod group, and not a plain Pod. */
     bool has_serving_owner, prebuilt;
 
     const struct workload *workload; /* Its own, or NULL. */
@@ -37,9 +37,9 @@ struct classification {
     int64_t size, n_succeeded, n_missing;
 
     /* summary.c */
-    bool over; /* The group has finished or is abandoned. */
-    struct group_member *unread[MAX_POD_SETS];
-    size_t n_unread;
+    bool over;        /* The group has finished or is abandoned. */
+    bool has_unread;  /* Some member is 'unread'. */
+    usec_t queued_at; /* For the Workload. */
 };
 
 void classify_pods(struct pod_group *group, struct classification *classes);

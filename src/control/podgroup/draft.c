@@ -4,8 +4,6 @@
 
 #include "samples.h"
 
-#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
-
 struct draft_role {
     struct group_member *first;
     int32_t count;
@@ -15,14 +13,14 @@ struct draft_roles {
     struct draft_role roles[MAX_POD_SETS];
     size_t n_roles;
     int32_t size;
-    usec_t whole_at;
+    usec_t complete_at;
 };
 
 static bool
 is_candidate(const struct classification *classes, const struct group_member *member)
 {
     return (member->state == MEMBER_GATED || member->state == MEMBER_MISMATCHED) &&
-           member->pod->job.suspended && classes->named == (member->pod->group != NULL);
+           member->pod->job.suspended && classes->is_group == (member->pod->group != NULL);
 }
 
 static atom_t
@@ -37,12 +35,12 @@ draft_check_agreement(struct job *job, const struct queued_pod *leader,
 {
     const char *name = pod->job.meta.name;
     if (pod->job.meta.error && pod->group) {
-        FAIL(job, "pod %s: %s", name, pod->job.meta.error);
+        JOB_FAIL(job, "pod %s: %s", name, pod->job.meta.error);
     } else if (pod->job.meta.error) {
-        FAIL(job, "%s", pod->job.meta.error);
+        JOB_FAIL(job, "%s", pod->job.meta.error);
     } else if (pod->job.queue_name != leader->job.queue_name || pod->total != leader->total) {
-        FAIL(job, "pods %s and %s differ in %s", leader->job.meta.name, name,
-             pod->total != leader->total ? ANNOTATION_POD_GROUP_TOTAL : LABEL_QUEUE_NAME);
+        JOB_FAIL(job, "pods %s and %s differ in %s", leader->job.meta.name, name,
+                 pod->total != leader->total ? ANNOTATION_POD_GROUP_TOTAL : LABEL_QUEUE_NAME);
     }
 }
 
@@ -54,19 +52,19 @@ add_member(struct draft_roles *drafted, struct group_member *member, struct job 
         role++;
     }
     if (role == drafted->roles + MAX_POD_SETS) {
-        FAIL(job, "its pods have more than %d shapes, and a Workload has no more pod sets",
-             MAX_POD_SETS);
+        JOB_FAIL(job, "its pods have more than %d shapes, and a Workload has no more pod sets",
+                 MAX_POD_SETS);
         return;
     }
     if (role == drafted->roles + drafted->n_roles) {
         drafted->roles[drafted->n_roles++].first = member;
     } else if (role->first->pod->usage != member->pod->usage) {
-        FAIL(job, "pods %s and %s have the role %s, but ask for different resources",
-             role->first->pod->job.meta.name, member->pod->job.meta.name, role_of(member));
+        JOB_FAIL(job, "pods %s and %s have the role %s, but ask for different resources",
+                 role->first->pod->job.meta.name, member->pod->job.meta.name, role_of(member));
     }
     role->count++;
     drafted->size++;
-    drafted->whole_at = member->arrived;
+    drafted->complete_at = member->arrived;
 }
 
 static void
@@ -81,10 +79,10 @@ collect_members(struct pod_group *group, const struct classification *classes, s
             add_member(drafted, member, job);
         }
     }
-    if (drafted->size < needed && classes->named) {
-        FAIL(job, "it needs %d pods that can run, and has fewer", leader->total);
+    if (drafted->size < needed && classes->is_group) {
+        JOB_FAIL(job, "it needs %d pods that can run, and has fewer", leader->total);
     } else if (drafted->size < needed) {
-        FAIL(job, "it has started without quota");
+        JOB_FAIL(job, "it has started without quota");
     } else if (leader->fast_admission) {
         drafted->roles[0].count = leader->total;
     }
@@ -107,27 +105,26 @@ compose(const struct pod_group *group, const struct draft_roles *drafted, const 
         cJSON *object = json_add(objects, NULL, json_parse_string(samples_find(group, pod)));
         roles[i] = (struct pod_role){pod, object, drafted->roles[i].count};
     }
-    cJSON *workload =
-        pods_compose_workload(job, roles, drafted->n_roles, group_runtime(group)->config);
+    cJSON *workload = pods_compose_workload(job, roles, drafted->n_roles, group->runtime->config);
     json_free(objects);
     return workload;
 }
 
-struct draft_result
+cJSON *
 draft_compose(struct pod_group *group, struct classification *classes, struct job *job)
 {
     struct draft_roles drafted = {0};
     collect_members(group, classes, job, &drafted);
     for (size_t i = 0; i < drafted.n_roles && !job->meta.error; i++) {
-        if (!samples_find(group, drafted.roles[i].first->pod)) {
-            classes->unread[classes->n_unread++] = drafted.roles[i].first;
-        }
+        struct group_member *first = drafted.roles[i].first;
+        first->unread = !samples_find(group, first->pod);
+        classes->has_unread |= first->unread;
     }
-    if (classes->n_unread) {
-        FAIL(job, "it has changed, and is being read again");
+    if (classes->has_unread) {
+        JOB_FAIL(job, "it has changed, and is being read again");
     }
     if (job->meta.error) {
-        return (struct draft_result){0};
+        return NULL;
     }
     TABLE_FOR_EACH (struct group_member, member, &group->members) {
         if (is_candidate(classes, member) && drafted.size-- > 0) {
@@ -135,5 +132,6 @@ draft_compose(struct pod_group *group, struct classification *classes, struct jo
         }
     }
     qsort(drafted.roles, drafted.n_roles, sizeof *drafted.roles, compare_roles);
-    return (struct draft_result){compose(group, &drafted, job), drafted.whole_at};
+    classes->queued_at = drafted.complete_at;
+    return compose(group, &drafted, job);
 }

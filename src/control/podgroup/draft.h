@@ -3,15 +3,12 @@
 
 #include "classify.h"
 
-struct draft_result {
-    cJSON *workload; /* The caller frees it.  NULL if the job now has an error that says why. */
-    usec_t whole_at; /* When the last pod that it needs arrived. */
-};
+/* Gives a job that is under construction an error, unless it has one. */
+#define JOB_FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
 /* 'job', which is under construction, has the leader's metadata.  Gives places to the pods that the
  * draft counts, and notes in 'census' those whose text is lacking. */
-struct draft_result draft_compose(struct pod_group *group, struct classification *classes,
-                                  struct job *job);
+cJSON *draft_compose(struct pod_group *group, struct classification *classes, struct job *job);
 
 /* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */
 void draft_check_agreement(struct job *job, const struct queued_pod *leader,

@@ -21,16 +21,14 @@ group_enqueue_now(struct pod_group *group)
 {
     if (!list_is_linked(&group->work_link)) {
         list_append(&group->groups->work_queue, &group->work_link);
-        runtime_wake(group_runtime(group));
+        runtime_wake(group->runtime);
     }
 }
 
 void
 group_enqueue_after(struct pod_group *group, usec_t delay)
 {
-    if (!timer_is_armed(&group->timer) || group->timer.due > clock_monotonic() + delay) {
-        timer_start(group_runtime(group)->loop, &group->timer, delay);
-    }
+    timer_start_by(group->runtime->loop, &group->timer, delay);
 }
 
 void
@@ -57,6 +55,8 @@ group_ensure(struct pod_groups *groups, atom_t namespace, atom_t name)
     if (!group) {
         group = xcalloc(1, sizeof *group);
         group->groups = groups;
+        group->runtime = groups->runtime;
+        group->cache = groups->cache;
         group->namespace = atom_ref(namespace);
         group->name = atom_ref(name);
         group->timer.fire = on_timer;
@@ -70,8 +70,8 @@ struct event_subject
 group_subject(const struct pod_group *group, const struct queued_pod *pod)
 {
     const struct meta *meta = &pod->job.meta;
-    return (struct event_subject){&group_cache(group)->pods->type->resource, meta->namespace,
-                                  meta->name, meta->uid};
+    return (struct event_subject){&group->cache->pods->type->resource, meta->namespace, meta->name,
+                                  meta->uid};
 }
 
 void
@@ -82,11 +82,11 @@ group_warn(struct pod_group *group, const struct queued_pod *pod, const char *re
     va_start(args, format);
     char *note = xvasprintf(format, args);
     va_end(args);
-    uint32_t last_warning = (uint32_t) hash_string(note, 0);
-    if (last_warning != group->last_warning) {
+    uint32_t hash = (uint32_t) hash_string(note, 0);
+    if (hash != group->last_warning) {
         struct event_subject subject = group_subject(group, pod);
-        event_emit(group_runtime(group)->events, &subject, EVENT_WARNING, reason, "%s", note);
-        group->last_warning = last_warning;
+        event_emit(group->runtime->events, &subject, EVENT_WARNING, reason, "%s", note);
+        group->last_warning = hash;
     }
     free(note);
 }

@@ -17,6 +17,9 @@
 
 #include "control/pods/pod_index.h"
 
+/* A request's first few failures are mostly races with changes that the watch has yet to bring. */
+#define ROUTINE_FAILURES 2
+
 enum member_state {
     MEMBER_GATED,      /* It has a place in its role, and waits to start. */
     MEMBER_STARTED,    /* It has a place, and has lost its gate or may be about to. */
@@ -45,6 +48,7 @@ struct group_member {
     usec_t arrived;
     enum member_state state;
     bool listed;    /* As an owner of the Workload. */
+    bool unread;    /* Its JSON is needed for the Workload, and must be fetched. */
     bool oversized; /* See sizes.h.  Only a gated pod's is kept up to date. */
 
     /* actions.c */
@@ -71,6 +75,8 @@ struct group_job {
 };
 
 struct pod_groups {
+    struct runtime *runtime;
+    struct cache *cache;
     struct records *records;
     struct counters *counters;
     struct pod_index *pod_index;
@@ -84,12 +90,15 @@ struct pod_groups {
     struct table owners_with_groups; /* serving_owners.c: the UIDs of those that are queued. */
     struct table backoffs;           /* replica_set_backoff.c: by (NULL, a ReplicaSet's UID). */
     struct table replicas;           /* Groups by serving owner and index: see workload_owners.h. */
-    struct unqueued *unqueued;       /* unqueued_pods.c */
+    struct table replacements;       /* pod_replacement.c: by (NULL, a serving owner's UID). */
+    uint64_t suspects[4096];         /* unqueued_pods.c: a set of bits. */
 };
 
 struct pod_group {
     struct group_summary summary;
     struct pod_groups *groups;
+    struct runtime *runtime;
+    struct cache *cache;
     atom_t namespace, name;
     struct table members; /* By (NULL, UID), in order of arrival unless 'shuffled'. */
     struct table samples; /* samples.c */
@@ -151,15 +160,3 @@ void group_warn(struct pod_group *group, const struct queued_pod *pod, const cha
                 const char *format, ...) PRINTF_LIKE(4, 5);
 
 struct event_subject group_subject(const struct pod_group *group, const struct queued_pod *pod);
-
-static inline struct cache *
-group_cache(const struct pod_group *group)
-{
-    return group->groups->records->cache;
-}
-
-static inline struct runtime *
-group_runtime(const struct pod_group *group)
-{
-    return group->groups->records->runtime;
-}

@@ -8,8 +8,6 @@
 #include "serving_owners.h"
 #include "workload_owners.h"
 
-#define FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
-
 /* What only a look at every pod tells. */
 struct member_facts {
     const struct queued_pod *holder; /* One with usher/hold. */
@@ -81,8 +79,8 @@ begin_job(const struct pod_group *group, const struct classification *classes)
                                   .name = workload->owner.name,
                                   .created = workload->meta.created};
     }
-    job->kind = classes->named ? &pod_group_kind : &pod_kind;
-    job->meta.name = classes->named ? rc_atom(job, group->name) : job->meta.name;
+    job->kind = classes->is_group ? &pod_group_kind : &pod_kind;
+    job->meta.name = classes->is_group ? rc_atom(job, group->name) : job->meta.name;
     job->meta.error = NULL;
     job->meta.deleting = false;
     job->outcome = JOB_UNFINISHED;
@@ -174,7 +172,7 @@ needs_rewrite(const struct pod_group *group, const struct classification *classe
         return false;
     }
     for (size_t i = 0; i < classes->n_roles; i++) {
-        if (has_changed_shape(&classes->roles[i], group_runtime(group)->config)) {
+        if (has_changed_shape(&classes->roles[i], group->runtime->config)) {
             return true;
         }
     }
@@ -187,7 +185,7 @@ static bool
 lacks_pods(const struct classification *classes)
 {
     bool fast = classes->leader && classes->leader->pod->fast_admission;
-    return classes->named && classes->n_missing &&
+    return classes->is_group && classes->n_missing &&
            (!fast || classes->n[MEMBER_LOST] ||
             !(classes->n[MEMBER_GATED] || classes->n[MEMBER_STARTED]));
 }
@@ -209,31 +207,33 @@ check_pods_can_start(const struct pod_group *group, struct classification *class
         return;
     }
     if (leader && leader->state == MEMBER_MISMATCHED) {
-        FAIL(job, "its Workload does not describe pod %s: %s", leader->pod->job.meta.name,
-             classify_mismatch(classes, leader));
+        JOB_FAIL(job, "its Workload does not describe pod %s: %s", leader->pod->job.meta.name,
+                 classify_mismatch(classes, leader));
     } else if (lacks_pods(classes) &&
                !(leader && leader->pod->fast_admission && classes->n[MEMBER_GATED])) {
-        FAIL(job, "it waits until its missing pods are replaced");
+        JOB_FAIL(job, "it waits until its missing pods are replaced");
     }
 }
 
-static struct draft_result
+/* Gives the job its pod sets.  Returns a draft if the Workload is missing or outdated. */
+static cJSON *
 describe_pods(struct pod_group *group, struct classification *classes, struct job *job)
 {
     const struct workload *workload = classes->workload;
-    struct draft_result draft = {0};
+    cJSON *draft = NULL;
     if (group->summary.owner) {
-        return serving_owners_draft(group, classes, job);
+        draft = serving_owners_draft(group, classes, job);
+    } else {
+        oversized_pods_clear(group);
+        if (classes->managed && !classes->over && !classes->prebuilt &&
+            (!workload || needs_rewrite(group, classes, job))) {
+            draft = draft_compose(group, classes, job);
+        } else if (classes->n_roles || classes->over) {
+            samples_clear(group);
+        }
     }
-    oversized_pods_clear(group);
-    if (classes->managed && !classes->over && !classes->prebuilt &&
-        (!workload || needs_rewrite(group, classes, job))) {
-        draft = draft_compose(group, classes, job);
-    } else if (classes->n_roles || classes->over) {
-        samples_clear(group);
-    }
-    if (draft.workload) {
-        job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
+    if (draft) {
+        job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft, "spec.podSets")));
     } else if (workload) {
         job->pod_sets = workload->pod_sets;
         job->max_exec_seconds = workload->max_exec_seconds;
@@ -260,7 +260,7 @@ derive_job(const struct pod_group *group, struct classification *classes,
     if (classes->has_serving_owner || !classes->leader) {
         mirror_workload(job, classes->workload);
     }
-    if (classes->named) {
+    if (classes->is_group) {
         set_group_outcome(group, job, classes, facts);
     } else {
         set_pod_outcome(job, classes, facts);
@@ -277,7 +277,7 @@ is_ending(const struct pod_group *group, const struct classification *classes)
     if (!classes->workload || classes->n_terminating < classes->n_running) {
         return false;
     }
-    bool last_pod = !classes->named && classes->n_terminating;
+    bool last_pod = !classes->is_group && classes->n_terminating;
     return last_pod || classes->deleted || group->summary.scaled_to_zero ||
            condition_if_true(&classes->workload->conditions, WORKLOAD_EVICTED);
 }
@@ -286,7 +286,7 @@ static void
 update_summary(struct pod_group *group, const struct classification *classes,
                const struct member_facts *facts)
 {
-    bool owned_by_pods = classes->named && !classes->has_serving_owner;
+    bool owned_by_pods = classes->is_group && !classes->has_serving_owner;
     size_t enough = facts->n_wanted <= MAX_OWNERS ? facts->n_wanted : MAX_OWNERS / 2;
     group->lacks_owners = owned_by_pods && classes->n_roles && facts->n_listed < enough;
     group->summary.outlived = owned_by_pods && classes->finished && !classes->prebuilt &&
@@ -309,19 +309,19 @@ group_job_update(struct pod_group *group, struct classification *classes)
 {
     struct member_facts facts = collect_facts(group, classes);
     struct job *job = NULL;
-    struct draft_result draft = {0};
+    cJSON *draft = NULL;
     if (!classes->conflict && (classes->leader || classes->workload || group->summary.owner)) {
         job = derive_job(group, classes, &facts);
         draft = describe_pods(group, classes, job);
-        if (!classes->named) {
+        if (!classes->is_group) {
             replica_set_backoff_apply(group, classes, job);
         }
     }
     update_summary(group, classes, &facts);
     bool needs_record = job && (classes->workload || (classes->managed && !classes->over));
-    struct group_job result = {needs_record ? job : NULL, classes->managed, draft.workload,
-                               draft.workload ? draft.whole_at : group->last_arrival};
+    struct group_job result = {needs_record ? job : NULL, classes->managed, draft,
+                               classes->queued_at};
     group->groups->job_changed(group->groups->aux, group, &result);
-    json_free(draft.workload);
+    json_free(draft);
     rc_unref(job);
 }

@@ -13,12 +13,6 @@ static const char *const action_names[] = {
     [ACTION_DELETE] = "delete the pod", [ACTION_REMOVE_FINALIZER] = "remove the pod's finalizer",
 };
 
-static bool
-is_unacknowledged(const struct group_member *member)
-{
-    return member->unacknowledged_version == member->pod->job.meta.version;
-}
-
 static void
 back_off(struct group_member *member, const struct kube_reply *reply)
 {
@@ -36,22 +30,15 @@ end_action(struct group_member *member)
 void
 member_writes_drop(struct group_member *member)
 {
-    kube_writer_cancel(group_runtime(member->group)->client, &member->writer);
+    kube_writer_cancel(member->group->runtime->client, &member->writer);
     end_action(member);
-}
-
-char *
-member_writes_start_patch(const struct workload_record *record, const struct queued_pod *pod,
-                          cJSON **patch)
-{
-    return queued_pod_start_patch(pod, record->workload, &record->records->cache->flavors->objects,
-                                  patch);
 }
 
 /* A status that is on its way may be the one that ends the admission. */
 static bool
-status_is_in_flight(const struct workload_record *record)
+status_is_in_flight(const struct pod_group *group)
 {
+    const struct workload_record *record = group_record(group);
     return record && record->writing_status;
 }
 
@@ -59,11 +46,13 @@ static bool
 compose_start(struct group_member *member, struct kube_request *request)
 {
     const struct workload_record *record = group_record(member->group);
+    bool repeated = member->unacknowledged_version == member->pod->job.meta.version;
     if (!record || !record->workload || !record->workload->admission ||
-        !(is_unacknowledged(member) || group_may_start(record))) {
+        !(repeated || group_may_start(record))) {
         return false;
     }
-    char *conflict = member_writes_start_patch(record, member->pod, &request->body);
+    char *conflict = queued_pod_start_patch(
+        member->pod, record->workload, &member->group->cache->flavors->objects, &request->body);
     if (conflict) {
         group_warn(member->group, member->pod, "FailedStart", "%s", conflict);
         back_off(member, NULL);
@@ -76,15 +65,6 @@ compose_start(struct group_member *member, struct kube_request *request)
         member->unacknowledged_version = member->pod->job.meta.version;
     }
     return true;
-}
-
-static cJSON *
-begin_patch(const struct queued_pod *pod)
-{
-    cJSON *patch = json_new_array();
-    json_patch_add(patch, "test", "/metadata/uid", NULL,
-                   json_add_string(NULL, NULL, pod->job.meta.uid));
-    return patch;
 }
 
 static void
@@ -119,7 +99,8 @@ termination_patch(const struct group_member *member)
     json_add_time(condition, "lastTransitionTime", clock_wall());
     add_cause(member, condition);
 
-    cJSON *patch = begin_patch(member->pod);
+    cJSON *patch = json_new_array();
+    json_patch_test(patch, "/metadata/uid", NULL, member->pod->job.meta.uid);
     if (!member->pod->has_conditions) {
         json_patch_add(patch, "add", "/status/conditions", NULL, json_new_array());
     }
@@ -135,8 +116,9 @@ finalizer_patch(const struct queued_pod *pod)
         index++;
     }
     char *pointer = xasprintf("/metadata/finalizers/%zu", index);
-    cJSON *patch = begin_patch(pod);
-    json_patch_add(patch, "test", pointer, NULL, json_add_string(NULL, NULL, FINALIZER_MANAGED));
+    cJSON *patch = json_new_array();
+    json_patch_test(patch, "/metadata/uid", NULL, pod->job.meta.uid);
+    json_patch_test(patch, pointer, NULL, FINALIZER_MANAGED);
     json_patch_add(patch, "remove", pointer, NULL, NULL);
     free(pointer);
     return patch;
@@ -146,7 +128,7 @@ static bool
 compose_action(struct group_member *member, struct kube_request *request)
 {
     const struct meta *pod = &member->pod->job.meta;
-    const struct kube_resource *pods = &group_cache(member->group)->pods->type->resource;
+    const struct kube_resource *pods = &member->group->cache->pods->type->resource;
     request->verb = KUBE_JSON_PATCH;
     switch (member->action) {
     case ACTION_DRY_RUN:
@@ -179,12 +161,12 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct group_member *member = CONTAINER_OF(writer, struct group_member, writer);
     struct pod_group *group = member->group;
-    if (member->action == ACTION_UNGATE && status_is_in_flight(group_record(group))) {
+    if (member->action == ACTION_UNGATE && status_is_in_flight(group)) {
         group->n_sending--;
         list_append(group->waiting.next, &member->link);
         return false;
     }
-    if (cache_may_write(group_cache(group)) && !group->workload_changed &&
+    if (cache_may_write(group->cache) && !group->workload_changed &&
         compose_action(member, request)) {
         member->sent_version = member->pod->job.meta.version;
         return true;
@@ -197,7 +179,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 static void
 emit_event(const struct group_member *member, enum member_action action, const cJSON *reply)
 {
-    struct event_sink *events = group_runtime(member->group)->events;
+    struct event_sink *events = member->group->runtime->events;
     struct event_subject pod = group_subject(member->group, member->pod);
     const struct workload_record *record = group_record(member->group);
     if (action == ACTION_UNGATE && record) {
@@ -272,7 +254,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         emit_event(member, action, reply->body);
         member->retry.failures = 0;
         if (action != ACTION_DELETE) {
-            informer_offer(group_cache(group)->pods->informer, reply->body);
+            informer_offer(group->cache->pods->informer, reply->body);
         }
     }
     group_enqueue(group);
@@ -291,7 +273,7 @@ void
 member_writes_send(struct pod_group *group)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    bool paused = status_is_in_flight(group_record(group));
+    bool paused = status_is_in_flight(group);
     while (group->n_sending < MAX_SENDING && !list_is_empty(&group->waiting)) {
         struct group_member *member = CONTAINER_OF(group->waiting.next, struct group_member, link);
         if (paused && member->action == ACTION_UNGATE) {
@@ -300,7 +282,7 @@ member_writes_send(struct pod_group *group)
         list_remove(&member->link);
         group->n_sending++;
         member->writer.ops = &ops;
-        kube_writer_queue(group_runtime(group)->client, &member->writer, class_of(member));
+        kube_writer_queue(group->runtime->client, &member->writer, class_of(member));
     }
 }
 
@@ -332,12 +314,4 @@ member_writes_pod_changed(struct group_member *member)
     if (!kube_writer_in_flight(&member->writer)) {
         member_writes_drop(member);
     }
-}
-
-bool
-member_writes_should_mark(const struct group_member *member)
-{
-    const struct queued_pod *pod = member->pod;
-    return !pod->termination_target && !pod->job.outcome &&
-           member->retry.failures <= ROUTINE_FAILURES;
 }

@@ -92,7 +92,7 @@ reconcile_role(struct pod_group *group, struct classification *classes, size_t i
     const struct role_counts *role = &classes->roles[index];
     struct gated_sizes sizes = measure_role(group, classes, index);
     if (sizes.larger && !samples_find(group, sizes.larger->pod)) {
-        classes->unread[classes->n_unread++] = sizes.larger;
+        sizes.larger->unread = classes->has_unread = true;
     } else if (sizes.larger) {
         RC_SET(group->largest_pods[index], sizes.larger->pod);
     } else if (!classes->workload->admission && sizes.has_gated && !sizes.size_is_needed &&

@@ -15,10 +15,14 @@ struct action_context {
     bool warned;
 };
 
+/* A pod is told why before it is deleted, unless that keeps failing. */
 static enum member_action
 stop(const struct group_member *member)
 {
-    return member_writes_should_mark(member) ? ACTION_MARK_TERMINATION : ACTION_DELETE;
+    const struct queued_pod *pod = member->pod;
+    bool mark =
+        !pod->termination_target && !pod->job.outcome && member->retry.failures <= ROUTINE_FAILURES;
+    return mark ? ACTION_MARK_TERMINATION : ACTION_DELETE;
 }
 
 /* A start that may have landed is repeated, since only that tells whether it has.  If no clear
@@ -42,8 +46,7 @@ action_if_group_unknown(const struct action_context *context, const struct group
         group_enqueue_after(context->group, wait);
     }
     const struct job_kind *kind = member->pod->serving_kind;
-    const struct store *owners =
-        kind ? serving_watch(group_cache(context->group), kind)->store : NULL;
+    const struct store *owners = kind ? serving_watch(context->group->cache, kind)->store : NULL;
     return wait > 0 || (owners && cache_list_error(owners)) ? ACTION_NONE : ACTION_DELETE;
 }
 
@@ -52,12 +55,12 @@ static enum member_action
 action_if_gated(const struct action_context *context, struct group_member *member)
 {
     const struct classification *classes = context->classes;
-    if (member->pod->of_serving_owner && classes->named && classes->managed && !classes->workload &&
-        !context->group->summary.owner) {
+    if (member->pod->of_serving_owner && classes->is_group && classes->managed &&
+        !classes->workload && !context->group->summary.owner) {
         return action_if_group_unknown(context, member);
     }
     if (context->group->summary.owner && member->oversized) {
-        if (!classes->n_unread) {
+        if (!classes->has_unread) {
             start_failures_evict(member,
                                  "it asks for more than the quota that was reserved for it");
         }
@@ -91,7 +94,7 @@ action_if_mismatched(struct action_context *context, const struct group_member *
     if (classify_may_run(classes, member)) {
         return stop(member);
     }
-    if (classes->named && member->pod->group && !classes->n_missing &&
+    if (classes->is_group && member->pod->group && !classes->n_missing &&
         !classes->has_serving_owner) {
         return action_if_surplus(classes, member);
     }
@@ -183,7 +186,8 @@ check_flavor_conflicts(const struct pod_group *group, struct workload_record *re
             continue;
         }
         cJSON *patch = NULL;
-        char *conflict = member_writes_start_patch(record, member->pod, &patch);
+        char *conflict = queued_pod_start_patch(member->pod, record->workload,
+                                                &group->cache->flavors->objects, &patch);
         atom_set(&assumed_edit(record)->start_failure, conflict);
         json_free(patch);
         free(conflict);
@@ -210,7 +214,7 @@ static void
 evict_if_only_stuck_pods_remain(const struct classification *classes,
                                 struct workload_record *record)
 {
-    if (classes->named && !classes->has_serving_owner && group_may_start(record) &&
+    if (classes->is_group && !classes->has_serving_owner && group_may_start(record) &&
         classes->n_terminating == classes->n_running && !classes->n[MEMBER_GATED] &&
         workload_pods_count(record->pods).stuck) {
         assume_eviction(record,
@@ -220,21 +224,10 @@ evict_if_only_stuck_pods_remain(const struct classification *classes,
     }
 }
 
-static bool
-is_unread(const struct classification *classes, const struct group_member *member)
-{
-    for (size_t i = 0; i < classes->n_unread; i++) {
-        if (classes->unread[i] == member) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void
 pod_actions_assign(struct pod_group *group, struct classification *classes)
 {
-    if (!runtime_writes(group_runtime(group))) {
+    if (!runtime_writes(group->runtime)) {
         return;
     }
     struct workload_record *record = group_record(group);
@@ -254,8 +247,7 @@ pod_actions_assign(struct pod_group *group, struct classification *classes)
         if (member->state == MEMBER_GATED && !group->may_start) {
             start_failures_forget(member);
         }
-        member_writes_set(member,
-                          is_unread(classes, member) ? ACTION_READ : action_for(&context, member));
+        member_writes_set(member, member->unread ? ACTION_READ : action_for(&context, member));
     }
     member_writes_send(group);
 }

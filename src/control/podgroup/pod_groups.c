@@ -6,6 +6,7 @@
 #include "member_writes.h"
 #include "oversized_pods.h"
 #include "pod_actions.h"
+#include "pod_replacement.h"
 #include "replica_set_backoff.h"
 #include "samples.h"
 #include "serving_owners.h"
@@ -31,7 +32,7 @@ group_destroy(struct pod_group *group)
         free(member);
     }
     table_remove(&group->groups->by_name, group->namespace, group->name);
-    timer_cancel(group_runtime(group)->loop, &group->timer);
+    timer_cancel(group->runtime->loop, &group->timer);
     list_remove(&group->work_link);
     table_destroy(&group->members);
     replica_set_backoff_leave(group);
@@ -52,7 +53,7 @@ pod_groups_destroy(struct pod_groups *groups)
         group_destroy(group);
     }
     replica_set_backoff_destroy_all(groups);
-    unqueued_pods_destroy(groups);
+    pod_replacement_destroy_all(groups);
     table_destroy(&groups->owners_with_groups);
     table_destroy(&groups->replicas);
 }
@@ -84,15 +85,15 @@ workload_name(const struct pod_groups *groups, const struct queued_pod *pod)
     if (pod->group || pod->job.prebuilt_workload) {
         return atom_ref(str_or(pod->group, pod->job.prebuilt_workload));
     }
-    atom_t name = generate_name(pod, groups->records->runtime->config->short_workload_names);
+    atom_t name = generate_name(pod, groups->runtime->config->short_workload_names);
     if (strlen(str_or(pod->job.meta.name, "")) < MIN_TRUNCATED_NAME ||
         is_member(groups, name, pod)) {
         return name;
     }
     /* Its Workload may have been named before ShortWorkloadNames was switched. */
-    atom_t other = generate_name(pod, !groups->records->runtime->config->short_workload_names);
+    atom_t other = generate_name(pod, !groups->runtime->config->short_workload_names);
     const struct workload *stored =
-        store_get(groups->records->cache->workloads, pod->job.meta.namespace, other);
+        store_get(groups->cache->workloads, pod->job.meta.namespace, other);
     bool is_older =
         is_member(groups, other, pod) || (stored && stored->owner.uid == pod->job.meta.uid);
     atom_unref(is_older ? name : other);
@@ -104,7 +105,7 @@ join(struct pod_group *group, const struct queued_pod *pod)
 {
     struct group_member *member = xcalloc(1, sizeof *member);
     member->group = group;
-    member->arrived = job_arrival_time(&pod->job, group_cache(group)->pods);
+    member->arrived = job_arrival_time(&pod->job, group->cache->pods);
     if (!member->arrived) {
         member->arrived = MIN(pod->job.meta.created + USEC_SECOND - USEC_MS, clock_stamp());
     }
@@ -163,8 +164,7 @@ static void
 on_namespace(void *aux, const struct store_change *change)
 {
     struct pod_groups *groups = aux;
-    if (change->meta->deleting ||
-        namespace_change_toggles_management(groups->records->cache, change)) {
+    if (change->meta->deleting || namespace_change_toggles_management(groups->cache, change)) {
         pod_groups_enqueue_namespace(groups, change->meta->name);
     }
 }
@@ -178,11 +178,12 @@ on_overdue(void *groups, atom_t namespace, atom_t workload)
 void
 pod_groups_init(struct pod_groups *groups, struct pod_index *pod_index)
 {
-    static const struct pod_index_listener listener = {unqueued_pods_observe, on_overdue};
     struct records *records = pod_index->records;
-    *groups = (struct pod_groups){records, pod_index->counters, .pod_index = pod_index};
+    *groups = (struct pod_groups){records->runtime, records->cache, records, pod_index->counters,
+                                  .pod_index = pod_index};
     list_init(&groups->work_queue);
-    pod_index->listener = &listener;
+    pod_index->other_pod_changed = unqueued_pods_observe;
+    pod_index->overdue_changed = on_overdue;
     pod_index->aux = groups;
     store_subscribe(records->cache->pods, on_pod, groups);
     store_subscribe(records->cache->namespaces, on_namespace, groups);
@@ -209,7 +210,7 @@ pod_groups_workload_changed(struct pod_groups *groups, const struct workload_rec
 void
 pod_groups_enqueue_namespace(struct pod_groups *groups, atom_t namespace)
 {
-    unqueued_pods_resume(groups, namespace);
+    pod_replacement_resume(groups, namespace);
     group_enqueue_namespace(groups, namespace);
 }
 
@@ -250,7 +251,7 @@ sort_members(struct pod_group *group)
 static void
 reconcile(struct pod_group *group)
 {
-    timer_cancel(group_runtime(group)->loop, &group->timer);
+    timer_cancel(group->runtime->loop, &group->timer);
     group->workload_changed = false;
     if (group->unsorted) {
         sort_members(group);
@@ -303,7 +304,7 @@ pod_groups_follow(const struct workload_record *record)
 struct workload_record *
 pod_groups_record_of_pod(const struct pod_groups *groups, atom_t namespace, atom_t pod)
 {
-    atom_t name = workload_name(groups, store_get(groups->records->cache->pods, namespace, pod));
+    atom_t name = workload_name(groups, store_get(groups->cache->pods, namespace, pod));
     const struct pod_group *group = group_find(groups, namespace, name);
     atom_unref(name);
     return group ? group_record(group) : NULL;

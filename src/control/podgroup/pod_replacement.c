@@ -1,7 +1,6 @@
 #include "pod_replacement.h"
 
 #include "control/api/patch.h"
-#include "control/cache/shared_kinds.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -178,14 +177,6 @@ take_replica_set(struct pod_replacement *replacement, const cJSON *set)
 }
 
 static void
-take_stateful_set(struct pod_replacement *replacement, const cJSON *set)
-{
-    if (is_leader_worker_set_child(&serving_kinds[SERVING_STATEFUL_SET], set)) {
-        add_owner(&replacement->attempt, json_string(set, "metadata.uid"));
-    }
-}
-
-static void
 take_pod(struct pod_replacement *replacement, const cJSON *pod)
 {
     struct replacement_attempt *attempt = &replacement->attempt;
@@ -218,8 +209,8 @@ take_page(struct pod_replacement *replacement, const cJSON *list)
             take_pod(replacement, item);
         } else if (owner_is(replacement, SERVING_DEPLOYMENT)) {
             take_replica_set(replacement, item);
-        } else {
-            take_stateful_set(replacement, item);
+        } else if (is_leader_worker_set_child(&serving_kinds[SERVING_STATEFUL_SET], item)) {
+            add_owner(attempt, json_string(item, "metadata.uid"));
         }
     }
     const char *next = str_or(json_string(list, "metadata.continue"), "");
@@ -401,56 +392,77 @@ begin_attempt(struct timer *timer)
     }
 }
 
-struct pod_replacement *
-pod_replacement_create(struct cache *cache, const struct serving_owner *owner)
-{
-    static const struct kube_writer_ops ops = {compose, finish};
-    struct pod_replacement *replacement = xcalloc(1, sizeof *replacement);
-    replacement->cache = cache;
-    replacement->owner = rc_ref(owner);
-    replacement->writer.ops = &ops;
-    replacement->timer.fire = begin_attempt;
-    return replacement;
-}
-
-void
-pod_replacement_destroy(struct pod_replacement *replacement)
-{
-    if (replacement) {
-        kube_writer_cancel(replacement->cache->runtime->client, &replacement->writer);
-        timer_cancel(replacement->cache->runtime->loop, &replacement->timer);
-        attempt_clear(&replacement->attempt);
-        rc_unref(replacement->owner);
-        free(replacement);
-    }
-}
-
-void
-pod_replacement_resume(struct pod_replacement *replacement, atom_t namespace)
+static void
+schedule_attempt(struct pod_replacement *replacement)
 {
     if (replacement->wanted && replacement->attempt.step == REPLACE_IDLE &&
-        !timer_is_armed(&replacement->timer) &&
-        (!namespace || namespace == replacement->owner->job.meta.namespace)) {
+        !timer_is_armed(&replacement->timer)) {
         timer_start(replacement->cache->runtime->loop, &replacement->timer, ATTEMPT_DELAY);
     }
 }
 
 void
-pod_replacement_start(struct pod_replacement *replacement, bool check_pods)
+pod_replacement_start(struct pod_groups *groups, const struct serving_owner *owner, bool check_pods)
 {
+    static const struct kube_writer_ops ops = {compose, finish};
+    struct pod_replacement *replacement =
+        table_find(&groups->replacements, NULL, owner->job.meta.uid);
+    if (!replacement) {
+        replacement = xmalloc(sizeof *replacement);
+        *replacement = (struct pod_replacement){groups->cache, rc_ref(owner), .writer.ops = &ops,
+                                                .timer.fire = begin_attempt};
+        table_put(&groups->replacements, NULL, owner->job.meta.uid, replacement);
+    }
     replacement->wanted = true;
     replacement->check_pods |= check_pods;
-    pod_replacement_resume(replacement, NULL);
+    schedule_attempt(replacement);
 }
 
 void
-pod_replacement_update(struct pod_replacement *replacement, const struct serving_owner *owner)
+pod_replacement_resume(struct pod_groups *groups, atom_t namespace)
 {
+    TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->replacements) {
+        if (!namespace || namespace == replacement->owner->job.meta.namespace) {
+            schedule_attempt(replacement);
+        }
+    }
+}
+
+static void
+destroy(struct pod_groups *groups, struct pod_replacement *replacement)
+{
+    table_remove(&groups->replacements, NULL, replacement->owner->job.meta.uid);
+    kube_writer_cancel(groups->runtime->client, &replacement->writer);
+    timer_cancel(groups->runtime->loop, &replacement->timer);
+    attempt_clear(&replacement->attempt);
+    rc_unref(replacement->owner);
+    free(replacement);
+}
+
+void
+pod_replacement_destroy_all(struct pod_groups *groups)
+{
+    TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->replacements) {
+        destroy(groups, replacement);
+    }
+}
+
+void
+pod_replacement_update(struct pod_groups *groups, atom_t uid, const struct serving_owner *owner)
+{
+    struct pod_replacement *replacement = table_find(&groups->replacements, NULL, uid);
+    if (!replacement) {
+        return;
+    }
+    if (!owner) {
+        destroy(groups, replacement);
+        return;
+    }
     bool edited = owner->job.meta.generation != replacement->owner->job.meta.generation;
     RC_SET(replacement->owner, owner);
     if (edited && replacement->deleted_at && replacement->last_warning) {
         replacement->deleted_at = 0;
         replacement->last_warning = 0;
-        pod_replacement_start(replacement, true);
+        pod_replacement_start(groups, owner, true);
     }
 }

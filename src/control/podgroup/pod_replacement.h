@@ -12,20 +12,19 @@
  *      left alone, until the parent is edited. */
 #pragma once
 
-#include "control/cache/job_watches.h"
+#include "group.h"
 
-struct pod_replacement;
+/* Asks for an attempt.  Without 'check_pods', pods are listed only if a template lacks the marks.
+ */
+void pod_replacement_start(struct pod_groups *groups, const struct serving_owner *owner,
+                           bool check_pods);
 
-/* 'parent' has a queue label.  The sweep is idle until it is started. */
-struct pod_replacement *pod_replacement_create(struct cache *cache,
-                                               const struct serving_owner *owner);
-void pod_replacement_destroy(struct pod_replacement *replacement);
+/* Takes a new version of the owner with this UID, or NULL if it no longer asks for a queue. */
+void pod_replacement_update(struct pod_groups *groups, atom_t uid,
+                            const struct serving_owner *owner);
 
-/* Takes a later version of its parent. */
-void pod_replacement_update(struct pod_replacement *replacement, const struct serving_owner *owner);
+/* Begins the attempts that waited for leadership, or for 'namespace' (NULL for all) to be managed.
+ */
+void pod_replacement_resume(struct pod_groups *groups, atom_t namespace);
 
-/* Asks for a round.  Without 'check_pods' that lists pods only if a template lacks the marks. */
-void pod_replacement_start(struct pod_replacement *replacement, bool check_pods);
-
-/* Tries again a round that was not allowed to begin, if 'namespace' is the parent's or NULL. */
-void pod_replacement_resume(struct pod_replacement *replacement, atom_t namespace);
+void pod_replacement_destroy_all(struct pod_groups *groups);

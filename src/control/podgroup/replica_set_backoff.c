@@ -17,7 +17,7 @@ static void
 destroy(struct backoff *backoff)
 {
     table_remove(&backoff->groups->backoffs, NULL, backoff->replica_set);
-    timer_cancel(backoff->groups->records->runtime->loop, &backoff->expiry);
+    timer_cancel(backoff->groups->runtime->loop, &backoff->expiry);
     atom_unref(backoff->replica_set);
     free(backoff);
 }
@@ -40,7 +40,7 @@ void
 replica_set_backoff_leave(struct pod_group *group)
 {
     if (group->backoff && !--group->backoff->n_groups) {
-        timer_start(group_runtime(group)->loop, &group->backoff->expiry, RETENTION);
+        timer_start(group->runtime->loop, &group->backoff->expiry, RETENTION);
     }
     group->backoff = NULL;
 }
@@ -60,7 +60,7 @@ join(struct pod_group *group, atom_t replica_set, bool create)
     }
     if (backoff && backoff != group->backoff) {
         replica_set_backoff_leave(group);
-        timer_cancel(groups->records->runtime->loop, &backoff->expiry);
+        timer_cancel(groups->runtime->loop, &backoff->expiry);
         backoff->n_groups++;
         group->backoff = backoff;
     }
@@ -96,7 +96,7 @@ learn(struct pod_group *group, const struct workload *workload, const struct job
     const struct condition *evicted = condition_if_true(&workload->conditions, WORKLOAD_EVICTED);
     const char *reason = evicted ? evicted->reason : NULL;
     const struct workload_extras *stored = workload->extras;
-    int32_t limit = group_runtime(group)->config->pods_ready.backoff_limit;
+    int32_t limit = group->runtime->config->pods_ready.backoff_limit;
     bool past_limit = str_equal(reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_RETRY_LIMIT);
     if (past_limit || str_equal(reason, EVICTION_PODS_READY_TIMEOUT)) {
         if (!group->eviction_counted) {
@@ -116,7 +116,7 @@ static char *
 find_obstacle(struct pod_group *group, const struct classification *classes, const struct job *pod)
 {
     const struct backoff *backoff = group->backoff;
-    int32_t limit = group_runtime(group)->config->pods_ready.backoff_limit;
+    int32_t limit = group->runtime->config->pods_ready.backoff_limit;
     if (limit >= 0 && backoff->count > limit) {
         return xasprintf("pods of ReplicaSet %s did not turn ready, and backoffLimitCount allows "
                          "no more tries; change the template, or hold and resume the Deployment",
@@ -137,7 +137,7 @@ replica_set_backoff_apply(struct pod_group *group, const struct classification *
 {
     const struct queued_pod *pod = classes->leader ? classes->leader->pod : NULL;
     if (!pod || !str_equal(pod->job.owner.kind, "ReplicaSet") ||
-        !group_runtime(group)->config->pods_ready.enabled) {
+        !group->runtime->config->pods_ready.enabled) {
         return;
     }
     if (classes->workload) {
@@ -160,7 +160,7 @@ replica_set_backoff_apply(struct pod_group *group, const struct classification *
         /* An error would also keep the Workload from being made.  Its draft is complete. */
         job->gated_by = rc_atom(job, "usher/backoff");
     }
-    if (cache_may_write(group_cache(group))) {
+    if (cache_may_write(group->cache)) {
         group_warn(group, pod, "BackOff", "The pod waits: %s", obstacle);
     }
     free(obstacle);

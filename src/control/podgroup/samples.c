@@ -47,7 +47,7 @@ static bool
 is_described(const struct pod_group *group, const struct queued_pod *pod)
 {
     const struct workload *workload =
-        store_get(group_cache(group)->workloads, group->namespace, group->name);
+        store_get(group->cache->workloads, group->namespace, group->name);
     const struct pod_set *set = queued_pod_set(pod);
     const struct pod_set *stored = workload ? pod_sets_find(workload->pod_sets, set->name) : NULL;
     return stored && stored->spec == set->spec && !workload->meta.deleting &&

@@ -25,7 +25,7 @@ char *
 serving_owners_workload_name(const struct pod_groups *groups, const struct serving_owner *owner,
                              int32_t index)
 {
-    const struct config *config = groups->records->runtime->config;
+    const struct config *config = groups->runtime->config;
     struct config switched = *config;
     switched.short_workload_names = !config->short_workload_names;
     char *name = if_in_use(groups, owner, serving_owner_workload_name(owner, index, config));
@@ -116,9 +116,8 @@ void
 serving_owners_subscribe(struct pod_groups *groups)
 {
     for (size_t i = 0; i < N_SERVING_KINDS; i++) {
-        struct store *store = groups->records->cache->jobs->serving[i].store;
+        struct store *store = groups->cache->jobs->serving[i].store;
         if (store) {
-            unqueued_start(groups);
             store_subscribe(store, on_owner, groups);
         }
     }
@@ -129,7 +128,7 @@ serving_owners_apply_deployment(const struct pod_group *group, const struct clas
                                 struct job *job)
 {
     const struct serving_owner *owner = serving_watches_find_deployment(
-        group_cache(group), classes->leader ? classes->leader->pod : NULL);
+        group->cache, classes->leader ? classes->leader->pod : NULL);
     if (owner) {
         rc_adopt(job, rc_ref(owner));
         job->hold |= owner->job.hold;
@@ -140,7 +139,7 @@ serving_owners_apply_deployment(const struct pod_group *group, const struct clas
     }
 }
 
-struct draft_result
+cJSON *
 serving_owners_draft(struct pod_group *group, struct classification *classes, struct job *job)
 {
     const struct serving_owner *owner = group->summary.owner;
@@ -149,18 +148,13 @@ serving_owners_draft(struct pod_group *group, struct classification *classes, st
     bool resized = oversized_pods_reconcile(group, classes);
     if (!classes->managed || !owner->workload_text || owner->scaled_to_zero ||
         (workload && !resized && serving_owner_fits(owner, workload))) {
-        if (workload) {
-            job->pod_sets = workload->pod_sets;
-            job->max_exec_seconds = workload->max_exec_seconds;
-        }
-        return (struct draft_result){0};
+        return NULL;
     }
     /* The successor of a deleted Workload queues afresh. */
     const struct workload_record *record = group_record(group);
-    struct draft_result draft = {serving_owner_compose_workload(owner, group->index),
-                                 MAX(group->owned_since, record ? record->queued_at : 0)};
-    oversized_pods_apply(group, draft.workload);
-    job->pod_sets = rc_adopt(job, pod_sets_decode(json_get(draft.workload, "spec.podSets")));
+    classes->queued_at = MAX(group->owned_since, record ? record->queued_at : 0);
+    cJSON *draft = serving_owner_compose_workload(owner, group->index);
+    oversized_pods_apply(group, draft);
     return draft;
 }
 

@@ -21,8 +21,8 @@ void serving_owners_apply_deployment(const struct pod_group *group,
                                      const struct classification *classes, struct job *job);
 
 /* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
-struct draft_result serving_owners_draft(struct pod_group *group, struct classification *classes,
-                                         struct job *job);
+cJSON *serving_owners_draft(struct pod_group *group, struct classification *classes,
+                            struct job *job);
 
 /* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
  */

@@ -1,6 +1,5 @@
 #include "start_failures.h"
 
-#include "member_writes.h"
 #include "usher/base/clock.h"
 
 /* How long a start must keep failing.  A 409 may come of a watch that lags, and a 500 of an API

@@ -2,67 +2,28 @@
 
 #include "pod_replacement.h"
 
-#define N_SUSPECT_WORDS 4096
 #define WORD_BITS 64
 
-struct unqueued {
-    struct table replacements; /* By (NULL, the parent's UID). */
-
-    /* A bit for the hash of each name that an unqueued pod has given as its parent's, since the
-     * parent may be seen later.  A collision costs only a sweep that finds nothing. */
-    uint64_t suspects[N_SUSPECT_WORDS];
-};
-
-void
-unqueued_start(struct pod_groups *groups)
-{
-    if (!groups->unqueued) {
-        groups->unqueued = xcalloc(1, sizeof *groups->unqueued);
-    }
-}
-
-void
-unqueued_pods_destroy(struct pod_groups *groups)
-{
-    if (groups->unqueued) {
-        TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->unqueued->replacements) {
-            pod_replacement_destroy(replacement);
-        }
-        table_destroy(&groups->unqueued->replacements);
-        free(groups->unqueued);
-        groups->unqueued = NULL;
-    }
-}
-
+/* A pod may be seen before its serving owner, so 'suspects' has a bit set for the hash of each
+ * owner name in an unqueued pod.  A collision costs only a list that finds nothing. */
 static size_t
-suspect_bit(const char *namespace, const char *name)
+suspect_bit(const struct pod_groups *groups, const char *namespace, const char *name)
 {
-    return hash_string(name, hash_string(namespace, 0)) % ((size_t) N_SUSPECT_WORDS * WORD_BITS);
+    return hash_string(name, hash_string(namespace, 0)) %
+           (ARRAY_SIZE(groups->suspects) * WORD_BITS);
 }
 
 static bool
-is_suspect(const struct unqueued *unqueued, const struct meta *owner)
+is_suspect(const struct pod_groups *groups, const struct meta *owner)
 {
-    size_t bit = suspect_bit(str_or(owner->namespace, ""), str_or(owner->name, ""));
-    return unqueued->suspects[bit / WORD_BITS] >> (bit % WORD_BITS) & 1;
+    size_t bit = suspect_bit(groups, str_or(owner->namespace, ""), str_or(owner->name, ""));
+    return groups->suspects[bit / WORD_BITS] >> (bit % WORD_BITS) & 1;
 }
 
 static bool
 asks_for_queue(const struct serving_owner *owner)
 {
     return owner && owner->labelled && !owner->job.meta.deleting;
-}
-
-static void
-start_replacement(struct pod_groups *groups, const struct serving_owner *owner)
-{
-    struct table *replacements = &groups->unqueued->replacements;
-    struct pod_replacement *replacement = table_find(replacements, NULL, owner->job.meta.uid);
-    if (!replacement) {
-        replacement = pod_replacement_create(groups->records->cache, owner);
-        table_put(replacements, NULL, owner->job.meta.uid, replacement);
-    }
-    pod_replacement_start(replacement, is_suspect(groups->unqueued, &owner->job.meta));
 }
 
 void
@@ -73,14 +34,12 @@ unqueued_pods_observe(void *groups_, const cJSON *pod)
     for (size_t i = 0; namespace && i < N_SERVING_KINDS; i++) {
         char *name = serving_owner_name_in_pod(&serving_kinds[i], pod);
         if (name && pod_runs_unqueued(pod)) {
-            unqueued_start(groups);
-            size_t bit = suspect_bit(namespace, name);
-            groups->unqueued->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
-            const struct serving_owner *owner =
-                store_get(groups->records->cache->jobs->serving[i].store, atom_find(namespace),
-                          atom_find(name));
+            size_t bit = suspect_bit(groups, namespace, name);
+            groups->suspects[bit / WORD_BITS] |= UINT64_C(1) << (bit % WORD_BITS);
+            const struct serving_owner *owner = store_get(groups->cache->jobs->serving[i].store,
+                                                          atom_find(namespace), atom_find(name));
             if (asks_for_queue(owner)) {
-                start_replacement(groups, owner);
+                pod_replacement_start(groups, owner, true);
             }
         }
         free(name);
@@ -90,30 +49,16 @@ unqueued_pods_observe(void *groups_, const cJSON *pod)
 void
 unqueued_pods_owner_changed(struct pod_groups *groups, const struct store_change *change)
 {
-    struct table *replacements = &groups->unqueued->replacements;
     const struct serving_owner *old = asks_for_queue(change->old) ? change->old : NULL;
     const struct serving_owner *new = asks_for_queue(change->new) ? change->new : NULL;
+    pod_replacement_update(groups, change->meta->uid, new);
     if (!new) {
-        pod_replacement_destroy(table_remove(replacements, NULL, change->meta->uid));
         return;
     }
-    struct pod_replacement *replacement = table_find(replacements, NULL, change->meta->uid);
-    if (replacement) {
-        pod_replacement_update(replacement, new);
-    }
+    bool suspect = is_suspect(groups, change->meta);
     /* The adoption of a ReplicaSet changes none of its pods, but shows in the count. */
     if ((!new->marked && (!old || old->marked)) || new->n_outdated > (old ? old->n_outdated : 0) ||
-        (!old && is_suspect(groups->unqueued, change->meta))) {
-        start_replacement(groups, new);
-    }
-}
-
-void
-unqueued_pods_resume(struct pod_groups *groups, atom_t namespace)
-{
-    if (groups->unqueued) {
-        TABLE_FOR_EACH (struct pod_replacement, replacement, &groups->unqueued->replacements) {
-            pod_replacement_resume(replacement, namespace);
-        }
+        (!old && suspect)) {
+        pod_replacement_start(groups, new, suspect);
     }
 }

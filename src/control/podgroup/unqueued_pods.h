@@ -6,14 +6,7 @@
 
 #include "group.h"
 
-void unqueued_start(struct pod_groups *groups);
-void unqueued_pods_destroy(struct pod_groups *groups);
-
 /* Called for each version of a pod that has no Workload. */
 void unqueued_pods_observe(void *groups, const cJSON *pod);
 
 void unqueued_pods_owner_changed(struct pod_groups *groups, const struct store_change *change);
-
-/* Resumes the sweeps that wait for leadership, or for their namespace to be managed.  A NULL
- * 'namespace' is all. */
-void unqueued_pods_resume(struct pod_groups *groups, atom_t namespace);

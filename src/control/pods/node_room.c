@@ -65,14 +65,6 @@ node_room_recount(struct tracked_pod *tracked, const struct pod *old)
 }
 
 void
-node_room_recount_all(struct pod_index *index)
-{
-    TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
-        node_room_recount(tracked, &tracked->pod);
-    }
-}
-
-void
 node_room_follow_charge(struct workload_pods *pods, const struct workload_record *record)
 {
     const struct admission *admission =
@@ -86,11 +78,14 @@ node_room_follow_charge(struct workload_pods *pods, const struct workload_record
         VEC_FOR_EACH (assignment, &admission->assignments) {
             index_domains(pods, assignment);
         }
-    } else {
-        workload_pods_forget_ended(pods);
     }
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {
-        pod_writes_cancel_placed(tracked);
-        node_room_recount(tracked, &tracked->pod);
+        if (!admission && tracked->pod.phase != POD_LIVE) {
+            tracked_pod_destroy(
+                tracked); /* A success counts only in the run that it was part of. */
+        } else {
+            pod_writes_cancel_placed(tracked);
+            node_room_recount(tracked, &tracked->pod);
+        }
     }
 }

@@ -14,9 +14,6 @@ void node_room_follow_charge(struct workload_pods *pods, const struct workload_r
 /* Follows a change of the pod, which was 'old' before. */
 void node_room_recount(struct tracked_pod *tracked, const struct pod *old);
 
-/* Recounts every pod, for when the first flavor with a topology has come. */
-void node_room_recount_all(struct pod_index *index);
-
 const struct placement *node_room_placement(const struct workload_pods *pods, atom_t pod_set);
 
 /* Finds the domain of its pod set's placement that a pod selects. */

@@ -80,9 +80,9 @@ on_changed(void *aux, const cJSON *pod)
     const char *workload = tracked ? tracked->pods->name : find_workload_name(index, pod);
     if (!workload) {
         if (other_pods && other_pods_take(other_pods, pod)) {
-            runtime_wake(index->records->runtime);
+            runtime_wake(index->runtime);
         }
-        index->listener->other_pod_changed(index->aux, pod);
+        index->other_pod_changed(index->aux, pod);
         return;
     }
     if (!tracked && other_pods) {
@@ -99,12 +99,11 @@ static void
 on_deleted(void *aux, const cJSON *pod)
 {
     struct pod_index *index = aux;
-    struct other_pods *other_pods = index->other_pods;
     struct tracked_pod *tracked = find(index, json_string(pod, "metadata.uid"));
     if (tracked) {
         tracked_pod_destroy(tracked);
-    } else if (other_pods && other_pods_forget(other_pods, pod)) {
-        runtime_wake(index->records->runtime);
+    } else if (index->other_pods && other_pods_forget(index->other_pods, pod)) {
+        runtime_wake(index->runtime);
     }
 }
 
@@ -138,7 +137,7 @@ void
 pod_index_init(struct pod_index *index, struct records *records, struct counters *counters)
 {
     static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
-    *index = (struct pod_index){records, .counters = counters};
+    *index = (struct pod_index){records->runtime, records, .counters = counters};
     store_observe(records->cache->pods, &ops, index);
 }
 
@@ -156,9 +155,10 @@ pod_index_count_other_pods(struct pod_index *index)
 {
     struct informer *informer = index->records->cache->pods->informer;
     if (!index->other_pods) {
-        index->other_pods =
-            other_pods_create(index->records->sched, index->records->runtime->config);
-        node_room_recount_all(index);
+        index->other_pods = other_pods_create(index->records->sched, index->runtime->config);
+        TABLE_FOR_EACH (struct tracked_pod, tracked, &index->pods) {
+            node_room_recount(tracked, &tracked->pod);
+        }
         if (informer) {
             informer_relist(informer);
         }

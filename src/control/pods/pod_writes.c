@@ -25,28 +25,14 @@ cache_of(const struct tracked_pod *tracked)
     return tracked->pods->index->records->cache;
 }
 
-static struct meta
-meta_of(const struct tracked_pod *tracked)
-{
-    return (struct meta){.namespace = tracked->pods->namespace,
-                         .name = tracked_pod_name(tracked),
-                         .uid = tracked->uid};
-}
-
-static void
-add_test(cJSON *patch, const char *pointer, const char *key, const char *value)
-{
-    json_patch_add(patch, "test", pointer, key, json_add_string(NULL, NULL, value));
-}
-
 static cJSON *
 ungate_patch(const struct pod_write *write)
 {
     const struct pod *pod = &write->tracked->pod;
     char *gate = xasprintf("/spec/schedulingGates/%d", pod->gate->index);
     cJSON *patch = json_new_array();
-    add_test(patch, "/metadata/uid", NULL, write->tracked->uid);
-    add_test(patch, gate, "name", GATE_TOPOLOGY);
+    json_patch_test(patch, "/metadata/uid", NULL, write->tracked->uid);
+    json_patch_test(patch, gate, "name", GATE_TOPOLOGY);
     json_patch_add(patch, "remove", gate, NULL, NULL);
     free(gate);
     if (write->domain == POD_NO_DOMAIN) {
@@ -77,7 +63,7 @@ fail_patch(const struct tracked_pod *tracked)
     conditions_set(&conditions, "TerminatedByKueue", true, TERMINATED_REASON, TERMINATED_MESSAGE);
     conditions_set(&conditions, "DisruptionTarget", true, TERMINATED_REASON, TERMINATED_MESSAGE);
     cJSON *patch = json_new_array();
-    add_test(patch, "/metadata/uid", NULL, tracked->uid);
+    json_patch_test(patch, "/metadata/uid", NULL, tracked->uid);
     json_patch_add(patch, "test", "/spec/nodeName", NULL, json_add_null(NULL, NULL));
     json_patch_add(patch, "add", "/status/phase", NULL, json_add_string(NULL, NULL, "Failed"));
     json_patch_add(patch, "add", "/status/conditions", NULL, conditions_encode(&conditions));
@@ -90,7 +76,9 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct pod_write *write = CONTAINER_OF(writer, struct pod_write, writer);
     struct tracked_pod *tracked = write->tracked;
-    struct meta meta = meta_of(tracked);
+    struct meta meta = {.namespace = tracked->pods->namespace,
+                        .name = tracked_pod_name(tracked),
+                        .uid = tracked->uid};
     const struct kube_resource *resource = &cache_of(tracked)->pods->type->resource;
     if (!cache_may_write(cache_of(tracked))) {
         pod_writes_cancel(tracked);
@@ -108,14 +96,14 @@ compose(struct kube_writer *writer, struct kube_request *request)
 }
 
 static void
-emit_termination(const struct pod_write *write)
+emit_termination(const struct tracked_pod *tracked)
 {
-    struct meta meta = meta_of(write->tracked);
-    struct event_subject subject = {&cache_of(write->tracked)->pods->type->resource, meta.namespace,
-                                    meta.name, meta.uid};
-    struct event_sink *events = cache_of(write->tracked)->runtime->events;
-    if (write->action == POD_FAIL || write->action == POD_DELETE) {
-        event_emit(events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue", TERMINATED_MESSAGE);
+    const struct cache *cache = cache_of(tracked);
+    struct event_subject subject = {&cache->pods->type->resource, tracked->pods->namespace,
+                                    tracked_pod_name(tracked), tracked->uid};
+    if (tracked->write->action == POD_FAIL || tracked->write->action == POD_DELETE) {
+        event_emit(cache->runtime->events, &subject, EVENT_NOTABLE, "PodTerminatedByKueue",
+                   TERMINATED_MESSAGE);
     }
 }
 
@@ -136,7 +124,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         workload_pods_enqueue_after(pods, delay);
     } else {
         retry_reset(&pods->retry);
-        emit_termination(write);
+        emit_termination(write->tracked);
     }
     if (write->action == POD_NO_ACTION) {
         pod_writes_cancel(write->tracked);
@@ -209,7 +197,7 @@ void
 pod_writes_pod_gone(struct tracked_pod *tracked)
 {
     if (pod_writes_in_flight(tracked)) {
-        emit_termination(tracked->write); /* The watch was quicker than the reply. */
+        emit_termination(tracked); /* The watch was quicker than the reply. */
     }
     pod_writes_cancel(tracked);
 }

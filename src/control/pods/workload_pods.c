@@ -117,9 +117,7 @@ workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set)
 void
 workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay)
 {
-    if (!timer_is_armed(&pods->timer) || pods->timer.due > clock_monotonic() + delay) {
-        timer_start(pods->index->records->runtime->loop, &pods->timer, delay);
-    }
+    timer_start_by(pods->index->runtime->loop, &pods->timer, delay);
 }
 
 /* Works out 'stranded' and 'stuck' for a pod that is not counted just now. */
@@ -132,10 +130,10 @@ update_overdue(struct tracked_pod *tracked, usec_t now)
     if (!pod->killed_at || !pod->node || !pod->usage) {
         return;
     }
+    const struct cache *cache = pods->index->records->cache;
     if (pod->killed_at <= now) {
-        tracked->stranded = node_is_lost(pods->index->records->cache, pod->node);
-        tracked->stuck = pod->killed_at + STUCK_AFTER <= now &&
-                         node_is_ready(pods->index->records->cache, pod->node);
+        tracked->stranded = node_is_lost(cache, pod->node);
+        tracked->stuck = pod->killed_at + STUCK_AFTER <= now && node_is_ready(cache, pod->node);
     }
     usec_t next = pod->killed_at > now ? pod->killed_at : now + OVERDUE_PERIOD;
     pods->next_overdue = MIN(pods->next_overdue, next);
@@ -171,13 +169,13 @@ on_timer(struct timer *timer)
     struct workload_pods *pods = CONTAINER_OF(timer, struct workload_pods, timer);
     usec_t now = clock_wall();
     if (pods->next_overdue <= now && update_all_overdue(pods, now)) {
-        pods->index->listener->overdue_changed(pods->index->aux, pods->namespace, pods->name);
+        pods->index->overdue_changed(pods->index->aux, pods->namespace, pods->name);
     }
     struct workload_record *record = find_record(pods);
     if (record) {
         record_enqueue(record);
     }
-    runtime_wake(pods->index->records->runtime);
+    runtime_wake(pods->index->runtime);
     if (list_is_empty(&pods->all)) {
         workload_pods_destroy(pods);
     } else if (pods->next_overdue != USEC_NEVER) {
@@ -226,23 +224,13 @@ workload_pods_destroy(struct workload_pods *pods)
         record->pods = NULL;
     }
     table_remove(&pods->index->by_workload, pods->namespace, pods->name);
-    timer_cancel(pods->index->records->runtime->loop, &pods->timer);
+    timer_cancel(pods->index->runtime->loop, &pods->timer);
     VEC_DESTROY(&pods->buckets);
     atom_unref(pods->namespace);
     atom_unref(pods->name);
     atom_unref(pods->local_queue);
     atom_unref(pods->cluster_queue);
     free(pods);
-}
-
-void
-workload_pods_forget_ended(struct workload_pods *pods)
-{
-    WORKLOAD_PODS_FOR_EACH (tracked, pods) {
-        if (tracked->pod.phase != POD_LIVE) {
-            tracked_pod_destroy(tracked);
-        }
-    }
 }
 
 struct tracked_pod *
@@ -271,7 +259,7 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
 {
     struct workload_pods *pods = tracked->pods;
     struct pod old = tracked->pod, new;
-    pod_init(&new, object, pods->index->records->runtime->config);
+    pod_init(&new, object, pods->index->runtime->config);
     tracked->unlisted = false;
     if (pod_equal(&old, &new)) {
         pod_destroy(&new);
@@ -279,9 +267,9 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
     }
     struct workload_record *record = find_record(pods);
     if (old.gate && !new.gate &&new.usage) {
+        const struct job *job = record ? record->owner->job : NULL;
         counters_add_ungating(pods->index->counters, record, GATE_TOPOLOGY,
-                              record && record->owner->job &&
-                                  record->owner->job->kind == &pod_group_kind);
+                              job && job->kind == &pod_group_kind);
     }
     if (record && new.killed_at && !old.killed_at) {
         record->pod_deleted_at = clock_monotonic();

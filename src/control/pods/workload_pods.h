@@ -10,22 +10,17 @@
 #include "control/report/counters.h"
 #include "usher/model/pod.h"
 
-/* What podgroup/ needs to hear from the index. */
-struct pod_index_listener {
-    /* A new version of a pod that belongs to no Workload. */
-    void (*other_pod_changed)(void *aux, const cJSON *pod);
-
-    /* A pod of this Workload has become stranded or stuck, or has ceased to be. */
-    void (*overdue_changed)(void *aux, atom_t namespace, atom_t workload);
-};
-
 struct pod_index {
+    struct runtime *runtime;
     struct records *records;
     struct counters *counters;
     struct table pods;             /* Each struct tracked_pod, by a hash of its UID. */
     struct table by_workload;      /* Each struct workload_pods, by namespace and name. */
     struct other_pods *other_pods; /* NULL until a flavor has a topology. */
-    const struct pod_index_listener *listener;
+
+    /* For podgroup/: a pod of no Workload has changed, or a pod's 'stranded' or 'stuck' has. */
+    void (*other_pod_changed)(void *aux, const cJSON *pod);
+    void (*overdue_changed)(void *aux, atom_t namespace, atom_t workload);
     void *aux;
 };
 
@@ -93,9 +88,6 @@ struct pod_counts workload_pods_count_set(const struct workload_pods *pods, atom
 
 /* Has the record reviewed within 'delay'. */
 void workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay);
-
-/* Drops the pods that have succeeded, once their run is over. */
-void workload_pods_forget_ended(struct workload_pods *pods);
 
 /* For pod_index.c.  A new pod is empty until its first update. */
 const void *tracked_pod_key(const char *uid);

@@ -41,10 +41,8 @@ struct release {
 static void
 enqueue_at(struct release *release, usec_t time)
 {
-    if (!timer_is_armed(&release->timer) || release->timer.due > time) {
-        timer_start(record_runtime(release->record)->loop, &release->timer,
-                    time - clock_monotonic());
-    }
+    timer_start_by(record_runtime(release->record)->loop, &release->timer,
+                   time - clock_monotonic());
 }
 
 static bool

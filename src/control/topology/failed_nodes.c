@@ -8,6 +8,7 @@
 
 struct failed_nodes {
     struct pod_index *pod_index;
+    struct runtime *runtime;
     struct records *records;
     struct table by_hostname; /* By (NULL, hostname label). */
 };
@@ -72,22 +73,8 @@ on_timeout(struct timer *timer)
 static void
 health_destroy(struct node_health *health)
 {
-    timer_cancel(health->nodes->records->runtime->loop, &health->timeout);
+    timer_cancel(health->nodes->runtime->loop, &health->timeout);
     free(health);
-}
-
-static void
-health_set_node(struct node_health *health, const struct node *node)
-{
-    struct failed_nodes *nodes = health->nodes;
-    health->node = node;
-    if (node->ready) {
-        timer_cancel(nodes->records->runtime->loop, &health->timeout);
-        health->timed_out = false;
-    } else if (!health->timed_out && !timer_is_armed(&health->timeout)) {
-        timer_start(nodes->records->runtime->loop, &health->timeout,
-                    nodes->records->runtime->config->not_ready_timeout);
-    }
 }
 
 /* A node with this hostname, and a ready one if there is any; or NULL. */
@@ -115,10 +102,17 @@ health_update(struct failed_nodes *nodes, atom_t hostname, const struct node *no
     }
     health->shared |= node && node->meta.name != health->node->meta.name;
     node = health->shared ? search_nodes(nodes, hostname) : node;
-    if (node) {
-        health_set_node(health, node);
-    } else {
+    if (!node) {
         health_destroy(table_remove(&nodes->by_hostname, NULL, hostname));
+        return;
+    }
+    health->node = node;
+    if (node->ready) {
+        timer_cancel(nodes->runtime->loop, &health->timeout);
+        health->timed_out = false;
+    } else if (!health->timed_out && !timer_is_armed(&health->timeout)) {
+        timer_start(nodes->runtime->loop, &health->timeout,
+                    nodes->runtime->config->not_ready_timeout);
     }
 }
 
@@ -144,7 +138,7 @@ on_flavor(void *aux, const struct store_change *change)
 {
     struct failed_nodes *nodes = aux;
     const struct flavor *flavor = change->new;
-    if (flavor && flavor->topology && nodes->records->runtime->config->topology_aware) {
+    if (flavor && flavor->topology && nodes->runtime->config->topology_aware) {
         store_start(nodes->records->cache->nodes);
         pod_index_count_other_pods(nodes->pod_index);
     }
@@ -154,7 +148,7 @@ struct failed_nodes *
 failed_nodes_create(struct pod_index *pod_index)
 {
     struct failed_nodes *nodes = xmalloc(sizeof *nodes);
-    *nodes = (struct failed_nodes){pod_index, .records = pod_index->records};
+    *nodes = (struct failed_nodes){pod_index, pod_index->runtime, .records = pod_index->records};
     store_subscribe(nodes->records->cache->flavors, on_flavor, nodes);
     store_subscribe(nodes->records->cache->nodes, on_node, nodes);
     return nodes;
@@ -309,7 +303,7 @@ typedef VEC(struct staying_pods) staying_vec;
  * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
 static bool
 has_failed(const struct failed_nodes *nodes, const struct workload_record *record,
-           const struct assignment *assignment, size_t domain, bool stuck,
+           const struct assignment *assignment, size_t domain, bool unschedulable,
            struct occupancies *occupancies, staying_vec *staying)
 {
     atom_t hostname = assignment->placement->values[domain];
@@ -317,7 +311,8 @@ has_failed(const struct failed_nodes *nodes, const struct workload_record *recor
     bool lost = !health || !health->node->reports_readiness || health->timed_out;
     enum tolerance tolerance =
         lost ? NOT_TOLERATED : tolerance_of_node(record, assignment, health->node);
-    bool crowded = !lost && stuck && sched_node_is_overcommitted(record->records->sched, hostname);
+    bool crowded =
+        !lost && unschedulable && sched_node_is_overcommitted(record->records->sched, hostname);
     if (tolerance == TOLERATED && !crowded) {
         return false;
     }
@@ -348,13 +343,13 @@ find_failed(const struct failed_nodes *nodes, const struct workload_record *reco
             atom_vec *failed, staying_vec *staying)
 {
     const struct workload_pods *pods = record->pods;
-    bool stuck = pods && any_unschedulable(pods);
+    bool unschedulable = pods && any_unschedulable(pods);
     struct occupancies occupancies = {.pods = pods};
     VEC_FOR_EACH (assignment, &record->workload->admission->assignments) {
         const struct placement *placement = assignment->placement;
         for (size_t i = 0; is_by_hostname(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
-            if (has_failed(nodes, record, assignment, i, stuck, &occupancies, staying) &&
+            if (has_failed(nodes, record, assignment, i, unschedulable, &occupancies, staying) &&
                 !contains(failed->items, failed->n, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
@@ -395,15 +390,15 @@ replace(struct workload_record *record, const struct node_failures *failures)
 static bool
 is_bound_plain_pod(const struct workload_record *record)
 {
-    return record->owner->job && record->owner->job->kind == &pod_kind &&
-           record_leader_pod(record) && record_leader_pod(record)->bound;
+    const struct queued_pod *leader = record_leader_pod(record);
+    return leader && leader->bound && record->owner->job->kind == &pod_kind;
 }
 
 void
 failed_nodes_replace(const struct failed_nodes *nodes, struct workload_record *record)
 {
     assumed_forget_failed_nodes(record);
-    if (!nodes->pod_index->other_pods || !nodes->records->runtime->config->replace_failed_nodes ||
+    if (!nodes->pod_index->other_pods || !nodes->runtime->config->replace_failed_nodes ||
         record->assumed->admission || record->assumed->eviction || !record_may_run(record) ||
         record_job_is_over(record) || is_bound_plain_pod(record)) {
         return;
