@@ -62,7 +62,7 @@ deliver(char *text)
 }
 
 static size_t
-count_reviews_due(void)
+count_reconciles_due(void)
 {
     size_t n = 0;
     TABLE_FOR_EACH (struct workload_pods, pods, &control->pod_index.by_workload) {
@@ -76,7 +76,7 @@ static void
 measure_updates(int job_size)
 {
     double parsing = 0, following = 0;
-    count_reviews_due();
+    count_reconciles_due();
     for (int i = 0; i < N_UPDATES; i++) {
         char *text = job_pod(i, i / job_size, 2);
         usec_t began = clock_monotonic();
@@ -88,7 +88,7 @@ measure_updates(int job_size)
         json_free(pod);
         free(text);
     }
-    check(!count_reviews_due(), "an update of no interest had its Workload reviewed");
+    check(!count_reconciles_due(), "an update of no interest had its Workload reviewed");
     report(following / N_UPDATES, "us", "A pod update of no interest");
     report(parsing / N_UPDATES, "us", "Parsing that update");
 }

@@ -3,7 +3,7 @@
 #include "usher/base/clock.h"
 #include "workload_owners.h"
 
-/* How long the pods that an eviction deleted wait to be replaced.  Nothing may be coming. */
+/* How long a Workload waits for the replacements of evicted pods, since none may ever come. */
 #define REPLACEMENT_TIMEOUT (5 * USEC_MINUTE)
 
 static const struct queued_pod *
@@ -16,7 +16,7 @@ newest_pod(const struct pod_group *group)
     return newest;
 }
 
-/* 'pod' is any of the group's, or NULL. */
+/* Whether the record's Workload belongs to the group.  'pod' is any of its pods, or NULL. */
 static bool
 is_own_workload(const struct pod_group *group, const struct workload_record *record,
                 const struct queued_pod *pod)
@@ -76,7 +76,7 @@ classify_may_run(const struct classification *classes, const struct group_member
             pod_index_holds_node(member->group->groups->pod_index, pod->job.meta.uid));
 }
 
-/* Pods that came after the deletion of a Workload are the next generation. */
+/* Whether a pod must go with its deleted Workload.  Gated pods made later wait for a new one. */
 static bool
 goes_with_workload(const struct classification *classes, const struct group_member *member)
 {
@@ -99,7 +99,7 @@ initial_state(const struct classification *classes, const struct group_member *m
         return MEMBER_LEAVING;
     }
     if (ended) {
-        /* One that we stopped may exit with 0, but has not done its work. */
+        /* A pod that Usher stopped may exit with 0, but has not done its work. */
         bool done = pod->job.outcome == JOB_SUCCEEDED && !pod->termination_target && !pod->serving;
         return done && workload_is_live ? MEMBER_SUCCEEDED : MEMBER_LOST;
     }
@@ -122,7 +122,7 @@ classify_role(struct classification *classes, const struct queued_pod *pod)
     return NULL;
 }
 
-/* Quota that was reserved for a pod stays its own, whatever becomes of its labels. */
+/* Whether the admission was made for this pod.  If so, edits of its labels do not matter. */
 static bool
 has_reservation(const struct classification *classes, const struct group_member *member)
 {
@@ -143,7 +143,7 @@ classify_mismatch(struct classification *classes, const struct group_member *mem
     if (!role) {
         return "it has no pod set for the pod's role";
     }
-    /* A parent's template lacks what the API server adds to a pod: see sizes.h. */
+    /* A serving owner's template lacks what the API server adds to a pod: see oversized_pods.h. */
     bool from_template = classes->has_serving_owner || (pod->of_serving_owner && pod->group);
     if (!from_template && !pod_usage_covers(role->usage, pod->usage)) {
         return "the pod asks for more than its pod set does";
@@ -160,8 +160,8 @@ classify_mismatch(struct classification *classes, const struct group_member *mem
     return workload->admission ? pod->job.meta.error : NULL;
 }
 
-/* A success stays counted once it is stored, even if its pod is taken away by force.  But during an
- * eviction the Workload may also give back the quota of pods that were only stopped. */
+/* A stored success stays counted, even if its pod is removed by force.  During an eviction,
+ * reclaimablePods may also count pods that were only stopped, so the job's own count is used. */
 static int32_t
 known_successes(const struct pod_group *group, const struct workload *workload, atom_t role)
 {
@@ -244,7 +244,7 @@ classify_awaits_until(const struct classification *classes, const struct group_m
     return pod->termination_target ? pod->killed_at + REPLACEMENT_TIMEOUT : 0;
 }
 
-/* The lower, the better it speaks for the group. */
+/* The member with the lowest rank is the leader, whose metadata the group's job takes. */
 static int
 rank_of(const struct classification *classes, const struct group_member *member)
 {

@@ -1,4 +1,4 @@
-/* draft.h: the Workload that a group's gated pods call for. */
+/* draft.h: composes the Workload that a group's gated pods need, with a pod set for each role. */
 #pragma once
 
 #include "classify.h"
@@ -6,8 +6,8 @@
 /* Gives a job that is under construction an error, unless it has one. */
 #define JOB_FAIL(job, ...) error_set_once(job, &(job)->meta.error, __VA_ARGS__)
 
-/* 'job', which is under construction, has the leader's metadata.  Gives places to the pods that the
- * draft counts, and notes in 'census' those whose text is lacking. */
+/* Returns the Workload, which the caller frees, and makes the pods that it counts MEMBER_GATED.
+ * Otherwise returns NULL, gives 'job' an error, and marks the members that are 'unread'. */
 cJSON *draft_compose(struct pod_group *group, struct classification *classes, struct job *job);
 
 /* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */

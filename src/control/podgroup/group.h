@@ -1,18 +1,19 @@
 /* group.h: the queued pods that share one Workload.  A plain Pod is a group of one.
  *
- * A group is found by its Workload's name, like a record, and lasts while it has a pod or a
- * Workload of pods.  A change only marks it.  A review then starts afresh, in time linear in its
- * size:
+ * The webhook gives each pod a scheduling gate.  pod_groups.c makes the pod a member of the group
+ * that has its Workload's name.  After any change, it reconciles the whole group in three steps:
  *
- *   census.c   gives each pod its standing, against the roles of the Workload;
- *   summary.c  makes of that the record's job, and a draft if the Workload is missing or outdated;
- *   duties.c   gives each pod the action that it needs, and actions.c sends those, a few at a time.
+ *   classify.c     gives each member a state, and counts the members of each role (pod set).
+ *   group_job.c    derives one job from the members, for the group's record.  Once all pods are
+ *                  there, draft.c composes the Workload, which is then queued like any job's.
+ *   pod_actions.c  picks an action for each member, and member_writes.c sends it.  Once the
+ *                  admission is stored, the pods lose their gates: a gang only after dry runs.
  *
- * The larger a group, the longer changes of its pods gather before a review.  A change of its
- * Workload is reviewed at once, so a record never plans from a job that predates its Workload.
+ * Changes of pods are batched, for longer in a larger group.  A change of the Workload is
+ * reconciled at once, so a record never plans from a job that predates its Workload.
  *
- * A Workload with an owner that is not a Pod is 'parented', and its pods have no say in its spec or
- * its life.  Those follow the parent that has claimed the group, if one has: see parents.h. */
+ * If the Workload has an owner that is not a Pod, its pods decide neither its spec nor its end.  A
+ * StatefulSet or LeaderWorkerSet decides those: see serving_owners.h. */
 #pragma once
 
 #include "control/pods/pod_index.h"
@@ -21,25 +22,25 @@
 #define ROUTINE_FAILURES 2
 
 enum member_state {
-    MEMBER_GATED,      /* It has a place in its role, and waits to start. */
-    MEMBER_STARTED,    /* It has a place, and has lost its gate or may be about to. */
-    MEMBER_SUCCEEDED,  /* It keeps its place for good. */
-    MEMBER_LEAVING,    /* It has given up its place, but may still run or has yet to be deleted. */
-    MEMBER_LOST,       /* It has failed, or is deleted and has stopped. */
-    MEMBER_SURPLUS,    /* Its role is full. */
+    MEMBER_GATED,      /* Has a slot in its role, and waits to start. */
+    MEMBER_STARTED,    /* Has a slot, and has lost its gate or may be about to. */
+    MEMBER_SUCCEEDED,  /* Keeps its slot for good. */
+    MEMBER_LEAVING,    /* Has no slot, but may still run or has yet to be deleted. */
+    MEMBER_LOST,       /* Has failed, or is deleted and has stopped. */
+    MEMBER_SURPLUS,    /* Has no slot, because its role is full. */
     MEMBER_MISMATCHED, /* The Workload does not describe it. */
-    MEMBER_RETIRED,    /* It has ended and no longer counts. */
+    MEMBER_RETIRED,    /* Has ended, and no longer counts. */
     N_MEMBER_STATES,
 };
 
 enum member_action {
     ACTION_NONE,
-    ACTION_READ,    /* For the text of its role. */
-    ACTION_DRY_RUN, /* A dry run of its start. */
+    ACTION_READ,    /* Fetches the pod's JSON, from which its pod set is made. */
+    ACTION_DRY_RUN, /* A dry run of ACTION_UNGATE. */
     ACTION_UNGATE,
-    ACTION_MARK_TERMINATION, /* Says in its status why it is about to be deleted. */
+    ACTION_MARK_TERMINATION, /* Says in the pod's status why it is about to be deleted. */
     ACTION_DELETE,
-    ACTION_REMOVE_FINALIZER, /* Removes the finalizer. */
+    ACTION_REMOVE_FINALIZER,
 };
 
 struct group_member {
@@ -47,28 +48,28 @@ struct group_member {
     const struct queued_pod *pod; /* The store keeps it alive. */
     usec_t arrived;
     enum member_state state;
-    bool listed;    /* As an owner of the Workload. */
+    bool listed;    /* It is in the Workload's ownerReferences. */
     bool unread;    /* Its JSON is needed for the Workload, and must be fetched. */
-    bool oversized; /* See sizes.h.  Only a gated pod's is kept up to date. */
+    bool oversized; /* See oversized_pods.h.  Kept up to date only while it is gated. */
 
-    /* actions.c */
-    bool excess; /* Its action is to delete a pod too many. */
+    /* member_writes.c */
+    bool excess; /* The pod is deleted because the group has too many. */
     enum member_action action;
-    struct list link; /* In 'waiting'. */
+    struct list link; /* In the group's 'waiting'. */
     struct kube_writer writer;
-    uint64_t sent_version;           /* Of the pod, in its last request.  Kept if that succeeded. */
-    uint64_t unacknowledged_version; /* A start of this version may land, or may have. */
+    uint64_t sent_version;           /* The pod's version in a request in flight or successful. */
+    uint64_t unacknowledged_version; /* This version's ungating may have been stored, or yet be. */
     struct retry retry;
 
-    /* Under the present admission. */
-    usec_t failing_since; /* Monotonic: its start has failed since then.  Or 0. */
-    bool dry_run_passed;  /* A dry run of its start has succeeded. */
-    bool given_up;        /* Its start has failed for so long that the Workload is evicted. */
+    /* start_failures.c: how the pod has fared under the present admission. */
+    usec_t failing_since; /* Monotonic: when its start began to fail, or 0. */
+    bool dry_run_passed;
+    bool given_up; /* The Workload was evicted because this pod cannot start. */
 };
 
 /* The job that stands for a group's pods, for the group's record. */
 struct group_job {
-    const struct job *job; /* NULL if the group has none, and then the rest means nothing. */
+    const struct job *job; /* If this is NULL, the other fields mean nothing. */
     bool managed;
     const cJSON *draft; /* The Workload that the job needs, if that is missing or outdated. */
     usec_t queued_at;
@@ -83,13 +84,13 @@ struct pod_groups {
     struct table by_name; /* Each struct pod_group, by its Workload's namespace and name. */
     struct list work_queue;
 
-    /* Groups are a source of jobs, as the watch of a kind is.  This is their subscriber. */
+    /* Called with the group's job each time that a group is reconciled. */
     void (*job_changed)(void *aux, struct pod_group *group, const struct group_job *job);
     void *aux;
 
-    struct table owners_with_groups; /* serving_owners.c: the UIDs of those that are queued. */
+    struct table owners_with_groups; /* serving_owners.c: the UIDs of queued serving owners. */
     struct table backoffs;           /* replica_set_backoff.c: by (NULL, a ReplicaSet's UID). */
-    struct table replicas;           /* Groups by serving owner and index: see workload_owners.h. */
+    struct table replicas;           /* workload_owners.c: groups by serving owner and index. */
     struct table replacements;       /* pod_replacement.c: by (NULL, a serving owner's UID). */
     uint64_t suspects[4096];         /* unqueued_pods.c: a set of bits. */
 };
@@ -100,40 +101,40 @@ struct pod_group {
     struct runtime *runtime;
     struct cache *cache;
     atom_t namespace, name;
-    struct table members; /* By (NULL, UID), in order of arrival unless 'shuffled'. */
+    struct table members; /* By (NULL, UID), in order of arrival unless 'unsorted'. */
     struct table samples; /* samples.c */
 
     struct list work_link;
     struct timer timer;
-    usec_t next_reconcile; /* Monotonic: changes of pods wait until then. */
+    usec_t next_reconcile; /* Monotonic: changes of pods are not reconciled before then. */
     usec_t last_arrival;
 
-    /* Of the Workload that was last seen under its name. */
-    struct table owners; /* The UIDs of its Pods, unless one is its controller. */
-    bool declared;       /* It says that it is a group's. */
+    /* workload_owners.c: from the last version of the Workload that was seen. */
+    struct table owners; /* The UIDs of the Pods that own it, except its controller. */
+    bool declared;       /* It has ANNOTATION_GROUP_WORKLOAD. */
     bool has_pod_owner;
     atom_t other_owner; /* The UID of an owner that is not a Pod, or NULL. */
-    atom_t replica;     /* Which group of which parent it says that it is for, or NULL. */
+    atom_t replica;     /* Its serving_group_key(), or NULL. */
 
-    /* parents.c */
+    /* serving_owners.c */
     int32_t index; /* Among the groups of 'summary.owner'. */
     usec_t owned_since;
 
-    /* sizes.c: by pod set, the pod whose containers it has or is to have, or NULL.  Counted. */
+    /* oversized_pods.c: by pod set, a pod whose containers replace the template's.  Counted. */
     const struct queued_pod *largest_pods[MAX_SERVING_ROLES];
 
-    /* backoff.c */
+    /* replica_set_backoff.c */
     struct backoff *backoff; /* Or NULL. */
     bool eviction_counted;
 
-    /* Since the last review. */
+    /* What has happened since the last reconcile. */
     bool unsorted, workload_changed;
 
-    /* As of the last review. */
+    /* What the last reconcile found. */
     bool may_start, lacks_owners, needs_replacements;
     uint32_t last_warning; /* Hash of the last warning, which is not repeated. */
 
-    /* actions.c */
+    /* member_writes.c */
     uint32_t n_sending;
     struct list waiting;
 };
@@ -144,7 +145,7 @@ struct pod_group *group_ensure(struct pod_groups *groups, atom_t namespace, atom
 /* The record whose job stands for the group, or NULL. */
 struct workload_record *group_record(const struct pod_group *group);
 
-/* Marks for review: in this turn, soon, or once 'delay' has passed. */
+/* Have the group reconciled: in this turn, no sooner than 'next_reconcile', or within 'delay'. */
 void group_enqueue_now(struct pod_group *group);
 void group_enqueue(struct pod_group *group);
 void group_enqueue_after(struct pod_group *group, usec_t delay);
@@ -155,7 +156,7 @@ void group_enqueue_namespace(struct pod_groups *groups, atom_t namespace);
 /* Whether what is stored and what is assumed let the record's pods start.  'record' may be NULL. */
 bool group_may_start(const struct workload_record *record);
 
-/* A warning on 'pod', unless it is the same as the group's last one. */
+/* Emits a warning event on 'pod', unless it is the same as the group's last warning. */
 void group_warn(struct pod_group *group, const struct queued_pod *pod, const char *reason,
                 const char *format, ...) PRINTF_LIKE(4, 5);
 

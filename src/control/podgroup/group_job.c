@@ -8,15 +8,15 @@
 #include "serving_owners.h"
 #include "workload_owners.h"
 
-/* What only a look at every pod tells. */
+/* What the job needs to know of the members that are not retired. */
 struct member_facts {
-    const struct queued_pod *holder; /* One with usher/hold. */
+    const struct queued_pod *holder; /* A pod with usher/hold, or NULL. */
     atom_t gated_by;
     usec_t finished_at;
     bool unretriable;
-    bool workload_needed;      /* A pod still has a use for the Workload. */
-    bool has_live_owner;       /* One of its owners has not ended. */
-    size_t n_wanted, n_listed; /* As owners. */
+    bool workload_needed;      /* Some pod still needs the Workload. */
+    bool has_live_owner;       /* A Pod that owns the Workload has not ended. */
+    size_t n_wanted, n_listed; /* Pods that should own the Workload, and those of them that do. */
 };
 
 static bool
@@ -62,7 +62,7 @@ collect_facts(const struct pod_group *group, const struct classification *classe
     return facts;
 }
 
-/* The job points into the parent or the leader and into the Workload, and so keeps both. */
+/* The job points into the serving owner or the leader, and into the Workload, so it holds both. */
 static struct job *
 begin_job(const struct pod_group *group, const struct classification *classes)
 {
@@ -91,7 +91,7 @@ begin_job(const struct pod_group *group, const struct classification *classes)
     return job;
 }
 
-/* Where no pod has a say, the job asks for just what the Workload has. */
+/* With no pod to decide the spec, the job copies the Workload's, so that nothing is rewritten. */
 static void
 mirror_workload(struct job *job, const struct workload *workload)
 {
@@ -149,11 +149,11 @@ set_group_outcome(const struct pod_group *group, struct job *job,
         job->meta.deleting =
             !facts->workload_needed && !(classes->has_serving_owner && classes->n_roles);
     }
-    /* An orphaned Workload's parent is deleted, so nothing replaces its pods. */
+    /* If the serving owner is deleted and has orphaned the Workload, nothing replaces its pods. */
     count_reclaimable(job, classes, group->replica && !group->other_owner);
 }
 
-/* A Workload made with topology-aware scheduling off has no request at all. */
+/* With topology-aware scheduling off, a Workload has no topology request to compare. */
 static bool
 has_changed_shape(const struct role_counts *role, const struct config *config)
 {
@@ -180,7 +180,7 @@ needs_rewrite(const struct pod_group *group, const struct classification *classe
            job->max_exec_seconds != classes->workload->max_exec_seconds;
 }
 
-/* With fast admission the pods come one after another, each perhaps only once the last is ready. */
+/* Whether pods need replacing.  With fast admission, missing pods may just be yet to come. */
 static bool
 lacks_pods(const struct classification *classes)
 {
@@ -190,7 +190,7 @@ lacks_pods(const struct classification *classes)
             !(classes->n[MEMBER_GATED] || classes->n[MEMBER_STARTED]));
 }
 
-/* Quota would sit idle if it were given to a Workload whose pods are not there to use it. */
+/* Gives a waiting job an error if its pods disagree or are missing, since its quota would idle. */
 static void
 check_pods_can_start(const struct pod_group *group, struct classification *classes, struct job *job)
 {
@@ -270,7 +270,7 @@ derive_job(const struct pod_group *group, struct classification *classes,
     return job;
 }
 
-/* See pods_are_ending(). */
+/* See 'ending' in struct group_summary. */
 static bool
 is_ending(const struct pod_group *group, const struct classification *classes)
 {

@@ -34,7 +34,7 @@ member_writes_drop(struct group_member *member)
     end_action(member);
 }
 
-/* A status that is on its way may be the one that ends the admission. */
+/* No pod is ungated during a write of the Workload's status, which may end the admission. */
 static bool
 status_is_in_flight(const struct pod_group *group)
 {
@@ -155,7 +155,7 @@ compose_action(struct group_member *member, struct kube_request *request)
     return true;
 }
 
-/* Nothing is sent on the strength of a review that a change of the Workload has outdated. */
+/* An action is dropped if the Workload has changed since the reconcile that chose it. */
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
@@ -190,7 +190,7 @@ emit_event(const struct group_member *member, enum member_action action, const c
     } else if (action == ACTION_MARK_TERMINATION) {
         JSON_FOR_EACH (condition, json_get(reply, "status.conditions")) {
             if (str_equal(json_string(condition, "type"), POD_TERMINATION_TARGET)) {
-                /* Thousands of these must not crowd out the events of others. */
+                /* A large group's events are routine, so that they do not crowd out others. */
                 bool few = table_count(&member->group->members) <= MAX_SENDING;
                 event_emit(events, &pod, few ? EVENT_NOTABLE : EVENT_ROUTINE, "Stopped", "%s",
                            str_or(json_string(condition, "message"), ""));
@@ -205,7 +205,7 @@ fail(struct group_member *member, enum member_action action, const struct kube_r
     const struct meta *pod = &member->pod->job.meta;
     bool refused = kube_reply_is_refusal(reply);
     if (action == ACTION_UNGATE && refused) {
-        member->unacknowledged_version = 0; /* An earlier try would be refused just the same. */
+        member->unacknowledged_version = 0; /* An earlier try would have been refused too. */
     }
     member->sent_version = 0;
     back_off(member, reply);
@@ -233,7 +233,7 @@ take_sample(struct group_member *member, const struct kube_reply *reply)
     }
 }
 
-/* The reply to a deletion is not taken in, since it may be the pod's last state. */
+/* The reply to a deletion is not given to the cache, since the pod in it may already be gone. */
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
@@ -277,7 +277,7 @@ member_writes_send(struct pod_group *group)
     while (group->n_sending < MAX_SENDING && !list_is_empty(&group->waiting)) {
         struct group_member *member = CONTAINER_OF(group->waiting.next, struct group_member, link);
         if (paused && member->action == ACTION_UNGATE) {
-            return; /* The record's review follows its write, and leads here. */
+            return; /* pod_groups_follow() calls this again after the write. */
         }
         list_remove(&member->link);
         group->n_sending++;

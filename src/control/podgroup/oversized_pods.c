@@ -5,7 +5,7 @@
 
 static const reclaimable_span no_pods;
 
-/* What the admission allows each pod of the pod set at 'index'; or else what one would allow. */
+/* The quota for each pod of the pod set at 'index': as admitted, or else as requested. */
 static int64_t
 allowance(const struct workload_record *record, size_t index, atom_t resource)
 {
@@ -38,11 +38,11 @@ is_oversized(const struct workload_record *record, size_t index, const struct qu
     return oversized;
 }
 
-/* What the gated pods of one role are like. */
+/* How the gated pods of one role compare with its pod set. */
 struct gated_sizes {
-    struct group_member *larger; /* One that is oversized, and asks for no less of anything. */
+    struct group_member *larger; /* An oversized pod that asks for no less of any resource. */
     bool has_gated;
-    bool size_is_needed; /* One is just as large as the pod set, or as the pod that it is to fit. */
+    bool size_is_needed; /* A pod is oversized, or as large as the pod set or the largest pod. */
 };
 
 static struct gated_sizes

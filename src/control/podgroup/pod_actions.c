@@ -3,10 +3,10 @@
 #include "member_writes.h"
 #include "start_failures.h"
 
-/* Long enough for a parent that is new to be seen. */
+/* Long enough for the watch to bring a new serving owner. */
 #define UNKNOWN_GROUP_TIMEOUT USEC_MINUTE
 
-/* What one review of a group goes by. */
+/* What the choices for all members of a group share. */
 struct action_context {
     struct pod_group *group;
     struct classification *classes;
@@ -25,8 +25,8 @@ stop(const struct group_member *member)
     return mark ? ACTION_MARK_TERMINATION : ACTION_DELETE;
 }
 
-/* A start that may have landed is repeated, since only that tells whether it has.  If no clear
- * answer ever comes, the pod is deleted. */
+/* An unacknowledged ungating is repeated, since only a reply tells whether it was stored.  If no
+ * clear reply ever comes, the pod is deleted. */
 static enum member_action
 action_if_started(const struct action_context *context, const struct group_member *member)
 {
@@ -37,7 +37,7 @@ action_if_started(const struct action_context *context, const struct group_membe
     return context->may_run || !context->classes->managed ? ACTION_NONE : stop(member);
 }
 
-/* A pod that was put in a group which its parent does not have is deleted, and so made anew. */
+/* A pod in a group that its serving owner does not have is deleted, so that it is made anew. */
 static enum member_action
 action_if_group_unknown(const struct action_context *context, const struct group_member *member)
 {
@@ -50,7 +50,7 @@ action_if_group_unknown(const struct action_context *context, const struct group
     return wait > 0 || (owners && cache_list_error(owners)) ? ACTION_NONE : ACTION_DELETE;
 }
 
-/* A pod that is on its way out keeps its share of the quota until it has stopped. */
+/* A gated pod waits while its role is full, counting pods that are deleted but still run. */
 static enum member_action
 action_if_gated(const struct action_context *context, struct group_member *member)
 {
@@ -78,7 +78,8 @@ action_if_gated(const struct action_context *context, struct group_member *membe
     return ACTION_UNGATE;
 }
 
-/* A parent would only make the pod again.  And once the group is over, it is of the next run. */
+/* A surplus pod that cannot run is kept if a serving owner would only make it again, or if the
+ * group is over, so that the pod belongs to the next run. */
 static enum member_action
 action_if_surplus(const struct classification *classes, const struct group_member *member)
 {
@@ -107,7 +108,7 @@ action_if_mismatched(struct action_context *context, const struct group_member *
     return ACTION_NONE;
 }
 
-/* Of the lost pods of a role, the newest stand in for those that are missing. */
+/* A role keeps as many lost pods as it lacks pods, and those are its newest. */
 static bool
 awaits_replacement(const struct action_context *context, const struct group_member *member)
 {
@@ -123,8 +124,9 @@ awaits_replacement(const struct action_context *context, const struct group_memb
     return true;
 }
 
-/* A pod that has ended is the only record of that until the Workload has its outcome.  And without
- * its owners, a Workload would be collected from under the pods that remain. */
+/* An ended pod keeps its finalizer until the Workload stores the outcome, of which the pod is the
+ * only record.  So does an owner while the Workload has too few, or it would be garbage
+ * collected. */
 static enum member_action
 action_if_ended(const struct action_context *context, const struct group_member *member)
 {
@@ -174,7 +176,8 @@ action_for(struct action_context *context, struct group_member *member)
     }
 }
 
-/* Pods that contradict their flavor can never start, since a gated pod keeps its selectors. */
+/* Fails the start if a pod contradicts its flavor, since a gated pod's selectors cannot be
+ * removed. */
 static void
 check_flavor_conflicts(const struct pod_group *group, struct workload_record *record)
 {
@@ -208,8 +211,8 @@ needs_dry_runs(const struct pod_group *group, const struct classification *class
            !classes->n[MEMBER_STARTED];
 }
 
-/* A group whose pods are all deleted finishes once they are gone.  A stuck one would keep the quota
- * of them all until then, since only an eviction rules out that replacements start. */
+/* A group whose pods are all deleted finishes once they are gone, so one stuck pod would keep the
+ * quota of all.  An eviction rules out replacements, which lets the rest of the quota go. */
 static void
 evict_if_only_stuck_pods_remain(const struct classification *classes,
                                 struct workload_record *record)

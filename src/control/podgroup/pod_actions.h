@@ -1,4 +1,4 @@
-/* pod_actions.h: which action each pod of a group needs. */
+/* pod_actions.h: decides which pods of a group to start, stop or free of their finalizer. */
 #pragma once
 
 #include "classify.h"

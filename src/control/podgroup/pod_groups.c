@@ -17,11 +17,11 @@
 
 #define GROUPS_PER_TURN 1000
 
-/* A pod with a shorter name has only one spelling of its Workload's. */
+/* For a pod with a shorter name, ShortWorkloadNames does not change the Workload's name. */
 #define MIN_TRUNCATED_NAME 50
 
-/* A group rests this long for each pod between two reviews, some fifty times what a review takes.
- * So a burst of changes to all its pods costs a bounded share of the CPU, whatever its size. */
+/* Between two reconciles a group waits this many microseconds per pod, some fifty times what one
+ * takes.  So a burst of changes costs a bounded share of the CPU, whatever the group's size. */
 #define INTERVAL_PER_POD 20
 
 static void
@@ -75,7 +75,7 @@ is_member(const struct pod_groups *groups, atom_t name, const struct queued_pod 
     return group && table_find(&group->members, NULL, pod->job.meta.uid);
 }
 
-/* Returns a new reference, or NULL if there is no such pod to queue. */
+/* The name of the pod's Workload, as a new reference, or NULL if the pod is not queued. */
 static atom_t
 workload_name(const struct pod_groups *groups, const struct queued_pod *pod)
 {

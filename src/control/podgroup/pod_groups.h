@@ -1,8 +1,8 @@
 /* pod_groups.h: plain Pods and pod groups, as the rest of the controller sees them.
  *
- * The pods of one Workload are summed up as the 'job' of its record, for which job_is_of_pods()
- * holds. The record writes the Workload as for any job, but never the job: each pod is started,
- * stopped and relieved of its finalizer beside it.  See group.h. */
+ * The pods of one Workload are summed up as the job of its record, for which job_is_of_pods()
+ * holds.  reconcile/ writes the Workload as for any job, but this folder writes the pods: see
+ * group.h. */
 #pragma once
 
 #include "control/workload/status_edit.h"
@@ -26,13 +26,13 @@ void pod_groups_enqueue(struct pod_groups *groups, atom_t namespace, atom_t name
 /* Reconciles some of the enqueued groups.  Returns false if any are left. */
 bool pod_groups_reconcile(struct pod_groups *groups);
 
-/* Has the record's pods, if its job is of pods, follow what has been decided since. */
+/* If the record's job is of pods, lets them follow the latest decisions about its Workload. */
 void pod_groups_follow(const struct workload_record *record);
 
 /* Adds to a group's Workload, or to a merge patch of it, the owners that it lacks. */
 void pod_groups_plan_owners(const struct workload_record *record, cJSON **patch);
 
-/* Keeps a group's condition WaitingForReplacementPods, and the delays that only pods have. */
+/* Updates a group's condition WaitingForReplacementPods, and the requeue delays of pods. */
 void pod_groups_report(struct status_edit *edit);
 
 /* The record of a queued pod, or NULL. */

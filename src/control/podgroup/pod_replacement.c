@@ -4,10 +4,10 @@
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
-/* Before each round, so that controllers can finish adopting pods or take in a new template. */
+/* The wait before each attempt, so that controllers can adopt pods or see a new template. */
 #define ATTEMPT_DELAY USEC_SECOND
 
-/* A pod that is made this soon after the deletions, with no gate, is one that came back. */
+/* An ungated pod that is made this soon after the deletions counts as having come back. */
 #define RETURN_WINDOW USEC_HOUR
 
 #define PAGE_SIZE "250"
@@ -33,14 +33,14 @@ static const char *const step_names[] = {
     [REPLACE_DELETE] = "delete a pod",
 };
 
-/* What one round has found. */
+/* What one attempt has found. */
 struct replacement_attempt {
     enum replacement_step step;
     char *next_page;
-    struct table owners; /* The UIDs of the controllers of the parent's pods, as atoms. */
+    struct table owners; /* The UIDs of the controllers of the serving owner's pods, as atoms. */
     VEC(cJSON *) unmarked_sets;
     bool sets_lag;                     /* The controller has yet to see a ReplicaSet's last edit. */
-    VEC(struct kube_request) requests; /* Those of this step or the next that are still to send. */
+    VEC(struct kube_request) requests; /* Patches or deletions that are still to be sent. */
     size_t n_deleted, n_returned;
 };
 
@@ -50,10 +50,10 @@ struct pod_replacement {
     struct kube_writer writer;
     struct timer timer;
     struct replacement_attempt attempt;
-    bool wanted, check_pods; /* The first: another round is to begin. */
+    bool wanted, check_pods; /* 'wanted': another attempt is to begin. */
     struct retry retry;
-    uint32_t last_warning; /* Its hash, so that it is not repeated. */
-    usec_t deleted_at;     /* When it began to delete pods, cut to the second; or 0. */
+    uint32_t last_warning; /* A hash of the last warning, which is not repeated. */
+    usec_t deleted_at;     /* When the deletions began, cut to the second; or 0. */
 };
 
 static const struct kube_resource *
@@ -190,7 +190,7 @@ take_pod(struct pod_replacement *replacement, const cJSON *pod)
         meta->created < replacement->deleted_at + RETURN_WINDOW) {
         attempt->n_returned++;
     } else {
-        /* In any other version, it may have another owner. */
+        /* Delete only this version, since a later one may have another owner. */
         struct kube_request request = {0};
         request_delete(&pods, meta, &request);
         patch_set_string(&request.body, "preconditions", "resourceVersion",
@@ -238,8 +238,8 @@ add_patch(struct pod_replacement *replacement, const struct kube_resource *resou
     VEC_PUSH(&replacement->attempt.requests, request);
 }
 
-/* Requests go from last to first, and so the parent's does before its ReplicaSets'.  Otherwise a
- * Deployment would make one more from its unmarked template. */
+/* Requests are sent from last to first, so the Deployment is marked before its ReplicaSets.
+ * Otherwise it would make one more ReplicaSet from its unmarked template. */
 static void
 plan_marks(struct pod_replacement *replacement, const cJSON *marked)
 {
@@ -253,7 +253,7 @@ plan_marks(struct pod_replacement *replacement, const cJSON *marked)
     }
 }
 
-/* 'object' is the parent as the webhooks would have stored it. */
+/* 'object' is the serving owner as the webhooks would have stored it. */
 static void
 take_probe(struct pod_replacement *replacement, const cJSON *object)
 {
@@ -372,7 +372,7 @@ begin_attempt(struct timer *timer)
     struct pod_replacement *replacement = CONTAINER_OF(timer, struct pod_replacement, timer);
     const struct job *job = &replacement->owner->job;
     if (!may_act(replacement)) {
-        return; /* Until sweep_resume(). */
+        return; /* Until pod_replacement_resume(). */
     }
     enum ancestry ancestry =
         job_watches_trace(replacement->cache, job->meta.namespace, &job->owner);

@@ -8,7 +8,7 @@ struct backoff {
     atom_t replica_set; /* Its UID. */
     int32_t count;      /* Of tries.  Above backoffLimitCount, no more are allowed. */
     usec_t until;
-    bool has_ended; /* At least once, so a count that a Workload has inherited may be outdated. */
+    bool has_ended; /* It has been reset, so the count in a Workload may be outdated. */
     size_t n_groups;
     struct timer expiry;
 };
@@ -111,7 +111,7 @@ learn(struct pod_group *group, const struct workload *workload, const struct job
     }
 }
 
-/* Returns why the pod must wait, which the caller frees; or NULL if its Workload sees to that. */
+/* Why the pod must wait, which the caller frees; or NULL if requeueState already holds it back. */
 static char *
 find_obstacle(struct pod_group *group, const struct classification *classes, const struct job *pod)
 {
@@ -157,7 +157,7 @@ replica_set_backoff_apply(struct pod_group *group, const struct classification *
     if (classes->workload) {
         error_set_once(job, &job->meta.error, "%s", obstacle);
     } else {
-        /* An error would also keep the Workload from being made.  Its draft is complete. */
+        /* A gate is used, since an error would also keep the Workload from being created. */
         job->gated_by = rc_atom(job, "usher/backoff");
     }
     if (cache_may_write(group->cache)) {

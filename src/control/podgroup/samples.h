@@ -1,9 +1,10 @@
-/* samples.h: the text of one pod of each shape, kept until the group's Workload has it. */
+/* samples.h: the JSON of one pod of each shape, kept until the group's Workload has that pod
+ * set. */
 #pragma once
 
 #include "group.h"
 
-/* Keeps 'json', from which 'pod' was decoded: if it is likely to be needed, or in any case. */
+/* 'json' is the source of 'pod'.  samples_offer() keeps it only if it is likely to be needed. */
 void samples_offer(struct pod_group *group, const struct queued_pod *pod, const cJSON *json);
 void samples_keep(struct pod_group *group, const struct queued_pod *pod, const cJSON *json);
 

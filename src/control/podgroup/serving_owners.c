@@ -5,7 +5,7 @@
 #include "usher/base/clock.h"
 #include "workload_owners.h"
 
-/* Returns 'name' if the parent has a group by it.  Otherwise frees it, and returns NULL. */
+/* Returns 'name' if 'owner' has a group of that name.  Otherwise frees it, and returns NULL. */
 static char *
 if_in_use(const struct pod_groups *groups, const struct serving_owner *owner, char *name)
 {
@@ -19,8 +19,8 @@ if_in_use(const struct pod_groups *groups, const struct serving_owner *owner, ch
     return NULL;
 }
 
-/* A Workload keeps a name from before ShortWorkloadNames was switched, or from an old Kueue, or
- * from a namesake of the parent that was deleted and left its pods running. */
+/* A Workload keeps its name if that dates from before ShortWorkloadNames was switched, from an old
+ * Kueue, or from a deleted owner of the same name that left its pods running. */
 char *
 serving_owners_workload_name(const struct pod_groups *groups, const struct serving_owner *owner,
                              int32_t index)
@@ -54,7 +54,7 @@ group_at(struct pod_groups *groups, const struct serving_owner *owner, int32_t i
     return group;
 }
 
-/* Of one that was made while nobody watched, only the second is known. */
+/* For an owner that was made while Usher was down, only the second of its creation is known. */
 static usec_t
 arrival_time(const struct store *store, const struct serving_owner *owner, int32_t index)
 {
@@ -150,7 +150,7 @@ serving_owners_draft(struct pod_group *group, struct classification *classes, st
         (workload && !resized && serving_owner_fits(owner, workload))) {
         return NULL;
     }
-    /* The successor of a deleted Workload queues afresh. */
+    /* The successor of a deleted Workload queues afresh, at the time that its record has. */
     const struct workload_record *record = group_record(group);
     classes->queued_at = MAX(group->owned_since, record ? record->queued_at : 0);
     cJSON *draft = serving_owner_compose_workload(owner, group->index);
@@ -166,7 +166,8 @@ serving_owners_reject_workload(const struct pod_group *group, const struct class
         return false;
     }
     if (!group->summary.owner) {
-        /* The count of replicas dips during a rollout, so only the pods tell that one is over. */
+        /* The count of replicas dips during a rollout, so only its pods tell that a replica is
+         * gone. */
         return table_find(&group->groups->owners_with_groups, NULL, group->other_owner) &&
                !classes->n[MEMBER_STARTED] && !classes->n[MEMBER_GATED];
     }

@@ -1,11 +1,8 @@
-/* serving_owners.h: follows the Deployments, StatefulSets and LeaderWorkerSets that have a queue
- * label.
+/* serving_owners.h: follows the queued Deployments, StatefulSets and LeaderWorkerSets.
  *
- * A parent claims a group for each Workload that it calls for, and that group's job is then made
- * from the parent.  So no Workload is written here: the record creates and edits the Workload, as
- * it does a Job's.  A Deployment claims nothing, and only lends its annotations to each of its
- * pods.
- */
+ * A StatefulSet has one group, and a LeaderWorkerSet one for each replica.  Such a group's job is
+ * made from its serving owner, and reconcile/ writes its Workload as for any job.  A Deployment has
+ * no group: its pods are plain Pods, to which its hold, gates and expected runtime apply. */
 #pragma once
 
 #include "draft.h"
@@ -16,15 +13,14 @@ void serving_owners_subscribe(struct pod_groups *groups);
 char *serving_owners_workload_name(const struct pod_groups *groups,
                                    const struct serving_owner *owner, int32_t index);
 
-/* Adds to the job of a plain Pod what its Deployment says, if it has one. */
+/* Adds to the job of a plain Pod the settings of its Deployment, if it has one. */
 void serving_owners_apply_deployment(const struct pod_group *group,
                                      const struct classification *classes, struct job *job);
 
-/* Gives the job of a claimed group its pod sets, and returns a draft if the Workload needs one. */
+/* For a group with a serving owner.  Returns a draft if the Workload is missing or outdated. */
 cJSON *serving_owners_draft(struct pod_group *group, struct classification *classes,
                             struct job *job);
 
-/* Whether the group's Workload must be deleted: its replica is no more, or it is of no use to it.
- */
+/* Whether to delete the Workload: its replica is gone, or it is finished or in the wrong queue. */
 bool serving_owners_reject_workload(const struct pod_group *group,
                                     const struct classification *classes);

@@ -2,8 +2,9 @@
 
 #include "usher/base/clock.h"
 
-/* How long a start must keep failing.  A 409 may come of a watch that lags, and a 500 of an API
- * server under load; but 500 is also the answer if a webhook is down or the pod is too large. */
+/* How long a start must keep failing.  A 409 or a 500 gets longer, since it may come of a lagging
+ * watch or a busy API server.  But 500 is also the answer if a webhook is down or a pod too
+ * large. */
 #define REFUSAL_TIMEOUT (3 * USEC_SECOND)
 #define ERROR_TIMEOUT (30 * USEC_SECOND)
 

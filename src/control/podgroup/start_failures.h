@@ -9,7 +9,7 @@
 
 #define EVICTION_START_REFUSED "StartRefused"
 
-/* Takes note that the pod's start, or its dry run, has failed.  Evicts if that has lasted. */
+/* Notes that the pod's start, or its dry run, has failed.  Evicts if the failures have lasted. */
 void start_failures_note(struct group_member *member, const struct kube_reply *reply);
 
 /* Evicts at once, if the group may start. */
@@ -18,5 +18,5 @@ void start_failures_evict(struct group_member *member, const char *cause);
 /* Forgets how the pod fared under an admission. */
 void start_failures_forget(struct group_member *member);
 
-/* Adds the delay to the status that stores such an eviction. */
+/* Adds the requeue delay to the status that stores such an eviction. */
 void start_failures_report(struct status_edit *edit);

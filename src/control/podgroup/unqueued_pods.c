@@ -56,7 +56,7 @@ unqueued_pods_owner_changed(struct pod_groups *groups, const struct store_change
         return;
     }
     bool suspect = is_suspect(groups, change->meta);
-    /* The adoption of a ReplicaSet changes none of its pods, but shows in the count. */
+    /* The adoption of a ReplicaSet changes none of its pods, but raises 'n_outdated'. */
     if ((!new->marked && (!old || old->marked)) || new->n_outdated > (old ? old->n_outdated : 0) ||
         (!old && suspect)) {
         pod_replacement_start(groups, new, suspect);

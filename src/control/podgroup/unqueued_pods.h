@@ -1,7 +1,7 @@
-/* unqueued_pods.h: notices that a parent with a queue label may have pods that were never gated.
+/* unqueued_pods.h: notices that a queued serving owner may have pods that were never gated.
  *
- * It may have adopted them, or got its label with no webhook in place.  No such pod is kept here:
- * a suspicion only starts a sweep, which asks the API server. */
+ * The owner may have adopted the pods, or got its label with no webhook in place.  No pod is kept
+ * here: a suspicion only starts pod_replacement.h, which asks the API server. */
 #pragma once
 
 #include "group.h"

@@ -96,7 +96,7 @@ add_owner(cJSON *owners, const struct job *job)
     json_remove(owner, "blockOwnerDeletion");
 }
 
-/* A parent may still seem to live when its own deletion has orphaned the Workload. */
+/* An owner does not adopt its own orphan, since the cache may not yet show that it is deleted. */
 void
 workload_owners_adopt(const struct pod_group *group, const struct workload *workload, cJSON **patch)
 {

@@ -34,7 +34,7 @@ home_of(const struct other_pods *all, uint64_t key)
     return (key >> 1) % all->n_slots;
 }
 
-/* The slot that has the key, or else the free one that would. */
+/* The slot that has the key, or else the free slot where it belongs. */
 static struct slot *
 probe(const struct other_pods *all, uint64_t key)
 {
@@ -76,7 +76,7 @@ uncount(const struct other_pods *all, const struct slot *slot)
     rc_unref(slot->usage);
 }
 
-/* Closes the gap with the slots after it that a probe would no longer reach. */
+/* Frees a slot, and moves back the later slots that a probe would no longer reach. */
 static void
 vacate(struct other_pods *all, struct slot *slot)
 {

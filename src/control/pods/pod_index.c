@@ -19,8 +19,8 @@ read_controller(const cJSON *pod)
                               json_string(owner, "name"), atom_find(json_string(owner, "uid"))};
 }
 
-/* Whether a pod that has the marks of the record's job is rather made from a copy of its template.
- * 'last' is the owner at which the chain of the pod's controllers ceases to be known. */
+/* Whether a pod with the marks of the record's job belongs to something that copied its template.
+ * 'last' is the last known owner in the chain of the pod's controllers. */
 static bool
 is_copy(const struct workload_record *record, const struct owner_ref *last)
 {
@@ -31,7 +31,7 @@ is_copy(const struct workload_record *record, const struct owner_ref *last)
     if (!last->kind || kind->counts_pods) {
         return true;
     }
-    /* The pod may have come before a child job that leads to it. */
+    /* The pod may have been seen before the child job that leads to it. */
     return job_kind_owns_only_jobs(kind) && !job_kind_find(last->api_version, last->kind);
 }
 
@@ -57,7 +57,7 @@ find_workload_name(const struct pod_index *index, const cJSON *pod)
     return copied ? NULL : marked;
 }
 
-/* A pod that has succeeded counts towards readiness, if the job's status does not tell that. */
+/* Live pods are tracked.  So are succeeded pods, if the job's readiness is worked out from them. */
 static bool
 should_track(const struct pod_index *index, const cJSON *pod, const char *workload)
 {

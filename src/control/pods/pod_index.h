@@ -1,16 +1,15 @@
 /* pod_index.h: follows every pod of the cluster, and tells which Workload each belongs to.
  *
  * A pod belongs to the queued job that its chain of controllers leads to.  Where Usher cannot
- * follow that chain, the marks that a start put on its template decide.  It then stays with that
- * Workload until it ends, whatever becomes of its labels or its owners.
+ * follow that chain, the marks that a start put on its template decide.  The pod then stays with
+ * that Workload until it ends, whatever becomes of its labels or its owners.
  *
- * The pods of a Workload are in workload_pods.h.  Of other pods only the room on their nodes is
- * kept, in bystanders.h, and only once a flavor has a topology. */
+ * workload_pods.h keeps the pods of each Workload.  other_pods.h counts all other pods against
+ * their nodes, but only once a flavor has a topology. */
 #pragma once
 
 #include "workload_pods.h"
 
-/* Observes the watch of pods. */
 void pod_index_init(struct pod_index *index, struct records *records, struct counters *counters);
 void pod_index_destroy(struct pod_index *index);
 

@@ -53,8 +53,8 @@ ungate_patch(const struct pod_write *write)
     return patch;
 }
 
-/* DisruptionTarget lets a Job's podFailurePolicy tell that the pod was not at fault.  To the API
- * server, a missing member is null. */
+/* DisruptionTarget lets a Job's podFailurePolicy tell that the pod was not at fault.  The test for
+ * a null nodeName passes only while the pod is unbound. */
 static cJSON *
 fail_patch(const struct tracked_pod *tracked)
 {

@@ -1,6 +1,6 @@
-/* pod_writes.h: the requests about single pods of a started job.
+/* pod_writes.h: sends the requests about single pods of a started job.
  *
- * A pod has at most one action.  It keeps that until it is seen to have changed, and a request that
+ * A pod has at most one action, which it keeps until the watch shows the effect.  A request that
  * failed is sent again when the action is next set. */
 #pragma once
 
@@ -9,26 +9,25 @@
 enum pod_action {
     POD_NO_ACTION,
     POD_UNGATE,
-    POD_FAIL,            /* It is unbound, and selects a node that its Workload has lost. */
-    POD_DELETE,          /* It is bound to such a node. */
-    POD_DELETE_LEFTOVER, /* Its job must stop, and its controller leaves it running. */
+    POD_FAIL,            /* The pod is unbound, and selects a node that has failed. */
+    POD_DELETE,          /* The pod is bound to a node that has failed. */
+    POD_DELETE_LEFTOVER, /* The job must stop, but its controller leaves the pod running. */
 };
 
-/* For a pod that has a pod set's marks, but is none of its pods.  It loses the pod set's label. */
+/* The domain of a pod that only copied a pod set's marks.  Ungating removes the pod set's label. */
 #define POD_NO_DOMAIN SIZE_MAX
 
-/* 'domain' is of the pod set's placement, and matters only for POD_UNGATE. */
+/* 'domain' is an index into the pod set's placement, and matters only for POD_UNGATE. */
 void pod_writes_set(struct tracked_pod *tracked, enum pod_action action, size_t domain);
 
 enum pod_action pod_writes_action(const struct tracked_pod *tracked);
 size_t pod_writes_domain(const struct tracked_pod *tracked);
 bool pod_writes_in_flight(const struct tracked_pod *tracked);
 
-/* Gives up whatever was being done to the pod. */
 void pod_writes_cancel(struct tracked_pod *tracked);
 
-/* Gives up what was being done under a placement.  An ungating that is in flight is still waited
- * for, since it takes a slot. */
+/* Cancels an action that depends on the placement.  An ungating in flight is still waited for,
+ * since the pod may take a slot. */
 void pod_writes_cancel_placed(struct tracked_pod *tracked);
 
 void pod_writes_pod_changed(struct tracked_pod *tracked);

@@ -6,10 +6,10 @@
 #include "pod_writes.h"
 #include "usher/base/clock.h"
 
-/* Pods change in bursts, and one review serves a whole burst. */
+/* Pods change in bursts, and this delay lets one reconcile serve a whole burst. */
 #define BATCH_DELAY (5 * USEC_MS)
 
-/* A kubelet that is well can take some seconds past the grace period to clean up. */
+/* A healthy kubelet can take some seconds past the grace period to clean up. */
 #define STUCK_AFTER (8 * USEC_SECOND)
 
 /* While a pod is past its grace period, its node is looked at this often. */
@@ -57,7 +57,7 @@ bucket_of(struct workload_pods *pods, const struct pod *pod)
         }
     }
     if (!pods->buckets.capacity) {
-        /* Most Workloads need no more, and there can be as many of them as there are pods. */
+        /* Most Workloads need one bucket, and there can be as many Workloads as pods. */
         pods->buckets.items = xmalloc(sizeof *pods->buckets.items);
         pods->buckets.capacity = 1;
     }
@@ -65,7 +65,8 @@ bucket_of(struct workload_pods *pods, const struct pod *pod)
     return &pods->buckets.items[pods->buckets.n - 1];
 }
 
-/* A tally goes with its last pod, which is what keeps its key alive. */
+/* Adds the pod to its bucket, or removes it.  An empty bucket goes, since pods keep its key
+ * alive. */
 static void
 count(const struct tracked_pod *tracked, int32_t sign)
 {
@@ -120,7 +121,7 @@ workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay)
     timer_start_by(pods->index->runtime->loop, &pods->timer, delay);
 }
 
-/* Works out 'stranded' and 'stuck' for a pod that is not counted just now. */
+/* Works out 'stranded' and 'stuck'.  The pod must be out of its bucket meanwhile. */
 static void
 update_overdue(struct tracked_pod *tracked, usec_t now)
 {
@@ -139,7 +140,7 @@ update_overdue(struct tracked_pod *tracked, usec_t now)
     pods->next_overdue = MIN(pods->next_overdue, next);
 }
 
-/* Returns whether any pod's verdict changed. */
+/* Returns whether any pod's 'stranded' or 'stuck' has changed. */
 static bool
 update_all_overdue(struct workload_pods *pods, usec_t now)
 {

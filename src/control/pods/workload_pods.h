@@ -4,7 +4,7 @@
  * exception is a deleted pod on a node that is not ready: nothing will report its end, so it is
  * *stranded* once its grace period is over, and holds nothing.
  *
- * A change of interest has the Workload's record reviewed; any other change ends here. */
+ * A change to what struct pod keeps enqueues the Workload's record.  Other changes are ignored. */
 #pragma once
 
 #include "control/report/counters.h"
@@ -27,26 +27,26 @@ struct pod_index {
 struct tracked_pod {
     struct pod pod;
     struct workload_pods *pods;
-    struct list link;        /* In 'siblings->all'. */
-    struct pod_write *write; /* pod_writes.c.  NULL unless something is being done to the pod. */
+    struct list link;        /* In 'pods->all'. */
+    struct pod_write *write; /* pod_writes.c.  NULL unless the pod has an action. */
     bool stranded;
     bool stuck;    /* It is long past its grace period, on a node that is ready. */
     bool on_node;  /* node_room.c has counted it against its node. */
-    bool unlisted; /* The list that is under way has yet to mention it. */
+    bool unlisted; /* The list that is under way has yet to bring this pod. */
     char uid[];    /* Followed by its name. */
 };
 
 struct pod_counts {
-    int32_t holding;     /* Those that hold a node. */
-    int32_t terminating; /* Those of them that are deleted. */
-    int32_t unbound;     /* Those of them that have yet to get their node. */
+    int32_t holding;     /* Pods that hold a node. */
+    int32_t terminating; /* The part of 'holding' that is deleted. */
+    int32_t unbound;     /* The part of 'holding' that has no node yet. */
     int32_t stuck, stranded;
     int32_t wanted;    /* Live and not deleted, whether gated or not. */
-    int32_t ready;     /* Those of them that are ready. */
-    int32_t succeeded; /* Counted only where readiness is judged by the pods. */
+    int32_t ready;     /* The part of 'wanted' that is ready. */
+    int32_t succeeded; /* Counted only if the job's readiness is worked out from its pods. */
 };
 
-/* The pods of one pod set that ask for the same. */
+/* The pods of one pod set that have the same requests. */
 struct pod_bucket {
     atom_t pod_set;
     const struct pod_usage *usage;
@@ -71,7 +71,7 @@ struct workload_pods {
     uint32_t n_ungating;
     struct retry retry;
 
-    bool deleting; /* lingering.c is deleting those that were left over. */
+    bool deleting; /* lingering.c is deleting the pods that the job left running. */
 };
 
 #define WORKLOAD_PODS_FOR_EACH(tracked, pods)                                                      \
@@ -86,7 +86,7 @@ void workload_pods_destroy(struct workload_pods *pods);
 struct pod_counts workload_pods_count(const struct workload_pods *pods);
 struct pod_counts workload_pods_count_set(const struct workload_pods *pods, atom_t pod_set);
 
-/* Has the record reviewed within 'delay'. */
+/* Enqueues the Workload's record within 'delay'. */
 void workload_pods_enqueue_after(struct workload_pods *pods, usec_t delay);
 
 /* For pod_index.c.  A new pod is empty until its first update. */

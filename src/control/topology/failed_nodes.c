@@ -10,14 +10,14 @@ struct failed_nodes {
     struct pod_index *pod_index;
     struct runtime *runtime;
     struct records *records;
-    struct table by_hostname; /* By (NULL, hostname label). */
+    struct table by_hostname; /* Each struct node_health, by (NULL, hostname label). */
 };
 
-/* A node, as placements name it. */
+/* The health of the node with one hostname label, which is how placements name nodes. */
 struct node_health {
     struct failed_nodes *nodes;
     const struct node *node; /* The store keeps it alive. */
-    struct timer timeout;    /* Runs while it is not ready. */
+    struct timer timeout;    /* Runs while the node is not ready. */
     bool timed_out;
     bool shared; /* Another node has had its hostname, as while one machine replaces another. */
 };
@@ -53,7 +53,7 @@ depends_on_node(const struct workload_record *record, const void *hostname)
             return true;
         }
     }
-    return record->assumed->failed_nodes.n > 0; /* It may be the replacement. */
+    return record->assumed->failed_nodes.n > 0; /* This node may replace a failed one. */
 }
 
 static atom_t
@@ -90,7 +90,7 @@ search_nodes(const struct failed_nodes *nodes, atom_t hostname)
     return found;
 }
 
-/* 'node' now has 'hostname'; or is NULL, if the one that changed no longer does. */
+/* 'node' now has 'hostname'.  It is NULL if a node has lost that hostname. */
 static void
 health_update(struct failed_nodes *nodes, atom_t hostname, const struct node *node)
 {
@@ -220,16 +220,16 @@ tolerance_of_node(const struct workload_record *record, const struct assignment 
     return worst;
 }
 
-/* What some of a Workload's pods are doing about the node that they were sent to. */
+/* The states of those of a Workload's pods that were sent to one node. */
 struct occupancy {
-    bool running;       /* One is live there. */
-    bool terminating;   /* One is being deleted there. */
-    bool unschedulable; /* One does not fit. */
-    bool waiting;       /* One is not bound yet. */
+    bool running;       /* Some pod is bound and not deleted. */
+    bool terminating;   /* Some pod is bound and deleted. */
+    bool unschedulable; /* kube-scheduler finds no room for some pod. */
+    bool waiting;       /* Some pod is not bound yet. */
     int32_t n_bound;
 };
 
-/* It takes a walk over all the pods, so it is made only when a node needs a closer look. */
+/* Filled at its first use, since that takes a walk over all pods, and most nodes are healthy. */
 struct occupancies {
     const struct workload_pods *pods; /* NULL once they have been walked, or if there are none. */
     bool any_unbound;
@@ -299,8 +299,8 @@ any_unschedulable(const struct workload_pods *pods)
 
 typedef VEC(struct staying_pods) staying_vec;
 
-/* Whether the places of a pod set in one domain must move.  If some of them need not, appends their
- * number to 'staying'.  Unless a pod is 'stuck' somewhere, a healthy node needs no closer look. */
+/* Whether a pod set's pods in one domain must move.  If some may stay, appends their number to
+ * 'staying'.  An overcommitted node matters only if some pod of the Workload is 'unschedulable'. */
 static bool
 has_failed(const struct failed_nodes *nodes, const struct workload_record *record,
            const struct assignment *assignment, size_t domain, bool unschedulable,
@@ -322,8 +322,7 @@ has_failed(const struct failed_nodes *nodes, const struct workload_record *recor
                (tolerance == TOLERATED_FOR_A_TIME && pods.terminating && !pods.running);
     }
     if (!pods.running) {
-        /* A node whose pods have done their work is no loss, unless another pod needs their place.
-         */
+        /* A node whose pods have finished is no loss, unless another pod needs their slots. */
         return occupancies->any_unbound ||
                !reclaimable_get(&record->workload->extras->reclaimable, assignment->pod_set);
     }
@@ -434,7 +433,7 @@ failed_nodes_report(struct status_edit *edit)
         same &= contains(stored->items, stored->n, failed->items[i]);
     }
     if (n) {
-        /* Other workloads can free a node, and nothing would tell this one. */
+        /* Try again later, since no event tells this record that a node has been freed. */
         status_edit_reached(edit, edit->now + RETRY_PERIOD);
     }
     if (!same) {

@@ -11,9 +11,9 @@ void failed_nodes_destroy(struct failed_nodes *nodes);
 /* Decides what to do about the failed nodes of a record that the scheduler knows. */
 void failed_nodes_replace(const struct failed_nodes *nodes, struct workload_record *record);
 
-/* Whether a domain is a failed node that the record is stuck with for now. */
+/* Whether a domain is a failed node for which the record has no replacement yet. */
 bool failed_nodes_include(const struct workload_record *record, const struct placement *placement,
                           size_t domain);
 
-/* Keeps status.unhealthyNodes. */
+/* Updates status.unhealthyNodes. */
 void failed_nodes_report(struct status_edit *edit);

@@ -10,7 +10,7 @@
 
 #define LABEL_WORKER_INDEX "leaderworkerset.sigs.k8s.io/worker-index"
 
-/* For each pod set, so that a job of thousands of pods does not hold up the starts of others. */
+/* The limit per pod set, so that a job of thousands of pods does not hold up other starts. */
 #define MAX_UNGATING 16
 
 struct waiting_pod {
@@ -18,7 +18,7 @@ struct waiting_pod {
     int64_t rank;                /* INT64_MAX if it has none. */
 };
 
-/* The slots of one pod set: each domain of the placement in turn, as many as it has pods. */
+/* The slots of one pod set: for each domain of the placement, as many as its count of pods. */
 struct domain_slots {
     const struct workload_record *record;
     const struct placement *placement;
@@ -35,8 +35,8 @@ read_index(const struct pod *pod, atom_t label, int64_t *index)
            *index <= INT32_MAX;
 }
 
-/* The pods of a pod group are numbered as one, so workers come after a leader that is placed with
- * them.  Those of a job's pod sets are each numbered from 0. */
+/* The index of the pod set's first pod.  A pod group is numbered as a whole, so workers come after
+ * a leader that is placed with them.  A job's pod sets are each numbered from 0. */
 static int64_t
 first_index(const struct pod_sets *sets, const struct pod_set *set)
 {
@@ -191,7 +191,7 @@ reconcile_pod_set(struct workload_pods *pods, const struct workload_record *reco
     free(slots.vacant);
 }
 
-/* KubeRay makes this pod from the head's template once the head is gone, as its node may be. */
+/* KubeRay's cleanup pod copies the head's template, but needs no domain: the head's may be gone. */
 static bool
 is_gated_cleanup(const struct workload_record *record, const struct pod *pod)
 {
@@ -207,8 +207,8 @@ topology_ungater_reconcile(const struct workload_record *record)
     if (!pods) {
         return;
     }
-    /* Pods follow only a placement that is stored.  Those of a job that is about to be evicted are
-     * left to its suspension, which does not count them as failures. */
+    /* Pods follow only a stored placement.  If the job is about to be evicted, its pods are left
+     * for the suspension to delete, which does not count them as failures. */
     bool placed = pods->admission && !record->assumed->admission && !record->assumed->eviction &&
                   record_may_run(record);
     WORKLOAD_PODS_FOR_EACH (tracked, pods) {

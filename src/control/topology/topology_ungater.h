@@ -1,5 +1,5 @@
-/* topology_ungater.h: sends an admitted Workload's pods to their domains, and ends those that are
- * stuck in one that it no longer has. */
+/* topology_ungater.h: gives each of an admitted Workload's pods the node selector of a domain, and
+ * removes its topology gate.  Also ends the pods that are stuck in a domain that has failed. */
 #pragma once
 
 #include "control/workload/records.h"

@@ -284,7 +284,7 @@ TEST(a_new_leader_does_not_free_the_quota_of_a_pod_that_it_last_saw_gated)
     close_cluster();
 }
 
-/* Plays until a request about a pod has been sent, and takes that one off the wire. */
+/* Plays until a request about a pod has been sent, and keeps it from the API server. */
 static struct flight *
 intercept_pod_request(void)
 {

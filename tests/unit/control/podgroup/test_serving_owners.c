@@ -38,42 +38,42 @@ scale(const struct job_kind *kind, const char *name, int replicas)
     edit(kind, name, sample("{spec: {replicas: %d}}", replicas));
 }
 
-/* As its controller and the webhook would. */
+/* Creates a pod as its controller and the webhook would. */
 static void
-make_pod(const struct job_kind *kind, const char *parent_name, const char *name, int ordinal)
+make_pod(const struct job_kind *kind, const char *owner_name, const char *name, int ordinal)
 {
-    const struct serving_owner *parent = control_serving_owner(control, kind, "ns", parent_name);
-    if (!parent) {
+    const struct serving_owner *owner = control_serving_owner(control, kind, "ns", owner_name);
+    if (!owner) {
         return;
     }
     cJSON *pod = sample(TEMPLATE);
     merge(pod,
           sample("{status: {phase: Pending}, metadata: {namespace: ns, name: %s,"
                  " annotations: {" ANNOTATION_SUSPENDING_PARENT ": %s, maker: %s%s}}}",
-                 name, kind->framework, json_string(get(kind->plural, parent_name), "metadata.uid"),
+                 name, kind->framework, json_string(get(kind->plural, owner_name), "metadata.uid"),
                  kind == serving && ordinal % GROUP_SIZE ? ", " LWS "leader-name: x" : ""));
     char *workload =
-        control_serving_workload_name(control, parent, ordinal / GROUP_SIZE * (kind != sets));
-    serving_owner_adopt_pod(parent, workload, pod);
+        control_serving_workload_name(control, owner, ordinal / GROUP_SIZE * (kind != sets));
+    serving_owner_adopt_pod(owner, workload, pod);
     pod_make_managed(pod, true);
     create("pods", pod);
     free(workload);
 }
 
 static void
-keep_pods(const struct job_kind *kind, const char *parent_name)
+keep_pods(const struct job_kind *kind, const char *owner_name)
 {
-    const cJSON *parent = get(kind->plural, parent_name);
-    int64_t wanted = parent ? json_int(parent, "spec.replicas", 0) : 0;
+    const cJSON *owner = get(kind->plural, owner_name);
+    int64_t wanted = owner ? json_int(owner, "spec.replicas", 0) : 0;
     for (int i = 0; i < MOST_PODS; i++) {
-        char *name = xasprintf("%s-%d", parent_name, i);
+        char *name = xasprintf("%s-%d", owner_name, i);
         struct change *pod = find("pods", name);
         bool is_wanted = i < wanted * (kind == sets ? 1 : GROUP_SIZE);
         if (!pod && is_wanted) {
-            make_pod(kind, parent_name, name, i);
+            make_pod(kind, owner_name, name, i);
         } else if (pod && (!is_wanted || has_ended(pod->object) ||
                            !str_equal(meta_annotation(pod->object, "maker"),
-                                      json_string(parent, "metadata.uid")))) {
+                                      json_string(owner, "metadata.uid")))) {
             delete_object(pod);
         }
         free(name);
@@ -195,11 +195,10 @@ TEST(a_workload_under_the_older_name_is_kept)
 {
     open_cluster(QUOTA);
     declare(sets, "a", 2, "low");
-    const struct serving_owner *parent =
-        serving_owner_decode(sets, get(sets->plural, "a"), &config);
-    const char *name = sample_keep_text(serving_owner_old_workload_name(parent, &config));
-    cJSON *workload = sample_keep_json(serving_owner_compose_workload(parent, 0));
-    rc_unref(parent);
+    const struct serving_owner *owner = serving_owner_decode(sets, get(sets->plural, "a"), &config);
+    const char *name = sample_keep_text(serving_owner_old_workload_name(owner, &config));
+    cJSON *workload = sample_keep_json(serving_owner_compose_workload(owner, 0));
+    rc_unref(owner);
     set_text(workload, "metadata", "name", xstrdup(name));
     create("workloads", workload);
     converge();
