@@ -14,7 +14,7 @@
 
 #include "group.h"
 
-/* Asks for an attempt.  Unless 'check_pods' is set, it stops if all templates are marked. */
+/* Asks for an attempt.  With 'check_pods', it lists pods even if every template is marked. */
 void pod_replacement_start(struct pod_groups *groups, const struct serving_owner *owner,
                            bool check_pods);
 

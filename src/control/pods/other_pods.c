@@ -8,7 +8,7 @@
 
 /* A pod is known by 63 bits of a hash of its UID.  Among a million pods, the odds that any two
  * agree are one in ten million, and then one goes uncounted until it next changes. */
-struct slot {
+struct pod_slot {
     uint64_t key; /* The lowest bit is UNCONFIRMED. */
     atom_t node;  /* NULL if the slot is free. */
     const struct pod_usage *usage;
@@ -18,7 +18,7 @@ struct slot {
 struct other_pods {
     struct sched *sched;
     const struct config *config;
-    struct slot *slots;
+    struct pod_slot *slots;
     size_t n_slots, n;
 };
 
@@ -35,7 +35,7 @@ home_of(const struct other_pods *all, uint64_t key)
 }
 
 /* The slot that has the key, or else the free slot where it belongs. */
-static struct slot *
+static struct pod_slot *
 probe(const struct other_pods *all, uint64_t key)
 {
     size_t i = home_of(all, key);
@@ -48,7 +48,7 @@ probe(const struct other_pods *all, uint64_t key)
 static void
 resize(struct other_pods *all, size_t n_slots)
 {
-    struct slot *old = all->slots;
+    struct pod_slot *old = all->slots;
     size_t n_old = all->n_slots;
     all->n_slots = MAX(n_slots, MIN_SLOTS);
     all->slots = xcalloc(all->n_slots, sizeof *all->slots);
@@ -69,7 +69,7 @@ refit(struct other_pods *all)
 }
 
 static void
-uncount(const struct other_pods *all, const struct slot *slot)
+uncount(const struct other_pods *all, const struct pod_slot *slot)
 {
     sched_count_pod(all->sched, slot->node, slot->usage, -1);
     atom_unref(slot->node);
@@ -78,7 +78,7 @@ uncount(const struct other_pods *all, const struct slot *slot)
 
 /* Frees a slot, and moves back the later slots that a probe would no longer reach. */
 static void
-vacate(struct other_pods *all, struct slot *slot)
+vacate(struct other_pods *all, struct pod_slot *slot)
 {
     uncount(all, slot);
     size_t n = all->n_slots, gap = (size_t) (slot - all->slots);
@@ -88,14 +88,14 @@ vacate(struct other_pods *all, struct slot *slot)
             gap = i;
         }
     }
-    all->slots[gap] = (struct slot){0};
+    all->slots[gap] = (struct pod_slot){0};
     all->n--;
 }
 
 bool
 other_pods_forget(struct other_pods *all, const cJSON *pod)
 {
-    struct slot *slot = probe(all, key_of(pod));
+    struct pod_slot *slot = probe(all, key_of(pod));
     if (!slot->node) {
         return false;
     }
@@ -113,9 +113,9 @@ other_pods_take(struct other_pods *all, const cJSON *object)
         pod_destroy(&pod);
         return other_pods_forget(all, object);
     }
-    struct slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_node_usage(&pod))};
+    struct pod_slot new = {key_of(object), atom_ref(pod.node), rc_ref(pod_node_usage(&pod))};
     pod_destroy(&pod);
-    struct slot *slot = probe(all, new.key), old = *slot;
+    struct pod_slot *slot = probe(all, new.key), old = *slot;
     *slot = new;
     /* Most changes of a pod are to its status, and must not wake the scheduler. */
     if (old.node == new.node && old.usage == new.usage) {
