@@ -3,7 +3,6 @@
 #include "node_room.h"
 #include "other_pods.h"
 #include "usher/jobs/queued_pod.h"
-#include "usher/jobs/serving_owner.h"
 
 static struct tracked_pod *
 find(const struct pod_index *index, const char *uid)
