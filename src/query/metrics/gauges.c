@@ -13,7 +13,7 @@ enum gauge_needs {
 
 struct gauge {
     const char *names[SUBJECT_DAEMON]; /* By kind of subject. */
-    void (*add)(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out);
+    void (*add)(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out);
     size_t offset; /* Of the figure, where 'add' serves several gauges. */
     unsigned needs;
     const char *help;
@@ -32,152 +32,151 @@ in_whole_units(atom_t resource, int64_t amount)
 }
 
 static void
-add_pending(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_pending(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
             struct exposition *out)
 {
-    exposition_add(out, LABELS({"status", "active"}), (double) entry->n_active);
-    exposition_add(out, LABELS({"status", "inadmissible"}), (double) entry->n_inadmissible);
+    exposition_add(out, LABELS({"status", "active"}), (double) stats->n_active);
+    exposition_add(out, LABELS({"status", "inadmissible"}), (double) stats->n_inadmissible);
 }
 
 static void
-add_reserving(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_reserving(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
               struct exposition *out)
 {
-    exposition_add(
-        out, NULL,
-        (double) (entry->member ? entry->member->n_reserving : entry->local.n_reserving));
+    exposition_add(out, NULL,
+                   (double) (stats->node ? stats->node->n_reserving : stats->local.n_reserving));
 }
 
 static void
-add_admitted(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_admitted(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
              struct exposition *out)
 {
     exposition_add(out, NULL,
-                   (double) (entry->member ? entry->member->n_admitted : entry->local.n_admitted));
+                   (double) (stats->node ? stats->node->n_admitted : stats->local.n_admitted));
 }
 
 static void
-add_count(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out)
+add_count(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
 {
-    exposition_add(out, NULL, (double) FIELD(size_t, entry, gauge));
+    exposition_add(out, NULL, (double) FIELD(size_t, stats, gauge));
 }
 
 static void
-add_longest_wait(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_longest_wait(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
                  struct exposition *out)
 {
-    usec_t seconds = entry->longest_wait / USEC_SECOND;
+    usec_t seconds = stats->longest_wait / USEC_SECOND;
     exposition_add(out, NULL, (double) seconds);
 }
 
 static void
-add_status(const struct gauge *gauge UNUSED, const struct roll_entry *entry, struct exposition *out)
+add_status(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
+           struct exposition *out)
 {
-    bool deleting = entry->object && entry->object->deleting;
-    exposition_add(out, LABELS({"status", "active"}), !deleting && entry->member->active);
-    exposition_add(out, LABELS({"status", "pending"}), !deleting && !entry->member->active);
+    bool deleting = stats->object && stats->object->deleting;
+    exposition_add(out, LABELS({"status", "active"}), !deleting && stats->node->active);
+    exposition_add(out, LABELS({"status", "pending"}), !deleting && !stats->node->active);
     exposition_add(out, LABELS({"status", "terminating"}), deleting);
 }
 
 /* Usher always knows, but queries written for Kueue may ask for all three. */
 static void
-add_local_status(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_local_status(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
                  struct exposition *out)
 {
-    exposition_add(out, LABELS({"active", "False"}), entry->local.inactive_reason != NULL);
-    exposition_add(out, LABELS({"active", "True"}), !entry->local.inactive_reason);
+    exposition_add(out, LABELS({"active", "False"}), stats->local.inactive_reason != NULL);
+    exposition_add(out, LABELS({"active", "True"}), !stats->local.inactive_reason);
     exposition_add(out, LABELS({"active", "Unknown"}), 0);
 }
 
 static void
-add_info(const struct gauge *gauge UNUSED, const struct roll_entry *entry, struct exposition *out)
+add_info(const struct gauge *gauge UNUSED, const struct queue_stats *stats, struct exposition *out)
 {
-    const struct inventory_quota_node *member = entry->member;
-    exposition_add(out, LABELS({"parent_cohort", member->parent}, {"root_cohort", member->root}),
-                   1);
+    const struct inventory_quota_node *node = stats->node;
+    exposition_add(out, LABELS({"parent_cohort", node->parent}, {"root_cohort", node->root}), 1);
 }
 
 /* A ClusterQueue's quotas say which cohort it is in. */
 static struct exposition_label
-cohort_label(const struct inventory_quota_node *member)
+cohort_label(const struct inventory_quota_node *node)
 {
-    return (struct exposition_label){member->is_queue ? "cohort" : NULL, member->parent};
+    return (struct exposition_label){node->is_queue ? "cohort" : NULL, node->parent};
 }
 
 static void
-add_pairs(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out)
+add_pairs(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
 {
-    VEC_FOR_EACH (pair, &entry->member->pairs) {
+    VEC_FOR_EACH (pair, &stats->node->pairs) {
         exposition_add(out,
-                       LABELS(cohort_label(entry->member), {"flavor", pair->flavor},
+                       LABELS(cohort_label(stats->node), {"flavor", pair->flavor},
                               {"resource", pair->resource}),
                        in_whole_units(pair->resource, FIELD(int64_t, pair, gauge)));
     }
 }
 
 static void
-add_local_pairs(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out)
+add_local_pairs(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
 {
-    VEC_FOR_EACH (pair, &entry->local.usage) {
+    VEC_FOR_EACH (pair, &stats->local.usage) {
         exposition_add(out, LABELS({"flavor", pair->flavor}, {"resource", pair->resource}),
                        in_whole_units(pair->resource, FIELD(int64_t, pair, gauge)));
     }
 }
 
 static void
-add_requested(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_requested(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
               struct exposition *out)
 {
-    VEC_FOR_EACH (amount, &entry->requested) {
+    VEC_FOR_EACH (amount, &stats->requested) {
         exposition_add(out, LABELS({"resource", amount->resource}),
                        in_whole_units(amount->resource, amount->value));
     }
 }
 
 static void
-add_share(const struct gauge *gauge UNUSED, const struct roll_entry *entry, struct exposition *out)
+add_share(const struct gauge *gauge UNUSED, const struct queue_stats *stats, struct exposition *out)
 {
-    const struct inventory_quota_node *member = entry->member;
-    exposition_add(out, LABELS(cohort_label(member)),
-                   member->share > 0 && member->weight <= 0 ? NAN : member->share);
+    const struct inventory_quota_node *node = stats->node;
+    exposition_add(out, LABELS(cohort_label(node)),
+                   node->share > 0 && node->weight <= 0 ? NAN : node->share);
 }
 
 static void
-add_local_rank(const struct gauge *gauge UNUSED, const struct roll_entry *entry,
+add_local_rank(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
                struct exposition *out)
 {
-    if (entry->local.has_rank) {
-        const struct local_queue *queue = CONTAINER_OF(entry->object, struct local_queue, meta);
-        exposition_add(out, LABELS({"cluster_queue", queue->cluster_queue}), entry->local.rank);
+    if (stats->local.has_rank) {
+        const struct local_queue *queue = CONTAINER_OF(stats->object, struct local_queue, meta);
+        exposition_add(out, LABELS({"cluster_queue", queue->cluster_queue}), stats->local.rank);
     }
 }
 
 static void
-add_standing(const struct gauge *gauge, const struct roll_entry *entry, struct exposition *out)
+add_history(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
 {
-    if (entry->has_standing) {
-        exposition_add(out, NULL, FIELD(double, &entry->standing, gauge));
+    if (stats->has_history) {
+        exposition_add(out, NULL, FIELD(double, &stats->history, gauge));
     }
 }
 
 /* clang-format off */
-#define TWINS(stem) {"kueue_" stem, "kueue_local_queue_" stem}
-#define OWN(stem) {"usher_cluster_queue_" stem, "usher_local_queue_" stem, "usher_cohort_" stem}
+#define KUEUE_BOTH(stem) {"kueue_" stem, "kueue_local_queue_" stem}
+#define USHER_ALL(stem) {"usher_cluster_queue_" stem, "usher_local_queue_" stem, "usher_cohort_" stem}
 #define LOCAL(stem) {[SUBJECT_LOCAL_QUEUE] = "kueue_local_queue_" stem}
 #define COHORT(stem) {[SUBJECT_COHORT] = "kueue_cohort_" stem}
 #define PAIRS(field) add_pairs, offsetof(struct inventory_pair, field)
 #define LOCAL_PAIRS(field) add_local_pairs, offsetof(struct sched_usage, field)
-#define COUNT(field) add_count, offsetof(struct roll_entry, field)
-#define STANDING(field) add_standing, offsetof(struct history_figures, field)
+#define COUNT(field) add_count, offsetof(struct queue_stats, field)
+#define HISTORY(field) add_history, offsetof(struct history_figures, field)
 
 static const struct gauge gauges[] = {
-    {TWINS("pending_workloads"), add_pending,
+    {KUEUE_BOTH("pending_workloads"), add_pending,
      .help = "Workloads that wait for quota."},
-    {TWINS("reserving_active_workloads"), add_reserving,
+    {KUEUE_BOTH("reserving_active_workloads"), add_reserving,
      .help = "Workloads that hold quota."},
-    {TWINS("admitted_active_workloads"), add_admitted,
+    {KUEUE_BOTH("admitted_active_workloads"), add_admitted,
      .help = "Workloads that are admitted and have not finished."},
-    {TWINS("finished_workloads"), COUNT(n_finished),
+    {KUEUE_BOTH("finished_workloads"), COUNT(n_finished),
      .help = "Finished Workloads that still exist."},
     {{"usher_cluster_queue_longest_wait_seconds", "usher_local_queue_longest_wait_seconds"},
      add_longest_wait,
@@ -227,37 +226,37 @@ static const struct gauge gauges[] = {
     {COHORT("weighted_share"), add_share, 0, NEEDS_FAIR_SHARING,
      "Thousandths of the lendable quota that the cohort borrows, over its weight."},
 
-    {OWN("weight"), STANDING(weight),
+    {USHER_ALL("weight"), HISTORY(weight),
      .help = "The fair-sharing weight that is set."},
-    {OWN("effective_weight"), STANDING(effective_weight),
+    {USHER_ALL("effective_weight"), HISTORY(effective_weight),
      .help = "The weight in force, after usage history."},
-    {OWN("usage_ratio"), STANDING(used),
+    {USHER_ALL("usage_ratio"), HISTORY(used),
      .help = "Usage over the history window, as a fraction of what is shared with siblings."},
-    {OWN("target_ratio"), STANDING(target),
+    {USHER_ALL("target_ratio"), HISTORY(target),
      .help = "The fraction that the weight entitles to, among active siblings."},
 };
 /* clang-format on */
 
 void
-gauges_render(struct control *control, struct exposition *out)
+queue_gauges_render(struct control *control, struct exposition *out)
 {
     const struct config *config = control->runtime.config;
     unsigned lacking = (config->metrics.resources ? 0 : NEEDS_RESOURCES) |
                        (config->metrics.cohorts ? 0 : NEEDS_COHORTS) |
                        (config->sched.fair_sharing ? 0 : NEEDS_FAIR_SHARING);
-    struct roll roll = {0};
-    roll_take(&roll, control);
+    struct all_queue_stats all = {0};
+    queue_stats_collect(&all, control);
     for (const struct gauge *gauge = gauges; gauge < gauges + ARRAY_SIZE(gauges); gauge++) {
         for (size_t kind = 0; kind < ARRAY_SIZE(gauge->names); kind++) {
             if (!gauge->names[kind] || gauge->needs & lacking) {
                 continue;
             }
             exposition_begin(out, gauge->names[kind], "gauge", gauge->help);
-            TABLE_FOR_EACH (const struct roll_entry, entry, &roll.entries[kind]) {
-                subject_label(&entry->subject, out);
-                gauge->add(gauge, entry, out);
+            TABLE_FOR_EACH (const struct queue_stats, stats, &all.entries[kind]) {
+                subject_label(&stats->subject, out);
+                gauge->add(gauge, stats, out);
             }
         }
     }
-    roll_destroy(&roll);
+    queue_stats_destroy(&all);
 }

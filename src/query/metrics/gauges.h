@@ -3,4 +3,4 @@
 
 #include "control/modules.h"
 
-void gauges_render(struct control *control, struct exposition *out);
+void queue_gauges_render(struct control *control, struct exposition *out);

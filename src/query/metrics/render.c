@@ -98,7 +98,7 @@ metrics_render(struct control *control, struct exposition *out)
     out->common = (struct exposition_label){"replica_role", replica_role(control)};
     /* Until then, every queue would look empty. */
     if (runtime_knows_all(&control->runtime)) {
-        gauges_render(control, out);
+        queue_gauges_render(control, out);
     }
     series_render(&control->counters.series, out);
     render_requests(control->runtime.client, out);

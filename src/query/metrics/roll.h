@@ -5,15 +5,15 @@
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 
-struct roll_entry {
+struct queue_stats {
     struct subject subject;
     const struct meta *object; /* NULL for a cohort. */
 
-    const struct inventory_quota_node *member; /* Unless it is a LocalQueue. */
-    struct sched_queue_status local;           /* If it is. */
+    const struct inventory_quota_node *node; /* Unless it is a LocalQueue. */
+    struct sched_queue_status local;         /* If it is. */
 
-    bool has_standing;
-    struct history_figures standing;
+    bool has_history;
+    struct history_figures history;
 
     /* For queues. */
     size_t n_active, n_inadmissible, n_finished;
@@ -22,11 +22,11 @@ struct roll_entry {
     VEC(struct amount) requested; /* By those that wait in a ClusterQueue. */
 };
 
-struct roll {
+struct all_queue_stats {
     struct table entries[N_SUBJECT_KINDS]; /* By namespace and name. */
-    inventory_quota_node_vec members;
+    inventory_quota_node_vec nodes;
 };
 
-/* Fills in a zeroed 'roll', which is valid until the loop next turns. */
-void roll_take(struct roll *roll, struct control *control);
-void roll_destroy(struct roll *roll);
+/* Fills in a zeroed 'all', which is valid until the loop next turns. */
+void queue_stats_collect(struct all_queue_stats *all, struct control *control);
+void queue_stats_destroy(struct all_queue_stats *all);

@@ -12,7 +12,7 @@
 typedef VEC(const struct flavor *) flavor_list;
 
 static void
-list_flavors(const struct search *search, flavor_list *flavors)
+list_flavors(const struct remedy_search *search, flavor_list *flavors)
 {
     VEC_FOR_EACH (group, &record_cluster_queue(search->record)->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
@@ -94,17 +94,17 @@ static bool
 try_loosening(const struct remedy *base, struct loosening loosening)
 {
     struct remedy remedy = *base;
-    const struct pod_sets *sets = resubmit_pod_sets(base);
+    const struct pod_sets *sets = remedy_pod_sets(base);
     for (size_t set = 0; set < sets->n; set++) {
         struct topology_request *request = REMEDY_COPY(base, sets->items[set].topology);
         loosening.edit(request, &loosening);
         cJSON *patch = diff_requests(sets->items[set].topology, request);
         if (patch) {
-            cJSON *change = resubmit_change(base, set);
+            cJSON *change = change_pod_set(base, set);
             json_add(change, "annotations", patch);
-            resubmit_draft(&remedy, set)->topology = request;
+            remedy_draft_pod_set(&remedy, set)->topology = request;
             remedy_note(&remedy, loosening.type, BY_USER, change, "%s%s", loosening.summary,
-                        resubmit_where(base, set));
+                        pod_set_suffix(base, set));
         }
     }
     return remedy.notes != base->notes && remedy_try(&remedy);
@@ -157,7 +157,7 @@ static bool
 try_slice_sizes(const struct remedy *base)
 {
     int32_t old = 0, n_tried = 0;
-    VEC_FOR_EACH (set, resubmit_pod_sets(base)) {
+    VEC_FOR_EACH (set, remedy_pod_sets(base)) {
         size_t n_layers = set->topology->n_layers;
         old = MAX(old, n_layers ? set->topology->layers[n_layers - 1].size : 0);
     }
@@ -224,7 +224,7 @@ static cJSON *
 change_spec(const struct remedy *remedy, size_t set, const char *path, const char *key,
             cJSON *value)
 {
-    cJSON *change = resubmit_change(remedy, set);
+    cJSON *change = change_pod_set(remedy, set);
     json_add(json_ensure(change, path), key, value);
     return change;
 }
@@ -232,10 +232,10 @@ change_spec(const struct remedy *remedy, size_t set, const char *path, const cha
 static void
 try_without_selectors(const struct remedy *base, size_t set)
 {
-    const struct pod_spec *spec = resubmit_pod_sets(base)->items[set].spec;
+    const struct pod_spec *spec = remedy_pod_sets(base)->items[set].spec;
     for (size_t i = 0; i < spec->node_selector.n; i++) {
         struct remedy remedy = *base;
-        label_span *selector = &resubmit_draft_spec(&remedy, set)->node_selector;
+        label_span *selector = &remedy_draft_pod_spec(&remedy, set)->node_selector;
         struct label *labels = REMEDY_COPY_ITEMS(base, selector, 0), dropped = labels[i];
         memmove(&labels[i], &labels[i + 1], (--selector->n - i) * sizeof *labels);
         selector->items = labels;
@@ -243,19 +243,19 @@ try_without_selectors(const struct remedy *base, size_t set)
             &remedy, "NodeSelector", BY_USER,
             change_spec(base, set, "spec.nodeSelector", dropped.key, json_add_null(NULL, NULL)),
             "remove the node selector %s=%s%s", dropped.key, dropped.value,
-            resubmit_where(base, set));
+            pod_set_suffix(base, set));
         remedy_try(&remedy);
     }
     if (spec->has_affinity) {
         struct remedy remedy = *base;
-        struct pod_spec *draft = resubmit_draft_spec(&remedy, set);
+        struct pod_spec *draft = remedy_draft_pod_spec(&remedy, set);
         draft->has_affinity = false;
         draft->affinity.n = 0;
         remedy_note(&remedy, "Affinity", BY_USER,
                     change_spec(base, set, "spec.affinity.nodeAffinity",
                                 "requiredDuringSchedulingIgnoredDuringExecution",
                                 json_add_null(NULL, NULL)),
-                    "remove the required node affinity%s", resubmit_where(base, set));
+                    "remove the required node affinity%s", pod_set_suffix(base, set));
         remedy_try(&remedy);
     }
 }
@@ -265,12 +265,12 @@ try_toleration(const struct remedy *base, const struct taint *taint)
 {
     struct toleration toleration = {taint->key, NULL, MATCH_EXISTS, taint->effect, -1};
     struct remedy remedy = *base;
-    const struct pod_sets *sets = resubmit_pod_sets(base);
+    const struct pod_sets *sets = remedy_pod_sets(base);
     for (size_t set = 0; set < sets->n; set++) {
         if (tolerations_find(&sets->items[set].spec->tolerations, taint)) {
             continue;
         }
-        toleration_span *span = &resubmit_draft_spec(&remedy, set)->tolerations;
+        toleration_span *span = &remedy_draft_pod_spec(&remedy, set)->tolerations;
         struct toleration *items = REMEDY_COPY_ITEMS(base, span, 1);
         items[span->n++] = toleration;
         span->items = items;
@@ -280,7 +280,7 @@ try_toleration(const struct remedy *base, const struct taint *taint)
         }
         remedy_note(&remedy, "Toleration", BY_USER,
                     change_spec(base, set, "spec", "tolerations", list), "tolerate the taint %s%s",
-                    taint->key, resubmit_where(base, set));
+                    taint->key, pod_set_suffix(base, set));
     }
     if (remedy.notes != base->notes) {
         remedy_try(&remedy);
@@ -318,7 +318,8 @@ draft_uncordoned(struct remedy *remedy, const struct node *node)
 
 /* Tries 'nodes' without the 'n' from 'first' on, and if that works, takes those out. */
 static bool
-can_spare(const struct remedy *base, node_list *nodes, size_t first, size_t n, struct remedy *best)
+try_leaving_cordoned(const struct remedy *base, node_list *nodes, size_t first, size_t n,
+                     struct remedy *best)
 {
     struct remedy remedy = *base;
     for (size_t i = 0; i < nodes->n; i++) {
@@ -349,8 +350,8 @@ note_uncordoning(struct remedy *remedy, const node_list *nodes)
     }
     for (size_t i = 0; i < nodes->n; i++) {
         const struct meta *node = &nodes->items[i]->meta;
-        cJSON *change = remedy_patch(&remedy_cache(remedy)->nodes->type->resource, node, NULL,
-                                     remedy_merge("spec", "unschedulable", NULL));
+        cJSON *change = change_patch(&remedy_cache(remedy)->nodes->type->resource, node, NULL,
+                                     merge_patch("spec", "unschedulable", NULL));
         json_set(change, "command",
                  json_add_string(
                      NULL, NULL,
@@ -365,13 +366,15 @@ static void
 try_uncordoning(const struct remedy *base, node_list *nodes)
 {
     struct remedy best;
-    if (!can_spare(base, nodes, 0, 0, &best)) {
+    if (!try_leaving_cordoned(base, nodes, 0, 0, &best)) {
         return;
     }
     for (size_t run = nodes->n; run > 1;) {
         run = (run + 1) / 2;
         for (size_t first = 0; first < nodes->n && base->search->complete;) {
-            first += can_spare(base, nodes, first, MIN(run, nodes->n - first), &best) ? 0 : run;
+            first += try_leaving_cordoned(base, nodes, first, MIN(run, nodes->n - first), &best)
+                         ? 0
+                         : run;
         }
     }
     note_uncordoning(&best, nodes);
@@ -392,7 +395,7 @@ is_in_any(const struct node *node, const flavor_list *flavors)
 void
 try_more_nodes(const struct remedy *base)
 {
-    for (size_t set = 0; set < resubmit_pod_sets(base)->n; set++) {
+    for (size_t set = 0; set < remedy_pod_sets(base)->n; set++) {
         try_without_selectors(base, set);
     }
     flavor_list flavors = {0};

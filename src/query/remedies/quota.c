@@ -7,25 +7,26 @@
 #define MAX_FLAVORS_TRIED 4
 
 /* So many times the request is as good as no limit, for whatever is ahead in the queue. */
-#define AMPLE 1000000
+#define UNLIMITED_FACTOR 1000000
 
-/* A large raise is found to one part in so many: a trial of it admits much, and so takes long. */
+/* A large increase is found to one part in so many: a trial of it admits much, and so takes long.
+ */
 #define PRECISION 64
 
 #define NEW_FLAVOR "default-flavor"
 
 /* More quota for one pair. */
-struct raise {
+struct quota_increase {
     struct inventory_need need;
     int64_t amount;
 };
 
-typedef VEC(struct raise) raise_vec;
+typedef VEC(struct quota_increase) increase_vec;
 
 static cJSON *
 patch_queue(const struct remedy *remedy, const struct cluster_queue *queue, cJSON *patch)
 {
-    return remedy_patch(&remedy_cache(remedy)->cluster_queues->type->resource, &queue->meta, NULL,
+    return change_patch(&remedy_cache(remedy)->cluster_queues->type->resource, &queue->meta, NULL,
                         patch);
 }
 
@@ -41,9 +42,9 @@ draft_group(const struct remedy *remedy, struct cluster_queue *draft, size_t ind
 }
 
 static void
-add_quota(struct remedy *remedy, const struct raise *raise)
+add_quota(struct remedy *remedy, const struct quota_increase *increase)
 {
-    const struct inventory_need *need = &raise->need;
+    const struct inventory_need *need = &increase->need;
     struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
                                                record_cluster_queue(remedy->search->record));
     struct flavor_quotas *flavors;
@@ -52,7 +53,7 @@ add_quota(struct remedy *remedy, const struct raise *raise)
                                              group->resources.n, 0, sizeof *quotas);
     flavors[need->flavor_index].quotas = quotas;
     int64_t *nominal = &quotas[need->resource_index].nominal;
-    *nominal = amount_add(*nominal, raise->amount);
+    *nominal = amount_add(*nominal, increase->amount);
 
     char pointer[128];
     cJSON *patch = json_new_array();
@@ -66,16 +67,16 @@ add_quota(struct remedy *remedy, const struct raise *raise)
                    json_add_string(NULL, NULL, amount_format(need->resource, *nominal).text));
     remedy_note(remedy, "Quota", BY_ADMIN, patch_queue(remedy, draft, patch),
                 "give ClusterQueue %s %s more %s in flavor %s", draft->meta.name,
-                amount_format(need->resource, raise->amount).text, need->resource, need->flavor);
+                amount_format(need->resource, increase->amount).text, need->resource, need->flavor);
 }
 
 static bool
-raises_work(const struct remedy *base, const raise_vec *raises, struct remedy *best)
+increases_work(const struct remedy *base, const increase_vec *increases, struct remedy *best)
 {
     struct remedy remedy = *base;
-    VEC_FOR_EACH (raise, raises) {
-        if (raise->amount) {
-            add_quota(&remedy, raise);
+    VEC_FOR_EACH (increase, increases) {
+        if (increase->amount) {
+            add_quota(&remedy, increase);
         }
     }
     bool works = remedy.notes != base->notes && remedy_works(&remedy);
@@ -89,45 +90,47 @@ shortfall(const struct inventory_need *need)
     return MAX(need->requested - need->available, 0);
 }
 
-/* Lowers a raise that works to the least that does: doubling from the shortfall, then halving. */
+/* Lowers a increase that works to the least that does: doubling from the shortfall, then halving.
+ */
 static void
-trim(const struct remedy *base, raise_vec *raises, struct raise *raise, struct remedy *best)
+minimize_increase(const struct remedy *base, increase_vec *increases,
+                  struct quota_increase *increase, struct remedy *best)
 {
-    int64_t floor = shortfall(&raise->need), ample = raise->amount;
-    int64_t step = remedy_step(raise->need.resource, raise->need.requested);
-    int64_t bad = -1, good = (ample - floor) / step;
+    int64_t floor = shortfall(&increase->need), enough = increase->amount;
+    int64_t step = rounding_step(increase->need.resource, increase->need.requested);
+    int64_t bad = -1, good = (enough - floor) / step;
     bool bounded = false;
     while (bad + 1 + bad / PRECISION < good && base->search->complete) {
         int64_t n = bounded || bad >= good / 2 ? bad + (good - bad) / 2 : MAX(2 * bad + 1, 0);
-        raise->amount = floor + n * step;
-        if (raises_work(base, raises, best)) {
+        increase->amount = floor + n * step;
+        if (increases_work(base, increases, best)) {
             good = n;
-            ample = raise->amount;
+            enough = increase->amount;
             bounded = true;
         } else {
             bad = n;
         }
     }
-    raise->amount = ample;
+    increase->amount = enough;
 }
 
 static bool
-try_raises(const struct remedy *base, raise_vec *raises)
+try_increases(const struct remedy *base, increase_vec *increases)
 {
     struct remedy best = *base;
-    if (raises_work(base, raises, &best)) {
+    if (increases_work(base, increases, &best)) {
         remedy_offer(&best);
         return true;
     }
     /* Workloads ahead of it take what is added first. */
-    VEC_FOR_EACH (raise, raises) {
-        raise->amount = amount_multiply(raise->need.requested, AMPLE);
+    VEC_FOR_EACH (increase, increases) {
+        increase->amount = amount_multiply(increase->need.requested, UNLIMITED_FACTOR);
     }
-    if (!raises_work(base, raises, &best)) {
+    if (!increases_work(base, increases, &best)) {
         return false;
     }
-    VEC_FOR_EACH (raise, raises) {
-        trim(base, raises, raise, &best);
+    VEC_FOR_EACH (increase, increases) {
+        minimize_increase(base, increases, increase, &best);
     }
     if (base->search->complete) {
         remedy_offer(&best);
@@ -164,17 +167,17 @@ nearest_flavor(const inventory_need_vec *needs, size_t group, const struct table
 
 /* Takes the next flavor of each group that has one.  Returns false if none has. */
 static bool
-choose_raises(const inventory_need_vec *needs, size_t n_groups, struct table *tried,
-              raise_vec *raises)
+choose_increases(const inventory_need_vec *needs, size_t n_groups, struct table *tried,
+                 increase_vec *increases)
 {
     size_t n_tried = table_count(tried);
-    raises->n = 0;
+    increases->n = 0;
     for (size_t group = 0; group < n_groups; group++) {
         atom_t flavor = str_or(nearest_flavor(needs, group, tried),
                                nearest_flavor(needs, group, &(struct table){0}));
         VEC_FOR_EACH (need, needs) {
             if (flavor && need->flavor == flavor) {
-                VEC_PUSH(raises, (struct raise){*need, shortfall(need)});
+                VEC_PUSH(increases, (struct quota_increase){*need, shortfall(need)});
                 table_put(tried, NULL, flavor, flavor);
             }
         }
@@ -203,7 +206,7 @@ add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch
 
 /* Adds a resource to the first group, with as much as is asked for in each flavor. */
 static void
-cover(struct remedy *remedy, const struct inventory_need *need)
+cover_resource(struct remedy *remedy, const struct inventory_need *need)
 {
     struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
                                                record_cluster_queue(remedy->search->record));
@@ -246,18 +249,19 @@ try_more_quota(const struct remedy *base)
     inventory_needs(record->records->sched, record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         if (!need->flavor) {
-            cover(&covered, need);
+            cover_resource(&covered, need);
         }
     }
     bool found = covered.notes != base->notes && remedy_try(&covered);
 
     struct table tried = {0};
-    raise_vec raises = {0};
+    increase_vec increases = {0};
     size_t n_groups = record_cluster_queue(record)->member.groups.n;
     for (int i = 0; i < MAX_FLAVORS_TRIED && !found; i++) {
-        found = !choose_raises(&needs, n_groups, &tried, &raises) || try_raises(&covered, &raises);
+        found = !choose_increases(&needs, n_groups, &tried, &increases) ||
+                try_increases(&covered, &increases);
     }
-    VEC_DESTROY(&raises);
+    VEC_DESTROY(&increases);
     table_destroy(&tried);
     VEC_DESTROY(&needs);
 }

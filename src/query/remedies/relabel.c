@@ -8,21 +8,21 @@
 #define MAX_PRIORITIES_TRIED 16
 #define MAX_BACKFILL_TIME (USEC_HOUR * 24 * 14)
 
-struct drafts {
+struct job_drafts {
     struct job *job;
     struct workload *workload;
     struct workload_extras *extras;
 };
 
 /* What the record lacks is a blank that nothing reads, so that callers can change both. */
-static struct drafts
+static struct job_drafts
 draft_record(struct remedy *remedy)
 {
     static const struct job no_job;
     static const struct workload_extras no_extras;
     static const struct workload no_workload = {.extras = &no_extras};
     const struct workload *workload = remedy->workload ? remedy->workload : &no_workload;
-    struct drafts drafts = {
+    struct job_drafts drafts = {
         REMEDY_COPY(remedy, remedy->job ? remedy->job : &no_job),
         REMEDY_COPY(remedy, workload),
         REMEDY_COPY(remedy, workload->extras),
@@ -36,14 +36,14 @@ draft_record(struct remedy *remedy)
 static cJSON *
 patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patch)
 {
-    return remedy_patch(&remedy_cache(remedy)->workloads->type->resource, &remedy->workload->meta,
+    return change_patch(&remedy_cache(remedy)->workloads->type->resource, &remedy->workload->meta,
                         subresource, patch);
 }
 
 /* The keys and values that remedies set need no quoting. */
 static cJSON *
-relabel_group(const struct workload_record *record, const char *path, const char *key,
-              const char *value)
+label_pod_group(const struct workload_record *record, const char *path, const char *key,
+                const char *value)
 {
     const char *verb = str_equal(path, "metadata.labels") ? "label" : "annotate";
     struct buf command = {0};
@@ -64,35 +64,36 @@ relabel_group(const struct workload_record *record, const char *path, const char
 
 /* A Deployment's labels are frozen while it serves, but those of its gated pods are not. */
 static const struct job *
-parent_to_patch(const struct workload_record *record, const char *path)
+serving_owner_to_patch(const struct workload_record *record, const char *path)
 {
-    const struct job *parent = record_serving_owner(record);
-    bool lent = parent && (parent->hold || parent->gated_by) && !str_equal(path, "metadata.labels");
-    return parent && (record->owner->job->kind == &pod_group_kind || lent) ? parent : NULL;
+    const struct job *owner = record_serving_owner(record);
+    bool inherited =
+        owner && (owner->hold || owner->gated_by) && !str_equal(path, "metadata.labels");
+    return owner && (record->owner->job->kind == &pod_group_kind || inherited) ? owner : NULL;
 }
 
-/* On the job or its parent, or else on the Workload.  A NULL 'value' removes the key. */
+/* On the job or its owner, or else on the Workload.  A NULL 'value' removes the key. */
 static cJSON *
 patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
 {
-    const struct job *parent = parent_to_patch(remedy->search->record, path);
-    const struct job *job = parent ? parent : remedy->job;
+    const struct job *owner = serving_owner_to_patch(remedy->search->record, path);
+    const struct job *job = owner ? owner : remedy->job;
     if (job && job->kind == &pod_group_kind) {
-        return relabel_group(remedy->search->record, path, key, value);
+        return label_pod_group(remedy->search->record, path, key, value);
     }
-    cJSON *patch = remedy_merge(path, key, json_add_string(NULL, NULL, value));
+    cJSON *patch = merge_patch(path, key, json_add_string(NULL, NULL, value));
     if (!job) {
         return patch_workload(remedy, NULL, patch);
     }
     const struct job_kind *kind = job->kind;
     struct kube_resource resource = {kind->group, kind->version, kind->plural, kind->kind};
-    return remedy_patch(&resource, &job->meta, NULL, patch);
+    return change_patch(&resource, &job->meta, NULL, patch);
 }
 
 static void
-repair_activity(struct remedy *remedy)
+fix_activity(struct remedy *remedy)
 {
-    struct drafts drafts = draft_record(remedy);
+    struct job_drafts drafts = draft_record(remedy);
     bool follows_hold = drafts.job->hold && drafts.workload->held;
     if (drafts.job->hold) {
         remedy_note(remedy, "Resume", BY_USER,
@@ -100,12 +101,12 @@ repair_activity(struct remedy *remedy)
                     "lift the hold on it");
     }
     if (remedy->workload && !drafts.workload->active && !follows_hold) {
-        cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, true));
+        cJSON *patch = merge_patch("spec", "active", json_add_bool(NULL, NULL, true));
         remedy_note(remedy, "Activate", BY_ADMIN, patch_workload(remedy, NULL, patch),
                     "reactivate its Workload");
     } else if (drafts.extras->requeue_at > remedy->search->view->now) {
-        cJSON *patch = remedy_merge("status.requeueState", "requeueAt",
-                                    json_add_time(NULL, NULL, remedy->search->view->now));
+        cJSON *patch = merge_patch("status.requeueState", "requeueAt",
+                                   json_add_time(NULL, NULL, remedy->search->view->now));
         remedy_note(remedy, "EndBackoff", BY_ADMIN, patch_workload(remedy, "status", patch),
                     "end its backoff");
     }
@@ -122,7 +123,7 @@ repair_activity(struct remedy *remedy)
 }
 
 static void
-repair_priority(struct remedy *remedy)
+fix_priority(struct remedy *remedy)
 {
     struct priority priority;
     if (remedy->workload || record_priority(remedy->search->record, &priority)) {
@@ -137,11 +138,11 @@ repair_priority(struct remedy *remedy)
 }
 
 void
-repair_job(struct remedy *remedy)
+fix_job(struct remedy *remedy)
 {
-    repair_activity(remedy);
-    repair_priority(remedy);
-    remedy_adopt(remedy);
+    fix_activity(remedy);
+    fix_priority(remedy);
+    remedy_apply(remedy);
 }
 
 /* To 'n' times the duration at 'step'. */
@@ -149,26 +150,26 @@ static void
 limit_time(struct remedy *remedy, const void *step, int64_t n)
 {
     int32_t seconds = (int32_t) MIN(n * *(const usec_t *) step / USEC_SECOND, INT32_MAX);
-    struct drafts drafts = draft_record(remedy);
+    struct job_drafts drafts = draft_record(remedy);
     drafts.job->max_exec_seconds = drafts.workload->max_exec_seconds = seconds;
     cJSON *change = remedy->job
                         ? patch_metadata(remedy, "metadata.labels", LABEL_MAX_EXEC_TIME,
                                          rc_printf(remedy->search->view->owner, "%d", seconds))
                         : patch_workload(remedy, NULL,
-                                         remedy_merge("spec", "maximumExecutionTimeSeconds",
-                                                      json_add_int(NULL, NULL, seconds)));
+                                         merge_patch("spec", "maximumExecutionTimeSeconds",
+                                                     json_add_int(NULL, NULL, seconds)));
     remedy_note(remedy, "TimeLimit", BY_USER, change, "limit its run time to %s",
                 usec_format_duration(seconds * USEC_SECOND).text);
 }
 
 void
-repair_time_limit(struct remedy *remedy)
+fix_time_limit(struct remedy *remedy)
 {
     const struct workload_record *record = remedy->search->record;
     struct buf message = {0};
     if (time_limit_is_excessive(record, &message)) {
         limit_time(remedy, &record_cluster_queue(record)->max_runtime, 1);
-        remedy_adopt(remedy);
+        remedy_apply(remedy);
     }
     buf_destroy(&message);
 }
@@ -196,13 +197,13 @@ static bool
 try_queue(const struct remedy *base, atom_t name)
 {
     struct remedy remedy = *base;
-    struct drafts drafts = draft_record(&remedy);
+    struct job_drafts drafts = draft_record(&remedy);
     drafts.job->queue_name = drafts.workload->queue_name = name;
     cJSON *change =
         remedy.job
             ? patch_metadata(&remedy, "metadata.labels", LABEL_QUEUE_NAME, name)
             : patch_workload(&remedy, NULL,
-                             remedy_merge("spec", "queueName", json_add_string(NULL, NULL, name)));
+                             merge_patch("spec", "queueName", json_add_string(NULL, NULL, name)));
     remedy_note(&remedy, "QueueName", BY_USER, change, "move it to LocalQueue %s", name);
     return remedy_try(&remedy);
 }

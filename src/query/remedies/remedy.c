@@ -10,16 +10,16 @@
 
 #define MIB (INT64_C(1) << 20)
 
-struct note {
-    const struct note *previous;
+struct change_note {
+    const struct change_note *previous;
     const char *type;
     enum remedy_author author;
     atom_t change; /* As JSON. */
     atom_t summary;
 };
 
-struct draft {
-    const struct draft *previous;
+struct object_draft {
+    const struct object_draft *previous;
     struct store *store;
     const struct meta *object;
 };
@@ -35,7 +35,7 @@ remedy_note(struct remedy *remedy, const char *type, enum remedy_author author, 
             const char *format, ...)
 {
     char *text = json_to_string(change);
-    struct note note = {remedy->notes, type, author, rc_atom(owner_of(remedy), text), NULL};
+    struct change_note note = {remedy->notes, type, author, rc_atom(owner_of(remedy), text), NULL};
     if (format) {
         va_list args;
         va_start(args, format);
@@ -73,7 +73,7 @@ add_type(cJSON *json, const struct kube_resource *resource)
 }
 
 cJSON *
-remedy_patch(const struct kube_resource *resource, const struct meta *object,
+change_patch(const struct kube_resource *resource, const struct meta *object,
              const char *subresource, cJSON *patch)
 {
     const char *type = json_is_array(patch) ? "json" : "merge";
@@ -118,7 +118,7 @@ remedy_creation(cJSON *object)
 }
 
 cJSON *
-remedy_merge(const char *path, const char *key, cJSON *value)
+merge_patch(const char *path, const char *key, cJSON *value)
 {
     cJSON *patch = NULL;
     patch_set(&patch, path, key, value);
@@ -144,12 +144,12 @@ remedy_copy_items(const struct remedy *remedy, const void *items, size_t n, size
 static void
 add_draft(struct remedy *remedy, struct store *store, const struct meta *object)
 {
-    struct draft draft = {remedy->drafts, store, object};
+    struct object_draft draft = {remedy->drafts, store, object};
     remedy->drafts = rc_copy(owner_of(remedy), &draft, 1, sizeof draft);
 }
 
 static const struct meta *
-latest(const struct draft *draft, struct store *store, const struct meta *object)
+latest(const struct object_draft *draft, struct store *store, const struct meta *object)
 {
     while (draft && (draft->store != store || draft->object->name != object->name ||
                      draft->object->namespace != object->namespace)) {
@@ -237,10 +237,10 @@ resubmit(struct remedy *remedy)
 }
 
 void
-remedy_adopt(struct remedy *remedy)
+remedy_apply(struct remedy *remedy)
 {
     struct workload_record *record = remedy->search->record;
-    for (const struct draft *draft = remedy->drafts; draft; draft = draft->previous) {
+    for (const struct object_draft *draft = remedy->drafts; draft; draft = draft->previous) {
         if (latest(remedy->drafts, draft->store, draft->object) == draft->object) {
             store_draft(remedy->search->control, draft->store, draft->object);
         }
@@ -262,7 +262,7 @@ remedy_adopt(struct remedy *remedy)
 
 /* One that waited must get its quota, and one that had it must get past its checks. */
 static bool
-has_started(const struct search *search)
+has_started(const struct remedy_search *search)
 {
     const struct workload_record *record = search->record;
     if (!record->workload || !record->workload->admission) {
@@ -284,11 +284,11 @@ stop_victims(const struct workload_record *record)
     for (size_t i = 0; record->assumed->claim && i < record->assumed->claim->victims.n; i++) {
         struct victim_key key = sched_victim_key(record->assumed->claim->victims.items[i]);
         struct workload_record *victim = records_find(record->records, key.namespace, key.name);
-        if (victim && item_admission(victim) && !record_condition(victim, WORKLOAD_EVICTED)) {
-            struct sched_workload facts = *sched_workload(victim->entry);
-            facts.admission = NULL;
-            facts.evicted = false;
-            sched_update(record->records->sched, victim->entry, &facts);
+        if (victim && record_admission(victim) && !record_condition(victim, WORKLOAD_EVICTED)) {
+            struct sched_workload scheduled = *sched_workload(victim->entry);
+            scheduled.admission = NULL;
+            scheduled.evicted = false;
+            sched_update(record->records->sched, victim->entry, &scheduled);
             n++;
         }
     }
@@ -300,9 +300,9 @@ static void
 run_trial(void *remedy_, struct buf *output)
 {
     struct remedy *remedy = remedy_;
-    const struct search *search = remedy->search;
+    const struct remedy_search *search = remedy->search;
     int64_t n_victims = 0;
-    remedy_adopt(remedy);
+    remedy_apply(remedy);
     for (bool more = true; more && !has_started(search);) {
         more = sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS);
         int64_t n = stop_victims(search->record);
@@ -317,7 +317,7 @@ run_trial(void *remedy_, struct buf *output)
 bool
 remedy_works(struct remedy *remedy)
 {
-    struct search *search = remedy->search;
+    struct remedy_search *search = remedy->search;
     usec_t time_left = search->deadline - clock_monotonic();
     struct buf output = {0};
     search->complete &= time_left > 0 && offload_call(time_left, run_trial, remedy, &output);
@@ -329,8 +329,8 @@ remedy_works(struct remedy *remedy)
 void
 remedy_offer(const struct remedy *remedy)
 {
-    VEC(const struct note *) notes = {0};
-    for (const struct note *note = remedy->notes; note; note = note->previous) {
+    VEC(const struct change_note *) notes = {0};
+    for (const struct change_note *note = remedy->notes; note; note = note->previous) {
         VEC_PUSH(&notes, note);
     }
     cJSON *changes = json_new_array();
@@ -338,7 +338,7 @@ remedy_offer(const struct remedy *remedy)
     bool by_admin = false;
     const char *type = NULL;
     while (notes.n) {
-        const struct note *note = notes.items[--notes.n];
+        const struct change_note *note = notes.items[--notes.n];
         json_add(changes, NULL, json_parse_string(note->change));
         type = note->type;
         by_admin |= note->author == BY_ADMIN;
@@ -406,7 +406,7 @@ remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *bu
 }
 
 int64_t
-remedy_step(atom_t resource, int64_t amount)
+rounding_step(atom_t resource, int64_t amount)
 {
     if (str_equal(resource, "cpu")) {
         return amount > 1000 && amount % 1000 == 0 ? 1000 : amount > 100 ? 100 : 1;

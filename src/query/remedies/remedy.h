@@ -12,7 +12,7 @@
 
 #define ADMISSIONS_PER_PASS 64
 
-struct search {
+struct remedy_search {
     struct view *view;
     struct control *control;
     struct workload_record *record;
@@ -22,9 +22,9 @@ struct search {
 };
 
 struct remedy {
-    struct search *search;
-    const struct note *notes; /* The last first. */
-    const struct draft *drafts;
+    struct remedy_search *search;
+    const struct change_note *notes; /* The last first. */
+    const struct object_draft *drafts;
 
     /* In place of the record's own.  One of the first two may be NULL. */
     const struct job *job;
@@ -47,12 +47,12 @@ void remedy_note(struct remedy *remedy, const char *type, enum remedy_author aut
 
 /* The changes "patch" and "create".  Both take their last argument; a patch that is an array is a
  * JSON Patch. */
-cJSON *remedy_patch(const struct kube_resource *resource, const struct meta *object,
+cJSON *change_patch(const struct kube_resource *resource, const struct meta *object,
                     const char *subresource, cJSON *patch);
 cJSON *remedy_creation(cJSON *object);
 
 /* A merge patch that sets one key.  Takes 'value'; NULL removes the key. */
-cJSON *remedy_merge(const char *path, const char *key, cJSON *value);
+cJSON *merge_patch(const char *path, const char *key, cJSON *value);
 
 static inline const struct cache *
 remedy_cache(const struct remedy *remedy)
@@ -87,7 +87,7 @@ void remedy_offer(const struct remedy *remedy);
 bool remedy_try(struct remedy *remedy);
 
 /* Makes the drafts the facts of this process, for the search to go on from.  The notes stay. */
-void remedy_adopt(struct remedy *remedy);
+void remedy_apply(struct remedy *remedy);
 
 /* Finds the greatest n from 1 to 'most' for which 'build' makes of 'base' a remedy that works,
  * taking it that a smaller one is never harder to start.  The first returns n, or 0; the second
@@ -99,24 +99,24 @@ bool remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_f
                          const void *aux);
 
 /* The step in which people would count 'amount' of a resource. */
-int64_t remedy_step(atom_t resource, int64_t amount);
+int64_t rounding_step(atom_t resource, int64_t amount);
 
 /* Each repair_*() adds changes without which the workload cannot start, and adopts them.  Each
  * try_*() offers what it finds. */
 
 /* repairs.c */
-void repair_queues(struct remedy *remedy);
-void try_without_open_checks(const struct remedy *base);
+void fix_queues(struct remedy *remedy);
+void try_without_pending_checks(const struct remedy *base);
 
 /* relabel.c */
-void repair_job(struct remedy *remedy);
-void repair_time_limit(struct remedy *remedy);
+void fix_job(struct remedy *remedy);
+void fix_time_limit(struct remedy *remedy);
 void try_other_queues(const struct remedy *base);
 void try_backfilling(const struct remedy *base);
 void try_priorities(const struct remedy *base);
 
 /* requests.c */
-void repair_requests(struct remedy *remedy);
+void fix_requests(struct remedy *remedy);
 void try_fewer_pods(const struct remedy *base);
 void try_smaller_requests(const struct remedy *base);
 

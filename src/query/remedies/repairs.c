@@ -10,7 +10,7 @@
 static cJSON *
 patch_spec(struct store *store, const struct meta *object, const char *key, cJSON *value)
 {
-    return remedy_patch(&store->type->resource, object, NULL, remedy_merge("spec", key, value));
+    return change_patch(&store->type->resource, object, NULL, merge_patch("spec", key, value));
 }
 
 static bool
@@ -58,7 +58,7 @@ create_local_queue(struct remedy *remedy)
 }
 
 static void
-repair_local_queue(struct remedy *remedy)
+fix_local_queue(struct remedy *remedy)
 {
     const struct local_queue *queue = record_local_queue(remedy->search->record);
     if (!queue && record_queue_name(remedy->search->record)) {
@@ -88,7 +88,7 @@ static void
 create_topology(struct remedy *remedy, atom_t name)
 {
     const struct topology_request *request =
-        item_pod_sets(remedy->search->record)->items[0].topology;
+        record_pod_sets(remedy->search->record)->items[0].topology;
     atom_t names[MAX_SLICE_LAYERS + 2] = {request->level};
     for (size_t i = 0; i < request->n_layers; i++) {
         names[i + 1] = request->layers[i].level;
@@ -105,17 +105,17 @@ create_topology(struct remedy *remedy, atom_t name)
 }
 
 static void
-repair_flavor(struct remedy *remedy, atom_t name)
+fix_flavor(struct remedy *remedy, atom_t name)
 {
     const struct control *control = remedy->search->control;
     const struct flavor *flavor = store_get(control->cache.flavors, NULL, name);
     if (!flavor) {
         remedy_create(remedy, remedy_cache(remedy)->flavors,
                       remedy_new_object(remedy_cache(remedy)->flavors, NULL, name), "");
-    } else if (flavor->topology && item_pod_sets(remedy->search->record)->n &&
+    } else if (flavor->topology && record_pod_sets(remedy->search->record)->n &&
                !store_get(control->cache.topologies, NULL, flavor->topology)) {
         create_topology(remedy, flavor->topology);
-        remedy_adopt(remedy); /* Other flavors may have the same. */
+        remedy_apply(remedy); /* Other flavors may have the same. */
     }
 }
 
@@ -136,7 +136,7 @@ check_is_active(const struct workload_record *record, atom_t name)
 }
 
 static bool
-check_is_no_obstacle(const struct workload_record *record, atom_t name)
+check_is_not_blocking(const struct workload_record *record, atom_t name)
 {
     VEC_FOR_EACH (state, &record->workload->extras->checks) {
         if (state->name == name) {
@@ -180,12 +180,12 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
 }
 
 void
-try_without_open_checks(const struct remedy *base)
+try_without_pending_checks(const struct remedy *base)
 {
     const struct cluster_queue *queue = record_cluster_queue(base->search->record);
     struct remedy remedy = *base;
     if (queue && base->workload) {
-        drop_checks(&remedy, queue, check_is_no_obstacle);
+        drop_checks(&remedy, queue, check_is_not_blocking);
     }
     if (remedy.notes != base->notes) {
         remedy_try(&remedy);
@@ -283,16 +283,16 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
     json_free(labels);
 
     cJSON *patch =
-        remedy_merge("metadata.labels", requirement->key, json_add_string(NULL, NULL, value));
+        merge_patch("metadata.labels", requirement->key, json_add_string(NULL, NULL, value));
     remedy_note(remedy, "NamespaceLabel", BY_ADMIN,
-                remedy_patch(&remedy_cache(remedy)->namespaces->type->resource, &namespace->meta,
+                change_patch(&remedy_cache(remedy)->namespaces->type->resource, &namespace->meta,
                              NULL, patch),
                 "label namespace %s with %s%s%s", namespace->meta.name, requirement->key,
                 value ? "=" : "-", str_or(value, ""));
 }
 
 static void
-repair_selector(struct remedy *remedy, const struct cluster_queue *queue)
+fix_selector(struct remedy *remedy, const struct cluster_queue *queue)
 {
     const struct workload_record *record = remedy->search->record;
     const struct namespace_info *namespace =
@@ -314,7 +314,7 @@ repair_selector(struct remedy *remedy, const struct cluster_queue *queue)
 }
 
 static void
-repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
+fix_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
 {
     if (queue->stop_policy) {
         struct cluster_queue *draft =
@@ -327,24 +327,24 @@ repair_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
     }
     drop_checks(remedy, queue, check_is_active);
     break_cycle(remedy, queue);
-    repair_selector(remedy, queue);
+    fix_selector(remedy, queue);
     VEC_FOR_EACH (group, &queue->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
-            repair_flavor(remedy, quotas->flavor);
+            fix_flavor(remedy, quotas->flavor);
         }
     }
 }
 
 void
-repair_queues(struct remedy *remedy)
+fix_queues(struct remedy *remedy)
 {
     const struct workload_record *record = remedy->search->record;
-    repair_local_queue(remedy);
-    remedy_adopt(remedy);
+    fix_local_queue(remedy);
+    remedy_apply(remedy);
     if (record_cluster_queue(record)) {
-        repair_cluster_queue(remedy, record_cluster_queue(record));
+        fix_cluster_queue(remedy, record_cluster_queue(record));
     } else if (record_cluster_queue_name(record)) {
         create_cluster_queue(remedy, record_cluster_queue_name(record));
     }
-    remedy_adopt(remedy);
+    remedy_apply(remedy);
 }

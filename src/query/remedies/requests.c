@@ -29,130 +29,133 @@ static void
 set_amount(const struct remedy *remedy, quantity_span *span, cJSON *change, const char *key,
            struct amount amount)
 {
-    cJSON *map = json_new_object(), *told = json_add_object(change, key);
+    cJSON *map = json_new_object(), *patch = json_add_object(change, key);
     VEC_FOR_EACH (entry, span) {
         if (entry->resource != amount.resource) {
             json_add_string(map, entry->resource, quantity_format(entry->value).text);
         }
     }
     if (amount.value == ABSENT) {
-        json_add_null(told, amount.resource);
+        json_add_null(patch, amount.resource);
     } else {
         json_add_string(map, amount.resource, amount_format(amount.resource, amount.value).text);
-        json_add_string(told, amount.resource, amount_format(amount.resource, amount.value).text);
+        json_add_string(patch, amount.resource, amount_format(amount.resource, amount.value).text);
     }
     quantities_decode(remedy->search->view->owner, map, span);
     json_free(map);
 }
 
 /* One resource of one container. */
-struct slot {
+struct container_request {
     size_t set, container;
     atom_t resource;
     int64_t amount;
 };
 
 static void
-change_request(struct remedy *remedy, const struct slot *slot, int64_t value, bool adds_limit)
+change_request(struct remedy *remedy, const struct container_request *target, int64_t value,
+               bool adds_limit)
 {
-    struct pod_spec *spec = resubmit_draft_spec(remedy, slot->set);
+    struct pod_spec *spec = remedy_draft_pod_spec(remedy, target->set);
     struct container_resources *containers = REMEDY_COPY_ITEMS(remedy, &spec->containers, 0);
-    struct container_resources *container = &containers[slot->container];
+    struct container_resources *container = &containers[target->container];
     spec->containers.items = containers;
 
-    struct amount amount = {slot->resource, value};
-    cJSON *change = resubmit_change(remedy, slot->set);
-    json_add_int(change, "container", (int64_t) slot->container);
+    struct amount amount = {target->resource, value};
+    cJSON *change = change_pod_set(remedy, target->set);
+    json_add_int(change, "container", (int64_t) target->container);
     set_amount(remedy, &container->requests, change, "requests", amount);
-    if (adds_limit || find_amount(&container->limits, slot->resource) != ABSENT) {
+    if (adds_limit || find_amount(&container->limits, target->resource) != ABSENT) {
         set_amount(remedy, &container->limits, change, "limits", amount);
     }
-    const char *where = resubmit_where(remedy, slot->set);
+    const char *where = pod_set_suffix(remedy, target->set);
     if (value == ABSENT) {
-        remedy_note(remedy, "Request", BY_USER, change, "ask for no %s%s", slot->resource, where);
+        remedy_note(remedy, "Request", BY_USER, change, "ask for no %s%s", target->resource, where);
     } else if (adds_limit) {
         remedy_note(remedy, "Request", BY_USER, change, "set the request and limit of %s to %s%s",
-                    slot->resource, amount_format(slot->resource, value).text, where);
+                    target->resource, amount_format(target->resource, value).text, where);
     } else {
         remedy_note(remedy, "Request", BY_USER, change, "ask for %s %s per pod instead of %s%s",
-                    amount_format(slot->resource, value).text, slot->resource,
-                    amount_format(slot->resource, slot->amount).text, where);
+                    amount_format(target->resource, value).text, target->resource,
+                    amount_format(target->resource, target->amount).text, where);
     }
 }
 
 /* Brings a request within one item of a LimitRange, with a limit of its own that allows it. */
 static void
-obey_range(struct remedy *remedy, struct slot slot, const struct limit_range_item *range)
+fit_limit_range(struct remedy *remedy, struct container_request target,
+                const struct limit_range_item *range)
 {
     const struct container_resources *container =
-        &resubmit_pod_sets(remedy)->items[slot.set].spec->containers.items[slot.container];
-    int64_t max = find_amount(&range->max, slot.resource);
-    int64_t limit = find_amount(&container->limits, slot.resource);
-    limit = limit != ABSENT ? limit : find_amount(&range->default_limits, slot.resource);
-    slot.amount = request_of(container, slot.resource);
+        &remedy_pod_sets(remedy)->items[target.set].spec->containers.items[target.container];
+    int64_t max = find_amount(&range->max, target.resource);
+    int64_t limit = find_amount(&container->limits, target.resource);
+    limit = limit != ABSENT ? limit : find_amount(&range->default_limits, target.resource);
+    target.amount = request_of(container, target.resource);
     max = max != ABSENT ? max : AMOUNT_MAX;
 
-    int64_t value = MIN(MAX(slot.amount, find_amount(&range->min, slot.resource)), max);
-    if (slot.amount != ABSENT &&
-        (value != slot.amount || (limit != ABSENT && (limit < value || limit > max)))) {
-        change_request(remedy, &slot, value, true);
+    int64_t value = MIN(MAX(target.amount, find_amount(&range->min, target.resource)), max);
+    if (target.amount != ABSENT &&
+        (value != target.amount || (limit != ABSENT && (limit < value || limit > max)))) {
+        change_request(remedy, &target, value, true);
     }
 }
 
 static void
-obey_ranges(struct remedy *remedy, struct slot slot)
+fit_limit_ranges(struct remedy *remedy, struct container_request target)
 {
     const struct workload_record *record = remedy->search->record;
     TABLE_FOR_EACH (const struct limit_range, range,
                     &record->records->pod_defaults->limit_ranges->objects) {
         VEC_FOR_EACH (item, &range->items) {
             if (range->meta.namespace == record->namespace && !item->for_pod) {
-                obey_range(remedy, slot, item);
+                fit_limit_range(remedy, target, item);
             }
         }
     }
-    obey_range(remedy, slot, &(struct limit_range_item){0});
+    fit_limit_range(remedy, target, &(struct limit_range_item){0});
 }
 
 static void
 drop_field(struct remedy *remedy, size_t set, const char *type, const char *field)
 {
-    cJSON *change = resubmit_change(remedy, set);
+    cJSON *change = change_pod_set(remedy, set);
     json_add_null(json_add_object(change, "spec"), field);
     remedy_note(remedy, type, BY_USER, change, "remove the pods' %s%s", field,
-                resubmit_where(remedy, set));
+                pod_set_suffix(remedy, set));
 }
 
 static void
-repair_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
+fix_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
 {
     const struct pod_spec *spec = pods->spec;
     if (spec->runtime_class &&
         !store_get(remedy->search->control->records.pod_defaults->runtime_classes, NULL,
                    spec->runtime_class)) {
-        resubmit_draft_spec(remedy, set)->runtime_class = NULL;
+        remedy_draft_pod_spec(remedy, set)->runtime_class = NULL;
         drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
     }
     if (spec->has_resource_claims) {
-        resubmit_draft_spec(remedy, set)->has_resource_claims = false;
+        remedy_draft_pod_spec(remedy, set)->has_resource_claims = false;
         drop_field(remedy, set, "ResourceClaims", "resourceClaims");
     }
     for (size_t container = 0; container < spec->containers.n; container++) {
         VEC_FOR_EACH (amount, &pods->node) {
-            obey_ranges(remedy, (struct slot){set, container, amount->resource, 0});
+            fit_limit_ranges(remedy,
+                             (struct container_request){set, container, amount->resource, 0});
         }
     }
 }
 
 void
-repair_requests(struct remedy *remedy)
+fix_requests(struct remedy *remedy)
 {
-    const struct demand *demand = item_demand(remedy->search->record);
+    const struct demand *demand = record_queued_demand(remedy->search->record);
     for (size_t set = 0; demand->error && set < demand->n; set++) {
-        repair_pod_set(remedy, set, &demand->items[set]);
+        fix_pod_set(remedy, set, &demand->items[set]);
     }
     rc_unref(demand);
-    remedy_adopt(remedy);
+    remedy_apply(remedy);
 }
 
 /* Pods come in whole slices, and in whole replicas of a JobSet's Job. */
@@ -168,79 +171,79 @@ static void
 build_count(struct remedy *remedy, const void *index, int64_t n)
 {
     size_t set = *(const size_t *) index;
-    struct pod_set *draft = resubmit_draft(remedy, set);
+    struct pod_set *draft = remedy_draft_pod_set(remedy, set);
     int32_t old = draft->count;
     draft->count = (int32_t) n * pod_step(draft);
     draft->min_count = MIN(draft->min_count, draft->count);
-    cJSON *change = resubmit_change(remedy, set);
+    cJSON *change = change_pod_set(remedy, set);
     json_add_int(change, "count", draft->count);
     remedy_note(remedy, "PodCount", BY_USER, change, "ask for %d pod%s instead of %d%s",
-                draft->count, draft->count == 1 ? "" : "s", old, resubmit_where(remedy, set));
+                draft->count, draft->count == 1 ? "" : "s", old, pod_set_suffix(remedy, set));
 }
 
 void
 try_fewer_pods(const struct remedy *base)
 {
-    const struct pod_sets *sets = resubmit_pod_sets(base);
+    const struct pod_sets *sets = remedy_pod_sets(base);
     for (size_t set = 0; set < sets->n; set++) {
         remedy_try_greatest(base, (sets->items[set].count - 1) / pod_step(&sets->items[set]),
                             build_count, &set);
     }
 }
 
-typedef VEC(struct slot) slot_vec;
+typedef VEC(struct container_request) container_request_vec;
 
 /* For each resource of each pod set, the container that asks for most of it. */
 static void
-find_slots(const struct demand *demand, slot_vec *slots)
+find_largest_requests(const struct demand *demand, container_request_vec *targets)
 {
     for (size_t set = 0; set < demand->n; set++) {
         const struct pod_demand *pods = &demand->items[set];
         VEC_FOR_EACH (amount, &pods->node) {
-            struct slot slot = {.set = set, .resource = amount->resource};
+            struct container_request target = {.set = set, .resource = amount->resource};
             for (size_t i = 0; i < pods->spec->containers.n; i++) {
-                int64_t request = request_of(&pods->spec->containers.items[i], slot.resource);
-                if (request > slot.amount) {
-                    slot.container = i;
-                    slot.amount = request;
+                int64_t request = request_of(&pods->spec->containers.items[i], target.resource);
+                if (request > target.amount) {
+                    target.container = i;
+                    target.amount = request;
                 }
             }
-            if (slot.amount) {
-                VEC_PUSH(slots, slot);
+            if (target.amount) {
+                VEC_PUSH(targets, target);
             }
         }
     }
 }
 
 static void
-build_request(struct remedy *remedy, const void *slot_, int64_t n)
+build_request(struct remedy *remedy, const void *target_, int64_t n)
 {
-    const struct slot *slot = slot_;
-    change_request(remedy, slot, n * remedy_step(slot->resource, slot->amount), false);
+    const struct container_request *target = target_;
+    change_request(remedy, target, n * rounding_step(target->resource, target->amount), false);
 }
 
 static void
-build_scaled(struct remedy *remedy, const void *slots, int64_t n)
+build_scaled(struct remedy *remedy, const void *targets, int64_t n)
 {
-    VEC_FOR_EACH (slot, (const slot_vec *) slots) {
-        int64_t step = remedy_step(slot->resource, slot->amount);
-        int64_t value = MAX(amount_multiply(slot->amount / step, n) / SCALE_STEPS, 1) * step;
-        if (value < slot->amount) {
-            change_request(remedy, slot, value, false);
+    VEC_FOR_EACH (target, (const container_request_vec *) targets) {
+        int64_t step = rounding_step(target->resource, target->amount);
+        int64_t value = MAX(amount_multiply(target->amount / step, n) / SCALE_STEPS, 1) * step;
+        if (value < target->amount) {
+            change_request(remedy, target, value, false);
         }
     }
 }
 
 static bool
-try_without_uncovered(const struct remedy *base, const slot_vec *slots)
+try_without_uncovered(const struct remedy *base, const container_request_vec *targets)
 {
     struct remedy remedy = *base;
     inventory_need_vec needs = {0};
     inventory_needs(base->search->control->sched, base->search->record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
-        VEC_FOR_EACH (slot, slots) {
-            if (!need->flavor && need->resource == slot->resource) {
-                change_request(&remedy, slot, ABSENT, false);
+        VEC_FOR_EACH (target, targets) {
+            if (!need->flavor && need->resource == target->resource) {
+                change_request(&remedy, target, ABSENT, false);
             }
         }
     }
@@ -251,15 +254,15 @@ try_without_uncovered(const struct remedy *base, const slot_vec *slots)
 void
 try_smaller_requests(const struct remedy *base)
 {
-    slot_vec slots = {0};
-    find_slots(sched_workload(base->search->record->entry)->demand, &slots);
-    bool found = try_without_uncovered(base, &slots);
-    VEC_FOR_EACH (slot, &slots) {
-        int64_t most = (slot->amount - 1) / remedy_step(slot->resource, slot->amount);
-        found |= remedy_try_greatest(base, most, build_request, slot);
+    container_request_vec targets = {0};
+    find_largest_requests(sched_workload(base->search->record->entry)->demand, &targets);
+    bool found = try_without_uncovered(base, &targets);
+    VEC_FOR_EACH (target, &targets) {
+        int64_t most = (target->amount - 1) / rounding_step(target->resource, target->amount);
+        found |= remedy_try_greatest(base, most, build_request, target);
     }
-    if (!found && slots.n > 1) {
-        remedy_try_greatest(base, SCALE_STEPS - 1, build_scaled, &slots);
+    if (!found && targets.n > 1) {
+        remedy_try_greatest(base, SCALE_STEPS - 1, build_scaled, &targets);
     }
-    VEC_DESTROY(&slots);
+    VEC_DESTROY(&targets);
 }

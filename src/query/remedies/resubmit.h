@@ -4,14 +4,14 @@
 #include "remedy.h"
 
 /* The pod sets as the remedy leaves them. */
-const struct pod_sets *resubmit_pod_sets(const struct remedy *remedy);
+const struct pod_sets *remedy_pod_sets(const struct remedy *remedy);
 
 /* Drafts of the pod set with this index, and of its pods' spec. */
-struct pod_set *resubmit_draft(struct remedy *remedy, size_t set);
-struct pod_spec *resubmit_draft_spec(struct remedy *remedy, size_t set);
+struct pod_set *remedy_draft_pod_set(struct remedy *remedy, size_t set);
+struct pod_spec *remedy_draft_pod_spec(struct remedy *remedy, size_t set);
 
 /* Starts the change "resubmit". */
-cJSON *resubmit_change(const struct remedy *remedy, size_t set);
+cJSON *change_pod_set(const struct remedy *remedy, size_t set);
 
 /* " in pod set NAME", or "" if there is only one. */
-const char *resubmit_where(const struct remedy *remedy, size_t set);
+const char *pod_set_suffix(const struct remedy *remedy, size_t set);

@@ -10,7 +10,7 @@
 typedef VEC(struct workload_record *) record_vec;
 
 static void
-find_blockers(const struct search *search, record_vec *blockers)
+find_blockers(const struct remedy_search *search, record_vec *blockers)
 {
     struct wait_reason reason = {0};
     sched_wait_reason(search->control->sched, search->record->entry, search->view->now, &reason);
@@ -28,7 +28,8 @@ find_blockers(const struct search *search, record_vec *blockers)
     }
     wait_reason_destroy(&reason);
     RECORDS_FOR_EACH (record, &search->control->records) {
-        if (awaits_ready && item_admission(record) && !sched_workload(record->entry)->pods_ready) {
+        if (awaits_ready && record_admission(record) &&
+            !sched_workload(record->entry)->pods_ready) {
             VEC_PUSH(blockers, record);
         }
     }
@@ -45,12 +46,12 @@ try_stopping_others(const struct remedy *base)
         if (other->workload && view_may_show(base->search->view, other->namespace) &&
             !(other->entry && sched_workload(other->entry)->evicted) &&
             !record_condition(other, WORKLOAD_FINISHED)) {
-            cJSON *patch = remedy_merge("spec", "active", json_add_bool(NULL, NULL, false));
+            cJSON *patch = merge_patch("spec", "active", json_add_bool(NULL, NULL, false));
             remedy_note(&remedy, "DeactivateOther", BY_ADMIN,
-                        remedy_patch(&remedy_cache(base)->workloads->type->resource,
+                        change_patch(&remedy_cache(base)->workloads->type->resource,
                                      &other->workload->meta, NULL, patch),
                         "deactivate Workload %s/%s%s", other->namespace, other->name,
-                        item_admission(other) ? ", which stops it" : "");
+                        record_admission(other) ? ", which stops it" : "");
             remedy_try(&remedy);
         }
     }
@@ -67,9 +68,9 @@ try_best_effort(const struct remedy *base)
             REMEDY_DRAFT(&remedy, remedy_cache(&remedy)->cluster_queues, queue);
         draft->strict_fifo = false;
         cJSON *patch =
-            remedy_merge("spec", "queueingStrategy", json_add_string(NULL, NULL, "BestEffortFIFO"));
+            merge_patch("spec", "queueingStrategy", json_add_string(NULL, NULL, "BestEffortFIFO"));
         remedy_note(&remedy, "Strategy", BY_ADMIN,
-                    remedy_patch(&remedy_cache(base)->cluster_queues->type->resource, &queue->meta,
+                    change_patch(&remedy_cache(base)->cluster_queues->type->resource, &queue->meta,
                                  NULL, patch),
                     "let jobs pass the head of ClusterQueue %s, with BestEffortFIFO",
                     queue->meta.name);
@@ -79,9 +80,9 @@ try_best_effort(const struct remedy *base)
 
 /* Offers the repairs so far if 'repair' adds some, and they are enough. */
 static bool
-is_cured_by(struct remedy *remedy, void (*repair)(struct remedy *))
+is_solved_by(struct remedy *remedy, void (*repair)(struct remedy *))
 {
-    const struct note *before = remedy->notes;
+    const struct change_note *before = remedy->notes;
     repair(remedy);
     return remedy->notes != before && remedy_try(remedy);
 }
@@ -90,12 +91,12 @@ static void
 search_waiting(struct remedy *base)
 {
     const struct workload_record *record = base->search->record;
-    if (remedy_works(base) || is_cured_by(base, repair_job) || is_cured_by(base, repair_requests)) {
+    if (remedy_works(base) || is_solved_by(base, fix_job) || is_solved_by(base, fix_requests)) {
         return;
     }
     try_other_queues(base);
-    if (is_cured_by(base, repair_queues) || is_cured_by(base, repair_time_limit) ||
-        !record->entry || !record_cluster_queue(record)) {
+    if (is_solved_by(base, fix_queues) || is_solved_by(base, fix_time_limit) || !record->entry ||
+        !record_cluster_queue(record)) {
         return;
     }
     try_backfilling(base);
@@ -112,7 +113,7 @@ search_waiting(struct remedy *base)
 /* Who stands in the way is known only after a pass.  None has run on a standby, or just after any
  * queue was edited. */
 static void
-finish_passes(const struct search *search)
+finish_passes(const struct remedy_search *search)
 {
     while (sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS) &&
            clock_monotonic() < search->deadline) {
@@ -122,7 +123,7 @@ finish_passes(const struct search *search)
 void
 remedies_find(struct view *view, struct workload_record *record)
 {
-    struct search search = {
+    struct remedy_search search = {
         .view = view,
         .control = view->control,
         .record = record,
@@ -132,11 +133,11 @@ remedies_find(struct view *view, struct workload_record *record)
     };
     struct remedy base = {
         .search = &search, .job = record->owner->job, .workload = record->workload};
-    if (item_state(record) <= ITEM_INACTIVE) {
+    if (record_state(record) <= RECORD_INACTIVE) {
         finish_passes(&search);
         search_waiting(&base);
-    } else if (item_state(record) == ITEM_RESERVED) {
-        try_without_open_checks(&base);
+    } else if (record_state(record) == RECORD_RESERVED) {
+        try_without_pending_checks(&base);
     }
     json_add_bool(view->json, "complete", search.complete);
 }

@@ -3,40 +3,42 @@
 #include "control/reconcile/pending_reason.h"
 
 const struct admission *
-item_admission(const struct workload_record *record)
+record_admission(const struct workload_record *record)
 {
     return record->entry ? sched_workload(record->entry)->admission : NULL;
 }
 
-enum item_state
-item_state(const struct workload_record *record)
+enum record_state
+record_state(const struct workload_record *record)
 {
-    if (item_admission(record)) {
-        const struct sched_workload *facts = sched_workload(record->entry);
-        if (facts->ending) {
-            return ITEM_ENDING;
+    if (record_admission(record)) {
+        const struct sched_workload *scheduled = sched_workload(record->entry);
+        if (scheduled->ending) {
+            return RECORD_ENDING;
         }
-        return facts->evicted ? ITEM_EVICTING : facts->admitted_at ? ITEM_RUNNING : ITEM_RESERVED;
+        return scheduled->evicted       ? RECORD_EVICTING
+               : scheduled->admitted_at ? RECORD_RUNNING
+                                        : RECORD_RESERVED;
     }
     const struct workload *workload = record->workload;
     if (record_condition(record, WORKLOAD_FINISHED) || record->workload_gone ||
         (workload && workload->meta.deleting) ||
         ((record->owner->job || !workload) && !record_job_is_live(record))) {
-        return ITEM_FINISHED;
+        return RECORD_FINISHED;
     }
     bool inactive = workload ? !workload->active : record->owner->job && record->owner->job->hold;
-    return inactive || record_is_scaled_to_zero(record) ? ITEM_INACTIVE : ITEM_PENDING;
+    return inactive || record_is_scaled_to_zero(record) ? RECORD_INACTIVE : RECORD_PENDING;
 }
 
 usec_t
-item_started_at(const struct workload_record *record)
+record_started_at(const struct workload_record *record)
 {
-    const struct sched_workload *facts = sched_workload(record->entry);
-    return facts->admitted_at ? facts->admitted_at : facts->reserved_at;
+    const struct sched_workload *scheduled = sched_workload(record->entry);
+    return scheduled->admitted_at ? scheduled->admitted_at : scheduled->reserved_at;
 }
 
 usec_t
-item_queued_at(const struct workload_record *record)
+record_queued_at(const struct workload_record *record)
 {
     const struct workload *workload = record->workload;
     if (record->entry) {
@@ -49,20 +51,20 @@ item_queued_at(const struct workload_record *record)
 }
 
 const struct pod_sets *
-item_pod_sets(const struct workload_record *record)
+record_pod_sets(const struct workload_record *record)
 {
     return record->workload ? record->workload->pod_sets : record->owner->job->pod_sets;
 }
 
 const struct demand *
-item_demand(const struct workload_record *record)
+record_queued_demand(const struct workload_record *record)
 {
     return record->entry ? rc_ref(sched_workload(record->entry)->demand)
                          : record_demand(record, &(reclaimable_span){0});
 }
 
 void
-items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
+rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *items)
 {
     struct sched_queue_status status = {0};
     sched_cluster_queue_status(control->sched, cluster_queue, &status);
@@ -78,7 +80,7 @@ items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
             count = xcalloc(1, sizeof *count);
             table_put(&counts, record->namespace, local_queue, count);
         }
-        VEC_PUSH(items, (struct item){record, true, i, (*count)++});
+        VEC_PUSH(items, (struct workload_row){record, true, i, (*count)++});
     }
     TABLE_FOR_EACH (size_t, count, &counts) {
         free(count);
@@ -90,7 +92,7 @@ items_in_line(struct control *control, atom_t cluster_queue, item_vec *items)
 
 /* A client cannot know the kinds of the configuration, so it is told their resources. */
 cJSON *
-item_set_job(cJSON *json, const struct job *job)
+row_set_job(cJSON *json, const struct job *job)
 {
     const struct job_kind *kind = job->kind;
     char *version = xasprintf("%s%s%s", kind->group, *kind->group ? "/" : "", kind->version);
@@ -109,10 +111,10 @@ static void
 add_job(cJSON *json, const struct workload_record *record)
 {
     if (record->owner->job && record->owner->job->kind != &pod_group_kind) {
-        item_set_job(json, record->owner->job);
+        row_set_job(json, record->owner->job);
     } else if (record->owner->job) {
         const struct job *parent = record_serving_owner(record);
-        cJSON *job = item_set_job(json, parent ? parent : record->owner->job);
+        cJSON *job = row_set_job(json, parent ? parent : record->owner->job);
         if (!record->owner->group->has_serving_owner && record_leader_pod(record)) {
             json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
         }
@@ -136,8 +138,8 @@ count_pods(const struct pod_demand *pods, const struct admission *admission)
 static void
 add_requests(cJSON *json, const struct workload_record *record)
 {
-    const struct demand *demand = item_demand(record);
-    const struct admission *admission = item_admission(record);
+    const struct demand *demand = record_queued_demand(record);
+    const struct admission *admission = record_admission(record);
     cJSON *requests = json_add_object(json, "requests");
     int64_t n_pods = 0;
     VEC_FOR_EACH (pods, demand) {
@@ -159,7 +161,7 @@ add_requests(cJSON *json, const struct workload_record *record)
 }
 
 void
-item_add_flavors(cJSON *json, const struct assignment *assignments, size_t n)
+row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n)
 {
     cJSON *flavors = json_add_object(json, "flavors");
     for (size_t i = 0; i < n; i++) {
@@ -199,15 +201,16 @@ add_estimate(const struct view *view, cJSON *parent, const struct workload_recor
 }
 
 cJSON *
-item_add(const struct view *view, cJSON *parent, const char *key, const struct item *item)
+row_add(const struct view *view, cJSON *parent, const char *key, const struct workload_row *row)
 {
     static const char *const state_names[] = {
-        [ITEM_PENDING] = "Pending",   [ITEM_INACTIVE] = "Inactive", [ITEM_RESERVED] = "Reserved",
-        [ITEM_RUNNING] = "Running",   [ITEM_EVICTING] = "Evicting", [ITEM_ENDING] = "Ending",
-        [ITEM_FINISHED] = "Finished",
+        [RECORD_PENDING] = "Pending",   [RECORD_INACTIVE] = "Inactive",
+        [RECORD_RESERVED] = "Reserved", [RECORD_RUNNING] = "Running",
+        [RECORD_EVICTING] = "Evicting", [RECORD_ENDING] = "Ending",
+        [RECORD_FINISHED] = "Finished",
     };
-    const struct workload_record *record = item->record;
-    const struct admission *admission = item_admission(record);
+    const struct workload_record *record = row->record;
+    const struct admission *admission = record_admission(record);
     cJSON *json = json_add_object(parent, key);
     json_add_string(json, "namespace", record->namespace);
     json_add_string(json, "name", record->name ? record->name : record->owner->job->meta.name);
@@ -216,17 +219,17 @@ item_add(const struct view *view, cJSON *parent, const char *key, const struct i
     json_add_string(json, "clusterQueue",
                     admission ? admission->cluster_queue : record_cluster_queue_name(record));
     json_add_int(json, "priority", priority_of(record));
-    json_add_time(json, "queuedAt", item_queued_at(record));
+    json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
-    json_add_string(json, "state", state_names[item_state(record)]);
-    if (item->in_line) {
-        json_add_int(json, "position", (int64_t) item->position);
-        json_add_int(json, "localPosition", (int64_t) item->local_position);
+    json_add_string(json, "state", state_names[record_state(record)]);
+    if (row->has_position) {
+        json_add_int(json, "position", (int64_t) row->position);
+        json_add_int(json, "localPosition", (int64_t) row->local_position);
     }
     if (admission) {
-        json_add_time(json, "startedAt", item_started_at(record));
-        item_add_flavors(json, admission->assignments.items, admission->assignments.n);
-    } else if (item_state(record) != ITEM_FINISHED) {
+        json_add_time(json, "startedAt", record_started_at(record));
+        row_add_flavors(json, admission->assignments.items, admission->assignments.n);
+    } else if (record_state(record) != RECORD_FINISHED) {
         add_estimate(view, json, record);
     }
     usec_t end = record->entry ? estimates_end(view->control->estimates, record, view->now) : 0;
@@ -259,12 +262,12 @@ find_live_reason(const struct view *view, const struct workload_record *record, 
 }
 
 static const struct condition *
-find_stored_reason(const struct workload_record *record, enum item_state state)
+find_stored_reason(const struct workload_record *record, enum record_state state)
 {
     static const char *const types[] = {
-        [ITEM_PENDING] = WORKLOAD_QUOTA_RESERVED, [ITEM_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
-        [ITEM_RESERVED] = WORKLOAD_STATE,         [ITEM_EVICTING] = WORKLOAD_EVICTED,
-        [ITEM_ENDING] = WORKLOAD_STATE,           [ITEM_FINISHED] = WORKLOAD_FINISHED,
+        [RECORD_PENDING] = WORKLOAD_QUOTA_RESERVED, [RECORD_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
+        [RECORD_RESERVED] = WORKLOAD_STATE,         [RECORD_EVICTING] = WORKLOAD_EVICTED,
+        [RECORD_ENDING] = WORKLOAD_STATE,           [RECORD_FINISHED] = WORKLOAD_FINISHED,
     };
     return record->workload && types[state]
                ? condition_find(&record->workload->conditions, types[state])
@@ -272,11 +275,11 @@ find_stored_reason(const struct workload_record *record, enum item_state state)
 }
 
 void
-item_add_reason(const struct view *view, cJSON *json, const struct workload_record *record)
+row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record)
 {
-    enum item_state state = item_state(record);
+    enum record_state state = record_state(record);
     struct buf message = {0};
-    const char *reason = state == ITEM_PENDING ? find_live_reason(view, record, &message) : NULL;
+    const char *reason = state == RECORD_PENDING ? find_live_reason(view, record, &message) : NULL;
     const struct condition *stored = reason ? NULL : find_stored_reason(record, state);
     if (reason || stored) {
         json_add_string(json, "reason", reason ? reason : stored->reason);

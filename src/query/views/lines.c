@@ -7,7 +7,7 @@
 /* The workloads that a request asks for, and how many it may not see. */
 struct listing {
     struct view *view;
-    item_vec items;
+    row_vec items;
     cJSON *others;
 };
 
@@ -26,7 +26,8 @@ listing_destroy(struct listing *listing)
 
 /* Takes those that are wanted of 'items', which all belong to 'cluster_queue'. */
 static void
-listing_add(struct listing *listing, atom_t cluster_queue, const struct item *items, size_t n)
+listing_add(struct listing *listing, atom_t cluster_queue, const struct workload_row *items,
+            size_t n)
 {
     int64_t n_hidden = 0;
     for (size_t i = 0; i < n; i++) {
@@ -53,9 +54,9 @@ compare_names(const struct workload_record *a, const struct workload_record *b)
 static int
 compare_arrivals(const void *a_, const void *b_)
 {
-    const struct workload_record *a = ((const struct item *) a_)->record,
-                                 *b = ((const struct item *) b_)->record;
-    int order = COMPARE(item_queued_at(a), item_queued_at(b));
+    const struct workload_record *a = ((const struct workload_row *) a_)->record,
+                                 *b = ((const struct workload_row *) b_)->record;
+    int order = COMPARE(record_queued_at(a), record_queued_at(b));
     return order ? order : compare_names(a, b);
 }
 
@@ -63,12 +64,12 @@ static void
 list_out_of_line(struct listing *listing)
 {
     const struct view *view = listing->view;
-    item_vec items = {0};
+    row_vec items = {0};
     RECORDS_FOR_EACH (record, &view->control->records) {
         if (!(record->entry && inventory_pending_queue(record->entry)) &&
-            item_state(record) <= ITEM_INACTIVE &&
+            record_state(record) <= RECORD_INACTIVE &&
             (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
-            VEC_PUSH(&items, (struct item){.record = record});
+            VEC_PUSH(&items, (struct workload_row){.record = record});
         }
     }
     VEC_SORT(&items, compare_arrivals);
@@ -81,12 +82,12 @@ list_lines(struct listing *listing)
 {
     const struct view *view = listing->view;
     meta_vec queues = {0};
-    item_vec line = {0};
+    row_vec line = {0};
     view_list(view->control->cache.cluster_queues, &queues);
     VEC_FOR_EACH (queue, &queues) {
         if (!view->cluster_queue || (*queue)->name == view->cluster_queue) {
             line.n = 0;
-            items_in_line(view->control, (*queue)->name, &line);
+            rows_add_pending(view->control, (*queue)->name, &line);
             listing_add(listing, (*queue)->name, line.items, line.n);
         }
     }
@@ -95,9 +96,9 @@ list_lines(struct listing *listing)
 }
 
 static atom_t
-charged_queue(const struct item *item)
+charged_queue(const struct workload_row *item)
 {
-    return str_or(item_admission(item->record)->cluster_queue, "");
+    return str_or(record_admission(item->record)->cluster_queue, "");
 }
 
 static int
@@ -109,9 +110,9 @@ compare_queues(const void *a, const void *b)
 static int
 compare_starts(const void *a_, const void *b_)
 {
-    const struct workload_record *a = ((const struct item *) a_)->record,
-                                 *b = ((const struct item *) b_)->record;
-    int order = COMPARE(item_started_at(a), item_started_at(b));
+    const struct workload_record *a = ((const struct workload_row *) a_)->record,
+                                 *b = ((const struct workload_row *) b_)->record;
+    int order = COMPARE(record_started_at(a), record_started_at(b));
     return order ? order : compare_names(a, b);
 }
 
@@ -119,10 +120,10 @@ static void
 list_running(struct listing *listing)
 {
     const struct view *view = listing->view;
-    item_vec items = {0};
+    row_vec items = {0};
     RECORDS_FOR_EACH (record, &view->control->records) {
-        struct item item = {.record = record};
-        if (item_admission(item.record) &&
+        struct workload_row item = {.record = record};
+        if (record_admission(item.record) &&
             (!view->cluster_queue || charged_queue(&item) == view->cluster_queue)) {
             VEC_PUSH(&items, item);
         }
@@ -146,8 +147,8 @@ add_page(const struct listing *listing)
     json_add(view->json, "others", json_copy(listing->others));
     cJSON *page = view_add_page(view);
     for (size_t i = view->offset; i < listing->items.n && view_page_has(view, i); i++) {
-        const struct item *item = &listing->items.items[i];
-        item_add_reason(view, item_add(view, page, NULL, item), item->record);
+        const struct workload_row *item = &listing->items.items[i];
+        row_add_reason(view, row_add(view, page, NULL, item), item->record);
     }
 }
 
@@ -173,7 +174,7 @@ render_running(struct view *view)
 struct dated_item {
     usec_t start;
     size_t index; /* In the order of the lines, which breaks ties. */
-    struct item item;
+    struct workload_row item;
 };
 
 static int
@@ -208,7 +209,7 @@ add_first(const struct listing *listing, const char *key, const char *total_key)
     struct view *view = listing->view;
     cJSON *array = json_add_array(view->json, key);
     for (size_t i = 0; i < MIN(listing->items.n, view->limit); i++) {
-        item_add(view, array, NULL, &listing->items.items[i]);
+        row_add(view, array, NULL, &listing->items.items[i]);
     }
     json_add_int(view->json, total_key, (int64_t) listing->items.n);
 }
@@ -226,10 +227,10 @@ render_timeline(struct view *view)
 }
 
 static cJSON *
-encode_pending_workload(const struct item *item)
+encode_pending_workload(const struct workload_row *item)
 {
     const struct workload_record *record = item->record;
-    const struct sched_workload *facts = sched_workload(record->entry);
+    const struct sched_workload *scheduled = sched_workload(record->entry);
     cJSON *json = json_new_object();
     cJSON *metadata = json_add_object(json, "metadata");
     json_add_string(metadata, "name", record->name);
@@ -245,8 +246,8 @@ encode_pending_workload(const struct item *item)
         json_add_string(owner, "name", ref->name);
         json_add_string(owner, "uid", ref->uid);
     }
-    json_add_int(json, "priority", facts->priority);
-    json_add_string(json, "localQueueName", facts->local_queue);
+    json_add_int(json, "priority", scheduled->priority);
+    json_add_string(json, "localQueueName", scheduled->local_queue);
     json_add_int(json, "positionInClusterQueue", (int64_t) item->position);
     json_add_int(json, "positionInLocalQueue", (int64_t) item->local_position);
     return json;

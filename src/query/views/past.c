@@ -20,29 +20,29 @@ read_since(struct view *view, usec_t fallback)
     return MAX(view->now - duration, 0);
 }
 
-struct plotted {
+struct series_subject {
     struct history_subject id;
     atom_t parent;
 };
 
-typedef VEC(struct plotted) subject_vec;
+typedef VEC(struct series_subject) subject_vec;
 
 static void
-list_members(struct view *view, subject_vec *subjects)
+list_quota_nodes(struct view *view, subject_vec *subjects)
 {
     const char *cohort = view_parameter(view, "cohort");
     bool found = !cohort;
-    inventory_quota_node_vec members = {0};
-    inventory_quota_nodes(view->control->sched, &members);
-    VEC_FOR_EACH (member, &members) {
-        found |= !member->is_queue && str_equal(member->name, cohort);
-        if (view->cluster_queue ? member->is_queue && member->name == view->cluster_queue
-                                : !cohort || str_equal(member->parent, cohort)) {
-            enum history_kind kind = member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
-            VEC_PUSH(subjects, (struct plotted){{kind, NULL, member->name}, member->parent});
+    inventory_quota_node_vec nodes = {0};
+    inventory_quota_nodes(view->control->sched, &nodes);
+    VEC_FOR_EACH (node, &nodes) {
+        found |= !node->is_queue && str_equal(node->name, cohort);
+        if (view->cluster_queue ? node->is_queue && node->name == view->cluster_queue
+                                : !cohort || str_equal(node->parent, cohort)) {
+            enum history_kind kind = node->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
+            VEC_PUSH(subjects, (struct series_subject){{kind, NULL, node->name}, node->parent});
         }
     }
-    inventory_quota_nodes_destroy(&members);
+    inventory_quota_nodes_destroy(&nodes);
     if (!found) {
         view_fail(view, 404, "Cohort \"%s\" not found", cohort);
     }
@@ -57,8 +57,9 @@ list_local_queues(const struct view *view, subject_vec *subjects)
         const struct meta *meta = *item;
         if (((const struct local_queue *) meta)->cluster_queue == view->cluster_queue &&
             view_wants(view, meta->namespace, meta->name)) {
-            VEC_PUSH(subjects, (struct plotted){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
-                                                view->cluster_queue});
+            VEC_PUSH(subjects,
+                     (struct series_subject){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
+                                             view->cluster_queue});
         }
     }
     VEC_DESTROY(&queues);
@@ -78,7 +79,7 @@ add_point(cJSON *points, const struct history_point *point)
 }
 
 static cJSON *
-encode_series(const struct view *view, const struct plotted *subject, usec_t since)
+encode_series(const struct view *view, const struct series_subject *subject, usec_t since)
 {
     static const char *const kinds[] = {
         [HISTORY_COHORT] = "Cohort",
@@ -90,10 +91,10 @@ encode_series(const struct view *view, const struct plotted *subject, usec_t sin
     json_add_string(json, "namespace", subject->id.namespace);
     json_add_string(json, "name", subject->id.name);
     json_add_string(json, "parent", subject->parent);
-    struct history_figures standing;
-    if (sched_history_figures(view->control->sched, &subject->id, &standing)) {
-        json_add_double(json, "weight", standing.weight);
-        json_add_double(json, "effectiveWeight", standing.effective_weight);
+    struct history_figures figures;
+    if (sched_history_figures(view->control->sched, &subject->id, &figures)) {
+        json_add_double(json, "weight", figures.weight);
+        json_add_double(json, "effectiveWeight", figures.effective_weight);
     }
     cJSON *points = json_add_array(json, "points");
     history_series series = {0};
@@ -111,7 +112,7 @@ render_history(struct view *view)
     usec_t window = view->control->runtime.config->sched.history.window;
     usec_t since = read_since(view, window);
     subject_vec subjects = {0};
-    list_members(view, &subjects);
+    list_quota_nodes(view, &subjects);
     if (view->cluster_queue) {
         list_local_queues(view, &subjects);
     }
@@ -152,7 +153,7 @@ add_day(cJSON *parent, const char *key, usec_t time)
 
 typedef VEC(struct history_total) total_vec;
 
-struct report {
+struct usage_report {
     const struct view *view;
     bool daily;
     size_t n_days;
@@ -162,7 +163,7 @@ struct report {
 static void
 keep_total(void *report_, const struct history_total *total)
 {
-    struct report *report = report_;
+    struct usage_report *report = report_;
     const struct view *view = report->view;
     if (view->cluster_queue && total->cluster_queue != view->cluster_queue) {
         return;
@@ -238,8 +239,8 @@ render_usage(struct view *view)
     if (from / HISTORY_DAY > to / HISTORY_DAY) {
         view_fail(view, 400, "the period ends before it begins");
     }
-    struct report report = {.view = view,
-                            .daily = str_equal(view_parameter(view, "daily"), "true")};
+    struct usage_report report = {.view = view,
+                                  .daily = str_equal(view_parameter(view, "daily"), "true")};
     if (view->status == 200) {
         sched_history_totals(view->control->sched, from, to, keep_total, &report);
     }

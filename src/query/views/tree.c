@@ -14,10 +14,10 @@ add_counts(cJSON *json, size_t n_pending, size_t n_reserving, size_t n_admitted)
 static void
 add_weights(const struct view *view, cJSON *json, double weight, struct history_subject subject)
 {
-    struct history_figures standing;
+    struct history_figures figures;
     json_add_double(json, "weight", weight);
-    if (sched_history_figures(view->control->sched, &subject, &standing)) {
-        json_add_double(json, "effectiveWeight", standing.effective_weight);
+    if (sched_history_figures(view->control->sched, &subject, &figures)) {
+        json_add_double(json, "effectiveWeight", figures.effective_weight);
     }
 }
 
@@ -51,32 +51,32 @@ add_pair(cJSON *array, const struct inventory_pair *pair)
 }
 
 static void
-add_member(const struct view *view, cJSON *array, const struct inventory_quota_node *member)
+add_quota_node(const struct view *view, cJSON *array, const struct inventory_quota_node *node)
 {
     cJSON *json = json_add_object(array, NULL);
-    json_add_string(json, "name", member->name);
-    json_add_string(json, "parent", member->parent);
-    enum history_kind kind = member->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
-    add_weights(view, json, member->weight, (struct history_subject){kind, NULL, member->name});
+    json_add_string(json, "name", node->name);
+    json_add_string(json, "parent", node->parent);
+    enum history_kind kind = node->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
+    add_weights(view, json, node->weight, (struct history_subject){kind, NULL, node->name});
 
     struct sched_queue_status status = {0};
-    if (member->is_queue) {
+    if (node->is_queue) {
         const struct cluster_queue *queue =
-            store_get(view->control->cache.cluster_queues, NULL, member->name);
-        sched_cluster_queue_status(view->control->sched, member->name, &status);
+            store_get(view->control->cache.cluster_queues, NULL, node->name);
+        sched_cluster_queue_status(view->control->sched, node->name, &status);
         add_activity(json, &status, queue->stop_policy);
         json_add_string(json, "strategy", queue->strict_fifo ? "StrictFIFO" : "BestEffortFIFO");
     } else {
-        sched_cohort_status(view->control->sched, member->name, &status);
+        sched_cohort_status(view->control->sched, node->name, &status);
     }
     if (status.has_share) {
         json_add_int(json, "weightedShare", status.weighted_share);
     }
     sched_queue_status_destroy(&status);
 
-    add_counts(json, member->n_pending, member->n_reserving, member->n_admitted);
+    add_counts(json, node->n_pending, node->n_reserving, node->n_admitted);
     cJSON *resources = json_add_array(json, "resources");
-    VEC_FOR_EACH (pair, &member->pairs) {
+    VEC_FOR_EACH (pair, &node->pairs) {
         add_pair(resources, pair);
     }
 }
@@ -118,21 +118,21 @@ find_ancestors(const struct control *control, atom_t cluster_queue, struct table
 }
 
 static void
-add_members(struct view *view)
+add_quota_nodes(struct view *view)
 {
     cJSON *cohorts = json_add_array(view->json, "cohorts");
     cJSON *queues = json_add_array(view->json, "clusterQueues");
     struct table above = {0};
     find_ancestors(view->control, view->cluster_queue, &above);
-    inventory_quota_node_vec members = {0};
-    inventory_quota_nodes(view->control->sched, &members);
-    VEC_FOR_EACH (member, &members) {
-        if (!view->cluster_queue || (member->is_queue ? member->name == view->cluster_queue
-                                                      : !!table_find(&above, NULL, member->name))) {
-            add_member(view, member->is_queue ? queues : cohorts, member);
+    inventory_quota_node_vec nodes = {0};
+    inventory_quota_nodes(view->control->sched, &nodes);
+    VEC_FOR_EACH (node, &nodes) {
+        if (!view->cluster_queue || (node->is_queue ? node->name == view->cluster_queue
+                                                    : !!table_find(&above, NULL, node->name))) {
+            add_quota_node(view, node->is_queue ? queues : cohorts, node);
         }
     }
-    inventory_quota_nodes_destroy(&members);
+    inventory_quota_nodes_destroy(&nodes);
     table_destroy(&above);
 }
 
@@ -142,7 +142,7 @@ render_tree(struct view *view)
     json_add_bool(view->json, "fairSharing", view->control->runtime.config->sched.fair_sharing);
     json_add_bool(view->json, "usageHistory",
                   view->control->runtime.config->sched.history.window != 0);
-    add_members(view);
+    add_quota_nodes(view);
 
     cJSON *array = json_add_array(view->json, "localQueues");
     meta_vec queues = {0};

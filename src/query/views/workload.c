@@ -21,12 +21,12 @@ is_kind(const char *kind, size_t length, const char *actual)
 
 /* 'text' is NAME or KIND/NAME. */
 static bool
-names_parent(const struct workload_record *record, const char *text)
+names_serving_owner(const struct workload_record *record, const char *text)
 {
-    const struct job *parent = record_serving_owner(record);
+    const struct job *owner = record_serving_owner(record);
     const char *slash = strchr(text, '/');
-    return parent && str_equal(parent->meta.name, slash ? slash + 1 : text) &&
-           (!slash || is_kind(text, (size_t) (slash - text), parent->kind->kind));
+    return owner && str_equal(owner->meta.name, slash ? slash + 1 : text) &&
+           (!slash || is_kind(text, (size_t) (slash - text), owner->kind->kind));
 }
 
 static bool
@@ -41,24 +41,25 @@ has_job(const struct workload_record *record, const char *kind, size_t kind_leng
 }
 
 /* Of namesakes, one that has not finished is meant, and then the newest.  Of the Workloads of one
- * parent, it is the first that waits. */
+ * owner, it is the first that waits. */
 static bool
-is_likelier(const struct workload_record *a, const struct workload_record *b)
+is_better_match(const struct workload_record *a, const struct workload_record *b)
 {
-    bool a_is_over = item_state(a) == ITEM_FINISHED, b_is_over = item_state(b) == ITEM_FINISHED;
+    bool a_is_over = record_state(a) == RECORD_FINISHED,
+         b_is_over = record_state(b) == RECORD_FINISHED;
     if (a_is_over != b_is_over) {
         return b_is_over;
     }
     if (!record_serving_owner(a) || !record_serving_owner(b) ||
         record_serving_owner(a)->meta.uid != record_serving_owner(b)->meta.uid) {
-        return item_queued_at(a) > item_queued_at(b);
+        return record_queued_at(a) > record_queued_at(b);
     }
-    bool a_waits = !item_admission(a), b_waits = !item_admission(b);
-    return a_waits != b_waits ? a_waits : item_queued_at(a) < item_queued_at(b);
+    bool a_waits = !record_admission(a), b_waits = !record_admission(b);
+    return a_waits != b_waits ? a_waits : record_queued_at(a) < record_queued_at(b);
 }
 
 static struct workload_record *
-search(const struct view *view, atom_t namespace, const char *text)
+find_by_name(const struct view *view, atom_t namespace, const char *text)
 {
     const char *slash = strchr(text, '/');
     size_t kind_length = slash ? (size_t) (slash - text) : 0;
@@ -76,8 +77,8 @@ search(const struct view *view, atom_t namespace, const char *text)
     found = kind_length ? NULL : found;
     RECORDS_FOR_EACH (record, &view->control->records) {
         if (record->namespace == namespace &&
-            (has_job(record, text, kind_length, name) || names_parent(record, text)) &&
-            (!found || is_likelier(record, found))) {
+            (has_job(record, text, kind_length, name) || names_serving_owner(record, text)) &&
+            (!found || is_better_match(record, found))) {
             found = record;
         }
     }
@@ -93,7 +94,7 @@ find_record(struct view *view)
         view_fail(view, 400, "the parameter %s is needed", name ? "namespace" : "name");
         return NULL;
     }
-    struct workload_record *record = search(view, namespace, name);
+    struct workload_record *record = find_by_name(view, namespace, name);
     if (!record) {
         view_fail(view, 404,
                   "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
@@ -103,18 +104,18 @@ find_record(struct view *view)
     return record;
 }
 
-static struct item
-locate(const struct view *view, const struct workload_record *record)
+static struct workload_row
+row_with_position(const struct view *view, const struct workload_record *record)
 {
-    struct item found = {.record = record};
-    item_vec line = {0};
+    struct workload_row found = {.record = record};
+    row_vec pending = {0};
     if (record->entry && inventory_pending_queue(record->entry)) {
-        items_in_line(view->control, inventory_pending_queue(record->entry), &line);
+        rows_add_pending(view->control, inventory_pending_queue(record->entry), &pending);
     }
-    VEC_FOR_EACH (item, &line) {
-        found = item->record == record ? *item : found;
+    VEC_FOR_EACH (row, &pending) {
+        found = row->record == record ? *row : found;
     }
-    VEC_DESTROY(&line);
+    VEC_DESTROY(&pending);
     return found;
 }
 
@@ -145,7 +146,7 @@ static void
 add_assignment(cJSON *set, const struct assignment *assignment)
 {
     const struct placement *placement = assignment->placement;
-    item_add_flavors(set, assignment, 1);
+    row_add_flavors(set, assignment, 1);
     cJSON *domains = json_add_array(set, "domains");
     for (size_t i = 0; placement && i < MIN(placement->n_domains, MAX_DOMAINS); i++) {
         cJSON *domain = json_add_object(domains, NULL);
@@ -160,8 +161,8 @@ add_assignment(cJSON *set, const struct assignment *assignment)
 static void
 add_pod_sets(struct view *view, const struct workload_record *record)
 {
-    const struct demand *demand = item_demand(record);
-    const struct admission *admission = item_admission(record);
+    const struct demand *demand = record_queued_demand(record);
+    const struct admission *admission = record_admission(record);
     cJSON *array = json_add_array(view->json, "podSets");
     VEC_FOR_EACH (pods, demand) {
         cJSON *set = json_add_object(array, NULL);
@@ -226,12 +227,12 @@ add_needs(struct view *view, const struct workload_record *record)
 }
 
 /* A run of holds that have one ClusterQueue, or one workload. */
-struct holder {
+struct hold_range {
     const struct inventory_hold *first, *end;
     double size; /* Its largest fraction of what all hold of a pair. */
 };
 
-typedef VEC(struct holder) holder_vec;
+typedef VEC(struct hold_range) hold_range_vec;
 
 static struct inventory_hold *
 find_pair(const inventory_hold_vec *sums, const struct inventory_hold *hold)
@@ -245,7 +246,7 @@ find_pair(const inventory_hold_vec *sums, const struct inventory_hold *hold)
 }
 
 static void
-sum_pairs(const struct holder *holder, inventory_hold_vec *sums)
+sum_pairs(const struct hold_range *holder, inventory_hold_vec *sums)
 {
     sums->n = 0;
     for (const struct inventory_hold *hold = holder->first; hold != holder->end; hold++) {
@@ -261,18 +262,18 @@ sum_pairs(const struct holder *holder, inventory_hold_vec *sums)
 static int
 compare_holders(const void *a_, const void *b_)
 {
-    const struct holder *a = a_, *b = b_;
+    const struct hold_range *a = a_, *b = b_;
     return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->first, b->first);
 }
 
 /* Splits 'whole' by ClusterQueue or by workload, largest first. */
 static void
-split(const struct holder *whole, bool by_workload, holder_vec *parts)
+split_holds(const struct hold_range *whole, bool by_workload, hold_range_vec *parts)
 {
     inventory_hold_vec totals = {0}, sums = {0};
     sum_pairs(whole, &totals);
-    for (struct holder part = {.end = whole->first}; part.end != whole->end;) {
-        part = (struct holder){part.end, part.end, 0};
+    for (struct hold_range part = {.end = whole->first}; part.end != whole->end;) {
+        part = (struct hold_range){part.end, part.end, 0};
         while (part.end != whole->end && part.end->cluster_queue == part.first->cluster_queue &&
                (!by_workload || part.end->owner == part.first->owner)) {
             part.end++;
@@ -290,11 +291,11 @@ split(const struct holder *whole, bool by_workload, holder_vec *parts)
 }
 
 static void
-add_holder(const struct view *view, cJSON *array, const struct holder *holder)
+add_holder(const struct view *view, cJSON *array, const struct hold_range *holder)
 {
-    holder_vec workloads = {0};
+    hold_range_vec workloads = {0};
     inventory_hold_vec sums = {0};
-    split(holder, true, &workloads);
+    split_holds(holder, true, &workloads);
     sum_pairs(holder, &sums);
 
     cJSON *json = json_add_object(array, NULL);
@@ -309,7 +310,7 @@ add_holder(const struct view *view, cJSON *array, const struct holder *holder)
     VEC_FOR_EACH (workload, &workloads) {
         const struct workload_record *record = workload->first->owner;
         if (view_may_show(view, record->namespace) && n_shown++ < MAX_HOLDING_WORKLOADS) {
-            item_add(view, shown, NULL, &(struct item){.record = record});
+            row_add(view, shown, NULL, &(struct workload_row){.record = record});
         }
     }
     VEC_DESTROY(&sums);
@@ -321,12 +322,12 @@ add_holders(struct view *view, const struct workload_record *record)
 {
     cJSON *array = json_add_array(view->json, "holders");
     inventory_hold_vec holds = {0};
-    holder_vec queues = {0};
+    hold_range_vec queues = {0};
     if (record->entry) {
         inventory_holds(view->control->sched, record->entry, &holds);
     }
     if (holds.n) {
-        split(&(struct holder){holds.items, holds.items + holds.n, 0}, false, &queues);
+        split_holds(&(struct hold_range){holds.items, holds.items + holds.n, 0}, false, &queues);
     }
     for (size_t i = 0; i < MIN(queues.n, MAX_HOLDERS); i++) {
         add_holder(view, array, &queues.items[i]);
@@ -338,12 +339,12 @@ add_holders(struct view *view, const struct workload_record *record)
 static void
 describe(struct view *view, const struct workload_record *record)
 {
-    struct item item = locate(view, record);
-    cJSON *json = item_add(view, view->json, "workload", &item);
-    if (names_parent(record, view_parameter(view, "name"))) {
-        item_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
+    struct workload_row row = row_with_position(view, record);
+    cJSON *json = row_add(view, view->json, "workload", &row);
+    if (names_serving_owner(record, view_parameter(view, "name"))) {
+        row_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
     }
-    item_add_reason(view, json, record);
+    row_add_reason(view, json, record);
     add_pod_sets(view, record);
     add_status(view, record->workload);
     add_needs(view, record);
