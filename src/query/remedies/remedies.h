@@ -1,7 +1,7 @@
 /* remedies.h: the smallest changes that would start a waiting workload now. */
 #pragma once
 
-#include "query/views/view.h"
+#include "query/common/view.h"
 
 /* Adds "remedies" and "complete" to the view.  It wrecks the controller's state and frees nothing,
  * so it is only for a copy of the process. */

@@ -8,7 +8,7 @@
  * once it is shared, and never freed. */
 #pragma once
 
-#include "query/views/item.h"
+#include "query/common/workload_row.h"
 
 #define ADMISSIONS_PER_PASS 64
 

@@ -1,5 +1,5 @@
 /* A whole scrape, and the figures that are about the daemon itself. */
-#include "gauges.h"
+#include "queue_gauges.h"
 #include "usher/query/metrics.h"
 
 /* Either is about a millisecond's work. */

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "item.h"
+#include "query/common/workload_row.h"
 #include "query/remedies/remedies.h"
 #include "usher/sched/inventory.h"
 

@@ -1,8 +1,8 @@
 /* The view of free capacity by topology domain. */
 #include <string.h>
 
+#include "query/common/view.h"
 #include "usher/sched/inventory.h"
-#include "view.h"
 
 struct domain_page {
     const struct view *view;

@@ -1,4 +1,4 @@
-/* gauges.h: the gauges of queues and cohorts. */
+/* queue_gauges.h: the gauges of queues and cohorts. */
 #pragma once
 
 #include "control/modules.h"

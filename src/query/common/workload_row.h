@@ -1,4 +1,4 @@
-/* item.h: one workload, as every view shows it. */
+/* workload_row.h: one workload, as every view shows it. */
 #pragma once
 
 #include "view.h"

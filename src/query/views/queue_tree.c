@@ -1,7 +1,7 @@
 /* The view of cohorts, ClusterQueues and LocalQueues. */
+#include "query/common/view.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
-#include "view.h"
 
 static void
 add_counts(cJSON *json, size_t n_pending, size_t n_reserving, size_t n_admitted)

@@ -1,9 +1,9 @@
 /* The views of usage history. */
 #include <string.h>
 
+#include "query/common/view.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
-#include "view.h"
 
 #define DEFAULT_PERIOD (7 * HISTORY_DAY)
 #define MAX_DAILY_FIGURES 500000

@@ -1,4 +1,4 @@
-#include "roll.h"
+#include "queue_stats.h"
 
 #include "control/quota/lingering.h"
 #include "usher/base/clock.h"

@@ -1,8 +1,8 @@
-#include "gauges.h"
+#include "queue_gauges.h"
 
 #include <math.h>
 
-#include "roll.h"
+#include "queue_stats.h"
 
 /* What the configuration must turn on for a gauge. */
 enum gauge_needs {

@@ -1,7 +1,7 @@
 /* The views that list workloads. */
 #include <string.h>
 
-#include "item.h"
+#include "query/common/workload_row.h"
 #include "usher/sched/inventory.h"
 
 /* The workloads that a request asks for, and how many it may not see. */

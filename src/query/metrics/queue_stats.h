@@ -1,4 +1,5 @@
-/* roll.h: the present state of every queue and cohort that has series, gathered for one scrape. */
+/* queue_stats.h: the present state of every queue and cohort that has series, gathered for one
+ * scrape. */
 #pragma once
 
 #include "control/modules.h"

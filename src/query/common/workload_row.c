@@ -1,4 +1,4 @@
-#include "item.h"
+#include "workload_row.h"
 
 #include "control/reconcile/pending_reason.h"
 
