@@ -2,48 +2,6 @@
 
 #include <string.h>
 
-#include "usher/base/clock.h"
-
-/* With so few workloads, queues and nodes, any view takes a few milliseconds at most. */
-#define FEW_OBJECTS 500
-
-static const struct view_type types[] = {
-    {"tree", render_tree, 0, 0, VIEW_QUICK},
-    {"pending", render_pending, 100, 1000, VIEW_QUICK},
-    {"running", render_running, 100, 1000, VIEW_QUICK},
-    {"workload", render_workload, 0, 0, VIEW_QUICK},
-    {"explain", render_explain, 0, 0, VIEW_SEARCH},
-    {"history", render_history, 100, 200, VIEW_SLOW},
-    {"usage", render_usage, 0, 0, VIEW_SLOW},
-    {"timeline", render_timeline, 100, 1000, VIEW_QUICK},
-    {"topology", render_topology, 100, 1000, VIEW_QUICK},
-};
-
-const struct view_type view_pending_workloads = {NULL, render_pending_workloads, 1000, 100000,
-                                                 VIEW_QUICK};
-
-const struct view_type *
-views_find(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-        if (str_equal(types[i].name, name)) {
-            return &types[i];
-        }
-    }
-    return NULL;
-}
-
-enum view_cost
-views_cost(const struct control *control, const struct view_type *type)
-{
-    size_t size = table_count(&control->records.by_name) +
-                  table_count(&control->cache.cluster_queues->objects) +
-                  table_count(&control->cache.local_queues->objects) +
-                  table_count(&control->cache.cohorts->objects) +
-                  table_count(&control->cache.nodes->objects);
-    return type->least_cost == VIEW_QUICK && size > FEW_OBJECTS ? VIEW_SLOW : type->least_cost;
-}
-
 void
 view_fail(struct view *view, unsigned status, const char *format, ...)
 {
@@ -61,72 +19,6 @@ view_parameter(const struct view *view, const char *key)
 {
     const char *value = json_member_string(view->parameters, key);
     return value && *value ? value : NULL;
-}
-
-static size_t
-read_number(struct view *view, const char *key, size_t fallback)
-{
-    const char *text = view_parameter(view, key);
-    int64_t value = (int64_t) fallback;
-    if (text && (!str_to_int64(text, &value) || value < 0)) {
-        view_fail(view, 400, "%s must be a whole number, 0 or more", key);
-    }
-    return (size_t) value;
-}
-
-static void
-read_parameters(struct view *view, const struct view_type *type)
-{
-    view->offset = read_number(view, "offset", 0);
-    size_t limit = read_number(view, "limit", 0);
-    view->limit = limit ? MIN(limit, type->max_limit) : type->default_limit;
-    view->cluster_queue = rc_atom(view->owner, view_parameter(view, "clusterQueue"));
-    view->namespace = rc_atom(view->owner, view_parameter(view, "namespace"));
-    view->local_queue = rc_atom(view->owner, view_parameter(view, "localQueue"));
-    if (view->namespace && !view_may_show(view, view->namespace)) {
-        view_fail(view, 403, "namespace \"%s\" is not in the scope of this request",
-                  view->namespace);
-    }
-    if (view->cluster_queue &&
-        !store_get(view->control->cache.cluster_queues, NULL, view->cluster_queue)) {
-        view_fail(view, 404, "ClusterQueue \"%s\" not found", view->cluster_queue);
-    }
-}
-
-unsigned
-views_render(struct control *control, const struct view_type *type, const cJSON *parameters,
-             const cJSON *scope, struct buf *out)
-{
-    struct view view = {
-        .control = control,
-        .parameters = parameters,
-        .now = clock_wall(),
-        .owner = rc_new(0),
-        .json = json_new_object(),
-        .out = out,
-        .status = 200,
-    };
-    JSON_FOR_EACH (namespace, scope) {
-        VEC_PUSH(&view.scope, rc_atom(view.owner, json_string(namespace, "")));
-    }
-    json_add_string(view.json, "kind", "View");
-    json_add_string(view.json, "apiVersion", VIEWS_GROUP "/" VIEWS_VERSION);
-    json_add_time(view.json, "now", view.now);
-
-    if (!runtime_knows_all(&control->runtime)) {
-        view_fail(&view, 503, "Usher has not read all workloads yet");
-    }
-    read_parameters(&view, type);
-    if (view.status == 200) {
-        type->render(&view);
-    }
-    if (view.status == 200 && view.json) {
-        json_print(view.json, out);
-    }
-    json_free(view.json);
-    VEC_DESTROY(&view.scope);
-    rc_unref(view.owner);
-    return view.status;
 }
 
 bool
@@ -160,42 +52,27 @@ view_add_page(struct view *view)
     return json_add_array(view->json, "items");
 }
 
-/* Prints what comes before the items, unless that is done.  Returns whether it did. */
-static bool
-begin_items(struct view *view)
-{
-    if (!view->json) {
-        return false;
-    }
-    json_add_array(view->json, "items");
-    json_print(view->json, view->out);
-    buf_truncate(view->out, view->out->length - strlen("]}"));
-    json_free(view->json);
-    view->json = NULL;
-    return true;
-}
-
 void
 view_print_item(struct view *view, cJSON *item)
 {
     if (view->status == 200) {
-        buf_add_string(view->out, begin_items(view) ? "" : ",");
+        bool first = view->json;
+        if (first) {
+            json_print(view->json, view->out);
+            json_free(view->json);
+            view->json = NULL;
+        }
+        buf_truncate(view->out, view->out->length - strlen("]}"));
+        buf_add_string(view->out, first ? "" : ",");
         json_print(item, view->out);
+        buf_add_string(view->out, "]}");
     }
     json_free(item);
 }
 
-void
-view_end_items(struct view *view)
-{
-    if (view->status == 200) {
-        begin_items(view);
-        buf_add_string(view->out, "]}");
-    }
-}
-
-/* Whether a word of a message is "NAMESPACE/NAME" with a namespace that is out of scope.  One that
- * has since been deleted counts too, so only what is known to be something else does not. */
+/* Whether a word of a message is "NAMESPACE/NAME" with a namespace that is out of scope.  The
+ * namespace may have been deleted, so an unknown prefix counts too, unless it is a number, a DNS
+ * domain or "usher". */
 static bool
 is_foreign_name(const struct view *view, const char *word, size_t length)
 {
@@ -247,6 +124,15 @@ view_add_amount(cJSON *parent, const char *key, const char *resource, int64_t am
     }
 }
 
+void
+view_add_strings(cJSON *parent, const char *key, const atom_t *strings, size_t n)
+{
+    cJSON *array = json_add_array(parent, key);
+    for (size_t i = 0; i < n; i++) {
+        json_add_string(array, NULL, strings[i]);
+    }
+}
+
 cJSON *
 view_add_pair(cJSON *array, atom_t flavor, atom_t resource)
 {
@@ -259,29 +145,20 @@ view_add_pair(cJSON *array, atom_t flavor, atom_t resource)
 static int
 compare_objects(const void *a_, const void *b_)
 {
-    const struct meta *a = *(const struct meta *const *) a_, *b = *(const struct meta *const *) b_;
+    const struct meta *a = *(const void *const *) a_, *b = *(const void *const *) b_;
     return a->namespace != b->namespace ? strcmp(a->namespace, b->namespace)
                                         : strcmp(a->name, b->name);
 }
 
-void
-view_list(const struct store *store, meta_vec *objects)
+const void **
+view_sorted_objects(void *owner, const struct store *store)
 {
+    const void **objects = rc_array(owner, table_count(&store->objects) + 1, sizeof *objects);
+    size_t n = 0;
     TABLE_FOR_EACH (const struct meta, object, &store->objects) {
-        VEC_PUSH(objects, object);
+        objects[n++] = object;
     }
-    VEC_SORT(objects, compare_objects);
-}
-
-void
-views_namespaces(const struct control *control, atom_vec *namespaces)
-{
-    meta_vec queues = {0};
-    view_list(control->cache.local_queues, &queues);
-    for (size_t i = 0; i < queues.n; i++) {
-        if (!i || queues.items[i]->namespace != queues.items[i - 1]->namespace) {
-            VEC_PUSH(namespaces, queues.items[i]->namespace);
-        }
-    }
-    VEC_DESTROY(&queues);
+    objects[n] = NULL;
+    qsort(objects, n, sizeof *objects, compare_objects);
+    return objects;
 }

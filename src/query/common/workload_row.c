@@ -64,33 +64,33 @@ record_queued_demand(const struct workload_record *record)
 }
 
 void
-rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *items)
+rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *rows)
 {
     struct sched_queue_status status = {0};
     sched_cluster_queue_status(control->sched, cluster_queue, &status);
     void **owners = xcalloc(status.n_pending + 1, sizeof *owners);
     size_t n = sched_pending(control->sched, cluster_queue, owners, status.n_pending);
 
-    struct table counts = {0}; /* By LocalQueue. */
+    size_t *counts = xcalloc(n + 1, sizeof *counts);
+    struct table by_local_queue = {0}; /* Points into 'counts'. */
     for (size_t i = 0; i < n; i++) {
         const struct workload_record *record = owners[i];
         atom_t local_queue = sched_workload(record->entry)->local_queue;
-        size_t *count = table_find(&counts, record->namespace, local_queue);
+        size_t *count = table_find(&by_local_queue, record->namespace, local_queue);
         if (!count) {
-            count = xcalloc(1, sizeof *count);
-            table_put(&counts, record->namespace, local_queue, count);
+            count = &counts[i];
+            table_put(&by_local_queue, record->namespace, local_queue, count);
         }
-        VEC_PUSH(items, (struct workload_row){record, true, i, (*count)++});
+        VEC_PUSH(rows, (struct workload_row){record, cluster_queue, 0, true, i, (*count)++});
     }
-    TABLE_FOR_EACH (size_t, count, &counts) {
-        free(count);
-    }
-    table_destroy(&counts);
+    table_destroy(&by_local_queue);
+    free(counts);
     free(owners);
     sched_queue_status_destroy(&status);
 }
 
-/* A client cannot know the kinds of the configuration, so it is told their resources. */
+/* A client does not know the job kinds that the configuration defines, so "resource" tells it how
+ * to address such a job. */
 cJSON *
 row_set_job(cJSON *json, const struct job *job)
 {
@@ -110,11 +110,12 @@ row_set_job(cJSON *json, const struct job *job)
 static void
 add_job(cJSON *json, const struct workload_record *record)
 {
-    if (record->owner->job && record->owner->job->kind != &pod_group_kind) {
-        row_set_job(json, record->owner->job);
-    } else if (record->owner->job) {
-        const struct job *parent = record_serving_owner(record);
-        cJSON *job = row_set_job(json, parent ? parent : record->owner->job);
+    const struct job *own = record->owner->job;
+    if (own && own->kind != &pod_group_kind) {
+        row_set_job(json, own);
+    } else if (own) {
+        const struct job *serving_owner = record_serving_owner(record);
+        cJSON *job = row_set_job(json, serving_owner ? serving_owner : own);
         if (!record->owner->group->has_serving_owner && record_leader_pod(record)) {
             json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
         }
@@ -239,18 +240,19 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     return json;
 }
 
-/* What the controller and the scheduler would say now.  NULL if they have nothing to say. */
+/* Why the workload waits, worked out now rather than read from its conditions.  NULL if the
+ * controller and the scheduler know of no reason. */
 static const char *
 find_live_reason(const struct view *view, const struct workload_record *record, struct buf *message)
 {
     const char *reason = pending_reason_obstacle(record, message);
-    struct priority priority;
     if (reason) {
         return reason;
     }
     if (record->entry) {
         return sched_explain(view->control->sched, record->entry, view->now, message);
     }
+    struct priority priority;
     if (!record->workload && !record_priority(record, &priority)) {
         buf_printf(message, "%s %s doesn't exist",
                    priority.source == PRIORITY_POD_CLASS ? "PriorityClass"

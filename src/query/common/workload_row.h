@@ -1,4 +1,4 @@
-/* workload_row.h: one workload, as every view shows it. */
+/* workload_row.h: one workload's state, and the JSON object that every view shows for it. */
 #pragma once
 
 #include "view.h"
@@ -15,34 +15,37 @@ enum record_state {
 
 enum record_state record_state(const struct workload_record *record);
 
-/* These count what is decided and not yet stored. */
+/* These include decisions that are not stored yet.  record_started_at() needs an admission. */
 const struct admission *record_admission(const struct workload_record *record);
-usec_t record_started_at(const struct workload_record *record); /* For one that has an admission. */
+usec_t record_started_at(const struct workload_record *record);
 usec_t record_queued_at(const struct workload_record *record);
 
-/* The pod sets that it is queued with, and a new reference to what they ask for. */
+/* The pod sets that the workload is queued with, and a new reference to their demand. */
 const struct pod_sets *record_pod_sets(const struct workload_record *record);
 const struct demand *record_queued_demand(const struct workload_record *record);
 
-/* A workload, and how many are ahead of it in its ClusterQueue and its LocalQueue. */
 struct workload_row {
     const struct workload_record *record;
+    atom_t cluster_queue; /* Where the workload is pending or charged, or NULL. */
+    usec_t sort_time;     /* The time by which the row's list is sorted. */
+
+    /* How many workloads are ahead of this one in the ClusterQueue, and in the LocalQueue. */
     bool has_position;
     size_t position, local_position;
 };
 
 typedef VEC(struct workload_row) row_vec;
 
-/* Appends all that wait in a ClusterQueue, in the order in which they are tried. */
-void rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *items);
+/* Appends the pending workloads of a ClusterQueue, in the order in which they are tried. */
+void rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *rows);
 
-/* Adds it to 'parent'.  row_add_reason() then adds why it waits, which costs more. */
+/* Adds the row to 'parent'.  row_add_reason() adds why the workload waits, which costs more. */
 cJSON *row_add(const struct view *view, cJSON *parent, const char *key,
-               const struct workload_row *item);
+               const struct workload_row *row);
 void row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record);
 
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);
 
-/* Makes 'job' the job of an item's 'json', and returns that part. */
+/* Sets the member "job" of a row's 'json', and returns that member. */
 cJSON *row_set_job(cJSON *json, const struct job *job);

@@ -2,7 +2,156 @@
 
 #include <math.h>
 
-#include "queue_stats.h"
+#include "control/quota/lingering.h"
+#include "query/common/workload_row.h"
+#include "usher/base/clock.h"
+#include "usher/sched/history.h"
+#include "usher/sched/inventory.h"
+
+/* The figures of one queue or cohort, gathered for one scrape. */
+struct queue_stats {
+    struct subject subject;
+    const struct meta *object; /* NULL for a cohort. */
+
+    const struct inventory_quota_node *node; /* NULL for a LocalQueue. */
+    struct sched_queue_status local;         /* Only for a LocalQueue. */
+
+    bool has_history;
+    struct history_figures history;
+
+    size_t n_reserving, n_admitted;
+
+    /* Only for queues. */
+    size_t n_active, n_inadmissible, n_finished;
+    size_t n_stuck_pods, n_leftover_pods;
+    size_t longest_wait_seconds;
+    VEC(struct amount) requested; /* By a ClusterQueue's pending workloads. */
+};
+
+struct all_queue_stats {
+    struct table entries[N_SUBJECT_KINDS]; /* Of struct queue_stats, by namespace and name. */
+    inventory_quota_node_vec nodes;
+};
+
+static struct queue_stats *
+stats_create(struct all_queue_stats *all, struct control *control, struct subject subject,
+             enum history_kind history_kind)
+{
+    struct queue_stats *stats = xcalloc(1, sizeof *stats);
+    stats->subject = subject;
+    struct history_subject id = {history_kind, subject.namespace, subject.name};
+    stats->has_history = sched_history_figures(control->sched, &id, &stats->history);
+    table_put(&all->entries[subject.kind], subject.namespace, subject.name, stats);
+    return stats;
+}
+
+static void
+count_request(struct queue_stats *queue, atom_t resource, int64_t amount)
+{
+    VEC_FOR_EACH (known, &queue->requested) {
+        if (known->resource == resource) {
+            known->value = amount_add(known->value, amount);
+            return;
+        }
+    }
+    VEC_PUSH(&queue->requested, (struct amount){resource, amount});
+}
+
+static void
+collect_quota_nodes(struct all_queue_stats *all, struct control *control)
+{
+    inventory_quota_nodes(control->sched, &all->nodes);
+    VEC_FOR_EACH (node, &all->nodes) {
+        struct subject subject = {node->is_queue ? SUBJECT_CLUSTER_QUEUE : SUBJECT_COHORT, NULL,
+                                  node->name};
+        struct queue_stats *stats = stats_create(
+            all, control, subject, node->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT);
+        stats->node = node;
+        stats->n_reserving = node->n_reserving;
+        stats->n_admitted = node->n_admitted;
+        if (node->is_queue) {
+            stats->object = store_get(control->cache.cluster_queues, NULL, node->name);
+            VEC_FOR_EACH (pair, &node->pairs) {
+                count_request(stats, pair->resource, 0);
+            }
+        }
+    }
+}
+
+static void
+collect_local_queues(struct all_queue_stats *all, struct control *control)
+{
+    TABLE_FOR_EACH (const struct local_queue, queue, &control->cache.local_queues->objects) {
+        if (subject_is_selected(control->runtime.config, queue)) {
+            const struct meta *meta = &queue->meta;
+            struct subject subject = {SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name};
+            struct queue_stats *stats = stats_create(all, control, subject, HISTORY_LOCAL_QUEUE);
+            stats->object = meta;
+            sched_local_queue_status(control->sched, meta->namespace, meta->name, &stats->local);
+            stats->n_reserving = stats->local.n_reserving;
+            stats->n_admitted = stats->local.n_admitted;
+        }
+    }
+}
+
+static void
+count_waiting(struct queue_stats *queue, const struct workload_record *record, usec_t now)
+{
+    const struct sched_workload *scheduled = sched_workload(record->entry);
+    bool inadmissible = inventory_is_inadmissible(record->entry);
+    queue->n_inadmissible += inadmissible;
+    queue->n_active += !inadmissible;
+    usec_t since = record->workload ? workload_waits_since(record->workload) : scheduled->queued_at;
+    size_t seconds = (size_t) (MAX(now - since, 0) / USEC_SECOND);
+    queue->longest_wait_seconds = MAX(queue->longest_wait_seconds, seconds);
+    if (queue->node && scheduled->demand) {
+        VEC_FOR_EACH (pods, scheduled->demand) {
+            VEC_FOR_EACH (each, &pods->quota) {
+                count_request(queue, each->resource, amount_multiply(each->value, pods->count));
+            }
+        }
+    }
+}
+
+/* Counts a workload in its ClusterQueue and its LocalQueue, where those have gauges. */
+static void
+count_record(struct all_queue_stats *all, const struct workload_record *record, usec_t now)
+{
+    bool holds_quota = record_admission(record), waits = record->entry && !holds_quota;
+    bool finished = !waits && record_condition(record, WORKLOAD_FINISHED);
+    struct lingering_counts lingering =
+        holds_quota ? lingering_count(record) : (struct lingering_counts){0};
+    atom_t cluster_queue =
+        waits ? inventory_pending_queue(record->entry) : record_cluster_queue_name(record);
+    struct queue_stats *queues[] = {
+        table_find(&all->entries[SUBJECT_CLUSTER_QUEUE], NULL, cluster_queue),
+        table_find(&all->entries[SUBJECT_LOCAL_QUEUE], record->namespace,
+                   record_queue_name(record)),
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
+        if (queues[i] && waits) {
+            count_waiting(queues[i], record, now);
+        } else if (queues[i]) {
+            queues[i]->n_finished += finished;
+            queues[i]->n_stuck_pods += (size_t) lingering.stuck;
+            queues[i]->n_leftover_pods += (size_t) lingering.leftover;
+        }
+    }
+}
+
+static void
+queue_stats_destroy(struct all_queue_stats *all)
+{
+    for (size_t kind = 0; kind < N_SUBJECT_KINDS; kind++) {
+        TABLE_FOR_EACH (struct queue_stats, stats, &all->entries[kind]) {
+            sched_queue_status_destroy(&stats->local);
+            VEC_DESTROY(&stats->requested);
+            free(stats);
+        }
+        table_destroy(&all->entries[kind]);
+    }
+    inventory_quota_nodes_destroy(&all->nodes);
+}
 
 /* What the configuration must turn on for a gauge. */
 enum gauge_needs {
@@ -13,14 +162,14 @@ enum gauge_needs {
 
 struct gauge {
     const char *names[SUBJECT_DAEMON]; /* By kind of subject. */
-    void (*add)(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out);
-    size_t offset; /* Of the figure, where 'add' serves several gauges. */
+    void (*add)(const struct queue_stats *stats, size_t offset, struct exposition *out);
+    size_t offset; /* Of the field to report, where 'add' serves several gauges. */
     unsigned needs;
     const char *help;
 };
 
-#define FIELD(type, object, gauge)                                                                 \
-    (*(const type *) (const void *) ((const char *) (object) + (gauge)->offset))
+#define FIELD(type, object, offset)                                                                \
+    (*(const type *) (const void *) ((const char *) (object) + (offset)))
 
 static double
 in_whole_units(atom_t resource, int64_t amount)
@@ -32,46 +181,20 @@ in_whole_units(atom_t resource, int64_t amount)
 }
 
 static void
-add_pending(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-            struct exposition *out)
+add_pending(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     exposition_add(out, LABELS({"status", "active"}), (double) stats->n_active);
     exposition_add(out, LABELS({"status", "inadmissible"}), (double) stats->n_inadmissible);
 }
 
 static void
-add_reserving(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-              struct exposition *out)
+add_count(const struct queue_stats *stats, size_t offset, struct exposition *out)
 {
-    exposition_add(out, NULL,
-                   (double) (stats->node ? stats->node->n_reserving : stats->local.n_reserving));
+    exposition_add(out, NULL, (double) FIELD(size_t, stats, offset));
 }
 
 static void
-add_admitted(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-             struct exposition *out)
-{
-    exposition_add(out, NULL,
-                   (double) (stats->node ? stats->node->n_admitted : stats->local.n_admitted));
-}
-
-static void
-add_count(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
-{
-    exposition_add(out, NULL, (double) FIELD(size_t, stats, gauge));
-}
-
-static void
-add_longest_wait(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-                 struct exposition *out)
-{
-    usec_t seconds = stats->longest_wait / USEC_SECOND;
-    exposition_add(out, NULL, (double) seconds);
-}
-
-static void
-add_status(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-           struct exposition *out)
+add_status(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     bool deleting = stats->object && stats->object->deleting;
     exposition_add(out, LABELS({"status", "active"}), !deleting && stats->node->active);
@@ -79,10 +202,9 @@ add_status(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
     exposition_add(out, LABELS({"status", "terminating"}), deleting);
 }
 
-/* Usher always knows, but queries written for Kueue may ask for all three. */
+/* "Unknown" is always 0.  It is there because queries written for Kueue may ask for it. */
 static void
-add_local_status(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-                 struct exposition *out)
+add_local_status(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     exposition_add(out, LABELS({"active", "False"}), stats->local.inactive_reason != NULL);
     exposition_add(out, LABELS({"active", "True"}), !stats->local.inactive_reason);
@@ -90,13 +212,13 @@ add_local_status(const struct gauge *gauge UNUSED, const struct queue_stats *sta
 }
 
 static void
-add_info(const struct gauge *gauge UNUSED, const struct queue_stats *stats, struct exposition *out)
+add_info(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     const struct inventory_quota_node *node = stats->node;
     exposition_add(out, LABELS({"parent_cohort", node->parent}, {"root_cohort", node->root}), 1);
 }
 
-/* A ClusterQueue's quotas say which cohort it is in. */
+/* The label "cohort" for a ClusterQueue, and no label for a cohort, whose subject has that key. */
 static struct exposition_label
 cohort_label(const struct inventory_quota_node *node)
 {
@@ -104,28 +226,27 @@ cohort_label(const struct inventory_quota_node *node)
 }
 
 static void
-add_pairs(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
+add_pairs(const struct queue_stats *stats, size_t offset, struct exposition *out)
 {
     VEC_FOR_EACH (pair, &stats->node->pairs) {
         exposition_add(out,
                        LABELS(cohort_label(stats->node), {"flavor", pair->flavor},
                               {"resource", pair->resource}),
-                       in_whole_units(pair->resource, FIELD(int64_t, pair, gauge)));
+                       in_whole_units(pair->resource, FIELD(int64_t, pair, offset)));
     }
 }
 
 static void
-add_local_pairs(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
+add_local_pairs(const struct queue_stats *stats, size_t offset, struct exposition *out)
 {
     VEC_FOR_EACH (pair, &stats->local.usage) {
         exposition_add(out, LABELS({"flavor", pair->flavor}, {"resource", pair->resource}),
-                       in_whole_units(pair->resource, FIELD(int64_t, pair, gauge)));
+                       in_whole_units(pair->resource, FIELD(int64_t, pair, offset)));
     }
 }
 
 static void
-add_requested(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-              struct exposition *out)
+add_requested(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     VEC_FOR_EACH (amount, &stats->requested) {
         exposition_add(out, LABELS({"resource", amount->resource}),
@@ -134,7 +255,7 @@ add_requested(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
 }
 
 static void
-add_share(const struct gauge *gauge UNUSED, const struct queue_stats *stats, struct exposition *out)
+add_share(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     const struct inventory_quota_node *node = stats->node;
     exposition_add(out, LABELS(cohort_label(node)),
@@ -142,8 +263,7 @@ add_share(const struct gauge *gauge UNUSED, const struct queue_stats *stats, str
 }
 
 static void
-add_local_rank(const struct gauge *gauge UNUSED, const struct queue_stats *stats,
-               struct exposition *out)
+add_local_rank(const struct queue_stats *stats, size_t offset UNUSED, struct exposition *out)
 {
     if (stats->local.has_rank) {
         const struct local_queue *queue = CONTAINER_OF(stats->object, struct local_queue, meta);
@@ -152,16 +272,16 @@ add_local_rank(const struct gauge *gauge UNUSED, const struct queue_stats *stats
 }
 
 static void
-add_history(const struct gauge *gauge, const struct queue_stats *stats, struct exposition *out)
+add_history(const struct queue_stats *stats, size_t offset, struct exposition *out)
 {
     if (stats->has_history) {
-        exposition_add(out, NULL, FIELD(double, &stats->history, gauge));
+        exposition_add(out, NULL, FIELD(double, &stats->history, offset));
     }
 }
 
 /* clang-format off */
 #define KUEUE_BOTH(stem) {"kueue_" stem, "kueue_local_queue_" stem}
-#define USHER_ALL(stem) {"usher_cluster_queue_" stem, "usher_local_queue_" stem, "usher_cohort_" stem}
+#define USHER(stem) {"usher_cluster_queue_" stem, "usher_local_queue_" stem, "usher_cohort_" stem}
 #define LOCAL(stem) {[SUBJECT_LOCAL_QUEUE] = "kueue_local_queue_" stem}
 #define COHORT(stem) {[SUBJECT_COHORT] = "kueue_cohort_" stem}
 #define PAIRS(field) add_pairs, offsetof(struct inventory_pair, field)
@@ -172,14 +292,14 @@ add_history(const struct gauge *gauge, const struct queue_stats *stats, struct e
 static const struct gauge gauges[] = {
     {KUEUE_BOTH("pending_workloads"), add_pending,
      .help = "Workloads that wait for quota."},
-    {KUEUE_BOTH("reserving_active_workloads"), add_reserving,
+    {KUEUE_BOTH("reserving_active_workloads"), COUNT(n_reserving),
      .help = "Workloads that hold quota."},
-    {KUEUE_BOTH("admitted_active_workloads"), add_admitted,
+    {KUEUE_BOTH("admitted_active_workloads"), COUNT(n_admitted),
      .help = "Workloads that are admitted and have not finished."},
     {KUEUE_BOTH("finished_workloads"), COUNT(n_finished),
      .help = "Finished Workloads that still exist."},
     {{"usher_cluster_queue_longest_wait_seconds", "usher_local_queue_longest_wait_seconds"},
-     add_longest_wait,
+     COUNT(longest_wait_seconds),
      .help = "The longest that a workload which still waits has waited."},
     {{"usher_cluster_queue_stuck_pods", "usher_local_queue_stuck_pods"}, COUNT(n_stuck_pods),
      .help = "Deleted pods that hold quota long past their grace period."},
@@ -221,18 +341,18 @@ static const struct gauge gauges[] = {
      "All nominal quota at and under the cohort."},
     {COHORT("subtree_resource_reservations"), PAIRS(used), NEEDS_COHORTS,
      "Quota that workloads under the cohort hold."},
-    {COHORT("subtree_admitted_active_workloads"), add_admitted, 0, NEEDS_COHORTS,
+    {COHORT("subtree_admitted_active_workloads"), COUNT(n_admitted), NEEDS_COHORTS,
      "Workloads under the cohort that are admitted and have not finished."},
     {COHORT("weighted_share"), add_share, 0, NEEDS_FAIR_SHARING,
      "Thousandths of the lendable quota that the cohort borrows, over its weight."},
 
-    {USHER_ALL("weight"), HISTORY(weight),
+    {USHER("weight"), HISTORY(weight),
      .help = "The fair-sharing weight that is set."},
-    {USHER_ALL("effective_weight"), HISTORY(effective_weight),
+    {USHER("effective_weight"), HISTORY(effective_weight),
      .help = "The weight in force, after usage history."},
-    {USHER_ALL("usage_ratio"), HISTORY(used),
+    {USHER("usage_ratio"), HISTORY(used),
      .help = "Usage over the history window, as a fraction of what is shared with siblings."},
-    {USHER_ALL("target_ratio"), HISTORY(target),
+    {USHER("target_ratio"), HISTORY(target),
      .help = "The fraction that the weight entitles to, among active siblings."},
 };
 /* clang-format on */
@@ -245,7 +365,13 @@ queue_gauges_render(struct control *control, struct exposition *out)
                        (config->metrics.cohorts ? 0 : NEEDS_COHORTS) |
                        (config->sched.fair_sharing ? 0 : NEEDS_FAIR_SHARING);
     struct all_queue_stats all = {0};
-    queue_stats_collect(&all, control);
+    collect_quota_nodes(&all, control);
+    collect_local_queues(&all, control);
+    usec_t now = clock_wall();
+    RECORDS_FOR_EACH (record, &control->records) {
+        count_record(&all, record, now);
+    }
+
     for (const struct gauge *gauge = gauges; gauge < gauges + ARRAY_SIZE(gauges); gauge++) {
         for (size_t kind = 0; kind < ARRAY_SIZE(gauge->names); kind++) {
             if (!gauge->names[kind] || gauge->needs & lacking) {
@@ -254,7 +380,7 @@ queue_gauges_render(struct control *control, struct exposition *out)
             exposition_begin(out, gauge->names[kind], "gauge", gauge->help);
             TABLE_FOR_EACH (const struct queue_stats, stats, &all.entries[kind]) {
                 subject_label(&stats->subject, out);
-                gauge->add(gauge, stats, out);
+                gauge->add(stats, gauge->offset, out);
             }
         }
     }

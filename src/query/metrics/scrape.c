@@ -2,7 +2,7 @@
 #include "queue_gauges.h"
 #include "usher/query/metrics.h"
 
-/* Either is about a millisecond's work. */
+/* A scrape of this many queues, or workloads, takes about a millisecond. */
 #define MAX_QUICK_QUEUES 50
 #define MAX_QUICK_WORKLOADS 2000
 
@@ -96,7 +96,7 @@ void
 metrics_render(struct control *control, struct exposition *out)
 {
     out->common = (struct exposition_label){"replica_role", replica_role(control)};
-    /* Until then, every queue would look empty. */
+    /* Before all objects have been listed, every queue would look empty. */
     if (runtime_knows_all(&control->runtime)) {
         queue_gauges_render(control, out);
     }

@@ -1,6 +1,7 @@
-/* Changes to a job's labels and annotations, with which it keeps its place in the queue. */
+/* Remedies that change a job's labels and annotations, or its Workload's fields.  None needs the
+ * job to be submitted again. */
 #include "control/workload/time_limit.h"
-#include "remedy.h"
+#include "remedies.h"
 #include "usher/model/names.h"
 
 #define MAX_QUEUES_TRIED 32
@@ -14,7 +15,8 @@ struct job_drafts {
     struct workload_extras *extras;
 };
 
-/* What the record lacks is a blank that nothing reads, so that callers can change both. */
+/* Drafts the job and the Workload.  A missing one gets a blank draft that the remedy does not use,
+ * so that callers can change both without checking. */
 static struct job_drafts
 draft_record(struct remedy *remedy)
 {
@@ -34,13 +36,13 @@ draft_record(struct remedy *remedy)
 }
 
 static cJSON *
-patch_workload(const struct remedy *remedy, const char *subresource, cJSON *patch)
+change_workload(const struct remedy *remedy, const char *key, cJSON *value)
 {
-    return change_patch(&remedy_cache(remedy)->workloads->type->resource, &remedy->workload->meta,
-                        subresource, patch);
+    return change_spec(remedy->cache->workloads, &remedy->workload->meta, key, value);
 }
 
-/* The keys and values that remedies set need no quoting. */
+/* Labels or annotates all pods of a group.  The keys and values that remedies set need no shell
+ * quoting. */
 static cJSON *
 label_pod_group(const struct workload_record *record, const char *path, const char *key,
                 const char *value)
@@ -62,7 +64,8 @@ label_pod_group(const struct workload_record *record, const char *path, const ch
     return change;
 }
 
-/* A Deployment's labels are frozen while it serves, but those of its gated pods are not. */
+/* The serving owner, if the change belongs there rather than on the pod.  A Deployment's labels are
+ * frozen while it serves, so they are changed on its gated pod. */
 static const struct job *
 serving_owner_to_patch(const struct workload_record *record, const char *path)
 {
@@ -72,18 +75,20 @@ serving_owner_to_patch(const struct workload_record *record, const char *path)
     return owner && (record->owner->job->kind == &pod_group_kind || inherited) ? owner : NULL;
 }
 
-/* On the job or its owner, or else on the Workload.  A NULL 'value' removes the key. */
+/* Sets a label or annotation on the serving owner, the job or else the Workload.  A NULL 'value'
+ * removes the key. */
 static cJSON *
 patch_metadata(const struct remedy *remedy, const char *path, const char *key, const char *value)
 {
-    const struct job *owner = serving_owner_to_patch(remedy->search->record, path);
+    const struct job *owner = serving_owner_to_patch(remedy->record, path);
     const struct job *job = owner ? owner : remedy->job;
     if (job && job->kind == &pod_group_kind) {
-        return label_pod_group(remedy->search->record, path, key, value);
+        return label_pod_group(remedy->record, path, key, value);
     }
     cJSON *patch = merge_patch(path, key, json_add_string(NULL, NULL, value));
     if (!job) {
-        return patch_workload(remedy, NULL, patch);
+        return change_patch(&remedy->cache->workloads->type->resource, &remedy->workload->meta,
+                            NULL, patch);
     }
     const struct job_kind *kind = job->kind;
     struct kube_resource resource = {kind->group, kind->version, kind->plural, kind->kind};
@@ -101,13 +106,14 @@ fix_activity(struct remedy *remedy)
                     "lift the hold on it");
     }
     if (remedy->workload && !drafts.workload->active && !follows_hold) {
-        cJSON *patch = merge_patch("spec", "active", json_add_bool(NULL, NULL, true));
-        remedy_note(remedy, "Activate", BY_ADMIN, patch_workload(remedy, NULL, patch),
-                    "reactivate its Workload");
-    } else if (drafts.extras->requeue_at > remedy->search->view->now) {
+        cJSON *change = change_workload(remedy, "active", json_add_bool(NULL, NULL, true));
+        remedy_note(remedy, "Activate", BY_ADMIN, change, "reactivate its Workload");
+    } else if (drafts.extras->requeue_at > remedy->view->now) {
         cJSON *patch = merge_patch("status.requeueState", "requeueAt",
-                                   json_add_time(NULL, NULL, remedy->search->view->now));
-        remedy_note(remedy, "EndBackoff", BY_ADMIN, patch_workload(remedy, "status", patch),
+                                   json_add_time(NULL, NULL, remedy->view->now));
+        remedy_note(remedy, "EndBackoff", BY_ADMIN,
+                    change_patch(&remedy->cache->workloads->type->resource, &remedy->workload->meta,
+                                 "status", patch),
                     "end its backoff");
     }
     if (drafts.job->gated_by || (!remedy->job && drafts.extras->gated_by)) {
@@ -126,15 +132,14 @@ static void
 fix_priority(struct remedy *remedy)
 {
     struct priority priority;
-    if (remedy->workload || record_priority(remedy->search->record, &priority)) {
+    if (remedy->workload || record_priority(remedy->record, &priority)) {
         return;
     }
-    const struct priority_classes *classes = remedy->search->control->records.priority_classes;
+    const struct priority_classes *classes = remedy->record->records->priority_classes;
     struct store *store =
         priority.source == PRIORITY_POD_CLASS ? classes->of_pods : classes->of_workloads;
-    cJSON *class = remedy_new_object(store, NULL, priority.class_name);
-    json_add_int(class, "value", 0);
-    remedy_create(remedy, store, class, ", with the value 0");
+    remedy_create(remedy, store, priority.class_name, json_parse_string("{\"value\":0}"),
+                  ", with the value 0");
 }
 
 void
@@ -145,19 +150,17 @@ fix_job(struct remedy *remedy)
     remedy_apply(remedy);
 }
 
-/* To 'n' times the duration at 'step'. */
+/* Sets the time limit to 'n' times the usec_t that 'step' points at. */
 static void
 limit_time(struct remedy *remedy, const void *step, int64_t n)
 {
     int32_t seconds = (int32_t) MIN(n * *(const usec_t *) step / USEC_SECOND, INT32_MAX);
     struct job_drafts drafts = draft_record(remedy);
     drafts.job->max_exec_seconds = drafts.workload->max_exec_seconds = seconds;
-    cJSON *change = remedy->job
-                        ? patch_metadata(remedy, "metadata.labels", LABEL_MAX_EXEC_TIME,
-                                         rc_printf(remedy->search->view->owner, "%d", seconds))
-                        : patch_workload(remedy, NULL,
-                                         merge_patch("spec", "maximumExecutionTimeSeconds",
-                                                     json_add_int(NULL, NULL, seconds)));
+    cJSON *change = remedy->job ? patch_metadata(remedy, "metadata.labels", LABEL_MAX_EXEC_TIME,
+                                                 rc_printf(remedy->view->owner, "%d", seconds))
+                                : change_workload(remedy, "maximumExecutionTimeSeconds",
+                                                  json_add_int(NULL, NULL, seconds));
     remedy_note(remedy, "TimeLimit", BY_USER, change, "limit its run time to %s",
                 usec_format_duration(seconds * USEC_SECOND).text);
 }
@@ -165,10 +168,9 @@ limit_time(struct remedy *remedy, const void *step, int64_t n)
 void
 fix_time_limit(struct remedy *remedy)
 {
-    const struct workload_record *record = remedy->search->record;
     struct buf message = {0};
-    if (time_limit_is_excessive(record, &message)) {
-        limit_time(remedy, &record_cluster_queue(record)->max_runtime, 1);
+    if (time_limit_is_excessive(remedy->record, &message)) {
+        limit_time(remedy, &record_cluster_queue(remedy->record)->max_runtime, 1);
         remedy_apply(remedy);
     }
     buf_destroy(&message);
@@ -180,12 +182,11 @@ void
 try_backfilling(const struct remedy *base)
 {
     static const usec_t step = 5 * USEC_MINUTE;
-    const struct workload_record *record = base->search->record;
+    const struct workload_record *record = base->record;
     usec_t own = time_limit_left(record) ? time_limit_left(record) : MAX_BACKFILL_TIME;
-    struct remedy longest;
-    int64_t n = record_cluster_queue(record)->backfill
-                    ? remedy_find_greatest(base, (own - 1) / step, limit_time, &step, &longest)
-                    : 0;
+    int64_t most = record_cluster_queue(record)->backfill ? (own - 1) / step : 0;
+    struct remedy longest = *base;
+    int64_t n = remedy_find_greatest(&longest, most, limit_time, &step);
     if (n) {
         struct remedy remedy = *base;
         limit_time(&remedy, &step, MAX(n - 1, 1));
@@ -199,11 +200,9 @@ try_queue(const struct remedy *base, atom_t name)
     struct remedy remedy = *base;
     struct job_drafts drafts = draft_record(&remedy);
     drafts.job->queue_name = drafts.workload->queue_name = name;
-    cJSON *change =
-        remedy.job
-            ? patch_metadata(&remedy, "metadata.labels", LABEL_QUEUE_NAME, name)
-            : patch_workload(&remedy, NULL,
-                             merge_patch("spec", "queueName", json_add_string(NULL, NULL, name)));
+    cJSON *change = remedy.job
+                        ? patch_metadata(&remedy, "metadata.labels", LABEL_QUEUE_NAME, name)
+                        : change_workload(&remedy, "queueName", json_add_string(NULL, NULL, name));
     remedy_note(&remedy, "QueueName", BY_USER, change, "move it to LocalQueue %s", name);
     return remedy_try(&remedy);
 }
@@ -211,56 +210,45 @@ try_queue(const struct remedy *base, atom_t name)
 void
 try_other_queues(const struct remedy *base)
 {
-    const struct workload_record *record = base->search->record;
+    const struct workload_record *record = base->record;
     atom_t own = record->owner->job ? record->owner->job->queue_name : record_queue_name(record);
     size_t n_tried = 0, n_offered = 0;
-    meta_vec queues = {0};
-    view_list(record->records->cache->local_queues, &queues);
-    VEC_FOR_EACH (queue, &queues) {
-        if ((*queue)->namespace == record->namespace && (*queue)->name != own &&
+    VIEW_FOR_EACH (struct meta, queue, base->view, base->cache->local_queues) {
+        if (queue->namespace == record->namespace && queue->name != own &&
             n_tried++ < MAX_QUEUES_TRIED && n_offered < MAX_QUEUES_OFFERED) {
-            n_offered += try_queue(base, (*queue)->name);
+            n_offered += try_queue(base, queue->name);
         }
     }
-    VEC_DESTROY(&queues);
-}
-
-static int32_t
-value_of(const struct meta *const *class)
-{
-    return ((const struct priority_class *) *class)->value;
 }
 
 static int
-compare_values(const void *a, const void *b)
+compare_values(const void *a_, const void *b_)
 {
-    return COMPARE(value_of(a), value_of(b));
+    const struct priority_class *a = *(const void *const *) a_, *b = *(const void *const *) b_;
+    return COMPARE(a->value, b->value);
 }
 
-static bool
-try_priority(const struct remedy *base, atom_t class)
-{
-    struct remedy remedy = *base;
-    draft_record(&remedy).job->priority_class = class;
-    remedy_note(&remedy, "Priority", BY_USER,
-                patch_metadata(&remedy, "metadata.labels", LABEL_PRIORITY_CLASS, class),
-                "give it the WorkloadPriorityClass %s", class);
-    return remedy_try(&remedy);
-}
-
+/* Offers the lowest WorkloadPriorityClass above the job's own priority that starts the job. */
 void
 try_priorities(const struct remedy *base)
 {
-    int32_t own = sched_workload(base->search->record->entry)->priority;
-    size_t n_tried = 0;
-    meta_vec classes = {0};
-    view_list(base->search->control->records.priority_classes->of_workloads, &classes);
-    VEC_SORT(&classes, compare_values);
-    VEC_FOR_EACH (class, &classes) {
-        if (base->job && value_of(class) > own &&
-            (n_tried++ == MAX_PRIORITIES_TRIED || try_priority(base, (*class)->name))) {
-            break;
+    const struct store *store = base->record->records->priority_classes->of_workloads;
+    const void **classes = view_sorted_objects(base->view->owner, store);
+    qsort(classes, table_count(&store->objects), sizeof *classes, compare_values);
+    int32_t own = sched_workload(base->record->entry)->priority;
+    for (size_t n_tried = 0; base->job && *classes; classes++) {
+        const struct priority_class *class = *classes;
+        if (class->value <= own) {
+            continue;
+        }
+        struct remedy remedy = *base;
+        atom_t name = class->meta.name;
+        draft_record(&remedy).job->priority_class = name;
+        cJSON *change = patch_metadata(&remedy, "metadata.labels", LABEL_PRIORITY_CLASS, name);
+        remedy_note(&remedy, "Priority", BY_USER, change, "give it the WorkloadPriorityClass %s",
+                    name);
+        if (remedy_try(&remedy) || ++n_tried == MAX_PRIORITIES_TRIED) {
+            return;
         }
     }
-    VEC_DESTROY(&classes);
 }

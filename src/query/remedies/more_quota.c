@@ -1,21 +1,19 @@
-/* The least quota to add to a workload's ClusterQueue. */
-#include <stdio.h>
-
-#include "remedy.h"
+/* The remedy that adds the least quota to the workload's ClusterQueue. */
+#include "remedies.h"
 #include "usher/sched/inventory.h"
 
 #define MAX_FLAVORS_TRIED 4
 
-/* So many times the request is as good as no limit, for whatever is ahead in the queue. */
+/* This multiple of the request is taken as enough for all workloads ahead in the queue. */
 #define UNLIMITED_FACTOR 1000000
 
-/* A large increase is found to one part in so many: a trial of it admits much, and so takes long.
- */
+/* A large increase is found only to within 1/PRECISION of its size, because each trial of it admits
+ * many workloads and is slow. */
 #define PRECISION 64
 
 #define NEW_FLAVOR "default-flavor"
 
-/* More quota for one pair. */
+/* More quota for one flavor and resource. */
 struct quota_increase {
     struct inventory_need need;
     int64_t amount;
@@ -26,11 +24,11 @@ typedef VEC(struct quota_increase) increase_vec;
 static cJSON *
 patch_queue(const struct remedy *remedy, const struct cluster_queue *queue, cJSON *patch)
 {
-    return change_patch(&remedy_cache(remedy)->cluster_queues->type->resource, &queue->meta, NULL,
-                        patch);
+    return change_patch(&remedy->cache->cluster_queues->type->resource, &queue->meta, NULL, patch);
 }
 
-/* Gives the draft a group of its own to change, with flavors of its own. */
+/* Copies the draft's groups and the flavors of one group, so that the caller can change them.  Each
+ * array has room for one more item. */
 static struct resource_group *
 draft_group(const struct remedy *remedy, struct cluster_queue *draft, size_t index,
             struct flavor_quotas **flavors)
@@ -45,8 +43,8 @@ static void
 add_quota(struct remedy *remedy, const struct quota_increase *increase)
 {
     const struct inventory_need *need = &increase->need;
-    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
-                                               record_cluster_queue(remedy->search->record));
+    struct cluster_queue *draft =
+        REMEDY_DRAFT(remedy, remedy->cache->cluster_queues, record_cluster_queue(remedy->record));
     struct flavor_quotas *flavors;
     const struct resource_group *group = draft_group(remedy, draft, need->group_index, &flavors);
     struct quota *quotas = remedy_copy_items(remedy, flavors[need->flavor_index].quotas,
@@ -55,13 +53,11 @@ add_quota(struct remedy *remedy, const struct quota_increase *increase)
     int64_t *nominal = &quotas[need->resource_index].nominal;
     *nominal = amount_add(*nominal, increase->amount);
 
-    char pointer[128];
     cJSON *patch = json_new_array();
-    int length = snprintf(pointer, sizeof pointer, "/spec/resourceGroups/%zu/flavors/%zu",
-                          need->group_index, need->flavor_index);
+    const char *pointer = rc_printf(remedy->view->owner, "/spec/resourceGroups/%zu/flavors/%zu",
+                                    need->group_index, need->flavor_index);
     json_patch_add(patch, "test", pointer, "name", json_add_string(NULL, NULL, need->flavor));
-    snprintf(pointer + length, sizeof pointer - (size_t) length, "/resources/%zu",
-             need->resource_index);
+    pointer = rc_printf(remedy->view->owner, "%s/resources/%zu", pointer, need->resource_index);
     json_patch_add(patch, "test", pointer, "name", json_add_string(NULL, NULL, need->resource));
     json_patch_add(patch, "replace", pointer, "nominalQuota",
                    json_add_string(NULL, NULL, amount_format(need->resource, *nominal).text));
@@ -90,8 +86,8 @@ shortfall(const struct inventory_need *need)
     return MAX(need->requested - need->available, 0);
 }
 
-/* Lowers a increase that works to the least that does: doubling from the shortfall, then halving.
- */
+/* Lowers an increase that works to the least that works: doubles the steps above the shortfall
+ * until a trial succeeds, and then bisects. */
 static void
 minimize_increase(const struct remedy *base, increase_vec *increases,
                   struct quota_increase *increase, struct remedy *best)
@@ -122,7 +118,7 @@ try_increases(const struct remedy *base, increase_vec *increases)
         remedy_offer(&best);
         return true;
     }
-    /* Workloads ahead of it take what is added first. */
+    /* The shortfall is not enough if workloads ahead in the queue take the new quota first. */
     VEC_FOR_EACH (increase, increases) {
         increase->amount = amount_multiply(increase->need.requested, UNLIMITED_FACTOR);
     }
@@ -165,7 +161,8 @@ nearest_flavor(const inventory_need_vec *needs, size_t group, const struct table
     return nearest;
 }
 
-/* Takes the next flavor of each group that has one.  Returns false if none has. */
+/* Chooses the nearest untried flavor of each group, or else its nearest.  Returns false if every
+ * flavor has been tried. */
 static bool
 choose_increases(const inventory_need_vec *needs, size_t n_groups, struct table *tried,
                  increase_vec *increases)
@@ -185,14 +182,13 @@ choose_increases(const inventory_need_vec *needs, size_t n_groups, struct table 
     return table_count(tried) > n_tried;
 }
 
-/* For a queue with no quota at all. */
+/* Gives a ClusterQueue without resource groups an empty group, with the flavor NEW_FLAVOR. */
 static void
 add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch)
 {
-    atom_t flavor = rc_atom(remedy->search->view->owner, NEW_FLAVOR);
-    if (!store_get(remedy->search->control->cache.flavors, NULL, flavor)) {
-        remedy_create(remedy, remedy_cache(remedy)->flavors,
-                      remedy_new_object(remedy_cache(remedy)->flavors, NULL, flavor), "");
+    atom_t flavor = rc_atom(remedy->view->owner, NEW_FLAVOR);
+    if (!store_get(remedy->cache->flavors, NULL, flavor)) {
+        remedy_create(remedy, remedy->cache->flavors, flavor, NULL, "");
     }
     struct flavor_quotas *flavors;
     draft_group(remedy, draft, 0, &flavors)->flavors.n = 1;
@@ -204,12 +200,12 @@ add_first_group(struct remedy *remedy, struct cluster_queue *draft, cJSON *patch
                           "\",\"resources\":[]}]}]"));
 }
 
-/* Adds a resource to the first group, with as much as is asked for in each flavor. */
+/* Adds a resource to the first group, with the requested amount as the quota of each flavor. */
 static void
 cover_resource(struct remedy *remedy, const struct inventory_need *need)
 {
-    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues,
-                                               record_cluster_queue(remedy->search->record));
+    struct cluster_queue *draft =
+        REMEDY_DRAFT(remedy, remedy->cache->cluster_queues, record_cluster_queue(remedy->record));
     cJSON *patch = json_new_array();
     if (!draft->member.groups.n) {
         add_first_group(remedy, draft, patch);
@@ -223,8 +219,8 @@ cover_resource(struct remedy *remedy, const struct inventory_need *need)
         quotas[n] = (struct quota){need->requested, LIMIT_UNSET, LIMIT_UNSET};
         flavors[i].quotas = quotas;
 
-        char pointer[64];
-        snprintf(pointer, sizeof pointer, "/spec/resourceGroups/0/flavors/%zu/resources", i);
+        const char *pointer =
+            rc_printf(remedy->view->owner, "/spec/resourceGroups/0/flavors/%zu/resources", i);
         cJSON *entry = json_new_object();
         json_add_string(entry, "name", need->resource);
         json_add_string(entry, "nominalQuota", amount.text);
@@ -243,10 +239,10 @@ cover_resource(struct remedy *remedy, const struct inventory_need *need)
 void
 try_more_quota(const struct remedy *base)
 {
-    const struct workload_record *record = base->search->record;
+    const struct workload_record *record = base->record;
     struct remedy covered = *base;
     inventory_need_vec needs = {0};
-    inventory_needs(record->records->sched, record->entry, &needs);
+    inventory_needs(base->sched, record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         if (!need->flavor) {
             cover_resource(&covered, need);

@@ -1,7 +1,8 @@
-/* Changes to where a workload's pods may go. */
+/* Remedies that let a workload's pods go to more nodes: a looser topology request, fewer selectors,
+ * tolerations, and uncordoning. */
 #include <string.h>
 
-#include "resubmit.h"
+#include "remedies.h"
 #include "usher/model/names.h"
 
 #define MAX_SIZES_TRIED 16
@@ -11,21 +12,23 @@
 
 typedef VEC(const struct flavor *) flavor_list;
 
-static void
-list_flavors(const struct remedy_search *search, flavor_list *flavors)
+static flavor_list
+list_flavors(const struct remedy *remedy)
 {
-    VEC_FOR_EACH (group, &record_cluster_queue(search->record)->member.groups) {
+    flavor_list flavors = {0};
+    VEC_FOR_EACH (group, &record_cluster_queue(remedy->record)->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
-            const struct flavor *flavor =
-                store_get(search->control->cache.flavors, NULL, quotas->flavor);
+            const struct flavor *flavor = store_get(remedy->cache->flavors, NULL, quotas->flavor);
             if (flavor) {
-                VEC_PUSH(flavors, flavor);
+                VEC_PUSH(&flavors, flavor);
             }
         }
     }
+    return flavors;
 }
 
-/* The annotations of a request, with its slices in the plain form if there is one layer. */
+/* The annotations that express 'request'.  A single layer of slices uses the simple annotations,
+ * not the list of constraints. */
 static cJSON *
 annotations_of(const struct topology_request *request)
 {
@@ -73,7 +76,7 @@ diff_requests(const struct topology_request *a, const struct topology_request *b
         }
     }
     if (a->n_layers == 1) {
-        json_add_null(patch, ANNOTATION_SLICE_CONSTRAINTS); /* It may have been written so. */
+        json_add_null(patch, ANNOTATION_SLICE_CONSTRAINTS); /* One layer may be a list too. */
     }
     json_free(old);
     if (same) {
@@ -82,13 +85,42 @@ diff_requests(const struct topology_request *a, const struct topology_request *b
     return same ? NULL : patch;
 }
 
-/* One way to loosen a request, made alike in each pod set so that groups still agree. */
+/* One way to loosen a topology request.  It is applied to every pod set, so that the pod sets of a
+ * group still agree. */
 struct loosening {
+    enum {
+        SMALLER_SLICES,
+        PREFERRED,
+        OTHER_LEVEL,
+        NO_SLICES,
+        NO_TOPOLOGY,
+        UNCONSTRAINED
+    } kind;
     const char *type, *summary;
-    void (*edit)(struct topology_request *request, const struct loosening *loosening);
-    atom_t level;
-    int32_t size;
+    atom_t level; /* For OTHER_LEVEL. */
+    int32_t size; /* For SMALLER_SLICES. */
 };
+
+static void
+loosen(struct topology_request *request, const struct loosening *how)
+{
+    struct slice_layer *inner = request->n_layers ? &request->layers[request->n_layers - 1] : NULL;
+    if (how->kind == SMALLER_SLICES && inner && inner->size % how->size == 0) {
+        inner->size = how->size;
+    } else if (how->kind == PREFERRED && request->mode == TOPOLOGY_REQUIRED) {
+        request->mode = TOPOLOGY_PREFERRED;
+    } else if (how->kind == OTHER_LEVEL && request->level) {
+        request->level = how->level;
+    } else if (how->kind == NO_SLICES) {
+        request->n_layers = 0;
+    } else if (how->kind == NO_TOPOLOGY) {
+        request->mode = TOPOLOGY_UNSET;
+        request->level = request->group = NULL;
+        request->n_layers = 0;
+    } else if (how->kind == UNCONSTRAINED && !request->level && !inner) {
+        request->mode = TOPOLOGY_UNCONSTRAINED;
+    }
+}
 
 static bool
 try_loosening(const struct remedy *base, struct loosening loosening)
@@ -97,7 +129,7 @@ try_loosening(const struct remedy *base, struct loosening loosening)
     const struct pod_sets *sets = remedy_pod_sets(base);
     for (size_t set = 0; set < sets->n; set++) {
         struct topology_request *request = REMEDY_COPY(base, sets->items[set].topology);
-        loosening.edit(request, &loosening);
+        loosen(request, &loosening);
         cJSON *patch = diff_requests(sets->items[set].topology, request);
         if (patch) {
             cJSON *change = change_pod_set(base, set);
@@ -108,49 +140,6 @@ try_loosening(const struct remedy *base, struct loosening loosening)
         }
     }
     return remedy.notes != base->notes && remedy_try(&remedy);
-}
-
-static void
-prefer(struct topology_request *request, const struct loosening *loosening UNUSED)
-{
-    request->mode = request->mode == TOPOLOGY_REQUIRED ? TOPOLOGY_PREFERRED : request->mode;
-}
-
-static void
-set_level(struct topology_request *request, const struct loosening *loosening)
-{
-    request->level = request->level ? loosening->level : NULL;
-}
-
-static void
-shrink_slices(struct topology_request *request, const struct loosening *loosening)
-{
-    struct slice_layer *inner = request->n_layers ? &request->layers[request->n_layers - 1] : NULL;
-    if (inner && inner->size % loosening->size == 0) {
-        inner->size = loosening->size;
-    }
-}
-
-static void
-drop_slices(struct topology_request *request, const struct loosening *loosening UNUSED)
-{
-    request->n_layers = 0;
-}
-
-static void
-drop_all(struct topology_request *request, const struct loosening *loosening UNUSED)
-{
-    request->mode = TOPOLOGY_UNSET;
-    request->level = request->group = NULL;
-    request->n_layers = 0;
-}
-
-static void
-unconstrain(struct topology_request *request, const struct loosening *loosening UNUSED)
-{
-    if (!request->level && !request->n_layers) {
-        request->mode = TOPOLOGY_UNCONSTRAINED;
-    }
 }
 
 static bool
@@ -165,10 +154,10 @@ try_slice_sizes(const struct remedy *base)
         if (old % parts) {
             continue;
         }
-        const char *summary = rc_printf(base->search->view->owner,
-                                        "use a slice size of %d instead of %d", old / parts, old);
-        if (try_loosening(
-                base, (struct loosening){"SliceSize", summary, shrink_slices, NULL, old / parts})) {
+        const char *summary =
+            rc_printf(base->view->owner, "use a slice size of %d instead of %d", old / parts, old);
+        struct loosening how = {SMALLER_SLICES, "SliceSize", summary, NULL, old / parts};
+        if (try_loosening(base, how)) {
             return true;
         }
         n_tried++;
@@ -176,24 +165,22 @@ try_slice_sizes(const struct remedy *base)
     return false;
 }
 
-/* From the narrowest, in each topology of the queue. */
+/* Tries the levels of each topology of the ClusterQueue, narrowest first, until one works. */
 static bool
 try_levels(const struct remedy *base)
 {
-    flavor_list flavors = {0};
+    flavor_list flavors = list_flavors(base);
     struct table tried = {0};
     bool found = false;
-    list_flavors(base->search, &flavors);
     VEC_FOR_EACH (flavor, &flavors) {
         const struct topology *topology =
-            store_get(base->search->control->cache.topologies, NULL, (*flavor)->topology);
+            store_get(base->cache->topologies, NULL, (*flavor)->topology);
         for (size_t i = topology ? topology->levels.n : 0; i-- && !found;) {
             atom_t level = topology->levels.items[i];
             const char *summary =
-                rc_printf(base->search->view->owner, "ask for the topology level %s", level);
-            found = !table_put(&tried, NULL, level, level) &&
-                    try_loosening(
-                        base, (struct loosening){"TopologyLevel", summary, set_level, level, 0});
+                rc_printf(base->view->owner, "ask for the topology level %s", level);
+            struct loosening how = {OTHER_LEVEL, "TopologyLevel", summary, level, 0};
+            found = !table_put(&tried, NULL, level, level) && try_loosening(base, how);
         }
     }
     table_destroy(&tried);
@@ -205,11 +192,11 @@ void
 try_looser_topology(const struct remedy *base)
 {
     static const struct loosening preferred = {
-        "Preferred", "make the topology preferred instead of required", prefer, NULL, 0};
+        PREFERRED, "Preferred", "make the topology preferred instead of required", NULL, 0};
     static const struct loosening last_resorts[] = {
-        {"NoSlices", "ask for no slices", drop_slices, NULL, 0},
-        {"NoTopology", "ask for no topology", drop_all, NULL, 0},
-        {"Unconstrained", "ask for an unconstrained topology", unconstrain, NULL, 0},
+        {NO_SLICES, "NoSlices", "ask for no slices", NULL, 0},
+        {NO_TOPOLOGY, "NoTopology", "ask for no topology", NULL, 0},
+        {UNCONSTRAINED, "Unconstrained", "ask for an unconstrained topology", NULL, 0},
     };
     bool found = try_slice_sizes(base);
     found |= try_loosening(base, preferred);
@@ -219,13 +206,13 @@ try_looser_topology(const struct remedy *base)
     }
 }
 
-/* Takes 'value'. */
+/* A change to one key of a pod set's template.  Takes 'value'; NULL removes the key. */
 static cJSON *
-change_spec(const struct remedy *remedy, size_t set, const char *path, const char *key,
-            cJSON *value)
+change_template(const struct remedy *remedy, size_t set, const char *path, const char *key,
+                cJSON *value)
 {
     cJSON *change = change_pod_set(remedy, set);
-    json_add(json_ensure(change, path), key, value);
+    patch_set(&change, path, key, value);
     return change;
 }
 
@@ -239,11 +226,10 @@ try_without_selectors(const struct remedy *base, size_t set)
         struct label *labels = REMEDY_COPY_ITEMS(base, selector, 0), dropped = labels[i];
         memmove(&labels[i], &labels[i + 1], (--selector->n - i) * sizeof *labels);
         selector->items = labels;
-        remedy_note(
-            &remedy, "NodeSelector", BY_USER,
-            change_spec(base, set, "spec.nodeSelector", dropped.key, json_add_null(NULL, NULL)),
-            "remove the node selector %s=%s%s", dropped.key, dropped.value,
-            pod_set_suffix(base, set));
+        remedy_note(&remedy, "NodeSelector", BY_USER,
+                    change_template(base, set, "spec.nodeSelector", dropped.key, NULL),
+                    "remove the node selector %s=%s%s", dropped.key, dropped.value,
+                    pod_set_suffix(base, set));
         remedy_try(&remedy);
     }
     if (spec->has_affinity) {
@@ -252,9 +238,8 @@ try_without_selectors(const struct remedy *base, size_t set)
         draft->has_affinity = false;
         draft->affinity.n = 0;
         remedy_note(&remedy, "Affinity", BY_USER,
-                    change_spec(base, set, "spec.affinity.nodeAffinity",
-                                "requiredDuringSchedulingIgnoredDuringExecution",
-                                json_add_null(NULL, NULL)),
+                    change_template(base, set, "spec.affinity.nodeAffinity",
+                                    "requiredDuringSchedulingIgnoredDuringExecution", NULL),
                     "remove the required node affinity%s", pod_set_suffix(base, set));
         remedy_try(&remedy);
     }
@@ -279,15 +264,16 @@ try_toleration(const struct remedy *base, const struct taint *taint)
             json_add(list, NULL, toleration_encode(each));
         }
         remedy_note(&remedy, "Toleration", BY_USER,
-                    change_spec(base, set, "spec", "tolerations", list), "tolerate the taint %s%s",
-                    taint->key, pod_set_suffix(base, set));
+                    change_template(base, set, "spec", "tolerations", list),
+                    "tolerate the taint %s%s", taint->key, pod_set_suffix(base, set));
     }
     if (remedy.notes != base->notes) {
         remedy_try(&remedy);
     }
 }
 
-/* Kubernetes' own taints tell of a node's condition, and tolerating one mends nothing. */
+/* Skips the taints under node.kubernetes.io/: they report a node's condition, which a toleration
+ * does not fix. */
 static void
 try_tolerations(const struct remedy *base, const taint_span *taints, struct table *tried)
 {
@@ -305,7 +291,7 @@ typedef VEC(const struct node *) node_list;
 static void
 draft_uncordoned(struct remedy *remedy, const struct node *node)
 {
-    struct node *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->nodes, node);
+    struct node *draft = REMEDY_DRAFT(remedy, remedy->cache->nodes, node);
     struct taint *taints = REMEDY_COPY_ITEMS(remedy, &node->taints, 0);
     draft->cordoned = false;
     draft->taints = (taint_span){taints, 0};
@@ -316,7 +302,8 @@ draft_uncordoned(struct remedy *remedy, const struct node *node)
     }
 }
 
-/* Tries 'nodes' without the 'n' from 'first' on, and if that works, takes those out. */
+/* Tries uncordoning all 'nodes' but the 'n' from 'first' on.  If that works, removes those 'n' from
+ * 'nodes' and stores the remedy in '*best'. */
 static bool
 try_leaving_cordoned(const struct remedy *base, node_list *nodes, size_t first, size_t n,
                      struct remedy *best)
@@ -350,18 +337,16 @@ note_uncordoning(struct remedy *remedy, const node_list *nodes)
     }
     for (size_t i = 0; i < nodes->n; i++) {
         const struct meta *node = &nodes->items[i]->meta;
-        cJSON *change = change_patch(&remedy_cache(remedy)->nodes->type->resource, node, NULL,
-                                     merge_patch("spec", "unschedulable", NULL));
-        json_set(change, "command",
-                 json_add_string(
-                     NULL, NULL,
-                     rc_printf(remedy->search->view->owner, "kubectl uncordon %s", node->name)));
+        cJSON *change = change_spec(remedy->cache->nodes, node, "unschedulable", NULL);
+        const char *command = rc_printf(remedy->view->owner, "kubectl uncordon %s", node->name);
+        json_set(change, "command", json_add_string(NULL, NULL, command));
         remedy_note(remedy, "Uncordon", BY_ADMIN, change, i ? NULL : "uncordon %s", names.data);
     }
     buf_destroy(&names);
 }
 
-/* Starts from all, and leaves out ever shorter runs, until no node can be spared. */
+/* Starts by uncordoning all 'nodes', and leaves out ever shorter runs until every remaining node is
+ * needed. */
 static void
 try_uncordoning(const struct remedy *base, node_list *nodes)
 {
@@ -382,7 +367,7 @@ try_uncordoning(const struct remedy *base, node_list *nodes)
 }
 
 static bool
-is_in_any(const struct node *node, const flavor_list *flavors)
+is_in_topology_flavor(const struct node *node, const flavor_list *flavors)
 {
     VEC_FOR_EACH (flavor, flavors) {
         if ((*flavor)->topology && labels_contain(&node->labels, &(*flavor)->node_labels)) {
@@ -398,18 +383,14 @@ try_more_nodes(const struct remedy *base)
     for (size_t set = 0; set < remedy_pod_sets(base)->n; set++) {
         try_without_selectors(base, set);
     }
-    flavor_list flavors = {0};
+    flavor_list flavors = list_flavors(base);
     struct table tried = {0};
-    list_flavors(base->search, &flavors);
     VEC_FOR_EACH (flavor, &flavors) {
         try_tolerations(base, &(*flavor)->taints, &tried);
     }
-    meta_vec nodes = {0};
     node_list cordoned = {0};
-    view_list(base->search->control->cache.nodes, &nodes);
-    VEC_FOR_EACH (item, &nodes) {
-        const struct node *node = (const struct node *) *item;
-        if (is_in_any(node, &flavors)) {
+    VIEW_FOR_EACH (struct node, node, base->view, base->cache->nodes) {
+        if (is_in_topology_flavor(node, &flavors)) {
             try_tolerations(base, &node->taints, &tried);
             if (node->cordoned && node->ready) {
                 VEC_PUSH(&cordoned, node);
@@ -418,7 +399,6 @@ try_more_nodes(const struct remedy *base)
     }
     try_uncordoning(base, &cordoned);
     VEC_DESTROY(&cordoned);
-    VEC_DESTROY(&nodes);
     table_destroy(&tried);
     VEC_DESTROY(&flavors);
 }

@@ -1,130 +1,97 @@
-/* Repairs of the queue objects between a workload and its quota. */
+/* Remedies that fix the LocalQueue, the ClusterQueue, and the flavors, topologies, cohorts and
+ * checks that those refer to. */
 #include <string.h>
 
-#include "remedy.h"
+#include "remedies.h"
 #include "usher/model/names.h"
 
 #define MAX_QUEUES_TRIED 32
 #define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 
-static cJSON *
-patch_spec(struct store *store, const struct meta *object, const char *key, cJSON *value)
-{
-    return change_patch(&store->type->resource, object, NULL, merge_patch("spec", key, value));
-}
-
-static bool
-selects(const struct cluster_queue *queue, const struct workload_record *record)
-{
-    const struct namespace_info *namespace =
-        store_get(record->records->cache->namespaces, NULL, record->namespace);
-    return namespace && selector_matches(&queue->namespaces, &namespace->labels);
-}
-
-static struct remedy
-with_local_queue(const struct remedy *base, atom_t cluster_queue)
-{
-    const struct workload_record *record = base->search->record;
-    struct remedy remedy = *base;
-    cJSON *queue = remedy_new_object(remedy_cache(base)->local_queues, record->namespace,
-                                     record_queue_name(record));
-    json_add_string(json_add_object(queue, "spec"), "clusterQueue", cluster_queue);
-    remedy_create(&remedy, remedy_cache(&remedy)->local_queues, queue,
-                  rc_printf(base->search->view->owner, ", for ClusterQueue %s", cluster_queue));
-    return remedy;
-}
-
-/* It leads to the first ClusterQueue that would start the workload, or else that would take it. */
+/* Points the new LocalQueue at the first ClusterQueue that would start the workload, or else at the
+ * first that selects its namespace. */
 static void
 create_local_queue(struct remedy *remedy)
 {
     const struct remedy base = *remedy;
+    const struct namespace_info *namespace =
+        store_get(base.cache->namespaces, NULL, base.record->namespace);
     size_t n_tried = 0;
-    meta_vec queues = {0};
-    view_list(base.search->control->cache.cluster_queues, &queues);
-    for (size_t i = 0; i < queues.n && n_tried < MAX_QUEUES_TRIED; i++) {
-        if (selects((const struct cluster_queue *) queues.items[i], base.search->record)) {
-            struct remedy candidate = with_local_queue(&base, queues.items[i]->name);
-            bool works = remedy_works(&candidate);
-            if (!n_tried++ || works) {
-                *remedy = candidate;
-            }
-            if (works) {
-                break;
-            }
+    VIEW_FOR_EACH (struct cluster_queue, queue, base.view, base.cache->cluster_queues) {
+        if (!namespace || !selector_matches(&queue->namespaces, &namespace->labels)) {
+            continue;
+        }
+        struct remedy candidate = base;
+        atom_t name = queue->meta.name;
+        remedy_create(&candidate, base.cache->local_queues, record_queue_name(base.record),
+                      merge_patch("spec", "clusterQueue", json_add_string(NULL, NULL, name)),
+                      rc_printf(base.view->owner, ", for ClusterQueue %s", name));
+        bool works = remedy_works(&candidate);
+        if (!n_tried++ || works) {
+            *remedy = candidate;
+        }
+        if (works || n_tried == MAX_QUEUES_TRIED) {
+            return;
         }
     }
-    VEC_DESTROY(&queues);
 }
 
 static void
 fix_local_queue(struct remedy *remedy)
 {
-    const struct local_queue *queue = record_local_queue(remedy->search->record);
-    if (!queue && record_queue_name(remedy->search->record)) {
+    const struct local_queue *queue = record_local_queue(remedy->record);
+    if (!queue && record_queue_name(remedy->record)) {
         create_local_queue(remedy);
     } else if (queue && queue->stop_policy) {
-        struct local_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->local_queues, queue);
+        struct local_queue *draft = REMEDY_DRAFT(remedy, remedy->cache->local_queues, queue);
         draft->stop_policy = STOP_NONE;
         remedy_note(remedy, "ResumeLocalQueue", BY_ADMIN,
-                    patch_spec(remedy_cache(remedy)->local_queues, &queue->meta, "stopPolicy",
-                               json_add_string(NULL, NULL, "None")),
+                    change_spec(remedy->cache->local_queues, &queue->meta, "stopPolicy",
+                                json_add_string(NULL, NULL, "None")),
                     "lift the stop policy of LocalQueue %s", queue->meta.name);
     }
 }
 
-/* It has no quota yet: that is found as for any other queue. */
+/* The new ClusterQueue has no quota.  try_more_quota() adds that, as for any other queue. */
 static void
 create_cluster_queue(struct remedy *remedy, atom_t name)
 {
-    cJSON *queue = remedy_new_object(remedy_cache(remedy)->cluster_queues, NULL, name);
-    json_add_string(json_ensure(queue, "spec.namespaceSelector.matchLabels"), LABEL_NAMESPACE_NAME,
-                    remedy->search->record->namespace);
-    remedy_create(remedy, remedy_cache(remedy)->cluster_queues, queue, "");
+    cJSON *body = merge_patch("spec.namespaceSelector.matchLabels", LABEL_NAMESPACE_NAME,
+                              json_add_string(NULL, NULL, remedy->record->namespace));
+    remedy_create(remedy, remedy->cache->cluster_queues, name, body, "");
 }
 
-/* With the levels that the workload names, widest first. */
+/* The new Topology has the levels that the first pod set names, widest first, and then hosts. */
 static void
 create_topology(struct remedy *remedy, atom_t name)
 {
-    const struct topology_request *request =
-        record_pod_sets(remedy->search->record)->items[0].topology;
+    const struct topology_request *request = record_pod_sets(remedy->record)->items[0].topology;
     atom_t names[MAX_SLICE_LAYERS + 2] = {request->level};
     for (size_t i = 0; i < request->n_layers; i++) {
         names[i + 1] = request->layers[i].level;
     }
-    cJSON *topology = remedy_new_object(remedy_cache(remedy)->topologies, NULL, name);
-    cJSON *levels = json_add_array(json_add_object(topology, "spec"), "levels");
+    cJSON *levels = json_new_array();
     for (size_t i = 0; i <= request->n_layers; i++) {
         if (names[i] && names[i] != names[i + 1] && !str_equal(names[i], LABEL_HOSTNAME)) {
             json_add_string(json_add_object(levels, NULL), "nodeLabel", names[i]);
         }
     }
     json_add_string(json_add_object(levels, NULL), "nodeLabel", LABEL_HOSTNAME);
-    remedy_create(remedy, remedy_cache(remedy)->topologies, topology, "");
+    remedy_create(remedy, remedy->cache->topologies, name, merge_patch("spec", "levels", levels),
+                  "");
 }
 
 static void
 fix_flavor(struct remedy *remedy, atom_t name)
 {
-    const struct control *control = remedy->search->control;
-    const struct flavor *flavor = store_get(control->cache.flavors, NULL, name);
+    const struct flavor *flavor = store_get(remedy->cache->flavors, NULL, name);
     if (!flavor) {
-        remedy_create(remedy, remedy_cache(remedy)->flavors,
-                      remedy_new_object(remedy_cache(remedy)->flavors, NULL, name), "");
-    } else if (flavor->topology && record_pod_sets(remedy->search->record)->n &&
-               !store_get(control->cache.topologies, NULL, flavor->topology)) {
+        remedy_create(remedy, remedy->cache->flavors, name, NULL, "");
+    } else if (flavor->topology && record_pod_sets(remedy->record)->n &&
+               !store_get(remedy->cache->topologies, NULL, flavor->topology)) {
         create_topology(remedy, flavor->topology);
-        remedy_apply(remedy); /* Other flavors may have the same. */
-    }
-}
-
-static void
-add_strings(cJSON *parent, const char *key, const atom_span *strings)
-{
-    cJSON *array = strings->n ? json_add_array(parent, key) : NULL;
-    VEC_FOR_EACH (string, strings) {
-        json_add_string(array, NULL, *string);
+        remedy_apply(
+            remedy); /* So that a flavor with the same Topology does not create it again. */
     }
 }
 
@@ -155,10 +122,12 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
     struct buf dropped = {0};
     size_t n = 0;
     VEC_FOR_EACH (rule, &queue->checks) {
-        if (may_stay(remedy->search->record, rule->check)) {
+        if (may_stay(remedy->record, rule->check)) {
             cJSON *json = json_add_object(rules, NULL);
             json_add_string(json, "name", rule->check);
-            add_strings(json, "onFlavors", &rule->flavors);
+            if (rule->flavors.n) {
+                view_add_strings(json, "onFlavors", rule->flavors.items, rule->flavors.n);
+            }
             kept[n++] = *rule;
         } else {
             buf_separate(&dropped, ", ");
@@ -166,13 +135,12 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
         }
     }
     if (dropped.length) {
-        struct cluster_queue *draft =
-            REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
+        struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy->cache->cluster_queues, queue);
         draft->checks.items = kept;
         draft->checks.n = n;
         remedy_note(remedy, "DropCheck", BY_ADMIN,
-                    patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta,
-                               "admissionChecksStrategy", n ? json_copy(strategy) : NULL),
+                    change_spec(remedy->cache->cluster_queues, &queue->meta,
+                                "admissionChecksStrategy", n ? json_copy(strategy) : NULL),
                     "take AdmissionCheck %s off ClusterQueue %s", dropped.data, queue->meta.name);
     }
     json_free(strategy);
@@ -182,7 +150,7 @@ drop_checks(struct remedy *remedy, const struct cluster_queue *queue,
 void
 try_without_pending_checks(const struct remedy *base)
 {
-    const struct cluster_queue *queue = record_cluster_queue(base->search->record);
+    const struct cluster_queue *queue = record_cluster_queue(base->record);
     struct remedy remedy = *base;
     if (queue && base->workload) {
         drop_checks(&remedy, queue, check_is_not_blocking);
@@ -195,20 +163,19 @@ try_without_pending_checks(const struct remedy *base)
 static void
 break_cycle(struct remedy *remedy, const struct cluster_queue *queue)
 {
-    const struct control *control = remedy->search->control;
     struct table seen = {0};
     const struct cohort *last = NULL;
-    const struct cohort *cohort = store_get(control->cache.cohorts, NULL, queue->member.parent);
+    const struct cohort *cohort = store_get(remedy->cache->cohorts, NULL, queue->member.parent);
     while (cohort && !table_put(&seen, NULL, cohort, cohort)) {
         last = cohort;
-        cohort = store_get(control->cache.cohorts, NULL, cohort->member.parent);
+        cohort = store_get(remedy->cache->cohorts, NULL, cohort->member.parent);
     }
     table_destroy(&seen);
     if (cohort && last) {
-        struct cohort *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cohorts, last);
+        struct cohort *draft = REMEDY_DRAFT(remedy, remedy->cache->cohorts, last);
         draft->member.parent = NULL;
         remedy_note(remedy, "BreakCycle", BY_ADMIN,
-                    patch_spec(remedy_cache(remedy)->cohorts, &last->meta, "parentName", NULL),
+                    change_spec(remedy->cache->cohorts, &last->meta, "parentName", NULL),
                     "remove the parentName of Cohort %s", last->meta.name);
     }
 }
@@ -227,21 +194,24 @@ encode_requirements(const requirement_span *requirements)
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "key", requirement->key);
         json_add_string(json, "operator", operators[requirement->op]);
-        add_strings(json, "values", &requirement->values);
+        if (requirement->values.n) {
+            view_add_strings(json, "values", requirement->values.items, requirement->values.n);
+        }
     }
     return selector;
 }
 
-/* For a queue that selects nothing, or by name.  A selector that names namespaces may name other
- * teams', so only an admin is shown it. */
+/* Lets a ClusterQueue that selects no namespace, or selects by name, select the workload's.  An
+ * existing selector may name other teams' namespaces, so only a request without a scope is shown
+ * the change to one. */
 static void
 widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
 {
-    const struct view *view = remedy->search->view;
+    const struct view *view = remedy->view;
     if (queue->namespaces.present && view->scope.n) {
         return;
     }
-    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
+    struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy->cache->cluster_queues, queue);
     requirement_span *span = &draft->namespaces.requirements;
     struct requirement *requirements = REMEDY_COPY_ITEMS(remedy, span, 1);
     if (!draft->namespaces.present) {
@@ -251,17 +221,17 @@ widen_selector(struct remedy *remedy, const struct cluster_queue *queue)
         if (requirements[i].op == MATCH_IN &&
             str_equal(requirements[i].key, LABEL_NAMESPACE_NAME)) {
             atom_t *values = REMEDY_COPY_ITEMS(remedy, &requirements[i].values, 1);
-            values[requirements[i].values.n++] = remedy->search->record->namespace;
+            values[requirements[i].values.n++] = remedy->record->namespace;
             requirements[i].values.items = values;
         }
     }
     span->items = requirements;
     draft->namespaces.present = true;
     remedy_note(remedy, "NamespaceSelector", BY_ADMIN,
-                patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta, "namespaceSelector",
-                           encode_requirements(span)),
+                change_spec(remedy->cache->cluster_queues, &queue->meta, "namespaceSelector",
+                            encode_requirements(span)),
                 "let ClusterQueue %s select namespace %s", queue->meta.name,
-                remedy->search->record->namespace);
+                remedy->record->namespace);
 }
 
 static void
@@ -272,8 +242,7 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
                         : requirement->op == MATCH_IN && requirement->values.n
                             ? requirement->values.items[0]
                             : NULL;
-    struct namespace_info *draft =
-        REMEDY_DRAFT(remedy, remedy_cache(remedy)->namespaces, namespace);
+    struct namespace_info *draft = REMEDY_DRAFT(remedy, remedy->cache->namespaces, namespace);
     cJSON *labels = json_new_object();
     json_add_string(labels, requirement->key, value);
     VEC_FOR_EACH (label, &draft->labels) {
@@ -284,19 +253,18 @@ label_namespace(struct remedy *remedy, const struct namespace_info *namespace,
 
     cJSON *patch =
         merge_patch("metadata.labels", requirement->key, json_add_string(NULL, NULL, value));
-    remedy_note(remedy, "NamespaceLabel", BY_ADMIN,
-                change_patch(&remedy_cache(remedy)->namespaces->type->resource, &namespace->meta,
-                             NULL, patch),
-                "label namespace %s with %s%s%s", namespace->meta.name, requirement->key,
-                value ? "=" : "-", str_or(value, ""));
+    remedy_note(
+        remedy, "NamespaceLabel", BY_ADMIN,
+        change_patch(&remedy->cache->namespaces->type->resource, &namespace->meta, NULL, patch),
+        "label namespace %s with %s%s%s", namespace->meta.name, requirement->key, value ? "=" : "-",
+        str_or(value, ""));
 }
 
 static void
 fix_selector(struct remedy *remedy, const struct cluster_queue *queue)
 {
-    const struct workload_record *record = remedy->search->record;
     const struct namespace_info *namespace =
-        store_get(record->records->cache->namespaces, NULL, record->namespace);
+        store_get(remedy->cache->namespaces, NULL, remedy->record->namespace);
     bool lacks_name = !queue->namespaces.present;
     VEC_FOR_EACH (requirement, &queue->namespaces.requirements) {
         if (!namespace || requirement_matches(requirement, &namespace->labels)) {
@@ -317,12 +285,11 @@ static void
 fix_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
 {
     if (queue->stop_policy) {
-        struct cluster_queue *draft =
-            REMEDY_DRAFT(remedy, remedy_cache(remedy)->cluster_queues, queue);
+        struct cluster_queue *draft = REMEDY_DRAFT(remedy, remedy->cache->cluster_queues, queue);
         draft->stop_policy = STOP_NONE;
         remedy_note(remedy, "ResumeClusterQueue", BY_ADMIN,
-                    patch_spec(remedy_cache(remedy)->cluster_queues, &queue->meta, "stopPolicy",
-                               json_add_string(NULL, NULL, "None")),
+                    change_spec(remedy->cache->cluster_queues, &queue->meta, "stopPolicy",
+                                json_add_string(NULL, NULL, "None")),
                     "lift the stop policy of ClusterQueue %s", queue->meta.name);
     }
     drop_checks(remedy, queue, check_is_active);
@@ -338,7 +305,7 @@ fix_cluster_queue(struct remedy *remedy, const struct cluster_queue *queue)
 void
 fix_queues(struct remedy *remedy)
 {
-    const struct workload_record *record = remedy->search->record;
+    const struct workload_record *record = remedy->record;
     fix_local_queue(remedy);
     remedy_apply(remedy);
     if (record_cluster_queue(record)) {

@@ -3,48 +3,33 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "control/reconcile/sched_sync.h"
-#include "control/reconcile/workload_status.h"
-#include "usher/base/clock.h"
-#include "usher/base/offload.h"
-
 #define MIB (INT64_C(1) << 20)
 
 struct change_note {
     const struct change_note *previous;
-    const char *type;
-    enum remedy_author author;
     atom_t change; /* As JSON. */
-    atom_t summary;
 };
-
-struct object_draft {
-    const struct object_draft *previous;
-    struct store *store;
-    const struct meta *object;
-};
-
-static void *
-owner_of(const struct remedy *remedy)
-{
-    return remedy->search->view->owner;
-}
 
 void
 remedy_note(struct remedy *remedy, const char *type, enum remedy_author author, cJSON *change,
             const char *format, ...)
 {
-    char *text = json_to_string(change);
-    struct change_note note = {remedy->notes, type, author, rc_atom(owner_of(remedy), text), NULL};
+    void *owner = remedy->view->owner;
     if (format) {
         va_list args;
         va_start(args, format);
-        char *summary = xvasprintf(format, args);
+        char *part = xvasprintf(format, args);
         va_end(args);
-        note.summary = rc_atom(owner_of(remedy), summary);
-        free(summary);
+        remedy->summary = remedy->summary
+                              ? rc_printf(owner, "%s, and %s", remedy->summary, part)
+                              : rc_printf(owner, "%c%s", toupper((unsigned char) *part), part + 1);
+        free(part);
     }
-    remedy->notes = rc_copy(owner_of(remedy), &note, 1, sizeof note);
+    char *text = json_to_string(change);
+    struct change_note note = {remedy->notes, rc_atom(owner, text)};
+    remedy->notes = rc_copy(owner, &note, 1, sizeof note);
+    remedy->type = type;
+    remedy->by_admin |= author == BY_ADMIN;
     json_free(change);
     free(text);
 }
@@ -102,19 +87,9 @@ change_patch(const struct kube_resource *resource, const struct meta *object,
 }
 
 cJSON *
-remedy_creation(cJSON *object)
+change_spec(const struct store *store, const struct meta *object, const char *key, cJSON *value)
 {
-    struct buf command = {0};
-    buf_add_string(&command, "echo ");
-    quote(object, &command);
-    buf_add_string(&command, " | kubectl create -f -");
-
-    cJSON *change = json_new_object();
-    json_add_string(change, "action", "create");
-    json_add(change, "object", object);
-    json_add_string(change, "command", command.data);
-    buf_destroy(&command);
-    return change;
+    return change_patch(&store->type->resource, object, NULL, merge_patch("spec", key, value));
 }
 
 cJSON *
@@ -129,7 +104,7 @@ void *
 remedy_copy(const struct remedy *remedy, const void *object, size_t size)
 {
     void *copy = memcpy(rc_new(size), object, size);
-    rc_adopt(owner_of(remedy), copy);
+    rc_adopt(remedy->view->owner, copy);
     return copy;
 }
 
@@ -137,7 +112,7 @@ void *
 remedy_copy_items(const struct remedy *remedy, const void *items, size_t n, size_t extra,
                   size_t size)
 {
-    void *copy = rc_array(owner_of(remedy), n + extra, size);
+    void *copy = rc_array(remedy->view->owner, n + extra, size);
     return n ? memcpy(copy, items, n * size) : copy;
 }
 
@@ -145,12 +120,13 @@ static void
 add_draft(struct remedy *remedy, struct store *store, const struct meta *object)
 {
     struct object_draft draft = {remedy->drafts, store, object};
-    remedy->drafts = rc_copy(owner_of(remedy), &draft, 1, sizeof draft);
+    remedy->drafts = rc_copy(remedy->view->owner, &draft, 1, sizeof draft);
 }
 
-static const struct meta *
-latest(const struct object_draft *draft, struct store *store, const struct meta *object)
+const struct meta *
+remedy_latest(const struct remedy *remedy, const struct store *store, const struct meta *object)
 {
+    const struct object_draft *draft = remedy->drafts;
     while (draft && (draft->store != store || draft->object->name != object->name ||
                      draft->object->namespace != object->namespace)) {
         draft = draft->previous;
@@ -161,248 +137,62 @@ latest(const struct object_draft *draft, struct store *store, const struct meta 
 void *
 remedy_draft(struct remedy *remedy, struct store *store, const struct meta *object, size_t size)
 {
-    struct meta *copy = remedy_copy(remedy, latest(remedy->drafts, store, object), size);
+    struct meta *copy = remedy_copy(remedy, remedy_latest(remedy, store, object), size);
     copy->generation++;
     add_draft(remedy, store, copy);
     return copy;
 }
 
-cJSON *
-remedy_new_object(struct store *store, atom_t namespace, atom_t name)
+void
+remedy_create(struct remedy *remedy, struct store *store, atom_t name, cJSON *body,
+              const char *detail)
 {
-    cJSON *object = json_new_object();
-    add_type(object, &store->type->resource);
+    const struct store_type *type = store->type;
+    cJSON *change = json_new_object();
+    json_add_string(change, "action", "create");
+    cJSON *object = json_add_object(change, "object");
+    add_type(object, &type->resource);
     cJSON *metadata = json_add_object(object, "metadata");
     json_add_string(metadata, "name", name);
-    json_add_string(metadata, "namespace", namespace);
-    return object;
-}
+    if (store == remedy->cache->local_queues) {
+        json_add_string(metadata, "namespace", remedy->record->namespace);
+    }
+    JSON_FOR_EACH (member, body) {
+        json_add(object, member->string, json_copy(member));
+    }
+    json_free(body);
+    add_draft(remedy, store, rc_adopt(remedy->view->owner, type->decode(type, object)));
 
-void
-remedy_create(struct remedy *remedy, struct store *store, cJSON *object, const char *detail)
-{
-    const struct meta *meta = rc_adopt(owner_of(remedy), store->type->decode(store->type, object));
-    const char *kind = store->type->resource.kind;
-    add_draft(remedy, store, meta);
-    remedy_note(remedy, rc_printf(owner_of(remedy), "Create%s", kind), BY_ADMIN,
-                remedy_creation(object), "create %s %s%s", kind, meta->name, detail);
-}
-
-static void
-store_draft(struct control *control, struct store *store, const void *object)
-{
-    const struct meta *meta = object;
-    table_put(&store->objects, meta->namespace, meta->name, object);
-    if (store == control->cache.namespaces) {
-        sched_set_namespace(control->sched, meta->name, object);
-    } else if (store == control->cache.flavors) {
-        sched_set_flavor(control->sched, meta->name, object);
-    } else if (store == control->cache.topologies) {
-        sched_set_topology(control->sched, meta->name, object);
-    } else if (store == control->cache.cohorts) {
-        sched_set_cohort(control->sched, meta->name, object);
-    } else if (store == control->cache.cluster_queues) {
-        sched_set_cluster_queue(control->sched, meta->name, object);
-    } else if (store == control->cache.local_queues) {
-        sched_set_local_queue(control->sched, meta->namespace, meta->name, object);
-    } else if (store == control->cache.nodes) {
-        sched_set_node(control->sched, meta->name, object);
-    }
-}
-
-/* A job that is submitted again goes to the back, and has no past. */
-static void
-resubmit(struct remedy *remedy)
-{
-    struct workload_record *record = remedy->search->record;
-    sched_sync_remove(record);
-    assumed_clear(record);
-    record->queued_at = remedy->search->view->now;
-    if (remedy->job) {
-        struct job *job = REMEDY_COPY(remedy, remedy->job);
-        job->pod_sets = remedy->resubmitted;
-        job->reclaimable.n = 0;
-        remedy->job = job;
-    }
-    if (remedy->workload) {
-        struct workload *workload = REMEDY_COPY(remedy, remedy->workload);
-        workload->pod_sets = remedy->resubmitted;
-        workload->queued_at = record->queued_at;
-        struct workload_extras *extras = REMEDY_COPY(remedy, workload->extras);
-        workload->conditions.n = extras->reclaimable.n = 0;
-        extras->claim_text = NULL;
-        workload->extras = extras;
-        remedy->workload = workload;
-    }
-}
-
-void
-remedy_apply(struct remedy *remedy)
-{
-    struct workload_record *record = remedy->search->record;
-    for (const struct object_draft *draft = remedy->drafts; draft; draft = draft->previous) {
-        if (latest(remedy->drafts, draft->store, draft->object) == draft->object) {
-            store_draft(remedy->search->control, draft->store, draft->object);
-        }
-    }
-    if (remedy->stopped) {
-        sched_sync_remove(remedy->stopped);
-    }
-    if (remedy->resubmitted) {
-        resubmit(remedy);
-    }
-    record->owner->managed |=
-        record->owner->job && !record->owner->job->queue_name && remedy->job->queue_name;
-    record->owner->job = remedy->job;
-    record->workload = remedy->workload;
-    sched_sync(record, remedy->search->view->now);
-    remedy->drafts = NULL;
-    remedy->resubmitted = NULL;
-}
-
-/* One that waited must get its quota, and one that had it must get past its checks. */
-static bool
-has_started(const struct remedy_search *search)
-{
-    const struct workload_record *record = search->record;
-    if (!record->workload || !record->workload->admission) {
-        return record->assumed->admission != NULL;
-    }
-    struct status_edit edit;
-    workload_status_plan(record, search->view->now, &edit);
-    bool admitted = conditions_if_true(&edit.conditions, WORKLOAD_ADMITTED) != NULL;
-    status_edit_destroy(&edit);
-    return admitted;
-}
-
-/* Ends the workloads that 'record' has just preempted, and returns how many.  One that was evicted
- * before the trial is left, for nothing says that it will stop now. */
-static int64_t
-stop_victims(const struct workload_record *record)
-{
-    int64_t n = 0;
-    for (size_t i = 0; record->assumed->claim && i < record->assumed->claim->victims.n; i++) {
-        struct victim_key key = sched_victim_key(record->assumed->claim->victims.items[i]);
-        struct workload_record *victim = records_find(record->records, key.namespace, key.name);
-        if (victim && record_admission(victim) && !record_condition(victim, WORKLOAD_EVICTED)) {
-            struct sched_workload scheduled = *sched_workload(victim->entry);
-            scheduled.admission = NULL;
-            scheduled.evicted = false;
-            sched_update(record->records->sched, victim->entry, &scheduled);
-            n++;
-        }
-    }
-    return n;
-}
-
-/* Outputs the number of victims if the workload starts, and otherwise nothing. */
-static void
-run_trial(void *remedy_, struct buf *output)
-{
-    struct remedy *remedy = remedy_;
-    const struct remedy_search *search = remedy->search;
-    int64_t n_victims = 0;
-    remedy_apply(remedy);
-    for (bool more = true; more && !has_started(search);) {
-        more = sched_pass(search->control->sched, search->view->now, ADMISSIONS_PER_PASS);
-        int64_t n = stop_victims(search->record);
-        n_victims += n;
-        more |= n > 0;
-    }
-    if (has_started(search)) {
-        buf_printf(output, "%lld", (long long) n_victims);
-    }
-}
-
-bool
-remedy_works(struct remedy *remedy)
-{
-    struct remedy_search *search = remedy->search;
-    usec_t time_left = search->deadline - clock_monotonic();
-    struct buf output = {0};
-    search->complete &= time_left > 0 && offload_call(time_left, run_trial, remedy, &output);
-    bool works = str_to_int64(buf_string(&output), &remedy->n_victims);
-    buf_destroy(&output);
-    return works;
+    struct buf command = {0};
+    buf_add_string(&command, "echo ");
+    quote(object, &command);
+    buf_add_string(&command, " | kubectl create -f -");
+    json_add_string(change, "command", command.data);
+    buf_destroy(&command);
+    remedy_note(remedy, rc_printf(remedy->view->owner, "Create%s", type->resource.kind), BY_ADMIN,
+                change, "create %s %s%s", type->resource.kind, name, detail);
 }
 
 void
 remedy_offer(const struct remedy *remedy)
 {
-    VEC(const struct change_note *) notes = {0};
-    for (const struct change_note *note = remedy->notes; note; note = note->previous) {
-        VEC_PUSH(&notes, note);
-    }
-    cJSON *changes = json_new_array();
-    struct buf summary = {0};
-    bool by_admin = false;
-    const char *type = NULL;
-    while (notes.n) {
-        const struct change_note *note = notes.items[--notes.n];
-        json_add(changes, NULL, json_parse_string(note->change));
-        type = note->type;
-        by_admin |= note->author == BY_ADMIN;
-        if (note->summary) {
-            buf_separate(&summary, ", and ");
-            buf_add_string(&summary, note->summary);
-        }
-    }
-    if (summary.length) {
-        summary.data[0] = (char) toupper((unsigned char) summary.data[0]);
-    }
-
     cJSON *json = json_add_object(remedy->search->found, NULL);
-    json_add_string(json, "type", type);
-    json_add_string(json, "by", by_admin ? "admin" : "user");
+    json_add_string(json, "type", remedy->type);
+    json_add_string(json, "by", remedy->by_admin ? "admin" : "user");
     json_add_bool(json, "verified", true);
-    json_add_string(json, "summary", buf_string(&summary));
+    json_add_string(json, "summary", str_or(remedy->summary, ""));
     if (remedy->n_victims) {
         json_add_int(json, "preempts", remedy->n_victims);
     }
-    json_add(json, "changes", changes);
-    buf_destroy(&summary);
-    VEC_DESTROY(&notes);
-}
-
-bool
-remedy_try(struct remedy *remedy)
-{
-    bool works = remedy_works(remedy);
-    if (works) {
-        remedy_offer(remedy);
+    atom_vec newest_first = {0};
+    for (const struct change_note *note = remedy->notes; note; note = note->previous) {
+        VEC_PUSH(&newest_first, note->change);
     }
-    return works;
-}
-
-int64_t
-remedy_find_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
-                     const void *aux, struct remedy *best)
-{
-    int64_t good = 0, bad = most + 1;
-    while (good + 1 < bad) {
-        int64_t n = good ? good + (bad - good) / 2 : 1;
-        struct remedy remedy = *base;
-        build(&remedy, aux, n);
-        if (remedy_works(&remedy)) {
-            *best = remedy;
-            good = n;
-        } else {
-            bad = n;
-        }
+    cJSON *changes = json_add_array(json, "changes");
+    while (newest_first.n) {
+        json_add(changes, NULL, json_parse_string(newest_first.items[--newest_first.n]));
     }
-    return good;
-}
-
-bool
-remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
-                    const void *aux)
-{
-    struct remedy best = *base;
-    bool found = remedy_find_greatest(base, most, build, aux, &best) > 0;
-    if (found) {
-        remedy_offer(&best);
-    }
-    return found;
+    VEC_DESTROY(&newest_first);
 }
 
 int64_t
@@ -415,4 +205,46 @@ rounding_step(atom_t resource, int64_t amount)
            : amount > 256 * MIB ? 64 * MIB
            : amount > MIB       ? MIB
                                 : 1;
+}
+
+const struct pod_sets *
+remedy_pod_sets(const struct remedy *remedy)
+{
+    return remedy->resubmitted ? remedy->resubmitted : record_pod_sets(remedy->record);
+}
+
+struct pod_set *
+remedy_draft_pod_set(struct remedy *remedy, size_t set)
+{
+    struct pod_sets *sets = REMEDY_COPY(remedy, remedy_pod_sets(remedy));
+    struct pod_set *items = REMEDY_COPY_ITEMS(remedy, sets, 0);
+    sets->items = items;
+    remedy->resubmitted = sets;
+    return &items[set];
+}
+
+struct pod_spec *
+remedy_draft_pod_spec(struct remedy *remedy, size_t set)
+{
+    struct pod_set *draft = remedy_draft_pod_set(remedy, set);
+    struct pod_spec *spec = REMEDY_COPY(remedy, draft->spec);
+    draft->spec = spec;
+    return spec;
+}
+
+cJSON *
+change_pod_set(const struct remedy *remedy, size_t set)
+{
+    cJSON *change = json_new_object();
+    json_add_string(change, "action", "resubmit");
+    json_add_string(change, "podSet", remedy_pod_sets(remedy)->items[set].name);
+    return change;
+}
+
+const char *
+pod_set_suffix(const struct remedy *remedy, size_t set)
+{
+    const struct pod_sets *sets = remedy_pod_sets(remedy);
+    return sets->n == 1 ? ""
+                        : rc_printf(remedy->view->owner, " in pod set %s", sets->items[set].name);
 }

@@ -1,35 +1,47 @@
-/* remedy.h: a set of changes, and the trial that shows whether it starts a workload.
+/* remedy.h: a set of changes (remedy.c), and the trial that shows whether they start a workload
+ * (trial.c).
  *
  * Each change is made twice: as a draft of the object, for the trial, and as a note that tells the
- * user how to make it.  A trial puts the drafts in the place of the real objects, in a fresh copy
- * of the process, and runs the scheduler.
+ * user how to make the change.  A trial forks, puts the drafts in the place of the real objects,
+ * and runs the scheduler.
  *
- * A remedy is a value: copy it to try one more change on top.  What it points to is never changed
- * once it is shared, and never freed. */
+ * A remedy is a value: copy it to try one more change on top.  What a remedy points to is never
+ * changed once it is shared, and never freed. */
 #pragma once
 
 #include "query/common/workload_row.h"
 
 #define ADMISSIONS_PER_PASS 64
 
+/* What all remedies of one request share. */
 struct remedy_search {
-    struct view *view;
-    struct control *control;
-    struct workload_record *record;
     usec_t deadline; /* Monotonic. */
-    bool complete;   /* Every trial so far had an outcome. */
-    cJSON *found;
+    bool complete;   /* No trial has run out of time or crashed. */
+    cJSON *found;    /* The array "remedies" of the answer. */
+};
+
+struct object_draft {
+    const struct object_draft *previous;
+    struct store *store;
+    const struct meta *object;
 };
 
 struct remedy {
     struct remedy_search *search;
-    const struct change_note *notes; /* The last first. */
-    const struct object_draft *drafts;
+    struct view *view;
+    const struct cache *cache;
+    struct sched *sched;
+    struct workload_record *record; /* The workload that is to start. */
 
-    /* In place of the record's own.  One of the first two may be NULL. */
+    const struct change_note *notes; /* Both lists have the newest first. */
+    const struct object_draft *drafts;
+    const char *type, *summary; /* The last note's type, and the summaries of all notes. */
+    bool by_admin;              /* Some change needs an admin. */
+
+    /* These replace the record's own job and Workload.  One of them may be NULL. */
     const struct job *job;
     const struct workload *workload;
-    const struct pod_sets *resubmitted; /* If not NULL, it queues anew with these. */
+    const struct pod_sets *resubmitted; /* If not NULL, the job is queued anew with these. */
 
     struct workload_record *stopped; /* Another workload that is deactivated, or NULL. */
     int64_t n_victims;               /* Set by a trial that succeeds. */
@@ -41,27 +53,27 @@ enum remedy_author {
 };
 
 /* Records how to make a change, and takes 'change'.  'format' completes "You could ...", and may be
- * NULL if an earlier note has said it. */
+ * NULL if an earlier note's summary covers this change. */
 void remedy_note(struct remedy *remedy, const char *type, enum remedy_author author, cJSON *change,
                  const char *format, ...) PRINTF_LIKE(5, 6);
 
-/* The changes "patch" and "create".  Both take their last argument; a patch that is an array is a
- * JSON Patch. */
+/* Changes for remedy_note().  change_patch() takes 'patch': a JSON Patch if it is an array, and
+ * otherwise a merge patch.  change_spec() sets one key of the spec, as merge_patch() does.
+ * change_pod_set() starts a change for which the job must be submitted again. */
 cJSON *change_patch(const struct kube_resource *resource, const struct meta *object,
                     const char *subresource, cJSON *patch);
-cJSON *remedy_creation(cJSON *object);
+cJSON *change_spec(const struct store *store, const struct meta *object, const char *key,
+                   cJSON *value);
+cJSON *change_pod_set(const struct remedy *remedy, size_t set);
 
 /* A merge patch that sets one key.  Takes 'value'; NULL removes the key. */
 cJSON *merge_patch(const char *path, const char *key, cJSON *value);
 
-static inline const struct cache *
-remedy_cache(const struct remedy *remedy)
-{
-    return &remedy->search->control->cache;
-}
+/* For a summary: " in pod set NAME", or "" if there is only one pod set. */
+const char *pod_set_suffix(const struct remedy *remedy, size_t set);
 
-/* Counted objects and arrays that last as long as the search: shallow copies, with room for
- * 'extra' more items. */
+/* Shallow copies that last as long as the search: of a counted object, and of an array, with room
+ * for 'extra' more items. */
 void *remedy_copy(const struct remedy *remedy, const void *object, size_t size);
 #define REMEDY_COPY(remedy, object) remedy_copy(remedy, object, sizeof *(object))
 void *remedy_copy_items(const struct remedy *remedy, const void *items, size_t n, size_t extra,
@@ -75,54 +87,36 @@ void *remedy_draft(struct remedy *remedy, struct store *store, const struct meta
 #define REMEDY_DRAFT(remedy, store, object)                                                        \
     remedy_draft(remedy, store, &(object)->meta, sizeof *(object))
 
-/* Starts the JSON of a new object, and adds the finished one to the remedy, which takes it. */
-cJSON *remedy_new_object(struct store *store, atom_t namespace, atom_t name);
-void remedy_create(struct remedy *remedy, struct store *store, cJSON *object, const char *detail);
+/* The remedy's newest draft of 'object', or else 'object' itself. */
+const struct meta *remedy_latest(const struct remedy *remedy, const struct store *store,
+                                 const struct meta *object);
 
-/* Whether the workload starts with these changes.  False once time is up. */
-bool remedy_works(struct remedy *remedy);
+/* The pod sets after the remedy's changes, and drafts of one pod set and of its pods' spec. */
+const struct pod_sets *remedy_pod_sets(const struct remedy *remedy);
+struct pod_set *remedy_draft_pod_set(struct remedy *remedy, size_t set);
+struct pod_spec *remedy_draft_pod_spec(struct remedy *remedy, size_t set);
 
-/* Adds one that works to the answer.  remedy_try() finds out first, and tells whether it did. */
+/* Adds the creation of an object.  Takes 'body', which has the object's members other than its type
+ * and metadata, or is NULL.  'detail' ends the summary. */
+void remedy_create(struct remedy *remedy, struct store *store, atom_t name, cJSON *body,
+                   const char *detail);
+
+/* Adds a remedy that is known to work to the answer. */
 void remedy_offer(const struct remedy *remedy);
+
+/* Whether the workload starts with these changes.  Both return false once time is up.  remedy_try()
+ * also offers a remedy that works. */
+bool remedy_works(struct remedy *remedy);
 bool remedy_try(struct remedy *remedy);
 
-/* Makes the drafts the facts of this process, for the search to go on from.  The notes stay. */
+/* Puts the drafts in place in this process, so that the search goes on from them.  Notes stay. */
 void remedy_apply(struct remedy *remedy);
 
-/* Finds the greatest n from 1 to 'most' for which 'build' makes of 'base' a remedy that works,
- * taking it that a smaller one is never harder to start.  The first returns n, or 0; the second
- * offers that remedy, and tells whether there was one. */
+/* Finds by bisection the greatest n from 1 to 'most' for which 'build' makes 'remedy' work, and
+ * builds that.  Returns n, or 0 if there is none.  Assumes that a smaller n is never harder. */
 typedef void remedy_build_fn(struct remedy *remedy, const void *aux, int64_t n);
-int64_t remedy_find_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
-                             const void *aux, struct remedy *best);
-bool remedy_try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build,
-                         const void *aux);
+int64_t remedy_find_greatest(struct remedy *remedy, int64_t most, remedy_build_fn *build,
+                             const void *aux);
 
-/* The step in which people would count 'amount' of a resource. */
+/* The unit to which a remedy rounds 'amount' of a resource, so that people read round numbers. */
 int64_t rounding_step(atom_t resource, int64_t amount);
-
-/* Each repair_*() adds changes without which the workload cannot start, and adopts them.  Each
- * try_*() offers what it finds. */
-
-/* repairs.c */
-void fix_queues(struct remedy *remedy);
-void try_without_pending_checks(const struct remedy *base);
-
-/* relabel.c */
-void fix_job(struct remedy *remedy);
-void fix_time_limit(struct remedy *remedy);
-void try_other_queues(const struct remedy *base);
-void try_backfilling(const struct remedy *base);
-void try_priorities(const struct remedy *base);
-
-/* requests.c */
-void fix_requests(struct remedy *remedy);
-void try_fewer_pods(const struct remedy *base);
-void try_smaller_requests(const struct remedy *base);
-
-/* placement.c */
-void try_looser_topology(const struct remedy *base);
-void try_more_nodes(const struct remedy *base);
-
-/* quota.c */
-void try_more_quota(const struct remedy *base);

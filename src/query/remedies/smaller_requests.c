@@ -1,5 +1,5 @@
-/* Changes to how much a workload asks for. */
-#include "resubmit.h"
+/* Remedies that ask for fewer pods or smaller requests, or that make the requests valid. */
+#include "remedies.h"
 #include "usher/sched/inventory.h"
 
 #define SCALE_STEPS 32
@@ -16,7 +16,7 @@ find_amount(const quantity_span *span, atom_t resource)
     return ABSENT;
 }
 
-/* A limit stands in for a request that is not given. */
+/* As in Kubernetes, a container without a request is taken to request its limit. */
 static int64_t
 request_of(const struct container_resources *container, atom_t resource)
 {
@@ -41,7 +41,7 @@ set_amount(const struct remedy *remedy, quantity_span *span, cJSON *change, cons
         json_add_string(map, amount.resource, amount_format(amount.resource, amount.value).text);
         json_add_string(patch, amount.resource, amount_format(amount.resource, amount.value).text);
     }
-    quantities_decode(remedy->search->view->owner, map, span);
+    quantities_decode(remedy->view->owner, map, span);
     json_free(map);
 }
 
@@ -81,7 +81,8 @@ change_request(struct remedy *remedy, const struct container_request *target, in
     }
 }
 
-/* Brings a request within one item of a LimitRange, with a limit of its own that allows it. */
+/* Moves a request into the bounds of one LimitRange item, if it or its limit is invalid.  The
+ * container's limit is then set to the same value. */
 static void
 fit_limit_range(struct remedy *remedy, struct container_request target,
                 const struct limit_range_item *range)
@@ -104,9 +105,9 @@ fit_limit_range(struct remedy *remedy, struct container_request target,
 static void
 fit_limit_ranges(struct remedy *remedy, struct container_request target)
 {
-    const struct workload_record *record = remedy->search->record;
-    TABLE_FOR_EACH (const struct limit_range, range,
-                    &record->records->pod_defaults->limit_ranges->objects) {
+    const struct workload_record *record = remedy->record;
+    const struct store *ranges = record->records->pod_defaults->limit_ranges;
+    TABLE_FOR_EACH (const struct limit_range, range, &ranges->objects) {
         VEC_FOR_EACH (item, &range->items) {
             if (range->meta.namespace == record->namespace && !item->for_pod) {
                 fit_limit_range(remedy, target, item);
@@ -129,9 +130,8 @@ static void
 fix_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
 {
     const struct pod_spec *spec = pods->spec;
-    if (spec->runtime_class &&
-        !store_get(remedy->search->control->records.pod_defaults->runtime_classes, NULL,
-                   spec->runtime_class)) {
+    const struct store *classes = remedy->record->records->pod_defaults->runtime_classes;
+    if (spec->runtime_class && !store_get(classes, NULL, spec->runtime_class)) {
         remedy_draft_pod_spec(remedy, set)->runtime_class = NULL;
         drop_field(remedy, set, "RuntimeClass", "runtimeClassName");
     }
@@ -150,7 +150,7 @@ fix_pod_set(struct remedy *remedy, size_t set, const struct pod_demand *pods)
 void
 fix_requests(struct remedy *remedy)
 {
-    const struct demand *demand = record_queued_demand(remedy->search->record);
+    const struct demand *demand = record_queued_demand(remedy->record);
     for (size_t set = 0; demand->error && set < demand->n; set++) {
         fix_pod_set(remedy, set, &demand->items[set]);
     }
@@ -158,7 +158,7 @@ fix_requests(struct remedy *remedy)
     remedy_apply(remedy);
 }
 
-/* Pods come in whole slices, and in whole replicas of a JobSet's Job. */
+/* A pod count can shrink only by whole slices, and by whole replicas of a JobSet's Job. */
 static int32_t
 pod_step(const struct pod_set *set)
 {
@@ -181,19 +181,31 @@ build_count(struct remedy *remedy, const void *index, int64_t n)
                 draft->count, draft->count == 1 ? "" : "s", old, pod_set_suffix(remedy, set));
 }
 
+/* Offers the remedy that remedy_find_greatest() finds.  Returns whether there was one. */
+static bool
+try_greatest(const struct remedy *base, int64_t most, remedy_build_fn *build, const void *aux)
+{
+    struct remedy best = *base;
+    bool found = remedy_find_greatest(&best, most, build, aux) > 0;
+    if (found) {
+        remedy_offer(&best);
+    }
+    return found;
+}
+
 void
 try_fewer_pods(const struct remedy *base)
 {
     const struct pod_sets *sets = remedy_pod_sets(base);
     for (size_t set = 0; set < sets->n; set++) {
-        remedy_try_greatest(base, (sets->items[set].count - 1) / pod_step(&sets->items[set]),
-                            build_count, &set);
+        try_greatest(base, (sets->items[set].count - 1) / pod_step(&sets->items[set]), build_count,
+                     &set);
     }
 }
 
 typedef VEC(struct container_request) container_request_vec;
 
-/* For each resource of each pod set, the container that asks for most of it. */
+/* Finds, for each resource of each pod set, the container that requests the most. */
 static void
 find_largest_requests(const struct demand *demand, container_request_vec *targets)
 {
@@ -234,12 +246,13 @@ build_scaled(struct remedy *remedy, const void *targets, int64_t n)
     }
 }
 
+/* Tries without the resources for which the ClusterQueue has no quota. */
 static bool
 try_without_uncovered(const struct remedy *base, const container_request_vec *targets)
 {
     struct remedy remedy = *base;
     inventory_need_vec needs = {0};
-    inventory_needs(base->search->control->sched, base->search->record->entry, &needs);
+    inventory_needs(base->sched, base->record->entry, &needs);
     VEC_FOR_EACH (need, &needs) {
         VEC_FOR_EACH (target, targets) {
             if (!need->flavor && need->resource == target->resource) {
@@ -255,14 +268,14 @@ void
 try_smaller_requests(const struct remedy *base)
 {
     container_request_vec targets = {0};
-    find_largest_requests(sched_workload(base->search->record->entry)->demand, &targets);
+    find_largest_requests(sched_workload(base->record->entry)->demand, &targets);
     bool found = try_without_uncovered(base, &targets);
     VEC_FOR_EACH (target, &targets) {
         int64_t most = (target->amount - 1) / rounding_step(target->resource, target->amount);
-        found |= remedy_try_greatest(base, most, build_request, target);
+        found |= try_greatest(base, most, build_request, target);
     }
     if (!found && targets.n > 1) {
-        remedy_try_greatest(base, SCALE_STEPS - 1, build_scaled, &targets);
+        try_greatest(base, SCALE_STEPS - 1, build_scaled, &targets);
     }
     VEC_DESTROY(&targets);
 }

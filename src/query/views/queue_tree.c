@@ -1,5 +1,5 @@
 /* The view of cohorts, ClusterQueues and LocalQueues. */
-#include "query/common/view.h"
+#include "renderers.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 
@@ -139,20 +139,16 @@ add_quota_nodes(struct view *view)
 void
 render_tree(struct view *view)
 {
-    json_add_bool(view->json, "fairSharing", view->control->runtime.config->sched.fair_sharing);
-    json_add_bool(view->json, "usageHistory",
-                  view->control->runtime.config->sched.history.window != 0);
+    const struct sched_policy *policy = &view->control->runtime.config->sched;
+    json_add_bool(view->json, "fairSharing", policy->fair_sharing);
+    json_add_bool(view->json, "usageHistory", policy->history.window != 0);
     add_quota_nodes(view);
 
     cJSON *array = json_add_array(view->json, "localQueues");
-    meta_vec queues = {0};
-    view_list(view->control->cache.local_queues, &queues);
-    VEC_FOR_EACH (item, &queues) {
-        const struct local_queue *queue = (const struct local_queue *) *item;
+    VIEW_FOR_EACH (struct local_queue, queue, view, view->control->cache.local_queues) {
         if (view_wants(view, queue->meta.namespace, queue->meta.name) &&
             (!view->cluster_queue || queue->cluster_queue == view->cluster_queue)) {
             add_local_queue(view, array, queue);
         }
     }
-    VEC_DESTROY(&queues);
 }

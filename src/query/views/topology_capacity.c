@@ -1,7 +1,7 @@
 /* The view of free capacity by topology domain. */
 #include <string.h>
 
-#include "query/common/view.h"
+#include "renderers.h"
 #include "usher/sched/inventory.h"
 
 struct domain_page {
@@ -24,10 +24,7 @@ add_domain(void *page_, const struct inventory_domain *domain)
         return;
     }
     cJSON *json = json_add_object(page->items, NULL);
-    cJSON *values = json_add_array(json, "values");
-    VEC_FOR_EACH (value, &domain->path) {
-        json_add_string(values, NULL, *value);
-    }
+    view_add_strings(json, "values", domain->path.items, domain->path.n);
     json_add_int(json, "nodes", (int64_t) domain->n_nodes);
     json_add_int(json, "unavailable", (int64_t) domain->n_unavailable);
     cJSON *capacity = json_add_object(json, "capacity"), *spare = json_add_object(json, "free");
@@ -45,17 +42,15 @@ topology_of(const struct view *view, const struct flavor *flavor)
     return topology && topology->levels.n ? topology : NULL;
 }
 
-/* Lists the flavors that have a topology, and returns the one that is asked for, or NULL. */
+/* Lists the flavors that have a topology.  Returns the one that the parameter "flavor" names, by
+ * default the first, or NULL. */
 static const struct flavor *
 add_flavors(struct view *view)
 {
     const char *wanted = view_parameter(view, "flavor");
     const struct flavor *found = NULL;
     cJSON *array = json_add_array(view->json, "flavors");
-    meta_vec flavors = {0};
-    view_list(view->control->cache.flavors, &flavors);
-    VEC_FOR_EACH (item, &flavors) {
-        const struct flavor *flavor = (const struct flavor *) *item;
+    VIEW_FOR_EACH (struct flavor, flavor, view, view->control->cache.flavors) {
         const struct topology *topology = topology_of(view, flavor);
         if (!topology) {
             continue;
@@ -63,15 +58,11 @@ add_flavors(struct view *view)
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "name", flavor->meta.name);
         json_add_string(json, "topology", flavor->topology);
-        cJSON *levels = json_add_array(json, "levels");
-        VEC_FOR_EACH (level, &topology->levels) {
-            json_add_string(levels, NULL, *level);
-        }
+        view_add_strings(json, "levels", topology->levels.items, topology->levels.n);
         if (!found && (!wanted || str_equal(wanted, flavor->meta.name))) {
             found = flavor;
         }
     }
-    VEC_DESTROY(&flavors);
     if (wanted && !found) {
         view_fail(view, 404, "there is no ResourceFlavor \"%s\" with a Topology", wanted);
     }

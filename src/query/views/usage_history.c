@@ -1,13 +1,13 @@
-/* The views of usage history. */
+/* The views "history", of usage and weights over time, and "usage", of hours used in a period. */
 #include <string.h>
 
-#include "query/common/view.h"
+#include "renderers.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 
 #define DEFAULT_PERIOD (7 * HISTORY_DAY)
 #define MAX_DAILY_FIGURES 500000
-#define DAY_LENGTH 10 /* Of "2026-03-02". */
+#define DAY_LENGTH 10 /* The length of "2026-03-02". */
 
 static usec_t
 read_since(struct view *view, usec_t fallback)
@@ -51,30 +51,12 @@ list_quota_nodes(struct view *view, subject_vec *subjects)
 static void
 list_local_queues(const struct view *view, subject_vec *subjects)
 {
-    meta_vec queues = {0};
-    view_list(view->control->cache.local_queues, &queues);
-    VEC_FOR_EACH (item, &queues) {
-        const struct meta *meta = *item;
-        if (((const struct local_queue *) meta)->cluster_queue == view->cluster_queue &&
-            view_wants(view, meta->namespace, meta->name)) {
-            VEC_PUSH(subjects,
-                     (struct series_subject){{HISTORY_LOCAL_QUEUE, meta->namespace, meta->name},
-                                             view->cluster_queue});
+    VIEW_FOR_EACH (struct local_queue, queue, view, view->control->cache.local_queues) {
+        struct history_subject id = {HISTORY_LOCAL_QUEUE, queue->meta.namespace, queue->meta.name};
+        if (queue->cluster_queue == view->cluster_queue &&
+            view_wants(view, id.namespace, id.name)) {
+            VEC_PUSH(subjects, (struct series_subject){id, view->cluster_queue});
         }
-    }
-    VEC_DESTROY(&queues);
-}
-
-static void
-add_point(cJSON *points, const struct history_point *point)
-{
-    cJSON *json = json_add_object(points, NULL);
-    json_add_time(json, "time", point->time);
-    json_add_double(json, "effectiveWeight", point->effective_weight);
-    cJSON *usage = json_add_array(json, "usage");
-    VEC_FOR_EACH (amount, &point->usage) {
-        json_add_double(view_add_pair(usage, amount->flavor, amount->resource), "used",
-                        amount->used);
     }
 }
 
@@ -100,7 +82,13 @@ encode_series(const struct view *view, const struct series_subject *subject, use
     history_series series = {0};
     sched_history_series(view->control->sched, &subject->id, since, &series);
     VEC_FOR_EACH (point, &series) {
-        add_point(points, point);
+        cJSON *entry = json_add_object(points, NULL);
+        json_add_time(entry, "time", point->time);
+        json_add_double(entry, "effectiveWeight", point->effective_weight);
+        cJSON *usage = json_add_array(entry, "usage");
+        VEC_FOR_EACH (each, &point->usage) {
+            json_add_double(view_add_pair(usage, each->flavor, each->resource), "used", each->used);
+        }
     }
     history_series_destroy(&series);
     return json;
@@ -122,10 +110,10 @@ render_history(struct view *view)
     json_add_int(view->json, "windowSeconds", window / USEC_SECOND);
     json_add_int(view->json, "offset", (int64_t) view->offset);
     json_add_int(view->json, "total", (int64_t) subjects.n);
+    json_add_array(view->json, "items");
     for (size_t i = view->offset; i < subjects.n && view_page_has(view, i); i++) {
         view_print_item(view, encode_series(view, &subjects.items[i], since));
     }
-    view_end_items(view);
     VEC_DESTROY(&subjects);
 }
 
@@ -157,7 +145,7 @@ struct usage_report {
     const struct view *view;
     bool daily;
     size_t n_days;
-    total_vec shown, hidden; /* The latter without the names of their LocalQueues. */
+    total_vec shown, hidden; /* 'hidden' is out of scope, and has no namespaces or LocalQueues. */
 };
 
 static void
@@ -216,6 +204,7 @@ encode_total(const struct history_total *total, bool daily)
     return json;
 }
 
+/* Adds the totals that are out of scope, summed by ClusterQueue, flavor and resource. */
 static void
 add_others(struct view *view, total_vec *hidden)
 {
@@ -253,11 +242,11 @@ render_usage(struct view *view)
     add_day(view->json, "from", from);
     add_day(view->json, "to", to);
     add_others(view, &report.hidden);
+    json_add_array(view->json, "items");
     VEC_SORT(&report.shown, compare_totals);
     VEC_FOR_EACH (total, &report.shown) {
         view_print_item(view, encode_total(total, report.daily));
     }
-    view_end_items(view);
     VEC_DESTROY(&report.shown);
     VEC_DESTROY(&report.hidden);
 }

@@ -1,16 +1,17 @@
-/* The views of one workload. */
+/* The views of one workload: "workload", and "explain", which adds remedies. */
 #include <string.h>
 #include <strings.h>
 
-#include "query/common/workload_row.h"
 #include "query/remedies/remedies.h"
+#include "renderers.h"
 #include "usher/sched/inventory.h"
 
 #define MAX_DOMAINS 100
 #define MAX_HOLDERS 20
 #define MAX_HOLDING_WORKLOADS 10
 
-/* 'kind' may be as kubectl takes it: "Job", "jobs" or "job.batch". */
+/* Whether the first 'length' bytes of 'kind' mean 'actual', as kubectl takes a kind: "Job", "jobs"
+ * or "job.batch". */
 static bool
 is_kind(const char *kind, size_t length, const char *actual)
 {
@@ -40,18 +41,16 @@ has_job(const struct workload_record *record, const char *kind, size_t kind_leng
            (!kind_length || is_kind(kind, kind_length, str_or(owner->kind, "")));
 }
 
-/* Of namesakes, one that has not finished is meant, and then the newest.  Of the Workloads of one
- * owner, it is the first that waits. */
+/* Of two workloads that match a name, prefers the unfinished one, and then the newer.  Within one
+ * serving owner it prefers a waiting workload, and then the older. */
 static bool
 is_better_match(const struct workload_record *a, const struct workload_record *b)
 {
-    bool a_is_over = record_state(a) == RECORD_FINISHED,
-         b_is_over = record_state(b) == RECORD_FINISHED;
-    if (a_is_over != b_is_over) {
-        return b_is_over;
+    if ((record_state(a) == RECORD_FINISHED) != (record_state(b) == RECORD_FINISHED)) {
+        return record_state(b) == RECORD_FINISHED;
     }
-    if (!record_serving_owner(a) || !record_serving_owner(b) ||
-        record_serving_owner(a)->meta.uid != record_serving_owner(b)->meta.uid) {
+    const struct job *a_owner = record_serving_owner(a), *b_owner = record_serving_owner(b);
+    if (!a_owner || !b_owner || a_owner->meta.uid != b_owner->meta.uid) {
         return record_queued_at(a) > record_queued_at(b);
     }
     bool a_waits = !record_admission(a), b_waits = !record_admission(b);
@@ -69,7 +68,7 @@ find_by_name(const struct view *view, atom_t namespace, const char *text)
         (!kind_length || is_kind(text, kind_length, "Workload"))) {
         return found;
     }
-    /* A pod leads to its group. */
+    /* A pod's name stands for the Workload of its group. */
     found = pod_groups_record_of_pod(&view->control->groups, namespace, name);
     if (found && kind_length && is_kind(text, kind_length, pod_kind.kind)) {
         return found;
@@ -83,25 +82,6 @@ find_by_name(const struct view *view, atom_t namespace, const char *text)
         }
     }
     return found;
-}
-
-static struct workload_record *
-find_record(struct view *view)
-{
-    const char *name = view_parameter(view, "name");
-    atom_t namespace = str_or(view->namespace, view->scope.n ? view->scope.items[0] : NULL);
-    if (!name || !namespace) {
-        view_fail(view, 400, "the parameter %s is needed", name ? "namespace" : "name");
-        return NULL;
-    }
-    struct workload_record *record = find_by_name(view, namespace, name);
-    if (!record) {
-        view_fail(view, 404,
-                  "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
-                  "label kueue.x-k8s.io/queue-name",
-                  namespace, name);
-    }
-    return record;
 }
 
 static struct workload_row
@@ -150,10 +130,8 @@ add_assignment(cJSON *set, const struct assignment *assignment)
     cJSON *domains = json_add_array(set, "domains");
     for (size_t i = 0; placement && i < MIN(placement->n_domains, MAX_DOMAINS); i++) {
         cJSON *domain = json_add_object(domains, NULL);
-        cJSON *values = json_add_array(domain, "values");
-        for (size_t level = 0; level < placement->levels.n; level++) {
-            json_add_string(values, NULL, placement->values[i * placement->levels.n + level]);
-        }
+        size_t n_levels = placement->levels.n;
+        view_add_strings(domain, "values", &placement->values[i * n_levels], n_levels);
         json_add_int(domain, "count", placement->counts[i]);
     }
 }
@@ -226,10 +204,10 @@ add_needs(struct view *view, const struct workload_record *record)
     VEC_DESTROY(&needs);
 }
 
-/* A run of holds that have one ClusterQueue, or one workload. */
+/* Adjacent holds that belong to one ClusterQueue, or to one workload. */
 struct hold_range {
     const struct inventory_hold *first, *end;
-    double size; /* Its largest fraction of what all hold of a pair. */
+    double size; /* The largest share that the range has of any flavor and resource. */
 };
 
 typedef VEC(struct hold_range) hold_range_vec;
@@ -245,18 +223,20 @@ find_pair(const inventory_hold_vec *sums, const struct inventory_hold *hold)
     return NULL;
 }
 
-static void
-sum_pairs(const struct hold_range *holder, inventory_hold_vec *sums)
+/* Sums a range by flavor and resource.  The caller destroys the result. */
+static inventory_hold_vec
+sum_pairs(const struct hold_range *range)
 {
-    sums->n = 0;
-    for (const struct inventory_hold *hold = holder->first; hold != holder->end; hold++) {
-        struct inventory_hold *sum = find_pair(sums, hold);
+    inventory_hold_vec sums = {0};
+    for (const struct inventory_hold *hold = range->first; hold != range->end; hold++) {
+        struct inventory_hold *sum = find_pair(&sums, hold);
         if (sum) {
             sum->amount = amount_add(sum->amount, hold->amount);
         } else {
-            VEC_PUSH(sums, *hold);
+            VEC_PUSH(&sums, *hold);
         }
     }
+    return sums;
 }
 
 static int
@@ -267,36 +247,35 @@ compare_holders(const void *a_, const void *b_)
 }
 
 /* Splits 'whole' by ClusterQueue or by workload, largest first. */
-static void
-split_holds(const struct hold_range *whole, bool by_workload, hold_range_vec *parts)
+static hold_range_vec
+split_holds(const struct hold_range *whole, bool by_workload)
 {
-    inventory_hold_vec totals = {0}, sums = {0};
-    sum_pairs(whole, &totals);
+    hold_range_vec parts = {0};
+    inventory_hold_vec totals = sum_pairs(whole);
     for (struct hold_range part = {.end = whole->first}; part.end != whole->end;) {
         part = (struct hold_range){part.end, part.end, 0};
         while (part.end != whole->end && part.end->cluster_queue == part.first->cluster_queue &&
                (!by_workload || part.end->owner == part.first->owner)) {
             part.end++;
         }
-        sum_pairs(&part, &sums);
+        inventory_hold_vec sums = sum_pairs(&part);
         VEC_FOR_EACH (sum, &sums) {
             double fraction = (double) sum->amount / (double) find_pair(&totals, sum)->amount;
             part.size = MAX(part.size, fraction);
         }
-        VEC_PUSH(parts, part);
+        VEC_DESTROY(&sums);
+        VEC_PUSH(&parts, part);
     }
-    VEC_SORT(parts, compare_holders);
-    VEC_DESTROY(&sums);
+    VEC_SORT(&parts, compare_holders);
     VEC_DESTROY(&totals);
+    return parts;
 }
 
 static void
 add_holder(const struct view *view, cJSON *array, const struct hold_range *holder)
 {
-    hold_range_vec workloads = {0};
-    inventory_hold_vec sums = {0};
-    split_holds(holder, true, &workloads);
-    sum_pairs(holder, &sums);
+    hold_range_vec workloads = split_holds(holder, true);
+    inventory_hold_vec sums = sum_pairs(holder);
 
     cJSON *json = json_add_object(array, NULL);
     json_add_string(json, "clusterQueue", holder->first->cluster_queue);
@@ -327,7 +306,7 @@ add_holders(struct view *view, const struct workload_record *record)
         inventory_holds(view->control->sched, record->entry, &holds);
     }
     if (holds.n) {
-        split_holds(&(struct hold_range){holds.items, holds.items + holds.n, 0}, false, &queues);
+        queues = split_holds(&(struct hold_range){holds.items, holds.items + holds.n, 0}, false);
     }
     for (size_t i = 0; i < MIN(queues.n, MAX_HOLDERS); i++) {
         add_holder(view, array, &queues.items[i]);
@@ -336,12 +315,28 @@ add_holders(struct view *view, const struct workload_record *record)
     VEC_DESTROY(&holds);
 }
 
-static void
-describe(struct view *view, const struct workload_record *record)
+/* Returns the record of the workload that the request names, or NULL after a failure. */
+static struct workload_record *
+describe(struct view *view)
 {
+    const char *name = view_parameter(view, "name");
+    atom_t namespace = str_or(view->namespace, view->scope.n ? view->scope.items[0] : NULL);
+    if (!name || !namespace) {
+        view_fail(view, 400, "the parameter %s is needed", name ? "namespace" : "name");
+        return NULL;
+    }
+    struct workload_record *record = find_by_name(view, namespace, name);
+    if (!record) {
+        view_fail(view, 404,
+                  "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
+                  "label kueue.x-k8s.io/queue-name",
+                  namespace, name);
+        return NULL;
+    }
+
     struct workload_row row = row_with_position(view, record);
     cJSON *json = row_add(view, view->json, "workload", &row);
-    if (names_serving_owner(record, view_parameter(view, "name"))) {
+    if (names_serving_owner(record, name)) {
         row_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
     }
     row_add_reason(view, json, record);
@@ -349,23 +344,20 @@ describe(struct view *view, const struct workload_record *record)
     add_status(view, record->workload);
     add_needs(view, record);
     add_holders(view, record);
+    return record;
 }
 
 void
 render_workload(struct view *view)
 {
-    const struct workload_record *record = find_record(view);
-    if (record) {
-        describe(view, record);
-    }
+    describe(view);
 }
 
 void
 render_explain(struct view *view)
 {
-    struct workload_record *record = find_record(view);
+    struct workload_record *record = describe(view);
     if (record) {
-        describe(view, record);
         remedies_find(view, record);
     }
 }

@@ -1,235 +1,182 @@
-/* The views that list workloads. */
+/* The views that list workloads: "pending", "running", "timeline" and Kueue's pendingworkloads. */
 #include <string.h>
 
-#include "query/common/workload_row.h"
+#include "renderers.h"
 #include "usher/sched/inventory.h"
 
-/* The workloads that a request asks for, and how many it may not see. */
-struct listing {
-    struct view *view;
-    row_vec items;
-    cJSON *others;
-};
-
-static struct listing
-listing_create(struct view *view)
+static int
+compare_times(const void *a_, const void *b_)
 {
-    return (struct listing){.view = view, .others = json_new_array()};
+    const struct workload_row *a = a_, *b = b_;
+    int order = COMPARE(a->sort_time, b->sort_time);
+    order = order ? order : strcmp(a->record->namespace, b->record->namespace);
+    return order ? order : strcmp(str_or(a->record->name, ""), str_or(b->record->name, ""));
 }
 
-static void
-listing_destroy(struct listing *listing)
+static int
+compare_queues(const void *a_, const void *b_)
 {
-    VEC_DESTROY(&listing->items);
-    json_free(listing->others);
+    const struct workload_row *a = a_, *b = b_;
+    return strcmp(a->cluster_queue, b->cluster_queue);
 }
 
-/* Takes those that are wanted of 'items', which all belong to 'cluster_queue'. */
-static void
-listing_add(struct listing *listing, atom_t cluster_queue, const struct workload_row *items,
-            size_t n)
+/* Workloads with the same estimate keep the order that list_pending() gave them. */
+static int
+compare_estimates(const void *a_, const void *b_)
 {
+    const struct workload_row *a = a_, *b = b_;
+    int order = COMPARE(a->sort_time, b->sort_time);
+    order = order ? order : compare_queues(a, b);
+    return order ? order : COMPARE(a->position, b->position);
+}
+
+/* Drops the rows that the request does not want.  Unless 'others' is NULL, it gets the number of
+ * each ClusterQueue's rows that are out of scope.  A queue's rows must be adjacent. */
+static void
+keep_wanted(const struct view *view, row_vec *rows, cJSON *others)
+{
+    size_t n_kept = 0;
     int64_t n_hidden = 0;
-    for (size_t i = 0; i < n; i++) {
-        const struct workload_record *record = items[i].record;
-        n_hidden += !view_may_show(listing->view, record->namespace);
-        if (view_wants(listing->view, record->namespace, record_queue_name(record))) {
-            VEC_PUSH(&listing->items, items[i]);
+    for (size_t i = 0; i < rows->n; i++) {
+        struct workload_row row = rows->items[i];
+        if (view_wants(view, row.record->namespace, record_queue_name(row.record))) {
+            rows->items[n_kept++] = row;
+        }
+        n_hidden += !view_may_show(view, row.record->namespace);
+        if (others && n_hidden && (i + 1 == rows->n || compare_queues(&row, &rows->items[i + 1]))) {
+            cJSON *json = json_add_object(others, NULL);
+            json_add_string(json, "clusterQueue", row.cluster_queue);
+            json_add_int(json, "count", n_hidden);
+            n_hidden = 0;
         }
     }
-    if (n_hidden && cluster_queue) {
-        cJSON *json = json_add_object(listing->others, NULL);
-        json_add_string(json, "clusterQueue", cluster_queue);
-        json_add_int(json, "count", n_hidden);
+    rows->n = n_kept;
+}
+
+/* The workloads that have a position in a ClusterQueue, by queue and then by position. */
+static row_vec
+list_pending(const struct view *view, cJSON *others)
+{
+    row_vec rows = {0};
+    VIEW_FOR_EACH (struct meta, queue, view, view->control->cache.cluster_queues) {
+        if (!view->cluster_queue || queue->name == view->cluster_queue) {
+            rows_add_pending(view->control, queue->name, &rows);
+        }
     }
+    keep_wanted(view, &rows, others);
+    return rows;
 }
 
-static int
-compare_names(const struct workload_record *a, const struct workload_record *b)
-{
-    int order = strcmp(a->namespace, b->namespace);
-    return order ? order : strcmp(str_or(a->name, ""), str_or(b->name, ""));
-}
-
-static int
-compare_arrivals(const void *a_, const void *b_)
-{
-    const struct workload_record *a = ((const struct workload_row *) a_)->record,
-                                 *b = ((const struct workload_row *) b_)->record;
-    int order = COMPARE(record_queued_at(a), record_queued_at(b));
-    return order ? order : compare_names(a, b);
-}
-
+/* Appends the workloads that wait without a position in any queue, oldest first. */
 static void
-list_out_of_line(struct listing *listing)
+add_unqueued(const struct view *view, row_vec *rows)
 {
-    const struct view *view = listing->view;
-    row_vec items = {0};
+    row_vec unqueued = {0};
     RECORDS_FOR_EACH (record, &view->control->records) {
         if (!(record->entry && inventory_pending_queue(record->entry)) &&
             record_state(record) <= RECORD_INACTIVE &&
+            view_wants(view, record->namespace, record_queue_name(record)) &&
             (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
-            VEC_PUSH(&items, (struct workload_row){.record = record});
+            VEC_PUSH(&unqueued,
+                     (struct workload_row){record, .sort_time = record_queued_at(record)});
         }
     }
-    VEC_SORT(&items, compare_arrivals);
-    listing_add(listing, NULL, items.items, items.n);
-    VEC_DESTROY(&items);
-}
-
-static void
-list_lines(struct listing *listing)
-{
-    const struct view *view = listing->view;
-    meta_vec queues = {0};
-    row_vec line = {0};
-    view_list(view->control->cache.cluster_queues, &queues);
-    VEC_FOR_EACH (queue, &queues) {
-        if (!view->cluster_queue || (*queue)->name == view->cluster_queue) {
-            line.n = 0;
-            rows_add_pending(view->control, (*queue)->name, &line);
-            listing_add(listing, (*queue)->name, line.items, line.n);
-        }
+    VEC_SORT(&unqueued, compare_times);
+    VEC_FOR_EACH (row, &unqueued) {
+        VEC_PUSH(rows, *row);
     }
-    VEC_DESTROY(&line);
-    VEC_DESTROY(&queues);
+    VEC_DESTROY(&unqueued);
 }
 
-static atom_t
-charged_queue(const struct workload_row *item)
+/* The workloads that hold quota, in the order in which they started. */
+static row_vec
+list_running(const struct view *view, cJSON *others)
 {
-    return str_or(record_admission(item->record)->cluster_queue, "");
-}
-
-static int
-compare_queues(const void *a, const void *b)
-{
-    return strcmp(charged_queue(a), charged_queue(b));
-}
-
-static int
-compare_starts(const void *a_, const void *b_)
-{
-    const struct workload_record *a = ((const struct workload_row *) a_)->record,
-                                 *b = ((const struct workload_row *) b_)->record;
-    int order = COMPARE(record_started_at(a), record_started_at(b));
-    return order ? order : compare_names(a, b);
-}
-
-static void
-list_running(struct listing *listing)
-{
-    const struct view *view = listing->view;
-    row_vec items = {0};
+    row_vec rows = {0};
     RECORDS_FOR_EACH (record, &view->control->records) {
-        struct workload_row item = {.record = record};
-        if (record_admission(item.record) &&
-            (!view->cluster_queue || charged_queue(&item) == view->cluster_queue)) {
-            VEC_PUSH(&items, item);
+        const struct admission *admission = record_admission(record);
+        if (admission &&
+            (!view->cluster_queue || admission->cluster_queue == view->cluster_queue)) {
+            atom_t queue = str_or(admission->cluster_queue, "");
+            VEC_PUSH(&rows,
+                     (struct workload_row){record, queue, .sort_time = record_started_at(record)});
         }
     }
-    VEC_SORT(&items, compare_queues);
-    for (size_t first = 0, end = 0; first < items.n; first = end) {
-        while (end < items.n && !compare_queues(&items.items[first], &items.items[end])) {
-            end++;
-        }
-        listing_add(listing, charged_queue(&items.items[first]), &items.items[first], end - first);
-    }
-    VEC_SORT(&listing->items, compare_starts);
-    VEC_DESTROY(&items);
+    VEC_SORT(&rows, compare_queues);
+    keep_wanted(view, &rows, others);
+    VEC_SORT(&rows, compare_times);
+    return rows;
 }
 
-static void
-add_page(const struct listing *listing)
+/* The pending workloads that have an estimate, soonest first. */
+static row_vec
+list_forecast(const struct view *view)
 {
-    struct view *view = listing->view;
-    json_add_int(view->json, "total", (int64_t) listing->items.n);
-    json_add(view->json, "others", json_copy(listing->others));
-    cJSON *page = view_add_page(view);
-    for (size_t i = view->offset; i < listing->items.n && view_page_has(view, i); i++) {
-        const struct workload_row *item = &listing->items.items[i];
-        row_add_reason(view, row_add(view, page, NULL, item), item->record);
+    row_vec pending = list_pending(view, NULL), rows = {0};
+    VEC_FOR_EACH (row, &pending) {
+        struct estimate estimate = estimates_get(view->control->estimates, row->record);
+        if (estimate.state == ESTIMATE_KNOWN) {
+            row->sort_time = estimate.start;
+            VEC_PUSH(&rows, *row);
+        }
     }
+    VEC_DESTROY(&pending);
+    VEC_SORT(&rows, compare_estimates);
+    return rows;
+}
+
+/* Takes 'rows' and 'others'. */
+static void
+add_page(struct view *view, row_vec rows, cJSON *others)
+{
+    json_add_int(view->json, "total", (int64_t) rows.n);
+    json_add(view->json, "others", others);
+    cJSON *page = view_add_page(view);
+    for (size_t i = view->offset; i < rows.n && view_page_has(view, i); i++) {
+        row_add_reason(view, row_add(view, page, NULL, &rows.items[i]), rows.items[i].record);
+    }
+    VEC_DESTROY(&rows);
 }
 
 void
 render_pending(struct view *view)
 {
-    struct listing listing = listing_create(view);
-    list_lines(&listing);
-    list_out_of_line(&listing);
-    add_page(&listing);
-    listing_destroy(&listing);
+    cJSON *others = json_new_array();
+    row_vec rows = list_pending(view, others);
+    add_unqueued(view, &rows);
+    add_page(view, rows, others);
 }
 
 void
 render_running(struct view *view)
 {
-    struct listing listing = listing_create(view);
-    list_running(&listing);
-    add_page(&listing);
-    listing_destroy(&listing);
+    cJSON *others = json_new_array();
+    add_page(view, list_running(view, others), others);
 }
 
-struct dated_item {
-    usec_t start;
-    size_t index; /* In the order of the lines, which breaks ties. */
-    struct workload_row item;
-};
-
-static int
-compare_dates(const void *a_, const void *b_)
-{
-    const struct dated_item *a = a_, *b = b_;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->index, b->index);
-}
-
+/* Adds as many rows as the limit allows, and their total.  Takes 'rows'. */
 static void
-list_forecast(struct listing *listing)
+add_first(struct view *view, row_vec rows, const char *key, const char *total_key)
 {
-    VEC(struct dated_item) dated = {0};
-    list_lines(listing);
-    VEC_FOR_EACH (item, &listing->items) {
-        struct estimate estimate = estimates_get(listing->view->control->estimates, item->record);
-        if (estimate.state == ESTIMATE_KNOWN) {
-            VEC_PUSH(&dated, (struct dated_item){estimate.start, dated.n, *item});
-        }
-    }
-    VEC_SORT(&dated, compare_dates);
-    listing->items.n = 0;
-    VEC_FOR_EACH (each, &dated) {
-        VEC_PUSH(&listing->items, each->item);
-    }
-    VEC_DESTROY(&dated);
-}
-
-static void
-add_first(const struct listing *listing, const char *key, const char *total_key)
-{
-    struct view *view = listing->view;
     cJSON *array = json_add_array(view->json, key);
-    for (size_t i = 0; i < MIN(listing->items.n, view->limit); i++) {
-        row_add(view, array, NULL, &listing->items.items[i]);
+    for (size_t i = 0; i < MIN(rows.n, view->limit); i++) {
+        row_add(view, array, NULL, &rows.items[i]);
     }
-    json_add_int(view->json, total_key, (int64_t) listing->items.n);
+    json_add_int(view->json, total_key, (int64_t) rows.n);
+    VEC_DESTROY(&rows);
 }
 
 void
 render_timeline(struct view *view)
 {
-    struct listing running = listing_create(view), forecast = listing_create(view);
-    list_running(&running);
-    list_forecast(&forecast);
-    add_first(&running, "running", "totalRunning");
-    add_first(&forecast, "forecast", "totalForecast");
-    listing_destroy(&running);
-    listing_destroy(&forecast);
+    add_first(view, list_running(view, NULL), "running", "totalRunning");
+    add_first(view, list_forecast(view), "forecast", "totalForecast");
 }
 
 static cJSON *
-encode_pending_workload(const struct workload_row *item)
+encode_pending_workload(const struct workload_row *row)
 {
-    const struct workload_record *record = item->record;
+    const struct workload_record *record = row->record;
     const struct sched_workload *scheduled = sched_workload(record->entry);
     cJSON *json = json_new_object();
     cJSON *metadata = json_add_object(json, "metadata");
@@ -248,8 +195,8 @@ encode_pending_workload(const struct workload_row *item)
     }
     json_add_int(json, "priority", scheduled->priority);
     json_add_string(json, "localQueueName", scheduled->local_queue);
-    json_add_int(json, "positionInClusterQueue", (int64_t) item->position);
-    json_add_int(json, "positionInLocalQueue", (int64_t) item->local_position);
+    json_add_int(json, "positionInClusterQueue", (int64_t) row->position);
+    json_add_int(json, "positionInLocalQueue", (int64_t) row->local_position);
     return json;
 }
 
@@ -265,16 +212,15 @@ render_pending_workloads(struct view *view)
         }
         view->cluster_queue = queue->cluster_queue;
     }
-    struct listing listing = listing_create(view);
-    list_lines(&listing);
+    row_vec rows = list_pending(view, NULL);
     json_free(view->json);
     view->json = json_new_object();
     json_add_string(view->json, "kind", "PendingWorkloadsSummary");
     json_add_string(view->json, "apiVersion", view_parameter(view, "apiVersion"));
     json_add_object(view->json, "metadata");
-    for (size_t i = view->offset; i < listing.items.n && view_page_has(view, i); i++) {
-        view_print_item(view, encode_pending_workload(&listing.items.items[i]));
+    json_add_array(view->json, "items");
+    for (size_t i = view->offset; i < rows.n && view_page_has(view, i); i++) {
+        view_print_item(view, encode_pending_workload(&rows.items[i]));
     }
-    view_end_items(view);
-    listing_destroy(&listing);
+    VEC_DESTROY(&rows);
 }

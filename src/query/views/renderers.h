@@ -1,0 +1,15 @@
+/* renderers.h: the function that fills in each view.  view_table.c gives them their names. */
+#pragma once
+
+#include "query/common/workload_row.h"
+
+void render_tree(struct view *view);              /* queue_tree.c */
+void render_pending(struct view *view);           /* workload_lists.c */
+void render_running(struct view *view);           /* workload_lists.c */
+void render_timeline(struct view *view);          /* workload_lists.c */
+void render_pending_workloads(struct view *view); /* workload_lists.c */
+void render_workload(struct view *view);          /* workload_detail.c */
+void render_explain(struct view *view);           /* workload_detail.c */
+void render_history(struct view *view);           /* usage_history.c */
+void render_usage(struct view *view);             /* usage_history.c */
+void render_topology(struct view *view);          /* topology_capacity.c */
