@@ -134,3 +134,20 @@ atom_count(void)
 {
     return n_atoms;
 }
+
+bool
+atoms_contain(const atom_t *atoms, size_t n, atom_t atom)
+{
+    for (size_t i = 0; i < n; i++) {
+        if (atoms[i] == atom) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int
+atom_compare(const void *a, const void *b)
+{
+    return strcmp(*(const atom_t *) a, *(const atom_t *) b);
+}

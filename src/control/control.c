@@ -212,7 +212,7 @@ control_create(struct kube_client *client, const struct config *config)
                     control->estimates);
     control->queues = queue_reconciler_create(records, control->estimates);
     control->history = history_store_create(records);
-    control->handover.records = records;
+    control->handover = (struct leader_handover){records, .runtime = &control->runtime};
     maintenance_start(&control->maintenance, records);
 
     cache_poll(&control->cache);

@@ -15,10 +15,10 @@
 static void
 end(struct leader_handover *handover)
 {
-    kube_writer_cancel(handover->records->runtime->client, &handover->writer);
-    timer_cancel(handover->records->runtime->loop, &handover->timeout);
+    kube_writer_cancel(handover->runtime->client, &handover->writer);
+    timer_cancel(handover->runtime->loop, &handover->timeout);
     atom_set(&handover->marker, NULL);
-    runtime_wake(handover->records->runtime);
+    runtime_wake(handover->runtime);
 }
 
 static void
@@ -66,7 +66,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
         "\"podSets\":[{\"name\":\"main\",\"count\":0,\"template\":{\"spec\":{\"containers\":[]}}}]}}");
     patch_set_string(&request->body, "metadata", "name", handover->marker);
     kube_path(&handover->records->cache->workloads->type->resource,
-              handover->records->runtime->config->namespace, NULL, NULL, &request->path);
+              handover->runtime->config->namespace, NULL, NULL, &request->path);
     return true;
 }
 
@@ -91,7 +91,7 @@ on_pods_caught_up(void *aux)
 {
     struct leader_handover *handover = aux;
     handover->pods = NULL;
-    runtime_wake(handover->records->runtime);
+    runtime_wake(handover->runtime);
 }
 
 /* The marker vouches for Workloads only, and the predecessor may have started queued pods. */
@@ -101,9 +101,9 @@ catch_up_on_pods(struct leader_handover *handover)
     const struct store *store = handover->records->cache->pods;
     struct informer_options queued = {&store->type->resource,
                                       .label_selector = LABEL_MANAGED "=true"};
-    if (store->informer && pods_are_queued(handover->records->runtime->config)) {
-        handover->pods = informer_refresh_start(handover->records->runtime->client, store->informer,
-                                                &queued, on_pods_caught_up, handover);
+    if (store->informer && pods_are_queued(handover->runtime->config)) {
+        handover->pods = informer_refresh_start(handover->runtime->client, store->informer, &queued,
+                                                on_pods_caught_up, handover);
     }
 }
 
@@ -121,8 +121,8 @@ leader_handover_begin(struct leader_handover *handover)
     free(name);
     handover->writer.ops = &ops;
     handover->timeout.fire = on_timeout;
-    kube_writer_queue(handover->records->runtime->client, &handover->writer, KUBE_URGENT);
-    timer_start(handover->records->runtime->loop, &handover->timeout, MARKER_TIMEOUT);
+    kube_writer_queue(handover->runtime->client, &handover->writer, KUBE_URGENT);
+    timer_start(handover->runtime->loop, &handover->timeout, MARKER_TIMEOUT);
 }
 
 void
@@ -147,9 +147,9 @@ leader_handover_observe(struct leader_handover *handover, const struct store_cha
 static bool
 may_have_started(const struct workload_record *record)
 {
-    return record->owner->job && !job_is_of_pods(record->owner->job) &&
-           record_holds_quota(record) &&
-           (record->owner->job->suspended || record_condition(record, WORKLOAD_EVICTED));
+    const struct job *job = record->owner->job;
+    return job && !job_is_of_pods(job) && record_holds_quota(record) &&
+           (job->suspended || record_condition(record, WORKLOAD_EVICTED));
 }
 
 bool

@@ -8,6 +8,7 @@
 
 struct leader_handover {
     struct records *records;
+    struct runtime *runtime;
     atom_t marker; /* The marker's name, until the watch has brought it. */
     struct kube_writer writer;
     struct timer timeout;

@@ -2,7 +2,6 @@
 #include "control/podgroup/serving_owners.h"
 #include "control/quota/charge.h"
 #include "modules.h"
-#include "usher/control/job_lookup.h"
 #include "usher/jobs/job_update.h"
 
 static const void *

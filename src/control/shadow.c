@@ -11,6 +11,7 @@
 
 struct shadow {
     struct reconciler *reconciler;
+    struct records *records;
     struct timer timer;
     int64_t n_agreed, n_differed;
 };
@@ -41,7 +42,7 @@ compare_admission(struct shadow *shadow, const struct workload_record *record,
         report(shadow, record, "admitted", "would admit otherwise", detail.data);
     } else {
         if (!pending_reason_obstacle(record, &detail) && record->entry) {
-            sched_explain(shadow->reconciler->records->sched, record->entry, clock_wall(), &detail);
+            sched_explain(shadow->records->sched, record->entry, clock_wall(), &detail);
         }
         report(shadow, record, "admitted", "would wait", detail.data);
     }
@@ -59,11 +60,10 @@ is_preempted(const struct workload *workload)
 static void
 decide_now(struct shadow *shadow)
 {
-    struct records *records = shadow->reconciler->records;
     bool more = true;
     while (!reconciler_run(shadow->reconciler) || more) {
-        more = !list_is_empty(&records->work_queue) ||
-               sched_pass(records->sched, clock_wall(), ADMISSIONS_PER_PASS);
+        more = !list_is_empty(&shadow->records->work_queue) ||
+               sched_pass(shadow->records->sched, clock_wall(), ADMISSIONS_PER_PASS);
     }
 }
 
@@ -71,8 +71,8 @@ void
 shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next)
 {
     struct workload_record *record =
-        records_find(shadow->reconciler->records, old->meta.namespace, old->meta.name);
-    const struct runtime *runtime = shadow->reconciler->records->runtime;
+        records_find(shadow->records, old->meta.namespace, old->meta.name);
+    const struct runtime *runtime = shadow->records->runtime;
     if (runtime->role != ROLE_SHADOW || runtime->cache_state != CACHE_CURRENT) {
         return;
     }
@@ -126,17 +126,17 @@ on_timer(struct timer *timer)
 {
     struct shadow *shadow = CONTAINER_OF(timer, struct shadow, timer);
     usec_t now = clock_wall();
-    RECORDS_FOR_EACH (record, shadow->reconciler->records) {
+    RECORDS_FOR_EACH (record, shadow->records) {
         expire(shadow, record, now);
     }
-    timer_start(shadow->reconciler->records->runtime->loop, timer, USEC_SECOND);
+    timer_start(shadow->records->runtime->loop, timer, USEC_SECOND);
 }
 
 struct shadow *
 shadow_create(struct reconciler *reconciler)
 {
     struct shadow *shadow = xmalloc(sizeof *shadow);
-    *shadow = (struct shadow){.reconciler = reconciler, .timer.fire = on_timer};
+    *shadow = (struct shadow){reconciler, reconciler->records, .timer.fire = on_timer};
     timer_start(reconciler->records->runtime->loop, &shadow->timer, USEC_SECOND);
     return shadow;
 }
@@ -147,7 +147,7 @@ shadow_destroy(struct shadow *shadow)
     if (shadow) {
         LOG_INFO("compared", "agreed", log_int(shadow->n_agreed).text, "differed",
                  log_int(shadow->n_differed).text);
-        timer_cancel(shadow->reconciler->records->runtime->loop, &shadow->timer);
+        timer_cancel(shadow->records->runtime->loop, &shadow->timer);
         free(shadow);
     }
 }

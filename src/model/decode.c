@@ -36,17 +36,6 @@ decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms
     }
 }
 
-bool
-atoms_contain(const atom_span *atoms, atom_t atom)
-{
-    VEC_FOR_EACH (item, atoms) {
-        if (*item == atom) {
-            return true;
-        }
-    }
-    return false;
-}
-
 int
 decode_choice(const char *name, const char *const *names, size_t n)
 {

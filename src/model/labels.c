@@ -94,9 +94,9 @@ requirement_matches(const struct requirement *requirement, const label_span *lab
     }
     switch (requirement->op) {
     case MATCH_IN:
-        return atoms_contain(&requirement->values, value);
+        return ATOMS_CONTAIN(&requirement->values, value);
     case MATCH_NOT_IN:
-        return !atoms_contain(&requirement->values, value);
+        return !ATOMS_CONTAIN(&requirement->values, value);
     case MATCH_EXISTS:
         return value != NULL;
     case MATCH_DOES_NOT_EXIST:

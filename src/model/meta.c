@@ -55,7 +55,7 @@ meta_decode(void *owner, const cJSON *object, struct meta *meta)
 bool
 meta_has_finalizer(const struct meta *meta, const char *finalizer)
 {
-    return atoms_contain(&meta->finalizers, atom_find(finalizer));
+    return ATOMS_CONTAIN(&meta->finalizers, atom_find(finalizer));
 }
 
 const char *

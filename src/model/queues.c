@@ -114,7 +114,7 @@ topology_decode(const cJSON *object)
         return topology;
     }
     for (size_t i = 0; i < levels.n; i++) {
-        if (atoms_contain(&(atom_span){levels.items, i}, levels.items[i])) {
+        if (atoms_contain(levels.items, i, levels.items[i])) {
             FAIL(&topology->meta, "spec.levels[%zu]: \"%s\" is listed twice", i, levels.items[i]);
         } else if (i + 1 < levels.n && str_equal(levels.items[i], LABEL_HOSTNAME)) {
             FAIL(&topology->meta, "spec.levels[%zu]: " LABEL_HOSTNAME " must come last", i);

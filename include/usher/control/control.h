@@ -10,6 +10,7 @@
 #include "usher/model/queues.h"
 
 struct control;
+struct job;
 struct job_kind;
 struct serving_owner;
 
@@ -53,6 +54,16 @@ void control_workload_priority_class_names(const struct control *control, atom_v
 /* A kind of job that is built in or configured, enabled or not; or NULL. */
 const struct job_kind *control_job_kind(const struct control *control, const char *api_version,
                                         const char *kind);
+
+/* A job of an enabled kind, by its name or by a reference to it. */
+const struct job *control_find_job(const struct control *control, const char *group,
+                                   const char *plural, const char *namespace, const char *name);
+const struct job *control_find_owner(const struct control *control, const char *namespace,
+                                     const struct owner_ref *owner);
+
+/* The started AppWrapper that has made a Deployment or a StatefulSet. */
+const struct job *control_find_wrapper(const struct control *control, const char *plural,
+                                       const char *namespace, const char *name);
 
 /* Whether a LimitRange or a RuntimeClass has changed since the Workload was admitted, so that a new
  * pod of its job would ask for more than it is charged. */

@@ -138,6 +138,7 @@ store_start(struct store *store)
     if (!store->informer) {
         struct informer_options options = {
             .resource = &store->type->resource,
+            .namespace = store->type->namespace,
             .label_selector = store->type->label_selector,
             .optional = store->type->may_be_absent,
         };

@@ -21,7 +21,7 @@ typedef void store_callback(void *aux, const struct store_change *change);
 
 struct store_type {
     struct kube_resource resource;
-    const char *label_selector;
+    const char *namespace, *label_selector; /* NULL for no restriction. */
     bool may_be_absent; /* The kind's CRD need not be installed.  The store is then empty. */
 
     /* Returns a counted object that begins with a struct meta, or NULL to leave the object out. */

@@ -106,6 +106,6 @@ group_may_start(const struct workload_record *record)
 {
     return record && record->owner->managed && record_job_is_live(record) &&
            record_may_run(record) && !record->assumed->eviction &&
-           !record->assumed->start_failure && !record_is_scaled_to_zero(record) &&
-           !record_workload_is_outlived(record);
+           !record->assumed->start_failure && !record_group(record)->scaled_to_zero &&
+           !record_group(record)->outlived;
 }

@@ -36,18 +36,18 @@ record_name(const struct history_store *history, const struct history_span *span
 
 /* Parts are named for the content, so that two attempts at a record never mix. */
 static void
-add_part_name(const struct pending_save *pending_save, size_t index, struct buf *name)
+add_part_name(const struct pending_save *save, size_t index, struct buf *name)
 {
-    buf_printf(name, "usher-usage-part-%016" PRIx64 "-%zu",
-               hash_string(buf_string(&pending_save->text), 0), index);
+    buf_printf(name, "usher-usage-part-%016" PRIx64 "-%zu", hash_string(buf_string(&save->text), 0),
+               index);
 }
 
 static void
-begin_body(const struct pending_save *pending_save, size_t index, const char *label,
+begin_body(const struct pending_save *save, size_t index, const char *label,
            struct kube_request *request)
 {
-    char *text = xstrndup(pending_save->text.data + index * PART_SIZE,
-                          MIN(pending_save->text.length - index * PART_SIZE, PART_SIZE));
+    char *text = xstrndup(save->text.data + index * PART_SIZE,
+                          MIN(save->text.length - index * PART_SIZE, PART_SIZE));
     patch_set_string(&request->body, "data", "record", text);
     patch_set_string(&request->body, "metadata.labels", LABEL_HISTORY, label);
     free(text);
@@ -60,17 +60,16 @@ send_new(const struct history_store *history, const char *name, bool immutable,
     request->verb = KUBE_POST;
     patch_set_string(&request->body, "metadata", "name", name);
     json_add_bool(request->body, "immutable", immutable);
-    kube_path(&config_maps, history->records->runtime->config->namespace, NULL, NULL,
-              &request->path);
+    kube_path(&history->type.resource, history->type.namespace, NULL, NULL, &request->path);
 }
 
 static void
 compose_part(const struct history_store *history, struct kube_request *request)
 {
-    const struct pending_save *pending_save = &history->pending_save;
+    const struct pending_save *save = &history->pending_save;
     struct buf name = {0};
-    add_part_name(pending_save, pending_save->n_written + 1, &name);
-    begin_body(pending_save, pending_save->n_written + 1, "part", request);
+    add_part_name(save, save->n_written + 1, &name);
+    begin_body(save, save->n_written + 1, "part", request);
     send_new(history, buf_string(&name), true, request);
     buf_destroy(&name);
 }
@@ -78,23 +77,22 @@ compose_part(const struct history_store *history, struct kube_request *request)
 static void
 compose_record(const struct history_store *history, struct kube_request *request)
 {
-    const struct pending_save *pending_save = &history->pending_save;
-    const struct history_span *span = &pending_save->span;
+    const struct pending_save *save = &history->pending_save;
+    const struct history_span *span = &save->span;
     char *name = record_name(history, span);
     const struct history_map *stored =
         span->open ? table_find(&history->maps, NULL, atom_find(name)) : NULL;
     struct buf parts = {0};
-    for (size_t i = 1; i <= pending_save->n_parts; i++) {
+    for (size_t i = 1; i <= save->n_parts; i++) {
         buf_separate(&parts, " ");
-        add_part_name(pending_save, i, &parts);
+        add_part_name(save, i, &parts);
     }
-    begin_body(pending_save, 0, track_names[span->track], request);
+    begin_body(save, 0, track_names[span->track], request);
     if (parts.length || stored) {
         patch_set_string(&request->body, "data", "parts", parts.data);
     }
     if (stored) {
-        cJSON *patch = request->body;
-        patch_send(patch, &config_maps, stored->meta, NULL, request);
+        patch_send(request->body, &history->type.resource, stored->meta, NULL, request);
     } else {
         send_new(history, name, !span->open, request);
     }
@@ -106,27 +104,25 @@ compose_record(const struct history_store *history, struct kube_request *request
 static bool
 prepare_save(struct history_store *history)
 {
-    struct pending_save *pending_save = &history->pending_save;
-    for (enum history_track id = 0; id < HISTORY_N_TRACKS && !pending_save->text.length; id++) {
-        history->due[id] = history->due[id] &&
-                           sched_history_record(history->records->sched, id, history->saved[id],
-                                                &pending_save->span, &pending_save->text);
+    struct pending_save *save = &history->pending_save;
+    for (enum history_track id = 0; id < HISTORY_N_TRACKS && !save->text.length; id++) {
+        history->due[id] =
+            history->due[id] && sched_history_record(history->records->sched, id,
+                                                     history->saved[id], &save->span, &save->text);
         if (history->due[id]) {
-            pending_save->n_parts = (pending_save->text.length - 1) / PART_SIZE;
-            pending_save->n_written = 0;
+            save->n_parts = (save->text.length - 1) / PART_SIZE;
+            save->n_written = 0;
         }
     }
-    return pending_save->text.length;
+    return save->text.length;
 }
 
 static bool
 is_listed_part(const struct history_store *history, atom_t name)
 {
     TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
-        VEC_FOR_EACH (part, &map->parts) {
-            if (*part == name) {
-                return true;
-            }
+        if (ATOMS_CONTAIN(&map->parts, name)) {
+            return true;
         }
     }
     return false;
@@ -154,9 +150,9 @@ compose_cleanup(struct history_store *history, struct kube_request *request)
             cJSON *patch = NULL;
             patch_set_string(&patch, "metadata.labels", LABEL_SET_ASIDE,
                              map->verdict == HISTORY_NEWER ? "newer-version" : "damaged");
-            patch_send(patch, &config_maps, map->meta, NULL, request);
+            patch_send(patch, &history->type.resource, map->meta, NULL, request);
         } else if (is_useless(history, map, now)) {
-            request_delete(&config_maps, map->meta, request);
+            request_delete(&history->type.resource, map->meta, request);
         } else {
             continue;
         }
@@ -171,15 +167,14 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
     atom_set(&history->subject, NULL);
-    if (!cache_may_write(history->records->cache) || !informer_is_synced(history->informer)) {
+    if (!cache_may_write(history->records->cache) || store_is_listing(&history->store)) {
         return false;
     }
     /* What was refused may need the room that expired records take. */
     bool cleaning = history->retry.failures % 2 && compose_cleanup(history, request);
     if (!cleaning && prepare_save(history)) {
-        const struct pending_save *pending_save = &history->pending_save;
-        (pending_save->n_written < pending_save->n_parts ? compose_part : compose_record)(history,
-                                                                                          request);
+        bool is_part = history->pending_save.n_written < history->pending_save.n_parts;
+        (is_part ? compose_part : compose_record)(history, request);
     } else if (!cleaning && !compose_cleanup(history, request)) {
         return false;
     }
@@ -192,13 +187,13 @@ compose(struct kube_writer *writer, struct kube_request *request)
 static bool
 finish_save(struct history_store *history, const struct kube_reply *reply)
 {
-    struct pending_save *pending_save = &history->pending_save;
-    const struct history_span *span = &pending_save->span;
-    bool is_part = pending_save->n_written < pending_save->n_parts;
+    struct pending_save *save = &history->pending_save;
+    const struct history_span *span = &save->span;
+    bool is_part = save->n_written < save->n_parts;
     bool done =
         reply->outcome == KUBE_OK || (reply->outcome == KUBE_CONFLICT && (is_part || !span->open));
     if (done && is_part) {
-        pending_save->n_written++;
+        save->n_written++;
         return true;
     }
     if (done && span->open) {
@@ -206,7 +201,7 @@ finish_save(struct history_store *history, const struct kube_reply *reply)
     } else if (done) {
         history->saved[span->track] = span->end;
     }
-    buf_destroy(&pending_save->text);
+    buf_destroy(&save->text);
     return done;
 }
 
@@ -214,13 +209,14 @@ static bool
 finish_cleanup(struct history_store *history, const struct kube_reply *reply)
 {
     struct history_map *map = table_find(&history->maps, NULL, history->subject);
-    if (map && (reply->outcome == KUBE_NOT_FOUND ||
-                (reply->outcome == KUBE_OK && history->verb == KUBE_DELETE))) {
+    if (reply->outcome == KUBE_NOT_FOUND ||
+        (reply->outcome == KUBE_OK && history->verb == KUBE_DELETE)) {
         history_store_forget(history, map);
     } else if (map && reply->outcome == KUBE_OK && map->state == MAP_UNUSABLE) {
         const struct meta *meta = map->meta;
-        struct event_subject subject = {&config_maps, meta->namespace, meta->name, meta->uid};
-        event_emit(history->records->runtime->events, &subject, EVENT_WARNING, "HistorySetAside",
+        struct event_subject subject = {&history->type.resource, meta->namespace, meta->name,
+                                        meta->uid};
+        event_emit(history->runtime->events, &subject, EVENT_WARNING, "HistorySetAside",
                    "This record of usage history is left out and left alone, because %s",
                    map->problem);
     }
@@ -233,7 +229,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
     bool done = (history->subject ? finish_cleanup : finish_save)(history, reply);
     if (reply->outcome == KUBE_OK && history->verb != KUBE_DELETE) {
-        informer_offer(history->informer, reply->body);
+        informer_offer(history->store.informer, reply->body);
     }
     if (done) {
         retry_reset(&history->retry);
@@ -245,9 +241,9 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     if (history->retry.failures > 2 && !history->warned) {
         history->warned = true;
         LOG_WARN("usage history cannot be stored, and is kept in memory meanwhile", "namespace",
-                 history->records->runtime->config->namespace, "error", reply->message);
+                 history->type.namespace, "error", reply->message);
     }
-    timer_start(history->records->runtime->loop, &history->timer, delay);
+    timer_start(history->runtime->loop, &history->timer, delay);
 }
 
 void
@@ -255,7 +251,7 @@ history_store_wake(struct history_store *history)
 {
     if (history->resumed && !kube_writer_in_flight(&history->writer) &&
         !timer_is_armed(&history->timer)) {
-        kube_writer_queue(history->records->runtime->client, &history->writer, KUBE_CREATE);
+        kube_writer_queue(history->runtime->client, &history->writer, KUBE_CREATE);
     }
 }
 
@@ -283,8 +279,8 @@ history_store_start_saving(struct history_store *history)
 void
 history_store_stop_saving(struct history_store *history)
 {
-    kube_writer_cancel(history->records->runtime->client, &history->writer);
-    timer_cancel(history->records->runtime->loop, &history->timer);
+    kube_writer_cancel(history->runtime->client, &history->writer);
+    timer_cancel(history->runtime->loop, &history->timer);
     buf_destroy(&history->pending_save.text);
     atom_unref(history->subject);
 }
@@ -293,7 +289,7 @@ void
 history_store_after_pass(struct history_store *history, usec_t now)
 {
     if (history && now >= history->next_save) {
-        usec_t interval = history->records->runtime->config->sched.history.interval;
+        usec_t interval = history->runtime->config->sched.history.interval;
         history->next_save = now - now % interval + interval;
         history->due[HISTORY_PERIODS] = history->due[HISTORY_DAYS] = true;
         history_store_wake(history);

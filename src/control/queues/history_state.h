@@ -20,7 +20,7 @@ enum map_state {
 
 /* One ConfigMap. */
 struct history_map {
-    const struct meta *meta;
+    const struct meta *meta; /* The store keeps it alive. */
     enum map_state state;
     uint64_t content; /* A hash of its data. */
     char *text;       /* Until it has been read. */
@@ -31,8 +31,6 @@ struct history_map {
     enum history_verdict verdict;
     const char *problem;
     bool labelled;
-
-    bool listed; /* The last list, or the watch since, has mentioned it. */
 };
 
 /* A record on its way. */
@@ -45,10 +43,12 @@ struct pending_save {
 
 struct history_store {
     struct records *records;
-    struct informer *informer;
-    struct table maps; /* By (NULL, name). */
-    bool loaded;       /* It has been listed once. */
-    bool resumed;      /* There has been a pass. */
+    struct runtime *runtime;
+    struct store_type type;
+    struct store store; /* Has only the ConfigMaps' metadata. */
+    struct table maps;  /* By (NULL, name). */
+    bool loaded;        /* It has been listed once. */
+    bool resumed;       /* There has been a pass. */
 
     /* archive_save.c */
     struct kube_writer writer;
@@ -62,8 +62,6 @@ struct history_store {
     enum kube_verb verb; /* Of the request in flight, */
     atom_t subject;      /* and what it is about, unless that is the consignment. */
 };
-
-extern const struct kube_resource config_maps;
 
 void history_store_forget(struct history_store *history, struct history_map *map);
 

@@ -6,8 +6,6 @@
 #include "history_state.h"
 #include "usher/base/log.h"
 
-const struct kube_resource config_maps = {"", "v1", "configmaps", "ConfigMap"};
-
 static void
 clear_content(struct history_map *map)
 {
@@ -22,10 +20,11 @@ clear_content(struct history_map *map)
 void
 history_store_forget(struct history_store *history, struct history_map *map)
 {
-    table_remove(&history->maps, NULL, map->meta->name);
-    clear_content(map);
-    rc_unref(map->meta);
-    free(map);
+    if (map) {
+        table_remove(&history->maps, NULL, map->meta->name);
+        clear_content(map);
+        free(map);
+    }
 }
 
 static void
@@ -72,31 +71,34 @@ take_content(struct history_store *history, struct history_map *map, const char 
     }
     free(names);
     map->state = is_part ? MAP_PART : MAP_UNREAD;
-    if (!is_part && (!map->parts.n || informer_is_synced(history->informer))) {
+    if (!is_part && (!map->parts.n || !store_is_listing(&history->store))) {
         read_record(history, map);
     }
 }
 
-static struct history_map *
-find_map(const struct history_store *history, const cJSON *object)
+static const void *
+decode_meta(const struct store_type *type UNUSED, const cJSON *object)
 {
-    return table_find(&history->maps, NULL, atom_find(json_string(object, "metadata.name")));
+    struct meta *meta = rc_new(sizeof *meta);
+    meta_decode(meta, object, meta);
+    return meta;
 }
 
 static void
-on_changed(void *aux, const cJSON *object)
+on_change(void *aux, const struct store_change *change)
 {
     struct history_store *history = aux;
-    struct meta *meta = rc_new(sizeof *meta);
-    meta_decode(meta, object, meta);
-    struct history_map *map = find_map(history, object);
+    const cJSON *object = change->json;
+    struct history_map *map = table_find(&history->maps, NULL, change->meta->name);
+    if (!change->new) {
+        history_store_forget(history, map);
+        return;
+    }
     if (!map) {
         map = xcalloc(1, sizeof *map);
-        table_put(&history->maps, NULL, meta->name, map);
+        table_put(&history->maps, NULL, change->meta->name, map);
     }
-    rc_unref(map->meta);
-    map->meta = meta;
-    map->listed = true;
+    map->meta = change->meta;
     map->labelled = meta_label(object, LABEL_SET_ASIDE) != NULL;
 
     const char *text = str_or(json_string(object, "data.record"), "");
@@ -110,53 +112,37 @@ on_changed(void *aux, const cJSON *object)
 }
 
 static void
-on_deleted(void *aux, const cJSON *object)
-{
-    struct history_map *map = find_map(aux, object);
-    if (map && str_equal(map->meta->uid, json_string(object, "metadata.uid"))) {
-        history_store_forget(aux, map);
-    }
-}
-
-static void
-on_listing(void *aux)
-{
-    struct history_store *history = aux;
-    TABLE_FOR_EACH (struct history_map, map, &history->maps) {
-        map->listed = false;
-    }
-}
-
-static void
 on_listed(void *aux)
 {
     struct history_store *history = aux;
     TABLE_FOR_EACH (struct history_map, map, &history->maps) {
-        if (!map->listed) {
-            history_store_forget(history, map);
-        } else if (map->state == MAP_UNREAD) {
+        if (map->state == MAP_UNREAD &&
+            !table_find(&history->store.unlisted, map->meta->namespace, map->meta->name)) {
             read_record(history, map);
         }
     }
     history->loaded = true;
-    runtime_wake(history->records->runtime);
+    runtime_wake(history->runtime);
 }
 
 struct history_store *
 history_store_create(struct records *records)
 {
-    static const struct informer_ops ops = {on_listing, on_listed, on_changed, on_deleted};
+    static const struct informer_ops ops = {.listed = on_listed};
     if (!records->runtime->config->sched.history.window) {
         return NULL;
     }
     struct history_store *history = xcalloc(1, sizeof *history);
-    struct informer_options options = {
-        .resource = &config_maps,
-        .namespace = records->runtime->config->namespace,
-        .label_selector = LABEL_HISTORY,
-    };
     history->records = records;
-    history->informer = informer_create(records->runtime->client, &options, &ops, history);
+    history->runtime = records->runtime;
+    history->type = (struct store_type){{"", "v1", "configmaps", "ConfigMap"},
+                                        records->runtime->config->namespace,
+                                        LABEL_HISTORY,
+                                        .decode = decode_meta};
+    store_init(&history->store, records->runtime->client, &history->type);
+    store_subscribe(&history->store, on_change, history);
+    store_observe(&history->store, &ops, history);
+    store_start(&history->store);
     return history;
 }
 
@@ -165,10 +151,10 @@ history_store_destroy(struct history_store *history)
 {
     if (history) {
         history_store_stop_saving(history);
-        informer_destroy(history->informer);
         TABLE_FOR_EACH (struct history_map, map, &history->maps) {
             history_store_forget(history, map);
         }
+        store_destroy(&history->store);
         free(history);
     }
 }
@@ -178,8 +164,7 @@ bool
 history_store_is_loading(const struct history_store *history)
 {
     return history && !history->loaded && !history->resumed &&
-           store_get(history->records->cache->namespaces, NULL,
-                     history->records->runtime->config->namespace);
+           store_get(history->records->cache->namespaces, NULL, history->type.namespace);
 }
 
 /* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's own
@@ -187,16 +172,16 @@ history_store_is_loading(const struct history_store *history)
 static usec_t
 run_end(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
-    if (record->owner->job && record->owner->job->finished_at) {
-        return record->owner->job->finished_at;
+    if (job && job->finished_at) {
+        return job->finished_at;
     }
     if (finished) {
         return finished->since;
     }
-    return !record->owner->job && record->workload->extras->deleted_at
-               ? record->workload->extras->deleted_at
-               : USEC_NEVER;
+    return !job && record->workload->extras->deleted_at ? record->workload->extras->deleted_at
+                                                        : USEC_NEVER;
 }
 
 static void
@@ -238,9 +223,9 @@ history_store_before_pass(struct history_store *history, usec_t now)
     }
     history->resumed = true;
     history_store_start_saving(history);
-    if (!store_get(records->cache->namespaces, NULL, records->runtime->config->namespace)) {
+    if (!store_get(records->cache->namespaces, NULL, history->type.namespace)) {
         history->warned = true;
         LOG_WARN("usage history cannot be stored until its namespace exists", "namespace",
-                 records->runtime->config->namespace);
+                 history->type.namespace);
     }
 }

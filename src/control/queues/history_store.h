@@ -6,9 +6,6 @@
 #pragma once
 
 #include "control/workload/records.h"
-#include "usher/base/usec.h"
-
-struct history_store;
 
 /* NULL if history is off. */
 struct history_store *history_store_create(struct records *records);

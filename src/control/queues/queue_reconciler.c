@@ -24,6 +24,7 @@ struct queue_reconciler {
 /* One object of any of those kinds. */
 struct queue_record {
     struct queue_reconciler *reconciler;
+    struct runtime *runtime;
     enum queue_kind kind;
     const struct meta *object; /* The store keeps it alive. */
     atom_t status;             /* The text of the stored one. */
@@ -41,8 +42,7 @@ schedule(struct queue_record *queue)
 {
     if (!timer_is_armed(&queue->timer) && cache_may_write(queue->reconciler->records->cache)) {
         usec_t wait = queue->retry.due - clock_monotonic();
-        timer_start(queue->reconciler->records->runtime->loop, &queue->timer,
-                    MAX(wait, SETTLE_TIME));
+        timer_start(queue->runtime->loop, &queue->timer, MAX(wait, SETTLE_TIME));
     }
 }
 
@@ -157,14 +157,14 @@ on_timer(struct timer *timer)
 {
     struct queue_record *queue = CONTAINER_OF(timer, struct queue_record, timer);
     usec_t now = clock_monotonic();
-    bool busy = kube_client_waiting(queue->reconciler->records->runtime->client, KUBE_URGENT) > 0;
+    bool busy = kube_client_waiting(queue->runtime->client, KUBE_URGENT) > 0;
     if (kube_writer_in_flight(&queue->writer) || now < queue->retry.due ||
         (busy && now < queue->yields_until)) {
         schedule(queue);
         return;
     }
     /* Not in the class of the pending reasons, of which there can be very many. */
-    kube_writer_queue(queue->reconciler->records->runtime->client, &queue->writer, KUBE_CREATE);
+    kube_writer_queue(queue->runtime->client, &queue->writer, KUBE_CREATE);
     if (queue->kind == KIND_CLUSTER_QUEUE) {
         pending_reason_refresh_front(queue->reconciler->records, queue->object->name);
     }
@@ -173,8 +173,8 @@ on_timer(struct timer *timer)
 static void
 queue_record_destroy(struct queue_record *queue)
 {
-    kube_writer_cancel(queue->reconciler->records->runtime->client, &queue->writer);
-    timer_cancel(queue->reconciler->records->runtime->loop, &queue->timer);
+    kube_writer_cancel(queue->runtime->client, &queue->writer);
+    timer_cancel(queue->runtime->loop, &queue->timer);
     atom_unref(queue->status);
     usage_annotations_read(&queue->annotations, NULL);
     free(queue);
@@ -207,8 +207,8 @@ on_change(void *aux, const struct store_change *change)
     const struct meta *meta = change->meta;
     if (!change->old) {
         struct queue_record *created = xmalloc(sizeof *created);
-        *created =
-            (struct queue_record){reconciler, kind, .writer.ops = &ops, .timer.fire = on_timer};
+        *created = (struct queue_record){reconciler, reconciler->records->runtime, kind,
+                                         .writer.ops = &ops, .timer.fire = on_timer};
         table_put(queue_records, meta->namespace, meta->name, created);
     }
     if (change->new) {
@@ -242,21 +242,21 @@ static void
 poll_lists(struct timer *timer)
 {
     struct queue_reconciler *reconciler = CONTAINER_OF(timer, struct queue_reconciler, list_timer);
+    struct runtime *runtime = reconciler->records->runtime;
     TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[KIND_CLUSTER_QUEUE]) {
-        if (runtime_writes(reconciler->records->runtime) &&
+        if (runtime_writes(runtime) &&
             pending_list_poll(&queue->list, &reconciler->pending_lists, queue->object->name)) {
             schedule(queue);
         }
     }
-    timer_start(reconciler->records->runtime->loop, timer,
-                reconciler->records->runtime->config->pending_list.interval);
+    timer_start(runtime->loop, timer, runtime->config->pending_list.interval);
 }
 
 void
 queue_reconciler_enqueue_all(struct queue_reconciler *reconciler)
 {
-    timer_start(reconciler->records->runtime->loop, &reconciler->list_timer,
-                reconciler->records->runtime->config->pending_list.interval);
+    struct runtime *runtime = reconciler->records->runtime;
+    timer_start(runtime->loop, &reconciler->list_timer, runtime->config->pending_list.interval);
     for (size_t kind = 0; kind < N_QUEUE_KINDS; kind++) {
         TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[kind]) {
             schedule(queue);

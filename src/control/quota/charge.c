@@ -1,7 +1,5 @@
 #include "charge.h"
 
-#include <string.h>
-
 #include "control/pods/workload_pods.h"
 #include "control/workload/child_jobs.h"
 #include "control/workload/pod_defaults.h"
@@ -10,13 +8,6 @@
 
 /* Most pods end sooner than this, and their job's quota is then released in one write. */
 #define SHRINK_AFTER (2 * USEC_SECOND)
-
-static int
-compare_pod_sets(const void *a, const void *b)
-{
-    return strcmp(((const struct reclaimable *) a)->pod_set,
-                  ((const struct reclaimable *) b)->pod_set);
-}
 
 /* 'reclaim' gives the count for one of the Workload's pod sets. */
 static const reclaimable_span *
@@ -30,7 +21,7 @@ fill(struct reclaimable_buffer *buffer, const struct workload_record *record,
             buffer->items[n++] = (struct reclaimable){set->name, (int32_t) MIN(count, set->count)};
         }
     }
-    qsort(buffer->items, n, sizeof *buffer->items, compare_pod_sets);
+    qsort(buffer->items, n, sizeof *buffer->items, atom_compare);
     buffer->span = (reclaimable_span){buffer->items, n};
     return &buffer->span;
 }
@@ -77,7 +68,7 @@ only_pods_remain(const struct workload_record *record)
     const struct workload_pods *pods = record->pods;
     struct pod_counts counts = workload_pods_count(pods);
     if (job_is_of_pods(record->owner->job)) {
-        return counts.stuck && record_pods_are_ending(record);
+        return counts.stuck && record_group(record)->ending;
     }
     bool lasting =
         counts.stuck || (record_job_is_over(record) && counts.holding > counts.terminating);
@@ -92,7 +83,7 @@ keeps_charge(const struct workload_record *record)
     if (record_condition(record, WORKLOAD_EVICTED)) {
         return !job_is_of_pods(record->owner->job) || !release_is_due(record);
     }
-    return record->release || record->assumed->eviction || record_pods_are_ending(record);
+    return record->release || record->assumed->eviction || record_group(record)->ending;
 }
 
 const reclaimable_span *
@@ -134,19 +125,13 @@ can_regrow(const struct workload_record *record, const struct demand *demand)
            sched_can_regrow(record->records->sched, record->entry, demand);
 }
 
-static int32_t
-count_admitted(const struct assignment *assignment, const struct pod_demand *pods)
-{
-    return assignment && assignment->count >= 0 ? assignment->count : pods->count;
-}
-
 static bool
 pods_exceed_grants(const struct assignment *assignment, const struct pod_demand *pods)
 {
+    int32_t n_admitted = assignment->count >= 0 ? assignment->count : pods->count;
     VEC_FOR_EACH (amount, &pods->quota) {
         const struct grant *grant = assignment_find(assignment, amount->resource);
-        if (amount_multiply(amount->value, count_admitted(assignment, pods)) >
-            (grant ? grant->amount : 0)) {
+        if (amount_multiply(amount->value, n_admitted) > (grant ? grant->amount : 0)) {
             return true;
         }
     }
@@ -215,10 +200,8 @@ charge_evict_if_outgrown(struct workload_record *record)
     }
     const struct demand *demand = regrown_demand(record);
     if (demand && !can_regrow(record, demand)) {
-        assume_eviction(record,
-                        &(struct eviction){
-                            EVICTION_JOB_RESTARTED, NULL,
-                            "The job restarted pods that had finished, and their quota is in use"});
+        const char *why = "The job restarted pods that had finished, and their quota is in use";
+        assume_eviction(record, &(struct eviction){EVICTION_JOB_RESTARTED, NULL, why});
     }
     if (!demand) {
         demand = record_demand(record, &record->workload->extras->reclaimable);
@@ -227,11 +210,9 @@ charge_evict_if_outgrown(struct workload_record *record)
     if (record->owner->managed && !job_is_of_pods(record->owner->job) &&
         is_outgrown(record, demand) &&
         (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
-        assume_eviction(
-            record,
-            &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL,
-                               "A LimitRange or RuntimeClass has changed, so that the job's next "
-                               "pods would ask for more than it is charged"});
+        const char *why = "A LimitRange or RuntimeClass has changed, so that the job's next "
+                          "pods would ask for more than it is charged";
+        assume_eviction(record, &(struct eviction){EVICTION_REQUESTS_CHANGED, NULL, why});
     }
     rc_unref(demand);
 }
@@ -289,10 +270,10 @@ flavor_in_queue(const struct cluster_queue *queue, const struct admission *admis
 {
     atom_t found = NULL;
     VEC_FOR_EACH (group, &queue->member.groups) {
-        VEC_FOR_EACH (covered, &group->resources) {
-            for (size_t i = 0; *covered == resource && i < group->flavors.n; i++) {
-                atom_t flavor = group->flavors.items[i].flavor;
-                found = !found || admission_has_flavor(admission, flavor) ? flavor : found;
+        VEC_FOR_EACH (quotas, &group->flavors) {
+            if (ATOMS_CONTAIN(&group->resources, resource) &&
+                (!found || admission_has_flavor(admission, quotas->flavor))) {
+                found = quotas->flavor;
             }
         }
     }

@@ -16,12 +16,6 @@
 #define MAX_DELETING 16
 
 static bool
-is_stuck(const struct tracked_pod *tracked)
-{
-    return tracked->stuck;
-}
-
-static bool
 is_undeleted(const struct tracked_pod *tracked)
 {
     return tracked_pod_holds_node(tracked) && !tracked->pod.killed_at;
@@ -49,13 +43,13 @@ lingering_is_ending(const struct workload_record *record)
            release_has_taken(record, LINGERING_AFTER);
 }
 
+/* Names the first few of the stuck pods, or else of the leftover pods. */
 static void
-add_names(const struct workload_record *record, bool (*is_meant)(const struct tracked_pod *),
-          int32_t count, struct buf *message)
+add_names(const struct workload_record *record, bool stuck, int32_t count, struct buf *message)
 {
     int32_t n = 0;
     WORKLOAD_PODS_FOR_EACH (tracked, record->pods) {
-        if (n < MAX_NAMED && is_meant(tracked)) {
+        if (n < MAX_NAMED && (stuck ? tracked->stuck : is_undeleted(tracked))) {
             buf_printf(message, "%s%s", n++ ? ", " : "", tracked_pod_name(tracked));
         }
     }
@@ -72,7 +66,7 @@ describe_problem(const struct workload_record *record, struct buf *message)
     if (counts.stuck) {
         buf_add_string(message, "These pods are past their grace period, and hold quota until they "
                                 "end: ");
-        add_names(record, is_stuck, counts.stuck, message);
+        add_names(record, true, counts.stuck, message);
         return "PodsStuck";
     }
     if (counts.leftover) {
@@ -81,7 +75,7 @@ describe_problem(const struct workload_record *record, struct buf *message)
                    record_job_is_deleted(record) ? "was deleted"
                    : record_job_is_live(record)  ? "has stopped"
                                                  : "has ended");
-        add_names(record, is_undeleted, counts.leftover, message);
+        add_names(record, false, counts.leftover, message);
         return "PodsLeftRunning";
     }
     if (release_wait(record) == RELEASE_AWAITS_CONTROLLER &&
@@ -134,11 +128,10 @@ lingering_reconcile(struct workload_record *record)
     struct buf message = {0};
     const char *reason = describe_problem(record, &message);
     struct lingering_counts counts = lingering_count(record);
-    if (reason && MAX(counts.stuck, counts.leftover) > MAX_NAMED) {
-        /* The note would change with each pod that ends. */
-        job_warning_once(record, reason, message.data);
-    } else if (reason) {
-        job_warning(record, reason, "%s", message.data);
+    if (reason) {
+        /* A note with a count changes as each pod ends, and is still the same warning. */
+        bool has_count = MAX(counts.stuck, counts.leftover) > MAX_NAMED;
+        job_warning_once(record, has_count ? reason : message.data, reason, message.data);
     }
     buf_destroy(&message);
 }

@@ -105,19 +105,20 @@ statuses_say_stopped(const struct workload_record *record)
 static bool
 lacks_answer(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     if (record_job_is_deleted(record)) {
         return record_condition(record, WORKLOAD_ADMITTED) != NULL;
     }
-    return record->owner->job && record_job_is_live(record) && record->release->had_run &&
-           !(record->owner->start_acknowledged && record->owner->job->stopped == JOB_SAYS_YES);
+    return job && record_job_is_live(record) && record->release->had_run &&
+           !(record->owner->start_acknowledged && job->stopped == JOB_SAYS_YES);
 }
 
 /* Whether the job's own status accounts for every pod, and shows none. */
 static bool
 status_is_proof(const struct workload_record *record)
 {
-    return record->owner->job && record->owner->job->kind->counts_pods &&
-           !record->owner->job->active && !lacks_answer(record);
+    const struct job *job = record->owner->job;
+    return job && job->kind->counts_pods && !job->active && !lacks_answer(record);
 }
 
 static bool
@@ -222,7 +223,7 @@ bool
 release_is_under_way(const struct workload_record *record)
 {
     if (job_is_of_pods(record->owner->job)) {
-        return record_holds_quota(record) && record_pods_are_ending(record);
+        return record_holds_quota(record) && record_group(record)->ending;
     }
     if (!record->release || release_is_due(record)) {
         return false;
@@ -277,8 +278,8 @@ static void
 follow_controller(struct release *release)
 {
     const struct workload_record *record = release->record;
-    release->had_run |=
-        record->owner->job && (record->owner->job->started || record->owner->job->stopping);
+    const struct job *job = record->owner->job;
+    release->had_run |= job && (job->started || job->stopping);
     if (!statuses_say_stopped(record)) {
         release->stopped_at = 0;
     } else if (!release->stopped_at) {
@@ -298,10 +299,11 @@ follow_controller(struct release *release)
 void
 release_observe(struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     if (!record_holds_quota(record)) {
         record->owner->start_acknowledged = false;
-    } else if (record->owner->job && !record->owner->job->suspended) {
-        record->owner->start_acknowledged = record->owner->job->stopped == JOB_SAYS_NO;
+    } else if (job && !job->suspended) {
+        record->owner->start_acknowledged = job->stopped == JOB_SAYS_NO;
     }
     if (!is_stopping_or_over(record)) {
         release_destroy(record);
@@ -344,9 +346,9 @@ release_destroy(struct workload_record *record)
 static bool
 deletion_asks_for_end(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     return record_job_is_deleted(record)
-               ? record->owner->job &&
-                     meta_has_finalizer(&record->owner->job->meta, "foregroundDeletion")
+               ? job && meta_has_finalizer(&job->meta, "foregroundDeletion")
                : record_workload_is_deleted(record);
 }
 

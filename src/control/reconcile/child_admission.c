@@ -10,9 +10,8 @@
 void
 child_admission_observe(struct workload_record *record)
 {
-    record->owner->launcher_prepared = record->owner->launcher_prepared &&
-                                       record_job_is_live(record) &&
-                                       record->owner->job->suspended && record_may_run(record);
+    record->owner->launcher_prepared &=
+        record_job_is_live(record) && record->owner->job->suspended && record_may_run(record);
 }
 
 /* Whether the admission limits or widens the nodes that the pod set can run on. */

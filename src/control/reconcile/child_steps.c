@@ -5,7 +5,7 @@
 #include "usher/jobs/ray_submitter.h"
 
 static bool
-compose_suspend(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_suspend(struct workload_record *record, struct kube_request *request)
 {
     const struct job *child = child_admission_find_to_suspend(record);
     struct job_patch stop;
@@ -29,7 +29,7 @@ finish_suspend(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-compose_restore(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_restore(struct workload_record *record, struct kube_request *request)
 {
     const struct job *child = child_admission_find_unrestored(record);
     struct job_patch restore;
@@ -39,7 +39,7 @@ compose_restore(struct workload_record *record, cJSON *patch UNUSED, struct kube
 }
 
 static bool
-compose_place(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_place(struct workload_record *record, struct kube_request *request)
 {
     atom_t pod_set = NULL;
     const struct job *child = child_admission_find_submitter(record, &pod_set);
@@ -56,7 +56,7 @@ compose_place(struct workload_record *record, cJSON *patch UNUSED, struct kube_r
 }
 
 static bool
-compose_prepare(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_prepare(struct workload_record *record, struct kube_request *request)
 {
     const struct job *launcher = child_admission_find_launcher(record);
     struct job_patch prepare;

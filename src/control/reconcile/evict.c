@@ -163,13 +163,6 @@ evict_for_drain(struct status_edit *edit)
                                           "The ClusterQueue is stopped"});
 }
 
-static bool
-out_of_time(struct status_edit *edit, usec_t admitted_at)
-{
-    usec_t limit = time_limit_enforced(edit->record);
-    return limit && status_edit_reached(edit, admitted_at + limit);
-}
-
 /* The phase in which the pods have overstayed, or NULL. */
 static const char *
 readiness_overdue(struct status_edit *edit, usec_t admitted_at)
@@ -191,13 +184,6 @@ readiness_overdue(struct status_edit *edit, usec_t admitted_at)
     return status_edit_reached(edit, admitted_at + policy->timeout) ? "WaitForStart" : NULL;
 }
 
-static usec_t
-backoff(const struct pods_ready_policy *policy, int64_t attempt)
-{
-    struct retry_policy doubling = {policy->backoff_base, policy->backoff_max, .factor = 2};
-    return retry_delay(&doubling, (uint32_t) attempt, 0);
-}
-
 static bool
 evict_unready(struct status_edit *edit, const char *phase)
 {
@@ -209,7 +195,8 @@ evict_unready(struct status_edit *edit, const char *phase)
         return false;
     }
     patch_set_int(&edit->patch, "status.requeueState", "count", attempt);
-    status_edit_set_requeue_time(edit, edit->now + backoff(policy, attempt));
+    struct retry_policy backoff = {policy->backoff_base, policy->backoff_max, .factor = 2};
+    status_edit_set_requeue_time(edit, edit->now + retry_delay(&backoff, (uint32_t) attempt, 0));
     char *message = xasprintf("Exceeded the PodsReady timeout %s/%s", edit->record->namespace,
                               edit->record->name);
     evict(edit, &(struct eviction){EVICTION_PODS_READY_TIMEOUT, phase, message});
@@ -220,7 +207,8 @@ evict_unready(struct status_edit *edit, const char *phase)
 static bool
 evict_admitted(struct status_edit *edit, usec_t admitted_at)
 {
-    if (out_of_time(edit, admitted_at)) {
+    usec_t limit = time_limit_enforced(edit->record);
+    if (limit && status_edit_reached(edit, admitted_at + limit)) {
         target_for_deactivation(edit, CAUSE_TIME_LIMIT, "exceeding the maximum execution time");
         return false;
     }
@@ -307,12 +295,12 @@ release_from_stopped_queue(struct status_edit *edit)
 static bool
 has_stopped(const struct status_edit *edit)
 {
-    if (job_is_of_pods(edit->record->owner->job) && edit->record->owner->managed &&
-        record_may_run(edit->record)) {
+    const struct workload_record *record = edit->record;
+    if (job_is_of_pods(record->owner->job) && record->owner->managed && record_may_run(record)) {
         return false; /* Until the eviction is stored, one more may start. */
     }
-    return release_is_due(edit->record) &&
-           (edit->record->owner->job || !status_edit_is(edit, WORKLOAD_ADMITTED) ||
+    return release_is_due(record) &&
+           (record->owner->job || !status_edit_is(edit, WORKLOAD_ADMITTED) ||
             (!edit->workload->active && !edit->workload->has_owners));
 }
 
@@ -346,7 +334,7 @@ evict_release(struct status_edit *edit)
             evict_clear_admission(edit, "Pending", str_or(evicted->message, ""));
             mark_requeued(edit);
         }
-    } else if (record_is_scaled_to_zero(record)) {
+    } else if (record_group(record)->scaled_to_zero) {
         release_scaled_to_zero(edit);
     } else if (record->owner->job && !record->owner->managed && has_stopped(edit)) {
         evict_clear_admission(edit, "Inadmissible", "The job is no longer managed");

@@ -20,9 +20,8 @@ late_admission_revoke(struct workload_record *record)
     if (!suspect || !sched_is_overdrawn(record->records->sched, record->entry)) {
         return false;
     }
-    assume_eviction(record,
-                    &(struct eviction){EVICTION_REVOKED, NULL,
-                                       "An earlier leader admitted the workload too late, to "
-                                       "quota or nodes that had been given to another"});
+    const char *why = "An earlier leader admitted the workload too late, to "
+                      "quota or nodes that had been given to another";
+    assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, why});
     return true;
 }

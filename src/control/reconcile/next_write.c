@@ -6,29 +6,17 @@
 #include "workload_spec.h"
 #include "workload_status.h"
 
+static const struct next_write no_write = {.class = KUBE_STATUS, .deadline = USEC_NEVER};
+
 static struct next_write
 write_step(const struct step *step, enum kube_class class)
 {
-    return (struct next_write){.step = step, .class = class, .deadline = USEC_NEVER};
-}
-
-static struct next_write
-no_write(void)
-{
-    return write_step(NULL, KUBE_STATUS);
-}
-
-static struct next_write
-write_patch(const struct step *step, enum kube_class class, cJSON *patch)
-{
-    struct next_write plan = write_step(step, class);
-    plan.patch = patch;
-    return plan;
+    return (struct next_write){step, class, NULL, USEC_NEVER};
 }
 
 /* Pods are written one by one, by their group, and go when their Workload is deleted. */
 static bool
-is_written_here(const struct workload_record *record)
+has_job_object(const struct workload_record *record)
 {
     return record->owner->job && !job_is_of_pods(record->owner->job);
 }
@@ -38,7 +26,7 @@ static struct next_write
 plan_creation(const struct workload_record *record)
 {
     if (!workload_spec_can_create(record)) {
-        return no_write();
+        return no_write;
     }
     bool chosen = record->assumed->admission || record->assumed->claim;
     return write_step(record->draft ? &step_create : &step_fetch_job,
@@ -52,11 +40,12 @@ plan_finalizer_removal(const struct workload_record *record)
     bool ours = record->owner->job || !workload->owner.uid || record_misses_job(record) ||
                 record_job_is_deleted(record);
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
-        return no_write();
+        return no_write;
     }
-    cJSON *patch = NULL;
-    patch_finalizer(&patch, &workload->meta, false);
-    return write_patch(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS, patch);
+    struct next_write plan =
+        write_step(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS);
+    patch_finalizer(&plan.patch, &workload->meta, false);
+    return plan;
 }
 
 /* What must be settled about which job this is, before the Workload is of any use. */
@@ -67,11 +56,11 @@ plan_pairing(const struct workload_record *record)
     if (record_is_handover_marker(record)) {
         return write_step(&step_delete, KUBE_CREATE);
     }
-    if (record_workload_is_outlived(record)) {
+    if (record_group(record)->outlived) {
         return write_step(&step_delete, workload->admission ? KUBE_URGENT : KUBE_CREATE);
     }
     if (record_list_error(record)) {
-        return no_write();
+        return no_write;
     }
     if (record_misses_job(record)) {
         return write_step(record_is_duplicate(record) ? &step_delete : &step_fetch_job,
@@ -81,15 +70,15 @@ plan_pairing(const struct workload_record *record)
         return write_step(&step_adopt, KUBE_CREATE);
     }
     if (!record_is_outdated(record) || record->owner->job->prebuilt_workload) {
-        return no_write();
+        return no_write;
     }
     if (workload->admission) {
         return release_is_due(record) && !record_job_is_unstopped(record)
                    ? write_step(&step_delete, KUBE_URGENT)
-                   : no_write();
+                   : no_write;
     }
     return record->draft || record->owner->job->meta.error
-               ? no_write()
+               ? no_write
                : write_step(&step_fetch_job, KUBE_CREATE);
 }
 
@@ -99,7 +88,7 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
     const struct config *config = record_config(record);
     const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
     const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
-    if (finished && record_workload_is_outlived(record)) {
+    if (finished && record_group(record)->outlived) {
         return write_step(&step_delete, KUBE_CREATE);
     }
     if (finished) {
@@ -113,9 +102,9 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
                !record->workload->active && !record->workload->held &&
                config->keep_deactivated != USEC_NEVER && !record_serving_owner(record) &&
                status_edit_reached(edit, evicted->since + config->keep_deactivated)) {
-        return write_step(is_written_here(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
+        return write_step(has_job_object(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }
-    return no_write();
+    return no_write;
 }
 
 static struct next_write
@@ -124,7 +113,8 @@ write_status(struct status_edit *edit)
     cJSON *patch = edit->patch;
     edit->patch = NULL;
     patch_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
-    return write_patch(&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch);
+    return (struct next_write){&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch,
+                               USEC_NEVER};
 }
 
 static struct next_write
@@ -132,18 +122,15 @@ plan_update(const struct workload_record *record, cJSON *patch)
 {
     bool urgent = record->assumed->claim || json_get(patch, "spec.active");
     bool finished = record_condition(record, WORKLOAD_FINISHED);
-    return write_patch(&step_update,
-                       urgent     ? KUBE_URGENT
-                       : finished ? KUBE_STATUS
-                                  : KUBE_CREATE,
-                       patch);
+    enum kube_class class = urgent ? KUBE_URGENT : finished ? KUBE_STATUS : KUBE_CREATE;
+    return (struct next_write){&step_update, class, patch, USEC_NEVER};
 }
 
 /* A job that somebody else suspended as it ran is resumed only once its pods are gone. */
 static bool
 must_unsuspend(const struct workload_record *record)
 {
-    return record->owner->managed && record_job_is_live(record) && is_written_here(record) &&
+    return record->owner->managed && record_job_is_live(record) && has_job_object(record) &&
            record->owner->job->suspended && record_may_run(record) && !record->assumed->eviction &&
            release_is_due(record);
 }
@@ -159,7 +146,7 @@ plan_unsuspend(const struct workload_record *record, struct status_edit *edit)
             return write_step(&step_prepare_launcher, KUBE_URGENT);
         }
         if (!status_edit_reached(edit, record->owner->job->meta.created + LAUNCHER_TIMEOUT)) {
-            return no_write();
+            return no_write;
         }
     }
     return write_step(&step_unsuspend_job, KUBE_URGENT);
@@ -186,7 +173,7 @@ static struct next_write
 plan_workload(const struct workload_record *record, usec_t now)
 {
     if (record->workload_gone) {
-        return no_write();
+        return no_write;
     }
     /* The finalizer keeps a deleted Workload, and with it the charge, until release is due. */
     bool deleting = record->workload->meta.deleting;
@@ -195,7 +182,7 @@ plan_workload(const struct workload_record *record, usec_t now)
         return plan_finalizer_removal(record);
     }
     struct next_write plan =
-        record_condition(record, WORKLOAD_FINISHED) || deleting ? no_write() : plan_pairing(record);
+        record_condition(record, WORKLOAD_FINISHED) || deleting ? no_write : plan_pairing(record);
     if (!plan.step) {
         struct status_edit edit;
         workload_status_plan(record, now, &edit);

@@ -7,7 +7,6 @@
 #include "late_admission.h"
 #include "sched_sync.h"
 #include "usher/base/clock.h"
-#include "usher/jobs/job_patch.h"
 #include "workload_spec.h"
 
 /* The life of a record. */

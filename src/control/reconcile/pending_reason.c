@@ -15,7 +15,8 @@ gated_by(const struct workload_record *record)
 const char *
 pending_reason_obstacle(const struct workload_record *record, struct buf *message)
 {
-    if (record_is_scaled_to_zero(record)) {
+    const struct job *job = record->owner->job;
+    if (record_group(record)->scaled_to_zero) {
         buf_add_string(message, ON_HOLD_MESSAGE);
         return ON_HOLD_REASON;
     }
@@ -28,14 +29,13 @@ pending_reason_obstacle(const struct workload_record *record, struct buf *messag
                    record_job_watch(record)->kind->kind, record_list_error(record));
     } else if (record->refusal && !record->workload) {
         buf_printf(message, "Its Workload cannot be stored: %s", record->refusal);
-    } else if (record->owner->job && !record->owner->managed) {
+    } else if (job && !record->owner->managed) {
         buf_printf(message, "%s %s has no queue label, or its namespace is not managed",
-                   record->owner->job->kind->kind, record->owner->job->meta.name);
-    } else if (record->owner->job && record->owner->job->meta.error) {
-        const struct job *job = record_serving_owner(record);
-        job = job && job->meta.error ? job : record->owner->job;
-        buf_printf(message, "%s %s: %s", job->kind->kind, job->meta.name,
-                   record->owner->job->meta.error);
+                   job->kind->kind, job->meta.name);
+    } else if (job && job->meta.error) {
+        const struct job *named = record_serving_owner(record);
+        named = named && named->meta.error ? named : job;
+        buf_printf(message, "%s %s: %s", named->kind->kind, named->meta.name, job->meta.error);
     } else if (record->workload && record->workload->meta.error) {
         buf_add_string(message, record->workload->meta.error);
     } else if (record_kind_is_off(record)) {
@@ -121,8 +121,5 @@ pending_reason_refresh_front(struct records *records, atom_t cluster_queue)
         struct workload_record *record = front[i];
         record->at_front = true;
         record_enqueue(record);
-    }
-    if (n) {
-        runtime_wake(records->runtime);
     }
 }

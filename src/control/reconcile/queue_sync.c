@@ -6,48 +6,6 @@ has_unwritten_admission(const struct workload_record *record, const void *aux UN
     return record->assumed->admission != NULL;
 }
 
-/* Admissions that were decided under the old quota, and are not on their way yet, are redone. */
-static void
-queue_object_changed(struct records *records, const struct store_change *change)
-{
-    if (change->old && store_change_is_material(change)) {
-        records->quota_epoch++;
-        records_enqueue_if(records, has_unwritten_admission, NULL);
-    }
-}
-
-static void
-on_flavor(void *aux, const struct store_change *change)
-{
-    struct records *records = aux;
-    sched_set_flavor(records->sched, change->meta->name, change->new);
-    queue_object_changed(records, change);
-}
-
-static void
-on_topology(void *aux, const struct store_change *change)
-{
-    struct records *records = aux;
-    sched_set_topology(records->sched, change->meta->name, change->new);
-    queue_object_changed(records, change);
-}
-
-static void
-on_check(void *aux, const struct store_change *change)
-{
-    struct records *records = aux;
-    sched_set_check(records->sched, change->meta->name, change->new);
-    queue_object_changed(records, change);
-}
-
-static void
-on_cohort(void *aux, const struct store_change *change)
-{
-    struct records *records = aux;
-    sched_set_cohort(records->sched, change->meta->name, change->new);
-    queue_object_changed(records, change);
-}
-
 static bool
 is_in_cluster_queue(const struct workload_record *record, const void *name)
 {
@@ -63,11 +21,8 @@ acts_on_workloads(const struct cluster_queue *queue)
 }
 
 static void
-on_cluster_queue(void *aux, const struct store_change *change)
+enqueue_for_cluster_queue(struct records *records, const struct store_change *change)
 {
-    struct records *records = aux;
-    sched_set_cluster_queue(records->sched, change->meta->name, change->new);
-    queue_object_changed(records, change);
     const struct cluster_queue *old = change->old, *new = change->new;
     bool edited = store_change_is_material(change) ||
                   old->default_runtime != new->default_runtime ||
@@ -85,32 +40,54 @@ is_in_local_queue(const struct workload_record *record, const void *aux)
 }
 
 static void
-on_local_queue(void *aux, const struct store_change *change)
+tell_scheduler(struct records *records, const struct store_change *change)
 {
-    struct records *records = aux;
-    sched_set_local_queue(records->sched, change->meta->namespace, change->meta->name, change->new);
-    queue_object_changed(records, change);
-    if (store_change_is_material(change)) {
-        records_enqueue_if(records, is_in_local_queue, change->meta);
+    const struct cache *cache = records->cache;
+    atom_t name = change->meta->name;
+    if (change->store == cache->namespaces) {
+        sched_set_namespace(records->sched, name, change->new);
+    } else if (change->store == cache->flavors) {
+        sched_set_flavor(records->sched, name, change->new);
+    } else if (change->store == cache->topologies) {
+        sched_set_topology(records->sched, name, change->new);
+    } else if (change->store == cache->checks) {
+        sched_set_check(records->sched, name, change->new);
+    } else if (change->store == cache->cohorts) {
+        sched_set_cohort(records->sched, name, change->new);
+    } else if (change->store == cache->cluster_queues) {
+        sched_set_cluster_queue(records->sched, name, change->new);
+    } else {
+        sched_set_local_queue(records->sched, change->meta->namespace, name, change->new);
     }
 }
 
 static void
-on_namespace(void *aux, const struct store_change *change)
+on_change(void *aux, const struct store_change *change)
 {
     struct records *records = aux;
-    sched_set_namespace(records->sched, change->meta->name, change->new);
+    bool material = store_change_is_material(change);
+    tell_scheduler(records, change);
+    /* Admissions that were decided under the old quota, and are not sent yet, are decided again. */
+    if (change->old && material && change->store != records->cache->namespaces) {
+        records->quota_epoch++;
+        records_enqueue_if(records, has_unwritten_admission, NULL);
+    }
+    if (change->store == records->cache->cluster_queues) {
+        enqueue_for_cluster_queue(records, change);
+    } else if (change->store == records->cache->local_queues && material) {
+        records_enqueue_if(records, is_in_local_queue, change->meta);
+    }
 }
 
 void
 queue_sync_start(struct records *records)
 {
     const struct cache *cache = records->cache;
-    store_subscribe(cache->namespaces, on_namespace, records);
-    store_subscribe(cache->flavors, on_flavor, records);
-    store_subscribe(cache->topologies, on_topology, records);
-    store_subscribe(cache->checks, on_check, records);
-    store_subscribe(cache->cohorts, on_cohort, records);
-    store_subscribe(cache->cluster_queues, on_cluster_queue, records);
-    store_subscribe(cache->local_queues, on_local_queue, records);
+    store_subscribe(cache->namespaces, on_change, records);
+    store_subscribe(cache->flavors, on_change, records);
+    store_subscribe(cache->topologies, on_change, records);
+    store_subscribe(cache->checks, on_change, records);
+    store_subscribe(cache->cohorts, on_change, records);
+    store_subscribe(cache->cluster_queues, on_change, records);
+    store_subscribe(cache->local_queues, on_change, records);
 }

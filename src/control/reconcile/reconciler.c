@@ -17,12 +17,6 @@
 /* So that a long work queue does not hold up the loop. */
 #define RECORDS_PER_TURN 1000
 
-static struct workload_record *
-record_of(struct kube_writer *writer)
-{
-    return CONTAINER_OF(writer, struct workload_record, writer);
-}
-
 static const struct meta *
 target_of(const struct workload_record *record, const struct step *step)
 {
@@ -34,12 +28,13 @@ target_of(const struct workload_record *record, const struct step *step)
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct workload_record *record = record_of(writer);
+    struct workload_record *record = CONTAINER_OF(writer, struct workload_record, writer);
     if (!cache_may_write(record->records->cache) || list_is_linked(&record->work_link)) {
         return false; /* Its review queues it again. */
     }
     struct next_write plan = next_write_plan(record, clock_wall());
-    if (plan.step && plan.step->compose(record, plan.patch, request)) {
+    request->body = plan.patch;
+    if (plan.step && plan.step->compose(record, request)) {
         record->step = plan.step;
         RC_SET(record->basis, target_of(record, plan.step));
         return true;
@@ -79,7 +74,7 @@ report_failure(struct workload_record *record, const struct kube_reply *reply)
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct workload_record *record = record_of(writer);
+    struct workload_record *record = CONTAINER_OF(writer, struct workload_record, writer);
     const struct step *step = record->step;
     LOG_DEBUG("request", "step", step->name, "namespace", record->namespace, "workload",
               record->name, "status", log_int(reply->status).text);

@@ -39,21 +39,21 @@ sched_sync_applies(const struct workload_record *record)
     }
     bool job_is_over = (record->owner->job || record->owner->gone) && !record_job_is_live(record);
     return workload->active && !workload->meta.deleting && !record->workload_gone && !job_is_over &&
-           !record_is_scaled_to_zero(record);
+           !record_group(record)->scaled_to_zero;
 }
 
 /* The Workload is about to be changed, and must not be admitted as it is. */
 static bool
 awaits_update(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     const struct workload *workload = record->workload;
     if (record_misses_job(record) || record_condition(record, WORKLOAD_DEACTIVATION_TARGET) ||
-        admission_checks_have_failed(workload) || record_workload_is_outlived(record)) {
+        admission_checks_have_failed(workload) || record_group(record)->outlived) {
         return true;
     }
-    return record->owner->job &&
-           (record->owner->job->hold || record->owner->job->queue_name != workload->queue_name ||
-            record_awaits_adoption(record) || record_is_outdated(record));
+    return job && (job->hold || job->queue_name != workload->queue_name ||
+                   record_awaits_adoption(record) || record_is_outdated(record));
 }
 
 static bool

@@ -44,7 +44,7 @@ step_patch_job(const struct workload_record *record, const struct job *job,
 }
 
 static bool
-compose_create(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_create(struct workload_record *record, struct kube_request *request)
 {
     request->verb = KUBE_POST;
     request->body = workload_spec_compose(record);
@@ -66,7 +66,7 @@ finish_create(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-compose_adopt(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_adopt(struct workload_record *record, struct kube_request *request)
 {
     request->verb = KUBE_JSON_PATCH;
     request->body = workload_spec_adopt(record);
@@ -75,9 +75,9 @@ compose_adopt(struct workload_record *record, cJSON *patch UNUSED, struct kube_r
 }
 
 static bool
-compose_update(struct workload_record *record, cJSON *patch, struct kube_request *request)
+compose_update(struct workload_record *record, struct kube_request *request)
 {
-    patch_send(patch, workloads(record), &record->workload->meta, NULL, request);
+    patch_send(request->body, workloads(record), &record->workload->meta, NULL, request);
     return true;
 }
 
@@ -97,14 +97,14 @@ finish_update(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-compose_status(struct workload_record *record, cJSON *patch, struct kube_request *request)
+compose_status(struct workload_record *record, struct kube_request *request)
 {
     if (record->assumed->admission) {
         assumed_edit(record)->unacknowledged_version = record->workload->meta.version;
     }
     record->at_front = false;
     record->writing_status = true;
-    patch_send(patch, workloads(record), &record->workload->meta, "status", request);
+    patch_send(request->body, workloads(record), &record->workload->meta, "status", request);
     return true;
 }
 
@@ -113,8 +113,8 @@ finish_status(struct workload_record *record, const struct kube_reply *reply)
 {
     set_refused(record, kube_reply_is_refusal(reply), reply);
     if (record->refusal) {
-        assumed_edit(record)->unacknowledged_version =
-            0; /* An earlier try would be refused just the same. */
+        /* An earlier, unanswered write would have been refused too, so it cannot land. */
+        assumed_edit(record)->unacknowledged_version = 0;
     }
     if (!step_took_effect(record, reply)) {
         return false;
@@ -124,7 +124,7 @@ finish_status(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-compose_delete(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_delete(struct workload_record *record, struct kube_request *request)
 {
     request_delete(workloads(record), &record->workload->meta, request);
     return true;
@@ -142,8 +142,7 @@ finish_delete(struct workload_record *record, const struct kube_reply *reply)
 }
 
 static bool
-compose_delete_job(struct workload_record *record, cJSON *patch UNUSED,
-                   struct kube_request *request)
+compose_delete_job(struct workload_record *record, struct kube_request *request)
 {
     request_delete(jobs(record), &record->owner->job->meta, request);
     return true;
@@ -160,7 +159,7 @@ finish_delete_job(struct workload_record *record, const struct kube_reply *reply
 }
 
 static bool
-compose_fetch_job(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_fetch_job(struct workload_record *record, struct kube_request *request)
 {
     request->verb = KUBE_GET;
     kube_path(jobs(record), record->namespace,
@@ -172,24 +171,23 @@ compose_fetch_job(struct workload_record *record, cJSON *patch UNUSED, struct ku
 static bool
 finish_fetch_job(struct workload_record *record, const struct kube_reply *reply)
 {
+    const struct job *job = record->owner->job;
     /* A 404 that names no object says only that the kind is not being served just now.  If the
      * Workload is deleted too, its CRD was removed, and no better answer will come. */
-    bool missing = reply->outcome == KUBE_NOT_FOUND &&
-                   (json_string(reply->body, "details.name") ||
-                    (!record->owner->job && record_workload_is_deleted(record)));
+    bool missing =
+        reply->outcome == KUBE_NOT_FOUND &&
+        (json_string(reply->body, "details.name") || (!job && record_workload_is_deleted(record)));
     if (reply->outcome != KUBE_OK && !missing) {
         return false;
     }
     record->owner->refetch = false;
     assumed_edit(record)->unacknowledged_generation = 0;
-    atom_t uid = record->owner->job ? record->owner->job->meta.uid
-                 : record->workload ? record->workload->owner.uid
-                                    : NULL;
+    atom_t uid = job ? job->meta.uid : record->workload ? record->workload->owner.uid : NULL;
     if (missing || !str_equal(uid, json_string(reply->body, "metadata.uid"))) {
         record->owner->gone = true;
         return true;
     }
-    if (!record->owner->job || record->owner->job->meta.version != kube_version(reply->body)) {
+    if (!job || job->meta.version != kube_version(reply->body)) {
         return false;
     }
     workload_spec_set_draft(record, reply->body);

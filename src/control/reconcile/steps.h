@@ -8,8 +8,8 @@ struct step {
     const char *name; /* Completes "cannot ...". */
     bool on_job;      /* Otherwise on the Workload. */
 
-    /* Takes the plan's 'patch'.  Returns false if the step turns out to be impossible. */
-    bool (*compose)(struct workload_record *record, cJSON *patch, struct kube_request *request);
+    /* 'request->body' starts as the planned patch, or NULL.  Returns false if it is impossible. */
+    bool (*compose)(struct workload_record *record, struct kube_request *request);
 
     /* Called once the object in a successful reply has been taken in.  Returns whether the step
      * achieved something; if not, the record backs off. */

@@ -4,16 +4,17 @@
 #include "steps.h"
 
 static bool
-compose_unsuspend(struct workload_record *record, cJSON *patch UNUSED, struct kube_request *request)
+compose_unsuspend(struct workload_record *record, struct kube_request *request)
 {
+    const struct job *job = record->owner->job;
     if (record_missing_flavor(record)) {
         job_warning(record, "FailedStart", "ResourceFlavor %s doesn't exist",
                     record_missing_flavor(record));
         return false;
     }
     struct job_patch start = {0};
-    char *conflict = job_start_patch(record->owner->job, record->workload,
-                                     &record->records->cache->flavors->objects, &start);
+    char *conflict =
+        job_start_patch(job, record->workload, &record->records->cache->flavors->objects, &start);
     if (conflict) {
         atom_set(&assumed_edit(record)->start_failure, conflict);
         assumed_edit(record)->unacknowledged_generation = 0;
@@ -21,11 +22,11 @@ compose_unsuspend(struct workload_record *record, cJSON *patch UNUSED, struct ku
         return false;
     }
     if (!start.subresource) {
-        assumed_edit(record)->unacknowledged_generation = record->owner->job->meta.generation;
+        assumed_edit(record)->unacknowledged_generation = job->meta.generation;
     }
     /* The watch may tell of the start before its reply does, and 'release' is gone by then. */
     record->owner->resuming = record->release != NULL;
-    step_patch_job(record, record->owner->job, &start, request);
+    step_patch_job(record, job, &start, request);
     return true;
 }
 
@@ -37,11 +38,12 @@ finish_unsuspend(struct workload_record *record, const struct kube_reply *reply)
     if (!step_took_effect(record, reply)) {
         return false;
     }
-    if (record->owner->job && !record->owner->job->suspended && record->owner->resuming) {
+    bool runs = record->owner->job && !record->owner->job->suspended;
+    if (runs && record->owner->resuming) {
         job_warning(record, "Resumed",
                     "Somebody suspended the job while it held quota, so it was started again. "
                     "To pause it, set the annotation usher/hold, or use kubectl usher hold");
-    } else if (record->owner->job && !record->owner->job->suspended) {
+    } else if (runs) {
         job_event(record, EVENT_ROUTINE, "Started", "Admitted by clusterQueue %s",
                   str_or(record_cluster_queue_name(record), ""));
     }

@@ -62,11 +62,11 @@ workload_spec_set_draft(struct workload_record *record, const cJSON *job_json)
 bool
 workload_spec_can_create(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     struct priority priority;
     return record->name && record->owner->managed && record_job_is_live(record) &&
-           !record->owner->job->meta.error && !record->owner->job->prebuilt_workload &&
-           !record_list_error(record) && release_is_due(record) &&
-           (record->draft || !job_is_of_pods(record->owner->job)) &&
+           !job->meta.error && !job->prebuilt_workload && !record_list_error(record) &&
+           release_is_due(record) && (record->draft || !job_is_of_pods(job)) &&
            record_priority(record, &priority);
 }
 
@@ -147,6 +147,7 @@ follow_job(const struct workload_record *record, cJSON **patch)
 cJSON *
 workload_spec_plan(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     const struct workload *workload = record->workload;
     cJSON *patch = NULL;
     if (workload->extras->claim_text != record->assumed->claim_text) {
@@ -161,10 +162,9 @@ workload_spec_plan(const struct workload_record *record)
     follow_priority(record, &patch);
     /* The error of a group is mostly that pods are missing, and the others still have a say. */
     if (record->owner->managed && record_job_is_live(record) &&
-        (!record->owner->job->meta.error || job_is_of_pods(record->owner->job))) {
+        (!job->meta.error || job_is_of_pods(job))) {
         follow_job(record, &patch);
-    } else if (record->owner->managed && record->owner->job->hold && record->release &&
-               workload->active) {
+    } else if (record->owner->managed && job->hold && record->release && workload->active) {
         set_held(&patch, true); /* That ends the pods that the job has left running. */
     }
     if (workload->active && record_condition(record, WORKLOAD_DEACTIVATION_TARGET)) {

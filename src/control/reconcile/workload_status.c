@@ -93,7 +93,7 @@ static void
 admit(struct status_edit *edit, bool checks_passed)
 {
     if (status_edit_is(edit, WORKLOAD_ADMITTED) || status_edit_is(edit, WORKLOAD_EVICTED) ||
-        record_is_scaled_to_zero(edit->record)) {
+        record_group(edit->record)->scaled_to_zero) {
         return;
     }
     if (checks_passed) {
@@ -181,14 +181,6 @@ advance(struct status_edit *edit)
     pod_groups_report(edit);
 }
 
-/* The job is over or its Workload deleted, and pods remain.  An eviction is how to end those. */
-static void
-plan_ending(struct status_edit *edit)
-{
-    follow_reclaimable(edit);
-    evict_if_due(edit);
-}
-
 static void
 report_state(struct status_edit *edit)
 {
@@ -207,7 +199,9 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
     status_edit_init(edit, record, now);
     bool ending = record_job_is_over(record) || record_workload_is_deleted(record);
     if (ending && record_holds_quota(record) && !release_is_due(record)) {
-        plan_ending(edit);
+        /* Pods remain, so the Workload is not Finished yet.  An eviction can end them. */
+        follow_reclaimable(edit);
+        evict_if_due(edit);
     } else if (!status_edit_is(edit, WORKLOAD_FINISHED)) {
         finish_if_over(edit);
         if (!status_edit_is(edit, WORKLOAD_FINISHED)) {

@@ -16,8 +16,8 @@ struct transition {
 static bool
 is_counting(const struct counters *counters)
 {
-    const struct runtime *runtime = counters->records->runtime;
-    return runtime->role == ROLE_LEADER && runtime->config->metrics.address.port;
+    return counters->records->runtime->role == ROLE_LEADER &&
+           counters->config->metrics.address.port;
 }
 
 static void
@@ -56,11 +56,10 @@ count_for_cohorts(const struct transition *transition)
     struct series_event event = {SERIES_ADMITTED, {transition->new->priority.class_name}, 0};
     struct subject subject = {SUBJECT_COHORT, NULL, transition->cluster_queue->member.parent};
     /* The limit is for a cycle. */
-    size_t limit = table_count(&counters->records->cache->cohorts->objects);
+    size_t limit = table_count(&counters->cache->cohorts->objects);
     for (size_t i = 0; subject.name && i <= limit; i++) {
         series_count(&counters->series, &subject, &event);
-        const struct cohort *cohort =
-            store_get(counters->records->cache->cohorts, NULL, subject.name);
+        const struct cohort *cohort = store_get(counters->cache->cohorts, NULL, subject.name);
         subject.name = cohort ? cohort->member.parent : NULL;
     }
 }
@@ -101,8 +100,7 @@ count_progress(const struct transition *transition)
             count_step(transition, SERIES_CHECKS_WAIT,
                        true_since(transition, WORKLOAD_QUOTA_RESERVED));
         }
-        if (transition->cluster_queue &&
-            transition->counters->records->runtime->config->metrics.cohorts) {
+        if (transition->cluster_queue && transition->counters->config->metrics.cohorts) {
             count_for_cohorts(transition);
         }
     }
@@ -159,15 +157,13 @@ count_creation(struct counters *counters, const struct workload *workload)
 {
     const struct workload_record *record =
         records_find(counters->records, workload->meta.namespace, workload->meta.name);
-    if (counters->records->runtime->config->metrics.creation_latency && workload->queued_at &&
-        record && record->owner->job && record->owner->job->meta.generation <= 1) {
+    const struct job *job = record ? record->owner->job : NULL;
+    if (counters->config->metrics.creation_latency && workload->queued_at && job &&
+        job->meta.generation <= 1) {
+        const char *kind = job_is_of_pods(job) ? pod_kind.kind : workload->owner.kind;
         usec_t latency = clock_wall() - workload->queued_at;
-        series_count(
-            &counters->series, &daemon_subject,
-            &(struct series_event){
-                SERIES_CREATION_TIME,
-                {job_is_of_pods(record->owner->job) ? pod_kind.kind : workload->owner.kind},
-                latency});
+        series_count(&counters->series, &daemon_subject,
+                     &(struct series_event){SERIES_CREATION_TIME, {kind}, latency});
     }
 }
 
@@ -183,7 +179,7 @@ counters_workload_changed(struct counters *counters, const struct store_change *
         return;
     }
     const struct local_queue *local =
-        store_get(counters->records->cache->local_queues, new->meta.namespace, new->queue_name);
+        store_get(counters->cache->local_queues, new->meta.namespace, new->queue_name);
     const struct admission *admission = old->admission ? old->admission : new->admission;
     atom_t cluster_queue = admission ? admission->cluster_queue
                            : local   ? local->cluster_queue
@@ -192,9 +188,8 @@ counters_workload_changed(struct counters *counters, const struct store_change *
         .counters = counters,
         .old = old,
         .new = new,
-        .cluster_queue = store_get(counters->records->cache->cluster_queues, NULL, cluster_queue),
-        .local_queue =
-            subject_is_selected(counters->records->runtime->config, local) ? local : NULL,
+        .cluster_queue = store_get(counters->cache->cluster_queues, NULL, cluster_queue),
+        .local_queue = subject_is_selected(counters->config, local) ? local : NULL,
         .now = clock_wall(),
     };
     if (new->admission) {
@@ -210,18 +205,17 @@ counters_workload_changed(struct counters *counters, const struct store_change *
 
 /* A cohort exists for as long as anything names it. */
 static bool
-cohort_exists(const struct counters *counters, atom_t name)
+cohort_exists(const struct cache *cache, atom_t name)
 {
-    if (store_get(counters->records->cache->cohorts, NULL, name)) {
+    if (store_get(cache->cohorts, NULL, name)) {
         return true;
     }
-    TABLE_FOR_EACH (const struct cohort, cohort, &counters->records->cache->cohorts->objects) {
+    TABLE_FOR_EACH (const struct cohort, cohort, &cache->cohorts->objects) {
         if (cohort->member.parent == name) {
             return true;
         }
     }
-    const struct table *queues = &counters->records->cache->cluster_queues->objects;
-    TABLE_FOR_EACH (const struct cluster_queue, queue, queues) {
+    TABLE_FOR_EACH (const struct cluster_queue, queue, &cache->cluster_queues->objects) {
         if (queue->member.parent == name) {
             return true;
         }
@@ -232,9 +226,8 @@ cohort_exists(const struct counters *counters, atom_t name)
 static void
 forget_cohort_if_gone(struct counters *counters, atom_t name)
 {
-    struct subject subject = {SUBJECT_COHORT, NULL, name};
-    if (series_have(&counters->series, &subject) && !cohort_exists(counters, name)) {
-        series_forget(&counters->series, &subject);
+    if (!cohort_exists(counters->cache, name)) {
+        series_forget(&counters->series, &(struct subject){SUBJECT_COHORT, NULL, name});
     }
 }
 
@@ -246,21 +239,21 @@ on_queue(void *aux, const struct store_change *change)
     if (!change->old) {
         return;
     }
-    if (change->store == counters->records->cache->local_queues) {
-        if (!subject_is_selected(counters->records->runtime->config, change->new)) {
+    if (change->store == counters->cache->local_queues) {
+        if (!subject_is_selected(counters->config, change->new)) {
             series_forget(&counters->series,
                           &(struct subject){SUBJECT_LOCAL_QUEUE, meta->namespace, meta->name});
         }
     } else if (!store_change_is_material(change)) {
         return;
-    } else if (change->store == counters->records->cache->cluster_queues) {
+    } else if (change->store == counters->cache->cluster_queues) {
         if (!change->new) {
             series_forget(&counters->series,
                           &(struct subject){SUBJECT_CLUSTER_QUEUE, NULL, meta->name});
         }
         forget_cohort_if_gone(counters,
                               ((const struct cluster_queue *) change->old)->member.parent);
-    } else if (change->store == counters->records->cache->cohorts) {
+    } else if (change->store == counters->cache->cohorts) {
         forget_cohort_if_gone(counters, meta->name);
         forget_cohort_if_gone(counters, ((const struct cohort *) change->old)->member.parent);
     }
@@ -269,7 +262,7 @@ on_queue(void *aux, const struct store_change *change)
 void
 counters_init(struct counters *counters, struct records *records)
 {
-    *counters = (struct counters){.records = records};
+    *counters = (struct counters){records, records->cache, .config = records->runtime->config};
     store_subscribe(records->cache->local_queues, on_queue, counters);
     store_subscribe(records->cache->cluster_queues, on_queue, counters);
     store_subscribe(records->cache->cohorts, on_queue, counters);

@@ -6,6 +6,8 @@
 
 struct counters {
     struct records *records;
+    const struct cache *cache;
+    const struct config *config;
     struct series_set series;
 };
 

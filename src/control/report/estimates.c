@@ -132,9 +132,9 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
 }
 
 static void
-forecast_in_child(void *list, struct buf *output)
+forecast_in_child(void *aux, struct buf *output)
 {
-    struct estimates *estimates = list;
+    struct estimates *estimates = aux;
     struct estimate_set_builder builder = {
         .estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
     forecast_run(
@@ -167,9 +167,9 @@ schedule(struct estimates *estimates)
 }
 
 static void
-on_result(void *list, struct buf *output, const char *problem)
+on_result(void *aux, struct buf *output, const char *problem)
 {
-    struct estimates *estimates = list;
+    struct estimates *estimates = aux;
     usec_t pause = CHILD_TIME_LIMIT;
     estimates->child = NULL;
     estimates->revision += estimates->follows_change;
@@ -233,14 +233,12 @@ estimates_create(struct records *records)
 void
 estimates_destroy(struct estimates *estimates)
 {
-    if (estimates) {
-        offload_cancel(estimates->child);
-        timer_cancel(estimates->records->runtime->loop, &estimates->timer);
-        runtimes_destroy(estimates->runtimes);
-        accuracy_destroy(estimates->accuracy);
-        free(estimates->result);
-        free(estimates);
-    }
+    offload_cancel(estimates->child);
+    timer_cancel(estimates->records->runtime->loop, &estimates->timer);
+    runtimes_destroy(estimates->runtimes);
+    accuracy_destroy(estimates->accuracy);
+    free(estimates->result);
+    free(estimates);
 }
 
 static void
@@ -324,22 +322,13 @@ estimates_observe(struct estimates *estimates, struct workload_record *record)
     }
 }
 
-static bool
-exceeds_max_runtime(const struct workload_record *record)
-{
-    struct buf message = {0};
-    bool excessive = time_limit_is_excessive(record, &message);
-    buf_destroy(&message);
-    return excessive;
-}
-
 struct estimate
 estimates_get(const struct estimates *estimates, const struct workload_record *record)
 {
     if (!record->entry) {
         return (struct estimate){.message = "It is not in a queue"};
     }
-    if (sched_workload(record->entry)->held && exceeds_max_runtime(record)) {
+    if (sched_workload(record->entry)->held && time_limit_is_excessive(record, NULL)) {
         return (struct estimate){
             .state = ESTIMATE_NEVER,
             .message = "Its time limit exceeds " ANNOTATION_MAX_RUNTIME " of its ClusterQueue",

@@ -21,16 +21,16 @@ workload_subject(const struct workload_record *record)
 static struct event_subject
 job_subject(const struct workload_record *record)
 {
-    if (!job_is_of_pods(record->owner->job)) {
-        return subject_of(&record_job_watch(record)->type.resource, &record->owner->job->meta);
+    const struct job *job = record->owner->job;
+    if (!job_is_of_pods(job)) {
+        return subject_of(&record_job_watch(record)->type.resource, &job->meta);
     }
-    const struct job *owner =
-        record->owner->job->kind == &pod_group_kind ? record_serving_owner(record) : NULL;
+    const struct job *owner = job->kind == &pod_group_kind ? record_serving_owner(record) : NULL;
     if (owner) {
         return subject_of(&serving_watch(record->records->cache, owner->kind)->type.resource,
                           &owner->meta);
     }
-    const struct queued_pod *leader = record_leader_pod(record);
+    const struct queued_pod *leader = record_group(record)->leader;
     if (leader) {
         return subject_of(&record->records->cache->pods->type->resource, &leader->job.meta);
     }
@@ -61,21 +61,19 @@ job_events_workload(const struct workload_record *record, enum event_level level
     free(reason);
 }
 
-/* 'identity' tells this problem from the last. */
-static void
-warn_once(struct workload_record *record, const char *identity, const char *reason,
-          const char *note)
+void
+job_warning_once(struct workload_record *record, const char *identity, const char *reason,
+                 const char *note)
 {
-    uint32_t last_warning = (uint32_t) hash_string(identity, 0);
-    if (last_warning != record->last_warning && (record->owner->job || record->workload)) {
-        struct event_subject subject =
-            record->owner->job && !(record->owner->gone && record->workload)
-                ? job_subject(record)
-                : workload_subject(record);
+    const struct job *job = record->owner->job;
+    uint32_t hash = (uint32_t) hash_string(identity, 0);
+    if (hash != record->last_warning && (job || record->workload)) {
+        bool on_job = job && !(record->owner->gone && record->workload);
+        struct event_subject subject = on_job ? job_subject(record) : workload_subject(record);
         if (subject.resource) {
             event_emit(record_runtime(record)->events, &subject, EVENT_WARNING, reason, "%s", note);
         }
-        record->last_warning = last_warning;
+        record->last_warning = hash;
     }
 }
 
@@ -86,29 +84,24 @@ job_warning(struct workload_record *record, const char *reason, const char *form
     va_start(args, format);
     char *note = xvasprintf(format, args);
     va_end(args);
-    warn_once(record, note, reason, note);
+    job_warning_once(record, note, reason, note);
     free(note);
-}
-
-void
-job_warning_once(struct workload_record *record, const char *reason, const char *note)
-{
-    warn_once(record, reason, reason, note);
 }
 
 void
 job_events_obstacle(struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     if (!record->owner->managed || !record_job_is_live(record)) {
         return;
     }
     struct priority priority;
-    if (record->owner->job->meta.error) {
-        job_warning(record, "ErrWorkloadCompose", "%s", record->owner->job->meta.error);
+    if (job->meta.error) {
+        job_warning(record, "ErrWorkloadCompose", "%s", job->meta.error);
     } else if (!record->name) {
         job_warning(record, "WorkloadNameConflict",
                     "The Workload that this job needs belongs to another job");
-    } else if (!record->workload && record->owner->job->prebuilt_workload) {
+    } else if (!record->workload && job->prebuilt_workload) {
         job_warning(record, "ErrWorkloadCompose", "Prebuilt Workload %s doesn't exist",
                     record->name);
     } else if (!record_priority(record, &priority)) {
@@ -119,30 +112,6 @@ job_events_obstacle(struct workload_record *record)
                     record->workload ? "the job keeps its priority until it does"
                                      : "the job is not queued until it does");
     }
-}
-
-static const char *
-stop_cause(const struct workload_record *record)
-{
-    const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
-    if (!record->workload) {
-        return "The job has no Workload";
-    }
-    if (record->workload_gone || record->workload->meta.deleting) {
-        return "Workload is deleted";
-    }
-    if (record->workload->admission && evicted) {
-        return str_or(evicted->message, "");
-    }
-    return record->workload->admission && record_is_outdated(record)
-               ? "The job no longer matches its Workload"
-               : "Not admitted by cluster queue";
-}
-
-void
-job_events_stop(const struct workload_record *record)
-{
-    job_event(record, EVENT_NOTABLE, "Stopped", "%s", stop_cause(record));
 }
 
 /* The condition, if it is True and says something else than it did 'before'. */

@@ -15,13 +15,13 @@ void job_events_workload(const struct workload_record *record, enum event_level 
 void job_warning(struct workload_record *record, const char *reason, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Likewise, but not repeated when only the note has changed. */
-void job_warning_once(struct workload_record *record, const char *reason, const char *note);
+/* Likewise, but the warning counts as a repeat if its 'identity' is the same as the last one's. */
+void job_warning_once(struct workload_record *record, const char *identity, const char *reason,
+                      const char *note);
 
 /* Warns of what keeps the job from having the Workload that it asks for, if anything does. */
 void job_events_obstacle(struct workload_record *record);
 
-void job_events_stop(const struct workload_record *record);
 void job_events_preemption(const struct workload_record *preemptor,
                            const struct workload_record *victim);
 

@@ -162,12 +162,6 @@ series_count(struct series_set *set, const struct subject *subject,
     }
 }
 
-bool
-series_have(const struct series_set *set, const struct subject *subject)
-{
-    return table_find(&set->by_subject[subject->kind], subject->namespace, subject->name) != NULL;
-}
-
 void
 series_forget(struct series_set *set, const struct subject *subject)
 {

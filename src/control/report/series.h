@@ -45,6 +45,5 @@ void series_destroy(struct series_set *set);
 void series_count(struct series_set *set, const struct subject *subject,
                   const struct series_event *event);
 
-bool series_have(const struct series_set *set, const struct subject *subject);
 void series_forget(struct series_set *set, const struct subject *subject);
 void series_render(const struct series_set *set, struct exposition *out);

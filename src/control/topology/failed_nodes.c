@@ -389,7 +389,7 @@ replace(struct workload_record *record, const struct node_failures *failures)
 static bool
 is_bound_plain_pod(const struct workload_record *record)
 {
-    const struct queued_pod *leader = record_leader_pod(record);
+    const struct queued_pod *leader = record_group(record)->leader;
     return leader && leader->bound && record->owner->job->kind == &pod_kind;
 }
 

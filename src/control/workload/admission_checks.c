@@ -1,24 +1,11 @@
 #include "admission_checks.h"
 
-#include <string.h>
-
-static bool
-names_flavor(const struct check_rule *rule, atom_t flavor)
-{
-    VEC_FOR_EACH (named, &rule->flavors) {
-        if (*named == flavor) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool
 covers_every_flavor(const struct check_rule *rule, const struct cluster_queue *queue)
 {
     VEC_FOR_EACH (group, &queue->member.groups) {
         VEC_FOR_EACH (quotas, &group->flavors) {
-            if (!names_flavor(rule, quotas->flavor)) {
+            if (!ATOMS_CONTAIN(&rule->flavors, quotas->flavor)) {
                 return false;
             }
         }
@@ -45,23 +32,6 @@ rule_applies(const struct check_rule *rule, const struct cluster_queue *queue,
     return false;
 }
 
-static int
-compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const atom_t *) a, *(const atom_t *) b);
-}
-
-static bool
-contains(const atom_vec *names, atom_t name)
-{
-    VEC_FOR_EACH (listed, names) {
-        if (*listed == name) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Without its ClusterQueue, a Workload keeps the checks that it has. */
 static void
 list_checks(const struct workload_record *record, const struct admission *admission,
@@ -71,7 +41,7 @@ list_checks(const struct workload_record *record, const struct admission *admiss
     if (queue) {
         VEC_FOR_EACH (rule, &queue->checks) {
             if (rule->check && rule_applies(rule, queue, admission) &&
-                !contains(names, rule->check)) {
+                !ATOMS_CONTAIN(names, rule->check)) {
                 VEC_PUSH(names, rule->check);
             }
         }
@@ -80,7 +50,7 @@ list_checks(const struct workload_record *record, const struct admission *admiss
             VEC_PUSH(names, str_or(state->name, ""));
         }
     }
-    VEC_SORT(names, compare_names);
+    VEC_SORT(names, atom_compare);
 }
 
 bool

@@ -1,7 +1,5 @@
 #include "assumed.h"
 
-#include <string.h>
-
 #include "usher/base/clock.h"
 
 const struct assumed assumed_nothing;

@@ -1,7 +1,5 @@
 #include "child_jobs.h"
 
-#include "usher/jobs/job_patch.h"
-
 struct child_index {
     struct records *records;
     struct table by_owner; /* Each struct child_jobs, by (NULL, the owner's UID). */
@@ -67,17 +65,6 @@ state_differs(const struct job *a, const struct job *b)
 }
 
 static void
-enqueue_ancestor(struct child_index *index, const struct job *child)
-{
-    const struct job *top;
-    struct workload_record *record =
-        records_find_ancestor(index->records, child->meta.namespace, &child->owner, &top);
-    if (record) {
-        record_enqueue(record);
-    }
-}
-
-static void
 on_job(void *aux, const struct store_change *change)
 {
     struct child_index *index = aux;
@@ -90,7 +77,12 @@ on_job(void *aux, const struct store_change *change)
         add_child(index, new);
     }
     if ((was || is) && state_differs(old, new)) {
-        enqueue_ancestor(index, was ? old : new);
+        const struct job *child = was ? old : new, *top;
+        struct workload_record *record =
+            records_find_ancestor(index->records, child->meta.namespace, &child->owner, &top);
+        if (record) {
+            record_enqueue(record);
+        }
     }
 }
 
@@ -137,18 +129,17 @@ add_descendants(const struct workload_record *record, atom_t owner_uid, bool awa
 job_vec
 child_jobs_list(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
     job_vec jobs = {0};
-    add_descendants(record, record->owner->uid,
-                    record->owner->job && record->owner->job->awaits_cleanup, 0, &jobs);
+    add_descendants(record, record->owner->uid, job && job->awaits_cleanup, 0, &jobs);
     return jobs;
 }
 
 struct child_jobs_state
 child_jobs_state(const struct workload_record *record)
 {
-    struct child_jobs_state state = {0};
-    state.cleaning_up =
-        record->owner->job && !record->owner->gone && record->owner->job->awaits_cleanup;
+    const struct job *own = record->owner->gone ? NULL : record->owner->job;
+    struct child_jobs_state state = {.cleaning_up = own && own->awaits_cleanup};
     job_vec jobs = child_jobs_list(record);
     VEC_FOR_EACH (each, &jobs) {
         const struct job *job = *each;

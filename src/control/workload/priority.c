@@ -119,20 +119,19 @@ record_class_is_edited(const struct workload_record *record)
 bool
 record_priority(const struct workload_record *record, struct priority *priority)
 {
+    const struct priority_classes *classes = record->records->priority_classes;
+    const struct job *job = record->owner->job;
     if (!record->workload) {
-        return initial_priority(record->records->priority_classes, record->owner->job, priority);
+        return initial_priority(classes, job, priority);
     }
     const struct priority *stored = &record->workload->priority;
     bool has_class = stored->source == PRIORITY_WORKLOAD_CLASS;
-    if (label_applies(record) &&
-        (!has_class || record->owner->job->priority_class != stored->class_name)) {
-        return resolve(record->records->priority_classes, PRIORITY_WORKLOAD_CLASS,
-                       record->owner->job->priority_class, priority);
+    if (label_applies(record) && (!has_class || job->priority_class != stored->class_name)) {
+        return resolve(classes, PRIORITY_WORKLOAD_CLASS, job->priority_class, priority);
     }
     /* Otherwise a value that differs from its class's is an admin's own edit, and stays. */
     if (record_class_is_edited(record)) {
-        return resolve(record->records->priority_classes, PRIORITY_WORKLOAD_CLASS,
-                       stored->class_name, priority);
+        return resolve(classes, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority);
     }
     *priority = *stored;
     return true;

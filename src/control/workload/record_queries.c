@@ -130,8 +130,8 @@ record_is_duplicate(const struct workload_record *record)
 bool
 record_awaits_adoption(const struct workload_record *record)
 {
-    return record->owner->job && !record->workload->owner.uid &&
-           record->owner->job->kind != &pod_group_kind;
+    const struct job *job = record->owner->job;
+    return job && !record->workload->owner.uid && job->kind != &pod_group_kind;
 }
 
 atom_t
@@ -176,7 +176,7 @@ const struct job_watch *
 record_job_watch(const struct workload_record *record)
 {
     const struct cache *cache = record->records->cache;
-    const struct queued_pod *leader = record_leader_pod(record);
+    const struct queued_pod *leader = record_group(record)->leader;
     if (leader && leader->serving_kind) {
         return serving_watch(cache, leader->serving_kind);
     }
@@ -192,39 +192,19 @@ record_list_error(const struct workload_record *record)
     return watch && watch->store ? cache_list_error(watch->store) : NULL;
 }
 
+const struct group_summary *
+record_group(const struct workload_record *record)
+{
+    static const struct group_summary none;
+    return record->owner->group ? record->owner->group : &none;
+}
+
 const struct job *
 record_serving_owner(const struct workload_record *record)
 {
-    const struct group_summary *group = record->owner->group;
-    if (!group) {
-        return NULL;
-    }
+    const struct group_summary *group = record_group(record);
     const struct serving_owner *owner =
         group->owner ? group->owner
                      : serving_watches_find_deployment(record->records->cache, group->leader);
     return owner ? &owner->job : NULL;
-}
-
-const struct queued_pod *
-record_leader_pod(const struct workload_record *record)
-{
-    return record->owner->group ? record->owner->group->leader : NULL;
-}
-
-bool
-record_is_scaled_to_zero(const struct workload_record *record)
-{
-    return record->owner->group && record->owner->group->scaled_to_zero;
-}
-
-bool
-record_pods_are_ending(const struct workload_record *record)
-{
-    return record->owner->group && record->owner->group->ending;
-}
-
-bool
-record_workload_is_outlived(const struct workload_record *record)
-{
-    return record->owner->group && record->owner->group->outlived;
 }

@@ -80,13 +80,8 @@ bool record_job_is_over(const struct workload_record *record);
  * use to wait for them. */
 bool record_pods_will_end(const struct workload_record *record);
 
-/* Jobs that are groups of pods.  For other jobs, these return false or NULL. */
+/* What is known of a job that is a group of pods.  For any other job, every field is zero. */
+const struct group_summary *record_group(const struct workload_record *record);
 
-/* The queued Deployment, StatefulSet or LeaderWorkerSet of the pods. */
+/* The queued Deployment, StatefulSet or LeaderWorkerSet of such a job's pods, or NULL. */
 const struct job *record_serving_owner(const struct workload_record *record);
-
-/* See struct group_summary for these. */
-const struct queued_pod *record_leader_pod(const struct workload_record *record);
-bool record_is_scaled_to_zero(const struct workload_record *record);
-bool record_pods_are_ending(const struct workload_record *record);
-bool record_workload_is_outlived(const struct workload_record *record);

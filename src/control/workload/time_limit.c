@@ -77,9 +77,12 @@ time_limit_is_excessive(const struct workload_record *record, struct buf *messag
     if (!queue || !queue->max_runtime || own <= queue->max_runtime) {
         return false;
     }
-    buf_printf(message, "time limit %s exceeds " ANNOTATION_MAX_RUNTIME " %s of ClusterQueue %s",
-               usec_format_duration(own).text, usec_format_duration(queue->max_runtime).text,
-               queue->meta.name);
+    if (message) {
+        buf_printf(message,
+                   "time limit %s exceeds " ANNOTATION_MAX_RUNTIME " %s of ClusterQueue %s",
+                   usec_format_duration(own).text, usec_format_duration(queue->max_runtime).text,
+                   queue->meta.name);
+    }
     return true;
 }
 
@@ -98,7 +101,6 @@ time_limit_record(struct status_edit *edit)
 usec_t
 record_expected_runtime(const struct workload_record *record)
 {
-    return (record->owner->job ? record->owner->job->expected_seconds
-                               : record->workload->expected_seconds) *
-           USEC_SECOND;
+    const struct job *job = record->owner->job;
+    return (job ? job->expected_seconds : record->workload->expected_seconds) * USEC_SECOND;
 }

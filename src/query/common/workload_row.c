@@ -27,7 +27,7 @@ record_state(const struct workload_record *record)
         return RECORD_FINISHED;
     }
     bool inactive = workload ? !workload->active : record->owner->job && record->owner->job->hold;
-    return inactive || record_is_scaled_to_zero(record) ? RECORD_INACTIVE : RECORD_PENDING;
+    return inactive || record_group(record)->scaled_to_zero ? RECORD_INACTIVE : RECORD_PENDING;
 }
 
 usec_t
@@ -116,8 +116,8 @@ add_job(cJSON *json, const struct workload_record *record)
     } else if (own) {
         const struct job *serving_owner = record_serving_owner(record);
         cJSON *job = row_set_job(json, serving_owner ? serving_owner : own);
-        if (!record->owner->group->has_serving_owner && record_leader_pod(record)) {
-            json_add_string(job, "pod", record_leader_pod(record)->job.meta.name);
+        if (!record->owner->group->has_serving_owner && record_group(record)->leader) {
+            json_add_string(job, "pod", record_group(record)->leader->job.meta.name);
         }
     } else if (record->workload && record->workload->owner.name) {
         const struct owner_ref *owner = &record->workload->owner;

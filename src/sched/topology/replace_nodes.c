@@ -22,12 +22,7 @@ count_kept(const struct node_failures *failures, atom_t pod_set, atom_t hostname
             return MIN(pods->count, count);
         }
     }
-    VEC_FOR_EACH (each, &failures->hostnames) {
-        if (*each == hostname) {
-            return 0;
-        }
-    }
-    return count;
+    return ATOMS_CONTAIN(&failures->hostnames, hostname) ? 0 : count;
 }
 
 static void

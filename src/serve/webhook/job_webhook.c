@@ -79,18 +79,12 @@ job_webhook_context(const struct job_webhook *hook, const char *namespace)
     };
 }
 
-static int
-compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const atom_t *) a, *(const atom_t *) b);
-}
-
 /* Returns a list for a message, which the caller frees, and destroys 'names'. */
 static char *
 list_names(atom_vec *names)
 {
     struct buf list = {0};
-    VEC_SORT(names, compare_names);
+    VEC_SORT(names, atom_compare);
     for (size_t i = 0; i < MIN(names->n, MAX_LISTED_NAMES); i++) {
         buf_separate(&list, ", ");
         buf_add_string(&list, names->items[i]);

@@ -1,6 +1,6 @@
 #include "update_webhook.h"
 
-#include "usher/control/job_lookup.h"
+#include "usher/control/control.h"
 #include "usher/jobs/job_update.h"
 #include "usher/model/names.h"
 
