@@ -1,16 +1,5 @@
 #include "lost_workloads.h"
 
-static bool
-selects(const struct pod *pod, const struct flavor *flavor)
-{
-    VEC_FOR_EACH (label, &flavor->node_labels) {
-        if (labels_get(pod->node_selector, label->key) != label->value) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* The flavor of 'group' that has the most node labels, all of which the pod selects; or NULL. */
 static const struct flavor *
 find_flavor(const struct cache *cache, const struct resource_group *group, const struct pod *pod)
@@ -18,7 +7,7 @@ find_flavor(const struct cache *cache, const struct resource_group *group, const
     const struct flavor *best = NULL;
     VEC_FOR_EACH (quotas, &group->flavors) {
         const struct flavor *flavor = store_get(cache->flavors, NULL, quotas->flavor);
-        if (flavor && selects(pod, flavor) &&
+        if (flavor && labels_contain(pod->node_selector, &flavor->node_labels) &&
             (!best || flavor->node_labels.n > best->node_labels.n)) {
             best = flavor;
         }
