@@ -16,7 +16,7 @@
 /* No event says that a list keeps failing, so lists are checked this often. */
 #define LIST_CHECK_PERIOD (500 * USEC_MS)
 
-/* Nothing was reconciled during the lists, and the writes that came up were dropped. */
+/* No record was reconciled during the lists, and their writes were dropped, so all are enqueued. */
 static void
 begin_replay(struct control *control)
 {
@@ -69,7 +69,7 @@ decide(struct control *control)
     usec_t began = clock_monotonic();
     bool more = sched_pass(control->sched, now, room);
     counters_add_pass(&control->counters, clock_monotonic() - began);
-    /* Without room, the end of a write brings the next turn. */
+    /* With no room for more decisions, the next turn comes when a write ends. */
     if (more && room) {
         runtime_wake(&control->runtime);
     }

@@ -31,7 +31,7 @@ relist_jobs(struct leader_handover *handover)
     }
 }
 
-/* Slow with a long queue, but it needs no write. */
+/* Lists Workloads and jobs afresh.  That is slow with a long queue, but needs no marker. */
 static void
 catch_up_by_listing(struct leader_handover *handover)
 {
@@ -40,8 +40,8 @@ catch_up_by_listing(struct leader_handover *handover)
     end(handover);
 }
 
-/* A Workload whose job is unknown shows that the jobs' watch lags.  Such jobs would be read one by
- * one, and start in the order of the replies, and ahead of older ones that have no Workload yet. */
+/* A Workload whose job is unknown shows that the watch of jobs lags, so jobs are listed.  Read one
+ * by one, they would start in the order of the replies, ahead of older jobs with no Workload. */
 static void
 catch_up_on_jobs(struct leader_handover *handover)
 {
@@ -94,7 +94,8 @@ on_pods_caught_up(void *aux)
     runtime_wake(handover->runtime);
 }
 
-/* The marker vouches for Workloads only, and the predecessor may have started queued pods. */
+/* The marker covers only the watch of Workloads, and the last leader may have started queued
+ * pods. */
 static void
 catch_up_on_pods(struct leader_handover *handover)
 {
@@ -141,9 +142,8 @@ leader_handover_observe(struct leader_handover *handover, const struct store_cha
     }
 }
 
-/* The marker says nothing about the watches of jobs.  A job that holds quota and seems to be
- * stopped may have been started unseen, so it must be read again before anything frees that quota.
- */
+/* The marker does not cover the watches of jobs.  A job that holds quota and seems stopped may have
+ * been started by the last leader, so it is read again before its quota is freed. */
 static bool
 may_have_started(const struct workload_record *record)
 {

@@ -12,7 +12,7 @@
 #define BATCH_SIZE 256
 #define BURST_GAP (2 * USEC_SECOND)
 
-/* A burst, or a backlog that has gone, leaves free pages between the objects that stay. */
+/* The end of a burst or of a long queue leaves free pages between the objects that stay. */
 static void
 give_memory_back(struct timer *timer UNUSED)
 {

@@ -1,4 +1,4 @@
-/* maintenance.h: the controller's housework: recounting usage, and giving memory back. */
+/* maintenance.h: recounts usage periodically, and returns free memory to the system. */
 #pragma once
 
 #include "control/workload/records.h"
@@ -14,5 +14,5 @@ struct maintenance {
 void maintenance_start(struct maintenance *maintenance, struct records *records);
 void maintenance_stop(struct maintenance *maintenance);
 
-/* Takes the number of records reconciled so far, from which it tells that a burst has ended. */
+/* Call this after each turn with the total of records reconciled, to trim memory after a burst. */
 void maintenance_note_work(struct maintenance *maintenance, uint64_t n_reconciled);

@@ -16,7 +16,7 @@ struct shadow {
     int64_t n_agreed, n_differed;
 };
 
-/* These lines are the product, so each gets a site of its own, past the rate limit. */
+/* These log lines are shadow mode's output, so each gets a new log site to avoid the rate limit. */
 static void
 report(struct shadow *shadow, const struct workload_record *record, const char *kueue,
        const char *usher, const char *detail)

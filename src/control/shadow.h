@@ -1,8 +1,8 @@
-/* shadow.h: deciding beside another queue manager, and reporting where the two differ.
+/* shadow.h: decides beside another queue manager, and reports where the two differ.
  *
- * Decisions stay intents, which are never written.  The other manager's write either fulfils one or
- * contradicts it.  One that it does not act on for some seconds is reported and dropped, so that
- * what the scheduler believes keeps returning to what is so. */
+ * Decisions stay assumed and are never written.  The other manager's write either agrees with a
+ * decision or contradicts it.  A decision that the other manager does not match within some seconds
+ * is reported and dropped, so that the scheduler's state keeps returning to the cluster's. */
 #pragma once
 
 #include "control/reconcile/reconciler.h"
@@ -10,5 +10,5 @@
 struct shadow *shadow_create(struct reconciler *reconciler);
 void shadow_destroy(struct shadow *shadow);
 
-/* Judges the other manager's write, before the Workload's record takes it in. */
+/* Compares the other manager's write with Usher's decision.  The record must still hold 'old'. */
 void shadow_compare(struct shadow *shadow, const struct workload *old, const struct workload *next);

@@ -1,7 +1,7 @@
 /* control.h: keeps the cluster in step with the scheduler's decisions.
  *
- * It follows every object that admission depends on from the moment it is created, but decides
- * and writes only while it leads. */
+ * From its creation, the controller watches every object that admission depends on.  It decides and
+ * writes only while it leads. */
 #pragma once
 
 #include "usher/kube/client.h"
@@ -14,31 +14,31 @@ struct job;
 struct job_kind;
 struct serving_owner;
 
-/* 'client' and 'config' outlive it. */
+/* 'client' and 'config' outlive the controller. */
 struct control *control_create(struct kube_client *client, const struct config *config);
 void control_destroy(struct control *control);
 
-/* Starts deciding, once it has caught up with what an earlier leader wrote. */
+/* Starts deciding, once the controller has caught up with what an earlier leader wrote. */
 void control_lead(struct control *control);
 
-/* Decides as if it led, but writes nothing, and logs where the manager that does lead differs. */
+/* Decides like a leader but writes nothing, and logs where the real manager decides otherwise. */
 void control_shadow(struct control *control);
 
-/* Starts no more writes, for good.  Those in flight go on. */
+/* Starts no more writes, ever.  Writes in flight go on. */
 void control_stop(struct control *control);
 
-/* Whether it has seen every object at least once. */
+/* Whether every kind has been listed, so that the cache holds every object. */
 bool control_is_synced(const struct control *control);
 
-/* Whether, besides, every watch is open.  The watch of a new CRD is refused at first.  A kind of
- * job whose watch keeps failing does not count here, since other kinds go on without it. */
+/* Whether control_is_synced() and every watch is open.  The watch of a new CRD is refused at first.
+ * A kind of job whose watch keeps failing does not count, since other kinds go on. */
 bool control_is_watching(const struct control *control);
 
 /* Appends a line for each kind whose list or watch keeps failing. */
 void control_describe_watch_failures(const struct control *control, struct buf *message);
 
-/* What it has seen, for the webhooks.  Names are plain strings.  Results are NULL if there is no
- * such object, and valid until the loop next turns. */
+/* Lookups in the cache, for the webhooks.  Names are plain strings.  Results are NULL if there is
+ * no such object, and valid until the loop next turns. */
 const struct namespace_info *control_namespace(const struct control *control, const char *name);
 const struct cluster_queue *control_cluster_queue(const struct control *control, const char *name);
 const struct local_queue *control_local_queue(const struct control *control, const char *namespace,
@@ -46,7 +46,7 @@ const struct local_queue *control_local_queue(const struct control *control, con
 const struct priority_class *control_workload_priority_class(const struct control *control,
                                                              const char *name);
 
-/* Append names, in no order. */
+/* These append to 'names', in no order. */
 void control_local_queue_names(const struct control *control, const char *namespace,
                                atom_vec *names);
 void control_workload_priority_class_names(const struct control *control, atom_vec *names);
@@ -75,15 +75,15 @@ const struct serving_owner *control_serving_owner(const struct control *control,
                                                   const struct job_kind *kind,
                                                   const char *namespace, const char *name);
 
-/* The name of the Workload of one of its groups.  The caller frees it. */
+/* The name of the Workload of the owner's pod group number 'index'.  The caller frees it. */
 char *control_serving_workload_name(const struct control *control,
                                     const struct serving_owner *parent, int32_t index);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
- * An owner of an enabled kind that has not been seen yet counts as one: it was only just made. */
+ * An unseen owner of an enabled kind counts as queued, because it has only just been created. */
 bool control_has_queued_ancestor(const struct control *control, const char *namespace,
                                  const struct owner_ref *owner);
 
-/* Whether that answer rests on an owner that has not been seen. */
+/* Whether control_has_queued_ancestor() is true only because an owner has not been seen. */
 bool control_has_unseen_ancestor(const struct control *control, const char *namespace,
                                  const struct owner_ref *owner);

@@ -1,4 +1,4 @@
-/* conditions.h: a working copy of an object's conditions.  Those of other writers pass through. */
+/* conditions.h: a working copy of an object's conditions.  Other writers' conditions are kept. */
 #pragma once
 
 #include "usher/base/json.h"
@@ -17,7 +17,7 @@ void conditions_init(struct conditions *conditions, const condition_span *stored
                      int64_t generation, usec_t now);
 void conditions_destroy(struct conditions *conditions);
 
-/* The results are valid until the next change; their strings, for the copy's life. */
+/* A result is valid until the next change, and its strings until conditions_destroy(). */
 const struct condition *conditions_get(const struct conditions *conditions, const char *type);
 const struct condition *conditions_if_true(const struct conditions *conditions, const char *type);
 

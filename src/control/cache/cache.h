@@ -29,7 +29,7 @@ struct cache {
     /* The kinds that several features read: see shared_kinds.h. */
     struct store *namespaces, *flavors, *topologies, *checks, *cohorts, *cluster_queues,
         *local_queues, *workloads, *nodes;
-    struct store *pods; /* Its watch brings every pod, but it keeps only those that Usher gated. */
+    struct store *pods; /* Watches every pod, but keeps only those that Usher gated. */
 
     struct job_watches *jobs; /* See job_watches.h. */
 };
@@ -51,8 +51,7 @@ void cache_invalidate(struct cache *cache);
  * watch.  A write that is dropped for that reason is planned again after the list. */
 bool cache_may_write(const struct cache *cache);
 
-/* Why the kind of an optional store cannot be listed, or NULL.  Its objects are then out of date.
- */
+/* Why an optional store cannot be listed, or NULL.  The store's objects are then out of date. */
 const char *cache_list_error(const struct store *store);
 
 /* Whether every watch that has started is open, or is optional and known to fail. */

@@ -21,7 +21,7 @@ struct job_watches {
     struct job_watch serving[N_SERVING_KINDS]; /* 'store' is NULL if the kind is off. */
 };
 
-/* Sets 'cache->jobs'.  Destroy them after the cache, whose stores point to their types. */
+/* Sets 'cache->jobs'.  Destroy that after the cache, whose stores point into it. */
 void job_watches_register(struct cache *cache);
 void job_watches_destroy(struct job_watches *watches);
 
@@ -40,7 +40,7 @@ bool job_asks_for_queue(const struct cache *cache, const struct job *job);
 
 enum ancestry {
     ANCESTRY_NONE,   /* No job in the chain of owners asks for a queue. */
-    ANCESTRY_QUEUED, /* One does, so its children need no queue of their own. */
+    ANCESTRY_QUEUED, /* A job in the chain does, so its children need no queue. */
     ANCESTRY_UNSEEN, /* The chain leads to a job of an enabled kind that has not been seen yet. */
 };
 
@@ -61,8 +61,8 @@ serving_watch(const struct cache *cache, const struct job_kind *kind)
 /* Whether 'owner', which may be NULL, asks for a queue and is not being deleted. */
 bool serving_owner_is_queued(const struct serving_owner *owner);
 
-/* The first returns a serving owner that is queued, or NULL.  The second does so for the Deployment
- * of 'pod', which may be NULL. */
+/* The serving owner with this name, or the Deployment of 'pod', which may be NULL.  Both return
+ * NULL unless serving_owner_is_queued(). */
 const struct serving_owner *serving_watches_find(const struct cache *cache,
                                                  const struct job_kind *kind, atom_t namespace,
                                                  const char *name);

@@ -17,11 +17,11 @@ enum cache_state {
 };
 
 enum replica_role {
-    ROLE_STANDBY,     /* It keeps its scheduler informed, and answers queries. */
-    ROLE_CATCHING_UP, /* It is to decide once it has seen all that the last leader stored. */
+    ROLE_STANDBY,     /* Keeps its scheduler informed, and answers queries. */
+    ROLE_CATCHING_UP, /* Will decide once it has seen all that the last leader stored. */
     ROLE_LEADER,
-    ROLE_SHADOW,  /* It decides, but only to compare with another manager: see shadow.h. */
-    ROLE_STOPPED, /* It is about to exit. */
+    ROLE_SHADOW,  /* Decides only to compare with another manager: see shadow.h. */
+    ROLE_STOPPED, /* Is about to exit. */
 };
 
 struct runtime {
@@ -63,7 +63,7 @@ runtime_decides(const struct runtime *runtime)
     return runtime->role == ROLE_LEADER || runtime->role == ROLE_SHADOW;
 }
 
-/* Whether to plan writes.  Before one is sent, cache_may_write() has the last word. */
+/* Whether to plan writes.  cache_may_write() checks again before each is sent. */
 static inline bool
 runtime_writes(const struct runtime *runtime)
 {

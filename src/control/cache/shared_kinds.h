@@ -16,7 +16,7 @@ void shared_kinds_register(struct cache *cache);
 /* Whether the namespace exists and managedJobsNamespaceSelector selects it. */
 bool namespace_is_managed(const struct cache *cache, atom_t name);
 
-/* Whether a change of a namespace has made it managed, or has ended that. */
+/* Whether the change alters the answer of namespace_is_managed(). */
 bool namespace_change_toggles_management(const struct cache *cache,
                                          const struct store_change *change);
 

@@ -14,7 +14,7 @@ struct store_change {
     struct store *store;
     const struct meta *meta; /* Of 'new', or else of 'old'. */
     const void *old, *new;   /* One may be NULL.  If neither is, they have the same UID. */
-    const cJSON *json;       /* From which 'new' was decoded. */
+    const cJSON *json;       /* The JSON from which 'new' was decoded. */
 };
 
 typedef void store_callback(void *aux, const struct store_change *change);

@@ -1,5 +1,5 @@
-/* The archive's writes, one at a time: each track's records in order, then the labels on those that
- * are unusable and the deletion of those that are too old. */
+/* Writes the usage history, one request at a time: each track's records in order, then the labels
+ * on unusable records and the deletion of expired ones. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -13,7 +13,7 @@
 
 static const char *const track_names[HISTORY_N_TRACKS] = {"period", "day"};
 
-/* What is set aside keeps its name, so a record takes the next that is free or its own. */
+/* A ConfigMap that is set aside keeps its name, so the record then gets a numbered name. */
 static char *
 record_name(const struct history_store *history, const struct history_span *span)
 {
@@ -100,7 +100,8 @@ compose_record(const struct history_store *history, struct kube_request *request
     free(name);
 }
 
-/* Closed records come first, so a track that is stored has no holes. */
+/* Returns whether a record is due to be saved.  Closed records go first, so a track has no
+ * holes. */
 static bool
 prepare_save(struct history_store *history)
 {
@@ -170,7 +171,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
     if (!cache_may_write(history->records->cache) || store_is_listing(&history->store)) {
         return false;
     }
-    /* What was refused may need the room that expired records take. */
+    /* Every other try after a failure cleans up first, since expired records may fill a quota. */
     bool cleaning = history->retry.failures % 2 && compose_cleanup(history, request);
     if (!cleaning && prepare_save(history)) {
         bool is_part = history->pending_save.n_written < history->pending_save.n_parts;
@@ -182,8 +183,8 @@ compose(struct kube_writer *writer, struct kube_request *request)
     return true;
 }
 
-/* Returns whether the write did what it was for.  An immutable object whose name is taken was
- * stored by an earlier attempt, or by an earlier leader. */
+/* Returns whether the write succeeded.  A conflict counts as success for an immutable ConfigMap,
+ * because an earlier attempt or an earlier leader has then stored it. */
 static bool
 finish_save(struct history_store *history, const struct kube_reply *reply)
 {

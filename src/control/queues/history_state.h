@@ -1,4 +1,4 @@
-/* history_state.h: what archive.c, which reads, shares with archive_save.c, which writes.
+/* history_state.h: what history_store.c, which reads, shares with history_save.c, which writes.
  *
  * A record's ConfigMap has its text under "record".  If that is too long, the rest is in immutable
  * ConfigMaps of its own, which are written first and listed under "parts".  So one write still
@@ -13,7 +13,7 @@
 
 enum map_state {
     MAP_PART,
-    MAP_UNREAD, /* Until the list that may bring its parts has ended. */
+    MAP_UNREAD, /* A record that waits for the end of the list, which may bring its parts. */
     MAP_USABLE,
     MAP_UNUSABLE,
 };
@@ -23,22 +23,22 @@ struct history_map {
     const struct meta *meta; /* The store keeps it alive. */
     enum map_state state;
     uint64_t content; /* A hash of its data. */
-    char *text;       /* Until it has been read. */
+    char *text;       /* NULL once the record has been read. */
     VEC(atom_t) parts;
-    struct history_span span; /* If it is sound. */
+    struct history_span span; /* Set if MAP_USABLE. */
 
-    /* If it is unusable. */
+    /* Set if MAP_UNUSABLE. */
     enum history_verdict verdict;
     const char *problem;
     bool labelled;
 };
 
-/* A record on its way. */
+/* The record that is being saved. */
 struct pending_save {
     struct history_span span;
-    struct buf text;  /* Empty if there is none. */
-    size_t n_parts;   /* Beyond the record's own ConfigMap. */
-    size_t n_written; /* Of those. */
+    struct buf text;  /* Empty if no record is being saved. */
+    size_t n_parts;   /* The ConfigMaps that it needs besides the record's own. */
+    size_t n_written; /* How many of those parts are stored. */
 };
 
 struct history_store {
@@ -47,10 +47,10 @@ struct history_store {
     struct store_type type;
     struct store store; /* Has only the ConfigMaps' metadata. */
     struct table maps;  /* By (NULL, name). */
-    bool loaded;        /* It has been listed once. */
-    bool resumed;       /* There has been a pass. */
+    bool loaded;        /* The ConfigMaps have been listed once. */
+    bool resumed;       /* This replica has begun to decide, and so to save. */
 
-    /* archive_save.c */
+    /* For history_save.c. */
     struct kube_writer writer;
     struct timer timer; /* Runs after a failure. */
     struct retry retry;
@@ -59,8 +59,8 @@ struct history_store {
     usec_t saved[HISTORY_N_TRACKS]; /* The end of the last closed record that is stored. */
     bool due[HISTORY_N_TRACKS];
     struct pending_save pending_save;
-    enum kube_verb verb; /* Of the request in flight, */
-    atom_t subject;      /* and what it is about, unless that is the consignment. */
+    enum kube_verb verb; /* Of the request in flight. */
+    atom_t subject;      /* The ConfigMap that it labels or deletes.  NULL for a save. */
 };
 
 void history_store_forget(struct history_store *history, struct history_map *map);
@@ -68,5 +68,5 @@ void history_store_forget(struct history_store *history, struct history_map *map
 void history_store_start_saving(struct history_store *history);
 void history_store_stop_saving(struct history_store *history);
 
-/* Has it look for something to write. */
+/* Queues the writer, which then looks for something to write. */
 void history_store_wake(struct history_store *history);

@@ -37,7 +37,7 @@ move_text(struct history_map *map, struct buf *text)
     }
 }
 
-/* A part that is missing shows in the checksum. */
+/* Gives the record's text to the scheduler.  A missing part makes the checksum fail. */
 static void
 read_record(struct history_store *history, struct history_map *map)
 {
@@ -167,8 +167,8 @@ history_store_is_loading(const struct history_store *history)
            store_get(history->records->cache->namespaces, NULL, history->type.namespace);
 }
 
-/* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's own
- * word comes first, since the Workload may have been told much later. */
+/* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's finish
+ * time is preferred, because the Workload may have been marked much later. */
 static usec_t
 run_end(const struct workload_record *record)
 {
@@ -192,7 +192,7 @@ report_end(const struct workload_record *record, usec_t end)
     if (record->entry) {
         sched_history_add_end(record->records->sched, record->entry, NULL, end);
     } else if (reserved) {
-        /* At the end all its pods may count as reclaimable, but they did run. */
+        /* No pod counts as reclaimable here, because even those that are so by the end did run. */
         struct sched_workload run = {
             .namespace = record->namespace,
             .name = workload->meta.name,

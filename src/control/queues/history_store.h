@@ -1,8 +1,8 @@
 /* history_store.h: usage history, stored as ConfigMaps in Usher's namespace.
  *
- * Every replica follows them and hands them to its scheduler, so a standby is at most one interval
- * behind.  A leader saves what its scheduler has once in each interval.  Nothing here exists while
- * history is off: every function accepts a NULL archive. */
+ * Every replica watches the ConfigMaps and gives them to its scheduler, so a standby is at most one
+ * interval behind.  The leader saves once in each interval.  Every function accepts a NULL
+ * store. */
 #pragma once
 
 #include "control/workload/records.h"
@@ -11,7 +11,7 @@
 struct history_store *history_store_create(struct records *records);
 void history_store_destroy(struct history_store *history);
 
-/* Whether the first pass has yet to wait for it. */
+/* Whether the scheduler's first pass must still wait for the ConfigMaps to be listed. */
 bool history_store_is_loading(const struct history_store *history);
 
 void history_store_before_pass(struct history_store *history, usec_t now);

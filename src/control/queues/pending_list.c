@@ -22,7 +22,7 @@ front_create(struct pending_lists *lists, atom_t cluster_queue)
     return front;
 }
 
-/* 0 if it is not known. */
+/* The workload's estimated start, or 0 if that is not known. */
 static usec_t
 expected_start(const struct pending_lists *lists, const struct workload_record *record)
 {
@@ -44,7 +44,8 @@ front_digest(const struct front *front, const struct pending_lists *lists)
     return digest;
 }
 
-/* Estimates slip for as long as a job overruns, and a cluster at rest is to get no writes. */
+/* Starts slip while a job overruns.  So that a quiet cluster gets no writes, a change of starts
+ * counts only after a forecast that followed a change. */
 static bool
 needs_write(struct front_digest now, struct front_digest before)
 {
@@ -71,8 +72,8 @@ pending_list_poll(struct pending_list *list, struct pending_lists *lists, atom_t
     return list->due;
 }
 
-/* Coarser the further off it is.  What is shown stays while it is within a step, or an estimate
- * near a boundary would flip at every forecast. */
+/* Rounds more coarsely the further off 'start' is.  The time 'shown' stays while it is within a
+ * step, or an estimate near a boundary would flip at every forecast. */
 static usec_t
 round_start(usec_t start, usec_t shown, usec_t now)
 {

@@ -1,16 +1,16 @@
 /* pending_list.h: pendingWorkloadsStatus, which shows the front of a ClusterQueue in its status.
  *
- * It is looked at once in each interval, and then goes with the queue's next status write.  Kueue's
- * CRD prunes the field.  Once a write has shown that, no write is made for the list's sake, but it
- * still goes with others, so that a new CRD is noticed. */
+ * The list is checked once in each interval, and a change goes with the queue's next status write.
+ * Kueue's CRD prunes the field.  Once a reply has shown that, the list causes no write of its own,
+ * but is still added to other writes, so that a new CRD is noticed. */
 #pragma once
 
 #include "control/report/estimates.h"
 
-/* A zeroed one stands for no front. */
+/* A summary of the front of a queue.  A zeroed digest equals that of no front. */
 struct front_digest {
     uint64_t names, starts; /* Hashes. */
-    uint64_t revision;      /* Of the estimates. */
+    uint64_t revision;      /* See estimates_revision(). */
 };
 
 /* What the lists of all ClusterQueues share. */
@@ -20,25 +20,24 @@ struct pending_lists {
     bool pruned; /* The CRD of ClusterQueues has no place for the list. */
 };
 
-/* One ClusterQueue's.  Zero it. */
+/* The state of one ClusterQueue's list.  It starts zeroed. */
 struct pending_list {
-    struct front_digest compared; /* With the stored list. */
+    struct front_digest compared; /* The front when it was last compared with the stored list. */
     bool due;
-    bool sent; /* In the write that is in flight. */
+    bool sent; /* The list is part of the write in flight. */
 };
 
-/* For when the stored list may have changed. */
+/* Makes the next poll compare afresh, because the stored list may have changed. */
 void pending_list_invalidate(struct pending_list *list);
 
-/* For each interval.  Returns whether the queue's status must be planned. */
+/* Call this once in each interval.  Returns whether the queue's status must be planned. */
 bool pending_list_poll(struct pending_list *list, struct pending_lists *lists,
                        atom_t cluster_queue);
 
-/* Adds to '*patch', which may be NULL, if the list is due and differs from that in the status
- * 'stored'. */
+/* Adds the list to '*patch', which may be NULL, if it is due and differs from that in 'stored'. */
 void pending_list_plan(struct pending_list *list, struct pending_lists *lists, atom_t cluster_queue,
                        const char *stored, cJSON **patch);
 
-/* For the reply to each write of the queue. */
+/* Call this with the reply to each write of the ClusterQueue. */
 void pending_list_finish(struct pending_list *list, struct pending_lists *lists,
                          const struct kube_reply *reply);

@@ -10,7 +10,8 @@
 /* A short wait lets the starts that caused a change go first, and gathers their effects. */
 #define SETTLE_TIME (100 * USEC_MS)
 #define MIN_INTERVAL USEC_SECOND
-/* While starts wait for a connection.  With twenty queues, statuses would be a fifth of all. */
+/* The interval while urgent writes wait.  Twenty queues' statuses would be a fifth of all
+ * writes. */
 #define BUSY_INTERVAL (5 * USEC_SECOND)
 
 struct queue_reconciler {
@@ -21,20 +22,20 @@ struct queue_reconciler {
     struct timer list_timer;
 };
 
-/* One object of any of those kinds. */
+/* The state of one object of an enum queue_kind. */
 struct queue_record {
     struct queue_reconciler *reconciler;
     struct runtime *runtime;
     enum queue_kind kind;
     const struct meta *object; /* The store keeps it alive. */
-    atom_t status;             /* The text of the stored one. */
+    atom_t status;             /* The stored status, as JSON text. */
     struct usage_annotations annotations;
     struct kube_writer writer;
     struct timer timer;
     struct retry retry;  /* Its 'due' also spaces out the writes that succeed. */
-    usec_t yields_until; /* Monotonic: until then, it gives way to urgent writes. */
+    usec_t yields_until; /* Monotonic.  Until then, urgent writes go first. */
     bool writing_status;
-    struct pending_list list; /* A ClusterQueue's. */
+    struct pending_list list; /* Only for a ClusterQueue. */
 };
 
 static void
@@ -163,7 +164,7 @@ on_timer(struct timer *timer)
         schedule(queue);
         return;
     }
-    /* Not in the class of the pending reasons, of which there can be very many. */
+    /* Not KUBE_STATUS, where this write could wait behind very many pending reasons. */
     kube_writer_queue(queue->runtime->client, &queue->writer, KUBE_CREATE);
     if (queue->kind == KIND_CLUSTER_QUEUE) {
         pending_reason_refresh_front(queue->reconciler->records, queue->object->name);
@@ -180,7 +181,8 @@ queue_record_destroy(struct queue_record *queue)
     free(queue);
 }
 
-/* They may have been waiting for the object that just changed to let go of them. */
+/* A deleted object keeps its finalizer while it is in use, which another's change may have
+ * ended. */
 static void
 enqueue_deleting(struct queue_reconciler *reconciler)
 {

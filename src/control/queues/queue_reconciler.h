@@ -11,7 +11,7 @@ struct queue_reconciler *queue_reconciler_create(struct records *records,
                                                  const struct estimates *estimates);
 void queue_reconciler_destroy(struct queue_reconciler *reconciler);
 
-/* Has one object, or every object, compared with what it should be. */
+/* These schedule a comparison of one object, or of every object, with what it should be. */
 void queue_reconciler_enqueue(struct queue_reconciler *reconciler, enum queue_kind kind,
                               atom_t namespace, atom_t name);
 void queue_reconciler_enqueue_all(struct queue_reconciler *reconciler);

@@ -11,7 +11,7 @@ struct status_diff {
     cJSON *patch;
 };
 
-/* Takes 'value'; NULL means that the field should be absent. */
+/* Patches 'key' unless it has 'value' already.  Frees or keeps 'value'; NULL deletes the field. */
 static void
 want(struct status_diff *diff, const char *key, cJSON *value)
 {

@@ -14,6 +14,7 @@ enum queue_kind {
     N_QUEUE_KINDS,
 };
 
-/* A merge patch of the fields that differ from the text 'stored'; or NULL, as for other kinds. */
+/* A merge patch of what differs from the status 'stored'.  NULL if nothing, or the kind has
+ * none. */
 cJSON *queue_status_plan(struct sched *sched, enum queue_kind kind, const struct meta *object,
                          const char *stored);

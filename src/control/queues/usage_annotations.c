@@ -33,7 +33,7 @@ is_near(const char *stored, double value, double tolerance)
     return stored && fabs(strtod(stored, NULL) - value) <= tolerance;
 }
 
-/* Figures that have come to rest are shown exactly. */
+/* Small drifts are not written, except that a usage that has decayed to 0 is shown exactly. */
 static void
 want_figures(cJSON **patch, const struct usage_annotations *stored,
              const struct history_figures *present)

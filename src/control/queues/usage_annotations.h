@@ -1,8 +1,7 @@
-/* usage_annotations.h: a queue's or cohort's past usage and effective weight, shown in its
- * annotations.
+/* usage_annotations.h: annotations that show a queue's or cohort's past usage and effective weight.
  *
- * Kueue's CRDs would prune status fields for them.  They drift all the time, so they are rewritten
- * only once they are off by a point. */
+ * They are not status fields, which Kueue's CRDs would prune.  The figures drift all the time, so
+ * they are rewritten only once they are off by one percent. */
 #pragma once
 
 #include "control/workload/records.h"
@@ -13,9 +12,9 @@ struct usage_annotations {
     atom_t weight, usage, warning;
 };
 
-/* A NULL 'object' frees them. */
+/* Reads the annotations of 'object'.  A NULL 'object' frees those that were read before. */
 void usage_annotations_read(struct usage_annotations *annotations, const cJSON *object);
 
-/* A merge patch of those that are out of date, or NULL. */
+/* A merge patch of the annotations that are out of date, or NULL. */
 cJSON *usage_annotations_plan(struct records *records, enum queue_kind kind,
                               const struct meta *object, const struct usage_annotations *stored);

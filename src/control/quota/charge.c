@@ -9,7 +9,7 @@
 /* Most pods end sooner than this, and their job's quota is then released in one write. */
 #define SHRINK_AFTER (2 * USEC_SECOND)
 
-/* 'reclaim' gives the count for one of the Workload's pod sets. */
+/* Fills 'buffer' with the number of reclaimable pods that 'reclaim' gives for each pod set. */
 static const reclaimable_span *
 fill(struct reclaimable_buffer *buffer, const struct workload_record *record,
      int64_t (*reclaim)(const struct workload_record *, const struct pod_set *))
@@ -32,7 +32,7 @@ as_stored(const struct workload_record *record, const struct pod_set *set)
     return reclaimable_get(&record->workload->extras->reclaimable, set->name);
 }
 
-/* After a partial admission the job counts from fewer pods than its Workload does. */
+/* The job's own count of reclaimable pods, plus those that a partial admission left out. */
 static int64_t
 as_job_says(const struct workload_record *record, const struct pod_set *set)
 {
@@ -75,8 +75,8 @@ only_pods_remain(const struct workload_record *record)
     return lasting && release_has_taken(record, SHRINK_AFTER) && release_job_is_done(record);
 }
 
-/* On its way out, a job keeps the charge that it has.  The write that ends the eviction of a pod
- * group also restores its count, which the group would otherwise take for pods that succeeded. */
+/* A job that is stopping keeps its present charge.  But the write that ends a pod group's eviction
+ * also restores its count, or the group would take the reclaimed pods for pods that succeeded. */
 static bool
 keeps_charge(const struct workload_record *record)
 {
@@ -183,7 +183,7 @@ is_about_to_make_pods(const struct workload_record *record, const struct demand 
     return false;
 }
 
-/* Whether this replica decides about the job, and the job is not on its way out. */
+/* Whether this replica decides, and the job holds quota and is neither evicted nor stopping. */
 static bool
 is_running(const struct workload_record *record)
 {
@@ -206,7 +206,7 @@ charge_evict_if_outgrown(struct workload_record *record)
     if (!demand) {
         demand = record_demand(record, &record->workload->extras->reclaimable);
     }
-    /* The pods that a job has keep their size, so it runs on until it needs another. */
+    /* Existing pods keep their requests, so the job runs on until it needs a new pod. */
     if (record->owner->managed && !job_is_of_pods(record->owner->job) &&
         is_outgrown(record, demand) &&
         (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
@@ -243,7 +243,7 @@ charge_demand(const struct workload_record *record)
     if (!demand) {
         demand = record_demand(record, &workload->extras->reclaimable);
     }
-    /* Its pods exist, so a LimitRange or RuntimeClass that was edited since is not about them. */
+    /* The job's pods exist, so later edits of a LimitRange or RuntimeClass do not affect them. */
     if (record->entry && same_counts(demand, sched_workload(record->entry)->demand)) {
         RC_SET(demand, sched_workload(record->entry)->demand);
     }
@@ -280,8 +280,8 @@ flavor_in_queue(const struct cluster_queue *queue, const struct admission *admis
     return found;
 }
 
-/* The flavor that a pod of this pod set takes 'resource' from.  Its template may not have asked
- * for that, or the pod may have no marks to say which its pod set is. */
+/* The flavor that a pod of this pod set takes 'resource' from.  The pod set may have no grant of
+ * that resource, or 'pod_set' may be NULL, so other pod sets and then the queue are tried. */
 static atom_t
 find_flavor(const struct workload_record *record, const struct admission *admission, atom_t pod_set,
             atom_t resource)
@@ -314,7 +314,7 @@ add_asked(const struct workload_record *record, const struct admission *admissio
     sum->amount = amount_add(sum->amount, amount_multiply(per_pod.value, n_pods));
 }
 
-/* Adds what the pods ask that have a node, or else those that are about to get one. */
+/* Adds the requests of the pods that have a node if 'bound', or else of those that wait for one. */
 static void
 add_pods(const struct workload_record *record, const struct admission *admission, bool bound,
          grant_vec *sums)
@@ -349,7 +349,7 @@ charge_excess(const struct workload_record *record, const struct admission *admi
     if (!record->pods) {
         return NULL;
     }
-    /* Pods with no node count for no more than the admission.  Otherwise one that asks for more
+    /* Pods with no node count for no more than the admission.  Otherwise a pod that asks for more
      * than any node has would fill the whole cohort, and never run. */
     grant_vec sums = {0};
     add_pods(record, admission, false, &sums);

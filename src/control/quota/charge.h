@@ -1,12 +1,12 @@
 /* charge.h: how much of its admission a Workload is charged, and what its pods take beyond that.
  *
  * A pod set is charged for the pods that it has or can still run.  The rest are 'reclaimable', and
- * come free once that is stored.  Whatever the pods ask beyond the charge is added at once. */
+ * their quota is freed once the status says so.  Requests beyond the charge are added at once. */
 #pragma once
 
 #include "control/workload/records.h"
 
-/* Room for a result, whose atoms are the record's. */
+/* Holds the result of charge_reclaimable().  The record keeps the atoms alive. */
 struct reclaimable_buffer {
     struct reclaimable items[MAX_POD_SETS];
     reclaimable_span span;

@@ -7,12 +7,12 @@
 /* Time for the job's controller, or the garbage collector, to delete the pods itself. */
 #define LEFTOVER_AFTER (5 * USEC_SECOND)
 
-/* A controller that is well has answered by then. */
+/* A healthy controller acknowledges a suspension within this time. */
 #define SILENT_AFTER (30 * USEC_SECOND)
 
 #define MAX_NAMED 5
 
-/* So that a job of thousands of pods does not hold up the starts of others. */
+/* Limits deletions in flight, so that a job of thousands of pods does not delay others' starts. */
 #define MAX_DELETING 16
 
 static bool
@@ -21,7 +21,7 @@ is_undeleted(const struct tracked_pod *tracked)
     return tracked_pod_holds_node(tracked) && !tracked->pod.killed_at;
 }
 
-/* While pods are being deleted, the rest are not left over: a large job's take minutes. */
+/* No pod counts as left over while deletions go on, because a large job's can take minutes. */
 struct lingering_counts
 lingering_count(const struct workload_record *record)
 {
@@ -58,7 +58,7 @@ add_names(const struct workload_record *record, bool stuck, int32_t count, struc
     }
 }
 
-/* Returns the reason for an event, or NULL if it appended nothing. */
+/* Appends what holds up the release.  Returns the reason for an event, or NULL if nothing does. */
 static const char *
 describe_problem(const struct workload_record *record, struct buf *message)
 {
@@ -96,7 +96,7 @@ lingering_describe(const struct workload_record *record, struct buf *message)
     }
 }
 
-/* Returns whether there are any.  Once Usher has begun to delete them, it does not pause. */
+/* Returns whether pods are being deleted.  Once begun, that goes on with no further wait. */
 static bool
 delete_leftovers(const struct workload_record *record)
 {

@@ -19,8 +19,8 @@ struct lingering_counts lingering_count(const struct workload_record *record);
 /* Whether the job is over or its Workload deleted, and the release is taking a while. */
 bool lingering_is_ending(const struct workload_record *record);
 
-/* Appends what the record's quota is waiting for, if that is worth a write. */
+/* Appends why the quota is still held, unless the release is too recent to be worth a write. */
 void lingering_describe(const struct workload_record *record, struct buf *message);
 
-/* For the leader: sends the events, and deletes the pods that must go. */
+/* Sends the events, and deletes the leftover pods that must go.  Only the leader calls this. */
 void lingering_reconcile(struct workload_record *record);

@@ -7,32 +7,31 @@
 #include "usher/kube/informer_refresh.h"
 #include "usher/model/names.h"
 
-/* A controller that is in the middle of making pods leaves far less between two of them. */
+/* A controller that is making pods leaves a far shorter gap than this between two of them. */
 #define QUIET_TIME (2 * USEC_SECOND)
 
-/* A controller that takes longer over a start is stopped all the same, and its answer distrusted.
- */
+/* A job whose controller has not acknowledged its start by then is suspended all the same. */
 #define RESUME_TIMEOUT (10 * USEC_SECOND)
 
-/* A controller that has neither answered nor made a pod for so long is not running.  When it comes
- * back, it reads the job as suspended. */
+/* A controller that has neither acknowledged the stop nor made a pod for this long is not running.
+ * When it comes back, it reads the job as suspended. */
 #define ANSWER_TIMEOUT (5 * USEC_MINUTE)
 
-/* The next event of any pod shows that the watch has caught up, and spares a list. */
+/* Pods are listed only after this wait, since any pod's event may show the watch has caught up. */
 #define CATCH_UP_DELAY (50 * USEC_MS)
 
 /* While the pods are being listed, the watch is looked at this often. */
 #define WATCH_CHECK_PERIOD (200 * USEC_MS)
 
-/* Of a job that holds quota and is stopping or over.  Times are monotonic. */
+/* The state of a job that holds quota and is stopping or over.  Times are monotonic. */
 struct release {
     struct workload_record *record;
     struct timer timer;
-    usec_t now; /* Of the last observation, so that answers stay the same until the next. */
+    usec_t now; /* The time of the last release_observe(), so that answers are stable. */
     usec_t began;
     usec_t stopped_at; /* Since when the statuses have said that no more pods are made; or 0. */
     usec_t done_at;    /* Since when condition 1 has been met; or 0. */
-    uint64_t version;  /* What the watch of pods must have reached. */
+    uint64_t version;  /* The resource version that the watch of pods must reach. */
     struct informer_refresh *catch_up;
     bool caught_up;
     bool had_run; /* The job had the marks of a start. */
@@ -101,7 +100,7 @@ statuses_say_stopped(const struct workload_record *record)
            (!children.unanswered || !record->release || has_made_no_pod(record, ANSWER_TIMEOUT));
 }
 
-/* Whether the controller may still be at work on pods, whatever the statuses say. */
+/* Whether the job's controller may still be making pods, because no status can be trusted. */
 static bool
 lacks_answer(const struct workload_record *record)
 {
@@ -160,7 +159,7 @@ release_wait(const struct workload_record *record)
         counts.holding || (pods && pods->n_ungating) ||
         (record_holds_quota(record) && !workload_pods_are_listed(record->records->cache));
     if (job_is_of_pods(job)) {
-        /* Usher itself starts these, and the group's 'active' covers the starts in flight. */
+        /* Usher itself starts these pods, and the group's 'active' covers the starts in flight. */
         return has_pods || (record_job_is_live(record) && job->active) ? RELEASE_AWAITS_PODS
                                                                        : RELEASE_DUE;
     }
@@ -170,8 +169,8 @@ release_wait(const struct workload_record *record)
     if (!statuses_say_stopped(record)) {
         return RELEASE_AWAITS_CONTROLLER;
     }
-    /* A status counts stranded pods too, and so says nothing while there are any.  Nor does that of
-     * a controller that is not running. */
+    /* A job's 'active' is ignored while it has stranded pods, which the status counts too, and once
+     * its controller seems not to be running. */
     bool reported =
         (job && job->active && record_job_is_live(record)) || child_jobs_state(record).active;
     if (has_pods || (reported && !counts.stranded && !has_made_no_pod(record, ANSWER_TIMEOUT))) {
@@ -250,7 +249,7 @@ on_caught_up(void *aux)
     record_enqueue(release->record);
 }
 
-/* No label names the Workload, so this also selects other Workloads' pod sets of the same names. */
+/* Lists the job's live pods.  No label names the Workload, so same-named pod sets match too. */
 static void
 list_pods(struct release *release)
 {

@@ -5,7 +5,7 @@
  *
  *   1. The job's controller will make no more pods.  It has acknowledged the suspension or reported
  *      the end, or the job is deleted; and the same goes for every job that it owns.
- *   2. None of its pods holds a node: see pod_index/workload_pods.h.
+ *   2. None of its pods holds a node: see pods/workload_pods.h.
  *   3. The watch of pods has caught up with condition 1, so that no pod can be unseen.
  *
  * Until then the Workload keeps its admission and its finalizer, and is not Finished.  The marks of
@@ -26,12 +26,12 @@ enum release_wait {
     RELEASE_AWAITS_WATCH,
 };
 
-/* Keeps the times that the rule depends on.  Each review of the record begins with this. */
+/* Updates the times that the rule depends on.  Reconciling a record begins with this. */
 void release_observe(struct workload_record *record);
 void release_destroy(struct workload_record *record);
 
-/* The first condition that is not met.  For a Workload of a job that Usher does not run,
- * only the pods are known. */
+/* The first condition that is not met.  For a Workload of a job that Usher does not run, only the
+ * pods are known. */
 enum release_wait release_wait(const struct workload_record *record);
 
 static inline bool
@@ -47,11 +47,11 @@ bool release_job_is_done(const struct workload_record *record);
 /* Whether the job may be suspended now; or, if it is suspended, have its templates restored. */
 bool release_allows_stop(const struct workload_record *record);
 
-/* Whether the job has been stopping or over for this long, and still holds quota.  If not yet, the
- * record is reviewed when it has. */
+/* Whether the job has been stopping or over for this long, and still holds quota.  If that time has
+ * not come, the record is enqueued when it does. */
 bool release_has_taken(const struct workload_record *record, usec_t duration);
 
-/* Likewise, but since the last time that one of its pods was deleted, if that is later. */
+/* Like release_has_taken(), and no pod of the job has been deleted for this long either. */
 bool release_has_stalled(const struct workload_record *record, usec_t duration);
 
 /* Whether the quota will come free with no further decision. */

@@ -8,8 +8,8 @@ struct check_controller {
     void (*reconcile)(struct status_edit *edit, const struct admission_check *check);
 };
 
-/* Kueue's own controllers leave with Kueue, so a reservation that waits for one would wait for
- * ever.  The model marks their checks as 'unsupported', which keeps the queue inactive. */
+/* Usher lacks these controllers of Kueue, so a reservation that waited for one would wait for ever.
+ * The model marks their checks as 'unsupported', which keeps the queue inactive. */
 static void
 give_up_reservation(struct status_edit *edit, const struct admission_check *check)
 {

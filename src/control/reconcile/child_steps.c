@@ -64,7 +64,7 @@ compose_prepare(struct workload_record *record, struct kube_request *request)
         job_prepare_child_patch(launcher, child_admission_launcher_set(record), record->workload,
                                 &record->records->cache->flavors->objects, &prepare);
     if (conflict) {
-        /* The start meets the same conflict, and reports it. */
+        /* step_unsuspend_job will meet the same conflict, and report it. */
         record->owner->launcher_prepared = true;
         free(conflict);
         return false;

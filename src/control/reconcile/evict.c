@@ -39,7 +39,7 @@ count_eviction(struct status_edit *edit, const char *reason, const char *cause)
     patch_set(&edit->patch, "status.schedulingStats", "evictions", counts);
 }
 
-/* Some causes are over as soon as the job has stopped. */
+/* Sets Requeued, which is True at once if the cause ended when the job stopped. */
 static void
 mark_requeued(struct status_edit *edit)
 {
@@ -82,7 +82,7 @@ evict(struct status_edit *edit, const struct eviction *eviction)
     return true;
 }
 
-/* The caller frees the message. */
+/* The eviction of an inactive Workload.  The caller frees its message. */
 static struct eviction
 deactivation(const struct workload_record *record)
 {
@@ -122,7 +122,7 @@ evict_inactive(struct status_edit *edit)
     return true;
 }
 
-/* The first of three writes: spec.active is cleared next, and the eviction follows from that. */
+/* Deactivation takes three writes: this condition, then spec.active, and then the eviction. */
 static void
 target_for_deactivation(struct status_edit *edit, const char *cause, const char *message)
 {
@@ -163,7 +163,7 @@ evict_for_drain(struct status_edit *edit)
                                           "The ClusterQueue is stopped"});
 }
 
-/* The phase in which the pods have overstayed, or NULL. */
+/* The phase whose waitForPodsReady timeout has passed, or NULL. */
 static const char *
 readiness_overdue(struct status_edit *edit, usec_t admitted_at)
 {
@@ -271,7 +271,7 @@ evict_clear_admission(struct status_edit *edit, const char *reason, const char *
     edit->urgent = true;
 }
 
-/* A reservation that waits for its checks does not outlast its queue being stopped. */
+/* A Workload that is not admitted yet loses its reservation if its queue is stopped or gone. */
 static void
 release_from_stopped_queue(struct status_edit *edit)
 {
@@ -291,20 +291,22 @@ release_from_stopped_queue(struct status_edit *edit)
     buf_destroy(&message);
 }
 
-/* Only the creator of a Workload that has no job here can tell when its pods have stopped. */
+/* An admitted Workload with no known job keeps its quota, since only its creator can tell when its
+ * pods have stopped.  The exception is an inactive Workload that has no owner. */
 static bool
 has_stopped(const struct status_edit *edit)
 {
     const struct workload_record *record = edit->record;
     if (job_is_of_pods(record->owner->job) && record->owner->managed && record_may_run(record)) {
-        return false; /* Until the eviction is stored, one more may start. */
+        return false; /* Until the eviction is stored, another pod may start. */
     }
     return release_is_due(record) &&
            (record->owner->job || !status_edit_is(edit, WORKLOAD_ADMITTED) ||
             (!edit->workload->active && !edit->workload->has_owners));
 }
 
-/* In two writes, so that one that lands late cannot take the quota from under new pods. */
+/* Admitted is cleared first and the admission next, so that a write that lands late cannot free the
+ * quota of new pods. */
 static void
 release_scaled_to_zero(struct status_edit *edit)
 {

@@ -1,7 +1,7 @@
-/* evict.h: the way out of a reservation and back into the queue.
+/* evict.h: evicts a Workload, clears its admission, and puts it back in the queue.
  *
- * An eviction marks the Workload and leaves it its quota.  The job is then stopped, and only once
- * its pods are gone is the admission cleared. */
+ * An eviction marks the Workload, which keeps its quota.  The job is then stopped, and the
+ * admission is cleared only once its pods are gone. */
 #pragma once
 
 #include "control/workload/status_edit.h"

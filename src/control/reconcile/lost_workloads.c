@@ -15,7 +15,7 @@ find_flavor(const struct cache *cache, const struct resource_group *group, const
     return best;
 }
 
-/* The amounts are 0, so that all that the pods ask is charged as their excess. */
+/* The amounts are 0, so that charge_excess() charges all that the pods request. */
 static void
 add_assignment(const struct cache *cache, const struct cluster_queue *queue, const struct pod *pod,
                cJSON *assignments)
@@ -78,7 +78,8 @@ find_queue(const struct workload_pods *pods)
                                                                                           : NULL;
 }
 
-/* Pods that run on with no queued job behind them may be copies that only carry the marks. */
+/* Whether pods have lost their Workload.  With no queued job, they count only if all are being
+ * deleted, because running pods may be copies that only carry the labels. */
 static bool
 is_lost(const struct pod_groups *groups, const struct workload_pods *pods)
 {

@@ -8,5 +8,5 @@
 
 #include "pairing.h"
 
-/* For when everything has been listed. */
+/* Makes the stand-ins.  Call this once every kind has been listed. */
 void lost_workloads_recover(struct pairing *pairing);

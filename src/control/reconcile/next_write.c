@@ -14,14 +14,15 @@ write_step(const struct step *step, enum kube_class class)
     return (struct next_write){step, class, NULL, USEC_NEVER};
 }
 
-/* Pods are written one by one, by their group, and go when their Workload is deleted. */
+/* False for pods, which podgroup/ writes one by one, and deletes when their Workload is deleted. */
 static bool
 has_job_object(const struct workload_record *record)
 {
     return record->owner->job && !job_is_of_pods(record->owner->job);
 }
 
-/* The job is in the queue already; once it is chosen, its Workload jumps the line of creations. */
+/* The job is queued already.  Once the scheduler has chosen it, its Workload's creation is
+ * urgent. */
 static struct next_write
 plan_creation(const struct workload_record *record)
 {
@@ -48,7 +49,7 @@ plan_finalizer_removal(const struct workload_record *record)
     return plan;
 }
 
-/* What must be settled about which job this is, before the Workload is of any use. */
+/* The write that makes the Workload and its job match, which must come before any other. */
 static struct next_write
 plan_pairing(const struct workload_record *record)
 {
@@ -193,7 +194,8 @@ plan_workload(const struct workload_record *record, usec_t now)
     return plan;
 }
 
-/* Its user resumed it between our admission and our start, so it lacks its flavors' selectors. */
+/* Whether a user unsuspended the job between its admission and Usher's start.  The job then lacks
+ * its flavors' node selectors. */
 static bool
 was_unsuspended_by_user(const struct workload_record *record)
 {
@@ -209,8 +211,8 @@ must_suspend(const struct workload_record *record)
            release_allows_stop(record);
 }
 
-/* These come last, so that a child whose patch is refused holds up nothing else.  'idle' has the
- * deadline to keep. */
+/* Children are patched last, so that a refused patch holds up nothing else.  'idle' is the empty
+ * plan, whose deadline is kept. */
 static struct next_write
 plan_children(const struct workload_record *record, struct next_write idle)
 {
@@ -227,14 +229,14 @@ plan_children(const struct workload_record *record, struct next_write idle)
 struct next_write
 next_write_plan(const struct workload_record *record, usec_t now)
 {
-    /* Whether the job of a deleted Workload is deleted too decides who is to stop its pods. */
+    /* The job of a deleted Workload is read, since Usher stops it only if it is not deleted too. */
     bool job_unknown = record_misses_job(record) && record_workload_is_deleted(record) &&
                        record_holds_quota(record) && !record_list_error(record) &&
                        !record_is_duplicate(record);
     if (record->owner->refetch || job_unknown) {
         return write_step(&step_fetch_job, KUBE_URGENT);
     }
-    /* The only way to learn the fate of a start is to repeat it, even if a stop must follow. */
+    /* Only repeating an unanswered start tells whether it landed, even if a stop must follow. */
     if (record_start_is_unacknowledged(record) && record->workload && record->workload->admission) {
         return write_step(&step_unsuspend_job, KUBE_URGENT);
     }

@@ -9,7 +9,7 @@
 #include "usher/base/clock.h"
 #include "workload_spec.h"
 
-/* The life of a record. */
+/* Making and destroying records. */
 
 struct workload_record *
 pairing_ensure(struct pairing *pairing, atom_t namespace, atom_t name)
@@ -80,7 +80,8 @@ pairing_tidy(struct pairing *pairing, struct workload_record *record)
 
 /* Jobs. */
 
-/* Also notes a job for which the answer must wait until its owner has been seen. */
+/* Whether Usher queues the job.  A job whose owner has not been seen is kept for
+ * pairing_retry(). */
 static bool
 manages_job(struct pairing *pairing, const struct job *job)
 {
@@ -264,7 +265,8 @@ pairing_order_listed_jobs(struct pairing *pairing)
     }
     VEC_SORT(&listed, compare_creation);
 
-    /* Late in their second, behind the jobs of that second that an earlier leader did see. */
+    /* Creation times are whole seconds.  The end of the second is used, so that these jobs sort
+     * after the jobs of that second that an earlier leader saw. */
     usec_t previous = 0;
     VEC_FOR_EACH (record, &listed) {
         usec_t late = (*record)->owner->job->meta.created + USEC_SECOND - USEC_MS;

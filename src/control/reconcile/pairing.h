@@ -14,8 +14,7 @@ struct pairing {
     struct records *records;
     struct pod_groups *groups;
 
-    /* The jobs whose owner has not been seen, or whose Workload's name is taken.  By (NULL, UID).
-     */
+    /* The jobs whose owner is unseen, or whose Workload's name is taken.  By (NULL, UID). */
     struct table unpaired_jobs;
 };
 

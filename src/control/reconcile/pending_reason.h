@@ -13,5 +13,5 @@ const char *pending_reason_obstacle(const struct workload_record *record, struct
 /* The reason is rewritten when its cause changes; for new amounts, only at the front of a queue. */
 void pending_reason_update(struct status_edit *edit);
 
-/* Has the first few workloads of a ClusterQueue refresh the amounts in their reasons. */
+/* Enqueues the first few workloads of a ClusterQueue, to refresh the amounts in their reasons. */
 void pending_reason_refresh_front(struct records *records, atom_t cluster_queue);

@@ -11,7 +11,7 @@ await_claim(struct assumed_eviction *decided, const struct workload_record *pree
     decided->ready = false;
 }
 
-/* A claim that is inherited brings along the victims whose eviction is not stored yet. */
+/* The heir of a claim takes over the victims whose eviction is not stored yet. */
 static void
 inherit_victims(const struct workload_record *heir)
 {

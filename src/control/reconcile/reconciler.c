@@ -14,7 +14,7 @@
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
-/* So that a long work queue does not hold up the loop. */
+/* Limits a turn, so that a long work queue does not hold up the loop. */
 #define RECORDS_PER_TURN 1000
 
 static const struct meta *
@@ -30,7 +30,7 @@ compose(struct kube_writer *writer, struct kube_request *request)
 {
     struct workload_record *record = CONTAINER_OF(writer, struct workload_record, writer);
     if (!cache_may_write(record->records->cache) || list_is_linked(&record->work_link)) {
-        return false; /* Its review queues it again. */
+        return false; /* Reconciling the record queues the write again. */
     }
     struct next_write plan = next_write_plan(record, clock_wall());
     request->body = plan.patch;
@@ -62,7 +62,7 @@ offer_reply(struct workload_record *record, const cJSON *object)
 static void
 report_failure(struct workload_record *record, const struct kube_reply *reply)
 {
-    /* The first few are mostly races, which the watch is about to explain. */
+    /* The first few failures are mostly races, which the next watch event resolves. */
     bool lasting = record->retry.failures > 2 || reply->outcome == KUBE_REFUSED;
     LOG_AT(lasting ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "request failed", "step", record->step->name,
            "namespace", record->namespace, "workload", record->name, "error", reply->message);
@@ -82,7 +82,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
         offer_reply(record, reply->body);
     }
     if (step->finish(record, reply)) {
-        /* A read between two failed writes is no success. */
+        /* Reading the job does not reset the count of failed writes. */
         record->retry.failures = step == &step_fetch_job ? record->retry.failures : 0;
     } else if (target_of(record, step) == record->basis) {
         kube_retry_later(&record->retry, reply);
@@ -90,7 +90,7 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
             report_failure(record, reply);
         }
     } else {
-        atom_set(&record->refusal, NULL); /* It was judged on an object that has changed since. */
+        atom_set(&record->refusal, NULL); /* The object has changed since it was refused. */
     }
     record->step = NULL;
     record->writing_status = false;

@@ -19,7 +19,8 @@ is_deleted_and_released(const struct workload_record *record)
            (!record_pods_will_end(record) || release_is_due(record));
 }
 
-/* Quota is freed only by what is stored, so no reader of Workloads ever sees it overdrawn. */
+/* Only stored state frees quota, so that no reader of Workloads ever sees a queue over its
+ * limit. */
 bool
 sched_sync_applies(const struct workload_record *record)
 {
@@ -28,7 +29,7 @@ sched_sync_applies(const struct workload_record *record)
         return workload_spec_can_create(record) && !record->owner->job->hold;
     }
     if (record_condition(record, WORKLOAD_FINISHED)) {
-        /* Another manager finished it and left pods running, or a pod came after all. */
+        /* Another manager finished the Workload and left pods running, or a pod came late. */
         return workload->admission && workload_pods_count(record->pods).holding;
     }
     if (is_deleted_and_released(record)) {
@@ -42,7 +43,7 @@ sched_sync_applies(const struct workload_record *record)
            !record_group(record)->scaled_to_zero;
 }
 
-/* The Workload is about to be changed, and must not be admitted as it is. */
+/* Whether the Workload is about to be changed, and so must not be admitted as it is. */
 static bool
 awaits_update(const struct workload_record *record)
 {
@@ -77,14 +78,15 @@ queue_time(const struct workload_record *record)
     if (evicted && (str_equal(evicted->reason, EVICTION_ADMISSION_CHECK) ||
                     (str_equal(evicted->reason, EVICTION_PODS_READY_TIMEOUT) &&
                      !record_config(record)->pods_ready.requeue_by_creation))) {
-        /* Behind all that came in that second. */
+        /* Condition times are whole seconds.  Use the end of that second, so that a requeued
+         * workload sorts after jobs created during it. */
         return evicted->since + USEC_SECOND - 1;
     }
     return record->workload->queued_at ? record->workload->queued_at
                                        : record->workload->meta.created;
 }
 
-/* Takes back an admission that was decided on other facts than these. */
+/* Withdraws an assumed admission if the workload or the quota has changed since it was decided. */
 static void
 withdraw_if_stale(struct workload_record *record, const struct sched_workload *desc)
 {
@@ -96,7 +98,7 @@ withdraw_if_stale(struct workload_record *record, const struct sched_workload *d
     }
 }
 
-/* Stored times are whole seconds, too coarse to tell which of two victims is the newer. */
+/* Prefers the time of the decision, since a condition's whole seconds cannot order two victims. */
 static usec_t
 precise_time(const struct workload_record *record, const struct condition *condition)
 {

@@ -1,5 +1,5 @@
-/* sched_sync.h: tells the scheduler what is stored about a record, overlaid with what is decided.
- */
+/* sched_sync.h: tells the scheduler a record's stored state, overlaid with its assumed
+ * decisions. */
 #pragma once
 
 #include "control/workload/records.h"
@@ -11,5 +11,5 @@ bool sched_sync_applies(const struct workload_record *record);
 void sched_sync(struct workload_record *record, usec_t now);
 void sched_sync_remove(struct workload_record *record);
 
-/* Picks up what another leader has stored and not finished. */
+/* Assumes the claim that is stored on the Workload, which another leader decided. */
 void sched_sync_load_claim(struct workload_record *record);

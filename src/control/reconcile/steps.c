@@ -5,7 +5,7 @@
 #include "usher/jobs/job_patch.h"
 #include "workload_spec.h"
 
-/* So many errors of the server in a row are about the object, whatever they say. */
+/* After this many failures in a row, a server error counts as a refusal of the Workload. */
 #define HOPELESS_FAILURES 6
 
 static const struct kube_resource *
@@ -130,8 +130,8 @@ compose_delete(struct workload_record *record, struct kube_request *request)
     return true;
 }
 
-/* The reply to a deletion is not taken in: it may be the object's last state, or a mere Status.
- * The watch tells, and ends the backoff. */
+/* The reply to a deletion is not offered to the store: it may be the object's last state, or only a
+ * Status.  So the record backs off until the watch reports the deletion. */
 static bool
 finish_delete(struct workload_record *record, const struct kube_reply *reply)
 {

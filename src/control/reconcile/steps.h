@@ -11,7 +11,7 @@ struct step {
     /* 'request->body' starts as the planned patch, or NULL.  Returns false if it is impossible. */
     bool (*compose)(struct workload_record *record, struct kube_request *request);
 
-    /* Called once the object in a successful reply has been taken in.  Returns whether the step
+    /* Called once the store has the object of a successful reply.  Returns whether the step
      * achieved something; if not, the record backs off. */
     bool (*finish)(struct workload_record *record, const struct kube_reply *reply);
 };

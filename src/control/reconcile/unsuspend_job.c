@@ -24,7 +24,7 @@ compose_unsuspend(struct workload_record *record, struct kube_request *request)
     if (!start.subresource) {
         assumed_edit(record)->unacknowledged_generation = job->meta.generation;
     }
-    /* The watch may tell of the start before its reply does, and 'release' is gone by then. */
+    /* Noted now, because the watch may report the start before the reply, and end 'release'. */
     record->owner->resuming = record->release != NULL;
     step_patch_job(record, job, &start, request);
     return true;
@@ -33,7 +33,7 @@ compose_unsuspend(struct workload_record *record, struct kube_request *request)
 static bool
 finish_unsuspend(struct workload_record *record, const struct kube_reply *reply)
 {
-    /* A failed test and an invalid patch look alike, and the former may mean that a try landed. */
+    /* A failed test looks like an invalid patch, and may mean that an earlier try landed. */
     record->owner->refetch = kube_reply_is_refusal(reply) && record_start_is_unacknowledged(record);
     if (!step_took_effect(record, reply)) {
         return false;

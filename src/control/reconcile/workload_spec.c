@@ -19,7 +19,7 @@ set_active(cJSON **patch, bool active)
     patch_set(patch, "spec", "active", json_add_bool(NULL, NULL, active));
 }
 
-/* The annotation marks the deactivations that lifting the job's hold may undo. */
+/* The annotation marks a deactivation as due to a hold, so that lifting the hold undoes it. */
 static void
 set_held(cJSON **patch, bool held)
 {
@@ -160,12 +160,12 @@ workload_spec_plan(const struct workload_record *record)
         return patch;
     }
     follow_priority(record, &patch);
-    /* The error of a group is mostly that pods are missing, and the others still have a say. */
+    /* A pod group's error is mostly that pods are missing, so the other pods are still followed. */
     if (record->owner->managed && record_job_is_live(record) &&
         (!job->meta.error || job_is_of_pods(job))) {
         follow_job(record, &patch);
     } else if (record->owner->managed && job->hold && record->release && workload->active) {
-        set_held(&patch, true); /* That ends the pods that the job has left running. */
+        set_held(&patch, true); /* The eviction then ends the pods that the job left. */
     }
     if (workload->active && record_condition(record, WORKLOAD_DEACTIVATION_TARGET)) {
         set_active(&patch, false);

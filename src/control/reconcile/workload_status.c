@@ -118,7 +118,7 @@ follow_readiness(struct status_edit *edit)
     bool recovering = was && str_equal(was->reason, "WaitForRecovery");
     bool admitted = status_edit_is(edit, WORKLOAD_ADMITTED);
     if (admitted && status_edit_is(edit, WORKLOAD_EVICTED)) {
-        return; /* Its pods are meant to go. */
+        return; /* An evicted job's pods are expected to stop. */
     }
     if (admitted && readiness_holds(record)) {
         if (!was_ready) {
@@ -130,7 +130,7 @@ follow_readiness(struct status_edit *edit)
         conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForRecovery",
                        "A pod is no longer ready");
     } else if (was || !status_edit_is_empty(edit)) {
-        /* Not worth a write of its own. */
+        /* The first False goes only with another change, to save a write. */
         conditions_set(&edit->conditions, WORKLOAD_PODS_READY, false, "WaitForStart",
                        "Not all pods are ready or succeeded");
     }

@@ -55,7 +55,7 @@ count_for_cohorts(const struct transition *transition)
     struct counters *counters = transition->counters;
     struct series_event event = {SERIES_ADMITTED, {transition->new->priority.class_name}, 0};
     struct subject subject = {SUBJECT_COHORT, NULL, transition->cluster_queue->member.parent};
-    /* The limit is for a cycle. */
+    /* The limit ends the walk if the cohorts form a cycle. */
     size_t limit = table_count(&counters->cache->cohorts->objects);
     for (size_t i = 0; subject.name && i <= limit; i++) {
         series_count(&counters->series, &subject, &event);
@@ -76,7 +76,7 @@ became(const struct transition *transition, const char *type)
     return if_true(transition->old, type) ? NULL : if_true(transition->new, type);
 }
 
-/* When the condition became True, or now if it is not or has only just. */
+/* When the condition became True, or now if it was not True in the old Workload. */
 static usec_t
 true_since(const struct transition *transition, const char *type)
 {
@@ -122,7 +122,7 @@ times_evicted(const struct workload *workload, const struct eviction_count *kind
     return 0;
 }
 
-/* The Workload's own count of evictions has the reason and the cause apart. */
+/* Evictions are read from status.schedulingStats, which has the reason and the cause separately. */
 static void
 count_evictions(const struct transition *transition)
 {
@@ -151,7 +151,7 @@ count_evictions(const struct transition *transition)
     }
 }
 
-/* A job that has been edited or started may have had a Workload before. */
+/* Only a job's first Workload counts.  An edited or started job may have had another before. */
 static void
 count_creation(struct counters *counters, const struct workload *workload)
 {
@@ -302,7 +302,7 @@ counters_add_ungating(struct counters *counters, const struct workload_record *r
 {
     const struct condition *admitted = record ? record_condition(record, WORKLOAD_ADMITTED) : NULL;
     if (admitted && is_counting(counters)) {
-        /* A condition's time is cut to the second, which is long for these buckets. */
+        /* A condition's time is in whole seconds, which is too coarse for these buckets. */
         usec_t since = MAX(admitted->since, record->assumed->decided_at);
         count_for_cluster_queue(counters, record_cluster_queue(record),
                                 (struct series_event){SERIES_UNGATE_TIME,

@@ -1,4 +1,5 @@
-/* counters.h: turns what happens into counts.  Only the replica in charge counts anything. */
+/* counters.h: counts admissions, evictions and the like for the metrics.  Only the leader
+ * counts. */
 #pragma once
 
 #include "control/workload/assumed.h"

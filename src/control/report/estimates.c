@@ -10,16 +10,16 @@
 #include "usher/base/offload.h"
 #include "usher/model/names.h"
 
-/* After a forecast there is none for so many times its CPU time, which makes it 2.5% of a core. */
+/* The pause after a forecast is this many times its CPU time, which caps them at 2.5% of a core. */
 #define PAUSE_FACTOR 40
 #define MIN_PAUSE USEC_SECOND
-/* While nothing changes, 0.02%. */
+/* While nothing changes, the cap is 0.02% of a core. */
 #define IDLE_PAUSE_FACTOR 5000
 
 /* Changes come in bursts, and most new jobs start before an estimate would be of use. */
 #define SETTLING_TIME (250 * USEC_MS)
 
-/* So often it gives way to starts and stops that are waiting to be written. */
+/* A forecast is put off at most this many times for records or urgent writes that are waiting. */
 #define MAX_DEFERRALS 20
 
 #define CHILD_TIME_LIMIT (2 * USEC_MINUTE)
@@ -27,17 +27,17 @@
 struct stored_estimate {
     uint64_t key;
     usec_t start, earliest, latest;
-    struct issued_estimate issued; /* The first that it was given. */
+    struct issued_estimate issued; /* The first estimate that the workload was given. */
     enum estimate_state state;
-    uint32_t message; /* Its offset among the messages. */
+    uint32_t message; /* The message's offset in the text after the estimates. */
 };
 
-/* What the child sends. */
+/* The result of one forecast, as the child process sends it. */
 struct estimate_set {
     usec_t cpu_time;
-    usec_t first_start; /* When it goes stale by itself, or USEC_NEVER. */
+    usec_t first_start; /* The earliest estimated start, or USEC_NEVER.  Then the set is stale. */
     size_t n_estimates;
-    struct stored_estimate estimates[]; /* By key.  The messages follow. */
+    struct stored_estimate estimates[]; /* Sorted by key.  The messages follow. */
 };
 
 struct estimates {
@@ -46,9 +46,9 @@ struct estimates {
     struct accuracy *accuracy;
     struct estimate_set *result; /* Or NULL. */
 
-    uint64_t version;    /* Of the scheduler, when it last looked. */
+    uint64_t version;    /* The last forecast_version() that was seen. */
     bool outdated;       /* Something has changed since the last forecast began. */
-    bool follows_change; /* The child's forecast is for a change, and not just for a later time. */
+    bool follows_change; /* The running forecast is due to a change, not only to time. */
     uint64_t revision;
     struct offload *child;
     struct timer timer;
@@ -88,13 +88,13 @@ cpu_time(void)
     return (usec_t) clock() * USEC_SECOND / CLOCKS_PER_SEC;
 }
 
-/* The result, as the child puts it together. */
+/* A struct estimate_set while the child process builds it. */
 struct estimate_set_builder {
     struct estimates *estimates;
     usec_t now, first_start;
     VEC(struct stored_estimate) list;
     struct buf messages;
-    struct table offsets; /* By (NULL, message); each plus 1. */
+    struct table offsets; /* Each message's offset plus 1, by (NULL, message). */
 };
 
 static uint32_t
@@ -263,7 +263,7 @@ estimates_poll(struct estimates *estimates)
     }
 }
 
-/* Stores the run by which a job ended of its own accord or at its limit, if there was one. */
+/* Finds the run in which a job finished or reached its time limit.  Returns false if none did. */
 static bool
 find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
 {

@@ -11,18 +11,18 @@
 struct estimates *estimates_create(struct records *records);
 void estimates_destroy(struct estimates *estimates);
 
-/* At the end of a turn in which the scheduler has heard of every record. */
+/* Schedules a forecast if the scheduler has changed.  Call this when no record is enqueued. */
 void estimates_poll(struct estimates *estimates);
 
-/* Takes note of a record's start or finish. */
+/* Learns a finished job's run time, and scores the estimate of a job that has started. */
 void estimates_observe(struct estimates *estimates, struct workload_record *record);
 
-/* For a record that holds no quota.  The message is valid until the loop next turns. */
+/* The estimate for a record that holds no quota.  Its message is valid until the loop next
+ * turns. */
 struct estimate estimates_get(const struct estimates *estimates,
                               const struct workload_record *record);
 
-/* Counts the forecasts that followed a change, and not those that only the passing of time caused.
- */
+/* Counts the forecasts that followed a change, but not those caused only by the passing of time. */
 uint64_t estimates_revision(const struct estimates *estimates);
 
 /* When a record that holds quota, or has a known start, is expected to end; or 0. */

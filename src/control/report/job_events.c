@@ -17,7 +17,7 @@ workload_subject(const struct workload_record *record)
     return subject_of(&record->records->cache->workloads->type->resource, &record->workload->meta);
 }
 
-/* Has no resource for a group of which neither a pod nor a Workload is left. */
+/* The result has no 'resource' for a pod group that has neither a pod nor a Workload left. */
 static struct event_subject
 job_subject(const struct workload_record *record)
 {
@@ -114,7 +114,7 @@ job_events_obstacle(struct workload_record *record)
     }
 }
 
-/* The condition, if it is True and says something else than it did 'before'. */
+/* The condition, if it is True and its reason or time differs from that in 'before'. */
 static const struct condition *
 newly_true(const struct workload_record *record, const struct workload *before, const char *type)
 {

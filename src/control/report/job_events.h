@@ -3,7 +3,7 @@
 
 #include "control/workload/records.h"
 
-/* Does nothing without a job. */
+/* Sends an event about the record's job, if there is a job. */
 void job_event(const struct workload_record *record, enum event_level level, const char *reason,
                const char *format, ...) PRINTF_LIKE(4, 5);
 
@@ -11,7 +11,7 @@ void job_event(const struct workload_record *record, enum event_level level, con
 void job_events_workload(const struct workload_record *record, enum event_level level,
                          const char *verb);
 
-/* A warning on the job, else on the Workload, unless it is the same as the last one. */
+/* Sends a warning about the job, or else the Workload, unless it repeats the record's last one. */
 void job_warning(struct workload_record *record, const char *reason, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
@@ -25,6 +25,7 @@ void job_events_obstacle(struct workload_record *record);
 void job_events_preemption(const struct workload_record *preemptor,
                            const struct workload_record *victim);
 
-/* What changed in the Workload since 'before': by our own write, and by its checks' controllers. */
+/* These send events for what changed since 'before': by Usher's write, or by a check's
+ * controller. */
 void job_events_status(const struct workload_record *record, const struct workload *before);
 void job_events_checks(const struct workload_record *record, const struct workload *before);

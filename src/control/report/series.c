@@ -18,7 +18,7 @@ static const struct metric {
     const char *keys[SERIES_MAX_LABELS];
     const double *bounds; /* NULL for a counter. */
     const char *help;
-    const char *subject_key; /* If it is not the usual one. */
+    const char *subject_key; /* The label that names the subject, if not the usual one. */
 } metrics[N_SERIES] = {
     [SERIES_ATTEMPTS] = {
         {[SUBJECT_DAEMON] = "kueue_admission_attempts_total"}, {"result"},
@@ -154,7 +154,7 @@ series_count(struct series_set *set, const struct subject *subject,
     struct series *series = ensure_series(ensure_subject(set, subject), event);
     const double *bounds = bounds_of(event->id, subject->kind);
     if (bounds) {
-        /* Stored times come from other clocks. */
+        /* A duration can be negative, because stored times come from other machines' clocks. */
         double seconds = (double) MAX(event->duration, 0) / USEC_SECOND;
         histogram_observe(series->histogram, bounds, seconds);
     } else {

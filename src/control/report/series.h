@@ -69,9 +69,9 @@ struct series_event {
     usec_t duration;                       /* For a histogram. */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed set is empty. */
 struct series_set {
-    struct table by_subject[N_SUBJECT_KINDS]; /* By namespace and name. */
+    struct table by_subject[N_SUBJECT_KINDS]; /* Of struct subject_series, by subject. */
 };
 
 void series_destroy(struct series_set *set);

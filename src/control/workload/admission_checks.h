@@ -1,19 +1,20 @@
-/* admission_checks.h: a Workload's admission checks.
+/* admission_checks.h: the admission checks in a Workload's status.
  *
- * Their own controllers set their states.  Usher adds and removes entries, and resets them after an
- * eviction; it writes the rest back as it found them, and only to the version that it read. */
+ * Each check's controller sets its state.  Usher adds and removes entries, and resets them after an
+ * eviction.  It writes other entries back unchanged, and only to the version that it read. */
 #pragma once
 
 #include "status_edit.h"
 
-/* Brings the list in step with the ClusterQueue.  Returns whether all on it are Ready. */
+/* Lists the checks that the ClusterQueue requires, all Pending if 'reset'.  True if all are
+ * Ready. */
 bool admission_checks_follow(struct status_edit *edit, bool reset);
 
-/* Whether any check stands between 'admission' and the start of the job. */
+/* Whether any check must pass before a job with 'admission' may start. */
 bool admission_checks_apply(const struct workload_record *record,
                             const struct admission *admission);
 
-/* Whether any says Retry or Rejected. */
+/* Whether any check is in the state Retry or Rejected. */
 bool admission_checks_have_failed(const struct workload *workload);
 
 /* Appends what the checks in this state say, and returns whether there are any. */

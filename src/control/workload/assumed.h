@@ -31,7 +31,7 @@ struct eviction {
 struct assumed_eviction {
     struct eviction eviction;
     struct workload_record *victim;
-    bool ready; /* It may be written.  A preemption must wait until its claim is stored. */
+    bool ready; /* False for a preemption until the preemptor's claim is stored. */
 
     /* Only for a preemption: see reconcile/preemption.h. */
     struct list link;
@@ -42,7 +42,7 @@ struct assumed_eviction {
 struct assumed {
     const struct admission *admission;
     bool replaces;        /* 'admission' is the stored one, with its failed nodes replaced. */
-    uint32_t quota_epoch; /* That of the records, when 'admission' was decided. */
+    uint32_t quota_epoch; /* The records' 'quota_epoch' when 'admission' was decided. */
     usec_t decided_at;    /* When the last admission or claim was decided. */
 
     /* What the annotation usher/claim should hold. */
@@ -69,7 +69,7 @@ void assumed_clear(struct workload_record *record);
 void assume_admission(struct workload_record *record, const struct admission *admission);
 void assume_claim(struct workload_record *record, const struct claim *claim);
 
-/* Copies 'eviction'.  Does nothing, and returns NULL, on a standby or if one is assumed already. */
+/* Copies 'eviction'.  Returns NULL instead on a standby, or if an eviction is assumed already. */
 struct assumed_eviction *assume_eviction(struct workload_record *record,
                                          const struct eviction *eviction);
 

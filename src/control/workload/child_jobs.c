@@ -105,7 +105,7 @@ child_index_destroy(struct child_index *index)
     free(index);
 }
 
-/* A clean-up that its owner awaits is left out, so that it is not stopped. */
+/* A clean-up job that its owner waits for is left out, so that Usher does not suspend it. */
 static void
 add_descendants(const struct workload_record *record, atom_t owner_uid, bool awaits_cleanup,
                 int depth, job_vec *jobs)

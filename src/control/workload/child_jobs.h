@@ -16,14 +16,14 @@ typedef VEC(const struct job *) job_vec;
 job_vec child_jobs_list(const struct workload_record *record);
 bool child_is_running(const struct job *job);
 
-/* Each is true if it is for any child that has not ended. */
+/* Each field is true if it holds for any child that has not ended. */
 struct child_jobs_state {
-    bool running;     /* It is neither suspended nor deleted. */
-    bool resuming;    /* Likewise, but its status still answers the suspension before. */
-    bool unanswered;  /* It is 'cleaning_up', or suspended and its controller has yet to say so. */
-    bool active;      /* Its status shows pods. */
-    bool lacks_pods;  /* Its controller is about to make one. */
-    bool cleaning_up; /* It is deleted, and 'awaits_cleanup'.  The record's own job counts too. */
+    bool running;     /* The child is neither suspended nor deleted. */
+    bool resuming;    /* The child runs, but its status still shows the earlier suspension. */
+    bool unanswered;  /* 'cleaning_up', or the child's suspension is not acknowledged yet. */
+    bool active;      /* The child's status shows pods. */
+    bool lacks_pods;  /* The child's controller is about to make a pod. */
+    bool cleaning_up; /* The child, or the record's own job, is deleted and 'awaits_cleanup'. */
 };
 
 struct child_jobs_state child_jobs_state(const struct workload_record *record);

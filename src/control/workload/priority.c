@@ -91,7 +91,7 @@ initial_priority(const struct priority_classes *classes, const struct job *job,
     return true;
 }
 
-/* The kind of class is frozen while quota is reserved. */
+/* Whether the job's priority label applies.  The kind of class cannot change under an admission. */
 static bool
 label_applies(const struct workload_record *record)
 {
@@ -100,7 +100,7 @@ label_applies(const struct workload_record *record)
            (workload->priority.source == PRIORITY_WORKLOAD_CLASS || !workload->admission);
 }
 
-/* For a Workload that Usher did not make, only an edit that this process saw can be told. */
+/* A Workload that Usher did not make has no usher/class-value, so only 'class_edited' can tell. */
 bool
 record_class_is_edited(const struct workload_record *record)
 {
@@ -129,7 +129,7 @@ record_priority(const struct workload_record *record, struct priority *priority)
     if (label_applies(record) && (!has_class || job->priority_class != stored->class_name)) {
         return resolve(classes, PRIORITY_WORKLOAD_CLASS, job->priority_class, priority);
     }
-    /* Otherwise a value that differs from its class's is an admin's own edit, and stays. */
+    /* Unless the class was edited, a value that differs from it is an admin's edit, and stays. */
     if (record_class_is_edited(record)) {
         return resolve(classes, PRIORITY_WORKLOAD_CLASS, stored->class_name, priority);
     }

@@ -5,7 +5,7 @@
 
 struct priority_classes {
     struct store *of_pods, *of_workloads;
-    const struct priority_class *global_default; /* Of 'of_pods', or NULL. */
+    const struct priority_class *global_default; /* The default class in 'of_pods', or NULL. */
 };
 
 /* Sets 'records->priority_classes', which the caller frees, and registers both watches. */

@@ -1,5 +1,4 @@
-/* record_queries.h: questions about a workload record, its Workload and its job.  None changes
- * anything. */
+/* record_queries.h: read-only questions about a workload record, its Workload and its job. */
 #pragma once
 
 #include "records.h"
@@ -37,7 +36,7 @@ bool record_is_outdated(const struct workload_record *record);
 /* Whether the job that the Workload names has another Workload. */
 bool record_is_duplicate(const struct workload_record *record);
 
-/* Whether the Workload has no controller, and the job is to become that. */
+/* Whether the Workload has no controller reference, and should get one to the job. */
 bool record_awaits_adoption(const struct workload_record *record);
 
 /* Whether the Workload is the marker of any leader, which is of no use once it has been seen. */
@@ -72,12 +71,12 @@ bool record_job_is_live(const struct workload_record *record);
 /* Whether Usher suspends this job, and the job runs or still has the marks of a start. */
 bool record_job_is_unstopped(const struct workload_record *record);
 
-/* Whether the job is deleted or being deleted.  A job that is over is that, or has finished. */
+/* "Deleted" includes being deleted.  A job is "over" if it is deleted or has finished. */
 bool record_job_is_deleted(const struct workload_record *record);
 bool record_job_is_over(const struct workload_record *record);
 
-/* Whether the job's pods will end, because Usher stops the job or it is over.  Only then is it of
- * use to wait for them. */
+/* Whether the job's pods can be expected to end, because Usher stops the job or the job is over.
+ * Otherwise there is no point in waiting for them. */
 bool record_pods_will_end(const struct workload_record *record);
 
 /* What is known of a job that is a group of pods.  For any other job, every field is zero. */

@@ -17,16 +17,14 @@
 #include "usher/base/list.h"
 #include "usher/sched/view.h"
 
-/* What podgroup/ has found out about a group of pods, for the record that the group is the job of.
- */
+/* What podgroup/ has found out about the group of pods that is a record's job. */
 struct group_summary {
     const struct queued_pod *leader;   /* Counted.  The subject of events and holds, or NULL. */
     const struct serving_owner *owner; /* Counted.  Its StatefulSet or LeaderWorkerSet, or NULL. */
     bool has_serving_owner; /* Something other than Pods owns the Workload, and sets its spec. */
     bool scaled_to_zero;    /* The StatefulSet has no replicas, so the Workload needs no quota. */
-    bool ending; /* Every pod that may run is deleted, and no more start under this admission. */
-    bool
-        outlived; /* The Workload is to be deleted: new pods need its name, or its owner is done. */
+    bool ending;   /* Every pod that may run is deleted, and no more start under this admission. */
+    bool outlived; /* The Workload must go: new pods need its name, or its owner is done. */
 };
 
 struct job_record {
@@ -54,20 +52,20 @@ struct workload_record {
 
     /* The text of the Workload that the job needs, while the stored one is missing or outdated. */
     char *draft;
-    usec_t queued_at; /* For that Workload.  0 until the jobs of a list have been put in order. */
+    usec_t queued_at; /* For the draft.  0 until pairing_order_listed_jobs() for a listed job. */
 
     const struct assumed *assumed; /* Never NULL: see assumed.h. */
     struct sched_entry *entry;     /* NULL unless the scheduler knows the workload. */
     struct workload_pods *pods;    /* NULL unless it has pods: see pods/workload_pods.h. */
     struct release *release;       /* NULL unless its job holds quota, and is stopping or over. */
-    usec_t pod_added_at, pod_deleted_at; /* Monotonic: when that last happened to a pod, or 0. */
+    usec_t pod_added_at, pod_deleted_at; /* Monotonic.  When a pod last came or went, or 0. */
 
     /* The record's one request at a time: see reconcile/reconciler.h. */
     struct kube_writer writer;
     const struct step *step;  /* The step in flight. */
     const struct meta *basis; /* The version of the job or Workload that the step was made from. */
     struct timer timer;       /* Puts the record on the work queue. */
-    atom_t refusal; /* Why the API server refuses the Workload, which must not block its queue. */
+    atom_t refusal; /* Why the API server refuses the Workload.  It then leaves the queue. */
     struct retry retry;
     uint32_t last_warning; /* A hash of the last warning event, so that it is not repeated. */
 
@@ -103,8 +101,8 @@ struct records {
 
 void records_init(struct records *records, struct cache *cache, struct sched *sched);
 
-/* The new record has an empty job record.  Before record_free(), every module that keeps something
- * in the record must have let go of that. */
+/* The new record has an empty job record.  Before record_free(), every other module must have freed
+ * what it keeps in the record. */
 struct workload_record *record_alloc(struct records *records, atom_t namespace, atom_t name);
 void record_free(struct workload_record *record);
 
@@ -127,7 +125,7 @@ struct workload_record *records_find_ancestor(const struct records *records, ato
 /* Puts the record on the work queue, and asks for a turn. */
 void record_enqueue(struct workload_record *record);
 
-/* Likewise, and ends the record's backoff, since its job or its Workload has changed. */
+/* Enqueues the record and ends its backoff, because its job or its Workload has changed. */
 void record_wake(struct workload_record *record);
 
 /* Enqueues the records that pass 'filter', or all if that is NULL. */

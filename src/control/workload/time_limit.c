@@ -10,7 +10,7 @@ max_exec_time(const struct workload_record *record)
            USEC_SECOND;
 }
 
-/* The job's own controller enforces it, afresh from each start. */
+/* The job's own deadline, which its controller enforces, counting from each start. */
 static usec_t
 deadline(const struct workload_record *record)
 {
@@ -29,8 +29,8 @@ time_run(const struct workload_record *record)
     return record->workload ? record->workload->extras->past_exec_seconds * USEC_SECOND : 0;
 }
 
-/* What the queue would hold a workload to if it were admitted now, earlier runs included.  A job's
- * deadline can be raised while it runs, so a queue that depends on it keeps a copy. */
+/* The limit that the ClusterQueue would set on an admission now, earlier runs included.  A job's
+ * deadline can be raised while it runs, so backfill and max-runtime make it a limit as well. */
 static usec_t
 offered_by_queue(const struct workload_record *record)
 {
