@@ -207,14 +207,14 @@ on_change(void *aux, const struct store_change *change)
     }
     struct table *queue_records = &reconciler->queues[kind];
     const struct meta *meta = change->meta;
-    if (!change->old) {
-        struct queue_record *created = xmalloc(sizeof *created);
-        *created = (struct queue_record){reconciler, reconciler->records->runtime, kind,
-                                         .writer.ops = &ops, .timer.fire = on_timer};
-        table_put(queue_records, meta->namespace, meta->name, created);
+    struct queue_record *queue = table_find(queue_records, meta->namespace, meta->name);
+    if (!queue) {
+        queue = xmalloc(sizeof *queue);
+        *queue = (struct queue_record){reconciler, reconciler->records->runtime, kind,
+                                       .writer.ops = &ops, .timer.fire = on_timer};
+        table_put(queue_records, meta->namespace, meta->name, queue);
     }
     if (change->new) {
-        struct queue_record *queue = table_find(queue_records, meta->namespace, meta->name);
         char *status = json_to_string(json_get(change->json, "status"));
         queue->object = meta;
         pending_list_invalidate(&queue->list);

@@ -3,8 +3,6 @@
 #include "usher/base/clock.h"
 #include "usher/jobs/queued_pod.h"
 
-static const struct subject daemon_subject = {.kind = SUBJECT_DAEMON};
-
 struct transition {
     struct counters *counters;
     const struct workload *old, *new;
@@ -18,6 +16,12 @@ is_counting(const struct counters *counters)
 {
     return counters->records->runtime->role == ROLE_LEADER &&
            counters->config->metrics.address.port;
+}
+
+static void
+count_for_daemon(struct counters *counters, struct series_event event)
+{
+    series_count(&counters->series, &(struct subject){.kind = SUBJECT_DAEMON}, &event);
 }
 
 static void
@@ -162,8 +166,7 @@ count_creation(struct counters *counters, const struct workload *workload)
         job->meta.generation <= 1) {
         const char *kind = job_is_of_pods(job) ? pod_kind.kind : workload->owner.kind;
         usec_t latency = clock_wall() - workload->queued_at;
-        series_count(&counters->series, &daemon_subject,
-                     &(struct series_event){SERIES_CREATION_TIME, {kind}, latency});
+        count_for_daemon(counters, (struct series_event){SERIES_CREATION_TIME, {kind}, latency});
     }
 }
 
@@ -276,14 +279,9 @@ counters_add_pass(struct counters *counters, usec_t duration)
         return;
     }
     const char *result = effort.n_admitted ? "success" : "inadmissible";
-    const struct series_event events[] = {
-        {SERIES_ATTEMPTS, {result}, 0},
-        {SERIES_ATTEMPT_TIME, {result}, duration},
-        {SERIES_PASS_TIME, {NULL}, duration},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
-        series_count(&counters->series, &daemon_subject, &events[i]);
-    }
+    count_for_daemon(counters, (struct series_event){SERIES_ATTEMPTS, {result}, 0});
+    count_for_daemon(counters, (struct series_event){SERIES_ATTEMPT_TIME, {result}, duration});
+    count_for_daemon(counters, (struct series_event){SERIES_PASS_TIME, {NULL}, duration});
 }
 
 void

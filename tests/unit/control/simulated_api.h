@@ -327,7 +327,7 @@ list(struct informer *informer)
 /* The client.  A request is sent, lands and is answered in three separate steps. */
 
 struct flight {
-    struct kube_writer *writer; /* NULL if it is disowned. */
+    struct kube_writer *writer; /* NULL if the writer was cancelled. */
     struct kube_request request;
     enum kube_class class;
     bool landed;

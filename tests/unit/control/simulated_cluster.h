@@ -27,7 +27,7 @@ boot(void)
     control_lead(control);
 }
 
-/* What is in flight lands now or never. */
+/* Each request in flight either lands now or is lost. */
 static void
 crash(void)
 {
@@ -178,7 +178,7 @@ check_laws(void)
     assert_in_range(total_charge(), 0, quota);
 }
 
-/* Lets everyone act until nobody has for a few seconds. */
+/* Runs the controller and the other actors until all have been idle for a few seconds. */
 static UNUSED void
 settle(void)
 {
