@@ -4,7 +4,7 @@
 
 #include "control/api/patch.h"
 #include "control/reconcile/sched_sync.h"
-#include "control/workload/record_queries.h"
+#include "control/workload/assumed.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 #include "usher/jobs/queued_pod.h"
