@@ -63,7 +63,8 @@ BUGS = [
         OBSERVER, "law 1, "),
     Bug("freed-on-eviction", "control/reconcile/sched_sync.c",
         "if (is_deleted_and_released(record)) {",
-        "if (is_deleted_and_released(record) || (workload->admission && record_condition(record, WORKLOAD_EVICTED))) {",
+        "if (is_deleted_and_released(record) ||"
+        " (workload->admission && record_condition(record, WORKLOAD_EVICTED))) {",
         OBSERVER, "law 1, "),
     Bug("cleared-while-pods-end", "control/quota/release.c",
         "if (has_pods || (reported &&", "if ((false &&",
@@ -74,7 +75,8 @@ BUGS = [
     Bug("stop-not-acknowledged", "control/quota/release.c",
         "release_wait(const struct workload_record *record)\n{",
         "release_wait(const struct workload_record *record)\n{\n"
-        "if (record_job_is_live(record) && record->owner->job->suspended && !job_is_of_pods(record->owner->job) &&"
+        "if (record_job_is_live(record) && record->owner->job->suspended &&"
+        " !job_is_of_pods(record->owner->job) &&"
         " !record->owner->job->active && !workload_pods_count(record->pods).holding) {\n"
         "return RELEASE_DUE;\n}",
         OBSERVER, BEYOND_CHARGE, doing("hold", at_start=1, slow_creation=1)),
@@ -88,13 +90,15 @@ BUGS = [
         doing("delete, orphaning", at_start=1, faults=("watch of pods stalled",))),
     Bug("finished-under-pods", "control/reconcile/workload_status.c",
         "ending && record_holds_quota(record) && !release_is_due(record)",
-        "record_workload_is_deleted(record) && record_holds_quota(record) && !release_is_due(record)",
+        "record_workload_is_deleted(record) && record_holds_quota(record) &&"
+        " !release_is_due(record)",
         OBSERVER, UNDER_PODS, Options(n_faults=N_FAULTS, kinds=("mpijob", "rayjob"), disturbed=0)),
     Bug("workload-goes-at-once", "control/reconcile/next_write.c",
         "!record_pods_will_end(record) || release_is_due(record))) {", "true)) {",
         OBSERVER, BEYOND_CHARGE, doing("delete the Workload")),
     Bug("resumed-over-its-pods", "control/reconcile/next_write.c",
-        "!record->assumed->eviction &&\n           release_is_due(record);", "!record->assumed->eviction;",
+        "!record->assumed->eviction &&\n           release_is_due(record);",
+        "!record->assumed->eviction;",
         OBSERVER, "law 1, .* resumed over", doing("suspend")),
     Bug("deleted-pods-are-gone", "control/pods/workload_pods.c",
         "pod->node ? !tracked->stranded :", "pod->node ? !pod->killed_at :",

@@ -77,7 +77,7 @@ const struct serving_owner *control_serving_owner(const struct control *control,
 
 /* The name of the Workload of the owner's pod group number 'index'.  The caller frees it. */
 char *control_serving_workload_name(const struct control *control,
-                                    const struct serving_owner *parent, int32_t index);
+                                    const struct serving_owner *owner, int32_t index);
 
 /* Whether a job that 'owner' controls belongs to a queued job, and so needs no queue of its own.
  * An unseen owner of an enabled kind counts as queued, because it has only just been created. */

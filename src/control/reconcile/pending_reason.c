@@ -38,7 +38,7 @@ pending_reason_obstacle(const struct workload_record *record, struct buf *messag
         buf_printf(message, "%s %s: %s", named->kind->kind, named->meta.name, job->meta.error);
     } else if (record->workload && record->workload->meta.error) {
         buf_add_string(message, record->workload->meta.error);
-    } else if (record_kind_is_off(record)) {
+    } else if (record->workload && record_kind_is_off(record)) {
         buf_printf(message, "Usher does not queue the kind %s here", record->workload->owner.kind);
     } else if (!time_limit_is_excessive(record, message)) {
         return NULL;

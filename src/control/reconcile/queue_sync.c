@@ -24,7 +24,7 @@ static void
 enqueue_for_cluster_queue(struct records *records, const struct store_change *change)
 {
     const struct cluster_queue *old = change->old, *new = change->new;
-    bool edited = store_change_is_material(change) ||
+    bool edited = !old || !new || store_change_is_material(change) ||
                   old->default_runtime != new->default_runtime ||
                   old->max_runtime != new->max_runtime;
     if (edited && (acts_on_workloads(old) || acts_on_workloads(new))) {
