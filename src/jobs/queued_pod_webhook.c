@@ -121,8 +121,7 @@ static void
 check_pod(const struct field *root, const void *aux)
 {
     const struct job_context *context = aux;
-    struct field labels = field_get(root, "metadata.labels");
-    struct field managed = field_key(&labels, LABEL_MANAGED);
+    struct field managed = FIELD_LABEL(root, LABEL_MANAGED);
     if (managed.json && !str_equal(field_string(&managed), "true")) {
         field_fail(&managed, FIELD_FORBIDDEN, "managed label value can only be 'true'");
     }
@@ -166,9 +165,8 @@ check_identity_kept(const struct field *root, const cJSON *old)
 static void
 check_labels_update(const struct field *root, const cJSON *old)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-    struct field priority = field_key(&labels, LABEL_PRIORITY_CLASS);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
+    struct field priority = FIELD_LABEL(root, LABEL_PRIORITY_CLASS);
     bool gated = pod_has_gate(old, GATE_ADMISSION);
     if (!gated) {
         check_kept(root, old, "metadata.labels", LABEL_QUEUE_NAME, ONCE_STARTED);
@@ -190,8 +188,7 @@ check_resize(const struct field *root, const cJSON *old, const char *when)
     const struct pod_spec *before = pod_spec_decode(json_get(old, "spec"));
     const struct pod_spec *after = pod_spec_decode(json_get(root->json, "spec"));
     if (!pod_spec_covers(before, after)) {
-        struct field containers = field_get(root, "spec.containers");
-        field_fail(&containers, FIELD_FORBIDDEN,
+        field_fail(FIELD_AT(root, "spec.containers"), FIELD_FORBIDDEN,
                    "cannot ask for more %s, since it would outgrow its quota", when);
     }
     rc_unref(before);
@@ -207,15 +204,13 @@ check_update(const struct field *root, const cJSON *old)
     validate_gated_by_update(root, old);
     job_validate_queued_at(root->json, old, root->errors);
 
-    struct field gates = field_get(root, "spec.schedulingGates");
     if (pod_has_gate(old, GATE_ADMISSION) && !pod_has_gate(root->json, GATE_ADMISSION) &&
         !meta_annotation(root->json, ANNOTATION_WORKLOAD)) {
-        field_fail(&gates, FIELD_FORBIDDEN,
+        field_fail(FIELD_AT(root, "spec.schedulingGates"), FIELD_FORBIDDEN,
                    "Usher lifts " GATE_ADMISSION " once the pod has quota");
     }
 
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field retriable = field_key(&annotations, ANNOTATION_RETRIABLE);
+    struct field retriable = FIELD_ANNOTATION(root, ANNOTATION_RETRIABLE);
     if (pod_group_name(old) && str_equal(meta_annotation(old, retriable.name), "false") &&
         !str_equal(field_string(&retriable), "false")) {
         field_fail(&retriable, FIELD_FORBIDDEN,
@@ -242,10 +237,9 @@ void
 pod_validate_unqueued(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
     struct field root = field_root(object, errors);
-    struct field labels = field_get(&root, "metadata.labels");
     static const char *const keys[] = {LABEL_QUEUE_NAME, LABEL_MANAGED};
     for (size_t i = 0; i < ARRAY_SIZE(keys) && !pod_has_gate(old, GATE_ADMISSION); i++) {
-        struct field label = field_key(&labels, keys[i]);
+        struct field label = FIELD_LABEL(&root, keys[i]);
         if (label.json && !meta_label(old, keys[i])) {
             field_fail(&label, FIELD_FORBIDDEN,
                        "a pod can be queued only as it is created; create it again with a queue");
@@ -264,9 +258,8 @@ pod_validate_started(const cJSON *object, const cJSON *old, struct field_errors 
     check_kept(&root, old, "metadata.annotations", ANNOTATION_WORKLOAD, IN_QUEUED_JOB);
     check_resize(&root, old, IN_QUEUED_JOB);
 
-    struct field gates = field_get(&root, "spec.schedulingGates");
     if (pod_has_gate(old, GATE_TOPOLOGY) && !pod_has_gate(object, GATE_TOPOLOGY)) {
-        field_fail(&gates, FIELD_FORBIDDEN,
+        field_fail(FIELD_AT(&root, "spec.schedulingGates"), FIELD_FORBIDDEN,
                    "Usher lifts " GATE_TOPOLOGY " once it has given the pod its place");
     }
 }

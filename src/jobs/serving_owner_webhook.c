@@ -207,8 +207,7 @@ static void
 check_serving_owner(const struct field *root, const void *aux)
 {
     const struct job_check_args *args = aux;
-    struct field labels = field_get(root, "metadata.labels");
-    struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
+    struct field prebuilt = FIELD_LABEL(root, LABEL_PREBUILT_WORKLOAD);
     struct field replicas = field_get(root, "spec.replicas");
     bool has_roles = serving_kind_is(args->kind, SERVING_LEADER_WORKER_SET);
     job_check_metadata(root);
@@ -243,10 +242,9 @@ check_serving_owner(const struct field *root, const void *aux)
 static void
 check_labels_update(const struct field *root, const cJSON *old)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-    struct field priority = field_key(&labels, LABEL_PRIORITY_CLASS);
-    struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
+    struct field priority = FIELD_LABEL(root, LABEL_PRIORITY_CLASS);
+    struct field limit = FIELD_LABEL(root, LABEL_MAX_EXEC_TIME);
     bool ready = json_int(old, "status.readyReplicas", 0) > 0;
     if (!queue.json && label_of(old, queue.name)) {
         field_fail(&queue, FIELD_INVALID, "cannot be removed");
@@ -266,8 +264,7 @@ check_labels_update(const struct field *root, const cJSON *old)
 static void
 check_late_label(const struct field *root, const cJSON *old)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
     if (json_int(old, "spec.replicas", 1) || json_int(old, "status.replicas", 0) ||
         json_int(root->json, "spec.replicas", 1) || json_bool(root->json, "spec.paused", false)) {
         field_fail(&queue, FIELD_FORBIDDEN,
@@ -310,10 +307,10 @@ static void
 check_pod_sets_kept(const struct field *root, const cJSON *old, const struct job_kind *kind)
 {
     job_template_vec now = templates_of(kind, root->json), before = templates_of(kind, old);
-    struct field leader = field_get(root, "spec.leaderWorkerTemplate.leaderTemplate");
     struct field size = field_get(root, "spec.leaderWorkerTemplate.size");
     if (now.n != before.n) {
-        field_fail(&leader, FIELD_FORBIDDEN, "cannot be added or removed once it is queued");
+        field_fail(FIELD_AT(root, "spec.leaderWorkerTemplate.leaderTemplate"), FIELD_FORBIDDEN,
+                   "cannot be added or removed once it is queued");
     }
     for (size_t i = 0; i < now.n && now.n == before.n; i++) {
         check_template_kept(root, &now.items[i], &before.items[i]);

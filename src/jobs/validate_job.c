@@ -34,10 +34,9 @@ is_suspended(const struct job_kind *kind, const cJSON *object)
 static void
 check_labels(const struct field *root)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-    struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
-    struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
+    struct field prebuilt = FIELD_LABEL(root, LABEL_PREBUILT_WORKLOAD);
+    struct field limit = FIELD_LABEL(root, LABEL_MAX_EXEC_TIME);
     field_check_subdomain(&queue);
     field_check_subdomain(&prebuilt);
 
@@ -52,11 +51,10 @@ check_labels(const struct field *root)
 static void
 check_annotations(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field prebuilt = field_key(&annotations, LABEL_PREBUILT_WORKLOAD);
-    struct field hold = field_key(&annotations, ANNOTATION_HOLD);
-    struct field elastic = field_key(&annotations, ANNOTATION_ELASTIC);
-    struct field runtime = field_key(&annotations, ANNOTATION_EXPECTED_RUNTIME);
+    struct field prebuilt = FIELD_ANNOTATION(root, LABEL_PREBUILT_WORKLOAD);
+    struct field hold = FIELD_ANNOTATION(root, ANNOTATION_HOLD);
+    struct field elastic = FIELD_ANNOTATION(root, ANNOTATION_ELASTIC);
+    struct field runtime = FIELD_ANNOTATION(root, ANNOTATION_EXPECTED_RUNTIME);
     field_check_subdomain(&prebuilt);
     field_check_true_or_false(&hold);
     if (runtime.json && !meta_parse_seconds(field_string(&runtime))) {
@@ -80,8 +78,7 @@ job_check_metadata(const struct field *root)
 static void
 check_completions_equal(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field equal = field_key(&annotations, ANNOTATION_COMPLETIONS_EQUAL);
+    struct field equal = FIELD_ANNOTATION(root, ANNOTATION_COMPLETIONS_EQUAL);
     struct field completions = field_get(root, "spec.completions");
     if (!validate_boolean(&equal)) {
         return;
@@ -136,9 +133,9 @@ check_templates(const struct field *root, const struct job_check_args *args)
     if (templates.refusal) {
         fail_at(root, templates.refused_pointer, FIELD_FORBIDDEN, templates.refusal);
     } else if (templates.n > MAX_POD_SETS) {
-        struct field spec = field_get(root, "spec");
-        field_fail(&spec, FIELD_INVALID, "a queued job can have at most %d pod templates, not %zu",
-                   MAX_POD_SETS, templates.n);
+        field_fail(FIELD_AT(root, "spec"), FIELD_INVALID,
+                   "a queued job can have at most %d pod templates, not %zu", MAX_POD_SETS,
+                   templates.n);
     } else {
         if (!args->kind->built_in) {
             check_pod_sets(root, &templates);
@@ -154,8 +151,7 @@ check_templates(const struct field *root, const struct job_check_args *args)
 static void
 check_wrapped_versions(const struct field *root)
 {
-    struct field components = field_get(root, "spec.components");
-    FIELD_FOR_EACH (component, &components) {
+    FIELD_FOR_EACH (component, FIELD_AT(root, "spec.components")) {
         const char *api_version = json_string(component.json, "template.apiVersion");
         const struct job_kind *kind =
             job_kind_find(api_version, json_string(component.json, "template.kind"));
@@ -185,8 +181,7 @@ check_job(const struct field *root, const void *aux)
 static void
 check_min_parallelism(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field field = field_key(&annotations, ANNOTATION_MIN_PARALLELISM);
+    struct field field = FIELD_ANNOTATION(root, ANNOTATION_MIN_PARALLELISM);
     int32_t parallelism = json_int32(root->json, "spec.parallelism", 1);
     int32_t count = MIN(parallelism, json_int32(root->json, "spec.completions", parallelism));
     int64_t least;
@@ -200,11 +195,10 @@ check_min_parallelism(const struct field *root)
 static void
 check_labels_update(const struct field *root, const cJSON *old, const struct job_check_args *args)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-    struct field priority = field_key(&labels, LABEL_PRIORITY_CLASS);
-    struct field prebuilt = field_key(&labels, LABEL_PREBUILT_WORKLOAD);
-    struct field limit = field_key(&labels, LABEL_MAX_EXEC_TIME);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
+    struct field priority = FIELD_LABEL(root, LABEL_PRIORITY_CLASS);
+    struct field prebuilt = FIELD_LABEL(root, LABEL_PREBUILT_WORKLOAD);
+    struct field limit = FIELD_LABEL(root, LABEL_MAX_EXEC_TIME);
     bool running = !is_suspended(args->kind, root->json);
 
     if (running) {
@@ -231,8 +225,7 @@ void
 job_validate_queued_at(const cJSON *object, const cJSON *old, struct field_errors *errors)
 {
     struct field root = field_root(object, errors);
-    struct field annotations = field_get(&root, "metadata.annotations");
-    struct field queued_at = field_key(&annotations, ANNOTATION_QUEUED_AT);
+    struct field queued_at = FIELD_ANNOTATION(&root, ANNOTATION_QUEUED_AT);
 
     /* Removing the annotation, as kubectl replace does, is allowed: the job gains nothing. */
     if (queued_at.json && !json_equal(queued_at.json, annotation_of(old, queued_at.name))) {
@@ -245,9 +238,8 @@ void
 job_validate_version(const struct job_kind *kind, const cJSON *object, struct field_errors *errors)
 {
     struct field root = field_root(object, errors);
-    struct field api_version = field_get(&root, "apiVersion");
     if (!job_is_ignored(kind, object)) {
-        field_fail(&api_version, FIELD_INVALID,
+        field_fail(FIELD_AT(&root, "apiVersion"), FIELD_INVALID,
                    "Usher queues the kind %s only in %s/%s, so this one would run outside quota",
                    kind->kind, kind->group, kind->version);
     }
@@ -256,8 +248,7 @@ job_validate_version(const struct job_kind *kind, const cJSON *object, struct fi
 static void
 check_annotations_update(const struct field *root, const cJSON *old, const struct job_kind *kind)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field prebuilt = field_key(&annotations, LABEL_PREBUILT_WORKLOAD);
+    struct field prebuilt = FIELD_ANNOTATION(root, LABEL_PREBUILT_WORKLOAD);
     if (!is_suspended(kind, root->json)) {
         field_check_unchanged(&prebuilt, annotation_of(old, prebuilt.name), WHILE_RUNNING);
     }
@@ -268,8 +259,7 @@ check_annotations_update(const struct field *root, const cJSON *old, const struc
 static void
 check_running_batch_job_update(const struct field *root, const cJSON *old)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field equal = field_key(&annotations, ANNOTATION_COMPLETIONS_EQUAL);
+    struct field equal = FIELD_ANNOTATION(root, ANNOTATION_COMPLETIONS_EQUAL);
     struct field parallelism = field_get(root, "spec.parallelism");
     field_check_unchanged(&equal, annotation_of(old, equal.name), WHILE_RUNNING);
     if (annotation_of(old, ANNOTATION_MIN_PARALLELISM) &&

@@ -72,8 +72,7 @@ is_gate_name(const char *name)
 void
 validate_gated_by(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
+    struct field field = FIELD_ANNOTATION(root, ANNOTATION_GATED_BY);
     struct admission_gates gates;
     gates_split(root->json, &gates);
     for (size_t i = 0; i < gates.n; i++) {
@@ -94,8 +93,7 @@ validate_gated_by(const struct field *root)
 void
 validate_gated_by_update(const struct field *root, const cJSON *old)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field field = field_key(&annotations, ANNOTATION_GATED_BY);
+    struct field field = FIELD_ANNOTATION(root, ANNOTATION_GATED_BY);
     struct admission_gates before, after;
     gates_split(old, &before);
     gates_split(root->json, &after);

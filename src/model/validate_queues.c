@@ -12,14 +12,12 @@
 #define MAX_NAMES_IN_ALL 256
 #define MAX_QUOTAS_PER_GROUP 512
 
-struct name_list {
-    VEC(const char *) list;
-};
+typedef VEC(const char *) name_vec;
 
 static bool
-names_contain(const struct name_list *names, const char *name)
+names_contain(const name_vec *names, const char *name)
 {
-    VEC_FOR_EACH (each, &names->list) {
+    VEC_FOR_EACH (each, names) {
         if (str_equal(*each, name)) {
             return true;
         }
@@ -28,18 +26,18 @@ names_contain(const struct name_list *names, const char *name)
 }
 
 static void
-names_add_unique(struct name_list *names, const struct field *name)
+names_add_unique(name_vec *names, const struct field *name)
 {
     if (names_contain(names, field_string(name))) {
         field_fail(name, FIELD_DUPLICATE, "may appear only once, in one resource group");
     }
-    VEC_PUSH(&names->list, field_string(name));
+    VEC_PUSH(names, field_string(name));
 }
 
 /* A ClusterQueue or a Cohort whose resource groups are being walked. */
 struct tree_member_check {
     bool is_cohort, has_parent;
-    struct name_list flavors, resources;
+    name_vec flavors, resources;
 };
 
 static bool
@@ -55,13 +53,11 @@ check_limit(const struct tree_member_check *member, const struct field *field, q
 static void
 check_quota(const struct tree_member_check *member, const struct field *quota)
 {
-    struct field nominal_field = field_get(quota, "nominalQuota");
-    struct field borrowing_field = field_get(quota, "borrowingLimit");
     struct field lending_field = field_get(quota, "lendingLimit");
     quantity_t nominal, borrowing, lending;
 
-    bool has_nominal = validate_quantity(&nominal_field, &nominal);
-    check_limit(member, &borrowing_field, &borrowing);
+    bool has_nominal = validate_quantity(FIELD_AT(quota, "nominalQuota"), &nominal);
+    check_limit(member, FIELD_AT(quota, "borrowingLimit"), &borrowing);
     /* A Cohort lends its members' quota as well as its own, so its limit may exceed its own. */
     if (check_limit(member, &lending_field, &lending) && has_nominal && lending > nominal &&
         !member->is_cohort) {
@@ -111,18 +107,17 @@ check_group(struct tree_member_check *member, const struct field *group)
         names_add_unique(&member->resources, &resource);
     }
     FIELD_FOR_EACH (flavor, &flavors) {
-        struct field name = field_get(&flavor, "name");
-        names_add_unique(&member->flavors, &name);
+        names_add_unique(&member->flavors, FIELD_AT(&flavor, "name"));
         check_flavor_quotas(member, &flavor, covered.json);
     }
 }
 
 static void
-check_total(const struct field *groups, const struct name_list *names, const char *what)
+check_total(const struct field *groups, const name_vec *names, const char *what)
 {
-    if (names->list.n > MAX_NAMES_IN_ALL) {
+    if (names->n > MAX_NAMES_IN_ALL) {
         field_fail(groups, FIELD_INVALID, "must have at most %d %s in all, and has %zu",
-                   MAX_NAMES_IN_ALL, what, names->list.n);
+                   MAX_NAMES_IN_ALL, what, names->n);
     }
 }
 
@@ -139,8 +134,7 @@ check_weight(const struct field *root)
 static void
 check_min_runtime(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field field = field_key(&annotations, ANNOTATION_MIN_RUNTIME);
+    struct field field = FIELD_ANNOTATION(root, ANNOTATION_MIN_RUNTIME);
     usec_t duration;
     if (field.json && (!usec_parse_duration(field_string(&field), &duration) || duration < 0)) {
         field_fail(&field, FIELD_INVALID, "must be a duration, such as 90s, 10m or 1h30m");
@@ -165,8 +159,8 @@ check_member(struct tree_member_check *member, const struct field *root)
 static void
 member_destroy(struct tree_member_check *member)
 {
-    VEC_DESTROY(&member->flavors.list);
-    VEC_DESTROY(&member->resources.list);
+    VEC_DESTROY(&member->flavors);
+    VEC_DESTROY(&member->resources);
 }
 
 static void
@@ -194,16 +188,14 @@ check_requirement(const struct field *requirement)
 static void
 check_selector(const struct field *selector)
 {
-    struct field labels = field_get(selector, "matchLabels");
-    struct field requirements = field_get(selector, "matchExpressions");
-    field_check_labels(&labels);
-    FIELD_FOR_EACH (requirement, &requirements) {
+    field_check_labels(FIELD_AT(selector, "matchLabels"));
+    FIELD_FOR_EACH (requirement, FIELD_AT(selector, "matchExpressions")) {
         check_requirement(&requirement);
     }
 }
 
 static void
-check_admission_checks(const struct field *checks, const struct name_list *flavors)
+check_admission_checks(const struct field *checks, const name_vec *flavors)
 {
     if (!field_check_length(checks, MAX_LIST_LENGTH)) {
         return;
@@ -234,10 +226,9 @@ check_runtime(const struct field *field)
 static void
 check_backfill(const struct field *root)
 {
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field backfill = field_key(&annotations, ANNOTATION_BACKFILL);
-    struct field usual = field_key(&annotations, ANNOTATION_DEFAULT_RUNTIME);
-    struct field most = field_key(&annotations, ANNOTATION_MAX_RUNTIME);
+    struct field backfill = FIELD_ANNOTATION(root, ANNOTATION_BACKFILL);
+    struct field usual = FIELD_ANNOTATION(root, ANNOTATION_DEFAULT_RUNTIME);
+    struct field most = FIELD_ANNOTATION(root, ANNOTATION_MAX_RUNTIME);
     field_check_true_or_false(&backfill);
     int32_t usual_seconds = check_runtime(&usual), most_seconds = check_runtime(&most);
     if (most_seconds && usual_seconds > most_seconds) {
@@ -250,12 +241,11 @@ check_cluster_queue(const struct field *root, const void *aux UNUSED)
 {
     struct tree_member_check member = {.has_parent =
                                            json_string(root->json, "spec.cohortName") != NULL};
-    struct field selector = field_get(root, "spec.namespaceSelector");
-    struct field checks = field_get(root, "spec.admissionChecksStrategy.admissionChecks");
     check_member(&member, root);
     check_backfill(root);
-    check_selector(&selector);
-    check_admission_checks(&checks, &member.flavors);
+    check_selector(FIELD_AT(root, "spec.namespaceSelector"));
+    check_admission_checks(FIELD_AT(root, "spec.admissionChecksStrategy.admissionChecks"),
+                           &member.flavors);
     member_destroy(&member);
 }
 
@@ -270,8 +260,7 @@ check_cohort(const struct field *root, const void *aux UNUSED)
 {
     struct tree_member_check member = {
         .is_cohort = true, .has_parent = json_string(root->json, "spec.parentName") != NULL};
-    struct field annotations = field_get(root, "metadata.annotations");
-    struct field fence = field_key(&annotations, ANNOTATION_PREEMPTION_FENCE);
+    struct field fence = FIELD_ANNOTATION(root, ANNOTATION_PREEMPTION_FENCE);
     check_member(&member, root);
     field_check_true_or_false(&fence);
     member_destroy(&member);
@@ -302,16 +291,14 @@ check_taint(const struct field *taint)
 static void
 check_flavor(const struct field *root, const void *aux UNUSED)
 {
-    struct field labels = field_get(root, "spec.nodeLabels");
     struct field taints = field_get(root, "spec.nodeTaints");
-    struct field tolerations = field_get(root, "spec.tolerations");
-    field_check_labels(&labels);
+    field_check_labels(FIELD_AT(root, "spec.nodeLabels"));
     if (field_check_length(&taints, MAX_TAINTS)) {
         FIELD_FOR_EACH (taint, &taints) {
             check_taint(&taint);
         }
     }
-    field_check_tolerations(&tolerations);
+    field_check_tolerations(FIELD_AT(root, "spec.tolerations"));
 }
 
 void

@@ -27,8 +27,7 @@ find_pod_set(const struct field *root, const struct field *item)
 {
     const cJSON *pod_set = find_by_same_name(json_get(root->json, "spec.podSets"), item->json);
     if (!pod_set) {
-        struct field name = field_get(item, "name");
-        field_fail(&name, FIELD_NOT_FOUND, "must name one of spec.podSets");
+        field_fail(FIELD_AT(item, "name"), FIELD_NOT_FOUND, "must name one of spec.podSets");
     }
     return pod_set;
 }
@@ -47,8 +46,7 @@ is_reserved(const cJSON *workload)
 static void
 check_resources(const struct field *holder, const char *path)
 {
-    struct field resources = field_get(holder, path);
-    FIELD_FOR_EACH (amount, &resources) {
+    FIELD_FOR_EACH (amount, FIELD_AT(holder, path)) {
         quantity_t quantity;
         if (str_equal(amount.name, "pods")) {
             field_fail(&amount, FIELD_INVALID, "the name pods is reserved for counting pods");
@@ -80,11 +78,9 @@ check_containers(const struct field *spec, const char *key)
 static void
 check_template(const struct field *template)
 {
-    struct field labels = field_get(template, "metadata.labels");
-    struct field annotations = field_get(template, "metadata.annotations");
     struct field spec = field_get(template, "spec");
-    field_check_labels(&labels);
-    field_check_annotations(&annotations);
+    field_check_labels(FIELD_AT(template, "metadata.labels"));
+    field_check_annotations(FIELD_AT(template, "metadata.annotations"));
     check_containers(&spec, "initContainers");
     check_containers(&spec, "containers");
     check_requests_and_limits(&spec);
@@ -113,10 +109,8 @@ check_pod_sets(const struct field *root)
     struct field pod_sets = field_get(root, "spec.podSets");
     size_t n_partial = 0;
     FIELD_FOR_EACH (pod_set, &pod_sets) {
-        struct field template = field_get(&pod_set, "template");
-        struct field request = field_get(&pod_set, "topologyRequest");
-        check_template(&template);
-        check_slices(&request);
+        check_template(FIELD_AT(&pod_set, "template"));
+        check_slices(FIELD_AT(&pod_set, "topologyRequest"));
         n_partial += json_get(pod_set.json, "minCount") != NULL;
     }
 
@@ -132,9 +126,8 @@ static void
 check_assignment(const struct field *root, const struct field *assignment)
 {
     int32_t count = json_int32(assignment->json, "count", 0);
-    struct field usage = field_get(assignment, "resourceUsage");
     find_pod_set(root, assignment);
-    FIELD_FOR_EACH (total, &usage) {
+    FIELD_FOR_EACH (total, FIELD_AT(assignment, "resourceUsage")) {
         quantity_t quantity;
         if (total.name && validate_quantity(&total, &quantity) && count > 0) {
             int64_t amount = quantity_to_amount(total.name, quantity);
@@ -149,11 +142,10 @@ static void
 check_admission(const struct field *root)
 {
     struct field admission = field_get(root, "status.admission");
-    struct field assignments = field_get(&admission, "podSetAssignments");
     if (!admission.json) {
         field_fail(&admission, FIELD_REQUIRED, "must be set while QuotaReserved is True");
     }
-    FIELD_FOR_EACH (assignment, &assignments) {
+    FIELD_FOR_EACH (assignment, FIELD_AT(&admission, "podSetAssignments")) {
         check_assignment(root, &assignment);
     }
 }
@@ -161,8 +153,7 @@ check_admission(const struct field *root)
 static void
 check_reclaimable(const struct field *root)
 {
-    struct field list = field_get(root, "status.reclaimablePods");
-    FIELD_FOR_EACH (item, &list) {
+    FIELD_FOR_EACH (item, FIELD_AT(root, "status.reclaimablePods")) {
         const cJSON *pod_set = find_pod_set(root, &item);
         struct field count = field_get(&item, "count");
         int32_t limit = json_int32(pod_set, "count", 1);
@@ -175,15 +166,11 @@ check_reclaimable(const struct field *root)
 static void
 check_pod_set_update(const struct field *root, const struct field *update)
 {
-    struct field labels = field_get(update, "labels");
-    struct field annotations = field_get(update, "annotations");
-    struct field selector = field_get(update, "nodeSelector");
-    struct field tolerations = field_get(update, "tolerations");
     find_pod_set(root, update);
-    field_check_labels(&labels);
-    field_check_annotations(&annotations);
-    field_check_labels(&selector);
-    field_check_tolerations(&tolerations);
+    field_check_labels(FIELD_AT(update, "labels"));
+    field_check_annotations(FIELD_AT(update, "annotations"));
+    field_check_labels(FIELD_AT(update, "nodeSelector"));
+    field_check_tolerations(FIELD_AT(update, "tolerations"));
 }
 
 static void
@@ -194,10 +181,8 @@ check_workload(const struct field *root, const void *aux UNUSED)
         check_admission(root);
     }
     check_reclaimable(root);
-    struct field checks = field_get(root, "status.admissionChecks");
-    FIELD_FOR_EACH (check, &checks) {
-        struct field updates = field_get(&check, "podSetUpdates");
-        FIELD_FOR_EACH (update, &updates) {
+    FIELD_FOR_EACH (check, FIELD_AT(root, "status.admissionChecks")) {
+        FIELD_FOR_EACH (update, FIELD_AT(&check, "podSetUpdates")) {
             check_pod_set_update(root, &update);
         }
     }
@@ -317,10 +302,9 @@ check_checks_update(const struct field *root, const cJSON *old)
     FIELD_FOR_EACH (check, &checks) {
         const cJSON *before =
             find_by_same_name(json_get(old, "status.admissionChecks"), check.json);
-        struct field updates = field_get(&check, "podSetUpdates");
         if (str_equal(json_string(before, "state"), "Ready") &&
             str_equal(json_string(check.json, "state"), "Ready")) {
-            check_frozen(&updates, json_get(before, "podSetUpdates"), NULL,
+            check_frozen(FIELD_AT(&check, "podSetUpdates"), json_get(before, "podSetUpdates"), NULL,
                          "while the check is Ready");
         }
     }

@@ -48,6 +48,13 @@ struct field field_root(const cJSON *object, struct field_errors *errors);
 struct field field_get(const struct field *parent, const char *path); /* As json_get(). */
 struct field field_key(const struct field *map, const char *key);
 
+/* A pointer to field_get()'s result, which lives until the end of the enclosing block. */
+#define FIELD_AT(parent, path) ((const struct field[]){field_get(parent, path)})
+
+/* An entry in the metadata of the object 'root'. */
+#define FIELD_LABEL(root, key) field_key(FIELD_AT(root, "metadata.labels"), key)
+#define FIELD_ANNOTATION(root, key) field_key(FIELD_AT(root, "metadata.annotations"), key)
+
 /* Declares 'item' and makes it each element of an array, or each entry of a map, in turn. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */
 #define FIELD_FOR_EACH(item, container)                                                            \

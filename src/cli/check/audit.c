@@ -120,9 +120,9 @@ index_object(struct audit *audit, struct audit_object *object)
     if (earlier) {
         struct field_errors errors = {0};
         struct field root = field_root(object->json, &errors);
-        struct field name = field_get(&root, "metadata.name");
-        field_fail(&name, FIELD_FORBIDDEN, "is also defined at %s:%d, which this replaces",
-                   earlier->file, yaml_line(earlier->json));
+        field_fail(FIELD_AT(&root, "metadata.name"), FIELD_FORBIDDEN,
+                   "is also defined at %s:%d, which this replaces", earlier->file,
+                   yaml_line(earlier->json));
         audit_report(audit, object, SEVERITY_WARNING, &errors);
     }
 }

@@ -83,12 +83,9 @@ typedef void quota_fn(const struct audit_subject *subject, const struct field *q
 static void
 visit_quotas(const struct audit_subject *subject, quota_fn *visit)
 {
-    struct field groups = field_get(&subject->spec, "resourceGroups");
-    FIELD_FOR_EACH (group, &groups) {
-        struct field flavors = field_get(&group, "flavors");
-        FIELD_FOR_EACH (flavor, &flavors) {
-            struct field quotas = field_get(&flavor, "resources");
-            FIELD_FOR_EACH (quota, &quotas) {
+    FIELD_FOR_EACH (group, FIELD_AT(&subject->spec, "resourceGroups")) {
+        FIELD_FOR_EACH (flavor, FIELD_AT(&group, "flavors")) {
+            FIELD_FOR_EACH (quota, FIELD_AT(&flavor, "resources")) {
                 visit(subject, &quota,
                       rc_printf(subject->cohorts->audit->owner, "%s %s",
                                 str_or(json_string(flavor.json, "name"), ""),
@@ -108,10 +105,9 @@ is_zero(const struct field *field)
 static void
 count_lender(const struct audit_subject *subject, const struct field *quota, atom_t pair)
 {
-    struct field nominal = field_get(quota, "nominalQuota");
-    struct field limit = field_get(quota, "lendingLimit");
-    bool keeps_all = is_kind(subject->object, "ClusterQueue") && is_zero(&limit);
-    if (subject->root && !is_zero(&nominal) && !keeps_all &&
+    bool keeps_all =
+        is_kind(subject->object, "ClusterQueue") && is_zero(FIELD_AT(quota, "lendingLimit"));
+    if (subject->root && !is_zero(FIELD_AT(quota, "nominalQuota")) && !keeps_all &&
         table_put(&subject->cohorts->lenders, subject->root, pair, subject->object)) {
         table_put(&subject->cohorts->shared, subject->root, pair, subject->object);
     }
@@ -162,8 +158,8 @@ static void
 note_quota(const struct audit_subject *subject, const struct field *quota, atom_t pair)
 {
     struct field nominal = field_get(quota, "nominalQuota");
-    struct field limit = field_get(quota, "borrowingLimit");
-    if (is_zero(&nominal) && (is_zero(&limit) || !can_borrow(subject, pair))) {
+    if (is_zero(&nominal) &&
+        (is_zero(FIELD_AT(quota, "borrowingLimit")) || !can_borrow(subject, pair))) {
         field_fail(&nominal, FIELD_FORBIDDEN,
                    "is 0 and none can be borrowed, so no job that asks for it can start here");
     }
@@ -256,13 +252,12 @@ check_cohort(const struct audit_subject *subject)
     if (!start || !start->in_cycle) {
         return;
     }
-    struct field parent = field_get(&subject->spec, "parentName");
     struct buf names = {0};
     const struct audit_cohort *cohort = start->parent;
     for (size_t n = 1; cohort != start && n < MAX_NAMES_IN_CYCLE; cohort = cohort->parent, n++) {
         buf_printf(&names, "%s -> ", cohort->name);
     }
-    field_fail(&parent, FIELD_FORBIDDEN,
+    field_fail(FIELD_AT(&subject->spec, "parentName"), FIELD_FORBIDDEN,
                "makes a cycle, under which nothing is admitted: %s -> %s%s%s", start->name,
                buf_string(&names), cohort == start ? "" : "... -> ", start->name);
     buf_destroy(&names);
@@ -304,8 +299,7 @@ check_annotation(const struct audit_object *object, const struct field *annotati
 static void
 check_usher_keys(const struct audit_subject *subject, const char *path)
 {
-    struct field map = field_get(&subject->top, path);
-    FIELD_FOR_EACH (entry, &map) {
+    FIELD_FOR_EACH (entry, FIELD_AT(&subject->top, path)) {
         if (entry.name) {
             check_annotation(subject->object, &entry);
         }

@@ -52,12 +52,9 @@ follow(struct reference_check *check, const struct field *field, const char *kin
 static void
 follow_flavors(struct reference_check *check, const struct field *root)
 {
-    struct field groups = field_get(root, "spec.resourceGroups");
-    FIELD_FOR_EACH (group, &groups) {
-        struct field flavors = field_get(&group, "flavors");
-        FIELD_FOR_EACH (flavor, &flavors) {
-            struct field name = field_get(&flavor, "name");
-            follow(check, &name, "ResourceFlavor", NULL);
+    FIELD_FOR_EACH (group, FIELD_AT(root, "spec.resourceGroups")) {
+        FIELD_FOR_EACH (flavor, FIELD_AT(&group, "flavors")) {
+            follow(check, FIELD_AT(&flavor, "name"), "ResourceFlavor", NULL);
         }
     }
 }
@@ -85,12 +82,10 @@ follow_parent(struct reference_check *check, const struct field *root, const cha
 static void
 follow_cluster_queue(struct reference_check *check, const struct field *root)
 {
-    struct field checks = field_get(root, "spec.admissionChecksStrategy.admissionChecks");
     follow_flavors(check, root);
     follow_parent(check, root, "spec.cohortName");
-    FIELD_FOR_EACH (item, &checks) {
-        struct field name = field_get(&item, "name");
-        follow(check, &name, "AdmissionCheck", NULL);
+    FIELD_FOR_EACH (item, FIELD_AT(root, "spec.admissionChecksStrategy.admissionChecks")) {
+        follow(check, FIELD_AT(&item, "name"), "AdmissionCheck", NULL);
     }
 }
 
@@ -134,9 +129,8 @@ static void
 follow_job(struct reference_check *check, const struct audit_object *object,
            const struct field *root)
 {
-    struct field labels = field_get(root, "metadata.labels");
-    struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
-    struct field class = field_key(&labels, LABEL_PRIORITY_CLASS);
+    struct field queue = FIELD_LABEL(root, LABEL_QUEUE_NAME);
+    struct field class = FIELD_LABEL(root, LABEL_PRIORITY_CLASS);
     if (table_find(&check->namespaces, NULL, object->namespace)) {
         follow(check, &queue, "LocalQueue", object->namespace);
         follow(check, &class, "WorkloadPriorityClass", NULL);
@@ -157,8 +151,7 @@ follow_object(struct reference_check *check, const struct audit_object *object,
     } else if (str_equal(object->kind, "LocalQueue")) {
         follow_local_queue(check, object, root);
     } else if (str_equal(object->kind, "ResourceFlavor")) {
-        struct field topology = field_get(root, "spec.topologyName");
-        follow(check, &topology, "Topology", NULL);
+        follow(check, FIELD_AT(root, "spec.topologyName"), "Topology", NULL);
     }
 }
 

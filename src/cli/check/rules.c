@@ -23,9 +23,8 @@ is(const struct field *parent, const char *path, const char *fallback, const cha
 static void
 refuse_if(bool wrong, const struct field *parent, const char *path, const char *detail)
 {
-    struct field field = field_get(parent, path);
     if (wrong) {
-        field_fail(&field, FIELD_FORBIDDEN, "%s", detail);
+        field_fail(FIELD_AT(parent, path), FIELD_FORBIDDEN, "%s", detail);
     }
 }
 
@@ -49,8 +48,7 @@ check_flavor(const struct field *spec)
     refuse_if(json_get(spec->json, "topologyName") &&
                   !json_first(json_get(spec->json, "nodeLabels")),
               spec, "topologyName", "needs at least one entry in nodeLabels");
-    struct field tolerations = field_get(spec, "tolerations");
-    FIELD_FOR_EACH (toleration, &tolerations) {
+    FIELD_FOR_EACH (toleration, FIELD_AT(spec, "tolerations")) {
         bool exists = is(&toleration, "operator", "", "Exists");
         refuse_if(!exists && !json_get(toleration.json, "key"), &toleration, "operator",
                   "must be Exists in a toleration without a key");
@@ -82,8 +80,7 @@ check_topology(const struct field *spec)
 static void
 check_local_queue(const struct field *spec)
 {
-    struct field weight = field_get(spec, "fairSharing.weight");
-    validate_quantity(&weight, &(quantity_t){0});
+    validate_quantity(FIELD_AT(spec, "fairSharing.weight"), &(quantity_t){0});
 }
 
 static void

@@ -310,8 +310,6 @@ check_metadata(const struct field *root, const cJSON *crd)
 {
     struct field name = field_get(root, "metadata.name");
     struct field namespace = field_get(root, "metadata.namespace");
-    struct field labels = field_get(root, "metadata.labels");
-    struct field annotations = field_get(root, "metadata.annotations");
     const char *text = str_or(field_string(&namespace), "");
     if (!json_get(root->json, "metadata")) {
         field_fail(&name, FIELD_REQUIRED, "%s", "");
@@ -323,8 +321,8 @@ check_metadata(const struct field *root, const cJSON *crd)
         field_fail(&namespace, FIELD_INVALID, "must have no dots, and at most %d characters",
                    MAX_NAMESPACE_LENGTH);
     }
-    field_check_labels(&labels);
-    field_check_annotations(&annotations);
+    field_check_labels(FIELD_AT(root, "metadata.labels"));
+    field_check_annotations(FIELD_AT(root, "metadata.annotations"));
 }
 
 static const cJSON *

@@ -59,8 +59,7 @@ job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *re
     struct owner_ref *owner = rc_new(sizeof *owner);
     owner_ref_decode(owner, review->object, owner);
     if (control_has_unseen_ancestor(hook->control, review->namespace, owner)) {
-        struct field owners = field_get(&review->root, "metadata.ownerReferences");
-        field_fail(&owners, FIELD_FORBIDDEN,
+        field_fail(FIELD_AT(&review->root, "metadata.ownerReferences"), FIELD_FORBIDDEN,
                    "Usher cannot tell yet whether its owner is queued; try again");
         review_warn(review, "Usher has not seen its owner, or that one's");
     }
@@ -175,8 +174,7 @@ void
 job_webhook_refuse_label(struct review *review, const struct job_kind *kind)
 {
     if (new_label(review, LABEL_QUEUE_NAME)) {
-        struct field labels = field_get(&review->root, "metadata.labels");
-        struct field queue = field_key(&labels, LABEL_QUEUE_NAME);
+        struct field queue = FIELD_LABEL(&review->root, LABEL_QUEUE_NAME);
         field_fail(&queue, FIELD_FORBIDDEN,
                    "Usher does not queue the kind %.63s here, so it would run outside quota%s%s",
                    str_or(json_string(review->object, "kind"), ""),

@@ -89,8 +89,7 @@ pod_webhook_validate(void *aux, struct review *review)
         pod_validate_unqueued(review->object, review->old, &review->errors);
     } else if (meta_has_label(review->object, LABEL_QUEUE_NAME) &&
                !is_charged_to_job(hook, review)) {
-        struct field gates = field_get(&review->root, "spec.schedulingGates");
-        field_fail(&gates, FIELD_REQUIRED,
+        field_fail(FIELD_AT(&review->root, "spec.schedulingGates"), FIELD_REQUIRED,
                    "the pod got its queue label too late for Usher's mutating webhook to gate it");
     }
 }
@@ -100,8 +99,7 @@ refuse_if_outgrown(const struct job_webhook *hook, struct review *review)
 {
     const char *workload = meta_annotation(review->object, ANNOTATION_WORKLOAD);
     if (workload && control_charge_is_outgrown(hook->control, review->namespace, workload)) {
-        struct field spec = field_get(&review->root, "spec");
-        field_fail(&spec, FIELD_FORBIDDEN,
+        field_fail(FIELD_AT(&review->root, "spec"), FIELD_FORBIDDEN,
                    "a LimitRange or RuntimeClass has changed, so that new pods ask for more than "
                    "Workload %.253s is charged; its job will queue again",
                    workload);

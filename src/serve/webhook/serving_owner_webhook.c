@@ -102,8 +102,7 @@ serving_owner_webhook_validate_scale(void *aux, struct review *review)
 static void
 refuse_pod(struct review *review, const struct serving_owner_link *link)
 {
-    struct field annotations = field_get(&review->root, "metadata.annotations");
-    struct field mark = field_key(&annotations, ANNOTATION_SUSPENDING_PARENT);
+    struct field mark = FIELD_ANNOTATION(&review->root, ANNOTATION_SUSPENDING_PARENT);
     if (!link->name || link->index < 0) {
         field_fail(&mark, FIELD_FORBIDDEN, "the pod is of no replica of a queued %s",
                    link->kind->kind);

@@ -65,8 +65,8 @@ update_webhook_mutate(const struct job_kind *kind, struct review *review)
 static void
 refuse_growth(const struct job *job, size_t index, char *cause, struct review *review)
 {
-    struct field spec = field_get(&review->root, "spec");
-    field_fail(&spec, FIELD_FORBIDDEN, "pod set %s cannot have more or larger pods %s",
+    field_fail(FIELD_AT(&review->root, "spec"), FIELD_FORBIDDEN,
+               "pod set %s cannot have more or larger pods %s",
                str_or(job->pod_sets->items[index].name, ""), cause);
     free(cause);
 }
