@@ -153,15 +153,17 @@ rc_atom(void *owner, const char *string)
 }
 
 atom_t
-rc_printf(void *owner, const char *format, ...)
+rc_adopt_string(void *owner, char *string)
 {
-    va_list args;
-    va_start(args, format);
-    char *string = xvasprintf(format, args);
-    va_end(args);
     atom_t atom = rc_atom(owner, string);
     free(string);
     return atom;
+}
+
+atom_t
+rc_printf(void *owner, const char *format, ...)
+{
+    return rc_adopt_string(owner, FORMAT_VARARGS(format));
 }
 
 const void *

@@ -55,11 +55,7 @@ xvasprintf(const char *format, va_list args)
 char *
 xasprintf(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *string = xvasprintf(format, args);
-    va_end(args);
-    return string;
+    return FORMAT_VARARGS(format);
 }
 
 bool

@@ -63,19 +63,12 @@ named_clear(struct table *table, bool free_values)
     table_destroy(table);
 }
 
-static void fail(struct yaml_loader *loader, int line, const char *format, ...) PRINTF_LIKE(3, 4);
-
-static void
-fail(struct yaml_loader *loader, int line, const char *format, ...)
+static void PRINTF_LIKE(3, 4) fail(struct yaml_loader *loader, int line, const char *format, ...)
 {
     if (!loader->error) {
-        struct buf message = {0};
-        buf_printf(&message, "%s:%d: ", loader->name, line);
-        va_list args;
-        va_start(args, format);
-        buf_vprintf(&message, format, args);
-        va_end(args);
-        loader->error = buf_steal(&message);
+        char *message = FORMAT_VARARGS(format);
+        loader->error = xasprintf("%s:%d: %s", loader->name, line, message);
+        free(message);
     }
 }
 

@@ -82,10 +82,7 @@ job_templates_keep(job_template_vec *templates, cJSON *json)
 const char *
 job_templates_printf(job_template_vec *templates, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_VARARGS(format);
     const cJSON *kept = job_templates_keep(templates, json_add_string(NULL, NULL, text));
     free(text);
     return json_string(kept, "");

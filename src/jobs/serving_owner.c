@@ -134,9 +134,7 @@ compose_workload_text(struct serving_owner *owner, const cJSON *object,
     json_add_string(annotations, ANNOTATION_OWNER_NAME, job->meta.name);
     free(kind);
 
-    char *text = json_to_string(workload);
-    atom_t workload_text = rc_atom(owner, text);
-    free(text);
+    atom_t workload_text = rc_adopt_string(owner, json_to_string(workload));
     json_free(workload);
     return workload_text;
 }
@@ -153,9 +151,7 @@ read_selector(struct serving_owner *owner, const cJSON *object)
         buf_separate(&text, ",");
         buf_printf(&text, "%s=%s", str_or(label->string, ""), str_or(json_string(label, ""), ""));
     }
-    atom_t selector = rc_atom(owner, buf_string(&text));
-    buf_destroy(&text);
-    return selector;
+    return rc_adopt_string(owner, buf_steal(&text));
 }
 
 const struct serving_owner *

@@ -22,7 +22,7 @@ describe(struct template_locations *locations, const struct job_template *templa
     char *implied = template->implied ? json_to_string(template->template) : NULL;
     *item = (struct template_location){
         .pointer = rc_atom(locations, listed ? template->list_pointer : template->pointer),
-        .implied = rc_atom(locations, implied),
+        .implied = rc_adopt_string(locations, implied),
         .scalable = rc_atom(locations, template->scalable),
         .injection = template->injection,
         .has_list = template->has_list,
@@ -33,7 +33,6 @@ describe(struct template_locations *locations, const struct job_template *templa
     };
     item->is_first_in_list =
         listed && (item == locations->items || item[-1].pointer != item->pointer);
-    free(implied);
 }
 
 const struct template_locations *

@@ -266,10 +266,7 @@ event_emit(struct event_sink *sink, const struct event_subject *subject, enum ev
         sink->n_shed[is_routine(level)]++;
         return;
     }
-    va_list args;
-    va_start(args, format);
-    char *note = xvasprintf(format, args);
-    va_end(args);
+    char *note = FORMAT_VARARGS(format);
     note[utf8_prefix_length(note, MAX_NOTE_SIZE)] = '\0';
 
     uint64_t hash;

@@ -26,16 +26,12 @@ static void PRINTF_LIKE(3, 4)
     fail_field(const struct kubeconfig_entry *entry, const char *field, const char *format, ...)
 {
     if (!*entry->error) {
-        struct buf message = {0};
+        char *message = FORMAT_VARARGS(format);
         const cJSON *value = json_get(entry->json, field);
         int line = yaml_line(value ? value : entry->json);
-        buf_printf(&message, "%s:%d: %s \"%s\": %s ", entry->path, MAX(line, 1), entry->kind,
-                   entry->name, field);
-        va_list args;
-        va_start(args, format);
-        buf_vprintf(&message, format, args);
-        va_end(args);
-        *entry->error = buf_steal(&message);
+        *entry->error = xasprintf("%s:%d: %s \"%s\": %s %s", entry->path, MAX(line, 1), entry->kind,
+                                  entry->name, field, message);
+        free(message);
     }
 }
 

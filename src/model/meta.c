@@ -100,15 +100,9 @@ meta_parse_seconds(const char *text)
 void
 error_set_once(void *owner, atom_t *error, const char *format, ...)
 {
-    if (*error) {
-        return;
+    if (!*error) {
+        *error = rc_adopt_string(owner, FORMAT_VARARGS(format));
     }
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    *error = rc_atom(owner, text);
-    free(text);
 }
 
 const cJSON *

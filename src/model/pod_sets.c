@@ -60,8 +60,7 @@ add_set(struct stored_sets *stored, const struct pod_set_source *source)
 
     struct buf overlay = {0};
     pod_template_print_overlay(source->template, &overlay);
-    set->overlay = rc_atom(stored, overlay.data);
-    buf_destroy(&overlay);
+    set->overlay = rc_adopt_string(stored, buf_steal(&overlay));
 
     check_set(&stored->sets, source, set);
     stored->sets.n++;

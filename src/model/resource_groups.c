@@ -17,10 +17,7 @@ struct groups_decoder {
 
 static void PRINTF_LIKE(2, 3) fail(struct groups_decoder *decoder, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_VARARGS(format);
     error_set_once(decoder->owner, &decoder->error, "spec.resourceGroups[%zu].%s", decoder->group,
                    text);
     free(text);

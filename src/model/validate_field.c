@@ -209,10 +209,7 @@ field_fail(const struct field *field, enum field_error_type type, const char *fo
         error.value = shown_value(field->json);
     }
 
-    va_list args;
-    va_start(args, format);
-    error.detail = xvasprintf(format, args);
-    va_end(args);
+    error.detail = FORMAT_VARARGS(format);
     VEC_PUSH(&field->errors->list, error);
 }
 

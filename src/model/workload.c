@@ -67,7 +67,6 @@ decode_checks(struct workload_extras *extras, const cJSON *array)
             continue;
         }
         int verdict = decode_choice(json_string(json, "state"), verdicts, ARRAY_SIZE(verdicts));
-        char *text = json_to_string(json);
         checks[extras->checks.n++] = (struct check_state){
             .name = decode_atom(extras, json, "name"),
             .message = decode_atom(extras, json, "message"),
@@ -75,9 +74,8 @@ decode_checks(struct workload_extras *extras, const cJSON *array)
             .requeue_after_seconds = decode_count(json, "requeueAfterSeconds"),
             .retry_count = decode_count(json, "retryCount"),
             .since = json_time(json, "lastTransitionTime"),
-            .json = rc_atom(extras, text),
+            .json = rc_adopt_string(extras, json_to_string(json)),
         };
-        free(text);
     }
 }
 

@@ -29,6 +29,7 @@ void rc_unref(const void *object);
 void *rc_array(void *owner, size_t n, size_t size);
 void *rc_copy(void *owner, const void *items, size_t n, size_t size);
 atom_t rc_atom(void *owner, const char *string);
+atom_t rc_adopt_string(void *owner, char *string); /* Like rc_atom(), and frees 'string'. */
 atom_t rc_printf(void *owner, const char *format, ...) PRINTF_LIKE(2, 3);
 const void *rc_adopt(void *owner, const void *child);
 

@@ -32,6 +32,16 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((return
 char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0)
     __attribute__((returns_nonnull));
 
+/* In a function whose last parameters are 'format' and "...": the text, which the caller frees. */
+#define FORMAT_VARARGS(format)                                                                     \
+    ({                                                                                             \
+        va_list args_;                                                                             \
+        va_start(args_, format);                                                                   \
+        char *text_ = xvasprintf(format, args_);                                                   \
+        va_end(args_);                                                                             \
+        text_;                                                                                     \
+    })
+
 /* Either string may be NULL, which equals only NULL. */
 bool str_equal(const char *a, const char *b);
 bool str_has_prefix(const char *string, const char *prefix);

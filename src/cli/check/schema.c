@@ -181,9 +181,7 @@ identify(void *owner, const cJSON *item, const cJSON *schema)
             json_print(value, &text);
         }
     }
-    atom_t identity = rc_atom(owner, text.data);
-    buf_destroy(&text);
-    return identity;
+    return rc_adopt_string(owner, text.data);
 }
 
 static void

@@ -163,10 +163,7 @@ remote_list(struct remote *remote, const struct kube_resource *resource, const c
 void
 remote_set_error(struct remote *remote, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *error = xvasprintf(format, args);
-    va_end(args);
+    char *error = FORMAT_VARARGS(format);
     free(remote->error);
     remote->error = error;
 }

@@ -127,9 +127,7 @@ encode_pod_sets(struct trace_writer *writer, const struct demand *demand, const 
         add_pod_set(array, pods, stored);
         stored = stored->next;
     }
-    char *text = json_to_string(array);
-    atom_t atom = rc_atom(writer->owner, text);
-    free(text);
+    atom_t atom = rc_adopt_string(writer->owner, json_to_string(array));
     json_free(array);
     return atom;
 }

@@ -10,10 +10,7 @@
 void
 grid_add(struct grid *grid, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *cell = xvasprintf(format, args);
-    va_end(args);
+    char *cell = FORMAT_VARARGS(format);
     size_t start = grid->text.length;
     term_add(&grid->text, cell);
     free(cell);

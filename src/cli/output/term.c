@@ -61,10 +61,7 @@ term_add(struct buf *out, const char *text)
 void
 term_line(FILE *out, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_VARARGS(format);
     struct buf safe = {0};
     term_add(&safe, text);
     fprintf(out, "%s\n", buf_string(&safe));

@@ -20,10 +20,7 @@ static const struct flag flags[] = {
 
 static void PRINTF_LIKE(2, 3) print_field(const char *label, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_VARARGS(format);
     char *lead = xasprintf("%-11s", label);
     term_paragraph(lead, text);
     free(lead);

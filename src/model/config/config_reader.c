@@ -44,11 +44,9 @@ find_path(const cJSON *from, const cJSON *target, struct buf *path)
     return false;
 }
 
-static char *describe(const struct config_reader *reader, const cJSON *value, const char *format,
-                      va_list args) PRINTF_LIKE(3, 0);
-
+/* Puts the place of 'value' before 'problem', which it frees. */
 static char *
-describe(const struct config_reader *reader, const cJSON *value, const char *format, va_list args)
+describe(const struct config_reader *reader, const cJSON *value, char *problem)
 {
     struct buf message = {0}, path = {0};
     if (value) {
@@ -57,7 +55,8 @@ describe(const struct config_reader *reader, const cJSON *value, const char *for
             buf_printf(&message, "%s: ", buf_string(&path));
         }
     }
-    buf_vprintf(&message, format, args);
+    buf_add_string(&message, problem);
+    free(problem);
     buf_destroy(&path);
     return buf_steal(&message);
 }
@@ -66,20 +65,13 @@ void
 config_fail(struct config_reader *reader, const cJSON *value, const char *format, ...)
 {
     if (!reader->error) {
-        va_list args;
-        va_start(args, format);
-        reader->error = describe(reader, value, format, args);
-        va_end(args);
+        reader->error = describe(reader, value, FORMAT_VARARGS(format));
     }
 }
 
 void
 config_warn(struct config_reader *reader, const cJSON *value, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *message = describe(reader, value, format, args);
-    va_end(args);
-    VEC_PUSH(&reader->warnings, rc_atom(reader->config, message));
-    free(message);
+    char *message = describe(reader, value, FORMAT_VARARGS(format));
+    VEC_PUSH(&reader->warnings, rc_adopt_string(reader->config, message));
 }

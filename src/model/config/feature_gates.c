@@ -160,9 +160,7 @@ message_prefix(const struct gate_settings *settings, const cJSON *source, const 
         config_print_word(name, &text);
         buf_add_string(&text, ": ");
     }
-    atom_t atom = rc_atom(settings->reader->config, buf_string(&text));
-    buf_destroy(&text);
-    return atom;
+    return rc_adopt_string(settings->reader->config, buf_steal(&text));
 }
 
 static void

@@ -144,12 +144,8 @@ read_definitions(struct config_reader *reader, const cJSON *definitions, atom_t 
         if (config_has_framework(config, name)) {
             config_fail(reader, json_get(definition, "kind"), "%s is defined twice", name);
         }
-        names[config->frameworks.n++] = rc_atom(config, name);
-        free(name);
-
-        char *text = json_to_string(definition);
-        texts[config->kinds.n++] = rc_atom(config, text);
-        free(text);
+        names[config->frameworks.n++] = rc_adopt_string(config, name);
+        texts[config->kinds.n++] = rc_adopt_string(config, json_to_string(definition));
     }
 }
 

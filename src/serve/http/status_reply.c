@@ -17,10 +17,7 @@ reason_of(unsigned code)
 void
 status_reply(const struct httpd_request *request, unsigned code, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *message = xvasprintf(format, args);
-    va_end(args);
+    char *message = FORMAT_VARARGS(format);
 
     cJSON *status = json_new_object();
     json_add_string(status, "kind", "Status");

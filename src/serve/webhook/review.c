@@ -31,10 +31,7 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
 void
 review_warn(struct review *review, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_VARARGS(format);
 
     /* A warning travels in an HTTP header and is shown on a terminal, so keep it printable
      * ASCII. */
