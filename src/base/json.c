@@ -175,6 +175,28 @@ json_count(const cJSON *container)
     return n;
 }
 
+const cJSON *
+json_find(const cJSON *list, const char *path, const char *value)
+{
+    JSON_FOR_EACH (item, list) {
+        if (str_equal(json_string(item, path), value)) {
+            return item;
+        }
+    }
+    return NULL;
+}
+
+bool
+json_contains(const cJSON *list, const cJSON *value)
+{
+    JSON_FOR_EACH (item, list) {
+        if (json_equal(item, value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int
 compare_keys(const void *a_, const void *b_)
 {

@@ -232,11 +232,9 @@ wraps_endless_kind(const cJSON *object)
     static const char *const kinds[] = {
         "CronJob",    "DaemonSet",   "Deployment",           "LeaderWorkerSet",
         "ReplicaSet", "StatefulSet", "ReplicationController"};
-    JSON_FOR_EACH (component, json_get(object, "spec.components")) {
-        for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-            if (str_equal(json_string(component, "template.kind"), kinds[i])) {
-                return true;
-            }
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (json_find(json_get(object, "spec.components"), "template.kind", kinds[i])) {
+            return true;
         }
     }
     return false;

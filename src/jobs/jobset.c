@@ -49,12 +49,7 @@ list_templates(const cJSON *object, job_template_vec *templates)
 static const cJSON *
 find_by_same_name(const cJSON *list, const cJSON *named)
 {
-    JSON_FOR_EACH (item, list) {
-        if (str_equal(json_string(item, "name"), json_string(named, "name"))) {
-            return item;
-        }
-    }
-    return NULL;
+    return json_find(list, "name", json_string(named, "name"));
 }
 
 /* Whether the controller has yet to start 'replicated', because of its dependsOn. */

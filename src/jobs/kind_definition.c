@@ -9,13 +9,11 @@
 static bool
 is_wanted(const cJSON *value, const void *list)
 {
-    JSON_FOR_EACH (each, list) {
-        if (json_equal(value, each)) {
-            return true;
-        }
+    if (list) {
+        return json_contains(list, value);
     }
-    return !list && (json_bool(value, "", false) || json_double(value, "", 0) != 0 ||
-                     *str_or(json_string(value, ""), "") || json_first(value));
+    return json_bool(value, "", false) || json_double(value, "", 0) != 0 ||
+           *str_or(json_string(value, ""), "") || json_first(value);
 }
 
 /* Whether 'test' holds for 'object'.  Sets '*cause' to the last true condition that it looked

@@ -21,23 +21,12 @@ static const struct start_mark {
     {"labels", LABEL_CLUSTER_QUEUE},
 };
 
-typedef bool element_test(const cJSON *element, const cJSON *aux);
+typedef bool element_test(const cJSON *aux, const cJSON *element);
 
 static bool
-is_topology_gate(const cJSON *gate, const cJSON *aux UNUSED)
+is_topology_gate(const cJSON *aux UNUSED, const cJSON *gate)
 {
     return str_equal(json_string(gate, "name"), GATE_TOPOLOGY);
-}
-
-static bool
-is_among(const cJSON *element, const cJSON *list)
-{
-    JSON_FOR_EACH (other, list) {
-        if (json_equal(element, other)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void
@@ -45,7 +34,7 @@ remove_elements(cJSON *overlay, const char *field, element_test *unwanted, const
 {
     cJSON *kept = json_new_array();
     JSON_FOR_EACH (element, json_member(overlay, field)) {
-        if (!unwanted(element, aux)) {
+        if (!unwanted(aux, element)) {
             json_add(kept, NULL, json_copy(element));
         }
     }
@@ -62,12 +51,7 @@ template_has_marks(const cJSON *template)
         }
     }
     const cJSON *gates = json_get(template, "spec.schedulingGates");
-    JSON_FOR_EACH (gate, json_is_array(gates) ? gates : NULL) {
-        if (is_topology_gate(gate, NULL)) {
-            return true;
-        }
-    }
-    return false;
+    return json_is_array(gates) && json_find(gates, "name", GATE_TOPOLOGY);
 }
 
 void
@@ -95,7 +79,7 @@ overlay_subtract(cJSON *overlay, const cJSON *other)
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
         const char *name = fields[i].name;
         if (fields[i].is_list) {
-            remove_elements(overlay, name, is_among, json_member(other, name));
+            remove_elements(overlay, name, json_contains, json_member(other, name));
         } else {
             subtract_map(json_edit(overlay, name), json_member(other, name));
         }

@@ -37,12 +37,7 @@ pod_group_name(const cJSON *object)
 bool
 pod_has_gate(const cJSON *object, const char *gate)
 {
-    JSON_FOR_EACH (entry, json_get(object, "spec.schedulingGates")) {
-        if (str_equal(json_string(entry, "name"), gate)) {
-            return true;
-        }
-    }
-    return false;
+    return json_find(json_get(object, "spec.schedulingGates"), "name", gate) != NULL;
 }
 
 static bool

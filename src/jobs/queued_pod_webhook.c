@@ -27,13 +27,11 @@ include(cJSON *parent, const char *key, cJSON *element)
     if (!json_is_array(list)) {
         list = json_set(parent, key, json_new_array());
     }
-    JSON_FOR_EACH (other, list) {
-        if (json_equal(other, element)) {
-            json_free(element);
-            return;
-        }
+    if (json_contains(list, element)) {
+        json_free(element);
+    } else {
+        json_add(list, NULL, element);
     }
-    json_add(list, NULL, element);
 }
 
 static void

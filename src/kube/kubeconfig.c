@@ -260,12 +260,11 @@ find_entry(const file_vec *files, const char *kind, const char *name, char **err
     char *plural = xasprintf("%ss", kind);
     struct buf searched = {0};
     VEC_FOR_EACH (file, files) {
-        JSON_FOR_EACH (item, json_member(file->json, plural)) {
-            if (!found && str_equal(json_string(item, "name"), name)) {
-                found = true;
-                entry.path = file->path;
-                entry.json = json_member(item, kind);
-            }
+        const cJSON *item = json_find(json_member(file->json, plural), "name", name);
+        if (item && !found) {
+            found = true;
+            entry.path = file->path;
+            entry.json = json_member(item, kind);
         }
         buf_separate(&searched, ", ");
         buf_add_string(&searched, file->path);

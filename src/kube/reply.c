@@ -83,12 +83,7 @@ reply_destroy(struct decoded_reply *reply)
 bool
 kube_reply_has_cause(const struct kube_reply *reply, const char *reason)
 {
-    JSON_FOR_EACH (cause, json_get(reply->body, "details.causes")) {
-        if (str_equal(json_string(cause, "reason"), reason)) {
-            return true;
-        }
-    }
-    return false;
+    return json_find(json_get(reply->body, "details.causes"), "reason", reason) != NULL;
 }
 
 const struct retry_policy kube_retry_policy = {50 * USEC_MS, 30 * USEC_SECOND, .factor = 2,

@@ -12,10 +12,10 @@ struct resize_reader {
 static bool
 is_resize_infeasible(const cJSON *status)
 {
-    JSON_FOR_EACH (condition, decode_array(status, "conditions")) {
-        if (str_equal(json_string(condition, "type"), "PodResizePending")) {
-            return str_equal(json_string(condition, "reason"), "Infeasible");
-        }
+    const cJSON *pending =
+        json_find(decode_array(status, "conditions"), "type", "PodResizePending");
+    if (pending) {
+        return str_equal(json_string(pending, "reason"), "Infeasible");
     }
     /* Before 1.33, Kubernetes has a field in place of the condition. */
     return str_equal(json_string(status, "resize"), "Infeasible");
@@ -56,17 +56,6 @@ combine(const struct resize_reader *reader, const quantity_span *asked, struct q
                            given->n};
 }
 
-static const cJSON *
-find_status(const cJSON *statuses, const char *name)
-{
-    JSON_FOR_EACH (status, statuses) {
-        if (str_equal(json_string(status, "name"), name)) {
-            return status;
-        }
-    }
-    return NULL;
-}
-
 /* Each container counts as the larger of its own two sizes.  Some releases of kube-scheduler
  * compare the pod's sums instead, which never gives more. */
 static const struct container_resources *
@@ -79,7 +68,7 @@ read_containers(const struct resize_reader *reader, bool init, size_t *n)
     JSON_FOR_EACH (container, array) {
         quantity_span asked = read_quantities(reader, container, "resources.requests");
         struct quantity_map given;
-        read_given(reader, find_status(statuses, json_string(container, "name")), &given);
+        read_given(reader, json_find(statuses, "name", json_string(container, "name")), &given);
         items[(*n)++] = (struct container_resources){
             .requests = combine(reader, &asked, &given),
             .sidecar = init && str_equal(json_string(container, "restartPolicy"), "Always"),

@@ -35,12 +35,8 @@ find_pod_set(const struct field *root, const struct field *item)
 static bool
 is_reserved(const cJSON *workload)
 {
-    JSON_FOR_EACH (condition, json_get(workload, "status.conditions")) {
-        if (str_equal(json_string(condition, "type"), "QuotaReserved")) {
-            return str_equal(json_string(condition, "status"), "True");
-        }
-    }
-    return false;
+    const cJSON *conditions = json_get(workload, "status.conditions");
+    return str_equal(json_string(json_find(conditions, "type", "QuotaReserved"), "status"), "True");
 }
 
 static void
@@ -314,15 +310,10 @@ static void
 check_cluster_name_update(const struct field *root, const cJSON *old)
 {
     struct field name = field_get(root, "status.clusterName");
-    if (!name.json || json_get(old, "status.clusterName")) {
-        return;
+    if (name.json && !json_get(old, "status.clusterName") &&
+        !json_contains(json_get(old, "status.nominatedClusterNames"), name.json)) {
+        field_fail(&name, FIELD_INVALID, "must be one of the nominatedClusterNames");
     }
-    JSON_FOR_EACH (nominee, json_get(old, "status.nominatedClusterNames")) {
-        if (json_equal(nominee, name.json)) {
-            return;
-        }
-    }
-    field_fail(&name, FIELD_INVALID, "must be one of the nominatedClusterNames");
 }
 
 void

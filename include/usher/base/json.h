@@ -48,6 +48,10 @@ bool json_is_null(const cJSON *json);
 
 /* The order of an object's keys does not matter.  NULL equals only NULL. */
 bool json_equal(const cJSON *a, const cJSON *b);
+bool json_contains(const cJSON *list, const cJSON *value);
+
+/* The first element of 'list' whose string at 'path' is 'value', or NULL. */
+const cJSON *json_find(const cJSON *list, const char *path, const char *value);
 
 /* Declares 'item' and points it at each element or member; a member's key is 'item->string'. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declared names cannot be bracketed. */

@@ -129,14 +129,12 @@ check_choice(const struct field *field, const cJSON *choices)
 {
     struct spelling spelling = {.typed = field_string(field)};
     struct buf text = {0};
-    bool found = false;
     JSON_FOR_EACH (choice, choices) {
-        found |= json_equal(choice, field->json);
         spell_consider(&spelling, json_string(choice, ""));
         buf_separate(&text, choice->next ? ", " : " or ");
         buf_add_string(&text, json_string(choice, ""));
     }
-    if (!found) {
+    if (!json_contains(choices, field->json)) {
         spell_suggest(&spelling, &text);
         field_fail(field, FIELD_UNSUPPORTED, "must be %s", buf_string(&text));
     }
@@ -344,13 +342,10 @@ schemas_have_kind(const struct schemas *schemas, const char *kind)
 static const cJSON *
 find_schema(const cJSON *crd, const char *api_version)
 {
-    JSON_FOR_EACH (version, json_get(crd, "spec.versions")) {
-        if (str_has_prefix(api_version, KUEUE_GROUP "/") &&
-            str_equal(api_version + strlen(KUEUE_GROUP "/"), json_string(version, "name"))) {
-            return json_get(version, "schema.openAPIV3Schema");
-        }
-    }
-    return NULL;
+    const char *name =
+        str_has_prefix(api_version, KUEUE_GROUP "/") ? api_version + strlen(KUEUE_GROUP "/") : "";
+    return json_get(json_find(json_get(crd, "spec.versions"), "name", name),
+                    "schema.openAPIV3Schema");
 }
 
 bool

@@ -21,19 +21,13 @@ struct handback {
     bool failed;
 };
 
-static bool
-is_status_entry(const cJSON *entry, const char *manager, const char *operation)
-{
-    return str_equal(json_string(entry, "manager"), manager) &&
-           str_equal(json_string(entry, "operation"), operation) &&
-           str_equal(json_string(entry, "subresource"), "status");
-}
-
 static const cJSON *
 find_entry(const cJSON *entries, const char *manager, const char *operation)
 {
     JSON_FOR_EACH (entry, entries) {
-        if (is_status_entry(entry, manager, operation)) {
+        if (str_equal(json_string(entry, "manager"), manager) &&
+            str_equal(json_string(entry, "operation"), operation) &&
+            str_equal(json_string(entry, "subresource"), "status")) {
             return entry;
         }
     }

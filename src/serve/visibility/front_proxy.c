@@ -97,12 +97,7 @@ has_allowed_name(const struct front_proxy *proxy, gnutls_x509_crt_t certificate)
     bool named = !gnutls_x509_crt_get_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, 0,
                                                 name, &size) &&
                  strlen(name) == size;
-    JSON_FOR_EACH (allowed, names) {
-        if (named && str_equal(json_string(allowed, ""), name)) {
-            return true;
-        }
-    }
-    return !json_first(names);
+    return !json_first(names) || (named && json_find(names, "", name));
 }
 
 static bool
