@@ -316,6 +316,20 @@ json_add_string(cJSON *parent, const char *key, const char *value)
 }
 
 cJSON *
+json_adopt_string(cJSON *parent, const char *key, char *value)
+{
+    cJSON *string = json_add_string(parent, key, value);
+    free(value);
+    return string;
+}
+
+cJSON *
+json_copy_member(cJSON *parent, const char *key, const cJSON *source)
+{
+    return json_add(parent, key, json_copy(json_member(source, key)));
+}
+
+cJSON *
 json_add_int(cJSON *parent, const char *key, int64_t value)
 {
     if (value >= -LARGEST_EXACT && value <= LARGEST_EXACT) {
@@ -374,6 +388,12 @@ json_set(cJSON *object, const char *key, cJSON *value)
 }
 
 cJSON *
+json_set_string(cJSON *object, const char *key, const char *value)
+{
+    return json_set(object, key, json_add_string(NULL, NULL, value));
+}
+
+cJSON *
 json_edit(cJSON *json, const char *path)
 {
     return (cJSON *) json_get(json, path);
@@ -396,11 +416,11 @@ json_ensure(cJSON *object, const char *path)
     return object;
 }
 
-static void
-add_pointer_key(struct buf *pointer, const char *key)
+void
+json_pointer_add(struct buf *pointer, const char *key, size_t length)
 {
     buf_add_char(pointer, '/');
-    for (; *key; key++) {
+    for (const char *end = key + length; key < end; key++) {
         if (*key == '~' || *key == '/') {
             buf_add_string(pointer, *key == '~' ? "~0" : "~1");
         } else {
@@ -415,7 +435,7 @@ json_patch_add(cJSON *patch, const char *op, const char *pointer, const char *ke
     struct buf path = {0};
     buf_add_string(&path, pointer);
     if (key) {
-        add_pointer_key(&path, key);
+        json_pointer_add(&path, key, strlen(key));
     }
     cJSON *step = json_add_object(patch, NULL);
     json_add_string(step, "op", op);

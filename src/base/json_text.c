@@ -228,6 +228,15 @@ json_print_string(const char *string, struct buf *out)
     buf_add_char(out, '"');
 }
 
+void
+json_print_shortened(const char *string, size_t limit, struct buf *out)
+{
+    size_t length = utf8_prefix_length(string, limit);
+    char *shown = xasprintf("%.*s%s", (int) length, string, string[length] ? "..." : "");
+    json_print_string(shown, out);
+    free(shown);
+}
+
 static void
 print_number(double value, struct buf *out)
 {

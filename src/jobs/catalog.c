@@ -21,9 +21,7 @@ static const struct {
 static const char *
 keep(struct job_catalog *catalog, char *text)
 {
-    const cJSON *kept = json_add_string(catalog->texts, NULL, text);
-    free(text);
-    return json_string(kept, "");
+    return json_string(json_adopt_string(catalog->texts, NULL, text), "");
 }
 
 static void

@@ -42,13 +42,12 @@ job_owner_reference(const struct job *job)
     cJSON *owner = json_new_object();
     char *api_version =
         xasprintf("%s%s%s", job->kind->group, *job->kind->group ? "/" : "", job->kind->version);
-    json_add_string(owner, "apiVersion", api_version);
+    json_adopt_string(owner, "apiVersion", api_version);
     json_add_string(owner, "kind", job->kind->kind);
     json_add_string(owner, "name", job->meta.name);
     json_add_string(owner, "uid", job->meta.uid);
     json_add_bool(owner, "controller", true);
     json_add_bool(owner, "blockOwnerDeletion", true);
-    free(api_version);
     return owner;
 }
 
@@ -82,9 +81,7 @@ static void
 add_metadata(const struct job *job, const cJSON *object, const struct config *config,
              cJSON *metadata)
 {
-    char *name = job_workload_name(job, config);
-    json_add_string(metadata, "name", name);
-    free(name);
+    json_adopt_string(metadata, "name", job_workload_name(job, config));
     json_add_string(metadata, "namespace", job->meta.namespace);
     json_add(json_add_array(metadata, "ownerReferences"), NULL, job_owner_reference(job));
     json_add_string(json_add_array(metadata, "finalizers"), NULL, FINALIZER_IN_USE);

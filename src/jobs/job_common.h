@@ -26,11 +26,5 @@ label_of(const cJSON *object, const char *key)
     return json_member(json_get(object, "metadata.labels"), key);
 }
 
-static inline void
-set_string(cJSON *map, const char *key, const char *value)
-{
-    json_set(map, key, json_add_string(NULL, NULL, value));
-}
-
 /* Checks the labels and annotations that any job may have. */
 void job_check_metadata(const struct field *root);

@@ -82,10 +82,8 @@ job_templates_keep(job_template_vec *templates, cJSON *json)
 const char *
 job_templates_printf(job_template_vec *templates, const char *format, ...)
 {
-    char *text = FORMAT_VARARGS(format);
-    const cJSON *kept = job_templates_keep(templates, json_add_string(NULL, NULL, text));
-    free(text);
-    return json_string(kept, "");
+    cJSON *text = json_adopt_string(NULL, NULL, FORMAT_VARARGS(format));
+    return json_string(job_templates_keep(templates, text), "");
 }
 
 int32_t

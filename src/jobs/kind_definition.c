@@ -144,7 +144,7 @@ add_item(const struct pod_set_scope *outer, const cJSON *item, const char *key)
 {
     struct pod_set_scope scope = {outer->set, item, .templates = outer->templates};
     buf_add_string(&scope.pointer, buf_string(&outer->pointer));
-    field_path_key_to_pointer(key, &scope.pointer);
+    json_pointer_add(&scope.pointer, key, strlen(key));
 
     const char *prefix = json_string(scope.set, "name");
     const char *own = json_string(field_path_get(item, json_string(scope.set, "nameFrom")), "");

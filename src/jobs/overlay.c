@@ -89,7 +89,7 @@ overlay_subtract(cJSON *overlay, const cJSON *other)
 void
 overlay_put(cJSON *overlay, const char *field, const char *key, const char *value)
 {
-    json_set(json_ensure(overlay, field), key, json_add_string(NULL, NULL, value));
+    json_set_string(json_ensure(overlay, field), key, value);
 }
 
 void

@@ -194,8 +194,7 @@ queued_pod_start_patch(const struct queued_pod *pod, const struct workload *work
     char *version = xasprintf("%" PRIu64, pod->job.meta.version);
     *patch = json_new_array();
     json_patch_add(*patch, "replace", "/metadata/resourceVersion", NULL,
-                   json_add_string(NULL, NULL, version));
-    free(version);
+                   json_adopt_string(NULL, NULL, version));
 
     struct template_change change;
     template_change_begin(&change, &pod->job, 0, NULL);
@@ -228,7 +227,7 @@ static void
 make_group_workload(cJSON *workload, atom_t name)
 {
     cJSON *metadata = json_edit(workload, "metadata");
-    set_string(metadata, "name", name);
+    json_set_string(metadata, "name", name);
     json_remove(metadata, "ownerReferences");
     json_remove(json_edit(metadata, "labels"), LABEL_JOB_UID);
     json_add_string(json_ensure(metadata, "annotations"), ANNOTATION_GROUP_WORKLOAD, "true");

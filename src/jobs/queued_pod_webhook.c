@@ -48,7 +48,7 @@ pod_make_managed(cJSON *object, bool topology_aware)
     cJSON *labels = json_ensure(object, "metadata.labels");
     cJSON *annotations = json_ensure(object, "metadata.annotations");
     if (!json_member(labels, LABEL_MANAGED)) {
-        set_string(labels, LABEL_MANAGED, "true");
+        json_set_string(labels, LABEL_MANAGED, "true");
     }
     /* A copy of a pod that has run must not count as a pod of the original's Workload. */
     json_remove(annotations, ANNOTATION_WORKLOAD);
@@ -64,11 +64,11 @@ pod_make_managed(cJSON *object, bool topology_aware)
         add_gate(object, GATE_TOPOLOGY);
         const char *key = meta_annotation(object, ANNOTATION_POD_GROUP_INDEX_LABEL);
         if (key && meta_label(object, key)) {
-            set_string(labels, LABEL_POD_GROUP_INDEX, meta_label(object, key));
+            json_set_string(labels, LABEL_POD_GROUP_INDEX, meta_label(object, key));
         }
     }
     char *role = pod_role_name(object);
-    set_string(annotations, ANNOTATION_ROLE, role);
+    json_set_string(annotations, ANNOTATION_ROLE, role);
     free(role);
 }
 

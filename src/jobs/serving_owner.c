@@ -130,9 +130,8 @@ compose_workload_text(struct serving_owner *owner, const cJSON *object,
     cJSON *annotations = json_ensure(workload, "metadata.annotations");
     char *kind = xasprintf("%s/%s, Kind=%s", job->kind->group, job->kind->version, job->kind->kind);
     json_add_string(annotations, ANNOTATION_GROUP_WORKLOAD, "true");
-    json_add_string(annotations, ANNOTATION_OWNER_KIND, kind);
+    json_adopt_string(annotations, ANNOTATION_OWNER_KIND, kind);
     json_add_string(annotations, ANNOTATION_OWNER_NAME, job->meta.name);
-    free(kind);
 
     atom_t workload_text = rc_adopt_string(owner, json_to_string(workload));
     json_free(workload);
@@ -230,9 +229,7 @@ serving_owner_old_workload_name(const struct serving_owner *owner, const struct 
 static void
 set_number(cJSON *map, const char *key, int64_t value)
 {
-    char *text = xasprintf("%" PRId64, value);
-    set_string(map, key, text);
-    free(text);
+    json_set(map, key, json_adopt_string(NULL, NULL, xasprintf("%" PRId64, value)));
 }
 
 cJSON *
@@ -382,18 +379,18 @@ serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload,
 {
     cJSON *labels = json_ensure(pod, "metadata.labels");
     cJSON *annotations = json_ensure(pod, "metadata.annotations");
-    set_string(annotations, ANNOTATION_SUSPENDING_PARENT, owner->job.kind->framework);
+    json_set_string(annotations, ANNOTATION_SUSPENDING_PARENT, owner->job.kind->framework);
     if (owner->job.queue_name) {
-        set_string(labels, LABEL_QUEUE_NAME, owner->job.queue_name);
+        json_set_string(labels, LABEL_QUEUE_NAME, owner->job.queue_name);
     }
     if (strlen(workload) <= MAX_LABEL_LENGTH) {
-        set_string(labels, LABEL_POD_GROUP, workload);
+        json_set_string(labels, LABEL_POD_GROUP, workload);
     }
-    set_string(annotations, LABEL_POD_GROUP, workload);
-    set_string(annotations, LABEL_PREBUILT_WORKLOAD, workload);
-    set_string(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
+    json_set_string(annotations, LABEL_POD_GROUP, workload);
+    json_set_string(annotations, LABEL_PREBUILT_WORKLOAD, workload);
+    json_set_string(annotations, ANNOTATION_POD_GROUP_SERVING, "true");
     if (serving_kind_is(owner->job.kind, SERVING_STATEFUL_SET)) {
-        set_string(annotations, ANNOTATION_POD_GROUP_FAST, "true");
+        json_set_string(annotations, ANNOTATION_POD_GROUP_FAST, "true");
     }
 
     const struct pod_sets *sets = owner->job.pod_sets;
@@ -402,7 +399,7 @@ serving_owner_adopt_pod(const struct serving_owner *owner, const char *workload,
     VEC_FOR_EACH (set, sets) {
         size += set->count;
         if (set == sets->items || is_worker) {
-            set_string(annotations, ANNOTATION_ROLE, set->name);
+            json_set_string(annotations, ANNOTATION_ROLE, set->name);
         }
     }
     set_number(annotations, ANNOTATION_POD_GROUP_TOTAL, MAX(size, 1));

@@ -44,7 +44,7 @@ static void
 put(cJSON *template, const char *map, const char *key, const char *value)
 {
     if (value) {
-        set_string(json_ensure(template, map), key, value);
+        json_set_string(json_ensure(template, map), key, value);
     } else {
         json_remove(json_edit(template, map), key);
     }

@@ -95,10 +95,9 @@ add_name(cJSON *metadata, const struct queued_event *event)
     while (length && strchr("-.", event->name[length - 1])) {
         length--;
     }
-    char *name =
-        xasprintf("%.*s.%" PRIx64, (int) length, event->name, (uint64_t) event->time * 1000);
-    json_add_string(metadata, "name", name);
-    free(name);
+    json_adopt_string(
+        metadata, "name",
+        xasprintf("%.*s.%" PRIx64, (int) length, event->name, (uint64_t) event->time * 1000));
 }
 
 static cJSON *

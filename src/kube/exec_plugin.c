@@ -49,9 +49,7 @@ describe_request(const struct access *access, bool interactive)
     cJSON *cluster = json_add(spec, "cluster", json_copy(access->exec_cluster));
     const char *ca = access->materials[MATERIAL_CA].text;
     if (cluster && ca) {
-        char *encoded = base64_encode(ca, strlen(ca));
-        json_add_string(cluster, "certificate-authority-data", encoded);
-        free(encoded);
+        json_adopt_string(cluster, "certificate-authority-data", base64_encode(ca, strlen(ca)));
     }
     char *text = json_to_string(request);
     json_free(request);

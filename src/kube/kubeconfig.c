@@ -186,7 +186,7 @@ read_exec(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cl
     access->exec = json_copy(json_get(user->json, "exec"));
     if (strchr(command, '/')) {
         char *path = resolve(user, command);
-        json_set(access->exec, "command", json_add_string(NULL, NULL, path));
+        json_set_string(access->exec, "command", path);
         free(path);
     }
     if (get_bool(user, "exec.provideClusterInfo")) {

@@ -66,9 +66,8 @@ encode(const struct lease *lease, enum election_step step)
         json_add_string(json, "kind", leases.kind);
         json_add_string(metadata, "name", lease->name);
     } else {
-        char *version = xasprintf("%" PRIu64, lease->election.record.version);
-        json_add_string(metadata, "resourceVersion", version);
-        free(version);
+        json_adopt_string(metadata, "resourceVersion",
+                          xasprintf("%" PRIu64, lease->election.record.version));
     }
     json_add(json, "spec", encode_spec(lease, step));
     return json;

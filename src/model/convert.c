@@ -26,12 +26,6 @@ static const struct {
 };
 
 static void
-copy_member(const cJSON *from, const char *key, cJSON *to)
-{
-    json_add(to, key, json_copy(json_member(from, key)));
-}
-
-static void
 checks_to_new(const cJSON *from, cJSON *to)
 {
     const cJSON *names = decode_array(from, "admissionChecks");
@@ -42,7 +36,7 @@ checks_to_new(const cJSON *from, cJSON *to)
             json_add(json_add_object(checks, NULL), "name", json_copy(name));
         }
     } else if (json_first(json_get(from, "admissionChecksStrategy.admissionChecks"))) {
-        copy_member(from, "admissionChecksStrategy", to);
+        json_copy_member(to, "admissionChecksStrategy", from);
     }
 }
 
@@ -102,8 +96,8 @@ source_to_new(const cJSON *from, cJSON *to)
 static void
 source_to_old(const cJSON *from, cJSON *to)
 {
-    copy_member(json_member(from, "clusterSource"), "kubeConfig", to);
-    copy_member(json_member(from, "clusterSource"), "clusterProfileRef", to);
+    json_copy_member(to, "kubeConfig", json_member(from, "clusterSource"));
+    json_copy_member(to, "clusterProfileRef", json_member(from, "clusterSource"));
 }
 
 /* clang-format off */
@@ -132,7 +126,7 @@ take_members(cJSON *parent, const char *const *keys)
 {
     cJSON *taken = json_new_object();
     for (size_t i = 0; i < MAX_KEYS && keys[i]; i++) {
-        copy_member(parent, keys[i], taken);
+        json_copy_member(taken, keys[i], parent);
         json_remove(parent, keys[i]);
     }
     return taken;
@@ -190,7 +184,7 @@ members_to_new(const struct difference *difference, cJSON *parent, cJSON *old_sp
     cJSON *old = take_members(parent, difference->old_keys);
     cJSON *new = spell_new(difference, old), *back = spell_old(difference, new);
     if (!json_equal(json_member(old, key), json_member(back, key))) {
-        copy_member(old, key, old_spellings);
+        json_copy_member(old_spellings, key, old);
     }
     put_members(parent, new);
     json_free(old);
@@ -206,7 +200,7 @@ members_to_old(const struct difference *difference, cJSON *parent, cJSON *old_sp
     const char *key = difference->old_keys[0];
     cJSON *new = take_members(parent, difference->new_keys);
     cJSON *plain = spell_old(difference, new), *remembered = json_new_object();
-    copy_member(old_spellings, key, remembered);
+    json_copy_member(remembered, key, old_spellings);
     cJSON *meaning = spell_new(difference, remembered);
     bool holds = has_own_type(difference, json_first(remembered)) && json_equal(meaning, new);
     put_members(parent, holds ? remembered : plain);
@@ -269,9 +263,8 @@ object_to_new(cJSON *object)
     json_add_int(old_spellings, "v", OLD_SPELLINGS_VERSION);
     convert_members(object, members_to_new, old_spellings);
     if (json_count(old_spellings) > 1) {
-        char *text = json_to_string(old_spellings);
-        json_add_string(json_ensure(object, "metadata.annotations"), ANNOTATION_V1BETA1, text);
-        free(text);
+        json_adopt_string(json_ensure(object, "metadata.annotations"), ANNOTATION_V1BETA1,
+                          json_to_string(old_spellings));
     }
     json_free(old_spellings);
     return convert_placements(object, placement_to_slices);
@@ -305,7 +298,7 @@ convert_object(cJSON *object, const char *api_version)
     if (str_equal(present, api_version)) {
         return NULL;
     }
-    json_set(object, "apiVersion", json_add_string(NULL, NULL, api_version));
+    json_set_string(object, "apiVersion", api_version);
     if (str_equal(api_version, KUEUE_API_VERSION)) {
         return object_to_new(object);
     }

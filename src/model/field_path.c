@@ -99,31 +99,12 @@ field_path_any(const cJSON *json, const char *path, field_path_test *test, const
     return false;
 }
 
-static void
-add_escaped(const struct path_step *step, struct buf *pointer)
-{
-    buf_add_char(pointer, '/');
-    for (const char *c = step->text; c < step->text + step->length; c++) {
-        if (*c == '~' || *c == '/') {
-            buf_add_string(pointer, *c == '~' ? "~0" : "~1");
-        } else {
-            buf_add_char(pointer, *c);
-        }
-    }
-}
-
 void
 field_path_to_pointer(const char *path, struct buf *pointer)
 {
     for (struct path_step step; next_step(&path, &step);) {
-        add_escaped(&step, pointer);
+        json_pointer_add(pointer, step.text, step.length);
     }
-}
-
-void
-field_path_key_to_pointer(const char *key, struct buf *pointer)
-{
-    add_escaped(&(struct path_step){key, strlen(key)}, pointer);
 }
 
 void

@@ -145,9 +145,7 @@ static void
 add_substring(cJSON *parent, const char *key, const char *text, size_t length)
 {
     if (length || !key) {
-        char *copy = xstrndup(text, length);
-        json_add_string(parent, key, copy);
-        free(copy);
+        json_adopt_string(parent, key, xstrndup(text, length));
     }
 }
 

@@ -140,16 +140,6 @@ field_string(const struct field *field)
     return json_string(field->json, "");
 }
 
-/* Adds 'text' as a JSON string, cut if it is long. */
-static void
-print_shortened(const char *text, struct buf *out)
-{
-    size_t length = utf8_prefix_length(text, MAX_SHOWN_SIZE);
-    char *shown = xasprintf("%.*s%s", (int) length, text, text[length] ? "..." : "");
-    json_print_string(shown, out);
-    free(shown);
-}
-
 void
 field_print_path(const struct field *field, struct buf *out)
 {
@@ -165,7 +155,7 @@ field_print_path(const struct field *field, struct buf *out)
         buf_printf(out, "[%s]", field->name);
     } else {
         buf_add_char(out, '[');
-        print_shortened(field->name, out);
+        json_print_shortened(field->name, MAX_SHOWN_SIZE, out);
         buf_add_char(out, ']');
     }
 }
@@ -175,7 +165,7 @@ shown_value(const cJSON *json)
 {
     struct buf text = {0};
     if (json_is_string(json)) {
-        print_shortened(json_string(json, ""), &text);
+        json_print_shortened(json_string(json, ""), MAX_SHOWN_SIZE, &text);
     } else if (json_is_number(json) || json_is_bool(json)) {
         json_print(json, &text);
     }

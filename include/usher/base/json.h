@@ -28,6 +28,9 @@ void json_print(const cJSON *json, struct buf *out);
 void json_print_string(const char *string, struct buf *out); /* Quoted and escaped. */
 char *json_to_string(const cJSON *json);                     /* The caller frees it. */
 
+/* Like json_print_string(), with "..." in place of what follows the first 'limit' bytes. */
+void json_print_shortened(const char *string, size_t limit, struct buf *out);
+
 const cJSON *json_member(const cJSON *object, const char *key);
 const cJSON *json_get(const cJSON *json, const char *path);
 const char *json_string(const cJSON *json, const char *path);
@@ -75,12 +78,22 @@ cJSON *json_add_bool(cJSON *parent, const char *key, bool value);
 cJSON *json_add_null(cJSON *parent, const char *key);
 cJSON *json_add_time(cJSON *parent, const char *key, usec_t time); /* To the second. */
 
+/* Like json_add_string(), and frees 'value'. */
+cJSON *json_adopt_string(cJSON *parent, const char *key, char *value);
+
+/* Adds a copy of the member 'key' of 'source', if it has one. */
+cJSON *json_copy_member(cJSON *parent, const char *key, const cJSON *source);
+
 /* Editing.  json_set() and json_ensure() take a real object; json_remove() also NULL. */
 cJSON *json_set(cJSON *object, const char *key, cJSON *value);
+cJSON *json_set_string(cJSON *object, const char *key, const char *value);
 void json_remove(cJSON *object, const char *key);
 cJSON *json_take(cJSON *object, const char *key);    /* Removes a member for the caller to own. */
 cJSON *json_edit(cJSON *json, const char *path);     /* Like json_get(), but not const. */
 cJSON *json_ensure(cJSON *object, const char *path); /* Makes missing objects along 'path'. */
+
+/* Appends to a JSON Pointer a slash and the 'length' bytes at 'key', escaped. */
+void json_pointer_add(struct buf *pointer, const char *key, size_t length);
 
 /* JSON Patch.  Appends {op, path, value} to the array 'patch' and takes 'value', which may be
  * NULL.  The path is 'pointer', followed by 'key', escaped, unless that is NULL. */

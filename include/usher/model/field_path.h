@@ -19,5 +19,4 @@ bool field_path_any(const cJSON *json, const char *path, field_path_test *test, 
 
 /* To and from JSON Pointers.  Each appends to its last argument. */
 void field_path_to_pointer(const char *path, struct buf *pointer);
-void field_path_key_to_pointer(const char *key, struct buf *pointer);
 void field_path_from_pointer(const char *pointer, struct buf *path);

@@ -97,8 +97,8 @@ selects(const struct audit_object *cluster_queue, const struct audit_object *nam
         return true;
     }
     cJSON *stored = json_copy(namespace->json);
-    json_set(json_ensure(stored, "metadata.labels"), "kubernetes.io/metadata.name",
-             json_add_string(NULL, NULL, namespace->name));
+    json_set_string(json_ensure(stored, "metadata.labels"), "kubernetes.io/metadata.name",
+                    namespace->name);
     const struct namespace_info *info = namespace_decode(stored);
     const struct cluster_queue *queue = cluster_queue_decode(cluster_queue->json);
     bool matches = queue->meta.error || selector_matches(&queue->namespaces, &info->labels);

@@ -62,21 +62,15 @@ struct exporter {
 };
 
 static void
-copy_member(cJSON *to, const cJSON *from, const char *key)
-{
-    json_add(to, key, json_copy(json_member(from, key)));
-}
-
-static void
 copy_node_status(cJSON *to, const cJSON *from)
 {
-    copy_member(to, from, "allocatable");
+    json_copy_member(to, "allocatable", from);
     cJSON *conditions = json_add_array(to, "conditions");
     JSON_FOR_EACH (condition, json_member(from, "conditions")) {
         if (str_equal(json_string(condition, "type"), "Ready")) {
             cJSON *ready = json_add_object(conditions, NULL);
-            copy_member(ready, condition, "type");
-            copy_member(ready, condition, "status");
+            json_copy_member(ready, "type", condition);
+            json_copy_member(ready, "status", condition);
         }
     }
 }
@@ -89,18 +83,18 @@ trim(const struct kube_resource *resource, const cJSON *object)
     json_add_string(copy, "apiVersion", *resource->group ? KUEUE_API_VERSION : "v1");
     json_add_string(copy, "kind", resource->kind);
     cJSON *metadata = json_add_object(copy, "metadata");
-    copy_member(metadata, json_member(object, "metadata"), "name");
-    copy_member(metadata, json_member(object, "metadata"), "namespace");
-    copy_member(metadata, json_member(object, "metadata"), "labels");
+    json_copy_member(metadata, "name", json_member(object, "metadata"));
+    json_copy_member(metadata, "namespace", json_member(object, "metadata"));
+    json_copy_member(metadata, "labels", json_member(object, "metadata"));
     JSON_FOR_EACH (annotation, json_get(object, "metadata.annotations")) {
         if (str_has_prefix(annotation->string, "usher/")) {
             json_add(json_ensure(metadata, "annotations"), annotation->string,
                      json_copy(annotation));
         }
     }
-    copy_member(copy, object, "value");
+    json_copy_member(copy, "value", object);
     if (!str_equal(resource->kind, "Namespace")) {
-        copy_member(copy, object, "spec");
+        json_copy_member(copy, "spec", object);
     }
     if (str_equal(resource->kind, "Node")) {
         copy_node_status(json_add_object(copy, "status"), json_member(object, "status"));

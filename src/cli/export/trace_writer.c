@@ -100,11 +100,11 @@ add_pod_set(cJSON *array, const struct pod_demand *pods, const cJSON *stored)
     const cJSON *stored_spec = json_get(stored, "template.spec");
     cJSON *set = json_add_object(array, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(set_keys); i++) {
-        json_add(set, set_keys[i], json_copy(json_member(stored, set_keys[i])));
+        json_copy_member(set, set_keys[i], stored);
     }
     cJSON *spec = json_ensure(set, "template.spec");
     for (size_t i = 0; i < ARRAY_SIZE(spec_keys); i++) {
-        json_add(spec, spec_keys[i], json_copy(json_member(stored_spec, spec_keys[i])));
+        json_copy_member(spec, spec_keys[i], stored_spec);
     }
     if (pods->spec->has_affinity) {
         json_add(json_add_object(spec, "affinity"), "nodeAffinity",

@@ -66,7 +66,7 @@ static const void *
 load_local_queue(struct cluster_loader *loader, cJSON *json)
 {
     if (!json_string(json, "metadata.namespace")) {
-        json_set(json_edit(json, "metadata"), "namespace", json_add_string(NULL, NULL, "default"));
+        json_set_string(json_edit(json, "metadata"), "namespace", "default");
     }
     json_remove(json, "status");
     const struct local_queue *queue = KEEP(loader, local_queue_decode(json));

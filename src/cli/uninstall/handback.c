@@ -70,7 +70,7 @@ applied_by(cJSON *entries, const char *manager)
         json_add_string(entry, "subresource", "status");
         json_add_string(entry, "fieldsType", "FieldsV1");
     }
-    json_set(entry, "apiVersion", json_add_string(NULL, NULL, KUEUE_API_VERSION));
+    json_set_string(entry, "apiVersion", KUEUE_API_VERSION);
     return json_ensure(entry, "fieldsV1.f:status");
 }
 

@@ -17,11 +17,9 @@ config_print_word(const char *word, struct buf *out)
     }
     if (n_plain && !word[n_plain]) {
         buf_add_string(out, word);
-        return;
+    } else {
+        json_print_shortened(word, LONGEST_SHOWN, out);
     }
-    char *cut = xasprintf("%.*s%s", (int) length, word, word[length] ? "..." : "");
-    json_print_string(cut, out);
-    free(cut);
 }
 
 /* Appends the path from 'from' down to 'target' to 'path', or returns false if there is none. */

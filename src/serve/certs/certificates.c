@@ -74,10 +74,7 @@ decode(const cJSON *string)
 static cJSON *
 encode(const char *text)
 {
-    char *encoded = base64_encode(text, strlen(text));
-    cJSON *string = json_add_string(NULL, NULL, encoded);
-    free(encoded);
-    return string;
+    return json_adopt_string(NULL, NULL, base64_encode(text, strlen(text)));
 }
 
 enum trust {

@@ -31,8 +31,7 @@ abridge(const cJSON *object, const char *key)
     cJSON *copy = json_new_object();
     json_add_string(json_add_object(copy, "metadata"), "resourceVersion",
                     json_string(object, "metadata.resourceVersion"));
-    json_add(json_add_object(copy, "spec"), key,
-             json_copy(json_member(json_get(object, "spec"), key)));
+    json_copy_member(json_add_object(copy, "spec"), key, json_get(object, "spec"));
     return copy;
 }
 

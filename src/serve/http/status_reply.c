@@ -17,21 +17,19 @@ reason_of(unsigned code)
 void
 status_reply(const struct httpd_request *request, unsigned code, const char *format, ...)
 {
-    char *message = FORMAT_VARARGS(format);
 
     cJSON *status = json_new_object();
     json_add_string(status, "kind", "Status");
     json_add_string(status, "apiVersion", "v1");
     json_add_object(status, "metadata");
     json_add_string(status, "status", "Failure");
-    json_add_string(status, "message", message);
+    json_adopt_string(status, "message", FORMAT_VARARGS(format));
     json_add_string(status, "reason", reason_of(code));
     json_add_int(status, "code", code);
 
     struct httpd_response response = {.status = code, .content_type = "application/json"};
     json_print(status, &response.body);
     json_free(status);
-    free(message);
     if (code == 401) {
         httpd_add_header(&response, "WWW-Authenticate", "Bearer");
     } else if (code == 429) {

@@ -40,10 +40,9 @@ answer(cJSON *question, struct buf *out)
     }
     cJSON *result = json_add_object(response, "result");
     json_add_string(result, "status", error ? "Failure" : "Success");
-    json_add_string(result, "message", error);
+    json_adopt_string(result, "message", error);
     json_print(reply, out);
     json_free(reply);
-    free(error);
 }
 
 void

@@ -61,14 +61,13 @@ pod_webhook_mutate(void *aux, struct review *review)
     pod_validate(review->object, NULL, &context, &review->errors);
     serving_owner_webhook_adopt(hook, review, pod);
     if (!meta_has_label(pod, LABEL_QUEUE_NAME) && context.has_default_queue) {
-        json_set(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME,
-                 json_add_string(NULL, NULL, DEFAULT_LOCAL_QUEUE));
+        json_set_string(json_ensure(pod, "metadata.labels"), LABEL_QUEUE_NAME, DEFAULT_LOCAL_QUEUE);
     } else if (!meta_has_label(pod, LABEL_QUEUE_NAME)) {
         review_warn(review, "the pod will stay gated until it has the label " LABEL_QUEUE_NAME);
     }
     pod_make_managed(pod, context.topology_aware);
-    json_set(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
-             json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
+    json_set_string(json_ensure(pod, "metadata.annotations"), ANNOTATION_QUEUED_AT,
+                    usec_format_micro(clock_stamp()).text);
     add_differences(review, pod);
     json_free(pod);
     job_webhook_warn(hook, review);

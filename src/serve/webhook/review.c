@@ -40,8 +40,7 @@ review_warn(struct review *review, const char *format, ...)
             *c = '?';
         }
     }
-    json_add_string(review->warnings, NULL, text);
-    free(text);
+    json_adopt_string(review->warnings, NULL, text);
     review->needs_recheck = true;
 }
 
@@ -53,18 +52,15 @@ add_refusal(cJSON *verdict, const struct field_errors *errors)
     cJSON *status = json_add_object(verdict, "status");
     json_add_int(status, "code", 403);
     json_add_string(status, "reason", "Forbidden");
-    json_add_string(status, "message", buf_string(&message));
-    buf_destroy(&message);
+    json_adopt_string(status, "message", buf_steal(&message));
 }
 
 static void
 add_patch(cJSON *verdict, const cJSON *patch)
 {
     char *text = json_to_string(patch);
-    char *encoded = base64_encode(text, strlen(text));
     json_add_string(verdict, "patchType", "JSONPatch");
-    json_add_string(verdict, "patch", encoded);
-    free(encoded);
+    json_adopt_string(verdict, "patch", base64_encode(text, strlen(text)));
     free(text);
 }
 
