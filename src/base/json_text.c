@@ -161,41 +161,21 @@ json_parse_string(const char *text)
     return text ? json_parse(text, strlen(text), NULL) : NULL;
 }
 
-/* The length of the well-formed multi-byte character at 's', or 0. */
-static size_t
-utf8_length(const unsigned char *s)
-{
-    size_t length = s[0] < 0xc2 || s[0] > 0xf4 ? 0 : s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
-    unsigned low = s[0] == 0xe0 ? 0xa0 : s[0] == 0xf0 ? 0x90 : 0x80;
-    unsigned high = s[0] == 0xed ? 0x9f : s[0] == 0xf4 ? 0x8f : 0xbf;
-    for (size_t i = 1; i < length; i++, low = 0x80, high = 0xbf) {
-        if (s[i] < low || s[i] > high) {
-            return 0;
-        }
-    }
-    return length;
-}
-
 /* Prints the character at 'text', which is not plain ASCII, and returns its length. */
 static size_t
 print_special(const char *text, struct buf *out)
 {
-    const unsigned char *bytes = (const unsigned char *) text, c = *bytes;
-    size_t length = utf8_length(bytes);
-    if (length == 2 && c == 0xc2 && bytes[1] < 0xa0) {
-        /* Terminals obey these controls, like the ones below a space. */
-        buf_printf(out, "\\u%04x", bytes[1]);
-        return length;
-    }
-    unsigned code =
-        length == 3 ? (c & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU) : 0;
-    if (code == 0x2028 || code == 0x2029 || code >= 0xfffe) {
-        /* yaml_print() uses this function too, and YAML takes U+2028 and U+2029 for line breaks and
-         * forbids U+FFFE and U+FFFF. */
+    unsigned char c = (unsigned char) *text;
+    uint32_t code;
+    size_t length = utf8_decode(text, &code);
+    /* Terminals obey the controls below U+00A0, like the ones below a space.  yaml_print() uses
+     * this function too, and YAML takes U+2028 and U+2029 for line breaks and forbids U+FFFE and
+     * U+FFFF. */
+    if (length > 1 && (code < 0xa0 || code == 0x2028 || code == 0x2029 || (code | 1) == 0xffff)) {
         buf_printf(out, "\\u%04x", code);
         return length;
     }
-    if (length) {
+    if (length > 1) {
         buf_add(out, text, length);
         return length;
     }

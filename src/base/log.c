@@ -15,13 +15,11 @@ static enum log_level threshold = LOG_LEVEL_INFO;
 bool
 log_set_level(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(level_names); i++) {
-        if (str_equal(name, level_names[i])) {
-            threshold = (enum log_level) i;
-            return true;
-        }
+    int level = str_index(name, level_names, ARRAY_SIZE(level_names));
+    if (level >= 0) {
+        threshold = (enum log_level) level;
     }
-    return false;
+    return level >= 0;
 }
 
 bool

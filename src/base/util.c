@@ -1,5 +1,6 @@
 #include "usher/base/util.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,6 +77,38 @@ str_or(const char *string, const char *fallback)
     return string ? string : fallback;
 }
 
+const char *
+str_nonempty(const char *string)
+{
+    return string && *string ? string : NULL;
+}
+
+char *
+str_copy_nonempty(const char *string)
+{
+    return str_nonempty(string) ? xstrdup(string) : NULL;
+}
+
+char *
+str_to_lower(char *string)
+{
+    for (char *c = string; *c; c++) {
+        *c = (char) tolower((unsigned char) *c);
+    }
+    return string;
+}
+
+int
+str_index(const char *string, const char *const *strings, size_t n)
+{
+    for (size_t i = 0; string && i < n; i++) {
+        if (str_equal(string, strings[i])) {
+            return (int) i;
+        }
+    }
+    return -1;
+}
+
 bool
 str_to_int64(const char *text, int64_t *value)
 {
@@ -100,6 +133,22 @@ utf8_prefix_length(const char *string, size_t limit)
         length--;
     }
     return length;
+}
+
+size_t
+utf8_decode(const char *text, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint32_t first = (unsigned char) *text;
+    size_t size = first < 0x80 ? 1 : first < 0xc0 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    *code = size == 1 ? first : first & (0xffU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if (((unsigned char) text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        *code = *code << 6 | ((unsigned char) text[i] & 0x3f);
+    }
+    return *code >= least[size] && *code <= 0x10ffff && (*code & ~0x7ffU) != 0xd800 ? size : 0;
 }
 
 uint64_t

@@ -23,9 +23,8 @@ job_workload_name(const struct job *job, const struct config *config)
     free(identity);
 
     struct buf name = {0};
-    for (const char *c = job->kind->kind; *c; c++) {
-        buf_add_char(&name, (char) tolower((unsigned char) *c));
-    }
+    buf_add_string(&name, job->kind->kind);
+    str_to_lower(name.data);
     buf_printf(&name, "-%s", job_name);
     size_t limit = config->short_workload_names ? MAX_SHORT_PREFIX : MAX_PREFIX;
     if (name.length > limit) {

@@ -80,24 +80,13 @@ fail_at(struct job *job, const char *pointer, const char *part, const char *erro
     buf_destroy(&path);
 }
 
-static atom_t
-pod_set_name(void *owner, const char *name)
-{
-    char *lower = xstrdup(name);
-    for (char *c = lower; *c; c++) {
-        *c = (char) tolower((unsigned char) *c);
-    }
-    atom_t atom = rc_atom(owner, *lower ? lower : NULL);
-    free(lower);
-    return atom;
-}
-
 /* The result's strings are allocated inside 'scratch'. */
 static struct pod_set_source
 read_template(struct job *job, const struct job_template *template, void *scratch)
 {
     struct pod_set_source source = {
-        .name = pod_set_name(scratch, template->name),
+        .name = *template->name ? rc_adopt_string(scratch, str_to_lower(xstrdup(template->name)))
+                                : NULL,
         .count = template->count,
         .min_count = template->min_count,
         .template = template->template,
@@ -167,8 +156,7 @@ job_decode(const struct job_kind *kind, const cJSON *object)
     job->ignored = job_is_ignored(kind, object);
     read_suspend(job, object);
     if (kind->pod_class_path) {
-        const char *name = json_string(object, kind->pod_class_path);
-        job->pod_class = rc_atom(job, name && *name ? name : NULL);
+        job->pod_class = rc_atom(job, str_nonempty(json_string(object, kind->pod_class_path)));
     }
     if (kind->deadline_path) {
         job->deadline_seconds = MAX(json_int32(object, kind->deadline_path, 0), 0);

@@ -114,10 +114,9 @@ kind_true_condition(const cJSON *object, const char *type)
 void
 kind_set_outcome(struct job *job, enum job_outcome outcome, const cJSON *message, const cJSON *time)
 {
-    const char *text = json_string(message, "");
     job->outcome = outcome;
     job->finished_at = json_time(time, "");
-    job->outcome_message = rc_atom(job, text && *text ? text : NULL);
+    job->outcome_message = rc_atom(job, str_nonempty(json_string(message, "")));
 }
 
 void

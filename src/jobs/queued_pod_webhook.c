@@ -7,7 +7,6 @@
 #include "usher/model/validate.h"
 #include "validate_topology.h"
 
-#define MAX_ROLE_LENGTH 63
 #define ONCE_STARTED "once the pod has started"
 #define ONCE_QUEUED "once the pod is queued"
 #define IN_QUEUED_JOB "in a pod of a queued job"
@@ -76,8 +75,7 @@ static void
 check_role(const struct field *role)
 {
     const char *name = field_string(role);
-    if (name && (strlen(name) > MAX_ROLE_LENGTH || strchr(name, '.') ||
-                 !name_is_subdomain(name, strlen(name)))) {
+    if (name && !name_is_dns_label(name)) {
         field_fail(role, FIELD_INVALID,
                    "must be a DNS label, since it names a pod set of the group's Workload");
     }

@@ -83,18 +83,11 @@ access_reread(struct access *access, enum material_kind kind, bool *changed)
     return error;
 }
 
-static const char *
-environment(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool
 load_pod_account(struct access *access, const char *directory)
 {
-    const char *host = environment("KUBERNETES_SERVICE_HOST");
-    const char *port = environment("KUBERNETES_SERVICE_PORT");
+    const char *host = str_nonempty(getenv("KUBERNETES_SERVICE_HOST"));
+    const char *port = str_nonempty(getenv("KUBERNETES_SERVICE_PORT"));
     char *token = xasprintf("%s/token", directory);
     if (!host || !port || (euidaccess(token, F_OK) && errno == ENOENT)) {
         free(token);
@@ -133,7 +126,7 @@ load_path_list(struct access *access, const char *list, const char *context)
 static char *
 load_from_home(struct access *access, const char *context)
 {
-    const char *home = environment("HOME");
+    const char *home = str_nonempty(getenv("HOME"));
     char *path = home ? xasprintf("%s/.kube/config", home) : NULL;
     char *error = path && !euidaccess(path, F_OK)
                       ? kubeconfig_load((const char *[]){path}, 1, context, access)
@@ -148,7 +141,7 @@ access_load(struct access *access, const char *kubeconfig, const char *context,
             const char *pod_directory)
 {
     char *error = NULL;
-    const char *list = environment("KUBECONFIG");
+    const char *list = str_nonempty(getenv("KUBECONFIG"));
     if (kubeconfig) {
         error = kubeconfig_load(&kubeconfig, 1, context, access);
     } else if (list) {

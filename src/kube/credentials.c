@@ -42,7 +42,7 @@ set_material(struct credentials *credentials, enum material_kind kind, const cha
 {
     struct material *material = &credentials->access.materials[kind];
     free(material->text);
-    material->text = text && *text ? xstrdup(text) : NULL;
+    material->text = str_copy_nonempty(text);
 }
 
 static void

@@ -236,8 +236,7 @@ enqueue(struct event_sink *sink, const struct event_subject *subject, enum event
         .time = clock_stamp(),
         .api_version = atom_new(api_version),
         .kind = atom_new(resource->kind),
-        .namespace =
-            atom_new(subject->namespace && *subject->namespace ? subject->namespace : NULL),
+        .namespace = atom_new(str_nonempty(subject->namespace)),
         .name = atom_new(subject->name),
         .uid = atom_new(subject->uid),
         .reason = atom_new(reason),

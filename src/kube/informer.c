@@ -417,12 +417,6 @@ finish(struct kube_reader *reader, const struct kube_reply *reply)
     }
 }
 
-static char *
-copy_unless_empty(const char *string)
-{
-    return string && *string ? xstrdup(string) : NULL;
-}
-
 struct informer *
 informer_create(struct kube_client *client, const struct informer_options *options,
                 const struct informer_ops *ops, void *aux)
@@ -434,9 +428,9 @@ informer_create(struct kube_client *client, const struct informer_options *optio
         .loop = kube_client_loop(client),
         .resource = {atom_new(resource->group), atom_new(resource->version),
                      atom_new(resource->plural), atom_new(resource->kind)},
-        .namespace = copy_unless_empty(options->namespace),
-        .label_selector = copy_unless_empty(options->label_selector),
-        .field_selector = copy_unless_empty(options->field_selector),
+        .namespace = str_copy_nonempty(options->namespace),
+        .label_selector = str_copy_nonempty(options->label_selector),
+        .field_selector = str_copy_nonempty(options->field_selector),
         .optional = options->optional,
         .stream = {.ops = ops, .aux = aux},
         .reader = {.received = received, .finish = finish},

@@ -53,9 +53,8 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     JSON_FOR_EACH (object, json_get(reply->body, "items")) {
         informer_offer(refresh->informer, object);
     }
-    const char *token = json_string(reply->body, "metadata.continue");
-    if (token && *token) {
-        refresh->continue_token = xstrdup(token);
+    refresh->continue_token = str_copy_nonempty(json_string(reply->body, "metadata.continue"));
+    if (refresh->continue_token) {
         request_page(&refresh->timer);
         return;
     }

@@ -43,15 +43,7 @@ get_string(const struct kubeconfig_entry *entry, const char *field)
     if (value && !json_is_string(value)) {
         fail_field(entry, field, "must be a string");
     }
-    const char *string = json_string(value, "");
-    return string && *string ? string : NULL;
-}
-
-static char *
-copy_string(const struct kubeconfig_entry *entry, const char *field)
-{
-    const char *string = get_string(entry, field);
-    return string ? xstrdup(string) : NULL;
+    return str_nonempty(json_string(value, ""));
 }
 
 static bool
@@ -131,14 +123,14 @@ static void
 read_cluster(const struct kubeconfig_entry *cluster, struct access *access)
 {
     read_server(cluster, access);
-    access->server_name = copy_string(cluster, "tls-server-name");
+    access->server_name = str_copy_nonempty(get_string(cluster, "tls-server-name"));
     access->insecure = get_bool(cluster, "insecure-skip-tls-verify");
     bool has_ca = read_pem(cluster, "certificate-authority", &access->materials[MATERIAL_CA]);
     if (has_ca && access->insecure) {
         fail_field(cluster, "insecure-skip-tls-verify",
                    "and a certificate authority cannot both be set");
     }
-    const char *proxy = access->proxy = copy_string(cluster, "proxy-url");
+    const char *proxy = access->proxy = str_copy_nonempty(get_string(cluster, "proxy-url"));
     if (proxy && !str_has_prefix(proxy, "http://") && !str_has_prefix(proxy, "https://") &&
         !str_has_prefix(proxy, "socks5://")) {
         fail_field(cluster, "proxy-url", "must be an http, https or socks5 URL");
@@ -287,7 +279,7 @@ read_context(const file_vec *files, const char *name, struct access *access)
         fail_field(&context, "cluster", "is missing");
         return error;
     }
-    access->namespace = copy_string(&context, "namespace");
+    access->namespace = str_copy_nonempty(get_string(&context, "namespace"));
 
     struct kubeconfig_entry cluster = find_entry(files, "cluster", cluster_name, &error);
     read_cluster(&cluster, access);

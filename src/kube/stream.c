@@ -12,7 +12,7 @@ static void
 set_continue_token(struct stream *stream, const char *token)
 {
     free(stream->continue_token);
-    stream->continue_token = token && *token ? xstrdup(token) : NULL;
+    stream->continue_token = str_copy_nonempty(token);
 }
 
 void

@@ -5,8 +5,7 @@
 const char *
 decode_text(const cJSON *json, const char *path)
 {
-    const char *text = json_string(json, path);
-    return text && *text ? text : NULL;
+    return str_nonempty(json_string(json, path));
 }
 
 atom_t
@@ -34,17 +33,6 @@ decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms
             items[atoms->n++] = atom;
         }
     }
-}
-
-int
-decode_choice(const char *name, const char *const *names, size_t n)
-{
-    for (size_t i = 0; name && i < n; i++) {
-        if (str_equal(name, names[i])) {
-            return (int) i;
-        }
-    }
-    return -1;
 }
 
 static int

@@ -13,9 +13,6 @@ const cJSON *decode_array(const cJSON *json, const char *path);
 /* Collects the string at 'path' of each element of 'array' that has one. */
 void decode_atoms(void *owner, const cJSON *array, const char *path, atom_span *atoms);
 
-/* The index of 'name' among 'n' 'names', some of which may be NULL; or -1. */
-int decode_choice(const char *name, const char *const *names, size_t n);
-
 struct object_member {
     const char *key;
     const cJSON *value;

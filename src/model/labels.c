@@ -133,8 +133,7 @@ requirement_decode(void *owner, const cJSON *json, struct requirement *requireme
     if (!*requirement->key) {
         return "key: is required";
     }
-    int op =
-        decode_choice(json_string(json, "operator"), match_operators, ARRAY_SIZE(match_operators));
+    int op = str_index(json_string(json, "operator"), match_operators, ARRAY_SIZE(match_operators));
     if (op < 0) {
         return "operator: is not a known operator";
     }
@@ -224,7 +223,7 @@ selector_matches(const struct selector *selector, const label_span *labels)
 static int
 effect_decode(const cJSON *json)
 {
-    return decode_choice(str_or(json_string(json, "effect"), ""), effects, ARRAY_SIZE(effects));
+    return str_index(str_or(json_string(json, "effect"), ""), effects, ARRAY_SIZE(effects));
 }
 
 /* A taint whose effect is unknown is read as NoSchedule. */
@@ -255,8 +254,8 @@ tolerations_decode(void *owner, const cJSON *array, toleration_span *tolerations
     *tolerations = (toleration_span){.items = items};
     JSON_FOR_EACH (json, array) {
         int effect = effect_decode(json);
-        int op = decode_choice(str_or(decode_text(json, "operator"), "Equal"), toleration_operators,
-                               ARRAY_SIZE(toleration_operators));
+        int op = str_index(str_or(decode_text(json, "operator"), "Equal"), toleration_operators,
+                           ARRAY_SIZE(toleration_operators));
         const cJSON *seconds = json_member(json, "tolerationSeconds");
         if (json_is_object(json) && effect >= 0 && op >= 0) {
             items[tolerations->n++] = (struct toleration){

@@ -82,7 +82,7 @@ meta_parse_bool(const char *text, bool *value)
     static const char *const spellings[] = {
         "false", "true", "False", "True", "FALSE", "TRUE", "f", "t", "F", "T", "0", "1",
     };
-    int index = decode_choice(text, spellings, ARRAY_SIZE(spellings));
+    int index = str_index(text, spellings, ARRAY_SIZE(spellings));
     *value = index % 2 == 1;
     return index >= 0;
 }

@@ -99,9 +99,8 @@ read_conditions(struct pod *pod, const cJSON *object)
 void
 pod_init(struct pod *pod, const cJSON *object, const struct config *config)
 {
-    const char *node = json_string(object, "spec.nodeName");
     *pod = (struct pod){
-        .node = atom_new(node && *node ? node : NULL),
+        .node = atom_new(str_nonempty(json_string(object, "spec.nodeName"))),
         .pod_set = atom_new(meta_label(object, LABEL_POD_SET)),
         .killed_at = pod_read_killed_at(object),
         .phase = (uint8_t) pod_read_phase(object),

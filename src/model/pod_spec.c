@@ -255,7 +255,7 @@ pod_spec_constrain(const struct pod_spec *spec, const label_span *selector,
 static bool
 field_matches(const struct requirement *field, const char *node_name)
 {
-    bool listed = decode_choice(node_name, field->values.items, field->values.n) >= 0;
+    bool listed = str_index(node_name, field->values.items, field->values.n) >= 0;
     return str_equal(field->key, "metadata.name") &&
            field->op == (listed ? MATCH_IN : MATCH_NOT_IN);
 }

@@ -13,7 +13,7 @@ pod_label_is_generated(const char *key)
         "controller-uid",
         "job-name",
     };
-    return decode_choice(key, generated, ARRAY_SIZE(generated)) >= 0;
+    return str_index(key, generated, ARRAY_SIZE(generated)) >= 0;
 }
 
 /* Returns the last setting of each of a container's variables, sorted by name.  Positions count

@@ -28,7 +28,7 @@ static int
 choose(struct meta *meta, const cJSON *object, const char *path, const char *const *names)
 {
     const cJSON *json = json_get(object, path);
-    int index = decode_choice(json_string(json, ""), names, MAX_CHOICES);
+    int index = str_index(json_string(json, ""), names, MAX_CHOICES);
     if (json && index < 0) {
         struct buf allowed = {0};
         for (size_t i = 0; i < MAX_CHOICES; i++) {

@@ -81,7 +81,7 @@ decode_quotas(struct groups_decoder *decoder, const cJSON *flavor, size_t flavor
         char path[64];
         snprintf(path, sizeof path, "flavors[%zu].resources[%zu]", flavor_index, index++);
         const char *name = str_or(json_string(entry, "name"), "");
-        int slot = decode_choice(name, resources->items, resources->n);
+        int slot = str_index(name, resources->items, resources->n);
         if (slot < 0 || listed[slot]) {
             fail(decoder, "%s.name: \"%s\" is %s", path, name,
                  slot < 0 ? "not in coveredResources" : "listed twice");

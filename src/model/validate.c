@@ -46,18 +46,6 @@ gates_split(const cJSON *object, struct admission_gates *gates)
     }
 }
 
-/* Whether 'name' is among the first 'n'. */
-static bool
-gates_contain(const struct admission_gates *gates, size_t n, const char *name)
-{
-    for (size_t i = 0; i < n; i++) {
-        if (str_equal(gates->names[i], name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool
 is_gate_name(const char *name)
 {
@@ -83,7 +71,7 @@ validate_gated_by(const struct field *root)
                        "gate %zu must be a domain-prefixed name, such as example.com/approval, of "
                        "at most %d characters",
                        i + 1, MAX_GATE_LENGTH);
-        } else if (gates_contain(&gates, i, gates.names[i])) {
+        } else if (str_index(gates.names[i], gates.names, i) >= 0) {
             field_fail(&field, FIELD_INVALID, "duplicate gate %s", gates.names[i]);
         }
     }
@@ -98,7 +86,7 @@ validate_gated_by_update(const struct field *root, const cJSON *old)
     gates_split(old, &before);
     gates_split(root->json, &after);
     for (size_t i = 0; i < after.n; i++) {
-        if (!gates_contain(&before, before.n, after.names[i])) {
+        if (str_index(after.names[i], before.names, before.n) < 0) {
             field_fail(&field, FIELD_FORBIDDEN, "after creation, gates can only be removed");
             break;
         }

@@ -216,6 +216,13 @@ name_is_subdomain(const char *text, size_t length)
     return length > 0 && length <= MAX_SUBDOMAIN_LENGTH;
 }
 
+bool
+name_is_dns_label(const char *text)
+{
+    size_t length = strcspn(text, ".");
+    return !text[length] && length <= MAX_NAME_LENGTH && name_is_subdomain(text, length);
+}
+
 /* Whether 'text' is valid as a label's value, or as the part of a key after the slash. */
 static bool
 is_short_name(const char *text)
@@ -329,10 +336,7 @@ field_check_annotations(const struct field *map)
     if (check_is_map(map)) {
         FIELD_FOR_EACH (annotation, map) {
             /* Unlike a label's, the key may have capitals in its prefix. */
-            char *key = xstrdup(annotation.name);
-            for (char *c = key; *c; c++) {
-                *c = (char) tolower((unsigned char) *c);
-            }
+            char *key = str_to_lower(xstrdup(annotation.name));
             check_key(&annotation, key);
             free(key);
             expect(&annotation, json_is_string(annotation.json), "must be a string");

@@ -66,7 +66,7 @@ decode_checks(struct workload_extras *extras, const cJSON *array)
         if (!decode_text(json, "name")) {
             continue;
         }
-        int verdict = decode_choice(json_string(json, "state"), verdicts, ARRAY_SIZE(verdicts));
+        int verdict = str_index(json_string(json, "state"), verdicts, ARRAY_SIZE(verdicts));
         checks[extras->checks.n++] = (struct check_state){
             .name = decode_atom(extras, json, "name"),
             .message = decode_atom(extras, json, "message"),

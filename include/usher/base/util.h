@@ -46,12 +46,23 @@ char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0)
 bool str_equal(const char *a, const char *b);
 bool str_has_prefix(const char *string, const char *prefix);
 const char *str_or(const char *string, const char *fallback);
+char *str_to_lower(char *string); /* In place.  Returns 'string'. */
+
+/* Both return NULL for an empty or NULL 'string'.  The caller frees the copy. */
+const char *str_nonempty(const char *string);
+char *str_copy_nonempty(const char *string);
+
+/* The index of 'string' among 'n' 'strings', some of which may be NULL; or -1. */
+int str_index(const char *string, const char *const *strings, size_t n);
 
 /* Parses the whole of 'text' as a decimal integer.  'text' may be NULL. */
 bool str_to_int64(const char *text, int64_t *value) MUST_USE;
 
 /* The length of the longest prefix of 'string', at most 'limit' bytes, that splits no character. */
 size_t utf8_prefix_length(const char *string, size_t limit);
+
+/* Stores the first character of 'text' and returns its size, or returns 0 if it is not UTF-8. */
+size_t utf8_decode(const char *text, uint32_t *code);
 
 /* A quick hash, the same in every process.  It is not cryptographic. */
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t basis);

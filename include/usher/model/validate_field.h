@@ -93,4 +93,5 @@ void field_check_unchanged(const struct field *field, const cJSON *old, const ch
 
 /* The syntax of names, for text that is only part of a field. */
 bool name_is_subdomain(const char *text, size_t length);
+bool name_is_dns_label(const char *text);
 bool name_is_qualified(const char *text);

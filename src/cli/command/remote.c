@@ -33,18 +33,12 @@ parse_timeout(const char *text, usec_t *timeout)
     return !text || (usec_parse_duration(text, timeout) && *timeout >= 0);
 }
 
-static const char *
-unless_empty(const char *text)
-{
-    return text && *text ? text : NULL;
-}
-
 bool
 remote_open(struct remote *remote, const char *const *values)
 {
     struct kube_options options = {
-        .kubeconfig = unless_empty(values[FLAG_KUBECONFIG]),
-        .context = unless_empty(values[FLAG_CONTEXT]),
+        .kubeconfig = str_nonempty(values[FLAG_KUBECONFIG]),
+        .context = str_nonempty(values[FLAG_CONTEXT]),
         .qps = -1,
     };
     struct loop *loop = loop_create();
@@ -54,7 +48,7 @@ remote_open(struct remote *remote, const char *const *values)
         loop_destroy(loop);
         return false;
     }
-    remote->namespace = str_or(unless_empty(values[FLAG_NAMESPACE]),
+    remote->namespace = str_or(str_nonempty(values[FLAG_NAMESPACE]),
                                str_or(kube_client_namespace(remote->client), "default"));
     return true;
 }
@@ -153,7 +147,7 @@ remote_list(struct remote *remote, const struct kube_resource *resource, const c
         JSON_FOR_EACH (object, json_get(page, "items")) {
             visit(aux, object);
         }
-        next = unless_empty(json_string(page, "metadata.continue"));
+        next = str_nonempty(json_string(page, "metadata.continue"));
     } while (next);
     bool whole = page != NULL;
     json_free(page);

@@ -16,23 +16,6 @@ is_continuation(char byte)
     return ((unsigned char) byte & 0xc0) == 0x80;
 }
 
-/* Returns the size of the character at 'text', or 0 if that is not UTF-8. */
-static size_t
-decode(const char *text, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint32_t first = (unsigned char) *text;
-    size_t size = first < 0x80 ? 1 : first < 0xc0 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-    *code = size == 1 ? first : first & (0xffU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if (!is_continuation(text[i])) {
-            return 0;
-        }
-        *code = *code << 6 | ((unsigned char) text[i] & 0x3f);
-    }
-    return *code >= least[size] && *code <= 0x10ffff && (*code & ~0x7ffU) != 0xd800 ? size : 0;
-}
-
 static bool
 is_control(uint32_t code)
 {
@@ -46,7 +29,7 @@ term_add(struct buf *out, const char *text)
 {
     while (*text) {
         uint32_t code;
-        size_t size = decode(text, &code);
+        size_t size = utf8_decode(text, &code);
         if (!size) {
             buf_add_string(out, "\ufffd");
         } else if (is_control(code)) {

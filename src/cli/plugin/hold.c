@@ -68,9 +68,8 @@ set_paths(struct hold_target *target, const cJSON *item)
         name = str_or(pod, views_text(item, "job.name"));
         kube_path(&resource, namespace, name, NULL, &target->job_path);
     }
-    for (const char *c = resource.kind; *c; c++) {
-        buf_add_char(&target->name, (char) tolower((unsigned char) *c));
-    }
+    buf_add_string(&target->name, resource.kind);
+    str_to_lower(target->name.data);
     buf_printf(&target->name, "%s%s/%s", *resource.group ? "." : "", resource.group, name);
     free(group);
 }

@@ -162,11 +162,7 @@ views_job_name(const cJSON *item)
 {
     const char *kind = str_or(json_string(item, "job.kind"), "Workload");
     const char *name = str_or(json_string(item, "job.name"), views_text(item, "name"));
-    char *text = str_equal(kind, "Job") ? xstrdup(name) : xasprintf("%s/%s", kind, name);
-    for (char *c = text; *c; c++) {
-        *c = (char) tolower((unsigned char) *c);
-    }
-    return text;
+    return str_to_lower(str_equal(kind, "Job") ? xstrdup(name) : xasprintf("%s/%s", kind, name));
 }
 
 char *

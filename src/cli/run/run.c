@@ -64,13 +64,6 @@ log_ignored(const char *const *values, const struct config *config)
     }
 }
 
-/* As in Kueue, an empty value such as --config="" means no file. */
-static const char *
-file_name(const char *value)
-{
-    return value && *value ? value : NULL;
-}
-
 static int
 run(const struct command *command, const char *const *values)
 {
@@ -79,8 +72,9 @@ run(const struct command *command, const char *const *values)
     if (!log_set_level(level)) {
         return command_misused(command, "unknown log level", level, NULL);
     }
+    /* As in Kueue, an empty value such as --config="" means no file. */
     struct daemon_options options = {
-        .kubeconfig = file_name(values[FLAG_KUBECONFIG]),
+        .kubeconfig = str_nonempty(values[FLAG_KUBECONFIG]),
         .shadow = values[FLAG_SHADOW] != NULL,
     };
     const char *delay = str_or(values[FLAG_SHUTDOWN_DELAY], "0s");
@@ -91,7 +85,7 @@ run(const struct command *command, const char *const *values)
     }
     char *error = NULL;
     const struct config *config =
-        config_load(file_name(values[FLAG_CONFIG]), values[FLAG_FEATURE_GATES], &error);
+        config_load(str_nonempty(values[FLAG_CONFIG]), values[FLAG_FEATURE_GATES], &error);
     if (!config) {
         return command_fail(error);
     }

@@ -139,10 +139,9 @@ columns_is_header(struct trace *trace, const csv_row *row)
 static struct csv_column *
 place_of(struct csv_columns *columns, const char *meaning)
 {
-    for (size_t i = 0; i < N_ROLES; i++) {
-        if (str_equal(meaning, role_names[i])) {
-            return &columns->roles[i];
-        }
+    int role = str_index(meaning, role_names, N_ROLES);
+    if (role >= 0) {
+        return &columns->roles[role];
     }
     VEC_FOR_EACH (column, &columns->resources) {
         if (str_equal(meaning, column->meaning)) {

@@ -34,11 +34,7 @@ static const struct framework {
 char *
 config_framework_name(const char *api_version, const char *kind)
 {
-    char *name = xasprintf("%.*s/%s", (int) strcspn(api_version, "/"), api_version, kind);
-    for (char *c = name; *c; c++) {
-        *c = (char) tolower((unsigned char) *c);
-    }
-    return name;
+    return str_to_lower(xasprintf("%.*s/%s", (int) strcspn(api_version, "/"), api_version, kind));
 }
 
 bool

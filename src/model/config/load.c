@@ -1,6 +1,8 @@
 /* Loads the configuration, and applies the rules that involve more than one value. */
 #include "usher/model/config.h"
 
+#include "model/decode.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,14 +24,6 @@ static const cJSON *
 place_of(const cJSON *json, const char *path, const cJSON *fallback)
 {
     return json_get(json, path) ? json_get(json, path) : fallback;
-}
-
-/* Returns the string at 'path' as an atom, or NULL if it is absent or empty. */
-static atom_t
-text_at(struct config *config, const cJSON *json, const char *path)
-{
-    const char *text = json_string(json, path);
-    return text && *text ? rc_atom(config, text) : NULL;
 }
 
 static void
@@ -149,8 +143,8 @@ read_resources(struct config_reader *reader)
     config->resources.transformations.n = json_count(list);
     struct table by_input = {0};
     JSON_FOR_EACH (item, list) {
-        next->input = text_at(config, item, "input");
-        next->multiply_by = text_at(config, item, "multiplyBy");
+        next->input = decode_atom(config, item, "input");
+        next->multiply_by = decode_atom(config, item, "multiplyBy");
         next->replace = str_equal(json_string(item, "strategy"), "Replace");
         read_quantities(reader, json_get(item, "outputs"), &next->outputs);
         const cJSON *earlier = table_put(&by_input, NULL, next->input, item);
@@ -245,7 +239,7 @@ read_ignored_pods(struct config_reader *reader)
     config->ignored_pods.n = json_count(list);
     JSON_FOR_EACH (item, list) {
         const cJSON *selector = json_get(item, "labelSelector");
-        next->namespace = text_at(config, item, "namespace");
+        next->namespace = decode_atom(config, item, "namespace");
         next->selector.present = true;
         if (json_is_object(selector)) {
             read_selector(reader, selector, &next->selector);
@@ -329,10 +323,5 @@ config_load(const char *path, const char *gates, char **error)
 bool
 config_has_framework(const struct config *config, const char *framework)
 {
-    VEC_FOR_EACH (name, &config->frameworks) {
-        if (str_equal(*name, framework)) {
-            return true;
-        }
-    }
-    return false;
+    return str_index(framework, config->frameworks.items, config->frameworks.n) >= 0;
 }

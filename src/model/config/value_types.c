@@ -134,19 +134,13 @@ is_subdomain(const char *text)
     return name_is_subdomain(text, strlen(text));
 }
 
-static bool
-is_dns_label(const char *text)
-{
-    return is_subdomain(text) && !strchr(text, '.') && strlen(text) <= MAX_DNS_LABEL;
-}
-
 /* Whether 'text' is a CRD's apiVersion.  A CRD's group must have a dot. */
 static bool
 is_api_version(const char *text)
 {
     size_t length = strcspn(text, "/");
     return text[length] && name_is_subdomain(text, length) && memchr(text, '.', length) &&
-           is_dns_label(text + length + 1);
+           name_is_dns_label(text + length + 1);
 }
 
 static bool
@@ -197,7 +191,7 @@ TYPE(type_seconds, "a whole number of seconds, 0 or more", read_seconds, 0, INT3
 TYPE(type_text, "a string", read_text);
 TYPE(type_url_path, "a path like /healthz", read_url_path);
 TYPE(type_dns_label, "a name of up to 63 lower-case letters, digits and inner '-'", read_text,
-     .is_valid = is_dns_label);
+     .is_valid = name_is_dns_label);
 TYPE(type_subdomain, "a name of up to 253 lower-case letters, digits and inner '-' and '.'",
      read_text, .is_valid = is_subdomain);
 TYPE(type_label_key, "a name like team or example.com/gpu", read_text,

@@ -181,10 +181,7 @@ read_header(void *reader_, const char *name, const char *value)
     JSON_FOR_EACH (header, json_member(reader->settings, "extra")) {
         const char *prefix = json_string(header, "");
         if (prefix && !strncasecmp(name, prefix, strlen(prefix))) {
-            char *key = xstrdup(name + strlen(prefix));
-            for (char *c = key; *c; c++) {
-                *c = (char) tolower((unsigned char) *c);
-            }
+            char *key = str_to_lower(xstrdup(name + strlen(prefix)));
             MHD_http_unescape(key);
             append(json_ensure(reader->user, "extra"), key, value);
             free(key);
