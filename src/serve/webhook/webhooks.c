@@ -1,7 +1,5 @@
 #include "webhooks.h"
 
-#include <ctype.h>
-
 #include "conversion.h"
 #include "pod_webhook.h"
 #include "serving_owner_webhook.h"
@@ -23,10 +21,10 @@ struct webhook {
 };
 
 struct webhooks {
-    VEC(struct webhook *) list;
     struct loop *loop;
     struct own_user *own_user;
     struct list rechecks;
+    struct webhook list[]; /* One for each of 'routes'. */
 };
 
 /* A request whose review set 'needs_recheck', and that waits to be handled once more. */
@@ -142,68 +140,50 @@ serve_webhook(void *aux, const struct httpd_request *request, struct httpd_respo
     timer_start(webhook->all->loop, &recheck->timer, RECHECK_DELAY);
 }
 
-/* Frees 'path', after spelling it as Kueue does: in lower case, with dashes for dots. */
-static void
-add_route(struct webhooks *webhooks, struct httpd *server, char *path, struct webhook webhook)
-{
-    for (char *c = path; *c; c++) {
-        *c = (char) (*c == '.' ? '-' : tolower((unsigned char) *c));
-    }
-    struct webhook *copy = xmalloc(sizeof *copy);
-    *copy = webhook;
-    copy->all = webhooks;
-    VEC_PUSH(&webhooks->list, copy);
-    httpd_route(server, "POST", path, serve_webhook, copy);
-    free(path);
-}
+#define KUEUE_PATH(verb, kind) "/" verb "-kueue-x-k8s-io-" KUEUE_VERSION "-" kind
+
+/* The first path that matches a request takes it. */
+static const struct {
+    const char *path;
+    review_handler_fn *handler;
+    bool may_recheck, needs_queued_pods;
+} routes[] = {
+    {KUEUE_PATH("mutate", "clusterqueue"), .handler = add_finalizer},
+    {KUEUE_PATH("mutate", "resourceflavor"), .handler = add_finalizer},
+    {KUEUE_PATH("mutate", "workload"), .handler = default_workload},
+    {KUEUE_PATH("validate", "clusterqueue"), .handler = review_cluster_queue},
+    {KUEUE_PATH("validate", "cohort"), .handler = review_cohort},
+    {KUEUE_PATH("validate", "resourceflavor"), .handler = review_flavor},
+    {KUEUE_PATH("validate", "workload"), .handler = review_workload},
+    {"/mutate--v1-pod", pod_webhook_mutate, .may_recheck = true, .needs_queued_pods = true},
+    {"/validate--v1-pod", pod_webhook_validate, .may_recheck = true, .needs_queued_pods = true},
+    {"/validate-started-pod", pod_webhook_validate_started, .may_recheck = true},
+    {"/validate-job-scale", update_webhook_validate_scale, .may_recheck = true},
+    {"/validate-apps-v1-statefulset-scale", .handler = serving_owner_webhook_validate_scale},
+
+    /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
+    {"/mutate-*", mutate_any_job, .may_recheck = true},
+    {"/validate-*", serving_owner_webhook_validate, .may_recheck = true},
+};
 
 struct webhooks *
 webhooks_create(struct kube_client *client, struct httpd *server, const struct config *config,
                 const struct control *control)
 {
-    static const struct {
-        const char *verb, *kind;
-        review_handler_fn *handler;
-    } own[] = {
-        {"mutate", "ClusterQueue", add_finalizer},
-        {"mutate", "ResourceFlavor", add_finalizer},
-        {"mutate", "Workload", default_workload},
-        {"validate", "ClusterQueue", review_cluster_queue},
-        {"validate", "Cohort", review_cohort},
-        {"validate", "ResourceFlavor", review_flavor},
-        {"validate", "Workload", review_workload},
-    };
-    struct webhooks *webhooks = xcalloc(1, sizeof *webhooks);
+    struct webhooks *webhooks =
+        xcalloc(1, sizeof *webhooks + ARRAY_SIZE(routes) * sizeof *webhooks->list);
     webhooks->loop = kube_client_loop(client);
     webhooks->own_user = own_user_create(client);
     list_init(&webhooks->rechecks);
     const struct job_webhook hook = {config, control, webhooks->own_user};
 
-    for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
-        add_route(webhooks, server,
-                  xasprintf("/%s-" KUEUE_GROUP "-" KUEUE_VERSION "-%s", own[i].verb, own[i].kind),
-                  (struct webhook){own[i].handler, .hook = hook});
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+        if (!routes[i].needs_queued_pods || pods_are_queued(config)) {
+            webhooks->list[i] =
+                (struct webhook){routes[i].handler, hook, routes[i].may_recheck, webhooks};
+            httpd_route(server, "POST", routes[i].path, serve_webhook, &webhooks->list[i]);
+        }
     }
-
-    if (pods_are_queued(config)) {
-        add_route(webhooks, server, xstrdup("/mutate--v1-pod"),
-                  (struct webhook){pod_webhook_mutate, hook, .may_recheck = true});
-        add_route(webhooks, server, xstrdup("/validate--v1-pod"),
-                  (struct webhook){pod_webhook_validate, hook, .may_recheck = true});
-    }
-
-    add_route(webhooks, server, xstrdup("/validate-started-pod"),
-              (struct webhook){pod_webhook_validate_started, hook, .may_recheck = true});
-    add_route(webhooks, server, xstrdup("/validate-job-scale"),
-              (struct webhook){update_webhook_validate_scale, hook, .may_recheck = true});
-    add_route(webhooks, server, xstrdup("/validate-apps-v1-statefulset-scale"),
-              (struct webhook){serving_owner_webhook_validate_scale, .hook = hook});
-
-    /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
-    add_route(webhooks, server, xstrdup("/mutate-*"),
-              (struct webhook){mutate_any_job, hook, .may_recheck = true});
-    add_route(webhooks, server, xstrdup("/validate-*"),
-              (struct webhook){serving_owner_webhook_validate, hook, .may_recheck = true});
     httpd_route(server, "POST", "/convert", conversion_serve, NULL);
     return webhooks;
 }
@@ -215,10 +195,6 @@ webhooks_destroy(struct webhooks *webhooks)
         LIST_FOR_EACH (link, &webhooks->rechecks) {
             run_recheck(&CONTAINER_OF(link, struct webhook_recheck, link)->timer);
         }
-        VEC_FOR_EACH (webhook, &webhooks->list) {
-            free(*webhook);
-        }
-        VEC_DESTROY(&webhooks->list);
         own_user_destroy(webhooks->own_user);
         free(webhooks);
     }
