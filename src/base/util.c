@@ -125,6 +125,13 @@ str_to_int64(const char *text, int64_t *value)
     return true;
 }
 
+int32_t
+str_to_count(const char *text)
+{
+    int64_t value;
+    return str_to_int64(text, &value) && value >= 0 && value <= INT32_MAX ? (int32_t) value : -1;
+}
+
 size_t
 utf8_prefix_length(const char *string, size_t limit)
 {

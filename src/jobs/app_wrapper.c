@@ -121,15 +121,14 @@ read_declared_ranks(const cJSON *set, struct job_template *template)
 {
     const cJSON *annotations = json_get(set, "annotations");
     const char *label = json_member_string(annotations, RANK_ANNOTATION("pod-index-label"));
-    const char *count = json_member_string(annotations, RANK_ANNOTATION("sub-group-count"));
-    int64_t n;
+    int32_t count =
+        str_to_count(json_member_string(annotations, RANK_ANNOTATION("sub-group-count")));
     if (label) {
-        bool grouped = str_to_int64(count, &n) && n >= 0 && n <= INT32_MAX;
         template->index_label = label;
-        template->subgroup_count = grouped ? (int32_t) n : 0;
+        template->subgroup_count = MAX(count, 0);
         template->subgroup_label =
-            grouped ? json_member_string(annotations, RANK_ANNOTATION("sub-group-index-label"))
-                    : NULL;
+            count >= 0 ? json_member_string(annotations, RANK_ANNOTATION("sub-group-index-label"))
+                       : NULL;
     }
 }
 

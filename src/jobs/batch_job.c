@@ -16,11 +16,8 @@ batch_job_pod_count(const cJSON *spec)
 static int32_t
 min_parallelism(const cJSON *object)
 {
-    int64_t min;
-    return str_to_int64(meta_annotation(object, ANNOTATION_MIN_PARALLELISM), &min) && min >= 1 &&
-                   min <= batch_job_pod_count(json_member(object, "spec"))
-               ? (int32_t) min
-               : 0;
+    int32_t min = str_to_count(meta_annotation(object, ANNOTATION_MIN_PARALLELISM));
+    return min >= 1 && min <= batch_job_pod_count(json_member(object, "spec")) ? min : 0;
 }
 
 static void

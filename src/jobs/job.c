@@ -38,10 +38,8 @@ read_labels(struct job *job, const cJSON *object)
                                                  meta_label(object, LABEL_PREBUILT_WORKLOAD)));
 
     const char *text = meta_label(object, LABEL_MAX_EXEC_TIME);
-    int64_t seconds;
-    if (str_to_int64(text, &seconds) && seconds >= 1 && seconds <= INT32_MAX) {
-        job->max_exec_seconds = (int32_t) seconds;
-    } else if (text) {
+    job->max_exec_seconds = MAX(str_to_count(text), 0);
+    if (text && !job->max_exec_seconds) {
         FAIL(job, "metadata.labels[" LABEL_MAX_EXEC_TIME "]: must be an integer from 1 to %d",
              INT32_MAX);
     }

@@ -55,10 +55,9 @@ read_group(struct queued_pod *pod, const cJSON *object)
         pod->job.deadline_seconds = MAX(json_int32(object, "spec.activeDeadlineSeconds", 0), 0);
         return;
     }
-    int64_t total;
-    if (str_to_int64(meta_annotation(object, ANNOTATION_POD_GROUP_TOTAL), &total) && total >= 1 &&
-        total <= INT32_MAX) {
-        pod->total = (int32_t) total;
+    int32_t total = str_to_count(meta_annotation(object, ANNOTATION_POD_GROUP_TOTAL));
+    if (total >= 1) {
+        pod->total = total;
     } else {
         error_set_once(pod, &pod->job.meta.error,
                        "metadata.annotations[" ANNOTATION_POD_GROUP_TOTAL

@@ -90,13 +90,11 @@ check_group(const struct field *root)
     struct field name = field_key(annotated ? &annotations : &labels, LABEL_POD_GROUP);
     struct field total = field_key(&annotations, ANNOTATION_POD_GROUP_TOTAL);
     const char *group = pod_group_name(root->json);
-    int64_t count;
     if (!group != !total.json) {
         field_fail(group ? &total : &name, FIELD_REQUIRED,
                    "both the '%s' annotation and the '%s' %s should be set", total.name, name.name,
                    annotated ? "annotation" : "label");
-    } else if (group &&
-               (!str_to_int64(field_string(&total), &count) || count < 1 || count > INT32_MAX)) {
+    } else if (group && str_to_count(field_string(&total)) < 1) {
         field_fail(&total, FIELD_INVALID, "must be a whole number of pods, at least 1");
     }
     if (!group) {

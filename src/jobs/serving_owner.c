@@ -341,9 +341,8 @@ group_index(const cJSON *pod)
     if (!text && dash && !meta_annotation(pod, ANNOTATION_LEADER_NAME)) {
         text = dash + 1;
     }
-    int64_t index;
-    return str_to_int64(text, &index) && index >= 0 && index < MAX_SERVING_GROUPS ? (int32_t) index
-                                                                                  : -1;
+    int32_t index = str_to_count(text);
+    return index < MAX_SERVING_GROUPS ? index : -1;
 }
 
 void

@@ -40,9 +40,7 @@ check_labels(const struct field *root)
     field_check_subdomain(&queue);
     field_check_subdomain(&prebuilt);
 
-    int64_t seconds;
-    if (limit.json &&
-        (!str_to_int64(field_string(&limit), &seconds) || seconds < 1 || seconds > INT32_MAX)) {
+    if (limit.json && str_to_count(field_string(&limit)) < 1) {
         field_fail(&limit, FIELD_INVALID, "must be a whole number of seconds, from 1 to %d",
                    INT32_MAX);
     }
@@ -184,9 +182,8 @@ check_min_parallelism(const struct field *root)
     struct field field = FIELD_ANNOTATION(root, ANNOTATION_MIN_PARALLELISM);
     int32_t parallelism = json_int32(root->json, "spec.parallelism", 1);
     int32_t count = MIN(parallelism, json_int32(root->json, "spec.completions", parallelism));
-    int64_t least;
-    if (field.json &&
-        (!str_to_int64(field_string(&field), &least) || least < 1 || least >= count)) {
+    int32_t least = str_to_count(field_string(&field));
+    if (field.json && (least < 1 || least >= count)) {
         field_fail(&field, FIELD_INVALID,
                    "must be a whole number, at least 1 and less than the job's %d pod(s)", count);
     }

@@ -71,11 +71,8 @@ decode_gate(const cJSON *object)
             struct pod_gate *gate = rc_new(sizeof *gate);
             labels_decode(gate, json_get(object, "metadata.labels"), &gate->labels);
             gate->index = index;
-            int64_t offset;
-            if (str_to_int64(meta_annotation(object, ANNOTATION_POD_INDEX_OFFSET), &offset) &&
-                offset >= 0 && offset <= INT32_MAX) {
-                gate->index_offset = (int32_t) offset;
-            }
+            int32_t offset = str_to_count(meta_annotation(object, ANNOTATION_POD_INDEX_OFFSET));
+            gate->index_offset = MAX(offset, 0);
             return gate;
         }
         index++;

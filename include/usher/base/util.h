@@ -58,6 +58,9 @@ int str_index(const char *string, const char *const *strings, size_t n);
 /* Parses the whole of 'text' as a decimal integer.  'text' may be NULL. */
 bool str_to_int64(const char *text, int64_t *value) MUST_USE;
 
+/* Likewise for a number from 0 to INT32_MAX.  Returns -1 for any other text. */
+int32_t str_to_count(const char *text);
+
 /* The length of the longest prefix of 'string', at most 'limit' bytes, that splits no character. */
 size_t utf8_prefix_length(const char *string, size_t limit);
 

@@ -25,8 +25,8 @@ struct sleep_timer {
 static bool
 parse_timeout(const char *text, usec_t *timeout)
 {
-    int64_t seconds;
-    if (str_to_int64(text, &seconds) && seconds >= 0 && seconds <= INT32_MAX) {
+    int32_t seconds = str_to_count(text);
+    if (seconds >= 0) {
         *timeout = seconds * USEC_SECOND;
         return true;
     }
