@@ -6,8 +6,6 @@
 #include <string.h>
 #include <yaml.h>
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static bool
 is_one_of(const char *text, const char *const *words)
 {
@@ -83,19 +81,19 @@ read_number(const char *text)
 cJSON *
 yaml_scalar_plain(const char *text)
 {
-    if (is_one_of(text, WORDS("", "~", "null", "Null", "NULL"))) {
+    if (is_one_of(text, STRINGS("", "~", "null", "Null", "NULL"))) {
         return json_add_null(NULL, NULL);
     }
-    if (is_one_of(text,
-                  WORDS("true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"))) {
+    if (is_one_of(text, STRINGS("true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On",
+                                "ON"))) {
         return json_add_bool(NULL, NULL, true);
     }
-    if (is_one_of(text, WORDS("false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off",
-                              "OFF"))) {
+    if (is_one_of(text, STRINGS("false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off",
+                                "OFF"))) {
         return json_add_bool(NULL, NULL, false);
     }
-    if (is_one_of(skip_sign(text), WORDS(".inf", ".Inf", ".INF")) ||
-        is_one_of(text, WORDS(".nan", ".NaN", ".NAN"))) {
+    if (is_one_of(skip_sign(text), STRINGS(".inf", ".Inf", ".INF")) ||
+        is_one_of(text, STRINGS(".nan", ".NaN", ".NAN"))) {
         return NULL;
     }
     cJSON *number = read_number(text);
@@ -105,13 +103,13 @@ yaml_scalar_plain(const char *text)
 cJSON *
 yaml_scalar_tagged(const char *tag, const char *text)
 {
-    if (is_one_of(tag, WORDS("!", YAML_STR_TAG, YAML_TIMESTAMP_TAG))) {
+    if (is_one_of(tag, STRINGS("!", YAML_STR_TAG, YAML_TIMESTAMP_TAG))) {
         return json_add_string(NULL, NULL, text);
     }
     cJSON *value = yaml_scalar_plain(text);
     if ((json_is_null(value) && str_equal(tag, YAML_NULL_TAG)) ||
         (json_is_bool(value) && str_equal(tag, YAML_BOOL_TAG)) ||
-        (json_is_number(value) && is_one_of(tag, WORDS(YAML_INT_TAG, YAML_FLOAT_TAG)))) {
+        (json_is_number(value) && is_one_of(tag, STRINGS(YAML_INT_TAG, YAML_FLOAT_TAG)))) {
         return value;
     }
     json_free(value);

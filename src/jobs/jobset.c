@@ -45,24 +45,18 @@ list_templates(const cJSON *object, job_template_vec *templates)
     }
 }
 
-/* The item of 'list' that has the same name as 'named'. */
-static const cJSON *
-find_by_same_name(const cJSON *list, const cJSON *named)
-{
-    return json_find(list, "name", json_string(named, "name"));
-}
-
 /* Whether the controller has yet to start 'replicated', because of its dependsOn. */
 static bool
 awaits_dependency(const cJSON *object, const cJSON *statuses, const cJSON *replicated)
 {
     JSON_FOR_EACH (dependency, json_get(replicated, "dependsOn")) {
-        const cJSON *status = find_by_same_name(statuses, dependency);
+        const cJSON *status = json_find(statuses, "name", json_string(dependency, "name"));
         int64_t reached = kind_count(status, "succeeded", 0);
         if (str_equal(json_string(dependency, "status"), "Ready")) {
             reached += (int64_t) kind_count(status, "ready", 0) + kind_count(status, "failed", 0);
         }
-        if (reached < replicas_of(find_by_same_name(replicated_jobs(object), dependency))) {
+        if (reached < replicas_of(json_find(replicated_jobs(object), "name",
+                                            json_string(dependency, "name")))) {
             return true;
         }
     }
@@ -84,7 +78,7 @@ read_status(const cJSON *object, struct job *job)
     const cJSON *replicated = json_first(replicated_jobs(object));
     bool ready = true;
     for (size_t i = 0; i < job->pod_sets->n; i++, replicated = replicated->next) {
-        const cJSON *status = find_by_same_name(statuses, replicated);
+        const cJSON *status = json_find(statuses, "name", json_string(replicated, "name"));
         int32_t replicas = replicas_of(replicated);
         int32_t succeeded = kind_count(status, "succeeded", 0);
         ready &= (int64_t) kind_count(status, "ready", 0) + succeeded >= replicas ||

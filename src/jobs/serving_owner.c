@@ -363,12 +363,11 @@ serving_owner_link_read_as(const struct job_kind *kind, const cJSON *pod,
 bool
 serving_owner_link_read(const cJSON *pod, struct serving_owner_link *link)
 {
-    const char *mark = meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT);
+    const struct job_kind *kind =
+        serving_kind_of_framework(meta_annotation(pod, ANNOTATION_SUSPENDING_PARENT));
     *link = (struct serving_owner_link){0};
-    for (size_t i = SERVING_STATEFUL_SET; i < N_SERVING_KINDS; i++) {
-        if (str_equal(mark, serving_kinds[i].framework)) {
-            serving_owner_link_read_as(&serving_kinds[i], pod, link);
-        }
+    if (kind && !serving_kind_is(kind, SERVING_DEPLOYMENT)) {
+        serving_owner_link_read_as(kind, pod, link);
     }
     return link->kind != NULL;
 }

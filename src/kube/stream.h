@@ -25,7 +25,7 @@ struct stream {
 
 void stream_destroy(struct stream *stream);
 
-/* Safe to call from a callback, as feed_offer() is. */
+/* Safe to call from a callback, as stream_offer() is. */
 void stream_invalidate(struct stream *stream);
 
 /* Drops what is left of a reply that has ended or failed. */

@@ -125,13 +125,7 @@ pod_template_hash(const cJSON *template, const struct pod_spec *spec)
     return hash_quantities(&spec->overhead, hash);
 }
 
-typedef bool member_filter(const struct object_member *member);
-
-static bool
-is_any(const struct object_member *member UNUSED)
-{
-    return true;
-}
+typedef bool member_filter(const struct object_member *member); /* NULL keeps every member. */
 
 static bool
 is_own_label(const struct object_member *member)
@@ -165,7 +159,7 @@ print_sorted(const cJSON *object, member_filter *keep, struct buf *out)
     member_vec members = decode_members(object);
     buf_add_char(out, '{');
     VEC_FOR_EACH (member, &members) {
-        if (keep(member)) {
+        if (!keep || keep(member)) {
             print_key(member->key, out);
             json_print(member->value, out);
             any = true;
@@ -209,9 +203,9 @@ pod_template_print_overlay(const cJSON *template, struct buf *out)
     const cJSON *metadata = json_member(template, "metadata");
     const cJSON *spec = json_member(template, "spec");
     buf_add_char(out, '{');
-    print_map(metadata, "annotations", is_any, out);
+    print_map(metadata, "annotations", NULL, out);
     print_map(metadata, "labels", is_own_label, out);
-    print_map(spec, "nodeSelector", is_any, out);
+    print_map(spec, "nodeSelector", NULL, out);
     print_list(spec, "schedulingGates", out);
     print_list(spec, "tolerations", out);
     buf_add_char(out, '}');

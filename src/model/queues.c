@@ -275,14 +275,6 @@ decode_runtime(struct meta *meta, const cJSON *object, const char *key)
     return seconds * USEC_SECOND;
 }
 
-static void
-decode_backfill(struct cluster_queue *queue, const cJSON *object)
-{
-    queue->backfill = decode_flag(&queue->meta, object, ANNOTATION_BACKFILL);
-    queue->default_runtime = decode_runtime(&queue->meta, object, ANNOTATION_DEFAULT_RUNTIME);
-    queue->max_runtime = decode_runtime(&queue->meta, object, ANNOTATION_MAX_RUNTIME);
-}
-
 usec_t
 cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit)
 {
@@ -311,7 +303,9 @@ cluster_queue_decode(const cJSON *object)
     decode_fungibility(queue, object);
     decode_preemption(queue, object);
     decode_check_rules(queue, object);
-    decode_backfill(queue, object);
+    queue->backfill = decode_flag(meta, object, ANNOTATION_BACKFILL);
+    queue->default_runtime = decode_runtime(meta, object, ANNOTATION_DEFAULT_RUNTIME);
+    queue->max_runtime = decode_runtime(meta, object, ANNOTATION_MAX_RUNTIME);
     return queue;
 }
 

@@ -18,12 +18,6 @@ decode_nonnegative(const cJSON *json, quantity_t *quantity)
     return cause;
 }
 
-static atom_t
-check_map(void *owner, const cJSON *map)
-{
-    return !map || json_is_null(map) || json_is_object(map) ? NULL : rc_atom(owner, NOT_A_MAP);
-}
-
 atom_t
 amounts_decode(void *owner, const cJSON *map, amount_span *amounts)
 {
@@ -73,7 +67,8 @@ static atom_t
 decode_entries(void *owner, const cJSON *map, const char *(*decode)(const cJSON *, quantity_t *),
                quantity_span *quantities)
 {
-    atom_t error = check_map(owner, map);
+    bool is_map = !map || json_is_null(map) || json_is_object(map);
+    atom_t error = is_map ? NULL : rc_atom(owner, NOT_A_MAP);
     member_vec members = decode_members(map);
     struct quantity_entry *items = rc_array(owner, members.n, sizeof *items);
     *quantities = (quantity_span){.items = items};

@@ -306,10 +306,9 @@ encode_by_pool(const struct placement *placement)
 static size_t
 printed_size(const cJSON *json)
 {
-    struct buf text = {0};
-    json_print(json, &text);
-    size_t size = text.length;
-    buf_destroy(&text);
+    char *text = json_to_string(json);
+    size_t size = strlen(text);
+    free(text);
     return size;
 }
 

@@ -11,6 +11,7 @@
 #define PRINTF_LIKE(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL}) /* Ends with NULL. */
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *) (void *) ((char *) (pointer) - (offsetof(type, member))))
 

@@ -27,18 +27,13 @@ struct exported_kind {
                     const cJSON *object); /* NULL for the queues' file. */
 };
 
-#define KUEUE_KIND(plural, kind)                                                                   \
-    {                                                                                              \
-        KUEUE_GROUP, KUEUE_VERSION, plural, kind                                                   \
-    }
-
 static const struct exported_kind kinds[] = {
-    {KUEUE_KIND("topologies", "Topology"), false, NULL},
-    {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, NULL},
-    {KUEUE_KIND("cohorts", "Cohort"), false, NULL},
-    {KUEUE_KIND("clusterqueues", "ClusterQueue"), false, NULL},
-    {KUEUE_KIND("localqueues", "LocalQueue"), true, NULL},
-    {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "topologies", "Topology"}, false, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "resourceflavors", "ResourceFlavor"}, false, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "cohorts", "Cohort"}, false, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "clusterqueues", "ClusterQueue"}, false, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "localqueues", "LocalQueue"}, true, NULL},
+    {{KUEUE_GROUP, KUEUE_VERSION, "workloadpriorityclasses", "WorkloadPriorityClass"}, false, NULL},
     {{"", "v1", "namespaces", "Namespace"}, false, NULL},
     {{"", "v1", "nodes", "Node"}, false, NULL},
     {{"", "v1", "limitranges", "LimitRange"}, true, trace_writer_add_limit_range},
@@ -46,7 +41,7 @@ static const struct exported_kind kinds[] = {
      false,
      trace_writer_add_runtime_class},
     {{"batch", "v1", "jobs", "Job"}, true, trace_writer_add_job},
-    {KUEUE_KIND("workloads", "Workload"), true, trace_writer_add_workload},
+    {{KUEUE_GROUP, KUEUE_VERSION, "workloads", "Workload"}, true, trace_writer_add_workload},
 };
 
 struct exporter {

@@ -173,8 +173,7 @@ print_holders(const cJSON *view)
         return;
     }
     struct grid grid = {.indent = INDENT};
-    grid_add_headers(&grid,
-                     (const char *const[]){"CLUSTERQUEUE, JOB", "HOLDS", "FOR", "ENDS-IN", NULL});
+    grid_add_headers(&grid, STRINGS("CLUSTERQUEUE, JOB", "HOLDS", "FOR", "ENDS-IN"));
     JSON_FOR_EACH (holder, json_get(view, "holders")) {
         add_holder(&grid, view, holder);
     }
@@ -252,15 +251,13 @@ print_explanation(const cJSON *view, bool wide)
 {
     print_summary(view, json_get(view, "workload"));
     print_section("Admission checks:", json_get(view, "checks"),
-                  (const char *const[]){"NAME", "STATE", "MESSAGE", NULL},
-                  (const char *const[]){"name", "state", "message", NULL});
+                  STRINGS("NAME", "STATE", "MESSAGE"), STRINGS("name", "state", "message"));
     print_section("Conditions:", wide ? json_get(view, "conditions") : NULL,
-                  (const char *const[]){"TYPE", "STATUS", "SINCE", "REASON", "MESSAGE", NULL},
-                  (const char *const[]){"type", "status", "since", "reason", "message", NULL});
-    print_section(
-        "What it needs:", json_get(view, "needs"),
-        (const char *const[]){"FLAVOR", "RESOURCE", "REQUESTED", "AVAILABLE", "LIMIT", NULL},
-        (const char *const[]){"flavor", "resource", "requested", "available", "capacity", NULL});
+                  STRINGS("TYPE", "STATUS", "SINCE", "REASON", "MESSAGE"),
+                  STRINGS("type", "status", "since", "reason", "message"));
+    print_section("What it needs:", json_get(view, "needs"),
+                  STRINGS("FLAVOR", "RESOURCE", "REQUESTED", "AVAILABLE", "LIMIT"),
+                  STRINGS("flavor", "resource", "requested", "available", "capacity"));
     print_holders(view);
     print_remedies(view);
     print_resume_hint(view, json_get(view, "workload"));

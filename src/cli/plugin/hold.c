@@ -77,8 +77,7 @@ set_paths(struct hold_target *target, const cJSON *item)
 static bool
 find(struct hold_target *target, const char *name)
 {
-    cJSON *view =
-        views_get(target->remote, false, "workload", (const char *const[]){"name", name, NULL});
+    cJSON *view = views_get(target->remote, false, "workload", STRINGS("name", name));
     if (!view) {
         return false;
     }

@@ -79,11 +79,9 @@ add_headers(struct grid *grid, const char *const *values)
 {
     static const char *const usual[] = {"NAMESPACE", "NAME", "CLUSTERQUEUE", "POSITION", "WAITED",
                                         "STARTS-IN", NULL};
-    static const char *const wide[] = {"LOCALQUEUE", "PRIORITY", "PODS",
-                                       "REQUESTS",   "WORKLOAD", NULL};
     grid_add_all(grid, values[FLAG_ALL] ? usual : usual + 1);
     if (values[FLAG_OUTPUT]) {
-        grid_add_all(grid, wide);
+        grid_add_all(grid, STRINGS("LOCALQUEUE", "PRIORITY", "PODS", "REQUESTS", "WORKLOAD"));
     }
     grid_add(grid, "REASON");
     grid_end_row(grid);

@@ -121,7 +121,7 @@ draw(struct queue_tree_table *table, struct queue_tree_item *item, const char *c
     buf_add_string(&table->prefix, below);
     for (pair = pair ? pair->next : NULL; pair; pair = pair->next) {
         grid_add(grid, "%s%s", buf_string(&table->prefix), item->children.n ? "│" : "");
-        grid_add_all(grid, (const char *const[]){"", "", "", NULL});
+        grid_add_all(grid, STRINGS("", "", ""));
         add_pair(table, item, pair);
         grid_end_row(grid);
     }
@@ -162,12 +162,10 @@ build_tree(void *owner, const cJSON *tree, struct table *items)
 static void
 add_headers(struct queue_tree_table *table)
 {
-    grid_add_all(&table->grid,
-                 (const char *const[]){"NAME", "KIND", "PENDING", "ADMITTED", "FLAVOR", "RESOURCE",
-                                       "USED", "QUOTA", "USE", NULL});
+    grid_add_all(&table->grid, STRINGS("NAME", "KIND", "PENDING", "ADMITTED", "FLAVOR", "RESOURCE",
+                                       "USED", "QUOTA", "USE"));
     if (table->wide) {
-        grid_add_all(&table->grid, (const char *const[]){"BORROWED", "LIMIT", "WEIGHT", "EFFECTIVE",
-                                                         "STRATEGY", NULL});
+        grid_add_all(&table->grid, STRINGS("BORROWED", "LIMIT", "WEIGHT", "EFFECTIVE", "STRATEGY"));
     }
     grid_end_row(&table->grid);
 }

@@ -241,9 +241,3 @@ columns_parse(struct trace *trace, int line, const csv_row *header, struct csv_c
     VEC_DESTROY(&choices);
     return ok;
 }
-
-void
-columns_destroy(struct csv_columns *columns)
-{
-    VEC_DESTROY(&columns->resources);
-}

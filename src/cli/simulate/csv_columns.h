@@ -39,7 +39,6 @@ struct csv_columns {
 /* Whether 'row' names a column of submit times, and so is the header. */
 bool columns_is_header(struct trace *trace, const csv_row *row);
 
-/* Fills in the zeroed 'columns', or sets 'trace->error'.  Destroy 'columns' either way. */
+/* Fills in the zeroed 'columns', or sets 'trace->error'.  Destroy its 'resources' either way. */
 bool columns_parse(struct trace *trace, int line, const csv_row *header,
                    struct csv_columns *columns);
-void columns_destroy(struct csv_columns *columns);

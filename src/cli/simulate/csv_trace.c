@@ -327,7 +327,7 @@ csv_trace_read(struct trace *trace, char *text)
     while (ok && csv.reader.next) {
         ok = read_row(&csv);
     }
-    columns_destroy(&csv.columns);
+    VEC_DESTROY(&csv.columns.resources);
     VEC_DESTROY(&csv.header);
     VEC_DESTROY(&csv.row);
     buf_destroy(&csv.pod_sets);

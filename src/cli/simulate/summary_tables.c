@@ -54,8 +54,8 @@ static void
 print_queues(const char *title, const cJSON *queues, const cJSON *total, struct buf *out)
 {
     struct grid grid = {0};
-    grid_add_headers(&grid, (const char *const[]){title, "JOBS", "MEAN WAIT", "MEDIAN", "95%",
-                                                  "LONGEST", "EVICTIONS", "SHARE", NULL});
+    grid_add_headers(&grid, STRINGS(title, "JOBS", "MEAN WAIT", "MEDIAN", "95%", "LONGEST",
+                                    "EVICTIONS", "SHARE"));
     JSON_FOR_EACH (queue, queues) {
         add_waits(&grid, queue);
     }
@@ -70,8 +70,8 @@ static void
 print_resources(const cJSON *resources, struct buf *out)
 {
     struct grid grid = {0};
-    grid_add_headers(&grid, (const char *const[]){"FLAVOR", "RESOURCE", "QUOTA", "UTILISATION",
-                                                  "LOST TO EVICTIONS", NULL});
+    grid_add_headers(&grid,
+                     STRINGS("FLAVOR", "RESOURCE", "QUOTA", "UTILISATION", "LOST TO EVICTIONS"));
     JSON_FOR_EACH (pair, resources) {
         const char *resource = json_string(pair, "resource");
         double amount = json_double(pair, "quota", 0) * (str_equal(resource, "cpu") ? 1000 : 1);
@@ -123,7 +123,7 @@ print_never(const cJSON *summary, struct buf *out)
     struct grid grid = {0};
     buf_printf(out, "\n%" PRId64 " job(s) can never fit, and were left out:\n",
                json_int(summary, "neverFit", 0));
-    grid_add_headers(&grid, (const char *const[]){"JOBS", "FIRST LINE", "REASON", NULL});
+    grid_add_headers(&grid, STRINGS("JOBS", "FIRST LINE", "REASON"));
     JSON_FOR_EACH (reason, json_member(summary, "neverFitReasons")) {
         grid_add(&grid, "%" PRId64, json_int(reason, "jobs", 0));
         grid_add(&grid, "%" PRId64, json_int(reason, "firstLine", 0));
@@ -145,8 +145,8 @@ print_estimates(const cJSON *estimates, struct buf *out)
     static const char *const keys[] = {"medianWaitSeconds", "medianErrorSeconds",
                                        "medianErrorByLimitsSeconds", "medianRangeSeconds"};
     struct grid grid = {0};
-    grid_add_headers(&grid, (const char *const[]){"MEDIAN WAIT", "ERROR", "ERROR BY LIMITS",
-                                                  "RANGE", "IN RANGE", NULL});
+    grid_add_headers(&grid,
+                     STRINGS("MEDIAN WAIT", "ERROR", "ERROR BY LIMITS", "RANGE", "IN RANGE"));
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
         grid_add(&grid, "%s",
                  json_member(estimates, keys[i]) ? duration_at(estimates, keys[i]).text : "-");

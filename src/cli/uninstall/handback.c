@@ -98,13 +98,9 @@ compose_patch(const cJSON *workload)
 static bool
 needs_handing_back(const cJSON *workload)
 {
-    JSON_FOR_EACH (condition, json_get(workload, "status.conditions")) {
-        if (str_equal(json_string(condition, "type"), WORKLOAD_FINISHED) &&
-            str_equal(json_string(condition, "status"), "True")) {
-            return false;
-        }
-    }
-    return own_entry(workload) != NULL;
+    const cJSON *finished =
+        json_find(json_get(workload, "status.conditions"), "type", WORKLOAD_FINISHED);
+    return !str_equal(json_string(finished, "status"), "True") && own_entry(workload);
 }
 
 static void

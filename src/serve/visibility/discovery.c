@@ -5,15 +5,6 @@
 #define GROUP_PATH "/apis/" VIEWS_GROUP
 #define OLD_VERSION "v1beta1"
 
-static cJSON *
-new_document(const char *kind)
-{
-    cJSON *json = json_new_object();
-    json_add_string(json, "kind", kind);
-    json_add_string(json, "apiVersion", "v1");
-    return json;
-}
-
 static void
 add_resource(cJSON *array, const char *name, bool namespaced, const char *kind)
 {
@@ -29,7 +20,9 @@ add_resource(cJSON *array, const char *name, bool namespaced, const char *kind)
 static cJSON *
 list_resources(const char *group_version, bool has_views)
 {
-    cJSON *json = new_document("APIResourceList");
+    cJSON *json = json_new_object();
+    json_add_string(json, "kind", "APIResourceList");
+    json_add_string(json, "apiVersion", "v1");
     json_add_string(json, "groupVersion", group_version);
     cJSON *array = json_add_array(json, "resources");
     add_resource(array, "clusterqueues/pendingworkloads", false, "PendingWorkloadsSummary");
