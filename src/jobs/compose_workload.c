@@ -1,5 +1,4 @@
 /* Composes the Workload that stands for a job. */
-#include <ctype.h>
 #include <openssl/sha.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* Decoding a job of any kind. */
 #include "usher/jobs/job.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "job_common.h"

@@ -1,5 +1,4 @@
 /* What the webhooks do to a Pod, and what they refuse. */
-#include <string.h>
 
 #include "job_common.h"
 #include "pod_role.h"

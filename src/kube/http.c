@@ -1,6 +1,5 @@
 #include "http.h"
 
-#include <string.h>
 #include <sys/epoll.h>
 
 #include "sockets.h"

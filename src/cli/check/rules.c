@@ -2,7 +2,6 @@
  *
  * Most checks are the webhooks' own functions.  The rest are copies of the CRDs' CEL rules, which
  * Usher cannot run.  The tests compare the copies with a real API server. */
-#include <string.h>
 
 #include "audit.h"
 #include "usher/jobs/serving_owner.h"

@@ -1,6 +1,5 @@
 #include "document.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "term.h"

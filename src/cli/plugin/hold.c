@@ -3,7 +3,6 @@
  * A batch user may edit a job but only read its Workload, so these commands set usher/hold on the
  * job and wait for the Workload to follow.  If the Workload has no job, or was not deactivated by a
  * hold, they edit the Workload itself, which takes an admin's rights. */
-#include <ctype.h>
 #include <string.h>
 
 #include "cli/output/term.h"

@@ -1,6 +1,5 @@
 #include "view_client.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,4 @@
 /* usher run: its flags.  daemon.c does the rest. */
-#include <stdlib.h>
 #include <strings.h>
 
 #include "cli/command/command.h"

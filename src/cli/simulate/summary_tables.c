@@ -1,8 +1,6 @@
 /* summary_tables.c: prints a summary as tables. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "cli/output/grid.h"
 #include "cli/output/term.h"

@@ -1,5 +1,4 @@
 /* The kinds of job to queue: integrations.frameworks, and the definitions in integrations.kinds. */
-#include <ctype.h>
 #include <string.h>
 
 #include "config_reader.h"

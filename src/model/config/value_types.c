@@ -1,6 +1,5 @@
 /* The types of the configuration's values. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "config_reader.h"

@@ -1,6 +1,5 @@
 #include "front_proxy.h"
 
-#include <ctype.h>
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 #include <microhttpd.h>

@@ -1,7 +1,5 @@
 #include "conversion.h"
 
-#include <stdlib.h>
-
 #include "review.h"
 #include "usher/model/convert.h"
 
