@@ -131,13 +131,6 @@ pod_sets_find(const struct pod_sets *sets, atom_t name)
     return NULL;
 }
 
-static int
-compare_reclaimable(const void *a_, const void *b_)
-{
-    const struct reclaimable *a = a_, *b = b_;
-    return strcmp(a->pod_set, b->pod_set);
-}
-
 void
 reclaimable_init(void *owner, const struct reclaimable *entries, size_t n,
                  reclaimable_span *reclaimable)
@@ -148,7 +141,7 @@ reclaimable_init(void *owner, const struct reclaimable *entries, size_t n,
             VEC_PUSH(&kept, entries[i]);
         }
     }
-    VEC_SORT(&kept, compare_reclaimable);
+    VEC_SORT(&kept, atom_compare);
     *reclaimable = (reclaimable_span){rc_copy(owner, kept.items, kept.n, sizeof *entries), kept.n};
     VEC_DESTROY(&kept);
 }

@@ -191,12 +191,6 @@ pod_spec_decode(const cJSON *json)
     return intern_object(spec, &key);
 }
 
-static int
-compare_labels(const void *a, const void *b)
-{
-    return strcmp(((const struct label *) a)->key, ((const struct label *) b)->key);
-}
-
 static void
 add_selector(struct pod_spec *spec, const label_span *more)
 {
@@ -212,7 +206,7 @@ add_selector(struct pod_spec *spec, const label_span *more)
         }
     }
     if (n > 1) {
-        qsort(items, n, sizeof *items, compare_labels);
+        qsort(items, n, sizeof *items, atom_compare);
     }
     spec->node_selector = (label_span){items, n};
 }

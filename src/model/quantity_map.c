@@ -80,13 +80,6 @@ quantity_map_fill(struct quantity_map *map, const quantity_span *quantities)
     }
 }
 
-static int
-compare_amounts(const void *a_, const void *b_)
-{
-    const struct amount *a = a_, *b = b_;
-    return strcmp(a->resource, b->resource);
-}
-
 void
 quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amounts)
 {
@@ -97,7 +90,7 @@ quantity_map_round(const struct quantity_map *map, void *owner, amount_span *amo
         items[i].value = quantity_to_amount(entry->resource, entry->value);
     }
     if (map->n > 1) {
-        qsort(items, map->n, sizeof *items, compare_amounts);
+        qsort(items, map->n, sizeof *items, atom_compare);
     }
     *amounts = (amount_span){items, map->n};
 }

@@ -353,10 +353,8 @@ bool
 cluster_queue_covers(const struct cluster_queue *queue, atom_t resource)
 {
     VEC_FOR_EACH (group, &queue->member.groups) {
-        VEC_FOR_EACH (covered, &group->resources) {
-            if (*covered == resource) {
-                return true;
-            }
+        if (ATOMS_CONTAIN(&group->resources, resource)) {
+            return true;
         }
     }
     return false;
