@@ -90,7 +90,7 @@ prune_start_cycle(struct sched *sched)
 void
 prune_count_head(struct sched *sched, struct queue *queue, int sign)
 {
-    if (sign > 0) {
+    if (sign > 0 && !queue->node.prune.head_cached) {
         queue->prune.affects_others = head_affects_others(queue);
     }
     sched->prune.n_deciders +=

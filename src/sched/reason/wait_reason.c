@@ -13,7 +13,7 @@ static const char *const formats[] = {
     [WAIT_NO_CLUSTER_QUEUE] = "ClusterQueue %s doesn't exist",
     [WAIT_CLUSTER_QUEUE_INACTIVE] = "ClusterQueue %s is inactive",
     [WAIT_BROKEN_COHORT] = ": it %e",
-    [WAIT_UNSUPPORTED_CHECK] = ": " UNSUPPORTED_CHECK_FORMAT,
+    [WAIT_UNSUPPORTED_CHECK] = (": " UNSUPPORTED_CHECK_FORMAT),
     [WAIT_NAMESPACE] = "workload namespace doesn't match ClusterQueue selector",
     [WAIT_TOO_MANY_POD_SETS] = "the workload has too many pod sets",
     [WAIT_INVALID] = ", %e",
@@ -23,8 +23,7 @@ static const char *const formats[] = {
     [WAIT_POD_SET] = "; couldn't assign flavors to pod set %s: ",
     [WAIT_NO_QUOTA] = ", resource %r unavailable in ClusterQueue",
     [WAIT_OVER_CAPACITY] =
-        ", insufficient quota for %r in flavor %s, previously considered podsets "
-        "requests (%q) + current podset request (%q) > maximum capacity (%q)",
+        ", insufficient quota for %r in flavor %s, previously considered podsets requests (%q) + current podset request (%q) > maximum capacity (%q)",
     [WAIT_QUOTA_IN_USE] = ", insufficient unused quota for %r in flavor %s, %q more needed",
     [WAIT_TAINT] = ", untolerated taint {%s %s %s <nil>} in flavor %s",
     [WAIT_AFFINITY] = ", flavor %s doesn't match node affinity",
