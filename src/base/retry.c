@@ -16,7 +16,7 @@ usec_t
 retry_delay(const struct retry_policy *policy, uint32_t failures, usec_t at_least)
 {
     usec_t delay = policy->first;
-    for (uint32_t i = 1; i < failures && delay < policy->limit; i++) {
+    for (uint32_t i = 1; i < failures && delay && delay < policy->limit; i++) {
         delay *= policy->factor;
     }
     delay = MAX(MIN(delay, policy->limit), at_least);

@@ -21,6 +21,7 @@ static void
 begin_replay(struct control *control)
 {
     control->runtime.cache_state = CACHE_REPLAYING;
+    control->has_listed = true;
     pairing_order_listed_jobs(&control->reconciler.pairing);
     lost_workloads_recover(&control->reconciler.pairing);
     records_enqueue_if(&control->records, NULL, NULL);
@@ -271,7 +272,7 @@ control_stop(struct control *control)
 bool
 control_is_synced(const struct control *control)
 {
-    return control->runtime.cache_state != CACHE_LISTING;
+    return control->has_listed;
 }
 
 bool

@@ -30,5 +30,6 @@ struct control {
     struct leader_handover handover;
     struct shadow *shadow; /* NULL unless control_shadow() was called. */
     struct maintenance maintenance;
+    bool has_listed;       /* Every kind has been listed at least once. */
     struct timer deadline; /* Asks for a turn when time alone may have changed something. */
 };

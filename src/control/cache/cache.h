@@ -36,7 +36,7 @@ struct cache {
 
 void cache_destroy(struct cache *cache);
 
-/* The cache owns the result, and 'type' outlives the cache. */
+/* Call this before the first cache_poll().  The cache owns the result, and 'type' outlives it. */
 struct store *cache_add_watch(struct cache *cache, const struct store_type *type,
                               enum watch_need need, enum watch_stage stage);
 
@@ -51,7 +51,7 @@ void cache_invalidate(struct cache *cache);
  * watch.  A write that is dropped for that reason is planned again after the list. */
 bool cache_may_write(const struct cache *cache);
 
-/* Why an optional store cannot be listed, or NULL.  The store's objects are then out of date. */
+/* Why an optional store of this cache cannot be listed, or NULL.  It is then out of date. */
 const char *cache_list_error(const struct store *store);
 
 /* Whether every watch that has started is open, or is optional and known to fail. */

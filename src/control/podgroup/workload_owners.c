@@ -53,11 +53,13 @@ workload_owners_read(struct pod_group *group, const struct workload *workload, c
     workload_owners_clear(group);
     group->declared = is_declared(json);
     group->has_pod_owner = false;
+    group->summary.owner_kind = NULL;
     JSON_FOR_EACH (owner, json_get(json, "metadata.ownerReferences")) {
         const char *text = json_string(owner, "uid");
         group->has_pod_owner |= is_pod(owner);
         if (!is_pod(owner)) {
             atom_set(&group->other_owner, text);
+            group->summary.owner_kind = serving_kind_of(owner);
         } else if (!str_equal(text, workload->owner.uid)) {
             atom_t uid = atom_new(text);
             atom_unref(table_put(&group->owners, NULL, uid, uid));

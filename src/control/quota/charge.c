@@ -203,11 +203,15 @@ charge_evict_if_outgrown(struct workload_record *record)
         const char *why = "The job restarted pods that had finished, and their quota is in use";
         assume_eviction(record, &(struct eviction){EVICTION_JOB_RESTARTED, NULL, why});
     }
-    if (!demand) {
+    bool can_change = false;
+    VEC_FOR_EACH (pods, sched_workload(record->entry)->demand) {
+        can_change |= record_demand_can_change(record, pods->spec);
+    }
+    if (!demand && can_change) {
         demand = record_demand(record, &record->workload->extras->reclaimable);
     }
     /* Existing pods keep their requests, so the job runs on until it needs a new pod. */
-    if (record->owner->managed && !job_is_of_pods(record->owner->job) &&
+    if (demand && record->owner->managed && !job_is_of_pods(record->owner->job) &&
         is_outgrown(record, demand) &&
         (sched_workload(record->entry)->excess || is_about_to_make_pods(record, demand))) {
         const char *why = "A LimitRange or RuntimeClass has changed, so that the job's next "

@@ -109,7 +109,7 @@ lacks_answer(const struct workload_record *record)
         return record_condition(record, WORKLOAD_ADMITTED) != NULL;
     }
     return job && record_job_is_live(record) && record->release->had_run &&
-           !(record->owner->start_acknowledged && job->stopped == JOB_SAYS_YES);
+           !(record->start_acknowledged && job->stopped == JOB_SAYS_YES);
 }
 
 /* Whether the job's own status accounts for every pod, and shows none. */
@@ -300,9 +300,9 @@ release_observe(struct workload_record *record)
 {
     const struct job *job = record->owner->job;
     if (!record_holds_quota(record)) {
-        record->owner->start_acknowledged = false;
+        record->start_acknowledged = false;
     } else if (job && !job->suspended) {
-        record->owner->start_acknowledged = job->stopped == JOB_SAYS_NO;
+        record->start_acknowledged = job->stopped == JOB_SAYS_NO;
     }
     if (!is_stopping_or_over(record)) {
         release_destroy(record);

@@ -5,17 +5,24 @@
 
 struct check_controller {
     const char *name; /* The check's spec.controllerName. */
-    void (*reconcile)(struct status_edit *edit, const struct admission_check *check);
+    void (*reconcile)(struct status_edit *edit, const struct admission_check *check,
+                      const struct check_state *state);
 };
 
 /* Usher lacks these controllers of Kueue, so a reservation that waited for one would wait for ever.
- * The model marks their checks as 'unsupported', which keeps the queue inactive. */
+ * The model marks their checks as 'unsupported', which keeps the queue inactive.  A Workload that
+ * is evicted or scaled to zero may have pods, so evict.c releases its quota. */
 static void
-give_up_reservation(struct status_edit *edit, const struct admission_check *check)
+give_up_reservation(struct status_edit *edit, const struct admission_check *check,
+                    const struct check_state *state)
 {
-    char *message = xasprintf(UNSUPPORTED_CHECK_FORMAT, check->meta.name, check->controller);
-    evict_clear_admission(edit, "Inadmissible", message);
-    free(message);
+    if (state->verdict == CHECK_PENDING && edit->admission &&
+        !status_edit_is(edit, WORKLOAD_ADMITTED) && !status_edit_is(edit, WORKLOAD_EVICTED) &&
+        !record_group(edit->record)->scaled_to_zero) {
+        char *message = xasprintf(UNSUPPORTED_CHECK_FORMAT, check->meta.name, check->controller);
+        evict_clear_admission(edit, "Inadmissible", message);
+        free(message);
+    }
 }
 
 static const struct check_controller controllers[] = {
@@ -48,13 +55,6 @@ check_controllers_start(struct records *records)
     store_subscribe(records->cache->checks, on_check, records);
 }
 
-static bool
-awaits_checks(const struct status_edit *edit)
-{
-    return edit->admission && !status_edit_is(edit, WORKLOAD_ADMITTED) &&
-           !status_edit_is(edit, WORKLOAD_EVICTED);
-}
-
 void
 check_controllers_run(struct status_edit *edit)
 {
@@ -62,8 +62,8 @@ check_controllers_run(struct status_edit *edit)
         const struct admission_check *check =
             store_get(edit->record->records->cache->checks, NULL, state->name);
         const struct check_controller *controller = find_controller(check);
-        if (controller && state->verdict == CHECK_PENDING && awaits_checks(edit)) {
-            controller->reconcile(edit, check);
+        if (controller) {
+            controller->reconcile(edit, check, state);
         }
     }
 }

@@ -9,6 +9,6 @@
 /* Subscribes to AdmissionChecks. */
 void check_controllers_start(struct records *records);
 
-/* Lets the controller of each Pending check change the edit, if the Workload has quota and is
- * neither admitted nor evicted. */
+/* Lets the controller of each of the Workload's checks change the edit.  An edit may be planned
+ * twice or dropped, so a controller sends no request from here. */
 void check_controllers_run(struct status_edit *edit);

@@ -122,14 +122,13 @@ queue_next(struct workload_record *record, usec_t now)
 static void
 sync_and_check(struct reconciler *reconciler, struct workload_record *record, usec_t now)
 {
-    if (runtime_decides(record_runtime(record)) && sched_sync_applies(record)) {
-        if (!record->entry && record->workload && record->workload->admission) {
+    if (runtime_decides(record_runtime(record)) && record->workload &&
+        record->workload->admission && sched_sync_applies(record)) {
+        if (!record->entry) {
             sched_sync(record, now); /* Both checks compare with the scheduler's entry. */
         }
-        if (record->entry) {
-            failed_nodes_replace(reconciler->failed_nodes, record);
-            charge_evict_if_outgrown(record);
-        }
+        failed_nodes_replace(reconciler->failed_nodes, record);
+        charge_evict_if_outgrown(record);
     }
     sched_sync(record, now);
     if (late_admission_revoke(record)) {

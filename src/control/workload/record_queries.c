@@ -176,9 +176,11 @@ const struct job_watch *
 record_job_watch(const struct workload_record *record)
 {
     const struct cache *cache = record->records->cache;
-    const struct queued_pod *leader = record_group(record)->leader;
-    if (leader && leader->serving_kind) {
-        return serving_watch(cache, leader->serving_kind);
+    const struct group_summary *group = record_group(record);
+    const struct job_kind *serving =
+        group->leader ? group->leader->serving_kind : group->owner_kind;
+    if (serving) {
+        return serving_watch(cache, serving);
     }
     return record->owner->job ? job_watch_of_kind(cache, record->owner->job->kind)
            : record->workload ? job_watch_of_owner(cache, &record->workload->owner)

@@ -1,7 +1,8 @@
 /* records.h: what the controller knows of each job and each Workload.
  *
  * A workload record stands for one place in the queue.  It belongs to exactly one job record, and a
- * job record has one or more workload records.  Either object may be missing:
+ * job record has one or more workload records, though pairing gives it only one.  Either object may
+ * be missing:
  *
  *   - A new job has no Workload yet, but already has its place in the queue.
  *   - A Workload has no job if it was made by hand or by another controller, or if its job has not
@@ -21,6 +22,7 @@
 struct group_summary {
     const struct queued_pod *leader;   /* Counted.  The subject of events and holds, or NULL. */
     const struct serving_owner *owner; /* Counted.  Its StatefulSet or LeaderWorkerSet, or NULL. */
+    const struct job_kind *owner_kind; /* Of the serving owner that the Workload names, or NULL. */
     bool has_serving_owner; /* Something other than Pods owns the Workload, and sets its spec. */
     bool scaled_to_zero;    /* The StatefulSet has no replicas, so the Workload needs no quota. */
     bool ending;   /* Every pod that may run is deleted, and no more start under this admission. */
@@ -33,12 +35,11 @@ struct job_record {
     struct group_summary *group; /* Set if and only if job_is_of_pods(job). */
     struct list workloads;       /* Its workload records, oldest first.  Never empty. */
 
-    bool managed;            /* Usher starts and stops the job. */
-    bool gone;               /* The job is known to be deleted, whether or not it was ever seen. */
-    bool refetch;            /* The job must be read again before anything else is done. */
-    bool start_acknowledged; /* Since the start, the job's status has stopped saying "suspended". */
-    bool launcher_prepared;  /* The job is about to start, and its launcher has the admission. */
-    bool resuming;           /* The last start that was sent undoes somebody else's suspension. */
+    bool managed;           /* Usher starts and stops the job. */
+    bool gone;              /* The job is known to be deleted, whether or not it was ever seen. */
+    bool refetch;           /* The job must be read again before anything else is done. */
+    bool launcher_prepared; /* The job is about to start, and its launcher has the admission. */
+    bool resuming;          /* The last start that was sent undoes somebody else's suspension. */
 };
 
 struct workload_record {
@@ -70,6 +71,7 @@ struct workload_record {
     uint32_t last_warning; /* A hash of the last warning event, so that it is not repeated. */
 
     bool workload_gone;      /* 'workload' is deleted, and is kept until its job has stopped. */
+    bool start_acknowledged; /* Since the start, the job's status has stopped saying "suspended". */
     bool writing_status;     /* A write of the Workload's status is in flight. */
     bool class_edited;       /* This process saw the value of its priority class change. */
     bool admitted_elsewhere; /* Another process stored its admission, which is yet to be checked. */

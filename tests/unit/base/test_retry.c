@@ -10,6 +10,8 @@ TEST(the_delay_grows_by_the_factor_up_to_the_limit)
         assert_int_equal(retry_delay(&exact, failures, 0), expected[failures]);
     }
     assert_int_equal(retry_delay(&exact, UINT32_MAX, 0), 500);
+    assert_int_equal(retry_delay(&(struct retry_policy){.limit = 500, .factor = 2}, UINT32_MAX, 0),
+                     0);
 }
 
 TEST(a_minimum_overrides_a_shorter_delay_and_the_limit)

@@ -191,6 +191,23 @@ TEST(a_kind_that_cannot_be_listed_loses_no_pod_and_stops_no_other)
     close_cluster();
 }
 
+TEST(a_set_at_zero_gets_no_quota_while_its_kind_cannot_be_listed)
+{
+    open_cluster(QUOTA);
+    declare(sets, "a", 2, "low");
+    converge();
+    scale(sets, "a", 0);
+    converge();
+    crash();
+    unlistable = sets->plural;
+    boot();
+    settle();
+    unlistable = NULL;
+    assert_int_equal(total_charge(), 0);
+    assert_string_equal(reservation_reason(), "Inadmissible");
+    close_cluster();
+}
+
 TEST(a_workload_under_the_older_name_is_kept)
 {
     open_cluster(QUOTA);
@@ -342,6 +359,7 @@ main(void)
         SAMPLE_TEST(at_zero_a_statefulset_keeps_its_workload_and_no_quota),
         SAMPLE_TEST(a_new_image_and_a_restart_cost_no_write),
         SAMPLE_TEST(a_kind_that_cannot_be_listed_loses_no_pod_and_stops_no_other),
+        SAMPLE_TEST(a_set_at_zero_gets_no_quota_while_its_kind_cannot_be_listed),
         SAMPLE_TEST(a_workload_under_the_older_name_is_kept),
         SAMPLE_TEST(a_workload_outlasts_a_switch_to_short_names),
         SAMPLE_TEST(a_surge_has_a_workload_while_it_lasts),
