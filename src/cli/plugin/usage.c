@@ -31,7 +31,7 @@ static const struct flag flags[] = {
     [FLAG_NO_HEADERS] = NO_HEADERS_FLAG,
 };
 
-enum usage_measure {
+enum hours_column {
     MEASURE_GPU,
     MEASURE_CORE,
     MEASURE_MEMORY,
@@ -64,7 +64,7 @@ struct team_usage {
 typedef VEC(struct team_usage) team_vec;
 
 /* N_MEASURES for a resource that is not reported. */
-static enum usage_measure
+static enum hours_column
 measure_of(const char *resource)
 {
     return str_equal(strrchr(resource, '/'), "/gpu") ? MEASURE_GPU
@@ -112,7 +112,7 @@ sum_teams(void *owner, const cJSON *view, const struct grouping *grouping, team_
                 team = rc_copy(owner, &(struct team_usage){.name = name}, 1, sizeof *team);
                 table_put(&sums, NULL, name, team);
             }
-            enum usage_measure measure = measure_of(views_text(item, "resource"));
+            enum hours_column measure = measure_of(views_text(item, "resource"));
             if (measure < N_MEASURES) {
                 team->hours[measure] += json_double(item, "hours", 0) / measures[measure].unit;
             }

@@ -1,7 +1,7 @@
 /* classify.h: gives each member of a group its state, and counts them against the Workload. */
 #pragma once
 
-#include "group.h"
+#include "group_state.h"
 
 /* The members that belong to one pod set of the Workload. */
 struct role_counts {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "oversized_pods.h"
+#include "pod_samples.h"
 #include "replica_set_backoff.h"
-#include "samples.h"
 #include "serving_owners.h"
 #include "workload_owners.h"
 

@@ -1,6 +1,6 @@
 #include "member_writes.h"
 
-#include "samples.h"
+#include "pod_samples.h"
 #include "start_failures.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"

@@ -5,7 +5,7 @@
  * changes. */
 #pragma once
 
-#include "group.h"
+#include "group_state.h"
 
 /* Replaces the pod's action, unless that is in flight. */
 void member_writes_set(struct group_member *member, enum member_action action);

@@ -1,7 +1,7 @@
 #include "oversized_pods.h"
 
 #include "control/workload/pod_defaults.h"
-#include "samples.h"
+#include "pod_samples.h"
 
 static const reclaimable_span no_pods;
 

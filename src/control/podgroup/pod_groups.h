@@ -2,11 +2,11 @@
  *
  * The pods of one Workload are summed up as the job of its record, for which job_is_of_pods()
  * holds.  reconcile/ writes the Workload as for any job, but this folder writes the pods: see
- * group.h. */
+ * group_state.h. */
 #pragma once
 
 #include "control/workload/status_edit.h"
-#include "group.h"
+#include "group_state.h"
 
 /* Subscribes to pods, namespaces and serving owners.  The caller then sets 'job_changed'. */
 void pod_groups_init(struct pod_groups *groups, struct pod_index *pod_index);

@@ -12,7 +12,7 @@
  *      and left alone, until the owner is edited. */
 #pragma once
 
-#include "group.h"
+#include "group_state.h"
 
 /* Asks for an attempt.  With 'check_pods', it lists pods even if every template is marked. */
 void pod_replacement_start(struct pod_groups *groups, const struct serving_owner *owner,

@@ -5,7 +5,7 @@
  * no group: its pods are plain Pods, to which its hold, gates and expected runtime apply. */
 #pragma once
 
-#include "draft.h"
+#include "workload_draft.h"
 
 void serving_owners_subscribe(struct pod_groups *groups);
 

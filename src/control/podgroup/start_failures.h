@@ -5,7 +5,7 @@
 #pragma once
 
 #include "control/workload/status_edit.h"
-#include "group.h"
+#include "group_state.h"
 
 #define EVICTION_START_REFUSED "StartRefused"
 

@@ -4,7 +4,7 @@
  * here: a suspicion only starts pod_replacement.h, which asks the API server. */
 #pragma once
 
-#include "group.h"
+#include "group_state.h"
 
 /* Called for each version of a pod that has no Workload. */
 void unqueued_pods_observe(void *groups, const cJSON *pod);

@@ -6,7 +6,7 @@
  * it is orphaned. */
 #pragma once
 
-#include "group.h"
+#include "group_state.h"
 
 /* A Workload names at most this many Pods, since every write of it carries the whole list, and the
  * garbage collector rewrites it for each pod that goes. */

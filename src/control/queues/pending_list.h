@@ -5,7 +5,7 @@
  * but is still added to other writes, so that a new CRD is noticed. */
 #pragma once
 
-#include "control/report/estimates.h"
+#include "control/report/start_estimates.h"
 
 /* A summary of the front of a queue.  A zeroed digest equals that of no front. */
 struct front_digest {

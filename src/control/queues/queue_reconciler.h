@@ -3,7 +3,7 @@
  * Their counters change with every job, so each object is written at most once a second. */
 #pragma once
 
-#include "control/report/estimates.h"
+#include "control/report/start_estimates.h"
 #include "queue_status.h"
 
 /* Subscribes to every enum queue_kind. */

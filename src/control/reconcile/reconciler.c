@@ -9,8 +9,8 @@
 #include "control/topology/topology_ungater.h"
 #include "late_admission.h"
 #include "next_write.h"
-#include "queue_sync.h"
 #include "sched_sync.h"
+#include "sync_quota_objects.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
@@ -203,7 +203,7 @@ reconciler_init(struct reconciler *reconciler, struct pod_groups *groups,
 {
     *reconciler = (struct reconciler){groups->records, estimates, .failed_nodes = failed_nodes};
     list_init(&reconciler->preemptions.victims);
-    queue_sync_start(reconciler->records);
+    sync_quota_objects_start(reconciler->records);
     check_controllers_start(reconciler->records);
     pairing_init(&reconciler->pairing, groups);
 }

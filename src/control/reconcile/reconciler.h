@@ -4,7 +4,7 @@
  * request at a time, and each is planned from what the last one returned: see next_write.h. */
 #pragma once
 
-#include "control/report/estimates.h"
+#include "control/report/start_estimates.h"
 #include "control/topology/failed_nodes.h"
 #include "pairing.h"
 #include "preemption.h"

@@ -77,7 +77,8 @@ struct workload_record {
     bool admitted_elsewhere; /* Another process stored its admission, which is yet to be checked. */
     bool passed_over; /* In shadow mode: the other manager did not act as Usher would have. */
     bool at_front;    /* The amounts in its pending reason are due to be refreshed. */
-    bool start_scored, run_learnt; /* estimates.c has taken note of its start, and of its run. */
+    bool start_scored,
+        run_learnt; /* start_estimates.c has taken note of its start, and of its run. */
 };
 
 struct records {

@@ -1,4 +1,5 @@
-/* draft.h: composes the Workload that a group's gated pods need, with a pod set for each role. */
+/* workload_draft.h: composes the Workload that a group's gated pods need, with a pod set for each
+ * role. */
 #pragma once
 
 #include "classify.h"

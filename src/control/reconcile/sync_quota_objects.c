@@ -1,4 +1,4 @@
-#include "queue_sync.h"
+#include "sync_quota_objects.h"
 
 static bool
 has_unwritten_admission(const struct workload_record *record, const void *aux UNUSED)
@@ -80,7 +80,7 @@ on_change(void *aux, const struct store_change *change)
 }
 
 void
-queue_sync_start(struct records *records)
+sync_quota_objects_start(struct records *records)
 {
     const struct cache *cache = records->cache;
     store_subscribe(cache->namespaces, on_change, records);

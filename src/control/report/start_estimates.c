@@ -1,4 +1,4 @@
-#include "estimates.h"
+#include "start_estimates.h"
 
 #include <string.h>
 #include <time.h>

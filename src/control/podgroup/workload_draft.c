@@ -1,8 +1,8 @@
-#include "draft.h"
+#include "workload_draft.h"
 
 #include <string.h>
 
-#include "samples.h"
+#include "pod_samples.h"
 
 struct draft_role {
     struct group_member *first;

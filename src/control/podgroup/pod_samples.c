@@ -1,4 +1,4 @@
-#include "samples.h"
+#include "pod_samples.h"
 
 struct sample {
     const struct queued_pod *pod; /* Keeps the key alive. */

@@ -1,4 +1,4 @@
-/* estimates.h: when waiting workloads will start.
+/* start_estimates.h: when waiting workloads will start.
  *
  * The forecast runs in a child, after a change or once an estimate has passed, and at a bounded
  * share of the CPU.  Its result stays in memory: nothing is written for it. */

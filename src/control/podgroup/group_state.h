@@ -1,12 +1,12 @@
-/* group.h: the queued pods that share one Workload.  A plain Pod is a group of one.
+/* group_state.h: the queued pods that share one Workload.  A plain Pod is a group of one.
  *
  * The webhook gives each pod a scheduling gate.  pod_groups.c makes the pod a member of the group
  * that has its Workload's name.  After any change, it reconciles the whole group in three steps:
  *
  *   classify.c     gives each member a state, and counts the members of each role (pod set).
  *   group_job.c    derives one job from the members, for the group's record.  Once all pods are
- *                  there, draft.c composes the Workload, which is then queued like any job's.
- *   pod_actions.c  picks an action for each member, and member_writes.c sends it.  Once the
+ *                  there, workload_draft.c composes the Workload, which is then queued like any
+ * job's. pod_actions.c  picks an action for each member, and member_writes.c sends it.  Once the
  *                  admission is stored, the pods lose their gates: a gang only after dry runs.
  *
  * Changes of pods are batched, for longer in a larger group.  A change of the Workload is
@@ -102,7 +102,7 @@ struct pod_group {
     struct cache *cache;
     atom_t namespace, name;
     struct table members; /* By (NULL, UID), in order of arrival unless 'unsorted'. */
-    struct table samples; /* samples.c */
+    struct table samples; /* pod_samples.c */
 
     struct list work_link;
     struct timer timer;

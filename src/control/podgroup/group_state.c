@@ -1,4 +1,4 @@
-#include "group.h"
+#include "group_state.h"
 
 #include "usher/base/clock.h"
 

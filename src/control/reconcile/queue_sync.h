@@ -1,7 +1,0 @@
-/* queue_sync.h: tells the scheduler of queues, cohorts, flavors, topologies, admission checks and
- * namespaces, and enqueues the records that a change of one affects. */
-#pragma once
-
-#include "control/workload/assumed.h"
-
-void queue_sync_start(struct records *records);

@@ -1,0 +1,7 @@
+/* sync_quota_objects.h: tells the scheduler of queues, cohorts, flavors, topologies, admission
+ * checks and namespaces, and enqueues the records that a change of one affects. */
+#pragma once
+
+#include "control/workload/assumed.h"
+
+void sync_quota_objects_start(struct records *records);
