@@ -4,6 +4,7 @@
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
 #include "control/reconcile/lost_workloads.h"
+#include "control/reconcile/queue_job.h"
 #include "control/workload/child_jobs.h"
 #include "modules.h"
 #include "shadow.h"
@@ -22,7 +23,7 @@ begin_replay(struct control *control)
 {
     control->runtime.cache_state = CACHE_REPLAYING;
     control->has_listed = true;
-    pairing_order_listed_jobs(&control->reconciler.pairing);
+    queue_jobs_order_listed(&control->reconciler.pairing);
     lost_workloads_recover(&control->reconciler.pairing);
     records_enqueue_if(&control->records, NULL, NULL);
 }
@@ -88,7 +89,7 @@ take_turn(struct control *control)
     if (runtime_is_listing(runtime)) {
         begin_replay(control);
     }
-    pairing_retry(&control->reconciler.pairing);
+    queue_jobs_retry(&control->reconciler.pairing);
     if (!pod_groups_reconcile(&control->groups)) {
         return false;
     }

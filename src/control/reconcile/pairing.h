@@ -1,8 +1,7 @@
-/* pairing.h: follows jobs and Workloads, and pairs them in records.
+/* pairing.h: pairs Workloads with their jobs, in records.
  *
- * This is where a job is queued.  A job that asks for a queue, in a managed namespace and with no
- * queued job above it, gets a record at once, before its Workload exists.  A Workload belongs to
- * the job that its owner reference names, whatever its own name.
+ * A Workload belongs to the job that its owner reference names, whatever its own name.  Jobs come
+ * from queue_job.h, and from pod groups.
  *
  * Only this module makes and destroys records.  A record lasts until it has no Workload, no live
  * job that Usher manages, and no request in flight. */
@@ -30,8 +29,5 @@ struct workload_record *pairing_ensure(struct pairing *pairing, atom_t namespace
 /* Drops what the record no longer needs.  Returns false if that was the whole record. */
 bool pairing_tidy(struct pairing *pairing, struct workload_record *record);
 
-/* Pairs the jobs whose owner has been seen by now, or whose Workload's name has come free. */
-void pairing_retry(struct pairing *pairing);
-
-/* Gives the jobs that came in a list, with no stamp of their arrival, their places in the queue. */
-void pairing_order_listed_jobs(struct pairing *pairing);
+/* Parts the record from its job. */
+void pairing_drop_job(struct workload_record *record);

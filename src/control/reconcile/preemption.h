@@ -1,4 +1,4 @@
-/* preemption.h: carries out the preemptions that the scheduler decides.
+/* preemption.h: carries out the preemptions that sched/preempt/victims.h decides.
  *
  * The preemptor's claim is stored before any victim is evicted, so that after a crash nobody else
  * can take what the victims free.  Until then the victims' evictions are assumed but not ready.
