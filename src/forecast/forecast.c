@@ -1,6 +1,5 @@
 #include "usher/forecast/forecast.h"
 
-#include "copy.h"
 #include "sched/objects.h"
 #include "sched/queue/quota_request.h"
 #include "usher/forecast/feasibility.h"
