@@ -78,10 +78,7 @@ void
 group_warn(struct pod_group *group, const struct queued_pod *pod, const char *reason,
            const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *note = xvasprintf(format, args);
-    va_end(args);
+    char *note = FORMAT_VARARGS(format);
     uint32_t hash = (uint32_t) hash_string(note, 0);
     if (hash != group->last_warning) {
         struct event_subject subject = group_subject(group, pod);

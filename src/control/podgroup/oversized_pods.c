@@ -129,7 +129,7 @@ oversized_pods_apply(const struct pod_group *group, cJSON *workload)
         for (size_t i = 0; pod && i < ARRAY_SIZE(keys); i++) {
             cJSON *spec = json_ensure((cJSON *) set, "template.spec");
             json_remove(spec, keys[i]);
-            json_add(spec, keys[i], json_copy(json_member(json_get(pod, "spec"), keys[i])));
+            json_copy_member(spec, keys[i], json_get(pod, "spec"));
         }
         json_free(pod);
     }

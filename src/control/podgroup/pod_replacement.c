@@ -213,9 +213,8 @@ take_page(struct pod_replacement *replacement, const cJSON *list)
             add_owner(attempt, json_string(item, "metadata.uid"));
         }
     }
-    const char *next = str_or(json_string(list, "metadata.continue"), "");
     free(attempt->next_page);
-    attempt->next_page = *next ? xstrdup(next) : NULL;
+    attempt->next_page = str_copy_nonempty(json_string(list, "metadata.continue"));
     if (attempt->next_page) {
         take_step(replacement, attempt->step);
     } else if (attempt->unmarked_sets.n || !replacement->owner->marked || attempt->requests.n ||

@@ -15,19 +15,13 @@ find(const struct pod_group *group, const struct queued_pod *pod)
 static char *
 print_essentials(const cJSON *pod)
 {
-    struct buf text = {0};
-    cJSON *metadata = json_new_object();
-    json_add(metadata, "labels", json_copy(json_get(pod, "metadata.labels")));
-    json_add(metadata, "annotations", json_copy(json_get(pod, "metadata.annotations")));
-    buf_add_string(&text, "{\"metadata\":");
-    json_print(metadata, &text);
-    if (json_get(pod, "spec")) {
-        buf_add_string(&text, ",\"spec\":");
-        json_print(json_get(pod, "spec"), &text);
-    }
-    buf_add_char(&text, '}');
-    json_free(metadata);
-    return buf_steal(&text);
+    cJSON *essentials = json_new_object(), *metadata = json_add_object(essentials, "metadata");
+    json_copy_member(metadata, "labels", json_get(pod, "metadata"));
+    json_copy_member(metadata, "annotations", json_get(pod, "metadata"));
+    json_copy_member(essentials, "spec", pod);
+    char *text = json_to_string(essentials);
+    json_free(essentials);
+    return text;
 }
 
 void

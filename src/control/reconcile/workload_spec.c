@@ -176,11 +176,10 @@ workload_spec_plan(const struct workload_record *record)
 cJSON *
 workload_spec_adopt(const struct workload_record *record)
 {
-    char *version = xasprintf("%" PRIu64, record->workload->meta.version);
     cJSON *patch = json_new_array();
-    json_patch_add(patch, "replace", "/metadata/resourceVersion", NULL,
-                   json_add_string(NULL, NULL, version));
-    free(version);
+    json_patch_add(
+        patch, "replace", "/metadata/resourceVersion", NULL,
+        json_adopt_string(NULL, NULL, xasprintf("%" PRIu64, record->workload->meta.version)));
     if (!record->workload->has_owners) {
         json_patch_add(patch, "add", "/metadata/ownerReferences", NULL, json_new_array());
     }

@@ -45,10 +45,7 @@ job_event(const struct workload_record *record, enum event_level level, const ch
     if (!job.resource) {
         return;
     }
-    va_list args;
-    va_start(args, format);
-    char *note = xvasprintf(format, args);
-    va_end(args);
+    char *note = FORMAT_VARARGS(format);
     event_emit(record_runtime(record)->events, &job, level, reason, "%s", note);
     free(note);
 }
@@ -80,10 +77,7 @@ job_warning_once(struct workload_record *record, const char *identity, const cha
 void
 job_warning(struct workload_record *record, const char *reason, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *note = xvasprintf(format, args);
-    va_end(args);
+    char *note = FORMAT_VARARGS(format);
     job_warning_once(record, note, reason, note);
     free(note);
 }

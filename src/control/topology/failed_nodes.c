@@ -30,17 +30,6 @@ is_by_hostname(const struct placement *placement)
 }
 
 static bool
-contains(const atom_t *names, size_t n, atom_t name)
-{
-    for (size_t i = 0; i < n; i++) {
-        if (names[i] == name) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool
 depends_on_node(const struct workload_record *record, const void *hostname)
 {
     if (!record->entry || !sched_workload(record->entry)->admission) {
@@ -49,7 +38,7 @@ depends_on_node(const struct workload_record *record, const void *hostname)
     VEC_FOR_EACH (assignment, &sched_workload(record->entry)->admission->assignments) {
         const struct placement *placement = assignment->placement;
         if (is_by_hostname(placement) &&
-            contains(placement->values, placement->n_domains, hostname)) {
+            atoms_contain(placement->values, placement->n_domains, hostname)) {
             return true;
         }
     }
@@ -349,7 +338,7 @@ find_failed(const struct failed_nodes *nodes, const struct workload_record *reco
         for (size_t i = 0; is_by_hostname(placement) && i < placement->n_domains; i++) {
             atom_t hostname = placement->values[i];
             if (has_failed(nodes, record, assignment, i, unschedulable, &occupancies, staying) &&
-                !contains(failed->items, failed->n, hostname)) {
+                !ATOMS_CONTAIN(failed, hostname)) {
                 VEC_PUSH(failed, hostname);
             }
         }
@@ -418,7 +407,7 @@ failed_nodes_include(const struct workload_record *record, const struct placemen
 {
     const atom_vec *failed = &record->assumed->failed_nodes;
     return failed->n && is_by_hostname(placement) &&
-           contains(failed->items, failed->n, placement->values[domain]);
+           ATOMS_CONTAIN(failed, placement->values[domain]);
 }
 
 void
@@ -430,7 +419,7 @@ failed_nodes_report(struct status_edit *edit)
     size_t n = evicted ? 0 : MIN(failed->n, MAX_UNHEALTHY_NODES);
     bool same = n == stored->n;
     for (size_t i = 0; i < n; i++) {
-        same &= contains(stored->items, stored->n, failed->items[i]);
+        same &= ATOMS_CONTAIN(stored, failed->items[i]);
     }
     if (n) {
         /* Try again later, since no event tells this record that a node has been freed. */

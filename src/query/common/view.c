@@ -17,19 +17,13 @@ view_fail(struct view *view, unsigned status, const char *format, ...)
 const char *
 view_parameter(const struct view *view, const char *key)
 {
-    const char *value = json_member_string(view->parameters, key);
-    return value && *value ? value : NULL;
+    return str_nonempty(json_member_string(view->parameters, key));
 }
 
 bool
 view_may_show(const struct view *view, atom_t namespace)
 {
-    VEC_FOR_EACH (own, &view->scope) {
-        if (*own == namespace) {
-            return true;
-        }
-    }
-    return !view->scope.n;
+    return !view->scope.n || ATOMS_CONTAIN(&view->scope, namespace);
 }
 
 bool
@@ -109,8 +103,7 @@ view_add_message(const struct view *view, cJSON *parent, const char *key, const 
         }
         message += MAX(length, 1);
     }
-    json_add_string(parent, key, buf_string(&text));
-    buf_destroy(&text);
+    json_adopt_string(parent, key, buf_steal(&text));
 }
 
 void

@@ -59,8 +59,7 @@ label_pod_group(const struct workload_record *record, const char *path, const ch
     json_add_string(change, "podGroup", record->name);
     json_add_string(change, "key", key);
     json_add_string(change, "value", value);
-    json_add_string(change, "command", command.data);
-    buf_destroy(&command);
+    json_adopt_string(change, "command", buf_steal(&command));
     return change;
 }
 

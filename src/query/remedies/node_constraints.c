@@ -44,11 +44,9 @@ annotations_of(const struct topology_request *request)
     }
     json_add_string(json, ANNOTATION_GROUP_NAME, request->group);
 
-    struct buf text = {0};
     if (request->n_layers == 1) {
-        buf_printf(&text, "%d", request->layers[0].size);
         json_add_string(json, ANNOTATION_SLICE_TOPOLOGY, request->layers[0].level);
-        json_add_string(json, ANNOTATION_SLICE_SIZE, text.data);
+        json_adopt_string(json, ANNOTATION_SLICE_SIZE, xasprintf("%d", request->layers[0].size));
     } else if (request->n_layers) {
         cJSON *layers = json_new_array();
         for (size_t i = 0; i < request->n_layers; i++) {
@@ -56,11 +54,9 @@ annotations_of(const struct topology_request *request)
             json_add_string(layer, "topology", request->layers[i].level);
             json_add_int(layer, "size", request->layers[i].size);
         }
-        json_print(layers, &text);
-        json_add_string(json, ANNOTATION_SLICE_CONSTRAINTS, text.data);
+        json_adopt_string(json, ANNOTATION_SLICE_CONSTRAINTS, json_to_string(layers));
         json_free(layers);
     }
-    buf_destroy(&text);
     return json;
 }
 
@@ -339,7 +335,7 @@ note_uncordoning(struct remedy *remedy, const node_list *nodes)
         const struct meta *node = &nodes->items[i]->meta;
         cJSON *change = change_spec(remedy->cache->nodes, node, "unschedulable", NULL);
         const char *command = rc_printf(remedy->view->owner, "kubectl uncordon %s", node->name);
-        json_set(change, "command", json_add_string(NULL, NULL, command));
+        json_set_string(change, "command", command);
         remedy_note(remedy, "Uncordon", BY_ADMIN, change, i ? NULL : "uncordon %s", names.data);
     }
     buf_destroy(&names);

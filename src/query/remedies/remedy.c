@@ -16,22 +16,17 @@ remedy_note(struct remedy *remedy, const char *type, enum remedy_author author, 
 {
     void *owner = remedy->view->owner;
     if (format) {
-        va_list args;
-        va_start(args, format);
-        char *part = xvasprintf(format, args);
-        va_end(args);
+        char *part = FORMAT_VARARGS(format);
         remedy->summary = remedy->summary
                               ? rc_printf(owner, "%s, and %s", remedy->summary, part)
                               : rc_printf(owner, "%c%s", toupper((unsigned char) *part), part + 1);
         free(part);
     }
-    char *text = json_to_string(change);
-    struct change_note note = {remedy->notes, rc_atom(owner, text)};
+    struct change_note note = {remedy->notes, rc_adopt_string(owner, json_to_string(change))};
     remedy->notes = rc_copy(owner, &note, 1, sizeof note);
     remedy->type = type;
     remedy->by_admin |= author == BY_ADMIN;
     json_free(change);
-    free(text);
 }
 
 /* Appends JSON as one word of a shell's command. */
@@ -50,11 +45,10 @@ quote(const cJSON *json, struct buf *command)
 static void
 add_type(cJSON *json, const struct kube_resource *resource)
 {
-    char *version =
-        xasprintf("%s%s%s", resource->group, *resource->group ? "/" : "", resource->version);
-    json_add_string(json, "apiVersion", version);
+    json_adopt_string(
+        json, "apiVersion",
+        xasprintf("%s%s%s", resource->group, *resource->group ? "/" : "", resource->version));
     json_add_string(json, "kind", resource->kind);
-    free(version);
 }
 
 cJSON *
@@ -81,8 +75,7 @@ change_patch(const struct kube_resource *resource, const struct meta *object,
     json_add_string(change, "subresource", subresource);
     json_add_string(change, "patchType", type);
     json_add(change, "patch", patch);
-    json_add_string(change, "command", command.data);
-    buf_destroy(&command);
+    json_adopt_string(change, "command", buf_steal(&command));
     return change;
 }
 
@@ -167,8 +160,7 @@ remedy_create(struct remedy *remedy, struct store *store, atom_t name, cJSON *bo
     buf_add_string(&command, "echo ");
     quote(object, &command);
     buf_add_string(&command, " | kubectl create -f -");
-    json_add_string(change, "command", command.data);
-    buf_destroy(&command);
+    json_adopt_string(change, "command", buf_steal(&command));
     remedy_note(remedy, rc_printf(remedy->view->owner, "Create%s", type->resource.kind), BY_ADMIN,
                 change, "create %s %s%s", type->resource.kind, name, detail);
 }

@@ -247,12 +247,6 @@ nomination_adopt(struct nomination *nomination, struct sched_entry *entry,
     return true;
 }
 
-static int
-compare_grants(const void *a, const void *b)
-{
-    return strcmp(((const struct grant *) a)->resource, ((const struct grant *) b)->resource);
-}
-
 static void
 fill_assignment(void *owner, const struct nomination *nomination, size_t set,
                 struct assignment *assignment)
@@ -276,7 +270,7 @@ fill_assignment(void *owner, const struct nomination *nomination, size_t set,
             }
         }
     }
-    qsort(grants, n, sizeof *grants, compare_grants);
+    qsort(grants, n, sizeof *grants, atom_compare);
     assignment->grants.items = grants;
     assignment->grants.n = n;
 }

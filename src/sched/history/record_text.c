@@ -161,17 +161,6 @@ next_word(struct record_reader *reader)
     return strsep(&reader->rest, " ");
 }
 
-/* Returns the index of 'word' in 'words', or 'n'. */
-static size_t
-read_choice(const char *word, const char *const *words, size_t n)
-{
-    size_t i = 0;
-    while (i < n && !str_equal(word, words[i])) {
-        i++;
-    }
-    return i;
-}
-
 static bool
 read_name(struct record_reader *reader, atom_t *name)
 {
@@ -200,11 +189,10 @@ read_span(struct record_reader *reader)
 {
     static const char *const states[] = {"closed", "open"};
     struct history_span *span = &reader->span;
-    size_t track = read_choice(next_word(reader), track_words, HISTORY_N_TRACKS);
-    size_t state = read_choice(next_word(reader), states, ARRAY_SIZE(states));
+    int track = str_index(next_word(reader), track_words, HISTORY_N_TRACKS);
+    int state = str_index(next_word(reader), states, ARRAY_SIZE(states));
     *span = (struct history_span){.track = (enum history_track) track, .open = state};
-    return track < HISTORY_N_TRACKS && state < ARRAY_SIZE(states) &&
-           str_to_int64(next_word(reader), &span->start) &&
+    return track >= 0 && state >= 0 && str_to_int64(next_word(reader), &span->start) &&
            str_to_int64(next_word(reader), &span->end) && !reader->rest && span->start >= 0 &&
            span->start < span->end && span->end < MAX_TIME;
 }
@@ -285,9 +273,9 @@ static bool
 read_line(struct record_reader *reader)
 {
     const char *word = next_word(reader);
-    size_t kind = read_choice(word, kind_words, HISTORY_N_KINDS);
-    return kind < HISTORY_N_KINDS ? read_account(reader, (enum history_kind) kind)
-                                  : !strcmp(word, "P") && read_pair(reader);
+    int kind = str_index(word, kind_words, HISTORY_N_KINDS);
+    return kind >= 0 ? read_account(reader, (enum history_kind) kind)
+                     : !strcmp(word, "P") && read_pair(reader);
 }
 
 static void

@@ -115,9 +115,8 @@ static void
 weigh_local_queues(struct sched *sched, struct queue *queue)
 {
     double total = 0;
-    LIST_FOR_EACH (link, &queue->local_queues) {
-        const struct local_queue_state *local_queue =
-            CONTAINER_OF(link, struct local_queue_state, queue_link);
+    LIST_FOR_EACH_ITEM (const struct local_queue_state, local_queue, queue_link,
+                        &queue->local_queues) {
         struct usage_account *account = local_queue_account(sched, local_queue);
         account->active = was_active(account);
         account->arrived = false;
@@ -125,9 +124,7 @@ weigh_local_queues(struct sched *sched, struct queue *queue)
         total += account->active ? local_queue->spec->weight : 0;
     }
     bool by_usage = queue->spec && queue->spec->usage_based_admission;
-    LIST_FOR_EACH (link, &queue->local_queues) {
-        struct local_queue_state *local_queue =
-            CONTAINER_OF(link, struct local_queue_state, queue_link);
+    LIST_FOR_EACH_ITEM (struct local_queue_state, local_queue, queue_link, &queue->local_queues) {
         struct usage_account *account = local_queue_account(sched, local_queue);
         if (discount(sched->history, account, local_queue->spec->weight, by_usage ? total : 0)) {
             local_queue->history_factor = account->factor;

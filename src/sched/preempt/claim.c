@@ -69,8 +69,7 @@ void
 claims_forget_preemptor(struct sched *sched, const struct sched_entry *entry)
 {
     if (table_remove(&sched->claims.preemptors, NULL, entry)) {
-        LIST_FOR_EACH (link, &sched->evicted) {
-            struct allocation *allocation = CONTAINER_OF(link, struct allocation, evicted_link);
+        LIST_FOR_EACH_ITEM (struct allocation, allocation, evicted_link, &sched->evicted) {
             allocation->preempted_by =
                 allocation->preempted_by == entry ? NULL : allocation->preempted_by;
         }
@@ -114,8 +113,7 @@ link_to_tree(struct claimant *claimant)
 void
 claims_relink(struct sched *sched)
 {
-    LIST_FOR_EACH (link, &sched->claims.in_force) {
-        struct claimant *claimant = CONTAINER_OF(link, struct claimant, link);
+    LIST_FOR_EACH_ITEM (struct claimant, claimant, link, &sched->claims.in_force) {
         link_to_tree(claimant);
 
         /* A victim whose queue has moved to another tree frees nothing for this claim. */
@@ -364,8 +362,7 @@ claims_pause(const struct sched *sched, const struct sched_entry *entry)
     if (!request->placed && !queue_blocks(queue)) {
         return 0;
     }
-    LIST_FOR_EACH (link, &queue->node.tree->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
+    LIST_FOR_EACH_ITEM (const struct claimant, claimant, tree_link, &queue->node.tree->claimants) {
         const struct claim *claim = claimant->entry->workload.claim;
         usec_t until = claim->expires - sched->policy->claim_timeout + PAUSE_FOR_VICTIMS;
         if (sched->now < until && has_victim_ahead(claimant, entry)) {

@@ -120,8 +120,7 @@ static void
 add_others(const struct sched *sched, const struct cohort_tree *tree,
            const struct rejections *rejections, struct wait_reason *reason)
 {
-    LIST_FOR_EACH (link, &sched->evicted) {
-        const struct allocation *other = CONTAINER_OF(link, struct allocation, evicted_link);
+    LIST_FOR_EACH_ITEM (const struct allocation, other, evicted_link, &sched->evicted) {
         if (!other->entry->workload.ending && holds_lacking(other, rejections)) {
             add_workload(reason, WAIT_EVICTED, other->entry);
         }
@@ -136,8 +135,7 @@ add_others(const struct sched *sched, const struct cohort_tree *tree,
             add_workload(reason, WAIT_EXCESS, other->entry);
         }
     }
-    LIST_FOR_EACH (link, &tree->claimants) {
-        const struct claimant *claimant = CONTAINER_OF(link, struct claimant, tree_link);
+    LIST_FOR_EACH_ITEM (const struct claimant, claimant, tree_link, &tree->claimants) {
         if (holds_lacking(claimant->allocation, rejections)) {
             add_workload(reason, WAIT_CLAIMED, claimant->entry);
         }

@@ -107,10 +107,9 @@ remove_shape(struct sched *sched, struct shape *shape)
 void
 pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
-    LIST_FOR_EACH (request, &local_queue->requests) {
-        LIST_FOR_EACH (link,
-                       &CONTAINER_OF(request, struct quota_request, local_queue_link)->shapes) {
-            insert_shape(sched, CONTAINER_OF(link, struct shape, request_link));
+    LIST_FOR_EACH_ITEM (struct quota_request, request, local_queue_link, &local_queue->requests) {
+        LIST_FOR_EACH_ITEM (struct shape, shape, request_link, &request->shapes) {
+            insert_shape(sched, shape);
         }
     }
 }
@@ -118,10 +117,9 @@ pending_queue_insert_local_queue(struct sched *sched, struct local_queue_state *
 void
 pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *local_queue)
 {
-    LIST_FOR_EACH (request, &local_queue->requests) {
-        LIST_FOR_EACH (link,
-                       &CONTAINER_OF(request, struct quota_request, local_queue_link)->shapes) {
-            remove_shape(sched, CONTAINER_OF(link, struct shape, request_link));
+    LIST_FOR_EACH_ITEM (struct quota_request, request, local_queue_link, &local_queue->requests) {
+        LIST_FOR_EACH_ITEM (struct shape, shape, request_link, &request->shapes) {
+            remove_shape(sched, shape);
         }
     }
 }
@@ -129,8 +127,7 @@ pending_queue_remove_local_queue(struct sched *sched, struct local_queue_state *
 static const void *
 shape_key(int32_t priority, enum shape_state state)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): tables compare keys and never follow them. */
-    return (const void *) ((uintptr_t) (uint32_t) priority << 2 | state);
+    return table_number((uint64_t) (uint32_t) priority << 2 | state);
 }
 
 /* The first of a shape's two keys in 'sched->shapes'. */

@@ -131,8 +131,7 @@ charge_part_apply(struct topo *topo, const struct charge_part *part, int sign)
 static void
 charge_host_parts(const struct charged_domain *host, struct topo_node *node, int64_t sign)
 {
-    LIST_FOR_EACH (link, &host->parts) {
-        const struct charge_part *part = CONTAINER_OF(link, struct charge_part, link);
+    LIST_FOR_EACH_ITEM (const struct charge_part, part, link, &host->parts) {
         if (!part->charge->lifted) {
             topo_node_use_pods(node, USE_CHARGED, &part->pods->node, sign * part->count);
         }

@@ -161,8 +161,7 @@ static void
 pack(const struct topo *topo, struct charged_domain *domain)
 {
     batch_vec batches = {0};
-    LIST_FOR_EACH (link, &domain->parts) {
-        const struct charge_part *part = CONTAINER_OF(link, struct charge_part, link);
+    LIST_FOR_EACH_ITEM (const struct charge_part, part, link, &domain->parts) {
         if (!part->charge->lifted) {
             const struct flavor *flavor = topo_flavor_of(topo, part->charge, part->assignment);
             add_batch(&batches, domain,
