@@ -36,6 +36,16 @@
         (vec)->n++;                                                                                \
     } while (0)
 
+/* The first item of a VEC or a SPAN whose 'member' equals 'value', or NULL. */
+#define VEC_FIND(vec, member, value)                                                               \
+    ({                                                                                             \
+        size_t at_ = 0;                                                                            \
+        while (at_ < (vec)->n && (vec)->items[at_].member != (value)) {                            \
+            at_++;                                                                                 \
+        }                                                                                          \
+        at_ < (vec)->n ? &(vec)->items[at_] : NULL;                                                \
+    })
+
 /* These two keep the order of the other items. */
 #define VEC_INSERT(vec, index, item)                                                               \
     do {                                                                                           \

@@ -57,12 +57,7 @@ refers_to(const struct meta *user, enum queue_kind kind, atom_t name)
     if (kind == KIND_FLAVOR) {
         return cluster_queue_has_flavor(cluster_queue, name);
     }
-    VEC_FOR_EACH (rule, &cluster_queue->checks) {
-        if (rule->check == name) {
-            return true;
-        }
-    }
-    return false;
+    return VEC_FIND(&cluster_queue->checks, check, name) != NULL;
 }
 
 static bool

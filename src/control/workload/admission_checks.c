@@ -63,17 +63,6 @@ admission_checks_apply(const struct workload_record *record, const struct admiss
     return any;
 }
 
-static const struct check_state *
-find_state(const struct workload *workload, atom_t name)
-{
-    VEC_FOR_EACH (state, &workload->extras->checks) {
-        if (state->name == name) {
-            return state;
-        }
-    }
-    return NULL;
-}
-
 /* 'old' is NULL for a check that is new to the Workload. */
 static cJSON *
 encode_pending(atom_t name, const struct check_state *old, usec_t now)
@@ -104,7 +93,7 @@ write_list(struct status_edit *edit, const atom_vec *names, bool reset)
 {
     cJSON *array = names->n ? json_new_array() : NULL;
     VEC_FOR_EACH (name, names) {
-        const struct check_state *state = find_state(edit->workload, *name);
+        const struct check_state *state = VEC_FIND(&edit->workload->extras->checks, name, *name);
         json_add(array, NULL,
                  needs_rewrite(state, reset) ? encode_pending(*name, state, edit->now)
                                              : json_parse_string(state->json));
@@ -120,7 +109,7 @@ admission_checks_follow(struct status_edit *edit, bool reset)
     bool changed = names.n != edit->workload->extras->checks.n;
     bool ready = true;
     VEC_FOR_EACH (name, &names) {
-        const struct check_state *state = find_state(edit->workload, *name);
+        const struct check_state *state = VEC_FIND(&edit->workload->extras->checks, name, *name);
         changed |= needs_rewrite(state, reset);
         ready &= state && state->verdict == CHECK_READY && !reset;
     }
@@ -134,12 +123,8 @@ admission_checks_follow(struct status_edit *edit, bool reset)
 bool
 admission_checks_have_failed(const struct workload *workload)
 {
-    VEC_FOR_EACH (state, &workload->extras->checks) {
-        if (state->verdict == CHECK_RETRY || state->verdict == CHECK_REJECTED) {
-            return true;
-        }
-    }
-    return false;
+    return VEC_FIND(&workload->extras->checks, verdict, CHECK_RETRY) ||
+           VEC_FIND(&workload->extras->checks, verdict, CHECK_REJECTED);
 }
 
 bool

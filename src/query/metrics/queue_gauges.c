@@ -48,13 +48,12 @@ stats_create(struct all_queue_stats *all, struct control *control, struct subjec
 static void
 count_request(struct queue_stats *queue, atom_t resource, int64_t amount)
 {
-    VEC_FOR_EACH (known, &queue->requested) {
-        if (known->resource == resource) {
-            known->value = amount_add(known->value, amount);
-            return;
-        }
+    struct amount *known = VEC_FIND(&queue->requested, resource, resource);
+    if (known) {
+        known->value = amount_add(known->value, amount);
+    } else {
+        VEC_PUSH(&queue->requested, (struct amount){resource, amount});
     }
-    VEC_PUSH(&queue->requested, (struct amount){resource, amount});
 }
 
 static void

@@ -105,12 +105,8 @@ check_is_active(const struct workload_record *record, atom_t name)
 static bool
 check_is_not_blocking(const struct workload_record *record, atom_t name)
 {
-    VEC_FOR_EACH (state, &record->workload->extras->checks) {
-        if (state->name == name) {
-            return state->verdict == CHECK_READY;
-        }
-    }
-    return true;
+    const struct check_state *state = VEC_FIND(&record->workload->extras->checks, name, name);
+    return !state || state->verdict == CHECK_READY;
 }
 
 static void

@@ -8,12 +8,8 @@
 static int64_t
 find_amount(const quantity_span *span, atom_t resource)
 {
-    VEC_FOR_EACH (entry, span) {
-        if (entry->resource == resource) {
-            return quantity_to_amount(resource, entry->value);
-        }
-    }
-    return ABSENT;
+    const struct quantity_entry *entry = VEC_FIND(span, resource, resource);
+    return entry ? quantity_to_amount(resource, entry->value) : ABSENT;
 }
 
 /* As in Kubernetes, a container without a request is taken to request its limit. */

@@ -193,10 +193,8 @@ static void
 add_uncovered(const struct quota_request *request, const struct need *need,
               inventory_need_vec *needs)
 {
-    VEC_FOR_EACH (known, needs) {
-        if (known->resource == need->resource) {
-            return;
-        }
+    if (VEC_FIND(needs, resource, need->resource)) {
+        return;
     }
     VEC_FOR_EACH (pods, request->demand) {
         int64_t each = MAX(pod_demand_amount(pods, need->resource), 0);

@@ -85,11 +85,8 @@ sched_local_queue_status(struct sched *sched, atom_t namespace, atom_t name,
         return;
     }
     VEC_FOR_EACH (fq, &local_queue->queue->spec_quotas) {
-        struct local_queue_usage found = {0};
-        VEC_FOR_EACH (usage, &local_queue->usage) {
-            found = usage->fq == *fq ? *usage : found;
-        }
-        VEC_PUSH(&status->usage, pair_usage(*fq, found.reserved, found.admitted));
+        const struct local_queue_usage *own = VEC_FIND(&local_queue->usage, fq, *fq);
+        VEC_PUSH(&status->usage, pair_usage(*fq, own ? own->reserved : 0, own ? own->admitted : 0));
     }
     if (local_queue->queue->by_usage) {
         status->has_rank = true;

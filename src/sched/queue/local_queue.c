@@ -57,10 +57,9 @@ local_queue_release(struct sched *sched, struct local_queue_state *local_queue)
 static struct local_queue_usage *
 usage_get(struct local_queue_state *local_queue, struct flavor_quota *fq)
 {
-    VEC_FOR_EACH (usage, &local_queue->usage) {
-        if (usage->fq == fq) {
-            return usage;
-        }
+    struct local_queue_usage *usage = VEC_FIND(&local_queue->usage, fq, fq);
+    if (usage) {
+        return usage;
     }
     VEC_PUSH(&local_queue->usage, (struct local_queue_usage){.fq = fq});
     return &local_queue->usage.items[local_queue->usage.n - 1];
@@ -108,10 +107,9 @@ recency(const struct sched_policy *policy, usec_t period)
 static double
 resource_weight(const struct sched_policy *policy, atom_t resource)
 {
-    VEC_FOR_EACH (weight, &policy->resource_weights) {
-        if (weight->resource == resource) {
-            return (double) weight->value / (double) QUANTITY_ONE;
-        }
+    const struct quantity_entry *weight = VEC_FIND(&policy->resource_weights, resource, resource);
+    if (weight) {
+        return (double) weight->value / (double) QUANTITY_ONE;
     }
     bool bytes = !strcmp(resource, "memory") || !strcmp(resource, "ephemeral-storage") ||
                  str_has_prefix(resource, "hugepages-");
@@ -185,13 +183,10 @@ local_queue_update_rank(struct sched *sched, struct local_queue_state *local_que
 static void
 consume(struct local_queue_state *local_queue, atom_t resource, double value)
 {
-    VEC_FOR_EACH (consumed, &local_queue->consumed) {
-        if (consumed->resource == resource) {
-            consumed->value += value;
-            return;
-        }
-    }
-    if (value >= LEAST_CONSUMPTION) {
+    struct consumption *consumed = VEC_FIND(&local_queue->consumed, resource, resource);
+    if (consumed) {
+        consumed->value += value;
+    } else if (value >= LEAST_CONSUMPTION) {
         VEC_PUSH(&local_queue->consumed, (struct consumption){atom_ref(resource), value});
     }
 }

@@ -13,12 +13,8 @@ is_pods(atom_t resource)
 int64_t
 pod_demand_amount(const struct pod_demand *pods, atom_t resource)
 {
-    VEC_FOR_EACH (amount, &pods->quota) {
-        if (amount->resource == resource) {
-            return amount->value;
-        }
-    }
-    return is_pods(resource) ? 1 : -1;
+    const struct amount *amount = VEC_FIND(&pods->quota, resource, resource);
+    return amount ? amount->value : is_pods(resource) ? 1 : -1;
 }
 
 static bool

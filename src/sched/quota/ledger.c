@@ -85,12 +85,7 @@ charges_fit(const charge_vec *charges, enum ledger ledger)
 struct charge *
 charges_find(const charge_vec *charges, const struct flavor_quota *fq)
 {
-    VEC_FOR_EACH (charge, charges) {
-        if (charge->fq == fq) {
-            return charge;
-        }
-    }
-    return NULL;
+    return VEC_FIND(charges, fq, fq);
 }
 
 void

@@ -25,23 +25,12 @@ domain_tree_destroy(struct domain_tree *tree)
     }
 }
 
-static struct tree_position *
-find_position(const struct domain_tree *tree, const struct topo_node *node)
-{
-    VEC_FOR_EACH (position, &node->positions) {
-        if (position->tree == tree) {
-            return position;
-        }
-    }
-    return NULL;
-}
-
 void
 domain_tree_clear(struct domain_tree *tree)
 {
     VEC_FOR_EACH (slot, &tree->slots) {
         struct topo_node *node = *slot;
-        struct tree_position *position = find_position(tree, node);
+        struct tree_position *position = VEC_FIND(&node->positions, tree, tree);
         *position = node->positions.items[--node->positions.n];
     }
     VEC_FOR_EACH (cache, &tree->node_counts) {
@@ -257,7 +246,7 @@ domain_tree_note_change(struct domain_tree *tree, uint32_t slot)
 uint32_t
 domain_tree_slot(const struct domain_tree *tree, const struct topo_node *node)
 {
-    const struct tree_position *position = find_position(tree, node);
+    const struct tree_position *position = VEC_FIND(&node->positions, tree, tree);
     return position ? position->slot : NO_SLOT;
 }
 

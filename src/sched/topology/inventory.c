@@ -7,14 +7,10 @@ static void
 add_stock(struct inventory_domain *inventory, const struct topo_node *node,
           const struct amount *amount)
 {
-    size_t i = 0;
-    while (i < inventory->stocks.n && inventory->stocks.items[i].resource != amount->resource) {
-        i++;
-    }
-    if (i == inventory->stocks.n) {
+    if (!VEC_FIND(&inventory->stocks, resource, amount->resource)) {
         VEC_PUSH(&inventory->stocks, (struct inventory_stock){.resource = amount->resource});
     }
-    struct inventory_stock *stock = &inventory->stocks.items[i];
+    struct inventory_stock *stock = VEC_FIND(&inventory->stocks, resource, amount->resource);
     atom_t key = strcmp(amount->resource, "pods") ? amount->resource : RESOURCE_PODS;
     stock->capacity = amount_add(stock->capacity, amount->value);
     stock->free = amount_add(stock->free, topo_node_free(node, key, false));

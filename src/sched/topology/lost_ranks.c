@@ -3,12 +3,7 @@
 static bool
 has_survivors(const struct ranked_pods *set)
 {
-    for (size_t i = 0; set && i < set->runs.n; i++) {
-        if (!set->runs.items[i].lost) {
-            return true;
-        }
-    }
-    return false;
+    return set && VEC_FIND(&set->runs, lost, false);
 }
 
 /* The slot of the survivor among the ranks from 'begin' to 'end' that is closest to 'rank'. */

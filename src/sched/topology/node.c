@@ -30,20 +30,9 @@ topo_node_destroy(struct topo_node *node)
 }
 
 static struct node_resource *
-find_resource(const struct topo_node *node, atom_t resource)
-{
-    VEC_FOR_EACH (entry, &node->resources) {
-        if (entry->resource == resource) {
-            return entry;
-        }
-    }
-    return NULL;
-}
-
-static struct node_resource *
 ensure_resource(struct topo_node *node, atom_t resource)
 {
-    struct node_resource *entry = find_resource(node, resource);
+    struct node_resource *entry = VEC_FIND(&node->resources, resource, resource);
     if (entry) {
         return entry;
     }
@@ -123,7 +112,7 @@ topo_node_use_pods(struct topo_node *node, enum node_use use, const amount_span 
 total_t
 topo_node_charged(const struct topo_node *node, atom_t resource)
 {
-    const struct node_resource *entry = find_resource(node, resource);
+    const struct node_resource *entry = VEC_FIND(&node->resources, resource, resource);
     return entry ? entry->used[USE_CHARGED] : 0;
 }
 
@@ -142,7 +131,7 @@ topo_node_is_overcommitted(const struct topo_node *node)
 int64_t
 topo_node_free(const struct topo_node *node, atom_t resource, bool assume_empty)
 {
-    const struct node_resource *entry = find_resource(node, resource);
+    const struct node_resource *entry = VEC_FIND(&node->resources, resource, resource);
     if (!entry) {
         return 0;
     }

@@ -1,17 +1,6 @@
 /* node_charges.c: charges admissions and claims to the nodes of their placements. */
 #include "topo_state.h"
 
-const struct pod_demand *
-topo_pods_of(const struct demand *demand, atom_t pod_set)
-{
-    VEC_FOR_EACH (pods, demand) {
-        if (pods->name == pod_set) {
-            return pods;
-        }
-    }
-    return NULL;
-}
-
 static const struct flavor *
 granted_flavor(const struct topo *topo, const struct assignment *assignment)
 {
@@ -29,7 +18,7 @@ topo_flavor_of(const struct topo *topo, const struct topo_charge *charge,
                const struct assignment *assignment)
 {
     const struct flavor *flavor = granted_flavor(topo, assignment);
-    const struct pod_demand *pods = topo_pods_of(charge->demand, assignment->pod_set);
+    const struct pod_demand *pods = VEC_FIND(charge->demand, name, assignment->pod_set);
     if (flavor || !pods || !pods->topology->group) {
         return flavor;
     }
@@ -46,7 +35,7 @@ static void
 add_parts(struct topo *topo, struct topo_charge *charge, const struct assignment *assignment)
 {
     const struct placement *placement = assignment->placement;
-    const struct pod_demand *pods = topo_pods_of(charge->demand, assignment->pod_set);
+    const struct pod_demand *pods = VEC_FIND(charge->demand, name, assignment->pod_set);
     for (size_t i = 0; placement && pods && i < placement->n_domains; i++) {
         if (placement->counts[i] > 0) {
             struct charge_part *part = &charge->parts[charge->n_parts++];

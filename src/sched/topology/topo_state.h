@@ -30,9 +30,6 @@ struct domain_tree *topo_tree(struct topo *topo, atom_t flavor);
 const struct flavor *topo_flavor_of(const struct topo *topo, const struct topo_charge *charge,
                                     const struct assignment *assignment);
 
-/* The pod set of that name, or NULL. */
-const struct pod_demand *topo_pods_of(const struct demand *demand, atom_t pod_set);
-
 /* These mark as grown each flavor that contains 'node', or a node of 'domain'. */
 void topo_note_growth(struct topo *topo, const struct topo_node *node);
 void topo_note_domain_growth(struct topo *topo, const struct charged_domain *domain);
