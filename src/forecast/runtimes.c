@@ -59,10 +59,7 @@ void
 runtimes_destroy(struct runtimes *runtimes)
 {
     if (runtimes) {
-        TABLE_FOR_EACH (struct job_class, class, &runtimes->classes) {
-            free(class);
-        }
-        table_destroy(&runtimes->classes);
+        TABLE_DESTROY_WITH(&runtimes->classes, free);
         free(runtimes);
     }
 }

@@ -342,12 +342,8 @@ objects_destroy(struct sched *sched)
     TABLE_FOR_EACH (struct local_queue_state, local_queue, &sched->local_queues) {
         sched_set_local_queue(sched, local_queue->namespace, local_queue->name, NULL);
     }
-    struct table *tables[] = {&sched->flavors, &sched->topologies, &sched->checks,
-                              &sched->namespaces};
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-        TABLE_FOR_EACH (struct meta, object, tables[i]) {
-            rc_unref(object);
-        }
-        table_destroy(tables[i]);
-    }
+    TABLE_DESTROY_WITH(&sched->flavors, rc_unref);
+    TABLE_DESTROY_WITH(&sched->topologies, rc_unref);
+    TABLE_DESTROY_WITH(&sched->checks, rc_unref);
+    TABLE_DESTROY_WITH(&sched->namespaces, rc_unref);
 }

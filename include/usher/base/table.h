@@ -43,3 +43,12 @@ void *table_next(struct table_cursor *cursor);
          value##_cursor.index = 0)                                                                 \
         for (type *value = table_next(&value##_cursor); value; value = table_next(&value##_cursor))
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Like table_destroy(), after calling 'destroy' with each value. */
+#define TABLE_DESTROY_WITH(table, destroy)                                                         \
+    do {                                                                                           \
+        TABLE_FOR_EACH (void, value_, table) {                                                     \
+            destroy(value_);                                                                       \
+        }                                                                                          \
+        table_destroy(table);                                                                      \
+    } while (0)

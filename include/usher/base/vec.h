@@ -63,3 +63,12 @@
     ((vec)->n > 1 ? qsort((vec)->items, (vec)->n, sizeof *(vec)->items, compare) : (void) 0)
 
 #define VEC_DESTROY(vec) (free((vec)->items), (vec)->items = NULL, (vec)->n = (vec)->capacity = 0)
+
+/* Like VEC_DESTROY, after calling 'destroy' with each item. */
+#define VEC_DESTROY_WITH(vec, destroy)                                                             \
+    do {                                                                                           \
+        VEC_FOR_EACH (item_, vec) {                                                                \
+            destroy(*item_);                                                                       \
+        }                                                                                          \
+        VEC_DESTROY(vec);                                                                          \
+    } while (0)

@@ -57,10 +57,7 @@ job_watches_register(struct cache *cache)
 void
 job_watches_destroy(struct job_watches *watches)
 {
-    VEC_FOR_EACH (watch, &watches->kinds) {
-        free(*watch);
-    }
-    VEC_DESTROY(&watches->kinds);
+    VEC_DESTROY_WITH(&watches->kinds, free);
     job_catalog_destroy(watches->catalog);
     free(watches);
 }

@@ -110,10 +110,7 @@ void
 store_destroy(struct store *store)
 {
     informer_destroy(store->informer);
-    TABLE_FOR_EACH (const struct meta, object, &store->objects) {
-        rc_unref(object);
-    }
-    table_destroy(&store->objects);
+    TABLE_DESTROY_WITH(&store->objects, rc_unref);
     table_destroy(&store->unlisted);
     VEC_DESTROY(&store->subscribers);
     VEC_DESTROY(&store->observers);

@@ -105,14 +105,8 @@ drop_requests(struct replacement_attempt *attempt)
 static void
 attempt_clear(struct replacement_attempt *attempt)
 {
-    TABLE_FOR_EACH (const char, uid, &attempt->owners) {
-        atom_unref(uid);
-    }
-    table_destroy(&attempt->owners);
-    VEC_FOR_EACH (set, &attempt->unmarked_sets) {
-        json_free(*set);
-    }
-    VEC_DESTROY(&attempt->unmarked_sets);
+    TABLE_DESTROY_WITH(&attempt->owners, atom_unref);
+    VEC_DESTROY_WITH(&attempt->unmarked_sets, json_free);
     drop_requests(attempt);
     free(attempt->next_page);
     *attempt = (struct replacement_attempt){0};

@@ -40,10 +40,7 @@ workload_owners_clear(struct pod_group *group)
         table_remove(replicas, replica_scope(group), group->replica);
     }
     atom_set(&group->replica, NULL);
-    TABLE_FOR_EACH (const char, uid, &group->owners) {
-        atom_unref(uid);
-    }
-    table_destroy(&group->owners);
+    TABLE_DESTROY_WITH(&group->owners, atom_unref);
     atom_set(&group->other_owner, NULL);
 }
 

@@ -9,10 +9,7 @@
 static void
 clear_content(struct history_map *map)
 {
-    VEC_FOR_EACH (name, &map->parts) {
-        atom_unref(*name);
-    }
-    VEC_DESTROY(&map->parts);
+    VEC_DESTROY_WITH(&map->parts, atom_unref);
     free(map->text);
     map->text = NULL;
 }

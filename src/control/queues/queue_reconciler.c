@@ -284,10 +284,7 @@ queue_reconciler_destroy(struct queue_reconciler *reconciler)
 {
     timer_cancel(reconciler->records->runtime->loop, &reconciler->list_timer);
     for (size_t kind = 0; kind < N_QUEUE_KINDS; kind++) {
-        TABLE_FOR_EACH (struct queue_record, queue, &reconciler->queues[kind]) {
-            queue_record_destroy(queue);
-        }
-        table_destroy(&reconciler->queues[kind]);
+        TABLE_DESTROY_WITH(&reconciler->queues[kind], queue_record_destroy);
     }
     free(reconciler);
 }

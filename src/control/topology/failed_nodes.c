@@ -146,10 +146,7 @@ failed_nodes_create(struct pod_index *pod_index)
 void
 failed_nodes_destroy(struct failed_nodes *nodes)
 {
-    TABLE_FOR_EACH (struct node_health, health, &nodes->by_hostname) {
-        health_destroy(health);
-    }
-    table_destroy(&nodes->by_hostname);
+    TABLE_DESTROY_WITH(&nodes->by_hostname, health_destroy);
     free(nodes);
 }
 
@@ -266,15 +263,6 @@ occupancies_get(struct occupancies *occupancies, atom_t pod_set, atom_t hostname
     return occupancy ? *occupancy : (struct occupancy){0};
 }
 
-static void
-occupancies_destroy(struct occupancies *occupancies)
-{
-    TABLE_FOR_EACH (struct occupancy, occupancy, &occupancies->by_node) {
-        free(occupancy);
-    }
-    table_destroy(&occupancies->by_node);
-}
-
 static bool
 any_unschedulable(const struct workload_pods *pods)
 {
@@ -343,7 +331,7 @@ find_failed(const struct failed_nodes *nodes, const struct workload_record *reco
             }
         }
     }
-    occupancies_destroy(&occupancies);
+    TABLE_DESTROY_WITH(&occupancies.by_node, free);
 }
 
 static void

@@ -21,10 +21,7 @@ limits_destroy(struct namespace_limits *limits)
 void
 pod_defaults_destroy(struct pod_defaults *defaults)
 {
-    TABLE_FOR_EACH (struct namespace_limits, limits, &defaults->by_namespace) {
-        limits_destroy(limits);
-    }
-    table_destroy(&defaults->by_namespace);
+    TABLE_DESTROY_WITH(&defaults->by_namespace, limits_destroy);
     free(defaults);
 }
 

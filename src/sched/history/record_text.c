@@ -309,10 +309,7 @@ read_body(struct usage_store *store, const char *body, size_t size, struct histo
         adopt_record(&reader);
     }
     *span = reader.span;
-    VEC_FOR_EACH (name, &reader.pairs) {
-        atom_unref(*name);
-    }
-    VEC_DESTROY(&reader.pairs);
+    VEC_DESTROY_WITH(&reader.pairs, atom_unref);
     VEC_DESTROY(&reader.record.rows);
     VEC_DESTROY(&reader.drifts);
     free(copy);

@@ -51,16 +51,13 @@ claimant_destroy(struct sched *sched, struct sched_entry *entry)
     if (!claimant) {
         return;
     }
-    VEC_FOR_EACH (victim, &claimant->victims) {
-        release_victim(*victim);
-    }
+    VEC_DESTROY_WITH(&claimant->victims, release_victim);
     if (claimant->allocation) {
         allocation_destroy(sched, claimant->allocation);
     }
     list_remove(&claimant->link);
     list_remove(&claimant->tree_link);
     list_remove(&claimant->invalid_link);
-    VEC_DESTROY(&claimant->victims);
     free(claimant);
     entry->claimant = NULL;
 }

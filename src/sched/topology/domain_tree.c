@@ -33,18 +33,9 @@ domain_tree_clear(struct domain_tree *tree)
         struct tree_position *position = VEC_FIND(&node->positions, tree, tree);
         *position = node->positions.items[--node->positions.n];
     }
-    VEC_FOR_EACH (cache, &tree->node_counts) {
-        node_counts_destroy(*cache);
-    }
-    VEC_FOR_EACH (cache, &tree->counts_caches) {
-        free(*cache);
-    }
-    VEC_FOR_EACH (cache, &tree->free_caches) {
-        free_cache_destroy(*cache);
-    }
-    VEC_DESTROY(&tree->free_caches);
-    VEC_DESTROY(&tree->counts_caches);
-    VEC_DESTROY(&tree->node_counts);
+    VEC_DESTROY_WITH(&tree->node_counts, node_counts_destroy);
+    VEC_DESTROY_WITH(&tree->counts_caches, free);
+    VEC_DESTROY_WITH(&tree->free_caches, free_cache_destroy);
     VEC_DESTROY(&tree->slots);
     VEC_DESTROY(&tree->domains);
     VEC_DESTROY(&tree->changes);

@@ -20,19 +20,13 @@ topo_destroy(struct topo *topo)
     if (!topo) {
         return;
     }
-    TABLE_FOR_EACH (struct domain_tree, tree, &topo->trees) {
-        domain_tree_destroy(tree);
-    }
+    TABLE_DESTROY_WITH(&topo->trees, domain_tree_destroy);
     TABLE_FOR_EACH (struct topo_node, node, &topo->nodes) {
         charged_domains_detach(topo, node);
         topo_node_destroy(node);
     }
-    TABLE_FOR_EACH (struct topology, topology, &topo->topologies) {
-        rc_unref(topology);
-    }
-    table_destroy(&topo->trees);
+    TABLE_DESTROY_WITH(&topo->topologies, rc_unref);
     table_destroy(&topo->nodes);
-    table_destroy(&topo->topologies);
     table_destroy(&topo->domains.hosts);
     table_destroy(&topo->domains.wide);
     free(topo);
