@@ -4,7 +4,7 @@
 
 #include "decode.h"
 
-static const char *const match_operators[] = {
+const char *const match_operator_names[] = {
     [MATCH_IN] = "In",         [MATCH_NOT_IN] = "NotIn",
     [MATCH_EXISTS] = "Exists", [MATCH_DOES_NOT_EXIST] = "DoesNotExist",
     [MATCH_GT] = "Gt",         [MATCH_LT] = "Lt",
@@ -133,7 +133,8 @@ requirement_decode(void *owner, const cJSON *json, struct requirement *requireme
     if (!*requirement->key) {
         return "key: is required";
     }
-    int op = str_index(json_string(json, "operator"), match_operators, ARRAY_SIZE(match_operators));
+    int op = str_index(json_string(json, "operator"), match_operator_names,
+                       ARRAY_SIZE(match_operator_names));
     if (op < 0) {
         return "operator: is not a known operator";
     }

@@ -149,6 +149,9 @@ decode_conditions_into(void *owner, const cJSON *array, struct condition *items,
     }
 }
 
+const char *const condition_status_names[] = {
+    [CONDITION_FALSE] = "False", [CONDITION_TRUE] = "True", [CONDITION_UNKNOWN] = "Unknown"};
+
 void
 conditions_decode(void *owner, const cJSON *array, condition_span *conditions)
 {

@@ -23,6 +23,7 @@ enum match_operator {
     MATCH_GT,
     MATCH_LT,
 };
+extern const char *const match_operator_names[];
 
 struct requirement {
     atom_t key;

@@ -59,6 +59,7 @@ enum condition_status {
     CONDITION_TRUE,
     CONDITION_UNKNOWN,
 };
+extern const char *const condition_status_names[];
 
 struct condition {
     atom_t type, reason, message;

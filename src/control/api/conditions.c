@@ -96,16 +96,11 @@ conditions_remove(struct conditions *conditions, const char *type)
 cJSON *
 conditions_encode(const struct conditions *conditions)
 {
-    static const char *const statuses[] = {
-        [CONDITION_FALSE] = "False",
-        [CONDITION_TRUE] = "True",
-        [CONDITION_UNKNOWN] = "Unknown",
-    };
     cJSON *array = json_new_array();
     VEC_FOR_EACH (condition, &conditions->list) {
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "type", condition->type);
-        json_add_string(json, "status", statuses[condition->status]);
+        json_add_string(json, "status", condition_status_names[condition->status]);
         json_add_string(json, "reason", condition->reason);
         json_add_string(json, "message", str_or(condition->message, ""));
         json_add_time(json, "lastTransitionTime", condition->since);

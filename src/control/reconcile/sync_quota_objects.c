@@ -39,25 +39,26 @@ is_in_local_queue(const struct workload_record *record, const void *aux)
     return record->namespace == queue->namespace && record_queue_name(record) == queue->name;
 }
 
-static void
-tell_scheduler(struct records *records, const struct store_change *change)
+void
+sync_quota_object(struct records *records, const struct store *store, const struct meta *meta,
+                  const void *object)
 {
     const struct cache *cache = records->cache;
-    atom_t name = change->meta->name;
-    if (change->store == cache->namespaces) {
-        sched_set_namespace(records->sched, name, change->new);
-    } else if (change->store == cache->flavors) {
-        sched_set_flavor(records->sched, name, change->new);
-    } else if (change->store == cache->topologies) {
-        sched_set_topology(records->sched, name, change->new);
-    } else if (change->store == cache->checks) {
-        sched_set_check(records->sched, name, change->new);
-    } else if (change->store == cache->cohorts) {
-        sched_set_cohort(records->sched, name, change->new);
-    } else if (change->store == cache->cluster_queues) {
-        sched_set_cluster_queue(records->sched, name, change->new);
-    } else {
-        sched_set_local_queue(records->sched, change->meta->namespace, name, change->new);
+    atom_t name = meta->name;
+    if (store == cache->namespaces) {
+        sched_set_namespace(records->sched, name, object);
+    } else if (store == cache->flavors) {
+        sched_set_flavor(records->sched, name, object);
+    } else if (store == cache->topologies) {
+        sched_set_topology(records->sched, name, object);
+    } else if (store == cache->checks) {
+        sched_set_check(records->sched, name, object);
+    } else if (store == cache->cohorts) {
+        sched_set_cohort(records->sched, name, object);
+    } else if (store == cache->cluster_queues) {
+        sched_set_cluster_queue(records->sched, name, object);
+    } else if (store == cache->local_queues) {
+        sched_set_local_queue(records->sched, meta->namespace, name, object);
     }
 }
 
@@ -66,7 +67,7 @@ on_change(void *aux, const struct store_change *change)
 {
     struct records *records = aux;
     bool material = store_change_is_material(change);
-    tell_scheduler(records, change);
+    sync_quota_object(records, change->store, change->meta, change->new);
     /* Admissions that were decided under the old quota, and are not sent yet, are decided again. */
     if (change->old && material && change->store != records->cache->namespaces) {
         records->quota_epoch++;

@@ -5,3 +5,7 @@
 #include "control/workload/assumed.h"
 
 void sync_quota_objects_start(struct records *records);
+
+/* Tells the scheduler of one object of 'store' that has the name in 'meta'.  NULL removes it. */
+void sync_quota_object(struct records *records, const struct store *store, const struct meta *meta,
+                       const void *object);

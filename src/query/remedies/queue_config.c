@@ -179,17 +179,12 @@ break_cycle(struct remedy *remedy, const struct cluster_queue *queue)
 static cJSON *
 encode_requirements(const requirement_span *requirements)
 {
-    static const char *const operators[] = {
-        [MATCH_IN] = "In",         [MATCH_NOT_IN] = "NotIn",
-        [MATCH_EXISTS] = "Exists", [MATCH_DOES_NOT_EXIST] = "DoesNotExist",
-        [MATCH_GT] = "Gt",         [MATCH_LT] = "Lt",
-    };
     cJSON *selector = json_new_object(), *array = json_add_array(selector, "matchExpressions");
     json_add_null(selector, "matchLabels");
     VEC_FOR_EACH (requirement, requirements) {
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "key", requirement->key);
-        json_add_string(json, "operator", operators[requirement->op]);
+        json_add_string(json, "operator", match_operator_names[requirement->op]);
         if (requirement->values.n) {
             view_add_strings(json, "values", requirement->values.items, requirement->values.n);
         }

@@ -1,5 +1,6 @@
 /* The trial of a remedy: apply its drafts in a child process, and run the scheduler there. */
 #include "control/reconcile/sched_sync.h"
+#include "control/reconcile/sync_quota_objects.h"
 #include "control/reconcile/workload_status.h"
 #include "remedy.h"
 #include "usher/base/clock.h"
@@ -10,20 +11,10 @@ store_draft(const struct remedy *remedy, struct store *store, const void *object
 {
     const struct meta *meta = object;
     table_put(&store->objects, meta->namespace, meta->name, object);
-    if (store == remedy->cache->namespaces) {
-        sched_set_namespace(remedy->sched, meta->name, object);
-    } else if (store == remedy->cache->flavors) {
-        sched_set_flavor(remedy->sched, meta->name, object);
-    } else if (store == remedy->cache->topologies) {
-        sched_set_topology(remedy->sched, meta->name, object);
-    } else if (store == remedy->cache->cohorts) {
-        sched_set_cohort(remedy->sched, meta->name, object);
-    } else if (store == remedy->cache->cluster_queues) {
-        sched_set_cluster_queue(remedy->sched, meta->name, object);
-    } else if (store == remedy->cache->local_queues) {
-        sched_set_local_queue(remedy->sched, meta->namespace, meta->name, object);
-    } else if (store == remedy->cache->nodes) {
+    if (store == remedy->cache->nodes) {
         sched_set_node(remedy->sched, meta->name, object);
+    } else {
+        sync_quota_object(remedy->record->records, store, meta, object);
     }
 }
 

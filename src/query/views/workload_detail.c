@@ -164,8 +164,6 @@ add_pod_sets(struct view *view, const struct workload_record *record)
 static void
 add_status(struct view *view, const struct workload *workload)
 {
-    static const char *const statuses[] = {
-        [CONDITION_FALSE] = "False", [CONDITION_TRUE] = "True", [CONDITION_UNKNOWN] = "Unknown"};
     cJSON *conditions = json_add_array(view->json, "conditions");
     cJSON *checks = json_add_array(view->json, "checks");
     if (!workload) {
@@ -174,7 +172,7 @@ add_status(struct view *view, const struct workload *workload)
     VEC_FOR_EACH (condition, &workload->conditions) {
         cJSON *json = json_add_object(conditions, NULL);
         json_add_string(json, "type", condition->type);
-        json_add_string(json, "status", statuses[condition->status]);
+        json_add_string(json, "status", condition_status_names[condition->status]);
         json_add_string(json, "reason", condition->reason);
         view_add_message(view, json, "message", condition->message);
         json_add_time(json, "since", condition->since);

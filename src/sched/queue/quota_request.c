@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sched/state/marks.h"
+#include "sched/topology/node.h"
 
 static bool
 is_pods(atom_t resource)
@@ -15,21 +16,6 @@ pod_demand_amount(const struct pod_demand *pods, atom_t resource)
 {
     const struct amount *amount = VEC_FIND(&pods->quota, resource, resource);
     return amount ? amount->value : is_pods(resource) ? 1 : -1;
-}
-
-static bool
-tolerates(const struct pod_spec *spec, const struct flavor *flavor, struct wait_reason *reason)
-{
-    VEC_FOR_EACH (taint, &flavor->taints) {
-        if (taint_blocks_scheduling(taint) && !tolerations_find(&spec->tolerations, taint) &&
-            !tolerations_find(&flavor->tolerations, taint)) {
-            WAIT_ADD(reason, WAIT_TAINT,
-                     .names = {taint->key, taint->value, taint_effect_name(taint->effect),
-                               flavor->meta.name});
-            return false;
-        }
-    }
-    return true;
 }
 
 /* A pod's selector and affinity count only for the label keys that the flavor defines. */
@@ -83,7 +69,11 @@ need_accepts(const struct sched *sched, const struct quota_request *request,
             buf_destroy(&error);
             return false;
         }
-        if (!tolerates(pods->spec, flavor, reason)) {
+        const struct taint *taint = find_blocking_taint(&flavor->taints, pods->spec, flavor);
+        if (taint) {
+            WAIT_ADD(reason, WAIT_TAINT,
+                     .names = {taint->key, taint->value, taint_effect_name(taint->effect),
+                               flavor->meta.name});
             return false;
         }
         if (!selects(pods->spec, &flavor->node_labels)) {

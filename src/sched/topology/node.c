@@ -205,10 +205,10 @@ topo_node_is_usable(const struct topo_node *node)
 }
 
 const struct taint *
-topo_node_blocking_taint(const struct topo_node *node, const struct pod_spec *spec,
-                         const struct flavor *flavor)
+find_blocking_taint(const taint_span *taints, const struct pod_spec *spec,
+                    const struct flavor *flavor)
 {
-    VEC_FOR_EACH (taint, &node->object->taints) {
+    VEC_FOR_EACH (taint, taints) {
         if (taint_blocks_scheduling(taint) && !tolerations_find(&spec->tolerations, taint) &&
             !(flavor && tolerations_find(&flavor->tolerations, taint))) {
             return taint;
@@ -225,7 +225,7 @@ topo_node_filter(const struct topo_node *node, const struct pod_spec *spec,
     if (!topo_node_is_usable(node)) {
         return object->ready ? VERDICT_CORDONED : VERDICT_NOT_READY;
     }
-    if (topo_node_blocking_taint(node, spec, flavor)) {
+    if (find_blocking_taint(&object->taints, spec, flavor)) {
         return VERDICT_TAINT;
     }
     if (!labels_contain(&object->labels, &spec->node_selector)) {

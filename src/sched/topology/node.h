@@ -80,9 +80,10 @@ enum node_verdict {
 bool topo_node_is_usable(const struct topo_node *node); /* Ready, and not cordoned. */
 enum node_verdict topo_node_filter(const struct topo_node *node, const struct pod_spec *spec,
                                    const struct flavor *flavor);
-const struct taint *topo_node_blocking_taint(const struct topo_node *node,
-                                             const struct pod_spec *spec,
-                                             const struct flavor *flavor);
+
+/* The first of 'taints' that keeps pods off, and that neither 'spec' nor 'flavor' tolerates. */
+const struct taint *find_blocking_taint(const taint_span *taints, const struct pod_spec *spec,
+                                        const struct flavor *flavor);
 
 /* Whether 'a' and 'b' have the same selector, affinity and tolerations, and so the same
  * verdicts. */

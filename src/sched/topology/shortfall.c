@@ -34,7 +34,8 @@ find_exclusion(const struct gang *gang, const struct topo_node *node, enum node_
                                                           node, &pods->node, gang->assume_empty)};
     }
     if (verdict == VERDICT_TAINT) {
-        const struct taint *taint = topo_node_blocking_taint(node, pods->spec, gang->tree->flavor);
+        const struct taint *taint =
+            find_blocking_taint(&node->object->taints, pods->spec, gang->tree->flavor);
         return (struct wait_clause){WAIT_NODES_TAINTED,
                                     .names = {taint->key, *str_or(taint->value, "") ? "=" : NULL,
                                               taint->value, taint_effect_name(taint->effect)}};
