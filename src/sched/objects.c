@@ -323,9 +323,7 @@ void
 sched_list_entries(const struct sched *sched, entry_vec *entries)
 {
     TABLE_FOR_EACH (struct shape, shape, &sched->shapes) {
-        for (size_t i = 0; i < shape->entries.n; i++) {
-            VEC_PUSH(entries, shape->entries.items[i]);
-        }
+        VEC_APPEND(entries, &shape->entries);
     }
     TABLE_FOR_EACH (struct queue, queue, &sched->queues) {
         VEC_FOR_EACH (allocation, &queue->allocations) {

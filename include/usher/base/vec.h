@@ -46,6 +46,26 @@
         at_ < (vec)->n ? &(vec)->items[at_] : NULL;                                                \
     })
 
+/* The index of the first item that equals 'value', or the number of items if none does. */
+#define VEC_INDEX(vec, value)                                                                      \
+    ({                                                                                             \
+        size_t at_ = 0;                                                                            \
+        while (at_ < (vec)->n && (vec)->items[at_] != (value)) {                                   \
+            at_++;                                                                                 \
+        }                                                                                          \
+        at_;                                                                                       \
+    })
+
+#define VEC_CONTAINS(vec, value) (VEC_INDEX(vec, value) < (vec)->n)
+
+/* Pushes each item of another VEC or SPAN. */
+#define VEC_APPEND(vec, other)                                                                     \
+    do {                                                                                           \
+        VEC_FOR_EACH (item_, other) {                                                              \
+            VEC_PUSH(vec, *item_);                                                                 \
+        }                                                                                          \
+    } while (0)
+
 /* These two keep the order of the other items. */
 #define VEC_INSERT(vec, index, item)                                                               \
     do {                                                                                           \

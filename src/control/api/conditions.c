@@ -10,9 +10,7 @@ conditions_init(struct conditions *conditions, const condition_span *stored, int
                 usec_t now)
 {
     *conditions = (struct conditions){.generation = generation, .now = now};
-    VEC_FOR_EACH (condition, stored) {
-        VEC_PUSH(&conditions->list, *condition);
-    }
+    VEC_APPEND(&conditions->list, stored);
 }
 
 void

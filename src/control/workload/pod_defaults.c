@@ -48,10 +48,9 @@ on_limit_range(void *aux, const struct store_change *change)
         limits = xcalloc(1, sizeof *limits);
         table_put(&defaults->by_namespace, NULL, namespace, limits);
     }
-    for (size_t i = 0; i < limits->ranges.n; i++) {
-        if (limits->ranges.items[i] == change->old) {
-            limits->ranges.items[i] = limits->ranges.items[--limits->ranges.n];
-        }
+    size_t i = VEC_INDEX(&limits->ranges, change->old);
+    if (i < limits->ranges.n) {
+        VEC_REMOVE(&limits->ranges, i);
     }
     if (change->new) {
         VEC_PUSH(&limits->ranges, change->new);

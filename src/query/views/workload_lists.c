@@ -82,9 +82,7 @@ add_unqueued(const struct view *view, row_vec *rows)
         }
     }
     VEC_SORT(&unqueued, compare_times);
-    VEC_FOR_EACH (row, &unqueued) {
-        VEC_PUSH(rows, *row);
-    }
+    VEC_APPEND(rows, &unqueued);
     VEC_DESTROY(&unqueued);
 }
 

@@ -86,10 +86,7 @@ describe_shortage(const struct flavor_scan *scan, const struct flavor_quota *fq,
     }
 
     const struct flavor_quota *cap = ledger_find_cap(fq, total);
-    VEC_FOR_EACH (known, &rejections->caps) {
-        cap = *known == cap ? NULL : cap;
-    }
-    if (cap) {
+    if (cap && !VEC_CONTAINS(&rejections->caps, cap)) {
         VEC_PUSH(&rejections->caps, cap);
     }
 }

@@ -320,7 +320,5 @@ void
 flavors_copy(flavor_vec *to, const flavor_vec *from)
 {
     to->n = 0;
-    VEC_FOR_EACH (flavor, from) {
-        VEC_PUSH(to, *flavor);
-    }
+    VEC_APPEND(to, from);
 }

@@ -88,10 +88,7 @@ claim_drop_victim(struct sched *sched, struct allocation *allocation, bool spare
     if (!claimant) {
         return;
     }
-    size_t i = 0;
-    while (claimant->victims.items[i] != allocation) {
-        i++;
-    }
+    size_t i = VEC_INDEX(&claimant->victims, allocation);
     VEC_REMOVE(&claimant->victims, i);
     release_victim(allocation);
     if (spared) {

@@ -35,9 +35,7 @@ ascent_start(const struct victim_search *search)
 {
     charge_vec *ascent = &search->sched->scratch.ascent;
     ascent->n = 0;
-    VEC_FOR_EACH (charge, search->charges) {
-        VEC_PUSH(ascent, *charge);
-    }
+    VEC_APPEND(ascent, search->charges);
 }
 
 void

@@ -105,10 +105,8 @@ static bool
 holds_lacking(const struct allocation *allocation, const struct rejections *rejections)
 {
     VEC_FOR_EACH (charge, &allocation->charges) {
-        VEC_FOR_EACH (root, &rejections->lacking) {
-            if (charge->fq->root == *root) {
-                return true;
-            }
+        if (VEC_CONTAINS(&rejections->lacking, charge->fq->root)) {
+            return true;
         }
     }
     return false;

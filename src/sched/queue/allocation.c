@@ -122,8 +122,7 @@ remove_from_order(struct allocation *allocation)
     size_t slot = find_slot(allocation);
     if (slot == queue->allocations.n || queue->allocations.items[slot] != allocation) {
         /* The search missed, because a rank or a queue time has changed since the last sort. */
-        for (slot = 0; queue->allocations.items[slot] != allocation; slot++) {
-        }
+        slot = VEC_INDEX(&queue->allocations, allocation);
     }
     VEC_REMOVE(&queue->allocations, slot);
 }

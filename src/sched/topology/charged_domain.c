@@ -164,10 +164,7 @@ charged_domains_detach(struct topo *topo, struct topo_node *node)
         if (!domain->placement) {
             charge_host_parts(domain, node, -1);
         }
-        size_t i = 0;
-        while (domain->nodes.items[i] != node) {
-            i++;
-        }
+        size_t i = VEC_INDEX(&domain->nodes, node);
         domain->nodes.items[i] = domain->nodes.items[--domain->nodes.n];
         destroy_if_unused(topo, domain);
     }

@@ -48,9 +48,7 @@ domain_tree_move(struct domain_tree *tree, struct topo_node *node, const struct 
 {
     if (tree->domains.n) {
         __typeof__(tree->unbuilt) ordered = {0};
-        VEC_FOR_EACH (slot, &tree->slots) {
-            VEC_PUSH(&ordered, *slot);
-        }
+        VEC_APPEND(&ordered, &tree->slots);
         domain_tree_clear(tree);
         tree->unbuilt = ordered;
         tree->n_in_order = ordered.n;
@@ -60,12 +58,8 @@ domain_tree_move(struct domain_tree *tree, struct topo_node *node, const struct 
         return;
     }
     if (domain_tree_has(tree, node->object)) {
-        size_t i = 0;
-        while (tree->unbuilt.items[i] != node) {
-            i++;
-        }
-        struct topo_node **place = &tree->unbuilt.items[i];
-        memmove(place, place + 1, (--tree->unbuilt.n - i) * sizeof *place);
+        size_t i = VEC_INDEX(&tree->unbuilt, node);
+        VEC_REMOVE(&tree->unbuilt, i);
         tree->n_in_order -= i < tree->n_in_order;
     }
     if (domain_tree_has(tree, object)) {

@@ -211,9 +211,7 @@ rebuild_placement(const struct ranked_pods *set)
             located = located && run->slot != NO_SLOT;
         }
     }
-    VEC_FOR_EACH (run, &set->moved) {
-        VEC_PUSH(&runs, *run);
-    }
+    VEC_APPEND(&runs, &set->moved);
     VEC_SORT(&runs, compare_ranks);
 
     const struct placement *placement;
