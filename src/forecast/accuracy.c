@@ -54,9 +54,7 @@ static double
 percentile(const float *values, size_t n, size_t percent)
 {
     float sorted[ACCURACY_WINDOW];
-    for (size_t i = 0; i < n; i++) {
-        sorted[i] = values[i];
-    }
+    memcpy(sorted, values, n * sizeof *sorted);
     qsort(sorted, n, sizeof *sorted, compare_floats);
     return n ? sorted[n * percent / 100] : 0;
 }

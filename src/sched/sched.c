@@ -1,7 +1,6 @@
 /* The scheduler's life, and its pass, which runs cycles over the trees that have changed. */
 #include "history_gap.h"
 
-#include "notify.h"
 #include "objects.h"
 #include "sched/cycle/claim_review.h"
 #include "sched/cycle/cycle.h"
@@ -9,6 +8,8 @@
 #include "sched/history/accounting.h"
 #include "sched/limits/limit_table.h"
 #include "sched/queue/local_queue.h"
+#include "sched/queue/pending_queue.h"
+#include "sched/queue/quota_request.h"
 #include "sched/quota/cohort_tree.h"
 #include "sched/state/marks.h"
 
@@ -92,6 +93,64 @@ wake_trees(struct sched *sched)
     local_queues_sample(sched);
 }
 
+static uint32_t
+present_code(struct sched *sched, const struct sched_entry *entry)
+{
+    const struct shape *shape = entry->shape;
+    if (shape->request->inadmissible) {
+        return PARK_UNKNOWN;
+    }
+    if (limits_pass_over(sched, shape, NULL)) {
+        return PARK_LIMIT;
+    }
+    if (shape->state == SHAPE_CLAIMING) {
+        return PARK_CLAIMING;
+    }
+    struct queue *queue = shape_queue(shape);
+    if (queue_blocks(queue) && (entry->slot || pending_queue_head(sched, queue) != shape)) {
+        return PARK_BEHIND;
+    }
+    return shape->code;
+}
+
+/* Call this only when nothing more can be decided: until then a marked workload may still start. */
+static void
+report_waits(struct sched *sched)
+{
+    for (struct list *link; (link = list_pop(&sched->changes.entries));) {
+        struct sched_entry *entry = CONTAINER_OF(link, struct sched_entry, unreported_link);
+        uint32_t code = present_code(sched, entry);
+        if (entry->reported_code != code) {
+            entry->reported_code = code;
+            if (sched->listener->waits) {
+                sched->listener->waits(sched->aux, entry->owner);
+            }
+        }
+    }
+}
+
+/* Tells the listener which statuses state/marks.h has marked as changed. */
+static void
+report_statuses(struct sched *sched)
+{
+    const struct sched_listener *listener = sched->listener;
+    for (struct list *link; (link = list_pop(&sched->changes.nodes));) {
+        const struct quota_node *node = CONTAINER_OF(link, struct quota_node, changed_link);
+        void (*changed)(void *, atom_t) =
+            node->is_queue ? listener->cluster_queue_changed : listener->cohort_changed;
+        if (node->spec && changed) {
+            changed(sched->aux, node->name);
+        }
+    }
+    for (struct list *link; (link = list_pop(&sched->changes.local_queues));) {
+        const struct local_queue_state *local_queue =
+            CONTAINER_OF(link, struct local_queue_state, changed_link);
+        if (local_queue->spec && listener->local_queue_changed) {
+            listener->local_queue_changed(sched->aux, local_queue->namespace, local_queue->name);
+        }
+    }
+}
+
 static bool
 has_work(const struct sched *sched)
 {
@@ -122,9 +181,9 @@ sched_pass(struct sched *sched, usec_t now, size_t max_admissions)
 
     bool more = has_work(sched);
     if (!more) {
-        notify_flush_waits(sched);
+        report_waits(sched);
     }
-    notify_flush_statuses(sched);
+    report_statuses(sched);
     return more;
 }
 

@@ -19,9 +19,8 @@ give_up_reservation(struct status_edit *edit, const struct admission_check *chec
     if (state->verdict == CHECK_PENDING && edit->admission &&
         !status_edit_is(edit, WORKLOAD_ADMITTED) && !status_edit_is(edit, WORKLOAD_EVICTED) &&
         !record_group(edit->record)->scaled_to_zero) {
-        char *message = xasprintf(UNSUPPORTED_CHECK_FORMAT, check->meta.name, check->controller);
-        evict_clear_admission(edit, "Inadmissible", message);
-        free(message);
+        evict_clear_admission(edit, "Inadmissible", UNSUPPORTED_CHECK_FORMAT, check->meta.name,
+                              check->controller);
     }
 }
 

@@ -258,12 +258,14 @@ add_run_time(struct status_edit *edit)
 }
 
 void
-evict_clear_admission(struct status_edit *edit, const char *reason, const char *message)
+evict_clear_admission(struct status_edit *edit, const char *reason, const char *format, ...)
 {
+    char *message = FORMAT_VARARGS(format);
     add_run_time(edit);
     edit->admission = NULL;
     patch_set(&edit->patch, "status", "admission", NULL);
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", message);
+    free(message);
     if (conditions_get(&edit->conditions, WORKLOAD_ADMITTED)) {
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, "NoReservation",
                        "The workload has no reservation");
@@ -277,18 +279,15 @@ release_from_stopped_queue(struct status_edit *edit)
 {
     const struct local_queue *local = record_local_queue(edit->record);
     const struct cluster_queue *cluster = record_cluster_queue(edit->record);
-    struct buf message = {0};
     if (!local || local->meta.deleting || local->stop_policy != STOP_NONE) {
-        buf_printf(&message, "LocalQueue %s %s", str_or(record_queue_name(edit->record), ""),
-                   local ? "is stopped" : "doesn't exist");
+        evict_clear_admission(edit, "Inadmissible", "LocalQueue %s %s",
+                              str_or(record_queue_name(edit->record), ""),
+                              local ? "is stopped" : "doesn't exist");
     } else if (!cluster || cluster->meta.deleting || cluster->stop_policy != STOP_NONE) {
-        buf_printf(&message, "ClusterQueue %s %s", str_or(edit->admission->cluster_queue, ""),
-                   cluster ? "is stopped" : "doesn't exist");
+        evict_clear_admission(edit, "Inadmissible", "ClusterQueue %s %s",
+                              str_or(edit->admission->cluster_queue, ""),
+                              cluster ? "is stopped" : "doesn't exist");
     }
-    if (message.length) {
-        evict_clear_admission(edit, "Inadmissible", message.data);
-    }
-    buf_destroy(&message);
 }
 
 /* An admitted Workload with no known job keeps its quota, since only its creator can tell when its
@@ -333,7 +332,7 @@ evict_release(struct status_edit *edit)
     }
     if (evicted) {
         if (has_stopped(edit)) {
-            evict_clear_admission(edit, "Pending", str_or(evicted->message, ""));
+            evict_clear_admission(edit, "Pending", "%s", str_or(evicted->message, ""));
             mark_requeued(edit);
         }
     } else if (record_group(record)->scaled_to_zero) {

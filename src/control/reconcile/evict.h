@@ -20,4 +20,5 @@ void evict_requeue(struct status_edit *edit);
 void evict_if_deactivated(struct workload_record *record);
 
 /* Takes the quota away from a Workload whose job has stopped or never started. */
-void evict_clear_admission(struct status_edit *edit, const char *reason, const char *message);
+void evict_clear_admission(struct status_edit *edit, const char *reason, const char *format, ...)
+    PRINTF_LIKE(3, 4);

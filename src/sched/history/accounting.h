@@ -17,7 +17,7 @@ void history_relink(struct sched *sched);
 /* Charges the time since the last pass, and updates the weights if that is due. */
 void history_before_pass(struct sched *sched);
 
-/* Reads what the pass admitted.  Call this before notify_flush_statuses() clears the changes. */
+/* Reads what the pass admitted.  Call this before report_statuses() clears the changes. */
 void history_after_pass(struct sched *sched);
 
 usec_t history_deadline(const struct sched *sched);

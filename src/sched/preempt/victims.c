@@ -48,17 +48,6 @@ ascent_step(const struct victim_search *search)
 }
 
 bool
-ascent_within_quota(const struct victim_search *search)
-{
-    VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {
-        if (charge->fq->used[LEDGER_PLANNED] + widen(charge->amount) > charge->fq->quota) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool
 ascent_exceeds_maximum(const struct victim_search *search)
 {
     VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {

@@ -73,5 +73,4 @@ bool search_rules_out(const struct victim_search *search, struct quota_node *nod
 /* These follow the request as it reaches each ancestor in turn, in 'scratch.ascent'. */
 void ascent_start(const struct victim_search *search);
 void ascent_step(const struct victim_search *search);
-bool ascent_within_quota(const struct victim_search *search);
 bool ascent_exceeds_maximum(const struct victim_search *search);

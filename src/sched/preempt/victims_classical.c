@@ -24,6 +24,17 @@ collect_under(struct victim_search *search, struct quota_node *node,
     }
 }
 
+static bool
+ascent_within_quota(const struct victim_search *search)
+{
+    VEC_FOR_EACH (charge, &search->sched->scratch.ascent) {
+        if (charge->fq->used[LEDGER_PLANNED] + widen(charge->amount) > charge->fq->quota) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void
 classical_collect(struct victim_search *search)
 {

@@ -109,13 +109,6 @@ topo_node_use_pods(struct topo_node *node, enum node_use use, const amount_span 
     topo_node_use(node, use, RESOURCE_PODS, count);
 }
 
-total_t
-topo_node_charged(const struct topo_node *node, atom_t resource)
-{
-    const struct node_resource *entry = VEC_FIND(&node->resources, resource, resource);
-    return entry ? entry->used[USE_CHARGED] : 0;
-}
-
 bool
 topo_node_is_overcommitted(const struct topo_node *node)
 {

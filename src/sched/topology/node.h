@@ -48,8 +48,6 @@ void topo_node_use(struct topo_node *node, enum node_use use, atom_t resource, t
 void topo_node_use_pods(struct topo_node *node, enum node_use use, const amount_span *request,
                         int64_t count);
 
-total_t topo_node_charged(const struct topo_node *node, atom_t resource);
-
 /* Whether usage exceeds the allocatable amount of some resource that charges use. */
 bool topo_node_is_overcommitted(const struct topo_node *node);
 

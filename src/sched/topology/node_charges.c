@@ -179,7 +179,8 @@ topo_recount(struct topo *topo)
     size_t n_wrong = 0;
     VEC_FOR_EACH (old, &before) {
         topo_node_use(old->node, USE_CHARGED, old->resource, -old->charged);
-        if (topo_node_charged(old->node, old->resource) != old->charged) {
+        const struct node_resource *now = VEC_FIND(&old->node->resources, resource, old->resource);
+        if ((now ? now->used[USE_CHARGED] : 0) != old->charged) {
             topo_note_growth(topo, old->node);
             n_wrong++;
         }
