@@ -1,6 +1,7 @@
 #include "usher/forecast/accuracy.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The correction is updated after this many new starts. */
 #define MIN_SCORES 20

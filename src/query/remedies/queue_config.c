@@ -1,6 +1,5 @@
 /* Remedies that fix the LocalQueue, the ClusterQueue, and the flavors, topologies, cohorts and
  * checks that those refer to. */
-#include <string.h>
 
 #include "remedies.h"
 #include "usher/model/names.h"
