@@ -25,12 +25,18 @@ domain_tree_destroy(struct domain_tree *tree)
     }
 }
 
+static struct tree_position *
+find_position(const struct domain_tree *tree, const struct topo_node *node)
+{
+    return VEC_FIND(&node->positions, tree, tree);
+}
+
 void
 domain_tree_clear(struct domain_tree *tree)
 {
     VEC_FOR_EACH (slot, &tree->slots) {
         struct topo_node *node = *slot;
-        struct tree_position *position = VEC_FIND(&node->positions, tree, tree);
+        struct tree_position *position = find_position(tree, node);
         *position = node->positions.items[--node->positions.n];
     }
     VEC_DESTROY_WITH(&tree->node_counts, node_counts_destroy);
@@ -231,7 +237,7 @@ domain_tree_note_change(struct domain_tree *tree, uint32_t slot)
 uint32_t
 domain_tree_slot(const struct domain_tree *tree, const struct topo_node *node)
 {
-    const struct tree_position *position = VEC_FIND(&node->positions, tree, tree);
+    const struct tree_position *position = find_position(tree, node);
     return position ? position->slot : NO_SLOT;
 }
 
