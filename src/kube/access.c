@@ -20,10 +20,7 @@ access_destroy(struct access *access)
         free(access->materials[kind].text);
         free(access->materials[kind].path);
     }
-    VEC_FOR_EACH (header, &access->headers) {
-        free(*header);
-    }
-    VEC_DESTROY(&access->headers);
+    VEC_DESTROY_WITH(&access->headers, free);
     json_free(access->exec);
     json_free(access->exec_cluster);
     *access = (struct access){0};

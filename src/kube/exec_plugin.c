@@ -32,10 +32,7 @@ typedef VEC(char *) string_vec;
 static void
 strings_destroy(string_vec *strings)
 {
-    VEC_FOR_EACH (string, strings) {
-        free(*string);
-    }
-    VEC_DESTROY(strings);
+    VEC_DESTROY_WITH(strings, free);
 }
 
 static char *

@@ -353,10 +353,7 @@ void
 http_destroy(struct http *http)
 {
     if (http) {
-        VEC_FOR_EACH (call, &http->spares) {
-            free_call(*call);
-        }
-        VEC_DESTROY(&http->spares);
+        VEC_DESTROY_WITH(&http->spares, free_call);
         curl_multi_cleanup(http->multi);
         timer_cancel(http->loop, &http->timer);
         sockets_destroy(&http->sockets);

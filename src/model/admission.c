@@ -170,21 +170,11 @@ admission_has_flavor(const struct admission *admission, atom_t flavor)
 const struct assignment *
 admission_find(const struct admission *admission, atom_t pod_set)
 {
-    VEC_FOR_EACH (assignment, &admission->assignments) {
-        if (assignment->pod_set == pod_set) {
-            return assignment;
-        }
-    }
-    return NULL;
+    return VEC_FIND(&admission->assignments, pod_set, pod_set);
 }
 
 const struct grant *
 assignment_find(const struct assignment *assignment, atom_t resource)
 {
-    VEC_FOR_EACH (grant, &assignment->grants) {
-        if (grant->resource == resource) {
-            return grant;
-        }
-    }
-    return NULL;
+    return VEC_FIND(&assignment->grants, resource, resource);
 }

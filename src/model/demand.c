@@ -18,12 +18,7 @@ is_excluded(const struct resource_rules *rules, atom_t resource)
 static const struct transformation *
 find_transformation(const struct resource_rules *rules, atom_t resource)
 {
-    VEC_FOR_EACH (transformation, &rules->transformations) {
-        if (transformation->input == resource) {
-            return transformation;
-        }
-    }
-    return NULL;
+    return VEC_FIND(&rules->transformations, input, resource);
 }
 
 static void

@@ -123,12 +123,7 @@ pod_sets_decode(const cJSON *array)
 const struct pod_set *
 pod_sets_find(const struct pod_sets *sets, atom_t name)
 {
-    VEC_FOR_EACH (set, sets) {
-        if (set->name == name) {
-            return set;
-        }
-    }
-    return NULL;
+    return VEC_FIND(sets, name, name);
 }
 
 void

@@ -221,9 +221,6 @@ command_execute(const struct command *command, int argc, char **argv)
     status = status ? status : check_operands(command, &values);
     VEC_PUSH(&values, NULL);
     status = status ? status : command->run(command, (const char *const *) values.items);
-    VEC_FOR_EACH (value, &values) {
-        free(*value);
-    }
-    VEC_DESTROY(&values);
+    VEC_DESTROY_WITH(&values, free);
     return status;
 }

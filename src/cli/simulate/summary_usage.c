@@ -234,10 +234,7 @@ summary_add_usage(const struct replay *replay, const struct summary_options *opt
     count_pairs(&usage);
     add_pairs(&usage, json_add_array(summary, "resources"));
     char *error = add_shares(&usage, options, entries, summary);
-    TABLE_FOR_EACH (struct flavor_usage, pair, &usage.pairs) {
-        free(pair);
-    }
-    table_destroy(&usage.pairs);
+    TABLE_DESTROY_WITH(&usage.pairs, free);
     table_destroy(&usage.series);
     return error;
 }
