@@ -5,8 +5,8 @@
  *
  *   classify.c     gives each member a state, and counts the members of each role (pod set).
  *   group_job.c    derives one job from the members, for the group's record.  Once all pods are
- *                  there, workload_draft.c composes the Workload, which is then queued like any
- * job's. pod_actions.c  picks an action for each member, and member_writes.c sends it.  Once the
+ *                  there, workload_draft.c composes the Workload, and it is queued.
+ *   pod_actions.c  picks an action for each member, and member_writes.c sends it.  Once the
  *                  admission is stored, the pods lose their gates: a gang only after dry runs.
  *
  * Changes of pods are batched, for longer in a larger group.  A change of the Workload is
