@@ -106,18 +106,19 @@ def test_nor_do_those_of_a_configured_kind_whose_status_says_nothing(new_team):
 
 @pytest.mark.config(ALL_KINDS)
 def test_a_deleted_job_of_a_kind_that_is_now_off_frees_its_quota_with_its_pods(
-    framework_team, held, usher
+    framework_team, usher
 ):
     team = framework_team
     team.queue({"cpu": 2})
     job = team.launch(JAXJob, "job", template=team.template(pod_annotations=SLOW))
     workload = team.workload("job")
     team.running_pods("job", 2)
-    usher.restart({})
-    team.submit("next", {"cpu": 2})
-    team.api.delete(job)
-    # In a new cluster, the garbage collector takes up to 30 s to learn of the kind.
-    wait_for(lambda: not team.pods("job"), "the pods to go", timeout=60)
-    team.running_pods("next")
-    team.expect_gone(workload)
-    assert held.peak() == 2
+    with contextlib.closing(Held(team.api, team.name)) as held:
+        usher.restart({})
+        team.submit("next", {"cpu": 2})
+        team.api.delete(job)
+        # In a new cluster, the garbage collector takes up to 30 s to learn of the kind.
+        wait_for(lambda: not team.pods("job"), "the pods to go", timeout=60)
+        team.running_pods("next")
+        team.expect_gone(workload)
+        assert held.peak() == 2

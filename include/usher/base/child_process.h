@@ -9,8 +9,7 @@
 #include "usher/base/buf.h"
 #include "usher/base/loop.h"
 
-/* The owner sets 'loop' and sets 'pipe' to -1, and stores 'pid' after it has started the process.
- */
+/* The owner sets 'loop', sets 'pipe' to -1, and stores 'pid' once it has started the process. */
 struct child_process {
     struct loop *loop;
     pid_t pid; /* 0 if there is no process to wait for. */

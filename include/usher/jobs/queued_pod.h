@@ -1,5 +1,4 @@
-/* queued_pod.h: a Pod that is queued by itself or in a group, through a scheduling gate.  No I/O.
- */
+/* queued_pod.h: a Pod that is queued alone or in a group, through a scheduling gate.  No I/O. */
 #pragma once
 
 #include "usher/base/table.h"
