@@ -125,3 +125,9 @@ term_duration(double seconds)
     }
     return out;
 }
+
+const char *
+term_plural(int64_t n)
+{
+    return n == 1 ? "" : "s";
+}

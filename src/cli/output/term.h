@@ -26,3 +26,6 @@ size_t term_prefix_length(const char *text, size_t n);
 
 /* Formats a duration with its two largest units, like "3d4h". */
 struct usec_text term_duration(double seconds);
+
+/* The ending of a regular noun that follows the number 'n': "" or "s". */
+const char *term_plural(int64_t n);

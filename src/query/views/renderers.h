@@ -6,7 +6,7 @@
 void render_tree(struct view *view);              /* queue_tree.c */
 void render_pending(struct view *view);           /* workload_lists.c */
 void render_running(struct view *view);           /* workload_lists.c */
-void render_timeline(struct view *view);          /* workload_lists.c */
+void render_timeline(struct view *view);          /* timeline.c */
 void render_pending_workloads(struct view *view); /* workload_lists.c */
 void render_workload(struct view *view);          /* workload_detail.c */
 void render_explain(struct view *view);           /* workload_detail.c */
