@@ -151,7 +151,8 @@ complete_command(struct completion *completion, const struct command *command, i
         offer_flags(completion, command);
         return OFFER_NO_FILES;
     }
-    return offer_values(completion, str_or(command->operand, ""));
+    const char *operand = str_or(command->operand, "");
+    return offer_values(completion, operand + (*operand == '['));
 }
 
 int

@@ -58,11 +58,8 @@ letter_of(const struct flag *flag)
     static const struct {
         const char *name;
         char letter;
-    } letters[] = {{"all-namespaces", 'A'},
-                   {"filename", 'f'},
-                   {"namespace", 'n'},
-                   {"output", 'o'},
-                   {"recursive", 'R'}};
+    } letters[] = {{"all-namespaces", 'A'}, {"filename", 'f'}, {"namespace", 'n'}, {"output", 'o'},
+                   {"recursive", 'R'},      {"selector", 'l'}, {"watch", 'w'}};
     for (size_t i = 0; i < ARRAY_SIZE(letters); i++) {
         if (str_equal(letters[i].name, flag->name)) {
             return letters[i].letter;
@@ -200,8 +197,10 @@ check_operands(const struct command *command, const value_vec *values)
         return command_misused(command, "unexpected argument",
                                values->items[command->n_flags + most], NULL);
     }
-    return most && !n ? command_misused(command, "missing the argument", command->operand, NULL)
-                      : EXIT_SUCCESS;
+    if (!n && most && *command->operand != '[') {
+        return command_misused(command, "missing the argument", command->operand, NULL);
+    }
+    return EXIT_SUCCESS;
 }
 
 int

@@ -24,7 +24,11 @@ struct remote;
 struct command {
     const char *name;
     const char *summary;
-    const char *operand; /* Like "JOB" for exactly one, "JOB..." for one or more, or NULL. */
+
+    /* Like "JOB" for exactly one, "JOB..." for one or more, or NULL for none.  In brackets, like
+     * "[JOB]", it may be left out. */
+    const char *operand;
+
     const char *details; /* More lines for --help, or NULL. */
     const struct flag *flags;
     size_t n_flags;
