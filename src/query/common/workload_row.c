@@ -1,6 +1,7 @@
 #include "workload_row.h"
 
 #include "control/reconcile/pending_reason.h"
+#include "control/workload/time_limit.h"
 
 const struct admission *
 record_admission(const struct workload_record *record)
@@ -128,6 +129,33 @@ add_job(cJSON *json, const struct workload_record *record)
     }
 }
 
+static atom_t
+cluster_queue_of(const struct workload_record *record)
+{
+    const struct admission *admission = record_admission(record);
+    return admission ? admission->cluster_queue : record_cluster_queue_name(record);
+}
+
+static void
+add_names(cJSON *json, const struct workload_record *record)
+{
+    json_add_string(json, "namespace", record->namespace);
+    json_add_string(json, "name", record->name ? record->name : record->owner->job->meta.name);
+    add_job(json, record);
+}
+
+cJSON *
+row_add_reference(const struct view *view, cJSON *parent, const char *key,
+                  const struct workload_record *record)
+{
+    cJSON *json = json_add_object(parent, key);
+    json_add_string(json, "clusterQueue", cluster_queue_of(record));
+    if (view_may_show(view, record->namespace)) {
+        add_names(json, record);
+    }
+    return json;
+}
+
 /* With partial admission, fewer pods run than were asked for. */
 static int32_t
 count_pods(const struct pod_demand *pods, const struct admission *admission)
@@ -196,8 +224,20 @@ add_estimate(const struct view *view, cJSON *parent, const struct workload_recor
         json_add_time(json, "start", estimate.start);
         json_add_time(json, "earliest", estimate.earliest);
         json_add_time(json, "latest", estimate.latest);
-    } else {
-        json_add_string(json, "message", estimate.message);
+    }
+    view_add_message(view, json, "message", estimate.message);
+}
+
+static void
+add_time_limit(cJSON *json, const struct workload_record *record)
+{
+    usec_t limit = record_state(record) == RECORD_FINISHED ? 0 : time_limit_left(record);
+    usec_t admitted_at = record_admission(record) ? sched_workload(record->entry)->admitted_at : 0;
+    if (limit) {
+        json_add_int(json, "timeLimitSeconds", limit / USEC_SECOND);
+    }
+    if (limit && admitted_at) {
+        json_add_time(json, "deadline", admitted_at + limit);
     }
 }
 
@@ -208,17 +248,14 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
         [RECORD_PENDING] = "Pending",   [RECORD_INACTIVE] = "Inactive",
         [RECORD_RESERVED] = "Reserved", [RECORD_RUNNING] = "Running",
         [RECORD_EVICTING] = "Evicting", [RECORD_ENDING] = "Ending",
-        [RECORD_FINISHED] = "Finished",
+        [RECORD_FINISHED] = "Finished", [RECORD_STARTING] = "Starting",
     };
     const struct workload_record *record = row->record;
     const struct admission *admission = record_admission(record);
     cJSON *json = json_add_object(parent, key);
-    json_add_string(json, "namespace", record->namespace);
-    json_add_string(json, "name", record->name ? record->name : record->owner->job->meta.name);
-    add_job(json, record);
+    add_names(json, record);
     json_add_string(json, "localQueue", record_queue_name(record));
-    json_add_string(json, "clusterQueue",
-                    admission ? admission->cluster_queue : record_cluster_queue_name(record));
+    json_add_string(json, "clusterQueue", cluster_queue_of(record));
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
@@ -237,6 +274,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     if (end) {
         json_add_time(json, "expectedEnd", end);
     }
+    add_time_limit(json, record);
     return json;
 }
 

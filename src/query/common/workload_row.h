@@ -7,12 +7,14 @@ enum record_state {
     RECORD_PENDING,
     RECORD_INACTIVE,
     RECORD_RESERVED,
+    RECORD_STARTING, /* Admitted, but its pods do not all run. */
     RECORD_RUNNING,
     RECORD_EVICTING,
     RECORD_ENDING,
     RECORD_FINISHED,
 };
 
+/* Cheap enough to call for every record. */
 enum record_state record_state(const struct workload_record *record);
 
 /* These include decisions that are not stored yet.  record_started_at() needs an admission. */
@@ -43,6 +45,10 @@ void rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *ro
 cJSON *row_add(const struct view *view, cJSON *parent, const char *key,
                const struct workload_row *row);
 void row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record);
+
+/* Adds {clusterQueue, namespace, name, job}, or only the first if the workload is out of scope. */
+cJSON *row_add_reference(const struct view *view, cJSON *parent, const char *key,
+                         const struct workload_record *record);
 
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);

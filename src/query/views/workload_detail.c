@@ -1,4 +1,6 @@
 /* The views of one workload: "workload", and "explain", which adds remedies. */
+#include "workload_detail.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -313,6 +315,17 @@ add_holders(struct view *view, const struct workload_record *record)
     VEC_DESTROY(&holds);
 }
 
+void
+workload_detail_add(struct view *view, const struct workload_record *record)
+{
+    struct workload_row row = row_with_position(view, record);
+    row_add_reason(view, row_add(view, view->json, "workload", &row), record);
+    add_pod_sets(view, record);
+    add_status(view, record->workload);
+    add_needs(view, record);
+    add_holders(view, record);
+}
+
 /* Returns the record of the workload that the request names, or NULL after a failure. */
 static struct workload_record *
 describe(struct view *view)
@@ -332,16 +345,11 @@ describe(struct view *view)
         return NULL;
     }
 
-    struct workload_row row = row_with_position(view, record);
-    cJSON *json = row_add(view, view->json, "workload", &row);
+    workload_detail_add(view, record);
     if (names_serving_owner(record, name)) {
-        row_set_job(json, record_serving_owner(record)); /* Rather than one pod of a Deployment. */
+        /* Rather than one pod of a Deployment. */
+        row_set_job(json_edit(view->json, "workload"), record_serving_owner(record));
     }
-    row_add_reason(view, json, record);
-    add_pod_sets(view, record);
-    add_status(view, record->workload);
-    add_needs(view, record);
-    add_holders(view, record);
     return record;
 }
 
