@@ -12,6 +12,7 @@
 #define MAX_TRIAL_WORK 10000000
 #define TARGET_WORK 2000000
 #define MIN_TRIALS 3
+#define WORK_PER_USEC 10
 
 /* The index of an extra trial with optimistic run times, which can only lower 'earliest'. */
 #define OPTIMISTIC_TRIAL SIZE_MAX
@@ -36,6 +37,7 @@ struct forecast {
     bool varies;     /* Some run time is uncertain. */
     bool optimistic; /* Some run time is known only by its limit. */
 
+    uint64_t max_trial_work;
     size_t n_trials;
     usec_t *starts;          /* 'n_trials' starts for each wanted job. */
     size_t n_unstarted;      /* Wanted jobs, in the current trial. */
@@ -126,10 +128,11 @@ run_trial(struct forecast *forecast, size_t index)
         simulator_submit(simulator, &job->simulated, &job->entry->workload);
     }
     forecast->n_unstarted = forecast->n_wanted;
-    while (now - forecast->request->now <= HORIZON && simulator_work(simulator) < MAX_TRIAL_WORK) {
+    while (now - forecast->request->now <= HORIZON) {
         simulator_advance(simulator, now);
         simulator_decide(simulator);
-        if (!forecast->n_unstarted || simulator_is_idle(simulator)) {
+        if (!forecast->n_unstarted || simulator_is_idle(simulator) ||
+            simulator_work(simulator) >= forecast->max_trial_work) {
             break;
         }
         now = simulator_next_event(simulator);
@@ -162,7 +165,15 @@ record_starts(struct forecast *forecast, size_t index)
 static void
 run_all_trials(struct forecast *forecast)
 {
-    size_t affordable = TARGET_WORK / run_trial(forecast, 0);
+    uint64_t target = TARGET_WORK;
+    forecast->max_trial_work = MAX_TRIAL_WORK;
+    if (forecast->request->budget) {
+        uint64_t budget = (uint64_t) forecast->request->budget * WORK_PER_USEC;
+        size_t fewest = (forecast->varies ? MIN_TRIALS : 1U) + forecast->optimistic;
+        forecast->max_trial_work = MIN(MAX_TRIAL_WORK, budget / fewest);
+        target = MIN(TARGET_WORK, budget / 2);
+    }
+    size_t affordable = target / run_trial(forecast, 0);
     forecast->n_trials =
         forecast->varies ? MIN(MAX(affordable, MIN_TRIALS) | 1, RUNTIME_STRATA) : 1;
     forecast->starts = xcalloc(forecast->n_wanted, forecast->n_trials * sizeof *forecast->starts);

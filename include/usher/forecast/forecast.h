@@ -29,6 +29,10 @@ struct forecast_request {
     /* Called for each waiting workload.  'estimate' is valid during the call. */
     void (*visit)(void *aux, const struct sched_entry *entry, const struct estimate *estimate);
     void *aux;
+
+    /* About how long all trials may take, or 0 for the usual bounds.  It is spent by counting work
+     * and not by the clock, so the same state still gives the same forecast. */
+    usec_t budget;
 };
 
 /* Does not change 'sched'.  The work is bounded, but can take seconds, so keep it off the loop. */

@@ -149,7 +149,11 @@ static void
 estimate_arrivals(struct replay_state *state, size_t first)
 {
     struct replay *replay = state->replay;
-    struct forecast_request request = {state->now, USEC_NEVER, state->runtimes, on_estimate, state};
+    struct forecast_request request = {.now = state->now,
+                                       .queued_since = USEC_NEVER,
+                                       .runtimes = state->runtimes,
+                                       .visit = on_estimate,
+                                       .aux = state};
     for (struct job_result *result = &replay->results[first];
          result < &replay->results[state->n_submitted]; result++) {
         const struct sched_entry *entry = result->simulated.entry;

@@ -131,15 +131,16 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
     VEC_PUSH(&builder->list, stored);
 }
 
+/* Writes a struct estimate_set to 'output'.  'request' gives the time and the bounds. */
 static void
-forecast_in_child(void *aux, struct buf *output)
+write_forecast(struct estimates *estimates, struct forecast_request request, struct buf *output)
 {
-    struct estimates *estimates = aux;
     struct estimate_set_builder builder = {
-        .estimates = estimates, .now = clock_wall(), .first_start = USEC_NEVER};
-    forecast_run(
-        estimates->records->sched,
-        &(struct forecast_request){builder.now, 0, estimates->runtimes, add_estimate, &builder});
+        .estimates = estimates, .now = request.now, .first_start = USEC_NEVER};
+    request.runtimes = estimates->runtimes;
+    request.visit = add_estimate;
+    request.aux = &builder;
+    forecast_run(estimates->records->sched, &request);
     VEC_SORT(&builder.list, compare_keys);
     buf_add(output, &(struct estimate_set){cpu_time(), builder.first_start, builder.list.n},
             sizeof(struct estimate_set));
@@ -147,6 +148,48 @@ forecast_in_child(void *aux, struct buf *output)
         buf_add(output, stored, sizeof *stored);
     }
     buf_add(output, buf_string(&builder.messages), builder.messages.length);
+    VEC_DESTROY(&builder.list);
+    buf_destroy(&builder.messages);
+    table_destroy(&builder.offsets);
+}
+
+static void
+forecast_in_child(void *estimates, struct buf *output)
+{
+    write_forecast(estimates, (struct forecast_request){.now = clock_wall()}, output);
+}
+
+/* Takes the contents of 'output', or forgets the result if that is NULL. */
+static void
+set_result(struct estimates *estimates, struct buf *output)
+{
+    size_t size = output ? output->length : 0;
+    free(estimates->result);
+    estimates->result = output ? xreallocarray(buf_steal(output), size, 1) : NULL;
+}
+
+static void
+refresh(struct estimates *estimates, usec_t now, usec_t budget, usec_t queued_since)
+{
+    struct forecast_request request = {
+        .now = now, .queued_since = queued_since, .budget = MAX(budget, 1)};
+    struct buf output = {0};
+    write_forecast(estimates, request, &output);
+    set_result(estimates, &output);
+}
+
+void
+estimates_refresh(struct estimates *estimates, usec_t now, usec_t budget)
+{
+    refresh(estimates, now, budget, 0);
+}
+
+void
+estimates_refresh_from(struct estimates *estimates, const struct workload_record *record,
+                       usec_t now, usec_t budget)
+{
+    refresh(estimates, now, budget,
+            record->entry ? sched_workload(record->entry)->queued_at : USEC_NEVER);
 }
 
 static void
@@ -173,14 +216,11 @@ on_result(void *aux, struct buf *output, const char *problem)
     usec_t pause = CHILD_TIME_LIMIT;
     estimates->child = NULL;
     estimates->revision += estimates->follows_change;
-    free(estimates->result);
-    estimates->result = NULL;
+    set_result(estimates, problem ? NULL : output);
     if (problem) {
         LOG_WARN("cannot estimate starts", "error", problem);
         estimates->outdated = true;
     } else {
-        size_t size = output->length;
-        estimates->result = xreallocarray(buf_steal(output), size, 1);
         usec_t cost = estimates->result->cpu_time + estimates->fork_time;
         pause = MAX(PAUSE_FACTOR * cost, MIN_PAUSE);
         LOG_DEBUG("estimated starts", "workloads",
@@ -209,8 +249,7 @@ on_timer(struct timer *timer)
     estimates->outdated = false;
     estimates->version = version;
     if (!forecast_backlog(records->sched)) {
-        free(estimates->result);
-        estimates->result = NULL;
+        set_result(estimates, NULL);
         return;
     }
     usec_t before = cpu_time();

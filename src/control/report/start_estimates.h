@@ -14,6 +14,15 @@ void estimates_destroy(struct estimates *estimates);
 /* Schedules a forecast if the scheduler has changed.  Call this when no record is enqueued. */
 void estimates_poll(struct estimates *estimates);
 
+/* Replaces the result with a forecast of the scheduler as it is at 'now'.  This blocks for about
+ * 'budget' at most, so it is for a child process.  A small budget shortens the forecast's reach,
+ * but what can never start is always found.  The same state and arguments give the same result. */
+void estimates_refresh(struct estimates *estimates, usec_t now, usec_t budget);
+
+/* The same, but quicker: only 'record' and the workloads queued after it get an estimate. */
+void estimates_refresh_from(struct estimates *estimates, const struct workload_record *record,
+                            usec_t now, usec_t budget);
+
 /* Learns a finished job's run time, and scores the estimate of a job that has started. */
 void estimates_observe(struct estimates *estimates, struct workload_record *record);
 

@@ -13,6 +13,7 @@ struct scene {
     struct runtimes *runtimes;
     struct estimate estimates[MAX_JOBS]; /* Jobs are named like "job-3", by their index here. */
     int n_jobs;
+    usec_t budget;
 };
 
 static struct scene
@@ -95,9 +96,9 @@ static void
 forecast(struct scene *scene)
 {
     memset(scene->estimates, 0, sizeof scene->estimates);
-    forecast_run(
-        scene->harness->sched,
-        &(struct forecast_request){scene->harness->now, 0, scene->runtimes, keep_estimate, scene});
+    forecast_run(scene->harness->sched,
+                 &(struct forecast_request){scene->harness->now, 0, scene->runtimes, keep_estimate,
+                                            scene, scene->budget});
 }
 
 /* Plays on by hand until nothing runs, and returns how many starts it compared. */
@@ -233,6 +234,25 @@ TEST(no_basis_is_unknown_and_no_fit_is_never)
         assert_int_equal(scene.estimates[cases[i].job].state, cases[i].state);
         sample_expect_part(scene.estimates[cases[i].job].message, cases[i].part);
     }
+    scene_destroy(&scene);
+}
+
+TEST(a_small_budget_shortens_the_reach_and_still_finds_never)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    while (scene.n_jobs < MAX_JOBS - 1) {
+        submit(&scene, "q", 4, HOUR, 0);
+    }
+    submit(&scene, "q", 5, HOUR, 0);
+    scene.budget = USEC_SECOND;
+    forecast(&scene);
+    assert_int_equal(scene.estimates[MAX_JOBS - 2].state, ESTIMATE_KNOWN);
+
+    scene.budget = 1;
+    forecast(&scene);
+    sample_expect_part(scene.estimates[MAX_JOBS - 2].message, "later than the forecast reaches");
+    assert_int_equal(scene.estimates[MAX_JOBS - 1].state, ESTIMATE_NEVER);
     scene_destroy(&scene);
 }
 
@@ -382,6 +402,7 @@ main(void)
         SAMPLE_TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier),
         SAMPLE_TEST(a_job_that_is_being_evicted_queues_again_unless_its_time_is_up),
         SAMPLE_TEST(no_basis_is_unknown_and_no_fit_is_never),
+        SAMPLE_TEST(a_small_budget_shortens_the_reach_and_still_finds_never),
         SAMPLE_TEST(the_version_follows_changes_and_not_forecasts),
         SAMPLE_TEST(like_jobs_of_the_same_queue_tell_the_run_time),
         SAMPLE_TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer),
