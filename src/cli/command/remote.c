@@ -1,6 +1,7 @@
 #include "remote.h"
 
 #include "cli/output/term.h"
+#include "usher/kube/list_reader.h"
 
 #define MAX_TRIES 5
 #define PAGE_SIZE "100"
@@ -11,6 +12,8 @@ struct remote_request {
     enum kube_verb verb;
     const char *path;
     const cJSON *body;
+    remote_item_fn *item; /* For remote_stream(), with 'aux'. */
+    void *aux;
 
     bool done;
     cJSON *reply;
@@ -93,9 +96,9 @@ compose(struct kube_writer *writer, struct kube_request *request)
 }
 
 static void
-finish(struct kube_writer *writer, const struct kube_reply *reply)
+take_reply(void *call_, const struct kube_reply *reply)
 {
-    struct remote_request *call = CONTAINER_OF(writer, struct remote_request, writer);
+    struct remote_request *call = call_;
     struct remote *remote = call->remote;
     call->done = true;
     remote->status = reply->status;
@@ -113,20 +116,58 @@ finish(struct kube_writer *writer, const struct kube_reply *reply)
     remote->error = buf_steal(&error);
 }
 
+static void
+finish(struct kube_writer *writer, const struct kube_reply *reply)
+{
+    take_reply(CONTAINER_OF(writer, struct remote_request, writer), reply);
+}
+
+/* Waits for the reply to the try with this number, from 1.  Returns whether to try again. */
+static bool
+await_reply(const struct remote_request *call, unsigned tries)
+{
+    while (!call->done) {
+        loop_turn(kube_client_loop(call->remote->client));
+    }
+    if (call->remote->status != 429 || tries == MAX_TRIES) {
+        return false;
+    }
+    remote_sleep(call->remote, USEC_SECOND);
+    return true;
+}
+
 cJSON *
 remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body)
 {
     static const struct kube_writer_ops ops = {compose, finish};
     for (unsigned tries = 1;; tries++) {
-        struct remote_request call = {{.ops = &ops}, remote, verb, path, body, false, NULL};
+        struct remote_request call = {{.ops = &ops}, remote, verb, path, .body = body};
         kube_writer_queue(remote->client, &call.writer, KUBE_URGENT);
-        while (!call.done) {
-            loop_turn(kube_client_loop(remote->client));
-        }
-        if (remote->status != 429 || tries == MAX_TRIES) {
+        if (!await_reply(&call, tries)) {
             return call.reply;
         }
-        remote_sleep(remote, USEC_SECOND);
+    }
+}
+
+static void
+take_item(void *call_, const char *text)
+{
+    const struct remote_request *call = call_;
+    call->item(call->aux, text);
+}
+
+cJSON *
+remote_stream(struct remote *remote, const char *path, bool metadata_only, remote_item_fn *item,
+              void *aux)
+{
+    for (unsigned tries = 1;; tries++) {
+        struct remote_request call = {.remote = remote, .item = item, .aux = aux};
+        kube_list_read(remote->client,
+                       &(struct kube_list_request){path, metadata_only, remote->timeout, take_item,
+                                                   take_reply, &call});
+        if (!await_reply(&call, tries)) {
+            return call.reply;
+        }
     }
 }
 

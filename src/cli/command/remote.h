@@ -45,6 +45,12 @@ void remote_close(struct remote *remote);
  * answers 429.  'body' may be NULL. */
 cJSON *remote_call(struct remote *remote, enum kube_verb verb, const char *path, const cJSON *body);
 
+/* Like remote_call() for a GET of a list of any length.  'item' gets the JSON text of each of its
+ * "items", which the reply then lacks, and must make no call. */
+typedef void remote_item_fn(void *aux, const char *text);
+cJSON *remote_stream(struct remote *remote, const char *path, bool metadata_only,
+                     remote_item_fn *item, void *aux);
+
 /* Visits each object of a kind, in 'namespace' unless that is NULL.  Returns false if a page could
  * not be read.  'visit' may make calls of its own. */
 typedef void remote_visit_fn(void *aux, const cJSON *object);
