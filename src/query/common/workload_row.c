@@ -241,15 +241,21 @@ add_time_limit(cJSON *json, const struct workload_record *record)
     }
 }
 
-cJSON *
-row_add(const struct view *view, cJSON *parent, const char *key, const struct workload_row *row)
+const char *
+record_state_name(enum record_state state)
 {
-    static const char *const state_names[] = {
+    static const char *const names[] = {
         [RECORD_PENDING] = "Pending",   [RECORD_INACTIVE] = "Inactive",
         [RECORD_RESERVED] = "Reserved", [RECORD_RUNNING] = "Running",
         [RECORD_EVICTING] = "Evicting", [RECORD_ENDING] = "Ending",
         [RECORD_FINISHED] = "Finished", [RECORD_STARTING] = "Starting",
     };
+    return names[state];
+}
+
+cJSON *
+row_add(const struct view *view, cJSON *parent, const char *key, const struct workload_row *row)
+{
     const struct workload_record *record = row->record;
     const struct admission *admission = record_admission(record);
     cJSON *json = json_add_object(parent, key);
@@ -259,7 +265,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
-    json_add_string(json, "state", state_names[record_state(record)]);
+    json_add_string(json, "state", record_state_name(record_state(record)));
     if (row->has_position) {
         json_add_int(json, "position", (int64_t) row->position);
         json_add_int(json, "localPosition", (int64_t) row->local_position);

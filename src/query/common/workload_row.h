@@ -16,6 +16,7 @@ enum record_state {
 
 /* Cheap enough to call for every record. */
 enum record_state record_state(const struct workload_record *record);
+const char *record_state_name(enum record_state state);
 
 /* These include decisions that are not stored yet.  record_started_at() needs an admission. */
 const struct admission *record_admission(const struct workload_record *record);

@@ -1,5 +1,6 @@
 /* The view of cohorts, ClusterQueues and LocalQueues. */
 #include "renderers.h"
+#include "state_counts.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
 
@@ -51,7 +52,8 @@ add_pair(cJSON *array, const struct inventory_pair *pair)
 }
 
 static void
-add_quota_node(const struct view *view, cJSON *array, const struct inventory_quota_node *node)
+add_quota_node(const struct view *view, const struct state_census *census, cJSON *array,
+               const struct inventory_quota_node *node)
 {
     cJSON *json = json_add_object(array, NULL);
     json_add_string(json, "name", node->name);
@@ -75,6 +77,8 @@ add_quota_node(const struct view *view, cJSON *array, const struct inventory_quo
     sched_queue_status_destroy(&status);
 
     add_counts(json, node->n_pending, node->n_reserving, node->n_admitted);
+    const struct table *counts = node->is_queue ? &census->cluster_queues : &census->cohorts;
+    state_counts_add(json, table_find(counts, NULL, node->name));
     cJSON *resources = json_add_array(json, "resources");
     VEC_FOR_EACH (pair, &node->pairs) {
         add_pair(resources, pair);
@@ -82,7 +86,8 @@ add_quota_node(const struct view *view, cJSON *array, const struct inventory_quo
 }
 
 static void
-add_local_queue(const struct view *view, cJSON *array, const struct local_queue *queue)
+add_local_queue(const struct view *view, const struct state_census *census, cJSON *array,
+                const struct local_queue *queue)
 {
     struct sched_queue_status status = {0};
     sched_local_queue_status(view->control->sched, queue->meta.namespace, queue->meta.name,
@@ -96,6 +101,8 @@ add_local_queue(const struct view *view, cJSON *array, const struct local_queue 
         (struct history_subject){HISTORY_LOCAL_QUEUE, queue->meta.namespace, queue->meta.name});
     add_activity(json, &status, queue->stop_policy);
     add_counts(json, status.n_pending, status.n_reserving, status.n_admitted);
+    state_counts_add(json,
+                     table_find(&census->local_queues, queue->meta.namespace, queue->meta.name));
     cJSON *resources = json_add_array(json, "resources");
     VEC_FOR_EACH (usage, &status.usage) {
         view_add_amount(view_add_pair(resources, usage->flavor, usage->resource), "used",
@@ -104,32 +111,19 @@ add_local_queue(const struct view *view, cJSON *array, const struct local_queue 
     sched_queue_status_destroy(&status);
 }
 
-/* Puts in 'above' the names of the cohorts over a ClusterQueue, which may form a cycle. */
 static void
-find_ancestors(const struct control *control, atom_t cluster_queue, struct table *above)
-{
-    const struct cluster_queue *queue =
-        store_get(control->cache.cluster_queues, NULL, cluster_queue);
-    atom_t name = queue ? queue->member.parent : NULL;
-    while (name && !table_put(above, NULL, name, name)) {
-        const struct cohort *cohort = store_get(control->cache.cohorts, NULL, name);
-        name = cohort ? cohort->member.parent : NULL;
-    }
-}
-
-static void
-add_quota_nodes(struct view *view)
+add_quota_nodes(struct view *view, const struct state_census *census)
 {
     cJSON *cohorts = json_add_array(view->json, "cohorts");
     cJSON *queues = json_add_array(view->json, "clusterQueues");
     struct table above = {0};
-    find_ancestors(view->control, view->cluster_queue, &above);
+    find_cohorts_above(view->control, view->cluster_queue, &above);
     inventory_quota_node_vec nodes = {0};
     inventory_quota_nodes(view->control->sched, &nodes);
     VEC_FOR_EACH (node, &nodes) {
         if (!view->cluster_queue || (node->is_queue ? node->name == view->cluster_queue
                                                     : !!table_find(&above, NULL, node->name))) {
-            add_quota_node(view, node->is_queue ? queues : cohorts, node);
+            add_quota_node(view, census, node->is_queue ? queues : cohorts, node);
         }
     }
     inventory_quota_nodes_destroy(&nodes);
@@ -142,13 +136,17 @@ render_tree(struct view *view)
     const struct sched_policy *policy = &view->control->runtime.config->sched;
     json_add_bool(view->json, "fairSharing", policy->fair_sharing);
     json_add_bool(view->json, "usageHistory", policy->history.window != 0);
-    add_quota_nodes(view);
+    struct state_census census;
+    state_census_init(&census, view);
+    state_counts_add(view->json, &census.all);
+    add_quota_nodes(view, &census);
 
     cJSON *array = json_add_array(view->json, "localQueues");
     VIEW_FOR_EACH (struct local_queue, queue, view, view->control->cache.local_queues) {
         if (view_wants(view, queue->meta.namespace, queue->meta.name) &&
             (!view->cluster_queue || queue->cluster_queue == view->cluster_queue)) {
-            add_local_queue(view, array, queue);
+            add_local_queue(view, &census, array, queue);
         }
     }
+    state_census_destroy(&census);
 }

@@ -4,6 +4,7 @@
 #include "query/common/workload_row.h"
 
 void render_tree(struct view *view);              /* queue_tree.c */
+void render_borrowing(struct view *view);         /* borrowing.c */
 void render_pending(struct view *view);           /* workload_lists.c */
 void render_running(struct view *view);           /* workload_lists.c */
 void render_timeline(struct view *view);          /* timeline.c */

@@ -14,6 +14,7 @@ struct view_type {
 
 static const struct view_type types[] = {
     {"tree", render_tree, 0, 0, VIEW_QUICK},
+    {"borrowing", render_borrowing, 0, 0, VIEW_QUICK},
     {"pending", render_pending, 100, 1000, VIEW_QUICK},
     {"running", render_running, 100, 1000, VIEW_QUICK},
     {"workload", render_workload, 0, 0, VIEW_QUICK},
