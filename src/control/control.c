@@ -233,7 +233,7 @@ control_destroy(struct control *control)
     history_store_destroy(control->history);
     queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);
-    pairing_destroy(&control->reconciler.pairing);
+    reconciler_destroy(&control->reconciler);
     failed_nodes_destroy(control->failed_nodes);
     pod_groups_destroy(&control->groups);
     pod_index_destroy(&control->pod_index);

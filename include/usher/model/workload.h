@@ -14,9 +14,10 @@
 #define WORKLOAD_FINISHED "Finished"
 
 /* Usher's own.  TimeLimit's message is the limit that a queue gave, and State's reason is the
- * state in a word. */
+ * state in a word.  LastEviction outlasts the next admission, unlike Evicted. */
 #define WORKLOAD_TIME_LIMIT "TimeLimit"
 #define WORKLOAD_STATE "State"
+#define WORKLOAD_LAST_EVICTION "LastEviction"
 
 /* When Usher itself deactivates a Workload, the eviction's reason is this prefix and a cause. */
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"

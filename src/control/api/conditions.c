@@ -82,6 +82,14 @@ conditions_set(struct conditions *conditions, const char *type, bool status, con
 }
 
 void
+conditions_set_time(struct conditions *conditions, const char *type, usec_t since)
+{
+    struct condition *condition = (struct condition *) conditions_get(conditions, type);
+    conditions->changed |= condition->since != since;
+    condition->since = since;
+}
+
+void
 conditions_remove(struct conditions *conditions, const char *type)
 {
     struct condition *condition = (struct condition *) conditions_get(conditions, type);

@@ -24,6 +24,8 @@ const struct condition *conditions_if_true(const struct conditions *conditions, 
 /* The message is cut at 32 KiB.  The transition time moves only if the status changes. */
 void conditions_set(struct conditions *conditions, const char *type, bool status,
                     const char *reason, const char *format, ...) PRINTF_LIKE(5, 6);
+/* Sets the transition time of a condition that exists. */
+void conditions_set_time(struct conditions *conditions, const char *type, usec_t since);
 void conditions_remove(struct conditions *conditions, const char *type);
 
 cJSON *conditions_encode(const struct conditions *conditions);

@@ -2,6 +2,7 @@
 
 #include "control/pods/readiness.h"
 #include "control/quota/release.h"
+#include "control/report/past_eviction.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
 #include "pending_reason.h"
@@ -58,13 +59,16 @@ evict(struct status_edit *edit, const struct eviction *eviction)
 {
     bool preempted = str_equal(eviction->reason, EVICTION_PREEMPTED);
     bool deactivated = str_equal(eviction->reason, EVICTION_DEACTIVATED);
-    char *reason = deactivated && eviction->cause
-                       ? xasprintf(EVICTION_DEACTIVATED_DUE_TO "%s", eviction->cause)
-                       : xstrdup(eviction->reason);
+    char *reason = eviction_reason(eviction);
+    bool stops_job = edit->admission && !status_edit_is(edit, WORKLOAD_EVICTED);
+    past_eviction_preserve(edit);
     /* Removed first, so that the transition time is this eviction's. */
     conditions_remove(&edit->conditions, WORKLOAD_EVICTED);
     conditions_set(&edit->conditions, WORKLOAD_EVICTED, true, reason, "%s", eviction->message);
     free(reason);
+    if (stops_job) {
+        past_eviction_store(edit, eviction, NULL);
+    }
     if (preempted) {
         conditions_set(&edit->conditions, WORKLOAD_PREEMPTED, true, eviction->cause, "%s",
                        eviction->message);

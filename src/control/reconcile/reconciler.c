@@ -143,6 +143,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
     struct runtime *runtime = record_runtime(record);
     release_observe(record);
     child_admission_observe(record);
+    preemption_log_observe(&reconciler->preemption_log, record);
     if (!pairing_tidy(&reconciler->pairing, record)) {
         return;
     }
@@ -206,4 +207,11 @@ reconciler_init(struct reconciler *reconciler, struct pod_groups *groups,
     sync_quota_objects_start(reconciler->records);
     check_controllers_start(reconciler->records);
     pairing_init(&reconciler->pairing, groups);
+}
+
+void
+reconciler_destroy(struct reconciler *reconciler)
+{
+    pairing_destroy(&reconciler->pairing);
+    preemption_log_destroy(&reconciler->preemption_log);
 }

@@ -6,6 +6,7 @@
 #include "control/quota/charge.h"
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
+#include "control/report/past_eviction.h"
 #include "control/topology/failed_nodes.h"
 #include "control/workload/admission_checks.h"
 #include "control/workload/time_limit.h"
@@ -81,6 +82,7 @@ reserve(struct status_edit *edit)
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, true, WORKLOAD_QUOTA_RESERVED,
                    "Quota reserved in ClusterQueue %s", edit->admission->cluster_queue);
     time_limit_record(edit);
+    past_eviction_preserve(edit);
     clear_on_reservation(edit, WORKLOAD_EVICTED);
     clear_on_reservation(edit, WORKLOAD_PREEMPTED);
     if (edit->workload->has_resource_requests) {

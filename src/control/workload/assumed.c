@@ -4,6 +4,14 @@
 
 const struct assumed assumed_nothing;
 
+char *
+eviction_reason(const struct eviction *eviction)
+{
+    return str_equal(eviction->reason, EVICTION_DEACTIVATED) && eviction->cause
+               ? xasprintf(EVICTION_DEACTIVATED_DUE_TO "%s", eviction->cause)
+               : xstrdup(eviction->reason);
+}
+
 struct assumed *
 assumed_edit(struct workload_record *record)
 {

@@ -27,6 +27,9 @@ struct eviction {
     const char *message;
 };
 
+/* The reason that the condition Evicted has for 'eviction'.  The caller frees it. */
+char *eviction_reason(const struct eviction *eviction);
+
 /* Counted, so that it can own its strings. */
 struct assumed_eviction {
     struct eviction eviction;

@@ -3,12 +3,6 @@
 #include "control/reconcile/pending_reason.h"
 #include "control/workload/time_limit.h"
 
-const struct admission *
-record_admission(const struct workload_record *record)
-{
-    return record->entry ? sched_workload(record->entry)->admission : NULL;
-}
-
 enum record_state
 record_state(const struct workload_record *record)
 {
@@ -90,102 +84,38 @@ rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *rows)
     sched_queue_status_destroy(&status);
 }
 
-/* A client does not know the job kinds that the configuration defines, so "resource" tells it how
- * to address such a job. */
 cJSON *
-row_set_job(cJSON *json, const struct job *job)
+row_add_scoped(const struct view *view, cJSON *parent, const char *key, const cJSON *reference)
 {
-    const struct job_kind *kind = job->kind;
-    char *version = xasprintf("%s%s%s", kind->group, *kind->group ? "/" : "", kind->version);
-    cJSON *reference = json_set(json, "job", json_new_object());
-    json_add_string(reference, "apiVersion", version);
-    json_add_string(reference, "kind", kind->kind);
-    json_add_string(reference, "name", job->meta.name);
-    if (!job_is_of_pods(job) && (kind->definition || !job_kind_find(version, kind->kind))) {
-        json_add_string(reference, "resource", kind->plural);
+    if (view_may_show(view, atom_find(json_string(reference, "namespace")))) {
+        return json_add(parent, key, json_copy(reference));
     }
-    free(version);
-    return reference;
-}
-
-static void
-add_job(cJSON *json, const struct workload_record *record)
-{
-    const struct job *own = record->owner->job;
-    if (own && own->kind != &pod_group_kind) {
-        row_set_job(json, own);
-    } else if (own) {
-        const struct job *serving_owner = record_serving_owner(record);
-        cJSON *job = row_set_job(json, serving_owner ? serving_owner : own);
-        if (!record->owner->group->has_serving_owner && record_group(record)->leader) {
-            json_add_string(job, "pod", record_group(record)->leader->job.meta.name);
-        }
-    } else if (record->workload && record->workload->owner.name) {
-        const struct owner_ref *owner = &record->workload->owner;
-        cJSON *job = json_add_object(json, "job");
-        json_add_string(job, "apiVersion", owner->api_version);
-        json_add_string(job, "kind", owner->kind);
-        json_add_string(job, "name", owner->name);
-    }
-}
-
-static atom_t
-cluster_queue_of(const struct workload_record *record)
-{
-    const struct admission *admission = record_admission(record);
-    return admission ? admission->cluster_queue : record_cluster_queue_name(record);
-}
-
-static void
-add_names(cJSON *json, const struct workload_record *record)
-{
-    json_add_string(json, "namespace", record->namespace);
-    json_add_string(json, "name", record->name ? record->name : record->owner->job->meta.name);
-    add_job(json, record);
+    cJSON *json = json_add_object(parent, key);
+    json_copy_member(json, "clusterQueue", reference);
+    return json;
 }
 
 cJSON *
 row_add_reference(const struct view *view, cJSON *parent, const char *key,
                   const struct workload_record *record)
 {
-    cJSON *json = json_add_object(parent, key);
-    json_add_string(json, "clusterQueue", cluster_queue_of(record));
-    if (view_may_show(view, record->namespace)) {
-        add_names(json, record);
-    }
+    cJSON *reference = record_reference(record);
+    cJSON *json = row_add_scoped(view, parent, key, reference);
+    json_free(reference);
     return json;
-}
-
-/* With partial admission, fewer pods run than were asked for. */
-static int32_t
-count_pods(const struct pod_demand *pods, const struct admission *admission)
-{
-    const struct assignment *assignment = admission ? admission_find(admission, pods->name) : NULL;
-    return assignment && assignment->count >= 0 ? MIN(assignment->count, pods->count) : pods->count;
 }
 
 static void
 add_requests(cJSON *json, const struct workload_record *record)
 {
     const struct demand *demand = record_queued_demand(record);
-    const struct admission *admission = record_admission(record);
+    struct request_totals totals = request_totals(demand, record_admission(record));
     cJSON *requests = json_add_object(json, "requests");
-    int64_t n_pods = 0;
-    VEC_FOR_EACH (pods, demand) {
-        n_pods += count_pods(pods, admission);
-        VEC_FOR_EACH (amount, &pods->quota) {
-            if (json_member(requests, amount->resource)) {
-                continue;
-            }
-            int64_t total = 0;
-            VEC_FOR_EACH (each, demand) {
-                int64_t per_pod = amounts_get(&each->quota, amount->resource);
-                total = amount_add(total, amount_multiply(per_pod, count_pods(each, admission)));
-            }
-            view_add_amount(requests, amount->resource, amount->resource, total);
-        }
+    VEC_FOR_EACH (amount, &totals.amounts) {
+        view_add_amount(requests, amount->resource, amount->resource, amount->value);
     }
-    json_add_int(json, "pods", n_pods);
+    json_add_int(json, "pods", totals.n_pods);
+    VEC_DESTROY(&totals.amounts);
     rc_unref(demand);
 }
 
@@ -258,10 +188,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
 {
     const struct workload_record *record = row->record;
     const struct admission *admission = record_admission(record);
-    cJSON *json = json_add_object(parent, key);
-    add_names(json, record);
-    json_add_string(json, "localQueue", record_queue_name(record));
-    json_add_string(json, "clusterQueue", cluster_queue_of(record));
+    cJSON *json = json_add(parent, key, record_reference(record));
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);

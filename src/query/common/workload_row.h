@@ -1,6 +1,7 @@
 /* workload_row.h: one workload's state, and the JSON object that every view shows for it. */
 #pragma once
 
+#include "control/report/record_summary.h"
 #include "view.h"
 
 enum record_state {
@@ -19,7 +20,6 @@ enum record_state record_state(const struct workload_record *record);
 const char *record_state_name(enum record_state state);
 
 /* These include decisions that are not stored yet.  record_started_at() needs an admission. */
-const struct admission *record_admission(const struct workload_record *record);
 usec_t record_started_at(const struct workload_record *record);
 usec_t record_queued_at(const struct workload_record *record);
 
@@ -47,12 +47,12 @@ cJSON *row_add(const struct view *view, cJSON *parent, const char *key,
                const struct workload_row *row);
 void row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record);
 
-/* Adds {clusterQueue, namespace, name, job}, or only the first if the workload is out of scope. */
+/* These add a reference as in record_summary.h, or only its "clusterQueue" if it is out of scope.
+ */
+cJSON *row_add_scoped(const struct view *view, cJSON *parent, const char *key,
+                      const cJSON *reference);
 cJSON *row_add_reference(const struct view *view, cJSON *parent, const char *key,
                          const struct workload_record *record);
 
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);
-
-/* Sets the member "job" of a row's 'json', and returns that member. */
-cJSON *row_set_job(cJSON *json, const struct job *job);

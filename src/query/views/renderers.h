@@ -11,6 +11,7 @@ void render_timeline(struct view *view);          /* timeline.c */
 void render_pending_workloads(struct view *view); /* workload_lists.c */
 void render_workload(struct view *view);          /* workload_detail.c */
 void render_explain(struct view *view);           /* workload_detail.c */
+void render_preemptions(struct view *view);       /* evictions.c */
 void render_history(struct view *view);           /* usage_history.c */
 void render_usage(struct view *view);             /* usage_history.c */
 void render_topology(struct view *view);          /* topology_capacity.c */

@@ -19,6 +19,7 @@ static const struct view_type types[] = {
     {"running", render_running, 100, 1000, VIEW_QUICK},
     {"workload", render_workload, 0, 0, VIEW_QUICK},
     {"explain", render_explain, 0, 0, VIEW_SEARCH},
+    {"preemptions", render_preemptions, 100, 1000, VIEW_QUICK},
     {"history", render_history, 100, 200, VIEW_SLOW},
     {"usage", render_usage, 0, 0, VIEW_SLOW},
     {"timeline", render_timeline, 100, 1000, VIEW_QUICK},

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "evictions.h"
 #include "query/remedies/remedies.h"
 #include "renderers.h"
 #include "usher/sched/inventory.h"
@@ -172,6 +173,9 @@ add_status(struct view *view, const struct workload *workload)
         return;
     }
     VEC_FOR_EACH (condition, &workload->conditions) {
+        if (str_equal(condition->type, WORKLOAD_LAST_EVICTION)) {
+            continue; /* It may name a job that is out of scope, and "lastEviction" has the rest. */
+        }
         cJSON *json = json_add_object(conditions, NULL);
         json_add_string(json, "type", condition->type);
         json_add_string(json, "status", condition_status_names[condition->status]);
@@ -320,6 +324,7 @@ workload_detail_add(struct view *view, const struct workload_record *record)
 {
     struct workload_row row = row_with_position(view, record);
     row_add_reason(view, row_add(view, view->json, "workload", &row), record);
+    evictions_add_last(view, record);
     add_pod_sets(view, record);
     add_status(view, record->workload);
     add_needs(view, record);
@@ -348,7 +353,7 @@ describe(struct view *view)
     workload_detail_add(view, record);
     if (names_serving_owner(record, name)) {
         /* Rather than one pod of a Deployment. */
-        row_set_job(json_edit(view->json, "workload"), record_serving_owner(record));
+        reference_set_job(json_edit(view->json, "workload"), record_serving_owner(record));
     }
     return record;
 }

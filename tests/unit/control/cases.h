@@ -14,8 +14,9 @@
 
 #include "simulated_cluster.h"
 #include "usher/base/log.h"
+#include "usher/query/views.h"
 
-#define MAX_ACTIONS 24
+#define MAX_ACTIONS 40
 
 struct action {
     void (*run)(const struct action *);
@@ -98,6 +99,13 @@ do_restart(const struct action *action)
     crash();
     unlistable = action->target;
     boot();
+}
+
+static UNUSED void
+do_stand_by(const struct action *action)
+{
+    crash();
+    control = control_create(NULL, &config);
 }
 
 static UNUSED void
@@ -246,6 +254,24 @@ expect_stored(const struct action *action)
     }
 }
 
+/* 'base' is the view's parameters, and 'owner' its scope. */
+static UNUSED void
+expect_view(const struct action *action)
+{
+    struct buf text = {0};
+    views_render(control, views_find(action->target), sample("%s", action->base),
+                 sample("%s", action->owner), &text);
+    cJSON *view = json_parse_string(text.data);
+    bool right = view && matches(view, sample("%s", action->yaml), false);
+    if (!right) {
+        fprintf(stderr, "action %zu: the view is\n%s\nand not\n%s\n", action_number, text.data,
+                action->yaml);
+    }
+    json_free(view);
+    buf_destroy(&text);
+    assert_true(right);
+}
+
 /* The words of a table. */
 
 /* clang-format off */
@@ -256,6 +282,7 @@ expect_stored(const struct action *action)
 #define DELETE_WITH_GRACE(target, grace) {do_delete, target, .seconds = (grace)}
 #define RESTART {do_restart}
 #define RESTART_UNABLE_TO_LIST(plural) {do_restart, plural}
+#define RESTART_AS_STANDBY {do_stand_by}
 #define STALL_WATCH(plural) {do_stall_watch, plural}
 #define RUN(duration) {do_run, .seconds = (duration)}
 #define SETTLE RUN(0.5)
@@ -269,6 +296,8 @@ expect_stored(const struct action *action)
 #define SENDS_NOTHING_FOR(duration) {expect_request, .seconds = (duration)}
 #define STORED(target, yaml) {expect_stored, target, yaml}
 #define GONE(target) {expect_stored, target}
+#define VIEW_IN(scope, view, parameters, yaml) {expect_view, view, yaml, parameters, scope}
+#define VIEW(view, parameters, yaml) VIEW_IN("[]", view, parameters, yaml)
 /* clang-format on */
 
 /* Objects.  Each job has one pod, which needs the whole quota. */

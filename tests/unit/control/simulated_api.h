@@ -478,6 +478,12 @@ offload_cancel(struct offload *offload)
 {
 }
 
+bool
+offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output)
+{
+    return false;
+}
+
 struct event_sink *
 event_sink_create(struct kube_client *client)
 {
