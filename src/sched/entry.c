@@ -157,6 +157,7 @@ update_admitted(struct sched *sched, struct sched_entry *entry,
         claim_drop_victim(sched, allocation, true);
         allocation->preempted_by = NULL;
         allocation->stuck = false;
+        allocation->awaited_until = 0;
     }
     if (old->time_limit != workload->time_limit) {
         tree_wake(sched, allocation->queue->node.tree); /* For backfill reservations. */

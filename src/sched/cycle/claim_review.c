@@ -52,6 +52,7 @@ restore_claim(struct sched *sched, struct claimant *claimant, const struct table
         }
         if (allocation->evicted) {
             claim_add_victim(claimant, allocation);
+            allocation->awaited_until = claim->expires;
         } else {
             claim_mark_invalid(sched, claimant);
         }

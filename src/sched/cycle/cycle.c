@@ -178,18 +178,34 @@ handle_blocked_head(struct sched *sched, struct queue *queue)
     resume_or_park(sched, queue);
 }
 
+/* For a head that may not preempt until 'victim' has returned.  The victim's stopping wakes the
+ * tree.  Others may backfill meanwhile, as they may past any head that is blocked. */
+static void
+await_victim(struct sched *sched, struct queue *queue, const struct allocation *victim)
+{
+    if (!try_backfill(sched, queue)) {
+        mark_park_reason(sched, queue, queue->head.entry->shape, PARK_BEHIND_VICTIM, 0);
+        tree_wake_at(sched, queue->node.tree, victim->awaited_until);
+        queue->cycle.untried = queue->cycle.blocked_head = false;
+    }
+}
+
 static void
 handle_head(struct sched *sched, struct queue *queue)
 {
     struct cohort_tree *tree = queue->node.tree;
     enum nomination_outcome outcome = queue->head.outcome;
     usec_t pause = outcome < OUTCOME_PREEMPTS ? 0 : claims_pause(sched, queue->head.entry);
+    const struct allocation *victim =
+        outcome == OUTCOME_PREEMPTS ? claims_victim_ahead(sched, queue->head.entry) : NULL;
     if (limits_pass_over(sched, queue->head.entry->shape, NULL)) {
         /* An earlier head has used up a limit.  The next cycle passes over this one. */
         queue->cycle.untried = true;
     } else if (pause) {
         tree_wake_at(sched, tree, pause);
         queue->cycle.untried = queue->cycle.blocked_head = false;
+    } else if (victim) {
+        await_victim(sched, queue, victim);
     } else if (outcome < OUTCOME_PREEMPTS) {
         handle_blocked_head(sched, queue);
     } else if (outcome == OUTCOME_FITS && !limits_allow(sched, queue->head.entry, NULL)) {

@@ -256,6 +256,9 @@ claim_issue(struct sched *sched, const struct nomination *nomination,
 
     RC_MOVE(entry->workload.claim,
             build_claim(claimant, admission, sched->now + sched->policy->claim_timeout));
+    VEC_FOR_EACH (victim, &claimant->victims) {
+        (*victim)->awaited_until = entry->workload.claim->expires;
+    }
     pending_queue_rejoin(sched, entry);
     claimant->allocation = allocation_create(sched, entry);
     claim_put_in_force(sched, claimant);
@@ -334,14 +337,37 @@ claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vacate)
     }
 }
 
-/* Whether a victim that has yet to stop will return ahead of 'entry', in a queue that blocks. */
+/* Whether 'victim' will return ahead of 'entry', in a queue that blocks. */
+static bool
+returns_ahead(const struct allocation *victim, const struct sched_entry *entry)
+{
+    const struct sched_workload *workload = &victim->entry->workload;
+    return victim->queue == entry_queue(entry) && queue_blocks(victim->queue) && !workload->held &&
+           !workload->ending && entries_compare(victim->entry, entry) < 0;
+}
+
+const struct allocation *
+claims_victim_ahead(const struct sched *sched, const struct sched_entry *entry)
+{
+    struct queue *queue = entry_queue(entry);
+    if (!queue_blocks(queue)) {
+        return NULL;
+    }
+    allocations_sort(queue); /* The evicted come last. */
+    for (size_t i = queue->allocations.n; i-- && queue->allocations.items[i]->evicted;) {
+        const struct allocation *victim = queue->allocations.items[i];
+        if (sched->now < victim->awaited_until && returns_ahead(victim, entry)) {
+            return victim;
+        }
+    }
+    return NULL;
+}
+
 static bool
 has_victim_ahead(const struct claimant *claimant, const struct sched_entry *entry)
 {
-    const struct queue *queue = entry_queue(entry);
     VEC_FOR_EACH (victim, &claimant->victims) {
-        if ((*victim)->queue == queue && queue_blocks(queue) &&
-            entries_compare((*victim)->entry, entry) < 0) {
+        if (returns_ahead(*victim, entry)) {
             return true;
         }
     }

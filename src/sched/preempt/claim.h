@@ -53,5 +53,15 @@ void claims_vacate_nodes(struct sched *sched, struct cohort_tree *tree, bool vac
  * Victims that stop a moment apart return to the nodes in their queue's order, and after their
  * preemptor.  Otherwise the first to return could be evicted again by a more important one.
  *
- * A victim that is about to return to the head of a StrictFIFO queue is not passed. */
+ * A victim that is about to return to the head of a StrictFIFO queue is not passed.
+ *
+ * The pause is short, because it holds up workloads that need nothing of the victims. */
 usec_t claims_pause(const struct sched *sched, const struct sched_entry *entry);
+
+/* Returns a victim that is still stopping and will return ahead of 'entry' in a queue that blocks,
+ * or NULL.  'entry' leads only in that victim's absence, so it may not preempt.  Otherwise it could
+ * take over the very claim that evicted the victim, which would then have stopped for nothing.
+ *
+ * This lasts until the victim's 'awaited_until', even if the claim is met sooner. */
+const struct allocation *claims_victim_ahead(const struct sched *sched,
+                                             const struct sched_entry *entry);

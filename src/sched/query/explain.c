@@ -243,6 +243,19 @@ add_shortage(struct sched *sched, struct sched_entry *entry, usec_t now,
     }
 }
 
+/* The victim whose return 'head' awaits before it may preempt, or NULL. */
+static const struct allocation *
+victim_before_head(struct sched *sched, const struct shape *head, usec_t now)
+{
+    const struct allocation *victim = claims_victim_ahead(sched, shape_front(head));
+    if (!victim || head->state != SHAPE_READY) {
+        return NULL;
+    }
+    nomination_make(sched, shape_front(head), &(struct nomination_options){.now = now},
+                    &sched->scratch.trial);
+    return sched->scratch.trial.outcome == OUTCOME_PREEMPTS ? victim : NULL;
+}
+
 static void
 explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
                 struct rejections *rejections, struct wait_reason *reason)
@@ -262,7 +275,11 @@ explain_waiting(struct sched *sched, struct sched_entry *entry, usec_t now,
 
     bool has_head = queue_blocks(queue) && shape->unreservable != queue->node.tree->retry.id;
     const struct shape *head = has_head ? pending_queue_head(sched, queue) : NULL;
-    if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
+    const struct allocation *victim = head ? victim_before_head(sched, head, now) : NULL;
+    if (victim) {
+        WAIT_ADD(reason, WAIT_BEHIND_VICTIM, .names = {queue->node.name});
+        add_workload(reason, WAIT_BEHIND_VICTIM, victim->entry);
+    } else if (could_start && claims_pause(sched, head ? shape_front(head) : entry)) {
         WAIT_ADD(reason, WAIT_VICTIMS_RETURN);
     } else if (head && shape_front(head) != entry) {
         if (head->state == SHAPE_READY && !shape_is_parked(head, queue) && could_start) {

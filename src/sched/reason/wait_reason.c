@@ -48,6 +48,8 @@ static const char *const formats[] = {
     [WAIT_VICTIMS_RETURN] = "Waiting a moment for preempted workloads to return to the queue",
     [WAIT_NO_LONGER_FITS] = "Workload no longer fits after processing another workload",
     [WAIT_SET_ASIDE] = ": what is free is kept for the blocked StrictFIFO head %w",
+    [WAIT_BEHIND_VICTIM] =
+        ". Waiting behind %w, which was preempted and keeps its place in ClusterQueue %s while it stops",
     [WAIT_BEHIND_HEAD] = ". Waiting behind %w, the head of StrictFIFO ClusterQueue %s",
     [WAIT_BEHIND_RESERVATION] =
         ". Waiting behind %w, which holds the backfill reservation of ClusterQueue %s",

@@ -178,6 +178,7 @@ enum park_reason {
     PARK_MIN_RUNTIME,
     PARK_CLAIMING,
     PARK_BEHIND,
+    PARK_BEHIND_VICTIM,
     PARK_SET_ASIDE,
     PARK_LIMIT,
     N_PARK_REASONS,
@@ -209,6 +210,7 @@ struct allocation {
     bool is_claim;
     bool stuck; /* It outlasted the claim that evicted it, so no other claim counts on it. */
     usec_t reserved_at;
+    usec_t awaited_until; /* When the last claim on it expires, or would have.  0 without one. */
     struct claimant *claimed_by;
     const struct sched_entry *preempted_by; /* Stays set after that workload's claim has ended. */
     uint64_t preferred; /* The last victim search for which this was in the best domain. */

@@ -88,12 +88,46 @@ may_preempt(const struct test_job *preemptor, const struct test_job *victim)
              v->queued_at > p->queued_at));
 }
 
+static bool
+is_ahead(const struct sched_workload *a, const struct sched_workload *b)
+{
+    return a->priority != b->priority ? a->priority > b->priority : a->queued_at < b->queued_at;
+}
+
+/* Whether the victim of some claim is still stopping, and will then be ahead of 'job' in a
+ * StrictFIFO queue. */
+static bool
+is_behind_a_victim(const struct test_job *job)
+{
+    const struct harness *harness = random_tree.harness;
+    if (!oracle_queue(&oracle, job->workload.local_queue)->queue->strict_fifo) {
+        return false;
+    }
+    VEC_FOR_EACH (victim, &harness->jobs) {
+        const struct sched_workload *workload = &(*victim)->workload;
+        if (!workload->evicted || workload->local_queue != job->workload.local_queue ||
+            !is_ahead(workload, &job->workload)) {
+            continue;
+        }
+        VEC_FOR_EACH (preemptor, &harness->jobs) {
+            const struct claim *claim = (*preemptor)->workload.claim;
+            if (is_named(claim, *victim) && harness->now < claim->expires) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* Each victim is one that policy allows, and with it spared the preemptor would not fit. Reclaiming
  * also evicts for the sake of not borrowing. */
 static void
 judge_claim(struct harness *harness, struct test_job *job, const struct claim *claim,
             const struct sched_victim *victims, size_t n_victims)
 {
+    /* However long victims take, nobody preempts who would not lead its queue had they stopped. */
+    LAW(!claim || job->workload.claim || !is_behind_a_victim(job));
+
     for (size_t spared = 0; spared < n_victims; spared++) {
         const struct test_job *victim = victims[spared].owner;
         LAW(victim->workload.admission && !victim->workload.evicted && is_named(claim, victim));
@@ -144,11 +178,8 @@ may_yield_to_a_strict_head(const struct test_job *job)
             queue->stop_policy) {
             continue;
         }
-        if (other->local_queue != job->workload.local_queue
-                ? queue->reclaim != PREEMPT_ANY
-                : other->priority > job->workload.priority ||
-                      (other->priority == job->workload.priority &&
-                       other->queued_at < job->workload.queued_at)) {
+        if (other->local_queue != job->workload.local_queue ? queue->reclaim != PREEMPT_ANY
+                                                            : is_ahead(other, &job->workload)) {
             return true;
         }
     }
@@ -251,18 +282,37 @@ judge_state(void)
 }
 
 static void
-play_tree(unsigned seed)
+make_queues_strict(struct harness *harness)
+{
+    cJSON *patch = json_parse_string("{\"spec\": {\"queueingStrategy\": \"StrictFIFO\"}}");
+    VEC_FOR_EACH (object, &harness->objects) {
+        if (str_equal(json_string(*object, "kind"), "ClusterQueue")) {
+            harness_patch(harness, "ClusterQueue", json_string(*object, "metadata.name"), patch);
+        }
+    }
+    json_free(patch);
+}
+
+/* With 'slow', the queues start as StrictFIFO, and every victim takes several steps to stop. */
+static void
+play(unsigned seed, bool slow)
 {
     random_tree_create(seed, false);
     struct harness *harness = random_tree.harness;
     harness->before_admit = judge_admission;
     harness->before_claim = judge_claim;
+    if (slow) {
+        make_queues_strict(harness);
+    }
     oracle_load(&oracle, harness);
 
     for (random_tree.step = 0; random_tree.step < STEPS_PER_TREE; random_tree.step++) {
         random_tree_advance_time();
         if (random_tree_change()) {
             oracle_load(&oracle, harness);
+        }
+        VEC_FOR_EACH (job, &harness->jobs) {
+            (*job)->stops_late |= slow;
         }
         if (random_below(5)) {
             LAW(random_below(3) ? harness_settle(harness, random_below(STOP_WITH_RESTARTS))
@@ -274,6 +324,18 @@ play_tree(unsigned seed)
     harness_destroy(harness);
 }
 
+static void
+play_tree(unsigned seed)
+{
+    play(seed, false);
+}
+
+static void
+play_tree_slowly(unsigned seed)
+{
+    play(seed, true);
+}
+
 TEST(the_laws_hold_after_every_step)
 {
     random_tree_play_seeds(play_tree, 10000);
@@ -282,11 +344,17 @@ TEST(the_laws_hold_after_every_step)
     assert_int_equal(atom_count(), 0);
 }
 
+TEST(they_hold_with_slow_victims_in_strict_queues)
+{
+    random_tree_play_seeds(play_tree_slowly, 5000);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_laws_hold_after_every_step),
+        cmocka_unit_test(they_hold_with_slow_victims_in_strict_queues),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Who is preempted, and what becomes of the quota that they free. */
 #include "unit/model/sample.h"
 #include "unit/sched/script.h"
+#include "usher/model/names.h"
 
 #define WITHIN "preemption: {withinClusterQueue: LowerPriority}"
 #define RECLAIM "preemption: {reclaimWithinCohort: Any}"
@@ -40,6 +41,68 @@ TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue)
     EXPECT_WHY("small", "Waiting a moment for preempted workloads");
     script_stop("victim");
     EXPECT_RUNNING("big");
+}
+
+/* "urgent" borrows, and has evicted "victim" for that.  "behind" could reclaim from "urgent", but
+ * "victim" will return ahead of it. */
+static void
+queue_behind_a_slow_victim(bool backfill)
+{
+    script_queue("q", "f cpu=3; g gpu=1", "cohortName: c, queueingStrategy: StrictFIFO, " RECLAIM);
+    script_annotate("ClusterQueue", "q", ANNOTATION_BACKFILL, backfill ? "true" : "false");
+    script_queue("idle", "f cpu=3", "cohortName: c");
+    script_queue("borrower", "f cpu=0",
+                 "cohortName: c, preemption: {reclaimWithinCohort: Any,"
+                 " borrowWithinCohort: {policy: LowerPriority}}");
+    script_run("victim", "q", 20, "cpu: 6")->stops_late = true;
+    script_run("urgent", "borrower", 50, "cpu: 6");
+    script_run("behind", "q", 10, "cpu: 1");
+    the_harness->now += USEC_MINUTE;
+    script_settle();
+}
+
+TEST(a_job_that_leads_only_while_a_victim_stops_does_not_preempt)
+{
+    queue_behind_a_slow_victim(false);
+    EXPECT_WHY("behind", "Waiting behind ns/victim, which was preempted and keeps its place");
+    harness_restart(the_harness, 1);
+    script_settle();
+    assert_non_null(harness_job(the_harness, "urgent")->workload.claim);
+    script_stop("victim");
+    EXPECT_RUNNING("urgent");
+    assert_int_equal(the_harness->n_evictions, 1);
+}
+
+TEST(a_slow_victim_holds_up_no_job_that_fits_in_free_quota)
+{
+    queue_behind_a_slow_victim(false);
+    script_run("free", "q", 15, "gpu: 1");
+    EXPECT_RUNNING("victim! free");
+}
+
+TEST(jobs_backfill_past_a_head_that_awaits_a_victim)
+{
+    queue_behind_a_slow_victim(true);
+    script_run("free", "q", 1, "gpu: 1");
+    EXPECT_RUNNING("victim! free");
+    assert_non_null(harness_job(the_harness, "urgent")->workload.claim);
+}
+
+TEST(a_victim_keeps_its_place_until_the_claims_timeout_even_if_the_claim_is_met)
+{
+    script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
+    script_queue("q", "f cpu=0; g gpu=1", "cohortName: c, queueingStrategy: StrictFIFO, " WITHIN);
+    script_run("low", "q", 1, "gpu: 1");
+    script_run("victim", "q", 20, "cpu: 4")->stops_late = true;
+    script_run("big", "owner", 0, "cpu: 4");
+    script_run("behind", "q", 10, "gpu: 1");
+    script_queue("lender", "f cpu=4", "cohortName: c");
+    the_harness->now += USEC_MINUTE;
+    script_settle();
+    EXPECT_RUNNING("low victim! big");
+    the_harness->now = sched_next_deadline(the_harness->sched);
+    script_settle();
+    EXPECT_RUNNING("victim! big behind");
 }
 
 TEST(a_victim_learns_who_took_its_place)
@@ -435,6 +498,10 @@ main(void)
     const struct CMUnitTest tests[] = {
         HARNESS_TEST(the_gap_is_kept_for_the_preemptor),
         HARNESS_TEST(nobody_passes_a_victim_that_is_about_to_return_to_the_head_of_its_queue),
+        HARNESS_TEST(a_job_that_leads_only_while_a_victim_stops_does_not_preempt),
+        HARNESS_TEST(a_slow_victim_holds_up_no_job_that_fits_in_free_quota),
+        HARNESS_TEST(jobs_backfill_past_a_head_that_awaits_a_victim),
+        HARNESS_TEST(a_victim_keeps_its_place_until_the_claims_timeout_even_if_the_claim_is_met),
         HARNESS_TEST(a_victim_learns_who_took_its_place),
         HARNESS_TEST(a_stuck_victim_is_named_and_holds_up_nobody_else),
         HARNESS_TEST(a_claim_survives_a_restart),
