@@ -13,6 +13,8 @@ struct stored_sets {
     struct pod_set items[];
 };
 
+#define DEFAULT_GRACE_SECONDS 30
+
 #define FAIL(sets, format, ...)                                                                    \
     error_set_once(sets, &(sets)->error, "spec.podSets[%zu]." format, (sets)->n, ##__VA_ARGS__)
 
@@ -47,6 +49,14 @@ check_set(struct pod_sets *sets, const struct pod_set_source *source, const stru
     }
 }
 
+static usec_t
+read_grace_period(const cJSON *template)
+{
+    int64_t seconds =
+        json_int(template, "spec.terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS);
+    return MIN(MAX(seconds, 0), INT32_MAX) * USEC_SECOND;
+}
+
 static void
 add_set(struct stored_sets *stored, const struct pod_set_source *source)
 {
@@ -54,6 +64,7 @@ add_set(struct stored_sets *stored, const struct pod_set_source *source)
     set->name = rc_atom(stored, str_or(source->name, "main"));
     set->count = MAX(source->count, 0);
     set->min_count = MAX(0, MIN(source->min_count, set->count));
+    set->grace_period = read_grace_period(source->template);
     set->spec = rc_adopt(stored, pod_spec_decode(json_member(source->template, "spec")));
     set->topology = rc_adopt(stored, topology_request_intern(&source->topology));
     set->containers_hash = pod_template_hash(source->template, set->spec);
@@ -75,6 +86,7 @@ finish_sets(struct stored_sets *stored)
         intern_key_pointer(&key, set->name);
         intern_key_number(&key, (uint32_t) set->count);
         intern_key_number(&key, (uint32_t) set->min_count);
+        intern_key_number(&key, (uint64_t) set->grace_period);
         intern_key_pointer(&key, set->spec);
         intern_key_pointer(&key, set->topology);
         intern_key_number(&key, set->containers_hash);
@@ -118,6 +130,16 @@ pod_sets_decode(const cJSON *array)
     }
     rc_unref(scratch);
     return finish_sets(stored);
+}
+
+usec_t
+pod_sets_grace_period(const struct pod_sets *sets)
+{
+    usec_t longest = 0;
+    VEC_FOR_EACH (set, sets) {
+        longest = MAX(longest, set->grace_period);
+    }
+    return longest;
 }
 
 const struct pod_set *

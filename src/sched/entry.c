@@ -128,6 +128,15 @@ waits_alike(const struct sched_workload *a, const struct sched_workload *b)
            a->time_limit == b->time_limit && same_claim(a->claim, b->claim);
 }
 
+/* Whether a forecast would free the quota of both at the same time. */
+static bool
+ends_alike(const struct sched_workload *a, const struct sched_workload *b)
+{
+    return a->admitted_at == b->admitted_at && a->expected_runtime == b->expected_runtime &&
+           a->time_limit == b->time_limit && a->evicted == b->evicted && a->ending == b->ending &&
+           a->stops_by == b->stops_by;
+}
+
 /* The reasons at the front of these queues may have to name another workload, or cease to. */
 static void
 mark_waiting_queues_changed(struct sched *sched, const struct cohort_tree *tree)
@@ -196,8 +205,7 @@ void
 sched_update(struct sched *sched, struct sched_entry *entry, const struct sched_workload *workload)
 {
     struct cohort_tree *disturbed = is_outside_change(entry, workload) ? entry_tree(entry) : NULL;
-    sched->version += workload->expected_runtime != entry->workload.expected_runtime ||
-                      workload->admitted_at != entry->workload.admitted_at;
+    sched->version += !ends_alike(&entry->workload, workload);
     if (!entry->shape && workload->admission) {
         update_admitted(sched, entry, workload);
     } else if (entry->shape && !workload->admission && waits_alike(&entry->workload, workload)) {

@@ -41,7 +41,8 @@ cJSON *topology_request_encode(const struct topology_request *request);
 struct pod_set {
     atom_t name;
     int32_t count;
-    int32_t min_count; /* 0 without partial admission. */
+    int32_t min_count;   /* 0 without partial admission. */
+    usec_t grace_period; /* How long a deleted pod may take to stop. */
     const struct pod_spec *spec;
     const struct topology_request *topology; /* Never NULL. */
 
@@ -77,6 +78,9 @@ struct pod_set_source {
 const struct pod_sets *pod_sets_create(const struct pod_set_source *sources, size_t n);
 
 const struct pod_set *pod_sets_find(const struct pod_sets *sets, atom_t name);
+
+/* The longest grace period of any of the sets. */
+usec_t pod_sets_grace_period(const struct pod_sets *sets);
 
 /* Whether 'key' is one of the labels that an overlay leaves out. */
 bool pod_label_is_generated(const char *key);

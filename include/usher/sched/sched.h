@@ -79,7 +79,7 @@ struct sched_workload {
     atom_t job_uid, job_name;
     atom_t local_queue;
     int32_t priority;
-    bool held;                /* In backoff, say: it counts as pending, but is not tried. */
+    bool held;                /* In backoff, say: whenever it waits, it counts but is not tried. */
     bool evicted, pods_ready; /* While it holds quota. */
     bool ending;              /* It holds quota, but is over and only waits for its pods to end. */
     usec_t queued_at;
@@ -88,6 +88,10 @@ struct sched_workload {
     /* Both count from 'admitted_at', or from the next admission, and are 0 for none. */
     usec_t time_limit;       /* It is stopped after this long.  Earlier runs are taken off. */
     usec_t expected_runtime; /* The owner's estimate, which nothing enforces. */
+
+    /* For forecasts.  Once a job is evicted or over, its pods are gone by 'stops_by'.  That is 0
+     * until all of them are deleted, and USEC_NEVER if they should have gone already. */
+    usec_t grace_period, stops_by;
 
     const struct claim *claim; /* While it waits; or NULL. */
 

@@ -87,6 +87,25 @@ describe_problem(const struct workload_record *record, struct buf *message)
     return NULL;
 }
 
+usec_t
+lingering_stops_by(const struct workload_record *record)
+{
+    struct buf message = {0};
+    bool has_problem = describe_problem(record, &message) != NULL;
+    buf_destroy(&message);
+    struct pod_counts counts = workload_pods_count(record->pods);
+    if (has_problem || counts.holding > counts.terminating) {
+        return has_problem ? USEC_NEVER : 0;
+    }
+    usec_t last = 1; /* With no pod left, a time that has passed. */
+    if (counts.holding) {
+        WORKLOAD_PODS_FOR_EACH (tracked, record->pods) {
+            last = MAX(last, tracked_pod_holds_node(tracked) ? tracked->pod.killed_at : 0);
+        }
+    }
+    return last;
+}
+
 void
 lingering_describe(const struct workload_record *record, struct buf *message)
 {

@@ -19,6 +19,9 @@ struct lingering_counts lingering_count(const struct workload_record *record);
 /* Whether the job is over or its Workload deleted, and the release is taking a while. */
 bool lingering_is_ending(const struct workload_record *record);
 
+/* For a job that is stopping or over: 'stops_by' of struct sched_workload. */
+usec_t lingering_stops_by(const struct workload_record *record);
+
 /* Appends why the quota is still held, unless the release is too recent to be worth a write. */
 void lingering_describe(const struct workload_record *record, struct buf *message);
 

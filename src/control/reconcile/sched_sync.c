@@ -125,6 +125,10 @@ describe_reservation(const struct workload_record *record, struct sched_workload
                     (stored && record_condition(record, WORKLOAD_EVICTED)) || releasing;
     desc->ending =
         stored && (lingering_is_ending(record) || (releasing && record_job_is_over(record)));
+    if (stored && (desc->evicted || desc->ending)) {
+        desc->stops_by = lingering_stops_by(record);
+        desc->held = !record->workload->active;
+    }
     desc->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || desc->ending);
     desc->excess = charge_excess(record, desc->admission, desc->demand);
 }
@@ -149,6 +153,8 @@ describe(struct workload_record *record, usec_t now, struct sched_workload *desc
         .demand = charge_demand(record),
         .time_limit = time_limit_left(record),
         .expected_runtime = record_expected_runtime(record),
+        .grace_period =
+            pod_sets_grace_period(workload ? workload->pod_sets : record->owner->job->pod_sets),
         .held = !(workload && workload->admission) && is_held(record, now),
     };
     if (record->entry) {
