@@ -114,6 +114,21 @@ USELESS = [
     obj("Cohort", "x, annotations: {usher/backfill: 'true'}").replace("}}", "}} #! ClusterQueue"),
     obj("Cohort", "x, annotations: {usher/min-runtme: 1m}").replace("}}", "}} #! did you mean"),
     FLAVOR.replace("}", "} #! also defined at"),
+    """---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  annotations:
+    kueue.x-k8s.io/podset-required-topology: rack #! in spec.template.metadata.annotations
+    usher/colour: red #! means nothing to Usher
+""",
+    """---
+apiVersion: v1
+kind: Pod
+metadata:
+  labels:
+    kueue.x-k8s.io/queue: main #! did you mean kueue.x-k8s.io/queue-name?
+""",
 ]
 
 

@@ -4,6 +4,7 @@
 
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
+#include "usher/jobs/known_keys.h"
 #include "usher/jobs/serving_owner.h"
 #include "usher/model/convert.h"
 
@@ -173,14 +174,31 @@ in_current_version(struct audit *audit, const cJSON *json)
     return copy;
 }
 
+static bool
+is_pod_or_serving_owner(const cJSON *json)
+{
+    return serving_kind_of(json) || (str_equal(json_string(json, "apiVersion"), pod_kind.version) &&
+                                     str_equal(json_string(json, "kind"), pod_kind.kind));
+}
+
+static void
+check_keys(struct audit *audit, const struct audit_object *object)
+{
+    const char *api_version = json_string(object->json, "apiVersion");
+    const struct job_kind *kind = job_catalog_find(audit->catalog, api_version, object->kind);
+    struct field_errors warnings = {0};
+    known_keys_check(kind ? kind : job_kind_find(api_version, object->kind), object->json, NULL,
+                     &warnings);
+    audit_report(audit, object, SEVERITY_WARNING, &warnings);
+}
+
 /* 'known_job' is true for an object from 'undecided' whose kind turned out to be a job. */
 static void
 add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind, bool known_job)
 {
     const char *api_version = str_or(json_string(json, "apiVersion"), "");
     bool is_own = is_ushers(audit, api_version, kind);
-    bool is_pod = str_equal(api_version, pod_kind.version) && str_equal(kind, pod_kind.kind);
-    bool is_gated = (is_pod || serving_kind_of(json)) && meta_label(json, LABEL_QUEUE_NAME);
+    bool is_gated = is_pod_or_serving_owner(json) && meta_label(json, LABEL_QUEUE_NAME);
     bool is_job = known_job || is_gated || job_catalog_find(audit->catalog, api_version, kind);
     if (!is_own && !is_job && !str_equal(kind, "Namespace")) {
         VEC_PUSH(&audit->undecided,
@@ -206,6 +224,7 @@ add_object(struct audit *audit, atom_t file, const cJSON *json, const char *kind
     if (is_known) {
         object->json = in_current_version(audit, json);
         rules_check(audit, object);
+        check_keys(audit, object);
         VEC_PUSH(&audit->objects, object);
     }
     if (object->name) {
@@ -295,9 +314,16 @@ classify_undecided(struct audit *audit)
             (job_kind_find(api_version, object->kind) &&
              meta_label(object->json, LABEL_QUEUE_NAME))) {
             add_object(audit, object->file, object->json, object->kind, true);
-        } else {
-            skip_object(audit, object->file, object->json, api_version, object->kind);
+            continue;
         }
+        /* Such an object may lack a queue label only because it is misspelt. */
+        if (is_pod_or_serving_owner(object->json)) {
+            object->namespace =
+                rc_atom(audit->owner, json_string(object->json, "metadata.namespace"));
+            object->name = rc_atom(audit->owner, json_string(object->json, "metadata.name"));
+            check_keys(audit, object);
+        }
+        skip_object(audit, object->file, object->json, api_version, object->kind);
     }
     audit->n_files = n_files;
 }

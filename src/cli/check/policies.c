@@ -3,7 +3,6 @@
 
 #include "audit.h"
 #include "usher/base/spell.h"
-#include "usher/model/names.h"
 
 #define MAX_NAMES_IN_CYCLE 8
 
@@ -264,54 +263,9 @@ check_cohort(const struct audit_subject *subject)
 }
 
 static void
-check_annotation(const struct audit_object *object, const struct field *annotation)
-{
-    static const struct {
-        const char *key, *kinds;
-    } known[] = {
-        {ANNOTATION_PREEMPTION_FENCE, "Cohort"},
-        {ANNOTATION_MIN_RUNTIME, "ClusterQueue or Cohort"},
-        {ANNOTATION_BACKFILL, "ClusterQueue"},
-        {ANNOTATION_DEFAULT_RUNTIME, "ClusterQueue"},
-        {ANNOTATION_MAX_RUNTIME, "ClusterQueue"},
-        {ANNOTATION_HOLD, "job or Workload"},
-        {ANNOTATION_EXPECTED_RUNTIME, "job or Workload"},
-    };
-    struct spelling spelling = {.typed = annotation->name};
-    for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-        if (str_equal(known[i].key, annotation->name)) {
-            if (!strstr(known[i].kinds, object->is_job ? "job" : object->kind)) {
-                field_fail(annotation, FIELD_FORBIDDEN, "has an effect only on a %s",
-                           known[i].kinds);
-            } else if (!str_equal(annotation->parent->name, "metadata.annotations")) {
-                field_fail(annotation, FIELD_FORBIDDEN, "has an effect only as an annotation");
-            }
-            return;
-        }
-        spell_consider(&spelling, known[i].key);
-    }
-    if (spelling.best && str_has_prefix(annotation->name, "usher")) {
-        field_fail(annotation, FIELD_FORBIDDEN, "means nothing to Usher; did you mean %s?",
-                   spelling.best);
-    }
-}
-
-static void
-check_usher_keys(const struct audit_subject *subject, const char *path)
-{
-    FIELD_FOR_EACH (entry, FIELD_AT(&subject->top, path)) {
-        if (entry.name) {
-            check_annotation(subject->object, &entry);
-        }
-    }
-}
-
-static void
 check_subject(const struct audit_subject *subject)
 {
     struct audit *audit = subject->cohorts->audit;
-    check_usher_keys(subject, "metadata.annotations");
-    check_usher_keys(subject, "metadata.labels");
     visit_quotas(subject, check_quota);
     if (is_kind(subject->object, "Cohort")) {
         check_cohort(subject);
