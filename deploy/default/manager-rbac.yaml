@@ -103,6 +103,10 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# Only a job's events tell why its pods cannot be created.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 
 # To check who reads metrics and views.
 - apiGroups: [authentication.k8s.io]

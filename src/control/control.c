@@ -3,6 +3,7 @@
  * A watch event only updates a store and enqueues records.  The turn comes at the end of the loop's
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
+#include "control/pods/creation_failures.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
 #include "control/workload/child_jobs.h"
@@ -208,6 +209,7 @@ control_create(struct kube_client *client, const struct config *config)
     counters_init(&control->counters, records);
     control->estimates = estimates_create(records);
     pod_index_init(&control->pod_index, records, &control->counters);
+    creation_failures_create(records);
     pod_groups_init(&control->groups, &control->pod_index);
     control->failed_nodes = failed_nodes_create(&control->pod_index);
     reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,
@@ -236,6 +238,7 @@ control_destroy(struct control *control)
     reconciler_destroy(&control->reconciler);
     failed_nodes_destroy(control->failed_nodes);
     pod_groups_destroy(&control->groups);
+    creation_failures_destroy(control->records.creation_failures);
     pod_index_destroy(&control->pod_index);
     series_destroy(&control->counters.series);
     child_index_destroy(control->records.child_index);

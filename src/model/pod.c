@@ -1,5 +1,6 @@
 #include "usher/model/pod.h"
 
+#include "pod_stage.h"
 #include "usher/base/json.h"
 #include "usher/model/intern.h"
 #include "usher/model/names.h"
@@ -108,6 +109,7 @@ pod_init(struct pod *pod, const cJSON *object, const struct config *config)
         pod->gate = decode_gate(object);
         pod->ignored = is_ignored(object, config);
         read_conditions(pod, object);
+        pod_stage_read(pod, object);
     }
 }
 
@@ -119,6 +121,7 @@ pod_destroy(struct pod *pod)
     rc_unref(pod->gate);
     atom_unref(pod->node);
     atom_unref(pod->pod_set);
+    atom_unref(pod->trouble);
 }
 
 static bool
@@ -134,8 +137,8 @@ pod_equal(const struct pod *a, const struct pod *b)
 {
     return a->usage == b->usage && a->node_selector == b->node_selector && a->node == b->node &&
            a->pod_set == b->pod_set && a->killed_at == b->killed_at && a->phase == b->phase &&
-           a->ready == b->ready && a->unschedulable == b->unschedulable &&
-           a->ignored == b->ignored && gates_equal(a->gate, b->gate);
+           a->ready == b->ready && a->unschedulable == b->unschedulable && a->stage == b->stage &&
+           a->trouble == b->trouble && a->ignored == b->ignored && gates_equal(a->gate, b->gate);
 }
 
 const struct pod_usage *

@@ -19,6 +19,7 @@ from .kinds import Lease, Node, Pod
 from .wait import wait_for
 
 READY = "simulator.usher/ready"  # "false" keeps the pod running, but not ready.
+WAITING = "simulator.usher/waiting"  # Keeps the containers from starting, for this reason.
 EXIT = "simulator.usher/exit"  # Ends the pod now, with this status.
 TERMINATION = "simulator.usher/termination"  # How long it takes to go once deleted, as for sleep.
 
@@ -70,6 +71,13 @@ def _pod_status(pod: Object, ready: bool, exit_status: int | None = None) -> Obj
             for c in pod["spec"]["containers"]
         ],
     }
+
+
+def _waiting_status(pod: Object, reason: str) -> Object:
+    status = _pod_status(pod, ready=False) | {"phase": "Pending"}
+    for container in status["containerStatuses"]:
+        container["state"] = {"waiting": {"reason": reason}}
+    return status
 
 
 @dataclass
@@ -210,6 +218,10 @@ class Nodes:
                 self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": metadata["uid"]})
         elif now >= min(ends_at, killed_at):
             self._write(pod, _pod_status(pod, False, exit_status if now >= ends_at else 143))
+        elif pod["status"]["phase"] == "Pending" and WAITING in annotations:
+            if "containerStatuses" in pod["status"]:
+                return killed_at
+            self._write(pod, _waiting_status(pod, annotations[WAITING]))
         elif pod["status"]["phase"] == "Pending" or is_true(pod, "Ready") != ready:
             self._write(pod, _pod_status(pod, ready))
         else:

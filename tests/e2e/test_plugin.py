@@ -160,7 +160,7 @@ def test_explain_names_the_cause_the_holder_and_a_command_that_starts_the_job(te
     command = next(line for line in text.splitlines() if "kubectl" in line and "roomy" in line)
     subprocess.run(command, shell=True, check=True, env=user.env)
     team.expect(second=RUNNING)
-    assert "Running" in user("explain", "second")
+    assert "Its 2 pods have not been created yet" in user("explain", "second")
     assert 'no Workload or queued job "third"' in user.refused("explain", "third")
 
 

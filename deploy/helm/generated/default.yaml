@@ -4918,6 +4918,12 @@ rules:
   - create
   - patch
 - apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews

@@ -45,6 +45,8 @@ add_counts(struct pod_counts *sum, const struct pod_counts *counts, int32_t sign
     sum->stranded += sign * counts->stranded;
     sum->wanted += sign * counts->wanted;
     sum->ready += sign * counts->ready;
+    sum->running += sign * counts->running;
+    sum->troubled += sign * counts->troubled;
     sum->succeeded += sign * counts->succeeded;
 }
 
@@ -81,6 +83,8 @@ count(const struct tracked_pod *tracked, int32_t sign)
         .stranded = tracked->stranded,
         .wanted = wanted,
         .ready = wanted && pod->ready,
+        .running = wanted && pod->stage == POD_RUNNING,
+        .troubled = wanted && pod->trouble,
         .succeeded = pod->phase == POD_SUCCEEDED,
     };
     struct pod_bucket *bucket = bucket_of(pods, pod);
@@ -255,6 +259,16 @@ tracked_pod_create(struct pod_index *index, const char *workload, const cJSON *o
     return tracked;
 }
 
+static void
+update_troubled_since(struct workload_pods *pods)
+{
+    if (!workload_pods_count(pods).troubled) {
+        pods->troubled_since = 0;
+    } else if (!pods->troubled_since) {
+        pods->troubled_since = clock_wall();
+    }
+}
+
 void
 tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
 {
@@ -279,6 +293,7 @@ tracked_pod_update(struct tracked_pod *tracked, const cJSON *object)
     tracked->pod = new;
     update_overdue(tracked, clock_wall());
     count(tracked, 1);
+    update_troubled_since(pods);
     node_room_recount(tracked, &old);
     pod_writes_pod_changed(tracked);
     pod_destroy(&old);
@@ -291,6 +306,7 @@ tracked_pod_destroy(struct tracked_pod *tracked)
     struct workload_pods *pods = tracked->pods;
     pod_writes_pod_gone(tracked);
     count(tracked, -1);
+    update_troubled_since(pods);
     struct pod old = tracked->pod;
     tracked->pod = (struct pod){0};
     node_room_recount(tracked, &old);

@@ -41,8 +41,9 @@ struct pod_counts {
     int32_t terminating; /* The part of 'holding' that is deleted. */
     int32_t unbound;     /* The part of 'holding' that has no node yet. */
     int32_t stuck, stranded;
-    int32_t wanted;    /* Live and not deleted, whether gated or not. */
-    int32_t ready;     /* The part of 'wanted' that is ready. */
+    int32_t wanted;            /* Live and not deleted, whether gated or not. */
+    int32_t ready;             /* The part of 'wanted' that is ready. */
+    int32_t running, troubled; /* The parts of 'wanted' that run, and that have a 'trouble'. */
     int32_t succeeded; /* Counted only if the job's readiness is worked out from its pods. */
 };
 
@@ -60,7 +61,8 @@ struct workload_pods {
     atom_t local_queue, cluster_queue; /* As the labels of its first pod have them; or NULL. */
     struct list all;
     VEC(struct pod_bucket) buckets;
-    usec_t next_overdue; /* When 'stranded' and 'stuck' are next worked out, or USEC_NEVER. */
+    usec_t next_overdue;   /* When 'stranded' and 'stuck' are next worked out, or USEC_NEVER. */
+    usec_t troubled_since; /* Since when some pod has been troubled, or 0. */
     struct timer timer;
 
     /* node_room.c */

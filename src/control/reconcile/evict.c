@@ -1,5 +1,6 @@
 #include "evict.h"
 
+#include "control/pods/pod_progress.h"
 #include "control/pods/readiness.h"
 #include "control/quota/release.h"
 #include "control/report/past_eviction.h"
@@ -54,6 +55,19 @@ mark_requeued(struct status_edit *edit)
                    str_or(evicted->message, ""));
 }
 
+/* If the pods were not ready in time, the cause is kept too, since it goes with them. */
+static void
+store_last_eviction(struct status_edit *edit, const struct eviction *eviction)
+{
+    struct buf pods = {0};
+    if (str_equal(eviction->reason, EVICTION_PODS_READY_TIMEOUT) ||
+        str_equal(eviction->cause, CAUSE_RETRY_LIMIT)) {
+        pod_progress_describe(edit->record, &pods);
+    }
+    past_eviction_store(edit, eviction, pods.data);
+    buf_destroy(&pods);
+}
+
 static bool
 evict(struct status_edit *edit, const struct eviction *eviction)
 {
@@ -67,7 +81,7 @@ evict(struct status_edit *edit, const struct eviction *eviction)
     conditions_set(&edit->conditions, WORKLOAD_EVICTED, true, reason, "%s", eviction->message);
     free(reason);
     if (stops_job) {
-        past_eviction_store(edit, eviction, NULL);
+        store_last_eviction(edit, eviction);
     }
     if (preempted) {
         conditions_set(&edit->conditions, WORKLOAD_PREEMPTED, true, eviction->cause, "%s",

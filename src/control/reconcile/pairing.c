@@ -1,5 +1,6 @@
 #include "pairing.h"
 
+#include "control/pods/creation_failures.h"
 #include "control/quota/release.h"
 #include "control/report/job_events.h"
 #include "evict.h"
@@ -24,6 +25,7 @@ pairing_ensure(struct pairing *pairing, atom_t namespace, atom_t name)
 static void
 destroy(struct pairing *pairing, struct workload_record *record)
 {
+    creation_failures_observe(record, false);
     release_destroy(record);
     sched_sync_remove(record);
     assumed_clear(record);

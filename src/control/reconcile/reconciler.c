@@ -2,6 +2,8 @@
 
 #include "check_controllers.h"
 #include "child_admission.h"
+#include "control/pods/creation_failures.h"
+#include "control/pods/pod_progress.h"
 #include "control/quota/charge.h"
 #include "control/quota/lingering.h"
 #include "control/quota/release.h"
@@ -157,6 +159,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
     if (!runtime_writes(runtime)) {
         return;
     }
+    creation_failures_observe(record, record_may_run(record) && pod_progress_lacks_pods(record));
     pod_groups_follow(record);
     topology_ungater_reconcile(record);
     lingering_reconcile(record);

@@ -4,7 +4,6 @@
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
 #include "control/quota/charge.h"
-#include "control/quota/lingering.h"
 #include "control/quota/release.h"
 #include "control/report/past_eviction.h"
 #include "control/topology/failed_nodes.h"
@@ -12,6 +11,7 @@
 #include "control/workload/time_limit.h"
 #include "evict.h"
 #include "pending_reason.h"
+#include "state_condition.h"
 
 static void
 finish_as(struct status_edit *edit, const char *reason, const char *message)
@@ -138,23 +138,6 @@ follow_readiness(struct status_edit *edit)
     }
 }
 
-static const char *
-state_word(const struct status_edit *edit)
-{
-    if (status_edit_is(edit, WORKLOAD_FINISHED)) {
-        return "Finished";
-    }
-    if (!edit->admission) {
-        return edit->workload->active ? "Pending" : "Inactive";
-    }
-    if (lingering_is_ending(edit->record)) {
-        return "Ending";
-    }
-    return status_edit_is(edit, WORKLOAD_EVICTED)    ? "Evicting"
-           : status_edit_is(edit, WORKLOAD_ADMITTED) ? "Admitted"
-                                                     : "Reserved";
-}
-
 static void
 advance(struct status_edit *edit)
 {
@@ -183,18 +166,6 @@ advance(struct status_edit *edit)
     pod_groups_report(edit);
 }
 
-static void
-report_state(struct status_edit *edit)
-{
-    struct buf message = {0};
-    if (edit->admission && !status_edit_is(edit, WORKLOAD_FINISHED)) {
-        lingering_describe(edit->record, &message);
-    }
-    conditions_set(&edit->conditions, WORKLOAD_STATE, true, state_word(edit), "%s",
-                   buf_string(&message));
-    buf_destroy(&message);
-}
-
 void
 workload_status_plan(const struct workload_record *record, usec_t now, struct status_edit *edit)
 {
@@ -211,6 +182,6 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
         }
     }
     if (edit->conditions.list.n) {
-        report_state(edit);
+        state_condition_update(edit);
     }
 }

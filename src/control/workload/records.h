@@ -96,6 +96,8 @@ struct records {
     struct priority_classes *priority_classes;
     struct pod_defaults *pod_defaults;
     struct child_index *child_index;
+
+    struct creation_failures *creation_failures; /* See pods/creation_failures.h. */
 };
 
 #define RECORDS_FOR_EACH(record, records)                                                          \

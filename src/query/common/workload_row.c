@@ -1,5 +1,6 @@
 #include "workload_row.h"
 
+#include "control/pods/pod_progress.h"
 #include "control/reconcile/pending_reason.h"
 #include "control/workload/time_limit.h"
 
@@ -11,9 +12,10 @@ record_state(const struct workload_record *record)
         if (scheduled->ending) {
             return RECORD_ENDING;
         }
-        return scheduled->evicted       ? RECORD_EVICTING
-               : scheduled->admitted_at ? RECORD_RUNNING
-                                        : RECORD_RESERVED;
+        if (scheduled->evicted || !scheduled->admitted_at) {
+            return scheduled->evicted ? RECORD_EVICTING : RECORD_RESERVED;
+        }
+        return pod_progress_is_running(record) ? RECORD_RUNNING : RECORD_STARTING;
     }
     const struct workload *workload = record->workload;
     if (record_condition(record, WORKLOAD_FINISHED) || record->workload_gone ||
@@ -239,18 +241,34 @@ find_stored_reason(const struct workload_record *record, enum record_state state
 {
     static const char *const types[] = {
         [RECORD_PENDING] = WORKLOAD_QUOTA_RESERVED, [RECORD_INACTIVE] = WORKLOAD_QUOTA_RESERVED,
-        [RECORD_RESERVED] = WORKLOAD_STATE,         [RECORD_EVICTING] = WORKLOAD_EVICTED,
-        [RECORD_ENDING] = WORKLOAD_STATE,           [RECORD_FINISHED] = WORKLOAD_FINISHED,
+        [RECORD_RESERVED] = WORKLOAD_STATE,         [RECORD_ENDING] = WORKLOAD_STATE,
+        [RECORD_FINISHED] = WORKLOAD_FINISHED,
     };
-    return record->workload && types[state]
-               ? condition_find(&record->workload->conditions, types[state])
-               : NULL;
+    if (state == RECORD_EVICTING) {
+        return record_condition(record, WORKLOAD_EVICTED); /* A False one is of an earlier run. */
+    }
+    return record->workload ? condition_find(&record->workload->conditions, types[state]) : NULL;
+}
+
+/* This message is of the workload's own pods.  It is not searched for other teams' names, which an
+ * image like "library/busybox" would be taken for. */
+static void
+add_pod_progress(cJSON *json, const struct workload_record *record)
+{
+    struct buf message = {0};
+    json_add_string(json, "reason", pod_progress_describe(record, &message));
+    json_add_string(json, "message", message.data);
+    buf_destroy(&message);
 }
 
 void
 row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record)
 {
     enum record_state state = record_state(record);
+    if (state == RECORD_STARTING || state == RECORD_RUNNING) {
+        add_pod_progress(json, record);
+        return;
+    }
     struct buf message = {0};
     const char *reason = state == RECORD_PENDING ? find_live_reason(view, record, &message) : NULL;
     const struct condition *stored = reason ? NULL : find_stored_reason(record, state);

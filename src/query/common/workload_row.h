@@ -42,7 +42,8 @@ typedef VEC(struct workload_row) row_vec;
 /* Appends the pending workloads of a ClusterQueue, in the order in which they are tried. */
 void rows_add_pending(struct control *control, atom_t cluster_queue, row_vec *rows);
 
-/* Adds the row to 'parent'.  row_add_reason() adds why the workload waits, which costs more. */
+/* Adds the row to 'parent'.  row_add_reason() adds why the workload waits or its pods do not run,
+ * which costs more. */
 cJSON *row_add(const struct view *view, cJSON *parent, const char *key,
                const struct workload_row *row);
 void row_add_reason(const struct view *view, cJSON *json, const struct workload_record *record);

@@ -129,10 +129,11 @@ do_land(const struct action *action)
 /* Running the controller. */
 
 static bool
-is_about_queues(const struct flight *flight)
+is_background(const struct flight *flight)
 {
     const char *plural = plural_in(flight->request.path.data);
-    return strstr(plural, "queues") || str_equal(plural, "resourceflavors");
+    return strstr(plural, "queues") || str_equal(plural, "resourceflavors") ||
+           str_equal(plural, "events");
 }
 
 /* Runs the controller until it sends a request about a job, a pod or a Workload, which is left in
@@ -156,7 +157,7 @@ next_request(usec_t end)
         while (!flights.n && !list_is_empty(&queue)) {
             send_next();
         }
-        if (flights.n && !is_about_queues(flights.items[0])) {
+        if (flights.n && !is_background(flights.items[0])) {
             return flights.items[0];
         }
         /* The clock speeds up while nothing happens, and slows down again before 'end'. */

@@ -179,9 +179,9 @@ patch_object(struct change *entry, enum kube_verb verb, const cJSON *patch)
 static const char *
 plural_in(const char *path)
 {
-    static const char *const written[] = {"/pods",          "/workloads",       "/localqueues",
-                                          "/clusterqueues", "/admissionchecks", "/jobs",
-                                          "/jobsets",       "/rayjobs",         "/mpijobs"};
+    static const char *const written[] = {
+        "/pods", "/workloads", "/localqueues", "/clusterqueues", "/admissionchecks",
+        "/jobs", "/jobsets",   "/rayjobs",     "/mpijobs",       "/events"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         const char *found = strstr(path, written[i]);
         if (found && strchr("/?", found[strlen(written[i])])) {
@@ -191,11 +191,36 @@ plural_in(const char *path)
     return "resourceflavors";
 }
 
+static size_t n_event_lists;
+static usec_t event_list_time; /* How long each takes. */
+
+/* Lists the events that the request selects.  An event's owner stands for its involvedObject. */
+static cJSON *
+list_events(const char *path)
+{
+    cJSON *list = json_new_object(), *items = json_add_array(list, "items");
+    VEC_FOR_EACH (each, &objects) {
+        const char *uid =
+            json_string(json_first(json_get(each->object, "metadata.ownerReferences")), "uid");
+        if (str_equal(each->plural, "events") &&
+            strstr(path, sample_keep_text(xasprintf("%s%%2C", uid)))) {
+            json_add(items, NULL, json_copy(each->object));
+        }
+    }
+    n_event_lists++;
+    now += event_list_time;
+    return list;
+}
+
 /* Stores the body of the reply, which the caller frees, in '*body'. */
 static enum kube_outcome
 serve(const struct kube_request *request, cJSON **body)
 {
     const char *plural = plural_in(request->path.data);
+    if (str_equal(plural, "events")) {
+        *body = list_events(request->path.data);
+        return KUBE_OK;
+    }
     const char *rest = strstr(request->path.data, plural) + strlen(plural);
     char *name = request->verb == KUBE_POST ? xstrdup(json_string(request->body, "metadata.name"))
                                             : xstrndup(rest + 1, strcspn(rest + 1, "/?"));
