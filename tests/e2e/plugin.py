@@ -26,6 +26,12 @@ def table(text):
     return [{header[a:b].strip(): line[a:b].rstrip() for a, b in spans} for line in lines]
 
 
+def fields(text):
+    """The labelled fields at the top of an explanation, in order, each on one line."""
+    unwrapped = re.sub(r"\n +", " ", text.split("\n\n")[0])
+    return dict(re.split(": +", line, maxsplit=1) for line in unwrapped.splitlines())
+
+
 class User:
     """Their kubeconfig's context has the team's namespace; the context "lost" has none."""
 

@@ -100,6 +100,7 @@ def test_a_batch_user_sees_other_teams_only_as_totals(plane, shared):
             "count": 1,
             "holds": [{"flavor": team.flavor(), "resource": "cpu", "used": 1.5}],
             "workloads": [],
+            "moreWorkloads": 1,
         }
     ]
     assert user("access")["namespaces"] == [team.name]

@@ -4,6 +4,9 @@
 #include "cli/output/term.h"
 #include "explanation.h"
 
+/* How many topology domains of a pod set are printed without -o wide. */
+#define FEW_DOMAINS 8
+
 void
 explanation_print_field(const char *label, const char *format, ...)
 {
@@ -14,14 +17,14 @@ explanation_print_field(const char *label, const char *format, ...)
     free(text);
 }
 
-static struct usec_text
-ago(const cJSON *view, const cJSON *json, const char *path)
+struct usec_text
+explanation_ago(const cJSON *view, const cJSON *json, const char *path)
 {
     return term_duration(views_seconds_since(view, json, path));
 }
 
-static struct usec_text
-until(const cJSON *view, const cJSON *json, const char *path)
+struct usec_text
+explanation_until(const cJSON *view, const cJSON *json, const char *path)
 {
     return term_duration(-views_seconds_since(view, json, path));
 }
@@ -32,46 +35,86 @@ print_state(const cJSON *view, const cJSON *item)
     const char *state = views_text(item, "state");
     if (json_get(item, "startedAt")) {
         explanation_print_field("State:", "%s; it got its quota %s ago", state,
-                                ago(view, item, "startedAt").text);
+                                explanation_ago(view, item, "startedAt").text);
     } else if (json_get(item, "position")) {
         explanation_print_field("State:", "%s for %s, number %" PRId64 " in line", state,
-                                ago(view, item, "queuedAt").text,
+                                explanation_ago(view, item, "queuedAt").text,
                                 (int64_t) json_int32(item, "position", 0) + 1);
     } else {
         explanation_print_field("State:", "%s; it was queued %s ago", state,
-                                ago(view, item, "queuedAt").text);
-    }
-    if (json_get(item, "message")) {
-        explanation_print_field("Why:", "%s", views_text(item, "message"));
+                                explanation_ago(view, item, "queuedAt").text);
     }
 }
 
 static void
-print_forecast(const cJSON *view, const cJSON *item)
+print_cause(const cJSON *view, const cJSON *item)
 {
-    const cJSON *estimate = json_get(item, "estimate");
-    const char *message = views_text(estimate, "message");
-    if (json_time(estimate, "earliest") < json_time(estimate, "latest")) {
-        explanation_print_field("Starts:", "in about %s, at %s (likely in %s to %s)",
-                                until(view, estimate, "start").text, views_text(estimate, "start"),
-                                until(view, estimate, "earliest").text,
-                                until(view, estimate, "latest").text);
-    } else if (json_get(estimate, "start")) {
-        explanation_print_field("Starts:", "in about %s, at %s",
-                                until(view, estimate, "start").text, views_text(estimate, "start"));
-    } else if (str_equal(json_string(estimate, "state"), "Never") &&
-               str_equal(message, json_string(item, "message"))) {
-        explanation_print_field("Starts:", "never, unless something is changed");
-    } else if (estimate) {
-        explanation_print_field("Starts:", "%s%s%s",
-                                str_equal(json_string(estimate, "state"), "Never") ? "never"
-                                                                                   : "unknown",
-                                *message ? ": " : "", message);
+    const char *state = views_text(item, "state"), *message = json_string(item, "message");
+    if (str_equal(state, "Evicting") && json_get(view, "lastEviction")) {
+        /* The message would only repeat the eviction. */
+        const cJSON *stored = json_find(json_get(view, "conditions"), "type", "State");
+        const char *problem =
+            str_equal(json_string(stored, "reason"), state) ? json_string(stored, "message") : NULL;
+        message = str_or(str_nonempty(problem), "It holds quota until its pods have ended");
     }
-    if (json_get(item, "startedAt") && json_get(item, "expectedEnd")) {
-        explanation_print_field("Ends:", "in about %s, at %s",
-                                until(view, item, "expectedEnd").text,
-                                views_text(item, "expectedEnd"));
+    if (str_nonempty(message)) {
+        explanation_print_field(str_equal(state, "Running") ? "Pods:" : "Why:", "%s", message);
+    }
+}
+
+static void
+add_domains(struct buf *text, const cJSON *set, bool wide)
+{
+    int64_t n_shown = 0, n_more = json_int(set, "moreDomains", 0);
+    JSON_FOR_EACH (domain, json_get(set, "domains")) {
+        if (n_shown == FEW_DOMAINS && !wide) {
+            n_more++;
+            continue;
+        }
+        buf_add_string(text, n_shown++ ? "," : "; on");
+        const char *separator = " ";
+        JSON_FOR_EACH (value, json_get(domain, "values")) {
+            buf_printf(text, "%s%s", separator, views_text(value, ""));
+            separator = "/";
+        }
+        int64_t count = json_int(domain, "count", 0);
+        buf_printf(text, " (%" PRId64 " pod%s)", count, term_plural(count));
+    }
+    if (n_more) {
+        buf_printf(text, " and %" PRId64 " more", n_more);
+    }
+}
+
+/* Prints each flavor once, though several resources have it. */
+static void
+add_flavors(struct buf *text, const cJSON *flavors)
+{
+    const char *separator = "flavor ";
+    JSON_FOR_EACH (flavor, flavors) {
+        if (json_find(flavors, "", views_text(flavor, "")) == flavor) {
+            buf_printf(text, "%s%s", separator, views_text(flavor, ""));
+            separator = ", ";
+        }
+    }
+}
+
+static void
+print_placement(const cJSON *sets, bool wide)
+{
+    const char *label = "Placed:";
+    JSON_FOR_EACH (set, sets) {
+        if (!json_first(json_get(set, "flavors"))) {
+            continue;
+        }
+        struct buf text = {0};
+        if (json_first(sets)->next) {
+            buf_printf(&text, "%s in ", views_text(set, "name"));
+        }
+        add_flavors(&text, json_get(set, "flavors"));
+        add_domains(&text, set, wide);
+        explanation_print_field(label, "%s", text.data);
+        buf_destroy(&text);
+        label = "";
     }
 }
 
@@ -87,8 +130,10 @@ print_summary(const cJSON *view, const cJSON *item)
                             json_int(item, "priority", 0));
     explanation_print_field("Asks for:", "%s in %" PRId64 " pod%s", requests, pods,
                             term_plural(pods));
+    explanation_print_eviction(view);
     print_state(view, item);
-    print_forecast(view, item);
+    print_cause(view, item);
+    explanation_print_forecast(view);
     free(requests);
     free(name);
 }
@@ -123,9 +168,10 @@ add_holding_job(struct grid *grid, const cJSON *view, const cJSON *item)
     char *name = views_job_name(item), *requests = views_requests(item);
     grid_add(grid, INDENT "%s", name);
     grid_add(grid, "%s", requests);
-    grid_add(grid, "%s", ago(view, item, "startedAt").text);
+    grid_add(grid, "%s", explanation_ago(view, item, "startedAt").text);
     grid_add(grid, "%s",
-             json_get(item, "expectedEnd") ? until(view, item, "expectedEnd").text : "unknown");
+             json_get(item, "expectedEnd") ? explanation_until(view, item, "expectedEnd").text
+                                           : "unknown");
     grid_end_row(grid);
     free(requests);
     free(name);
@@ -151,6 +197,14 @@ add_holder(struct grid *grid, const cJSON *view, const cJSON *holder)
     JSON_FOR_EACH (item, json_get(holder, "workloads")) {
         add_holding_job(grid, view, item);
     }
+    int64_t n_more = json_int(holder, "moreWorkloads", 0);
+    if (n_more) {
+        grid_add(grid,
+                 n_more < count ? INDENT "and %" PRId64 " more"
+                                : INDENT "%" PRId64 " that you may not see",
+                 n_more);
+        grid_end_row(grid);
+    }
 }
 
 static void
@@ -166,12 +220,17 @@ print_holders(const cJSON *view)
     }
     puts("\nWho holds it:");
     grid_print(&grid);
+    int64_t n_more = json_int(view, "moreHolders", 0);
+    if (n_more) {
+        printf(INDENT "and %" PRId64 " more ClusterQueue%s\n", n_more, term_plural(n_more));
+    }
 }
 
 void
 explanation_print_workload(const cJSON *view, bool wide)
 {
     print_summary(view, json_get(view, "workload"));
+    print_placement(json_get(view, "podSets"), wide);
     print_section("Admission checks:", json_get(view, "checks"),
                   STRINGS("NAME", "STATE", "MESSAGE"), STRINGS("name", "state", "message"));
     print_section("Conditions:", wide ? json_get(view, "conditions") : NULL,

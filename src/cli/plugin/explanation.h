@@ -5,9 +5,16 @@
 
 #define INDENT "  "
 
-/* explain_workload.c.  'wide' adds the Workload's conditions. */
+/* explain_workload.c.  'wide' adds the Workload's conditions, and more domains. */
 void explanation_print_workload(const cJSON *view, bool wide);
 void explanation_print_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The time from 'path' of 'json' to the view's "now", and the reverse.  Neither is below 0s. */
+struct usec_text explanation_ago(const cJSON *view, const cJSON *json, const char *path);
+struct usec_text explanation_until(const cJSON *view, const cJSON *json, const char *path);
+
+void explanation_print_eviction(const cJSON *view); /* explain_eviction.c */
+void explanation_print_forecast(const cJSON *view); /* explain_forecast.c */
 
 /* explain_remedies.c */
 void explanation_print_remedies(const cJSON *view);

@@ -125,6 +125,15 @@ add_topology(cJSON *set, const struct topology_request *request)
     }
 }
 
+/* Says how many items of a list of 'total' were left out, if any were. */
+static void
+add_more(cJSON *json, const char *key, size_t total, size_t n_shown)
+{
+    if (total > n_shown) {
+        json_add_int(json, key, (int64_t) (total - n_shown));
+    }
+}
+
 static void
 add_assignment(cJSON *set, const struct assignment *assignment)
 {
@@ -137,6 +146,7 @@ add_assignment(cJSON *set, const struct assignment *assignment)
         view_add_strings(domain, "values", &placement->values[i * n_levels], n_levels);
         json_add_int(domain, "count", placement->counts[i]);
     }
+    add_more(set, "moreDomains", placement ? placement->n_domains : 0, MAX_DOMAINS);
 }
 
 static void
@@ -180,7 +190,11 @@ add_status(struct view *view, const struct workload *workload)
         json_add_string(json, "type", condition->type);
         json_add_string(json, "status", condition_status_names[condition->status]);
         json_add_string(json, "reason", condition->reason);
-        view_add_message(view, json, "message", condition->message);
+        if (str_equal(condition->type, WORKLOAD_STATE)) {
+            json_add_string(json, "message", condition->message); /* It is of its own pods. */
+        } else {
+            view_add_message(view, json, "message", condition->message);
+        }
         json_add_time(json, "since", condition->since);
     }
     VEC_FOR_EACH (check, &workload->extras->checks) {
@@ -292,10 +306,12 @@ add_holder(const struct view *view, cJSON *array, const struct hold_range *holde
     size_t n_shown = 0;
     VEC_FOR_EACH (workload, &workloads) {
         const struct workload_record *record = workload->first->owner;
-        if (view_may_show(view, record->namespace) && n_shown++ < MAX_HOLDING_WORKLOADS) {
+        if (view_may_show(view, record->namespace) && n_shown < MAX_HOLDING_WORKLOADS) {
             row_add(view, shown, NULL, &(struct workload_row){.record = record});
+            n_shown++;
         }
     }
+    add_more(json, "moreWorkloads", workloads.n, n_shown);
     VEC_DESTROY(&sums);
     VEC_DESTROY(&workloads);
 }
@@ -315,6 +331,7 @@ add_holders(struct view *view, const struct workload_record *record)
     for (size_t i = 0; i < MIN(queues.n, MAX_HOLDERS); i++) {
         add_holder(view, array, &queues.items[i]);
     }
+    add_more(view->json, "moreHolders", queues.n, MAX_HOLDERS);
     VEC_DESTROY(&queues);
     VEC_DESTROY(&holds);
 }

@@ -83,16 +83,6 @@ wait_reason_add(struct wait_reason *reason, const struct wait_clause *clause)
 }
 
 static void
-print_workloads(const struct wait_clause *clause, struct buf *text)
-{
-    for (size_t i = 0; i < MIN(clause->n_workloads, WAIT_MAX_WORKLOADS); i++) {
-        const struct sched_workload *workload = clause->workloads[i];
-        buf_printf(text, "%s%s/%s", i ? ", " : "", workload->namespace, workload->name);
-    }
-    buf_add_string(text, clause->n_workloads > WAIT_MAX_WORKLOADS ? ", ..." : "");
-}
-
-static void
 print_amount(struct wording *wording, char style, atom_t resource, int64_t amount)
 {
     VEC_PUSH(&wording->amounts, wording->text.length);
@@ -101,6 +91,21 @@ print_amount(struct wording *wording, char style, atom_t resource, int64_t amoun
     } else {
         buf_add_string(&wording->text, style == 'q' ? amount_format(resource, amount).text
                                                     : usec_format(amount).text);
+    }
+}
+
+/* The number of the rest is an amount, so that a change in it alone rewrites no message. */
+static void
+print_workloads(struct wording *wording, const struct wait_clause *clause)
+{
+    for (size_t i = 0; i < MIN(clause->n_workloads, WAIT_MAX_WORKLOADS); i++) {
+        const struct sched_workload *workload = clause->workloads[i];
+        buf_printf(&wording->text, "%s%s/%s", i ? ", " : "", workload->namespace, workload->name);
+    }
+    if (clause->n_workloads > WAIT_MAX_WORKLOADS) {
+        buf_add_string(&wording->text, " and ");
+        print_amount(wording, 'd', NULL, (int64_t) (clause->n_workloads - WAIT_MAX_WORKLOADS));
+        buf_add_string(&wording->text, " more");
     }
 }
 
@@ -120,7 +125,7 @@ print_clause(struct wording *wording, const struct wait_clause *clause)
         } else if (field[1] == 'r' || field[1] == 'e') {
             buf_add_string(text, field[1] == 'r' ? clause->resource : clause->error);
         } else if (field[1] == 'w') {
-            print_workloads(clause, text);
+            print_workloads(wording, clause);
         } else {
             print_amount(wording, field[1], clause->resource, clause->amounts[n_amounts++]);
         }

@@ -67,6 +67,13 @@ static const struct table_case cases[] = {
       DELETE("jobs/first"), RUN(5),
       STORED("workloads/j", "{status: {admission: {clusterQueue: q}}}"), OLD_PREEMPTION,
       LOGGED("{total: 1}")}},
+    {"version 1 stays readable",
+     {WORKLOAD(
+          "j", NULL,
+          WITH_CONDITION("LastEviction", "True",
+                         "reason: PodsReadyTimeout, message: '{\"v\": 1, \"message\": \"late\","
+                         " \"pods\": \"none\", \"ranSeconds\": 9, \"lost\": {\"cpu\": 2}}'")),
+      SETTLE, LAST("{message: late, pods: none, ranSeconds: 9, lost: {cpu: 2}}")}},
     {"a later format gives its time and reason alone",
      {WORKLOAD("j", NULL,
                WITH_CONDITION("LastEviction", "True",

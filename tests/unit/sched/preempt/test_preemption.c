@@ -200,6 +200,17 @@ TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap)
     EXPECT_RUNNING("big");
 }
 
+TEST(a_cut_list_of_victims_says_how_many_more_there_are)
+{
+    script_queue("q", "f cpu=13", WITHIN);
+    for (char name[] = "a"; *name <= 'm'; ++*name) {
+        script_run(name, "q", 0, "cpu: 1")->stops_late = true;
+    }
+    script_run("big", "q", 9, "cpu: 13");
+    EXPECT_WHY("big", "Pending the preemption of 13 workload(s): ns/");
+    EXPECT_WHY("big", " and 3 more, whose pods");
+}
+
 TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota)
 {
     script_queue("owner", "f cpu=4", "cohortName: c, " RECLAIM);
@@ -510,6 +521,7 @@ main(void)
         HARNESS_TEST(a_claim_lapses_when_its_workload_is_held),
         HARNESS_TEST(a_claim_lapses_when_it_can_no_longer_be_met),
         HARNESS_TEST(a_claim_lapses_after_its_timeout_and_frees_the_gap),
+        HARNESS_TEST(a_cut_list_of_victims_says_how_many_more_there_are),
         HARNESS_TEST(a_victim_whose_queue_leaves_the_cohort_still_holds_its_quota),
         HARNESS_TEST(a_large_preemptor_is_not_skipped_for_sharing_a_victim),
         HARNESS_TEST(the_pods_quota_is_freed_too),

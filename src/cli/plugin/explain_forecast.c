@@ -1,0 +1,46 @@
+/* The part of an explanation that says when the job will start or end. */
+#include "cli/output/term.h"
+#include "explanation.h"
+
+static void
+print_known(const cJSON *view, const cJSON *estimate)
+{
+    struct buf text = {0};
+    if (views_seconds_since(view, estimate, "start") < 0) {
+        buf_printf(&text, "in about %s, at %s", explanation_until(view, estimate, "start").text,
+                   views_text(estimate, "start"));
+    } else {
+        buf_add_string(&text, "at any moment");
+    }
+    if (json_time(estimate, "earliest") < json_time(estimate, "latest")) {
+        buf_printf(&text, " (likely in %s to %s)",
+                   explanation_until(view, estimate, "earliest").text,
+                   explanation_until(view, estimate, "latest").text);
+    }
+    if (str_nonempty(json_string(estimate, "message"))) {
+        buf_printf(&text, ", based on %s", views_text(estimate, "message"));
+    }
+    explanation_print_field("Starts:", "%s", text.data);
+    buf_destroy(&text);
+}
+
+void
+explanation_print_forecast(const cJSON *view)
+{
+    const cJSON *item = json_get(view, "workload"), *estimate = json_get(item, "estimate");
+    const char *message = views_text(estimate, "message");
+    bool never = str_equal(json_string(estimate, "state"), "Never");
+    if (json_get(estimate, "start")) {
+        print_known(view, estimate);
+    } else if (never && str_equal(message, json_string(item, "message"))) {
+        explanation_print_field("Starts:", "never, unless something is changed");
+    } else if (estimate) {
+        explanation_print_field("Starts:", "%s%s%s", never ? "never" : "unknown",
+                                *message ? ": " : "", message);
+    }
+    if (json_get(item, "startedAt") && json_get(item, "expectedEnd")) {
+        explanation_print_field("Ends:", "in about %s, at %s",
+                                explanation_until(view, item, "expectedEnd").text,
+                                views_text(item, "expectedEnd"));
+    }
+}

@@ -1,0 +1,39 @@
+/* The view "workload": see docs/visibility.md. */
+#include "unit/control/cases.h"
+
+/* Admits the Workload "j" with a pod on each of so many nodes. */
+static void
+spread(const struct action *action)
+{
+    struct buf roots = {0};
+    int n = (int) action->seconds;
+    for (int i = 0; i < n; i++) {
+        buf_printf(&roots, "%sn%d", i ? ", " : "", i);
+    }
+    const char *yaml = sample_keep_text(xasprintf(
+        "{spec: {podSets: [{name: main, count: %d, template: {spec: {containers: [{name: c}]}}}]},"
+        " status: {conditions: [{type: QuotaReserved, status: 'True'}],"
+        " admission: {clusterQueue: q, podSetAssignments: [{name: main, count: %d,"
+        " topologyAssignment: {levels: [" LABEL_HOSTNAME "], slices: [{domainCount: %d,"
+        " podCounts: {universal: 1}, valuesPerLevel: [{individual: {roots: [%s]}}]}]}}]}}}",
+        n, n, n, roots.data));
+    do_create(&(struct action) WORKLOAD("j", NULL, yaml));
+    buf_destroy(&roots);
+}
+
+/* clang-format off */
+#define SPREAD_OVER(n) {spread, .seconds = (n)}, SETTLE
+/* clang-format on */
+#define POD_SET(yaml) VIEW("workload", "{namespace: ns, name: j}", "{podSets: [" yaml "]}")
+
+static const struct table_case cases[] = {
+    {"a hundred domains are all listed",
+     {SPREAD_OVER(100), POD_SET("{domains: [{values: [n99]}], moreDomains: null}")}},
+    {"the rest are counted", {SPREAD_OVER(130), POD_SET("{moreDomains: 30}")}},
+};
+
+int
+main(void)
+{
+    return run_cases(cases, ARRAY_SIZE(cases));
+}
