@@ -8,7 +8,7 @@ import ssl
 import pytest
 
 from tests.cluster import pki
-from tests.cluster.api import Kind
+from tests.cluster.api import ApiError, Kind
 from tests.cluster.kinds import ClusterQueue, Cohort, Topology
 from tests.cluster.process import LOOPBACK, Process, answers
 from tests.cluster.usher import VISIBILITY, Usher
@@ -351,6 +351,13 @@ def test_free_capacity_is_shown_by_domain(admin, team):
 
     wait_for_value(domains, [(["a"], 2, 0, 13), (["b"], 1, 1, None)])
     assert domains(within="a") == [(["a", nodes[0]], 1, 0, 5), (["a", nodes[1]], 1, 0, 8)]
+    for query, words in (
+        ({"flavor": flavor[:-1]}, f"did you mean {flavor}"),
+        ({"flavor": flavor, "level": "example.com/rak"}, f"did you mean {rack}"),
+        ({"flavor": flavor, "within": "c"}, "there are a, b"),
+    ):
+        with pytest.raises(ApiError, match=words):
+            admin("topology", **query)
     assert domains(level=host, offset=2) == [(["b", nodes[2]], 1, 1, None)]
     (pod_set,) = admin("workload", namespace=team.name, name="train")["podSets"]
     assert pod_set["domains"] == [{"values": [nodes[0]], "count": 1}]

@@ -7,6 +7,7 @@ void render_tree(struct view *view);              /* queue_tree.c */
 void render_borrowing(struct view *view);         /* borrowing.c */
 void render_pending(struct view *view);           /* workload_lists.c */
 void render_running(struct view *view);           /* workload_lists.c */
+void render_jobs(struct view *view);              /* workload_lists.c */
 void render_timeline(struct view *view);          /* timeline.c */
 void render_pending_workloads(struct view *view); /* workload_lists.c */
 void render_workload(struct view *view);          /* workload_detail.c */

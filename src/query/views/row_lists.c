@@ -92,3 +92,28 @@ list_running(const struct view *view, cJSON *others)
     VEC_SORT(&rows, compare_times);
     return rows;
 }
+
+row_vec
+list_named(const struct view *view, const char *names)
+{
+    struct table wanted = {0};
+    char *copy = xstrdup(names);
+    for (char *rest = copy; rest;) {
+        char *name = strsep(&rest, ",");
+        atom_t namespace = atom_find(strsep(&name, "/"));
+        if (name && atom_find(name) && view_may_show(view, namespace)) {
+            table_put(&wanted, namespace, atom_find(name), view);
+        }
+    }
+    row_vec rows = {0};
+    RECORDS_FOR_EACH (record, &view->control->records) {
+        if ((record->workload || record->owner->job) &&
+            table_find(&wanted, record->namespace,
+                       record->name ? record->name : record->owner->job->meta.name)) {
+            VEC_PUSH(&rows, (struct workload_row){.record = record});
+        }
+    }
+    table_destroy(&wanted);
+    free(copy);
+    return rows;
+}

@@ -13,3 +13,6 @@ void add_unqueued(const struct view *view, row_vec *rows);
 
 /* The workloads that hold quota, in the order in which they started. */
 row_vec list_running(const struct view *view, cJSON *others);
+
+/* The workloads in scope that 'names' lists, like "NAMESPACE/NAME,...", in whatever state. */
+row_vec list_named(const struct view *view, const char *names);

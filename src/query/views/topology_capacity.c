@@ -1,6 +1,7 @@
 /* The view of free capacity by topology domain. */
 #include <string.h>
 
+#include "query/common/unknown_names.h"
 #include "renderers.h"
 #include "usher/sched/inventory.h"
 
@@ -9,18 +10,34 @@ struct domain_page {
     atom_vec within;
     cJSON *items;
     size_t total;
+
+    /* The most values of 'within' that any domain shares, and the values that follow those. */
+    size_t n_matched;
+    atom_vec alternatives;
 };
+
+static bool
+is_within(struct domain_page *page, const struct inventory_domain *domain)
+{
+    size_t n = 0, most = MIN(page->within.n, domain->path.n);
+    while (n < most && domain->path.items[n] == page->within.items[n]) {
+        n++;
+    }
+    if (n > page->n_matched) {
+        page->n_matched = n;
+        page->alternatives.n = 0;
+    }
+    if (n == page->n_matched && n < most) {
+        VEC_PUSH(&page->alternatives, rc_atom(page->view->owner, domain->path.items[n]));
+    }
+    return n == page->within.n;
+}
 
 static void
 add_domain(void *page_, const struct inventory_domain *domain)
 {
     struct domain_page *page = page_;
-    for (size_t i = 0; i < page->within.n; i++) {
-        if (i == domain->path.n || domain->path.items[i] != page->within.items[i]) {
-            return;
-        }
-    }
-    if (!view_page_has(page->view, page->total++)) {
+    if (!is_within(page, domain) || !view_page_has(page->view, page->total++)) {
         return;
     }
     cJSON *json = json_add_object(page->items, NULL);
@@ -49,12 +66,14 @@ add_flavors(struct view *view)
 {
     const char *wanted = view_parameter(view, "flavor");
     const struct flavor *found = NULL;
+    atom_vec names = {0};
     cJSON *array = json_add_array(view->json, "flavors");
     VIEW_FOR_EACH (struct flavor, flavor, view, view->control->cache.flavors) {
         const struct topology *topology = topology_of(view, flavor);
         if (!topology) {
             continue;
         }
+        VEC_PUSH(&names, flavor->meta.name);
         cJSON *json = json_add_object(array, NULL);
         json_add_string(json, "name", flavor->meta.name);
         json_add_string(json, "topology", flavor->topology);
@@ -64,8 +83,9 @@ add_flavors(struct view *view)
         }
     }
     if (wanted && !found) {
-        view_fail(view, 404, "there is no ResourceFlavor \"%s\" with a Topology", wanted);
+        view_fail_unknown(view, "ResourceFlavor", wanted, "among those with a Topology", &names);
     }
+    VEC_DESTROY(&names);
     return found;
 }
 
@@ -79,12 +99,21 @@ add_domains(struct view *view, const struct flavor *flavor, struct domain_page *
         level++;
     }
     if (level == levels->n) {
-        view_fail(view, 404, "Topology \"%s\" has no level \"%s\"", flavor->topology, wanted);
+        atom_vec known = {0};
+        VEC_APPEND(&known, levels);
+        view_fail_unknown(view, "level", wanted,
+                          rc_printf(view->owner, "in Topology %s", flavor->topology), &known);
+        VEC_DESTROY(&known);
         return;
     }
     json_add_string(view->json, "flavor", flavor->meta.name);
     json_add_string(view->json, "level", levels->items[level]);
     inventory_domains(view->control->sched, flavor->meta.name, level, add_domain, page);
+    if (page->n_matched < MIN(page->within.n, level + 1)) {
+        view_fail_unknown(view, "domain", page->within.items[page->n_matched],
+                          rc_printf(view->owner, "at level %s", levels->items[page->n_matched]),
+                          &page->alternatives);
+    }
 }
 
 void
@@ -100,6 +129,7 @@ render_topology(struct view *view)
         add_domains(view, flavor, &page);
     }
     json_add_int(view->json, "total", (int64_t) page.total);
+    VEC_DESTROY(&page.alternatives);
     VEC_DESTROY(&page.within);
     free(within);
 }

@@ -1,6 +1,7 @@
 /* The views "history", of usage and weights over time, and "usage", of hours used in a period. */
 #include <string.h>
 
+#include "query/common/unknown_names.h"
 #include "renderers.h"
 #include "usher/sched/history.h"
 #include "usher/sched/inventory.h"
@@ -31,21 +32,24 @@ static void
 list_quota_nodes(struct view *view, subject_vec *subjects)
 {
     const char *cohort = view_parameter(view, "cohort");
-    bool found = !cohort;
+    atom_vec cohorts = {0};
     inventory_quota_node_vec nodes = {0};
     inventory_quota_nodes(view->control->sched, &nodes);
     VEC_FOR_EACH (node, &nodes) {
-        found |= !node->is_queue && str_equal(node->name, cohort);
+        if (!node->is_queue) {
+            VEC_PUSH(&cohorts, node->name);
+        }
         if (view->cluster_queue ? node->is_queue && node->name == view->cluster_queue
                                 : !cohort || str_equal(node->parent, cohort)) {
             enum history_kind kind = node->is_queue ? HISTORY_CLUSTER_QUEUE : HISTORY_COHORT;
             VEC_PUSH(subjects, (struct series_subject){{kind, NULL, node->name}, node->parent});
         }
     }
-    inventory_quota_nodes_destroy(&nodes);
-    if (!found) {
-        view_fail(view, 404, "Cohort \"%s\" not found", cohort);
+    if (cohort && !ATOMS_CONTAIN(&cohorts, atom_find(cohort))) {
+        view_fail_unknown(view, "Cohort", cohort, NULL, &cohorts);
     }
+    VEC_DESTROY(&cohorts);
+    inventory_quota_nodes_destroy(&nodes);
 }
 
 static void
@@ -232,6 +236,9 @@ render_usage(struct view *view)
                                   .daily = str_equal(view_parameter(view, "daily"), "true")};
     if (view->status == 200) {
         sched_history_totals(view->control->sched, from, to, keep_total, &report);
+    }
+    if (!report.shown.n) {
+        view_check_team(view);
     }
     if (report.n_days > MAX_DAILY_FIGURES) {
         view_fail(view, 400, "that is more than %d daily figures; ask for fewer days or queues",

@@ -1,9 +1,13 @@
 /* The table of views, and the steps that every request for a view goes through. */
+#include "query/common/unknown_names.h"
 #include "renderers.h"
 #include "usher/base/clock.h"
 
 /* With so few workloads, queues and nodes, any view takes a few milliseconds at most. */
 #define FEW_OBJECTS 500
+
+/* Pages are of different moments, so a client must be able to get a whole list of workloads. */
+#define MAX_ROWS 1000000
 
 struct view_type {
     const char *name;
@@ -15,8 +19,9 @@ struct view_type {
 static const struct view_type types[] = {
     {"tree", render_tree, 0, 0, VIEW_QUICK},
     {"borrowing", render_borrowing, 0, 0, VIEW_QUICK},
-    {"pending", render_pending, 100, 1000, VIEW_QUICK},
-    {"running", render_running, 100, 1000, VIEW_QUICK},
+    {"pending", render_pending, 100, MAX_ROWS, VIEW_QUICK},
+    {"running", render_running, 100, MAX_ROWS, VIEW_QUICK},
+    {"jobs", render_jobs, 100, MAX_ROWS, VIEW_QUICK},
     {"workload", render_workload, 0, 0, VIEW_QUICK},
     {"explain", render_explain, 0, 0, VIEW_SEARCH},
     {"preemptions", render_preemptions, 100, 1000, VIEW_QUICK},
@@ -75,9 +80,18 @@ read_parameters(struct view *view, const struct view_type *type)
         view_fail(view, 403, "namespace \"%s\" is not in the scope of this request",
                   view->namespace);
     }
-    if (view->cluster_queue &&
-        !store_get(view->control->cache.cluster_queues, NULL, view->cluster_queue)) {
-        view_fail(view, 404, "ClusterQueue \"%s\" not found", view->cluster_queue);
+}
+
+/* Kueue's list checks its own queue, since its caller may have the right to know of no other.
+ * Usage outlives namespaces and LocalQueues, so "usage" checks them only if it finds none. */
+static void
+check_names(struct view *view, const struct view_type *type)
+{
+    if (type != &view_pending_workloads) {
+        view_check_cluster_queue(view);
+        if (type->render != render_usage) {
+            view_check_team(view);
+        }
     }
 }
 
@@ -105,6 +119,7 @@ views_render(struct control *control, const struct view_type *type, const cJSON 
         view_fail(&view, 503, "Usher has not read all workloads yet");
     }
     read_parameters(&view, type);
+    check_names(&view, type);
     if (view.status == 200) {
         type->render(&view);
     }

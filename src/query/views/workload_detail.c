@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "evictions.h"
+#include "query/common/unknown_names.h"
 #include "query/remedies/remedies.h"
 #include "renderers.h"
 #include "usher/sched/inventory.h"
@@ -360,10 +361,7 @@ describe(struct view *view)
     }
     struct workload_record *record = find_by_name(view, namespace, name);
     if (!record) {
-        view_fail(view, 404,
-                  "namespace \"%s\" has no Workload or queued job \"%s\"; a job is queued by the "
-                  "label kueue.x-k8s.io/queue-name",
-                  namespace, name);
+        view_fail_unknown_job(view, namespace, name);
         return NULL;
     }
 

@@ -1,34 +1,104 @@
-/* The views that list workloads: "pending", "running" and Kueue's pendingworkloads. */
+/* The views that list workloads: "pending", "running", "jobs" and Kueue's pendingworkloads. */
+#include "query/common/unknown_names.h"
 #include "renderers.h"
 #include "row_lists.h"
+#include "usher/base/clock.h"
 
-/* Takes 'rows' and 'others'. */
-static void
-add_page(struct view *view, row_vec rows, cJSON *others)
+/* A live reason costs a trial of the scheduler, with its search for nodes and victims.  After this
+ * long, the remaining rows get the reason that is stored in their Workloads. */
+#define LIVE_REASONS_TIME (3 * USEC_SECOND)
+
+static usec_t
+created_at(const struct workload_record *record)
 {
+    const struct job *job = record->owner->job;
+    return job ? job->meta.created : record->workload->meta.created;
+}
+
+static void
+add_reason(const struct view *view, cJSON *json, const struct workload_record *record, bool live)
+{
+    const struct condition *stored =
+        !live && record->workload && record_state(record) == RECORD_PENDING
+            ? condition_find(&record->workload->conditions, WORKLOAD_QUOTA_RESERVED)
+            : NULL;
+    if (stored && stored->status == CONDITION_FALSE) {
+        json_add_string(json, "reason", stored->reason);
+        view_add_message(view, json, "message", stored->message);
+    } else if (live || record_state(record) != RECORD_PENDING) {
+        row_add_reason(view, json, record);
+    }
+}
+
+/* Keeps the rows whose job's name begins with the parameter "prefix". */
+static void
+keep_prefixed(const struct view *view, row_vec *rows)
+{
+    const char *prefix = view_parameter(view, "prefix");
+    size_t n = 0;
+    VEC_FOR_EACH (row, rows) {
+        if (!prefix || str_has_prefix(record_job_name(row->record), prefix)) {
+            rows->items[n++] = *row;
+        }
+    }
+    rows->n = n;
+}
+
+/* Completes the answer.  Takes 'rows'. */
+static void
+print_page(struct view *view, row_vec rows)
+{
+    keep_prefixed(view, &rows);
+    json_add_bool(view->json, "hasLocalQueue", view_has_local_queue(view));
     json_add_int(view->json, "total", (int64_t) rows.n);
-    json_add(view->json, "others", others);
-    cJSON *page = view_add_page(view);
+    view_add_page(view);
+    bool reasons = !str_equal(view_parameter(view, "reasons"), "false");
+    usec_t live_until = clock_monotonic() + LIVE_REASONS_TIME;
     for (size_t i = view->offset; i < rows.n && view_page_has(view, i); i++) {
-        row_add_reason(view, row_add(view, page, NULL, &rows.items[i]), rows.items[i].record);
+        const struct workload_record *record = rows.items[i].record;
+        cJSON *json = row_add(view, NULL, NULL, &rows.items[i]);
+        json_add_time(json, "createdAt", created_at(record));
+        if (reasons) {
+            add_reason(view, json, record, clock_monotonic() < live_until);
+        }
+        view_print_item(view, json);
     }
     VEC_DESTROY(&rows);
+}
+
+static row_vec
+list_waiting(struct view *view)
+{
+    row_vec rows = list_pending(view, json_add_array(view->json, "others"));
+    add_unqueued(view, &rows);
+    return rows;
 }
 
 void
 render_pending(struct view *view)
 {
-    cJSON *others = json_new_array();
-    row_vec rows = list_pending(view, others);
-    add_unqueued(view, &rows);
-    add_page(view, rows, others);
+    print_page(view, list_waiting(view));
 }
 
 void
 render_running(struct view *view)
 {
-    cJSON *others = json_new_array();
-    add_page(view, list_running(view, others), others);
+    print_page(view, list_running(view, json_add_array(view->json, "others")));
+}
+
+void
+render_jobs(struct view *view)
+{
+    const char *names = view_parameter(view, "names");
+    if (names) {
+        print_page(view, list_named(view, names));
+        return;
+    }
+    row_vec rows = list_running(view, json_add_array(view->json, "othersRunning"));
+    row_vec waiting = list_waiting(view);
+    VEC_APPEND(&rows, &waiting);
+    VEC_DESTROY(&waiting);
+    print_page(view, rows);
 }
 
 static cJSON *
@@ -69,6 +139,10 @@ render_pending_workloads(struct view *view)
             return;
         }
         view->cluster_queue = queue->cluster_queue;
+    } else if (view->cluster_queue &&
+               !store_get(view->control->cache.cluster_queues, NULL, view->cluster_queue)) {
+        view_fail(view, 404, "ClusterQueue \"%s\" not found", view->cluster_queue);
+        return;
     }
     row_vec rows = list_pending(view, NULL);
     json_free(view->json);
