@@ -1,34 +1,44 @@
 #include "complete.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "cli/plugin/row_object.h"
 #include "cli/plugin/view_client.h"
 #include "commands.h"
+#include "usher/base/rc.h"
+#include "usher/base/table.h"
 #include "usher/base/yaml.h"
 
-#define REQUEST_TIMEOUT (3 * USEC_SECOND)
+#define TIME_LIMIT (2 * USEC_SECOND)
+#define MAX_JOBS 1000
 #define OFFER_FILES ":0"
 #define OFFER_NO_FILES ":4"
 
 struct completion {
     const char *typed;
     const char *remote_values[N_REMOTE_FLAGS];
+    bool all_namespaces;
+
+    void *owner;
+    struct table offered, operands; /* Sets of atoms of 'owner'.  The operands were typed before. */
 };
 
 /* Names come from the cluster, so a 'word' with characters that a shell would act on is left
  * out. */
 static void
-offer(const struct completion *completion, const char *word, const char *description)
+offer(struct completion *completion, const char *word, const char *description)
 {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                "0123456789-_.:/@";
-    if (word && str_has_prefix(word, completion->typed) && !word[strspn(word, safe)]) {
+    if (word && str_has_prefix(word, completion->typed) && !word[strspn(word, safe)] &&
+        !table_put(&completion->offered, NULL, rc_atom(completion->owner, word), completion)) {
         printf("%s%s%s\n", word, description ? "\t" : "", str_or(description, ""));
     }
 }
 
 static void
-offer_each(const struct completion *completion, const cJSON *array, const char *path)
+offer_each(struct completion *completion, const cJSON *array, const char *path)
 {
     JSON_FOR_EACH (item, array) {
         offer(completion, json_string(item, path), NULL);
@@ -36,7 +46,7 @@ offer_each(const struct completion *completion, const cJSON *array, const char *
 }
 
 static void
-offer_choices(const struct completion *completion, const char *choices)
+offer_choices(struct completion *completion, const char *choices)
 {
     char *copy = xstrdup(choices);
     for (char *rest = copy; rest;) {
@@ -46,7 +56,7 @@ offer_choices(const struct completion *completion, const char *choices)
 }
 
 static void
-offer_contexts(const struct completion *completion)
+offer_contexts(struct completion *completion)
 {
     const char *given = str_or(completion->remote_values[FLAG_KUBECONFIG], getenv("KUBECONFIG"));
     char *paths =
@@ -61,17 +71,81 @@ offer_contexts(const struct completion *completion)
     free(paths);
 }
 
+/* A job is offered by its bare name, or as KIND/NAME once a kind has been typed. */
 static void
-offer_from_cluster(const struct completion *completion, const char *what)
+offer_jobs(struct completion *completion, struct remote *remote)
+{
+    const char *slash = strchr(completion->typed, '/');
+    const char *prefix = slash ? slash + 1 : completion->typed;
+    row_texts rows = {0};
+    json_free(views_get_rows(remote, false, "jobs", STRINGS("prefix", prefix, "reasons", "false"),
+                             MAX_JOBS, &rows));
+    VEC_FOR_EACH (text, &rows) {
+        cJSON *row = json_parse_string(*text);
+        const char *name = str_or(json_string(row, "job.name"), views_text(row, "name"));
+        if (slash) {
+            struct row_object object;
+            row_object_init(&object, row);
+            const char *kind = str_or(json_string(row, "job.kind"), "Workload");
+            char *plain = str_to_lower(xasprintf("%s/%s", kind, name));
+            offer(completion, rc_adopt_string(completion->owner, plain), NULL);
+            offer(completion, rc_adopt_string(completion->owner, row_object_name(&object)), NULL);
+        } else if (!table_find(&completion->operands, NULL, atom_find(name))) {
+            offer(completion, name, NULL);
+        }
+        json_free(row);
+    }
+    VEC_DESTROY_WITH(&rows, free);
+}
+
+static void
+offer_namespaces(struct completion *completion, struct remote *remote)
+{
+    cJSON *namespaces = views_list_namespaces(remote);
+    offer_each(completion, namespaces, "");
+    json_free(namespaces);
+}
+
+static void
+offer_queues(struct completion *completion, struct remote *remote, const char *list)
+{
+    cJSON *tree = views_get(remote, completion->all_namespaces, "tree", NULL);
+    offer_each(completion, json_get(tree, list), "name");
+    json_free(tree);
+}
+
+static void
+offer_cluster_queues(struct completion *completion, struct remote *remote)
+{
+    offer_queues(completion, remote, "clusterQueues");
+}
+
+static void
+offer_local_queues(struct completion *completion, struct remote *remote)
+{
+    offer_queues(completion, remote, "localQueues");
+}
+
+/* The shell is frozen meanwhile, so one limit covers every request, retry and credential plugin. */
+static void
+give_up(struct timer *timer UNUSED)
+{
+    puts(OFFER_NO_FILES);
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
+}
+
+static void
+offer_from_cluster(struct completion *completion, const char *what)
 {
     static const struct {
-        const char *what, *view, *array, *path;
+        const char *what;
+        void (*offer)(struct completion *completion, struct remote *remote);
     } sources[] = {
-        {"NAMESPACE", "access", "namespaces", ""},
-        {"CLUSTERQUEUE", "tree", "clusterQueues", "name"},
-        {"LOCALQUEUE", "tree", "localQueues", "name"},
-        {"JOB", "pending?limit=1000", "items", "job.name"},
-        {"JOB", "running?limit=1000", "items", "job.name"},
+        {"NAMESPACE", offer_namespaces},
+        {"CLUSTERQUEUE", offer_cluster_queues},
+        {"LOCALQUEUE", offer_local_queues},
+        {"JOB", offer_jobs},
     };
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
         if (!str_has_prefix(what, sources[i].what)) {
@@ -79,10 +153,10 @@ offer_from_cluster(const struct completion *completion, const char *what)
         }
         struct remote remote;
         if (remote_open(&remote, completion->remote_values)) {
-            remote.timeout = REQUEST_TIMEOUT;
-            cJSON *view = views_get(&remote, false, sources[i].view, NULL);
-            offer_each(completion, json_get(view, sources[i].array), sources[i].path);
-            json_free(view);
+            struct timer limit = {.fire = give_up};
+            timer_start(kube_client_loop(remote.client), &limit, TIME_LIMIT);
+            sources[i].offer(completion, &remote);
+            timer_cancel(kube_client_loop(remote.client), &limit);
         }
         remote_close(&remote);
     }
@@ -90,7 +164,7 @@ offer_from_cluster(const struct completion *completion, const char *what)
 
 /* Offers the values of an argument that --help calls 'what'.  Returns the reply's last line. */
 static const char *
-offer_values(const struct completion *completion, const char *what)
+offer_values(struct completion *completion, const char *what)
 {
     if (strchr(what, '|')) {
         offer_choices(completion, what);
@@ -105,7 +179,7 @@ offer_values(const struct completion *completion, const char *what)
 }
 
 static void
-offer_flags(const struct completion *completion, const struct command *command)
+offer_flags(struct completion *completion, const struct command *command)
 {
     for (size_t i = 0; i < command->n_flags; i++) {
         if (command->flags[i].help) {
@@ -135,10 +209,13 @@ complete_command(struct completion *completion, const struct command *command, i
     const char *value;
     for (int i = 0; i < n_words; i++) {
         const struct flag *flag = command_flag(command, words[i], &value);
-        if (flag && flag->argument) {
-            if (!value && i + 1 == n_words) {
-                return offer_values(completion, flag->argument);
-            }
+        if (!flag) {
+            table_put(&completion->operands, NULL, rc_atom(completion->owner, words[i]), words[i]);
+        } else if (!flag->argument) {
+            completion->all_namespaces |= str_equal(flag->name, "all-namespaces");
+        } else if (!value && i + 1 == n_words) {
+            return offer_values(completion, flag->argument);
+        } else {
             note_value(completion, flag, value ? value : words[++i]);
         }
     }
@@ -158,27 +235,35 @@ complete_command(struct completion *completion, const struct command *command, i
 int
 complete(int n_words, char **words)
 {
-    struct completion completion = {.typed = n_words > 0 ? words[n_words - 1] : ""};
+    struct completion completion = {.typed = n_words > 0 ? words[n_words - 1] : "",
+                                    .owner = rc_new(0)};
     const struct command *found = commands_find(n_words - 1, words);
     for (const struct command *const *command = commands; !found && *command; command++) {
         offer(&completion, (*command)->name, (*command)->summary);
     }
     puts(found ? complete_command(&completion, found, n_words - 2, words + 1) : OFFER_NO_FILES);
+    table_destroy(&completion.offered);
+    table_destroy(&completion.operands);
+    rc_unref(completion.owner);
     return EXIT_SUCCESS;
 }
 
-/* Bash splits "--flag=value" into three words, so the line is split again. */
+/* Bash splits "--flag=value" into three words, so the line is split again.  It also replaces only
+ * what follows the last colon of a word, such as a context's name. */
 static const char bash_script[] =
     "_usher() {\n"
     "    local words line=${COMP_LINE:0:COMP_POINT} choice\n"
     "    read -ra words <<<\"$line\"\n"
     "    [[ $line == *' ' ]] && words+=('')\n"
+    "    local typed=${words[${#words[@]}-1]}\n"
+    "    typed=${typed#*=}\n"
+    "    local kept=${typed%\"${typed##*:}\"}\n"
     "    COMPREPLY=()\n"
     "    while IFS=$'\\t' read -r choice _; do\n"
     "        case $choice in\n"
     "        " OFFER_FILES ") compopt -o default ;;\n"
     "        :*) ;;\n"
-    "        *) COMPREPLY+=(\"$choice\") ;;\n"
+    "        *) COMPREPLY+=(\"${choice#\"$kept\"}\") ;;\n"
     "        esac\n"
     "    done < <(\"$1\" " COMPLETE_WORD " \"${words[@]:1}\" 2>/dev/null)\n"
     "}\n"

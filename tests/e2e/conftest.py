@@ -26,7 +26,9 @@ from . import lanes  # noqa: E402
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402
+from .plugin import User  # noqa: E402
 from .sandboxes import own_plane, proxy, sandbox  # noqa: E402, F401
+from .stand_in import StandIn  # noqa: E402
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402
 
@@ -127,6 +129,19 @@ def new_team(api, nodes, usher_log):
 @pytest.fixture
 def team(new_team):
     return new_team()
+
+
+@pytest.fixture
+def user(plane, binary, team, tmp_path):
+    """Runs the plugin as one of the team."""
+    return User(plane, binary, team, tmp_path)
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """An API server that says what the test tells it to."""
+    with contextlib.closing(StandIn(None, tmp_path)) as server:
+        yield server
 
 
 @pytest.fixture

@@ -32,6 +32,10 @@ def fields(text):
     return dict(re.split(": +", line, maxsplit=1) for line in unwrapped.splitlines())
 
 
+def column(text, header="NAME"):
+    return [row[header] for row in table(text)]
+
+
 class User:
     """Their kubeconfig's context has the team's namespace; the context "lost" has none."""
 

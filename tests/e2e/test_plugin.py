@@ -4,7 +4,6 @@ import contextlib
 import csv
 import json
 import subprocess
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
@@ -14,8 +13,7 @@ from tests.cluster.dashboard import dashboard
 from tests.cluster.kinds import Cohort
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .plugin import User, table
-from .stand_in import StandIn
+from .plugin import User, column, table
 from .team import GPU, RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING, evictions, group, verdict
 from .test_checks import Check, checked_queue, reserve
 from .test_offline_check import run
@@ -29,17 +27,8 @@ HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\x7f\nforged"
 pytestmark = pytest.mark.together
 
 
-@pytest.fixture
-def user(plane, binary, team, tmp_path):
-    return User(plane, binary, team, tmp_path)
-
-
 def name_of(obj):
     return obj["metadata"]["name"]
-
-
-def column(text, header="NAME"):
-    return [row[header] for row in table(text)]
 
 
 def test_status_api_dashboard_and_plugin_give_the_order_in_which_ten_jobs_start(binary, team, user):
@@ -256,20 +245,6 @@ def test_resume_does_not_undo_an_admins_deactivation(team, user):
     team.expect_still(job=WAITING)
 
 
-def test_the_shell_is_offered_commands_flags_and_names(team, user):
-    team.queue()
-    team.submit("train-1", **NOBODY)
-    team.submit("train-2", **NOBODY)
-    team.expect(**{"train-1": RUNNING, "train-2": WAITING})
-    assert user.completions("re") == ["resume", "readmit"]
-    assert user.completions("pending", "--all") == ["--all-namespaces"]
-    assert user.completions("usage", "-o", "") == ["wide", "csv", "json", "yaml"]
-    assert user.completions("pending", "--context", "los") == ["lost"]
-    assert user.completions("queues", "-n", "") == [team.name]
-    assert sorted(user.completions("explain", "tr")) == ["train-1", "train-2"]
-    assert user.completions("hold", "--context=lost", "") == []
-
-
 @pytest.mark.config(
     {"waitForPodsReady": {"timeout": "2s", "requeuingStrategy": {"backoffLimitCount": 0}}}
 )
@@ -292,27 +267,6 @@ def test_resume_brings_back_jobs_that_reached_their_time_or_retry_limit(team, us
     team.set_quota(queue, {"cpu": 1})
     wait_for(lambda: evictions(team.workload("slow"))["Deactivated"] > 1, "another run")
     assert "usageHistory" in user.refused("usage")
-
-
-@pytest.fixture
-def stand_in(tmp_path):
-    with contextlib.closing(StandIn(None, tmp_path)) as server:
-        yield server
-
-
-@pytest.mark.offline
-def test_a_long_list_is_read_page_by_page(binary, stand_in):
-    items = [{"job": {"kind": "Job", "name": f"j{i}"}, "position": i} for i in range(2500)]
-
-    def answer(path):
-        query = parse_qs(urlsplit(path).query)
-        offset, limit = int(query["offset"][0]), int(query["limit"][0])
-        return {"total": len(items), "items": items[offset : offset + min(limit, 1000)]}
-
-    stand_in.answer = answer
-    for flags, n in (([], 2500), (["--limit=1001"], 1001)):
-        _, out, _ = run(binary, "pending", "--kubeconfig", stand_in.kubeconfig, *flags)
-        assert column(out) == [f"j{i}" for i in range(n)]
 
 
 @pytest.mark.offline

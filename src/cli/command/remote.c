@@ -1,6 +1,7 @@
 #include "remote.h"
 
 #include "cli/output/term.h"
+#include "usher/base/spell.h"
 #include "usher/kube/list_reader.h"
 
 #define MAX_TRIES 5
@@ -193,6 +194,36 @@ remote_list(struct remote *remote, const struct kube_resource *resource, const c
     bool whole = page != NULL;
     json_free(page);
     return whole;
+}
+
+static void
+add_name(void *names, const cJSON *object)
+{
+    json_add_string(names, NULL, json_string(object, "metadata.name"));
+}
+
+bool
+remote_check_namespace(struct remote *remote)
+{
+    static const struct kube_resource namespaces = {"", "v1", "namespaces", "Namespace"};
+    struct buf text = {0};
+    kube_path(&namespaces, NULL, remote->namespace, NULL, &text);
+    json_free(remote_call(remote, KUBE_GET, text.data, NULL));
+    buf_destroy(&text);
+    if (remote->status != 404) {
+        return true;
+    }
+    cJSON *names = json_new_array();
+    remote_list(remote, &namespaces, NULL, add_name, names);
+    struct spelling spelling = {.typed = remote->namespace};
+    JSON_FOR_EACH (name, names) {
+        spell_consider(&spelling, json_string(name, ""));
+    }
+    spell_suggest(&spelling, &text);
+    remote_set_error(remote, "namespace \"%s\" not found%s", remote->namespace, buf_string(&text));
+    buf_destroy(&text);
+    json_free(names);
+    return false;
 }
 
 void

@@ -57,6 +57,10 @@ typedef void remote_visit_fn(void *aux, const cJSON *object);
 bool remote_list(struct remote *remote, const struct kube_resource *resource, const char *namespace,
                  remote_visit_fn *visit, void *aux);
 
+/* For a command that reads objects itself.  Returns false, with an error that has the nearest name
+ * that the user may list, if the API server says that the namespace of 'remote' does not exist. */
+bool remote_check_namespace(struct remote *remote) MUST_USE;
+
 /* Replaces 'remote->error', which may be one of the arguments. */
 void remote_set_error(struct remote *remote, const char *format, ...) PRINTF_LIKE(2, 3);
 

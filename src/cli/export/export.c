@@ -158,6 +158,9 @@ write_files(struct exporter *exporter, const char *const *values)
 static int
 export_cluster(struct remote *remote, const char *const *values)
 {
+    if (str_nonempty(values[FLAG_NAMESPACE]) && !remote_check_namespace(remote)) {
+        return remote_fail(remote);
+    }
     usec_t period;
     bool is_recent = usec_parse_duration(values[FLAG_SINCE], &period);
     struct exporter exporter = {

@@ -77,21 +77,41 @@ flush_row(const struct grid *grid, char *row, struct buf *out)
     buf_add_char(out, '\n');
 }
 
-void
-grid_flush(struct grid *grid, struct buf *out)
+static void
+take_rows(struct grid *grid, struct buf *out)
 {
     for (char *rest = grid->text.data; rest && *rest;) {
         flush_row(grid, strsep(&rest, "\n"), out);
     }
     buf_destroy(&grid->text);
+}
+
+void
+grid_destroy(struct grid *grid)
+{
+    buf_destroy(&grid->text);
     VEC_DESTROY(&grid->widths);
+}
+
+void
+grid_flush(struct grid *grid, struct buf *out)
+{
+    take_rows(grid, out);
+    grid_destroy(grid);
+}
+
+void
+grid_print_rows(struct grid *grid)
+{
+    struct buf text = {0};
+    take_rows(grid, &text);
+    fputs(buf_string(&text), stdout);
+    buf_destroy(&text);
 }
 
 void
 grid_print(struct grid *grid)
 {
-    struct buf text = {0};
-    grid_flush(grid, &text);
-    fputs(buf_string(&text), stdout);
-    buf_destroy(&text);
+    grid_print_rows(grid);
+    grid_destroy(grid);
 }

@@ -22,3 +22,7 @@ void grid_add_headers(struct grid *grid, const char *const *headers);
 /* Both align the cells and destroy 'grid'.  grid_print() writes to standard output. */
 void grid_flush(struct grid *grid, struct buf *out);
 void grid_print(struct grid *grid);
+
+/* Prints the rows so far, but keeps the columns' widths for later rows. */
+void grid_print_rows(struct grid *grid);
+void grid_destroy(struct grid *grid);

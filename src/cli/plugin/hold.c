@@ -6,27 +6,32 @@
 #include <string.h>
 
 #include "cli/output/term.h"
+#include "row_object.h"
+#include "selection.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/queued_pod.h"
 #include "usher/model/names.h"
-#include "view_client.h"
 
 #define POLL_INTERVAL (200 * USEC_MS)
 
 enum {
-    FLAG_TIMEOUT = N_REMOTE_FLAGS,
+    FLAG_SELECTOR = N_REMOTE_FLAGS,
+    FLAG_ALL,
+    FLAG_TIMEOUT,
     FIRST_OPERAND,
 };
 
 static const struct flag flags[] = {
     REMOTE_FLAGS,
+    [FLAG_SELECTOR] = SELECTOR_FLAG("Instead of names: all jobs with these labels, like team=a"),
+    [FLAG_ALL] = {"all-namespaces", NULL, "With -l, every namespace that you may see", false},
     [FLAG_TIMEOUT] = {"timeout", "DURATION", "How long to wait for each job. Default: 5m", false},
 };
 
 struct hold_target {
     struct remote *remote;
     usec_t deadline;
-    struct buf name;     /* As kubectl prints it, like "job.batch/train". */
+    char *name;          /* As kubectl prints it, like "job.batch/train". */
     struct buf job_path; /* Empty if there is no job of a kind that Usher runs. */
     struct buf workload_path;
     bool is_plain_pod;
@@ -46,47 +51,39 @@ read_workload(struct hold_target *target)
 }
 
 static void
-set_paths(struct hold_target *target, const cJSON *item)
+add_path(const struct row_object *object, struct buf *path)
 {
-    static const struct kube_resource workloads = {KUEUE_GROUP, KUEUE_VERSION, "workloads",
-                                                   "Workload"};
-    const char *namespace = target->remote->namespace, *name = views_text(item, "name");
-    const char *api_version = views_text(item, "job.apiVersion");
-    const char *kind_name = views_text(item, "job.kind"), *slash = strchr(api_version, '/');
-    const struct job_kind *kind = job_kind_find(api_version, kind_name);
-    const char *plural = str_or(json_string(item, "job.resource"), kind ? kind->plural : NULL);
-    char *group = xstrndup(api_version, strcspn(api_version, "/"));
-    struct kube_resource resource = workloads;
-    kube_path(&workloads, namespace, name, NULL, &target->workload_path);
-    const char *pod = json_string(item, "job.pod"); /* A group is held through one of its pods. */
-    target->is_plain_pod = !slash && str_equal(kind_name, pod_kind.kind);
-    bool of_pods = pod || target->is_plain_pod;
-    if (of_pods || (plural && slash)) {
-        resource = of_pods ? (struct kube_resource){"", "v1", pod_kind.plural, pod_kind.kind}
-                           : (struct kube_resource){group, slash + 1, plural, kind_name};
-        name = str_or(pod, views_text(item, "job.name"));
-        kube_path(&resource, namespace, name, NULL, &target->job_path);
-    }
-    buf_add_string(&target->name, resource.kind);
-    str_to_lower(target->name.data);
-    buf_printf(&target->name, "%s%s/%s", *resource.group ? "." : "", resource.group, name);
-    free(group);
+    kube_path(&object->resource, object->namespace, object->name, NULL, path);
 }
 
-static bool
-find(struct hold_target *target, const char *name)
+static void
+target_init(struct hold_target *target, struct remote *remote, const cJSON *row)
 {
-    cJSON *view = views_get(target->remote, false, "workload", STRINGS("name", name));
-    if (!view) {
-        return false;
+    *target = (struct hold_target){.remote = remote};
+    struct row_object object;
+    row_object_init_workload(&object, row);
+    add_path(&object, &target->workload_path);
+
+    const char *pod = json_string(row, "job.pod"); /* A group is held through one of its pods. */
+    if (pod) {
+        row_object_init_pod(&object, row, pod);
+    } else {
+        row_object_init(&object, row);
     }
-    set_paths(target, json_get(view, "workload"));
-    bool finished = str_equal(json_string(view, "workload.state"), "Finished");
-    json_free(view);
-    if (finished) {
-        remote_set_error(target->remote, "%s has finished", target->name.data);
+    target->is_plain_pod = !pod && str_equal(object.resource.kind, pod_kind.kind);
+    if (!str_equal(object.resource.group, KUEUE_GROUP)) {
+        add_path(&object, &target->job_path);
     }
-    return !finished;
+    target->name = row_object_name(&object);
+}
+
+static void
+target_destroy(struct hold_target *target)
+{
+    rc_unref(target->workload);
+    buf_destroy(&target->workload_path);
+    buf_destroy(&target->job_path);
+    free(target->name);
 }
 
 /* Sets 'key' of 'map' in the object at 'path' to 'value', which it frees. */
@@ -129,7 +126,7 @@ await(struct hold_target *target, bool (*is_done)(const struct workload *), cons
             return true;
         }
         if (clock_monotonic() >= target->deadline) {
-            remote_set_error(target->remote, "timed out: %s %s", target->name.data, otherwise);
+            remote_set_error(target->remote, "timed out: %s %s", target->name, otherwise);
             return false;
         }
         remote_sleep(target->remote, POLL_INTERVAL);
@@ -166,7 +163,7 @@ is_settled(const struct workload *workload)
 static bool
 report(const struct hold_target *target, const char *outcome)
 {
-    term_line(stdout, "%s %s", target->name.data, outcome);
+    term_line(stdout, "%s %s", target->name, outcome);
     fflush(stdout);
     return true;
 }
@@ -192,7 +189,7 @@ reactivate(struct hold_target *target)
         remote_set_error(
             target->remote,
             "%s is not held, and only someone who may edit Workloads can resume it\n%s",
-            target->name.data, why.data);
+            target->name, why.data);
         buf_destroy(&why);
     }
     return false;
@@ -222,7 +219,7 @@ readmit(struct hold_target *target)
 {
     if (target->is_plain_pod) {
         remote_set_error(target->remote, "%s would be deleted, and cannot start again",
-                         target->name.data);
+                         target->name);
         return false;
     }
     return hold(target) &&
@@ -230,28 +227,96 @@ readmit(struct hold_target *target)
            resume(target);
 }
 
-/* As in kubectl, a failure on one job does not stop the others. */
-static int
-act_on_each(struct remote *remote, const char *const *values, action_fn *action)
-{
+/* One command's action on each of its jobs.  As in kubectl, a failure does not stop the others. */
+struct batch {
+    struct remote *remote;
+    action_fn *action;
+    bool from_last; /* What -l matches is taken from the back of its queue. */
     usec_t timeout;
-    if (!usec_parse_duration(str_or(values[FLAG_TIMEOUT], "5m"), &timeout) || timeout < 0 ||
-        timeout > USEC_NEVER / 2) {
-        return command_misused(remote->command, "--timeout is a duration like 90s, not",
-                               values[FLAG_TIMEOUT], NULL);
+
+    void *owner;
+    struct table done; /* By namespace and name: a job can have several Workloads. */
+    int status;
+};
+
+static void
+act_on_row(struct batch *batch, const cJSON *row, bool once)
+{
+    struct hold_target target;
+    target_init(&target, batch->remote, row);
+    target.deadline = clock_monotonic() + batch->timeout;
+    bool repeated = table_put(&batch->done, rc_atom(batch->owner, json_string(row, "namespace")),
+                              rc_atom(batch->owner, target.name), batch);
+    if (str_equal(json_string(row, "state"), "Finished")) {
+        batch->status = command_fail(xasprintf("%s has finished", target.name));
+    } else if (!(once && repeated) && !batch->action(&target)) {
+        batch->status = remote_fail(batch->remote);
     }
-    int status = EXIT_SUCCESS;
-    for (const char *const *name = values + FIRST_OPERAND; *name; name++) {
-        struct hold_target target = {.remote = remote, .deadline = clock_monotonic() + timeout};
-        if (!find(&target, *name) || !action(&target)) {
-            status = remote_fail(remote);
+    target_destroy(&target);
+}
+
+static void
+act_on_named(struct batch *batch, const char *name)
+{
+    cJSON *view = views_get(batch->remote, false, "workload", STRINGS("name", name));
+    if (view) {
+        act_on_row(batch, json_get(view, "workload"), false);
+    } else {
+        batch->status = remote_fail(batch->remote);
+    }
+    json_free(view);
+}
+
+static void
+act_on_matches(struct batch *batch, struct selection *selection)
+{
+    struct remote *remote = batch->remote;
+    row_texts rows = {0};
+    cJSON *view = views_get_rows(remote, selection->all, "jobs", STRINGS("reasons", "false"),
+                                 INT64_MAX, &rows);
+    bool listed = view && selection_filter(selection, &rows);
+    batch->status = !listed                            ? remote_fail(remote)
+                    : table_count(&selection->refused) ? EXIT_FAILURE
+                                                       : EXIT_SUCCESS;
+    for (size_t i = 0; listed && i < rows.n; i++) {
+        cJSON *row = json_parse_string(rows.items[batch->from_last ? rows.n - 1 - i : i]);
+        if (!str_equal(json_string(row, "state"), "Ending")) {
+            act_on_row(batch, row, true);
         }
-        rc_unref(target.workload);
-        buf_destroy(&target.workload_path);
-        buf_destroy(&target.job_path);
-        buf_destroy(&target.name);
+        json_free(row);
     }
-    return status;
+    if (listed && !table_count(&batch->done)) {
+        term_line(stderr, "No job that runs or waits%s%s matches %s.",
+                  selection->all ? "" : " in namespace ", selection->all ? "" : remote->namespace,
+                  selection->selector);
+    }
+    VEC_DESTROY_WITH(&rows, free);
+    json_free(view);
+}
+
+static int
+act_on_each(struct batch batch, const char *const *values)
+{
+    const char *timeout = str_or(values[FLAG_TIMEOUT], "5m");
+    if (!usec_parse_duration(timeout, &batch.timeout) || batch.timeout < 0 ||
+        batch.timeout > USEC_NEVER / 2) {
+        return command_misused(batch.remote->command, "--timeout is a duration like 90s, not",
+                               timeout, NULL);
+    }
+    struct selection selection;
+    batch.owner = rc_new(0);
+    batch.status =
+        selection_init(&selection, batch.remote, values[FLAG_SELECTOR], values[FLAG_ALL]);
+    if (!batch.status && selection.selector) {
+        act_on_matches(&batch, &selection);
+    }
+    for (const char *const *name = values + FIRST_OPERAND; *name; name++) {
+        act_on_named(&batch, *name);
+    }
+    selection_destroy(&selection);
+    table_destroy(&batch.done);
+    rc_unref(batch.owner);
+    return batch.status;
 }
 
 static bool
@@ -262,54 +327,76 @@ hold_and_wait(struct hold_target *target)
            report(target, "held");
 }
 
+/* If a job that runs were held first, its quota would start one that is about to be held. */
 static int
 hold_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(remote, values, values[FLAG_TIMEOUT] ? hold_and_wait : hold);
+    return act_on_each(
+        (struct batch){remote, values[FLAG_TIMEOUT] ? hold_and_wait : hold, .from_last = true},
+        values);
 }
 
 static int
 resume_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(remote, values, resume);
+    return act_on_each((struct batch){remote, .action = resume}, values);
 }
 
 static int
 readmit_each(struct remote *remote, const char *const *values)
 {
-    return act_on_each(remote, values, readmit);
+    return act_on_each((struct batch){remote, .action = readmit}, values);
+}
+
+/* An empty selector would match every job, and is more likely a variable that was not set. */
+static int
+run(const struct command *command, const char *const *values)
+{
+    const char *selector = values[FLAG_SELECTOR], *name = values[FIRST_OPERAND];
+    if (selector && !selector[strspn(selector, " \t\r\n")]) {
+        return command_misused(command, "--selector needs a label, not", selector, NULL);
+    }
+    if (name && (selector || values[FLAG_ALL])) {
+        return command_misused(
+            command, selector ? "-l does not go with the name" : "-A does not go with the name",
+            name, NULL);
+    }
+    if (!name && !selector) {
+        return command_misused(command, "missing -l, or the argument", "JOB...", NULL);
+    }
+    return remote_run(command, values);
 }
 
 const struct command hold_command = {
     .name = "hold",
     .summary = "Stop jobs, and take them out of their queues",
-    .operand = "JOB...",
+    .operand = "[JOB...]",
     .details = "A running job loses its pods. Only with --timeout does this wait for them to end.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = remote_run,
+    .run = run,
     .run_remote = hold_each,
 };
 
 const struct command resume_command = {
     .name = "resume",
     .summary = "Put jobs back in their queues",
-    .operand = "JOB...",
+    .operand = "[JOB...]",
     .details = "This undoes a hold, and a deactivation at a time limit or a retry limit.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = remote_run,
+    .run = run,
     .run_remote = resume_each,
 };
 
 const struct command readmit_command = {
     .name = "readmit",
     .summary = "Stop jobs and queue them again, to choose flavors and nodes afresh",
-    .operand = "JOB...",
+    .operand = "[JOB...]",
     .details = "Each is held until its quota is free, and then resumed. If you interrupt this,\n"
                "resume the job yourself.",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
-    .run = remote_run,
+    .run = run,
     .run_remote = readmit_each,
 };

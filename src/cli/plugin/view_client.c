@@ -1,159 +1,198 @@
 #include "view_client.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "cli/output/term.h"
+#include "usher/base/spell.h"
 
-#define PAGE_SIZE 1000
 #define MAX_ALSO 32
 
-/* The namespaces that a request covers.  'also' lists further namespaces, separated by commas. */
-struct view_scope {
+struct view_request {
+    const char *view;
+    const char *const *query;
     const char *namespace; /* NULL for the cluster. */
-    struct buf also;
+    struct buf also;       /* Further namespaces, separated by commas. */
+    int64_t offset, limit; /* Left out if 0. */
+    row_texts *rows;       /* Gets the items, unless it is NULL. */
 };
 
 static void
-add_advice(struct remote *remote, const struct view_scope *scope)
+add_row(void *rows_, const char *text)
 {
-    if (remote->status == 403 && scope->namespace) {
-        remote_set_error(remote,
-                         "%s\nName a namespace in which you have kueue-batch-user-role, with -n.",
-                         remote->error);
-    } else if (remote->status == 503) {
-        remote_set_error(remote, "%s\nUsher does not answer: it may be starting, or down.",
-                         remote->error);
-    } else if (remote->status == 404 && (strstr(remote->error, "page not found") ||
-                                         strstr(remote->error, "could not find the requested"))) {
-        remote_set_error(remote, "%s\nUsher's visibility API is not installed in this cluster.",
-                         remote->error);
-    }
+    row_texts *rows = rows_;
+    VEC_PUSH(rows, xstrdup(text));
 }
 
-/* 'offset' and 'limit' are left out if they are 0. */
 static cJSON *
-fetch(struct remote *remote, const struct view_scope *scope, const char *view,
-      const char *const *query, int64_t offset, int64_t limit)
+fetch(struct remote *remote, const struct view_request *request)
 {
     static const struct kube_resource views = {"visibility.kueue.x-k8s.io", "v1beta2", "views", ""};
     struct buf path = {0};
-    kube_path(&views, scope->namespace, NULL, NULL, &path);
-    buf_printf(&path, "/%s", view);
-    if (offset || limit) {
-        buf_printf(&path, "?offset=%" PRId64, offset);
+    kube_path(&views, request->namespace, NULL, NULL, &path);
+    buf_printf(&path, "/%s", request->view);
+    if (request->offset || request->limit) {
+        buf_printf(&path, "?offset=%" PRId64, request->offset);
     }
-    if (limit) {
-        buf_printf(&path, "&limit=%" PRId64, limit);
+    if (request->limit) {
+        buf_printf(&path, "&limit=%" PRId64, request->limit);
     }
-    kube_query(&path, "also", scope->also.data);
-    for (; query && *query; query += 2) {
+    kube_query(&path, "also", request->also.data);
+    for (const char *const *query = request->query; query && *query; query += 2) {
         kube_query(&path, query[0], query[1]);
     }
-    cJSON *answer = remote_call(remote, KUBE_GET, path.data, NULL);
+    cJSON *answer = request->rows ? remote_stream(remote, path.data, false, add_row, request->rows)
+                                  : remote_call(remote, KUBE_GET, path.data, NULL);
     buf_destroy(&path);
-    if (!answer) {
-        add_advice(remote, scope);
-    }
     return answer;
 }
 
-/* Sets 'scope' to the namespaces that the user may see. */
-static bool
-gather_namespaces(struct remote *remote, struct view_scope *scope)
+/* Reads the view "access" in the namespace 'home', or cluster-wide if that is NULL.  Returns an
+ * array that the caller frees, or NULL. */
+static cJSON *
+fetch_namespaces(struct remote *remote, const char *home)
 {
-    const struct view_scope current = {.namespace = remote->namespace};
-    scope->namespace = remote->namespace;
-    size_t n = 0;
-    for (int64_t next = 0; next >= 0;) {
-        cJSON *access = fetch(remote, &current, "access", NULL, next, 0);
+    cJSON *namespaces = json_new_array();
+    for (struct view_request request = {"access", .namespace = home}; request.offset >= 0;) {
+        cJSON *access = fetch(remote, &request);
         if (!access) {
-            return false;
+            json_free(namespaces);
+            return NULL;
         }
         JSON_FOR_EACH (namespace, json_get(access, "namespaces")) {
-            if (!str_equal(json_string(namespace, ""), current.namespace) && n++ < MAX_ALSO) {
-                buf_separate(&scope->also, ",");
-                buf_add_string(&scope->also, views_text(namespace, ""));
-            }
+            json_add(namespaces, NULL, json_copy(namespace));
         }
-        next = json_int(access, "next", -1);
+        request.offset = json_int(access, "next", -1);
         json_free(access);
     }
-    if (n > MAX_ALSO) {
-        term_line(stderr, "Warning: this covers %d of your %zu namespaces; use -n for the others.",
-                  MAX_ALSO + 1, n + 1);
-    }
-    return true;
+    return namespaces;
 }
 
-/* Fetches the first page, and fills in the zeroed 'scope' for later pages.  If 'all' is refused for
- * the whole cluster, falls back to the user's own namespaces. */
-static cJSON *
-fetch_first(struct remote *remote, bool all, const char *view, const char *const *query,
-            int64_t limit, struct view_scope *scope)
+cJSON *
+views_list_namespaces(const struct remote *remote)
 {
-    scope->namespace = all ? NULL : remote->namespace;
-    cJSON *answer = fetch(remote, scope, view, query, 0, limit);
-    return all && remote->status == 403 && gather_namespaces(remote, scope)
-               ? fetch(remote, scope, view, query, 0, limit)
-               : answer;
+    struct remote own = {.client = remote->client, .timeout = remote->timeout};
+    const char *homes[] = {NULL, str_or(kube_client_namespace(remote->client), "default"),
+                           remote->namespace};
+    cJSON *namespaces = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(homes) && (!i || own.status == 403); i++) {
+        namespaces = fetch_namespaces(&own, homes[i]);
+    }
+    free(own.error);
+    return namespaces ? namespaces : json_new_array();
+}
+
+bool
+views_suggest_namespace(const struct remote *remote, struct buf *out)
+{
+    cJSON *namespaces = views_list_namespaces(remote);
+    struct spelling spelling = {.typed = remote->namespace};
+    JSON_FOR_EACH (namespace, namespaces) {
+        if (!str_equal(json_string(namespace, ""), remote->namespace)) {
+            spell_consider(&spelling, views_text(namespace, ""));
+        }
+    }
+    spell_suggest(&spelling, out);
+    json_free(namespaces);
+    return spelling.best;
+}
+
+/* Usher answers within the scope of one request, so only the client can find the namespace that was
+ * meant among all that the user may see. */
+static void
+add_advice(struct remote *remote, const struct view_request *request)
+{
+    struct buf advice = {0};
+    if (remote->status == 403 && request->namespace) {
+        buf_add_string(&advice,
+                       "\nName a namespace in which you have kueue-batch-user-role, with -n");
+        if (!views_suggest_namespace(remote, &advice)) {
+            buf_add_char(&advice, '.');
+        }
+    } else if (remote->status == 503) {
+        buf_add_string(&advice, "\nUsher does not answer: it may be starting, or down.");
+    } else if (remote->status == 404 && (strstr(remote->error, "page not found") ||
+                                         strstr(remote->error, "could not find the requested"))) {
+        buf_add_string(&advice, "\nUsher's visibility API is not installed in this cluster.");
+    } else if (remote->status == 404 && str_has_prefix(remote->error, "namespace \"") &&
+               strstr(remote->error, "\" not found")) {
+        views_suggest_namespace(remote, &advice);
+    }
+    remote_set_error(remote, "%s%s", remote->error, buf_string(&advice));
+    buf_destroy(&advice);
+}
+
+/* Confines 'request' to the namespaces that the user may see. */
+static bool
+confine(struct remote *remote, struct view_request *request)
+{
+    static bool has_warned; /* A watch comes here again and again. */
+    request->namespace = remote->namespace;
+    cJSON *namespaces = fetch_namespaces(remote, remote->namespace);
+    size_t n = 0;
+    JSON_FOR_EACH (namespace, namespaces) {
+        if (!str_equal(json_string(namespace, ""), remote->namespace) && n++ < MAX_ALSO) {
+            buf_separate(&request->also, ",");
+            buf_add_string(&request->also, views_text(namespace, ""));
+        }
+    }
+    if (n > MAX_ALSO && !has_warned) {
+        term_line(stderr, "Warning: this covers %d of your %zu namespaces; use -n for the others.",
+                  MAX_ALSO + 1, n + 1);
+        has_warned = true;
+    }
+    json_free(namespaces);
+    return !remote->error;
+}
+
+cJSON *
+views_get_rows(struct remote *remote, bool all, const char *view, const char *const *query,
+               int64_t limit, row_texts *rows)
+{
+    struct view_request request = {view, query, all ? NULL : remote->namespace, .limit = limit,
+                                   .rows = rows};
+    cJSON *answer = fetch(remote, &request);
+    if (all && remote->status == 403 && confine(remote, &request)) {
+        answer = fetch(remote, &request);
+    }
+    if (!answer) {
+        add_advice(remote, &request);
+    }
+    buf_destroy(&request.also);
+    return answer;
 }
 
 cJSON *
 views_get(struct remote *remote, bool all, const char *view, const char *const *query)
 {
-    struct view_scope scope = {0};
-    cJSON *answer = fetch_first(remote, all, view, query, 0, &scope);
-    buf_destroy(&scope.also);
-    return answer;
+    return views_get_rows(remote, all, view, query, 0, NULL);
 }
 
-cJSON *
-views_get_pages(struct remote *remote, bool all, const char *view, const char *const *query,
-                int64_t limit)
+bool
+views_is_device(const char *resource)
 {
-    struct view_scope scope = {0};
-    cJSON *answer = fetch_first(remote, all, view, query, MIN(limit, PAGE_SIZE), &scope);
-    limit = MIN(limit, json_int(answer, "total", 0));
-    for (int64_t offset = PAGE_SIZE; answer && offset < limit; offset += PAGE_SIZE) {
-        cJSON *page = fetch(remote, &scope, view, query, offset, MIN(limit - offset, PAGE_SIZE));
-        JSON_FOR_EACH (item, json_get(page, "items")) {
-            json_add(json_edit(answer, "items"), NULL, json_copy(item));
-        }
-        if (!page) {
-            json_free(answer);
-            answer = NULL;
-        }
-        json_free(page);
-    }
-    buf_destroy(&scope.also);
-    return answer;
+    return strchr(resource, '/');
 }
 
-struct view_amount
+struct figure
 views_amount(const char *resource, double amount)
 {
-    static const char *const suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
-    bool is_bytes = str_equal(resource, "memory") || str_equal(resource, "ephemeral-storage") ||
-                    str_has_prefix(resource, "hugepages-");
-    size_t power = 0;
-    for (; is_bytes && amount >= 1024 && power + 1 < ARRAY_SIZE(suffixes); power++) {
-        amount /= 1024;
-    }
-    double steps = power ? 10 : 1000;
-    struct view_amount words;
-    snprintf(words.text, sizeof words.text, "%.15g%s", round(amount * steps) / steps,
-             suffixes[power]);
-    return words;
+    return figure_amount(resource, amount, NULL, 0);
 }
 
 void
 views_add_amount(struct grid *grid, const cJSON *pair, const char *key)
 {
-    struct view_amount words =
-        views_amount(views_text(pair, "resource"), json_double(pair, key, 0));
-    grid_add(grid, "%s", json_get(pair, key) ? words.text : "");
+    VEC(double) amounts = {0};
+    JSON_FOR_EACH (member, pair) {
+        if (json_is_number(member)) {
+            VEC_PUSH(&amounts, json_double(member, "", 0));
+        }
+    }
+    struct figure figure = figure_amount(views_text(pair, "resource"), json_double(pair, key, 0),
+                                         amounts.items, amounts.n);
+    grid_add(grid, "%s", json_get(pair, key) ? figure.text : "");
+    VEC_DESTROY(&amounts);
 }
 
 char *

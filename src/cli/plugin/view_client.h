@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command/remote.h"
+#include "cli/output/figures.h"
 #include "cli/output/grid.h"
 
 /* clang-format off */
@@ -9,21 +10,32 @@
 #define NO_HEADERS_FLAG {"no-headers", NULL, "Print only the table's rows", false}
 /* clang-format on */
 
+/* The JSON text of each row of a list, which takes a fifth of the memory of its tree.  Owned. */
+typedef VEC(char *) row_texts;
+
 /* These return a view that the caller frees, or NULL.  It covers the namespace of 'remote' or, with
  * 'all', every namespace that the user may see.  'query' is NULL, or alternating keys and values up
- * to a NULL key; a key with a NULL value is left out.  views_get_pages() joins pages until it has
- * 'limit' items. */
+ * to a NULL key; a key with a NULL value is left out.  views_get_rows() appends up to 'limit' items
+ * of a paged view to 'rows' instead.  It makes one request, so they are of one moment. */
 cJSON *views_get(struct remote *remote, bool all, const char *view, const char *const *query);
-cJSON *views_get_pages(struct remote *remote, bool all, const char *view, const char *const *query,
-                       int64_t limit);
+cJSON *views_get_rows(struct remote *remote, bool all, const char *view, const char *const *query,
+                      int64_t limit, row_texts *rows);
+
+/* The array of the namespaces with a LocalQueue that the user may see.  It is empty if that cannot
+ * be found out.  The caller frees it.  Leaves the error of 'remote' as it was. */
+cJSON *views_list_namespaces(const struct remote *remote);
+
+/* If one of those is near the namespace of 'remote', appends "; did you mean ...?". */
+bool views_suggest_namespace(const struct remote *remote, struct buf *out);
+
+/* Whether this is a resource like nvidia.com/gpu. */
+bool views_is_device(const char *resource);
 
 /* Like "8", "0.5" or "1.5Gi". */
-struct view_amount {
-    char text[32];
-};
-struct view_amount views_amount(const char *resource, double amount);
+struct figure views_amount(const char *resource, double amount);
 
-/* Adds a cell with the amount at 'key' of 'pair', an object that has a "resource". */
+/* Adds a cell with the amount at 'key' of 'pair', an object that has a "resource".  Amounts of one
+ * pair that differ are never printed alike. */
 void views_add_amount(struct grid *grid, const cJSON *pair, const char *key);
 
 /* The caller frees these.  A name is like "train" for a Job, and "jobset/train" for any other kind.

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/output/figures.h"
 #include "cli/output/grid.h"
 #include "cli/output/term.h"
 #include "summary.h"
@@ -19,7 +20,7 @@ duration_at(const cJSON *json, const char *path)
 static void
 add_percent(struct grid *grid, const cJSON *json, const char *path)
 {
-    grid_add(grid, "%.1f%%", 100 * json_double(json, path, 0));
+    grid_add(grid, "%s", figure_percent(json_double(json, path, 0), 1, 1).text);
 }
 
 static void

@@ -37,10 +37,14 @@ in_units(const char *resource, double amount)
     return str_equal(resource, "cpu") ? amount / 1000 : amount;
 }
 
+/* To four decimals, but 0 or 1 only if the difference is a mere error of summing. */
 static double
 ratio(double part, double whole)
 {
-    return whole > 0 ? MAX(round(1e4 * part / whole), 0.0) / 1e4 : 0;
+    double exact = whole > 0 ? part / whole : 0, steps = MAX(round(1e4 * exact), 0.0);
+    steps += steps == 0 && exact > 1e-9;
+    steps -= steps == 1e4 && exact < 1 - 1e-9;
+    return steps / 1e4;
 }
 
 static struct flavor_usage *

@@ -146,6 +146,9 @@ run_pass(struct handback *handback, const char *namespace)
 static int
 hand_back_all(struct remote *remote, const char *const *values)
 {
+    if (str_nonempty(values[FLAG_NAMESPACE]) && !remote_check_namespace(remote)) {
+        return remote_fail(remote);
+    }
     struct handback handback = {.remote = remote};
     for (int i = 0; i < MAX_PASSES && !handback.failed; i++) {
         run_pass(&handback, values[FLAG_NAMESPACE] ? remote->namespace : NULL);
