@@ -7,11 +7,14 @@ import pytest
 
 from tests.cluster import nodes as simulator
 from tests.cluster.api import Kind, condition
+from tests.cluster.kinds import Deployment, StatefulSet
 from tests.cluster.wait import wait_for, wait_for_value
 
+from .every_kind import SHIPPED, AnyKindTeam
 from .plugin import User, fields
+from .serving import ServingTeam
 from .stand_in import StandIn
-from .team import RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING
+from .team import RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING, group
 from .test_offline_check import run
 from .training import NOBODY, PREFERRED, RACK
 from .views import Viewer, bind
@@ -87,6 +90,28 @@ def test_the_state_follows_the_pods_and_names_the_cause(team, user):
     wait_for_value(lambda: states(user), dict.fromkeys(jobs, ("Running", None)))
     wait_for_value(lambda: stored_states(user), dict.fromkeys(jobs, "Admitted"))
     assert team.workload("healthy")["metadata"]["resourceVersion"] == version
+
+
+def test_every_shipped_kind_starts_until_its_pods_run(api, new_team, running_operators):
+    batch, serving = new_team(AnyKindTeam), new_team(ServingTeam)
+    pool = {"example.com/pool": batch.unique("late")}
+    for each in (batch, serving):
+        each.queue(resourceGroups=[group({each.flavor(nodeLabels=pool): {"cpu": 20}})])
+    for kind in SHIPPED:
+        batch.submit_object(batch.job_of(kind, kind.name.lower()))
+    serving.serve(Deployment, "web", 1)
+    serving.serve(StatefulSet, "db", 2)  # It makes its second pod once the first is ready.
+    serving.serve_groups("llm", 1, 2)
+
+    def found():
+        rows = [
+            row for each in (batch, serving) for row in Viewer(api, each.name)("running")["items"]
+        ]
+        return [(row["state"], row.get("reason")) for row in rows]
+
+    wait_for_value(found, [("Starting", "Unschedulable")] * (len(SHIPPED) + 3))
+    batch.node("late", labels=pool)
+    wait_for_value(found, [("Running", None)] * (len(SHIPPED) + 3))
 
 
 def test_a_victim_is_first_told_when_by_whom_and_how_often(team, new_team, user):
@@ -221,6 +246,9 @@ def test_an_estimate_is_printed_with_its_range_and_basis(printed):
         ({"state": "Never", "message": "It is too large"}, "never: It is too large"),
     ):
         assert printed(workload={"estimate": estimate})["Starts"] == expected
+    for end, expected in (("10:00", soon), ("09:00", "at any moment")):
+        running = {"startedAt": at("08:00"), "expectedEnd": at(end)}
+        assert printed(workload=running)["Ends"] == expected
 
 
 @pytest.mark.offline

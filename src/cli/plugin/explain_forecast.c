@@ -3,15 +3,21 @@
 #include "explanation.h"
 
 static void
+add_moment(struct buf *text, const cJSON *view, const cJSON *json, const char *path)
+{
+    if (views_seconds_since(view, json, path) < 0) {
+        buf_printf(text, "in about %s, at %s", explanation_until(view, json, path).text,
+                   views_text(json, path));
+    } else {
+        buf_add_string(text, "at any moment");
+    }
+}
+
+static void
 print_known(const cJSON *view, const cJSON *estimate)
 {
     struct buf text = {0};
-    if (views_seconds_since(view, estimate, "start") < 0) {
-        buf_printf(&text, "in about %s, at %s", explanation_until(view, estimate, "start").text,
-                   views_text(estimate, "start"));
-    } else {
-        buf_add_string(&text, "at any moment");
-    }
+    add_moment(&text, view, estimate, "start");
     if (json_time(estimate, "earliest") < json_time(estimate, "latest")) {
         buf_printf(&text, " (likely in %s to %s)",
                    explanation_until(view, estimate, "earliest").text,
@@ -39,8 +45,9 @@ explanation_print_forecast(const cJSON *view)
                                 *message ? ": " : "", message);
     }
     if (json_get(item, "startedAt") && json_get(item, "expectedEnd")) {
-        explanation_print_field("Ends:", "in about %s, at %s",
-                                explanation_until(view, item, "expectedEnd").text,
-                                views_text(item, "expectedEnd"));
+        struct buf text = {0};
+        add_moment(&text, view, item, "expectedEnd");
+        explanation_print_field("Ends:", "%s", text.data);
+        buf_destroy(&text);
     }
 }
