@@ -6,6 +6,10 @@
 /* The correction is updated after this many new starts. */
 #define MIN_SCORES 20
 
+/* Until then, the late end is scaled by this.  A forecast sees neither later arrivals nor the
+ * moments that controllers take to hand quota over, and both delay a start. */
+#define FIRST_LATER 1.1
+
 /* Waits are compared by ratio.  This many seconds are added to each, so short waits do not
  * dominate. */
 #define RATIO_OFFSET 60.0
@@ -13,23 +17,31 @@
 /* Stored times are whole seconds. */
 #define TOLERANCE 1.0
 
-struct accuracy {
-    uint64_t n_scored, n_in_range;
-
-    /* Ring buffers.  'early' and 'late' are the factors by which a start missed each end of the
-     * uncorrected range. */
-    float errors[ACCURACY_WINDOW], early[ACCURACY_WINDOW], late[ACCURACY_WINDOW];
-    bool in_range[ACCURACY_WINDOW];
+/* The correction for the estimates of one footing. */
+struct correction {
+    /* Ring buffers of the factors by which a start missed each end of the uncorrected range. */
+    float early[ACCURACY_WINDOW], late[ACCURACY_WINDOW];
+    uint64_t n_scored;
 
     uint64_t n_applied; /* 'n_scored' when 'earlier' and 'later' were set. */
     double earlier, later;
+};
+
+struct accuracy {
+    uint64_t n_scored, n_in_range;
+    float errors[ACCURACY_WINDOW]; /* A ring buffer, like 'in_range'. */
+    bool in_range[ACCURACY_WINDOW];
+    struct correction corrections[N_FOOTINGS];
 };
 
 struct accuracy *
 accuracy_create(void)
 {
     struct accuracy *accuracy = xcalloc(1, sizeof *accuracy);
-    accuracy->earlier = accuracy->later = 1;
+    for (size_t i = 0; i < N_FOOTINGS; i++) {
+        accuracy->corrections[i].earlier = 1;
+        accuracy->corrections[i].later = FIRST_LATER;
+    }
     return accuracy;
 }
 
@@ -40,9 +52,9 @@ accuracy_destroy(struct accuracy *accuracy)
 }
 
 static size_t
-n_recent(const struct accuracy *accuracy)
+n_recent(uint64_t n_scored)
 {
-    return (size_t) MIN(accuracy->n_scored, ACCURACY_WINDOW);
+    return (size_t) MIN(n_scored, ACCURACY_WINDOW);
 }
 
 static int
@@ -73,18 +85,30 @@ scale_wait(usec_t wait, double factor)
     return wait + llround(MIN(change, FORECAST_HORIZON_DAYS * 86400.0) * USEC_SECOND);
 }
 
+/* The range of a guess is never narrowed: that other guesses came true is no evidence for this one.
+ */
+static const struct correction *
+update_correction(struct accuracy *accuracy, enum estimate_footing footing)
+{
+    struct correction *correction = &accuracy->corrections[footing];
+    if (correction->n_scored >= correction->n_applied + MIN_SCORES) {
+        size_t n = n_recent(correction->n_scored);
+        double least = footing == FOOTING_GUESS ? 1 : 0;
+        correction->n_applied = correction->n_scored;
+        correction->earlier = MAX(percentile(correction->early, n, 90), least);
+        correction->later = MAX(percentile(correction->late, n, 90), least);
+    }
+    return correction;
+}
+
 struct issued_estimate
 accuracy_issue(struct accuracy *accuracy, usec_t now, struct estimate *estimate)
 {
-    if (accuracy->n_scored >= accuracy->n_applied + MIN_SCORES) {
-        accuracy->n_applied = accuracy->n_scored;
-        accuracy->earlier = percentile(accuracy->early, n_recent(accuracy), 90);
-        accuracy->later = percentile(accuracy->late, n_recent(accuracy), 90);
-    }
+    const struct correction *correction = update_correction(accuracy, estimate->footing);
     usec_t wait = estimate->start - now;
     usec_t least = estimate->earliest - now, most = estimate->latest - now;
-    usec_t lower = scale_wait(least, 1 / accuracy->earlier),
-           upper = scale_wait(most, accuracy->later);
+    usec_t lower = scale_wait(least, 1 / correction->earlier),
+           upper = scale_wait(most, correction->later);
     estimate->earliest = now + MIN(MAX(lower, 0), wait);
     estimate->latest = now + MAX(upper, wait);
     return (struct issued_estimate){
@@ -94,6 +118,7 @@ accuracy_issue(struct accuracy *accuracy, usec_t now, struct estimate *estimate)
         .most = (float) seconds(estimate->latest - now),
         .raw_least = (float) seconds(least),
         .raw_most = (float) seconds(most),
+        .footing = estimate->footing,
     };
 }
 
@@ -106,15 +131,18 @@ accuracy_score(struct accuracy *accuracy, const struct issued_estimate *issued, 
     accuracy->n_in_range += in_range;
     accuracy->in_range[slot] = in_range;
     accuracy->errors[slot] = fabsf(wait - issued->wait);
-    accuracy->early[slot] = (float) ((issued->raw_least + RATIO_OFFSET) / (wait + RATIO_OFFSET));
-    accuracy->late[slot] = (float) ((wait + RATIO_OFFSET) / (issued->raw_most + RATIO_OFFSET));
+
+    struct correction *correction = &accuracy->corrections[issued->footing];
+    slot = correction->n_scored++ % ACCURACY_WINDOW;
+    correction->early[slot] = (float) ((issued->raw_least + RATIO_OFFSET) / (wait + RATIO_OFFSET));
+    correction->late[slot] = (float) ((wait + RATIO_OFFSET) / (issued->raw_most + RATIO_OFFSET));
     return in_range;
 }
 
 struct accuracy_figures
 accuracy_figures(const struct accuracy *accuracy)
 {
-    size_t n = n_recent(accuracy), n_in_range = 0;
+    size_t n = n_recent(accuracy->n_scored), n_in_range = 0;
     for (size_t i = 0; i < n; i++) {
         n_in_range += accuracy->in_range[i];
     }

@@ -2,8 +2,8 @@
 
 #include "sched/objects.h"
 #include "sched/queue/quota_request.h"
+#include "trial.h"
 #include "usher/forecast/feasibility.h"
-#include "usher/forecast/simulator.h"
 
 #define HORIZON (FORECAST_HORIZON_DAYS * (24 * USEC_HOUR))
 
@@ -14,34 +14,31 @@
 #define MIN_TRIALS 3
 #define WORK_PER_USEC 10
 
-/* The index of an extra trial with optimistic run times, which can only lower 'earliest'. */
-#define OPTIMISTIC_TRIAL SIZE_MAX
+/* Nothing tells how long admission checks take.  A range allows this long for them. */
+#define CHECKS_ALLOWANCE (15 * USEC_MINUTE)
 
-/* One workload, across all trials. */
-struct forecast_job {
-    struct simulator_job simulated;
-    const struct sched_entry *entry;
-    const struct runtime_spread *spread; /* NULL if its run time is unknown. */
-    usec_t start;                        /* In the current trial, or USEC_NEVER. */
-    uint8_t stride;                      /* Its step through the strata from trial to trial. */
-    bool wanted;
+/* What the trials have found for one wanted job, besides its starts. */
+struct outcome {
+    struct basis basis; /* From the first trial in which it started. */
+    bool started;
+    usec_t optimistic, pessimistic; /* Its starts in the extra trials, or 0. */
 };
 
 struct forecast {
-    struct sched *sched;
     const struct forecast_request *request;
-    VEC(struct forecast_job) jobs;
+    struct trial_plan plan;
     size_t n_wanted;
     struct table spreads; /* The predictions for waiting workloads, by runtimes_class(). */
+    struct table phrases; /* By the bits of a struct basis. */
     void *owner;
-    bool varies;     /* Some run time is uncertain. */
-    bool optimistic; /* Some run time is known only by its limit. */
+    bool varies; /* Some run time differs from trial to trial. */
 
-    uint64_t max_trial_work;
     size_t n_trials;
-    usec_t *starts;          /* 'n_trials' starts for each wanted job. */
-    size_t n_unstarted;      /* Wanted jobs, in the current trial. */
-    struct table busy_trees; /* Cohort trees with jobs yet to end after the first trial. */
+    usec_t *starts;           /* 'n_trials' starts for each wanted job. */
+    struct outcome *outcomes; /* One for each wanted job. */
+
+    /* The cohort trees that have such jobs left after the first trial. */
+    struct table trees_with_ends, trees_with_overdue_pods;
 };
 
 static const struct runtime_spread *
@@ -54,8 +51,6 @@ predict(struct forecast *forecast, const struct sched_workload *workload)
     if (known || !runtimes_predict(request->runtimes, workload, request->now, &spread)) {
         return known;
     }
-    forecast->varies |= spread.strata[0] != spread.strata[RUNTIME_STRATA - 1];
-    forecast->optimistic |= spread.optimistic != runtime_median(&spread);
     known = rc_copy(forecast->owner, &spread, 1, sizeof spread);
     if (class) {
         table_put(&forecast->spreads, NULL, class, known);
@@ -67,123 +62,113 @@ static void
 list_jobs(struct forecast *forecast)
 {
     entry_vec entries = {0};
-    sched_list_entries(forecast->sched, &entries);
+    sched_list_entries(forecast->plan.sched, &entries);
     VEC_FOR_EACH (entry, &entries) {
         const struct sched_workload *workload = &(*entry)->workload;
         uint64_t hash = hash_string(workload->name, hash_string(workload->namespace, 0));
-        struct forecast_job job = {.entry = *entry};
+        struct trial_job job = {.entry = *entry};
         job.spread = forecast->request->runtimes ? predict(forecast, workload) : NULL;
+        forecast->varies |=
+            job.spread && job.spread->strata[0] != job.spread->strata[RUNTIME_STRATA - 1];
         job.stride = (uint8_t) (1 + (hash >> 24) % (RUNTIME_STRATA - 1));
         job.wanted = (*entry)->shape && workload->queued_at >= forecast->request->queued_since;
+        job.awaited = job.wanted;
         forecast->n_wanted += job.wanted;
-        VEC_PUSH(&forecast->jobs, job);
+        VEC_PUSH(&forecast->plan.jobs, job);
     }
     VEC_DESTROY(&entries);
 }
 
 static void
-on_started(void *forecast_, struct simulator_job *simulated, usec_t now)
+note_jobs_left(struct forecast *forecast)
 {
-    struct forecast *forecast = forecast_;
-    struct forecast_job *job = CONTAINER_OF(simulated, struct forecast_job, simulated);
-    if (job->wanted && job->start == USEC_NEVER) {
-        job->start = now;
-        forecast->n_unstarted--;
-    }
-}
-
-/* The run time of 'job' in trial 'index'.  The first trial uses the median.  The others come in
- * pairs that mirror each other around it. */
-static usec_t
-draw(const struct forecast_job *job, size_t index)
-{
-    if (!job->spread || index == OPTIMISTIC_TRIAL) {
-        return job->spread ? job->spread->optimistic : USEC_NEVER;
-    }
-    size_t step = index % 2 ? (index + 1) / 2 : RUNTIME_STRATA - index / 2;
-    size_t stratum = (RUNTIME_STRATA / 2 + step * job->stride) % RUNTIME_STRATA;
-    return job->spread->strata[stratum];
-}
-
-static void
-note_busy_trees(struct forecast *forecast)
-{
-    VEC_FOR_EACH (job, &forecast->jobs) {
+    VEC_FOR_EACH (job, &forecast->plan.jobs) {
         if (simulator_job_will_end(&job->simulated)) {
-            table_put(&forecast->busy_trees, NULL, entry_tree(job->entry), job);
+            table_put(&forecast->trees_with_ends, NULL, entry_tree(job->entry), job);
+        } else if (job->entry->workload.stops_by == USEC_NEVER) {
+            table_put(&forecast->trees_with_overdue_pods, NULL, entry_tree(job->entry), job);
         }
     }
 }
 
-/* Sets each job's 'start', and returns the work that the trial took. */
-static uint64_t
-run_trial(struct forecast *forecast, size_t index)
-{
-    static const struct simulator_listener listener = {.started = on_started};
-    usec_t now = forecast->request->now;
-    struct simulator *simulator = simulator_create(forecast->sched, now, &listener, forecast);
-    VEC_FOR_EACH (job, &forecast->jobs) {
-        job->simulated = (struct simulator_job){.runtime = draw(job, index)};
-        job->start = USEC_NEVER;
-        simulator_submit(simulator, &job->simulated, &job->entry->workload);
-    }
-    forecast->n_unstarted = forecast->n_wanted;
-    while (now - forecast->request->now <= HORIZON) {
-        simulator_advance(simulator, now);
-        simulator_decide(simulator);
-        if (!forecast->n_unstarted || simulator_is_idle(simulator) ||
-            simulator_work(simulator) >= forecast->max_trial_work) {
-            break;
-        }
-        now = simulator_next_event(simulator);
-    }
-    if (!index) {
-        note_busy_trees(forecast);
-    }
-    uint64_t work = simulator_work(simulator);
-    simulator_destroy(simulator);
-    return work;
-}
-
-/* Inserts each wanted job's start from trial 'index' into its sorted 'starts'. */
+/* Adds the result of trial 'index' to the wanted jobs' outcomes and sorted starts. */
 static void
-record_starts(struct forecast *forecast, size_t index)
+record_trial(struct forecast *forecast, size_t index)
 {
     usec_t *starts = forecast->starts;
-    VEC_FOR_EACH (job, &forecast->jobs) {
-        if (job->wanted) {
+    struct outcome *outcome = forecast->outcomes;
+    VEC_FOR_EACH (job, &forecast->plan.jobs) {
+        if (!job->wanted) {
+            continue;
+        }
+        if (index >= TRIAL_PESSIMISTIC) {
+            usec_t start = job->awaited ? job->start : 0;
+            *(index == TRIAL_OPTIMISTIC ? &outcome->optimistic : &outcome->pessimistic) = start;
+        } else {
             size_t slot = index;
             for (; slot && starts[slot - 1] > job->start; slot--) {
                 starts[slot] = starts[slot - 1];
             }
             starts[slot] = job->start;
+            if (!outcome->started && job->start != USEC_NEVER) {
+                *outcome = (struct outcome){.basis = job->basis, .started = true};
+            }
+        }
+        starts += forecast->n_trials;
+        outcome++;
+    }
+}
+
+static void
+run_and_record(struct forecast *forecast, size_t index)
+{
+    trial_run(&forecast->plan, index);
+    record_trial(forecast, index);
+}
+
+/* The extra trials only widen ranges, so they await only the jobs whose start is known and not now.
+ * Returns whether there are any. */
+static bool
+await_known_starts(struct forecast *forecast)
+{
+    bool any = false;
+    const usec_t *starts = forecast->starts;
+    VEC_FOR_EACH (job, &forecast->plan.jobs) {
+        if (job->wanted) {
+            usec_t median = starts[forecast->n_trials / 2];
+            job->awaited = median != USEC_NEVER && median > forecast->plan.now;
+            any |= job->awaited;
             starts += forecast->n_trials;
         }
     }
+    return any;
 }
 
 static void
 run_all_trials(struct forecast *forecast)
 {
+    struct trial_plan *plan = &forecast->plan;
     uint64_t target = TARGET_WORK;
-    forecast->max_trial_work = MAX_TRIAL_WORK;
+    plan->max_work = MAX_TRIAL_WORK;
     if (forecast->request->budget) {
         uint64_t budget = (uint64_t) forecast->request->budget * WORK_PER_USEC;
-        size_t fewest = (forecast->varies ? MIN_TRIALS : 1U) + forecast->optimistic;
-        forecast->max_trial_work = MIN(MAX_TRIAL_WORK, budget / fewest);
+        size_t fewest = (forecast->varies ? MIN_TRIALS : 1U) + N_EXTRA_TRIALS;
+        plan->max_work = MIN(MAX_TRIAL_WORK, budget / fewest);
         target = MIN(TARGET_WORK, budget / 2);
     }
-    size_t affordable = target / run_trial(forecast, 0);
+    size_t affordable = target / trial_run(plan, 0);
+    note_jobs_left(forecast);
     forecast->n_trials =
         forecast->varies ? MIN(MAX(affordable, MIN_TRIALS) | 1, RUNTIME_STRATA) : 1;
     forecast->starts = xcalloc(forecast->n_wanted, forecast->n_trials * sizeof *forecast->starts);
-    record_starts(forecast, 0);
+    forecast->outcomes = xcalloc(forecast->n_wanted, sizeof *forecast->outcomes);
+    record_trial(forecast, 0);
     for (size_t i = 1; i < forecast->n_trials; i++) {
-        run_trial(forecast, i);
-        record_starts(forecast, i);
+        run_and_record(forecast, i);
     }
-    if (forecast->optimistic) {
-        run_trial(forecast, OPTIMISTIC_TRIAL);
+    if (forecast->request->runtimes && await_known_starts(forecast)) {
+        run_and_record(forecast, TRIAL_OPTIMISTIC);
+        run_and_record(forecast, TRIAL_PESSIMISTIC);
     }
 }
 
@@ -206,38 +191,84 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
         return (struct estimate){.message = why_not_tried(entry)};
     }
     if (!*feasibility) {
-        *feasibility = feasibility_create(forecast->sched, forecast->request->now);
+        *feasibility = feasibility_create(forecast->plan.sched, forecast->request->now);
     }
     atom_t reason = feasibility_check(*feasibility, &entry->workload);
     if (reason) {
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
+    if (table_find(&forecast->trees_with_ends, NULL, entry_tree(entry))) {
+        return (struct estimate){.message = "It starts later than the forecast reaches"};
+    }
+    if (table_find(&forecast->trees_with_overdue_pods, NULL, entry_tree(entry))) {
+        return (struct estimate){.message =
+                                     "It waits for jobs with no known end, and some have pods that "
+                                     "should have ended by now"};
+    }
     return (struct estimate){
-        .message = table_find(&forecast->busy_trees, NULL, entry_tree(entry))
-                       ? "It starts later than the forecast reaches"
-                       : "It waits for jobs that can never start, or that have no time limit, no "
-                         "expected run time and no like jobs that have finished",
+        .message = "It waits for jobs that can never start, or that have no time limit, no "
+                   "expected run time and too few like jobs that have finished",
     };
 }
 
+/* Workloads with the same basis share one phrase. */
+static const char *
+describe(struct forecast *forecast, struct basis basis)
+{
+    const void *key = table_number(hash_bytes(&basis, sizeof basis, 0));
+    const char *phrase = table_find(&forecast->phrases, NULL, key);
+    if (!phrase) {
+        struct buf text = {0};
+        basis_describe(basis, &text);
+        phrase = rc_adopt_string(forecast->owner, buf_steal(&text));
+        table_put(&forecast->phrases, NULL, key, phrase);
+    }
+    return phrase;
+}
+
+/* For a job that started in at least half of the trials. */
+static struct estimate
+estimate_start(struct forecast *forecast, const usec_t *starts, const struct outcome *outcome)
+{
+    size_t n = forecast->n_trials, tail = n / 10;
+    usec_t now = forecast->plan.now;
+    struct estimate estimate = {
+        .state = ESTIMATE_KNOWN,
+        .start = starts[n / 2],
+        .earliest = outcome->optimistic ? MIN(starts[tail], outcome->optimistic) : starts[tail],
+        .latest = MIN(MAX(starts[n - 1 - tail], outcome->pessimistic), forecast->plan.horizon),
+        .message = describe(forecast, outcome->basis),
+        .footing = basis_footing(outcome->basis),
+    };
+    if (outcome->basis.flags & BASIS_CHECKS) {
+        if (estimate.start == now) {
+            return (struct estimate){
+                .message = "It can have quota now, but then waits for admission checks, "
+                           "which take an unknown time"};
+        }
+        estimate.latest += CHECKS_ALLOWANCE;
+    }
+    estimate.rough =
+        estimate.footing == FOOTING_GUESS &&
+        (double) (estimate.latest - now) > ROUGH_FACTOR * (double) (estimate.start - now);
+    return estimate;
+}
+
 static void
-report(const struct forecast *forecast)
+report(struct forecast *forecast)
 {
     const struct forecast_request *request = forecast->request;
-    size_t n = forecast->n_trials, tail = n / 10;
     const usec_t *starts = forecast->starts;
+    const struct outcome *outcome = forecast->outcomes;
     struct feasibility *feasibility = NULL;
-    VEC_FOR_EACH (job, &forecast->jobs) {
+    VEC_FOR_EACH (job, &forecast->plan.jobs) {
         if (job->wanted) {
-            struct estimate estimate = {ESTIMATE_KNOWN, starts[n / 2], starts[tail],
-                                        MIN(starts[n - 1 - tail], request->now + HORIZON), NULL};
-            if (estimate.start == USEC_NEVER) {
-                estimate = explain_no_start(forecast, &feasibility, job->entry);
-            } else if (forecast->optimistic) {
-                estimate.earliest = MIN(estimate.earliest, job->start);
-            }
+            struct estimate estimate = starts[forecast->n_trials / 2] == USEC_NEVER
+                                           ? explain_no_start(forecast, &feasibility, job->entry)
+                                           : estimate_start(forecast, starts, outcome);
             request->visit(request->aux, job->entry, &estimate);
-            starts += n;
+            starts += forecast->n_trials;
+            outcome++;
         }
     }
     feasibility_destroy(feasibility);
@@ -246,17 +277,24 @@ report(const struct forecast *forecast)
 void
 forecast_run(struct sched *sched, const struct forecast_request *request)
 {
-    struct forecast forecast = {.sched = sched, .request = request, .owner = rc_new(0)};
+    struct forecast forecast = {
+        .request = request,
+        .plan = {.sched = sched, .now = request->now, .horizon = request->now + HORIZON},
+        .owner = rc_new(0),
+    };
     sched_refresh(sched);
     list_jobs(&forecast);
     if (forecast.n_wanted) {
         run_all_trials(&forecast);
         report(&forecast);
     }
-    VEC_DESTROY(&forecast.jobs);
+    VEC_DESTROY(&forecast.plan.jobs);
     free(forecast.starts);
+    free(forecast.outcomes);
     table_destroy(&forecast.spreads);
-    table_destroy(&forecast.busy_trees);
+    table_destroy(&forecast.phrases);
+    table_destroy(&forecast.trees_with_ends);
+    table_destroy(&forecast.trees_with_overdue_pods);
     rc_unref(forecast.owner);
 }
 

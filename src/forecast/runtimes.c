@@ -18,8 +18,21 @@
 #define WIDER_CLASS_WEIGHT 0.25
 #define DECLARED_WEIGHT 0.001
 
-/* The optimistic run time uses this part of what is left of the limit. */
-#define OPTIMISTIC_PART 0.25
+/* The next run lies between the shortest and the longest of this many four times in five. */
+#define ENOUGH_RUNS 9
+
+/* Runs with other stems are evidence if they have at least this many different stems. */
+#define MIN_STEMS 4
+
+/* With no like runs, a run may be off by this factor from an expected run time, or else by this one
+ * from the median; and a job that seems to be short may yet take an hour. */
+#define EXPECTED_DOUBT 2.0
+#define MEDIAN_DOUBT 8.0
+#define SHORT_JOB_DOUBT USEC_HOUR
+
+/* The doubt about a median spans all strata up to this many runs, and then falls as a standard
+ * error does. */
+#define FEW_RUNS 3
 
 /* Classes, narrowest first. */
 enum {
@@ -33,6 +46,7 @@ enum {
 struct past_run {
     float ratio;       /* The run time, divided by unit_of(). */
     uint32_t finished; /* In seconds. */
+    uint8_t stem;      /* A hash of its stem, below 64. */
 };
 
 struct job_class {
@@ -173,10 +187,11 @@ runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
         runtime =
             MAX(workload->time_limit, workload->expected_runtime); /* The limit cut it short. */
     }
-    struct past_run run = {(float) ((double) runtime / unit_of(workload)),
-                           (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX)};
     uint64_t keys[N_LEVELS];
     compute_keys(workload, keys);
+    struct past_run run = {(float) ((double) runtime / unit_of(workload)),
+                           (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX),
+                           (uint8_t) (keys[SAME_STEM] >> 58)};
     for (size_t level = 0; level < N_LEVELS; level++) {
         struct job_class *class = class_get(runtimes, keys[level]);
         class_add(class, run);
@@ -193,37 +208,58 @@ struct runtime_evidence {
     size_t n;
     double total;
     double elapsed, limit;
-    bool any; /* Some was found, even if the run has outlasted it all. */
+    size_t n_known[N_LEVELS];    /* The runs of each class that count. */
+    size_t n_possible[N_LEVELS]; /* Those of them that the run has not outlasted. */
 };
 
-static void
+/* Returns whether 'runtime' is still possible. */
+static bool
 evidence_add(struct runtime_evidence *evidence, double runtime, double weight)
 {
-    evidence->any = true;
     runtime = MIN(runtime, evidence->limit);
-    if (runtime > evidence->elapsed) {
-        size_t slot = evidence->n++;
-        for (; slot && evidence->guesses[slot - 1].runtime > runtime; slot--) {
-            evidence->guesses[slot] = evidence->guesses[slot - 1];
-        }
-        evidence->guesses[slot] = (struct weighted_runtime){runtime, weight};
-        evidence->total += weight;
+    if (runtime <= evidence->elapsed) {
+        return false;
     }
+    size_t slot = evidence->n++;
+    for (; slot && evidence->guesses[slot - 1].runtime > runtime; slot--) {
+        evidence->guesses[slot] = evidence->guesses[slot - 1];
+    }
+    evidence->guesses[slot] = (struct weighted_runtime){runtime, weight};
+    evidence->total += weight;
+    return true;
+}
+
+static bool
+is_varied(const struct job_class *class)
+{
+    uint64_t stems = 0;
+    for (size_t i = 0; i < class->n_runs; i++) {
+        stems |= UINT64_C(1) << class->runs[i].stem;
+    }
+    return class->n_runs >= ENOUGH_RUNS && __builtin_popcountll(stems) >= MIN_STEMS;
 }
 
 static void
-gather(const struct runtimes *runtimes, const struct sched_workload *workload,
+gather(const struct runtimes *runtimes, const struct sched_workload *workload, usec_t now,
        struct runtime_evidence *evidence)
 {
+    evidence->n = 0;
+    evidence->total = 0;
+    evidence->elapsed = workload->admitted_at ? (double) (now - workload->admitted_at) : -1;
+    evidence->limit = (double) (workload->time_limit ? workload->time_limit : LONGEST);
     uint64_t keys[N_LEVELS];
     compute_keys(workload, keys);
     double level_weight = 1;
     for (size_t level = 0; level < N_LEVELS; level++, level_weight *= WIDER_CLASS_WEIGHT) {
         const struct job_class *class =
             table_find(&runtimes->classes, NULL, table_number(keys[level]));
+        bool counts = class && (level != SAME_SCALE || is_varied(class));
+        evidence->n_known[level] = counts ? class->n_runs : 0;
+        evidence->n_possible[level] = 0;
         double weight = level_weight;
-        for (size_t i = 0; class && i < class->n_runs; i++, weight *= OLDER_RUN_WEIGHT) {
-            evidence_add(evidence, class->runs[i].ratio * unit_of(workload), weight);
+        for (size_t i = 0; i < evidence->n_known[level]; i++, weight *= OLDER_RUN_WEIGHT) {
+            evidence->n_possible[level] +=
+                evidence_add(evidence, class->runs[i].ratio * unit_of(workload), weight);
         }
     }
     if (declared(workload)) {
@@ -241,36 +277,90 @@ overrun(const struct sched_workload *workload, const struct runtime_evidence *ev
     return MIN(evidence->elapsed + excess * fraction / (1 - fraction), evidence->limit);
 }
 
+static void
+set_strata(const struct sched_workload *workload, const struct runtime_evidence *evidence,
+           struct runtime_spread *spread)
+{
+    size_t next = 0;
+    double passed = 0;
+    for (size_t i = 0; i < RUNTIME_STRATA; i++) {
+        double fraction = ((double) i + 0.5) / RUNTIME_STRATA;
+        while (next + 1 < evidence->n &&
+               passed + evidence->guesses[next].weight < fraction * evidence->total) {
+            passed += evidence->guesses[next++].weight;
+        }
+        spread->strata[i] = llround(evidence->n ? evidence->guesses[next].runtime
+                                                : overrun(workload, evidence, fraction));
+    }
+}
+
+static void
+set_basis(const struct sched_workload *workload, const struct runtime_evidence *evidence,
+          struct runtime_spread *spread)
+{
+    const size_t *possible = evidence->n_possible;
+    size_t n_like = MAX(possible[SAME_JOB], MAX(possible[SAME_DECLARATION], possible[SAME_STEM]));
+    spread->n_like = (uint8_t) n_like;
+    spread->basis = n_like                       ? RUNTIME_BY_LIKE_JOBS
+                    : possible[SAME_SCALE]       ? RUNTIME_BY_OTHER_JOBS
+                    : !evidence->n               ? RUNTIME_BY_ELAPSED
+                    : workload->expected_runtime ? RUNTIME_BY_EXPECTED
+                                                 : RUNTIME_BY_LIMIT;
+}
+
+/* How many like runs there are.  One that differs in demand or declared times counts as half. */
+static double
+count_like_runs(const struct runtime_evidence *evidence)
+{
+    const size_t *possible = evidence->n_possible;
+    return (double) (possible[SAME_JOB] + MAX(possible[SAME_JOB], possible[SAME_STEM])) / 2;
+}
+
+/* The time that is 'part' of the way from 'from' to 'to', by ratio.  A negative time, such as
+ * what is left to a job past its limit, counts as 0. */
+static double
+interpolate(double from, double to, double part)
+{
+    return pow(MAX(from, 0) + 1, 1 - part) * pow(MAX(to, 0) + 1, part) - 1;
+}
+
+/* Sets how far off the median could be.  There are two causes.  Runs that vary leave their median
+ * uncertain.  And a few runs do not show how much runs vary, even if they agree. */
+static void
+set_doubt(const struct sched_workload *workload, const struct runtime_evidence *evidence,
+          struct runtime_spread *spread)
+{
+    double n = count_like_runs(evidence), elapsed = MAX(evidence->elapsed, 0);
+    double median = (double) runtime_median(spread);
+    double part = MIN(sqrt((FEW_RUNS + 1) / (n + 1)), 1);
+    double least_left = interpolate(median - elapsed, (double) spread->strata[0] - elapsed, part);
+    double most = interpolate(median, (double) spread->strata[RUNTIME_STRATA - 1], part);
+
+    double expected = (double) workload->expected_runtime;
+    double factor = expected ? EXPECTED_DOUBT : MEDIAN_DOUBT;
+    double plausible = expected               ? factor * MAX(most, expected)
+                       : workload->time_limit ? evidence->limit
+                                              : MAX(factor * most, elapsed + SHORT_JOB_DOUBT);
+    part = pow(MAX(1 - n / ENOUGH_RUNS, 0), 2);
+    spread->optimistic = llround(elapsed + least_left / pow(factor, part));
+    spread->pessimistic = llround(interpolate(most, MIN(plausible, evidence->limit), part));
+    spread->thin = n < ENOUGH_RUNS;
+    spread->rough = spread->basis == RUNTIME_BY_ELAPSED ||
+                    (spread->thin && (double) spread->pessimistic > ROUGH_FACTOR * median);
+}
+
 bool
 runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload, usec_t now,
                  struct runtime_spread *spread)
 {
     struct runtime_evidence evidence;
-    evidence.n = 0;
-    evidence.total = 0;
-    evidence.any = false;
-    evidence.elapsed = workload->admitted_at ? (double) (now - workload->admitted_at) : -1;
-    evidence.limit = (double) (workload->time_limit ? workload->time_limit : LONGEST);
-    gather(runtimes, workload, &evidence);
-
-    size_t next = 0;
-    double passed = 0;
-    for (size_t i = 0; evidence.any && i < RUNTIME_STRATA; i++) {
-        double fraction = ((double) i + 0.5) / RUNTIME_STRATA;
-        while (next + 1 < evidence.n &&
-               passed + evidence.guesses[next].weight < fraction * evidence.total) {
-            passed += evidence.guesses[next++].weight;
-        }
-        spread->strata[i] = llround(evidence.n ? evidence.guesses[next].runtime
-                                               : overrun(workload, &evidence, fraction));
-    }
-    if (!evidence.any) {
+    gather(runtimes, workload, now, &evidence);
+    if (!evidence.n && !declared(workload) &&
+        MAX(evidence.n_known[SAME_STEM], evidence.n_known[SAME_SCALE]) < ENOUGH_RUNS) {
         return false;
     }
-    bool only_limit = evidence.n == 1 && workload->time_limit && !workload->expected_runtime;
-    double elapsed = MAX(evidence.elapsed, 0);
-    spread->optimistic = only_limit
-                             ? llround(elapsed + OPTIMISTIC_PART * (evidence.limit - elapsed))
-                             : runtime_median(spread);
+    set_strata(workload, &evidence, spread);
+    set_basis(workload, &evidence, spread);
+    set_doubt(workload, &evidence, spread);
     return true;
 }

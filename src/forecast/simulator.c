@@ -80,14 +80,22 @@ simulator_sched(struct simulator *simulator)
 }
 
 static void
-set_end(struct simulator *simulator, struct simulator_job *job)
+set_end(struct simulator *simulator, struct simulator_job *job, usec_t end)
 {
-    const struct sched_workload *workload = sched_workload(job->entry);
-    usec_t runtime = workload->time_limit ? MIN(job->runtime, workload->time_limit) : job->runtime;
-    if (runtime != USEC_NEVER) {
-        job->ends_at = MAX(workload->admitted_at + runtime, simulator->now);
+    if (end != USEC_NEVER) {
+        job->ends_at = MAX(end, simulator->now);
         heap_push(&simulator->ending, &end_order, job);
     }
+}
+
+static usec_t
+end_of_run(const struct simulator_job *job)
+{
+    const struct sched_workload *workload = sched_workload(job->entry);
+    if (workload->time_limit && job->runtime >= workload->time_limit) {
+        return workload->admitted_at + workload->time_limit + job->overtime;
+    }
+    return job->runtime == USEC_NEVER ? USEC_NEVER : workload->admitted_at + job->runtime;
 }
 
 static void
@@ -99,6 +107,20 @@ clear_end(struct simulator *simulator, struct simulator_job *job)
     }
 }
 
+/* Lets the job keep its quota until its pods have ended. */
+static void
+begin_stop(struct simulator *simulator, struct simulator_job *job)
+{
+    const struct sched_workload *workload = sched_workload(job->entry);
+    usec_t now = simulator->now, grace = workload->admitted_at ? workload->grace_period : 0;
+    bool time_is_up = workload->admitted_at && workload->time_limit &&
+                      workload->admitted_at + workload->time_limit <= now;
+    job->stopping = true;
+    job->requeues = !workload->ending && !time_is_up;
+    clear_end(simulator, job);
+    set_end(simulator, job, workload->stops_by ? workload->stops_by : now + grace);
+}
+
 void
 simulator_submit(struct simulator *simulator, struct simulator_job *job,
                  const struct sched_workload *workload)
@@ -107,10 +129,11 @@ simulator_submit(struct simulator *simulator, struct simulator_job *job,
     update.pods_ready = update.admitted_at;
     job->entry = sched_add(simulator->sched, &update, job);
     simulator->work += JOB_OVERHEAD;
-    if (update.admitted_at) {
-        set_end(simulator, job);
-    }
-    if (update.admission && (update.evicted || !update.admitted_at)) {
+    if (update.admission && (update.evicted || update.ending)) {
+        begin_stop(simulator, job);
+    } else if (update.admitted_at) {
+        set_end(simulator, job, end_of_run(job));
+    } else if (update.admission) {
         VEC_PUSH(&simulator->decided, job);
     }
 }
@@ -130,7 +153,7 @@ start(struct simulator *simulator, struct simulator_job *job)
     update.admitted_at = simulator->now;
     update.pods_ready = true;
     sched_update(simulator->sched, job->entry, &update);
-    set_end(simulator, job);
+    set_end(simulator, job, end_of_run(job));
     if (simulator->listener->started) {
         simulator->listener->started(simulator->aux, job, simulator->now);
     }
@@ -144,10 +167,25 @@ requeue(struct simulator *simulator, struct simulator_job *job)
         simulator->listener->stopped(simulator->aux, job, simulator->now, true);
     }
     clear_end(simulator, job);
+    job->stopping = job->requeues = false;
     update.admission = NULL;
-    update.reserved_at = update.admitted_at = 0;
+    update.reserved_at = update.admitted_at = update.stops_by = 0;
     update.evicted = update.pods_ready = false;
     sched_update(simulator->sched, job->entry, &update);
+}
+
+static void
+evict(struct simulator *simulator, struct simulator_job *job)
+{
+    const struct sched_workload *workload = sched_workload(job->entry);
+    if (!workload->admitted_at || !workload->grace_period) {
+        requeue(simulator, job);
+        return;
+    }
+    begin_stop(simulator, job);
+    if (simulator->listener->stopping) {
+        simulator->listener->stopping(simulator->aux, job, simulator->now);
+    }
 }
 
 /* Acts on the decisions.  A job that was admitted and then evicted is listed twice and never
@@ -156,14 +194,12 @@ static void
 carry_out(struct simulator *simulator)
 {
     VEC_FOR_EACH (job, &simulator->decided) {
-        if (!(*job)->entry) {
-            continue; /* It was submitted as evicted at its limit, and has ended. */
-        }
         const struct sched_workload *workload = sched_workload((*job)->entry);
-        if (workload->evicted && workload->ending) {
-            simulator_withdraw(simulator, *job);
-        } else if (workload->evicted) {
-            requeue(simulator, *job);
+        if ((*job)->stopping) {
+            continue; /* It was over already when it was chosen as a victim. */
+        }
+        if (workload->evicted) {
+            evict(simulator, *job);
         } else if (workload->admission) {
             start(simulator, *job);
         }
@@ -213,6 +249,10 @@ simulator_advance(struct simulator *simulator, usec_t now)
     simulator->now = now;
     while (next_end(simulator) <= now) {
         struct simulator_job *job = simulator->ending.items[0];
+        if (job->requeues) {
+            requeue(simulator, job);
+            continue;
+        }
         if (simulator->listener->stopped) {
             simulator->listener->stopped(simulator->aux, job, now, false);
         }

@@ -3,6 +3,7 @@
 #include "decode.h"
 #include "resource_groups.h"
 #include "topology_assignment.h"
+#include "usher/model/admission.h"
 #include "usher/model/names.h"
 
 /* 'meta' is the first member of its object, so this file also passes it as the 'owner'. */
@@ -358,4 +359,15 @@ cluster_queue_covers(const struct cluster_queue *queue, atom_t resource)
         }
     }
     return false;
+}
+
+bool
+check_rule_applies(const struct check_rule *rule, const struct admission *admission)
+{
+    VEC_FOR_EACH (flavor, &rule->flavors) {
+        if (admission_has_flavor(admission, *flavor)) {
+            return true;
+        }
+    }
+    return !rule->flavors.n;
 }

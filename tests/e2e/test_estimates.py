@@ -13,7 +13,9 @@ from tests.cluster.api import ApiError, condition
 from tests.cluster.kinds import LimitRange
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .team import FINISHED, RUNNING, TIME_LIMIT, WAITING, container
+from .plugin import column
+from .team import FINISHED, RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING, container
+from .test_checks import Check, checked_queue, reserve
 from .views import Viewer
 
 pytestmark = pytest.mark.together
@@ -97,6 +99,57 @@ def test_finished_jobs_are_a_basis_also_after_a_restart(team, usher):
     third, other = (seconds(item["estimate"]["start"]) for item in pending)
     took = since(team, "train1", "Finished") - since(team, "train1", "Admitted")
     assert other - third == pytest.approx(took, abs=30)
+
+
+def test_an_unrelated_job_is_no_basis_and_one_like_job_gives_a_wide_range(team, user):
+    team.queue()
+    team.submit("hello")
+    team.finish("hello")
+    team.expect(hello=FINISHED)
+    team.submit("train1")
+    team.expect(train1=RUNNING)
+    team.submit("train2")
+    expect_estimate(team, "train2", "Unknown", "too few like jobs")
+    assert "expectedEnd" not in view(team, "train1")
+    assert column(user("pending"), "STARTS-IN") == ["unknown"]
+
+    # train2 declares a time, so that the estimate does not depend on whether it outlasts train1.
+    team.submit("train3")
+    team.submit("last")
+    team.edit("train2", metadata={"annotations": {EXPECTED: "1s"}})
+    team.finish("train1")
+    team.expect(train1=FINISHED, train2=RUNNING)
+    estimate = expect_estimate(team, "last", "Known", "1 finished job like")
+    assert estimate["rough"]
+    assert seconds(estimate["latest"]) - seconds(estimate["start"]) > 300
+    assert "expectedEnd" not in view(team, "train3")
+    assert re.fullmatch(r"\d\w+-\d\w+", column(user("pending"), "STARTS-IN")[-1])
+    assert "based on 1 finished job like" in " ".join(user("explain", "last").split())
+
+
+def test_a_preemptor_is_told_the_grace_period_of_its_victim(team):
+    team.queue(preemption={"withinClusterQueue": "LowerPriority"})
+    team.submit("victim", pod_annotations=SLOW_TO_END, pod={"terminationGracePeriodSeconds": 600})
+    team.running_pods("victim")
+    team.submit("urgent", priority=1)
+    killed_at = wait_for(
+        lambda: team.pods("victim")[0]["metadata"].get("deletionTimestamp"), "the pod's deletion"
+    )
+    estimate = expect_estimate(team, "urgent", "Known", "termination grace periods")
+    assert seconds(estimate["start"]) == pytest.approx(seconds(killed_at), abs=30)
+    assert seconds(estimate["earliest"]) < seconds(killed_at) - 500
+    assert seconds(view(team, "victim")["expectedEnd"]) == pytest.approx(seconds(killed_at), abs=30)
+    team.release("victim")
+    team.expect(urgent=RUNNING)
+
+
+def test_open_admission_checks_are_named_and_give_no_end(team):
+    checked_queue(team, Check(team, "budget"))
+    reserve(team, "first", annotations={EXPECTED: "1m"})
+    team.submit("second")
+    estimate = expect_estimate(team, "second", "Known", "admission checks add an unknown time")
+    assert seconds(estimate["latest"]) - seconds(estimate["start"]) > 900
+    assert not {"estimate", "expectedEnd"} & view(team, "first").keys()
 
 
 def test_a_bad_expected_run_time_is_refused(team):

@@ -1,7 +1,8 @@
 /* accuracy.h: compares estimates with real starts, and corrects the ranges of new estimates.
  *
  * A forecast cannot see later arrivals, and has errors of its own.  So each end of a range is
- * scaled by the factor that would have left one in ten of the latest starts beyond that end. */
+ * scaled by the factor that would have left one in ten of the latest starts beyond that end.
+ * Each footing has its own factors, so that well-founded estimates do not narrow thin ones. */
 #pragma once
 
 #include "usher/forecast/forecast.h"
@@ -14,6 +15,7 @@ struct issued_estimate {
     usec_t made_at;            /* 0 for none. */
     float wait, least, most;   /* In seconds from 'made_at'. */
     float raw_least, raw_most; /* The range before correction. */
+    enum estimate_footing footing;
 };
 
 struct accuracy_figures {

@@ -15,10 +15,25 @@ enum estimate_state {
     ESTIMATE_NEVER,
 };
 
+/* How much a known estimate can be relied on. */
+enum estimate_footing {
+    FOOTING_USUAL,
+    FOOTING_BOUNDED, /* It depends on no run time: the quota is free, or its holders are stopping.
+                      */
+    FOOTING_THIN,    /* It depends on a run time for which there are few like runs, or none. */
+    FOOTING_GUESS,   /* It depends on a rough run time, or on admission checks. */
+};
+#define N_FOOTINGS (FOOTING_GUESS + 1)
+
 struct estimate {
     enum estimate_state state;
     usec_t start, earliest, latest; /* If known.  The range aims to hold four starts in five. */
-    const char *message;            /* Otherwise why not.  It names no other workload. */
+
+    /* If known, the basis, as a phrase that follows "based on ".  Otherwise why not.  It names no
+     * other workload. */
+    const char *message;
+    enum estimate_footing footing; /* For accuracy_issue(). */
+    bool rough;                    /* The start would mislead if it were shown without its range. */
 };
 
 struct forecast_request {
@@ -26,7 +41,8 @@ struct forecast_request {
     usec_t queued_since;             /* Older workloads need no estimate. */
     const struct runtimes *runtimes; /* NULL to assume that every job runs to its time limit. */
 
-    /* Called for each waiting workload.  'estimate' is valid during the call. */
+    /* Called for each waiting workload.  'estimate' is valid during the call, and its message until
+     * forecast_run() returns. */
     void (*visit)(void *aux, const struct sched_entry *entry, const struct estimate *estimate);
     void *aux;
 

@@ -2,7 +2,9 @@
  *
  * Only jobs of one LocalQueue are compared.  A past run counts for more the more it agrees in the
  * stem of its name, its limit, its expected run time and its demand.  A run is stored as a multiple
- * of its declared time.  Memory is bounded: only the latest runs of the latest classes are kept. */
+ * of its declared time.  Runs with other stems count only if there are many, of several stems,
+ * because one kind of job says nothing about another.  Memory is bounded: only the latest runs of
+ * the latest classes are kept. */
 #pragma once
 
 #include "usher/sched/sched.h"
@@ -10,12 +12,29 @@
 /* A prime, so that stepping through the strata by any stride visits each once. */
 #define RUNTIME_STRATA 17
 
-/* Run times that are equally likely, shortest first. */
-struct runtime_spread {
-    usec_t strata[RUNTIME_STRATA];
+/* A time that rests on thin evidence is rough if it may well be this many times as long. */
+#define ROUGH_FACTOR 2.5
 
-    /* The median; or, if only the time limit is known, a shorter time that is still plausible. */
-    usec_t optimistic;
+/* What a prediction mainly rests on. */
+enum runtime_basis {
+    RUNTIME_BY_LIKE_JOBS,  /* Finished jobs with the same stem. */
+    RUNTIME_BY_OTHER_JOBS, /* Finished jobs with other stems. */
+    RUNTIME_BY_EXPECTED,
+    RUNTIME_BY_LIMIT,
+    RUNTIME_BY_ELAPSED, /* The run has outlasted all evidence. */
+};
+
+struct runtime_spread {
+    usec_t strata[RUNTIME_STRATA]; /* Run times that are equally likely, shortest first. */
+
+    /* How far off the median could be for lack of evidence.  Such an error is the same for all jobs
+     * of a class, so it does not average out over a queue as the strata do. */
+    usec_t optimistic, pessimistic;
+
+    enum runtime_basis basis;
+    uint8_t n_like; /* How many finished jobs with the same stem count. */
+    bool thin;      /* There are few like runs, or none. */
+    bool rough;     /* The median would mislead if it were shown without a range. */
 };
 
 static inline usec_t
@@ -34,7 +53,7 @@ void runtimes_learn(struct runtimes *runtimes, const struct sched_workload *work
                     usec_t finished_at);
 
 /* Predicts the whole length of a run, given that a started run has lasted until 'now'.  Returns
- * false if there is neither a similar run nor a declared time. */
+ * false if no time is declared, and there is no evidence or only a little that it has outlasted. */
 bool runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload,
                       usec_t now, struct runtime_spread *spread);
 

@@ -2,8 +2,8 @@
  *
  * The caller moves the clock with simulator_advance(), submits what arrives then, and calls
  * simulator_decide().  So at one instant, finishes come before starts.  A workload starts as soon
- * as it has quota.  A victim stops at once, queues again in its old place, and loses its
- * progress. */
+ * as it has quota.  A victim keeps its quota for its whole grace period, queues again in its old
+ * place, and loses its progress. */
 #pragma once
 
 #include "usher/sched/sched.h"
@@ -14,11 +14,13 @@ struct simulator;
  * simulator is destroyed. */
 struct simulator_job {
     usec_t runtime;            /* Of a whole run, or USEC_NEVER.  A time limit cuts it short. */
+    usec_t overtime;           /* How long it keeps its quota if it reaches that limit. */
     struct sched_entry *entry; /* NULL once the job has finished. */
 
     /* Private. */
     usec_t ends_at;
-    size_t slot; /* Index in the heap of ending jobs, from 1; or 0. */
+    size_t slot;             /* Index in the heap of ending jobs, from 1; or 0. */
+    bool stopping, requeues; /* Its pods are ending; and it will then wait again. */
 };
 
 /* Whether 'job' is running and has a known end. */
@@ -28,12 +30,22 @@ simulator_job_will_end(const struct simulator_job *job)
     return job->slot;
 }
 
-/* Either callback may be NULL.  Neither may call the simulator. */
+/* Whether 'job' is evicted or over, and holds quota until its pods have ended. */
+static inline bool
+simulator_job_is_stopping(const struct simulator_job *job)
+{
+    return job->stopping;
+}
+
+/* Any callback may be NULL.  None may call the simulator. */
 struct simulator_listener {
     void (*started)(void *aux, struct simulator_job *job, usec_t now);
 
     /* The job's entry still describes the run that ends. */
     void (*stopped)(void *aux, struct simulator_job *job, usec_t now, bool evicted);
+
+    /* The job is evicted, and its pods will take time to stop. */
+    void (*stopping)(void *aux, struct simulator_job *job, usec_t now);
 };
 
 /* The simulator plays a copy of 'original' that has no workloads. */

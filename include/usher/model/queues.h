@@ -121,6 +121,9 @@ const struct cluster_queue *cluster_queue_decode(const cJSON *object);
 const struct local_queue *local_queue_decode(const cJSON *object);
 const struct priority_class *priority_class_decode(const cJSON *object);
 
+struct admission;
+bool check_rule_applies(const struct check_rule *rule, const struct admission *admission);
+
 /* The time limit that a workload gets in this queue, if its own is 'limit'.  0 is none. */
 usec_t cluster_queue_time_limit(const struct cluster_queue *queue, usec_t limit);
 

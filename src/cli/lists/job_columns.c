@@ -206,6 +206,12 @@ format_starts_in(const cJSON *view, const cJSON *row)
         return xstrdup(str_equal(json_string(row, "estimate.state"), "Never") ? "never"
                                                                               : "unknown");
     }
+    if (json_get(row, "estimate.rough")) {
+        double earliest = -views_seconds_since(view, row, "estimate.earliest");
+        double latest = -views_seconds_since(view, row, "estimate.latest");
+        return xasprintf("%s-%s", term_duration(MAX(earliest, 0)).text,
+                         term_duration(MAX(latest, 0)).text);
+    }
     return key.numbers[0] < 1 ? xstrdup("now") : format_duration(key);
 }
 

@@ -22,12 +22,12 @@ front_create(struct pending_lists *lists, atom_t cluster_queue)
     return front;
 }
 
-/* The workload's estimated start, or 0 if that is not known. */
+/* The workload's estimated start, or 0 if that is not known, or would mislead without a range. */
 static usec_t
 expected_start(const struct pending_lists *lists, const struct workload_record *record)
 {
     struct estimate estimate = estimates_get(lists->estimates, record);
-    return estimate.state == ESTIMATE_KNOWN ? estimate.start : 0;
+    return estimate.state == ESTIMATE_KNOWN && !estimate.rough ? estimate.start : 0;
 }
 
 static struct front_digest

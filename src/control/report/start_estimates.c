@@ -28,7 +28,8 @@ struct stored_estimate {
     uint64_t key;
     usec_t start, earliest, latest;
     struct issued_estimate issued; /* The first estimate that the workload was given. */
-    enum estimate_state state;
+    uint8_t state;                 /* An enum estimate_state. */
+    bool rough;
     uint32_t message; /* The message's offset in the text after the estimates. */
 };
 
@@ -114,15 +115,18 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
 {
     struct estimate_set_builder *builder = aux;
     struct estimate estimate = *played;
-    struct stored_estimate stored = {.key = key_of(sched_workload(entry)), .state = estimate.state};
+    struct stored_estimate stored = {
+        .key = key_of(sched_workload(entry)),
+        .state = (uint8_t) estimate.state,
+        .rough = estimate.rough,
+        .message = add_message(builder, estimate.message),
+    };
     if (estimate.state == ESTIMATE_KNOWN) {
         stored.issued = accuracy_issue(builder->estimates->accuracy, builder->now, &estimate);
         stored.start = estimate.start;
         stored.earliest = estimate.earliest;
         stored.latest = estimate.latest;
         builder->first_start = MIN(builder->first_start, estimate.start);
-    } else {
-        stored.message = add_message(builder, estimate.message);
     }
     const struct stored_estimate *old = find_stored(builder->estimates, entry);
     if (old && old->issued.made_at) {
@@ -217,7 +221,7 @@ on_result(void *aux, struct buf *output, const char *problem)
     estimates->child = NULL;
     estimates->revision += estimates->follows_change;
     set_result(estimates, problem ? NULL : output);
-    if (problem) {
+    if (!estimates->result) {
         LOG_WARN("cannot estimate starts", "error", problem);
         estimates->outdated = true;
     } else {
@@ -379,8 +383,14 @@ estimates_get(const struct estimates *estimates, const struct workload_record *r
     }
     const char *messages =
         (const char *) &estimates->result->estimates[estimates->result->n_estimates];
-    return (struct estimate){stored->state, stored->start, stored->earliest, stored->latest,
-                             stored->state == ESTIMATE_KNOWN ? NULL : messages + stored->message};
+    return (struct estimate){
+        .state = stored->state,
+        .start = stored->start,
+        .earliest = stored->earliest,
+        .latest = stored->latest,
+        .message = messages + stored->message,
+        .rough = stored->rough,
+    };
 }
 
 uint64_t
@@ -393,14 +403,19 @@ usec_t
 estimates_end(const struct estimates *estimates, const struct workload_record *record, usec_t now)
 {
     const struct sched_workload *workload = record->entry ? sched_workload(record->entry) : NULL;
-    struct runtime_spread spread;
-    if (!workload || !runtimes_predict(estimates->runtimes, workload, now, &spread)) {
+    if (!workload) {
         return 0;
     }
-    usec_t start = workload->admitted_at ? workload->admitted_at
-                   : workload->admission ? now
-                                         : estimates_get(estimates, record).start;
-    return start ? start + runtime_median(&spread) : 0;
+    if (workload->admission && (workload->evicted || workload->ending)) {
+        usec_t end = workload->stops_by ? workload->stops_by : now + workload->grace_period;
+        return end == USEC_NEVER ? 0 : MAX(end, now);
+    }
+    usec_t start =
+        workload->admission ? workload->admitted_at : estimates_get(estimates, record).start;
+    struct runtime_spread spread;
+    return start && runtimes_predict(estimates->runtimes, workload, now, &spread) && !spread.rough
+               ? start + runtime_median(&spread)
+               : 0;
 }
 
 struct accuracy_figures

@@ -34,7 +34,8 @@ struct estimate estimates_get(const struct estimates *estimates,
 /* Counts the forecasts that followed a change, but not those caused only by the passing of time. */
 uint64_t estimates_revision(const struct estimates *estimates);
 
-/* When a record that holds quota, or has a known start, is expected to end; or 0. */
+/* When a record that holds quota, or has a known start, is expected to end.  A bare time shows no
+ * doubt, so this is 0 if the evidence is thin or unrelated, as it is if there is none. */
 usec_t estimates_end(const struct estimates *estimates, const struct workload_record *record,
                      usec_t now);
 

@@ -18,18 +18,8 @@ static bool
 rule_applies(const struct check_rule *rule, const struct cluster_queue *queue,
              const struct admission *admission)
 {
-    if (!rule->flavors.n) {
-        return true;
-    }
-    if (!admission) {
-        return covers_every_flavor(rule, queue);
-    }
-    VEC_FOR_EACH (flavor, &rule->flavors) {
-        if (admission_has_flavor(admission, *flavor)) {
-            return true;
-        }
-    }
-    return false;
+    return admission ? check_rule_applies(rule, admission)
+                     : !rule->flavors.n || covers_every_flavor(rule, queue);
 }
 
 /* Without its ClusterQueue, a Workload keeps the checks that it has. */

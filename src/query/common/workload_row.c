@@ -156,6 +156,9 @@ add_estimate(const struct view *view, cJSON *parent, const struct workload_recor
         json_add_time(json, "start", estimate.start);
         json_add_time(json, "earliest", estimate.earliest);
         json_add_time(json, "latest", estimate.latest);
+        if (estimate.rough) {
+            json_add_bool(json, "rough", true);
+        }
     }
     view_add_message(view, json, "message", estimate.message);
 }

@@ -7,6 +7,7 @@
 
 #define MAX_JOBS 40
 #define HOUR USEC_HOUR
+#define MINUTE USEC_MINUTE
 
 struct scene {
     struct harness *harness;
@@ -129,8 +130,7 @@ compare_with_what_happens(struct scene *scene)
             if (estimate->state && ((*job)->workload.admission || estimate->start <= next)) {
                 assert_true((*job)->workload.admission || (*job)->n_evictions);
                 assert_int_equal(estimate->start, next);
-                assert_int_equal(estimate->earliest, next);
-                assert_int_equal(estimate->latest, next);
+                assert_true(estimate->earliest <= next && next <= estimate->latest);
                 estimate->state = ESTIMATE_UNKNOWN;
                 n++;
             }
@@ -184,7 +184,9 @@ TEST(a_bare_limit_is_the_estimate_and_the_range_reaches_earlier)
     forecast(&scene);
     assert_int_equal(scene.estimates[1].start, began + 4 * HOUR);
     assert_int_equal(scene.estimates[1].latest, began + 4 * HOUR);
-    assert_in_range(scene.estimates[1].earliest, began + HOUR, began + HOUR + USEC_SECOND);
+    assert_in_range(scene.estimates[1].earliest, began + HOUR / 2, began + HOUR / 2 + USEC_SECOND);
+    assert_string_equal(scene.estimates[1].message,
+                        "the time limits of the jobs that it waits for");
     scene_destroy(&scene);
 }
 
@@ -365,13 +367,188 @@ TEST(the_classes_that_were_heard_of_first_are_forgotten)
     runtimes_destroy(runtimes);
 }
 
+TEST(other_names_are_evidence_only_if_they_are_many_and_varied)
+{
+    struct runtimes *runtimes = runtimes_create();
+    struct sched_workload train = job_like("q", "train", 0);
+    for (int i = 0; i < 20; i++) {
+        learn(runtimes, job_like("q", "hello", 0), MINUTE, (100 + i) * HOUR);
+        learn(runtimes, job_like("q", "hello", HOUR), MINUTE, (100 + i) * HOUR);
+    }
+    assert_int_equal(predict(runtimes, train, 0), -1);
+    assert_int_equal(predict(runtimes, job_like("q", "train", HOUR), 0), 60);
+
+    for (const char *const *name = STRINGS("lint", "build", "test", "pack", "ship"); *name;
+         name++) {
+        learn(runtimes, job_like("q", *name, 0), MINUTE, 200 * HOUR);
+    }
+    struct runtime_spread spread;
+    assert_true(runtimes_predict(runtimes, &train, 0, &spread));
+    assert_int_equal(spread.basis, RUNTIME_BY_OTHER_JOBS);
+    assert_true(spread.rough && spread.pessimistic >= HOUR);
+    runtimes_destroy(runtimes);
+}
+
+TEST(a_job_that_outlasts_a_few_like_runs_is_unknown)
+{
+    struct runtimes *runtimes = runtimes_create();
+    learn(runtimes, job_like("q", "job-1", 0), MINUTE, 100 * HOUR);
+    assert_int_equal(predict(runtimes, job_like("q", "job-2", 0), MINUTE / 2), 1);
+    assert_int_equal(predict(runtimes, job_like("q", "job-2", 0), 2 * MINUTE), -1);
+    runtimes_destroy(runtimes);
+}
+
+TEST(a_job_past_its_limit_has_no_time_left)
+{
+    struct runtimes *runtimes = runtimes_create();
+    struct sched_workload job = job_like("q", "train", HOUR);
+    struct runtime_spread spread;
+    job.admitted_at = HOUR;
+    assert_true(runtimes_predict(runtimes, &job, 3 * HOUR, &spread));
+    assert_in_range(spread.optimistic, HOUR, 2 * HOUR);
+    assert_int_equal(spread.pessimistic, HOUR);
+    runtimes_destroy(runtimes);
+}
+
+TEST(a_range_narrows_as_like_jobs_finish_and_names_their_number)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    struct sched_workload running = submit(&scene, "q", 4, 0, 0)->workload, other = running;
+    submit(&scene, "q", 4, 0, 0);
+    const struct estimate *estimate = &scene.estimates[1];
+    other.job_name = "hello";
+    learn(scene.runtimes, other, 5 * USEC_SECOND, scene.harness->now);
+    forecast(&scene);
+    assert_int_equal(estimate->state, ESTIMATE_UNKNOWN);
+
+    learn(scene.runtimes, running, MINUTE, scene.harness->now);
+    forecast(&scene);
+    assert_true(estimate->rough);
+    assert_true(estimate->latest > running.admitted_at + 20 * MINUTE);
+    assert_string_equal(estimate->message, "1 finished job like those that it waits for");
+
+    for (int n = 2; n <= 9; n++) {
+        usec_t width = estimate->latest - estimate->earliest;
+        learn(scene.runtimes, running, MINUTE, scene.harness->now);
+        forecast(&scene);
+        assert_int_equal(estimate->start, running.admitted_at + MINUTE);
+        assert_true(estimate->latest - estimate->earliest < width);
+    }
+    assert_false(estimate->rough);
+    assert_string_equal(estimate->message, "9 finished jobs like those that it waits for");
+    scene_destroy(&scene);
+}
+
+TEST(a_preemptor_waits_for_the_slowest_of_its_victims)
+{
+    struct scene scene = scene_create(false);
+    struct harness *harness = scene.harness;
+    add_queue(&scene, "q", 4, false, "preemption: {withinClusterQueue: LowerPriority}");
+    struct test_job *victims[] = {submit(&scene, "q", 2, 0, 0), submit(&scene, "q", 2, 0, 0)};
+    struct test_job *preemptor = submit(&scene, "q", 4, 0, HOUR);
+    for (int i = 0; i < 2; i++) {
+        victims[i]->workload.grace_period = i ? 8 * MINUTE : MINUTE;
+        harness_update(harness, victims[i]);
+    }
+    preemptor->workload.priority = 1;
+    harness_update(harness, preemptor);
+    const struct estimate *estimate = &scene.estimates[2];
+
+    /* Before the victims are chosen, and after. */
+    for (int n_evictions = 0; n_evictions <= 2; n_evictions += 2) {
+        assert_int_equal(harness->n_evictions, n_evictions);
+        forecast(&scene);
+        assert_int_equal(estimate->start, harness->now + 8 * MINUTE);
+        assert_int_equal(estimate->earliest, harness->now);
+        assert_int_equal(estimate->footing, FOOTING_BOUNDED);
+        sample_expect_part(estimate->message, "termination grace periods");
+        assert_true(harness_pass(harness));
+    }
+
+    victims[1]->workload.stops_by = harness->now + 3 * MINUTE;
+    harness_update(harness, victims[1]);
+    forecast(&scene);
+    assert_int_equal(estimate->start, harness->now + 3 * MINUTE);
+
+    victims[1]->workload.stops_by = USEC_NEVER;
+    harness_update(harness, victims[1]);
+    forecast(&scene);
+    assert_int_equal(estimate->state, ESTIMATE_UNKNOWN);
+    sample_expect_part(estimate->message, "pods that should have ended");
+    scene_destroy(&scene);
+}
+
+TEST(a_job_that_is_over_holds_its_quota_until_its_pods_have_ended)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    struct test_job *first = submit(&scene, "q", 4, HOUR, 0);
+    submit(&scene, "q", 4, 0, 0);
+    first->workload.grace_period = 10 * MINUTE;
+    harness_update(scene.harness, first);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].latest, first->workload.admitted_at + HOUR + 10 * MINUTE);
+
+    first->workload.ending = true;
+    first->workload.stops_by = scene.harness->now + 4 * MINUTE;
+    harness_update(scene.harness, first);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].start, first->workload.stops_by);
+    scene_destroy(&scene);
+}
+
+TEST(admission_checks_rule_out_a_start_now)
+{
+    struct scene scene = scene_create(false);
+    harness_apply(
+        scene.harness,
+        sample("{kind: AdmissionCheck, metadata: {name: c}, spec: {controllerName: a.io/b}, "
+               "status: {conditions: [{type: Active, status: 'True'}]}}"));
+    add_queue(&scene, "q", 4, false, "admissionChecksStrategy: {admissionChecks: [{name: c}]}");
+    struct test_job *first = submit(&scene, "q", 4, 0, 0);
+    submit(&scene, "q", 4, HOUR, 0);
+    submit(&scene, "q", 4, HOUR, 0);
+    harness_finish(scene.harness, first);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].state, ESTIMATE_UNKNOWN);
+    sample_expect_part(scene.estimates[1].message, "waits for admission checks");
+    assert_int_equal(scene.estimates[2].start, scene.harness->now + HOUR);
+    assert_true(scene.estimates[2].latest > scene.estimates[2].start);
+    sample_expect_part(scene.estimates[2].message, "admission checks add an unknown time");
+    scene_destroy(&scene);
+}
+
+TEST(equal_input_gives_equal_estimates)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 8, false, "");
+    while (scene.n_jobs < MAX_JOBS) {
+        struct test_job *job = submit(&scene, "q", 1 + (int) sample_random(8), 2 * HOUR, 0);
+        learn(scene.runtimes, job->workload, (usec_t) sample_random(120) * MINUTE,
+              scene.harness->now);
+    }
+    scene.budget = 10 * USEC_MS;
+    forecast(&scene);
+    struct scene before = scene;
+    forecast(&scene);
+    assert_int_equal(scene.estimates[MAX_JOBS - 1].state, ESTIMATE_KNOWN);
+    for (size_t i = 0; i < MAX_JOBS; i++) {
+        assert_int_equal(scene.estimates[i].start, before.estimates[i].start);
+        assert_int_equal(scene.estimates[i].earliest, before.estimates[i].earliest);
+        assert_int_equal(scene.estimates[i].latest, before.estimates[i].latest);
+    }
+    scene_destroy(&scene);
+}
+
 /* Every start is foretold for exactly an hour on, and comes within 'spread' of that. */
 static struct accuracy_figures
 score(usec_t spread, struct estimate *last)
 {
     struct accuracy *accuracy = accuracy_create();
     for (int i = 0; i < 2 * ACCURACY_WINDOW; i++) {
-        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR, 2 * HOUR, 2 * HOUR, NULL};
+        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR,      2 * HOUR, 2 * HOUR,
+                                  NULL,           FOOTING_USUAL, false};
         struct issued_estimate issued = accuracy_issue(accuracy, HOUR, last);
         accuracy_score(accuracy, &issued,
                        2 * HOUR - spread + (usec_t) sample_random(2 * (uint64_t) spread + 1));
@@ -394,6 +571,26 @@ TEST(ranges_grow_until_they_hold_four_starts_in_five)
     assert_int_equal(last.earliest, last.latest);
 }
 
+TEST(starts_that_come_true_narrow_only_their_own_footing_and_never_a_guess)
+{
+    for (enum estimate_footing scored = 0; scored < N_FOOTINGS; scored++) {
+        struct accuracy *accuracy = accuracy_create();
+        struct estimate wide = {ESTIMATE_KNOWN, 3 * HOUR, 2 * HOUR, 9 * HOUR, NULL, scored, false};
+        for (int i = 0; i < 100; i++) {
+            struct estimate estimate = wide;
+            struct issued_estimate issued = accuracy_issue(accuracy, HOUR, &estimate);
+            accuracy_score(accuracy, &issued, wide.start);
+        }
+        for (wide.footing = 0; wide.footing < N_FOOTINGS; wide.footing++) {
+            struct estimate estimate = wide;
+            accuracy_issue(accuracy, HOUR, &estimate);
+            assert_int_equal(estimate.latest < wide.latest,
+                             wide.footing == scored && scored != FOOTING_GUESS);
+        }
+        accuracy_destroy(accuracy);
+    }
+}
+
 int
 main(void)
 {
@@ -408,7 +605,16 @@ main(void)
         SAMPLE_TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer),
         SAMPLE_TEST(the_latest_runs_count_in_whatever_order_they_are_learnt),
         SAMPLE_TEST(the_classes_that_were_heard_of_first_are_forgotten),
+        SAMPLE_TEST(other_names_are_evidence_only_if_they_are_many_and_varied),
+        SAMPLE_TEST(a_job_that_outlasts_a_few_like_runs_is_unknown),
+        SAMPLE_TEST(a_job_past_its_limit_has_no_time_left),
+        SAMPLE_TEST(a_range_narrows_as_like_jobs_finish_and_names_their_number),
+        SAMPLE_TEST(a_preemptor_waits_for_the_slowest_of_its_victims),
+        SAMPLE_TEST(a_job_that_is_over_holds_its_quota_until_its_pods_have_ended),
+        SAMPLE_TEST(admission_checks_rule_out_a_start_now),
+        SAMPLE_TEST(equal_input_gives_equal_estimates),
         SAMPLE_TEST(ranges_grow_until_they_hold_four_starts_in_five),
+        SAMPLE_TEST(starts_that_come_true_narrow_only_their_own_footing_and_never_a_guess),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
