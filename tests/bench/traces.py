@@ -10,12 +10,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from tests.cluster.kinds import ClusterQueue, LocalQueue, ResourceFlavor
 from tests.cluster.usher import ROOT
+
+from . import new_queues
 
 KTH, ALIBABA = "kth-sp2.swf", "alibaba-gpu-2023-pods.csv"
 QUOTAS: dict[str, dict[str, object]] = {
@@ -35,14 +38,23 @@ SAMPLES = [
     (ALIBABA, "BestEffortFIFO", 1),
 ]
 
+# A new queue is played from every so many jobs of a trace.  None of Alibaba's first ten would wait
+# for the usual quota.
+NEW_QUEUE_STEP, NEW_QUEUE_JOBS = 40, 200
+NEW_QUEUE_QUOTAS = QUOTAS | {ALIBABA: {"cpu": 48, "memory": "192Gi", "nvidia.com/gpu": 4}}
+NEW_QUEUE_SEEDS = 100
 
-def queues(trace: str, policy: str) -> str:
-    resources = [{"name": name, "nominalQuota": quota} for name, quota in QUOTAS[trace].items()]
+# Ranges aim at 80%.  A figure for first jobs counts few starts, and may be 5 points off by chance.
+COVERAGE_BOUNDS, LEAST_FIRST_COVERAGE = (0.79, 0.9), 0.75
+
+
+def queues(quota: dict[str, object], policy: str) -> str:
+    resources = [{"name": name, "nominalQuota": amount} for name, amount in quota.items()]
     flavors = [{"name": "all", "resources": resources}]
     spec = {
         "namespaceSelector": {},
         "queueingStrategy": "BestEffortFIFO" if policy == "backfill" else policy,
-        "resourceGroups": [{"coveredResources": list(QUOTAS[trace]), "flavors": flavors}],
+        "resourceGroups": [{"coveredResources": list(quota), "flavors": flavors}],
     }
     metadata = {"annotations": {"usher/backfill": json.dumps(policy == "backfill")}}
     items = [
@@ -53,10 +65,14 @@ def queues(trace: str, policy: str) -> str:
     return json.dumps({"kind": "List", "items": items})
 
 
-def simulate(trace: Path, policy: str, *flags: str) -> Any:
+def simulate(trace: Path, objects: str, *flags: str) -> Any:
     command = [str(ROOT / "build/usher"), "simulate", "--queues=/dev/stdin", f"--trace={trace}"]
-    text = queues(trace.name, policy)
-    return json.loads(subprocess.check_output([*command, "-o=json", *flags], input=text, text=True))
+    done = subprocess.run(
+        [*command, "-o=json", *flags], input=objects, text=True, capture_output=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def cpu_seconds() -> float:
@@ -66,7 +82,7 @@ def cpu_seconds() -> float:
 def check_waits(trace: Path, policy: str) -> bool:
     with tempfile.NamedTemporaryFile("r") as jobs:
         began = cpu_seconds()
-        summary = simulate(trace, policy, f"--jobs={jobs.name}")
+        summary = simulate(trace, queues(QUOTAS[KTH], policy), f"--jobs={jobs.name}")
         took = cpu_seconds() - began
         waits = {int(job["line"]): float(job["wait"]) for job in csv.DictReader(jobs)}
     lines = trace.read_text().splitlines()
@@ -84,14 +100,51 @@ def check_waits(trace: Path, policy: str) -> bool:
 
 
 def check_estimates(trace: Path, policy: str, every: int) -> bool:
-    figures = simulate(trace, policy, f"--estimates={every}")["estimates"]
+    objects = queues(QUOTAS[trace.name], policy)
+    figures = simulate(trace, objects, f"--estimates={every}")["estimates"]
+    del figures["firstJobs"]
     print(f"{trace.name} {policy} {figures}\n", end="")
     bound = (
         figures["medianErrorByLimitsSeconds"] / 2
         if trace.name == KTH
         else figures["medianWaitSeconds"]
     )
-    return bool(figures["medianErrorSeconds"] <= bound and 0.7 <= figures["coverage"] <= 0.9)
+    least, most = COVERAGE_BOUNDS
+    return bool(figures["medianErrorSeconds"] <= bound and least <= figures["coverage"] <= most)
+
+
+def stretches(trace: Path) -> Iterator[str]:
+    lines = [line for line in trace.read_text().splitlines(keepends=True) if line[0] != ";"]
+    header = lines.pop(0) if trace.suffix == ".csv" else ""
+    for first in range(0, len(lines) - NEW_QUEUE_JOBS, NEW_QUEUE_STEP):
+        yield header + "".join(lines[first : first + NEW_QUEUE_JOBS])
+
+
+def check_first_jobs(label: str, traces: Iterable[str], objects: str) -> bool:
+    """Each trace is played by a new process, which knows no run times and no past misses."""
+    n_known = n_unknown = n_in_range = 0
+    with tempfile.NamedTemporaryFile() as file:
+        for text in traces:
+            Path(file.name).write_text(text)
+            summary = simulate(Path(file.name), objects, f"--estimates={NEW_QUEUE_JOBS}")
+            figures = summary["estimates"]["firstJobs"]
+            n_known += figures["jobs"]
+            n_unknown += figures["unknown"]
+            n_in_range += round(figures["jobs"] * figures.get("coverage", 0))
+    coverage = n_in_range / n_known
+    print(
+        f"first ten, {label}: {coverage:.1%} of {n_known} in range, {n_unknown} unknown\n", end=""
+    )
+    return coverage >= LEAST_FIRST_COVERAGE
+
+
+def new_queue_cases(directory: Path) -> Iterator[tuple[str, Iterable[str], str]]:
+    for name, policy, _ in SAMPLES:
+        objects = queues(NEW_QUEUE_QUOTAS[name], policy)
+        yield f"{name} with {policy}", stretches(directory / name), objects
+    for kind in new_queues.KINDS:
+        traces = [new_queues.trace(kind, seed) for seed in range(NEW_QUEUE_SEEDS)]
+        yield kind.__name__, traces, queues({"cpu": new_queues.CPUS}, "BestEffortFIFO")
 
 
 def main(directory: Path) -> None:
@@ -99,10 +152,15 @@ def main(directory: Path) -> None:
         policy for policy in (*TEXTBOOK, "backfill") if not check_waits(directory / KTH, policy)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = pool.map(lambda s: check_estimates(directory / s[0], *s[1:]), SAMPLES)
-        for (name, policy, _), passed in zip(SAMPLES, verdicts, strict=True):
-            if not passed:
-                failed.append(f"estimates on {name} with {policy}")
+        checks = {
+            f"estimates on {name} with {policy}": pool.submit(
+                check_estimates, directory / name, policy, every
+            )
+            for name, policy, every in SAMPLES
+        }
+        for case in new_queue_cases(directory):
+            checks[f"first jobs of {case[0]}"] = pool.submit(check_first_jobs, *case)
+    failed += [label for label, check in checks.items() if not check.result()]
     if failed:
         sys.exit("Out of bounds: " + ", ".join(failed))
 

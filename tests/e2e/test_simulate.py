@@ -226,6 +226,14 @@ def test_estimates_learn_only_from_what_has_finished(simulate):
     assert (estimates["jobs"], estimates["medianErrorSeconds"]) == (2, 600)
 
 
+def test_the_first_ten_jobs_of_each_queue_are_scored_apart_and_never_sampled(simulate):
+    rows = "".join(f"{at},90,100,4,{queue}\n" for at in range(15) for queue in "ab")
+    trace = "submit,runtime,limit,cpu,queue\n" + rows
+    estimates = simulate(trace, "--estimates=4", objects=queues("a", "b"))["estimates"]
+    assert estimates["jobs"] == 7
+    assert (estimates["firstJobs"]["jobs"], estimates["firstJobs"]["coverage"]) == (18, 1)
+
+
 def test_the_example_prints_what_the_manual_shows(simulate):
     trace, objects = ((EXAMPLE / name).read_text() for name in ("trace.csv", "queues.yaml"))
     done = simulate.run(trace, "--interval=2h", objects=objects)

@@ -29,6 +29,7 @@ struct replay_state {
     struct runtimes *runtimes; /* Of the jobs that have finished so far. */
     struct accuracy *accuracy;
     size_t n_waited;
+    struct table n_jobs;      /* By (NULL, LocalQueue). */
     struct table to_estimate; /* The results that need an estimate now, by (NULL, entry). */
     usec_t now;
 
@@ -143,6 +144,15 @@ on_estimate_by_limits(void *state_, const struct sched_entry *entry,
     }
 }
 
+/* Returns how many jobs 'queue' has had, with this one. */
+static uintptr_t
+count_job(struct replay_state *state, const struct local_queue *queue)
+{
+    uintptr_t n = (uintptr_t) table_find(&state->n_jobs, NULL, queue) + 1;
+    table_put(&state->n_jobs, NULL, queue, table_number(n));
+    return n;
+}
+
 /* Estimates the starts of the jobs from index 'first' on, which have just arrived.  The forecast
  * sees only the scheduler and the finished jobs, and so nothing of the future. */
 static void
@@ -157,8 +167,10 @@ estimate_arrivals(struct replay_state *state, size_t first)
     for (struct job_result *result = &replay->results[first];
          result < &replay->results[state->n_submitted]; result++) {
         const struct sched_entry *entry = result->simulated.entry;
-        if (entry && !result->first_start && state->n_waited++ % replay->estimate_every == 0) {
-            result->asked = true;
+        result->among_first = entry && count_job(state, result->job->queue) <= REPLAY_FIRST_JOBS;
+        result->waited = entry && !result->first_start;
+        result->sampled = result->waited && state->n_waited++ % replay->estimate_every == 0;
+        if (result->sampled || (result->waited && result->among_first)) {
             table_put(&state->to_estimate, NULL, entry, result);
             request.queued_since = MIN(request.queued_since, sched_workload(entry)->queued_at);
         }
@@ -259,7 +271,8 @@ struct replay *
 replay_run(const struct simulated_cluster *cluster, const struct trace *trace,
            size_t estimate_every)
 {
-    static const struct simulator_listener listener = {on_started, on_stopped};
+    static const struct simulator_listener listener = {.started = on_started,
+                                                       .stopped = on_stopped};
     struct replay *replay = replay_create(cluster, trace);
     struct replay_state state = {
         .replay = replay,
@@ -279,6 +292,7 @@ replay_run(const struct simulated_cluster *cluster, const struct trace *trace,
     feasibility_destroy(state.feasibility);
     runtimes_destroy(state.runtimes);
     accuracy_destroy(state.accuracy);
+    table_destroy(&state.n_jobs);
     return replay;
 }
 

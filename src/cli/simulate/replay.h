@@ -5,6 +5,9 @@
 #include "usher/forecast/accuracy.h"
 #include "usher/forecast/simulator.h"
 
+/* Estimates are also measured for this many jobs of each LocalQueue, when little is known. */
+#define REPLAY_FIRST_JOBS 10
+
 /* What became of one job.  Times are on the simulation's clock, and 0 if they never came. */
 struct job_result {
     struct simulator_job simulated;
@@ -15,8 +18,10 @@ struct job_result {
     int evictions;
     atom_t never_reason; /* Why the job never ran to its end, or NULL. */
 
-    /* For a job that had to wait, and was sampled for an estimate on arrival. */
-    bool asked;
+    bool among_first; /* It is one of the first REPLAY_FIRST_JOBS of its LocalQueue. */
+
+    /* A job that has to wait gets an estimate on arrival if it is sampled or among the first. */
+    bool waited, sampled;
     bool in_range;
     struct issued_estimate issued;
     usec_t start_by_limits; /* The estimate if all jobs ran to their limits, or 0. */

@@ -137,16 +137,21 @@ add_median(cJSON *entry, const char *key, struct waits *errors)
     VEC_DESTROY(&errors->times);
 }
 
+/* Scores the estimates of the jobs that were sampled, or else of each LocalQueue's first jobs. */
 static void
-add_estimates(const struct replay *replay, cJSON *entry)
+add_estimates(const struct replay *replay, bool first_jobs, cJSON *entry)
 {
     struct waits waits = {0}, errors = {0}, widths = {0}, errors_by_limits = {0};
     int64_t n_unknown = 0, n_in_range = 0;
     for (const struct job_result *result = replay->results;
          result < replay->results + replay->trace->jobs.n; result++) {
         const struct issued_estimate *issued = &result->issued;
-        if (!issued->made_at || !result->first_start) {
-            n_unknown += result->asked && result->first_start;
+        if (!result->waited || !result->first_start ||
+            !(first_jobs ? result->among_first : result->sampled)) {
+            continue;
+        }
+        if (!issued->made_at) {
+            n_unknown++;
             continue;
         }
         usec_t wait = result->first_start - result->submitted;
@@ -179,7 +184,9 @@ summary_create(const struct replay *replay, const struct summary_options *option
     add_all_waits(replay, summary, &entries);
     add_reasons(replay, json_add_array(summary, "neverFitReasons"));
     if (replay->estimate_every) {
-        add_estimates(replay, json_add_object(summary, "estimates"));
+        cJSON *estimates = json_add_object(summary, "estimates");
+        add_estimates(replay, false, estimates);
+        add_estimates(replay, true, json_add_object(estimates, "firstJobs"));
     }
     *error = summary_add_usage(replay, options, &entries, summary);
     table_destroy(&entries);

@@ -133,25 +133,34 @@ print_never(const cJSON *summary, struct buf *out)
 }
 
 static void
-print_estimates(const cJSON *estimates, struct buf *out)
+add_estimates(struct grid *grid, const char *label, const cJSON *estimates)
 {
-    buf_printf(out,
-               "\n%" PRId64 " job(s) that had to wait got an estimate, and %" PRId64 " none.\n",
-               json_int(estimates, "jobs", 0), json_int(estimates, "unknown", 0));
-    if (!json_int(estimates, "jobs", 0)) {
-        return;
-    }
     static const char *const keys[] = {"medianWaitSeconds", "medianErrorSeconds",
                                        "medianErrorByLimitsSeconds", "medianRangeSeconds"};
-    struct grid grid = {0};
-    grid_add_headers(&grid,
-                     STRINGS("MEDIAN WAIT", "ERROR", "ERROR BY LIMITS", "RANGE", "IN RANGE"));
+    grid_add(grid, "%s", label);
+    grid_add(grid, "%" PRId64, json_int(estimates, "jobs", 0));
+    grid_add(grid, "%" PRId64, json_int(estimates, "unknown", 0));
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-        grid_add(&grid, "%s",
+        grid_add(grid, "%s",
                  json_member(estimates, keys[i]) ? duration_at(estimates, keys[i]).text : "-");
     }
-    add_percent(&grid, estimates, "coverage");
-    grid_end_row(&grid);
+    if (json_member(estimates, "coverage")) {
+        add_percent(grid, estimates, "coverage");
+    } else {
+        grid_add(grid, "-");
+    }
+    grid_end_row(grid);
+}
+
+static void
+print_estimates(const cJSON *estimates, struct buf *out)
+{
+    struct grid grid = {0};
+    buf_add_char(out, '\n');
+    grid_add_headers(&grid, STRINGS("JOBS THAT WAITED", "ESTIMATED", "UNKNOWN", "MEDIAN WAIT",
+                                    "ERROR", "ERROR BY LIMITS", "RANGE", "IN RANGE"));
+    add_estimates(&grid, "(all)", estimates);
+    add_estimates(&grid, "of a queue's first ten", json_member(estimates, "firstJobs"));
     grid_flush(&grid, out);
 }
 
