@@ -39,23 +39,43 @@ feasibility_destroy(struct feasibility *feasibility)
     }
 }
 
-static atom_t
-try_alone(struct feasibility *feasibility, const struct sched_workload *workload)
+struct sched *
+feasibility_sched(struct feasibility *feasibility)
+{
+    return simulator_sched(feasibility->empty);
+}
+
+void
+feasibility_try(struct feasibility *feasibility, const struct sched_workload *workload,
+                struct wait_reason *reason)
 {
     struct sched_workload alone = *workload;
     alone.held = false;
     alone.claim = NULL;
     struct simulator_job job = {.runtime = USEC_NEVER};
     simulator_submit(feasibility->empty, &job, &alone);
-    simulator_decide(feasibility->empty);
 
-    struct buf text = {0};
-    bool waits =
-        sched_explain(simulator_sched(feasibility->empty), job.entry, feasibility->now, &text);
-    atom_t reason = waits ? rc_atom(feasibility->owner, buf_string(&text)) : NULL;
-    buf_destroy(&text);
+    /* Most workloads fit, and one nomination shows that without the cost of a cycle.  One that does
+     * not still gets a cycle, which may try more flavors. */
+    struct sched *sched = feasibility_sched(feasibility);
+    sched_wait_reason(sched, job.entry, feasibility->now, reason);
+    if (reason->n) {
+        wait_reason_destroy(reason);
+        simulator_decide(feasibility->empty);
+        sched_wait_reason(sched, job.entry, feasibility->now, reason);
+    }
     simulator_withdraw(feasibility->empty, &job);
-    return reason;
+}
+
+static atom_t
+try_alone(struct feasibility *feasibility, const struct sched_workload *workload)
+{
+    struct wait_reason reason = {0};
+    struct buf text = {0};
+    feasibility_try(feasibility, workload, &reason);
+    bool waits = wait_reason_print(&reason, &text);
+    wait_reason_destroy(&reason);
+    return waits ? rc_adopt_string(feasibility->owner, buf_steal(&text)) : NULL;
 }
 
 atom_t
