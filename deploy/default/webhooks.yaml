@@ -449,3 +449,24 @@ webhooks:
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]
+# This only warns of misspelt and misplaced keys, where the entries above are not called.
+- name: keys.kb.io
+  clientConfig:
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /validate-keys}
+  rules:
+  - operations: [CREATE, UPDATE]
+    apiGroups: [kueue.x-k8s.io]
+    apiVersions: [v1beta2]
+    resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses]
+  matchConditions:
+  - name: new-key-and-not-usher
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
+      (object.metadata.?labels.orValue({}).exists(k, k.matches('^(usher|kueue)') &&
+      (request.operation == 'CREATE' || !oldObject.metadata.?labels[?k].hasValue())) ||
+      object.metadata.?annotations.orValue({}).exists(k, k.matches('^(usher|kueue)') &&
+      (request.operation == 'CREATE' || !oldObject.metadata.?annotations[?k].hasValue())))
+  failurePolicy: Ignore
+  timeoutSeconds: 1
+  sideEffects: None
+  admissionReviewVersions: [v1]

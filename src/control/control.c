@@ -217,6 +217,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->queues = queue_reconciler_create(records, control->estimates);
     control->history = history_store_create(records);
     control->handover = (struct leader_handover){records, .runtime = &control->runtime};
+    control->never_fits = never_fits_create(records);
     maintenance_start(&control->maintenance, records);
 
     cache_poll(&control->cache);
@@ -230,6 +231,7 @@ control_destroy(struct control *control)
         return;
     }
     maintenance_stop(&control->maintenance);
+    never_fits_destroy(control->never_fits);
     shadow_destroy(control->shadow);
     leader_handover_destroy(&control->handover);
     history_store_destroy(control->history);

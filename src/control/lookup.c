@@ -1,5 +1,6 @@
 /* What the webhooks ask of the controller.  They pass names as plain strings. */
 #include "control/podgroup/serving_owners.h"
+#include "control/podgroup/workload_draft.h"
 #include "control/quota/charge.h"
 #include "modules.h"
 #include "usher/jobs/job_update.h"
@@ -38,12 +39,6 @@ control_local_queue(const struct control *control, const char *namespace, const 
     return lookup(control->cache.local_queues, namespace, name);
 }
 
-const struct priority_class *
-control_workload_priority_class(const struct control *control, const char *name)
-{
-    return lookup(control->records.priority_classes->of_workloads, NULL, name);
-}
-
 void
 control_local_queue_names(const struct control *control, const char *namespace, atom_vec *names)
 {
@@ -51,9 +46,48 @@ control_local_queue_names(const struct control *control, const char *namespace, 
 }
 
 void
-control_workload_priority_class_names(const struct control *control, atom_vec *names)
+control_priority_class_names(const struct control *control, enum priority_source source,
+                             atom_vec *names)
 {
-    list_names(control->records.priority_classes->of_workloads, NULL, names);
+    const struct priority_classes *classes = control->records.priority_classes;
+    list_names(source == PRIORITY_POD_CLASS ? classes->of_pods : classes->of_workloads, NULL,
+               names);
+}
+
+/* A record for questions about a job or a Workload that is not stored.  It is in no list. */
+static struct workload_record
+draft_record(const struct control *control, struct job_record *owner)
+{
+    return (struct workload_record){.records = (struct records *) &control->records,
+                                    .owner = owner};
+}
+
+bool
+control_job_priority(const struct control *control, const struct job *job,
+                     struct priority *priority)
+{
+    struct job_record owner = {.job = job};
+    struct workload_record record = draft_record(control, &owner);
+    return record_priority(&record, priority);
+}
+
+bool
+control_never_fits(const struct control *control, const char *namespace, const struct job *job,
+                   const struct workload *workload, struct buf *message)
+{
+    struct job_record owner = {.job = job};
+    struct workload_record record = draft_record(control, &owner);
+    record.namespace = atom_find(namespace);
+    record.workload = workload;
+    return never_fits_check(control->never_fits, &record, message);
+}
+
+size_t
+control_known_pod_sets(const struct control *control, const char *namespace,
+                       const struct queued_pod *pod, struct pod_set *sets)
+{
+    return draft_known_pod_sets(group_find(&control->groups, atom_find(namespace), pod->group), pod,
+                                sets);
 }
 
 const struct job_kind *

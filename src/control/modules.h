@@ -11,6 +11,7 @@
 #include "control/workload/priority.h"
 #include "leader_handover.h"
 #include "maintenance.h"
+#include "never_fits.h"
 #include "usher/control/control.h"
 
 struct control {
@@ -28,6 +29,7 @@ struct control {
     struct history_store *history; /* NULL without usage history. */
 
     struct leader_handover handover;
+    struct never_fits *never_fits;
     struct shadow *shadow; /* NULL unless control_shadow() was called. */
     struct maintenance maintenance;
     bool has_listed;       /* Every kind has been listed at least once. */

@@ -16,7 +16,7 @@ from . import api_limit, daemon, plot
 from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
 from .testbed import ManagerMaker
 
-PARTS = ("load", "scale", "friction", "scheduler", "pods")
+PARTS = ("load", "scale", "friction", "scheduler", "pods", "webhook")
 BUILD = ROOT / "build"
 
 
@@ -90,6 +90,8 @@ def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Repor
         report.collect("Placement", USHER, program("placement"))
     if "pods" in args.only:
         report.collect("Pods", USHER, program("pods"))
+    if "webhook" in args.only:
+        report.collect("One review of a new Job", USHER, program("webhook"))
 
 
 def main() -> int:

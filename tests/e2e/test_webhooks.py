@@ -132,10 +132,10 @@ def test_bad_topology_annotations_are_refused(team, annotations, message):
     assert message in str(refused.value)
 
 
-def test_sound_topology_annotations_are_accepted(team, warnings):
-    team.queue()
+def test_sound_topology_annotations_are_accepted(training_team, warnings):
+    training_team.racks({}, levels=("example.com/block", "rack", "host"))
     annotations = {REQUIRED: "example.com/block"} | layers(("rack", 4), ("host", 2))
-    assert warnings(team.manifest("job", pods=8, pod_annotations=annotations)) == ""
+    assert warnings(training_team.manifest("job", pods=8, pod_annotations=annotations)) == ""
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 /* What the servers are asked: admission reviews, and views with their query parameters. */
 #include "bench/offline.h"
 #include "fuzz.h"
-#include "serve/webhook/job_webhook.h"
+#include "serve/webhook/job_warnings.h"
 #include "serve/webhook/pod_webhook.h"
 #include "serve/webhook/update_webhook.h"
 #include "usher/query/views.h"
@@ -28,6 +28,7 @@ populate(void)
             i, i);
     }
     sync_all();
+    control->has_listed = true;
 }
 
 static void
@@ -39,13 +40,21 @@ require_json(unsigned status, const struct buf *body)
 }
 
 static void
+add_warnings(void *webhook, struct review *review)
+{
+    job_warnings_add_for_queue(webhook, review);
+    job_warnings_add_for_keys(webhook, review);
+}
+
+static void
 ask_review(const cJSON *review)
 {
     struct job_webhook webhook = {fuzz_config(), control, NULL};
     char *body = json_to_string(review);
     review_handler_fn *const handlers[] = {
         job_webhook_mutate,   job_webhook_validate,         pod_webhook_mutate,
-        pod_webhook_validate, pod_webhook_validate_started, update_webhook_validate_scale};
+        pod_webhook_validate, pod_webhook_validate_started, update_webhook_validate_scale,
+        add_warnings};
     for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
         struct httpd_response response = {.status = 200};
         review_serve(&(struct httpd_request){"/", body, strlen(body)}, handlers[i], &webhook,

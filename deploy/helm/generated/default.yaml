@@ -7179,3 +7179,37 @@ webhooks:
     - workloads
     - workloads/status
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /validate-keys
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
+      && (object.metadata.?labels.orValue({}).exists(k, k.matches('^(usher|kueue)')
+      && (request.operation == 'CREATE' || !oldObject.metadata.?labels[?k].hasValue()))
+      || object.metadata.?annotations.orValue({}).exists(k, k.matches('^(usher|kueue)')
+      && (request.operation == 'CREATE' || !oldObject.metadata.?annotations[?k].hasValue())))
+    name: new-key-and-not-usher
+  name: keys.kb.io
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - admissionchecks
+    - clusterqueues
+    - cohorts
+    - localqueues
+    - resourceflavors
+    - topologies
+    - workloadpriorityclasses
+  sideEffects: None
+  timeoutSeconds: 1

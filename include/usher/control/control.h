@@ -8,9 +8,11 @@
 #include "usher/model/config.h"
 #include "usher/model/core_objects.h"
 #include "usher/model/queues.h"
+#include "usher/model/workload.h"
 
 struct control;
 struct job;
+struct queued_pod;
 struct job_kind;
 struct serving_owner;
 
@@ -43,13 +45,27 @@ const struct namespace_info *control_namespace(const struct control *control, co
 const struct cluster_queue *control_cluster_queue(const struct control *control, const char *name);
 const struct local_queue *control_local_queue(const struct control *control, const char *namespace,
                                               const char *name);
-const struct priority_class *control_workload_priority_class(const struct control *control,
-                                                             const char *name);
 
 /* These append to 'names', in no order. */
 void control_local_queue_names(const struct control *control, const char *namespace,
                                atom_vec *names);
-void control_workload_priority_class_names(const struct control *control, atom_vec *names);
+void control_priority_class_names(const struct control *control, enum priority_source source,
+                                  atom_vec *names);
+
+/* Stores the priority that a new job would get.  Returns false if its class does not exist. */
+bool control_job_priority(const struct control *control, const struct job *job,
+                          struct priority *priority);
+
+/* Whether a job, or else a Workload, could not start in 'namespace' even with the whole cluster to
+ * itself.  If so, appends a sentence on why.  Returns false when in doubt: while a kind is being
+ * listed, for a queue that is missing or inactive, and if more nodes are all that it needs. */
+bool control_never_fits(const struct control *control, const char *namespace, const struct job *job,
+                        const struct workload *workload, struct buf *message);
+
+/* Stores the pod sets that 'pod' forms with the waiting pods of its group, and returns their
+ * number. 'sets' has room for MAX_POD_SETS.  They are valid until the loop next turns. */
+size_t control_known_pod_sets(const struct control *control, const char *namespace,
+                              const struct queued_pod *pod, struct pod_set *sets);
 
 /* A kind of job that is built in or configured, enabled or not; or NULL. */
 const struct job_kind *control_job_kind(const struct control *control, const char *api_version,

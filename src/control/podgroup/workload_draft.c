@@ -135,3 +135,38 @@ draft_compose(struct pod_group *group, struct classification *classes, struct jo
     classes->queued_at = drafted.complete_at;
     return compose(group, &drafted, job);
 }
+
+static bool
+waits_beside(const struct queued_pod *other, const struct queued_pod *pod)
+{
+    return other->job.suspended && !other->job.meta.deleting && !other->job.meta.error &&
+           other->total == pod->total && other->job.meta.name != pod->job.meta.name;
+}
+
+size_t
+draft_known_pod_sets(const struct pod_group *group, const struct queued_pod *pod,
+                     struct pod_set *sets)
+{
+    sets[0] = *queued_pod_set(pod);
+    int32_t size = sets[0].count = pod->fast_admission ? pod->total : 1;
+    size_t n = 1;
+    if (!group) {
+        return n;
+    }
+    TABLE_FOR_EACH (const struct group_member, member, &group->members) {
+        size_t i = 0;
+        while (i < n && sets[i].name != role_of(member)) {
+            i++;
+        }
+        if (size >= pod->total || i == MAX_POD_SETS || !waits_beside(member->pod, pod)) {
+            continue;
+        }
+        if (i == n) {
+            sets[n++] = *queued_pod_set(member->pod);
+        } else {
+            sets[i].count++;
+        }
+        size++;
+    }
+    return n;
+}

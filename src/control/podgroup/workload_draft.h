@@ -14,3 +14,7 @@ cJSON *draft_compose(struct pod_group *group, struct classification *classes, st
 /* Gives 'job' an error if 'pod' has one, or cannot share a Workload with 'leader'. */
 void draft_check_agreement(struct job *job, const struct queued_pod *leader,
                            const struct queued_pod *pod);
+
+/* See control_known_pod_sets().  'pod' need not be a member, and 'group' may be NULL. */
+size_t draft_known_pod_sets(const struct pod_group *group, const struct queued_pod *pod,
+                            struct pod_set *sets);

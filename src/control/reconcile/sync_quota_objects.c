@@ -40,26 +40,32 @@ is_in_local_queue(const struct workload_record *record, const void *aux)
 }
 
 void
+sync_quota_object_to(struct sched *sched, const struct cache *cache, const struct store *store,
+                     const struct meta *meta, const void *object)
+{
+    atom_t name = meta->name;
+    if (store == cache->namespaces) {
+        sched_set_namespace(sched, name, object);
+    } else if (store == cache->flavors) {
+        sched_set_flavor(sched, name, object);
+    } else if (store == cache->topologies) {
+        sched_set_topology(sched, name, object);
+    } else if (store == cache->checks) {
+        sched_set_check(sched, name, object);
+    } else if (store == cache->cohorts) {
+        sched_set_cohort(sched, name, object);
+    } else if (store == cache->cluster_queues) {
+        sched_set_cluster_queue(sched, name, object);
+    } else if (store == cache->local_queues) {
+        sched_set_local_queue(sched, meta->namespace, name, object);
+    }
+}
+
+void
 sync_quota_object(struct records *records, const struct store *store, const struct meta *meta,
                   const void *object)
 {
-    const struct cache *cache = records->cache;
-    atom_t name = meta->name;
-    if (store == cache->namespaces) {
-        sched_set_namespace(records->sched, name, object);
-    } else if (store == cache->flavors) {
-        sched_set_flavor(records->sched, name, object);
-    } else if (store == cache->topologies) {
-        sched_set_topology(records->sched, name, object);
-    } else if (store == cache->checks) {
-        sched_set_check(records->sched, name, object);
-    } else if (store == cache->cohorts) {
-        sched_set_cohort(records->sched, name, object);
-    } else if (store == cache->cluster_queues) {
-        sched_set_cluster_queue(records->sched, name, object);
-    } else if (store == cache->local_queues) {
-        sched_set_local_queue(records->sched, meta->namespace, name, object);
-    }
+    sync_quota_object_to(records->sched, records->cache, store, meta, object);
 }
 
 static void
@@ -81,14 +87,19 @@ on_change(void *aux, const struct store_change *change)
 }
 
 void
+sync_quota_objects_subscribe(const struct cache *cache, store_callback *callback, void *aux)
+{
+    store_subscribe(cache->namespaces, callback, aux);
+    store_subscribe(cache->flavors, callback, aux);
+    store_subscribe(cache->topologies, callback, aux);
+    store_subscribe(cache->checks, callback, aux);
+    store_subscribe(cache->cohorts, callback, aux);
+    store_subscribe(cache->cluster_queues, callback, aux);
+    store_subscribe(cache->local_queues, callback, aux);
+}
+
+void
 sync_quota_objects_start(struct records *records)
 {
-    const struct cache *cache = records->cache;
-    store_subscribe(cache->namespaces, on_change, records);
-    store_subscribe(cache->flavors, on_change, records);
-    store_subscribe(cache->topologies, on_change, records);
-    store_subscribe(cache->checks, on_change, records);
-    store_subscribe(cache->cohorts, on_change, records);
-    store_subscribe(cache->cluster_queues, on_change, records);
-    store_subscribe(cache->local_queues, on_change, records);
+    sync_quota_objects_subscribe(records->cache, on_change, records);
 }

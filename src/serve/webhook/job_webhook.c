@@ -2,16 +2,15 @@
 
 #include <string.h>
 
+#include "job_warnings.h"
 #include "update_webhook.h"
 #include "usher/base/clock.h"
 #include "usher/model/names.h"
 
-#define MAX_LISTED_NAMES 10
 #define OWN_FIELD_MANAGER "usher"
 
-/* A namespace that is not in the cache was only just made, so it is matched by its name alone. */
-static bool
-manages_namespace(const struct job_webhook *hook, const char *name)
+bool
+job_webhook_manages_namespace(const struct job_webhook *hook, const char *name)
 {
     const struct selector *selector = &hook->config->managed_namespaces;
     const struct namespace_info *namespace = control_namespace(hook->control, name);
@@ -69,7 +68,7 @@ job_webhook_require_seen_owner(const struct job_webhook *hook, struct review *re
 struct job_context
 job_webhook_context(const struct job_webhook *hook, const char *namespace)
 {
-    bool managed = manages_namespace(hook, namespace);
+    bool managed = job_webhook_manages_namespace(hook, namespace);
     return (struct job_context){
         .topology_aware = hook->config->topology_aware,
         .has_default_queue =
@@ -78,85 +77,12 @@ job_webhook_context(const struct job_webhook *hook, const char *namespace)
     };
 }
 
-/* Returns a list for a message, which the caller frees, and destroys 'names'. */
-static char *
-list_names(atom_vec *names)
-{
-    struct buf list = {0};
-    VEC_SORT(names, atom_compare);
-    for (size_t i = 0; i < MIN(names->n, MAX_LISTED_NAMES); i++) {
-        buf_separate(&list, ", ");
-        buf_add_string(&list, names->items[i]);
-    }
-    if (names->n > MAX_LISTED_NAMES) {
-        buf_printf(&list, " and %zu more", names->n - MAX_LISTED_NAMES);
-    }
-    buf_add_string(&list, names->n ? "" : "none");
-    VEC_DESTROY(names);
-    return buf_steal(&list);
-}
-
-static void
-warn_of_queue(const struct control *control, struct review *review, const char *queue)
-{
-    if (control_local_queue(control, review->namespace, queue)) {
-        return;
-    }
-    atom_vec names = {0};
-    control_local_queue_names(control, review->namespace, &names);
-    char *list = list_names(&names);
-    review_warn(review,
-                "LocalQueue \"%s\" does not exist in namespace \"%s\"%s, so the job will wait. "
-                "LocalQueues there: %s",
-                queue, review->namespace,
-                control_cluster_queue(control, queue) ? " (that is a ClusterQueue)" : "", list);
-    free(list);
-}
-
-static void
-warn_of_priority_class(const struct control *control, struct review *review, const char *class)
-{
-    if (control_workload_priority_class(control, class)) {
-        return;
-    }
-    atom_vec names = {0};
-    control_workload_priority_class_names(control, &names);
-    char *list = list_names(&names);
-    review_warn(review,
-                "WorkloadPriorityClass \"%.253s\" does not exist, so the job will wait. "
-                "WorkloadPriorityClasses: %s",
-                class, list);
-    free(list);
-}
-
 /* The value of a label that this request sets or changes, or NULL. */
 static const char *
 new_label(const struct review *review, const char *key)
 {
     const char *value = meta_label(review->object, key);
     return str_equal(value, meta_label(review->old, key)) ? NULL : value;
-}
-
-void
-job_webhook_warn(const struct job_webhook *hook, struct review *review)
-{
-    if (review->errors.list.n || !control_is_synced(hook->control)) {
-        return;
-    }
-    const char *queue = new_label(review, LABEL_QUEUE_NAME);
-    const char *class = new_label(review, LABEL_PRIORITY_CLASS);
-    if (queue && control_namespace(hook->control, review->namespace) &&
-        !manages_namespace(hook, review->namespace)) {
-        review_warn(review,
-                    "namespace \"%s\" does not match managedJobsNamespaceSelector, so the job will "
-                    "stay suspended",
-                    review->namespace);
-    } else if (queue) {
-        warn_of_queue(hook->control, review, queue);
-    }
-    if (class) {
-        warn_of_priority_class(hook->control, review, class);
-    }
 }
 
 void
@@ -245,14 +171,14 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
     review_set(review, "metadata.annotations", ANNOTATION_QUEUED_AT,
                json_add_string(NULL, NULL, usec_format_micro(clock_stamp()).text));
     job_validate(kind, review->object, NULL, &context, &review->errors);
-    job_webhook_warn(hook, review);
+    job_warnings_add_for_queue(hook, review);
 }
 
 static bool
 is_queued(const struct job_webhook *hook, const struct review *review, const cJSON *object)
 {
     return (meta_has_label(object, LABEL_QUEUE_NAME) || hook->config->manage_unlabelled_jobs) &&
-           manages_namespace(hook, review->namespace);
+           job_webhook_manages_namespace(hook, review->namespace);
 }
 
 static void
@@ -320,7 +246,7 @@ job_webhook_validate(void *aux, struct review *review)
         } else if (is_queued(hook, review, review->object)) {
             update_webhook_validate(kind, review);
         }
-        job_webhook_warn(hook, review);
+        job_warnings_add_for_queue(hook, review);
     } else if (review->old) {
         job_validate_queued_at(review->object, review->old, &review->errors);
         if (is_child) {

@@ -18,6 +18,9 @@ struct job_webhook {
 void job_webhook_mutate(void *aux, struct review *review);
 void job_webhook_validate(void *aux, struct review *review);
 
+/* A namespace that is not in the cache was only just made, so it is matched by its name alone. */
+bool job_webhook_manages_namespace(const struct job_webhook *hook, const char *name);
+
 struct job_context job_webhook_context(const struct job_webhook *hook, const char *namespace);
 
 /* Whether the write is Usher's, or that of a Kueue that shares its namespace.  The webhook
@@ -43,6 +46,3 @@ void job_webhook_require_seen_owner(const struct job_webhook *hook, struct revie
 /* Refuses a new queue label on an object whose 'kind' is disabled, or NULL for an unknown kind.
  * The object would run at once, outside the quota that its user asked for. */
 void job_webhook_refuse_label(struct review *review, const struct job_kind *kind);
-
-/* Unless the object is refused, warns if its queue or priority class is missing or unusable. */
-void job_webhook_warn(const struct job_webhook *hook, struct review *review);

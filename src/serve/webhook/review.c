@@ -8,6 +8,10 @@
  * over a dozen bytes on each value, so even the largest body that is accepted has fewer. */
 #define MAX_VALUES 600000
 
+/* The API server shortens all warnings of a request once they pass 4,096 characters together. */
+#define MAX_WARNINGS 8
+#define MAX_WARNING_LENGTH 450
+
 void
 review_set(struct review *review, const char *path, const char *key, cJSON *value)
 {
@@ -29,18 +33,31 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
 }
 
 void
-review_warn(struct review *review, const char *format, ...)
+review_add_warning(struct review *review, const char *text)
 {
-    char *text = FORMAT_VARARGS(format);
+    if (json_count(review->warnings) == MAX_WARNINGS) {
+        review->n_left_out++;
+        return;
+    }
+    char *line = xasprintf("%.*s%s", MAX_WARNING_LENGTH, text,
+                           strlen(text) > MAX_WARNING_LENGTH ? "..." : "");
 
     /* A warning travels in an HTTP header and is shown on a terminal, so keep it printable
      * ASCII. */
-    for (char *c = text; *c; c++) {
+    for (char *c = line; *c; c++) {
         if (*c < ' ' || *c > '~') {
             *c = '?';
         }
     }
-    json_adopt_string(review->warnings, NULL, text);
+    json_adopt_string(review->warnings, NULL, line);
+}
+
+void
+review_warn(struct review *review, const char *format, ...)
+{
+    char *text = FORMAT_VARARGS(format);
+    review_add_warning(review, text);
+    free(text);
     review->needs_recheck = true;
 }
 
@@ -99,6 +116,10 @@ answer(const cJSON *question, review_handler_fn *handler, void *aux, struct buf 
     if (json_is_object(review.object)) {
         review.root = field_root(review.object, &review.errors);
         handler(aux, &review);
+    }
+    if (review.n_left_out) {
+        json_adopt_string(review.warnings, NULL,
+                          xasprintf("and at least %zu more", review.n_left_out));
     }
     print_reply(json_string(question, "uid"), &review, out);
     field_errors_destroy(&review.errors);

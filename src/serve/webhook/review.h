@@ -14,6 +14,7 @@ struct review {
     struct field root;          /* 'object', as a field that reports to 'errors'. */
     cJSON *patch;               /* The steps of a JSON Patch. */
     cJSON *warnings;
+    size_t n_left_out;  /* Warnings for which there was no room. */
     bool needs_recheck; /* Set it if the answer may rest on a stale cache. */
 };
 
@@ -31,6 +32,8 @@ bool review_serve(const struct httpd_request *request, review_handler_fn *handle
  * be.  Two calls must not make the same object. */
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
 
-/* Adds a warning for the client to show.  Also sets 'needs_recheck', because most warnings are
- * about an object that Usher may not have seen yet. */
+/* Adds a warning for the client to show.  Long ones are cut, and so is a long list of them. */
+void review_add_warning(struct review *review, const char *text);
+
+/* Likewise, and sets 'needs_recheck': for a warning about what Usher may not have seen yet. */
 void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,5 +1,6 @@
 #include "serving_owner_webhook.h"
 
+#include "job_warnings.h"
 #include "usher/jobs/serving_owner.h"
 
 /* Whether a queue label would queue this object.  If its kind is disabled, refuses the label. */
@@ -59,6 +60,10 @@ mutate(const struct job_webhook *hook, const struct job_kind *kind, struct revie
     if (!meta_has_label(object, LABEL_QUEUE_NAME) && queued_without_label) {
         serving_owner_validate(kind, object, review->old, &context, &review->errors);
         review_warn(review, "its pods will stay gated until it has the label " LABEL_QUEUE_NAME);
+    } else if (!meta_has_label(object, LABEL_QUEUE_NAME) &&
+               serving_kind_is(kind, SERVING_DEPLOYMENT) &&
+               meta_has_label(json_get(object, "spec.template"), LABEL_QUEUE_NAME)) {
+        job_warnings_add_for_queue(hook, review);
     }
     json_free(object);
 }
@@ -85,7 +90,7 @@ serving_owner_webhook_validate(void *aux, struct review *review)
                is_eligible(aux, kind, review)) {
         struct job_context context = job_webhook_context(aux, review->namespace);
         serving_owner_validate(kind, review->object, review->old, &context, &review->errors);
-        job_webhook_warn(aux, review);
+        job_warnings_add_for_queue(aux, review);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "webhooks.h"
 
 #include "conversion.h"
+#include "job_warnings.h"
 #include "pod_webhook.h"
 #include "serving_owner_webhook.h"
 #include "update_webhook.h"
@@ -12,7 +13,8 @@
  * yet. */
 #define RECHECK_DELAY (50 * USEC_MS)
 
-/* The webhook at one URL path.  The handler's 'aux' is 'hook'. */
+/* The webhook at one URL path.  The handler's 'aux' is 'hook'.  With no handler, it only warns of
+ * wrong keys. */
 struct webhook {
     review_handler_fn *handler;
     struct job_webhook hook;
@@ -78,9 +80,6 @@ review_cluster_queue(void *aux UNUSED, struct review *review)
         review_warn(review, "without spec.namespaceSelector the ClusterQueue admits nothing; {} "
                             "selects every namespace");
     }
-    if (meta_annotation(review->object, ANNOTATION_PREEMPTION_FENCE)) {
-        review_warn(review, ANNOTATION_PREEMPTION_FENCE " has an effect only on a Cohort");
-    }
 }
 
 static void
@@ -96,9 +95,12 @@ review_flavor(void *aux UNUSED, struct review *review)
 }
 
 static void
-review_workload(void *aux UNUSED, struct review *review)
+review_workload(void *aux, struct review *review)
 {
     validate_workload(review->object, review->old, &review->errors);
+    if (!job_webhook_is_own_write(aux, review)) {
+        job_warnings_add_for_queue(aux, review);
+    }
 }
 
 static void
@@ -112,12 +114,23 @@ mutate_any_job(void *aux, struct review *review)
     serving_owner_webhook_mutate(aux, review);
 }
 
+/* The API server shows a warning once, even if several webhooks give it. */
+static void
+handle(void *aux, struct review *review)
+{
+    struct webhook *webhook = aux;
+    if (webhook->handler) {
+        webhook->handler(&webhook->hook, review);
+    }
+    job_warnings_add_for_keys(&webhook->hook, review);
+}
+
 static void
 run_recheck(struct timer *timer)
 {
     struct webhook_recheck *recheck = CONTAINER_OF(timer, struct webhook_recheck, timer);
     struct httpd_response response = {.status = 200};
-    review_serve(recheck->request, recheck->webhook->handler, &recheck->webhook->hook, &response);
+    review_serve(recheck->request, handle, recheck->webhook, &response);
     httpd_reply(recheck->request, &response);
     timer_cancel(recheck->webhook->all->loop, timer);
     list_remove(&recheck->link);
@@ -128,8 +141,7 @@ static void
 serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
 {
     struct webhook *webhook = aux;
-    if (!review_serve(request, webhook->handler, &webhook->hook, response) ||
-        !webhook->may_recheck) {
+    if (!review_serve(request, handle, webhook, response) || !webhook->may_recheck) {
         return;
     }
     buf_destroy(&response->body);
@@ -154,9 +166,10 @@ static const struct {
     {KUEUE_PATH("validate", "clusterqueue"), .handler = review_cluster_queue},
     {KUEUE_PATH("validate", "cohort"), .handler = review_cohort},
     {KUEUE_PATH("validate", "resourceflavor"), .handler = review_flavor},
-    {KUEUE_PATH("validate", "workload"), .handler = review_workload},
+    {KUEUE_PATH("validate", "workload"), review_workload, .may_recheck = true},
     {"/mutate--v1-pod", pod_webhook_mutate, .may_recheck = true, .needs_queued_pods = true},
     {"/validate--v1-pod", pod_webhook_validate, .may_recheck = true, .needs_queued_pods = true},
+    {"/validate-keys", .handler = NULL},
     {"/validate-started-pod", pod_webhook_validate_started, .may_recheck = true},
     {"/validate-job-scale", update_webhook_validate_scale, .may_recheck = true},
     {"/validate-apps-v1-statefulset-scale", .handler = serving_owner_webhook_validate_scale},
