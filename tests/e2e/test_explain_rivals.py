@@ -44,7 +44,7 @@ def behind_a_backfill_reservation(team):
     return "which holds the backfill reservation"
 
 
-@case(DeactivateOther="which stops it")
+@case(DeactivateOther="/job-first-")
 def minimum_runtime(team):
     queue = team.queue(**PREEMPTS)
     team.api.patch(queue, {"metadata": {"annotations": {"usher/min-runtime": "1h"}}})

@@ -199,6 +199,7 @@ try_queue(const struct remedy *base, atom_t name)
     struct remedy remedy = *base;
     struct job_drafts drafts = draft_record(&remedy);
     drafts.job->queue_name = drafts.workload->queue_name = name;
+    remedy.order = ORDER_CHANGED;
     cJSON *change = remedy.job
                         ? patch_metadata(&remedy, "metadata.labels", LABEL_QUEUE_NAME, name)
                         : change_workload(&remedy, "queueName", json_add_string(NULL, NULL, name));
@@ -243,6 +244,7 @@ try_priorities(const struct remedy *base)
         struct remedy remedy = *base;
         atom_t name = class->meta.name;
         draft_record(&remedy).job->priority_class = name;
+        remedy.order = ORDER_CHANGED;
         cJSON *change = patch_metadata(&remedy, "metadata.labels", LABEL_PRIORITY_CLASS, name);
         remedy_note(&remedy, "Priority", BY_USER, change, "give it the WorkloadPriorityClass %s",
                     name);

@@ -173,8 +173,8 @@ remedy_offer(const struct remedy *remedy)
     json_add_string(json, "by", remedy->by_admin ? "admin" : "user");
     json_add_bool(json, "verified", true);
     json_add_string(json, "summary", str_or(remedy->summary, ""));
-    if (remedy->n_victims) {
-        json_add_int(json, "preempts", remedy->n_victims);
+    JSON_FOR_EACH (member, json_parse_string(remedy->cost)) {
+        json_add(json, member->string, json_copy(member));
     }
     atom_vec newest_first = {0};
     for (const struct change_note *note = remedy->notes; note; note = note->previous) {

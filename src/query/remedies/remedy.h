@@ -18,6 +18,19 @@ struct remedy_search {
     usec_t deadline; /* Monotonic. */
     bool complete;   /* No trial has run out of time or crashed. */
     cJSON *found;    /* The array "remedies" of the answer. */
+
+    /* As they were before any remedy: see cost.h.  The tables are by (NULL, record). */
+    struct table evicted, ahead;
+    atom_t cluster_queue;
+};
+
+typedef VEC(struct workload_record *) record_vec;
+
+/* What a remedy does to the order of the workloads in a queue. */
+enum remedy_order {
+    ORDER_KEPT,
+    ORDER_CHANGED, /* The workload gets another place. */
+    ORDER_IGNORED, /* The workload may pass those ahead of it. */
 };
 
 struct object_draft {
@@ -44,7 +57,8 @@ struct remedy {
     const struct pod_sets *resubmitted; /* If not NULL, the job is queued anew with these. */
 
     struct workload_record *stopped; /* Another workload that is deactivated, or NULL. */
-    int64_t n_victims;               /* Set by a trial that succeeds. */
+    enum remedy_order order;
+    atom_t cost; /* The JSON of cost_describe().  Set by a trial that succeeds. */
 };
 
 enum remedy_author {

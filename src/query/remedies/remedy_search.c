@@ -1,11 +1,10 @@
 /* The order of the search for remedies.  Whatever rules out a start is fixed first.  Each optional
  * change is then tried by itself, on top of those fixes. */
+#include "cost.h"
 #include "remedies.h"
 #include "usher/base/clock.h"
 
 #define MAX_BLOCKERS 4
-
-typedef VEC(struct workload_record *) record_vec;
 
 /* Finds the workloads that the wait reason names, and the admitted workloads whose unready pods
  * block all admission. */
@@ -48,9 +47,8 @@ try_stopping_others(const struct remedy *base)
             !record_condition(other, WORKLOAD_FINISHED)) {
             cJSON *change = change_spec(base->cache->workloads, &other->workload->meta, "active",
                                         json_add_bool(NULL, NULL, false));
-            remedy_note(&remedy, "DeactivateOther", BY_ADMIN, change, "deactivate Workload %s/%s%s",
-                        other->namespace, other->name,
-                        record_admission(other) ? ", which stops it" : "");
+            remedy_note(&remedy, "DeactivateOther", BY_ADMIN, change, "deactivate Workload %s/%s",
+                        other->namespace, other->name);
             remedy_try(&remedy);
         }
     }
@@ -65,6 +63,7 @@ try_best_effort(const struct remedy *base)
         struct remedy remedy = *base;
         struct cluster_queue *draft = REMEDY_DRAFT(&remedy, base->cache->cluster_queues, queue);
         draft->strict_fifo = false;
+        remedy.order = ORDER_IGNORED;
         cJSON *change = change_spec(base->cache->cluster_queues, &queue->meta, "queueingStrategy",
                                     json_add_string(NULL, NULL, "BestEffortFIFO"));
         remedy_note(&remedy, "Strategy", BY_ADMIN, change,
@@ -90,11 +89,13 @@ search_waiting(struct remedy *base)
     if (remedy_works(base) || is_solved_by(base, fix_job) || is_solved_by(base, fix_requests)) {
         return;
     }
+    cost_note_order(base);
     try_other_queues(base);
     if (is_solved_by(base, fix_queues) || is_solved_by(base, fix_time_limit) || !record->entry ||
         !record_cluster_queue(record)) {
         return;
     }
+    cost_note_order(base); /* The fixes may have given the workload its place. */
     try_backfilling(base);
     try_looser_topology(base);
     try_fewer_pods(base);
@@ -129,9 +130,12 @@ remedies_find(struct view *view, struct workload_record *record)
         while (sched_pass(base.sched, view->now, ADMISSIONS_PER_PASS) &&
                clock_monotonic() < search.deadline) {
         }
+        cost_note_evicted(&base);
         search_waiting(&base);
     } else if (record_state(record) == RECORD_RESERVED) {
+        cost_note_evicted(&base);
         try_without_pending_checks(&base);
     }
+    cost_sort_remedies(view->json);
     json_add_bool(view->json, "complete", search.complete);
 }

@@ -2,7 +2,7 @@
 #include "control/reconcile/sched_sync.h"
 #include "control/reconcile/sync_quota_objects.h"
 #include "control/reconcile/workload_status.h"
-#include "remedy.h"
+#include "cost.h"
 #include "usher/base/clock.h"
 #include "usher/base/offload.h"
 
@@ -85,12 +85,11 @@ has_started(const struct remedy *remedy)
     return admitted;
 }
 
-/* Frees the quota of the workloads that 'record' has just preempted, and returns their number.  A
+/* Frees the quota of the workloads that 'record' has just preempted, and appends them.  A
  * victim that was evicted before the trial keeps its quota, because it may not stop soon. */
-static int64_t
-stop_victims(const struct workload_record *record)
+static void
+stop_victims(const struct workload_record *record, record_vec *stopped)
 {
-    int64_t n = 0;
     for (size_t i = 0; record->assumed->claim && i < record->assumed->claim->victims.n; i++) {
         struct victim_key key = sched_victim_key(record->assumed->claim->victims.items[i]);
         struct workload_record *victim = records_find(record->records, key.namespace, key.name);
@@ -99,27 +98,26 @@ stop_victims(const struct workload_record *record)
             scheduled.admission = NULL;
             scheduled.evicted = false;
             sched_update(record->records->sched, victim->entry, &scheduled);
-            n++;
+            VEC_PUSH(stopped, victim);
         }
     }
-    return n;
 }
 
-/* Outputs the number of victims if the workload starts, and otherwise nothing. */
+/* Outputs the remedy's cost if the workload starts, and otherwise nothing. */
 static void
 run_trial(void *remedy_, struct buf *output)
 {
     struct remedy *remedy = remedy_;
-    int64_t n_victims = 0;
     remedy_apply(remedy);
+    record_vec stopped = {0}, passed = cost_find_passed(remedy);
     for (bool more = true; more && !has_started(remedy);) {
+        size_t n_stopped = stopped.n;
         more = sched_pass(remedy->sched, remedy->view->now, ADMISSIONS_PER_PASS);
-        int64_t n = stop_victims(remedy->record);
-        n_victims += n;
-        more |= n > 0;
+        stop_victims(remedy->record, &stopped);
+        more |= stopped.n > n_stopped;
     }
     if (has_started(remedy)) {
-        buf_printf(output, "%lld", (long long) n_victims);
+        json_print(cost_describe(remedy, &stopped, &passed), output);
     }
 }
 
@@ -130,9 +128,9 @@ remedy_works(struct remedy *remedy)
     usec_t time_left = search->deadline - clock_monotonic();
     struct buf output = {0};
     search->complete &= time_left > 0 && offload_call(time_left, run_trial, remedy, &output);
-    bool works = str_to_int64(buf_string(&output), &remedy->n_victims);
+    remedy->cost = rc_atom(remedy->view->owner, str_nonempty(output.data));
     buf_destroy(&output);
-    return works;
+    return remedy->cost != NULL;
 }
 
 bool
