@@ -33,3 +33,8 @@ rules:
 - apiGroups: [visibility.kueue.x-k8s.io]
   resources: [views]
   verbs: [get]
+# These views take the objects to try in a POST.  They create nothing.
+- apiGroups: [visibility.kueue.x-k8s.io]
+  resources: [views]
+  resourceNames: [submission, diff]
+  verbs: [create]

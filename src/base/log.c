@@ -22,6 +22,12 @@ log_set_level(const char *name)
     return level >= 0;
 }
 
+void
+log_errors_only(void)
+{
+    threshold = LOG_LEVEL_ERROR;
+}
+
 bool
 log_is_enabled(enum log_level level)
 {

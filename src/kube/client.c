@@ -55,6 +55,7 @@ static const struct {
     [KUBE_DELETE] = {"DELETE", "application/json", false},
     [KUBE_MERGE_PATCH] = {"PATCH", "application/merge-patch+json", true},
     [KUBE_JSON_PATCH] = {"PATCH", "application/json-patch+json", true},
+    [KUBE_APPLY_PATCH] = {"PATCH", "application/apply-patch+yaml", false},
 };
 
 static void

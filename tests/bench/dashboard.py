@@ -6,25 +6,19 @@ A time runs until the frame after the content is drawn: from following a link, o
 of a load, for which nothing is cached.
 """
 
-import base64
 import contextlib
-import json
 import statistics
 import sys
-import urllib.request
-import uuid
 
 from tests.cluster import cluster
-from tests.cluster.api import Object, condition
 from tests.cluster.browser import Browser
-from tests.cluster.control_plane import ControlPlane
 from tests.cluster.dashboard import dashboard
-from tests.cluster.kinds import Workload
 from tests.cluster.usher import ROOT, Usher
-from tests.cluster.wait import wait_for, wait_for_value
+from tests.cluster.wait import wait_for_value
+
+from . import backlog
 
 TRIES = 3
-PUTS_PER_TRANSACTION = 128
 NAMESPACE = "ai-team-a"
 
 STOPWATCH = """
@@ -40,32 +34,6 @@ STOPWATCH = """
     window.loaded = whenDrawn(0);
 """
 FOLLOW = "location.hash = arguments[0]; return whenDrawn(performance.now())"
-
-
-def submit(plane: ControlPlane, name: str) -> Object:
-    """Returns a new Workload that needs the lab's whole quota, once Usher has judged it."""
-    container = {"name": "main", "image": "busybox", "resources": {"requests": {"cpu": "4"}}}
-    pod_set = {"name": "main", "count": 1, "template": {"spec": {"containers": [container]}}}
-    spec = {"queueName": "team-a-queue", "podSets": [pod_set], "maximumExecutionTimeSeconds": 3600}
-    workload = plane.api.create(Workload(name, NAMESPACE, spec=spec))
-    wait_for(lambda: condition(plane.api.get(workload), "QuotaReserved"), f"a verdict on {name}")
-    return plane.api.get(workload)
-
-
-def multiply(plane: ControlPlane, workload: Object, count: int) -> None:
-    """Stores copies straight in the cluster's etcd, which takes seconds instead of minutes."""
-    del workload["metadata"]["resourceVersion"], workload["metadata"]["managedFields"]
-
-    def put(n: int) -> Object:
-        workload["metadata"] |= {"name": f"waits-{n:06}", "uid": str(uuid.uuid4())}
-        key = f"/registry/kueue.x-k8s.io/workloads/{NAMESPACE}/waits-{n:06}"
-        pair = {"key": key, "value": json.dumps(workload)}
-        return {"requestPut": {k: base64.b64encode(v.encode()).decode() for k, v in pair.items()}}
-
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for first in range(1, count, PUTS_PER_TRANSACTION):
-        puts = [put(n) for n in range(first, min(first + PUTS_PER_TRANSACTION, count))]
-        direct.open(f"{plane.etcd}/v3/kv/txn", json.dumps({"success": puts}).encode()).close()
 
 
 def measure(browser: Browser, url: str, count: int) -> None:
@@ -99,13 +67,7 @@ def main() -> None:
         contextlib.closing(Browser()) as browser,
     ):
         plane.kubectl("apply", "-f", ROOT / "config/examples/lab/queues.yaml")
-        submit(plane, "runs")
-        waiting = submit(plane, "waits-000000")
-        usher.stop()
-        print(f"Storing {count:,} Workloads.", flush=True)
-        multiply(plane, waiting, count)
-        print("Starting Usher on them.", flush=True)
-        usher.start()
+        backlog.store(plane, usher, NAMESPACE, ["team-a-queue"], 4, count)
         measure(browser, url, count)
 
 

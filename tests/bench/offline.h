@@ -20,12 +20,7 @@ static inline void PRINTF_LIKE(2, 3) put(struct store *store, const char *format
     char *text = xvasprintf(format, args);
     va_end(args);
     cJSON *json = json_parse_string(text);
-    const struct meta *meta = store->type->decode(store->type, json);
-    const struct meta *old = table_put(&store->objects, meta->namespace, meta->name, meta);
-    VEC_FOR_EACH (subscriber, &store->subscribers) {
-        subscriber->callback(subscriber->aux, &(struct store_change){store, meta, old, meta, json});
-    }
-    rc_unref(old);
+    store_put(store, json);
     json_free(json);
     free(text);
 }

@@ -23,6 +23,7 @@ from tests.cluster.process import LOOPBACK
 pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
 from . import lanes  # noqa: E402
+from .asking import admin, researcher  # noqa: E402, F401
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402

@@ -60,8 +60,8 @@ class Asker(TrainingTeam):
             subprocess.run(
                 change["command"], shell=True, check=True, env=os.environ | plane.variables()
             )
-            if change["action"] == "create" and "namespace" not in change["object"]["metadata"]:
-                self._cluster_wide.append(change["object"])
+            if change["action"] == "create":
+                self.own(change["object"])
         if not again:
             return "job"
         self.delete("job")

@@ -39,8 +39,8 @@ def column(text, header="NAME"):
 class User:
     """Their kubeconfig's context has the team's namespace; the context "lost" has none."""
 
-    def __init__(self, plane, binary, team, directory):
-        self.viewer = user_of(plane, team)
+    def __init__(self, plane, binary, team, directory, *role, **scope):
+        self.viewer = user_of(plane, team, *role, **scope)
         self.kubeconfig = plane.write_kubeconfig(team.name, token_of(plane, team))
         config = json.loads(self.kubeconfig.read_text())
         context = config["contexts"][0]["context"]
@@ -52,13 +52,14 @@ class User:
         self.env["PATH"] = f"{directory}{os.pathsep}{self.env['PATH']}"
 
     def start(self, *args):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        return subprocess.Popen([programs.find("kubectl"), *args], env=self.env, **pipes)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [programs.find("kubectl"), *args]
+        return subprocess.Popen(command, env=self.env, encoding="utf-8", **pipes)
 
-    def kubectl(self, *args, status=0):
+    def kubectl(self, *args, status=0, stdin=None):
         """Returns standard output and standard error."""
         process = self.start(*args)
-        out, err = process.communicate()
+        out, err = process.communicate(stdin)
         assert process.returncode == status, out + err
         assert "Sanitizer" not in err
         assert not CONTROLS.search((out + err).replace("\t", "" if "__complete" in args else "\t"))

@@ -126,9 +126,13 @@ class Team:
     def create(self, obj):
         """Creates any object, and deletes it after the test if it is cluster-wide."""
         created = self.api.create(obj)
+        self.own(obj)
+        return created
+
+    def own(self, obj):
+        """Deletes a cluster-wide object after the test."""
         if "namespace" not in obj["metadata"]:
             self._cluster_wide.append(obj)
-        return created
 
     def node(self, name, **options):
         self._node_names.append(self.unique(name))

@@ -5407,6 +5407,15 @@ rules:
   - views
   verbs:
   - get
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resourceNames:
+  - submission
+  - diff
+  resources:
+  - views
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

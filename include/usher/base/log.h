@@ -20,6 +20,7 @@ enum log_level {
 
 /* Takes "debug", "info", "warn" or "error"; returns false for anything else. */
 bool log_set_level(const char *name) MUST_USE;
+void log_errors_only(void);
 bool log_is_enabled(enum log_level level);
 
 /* For a number as a field: 'log_int(n).text'. */

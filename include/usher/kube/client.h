@@ -64,6 +64,7 @@ enum kube_verb {
     KUBE_DELETE,
     KUBE_MERGE_PATCH,
     KUBE_JSON_PATCH,
+    KUBE_APPLY_PATCH, /* Server-side apply.  The path names the field manager. */
 };
 
 /* The client takes both the path and the body. */

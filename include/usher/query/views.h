@@ -9,6 +9,9 @@
 #define VIEWS_GROUP "visibility.kueue.x-k8s.io"
 #define VIEWS_VERSION "v1beta2"
 
+/* The parameter that holds the body of a POST, as text. */
+#define VIEWS_BODY "body"
+
 struct view_type;
 
 /* NULL if there is no such view. */
@@ -20,7 +23,7 @@ extern const struct view_type view_pending_workloads;
 
 enum view_cost {
     VIEW_QUICK,  /* It can be rendered on the loop. */
-    VIEW_SLOW,   /* It would hold the loop up. */
+    VIEW_SLOW,   /* It must be rendered on a copy: it would hold the loop up, or alter the state. */
     VIEW_SEARCH, /* It takes up to VIEW_SEARCH_TIME, and must be rendered on a copy. */
 };
 

@@ -1,10 +1,7 @@
 /* usher check: its flags and its output.  audit.h has the checks. */
-#include <dirent.h>
-#include <string.h>
-#include <sys/stat.h>
-
 #include "audit.h"
 #include "cli/command/command.h"
+#include "cli/command/manifest_files.h"
 #include "cli/output/document.h"
 #include "cli/output/term.h"
 
@@ -16,48 +13,14 @@ enum {
 };
 
 static const struct flag flags[] = {
-    [FLAG_FILENAME] = {"filename", "FILE", "A file or a directory; - is standard input", true},
-    [FLAG_RECURSIVE] = {"recursive", NULL, "Read directories inside directories too", false},
+    [FLAG_FILENAME] = FILENAME_FLAG,
+    [FLAG_RECURSIVE] = RECURSIVE_FLAG,
     [FLAG_PARTIAL] = {"partial", NULL, "Assume that what the files name but lack exists", false},
     [FLAG_OUTPUT] = {"output", "json|yaml", "Print the findings for a program", false},
 };
 
 static const char *const severities[] = {
     [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
-
-static bool
-is_manifest(const char *name)
-{
-    const char *suffix = strrchr(name, '.');
-    return str_equal(suffix, ".yaml") || str_equal(suffix, ".yml") || str_equal(suffix, ".json");
-}
-
-/* Follows a link to a directory only if the command line names it, so links cannot cause a loop. */
-static void
-add_path(struct audit *audit, const char *path, bool recursive)
-{
-    struct dirent **entries;
-    int n = str_equal(path, "-") ? -1 : scandir(path, &entries, NULL, alphasort);
-    if (n < 0) {
-        audit_add_file(audit, path);
-        return;
-    }
-    for (int i = 0; i < n; i++) {
-        const char *name = entries[i]->d_name;
-        char *inner = xasprintf("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", name);
-        struct stat info;
-        if (!lstat(inner, &info) && S_ISDIR(info.st_mode)) {
-            if (recursive && *name != '.') {
-                add_path(audit, inner, true);
-            }
-        } else if (is_manifest(name)) {
-            audit_add_file(audit, inner);
-        }
-        free(inner);
-        free(entries[i]);
-    }
-    free(entries);
-}
 
 static cJSON *
 encode(const struct audit *audit)
@@ -144,18 +107,19 @@ run(const struct command *command, const char *const *values)
     if (!values[FLAG_FILENAME] || !*values[FLAG_FILENAME]) {
         return command_misused(command, "missing the flag", "-f", NULL);
     }
+    path_vec paths = {0};
+    char *error = manifest_files_list(values[FLAG_FILENAME], values[FLAG_RECURSIVE], &paths);
+    if (error) {
+        return command_fail(error);
+    }
     struct schemas *schemas = schemas_create();
     struct audit *audit = audit_create(schemas, values[FLAG_PARTIAL]);
-    char *paths = xstrdup(values[FLAG_FILENAME]);
-    for (char *rest = paths; rest;) {
-        add_path(audit, strsep(&rest, ","), values[FLAG_RECURSIVE]);
+    VEC_FOR_EACH (path, &paths) {
+        audit_add_file(audit, *path);
     }
     audit_finish(audit);
-    int status = audit->n_files
-                     ? report(audit, values[FLAG_OUTPUT])
-                     : command_fail(xasprintf("there is no .yaml, .yml or .json file in %s",
-                                              values[FLAG_FILENAME]));
-    free(paths);
+    int status = report(audit, values[FLAG_OUTPUT]);
+    VEC_DESTROY_WITH(&paths, free);
     audit_destroy(audit);
     schemas_destroy(schemas);
     return status;

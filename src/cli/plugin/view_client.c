@@ -15,6 +15,7 @@ struct view_request {
     struct buf also;       /* Further namespaces, separated by commas. */
     int64_t offset, limit; /* Left out if 0. */
     row_texts *rows;       /* Gets the items, unless it is NULL. */
+    const cJSON *body;     /* For a POST, or NULL. */
 };
 
 static void
@@ -42,7 +43,8 @@ fetch(struct remote *remote, const struct view_request *request)
         kube_query(&path, query[0], query[1]);
     }
     cJSON *answer = request->rows ? remote_stream(remote, path.data, false, add_row, request->rows)
-                                  : remote_call(remote, KUBE_GET, path.data, NULL);
+                                  : remote_call(remote, request->body ? KUBE_POST : KUBE_GET,
+                                                path.data, request->body);
     buf_destroy(&path);
     return answer;
 }
@@ -145,14 +147,12 @@ confine(struct remote *remote, struct view_request *request)
     return !remote->error;
 }
 
-cJSON *
-views_get_rows(struct remote *remote, bool all, const char *view, const char *const *query,
-               int64_t limit, row_texts *rows)
+/* A request without a namespace covers all that the user may see. */
+static cJSON *
+fetch_in_scope(struct remote *remote, struct view_request request)
 {
-    struct view_request request = {view, query, all ? NULL : remote->namespace, .limit = limit,
-                                   .rows = rows};
     cJSON *answer = fetch(remote, &request);
-    if (all && remote->status == 403 && confine(remote, &request)) {
+    if (!request.namespace && remote->status == 403 && confine(remote, &request)) {
         answer = fetch(remote, &request);
     }
     if (!answer) {
@@ -160,6 +160,20 @@ views_get_rows(struct remote *remote, bool all, const char *view, const char *co
     }
     buf_destroy(&request.also);
     return answer;
+}
+
+cJSON *
+views_get_rows(struct remote *remote, bool all, const char *view, const char *const *query,
+               int64_t limit, row_texts *rows)
+{
+    return fetch_in_scope(remote, (struct view_request){view, query, all ? NULL : remote->namespace,
+                                                        .limit = limit, .rows = rows});
+}
+
+cJSON *
+views_post(struct remote *remote, const char *view, const cJSON *body)
+{
+    return fetch_in_scope(remote, (struct view_request){view, .body = body});
 }
 
 cJSON *

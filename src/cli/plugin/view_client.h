@@ -21,6 +21,9 @@ cJSON *views_get(struct remote *remote, bool all, const char *view, const char *
 cJSON *views_get_rows(struct remote *remote, bool all, const char *view, const char *const *query,
                       int64_t limit, row_texts *rows);
 
+/* Like views_get() with 'all', for a view that takes a POST. */
+cJSON *views_post(struct remote *remote, const char *view, const cJSON *body);
+
 /* The array of the namespaces with a LocalQueue that the user may see.  It is empty if that cannot
  * be found out.  The caller frees it.  Leaves the error of 'remote' as it was. */
 cJSON *views_list_namespaces(const struct remote *remote);

@@ -27,8 +27,8 @@ drop(struct store *store, const struct meta *old)
     rc_unref(old);
 }
 
-static const struct meta *
-find(const struct store *store, const cJSON *object)
+const struct meta *
+store_find(const struct store *store, const cJSON *object)
 {
     const char *namespace = json_string(object, "metadata.namespace");
     atom_t scope = atom_find(namespace);
@@ -37,12 +37,11 @@ find(const struct store *store, const cJSON *object)
                : store_get(store, scope, atom_find(json_string(object, "metadata.name")));
 }
 
-static void
-on_changed(void *aux, const cJSON *object)
+void
+store_put(struct store *store, const cJSON *object)
 {
-    struct store *store = aux;
     TELL_OBSERVERS(store, changed, object)
-    const struct meta *old = find(store, object);
+    const struct meta *old = store_find(store, object);
     if (old && !str_equal(old->uid, json_string(object, "metadata.uid"))) {
         drop(store, old);
         old = NULL;
@@ -70,11 +69,17 @@ on_changed(void *aux, const cJSON *object)
 }
 
 static void
+on_changed(void *store, const cJSON *object)
+{
+    store_put(store, object);
+}
+
+static void
 on_deleted(void *aux, const cJSON *object)
 {
     struct store *store = aux;
     TELL_OBSERVERS(store, deleted, object)
-    const struct meta *old = find(store, object);
+    const struct meta *old = store_find(store, object);
     if (old && str_equal(old->uid, json_string(object, "metadata.uid"))) {
         drop(store, old);
     }

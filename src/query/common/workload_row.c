@@ -144,23 +144,23 @@ priority_of(const struct workload_record *record)
     return record_priority(record, &priority) ? priority.value : 0;
 }
 
-static void
-add_estimate(const struct view *view, cJSON *parent, const struct workload_record *record)
+void
+row_add_estimate(const struct view *view, cJSON *parent, const char *key,
+                 const struct estimate *estimate)
 {
     static const char *const names[] = {
         [ESTIMATE_UNKNOWN] = "Unknown", [ESTIMATE_KNOWN] = "Known", [ESTIMATE_NEVER] = "Never"};
-    struct estimate estimate = estimates_get(view->control->estimates, record);
-    cJSON *json = json_add_object(parent, "estimate");
-    json_add_string(json, "state", names[estimate.state]);
-    if (estimate.state == ESTIMATE_KNOWN) {
-        json_add_time(json, "start", estimate.start);
-        json_add_time(json, "earliest", estimate.earliest);
-        json_add_time(json, "latest", estimate.latest);
-        if (estimate.rough) {
+    cJSON *json = json_add_object(parent, key);
+    json_add_string(json, "state", names[estimate->state]);
+    if (estimate->state == ESTIMATE_KNOWN) {
+        json_add_time(json, "start", estimate->start);
+        json_add_time(json, "earliest", estimate->earliest);
+        json_add_time(json, "latest", estimate->latest);
+        if (estimate->rough) {
             json_add_bool(json, "rough", true);
         }
     }
-    view_add_message(view, json, "message", estimate.message);
+    view_add_message(view, json, "message", estimate->message);
 }
 
 static void
@@ -206,7 +206,8 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
         json_add_time(json, "startedAt", record_started_at(record));
         row_add_flavors(json, admission->assignments.items, admission->assignments.n);
     } else if (record_state(record) != RECORD_FINISHED) {
-        add_estimate(view, json, record);
+        struct estimate estimate = estimates_get(view->control->estimates, record);
+        row_add_estimate(view, json, "estimate", &estimate);
     }
     usec_t end = record->entry ? estimates_end(view->control->estimates, record, view->now) : 0;
     if (end) {

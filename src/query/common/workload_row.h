@@ -55,5 +55,8 @@ cJSON *row_add_scoped(const struct view *view, cJSON *parent, const char *key,
 cJSON *row_add_reference(const struct view *view, cJSON *parent, const char *key,
                          const struct workload_record *record);
 
+void row_add_estimate(const struct view *view, cJSON *parent, const char *key,
+                      const struct estimate *estimate);
+
 /* Adds "flavors", which maps each resource of these assignments to its flavor. */
 void row_add_flavors(cJSON *json, const struct assignment *assignments, size_t n);

@@ -13,6 +13,9 @@ void render_pending_workloads(struct view *view); /* workload_lists.c */
 void render_workload(struct view *view);          /* workload_detail.c */
 void render_explain(struct view *view);           /* workload_detail.c */
 void render_preemptions(struct view *view);       /* evictions.c */
+void render_submission(struct view *view);        /* submission.c */
+void render_kinds(struct view *view);             /* submission.c */
+void render_diff(struct view *view);              /* diff.c */
 void render_history(struct view *view);           /* usage_history.c */
 void render_usage(struct view *view);             /* usage_history.c */
 void render_topology(struct view *view);          /* topology_capacity.c */

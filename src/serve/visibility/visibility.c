@@ -11,6 +11,7 @@
 #include "usher/base/log.h"
 
 #define MAX_CONNECTIONS 256
+#define MAX_BODY_SIZE (8 << 20)
 #define MAX_SEGMENTS 6
 #define MAX_MORE_NAMESPACES 32
 #define NAMESPACES_PER_PAGE 100
@@ -304,6 +305,7 @@ visibility_serve(struct visibility *visibility, const struct httpd_request *requ
         .parameters = json_new_object(),
     };
     httpd_visit_query(request, add_parameter, call->parameters);
+    set_parameter(call, VIEWS_BODY, request->body_size ? request->body : NULL);
     if (!route(call, path)) {
         status_reply(request, 404, "the server could not find the requested resource");
     } else if (!add_required_checks(call)) {
@@ -340,6 +342,7 @@ start_server(struct visibility *visibility, struct loop *loop, const struct conf
         .tls = true,
         .tls13_only = config->tls13_only,
         .asks_for_certificates = true,
+        .max_body_size = MAX_BODY_SIZE,
         .max_connections = MAX_CONNECTIONS,
     };
     char *error = NULL;
@@ -347,6 +350,7 @@ start_server(struct visibility *visibility, struct loop *loop, const struct conf
     if (visibility->server) {
         error = certificates_self_sign(visibility->server, "kueue-visibility-server", config);
         httpd_route(visibility->server, "GET", "/*", on_request, visibility);
+        httpd_route(visibility->server, "POST", "/*", on_request, visibility);
     }
     return error;
 }

@@ -6,6 +6,8 @@
 #pragma once
 
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "unit/model/sample.h"
 #include "usher/base/clock.h"
@@ -506,7 +508,20 @@ offload_cancel(struct offload *offload)
 bool
 offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output)
 {
-    return false;
+    int ends[2], status;
+    assert_int_equal(pipe(ends), 0);
+    pid_t child = fork();
+    if (!child) {
+        work(aux, output);
+        _exit(write(ends[1], buf_string(output), output->length) != (ssize_t) output->length);
+    }
+    close(ends[1]);
+    char part[4096];
+    for (ssize_t size; (size = read(ends[0], part, sizeof part)) > 0;) {
+        buf_add(output, part, (size_t) size);
+    }
+    close(ends[0]);
+    return waitpid(child, &status, 0) == child && !status;
 }
 
 struct event_sink *

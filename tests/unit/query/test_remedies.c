@@ -1,31 +1,5 @@
 /* The search for remedies, at moments that an end-to-end test cannot choose. */
-#include <sys/wait.h>
-#include <unistd.h>
-
-#pragma GCC diagnostic ignored "-Wunused-function"
-#include "unit/control/simulated_cluster.h"
-#include "usher/base/log.h"
-#include "usher/query/views.h"
-
-/* The real one comes with offload_start(), which the simulated API replaces. */
-bool
-offload_call(usec_t time_limit, offload_work_fn *work, void *aux, struct buf *output)
-{
-    int ends[2], status;
-    assert_int_equal(pipe(ends), 0);
-    pid_t child = fork();
-    if (!child) {
-        work(aux, output);
-        _exit(write(ends[1], buf_string(output), output->length) != (ssize_t) output->length);
-    }
-    close(ends[1]);
-    char part[4096];
-    for (ssize_t size; (size = read(ends[0], part, sizeof part)) > 0;) {
-        buf_add(output, part, (size_t) size);
-    }
-    close(ends[0]);
-    return waitpid(child, &status, 0) == child && !status;
-}
+#include "child_views.h"
 
 static void
 add_strict_queue(const char *name, int cpus)
@@ -50,19 +24,11 @@ submit(const char *name, const char *local_queue, int cpus)
     settle();
 }
 
-static void
-render_explanation(void *parameters, struct buf *text)
-{
-    views_render(control, views_find("explain"), parameters, NULL, text);
-}
-
 static const char *
 explain(const char *name)
 {
-    struct buf text = {0};
-    cJSON *parameters = sample("{namespace: ns, name: %s}", name);
-    assert_true(offload_call(VIEW_SEARCH_TIME, render_explanation, parameters, &text));
-    return sample_keep_text(buf_steal(&text));
+    return sample_keep_text(
+        json_to_string(ask("explain", sample("{namespace: ns, name: %s}", name), NULL)));
 }
 
 /* A change to any queue has the scheduler rebuild its trees, and so forget which heads stand in the

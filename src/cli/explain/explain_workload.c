@@ -29,6 +29,21 @@ explanation_until(const cJSON *view, const cJSON *json, const char *path)
     return term_duration(-views_seconds_since(view, json, path));
 }
 
+char *
+explanation_other_job(const cJSON *other, const cJSON *item)
+{
+    const char *namespace = json_string(other, "namespace");
+    if (!namespace) {
+        return xasprintf("a job of ClusterQueue %s", views_text(other, "clusterQueue"));
+    }
+    char *name = views_job_name(other);
+    char *text = str_equal(namespace, json_string(item, "namespace"))
+                     ? xstrdup(name)
+                     : xasprintf("%s in namespace %s", name, namespace);
+    free(name);
+    return text;
+}
+
 static void
 print_state(const cJSON *view, const cJSON *item)
 {
@@ -118,9 +133,10 @@ print_placement(const cJSON *sets, bool wide)
     }
 }
 
-static void
-print_summary(const cJSON *view, const cJSON *item)
+void
+explanation_print_request(const cJSON *view)
 {
+    const cJSON *item = json_get(view, "workload");
     char *name = views_job_name(item), *requests = views_requests(item);
     int64_t pods = json_int(item, "pods", 0);
     explanation_print_field("Job:", "%s, in namespace %s", name, views_text(item, "namespace"));
@@ -130,10 +146,6 @@ print_summary(const cJSON *view, const cJSON *item)
                             json_int(item, "priority", 0));
     explanation_print_field("Asks for:", "%s in %" PRId64 " pod%s", requests, pods,
                             term_plural(pods));
-    explanation_print_eviction(view);
-    print_state(view, item);
-    print_cause(view, item);
-    explanation_print_forecast(view);
     free(requests);
     free(name);
 }
@@ -227,9 +239,8 @@ print_holders(const cJSON *view)
 }
 
 void
-explanation_print_workload(const cJSON *view, bool wide)
+explanation_print_details(const cJSON *view, bool wide)
 {
-    print_summary(view, json_get(view, "workload"));
     print_placement(json_get(view, "podSets"), wide);
     print_section("Admission checks:", json_get(view, "checks"),
                   STRINGS("NAME", "STATE", "MESSAGE"), STRINGS("name", "state", "message"));
@@ -240,4 +251,15 @@ explanation_print_workload(const cJSON *view, bool wide)
                   STRINGS("FLAVOR", "RESOURCE", "REQUESTED", "AVAILABLE", "LIMIT"),
                   STRINGS("flavor", "resource", "requested", "available", "capacity"));
     print_holders(view);
+}
+
+void
+explanation_print_workload(const cJSON *view, bool wide)
+{
+    explanation_print_request(view);
+    explanation_print_eviction(view);
+    print_state(view, json_get(view, "workload"));
+    print_cause(view, json_get(view, "workload"));
+    explanation_print_forecast(view);
+    explanation_print_details(view, wide);
 }

@@ -1,13 +1,18 @@
 /* explanation.h: prints the parts of the view "explain" for people. */
 #pragma once
 
-#include "view_client.h"
+#include "cli/plugin/view_client.h"
 
 #define INDENT "  "
 
 /* explain_workload.c.  'wide' adds the Workload's conditions, and more domains. */
 void explanation_print_workload(const cJSON *view, bool wide);
+void explanation_print_request(const cJSON *view);            /* Its first part, */
+void explanation_print_details(const cJSON *view, bool wide); /* and its last. */
 void explanation_print_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* How to refer to the job 'other' in a text about the job 'item'.  The caller frees it. */
+char *explanation_other_job(const cJSON *other, const cJSON *item);
 
 /* The time from 'path' of 'json' to the view's "now", and the reverse.  Neither is below 0s. */
 struct usec_text explanation_ago(const cJSON *view, const cJSON *json, const char *path);
@@ -18,3 +23,7 @@ void explanation_print_forecast(const cJSON *view); /* explain_forecast.c */
 
 /* explain_remedies.c */
 void explanation_print_remedies(const cJSON *view);
+
+/* explain_file.c: the whole of `explain -f`.  Returns the exit status. */
+struct dry_apply;
+int explain_file(struct remote *remote, struct dry_apply *apply, const char *output);

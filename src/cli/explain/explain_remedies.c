@@ -1,6 +1,4 @@
 /* The last part of an explanation: the changes that would start the workload now. */
-#include <inttypes.h>
-
 #include "cli/output/term.h"
 #include "explanation.h"
 #include "usher/model/workload.h"
@@ -10,15 +8,14 @@ static void
 print_remedy(const cJSON *remedy, int number)
 {
     struct buf text = {0};
-    int64_t victims = json_int(remedy, "preempts", 0);
     bool resubmits = false;
     JSON_FOR_EACH (change, json_get(remedy, "changes")) {
         resubmits |= str_equal(json_string(change, "action"), "resubmit");
     }
     buf_printf(&text, "%s%s%s.", str_equal(json_string(remedy, "by"), "admin") ? "(admin) " : "",
                views_text(remedy, "summary"), resubmits ? ", and submit it again" : "");
-    if (victims) {
-        buf_printf(&text, " That preempts %" PRId64 " job%s.", victims, term_plural(victims));
+    if (json_get(remedy, "cost")) {
+        buf_printf(&text, " %s", views_text(remedy, "cost"));
     }
     char *lead = xasprintf(INDENT "%d. ", number);
     term_paragraph(lead, text.data);

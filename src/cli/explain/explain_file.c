@@ -1,0 +1,122 @@
+/* usher explain -f: what would become of the jobs in a file, which is not applied. */
+#include <inttypes.h>
+
+#include "cli/output/document.h"
+#include "cli/output/term.h"
+#include "dry_apply.h"
+#include "explanation.h"
+
+/* How many victims are named without -o wide. */
+#define FEW_VICTIMS 10
+
+static void
+print_victims(const cJSON *item, bool wide)
+{
+    struct buf text = {0};
+    size_t n = 0;
+    JSON_FOR_EACH (victim, json_get(item, "preempts")) {
+        if (n++ < FEW_VICTIMS || wide) {
+            char *name = explanation_other_job(victim, json_get(item, "workload"));
+            buf_separate(&text, ", ");
+            buf_add_string(&text, name);
+            free(name);
+        }
+    }
+    if (n > FEW_VICTIMS && !wide) {
+        buf_printf(&text, " and %zu more", n - FEW_VICTIMS);
+    }
+    if (n) {
+        explanation_print_field("Preempts:", "%s", text.data);
+    }
+    buf_destroy(&text);
+}
+
+static void
+print_outcome(const cJSON *item)
+{
+    const cJSON *row = json_get(item, "workload");
+    const char *outcome = json_string(item, "outcome");
+    if (str_equal(outcome, "Now")) {
+        explanation_print_field("Starts:", "now");
+    } else if (str_equal(outcome, "AfterChecks")) {
+        explanation_print_field("Starts:", "once its admission checks pass; it gets its quota now");
+    } else {
+        if (str_equal(outcome, "Waits") && json_get(row, "position")) {
+            explanation_print_field("Waits:", "as number %" PRId64 " in line",
+                                    json_int(row, "position", 0) + 1);
+        }
+        if (str_nonempty(json_string(row, "message"))) {
+            explanation_print_field("Why:", "%s", views_text(row, "message"));
+        }
+        explanation_print_forecast(item);
+    }
+}
+
+static void
+print_totals(const cJSON *view)
+{
+    static const char *const outcomes[][2] = {
+        {"Now", "would start now"},
+        {"AfterChecks", "would wait for admission checks"},
+        {"AfterOthers", "would start once others have stopped"},
+        {"Waits", "would wait"},
+        {"Never", "would never start"},
+    };
+    struct buf text = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(outcomes); i++) {
+        int64_t n = json_int(json_get(view, "outcomes"), outcomes[i][0], 0);
+        if (n) {
+            buf_separate(&text, ", ");
+            buf_printf(&text, "%" PRId64 " %s", n, outcomes[i][1]);
+        }
+    }
+    int64_t total = json_int(view, "total", 0);
+    int64_t n_more = total - (int64_t) json_count(json_get(view, "items"));
+    if (n_more) {
+        printf("\n%" PRId64 " more %s not shown.\n", n_more, n_more == 1 ? "is" : "are");
+    }
+    if (total > 1) {
+        printf("\nOf %" PRId64 " in all, %s.\n", total, text.data);
+    }
+    buf_destroy(&text);
+}
+
+static void
+print_submission(cJSON *view, bool wide)
+{
+    const char *gap = "";
+    JSON_FOR_EACH (item, json_get(view, "items")) {
+        json_copy_member((cJSON *) item, "now", view);
+        fputs(gap, stdout);
+        explanation_print_request(item);
+        print_outcome(item);
+        print_victims(item, wide);
+        explanation_print_details(item, wide);
+        gap = "\n";
+    }
+    print_totals(view);
+    JSON_FOR_EACH (object, json_get(view, "unqueued")) {
+        fputs(gap, stdout);
+        term_line(stdout, "%s %s/%s would not be queued. %s.", views_text(object, "kind"),
+                  views_text(object, "namespace"), views_text(object, "name"),
+                  views_text(object, "message"));
+        gap = "";
+    }
+}
+
+int
+explain_file(struct remote *remote, struct dry_apply *apply, const char *output)
+{
+    apply->submits_again = true;
+    bool applied = dry_apply_run(apply, remote);
+    if (applied && !apply->n_jobs && !apply->n_refused) {
+        remote_set_error(remote, "there is no job in %s; for queues, use: %s diff -f %s",
+                         apply->files, command_program(), apply->files);
+    }
+    cJSON *view = applied && apply->n_jobs ? dry_apply_ask(apply, remote, "submission") : NULL;
+    if (view && !print_document(view, output)) {
+        print_submission(view, output);
+    }
+    json_free(view);
+    return dry_apply_finish(apply, remote);
+}

@@ -1,0 +1,250 @@
+/* The view "diff": what would change for the jobs in the cluster if some objects were applied. */
+#include "query/dry_run/given_objects.h"
+#include "renderers.h"
+#include "usher/sched/inventory.h"
+
+#define FORECAST_BUDGET USEC_SECOND
+#define MAX_WAIT_CHANGES 20
+
+/* Two forecasts differ a little by themselves.  A start must move by this share of the longer wait,
+ * and by this time, to count as changed. */
+#define LEAST_SHIFT_PERCENT 5
+#define LEAST_SHIFT USEC_MINUTE
+
+/* A workload before the objects are applied. */
+struct earlier_state {
+    atom_t namespace, name;
+    bool has_quota, is_admitted, waits;
+    struct estimate estimate; /* If it waits. */
+};
+
+struct wait_change {
+    const struct workload_record *record;
+    struct estimate before, after;
+    usec_t shift; /* USEC_NEVER if only one of the starts is known. */
+};
+
+struct diff {
+    struct view *view;
+    struct dry_run run;
+    struct table earlier; /* Each struct earlier_state, by namespace and name. */
+    struct table others;  /* The items of "others", by (NULL, ClusterQueue). */
+    VEC(struct wait_change) wait_changes;
+};
+
+static void
+note_earlier_states(struct diff *diff)
+{
+    struct view *view = diff->view;
+    estimates_refresh(view->control->estimates, view->now, FORECAST_BUDGET);
+    RECORDS_FOR_EACH (record, &view->control->records) {
+        struct earlier_state *state = xmalloc(sizeof *state);
+        *state = (struct earlier_state){
+            .namespace = atom_ref(record->namespace),
+            .name = atom_ref(record->name),
+            .has_quota = dry_run_has_quota(record),
+            .is_admitted = dry_run_is_admitted(record),
+            .waits = !record_admission(record),
+            .estimate = estimates_get(view->control->estimates, record),
+        };
+        state->estimate.message = atom_new(state->estimate.message);
+        table_put(&diff->earlier, state->namespace, state->name, state);
+    }
+}
+
+/* Adds the workload to the array 'key' and returns its item.  One that is out of scope is only
+ * counted, under the same key in "others", and the result is NULL. */
+static cJSON *
+add_workload(struct diff *diff, const char *key, const struct workload_record *record)
+{
+    struct view *view = diff->view;
+    if (view_may_show(view, record->namespace)) {
+        return row_add_reference(view, json_edit(view->json, key), NULL, record);
+    }
+    atom_t queue = record_cluster_queue_name(record);
+    cJSON *counts = table_find(&diff->others, NULL, queue);
+    if (!counts) {
+        counts = json_add_object(json_edit(view->json, "others"), NULL);
+        json_add_string(counts, "clusterQueue", queue);
+        table_put(&diff->others, NULL, queue, counts);
+    }
+    json_set(counts, key, json_add_int(NULL, NULL, json_int(counts, key, 0) + 1));
+    return NULL;
+}
+
+static void
+add_eviction(struct diff *diff, const struct dry_run_eviction *eviction)
+{
+    cJSON *json = add_workload(diff, "evictions", eviction->victim);
+    if (!json) {
+        return;
+    }
+    json_add_string(json, "reason", eviction->reason);
+    if (eviction->preemptor) {
+        row_add_reference(diff->view, json, "preemptor", eviction->preemptor);
+    } else {
+        view_add_message(diff->view, json, "message", eviction->message);
+    }
+    json_add_bool(json, "restarts", dry_run_has_quota(eviction->victim));
+}
+
+static void
+add_never_fits(struct diff *diff, const struct workload_record *record, const char *message)
+{
+    cJSON *json = add_workload(diff, "neverFits", record);
+    if (json) {
+        view_add_message(diff->view, json, "message", message);
+    }
+}
+
+static void
+compare_estimates(struct diff *diff, const struct workload_record *record,
+                  const struct estimate *before)
+{
+    struct view *view = diff->view;
+    struct estimate after = estimates_get(view->control->estimates, record);
+    if (after.state == ESTIMATE_NEVER) {
+        if (before->state != ESTIMATE_NEVER) {
+            add_never_fits(diff, record, after.message);
+        }
+        return;
+    }
+    struct wait_change change = {record, *before, after, USEC_NEVER};
+    bool changed = before->state != after.state;
+    if (!changed && after.state == ESTIMATE_KNOWN) {
+        usec_t longer = MAX(before->start, after.start) - view->now;
+        change.shift = llabs(after.start - before->start);
+        changed = change.shift >= MAX(LEAST_SHIFT, longer / 100 * LEAST_SHIFT_PERCENT);
+    }
+    if (changed && view_may_show(view, record->namespace)) {
+        VEC_PUSH(&diff->wait_changes, change);
+    }
+}
+
+static void
+compare_workload(struct diff *diff, const struct workload_record *record)
+{
+    static const struct earlier_state unborn = {.waits = true};
+    const struct earlier_state *before =
+        table_find(&diff->earlier, record->namespace, record->name);
+    const struct dry_run_eviction *eviction = table_find(&diff->run.evictions, NULL, record);
+    before = before ? before : &unborn;
+    if (eviction && before->has_quota) {
+        add_eviction(diff, eviction);
+    } else if (dry_run_is_admitted(record) && !before->is_admitted) {
+        add_workload(diff, "starts", record);
+    } else if (dry_run_has_quota(record) && !before->has_quota) {
+        add_workload(diff, "reservations", record);
+    } else if (before->waits && record_state(record) <= RECORD_INACTIVE &&
+               (before != &unborn ||
+                estimates_get(diff->view->control->estimates, record).state == ESTIMATE_NEVER)) {
+        compare_estimates(diff, record, &before->estimate);
+    }
+}
+
+static int
+compare_shifts(const void *a_, const void *b_)
+{
+    const struct wait_change *a = a_, *b = b_;
+    return a->shift != b->shift ? COMPARE(b->shift, a->shift)
+                                : COMPARE(record_queued_at(a->record), record_queued_at(b->record));
+}
+
+static void
+add_wait_changes(struct diff *diff)
+{
+    struct view *view = diff->view;
+    cJSON *array = json_add_array(view->json, "waitChanges");
+    VEC_SORT(&diff->wait_changes, compare_shifts);
+    for (size_t i = 0; i < MIN(diff->wait_changes.n, MAX_WAIT_CHANGES); i++) {
+        const struct wait_change *change = &diff->wait_changes.items[i];
+        cJSON *json = row_add_reference(view, array, NULL, change->record);
+        row_add_estimate(view, json, "before", &change->before);
+        row_add_estimate(view, json, "after", &change->after);
+    }
+    json_add_int(view->json, "totalWaitChanges", (int64_t) diff->wait_changes.n);
+}
+
+/* The victims held quota during the last forecast.  This replaces that forecast. */
+static void
+add_victims_that_never_fit(struct diff *diff)
+{
+    struct estimates *estimates = diff->view->control->estimates;
+    if (table_count(&diff->run.evictions)) {
+        estimates_refresh(estimates, diff->view->now, 0);
+    }
+    TABLE_FOR_EACH (const struct dry_run_eviction, eviction, &diff->run.evictions) {
+        const struct workload_record *victim = eviction->victim;
+        const struct earlier_state *before =
+            table_find(&diff->earlier, victim->namespace, victim->name);
+        struct estimate estimate = estimates_get(estimates, victim);
+        if (before && before->has_quota && estimate.state == ESTIMATE_NEVER) {
+            add_never_fits(diff, victim, estimate.message);
+        }
+    }
+}
+
+/* An item for each ClusterQueue that is inactive, and for each limit that its running jobs exceed.
+ */
+static cJSON *
+list_queue_problems(const struct view *view)
+{
+    cJSON *array = json_new_array();
+    inventory_quota_node_vec nodes = {0};
+    inventory_quota_nodes(view->control->sched, &nodes);
+    VEC_FOR_EACH (node, &nodes) {
+        if (node->is_queue && !node->active) {
+            struct sched_queue_status status = {0};
+            sched_cluster_queue_status(view->control->sched, node->name, &status);
+            cJSON *json = json_add_object(array, NULL);
+            json_add_string(json, "clusterQueue", node->name);
+            json_add_string(json, "reason", status.inactive_reason);
+            json_add_string(json, "message", buf_string(&status.message));
+        }
+        VEC_FOR_EACH (pair, &node->pairs) {
+            if (node->active && node->is_queue && pair->used > pair->capacity) {
+                cJSON *json = view_add_pair(array, pair->flavor, pair->resource);
+                json_add_string(json, "clusterQueue", node->name);
+                json_add_string(json, "reason", "OverLimit");
+                view_add_amount(json, "used", pair->resource, pair->used);
+                view_add_amount(json, "capacity", pair->resource, pair->capacity);
+            }
+        }
+    }
+    return array;
+}
+
+void
+render_diff(struct view *view)
+{
+    struct diff diff = {.view = view};
+    cJSON *objects = given_objects_read(view);
+    if (!objects) {
+        return;
+    }
+    dry_run_begin(&diff.run, view);
+    note_earlier_states(&diff);
+    const cJSON *earlier_problems = list_queue_problems(view);
+    if (!given_objects_apply(&diff.run, objects, &(struct given_jobs){0})) {
+        return;
+    }
+    /* The forecast comes first, so that it counts the time that the victims take to stop. */
+    estimates_refresh(view->control->estimates, view->now, FORECAST_BUDGET);
+    dry_run_stop_victims(&diff.run);
+
+    for (const char *const *key =
+             STRINGS("evictions", "starts", "reservations", "neverFits", "others");
+         *key; key++) {
+        json_add_array(view->json, *key);
+    }
+    RECORDS_FOR_EACH (record, &view->control->records) {
+        compare_workload(&diff, record);
+    }
+    add_wait_changes(&diff);
+    add_victims_that_never_fit(&diff);
+    cJSON *problems = json_add_array(view->json, "queueProblems");
+    JSON_FOR_EACH (problem, list_queue_problems(view)) {
+        json_add(problems, NULL,
+                 json_contains(earlier_problems, problem) ? NULL : json_copy(problem));
+    }
+}

@@ -1,0 +1,131 @@
+/* The view "submission": what would become of jobs that do not exist yet. */
+#include "query/dry_run/given_objects.h"
+#include "renderers.h"
+#include "workload_detail.h"
+
+#define MAX_DESCRIBED 20
+#define FORECAST_BUDGET (400 * USEC_MS)
+
+/* A workload that is described, and what it had before any victim stopped. */
+struct submitted {
+    const struct workload_record *record;
+    bool had_quota;
+    cJSON *json;
+};
+
+static cJSON *
+describe(const struct view *view, const struct workload_record *record)
+{
+    struct view item = *view;
+    item.json = json_new_object();
+    workload_detail_add(&item, record);
+    return item.json;
+}
+
+static const char *
+outcome_of(const struct view *view, const struct workload_record *record, bool had_quota)
+{
+    if (!dry_run_has_quota(record)) {
+        return estimates_get(view->control->estimates, record).state == ESTIMATE_NEVER ? "Never"
+                                                                                       : "Waits";
+    }
+    return !had_quota ? "AfterOthers" : dry_run_is_admitted(record) ? "Now" : "AfterChecks";
+}
+
+static void
+add_victims(const struct dry_run *run, cJSON *json, const struct workload_record *record)
+{
+    cJSON *victims = json_add_array(json, "preempts");
+    TABLE_FOR_EACH (const struct dry_run_eviction, eviction, &run->evictions) {
+        if (eviction->preemptor == record) {
+            row_add_reference(run->view, victims, NULL, eviction->victim);
+        }
+    }
+}
+
+/* A preemptor's estimate was made while its victims ran, and its flavors and nodes are known only
+ * now.  So its description takes parts of both moments. */
+static cJSON *
+complete(const struct dry_run *run, const struct submitted *submitted)
+{
+    const struct workload_record *record = submitted->record;
+    cJSON *json = describe(run->view, record), *row = json_edit(json, "workload");
+    if (dry_run_has_quota(record)) {
+        json_copy_member(row, "estimate", json_get(submitted->json, "workload"));
+        for (const char *const *key = STRINGS("reason", "message", "expectedEnd"); *key; key++) {
+            json_remove(row, *key);
+        }
+    }
+    for (const char *const *key = STRINGS("state", "startedAt", "deadline"); *key; key++) {
+        json_remove(row, *key);
+    }
+    json_add_string(json, "outcome", outcome_of(run->view, record, submitted->had_quota));
+    add_victims(run, json, record);
+    return json;
+}
+
+static void
+add_unqueued(struct view *view, const struct given_jobs *jobs)
+{
+    cJSON *array = json_add_array(view->json, "unqueued");
+    VEC_FOR_EACH (object, &jobs->unqueued) {
+        const char *namespace = json_string(*object, "metadata.namespace");
+        cJSON *json = given_object_add(array, *object);
+        json_add_string(json, "message",
+                        !meta_has_label(*object, LABEL_QUEUE_NAME)
+                            ? "It has no label " LABEL_QUEUE_NAME ", so it would run outside quota"
+                        : !store_get(view->control->cache.namespaces, NULL, atom_find(namespace))
+                            ? "Its namespace does not exist"
+                        : !namespace_is_managed(&view->control->cache, atom_find(namespace))
+                            ? "Its namespace does not match managedJobsNamespaceSelector"
+                            : "It asks for no pods that Usher queues");
+    }
+}
+
+void
+render_submission(struct view *view)
+{
+    struct dry_run run;
+    struct given_jobs jobs = {0};
+    cJSON *objects = given_objects_read(view);
+    if (!objects) {
+        return;
+    }
+    dry_run_begin(&run, view);
+    if (!given_objects_apply(&run, objects, &jobs)) {
+        return;
+    }
+
+    VEC(struct submitted) all = {0};
+    bool has_forecast = false;
+    TABLE_FOR_EACH (const struct given_workload, given, &jobs.workloads) {
+        const struct workload_record *record =
+            records_find(&view->control->records, given->namespace, given->name);
+        if (record && !dry_run_has_quota(record) && !has_forecast) {
+            estimates_refresh_from(view->control->estimates, record, view->now, FORECAST_BUDGET);
+            has_forecast = record->entry != NULL;
+        }
+        if (record) {
+            VEC_PUSH(&all,
+                     (struct submitted){record, dry_run_has_quota(record),
+                                        all.n < MAX_DESCRIBED ? describe(view, record) : NULL});
+        }
+    }
+    dry_run_stop_victims(&run);
+
+    cJSON *items = json_add_array(view->json, "items");
+    cJSON *counts = json_add_object(view->json, "outcomes");
+    VEC_FOR_EACH (submitted, &all) {
+        const char *outcome = outcome_of(view, submitted->record, submitted->had_quota);
+        json_set(counts, outcome, json_add_int(NULL, NULL, json_int(counts, outcome, 0) + 1));
+        json_add(items, NULL, submitted->json ? complete(&run, submitted) : NULL);
+    }
+    json_add_int(view->json, "total", (int64_t) all.n);
+    add_unqueued(view, &jobs);
+}
+
+void
+render_kinds(struct view *view)
+{
+    given_kinds_add(view, json_add_array(view->json, "items"));
+}
