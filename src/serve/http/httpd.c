@@ -13,6 +13,10 @@
 /* From a request's first line to the end of its body.  The API server's timeout is the same. */
 #define REQUEST_TIME (10 * USEC_SECOND)
 
+/* A list of 50,000 workloads takes tens of megabytes, which stay until its client has read them. */
+#define MAX_UNSENT_SIZE ((size_t) 256 << 20)
+#define SMALL_REPLY_SIZE ((size_t) 1 << 20)
+
 /* Bodies above SMALL_BODY_SIZE share a budget of LARGE_BODIES times the limit for one. */
 #define SMALL_BODY_SIZE ((size_t) 64 * 1024)
 #define LARGE_BODIES 8
@@ -51,6 +55,7 @@ struct exchange {
     struct httpd *server;
     struct MHD_Connection *mhd;
     enum stage stage;
+    size_t unsent_size; /* Its part of the server's. */
     struct buf body;
     unsigned refusal; /* An HTTP status.  Once set, the rest of the body is discarded. */
 };
@@ -71,6 +76,7 @@ struct httpd {
     usec_t request_time;
     unsigned n_exchanges;
     size_t buffered_size, max_body_size;
+    size_t unsent_size, max_unsent_size; /* Of large JSON replies. */
 };
 
 static void
@@ -199,6 +205,7 @@ on_request_end(void *server, struct MHD_Connection *mhd, void **state,
     if (exchange) {
         upload_discard(server, exchange);
         response_destroy(&exchange->response);
+        exchange->server->unsent_size -= exchange->unsent_size;
         exchange->server->n_exchanges--;
         free(exchange);
         *state = NULL;
@@ -368,6 +375,7 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         .asks_for_certificates = options->asks_for_certificates,
         .request_time = options->request_time ? options->request_time : REQUEST_TIME,
         .max_body_size = options->max_body_size,
+        .max_unsent_size = options->max_unsent_size ? options->max_unsent_size : MAX_UNSENT_SIZE,
     };
     slots_init(&server->slots, loop, options->max_connections);
 
@@ -519,6 +527,18 @@ httpd_reply_json(const struct httpd_request *request, struct buf *json)
 {
     struct httpd_response response = {200, "application/json", .body = *json};
     *json = (struct buf){0};
+
+    struct exchange *exchange = exchange_of(request);
+    struct httpd *server = exchange->server;
+    size_t size = response.body.length > SMALL_REPLY_SIZE ? response.body.length : 0;
+    if (size && server->unsent_size && server->unsent_size + size > server->max_unsent_size) {
+        response_destroy(&response);
+        response = (struct httpd_response){.status = MHD_HTTP_TOO_MANY_REQUESTS};
+        buf_add_string(&response.body, "too many long lists are being read; try again in a moment");
+    } else {
+        exchange->unsent_size = size;
+        server->unsent_size += size;
+    }
     httpd_add_header(&response, "Cache-Control", "no-store");
     httpd_reply(request, &response);
 }

@@ -21,6 +21,10 @@ struct httpd_options {
     size_t max_body_size;
     unsigned max_connections;
     usec_t request_time; /* The time limit for receiving a request. 0 for 10 s. */
+
+    /* A JSON reply above 1 MiB becomes a 429 if, with those that clients have yet to read, it would
+     * exceed this.  0 for 256 MiB. */
+    size_t max_unsent_size;
 };
 
 struct httpd_request {

@@ -224,6 +224,36 @@ TEST(unused_connections_make_way_for_a_new_client_and_displace_no_used_one)
     assert_in_range(n_open, 1, MAX_CONNECTIONS);
 }
 
+/* Too long for the buffers of a socket. */
+static void
+reply_at_length(void *n_calls, const struct httpd_request *request,
+                struct httpd_response *response UNUSED)
+{
+    struct buf json = {0};
+    buf_printf(&json, "%*d", 32 << 20, ++*(int *) n_calls);
+    httpd_reply_json(request, &json);
+}
+
+TEST(long_replies_that_nobody_reads_take_bounded_memory)
+{
+    int n_calls = 0;
+    start((struct httpd_options){.max_unsent_size = 48 << 20});
+    httpd_route(server, "GET", "/long", reply_at_length, &n_calls);
+    int stalled = dial("GET /long HTTP/1.1\r\nHost: h\r\n\r\n");
+    while (!n_calls) {
+        turn();
+    }
+    struct client client = client_open(NULL);
+    assert_int_equal(call(&client, "/long", 0), 429);
+    assert_int_equal(call(&client, "/exact", 0), 200);
+    close(stalled);
+    while (httpd_is_busy(server)) {
+        turn();
+    }
+    assert_int_equal(call(&client, "/long", 0), 200);
+    client_close(&client);
+}
+
 TEST(a_port_that_is_taken_is_named)
 {
     start((struct httpd_options){0});
@@ -288,6 +318,7 @@ main(void)
         cmocka_unit_test_teardown(a_request_that_trickles_is_cut_off_at_its_deadline, stop),
         cmocka_unit_test_teardown(
             unused_connections_make_way_for_a_new_client_and_displace_no_used_one, stop),
+        cmocka_unit_test_teardown(long_replies_that_nobody_reads_take_bounded_memory, stop),
         cmocka_unit_test_teardown(a_port_that_is_taken_is_named, stop),
         cmocka_unit_test_teardown(a_new_certificate_reaches_new_connections_and_spares_open_ones,
                                   stop),
