@@ -11,7 +11,7 @@ from tests.cluster.kinds import Deployment, StatefulSet
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .every_kind import SHIPPED, AnyKindTeam
-from .plugin import User, fields
+from .plugin import fields
 from .serving import ServingTeam
 from .stand_in import StandIn
 from .team import RUNNING, SLOW_TO_END, TIME_LIMIT, WAITING, group
@@ -27,11 +27,6 @@ pytestmark = pytest.mark.together
 @pytest.fixture
 def team(training_team):
     return training_team
-
-
-@pytest.fixture
-def user(plane, binary, team, tmp_path):
-    return User(plane, binary, team, tmp_path)
 
 
 def explain(user, job, *flags):

@@ -9,6 +9,7 @@ import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+import yaml
 
 from tests.cluster.api import ApiError
 from tests.cluster.kinds import LocalQueue, StatefulSet
@@ -16,12 +17,18 @@ from tests.cluster.wait import wait_for, wait_for_value
 
 from .plugin import User, column, table
 from .serving import ServingTeam
-from .team import RUNNING, WAITING
+from .team import GPU, RUNNING, TIME_LIMIT, WAITING
 from .test_offline_check import run
 from .test_plugin import NOBODY, name_of
 from .views import bind
 
 pytestmark = pytest.mark.together
+
+
+def seconds(duration):
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    assert re.fullmatch(r"(\d+[dhms])+", duration)
+    return sum(int(n) * units[unit] for n, unit in re.findall(r"(\d+)(\w)", duration))
 
 
 def names(user, *args):
@@ -49,6 +56,40 @@ def watching(process):
             for reader in readers:
                 reader.join()
     assert process.returncode == 0, err
+
+
+def test_jobs_shows_what_runs_and_what_waits_with_size_and_times(team, user):
+    team.queue({"cpu": 3, GPU: 4})
+    team.submit("runs", pods=2, labels={TIME_LIMIT: "7200"})
+    team.running_pods("runs")
+    team.submit("stuck", {"cpu": 1, GPU: 2}, pod={"nodeSelector": {"pool": "none"}})
+    team.expect(stuck=RUNNING)
+    team.submit("waits", {"cpu": "500m"}, labels={TIME_LIMIT: "600"})
+    team.submit("held", annotations={"usher/hold": "true"})
+    team.expect(waits=WAITING, held=WAITING)
+
+    expected = [
+        ("runs", "Running", "2", "cpu=2"),
+        ("stuck", "Starting", "1", f"{GPU}=2"),
+        ("waits", "Pending", "1", "cpu=0.5"),
+        ("held", "Inactive", "1", "cpu=1"),
+    ]
+    wait_for_value(
+        lambda: [(r["NAME"], r["STATE"], r["PODS"], r["SIZE"]) for r in table(user("jobs"))],
+        expected,
+    )
+    runs, stuck, waits, _ = table(user("jobs"))
+    assert 7200 - 61 <= seconds(runs["TIME-RUN"]) + seconds(runs["TIME-LEFT"]) <= 7201
+    assert stuck["TIME-LEFT"] == "unknown"
+    assert stuck["REASON"]
+    assert (waits["TIME-RUN"], waits["TIME-LEFT"]) == ("-", "10m")
+    assert "insufficient unused quota" in waits["REASON"]
+    assert column(user("jobs", "-o", "wide"), "POSITION") == ["-", "-", "1", "-"]
+    for form, load in (("json", json.loads), ("yaml", yaml.safe_load)):
+        view = load(user("jobs", "-o", form))
+        assert [(row["job"]["name"], row["state"]) for row in view["items"]] == [
+            each[:2] for each in expected
+        ]
 
 
 def test_lists_select_sort_and_name_as_kubectl_does(team, user):
@@ -107,7 +148,7 @@ def test_a_watch_prints_each_change_once_and_how_a_job_left(team, user):
     team.submit("second", labels={"w": "1"}, **NOBODY)
     team.submit("other", {"cpu": 9}, **NOBODY)
     team.expect(second=WAITING, other=WAITING)
-    with watching(user.start("usher", "jobs", "-w", "-l", "w")) as (lines, _):
+    with watching(user.start("usher", "jobs", "-wl", "w")) as (lines, _):
 
         def states(job):
             return [line.split()[2] for line in lines if line.startswith(job)]
@@ -245,12 +286,18 @@ def test_a_watch_says_when_it_is_out_of_date_and_goes_on(binary, stand_in):
         return {"total": len(items), "items": items}
 
     stand_in.answer = answer
-    command = [binary, "pending", "-w", "-o", "name", "--kubeconfig", stand_in.kubeconfig]
+    command = [binary, "pending", "-Awo=name", "--kubeconfig", stand_in.kubeconfig]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with watching(subprocess.Popen(command, **pipes)) as (out, err):
         wait_for(lambda: "The list is up to date again." in err, "the watch to recover")
     assert out == ["job.batch/a", "job.batch/b"]
     assert "may be out of date" in err[0]
+
+
+@pytest.mark.offline
+def test_the_shell_is_told_to_complete_a_file_name(binary):
+    for command in ("explain", "diff", "check"):
+        assert run(binary, "__complete", command, "-f", "")[1] == ":0\n"
 
 
 @pytest.mark.offline

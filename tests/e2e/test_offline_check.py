@@ -255,7 +255,7 @@ def test_a_bad_file_is_a_finding(binary, tmp_path, text, expected):
     [
         (["pendng"], "did you mean pending?"),
         (["pending", "--contxt=a"], "did you mean --context?"),
-        (["pending", "-o", "xml"], "wide|json|yaml"),
+        (["pending", "-o", "xml"], "wide|name|json|yaml"),
         (["pending", "-n"], "a value must follow"),
         (["pending", "extra"], "unexpected argument"),
         (["explain"], "missing the argument"),

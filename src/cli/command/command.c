@@ -159,6 +159,23 @@ set_value(const struct command *command, const struct flag *flag, const char *va
     return EXIT_SUCCESS;
 }
 
+/* Takes an argument of several letters, like "-Aw" or "-Al".  Sets the flags that need no value, up
+ * to the last flag, and treats that as command_flag() does. */
+static const struct flag *
+take_letters(const struct command *command, const char *argument, value_vec *values,
+             const char **value)
+{
+    for (const char *letter = argument + 1; *letter; letter++) {
+        const struct flag *flag = command_flag(command, (const char[]){'-', *letter, 0}, value);
+        if (!flag || flag->argument || !letter[1]) {
+            *value = letter[1] ? letter + 1 + (letter[1] == '=') : NULL;
+            return flag;
+        }
+        set_value(command, flag, "true", &values->items[flag - command->flags]);
+    }
+    return NULL;
+}
+
 static int
 parse(const struct command *command, int argc, char **argv, value_vec *values)
 {
@@ -174,6 +191,7 @@ parse(const struct command *command, int argc, char **argv, value_vec *values)
             continue;
         }
         const struct flag *flag = command_flag(command, argument, &value);
+        flag = flag ? flag : take_letters(command, argument, values, &value);
         if (!flag) {
             return refuse_flag(command, argument);
         }

@@ -48,7 +48,8 @@ extern bool command_is_plugin;
 const char *command_program(void);
 
 /* Parses the arguments that follow the command's name, runs it, and returns the exit status.  A
- * flag has one dash or two, and its value follows "=" or is the next argument. */
+ * flag has one dash or two, and its value follows "=" or is the next argument.  Letters may
+ * be joined, as in "-Aw". */
 int command_execute(const struct command *command, int argc, char **argv);
 
 /* Returns the flag that 'argument' names, or NULL.  Sets '*value' to the value attached to the
