@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import ssl
+import subprocess
 
 import pytest
 
@@ -15,7 +16,7 @@ from tests.cluster.usher import VISIBILITY, Usher
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .team import GPU, RUNNING, WAITING, K, group
-from .views import API, Viewer, bind, status_of, user_of
+from .views import API, Viewer, bind, status_of, token_of, user_of
 
 pytestmark = [pytest.mark.together, pytest.mark.main]
 
@@ -138,6 +139,17 @@ def test_the_batch_admin_role_sees_all(plane, shared):
     user = user_of(plane, team, "kueue-batch-admin-role", cluster_wide=True)
     assert user("pending", clusterQueue=queue)["total"] == 4
     assert status_of(user.api, f"{API}/clusterqueues/{queue}/pendingworkloads") == 200
+
+
+def test_the_batch_admin_role_can_export(plane, binary, team, tmp_path):
+    queue = team.queue()
+    user_of(plane, team, "kueue-batch-admin-role", cluster_wide=True)
+    kubeconfig = plane.write_kubeconfig(team.name, token_of(plane, team))
+    command = [binary, "export", f"--kubeconfig={kubeconfig}", "-n", team.name]
+    subprocess.run(
+        [*command, f"--queues={tmp_path}/queues", f"--trace={tmp_path}/trace"], check=True
+    )
+    assert name_of(queue) in (tmp_path / "queues").read_text()
 
 
 def ask_directly(usher, pair=None, user="admin", groups="system:masters", path="views/pending"):
