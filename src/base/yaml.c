@@ -17,6 +17,7 @@
 struct yaml_loader {
     const char *name, *text;
     size_t size;
+    bool allows_repeated_keys;
     yaml_parser_t parser;
     yaml_event_t event;
     struct table anchors; /* A copy of each anchored value of this document. */
@@ -232,6 +233,9 @@ struct yaml_map {
 static void
 add_member(struct yaml_map *map, const char *key, cJSON *value)
 {
+    if (named_find(&map->members, key)) {
+        json_remove(map->object, key);
+    }
     named_put(&map->members, key, json_add(map->object, key, value));
 }
 
@@ -259,7 +263,7 @@ read_member(struct yaml_loader *loader, struct yaml_map *map, int depth)
     const char *name = json_string(key, "");
     if (!name) {
         fail(loader, yaml_line(key), "a key must be a string; is this an unfilled {{ template }}?");
-    } else if (!merges && named_find(&map->members, name)) {
+    } else if (!merges && !loader->allows_repeated_keys && named_find(&map->members, name)) {
         fail_duplicate(loader, key, named_find(&map->members, name));
     } else if (advance(loader, YAML_NO_EVENT)) {
         cJSON *value = read_value(loader, depth, false);
@@ -360,14 +364,15 @@ read_documents(struct yaml_loader *loader)
     return documents;
 }
 
-cJSON *
-yaml_load_text(const char *name, const char *text, size_t size, char **error)
+static cJSON *
+load_text(const char *name, const char *text, size_t size, bool lenient, char **error)
 {
     if (size > YAML_MAX_MIB * MIB) {
         *error = xasprintf("%s: larger than %d MiB", name, YAML_MAX_MIB);
         return NULL;
     }
-    struct yaml_loader loader = {.name = name, .text = text, .size = size};
+    struct yaml_loader loader = {
+        .name = name, .text = text, .size = size, .allows_repeated_keys = lenient};
     if (!yaml_parser_initialize(&loader.parser)) {
         *error = xasprintf("%s: out of memory", name);
         return NULL;
@@ -386,15 +391,33 @@ yaml_load_text(const char *name, const char *text, size_t size, char **error)
     return documents;
 }
 
-cJSON *
-yaml_load_file(const char *path, char **error)
+static cJSON *
+load_file(const char *path, bool lenient, char **error)
 {
     struct buf text = {0};
     cJSON *documents = buf_add_file(&text, path, YAML_MAX_MIB, error)
-                           ? yaml_load_text(path, text.data, text.length, error)
+                           ? load_text(path, text.data, text.length, lenient, error)
                            : NULL;
     buf_destroy(&text);
     return documents;
+}
+
+cJSON *
+yaml_load_text(const char *name, const char *text, size_t size, char **error)
+{
+    return load_text(name, text, size, false, error);
+}
+
+cJSON *
+yaml_load_file(const char *path, char **error)
+{
+    return load_file(path, false, error);
+}
+
+cJSON *
+yaml_load_file_leniently(const char *path, char **error)
+{
+    return load_file(path, true, error);
 }
 
 int

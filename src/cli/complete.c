@@ -63,7 +63,7 @@ offer_contexts(struct completion *completion)
         given && *given ? xstrdup(given) : xasprintf("%s/.kube/config", str_or(getenv("HOME"), ""));
     for (char *rest = paths; rest;) {
         char *error = NULL;
-        cJSON *documents = yaml_load_file(strsep(&rest, ":"), &error);
+        cJSON *documents = yaml_load_file_leniently(strsep(&rest, ":"), &error);
         offer_each(completion, json_get(json_first(documents), "contexts"), "name");
         json_free(documents);
         free(error);

@@ -23,6 +23,10 @@ access_destroy(struct access *access)
     VEC_DESTROY_WITH(&access->headers, free);
     json_free(access->exec);
     json_free(access->exec_cluster);
+    json_free(access->oidc);
+    free(access->oidc_path);
+    free(access->oidc_user);
+    free(access->basic);
     *access = (struct access){0};
 }
 
@@ -81,71 +85,93 @@ access_reread(struct access *access, enum material_kind kind, bool *changed)
 }
 
 static bool
-load_pod_account(struct access *access, const char *directory)
+is_missing(const char *path)
+{
+    return euidaccess(path, F_OK) && errno == ENOENT;
+}
+
+/* The fields of a kubeconfig's context, cluster and user that stand for the pod's service account,
+ * all in one object.  NULL outside a pod. */
+static cJSON *
+describe_pod_account(const char *directory)
 {
     const char *host = str_nonempty(getenv("KUBERNETES_SERVICE_HOST"));
     const char *port = str_nonempty(getenv("KUBERNETES_SERVICE_PORT"));
     char *token = xasprintf("%s/token", directory);
-    if (!host || !port || (euidaccess(token, F_OK) && errno == ENOENT)) {
+    if (!host || !port || is_missing(token)) {
         free(token);
-        return false;
+        return NULL;
     }
+    cJSON *account = json_new_object();
     bool bare_ipv6 = strchr(host, ':') && host[0] != '[';
-    access->server = xasprintf(bare_ipv6 ? "https://[%s]:%s" : "https://%s:%s", host, port);
-    access->materials[MATERIAL_TOKEN].path = token;
-    access->materials[MATERIAL_CA].path = xasprintf("%s/ca.crt", directory);
+    json_adopt_string(account, "server",
+                      xasprintf(bare_ipv6 ? "https://[%s]:%s" : "https://%s:%s", host, port));
+    json_adopt_string(account, "tokenFile", token);
+    json_adopt_string(account, "certificate-authority", xasprintf("%s/ca.crt", directory));
 
     char *path = xasprintf("%s/namespace", directory), *error = NULL;
-    access->namespace = read_trimmed(path, &error);
+    json_adopt_string(account, "namespace", read_trimmed(path, &error));
     free(error);
     free(path);
-    return true;
+    return account;
 }
 
-/* Files that do not exist are skipped, as kubectl does. */
-static char *
-load_path_list(struct access *access, const char *list, const char *context)
+/* Takes 'path'.  A file that does not exist is skipped, as kubectl does. */
+static void
+add_if_present(struct kubeconfig_sources *sources, char *path)
 {
-    char *copy = xstrdup(list), *rest = copy;
-    VEC(const char *) paths = {0};
-    for (char *path; (path = strsep(&rest, ":"));) {
-        if (*path && (!euidaccess(path, F_OK) || errno != ENOENT)) {
-            VEC_PUSH(&paths, path);
-        }
+    if (*path && !is_missing(path)) {
+        VEC_PUSH(&sources->paths, path);
+    } else {
+        free(path);
     }
-    char *error = paths.n ? kubeconfig_load(paths.items, paths.n, context, access)
-                          : xasprintf("KUBECONFIG names no file that exists: %s", list);
-    VEC_DESTROY(&paths);
-    free(copy);
-    return error;
 }
 
 static char *
-load_from_home(struct access *access, const char *context)
+load_sources(struct access *access, const struct kube_options *options, const cJSON *pod_account)
 {
-    const char *home = str_nonempty(getenv("HOME"));
-    char *path = home ? xasprintf("%s/.kube/config", home) : NULL;
-    char *error = path && !euidaccess(path, F_OK)
-                      ? kubeconfig_load((const char *[]){path}, 1, context, access)
-                      : xstrdup("no cluster to talk to: give --kubeconfig, set KUBECONFIG, create "
-                                "~/.kube/config, or run in a pod with a service account token");
-    free(path);
+    const char *list = str_nonempty(getenv("KUBECONFIG")), *home = str_nonempty(getenv("HOME"));
+    struct kubeconfig_sources sources = {
+        .context = options->context,
+        .overrides = options->overrides,
+        .fallback = options->is_controller && (options->kubeconfig || list) ? NULL : pod_account,
+    };
+    if (options->kubeconfig) {
+        VEC_PUSH(&sources.paths, xstrdup(options->kubeconfig));
+    } else if (list) {
+        char *copy = xstrdup(list);
+        for (char *rest = copy; rest;) {
+            add_if_present(&sources, xstrdup(strsep(&rest, ":")));
+        }
+        free(copy);
+    } else if (home && !(options->is_controller && pod_account)) {
+        add_if_present(&sources, xasprintf("%s/.kube/config", home));
+    }
+
+    char *error;
+    if (sources.paths.n || sources.fallback || json_get(options->overrides, "server")) {
+        error = kubeconfig_load(&sources, access);
+    } else if (list) {
+        error = xasprintf("KUBECONFIG names no file that exists: %s", list);
+    } else {
+        error = xstrdup("no cluster to talk to: give --kubeconfig, set KUBECONFIG, create "
+                        "~/.kube/config, or run in a pod with a service account token");
+    }
+    VEC_DESTROY_WITH(&sources.paths, free);
     return error;
 }
 
 char *
-access_load(struct access *access, const char *kubeconfig, const char *context,
-            const char *pod_directory)
+access_load(struct access *access, const struct kube_options *options, const char *pod_directory)
 {
-    char *error = NULL;
-    const char *list = str_nonempty(getenv("KUBECONFIG"));
-    if (kubeconfig) {
-        error = kubeconfig_load(&kubeconfig, 1, context, access);
-    } else if (list) {
-        error = load_path_list(access, list, context);
-    } else if (context || !load_pod_account(access, pod_directory)) {
-        error = load_from_home(access, context);
+    cJSON *pod_account = describe_pod_account(pod_directory);
+    const char *namespace = str_nonempty(getenv("POD_NAMESPACE"));
+    if (pod_account && namespace && !options->is_controller) {
+        json_set_string(pod_account, "namespace", namespace);
     }
+    char *error = load_sources(access, options, pod_account);
+    json_free(pod_account);
+
     bool changed;
     for (enum material_kind kind = 0; !error && kind < MATERIAL_N_KINDS; kind++) {
         error = access_reread(access, kind, &changed);

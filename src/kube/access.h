@@ -3,6 +3,7 @@
 
 #include "usher/base/json.h"
 #include "usher/base/vec.h"
+#include "usher/kube/client.h"
 
 #define ACCESS_POD_DIRECTORY "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -25,15 +26,19 @@ struct access {
     char *server_name, *proxy, *namespace;
     bool insecure;
     struct material materials[MATERIAL_N_KINDS];
+    char *basic;         /* "user:password" in base64, sent if there is no token. */
     VEC(char *) headers; /* For impersonation, as "Name: value". */
     cJSON *exec;         /* A kubeconfig's stanza, checked, with its command resolved. */
     cJSON *exec_cluster; /* What that plugin is told about the cluster, if it asks. */
+
+    /* An OIDC auth-provider's config, and the file and the user that it is stored under. */
+    cJSON *oidc;
+    char *oidc_path, *oidc_user;
 };
 
-/* Fills in the zeroed 'access' from 'kubeconfig' or, if that is NULL, from $KUBECONFIG, else the
- * service account in 'pod_directory', else ~/.kube/config.  'context' may be NULL.  Returns NULL or
- * a message that the caller frees.  Either way the caller destroys 'access'. */
-char *access_load(struct access *access, const char *kubeconfig, const char *context,
+/* Fills in the zeroed 'access'.  'pod_directory' is where a pod has its service account.  Returns
+ * NULL or a message that the caller frees.  Either way the caller destroys 'access'. */
+char *access_load(struct access *access, const struct kube_options *options,
                   const char *pod_directory) MUST_USE;
 void access_destroy(struct access *access);
 

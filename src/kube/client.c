@@ -418,8 +418,7 @@ kube_client_create(struct loop *loop, const struct kube_options *options, char *
         list_init(&client->queues[i].exempt);
     }
 
-    *error = access_load(&client->credentials.access, options->kubeconfig, options->context,
-                         ACCESS_POD_DIRECTORY);
+    *error = access_load(&client->credentials.access, options, ACCESS_POD_DIRECTORY);
     if (!*error) {
         client->http = http_create(loop, &client->credentials, error);
     }

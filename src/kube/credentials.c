@@ -1,12 +1,13 @@
 #include "credentials.h"
 
 #include "exec_plugin.h"
+#include "oidc_refresh.h"
 #include "usher/base/clock.h"
 #include "usher/base/log.h"
 
 #define REREAD_INTERVAL USEC_MINUTE
 #define MIN_REREAD_INTERVAL (100 * USEC_MS)
-#define MIN_PLUGIN_INTERVAL USEC_SECOND
+#define MIN_FETCH_INTERVAL USEC_SECOND
 /* A token is renewed this early, so that it does not expire on its way to the server. */
 #define EXPIRY_MARGIN (2 * USEC_SECOND)
 
@@ -14,6 +15,7 @@ void
 credentials_destroy(struct credentials *credentials)
 {
     exec_plugin_destroy(credentials->plugin);
+    oidc_refresh_destroy(credentials->refresh);
     free(credentials->error);
     access_destroy(&credentials->access);
 }
@@ -45,25 +47,40 @@ set_material(struct credentials *credentials, enum material_kind kind, const cha
     material->text = str_copy_nonempty(text);
 }
 
+/* 'expiry' is on the wall clock, or 0 if the token does not expire. */
+static void
+finish_fetch(struct credentials *credentials, const char *token, usec_t expiry, const char *error)
+{
+    free(credentials->error);
+    credentials->error = error ? xstrdup(error) : NULL;
+    set_material(credentials, MATERIAL_TOKEN, token);
+    credentials->generation++;
+
+    usec_t now = clock_monotonic(), life = error ? 0 : expiry - clock_wall() - EXPIRY_MARGIN;
+    credentials->fetched_at = now;
+    credentials->fetch_due = error || expiry ? now + MAX(life, MIN_FETCH_INTERVAL) : USEC_NEVER;
+    timer_start(credentials->loop, credentials->wake, 0);
+}
+
 static void
 plugin_done(void *aux, const cJSON *status, const char *error)
 {
     struct credentials *credentials = aux;
-    free(credentials->error);
-    credentials->error = error ? xstrdup(error) : NULL;
-    set_material(credentials, MATERIAL_TOKEN, json_string(status, "token"));
     set_material(credentials, MATERIAL_CERTIFICATE, json_string(status, "clientCertificateData"));
     set_material(credentials, MATERIAL_KEY, json_string(status, "clientKeyData"));
-    credentials->generation++;
-
-    usec_t now = clock_monotonic(), expiry = json_time(status, "expirationTimestamp");
-    usec_t life = error ? 0 : expiry - clock_wall() - EXPIRY_MARGIN;
-    credentials->plugin_ended_at = now;
-    credentials->plugin_due = error || expiry ? now + MAX(life, MIN_PLUGIN_INTERVAL) : USEC_NEVER;
-
-    timer_start(credentials->loop, credentials->wake, 0);
+    finish_fetch(credentials, json_string(status, "token"),
+                 json_time(status, "expirationTimestamp"), error);
     exec_plugin_destroy(credentials->plugin);
     credentials->plugin = NULL;
+}
+
+static void
+refresh_done(void *aux, const char *token, usec_t expiry, const char *error)
+{
+    struct credentials *credentials = aux;
+    finish_fetch(credentials, token, expiry, error);
+    oidc_refresh_destroy(credentials->refresh);
+    credentials->refresh = NULL;
 }
 
 bool
@@ -72,11 +89,16 @@ credentials_prepare(struct credentials *credentials, usec_t now)
     if (now >= credentials->reread_due) {
         reread_files(credentials, now);
     }
-    if (credentials->access.exec && !credentials->plugin && now >= credentials->plugin_due) {
+    struct access *access = &credentials->access;
+    bool is_due = !credentials->plugin && !credentials->refresh && now >= credentials->fetch_due;
+    if (is_due && access->exec) {
         credentials->plugin =
-            exec_plugin_start(credentials->loop, &credentials->access, plugin_done, credentials);
+            exec_plugin_start(credentials->loop, access, plugin_done, credentials);
+    } else if (is_due && access->oidc) {
+        credentials->refresh =
+            oidc_refresh_start(credentials->loop, access, refresh_done, credentials);
     }
-    return !credentials->plugin;
+    return !credentials->plugin && !credentials->refresh;
 }
 
 void
@@ -84,6 +106,6 @@ credentials_refused(struct credentials *credentials, unsigned generation, bool u
 {
     credentials->reread_due = credentials->reread_at + MIN_REREAD_INTERVAL;
     if (unauthorized && generation == credentials->generation) {
-        credentials->plugin_due = credentials->plugin_ended_at + MIN_PLUGIN_INTERVAL;
+        credentials->fetch_due = credentials->fetched_at + MIN_FETCH_INTERVAL;
     }
 }

@@ -1,7 +1,7 @@
 /* credentials.h: keeps the token, the certificates and the CA current.
  *
- * Nothing runs in the background.  Files are read again, and a plugin is run again, when a request
- * is about to be sent and what we hold is old or has been refused. */
+ * Nothing runs in the background.  Files are read again, and a plugin or an OIDC issuer is asked
+ * again, when a request is about to be sent and what we hold is old or has been refused. */
 #pragma once
 
 #include "access.h"
@@ -11,18 +11,21 @@
 struct credentials {
     struct access access;
     struct loop *loop;
-    struct timer *wake; /* Started when the plugin has ended. */
+    struct timer *wake; /* Started when a fetch has ended. */
 
     unsigned generation; /* Changes whenever a material does. */
-    char *error;         /* Why the plugin last gave nothing, or NULL. */
+    char *error;         /* Why the last fetch gave nothing, or NULL. */
     usec_t reread_at, reread_due;
-    usec_t plugin_ended_at, plugin_due;
-    struct exec_plugin *plugin; /* NULL unless the plugin is running. */
+    usec_t fetched_at, fetch_due;
+
+    /* The fetch under way, if any. */
+    struct exec_plugin *plugin;
+    struct oidc_refresh *refresh;
 };
 
 void credentials_destroy(struct credentials *credentials);
 
-/* Refreshes the credentials if that is due.  Returns false if requests must wait for the plugin. */
+/* Refreshes the credentials if that is due.  Returns false if requests must wait for a fetch. */
 bool credentials_prepare(struct credentials *credentials, usec_t now);
 
 /* Schedules a refresh, because a request made with 'generation' met a 401 or a TLS failure. */

@@ -1,5 +1,6 @@
 #include "http.h"
 
+#include <string.h>
 #include <sys/epoll.h>
 
 #include "sockets.h"
@@ -8,6 +9,7 @@
 #include "usher/base/list.h"
 
 #define MAX_REPLY_SIZE ((size_t) 32 << 20)
+#define LARGE_HEADERS_SIZE 15000 /* Nearly what libcurl sends in one write. */
 #define MAX_RETRY_AFTER_SECONDS 60
 #define MAX_CONNECTIONS_KEPT 128L
 #define MAX_SPARE_CALLS 8
@@ -34,7 +36,8 @@ struct http_call {
     struct buf reply;
     bool is_read, sent, ended;
     CURLcode code;
-    const char *refusal; /* Why this module aborted the call, or NULL. */
+    const char *refusal;     /* Why this module aborted the call, or NULL. */
+    char *credentials_error; /* Why the call was not begun, or NULL. */
     char error[CURL_ERROR_SIZE];
 };
 
@@ -136,6 +139,7 @@ http_cancel(struct http_call *call)
     curl_slist_free_all(call->headers);
     buf_destroy(&call->request.body);
     buf_destroy(&call->reply);
+    free(call->credentials_error);
     if (http->spares.n < MAX_SPARE_CALLS) {
         VEC_PUSH(&http->spares, call);
     } else {
@@ -154,12 +158,17 @@ add_header(struct http_call *call, const char *start, const char *value)
 }
 
 static void
-set_headers(struct http_call *call)
+add_headers(struct http_call *call)
 {
     const struct access *access = &call->http->credentials->access;
     const char *token = access->materials[MATERIAL_TOKEN].text;
     if (token && call->http->transport.may_authenticate) {
         add_header(call, "Authorization: Bearer ", token);
+    } else if (access->basic && call->http->transport.may_authenticate) {
+        add_header(call, "Authorization: Basic ", access->basic);
+    }
+    if (call->http->transport.host) {
+        add_header(call, "Host: ", call->http->transport.host);
     }
     VEC_FOR_EACH (header, &access->headers) {
         add_header(call, *header, "");
@@ -169,7 +178,37 @@ set_headers(struct http_call *call)
         add_header(call, "Content-Type: ", call->request.content_type);
         add_header(call, "Expect:", ""); /* Otherwise a large body waits a round trip. */
     }
-    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
+}
+
+static bool
+has_large_headers(const struct http_call *call)
+{
+    size_t size = strlen(call->request.path);
+    for (const struct curl_slist *header = call->headers; header; header = header->next) {
+        size += strlen(header->data);
+    }
+    return size > LARGE_HEADERS_SIZE;
+}
+
+static size_t
+read_nothing(char *bytes UNUSED, size_t one UNUSED, size_t size UNUSED, void *aux UNUSED)
+{
+    return 0;
+}
+
+/* If a request has no body, libcurl 7.88 stops sending its headers after two writes, which is too
+ * soon for a token that lists many groups.  An upload of unknown size is sent to its end, and
+ * without these headers an empty one looks the same to the server. */
+static void
+set_empty_upload(struct http_call *call)
+{
+    curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, NULL);
+    curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, -1L);
+    curl_easy_setopt(call->easy, CURLOPT_READFUNCTION, read_nothing);
+    for (const char *const *name = STRINGS("Content-Type", "Transfer-Encoding", "Expect"); *name;
+         name++) {
+        add_header(call, *name, ":");
+    }
 }
 
 static void
@@ -181,16 +220,19 @@ set_request(struct http_call *call)
     buf_add_string(&url, request->path);
     curl_easy_setopt(call->easy, CURLOPT_URL, url.data);
     buf_destroy(&url);
+    add_headers(call);
 
     if (request->content_type) {
         curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, (long) request->body.length);
         curl_easy_setopt(call->easy, CURLOPT_POSTFIELDS, buf_string(&request->body));
+    } else if (has_large_headers(call)) {
+        set_empty_upload(call);
     } else {
         curl_easy_setopt(call->easy, CURLOPT_HTTPGET, 1L);
     }
     curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long) MAX(request->timeout / USEC_MS, 1));
-    set_headers(call);
+    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
 }
 
 struct http_call *
@@ -200,7 +242,7 @@ http_start(struct http *http, const struct http_request *request)
     call->request = *request;
     call->is_read = str_equal(request->method, "GET");
     if (http->credentials->error) {
-        snprintf(call->error, sizeof call->error, "%s", http->credentials->error);
+        call->credentials_error = xstrdup(http->credentials->error);
     } else {
         set_request(call);
         if (!curl_multi_add_handle(http->multi, call->easy)) {
@@ -225,13 +267,14 @@ is_tls_failure(CURLcode code)
 static void
 finish(struct http_call *call)
 {
-    char error[CURL_ERROR_SIZE];
+    char *error = NULL;
     struct buf body = call->reply;
     struct http_result result = {.status = status_of(call), .sent = call->sent, .body = &body};
     if (call->code) {
         const char *cause = *call->error ? call->error : curl_easy_strerror(call->code);
-        snprintf(error, sizeof error, "%s", str_or(call->refusal, cause));
+        error = xstrdup(str_or(call->credentials_error, str_or(call->refusal, cause)));
         result.error = error;
+        result.lacks_credentials = call->credentials_error != NULL;
     }
     if (result.status >= 400) {
         curl_off_t seconds = 0;
@@ -247,6 +290,7 @@ finish(struct http_call *call)
     http_cancel(call);
     request.done(request.aux, &result);
     buf_destroy(&body);
+    free(error);
 }
 
 static void

@@ -1,4 +1,4 @@
-/* http.h: HTTP exchanges with the API server, on libcurl and the event loop.
+/* http.h: HTTP exchanges with the API server or an OIDC issuer, on libcurl and the event loop.
  *
  * Every request starts at once, on a kept connection if one is free.  Callbacks come from the loop
  * or from http_flush(), never from inside libcurl, so they may start and cancel calls. */
@@ -10,10 +10,11 @@ struct http;
 struct http_call;
 
 struct http_result {
-    const char *error; /* NULL if a whole reply came. */
-    int status;        /* 0 if no reply came. */
-    bool sent;         /* Whether the server may have seen the request. */
-    struct buf *body;  /* The callback may change it. */
+    const char *error;      /* NULL if a whole reply came. */
+    int status;             /* 0 if no reply came. */
+    bool sent;              /* Whether the server may have seen the request. */
+    bool lacks_credentials; /* Whether 'error' is why no credentials could be fetched. */
+    struct buf *body;       /* The callback may change it. */
     usec_t retry_after;
 };
 

@@ -1,6 +1,7 @@
 #include "kubeconfig.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "usher/base/base64.h"
 #include "usher/base/yaml.h"
@@ -19,8 +20,15 @@ typedef VEC(struct kubeconfig_file) file_vec;
 struct kubeconfig_entry {
     const char *path, *kind, *name;
     const cJSON *json;
-    char **error; /* Where the first mistake goes. */
+    const cJSON *overrides; /* These come before 'json'. */
+    char **error;           /* Where the first mistake goes. */
 };
+
+static const cJSON *
+get_field(const struct kubeconfig_entry *entry, const char *field)
+{
+    return json_get(json_get(entry->overrides, field) ? entry->overrides : entry->json, field);
+}
 
 static void PRINTF_LIKE(3, 4)
     fail_field(const struct kubeconfig_entry *entry, const char *field, const char *format, ...)
@@ -29,8 +37,10 @@ static void PRINTF_LIKE(3, 4)
         char *message = FORMAT_VARARGS(format);
         const cJSON *value = json_get(entry->json, field);
         int line = yaml_line(value ? value : entry->json);
-        *entry->error = xasprintf("%s:%d: %s \"%s\": %s %s", entry->path, MAX(line, 1), entry->kind,
-                                  entry->name, field, message);
+        *entry->error = !entry->name || json_get(entry->overrides, field)
+                            ? xasprintf("--%s %s", field, message)
+                            : xasprintf("%s:%d: %s \"%s\": %s %s", entry->path, MAX(line, 1),
+                                        entry->kind, entry->name, field, message);
         free(message);
     }
 }
@@ -39,7 +49,7 @@ static void PRINTF_LIKE(3, 4)
 static const char *
 get_string(const struct kubeconfig_entry *entry, const char *field)
 {
-    const cJSON *value = json_get(entry->json, field);
+    const cJSON *value = get_field(entry, field);
     if (value && !json_is_string(value)) {
         fail_field(entry, field, "must be a string");
     }
@@ -49,7 +59,7 @@ get_string(const struct kubeconfig_entry *entry, const char *field)
 static bool
 get_bool(const struct kubeconfig_entry *entry, const char *field)
 {
-    const cJSON *value = json_get(entry->json, field);
+    const cJSON *value = get_field(entry, field);
     if (value && !json_is_bool(value)) {
         fail_field(entry, field, "must be true or false");
     }
@@ -60,7 +70,7 @@ get_bool(const struct kubeconfig_entry *entry, const char *field)
 static const cJSON *
 get_list(const struct kubeconfig_entry *entry, const char *field, const char *member)
 {
-    const cJSON *list = json_get(entry->json, field);
+    const cJSON *list = get_field(entry, field);
     bool valid = !list || json_is_array(list);
     JSON_FOR_EACH (item, list) {
         valid = valid && json_string(item, member);
@@ -96,12 +106,23 @@ read_pem(const struct kubeconfig_entry *entry, const char *field, struct materia
             fail_field(entry, data_field, "must be PEM text in base64");
         }
     } else if (path) {
-        material->path = resolve(entry, path);
+        material->path = json_get(entry->overrides, field) ? xstrdup(path) : resolve(entry, path);
     }
     free(data_field);
     return data || path;
 }
 
+static bool
+needs_tls(const struct access *access)
+{
+    bool has_material = false;
+    for (int kind = 0; kind < MATERIAL_N_KINDS; kind++) {
+        has_material |= access->materials[kind].text || access->materials[kind].path;
+    }
+    return has_material || access->insecure || access->basic || access->exec || access->oidc;
+}
+
+/* Call this last: a server without a scheme gets the one that the rest of 'access' implies. */
 static void
 read_server(const struct kubeconfig_entry *cluster, struct access *access)
 {
@@ -110,7 +131,8 @@ read_server(const struct kubeconfig_entry *cluster, struct access *access)
         fail_field(cluster, "server", "is missing");
         return;
     }
-    access->server = xasprintf("%s%s", strstr(server, "://") ? "" : "https://", server);
+    const char *scheme = strstr(server, "://") ? "" : needs_tls(access) ? "https://" : "http://";
+    access->server = xasprintf("%s%s", scheme, server);
     if (!str_has_prefix(access->server, "https://") && !str_has_prefix(access->server, "http://")) {
         fail_field(cluster, "server", "must be an https or http URL");
     }
@@ -122,7 +144,6 @@ read_server(const struct kubeconfig_entry *cluster, struct access *access)
 static void
 read_cluster(const struct kubeconfig_entry *cluster, struct access *access)
 {
-    read_server(cluster, access);
     access->server_name = str_copy_nonempty(get_string(cluster, "tls-server-name"));
     access->insecure = get_bool(cluster, "insecure-skip-tls-verify");
     bool has_ca = read_pem(cluster, "certificate-authority", &access->materials[MATERIAL_CA]);
@@ -144,7 +165,7 @@ describe_for_plugin(const struct kubeconfig_entry *cluster)
                                          "proxy-url", "disable-compression"};
     cJSON *description = json_new_object();
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-        json_add(description, fields[i], json_copy(json_get(cluster->json, fields[i])));
+        json_add(description, fields[i], json_copy(get_field(cluster, fields[i])));
     }
     JSON_FOR_EACH (extension, json_get(cluster->json, "extensions")) {
         if (str_equal(json_string(extension, "name"), EXEC_GROUP "/exec")) {
@@ -205,115 +226,218 @@ read_impersonation(const struct kubeconfig_entry *user, struct access *access)
     JSON_FOR_EACH (group, get_list(user, "as-groups", "")) {
         add_header(user, "as-groups", "Impersonate-Group", json_string(group, ""), access);
     }
-    if (json_first(json_get(user->json, "as-user-extra"))) {
-        fail_field(user, "as-user-extra", "is not supported");
+    if (access->headers.n && !get_string(user, "as")) {
+        fail_field(user, "as", "is needed to impersonate a group or a UID");
     }
+    const cJSON *extra = get_field(user, "as-user-extra");
+    bool valid = !extra || json_is_object(extra);
+    JSON_FOR_EACH (values, valid ? extra : NULL) {
+        struct buf name = {0};
+        buf_add_string(&name, "Impersonate-Extra-");
+        kube_escape(&name, values->string);
+        valid = valid && (json_is_array(values) || json_is_null(values));
+        JSON_FOR_EACH (value, values) {
+            valid = valid && json_is_string(value);
+            add_header(user, "as-user-extra", name.data, json_string(value, ""), access);
+        }
+        buf_destroy(&name);
+    }
+    if (!valid) {
+        fail_field(user, "as-user-extra", "must be a map of lists of strings");
+    }
+}
+
+static void
+read_auth_provider(const struct kubeconfig_entry *user, struct access *access)
+{
+    if (!str_equal(get_string(user, "auth-provider.name"), "oidc")) {
+        fail_field(user, "auth-provider.name",
+                   "must be oidc: as in kubectl, any other provider needs an exec plugin");
+    }
+    if (get_field(user, "exec")) {
+        fail_field(user, "auth-provider", "and exec cannot both be set");
+    }
+    for (const char *const *field =
+             STRINGS("auth-provider.config.idp-issuer-url", "auth-provider.config.client-id");
+         *field; field++) {
+        if (!get_string(user, *field)) {
+            fail_field(user, *field, "is missing");
+        }
+    }
+    access->oidc = json_copy(get_field(user, "auth-provider.config"));
+    access->oidc_path = xstrdup(user->path);
+    access->oidc_user = xstrdup(user->name);
+}
+
+/* Reads a token, or a user name and password.  Returns whether there is either. */
+static bool
+read_authorization(const struct kubeconfig_entry *user, struct access *access)
+{
+    const char *token = get_string(user, "token"), *token_file = get_string(user, "tokenFile");
+    char *path = token_file ? resolve(user, token_file) : NULL;
+    if (path && (!token || !euidaccess(path, R_OK))) {
+        access->materials[MATERIAL_TOKEN].path = xstrdup(path);
+    } else if (token && !access_fits_header(token)) {
+        fail_field(user, "token", "must be one line");
+    } else if (token) {
+        access->materials[MATERIAL_TOKEN].text = xstrdup(token);
+    }
+    free(path);
+
+    const char *name = get_string(user, "username"), *password = get_string(user, "password");
+    if (name && (token || token_file)) {
+        fail_field(user, "username", "and a token cannot both be set");
+    } else if (name) {
+        char *pair = xasprintf("%s:%s", name, str_or(password, ""));
+        access->basic = base64_encode(pair, strlen(pair));
+        free(pair);
+    }
+    return token || token_file || name;
 }
 
 static void
 read_user(const struct kubeconfig_entry *user, const struct kubeconfig_entry *cluster,
           struct access *access)
 {
-    if (json_get(user->json, "auth-provider")) {
-        fail_field(user, "auth-provider", "is not supported: use an exec plugin");
-    }
-    if (get_string(user, "username") || get_string(user, "password")) {
-        fail_field(user, "username", "and password are not supported: use a token");
-    }
-
-    const char *token = get_string(user, "token"), *token_file = get_string(user, "tokenFile");
-    if (token_file) {
-        access->materials[MATERIAL_TOKEN].path = resolve(user, token_file);
-    } else if (token && !access_fits_header(token)) {
-        fail_field(user, "token", "must be one line");
-    } else if (token) {
-        access->materials[MATERIAL_TOKEN].text = xstrdup(token);
-    }
-
+    bool has_authorization = read_authorization(user, access);
     bool has_certificate =
         read_pem(user, "client-certificate", &access->materials[MATERIAL_CERTIFICATE]);
-    if (has_certificate != read_pem(user, "client-key", &access->materials[MATERIAL_KEY])) {
+    if (has_certificate && !read_pem(user, "client-key", &access->materials[MATERIAL_KEY])) {
         fail_field(user, "client-certificate", "and client-key must be set together");
     }
 
-    /* Credentials that are spelled out take the place of a plugin's, as in kubectl. */
-    if (json_get(user->json, "exec") && !token && !token_file && !has_certificate) {
+    /* Credentials that are spelled out take the place of those to be fetched, as in kubectl. */
+    if (get_field(user, "auth-provider") && !has_authorization) {
+        read_auth_provider(user, access);
+    } else if (get_field(user, "exec") && !has_authorization && !has_certificate) {
         read_exec(user, cluster, access);
     }
     read_impersonation(user, access);
 }
 
-/* If there is no such entry, sets '*error' and returns an empty entry. */
+/* The files, and what applies to each entry in them. */
+struct kubeconfig_reader {
+    file_vec files;
+    cJSON *overrides;
+    const cJSON *unnamed; /* The fields of an entry that nothing names, or NULL. */
+    char *error;
+};
+
+/* If no file has such an entry, returns an empty one, and fails if it is 'required'. */
 static struct kubeconfig_entry
-find_entry(const file_vec *files, const char *kind, const char *name, char **error)
+find_entry(struct kubeconfig_reader *reader, const char *kind, const char *name, bool required)
 {
-    bool found = false;
-    struct kubeconfig_entry entry = {.path = "", .kind = kind, .name = name, .error = error};
+    struct kubeconfig_entry entry = {
+        .path = "",
+        .kind = kind,
+        .json = name ? NULL : reader->unnamed,
+        .overrides = reader->overrides,
+        .error = &reader->error,
+    };
     char *plural = xasprintf("%ss", kind);
     struct buf searched = {0};
-    VEC_FOR_EACH (file, files) {
-        const cJSON *item = json_find(json_member(file->json, plural), "name", name);
-        if (item && !found) {
-            found = true;
+    VEC_FOR_EACH (file, &reader->files) {
+        const cJSON *item = name ? json_find(json_member(file->json, plural), "name", name) : NULL;
+        if (item && !entry.name) {
+            entry.name = name;
             entry.path = file->path;
             entry.json = json_member(item, kind);
         }
         buf_separate(&searched, ", ");
         buf_add_string(&searched, file->path);
     }
-    if (!found && !*error) {
-        *error = xasprintf("%s: there is no %s \"%s\"", buf_string(&searched), kind, name);
+    if (name && !entry.name && required && !reader->error) {
+        reader->error = xasprintf("%s: there is no %s \"%s\"",
+                                  str_or(searched.data, "no kubeconfig was found"), kind, name);
     }
     buf_destroy(&searched);
     free(plural);
     return entry;
 }
 
-static char *
-read_context(const file_vec *files, const char *name, struct access *access)
+/* A copy of 'given' that also empties the fields which those in it replace. */
+static cJSON *
+complete_overrides(const cJSON *given)
 {
-    char *error = NULL;
-    struct kubeconfig_entry context = find_entry(files, "context", name, &error);
+    static const char *const replaces[][2] = {
+        {"server", "tls-server-name"},
+        {"certificate-authority", "certificate-authority-data"},
+        {"insecure-skip-tls-verify", "certificate-authority"},
+        {"insecure-skip-tls-verify", "certificate-authority-data"},
+        {"client-certificate", "client-certificate-data"},
+        {"client-key", "client-key-data"},
+        {"token", "tokenFile"},
+    };
+    cJSON *overrides = json_copy(given);
+    for (size_t i = 0; i < ARRAY_SIZE(replaces); i++) {
+        if (json_get(given, replaces[i][0]) && !json_member(overrides, replaces[i][1])) {
+            json_add_string(overrides, replaces[i][1], "");
+        }
+    }
+    if (json_get(given, "certificate-authority") && !json_get(given, "insecure-skip-tls-verify")) {
+        json_add_bool(overrides, "insecure-skip-tls-verify", false);
+    }
+    return overrides;
+}
+
+/* 'name' may be NULL. */
+static void
+read_context(struct kubeconfig_reader *reader, const char *name, struct access *access)
+{
+    struct kubeconfig_entry context = find_entry(reader, "context", name, true);
     const char *cluster_name = get_string(&context, "cluster");
-    if (!cluster_name) {
+    bool server_given = json_get(reader->overrides, "server");
+    if (name && !cluster_name && !server_given) {
         fail_field(&context, "cluster", "is missing");
-        return error;
     }
     access->namespace = str_copy_nonempty(get_string(&context, "namespace"));
 
-    struct kubeconfig_entry cluster = find_entry(files, "cluster", cluster_name, &error);
+    struct kubeconfig_entry cluster = find_entry(
+        reader, "cluster", cluster_name, !server_given || json_get(reader->overrides, "cluster"));
     read_cluster(&cluster, access);
-    const char *user_name = get_string(&context, "user");
-    if (user_name) {
-        struct kubeconfig_entry user = find_entry(files, "user", user_name, &error);
-        read_user(&user, &cluster, access);
-    }
-    return error;
+
+    /* A context's user need not exist if flags give the credentials, or if none would be sent. */
+    bool user_required = json_get(reader->overrides, "user") ||
+                         !(str_has_prefix(str_or(get_string(&cluster, "server"), ""), "http:") ||
+                           json_get(reader->overrides, "token") ||
+                           json_get(reader->overrides, "client-certificate") ||
+                           json_get(reader->overrides, "username"));
+    struct kubeconfig_entry user =
+        find_entry(reader, "user", get_string(&context, "user"), user_required);
+    read_user(&user, &cluster, access);
+    read_server(&cluster, access);
 }
 
 char *
-kubeconfig_load(const char *const *paths, size_t n_paths, const char *context,
-                struct access *access)
+kubeconfig_load(const struct kubeconfig_sources *sources, struct access *access)
 {
-    char *error = NULL;
-    file_vec files = {0};
-    for (size_t i = 0; i < n_paths && !error; i++) {
-        cJSON *documents = yaml_load_file(paths[i], &error);
+    struct kubeconfig_reader reader = {.overrides = complete_overrides(sources->overrides)};
+    const char *context = str_nonempty(sources->context);
+    for (size_t i = 0; i < sources->paths.n && !reader.error; i++) {
+        const char *path = sources->paths.items[i];
+        cJSON *documents = yaml_load_file_leniently(path, &reader.error);
         const cJSON *json = json_first(documents);
-        VEC_PUSH(&files, (struct kubeconfig_file){paths[i], documents, json});
-        if (!context || !*context) {
-            context = json_string(json, "current-context");
-        }
+        VEC_PUSH(&reader.files, (struct kubeconfig_file){path, documents, json});
+        context = str_or(context, str_nonempty(json_string(json, "current-context")));
     }
-    if (!error) {
-        error =
-            context && *context
-                ? read_context(&files, context, access)
-                : xasprintf("%s: current-context is not set, and no context was named", paths[0]);
+
+    bool has_cluster =
+        context || json_get(reader.overrides, "server") || json_get(reader.overrides, "cluster");
+    reader.unnamed = has_cluster ? NULL : sources->fallback;
+    if (!reader.error && !has_cluster && !sources->fallback) {
+        reader.error = xasprintf("%s: current-context is not set, and no context was named",
+                                 sources->paths.items[0]);
+    } else if (!reader.error) {
+        read_context(&reader, context, access);
     }
-    VEC_FOR_EACH (file, &files) {
+    if (!access->namespace) {
+        access->namespace = str_copy_nonempty(json_string(sources->fallback, "namespace"));
+    }
+
+    VEC_FOR_EACH (file, &reader.files) {
         json_free(file->documents);
     }
-    VEC_DESTROY(&files);
-    return error;
+    VEC_DESTROY(&reader.files);
+    json_free(reader.overrides);
+    return reader.error;
 }

@@ -4,8 +4,8 @@
 
 #include "client_private.h"
 
-static void
-add_escaped(struct buf *path, const char *text)
+void
+kube_escape(struct buf *path, const char *text)
 {
     for (; *text; text++) {
         unsigned char c = (unsigned char) *text;
@@ -22,7 +22,7 @@ add_segment(struct buf *path, const char *segment)
 {
     if (segment) {
         buf_add_char(path, '/');
-        add_escaped(path, segment);
+        kube_escape(path, segment);
     }
 }
 
@@ -47,9 +47,9 @@ kube_query(struct buf *path, const char *key, const char *value)
 {
     if (value) {
         buf_add_char(path, strchr(buf_string(path), '?') ? '&' : '?');
-        add_escaped(path, key);
+        kube_escape(path, key);
         buf_add_char(path, '=');
-        add_escaped(path, value);
+        kube_escape(path, value);
     }
 }
 

@@ -67,6 +67,7 @@ reply_init(struct decoded_reply *reply, const struct http_result *result, bool s
     reply->public = (struct kube_reply){
         .outcome = outcome,
         .status = result->status,
+        .unauthenticated = result->status == 401 || result->lacks_credentials,
         .body = reply->body,
         .message = reply->message,
         .retry_after = result->retry_after,

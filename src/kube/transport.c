@@ -1,7 +1,9 @@
 #include "transport.h"
 
-#include <arpa/inet.h>
 #include <string.h>
+
+#include "proxy_choice.h"
+#include "system_roots.h"
 
 #define CONNECT_TIMEOUT_SECONDS 10L
 /* libcurl's minimum.  Each request has such a buffer, and the default is four times as large. */
@@ -10,29 +12,6 @@
 #define KEEPALIVE_INTERVAL_SECONDS 3L
 /* Below the API server's 90 s, so that it never closes a connection just as a write is sent. */
 #define MAX_IDLE_SECONDS 50L
-
-static bool
-is_loopback(const char *host)
-{
-    struct in_addr address;
-    return str_equal(host, "localhost") || str_equal(host, "[::1]") ||
-           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
-}
-
-/* Reads the same environment variables as kubectl.  libcurl applies NO_PROXY itself. */
-static char *
-choose_proxy(const struct access *access, bool tls, bool loopback)
-{
-    const char *proxy = access->proxy;
-    if (!proxy && !loopback) {
-        proxy = getenv(tls ? "HTTPS_PROXY" : "HTTP_PROXY");
-        proxy = proxy && *proxy ? proxy : getenv(tls ? "https_proxy" : "http_proxy");
-    }
-    /* In kubectl, "socks5" leaves names to the proxy to resolve. */
-    return proxy && str_has_prefix(proxy, "socks5:")
-               ? xasprintf("socks5h%s", proxy + strlen("socks5"))
-               : xstrdup(str_or(proxy, ""));
-}
 
 /* libcurl verifies the name in the URL, so put 'name' there and connect to 'host' regardless. */
 static char *
@@ -51,6 +30,11 @@ rename_server(struct transport *transport, CURLU *url, const char *host, const c
     char *rule = xasprintf("::%s:", host);
     transport->connect_to = curl_slist_append(NULL, rule);
     free(rule);
+
+    char *port = NULL;
+    curl_url_get(url, CURLUPART_PORT, &port, 0);
+    transport->host = xasprintf("%s%s%s", host, port ? ":" : "", str_or(port, ""));
+    curl_free(port);
     return NULL;
 }
 
@@ -58,22 +42,28 @@ char *
 transport_init(struct transport *transport, const struct access *access)
 {
     *transport = (struct transport){.url = xstrdup(access->server)};
-    char *error = NULL, *host = NULL;
+    char *error = NULL, *host = NULL, *port = NULL;
     CURLU *url = curl_url();
     CURLUcode code = curl_url_set(url, CURLUPART_URL, access->server, 0);
     code = code ? code : curl_url_get(url, CURLUPART_HOST, &host, 0);
+    code = code ? code : curl_url_get(url, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
     if (code) {
         error =
             xasprintf("server \"%s\" is not a URL: %s", access->server, curl_url_strerror(code));
     } else {
         bool tls = str_has_prefix(access->server, "https:");
-        transport->proxy = choose_proxy(access, tls, is_loopback(host));
-        transport->may_authenticate = tls || (is_loopback(host) && !*transport->proxy);
+        transport->proxy = proxy_choose(access->proxy, tls, host, port);
+        transport->may_authenticate = tls || (proxy_is_loopback(host) && !*transport->proxy);
+        if ((tls || str_has_prefix(transport->proxy, "https:")) && !access->insecure &&
+            !access->materials[MATERIAL_CA].text) {
+            transport->roots = system_roots_read();
+        }
         if (tls && access->server_name) {
             error = rename_server(transport, url, host, access->server_name);
         }
     }
     curl_free(host);
+    curl_free(port);
     curl_url_cleanup(url);
     return error;
 }
@@ -83,33 +73,51 @@ transport_destroy(struct transport *transport)
 {
     free(transport->url);
     free(transport->proxy);
+    free(transport->host);
+    free(transport->roots);
     curl_slist_free_all(transport->connect_to);
 }
 
 /* libcurl compares blobs to choose a connection, and parses them only to make a new one. */
 static void
-set_blob(CURL *easy, CURLoption option, const struct material *material)
+set_blob(CURL *easy, CURLoption option, char *text)
 {
-    if (material->text) {
-        struct curl_blob blob = {material->text, strlen(material->text), CURL_BLOB_COPY};
+    if (text) {
+        struct curl_blob blob = {text, strlen(text), CURL_BLOB_COPY};
         curl_easy_setopt(easy, option, &blob);
     }
 }
 
+static char *
+authorities(const struct transport *transport, const struct access *access)
+{
+    return transport->roots ? transport->roots : access->materials[MATERIAL_CA].text;
+}
+
 static void
-set_tls(CURL *easy, const struct access *access)
+set_tls(CURL *easy, const struct transport *transport, const struct access *access)
 {
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, access->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, access->insecure ? 0L : 2L);
-    /* The defaults would add the public roots to the cluster's own. */
+    /* The defaults would add libcurl's roots to those chosen. */
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    if (access->insecure || access->materials[MATERIAL_CA].text) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-    }
-    set_blob(easy, CURLOPT_CAINFO_BLOB, &access->materials[MATERIAL_CA]);
-    set_blob(easy, CURLOPT_SSLCERT_BLOB, &access->materials[MATERIAL_CERTIFICATE]);
-    set_blob(easy, CURLOPT_SSLKEY_BLOB, &access->materials[MATERIAL_KEY]);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    set_blob(easy, CURLOPT_CAINFO_BLOB, authorities(transport, access));
+    set_blob(easy, CURLOPT_SSLCERT_BLOB, access->materials[MATERIAL_CERTIFICATE].text);
+    set_blob(easy, CURLOPT_SSLKEY_BLOB, access->materials[MATERIAL_KEY].text);
+}
+
+/* kubectl uses the cluster's TLS settings for a proxy too.  libcurl's roots in CURLOPT_PROXY_CAPATH
+ * stay trusted beside them, since a cluster's own CA seldom signs for a proxy. */
+static void
+set_proxy_tls(CURL *easy, const struct transport *transport, const struct access *access)
+{
+    curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYPEER, access->insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, access->insecure ? 0L : 2L);
+    set_blob(easy, CURLOPT_PROXY_CAINFO_BLOB, authorities(transport, access));
+    set_blob(easy, CURLOPT_PROXY_SSLCERT_BLOB, access->materials[MATERIAL_CERTIFICATE].text);
+    set_blob(easy, CURLOPT_PROXY_SSLKEY_BLOB, access->materials[MATERIAL_KEY].text);
 }
 
 CURL *
@@ -132,9 +140,12 @@ transport_new_handle(const struct transport *transport, const struct access *acc
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transport->connect_to);
     curl_easy_setopt(easy, CURLOPT_PROXY, transport->proxy);
-    if (access->proxy) {
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, ""); /* proxy_choose() has applied NO_PROXY. */
+    set_tls(easy, transport, access);
+    if (str_has_prefix(transport->proxy, "https:")) {
+        set_proxy_tls(easy, transport, access);
+    } else if (str_has_prefix(transport->proxy, "http:")) {
+        curl_easy_setopt(easy, CURLOPT_PROXYPORT, 80L); /* If the URL has none. */
     }
-    set_tls(easy, access);
     return easy;
 }

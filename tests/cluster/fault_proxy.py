@@ -221,10 +221,14 @@ class _Connect(http.server.BaseHTTPRequestHandler):
 class Tunnel(_Server):
     """An HTTP proxy that leads every CONNECT to one loopback port, and records what was asked."""
 
-    def __init__(self, destination: int) -> None:
-        self.destination = destination
+    def __init__(self, destination: int, tls: ssl.SSLContext | None = None) -> None:
+        self.destination, self.tls = destination, tls
         self.targets: set[str] = set()
         super().__init__(_Connect)
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        plain, address = super().get_request()
+        return self.tls.wrap_socket(plain, server_side=True) if self.tls else plain, address
 
 
 class _Forward(socketserver.BaseRequestHandler):

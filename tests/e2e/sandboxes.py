@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -176,3 +177,16 @@ def sandbox(own_plane, binary, tmp_path):
 def proxy(sandbox):
     with contextlib.closing(FaultProxy(sandbox.api, sandbox.directory)) as proxy:
         yield proxy
+
+
+def with_service_account(directory):
+    """The start of a command that finds `directory` where a pod has its service account."""
+    private_mounts = ["unshare", "--user", "--map-root-user", "--mount"]
+    if subprocess.run([*private_mounts, "true"], check=False).returncode:
+        pytest.skip("user namespaces are not allowed here")
+    account = "/var/run/secrets/kubernetes.io/serviceaccount"
+    script = (
+        f"mount -t tmpfs none /var/run && mkdir -p {account} && "
+        f'mount --bind "$0" {account} && exec "$@"'
+    )
+    return [*private_mounts, "sh", "-c", script, directory]

@@ -6,7 +6,6 @@ These tests restart the API server, so they have one of their own.
 import base64
 import contextlib
 import json
-import subprocess
 import time
 
 import pytest
@@ -18,25 +17,17 @@ from tests.cluster.process import LOOPBACK
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
-from .sandboxes import ACCOUNT, NO_LEASE, expect_log, writes
+from .sandboxes import ACCOUNT, NO_LEASE, expect_log, with_service_account, writes
 
 # Credentials.
 
 
 def test_a_pods_service_account_is_used(sandbox):
-    private_mounts = ["unshare", "--user", "--map-root-user", "--mount"]
-    if subprocess.run([*private_mounts, "true"], check=False).returncode:
-        pytest.skip("user namespaces are not allowed here")
     sandbox.save("token", sandbox.token())
     sandbox.save("ca.crt", sandbox.authority.certificate.read_text())
     sandbox.save("namespace", NAMESPACE)
-    account = "/var/run/secrets/kubernetes.io/serviceaccount"
-    script = (
-        f"mount -t tmpfs none /var/run && mkdir -p {account} && "
-        f'mount --bind "$0" {account} && exec "$@"'
-    )
     variables = {"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": str(sandbox.port)}
-    sandbox.spawn(variables, {}, [*private_mounts, "sh", "-c", script, sandbox.directory])
+    sandbox.spawn(variables, {}, with_service_account(sandbox.directory))
     sandbox.expect_service()
     assert sandbox.holder()
 

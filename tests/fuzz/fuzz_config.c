@@ -20,7 +20,10 @@ static void
 read_kubeconfig(const char *path)
 {
     struct access access = {0};
-    char *error = kubeconfig_load(&path, 1, NULL, &access);
+    struct kubeconfig_sources sources = {0};
+    VEC_PUSH(&sources.paths, xstrdup(path));
+    char *error = kubeconfig_load(&sources, &access);
+    VEC_DESTROY_WITH(&sources.paths, free);
     if (!error) {
         VEC_FOR_EACH (header, &access.headers) {
             REQUIRE(access_fits_header(*header));

@@ -16,6 +16,9 @@
 cJSON *yaml_load_file(const char *path, char **error);
 cJSON *yaml_load_text(const char *name, const char *text, size_t size, char **error);
 
+/* Like yaml_load_file(), but a key that appears twice keeps its last value. */
+cJSON *yaml_load_file_leniently(const char *path, char **error);
+
 /* The line, from 1, of a value that was loaded, or of a copy of one.  For a member of a map it is
  * the line of the key.  0 for NULL. */
 int yaml_line(const cJSON *value);

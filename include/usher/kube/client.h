@@ -15,9 +15,18 @@
 struct kube_client;
 
 struct kube_options {
-    const char *kubeconfig; /* NULL: $KUBECONFIG, else the pod's account, else ~/.kube/config. */
+    const char *kubeconfig; /* NULL: $KUBECONFIG, else ~/.kube/config, else the pod's account. */
     const char *context;    /* NULL for the kubeconfig's current one. */
-    double qps;             /* Negative for no limit. */
+
+    /* Fields of a kubeconfig's context, cluster and user, all in one object, which replace those in
+     * the files as kubectl's flags do.  May be NULL. */
+    const cJSON *overrides;
+
+    /* As is usual for a controller, the pod's account comes before ~/.kube/config, and never
+     * stands in for a kubeconfig that was named. */
+    bool is_controller;
+
+    double qps; /* Negative for no limit. */
     int burst;
 };
 
@@ -39,6 +48,9 @@ struct kube_resource {
 /* Appends the URL path, escaped.  Any of the last three may be NULL. */
 void kube_path(const struct kube_resource *resource, const char *namespace, const char *name,
                const char *subresource, struct buf *path);
+
+/* Appends 'text' with all but a URL's unreserved characters escaped. */
+void kube_escape(struct buf *path, const char *text);
 
 /* Appends a query parameter, escaped, unless 'value' is NULL. */
 void kube_query(struct buf *path, const char *key, const char *value);
@@ -89,10 +101,11 @@ enum kube_outcome {
 
 struct kube_reply {
     enum kube_outcome outcome;
-    int status;          /* The HTTP status, or 0 if no reply came. */
-    const cJSON *body;   /* Not NULL with KUBE_OK.  Valid during the callback. */
-    const char *message; /* For people.  Not NULL unless KUBE_OK. */
-    usec_t retry_after;  /* The server's Retry-After, or 0. */
+    int status;           /* The HTTP status, or 0 if no reply came. */
+    const cJSON *body;    /* Not NULL with KUBE_OK.  Valid during the callback. */
+    const char *message;  /* For people.  Not NULL unless KUBE_OK. */
+    usec_t retry_after;   /* The server's Retry-After, or 0. */
+    bool unauthenticated; /* The credentials were refused, or could not be fetched. */
 };
 
 /* Whether the server gave 'reason', such as "NamespaceTerminating", as a cause of its refusal. */

@@ -59,7 +59,7 @@ letter_of(const struct flag *flag)
         const char *name;
         char letter;
     } letters[] = {{"all-namespaces", 'A'}, {"filename", 'f'}, {"namespace", 'n'}, {"output", 'o'},
-                   {"recursive", 'R'},      {"selector", 'l'}, {"watch", 'w'}};
+                   {"recursive", 'R'},      {"selector", 'l'}, {"server", 's'},    {"watch", 'w'}};
     for (size_t i = 0; i < ARRAY_SIZE(letters); i++) {
         if (str_equal(letters[i].name, flag->name)) {
             return letters[i].letter;
@@ -87,6 +87,9 @@ print_help(const struct command *command)
             printf("%s%*s %s\n", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "",
                    flag->help);
         }
+    }
+    if (command->run_remote) {
+        puts("\nkubectl's other connection flags work too, such as --server, --token and --as.");
     }
 }
 
@@ -129,32 +132,44 @@ refuse_flag(const struct command *command, const char *argument)
     return status;
 }
 
+/* 'choices' is like "json|yaml". */
 static bool
-takes(const struct flag *flag, const char *value)
+is_among(const char *value, const char *choices)
 {
-    if (!flag->argument || !strchr(flag->argument, '|')) {
-        return true;
-    }
-    char *choices = xasprintf("|%s|", flag->argument), *choice = xasprintf("|%s|", value);
-    bool found = !strchr(value, '|') && strstr(choices, choice);
+    char *all = xasprintf("|%s|", choices), *choice = xasprintf("|%s|", value);
+    bool found = !strchr(value, '|') && strstr(all, choice);
     free(choice);
-    free(choices);
+    free(all);
     return found;
+}
+
+static int
+refuse_value(const struct command *command, const struct flag *flag, const char *value)
+{
+    char *problem =
+        xasprintf("--%s takes %s, not", flag->name, str_or(flag->argument, "true or false"));
+    int status = command_misused(command, problem, value, NULL);
+    free(problem);
+    return status;
 }
 
 static int
 set_value(const struct command *command, const struct flag *flag, const char *value, char **slot)
 {
-    if (!takes(flag, value)) {
-        char *problem = xasprintf("--%s takes %s, not", flag->name, flag->argument);
-        int status = command_misused(command, problem, value, NULL);
-        free(problem);
-        return status;
+    if (flag->argument && strchr(flag->argument, '|') && !is_among(value, flag->argument)) {
+        return refuse_value(command, flag, value);
+    }
+    if (!flag->argument && !is_among(value, "1|t|T|true|TRUE|True")) {
+        if (!is_among(value, "0|f|F|false|FALSE|False")) {
+            return refuse_value(command, flag, value);
+        }
+        value = NULL;
     }
     char *old = *slot;
-    *slot = !flag->argument && str_equal(value, "false") ? NULL
-            : old && flag->accumulates                   ? xasprintf("%s,%s", old, value)
-                                                         : xstrdup(value);
+    char separator = flag->argument && strstr(flag->argument, "...") ? '\n' : ',';
+    *slot = !value                     ? NULL
+            : old && flag->accumulates ? xasprintf("%s%c%s", old, separator, value)
+                                       : xstrdup(value);
     free(old);
     return EXIT_SUCCESS;
 }

@@ -16,7 +16,10 @@ struct flag {
     const char *argument;
 
     const char *help; /* NULL hides the flag from --help. */
-    bool accumulates; /* Repeated values are joined by commas.  If false, the last wins. */
+
+    /* Repeated values are joined by commas, or by newlines if 'argument' ends in "...", for values
+     * that may hold commas.  If false, the last wins. */
+    bool accumulates;
 };
 
 struct remote;

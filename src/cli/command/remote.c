@@ -1,10 +1,13 @@
 #include "remote.h"
 
+#include <string.h>
+
 #include "cli/output/term.h"
 #include "usher/base/spell.h"
 #include "usher/kube/list_reader.h"
 
 #define MAX_TRIES 5
+#define LONGEST_TIMEOUT USEC_HOUR /* For --request-timeout=0, which in kubectl means none. */
 #define PAGE_SIZE "100"
 
 struct remote_request {
@@ -37,17 +40,42 @@ parse_timeout(const char *text, usec_t *timeout)
     return !text || (usec_parse_duration(text, timeout) && *timeout >= 0);
 }
 
+/* The flags in 'values' as the overrides of struct kube_options. */
+static cJSON *
+read_overrides(const char *const *values)
+{
+    static const struct flag flags[] = {REMOTE_FLAGS};
+    _Static_assert(ARRAY_SIZE(flags) == N_REMOTE_FLAGS, "each flag has an index");
+    cJSON *overrides = json_new_object();
+    for (size_t i = FLAG_FIRST_FIELD; i < FLAG_FIRST_IGNORED; i++) {
+        json_add_string(overrides, flags[i].name, str_nonempty(values[i]));
+    }
+    if (values[FLAG_INSECURE]) {
+        json_add_bool(overrides, flags[FLAG_INSECURE].name, true);
+    }
+    char *lines = str_copy_nonempty(values[FLAG_IMPERSONATED_GROUPS]);
+    cJSON *groups = lines ? json_add_array(overrides, "as-groups") : NULL;
+    for (char *rest = lines; rest;) {
+        json_add_string(groups, NULL, strsep(&rest, "\n"));
+    }
+    free(lines);
+    return overrides;
+}
+
 bool
 remote_open(struct remote *remote, const char *const *values)
 {
+    cJSON *overrides = read_overrides(values);
     struct kube_options options = {
         .kubeconfig = str_nonempty(values[FLAG_KUBECONFIG]),
         .context = str_nonempty(values[FLAG_CONTEXT]),
+        .overrides = overrides,
         .qps = -1,
     };
     struct loop *loop = loop_create();
     *remote = (struct remote){0};
     remote->client = kube_client_create(loop, &options, &remote->error);
+    json_free(overrides);
     if (!remote->client) {
         loop_destroy(loop);
         return false;
@@ -75,6 +103,9 @@ remote_run(const struct command *command, const char *const *values)
     if (!parse_timeout(values[FLAG_REQUEST_TIMEOUT], &timeout)) {
         return command_misused(command, "--request-timeout is a duration like 10s, not",
                                values[FLAG_REQUEST_TIMEOUT], NULL);
+    }
+    if (values[FLAG_REQUEST_TIMEOUT] && !timeout) {
+        timeout = LONGEST_TIMEOUT;
     }
     struct remote remote;
     bool opened = remote_open(&remote, values);
@@ -110,8 +141,8 @@ take_reply(void *call_, const struct kube_reply *reply)
         return;
     }
     struct buf error = {0};
-    buf_add_string(&error, !reply->status         ? "no answer from the cluster: "
-                           : reply->status == 401 ? "you must be logged in to the cluster: "
+    buf_add_string(&error, reply->unauthenticated ? "you must be logged in to the cluster: "
+                           : !reply->status       ? "no answer from the cluster: "
                                                   : "");
     term_add(&error, reply->message);
     remote->error = buf_steal(&error);

@@ -10,7 +10,11 @@ enum {
     FLAG_CONTEXT,
     FLAG_NAMESPACE,
     FLAG_REQUEST_TIMEOUT,
-    N_REMOTE_FLAGS,
+    FLAG_IMPERSONATED_GROUPS,
+    FLAG_INSECURE,
+    FLAG_FIRST_FIELD, /* From here on, each overrides the kubeconfig's string of its own name. */
+    FLAG_FIRST_IGNORED = FLAG_FIRST_FIELD + 12, /* Usher neither caches nor compresses. */
+    N_REMOTE_FLAGS = FLAG_FIRST_IGNORED + 2,
 };
 
 /* clang-format off */
@@ -19,7 +23,23 @@ enum {
     {"kubeconfig", "FILE", "Default: $KUBECONFIG, or ~/.kube/config", false},                      \
     {"context", "CONTEXT", "Default: the kubeconfig's current one", false},                        \
     {"namespace", "NAMESPACE", namespace_help, false},                                             \
-    {"request-timeout", "DURATION", "How long to wait for an answer. Default: 30s", false}
+    {"request-timeout", "DURATION", "How long to wait for an answer. Default: 30s", false},        \
+    {"as-group", "GROUP...", NULL, true},                                                          \
+    {"insecure-skip-tls-verify", NULL, NULL, false},                                               \
+    {"as", "USER", NULL, false},                                                                   \
+    {"as-uid", "UID", NULL, false},                                                                \
+    {"certificate-authority", "FILE", NULL, false},                                                \
+    {"client-certificate", "FILE", NULL, false},                                                   \
+    {"client-key", "FILE", NULL, false},                                                           \
+    {"cluster", "NAME", NULL, false},                                                              \
+    {"password", "PASSWORD", NULL, false},                                                         \
+    {"server", "URL", NULL, false},                                                                \
+    {"tls-server-name", "NAME", NULL, false},                                                      \
+    {"token", "TOKEN", NULL, false},                                                               \
+    {"user", "NAME", NULL, false},                                                                 \
+    {"username", "NAME", NULL, false},                                                             \
+    {"cache-dir", "FILE", NULL, false},                                                            \
+    {"disable-compression", NULL, NULL, false}
 /* clang-format on */
 
 struct remote {

@@ -136,6 +136,7 @@ start(struct daemon *daemon, const struct config *config, char **error)
     }
     struct kube_options options = {
         .kubeconfig = daemon->options->kubeconfig,
+        .is_controller = true,
         .qps = config->qps,
         .burst = config->burst,
     };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "kube/credentials.h"
+#include "kube/proxy_choice.h"
 #include "kube/transport.h"
 #include "unit/test.h"
 
@@ -55,7 +56,8 @@ static void
 load(const char *kubeconfig, const char *context, const char *expected)
 {
     access_destroy(loaded);
-    char *error = access_load(loaded, kubeconfig, context, "sub");
+    char *error = access_load(
+        loaded, &(struct kube_options){kubeconfig, context, .is_controller = true}, "sub");
     if (!error || !expected || !strstr(error, expected)) {
         assert_string_equal(str_or(error, "no error"), str_or(expected, "no error"));
     }
@@ -91,15 +93,19 @@ TEST(the_first_file_to_name_an_entry_supplies_it_with_paths_from_its_directory)
 TEST(what_is_wrong_or_unsupported_is_refused_by_name)
 {
     static const char *const cases[][2] = {
-        {CONTEXT CLUSTER("") USER("auth-provider: {name: oidc}"),
-         "config:4: user \"u\": auth-provider is not supported"},
-        {CONTEXT CLUSTER("") USER("username: me"), "username and password are not supported"},
-        {CONTEXT CLUSTER("") USER("as-user-extra: {a: [b]}"), "as-user-extra is not supported"},
+        {CONTEXT CLUSTER("") USER("auth-provider: {name: gcp}"),
+         "config:4: user \"u\": auth-provider.name must be oidc"},
+        {CONTEXT CLUSTER("") USER("auth-provider: {name: oidc}"), "idp-issuer-url is missing"},
+        {CONTEXT CLUSTER("") USER("username: me, token: t"),
+         "username and a token cannot both be set"},
+        {CONTEXT CLUSTER("") USER("as-user-extra: {a: b}"), "must be a map of lists of strings"},
+        {CONTEXT CLUSTER("") USER("as-groups: [a]"), "as is needed to impersonate a group"},
         {CONTEXT CLUSTER("") USER("token: \"a\\r\\nX: y\""), "token must be one line"},
         {CONTEXT CLUSTER("") USER("as: \"a\\nX: y\""), "as must be one line"},
         {CONTEXT CLUSTER("") USER("token: [a]"), "token must be a string"},
         {CONTEXT CLUSTER("") USER("tokenFile: absent"), "absent: No such file"},
-        {CONTEXT CLUSTER("") USER("client-key-data: " PEM_IN_BASE64), "must be set together"},
+        {CONTEXT CLUSTER("") USER("client-certificate-data: " PEM_IN_BASE64),
+         "must be set together"},
         {CONTEXT CLUSTER("") USER("exec: {command: a}"), "exec.apiVersion must be"},
         {CONTEXT CLUSTER(""), "there is no user \"u\""},
         {CONTEXT CLUSTER("certificate-authority-data: '%'") USER(""), "must be PEM text in base64"},
@@ -140,7 +146,7 @@ enter_pod(void)
     save("sub/namespace", "system");
 }
 
-TEST(a_pods_account_comes_after_the_variable_and_before_the_home_directory)
+TEST(a_controllers_pod_account_comes_after_the_variable_and_before_the_home_directory)
 {
     load(NULL, NULL, "no cluster to talk to");
     mkdir(".kube", 0700);
@@ -156,6 +162,37 @@ TEST(a_pods_account_comes_after_the_variable_and_before_the_home_directory)
 
     setenv("KUBECONFIG", "absent", 1);
     load(NULL, NULL, "KUBECONFIG names no file that exists");
+}
+
+TEST(no_proxy_takes_names_domains_addresses_networks_and_ports)
+{
+    static const struct {
+        const char *list, *host;
+        bool exempt;
+    } cases[] = {
+        {"", "a.invalid", false},
+        {"*", "a.invalid", true},
+        {"b.invalid, A.invalid", "a.invalid", true},
+        {"a.invalid", "x.a.invalid", true},
+        {"a.invalid", "xa.invalid", false},
+        {".a.invalid", "a.invalid", false},
+        {"*.a.invalid", "x.a.invalid", true},
+        {"a.invalid:6443", "a.invalid", true},
+        {"a.invalid:443", "a.invalid", false},
+        {"192.0.2.0/25", "192.0.2.127", true},
+        {"192.0.2.0/25", "192.0.2.128", false},
+        {"192.0.2.0/33,2.1,:,/,[", "192.0.2.1", false},
+        {"2001:db8::/32", "[2001:db8::1]", true},
+        {"2001:db8::1", "[2001:db8:0::1]", true},
+        {"[2001:db8::1]:6443", "[2001:db8::1]", true},
+    };
+    setenv("https_proxy", "p.invalid:3128", 1);
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        setenv("no_proxy", cases[i].list, 1);
+        char *proxy = proxy_choose(NULL, true, cases[i].host, "6443");
+        assert_string_equal(proxy, cases[i].exempt ? "" : "http://p.invalid:3128");
+        free(proxy);
+    }
 }
 
 TEST(files_are_read_again_each_minute_and_after_a_refusal)
@@ -215,7 +252,9 @@ main(void)
         ACCESS_TEST(the_first_file_to_name_an_entry_supplies_it_with_paths_from_its_directory),
         ACCESS_TEST(what_is_wrong_or_unsupported_is_refused_by_name),
         ACCESS_TEST(a_plugins_command_is_relative_to_its_file_only_if_it_has_a_slash),
-        ACCESS_TEST(a_pods_account_comes_after_the_variable_and_before_the_home_directory),
+        ACCESS_TEST(
+            a_controllers_pod_account_comes_after_the_variable_and_before_the_home_directory),
+        ACCESS_TEST(no_proxy_takes_names_domains_addresses_networks_and_ports),
         ACCESS_TEST(files_are_read_again_each_minute_and_after_a_refusal),
         ACCESS_TEST(a_route_picks_its_proxy_and_keeps_tokens_off_open_networks),
     };
