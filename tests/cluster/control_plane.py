@@ -26,6 +26,11 @@ CONTROLLERS = (
 # The node for pods that ask for none in particular, so that they keep off those of other tests.
 DEFAULT_NODE = "worker"
 
+# A user from a large directory, in 1,000 groups with names of 200 bytes.  The token is as long as a
+# JWT that lists them.  The API server's token file allows no comma in a name.
+MANY_GROUPS = [f"CN={n:04}{'x' * 164};OU=Groups;DC=example;DC=test" for n in range(1000)]
+MANY_GROUPS_TOKEN = "many-groups.token"  # A file in the cluster's directory.
+
 
 class ControlPlane:
     """Call start(), and close() whether or not that succeeded.
@@ -172,7 +177,12 @@ class ControlPlane:
         proxy_authority = pki.authority(self.directory, "front-proxy-ca")
         proxy = pki.issue(proxy_authority, "front-proxy-client", "extendedKeyUsage=clientAuth")
         tokens = self.directory / "tokens.csv"
-        tokens.write_text(f"{self._token},admin,admin,system:masters\n")
+        long_token = secrets.token_hex(140_000)
+        (self.directory / MANY_GROUPS_TOKEN).write_text(long_token)
+        groups = ",".join(MANY_GROUPS)
+        tokens.write_text(
+            f'{self._token},admin,admin,system:masters\n{long_token},member,member,"{groups}"\n'
+        )
         flags: dict[str, object] = {
             "etcd-servers": etcd,
             "bind-address": LOOPBACK,

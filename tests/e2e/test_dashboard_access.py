@@ -20,7 +20,7 @@ from .stand_in import StandIn
 from .team import RUNNING
 from .test_certificates import HOST
 from .test_dashboard import SHARED, pytestmark  # noqa: F401
-from .views import API, token_of, user_of
+from .views import API, many_groups_token, token_of, user_of
 
 
 def ask(connection, path, headers=None, method="GET"):
@@ -172,3 +172,13 @@ def test_the_shared_one_gives_each_token_its_own_rights(shared, plane, team, new
         assert shared(f"/api/namespaces/{other.name}/views/running", headers).status == 403
         assert shared(running, headers, "DELETE").status == 405
     assert shared(running, {"Authorization": f"Bearer {token_of(plane, other)}"}).status == 403
+
+
+def test_the_shared_one_takes_a_token_that_lists_a_thousand_groups(shared, plane, team):
+    team.queue()
+    team.submit("private")
+    team.expect(private=RUNNING)
+    token, running = many_groups_token(plane, team), f"/api/namespaces/{team.name}/views/running"
+    headers = {"Authorization": f"Bearer {token}"}
+    assert "private" in shared(running, headers).text
+    assert shared("/api/views/running", headers).status == 403

@@ -19,7 +19,7 @@ from .test_checks import Check, checked_queue, reserve
 from .test_offline_check import run
 from .test_pending_list import listed
 from .test_pods_ready import NEVER_READY
-from .views import API, bind
+from .views import API, bind, many_groups_token
 
 NOBODY = {"managedBy": "example.com/nobody"}
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\x7f\nforged"
@@ -287,3 +287,35 @@ def test_a_server_that_does_not_answer_is_an_error(binary, stand_in):
     status, out, err = run(binary, "queues", *flags)
     assert (status, out) == (1, "")
     assert "no answer from the cluster" in err
+
+
+def test_a_user_in_a_thousand_groups_sees_what_one_of_them_may(plane, team, new_team, user):
+    other = new_team()
+    other.queue()
+    team.queue({"cpu": 0})
+    team.submit("mine")
+    team.expect(mine=WAITING)
+    kubeconfig = plane.write_kubeconfig(f"{team.name}-member", many_groups_token(plane, team))
+    member = [f"--kubeconfig={kubeconfig}", "-n", team.name]
+
+    access = f"{API}/namespaces/{team.name}/views/access"
+    seen = json.loads(user.kubectl("get", "--raw", access, *member)[0])
+    assert seen["user"] == "member" and other.name not in seen["namespaces"]
+    assert column(user("pending", "-A", *member)) == ["mine"]
+    assert other.name in user.refused("pending", *member, "-n", other.name)
+    assert "mine" in user("hold", "mine", *member)
+
+
+def test_the_user_role_can_follow_the_manuals_steps_for_a_job_that_does_not_run(team, user):
+    team.queue({"cpu": 1})
+    team.submit("runs")
+    team.expect(runs=RUNNING)
+    for events in ("events", "events.events.k8s.io"):
+        wait_for(lambda events=events: "job/runs" in user.kubectl("get", events)[0], events)
+    wait_for(lambda: "Started" in user.kubectl("describe", "job", "runs")[0], "the job's event")
+    assert "Events:" in user.kubectl("describe", "workloads")[0]
+    listed = user.kubectl("get", "pods,workloads,localqueues", "-o=name")[0]
+    assert all(name in listed for name in ("pod/runs-", "/job-runs-", "/main"))
+    user.kubectl("annotate", "job", "runs", "usher/expected-runtime=2h")
+    for beyond in (["get", "events", "-A"], ["delete", "pods", "--all"], ["logs", "job/runs"]):
+        assert "forbidden" in user.kubectl(*beyond, status=1)[1]

@@ -3,7 +3,8 @@
 from urllib.parse import urlencode
 
 from tests.cluster.api import Api, ApiError, Kind, object_path
-from tests.cluster.kinds import ServiceAccount
+from tests.cluster.control_plane import MANY_GROUPS, MANY_GROUPS_TOKEN
+from tests.cluster.kinds import ServiceAccount, Workload
 from tests.cluster.usher import VISIBILITY
 from tests.cluster.wait import wait_for
 
@@ -44,11 +45,12 @@ class Viewer:
         return status_of(self.api, self.path(view, **query))
 
 
-def bind(team, account, role="kueue-batch-user-role", cluster_wide=False):
-    """Gives the ServiceAccount "user" of the namespace `account` a role in the team's."""
+def bind(team, account, role="kueue-batch-user-role", cluster_wide=False, subject=None):
+    """Gives `subject`, or the ServiceAccount "user" of the namespace `account`, a role in the
+    team's."""
     fields = {
         "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role},
-        "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": account}],
+        "subjects": [subject or {"kind": "ServiceAccount", "name": "user", "namespace": account}],
     }
     kind = Kind(f"{RBAC}/v1", "ClusterRoleBinding" if cluster_wide else "RoleBinding")
     team.create(
@@ -71,3 +73,12 @@ def user_of(plane, team, role="kueue-batch-user-role", cluster_wide=False):
     viewer = Viewer(api, None if cluster_wide else team.name)
     wait_for(lambda: viewer.status("access") == 200, "the user's rights")
     return viewer
+
+
+def many_groups_token(plane, team):
+    """The token of a user in 1,000 groups, of which only the last has the batch user's role."""
+    bind(team, "group", subject={"kind": "Group", "name": MANY_GROUPS[-1]})
+    token = (plane.directory / MANY_GROUPS_TOKEN).read_text()
+    api = Api(plane.api.connect().port, plane.directory / "cluster-ca.crt", token)
+    wait_for(lambda: status_of(api, Workload.path(team.name)) == 200, "the group's rights")
+    return token

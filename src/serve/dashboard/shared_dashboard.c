@@ -45,6 +45,7 @@ shared_dashboard_create(struct loop *loop, const struct config *config,
         .tls = true,
         .tls13_only = config->tls13_only,
         .certificate_source = webhook_server,
+        .large_headers = true,
         .max_connections = MAX_CONNECTIONS,
     };
     struct httpd *server = httpd_create(loop, &options, error);

@@ -13,6 +13,7 @@
 #define ANSWER_TTL (10 * USEC_SECOND)
 #define REVIEW_TIME_LIMIT (10 * USEC_SECOND)
 #define MAX_ANSWERS 2048
+#define MAX_ANSWERS_SIZE ((size_t) 8 << 20) /* As JSON.  A TokenReview lists the user's groups. */
 #define MAX_OPEN_REVIEWS 2048
 #define MAX_OPEN_REVIEWS_PER_USER 256 /* So that one user cannot fill the limit above. */
 
@@ -39,6 +40,10 @@ struct auth_review {
     const struct kube_resource *resource;
     atom_t user; /* Whom an access review is about. */
     cJSON *spec, *status;
+    size_t status_size;
+    /* The spec's groups, as JSON, until it is sent.  They are interned because they can be large,
+     * and one request may need a hundred reviews. */
+    atom_t groups;
     VEC(struct auth_waiter) waiters;
     struct kube_writer writer;
     struct timer timer; /* The timeout of an open review, then the expiry of a cached one. */
@@ -50,7 +55,7 @@ struct auth {
     struct table reviews; /* By (NULL, key). */
     struct list open;
     struct list answers; /* Oldest first. */
-    size_t n_answers;
+    size_t n_answers, answers_size;
     usec_t second; /* The second of the monotonic clock that 'n_token_reviews' counts. */
     unsigned n_token_reviews;
     bool closing;
@@ -72,12 +77,14 @@ review_destroy(struct auth_review *review)
     struct auth *auth = review->auth;
     table_remove(&auth->reviews, NULL, review->key);
     auth->n_answers -= review->status != NULL;
+    auth->answers_size -= review->status_size;
     list_remove(&review->link);
     kube_writer_cancel(auth->client, &review->writer);
     timer_cancel(kube_client_loop(auth->client), &review->timer);
     notify(review);
     atom_unref(review->key);
     atom_unref(review->user);
+    atom_unref(review->groups);
     json_free(review->spec);
     json_free(review->status);
     free(review);
@@ -96,6 +103,8 @@ review_compose(struct kube_writer *writer, struct kube_request *request)
     request->verb = KUBE_POST;
     request->timeout = REVIEW_TIME_LIMIT;
     request->body = json_new_object();
+    json_add(review->spec, "groups", json_parse_string(review->groups));
+    atom_set(&review->groups, NULL);
     json_add(request->body, "spec", review->spec);
     review->spec = NULL;
     kube_path(review->resource, NULL, NULL, NULL, &request->path);
@@ -113,10 +122,18 @@ review_finish(struct kube_writer *writer, const struct kube_reply *reply)
         review_destroy(review);
         return;
     }
-    if (auth->n_answers == MAX_ANSWERS) {
-        review_destroy(CONTAINER_OF(auth->answers.next, struct auth_review, link));
+    char *text = json_to_string(status);
+    size_t size = strlen(text);
+    free(text);
+    LIST_FOR_EACH (oldest, &auth->answers) {
+        if (auth->n_answers < MAX_ANSWERS && auth->answers_size + size <= MAX_ANSWERS_SIZE) {
+            break;
+        }
+        review_destroy(CONTAINER_OF(oldest, struct auth_review, link));
     }
     review->status = json_copy(status);
+    review->status_size = size;
+    auth->answers_size += size;
     list_remove(&review->link);
     list_append(&auth->answers, &review->link);
     auth->n_answers++;
@@ -125,11 +142,12 @@ review_finish(struct kube_writer *writer, const struct kube_reply *reply)
 }
 
 static atom_t
-digest_of(const cJSON *spec)
+digest_of(const cJSON *spec, const char *groups)
 {
     struct buf text = {0};
     unsigned char digest[SHA256_DIGEST_LENGTH];
     json_print(spec, &text);
+    buf_add_string(&text, str_or(groups, ""));
     SHA256((const unsigned char *) text.data, text.length, digest);
     buf_truncate(&text, 0);
     for (size_t i = 0; i < sizeof digest; i++) {
@@ -167,7 +185,7 @@ may_start(struct auth *auth, const struct kube_resource *resource, const cJSON *
 
 static struct auth_review *
 review_create(struct auth *auth, atom_t key, const struct kube_resource *resource,
-              const cJSON *spec)
+              const cJSON *spec, const char *groups)
 {
     static const struct kube_writer_ops ops = {review_compose, review_finish};
     struct auth_review *review = xmalloc(sizeof *review);
@@ -177,6 +195,7 @@ review_create(struct auth *auth, atom_t key, const struct kube_resource *resourc
         .resource = resource,
         .user = atom_new(json_string(spec, "user")),
         .spec = json_copy(spec),
+        .groups = atom_new(groups),
         .writer = {.ops = &ops, .any_replica = true},
         .timer.fire = review_expire,
     };
@@ -187,16 +206,18 @@ review_create(struct auth *auth, atom_t key, const struct kube_resource *resourc
     return review;
 }
 
-/* Takes 'spec'. */
+/* Takes 'spec'.  'groups' is a member to add to it, or NULL. */
 static void
-ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, answer_fn *answer,
-    void *aux)
+ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, const cJSON *groups,
+    answer_fn *answer, void *aux)
 {
-    atom_t key = digest_of(spec);
+    char *groups_text = groups ? json_to_string(groups) : NULL;
+    atom_t key = digest_of(spec, groups_text);
     struct auth_review *review = table_find(&auth->reviews, NULL, key);
     if (!review && may_start(auth, resource, spec)) {
-        review = review_create(auth, key, resource, spec);
+        review = review_create(auth, key, resource, spec, groups_text);
     }
+    free(groups_text);
     atom_unref(key);
     json_free(spec);
 
@@ -251,7 +272,6 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
     cJSON *spec = json_new_object();
     json_add_string(spec, "user", json_string(user, "username"));
     json_add_string(spec, "uid", json_string(user, "uid"));
-    json_add(spec, "groups", json_copy(json_get(user, "groups")));
     json_add(spec, "extra", json_copy(json_get(user, "extra")));
 
     cJSON *attributes =
@@ -267,7 +287,7 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
 
     struct access_callback *check = xmalloc(sizeof *check);
     *check = (struct access_callback){done, aux};
-    ask(auth, &access_reviews, spec, finish_check, check);
+    ask(auth, &access_reviews, spec, json_get(user, "groups"), finish_check, check);
 }
 
 /* A request whose bearer token is being reviewed, for auth_identify() or auth_guard(). */
@@ -332,7 +352,7 @@ review_token(const char *token, struct token_request details)
     cJSON *spec = json_new_object();
     json_add_string(spec, "token", token);
     httpd_defer(caller->request);
-    ask(caller->auth, &token_reviews, spec, finish_token, caller);
+    ask(caller->auth, &token_reviews, spec, NULL, finish_token, caller);
 }
 
 void

@@ -10,6 +10,12 @@ slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity)
     list_init(&slots->used.slots);
 }
 
+unsigned
+slots_count(const struct connection_slots *slots)
+{
+    return slots->unused.length + slots->used.length;
+}
+
 /* 'list' may be NULL. */
 static void
 move_to(struct connection_slot *slot, struct slot_list *list)
@@ -41,7 +47,7 @@ on_deadline(struct timer *timer)
 void
 slot_open(struct connection_slot *slot, struct connection_slots *slots, int fd)
 {
-    if (slots->unused.length + slots->used.length == slots->capacity) {
+    if (slots_count(slots) == slots->capacity) {
         struct slot_list *list =
             4 * slots->unused.length < slots->capacity ? &slots->used : &slots->unused;
         end(CONTAINER_OF(list->slots.next, struct connection_slot, link));

@@ -32,6 +32,7 @@ struct connection_slot {
 };
 
 void slots_init(struct connection_slots *slots, struct loop *loop, unsigned capacity);
+unsigned slots_count(const struct connection_slots *slots);
 
 /* The timeout starts as SLOT_IDLE_TIME.  If no slot is free, this ends the oldest unused
  * connection; or, while those hold under a quarter of the slots, the least recently used other. */

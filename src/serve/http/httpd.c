@@ -21,6 +21,13 @@
 #define SMALL_BODY_SIZE ((size_t) 64 * 1024)
 #define LARGE_BODIES 8
 
+/* libmicrohttpd gives each connection one block for its headers, at 64 bytes a header beyond
+ * the text.  It clears the whole block after a request, which makes all of it resident until the
+ * connection closes.  So only a few connections with a large block are kept between requests. */
+#define SMALL_HEADERS_SIZE ((intptr_t) 32 * 1024)
+#define LARGE_HEADERS_SIZE ((intptr_t) 512 * 1024)
+#define MAX_LARGE_KEPT 8
+
 #define TLS13 "NORMAL:-VERS-ALL:+VERS-TLS1.3"
 #define TLS12_AND_13 TLS13 ":+VERS-TLS1.2"
 
@@ -69,7 +76,7 @@ struct httpd {
     VEC(struct httpd_route) routes;
     struct tls_credentials *credentials;
     const struct httpd *certificate_source; /* This server, unless the options name another. */
-    bool asks_for_certificates;
+    bool asks_for_certificates, large_headers;
     bool draining;
 
     struct connection_slots slots;
@@ -213,9 +220,14 @@ on_request_end(void *server, struct MHD_Connection *mhd, void **state,
 }
 
 static enum MHD_Result
-send_response(struct MHD_Connection *mhd, struct httpd_response *response)
+send_response(const struct httpd *server, struct MHD_Connection *mhd,
+              struct httpd_response *response)
 {
     slot_set_timeout(slot_of(mhd), SLOT_IDLE_TIME); /* The client's time to read the response. */
+    if (server->draining ||
+        (server->large_headers && slots_count(&server->slots) > MAX_LARGE_KEPT)) {
+        httpd_add_header(response, "Connection", "close");
+    }
     size_t size = response->body.length;
     char *body = buf_steal(&response->body);
     struct MHD_Response *reply = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
@@ -235,20 +247,11 @@ send_response(struct MHD_Connection *mhd, struct httpd_response *response)
 }
 
 static enum MHD_Result
-send_answer(struct exchange *exchange)
-{
-    if (exchange->server->draining) {
-        httpd_add_header(&exchange->response, "Connection", "close");
-    }
-    return send_response(exchange->mhd, &exchange->response);
-}
-
-static enum MHD_Result
-send_refusal(struct MHD_Connection *mhd, unsigned status)
+send_refusal(const struct httpd *server, struct MHD_Connection *mhd, unsigned status)
 {
     struct httpd_response response = {.status = status};
     buf_printf(&response.body, "%s\n", MHD_get_reason_phrase_for(status));
-    return send_response(mhd, &response);
+    return send_response(server, mhd, &response);
 }
 
 static bool
@@ -275,7 +278,7 @@ handle(struct exchange *exchange, const struct httpd_route *route)
         MHD_suspend_connection(exchange->mhd);
         return MHD_YES;
     }
-    return send_answer(exchange);
+    return send_response(exchange->server, exchange->mhd, &exchange->response);
 }
 
 static enum MHD_Result
@@ -291,7 +294,7 @@ dispatch(struct exchange *exchange, const char *method)
         }
         refusal = MHD_HTTP_METHOD_NOT_ALLOWED;
     }
-    return send_refusal(exchange->mhd, refusal);
+    return send_refusal(exchange->server, exchange->mhd, refusal);
 }
 
 static bool
@@ -313,7 +316,7 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
     struct exchange *exchange = *state;
     if (!exchange) {
         if (content_length_exceeds_limit(server, mhd)) {
-            return send_refusal(mhd, MHD_HTTP_CONTENT_TOO_LARGE);
+            return send_refusal(server, mhd, MHD_HTTP_CONTENT_TOO_LARGE);
         }
         exchange = xmalloc(sizeof *exchange);
         *exchange = (struct exchange){.server = server, .mhd = mhd};
@@ -327,10 +330,10 @@ on_request(void *server, struct MHD_Connection *mhd, const char *path, const cha
         return MHD_YES;
     }
     if (exchange->refusal) {
-        return send_refusal(mhd, exchange->refusal);
+        return send_refusal(server, mhd, exchange->refusal);
     }
     if (exchange->stage == STAGE_ANSWERED) {
-        return send_answer(exchange);
+        return send_response(exchange->server, exchange->mhd, &exchange->response);
     }
     exchange->request =
         (struct httpd_request){path, buf_string(&exchange->body), exchange->body.length};
@@ -373,6 +376,7 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         .port = listener_port(fd),
         .certificate_source = options->certificate_source ? options->certificate_source : server,
         .asks_for_certificates = options->asks_for_certificates,
+        .large_headers = options->large_headers,
         .request_time = options->request_time ? options->request_time : REQUEST_TIME,
         .max_body_size = options->max_body_size,
         .max_unsent_size = options->max_unsent_size ? options->max_unsent_size : MAX_UNSENT_SIZE,
@@ -383,6 +387,8 @@ httpd_create(struct loop *loop, const struct httpd_options *options, char **erro
         {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
         /* The margin is for evicted connections that are still closing. */
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t) options->max_connections + 32, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+         options->large_headers ? LARGE_HEADERS_SIZE : SMALL_HEADERS_SIZE, NULL},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t) on_request_line, server},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t) on_connection, server},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t) on_request_end, server},

@@ -18,6 +18,9 @@ struct httpd_options {
     bool tls13_only;
     bool asks_for_certificates; /* Clients' certificates; neither required nor checked. */
     const struct httpd *certificate_source; /* If it has a certificate, that is served. */
+    /* For callers whose groups come in headers or a token: a request's headers may take 512 KiB
+     * in place of 32 KiB.  Beyond that it gets 431. */
+    bool large_headers;
     size_t max_body_size;
     unsigned max_connections;
     usec_t request_time; /* The time limit for receiving a request. 0 for 10 s. */
@@ -56,7 +59,7 @@ void httpd_destroy(struct httpd *server);
 
 uint16_t httpd_port(const struct httpd *server);
 
-/* From now on each response of a handler closes its connection, so that clients move elsewhere
+/* From now on each response closes its connection, so that clients move elsewhere
  * without losing a request. */
 void httpd_drain(struct httpd *server);
 /* Whether a request is being received or answered. */

@@ -343,6 +343,7 @@ start_server(struct visibility *visibility, struct loop *loop, const struct conf
         .tls13_only = config->tls13_only,
         .asks_for_certificates = true,
         .max_body_size = MAX_BODY_SIZE,
+        .large_headers = true,
         .max_connections = MAX_CONNECTIONS,
     };
     char *error = NULL;

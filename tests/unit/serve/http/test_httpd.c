@@ -38,7 +38,7 @@ start(struct httpd_options options)
     char *error;
     options.host = "127.0.0.1";
     options.max_body_size = MAX_BODY_SIZE;
-    options.max_connections = MAX_CONNECTIONS;
+    options.max_connections = MAX(options.max_connections, MAX_CONNECTIONS);
     loop = loop_create();
     server = httpd_create(loop, &options, &error);
     assert_non_null(server);
@@ -182,6 +182,52 @@ dial(const char *text)
     return fd;
 }
 
+/* The status of a request that names 'n' groups of 200 bytes, as the API server would. */
+static long
+call_with_groups(int n)
+{
+    struct curl_slist *headers = NULL;
+    for (int i = 0; i < n; i++) {
+        char *header = xasprintf("X-Remote-Group: %0200d", i);
+        headers = curl_slist_append(headers, header);
+        free(header);
+    }
+    struct client client = client_open(NULL);
+    curl_easy_setopt(client.easy, CURLOPT_HTTPHEADER, headers);
+    long status = call(&client, "/exact", 0);
+    client_close(&client);
+    curl_slist_free_all(headers);
+    return status;
+}
+
+TEST(large_headers_are_taken_up_to_their_limit)
+{
+    start((struct httpd_options){.large_headers = true});
+    assert_int_equal(call_with_groups(1700), 200);
+    assert_int_equal(call_with_groups(1900), 431);
+}
+
+TEST(only_a_few_connections_with_room_for_large_headers_are_kept)
+{
+    struct client clients[12];
+    start((struct httpd_options){.large_headers = true, .max_connections = 64});
+    for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+        clients[i] = client_open(NULL);
+        assert_int_equal(call(&clients[i], "/exact", 0), 200);
+    }
+    long n_new = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+        long connected;
+        assert_int_equal(call(&clients[i], "/exact", 0), 200);
+        curl_easy_getinfo(clients[i].easy, CURLINFO_NUM_CONNECTS, &connected);
+        n_new += connected;
+    }
+    assert_int_equal(n_new, 4);
+    for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+        client_close(&clients[i]);
+    }
+}
+
 TEST(a_request_that_trickles_is_cut_off_at_its_deadline)
 {
     start((struct httpd_options){.request_time = 50 * USEC_MS});
@@ -315,6 +361,9 @@ main(void)
         cmocka_unit_test_teardown(routes_match_by_method_and_path_without_the_query, stop),
         cmocka_unit_test_teardown(
             a_body_past_the_limit_is_refused_whether_or_not_its_size_is_announced, stop),
+        cmocka_unit_test_teardown(large_headers_are_taken_up_to_their_limit, stop),
+        cmocka_unit_test_teardown(only_a_few_connections_with_room_for_large_headers_are_kept,
+                                  stop),
         cmocka_unit_test_teardown(a_request_that_trickles_is_cut_off_at_its_deadline, stop),
         cmocka_unit_test_teardown(
             unused_connections_make_way_for_a_new_client_and_displace_no_used_one, stop),
