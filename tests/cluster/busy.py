@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import time
 from typing import NamedTuple
 
 from .api import Api, Object, is_true
@@ -16,7 +17,7 @@ from .kinds import (
     Workload,
     WorkloadPriorityClass,
 )
-from .nodes import Nodes
+from .nodes import TERMINATION, Nodes
 
 SETTINGS = {"usageHistory": {"window": "10m", "interval": "5s"}}
 
@@ -40,7 +41,7 @@ class Team(NamedTuple):
     cohort: str
     weight: int
     gpus: dict[str, int]
-    backlog: int  # How many jobs it keeps waiting.
+    backlog: int  # How many jobs it keeps waiting.  A team with none lends most of its quota.
     jobs: tuple[str, ...]
 
 
@@ -49,10 +50,16 @@ TEAMS = (
     Team("speech", "research", 1, {"h100": 8, "a100": 8}, 4, ("transcribe", "synthesise")),
     Team("robotics", "research", 1, {"a100": 8}, 2, ("grasp", "navigate")),
     Team("search", "products", 2, {"h100": 16, "a100": 0}, 5, ("rank", "embed", "distil")),
-    Team("forecasts", "products", 1, {"a100": 8}, 1, ("demand", "backtest")),
+    Team("forecasts", "products", 1, {"a100": 8}, 0, ("demand", "backtest")),
 )
 
 SHAPES = ((1, 1), (1, 2), (1, 4), (1, 4), (1, 8), (2, 4), (2, 8))  # Pods, and the GPUs of each.
+
+# These teams take turns to submit a job with a deadline.  The cluster is full, so the job preempts:
+# its own team's jobs, or those that borrow its team's quota.
+URGENT_TEAMS = ("vision", "forecasts", "search", "speech")
+URGENT_PERIOD_SECONDS, URGENT_RUN_SECONDS = 15, 30
+FIRST_URGENT_SECONDS = 3
 
 
 def _resources(gpus: int, cores_each: int = 12) -> dict[str, str]:
@@ -76,21 +83,30 @@ class BusyCluster:
         self._api = api
         self._random = random.Random(1)
         self._serial = itertools.count(1)
+        self._urgent_teams = itertools.cycle(URGENT_TEAMS)
+        self._next_urgent = 0.0
         self._add_hardware(nodes)
         self._add_queues()
 
     def fill(self) -> None:
         """Submits enough for each team to fill the cluster, and have some waiting."""
-        for team in TEAMS * 6:
-            self._api.create(self._job(team))
+        for team in TEAMS * 7:
+            if team.backlog:
+                self._api.create(self._job(team))
+        self._next_urgent = time.monotonic() + FIRST_URGENT_SECONDS
 
     def top_up(self) -> None:
-        """Submits one job for each team whose backlog is short."""
+        """Submits one job for each team whose backlog is short, and an urgent one if it is due."""
         workloads = self._api.items(Workload)
         waiting = [w["metadata"]["namespace"] for w in workloads if not is_true(w, "QuotaReserved")]
         for team in TEAMS:
             if waiting.count(team.name) < team.backlog:
                 self._api.create(self._job(team))
+        if time.monotonic() >= self._next_urgent:
+            self._next_urgent = time.monotonic() + URGENT_PERIOD_SECONDS
+            name = next(self._urgent_teams)
+            team = next(each for each in TEAMS if each.name == name)
+            self._api.create(self._job(team, is_urgent=True))
 
     def _add_hardware(self, nodes: Nodes) -> None:
         levels = [{"nodeLabel": label} for label in (BLOCK, RACK, "kubernetes.io/hostname")]
@@ -113,17 +129,19 @@ class BusyCluster:
                 "cohortName": team.cohort,
                 "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": team.name}},
                 "fairSharing": {"weight": team.weight},
+                "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"},
                 "resourceGroups": _quota(team.gpus),
             }
             self._api.create(Namespace(team.name))
             self._api.create(ClusterQueue(team.name, spec=spec))
             self._api.create(LocalQueue("main", team.name, spec={"clusterQueue": team.name}))
 
-    def _job(self, team: Team) -> Object:
+    def _job(self, team: Team, is_urgent: bool = False) -> Object:
         pods, gpus = self._random.choice(SHAPES)
         seconds = self._random.randrange(30, 300, 10)
         labels = {K + "queue-name": "main"}
-        if self._random.random() < 0.15:
+        if is_urgent:
+            pods, gpus, seconds = 1, NODE_GPUS, URGENT_RUN_SECONDS
             labels[K + "priority-class"] = "deadline"
         container = {
             "name": "main",
@@ -132,7 +150,7 @@ class BusyCluster:
             "resources": {"limits": _resources(gpus, cores_each=self._random.choice((2, 4, 8)))},
         }
         template = {
-            "metadata": {"annotations": {K + "podset-required-topology": RACK}},
+            "metadata": {"annotations": {K + "podset-required-topology": RACK, TERMINATION: "4"}},
             "spec": {"restartPolicy": "Never", "containers": [container]},
         }
         return Job(

@@ -89,6 +89,9 @@ def _play(plane: ControlPlane) -> None:
 
 def _fill(plane: ControlPlane, nodes: Nodes) -> busy.BusyCluster:
     print("\nFive teams in two departments share 96 GPUs in six racks, and keep submitting.")
+    print(
+        f"Every {busy.URGENT_PERIOD_SECONDS} s one submits a job with a deadline, which preempts."
+    )
     teams = busy.BusyCluster(plane.api, nodes)
     teams.fill()
     _show(plane, "get workloads -A")
