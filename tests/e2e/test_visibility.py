@@ -105,7 +105,8 @@ def test_a_batch_user_sees_other_teams_only_as_totals(plane, shared):
         }
     ]
     assert user("access")["namespaces"] == [team.name]
-    for view in ("tree", "pending", "running", "workload", "explain", "timeline", "usage"):
+    views = ("tree", "borrowing", "pending", "running", "workload", "explain", "timeline", "usage")
+    for view in views:
         text = json.dumps(user(view, name="a", clusterQueue=queue))
         assert "secret" not in text and f'"{other.name}"' not in text, view
 
