@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Iterator
 from typing import Any
 
 from selenium import webdriver
@@ -19,6 +20,8 @@ FLAGS = (
     "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
 )
 
+WIDE, PHONE = 1280, 360
+
 # Each reading is one script, so that no update can fall in the middle of it.
 ROWS = """
     const table = document.querySelector(`section[aria-label="${arguments[0]}"] table`);
@@ -27,6 +30,13 @@ ROWS = """
     return rows.map((cells) => Object.fromEntries(cells.map((cell, i) => [names[i], cell])));
 """
 TEXTS = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
+SIDEWAYS = """
+    const scrolls = (each) => each.scrollWidth > each.clientWidth;
+    const boxes = [document.documentElement, ...document.querySelectorAll(".scroller, header nav")];
+    const isOutside = (each) => each.getBoundingClientRect().right > innerWidth;
+    const parts = [...document.querySelectorAll("main :is(td, p, pre, li, select, input, .badge)")];
+    return [...boxes.filter(scrolls), ...parts.filter(isOutside)].map((each) => each.innerText);
+"""
 
 
 def _program(*names: str) -> str:
@@ -55,6 +65,23 @@ class Browser:
 
     def devtools(self, command: str, **parameters: Any) -> Any:
         return self.driver.execute_cdp_cmd(command, parameters)
+
+    def set_width(self, width: int) -> None:
+        """Chromium's window cannot be as narrow as a phone, so this sizes the page within it."""
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.devtools("Emulation.setDeviceMetricsOverride", **size)
+
+    def at_each_width(self, url: str, heading: str) -> Iterator[int]:
+        """Opens a page, and yields while it is as narrow as a phone and then while it is wide.
+        At neither width may anything scroll sideways, or reach beyond the window's right edge."""
+        if self.texts("h1") == [heading]:  # Otherwise open() would not wait for the new page.
+            self.driver.get("about:blank")
+        self.open(url, heading)
+        for width in (PHONE, WIDE):
+            self.set_width(width)
+            yield width
+            sideways = self.run(SIDEWAYS)
+            assert not sideways, f"too wide for {width} pixels: {sideways}"
 
     def leave(self) -> list[str]:
         """Leaves the page, and returns its script errors and breaches of its security policy."""
@@ -101,6 +128,11 @@ class Browser:
     def rows(self, section: str) -> list[dict[str, str]]:
         """The table of a section, as a dictionary for each row."""
         return list(self.run(ROWS, section))
+
+    def figures(self) -> dict[str, str]:
+        """The figures at the top of a page, each as its value and remark, by label."""
+        pairs = (each.split("\n", 1) for each in self.texts(".figures > div"))
+        return {label: " ".join(rest.split()) for label, rest in pairs}
 
     def jobs(self, section: str) -> list[str]:
         return [row["Job"].splitlines()[0] for row in self.rows(section)]

@@ -24,6 +24,7 @@ pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
 
 from . import lanes  # noqa: E402
 from .asking import admin, researcher  # noqa: E402, F401
+from .browsing import browser, chromium, local_dashboard, relay, url  # noqa: E402, F401
 from .frameworks import FrameworkTeam  # noqa: E402
 from .held import Held  # noqa: E402
 from .history import History  # noqa: E402

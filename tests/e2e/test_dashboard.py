@@ -1,6 +1,5 @@
 """The dashboard's pages, in Chromium."""
 
-import contextlib
 import re
 from urllib.parse import quote
 
@@ -9,13 +8,12 @@ from selenium.webdriver.common.keys import Keys
 
 from tests.cluster import nodes as simulator
 from tests.cluster.api import ApiError
-from tests.cluster.browser import Browser
 from tests.cluster.dashboard import dashboard
 from tests.cluster.kinds import Cohort, Pod
 from tests.cluster.process import LOOPBACK, free_port
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .stand_in import StandIn
+from .browsing import line_up, name_of
 from .team import GPU, RUNNING, WAITING
 from .test_checks import Check, checked_queue, reserve
 from .test_lab import LAB, lab  # noqa: F401
@@ -27,49 +25,6 @@ MARKUP = "<img src=x onerror=alert(1)>\"'&amp;</td>"
 IN_ADDRESS = quote(MARKUP, safe="")
 
 pytestmark = pytest.mark.config({"dashboard": {"bindAddress": SHARED}})
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with contextlib.closing(Browser()) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(chromium, usher):
-    yield chromium
-    assert chromium.leave() == []
-
-
-@pytest.fixture(scope="module")
-def url(plane, binary):
-    with dashboard(binary, plane.kubeconfig) as address:
-        yield address
-
-
-@pytest.fixture
-def stand_in(api, binary, tmp_path):
-    with (
-        contextlib.closing(StandIn(api, tmp_path)) as server,
-        dashboard(binary, server.kubeconfig) as server.url,
-    ):
-        yield server
-
-
-def name_of(obj):
-    return obj["metadata"]["name"]
-
-
-def line_up(team, count):
-    """Fills a new queue and has `count` Jobs wait in it.  Returns its name, and theirs."""
-    queue = name_of(team.queue())
-    team.submit("runs")
-    team.expect(runs=RUNNING)
-    names = [f"waits-{n}" for n in range(count)]
-    for name in names:
-        team.submit(name, managedBy=NOBODY)
-    team.expect(**dict.fromkeys(names, WAITING))
-    return queue, names
 
 
 @pytest.mark.usefixtures("lab")
@@ -206,7 +161,7 @@ def marked(value, key=None):
     return value + MARKUP if is_text else value
 
 
-def test_markup_in_every_name_stays_text_on_every_page(browser, stand_in, training_team, api):
+def test_markup_in_every_name_stays_text_on_every_page(browser, relay, training_team, api):
     """Kubernetes allows no such names, so they are changed on the way."""
     team = training_team
     cohort = team.unique("cohort")
@@ -214,7 +169,7 @@ def test_markup_in_every_name_stays_text_on_every_page(browser, stand_in, traini
     for name, state in (("runs", RUNNING), ("waits", WAITING)):
         team.train(name, 1, {REQUIRED: RACK}, gpus=2)
         team.expect(**{name: state})
-    stand_in.answer = lambda path: marked(api.call("GET", path.replace(IN_ADDRESS, "")))
+    relay.answer = lambda path: marked(api.call("GET", path.replace(IN_ADDRESS, "")))
 
     pages = {
         "": queue,
@@ -228,29 +183,29 @@ def test_markup_in_every_name_stays_text_on_every_page(browser, stand_in, traini
     }
     for page, name in pages.items():
         browser.driver.get("about:blank")
-        browser.driver.get(f"{stand_in.url}#/{page}")
+        browser.driver.get(f"{relay.url}#/{page}")
         browser.expect_text(name + MARKUP)
         assert browser.texts("main img") == []
     browser.expect_text("admin" + MARKUP, "header")
 
 
-def test_an_outage_marks_the_figures_as_old_and_a_refusal_removes_them(browser, stand_in, team):
+def test_an_outage_marks_the_figures_as_old_and_a_refusal_removes_them(browser, relay, team):
     def refuse(status):
         def answer(path):
             raise ApiError("GET", path, status, "it is switched off")
 
-        stand_in.answer = answer
+        relay.answer = answer
 
     queue, names = line_up(team, 1)
-    working = stand_in.answer
-    browser.open(f"{stand_in.url}#/queue/{queue}", queue)
+    working = relay.answer
+    browser.open(f"{relay.url}#/queue/{queue}", queue)
     refuse(503)
     browser.expect_text("it is switched off", "#trouble")
     assert browser.jobs("Waiting") == names
     refuse(401)
     browser.expect_heading("You are not signed in")
     assert browser.jobs("Waiting") == []
-    stand_in.answer = working
+    relay.answer = working
     browser.expect_jobs("Waiting", names)
     assert browser.texts("#trouble") == [""]
 

@@ -5,7 +5,8 @@ import { currentRoute, queryOf } from "./route.js";
 
 export const NAMESPACE = /^[a-z0-9\-]+$/;
 const MAX_NAMESPACES = 33; // One in the path, and 32 in `also`.
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 10_000;
+const SLOW_TIMEOUT_MS = 30_000;
 const SLOW_VIEW_MS = 20_000;
 
 export class ViewError extends Error {
@@ -22,19 +23,17 @@ export const slowViews = new EventTarget();
 let access = null; // The promise of viewer()'s result.
 let clockOffset = 0;
 const slow = new Map();
+let slowRequests = new AbortController();
 
 /** The server's time in milliseconds: the viewer's own clock may be wrong. */
 export const now = () => Date.now() + clockOffset;
 
-async function get(path, parameters) {
-  let reply;
-  try {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    reply = await fetch(`api/${path}${queryOf(parameters)}`, { signal, redirect: "error" });
-  } catch {
-    throw new ViewError(0, "The dashboard's server does not answer.");
-  }
-  const body = await reply.json().catch(() => null);
+async function get(path, parameters, signal = AbortSignal.timeout(TIMEOUT_MS)) {
+  const address = `api/${path}${queryOf(parameters)}`;
+  const reply = await fetch(address, { signal, redirect: "error" }).catch(() => null);
+  const body = await reply?.json().catch(() => null);
+  if (signal.aborted) throw new ViewError(504, "The server has not answered.");
+  if (!reply) throw new ViewError(0, "The dashboard's server does not answer.");
   if (!reply.ok || !body) {
     throw new ViewError(reply.status, body?.message ?? `The answer was HTTP ${reply.status}.`);
   }
@@ -94,17 +93,17 @@ export function viewer() {
   return access;
 }
 
-async function getInScope(name, parameters) {
+async function getInScope(name, parameters, signal) {
   const { all, namespaces } = await viewer();
-  if (all) return get(viewPath(name), parameters);
+  if (all) return get(viewPath(name), parameters, signal);
   const first = parameters.namespace || namespaces[0];
   const also = namespaces.filter((each) => each !== first).slice(0, MAX_NAMESPACES - 1);
-  return get(viewPath(name, first), { ...parameters, also: also.join(",") });
+  return get(viewPath(name, first), { ...parameters, also: also.join(",") }, signal);
 }
 
-export async function view(name, parameters = {}) {
+export async function view(name, parameters = {}, signal = undefined) {
   try {
-    return await getInScope(name, parameters);
+    return await getInScope(name, parameters, signal);
   } catch (error) {
     if (error.status === 401 || error.status === 403) access = null; // The rights may have changed.
     throw error;
@@ -119,19 +118,23 @@ export function slowView(name, parameters, version) {
   slow.set(key, entry);
   if (!entry.isAsking && (Date.now() >= entry.due || version !== entry.version)) {
     Object.assign(entry, { isAsking: true, version });
-    view(name, parameters)
+    const { signal: forgotten } = slowRequests;
+    view(name, parameters, AbortSignal.any([forgotten, AbortSignal.timeout(SLOW_TIMEOUT_MS)]))
       .then(
         (answer) => ({ answer, error: null, due: Date.now() + SLOW_VIEW_MS }),
         (error) => ({ answer: null, error, due: Date.now() + SLOW_VIEW_MS / 10 }),
       )
       .then((outcome) => {
         Object.assign(entry, outcome, { isAsking: false });
-        slowViews.dispatchEvent(new Event("answer"));
+        if (!forgotten.aborted) slowViews.dispatchEvent(new Event("answer"));
       });
   }
   return entry;
 }
 
+/** Also ends their requests: a browser has only six connections, and the next page needs them. */
 export function forgetSlowViews() {
+  slowRequests.abort();
+  slowRequests = new AbortController();
   slow.clear();
 }

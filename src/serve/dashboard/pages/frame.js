@@ -9,6 +9,7 @@ const TABS = [
   ["Overview", "", "cohort", "queue"],
   ["Jobs", "jobs", "workload"],
   ["Timeline", "timeline"],
+  ["Preemptions", "preemptions"],
   ["Usage", "usage"],
   ["Topology", "topology"],
 ];

@@ -2,7 +2,7 @@
 
 import { now, slowView } from "./api.js";
 import { h } from "./dom.js";
-import { amount, number, resourceNames, sum, unitOf } from "./format.js";
+import { resourceNames, sum } from "./format.js";
 import { choice, cohortLink, empty, pager, queueLink, whenAnswered } from "./parts.js";
 import { plot } from "./plot.js";
 
@@ -31,12 +31,10 @@ function plots(items, resource) {
   const weights = items.map((item) =>
     seriesOf(item, (each) => each.effectiveWeight ?? item.weight),
   );
-  const format = (value) => amount(resource, value);
-  const unitFor = (value) => unitOf(resource, value).size;
   return h(
     "div.plots",
-    plot(`Use of ${resource}`, usage, { to: now(), format, unitFor }),
-    plot("Effective weight", weights, { to: now(), format: number }),
+    plot(`Use of ${resource}`, usage, { to: now(), resource }),
+    plot("Effective weight", weights, { to: now() }),
   );
 }
 

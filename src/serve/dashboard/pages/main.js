@@ -2,11 +2,12 @@
 
 import { forgetSlowViews, slowViews, viewer, ViewError } from "./api.js";
 import { h, patch } from "./dom.js";
-import { clock } from "./format.js";
 import { drawTabs, drawViewer, setUpTheme } from "./frame.js";
+import * as freshness from "./freshness.js";
 import { remember } from "./storage.js";
 import { jobsPage } from "./page-jobs.js";
 import { cohortPage, overviewPage } from "./page-overview.js";
+import { preemptionsPage } from "./page-preemptions.js";
 import { problemPage } from "./page-problem.js";
 import { queuePage } from "./page-queue.js";
 import { timelinePage } from "./page-timeline.js";
@@ -23,19 +24,17 @@ const PAGES = new Map([
   ["jobs", jobsPage],
   ["workload", workloadPage],
   ["timeline", timelinePage],
+  ["preemptions", preemptionsPage],
   ["usage", usagePage],
   ["topology", topologyPage],
 ]);
 
 const main = document.querySelector("main");
-const trouble = document.getElementById("trouble");
-const liveButton = document.getElementById("live");
 
-let isPaused = false;
 let timer;
 let latestRefresh = 0; // The serial number of the only refresh() that may draw.
 let drawnPath;
-let lastGood; // {hash, time} of the page that is drawn, or null for an error page.
+let drawnHash; // The address of the page that is drawn, or null for an error page.
 
 function draw(route, content) {
   const path = href(route.path);
@@ -48,15 +47,15 @@ function draw(route, content) {
   drawnPath = path;
 }
 
-/** During an outage the last page stays, marked as old.  After a refusal an error replaces it. */
+/** During an outage the last page stays, marked stale.  After a refusal an error replaces it. */
 function drawFailure(route, error) {
   if (!(error instanceof ViewError)) console.error(error);
   const isRefusal = [400, 401, 403, 404].includes(error.status);
-  if (!isRefusal && lastGood?.hash === location.hash) {
-    patch(trouble, h("p", `Not up to date since ${clock(lastGood.time)}. ${error.message}`));
+  if (!isRefusal && drawnHash === location.hash) {
+    freshness.markStale(error.message);
   } else {
-    lastGood = null;
-    patch(trouble, []);
+    drawnHash = null;
+    freshness.markProblem(!isRefusal);
     draw(route, problemPage(error));
   }
 }
@@ -67,6 +66,7 @@ async function refresh() {
   const began = performance.now();
   const route = currentRoute();
   drawTabs(route.path);
+  freshness.expectUpdate();
   try {
     const page = PAGES.get(route.path[0]);
     if (!page) throw new ViewError(400, `There is no page “${route.path[0]}”.`);
@@ -74,20 +74,20 @@ async function refresh() {
     const content = await page(route);
     if (serial !== latestRefresh) return;
     draw(route, content);
-    patch(trouble, []);
-    lastGood = { hash: location.hash, time: Date.now() };
+    drawnHash = location.hash;
+    freshness.markFresh();
   } catch (error) {
     if (serial !== latestRefresh) return;
     drawFailure(route, error);
   }
   main.removeAttribute("aria-busy");
-  // A slow server is asked less often.
-  const delay = Math.min(INTERVAL_MS + 4 * (performance.now() - began), 5 * INTERVAL_MS);
+  // A slow server is asked less often, but often enough that a hang is soon noticed.
+  const delay = Math.min(INTERVAL_MS + 4 * (performance.now() - began), 1.5 * INTERVAL_MS);
   timer = setTimeout(refreshIfLive, delay);
 }
 
 function refreshIfLive() {
-  if (!isPaused && !document.hidden) refresh();
+  if (!freshness.isPaused() && !document.hidden) refresh();
 }
 
 /** A form's fields replace the page's parameters, so that every list starts from its top.
@@ -113,9 +113,8 @@ main.addEventListener("submit", (event) => {
     applyFilters();
   }
 });
-liveButton.addEventListener("click", () => {
-  isPaused = liveButton.classList.toggle("paused");
-  liveButton.textContent = isPaused ? "Paused" : "Live";
+document.getElementById("live").addEventListener("click", () => {
+  freshness.togglePause();
   refreshIfLive();
 });
 addEventListener("hashchange", () => {

@@ -2,7 +2,8 @@
 
 import { view } from "./api.js";
 import { h } from "./dom.js";
-import { choice, filters, heading, textField } from "./parts.js";
+import { choice, figures, filters, heading, textField } from "./parts.js";
+import { runningFigure, waitingFigure } from "./states.js";
 import { queueChoice } from "./tree.js";
 import { workloadLists } from "./workloads.js";
 
@@ -10,7 +11,12 @@ export async function jobsPage(route) {
   const { clusterQueue, namespace } = route.parameters;
   const localQueue = namespace && route.parameters.localQueue;
   const filter = { clusterQueue, namespace, localQueue };
-  const [tree, lists] = await Promise.all([view("tree"), workloadLists(route, filter)]);
+  const [tree, filtered, lists] = await Promise.all([
+    view("tree"),
+    (clusterQueue || namespace) && view("tree", filter),
+    workloadLists(route, filter),
+  ]);
+  const counted = filtered || tree;
   const queues = Map.groupBy(tree.localQueues, (each) => each.namespace);
   const options = (names, chosen) => [["", "All"], ...new Set([...names, chosen].filter(Boolean))];
   const locals = (queues.get(namespace) ?? []).map((each) => each.name);
@@ -30,5 +36,9 @@ export async function jobsPage(route) {
     }),
     h("button", "Go"),
   );
-  return [heading("Jobs", { tools: h("div.tools", tools, finder) }), lists];
+  return [
+    heading("Jobs", { tools: h("div.tools", tools, finder) }),
+    figures([runningFigure(counted), waitingFigure(counted)]),
+    lists,
+  ];
 }

@@ -1,12 +1,15 @@
 // One ClusterQueue: its quota, its waiting and running workloads, and its LocalQueues.
 
 import { view, ViewError } from "./api.js";
+import { borrowingSection } from "./borrowing.js";
 import { h } from "./dom.js";
-import { number, requests } from "./format.js";
+import { amountsOf, number, requests } from "./format.js";
 import { history } from "./history.js";
 import * as ui from "./parts.js";
+import { recentPreemptions } from "./preemptions.js";
 import { quotaSection } from "./quota.js";
 import { href } from "./route.js";
+import { COUNT_COLUMNS, runningFigure, waitingFigure } from "./states.js";
 import { queueBadge, trailTo, weightOf } from "./tree.js";
 import { workloadLists } from "./workloads.js";
 
@@ -30,8 +33,7 @@ function localQueues(route, tree) {
     ["Namespace", "name", (queue) => queue.namespace],
     ["Name", "name", (queue) => [ui.link(jobsOf(queue), queue.name), queueBadge(queue)]],
     ["In use", "asks", usageOf],
-    ["Running", "number", (queue) => number(queue.reserving)],
-    ["Waiting", "number", (queue) => number(queue.pending)],
+    ...COUNT_COLUMNS,
     tree.usageHistory && ["Effective weight", "number", weightOf],
   ];
   const offset = route.offset("local");
@@ -49,11 +51,16 @@ function localQueues(route, tree) {
 export async function queuePage(route) {
   const [, name = ""] = route.path;
   const filter = { clusterQueue: name };
-  const [tree, lists] = await Promise.all([view("tree", filter), workloadLists(route, filter)]);
+  const [tree, { pools }, lists, preemptions] = await Promise.all([
+    view("tree", filter),
+    view("borrowing", filter),
+    workloadLists(route, filter),
+    recentPreemptions(filter),
+  ]);
   const queue = tree.clusterQueues.find((each) => each.name === name);
   if (!queue) throw new ViewError(404, `There is no ClusterQueue “${name}”.`);
   const past = tree.usageHistory && history(route, filter);
-  const checking = queue.reserving - queue.admitted;
+  const weight = amountsOf("", [queue.weight, queue.effectiveWeight]);
   return [
     ui.heading(name, {
       trail: trailTo(tree, queue),
@@ -62,19 +69,17 @@ export async function queuePage(route) {
     }),
     queue.message && ui.notice("bad", queue.message),
     ui.figures([
-      [
-        "Running",
-        number(queue.admitted),
-        checking > 0 && `and ${number(checking)} in admission checks`,
-      ],
-      ["Waiting", number(queue.pending)],
+      runningFigure(queue),
+      waitingFigure(queue),
       queue.effectiveWeight == null
         ? tree.fairSharing && ["Weight", number(queue.weight)]
-        : ["Effective weight", number(queue.effectiveWeight), `of ${number(queue.weight)}`],
+        : ["Effective weight", weight(queue.effectiveWeight), `of ${weight(queue.weight)}`],
       queue.weightedShare != null && ["Weighted share", shareOf(queue)],
     ]),
     quotaSection(queue),
     lists,
+    pools.length > 0 && borrowingSection(route, pools),
+    preemptions,
     past && ui.section("History", past.body, ui.filters(past.fields)),
     localQueues(route, tree),
   ];

@@ -1,13 +1,15 @@
-// What runs and what is forecast to start, as bars on one time axis.
+// What holds quota and what is forecast to start, on one time axis, and what has no estimate.
 
-import { now, view } from "./api.js";
-import { h } from "./dom.js";
-import { HOUR, MINUTE, moment, number, percent, requestList, timeTicks } from "./format.js";
-import { choice, empty, filters, heading, legend, section } from "./parts.js";
+import { view } from "./api.js";
+import { number } from "./format.js";
+import * as ui from "./parts.js";
+import { runningFigure, waitingFigure } from "./states.js";
+import { axisFor, timeline } from "./timeline.js";
 import { queueChoice } from "./tree.js";
-import { keyOf, workloadLink } from "./workloads.js";
+import { otherTeams, waitingTable } from "./workloads.js";
 
-const LIMIT = 100;
+const PAGE_SIZE = 50;
+const LISTS = ["running", "forecast", "unestimated"];
 const HORIZONS = [
   ["", "To fit"],
   ["1", "1 hour"],
@@ -15,109 +17,73 @@ const HORIZONS = [
   ["24", "1 day"],
   ["168", "1 week"],
 ];
+const RUNNING_KEY = [
+  ["running", "Running"],
+  ["reserved", "Reserved"],
+  ["starting", "Starting"],
+  ["evicting", "Evicting"],
+  ["ending", "Ending"],
+  ["open", "End unknown"],
+];
+const FORECAST_KEY = [
+  ["forecast", "Forecast"],
+  ["range", "Likely start"],
+  ["open", "End unknown"],
+];
 
-/** Times that are not known are NaN. */
-function spanOf(workload) {
-  const { startedAt, estimate = {}, expectedEnd } = workload;
-  const times = [startedAt ?? estimate.start, expectedEnd, estimate.earliest, estimate.latest];
-  const [start, end, earliest, latest] = times.map(Date.parse);
-  return { workload, isForecast: !startedAt, start, end, earliest, latest };
+/** An answer for each of LISTS.  The view has one offset for all, so most often one serves. */
+function readLists(route, filter) {
+  const answers = {};
+  const read = (offset) =>
+    (answers[offset] ??= view("timeline", { ...filter, offset, limit: PAGE_SIZE }));
+  return Promise.all(LISTS.map((name) => read(route.offset(name))));
 }
 
-/** The past gets at most a third of the axis.  Lengths are rounded, so the axis rarely changes. */
-function axisFor(spans, hours) {
-  const present = now();
-  const times = spans.flatMap((each) => [each.start, each.end]).filter(Number.isFinite);
-  const roundUp = (ms) => MINUTE * 1.25 ** Math.ceil(Math.log(ms / MINUTE) / Math.log(1.25));
-  const past = Math.max(MINUTE, ...times.map((time) => present - time));
-  const fit = Math.max(5 * MINUTE, past / 2, ...times.map((time) => 1.05 * (time - present)));
-  const ahead = hours > 0 ? Math.min(hours, 24 * 366) * HOUR : roundUp(fit);
-  const from = present - Math.min(Math.max(roundUp(past), ahead / 20), ahead / 2);
-  const to = present + ahead;
-  const at = (time) => Math.max(0, Math.min((time - from) / (to - from), 1));
-  return { from, to, present, at };
-}
-
-function describe({ isForecast, start, end, earliest, latest }) {
-  return [
-    `${isForecast ? "Should start" : "Started"} ${moment(start)}`,
-    earliest < latest && `between ${moment(earliest)} and ${moment(latest)}`,
-    end ? `should end ${moment(end)}` : "end unknown",
-  ]
-    .filter(Boolean)
-    .join(", ");
-}
-
-function row(span, axis) {
-  const { workload, isForecast, start, end, earliest, latest } = span;
-  const piece = (selector, from, to) => {
-    const style = { left: percent(axis.at(from)), width: percent(axis.at(to) - axis.at(from)) };
-    return from < axis.to && h(selector, { style });
-  };
-  const known = end || Math.max(start, axis.present);
-  const text = describe(span);
-  return h(
-    "li",
-    { key: keyOf(workload), class: isForecast ? "forecast" : "running" },
-    h("span.label", workloadLink(workload), h("small", workload.namespace)),
-    h("span.label.muted", requestList(workload.requests)[0]),
-    h(
-      "span.track",
-      { role: "img", title: text, "aria-label": text },
-      piece("span.bar", start, known),
-      !end && piece("span.open", known, known + (axis.to - axis.from) / 6),
-      earliest < latest && piece("span.range", earliest, latest),
-    ),
-  );
-}
-
-function chart(spans, hours) {
-  const axis = axisFor(spans, hours);
-  const rule = (selector, time, label) =>
-    h(selector, { style: { left: percent(axis.at(time)) } }, h("span", label));
-  const isClear = ({ time }) => Math.abs(axis.at(time) - axis.at(axis.present)) > 0.05;
-  const ticks = timeTicks(axis.from, axis.to).filter(isClear);
-  const rules = h(
-    "div.rules",
-    { "aria-hidden": "true" },
-    ticks.map(({ time, label }) => rule("div", time, label)),
-    rule("div.now", axis.present, "Now"),
-  );
-  return h(
-    "div.scroller",
-    h(
-      "div.timeline",
-      rules,
-      h(
-        "ol",
-        spans.map((span) => row(span, axis)),
-      ),
-    ),
-  );
+function unestimatedFigure({ totalUnestimated, unestimatedCounts }) {
+  const kinds = Object.entries(unestimatedCounts).filter(([, n]) => n);
+  const remark = kinds.map(([kind, n]) => `${number(n)}\u00a0${kind}`).join(", ");
+  return ["No estimate", number(totalUnestimated), remark];
 }
 
 export async function timelinePage(route) {
   const { clusterQueue, hours } = route.parameters;
-  const [tree, { running, forecast, totalRunning, totalForecast }] = await Promise.all([
+  const [tree, [holding, coming, rest]] = await Promise.all([
     view("tree"),
-    view("timeline", { clusterQueue, limit: LIMIT }),
+    readLists(route, { clusterQueue }),
   ]);
-  const spans = [...running, ...forecast].map(spanOf).filter((span) => span.start);
-  const part = (items, total) => `${number(items.length)} of ${number(total)}`;
-  const body = [
-    spans.length ? chart(spans, Number(hours)) : empty("Nothing runs, and no start is forecast."),
-    running.length + forecast.length < totalRunning + totalForecast &&
-      h(
-        "p.footnote",
-        `Shown: ${part(running, totalRunning)} running, and ${part(forecast, totalForecast)} forecast.`,
+  const counted = tree.clusterQueues.find((each) => each.name === clusterQueue) ?? tree;
+  const axis = axisFor([...holding.running, ...coming.forecast], Number(hours));
+  const chart = (workloads, key) =>
+    workloads.length > 0 && [timeline(workloads, axis), ui.legend(...key)];
+  const section = (title, name, total, body) =>
+    ui.section(title, body, ui.pager(route, name, PAGE_SIZE, total));
+  const tools = ui.filters(
+    queueChoice(tree, clusterQueue),
+    ui.choice("Ahead", "hours", HORIZONS, hours),
+  );
+  return [
+    ui.heading("Timeline", { tools }),
+    ui.figures([
+      runningFigure(counted),
+      waitingFigure(counted),
+      ["Forecast", number(coming.totalForecast)],
+      unestimatedFigure(rest),
+    ]),
+    section("Running", "running", holding.totalRunning, [
+      chart(holding.running, RUNNING_KEY),
+      otherTeams(holding.othersRunning) || (!holding.totalRunning && ui.empty("Nothing runs.")),
+    ]),
+    section("Forecast", "forecast", coming.totalForecast, [
+      chart(coming.forecast, FORECAST_KEY),
+      otherTeams(coming.othersPending) ||
+        (!coming.totalForecast && ui.empty("No start is forecast.")),
+    ]),
+    rest.totalUnestimated > 0 &&
+      section(
+        "No estimate",
+        "unestimated",
+        rest.totalUnestimated,
+        waitingTable(rest.unestimated, { clusterQueue }),
       ),
   ];
-  const tools = filters(queueChoice(tree, clusterQueue), choice("Ahead", "hours", HORIZONS, hours));
-  const key = legend(
-    ["own", "Running"],
-    ["forecast", "Forecast"],
-    ["range", "Likely start"],
-    ["open", "End unknown"],
-  );
-  return [heading("Timeline", { tools }), section("Running and forecast", body, key)];
 }

@@ -2,7 +2,7 @@
 
 import { view } from "./api.js";
 import { h } from "./dom.js";
-import { amount, byScarcity, count, number } from "./format.js";
+import { amountsOf, byScarcity, count, number } from "./format.js";
 import * as ui from "./parts.js";
 import { href } from "./route.js";
 
@@ -12,7 +12,8 @@ const MAX_RESOURCES = 3;
 function freeCapacity({ capacity, free }, resource) {
   const left = Math.max(0, free[resource] ?? 0);
   const all = capacity[resource];
-  const reading = [h("b", amount(resource, left)), ui.muted(` of ${amount(resource, all)} free`)];
+  const format = amountsOf(resource, [left, all]);
+  const reading = [h("b", format(left)), ui.muted(` of ${format(all)} free`)];
   return [
     h("span.reading", ui.muted(resource), h("span", reading)),
     ui.meter({ used: all - left, quota: all }),
@@ -76,14 +77,7 @@ export async function topologyPage(route) {
         flavor,
       ),
     ),
-    h(
-      "nav.pager",
-      { "aria-label": "Levels" },
-      levels.map((each) => {
-        const address = href(["topology"], { flavor, level: each });
-        return h("a.button", { href: address, "aria-current": each === level && "true" }, each);
-      }),
-    ),
+    ui.switcher("Levels", levels, level, (each) => href(["topology"], { flavor, level: each })),
   );
   const body = [
     items.length

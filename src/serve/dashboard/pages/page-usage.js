@@ -1,7 +1,7 @@
 // Usage and effective weight over time, and resource-hours by team.
 
 import { slowView, view } from "./api.js";
-import { amount, resourceNames, sum } from "./format.js";
+import { amountsOf, resourceNames, sum } from "./format.js";
 import { history, historyIsOff } from "./history.js";
 import * as ui from "./parts.js";
 
@@ -24,20 +24,21 @@ function hoursTable(route, { items, others = [], from, to }, wanted) {
   const rows = [...Map.groupBy(entries, keyOf).values()]
     .map((group) => ({ ...group[0], group, size: hours(group, first) }))
     .sort((a, b) => b.size - a.size);
+  const offset = route.offset("row");
+  const shown = rows.slice(offset, offset + PAGE_SIZE);
+  const column = (resource) => {
+    const valueOf = (row) => hours(row.group, resource);
+    const format = amountsOf(resource, shown.map(valueOf));
+    return [`${resource} hours`, "number", (row) => format(valueOf(row))];
+  };
   const columns = [
     ["Namespace", "name", (row) => row.namespace ?? ui.muted("Other teams")],
     ["LocalQueue", "name", (row) => row.localQueue],
     ["ClusterQueue", "name", (row) => ui.queueLink(row.clusterQueue)],
     [`${from} to ${to}`, "wide", (row) => ui.meter({ used: row.size, quota: rows[0].size })],
-    ...[...new Set([first, ...resources])]
-      .slice(0, 4)
-      .map((name) => [`${name} hours`, "number", (row) => amount(name, hours(row.group, name))]),
+    ...[...new Set([first, ...resources])].slice(0, 4).map(column),
   ];
-  const offset = route.offset("row");
-  return [
-    ui.table(columns, rows.slice(offset, offset + PAGE_SIZE), keyOf),
-    ui.pager(route, "row", PAGE_SIZE, rows.length),
-  ];
+  return [ui.table(columns, shown, keyOf), ui.pager(route, "row", PAGE_SIZE, rows.length)];
 }
 
 export async function usagePage(route) {

@@ -2,37 +2,81 @@
 
 import { slowView, view } from "./api.js";
 import { h } from "./dom.js";
-import { amount, count, number, requests } from "./format.js";
+import { amount, amountsOf, count, duration, number, requests, sum } from "./format.js";
 import * as ui from "./parts.js";
+import { lostWork } from "./preemptions.js";
 import { href } from "./route.js";
-import { estimatedStart, keyOf, nameOf, stateBadge, workloadLink } from "./workloads.js";
+import { hasNotStarted, stateBadge } from "./states.js";
+import { causeOf, estimatedStart, expectedEnd, keyOf, nameOf, workloadLink } from "./workloads.js";
+
+// The title over the cause of each state that has one.
+const CAUSE_TITLES = {
+  Pending: "Why it waits",
+  Inactive: "Why it waits",
+  Reserved: "Why it waits",
+  Starting: "Why it does not run yet",
+  Running: "Its pods",
+  Evicting: "Why it is stopping",
+  Ending: "Why it is stopping",
+};
+
+const andMore = (n) => n > 0 && `and ${number(n)} more`;
+
+function byWhom(preemptor) {
+  const { namespace, clusterQueue } = preemptor;
+  if (!namespace && !clusterQueue) return null;
+  return [
+    " by ",
+    namespace ? [`${namespace}/`, workloadLink(preemptor)] : "another team's job",
+    clusterQueue && [" in ClusterQueue ", ui.queueLink(clusterQueue)],
+  ];
+}
+
+/** `counts` has the number of evictions for each reason. */
+function whatHappened(eviction) {
+  const { time, reason, message, pods, count: alike, counts, preemptor, ranSeconds } = eviction;
+  const all = sum(Object.values(counts), (each) => each);
+  const sentence = [
+    h("b", reason === "Preempted" ? "Preempted " : "Evicted ", ui.ago(time)),
+    preemptor ? byWhom(preemptor) : ` (${reason})`,
+    all > 1 ? `. It has been evicted ${number(all)} times` : ". This was its first eviction",
+    alike < all ? `, ${number(alike)} of them for this reason.` : ".",
+  ];
+  // `pods` says why they did not run, and then no work was lost.
+  const [lost] = ranSeconds > 0 && !pods ? lostWork(eviction) : [];
+  const loss = lost && `It had run for ${duration(1000 * ranSeconds)}, and lost ${lost}`;
+  const details = [message, pods, loss].filter(Boolean).map((each) => h("small", each));
+  return ui.section("What happened", h("p.verdict", sentence, details));
+}
+
+/** The basis of the estimate, or why there is none, unless that is why the workload waits. */
+function estimateRemark({ state, message, estimate }) {
+  if (state !== "Pending" || !estimate?.message || estimate.message === message) return null;
+  const opening = { Known: "The estimate is based on", Never: "It can never start:" };
+  return h("small", `${opening[estimate.state] ?? "There is no estimate."} ${estimate.message}`);
+}
 
 function standing(workload) {
-  const { state, position, estimate, startedAt, expectedEnd } = workload;
+  const { state, position, startedAt } = workload;
   const isInLine = state === "Pending" && position != null;
-  const range = estimate?.earliest < estimate?.latest && [
-    "likely ",
-    ui.until(estimate.earliest),
-    " to ",
-    ui.until(estimate.latest, ""),
-  ];
   return ui.figures([
     isInLine && [
       "Place in line",
       number(position + 1),
       ["in ", ui.queueLink(workload.clusterQueue)],
     ],
-    state === "Pending" && ["Starts", estimatedStart(workload), range || estimate?.message],
-    !startedAt && state !== "Finished" && ["Waited", ui.since(workload.queuedAt)],
-    startedAt && ["Has run", ui.since(startedAt)],
-    startedAt && ["Ends", expectedEnd ? ui.until(expectedEnd) : ui.muted("Unknown")],
+    state === "Pending" && ["Starts", estimatedStart(workload)],
+    !startedAt && state !== "Finished" && ["Queued", ui.ago(workload.queuedAt)],
+    startedAt && [hasNotStarted(workload) ? "Has held quota" : "Has run", ui.since(startedAt)],
+    startedAt && ["Ends", expectedEnd(workload)],
     ["Priority", number(workload.priority ?? 0)],
     ["Pods", number(workload.pods), requests(workload.requests)],
   ]);
 }
 
 function needsTable(needs) {
-  const column = (title, field) => [title, "number", (row) => amount(row.resource, row[field])];
+  const cell = (row, value) => amountsOf(row.resource, Object.values(row))(value);
+  const column = (title, field) => [title, "number", (row) => cell(row, row[field])];
   const verdict = ({ resource, requested, available, capacity }) => {
     if (requested > capacity) return ui.badge("More than the queue can hold", "bad");
     if (requested <= available) return ui.badge("Fits", "good");
@@ -40,16 +84,16 @@ function needsTable(needs) {
   };
   const columns = [
     ["Flavor", "name", (row) => row.flavor],
-    ["Resource", "name", (row) => row.resource],
+    ["Resource", "name long", (row) => row.resource],
     column("Needs", "requested"),
     column("Available", "available"),
     column("At most", "capacity"),
-    ["Quota", "name", verdict],
+    ["Quota", "name long", verdict],
   ];
   return ui.table(columns, needs, (row) => `${row.flavor} ${row.resource}`);
 }
 
-function holdersTable(holders) {
+function holdersTable(holders, moreHolders) {
   const held = ({ holds }) =>
     [...Map.groupBy(holds, (each) => each.flavor)].map(([flavor, entries]) => {
       const amounts = Object.fromEntries(entries.map((each) => [each.resource, each.used]));
@@ -58,18 +102,21 @@ function holdersTable(holders) {
   const jobs = ({ workloads, count: all }) => [
     workloads.map((each) => h("span", { key: keyOf(each) }, workloadLink(each))),
     all > workloads.length &&
-      ui.muted(count(all - workloads.length, workloads.length ? "other" : "workload")),
+      ui.muted(workloads.length ? andMore(all - workloads.length) : count(all, "workload")),
   ];
   const columns = [
     ["ClusterQueue", "name", (row) => ui.queueLink(row.clusterQueue)],
     ["Holds", "asks", held],
     ["Jobs", "list", jobs],
   ];
-  return ui.table(columns, holders, (row) => row.clusterQueue);
+  return [
+    ui.table(columns, holders, (row) => row.clusterQueue),
+    moreHolders > 0 && ui.footnote(`and ${count(moreHolders, "more ClusterQueue")}`),
+  ];
 }
 
 function remedyList({ remedies = [], complete }) {
-  const remedy = ({ summary, by, verified, changes }) =>
+  const remedy = ({ summary, by, verified, preempts, overtakes, cost, changes }) =>
     h(
       "li",
       { key: summary },
@@ -78,14 +125,17 @@ function remedyList({ remedies = [], complete }) {
         h("b", summary),
         ui.badge(by === "admin" ? "For an administrator" : "For its owner"),
         verified ? ui.badge("Verified", "good") : ui.badge("Not verified", "warn"),
+        preempts > 0 && ui.badge(`Preempts ${count(preempts, "job")}`, "bad"),
+        overtakes > 0 && ui.badge(`Overtakes ${count(overtakes, "job")}`, "warn"),
       ),
+      cost && h("p.cost", h("b", "Who pays: "), cost),
       changes.map(({ command }) => command && h("pre", command)),
     );
   return [
     remedies.length
       ? h("ul.remedies", remedies.map(remedy))
       : ui.empty("No small change was found."),
-    complete === false && h("p.footnote", "The search ran out of time, so there may be others."),
+    complete === false && ui.footnote("The search ran out of time, so there may be others."),
   ];
 }
 
@@ -94,9 +144,10 @@ function podSetTable(podSets) {
     mode ? [mode, level && ` ${level}`] : ui.muted("–"),
     slices.map((slice) => h("small", `Slices of ${slice.size} per ${slice.level}`)),
   ];
-  const placement = ({ flavors = {}, domains = [] }) => [
+  const placement = ({ flavors = {}, domains = [], moreDomains }) => [
     [...new Set(Object.values(flavors))].join(", ") || ui.muted("–"),
     h("small", domains.map((each) => `${each.values.join("/")} ×\u00a0${each.count}`).join(", ")),
+    moreDomains > 0 && h("small", andMore(moreDomains)),
   ];
   const columns = [
     ["Name", "name", (set) => set.name],
@@ -106,14 +157,14 @@ function podSetTable(podSets) {
       (set) => [number(set.count), set.minCount && h("small", `at least ${set.minCount}`)],
     ],
     ["Each requests", "asks", (set) => requests(set.requests)],
-    ["Topology", "name", topology],
+    ["Topology", "name long", topology],
     ["Placed on", "text", placement],
   ];
   return ui.table(columns, podSets, (set) => set.name);
 }
 
 const CHECK_COLUMNS = [
-  ["Check", "name", (row) => row.name],
+  ["Check", "name long", (row) => row.name],
   [
     "State",
     "name",
@@ -123,10 +174,10 @@ const CHECK_COLUMNS = [
 ];
 
 const CONDITION_COLUMNS = [
-  ["Type", "name", (row) => row.type],
+  ["Type", "name long", (row) => row.type],
   ["Status", "name", (row) => row.status],
   ["For", "time", (row) => ui.since(row.since)],
-  ["Reason", "name", (row) => row.reason],
+  ["Reason", "name long", (row) => row.reason],
   ["Message", "text", (row) => row.message],
 ];
 
@@ -140,8 +191,10 @@ export async function workloadPage(route) {
     checks,
     needs = [],
     holders = [],
+    moreHolders,
+    lastEviction,
   } = await view("workload", target);
-  const { state, message, clusterQueue, localQueue } = workload;
+  const { state, clusterQueue, localQueue } = workload;
   const waits = state === "Pending" || state === "Inactive" || state === "Reserved";
   const trail = [
     ui.link("#/jobs", "Jobs"),
@@ -151,15 +204,21 @@ export async function workloadPage(route) {
   const badges = [ui.badge(workload.job?.kind ?? "Workload"), stateBadge(workload)];
   const tools =
     clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue");
-  const why = [message && h("p.verdict", message), needs.length > 0 && needsTable(needs)];
+  const verdict = [causeOf(workload), estimateRemark(workload)].filter(Boolean);
+  const why = [
+    verdict.length > 0 && h("p.verdict", verdict),
+    needs.length > 0 && needsTable(needs),
+  ];
   const remedies = () =>
     ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
   return [
     ui.heading(nameOf(workload), { trail: trail.filter(Boolean), badges, tools }),
+    lastEviction && whatHappened(lastEviction),
     standing(workload),
-    waits && ui.section("Why it waits", why),
+    CAUSE_TITLES[state] && why.some(Boolean) && ui.section(CAUSE_TITLES[state], why),
     waits && ui.section("What would start it now", remedies()),
-    holders.length > 0 && ui.section("Who holds what it needs", holdersTable(holders)),
+    holders.length > 0 &&
+      ui.section("Who holds what it needs", holdersTable(holders, moreHolders)),
     checks.length > 0 &&
       ui.section(
         "Admission checks",

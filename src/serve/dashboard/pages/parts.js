@@ -10,6 +10,7 @@ export const queueLink = (name) => name && link(href(["queue", name]), name);
 export const cohortLink = (name) => link(href(["cohort", name]), name);
 export const muted = (...text) => h("span.muted", text);
 export const empty = (...text) => h("p.empty", text);
+export const footnote = (...text) => h("p.footnote", text);
 
 /** `tone` is "good", "warn" or "bad", or absent. */
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
@@ -41,14 +42,16 @@ export function section(title, body, tools) {
 /** Each of `entries` is [label, value, remark], or false. */
 export function figures(entries) {
   const figure = ([label, value, remark]) =>
-    h("div", { key: label }, h("dt", label), h("dd", value, remark && h("small", remark)));
+    h("div", { key: label }, h("dt", label), h("dd", value, remark ? h("small", remark) : null));
   return h("dl.figures", { key: "figures" }, entries.filter(Boolean).map(figure));
 }
 
-/** Each of `columns` is [heading, class, cell(row)], or false. */
+/** Each of `columns` is [heading, class, cell(row)], or false.  A row of a tree has a `depth`. */
 export function table(columns, rows, keyOf) {
   const shown = columns.filter(Boolean);
-  const cells = (row) => shown.map(([, kind, cell]) => h("td", { class: kind }, cell(row)));
+  const cells = (row) =>
+    shown.map(([name, kind, cell]) => h("td", { class: kind, "data-label": name }, cell(row)));
+  const line = (row) => h("tr", { key: keyOf(row), style: { "--depth": row.depth } }, cells(row));
   return h(
     "div.scroller",
     h(
@@ -60,10 +63,7 @@ export function table(columns, rows, keyOf) {
           shown.map(([name, kind]) => h("th", { class: kind, scope: "col" }, name)),
         ),
       ),
-      h(
-        "tbody",
-        rows.map((row) => h("tr", { key: keyOf(row) }, cells(row))),
-      ),
+      h("tbody", rows.map(line)),
     ),
   );
 }
@@ -93,6 +93,13 @@ export function pager(route, name, size, total) {
   );
 }
 
+/** A link for each of `names`, of which `current` is marked. */
+export function switcher(label, names, current, addressOf) {
+  const button = (name) =>
+    h("a.button", { href: addressOf(name), "aria-current": name === current && "true" }, name);
+  return h("nav.pager", { "aria-label": label }, names.map(button));
+}
+
 /** A form whose fields become the page's parameters. */
 export const filters = (...fields) => h("form.filters", fields);
 
@@ -112,15 +119,28 @@ export function textField(label, name, value, properties = {}) {
   return h("label", { key: name }, label, h("input", input));
 }
 
-/** A bar of length `scale`, with a mark at `quota` unless that is its end. */
+// The least part of a bar that the eye can see.
+const VISIBLE = 0.03;
+
+const visiblePart = (value, scale) => (value > 0 ? Math.max(value / scale, VISIBLE) : 0);
+export const barLength = (value, scale) => percent(visiblePart(value, scale));
+
+/** A bar of length `scale`, with a mark at `quota` unless that is its end.  However close the
+ * amounts are, what is used shows, and so does what is left before the mark or the end. */
 export function meter({ used, borrowed = 0, quota, scale = Math.max(used, quota) }) {
-  const width = (value) => percent(scale ? Math.min(value / scale, 1) : 0);
+  const hasMark = quota > 0 && quota < scale;
+  const mark = Math.min(Math.max(quota / scale, 2 * VISIBLE), 1 - 2 * VISIBLE);
+  const room = used >= scale ? 1 : (hasMark && used < quota ? mark : 1) - VISIBLE;
+  let [own, extra] = [visiblePart(used - borrowed, scale), visiblePart(borrowed, scale)];
+  if (hasMark && used === quota && !borrowed) own = mark;
+  if (own > extra) own = Math.min(own, room - extra);
+  else extra = Math.min(extra, room - own);
   return h(
     "span.meter",
     { "aria-hidden": "true" },
-    h("span.own", { style: { width: width(used - borrowed) } }),
-    h("span.borrowed", { style: { width: width(borrowed) } }),
-    quota > 0 && quota < scale && h("span.mark", { style: { left: width(quota) } }),
+    h("span.own", { style: { width: percent(own) } }),
+    h("span.borrowed", { style: { width: percent(extra) } }),
+    hasMark && h("span.mark", { style: { left: percent(mark) } }),
   );
 }
 
@@ -135,10 +155,18 @@ const timeElement = (time, text) =>
   h("time", { datetime: time, title: moment(Date.parse(time)) }, text);
 
 export const since = (time) => time && timeElement(time, duration(now() - Date.parse(time)));
+export const ago = (time) => time && [since(time), "\u00a0ago"];
 
-export function until(time, prefix = "in ") {
-  const left = Date.parse(time) - now();
-  return timeElement(time, left >= 1000 ? prefix + duration(left) : "any moment");
+/** Like "in 1 h", and below it "likely 5 min to 2 h" unless the range's ends read alike. */
+export function until(time, { earliest, latest } = {}) {
+  const present = now();
+  const [least, left, most] = [earliest, time, latest].map((each) => Date.parse(each) - present);
+  const opening = least >= 1000 ? [timeElement(earliest, duration(least)), " to "] : "within ";
+  const hasRange = most >= 1000 && duration(least) !== duration(most);
+  return [
+    timeElement(time, left >= 1000 ? `in ${duration(left)}` : "any moment"),
+    hasRange && h("small", "likely ", opening, timeElement(latest, duration(most))),
+  ];
 }
 
 /** Draws the answer of a slowView(), or says why there is none. */

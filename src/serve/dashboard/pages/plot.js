@@ -2,7 +2,7 @@
 // are HTML around them.
 
 import { h } from "./dom.js";
-import { moment, percent, timeTicks } from "./format.js";
+import { amountsOf, moment, percent, timeTicks, unitOf } from "./format.js";
 
 const WIDTH = 1000;
 const HEIGHT = 200;
@@ -22,13 +22,17 @@ function stroke(i) {
   return { style, "stroke-dasharray": DASHES[i % DASHES.length] };
 }
 
-function hoverBands(series, from, to, format) {
+/** The value of each of `series` at `time`, as text. */
+function readings(series, time, resource) {
+  const values = series.map(({ points }) => points.findLast((each) => each.time <= time)?.value);
+  const format = amountsOf(resource, values);
+  return values.map((value) => (value == null ? "–" : format(value)));
+}
+
+function hoverBands(series, from, to, resource) {
   return Array.from({ length: HOVER_BANDS }, (_, i) => {
     const time = from + ((i + 0.5) / HOVER_BANDS) * (to - from);
-    const lines = series.map(({ name, points }) => {
-      const point = points.findLast((each) => each.time <= time);
-      return `${name}: ${point ? format(point.value) : "–"}`;
-    });
+    const lines = readings(series, time, resource).map((text, n) => `${series[n].name}: ${text}`);
     const width = WIDTH / HOVER_BANDS;
     const title = h("title", [moment(time), ...lines].join("\n"));
     return h("rect", { x: i * width, width, height: HEIGHT }, title);
@@ -36,14 +40,16 @@ function hoverBands(series, from, to, format) {
 }
 
 /** Each of `series` is {name, label, points: [{time, value}]}, and one at least has a point.  The
- * last value holds until `to`. */
-export function plot(title, series, { to, format, unitFor = () => 1 }) {
+ * last value holds until `to`.  Without `resource`, values are plain numbers. */
+export function plot(title, series, { to, resource = "" }) {
   const all = series.flatMap((each) => each.points);
   const from = Math.min(to - 1000, ...all.map((point) => point.time));
   const most = Math.max(...all.map((point) => point.value));
-  const levels = valueTicks(most, unitFor(most));
+  const levels = valueTicks(most, unitOf(resource, most).size);
+  const format = amountsOf(resource, levels);
+  const latest = readings(series, Infinity, resource);
   const ticks = timeTicks(from, to);
-  const across = (time) => (time - from) / (to - from);
+  const across = (time) => Math.min((time - from) / (to - from), 1);
   const down = (value) => 1 - value / levels.at(-1);
   const x = (time) => (WIDTH * across(time)).toFixed(1);
   const y = (value) => (HEIGHT * down(value)).toFixed(1);
@@ -52,13 +58,13 @@ export function plot(title, series, { to, format, unitFor = () => 1 }) {
     const corners = points.map(({ time, value }) => `${x(time)} ${y(value)}`).join("L");
     return corners && h("path.line", { d: `M${corners}H${WIDTH}`, ...stroke(i) });
   };
-  const key = ({ name, label, points }, i) => {
+  const key = ({ name, label }, i) => {
     const sample = h(
       "svg",
       { width: 22, height: 8 },
       h("path.line", { d: "M0 4H22", ...stroke(i) }),
     );
-    return h("li", { key: name }, sample, label, h("b", format(points.at(-1)?.value ?? 0)));
+    return h("li", { key: name }, sample, label, h("b", latest[i]));
   };
   const canvas = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img" };
   return h(
@@ -77,7 +83,7 @@ export function plot(title, series, { to, format, unitFor = () => 1 }) {
         { ...canvas, "aria-label": title },
         h("path.grid", { d: levels.map((value) => `M0 ${y(value)}H${WIDTH}`).join("") }),
         series.map(line),
-        hoverBands(series, from, to, format),
+        hoverBands(series, from, to, resource),
       ),
     ),
     h("ul", { "aria-label": "Latest values" }, series.map(key)),

@@ -1,6 +1,6 @@
 // The limits, use and borrowing of one ClusterQueue or cohort, per flavor and resource.
 
-import { amount, byScarcity } from "./format.js";
+import { amountsOf, byScarcity } from "./format.js";
 import { empty, legend, meter, muted, section, table } from "./parts.js";
 
 export function quotaSection({ resources, isCohort }) {
@@ -8,11 +8,9 @@ export function quotaSection({ resources, isCohort }) {
   const rows = [...flavors.values()].flatMap((entries) =>
     entries.toSorted((a, b) => byScarcity(a.resource, b.resource)),
   );
-  const column = (title, field) => [
-    title,
-    "number",
-    (row) => (row[field] == null ? muted("–") : amount(row.resource, row[field])),
-  ];
+  const cell = (row, value) =>
+    value == null ? muted("–") : amountsOf(row.resource, Object.values(row))(value);
+  const column = (title, field) => [title, "number", (row) => cell(row, row[field])];
   const ifAny = (title, field) => rows.some((row) => row[field] != null) && column(title, field);
   const bar = ({ used, borrowed, nominal, capacity }) =>
     meter({
@@ -23,7 +21,7 @@ export function quotaSection({ resources, isCohort }) {
     });
   const columns = [
     ["Flavor", "name", (row) => row.flavor],
-    ["Resource", "name", (row) => row.resource],
+    ["Resource", "name long", (row) => row.resource],
     ["Use", "wide", bar],
     column("Used", "used"),
     column("Quota", "nominal"),

@@ -1,7 +1,7 @@
 // Builds the cohort hierarchy from the flat lists of the view `tree`.
 
 import { h } from "./dom.js";
-import { number } from "./format.js";
+import { amountsOf } from "./format.js";
 import { badge, choice, cohortLink, link, muted } from "./parts.js";
 
 /** The cohorts and ClusterQueues from `top` down, or all, each before its children and with its
@@ -41,9 +41,10 @@ export function queueBadge(queue) {
 }
 
 export function weightOf({ weight = 1, effectiveWeight }) {
+  const format = amountsOf("", [weight, effectiveWeight]);
   return effectiveWeight == null
-    ? number(weight)
-    : [number(effectiveWeight), muted(` / ${number(weight)}`)];
+    ? format(weight)
+    : [format(effectiveWeight), muted(` / ${format(weight)}`)];
 }
 
 export function queueChoice(tree, value) {

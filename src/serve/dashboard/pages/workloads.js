@@ -4,8 +4,9 @@ import { view } from "./api.js";
 import { h } from "./dom.js";
 import { count, number, requestList, sum } from "./format.js";
 import {
-  badge,
+  ago,
   empty,
+  footnote,
   link,
   muted,
   pager,
@@ -16,23 +17,28 @@ import {
   until,
 } from "./parts.js";
 import { href } from "./route.js";
+import { hasNotStarted, isStopping, stateBadge } from "./states.js";
 
 const PAGE_SIZE = 50;
-const TONES = { Running: "good", Pending: "warn", Reserved: "warn", Evicting: "bad", Ending: "warn" };
 
 export const keyOf = (workload) => `${workload.namespace}/${workload.name}`;
 export const nameOf = (workload) => workload.job?.name ?? workload.name;
-export const stateBadge = ({ state }) => badge(state, TONES[state]);
 
 export const workloadLink = (workload) =>
-  link(href(["workload", workload.namespace, workload.name]), nameOf(workload));
+  link(href(["workload", workload.namespace, workload.name ?? nameOf(workload)]), nameOf(workload));
 
-export function estimatedStart({ estimate }) {
-  if (estimate?.state === "Known") return until(estimate.start);
+export function estimatedStart({ state, estimate }) {
+  if (state === "Inactive") return muted("Once resumed");
+  if (estimate?.state === "Known") return until(estimate.start, estimate);
   const title = estimate?.message;
   return estimate?.state === "Never"
     ? h("span.badge.bad", { title }, "Never")
     : h("span.muted", { title }, "Unknown");
+}
+
+export function expectedEnd(workload) {
+  if (isStopping(workload)) return muted("Stopping");
+  return workload.expectedEnd ? until(workload.expectedEnd) : muted("Unknown");
 }
 
 function jobCell(workload) {
@@ -46,10 +52,19 @@ function requestsCell({ requests, pods }) {
   return [scarcest, muted(` in ${count(pods, "pod")}`), h("small", others.join("\u00a0· "))];
 }
 
-/** The cell shows two lines, so the opening words that nearly all reasons share are left out. */
-function reasonCell({ message = "" }) {
-  const gist = message.replace(/^couldn't assign flavors to pod set main: /, "");
-  return h("span", { title: message }, gist);
+/** A row's message, with a line for each shortage.  That of a preemption is mostly UIDs. */
+export function causeOf({ state, reason, message = "" }) {
+  const isPreempted = state === "Evicting" && reason === "Preempted";
+  return isPreempted
+    ? "It was preempted, and holds its quota until its pods have stopped"
+    : message.replaceAll(", insufficient ", ",\ninsufficient ");
+}
+
+/** A wide table shows two lines, so the opening that nearly all reasons share is left out. */
+function reasonCell(workload) {
+  const cause = causeOf(workload);
+  const gist = cause.replace(/^couldn't assign flavors to pod set main: /, "");
+  return gist ? h("span", { title: cause }, gist) : null;
 }
 
 const commonColumns = (filter) => [
@@ -59,37 +74,46 @@ const commonColumns = (filter) => [
   ["Requests", "asks", requestsCell],
 ];
 
-const waitingColumns = (filter) => [
-  ["#", "number position", ({ position }) => (position == null ? "–" : number(position + 1))],
-  ...commonColumns(filter),
-  ["Waited", "time", (each) => since(each.queuedAt)],
-  ["Starts", "time", estimatedStart],
-  ["Why it waits", "reason", reasonCell],
-];
-
-const runningColumns = (filter) => [
-  ...commonColumns(filter),
-  ["Flavors", "name", (each) => [...new Set(Object.values(each.flavors ?? {}))].join(", ")],
-  ["Has run", "time", (each) => since(each.startedAt)],
-  ["Ends", "time", (each) => (each.expectedEnd ? until(each.expectedEnd) : muted("Unknown"))],
-];
-
-async function list(route, filter, { name, title, columns, none }) {
-  const page = await view(name, { ...filter, offset: route.offset(name), limit: PAGE_SIZE });
-  const hidden = sum(page.others ?? [], (each) => each.count);
-  const body = [
-    page.items.length > 0 && table(columns(filter), page.items, keyOf),
-    !page.total && !hidden && empty(none),
-    hidden > 0 && h("p.footnote", `Not shown: ${count(hidden, "workload")} of other teams.`),
+export function waitingTable(workloads, filter) {
+  const columns = [
+    ["#", "number position", ({ position }) => (position == null ? "–" : number(position + 1))],
+    ...commonColumns(filter),
+    ["Queued", "time", (each) => ago(each.queuedAt)],
+    ["Starts", "time", estimatedStart],
+    ["Why it waits", "reason", reasonCell],
   ];
+  return workloads.length > 0 && table(columns, workloads, keyOf);
+}
+
+function runningTable(workloads, filter) {
+  const columns = [
+    ...commonColumns(filter),
+    ["Flavors", "name", (each) => [...new Set(Object.values(each.flavors ?? {}))].join(", ")],
+    ["Has run", "time", (each) => (hasNotStarted(each) ? muted("–") : since(each.startedAt))],
+    ["Ends", "time", expectedEnd],
+    workloads.some((each) => each.message) && ["Note", "reason", reasonCell],
+  ];
+  return workloads.length > 0 && table(columns, workloads, keyOf);
+}
+
+/** Says how many items a list leaves out, given its `others`.  False if there are none. */
+export function otherTeams(others = [], noun = "workload") {
+  const hidden = sum(others, (each) => each.count);
+  return hidden > 0 && footnote(`Not shown: ${count(hidden, noun)} of other teams.`);
+}
+
+async function list(route, filter, { name, title, draw, none }) {
+  const page = await view(name, { ...filter, offset: route.offset(name), limit: PAGE_SIZE });
+  const body = [draw(page.items, filter), otherTeams(page.others) || (!page.total && empty(none))];
   return section(title, body, pager(route, name, PAGE_SIZE, page.total));
 }
 
-/** The Waiting and Running sections, for the workloads that `filter` chooses. */
+/** The Waiting and Running sections, for the workloads that `filter` chooses.  The latter lists all
+ * that hold quota, and marks those that do not run. */
 export function workloadLists(route, filter) {
   const lists = [
-    { name: "pending", title: "Waiting", columns: waitingColumns, none: "Nothing is waiting." },
-    { name: "running", title: "Running", columns: runningColumns, none: "Nothing is running." },
+    { name: "pending", title: "Waiting", draw: waitingTable, none: "Nothing is waiting." },
+    { name: "running", title: "Running", draw: runningTable, none: "Nothing is running." },
   ];
   return Promise.all(lists.map((each) => list(route, filter, each)));
 }

@@ -1,0 +1,105 @@
+// Draws workloads as bars on a time axis.
+
+import { now } from "./api.js";
+import { h } from "./dom.js";
+import { duration, HOUR, MINUTE, moment, percent, requestList, timeTicks } from "./format.js";
+import { hasNotStarted, isStopping, stateBadge } from "./states.js";
+import { causeOf, keyOf, workloadLink } from "./workloads.js";
+
+/** Times that are not known are NaN.  A workload that is stopping will not run to its end. */
+function timesOf(workload) {
+  const { startedAt, estimate = {}, expectedEnd } = workload;
+  return {
+    start: Date.parse(startedAt ?? estimate.start),
+    end: isStopping(workload) ? NaN : Date.parse(expectedEnd),
+    earliest: Date.parse(estimate.earliest),
+    latest: Date.parse(estimate.latest),
+  };
+}
+
+/** An axis that reaches `hours` ahead, or else fits `workloads`.  The past gets at most a third of
+ * it.  Lengths are rounded, so the axis rarely changes. */
+export function axisFor(workloads, hours) {
+  const present = now();
+  const times = workloads
+    .map(timesOf)
+    .flatMap((each) => [each.start, each.end])
+    .filter(Number.isFinite);
+  const roundUp = (ms) => MINUTE * 1.25 ** Math.ceil(Math.log(ms / MINUTE) / Math.log(1.25));
+  const past = Math.max(MINUTE, ...times.map((time) => present - time));
+  const fit = Math.max(5 * MINUTE, past / 2, ...times.map((time) => 1.05 * (time - present)));
+  const ahead = hours > 0 ? Math.min(hours, 24 * 366) * HOUR : roundUp(fit);
+  const from = present - Math.min(Math.max(roundUp(past), ahead / 20), ahead / 2);
+  const to = present + ahead;
+  const at = (time) => Math.max(0, Math.min((time - from) / (to - from), 1));
+  return { from, to, present, at };
+}
+
+function describe(workload, { start, end, earliest, latest }) {
+  const { state, estimate } = workload;
+  const verb = { Pending: "Should start", Running: "Started" }[state];
+  return [
+    `${verb ?? `${state}, with quota since`} ${moment(start)}`,
+    earliest < latest && `between ${moment(earliest)} and ${moment(latest)}`,
+    end ? `should end ${moment(end)}` : !isStopping(workload) && "end unknown",
+    estimate?.message && `based on ${estimate.message}`,
+    !verb && causeOf(workload),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** Only a workload that runs has a solid bar.  The others that hold quota have their state's
+ * pattern up to now, and a run that is still to come is drawn as a forecast. */
+function pieces(workload, { start, end, earliest, latest }, axis) {
+  const piece = (kind, from, to) => {
+    const style = { left: percent(axis.at(from)), width: percent(axis.at(to) - axis.at(from)) };
+    return from < axis.to && h(`span.${kind}`, { style, class: to > axis.to && "cut" });
+  };
+  const kind = workload.state === "Pending" ? "forecast" : workload.state.toLowerCase();
+  const known = Math.max(start, axis.present);
+  const open = !end && piece("open", known, known + (axis.to - axis.from) / 6);
+  if (isStopping(workload)) return piece(kind, start, known);
+  if (hasNotStarted(workload)) {
+    return [piece(kind, start, known), end ? piece("forecast", known, end) : open];
+  }
+  return [
+    piece(kind, start, end || known),
+    open,
+    earliest < latest && piece("range", earliest, latest),
+    start >= axis.to && h("span.beyond", `starts in ${duration(start - axis.present)} →`),
+  ];
+}
+
+function row(workload, axis) {
+  const times = timesOf(workload);
+  const text = describe(workload, times);
+  const isUnusual = hasNotStarted(workload) || isStopping(workload);
+  return h(
+    "li",
+    { key: keyOf(workload) },
+    h("span.label", workloadLink(workload), h("small", workload.namespace)),
+    h("span", isUnusual && stateBadge(workload)),
+    h("span.label", h("span.muted", requestList(workload.requests)[0])),
+    h(
+      "span.track",
+      { role: "img", title: text, "aria-label": text },
+      pieces(workload, times, axis),
+    ),
+  );
+}
+
+export function timeline(workloads, axis) {
+  const rule = (selector, time, label) =>
+    h(selector, { style: { left: percent(axis.at(time)) } }, h("span", label));
+  const isClear = ({ time }) => Math.abs(axis.at(time) - axis.at(axis.present)) > 0.11;
+  const ticks = timeTicks(axis.from, axis.to).filter(isClear);
+  const rules = h(
+    "div.rules",
+    { "aria-hidden": "true" },
+    ticks.map(({ time, label }) => rule("div", time, label)),
+    rule("div.now", axis.present, "Now"),
+  );
+  const rows = workloads.map((each) => row(each, axis));
+  return h("div.timeline", rules, h("ol", rows));
+}

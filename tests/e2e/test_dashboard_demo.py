@@ -1,0 +1,40 @@
+"""The busy demo gives the dashboard something to show."""
+
+import os
+import pty
+import signal
+
+from tests.cluster.wait import wait_for
+
+from .test_local_cluster import launch  # noqa: F401
+
+
+def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
+    launch,  # noqa: F811
+    binary,
+    browser,
+):
+    master, terminal = pty.openpty()
+    demo = launch("demo", "--busy", "--usher", binary, stdin=terminal, stdout=terminal)
+    os.close(terminal)
+    with open(master) as screen:
+        story = ""
+        while story.count("The dashboard is at") < 2:
+            story += screen.readline()
+        url = story.split()[-1]
+
+        browser.open(url, "Overview")
+        browser.expect_text("campus's own quota", ".pools .lenders")
+        wait_for(lambda: browser.rows("Recent preemptions"), "a preemption")
+        for page, heading in (
+            ("", "Overview"),
+            ("cohort/research", "research"),
+            ("queue/vision", "vision"),
+            *((each.lower(), each) for each in ("Jobs", "Timeline", "Preemptions")),
+            *((each.lower(), each) for each in ("Usage", "Topology")),
+        ):
+            for _ in browser.at_each_width(f"{url}#/{page}", heading):
+                wait_for(lambda: "Loading…" not in browser.texts(".empty"), "the plots")
+
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(60) == 0
