@@ -37,7 +37,8 @@ struct forecast {
     usec_t *starts;           /* 'n_trials' starts for each wanted job. */
     struct outcome *outcomes; /* One for each wanted job. */
 
-    /* The cohort trees that have such jobs left after the first trial. */
+    /* Where the first trial stopped, and the cohort trees that had such jobs left then. */
+    usec_t reached;
     struct table trees_with_ends, trees_with_overdue_pods;
 };
 
@@ -82,6 +83,7 @@ list_jobs(struct forecast *forecast)
 static void
 note_jobs_left(struct forecast *forecast)
 {
+    forecast->reached = forecast->plan.reached;
     VEC_FOR_EACH (job, &forecast->plan.jobs) {
         if (simulator_job_will_end(&job->simulated)) {
             table_put(&forecast->trees_with_ends, NULL, entry_tree(job->entry), job);
@@ -198,7 +200,8 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
         return (struct estimate){.state = ESTIMATE_NEVER, .message = reason};
     }
     if (table_find(&forecast->trees_with_ends, NULL, entry_tree(entry))) {
-        return (struct estimate){.message = "It starts later than the forecast reaches"};
+        return (struct estimate){.earliest = forecast->reached,
+                                 .message = "It starts later than the forecast reaches"};
     }
     if (table_find(&forecast->trees_with_overdue_pods, NULL, entry_tree(entry))) {
         return (struct estimate){.message =

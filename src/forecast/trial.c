@@ -152,6 +152,7 @@ trial_run(struct trial_plan *plan, size_t index)
     for (usec_t now = plan->now; now <= plan->horizon; now = simulator_next_event(simulator)) {
         simulator_advance(simulator, now);
         simulator_decide(simulator);
+        plan->reached = now;
         if (!trial.n_unstarted || simulator_is_idle(simulator) ||
             simulator_work(simulator) >= plan->max_work) {
             break;

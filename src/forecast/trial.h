@@ -30,6 +30,7 @@ struct trial_plan {
     struct sched *sched;
     usec_t now, horizon;
     uint64_t max_work; /* In the units of simulator_work(). */
+    usec_t reached;    /* The last instant that the last trial played. */
     VEC(struct trial_job) jobs;
 };
 

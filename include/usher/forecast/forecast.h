@@ -27,7 +27,10 @@ enum estimate_footing {
 
 struct estimate {
     enum estimate_state state;
-    usec_t start, earliest, latest; /* If known.  The range aims to hold four starts in five. */
+
+    /* If known.  The range aims to hold four starts in five.  For a start that is unknown only
+     * because the forecast stopped before it, 'earliest' is where that was. */
+    usec_t start, earliest, latest;
 
     /* If known, the basis, as a phrase that follows "based on ".  Otherwise why not.  It names no
      * other workload. */

@@ -47,6 +47,8 @@ add_wait(struct grid *grid, const cJSON *view, const cJSON *estimate)
 {
     if (json_get(estimate, "start")) {
         grid_add(grid, "%s", explanation_until(view, estimate, "start").text);
+    } else if (json_get(estimate, "notBefore")) {
+        grid_add(grid, "over %s", explanation_until(view, estimate, "notBefore").text);
     } else {
         grid_add(grid, str_equal(json_string(estimate, "state"), "Never") ? "never" : "unknown");
     }

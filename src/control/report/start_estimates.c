@@ -117,6 +117,7 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
     struct estimate estimate = *played;
     struct stored_estimate stored = {
         .key = key_of(sched_workload(entry)),
+        .earliest = estimate.earliest,
         .state = (uint8_t) estimate.state,
         .rough = estimate.rough,
         .message = add_message(builder, estimate.message),
@@ -124,7 +125,6 @@ add_estimate(void *aux, const struct sched_entry *entry, const struct estimate *
     if (estimate.state == ESTIMATE_KNOWN) {
         stored.issued = accuracy_issue(builder->estimates->accuracy, builder->now, &estimate);
         stored.start = estimate.start;
-        stored.earliest = estimate.earliest;
         stored.latest = estimate.latest;
         builder->first_start = MIN(builder->first_start, estimate.start);
     }

@@ -21,7 +21,7 @@ struct earlier_state {
 struct wait_change {
     const struct workload_record *record;
     struct estimate before, after;
-    usec_t shift; /* USEC_NEVER if only one of the starts is known. */
+    usec_t shift; /* USEC_NEVER if one of the starts has not even a bound. */
 };
 
 struct diff {
@@ -97,6 +97,13 @@ add_never_fits(struct diff *diff, const struct workload_record *record, const ch
     }
 }
 
+/* The start, or else the time that the forecast reached without it, or else 0. */
+static usec_t
+start_or_bound(const struct estimate *estimate)
+{
+    return estimate->state == ESTIMATE_KNOWN ? estimate->start : estimate->earliest;
+}
+
 static void
 compare_estimates(struct diff *diff, const struct workload_record *record,
                   const struct estimate *before)
@@ -111,10 +118,13 @@ compare_estimates(struct diff *diff, const struct workload_record *record,
     }
     struct wait_change change = {record, *before, after, USEC_NEVER};
     bool changed = before->state != after.state;
-    if (!changed && after.state == ESTIMATE_KNOWN) {
-        usec_t longer = MAX(before->start, after.start) - view->now;
-        change.shift = llabs(after.start - before->start);
-        changed = change.shift >= MAX(LEAST_SHIFT, longer / 100 * LEAST_SHIFT_PERCENT);
+    if (changed ? start_or_bound(before) && start_or_bound(&after)
+                : after.state == ESTIMATE_KNOWN) {
+        /* A bound shows only that the start is later than the other, known one. */
+        usec_t from = start_or_bound(before), to = start_or_bound(&after);
+        change.shift = !changed ? llabs(to - from) : after.start ? from - to : to - from;
+        changed = change.shift >=
+                  MAX(LEAST_SHIFT, (MAX(from, to) - view->now) / 100 * LEAST_SHIFT_PERCENT);
     }
     if (changed && view_may_show(view, record->namespace)) {
         VEC_PUSH(&diff->wait_changes, change);
@@ -151,6 +161,15 @@ compare_shifts(const void *a_, const void *b_)
 }
 
 static void
+add_estimate(const struct view *view, cJSON *json, const char *key, const struct estimate *estimate)
+{
+    row_add_estimate(view, json, key, estimate);
+    if (estimate->state == ESTIMATE_UNKNOWN && estimate->earliest) {
+        json_add_time(json_edit(json, key), "notBefore", estimate->earliest);
+    }
+}
+
+static void
 add_wait_changes(struct diff *diff)
 {
     struct view *view = diff->view;
@@ -159,8 +178,8 @@ add_wait_changes(struct diff *diff)
     for (size_t i = 0; i < MIN(diff->wait_changes.n, MAX_WAIT_CHANGES); i++) {
         const struct wait_change *change = &diff->wait_changes.items[i];
         cJSON *json = row_add_reference(view, array, NULL, change->record);
-        row_add_estimate(view, json, "before", &change->before);
-        row_add_estimate(view, json, "after", &change->after);
+        add_estimate(view, json, "before", &change->before);
+        add_estimate(view, json, "after", &change->after);
     }
     json_add_int(view->json, "totalWaitChanges", (int64_t) diff->wait_changes.n);
 }
