@@ -145,21 +145,28 @@ def test_a_watch_prints_each_change_once_and_how_a_job_left(team, user):
     team.queue()
     team.submit("first", labels={"w": "1"})
     team.running_pods("first")
-    team.submit("second", labels={"w": "1"}, **NOBODY)
-    team.submit("other", {"cpu": 9}, **NOBODY)
-    team.expect(second=WAITING, other=WAITING)
-    with watching(user.start("usher", "jobs", "-wl", "w")) as (lines, _):
+    team.submit("second", **NOBODY)
+    team.submit("third", {"cpu": 9}, **NOBODY)
+    team.edit("second", metadata={"finalizers": ["example.com/keep"]})
+    team.expect(second=WAITING, third=WAITING)
+    with (
+        watching(user.start("usher", "jobs", "-w")) as (lines, _),
+        watching(user.start("usher", "jobs", "-wl", "w", "-o", "name")) as (selected, _),
+    ):
 
         def states(job):
             return [line.split()[2] for line in lines if line.startswith(job)]
 
         wait_for_value(lambda: states("second"), ["Pending"])
+        wait_for_value(lambda: set(selected), {"job.batch/first"})
+        team.edit("third", metadata={"labels": {"w": "1"}})
+        wait_for_value(lambda: set(selected), {"job.batch/first", "job.batch/third"})
         team.delete("second")
-        wait_for_value(lambda: states("second")[-1], "Deleted")
+        wait_for_value(lambda: states("second"), ["Pending", "Deleted"])
+        team.edit("second", metadata={"finalizers": None})
         team.finish("first")
         wait_for_value(lambda: states("first")[-1], "Finished")
-    assert len(states("NAME")) == states("second").count("Pending") == 1
-    assert not states("other")
+    assert (len(states("NAME")), states("third")) == (1, ["Pending"])
 
 
 def test_hold_and_resume_take_a_selector(team, user):

@@ -93,6 +93,16 @@ list_running(const struct view *view, cJSON *others)
     return rows;
 }
 
+/* A job that was deleted before its end has the state Finished until its Workload has gone too. */
+static bool
+was_deleted(const struct workload_record *record)
+{
+    const struct job *job = record->owner->job;
+    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
+    return record_state(record) == RECORD_FINISHED && (!job || job->outcome == JOB_UNFINISHED) &&
+           (!finished || str_equal(finished->reason, "OwnerNotFound"));
+}
+
 row_vec
 list_named(const struct view *view, const char *names)
 {
@@ -109,7 +119,8 @@ list_named(const struct view *view, const char *names)
     RECORDS_FOR_EACH (record, &view->control->records) {
         if ((record->workload || record->owner->job) &&
             table_find(&wanted, record->namespace,
-                       record->name ? record->name : record->owner->job->meta.name)) {
+                       record->name ? record->name : record->owner->job->meta.name) &&
+            !was_deleted(record)) {
             VEC_PUSH(&rows, (struct workload_row){.record = record});
         }
     }
