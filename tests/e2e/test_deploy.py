@@ -162,6 +162,8 @@ def test_the_unpacked_image_runs_the_lab_as_an_arbitrary_user(admin, tmp_path):
     for job in jobs:
         del job["spec"]["suspend"]  # Which leaves it to the webhook.
         assert admin.api.create(job)["spec"]["suspend"]
+        # A replica is ready before it leads, and would start the last job first if all waited.
+        wait_for_value(lambda: admin.api.get(jobs[0])["spec"]["suspend"], False)
 
     def started():
         return [not admin.api.get(job)["spec"]["suspend"] for job in jobs]
