@@ -42,9 +42,9 @@ def store(
     queues: Sequence[str],
     cpus: int,
     count: int,
-) -> None:
+) -> Object:
     """Has one Workload run in each LocalQueue, whose whole quota is `cpus`, and `count` wait in
-    all, named from waits-000000 on.  Usher is restarted."""
+    all, named from waits-000000 on.  Restarts Usher, and returns the first that waits."""
     for queue in queues:
         _submit(plane, namespace, queue, cpus, f"runs-{queue}")
     firsts = [_submit(plane, namespace, q, cpus, f"waits-{n:06}") for n, q in enumerate(queues)]
@@ -57,3 +57,4 @@ def store(
         direct.open(f"{plane.etcd}/v3/kv/txn", json.dumps({"success": puts}).encode()).close()
     print("Starting Usher on them.", flush=True)
     usher.start(usher.settings)
+    return firsts[0]

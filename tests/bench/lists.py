@@ -22,8 +22,8 @@ from tests.cluster.kinds import Workload
 from tests.cluster.usher import ROOT, Usher
 from tests.cluster.wait import wait_for
 
-from . import counters
-from .dashboard import NAMESPACE, multiply, submit
+from . import backlog, counters
+from .dashboard import NAMESPACE
 
 BINARY = ROOT / "build/usher"
 COMMANDS = ("pending", "jobs", "jobs -o name", "jobs --sort-by=WAITED", "pending -o json")
@@ -51,9 +51,10 @@ def moving(plane: ControlPlane, spec: Object) -> Iterator[None]:
 
 
 def measure(plane: ControlPlane, command: str, count: int) -> None:
-    flags = ["--kubeconfig", plane.kubeconfig, "-n", NAMESPACE]
+    flags = ["--kubeconfig", str(plane.kubeconfig), "-n", NAMESPACE]
     began = time.monotonic()
     with subprocess.Popen([BINARY, *command.split(), *flags], stdout=subprocess.PIPE) as process:
+        assert process.stdout
         text = process.stdout.read(1)  # It prints nothing until it has read the whole list.
         megabytes = counters.megabytes(process.pid, "VmHWM")
         text += process.stdout.read()
@@ -68,12 +69,8 @@ def main() -> None:
     cluster.interrupt_on_signals()
     with cluster.control_plane(bare=True) as plane, cluster.running(Usher(plane, BINARY)) as usher:
         plane.kubectl("apply", "-f", ROOT / "config/examples/lab/queues.yaml")
-        submit(plane, "runs")
-        waiting = submit(plane, "waits-000000")
-        usher.stop()
-        multiply(plane, waiting, count)
-        usher.start()
-        first = [BINARY, "pending", "-A", "--limit=1", "--kubeconfig", plane.kubeconfig]
+        waiting = backlog.store(plane, usher, NAMESPACE, ["team-a-queue"], 4, count)
+        first = [str(BINARY), "pending", "-A", "--limit=1", f"--kubeconfig={plane.kubeconfig}"]
         wait_for(
             lambda: f"of {count};" in subprocess.run(first, capture_output=True, text=True).stderr,
             "Usher to read them",

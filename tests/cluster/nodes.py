@@ -74,7 +74,7 @@ def _pod_status(pod: Object, ready: bool, exit_status: int | None = None) -> Obj
 
 
 def _waiting_status(pod: Object, reason: str) -> Object:
-    status = _pod_status(pod, ready=False) | {"phase": "Pending"}
+    status: Object = _pod_status(pod, ready=False) | {"phase": "Pending"}
     for container in status["containerStatuses"]:
         container["state"] = {"waiting": {"reason": reason}}
     return status

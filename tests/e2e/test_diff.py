@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.kinds import ClusterQueue, LocalQueue
+from tests.cluster.kinds import ClusterQueue, LocalQueue, Namespace
 
 from .asking import job_names
 from .team import RUNNING, WAITING, group
@@ -86,6 +86,17 @@ def test_new_queues_in_v1beta1_start_a_job_that_waits_for_them(team, admin):
     old = [each | {"apiVersion": "kueue.x-k8s.io/v1beta1"} for each in (queue(team, 1), local)]
     assert job_names(admin.answer("diff", *old)["starts"]) == {"job"}
     assert not team.api.find(local)
+
+
+def test_a_first_file_may_make_its_own_namespace(team, admin):
+    name = team.unique("new")
+    local = LocalQueue("main", name, spec={"clusterQueue": team.unique("main")})
+    answer = admin.answer("diff", Namespace(name), queue(team, 1), local)
+    assert [each["kind"] for each in answer["changes"]] == [
+        "Namespace",
+        "ClusterQueue",
+        "LocalQueue",
+    ]
 
 
 def test_an_edit_that_breaks_a_queue_says_so(team, admin):

@@ -120,6 +120,30 @@ def test_a_misspelt_queue_label_is_pointed_out(team, researcher):
     assert err.count(f"did you mean {QUEUE}?") == 1
 
 
+def test_a_job_outside_any_line_is_told_why(team, researcher):
+    team.queue()
+    typo = fields(researcher.ask("explain", team.manifest("job", queue="mian"))[0])
+    assert typo["Why"] == "LocalQueue mian doesn't exist; did you mean main?"
+    assert typo["Starts"].startswith("never")
+    held = team.manifest("job", annotations={"usher/hold": "true"})
+    assert fields(researcher.ask("explain", held)[0])["Why"] == "It is held or deactivated"
+
+
+def test_a_cron_job_is_tried_as_its_next_job(team, researcher):
+    team.queue()
+    job = team.manifest("ignored")
+    template = {"metadata": {"labels": job["metadata"]["labels"]}, "spec": job["spec"]}
+    spec = {"schedule": "@daily", "jobTemplate": template}
+    cron = {
+        "apiVersion": "batch/v1",
+        "kind": "CronJob",
+        "metadata": {"name": "night"},
+        "spec": spec,
+    }
+    said = fields(researcher.ask("explain", cron)[0])
+    assert (said["Job"][:6], said["Starts"]) == ("night-", "now")
+
+
 def test_a_job_that_exists_is_tried_as_a_second_one(team, researcher):
     team.queue()
     team.submit("job")

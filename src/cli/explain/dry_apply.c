@@ -35,6 +35,12 @@ static void PRINTF_LIKE(3, 4)
     free(message);
 }
 
+const char *
+dry_apply_source(const struct dry_apply *apply)
+{
+    return str_equal(apply->files, "-") ? "standard input" : apply->files;
+}
+
 static void
 add_documents(atom_t file, const cJSON *documents, manifest_vec *manifests)
 {
@@ -64,7 +70,7 @@ read_files(struct dry_apply *apply, struct remote *remote, manifest_vec *manifes
     if (error) {
         remote_set_error(remote, "%s", error);
     } else if (!manifests->n) {
-        remote_set_error(remote, "there is no object in %s", apply->files);
+        remote_set_error(remote, "there is no object in %s", dry_apply_source(apply));
     }
     free(error);
     return !error && manifests->n;
@@ -317,6 +323,23 @@ set_namespace(const struct dry_apply *apply, const char *fallback, const struct 
     return NULL;
 }
 
+/* Turns a CronJob into the next Job that it would make. */
+static void
+take_next_job(cJSON *cron_job)
+{
+    cJSON *template = json_copy(json_get(cron_job, "spec.jobTemplate"));
+    cJSON *metadata = json_ensure(template, "metadata");
+    json_set_string(metadata, "namespace", json_string(cron_job, "metadata.namespace"));
+    json_remove(metadata, "name");
+    json_set(
+        metadata, "generateName",
+        json_adopt_string(NULL, NULL, xasprintf("%s-", views_text(cron_job, "metadata.name"))));
+    json_set_string(cron_job, "kind", "Job");
+    json_set(cron_job, "metadata", json_copy(metadata));
+    json_set(cron_job, "spec", json_copy(json_get(template, "spec")));
+    json_free(template);
+}
+
 static void
 try_all(struct dry_apply *apply, struct remote *remote, const manifest_vec *manifests)
 {
@@ -325,9 +348,13 @@ try_all(struct dry_apply *apply, struct remote *remote, const manifest_vec *mani
         remote->namespace =
             str_or(rc_atom(apply->owner, namespace_of(&manifests->items[i])), remote->namespace);
     }
-    cJSON *kinds = views_get(remote, false, "kinds", NULL);
+    cJSON *kinds = views_get(remote, true, "kinds", NULL);
     for (size_t i = 0; kinds && remote->status && i < manifests->n; i++) {
         struct manifest *manifest = &manifests->items[i];
+        if (apply->submits_again && str_equal(json_string(manifest->json, "kind"), "CronJob") &&
+            json_is_object(json_get(manifest->json, "spec.jobTemplate.spec"))) {
+            take_next_job(manifest->json);
+        }
         char *problem = identify(apply, json_get(kinds, "items"), manifest);
         problem = problem || !manifest->kind ? problem : set_namespace(apply, fallback, manifest);
         if (problem) {

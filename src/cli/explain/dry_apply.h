@@ -11,7 +11,7 @@ struct dry_apply {
     const char *files; /* The value of -f. */
     bool recursive;
     const char *namespace; /* The value of -n, or NULL. */
-    bool submits_again;    /* A job that exists is taken as a second one, and not passed over. */
+    bool submits_again;    /* Try a second run of a job that exists, and the next of a CronJob. */
 
     /* The results.  Only objects that would change and that bear on Usher's decisions are here. */
     cJSON *body;    /* {items}, for the views "submission" and "diff". */
@@ -26,6 +26,9 @@ struct dry_apply {
  * error in 'remote', if a file cannot be read or the cluster does not answer.  Sets the namespace
  * of 'remote' to that of the first object that names one, until dry_apply_finish(). */
 bool dry_apply_run(struct dry_apply *apply, struct remote *remote) MUST_USE;
+
+/* The value of -f, for a message. */
+const char *dry_apply_source(const struct dry_apply *apply);
 
 /* Sends the results to the view "submission" or "diff", and prints its warnings.  Returns the view,
  * which the caller frees, or NULL. */

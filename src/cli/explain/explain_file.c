@@ -91,7 +91,10 @@ print_submission(cJSON *view, bool wide)
         explanation_print_request(item);
         print_outcome(item);
         print_victims(item, wide);
-        explanation_print_details(item, wide);
+        explanation_print_placement(item, wide);
+        if (wide || json_int(view, "total", 0) == 1) {
+            explanation_print_tables(item, wide);
+        }
         gap = "\n";
     }
     print_totals(view);
@@ -111,7 +114,7 @@ explain_file(struct remote *remote, struct dry_apply *apply, const char *output)
     bool applied = dry_apply_run(apply, remote);
     if (applied && !apply->n_jobs && !apply->n_refused) {
         remote_set_error(remote, "there is no job in %s; for queues, use: %s diff -f %s",
-                         apply->files, command_program(), apply->files);
+                         dry_apply_source(apply), command_program(), apply->files);
     }
     cJSON *view = applied && apply->n_jobs ? dry_apply_ask(apply, remote, "submission") : NULL;
     if (view && !print_document(view, output)) {

@@ -113,9 +113,10 @@ add_flavors(struct buf *text, const cJSON *flavors)
     }
 }
 
-static void
-print_placement(const cJSON *sets, bool wide)
+void
+explanation_print_placement(const cJSON *view, bool wide)
 {
+    const cJSON *sets = json_get(view, "podSets");
     const char *label = "Placed:";
     JSON_FOR_EACH (set, sets) {
         if (!json_first(json_get(set, "flavors"))) {
@@ -239,9 +240,8 @@ print_holders(const cJSON *view)
 }
 
 void
-explanation_print_details(const cJSON *view, bool wide)
+explanation_print_tables(const cJSON *view, bool wide)
 {
-    print_placement(json_get(view, "podSets"), wide);
     print_section("Admission checks:", json_get(view, "checks"),
                   STRINGS("NAME", "STATE", "MESSAGE"), STRINGS("name", "state", "message"));
     print_section("Conditions:", wide ? json_get(view, "conditions") : NULL,
@@ -261,5 +261,6 @@ explanation_print_workload(const cJSON *view, bool wide)
     print_state(view, json_get(view, "workload"));
     print_cause(view, json_get(view, "workload"));
     explanation_print_forecast(view);
-    explanation_print_details(view, wide);
+    explanation_print_placement(view, wide);
+    explanation_print_tables(view, wide);
 }

@@ -1,6 +1,7 @@
 /* The view "submission": what would become of jobs that do not exist yet. */
 #include "query/dry_run/given_objects.h"
 #include "renderers.h"
+#include "usher/base/spell.h"
 #include "workload_detail.h"
 
 #define MAX_DESCRIBED 20
@@ -43,6 +44,29 @@ add_victims(const struct dry_run *run, cJSON *json, const struct workload_record
     }
 }
 
+/* Adds what a stored job would have from its status, or from its remedies. */
+static void
+complete_message(const struct view *view, cJSON *row, const struct workload_record *record)
+{
+    struct buf message = {0};
+    buf_add_string(&message, str_or(json_string(row, "message"), ""));
+    if (record_state(record) == RECORD_INACTIVE && !message.length) {
+        buf_add_string(&message, "It is held or deactivated");
+    } else if (record_queue_name(record) && !record_local_queue(record)) {
+        struct spelling spelling = {.typed = record_queue_name(record)};
+        VIEW_FOR_EACH (struct local_queue, queue, view, view->control->cache.local_queues) {
+            if (queue->meta.namespace == record->namespace) {
+                spell_consider(&spelling, queue->meta.name);
+            }
+        }
+        spell_suggest(&spelling, &message);
+    }
+    if (message.length) {
+        json_set_string(row, "message", message.data);
+    }
+    buf_destroy(&message);
+}
+
 /* A preemptor's estimate was made while its victims ran, and its flavors and nodes are known only
  * now.  So its description takes parts of both moments. */
 static cJSON *
@@ -59,7 +83,14 @@ complete(const struct dry_run *run, const struct submitted *submitted)
     for (const char *const *key = STRINGS("state", "startedAt", "deadline"); *key; key++) {
         json_remove(row, *key);
     }
-    json_add_string(json, "outcome", outcome_of(run->view, record, submitted->had_quota));
+    const char *outcome = outcome_of(run->view, record, submitted->had_quota);
+    json_add_string(json, "outcome", outcome);
+    if (str_equal(outcome, "Never")) {
+        /* Their ends would not help. */
+        json_set(json, "holders", json_new_array());
+        json_remove(json, "moreHolders");
+    }
+    complete_message(run->view, row, record);
     add_victims(run, json, record);
     return json;
 }
