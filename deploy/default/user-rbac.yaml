@@ -253,20 +253,17 @@ rules:
   resources: [jobs/status]
   verbs: [get]
 ---
-# Events and pods say why a job does not run.
+# Events say why a job does not run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: kueue-troubleshooting-viewer-role
+  name: kueue-event-viewer-role
   labels:
     rbac.kueue.x-k8s.io/batch-admin: "true"
     rbac.kueue.x-k8s.io/batch-user: "true"
 rules:
 - apiGroups: ["", events.k8s.io]
   resources: [events]
-  verbs: [get, list, watch]
-- apiGroups: [""]
-  resources: [pods]
   verbs: [get, list, watch]
 ---
 # What else decides where a job fits, all of which `usher export` reads.

@@ -314,8 +314,8 @@ def test_the_user_role_can_follow_the_manuals_steps_for_a_job_that_does_not_run(
         wait_for(lambda events=events: "job/runs" in user.kubectl("get", events)[0], events)
     wait_for(lambda: "Started" in user.kubectl("describe", "job", "runs")[0], "the job's event")
     assert "Events:" in user.kubectl("describe", "workloads")[0]
-    listed = user.kubectl("get", "pods,workloads,localqueues", "-o=name")[0]
-    assert all(name in listed for name in ("pod/runs-", "/job-runs-", "/main"))
+    listed = user.kubectl("get", "workloads,localqueues", "-o=name")[0]
+    assert all(name in listed for name in ("/job-runs-", "/main"))
     user.kubectl("annotate", "job", "runs", "usher/expected-runtime=2h")
-    for beyond in (["get", "events", "-A"], ["delete", "pods", "--all"], ["logs", "job/runs"]):
+    for beyond in (["get", "events", "-A"], ["get", "pods"]):
         assert "forbidden" in user.kubectl(*beyond, status=1)[1]
