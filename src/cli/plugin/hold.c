@@ -249,6 +249,8 @@ act_on_row(struct batch *batch, const cJSON *row, bool once)
                               rc_atom(batch->owner, target.name), batch);
     if (str_equal(json_string(row, "state"), "Finished")) {
         batch->status = command_fail(xasprintf("%s has finished", target.name));
+    } else if (str_equal(json_string(row, "state"), "Deleted")) {
+        batch->status = command_fail(xasprintf("%s was deleted", target.name));
     } else if (!(once && repeated) && !batch->action(&target)) {
         batch->status = remote_fail(batch->remote);
     }

@@ -27,6 +27,15 @@ record_state(const struct workload_record *record)
     return inactive || record_group(record)->scaled_to_zero ? RECORD_INACTIVE : RECORD_PENDING;
 }
 
+bool
+record_was_deleted(const struct workload_record *record)
+{
+    const struct job *job = record->owner->job;
+    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
+    return record_state(record) == RECORD_FINISHED && (!job || job->outcome == JOB_UNFINISHED) &&
+           (!finished || str_equal(finished->reason, "OwnerNotFound"));
+}
+
 usec_t
 record_started_at(const struct workload_record *record)
 {
@@ -197,7 +206,9 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);
-    json_add_string(json, "state", record_state_name(record_state(record)));
+    json_add_string(json, "state",
+                    record_was_deleted(record) ? "Deleted"
+                                               : record_state_name(record_state(record)));
     if (row->has_position) {
         json_add_int(json, "position", (int64_t) row->position);
         json_add_int(json, "localPosition", (int64_t) row->local_position);

@@ -12,12 +12,15 @@ enum record_state {
     RECORD_RUNNING,
     RECORD_EVICTING,
     RECORD_ENDING,
-    RECORD_FINISHED,
+    RECORD_FINISHED, /* Or deleted. */
 };
 
 /* Cheap enough to call for every record. */
 enum record_state record_state(const struct workload_record *record);
 const char *record_state_name(enum record_state state);
+
+/* Whether a record is RECORD_FINISHED because its job or Workload was deleted before its end. */
+bool record_was_deleted(const struct workload_record *record);
 
 /* These include decisions that are not stored yet.  record_started_at() needs an admission. */
 usec_t record_started_at(const struct workload_record *record);

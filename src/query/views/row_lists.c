@@ -93,16 +93,6 @@ list_running(const struct view *view, cJSON *others)
     return rows;
 }
 
-/* A job that was deleted before its end has the state Finished until its Workload has gone too. */
-static bool
-was_deleted(const struct workload_record *record)
-{
-    const struct job *job = record->owner->job;
-    const struct condition *finished = record_condition(record, WORKLOAD_FINISHED);
-    return record_state(record) == RECORD_FINISHED && (!job || job->outcome == JOB_UNFINISHED) &&
-           (!finished || str_equal(finished->reason, "OwnerNotFound"));
-}
-
 row_vec
 list_named(const struct view *view, const char *names)
 {
@@ -120,7 +110,7 @@ list_named(const struct view *view, const char *names)
         if ((record->workload || record->owner->job) &&
             table_find(&wanted, record->namespace,
                        record->name ? record->name : record->owner->job->meta.name) &&
-            !was_deleted(record)) {
+            !record_was_deleted(record)) {
             VEC_PUSH(&rows, (struct workload_row){.record = record});
         }
     }

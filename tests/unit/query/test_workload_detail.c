@@ -26,10 +26,21 @@ spread(const struct action *action)
 /* clang-format on */
 #define POD_SET(yaml) VIEW("workload", "{namespace: ns, name: j}", "{podSets: [" yaml "]}")
 
+#define ROW(yaml) VIEW("workload", "{namespace: ns, name: j}", "{workload: " yaml "}")
+#define KEPT(target) PATCH(target, "{metadata: {finalizers: [example.com/keep]}}"), SETTLE
+
 static const struct table_case cases[] = {
     {"a hundred domains are all listed",
      {SPREAD_OVER(100), POD_SET("{domains: [{values: [n99]}], moreDomains: null}")}},
     {"the rest are counted", {SPREAD_OVER(130), POD_SET("{moreDomains: 30}")}},
+    {"a job that is deleted has not finished",
+     {WAITING_JOB, KEPT("jobs/j"), DELETE("jobs/j"), RUN(3),
+      ROW("{state: Deleted, estimate: null}")}},
+    {"nor has one whose Workload outlives it",
+     {WAITING_JOB, DELETE("jobs/j"), RUN(3), ROW("{state: Deleted, estimate: null}")}},
+    {"a job that is deleted after its end has finished",
+     {RUNNING_JOB, KEPT("jobs/j"), PATCH("pods/p", POD_ENDED), PATCH("jobs/j", JOB_COMPLETE),
+      RUN(3), DELETE("jobs/j"), RUN(3), ROW("{state: Finished, reason: Succeeded}")}},
 };
 
 int
