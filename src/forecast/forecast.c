@@ -2,6 +2,7 @@
 
 #include "sched/objects.h"
 #include "sched/queue/quota_request.h"
+#include "sched/state/state.h"
 #include "trial.h"
 #include "usher/forecast/feasibility.h"
 
@@ -39,7 +40,8 @@ struct forecast {
 
     /* Where the first trial stopped, and the cohort trees that had such jobs left then. */
     usec_t reached;
-    struct table trees_with_ends, trees_with_overdue_pods;
+    struct table trees_with_ends, trees_with_overdue_pods, trees_with_troubled_pods;
+    bool all_blocked; /* By waitForPodsReady.blockAdmission, for pods that are in trouble. */
 };
 
 static const struct runtime_spread *
@@ -89,6 +91,10 @@ note_jobs_left(struct forecast *forecast)
             table_put(&forecast->trees_with_ends, NULL, entry_tree(job->entry), job);
         } else if (job->entry->workload.stops_by == USEC_NEVER) {
             table_put(&forecast->trees_with_overdue_pods, NULL, entry_tree(job->entry), job);
+        } else if (job->simulated.entry && job->entry->workload.pods_troubled) {
+            table_put(&forecast->trees_with_troubled_pods, NULL, entry_tree(job->entry), job);
+            forecast->all_blocked |=
+                forecast->plan.sched->policy->block_admission && !job->entry->workload.pods_ready;
         }
     }
 }
@@ -208,6 +214,11 @@ explain_no_start(const struct forecast *forecast, struct feasibility **feasibili
                                      "It waits for jobs with no known end, and some have pods that "
                                      "should have ended by now"};
     }
+    if (forecast->all_blocked ||
+        table_find(&forecast->trees_with_troubled_pods, NULL, entry_tree(entry))) {
+        return (struct estimate){
+            .message = "It waits for jobs with no known end, and some have pods that cannot run"};
+    }
     return (struct estimate){
         .message = "It waits for jobs that can never start, or that have no time limit, no "
                    "expected run time and too few like jobs that have finished",
@@ -298,6 +309,7 @@ forecast_run(struct sched *sched, const struct forecast_request *request)
     table_destroy(&forecast.phrases);
     table_destroy(&forecast.trees_with_ends);
     table_destroy(&forecast.trees_with_overdue_pods);
+    table_destroy(&forecast.trees_with_troubled_pods);
     rc_unref(forecast.owner);
 }
 

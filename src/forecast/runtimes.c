@@ -353,6 +353,9 @@ bool
 runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload, usec_t now,
                  struct runtime_spread *spread)
 {
+    if (workload->pods_troubled) {
+        return false;
+    }
     struct runtime_evidence evidence;
     gather(runtimes, workload, now, &evidence);
     if (!evidence.n && !declared(workload) &&

@@ -126,7 +126,7 @@ simulator_submit(struct simulator *simulator, struct simulator_job *job,
                  const struct sched_workload *workload)
 {
     struct sched_workload update = *workload;
-    update.pods_ready = update.admitted_at;
+    update.pods_ready = update.pods_troubled ? update.pods_ready : update.admitted_at != 0;
     job->entry = sched_add(simulator->sched, &update, job);
     simulator->work += JOB_OVERHEAD;
     if (update.admission && (update.evicted || update.ending)) {

@@ -134,7 +134,7 @@ ends_alike(const struct sched_workload *a, const struct sched_workload *b)
 {
     return a->admitted_at == b->admitted_at && a->expected_runtime == b->expected_runtime &&
            a->time_limit == b->time_limit && a->evicted == b->evicted && a->ending == b->ending &&
-           a->stops_by == b->stops_by;
+           a->stops_by == b->stops_by && a->pods_troubled == b->pods_troubled;
 }
 
 /* The reasons at the front of these queues may have to name another workload, or cease to. */

@@ -143,6 +143,19 @@ def test_a_preemptor_is_told_the_grace_period_of_its_victim(team):
     team.expect(urgent=RUNNING)
 
 
+def test_a_job_whose_pods_cannot_run_gives_no_end_until_they_do(team):
+    team.queue()
+    pool = {"example.com/pool": team.unique("late")}
+    team.submit("first", annotations={EXPECTED: "10m"}, pod={"nodeSelector": pool})
+    team.expect(first=RUNNING)
+    team.submit("second")
+    expect_estimate(team, "second", "Unknown", "pods that cannot run")
+    assert "expectedEnd" not in view(team, "first")
+    team.node("late", labels=pool)
+    expect_estimate(team, "second", "Known", "expected run times")
+    assert "expectedEnd" in view(team, "first")
+
+
 def test_open_admission_checks_are_named_and_give_no_end(team):
     checked_queue(team, Check(team, "budget"))
     reserve(team, "first", annotations={EXPECTED: "1m"})

@@ -53,7 +53,8 @@ void runtimes_learn(struct runtimes *runtimes, const struct sched_workload *work
                     usec_t finished_at);
 
 /* Predicts the whole length of a run, given that a started run has lasted until 'now'.  Returns
- * false if no time is declared, and there is no evidence or only a little that it has outlasted. */
+ * false if no time is declared, and there is no evidence or only a little that it has outlasted.
+ * It also does while the job's pods are in trouble, since nothing tells when they will run. */
 bool runtimes_predict(const struct runtimes *runtimes, const struct sched_workload *workload,
                       usec_t now, struct runtime_spread *spread);
 

@@ -82,6 +82,7 @@ struct sched_workload {
     bool held;                /* In backoff, say: whenever it waits, it counts but is not tried. */
     bool evicted, pods_ready; /* While it holds quota. */
     bool ending;              /* It holds quota, but is over and only waits for its pods to end. */
+    bool pods_troubled;       /* It is admitted, but something lasting keeps pods from running. */
     usec_t queued_at;
     const struct demand *demand;
 

@@ -8,6 +8,7 @@
 #include "control/workload/priority.h"
 #include "control/workload/time_limit.h"
 #include "pending_reason.h"
+#include "state_condition.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
 
@@ -130,6 +131,7 @@ describe_reservation(const struct workload_record *record, struct sched_workload
         desc->held = !record->workload->active;
     }
     desc->pods_ready = stored && (record_condition(record, WORKLOAD_PODS_READY) || desc->ending);
+    desc->pods_troubled = stored && state_condition_is_starting(record);
     desc->excess = charge_excess(record, desc->admission, desc->demand);
 }
 

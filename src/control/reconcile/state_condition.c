@@ -74,3 +74,10 @@ state_condition_update(struct status_edit *edit)
     }
     buf_destroy(&message);
 }
+
+bool
+state_condition_is_starting(const struct workload_record *record)
+{
+    const struct condition *stored = record_condition(record, WORKLOAD_STATE);
+    return stored && str_has_prefix(stored->reason, STATE_STARTING_PREFIX);
+}

@@ -8,3 +8,6 @@
 
 /* Call this last, once the edit has every other change. */
 void state_condition_update(struct status_edit *edit);
+
+/* Whether the stored condition says that the job's pods are in lasting trouble. */
+bool state_condition_is_starting(const struct workload_record *record);

@@ -35,7 +35,8 @@ struct estimate estimates_get(const struct estimates *estimates,
 uint64_t estimates_revision(const struct estimates *estimates);
 
 /* When a record that holds quota, or has a known start, is expected to end.  A bare time shows no
- * doubt, so this is 0 if the evidence is thin or unrelated, as it is if there is none. */
+ * doubt, so this is 0 if the evidence is thin or unrelated, as it is if there is none, or if the
+ * job's pods are in lasting trouble. */
 usec_t estimates_end(const struct estimates *estimates, const struct workload_record *record,
                      usec_t now);
 

@@ -498,6 +498,50 @@ TEST(a_job_that_is_over_holds_its_quota_until_its_pods_have_ended)
     scene_destroy(&scene);
 }
 
+TEST(a_job_whose_pods_are_in_trouble_ends_only_at_its_limit)
+{
+    struct scene scene = scene_create(false);
+    add_queue(&scene, "q", 4, false, "");
+    struct test_job *first = submit(&scene, "q", 4, 0, 10 * MINUTE);
+    submit(&scene, "q", 4, 0, 0);
+    const struct estimate *estimate = &scene.estimates[1];
+    uint64_t version = forecast_version(scene.harness->sched);
+    first->workload.pods_troubled = true;
+    harness_update(scene.harness, first);
+    assert_true(forecast_version(scene.harness->sched) != version);
+    forecast(&scene);
+    assert_int_equal(estimate->state, ESTIMATE_UNKNOWN);
+    sample_expect_part(estimate->message, "pods that cannot run");
+
+    first->workload.time_limit = HOUR;
+    harness_update(scene.harness, first);
+    forecast(&scene);
+    assert_int_equal(estimate->start, first->workload.admitted_at + HOUR);
+    assert_true(estimate->earliest < scene.harness->now + MINUTE);
+    scene_destroy(&scene);
+}
+
+TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission)
+{
+    struct scene scene = scene_create(false);
+    scene.harness->policy.block_admission = true;
+    add_queue(&scene, "q", 4, false, "");
+    add_queue(&scene, "other", 4, false, "");
+    struct test_job *first = submit(&scene, "q", 4, 0, 10 * MINUTE);
+    first->workload.pods_ready = false;
+    harness_update(scene.harness, first);
+    submit(&scene, "other", 4, 0, 0);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].start, scene.harness->now);
+
+    first->workload.pods_troubled = true;
+    harness_update(scene.harness, first);
+    forecast(&scene);
+    assert_int_equal(scene.estimates[1].state, ESTIMATE_UNKNOWN);
+    sample_expect_part(scene.estimates[1].message, "pods that cannot run");
+    scene_destroy(&scene);
+}
+
 TEST(admission_checks_rule_out_a_start_now)
 {
     struct scene scene = scene_create(false);
@@ -611,6 +655,8 @@ main(void)
         SAMPLE_TEST(a_range_narrows_as_like_jobs_finish_and_names_their_number),
         SAMPLE_TEST(a_preemptor_waits_for_the_slowest_of_its_victims),
         SAMPLE_TEST(a_job_that_is_over_holds_its_quota_until_its_pods_have_ended),
+        SAMPLE_TEST(a_job_whose_pods_are_in_trouble_ends_only_at_its_limit),
+        SAMPLE_TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission),
         SAMPLE_TEST(admission_checks_rule_out_a_start_now),
         SAMPLE_TEST(equal_input_gives_equal_estimates),
         SAMPLE_TEST(ranges_grow_until_they_hold_four_starts_in_five),
