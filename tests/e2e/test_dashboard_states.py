@@ -1,6 +1,8 @@
 """Every page of the dashboard shows and counts workloads as what they are."""
 
 import pytest
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 from tests.cluster.kinds import LocalQueue
 from tests.cluster.wait import wait_for, wait_for_value
@@ -85,6 +87,17 @@ def test_the_overview_counts_all_that_the_jobs_page_lists_as_waiting(browser, ur
     for _ in browser.at_each_width(f"{url}#/jobs", "Jobs"):
         assert browser.figures()["Waiting"] == "4 including 1 held"
         assert len(browser.jobs("Waiting")) == 4
+
+
+def test_choosing_another_namespace_drops_the_local_queue_of_the_last(browser, url, team, new_team):
+    queue, other = team.queue({"cpu": 0}), new_team()
+    other.local_queue(queue, "theirs")
+    other.submit("waits", queue="theirs", managedBy=NOBODY)
+    other.expect(waits=WAITING)
+    browser.open(f"{url}#/jobs?namespace={team.name}&localQueue=main", "Jobs")
+    browser.expect_text(other.name, "select[name=namespace]")
+    Select(browser.driver.find_element(By.NAME, "namespace")).select_by_value(other.name)
+    browser.expect_jobs("Waiting", ["waits"])
 
 
 def test_the_timeline_accounts_for_every_job(browser, url, team):

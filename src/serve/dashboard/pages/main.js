@@ -98,8 +98,11 @@ function applyFilters() {
   location.hash = href(currentRoute().path, fields);
 }
 
-main.addEventListener("change", (event) => {
-  if (!event.target.closest(".direct")) applyFilters();
+main.addEventListener("change", ({ target }) => {
+  // The new namespace may lack the LocalQueue that was chosen, which would be an error.
+  const localQueue = target.name === "namespace" && target.form.elements.localQueue;
+  if (localQueue) localQueue.value = "";
+  if (!target.closest(".direct")) applyFilters();
 });
 main.addEventListener("submit", (event) => {
   event.preventDefault();
