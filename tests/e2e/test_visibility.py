@@ -254,6 +254,12 @@ def test_history_and_usage_show_other_teams_only_as_totals(admin, api, shared):
         == []
     )
     assert admin.status("usage", to="yesterday") == admin.status("history", since="x") == 400
+    cohort = team.unique("cohort")
+    team.create(Cohort(cohort))
+    wait_for_value(lambda: user.status("history", cohort=cohort), 200)
+    with pytest.raises(ApiError, match=f"not found; did you mean {cohort}") as refusal:
+        user("history", cohort=cohort[:-1])
+    assert refusal.value.status == 404
 
     def used():
         points = user("history", clusterQueue=queue)["items"][0]["points"]
