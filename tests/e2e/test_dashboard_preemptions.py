@@ -43,13 +43,13 @@ def test_a_preemption_shows_in_the_lists_and_first_on_its_victims_page(
             assert words(row["Victim"]) == f"victim {team.name}, in queue {queue}"
             assert words(row["Preemptor"]) == f"reclaims {owner.name}, in queue {lender}"
             assert row["Reason"] == "Lent quota was taken back"
-            assert words(row["Work lost"]) == f"{lost} It had run for {ran} s"
+            assert words(row["Work lost"]) == f"Up to {lost} It had held quota for {ran} s"
 
     for _ in browser.at_each_width(f"{url}#/workload/{team.name}/victim", "victim"):
         first = words(browser.texts(".heading + *")[0])
         assert first.startswith("What happened Preempted")
         assert f"by {owner.name}/reclaims in ClusterQueue {lender}. This was its first" in first
-        assert first.endswith(f"It had run for {ran} s, and lost {lost}")
+        assert first.endswith(f"It had held quota for {ran} s, and lost up to {lost}")
         browser.expect_text("The estimate is based on the time limit", ".verdict")
 
     user_of(plane, team)

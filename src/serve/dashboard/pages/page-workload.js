@@ -44,7 +44,8 @@ function whatHappened(eviction) {
   ];
   // `pods` says why they did not run, and then no work was lost.
   const [lost] = ranSeconds > 0 && !pods ? lostWork(eviction) : [];
-  const loss = lost && `It had run for ${duration(1000 * ranSeconds)}, and lost ${lost}`;
+  const loss =
+    lost && `It had held quota for ${duration(1000 * ranSeconds)}, and lost up to ${lost}`;
   const details = [message, pods, loss].filter(Boolean).map((each) => h("small", each));
   return ui.section("What happened", h("p.verdict", sentence, details));
 }

@@ -33,7 +33,8 @@ function sideCell(side = {}) {
   ];
 }
 
-/** Like ["1.5 gpu-hours", "12 cpu-hours"], for a preemption or another eviction. */
+/** Like ["1.5 gpu-hours", "12 cpu-hours"], for a preemption or another eviction.  It counts from
+ * the admission, whenever the pods began to run, so it is the most that can have been lost. */
 export const lostWork = ({ lost = {} }) =>
   Object.keys(lost)
     .sort(byScarcity)
@@ -48,8 +49,8 @@ function lostCell(preemption) {
   if (!ranSeconds) return ui.muted(ranSeconds === 0 ? "Under a second" : "Unknown");
   const all = lostWork(preemption);
   return [
-    h("span", { title: all.join(", ") }, all[0]),
-    h("small", `It had run for ${duration(1000 * ranSeconds)}`),
+    h("span", { title: all.join(", ") }, all[0] && `Up to ${all[0]}`),
+    h("small", `It had held quota for ${duration(1000 * ranSeconds)}`),
   ];
 }
 
