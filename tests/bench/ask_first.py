@@ -17,7 +17,7 @@ from tests.cluster.api import Object
 from tests.cluster.kinds import ClusterQueue
 from tests.cluster.usher import ROOT, Usher
 
-from . import backlog, counters
+from . import backlog
 from .load import FULL, SPACE, WIDE, job, quota
 from .testbed import Testbed, testbed
 
@@ -73,7 +73,6 @@ def main() -> None:
     cluster.interrupt_on_signals()
     with testbed(lambda plane: Usher(plane, BINARY), cache_checks=False) as bench:
         backlog.store(bench.plane, bench.manager, SPACE, FULL, 1, count)
-        counters.writes_once_quiet(bench.plane.api)
         print(f"{count:,} waiting.  Seconds, as median and worst of {TRIES}; then the median from")
         print("creating another Job to seeing it unsuspended, while the question is repeated.")
         print(f"{'':11} {bench.load.start_ms():4.0f} ms  no question", flush=True)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 import urllib.request
 import uuid
 from collections.abc import Sequence
@@ -12,7 +13,10 @@ from tests.cluster.kinds import Workload
 from tests.cluster.manager import Manager
 from tests.cluster.wait import wait_for
 
+from . import counters
+
 PUTS_PER_TRANSACTION = 128
+REST_SECONDS = 3
 
 
 def _submit(plane: ControlPlane, namespace: str, queue: str, cpus: int, name: str) -> Object:
@@ -33,6 +37,16 @@ def _put(original: Object, name: str) -> Object:
         "value": json.dumps(original | {"metadata": metadata}),
     }
     return {"requestPut": {k: base64.b64encode(v.encode()).decode() for k, v in pair.items()}}
+
+
+def _await_rest(usher: Manager) -> None:
+    """The API server goes on converting the new objects to v1beta1, which keeps both cores busy."""
+    assert usher.process
+    while True:
+        before = counters.own_cpu_seconds(usher.process.pid)
+        time.sleep(REST_SECONDS)
+        if counters.own_cpu_seconds(usher.process.pid) - before < 0.02 * REST_SECONDS:
+            return
 
 
 def store(
@@ -57,4 +71,5 @@ def store(
         direct.open(f"{plane.etcd}/v3/kv/txn", json.dumps({"success": puts}).encode()).close()
     print("Starting Usher on them.", flush=True)
     usher.start(usher.settings)
+    _await_rest(usher)
     return firsts[0]

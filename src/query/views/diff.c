@@ -3,7 +3,7 @@
 #include "renderers.h"
 #include "usher/sched/inventory.h"
 
-#define FORECAST_BUDGET USEC_SECOND
+#define FORECAST_BUDGET (500 * USEC_MS)
 #define MAX_WAIT_CHANGES 20
 
 /* Two forecasts differ a little by themselves.  A start must move by this share of the longer wait,

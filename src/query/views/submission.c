@@ -5,7 +5,7 @@
 #include "workload_detail.h"
 
 #define MAX_DESCRIBED 20
-#define FORECAST_BUDGET (400 * USEC_MS)
+#define FORECAST_BUDGET (300 * USEC_MS)
 
 /* A workload that is described, and what it had before any victim stopped. */
 struct submitted {
