@@ -126,13 +126,16 @@ offer_local_queues(struct completion *completion, struct remote *remote)
     offer_queues(completion, remote, "localQueues");
 }
 
-/* The shell is frozen meanwhile, so one limit covers every request, retry and credential plugin. */
+/* The shell is frozen meanwhile, so one limit covers every request, retry and credential plugin.
+ * The request ends in the background: it may be spending a refresh token that works only once. */
 static void
 give_up(struct timer *timer UNUSED)
 {
     puts(OFFER_NO_FILES);
     fflush(stdout);
-    _exit(EXIT_SUCCESS);
+    if (daemon(true, false)) {
+        _exit(EXIT_SUCCESS);
+    }
 }
 
 static void

@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 import urllib.error
 import urllib.request
 
@@ -335,6 +336,18 @@ def test_each_program_refreshes_with_the_token_that_the_other_saved(
         earlier = issuer.n_grants
         assert clients.run(program)["authorization"] == f"Bearer {issuer.id_token}", clients.said
         assert issuer.n_grants > earlier
+
+
+def test_a_completion_that_gives_up_on_a_slow_issuer_still_saves_its_tokens(
+    binary, clients, issuer, keys
+):
+    gave_up = threading.Event()
+    issuer.mint = lambda: gave_up.wait(60) and jwt("late", 600)
+    clients.configure(user=issuer.provider(keys.authority))
+    command = [binary, "__complete", "explain", f"--kubeconfig={clients.path}", ""]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == ":4\n"
+    gave_up.set()
+    wait_for(lambda: "refresh+1" in clients.path.read_text(), "the new refresh token")
 
 
 def test_a_refresh_changes_only_the_tokens_in_the_file_that_has_the_user(clients, issuer, keys):

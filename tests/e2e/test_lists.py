@@ -185,6 +185,8 @@ def test_hold_and_resume_take_a_selector(team, user):
     ]
     wait_for_value(lambda: column(user("pending"), "POSITION"), ["1", "2"])
 
+    assert user("resume", "-l", "sweep=2") == "job.batch/c unchanged\n"
+
     assert "No job" in user.kubectl("usher", "hold", "-l", "sweep=3")[1]
     for misuse in (["-l", ""], ["-l", "sweep", "c"], ["-l", "a b"], []):
         user.refused("hold", *misuse, status=2)

@@ -201,6 +201,8 @@ resume(struct hold_target *target)
     if (!await(target, is_settled, "is still being deactivated")) {
         return false;
     }
+    bool was_active = target->workload && target->workload->active && !target->workload->held;
+
     /* To undo a deactivation at a limit without an admin's rights, hold the job first: the hold
      * replaces the limit as the cause, and lifting the hold then reactivates the Workload. */
     if (target->job_path.length && target->workload && workload_is_past_limit(target->workload) &&
@@ -211,7 +213,7 @@ resume(struct hold_target *target)
         return false;
     }
     return (!target->workload || target->workload->active || reactivate(target)) &&
-           report(target, "resumed");
+           report(target, was_active ? "unchanged" : "resumed");
 }
 
 static bool
