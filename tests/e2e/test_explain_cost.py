@@ -18,7 +18,7 @@ def test_a_higher_priority_comes_last_and_names_its_victim_and_whom_it_overtakes
     queue = team.queue({"cpu": 2}, **PREEMPTS)
     other.expect_verdict(other.local_queue(queue), "Active", "True", "Ready")
     team.priority(1)
-    team.run("victim", {"cpu": 2})
+    team.run("victim", {"cpu": 2}, pod={"terminationGracePeriodSeconds": 600})
     team.submit("ahead", {"cpu": 2})
     other.submit("secret", {"cpu": 2})
     team.expect(ahead=WAITING)
@@ -30,7 +30,8 @@ def test_a_higher_priority_comes_last_and_names_its_victim_and_whom_it_overtakes
     assert out.index("more cpu in flavor") < out.index("WorkloadPriorityClass")
     assert (
         "That preempts 1 running job (victim), whose work so far is lost. "
-        f"That overtakes 2 waiting jobs (ahead, 1 more in ClusterQueue {team.unique('main')})."
+        f"That overtakes 2 waiting jobs (ahead, 1 more in ClusterQueue {team.unique('main')}). "
+        "The start waits for pods to stop, which may take 10m0s."
     ) in out
     assert "secret" not in out
 

@@ -130,6 +130,16 @@ add_sentence(const struct remedy *remedy, const char *verb, const record_vec *jo
     }
 }
 
+static usec_t
+longest_grace_period(const record_vec *jobs)
+{
+    usec_t longest = 0;
+    VEC_FOR_EACH (job, jobs) {
+        longest = MAX(longest, pod_sets_grace_period(record_pod_sets(*job)));
+    }
+    return longest;
+}
+
 cJSON *
 cost_describe(const struct remedy *remedy, const record_vec *stopped, const record_vec *passed)
 {
@@ -152,10 +162,16 @@ cost_describe(const struct remedy *remedy, const record_vec *stopped, const reco
 
     struct buf text = {0};
     add_sentence(remedy, "preempts", &victims, "running", ", whose work so far is lost", &text);
-    add_sentence(remedy, "takes", &deactivated,
-                 remedy->stopped && record_holds_quota(remedy->stopped) ? "running" : "waiting",
+    bool stops_running = remedy->stopped && record_holds_quota(remedy->stopped);
+    add_sentence(remedy, "takes", &deactivated, stops_running ? "running" : "waiting",
                  " out of the queue, until someone activates it again", &text);
     add_sentence(remedy, "overtakes", &overtaken, "waiting", "", &text);
+    usec_t grace =
+        MAX(longest_grace_period(stopped), stops_running ? longest_grace_period(&deactivated) : 0);
+    if (grace) {
+        buf_printf(&text, " The start waits for pods to stop, which may take %s.",
+                   usec_format_duration(grace).text);
+    }
     cJSON *json = json_new_object();
     if (victims.n) {
         json_add_int(json, "preempts", (int64_t) victims.n);
