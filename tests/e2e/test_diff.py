@@ -1,5 +1,7 @@
 """`kubectl usher diff -f`: what an edit of queues would do to the jobs."""
 
+import json
+
 import pytest
 
 from tests.cluster.kinds import ClusterQueue, LocalQueue, Namespace
@@ -97,6 +99,23 @@ def test_a_first_file_may_make_its_own_namespace(team, admin):
         "ClusterQueue",
         "LocalQueue",
     ]
+
+
+def test_an_edit_that_one_may_not_apply_keeps_what_the_file_leaves_out(new_team, admin):
+    team = new_team(labels={"tier": "gold"})
+    team.queue(namespaceSelector={"matchLabels": {"tier": "gold"}})
+    team.submit("first")
+    team.submit("second")
+    team.expect(first=RUNNING, second=WAITING)
+
+    def never_fit(**labels):
+        edit = Namespace(team.name, metadata={"labels": labels})
+        out, err = admin.ask("diff", edit, flags=["-ojson"])
+        assert "you may not apply it" in err
+        return job_names(json.loads(out)["neverFits"])
+
+    assert never_fit(owner="ann") == set()
+    assert never_fit(tier="silver") == {"second"}
 
 
 def test_an_edit_that_breaks_a_queue_says_so(team, admin):

@@ -9,7 +9,8 @@ from tests.cluster.kinds import Pod
 
 from .asking import Asking, fields, job_names
 from .explaining import PREEMPTS
-from .team import GPU, QUEUE, RUNNING, WAITING
+from .pods import PodTeam
+from .team import GPU, QUEUE, RUNNING, WAITING, K
 from .test_checks import Check, checked_queue
 from .training import RACK, REQUIRED, TrainingTeam
 
@@ -103,6 +104,34 @@ def test_the_jobs_of_a_file_compete_in_its_order(team, researcher, tmp_path):
     )
     items = researcher.answer("explain", *jobs)["items"]
     assert job_names(each["workload"] for each in items if each["outcome"] == "Now") == {"j0", "j1"}
+
+
+def test_partial_admission_is_said(team, researcher):
+    team.queue({"cpu": 3})
+    job = team.manifest("job", pods=5, annotations={K + "job-min-parallelism": "2"})
+    said = fields(researcher.ask("explain", job)[0])
+    assert (said["Starts"], said["Reduced"]) == ("now", "to 3 of its 5 pods, by partial admission")
+    researcher.apply(job)
+    team.expect(job=RUNNING)
+    assert team.assignment("job")["count"] == 3
+
+
+def test_a_job_between_the_pods_of_a_group_is_forecast_too(plane, binary, new_team, tmp_path):
+    team = new_team(PodTeam)
+    team.queue()
+    a, b = (team.pod_manifest(name, group="pair", total=2) for name in "ab")
+    user = Asking(plane, binary, team, tmp_path)
+    assert user.answer("explain", a, team.manifest("job", pods=2), b)["outcomes"] == {"Never": 2}
+
+
+def test_a_pod_group_that_exists_is_tried_as_a_second_one(plane, binary, new_team, tmp_path):
+    team = new_team(PodTeam)
+    team.queue({"cpu": 2})
+    team.launch_group("pair", "a", "b")
+    team.expect_pods(a="Running", b="Running")
+    pods = [team.pod_manifest(name, group="pair", total=2) for name in "ab"]
+    user = Asking(plane, binary, team, tmp_path, "cluster-admin")
+    assert user.answer("explain", *pods)["outcomes"] == {"Waits": 1}
 
 
 def test_a_pod_is_tried_like_a_job(team, researcher):

@@ -8,6 +8,7 @@
 #include "usher/base/rc.h"
 #include "usher/base/spell.h"
 #include "usher/base/yaml.h"
+#include "usher/jobs/queued_pod.h"
 #include "usher/model/meta.h"
 #include "usher/model/names.h"
 
@@ -136,6 +137,33 @@ three_way_patch(const cJSON *last, const cJSON *wanted, const cJSON *live)
     return NULL;
 }
 
+static void
+apply_merge_patch(cJSON *object, const cJSON *patch)
+{
+    JSON_FOR_EACH (member, patch) {
+        cJSON *part = (cJSON *) json_member(object, member->string);
+        if (json_is_null(member)) {
+            json_remove(object, member->string);
+        } else if (json_is_object(member) && json_is_object(part)) {
+            apply_merge_patch(part, member);
+        } else {
+            json_set(object, member->string, json_copy(member));
+        }
+    }
+}
+
+/* Someone who may look and not edit still gets an answer.  Warns and returns true if the last call
+ * failed for want of a right. */
+static bool
+waive_right(const struct remote *remote, const struct manifest *manifest)
+{
+    bool lacks_right = remote->status == 403 && strstr(remote->error, "is forbidden: User");
+    if (lacks_right) {
+        report(manifest, "Warning", "you may not apply it, so it is taken as written, unchecked");
+    }
+    return lacks_right;
+}
+
 /* Takes out what the API server keeps, which a file has if it was saved by `kubectl get`. */
 static void
 remove_server_fields(cJSON *object)
@@ -163,17 +191,20 @@ update(struct remote *remote, const struct manifest *manifest, const cJSON *live
             manager = json_string(entry, "manager");
         }
     }
-    if (manager) {
-        return send_dry_run(remote, manifest, KUBE_APPLY_PATCH, manifest->json, manager);
-    }
     remove_server_fields(last);
     json_remove(last, "status");
     if (json_get(live, "metadata.annotations")) {
         json_ensure(manifest->json, "metadata.annotations"); /* Other writers' annotations stay. */
     }
     cJSON *patch = three_way_patch(last, manifest->json, live);
-    cJSON *result =
-        patch ? send_dry_run(remote, manifest, KUBE_MERGE_PATCH, patch, NULL) : json_copy(live);
+    cJSON *result = manager
+                        ? send_dry_run(remote, manifest, KUBE_APPLY_PATCH, manifest->json, manager)
+                    : patch ? send_dry_run(remote, manifest, KUBE_MERGE_PATCH, patch, NULL)
+                            : json_copy(live);
+    if (!result && waive_right(remote, manifest)) {
+        result = json_copy(live);
+        apply_merge_patch(result, patch);
+    }
     json_free(patch);
     json_free(last);
     return result;
@@ -212,16 +243,11 @@ awaits_namespace(const struct dry_apply *apply, const struct remote *remote,
     return false;
 }
 
-/* Someone who may look and not edit still gets an answer, for the object as it is written. */
 static void
 handle_failure(struct dry_apply *apply, struct remote *remote, const struct manifest *manifest,
                const char *action)
 {
-    bool lacks_right = remote->status == 403 && strstr(remote->error, "is forbidden: User");
-    if (lacks_right) {
-        report(manifest, "Warning", "you may not apply it, so it is taken as written, unchecked");
-    }
-    if (lacks_right || awaits_namespace(apply, remote, manifest)) {
+    if (waive_right(remote, manifest) || awaits_namespace(apply, remote, manifest)) {
         add_change(apply, manifest, json_copy(manifest->json), action);
     } else if (remote->status) {
         report(manifest, "error", "%s", remote->error);
@@ -238,6 +264,16 @@ rename_job(const struct manifest *manifest)
     json_set(metadata, "generateName",
              json_adopt_string(NULL, NULL, xasprintf("%s-", views_text(metadata, "name"))));
     json_remove(metadata, "name");
+
+    /* A second pod in the same group would be one too many for it. */
+    for (const char *const *key = STRINGS("labels", "annotations"); *key; key++) {
+        cJSON *map = json_edit(metadata, *key);
+        const char *group = json_member_string(map, LABEL_POD_GROUP);
+        if (group) {
+            json_set(map, LABEL_POD_GROUP,
+                     json_adopt_string(NULL, NULL, xasprintf("%.56s-second", group)));
+        }
+    }
 }
 
 static void

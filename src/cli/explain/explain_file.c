@@ -53,12 +53,26 @@ print_outcome(const cJSON *item)
 }
 
 static void
+print_reduction(const cJSON *item)
+{
+    int64_t n_admitted = json_int(item, "workload.pods", 0), n_wanted = 0;
+    JSON_FOR_EACH (set, json_get(item, "podSets")) {
+        n_wanted += json_int(set, "count", 0);
+    }
+    if (n_admitted < n_wanted) {
+        explanation_print_field(
+            "Reduced:", "to %" PRId64 " of its %" PRId64 " pods, by partial admission", n_admitted,
+            n_wanted);
+    }
+}
+
+static void
 print_totals(const cJSON *view)
 {
     static const char *const outcomes[][2] = {
         {"Now", "would start now"},
         {"AfterChecks", "would wait for admission checks"},
-        {"AfterOthers", "would start once others have stopped"},
+        {"AfterOthers", "would start once others have stopped or are ready"},
         {"Waits", "would wait"},
         {"Never", "would never start"},
     };
@@ -89,6 +103,7 @@ print_submission(cJSON *view, bool wide)
         json_copy_member((cJSON *) item, "now", view);
         fputs(gap, stdout);
         explanation_print_request(item);
+        print_reduction(item);
         print_outcome(item);
         print_victims(item, wide);
         explanation_print_placement(item, wide);

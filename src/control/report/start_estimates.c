@@ -192,8 +192,7 @@ void
 estimates_refresh_from(struct estimates *estimates, const struct workload_record *record,
                        usec_t now, usec_t budget)
 {
-    refresh(estimates, now, budget,
-            record->entry ? sched_workload(record->entry)->queued_at : USEC_NEVER);
+    refresh(estimates, now, budget, sched_workload(record->entry)->queued_at);
 }
 
 static void

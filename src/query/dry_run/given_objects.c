@@ -8,7 +8,10 @@
 #include "usher/jobs/known_keys.h"
 #include "usher/model/convert.h"
 
+/* Each replica becomes a workload with its own copy of the template, in memory that counts against
+ * the controller's limit.  These bound a whole request. */
 #define MAX_REPLICAS 10000
+#define MAX_REPLICAS_MIB 32
 
 enum kind_role {
     CLUSTER_SETTING,
@@ -133,6 +136,29 @@ check_object(struct view *view, cJSON *object)
 }
 
 static void
+check_replicas(struct view *view, const cJSON *objects)
+{
+    size_t n = 0, size = 0;
+    JSON_FOR_EACH (object, objects) {
+        const struct job_kind *kind = serving_kind_of(object);
+        if (!kind || serving_kind_is(kind, SERVING_STATEFUL_SET)) {
+            continue;
+        }
+        size_t replicas = (size_t) MAX(json_int32(object, "spec.replicas", 1), 0);
+        char *text = json_to_string(object);
+        n += replicas;
+        size += replicas * strlen(text);
+        free(text);
+        if (n > MAX_REPLICAS || size > (size_t) MAX_REPLICAS_MIB << 20) {
+            refuse(view, 400, object,
+                   "spec.replicas: one call can try %d replicas, and %d MiB of their templates",
+                   MAX_REPLICAS, MAX_REPLICAS_MIB);
+            return;
+        }
+    }
+}
+
+static void
 add_warnings(const struct view *view, const cJSON *object, cJSON *array)
 {
     const struct job_watch *watch = job_watch_of_object(&view->control->cache, object);
@@ -155,6 +181,7 @@ given_objects_read(struct view *view)
     JSON_FOR_EACH (object, view->status == 200 ? objects : NULL) {
         check_object(view, (cJSON *) object);
     }
+    check_replicas(view, objects);
     if (view->status != 200) {
         return NULL;
     }
@@ -224,10 +251,6 @@ static void
 put_replicas(struct dry_run *run, const cJSON *deployment)
 {
     int32_t replicas = json_int32(deployment, "spec.replicas", 1);
-    if (replicas > MAX_REPLICAS) {
-        refuse(run->view, 400, deployment, "spec.replicas: at most %d can be tried", MAX_REPLICAS);
-        return;
-    }
     const cJSON *template = json_get(deployment, "spec.template");
     for (int32_t i = 0; i < replicas && meta_has_label(template, LABEL_MANAGED); i++) {
         cJSON *pod = json_copy(template), *metadata = json_edit(pod, "metadata");

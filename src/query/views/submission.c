@@ -14,6 +14,8 @@ struct submitted {
     cJSON *json;
 };
 
+typedef VEC(struct submitted) submitted_vec;
+
 static cJSON *
 describe(const struct view *view, const struct workload_record *record)
 {
@@ -113,6 +115,23 @@ add_unqueued(struct view *view, const struct given_jobs *jobs)
     }
 }
 
+/* Forecasts only those that wait and what was queued after them, which saves most of the time. */
+static void
+forecast(const struct view *view, const submitted_vec *all)
+{
+    const struct workload_record *first = NULL;
+    VEC_FOR_EACH (submitted, all) {
+        const struct workload_record *record = submitted->record;
+        if (record->entry && !record_admission(record) &&
+            (!first || record_queued_at(record) < record_queued_at(first))) {
+            first = record;
+        }
+    }
+    if (first) {
+        estimates_refresh_from(view->control->estimates, first, view->now, FORECAST_BUDGET);
+    }
+}
+
 void
 render_submission(struct view *view)
 {
@@ -127,20 +146,17 @@ render_submission(struct view *view)
         return;
     }
 
-    VEC(struct submitted) all = {0};
-    bool has_forecast = false;
+    submitted_vec all = {0};
     TABLE_FOR_EACH (const struct given_workload, given, &jobs.workloads) {
         const struct workload_record *record =
             records_find(&view->control->records, given->namespace, given->name);
-        if (record && !dry_run_has_quota(record) && !has_forecast) {
-            estimates_refresh_from(view->control->estimates, record, view->now, FORECAST_BUDGET);
-            has_forecast = record->entry != NULL;
-        }
         if (record) {
-            VEC_PUSH(&all,
-                     (struct submitted){record, dry_run_has_quota(record),
-                                        all.n < MAX_DESCRIBED ? describe(view, record) : NULL});
+            VEC_PUSH(&all, (struct submitted){record, .had_quota = dry_run_has_quota(record)});
         }
+    }
+    forecast(view, &all);
+    for (size_t i = 0; i < MIN(all.n, MAX_DESCRIBED); i++) {
+        all.items[i].json = describe(view, all.items[i].record);
     }
     dry_run_stop_victims(&run);
 

@@ -1,7 +1,7 @@
 /* The views "submission" and "diff", against what then happens on the simulated API server. */
 #include "child_views.h"
 
-#define N_ROUNDS 150
+#define N_ROUNDS 250
 #define N_QUEUES 3
 #define PICK(...) (STRINGS(__VA_ARGS__)[sample_random(ARRAY_SIZE(STRINGS(__VA_ARGS__)) - 1)])
 
@@ -36,14 +36,16 @@ random_cluster_queue(size_t index, bool preempts, bool may_stop)
     const char *first = random_flavor("f"), *second = sample_random(2) ? random_flavor("g") : "";
     const char *stop = may_stop ? PICK("None", "None", "None", "Hold", "HoldAndDrain") : "None";
     const char *strategy = PICK("BestEffortFIFO", "BestEffortFIFO", "StrictFIFO");
+    const char *backfill = PICK("false", "false", "true");
     const char *within = preempts ? PICK("Never", "LowerPriority", "LowerPriority") : "Never";
     const char *reclaim = preempts ? PICK("Never", "Any", "Any") : "Never";
     return sample("{apiVersion: " KUEUE_GROUP "/" KUEUE_VERSION ", kind: ClusterQueue,"
-                  " metadata: {name: q%zu}, spec: {namespaceSelector: {}, cohortName: c,"
+                  " metadata: {name: q%zu, annotations: {" ANNOTATION_BACKFILL ": '%s'}},"
+                  " spec: {namespaceSelector: {}, cohortName: c,"
                   " stopPolicy: %s, queueingStrategy: %s, preemption: {withinClusterQueue: %s,"
                   " reclaimWithinCohort: %s}, resourceGroups: [{coveredResources: [cpu],"
                   " flavors: [%s, %s]}]}}",
-                  index, stop, strategy, within, reclaim, first, second);
+                  index, backfill, stop, strategy, within, reclaim, first, second);
 }
 
 static cJSON *
@@ -58,10 +60,10 @@ static cJSON *
 job(size_t queue, const char *class, int pods)
 {
     return sample("{apiVersion: batch/v1, kind: Job, metadata: {name: j%zu, namespace: ns, labels:"
-                  " {" LABEL_QUEUE_NAME ": q%zu, " LABEL_PRIORITY_CLASS ": %s}}, spec: {suspend:"
-                  " true, parallelism: %d, template: {spec: {containers:"
+                  " {" LABEL_QUEUE_NAME ": q%zu, " LABEL_PRIORITY_CLASS ": %s, " LABEL_MAX_EXEC_TIME
+                  ": '%s'}}, spec: {suspend: true, parallelism: %d, template: {spec: {containers:"
                   " [{name: c, resources: {requests: {cpu: 1}}}]}}}}",
-                  n_jobs++, queue, class, pods);
+                  n_jobs++, queue, class, PICK("3600", "36000"), pods);
 }
 
 static cJSON *
@@ -114,6 +116,8 @@ open_busy_queues(bool preempts)
     open_cluster(1000);
     crash();
     config.frameworks = (atom_span){frameworks, ARRAY_SIZE(frameworks)};
+    config.sched.fair_sharing = !sample_random(3);
+    config.sched.final_share_strategy = config.sched.initial_share_strategy = true;
     create("resourceflavors", sample("{metadata: {name: g}}"));
     for (size_t i = 0; i < N_QUEUES; i++) {
         create("clusterqueues", random_cluster_queue(i, preempts, false));
@@ -135,6 +139,22 @@ try_object(const char *view, const cJSON *object, const cJSON *scope)
     json_adopt_string(parameters, VIEWS_BODY,
                       xasprintf("{\"items\": [%s]}", sample_keep_text(json_to_string(object))));
     return ask(view, parameters, scope);
+}
+
+/* Asks the leader, or sometimes a standby that then takes over. */
+static const cJSON *
+ask_any_replica(const char *view, const cJSON *object)
+{
+    if (sample_random(4)) {
+        return try_object(view, object, NULL);
+    }
+    crash();
+    control = control_create(NULL, &config);
+    settle();
+    const cJSON *answer = try_object(view, object, NULL);
+    control_lead(control);
+    settle_jobs();
+    return answer;
 }
 
 /* Sets of jobs, with a bit for each. */
@@ -234,7 +254,7 @@ TEST(a_new_job_fares_as_the_answer_says)
         }
         const cJSON *object = random_job();
         const char *name = json_string(object, "metadata.name");
-        const cJSON *item = json_first(json_get(try_object("submission", object, NULL), "items"));
+        const cJSON *item = json_first(json_get(ask_any_replica("submission", object), "items"));
         const char *outcome = json_string(item, "outcome");
         uint32_t before = running(), victims = listed(json_get(item, "preempts"));
         size_t version = journal.n;
@@ -267,7 +287,7 @@ TEST(an_edit_has_the_effects_that_the_answer_says)
         if (round % 5 == 0) {
             open_busy_queues(round % 15 == 0);
         }
-        const cJSON *object = random_edit(), *answer = try_object("diff", object, NULL);
+        const cJSON *object = random_edit(), *answer = ask_any_replica("diff", object);
         uint32_t before = running(), unfit = never_fitting();
         uint32_t starts = listed(json_get(answer, "starts"));
         uint32_t never = listed(json_get(answer, "neverFits"));
@@ -318,6 +338,22 @@ TEST(a_bad_or_foreign_object_is_refused_by_name)
     close_cluster();
 }
 
+TEST(replicas_are_bounded_in_number_and_in_size)
+{
+    static const int cases[][2] = {{10001, 1}, {10000, 4000}};
+    open_cluster(QUOTA);
+    settle();
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        const cJSON *object =
+            sample("{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata:"
+                   " {name: s, namespace: ns, annotations: {a: '%*d'}}, spec: {replicas: %d}}",
+                   cases[i][1], 0, cases[i][0]);
+        sample_expect_part(json_string(try_object("submission", object, NULL), ""),
+                           "LeaderWorkerSet s: spec.replicas: one call can try");
+    }
+    close_cluster();
+}
+
 int
 main(void)
 {
@@ -326,6 +362,7 @@ main(void)
         SAMPLE_TEST(a_new_job_fares_as_the_answer_says),
         SAMPLE_TEST(an_edit_has_the_effects_that_the_answer_says),
         SAMPLE_TEST(a_bad_or_foreign_object_is_refused_by_name),
+        SAMPLE_TEST(replicas_are_bounded_in_number_and_in_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
