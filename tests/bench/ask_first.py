@@ -68,6 +68,15 @@ def start_ms_while_asking(bench: Testbed, command: str, document: Object) -> flo
         asker.join()
 
 
+def start_ms_beside_a_busy_core(bench: Testbed) -> float:
+    """What any use of one core costs the control plane, which shares the machine."""
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True) as loop:
+        try:
+            return bench.load.start_ms()
+        finally:
+            loop.kill()
+
+
 def main() -> None:
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 50_000
     cluster.interrupt_on_signals()
@@ -76,6 +85,7 @@ def main() -> None:
         print(f"{count:,} waiting.  Seconds, as median and worst of {TRIES}; then the median from")
         print("creating another Job to seeing it unsuspended, while the question is repeated.")
         print(f"{'':11} {bench.load.start_ms():4.0f} ms  no question", flush=True)
+        print(f"{'':11} {start_ms_beside_a_busy_core(bench):4.0f} ms  none, but a core is busy")
         for label, question in QUESTIONS.items():
             times = [ask(bench, *question) for _ in range(TRIES)]
             cells = f"{statistics.median(times):5.2f} {max(times):5.2f}"

@@ -177,9 +177,14 @@ def test_a_job_that_exists_is_tried_as_a_second_one(team, researcher):
     team.queue()
     team.submit("job")
     team.expect(job=RUNNING)
-    out, err = researcher.ask("explain", team.manifest("job"))
-    assert "it exists already" in err
-    assert fields(out)["Waits"] == "as number 1 in line"
+    team.submit("waits")
+    team.expect(waits=WAITING)
+    for job in (team.manifest("job"), team.job("waits")):
+        out, err = researcher.ask("explain", job)
+        assert "it exists already" in err
+        assert fields(out)["Waits"] == "as number 2 in line"
+    _, err = researcher.ask("explain", team.job("job"), status=1)
+    assert "has what Usher adds when it starts a job" in err
 
 
 def test_a_bad_object_is_named_and_the_rest_are_answered(team, researcher):

@@ -255,6 +255,23 @@ handle_failure(struct dry_apply *apply, struct remote *remote, const struct mani
     }
 }
 
+/* A Job that was saved by `kubectl get` has the selector that the API server made for the first. */
+static void
+remove_generated_selector(cJSON *job)
+{
+    if (!str_equal(json_string(job, "kind"), "Job") ||
+        json_bool(job, "spec.manualSelector", false)) {
+        return;
+    }
+    json_remove(json_edit(job, "spec"), "selector");
+    for (const char *const *key = STRINGS("controller-uid", "batch.kubernetes.io/controller-uid",
+                                          "job-name", "batch.kubernetes.io/job-name");
+         *key; key++) {
+        json_remove(json_edit(job, "metadata.labels"), *key);
+        json_remove(json_edit(job, "spec.template.metadata.labels"), *key);
+    }
+}
+
 static void
 rename_job(const struct manifest *manifest)
 {
@@ -264,6 +281,7 @@ rename_job(const struct manifest *manifest)
     json_set(metadata, "generateName",
              json_adopt_string(NULL, NULL, xasprintf("%s-", views_text(metadata, "name"))));
     json_remove(metadata, "name");
+    remove_generated_selector(manifest->json);
 
     /* A second pod in the same group would be one too many for it. */
     for (const char *const *key = STRINGS("labels", "annotations"); *key; key++) {

@@ -27,7 +27,7 @@ drop(struct store *store, const struct meta *old)
     rc_unref(old);
 }
 
-const struct meta *
+const void *
 store_find(const struct store *store, const cJSON *object)
 {
     const char *namespace = json_string(object, "metadata.namespace");

@@ -69,7 +69,7 @@ bool store_is_listing(const struct store *store);
 const void *store_get(const struct store *store, atom_t namespace, atom_t name);
 
 /* The stored object that has the namespace and name of 'object', or NULL. */
-const struct meta *store_find(const struct store *store, const cJSON *object);
+const void *store_find(const struct store *store, const cJSON *object);
 
 /* Takes a version of an object, as if the informer had brought it. */
 void store_put(struct store *store, const cJSON *object);

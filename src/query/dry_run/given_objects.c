@@ -301,6 +301,14 @@ submit(struct dry_run *run, struct store *store, cJSON *object)
     if (!serving_kind || !store->type->label_selector || meta_has_label(object, LABEL_QUEUE_NAME)) {
         put_object(store, object);
     }
+    const struct job *job =
+        job_watch_of_object(&run->control->cache, object) ? store_find(store, object) : NULL;
+    if (job && job->started) {
+        /* The controller would take those additions out with a write, which a dry run cannot. */
+        refuse(run->view, 400, object,
+               "spec: a pod template has what Usher adds when it starts a job.  Try the manifest "
+               "that the job was made from");
+    }
     if (serving_kind_is(serving_kind, SERVING_DEPLOYMENT)) {
         put_replicas(run, object);
     }
