@@ -24,7 +24,7 @@ skip_flags(const struct command *command, int n_words, char **words)
     const char *value;
     for (const struct flag *flag;
          i < n_words && (flag = command_flag(command, words[i], &value));) {
-        i += flag->argument && !value ? 2 : 1;
+        i += flag_needs_value(flag) && !value ? 2 : 1;
     }
     return i;
 }

@@ -214,7 +214,7 @@ complete_command(struct completion *completion, const struct command *command, i
         const struct flag *flag = command_flag(command, words[i], &value);
         if (!flag) {
             table_put(&completion->operands, NULL, rc_atom(completion->owner, words[i]), words[i]);
-        } else if (!flag->argument) {
+        } else if (!flag_needs_value(flag)) {
             completion->all_namespaces |= str_equal(flag->name, "all-namespaces");
         } else if (!value && i + 1 == n_words) {
             return offer_values(completion, flag->argument);

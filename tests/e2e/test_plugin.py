@@ -312,7 +312,8 @@ def test_the_user_role_can_follow_the_manuals_steps_for_a_job_that_does_not_run(
     team.expect(runs=RUNNING)
     for events in ("events", "events.events.k8s.io"):
         wait_for(lambda events=events: "job/runs" in user.kubectl("get", events)[0], events)
-    wait_for(lambda: "Started" in user.kubectl("describe", "job", "runs")[0], "the job's event")
+    # The Job controller's event, since a busy Usher sheds its own routine ones.
+    wait_for(lambda: "SuccessfulCreate" in user.kubectl("describe", "job", "runs")[0], "the event")
     assert "Events:" in user.kubectl("describe", "workloads")[0]
     listed = user.kubectl("get", "workloads,localqueues", "-o=name")[0]
     assert all(name in listed for name in ("/job-runs-", "/main"))

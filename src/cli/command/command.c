@@ -45,6 +45,12 @@ command_misused(const struct command *command, const char *problem, const char *
 }
 
 bool
+flag_needs_value(const struct flag *flag)
+{
+    return flag->argument && *flag->argument != '[';
+}
+
+bool
 command_is_help(const char *argument)
 {
     return str_equal(argument, "--help") || str_equal(argument, "-help") ||
@@ -82,7 +88,8 @@ print_help(const struct command *command)
         const struct flag *flag = &command->flags[i];
         if (flag->help) {
             int width = letter_of(flag) ? printf("  -%c, ", letter_of(flag)) : printf("%6s", "");
-            width += printf("--%s %s", flag->name, str_or(flag->argument, ""));
+            width += printf("--%s%s%s", flag->name, flag_needs_value(flag) ? " " : "",
+                            str_or(flag->argument, ""));
             bool fits = width <= HELP_COLUMN;
             printf("%s%*s %s\n", fits ? "" : "\n", HELP_COLUMN - (fits ? width : 0), "",
                    flag->help);
@@ -109,7 +116,7 @@ command_flag(const struct command *command, const char *argument, const char **v
             *value = name[length] ? name + length + 1 : NULL;
             return flag;
         }
-        if (letter_of(flag) == argument[1] && (flag->argument || length == 1)) {
+        if (letter_of(flag) == argument[1] && (flag_needs_value(flag) || length == 1)) {
             by_letter = flag;
         }
     }
@@ -182,7 +189,7 @@ take_letters(const struct command *command, const char *argument, value_vec *val
 {
     for (const char *letter = argument + 1; *letter; letter++) {
         const struct flag *flag = command_flag(command, (const char[]){'-', *letter, 0}, value);
-        if (!flag || flag->argument || !letter[1]) {
+        if (!flag || flag_needs_value(flag) || !letter[1]) {
             *value = letter[1] ? letter + 1 + (letter[1] == '=') : NULL;
             return flag;
         }
@@ -210,10 +217,10 @@ parse(const struct command *command, int argc, char **argv, value_vec *values)
         if (!flag) {
             return refuse_flag(command, argument);
         }
-        if (!value && flag->argument && i + 1 == argc) {
+        if (!value && flag_needs_value(flag) && i + 1 == argc) {
             return command_misused(command, "a value must follow", argument, NULL);
         }
-        value = value ? value : flag->argument ? argv[++i] : "true";
+        value = value ? value : flag_needs_value(flag) ? argv[++i] : "true";
         if (set_value(command, flag, value, &values->items[flag - command->flags])) {
             return EXIT_USAGE;
         }

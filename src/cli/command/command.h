@@ -12,7 +12,8 @@ struct flag {
     const char *name; /* Without the dashes. */
 
     /* The value's name in --help, which also tells completion what to offer; or the allowed values,
-     * like "json|yaml".  NULL if the flag needs no value. */
+     * like "json|yaml".  NULL if the flag is true or false, and like "[=N]" if its value may be
+     * left out. */
     const char *argument;
 
     const char *help; /* NULL hides the flag from --help. */
@@ -21,6 +22,8 @@ struct flag {
      * that may hold commas.  If false, the last wins. */
     bool accumulates;
 };
+
+bool flag_needs_value(const struct flag *flag);
 
 struct remote;
 

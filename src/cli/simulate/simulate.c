@@ -24,7 +24,7 @@ static const struct flag flags[] = {
     [FLAG_TRACE] = {"trace", "FILE", "Jobs, as SWF or CSV; - is standard input (required)", false},
     [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
     [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json", false},
-    [FLAG_ESTIMATES] = {"estimates", NULL, "Measure start estimates; with =N, for one job in N",
+    [FLAG_ESTIMATES] = {"estimates", "[=N]", "Measure start estimates; with N, for one job in N",
                         false},
     [FLAG_JOBS] = {"jobs", "FILE", "Also write each job's start and wait there, as CSV", false},
     [FLAG_INTERVAL] = {"interval", "DURATION", "The period of the shares over time, like 1d",
