@@ -30,6 +30,8 @@
     LAST("{time: '2020-01-02T03:04:05Z', reason: Preempted, count: 3, ranSeconds: null,"           \
          " preemptor: {clusterQueue: other, namespace: team, job: {name: big}}}")
 
+#define NAMESPACE(name) CREATE("namespaces/" name, "{}", "{metadata: {namespace: null}}", NULL)
+
 static const struct table_case cases[] = {
     {"a job that was never evicted", {RUNNING_JOB, LAST("null"), LOGGED("{total: 0, items: []}")}},
     {"a preemption is known while the job stops, waits and runs again",
@@ -80,8 +82,7 @@ static const struct table_case cases[] = {
                               "reason: Preempted, message: '{\"v\": 2, \"ranSeconds\": 1}'")),
       SETTLE, LAST("{reason: Preempted, ranSeconds: null}")}},
     {"a party that is out of scope has only its ClusterQueue",
-     {CREATE("namespaces/team", "{}", "{}", NULL), CREATE("namespaces/third", "{}", "{}", NULL),
-      OLD_VICTIM, SETTLE,
+     {NAMESPACE("team"), NAMESPACE("third"), OLD_VICTIM, SETTLE,
       VIEW_IN("[ns]", "workload", "{name: j}",
               "{lastEviction: {preemptor: {clusterQueue: other, namespace: null, job: null}}}"),
       VIEW_IN("[team]", "preemptions", "{}",
