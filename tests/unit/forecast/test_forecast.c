@@ -3,11 +3,10 @@
 
 #include <string.h>
 
-#include "usher/forecast/accuracy.h"
+#include "finished_runs.h"
+#include "usher/forecast/forecast.h"
 
 #define MAX_JOBS 40
-#define HOUR USEC_HOUR
-#define MINUTE USEC_MINUTE
 
 struct scene {
     struct harness *harness;
@@ -280,136 +279,6 @@ TEST(the_version_follows_changes_and_not_forecasts)
     scene_destroy(&scene);
 }
 
-static struct sched_workload
-job_like(const char *queue, const char *name, usec_t limit)
-{
-    static const struct demand nothing;
-    return (struct sched_workload){.namespace = "ns",
-                                   .name = name,
-                                   .local_queue = queue,
-                                   .demand = &nothing,
-                                   .time_limit = limit};
-}
-
-static void
-learn(struct runtimes *runtimes, struct sched_workload job, usec_t runtime, usec_t finished)
-{
-    job.admitted_at = finished - runtime;
-    runtimes_learn(runtimes, &job, finished);
-}
-
-/* In minutes, or -1 for unknown. */
-static int64_t
-predict(const struct runtimes *runtimes, struct sched_workload job, usec_t elapsed)
-{
-    struct runtime_spread spread;
-    job.admitted_at = elapsed ? HOUR : 0;
-    return runtimes_predict(runtimes, &job, HOUR + elapsed, &spread)
-               ? (runtime_median(&spread) + USEC_MINUTE / 2) / USEC_MINUTE
-               : -1;
-}
-
-TEST(like_jobs_of_the_same_queue_tell_the_run_time)
-{
-    struct runtimes *runtimes = runtimes_create();
-    learn(runtimes, job_like("q", "train-1", 0), 3 * HOUR, 100 * HOUR);
-    learn(runtimes, job_like("q", "test-x7k2p", 0), 5 * USEC_MINUTE, 101 * HOUR);
-    learn(runtimes, job_like("q", "tune", 4 * HOUR), HOUR, 102 * HOUR);
-    assert_int_equal(predict(runtimes, job_like("q", "train-22", 0), 0), 180);
-    assert_int_equal(predict(runtimes, job_like("q", "test-bcdfg", 0), 0), 5);
-    assert_int_equal(predict(runtimes, job_like("q", "tune", 8 * HOUR), 0), 120);
-    assert_int_equal(predict(runtimes, job_like("other", "train-1", 0), 0), -1);
-    assert_int_equal(predict(runtimes, job_like("other", "tune", 4 * HOUR), 0), 240);
-    runtimes_destroy(runtimes);
-}
-
-TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer)
-{
-    struct runtimes *runtimes = runtimes_create();
-    struct sched_workload job = job_like("q", "train", 10 * HOUR);
-    for (int i = 0; i < 12; i++) {
-        learn(runtimes, job, i % 4 ? USEC_MINUTE : 2 * HOUR, (100 + i) * HOUR);
-    }
-    assert_int_equal(predict(runtimes, job, 0), 1);
-    assert_int_equal(predict(runtimes, job, 10 * USEC_MINUTE), 120);
-    assert_int_equal(predict(runtimes, job, 3 * HOUR), 600);
-
-    job = job_like("q", "late", 0);
-    job.expected_runtime = HOUR;
-    assert_int_equal(predict(runtimes, job, 70 * USEC_MINUTE), 80);
-    runtimes_destroy(runtimes);
-}
-
-TEST(the_latest_runs_count_in_whatever_order_they_are_learnt)
-{
-    for (int stride = 1; stride < 100; stride += 49) {
-        struct runtimes *runtimes = runtimes_create();
-        for (int i = 0; i < 101; i++) {
-            int day = i * stride % 101;
-            learn(runtimes, job_like("q", "train", 0), day > 90 ? HOUR : 5 * HOUR,
-                  HOUR * 24 * (day + 1));
-        }
-        assert_int_equal(predict(runtimes, job_like("q", "train", 0), 0), 60);
-        runtimes_destroy(runtimes);
-    }
-}
-
-TEST(the_classes_that_were_heard_of_first_are_forgotten)
-{
-    struct runtimes *runtimes = runtimes_create();
-    for (int i = 0; i < 2000; i++) {
-        char *queue = xasprintf("q%d", i);
-        learn(runtimes, job_like(queue, "train", 0), HOUR, 100 * HOUR);
-        free(queue);
-    }
-    assert_int_equal(predict(runtimes, job_like("q0", "train", 0), 0), -1);
-    assert_int_equal(predict(runtimes, job_like("q1999", "train", 0), 0), 60);
-    runtimes_destroy(runtimes);
-}
-
-TEST(other_names_are_evidence_only_if_they_are_many_and_varied)
-{
-    struct runtimes *runtimes = runtimes_create();
-    struct sched_workload train = job_like("q", "train", 0);
-    for (int i = 0; i < 20; i++) {
-        learn(runtimes, job_like("q", "hello", 0), MINUTE, (100 + i) * HOUR);
-        learn(runtimes, job_like("q", "hello", HOUR), MINUTE, (100 + i) * HOUR);
-    }
-    assert_int_equal(predict(runtimes, train, 0), -1);
-    assert_int_equal(predict(runtimes, job_like("q", "train", HOUR), 0), 60);
-
-    for (const char *const *name = STRINGS("lint", "build", "test", "pack", "ship"); *name;
-         name++) {
-        learn(runtimes, job_like("q", *name, 0), MINUTE, 200 * HOUR);
-    }
-    struct runtime_spread spread;
-    assert_true(runtimes_predict(runtimes, &train, 0, &spread));
-    assert_int_equal(spread.basis, RUNTIME_BY_OTHER_JOBS);
-    assert_true(spread.rough && spread.pessimistic >= HOUR);
-    runtimes_destroy(runtimes);
-}
-
-TEST(a_job_that_outlasts_a_few_like_runs_is_unknown)
-{
-    struct runtimes *runtimes = runtimes_create();
-    learn(runtimes, job_like("q", "job-1", 0), MINUTE, 100 * HOUR);
-    assert_int_equal(predict(runtimes, job_like("q", "job-2", 0), MINUTE / 2), 1);
-    assert_int_equal(predict(runtimes, job_like("q", "job-2", 0), 2 * MINUTE), -1);
-    runtimes_destroy(runtimes);
-}
-
-TEST(a_job_past_its_limit_has_no_time_left)
-{
-    struct runtimes *runtimes = runtimes_create();
-    struct sched_workload job = job_like("q", "train", HOUR);
-    struct runtime_spread spread;
-    job.admitted_at = HOUR;
-    assert_true(runtimes_predict(runtimes, &job, 3 * HOUR, &spread));
-    assert_in_range(spread.optimistic, HOUR, 2 * HOUR);
-    assert_int_equal(spread.pessimistic, HOUR);
-    runtimes_destroy(runtimes);
-}
-
 TEST(a_range_narrows_as_like_jobs_finish_and_names_their_number)
 {
     struct scene scene = scene_create(false);
@@ -585,56 +454,6 @@ TEST(equal_input_gives_equal_estimates)
     scene_destroy(&scene);
 }
 
-/* Every start is foretold for exactly an hour on, and comes within 'spread' of that. */
-static struct accuracy_figures
-score(usec_t spread, struct estimate *last)
-{
-    struct accuracy *accuracy = accuracy_create();
-    for (int i = 0; i < 2 * ACCURACY_WINDOW; i++) {
-        *last = (struct estimate){ESTIMATE_KNOWN, 2 * HOUR,      2 * HOUR, 2 * HOUR,
-                                  NULL,           FOOTING_USUAL, false};
-        struct issued_estimate issued = accuracy_issue(accuracy, HOUR, last);
-        accuracy_score(accuracy, &issued,
-                       2 * HOUR - spread + (usec_t) sample_random(2 * (uint64_t) spread + 1));
-    }
-    struct accuracy_figures figures = accuracy_figures(accuracy);
-    accuracy_destroy(accuracy);
-    return figures;
-}
-
-TEST(ranges_grow_until_they_hold_four_starts_in_five)
-{
-    struct estimate last;
-    struct accuracy_figures figures = score(20 * USEC_MINUTE, &last);
-    assert_in_range((int) (100 * figures.coverage), 76, 84);
-    assert_in_range(figures.median_error, 9 * USEC_MINUTE, 11 * USEC_MINUTE);
-    assert_int_equal(last.start, 2 * HOUR);
-
-    figures = score(0, &last);
-    assert_int_equal(figures.n_in_range, figures.n_scored);
-    assert_int_equal(last.earliest, last.latest);
-}
-
-TEST(starts_that_come_true_narrow_only_their_own_footing_and_never_a_guess)
-{
-    for (enum estimate_footing scored = 0; scored < N_FOOTINGS; scored++) {
-        struct accuracy *accuracy = accuracy_create();
-        struct estimate wide = {ESTIMATE_KNOWN, 3 * HOUR, 2 * HOUR, 9 * HOUR, NULL, scored, false};
-        for (int i = 0; i < 100; i++) {
-            struct estimate estimate = wide;
-            struct issued_estimate issued = accuracy_issue(accuracy, HOUR, &estimate);
-            accuracy_score(accuracy, &issued, wide.start);
-        }
-        for (wide.footing = 0; wide.footing < N_FOOTINGS; wide.footing++) {
-            struct estimate estimate = wide;
-            accuracy_issue(accuracy, HOUR, &estimate);
-            assert_int_equal(estimate.latest < wide.latest,
-                             wide.footing == scored && scored != FOOTING_GUESS);
-        }
-        accuracy_destroy(accuracy);
-    }
-}
-
 int
 main(void)
 {
@@ -645,13 +464,6 @@ main(void)
         SAMPLE_TEST(no_basis_is_unknown_and_no_fit_is_never),
         SAMPLE_TEST(a_small_budget_shortens_the_reach_and_still_finds_never),
         SAMPLE_TEST(the_version_follows_changes_and_not_forecasts),
-        SAMPLE_TEST(like_jobs_of_the_same_queue_tell_the_run_time),
-        SAMPLE_TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer),
-        SAMPLE_TEST(the_latest_runs_count_in_whatever_order_they_are_learnt),
-        SAMPLE_TEST(the_classes_that_were_heard_of_first_are_forgotten),
-        SAMPLE_TEST(other_names_are_evidence_only_if_they_are_many_and_varied),
-        SAMPLE_TEST(a_job_that_outlasts_a_few_like_runs_is_unknown),
-        SAMPLE_TEST(a_job_past_its_limit_has_no_time_left),
         SAMPLE_TEST(a_range_narrows_as_like_jobs_finish_and_names_their_number),
         SAMPLE_TEST(a_preemptor_waits_for_the_slowest_of_its_victims),
         SAMPLE_TEST(a_job_that_is_over_holds_its_quota_until_its_pods_have_ended),
@@ -659,8 +471,6 @@ main(void)
         SAMPLE_TEST(pods_in_trouble_leave_no_start_known_where_they_block_admission),
         SAMPLE_TEST(admission_checks_rule_out_a_start_now),
         SAMPLE_TEST(equal_input_gives_equal_estimates),
-        SAMPLE_TEST(ranges_grow_until_they_hold_four_starts_in_five),
-        SAMPLE_TEST(starts_that_come_true_narrow_only_their_own_footing_and_never_a_guess),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
