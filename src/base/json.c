@@ -393,6 +393,12 @@ json_set_string(cJSON *object, const char *key, const char *value)
     return json_set(object, key, json_add_string(NULL, NULL, value));
 }
 
+void
+json_increment(cJSON *object, const char *key)
+{
+    json_set(object, key, json_add_int(NULL, NULL, json_int(object, key, 0) + 1));
+}
+
 cJSON *
 json_edit(cJSON *json, const char *path)
 {

@@ -87,6 +87,9 @@ cJSON *json_copy_member(cJSON *parent, const char *key, const cJSON *source);
 /* Editing.  json_set() and json_ensure() take a real object; json_remove() also NULL. */
 cJSON *json_set(cJSON *object, const char *key, cJSON *value);
 cJSON *json_set_string(cJSON *object, const char *key, const char *value);
+
+/* Adds 1 to the number at 'key', which counts as 0 if it is absent. */
+void json_increment(cJSON *object, const char *key);
 void json_remove(cJSON *object, const char *key);
 cJSON *json_take(cJSON *object, const char *key);    /* Removes a member for the caller to own. */
 cJSON *json_edit(cJSON *json, const char *path);     /* Like json_get(), but not const. */

@@ -9,12 +9,6 @@
 
 #define MAX_ROWS 20
 
-enum {
-    FLAG_FILENAME = N_REMOTE_FLAGS,
-    FLAG_RECURSIVE,
-    FLAG_OUTPUT,
-};
-
 static const struct flag flags[] = {
     REMOTE_FLAGS,
     [FLAG_FILENAME] = FILENAME_FLAG,
@@ -180,9 +174,7 @@ print_diff(const cJSON *view, size_t max_rows)
 static int
 show(struct remote *remote, const char *const *values)
 {
-    struct dry_apply apply = {.files = values[FLAG_FILENAME],
-                              .recursive = values[FLAG_RECURSIVE] != NULL,
-                              .namespace = str_nonempty(values[FLAG_NAMESPACE])};
+    struct dry_apply apply = dry_apply_of_flags(values);
     bool applied = dry_apply_run(&apply, remote);
     bool can_answer = applied && (!apply.n_refused || json_first(apply.changes));
     cJSON *view = can_answer ? dry_apply_ask(&apply, remote, "diff") : NULL;

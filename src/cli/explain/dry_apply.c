@@ -10,6 +10,14 @@
 #include "usher/model/meta.h"
 #include "usher/model/names.h"
 
+struct dry_apply
+dry_apply_of_flags(const char *const *values)
+{
+    return (struct dry_apply){.files = values[FLAG_FILENAME],
+                              .recursive = values[FLAG_RECURSIVE] != NULL,
+                              .namespace = str_nonempty(values[FLAG_NAMESPACE])};
+}
+
 const char *
 dry_apply_source(const struct dry_apply *apply)
 {

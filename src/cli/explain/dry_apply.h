@@ -6,8 +6,15 @@
 
 #include "cli/command/remote.h"
 
+/* The flags of a command that takes files, after those of remote.h. */
+enum {
+    FLAG_FILENAME = N_REMOTE_FLAGS,
+    FLAG_RECURSIVE,
+    FLAG_OUTPUT,
+    N_DRY_APPLY_FLAGS,
+};
+
 struct dry_apply {
-    /* Set by the caller. */
     const char *files; /* The value of -f. */
     bool recursive;
     const char *namespace; /* The value of -n, or NULL. */
@@ -21,6 +28,9 @@ struct dry_apply {
 
     void *owner;
 };
+
+/* Takes the files and the namespace from a command's flags. */
+struct dry_apply dry_apply_of_flags(const char *const *values);
 
 /* Prints on standard error why each object is refused or passed over.  Returns false, with the
  * error in 'remote', if a file cannot be read or the cluster does not answer.  Sets the namespace

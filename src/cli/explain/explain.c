@@ -5,10 +5,7 @@
 #include "explanation.h"
 
 enum {
-    FLAG_FILENAME = N_REMOTE_FLAGS,
-    FLAG_RECURSIVE,
-    FLAG_OUTPUT,
-    OPERAND_JOB,
+    OPERAND_JOB = N_DRY_APPLY_FLAGS,
 };
 
 static const struct flag flags[] = {
@@ -22,10 +19,7 @@ static int
 show(struct remote *remote, const char *const *values)
 {
     if (values[FLAG_FILENAME]) {
-        struct dry_apply apply = {.files = values[FLAG_FILENAME],
-                                  .recursive = values[FLAG_RECURSIVE] != NULL,
-                                  .namespace = str_nonempty(values[FLAG_NAMESPACE])};
-        return explain_file(remote, &apply, values[FLAG_OUTPUT]);
+        return explain_file(remote, values);
     }
     const char *const query[] = {"name", values[OPERAND_JOB], NULL};
     cJSON *view = views_get(remote, false, "explain", query);

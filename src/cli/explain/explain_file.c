@@ -123,18 +123,20 @@ print_submission(cJSON *view, bool wide)
 }
 
 int
-explain_file(struct remote *remote, struct dry_apply *apply, const char *output)
+explain_file(struct remote *remote, const char *const *values)
 {
-    apply->submits_again = true;
-    bool applied = dry_apply_run(apply, remote);
-    if (applied && !apply->n_jobs && !apply->n_refused) {
+    const char *output = values[FLAG_OUTPUT];
+    struct dry_apply apply = dry_apply_of_flags(values);
+    apply.submits_again = true;
+    bool applied = dry_apply_run(&apply, remote);
+    if (applied && !apply.n_jobs && !apply.n_refused) {
         remote_set_error(remote, "there is no job in %s; for queues, use: %s diff -f %s",
-                         dry_apply_source(apply), command_program(), apply->files);
+                         dry_apply_source(&apply), command_program(), apply.files);
     }
-    cJSON *view = applied && apply->n_jobs ? dry_apply_ask(apply, remote, "submission") : NULL;
+    cJSON *view = applied && apply.n_jobs ? dry_apply_ask(&apply, remote, "submission") : NULL;
     if (view && !print_document(view, output)) {
         print_submission(view, output);
     }
     json_free(view);
-    return dry_apply_finish(apply, remote);
+    return dry_apply_finish(&apply, remote);
 }

@@ -29,5 +29,4 @@ void explanation_print_forecast(const cJSON *view); /* explain_forecast.c */
 void explanation_print_remedies(const cJSON *view);
 
 /* explain_file.c: the whole of `explain -f`.  Returns the exit status. */
-struct dry_apply;
-int explain_file(struct remote *remote, struct dry_apply *apply, const char *output);
+int explain_file(struct remote *remote, const char *const *values);

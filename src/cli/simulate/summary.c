@@ -120,7 +120,7 @@ add_reasons(const struct replay *replay, cJSON *array)
             json_add_int(entry, "firstLine", result->job->line);
         }
         if (entry) {
-            json_set(entry, "jobs", json_add_int(NULL, NULL, json_int(entry, "jobs", 0) + 1));
+            json_increment(entry, "jobs");
         }
     }
     table_destroy(&reasons);

@@ -68,7 +68,7 @@ add_workload(struct diff *diff, const char *key, const struct workload_record *r
         json_add_string(counts, "clusterQueue", queue);
         table_put(&diff->others, NULL, queue, counts);
     }
-    json_set(counts, key, json_add_int(NULL, NULL, json_int(counts, key, 0) + 1));
+    json_increment(counts, key);
     return NULL;
 }
 
@@ -104,6 +104,24 @@ start_or_bound(const struct estimate *estimate)
     return estimate->state == ESTIMATE_KNOWN ? estimate->start : estimate->earliest;
 }
 
+/* The 'shift' of a struct wait_change, or 0 if the start has not moved enough to count. */
+static usec_t
+find_shift(const struct estimate *before, const struct estimate *after, usec_t now)
+{
+    usec_t from = start_or_bound(before), to = start_or_bound(after);
+    if (before->state == after->state && after->state != ESTIMATE_KNOWN) {
+        return 0;
+    }
+    if (!from || !to) {
+        return USEC_NEVER;
+    }
+    /* A bound tells of a move only if it is later than the other, known start. */
+    usec_t shift = before->state != ESTIMATE_KNOWN  ? from - to
+                   : after->state != ESTIMATE_KNOWN ? to - from
+                                                    : llabs(to - from);
+    return shift >= MAX(LEAST_SHIFT, (MAX(from, to) - now) / 100 * LEAST_SHIFT_PERCENT) ? shift : 0;
+}
+
 static void
 compare_estimates(struct diff *diff, const struct workload_record *record,
                   const struct estimate *before)
@@ -116,18 +134,9 @@ compare_estimates(struct diff *diff, const struct workload_record *record,
         }
         return;
     }
-    struct wait_change change = {record, *before, after, USEC_NEVER};
-    bool changed = before->state != after.state;
-    if (changed ? start_or_bound(before) && start_or_bound(&after)
-                : after.state == ESTIMATE_KNOWN) {
-        /* A bound shows only that the start is later than the other, known one. */
-        usec_t from = start_or_bound(before), to = start_or_bound(&after);
-        change.shift = !changed ? llabs(to - from) : after.start ? from - to : to - from;
-        changed = change.shift >=
-                  MAX(LEAST_SHIFT, (MAX(from, to) - view->now) / 100 * LEAST_SHIFT_PERCENT);
-    }
-    if (changed && view_may_show(view, record->namespace)) {
-        VEC_PUSH(&diff->wait_changes, change);
+    usec_t shift = find_shift(before, &after, view->now);
+    if (shift && view_may_show(view, record->namespace)) {
+        VEC_PUSH(&diff->wait_changes, (struct wait_change){record, *before, after, shift});
     }
 }
 

@@ -7,23 +7,13 @@
 #define MAX_DESCRIBED 20
 #define FORECAST_BUDGET (300 * USEC_MS)
 
-/* A workload that is described, and what it had before any victim stopped. */
+/* A new workload, and its state before any victim stopped. */
 struct submitted {
     const struct workload_record *record;
-    bool had_quota;
-    cJSON *json;
+    bool had_quota, waited;
 };
 
 typedef VEC(struct submitted) submitted_vec;
-
-static cJSON *
-describe(const struct view *view, const struct workload_record *record)
-{
-    struct view item = *view;
-    item.json = json_new_object();
-    workload_detail_add(&item, record);
-    return item.json;
-}
 
 static const char *
 outcome_of(const struct view *view, const struct workload_record *record, bool had_quota)
@@ -69,15 +59,21 @@ complete_message(const struct view *view, cJSON *row, const struct workload_reco
     buf_destroy(&message);
 }
 
-/* A preemptor's estimate was made while its victims ran, and its flavors and nodes are known only
- * now.  So its description takes parts of both moments. */
+/* A preemptor has its flavors and nodes by now, and keeps the estimate that was made while its
+ * victims ran. */
 static cJSON *
-complete(const struct dry_run *run, const struct submitted *submitted)
+describe(const struct dry_run *run, const struct submitted *submitted)
 {
     const struct workload_record *record = submitted->record;
-    cJSON *json = describe(run->view, record), *row = json_edit(json, "workload");
+    struct view item = *run->view;
+    cJSON *json = item.json = json_new_object();
+    workload_detail_add(&item, record);
+    cJSON *row = json_edit(json, "workload");
     if (dry_run_has_quota(record)) {
-        json_copy_member(row, "estimate", json_get(submitted->json, "workload"));
+        if (submitted->waited) {
+            struct estimate estimate = estimates_get(item.control->estimates, record);
+            row_add_estimate(&item, row, "estimate", &estimate);
+        }
         for (const char *const *key = STRINGS("reason", "message", "expectedEnd"); *key; key++) {
             json_remove(row, *key);
         }
@@ -122,7 +118,7 @@ forecast(const struct view *view, const submitted_vec *all)
     const struct workload_record *first = NULL;
     VEC_FOR_EACH (submitted, all) {
         const struct workload_record *record = submitted->record;
-        if (record->entry && !record_admission(record) &&
+        if (record->entry && submitted->waited &&
             (!first || record_queued_at(record) < record_queued_at(first))) {
             first = record;
         }
@@ -151,21 +147,21 @@ render_submission(struct view *view)
         const struct workload_record *record =
             records_find(&view->control->records, given->namespace, given->name);
         if (record) {
-            VEC_PUSH(&all, (struct submitted){record, .had_quota = dry_run_has_quota(record)});
+            VEC_PUSH(&all, (struct submitted){record, dry_run_has_quota(record),
+                                              !record_admission(record)});
         }
     }
     forecast(view, &all);
-    for (size_t i = 0; i < MIN(all.n, MAX_DESCRIBED); i++) {
-        all.items[i].json = describe(view, all.items[i].record);
-    }
     dry_run_stop_victims(&run);
 
     cJSON *items = json_add_array(view->json, "items");
     cJSON *counts = json_add_object(view->json, "outcomes");
     VEC_FOR_EACH (submitted, &all) {
         const char *outcome = outcome_of(view, submitted->record, submitted->had_quota);
-        json_set(counts, outcome, json_add_int(NULL, NULL, json_int(counts, outcome, 0) + 1));
-        json_add(items, NULL, submitted->json ? complete(&run, submitted) : NULL);
+        json_increment(counts, outcome);
+        if (submitted - all.items < MAX_DESCRIBED) {
+            json_add(items, NULL, describe(&run, submitted));
+        }
     }
     json_add_int(view->json, "total", (int64_t) all.n);
     add_unqueued(view, &jobs);
