@@ -30,6 +30,7 @@ decode_metadata(struct workload *workload, const cJSON *object)
     meta_decode(workload, object, &workload->meta);
     owner_ref_decode(workload, object, &workload->owner);
     workload->has_owners = json_first(json_get(object, "metadata.ownerReferences")) != NULL;
+    workload->user = rc_atom(workload, meta_annotation(object, ANNOTATION_USER));
     workload->job_uid = rc_atom(workload, meta_label(object, LABEL_JOB_UID));
     workload->queued_at = usec_parse(meta_annotation(object, ANNOTATION_QUEUED_AT));
     workload->class_value = rc_atom(workload, meta_annotation(object, ANNOTATION_CLASS_VALUE));

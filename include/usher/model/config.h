@@ -105,6 +105,12 @@ struct config {
         bool cohorts, creation_latency;       /* From their feature gates. */
     } metrics;
 
+    struct {
+        bool enabled;
+        int32_t max_records;
+        atom_t postgres_secret; /* NULL without PostgreSQL. */
+    } job_history;
+
     /* queueVisibility. */
     struct {
         int32_t max_count; /* 0 for off. */

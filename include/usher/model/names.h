@@ -42,6 +42,7 @@
 /* Set by Usher, on jobs and Workloads. */
 #define LABEL_JOB_UID KUEUE_GROUP "/job-uid"
 #define ANNOTATION_STOPPING KUEUE_GROUP "/stopping"
+#define ANNOTATION_USER "usher/user"
 #define ANNOTATION_QUEUED_AT "usher/queued-at"
 #define ANNOTATION_CLASS_VALUE "usher/class-value"
 #define ANNOTATION_CLAIM "usher/claim"
@@ -61,3 +62,6 @@
 
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 #define DEFAULT_LOCAL_QUEUE "default"
+
+/* What is shown for a job that has no ANNOTATION_USER. */
+#define UNKNOWN_USER "(unknown)"

@@ -78,6 +78,7 @@ struct workload {
     struct meta meta;
     struct owner_ref owner;
     const struct workload_extras *extras;
+    atom_t user;              /* From usher/user, or NULL. */
     atom_t job_uid;           /* From LABEL_JOB_UID. */
     usec_t queued_at;         /* From usher/queued-at, or 0. */
     atom_t class_value;       /* usher/class-value: the last value that its priority class gave. */

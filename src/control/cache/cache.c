@@ -1,5 +1,6 @@
 #include "cache.h"
 
+#include "own_config_maps.h"
 #include "usher/base/log.h"
 
 struct watch {
@@ -62,6 +63,10 @@ cache_add_watch(struct cache *cache, const struct store_type *type, enum watch_n
 void
 cache_destroy(struct cache *cache)
 {
+    if (cache->config_maps) {
+        store_destroy(&cache->config_maps->store);
+        free(cache->config_maps);
+    }
     VEC_FOR_EACH (watch, &cache->watches) {
         store_destroy(&(*watch)->store);
         atom_unref((*watch)->list_error);

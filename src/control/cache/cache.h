@@ -31,7 +31,8 @@ struct cache {
         *local_queues, *workloads, *nodes;
     struct store *pods; /* Watches every pod, but keeps only those that Usher gated. */
 
-    struct job_watches *jobs; /* See job_watches.h. */
+    struct job_watches *jobs;            /* See job_watches.h. */
+    struct own_config_maps *config_maps; /* See own_config_maps.h. */
 };
 
 void cache_destroy(struct cache *cache);

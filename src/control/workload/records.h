@@ -98,6 +98,7 @@ struct records {
     struct child_index *child_index;
 
     struct creation_failures *creation_failures; /* See pods/creation_failures.h. */
+    struct job_history *job_history;             /* See job_history/job_history.h.  Or NULL. */
 };
 
 #define RECORDS_FOR_EACH(record, records)                                                          \

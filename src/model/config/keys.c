@@ -128,6 +128,12 @@ const struct config_key config_keys[] = {
     STORE("usageHistory.strength", weight, 0, "0.5", sched.history.strength),
     STORE("usageHistory.interval", timeout, 0, "5m", sched.history.interval),
 
+    CHECK("jobHistory", section, 0),
+    STORE("jobHistory.enable", bool, 0, "true", job_history.enabled),
+    STORE("jobHistory.maxRecords", count, 0, "100000", job_history.max_records),
+    CHECK("jobHistory.postgres", section, 0),
+    STORE("jobHistory.postgres.secretName", subdomain, KEY_REQUIRED, NULL, job_history.postgres_secret),
+
     CHECK("preemption", section, 0),
     STORE("preemption.claimTimeout", timeout, 0, "10m", sched.claim_timeout),
     CHECK("topology", section, 0),
