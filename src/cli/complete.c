@@ -194,13 +194,12 @@ offer_flags(struct completion *completion, const struct command *command)
 }
 
 static void
-note_value(struct completion *completion, const struct flag *flag, const char *value)
+note_value(struct completion *completion, const struct command *command, const struct flag *flag,
+           const char *value)
 {
-    static const struct flag remote_flags[] = {REMOTE_FLAGS};
-    for (size_t i = 0; i < N_REMOTE_FLAGS; i++) {
-        if (str_equal(flag->name, remote_flags[i].name)) {
-            completion->remote_values[i] = value;
-        }
+    size_t index = (size_t) (flag - command->flags);
+    if (command->run_remote && index < N_REMOTE_FLAGS) {
+        completion->remote_values[index] = value;
     }
 }
 
@@ -219,7 +218,7 @@ complete_command(struct completion *completion, const struct command *command, i
         } else if (!value && i + 1 == n_words) {
             return offer_values(completion, flag->argument);
         } else {
-            note_value(completion, flag, value ? value : words[++i]);
+            note_value(completion, command, flag, value ? value : words[++i]);
         }
     }
     const struct flag *flag = command_flag(command, completion->typed, &value);

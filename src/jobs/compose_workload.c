@@ -69,6 +69,7 @@ add_annotations(const struct job *job, const cJSON *object, cJSON *annotations)
             json_add_string(annotations, entry->string, json_string(entry, ""));
         }
     }
+    json_add_string(annotations, ANNOTATION_USER, job->user);
     json_add_string(annotations, ANNOTATION_GATED_BY, job->gated_by);
     json_add_string(annotations, ANNOTATION_HOLD, job->hold ? "true" : NULL);
     json_add_string(annotations, ANNOTATION_EXPECTED_RUNTIME,

@@ -62,7 +62,7 @@ class Clients:
         self.keys, self.server, self.home = keys, server, home
         self.commands = {
             "kubectl": [programs.find("kubectl"), "create", "token", "any"],
-            "usher": [binary.resolve(), "pending"],
+            "usher": [binary.resolve(), "queues"],
         }
         self.wrapper = []
         self.path = home / ".kube/config"

@@ -134,6 +134,7 @@ struct job {
     struct owner_ref owner;
 
     atom_t queue_name, priority_class, prebuilt_workload, gated_by;
+    atom_t user;      /* From usher/user, or NULL. */
     atom_t pod_class; /* From the kind's 'pod_class_path'. */
     usec_t queued_at; /* From usher/queued-at; 0 if it has none, or one copied from an older job. */
     int32_t max_exec_seconds, deadline_seconds, expected_seconds; /* 0 if unset. */

@@ -105,6 +105,8 @@ struct config {
         bool cohorts, creation_latency;       /* From their feature gates. */
     } metrics;
 
+    atom_span trusted_submitters; /* The users who may submit jobs in others' names. */
+
     struct {
         bool enabled;
         int32_t max_records;

@@ -110,7 +110,7 @@ command_flag(const struct command *command, const char *argument, const char **v
     const char *name = argument + 1 + (argument[1] == '-');
     size_t length = strcspn(name, "=");
     const struct flag *by_letter = NULL;
-    for (size_t i = 0; i < command->n_flags; i++) {
+    for (size_t i = command->n_flags; i--;) {
         const struct flag *flag = &command->flags[i];
         if (strlen(flag->name) == length && !strncmp(flag->name, name, length)) {
             *value = name[length] ? name + length + 1 : NULL;

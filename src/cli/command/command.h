@@ -59,7 +59,8 @@ const char *command_program(void);
 int command_execute(const struct command *command, int argc, char **argv);
 
 /* Returns the flag that 'argument' names, or NULL.  Sets '*value' to the value attached to the
- * flag, as in "--output=json" and "-ojson", or to NULL. */
+ * flag, as in "--output=json" and "-ojson", or to NULL.  Of two flags with one name, the later
+ * counts, so that a command can give a connection flag's name a meaning of its own. */
 const struct flag *command_flag(const struct command *command, const char *argument,
                                 const char **value);
 

@@ -8,6 +8,8 @@
 
 enum {
     FLAG_LOCAL_QUEUE = N_LIST_FLAGS,
+    FLAG_USER,
+    FLAG_MINE,
     FLAG_LIMIT,
 };
 
@@ -21,6 +23,8 @@ static const struct flag flags[] = {
     [FLAG_NO_HEADERS] = NO_HEADERS_FLAG,
     [FLAG_CLUSTER_QUEUE] = {"clusterqueue", "CLUSTERQUEUE", "Only those of this queue", false},
     [FLAG_LOCAL_QUEUE] = {"localqueue", "LOCALQUEUE", "Only those that were sent to it", false},
+    [FLAG_USER] = USER_FLAG,
+    [FLAG_MINE] = MINE_FLAG,
     [FLAG_LIMIT] = {"limit", "N", "Only the first N", false},
 };
 
@@ -55,7 +59,8 @@ fetch(const struct listing *listing, int64_t limit, struct snapshot *snapshot)
         !str_equal(values[FLAG_OUTPUT], "name") || values[FLAG_SORT_BY] || values[FLAG_WATCH];
     return fetch_view(listing, job_list_of(listing)->view,
                       STRINGS("clusterQueue", values[FLAG_CLUSTER_QUEUE], "localQueue",
-                              values[FLAG_LOCAL_QUEUE], "reasons", needs_reasons ? NULL : "false"),
+                              values[FLAG_LOCAL_QUEUE], "user", values[FLAG_USER], "mine",
+                              values[FLAG_MINE], "reasons", needs_reasons ? NULL : "false"),
                       limit, snapshot);
 }
 
@@ -103,7 +108,8 @@ static void
 print_empty_note(const struct listing *listing, const cJSON *view)
 {
     const char *const *values = listing->values;
-    bool filtered = values[FLAG_CLUSTER_QUEUE] || values[FLAG_LOCAL_QUEUE] || values[FLAG_SELECTOR];
+    bool filtered = values[FLAG_CLUSTER_QUEUE] || values[FLAG_LOCAL_QUEUE] ||
+                    values[FLAG_SELECTOR] || values[FLAG_USER] || values[FLAG_MINE];
     struct buf note = {0};
     buf_printf(&note, "Nothing %s%s", filtered ? "that matches " : "", job_list_of(listing)->verb);
     if (!values[FLAG_ALL]) {
@@ -154,6 +160,10 @@ show(struct remote *remote, const char *const *values, struct job_list list)
     if (values[FLAG_LIMIT] && (!str_to_int64(values[FLAG_LIMIT], &limit) || limit < 1)) {
         return command_misused(remote->command, "--limit is a whole number from 1, not",
                                values[FLAG_LIMIT], NULL);
+    }
+    int status = views_check_user_flags(remote->command, values[FLAG_USER], values[FLAG_MINE]);
+    if (status) {
+        return status;
     }
     list.type = (struct list_type){job_sort_fields, list.type.watched, fetch,      fetch_named,
                                    add_headers,     add_rows,          print_view, print_notes};

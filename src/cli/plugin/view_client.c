@@ -182,6 +182,16 @@ views_get(struct remote *remote, bool all, const char *view, const char *const *
     return views_get_rows(remote, all, view, query, 0, NULL);
 }
 
+int
+views_check_user_flags(const struct command *command, const char *user, const char *mine)
+{
+    if (user && !*user) {
+        return command_misused(command, "--user is a user's name, not", user, NULL);
+    }
+    return user && mine ? command_misused(command, "--mine does not go with", "--user", NULL)
+                        : EXIT_SUCCESS;
+}
+
 bool
 views_is_device(const char *resource)
 {

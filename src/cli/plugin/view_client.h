@@ -4,11 +4,19 @@
 #include "cli/command/remote.h"
 #include "cli/output/figures.h"
 #include "cli/output/grid.h"
+#include "usher/model/names.h"
 
 /* clang-format off */
 #define ALL_NAMESPACES_FLAG {"all-namespaces", NULL, "Every namespace that you may see", false}
 #define NO_HEADERS_FLAG {"no-headers", NULL, "Print only the table's rows", false}
+#define USER_FLAG {"user", "USER", "Only this user's jobs; '" UNKNOWN_USER "' for those of no user", false}
+#define MINE_FLAG {"mine", NULL, "Only your own jobs", false}
 /* clang-format on */
+
+/* USER_FLAG takes the name of kubectl's flag that chooses a kubeconfig's user.  Pass the values of
+ * the two flags to a view as "user" and "mine".  This returns EXIT_SUCCESS if they go together, and
+ * otherwise prints why not and returns the exit status. */
+int views_check_user_flags(const struct command *command, const char *user, const char *mine);
 
 /* The JSON text of each row of a list, which takes a fifth of the memory of its tree.  Owned. */
 typedef VEC(char *) row_texts;

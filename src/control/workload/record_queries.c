@@ -2,6 +2,15 @@
 
 #include "usher/jobs/job_patch.h"
 
+const char *
+record_user(const struct workload_record *record)
+{
+    atom_t user = record->workload     ? record->workload->user
+                  : record->owner->job ? record->owner->job->user
+                                       : NULL;
+    return str_or(user, UNKNOWN_USER);
+}
+
 atom_t
 record_queue_name(const struct workload_record *record)
 {

@@ -6,6 +6,9 @@
 /* The name of the Workload that a new leader creates begins with this: see leader_handover.h. */
 #define HANDOVER_MARKER_PREFIX "usher-catch-up-"
 
+/* Whose job it is, or UNKNOWN_USER.  Known before the Workload exists.  Compare it as a string. */
+const char *record_user(const struct workload_record *record);
+
 /* Queues and flavors. */
 
 atom_t record_queue_name(const struct workload_record *record);

@@ -128,6 +128,9 @@ const struct config_key config_keys[] = {
     STORE("usageHistory.strength", weight, 0, "0.5", sched.history.strength),
     STORE("usageHistory.interval", timeout, 0, "5m", sched.history.interval),
 
+    CHECK("users", section, 0),
+    STORE("users.trustedSubmitters", text, KEY_LIST, NULL, trusted_submitters),
+
     CHECK("jobHistory", section, 0),
     STORE("jobHistory.enable", bool, 0, "true", job_history.enabled),
     STORE("jobHistory.maxRecords", count, 0, "100000", job_history.max_records),

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "control/workload/record_queries.h"
+
 void
 view_fail(struct view *view, unsigned status, const char *format, ...)
 {
@@ -31,6 +33,19 @@ view_wants(const struct view *view, atom_t namespace, atom_t local_queue)
 {
     return view_may_show(view, namespace) && (!view->namespace || namespace == view->namespace) &&
            (!view->local_queue || local_queue == view->local_queue);
+}
+
+bool
+view_wants_user(const struct view *view, const char *user)
+{
+    return !view->user || str_equal(view->user, str_or(user, UNKNOWN_USER));
+}
+
+bool
+view_wants_record(const struct view *view, const struct workload_record *record)
+{
+    return view_wants(view, record->namespace, record_queue_name(record)) &&
+           view_wants_user(view, record_user(record));
 }
 
 bool

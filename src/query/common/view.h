@@ -13,6 +13,7 @@ struct view {
 
     /* Parameters, or NULL if absent.  'cluster_queue' exists, and 'namespace' is in scope. */
     atom_t cluster_queue, namespace, local_queue;
+    atom_t user; /* May be UNKNOWN_USER. */
     size_t offset, limit;
 
     cJSON *json; /* The answer, until it is printed to 'out'. */
@@ -30,6 +31,12 @@ bool view_may_show(const struct view *view, atom_t namespace);
 
 /* Whether this LocalQueue is in scope, and passes the parameters "namespace" and "localQueue". */
 bool view_wants(const struct view *view, atom_t namespace, atom_t local_queue);
+
+/* Whether a job of this user passes the parameter "user".  NULL stands for UNKNOWN_USER. */
+bool view_wants_user(const struct view *view, const char *user);
+
+/* Whether view_wants() the record's LocalQueue, and view_wants_user() its user. */
+bool view_wants_record(const struct view *view, const struct workload_record *record);
 
 /* Whether the item with this index is on the page.  view_add_page() adds "offset" and "items", and
  * returns the latter. */

@@ -203,6 +203,7 @@ row_add(const struct view *view, cJSON *parent, const char *key, const struct wo
     const struct workload_record *record = row->record;
     const struct admission *admission = record_admission(record);
     cJSON *json = json_add(parent, key, record_reference(record));
+    json_add_string(json, "user", record_user(record));
     json_add_int(json, "priority", priority_of(record));
     json_add_time(json, "queuedAt", record_queued_at(record));
     add_requests(json, record);

@@ -29,7 +29,7 @@ keep_wanted(const struct view *view, row_vec *rows, cJSON *others)
     int64_t n_hidden = 0;
     for (size_t i = 0; i < rows->n; i++) {
         struct workload_row row = rows->items[i];
-        if (view_wants(view, row.record->namespace, record_queue_name(row.record))) {
+        if (view_wants_record(view, row.record)) {
             rows->items[n_kept++] = row;
         }
         n_hidden += !view_may_show(view, row.record->namespace);
@@ -62,8 +62,7 @@ add_unqueued(const struct view *view, row_vec *rows)
     row_vec unqueued = {0};
     RECORDS_FOR_EACH (record, &view->control->records) {
         if (!(record->entry && inventory_pending_queue(record->entry)) &&
-            record_state(record) <= RECORD_INACTIVE &&
-            view_wants(view, record->namespace, record_queue_name(record)) &&
+            record_state(record) <= RECORD_INACTIVE && view_wants_record(view, record) &&
             (!view->cluster_queue || record_cluster_queue_name(record) == view->cluster_queue)) {
             VEC_PUSH(&unqueued,
                      (struct workload_row){record, .sort_time = record_queued_at(record)});

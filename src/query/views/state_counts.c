@@ -44,8 +44,8 @@ count_record(struct state_census *census, const struct view *view,
         return;
     }
     counts_of(&census->local_queues, record->namespace, local_queue)->n[state]++;
-    if ((!view->namespace && !view->local_queue) ||
-        view_wants(view, record->namespace, local_queue)) {
+    if ((!view->namespace && !view->local_queue && !view->user) ||
+        view_wants_record(view, record)) {
         census->all.n[state]++;
     }
 }

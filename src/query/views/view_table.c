@@ -79,6 +79,7 @@ read_parameters(struct view *view, const struct view_type *type)
     view->cluster_queue = rc_atom(view->owner, view_parameter(view, "clusterQueue"));
     view->namespace = rc_atom(view->owner, view_parameter(view, "namespace"));
     view->local_queue = rc_atom(view->owner, view_parameter(view, "localQueue"));
+    view->user = rc_atom(view->owner, view_parameter(view, "user"));
     if (view->namespace && !view_may_show(view, view->namespace)) {
         view_fail(view, 403, "namespace \"%s\" is not in the scope of this request",
                   view->namespace);

@@ -234,6 +234,7 @@ route_pending_workloads(struct visibility_call *call)
     set_parameter(call, "localQueue", target->namespace ? target->name : NULL);
     set_parameter(call, "clusterQueue", target->namespace ? NULL : target->name);
     set_parameter(call, "also", NULL);
+    set_parameter(call, "user", NULL); /* The right to this list is no right to users' names. */
     free(version);
     call->type = &view_pending_workloads;
     return str_equal(target->resource, target->namespace ? "localqueues" : "clusterqueues") &&
@@ -279,6 +280,21 @@ add_required_checks(struct visibility_call *call)
     return complete;
 }
 
+/* Turns "mine=true" into the caller's name as "user".  Returns NULL, or what is wrong. */
+static const char *
+resolve_mine(struct visibility_call *call)
+{
+    const char *mine = str_or(str_nonempty(json_member_string(call->parameters, "mine")), "false");
+    if (!str_equal(mine, "true")) {
+        return str_equal(mine, "false") ? NULL : "mine must be true or false";
+    }
+    if (str_nonempty(json_member_string(call->parameters, "user"))) {
+        return "mine does not go with user";
+    }
+    set_parameter(call, "user", json_string(call->user, "username"));
+    return NULL;
+}
+
 static void
 add_parameter(void *parameters, const char *key, const char *value)
 {
@@ -306,8 +322,11 @@ visibility_serve(struct visibility *visibility, const struct httpd_request *requ
     };
     httpd_visit_query(request, add_parameter, call->parameters);
     set_parameter(call, VIEWS_BODY, request->body_size ? request->body : NULL);
+    const char *mistake = resolve_mine(call);
     if (!route(call, path)) {
         status_reply(request, 404, "the server could not find the requested resource");
+    } else if (mistake) {
+        status_reply(request, 400, "%s", mistake);
     } else if (!add_required_checks(call)) {
         status_reply(request, 400, "also may name at most %d namespaces", MAX_MORE_NAMESPACES);
     } else {
