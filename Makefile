@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 
 VERSION := 0.1.0
-LIBRARIES := libcurl libcjson libcrypto yaml-0.1 libmicrohttpd gnutls zlib
+LIBRARIES := libcurl libcjson libcrypto yaml-0.1 libmicrohttpd gnutls zlib libpq
 
 CFLAGS ?= -O2 -g
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
