@@ -2,6 +2,7 @@
 
 from .api import Kind
 
+ConfigMap = Kind("v1", "ConfigMap")
 Event = Kind("v1", "Event")
 LimitRange = Kind("v1", "LimitRange")
 Namespace = Kind("v1", "Namespace")
@@ -16,6 +17,8 @@ Job = Kind("batch/v1", "Job")
 JobSet = Kind("jobset.x-k8s.io/v1alpha2", "JobSet")
 LeaderWorkerSet = Kind("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet")
 Lease = Kind("coordination.k8s.io/v1", "Lease")
+Policy = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
+PolicyBinding = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding")
 PriorityClass = Kind("scheduling.k8s.io/v1", "PriorityClass")
 RuntimeClass = Kind("node.k8s.io/v1", "RuntimeClass")
 StatefulSet = Kind("apps/v1", "StatefulSet")

@@ -14,14 +14,20 @@ import pytest
 import yaml
 
 from tests.cluster.api import ApiError, Kind, is_true, object_path
-from tests.cluster.kinds import Definition, Deployment, Job, ResourceFlavor, ServiceAccount
+from tests.cluster.kinds import (
+    ConfigMap,
+    Definition,
+    Deployment,
+    Job,
+    ResourceFlavor,
+    ServiceAccount,
+)
 from tests.cluster.manager import NAMESPACE, SANITIZER_REPORT, merged
 from tests.cluster.process import LOOPBACK, Process, answers, free_port
 from tests.cluster.wait import wait_for
 
 from .team import QUEUE, container
 
-ConfigMap = Kind("v1", "ConfigMap")
 Service = Kind("v1", "Service")
 WEBHOOK_KINDS = [
     Kind("admissionregistration.k8s.io/v1", f"{role}WebhookConfiguration")

@@ -7,8 +7,19 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.cluster.api import Kind, condition, is_true, object_path
-from tests.cluster.kinds import ClusterQueue, Cohort, Event, Job, LocalQueue, Namespace, Workload
+from tests.cluster.api import ApiError, condition, is_true, object_path
+from tests.cluster.kinds import (
+    ClusterQueue,
+    Cohort,
+    ConfigMap,
+    Event,
+    Job,
+    LocalQueue,
+    Namespace,
+    Policy,
+    PolicyBinding,
+    Workload,
+)
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for, wait_for_value
 
@@ -16,15 +27,19 @@ from .history import History
 from .sandboxes import LONG_LEASE, NO_LEASE, expect_log, writes
 from .team import QUEUE, container, group
 
-ConfigMap = Kind("v1", "ConfigMap")
-LABEL = "usher/history"
+LABEL, SET_ASIDE = "usher/history", "usher/set-aside"
+OPEN_DAY, OPEN_PERIOD = "usher-usage-day-open", "usher-usage-period-open"
 QUICK = {"usageHistory": {"window": "20s"}}  # A record for each second.
 WEIGHT, USAGE, WARNING = "usher/effective-weight", "usher/past-usage", "usher/usage-warning"
 
 
 @pytest.fixture(autouse=True)
 def no_records(sandbox):
-    sandbox.api.call("DELETE", f"{ConfigMap.path(NAMESPACE)}?labelSelector={LABEL}")
+    for label in (LABEL, SET_ASIDE):
+        for name, each in stored(sandbox, label).items():
+            if "finalizers" in each["metadata"]:
+                edit(sandbox, name, metadata={"finalizers": None})
+        sandbox.api.call("DELETE", f"{ConfigMap.path(NAMESPACE)}?labelSelector={label}")
 
 
 def stored(sandbox, label=LABEL):
@@ -32,15 +47,22 @@ def stored(sandbox, label=LABEL):
     return {each["metadata"]["name"]: each for each in found}
 
 
+def edit(sandbox, name, **patch):
+    return sandbox.api.patch(ConfigMap(name, NAMESPACE), patch)
+
+
 def days(sandbox):
     """The day records that are in use, as their start, their end and their lines."""
-    everything = stored(sandbox)
+    everything, by_start = stored(sandbox), {}
     for each in everything.values():
-        if each["metadata"]["labels"] == {LABEL: "day"}:
-            parts = [everything[name] for name in each["data"].get("parts", "").split()]
-            lines = "".join(part["data"]["record"] for part in [each, *parts]).splitlines()
-            start, end = (int(word) / 1e6 for word in lines[1].split()[2:])
-            yield start, end, lines
+        parts = [each, *map(everything.get, each["data"].get("parts", "").split())]
+        is_whole = all(part and "deletionTimestamp" not in part["metadata"] for part in parts)
+        if is_whole and each["metadata"]["labels"] == {LABEL: "day"}:
+            lines = "".join(part["data"]["record"] for part in parts).splitlines()
+            if lines[0] == "usher-usage 1" and lines[1].startswith("day"):
+                start, end = (int(word) / 1e6 for word in lines[1].split()[2:])
+                by_start[start] = max((start, end, lines), by_start.get(start, ()))
+    return by_start.values()
 
 
 def recorded(sandbox):
@@ -67,6 +89,41 @@ def sealed(text):
 
 def store(sandbox, name, label, **data):
     sandbox.api.create(ConfigMap(name, NAMESPACE, metadata={"labels": {LABEL: label}}, data=data))
+
+
+def past_day(sandbox, days_ago, state, lines=None):
+    """The name that a closed record of that day has, and a text with 1,000 core-seconds."""
+    start = (int(time.time()) // 86400 - days_ago) * 86400
+    name = time.strftime("usher-usage-day-%Y%m%d-%H%M%S", time.gmtime(start))
+    lines = lines or f"L {sandbox.name} old in old h0=1\n"
+    span = f"{start * 10**6} {(start + 1000) * 10**6}"
+    return name, sealed(f"usher-usage 1\nday {state} {span}\nP any cpu\n{lines}")
+
+
+@contextlib.contextmanager
+def protected(sandbox, *names):
+    """An admission policy refuses to edit or delete the ConfigMaps with these names."""
+
+    def is_refused():
+        try:
+            path = object_path(ConfigMap(names[0], NAMESPACE))
+            sandbox.api.call("DELETE", f"{path}?dryRun=All")
+        except ApiError as error:
+            return sandbox.name in str(error)
+        return False
+
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+    rule |= {"operations": ["UPDATE", "DELETE"], "resourceNames": names}
+    spec = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]}
+    sandbox.api.create(Policy(sandbox.name, spec=spec))
+    spec = {"policyName": sandbox.name, "validationActions": ["Deny"]}
+    binding = sandbox.api.create(PolicyBinding(sandbox.name, spec=spec))
+    try:
+        wait_for(is_refused, "the policy")
+        yield
+    finally:
+        sandbox.api.delete(binding)
+        wait_for(lambda: not is_refused(), "the policy to end")
 
 
 def notes(sandbox, obj):
@@ -209,8 +266,8 @@ def test_unusable_records_are_reported_and_left_as_they_are(sandbox):
     now = int(time.time() * 1e6)
     text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nL {sandbox.name} main a=1\n")
     bad = {
-        "usher-usage-day-open": ("damaged", text.replace("a=1", "a=2")),
-        "usher-usage-period-open": ("newer-version", "usher-usage 2\nof things to come\n"),
+        OPEN_DAY: ("damaged", text.replace("a=1", "a=2")),
+        OPEN_PERIOD: ("newer-version", "usher-usage 2\nof things to come\n"),
     }
     for name, (_, record) in bad.items():
         store(sandbox, name, name.split("-")[2], record=record)
@@ -218,9 +275,9 @@ def test_unusable_records_are_reported_and_left_as_they_are(sandbox):
     sandbox.expect_service()
 
     def state():
-        found = stored(sandbox, "usher/set-aside")
+        found = stored(sandbox, SET_ASIDE)
         return {
-            name: (each["metadata"]["labels"]["usher/set-aside"], each["data"]["record"])
+            name: (each["metadata"]["labels"][SET_ASIDE], each["data"]["record"])
             for name, each in found.items()
         }
 
@@ -237,10 +294,11 @@ def test_a_record_of_over_a_mebibyte_is_kept_in_parts(sandbox):
     names = {f"gone-{i}-{'x' * 200}" for i in range(5000)}
     lines = "".join(f"L old {name} in old h0=1\n" for name in names)
     text = sealed(f"usher-usage 1\nday open {now - 2000} {now - 1000}\nP any cpu\n{lines}")
-    store(sandbox, "z-rest", "part", record=text[600_000:])
-    store(sandbox, "usher-usage-day-open", "day", record=text[:600_000], parts="z-rest")
+    rest = "usher-usage-part-0123456789abcdef-1"
+    store(sandbox, rest, "part", record=text[600_000:])
+    store(sandbox, OPEN_DAY, "day", record=text[:600_000], parts=rest)
     daemon = sandbox.start(settings=NO_LEASE | {"usageHistory": {"window": "1m"}})
-    wait_for(lambda: "z-rest" not in stored(sandbox, f"{LABEL}=part"), "the old part to go")
+    wait_for(lambda: rest not in stored(sandbox, f"{LABEL}=part"), "the old part to go")
     assert daemon.terminate() == 0
 
     kept = {
@@ -248,6 +306,112 @@ def test_a_record_of_over_a_mebibyte_is_kept_in_parts(sandbox):
     }
     assert kept == names
     assert all(len(each["data"]["record"]) < 2**20 for each in stored(sandbox).values())
+
+
+def test_a_closed_record_whose_part_is_replaced_is_stored_again(sandbox):
+    lines = "".join(f"L {sandbox.name} gone-{i}-{'x' * 200} in old h0=1\n" for i in range(5000))
+    name, text = past_day(sandbox, 3, "closed", lines)
+    rest = "usher-usage-part-0123456789abcdef-1"
+    store(sandbox, name, "day", record=text[:600_000], parts=rest)
+    store(sandbox, rest, "day", record=text[600_000:])
+    sandbox.start(settings=NO_LEASE | QUICK)
+    wait_for_value(lambda: list(stored(sandbox, f"{LABEL}=part")), [rest])
+
+    sandbox.api.delete(ConfigMap(rest, NAMESPACE))
+    sandbox.api.create(ConfigMap(rest, NAMESPACE, data={"mine": "1"}))
+    wait_for(lambda: name not in stored(sandbox), "the record that lacks its part to go")
+    assert sum(recorded(sandbox)[1].values()) == 5000 * 1000
+    wait_for_value(lambda: list(stored(sandbox, SET_ASIDE)), [rest])
+
+
+def test_records_are_known_by_name_and_stay_clear_of_other_config_maps(sandbox):
+    taken, unlabelled = past_day(sandbox, 3, "open")
+    numbered, relabelled = past_day(sandbox, 5, "closed")
+    strangers = {name: {"mine": "1"} for name in (OPEN_DAY, OPEN_PERIOD, taken)}
+    copy = ConfigMap(
+        f"{OPEN_DAY}-copy", NAMESPACE, data={"record": past_day(sandbox, 9, "closed")[1]}
+    )
+    copy = sandbox.api.create(copy)
+    for name, data in (strangers | {f"{OPEN_DAY}-2": {"record": unlabelled}}).items():
+        sandbox.api.create(ConfigMap(name, NAMESPACE, data=data))
+    store(sandbox, f"{numbered}-2", "part", record=relabelled)
+    sandbox.start(settings=NO_LEASE | QUICK)
+    sandbox.expect_service()
+
+    record_past(sandbox, time.time())
+    in_use = {f"{each}-2" for each in (numbered, taken, OPEN_DAY)}
+    wait_for(lambda: in_use <= set(stored(sandbox, f"{LABEL}=day")), "the records' labels")
+    assert recorded(sandbox)[1]["old"] == pytest.approx(2000, abs=0.01)
+    wait_for_value(lambda: {k: v["data"] for k, v in stored(sandbox, SET_ASIDE).items()}, strangers)
+    assert not strangers.keys() & stored(sandbox).keys()
+    assert sandbox.api.get(copy) == copy
+    sandbox.api.delete(copy)
+
+
+def test_no_edit_of_a_record_stops_the_store_or_loses_usage(sandbox):
+    closed, text = past_day(sandbox, 3, "closed")
+    store(sandbox, closed, "day", record=text)
+    # The period must stay open, so that there is a record to swap.
+    settings = NO_LEASE | {"usageHistory": {"window": "1000h", "interval": "1s"}}
+    daemon = sandbox.start(settings=settings)
+    sandbox.expect_service()
+    first, before = record_past(sandbox, time.time())
+
+    def swap():
+        day, period = (stored(sandbox)[name]["data"] for name in (OPEN_DAY, OPEN_PERIOD))
+        edit(sandbox, OPEN_DAY, data=period)
+        edit(sandbox, OPEN_PERIOD, data=day)
+
+    def delete(**metadata):
+        for name in (OPEN_DAY, closed):
+            sandbox.api.delete(edit(sandbox, name, metadata=metadata))
+
+    def unlabel():
+        for name in (OPEN_DAY, closed):
+            edit(sandbox, name, metadata={"labels": None})
+
+    def expect_whole():
+        moment = time.time()
+
+        def is_whole():
+            last, after = recorded(sandbox)
+            wanted = {"old": 1000, "main": before["main"] + last - first}
+            return last > moment and after == pytest.approx(wanted, abs=0.01)
+
+        wait_for(is_whole, "a newer record, and all usage so far")
+
+    for change in (unlabel, delete, lambda: edit(sandbox, OPEN_DAY, immutable=True), swap):
+        change()
+        expect_whole()
+        wait_for_value(
+            lambda: {name for name in stored(sandbox) if "open" in name}, {OPEN_DAY, OPEN_PERIOD}
+        )
+    delete(finalizers=["example.com/kept"])
+    expect_whole()
+
+    daemon.kill()
+    for name in stored(sandbox):
+        edit(sandbox, name, metadata={"labels": None})
+    sandbox.start(settings=settings)
+    expect_whole()
+    for name in (OPEN_DAY, closed):
+        edit(sandbox, name, metadata={"finalizers": None})
+
+
+@pytest.mark.since("1.30")
+def test_config_maps_that_a_policy_protects_delay_no_other(sandbox):
+    expired = dict(past_day(sandbox, days_ago, "closed") for days_ago in (502, 501))
+    for name, text in (expired | {OPEN_DAY: past_day(sandbox, 3, "open")[1]}).items():
+        store(sandbox, name, "day", record=text)
+    damaged, (kept, other) = "usher-usage-day-20000101-000000", expired
+    store(sandbox, damaged, "day", record="edited")
+    with protected(sandbox, damaged, kept, OPEN_DAY):
+        daemon = sandbox.start(settings=NO_LEASE | QUICK)
+        sandbox.expect_service()
+        record_past(sandbox, time.time())
+        wait_for(lambda: other not in stored(sandbox), "the other expired record to go")
+        expect_log(daemon, "cannot be labelled")
+        expect_log(daemon, "cannot be deleted")
 
 
 def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(sandbox):
@@ -265,7 +429,7 @@ def test_queues_that_own_all_the_quota_are_warned_until_the_cohort_has_some(sand
     assert table.stdout.split() == ["USED", "W", "0", "1"]
 
 
-def test_without_history_no_record_is_read_or_written_and_old_figures_go(sandbox, proxy):
+def test_without_history_no_record_is_written_and_old_figures_go(sandbox, proxy):
     queue = sandbox.api.patch(
         ClusterQueue(sandbox.name), {"metadata": {"annotations": {WEIGHT: "0.5"}}}
     )
@@ -273,7 +437,6 @@ def test_without_history_no_record_is_read_or_written_and_old_figures_go(sandbox
     sandbox.expect_service()
     wait_for_value(lambda: notes(sandbox, queue), {})
     assert writes(proxy)
-    assert not [each for each in proxy.requests if "usher%2Fhistory" in each.path]
     assert not stored(sandbox)
 
 

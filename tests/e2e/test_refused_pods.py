@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cluster.api import ApiError, Kind
-from tests.cluster.kinds import StatefulSet
+from tests.cluster.api import ApiError
+from tests.cluster.kinds import Policy, PolicyBinding, StatefulSet
 from tests.cluster.wait import wait_for
 
 from .pods import GATED, TERMINATING
@@ -12,8 +12,6 @@ from .team import RUNNING, SLOW_TO_END, WAITING, K
 
 pytestmark = [pytest.mark.together, pytest.mark.since("1.30")]
 
-Policy = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy")
-Binding = Kind("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding")
 MAX_ANNOTATIONS = 256 * 1024
 
 
@@ -39,7 +37,7 @@ def forbid_start(team, name, unless="false"):
     }
     team.create(Policy(team.name, spec=spec))
     binding = team.create(
-        Binding(team.name, spec={"policyName": team.name, "validationActions": ["Deny"]})
+        PolicyBinding(team.name, spec={"policyName": team.name, "validationActions": ["Deny"]})
     )
 
     def is_in_force():

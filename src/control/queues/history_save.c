@@ -1,6 +1,6 @@
-/* Writes the usage history, one request at a time: each track's records in order, then the labels
- * on unusable records and the deletion of expired ones. */
+/* Stores each track's records in order, one request at a time. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "control/api/patch.h"
@@ -11,288 +11,292 @@
 /* Leaves room for metadata below the limit of 1 MiB. */
 #define PART_SIZE ((size_t) 900 << 10)
 
-static const char *const track_names[HISTORY_N_TRACKS] = {"period", "day"};
+/* Bounds the copies of an open record where no ConfigMap at all may be edited or deleted. */
+#define MAX_OPEN_RECORDS 10
 
-/* A ConfigMap that is set aside keeps its name, so the record then gets a numbered name. */
-static char *
-record_name(const struct history_store *history, const struct history_span *span)
+#define PERSISTENT_FAILURES 3
+
+static bool
+is_open_record(const struct history_map *map, enum history_track track)
 {
+    return map->state == MAP_USABLE && map->span.open && map->span.track == track &&
+           !map->meta->deleting;
+}
+
+/* The first name that is free, or that has an open record which the pending one can replace. */
+static char *
+record_name(const struct track_saver *saver)
+{
+    const struct history_span *span = &saver->pending.span;
+    const char *track = history_track_names[span->track];
     char when[32] = "open";
     struct tm fields;
     if (!span->open) {
         strftime(when, sizeof when, "%Y%m%d-%H%M%S",
                  gmtime_r(&(time_t){span->start / USEC_SECOND}, &fields));
     }
-    char *name = xasprintf("usher-usage-%s-%s", track_names[span->track], when);
-    for (unsigned i = 2;; i++) {
-        const struct history_map *map = table_find(&history->maps, NULL, atom_find(name));
-        if (!map || (map->state == MAP_USABLE && map->span.open == span->open)) {
+    char *name = xasprintf(HISTORY_NAME_PREFIX "%s-%s", track, when);
+    for (unsigned i = 2, n_open = 0;; i++) {
+        const struct history_map *map = history_map_find(saver->history, name);
+        if (!map || (span->open && is_open_record(map, span->track) &&
+                     (!map->refuses_edits || ++n_open == MAX_OPEN_RECORDS))) {
             return name;
         }
         free(name);
-        name = xasprintf("usher-usage-%s-%s-%u", track_names[span->track], when, i);
+        name = xasprintf(HISTORY_NAME_PREFIX "%s-%s-%u", track, when, i);
     }
 }
 
-/* Parts are named for the content, so that two attempts at a record never mix. */
+/* Each save has its own names for parts, so that two saves never mix. */
 static void
-add_part_name(const struct pending_save *save, size_t index, struct buf *name)
+rename_parts(struct pending_save *save)
 {
-    buf_printf(name, "usher-usage-part-%016" PRIx64 "-%zu", hash_string(buf_string(&save->text), 0),
-               index);
+    snprintf(save->part_prefix, sizeof save->part_prefix, HISTORY_PART_PREFIX "%016" PRIx64 "-",
+             (uint64_t) clock_stamp());
+}
+
+static char *
+piece_text(const struct pending_save *save, size_t piece)
+{
+    size_t start = piece * PART_SIZE;
+    return xstrndup(save->text.data + start, MIN(save->text.length - start, PART_SIZE));
+}
+
+/* The first part that is not stored, or 0 if all are.  Sets '*taken' if its name is not free. */
+static size_t
+missing_part(const struct track_saver *saver, bool *taken)
+{
+    const struct pending_save *save = &saver->pending;
+    for (size_t i = 1; i <= save->n_parts; i++) {
+        char *name = xasprintf("%s%zu", save->part_prefix, i), *text = piece_text(save, i);
+        const struct history_map *map = history_map_find(saver->history, name);
+        bool stored = map && !map->meta->deleting && str_equal(map->text, text);
+        free(text);
+        free(name);
+        if (!stored) {
+            *taken = map;
+            return i;
+        }
+    }
+    *taken = false;
+    return 0;
 }
 
 static void
-begin_body(const struct pending_save *save, size_t index, const char *label,
-           struct kube_request *request)
+begin_body(const struct track_saver *saver, const char *label, struct kube_request *request)
 {
-    char *text = xstrndup(save->text.data + index * PART_SIZE,
-                          MIN(save->text.length - index * PART_SIZE, PART_SIZE));
+    char *text = piece_text(&saver->pending, saver->piece);
     patch_set_string(&request->body, "data", "record", text);
     patch_set_string(&request->body, "metadata.labels", LABEL_HISTORY, label);
     free(text);
 }
 
 static void
-send_new(const struct history_store *history, const char *name, bool immutable,
+send_new(const struct store_type *type, const char *name, bool immutable,
          struct kube_request *request)
 {
     request->verb = KUBE_POST;
     patch_set_string(&request->body, "metadata", "name", name);
     json_add_bool(request->body, "immutable", immutable);
-    kube_path(&history->type.resource, history->type.namespace, NULL, NULL, &request->path);
+    kube_path(&type->resource, type->namespace, NULL, NULL, &request->path);
 }
 
 static void
-compose_part(const struct history_store *history, struct kube_request *request)
+compose_part(const struct track_saver *saver, struct kube_request *request)
 {
-    const struct pending_save *save = &history->pending_save;
-    struct buf name = {0};
-    add_part_name(save, save->n_written + 1, &name);
-    begin_body(save, save->n_written + 1, "part", request);
-    send_new(history, buf_string(&name), true, request);
-    buf_destroy(&name);
+    char *name = xasprintf("%s%zu", saver->pending.part_prefix, saver->piece);
+    begin_body(saver, "part", request);
+    send_new(saver->history->store->type, name, true, request);
+    free(name);
 }
 
 static void
-compose_record(const struct history_store *history, struct kube_request *request)
+compose_record(struct track_saver *saver, struct kube_request *request)
 {
-    const struct pending_save *save = &history->pending_save;
-    const struct history_span *span = &save->span;
-    char *name = record_name(history, span);
-    const struct history_map *stored =
-        span->open ? table_find(&history->maps, NULL, atom_find(name)) : NULL;
+    const struct store_type *type = saver->history->store->type;
+    const struct pending_save *save = &saver->pending;
+    char *name = record_name(saver);
+    const struct history_map *stored = history_map_find(saver->history, name);
     struct buf parts = {0};
     for (size_t i = 1; i <= save->n_parts; i++) {
         buf_separate(&parts, " ");
-        add_part_name(save, i, &parts);
+        buf_printf(&parts, "%s%zu", save->part_prefix, i);
     }
-    begin_body(save, 0, track_names[span->track], request);
+    begin_body(saver, history_track_names[saver->track], request);
     if (parts.length || stored) {
         patch_set_string(&request->body, "data", "parts", parts.data);
     }
     if (stored) {
-        patch_send(request->body, &history->type.resource, stored->meta, NULL, request);
+        atom_set(&saver->patched, stored->meta->name);
+        patch_send(request->body, &type->resource, stored->meta, NULL, request);
     } else {
-        send_new(history, name, !span->open, request);
+        send_new(type, name, !save->span.open, request);
     }
     buf_destroy(&parts);
     free(name);
 }
 
-/* Returns whether a record is due to be saved.  Closed records go first, so a track has no
- * holes. */
+/* Makes the oldest record that is not stored the pending one.  Closed records go first, so a track
+ * has no holes. */
 static bool
-prepare_save(struct history_store *history)
+begin_save(struct track_saver *saver)
 {
-    struct pending_save *save = &history->pending_save;
-    for (enum history_track id = 0; id < HISTORY_N_TRACKS && !save->text.length; id++) {
-        history->due[id] =
-            history->due[id] && sched_history_record(history->records->sched, id,
-                                                     history->saved[id], &save->span, &save->text);
-        if (history->due[id]) {
+    const struct history_store *history = saver->history;
+    struct sched *sched = history->records->sched;
+    struct pending_save *save = &saver->pending;
+    struct history_span *span = &save->span;
+    usec_t horizon = sched_history_horizon(sched, saver->track, clock_wall());
+    for (usec_t start = 0; sched_history_record(sched, saver->track, start, span, NULL);
+         start = span->end) {
+        bool wanted = span->open ? saver->due || !history_is_stored(history, &saver->saved)
+                                 : span->end > horizon;
+        saver->due &= !span->open;
+        if (wanted && !history_is_stored(history, span)) {
+            sched_history_record(sched, saver->track, start, span, &save->text);
             save->n_parts = (save->text.length - 1) / PART_SIZE;
-            save->n_written = 0;
-        }
-    }
-    return save->text.length;
-}
-
-static bool
-is_listed_part(const struct history_store *history, atom_t name)
-{
-    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
-        if (ATOMS_CONTAIN(&map->parts, name)) {
+            rename_parts(save);
             return true;
         }
-    }
-    return false;
-}
-
-static bool
-is_useless(const struct history_store *history, const struct history_map *map, usec_t now)
-{
-    if (map->meta->deleting) {
-        return false;
-    }
-    if (map->state == MAP_PART) {
-        return !is_listed_part(history, map->meta->name);
-    }
-    return map->state == MAP_USABLE &&
-           map->span.end <= sched_history_horizon(history->records->sched, map->span.track, now);
-}
-
-static bool
-compose_cleanup(struct history_store *history, struct kube_request *request)
-{
-    usec_t now = clock_wall();
-    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
-        if (map->state == MAP_UNUSABLE && !map->labelled) {
-            cJSON *patch = NULL;
-            patch_set_string(&patch, "metadata.labels", LABEL_SET_ASIDE,
-                             map->verdict == HISTORY_NEWER ? "newer-version" : "damaged");
-            patch_send(patch, &history->type.resource, map->meta, NULL, request);
-        } else if (is_useless(history, map, now)) {
-            request_delete(&history->type.resource, map->meta, request);
-        } else {
-            continue;
+        if (span->open) {
+            saver->saved = wanted ? *span : saver->saved;
+            break;
         }
-        atom_set(&history->subject, map->meta->name);
-        return true;
     }
     return false;
+}
+
+/* Ends the pending save if its record is stored.  Returns whether none is pending. */
+static bool
+end_save(struct track_saver *saver)
+{
+    struct pending_save *save = &saver->pending;
+    if (save->text.length && history_is_stored(saver->history, &save->span)) {
+        if (save->span.open) {
+            saver->saved = save->span;
+        }
+        buf_destroy(&save->text);
+        retry_reset(&saver->retry);
+        history_cleanup_wake(saver->history);
+    }
+    return !save->text.length;
 }
 
 static bool
 compose(struct kube_writer *writer, struct kube_request *request)
 {
-    struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
-    atom_set(&history->subject, NULL);
-    if (!cache_may_write(history->records->cache) || store_is_listing(&history->store)) {
+    struct track_saver *saver = CONTAINER_OF(writer, struct track_saver, writer);
+    if (!history_may_write(saver->history) || (end_save(saver) && !begin_save(saver))) {
         return false;
     }
-    /* Every other try after a failure cleans up first, since expired records may fill a quota. */
-    bool cleaning = history->retry.failures % 2 && compose_cleanup(history, request);
-    if (!cleaning && prepare_save(history)) {
-        bool is_part = history->pending_save.n_written < history->pending_save.n_parts;
-        (is_part ? compose_part : compose_record)(history, request);
-    } else if (!cleaning && !compose_cleanup(history, request)) {
-        return false;
+    bool taken;
+    saver->piece = missing_part(saver, &taken);
+    if (taken) {
+        rename_parts(&saver->pending);
+        saver->piece = 1;
     }
-    history->verb = request->verb;
+    atom_set(&saver->patched, NULL);
+    if (saver->piece) {
+        compose_part(saver, request);
+    } else {
+        compose_record(saver, request);
+    }
     return true;
 }
 
-/* Returns whether the write succeeded.  A conflict counts as success for an immutable ConfigMap,
- * because an earlier attempt or an earlier leader has then stored it. */
-static bool
-finish_save(struct history_store *history, const struct kube_reply *reply)
+/* An open record that cannot be edited goes on under another name.  If that cannot be created
+ * either, the old names are tried again, since either refusal may be the one that ends. */
+static void
+note_refusal(struct track_saver *saver)
 {
-    struct pending_save *save = &history->pending_save;
-    const struct history_span *span = &save->span;
-    bool is_part = save->n_written < save->n_parts;
-    bool done =
-        reply->outcome == KUBE_OK || (reply->outcome == KUBE_CONFLICT && (is_part || !span->open));
-    if (done && is_part) {
-        save->n_written++;
-        return true;
+    TABLE_FOR_EACH (struct history_map, map, &saver->history->maps) {
+        if (is_open_record(map, saver->track)) {
+            map->refuses_edits =
+                saver->patched && (map->refuses_edits || map->meta->name == saver->patched);
+        }
     }
-    if (done && span->open) {
-        history->due[span->track] = false;
-    } else if (done) {
-        history->saved[span->track] = span->end;
-    }
-    buf_destroy(&save->text);
-    return done;
 }
 
-static bool
-finish_cleanup(struct history_store *history, const struct kube_reply *reply)
+static void
+fail(struct track_saver *saver, const struct kube_reply *reply)
 {
-    struct history_map *map = table_find(&history->maps, NULL, history->subject);
-    if (reply->outcome == KUBE_NOT_FOUND ||
-        (reply->outcome == KUBE_OK && history->verb == KUBE_DELETE)) {
-        history_store_forget(history, map);
-    } else if (map && reply->outcome == KUBE_OK && map->state == MAP_UNUSABLE) {
-        const struct meta *meta = map->meta;
-        struct event_subject subject = {&history->type.resource, meta->namespace, meta->name,
-                                        meta->uid};
-        event_emit(history->runtime->events, &subject, EVENT_WARNING, "HistorySetAside",
-                   "This record of usage history is left out and left alone, because %s",
-                   map->problem);
+    const struct history_store *history = saver->history;
+    usec_t delay = kube_retry_later(&saver->retry, reply);
+    bool persistent = saver->retry.failures >= PERSISTENT_FAILURES;
+
+    /* An admission webhook that is down shows as a server error. */
+    if (kube_reply_is_refusal(reply) || (persistent && reply->status >= 500)) {
+        note_refusal(saver);
     }
-    return reply->outcome == KUBE_OK || reply->outcome == KUBE_NOT_FOUND;
+    if (saver->retry.failures == PERSISTENT_FAILURES) {
+        LOG_WARN("usage history cannot be stored, and is kept in memory meanwhile", "namespace",
+                 history->store->type->namespace, "track", history_track_names[saver->track],
+                 "error", reply->message);
+    }
+    timer_start(history->runtime->loop, &saver->timer, delay);
+}
+
+static void
+wake(struct track_saver *saver)
+{
+    if (!kube_writer_in_flight(&saver->writer) && !timer_is_armed(&saver->timer)) {
+        kube_writer_queue(saver->history->runtime->client, &saver->writer, KUBE_CREATE);
+    }
 }
 
 static void
 finish(struct kube_writer *writer, const struct kube_reply *reply)
 {
-    struct history_store *history = CONTAINER_OF(writer, struct history_store, writer);
-    bool done = (history->subject ? finish_cleanup : finish_save)(history, reply);
-    if (reply->outcome == KUBE_OK && history->verb != KUBE_DELETE) {
-        informer_offer(history->store.informer, reply->body);
-    }
-    if (done) {
-        retry_reset(&history->retry);
-        history->warned = false;
-        history_store_wake(history);
+    struct track_saver *saver = CONTAINER_OF(writer, struct track_saver, writer);
+    const struct history_store *history = saver->history;
+    if (reply->outcome != KUBE_OK) {
+        fail(saver, reply);
         return;
     }
-    usec_t delay = kube_retry_later(&history->retry, reply);
-    if (history->retry.failures > 2 && !history->warned) {
-        history->warned = true;
-        LOG_WARN("usage history cannot be stored, and is kept in memory meanwhile", "namespace",
-                 history->type.namespace, "error", reply->message);
-    }
-    timer_start(history->runtime->loop, &history->timer, delay);
-}
-
-void
-history_store_wake(struct history_store *history)
-{
-    if (history->resumed && !kube_writer_in_flight(&history->writer) &&
-        !timer_is_armed(&history->timer)) {
-        kube_writer_queue(history->runtime->client, &history->writer, KUBE_CREATE);
+    informer_offer(history->store->informer, reply->body);
+    bool taken;
+    if (store_is_listing(history->store) || end_save(saver) ||
+        missing_part(saver, &taken) != saver->piece) {
+        wake(saver);
+    } else {
+        /* The ConfigMap was changed as it was written, and the next one may be too. */
+        kube_writer_cancel(history->runtime->client, writer);
+        timer_start(history->runtime->loop, &saver->timer,
+                    history->runtime->config->sched.history.interval);
     }
 }
 
 static void
 on_retry(struct timer *timer)
 {
-    history_store_wake(CONTAINER_OF(timer, struct history_store, timer));
+    wake(CONTAINER_OF(timer, struct track_saver, timer));
 }
 
 void
-history_store_start_saving(struct history_store *history)
+history_save_init(struct history_store *history)
 {
     static const struct kube_writer_ops ops = {compose, finish};
-    history->writer.ops = &ops;
-    history->timer.fire = on_retry;
-    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
-        const struct history_span *span = &map->span;
-        if (map->state == MAP_USABLE) {
-            history->saved[span->track] =
-                MAX(history->saved[span->track], span->open ? span->start : span->end);
-        }
+    for (enum history_track track = 0; track < HISTORY_N_TRACKS; track++) {
+        history->savers[track] =
+            (struct track_saver){history, track, .writer.ops = &ops, .timer.fire = on_retry};
     }
 }
 
 void
-history_store_stop_saving(struct history_store *history)
+history_save_destroy(struct history_store *history)
 {
-    kube_writer_cancel(history->runtime->client, &history->writer);
-    timer_cancel(history->runtime->loop, &history->timer);
-    buf_destroy(&history->pending_save.text);
-    atom_unref(history->subject);
+    for (size_t i = 0; i < HISTORY_N_TRACKS; i++) {
+        struct track_saver *saver = &history->savers[i];
+        kube_writer_cancel(history->runtime->client, &saver->writer);
+        timer_cancel(history->runtime->loop, &saver->timer);
+        buf_destroy(&saver->pending.text);
+        atom_unref(saver->patched);
+    }
 }
 
 void
-history_store_after_pass(struct history_store *history, usec_t now)
+history_save_wake(struct history_store *history)
 {
-    if (history && now >= history->next_save) {
-        usec_t interval = history->runtime->config->sched.history.interval;
-        history->next_save = now - now % interval + interval;
-        history->due[HISTORY_PERIODS] = history->due[HISTORY_DAYS] = true;
-        history_store_wake(history);
+    for (size_t i = 0; i < HISTORY_N_TRACKS; i++) {
+        wake(&history->savers[i]);
     }
 }

@@ -2,9 +2,66 @@
 
 #include <string.h>
 
+#include "control/cache/own_config_maps.h"
 #include "control/workload/pod_defaults.h"
 #include "history_state.h"
 #include "usher/base/log.h"
+
+const char *const history_track_names[HISTORY_N_TRACKS] = {"period", "day"};
+
+struct history_map *
+history_map_find(const struct history_store *history, const char *name)
+{
+    return table_find(&history->maps, NULL, atom_find(name));
+}
+
+/* A part that has its text again was replaced after the record had been read. */
+bool
+history_map_is_intact(const struct history_store *history, const struct history_map *map)
+{
+    VEC_FOR_EACH (name, &map->parts) {
+        const struct history_map *part = history_map_find(history, *name);
+        if (!part || part->meta->deleting || part->text) {
+            return false;
+        }
+    }
+    return map->state == MAP_USABLE && !map->meta->deleting;
+}
+
+/* Two leaders may each have closed the same stretch of time, and only one record of it counts. */
+static bool
+is_same_record(const struct history_span *a, const struct history_span *b)
+{
+    return a->track == b->track && a->open == b->open &&
+           (a->open ? a->start == b->start && a->end == b->end
+                    : a->start < b->end && b->start < a->end);
+}
+
+bool
+history_is_stored(const struct history_store *history, const struct history_span *span)
+{
+    TABLE_FOR_EACH (const struct history_map, map, &history->maps) {
+        if (is_same_record(&map->span, span) && history_map_is_intact(history, map)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool
+history_may_write(const struct history_store *history)
+{
+    return cache_may_write(history->records->cache) && !store_is_listing(history->store);
+}
+
+static void
+wake_writers(struct history_store *history)
+{
+    if (history->resumed) {
+        history_save_wake(history);
+        history_cleanup_wake(history);
+    }
+}
 
 static void
 clear_content(struct history_map *map)
@@ -14,71 +71,120 @@ clear_content(struct history_map *map)
     map->text = NULL;
 }
 
-void
-history_store_forget(struct history_store *history, struct history_map *map)
+static void
+map_destroy(struct history_map *map)
 {
-    if (map) {
-        table_remove(&history->maps, NULL, map->meta->name);
-        clear_content(map);
-        free(map);
-    }
+    clear_content(map);
+    atom_unref(map->history_label);
+    atom_unref(map->set_aside_label);
+    free(map);
 }
 
 static void
-move_text(struct history_map *map, struct buf *text)
+set_aside(struct history_map *map, enum history_verdict verdict, const char *problem)
 {
-    if (map) {
-        buf_add_string(text, str_or(map->text, ""));
-        free(map->text);
-        map->text = NULL;
-    }
+    map->state = MAP_UNUSABLE;
+    map->verdict = verdict;
+    map->problem = problem;
+    LOG_WARN("a record of usage history is unusable and is set aside", "namespace",
+             map->meta->namespace, "configMap", map->meta->name, "error", problem);
 }
 
-/* Gives the record's text to the scheduler.  A missing part makes the checksum fail. */
+static struct history_map *
+find_part(const struct history_store *history, atom_t name)
+{
+    struct history_map *part = history_map_find(history, name);
+    return part && part->state == MAP_PART ? part : NULL;
+}
+
+/* Gives the record's text to the scheduler.  A missing part makes the checksum fail, so a record
+ * that fails keeps its text until that part comes. */
 static void
 read_record(struct history_store *history, struct history_map *map)
 {
     struct buf text = {0};
-    move_text(map, &text);
+    buf_add_string(&text, map->text);
     VEC_FOR_EACH (name, &map->parts) {
-        move_text(table_find(&history->maps, NULL, *name), &text);
+        const struct history_map *part = find_part(history, *name);
+        buf_add_string(&text, part ? str_or(part->text, "") : "");
     }
-    map->verdict =
-        sched_history_load(history->records->sched, buf_string(&text), &map->span, &map->problem);
-    map->state = map->verdict == HISTORY_SOUND ? MAP_USABLE : MAP_UNUSABLE;
+    const char *problem;
+    enum history_verdict verdict =
+        sched_history_load(history->records->sched, buf_string(&text), &map->span, &problem);
     buf_destroy(&text);
-    if (map->state == MAP_UNUSABLE) {
-        LOG_WARN("a record of usage history is unusable and is set aside", "namespace",
-                 map->meta->namespace, "configMap", map->meta->name, "error", map->problem);
-        history_store_wake(history);
+    if (verdict != HISTORY_SOUND) {
+        set_aside(map, verdict, problem);
+        return;
+    }
+    map->state = MAP_USABLE;
+    free(map->text);
+    map->text = NULL;
+    VEC_FOR_EACH (name, &map->parts) {
+        struct history_map *part = find_part(history, *name);
+        if (part) {
+            clear_content(part);
+        }
+    }
+}
+
+static void
+offer_record(struct history_store *history, struct history_map *map)
+{
+    map->state = MAP_UNREAD;
+    if (!map->parts.n || !store_is_listing(history->store)) {
+        read_record(history, map);
     }
 }
 
 static void
 take_content(struct history_store *history, struct history_map *map, const char *text,
-             const char *parts, bool is_part)
+             const char *parts)
 {
     clear_content(map);
     map->text = xstrdup(text);
-    char *names = xstrdup(parts), *rest = names;
-    for (char *name; (name = strsep(&rest, " "));) {
-        if (*name) {
-            VEC_PUSH(&map->parts, atom_new(name));
+    map->reported = false;
+    if (!*text) {
+        set_aside(map, HISTORY_DAMAGED, "it has no key \"record\"");
+    } else if (str_has_prefix(map->meta->name, HISTORY_PART_PREFIX)) {
+        map->state = MAP_PART;
+        TABLE_FOR_EACH (struct history_map, record, &history->maps) {
+            if (record->state == MAP_UNUSABLE && ATOMS_CONTAIN(&record->parts, map->meta->name)) {
+                offer_record(history, record);
+            }
         }
-    }
-    free(names);
-    map->state = is_part ? MAP_PART : MAP_UNREAD;
-    if (!is_part && (!map->parts.n || !store_is_listing(&history->store))) {
-        read_record(history, map);
+    } else {
+        char *names = xstrdup(parts), *rest = names;
+        for (char *name; (name = strsep(&rest, " "));) {
+            if (*name) {
+                VEC_PUSH(&map->parts, atom_new(name));
+            }
+        }
+        free(names);
+        offer_record(history, map);
     }
 }
 
-static const void *
-decode_meta(const struct store_type *type UNUSED, const cJSON *object)
+/* Whether history_save.c could have chosen the name.  A copy like "usher-usage-day-open-backup" is
+ * somebody else's. */
+static bool
+is_own_name(const char *name)
 {
-    struct meta *meta = rc_new(sizeof *meta);
-    meta_decode(meta, object, meta);
-    return meta;
+    static const struct {
+        const char *prefix, *rest;
+    } forms[] = {
+        {HISTORY_PART_PREFIX, "0123456789abcdef-"},
+        {HISTORY_NAME_PREFIX "period-open", "0123456789-"},
+        {HISTORY_NAME_PREFIX "period-", "0123456789-"},
+        {HISTORY_NAME_PREFIX "day-open", "0123456789-"},
+        {HISTORY_NAME_PREFIX "day-", "0123456789-"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+        if (str_has_prefix(name, forms[i].prefix)) {
+            const char *rest = name + strlen(forms[i].prefix);
+            return !rest[strspn(rest, forms[i].rest)];
+        }
+    }
+    return false;
 }
 
 static void
@@ -86,25 +192,29 @@ on_change(void *aux, const struct store_change *change)
 {
     struct history_store *history = aux;
     const cJSON *object = change->json;
-    struct history_map *map = table_find(&history->maps, NULL, change->meta->name);
-    if (!change->new) {
-        history_store_forget(history, map);
+    if (!is_own_name(change->meta->name)) {
         return;
     }
+    wake_writers(history);
+    if (!change->new) {
+        map_destroy(table_remove(&history->maps, NULL, change->meta->name));
+        return;
+    }
+    struct history_map *map = history_map_find(history, change->meta->name);
     if (!map) {
         map = xcalloc(1, sizeof *map);
         table_put(&history->maps, NULL, change->meta->name, map);
     }
     map->meta = change->meta;
-    map->labelled = meta_label(object, LABEL_SET_ASIDE) != NULL;
+    atom_set(&map->history_label, meta_label(object, LABEL_HISTORY));
+    atom_set(&map->set_aside_label, meta_label(object, LABEL_SET_ASIDE));
 
     const char *text = str_or(json_string(object, "data.record"), "");
     const char *parts = str_or(json_string(object, "data.parts"), "");
     uint64_t content = hash_string(parts, hash_string(text, 0)) | 1;
     if (content != map->content) {
         map->content = content;
-        take_content(history, map, text, parts,
-                     str_equal(meta_label(object, LABEL_HISTORY), "part"));
+        take_content(history, map, text, parts);
     }
 }
 
@@ -114,11 +224,12 @@ on_listed(void *aux)
     struct history_store *history = aux;
     TABLE_FOR_EACH (struct history_map, map, &history->maps) {
         if (map->state == MAP_UNREAD &&
-            !table_find(&history->store.unlisted, map->meta->namespace, map->meta->name)) {
+            !table_find(&history->store->unlisted, map->meta->namespace, map->meta->name)) {
             read_record(history, map);
         }
     }
     history->loaded = true;
+    wake_writers(history);
     runtime_wake(history->runtime);
 }
 
@@ -132,14 +243,11 @@ history_store_create(struct records *records)
     struct history_store *history = xcalloc(1, sizeof *history);
     history->records = records;
     history->runtime = records->runtime;
-    history->type = (struct store_type){{"", "v1", "configmaps", "ConfigMap"},
-                                        records->runtime->config->namespace,
-                                        LABEL_HISTORY,
-                                        .decode = decode_meta};
-    store_init(&history->store, records->runtime->client, &history->type);
-    store_subscribe(&history->store, on_change, history);
-    store_observe(&history->store, &ops, history);
-    store_start(&history->store);
+    history->store = cache_own_config_maps(records->cache);
+    history_save_init(history);
+    history_cleanup_init(history);
+    store_subscribe(history->store, on_change, history);
+    store_observe(history->store, &ops, history);
     return history;
 }
 
@@ -147,11 +255,9 @@ void
 history_store_destroy(struct history_store *history)
 {
     if (history) {
-        history_store_stop_saving(history);
-        TABLE_FOR_EACH (struct history_map, map, &history->maps) {
-            history_store_forget(history, map);
-        }
-        store_destroy(&history->store);
+        history_save_destroy(history);
+        history_cleanup_destroy(history);
+        TABLE_DESTROY_WITH(&history->maps, map_destroy);
         free(history);
     }
 }
@@ -161,7 +267,7 @@ bool
 history_store_is_loading(const struct history_store *history)
 {
     return history && !history->loaded && !history->resumed &&
-           store_get(history->records->cache->namespaces, NULL, history->type.namespace);
+           own_namespace_exists(history->records->cache);
 }
 
 /* When a workload that still shows its admission stopped running, or USEC_NEVER.  The job's finish
@@ -219,10 +325,19 @@ history_store_before_pass(struct history_store *history, usec_t now)
         }
     }
     history->resumed = true;
-    history_store_start_saving(history);
-    if (!store_get(records->cache->namespaces, NULL, history->type.namespace)) {
-        history->warned = true;
+    if (!own_namespace_exists(records->cache)) {
         LOG_WARN("usage history cannot be stored until its namespace exists", "namespace",
-                 history->type.namespace);
+                 history->store->type->namespace);
+    }
+}
+
+void
+history_store_after_pass(struct history_store *history, usec_t now)
+{
+    if (history && now >= history->next_save) {
+        usec_t interval = history->runtime->config->sched.history.interval;
+        history->next_save = now - now % interval + interval;
+        history->savers[HISTORY_PERIODS].due = history->savers[HISTORY_DAYS].due = true;
+        wake_writers(history);
     }
 }
