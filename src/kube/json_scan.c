@@ -177,6 +177,18 @@ next_mark(struct list_splitter *splitter, const char **bytes, const char *end)
 }
 
 /* The items are the objects in the list's one array.  The envelope gets that array empty. */
+/* Whether 'envelope', which ends inside an array, ends inside "items". */
+static bool
+ends_in_items(const struct buf *envelope)
+{
+    static const char key[] = "\"items\"";
+    size_t end = envelope->length;
+    while (end && strchr("[: \t\r\n", envelope->data[end - 1])) {
+        end--;
+    }
+    return end >= strlen(key) && str_has_prefix(envelope->data + end - strlen(key), key);
+}
+
 bool
 list_splitter_next(struct list_splitter *splitter, const char **bytes, const char *end)
 {
@@ -198,7 +210,8 @@ list_splitter_next(struct list_splitter *splitter, const char **bytes, const cha
             unkept = *bytes - 1;
         } else if (!splitter->in_array && mark == '[' && splitter->depth == 2) {
             keep(splitter, &splitter->envelope, unkept, *bytes);
-            splitter->in_array = true;
+            unkept = *bytes;
+            splitter->in_array = ends_in_items(&splitter->envelope);
         }
     }
     if (splitter->in_item || !splitter->in_array) {

@@ -1,7 +1,6 @@
 #include "usher/kube/list_reader.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "client_private.h"
 #include "json_scan.h"
@@ -16,31 +15,12 @@ struct list_reader {
     struct list_splitter splitter;
 };
 
-/* Whether 'envelope', which ends inside an array, ends inside "items". */
-static bool
-ends_in_items(const struct buf *envelope)
-{
-    static const char key[] = "\"items\"";
-    size_t end = envelope->length;
-    while (end && strchr("[: \t\r\n", envelope->data[end - 1])) {
-        end--;
-    }
-    return end >= strlen(key) && str_has_prefix(envelope->data + end - strlen(key), key);
-}
-
 static void
 received(struct kube_reader *reader, const char *bytes, size_t size)
 {
     struct list_reader *list = CONTAINER_OF(reader, struct list_reader, reader);
-    struct buf *envelope = &list->splitter.envelope, *item = &list->splitter.item;
     for (const char *end = bytes + size; list_splitter_next(&list->splitter, &bytes, end);) {
-        if (ends_in_items(envelope)) {
-            list->request.item(list->request.aux, buf_string(item));
-        } else {
-            /* The splitter takes the objects out of the other arrays too. */
-            buf_add_string(envelope, envelope->data[envelope->length - 1] == '[' ? "" : ",");
-            buf_add_string(envelope, buf_string(item));
-        }
+        list->request.item(list->request.aux, buf_string(&list->splitter.item));
     }
 }
 
