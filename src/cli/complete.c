@@ -19,6 +19,7 @@ struct completion {
     const char *typed;
     const char *remote_values[N_REMOTE_FLAGS];
     bool all_namespaces;
+    bool wants_ended; /* The command takes jobs that have ended too. */
 
     void *owner;
     struct table offered, operands; /* Sets of atoms of 'owner'.  The operands were typed before. */
@@ -30,7 +31,7 @@ static void
 offer(struct completion *completion, const char *word, const char *description)
 {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                               "0123456789-_.:/@";
+                               "0123456789-_.,:/@";
     if (word && str_has_prefix(word, completion->typed) && !word[strspn(word, safe)] &&
         !table_put(&completion->offered, NULL, rc_atom(completion->owner, word), completion)) {
         printf("%s%s%s\n", word, description ? "\t" : "", str_or(description, ""));
@@ -45,12 +46,17 @@ offer_each(struct completion *completion, const cJSON *array, const char *path)
     }
 }
 
+/* In a list, each choice is offered after those that were typed. */
 static void
 offer_choices(struct completion *completion, const char *choices)
 {
+    const char *comma = strrchr(completion->typed, ',');
+    int n_kept = comma ? (int) (comma + 1 - completion->typed) : 0;
     char *copy = xstrdup(choices);
     for (char *rest = copy; rest;) {
-        offer(completion, strsep(&rest, "|"), NULL);
+        offer(completion,
+              rc_printf(completion->owner, "%.*s%s", n_kept, completion->typed, strsep(&rest, "|")),
+              NULL);
     }
     free(copy);
 }
@@ -73,6 +79,28 @@ offer_contexts(struct completion *completion)
 
 /* A job is offered by its bare name, or as KIND/NAME once a kind has been typed. */
 static void
+offer_job(struct completion *completion, const char *kind, const char *name)
+{
+    if (strchr(completion->typed, '/')) {
+        char *plain = str_to_lower(xasprintf("%s/%s", kind, name));
+        offer(completion, rc_adopt_string(completion->owner, plain), NULL);
+    } else if (!table_find(&completion->operands, NULL, atom_find(name))) {
+        offer(completion, name, NULL);
+    }
+}
+
+static void
+offer_ended_jobs(struct completion *completion, struct remote *remote)
+{
+    cJSON *view = views_get(remote, completion->all_namespaces, "jobhistory",
+                            STRINGS("limit", rc_printf(completion->owner, "%d", MAX_JOBS)));
+    JSON_FOR_EACH (record, json_get(view, "items")) {
+        offer_job(completion, views_text(record, "kind"), views_text(record, "name"));
+    }
+    json_free(view);
+}
+
+static void
 offer_jobs(struct completion *completion, struct remote *remote)
 {
     const char *slash = strchr(completion->typed, '/');
@@ -82,20 +110,19 @@ offer_jobs(struct completion *completion, struct remote *remote)
                              MAX_JOBS, &rows));
     VEC_FOR_EACH (text, &rows) {
         cJSON *row = json_parse_string(*text);
-        const char *name = str_or(json_string(row, "job.name"), views_text(row, "name"));
+        offer_job(completion, str_or(json_string(row, "job.kind"), "Workload"),
+                  str_or(json_string(row, "job.name"), views_text(row, "name")));
         if (slash) {
             struct row_object object;
             row_object_init(&object, row);
-            const char *kind = str_or(json_string(row, "job.kind"), "Workload");
-            char *plain = str_to_lower(xasprintf("%s/%s", kind, name));
-            offer(completion, rc_adopt_string(completion->owner, plain), NULL);
             offer(completion, rc_adopt_string(completion->owner, row_object_name(&object)), NULL);
-        } else if (!table_find(&completion->operands, NULL, atom_find(name))) {
-            offer(completion, name, NULL);
         }
         json_free(row);
     }
     VEC_DESTROY_WITH(&rows, free);
+    if (completion->wants_ended) {
+        offer_ended_jobs(completion, remote);
+    }
 }
 
 static void
@@ -230,6 +257,7 @@ complete_command(struct completion *completion, const struct command *command, i
         offer_flags(completion, command);
         return OFFER_NO_FILES;
     }
+    completion->wants_ended = str_equal(command->name, "history");
     const char *operand = str_or(command->operand, "");
     return offer_values(completion, operand + (*operand == '['));
 }

@@ -266,7 +266,6 @@ def test_resume_brings_back_jobs_that_reached_their_time_or_retry_limit(team, us
         assert "usher/hold" not in team.job(job)["metadata"].get("annotations", {})
     team.set_quota(queue, {"cpu": 1})
     wait_for(lambda: evictions(team.workload("slow"))["Deactivated"] > 1, "another run")
-    assert "usageHistory" in user.refused("usage")
 
 
 @pytest.mark.offline

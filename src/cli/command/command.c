@@ -44,6 +44,14 @@ command_misused(const struct command *command, const char *problem, const char *
     return EXIT_USAGE;
 }
 
+int
+command_read_limit(const struct command *command, const char *text, int64_t *limit)
+{
+    return text && (!str_to_int64(text, limit) || *limit < 1)
+               ? command_misused(command, "--limit is a whole number from 1, not", text, NULL)
+               : EXIT_SUCCESS;
+}
+
 bool
 flag_needs_value(const struct flag *flag)
 {
@@ -161,10 +169,24 @@ refuse_value(const struct command *command, const struct flag *flag, const char 
 }
 
 static int
+check_choices(const struct command *command, const struct flag *flag, const char *value)
+{
+    char *list = flag->accumulates ? str_to_lower(xstrdup(value)) : xstrdup(value);
+    int status = EXIT_SUCCESS;
+    for (char *rest = list; rest && !status;) {
+        const char *choice = strsep(&rest, flag->accumulates ? "," : "");
+        status = is_among(choice, flag->argument) ? status : refuse_value(command, flag, choice);
+    }
+    free(list);
+    return status;
+}
+
+static int
 set_value(const struct command *command, const struct flag *flag, const char *value, char **slot)
 {
-    if (flag->argument && strchr(flag->argument, '|') && !is_among(value, flag->argument)) {
-        return refuse_value(command, flag, value);
+    bool has_choices = flag->argument && strchr(flag->argument, '|');
+    if (has_choices && check_choices(command, flag, value)) {
+        return EXIT_USAGE;
     }
     if (!flag->argument && !is_among(value, "1|t|T|true|TRUE|True")) {
         if (!is_among(value, "0|f|F|false|FALSE|False")) {
@@ -177,6 +199,9 @@ set_value(const struct command *command, const struct flag *flag, const char *va
     *slot = !value                     ? NULL
             : old && flag->accumulates ? xasprintf("%s%c%s", old, separator, value)
                                        : xstrdup(value);
+    if (has_choices && *slot) {
+        str_to_lower(*slot);
+    }
     free(old);
     return EXIT_SUCCESS;
 }

@@ -19,7 +19,8 @@ struct flag {
     const char *help; /* NULL hides the flag from --help. */
 
     /* Repeated values are joined by commas, or by newlines if 'argument' ends in "...", for values
-     * that may hold commas.  If false, the last wins. */
+     * that may hold commas.  If false, the last wins.  With allowed values, it also takes a list of
+     * them in any case, which the command gets in lower case. */
     bool accumulates;
 };
 
@@ -65,6 +66,9 @@ const struct flag *command_flag(const struct command *command, const char *argum
                                 const char **value);
 
 bool command_is_help(const char *argument);
+
+/* Reads the value of --limit, unless 'text' is NULL.  Returns an exit status. */
+int command_read_limit(const struct command *command, const char *text, int64_t *limit);
 
 /* These print a message on standard error and return the exit status.  command_fail() frees
  * 'message'.  command_misused() quotes 'word' after 'problem', suggests 'instead' unless it is

@@ -1,5 +1,6 @@
 /* usher explain: why one job waits, until when, and what would start it now. */
 #include "cli/command/manifest_files.h"
+#include "cli/history/job_life.h"
 #include "cli/output/document.h"
 #include "dry_apply.h"
 #include "explanation.h"
@@ -24,11 +25,15 @@ show(struct remote *remote, const char *const *values)
     const char *const query[] = {"name", values[OPERAND_JOB], NULL};
     cJSON *view = views_get(remote, false, "explain", query);
     if (!view) {
+        if (remote->status == 404) {
+            job_life_explain_gone(remote, values[OPERAND_JOB]);
+        }
         return remote_fail(remote);
     }
     if (!print_document(view, values[FLAG_OUTPUT])) {
         explanation_print_workload(view, values[FLAG_OUTPUT]);
         explanation_print_remedies(view);
+        job_life_explain_end(remote, json_get(view, "workload"));
     }
     json_free(view);
     return EXIT_SUCCESS;

@@ -3,43 +3,12 @@
 
 #include "cli/output/term.h"
 #include "explanation.h"
-
-/* What was done to the job, for a reason of the condition Evicted.  NULL for one that has no words
- * of its own. */
-static const char *
-find_words(const char *reason)
-{
-    static const struct {
-        const char *reason, *words;
-    } known[] = {
-        {"Preempted", "preempted"},
-        {"PodsReadyTimeout", "evicted for pods that were not ready in time"},
-        {"AdmissionCheck", "evicted by an admission check"},
-        {"ClusterQueueStopped", "evicted from a stopped ClusterQueue"},
-        {"LocalQueueStopped", "evicted from a stopped LocalQueue"},
-        {"NodeFailures", "evicted for a failed node"},
-        {"JobRestarted", "evicted as it restarted"},
-        {"RequestsChanged", "evicted for changed requests"},
-        {"StartRefused", "evicted for a pod that could not start"},
-        {"PodsDeleted", "evicted as its pods were deleted"},
-        {"AdmissionRevoked", "evicted for an admission that came too late"},
-        {"Deactivated", "held or deactivated"},
-        {"DeactivatedDueToMaximumExecutionTimeExceeded", "stopped at its time limit"},
-        {"DeactivatedDueToRequeuingLimitExceeded", "deactivated after too many retries"},
-        {"DeactivatedDueToAdmissionCheck", "rejected by an admission check"},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-        if (str_equal(known[i].reason, reason)) {
-            return known[i].words;
-        }
-    }
-    return NULL;
-}
+#include "usher/model/eviction_words.h"
 
 static void
 add_count(struct buf *text, const cJSON *count)
 {
-    const char *words = find_words(count->string);
+    const char *words = eviction_reason_words(count->string);
     int64_t n = json_int(count, "", 0);
     buf_printf(text, words ? "%s " : "evicted for %s ", str_or(words, count->string));
     if (n == 1) {
@@ -104,6 +73,6 @@ explanation_print_eviction(const cJSON *view)
         separator = count->next && count->next->next ? ", " : ", and ";
     }
     bool preempted = str_equal(json_string(eviction, "reason"), "Preempted");
-    explanation_print_field(preempted ? "Preempted:" : "Evicted:", "%s.", text.data);
+    term_field(preempted ? "Preempted:" : "Evicted:", "%s.", text.data);
     buf_destroy(&text);
 }

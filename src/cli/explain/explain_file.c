@@ -26,7 +26,7 @@ print_victims(const cJSON *item, bool wide)
         buf_printf(&text, " and %zu more", n - FEW_VICTIMS);
     }
     if (n) {
-        explanation_print_field("Preempts:", "%s", text.data);
+        term_field("Preempts:", "%s", text.data);
     }
     buf_destroy(&text);
 }
@@ -37,16 +37,15 @@ print_outcome(const cJSON *item)
     const cJSON *row = json_get(item, "workload");
     const char *outcome = json_string(item, "outcome");
     if (str_equal(outcome, "Now")) {
-        explanation_print_field("Starts:", "now");
+        term_field("Starts:", "now");
     } else if (str_equal(outcome, "AfterChecks")) {
-        explanation_print_field("Starts:", "once its admission checks pass; it gets its quota now");
+        term_field("Starts:", "once its admission checks pass; it gets its quota now");
     } else {
         if (str_equal(outcome, "Waits") && json_get(row, "position")) {
-            explanation_print_field("Waits:", "as number %" PRId64 " in line",
-                                    json_int(row, "position", 0) + 1);
+            term_field("Waits:", "as number %" PRId64 " in line", json_int(row, "position", 0) + 1);
         }
         if (str_nonempty(json_string(row, "message"))) {
-            explanation_print_field("Why:", "%s", views_text(row, "message"));
+            term_field("Why:", "%s", views_text(row, "message"));
         }
         explanation_print_forecast(item);
     }
@@ -60,9 +59,8 @@ print_reduction(const cJSON *item)
         n_wanted += json_int(set, "count", 0);
     }
     if (n_admitted < n_wanted) {
-        explanation_print_field(
-            "Reduced:", "to %" PRId64 " of its %" PRId64 " pods, by partial admission", n_admitted,
-            n_wanted);
+        term_field("Reduced:", "to %" PRId64 " of its %" PRId64 " pods, by partial admission",
+                   n_admitted, n_wanted);
     }
 }
 
@@ -102,7 +100,7 @@ print_submission(cJSON *view, bool wide)
     JSON_FOR_EACH (item, json_get(view, "items")) {
         json_copy_member((cJSON *) item, "now", view);
         fputs(gap, stdout);
-        explanation_print_request(item);
+        views_print_request(json_get(item, "workload"));
         print_reduction(item);
         print_outcome(item);
         print_victims(item, wide);

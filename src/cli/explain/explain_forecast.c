@@ -26,7 +26,7 @@ print_known(const cJSON *view, const cJSON *estimate)
     if (str_nonempty(json_string(estimate, "message"))) {
         buf_printf(&text, ", based on %s", views_text(estimate, "message"));
     }
-    explanation_print_field("Starts:", "%s", text.data);
+    term_field("Starts:", "%s", text.data);
     buf_destroy(&text);
 }
 
@@ -39,15 +39,14 @@ explanation_print_forecast(const cJSON *view)
     if (json_get(estimate, "start")) {
         print_known(view, estimate);
     } else if (never && str_equal(message, json_string(item, "message"))) {
-        explanation_print_field("Starts:", "never, unless something is changed");
+        term_field("Starts:", "never, unless something is changed");
     } else if (estimate) {
-        explanation_print_field("Starts:", "%s%s%s", never ? "never" : "unknown",
-                                *message ? ": " : "", message);
+        term_field("Starts:", "%s%s%s", never ? "never" : "unknown", *message ? ": " : "", message);
     }
     if (json_get(item, "startedAt") && json_get(item, "expectedEnd")) {
         struct buf text = {0};
         add_moment(&text, view, item, "expectedEnd");
-        explanation_print_field("Ends:", "%s", text.data);
+        term_field("Ends:", "%s", text.data);
         buf_destroy(&text);
     }
 }

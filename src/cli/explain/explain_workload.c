@@ -7,16 +7,6 @@
 /* How many topology domains of a pod set are printed without -o wide. */
 #define FEW_DOMAINS 8
 
-void
-explanation_print_field(const char *label, const char *format, ...)
-{
-    char *text = FORMAT_VARARGS(format);
-    char *lead = xasprintf("%-11s", label);
-    term_paragraph(lead, text);
-    free(lead);
-    free(text);
-}
-
 struct usec_text
 explanation_ago(const cJSON *view, const cJSON *json, const char *path)
 {
@@ -49,15 +39,15 @@ print_state(const cJSON *view, const cJSON *item)
 {
     const char *state = views_text(item, "state");
     if (json_get(item, "startedAt")) {
-        explanation_print_field("State:", "%s; it got its quota %s ago", state,
-                                explanation_ago(view, item, "startedAt").text);
+        term_field("State:", "%s; it got its quota %s ago", state,
+                   explanation_ago(view, item, "startedAt").text);
     } else if (json_get(item, "position")) {
-        explanation_print_field("State:", "%s for %s, number %" PRId64 " in line", state,
-                                explanation_ago(view, item, "queuedAt").text,
-                                (int64_t) json_int32(item, "position", 0) + 1);
+        term_field("State:", "%s for %s, number %" PRId64 " in line", state,
+                   explanation_ago(view, item, "queuedAt").text,
+                   (int64_t) json_int32(item, "position", 0) + 1);
     } else {
-        explanation_print_field("State:", "%s; it was queued %s ago", state,
-                                explanation_ago(view, item, "queuedAt").text);
+        term_field("State:", "%s; it was queued %s ago", state,
+                   explanation_ago(view, item, "queuedAt").text);
     }
 }
 
@@ -73,7 +63,7 @@ print_cause(const cJSON *view, const cJSON *item)
         message = str_or(str_nonempty(problem), "It holds quota until its pods have ended");
     }
     if (str_nonempty(message)) {
-        explanation_print_field(str_equal(state, "Running") ? "Pods:" : "Why:", "%s", message);
+        term_field(str_equal(state, "Running") ? "Pods:" : "Why:", "%s", message);
     }
 }
 
@@ -128,27 +118,10 @@ explanation_print_placement(const cJSON *view, bool wide)
         }
         add_flavors(&text, json_get(set, "flavors"));
         add_domains(&text, set, wide);
-        explanation_print_field(label, "%s", text.data);
+        term_field(label, "%s", text.data);
         buf_destroy(&text);
         label = "";
     }
-}
-
-void
-explanation_print_request(const cJSON *view)
-{
-    const cJSON *item = json_get(view, "workload");
-    char *name = views_job_name(item), *requests = views_requests(item);
-    int64_t pods = json_int(item, "pods", 0);
-    explanation_print_field("Job:", "%s, in namespace %s", name, views_text(item, "namespace"));
-    explanation_print_field("Queue:", "%s, of ClusterQueue %s, at priority %" PRId64,
-                            str_or(json_string(item, "localQueue"), "<none>"),
-                            str_or(json_string(item, "clusterQueue"), "<none>"),
-                            json_int(item, "priority", 0));
-    explanation_print_field("Asks for:", "%s in %" PRId64 " pod%s", requests, pods,
-                            term_plural(pods));
-    free(requests);
-    free(name);
 }
 
 /* 'keys' names the cells in each of 'rows', and ends with NULL.  Numbers are printed as amounts. */
@@ -256,7 +229,7 @@ explanation_print_tables(const cJSON *view, bool wide)
 void
 explanation_print_workload(const cJSON *view, bool wide)
 {
-    explanation_print_request(view);
+    views_print_request(json_get(view, "workload"));
     explanation_print_eviction(view);
     print_state(view, json_get(view, "workload"));
     print_cause(view, json_get(view, "workload"));

@@ -8,12 +8,9 @@
 /* explain_workload.c.  'wide' adds the Workload's conditions, and more domains. */
 void explanation_print_workload(const cJSON *view, bool wide);
 
-/* Three of its parts: what the job asks for; its flavors and domains; its checks and needs. */
-void explanation_print_request(const cJSON *view);
+/* Two of its parts: its flavors and domains; its checks and needs. */
 void explanation_print_placement(const cJSON *view, bool wide);
 void explanation_print_tables(const cJSON *view, bool wide);
-
-void explanation_print_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* How to refer to the job 'other' in a text about the job 'item'.  The caller frees it. */
 char *explanation_other_job(const cJSON *other, const cJSON *item);

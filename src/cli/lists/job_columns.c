@@ -161,23 +161,10 @@ format_requests(const cJSON *view UNUSED, const cJSON *row)
     return views_requests(row);
 }
 
-/* The devices that a job asks for, or else its cores, or else whatever it asks for. */
 static char *
 format_size(const cJSON *view UNUSED, const cJSON *row)
 {
-    const cJSON *requests = json_get(row, "requests");
-    cJSON *size = json_new_object(), *shown = json_add_object(size, "requests");
-    JSON_FOR_EACH (request, requests) {
-        if (views_is_device(request->string) && json_double(request, "", 0) > 0) {
-            json_copy_member(shown, request->string, requests);
-        }
-    }
-    if (!json_first(shown)) {
-        json_copy_member(shown, "cpu", requests);
-    }
-    char *text = views_requests(json_first(shown) ? size : row);
-    json_free(size);
-    return text;
+    return views_size(row);
 }
 
 static char *

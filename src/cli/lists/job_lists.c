@@ -157,9 +157,8 @@ static int
 show(struct remote *remote, const char *const *values, struct job_list list)
 {
     int64_t limit = INT64_MAX;
-    if (values[FLAG_LIMIT] && (!str_to_int64(values[FLAG_LIMIT], &limit) || limit < 1)) {
-        return command_misused(remote->command, "--limit is a whole number from 1, not",
-                               values[FLAG_LIMIT], NULL);
+    if (command_read_limit(remote->command, values[FLAG_LIMIT], &limit)) {
+        return EXIT_USAGE;
     }
     int status = views_check_user_flags(remote->command, values[FLAG_USER], values[FLAG_MINE]);
     if (status) {

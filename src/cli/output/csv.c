@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "term.h"
+
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* The length of the blank character at 'text', or 0. */
@@ -68,16 +70,35 @@ csv_read(struct csv_reader *reader, csv_row *row)
     return true;
 }
 
+/* Some spreadsheets trim a cell before they look at it. */
+static bool
+could_be_formula(const char *text)
+{
+    text += strspn(text, " ");
+    return *text && strchr("=+-@\t\r", *text);
+}
+
 void
 csv_add_text(struct buf *out, const char *text)
 {
     text = str_or(text, "");
     bool quoted = text[strcspn(text, ",;\"\t\r\n")];
     buf_add_string(out, quoted ? "\"" : "");
-    buf_add_string(out, *text && strchr("=+-@\t\r", *text) ? "'" : "");
+    buf_add_string(out, could_be_formula(text) ? "'" : "");
     for (; *text; text++) {
         buf_add_string(out, *text == '"' ? "\"" : "");
         buf_add_char(out, *text);
     }
     buf_add_string(out, quoted ? "\"" : "");
+}
+
+void
+csv_print_cell(const char *text, char end)
+{
+    struct buf safe = {0}, cell = {0};
+    term_add(&safe, str_or(text, ""));
+    csv_add_text(&cell, buf_string(&safe));
+    printf("%s%c", buf_string(&cell), end);
+    buf_destroy(&cell);
+    buf_destroy(&safe);
 }

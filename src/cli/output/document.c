@@ -52,47 +52,74 @@ print_document(const cJSON *json, const char *format)
     return true;
 }
 
+/* Prints what comes before the first item. */
 static void
-print_json_list(const cJSON *list, char *const *items, size_t n)
+print_head(cJSON *head, bool is_json)
 {
     struct buf text = {0};
-    add_json(list, 0, &text);
-    buf_truncate(&text, text.length - strlen("]\n}"));
-    print_lines(&text);
-    for (size_t i = 0; i < n; i++) {
-        cJSON *item = json_parse_string(items[i]);
-        buf_printf(&text, "%8s", "");
-        add_json(item, 8, &text);
-        buf_add_string(&text, i + 1 < n ? "," : "\n    ]\n}");
-        print_lines(&text);
-        json_free(item);
+    if (is_json) {
+        add_json(head, 0, &text);
+    } else {
+        yaml_print(head, &text);
     }
+    buf_truncate(&text, text.length - strlen(is_json ? "]\n}" : " []\n"));
+    print_lines(&text);
 }
 
-static void
-print_yaml_list(const cJSON *list, char *const *items, size_t n)
+void
+document_list_begin(struct document_list *list, cJSON *head, const char *format)
 {
-    struct buf text = {0};
-    yaml_print(list, &text);
-    buf_truncate(&text, text.length - strlen(" []\n"));
-    print_lines(&text);
-    for (size_t i = 0; i < n; i++) {
+    json_set(head, "items", json_new_array()); /* This also makes it the last member. */
+    *list = (struct document_list){.head = head, .format = format};
+}
+
+void
+document_list_add(struct document_list *list, const cJSON *item)
+{
+    bool is_json = str_equal(list->format, "json");
+    if (!list->n++) {
+        print_head(list->head, is_json);
+    }
+    if (is_json) {
+        buf_separate(&list->last, ",");
+        print_lines(&list->last);
+        buf_printf(&list->last, "%8s", "");
+        add_json(item, 8, &list->last);
+    } else {
         cJSON *one = json_new_array();
-        json_add(one, NULL, json_parse_string(items[i]));
+        json_add(one, NULL, json_copy(item));
         print_document(one, "yaml");
         json_free(one);
     }
 }
 
 void
-print_document_list(cJSON *list, char *const *items, size_t n, const char *format)
+document_list_end(struct document_list *list)
 {
-    json_set(list, "items", json_new_array()); /* This also makes it the last member. */
-    if (!n) {
-        print_document(list, format);
-    } else if (str_equal(format, "json")) {
-        print_json_list(list, items, n);
-    } else {
-        print_yaml_list(list, items, n);
+    if (!list->n) {
+        print_document(list->head, list->format);
+    } else if (list->last.length) {
+        buf_add_string(&list->last, "\n    ]\n}");
+        print_lines(&list->last);
     }
+}
+
+void
+document_list_destroy(struct document_list *list)
+{
+    buf_destroy(&list->last);
+}
+
+void
+print_document_list(cJSON *head, char *const *items, size_t n, const char *format)
+{
+    struct document_list list;
+    document_list_begin(&list, head, format);
+    for (size_t i = 0; i < n; i++) {
+        cJSON *item = json_parse_string(items[i]);
+        document_list_add(&list, item);
+        json_free(item);
+    }
+    document_list_end(&list);
+    document_list_destroy(&list);
 }

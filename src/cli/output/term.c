@@ -76,6 +76,16 @@ term_paragraph(const char *lead, const char *text)
     } while (*text);
 }
 
+void
+term_field(const char *label, const char *format, ...)
+{
+    char *text = FORMAT_VARARGS(format);
+    char *lead = xasprintf("%-11s", label);
+    term_paragraph(lead, text);
+    free(lead);
+    free(text);
+}
+
 size_t
 term_columns(void)
 {

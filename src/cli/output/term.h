@@ -17,6 +17,9 @@ void term_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
  * 'lead'. */
 void term_paragraph(const char *lead, const char *text);
 
+/* Prints a paragraph after a label like "Queue:". */
+void term_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* The width of standard output, or SIZE_MAX if it is no terminal. */
 size_t term_columns(void);
 

@@ -222,7 +222,9 @@ views_add_amount(struct grid *grid, const cJSON *pair, const char *key)
 char *
 views_job_name(const cJSON *item)
 {
-    const char *kind = str_or(json_string(item, "job.kind"), "Workload");
+    /* A record of job history has the job's kind and name at its top. */
+    const char *kind =
+        str_or(json_string(item, "job.kind"), str_or(json_string(item, "kind"), "Workload"));
     const char *name = str_or(json_string(item, "job.name"), views_text(item, "name"));
     return str_to_lower(str_equal(kind, "Job") ? xstrdup(name) : xasprintf("%s/%s", kind, name));
 }
@@ -238,6 +240,38 @@ views_requests(const cJSON *item)
     }
     buf_add_string(&text, text.length ? "" : "<none>");
     return buf_steal(&text);
+}
+
+char *
+views_size(const cJSON *item)
+{
+    const cJSON *requests = json_get(item, "requests");
+    cJSON *size = json_new_object(), *shown = json_add_object(size, "requests");
+    JSON_FOR_EACH (request, requests) {
+        if (views_is_device(request->string) && json_double(request, "", 0) > 0) {
+            json_copy_member(shown, request->string, requests);
+        }
+    }
+    if (!json_first(shown)) {
+        json_copy_member(shown, "cpu", requests);
+    }
+    char *text = views_requests(json_first(shown) ? size : item);
+    json_free(size);
+    return text;
+}
+
+void
+views_print_request(const cJSON *item)
+{
+    char *name = views_job_name(item), *requests = views_requests(item);
+    int64_t pods = json_int(item, "pods", 0);
+    term_field("Job:", "%s, in namespace %s", name, views_text(item, "namespace"));
+    term_field("Queue:", "%s, of ClusterQueue %s, at priority %" PRId64,
+               str_or(json_string(item, "localQueue"), "<none>"),
+               str_or(json_string(item, "clusterQueue"), "<none>"), json_int(item, "priority", 0));
+    term_field("Asks for:", "%s in %" PRId64 " pod%s", requests, pods, term_plural(pods));
+    free(requests);
+    free(name);
 }
 
 double

@@ -50,9 +50,14 @@ struct figure views_amount(const char *resource, double amount);
 void views_add_amount(struct grid *grid, const cJSON *pair, const char *key);
 
 /* The caller frees these.  A name is like "train" for a Job, and "jobset/train" for any other kind.
- * Requests are like "cpu=8,memory=2Gi". */
+ * Requests are like "cpu=8,memory=2Gi".  A size has only the devices, or else the cores, or else
+ * every request. */
 char *views_job_name(const cJSON *item);
 char *views_requests(const cJSON *item);
+char *views_size(const cJSON *item);
+
+/* Prints the fields that name a job, its queue and what it asks for. */
+void views_print_request(const cJSON *item);
 
 /* The seconds from the time at 'path' of 'item' to the "now" of 'view'.  Negative for the
  * future. */

@@ -2,27 +2,7 @@
 
 #include "control/report/past_eviction.h"
 #include "renderers.h"
-
-/* Why a preemption with this cause was allowed.  The words name nobody, and suit both parties. */
-static const char *
-explain_cause(const char *cause)
-{
-    static const struct {
-        const char *cause, *text;
-    } texts[] = {
-        {"InClusterQueue", "The preemptor ranks higher in the same ClusterQueue"},
-        {"InCohortReclamation", "The preemptor's ClusterQueue took back quota that was borrowed"},
-        {"InCohortReclaimWhileBorrowing",
-         "The preemptor has a higher priority, and the quota was borrowed"},
-        {"InCohortFairSharing", "The preemptor's ClusterQueue had less than its fair share"},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-        if (str_equal(texts[i].cause, cause)) {
-            return texts[i].text;
-        }
-    }
-    return "The preemptor needed the quota";
-}
+#include "usher/model/eviction_words.h"
 
 /* Adds what both views show of 'eviction', which is as from past_eviction_read(). */
 static void
@@ -31,7 +11,7 @@ add_eviction(const struct view *view, cJSON *json, const cJSON *eviction)
     const cJSON *preemptor = json_get(eviction, "preemptor");
     json_copy_member(json, "time", eviction);
     view_add_message(view, json, "message",
-                     preemptor ? explain_cause(json_string(eviction, "cause"))
+                     preemptor ? preemption_cause_words(json_string(eviction, "cause"))
                                : str_or(json_string(eviction, "message"), ""));
     json_copy_member(json, "ranSeconds", eviction);
     json_copy_member(json, "lost", eviction);
