@@ -3,6 +3,7 @@
  * A watch event only updates a store and enqueues records.  The turn comes at the end of the loop's
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
+#include "control/job_history/job_history.h"
 #include "control/pods/creation_failures.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
@@ -38,6 +39,7 @@ begin_deciding(struct control *control)
         n_workloads += record->name && !record_is_handover_marker(record);
     }
     LOG_INFO(control->shadow ? "shadowing" : "admitting", "workloads", log_int(n_workloads).text);
+    job_history_lead(control->records.job_history);
     records_enqueue_if(&control->records, NULL, NULL);
     pod_groups_enqueue_namespace(&control->groups, NULL);
     queue_reconciler_enqueue_all(control->queues);
@@ -55,6 +57,7 @@ advance_mode(struct control *control, bool work_is_done)
     if (runtime->role == ROLE_CATCHING_UP && runtime->cache_state == CACHE_CURRENT &&
         leader_handover_finish(&control->handover)) {
         runtime->role = control->shadow ? ROLE_SHADOW : ROLE_LEADER;
+        runtime->deciding_since = clock_wall();
         changed = true;
     }
     if (changed && runtime_decides(runtime)) {
@@ -210,6 +213,7 @@ control_create(struct kube_client *client, const struct config *config)
     control->estimates = estimates_create(records);
     pod_index_init(&control->pod_index, records, &control->counters);
     creation_failures_create(records);
+    job_history_create(records);
     pod_groups_init(&control->groups, &control->pod_index);
     control->failed_nodes = failed_nodes_create(&control->pod_index);
     reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,
@@ -238,6 +242,7 @@ control_destroy(struct control *control)
     queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);
     reconciler_destroy(&control->reconciler);
+    job_history_destroy(control->records.job_history);
     failed_nodes_destroy(control->failed_nodes);
     pod_groups_destroy(&control->groups);
     creation_failures_destroy(control->records.creation_failures);

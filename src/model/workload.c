@@ -108,6 +108,18 @@ decode_evictions(struct workload_extras *extras, const cJSON *array)
     }
 }
 
+static void
+decode_shared_owner(struct workload_extras *extras, const cJSON *object)
+{
+    JSON_FOR_EACH (owner, json_get(object, "metadata.ownerReferences")) {
+        if (!str_equal(json_string(owner, "kind"), "Pod")) {
+            extras->shared_owner_kind = decode_atom(extras, owner, "kind");
+            extras->shared_owner_name = decode_atom(extras, owner, "name");
+            return;
+        }
+    }
+}
+
 static const struct workload_extras *
 decode_extras(struct workload *workload, const cJSON *object)
 {
@@ -115,7 +127,11 @@ decode_extras(struct workload *workload, const cJSON *object)
     struct workload_extras *extras = rc_new(sizeof *extras);
     extras->gated_by = rc_atom(extras, meta_annotation(object, ANNOTATION_GATED_BY));
     extras->claim_text = rc_atom(extras, meta_annotation(object, ANNOTATION_CLAIM));
+    extras->recorded = rc_atom(extras, meta_annotation(object, ANNOTATION_RECORDED));
     extras->deleted_at = json_time(object, "metadata.deletionTimestamp");
+    if (!workload->owner.uid) {
+        decode_shared_owner(extras, object);
+    }
 
     const cJSON *status = json_member(object, "status");
     decode_checks(extras, decode_array(status, "admissionChecks"));

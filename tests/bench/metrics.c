@@ -4,7 +4,7 @@
 
 #include "control/report/counters.h"
 #include "offline.h"
-#include "serve/http/gzip.h"
+#include "usher/base/gzip.h"
 #include "usher/base/offload.h"
 #include "usher/query/metrics.h"
 

@@ -3,7 +3,7 @@
 #include "cli/output/term.h"
 #include "cli/simulate/csv_cells.h"
 #include "fuzz.h"
-#include "serve/http/gzip.h"
+#include "serve/http/accept_encoding.h"
 #include "serve/visibility/visibility.h"
 #include "usher/base/base64.h"
 #include "usher/base/spell.h"

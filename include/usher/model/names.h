@@ -46,6 +46,7 @@
 #define ANNOTATION_QUEUED_AT "usher/queued-at"
 #define ANNOTATION_CLASS_VALUE "usher/class-value"
 #define ANNOTATION_CLAIM "usher/claim"
+#define ANNOTATION_RECORDED "usher/recorded"
 #define FINALIZER_IN_USE KUEUE_GROUP "/resource-in-use"
 
 /* Set by Usher, on the pod templates of a job that it starts. */

@@ -14,10 +14,12 @@
 #define WORKLOAD_FINISHED "Finished"
 
 /* Usher's own.  TimeLimit's message is the limit that a queue gave, and State's reason is the
- * state in a word.  LastEviction outlasts the next admission, unlike Evicted. */
+ * state in a word.  LastEviction outlasts the next admission, unlike Evicted.  Runs has what job
+ * history will need. */
 #define WORKLOAD_TIME_LIMIT "TimeLimit"
 #define WORKLOAD_STATE "State"
 #define WORKLOAD_LAST_EVICTION "LastEviction"
+#define WORKLOAD_RUNS "Runs"
 
 /* When Usher itself deactivates a Workload, the eviction's reason is this prefix and a cause. */
 #define EVICTION_DEACTIVATED_DUE_TO "DeactivatedDueTo"
@@ -61,8 +63,10 @@ struct eviction_count {
 /* Members that most Workloads lack.  Those Workloads share one empty struct, to save memory. */
 struct workload_extras {
     atom_t gated_by;
-    atom_t claim_text; /* usher/claim. */
-    usec_t deleted_at; /* Its deletionTimestamp, or 0. */
+    atom_t claim_text;                           /* usher/claim. */
+    atom_t recorded;                             /* usher/recorded. */
+    usec_t deleted_at;                           /* Its deletionTimestamp, or 0. */
+    atom_t shared_owner_kind, shared_owner_name; /* With no controller: an owner that is no Pod. */
 
     /* status */
     SPAN(struct check_state) checks;

@@ -67,10 +67,12 @@ struct history_total {
     SPAN(struct history_day) days; /* Those with any use, oldest first. */
 };
 
+typedef void history_total_visit(void *aux, const struct history_total *total);
+
 /* Visits, in no order, each LocalQueue, flavor and resource that was used on the UTC days from the
  * one that holds 'from' to the one that holds 'to'.  Deleted queues are among them. */
-void sched_history_totals(struct sched *sched, usec_t from, usec_t to,
-                          void (*visit)(void *aux, const struct history_total *total), void *aux);
+void sched_history_totals(struct sched *sched, usec_t from, usec_t to, history_total_visit *visit,
+                          void *aux);
 
 /* Storage.  History is two tracks of records, each a versioned text.  A track's last record is
  * open, and grows; the others never change.  Every record tells the time that it covers, and a
@@ -99,6 +101,11 @@ enum history_verdict {
  * sound, and otherwise '*problem', to static text. */
 enum history_verdict sched_history_load(struct sched *sched, const char *text,
                                         struct history_span *span, const char **problem);
+
+/* Visits what each LocalQueue held in a stored record, without 'days', unless 'visit' is NULL.
+ * Returns NULL and sets '*span' if the record is sound, or else static text that says why not. */
+const char *history_record_totals(const char *text, struct history_span *span,
+                                  history_total_visit *visit, void *aux);
 
 /* The first pass charges admitted workloads for the time that no record covers.  Call this before
  * it, for each workload that ended in that time, at 'end'.  'entry' is the workload's entry if it

@@ -31,7 +31,8 @@ struct runtime {
     struct event_sink *events;
     enum cache_state cache_state;
     enum replica_role role;
-    struct timer turn; /* Runs the controller's turn: see control.c. */
+    usec_t deciding_since; /* When this replica began to decide, or 0. */
+    struct timer turn;     /* Runs the controller's turn: see control.c. */
 };
 
 /* Asks for a turn of the controller. */

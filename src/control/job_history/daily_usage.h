@@ -3,8 +3,16 @@
 
 #include "past_job.h"
 #include "usher/base/table.h"
+#include "usher/sched/history.h"
 
 #define USEC_DAY (24 * USEC_HOUR)
+
+/* The midnight with which the day of 'time' begins. */
+static inline usec_t
+day_of(usec_t time)
+{
+    return time - time % USEC_DAY;
+}
 
 enum usage_key {
     USAGE_USER,
@@ -22,6 +30,15 @@ struct daily_usage {
     double hours;
 };
 
+typedef VEC(struct daily_usage) daily_usage_vec;
+
+/* A day of one of the totals that usageHistory keeps.  Those have no user. */
+struct daily_usage daily_usage_of_total(const struct history_total *total, usec_t day,
+                                        double hours);
+
+/* Orders rows by their keys alone. */
+int daily_usage_compare_keys(const struct daily_usage *a, const struct daily_usage *b);
+
 /* 'usage' is valid during the call. */
 typedef void daily_usage_visit(void *aux, const struct daily_usage *usage);
 
@@ -38,3 +55,6 @@ struct usage_sums {
 /* Fits daily_usage_visit. */
 void usage_sums_add(void *sums, const struct daily_usage *usage);
 void usage_sums_destroy(struct usage_sums *sums);
+
+/* The rows by keys and then by day.  The caller destroys the vector, before 'sums'. */
+daily_usage_vec usage_sums_sorted(const struct usage_sums *sums);

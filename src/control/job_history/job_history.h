@@ -12,11 +12,39 @@
 void job_history_create(struct records *records);
 void job_history_destroy(struct job_history *history);
 
+/* Call this whenever the record is reconciled, before its next write is planned. */
+void job_history_observe(struct workload_record *record);
+
+/* Call this as soon as the record's Workload is gone. */
+void job_history_observe_deletion(struct workload_record *record);
+
+/* Call this when the replica begins to decide, and after each later replay. */
+void job_history_lead(struct job_history *history);
+
+/* Whether a Workload that is finished or deleted must stay, because its record is not stored.  It
+ * need not while nothing can be stored.  The record is enqueued when the answer turns to no. */
+bool job_history_needs_workload(const struct workload_record *record);
+
+/* Adds usher/recorded to '*patch' if the Workload needs it: see receipt.h. */
+void job_history_plan_receipt(const struct workload_record *record, cJSON **patch);
+
 /* NULL if job history is off. */
 const struct job_log *job_history_log(const struct job_history *history);
 
 /* Visits the records that this replica has yet to see stored, oldest first. */
 void job_history_unstored(const struct job_history *history, past_job_visit *visit, void *aux);
+size_t job_history_n_unstored(const struct job_history *history);
+
+/* Whether a later record, stored or not, replaces this one. */
+bool job_history_is_replaced(const struct job_history *history, const struct past_job *job);
+
+/* Visits the life until 'now' of the record's Workload, unless there is none or it has ended.  The
+ * job has no result. */
+void job_history_visit_unended(const struct workload_record *record, usec_t now,
+                               past_job_visit *visit, void *aux);
+
+/* Why records cannot be stored, or NULL. */
+const char *job_history_store_error(const struct job_history *history);
 
 /* Calls 'visit' on the loop, once for each record: those that are stored already, and each new one
  * as soon as this replica knows it.  Call this before the loop's first turn. */

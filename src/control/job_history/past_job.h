@@ -22,6 +22,12 @@ enum job_result {
 /* "Succeeded" and so on.  NULL for RESULT_NONE. */
 extern const char *const job_result_names[N_RESULTS];
 
+static inline bool
+job_result_is_final(enum job_result result)
+{
+    return result != RESULT_NONE && result < RESULT_TIME_LIMIT;
+}
+
 struct job_amount {
     const char *flavor; /* NULL in a request. */
     const char *resource;
@@ -29,6 +35,9 @@ struct job_amount {
 };
 
 typedef VEC(struct job_amount) job_amount_vec;
+
+/* Adds to the amount with the same flavor and resource, or appends. */
+void job_amounts_add(job_amount_vec *amounts, struct job_amount more);
 
 /* One admission.  Its times are whole seconds. */
 struct job_run {
@@ -47,7 +56,11 @@ struct job_run {
         const char *namespace, *kind, *name, *cluster_queue;
     } preemptor;
 
-    int64_t n_merged; /* How many later runs were merged into this one, to save space. */
+    /* A job that has run very often has its oldest runs merged, to save space. */
+    int64_t n_merged; /* How many later runs this one includes. */
+    usec_t paused;    /* The time between them, in which it held nothing. */
+
+    bool goes_on; /* It has not ended, and 'end' is the present.  Never set in a record. */
 };
 
 typedef VEC(struct job_run) job_run_vec;
@@ -74,7 +87,7 @@ struct past_job {
 void past_job_destroy(struct past_job *job);
 void job_runs_destroy(job_run_vec *runs);
 
-/* Of two records of one Workload, the one with the higher revision replaces the other. */
+/* Of two records of one Workload, the one with the higher revision replaces the other.  Not 0. */
 uint32_t past_job_revision(const struct past_job *job);
 
 /* The job as docs/job-history.md describes it, without "podSets".  The caller frees it. */

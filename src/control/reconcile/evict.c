@@ -1,5 +1,6 @@
 #include "evict.h"
 
+#include "control/job_history/workload_runs.h"
 #include "control/pods/pod_progress.h"
 #include "control/pods/readiness.h"
 #include "control/quota/release.h"
@@ -280,6 +281,7 @@ evict_clear_admission(struct status_edit *edit, const char *reason, const char *
 {
     char *message = FORMAT_VARARGS(format);
     add_run_time(edit);
+    workload_runs_close(edit, reason);
     edit->admission = NULL;
     patch_set(&edit->patch, "status", "admission", NULL);
     conditions_set(&edit->conditions, WORKLOAD_QUOTA_RESERVED, false, reason, "%s", message);
@@ -332,6 +334,7 @@ release_scaled_to_zero(struct status_edit *edit)
     }
     if (status_edit_is(edit, WORKLOAD_ADMITTED)) {
         add_run_time(edit);
+        workload_runs_checkpoint(edit);
         conditions_set(&edit->conditions, WORKLOAD_ADMITTED, false, ON_HOLD_REASON,
                        ON_HOLD_MESSAGE);
         edit->urgent = true;

@@ -1,6 +1,7 @@
 #include "next_write.h"
 
 #include "child_admission.h"
+#include "control/job_history/job_history.h"
 #include "control/quota/release.h"
 #include "usher/model/names.h"
 #include "workload_spec.h"
@@ -35,7 +36,28 @@ plan_creation(const struct workload_record *record)
 }
 
 static struct next_write
-plan_finalizer_removal(const struct workload_record *record)
+write_status(struct status_edit *edit)
+{
+    cJSON *patch = edit->patch;
+    edit->patch = NULL;
+    patch_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
+    return (struct next_write){&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch,
+                               USEC_NEVER};
+}
+
+/* Job history must delay no admission, so the quota is freed by a write of its own. */
+static struct next_write
+plan_release(const struct workload_record *record, usec_t now)
+{
+    struct status_edit edit;
+    workload_status_plan_release(record, now, &edit);
+    struct next_write plan = write_status(&edit);
+    status_edit_destroy(&edit);
+    return plan;
+}
+
+static struct next_write
+plan_finalizer_removal(const struct workload_record *record, usec_t now)
 {
     const struct workload *workload = record->workload;
     bool ours = record->owner->job || !workload->owner.uid || record_misses_job(record) ||
@@ -43,8 +65,12 @@ plan_finalizer_removal(const struct workload_record *record)
     if (!ours || !meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
         return no_write;
     }
-    struct next_write plan =
-        write_step(&step_update, workload->admission ? KUBE_URGENT : KUBE_STATUS);
+    if (job_history_needs_workload(record)) {
+        return record_holds_quota(record) ? plan_release(record, now) : no_write;
+    }
+    /* A live job needs the name for its next Workload. */
+    bool urgent = record_holds_quota(record) || record_job_is_live(record);
+    struct next_write plan = write_step(&step_update, urgent ? KUBE_URGENT : KUBE_STATUS);
     patch_finalizer(&plan.patch, &workload->meta, false);
     return plan;
 }
@@ -95,6 +121,7 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
     if (finished) {
         /* A job that failed to start would only get a new Workload, and fail again. */
         if (config->keep_finished != USEC_NEVER && !record->entry &&
+            !job_history_needs_workload(record) &&
             !(record->owner->managed && record_job_is_live(record)) &&
             status_edit_reached(edit, finished->since + config->keep_finished)) {
             return write_step(&step_delete, KUBE_STATUS);
@@ -106,16 +133,6 @@ plan_retention(const struct workload_record *record, struct status_edit *edit)
         return write_step(has_job_object(record) ? &step_delete_job : &step_delete, KUBE_STATUS);
     }
     return no_write;
-}
-
-static struct next_write
-write_status(struct status_edit *edit)
-{
-    cJSON *patch = edit->patch;
-    edit->patch = NULL;
-    patch_set(&patch, "status", "conditions", conditions_encode(&edit->conditions));
-    return (struct next_write){&step_status, edit->urgent ? KUBE_URGENT : KUBE_STATUS, patch,
-                               USEC_NEVER};
 }
 
 static struct next_write
@@ -180,7 +197,7 @@ plan_workload(const struct workload_record *record, usec_t now)
     bool deleting = record->workload->meta.deleting;
     if (deleting &&
         (!record_holds_quota(record) || !record_pods_will_end(record) || release_is_due(record))) {
-        return plan_finalizer_removal(record);
+        return plan_finalizer_removal(record, now);
     }
     struct next_write plan =
         record_condition(record, WORKLOAD_FINISHED) || deleting ? no_write : plan_pairing(record);

@@ -1,5 +1,6 @@
 #include "pairing.h"
 
+#include "control/job_history/job_history.h"
 #include "control/pods/creation_failures.h"
 #include "control/quota/release.h"
 #include "control/report/job_events.h"
@@ -53,6 +54,7 @@ drop_workload(struct pairing *pairing, struct workload_record *record)
     release_destroy(record);
     RC_SET(record->workload, NULL);
     record->workload_gone = false;
+    record->history_revision = 0;
     record->queued_at = clock_stamp(); /* The job's next Workload goes to the back of the queue. */
     pod_groups_enqueue(pairing->groups, record->namespace, record->name);
 }
@@ -172,6 +174,7 @@ on_workload(void *aux, const struct store_change *change)
         update_workload(pairing, record, change);
     } else {
         record->workload_gone = true;
+        job_history_observe_deletion(record);
         pod_groups_workload_changed(pairing->groups, record, NULL);
     }
     record_wake(record);

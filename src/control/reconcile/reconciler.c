@@ -2,6 +2,7 @@
 
 #include "check_controllers.h"
 #include "child_admission.h"
+#include "control/job_history/job_history.h"
 #include "control/pods/creation_failures.h"
 #include "control/pods/pod_progress.h"
 #include "control/quota/charge.h"
@@ -149,6 +150,7 @@ reconcile(struct reconciler *reconciler, struct workload_record *record)
     if (!pairing_tidy(&reconciler->pairing, record)) {
         return;
     }
+    job_history_observe(record);
     usec_t wait = retry_wait(&record->retry, clock_monotonic());
     if (!wait) {
         atom_set(&record->refusal, NULL);

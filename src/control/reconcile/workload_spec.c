@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/job_history/job_history.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/quota/release.h"
 #include "control/workload/priority.h"
@@ -153,8 +154,10 @@ workload_spec_plan(const struct workload_record *record)
     if (workload->extras->claim_text != record->assumed->claim_text) {
         annotate(&patch, ANNOTATION_CLAIM, record->assumed->claim_text);
     }
+    job_history_plan_receipt(record, &patch);
     if (record_condition(record, WORKLOAD_FINISHED)) {
-        if (meta_has_finalizer(&workload->meta, FINALIZER_IN_USE)) {
+        if (meta_has_finalizer(&workload->meta, FINALIZER_IN_USE) &&
+            !job_history_needs_workload(record)) {
             patch_finalizer(&patch, &workload->meta, false);
         }
         return patch;

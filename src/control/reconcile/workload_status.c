@@ -1,6 +1,7 @@
 #include "workload_status.h"
 
 #include "check_controllers.h"
+#include "control/job_history/workload_runs.h"
 #include "control/podgroup/pod_groups.h"
 #include "control/pods/readiness.h"
 #include "control/quota/charge.h"
@@ -17,6 +18,7 @@ static void
 finish_as(struct status_edit *edit, const char *reason, const char *message)
 {
     conditions_set(&edit->conditions, WORKLOAD_FINISHED, true, reason, "%s", message);
+    workload_runs_finish(edit);
     edit->urgent = edit->admission != NULL;
 }
 
@@ -46,6 +48,7 @@ follow_reclaimable(struct status_edit *edit)
     if (reclaimable_equal(wanted, &edit->workload->extras->reclaimable)) {
         return;
     }
+    workload_runs_checkpoint(edit);
     cJSON *array = wanted->n ? json_new_array() : NULL;
     VEC_FOR_EACH (pods, wanted) {
         cJSON *json = json_add_object(array, NULL);
@@ -184,4 +187,17 @@ workload_status_plan(const struct workload_record *record, usec_t now, struct st
     if (edit->conditions.list.n) {
         state_condition_update(edit);
     }
+}
+
+void
+workload_status_plan_release(const struct workload_record *record, usec_t now,
+                             struct status_edit *edit)
+{
+    status_edit_init(edit, record, now);
+    if (record->owner->job && record->owner->job->outcome != JOB_UNFINISHED) {
+        finish_if_over(edit);
+    } else {
+        evict_clear_admission(edit, "Inadmissible", "The workload is being deleted");
+    }
+    state_condition_update(edit);
 }

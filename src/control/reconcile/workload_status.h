@@ -10,3 +10,7 @@
 /* Initialises 'edit'.  'record' has a Workload. */
 void workload_status_plan(const struct workload_record *record, usec_t now,
                           struct status_edit *edit);
+
+/* The edit that frees the quota of a deleted Workload whose finalizer must stay a little longer. */
+void workload_status_plan_release(const struct workload_record *record, usec_t now,
+                                  struct status_edit *edit);

@@ -155,6 +155,18 @@ stamp(cJSON *json, usec_t time, const char *reason)
 }
 
 cJSON *
+past_eviction_decode(const struct condition *last_eviction)
+{
+    cJSON *json = json_parse_string(last_eviction->message);
+    if (json_int(json, "v", 0) != VERSION) {
+        json_free(json);
+        json = json_new_object();
+    }
+    json_remove(json, "v");
+    return stamp(json, last_eviction->since, last_eviction->reason);
+}
+
+cJSON *
 past_eviction_read(const struct workload_record *record)
 {
     cJSON *json = describe_unrecorded(record);
@@ -163,15 +175,8 @@ past_eviction_read(const struct workload_record *record)
     if (!condition) {
         return NULL;
     }
-    if (!json) {
-        json = json_parse_string(condition->message);
-        if (json_int(json, "v", 0) != VERSION) {
-            json_free(json);
-            json = json_new_object();
-        }
-        json_remove(json, "v");
-    }
-    return stamp(json, condition->since, condition->reason);
+    return json ? stamp(json, condition->since, condition->reason)
+                : past_eviction_decode(condition);
 }
 
 cJSON *

@@ -27,3 +27,6 @@ void past_eviction_preserve(struct status_edit *edit);
  * not stored yet, and returns NULL if none is assumed. */
 cJSON *past_eviction_read(const struct workload_record *record);
 cJSON *past_eviction_assumed(const struct workload_record *record, usec_t now);
+
+/* The same, from the condition LastEviction alone. */
+cJSON *past_eviction_decode(const struct condition *last_eviction);

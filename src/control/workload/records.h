@@ -68,8 +68,9 @@ struct workload_record {
     struct timer timer;       /* Puts the record on the work queue. */
     atom_t refusal; /* Why the API server refuses the Workload.  It then leaves the queue. */
     struct retry retry;
-    uint32_t last_warning;  /* A hash of the last warning event, so that it is not repeated. */
-    uint16_t n_preemptions; /* The Workload's count of them when preemption_log.c last looked. */
+    uint32_t last_warning;     /* A hash of the last warning event, so that it is not repeated. */
+    uint32_t history_revision; /* Of the Workload's latest record in job history, or 0. */
+    uint16_t n_preemptions;    /* The Workload's count of them when preemption_log.c last looked. */
 
     bool workload_gone;      /* 'workload' is deleted, and is kept until its job has stopped. */
     bool start_acknowledged; /* Since the start, the job's status has stopped saying "suspended". */

@@ -17,5 +17,4 @@ void render_submission(struct view *view);        /* submission.c */
 void render_kinds(struct view *view);             /* submission.c */
 void render_diff(struct view *view);              /* diff.c */
 void render_history(struct view *view);           /* usage_history.c */
-void render_usage(struct view *view);             /* usage_history.c */
 void render_topology(struct view *view);          /* topology_capacity.c */

@@ -1,5 +1,6 @@
 /* The table of views, and the steps that every request for a view goes through. */
 #include "query/common/unknown_names.h"
+#include "query/history/history_views.h"
 #include "renderers.h"
 #include "usher/base/clock.h"
 
@@ -29,6 +30,7 @@ static const struct view_type types[] = {
     {"diff", render_diff, 0, 0, VIEW_SEARCH},
     {"kinds", render_kinds, 0, 0, VIEW_QUICK},
     {"history", render_history, 100, 200, VIEW_SLOW},
+    {"jobhistory", render_job_history, 100, 10000, VIEW_SLOW},
     {"usage", render_usage, 0, 0, VIEW_SLOW},
     {"timeline", render_timeline, 100, 1000, VIEW_QUICK},
     {"topology", render_topology, 100, 1000, VIEW_QUICK},
@@ -87,15 +89,14 @@ read_parameters(struct view *view, const struct view_type *type)
 }
 
 /* Kueue's list checks its own queue, since its caller may have the right to know of no other.
- * Usage outlives namespaces and LocalQueues, so "usage" checks them only if it finds none. */
+ * The views of job history check theirs only if they find nothing. */
 static void
 check_names(struct view *view, const struct view_type *type)
 {
-    if (type != &view_pending_workloads) {
+    if (type != &view_pending_workloads && type->render != render_usage &&
+        type->render != render_job_history) {
         view_check_cluster_queue(view);
-        if (type->render != render_usage) {
-            view_check_team(view);
-        }
+        view_check_team(view);
     }
 }
 

@@ -184,8 +184,10 @@ add_status(struct view *view, const struct workload *workload)
         return;
     }
     VEC_FOR_EACH (condition, &workload->conditions) {
-        if (str_equal(condition->type, WORKLOAD_LAST_EVICTION)) {
-            continue; /* It may name a job that is out of scope, and "lastEviction" has the rest. */
+        if (str_equal(condition->type, WORKLOAD_LAST_EVICTION) ||
+            str_equal(condition->type, WORKLOAD_RUNS)) {
+            continue; /* They are data for other answers, and may name a job that is out of scope.
+                       */
         }
         cJSON *json = json_add_object(conditions, NULL);
         json_add_string(json, "type", condition->type);

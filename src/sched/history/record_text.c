@@ -147,10 +147,13 @@ struct drift {
 };
 
 struct record_reader {
-    struct usage_store *store; /* NULL if the text is only being checked. */
+    struct usage_store *store;  /* NULL if the text is only being checked. */
+    history_total_visit *visit; /* Or NULL. */
+    void *aux;
     struct history_span span;
-    char *rest;        /* What is left of the present line. */
-    VEC(atom_t) pairs; /* A flavor, then a resource, for each. */
+    struct history_subject subject; /* Of the present line. */
+    char *rest;                     /* What is left of the present line. */
+    VEC(atom_t) pairs;              /* A flavor, then a resource, for each. */
     struct usage_record record;
     VEC(struct drift) drifts;
 };
@@ -238,6 +241,13 @@ read_figure(struct record_reader *reader, char *word, enum history_kind kind, st
         return false;
     }
     key.cluster_queue = by_queue ? key.cluster_queue : NULL;
+    if (reader->visit && by_queue) {
+        double hours = value * (double) (reader->span.end - reader->span.start) / USEC_HOUR;
+        reader->visit(reader->aux,
+                      &(struct history_total){reader->subject.namespace, reader->subject.name,
+                                              key.cluster_queue, key.flavor, key.resource,
+                                              .hours = hours});
+    }
     if (reader->store) {
         uint32_t id = usage_store_meter(reader->store, drift->account, &key)->id;
         VEC_PUSH(&reader->record.rows, (struct usage_row){id, (float) value});
@@ -248,13 +258,14 @@ read_figure(struct record_reader *reader, char *word, enum history_kind kind, st
 static bool
 read_account(struct record_reader *reader, enum history_kind kind)
 {
-    struct history_subject subject = {.kind = kind};
+    struct history_subject *subject = &reader->subject;
+    *subject = (struct history_subject){.kind = kind};
     struct meter_key key = {0};
     struct drift drift = {NULL, 1, 1};
-    bool ok = (kind != HISTORY_LOCAL_QUEUE || read_name(reader, &subject.namespace)) &&
-              read_name(reader, &subject.name);
+    bool ok = (kind != HISTORY_LOCAL_QUEUE || read_name(reader, &subject->namespace)) &&
+              read_name(reader, &subject->name);
     if (ok && reader->store) {
-        drift.account = usage_store_account(reader->store, &subject);
+        drift.account = usage_store_account(reader->store, subject);
     }
     for (char *word; ok && (word = next_word(reader));) {
         ok = strcmp(word, "in") ? read_figure(reader, word, kind, key, &drift)
@@ -263,8 +274,8 @@ read_account(struct record_reader *reader, enum history_kind kind)
     if (drift.account) {
         VEC_PUSH(&reader->drifts, drift);
     }
-    atom_unref(subject.namespace);
-    atom_unref(subject.name);
+    atom_unref(subject->namespace);
+    atom_unref(subject->name);
     atom_unref(key.cluster_queue);
     return ok;
 }
@@ -295,9 +306,8 @@ adopt_record(struct record_reader *reader)
 
 /* Reads the lines between the first and the last.  A bad record may leave unused meters behind. */
 static bool
-read_body(struct usage_store *store, const char *body, size_t size, struct history_span *span)
+read_body(struct record_reader reader, const char *body, size_t size, struct history_span *span)
 {
-    struct record_reader reader = {.store = store};
     char *copy = xstrndup(body, size), *lines = copy;
     reader.rest = strsep(&lines, "\n");
     bool ok = read_span(&reader);
@@ -305,7 +315,7 @@ read_body(struct usage_store *store, const char *body, size_t size, struct histo
         reader.rest = strsep(&lines, "\n");
         ok = read_line(&reader);
     }
-    if (ok && store) {
+    if (ok && reader.store) {
         adopt_record(&reader);
     }
     *span = reader.span;
@@ -316,9 +326,9 @@ read_body(struct usage_store *store, const char *body, size_t size, struct histo
     return ok;
 }
 
-enum history_verdict
-record_read(struct usage_store *store, const char *text, struct history_span *span,
-            const char **problem)
+static enum history_verdict
+read_text(struct record_reader reader, const char *text, struct history_span *span,
+          const char **problem)
 {
     char *body = NULL;
     long version = str_has_prefix(text, MAGIC) ? strtol(text + strlen(MAGIC), &body, 10) : 0;
@@ -339,9 +349,25 @@ record_read(struct usage_store *store, const char *text, struct history_span *sp
         *problem = "its checksum does not match: it was edited, or a part of it is missing";
         return HISTORY_DAMAGED;
     }
-    if (!read_body(store, body, size, span)) {
+    if (!read_body(reader, body, size, span)) {
         *problem = "one of its lines makes no sense";
         return HISTORY_DAMAGED;
     }
     return HISTORY_SOUND;
+}
+
+enum history_verdict
+record_read(struct usage_store *store, const char *text, struct history_span *span,
+            const char **problem)
+{
+    return read_text((struct record_reader){.store = store}, text, span, problem);
+}
+
+const char *
+history_record_totals(const char *text, struct history_span *span, history_total_visit *visit,
+                      void *aux)
+{
+    const char *problem = NULL;
+    read_text((struct record_reader){.visit = visit, .aux = aux}, text, span, &problem);
+    return problem;
 }

@@ -173,8 +173,8 @@ list_days(const struct usage_store *store, const struct meter *meter, usec_t fro
 }
 
 void
-sched_history_totals(struct sched *sched, usec_t from, usec_t to,
-                     void (*visit)(void *aux, const struct history_total *total), void *aux)
+sched_history_totals(struct sched *sched, usec_t from, usec_t to, history_total_visit *visit,
+                     void *aux)
 {
     if (!sched->history) {
         return;

@@ -2,9 +2,10 @@
 
 #include "process_metrics.h"
 #include "serve/certs/certificates.h"
-#include "serve/http/gzip.h"
+#include "serve/http/accept_encoding.h"
 #include "serve/http/status_reply.h"
 #include "usher/base/exposition.h"
+#include "usher/base/gzip.h"
 #include "usher/base/log.h"
 #include "usher/base/offload.h"
 #include "usher/query/metrics.h"

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "serve/http/gzip.h"
+#include "serve/http/accept_encoding.h"
+#include "usher/base/gzip.h"
 
 TEST(gzip_is_used_only_when_asked_for)
 {

@@ -1,8 +1,6 @@
-#include "gzip.h"
+#include "usher/base/gzip.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 #include <zlib.h>
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
@@ -14,30 +12,22 @@ struct gzip {
     struct buf *output;
 };
 
-bool
-gzip_is_accepted(const char *header)
+static struct gzip *
+start(int level, struct buf *output)
 {
-    for (const char *item = str_or(header, ""); *item; item += strcspn(item, ",")) {
-        item += strspn(item, ", \t");
-        size_t length = strcspn(item, ",; \t");
-        if (length == strlen("gzip") && !strncasecmp(item, "gzip", length)) {
-            const char *weight = item + strcspn(item, ",=");
-            return *weight != '=' || strtod(weight + 1, NULL) > 0;
-        }
+    struct gzip *gzip = xcalloc(1, sizeof *gzip);
+    gzip->output = output;
+    if (deflateInit2(&gzip->stream, level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+        abort(); /* Out of memory. */
     }
-    return false;
+    return gzip;
 }
 
 struct gzip *
 gzip_start(struct buf *output)
 {
-    struct gzip *gzip = xcalloc(1, sizeof *gzip);
-    gzip->output = output;
-    if (deflateInit2(&gzip->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK) {
-        abort(); /* Out of memory. */
-    }
-    return gzip;
+    return start(Z_BEST_SPEED, output);
 }
 
 static void
@@ -68,4 +58,31 @@ gzip_finish(struct gzip *gzip)
     pump(gzip, Z_FINISH);
     deflateEnd(&gzip->stream);
     free(gzip);
+}
+
+void
+gzip_pack(struct buf *input, struct buf *output)
+{
+    struct gzip *gzip = start(Z_DEFAULT_COMPRESSION, output);
+    gzip_drain(gzip, input);
+    gzip_finish(gzip);
+}
+
+bool
+gzip_unpack(const void *bytes, size_t size, size_t limit, struct buf *output)
+{
+    z_stream stream = {.next_in = (Bytef *) bytes, .avail_in = (uInt) size};
+    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK) {
+        abort(); /* Out of memory. */
+    }
+    int status = Z_OK;
+    while (status == Z_OK && stream.total_out <= limit) {
+        Bytef chunk[CHUNK_SIZE];
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        status = inflate(&stream, Z_NO_FLUSH);
+        buf_add(output, chunk, sizeof chunk - stream.avail_out);
+    }
+    inflateEnd(&stream);
+    return status == Z_STREAM_END;
 }

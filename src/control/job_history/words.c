@@ -1,0 +1,145 @@
+#include "words.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The end of the year 9999, so that sums of times cannot overflow. */
+#define MAX_SECONDS INT64_C(253402300799)
+
+static void
+begin_word(struct buf *line)
+{
+    if (line->length && line->data[line->length - 1] != '\n') {
+        buf_add_char(line, ' ');
+    }
+}
+
+static bool
+is_plain(char c)
+{
+    return (unsigned char) c > ' ' && c != '%';
+}
+
+void
+words_add(struct buf *line, const char *text)
+{
+    begin_word(line);
+    if (!str_nonempty(text) || !strcmp(text, "-")) {
+        buf_add_string(line, str_nonempty(text) ? "%2D" : "-");
+        return;
+    }
+    while (*text) {
+        size_t length = 0;
+        while (is_plain(text[length])) {
+            length++;
+        }
+        buf_add(line, text, length);
+        text += length;
+        if (*text) {
+            buf_printf(line, "%%%02X", (unsigned) *text++);
+        }
+    }
+}
+
+void
+words_add_int(struct buf *line, int64_t value)
+{
+    begin_word(line);
+    buf_printf(line, "%" PRId64, value);
+}
+
+void
+words_add_seconds(struct buf *line, usec_t time)
+{
+    words_add_int(line, time / USEC_SECOND);
+}
+
+void
+words_add_double(struct buf *line, double value)
+{
+    begin_word(line);
+    buf_printf(line, "%.15g", value);
+}
+
+static bool
+decode(char *word)
+{
+    char *to = strchr(word, '%');
+    for (const char *from = to; from && *from; from++) {
+        if (*from != '%') {
+            *to++ = *from;
+        } else if (isxdigit((unsigned char) from[1]) && isxdigit((unsigned char) from[2])) {
+            *to++ = (char) strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+            from += 2;
+        } else {
+            return false;
+        }
+    }
+    if (to) {
+        *to = '\0';
+    }
+    return *word;
+}
+
+const char *
+words_next(struct word_reader *reader)
+{
+    char *word = reader->failed ? NULL : strsep(&reader->rest, " ");
+    if (word && !strcmp(word, "-")) {
+        return NULL;
+    }
+    reader->failed = !word || !decode(word);
+    return reader->failed ? NULL : word;
+}
+
+const char *
+words_next_required(struct word_reader *reader)
+{
+    const char *word = words_next(reader);
+    reader->failed = !word;
+    return word;
+}
+
+int64_t
+words_next_int(struct word_reader *reader, int64_t least, int64_t most)
+{
+    int64_t value;
+    reader->failed = !str_to_int64(words_next(reader), &value) || value < least || value > most;
+    return reader->failed ? 0 : value;
+}
+
+usec_t
+words_next_seconds(struct word_reader *reader)
+{
+    return words_next_int(reader, 0, MAX_SECONDS) * USEC_SECOND;
+}
+
+usec_t
+words_next_time(struct word_reader *reader)
+{
+    return words_next_int(reader, 0, (MAX_SECONDS + 1) * USEC_SECOND);
+}
+
+double
+words_next_double(struct word_reader *reader)
+{
+    const char *word = words_next(reader);
+    char *end = NULL;
+    double value = word ? strtod(word, &end) : 0;
+    reader->failed = !word || *end || !(value >= 0 && value < 1e40);
+    return reader->failed ? 0 : value;
+}
+
+size_t
+words_next_count(struct word_reader *reader)
+{
+    return (size_t) words_next_int(reader, 0, INT32_MAX);
+}
+
+char *
+words_next_line(char **text)
+{
+    return *text && **text ? strsep(text, "\n") : NULL;
+}

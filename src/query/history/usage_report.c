@@ -1,0 +1,111 @@
+/* The view "usage". */
+#include "history_views.h"
+#include "usage_query.h"
+#include "usher/model/names.h"
+#include "usher/sched/history.h"
+
+#define DAY_LENGTH 10 /* The length of "2026-03-02". */
+
+static void
+add_total(void *query, const struct history_total *total)
+{
+    VEC_FOR_EACH (day, &total->days) {
+        struct daily_usage usage = daily_usage_of_total(total, day->start, day->hours);
+        usage_query_add(query, &usage);
+    }
+}
+
+/* Without job history there are still the totals that usageHistory keeps, which have no users. */
+static void
+gather(struct usage_query *query)
+{
+    struct control *control = query->view->control;
+    const struct job_log *log = job_history_log(control->records.job_history);
+    if (log) {
+        job_log_usage(log, query->period.from, query->period.to, usage_query_add, query);
+        usage_query_add_recent(query);
+    } else {
+        sched_history_totals(control->sched, query->period.from, query->period.to - 1, add_total,
+                             query);
+        json_set(query->view->json, "enabled",
+                 json_add_bool(NULL, NULL, control->runtime.config->sched.history.window != 0));
+    }
+}
+
+static void
+add_day(cJSON *parent, const char *key, usec_t time)
+{
+    struct usec_text day = usec_format(time);
+    day.text[DAY_LENGTH] = '\0';
+    json_add_string(parent, key, day.text);
+}
+
+/* Encodes 'n' rows with the same keys as one item.  Only "daily" has more than one. */
+static cJSON *
+encode(const struct usage_query *query, const struct daily_usage *rows, size_t n, bool in_scope)
+{
+    cJSON *json = json_new_object();
+    if (query->step != STEP_NONE && !query->daily) {
+        add_day(json, "period", rows->day);
+    }
+    for (size_t key = 0; key < N_USAGE_KEYS; key++) {
+        bool is_user = key == USAGE_USER && query->by[key] && in_scope;
+        json_add_string(json, usage_key_names[key],
+                        str_or(rows->keys[key], is_user ? UNKNOWN_USER : NULL));
+    }
+    double hours = 0;
+    for (size_t i = 0; i < n; i++) {
+        hours += rows[i].hours;
+    }
+    json_add_double(json, "hours", hours);
+    cJSON *days = query->daily && in_scope ? json_add_array(json, "days") : NULL;
+    for (size_t i = 0; days && i < n; i++) {
+        cJSON *day = json_add_object(days, NULL);
+        add_day(day, "day", rows[i].day);
+        json_add_double(day, "hours", rows[i].hours);
+    }
+    return json;
+}
+
+static void
+print_answer(struct usage_query *query)
+{
+    struct view *view = query->view;
+    add_day(view->json, "from", query->period.from);
+    add_day(view->json, "to", query->period.to - 1);
+    cJSON *others = json_add_array(view->json, "others");
+    daily_usage_vec rows = usage_sums_sorted(&query->others);
+    VEC_FOR_EACH (row, &rows) {
+        json_add(others, NULL, encode(query, row, 1, false));
+    }
+    VEC_DESTROY(&rows);
+
+    json_add_array(view->json, "items");
+    rows = usage_sums_sorted(&query->shown);
+    for (size_t first = 0, end = 1; first < rows.n; first = end++) {
+        while (query->daily && end < rows.n &&
+               !daily_usage_compare_keys(&rows.items[first], &rows.items[end])) {
+            end++;
+        }
+        view_print_item(view, encode(query, &rows.items[first], end - first, true));
+    }
+    VEC_DESTROY(&rows);
+}
+
+void
+render_usage(struct view *view)
+{
+    struct usage_query query;
+    usage_query_init(&query, view);
+    history_begin_answer(view);
+    if (view->status == 200) {
+        gather(&query);
+    }
+    if (!table_count(&query.shown.rows)) {
+        history_check_names(view);
+    }
+    if (view->status == 200) {
+        print_answer(&query);
+    }
+    usage_query_destroy(&query);
+}
