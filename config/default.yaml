@@ -71,6 +71,11 @@ integrations:
 #     labelSelector:
 #       matchLabels: {app: burn-in}
 
+# Records of ended jobs, and daily sums of usage, for `kubectl usher history` and `usage`.
+# jobHistory:
+#   enable: true
+#   maxRecords: 100000
+
 # The rate of requests to the API server. A negative qps lifts the limit.
 # clientConnection:
 #   qps: 300

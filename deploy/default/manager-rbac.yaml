@@ -182,7 +182,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kueue-manager-s
 subjects:
 - {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}
 ---
-# Usage history. Its records' names are not known in advance.
+# Usage history and job history. Their ConfigMaps' names are not known in advance.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -25,6 +25,13 @@ spec:
       annotations:
         summary: A recount found that Usher's usage figures were wrong.
         description: They have been repaired, but this is a bug. Please report it with the log.
+    - alert: UsherJobHistoryNotStored
+      expr: max(usher_job_history_failing) > 0
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: Records of ended jobs are only in Usher's memory, and a restart would lose them.
+        description: kubectl usher history says why they cannot be stored.
     - alert: UsherRequestsFailing
       expr: |
         sum(rate(usher_api_requests_total{class!="event", outcome=~"invalid|refused|retry|unknown"}[5m]))

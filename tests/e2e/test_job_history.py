@@ -228,7 +228,7 @@ def test_pods_and_their_groups_are_recorded(new_team):
     team.queue({"cpu": 3})
     team.launch("single")
     team.launch_group("group", "one", "two")
-    team.expect_pods(single=RUNNING, one=RUNNING, two=RUNNING)
+    team.expect_pods(single="Running", one="Running", two="Running")
     team.delete_pod("single")
     for name in ("one", "two"):
         team.end(name)
@@ -270,7 +270,7 @@ def test_records_are_filtered_and_paged_newest_first(team):
     assert names(clusterQueue="gone", localQueue="none", kind="workload", name="d2") == "d2"
 
     pages, query = [], {"namespace": team.name, "limit": 3}
-    while not pages or "continue" in query and query["continue"]:
+    while not pages or query["continue"]:
         answer = Viewer(team.api)("jobhistory", **query)
         pages.append(" ".join(each["name"] for each in answer["items"]))
         query["continue"] = answer.get("continue")

@@ -390,6 +390,15 @@ spec:
       expr: increase(usher_recount_repairs_total[1h]) > 0
       labels:
         severity: warning
+    - alert: UsherJobHistoryNotStored
+      annotations:
+        description: kubectl usher history says why they cannot be stored.
+        summary: Records of ended jobs are only in Usher's memory, and a restart would
+          lose them.
+      expr: max(usher_job_history_failing) > 0
+      for: 10m
+      labels:
+        severity: warning
     - alert: UsherRequestsFailing
       annotations:
         description: Usher's log has the API server's messages.

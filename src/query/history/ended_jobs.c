@@ -55,7 +55,8 @@ add_unended(void *search_, const struct past_job *job)
             break;
         }
     }
-    VEC_INSERT(&search->found, 0, ((struct found_job){.json = job_search_encode(search, job)}));
+    struct found_job found = {.json = job_search_encode(search, job)};
+    VEC_INSERT(&search->found, 0, found);
 }
 
 static void

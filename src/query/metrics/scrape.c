@@ -1,4 +1,5 @@
 /* A whole scrape, and the figures that are about the daemon itself. */
+#include "control/job_history/job_history.h"
 #include "queue_gauges.h"
 #include "usher/query/metrics.h"
 
@@ -92,6 +93,25 @@ render_estimates(const struct control *control, struct exposition *out)
     }
 }
 
+static void
+count_problem(void *count, const char *problem UNUSED)
+{
+    ++*(double *) count;
+}
+
+static void
+render_job_history(const struct job_history *history, struct exposition *out)
+{
+    double n_problems = 0;
+    job_log_problems(job_history_log(history), count_problem, &n_problems);
+    exposition_single(out, "usher_job_history_failing", "gauge",
+                      "1 while job history cannot be stored, and is kept in memory.",
+                      job_history_store_error(history) != NULL);
+    exposition_single(out, "usher_job_history_damaged_objects", "gauge",
+                      "ConfigMaps of job history that are left out, wholly or in part.",
+                      n_problems);
+}
+
 void
 metrics_render(struct control *control, struct exposition *out)
 {
@@ -103,5 +123,8 @@ metrics_render(struct control *control, struct exposition *out)
     series_render(&control->counters.series, out);
     render_requests(control->runtime.client, out);
     render_health(control, out);
+    if (control->records.job_history) {
+        render_job_history(control->records.job_history, out);
+    }
     render_estimates(control, out);
 }

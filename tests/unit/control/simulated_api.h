@@ -182,8 +182,8 @@ static const char *
 plural_in(const char *path)
 {
     static const char *const written[] = {
-        "/pods", "/workloads", "/localqueues", "/clusterqueues", "/admissionchecks",
-        "/jobs", "/jobsets",   "/rayjobs",     "/mpijobs",       "/events"};
+        "/pods",    "/workloads", "/localqueues", "/clusterqueues", "/admissionchecks", "/jobs",
+        "/jobsets", "/rayjobs",   "/mpijobs",     "/events",        "/configmaps"};
     for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
         const char *found = strstr(path, written[i]);
         if (found && strchr("/?", found[strlen(written[i])])) {
@@ -232,6 +232,9 @@ serve(const struct kube_request *request, cJSON **body)
     n_writes += request->verb != KUBE_GET && !strstr(plural, "queues");
     if (request->verb == KUBE_POST) {
         outcome = entry ? KUBE_CONFLICT : KUBE_OK;
+        if (str_equal(plural, "configmaps")) {
+            set_text(request->body, "metadata", "namespace", xstrdup("kueue-system"));
+        }
         entry = entry ? entry : create(plural, request->body);
     } else if (!entry) {
         outcome = KUBE_NOT_FOUND;
@@ -493,16 +496,46 @@ informer_refresh_cancel(struct informer_refresh *refresh)
 
 /* No events, and no forecasts. */
 
-struct offload *
-offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
-              void *aux)
-{
-    return NULL;
-}
+/* A child with a longer time limit than this, such as a forecast, never ends. */
+#define LONGEST_OFFLOAD USEC_MINUTE
+
+struct offload {
+    struct timer timer;
+    offload_done_fn *done;
+    void *aux;
+    struct buf output;
+};
 
 void
 offload_cancel(struct offload *offload)
 {
+    if (offload) {
+        timer_cancel(loop, &offload->timer);
+        buf_destroy(&offload->output);
+        free(offload);
+    }
+}
+
+static void
+end_offload(struct timer *timer)
+{
+    struct offload *offload = CONTAINER_OF(timer, struct offload, timer);
+    offload->done(offload->aux, &offload->output, NULL);
+    offload_cancel(offload);
+}
+
+struct offload *
+offload_start(struct loop *loop, usec_t time_limit, offload_work_fn *work, offload_done_fn *done,
+              void *aux)
+{
+    if (time_limit > LONGEST_OFFLOAD) {
+        return NULL;
+    }
+    struct offload *offload = xmalloc(sizeof *offload);
+    *offload = (struct offload){{.fire = end_offload}, done, aux};
+    work(aux, &offload->output);
+    timer_start(loop, &offload->timer, 20 * USEC_MS);
+    return offload;
 }
 
 bool
