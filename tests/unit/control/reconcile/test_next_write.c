@@ -59,7 +59,7 @@ static const struct table_case cases[] = {
      {JOB("j", "{metadata: {labels: {" LABEL_PRIORITY_CLASS ": missing}}}"), IS_IDLE}},
     {"a job that has ended needs nothing", {JOB("j", JOB_COMPLETE), IS_IDLE}},
     {"a job is read again to replace its deleted Workload",
-     {WAITING_JOB, DELETE(ITS_WORKLOAD), REMOVES_FINALIZER(KUBE_STATUS),
+     {WAITING_JOB, DELETE(ITS_WORKLOAD), REMOVES_FINALIZER(KUBE_URGENT),
       SENDS(KUBE_CREATE, "GET jobs/j", NULL), CREATES_WORKLOAD(KUBE_CREATE, NULL)}},
 
     /* Pairing a job with a Workload. */
