@@ -20,7 +20,7 @@ from tests.cluster.kinds import Workload
 from tests.cluster.nodes import Nodes
 from tests.cluster.process import LOOPBACK
 
-pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.team")
+pytest.register_assert_rewrite("tests.e2e.explaining", "tests.e2e.simulation", "tests.e2e.team")
 
 from . import lanes  # noqa: E402
 from .asking import admin, researcher  # noqa: E402, F401
@@ -30,6 +30,7 @@ from .held import Held  # noqa: E402
 from .history import History  # noqa: E402
 from .plugin import User  # noqa: E402
 from .sandboxes import own_plane, proxy, sandbox  # noqa: E402, F401
+from .simulation import simulate  # noqa: E402, F401
 from .stand_in import StandIn  # noqa: E402
 from .team import Team  # noqa: E402
 from .training import TrainingTeam  # noqa: E402

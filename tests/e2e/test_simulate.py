@@ -1,6 +1,5 @@
 """usher simulate, which needs no cluster."""
 
-import csv
 import json
 import os
 import subprocess
@@ -11,6 +10,7 @@ import yaml
 from tests.cluster.kinds import ClusterQueue, LocalQueue, Node, ResourceFlavor, RuntimeClass
 from tests.cluster.usher import ROOT
 
+from .simulation import queues
 from .team import GPU, group
 
 pytestmark = pytest.mark.offline
@@ -19,49 +19,10 @@ EXAMPLE = ROOT / "config/examples/simulate"
 PLAIN = "submit,runtime,cpu\n0,100,3\n10,100,2\n20,50,1\n"
 
 
-def queues(*names, quota=None, annotations=None, **spec):
-    """A ClusterQueue of 4 CPUs for each name, with the LocalQueue NAME/main."""
-    spec |= {"namespaceSelector": {}, "resourceGroups": [group({"f": quota or {"cpu": 4}})]}
-    objects = [ResourceFlavor("f")]
-    for name in names or ["a"]:
-        objects.append(ClusterQueue(name, metadata={"annotations": annotations or {}}, spec=spec))
-        objects.append(LocalQueue("main", name, spec={"clusterQueue": name}))
-    return objects
-
-
 def swf(*jobs):
     """Each job is (submit, runtime, processors, limit, user, group)."""
     line = "{} {} -1 {} {} -1 -1 -1 {} -1 1 {} {} -1 -1 -1 -1 -1\n"
     return "; Version: 2.2\n" + "".join(line.format(i, *job) for i, job in enumerate(jobs, 1))
-
-
-class Simulator:
-    def __init__(self, binary, directory):
-        self.binary, self.directory = binary, directory
-
-    def run(self, trace, *flags, objects=None, **options):
-        text = objects if isinstance(objects, str) else yaml.safe_dump_all(objects or queues())
-        (self.directory / "queues.yaml").write_text(text)
-        (self.directory / "trace").write_bytes(trace.encode() if isinstance(trace, str) else trace)
-        command = [self.binary, "simulate", "--queues=queues.yaml", "--trace=trace", *flags]
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.run(command, cwd=self.directory, text=True, **options)
-
-    def __call__(self, trace, *flags, **options):
-        done = self.run(trace, "-o", "json", "--jobs=jobs.csv", *flags, **options)
-        assert done.returncode == 0, done.stderr
-        self.notes = done.stderr
-        with (self.directory / "jobs.csv").open() as file:
-            self.jobs = list(csv.DictReader(file))
-        return json.loads(done.stdout)
-
-    def column(self, name):
-        return [float(job[name]) if job[name] else None for job in self.jobs]
-
-
-@pytest.fixture
-def simulate(binary, tmp_path):
-    return Simulator(binary.resolve(), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-/* CSV and SWF traces.  A first line "!COLUMNS ROUTES" gives --columns and --route. */
-#include "cli/simulate/trace.h"
+/* Traces in CSV, in SWF and from sacct.  A first line "!COLUMNS ROUTES" gives --columns and
+ * --route. */
+#include "cli/simulate/trace_load.h"
 #include "fuzz.h"
 
 const bool fuzz_takes_documents = false;

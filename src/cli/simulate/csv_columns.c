@@ -89,11 +89,15 @@ read_header(const struct trace *trace, const char *header)
     return (struct csv_column){0};
 }
 
-typedef VEC(struct csv_column) column_vec;
+int
+columns_role(const char *meaning)
+{
+    return str_index(meaning, role_names, N_ROLES);
+}
 
-/* The values of --column, as columns with no number.  A value without "=" gets a NULL 'header'. */
-static column_vec
-parse_choices(struct trace *trace)
+/* A value without "=" gets a NULL 'header'. */
+column_vec
+columns_choices(struct trace *trace)
 {
     column_vec choices = {0};
     const char *option = trace->options->columns;
@@ -122,16 +126,23 @@ interpret(const struct trace *trace, const column_vec *choices, const char *head
     return column;
 }
 
+const char *
+columns_meaning(struct trace *trace, const char *header, bool as_chosen)
+{
+    column_vec choices = as_chosen ? columns_choices(trace) : (column_vec){0};
+    const char *meaning = interpret(trace, &choices, header).meaning;
+    VEC_DESTROY(&choices);
+    return meaning;
+}
+
 bool
 columns_is_header(struct trace *trace, const csv_row *row)
 {
-    column_vec choices = parse_choices(trace);
     bool found = false;
     VEC_FOR_EACH (cell, row) {
-        found |= str_equal(interpret(trace, &choices, *cell).meaning, "submit") ||
-                 str_equal(read_header(trace, *cell).meaning, "submit");
+        found |= str_equal(columns_meaning(trace, *cell, true), "submit") ||
+                 str_equal(columns_meaning(trace, *cell, false), "submit");
     }
-    VEC_DESTROY(&choices);
     return found;
 }
 
@@ -139,7 +150,7 @@ columns_is_header(struct trace *trace, const csv_row *row)
 static struct csv_column *
 place_of(struct csv_columns *columns, const char *meaning)
 {
-    int role = str_index(meaning, role_names, N_ROLES);
+    int role = columns_role(meaning);
     if (role >= 0) {
         return &columns->roles[role];
     }
@@ -165,8 +176,8 @@ add_column(struct trace *trace, int line, const struct csv_column *column,
     *place = *column;
 }
 
-static bool
-check_choice(struct trace *trace, int line, const csv_row *header, const struct csv_column *choice)
+bool
+columns_check_choice(struct trace *trace, const struct csv_column *choice)
 {
     if (!choice->header || !read_header(trace, choice->meaning).meaning) {
         trace->error = xasprintf("--column: \"%s\" must be a known column or resource, followed by "
@@ -174,6 +185,12 @@ check_choice(struct trace *trace, int line, const csv_row *header, const struct 
                                  choice->meaning);
         return false;
     }
+    return true;
+}
+
+static bool
+check_header(struct trace *trace, int line, const csv_row *header, const struct csv_column *choice)
+{
     struct spelling spelling = {.typed = choice->header};
     VEC_FOR_EACH (cell, header) {
         if (!*choice->header || same_header(*cell, choice->header)) {
@@ -231,10 +248,10 @@ check_complete(struct trace *trace, int line, const struct csv_columns *columns)
 bool
 columns_parse(struct trace *trace, int line, const csv_row *header, struct csv_columns *columns)
 {
-    column_vec choices = parse_choices(trace);
+    column_vec choices = columns_choices(trace);
     bool ok = true;
     VEC_FOR_EACH (choice, &choices) {
-        ok = ok && check_choice(trace, line, header, choice);
+        ok = ok && columns_check_choice(trace, choice) && check_header(trace, line, header, choice);
     }
     ok = ok && assign(trace, line, header, &choices, columns) &&
          check_complete(trace, line, columns);

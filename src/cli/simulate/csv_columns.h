@@ -31,10 +31,24 @@ struct csv_column {
     const char *unit; /* The suffix of bare numbers, or NULL. */
 };
 
+typedef VEC(struct csv_column) column_vec;
+
 struct csv_columns {
     struct csv_column roles[N_ROLES];
-    VEC(struct csv_column) resources; /* Each one's 'meaning' is a resource's name. */
+    column_vec resources; /* Each one's 'meaning' is a resource's name. */
 };
+
+/* The enum column_role that is called 'meaning', or -1 for a resource. */
+int columns_role(const char *meaning);
+
+/* The values of --column, as columns with no number.  The caller destroys the vector. */
+column_vec columns_choices(struct trace *trace);
+
+/* Whether one of those has a known meaning and a header.  If not, sets 'trace->error'. */
+bool columns_check_choice(struct trace *trace, const struct csv_column *choice);
+
+/* What 'header' means, with or without regard to --column; or NULL. */
+const char *columns_meaning(struct trace *trace, const char *header, bool as_chosen);
 
 /* Whether 'row' names a column of submit times, and so is the header. */
 bool columns_is_header(struct trace *trace, const csv_row *row);

@@ -3,9 +3,9 @@
 
 #include "csv_cells.h"
 #include "csv_columns.h"
+#include "trace_formats.h"
 #include "usher/base/json.h"
 
-#define MAX_TITLE_LINES 50
 #define MAX_COLUMNS 1000
 
 struct csv_trace {
@@ -135,7 +135,8 @@ read_queue(const struct csv_trace *csv, struct trace_job *job)
     struct trace *trace = csv->trace;
     const char *namespace = text_of(csv, ROLE_NAMESPACE), *queue = text_of(csv, ROLE_QUEUE);
     if (!namespace && !queue) {
-        const char *who = text_of(csv, trace->options->by_group ? ROLE_GROUP : ROLE_USER);
+        const char *who =
+            text_of(csv, trace->options->route_by == ROUTE_BY_USER ? ROLE_USER : ROLE_GROUP);
         job->queue = router_route(trace->router, who);
         return true;
     }
@@ -238,7 +239,7 @@ read_job(struct csv_trace *csv)
         return false;
     }
     if (job.runtime < 0 || !job.demand) {
-        trace->n_skipped++;
+        trace_skip(trace, job.runtime < 0 ? SKIP_NO_RUNTIME : SKIP_NO_SIZE, job.line);
         return true;
     }
     job.name = rc_atom(trace->owner, text_of(csv, ROLE_NAME));
@@ -302,7 +303,8 @@ try_header(struct csv_trace *csv, const char *line, char separator)
 static bool
 find_header(struct csv_trace *csv, char *text)
 {
-    for (int line = 1; *text && line <= MAX_TITLE_LINES; line++) {
+    bool has_bars = strchr(text, '|');
+    for (int line = 1; *text && line <= TRACE_MAX_TITLE_LINES; line++) {
         for (const char *separator = ",;\t|"; *separator; separator++) {
             if (try_header(csv, text, *separator)) {
                 csv->reader = (struct csv_reader){text, *separator, line};
@@ -313,10 +315,16 @@ find_header(struct csv_trace *csv, char *text)
         text += strcspn(text, "\n");
         text += *text != '\0';
     }
-    return trace_fail(csv->trace, 1, 0,
-                      "expected SWF, or CSV with up to %d columns and a header that has "
-                      "\"submit\"; --column submit=HEADER names another",
-                      MAX_COLUMNS);
+    if (has_bars) {
+        return trace_fail(csv->trace, 1, 0,
+                          "there is no header that has \"submit\"; if this is the output of sacct, "
+                          "save it without --noheader: " SACCT_COMMAND);
+    }
+    return trace_fail(
+        csv->trace, 1, 0,
+        "expected SWF, or CSV with up to %d columns and a header that has "
+        "\"submit\" (--column submit=HEADER names another), or the output of " SACCT_COMMAND,
+        MAX_COLUMNS);
 }
 
 bool

@@ -4,6 +4,7 @@
 
 #include "cli/command/command.h"
 #include "summary.h"
+#include "trace_load.h"
 
 enum {
     FLAG_QUEUES,
@@ -21,7 +22,8 @@ enum {
 
 static const struct flag flags[] = {
     [FLAG_QUEUES] = {"queues", "FILE", "Queue YAML, as for kubectl apply (required)", false},
-    [FLAG_TRACE] = {"trace", "FILE", "Jobs, as SWF or CSV; - is standard input (required)", false},
+    [FLAG_TRACE] = {"trace", "FILE",
+                    "Jobs, as CSV, SWF or from sacct -P; - is standard input (required)", false},
     [FLAG_CONFIG] = {"config", "FILE", "A Configuration, as for usher run", false},
     [FLAG_OUTPUT] = {"output", "FORMAT", "table (the default) or json", false},
     [FLAG_ESTIMATES] = {"estimates", "[=N]", "Measure start estimates; with N, for one job in N",
@@ -31,7 +33,7 @@ static const struct flag flags[] = {
                        false},
     [FLAG_RESOURCE] = {"resource", "NAME", "What they are shares of; default: the busiest", false},
     [FLAG_COLUMN] = {"column", "NAME=HEADER", "What a CSV column means, like memory=mem:Gi", true},
-    [FLAG_ROUTE_BY] = {"route-by", "FIELD", "user (the default) or group picks a LocalQueue",
+    [FLAG_ROUTE_BY] = {"route-by", "FIELD", "user (the default), group, account, partition or qos",
                        false},
     [FLAG_ROUTE] = {"route", "WHO=QUEUE", "Like ana=vision/main; * stands for all others", true},
 };
@@ -120,10 +122,11 @@ run(const struct command *command, const char *const *values)
 {
     const char *output = str_or(values[FLAG_OUTPUT], "table");
     const char *route_by = str_or(values[FLAG_ROUTE_BY], "user"), *interval = values[FLAG_INTERVAL];
+    int route_field = str_index(route_by, route_field_names, N_ROUTE_FIELDS);
     struct simulation simulation = {
         .values = values,
         .trace = {values[FLAG_TRACE], values[FLAG_COLUMN], values[FLAG_ROUTE],
-                  str_equal(route_by, "group")},
+                  (enum route_field) route_field},
         .summary.resource = values[FLAG_RESOURCE],
         .json = str_equal(output, "json"),
     };
@@ -134,8 +137,9 @@ run(const struct command *command, const char *const *values)
     if (!simulation.json && !str_equal(output, "table")) {
         return command_misused(command, "the output is table or json, not", output, NULL);
     }
-    if (!simulation.trace.by_group && !str_equal(route_by, "user")) {
-        return command_misused(command, "--route-by is user or group, not", route_by, NULL);
+    if (route_field < 0) {
+        return command_misused(command, "--route-by is user, group, account, partition or qos, not",
+                               route_by, NULL);
     }
     if (interval && (!usec_parse_duration(interval, &simulation.summary.interval) ||
                      simulation.summary.interval <= 0)) {

@@ -91,7 +91,6 @@ add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries
     }
     add_waits(summary, &all);
     json_add_double(summary, "durationSeconds", to_seconds(replay->end - replay->begin));
-    json_add_int(summary, "skippedRows", (int64_t) replay->trace->n_skipped);
     json_add_int(summary, "neverFit", (int64_t) (replay->trace->jobs.n - replay->n_finished));
 
     cJSON *array = json_add_array(summary, "clusterQueues");
@@ -104,6 +103,26 @@ add_all_waits(const struct replay *replay, cJSON *summary, struct table *entries
                   add_queue(array, &queue->meta, str_or(queue->cluster_queue, ""), &waits));
     }
     table_destroy(&waits);
+}
+
+static void
+add_skipped(const struct trace *trace, cJSON *summary)
+{
+    cJSON *array = json_new_array();
+    size_t total = 0;
+    for (size_t i = 0; i < N_SKIP_CAUSES; i++) {
+        const struct skipped_rows *rows = &trace->skipped[i];
+        if (rows->n) {
+            cJSON *entry = json_add_object(array, NULL);
+            json_add_string(entry, "cause", skip_wordings[i].name);
+            json_add_string(entry, "reason", skip_wordings[i].reason);
+            json_add_int(entry, "rows", (int64_t) rows->n);
+            json_add_int(entry, "firstLine", rows->first_line);
+            total += rows->n;
+        }
+    }
+    json_add_int(summary, "skippedRows", (int64_t) total);
+    json_add(summary, "skippedReasons", array);
 }
 
 static void
@@ -182,6 +201,7 @@ summary_create(const struct replay *replay, const struct summary_options *option
     struct table entries = {0};
     json_add_int(summary, "version", 1);
     add_all_waits(replay, summary, &entries);
+    add_skipped(replay->trace, summary);
     add_reasons(replay, json_add_array(summary, "neverFitReasons"));
     if (replay->estimate_every) {
         cJSON *estimates = json_add_object(summary, "estimates");

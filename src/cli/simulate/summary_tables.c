@@ -116,15 +116,14 @@ print_shares(const cJSON *summary, const cJSON *queues, struct buf *out)
     grid_flush(&grid, out);
 }
 
+/* Prints why jobs or rows were left out.  'key' has their number in each of 'reasons'. */
 static void
-print_never(const cJSON *summary, struct buf *out)
+print_reasons(const cJSON *reasons, const char *header, const char *key, struct buf *out)
 {
     struct grid grid = {0};
-    buf_printf(out, "\n%" PRId64 " job(s) can never fit, and were left out:\n",
-               json_int(summary, "neverFit", 0));
-    grid_add_headers(&grid, STRINGS("JOBS", "FIRST LINE", "REASON"));
-    JSON_FOR_EACH (reason, json_member(summary, "neverFitReasons")) {
-        grid_add(&grid, "%" PRId64, json_int(reason, "jobs", 0));
+    grid_add_headers(&grid, STRINGS(header, "FIRST LINE", "REASON"));
+    JSON_FOR_EACH (reason, reasons) {
+        grid_add(&grid, "%" PRId64, json_int(reason, key, 0));
         grid_add(&grid, "%" PRId64, json_int(reason, "firstLine", 0));
         grid_add(&grid, "%s", json_string(reason, "reason"));
         grid_end_row(&grid);
@@ -170,13 +169,8 @@ summary_print(const cJSON *summary, struct buf *out)
     const cJSON *cluster_queues = json_member(summary, "clusterQueues");
     const cJSON *local_queues = json_member(summary, "localQueues");
     bool shared = json_count(local_queues) > json_count(cluster_queues);
-    buf_printf(out, "%" PRId64 " job(s) ran in %s.", json_int(summary, "jobs", 0),
+    buf_printf(out, "%" PRId64 " job(s) ran in %s.\n", json_int(summary, "jobs", 0),
                duration_at(summary, "durationSeconds").text);
-    if (json_int(summary, "skippedRows", 0)) {
-        buf_printf(out, " %" PRId64 " row(s) have no run time or no size.",
-                   json_int(summary, "skippedRows", 0));
-    }
-    buf_add_char(out, '\n');
     print_queues("CLUSTERQUEUE", cluster_queues, summary, out);
     if (shared) {
         print_queues("LOCALQUEUE", local_queues, NULL, out);
@@ -189,6 +183,13 @@ summary_print(const cJSON *summary, struct buf *out)
         print_estimates(json_member(summary, "estimates"), out);
     }
     if (json_int(summary, "neverFit", 0)) {
-        print_never(summary, out);
+        buf_printf(out, "\n%" PRId64 " job(s) can never fit, and were left out:\n",
+                   json_int(summary, "neverFit", 0));
+        print_reasons(json_member(summary, "neverFitReasons"), "JOBS", "jobs", out);
+    }
+    if (json_int(summary, "skippedRows", 0)) {
+        buf_printf(out, "\n%" PRId64 " row(s) were skipped:\n",
+                   json_int(summary, "skippedRows", 0));
+        print_reasons(json_member(summary, "skippedReasons"), "ROWS", "rows", out);
     }
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "trace.h"
+#include "trace_formats.h"
 
 enum {
     SWF_NUMBER = 0,
@@ -56,7 +56,7 @@ add_job(struct trace *trace, int line, const struct swf_record *record)
     const double *values = record->values;
     double cpus = values[values[SWF_ASKED] > 0 ? SWF_ASKED : SWF_GIVEN];
     if (cpus <= 0 || values[SWF_RUNTIME] <= 0 || values[SWF_SUBMIT] < 0) {
-        trace->n_skipped++;
+        trace_skip(trace, cpus > 0 ? SKIP_NO_RUNTIME : SKIP_NO_SIZE, line);
         return;
     }
     char pod_sets[160];
@@ -64,7 +64,8 @@ add_job(struct trace *trace, int line, const struct swf_record *record)
              "[{\"template\":{\"spec\":{\"containers\":"
              "[{\"resources\":{\"requests\":{\"cpu\":\"%.3f\"}}}]}}}]",
              cpus);
-    const char *who = record->texts[trace->options->by_group ? SWF_GROUP : SWF_USER];
+    const char *who =
+        record->texts[trace->options->route_by == ROUTE_BY_USER ? SWF_USER : SWF_GROUP];
     struct trace_job job = {
         .name = rc_atom(trace->owner, record->texts[SWF_NUMBER]),
         .user = rc_atom(trace->owner, record->texts[SWF_USER]),

@@ -1,9 +1,7 @@
-/* trace.h: the jobs that a simulation plays, read from a file. */
+/* trace.h: the jobs that a simulation plays. */
 #pragma once
 
 #include "router.h"
-
-#define TRACE_MAX_MIB 1024
 
 /* No time or duration in a trace is beyond this, so that sums of them are safe. */
 #define TRACE_MAX_SECONDS 5e9
@@ -18,17 +16,51 @@ struct trace_job {
     int line;
 };
 
+/* The field that picks a job's LocalQueue.  Only sacct's output has the last two. */
+enum route_field {
+    ROUTE_BY_USER,
+    ROUTE_BY_GROUP,
+    ROUTE_BY_ACCOUNT,
+    ROUTE_BY_PARTITION,
+    ROUTE_BY_QOS,
+    N_ROUTE_FIELDS,
+};
+
+extern const char *const route_field_names[N_ROUTE_FIELDS];
+
+/* Why a row is not played. */
+enum skip_cause {
+    SKIP_STEP,
+    SKIP_DUPLICATE,
+    SKIP_REQUEUED,
+    SKIP_NEVER_STARTED,
+    SKIP_RUNNING,
+    SKIP_NO_RUNTIME,
+    SKIP_NO_SIZE,
+    SKIP_UNREADABLE,
+    N_SKIP_CAUSES,
+};
+
+extern const struct skip_wording {
+    const char *name, *reason;
+} skip_wordings[N_SKIP_CAUSES];
+
+struct skipped_rows {
+    size_t n;
+    int first_line;
+};
+
 struct trace_options {
     const char *path;    /* "-" for standard input. */
     const char *columns; /* Like "submit=when,memory=mem:Gi", or NULL. */
     const char *routes;  /* For router_create(). */
-    bool by_group;       /* Route by group, not by user. */
+    enum route_field route_by;
 };
 
 struct trace {
     VEC(struct trace_job) jobs; /* In order of submission, and not empty. */
-    size_t n_skipped;           /* Rows without a run time or a size. */
-    struct buf notes;           /* Lines that tell what was assumed or left out. */
+    struct skipped_rows skipped[N_SKIP_CAUSES];
+    struct buf notes; /* Lines that tell what was assumed or left out. */
 
     /* For the readers of each format. */
     const struct simulated_cluster *cluster;
@@ -39,14 +71,10 @@ struct trace {
     char *error;
 };
 
-/* On failure returns NULL and a message with file, line and column, which the caller frees. */
-struct trace *trace_load(const struct simulated_cluster *cluster,
-                         const struct trace_options *options, char **error);
 void trace_destroy(struct trace *trace);
 
-/* The rest is for the readers of each format, which may overwrite 'text'. */
-bool swf_trace_read(struct trace *trace, char *text);
-bool csv_trace_read(struct trace *trace, char *text);
+/* The rest is for the readers of each format.  This counts a row that is not played. */
+void trace_skip(struct trace *trace, enum skip_cause cause, int line);
 
 /* The demand of a Workload whose spec.podSets is 'pod_sets'; NULL if that is not valid JSON. */
 const struct demand *trace_demand(struct trace *trace, const char *pod_sets);
