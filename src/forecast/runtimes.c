@@ -8,6 +8,7 @@
 
 #define MAX_CLASSES 4096
 #define MAX_RUNS 32
+#define ID_BITS 26
 
 /* The longest prediction, so that sums of times cannot overflow. */
 #define LONGEST (USEC_HOUR * 24 * 365 * 100)
@@ -44,9 +45,10 @@ enum {
 };
 
 struct past_run {
-    float ratio;       /* The run time, divided by unit_of(). */
-    uint32_t finished; /* In seconds. */
-    uint8_t stem;      /* A hash of its stem, below 64. */
+    float ratio;           /* The run time, divided by unit_of(). */
+    uint32_t finished;     /* In seconds. */
+    uint32_t stem : 6;     /* A hash of its stem. */
+    uint32_t id : ID_BITS; /* 0 for none. */
 };
 
 struct job_class {
@@ -98,17 +100,23 @@ hash_stem(const char *name, uint64_t hash)
     return hash;
 }
 
-/* Hashes the contents, not the address, because a demand is freed with its last workload. */
-static uint64_t
-hash_demand(const struct demand *demand, uint64_t hash)
+void
+job_size_add(struct job_size *size, const char *resource, int64_t amount)
 {
+    size->hash += (hash_string(str_or(resource, ""), 0) | 1) * (uint64_t) amount;
+}
+
+struct job_size
+job_size_of(const struct demand *demand)
+{
+    struct job_size size = {0};
     VEC_FOR_EACH (pods, demand) {
-        hash = hash_add(hash, (uint64_t) pods->count);
-        VEC_FOR_EACH (amount, &pods->node) {
-            hash = hash_add(hash_string(amount->resource, hash), (uint64_t) amount->value);
+        job_size_add(&size, NULL, pods->count);
+        VEC_FOR_EACH (amount, &pods->quota) {
+            job_size_add(&size, amount->resource, amount_multiply(amount->value, pods->count));
         }
     }
-    return hash;
+    return size;
 }
 
 /* The expected run time, or else the time limit, or 0. */
@@ -119,7 +127,7 @@ declared(const struct sched_workload *workload)
 }
 
 static void
-compute_keys(const struct sched_workload *workload, uint64_t keys[N_LEVELS])
+compute_keys(const struct sched_workload *workload, struct job_size size, uint64_t keys[N_LEVELS])
 {
     uint64_t team = hash_string(str_or(workload->local_queue, ""),
                                 hash_string(str_or(workload->namespace, ""), 0));
@@ -129,14 +137,14 @@ compute_keys(const struct sched_workload *workload, uint64_t keys[N_LEVELS])
     keys[SAME_STEM] = hash_stem(str_or(workload->job_name, workload->name), team);
     keys[SAME_DECLARATION] = hash_add(hash_add(keys[SAME_STEM], (uint64_t) workload->time_limit),
                                       (uint64_t) workload->expected_runtime);
-    keys[SAME_JOB] = hash_demand(workload->demand, keys[SAME_DECLARATION]);
+    keys[SAME_JOB] = hash_add(keys[SAME_DECLARATION], size.hash);
 }
 
 uint64_t
 runtimes_class(const struct sched_workload *workload)
 {
     uint64_t keys[N_LEVELS];
-    compute_keys(workload, keys);
+    compute_keys(workload, job_size_of(workload->demand), keys);
     return keys[SAME_JOB];
 }
 
@@ -161,6 +169,11 @@ class_get(struct runtimes *runtimes, uint64_t key)
 static void
 class_add(struct job_class *class, struct past_run run)
 {
+    for (size_t i = 0; run.id && i < class->n_runs; i++) {
+        if (class->runs[i].id == run.id) {
+            return;
+        }
+    }
     size_t slot = 0;
     while (slot<class->n_runs &&class->runs[slot].finished> run.finished) {
         slot++;
@@ -180,24 +193,33 @@ unit_of(const struct sched_workload *workload)
 }
 
 void
-runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload, usec_t finished_at)
+runtimes_learn_run(struct runtimes *runtimes, const struct finished_run *finished)
 {
-    usec_t runtime = MAX(finished_at - workload->admitted_at, 0);
+    const struct sched_workload *workload = finished->workload;
+    usec_t runtime = MAX(finished->end - workload->admitted_at, 0);
     if (workload->time_limit && runtime >= workload->time_limit) {
         runtime =
             MAX(workload->time_limit, workload->expected_runtime); /* The limit cut it short. */
     }
     uint64_t keys[N_LEVELS];
-    compute_keys(workload, keys);
+    compute_keys(workload, finished->size, keys);
     struct past_run run = {(float) ((double) runtime / unit_of(workload)),
-                           (uint32_t) MIN(finished_at / USEC_SECOND, UINT32_MAX),
-                           (uint8_t) (keys[SAME_STEM] >> 58)};
+                           (uint32_t) MIN(finished->end / USEC_SECOND, UINT32_MAX),
+                           (uint8_t) (keys[SAME_STEM] >> 58) & 63U,
+                           finished->id & ((1U << ID_BITS) - 1)};
     for (size_t level = 0; level < N_LEVELS; level++) {
         struct job_class *class = class_get(runtimes, keys[level]);
         class_add(class, run);
         list_remove(&class->link);
         list_append(&runtimes->by_age, &class->link);
     }
+}
+
+void
+runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload, usec_t finished_at)
+{
+    struct finished_run run = {workload, job_size_of(workload->demand), .end = finished_at};
+    runtimes_learn_run(runtimes, &run);
 }
 
 /* The run times that are still possible, shortest first, each with its weight. */
@@ -248,7 +270,7 @@ gather(const struct runtimes *runtimes, const struct sched_workload *workload, u
     evidence->elapsed = workload->admitted_at ? (double) (now - workload->admitted_at) : -1;
     evidence->limit = (double) (workload->time_limit ? workload->time_limit : LONGEST);
     uint64_t keys[N_LEVELS];
-    compute_keys(workload, keys);
+    compute_keys(workload, job_size_of(workload->demand), keys);
     double level_weight = 1;
     for (size_t level = 0; level < N_LEVELS; level++, level_weight *= WIDER_CLASS_WEIGHT) {
         const struct job_class *class =

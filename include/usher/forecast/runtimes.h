@@ -48,7 +48,25 @@ struct runtimes;
 struct runtimes *runtimes_create(void);
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* Records a run from 'workload->admitted_at' to 'finished_at'.  Runs may come in any order. */
+/* A job's pods, and the sum of what they are charged.  Start with a zeroed struct. */
+struct job_size {
+    uint64_t hash;
+};
+
+/* Amounts add up, so they may come in any order and in any parts.  A NULL 'resource' is pods. */
+void job_size_add(struct job_size *size, const char *resource, int64_t amount);
+struct job_size job_size_of(const struct demand *demand);
+
+struct finished_run {
+    const struct sched_workload
+        *workload; /* The run began at its 'admitted_at'.  Needs no demand. */
+    struct job_size size;
+    usec_t end;
+    uint64_t id; /* A run that is known by this hash already is passed over.  0 for none. */
+};
+
+/* Runs may come in any order.  runtimes_learn() takes the size from the workload's demand. */
+void runtimes_learn_run(struct runtimes *runtimes, const struct finished_run *finished);
 void runtimes_learn(struct runtimes *runtimes, const struct sched_workload *workload,
                     usec_t finished_at);
 

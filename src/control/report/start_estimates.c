@@ -305,13 +305,19 @@ estimates_poll(struct estimates *estimates)
     }
 }
 
-/* Finds the run in which a job finished or reached its time limit.  Returns false if none did. */
-static bool
-find_last_run(const struct workload_record *record, usec_t *start, usec_t *end)
+void
+estimates_learn(struct estimates *estimates, struct finished_run run, const char *workload_uid,
+                bool at_limit)
 {
-    if (workload_last_run(record->workload, start, end)) {
-        return true;
-    }
+    run.id = hash_string(str_or(workload_uid, ""), at_limit);
+    runtimes_learn_run(estimates->runtimes, &run);
+    mark_outdated(estimates);
+}
+
+/* Finds the run in which a job reached its time limit.  Returns false if none did. */
+static bool
+find_run_to_limit(const struct workload_record *record, usec_t *start, usec_t *end)
+{
     const struct condition *evicted = record_condition(record, WORKLOAD_EVICTED);
     if (!evicted || !str_equal(evicted->reason, EVICTION_DEACTIVATED_DUE_TO CAUSE_TIME_LIMIT)) {
         return false;
@@ -332,14 +338,15 @@ learn_run(struct estimates *estimates, struct workload_record *record)
         .local_queue = workload->queue_name,
     };
     usec_t end;
-    if (find_last_run(record, &run.admitted_at, &end)) {
+    bool finished = workload_last_run(workload, &run.admitted_at, &end);
+    if (finished || find_run_to_limit(record, &run.admitted_at, &end)) {
         run.time_limit = time_limit_left(record);
         run.expected_runtime = record_expected_runtime(record);
-        run.demand = record_demand(record, &(reclaimable_span){0});
-        runtimes_learn(estimates->runtimes, &run, end);
-        rc_unref(run.demand);
+        const struct demand *demand = record_demand(record, &(reclaimable_span){0});
+        estimates_learn(estimates, (struct finished_run){&run, job_size_of(demand), .end = end},
+                        workload->meta.uid, !finished);
+        rc_unref(demand);
         record->run_learnt = true;
-        mark_outdated(estimates);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "control/workload/records.h"
 #include "usher/forecast/accuracy.h"
 #include "usher/forecast/forecast.h"
+#include "usher/forecast/runtimes.h"
 
 struct estimates *estimates_create(struct records *records);
 void estimates_destroy(struct estimates *estimates);
@@ -25,6 +26,11 @@ void estimates_refresh_from(struct estimates *estimates, const struct workload_r
 
 /* Learns a finished job's run time, and scores the estimate of a job that has started. */
 void estimates_observe(struct estimates *estimates, struct workload_record *record);
+
+/* Learns a run that job history has a record of.  A run that estimates_observe() sees as well
+ * counts once.  'at_limit' tells whether the time limit ended it. */
+void estimates_learn(struct estimates *estimates, struct finished_run run, const char *workload_uid,
+                     bool at_limit);
 
 /* The estimate for a record that holds no quota.  Its message is valid until the loop next
  * turns. */

@@ -39,6 +39,21 @@ TEST(like_jobs_of_the_same_queue_tell_the_run_time)
     runtimes_destroy(runtimes);
 }
 
+TEST(a_run_that_comes_from_two_sources_counts_once)
+{
+    struct runtimes *runtimes = runtimes_create();
+    struct sched_workload job = job_like("q", "train", 0);
+    for (uint64_t i = 0; i < 6; i++) {
+        runtimes_learn_run(
+            runtimes,
+            &(struct finished_run){&job, .end = HOUR + (usec_t) i * USEC_SECOND, .id = 1 + i % 2});
+    }
+    struct runtime_spread spread;
+    assert_true(runtimes_predict(runtimes, &job, 0, &spread));
+    assert_int_equal(spread.n_like, 2);
+    runtimes_destroy(runtimes);
+}
+
 TEST(a_running_job_is_judged_by_the_runs_that_lasted_longer)
 {
     struct runtimes *runtimes = runtimes_create();
