@@ -5,6 +5,9 @@
 #include "usher/model/labels.h"
 #include "usher/model/resources.h"
 
+/* A path in a pod's spec. */
+#define REQUIRED_AFFINITY "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+
 /* Each gives NULL for a value that is absent, of another type, or an empty string. */
 const char *decode_text(const cJSON *json, const char *path);
 atom_t decode_atom(void *owner, const cJSON *json, const char *path);

@@ -5,8 +5,6 @@
 #include "decode.h"
 #include "usher/model/intern.h"
 
-#define REQUIRED_AFFINITY "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
-
 #define FAIL(spec, ...) error_set_once(spec, &(spec)->error, __VA_ARGS__)
 
 static const cJSON *

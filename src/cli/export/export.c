@@ -1,8 +1,8 @@
-/* usher export: writes a cluster's queues and finished Workloads as input for usher simulate. */
+/* usher export: writes a cluster's queues and past jobs as input for usher simulate. */
 #include <stdlib.h>
 
 #include "cli/command/remote.h"
-#include "trace_writer.h"
+#include "past_jobs.h"
 #include "usher/base/clock.h"
 #include "usher/base/yaml.h"
 #include "usher/model/names.h"
@@ -16,33 +16,43 @@ enum {
 static const struct flag flags[] = {
     REMOTE_FLAGS_WITH("Only its LocalQueues and jobs. Default: all"),
     [FLAG_QUEUES] = {"queues", "FILE", "Where to write the queues, as YAML (required)", false},
-    [FLAG_TRACE] = {"trace", "FILE", "Where to write the finished jobs, as CSV (required)", false},
+    [FLAG_TRACE] = {"trace", "FILE", "Where to write the jobs that have run, as CSV (required)",
+                    false},
     [FLAG_SINCE] = {"since", "DURATION", "Only jobs that were queued since then, like 7d", false},
 };
 
 struct exported_kind {
     struct kube_resource resource;
     bool namespaced;
-    void (*add_row)(struct trace_writer *writer,
-                    const cJSON *object); /* NULL for the queues' file. */
+    bool for_queues; /* Its objects go into the queues' file. */
+    void (*for_trace)(struct trace_writer *writer, const cJSON *object); /* Or NULL. */
 };
 
+#define KUEUE_KIND(plural, kind)                                                                   \
+    {                                                                                              \
+        KUEUE_GROUP, KUEUE_VERSION, plural, kind                                                   \
+    }
+
 static const struct exported_kind kinds[] = {
-    {{KUEUE_GROUP, KUEUE_VERSION, "topologies", "Topology"}, false, NULL},
-    {{KUEUE_GROUP, KUEUE_VERSION, "resourceflavors", "ResourceFlavor"}, false, NULL},
-    {{KUEUE_GROUP, KUEUE_VERSION, "cohorts", "Cohort"}, false, NULL},
-    {{KUEUE_GROUP, KUEUE_VERSION, "clusterqueues", "ClusterQueue"}, false, NULL},
-    {{KUEUE_GROUP, KUEUE_VERSION, "localqueues", "LocalQueue"}, true, NULL},
-    {{KUEUE_GROUP, KUEUE_VERSION, "workloadpriorityclasses", "WorkloadPriorityClass"}, false, NULL},
-    {{"", "v1", "namespaces", "Namespace"}, false, NULL},
-    {{"", "v1", "nodes", "Node"}, false, NULL},
-    {{"", "v1", "limitranges", "LimitRange"}, true, trace_writer_add_limit_range},
+    {KUEUE_KIND("topologies", "Topology"), false, true, NULL},
+    {KUEUE_KIND("resourceflavors", "ResourceFlavor"), false, true, NULL},
+    {KUEUE_KIND("cohorts", "Cohort"), false, true, NULL},
+    {KUEUE_KIND("clusterqueues", "ClusterQueue"), false, true, trace_writer_add_cluster_queue},
+    {KUEUE_KIND("localqueues", "LocalQueue"), true, true, trace_writer_add_local_queue},
+    {KUEUE_KIND("workloadpriorityclasses", "WorkloadPriorityClass"), false, true, NULL},
+    {{"", "v1", "namespaces", "Namespace"}, false, true, NULL},
+    {{"", "v1", "nodes", "Node"}, false, true, NULL},
+    {{"", "v1", "limitranges", "LimitRange"}, true, false, trace_writer_add_limit_range},
     {{"node.k8s.io", "v1", "runtimeclasses", "RuntimeClass"},
      false,
+     false,
      trace_writer_add_runtime_class},
-    {{"batch", "v1", "jobs", "Job"}, true, trace_writer_add_job},
-    {{KUEUE_GROUP, KUEUE_VERSION, "workloads", "Workload"}, true, trace_writer_add_workload},
+    {{"batch", "v1", "jobs", "Job"}, true, false, trace_writer_add_job},
 };
+
+/* Job history lacks the Workloads that finished before it began, or while it was off. */
+static const struct exported_kind workloads = {KUEUE_KIND("workloads", "Workload"), true, false,
+                                               trace_writer_add_workload};
 
 struct exporter {
     struct remote *remote;
@@ -120,26 +130,39 @@ static void
 add_object(void *exporter_, const cJSON *object)
 {
     struct exporter *exporter = exporter_;
-    if (exporter->kind->add_row) {
-        exporter->kind->add_row(exporter->writer, object);
-    } else {
+    if (exporter->kind->for_trace) {
+        exporter->kind->for_trace(exporter->writer, object);
+    }
+    if (exporter->kind->for_queues) {
         add_queue_object(exporter, object);
     }
 }
 
 static void
-read_cluster(struct exporter *exporter)
+read_kind(struct exporter *exporter, const struct exported_kind *kind)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(kinds) && !exporter->error; i++) {
-        const struct exported_kind *kind = exporter->kind = &kinds[i];
-        bool needed = exporter->has_topology || !str_equal(kind->resource.kind, "Node");
-        if (needed &&
-            !remote_list(exporter->remote, &kind->resource,
-                         kind->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
-            exporter->error =
-                xasprintf("cannot list %s: %s", kind->resource.plural, exporter->remote->error);
+    exporter->kind = kind;
+    if (!exporter->error &&
+        !remote_list(exporter->remote, &kind->resource,
+                     kind->namespaced ? exporter->namespace : NULL, add_object, exporter)) {
+        exporter->error =
+            xasprintf("cannot list %s: %s", kind->resource.plural, exporter->remote->error);
+    }
+}
+
+static void
+read_cluster(struct exporter *exporter, usec_t since)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (exporter->has_topology || !str_equal(kinds[i].resource.kind, "Node")) {
+            read_kind(exporter, &kinds[i]);
         }
     }
+    if (!exporter->error && !past_jobs_export(exporter->remote, !str_nonempty(exporter->namespace),
+                                              since, exporter->writer)) {
+        exporter->error = xasprintf("cannot read job history: %s", exporter->remote->error);
+    }
+    read_kind(exporter, &workloads);
 }
 
 static void
@@ -147,10 +170,17 @@ write_files(struct exporter *exporter, const char *const *values)
 {
     struct buf trace = {0};
     size_t n = trace_writer_print(exporter->writer, &trace);
+    size_t n_strays = trace_writer_count_strays(exporter->writer);
+    if (n_strays) {
+        fprintf(stderr,
+                "Warning: %zu job(s) ran in LocalQueues that are gone; give usher simulate "
+                "--route '*=NAMESPACE/NAME' for them.\n",
+                n_strays);
+    }
     if (buf_write_file(&exporter->queues, values[FLAG_QUEUES], &exporter->error) &&
         buf_write_file(&trace, values[FLAG_TRACE], &exporter->error)) {
-        fprintf(stderr, "Wrote the queues to %s, and %zu finished job(s) to %s.\n",
-                values[FLAG_QUEUES], n, values[FLAG_TRACE]);
+        fprintf(stderr, "Wrote the queues to %s, and %zu job(s) to %s.\n", values[FLAG_QUEUES], n,
+                values[FLAG_TRACE]);
     }
     buf_destroy(&trace);
 }
@@ -162,14 +192,14 @@ export_cluster(struct remote *remote, const char *const *values)
         return remote_fail(remote);
     }
     usec_t period;
-    bool is_recent = usec_parse_duration(values[FLAG_SINCE], &period);
+    usec_t since = usec_parse_duration(values[FLAG_SINCE], &period) ? clock_wall() - period : 0;
     struct exporter exporter = {
         .remote = remote,
         .namespace = values[FLAG_NAMESPACE],
-        .writer = trace_writer_create(is_recent ? clock_wall() - period : 0),
+        .writer = trace_writer_create(since),
         .namespaces = json_new_object(),
     };
-    read_cluster(&exporter);
+    read_cluster(&exporter, since);
     if (!exporter.error) {
         write_files(&exporter, values);
     }
@@ -196,7 +226,7 @@ run(const struct command *command, const char *const *values)
 
 const struct command export_command = {
     .name = "export",
-    .summary = "Save a cluster's queues and finished jobs, for usher simulate",
+    .summary = "Save a cluster's queues and past jobs, for usher simulate",
     .flags = flags,
     .n_flags = ARRAY_SIZE(flags),
     .run = run,

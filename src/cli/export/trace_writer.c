@@ -4,15 +4,22 @@
 #include <string.h>
 
 #include "cli/output/csv.h"
-#include "usher/model/demand.h"
+#include "usher/model/encode.h"
+#include "usher/model/names.h"
+#include "usher/model/queues.h"
 #include "usher/model/workload.h"
 
+/* How a job's pods are written: in the columns for resources, or else as JSON. */
+struct pod_columns {
+    const struct pod_demand *pods;
+    atom_t pod_sets;
+};
+
 struct exported_job {
-    const struct workload *workload;
-    const struct demand *demand;
-    atom_t pod_sets; /* As JSON, if fits_columns() is false. */
+    atom_t name, namespace, queue, user, workload_uid;
+    const struct pod_columns *columns;
     usec_t submit, start, end;
-    int32_t limit;
+    int32_t priority, limit, expected;
 };
 
 typedef VEC(const struct limit_range *) range_vec;
@@ -24,6 +31,10 @@ struct trace_writer {
     struct table ranges;          /* range_vecs, by (NULL, namespace). */
     struct table runtime_classes; /* By (NULL, name). */
     struct table deadlines;       /* Of Jobs, in seconds, by (NULL, UID). */
+    struct table cluster_queues;  /* By (NULL, name). */
+    struct table local_queues;    /* By (namespace, name).  The values are the names. */
+    struct table columns;         /* Each struct pod_columns, by (NULL, demand). */
+    struct table workloads;       /* The UIDs in 'jobs', by (NULL, themselves). */
     void *owner;
 };
 
@@ -48,8 +59,35 @@ trace_writer_destroy(struct trace_writer *writer)
         table_destroy(&writer->ranges);
         table_destroy(&writer->runtime_classes);
         table_destroy(&writer->deadlines);
+        table_destroy(&writer->cluster_queues);
+        table_destroy(&writer->local_queues);
+        table_destroy(&writer->columns);
+        table_destroy(&writer->workloads);
         rc_unref(writer->owner);
         free(writer);
+    }
+}
+
+static atom_t
+keep_text(struct trace_writer *writer, const cJSON *object, const char *path)
+{
+    return rc_atom(writer->owner, json_string(object, path));
+}
+
+void
+trace_writer_add_cluster_queue(struct trace_writer *writer, const cJSON *object)
+{
+    const struct cluster_queue *queue = rc_adopt(writer->owner, cluster_queue_decode(object));
+    table_put(&writer->cluster_queues, NULL, queue->meta.name, queue);
+}
+
+void
+trace_writer_add_local_queue(struct trace_writer *writer, const cJSON *object)
+{
+    atom_t name = keep_text(writer, object, "metadata.name");
+    if (name) {
+        table_put(&writer->local_queues, keep_text(writer, object, "metadata.namespace"), name,
+                  name);
     }
 }
 
@@ -76,7 +114,7 @@ void
 trace_writer_add_job(struct trace_writer *writer, const cJSON *object)
 {
     int32_t deadline = json_int32(object, "spec.activeDeadlineSeconds", 0);
-    atom_t uid = deadline > 0 ? rc_atom(writer->owner, json_string(object, "metadata.uid")) : NULL;
+    atom_t uid = deadline > 0 ? keep_text(writer, object, "metadata.uid") : NULL;
     if (uid) {
         table_put(&writer->deadlines, NULL, uid, table_number((uint64_t) deadline));
     }
@@ -91,58 +129,92 @@ fits_columns(const struct demand *demand)
            !pods->spec->node_selector.n && !pods->spec->tolerations.n && !pods->spec->has_affinity;
 }
 
-/* Copies only the fields that decide where pods go: no image, command or environment variable. */
+static const struct pod_columns *
+choose_columns(struct trace_writer *writer, const struct pod_sets *sets,
+               const struct demand_context *context)
+{
+    const struct demand *demand = demand_compute(sets, &(reclaimable_span){0}, context);
+    struct pod_columns *columns = table_find(&writer->columns, NULL, demand);
+    if (columns) {
+        rc_unref(demand);
+        return columns;
+    }
+    columns = rc_array(writer->owner, 1, sizeof *columns);
+    table_put(&writer->columns, NULL, rc_adopt(writer->owner, demand), columns);
+    if (fits_columns(demand)) {
+        columns->pods = &demand->items[0];
+        VEC_FOR_EACH (amount, &columns->pods->node) {
+            table_put(&writer->resources, NULL, amount->resource, amount->resource);
+        }
+    } else {
+        columns->pod_sets = rc_adopt_string(writer->owner, demand_encode(demand));
+    }
+    return columns;
+}
+
+static bool
+is_wanted(const struct trace_writer *writer, const struct exported_job *row)
+{
+    return row->submit >= writer->since && row->workload_uid &&
+           !table_find(&writer->workloads, NULL, row->workload_uid);
+}
+
 static void
-add_pod_set(cJSON *array, const struct pod_demand *pods, const cJSON *stored)
+add_row(struct trace_writer *writer, const struct exported_job *row)
 {
-    static const char *const set_keys[] = {"name", "count", "minCount", "topologyRequest"};
-    static const char *const spec_keys[] = {"nodeSelector", "tolerations"};
-    const cJSON *stored_spec = json_get(stored, "template.spec");
-    cJSON *set = json_add_object(array, NULL);
-    for (size_t i = 0; i < ARRAY_SIZE(set_keys); i++) {
-        json_copy_member(set, set_keys[i], stored);
-    }
-    cJSON *spec = json_ensure(set, "template.spec");
-    for (size_t i = 0; i < ARRAY_SIZE(spec_keys); i++) {
-        json_copy_member(spec, spec_keys[i], stored_spec);
-    }
-    if (pods->spec->has_affinity) {
-        json_add(json_add_object(spec, "affinity"), "nodeAffinity",
-                 json_copy(json_get(stored_spec, "affinity.nodeAffinity")));
-    }
-    cJSON *container = json_add_object(json_add_array(spec, "containers"), NULL);
-    cJSON *requests = json_ensure(container, "resources.requests");
-    VEC_FOR_EACH (amount, &pods->node) {
-        json_add_string(requests, amount->resource,
-                        amount_format(amount->resource, amount->value).text);
-    }
+    table_put(&writer->workloads, NULL, row->workload_uid, row->workload_uid);
+    VEC_PUSH(&writer->jobs, *row);
 }
 
-static atom_t
-encode_pod_sets(struct trace_writer *writer, const struct demand *demand, const cJSON *object)
+/* The simulated queue sets its own default limit, so that the user can try another. */
+static int32_t
+own_limit(const struct trace_writer *writer, const cJSON *item)
 {
-    cJSON *array = json_new_array();
-    const cJSON *stored = json_first(json_get(object, "spec.podSets"));
-    VEC_FOR_EACH (pods, demand) {
-        add_pod_set(array, pods, stored);
-        stored = stored->next;
-    }
-    atom_t atom = rc_adopt_string(writer->owner, json_to_string(array));
-    json_free(array);
-    return atom;
+    int32_t limit = json_int32(item, "timeLimitSeconds", 0);
+    const struct cluster_queue *queue =
+        table_find(&writer->cluster_queues, NULL, atom_find(json_string(item, "clusterQueue")));
+    return queue && cluster_queue_time_limit(queue, 0) == limit * USEC_SECOND ? 0 : limit;
 }
 
-static const struct demand *
-compute_demand(struct trace_writer *writer, const struct workload *workload)
+void
+trace_writer_add_past_job(struct trace_writer *writer, const cJSON *item)
+{
+    const char *user = json_string(item, "user");
+    struct exported_job row = {
+        .name = keep_text(writer, item, "name"),
+        .namespace = keep_text(writer, item, "namespace"),
+        .queue = keep_text(writer, item, "localQueue"),
+        .user = str_equal(user, UNKNOWN_USER) ? NULL : rc_atom(writer->owner, user),
+        .workload_uid = keep_text(writer, item, "workloadUID"),
+        .submit = json_time(item, "submitted"),
+        .priority = json_int32(item, "priority", 0),
+        .limit = own_limit(writer, item),
+        .expected = json_int32(item, "expectedSeconds", 0),
+    };
+    JSON_FOR_EACH (run, json_member(item, "runs")) {
+        if (json_time(run, "admitted")) {
+            row.start = json_time(run, "admitted");
+            row.end = MAX(json_time(run, "end"), row.start);
+        }
+    }
+    const struct pod_sets *sets = pod_sets_decode(json_member(item, "podSets"));
+    if (row.start && !sets->error && is_wanted(writer, &row)) {
+        row.columns = choose_columns(writer, sets, &(struct demand_context){.pods_exist = true});
+        add_row(writer, &row);
+    }
+    rc_unref(sets);
+}
+
+static struct demand_context
+defaults_of(const struct trace_writer *writer, atom_t namespace)
 {
     struct demand_context context = {.runtime_classes = &writer->runtime_classes};
-    const range_vec *ranges = table_find(&writer->ranges, NULL, workload->meta.namespace);
+    const range_vec *ranges = table_find(&writer->ranges, NULL, namespace);
     if (ranges) {
         context.limit_ranges.items = ranges->items;
         context.limit_ranges.n = ranges->n;
     }
-    return rc_adopt(writer->owner,
-                    demand_compute(workload->pod_sets, &(reclaimable_span){0}, &context));
+    return context;
 }
 
 void
@@ -150,11 +222,17 @@ trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
 {
     const struct workload *workload = workload_decode(object);
     struct exported_job row = {
-        .workload = workload,
+        .name = str_or(workload->owner.name, workload->meta.name),
+        .namespace = workload->meta.namespace,
+        .queue = workload->queue_name,
+        .user = workload->user,
+        .workload_uid = workload->meta.uid,
         .submit = workload->queued_at ? workload->queued_at : workload->meta.created,
+        .priority = workload->priority.value,
         .limit = (int32_t) (uintptr_t) table_find(&writer->deadlines, NULL, workload->owner.uid),
+        .expected = workload->expected_seconds,
     };
-    if (workload->meta.error || row.submit < writer->since ||
+    if (workload->meta.error || !is_wanted(writer, &row) ||
         !workload_last_run(workload, &row.start, &row.end)) {
         rc_unref(workload);
         return;
@@ -163,15 +241,19 @@ trace_writer_add_workload(struct trace_writer *writer, const cJSON *object)
     if (workload->max_exec_seconds && (!row.limit || workload->max_exec_seconds < row.limit)) {
         row.limit = workload->max_exec_seconds;
     }
-    row.demand = compute_demand(writer, workload);
-    if (fits_columns(row.demand)) {
-        VEC_FOR_EACH (amount, &row.demand->items[0].node) {
-            table_put(&writer->resources, NULL, amount->resource, amount->resource);
-        }
-    } else {
-        row.pod_sets = encode_pod_sets(writer, row.demand, object);
+    struct demand_context context = defaults_of(writer, row.namespace);
+    row.columns = choose_columns(writer, workload->pod_sets, &context);
+    add_row(writer, &row);
+}
+
+size_t
+trace_writer_count_strays(const struct trace_writer *writer)
+{
+    size_t n = 0;
+    VEC_FOR_EACH (row, &writer->jobs) {
+        n += !table_find(&writer->local_queues, row->namespace, row->queue);
     }
-    VEC_PUSH(&writer->jobs, row);
+    return n;
 }
 
 static int
@@ -179,7 +261,7 @@ compare_rows(const void *a_, const void *b_)
 {
     const struct exported_job *a = a_, *b = b_;
     return a->submit != b->submit ? COMPARE(a->submit, b->submit)
-                                  : strcmp(a->workload->meta.name, b->workload->meta.name);
+                                  : strcmp(str_or(a->name, ""), str_or(b->name, ""));
 }
 
 static void
@@ -199,22 +281,21 @@ add_count(struct buf *out, int32_t count)
 static void
 print_row(const struct trace_writer *writer, const struct exported_job *row, struct buf *out)
 {
-    const struct workload *workload = row->workload;
-    const struct pod_demand *pods = row->pod_sets ? NULL : &row->demand->items[0];
-    csv_add_text(out, str_or(workload->owner.name, workload->meta.name));
-    add_text(out, workload->meta.namespace);
-    add_text(out, workload->queue_name);
-    buf_printf(out, ",%" PRId32 ",%s,%s,%s", workload->priority.value,
-               usec_format_micro(row->submit).text, usec_format(row->start).text,
-               usec_format(row->end).text);
+    const struct pod_demand *pods = row->columns->pods;
+    csv_add_text(out, row->name);
+    add_text(out, row->namespace);
+    add_text(out, row->queue);
+    buf_printf(out, ",%" PRId32 ",%s,%s,%s", row->priority, usec_format_micro(row->submit).text,
+               usec_format(row->start).text, usec_format(row->end).text);
     add_count(out, row->limit);
-    add_count(out, workload->expected_seconds);
+    add_count(out, row->expected);
     add_count(out, pods ? pods->count : 0);
+    add_text(out, row->user);
     TABLE_FOR_EACH (const char, resource, &writer->resources) {
         int64_t amount = pods ? amounts_get(&pods->node, resource) : 0;
         add_text(out, amount ? amount_format(resource, amount).text : NULL);
     }
-    add_text(out, row->pod_sets);
+    add_text(out, row->columns->pod_sets);
     buf_add_char(out, '\n');
 }
 
@@ -222,7 +303,7 @@ size_t
 trace_writer_print(struct trace_writer *writer, struct buf *out)
 {
     VEC_SORT(&writer->jobs, compare_rows);
-    buf_add_string(out, "name,namespace,queue,priority,submit,start,end,limit,expected,pods");
+    buf_add_string(out, "name,namespace,queue,priority,submit,start,end,limit,expected,pods,user");
     TABLE_FOR_EACH (const char, resource, &writer->resources) {
         add_text(out, resource);
     }

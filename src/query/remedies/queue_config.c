@@ -2,6 +2,7 @@
  * checks that those refer to. */
 
 #include "remedies.h"
+#include "usher/model/encode.h"
 #include "usher/model/names.h"
 
 #define MAX_QUEUES_TRIED 32
@@ -178,16 +179,9 @@ break_cycle(struct remedy *remedy, const struct cluster_queue *queue)
 static cJSON *
 encode_requirements(const requirement_span *requirements)
 {
-    cJSON *selector = json_new_object(), *array = json_add_array(selector, "matchExpressions");
+    cJSON *selector = json_new_object();
+    json_add(selector, "matchExpressions", requirements_encode(requirements));
     json_add_null(selector, "matchLabels");
-    VEC_FOR_EACH (requirement, requirements) {
-        cJSON *json = json_add_object(array, NULL);
-        json_add_string(json, "key", requirement->key);
-        json_add_string(json, "operator", match_operator_names[requirement->op]);
-        if (requirement->values.n) {
-            view_add_strings(json, "values", requirement->values.items, requirement->values.n);
-        }
-    }
     return selector;
 }
 

@@ -1,5 +1,5 @@
 #include "sample.h"
-#include "usher/model/demand.h"
+#include "usher/model/encode.h"
 
 #define ASKS(resources) "{resources: {requests: {" resources "}}}"
 #define SIZED(request, limit)                                                                      \
@@ -317,4 +317,25 @@ main(void)
         SAMPLE_TEST(one_shape_is_one_object),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+TEST(an_encoded_demand_keeps_what_places_its_pods_and_nothing_that_they_run)
+{
+    const char *placing =
+        "nodeSelector: {pool: a}, tolerations: [{key: spot, operator: Exists, effect: NoSchedule}],"
+        "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {"
+        "  nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [x, z]}]},"
+        "    {matchFields: [{key: metadata.name, operator: NotIn, values: [n1]}]}]}}}";
+    static const char sets[] =
+        "[{name: boss, count: 1, template: {spec: {containers: [%s]}}},"
+        " {name: workers, count: 4, minCount: 2, topologyRequest: {required: rack},"
+        "  template: {spec: {%s, containers: [%s]}}}]";
+    const char *running = "{image: i, command: [c], env: [{name: A, value: b}],"
+                          " resources: {limits: {cpu: 1500m}}}, " ASKS("memory: 1Gi");
+    const char *asking = ASKS("cpu: 1500m, memory: 1Gi");
+    const struct demand *demand = sample_keep(
+        demand_compute(sample_keep(pod_sets_decode(sample(sets, running, placing, running))),
+                       &(reclaimable_span){0}, &(struct demand_context){0}));
+    sample_expect_json(sample_keep_json(json_parse_string(sample_keep_text(demand_encode(demand)))),
+                       sample(sets, asking, placing, asking));
 }
