@@ -4,6 +4,7 @@
  * iteration: the enqueued records tell the scheduler their state, the scheduler decides, and each
  * record that then differs from what is stored queues a write. */
 #include "control/job_history/job_history.h"
+#include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
@@ -214,6 +215,7 @@ control_create(struct kube_client *client, const struct config *config)
     pod_index_init(&control->pod_index, records, &control->counters);
     creation_failures_create(records);
     job_history_create(records);
+    past_runtimes_subscribe(records->job_history, control->estimates);
     pod_groups_init(&control->groups, &control->pod_index);
     control->failed_nodes = failed_nodes_create(&control->pod_index);
     reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,

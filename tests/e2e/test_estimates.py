@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from tests.cluster.api import ApiError, condition
-from tests.cluster.kinds import LimitRange
+from tests.cluster.kinds import LimitRange, LocalQueue
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .plugin import column
@@ -33,6 +33,28 @@ def since(team, name, kind):
 
 def view(team, name):
     return Viewer(team.api, team.name)("workload", name=name)["workload"]
+
+
+class Exporter:
+    """Runs usher export on the team's namespace, and returns the trace's rows by name."""
+
+    def __init__(self, command, directory):
+        self.command, self.directory = command, directory
+
+    def __call__(self):
+        done = subprocess.run(self.command, cwd=self.directory, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        self.warnings = done.stderr
+        with (self.directory / "trace.csv").open() as file:
+            rows = list(csv.DictReader(file))
+        assert len(rows) == len({row["name"] for row in rows})
+        return {row["name"]: row for row in rows}
+
+
+@pytest.fixture
+def export(team, plane, binary, tmp_path):
+    command = [binary.resolve(), "export", f"--kubeconfig={plane.kubeconfig}", "-n", team.name]
+    return Exporter([*command, "--queues=queues.yaml", "--trace=trace.csv"], tmp_path)
 
 
 def expect_estimate(team, name, state, part=""):
@@ -84,12 +106,36 @@ def test_estimates_follow_what_is_known_and_write_nothing(team):
     assert team.workload("second")["metadata"]["resourceVersion"] == version
 
 
-def test_finished_jobs_are_a_basis_also_after_a_restart(team, usher):
+def test_each_ended_job_is_a_basis_once_also_after_its_deletion_and_a_restart(team, usher):
+    team.queue({"cpu": 4})
+    declared = {"annotations": {EXPECTED: "10h"}, "activeDeadlineSeconds": 72000}
+    for name in ("train1", "train2", "train3"):
+        team.submit(name, **declared)
+    team.submit("train4", labels={TIME_LIMIT: "1"}, annotations={EXPECTED: "1s"})
+    team.finish("train1")
+    team.finish("train2")
+    team.expect(train1=FINISHED, train2=FINISHED, train3=RUNNING)
+    wait_for(lambda: not team.workload("train4")["spec"]["active"], "the time limit")
+    for name in ("train1", "train3", "train4"):
+        workload = team.workload(name)
+        team.delete(name)
+        team.expect_gone(workload)
+    usher.restart()
+
+    team.submit("first", {"cpu": 4}, annotations={EXPECTED: "1m"})
+    team.expect(first=RUNNING)
+    team.submit("train5", {"cpu": 4}, **declared)
+    team.submit("last", {"cpu": 4})
+    expect_estimate(team, "last", "Known", "3 finished jobs like")
+
+
+@pytest.mark.config({"jobHistory": {"enable": False}})
+def test_with_no_history_the_finished_jobs_that_exist_are_used(team, usher, export):
     team.queue()
     team.submit("train1", annotations={EXPECTED: "10h"})
     team.finish("train1")
     team.expect(train1=FINISHED)
-    usher.restart()
+    usher.restart(usher.settings)
     team.submit("train2", annotations={EXPECTED: "10h"})
     team.submit("train3", annotations={EXPECTED: "10h"})
     team.submit("other")
@@ -99,6 +145,8 @@ def test_finished_jobs_are_a_basis_also_after_a_restart(team, usher):
     third, other = (seconds(item["estimate"]["start"]) for item in pending)
     took = since(team, "train1", "Finished") - since(team, "train1", "Admitted")
     assert other - third == pytest.approx(took, abs=30)
+    assert list(export()) == ["train1"]
+    assert "only the finished jobs that still exist" in export.warnings
 
 
 def test_an_unrelated_job_is_no_basis_and_one_like_job_gives_a_wide_range(team, user):
@@ -219,3 +267,43 @@ def test_an_export_replays_as_it_ran(team, plane, binary, tmp_path):
     assert not rows("trace.csv")
     exported = yaml.safe_load_all((tmp_path / "queues.yaml").read_text())
     assert queue["spec"] in [each.get("spec") for each in exported]
+
+
+def test_an_export_has_the_jobs_that_are_gone_however_they_ended(team, export):
+    queue = team.queue({"cpu": 4})
+    team.api.patch(queue, {"metadata": {"annotations": {"usher/default-runtime": "2h"}}})
+    terms = [{"matchExpressions": [{"key": "absent", "operator": "DoesNotExist"}]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    placing = {"affinity": {"nodeAffinity": required}}
+    team.submit("done", pod=placing, ttlSecondsAfterFinished=0)
+    team.submit("killed", activeDeadlineSeconds=600)
+    team.submit("overlong", labels={TIME_LIMIT: "1"})
+    team.submit("kept")
+    team.submit("waiting", {"cpu": 5})
+    team.expect(done=RUNNING, killed=RUNNING, kept=RUNNING, waiting=WAITING)
+    user = team.job("done")["metadata"].get("annotations", {}).get("usher/user", "")
+    workloads = [team.workload(name) for name in ("done", "killed", "overlong", "waiting")]
+    team.finish("done")
+    team.finish("kept")
+    team.expect(kept=FINISHED)
+    wait_for(lambda: not team.workload("overlong")["spec"]["active"], "the time limit")
+    for name in ("killed", "overlong", "waiting"):
+        team.delete(name)
+    for workload in workloads:
+        team.expect_gone(workload)
+
+    rows = export()
+    assert "Warning" not in export.warnings
+    limits = {name: row["limit"] for name, row in rows.items()}
+    assert limits == {"done": "", "killed": "600", "overlong": "1", "kept": ""}
+    assert {row["user"] for row in rows.values()} == {user}
+    assert seconds(rows["overlong"]["end"]) - seconds(rows["overlong"]["start"]) >= 1
+    assert json.loads(rows["done"]["pod_sets"])[0]["template"]["spec"] == placing | {
+        "containers": [{"resources": {"requests": {"cpu": "1"}}}]
+    }
+
+    local_queue = LocalQueue("main", team.name)
+    team.api.delete(local_queue)
+    team.expect_gone(local_queue)
+    assert export() == rows
+    assert "4 job(s) ran in LocalQueues that are gone" in export.warnings

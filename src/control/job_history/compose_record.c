@@ -4,6 +4,7 @@
 #include "control/workload/pod_defaults.h"
 #include "control/workload/time_limit.h"
 #include "usher/jobs/queued_pod.h"
+#include "usher/model/encode.h"
 #include "workload_runs.h"
 
 /* RESULT_NONE unless the Workload is deactivated.  A hold is a pause, and no end. */
@@ -131,10 +132,11 @@ compose_description(const struct workload_record *record, void *owner, struct pa
                                      : record_cluster_queue_name(record);
     job->priority = workload->priority.value;
     job->submitted = workload->queued_at > 0 ? workload->queued_at : MAX(workload->meta.created, 0);
-    job->time_limit = MAX(time_limit_left(record), 0);
+    job->time_limit = MAX(time_limit_whole(record), 0);
     job->expected_runtime = record_expected_runtime(record);
 
     const struct demand *demand = rc_adopt(owner, record_demand(record, &(reclaimable_span){0}));
+    job->pod_sets = rc_adopt_string(owner, demand_encode(demand));
     struct request_totals totals = request_totals(demand, NULL);
     job->n_pods = MAX(totals.n_pods, 0);
     VEC_FOR_EACH (each, &totals.amounts) {

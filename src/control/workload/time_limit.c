@@ -69,6 +69,12 @@ time_limit_left(const struct workload_record *record)
     return shorter(time_limit_enforced(record), deadline(record));
 }
 
+usec_t
+time_limit_whole(const struct workload_record *record)
+{
+    return shorter(shorter(max_exec_time(record), from_queue(record)), deadline(record));
+}
+
 bool
 time_limit_is_excessive(const struct workload_record *record, struct buf *message)
 {

@@ -11,6 +11,9 @@
 usec_t time_limit_enforced(const struct workload_record *record);
 usec_t time_limit_left(const struct workload_record *record);
 
+/* Like time_limit_left(), with nothing taken off for earlier runs. */
+usec_t time_limit_whole(const struct workload_record *record);
+
 /* Whether the workload asks for more than usher/max-runtime.  Says so in 'message', unless NULL. */
 bool time_limit_is_excessive(const struct workload_record *record, struct buf *message);
 
