@@ -173,6 +173,11 @@ rules:
   resources: [secrets]
   resourceNames: [kueue-webhook-server-cert]
   verbs: [list, watch, patch]
+# For jobHistory.postgres.secretName. The chart puts the configured name here.
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [usher-postgres]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

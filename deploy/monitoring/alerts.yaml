@@ -54,6 +54,18 @@ spec:
       annotations:
         summary: Usher dropped events about evictions or problems.
         description: The Workloads' conditions still tell what happened.
+    - alert: UsherPostgresBehind
+      expr: max(usher_postgres_lag_seconds) > 900
+      labels: {severity: warning}
+      annotations:
+        summary: Job history has not been copied to PostgreSQL for {{ $value | humanizeDuration }}.
+        description: The leader's log says why. Records wait in the API server, up to its limit of size.
+    - alert: UsherPostgresRefusesRecords
+      expr: max(usher_postgres_refused_records) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: PostgreSQL has refused {{ $value }} records of job history.
+        description: The table usher_refused_jobs has them, with the errors. Mend the cause, and set their error to NULL.
   - name: usher-queues
     rules:
     - alert: UsherClusterQueueInactive

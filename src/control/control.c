@@ -6,6 +6,7 @@
 #include "control/job_history/job_history.h"
 #include "control/past_runtimes.h"
 #include "control/pods/creation_failures.h"
+#include "control/postgres/postgres.h"
 #include "control/reconcile/lost_workloads.h"
 #include "control/reconcile/queue_job.h"
 #include "control/workload/child_jobs.h"
@@ -216,6 +217,7 @@ control_create(struct kube_client *client, const struct config *config)
     creation_failures_create(records);
     job_history_create(records);
     past_runtimes_subscribe(records->job_history, control->estimates);
+    control->postgres = postgres_create(&control->runtime, records->job_history);
     pod_groups_init(&control->groups, &control->pod_index);
     control->failed_nodes = failed_nodes_create(&control->pod_index);
     reconciler_init(&control->reconciler, &control->groups, control->failed_nodes,
@@ -244,6 +246,7 @@ control_destroy(struct control *control)
     queue_reconciler_destroy(control->queues);
     estimates_destroy(control->estimates);
     reconciler_destroy(&control->reconciler);
+    postgres_destroy(control->postgres);
     job_history_destroy(control->records.job_history);
     failed_nodes_destroy(control->failed_nodes);
     pod_groups_destroy(&control->groups);

@@ -21,6 +21,7 @@ struct control {
     struct records records;
     struct counters counters;
     struct estimates *estimates;
+    struct postgres *postgres; /* See postgres/postgres.h.  NULL without a database. */
     struct pod_index pod_index;
     struct pod_groups groups;
     struct failed_nodes *failed_nodes;

@@ -13,7 +13,8 @@ from .control_plane import ControlPlane
 from .dashboard import dashboard
 from .kinds import Workload
 from .nodes import Nodes
-from .usher import ROOT, Usher
+from .postgres import SETTINGS, Postgres, postgres
+from .usher import ROOT, Usher, merged
 from .wait import wait_for
 
 LAB = Path("config/examples/lab")
@@ -40,22 +41,30 @@ BUSY_COMMANDS = """\
 """
 
 
-def demo(binary: Path, is_busy: bool) -> None:
+def demo(binary: Path, is_busy: bool, has_postgres: bool) -> None:
     print("Starting etcd, the Kubernetes control plane, a simulated node and Usher.", flush=True)
+    settings = merged(busy.SETTINGS if is_busy else {}, SETTINGS if has_postgres else {})
     with (
+        postgres() if has_postgres else contextlib.nullcontext() as database,
         cluster.control_plane() as plane,
-        cluster.running(Usher(plane, binary), busy.SETTINGS if is_busy else None) as usher,
+        cluster.running(Usher(plane, binary), settings) as usher,
         cluster.workers(plane) as nodes,
         dashboard(usher.binary, plane.kubeconfig) as address,
     ):
         print(f"The dashboard is at {address}", flush=True)
+        commands = BUSY_COMMANDS if is_busy else LAB_COMMANDS
+        if database:
+            plane.api.create(database.secret())
+            commands += f"    psql {database.uri} -c 'TABLE usher_daily_usage'\n"
         if is_busy:
             teams = _fill(plane, nodes)
         else:
             _play(plane)
+            if database:
+                _show_rows(database)
         if sys.stdin.isatty() and sys.stdout.isatty():
             with contextlib.suppress(KeyboardInterrupt):
-                _invite(plane, usher, address, BUSY_COMMANDS if is_busy else LAB_COMMANDS)
+                _invite(plane, usher, address, commands)
                 while True:
                     time.sleep(1)
                     usher.check()
@@ -85,6 +94,14 @@ def _play(plane: ControlPlane) -> None:
         for name, workload in workloads.items():
             if not is_true(workload, "QuotaReserved"):
                 print(f"{name} waits: {condition(workload, 'QuotaReserved')['message']}")
+
+
+def _show_rows(database: Postgres) -> None:
+    columns = "namespace, name, user_name, result, wait_seconds, run_seconds"
+    query = f"SELECT {columns} FROM usher_jobs ORDER BY ended"
+    wait_for(lambda: len(database.query(query)) == 3, "the records in PostgreSQL")
+    print(f"\nUsher has copied their records to PostgreSQL.\n$ psql -c '{query}'")
+    print(database.table(query), end="", flush=True)
 
 
 def _fill(plane: ControlPlane, nodes: Nodes) -> busy.BusyCluster:

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .api import Object
+from .manager import NAMESPACE
+from .pki import KeyPair
 from .process import LOOPBACK, ClusterError, Process, free_port
 from .wait import wait_for
 
@@ -71,11 +73,11 @@ class Postgres:
         return f"postgresql://{user}:{self.password}@{LOOPBACK}:{self.port}/{database}"
 
     def secret(self, uri: str | None = None) -> Object:
-        """The Secret that SETTINGS names, to be created in Usher's namespace."""
+        """The Secret that SETTINGS names."""
         return {
             "apiVersion": "v1",
             "kind": "Secret",
-            "metadata": {"name": SECRET_NAME},
+            "metadata": {"name": SECRET_NAME, "namespace": NAMESPACE},
             "stringData": {"uri": self.uri if uri is None else uri},
         }
 
@@ -120,9 +122,23 @@ class Postgres:
         output = self._run([*command, uri or self.uri], sql)
         return [row.split("\x1f") for row in output.split("\0")[:-1]]
 
+    def table(self, sql: str) -> str:
+        """The result as psql shows it to a person."""
+        return self._run([str(self._bin / "psql"), "-X", "-c", sql, self.uri])
+
     def administer(self, sql: str) -> list[list[str]]:
         """Like `query`, but as the superuser and in the database `postgres`."""
         return self.query(sql, self.uri_of("postgres", "postgres"))
+
+    def serve_tls(self, pair: KeyPair) -> None:
+        """Returns once new connections can have TLS."""
+        owner = self._data.stat()
+        for source, name in ((pair.certificate, "server.crt"), (pair.key, "server.key")):
+            copy = Path(shutil.copy(source, self._data / name))
+            os.chown(copy, owner.st_uid, owner.st_gid)
+            copy.chmod(0o600)
+        self.administer("ALTER SYSTEM SET ssl = on; SELECT pg_reload_conf()")
+        wait_for(lambda: self.administer("SHOW ssl") == [["on"]], "PostgreSQL to serve TLS")
 
     def _signal_all(self, number: signal.Signals) -> list[int]:
         """Signals the server and its children, each of which has a process group of its own."""

@@ -89,6 +89,15 @@ def test_as_a_subchart_it_takes_a_configuration_and_follows_the_namespace(tmp_pa
     assert pod_of(rendered)["metadata"] != pod_of(chart())["metadata"]  # So the pods restart.
 
 
+def test_usher_may_read_the_secret_that_its_configuration_names():
+    rendered = chart(configured("jobHistory: {postgres: {secretName: accounting}}\n"))
+    rules = named(rendered, "Role", "kueue-manager-secrets-role")["rules"]
+    assert {rule["resourceNames"][0]: rule["verbs"] for rule in rules} == {
+        "kueue-webhook-server-cert": ["list", "watch", "patch"],
+        "accounting": ["list", "watch"],
+    }
+
+
 def test_values_reach_the_pod():
     manager = {
         "image": {"repository": "registry.example.com/usher", "tag": 7, "pullPolicy": "Always"},

@@ -4229,6 +4229,15 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - usher-postgres
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -425,6 +425,23 @@ spec:
       expr: increase(usher_events_shed_total{level="notable"}[15m]) > 0
       labels:
         severity: info
+    - alert: UsherPostgresBehind
+      annotations:
+        description: The leader's log says why. Records wait in the API server, up
+          to its limit of size.
+        summary: Job history has not been copied to PostgreSQL for {{ $value | humanizeDuration
+          }}.
+      expr: max(usher_postgres_lag_seconds) > 900
+      labels:
+        severity: warning
+    - alert: UsherPostgresRefusesRecords
+      annotations:
+        description: The table usher_refused_jobs has them, with the errors. Mend
+          the cause, and set their error to NULL.
+        summary: PostgreSQL has refused {{ $value }} records of job history.
+      expr: max(usher_postgres_refused_records) > 0
+      labels:
+        severity: warning
   - name: usher-queues
     rules:
     - alert: UsherClusterQueueInactive

@@ -30,6 +30,16 @@
   {{- end }}
 {{- end }}
 
+{{- define "usher.role" }}
+  {{- range $rule := .object.rules }}
+    {{- if has "usher-postgres" ($rule.resourceNames | default list) }}
+      {{- with (($.config.jobHistory).postgres).secretName }}
+        {{- $_ := set $rule "resourceNames" (list (toString .)) }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
 {{- define "usher.secret" }}
   {{- if and .values.enableCertManager (eq .object.metadata.name "kueue-webhook-server-cert") }}
     {{- include "usher.omit" . }}

@@ -13,6 +13,7 @@ moved to the release's namespace and handed to the template for its kind in _kin
     "MutatingWebhookConfiguration" "usher.webhooks"
     "Namespace" "usher.omit"
     "PodDisruptionBudget" "usher.budget"
+    "Role" "usher.role"
     "Secret" "usher.secret"
     "Service" "usher.service"
     "ValidatingWebhookConfiguration" "usher.webhooks" }}

@@ -25,6 +25,7 @@ enum view_cost {
     VIEW_QUICK,  /* It can be rendered on the loop. */
     VIEW_SLOW,   /* It must be rendered on a copy: it would hold the loop up, or alter the state. */
     VIEW_SEARCH, /* It takes up to VIEW_SEARCH_TIME, and must be rendered on a copy. */
+    VIEW_REMOTE, /* It may wait for a database for seconds, and must be rendered on a copy. */
 };
 
 #define VIEW_SEARCH_TIME (10 * USEC_SECOND)

@@ -1,6 +1,6 @@
 /* The view "jobhistory". */
 #include "history_views.h"
-#include "job_search.h"
+#include "postgres_jobs.h"
 
 static void
 note_end(void *since_, const struct past_job *job)
@@ -90,7 +90,8 @@ render_job_history(struct view *view)
     struct job_search search;
     job_search_init(&search, view);
     history_begin_answer(view);
-    if (view->status == 200 && view->control->records.job_history) {
+    if (view->status == 200 && view->control->records.job_history &&
+        !postgres_search_jobs(&search)) {
         search_api_server(&search);
     }
     json_add_string(view->json, "continue", job_search_finish(&search));

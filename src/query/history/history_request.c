@@ -62,6 +62,14 @@ add_problem(void *problems, const char *problem)
 }
 
 void
+history_add_problem(struct view *view, const char *format, ...)
+{
+    char *problem = FORMAT_VARARGS(format);
+    add_problem(json_edit(view->json, "problems"), problem);
+    free(problem);
+}
+
+void
 history_begin_answer(struct view *view)
 {
     const struct job_history *history = view->control->records.job_history;

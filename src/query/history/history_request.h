@@ -23,6 +23,9 @@ bool history_wants(const struct view *view, const char *namespace, const char *l
 /* Adds "enabled", "source" and "problems", or fails if the history has yet to be read. */
 void history_begin_answer(struct view *view);
 
+/* Adds a sentence to "problems". */
+void history_add_problem(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Call this if nothing was found.  History outlives namespaces and queues, so a name that does not
  * exist is an error only then. */
 void history_check_names(struct view *view);

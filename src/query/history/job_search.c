@@ -98,8 +98,8 @@ job_search_encode(const struct job_search *search, const struct past_job *job)
     return json;
 }
 
-void
-job_search_add(struct job_search *search, struct job_position position, cJSON *json)
+static void
+add_found(struct job_search *search, struct job_position position, cJSON *json)
 {
     position.workload_uid = rc_atom(search->view->owner, position.workload_uid);
     VEC_PUSH(&search->found, (struct found_job){position, json});
@@ -113,8 +113,8 @@ job_search_add(struct job_search *search, struct job_position position, cJSON *j
     }
 }
 
-static void
-consider(void *search_, const struct past_job *job)
+void
+job_search_consider(void *search_, const struct past_job *job)
 {
     struct job_search *search = search_;
     struct job_position position = {job->ended, job->workload_uid};
@@ -123,7 +123,7 @@ consider(void *search_, const struct past_job *job)
         (!search->after.workload_uid || compare_positions(&search->after, &position) < 0) &&
         job_search_wants(search, job) &&
         !job_history_is_replaced(search->view->control->records.job_history, job)) {
-        job_search_add(search, position, job_search_encode(search, job));
+        add_found(search, position, job_search_encode(search, job));
     }
 }
 
@@ -132,14 +132,14 @@ job_search_add_segment(struct job_search *search, const struct segment *segment,
 {
     if (segment->newest >= search->floor && segment->oldest < search->period.to &&
         segment->oldest <= search->after.ended) {
-        segment_read(segment, skip, consider, search);
+        segment_read(segment, skip, job_search_consider, search);
     }
 }
 
 void
 job_search_add_unstored(struct job_search *search)
 {
-    job_history_unstored(search->view->control->records.job_history, consider, search);
+    job_history_unstored(search->view->control->records.job_history, job_search_consider, search);
 }
 
 const char *

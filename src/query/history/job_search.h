@@ -36,11 +36,10 @@ bool job_search_wants(const struct job_search *search, const struct past_job *jo
 /* The JSON for an answer, which the caller frees. */
 cJSON *job_search_encode(const struct job_search *search, const struct past_job *job);
 
-/* Adds a record that passes every filter.  Takes 'json'. */
-void job_search_add(struct job_search *search, struct job_position position, cJSON *json);
+/* Adds a record if it passes the filters and has not been replaced.  Fits past_job_visit. */
+void job_search_consider(void *search, const struct past_job *job);
 
-/* Adds the records of a segment but the first 'skip', or those that are not stored yet, as far as
- * they pass the filters and have not been replaced. */
+/* Likewise for the records of a segment but the first 'skip', or those that are not stored yet. */
 void job_search_add_segment(struct job_search *search, const struct segment *segment, size_t skip);
 void job_search_add_unstored(struct job_search *search);
 

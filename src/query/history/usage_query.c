@@ -4,10 +4,10 @@
 #include <time.h>
 
 #define DEFAULT_PERIOD (7 * USEC_DAY)
-#define MAX_FIGURES 500000
 
 const char *const usage_key_names[N_USAGE_KEYS] = {"user",         "namespace", "localQueue",
                                                    "clusterQueue", "flavor",    "resource"};
+const char *const usage_step_names[N_STEPS] = {NULL, "day", "week", "month"};
 
 static void
 read_groups(struct usage_query *query)
@@ -35,9 +35,8 @@ read_groups(struct usage_query *query)
 static void
 read_step(struct usage_query *query)
 {
-    static const char *const words[] = {NULL, "day", "week", "month"};
     const char *per = view_parameter(query->view, "per");
-    int step = per ? str_index(per, words, ARRAY_SIZE(words)) : STEP_NONE;
+    int step = per ? str_index(per, usage_step_names, N_STEPS) : STEP_NONE;
     if (step < 0) {
         view_fail(query->view, 400, "per must be day, week or month");
     }
@@ -67,8 +66,8 @@ usage_query_destroy(struct usage_query *query)
     usage_sums_destroy(&query->others);
 }
 
-static usec_t
-first_day(enum usage_step step, usec_t day)
+usec_t
+usage_first_day(enum usage_step step, usec_t day)
 {
     if (step == STEP_WEEK) {
         return day - (day / USEC_DAY + 3) % 7 * USEC_DAY; /* 1970 began on a Thursday. */
@@ -82,6 +81,16 @@ first_day(enum usage_step step, usec_t day)
 }
 
 void
+usage_query_count(struct usage_query *query, const struct daily_usage *row, bool in_scope)
+{
+    usage_sums_add(in_scope ? &query->shown : &query->others, row);
+    if (table_count(&query->shown.rows) + table_count(&query->others.rows) > USAGE_MAX_FIGURES) {
+        view_fail(query->view, 400, "that is more than %d figures; ask for fewer days or groups",
+                  USAGE_MAX_FIGURES);
+    }
+}
+
+void
 usage_query_add(void *query_, const struct daily_usage *usage)
 {
     struct usage_query *query = query_;
@@ -92,20 +101,16 @@ usage_query_add(void *query_, const struct daily_usage *usage)
         return;
     }
     struct daily_usage row = *usage;
-    row.day = first_day(query->step, usage->day);
+    row.day = usage_first_day(query->step, usage->day);
     if (history_wants(view, keys[USAGE_NAMESPACE], keys[USAGE_LOCAL_QUEUE], keys[USAGE_USER])) {
         for (size_t key = 0; key < N_USAGE_KEYS; key++) {
             row.keys[key] = query->by[key] ? keys[key] : NULL;
         }
-        usage_sums_add(&query->shown, &row);
+        usage_query_count(query, &row, true);
     } else if (!view_may_show(view, atom_find(keys[USAGE_NAMESPACE])) && !view->user) {
         row.keys[USAGE_USER] = row.keys[USAGE_NAMESPACE] = row.keys[USAGE_LOCAL_QUEUE] = NULL;
         row.day = query->daily ? 0 : row.day;
-        usage_sums_add(&query->others, &row);
-    }
-    if (table_count(&query->shown.rows) + table_count(&query->others.rows) > MAX_FIGURES) {
-        view_fail(view, 400, "that is more than %d figures; ask for fewer days or groups",
-                  MAX_FIGURES);
+        usage_query_count(query, &row, false);
     }
 }
 
@@ -118,13 +123,12 @@ usage_query_add_job(void *query_, const struct past_job *job)
 }
 
 void
-usage_query_add_recent(struct usage_query *query)
+usage_visit_running(const void *view_, past_job_visit *visit, void *aux)
 {
-    struct records *records = &query->view->control->records;
-    job_history_unstored(records->job_history, usage_query_add_job, query);
-    RECORDS_FOR_EACH (record, records) {
+    const struct view *view = view_;
+    RECORDS_FOR_EACH (record, &view->control->records) {
         if (record_holds_quota(record) || record_condition(record, WORKLOAD_RUNS)) {
-            job_history_visit_unended(record, query->view->now, usage_query_add_job, query);
+            job_history_visit_unended(record, view->now, visit, aux);
         }
     }
 }

@@ -3,6 +3,8 @@
 
 #include "history_request.h"
 
+#define USAGE_MAX_FIGURES 500000
+
 /* As the parameter "by" and the answer spell them. */
 extern const char *const usage_key_names[N_USAGE_KEYS];
 
@@ -11,7 +13,14 @@ enum usage_step {
     STEP_DAY,
     STEP_WEEK, /* From Monday. */
     STEP_MONTH,
+    N_STEPS,
 };
+
+/* As the parameter "per" spells them.  NULL for STEP_NONE. */
+extern const char *const usage_step_names[N_STEPS];
+
+/* The first day of the step that has this day, or 0 for STEP_NONE. */
+usec_t usage_first_day(enum usage_step step, usec_t day);
 
 struct usage_query {
     struct view *view;    /* It has the scope, the queues and the user. */
@@ -35,5 +44,8 @@ void usage_query_destroy(struct usage_query *query);
 void usage_query_add(void *query, const struct daily_usage *usage);
 void usage_query_add_job(void *query, const struct past_job *job);
 
-/* Counts the records that are not stored yet, and the runs of the jobs that have not ended. */
-void usage_query_add_recent(struct usage_query *query);
+/* Counts a row that has passed the filters, and has the form of 'shown' or of 'others'. */
+void usage_query_count(struct usage_query *query, const struct daily_usage *row, bool in_scope);
+
+/* Visits the jobs that have not ended and have had a run, as of the time of this struct view. */
+void usage_visit_running(const void *view, past_job_visit *visit, void *aux);

@@ -1,6 +1,6 @@
 /* The view "usage". */
 #include "history_views.h"
-#include "usage_query.h"
+#include "postgres_usage.h"
 #include "usher/model/names.h"
 #include "usher/sched/history.h"
 
@@ -21,9 +21,13 @@ gather(struct usage_query *query)
 {
     struct control *control = query->view->control;
     const struct job_log *log = job_history_log(control->records.job_history);
+    if (postgres_gather_usage(query)) {
+        return;
+    }
     if (log) {
         job_log_usage(log, query->period.from, query->period.to, usage_query_add, query);
-        usage_query_add_recent(query);
+        job_history_unstored(control->records.job_history, usage_query_add_job, query);
+        usage_visit_running(query->view, usage_query_add_job, query);
     } else {
         sched_history_totals(control->sched, query->period.from, query->period.to - 1, add_total,
                              query);

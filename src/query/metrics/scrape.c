@@ -1,5 +1,6 @@
 /* A whole scrape, and the figures that are about the daemon itself. */
 #include "control/job_history/job_history.h"
+#include "control/postgres/postgres.h"
 #include "queue_gauges.h"
 #include "usher/query/metrics.h"
 
@@ -127,4 +128,5 @@ metrics_render(struct control *control, struct exposition *out)
         render_job_history(control->records.job_history, out);
     }
     render_estimates(control, out);
+    postgres_render_metrics(control->postgres, out);
 }

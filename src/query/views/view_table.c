@@ -14,7 +14,7 @@ struct view_type {
     const char *name;
     void (*render)(struct view *view);
     size_t default_limit, max_limit;
-    enum view_cost least_cost;
+    enum view_cost least_cost; /* Without a database, VIEW_REMOTE means VIEW_SLOW. */
 };
 
 static const struct view_type types[] = {
@@ -30,8 +30,8 @@ static const struct view_type types[] = {
     {"diff", render_diff, 0, 0, VIEW_SEARCH},
     {"kinds", render_kinds, 0, 0, VIEW_QUICK},
     {"history", render_history, 100, 200, VIEW_SLOW},
-    {"jobhistory", render_job_history, 100, 10000, VIEW_SLOW},
-    {"usage", render_usage, 0, 0, VIEW_SLOW},
+    {"jobhistory", render_job_history, 100, 10000, VIEW_REMOTE},
+    {"usage", render_usage, 0, 0, VIEW_REMOTE},
     {"timeline", render_timeline, 100, 1000, VIEW_QUICK},
     {"topology", render_topology, 100, 1000, VIEW_QUICK},
 };
@@ -53,6 +53,9 @@ views_find(const char *name)
 enum view_cost
 views_cost(const struct control *control, const struct view_type *type)
 {
+    if (type->least_cost == VIEW_REMOTE && !control->postgres) {
+        return VIEW_SLOW;
+    }
     size_t size = table_count(&control->records.by_name) +
                   table_count(&control->cache.cluster_queues->objects) +
                   table_count(&control->cache.local_queues->objects) +

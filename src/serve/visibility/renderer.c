@@ -17,7 +17,7 @@ struct render_queue {
 struct renderer {
     struct loop *loop;
     struct control *control;
-    struct render_queue views, searches;
+    struct render_queue views, searches, remote;
 };
 
 struct render_task {
@@ -116,7 +116,9 @@ renderer_answer(struct renderer *renderer, const struct httpd_request *request, 
         reply(request, views_render(renderer->control, type, parameters, scope, &text), &text);
         return;
     }
-    struct render_queue *queue = cost == VIEW_SEARCH ? &renderer->searches : &renderer->views;
+    struct render_queue *queue = cost == VIEW_SEARCH   ? &renderer->searches
+                                 : cost == VIEW_REMOTE ? &renderer->remote
+                                                       : &renderer->views;
     if (!has_room(queue, user)) {
         status_reply(request, 429, "too many costly requests are open; try again in a moment");
         return;
@@ -145,9 +147,11 @@ renderer_create(struct loop *loop, struct control *control)
         .control = control,
         .views = {.max_tasks = 64, .max_running = 2},
         .searches = {.max_tasks = 6, .max_running = 1},
+        .remote = {.max_tasks = 16, .max_running = 4},
     };
     list_init(&renderer->views.tasks);
     list_init(&renderer->searches.tasks);
+    list_init(&renderer->remote.tasks);
     return renderer;
 }
 
@@ -168,6 +172,7 @@ renderer_destroy(struct renderer *renderer)
     if (renderer) {
         close_queue(&renderer->views);
         close_queue(&renderer->searches);
+        close_queue(&renderer->remote);
         free(renderer);
     }
 }

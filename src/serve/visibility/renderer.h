@@ -1,8 +1,8 @@
 /* renderer.h: answers requests for views at a bounded cost to the loop.
  *
  * A quick view is rendered at once.  Others are rendered in child processes, a few at a time.
- * Searches have their own queue, so that they delay no other view.  No user may fill more than half
- * of a queue. */
+ * Searches have their own queue, and so have views that wait for a database, so that they delay no
+ * other view.  No user may fill more than half of a queue. */
 #pragma once
 
 #include "serve/http/httpd.h"
