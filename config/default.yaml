@@ -35,6 +35,10 @@ integrations:
 # If true, a job without a queue label stays suspended until it gets one.
 # manageJobsWithoutQueueName: false
 
+# Example: portals that may submit jobs for others, by setting the annotation usher/user.
+# users:
+#   trustedSubmitters: ["system:serviceaccount:portal:submitter"]
+
 # A job whose pods do not all turn ready in time gives up its quota and queues again.
 # waitForPodsReady:
 #   timeout: 30m

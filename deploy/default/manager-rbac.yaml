@@ -63,13 +63,17 @@ rules:
 # its queue label with no webhook in place, or that has adopted a ReplicaSet.
 - apiGroups: [apps]
   resources: [deployments, statefulsets]
-  verbs: [list, watch, patch]
+  verbs: [get, list, watch, patch]
 - apiGroups: [apps]
   resources: [replicasets]
-  verbs: [list, patch]
+  verbs: [get, list, patch]
 - apiGroups: [leaderworkerset.x-k8s.io]
   resources: [leaderworkersets]
   verbs: [list, watch, patch]
+# To learn whose a CronJob's Job is. The get rights on apps do the same for pods.
+- apiGroups: [batch]
+  resources: [cronjobs]
+  verbs: [get]
 # To notice a job kind that is installed later.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -108,7 +112,7 @@ rules:
   resources: [events]
   verbs: [list]
 
-# To check who reads metrics and views.
+# To check who reads metrics and views, and who may submit jobs for others.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]

@@ -1,7 +1,8 @@
 # While Usher is down, only the entries with failurePolicy Fail refuse anything: Usher's own kinds,
-# jobs that have a queue label, and resizes of their pods. Jobs without one go through the
-# unlabelled.* entries, which serve the LocalQueue named default and manageJobsWithoutQueueName. Set
-# those to Fail if no job may ever start unseen.
+# jobs that have a queue label, resizes of their pods, and writes that set usher/user-checked or the
+# user beside it. Jobs without a queue label go through the unlabelled.* entries, which serve the
+# LocalQueue named default and manageJobsWithoutQueueName. Set those to Fail if no job may ever start
+# unseen.
 #
 # The first two entries of each configuration serve every kind that has a suspend field; one more
 # kind is one more rule in each. They also list RayService, TrainJob and SparkApplication, which
@@ -46,15 +47,23 @@ webhooks:
       request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
       (object.?spec != oldObject.?spec ||
       object.metadata.?labels[?'kueue.x-k8s.io/queue-name'] !=
-      oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
-  - &no-new-child
-    name: no-new-child-of-a-started-job
+      oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] ||
+      object.metadata.?labels[?'usher/user-checked'] != oldObject.metadata.?labels[?'usher/user-checked'] ||
+      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user'])
+  # Anyone can make a job look like a child, to have it stored with any user. So the caller must be
+  # the owner's controller, which writes its status: in all namespaces, if the child names a user.
+  - name: no-new-child-of-a-started-job
     expression: >-
       request.operation != 'CREATE' ||
-      !object.metadata.?ownerReferences.orValue([]).exists(o,
-      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob', 'RayJob']) ||
       ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
-      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue()) ||
+      !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob', 'RayJob'] &&
+      authorizer.group({'AppWrapper': 'workload.codeflare.dev', 'JobSet': 'jobset.x-k8s.io',
+      'MPIJob': 'kubeflow.org', 'RayJob': 'ray.io'}[o.kind]).resource(o.kind.lowerAscii() + 's')
+      .subresource('status')
+      .namespace(object.metadata.?annotations[?'usher/user'].hasValue() ? '' : request.namespace)
+      .check('update').allowed())
   failurePolicy: Fail
   reinvocationPolicy: IfNeeded
   sideEffects: None
@@ -65,7 +74,13 @@ webhooks:
   namespaceSelector: *job-namespaces
   matchConditions:
   - *new-or-edited-job
-  - *no-new-child
+  - name: no-new-child-of-a-started-job
+    expression: >-
+      request.operation != 'CREATE' ||
+      !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob', 'RayJob']) ||
+      ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
   - name: not-dealt-with
     expression: >-
       request.operation == 'CREATE'
@@ -163,6 +178,77 @@ webhooks:
   reinvocationPolicy: IfNeeded
   sideEffects: None
   admissionReviewVersions: [v1]
+# These set and keep usher/user where the entries above are not called. A status subresource of a
+# built-in kind can change annotations and labels too.
+- name: user.kb.io
+  clientConfig: &user-service
+    service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-user}
+  rules:
+  - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs/status, cronjobs, cronjobs/status]}
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets, replicasets/status, deployments/status, statefulsets/status]}
+  namespaceSelector: *job-namespaces
+  objectSelector: *labelled
+  matchConditions:
+  - &new-or-user-edited
+    name: new-or-user-edited
+    expression: >-
+      request.operation == 'CREATE' ||
+      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user'] ||
+      ['kueue.x-k8s.io/queue-name', 'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k,
+      object.metadata.?labels[?k].hasValue() != oldObject.metadata.?labels[?k].hasValue())
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
+# Without a queue label, usher/user counts only beside the label usher/user-checked, which Usher
+# sets. So nobody else may store that label unseen, but for an admin who restores a backup.
+- name: checked.user.kb.io
+  clientConfig: *user-service
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status]}
+  - {operations: [UPDATE], apiGroups: [batch, apps], apiVersions: [v1], resources: ["*/status"]}
+  - operations: [CREATE, UPDATE]
+    apiGroups: [batch, apps, jobset.x-k8s.io, kubeflow.org, leaderworkerset.x-k8s.io, ray.io, workload.codeflare.dev]
+    apiVersions: ["*"]
+    resources: ["*"]
+  namespaceSelector: *job-namespaces
+  objectSelector:
+    matchExpressions:
+    - {key: usher/user-checked, operator: Exists}
+  matchConditions:
+  - *new-or-user-edited
+  - name: not-restored-or-replaced
+    expression: >-
+      request.operation == 'CREATE'
+      ? !authorizer.group('').resource('users').check('impersonate').allowed()
+      : object.metadata.?labels[?'usher/user-checked'].hasValue() ||
+      request.kind.kind == 'Pod' || request.?subResource.orValue('') != ''
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions: [v1]
+- name: unlabelled.user.kb.io
+  clientConfig: *user-service
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+  - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [bindings, pods/binding]}
+  namespaceSelector: *job-namespaces
+  matchConditions:
+  - name: edited-cron-job-or-user
+    expression: >-
+      request.operation == 'CREATE'
+      ? request.kind.kind == 'CronJob' ||
+      object.metadata.?annotations[?'usher/user'].hasValue() &&
+      (request.kind.kind == 'Binding' || !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue())
+      : object.spec != oldObject.spec ||
+      object.metadata.?labels[?'usher/user-checked'] != oldObject.metadata.?labels[?'usher/user-checked'] ||
+      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user']
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  reinvocationPolicy: IfNeeded
+  sideEffects: None
+  admissionReviewVersions: [v1]
 - name: mclusterqueue.kb.io
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue}
@@ -183,10 +269,13 @@ webhooks:
   clientConfig:
     service: {namespace: kueue-system, name: kueue-webhook-service, path: /mutate-kueue-x-k8s-io-v1beta2-workload}
   rules:
-  - {operations: [CREATE], apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2], resources: [workloads]}
+  - {operations: [CREATE, UPDATE], apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2], resources: [workloads]}
   matchConditions:
-  - name: not-usher
-    expression: request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
+  - name: new-or-user-edited-and-not-by-usher
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager' &&
+      (request.operation == 'CREATE' ||
+      object.metadata.?annotations[?'usher/user'] != oldObject.metadata.?annotations[?'usher/user'])
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions: [v1]

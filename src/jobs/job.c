@@ -7,6 +7,7 @@
 #include "kind.h"
 #include "kind_definition.h"
 #include "overlay.h"
+#include "usher/jobs/user.h"
 #include "usher/model/field_path.h"
 #include "usher/model/names.h"
 
@@ -49,7 +50,7 @@ read_annotations(struct job *job, const cJSON *object)
 {
     job->has_annotations = json_is_object(json_get(object, "metadata.annotations"));
     job->gated_by = rc_atom(job, meta_annotation(object, ANNOTATION_GATED_BY));
-    job->user = rc_atom(job, meta_annotation(object, ANNOTATION_USER));
+    job->user = rc_atom(job, user_of_object(object));
     job->stopping = meta_annotation(object, ANNOTATION_STOPPING) != NULL;
     job->expected_seconds =
         meta_parse_seconds(meta_annotation(object, ANNOTATION_EXPECTED_RUNTIME));

@@ -4,6 +4,7 @@
 
 #include "usher/base/spell.h"
 #include "usher/jobs/queued_pod.h"
+#include "usher/jobs/user.h"
 
 #define USHER_PREFIX "usher/"
 #define KUEUE_PREFIX KUEUE_GROUP "/"
@@ -63,12 +64,14 @@ static const char *const other_keys[] = {
     ANNOTATION_STOPPING,
     ANNOTATION_SUSPENDING_PARENT,
     ANNOTATION_USAGE_WARNING,
+    ANNOTATION_USER,
     ANNOTATION_WORKLOAD,
     LABEL_CLUSTER_QUEUE,
     LABEL_JOB_UID,
     LABEL_LOCAL_QUEUE,
     LABEL_MANAGED,
     LABEL_POD_SET,
+    LABEL_USER_CHECKED,
     KUEUE_PREFIX "component-workload-index",
     KUEUE_PREFIX "job-owner-gvk",
     KUEUE_PREFIX "job-owner-name",

@@ -95,7 +95,8 @@ start_webhooks(struct serve *serve, struct kube_client *client, const struct con
     };
     serve->webhook_server = httpd_create(kube_client_loop(client), &options, error);
     if (serve->webhook_server) {
-        serve->webhooks = webhooks_create(client, serve->webhook_server, config, serve->control);
+        serve->webhooks =
+            webhooks_create(client, serve->webhook_server, config, serve->control, serve->auth);
         serve->certificates = certificates_create(client, config, serve->webhook_server);
     }
     return serve->webhook_server != NULL;

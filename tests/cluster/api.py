@@ -1,6 +1,7 @@
 """A small Kubernetes client.  Objects are plain dictionaries, and each names its own address."""
 
 import contextlib
+import copy
 import http.client
 import json
 import socket
@@ -80,6 +81,13 @@ class Api:
         self._tls = ssl.create_default_context(cafile=authority)
         self._authorization = {"Authorization": f"Bearer {token}"}
         self._local = threading.local()
+
+    def impersonating(self, user: str) -> "Api":
+        """A client that acts as `user`, like `kubectl --as`."""
+        other = copy.copy(self)
+        other._authorization = self._authorization | {"Impersonate-User": user}
+        other._local = threading.local()
+        return other
 
     def connect(self, timeout: float | None = 60) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection(LOOPBACK, self._port, context=self._tls, timeout=timeout)

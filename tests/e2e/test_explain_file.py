@@ -23,6 +23,7 @@ def test_a_job_that_fits_gets_its_charge_and_flavor_and_nothing_is_stored(team, 
     assert err == ""
     assert fields(out) == {
         "Job": f"train, in namespace {team.name}",
+        "User": f"system:serviceaccount:{team.name}:user",
         "Queue": f"main, of ClusterQueue {team.unique('main')}, at priority 0",
         "Asks for": "cpu=2 in 4 pods",
         "Starts": "now",

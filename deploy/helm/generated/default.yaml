@@ -4888,6 +4888,7 @@ rules:
   - deployments
   - statefulsets
   verbs:
+  - get
   - list
   - watch
   - patch
@@ -4896,6 +4897,7 @@ rules:
   resources:
   - replicasets
   verbs:
+  - get
   - list
   - patch
 - apiGroups:
@@ -4906,6 +4908,12 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  verbs:
+  - get
 - apiGroups:
   - apiextensions.k8s.io
   resources:
@@ -5711,6 +5719,10 @@ data:
     # If true, a job without a queue label stays suspended until it gets one.
     # manageJobsWithoutQueueName: false
 
+    # Example: portals that may submit jobs for others, by setting the annotation usher/user.
+    # users:
+    #   trustedSubmitters: ["system:serviceaccount:portal:submitter"]
+
     # A job whose pods do not all turn ready in time gives up its quota and queues again.
     # waitForPodsReady:
     #   timeout: 30m
@@ -6074,12 +6086,17 @@ webhooks:
   matchConditions:
   - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
       && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
-      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
+      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] || object.metadata.?labels[?'usher/user-checked']
+      != oldObject.metadata.?labels[?'usher/user-checked'] || object.metadata.?annotations[?'usher/user']
+      != oldObject.metadata.?annotations[?'usher/user'])
     name: new-or-edited-and-not-by-usher
-  - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
-      o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
-      'RayJob']) || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
-      t.?metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+  - expression: 'request.operation != ''CREATE'' || ![object.?spec.?template, object.?spec.?headGroupSpec.?template].exists(t,
+      t.?metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue()) || !object.metadata.?ownerReferences.orValue([]).exists(o,
+      o.?controller.orValue(false) && o.kind in [''AppWrapper'', ''JobSet'', ''MPIJob'',
+      ''RayJob''] && authorizer.group({''AppWrapper'': ''workload.codeflare.dev'',
+      ''JobSet'': ''jobset.x-k8s.io'', ''MPIJob'': ''kubeflow.org'', ''RayJob'': ''ray.io''}[o.kind]).resource(o.kind.lowerAscii()
+      + ''s'') .subresource(''status'') .namespace(object.metadata.?annotations[?''usher/user''].hasValue()
+      ? '''' : request.namespace) .check(''update'').allowed())'
     name: no-new-child-of-a-started-job
   name: mjob.kb.io
   namespaceSelector:
@@ -6185,7 +6202,9 @@ webhooks:
   matchConditions:
   - expression: request.operation == 'CREATE' || request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
       && (object.?spec != oldObject.?spec || object.metadata.?labels[?'kueue.x-k8s.io/queue-name']
-      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'])
+      != oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'] || object.metadata.?labels[?'usher/user-checked']
+      != oldObject.metadata.?labels[?'usher/user-checked'] || object.metadata.?annotations[?'usher/user']
+      != oldObject.metadata.?annotations[?'usher/user'])
     name: new-or-edited-and-not-by-usher
   - expression: request.operation != 'CREATE' || !object.metadata.?ownerReferences.orValue([]).exists(o,
       o.?controller.orValue(false) && o.kind in ['AppWrapper', 'JobSet', 'MPIJob',
@@ -6493,6 +6512,187 @@ webhooks:
     service:
       name: kueue-webhook-service
       namespace: kueue-system
+      path: /mutate-user
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.metadata.?annotations[?'usher/user']
+      != oldObject.metadata.?annotations[?'usher/user'] || ['kueue.x-k8s.io/queue-name',
+      'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k, object.metadata.?labels[?k].hasValue()
+      != oldObject.metadata.?labels[?k].hasValue())
+    name: new-or-user-edited
+  name: user.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods
+    - pods/status
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs/status
+    - cronjobs
+    - cronjobs/status
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - replicasets
+    - replicasets/status
+    - deployments/status
+    - statefulsets/status
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-user
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.metadata.?annotations[?'usher/user']
+      != oldObject.metadata.?annotations[?'usher/user'] || ['kueue.x-k8s.io/queue-name',
+      'kueue.x-k8s.io/managed', 'usher/user-checked'].exists(k, object.metadata.?labels[?k].hasValue()
+      != oldObject.metadata.?labels[?k].hasValue())
+    name: new-or-user-edited
+  - expression: 'request.operation == ''CREATE'' ? !authorizer.group('''').resource(''users'').check(''impersonate'').allowed()
+      : object.metadata.?labels[?''usher/user-checked''].hasValue() || request.kind.kind
+      == ''Pod'' || request.?subResource.orValue('''') != '''''
+    name: not-restored-or-replaced
+  name: checked.user.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: usher/user-checked
+      operator: Exists
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - pods/status
+  - apiGroups:
+    - batch
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - '*/status'
+  - apiGroups:
+    - batch
+    - apps
+    - jobset.x-k8s.io
+    - kubeflow.org
+    - leaderworkerset.x-k8s.io
+    - ray.io
+    - workload.codeflare.dev
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - '*'
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      path: /mutate-user
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'request.operation == ''CREATE'' ? request.kind.kind == ''CronJob''
+      || object.metadata.?annotations[?''usher/user''].hasValue() && (request.kind.kind
+      == ''Binding'' || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
+      : object.spec != oldObject.spec || object.metadata.?labels[?''usher/user-checked'']
+      != oldObject.metadata.?labels[?''usher/user-checked''] || object.metadata.?annotations[?''usher/user'']
+      != oldObject.metadata.?annotations[?''usher/user'']'
+    name: edited-cron-job-or-user
+  name: unlabelled.user.kb.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - cronjobs
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - replicasets
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - bindings
+    - pods/binding
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
       path: /mutate-kueue-x-k8s-io-v1beta2-clusterqueue
   failurePolicy: Fail
   name: mclusterqueue.kb.io
@@ -6535,7 +6735,9 @@ webhooks:
   failurePolicy: Fail
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:kueue-system:kueue-controller-manager'
-    name: not-usher
+      && (request.operation == 'CREATE' || object.metadata.?annotations[?'usher/user']
+      != oldObject.metadata.?annotations[?'usher/user'])
+    name: new-or-user-edited-and-not-by-usher
   name: mworkload.kb.io
   rules:
   - apiGroups:
@@ -6544,6 +6746,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - workloads
   sideEffects: None

@@ -12,6 +12,9 @@
 /* The parameter that holds the body of a POST, as text. */
 #define VIEWS_BODY "body"
 
+/* The parameter that holds the name of the user who asks. */
+#define VIEWS_CALLER "caller"
+
 struct view_type;
 
 /* NULL if there is no such view. */

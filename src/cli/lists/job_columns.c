@@ -103,6 +103,7 @@ const struct sort_field job_sort_fields[] = {
     {"TIME-RUN", NULL, key_time_run},
     {"TIME-LEFT", NULL, key_time_left},
     {"WORKLOAD", "name", NULL},
+    {"USER", "user", NULL},
     {"REASON", "message", NULL},
 
     {.name = ".namespace"},
@@ -110,6 +111,7 @@ const struct sort_field job_sort_fields[] = {
     {.name = ".job.apiVersion"},
     {.name = ".job.kind"},
     {.name = ".job.name"},
+    {.name = ".user"},
     {.name = ".localQueue"},
     {.name = ".clusterQueue"},
     {.name = ".priority"},

@@ -184,27 +184,27 @@ show_jobs(struct remote *remote, const char *const *values)
             .view = "jobs",
             .verb = "runs or waits",
             .columns = STRINGS("NAME", "CLUSTERQUEUE", "STATE", "PODS", "SIZE", "TIME-RUN",
-                               "TIME-LEFT", "REASON"),
+                               "TIME-LEFT", "USER", "REASON"),
             .wide_columns = STRINGS("NAME", "CLUSTERQUEUE", "STATE", "PODS", "SIZE", "TIME-RUN",
                                     "TIME-LEFT", "POSITION", "WAITED", "STARTS-IN", "LOCALQUEUE",
-                                    "PRIORITY", "REQUESTS", "WORKLOAD", "REASON"),
+                                    "PRIORITY", "REQUESTS", "WORKLOAD", "USER", "REASON"),
         });
 }
 
 static int
 show_pending(struct remote *remote, const char *const *values)
 {
-    return show(
-        remote, values,
-        (struct job_list){
-            .type.watched = STRINGS(WATCHED, "position", "estimate.state"),
-            .view = "pending",
-            .verb = "waits",
-            .columns = STRINGS("NAME", "CLUSTERQUEUE", "POSITION", "WAITED", "STARTS-IN", "REASON"),
-            .wide_columns =
-                STRINGS("NAME", "CLUSTERQUEUE", "POSITION", "WAITED", "STARTS-IN", "LOCALQUEUE",
-                        "PRIORITY", "PODS", "REQUESTS", "WORKLOAD", "REASON"),
-        });
+    return show(remote, values,
+                (struct job_list){
+                    .type.watched = STRINGS(WATCHED, "position", "estimate.state"),
+                    .view = "pending",
+                    .verb = "waits",
+                    .columns = STRINGS("NAME", "CLUSTERQUEUE", "POSITION", "WAITED", "STARTS-IN",
+                                       "USER", "REASON"),
+                    .wide_columns = STRINGS("NAME", "CLUSTERQUEUE", "POSITION", "WAITED",
+                                            "STARTS-IN", "LOCALQUEUE", "PRIORITY", "PODS",
+                                            "REQUESTS", "WORKLOAD", "USER", "REASON"),
+                });
 }
 
 const struct command jobs_command = {

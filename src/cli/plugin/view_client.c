@@ -266,6 +266,7 @@ views_print_request(const cJSON *item)
     char *name = views_job_name(item), *requests = views_requests(item);
     int64_t pods = json_int(item, "pods", 0);
     term_field("Job:", "%s, in namespace %s", name, views_text(item, "namespace"));
+    term_field("User:", "%s", str_or(json_string(item, "user"), UNKNOWN_USER));
     term_field("Queue:", "%s, of ClusterQueue %s, at priority %" PRId64,
                str_or(json_string(item, "localQueue"), "<none>"),
                str_or(json_string(item, "clusterQueue"), "<none>"), json_int(item, "priority", 0));

@@ -125,6 +125,11 @@ follow_job(const struct workload_record *record, cJSON **patch)
     if (job->gated_by != workload->extras->gated_by) {
         annotate(patch, ANNOTATION_GATED_BY, job->gated_by);
     }
+    /* A Workload that was made by hand becomes its job's user's.  A pod group's stays that of the
+     * pod that led the group at first. */
+    if (job->user && job->user != workload->user && job->kind != &pod_group_kind) {
+        annotate(patch, ANNOTATION_USER, job->user);
+    }
     pod_groups_plan_owners(record, patch);
     if (job->meta.uid != workload->job_uid && job->kind != &pod_group_kind) {
         patch_set_string(patch, "metadata.labels", LABEL_JOB_UID, job->meta.uid);

@@ -6,6 +6,7 @@
 #include "control/podgroup/pod_groups.h"
 #include "usher/base/clock.h"
 #include "usher/jobs/known_keys.h"
+#include "usher/jobs/user.h"
 #include "usher/model/convert.h"
 
 /* Each replica becomes a workload with its own copy of the template, in memory that counts against
@@ -246,6 +247,12 @@ apply_setting(struct dry_run *run, struct store *store, cJSON *object)
     put_object(store, object);
 }
 
+static void
+set_caller_as_user(const struct dry_run *run, cJSON *object)
+{
+    user_set(object, str_or(view_parameter(run->view, VIEWS_CALLER), UNKNOWN_USER));
+}
+
 /* Each pod of a Deployment is queued by itself. */
 static void
 put_replicas(struct dry_run *run, const cJSON *deployment)
@@ -259,6 +266,7 @@ put_replicas(struct dry_run *run, const cJSON *deployment)
                         rc_printf(run->view->owner, "%s-new%d",
                                   json_string(deployment, "metadata.name"), i + 1));
         pod_make_managed(pod, run->control->runtime.config->topology_aware);
+        set_caller_as_user(run, pod);
         put_object(run->control->cache.pods, pod);
         json_free(pod);
     }
@@ -297,6 +305,7 @@ submit(struct dry_run *run, struct store *store, cJSON *object)
     json_set_string(json_ensure(object, "metadata.annotations"), ANNOTATION_QUEUED_AT,
                     usec_format_micro(clock_stamp()).text);
     mark_as_queued(run, store, object);
+    set_caller_as_user(run, object);
     const struct job_kind *serving_kind = serving_kind_of(object);
     if (!serving_kind || !store->type->label_selector || meta_has_label(object, LABEL_QUEUE_NAME)) {
         put_object(store, object);

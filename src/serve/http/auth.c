@@ -185,7 +185,7 @@ may_start(struct auth *auth, const struct kube_resource *resource, const cJSON *
 
 static struct auth_review *
 review_create(struct auth *auth, atom_t key, const struct kube_resource *resource,
-              const cJSON *spec, const char *groups)
+              const cJSON *spec, const char *groups, enum kube_class class)
 {
     static const struct kube_writer_ops ops = {review_compose, review_finish};
     struct auth_review *review = xmalloc(sizeof *review);
@@ -202,20 +202,20 @@ review_create(struct auth *auth, atom_t key, const struct kube_resource *resourc
     table_put(&auth->reviews, NULL, key, review);
     list_append(&auth->open, &review->link);
     timer_start(kube_client_loop(auth->client), &review->timer, REVIEW_TIME_LIMIT);
-    kube_writer_queue(auth->client, &review->writer, KUBE_STATUS);
+    kube_writer_queue(auth->client, &review->writer, class);
     return review;
 }
 
 /* Takes 'spec'.  'groups' is a member to add to it, or NULL. */
 static void
 ask(struct auth *auth, const struct kube_resource *resource, cJSON *spec, const cJSON *groups,
-    answer_fn *answer, void *aux)
+    enum kube_class class, answer_fn *answer, void *aux)
 {
     char *groups_text = groups ? json_to_string(groups) : NULL;
     atom_t key = digest_of(spec, groups_text);
     struct auth_review *review = table_find(&auth->reviews, NULL, key);
     if (!review && may_start(auth, resource, spec)) {
-        review = review_create(auth, key, resource, spec, groups_text);
+        review = review_create(auth, key, resource, spec, groups_text, class);
     }
     free(groups_text);
     atom_unref(key);
@@ -276,7 +276,7 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
 
     cJSON *attributes =
         json_add_object(spec, target->path ? "nonResourceAttributes" : "resourceAttributes");
-    json_add_string(attributes, "verb", "get");
+    json_add_string(attributes, "verb", str_or(target->verb, "get"));
     json_add_string(attributes, "path", target->path);
     json_add_string(attributes, "group", target->group);
     json_add_string(attributes, "version", target->version);
@@ -287,7 +287,8 @@ auth_check(struct auth *auth, const cJSON *user, const struct auth_target *targe
 
     struct access_callback *check = xmalloc(sizeof *check);
     *check = (struct access_callback){done, aux};
-    ask(auth, &access_reviews, spec, json_get(user, "groups"), finish_check, check);
+    ask(auth, &access_reviews, spec, json_get(user, "groups"),
+        target->urgent ? KUBE_URGENT : KUBE_STATUS, finish_check, check);
 }
 
 /* A request whose bearer token is being reviewed, for auth_identify() or auth_guard(). */
@@ -352,7 +353,7 @@ review_token(const char *token, struct token_request details)
     cJSON *spec = json_new_object();
     json_add_string(spec, "token", token);
     httpd_defer(caller->request);
-    ask(caller->auth, &token_reviews, spec, NULL, finish_token, caller);
+    ask(caller->auth, &token_reviews, spec, NULL, KUBE_STATUS, finish_token, caller);
 }
 
 void

@@ -24,10 +24,12 @@ enum auth_verdict {
     AUTH_FAILED, /* The API server did not answer, or too many reviews are open. */
 };
 
-/* What a user wants to "get": 'path', or else a resource.  Unused fields are NULL. */
+/* What a user wants to do to 'path', or else to a resource.  Unused fields are NULL. */
 struct auth_target {
+    const char *verb; /* NULL for "get". */
     const char *path;
     const char *group, *version, *namespace, *resource, *subresource, *name;
+    bool urgent; /* A webhook waits for the verdict, so the review goes ahead of most writes. */
 };
 
 typedef void auth_verdict_fn(void *aux, enum auth_verdict verdict);

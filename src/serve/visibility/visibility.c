@@ -322,6 +322,7 @@ visibility_serve(struct visibility *visibility, const struct httpd_request *requ
     };
     httpd_visit_query(request, add_parameter, call->parameters);
     set_parameter(call, VIEWS_BODY, request->body_size ? request->body : NULL);
+    set_parameter(call, VIEWS_CALLER, json_string(user, "username"));
     const char *mistake = resolve_mine(call);
     if (!route(call, path)) {
         status_reply(request, 404, "the server could not find the requested resource");

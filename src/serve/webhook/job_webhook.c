@@ -155,10 +155,7 @@ mutate_creation(const struct job_webhook *hook, const struct job_kind *kind, str
     if (!(labelled || context.has_default_queue || context.manages_unlabelled) ||
         job_webhook_is_child(hook, review)) {
         /* The job may get a queue label later, and must not keep a forged or copied queued-at. */
-        if (json_member(json_get(review->object, "metadata.annotations"), ANNOTATION_QUEUED_AT)) {
-            json_patch_add(review->patch, "remove", "/metadata/annotations", ANNOTATION_QUEUED_AT,
-                           NULL);
-        }
+        review_put_string(review, "metadata.annotations", ANNOTATION_QUEUED_AT, NULL);
         return;
     }
 

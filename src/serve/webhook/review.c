@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "usher/base/base64.h"
+#include "usher/model/meta.h"
 
 /* Bounds memory: a value can take two bytes as text and a hundred as a tree.  Real objects spend
  * over a dozen bytes on each value, so even the largest body that is accepted has fewer. */
@@ -11,6 +12,18 @@
 /* The API server shortens all warnings of a request once they pass 4,096 characters together. */
 #define MAX_WARNINGS 8
 #define MAX_WARNING_LENGTH 450
+
+/* What the patch so far puts at 'key' of the object at 'pointer', or NULL. */
+static const cJSON *
+find_patched(const struct review *review, const char *pointer, const char *key)
+{
+    struct buf path = {0};
+    buf_add_string(&path, pointer);
+    json_pointer_add(&path, key, strlen(key));
+    const cJSON *value = json_get(json_find(review->patch, "path", path.data), "value");
+    buf_destroy(&path);
+    return value;
+}
 
 void
 review_set(struct review *review, const char *path, const char *key, cJSON *value)
@@ -21,7 +34,7 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
         size_t length = strcspn(path, ".");
         char *name = xstrndup(path, length);
         parent = json_member(parent, name);
-        if (!json_is_object(parent)) {
+        if (!json_is_object(parent) && !find_patched(review, buf_string(&pointer), name)) {
             json_patch_add(review->patch, "add", buf_string(&pointer), name, json_new_object());
         }
         buf_printf(&pointer, "/%s", name);
@@ -30,6 +43,29 @@ review_set(struct review *review, const char *path, const char *key, cJSON *valu
     }
     json_patch_add(review->patch, "add", buf_string(&pointer), key, value);
     buf_destroy(&pointer);
+}
+
+void
+review_put_string(struct review *review, const char *path, const char *key, const char *value)
+{
+    const cJSON *present = json_member(json_get(review->object, path), key);
+    if (value && !str_equal(json_string(present, ""), value)) {
+        review_set(review, path, key, json_add_string(NULL, NULL, value));
+    } else if (!value && present) {
+        char *pointer = xasprintf("/%s", path);
+        for (char *dot = pointer; (dot = strchr(dot, '.'));) {
+            *dot = '/';
+        }
+        json_patch_add(review->patch, "remove", pointer, key, NULL);
+        free(pointer);
+    }
+}
+
+bool
+review_has_label(const struct review *review, const char *key)
+{
+    return meta_has_label(review->object, key) || find_patched(review, "/metadata/labels", key) ||
+           json_member(find_patched(review, "/metadata", "labels"), key);
 }
 
 void

@@ -29,8 +29,14 @@ bool review_serve(const struct httpd_request *request, review_handler_fn *handle
                   struct httpd_response *response);
 
 /* Sets 'key' to 'value', which it takes, in the object at the dotted 'path', making that if need
- * be.  Two calls must not make the same object. */
+ * be. */
 void review_set(struct review *review, const char *path, const char *key, cJSON *value);
+
+/* Likewise for a label or an annotation, unless it has that value.  NULL removes it. */
+void review_put_string(struct review *review, const char *path, const char *key, const char *value);
+
+/* Whether the object has the label, or the patch so far gives it that. */
+bool review_has_label(const struct review *review, const char *key);
 
 /* Adds a warning for the client to show.  Long ones are cut, and so is a long list of them. */
 void review_add_warning(struct review *review, const char *text);

@@ -157,11 +157,25 @@ serving_owner_webhook_owns_pod(const struct job_webhook *hook, const struct revi
            link_by_owner(hook, review, &link);
 }
 
+static bool
+read_link(const struct job_webhook *hook, const struct review *review,
+          struct serving_owner_link *link)
+{
+    return serving_owner_link_read(review->object, link) || link_by_owner(hook, review, link);
+}
+
+const struct serving_owner *
+serving_owner_webhook_find_owner(const struct job_webhook *hook, const struct review *review)
+{
+    struct serving_owner_link link;
+    return read_link(hook, review, &link) ? find_owner(hook, review, &link) : NULL;
+}
+
 void
 serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod)
 {
     struct serving_owner_link link;
-    if (!serving_owner_link_read(review->object, &link) && !link_by_owner(hook, review, &link)) {
+    if (!read_link(hook, review, &link)) {
         return;
     }
     const struct serving_owner *owner = find_owner(hook, review, &link);

@@ -14,6 +14,10 @@ void serving_owner_webhook_validate_scale(void *aux, struct review *review);
  * second matters as a StatefulSet remakes the pods below its partition from an older template. */
 bool serving_owner_webhook_owns_pod(const struct job_webhook *hook, const struct review *review);
 
+/* The queued StatefulSet or LeaderWorkerSet of a replica that the pod is in, or NULL. */
+const struct serving_owner *serving_owner_webhook_find_owner(const struct job_webhook *hook,
+                                                             const struct review *review);
+
 /* Puts 'pod', a copy of the new pod under review, in its serving owner's pod group, if it needs
  * one.  Refuses the pod if that owner is not queued, since the pod would be gated for ever. */
 void serving_owner_webhook_adopt(const struct job_webhook *hook, struct review *review, cJSON *pod);

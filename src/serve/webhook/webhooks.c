@@ -5,6 +5,8 @@
 #include "pod_webhook.h"
 #include "serving_owner_webhook.h"
 #include "update_webhook.h"
+#include "user_webhook.h"
+#include "usher/base/clock.h"
 #include "usher/jobs/serving_owner.h"
 #include "usher/model/names.h"
 #include "usher/model/validate.h"
@@ -13,27 +15,41 @@
  * yet. */
 #define RECHECK_DELAY (50 * USEC_MS)
 
-/* The webhook at one URL path.  The handler's 'aux' is 'hook'.  With no handler, it only warns of
- * wrong keys. */
+/* How long the API server waits for a reply, unless an entry says less. */
+#define DEFAULT_TIMEOUT (10 * USEC_SECOND)
+
+/* What is done at one URL path.  The handler's 'aux' is a job_webhook.  Every path warns of wrong
+ * keys. */
+struct webhook_route {
+    const char *path;
+    review_handler_fn *handler; /* Or NULL. */
+    bool sets_user, may_recheck, needs_queued_pods;
+};
+
 struct webhook {
-    review_handler_fn *handler;
-    struct job_webhook hook;
-    bool may_recheck;
+    const struct webhook_route *route;
     struct webhooks *all;
 };
 
 struct webhooks {
     struct loop *loop;
+    struct job_webhook hook;
     struct own_user *own_user;
-    struct list rechecks;
+    struct auth *auth;
+    struct owner_users *owners;
+    struct list calls;
     struct webhook list[]; /* One for each of 'routes'. */
 };
 
-/* A request whose review set 'needs_recheck', and that waits to be handled once more. */
-struct webhook_recheck {
+/* One request.  It is reviewed again after each answer that its inquiry has waited for, and once if
+ * a review sets 'needs_recheck'. */
+struct webhook_call {
     struct webhook *webhook;
-    const struct httpd_request *request;
-    struct timer timer;
+    const struct httpd_request *request; /* NULL once it has had its reply. */
+    struct user_inquiry inquiry;
+    bool may_recheck;
+    usec_t deadline;    /* Monotonic. */
+    struct timer timer; /* For the deadline while the inquiry waits, and otherwise the recheck. */
     struct list link;
 };
 
@@ -116,84 +132,160 @@ mutate_any_job(void *aux, struct review *review)
 
 /* The API server shows a warning once, even if several webhooks give it. */
 static void
-handle(void *aux, struct review *review)
+handle(void *call_, struct review *review)
 {
-    struct webhook *webhook = aux;
-    if (webhook->handler) {
-        webhook->handler(&webhook->hook, review);
+    struct webhook_call *call = call_;
+    struct webhook *webhook = call->webhook;
+    if (webhook->route->handler) {
+        webhook->route->handler(&webhook->all->hook, review);
     }
-    job_warnings_add_for_keys(&webhook->hook, review);
+    if (webhook->route->sets_user) {
+        user_webhook_mutate(&webhook->all->hook, &call->inquiry, review);
+    }
+    job_warnings_add_for_keys(&webhook->all->hook, review);
 }
 
+/* A call that ran out of time has had its reply, but lasts until its open question is answered. */
 static void
-run_recheck(struct timer *timer)
+finish_call(struct webhook_call *call)
 {
-    struct webhook_recheck *recheck = CONTAINER_OF(timer, struct webhook_recheck, timer);
-    struct httpd_response response = {.status = 200};
-    review_serve(recheck->request, handle, recheck->webhook, &response);
-    httpd_reply(recheck->request, &response);
-    timer_cancel(recheck->webhook->all->loop, timer);
-    list_remove(&recheck->link);
-    free(recheck);
+    call->request = NULL;
+    timer_cancel(call->webhook->all->loop, &call->timer);
+    if (!call->inquiry.waiting) {
+        list_remove(&call->link);
+        user_inquiry_destroy(&call->inquiry);
+        free(call);
+    }
 }
 
-static void
-serve_webhook(void *aux, const struct httpd_request *request, struct httpd_response *response)
+/* Fills in 'response' and returns true, or else has the call run again later. */
+static bool
+try_call(struct webhook_call *call, struct httpd_response *response)
 {
-    struct webhook *webhook = aux;
-    if (!review_serve(request, handle, webhook, response) || !webhook->may_recheck) {
-        return;
+    bool needs_recheck = review_serve(call->request, handle, call, response);
+    struct loop *loop = call->webhook->all->loop;
+    if (call->inquiry.failed) {
+        return true;
+    }
+    if (call->inquiry.waiting) {
+        timer_start(loop, &call->timer, MAX(call->deadline - clock_monotonic(), 0));
+    } else if (needs_recheck && call->may_recheck) {
+        call->may_recheck = false;
+        timer_start(loop, &call->timer, RECHECK_DELAY);
+    } else {
+        return true;
     }
     buf_destroy(&response->body);
-    httpd_defer(request);
-    struct webhook_recheck *recheck = xmalloc(sizeof *recheck);
-    *recheck = (struct webhook_recheck){webhook, request, .timer.fire = run_recheck};
-    list_append(&webhook->all->rechecks, &recheck->link);
-    timer_start(webhook->all->loop, &recheck->timer, RECHECK_DELAY);
+    return false;
+}
+
+static void
+rerun_call(struct webhook_call *call)
+{
+    struct httpd_response response = {.status = 200};
+    if (!call->request) {
+        finish_call(call);
+    } else if (try_call(call, &response)) {
+        httpd_reply(call->request, &response);
+        finish_call(call);
+    }
+}
+
+static void
+on_answer(struct user_inquiry *inquiry)
+{
+    rerun_call(CONTAINER_OF(inquiry, struct webhook_call, inquiry));
+}
+
+static void
+on_timer(struct timer *timer)
+{
+    struct webhook_call *call = CONTAINER_OF(timer, struct webhook_call, timer);
+    call->inquiry.failed |= call->inquiry.waiting;
+    rerun_call(call);
+}
+
+static void
+read_timeout(void *timeout, const char *key, const char *value)
+{
+    usec_t duration;
+    if (str_equal(key, "timeout") && value && usec_parse_duration(value, &duration)) {
+        *(usec_t *) timeout = MIN(duration, DEFAULT_TIMEOUT);
+    }
+}
+
+/* The API server lets a job through unqueued if an entry that fails open times out, so the reply
+ * must come well before then.  Its query says how long it waits, rounded up to a second. */
+static usec_t
+deadline_of(const struct httpd_request *request)
+{
+    usec_t timeout = DEFAULT_TIMEOUT;
+    httpd_visit_query(request, read_timeout, &timeout);
+    return clock_monotonic() + timeout / 2;
+}
+
+static void
+serve_webhook(void *webhook_, const struct httpd_request *request, struct httpd_response *response)
+{
+    struct webhook *webhook = webhook_;
+    struct webhook_call *call = xmalloc(sizeof *call);
+    *call = (struct webhook_call){
+        .webhook = webhook,
+        .request = request,
+        .inquiry = {webhook->all->auth, webhook->all->owners, on_answer},
+        .may_recheck = webhook->route->may_recheck,
+        .deadline = deadline_of(request),
+        .timer.fire = on_timer,
+    };
+    list_append(&webhook->all->calls, &call->link);
+    if (try_call(call, response)) {
+        finish_call(call);
+    } else {
+        httpd_defer(request);
+    }
 }
 
 #define KUEUE_PATH(verb, kind) "/" verb "-kueue-x-k8s-io-" KUEUE_VERSION "-" kind
 
 /* The first path that matches a request takes it. */
-static const struct {
-    const char *path;
-    review_handler_fn *handler;
-    bool may_recheck, needs_queued_pods;
-} routes[] = {
+static const struct webhook_route routes[] = {
     {KUEUE_PATH("mutate", "clusterqueue"), .handler = add_finalizer},
     {KUEUE_PATH("mutate", "resourceflavor"), .handler = add_finalizer},
-    {KUEUE_PATH("mutate", "workload"), .handler = default_workload},
+    {KUEUE_PATH("mutate", "workload"), default_workload, .sets_user = true},
     {KUEUE_PATH("validate", "clusterqueue"), .handler = review_cluster_queue},
     {KUEUE_PATH("validate", "cohort"), .handler = review_cohort},
     {KUEUE_PATH("validate", "resourceflavor"), .handler = review_flavor},
     {KUEUE_PATH("validate", "workload"), review_workload, .may_recheck = true},
-    {"/mutate--v1-pod", pod_webhook_mutate, .may_recheck = true, .needs_queued_pods = true},
+    {"/mutate--v1-pod", pod_webhook_mutate, .sets_user = true, .may_recheck = true,
+     .needs_queued_pods = true},
     {"/validate--v1-pod", pod_webhook_validate, .may_recheck = true, .needs_queued_pods = true},
+    {"/mutate-user", .sets_user = true},
     {"/validate-keys", .handler = NULL},
     {"/validate-started-pod", pod_webhook_validate_started, .may_recheck = true},
     {"/validate-job-scale", update_webhook_validate_scale, .may_recheck = true},
     {"/validate-apps-v1-statefulset-scale", .handler = serving_owner_webhook_validate_scale},
 
     /* Usher's install calls /mutate-job and /validate-job, and Kueue's a path for each kind. */
-    {"/mutate-*", mutate_any_job, .may_recheck = true},
+    {"/mutate-*", mutate_any_job, .sets_user = true, .may_recheck = true},
     {"/validate-*", serving_owner_webhook_validate, .may_recheck = true},
 };
 
 struct webhooks *
 webhooks_create(struct kube_client *client, struct httpd *server, const struct config *config,
-                const struct control *control)
+                const struct control *control, struct auth *auth)
 {
     struct webhooks *webhooks =
         xcalloc(1, sizeof *webhooks + ARRAY_SIZE(routes) * sizeof *webhooks->list);
     webhooks->loop = kube_client_loop(client);
     webhooks->own_user = own_user_create(client);
-    list_init(&webhooks->rechecks);
-    const struct job_webhook hook = {config, control, webhooks->own_user};
+    webhooks->hook = (struct job_webhook){config, control, webhooks->own_user};
+    webhooks->auth = auth;
+    webhooks->owners = owner_users_create(client);
+    list_init(&webhooks->calls);
 
     for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
         if (!routes[i].needs_queued_pods || pods_are_queued(config)) {
-            webhooks->list[i] =
-                (struct webhook){routes[i].handler, hook, routes[i].may_recheck, webhooks};
+            webhooks->list[i] = (struct webhook){&routes[i], webhooks};
             httpd_route(server, "POST", routes[i].path, serve_webhook, &webhooks->list[i]);
         }
     }
@@ -205,9 +297,13 @@ void
 webhooks_destroy(struct webhooks *webhooks)
 {
     if (webhooks) {
-        LIST_FOR_EACH (link, &webhooks->rechecks) {
-            run_recheck(&CONTAINER_OF(link, struct webhook_recheck, link)->timer);
+        LIST_FOR_EACH (link, &webhooks->calls) {
+            struct webhook_call *call = CONTAINER_OF(link, struct webhook_call, link);
+            call->inquiry.closed = true;
+            call->may_recheck = false;
+            on_timer(&call->timer);
         }
+        owner_users_destroy(webhooks->owners);
         own_user_destroy(webhooks->own_user);
         free(webhooks);
     }

@@ -7,13 +7,20 @@ import { runningFigure, waitingFigure } from "./states.js";
 import { queueChoice } from "./tree.js";
 import { workloadLists } from "./workloads.js";
 
+const WHOSE = [
+  ["", "Everyone's"],
+  ["true", "Mine"],
+];
+
 export async function jobsPage(route) {
   const { clusterQueue, namespace } = route.parameters;
   const localQueue = namespace && route.parameters.localQueue;
-  const filter = { clusterQueue, namespace, localQueue };
+  const mine = route.parameters.mine === "true" ? "true" : undefined;
+  const user = mine ? undefined : route.parameters.user?.trim();
+  const filter = { clusterQueue, namespace, localQueue, user, mine };
   const [tree, filtered, lists] = await Promise.all([
     view("tree"),
-    (clusterQueue || namespace) && view("tree", filter),
+    (clusterQueue || namespace || user || mine) && view("tree", filter),
     workloadLists(route, filter),
   ]);
   const counted = filtered || tree;
@@ -24,6 +31,8 @@ export async function jobsPage(route) {
     queueChoice(tree, clusterQueue),
     choice("Namespace", "namespace", options(queues.keys(), namespace), namespace),
     namespace && choice("LocalQueue", "localQueue", options(locals, localQueue), localQueue),
+    choice("Whose", "mine", WHOSE, mine),
+    !mine && textField("User", "user", user ?? "", { placeholder: "Anyone" }),
   );
   const finder = h(
     "form.filters.direct",

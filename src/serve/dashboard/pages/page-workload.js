@@ -7,7 +7,15 @@ import * as ui from "./parts.js";
 import { lostWork } from "./preemptions.js";
 import { href } from "./route.js";
 import { hasNotStarted, stateBadge } from "./states.js";
-import { causeOf, estimatedStart, expectedEnd, keyOf, nameOf, workloadLink } from "./workloads.js";
+import {
+  causeOf,
+  estimatedStart,
+  expectedEnd,
+  keyOf,
+  nameOf,
+  userLink,
+  workloadLink,
+} from "./workloads.js";
 
 // The title over the cause of each state that has one.
 const CAUSE_TITLES = {
@@ -214,6 +222,7 @@ export async function workloadPage(route) {
     ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
   return [
     ui.heading(nameOf(workload), { trail: trail.filter(Boolean), badges, tools }),
+    h("p.byline", "Submitted by ", userLink(workload)),
     lastEviction && whatHappened(lastEviction),
     standing(workload),
     CAUSE_TITLES[state] && why.some(Boolean) && ui.section(CAUSE_TITLES[state], why),

@@ -27,6 +27,13 @@ export const nameOf = (workload) => workload.job?.name ?? workload.name;
 export const workloadLink = (workload) =>
   link(href(["workload", workload.namespace, workload.name ?? nameOf(workload)]), nameOf(workload));
 
+/** A long name may break after a colon or before an at sign. */
+export const userLink = ({ user }) =>
+  link(
+    href(["jobs"], { user }),
+    user.split(/(?<=:)|(?=@)/).flatMap((part) => [part, h("wbr")]),
+  );
+
 export function estimatedStart({ state, estimate }) {
   if (state === "Inactive") return muted("Once resumed");
   if (estimate?.state === "Known") return until(estimate.start, estimate);
@@ -69,6 +76,7 @@ function reasonCell(workload) {
 
 const commonColumns = (filter) => [
   ["Job", "job", jobCell],
+  ["User", "name", userLink],
   !filter.clusterQueue && ["ClusterQueue", "name", (each) => queueLink(each.clusterQueue)],
   ["Priority", "number", (each) => number(each.priority ?? 0)],
   ["Requests", "asks", requestsCell],
