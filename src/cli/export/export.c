@@ -50,7 +50,7 @@ static const struct exported_kind kinds[] = {
     {{"batch", "v1", "jobs", "Job"}, true, false, trace_writer_add_job},
 };
 
-/* Job history lacks the Workloads that finished before it began, or while it was off. */
+/* Read last, for the finished Workloads that job history has no record of. */
 static const struct exported_kind workloads = {KUEUE_KIND("workloads", "Workload"), true, false,
                                                trace_writer_add_workload};
 
