@@ -275,13 +275,12 @@ def test_an_export_has_the_jobs_that_are_gone_however_they_ended(team, export):
     terms = [{"matchExpressions": [{"key": "absent", "operator": "DoesNotExist"}]}]
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
     placing = {"affinity": {"nodeAffinity": required}}
-    team.submit("done", pod=placing, ttlSecondsAfterFinished=0)
+    team.submit("done", pod=placing, annotations={"usher/user": "ana"}, ttlSecondsAfterFinished=0)
     team.submit("killed", activeDeadlineSeconds=600)
     team.submit("overlong", labels={TIME_LIMIT: "1"})
     team.submit("kept")
     team.submit("waiting", {"cpu": 5})
     team.expect(done=RUNNING, killed=RUNNING, kept=RUNNING, waiting=WAITING)
-    user = team.job("done")["metadata"].get("annotations", {}).get("usher/user", "")
     workloads = [team.workload(name) for name in ("done", "killed", "overlong", "waiting")]
     team.finish("done")
     team.finish("kept")
@@ -296,7 +295,7 @@ def test_an_export_has_the_jobs_that_are_gone_however_they_ended(team, export):
     assert "Warning" not in export.warnings
     limits = {name: row["limit"] for name, row in rows.items()}
     assert limits == {"done": "", "killed": "600", "overlong": "1", "kept": ""}
-    assert {row["user"] for row in rows.values()} == {user}
+    assert rows["done"]["user"] == "ana"
     assert seconds(rows["overlong"]["end"]) - seconds(rows["overlong"]["start"]) >= 1
     assert json.loads(rows["done"]["pod_sets"])[0]["template"]["spec"] == placing | {
         "containers": [{"resources": {"requests": {"cpu": "1"}}}]
