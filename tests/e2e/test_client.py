@@ -6,18 +6,21 @@ These tests restart the API server, so they have one of their own.
 import base64
 import contextlib
 import json
+import threading
 import time
 
 import pytest
 
 from tests.cluster import pki
+from tests.cluster.api import Api
 from tests.cluster.fault_proxy import LOSE_REPLY, Tunnel, serving_pair
-from tests.cluster.kinds import Definition, Secret, Workload
-from tests.cluster.process import LOOPBACK
+from tests.cluster.kinds import Definition, Job, Secret, Workload
+from tests.cluster.process import LOOPBACK, free_port
 from tests.cluster.usher import NAMESPACE
 from tests.cluster.wait import wait_for
 
 from .sandboxes import ACCOUNT, NO_LEASE, expect_log, with_service_account, writes
+from .team import QUEUE
 
 # Credentials.
 
@@ -200,3 +203,45 @@ def test_connections_that_were_closed_while_idle_cost_no_failed_write(sandbox, p
     earlier = len(daemon.output())
     sandbox.expect_service()
     assert "closed before a reply" not in daemon.output()[earlier:]
+
+
+# Questions that a webhook waits for.
+
+
+def test_a_job_whose_user_cannot_be_checked_in_time_is_refused_and_holds_up_no_other(
+    sandbox, proxy
+):
+    authority, port = pki.authority(sandbox.directory, "webhook-ca"), free_port()
+    pki.issue(authority, "tls", f"subjectAltName=IP:{LOOPBACK}")
+    webhook = {"host": LOOPBACK, "port": port, "certDir": str(sandbox.directory)}
+    settings = NO_LEASE | {"webhook": webhook, "internalCertManagement": {"enable": False}}
+    sandbox.start(proxy.cluster, settings=settings)
+    client = Api(port, authority.certificate, "")
+
+    def review(timeout, **metadata):
+        job = Job("job", sandbox.name, metadata={"labels": {QUEUE: "main"}} | metadata)
+        caller = {"username": "admin", "groups": ["system:masters"]}
+        request = {"uid": "1", "namespace": sandbox.name, "userInfo": caller, "object": job}
+        return client.call("POST", f"/mutate-user?timeout={timeout}", {"request": request})[
+            "response"
+        ]
+
+    def is_question(request):
+        return "/subjectaccessreviews" in request.path or "/cronjobs/" in request.path
+
+    def owned(uid):
+        owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "cron", "uid": uid}
+        return {"ownerReferences": [owner | {"controller": True}]}
+
+    proxy.rule = lambda request: 500 if is_question(request) else None
+    for metadata in ({"annotations": {"usher/user": "ana"}}, owned("1")):
+        assert "try again" in review("10s", **metadata)["status"]["message"]
+
+    answer = threading.Event()
+    proxy.rule = lambda request: None if not is_question(request) or answer.wait(60) else 500
+    for metadata in ({"annotations": {"usher/user": "bob"}}, owned("2")):
+        assert "try again" in review("1s", **metadata)["status"]["message"]
+    assert review("1s")["allowed"]
+    answer.set()
+    assert review("10s", annotations={"usher/user": "bob"})["allowed"]
+    assert review("10s", **owned("2"))["allowed"]
