@@ -12,11 +12,11 @@ from tests.cluster.peer import Peer
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import INSTALL, ROOT, Usher
 
-from . import api_limit, daemon, plot
+from . import api_limit, daemon, plot, postgres
 from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
 from .testbed import ManagerMaker
 
-PARTS = ("load", "scale", "friction", "scheduler", "pods", "webhook")
+PARTS = ("load", "scale", "friction", "scheduler", "pods", "webhook", "postgres")
 BUILD = ROOT / "build"
 
 
@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--backlog", type=int, default=5000, help="jobs that wait in load")
     add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
     add("--peer-depth", type=int, default=5000, help="the deepest of them that a peer gets")
+    add("--postgres-records", type=int, default=5_000_000, help="1.4 kB of /tmp each")
     add("--cache-checks", action="store_true", help="leave the API server's on in scale too")
     return parser.parse_args()
 
@@ -92,6 +93,8 @@ def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Repor
         report.collect("Pods", USHER, program("pods"))
     if "webhook" in args.only:
         report.collect("One review of a new Job", USHER, program("webhook"))
+    if "postgres" in args.only:
+        report.collect("PostgreSQL", USHER, postgres.measure(makers[USHER], args.postgres_records))
 
 
 def main() -> int:

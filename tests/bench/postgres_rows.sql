@@ -68,5 +68,4 @@ FROM (SELECT ended::date AS day, user_name, namespace, local_queue, cluster_queu
         ('nvidia.com/gpu', gpu_hours)) AS used (resource, hours);
 
 DROP TABLE made;
-VACUUM ANALYZE usher_jobs, usher_job_groups, usher_daily_usage, usher_monthly_usage,
-    usher_daily_queue_usage;
+VACUUM ANALYZE usher_jobs, usher_job_groups, usher_daily_usage, usher_monthly_usage;

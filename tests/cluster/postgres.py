@@ -56,14 +56,17 @@ class Postgres:
 
     def __init__(self) -> None:
         self._bin = _programs()
-        self.directory = Path(tempfile.mkdtemp(prefix="usher-postgres-"))
+        # The server refuses to run as root, and another user may not reach root's TMPDIR.
+        is_root = os.geteuid() == 0
+        parent = "/tmp" if is_root else None
+        self.directory = Path(tempfile.mkdtemp(prefix="usher-postgres-", dir=parent))
         self.port = free_port()
         self.password = secrets.token_hex(12)
         self.uri = self.uri_of("usher")
         self.process: Process | None = None
         self._data = self.directory / "data"
         self._as_user: list[str] = []
-        if os.geteuid() == 0:  # The server refuses to run as root.
+        if is_root:
             nobody = pwd.getpwnam("nobody")
             os.chown(self.directory, nobody.pw_uid, nobody.pw_gid)
             self._as_user = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}"]

@@ -52,7 +52,7 @@ def processes_under(directory):
 
 def test_the_demo_plays_the_lab_and_stays_up_until_ctrl_c(launch, binary, tmp_path):
     master, terminal = pty.openpty()
-    demo = launch("demo", "--usher", binary, stdin=terminal, stdout=terminal)
+    demo = launch("demo", "--postgres", "--usher", binary, stdin=terminal, stdout=terminal)
     os.close(terminal)
     with open(master) as screen:
         story = ""
@@ -60,6 +60,7 @@ def test_the_demo_plays_the_lab_and_stays_up_until_ctrl_c(launch, binary, tmp_pa
             story += screen.readline()
         assert story.count("$ kubectl get workloads -A") == 4
         assert story.rpartition("All three have run")[2].count("Finished") == 3
+        assert story.rpartition("to PostgreSQL")[2].count("Succeeded") == 3
 
         (source,) = (line for line in story.splitlines() if line.startswith("    . "))
         command = f"{source} && kubectl get clusterqueues -o name"

@@ -128,7 +128,7 @@ def expect_log(usher, text):
 
 
 def gpu_hours(server):
-    tables = ("usher_daily_usage", "usher_monthly_usage", "usher_daily_queue_usage")
+    tables = ("usher_daily_usage", "usher_monthly_usage")
     sums = [f"SELECT round(sum(hours)) FROM {each} WHERE resource = '{GPU}';" for each in tables]
     ((total,),) = {tuple(row) for row in server.query("".join(sums))}
     return int(total)
@@ -196,6 +196,15 @@ def test_both_stores_give_the_same_answers(api, team, usher, database, start_afr
     assert 100 < len(Viewer(api)("jobhistory", limit=1000)["items"]) < 200
     assert gpu_hours(database) == before
 
+    # What the database notes of each group's last job no longer holds after a deletion.
+    database.query("DELETE FROM usher_jobs WHERE ended > now() - interval '40 days'")
+    rest = Viewer(api)("jobhistory", limit=1000)["items"]
+    failed = [each for each in rest if each["result"] == "Failed"]
+    assert len(failed) > 2
+    assert Viewer(api)("jobhistory", result="Failed", limit=2)["items"] == failed[:2]
+    database.query("DELETE FROM usher_daily_usage WHERE user_name <> 'bo'")
+    assert {each["user"] for each in Viewer(api)("usage", by="user", **whole)["items"]} == {"bo"}
+
     described = "SELECT column_name FROM information_schema.columns WHERE table_name = 'usher_{}'"
     for table in ("jobs", "runs", "daily_usage"):
         section = MANUAL.partition(f"### usher_{table}\n")[2].partition("\n#")[0]
@@ -240,7 +249,6 @@ def test_jobs_go_on_and_are_copied_once_though_the_database_dies_and_hangs(
         team.api.patch(team.workload("limited"), {"spec": {"active": True}})
         team.submit("while-hung")
         team.expect(**{"while-hung": RUNNING})
-        assert Viewer(api)("history")["now"]
         assert all("in time" in each.result()["problems"][0] for each in waiting)
         team.finish("while-hung")
         wait_for(lambda: len(record_of(team, "limited", "TimeLimit")["runs"]) == 2, "a second run")
@@ -351,8 +359,8 @@ def test_a_wrong_secret_or_newer_tables_are_named_and_do_no_harm(
     team,
     usher,
     database,
-    start_afresh,
-    tmp_path,  # noqa: F811
+    start_afresh,  # noqa: F811
+    tmp_path,
 ):
     def use(uri, **more):
         api.apply(Secret("accounting", NAMESPACE, stringData={"uri": uri, **more}))
@@ -394,9 +402,7 @@ def test_a_wrong_secret_or_newer_tables_are_named_and_do_no_harm(
     use(database.uri)
     expect_problem(api, "a newer release")
     wait_for(lambda: re.search(r"cannot copy .* version 2", usher.process.output()), "the error")
-    assert database.query(
-        "SELECT version, count(number) FROM usher_schema LEFT JOIN usher_segments ON true GROUP BY 1"
-    ) == [["2", "0"]]
+    assert database.query("TABLE usher_schema; TABLE usher_segments") == [["2"]]
 
     api.delete(Secret("accounting", NAMESPACE))
     expect_problem(api, "does not exist")

@@ -19,7 +19,7 @@ static const char jobs[] =
     " wait_seconds bigint NOT NULL, run_seconds bigint NOT NULL,"
     " group_id bigint NOT NULL, revision bigint NOT NULL, record text NOT NULL);"
 
-    /* See job_query.c for the groups and these indexes. */
+    /* See query/history/postgres_jobs.c for the groups and these indexes. */
     "CREATE INDEX usher_jobs_by_end ON usher_jobs (ended, group_id);"
     "CREATE INDEX usher_jobs_by_group ON usher_jobs (group_id, ended);"
     "CREATE INDEX usher_jobs_by_name ON usher_jobs (name, ended, group_id);"
@@ -47,33 +47,37 @@ static const char jobs[] =
     " record text NOT NULL, error text);"
     "CREATE INDEX ON usher_refused_jobs USING hash (workload_uid);";
 
-#define QUEUE_KEYS "namespace, local_queue, cluster_queue, flavor, resource"
+#define KEYS "user_name, namespace, local_queue, cluster_queue, flavor, resource"
 #define ROLL_UP(name, event, rows, sign) \
     "CREATE TRIGGER " name " AFTER " event " ON usher_daily_usage REFERENCING " rows \
     " TABLE AS changed EXECUTE FUNCTION usher_roll_up(" sign ");"
+
+#define DAY_COLUMN(n) ", day_" #n " float8"
+#define DAY_CHANGE(n) ", sum(change) FILTER (WHERE number = " #n ")"
+#define DAY_UPDATE(n) \
+    ", day_" #n " = coalesce(stored.day_" #n " + excluded.day_" #n ", stored.day_" #n "," \
+    " excluded.day_" #n ")"
 
 static const char usage[] =
     "CREATE TABLE usher_daily_usage ("
     " day date, user_name " NAME ", namespace " NAME ", local_queue " NAME ","
     " cluster_queue " NAME ", flavor " NAME ", resource " NAME ", hours float8 NOT NULL,"
-    " PRIMARY KEY (day, user_name, " QUEUE_KEYS "));"
-    "CREATE INDEX ON usher_daily_usage (user_name, day);"
+    " PRIMARY KEY (day, " KEYS "));"
 
-    /* Two smaller sums of the same hours, for long periods. */
-    "CREATE TABLE usher_monthly_usage (LIKE usher_daily_usage INCLUDING INDEXES);"
-    "CREATE TABLE usher_daily_queue_usage (LIKE usher_daily_usage);"
-    "ALTER TABLE usher_daily_queue_usage DROP user_name, ADD PRIMARY KEY (day, " QUEUE_KEYS ");"
+    /* The same hours with a column for each day, since a query's time goes by its rows. */
+    "CREATE TABLE usher_monthly_usage ("
+    " month date, user_name " NAME ", namespace " NAME ", local_queue " NAME ","
+    " cluster_queue " NAME ", flavor " NAME ", resource " NAME ", hours float8 NOT NULL"
+    EACH_DAY_OF_MONTH(DAY_COLUMN) ", PRIMARY KEY (month, " KEYS "));"
+    "CREATE INDEX ON usher_monthly_usage (user_name, month);"
     "CREATE FUNCTION usher_roll_up() RETURNS trigger LANGUAGE plpgsql"
     " SET search_path FROM CURRENT AS $$ BEGIN"
     "  INSERT INTO usher_monthly_usage AS stored"
-    "   SELECT date_trunc('month', day::timestamp), user_name, " QUEUE_KEYS ","
-    "    TG_ARGV[0]::integer * sum(hours) FROM changed GROUP BY 1, user_name, " QUEUE_KEYS
-    "   ON CONFLICT (day, user_name, " QUEUE_KEYS ")"
-    "   DO UPDATE SET hours = stored.hours + excluded.hours;"
-    "  INSERT INTO usher_daily_queue_usage AS stored"
-    "   SELECT day, " QUEUE_KEYS ", TG_ARGV[0]::integer * sum(hours)"
-    "    FROM changed GROUP BY day, " QUEUE_KEYS
-    "   ON CONFLICT (day, " QUEUE_KEYS ") DO UPDATE SET hours = stored.hours + excluded.hours;"
+    "   SELECT day - number + 1, " KEYS ", sum(change)" EACH_DAY_OF_MONTH(DAY_CHANGE)
+    "   FROM (SELECT *, date_part('day', day)::integer AS number,"
+    "    TG_ARGV[0]::integer * hours AS change FROM changed OFFSET 0) AS changes GROUP BY 1, " KEYS
+    "   ON CONFLICT (month, " KEYS ") DO UPDATE SET hours = stored.hours + excluded.hours"
+    EACH_DAY_OF_MONTH(DAY_UPDATE) ";"
     "  RETURN NULL;"
     " END $$;"
     ROLL_UP("add_inserted", "INSERT", "NEW", "1")

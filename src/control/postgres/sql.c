@@ -111,7 +111,7 @@ sql_destroy(struct sql *sql)
     free(sql->error);
 }
 
-static void
+static size_t
 take_result(struct sql *sql, PGresult *result)
 {
     PQclear(sql->result);
@@ -122,12 +122,13 @@ take_result(struct sql *sql, PGresult *result)
         snprintf(sql->state, sizeof sql->state, "%s", str_or(state, ""));
         fail_as_libpq_says(sql);
     }
+    return (size_t) PQntuples(result);
 }
 
-void
+size_t
 sql_script(struct sql *sql, const char *statements)
 {
-    take_result(sql, sql->error ? NULL : PQexec(sql->connection, statements));
+    return take_result(sql, sql->error ? NULL : PQexec(sql->connection, statements));
 }
 
 /* The server refuses a whole statement for one byte that is not UTF-8. */
@@ -158,11 +159,12 @@ sql_run(struct sql *sql, const char *statement, const char *const *parameters, s
     for (size_t i = 0; i < n; i++) {
         VEC_PUSH(&values, parameters[i] ? copy_as_utf8(parameters[i]) : NULL);
     }
-    take_result(sql, sql->error ? NULL
-                                : PQexecParams(sql->connection, statement, (int) n, NULL,
-                                               (const char *const *) values.items, NULL, NULL, 0));
+    size_t n_rows = take_result(
+        sql, sql->error ? NULL
+                        : PQexecParams(sql->connection, statement, (int) n, NULL,
+                                       (const char *const *) values.items, NULL, NULL, 0));
     VEC_DESTROY_WITH(&values, free);
-    return (size_t) PQntuples(sql->result);
+    return n_rows;
 }
 
 const char *

@@ -24,8 +24,8 @@ void sql_destroy(struct sql *sql);
 
 void sql_fail(struct sql *sql, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Runs statements that have no parameters. */
-void sql_script(struct sql *sql, const char *statements);
+/* Runs statements that have no parameters, and returns how many rows the last gave. */
+size_t sql_script(struct sql *sql, const char *statements);
 
 /* Runs one statement, and returns how many rows it gave.  A parameter is text, or NULL. */
 #define SQL_RUN(sql, statement, ...)                                                               \

@@ -92,27 +92,12 @@ uri_secret_is_loading(const struct uri_secret *secret)
            !informer_list_error(secret->informer);
 }
 
-char *
-uri_secret_problem(const struct uri_secret *secret)
-{
-    const char *namespace = secret->config->namespace;
-    const char *name = secret->config->job_history.postgres_secret;
-    if (!secret->exists && !informer_is_synced(secret->informer)) {
-        return xasprintf("the Secret %s/%s cannot be read: %s", namespace, name,
-                         str_or(informer_list_error(secret->informer), "there is no answer yet"));
-    }
-    if (!secret->uri) {
-        return xasprintf("the Secret %s/%s %s", namespace, name,
-                         secret->exists ? "has no key \"uri\"" : "does not exist");
-    }
-    const char *fault = uri_check(secret->uri);
-    return fault ? xasprintf("\"uri\" in the Secret %s/%s %s", namespace, name, fault) : NULL;
-}
-
-/* libpq's errors quote the host, the port and the database, and its parser's errors quote the whole
+/* Why 'uri' is unusable, as static text; or NULL.
+ *
+ * libpq's errors quote the host, the port and the database, and its parser's errors quote the whole
  * URI.  So this refuses each form in which libpq would take part of a password for one of those. */
-const char *
-uri_check(const char *uri)
+static const char *
+check_uri(const char *uri)
 {
     if (!str_has_prefix(uri, "postgresql://") && !str_has_prefix(uri, "postgres://")) {
         return "must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE";
@@ -135,4 +120,21 @@ uri_check(const char *uri)
     }
     PQconninfoFree(options);
     return fault;
+}
+
+char *
+uri_secret_problem(const struct uri_secret *secret)
+{
+    const char *namespace = secret->config->namespace;
+    const char *name = secret->config->job_history.postgres_secret;
+    if (!secret->exists && !informer_is_synced(secret->informer)) {
+        return xasprintf("the Secret %s/%s cannot be read: %s", namespace, name,
+                         str_or(informer_list_error(secret->informer), "there is no answer yet"));
+    }
+    if (!secret->uri) {
+        return xasprintf("the Secret %s/%s %s", namespace, name,
+                         secret->exists ? "has no key \"uri\"" : "does not exist");
+    }
+    const char *fault = check_uri(secret->uri);
+    return fault ? xasprintf("\"uri\" in the Secret %s/%s %s", namespace, name, fault) : NULL;
 }

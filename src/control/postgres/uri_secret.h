@@ -23,6 +23,3 @@ bool uri_secret_is_loading(const struct uri_secret *secret);
 
 /* Why the Secret gives no usable URI, which the caller frees; or NULL. */
 char *uri_secret_problem(const struct uri_secret *secret);
-
-/* Why 'uri' is unusable, as static text; or NULL. */
-const char *uri_check(const char *uri);

@@ -7,6 +7,9 @@
 #define ROWS_PER_STATEMENT 2000
 #define DAYS_AT_ONCE 32
 
+/* In the order of enum usage_key. */
+#define USAGE_COLUMNS "user_name, namespace, local_queue, cluster_queue, flavor, resource"
+
 /* The given rows are arrays.  A job of the user UNKNOWN_USER and one of none give two for one. */
 #define UPSERT                                                                                     \
     "INSERT INTO usher_daily_usage AS stored (day, " USAGE_COLUMNS ", hours)"                      \

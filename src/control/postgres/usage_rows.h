@@ -4,9 +4,6 @@
 #include "control/job_history/job_log.h"
 #include "sql.h"
 
-/* The columns of enum usage_key. */
-#define USAGE_COLUMNS "user_name, namespace, local_queue, cluster_queue, flavor, resource"
-
 void usage_rows_add(struct sql *sql, const struct usage_sums *sums);
 
 /* Raises each row to the log's total, if that is higher.  The database must have all records of the

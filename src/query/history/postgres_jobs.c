@@ -14,18 +14,26 @@
 
 /* In entries of an index: the most to read group by group, and what finding a group there costs. */
 #define MAX_WORK_BY_GROUP 500000
-#define WORK_PER_GROUP 20
+#define WORK_PER_GROUP 30
 
 /* The beginning of the year 10000, which RFC 3339 cannot write. */
 #define END_OF_TIME (INT64_C(253402300800) * USEC_SECOND)
 
+/* Gives the groups, their number, about how many entries they yield, the range of those, and the
+ * floor.  If $11 groups have their last job within the range, none that ended before the earliest
+ * of those jobs is needed: that is the floor.  $10 is the limit. */
 static const char find_groups[] =
-    "SELECT array_agg(group_id), sum(least(jobs, $10)), count(*),"
-    " (extract(epoch FROM min(first_ended)) * 1000000)::bigint,"
-    " (extract(epoch FROM max(last_ended)) * 1000000)::bigint"
-    " FROM usher_job_groups WHERE " SQL_IN_SCOPE " AND " SQL_IS_WANTED
-    " AND ($6::text IS NULL OR lower(kind) = lower($6)) AND result = ANY ($7)"
-    " AND last_ended >= $8 AND first_ended <= $9";
+    "WITH matching AS (SELECT group_id, jobs, first_ended, last_ended FROM usher_job_groups"
+    " WHERE " SQL_IN_SCOPE " AND " SQL_IS_WANTED " AND result = ANY ($7)"
+    " AND ($6::text IS NULL OR lower(kind) = lower($6)) AND last_ended >= $8 AND first_ended <= $9"
+    "), bound AS (SELECT (SELECT last_ended FROM matching WHERE $11::bigint > 0 AND last_ended < $9"
+    " ORDER BY last_ended DESC OFFSET $11 LIMIT 1) AS earliest)"
+    " SELECT array_agg(group_id), count(*),"
+    " sum(least($10::bigint, jobs * (1 + date_part('epoch', last_ended - greatest(first_ended, earliest)))"
+    "  / (1 + date_part('epoch', last_ended - first_ended))))::bigint,"
+    " (extract(epoch FROM greatest(min(first_ended), min(earliest))) * 1000000)::bigint,"
+    " (extract(epoch FROM max(last_ended)) * 1000000)::bigint, min(earliest)"
+    " FROM matching, bound WHERE earliest IS NULL OR last_ended >= earliest";
 
 /* $1 is the groups, or NULL for all; $2 and $3 the range; $4 the limit; $5 the name, or NULL. */
 #define LATEST " ORDER BY ended DESC FETCH FIRST ($4::bigint) ROWS WITH TIES"
@@ -52,6 +60,7 @@ struct plan {
     char *groups;
     const char *name;
     usec_t from, to; /* The range of 'ended', both included. */
+    bool has_floor;  /* 'from' is too late if rows have been deleted since. */
 };
 
 static struct usec_text
@@ -69,10 +78,15 @@ needs_groups(const struct postgres_query *query, const struct job_search *search
 }
 
 static struct plan
-make_plan(struct postgres_query *query, const struct job_search *search, size_t limit)
+make_plan(struct postgres_query *query, const struct job_search *search, size_t limit,
+          bool with_floor)
 {
-    struct plan plan = {search->name ? by_name : by_time, NULL, search->name, search->period.from,
-                        MIN(search->period.to - 1, search->after.ended)};
+    struct plan plan = {search->name ? by_name : by_time,
+                        NULL,
+                        search->name,
+                        search->period.from,
+                        MIN(search->period.to - 1, search->after.ended),
+                        false};
     if (!needs_groups(query, search)) {
         return plan;
     }
@@ -84,27 +98,29 @@ make_plan(struct postgres_query *query, const struct job_search *search, size_t 
     }
     struct sql *sql = &query->sql;
     SQL_RUN(sql, find_groups, SQL_FILTERS(query), search->kind, sql_array_text(&results),
-            format_bound(plan.from).text, format_bound(plan.to).text,
-            log_int((int64_t) limit).text);
+            format_bound(plan.from).text, format_bound(plan.to).text, log_int((int64_t) limit).text,
+            log_int(with_floor ? (int64_t) limit : 0).text);
     buf_destroy(&results.text);
     plan.groups = str_copy_nonempty(sql_text(sql, 0, 0));
     plan.from = MAX(plan.from, sql_int(sql, 0, 3));
     plan.to = MIN(plan.to, sql_int(sql, 0, 4));
+    plan.has_floor = sql_text(sql, 0, 5) != NULL;
     if (!plan.groups) {
         plan.statement = NULL;
     } else if (!search->name &&
-               sql_int(sql, 0, 1) + WORK_PER_GROUP * sql_int(sql, 0, 2) <= MAX_WORK_BY_GROUP) {
+               WORK_PER_GROUP * sql_int(sql, 0, 1) + sql_int(sql, 0, 2) <= MAX_WORK_BY_GROUP) {
         plan.statement = by_group;
     }
     return plan;
 }
 
-/* Appends the latest 'limit' records from 'from' on, and all that ended with the last of them. */
-static void
+/* Appends the latest 'limit' records from 'from' on, and all that ended with the last of them.
+ * Returns how many those are. */
+static size_t
 add_records(struct sql *sql, const struct plan *plan, usec_t from, size_t limit, struct buf *lines)
 {
     if (!plan->statement || from > plan->to) {
-        return;
+        return 0;
     }
     size_t n = SQL_RUN(sql, plan->statement, plan->groups, format_bound(from).text,
                        format_bound(plan->to).text, log_int((int64_t) limit).text, plan->name);
@@ -113,6 +129,30 @@ add_records(struct sql *sql, const struct plan *plan, usec_t from, size_t limit,
         words_add(lines, sql_text(sql, row, 0));
         buf_printf(lines, " %s\n", strchr(record, '\n') ? "" : record); /* That is damaged too. */
     }
+    return n;
+}
+
+/* Returns false, and appends nothing, if the floor has left too few records. */
+static bool
+add_page(struct postgres_query *query, const struct job_search *search, size_t limit,
+         bool with_floor, struct buf *lines)
+{
+    size_t start = lines->length;
+    struct plan plan = make_plan(query, search, limit, with_floor);
+    sql_script(&query->sql, "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off");
+    if (search->after.workload_uid && plan.to == search->after.ended && plan.from <= plan.to) {
+        /* Any of those that ended at this time may have been on the last page. */
+        add_records(&query->sql, &plan, plan.to, 1, lines);
+        plan.to--;
+    }
+    bool is_whole =
+        add_records(&query->sql, &plan, plan.from, limit, lines) >= limit || !plan.has_floor;
+    sql_script(&query->sql, "SET LOCAL enable_seqscan = on; SET LOCAL enable_bitmapscan = on");
+    if (!is_whole) {
+        buf_truncate(lines, start);
+    }
+    free(plan.groups);
+    return is_whole;
 }
 
 /* Appends the answer's "since" or 0, and the number of refused records in scope. */
@@ -156,16 +196,8 @@ find(struct postgres_query *query, void *search_, struct buf *lines)
     size_t limit = search->view->limit + 1 + newer.n;
     VEC_DESTROY_WITH(&newer, free);
 
-    struct plan plan = make_plan(query, search, limit);
-    sql_script(&query->sql, "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off");
-    if (search->after.workload_uid && plan.to == search->after.ended && plan.from <= plan.to) {
-        /* Any of those that ended at this time may have been on the last page. */
-        add_records(&query->sql, &plan, plan.to, 1, lines);
-        plan.to--;
-    }
-    add_records(&query->sql, &plan, plan.from, limit, lines);
-    free(plan.groups);
-    return true;
+    return add_page(query, search, limit, !search->name, lines) ||
+           add_page(query, search, limit, false, lines);
 }
 
 static void

@@ -7,7 +7,6 @@
 
 const char *const usage_key_names[N_USAGE_KEYS] = {"user",         "namespace", "localQueue",
                                                    "clusterQueue", "flavor",    "resource"};
-const char *const usage_step_names[N_STEPS] = {NULL, "day", "week", "month"};
 
 static void
 read_groups(struct usage_query *query)
@@ -35,8 +34,9 @@ read_groups(struct usage_query *query)
 static void
 read_step(struct usage_query *query)
 {
+    static const char *const words[] = {NULL, "day", "week", "month"};
     const char *per = view_parameter(query->view, "per");
-    int step = per ? str_index(per, usage_step_names, N_STEPS) : STEP_NONE;
+    int step = per ? str_index(per, words, ARRAY_SIZE(words)) : STEP_NONE;
     if (step < 0) {
         view_fail(query->view, 400, "per must be day, week or month");
     }

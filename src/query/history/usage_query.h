@@ -13,11 +13,7 @@ enum usage_step {
     STEP_DAY,
     STEP_WEEK, /* From Monday. */
     STEP_MONTH,
-    N_STEPS,
 };
-
-/* As the parameter "per" spells them.  NULL for STEP_NONE. */
-extern const char *const usage_step_names[N_STEPS];
 
 /* The first day of the step that has this day, or 0 for STEP_NONE. */
 usec_t usage_first_day(enum usage_step step, usec_t day);
