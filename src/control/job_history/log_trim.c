@@ -1,7 +1,7 @@
 #include "log_trim.h"
 
-/* In base64, as the API serves it, this is just under 20 MB. */
-#define MAX_SEGMENTS_SIZE ((size_t) 14 << 20)
+/* With MAX_SUMS_SIZE this is just under 20 MB.  It holds 100,000 records of 157 bytes. */
+#define MAX_SEGMENTS_SIZE ((size_t) 15 << 20)
 
 /* A page is rewritten only for this many records, or for an eighth of maxRecords. */
 #define RECORDS_PER_TRIM 2048
