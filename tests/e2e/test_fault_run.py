@@ -9,7 +9,7 @@ from tests.faults.jobs import KINDS
 from tests.faults.options import Options
 from tests.faults.run import Run
 
-SHORT = Options(n_faults=10, pace=0.3, crowd=len(KINDS), seconds=(0.5, 1.5))
+SHORT = Options(n_faults=10, pace=0.3, crowd=len(KINDS), seconds=(0.5, 1.5), max_records=8)
 
 
 @pytest.fixture
@@ -25,5 +25,6 @@ def test_the_laws_hold_through_every_kind_of_fault_and_nothing_is_left(fault_run
     assert set(fault_run.injector.done) == set(SHARES)
     assert set(fault_run.users.submitted) == set(KINDS)
     assert counts["late admissions"] < counts["admissions"] / 4, "too much was excused"
-    for proof in ("pods bound", "evictions: Preempted", "placements", "turns in single file"):
+    proofs = ("pods bound", "evictions: Preempted", "placements", "turns in single file")
+    for proof in (*proofs, "records: Succeeded", "records: Deleted", "segments trimmed"):
         assert counts[proof], f"there were no {proof}"

@@ -39,6 +39,8 @@ def doing(*actions: str, **changes: Any) -> Options:
     return replace(plain, **{"terminations": ("slow",)} | changes)
 
 
+HISTORY = doing("hold", faults=("409",), n_faults=10, crowd=10, max_records=4, database=False)
+
 BUGS = [
     Bug("no-lending-limit", "sched/quota/ledger.c",
         "quota->lending_limit != LIMIT_UNSET", "false",
@@ -152,4 +154,14 @@ BUGS = [
         '    assume_eviction(record, &(struct eviction){EVICTION_REVOKED, NULL, "planted"});\n'
         "}",
         OBSERVER, "law 7, .* was evicted"),
+    Bug("evicted-runs-forgotten", "control/reconcile/evict.c",
+        "workload_runs_close(edit, reason);", "",
+        OBSERVER, "job history: .* runs, and was admitted", HISTORY),
+    Bug("recorded-twice", "control/job_history/job_history.c",
+        "if (unstored && unstored->revision <= revision) {",
+        "if (unstored && unstored->revision < revision) {",
+        OBSERVER, "job history: .* second record", HISTORY),
+    Bug("sums-start-afresh", "control/job_history/log_trim.c",
+        "sums_page_read(last, 0, USEC_NEVER, usage_sums_add, &summing.sums);", "",
+        OBSERVER, "job history: the sums through", HISTORY),
 ]  # fmt: skip

@@ -10,9 +10,10 @@ from tests.cluster.api import Api, is_true, object_path
 from tests.cluster.crds import schemaless_crd
 from tests.cluster.kinds import LeaderWorkerSet, Namespace, ServiceAccount
 from tests.cluster.nodes import Nodes
+from tests.cluster.postgres import postgres
 from tests.cluster.process import Process
 from tests.cluster.restartable import RestartablePlane
-from tests.cluster.usher import NAMESPACE, ROOT, Usher
+from tests.cluster.usher import NAMESPACE, ROOT, Usher, merged
 from tests.cluster.wait import wait_for
 
 from . import queue_setup
@@ -23,7 +24,7 @@ TOLERATION_SECONDS = 1
 
 
 class Environment:
-    def __init__(self, stack: contextlib.ExitStack, binary: Path) -> None:
+    def __init__(self, stack: contextlib.ExitStack, binary: Path, with_database: bool) -> None:
         self.plane = stack.enter_context(contextlib.closing(RestartablePlane()))
         for state in ("not-ready", "unreachable"):
             self.plane.apiserver_flags[f"default-{state}-toleration-seconds"] = TOLERATION_SECONDS
@@ -36,6 +37,9 @@ class Environment:
         self.install = Usher(self.plane, binary)
         self.install.install()
         wait_for(lambda: all(is_true(self.api.get(each), "Established") for each in crds), "CRDs")
+        self.database = stack.enter_context(postgres()) if with_database else None
+        if self.database:
+            self.api.create(merged(self.database.secret(), {"metadata": {"namespace": NAMESPACE}}))
         self.api.create(Namespace(queue_setup.NAMESPACE))
         stack.enter_context(contextlib.closing(SlowCreation(self.plane)))
 

@@ -13,9 +13,11 @@ from typing import NamedTuple
 from tests.cluster.api import ApiError
 from tests.cluster.fault_proxy import LOSE_REPLY, Balancer, Relay, Request, Verdict
 from tests.cluster.kinds import ClusterQueue, Cohort
+from tests.cluster.usher import NAMESPACE
 
-from . import queue_setup
+from . import queue_setup, strays
 from .environment import Environment
+from .history import History
 from .journal import Journal
 from .observer import Observer
 from .options import Options
@@ -24,11 +26,11 @@ from .seen_changes import SeenChanges
 
 # In two hundred faults.  Those that cost seconds are rare.
 SHARES = {
-    "reply lost after the write": 44,
+    "reply lost after the write": 40,
     "409": 20,
     "429": 16,
     "500": 20,
-    "watch cut": 26,
+    "watch cut": 22,
     "watch stalled": 17,
     "watch of pods stalled": 8,
     "etcd compacted": 8,
@@ -40,6 +42,8 @@ SHARES = {
     "quota edited": 10,
     "node lost": 4,
     "node not ready": 2,
+    "job history's ConfigMap disturbed": 5,
+    "database killed": 3,
 }
 ON_LEADER = [name for name in SHARES if name.startswith("leader")]
 VERDICTS: dict[str, Verdict] = {
@@ -49,9 +53,10 @@ VERDICTS: dict[str, Verdict] = {
     "500": 500,
 }
 ADMITS, STARTS = b'"clusterQueue"', b'/suspend","value":false'
+RECORDS = b'"text.gz"'
 JOB_PATH = re.compile(r"/(\w*jobs|jobsets|rayclusters|appwrappers)/")
 # Words in the paths of the watches to cut or stall.  The last is in all.
-WATCHES = ("/workloads?", "/v1/jobs?", "/pods?", "")
+WATCHES = ("/workloads?", "/v1/jobs?", "/pods?", f"/{NAMESPACE}/configmaps?", "")
 # With more, the node controller would suspect its own network, and evict no pods.
 MOST_FAILED_NODES = 3
 
@@ -62,6 +67,8 @@ def fault_sequence(rng: random.Random, options: Options) -> list[str]:
     The first half kills no leader by name.
     """
     shares = {name: SHARES[name] for name in options.faults or SHARES}
+    if not options.database:
+        shares.pop("database killed", None)
     size, total = options.n_faults, sum(shares.values())
     names = [name for name, share in shares.items() for _ in range(-(-share * size // total))]
     others = [name for name in names if name not in ON_LEADER]
@@ -86,7 +93,9 @@ class FaultInjector:
         journal: Journal,
         observer: Observer,
         seen_changes: SeenChanges,
+        history: History,
     ) -> None:
+        self._history = history
         self._environment, self._replicas, self._service = environment, replicas, service
         self._journal, self._observer, self._seen_changes = journal, observer, seen_changes
         self._failed_nodes: set[str] = set()
@@ -102,6 +111,11 @@ class FaultInjector:
         for deed in [each for each in self._later if each[0] < time.monotonic()]:
             self._later.remove(deed)
             deed[1]()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether every fault has been undone."""
+        return not self._later
 
     def _after(self, seconds: float, deed: Callable[[], object]) -> None:
         self._later.append((time.monotonic() + seconds, deed))
@@ -120,7 +134,7 @@ class FaultInjector:
 
     def _add_request_fault(self, fault: str, rng: random.Random) -> RequestFault:
         if fault in ON_LEADER:
-            mark = rng.choice([ADMITS, ADMITS, STARTS])
+            mark = rng.choice([ADMITS, ADMITS, STARTS, RECORDS])
             return RequestFault(fault, lambda request: mark in request.body, rng.uniform(0.5, 3))
         aims: list[Callable[[Request], bool]] = [
             lambda request: ADMITS in request.body,
@@ -128,6 +142,7 @@ class FaultInjector:
             lambda request: request.is_write and "/pods/" in request.path,
             lambda request: request.is_write and "/workloads" in request.path,
             lambda request: request.method == "POST" and "/workloads" in request.path,
+            lambda request: request.is_write and "/configmaps" in request.path,
             lambda request: request.method != "GET" or fault in ("429", "500"),
         ]
         return RequestFault(fault, rng.choice(aims))
@@ -161,6 +176,12 @@ class FaultInjector:
             return self._environment.plane.compact(self._journal.revision)
         if fault == "quota edited":
             return self._edit_quota(rng)
+        if fault == "job history's ConfigMap disturbed":
+            if deed := strays.disturb(self._environment.api, self._history, rng):
+                self._observer.note(f"FAULT: {deed}")
+            return bool(deed)
+        if fault == "database killed":
+            return self._kill_database(rng)
         if fault.startswith("node"):
             return self._fail_node(fault, rng)
         leader, standby = sorted(
@@ -189,6 +210,15 @@ class FaultInjector:
             watch.cut()
         else:
             return False
+        return True
+
+    def _kill_database(self, rng: random.Random) -> bool:
+        database = self._environment.database
+        if not database or not database.process:
+            return False
+        self._observer.note("FAULT: the database is killed")
+        database.kill()
+        self._after(rng.uniform(1, 10), database.start)
         return True
 
     def _blind_successor(self, leader: Replica, standby: Replica, rng: random.Random) -> bool:

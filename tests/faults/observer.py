@@ -32,6 +32,7 @@ from .records import (
     PodRecord,
     Subject,
     describe,
+    grants,
     has_ended,
     is_deleted,
     is_gated,
@@ -67,14 +68,6 @@ def _writer(obj: Object, *path: str) -> str | None:
 
 def _stamp(obj: Object) -> str | None:
     return str(obj["metadata"].get("annotations", {}).get(QUEUED_AT, "")) or None
-
-
-def _grants(admission: Object | None) -> object:
-    """An admission without its nodes, which change when one fails."""
-    return admission and [
-        (admission["clusterQueue"], each["name"], each["count"], each["flavors"])
-        for each in admission["podSetAssignments"]
-    ]
 
 
 class Observer:
@@ -323,7 +316,7 @@ class Observer:
         if is_true(workload, "Evicted") and not is_true(old, "Evicted"):
             self._on_eviction(subject, condition(workload, "Evicted"), was_charged)
 
-        is_same = _grants(was_admitted_as) == _grants(subject.admission)
+        is_same = grants(was_admitted_as) == grants(subject.admission)
         if was_admitted_as and not is_same:
             self._on_release(subject, seen)
         elif not quota_part(was_charged) <= subject.quota:

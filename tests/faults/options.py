@@ -11,6 +11,8 @@ class Options:
     crowd: int = 20  # So many jobs are kept in the busy cohort tree.
     seconds: tuple[float, float] = (1, 4)  # The least and the most for which a job works.
     fair_sharing: str = "second-half"  # Or "always", or "never".
+    max_records: int = 300  # Of job history.  So few that old records are summed and deleted.
+    database: bool = True  # Job history is kept in PostgreSQL too.
     keep_going: bool = False  # Past a violation, to the end of the run.
 
     # If not empty, only these are drawn.

@@ -16,7 +16,10 @@ K = "kueue.x-k8s.io/"
 QUEUE, IN_USE = K + "queue-name", K + "resource-in-use"
 # The kinds that are queued by a gate on each pod, where others have a suspend field.
 GATED = ("pod", "podgroup", "deployment", "statefulset", "leaderworkerset")
-ENDS = ("Complete", "Completed", "Succeeded", "Failed", "SuccessCriteriaMet", "FailureTarget")
+OUTCOMES = {
+    "Succeeded": ("Complete", "Completed", "Succeeded", "SuccessCriteriaMet"),
+    "Failed": ("Failed", "FailureTarget"),
+}
 HISTORY_LINES = 80
 
 
@@ -40,10 +43,17 @@ def is_deleted(obj: Object | None) -> bool:
     return not obj or "deletionTimestamp" in obj["metadata"]
 
 
-def has_ended(job: Object) -> bool:
+def outcome(job: Object) -> str | None:
     status = job.get("status", {})
     states = {status.get("phase"), status.get("jobDeploymentStatus")}
-    return any(each in states or is_true(job, each) for each in ENDS)
+    for name, signs in OUTCOMES.items():
+        if any(each in states or is_true(job, each) for each in signs):
+            return name
+    return None
+
+
+def has_ended(job: Object) -> bool:
+    return bool(outcome(job))
 
 
 def suspend_path(job: Object) -> tuple[str, ...]:
@@ -67,6 +77,14 @@ def admission_of(workload: Object | None) -> Object | None:
     if is_deleted(workload) and IN_USE not in workload["metadata"].get("finalizers", []):
         return None
     return dict(workload.get("status", {}).get("admission") or {}) or None
+
+
+def grants(admission: Object | None) -> object:
+    """An admission without its nodes, which change when one fails."""
+    return admission and [
+        (admission["clusterQueue"], each["name"], each["count"], each["flavors"])
+        for each in admission["podSetAssignments"]
+    ]
 
 
 def describe(obj: Object | None) -> str:

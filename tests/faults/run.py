@@ -3,22 +3,27 @@
 import contextlib
 import http.client
 import random
+import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.cluster import operators
+from tests.cluster import operators, postgres
 from tests.cluster.api import ApiError, Object
 from tests.cluster.fault_proxy import Balancer
 from tests.cluster.kinds import ClusterQueue
-from tests.cluster.process import ClusterError
+from tests.cluster.process import ClusterError, free_port
+from tests.cluster.usher import merged
 from tests.cluster.wait import PATIENCE
 
 from . import queue_setup
 from .environment import Environment
+from .history import History
 from .injector import FaultInjector, fault_sequence
-from .journal import Journal
+from .journal import Change, Journal
+from .lives import Lives
 from .observer import Observer, Violation
 from .options import Options
 from .replicas import LONG_LEASE, SHORT_LEASE, Replica
@@ -44,10 +49,11 @@ class Run:
     def __init__(self, stack: contextlib.ExitStack, binary: Path, options: Options) -> None:
         self._options, self._began = options, time.monotonic()
         self.samples: list[Sample] = []
-        self._environment = Environment(stack, binary)
+        self._environment = Environment(stack, binary, options.database)
         seen_changes = SeenChanges()
         self.observer = Observer(seen_changes)
-        self._journal = Journal(self._environment.plane, self.observer.on_change)
+        self._history = History(self.observer, Lives(self.observer, seen_changes))
+        self._journal = Journal(self._environment.plane, self._on_change)
 
         self._replicas: list[Replica] = []
         service = Balancer(self._environment.install.ports["webhook"], self._choose_replica)
@@ -58,7 +64,13 @@ class Run:
             stack.callback(self._replicas[-1].close)
             self._replicas[-1].process.wait_until(lambda: bool(self.observer.leader), "the Lease")
         self.injector = FaultInjector(
-            self._environment, self._replicas, service, self._journal, self.observer, seen_changes
+            self._environment,
+            self._replicas,
+            service,
+            self._journal,
+            self.observer,
+            seen_changes,
+            self._history,
         )
         self.users = Users(
             self._environment.api, self._environment.api_past_webhooks(), self.observer, options
@@ -86,14 +98,27 @@ class Run:
             self._cause(fault, random.Random(f"fault {options.seed} {i}"))
         self._until(lambda: not self.injector.request_faults, "requests to meet the last faults")
         self._drain()
+        self._check_history()
+        self._until(lambda: all(each.serves for each in self._replicas), "both replicas")
+        for replica in self._replicas:
+            replica.stop()
         self._check_violations()
+        self._check_views()
+        self._check_violations()
+
+    def _on_change(self, change: Change) -> None:
+        self.observer.on_change(change)
+        self._history.on_change(change)
 
     def _settings(self, fair: bool) -> Object:
         shipped = self._environment.install.shipped_config()["integrations"]["frameworks"]
         frameworks = sorted({*shipped, *operators.FRAMEWORKS})
-        return {"integrations": {"frameworks": frameworks}} | (
-            {"fairSharing": FAIR_SHARING} if fair else {}
-        )
+        settings = {
+            "integrations": {"frameworks": frameworks},
+            "jobHistory": {"maxRecords": self._options.max_records},
+            "fairSharing": FAIR_SHARING if fair else None,
+        }
+        return dict(merged(postgres.SETTINGS if self._options.database else {}, settings))
 
     def _begin_second_half(self) -> None:
         self.injector.spared = None
@@ -127,9 +152,36 @@ class Run:
             "every job to finish and go, with its Workloads and pods",
         )
         self._until(self._queues_are_empty, "the queues to report no workloads and no usage")
-        self._until(lambda: all(each.serves for each in self._replicas), "both replicas")
-        for replica in self._replicas:
-            replica.stop()
+        self._until(lambda: self.injector.is_idle, "the last faults to end")
+
+    def _check_history(self) -> None:
+        self._allow_time(self._history.is_complete)
+        self._history.check_records()
+        if database := self._environment.database:
+            self._allow_time(partial(self._history.database_is_complete, database))
+            self._history.check_database(database)
+
+    def _allow_time(self, probe: Callable[[], bool]) -> None:
+        """Waits for what the check that follows explains better than a timeout would."""
+        deadline = self.seconds + PATIENCE
+        self._until(lambda: probe() or self.seconds > deadline, "job history")
+
+    def _check_views(self) -> None:
+        """The replicas serve no views, so another process takes their place for each store."""
+        usher, api = self._environment.install, self._environment.api
+        usher.ports["webhook"] = free_port()  # The first one is the Service's.
+        settings = self._settings(fair=False)
+        stores = {"PostgreSQL": (settings, sys.maxsize)} if self._options.database else {}
+        stores["APIServer"] = (
+            merged(settings, {"jobHistory": {"postgres": None}}),
+            self._options.max_records,
+        )
+        for source, (its_settings, n_records) in stores.items():
+            try:
+                usher.start(its_settings)
+                self._history.check_views(api, source, n_records)
+            finally:
+                usher.stop()
 
     def _queues_are_empty(self) -> bool:
         for queue in self._environment.api.items(ClusterQueue):
@@ -141,6 +193,8 @@ class Run:
         return True
 
     def _choose_replica(self) -> int:
+        if self._environment.install.process:
+            return self._environment.install.ports["webhook"]
         return random.choice([each for each in self._replicas if each.serves]).webhook_port
 
     def _create(self, obj: Object) -> None:

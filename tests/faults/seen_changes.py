@@ -24,6 +24,10 @@ _NAME = re.compile(rb'"metadata":\{.*?"name":"([^"]+)"')
 _TARGET = re.compile(r"/namespaces/[^/]+/(\w+)(?:/([^/?]+))?")
 
 
+def _resource(watch: Request) -> str:
+    return watch.path.partition("?")[0].rpartition("/")[2]
+
+
 def _target(request: Request) -> tuple[str, str] | None:
     """The resource and the name that `request` writes to."""
     if not request.is_write or not (path := _TARGET.search(request.path)) or path[1] == "events":
@@ -38,6 +42,8 @@ class Delivery:
     def __init__(self) -> None:
         self.seen: Seen = Counter()
         self.unanswered: dict[tuple[str, str], Seen] = {}  # Writes, until one succeeds.
+        self.listed: Seen = Counter()  # For each resource, the revision of its last list.
+        self._listing: set[str] = set()
         self._delivered: dict[str, int] = {}
         self._recent: deque[tuple[float, Seen]] = deque()
         self._running_time, self._ticked = 0.0, time.monotonic()
@@ -54,7 +60,12 @@ class Delivery:
         if target := _target(request):
             self.unanswered.setdefault(target, self.seen)
         elif request.is_watch and (start := re.search(r"resourceVersion=(\d+)", request.path)):
+            if _resource(request) in self._listing:
+                self._listing.remove(_resource(request))
+                self.listed[_resource(request)] = int(start[1])
             self._advance(request, int(start[1]))
+        elif "limit=" in request.path:
+            self._listing.add(_resource(request))
 
     def on_reply(self, request: Request, status: int, piece: bytes) -> None:
         if status >= 300:
@@ -68,7 +79,7 @@ class Delivery:
             self.unanswered.pop(target, None)
 
     def _advance(self, watch: Request, revision: int) -> None:
-        resource = watch.path.partition("?")[0].rpartition("/")[2]
+        resource = _resource(watch)
         self._delivered[resource] = max(self._delivered.get(resource, 0), revision)
 
 
@@ -95,6 +106,11 @@ class SeenChanges:
     def take_attempts(self, version: int) -> list[Attempt]:
         """The writes that were sent for the Workload whose version was `version`."""
         return self._attempts.pop(version, [])
+
+    def has_watched(self, writer: str | None, resource: str, revision: int) -> bool:
+        """Whether that change was seen by itself, and not as a part of a later list."""
+        delivery = self.of(writer)
+        return delivery.listed[resource] < revision <= delivery.seen[resource]
 
     def of(self, writer: str | None) -> Delivery:
         return self._deliveries.get(writer or "") or Delivery()

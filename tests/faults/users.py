@@ -47,6 +47,7 @@ HOLD = "usher/hold"
 CALM_JOBS, CALM_SECONDS = 6, 5  # One of them is replaced this often.
 LANE_JOBS, LANE_SECONDS = 3, 12  # So many come together, this long after the last have gone.
 MOST_REPLACEMENTS = 3  # Of the pods of one group.
+DELETED_AT_ONCE = 0.25  # Of the jobs that end, as with ttlSecondsAfterFinished: 0.
 TRANSIENT = (429, 500, 503, 504)
 
 
@@ -142,7 +143,8 @@ class Owner:
         else:
             yield from _wait(lambda: job.is_over)
         # Pods that run on keep the Workload from finishing.
-        if job.kind == "podgroup" or (job.obj and has_ended(job.obj)):
+        is_patient = job.obj and has_ended(job.obj) and self._rng.random() >= DELETED_AT_ONCE
+        if job.kind == "podgroup" or is_patient:
             yield from _wait(self._has_finished, self._rng.uniform(1, 4))
 
     def clear_away(self) -> Steps:
