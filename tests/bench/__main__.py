@@ -12,11 +12,11 @@ from tests.cluster.peer import Peer
 from tests.cluster.process import ClusterError
 from tests.cluster.usher import INSTALL, ROOT, Usher
 
-from . import api_limit, daemon, plot, postgres
+from . import api_limit, daemon, history, plot, postgres
 from .report import BASELINE, LIMIT, PEER, USHER, Figures, Report, Row
 from .testbed import ManagerMaker
 
-PARTS = ("load", "scale", "friction", "scheduler", "pods", "webhook", "postgres")
+PARTS = ("load", "scale", "friction", "history", "scheduler", "pods", "webhook", "postgres")
 BUILD = ROOT / "build"
 
 
@@ -35,8 +35,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--usher", type=Path, default=BUILD / "usher", help="the binary")
     add("--peer", type=Path, nargs=2, metavar=("BINARY", "MANIFESTS"), help="another manager")
     add("--baseline", metavar="REVISION", help="an earlier Usher, built from the git history")
-    add("--jobs", type=int, default=1000, help="in the burst of load; the others have a third")
+    add("--jobs", type=int, default=1000, help="in a burst; scale and friction have a third")
     add("--backlog", type=int, default=5000, help="jobs that wait in load")
+    add("--records", type=int, default=100000, help="of job history, in the part history")
     add("--depths", type=numbers, default="500,5000,50000", help="the backlogs of scale")
     add("--peer-depth", type=int, default=5000, help="the deepest of them that a peer gets")
     add("--postgres-records", type=int, default=5_000_000, help="1.4 kB of /tmp each")
@@ -86,6 +87,10 @@ def run(args: argparse.Namespace, makers: dict[str, ManagerMaker], report: Repor
     if "friction" in args.only:
         for column, make in makers.items():
             report.collect("Friction", column, daemon.friction(make, args.jobs // 3))
+    if "history" in args.only:
+        report.collect("Job history", USHER, history.costs(makers[USHER], args.jobs))
+        figures = history.full_store(makers[USHER], args.jobs, args.records)
+        report.collect("Job history", USHER, figures)
     if "scheduler" in args.only:
         report.collect("The scheduler alone", USHER, program("sched"))
         report.collect("Placement", USHER, program("placement"))

@@ -22,7 +22,7 @@ def spell(value: float | None) -> str:
     """With three significant digits, or all that stand before the point."""
     if not value:
         return "" if value is None else "0"
-    return f"{value:,.{max(2 - math.floor(math.log10(value)), 0)}f}"
+    return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def lead(row: Row, cells: dict[str, float]) -> str:

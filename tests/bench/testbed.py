@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.cluster import cluster, programs
+from tests.cluster.api import Object
 from tests.cluster.control_plane import ControlPlane
 from tests.cluster.manager import Manager
 from tests.cluster.process import ClusterError, Process
@@ -86,12 +87,15 @@ class Testbed(NamedTuple):
 
 @contextlib.contextmanager
 def testbed(
-    make: ManagerMaker, distant: bool = False, cache_checks: bool = True
+    make: ManagerMaker,
+    distant: bool = False,
+    cache_checks: bool = True,
+    settings: Object | None = None,
 ) -> Iterator[Testbed]:
     with contextlib.closing(Plane(distant, cache_checks)) as plane:
         plane.start()
         with (
-            cluster.running(make(plane), NO_REQUEST_LIMIT) as manager,
+            cluster.running(make(plane), NO_REQUEST_LIMIT | (settings or {})) as manager,
             contextlib.closing(Load(plane.api)) as load,
         ):
             yield Testbed(plane, manager, load)
