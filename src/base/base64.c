@@ -16,7 +16,7 @@ char *
 base64_decode(const char *text, size_t *size)
 {
     size_t length = strlen(text);
-    unsigned char *bytes = xmalloc(length + 1);
+    unsigned char *bytes = xmalloc(length / 4 * 3 + 4);
     int n = 0, n_final = 0;
 
     EVP_ENCODE_CTX *context = EVP_ENCODE_CTX_new();
