@@ -153,6 +153,8 @@ class History:
 
         items, everything = view("jobhistory?limit=10000"), self._digest()
         found = {each["workloadUID"]: (each["result"], len(each["runs"])) for each in items}
+        # A record that a later one has replaced still counts against maxRecords.
+        at_least -= sum(len(jobs) - 1 for jobs in self._records.values())
         if len(found) < len(items) or len(found) < min(at_least, len(everything), 10000):
             self._complain(f"the view of {source} has {len(items)} records of {len(found)} jobs")
         expected = {uid: each for uid, each in everything.items() if uid in found}
