@@ -153,8 +153,10 @@ def test_explain_names_the_cause_the_holder_and_a_command_that_starts_the_job(te
     assert 'no Workload or queued job "third"' in user.refused("explain", "third")
 
 
-@pytest.mark.config({"usageHistory": {"window": "168h", "interval": "1s"}})
-def test_usage_sums_gpu_and_core_hours_and_hides_other_teams(team, new_team, user):
+@pytest.mark.config(
+    {"usageHistory": {"window": "168h", "interval": "1s"}, "jobHistory": {"enable": False}}
+)
+def test_without_job_history_usage_sums_what_usage_history_keeps(team, new_team, user):
     queue = team.queue({"cpu": 40000, GPU: 10000})
     other = new_team()
     other.local_queue(queue)
@@ -176,6 +178,8 @@ def test_usage_sums_gpu_and_core_hours_and_hides_other_teams(team, new_team, use
     lines = user("usage", "--by", "localqueue").splitlines()
     assert lines[0].split() == ["LOCALQUEUE", "GPU-HOURS", "CORE-HOURS"]
     assert {f"{team.name}/main", "TOTAL"} <= {line.split()[0] for line in lines}
+    assert user.kubectl("usher", "usage")[1].startswith("Warning: job history is off")
+    assert "job history is off" in user.refused("history")
 
 
 def test_hold_frees_the_quota_and_resume_gives_the_old_place_back(team, user):

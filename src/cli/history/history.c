@@ -207,7 +207,9 @@ refuse_unknown_job(const struct history_reader *reader, const char *const *value
         buf_add_string(&text, " that matches the other flags");
     } else if ((query->all || !suggest_namespace(reader->remote, query->job, &text)) &&
                !suggest_name(reader->remote, query, &text)) {
-        buf_printf(&text, "\nIt has only jobs that were queued; '%s history' lists them.",
+        buf_printf(&text,
+                   "\nIt has only jobs that were queued: a pod group under the group's name, and a "
+                   "Deployment under its pods' names.\n'%s history' lists those that have ended.",
                    command_program());
     }
     add_dropped(reader, &text);

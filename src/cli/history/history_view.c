@@ -35,12 +35,11 @@ fetch_page(struct history_reader *reader)
 {
     const struct history_query *query = reader->query;
     const char *slash = query->job ? strchr(query->job, '/') : NULL;
-    char *kind = slash ? xstrndup(query->job, (size_t) (slash - query->job)) : NULL;
     const char *next = json_string(reader->view, "continue");
     /* clang-format off */
     const char *const parameters[] = {
         "name", slash ? slash + 1 : query->job,
-        "kind", kind,
+        "kind", str_nonempty(reader->kind),
         "live", query->live && !next ? "true" : NULL,
         "clusterQueue", query->cluster_queue,
         "localQueue", query->local_queue,
@@ -58,7 +57,6 @@ fetch_page(struct history_reader *reader)
     reader->n_taken = 0;
     cJSON *view = views_get_rows(reader->remote, query->all, "jobhistory", parameters,
                                  MIN(query->limit - reader->n_read, PAGE_SIZE), &reader->page);
-    free(kind);
     if (!history_view_check(reader->remote, view)) {
         json_free(view);
         view = NULL;
@@ -68,10 +66,21 @@ fetch_page(struct history_reader *reader)
     return view;
 }
 
+/* The view takes a kind's name in any case.  kubectl also takes "jobs" and "job.batch". */
 bool
 history_reader_start(struct history_reader *reader)
 {
-    return fetch_page(reader);
+    const char *job = str_or(reader->query->job, "");
+    size_t length = strchr(job, '/') ? strcspn(job, "./") : 0;
+    char *kind = reader->kind = str_to_lower(xstrndup(job, length));
+    if (str_equal(kind, "workload") || str_equal(kind, "workloads")) {
+        *kind = '\0'; /* A record has the kind of the Workload's job. */
+    }
+    if (fetch_page(reader) && !reader->page.n && length > 1 && *kind && kind[length - 1] == 's') {
+        kind[length - 1] = '\0';
+        fetch_page(reader);
+    }
+    return reader->view;
 }
 
 const cJSON *
@@ -99,5 +108,6 @@ history_reader_destroy(struct history_reader *reader)
 {
     json_free(reader->view);
     json_free(reader->record);
+    free(reader->kind);
     VEC_DESTROY_WITH(&reader->page, free);
 }

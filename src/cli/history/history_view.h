@@ -23,6 +23,7 @@ struct history_reader {
     int64_t n_read;
     bool has_more; /* At the end: the limit left records out. */
 
+    char *kind; /* As the view takes it, or empty. */
     row_texts page;
     size_t n_taken; /* Of 'page'. */
     cJSON *record;

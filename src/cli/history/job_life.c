@@ -6,6 +6,7 @@
 #include "history_view.h"
 #include "hours.h"
 #include "usher/model/eviction_words.h"
+#include "usher/model/workload.h"
 
 #define FEW_PLACES 8
 #define EVENT_LEAD "%-20s   %-11s   %-6s   "
@@ -107,18 +108,24 @@ static void
 print_eviction(const cJSON *run, usec_t time)
 {
     const char *reason = views_text(run, "reason"), *cause = json_string(run, "cause");
-    bool preempted = str_equal(reason, "Preempted");
+    const char *event = "Evicted";
     struct buf text = {0};
-    if (preempted) {
+    if (str_equal(reason, "Preempted")) {
+        event = reason;
         add_preemptor(&text, run);
+    } else if (str_equal(cause, "Hold")) {
+        event = "Held";
+    } else if (str_equal(reason, "Deactivated")) {
+        char *due_to = xasprintf(EVICTION_DEACTIVATED_DUE_TO "%s", str_or(cause, ""));
+        buf_add_string(&text, str_or(eviction_reason_words(due_to), "deactivated"));
+        free(due_to);
     } else {
-        const char *words = eviction_reason_words(reason);
-        buf_add_string(&text, str_or(words, reason));
+        buf_add_string(&text, str_or(eviction_reason_words(reason), reason));
         if (cause) {
             buf_printf(&text, " (%s)", cause);
         }
     }
-    print_event(time, preempted ? "Preempted" : "Evicted", -1, &text);
+    print_event(time, event, -1, &text);
 }
 
 static void
@@ -231,9 +238,6 @@ void
 job_life_print(const cJSON *view, const cJSON *record, bool wide)
 {
     views_print_request(record);
-    if (json_get(record, "timeLimitSeconds")) {
-        term_field("Limit:", "%s", term_duration(json_double(record, "timeLimitSeconds", 0)).text);
-    }
     term_field("Workload:", "%s", views_text(record, "workload"));
     print_result(view, record);
     print_hours(view, record);

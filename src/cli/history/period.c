@@ -11,8 +11,8 @@ struct time_range {
     usec_t first, last;
 };
 
-static struct usec_text
-format_day(usec_t time)
+struct usec_text
+period_day(usec_t time)
 {
     struct usec_text day = usec_format(time);
     day.text[DAY_LENGTH] = '\0';
@@ -128,12 +128,6 @@ parse_end(const struct command *command, const char *flag, const char *text, boo
     return status;
 }
 
-static struct usec_text
-format_end(const struct time_range *range, usec_t time)
-{
-    return range->first < range->last ? format_day(time) : usec_format_micro(time);
-}
-
 int
 period_parse(struct period *period, const struct command *command, const struct period_flags *flags,
              usec_t now)
@@ -156,8 +150,13 @@ period_parse(struct period *period, const struct command *command, const struct 
     if (start && flags->to && from.first > to.last) {
         return command_misused(command, "the period ends before it begins, at", flags->to, NULL);
     }
-    period->from = start ? format_end(&from, from.first) : period->from;
-    period->to = flags->to ? format_end(&to, to.last) : period->to;
+    if (start) {
+        period->from = from.first < from.last ? period_day(from.first) : usec_format(from.first);
+    }
+    if (flags->to) {
+        /* A view includes the day in its "to", but ends before a time. */
+        period->to = to.first < to.last ? period_day(to.last) : usec_format(to.last + USEC_SECOND);
+    }
     return EXIT_SUCCESS;
 }
 
@@ -182,21 +181,19 @@ period_start(const struct period *period, usec_t now)
 void
 period_default_start(struct period *period, const char *unit, usec_t now)
 {
-    if (!*period->since.text && !*period->from.text) {
-        int n_before = str_equal(unit, "month") ? 3 : str_equal(unit, "week") ? 4 : 7;
-        usec_t end = *period->to.text ? MIN(parse_day(period->to.text), now) : now;
-        period->from = format_day(MAX(unit_start(unit, end, -n_before), 0));
-    }
+    int n_before = str_equal(unit, "month") ? 3 : str_equal(unit, "week") ? 4 : 7;
+    usec_t end = *period->to.text ? MIN(parse_day(period->to.text), now) : now;
+    period->from = period_day(MAX(unit_start(unit, end, -n_before), 0));
 }
 
 struct usec_text
 period_first_day(const char *unit, const char *day)
 {
-    return format_day(whole_unit(unit, parse_day(day)).first);
+    return period_day(whole_unit(unit, parse_day(day)).first);
 }
 
 struct usec_text
 period_last_day(const char *unit, const char *day)
 {
-    return format_day(whole_unit(unit, parse_day(day)).last);
+    return period_day(whole_unit(unit, parse_day(day)).last);
 }

@@ -25,7 +25,9 @@ usec_t period_start(const struct period *period, usec_t now);
 /* Below, 'unit' is "day", "week" or "month", and a day is like "2026-03-02".  Weeks begin on
  * Monday. */
 
-/* Gives a period that has no start the first day of a unit, a few units before its end. */
+struct usec_text period_day(usec_t time);
+
+/* Makes the period begin with the first day of a unit, a few units before its end. */
 void period_default_start(struct period *period, const char *unit, usec_t now);
 
 /* The first and the last day of the unit that has 'day' in it. */

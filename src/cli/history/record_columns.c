@@ -101,13 +101,13 @@ format_core_hours(const cJSON *view, const cJSON *record)
 static const struct record_column table_columns[] = {
     {"NAMESPACE", "namespace", format_plain},
     {"NAME", "", format_name},
-    {"USER", "user", format_plain},
     {"CLUSTERQUEUE", "clusterQueue", format_plain},
     {"RESULT", "result", format_plain},
     {"SIZE", "", format_size},
     {"WAITED", "waitSeconds", format_waited},
     {"TIME-RUN", "", format_time_run},
     {"ENDED", "ended", format_time},
+    {"USER", "user", format_plain},
 #define N_PLAIN_COLUMNS 9
     {"SUBMITTED", "submitted", format_time},
     {"RUNS", "runs", format_n_runs},

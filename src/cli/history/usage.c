@@ -8,7 +8,8 @@
 #include "usage_rows.h"
 #include "usher/base/clock.h"
 
-#define MONTH_LENGTH 7 /* The length of "2026-03". */
+#define DEFAULT_PERIOD (USEC_HOUR * 24 * 7) /* As the view's. */
+#define MONTH_LENGTH 7                      /* The length of "2026-03". */
 
 enum {
     FLAG_ALL = N_REMOTE_FLAGS,
@@ -244,12 +245,19 @@ choose_keys(const struct usage_report *report)
 static int
 read_period(const struct command *command, const char *const *values, struct period *period)
 {
+    usec_t now = clock_wall();
     struct period_flags typed = {values[FLAG_SINCE], values[FLAG_FROM], values[FLAG_TO], true};
-    int status = period_parse(period, command, &typed, clock_wall());
-    if (!status && values[FLAG_PER]) {
-        period_default_start(period, values[FLAG_PER], clock_wall());
+    int status = period_parse(period, command, &typed, now);
+    if (status || typed.since || typed.from) {
+        return status;
     }
-    return status;
+    if (values[FLAG_PER]) {
+        period_default_start(period, values[FLAG_PER], now);
+    } else if (typed.to && strcmp(period->to.text, period_day(now - DEFAULT_PERIOD).text) < 0) {
+        return command_misused(command, "the period begins 7 days ago, so give --from with --to",
+                               typed.to, NULL);
+    }
+    return EXIT_SUCCESS;
 }
 
 static bool

@@ -31,8 +31,12 @@ gather(struct usage_query *query)
     } else {
         sched_history_totals(control->sched, query->period.from, query->period.to - 1, add_total,
                              query);
-        json_set(query->view->json, "enabled",
-                 json_add_bool(NULL, NULL, control->runtime.config->sched.history.window != 0));
+        if (control->runtime.config->sched.history.window) {
+            json_set(query->view->json, "enabled", json_add_bool(NULL, NULL, true));
+            json_add_string(
+                json_edit(query->view->json, "problems"), NULL,
+                "job history is off, so this is what usageHistory keeps, without users");
+        }
     }
 }
 
