@@ -18,6 +18,7 @@ from .kinds import (
     WorkloadPriorityClass,
 )
 from .nodes import TERMINATION, Nodes
+from .wait import wait_for
 
 SETTINGS = {"usageHistory": {"window": "10m", "interval": "5s"}}
 
@@ -42,15 +43,16 @@ class Team(NamedTuple):
     weight: int
     gpus: dict[str, int]
     backlog: int  # How many jobs it keeps waiting.  A team with none lends most of its quota.
-    jobs: tuple[str, ...]
+    jobs: str  # Names, with spaces between them.
+    people: str
 
 
 TEAMS = (
-    Team("vision", "research", 2, {"h100": 16, "a100": 0}, 9, ("segment", "detect", "diffuse")),
-    Team("speech", "research", 1, {"h100": 8, "a100": 8}, 4, ("transcribe", "synthesise")),
-    Team("robotics", "research", 1, {"a100": 8}, 2, ("grasp", "navigate")),
-    Team("search", "products", 2, {"h100": 16, "a100": 0}, 5, ("rank", "embed", "distil")),
-    Team("forecasts", "products", 1, {"a100": 8}, 0, ("demand", "backtest")),
+    Team("vision", "research", 2, {"h100": 16, "a100": 0}, 9, "segment detect diffuse", "ana bo"),
+    Team("speech", "research", 1, {"h100": 8, "a100": 8}, 4, "transcribe synthesise", "dara emil"),
+    Team("robotics", "research", 1, {"a100": 8}, 2, "grasp navigate", "chen farid"),
+    Team("search", "products", 2, {"h100": 16, "a100": 0}, 5, "rank embed distil", "gita hugo ivy"),
+    Team("forecasts", "products", 1, {"a100": 8}, 0, "demand backtest", "jonas"),
 )
 
 SHAPES = ((1, 1), (1, 2), (1, 4), (1, 4), (1, 8), (2, 4), (2, 8))  # Pods, and the GPUs of each.
@@ -60,6 +62,8 @@ SHAPES = ((1, 1), (1, 2), (1, 4), (1, 4), (1, 8), (2, 4), (2, 8))  # Pods, and t
 URGENT_TEAMS = ("vision", "forecasts", "search", "speech")
 URGENT_PERIOD_SECONDS, URGENT_RUN_SECONDS = 15, 30
 FIRST_URGENT_SECONDS = 3
+
+FAILURE_RATE = 0.15
 
 
 def _resources(gpus: int, cores_each: int = 12) -> dict[str, str]:
@@ -89,10 +93,16 @@ class BusyCluster:
         self._add_queues()
 
     def fill(self) -> None:
-        """Submits enough for each team to fill the cluster, and have some waiting."""
+        """Submits a few short jobs, so that the history soon has some.  Then submits enough for
+        each team to fill the cluster, and have some waiting."""
+        for n, team in enumerate(TEAMS * 2):
+            self._api.create(self._job(team, (1, 1), seconds=1 + n % 4, fails=n % 4 == 1))
+        withdrawn = self._api.create(self._job(TEAMS[0], (1, 2 * NODE_GPUS), seconds=60))
+        wait_for(lambda: self._has_workload(withdrawn), "the job that fits no node to be queued")
+        self._api.delete(withdrawn)
         for team in TEAMS * 7:
             if team.backlog:
-                self._api.create(self._job(team))
+                self._api.create(self._usual_job(team))
         self._next_urgent = time.monotonic() + FIRST_URGENT_SECONDS
 
     def top_up(self) -> None:
@@ -101,12 +111,18 @@ class BusyCluster:
         waiting = [w["metadata"]["namespace"] for w in workloads if not is_true(w, "QuotaReserved")]
         for team in TEAMS:
             if waiting.count(team.name) < team.backlog:
-                self._api.create(self._job(team))
+                self._api.create(self._usual_job(team))
         if time.monotonic() >= self._next_urgent:
             self._next_urgent = time.monotonic() + URGENT_PERIOD_SECONDS
             name = next(self._urgent_teams)
             team = next(each for each in TEAMS if each.name == name)
-            self._api.create(self._job(team, is_urgent=True))
+            job = self._job(team, (1, NODE_GPUS), URGENT_RUN_SECONDS)
+            job["metadata"]["labels"][K + "priority-class"] = "deadline"
+            self._api.create(job)
+
+    def _has_workload(self, job: Object) -> bool:
+        selector = f"{K}job-uid={job['metadata']['uid']}"
+        return bool(self._api.items(Workload, labelSelector=selector))
 
     def _add_hardware(self, nodes: Nodes) -> None:
         levels = [{"nodeLabel": label} for label in (BLOCK, RACK, "kubernetes.io/hostname")]
@@ -136,17 +152,21 @@ class BusyCluster:
             self._api.create(ClusterQueue(team.name, spec=spec))
             self._api.create(LocalQueue("main", team.name, spec={"clusterQueue": team.name}))
 
-    def _job(self, team: Team, is_urgent: bool = False) -> Object:
-        pods, gpus = self._random.choice(SHAPES)
-        seconds = self._random.randrange(30, 300, 10)
-        labels = {K + "queue-name": "main"}
-        if is_urgent:
-            pods, gpus, seconds = 1, NODE_GPUS, URGENT_RUN_SECONDS
-            labels[K + "priority-class"] = "deadline"
+    def _usual_job(self, team: Team) -> Object:
+        shape, seconds = self._random.choice(SHAPES), self._random.randrange(30, 300, 10)
+        return self._job(team, shape, seconds, fails=self._random.random() < FAILURE_RATE)
+
+    def _job(self, team: Team, shape: tuple[int, int], seconds: int, fails: bool = False) -> Object:
+        pods, gpus = shape
+        annotations = {
+            "usher/expected-runtime": f"{seconds}s",
+            # The demo's administrator may impersonate anyone, and so may submit for them.
+            "usher/user": self._random.choice(team.people.split()),
+        }
         container = {
             "name": "main",
             "image": "busybox",
-            "command": ["sleep", str(seconds)],
+            "command": ["sh", "-c", f"sleep {seconds}; exit {int(fails)}"],
             "resources": {"limits": _resources(gpus, cores_each=self._random.choice((2, 4, 8)))},
         }
         template = {
@@ -154,12 +174,13 @@ class BusyCluster:
             "spec": {"restartPolicy": "Never", "containers": [container]},
         }
         return Job(
-            f"{self._random.choice(team.jobs)}-{next(self._serial)}",
+            f"{self._random.choice(team.jobs.split())}-{next(self._serial)}",
             team.name,
-            metadata={"labels": labels, "annotations": {"usher/expected-runtime": f"{seconds}s"}},
+            metadata={"labels": {K + "queue-name": "main"}, "annotations": annotations},
             spec={
                 "parallelism": pods,
                 "completions": pods,
+                "backoffLimit": 0,
                 "ttlSecondsAfterFinished": 60,
                 "template": template,
             },

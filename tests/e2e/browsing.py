@@ -11,6 +11,8 @@ from .stand_in import StandIn
 from .team import RUNNING, WAITING
 from .training import NOBODY
 
+MARKUP = "<img src=x onerror=alert(1)>\"'&amp;</td>"
+
 
 @pytest.fixture(scope="session")
 def chromium():

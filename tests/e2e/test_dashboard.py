@@ -13,7 +13,7 @@ from tests.cluster.kinds import Cohort, Pod
 from tests.cluster.process import LOOPBACK, free_port
 from tests.cluster.wait import wait_for, wait_for_value
 
-from .browsing import line_up, name_of
+from .browsing import MARKUP, line_up, name_of
 from .team import GPU, RUNNING, WAITING
 from .test_checks import Check, checked_queue, reserve
 from .test_lab import LAB, lab  # noqa: F401
@@ -21,7 +21,6 @@ from .training import NOBODY, RACK, REQUIRED
 from .views import Viewer, bind, token_of, user_of
 
 SHARED = f"{LOOPBACK}:{free_port()}"
-MARKUP = "<img src=x onerror=alert(1)>\"'&amp;</td>"
 IN_ADDRESS = quote(MARKUP, safe="")
 
 pytestmark = pytest.mark.config({"dashboard": {"bindAddress": SHARED}})
@@ -180,6 +179,7 @@ def test_markup_in_every_name_stays_text_on_every_page(browser, relay, training_
         "topology": "b1",
         f"workload/{team.name}/waits": "runs",
         f"workload/{team.name}/runs": "n1",
+        f"history/{team.name}/runs": "n1",
     }
     for page, name in pages.items():
         browser.driver.get("about:blank")
@@ -273,5 +273,8 @@ def test_the_shared_dashboard_works_behind_a_proxy_that_passes_a_token(browser, 
         browser.open(f"https://{SHARED}/?namespace={team.name}#/queue/{queue}", queue)
         browser.expect_jobs("Waiting", names)
         browser.expect_text(f"system:serviceaccount:{team.name}:user", "header")
+        team.delete(names[0])
+        browser.click("Its history")
+        browser.expect_jobs("Ended jobs", names)
     finally:
         browser.devtools("Network.setExtraHTTPHeaders", headers={})

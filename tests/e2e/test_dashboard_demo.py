@@ -4,7 +4,7 @@ import os
 import pty
 import signal
 
-from tests.cluster.wait import wait_for
+from tests.cluster.wait import wait_for, wait_for_value
 
 from .test_local_cluster import launch  # noqa: F401
 
@@ -14,6 +14,9 @@ def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
     binary,
     browser,
 ):
+    def ended(column):
+        return {row[column].splitlines()[0] for row in browser.rows("Ended jobs")}
+
     master, terminal = pty.openpty()
     demo = launch("demo", "--busy", "--usher", binary, stdin=terminal, stdout=terminal)
     os.close(terminal)
@@ -26,12 +29,15 @@ def test_the_busy_demo_borrows_and_preempts_and_every_page_fits_each_width(
         browser.open(url, "Overview")
         browser.expect_text("campus's own quota", ".pools .lenders")
         wait_for(lambda: browser.rows("Recent preemptions"), "a preemption")
+        browser.open(f"{url}#/history", "History")
+        wait_for_value(lambda: ended("Result"), {"Succeeded", "Failed", "Deleted"})
+        assert len(ended("User")) > 1
         for page, heading in (
             ("", "Overview"),
             ("cohort/research", "research"),
             ("queue/vision", "vision"),
             *((each.lower(), each) for each in ("Jobs", "Timeline", "Preemptions")),
-            *((each.lower(), each) for each in ("Usage", "Topology")),
+            *((each.lower(), each) for each in ("History", "Usage", "Topology")),
         ):
             for _ in browser.at_each_width(f"{url}#/{page}", heading):
                 wait_for(lambda: "Loading…" not in browser.texts(".empty"), "the plots")

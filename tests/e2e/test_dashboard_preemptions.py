@@ -46,7 +46,7 @@ def test_a_preemption_shows_in_the_lists_and_first_on_its_victims_page(
             assert words(row["Work lost"]) == f"Up to {lost} It had held quota for {ran} s"
 
     for _ in browser.at_each_width(f"{url}#/workload/{team.name}/victim", "victim"):
-        first = words(browser.texts(".heading + *")[0])
+        first = words(browser.texts(".byline + *")[0])
         assert first.startswith("What happened Preempted")
         assert f"by {owner.name}/reclaims in ClusterQueue {lender}. This was its first" in first
         assert first.endswith(f"It had held quota for {ran} s, and lost up to {lost}")

@@ -8,6 +8,7 @@ const MAX_NAMESPACES = 33; // One in the path, and 32 in `also`.
 const TIMEOUT_MS = 10_000;
 const SLOW_TIMEOUT_MS = 30_000;
 const SLOW_VIEW_MS = 20_000;
+const PACE = 20; // A paced view is kept for this many times as long as it took.
 
 export class ViewError extends Error {
   /** `status` is 0 if no answer came. */
@@ -23,6 +24,7 @@ export const slowViews = new EventTarget();
 let access = null; // The promise of viewer()'s result.
 let clockOffset = 0;
 const slow = new Map();
+const paced = new Map(); // The last request of each paced view, by the view's name.
 let slowRequests = new AbortController();
 
 /** The server's time in milliseconds: the viewer's own clock may be wrong. */
@@ -67,7 +69,7 @@ async function learnAccess() {
   const { path, parameters } = currentRoute();
   const guesses = [
     new URLSearchParams(location.search).get("namespace"),
-    path[0] === "workload" ? path[1] : parameters.namespace,
+    (["workload", "history"].includes(path[0]) && path[1]) || parameters.namespace,
     recall("namespace"),
   ];
   let refusal;
@@ -110,6 +112,23 @@ export async function view(name, parameters = {}, signal = undefined) {
   }
 }
 
+/** Like view(), for a view whose cost depends on what is asked, as a search of all records does.
+ * The longer an answer took, the longer it is used again. */
+export function pacedView(name, parameters) {
+  const query = queryOf(parameters);
+  const last = paced.get(name);
+  if (last?.query === query && Date.now() < last.due) return last.answer;
+  const began = Date.now();
+  const answer = view(name, parameters, AbortSignal.timeout(SLOW_TIMEOUT_MS));
+  const request = { query, answer, due: Infinity };
+  paced.set(name, request);
+  answer.then(
+    () => (request.due = Date.now() + Math.min(PACE * (Date.now() - began), SLOW_VIEW_MS)),
+    () => (request.due = 0),
+  );
+  return answer;
+}
+
 /** For a view that is costly or changes slowly, and that must not hold a page up.  Returns the
  * last {answer} or {error}, or {} at first, and asks again if that is old or `version` is new. */
 export function slowView(name, parameters, version) {
@@ -137,4 +156,5 @@ export function forgetSlowViews() {
   slowRequests.abort();
   slowRequests = new AbortController();
   slow.clear();
+  paced.clear();
 }

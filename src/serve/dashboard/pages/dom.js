@@ -25,7 +25,8 @@ function setProperty(element, name, value, old) {
       element.style.setProperty(each, value?.[each] ?? null);
     }
   } else if (name === "value" && element.matches("input, select")) {
-    element.value = value ?? "";
+    // Setting even the same value would interrupt the typing of a date.
+    if (element.value !== (value ?? "")) element.value = value ?? "";
   } else if (isPresent(value)) {
     element.setAttribute(name, value);
   } else {

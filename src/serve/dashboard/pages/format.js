@@ -3,7 +3,7 @@
 // Rounding never makes zero of what is not.  Values that are read side by side are written by one
 // amountsOf(), so that it does not make them equal either.
 
-const SECOND = 1000;
+export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
@@ -109,15 +109,27 @@ export const preciseClock = dateFormat({ timeStyle: "medium", hourCycle: "h23" }
 export const date = dateFormat({ month: "short", day: "numeric" });
 export const moment = dateFormat({ dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
+const dateWithYear = dateFormat({ dateStyle: "medium" });
+
+/** The year is left out if it is that of `present`. */
+export function dateAndClock(time, present) {
+  const isThisYear = new Date(time).getFullYear() === new Date(present).getFullYear();
+  return `${(isThisYear ? date : dateWithYear)(time)}, ${preciseClock(time)}`;
+}
+
 /** At most eight round local times from `from` to `to`, as {time, label}. */
 export function timeTicks(from, to) {
-  const steps = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map((n) => n * MINUTE);
+  const steps = [
+    ...[1, 2, 5, 10, 15, 30].map((n) => n * SECOND),
+    ...[1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map((n) => n * MINUTE),
+  ];
   const least = (to - from) / 8;
   const step = steps.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
   const zone = new Date(to).getTimezoneOffset() * MINUTE;
   const ticks = [];
   for (let time = Math.ceil((from - zone) / step) * step + zone; time <= to; time += step) {
-    ticks.push({ time, label: (time - zone) % DAY ? clock(time) : date(time) });
+    const format = step < MINUTE ? preciseClock : (time - zone) % DAY ? clock : date;
+    ticks.push({ time, label: format(time) });
   }
   return ticks;
 }

@@ -10,6 +10,7 @@ const TABS = [
   ["Jobs", "jobs", "workload"],
   ["Timeline", "timeline"],
   ["Preemptions", "preemptions"],
+  ["History", "history"],
   ["Usage", "usage"],
   ["Topology", "topology"],
 ];

@@ -5,7 +5,9 @@ import { h, patch } from "./dom.js";
 import { drawTabs, drawViewer, setUpTheme } from "./frame.js";
 import * as freshness from "./freshness.js";
 import { remember } from "./storage.js";
+import { historyPage } from "./page-history.js";
 import { jobsPage } from "./page-jobs.js";
+import { lifePage } from "./page-life.js";
 import { cohortPage, overviewPage } from "./page-overview.js";
 import { preemptionsPage } from "./page-preemptions.js";
 import { problemPage } from "./page-problem.js";
@@ -25,9 +27,19 @@ const PAGES = new Map([
   ["workload", workloadPage],
   ["timeline", timelinePage],
   ["preemptions", preemptionsPage],
+  ["history", (route) => (route.path.length > 1 ? lifePage(route) : historyPage(route))],
   ["usage", usagePage],
   ["topology", topologyPage],
 ]);
+
+// The fields that a change of another clears.  A new namespace may lack the LocalQueue that was
+// chosen, and a period is given either by its length or by its days.
+const CLEARED_BY = {
+  namespace: ["localQueue"],
+  since: ["from", "to"],
+  from: ["since"],
+  to: ["since"],
+};
 
 const main = document.querySelector("main");
 
@@ -99,10 +111,13 @@ function applyFilters() {
 }
 
 main.addEventListener("change", ({ target }) => {
-  // The new namespace may lack the LocalQueue that was chosen, which would be an error.
-  const localQueue = target.name === "namespace" && target.form.elements.localQueue;
-  if (localQueue) localQueue.value = "";
-  if (!target.closest(".direct")) applyFilters();
+  // A date changes with each digit, and is not valid until its year is whole.
+  if (target.closest(".direct") || !target.validity.valid) return;
+  for (const name of CLEARED_BY[target.name] ?? []) {
+    const field = target.form.elements[name];
+    if (field) field.value = "";
+  }
+  applyFilters();
 });
 main.addEventListener("submit", (event) => {
   event.preventDefault();

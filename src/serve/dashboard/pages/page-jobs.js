@@ -2,21 +2,16 @@
 
 import { view } from "./api.js";
 import { h } from "./dom.js";
-import { choice, figures, filters, heading, textField } from "./parts.js";
+import { figures, filters, heading, textField } from "./parts.js";
 import { runningFigure, waitingFigure } from "./states.js";
-import { queueChoice } from "./tree.js";
+import { placeChoices } from "./tree.js";
+import { userFields, userFilter } from "./users.js";
 import { workloadLists } from "./workloads.js";
-
-const WHOSE = [
-  ["", "Everyone's"],
-  ["true", "Mine"],
-];
 
 export async function jobsPage(route) {
   const { clusterQueue, namespace } = route.parameters;
   const localQueue = namespace && route.parameters.localQueue;
-  const mine = route.parameters.mine === "true" ? "true" : undefined;
-  const user = mine ? undefined : route.parameters.user?.trim();
+  const { user, mine } = userFilter(route);
   const filter = { clusterQueue, namespace, localQueue, user, mine };
   const [tree, filtered, lists] = await Promise.all([
     view("tree"),
@@ -24,16 +19,7 @@ export async function jobsPage(route) {
     workloadLists(route, filter),
   ]);
   const counted = filtered || tree;
-  const queues = Map.groupBy(tree.localQueues, (each) => each.namespace);
-  const options = (names, chosen) => [["", "All"], ...new Set([...names, chosen].filter(Boolean))];
-  const locals = (queues.get(namespace) ?? []).map((each) => each.name);
-  const tools = filters(
-    queueChoice(tree, clusterQueue),
-    choice("Namespace", "namespace", options(queues.keys(), namespace), namespace),
-    namespace && choice("LocalQueue", "localQueue", options(locals, localQueue), localQueue),
-    choice("Whose", "mine", WHOSE, mine),
-    !mine && textField("User", "user", user ?? "", { placeholder: "Anyone" }),
-  );
+  const tools = filters(placeChoices(tree, filter), userFields(filter));
   const finder = h(
     "form.filters.direct",
     { key: "finder", "aria-label": "Go to a job" },

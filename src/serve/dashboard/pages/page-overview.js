@@ -4,12 +4,12 @@ import { view, ViewError } from "./api.js";
 import { borrowingSection } from "./borrowing.js";
 import { h } from "./dom.js";
 import { amount, amountsOf, number, resourceNames, share, sum } from "./format.js";
-import { history } from "./history.js";
 import * as ui from "./parts.js";
 import { recentPreemptions } from "./preemptions.js";
 import { quotaSection } from "./quota.js";
 import { COUNT_COLUMNS, runningFigure, waitingCount, waitingFigure } from "./states.js";
 import { flatten, queueBadge, trailTo, weightOf } from "./tree.js";
+import { usagePlots } from "./usage-plots.js";
 
 const PAGE_SIZE = 100;
 const MAX_RESOURCES = 3;
@@ -116,13 +116,13 @@ export async function cohortPage(route) {
   const [cohort] = rows;
   const below = new Set(rows.filter((each) => each.isCohort).map((each) => each.name));
   const poolsBelow = pools.filter((each) => below.has(each.cohort));
-  const past = tree.usageHistory && history(route, { cohort: name });
+  const past = tree.usageHistory && usagePlots(route, { cohort: name });
   return [
     ui.heading(name, { trail: trailTo(tree, cohort), badges: ui.badge("Cohort") }),
     cohort.message && ui.notice("bad", cohort.message),
     contents(route, tree, rows, [runningFigure(cohort), waitingFigure(cohort)]),
     borrowingSection(route, poolsBelow),
-    past && ui.section("History", past.body, ui.filters(past.fields)),
+    past && ui.section("Use over time", past.body, ui.filters(past.fields)),
     quotaSection(cohort),
   ];
 }

@@ -4,13 +4,13 @@ import { view, ViewError } from "./api.js";
 import { borrowingSection } from "./borrowing.js";
 import { h } from "./dom.js";
 import { amountsOf, number, requests } from "./format.js";
-import { history } from "./history.js";
 import * as ui from "./parts.js";
 import { recentPreemptions } from "./preemptions.js";
 import { quotaSection } from "./quota.js";
 import { href } from "./route.js";
 import { COUNT_COLUMNS, runningFigure, waitingFigure } from "./states.js";
 import { queueBadge, trailTo, weightOf } from "./tree.js";
+import { usagePlots } from "./usage-plots.js";
 import { workloadLists } from "./workloads.js";
 
 const PAGE_SIZE = 50;
@@ -59,13 +59,17 @@ export async function queuePage(route) {
   ]);
   const queue = tree.clusterQueues.find((each) => each.name === name);
   if (!queue) throw new ViewError(404, `There is no ClusterQueue “${name}”.`);
-  const past = tree.usageHistory && history(route, filter);
+  const past = tree.usageHistory && usagePlots(route, filter);
   const weight = amountsOf("", [queue.weight, queue.effectiveWeight]);
   return [
     ui.heading(name, {
       trail: trailTo(tree, queue),
       badges: [ui.badge("ClusterQueue"), ui.badge(queue.strategy), queueBadge(queue)],
-      tools: h("a.button", { href: href(["timeline"], filter) }, "Timeline"),
+      tools: h(
+        "div.pager",
+        h("a.button", { href: href(["timeline"], filter) }, "Timeline"),
+        h("a.button", { href: href(["history"], filter) }, "Its history"),
+      ),
     }),
     queue.message && ui.notice("bad", queue.message),
     ui.figures([
@@ -80,7 +84,7 @@ export async function queuePage(route) {
     lists,
     pools.length > 0 && borrowingSection(route, pools),
     preemptions,
-    past && ui.section("History", past.body, ui.filters(past.fields)),
+    past && ui.section("Use over time", past.body, ui.filters(past.fields)),
     localQueues(route, tree),
   ];
 }

@@ -1,9 +1,12 @@
-// Usage and effective weight over time, and resource-hours by team.
+// What teams have used: resource-hours by LocalQueue, and use and effective weight over time.
 
 import { slowView, view } from "./api.js";
+import { h } from "./dom.js";
 import { amountsOf, resourceNames, sum } from "./format.js";
-import { history, historyIsOff } from "./history.js";
+import { historyIsOff, warnings } from "./job-history.js";
 import * as ui from "./parts.js";
+import { href } from "./route.js";
+import { usagePlots } from "./usage-plots.js";
 
 const PAGE_SIZE = 50;
 const DAYS = [
@@ -13,9 +16,10 @@ const DAYS = [
   ["90d", "90 days"],
 ];
 
-function hoursTable(route, { items, others = [], from, to }, wanted) {
+function hoursTable(route, { enabled, items, others = [], from, to }, wanted) {
+  if (!enabled) return historyIsOff();
   const entries = [...items, ...others];
-  if (!entries.length) return ui.empty("Nothing has been used yet.");
+  if (!entries.length) return ui.empty("Nothing was used in this period.");
   const resources = resourceNames(entries);
   const first = resources.includes(wanted) ? wanted : resources[0];
   const keyOf = (each) => `${each.namespace}/${each.localQueue}/${each.clusterQueue}`;
@@ -41,19 +45,31 @@ function hoursTable(route, { items, others = [], from, to }, wanted) {
   return [ui.table(columns, shown, keyOf), ui.pager(route, "row", PAGE_SIZE, rows.length)];
 }
 
-export async function usagePage(route) {
-  const tree = await view("tree");
-  if (!tree.usageHistory) return [ui.heading("Usage"), ui.section("History", historyIsOff())];
-  const { cohort, days } = route.parameters;
-  const past = history(route, { cohort });
+function useOverTime(route, tree) {
+  if (!tree.usageHistory) return {};
+  const { cohort } = route.parameters;
+  const { body, fields, resource } = usagePlots(route, { cohort });
   const cohorts = tree.cohorts.map(({ name }) => [name, `Members of ${name}`]);
   const show = ui.choice("Show", "cohort", [["", "Everything"], ...cohorts], cohort);
-  const hours = ui.whenAnswered(slowView("usage", { since: days }), (answer) =>
-    hoursTable(route, answer, past.resource),
-  );
+  return { plots: ui.section("Use over time", body, ui.filters(show, fields)), resource };
+}
+
+export async function usagePage(route) {
+  const { days, resource: wanted } = route.parameters;
+  const { plots, resource = wanted } = useOverTime(route, await view("tree"));
+  const usage = slowView("usage", { since: days });
+  const hours = ui.whenAnswered(usage, (answer) => hoursTable(route, answer, resource));
+  const perPerson = href(["history"], { since: days || "7d", resource });
   return [
-    ui.heading("Usage"),
-    ui.section("History", past.body, ui.filters(show, past.fields)),
+    ui.heading("Usage", { tools: h("a.button", { href: perPerson }, "Use per person") }),
+    warnings(usage.answer),
+    plots,
     ui.section("Resource-hours", hours, ui.filters(ui.choice("Over", "days", DAYS, days))),
+    !plots &&
+      ui.footnote(
+        "With the setting ",
+        h("code", "usageHistory"),
+        ", which makes past use count in scheduling, this page also plots use over time.",
+      ),
   ];
 }

@@ -3,17 +3,20 @@
 import { slowView, view } from "./api.js";
 import { h } from "./dom.js";
 import { amount, amountsOf, count, duration, number, requests, sum } from "./format.js";
+import { lifeAddress } from "./job-history.js";
+import { gonePage } from "./page-life.js";
 import * as ui from "./parts.js";
-import { lostWork } from "./preemptions.js";
+import { byWhom, lostWork } from "./preemptions.js";
 import { href } from "./route.js";
 import { hasNotStarted, stateBadge } from "./states.js";
+import { userLink } from "./users.js";
 import {
+  byFlavor,
   causeOf,
   estimatedStart,
   expectedEnd,
   keyOf,
   nameOf,
-  userLink,
   workloadLink,
 } from "./workloads.js";
 
@@ -29,16 +32,6 @@ const CAUSE_TITLES = {
 };
 
 const andMore = (n) => n > 0 && `and ${number(n)} more`;
-
-function byWhom(preemptor) {
-  const { namespace, clusterQueue } = preemptor;
-  if (!namespace && !clusterQueue) return null;
-  return [
-    " by ",
-    namespace ? [`${namespace}/`, workloadLink(preemptor)] : "another team's job",
-    clusterQueue && [" in ClusterQueue ", ui.queueLink(clusterQueue)],
-  ];
-}
 
 /** `counts` has the number of evictions for each reason. */
 function whatHappened(eviction) {
@@ -103,11 +96,6 @@ function needsTable(needs) {
 }
 
 function holdersTable(holders, moreHolders) {
-  const held = ({ holds }) =>
-    [...Map.groupBy(holds, (each) => each.flavor)].map(([flavor, entries]) => {
-      const amounts = Object.fromEntries(entries.map((each) => [each.resource, each.used]));
-      return h("div", requests(amounts), ui.muted(` in ${flavor}`));
-    });
   const jobs = ({ workloads, count: all }) => [
     workloads.map((each) => h("span", { key: keyOf(each) }, workloadLink(each))),
     all > workloads.length &&
@@ -115,7 +103,7 @@ function holdersTable(holders, moreHolders) {
   ];
   const columns = [
     ["ClusterQueue", "name", (row) => ui.queueLink(row.clusterQueue)],
-    ["Holds", "asks", held],
+    ["Holds", "asks", (row) => byFlavor(row.holds, "used")],
     ["Jobs", "list", jobs],
   ];
   return [
@@ -190,9 +178,8 @@ const CONDITION_COLUMNS = [
   ["Message", "text", (row) => row.message],
 ];
 
-export async function workloadPage(route) {
-  const [, namespace, ...names] = route.path;
-  const target = { namespace, name: names.join("/") };
+function livePage(target, answer) {
+  const { namespace } = target;
   const {
     workload,
     podSets,
@@ -202,7 +189,7 @@ export async function workloadPage(route) {
     holders = [],
     moreHolders,
     lastEviction,
-  } = await view("workload", target);
+  } = answer;
   const { state, clusterQueue, localQueue } = workload;
   const waits = state === "Pending" || state === "Inactive" || state === "Reserved";
   const trail = [
@@ -211,8 +198,11 @@ export async function workloadPage(route) {
     localQueue && ui.link(href(["jobs"], { namespace, localQueue }), localQueue),
   ];
   const badges = [ui.badge(workload.job?.kind ?? "Workload"), stateBadge(workload)];
-  const tools =
-    clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue");
+  const tools = h(
+    "div.pager",
+    h("a.button", { href: lifeAddress(namespace, workload.name) }, "Its history"),
+    clusterQueue && h("a.button", { href: href(["queue", clusterQueue]) }, "Its ClusterQueue"),
+  );
   const verdict = [causeOf(workload), estimateRemark(workload)].filter(Boolean);
   const why = [
     verdict.length > 0 && h("p.verdict", verdict),
@@ -222,13 +212,12 @@ export async function workloadPage(route) {
     ui.whenAnswered(slowView("explain", target, state + workload.reason), remedyList);
   return [
     ui.heading(nameOf(workload), { trail: trail.filter(Boolean), badges, tools }),
-    h("p.byline", "Submitted by ", userLink(workload)),
+    h("p.byline", "Submitted by ", userLink(workload.user)),
     lastEviction && whatHappened(lastEviction),
     standing(workload),
     CAUSE_TITLES[state] && why.some(Boolean) && ui.section(CAUSE_TITLES[state], why),
     waits && ui.section("What would start it now", remedies()),
-    holders.length > 0 &&
-      ui.section("Who holds what it needs", holdersTable(holders, moreHolders)),
+    holders.length > 0 && ui.section("Who holds what it needs", holdersTable(holders, moreHolders)),
     checks.length > 0 &&
       ui.section(
         "Admission checks",
@@ -241,4 +230,16 @@ export async function workloadPage(route) {
         ui.table(CONDITION_COLUMNS, conditions, (row) => row.type),
       ),
   ];
+}
+
+export async function workloadPage(route) {
+  const [, namespace, ...names] = route.path;
+  const target = { namespace, name: names.join("/") };
+  try {
+    return livePage(target, await view("workload", target));
+  } catch (error) {
+    const page = error.status === 404 && (await gonePage(route));
+    if (!page) throw error;
+    return page;
+  }
 }

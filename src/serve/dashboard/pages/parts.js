@@ -2,7 +2,7 @@
 
 import { now } from "./api.js";
 import { h } from "./dom.js";
-import { duration, moment, number, percent } from "./format.js";
+import { dateAndClock, duration, moment, number, percent } from "./format.js";
 import { href } from "./route.js";
 
 export const link = (address, ...text) => h("a", { href: address }, text);
@@ -68,6 +68,10 @@ export function table(columns, rows, keyOf) {
   );
 }
 
+/** A link that leads nowhere stays a link, so that it keeps the focus. */
+export const pagerLink = (text, address, isDisabled) =>
+  h("a.button", { href: address, "aria-disabled": `${isDisabled}` }, text);
+
 /** Links to the other pages of a list, whose offset is the parameter `name`. */
 export function pager(route, name, size, total) {
   const offset = route.offset(name);
@@ -75,11 +79,7 @@ export function pager(route, name, size, total) {
   const last = Math.max(0, Math.ceil(total / size) - 1) * size;
   const step = (text, wanted) => {
     const to = Math.max(0, Math.min(wanted, last));
-    return h(
-      "a.button",
-      { href: route.with({ [name]: to }), "aria-disabled": `${to === offset}` },
-      text,
-    );
+    return pagerLink(text, route.with({ [name]: to }), to === offset);
   };
   const range = `${number(offset + 1)}–${number(Math.min(offset + size, total))}`;
   return h(
@@ -113,6 +113,12 @@ export function choice(label, name, options, value = "") {
   );
   return h("label", { key: name }, label, select);
 }
+
+/** The options of a filter.  `chosen` comes from the address, so `names` may lack it. */
+export const allOr = (names, chosen) => [
+  ["", "All"],
+  ...new Set([...names, chosen].filter(Boolean)),
+];
 
 export function textField(label, name, value, properties = {}) {
   const input = { name, value, autocomplete: "off", spellcheck: "false", ...properties };
@@ -154,6 +160,7 @@ export const legend = (...entries) =>
 const timeElement = (time, text) =>
   h("time", { datetime: time, title: moment(Date.parse(time)) }, text);
 
+export const when = (time) => timeElement(time, dateAndClock(Date.parse(time), now()));
 export const since = (time) => time && timeElement(time, duration(now() - Date.parse(time)));
 export const ago = (time) => time && [since(time), "\u00a0ago"];
 

@@ -10,16 +10,17 @@ const DASHES = ["none", "7 3", "2 3"]; // So that colour is not all that tells l
 const HOVER_BANDS = 100;
 
 /** Round values from 0 to at least `most`, in steps of 1, 2 or 5 times `unit` and a power of 10. */
-function valueTicks(most, unit) {
+export function valueTicks(most, unit) {
   const least = (most || unit) / unit / 4;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = [1, 2, 5, 10].find((n) => n * power >= least) * power * unit;
   return Array.from({ length: Math.ceil((most || unit) / step) + 1 }, (_, i) => i * step);
 }
 
+export const colourOf = (i) => `var(--series-${i % 8})`;
+
 function stroke(i) {
-  const style = { stroke: `var(--series-${i % 8})` };
-  return { style, "stroke-dasharray": DASHES[i % DASHES.length] };
+  return { style: { stroke: colourOf(i) }, "stroke-dasharray": DASHES[i % DASHES.length] };
 }
 
 /** The value of each of `series` at `time`, as text. */

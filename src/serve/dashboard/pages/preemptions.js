@@ -8,7 +8,7 @@ import { href } from "./route.js";
 import { otherTeams, workloadLink } from "./workloads.js";
 
 const FEW = 5;
-const REASONS = new Map([
+export const PREEMPTION_REASONS = new Map([
   ["InClusterQueue", "Priority within the ClusterQueue"],
   ["InCohortReclamation", "Lent quota was taken back"],
   ["InCohortFairSharing", "Fair sharing"],
@@ -19,6 +19,17 @@ const WORK_UNITS = [
   [60, "minutes"],
   [3600, "seconds"],
 ];
+
+/** Like " by vision/train in ClusterQueue vision".  `linkTo(preemptor)` gives the job's link. */
+export function byWhom(preemptor, linkTo = workloadLink) {
+  const { namespace, clusterQueue } = preemptor;
+  if (!namespace && !clusterQueue) return null;
+  return [
+    " by ",
+    namespace ? [`${namespace}/`, linkTo(preemptor)] : "another team's job",
+    clusterQueue && [" in ClusterQueue ", ui.queueLink(clusterQueue)],
+  ];
+}
 
 /** A side that the viewer may not see has only its ClusterQueue. */
 function sideCell(side = {}) {
@@ -57,7 +68,11 @@ function lostCell(preemption) {
 const COLUMNS = [
   ["Victim", "job", (each) => sideCell(each.victim)],
   ["Preemptor", "job", (each) => sideCell(each.preemptor)],
-  ["Reason", "asks", ({ reason }) => h("span", { title: reason }, REASONS.get(reason) ?? reason)],
+  [
+    "Reason",
+    "asks",
+    ({ reason }) => h("span", { title: reason }, PREEMPTION_REASONS.get(reason) ?? reason),
+  ],
   ["Work lost", "asks", lostCell],
   ["When", "time", (each) => ui.ago(each.time)],
 ];

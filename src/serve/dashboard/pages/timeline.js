@@ -17,6 +17,12 @@ function timesOf(workload) {
   };
 }
 
+/** `at(time)` goes from 0 to 1.  `present`, if it is given, is marked "Now". */
+export function axisBetween(from, to, present) {
+  const at = (time) => Math.max(0, Math.min((time - from) / (to - from), 1));
+  return { from, to, present, at };
+}
+
 /** An axis that reaches `hours` ahead, or else fits `workloads`.  The past gets at most a third of
  * it.  Lengths are rounded, so the axis rarely changes. */
 export function axisFor(workloads, hours) {
@@ -30,9 +36,13 @@ export function axisFor(workloads, hours) {
   const fit = Math.max(5 * MINUTE, past / 2, ...times.map((time) => 1.05 * (time - present)));
   const ahead = hours > 0 ? Math.min(hours, 24 * 366) * HOUR : roundUp(fit);
   const from = present - Math.min(Math.max(roundUp(past), ahead / 20), ahead / 2);
-  const to = present + ahead;
-  const at = (time) => Math.max(0, Math.min((time - from) / (to - from), 1));
-  return { from, to, present, at };
+  return axisBetween(from, present + ahead, present);
+}
+
+export function bar(axis, kind, from, to) {
+  const width = Math.max(0, axis.at(to) - axis.at(from));
+  const style = { left: percent(axis.at(from)), width: percent(width) };
+  return h(`span.${kind}`, { style, class: to > axis.to && "cut" });
 }
 
 function describe(workload, { start, end, earliest, latest }) {
@@ -52,10 +62,7 @@ function describe(workload, { start, end, earliest, latest }) {
 /** Only a workload that runs has a solid bar.  The others that hold quota have their state's
  * pattern up to now, and a run that is still to come is drawn as a forecast. */
 function pieces(workload, { start, end, earliest, latest }, axis) {
-  const piece = (kind, from, to) => {
-    const style = { left: percent(axis.at(from)), width: percent(axis.at(to) - axis.at(from)) };
-    return from < axis.to && h(`span.${kind}`, { style, class: to > axis.to && "cut" });
-  };
+  const piece = (kind, from, to) => from < axis.to && bar(axis, kind, from, to);
   const kind = workload.state === "Pending" ? "forecast" : workload.state.toLowerCase();
   const known = Math.max(start, axis.present);
   const open = !end && piece("open", known, known + (axis.to - axis.from) / 6);
@@ -89,17 +96,23 @@ function row(workload, axis) {
   );
 }
 
-export function timeline(workloads, axis) {
+/** Draws `rows`, each an `li` that ends in a `span.track`, under the times of `axis`. */
+export function onAxis(axis, rows) {
   const rule = (selector, time, label) =>
     h(selector, { style: { left: percent(axis.at(time)) } }, h("span", label));
-  const isClear = ({ time }) => Math.abs(axis.at(time) - axis.at(axis.present)) > 0.11;
+  const isClear = ({ time }) =>
+    !axis.present || Math.abs(axis.at(time) - axis.at(axis.present)) > 0.11;
   const ticks = timeTicks(axis.from, axis.to).filter(isClear);
   const rules = h(
     "div.rules",
     { "aria-hidden": "true" },
     ticks.map(({ time, label }) => rule("div", time, label)),
-    rule("div.now", axis.present, "Now"),
+    axis.present && rule("div.now", axis.present, "Now"),
   );
-  const rows = workloads.map((each) => row(each, axis));
   return h("div.timeline", rules, h("ol", rows));
+}
+
+export function timeline(workloads, axis) {
+  const rows = workloads.map((each) => row(each, axis));
+  return onAxis(axis, rows);
 }

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { amountsOf } from "./format.js";
-import { badge, choice, cohortLink, link, muted } from "./parts.js";
+import { allOr, badge, choice, cohortLink, link, muted } from "./parts.js";
 
 /** The cohorts and ClusterQueues from `top` down, or all, each before its children and with its
  * `depth`.  A cycle has no root, so it is entered at its first cohort. */
@@ -49,5 +49,17 @@ export function weightOf({ weight = 1, effectiveWeight }) {
 
 export function queueChoice(tree, value) {
   const names = tree.clusterQueues.map((each) => each.name);
-  return choice("ClusterQueue", "clusterQueue", [["", "All"], ...names], value);
+  return choice("ClusterQueue", "clusterQueue", allOr(names, value), value);
+}
+
+/** The choices of a ClusterQueue, of a namespace, and of a LocalQueue in that namespace. */
+export function placeChoices(tree, { clusterQueue, namespace, localQueue }) {
+  const queues = Map.groupBy(tree.localQueues, (each) => each.namespace);
+  const locals = (queues.get(namespace) ?? []).map((each) => each.name);
+  return [
+    queueChoice(tree, clusterQueue),
+    choice("Namespace", "namespace", allOr(queues.keys(), namespace), namespace),
+    (namespace || localQueue) &&
+      choice("LocalQueue", "localQueue", allOr(locals, localQueue), localQueue),
+  ];
 }

@@ -2,7 +2,7 @@
 
 import { view } from "./api.js";
 import { h } from "./dom.js";
-import { count, number, requestList, sum } from "./format.js";
+import { count, number, requestList, requests, sum } from "./format.js";
 import {
   ago,
   empty,
@@ -18,6 +18,7 @@ import {
 } from "./parts.js";
 import { href } from "./route.js";
 import { hasNotStarted, isStopping, stateBadge } from "./states.js";
+import { userLink } from "./users.js";
 
 const PAGE_SIZE = 50;
 
@@ -26,13 +27,6 @@ export const nameOf = (workload) => workload.job?.name ?? workload.name;
 
 export const workloadLink = (workload) =>
   link(href(["workload", workload.namespace, workload.name ?? nameOf(workload)]), nameOf(workload));
-
-/** A long name may break after a colon or before an at sign. */
-export const userLink = ({ user }) =>
-  link(
-    href(["jobs"], { user }),
-    user.split(/(?<=:)|(?=@)/).flatMap((part) => [part, h("wbr")]),
-  );
 
 export function estimatedStart({ state, estimate }) {
   if (state === "Inactive") return muted("Once resumed");
@@ -54,10 +48,17 @@ function jobCell(workload) {
   return [workloadLink(workload), isUnusual && stateBadge(workload), h("small", place)];
 }
 
-function requestsCell({ requests, pods }) {
-  const [scarcest = "Nothing", ...others] = requestList(requests);
+export function requestsCell({ requests: amounts, pods }) {
+  const [scarcest = "Nothing", ...others] = requestList(amounts);
   return [scarcest, muted(` in ${count(pods, "pod")}`), h("small", others.join("\u00a0· "))];
 }
+
+/** A line like "8 gpu · 32 cpu in a100" for each flavor.  `field` has an entry's amount. */
+export const byFlavor = (entries, field) =>
+  [...Map.groupBy(entries, (each) => each.flavor)].map(([flavor, own]) => {
+    const amounts = Object.fromEntries(own.map((each) => [each.resource, each[field]]));
+    return h("div", requests(amounts), muted(` in ${flavor}`));
+  });
 
 /** A row's message, with a line for each shortage.  That of a preemption is mostly UIDs. */
 export function causeOf({ state, reason, message = "" }) {
@@ -76,7 +77,7 @@ function reasonCell(workload) {
 
 const commonColumns = (filter) => [
   ["Job", "job", jobCell],
-  ["User", "name", userLink],
+  ["User", "name", (each) => userLink(each.user)],
   !filter.clusterQueue && ["ClusterQueue", "name", (each) => queueLink(each.clusterQueue)],
   ["Priority", "number", (each) => number(each.priority ?? 0)],
   ["Requests", "asks", requestsCell],

@@ -15,9 +15,6 @@ const PERIODS = [
   ["168h", "Last week"],
 ];
 
-export const historyIsOff = () =>
-  empty("Usher keeps no history. The setting ", h("code", "usageHistory"), " turns it on.");
-
 function seriesOf(item, valueOf) {
   const name = item.namespace ? `${item.namespace} / ${item.name}` : item.name;
   const label = { Cohort: cohortLink, ClusterQueue: queueLink }[item.kind]?.(name) ?? name;
@@ -38,25 +35,22 @@ function plots(items, resource) {
   );
 }
 
-/** Returns the plots, the fields that choose what they show, and the resource that is chosen. */
-export function history(route, filter) {
+/** Returns the plots, the fields that choose what they show, and the resource that is chosen.
+ * Usher has the data only with the setting `usageHistory`. */
+export function usagePlots(route, filter) {
   const { since, resource: wanted } = route.parameters;
   const offset = route.offset("series");
   const result = slowView("history", { ...filter, since, offset, limit: SERIES_PER_PAGE });
   const items = result.answer?.items ?? [];
   const resources = resourceNames(items.flatMap((item) => item.points.flatMap((p) => p.usage)));
   const resource = resources.includes(wanted) ? wanted : resources[0];
-  const body = whenAnswered(result, ({ enabled, total }) => [
-    !enabled
-      ? historyIsOff()
-      : resource
-        ? plots(items, resource)
-        : empty("Nothing has been used yet."),
+  const body = whenAnswered(result, ({ total }) => [
+    resource ? plots(items, resource) : empty("Nothing has been used yet."),
     pager(route, "series", SERIES_PER_PAGE, total),
   ]);
   const fields = [
     resource && choice("Resource", "resource", resources, resource),
-    result.answer?.enabled !== false && choice("Period", "since", PERIODS, since),
+    choice("Period", "since", PERIODS, since),
   ];
   return { body, fields, resource };
 }
