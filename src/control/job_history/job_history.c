@@ -17,7 +17,7 @@
 /* While nothing can be stored, this many records are kept in memory. */
 #define MAX_UNSTORED 100000
 
-/* No event says that a list keeps failing, so the first is checked this often. */
+/* No event says that a list keeps failing, so that is checked this often. */
 #define LIST_CHECK_PERIOD USEC_SECOND
 
 struct subscriber {
@@ -31,7 +31,7 @@ struct job_history {
     struct unstored unstored;
     struct log_writer writer;
     VEC(struct subscriber) subscribers;
-    struct timer list_timer; /* Runs until the log is loaded. */
+    struct timer list_timer; /* Runs while Workloads may be waiting for the log. */
     bool loaded, leading, warned_of_loss;
 };
 
@@ -106,6 +106,15 @@ make_room(struct job_history *history)
 }
 
 static void
+check_list_soon(struct job_history *history)
+{
+    if (!job_log_list_error(history->log) &&
+        (!history->loaded || job_history_n_unstored(history))) {
+        timer_start_by(history->records->runtime->loop, &history->list_timer, LIST_CHECK_PERIOD);
+    }
+}
+
+static void
 add_record(struct job_history *history, const struct workload_record *record, void *owner,
            struct past_job *job)
 {
@@ -121,6 +130,7 @@ add_record(struct job_history *history, const struct workload_record *record, vo
                    : record_job_is_live(record)     ? 0
                                                     : DELETED_BATCH_DELAY;
     log_writer_store_by(&history->writer, delay);
+    check_list_soon(history);
 }
 
 /* 'is_outdated' says that the Workload may have changed since the version that is known. */
@@ -243,9 +253,9 @@ on_log_changed(void *history_)
     }
     if (!history->loaded) {
         history->loaded = true;
-        timer_cancel(history->records->runtime->loop, &history->list_timer);
         records_enqueue_if(history->records, may_have_ended, NULL);
     }
+    check_list_soon(history);
     log_writer_wake(&history->writer);
 }
 
@@ -255,9 +265,8 @@ on_list_timer(struct timer *timer)
     struct job_history *history = CONTAINER_OF(timer, struct job_history, list_timer);
     if (job_log_list_error(history->log)) {
         records_enqueue_if(history->records, may_have_ended, NULL);
-    } else {
-        timer_start(history->records->runtime->loop, timer, LIST_CHECK_PERIOD);
     }
+    check_list_soon(history);
 }
 
 static void

@@ -142,6 +142,14 @@ compose_deletion(struct log_writer *writer, struct kube_request *request)
     return map;
 }
 
+static void
+forget_failures(struct log_writer *writer)
+{
+    retry_reset(&writer->retry);
+    writer->failing_since = 0;
+    atom_set(&writer->error, NULL);
+}
+
 /* After a failure another kind of write comes first, so that none can block the others. */
 static bool
 compose(struct kube_writer *kube_writer, struct kube_request *request)
@@ -154,6 +162,11 @@ compose(struct kube_writer *kube_writer, struct kube_request *request)
             writer->verb = request->verb;
             return true;
         }
+    }
+    /* With nothing left to write, no reply will tell that the failures are over. */
+    if (may_write(writer) && !table_count(&writer->unstored->records) && !writer->expiring &&
+        !writer->trim.n) {
+        forget_failures(writer);
     }
     return false;
 }
@@ -180,7 +193,7 @@ note_failure(struct log_writer *writer, const struct kube_reply *reply)
     if (refused && writer->verb != KUBE_POST) {
         job_log_leave_alone(writer->log, writer->kind, writer->number);
     }
-    writer->failing_since = writer->retry.failures ? writer->failing_since : now;
+    writer->failing_since = writer->failing_since ? writer->failing_since : now;
     writer->batch_due = now;
     kube_retry_later(&writer->retry, reply);
     if (!writer->error &&
@@ -209,8 +222,7 @@ finish(struct kube_writer *kube_writer, const struct kube_reply *reply)
         /* The watch will tell that it is gone, and it must not be deleted again until then. */
         job_log_leave_alone(writer->log, writer->kind, writer->number);
     } else if (reply->outcome == KUBE_OK) {
-        retry_reset(&writer->retry);
-        atom_set(&writer->error, NULL);
+        forget_failures(writer);
         informer_offer(cache_own_config_maps(writer->records->cache)->informer, reply->body);
     } else {
         note_failure(writer, reply);

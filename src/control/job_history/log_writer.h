@@ -25,7 +25,7 @@ struct log_writer {
     enum kube_verb verb;
 
     struct retry retry;
-    usec_t failing_since; /* Monotonic. */
+    usec_t failing_since; /* Monotonic.  When the writes began to fail, or 0. */
     atom_t error;         /* Set once the writes have been failing for too long to wait for them. */
 
     /* A trim waits for receipts, then for the child, and then for its write. */

@@ -54,6 +54,19 @@ expect_runs_add_up(const struct action *action)
     assert_in_range(json_int(job, "runSeconds", 0), 60 * (n_runs - 1), 67 * n_runs);
 }
 
+/* The watch of the kind ends, and each list of it fails from now on. */
+static void
+do_fail_lists(const struct action *action)
+{
+    unlistable = action->target;
+    VEC_FOR_EACH (informer, &informers) {
+        if (str_equal((*informer)->plural, unlistable)) {
+            informer_relist(*informer);
+            (*informer)->ops->listing((*informer)->aux);
+        }
+    }
+}
+
 static const struct table_case cases[] = {
     {"the finalizer goes only after the record is stored",
      {HAS_STORE, RUNNING_JOB, SUCCEEDS, SENDS(KUBE_URGENT, "PATCH " STATUS, NULL),
@@ -79,12 +92,32 @@ static const struct table_case cases[] = {
      {HAS_STORE, RESTART_UNABLE_TO_LIST("configmaps"), RUNNING_JOB, SUCCEEDS, SETTLE,
       STORED(ITS_WORKLOAD, NO_FINALIZER),
       VIEW("jobhistory", "{}", "{problems: ['*cannot be read*'], items: [{name: j}]}")}},
+    {"a Workload that waits already is let go when the lists begin to fail",
+     {HAS_STORE,
+      RUNNING_JOB,
+      SUCCEEDS,
+      SETTLE,
+      {do_fail_lists, "configmaps"},
+      RUN(2),
+      GONE(SEGMENT),
+      STORED(ITS_WORKLOAD, NO_FINALIZER)}},
+    {"two lost replies that are far apart are not a long failure",
+     {HAS_STORE, RUNNING_JOB, SUCCEEDS, SENDS(KUBE_URGENT, "PATCH " STATUS, NULL),
+      SENDS(KUBE_CREATE, "POST configmaps", NULL), LANDS, TIMES_OUT, RUN(600), JOB("k", "{}"),
+      SETTLE, PATCH("jobs/k", JOB_COMPLETE), SETTLE, SENDS(KUBE_CREATE, "PATCH " SEGMENT, NULL),
+      TIMES_OUT, VIEW("jobhistory", "{}", "{problems: []}"),
+      SENDS(KUBE_CREATE, "PATCH " SEGMENT, NULL)}},
     {"a standby has the record before it is stored",
      {HAS_STORE, RUNNING_JOB, SUCCEEDS, SETTLE, RESTART_AS_STANDBY, RUN(5), GONE(SEGMENT),
       ITEMS("{result: Succeeded}")}},
     {"a running job counts until now",
      {HAS_STORE, RUNNING_JOB, RUN(1794.5), HOURS("2"),
       ITEMS("{result: null, runs: [{end: null}]}")}},
+    {"a prebuilt Workload is recorded as its job, and then let go",
+     {HAS_STORE, JOB("j", "{metadata: {labels: {" LABEL_PREBUILT_WORKLOAD ": w}}}"),
+      WORKLOAD("w", NULL, "{}"), RUN(60), PATCH("jobs/j", JOB_COMPLETE), RUN(5), RESTART, RUN(5),
+      STORED("workloads/w", NO_FINALIZER),
+      ITEMS("{kind: Job, workload: w, result: Succeeded, runs: [{flavors: [f]}]}")}},
     {"a retry limit is named",
      {HAS_STORE,
       WORKLOAD("j", NULL,
