@@ -183,7 +183,7 @@ def _differences(job: PastJob, life: Life) -> Iterator[str]:
             and run.start <= run.end <= admission.released_by
             and held.keys() == admission.quota.keys()
             and all(amount <= admission.quota[cell] + 1e-9 for cell, amount in held.items())
-            and admission.reason in ("", run.reason)
+            and (run.reason in admission.reasons or not admission.reasons)
         )
         if not is_right:
             yield f"has {run}, and the observer saw {admission}"

@@ -19,7 +19,7 @@ from .seen_changes import SeenChanges
 class Admission:
     start: int  # Of the condition QuotaReserved.
     quota: Usage  # The most that it was charged.
-    reason: str = ""  # Of its eviction.
+    reasons: set[str] = field(default_factory=set)  # A job can be held while it is preempted.
     released_by: float = float("inf")  # When the observer saw its end.
 
 
@@ -108,7 +108,7 @@ class Lives:
     def _follow_admission(self, life: Life, old: Object | None, new: Object | None) -> None:
         was, now = grants(admission_of(old)), grants(admission_of(new))
         if was and is_true(new, "Evicted"):
-            life.admissions[-1].reason = condition(new, "Evicted")["reason"]
+            life.admissions[-1].reasons.add(condition(new, "Evicted")["reason"])
         if was and was != now:
             life.admissions[-1].released_by = time.time()
         if new and now and was != now:
