@@ -202,6 +202,14 @@ def test_both_stores_give_the_same_answers(api, team, usher, database, start_afr
     failed = [each for each in rest if each["result"] == "Failed"]
     assert len(failed) > 2
     assert Viewer(api)("jobhistory", result="Failed", limit=2)["items"] == failed[:2]
+
+    # Damaged records do not make a page the last.
+    damaged = ", ".join(f"'{each['workloadUID']}'" for each in rest[:-3])
+    database.query(f"UPDATE usher_jobs SET record = 'a' WHERE workload_uid IN ({damaged})")
+    answer = Viewer(api)("jobhistory", limit=2)
+    assert answer["items"] == rest[-3:-1] and "is damaged" in answer["problems"][0]
+    assert Viewer(api)("jobhistory", **{"continue": answer["continue"]})["items"] == rest[-1:]
+
     database.query("DELETE FROM usher_daily_usage WHERE user_name <> 'bo'")
     assert {each["user"] for each in Viewer(api)("usage", by="user", **whole)["items"]} == {"bo"}
 
@@ -376,6 +384,7 @@ def test_a_wrong_secret_or_newer_tables_are_named_and_do_no_harm(
         f"postgresql://usher:a@{password}@{place}": "write %40",
         f"postgresql://usher:{password}%zz@{place}": "is malformed",
         f"postgresql://usher:{password}/a@{place}": "write %2F",
+        f"postgresql://usher@{place}&password={password}": "where it is no parameter",
         f"postgresql://usher:x{password}/usher": "port that is not a number",
         f"postgresql://usher:x{password}@{place}": "cannot be queried",
     }.items():

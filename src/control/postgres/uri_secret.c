@@ -116,6 +116,9 @@ check_uri(const char *uri)
         if (str_equal(each->keyword, "port") && each->val &&
             each->val[strspn(each->val, "0123456789,")]) {
             fault = "has a port that is not a number";
+        } else if (each->val && strstr(each->val, "password=")) {
+            fault = "has \"password=\" where it is no parameter: write ? before the first "
+                    "parameter, and %40 for @";
         }
     }
     PQconninfoFree(options);

@@ -155,6 +155,41 @@ add_page(struct postgres_query *query, const struct job_search *search, size_t l
     return is_whole;
 }
 
+static size_t
+count_damaged(const char *lines)
+{
+    char *copy = xstrdup(lines), *text = copy;
+    size_t n = 0;
+    for (char *line; (line = words_next_line(&text));) {
+        struct word_reader reader = {.rest = line};
+        struct past_job job;
+        words_next(&reader);
+        n += !record_line_parse(reader.rest, &job);
+        past_job_destroy(&job);
+    }
+    free(copy);
+    return n;
+}
+
+/* Damaged records do not count toward 'limit', or a short page would seem to be the last. */
+static void
+add_full_page(struct postgres_query *query, const struct job_search *search, size_t limit,
+              struct buf *lines)
+{
+    size_t start = lines->length;
+    for (size_t spare = 0;;) {
+        if (!add_page(query, search, limit + spare, !search->name, lines)) {
+            add_page(query, search, limit + spare, false, lines);
+        }
+        size_t n_damaged = count_damaged(buf_string(lines) + start);
+        if (n_damaged <= spare) {
+            return;
+        }
+        spare = 2 * n_damaged;
+        buf_truncate(lines, start);
+    }
+}
+
 /* Appends the answer's "since" or 0, and the number of refused records in scope. */
 static void
 add_header(struct postgres_query *query, struct buf *lines)
@@ -196,8 +231,8 @@ find(struct postgres_query *query, void *search_, struct buf *lines)
     size_t limit = search->view->limit + 1 + newer.n;
     VEC_DESTROY_WITH(&newer, free);
 
-    return add_page(query, search, limit, !search->name, lines) ||
-           add_page(query, search, limit, false, lines);
+    add_full_page(query, search, limit, lines);
+    return true;
 }
 
 static void
