@@ -331,6 +331,7 @@ def test_a_listed_submitter_and_jobs_that_wait_for_a_label(team, ana, usher):
     ana.api.patch(cron, {"spec": {"schedule": "@monthly"}})
     ana.submit("unseen", queue=None, suspend=True, annotations=AS_BOB)
     unseen = ana.api.create(cron_job(team, "forged", {"annotations": AS_BOB}))
+    older = team.api.create(cron_job(team, "older", {"labels": {CHECKED: "true"}}))
     for refused in (
         lambda: ana.api.patch(cron, naming("bob")),
         lambda: ana.api.patch(unseen, {"metadata": {"labels": {CHECKED: "true"}}}),
@@ -340,6 +341,7 @@ def test_a_listed_submitter_and_jobs_that_wait_for_a_label(team, ana, usher):
             refused()
     usher.start(usher.settings)
     assert user_on(fire(team, unseen)) not in ("ana", "bob", None)
+    assert [user_on(ana.api.patch(older, naming(name))) for name in ("ana", "bob")] == ["ana"] * 2
     assert not user_on(team.workload("unseen"))
     assert user_on(ana.edit("unseen", metadata={"labels": {QUEUE: "main"}})) == "ana"
     wait_for_value(lambda: user_on(team.workload("unseen")), "ana")

@@ -217,14 +217,19 @@ needs_user(const struct job_webhook *hook, const struct review *review)
            (has_queued_template(review->object) && !has_queued_template(review->old));
 }
 
-/* The webhook does not see the creation of a pod that seems to be of a started job. */
 static bool
 has_user_to_keep(const struct review *review)
 {
-    return is_kind(review, "Workload")
-               ? review->old != NULL
-               : user_is_guarded(review->old) && (!is_kind(review, pod_kind.kind) ||
-                                                  meta_has_label(review->old, LABEL_MANAGED));
+    if (is_kind(review, "Workload")) {
+        return review->old != NULL;
+    }
+    /* An older CronJob can be given a user, also if it has a queue label. */
+    if (is_kind(review, "CronJob") && new_claim(review)) {
+        return user_of_object(review->old) != NULL;
+    }
+    /* The webhook does not see the creation of a pod that seems to be of a started job. */
+    return user_is_guarded(review->old) &&
+           (!is_kind(review, pod_kind.kind) || meta_has_label(review->old, LABEL_MANAGED));
 }
 
 static void
