@@ -6,13 +6,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.cluster.api import ApiError
-from tests.cluster.kinds import Workload
+from tests.cluster.api import ApiError, object_path
+from tests.cluster.kinds import StatefulSet, Workload
 from tests.cluster.wait import wait_for, wait_for_value
 
 from .pods import PodTeam
 from .recorded import expect_stored, held_seconds, record_of, records, seconds, used_seconds
+from .serving import ServingTeam
 from .team import FINISHED, GPU, RUNNING, TIME_LIMIT, WAITING, container
+from .test_checks import Check, checked_queue, reserve
 from .training import RACK, REQUIRED
 from .views import Viewer, user_of
 
@@ -234,6 +236,34 @@ def test_pods_and_their_groups_are_recorded(new_team):
         team.end(name)
     assert record_of(team, "group", "Succeeded")["kind"] == "PodGroup"
     assert record_of(team, "single", "Deleted")["kind"] == "Pod"
+
+
+def test_a_statefulset_has_a_run_for_each_time_that_it_is_scaled_up(new_team):
+    team = new_team(ServingTeam)
+    team.queue({"cpu": 3})
+    db = team.serve(StatefulSet, "db", 1)
+    team.expect_ready(db, 1)
+    team.scale(db, 0)
+    team.expect_verdict(team.group(db), "QuotaReserved", "False", "OnHold")
+    wait_for_value(lambda: team.api.get(db)["status"]["replicas"], 0)
+    team.scale(db, 2)
+    team.expect_ready(db, 2)
+    team.api.call("DELETE", object_path(db), {"propagationPolicy": "Background"})
+    record = record_of(team, "db", "Deleted")
+    assert (record["kind"], record["uid"]) == ("StatefulSet", db["metadata"]["uid"])
+    assert [run.get("reason") for run in record["runs"]] == ["OnHold", None]
+    assert [run["held"][0]["amount"] for run in record["runs"]] == [1, 2]
+
+
+def test_a_job_that_a_check_rejects_held_quota_and_was_never_admitted(team):
+    check = Check(team, "check")
+    checked_queue(team, check)
+    reserve(team)
+    check.say("job", "Rejected")
+    record = record_of(team, "job", "Deactivated")
+    assert record["reason"] == "AdmissionCheck"
+    (run,) = record["runs"]
+    assert "admitted" not in run
 
 
 def test_usage_is_split_by_day_week_and_month(team):

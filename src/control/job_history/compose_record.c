@@ -112,6 +112,7 @@ identify_job(const struct workload_record *record, struct past_job *job)
     } else if (workload->extras->shared_owner_kind && workload->extras->shared_owner_name) {
         job->kind = workload->extras->shared_owner_kind;
         job->name = workload->extras->shared_owner_name;
+        job->uid = str_or(workload->job_uid, job->uid);
     } else {
         job->kind = known || workload->has_owners ? pod_group_kind.kind : "Workload";
         job->name = workload->meta.name;
